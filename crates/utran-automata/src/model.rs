@@ -1,0 +1,282 @@
+//! A network with its names resolved, its types checked and its variables laid out in one flat memory.
+//!
+//! Every value is one 64-bit word: an integer, or the bits of a double. A clock is stored as its *origin*, the time
+//! at which it read zero, so time passes without touching memory. No function recurses, so parameters and locals have
+//! fixed slots too. Every check that a run must make is explicit, as [`Term::Within`].
+
+use std::ops::Range;
+
+use utran_source::Span;
+
+use crate::{Direction, Formula, LocationKind, Math, Name, Operator, Quantifier, Stage};
+
+pub type Slot = u32;
+
+#[derive(Debug, Clone, Default)]
+pub struct Model {
+    /// As it is at time 0.
+    pub memory: Vec<i64>,
+    /// In the order of their slots.
+    pub variables: Vec<Variable>,
+    /// A function calls only those before it.
+    pub functions: Vec<Function>,
+    pub channels: Vec<Channel>,
+    pub processes: Vec<Process>,
+    pub queries: Vec<Formula<Term>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    pub name: Name,
+    pub slots: Range<Slot>,
+    pub storage: Storage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Global,
+    /// Private to this process.
+    Local(usize),
+    Constant,
+    /// Set before each use, and so no part of the state.
+    Scratch,
+}
+
+/// One declared channel, or array of them.
+#[derive(Debug, Clone)]
+pub struct Channel {
+    pub name: Name,
+    pub numbers: Range<u32>,
+    pub broadcast: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    pub name: Name,
+    pub body: Vec<Statement>,
+    pub changes_state: bool,
+    pub reads_clocks: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Process {
+    pub name: Name,
+    pub role: String,
+    pub origin: Option<Span>,
+    pub locations: Vec<Location>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Location {
+    pub name: Name,
+    pub kind: LocationKind,
+    pub stage: Stage,
+    pub invariant: Option<Term>,
+    pub rate: Option<Term>,
+    /// The edges that leave it.
+    pub edges: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Edge {
+    pub source: usize,
+    pub target: usize,
+    pub selects: Vec<Counter>,
+    pub guard: Option<Term>,
+    pub sync: Option<Sync>,
+    pub updates: Vec<Term>,
+    /// A double.
+    pub weight: Option<Term>,
+    pub origin: Option<Span>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Sync {
+    /// An index into [`Model::channels`].
+    pub declaration: usize,
+    /// One of that declaration's numbers.
+    pub channel: Term,
+    pub direction: Direction,
+}
+
+/// A slot that takes each value from `low` to `high` in turn.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Counter {
+    pub slot: Slot,
+    pub low: i64,
+    pub high: i64,
+}
+
+/// The slot at `base + index`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Place {
+    /// The variable that it lies in. Behind a reference parameter that is not known, and `index` holds the address.
+    pub variable: Option<usize>,
+    pub base: i64,
+    pub index: Option<Box<Term>>,
+}
+
+/// Operands are evaluated from left to right.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Term {
+    Int(i64),
+    Real(f64),
+    Load(Place),
+    Address(Place),
+    /// The value of a clock, as a double.
+    Clock(Place),
+    At {
+        process: usize,
+        location: usize,
+    },
+    Within {
+        value: Box<Term>,
+        low: i64,
+        high: i64,
+        subject: Name,
+    },
+    ToReal(Box<Term>),
+    Truncate(Box<Term>),
+    /// Never `And`, `Or` or `Imply`.
+    Integer(Operator, Box<[Term; 2]>),
+    CompareReals(Operator, Box<[Term; 2]>),
+    Math(Math, Vec<Term>),
+    /// A clock compared with a double.
+    Bound {
+        clock: Place,
+        op: Operator,
+        limit: Box<Term>,
+    },
+    Not(Box<Term>),
+    And(Box<[Term; 2]>),
+    Or(Box<[Term; 2]>),
+    Conditional(Box<[Term; 3]>),
+    Quantified(Quantifier, Counter, Box<Term>),
+    Store(Place, Box<Term>),
+    SetClock(Place, Box<Term>),
+    Copy {
+        to: Place,
+        from: Place,
+        words: u32,
+    },
+    /// The value of the last.
+    Sequence(Vec<Term>),
+    /// All arguments are evaluated, and then stored in their slots.
+    Call(usize, Vec<(Slot, Term)>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Statement {
+    Evaluate(Term),
+    Clear(Range<Slot>),
+    If(Term, Vec<Statement>, Vec<Statement>),
+    Loop {
+        test_first: bool,
+        condition: Term,
+        body: Vec<Statement>,
+    },
+    Return(Option<Term>),
+    /// The end of a function that should have returned a value.
+    NoReturn,
+}
+
+impl Counter {
+    pub fn count(self) -> i64 {
+        self.high - self.low + 1
+    }
+}
+
+impl Edge {
+    pub fn receives(&self) -> bool {
+        self.sync.as_ref().is_some_and(|sync| sync.direction == Direction::Receive)
+    }
+
+    /// The number of ways to bind its selects.
+    pub fn choices(&self) -> i64 {
+        self.selects.iter().fold(1, |product, select| product.saturating_mul(select.count()))
+    }
+}
+
+impl Term {
+    /// Whether `test` holds for this term or one inside it. Bodies of functions are not inside it.
+    pub fn contains(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
+        if test(self) {
+            return true;
+        }
+        let mut any = |terms: &[Self]| terms.iter().any(|term| term.contains(test));
+        let one = std::slice::from_ref;
+        match self {
+            Self::Int(_) | Self::Real(_) | Self::At { .. } => false,
+            Self::Load(place) | Self::Address(place) | Self::Clock(place) => any(place.terms()),
+            Self::Within { value: a, .. } | Self::ToReal(a) | Self::Truncate(a) | Self::Not(a) => any(one(a)),
+            Self::Quantified(_, _, body) => any(one(body)),
+            Self::Integer(_, pair) | Self::CompareReals(_, pair) | Self::And(pair) | Self::Or(pair) => any(&**pair),
+            Self::Conditional(parts) => any(&**parts),
+            Self::Math(_, terms) | Self::Sequence(terms) => any(terms),
+            Self::Bound { clock: place, limit: a, .. } | Self::Store(place, a) | Self::SetClock(place, a) => {
+                any(place.terms()) || any(one(a))
+            }
+            Self::Copy { to, from, .. } => any(to.terms()) || any(from.terms()),
+            Self::Call(_, arguments) => arguments.iter().any(|(_, argument)| any(one(argument))),
+        }
+    }
+}
+
+impl Place {
+    /// Its slot, if that is known before the run.
+    pub fn slot(&self) -> Option<Slot> {
+        self.index.is_none().then_some(self.base as Slot)
+    }
+
+    fn terms(&self) -> &[Term] {
+        self.index.as_deref().map_or(&[], std::slice::from_ref)
+    }
+}
+
+impl Statement {
+    /// Whether `test` holds for a term inside it.
+    pub fn contains(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
+        match self {
+            Self::Clear(_) | Self::Return(None) | Self::NoReturn => false,
+            Self::Evaluate(term) | Self::Return(Some(term)) => term.contains(test),
+            Self::If(condition, then, otherwise) => {
+                condition.contains(test) || then.iter().chain(otherwise).any(|inner| inner.contains(test))
+            }
+            Self::Loop { condition, body, .. } => {
+                condition.contains(test) || body.iter().any(|inner| inner.contains(test))
+            }
+        }
+    }
+}
+
+impl Model {
+    /// Whether evaluating `term` can change the state or draw a random number.
+    pub fn changes_state(&self, term: &Term) -> bool {
+        term.contains(&mut |term| match term {
+            Term::Store(place, _) | Term::SetClock(place, _) | Term::Copy { to: place, .. } => {
+                place.variable.is_none_or(|variable| self.variables[variable].storage != Storage::Scratch)
+            }
+            Term::Math(function, _) => function.is_random(),
+            Term::Call(function, _) => self.functions[*function].changes_state,
+            _ => false,
+        })
+    }
+
+    /// Whether the value of `term` can change while time passes.
+    pub fn reads_clocks(&self, term: &Term) -> bool {
+        term.contains(&mut |term| match term {
+            Term::Clock(_) | Term::Bound { .. } => true,
+            Term::Call(function, _) => self.functions[*function].reads_clocks,
+            _ => false,
+        })
+    }
+
+    /// The channels that `sync` may mean.
+    pub fn channels_of(&self, sync: &Sync) -> Range<u32> {
+        match sync.channel {
+            Term::Int(number) => number as u32..number as u32 + 1,
+            _ => self.channels[sync.declaration].numbers.clone(),
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! What operators and built-in functions compute. Constant folding and every engine share these definitions.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Multiply,
+    Divide,
+    Remainder,
+    Add,
+    Subtract,
+    ShiftLeft,
+    ShiftRight,
+    Minimum,
+    Maximum,
+    Less,
+    AtMost,
+    AtLeast,
+    Greater,
+    Equal,
+    NotEqual,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    Imply,
+}
+
+/// Why an evaluation has no result.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("a result does not fit in 32 bits")]
+    Overflow,
+    #[error("a shift by less than 0 or more than 31 bits")]
+    Shift,
+    #[error("a result is not a finite number")]
+    NotFinite,
+    #[error("a clock is set to a negative value")]
+    NegativeClock,
+    #[error("{subject} is {value}, outside {low}..{high}")]
+    OutOfRange { subject: String, value: i64, low: i64, high: i64 },
+    #[error("a function ends without returning a value")]
+    NoReturn,
+    #[error("a loop does not end")]
+    EndlessLoop,
+}
+
+impl Operator {
+    /// Each operator with its spelling and its precedence; higher binds tighter.
+    pub(crate) const TABLE: [(Self, &str, u8); 21] = [
+        (Self::Multiply, "*", 13),
+        (Self::Divide, "/", 13),
+        (Self::Remainder, "%", 13),
+        (Self::Add, "+", 12),
+        (Self::Subtract, "-", 12),
+        (Self::ShiftLeft, "<<", 11),
+        (Self::ShiftRight, ">>", 11),
+        (Self::Minimum, "<?", 10),
+        (Self::Maximum, ">?", 10),
+        (Self::Less, "<", 9),
+        (Self::AtMost, "<=", 9),
+        (Self::AtLeast, ">=", 9),
+        (Self::Greater, ">", 9),
+        (Self::Equal, "==", 8),
+        (Self::NotEqual, "!=", 8),
+        (Self::BitAnd, "&", 7),
+        (Self::BitXor, "^", 6),
+        (Self::BitOr, "|", 5),
+        (Self::And, "&&", 4),
+        (Self::Or, "||", 3),
+        (Self::Imply, "imply", 3),
+    ];
+
+    pub(crate) fn symbol(self) -> &'static str {
+        Self::TABLE[self as usize].1
+    }
+
+    pub(crate) fn precedence(self) -> u8 {
+        Self::TABLE[self as usize].2
+    }
+
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Less | Self::AtMost | Self::AtLeast | Self::Greater | Self::Equal | Self::NotEqual)
+    }
+
+    pub fn gives_truth(self) -> bool {
+        self.is_comparison() || matches!(self, Self::And | Self::Or | Self::Imply)
+    }
+
+    /// The comparison that says the same with its operands swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::AtLeast => Self::AtMost,
+            Self::Greater => Self::Less,
+            symmetric => symmetric,
+        }
+    }
+
+    /// Sums are exact, since 64 bits hold any sum of 32-bit values that fits in a model. Products must fit in 32.
+    #[inline]
+    pub fn on_integers(self, a: i64, b: i64) -> Result<i64, Fault> {
+        let narrow = |value: Option<i64>| value.filter(|&value| i32::try_from(value).is_ok()).ok_or(Fault::Overflow);
+        Ok(match self {
+            Self::Divide | Self::Remainder if b == 0 => return Err(Fault::DivisionByZero),
+            Self::ShiftLeft | Self::ShiftRight if !(0..32).contains(&b) => return Err(Fault::Shift),
+            Self::Multiply => narrow(a.checked_mul(b))?,
+            Self::Divide => a / b,
+            Self::Remainder => a % b,
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::ShiftLeft => narrow(a.checked_mul(1 << b))?,
+            Self::ShiftRight => a >> b,
+            Self::Minimum => a.min(b),
+            Self::Maximum => a.max(b),
+            Self::BitAnd => a & b,
+            Self::BitXor => a ^ b,
+            Self::BitOr => a | b,
+            Self::And => (a != 0 && b != 0).into(),
+            Self::Or => (a != 0 || b != 0).into(),
+            Self::Imply => (a == 0 || b != 0).into(),
+            comparison => comparison.compare(a, b).into(),
+        })
+    }
+
+    /// False for an operator that is no comparison.
+    #[inline]
+    pub fn compare<T: PartialOrd>(self, a: T, b: T) -> bool {
+        match self {
+            Self::Less => a < b,
+            Self::AtMost => a <= b,
+            Self::AtLeast => a >= b,
+            Self::Greater => a > b,
+            Self::Equal => a == b,
+            Self::NotEqual => a != b,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn on_reals(self) -> Option<Math> {
+        match self {
+            Self::Add => Some(Math::Add),
+            Self::Subtract => Some(Math::Subtract),
+            Self::Multiply => Some(Math::Multiply),
+            Self::Divide => Some(Math::Divide),
+            Self::Minimum => Some(Math::Minimum),
+            Self::Maximum => Some(Math::Maximum),
+            _ => None,
+        }
+    }
+}
+
+/// A function from doubles to a double.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Math {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Minimum,
+    Maximum,
+    Absolute,
+    Floor,
+    Ceiling,
+    Round,
+    SquareRoot,
+    Exp,
+    Ln,
+    Power,
+    Random,
+    RandomTriangular,
+}
+
+impl Math {
+    /// The function with this name, and the number of its arguments.
+    pub(crate) fn named(name: &str) -> Option<(Self, usize)> {
+        Some(match name {
+            "fmin" => (Self::Minimum, 2),
+            "fmax" => (Self::Maximum, 2),
+            "fabs" => (Self::Absolute, 1),
+            "floor" => (Self::Floor, 1),
+            "ceil" => (Self::Ceiling, 1),
+            "round" => (Self::Round, 1),
+            "sqrt" => (Self::SquareRoot, 1),
+            "exp" => (Self::Exp, 1),
+            "ln" => (Self::Ln, 1),
+            "pow" => (Self::Power, 2),
+            "random" => (Self::Random, 1),
+            "random_tri" => (Self::RandomTriangular, 3),
+            _ => return None,
+        })
+    }
+
+    pub fn is_random(self) -> bool {
+        matches!(self, Self::Random | Self::RandomTriangular)
+    }
+
+    /// Arguments that the function does not take are ignored. `draw` gives a uniform number in `0..1`.
+    #[inline]
+    pub fn apply(self, [a, b, c]: [f64; 3], draw: impl FnOnce() -> f64) -> Result<f64, Fault> {
+        let value = match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide if b == 0.0 => return Err(Fault::DivisionByZero),
+            Self::Divide => a / b,
+            Self::Minimum => a.min(b),
+            Self::Maximum => a.max(b),
+            Self::Absolute => a.abs(),
+            Self::Floor => a.floor(),
+            Self::Ceiling => a.ceil(),
+            Self::Round => a.round(),
+            Self::SquareRoot => a.sqrt(),
+            Self::Exp => libm::exp(a),
+            Self::Ln => libm::log(a),
+            Self::Power => libm::pow(a, b),
+            Self::Random => a * draw(),
+            Self::RandomTriangular => triangular_quantile(a, b, c, draw()),
+        };
+        if value.is_finite() { Ok(value) } else { Err(Fault::NotFinite) }
+    }
+
+    /// UPPAAL's `fint`.
+    #[inline]
+    pub fn truncate(value: f64) -> Result<i64, Fault> {
+        if value.abs() <= f64::from(i32::MAX) { Ok(value as i64) } else { Err(Fault::Overflow) }
+    }
+}
+
+fn triangular_quantile(low: f64, mode: f64, high: f64, share: f64) -> f64 {
+    let width = high - low;
+    if share * width < mode - low {
+        low + (share * width * (mode - low)).sqrt()
+    } else {
+        high - ((1.0 - share) * width * (high - mode)).sqrt()
+    }
+}

@@ -1,0 +1,169 @@
+//! Reads the declaration and expression language. Notations that embed it drive the same [`Parser`].
+
+mod declaration;
+mod expression;
+
+use logos::Logos;
+use utran_source::{Code, Diagnostic, SourceId, Span};
+
+use crate::Name;
+
+/// What UPPAAL's model and query languages keep for themselves.
+pub const RESERVED_WORDS: &str = "
+    A E IO Pmax Pr R U W X abs acos acosh after_update and asin asinh assert assign atan atan2 atanh before_update
+    bool bounds branchpoint break broadcast case cbrt ceil chan clock commit const continue control control_t copysign
+    cos cosh deadlock default do double dynamic else enum erf erfc exists exit exp exp2 expm1 fabs false fdim fint
+    floor fma fmax fmin fmod for forall foreach fpclassify gantt guard hybrid hypot if ilogb imitate imply import inf
+    init int int8_t int16_t int32_t invariant isfinite isinf isnan isnormal isunordered ldexp lgamma ln loadStrategy
+    location log log10 log1p log2 logb max maxE maxPr meta min minE minPr nextafter not numOf or pow priority
+    probability process progress query random random_arcsine random_beta random_gamma random_normal random_poisson
+    random_tri random_weibull rate return round sat saveStrategy scalar select signbit simulate simulation sin sinh
+    spawn sqrt state strategy string struct sum sup switch sync system tan tanh tgamma trans true trunc typedef
+    uint8_t uint16_t under urgent void while xor
+    DBL_MAX DBL_MIN FLT_MAX FLT_MIN INT8_MAX INT8_MIN INT16_MAX INT16_MIN INT32_MAX INT32_MIN UINT8_MAX UINT16_MAX
+    M_1_PI M_2_PI M_2_SQRTPI M_E M_LN10 M_LN2 M_LOG10E M_LOG2E M_PI M_PI_2 M_PI_4 M_SQRT1_2 M_SQRT2";
+
+const MAX_DEPTH: usize = 200;
+
+#[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
+#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
+enum Kind {
+    #[regex("[a-zA-Z_][a-zA-Z0-9_]*")]
+    Word,
+    #[regex("[0-9]+")]
+    Int,
+    #[regex(r"[0-9]+(\.[0-9]+([eE][+-]?[0-9]+)?|[eE][+-]?[0-9]+)")]
+    Real,
+    #[regex(r#""[^"\r\n]*""#)]
+    Text,
+    #[regex(r"[-+*/%&|^<>=!:]=?|[(){}\[\],;.?]|\+\+|--|&&|\|\||<<=?|>>=?|<\?|>\?|->|-->")]
+    Symbol,
+    Stray,
+    End,
+}
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+pub struct Parser<'a> {
+    text: &'a str,
+    /// The last is `End`.
+    tokens: Vec<(Kind, Span)>,
+    next: usize,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(source: SourceId, text: &'a str) -> Self {
+        let lexed = Kind::lexer(text).spanned().map(|(kind, bytes)| (kind.unwrap_or(Kind::Stray), bytes));
+        let tokens = lexed.chain([(Kind::End, text.len()..text.len())]);
+        Self { text, tokens: tokens.map(|(kind, bytes)| (kind, Span::new(source, bytes))).collect(), next: 0, depth: 0 }
+    }
+
+    pub fn at_end(&self) -> bool {
+        self.kind() == Kind::End
+    }
+
+    /// Of the next token.
+    pub fn span(&self) -> Span {
+        self.tokens[self.next].1
+    }
+
+    /// The text of the next token.
+    pub fn peek(&self) -> &'a str {
+        self.ahead(0)
+    }
+
+    pub fn eat(&mut self, token: &str) -> bool {
+        let found = self.peek() == token;
+        self.next += usize::from(found);
+        found
+    }
+
+    pub fn expect(&mut self, token: &str) -> Parsed<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    pub fn name(&mut self) -> Parsed<Name> {
+        self.take(Kind::Word, "a name").map(Name::from)
+    }
+
+    /// What stands between a pair of quotes.
+    pub fn quoted(&mut self) -> Parsed<&'a str> {
+        self.take(Kind::Text, "quoted text").map(|text| text.trim_matches('"'))
+    }
+
+    /// One or more, with commas between.
+    pub fn separated<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut elements = vec![element(self)?];
+        while self.eat(",") {
+            elements.push(element(self)?);
+        }
+        Ok(elements)
+    }
+
+    /// None or more, with commas between, in round brackets.
+    pub fn bracketed<T>(&mut self, element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        self.expect("(")?;
+        let elements = if self.peek() == ")" { Vec::new() } else { self.separated(element)? };
+        self.expect(")")?;
+        Ok(elements)
+    }
+
+    /// None or more, in curly brackets.
+    pub fn braced<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        self.expect("{")?;
+        let mut elements = Vec::new();
+        while !self.eat("}") {
+            elements.push(self.nested(&mut element)?);
+        }
+        Ok(elements)
+    }
+
+    pub fn expected(&self, what: &str) -> Diagnostic {
+        let found = if self.at_end() { "the end".into() } else { format!("`{}`", self.peek()) };
+        Diagnostic::error(Code::Syntax, self.span(), format!("expected {what}, found {found}"), format!("write {what}"))
+    }
+
+    fn kind(&self) -> Kind {
+        self.tokens[self.next].0
+    }
+
+    fn ahead(&self, distance: usize) -> &'a str {
+        self.tokens.get(self.next + distance).map_or("", |(_, span)| &self.text[span.bytes()])
+    }
+
+    fn take(&mut self, kind: Kind, what: &str) -> Parsed<&'a str> {
+        if self.kind() != kind {
+            return Err(self.expected(what));
+        }
+        let text = self.peek();
+        self.next += 1;
+        Ok(text)
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let depth = self.depth;
+        self.deepen()?;
+        let parsed = parse(self);
+        self.depth = depth;
+        parsed
+    }
+
+    fn deepen(&mut self) -> Parsed<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            let message = format!("this is nested more than {MAX_DEPTH} deep");
+            return Err(Diagnostic::error(Code::Limit, self.span(), message, "move a part of it into a function"));
+        }
+        Ok(())
+    }
+
+    /// The `//` lines that stand between the last token's line and the next token.
+    fn comment(&self) -> Vec<String> {
+        let start = self.next.checked_sub(1).map_or(0, |last| self.tokens[last].1.bytes().end);
+        let lines = self.text[start..self.span().bytes().start].lines().skip(usize::from(self.next > 0));
+        lines.filter_map(|line| line.trim().strip_prefix("//")).map(|line| line.trim().to_owned()).collect()
+    }
+}

@@ -1,0 +1,174 @@
+//! Types, variables, functions and their statements.
+
+use utran_source::{Code, Diagnostic};
+
+use super::{Kind, Parsed, Parser};
+use crate::{Binder, Declaration, Declared, Expr, Function, Parameter, Statement, Type};
+
+impl Parser<'_> {
+    /// One declaration in the text, which may declare several variables.
+    pub fn declaration(&mut self) -> Parsed<Vec<Declaration>> {
+        let mut comment = self.comment();
+        let declared = self.declared()?;
+        Ok(declared
+            .into_iter()
+            .map(|declared| Declaration { comment: std::mem::take(&mut comment), declared })
+            .collect())
+    }
+
+    /// `name : type`
+    pub fn binder(&mut self) -> Parsed<Binder> {
+        let name = self.name()?;
+        self.expect(":")?;
+        Ok(Binder { name, ty: self.ty()? })
+    }
+
+    fn declared(&mut self) -> Parsed<Vec<Declared>> {
+        let (is_type, constant) = (self.eat("typedef"), self.eat("const"));
+        let ty = self.ty()?;
+        if !is_type && self.ahead(1) == "(" {
+            let (name, parameters) = (self.name()?, self.bracketed(Self::parameter)?);
+            return Ok(vec![Declared::Function(Function { name, returns: ty, parameters, body: self.block()? })]);
+        }
+        let declared = self.separated(|parser| {
+            let binder = parser.declarator(&ty)?;
+            if is_type {
+                return Ok(Declared::Type(binder));
+            }
+            let initial = if parser.eat("=") || parser.eat(":=") { Some(parser.initialiser()?) } else { None };
+            Ok(Declared::Variable { binder, constant, initial })
+        })?;
+        self.expect(";")?;
+        Ok(declared)
+    }
+
+    fn ty(&mut self) -> Parsed<Type> {
+        let span = self.span();
+        Ok(match self.take(Kind::Word, "a type")? {
+            "void" => Type::Void,
+            "bool" => Type::Bool,
+            "double" => Type::Double,
+            "clock" => Type::Clock,
+            "chan" => Type::Channel { broadcast: false },
+            "broadcast" => self.expect("chan").map(|()| Type::Channel { broadcast: true })?,
+            "int" if self.eat("[") => {
+                let low = self.expression()?;
+                self.expect(",")?;
+                let high = self.expression()?;
+                self.expect("]")?;
+                Type::range(low, high)
+            }
+            "int" => Type::Int(None),
+            "struct" => Type::Struct(self.braced(Self::fields)?.concat()),
+            word @ ("urgent" | "meta" | "hybrid" | "scalar" | "string") => {
+                let message = format!("`{word}` is not supported in declarations yet");
+                return Err(Diagnostic::error(Code::Unsupported, span, message, "declare it without"));
+            }
+            name => Type::Named(name.into()),
+        })
+    }
+
+    fn fields(&mut self) -> Parsed<Vec<Binder>> {
+        let ty = self.ty()?;
+        let fields = self.separated(|parser| parser.declarator(&ty))?;
+        self.expect(";")?;
+        Ok(fields)
+    }
+
+    /// `name[2][3]`
+    fn declarator(&mut self, element: &Type) -> Parsed<Binder> {
+        self.nested(|parser| {
+            let (name, mut sizes) = (parser.name()?, Vec::new());
+            while parser.eat("[") {
+                parser.deepen()?;
+                sizes.push(parser.expression()?);
+                parser.expect("]")?;
+            }
+            Ok(Binder { name, ty: sizes.into_iter().rev().fold(element.clone(), Type::array) })
+        })
+    }
+
+    fn initialiser(&mut self) -> Parsed<Expr> {
+        if !self.eat("{") {
+            return self.expression();
+        }
+        let elements = self.nested(|parser| parser.separated(Self::initialiser))?;
+        self.expect("}")?;
+        Ok(Expr::List(elements))
+    }
+
+    fn parameter(&mut self) -> Parsed<Parameter> {
+        let (constant, ty, by_reference) = (self.eat("const"), self.ty()?, self.eat("&"));
+        Ok(Parameter { binder: self.declarator(&ty)?, constant, by_reference })
+    }
+
+    fn block(&mut self) -> Parsed<Vec<Statement>> {
+        Ok(self.braced(Self::statements)?.concat())
+    }
+
+    fn body(&mut self) -> Parsed<Vec<Statement>> {
+        if self.peek() == "{" { self.block() } else { self.nested(Self::statements) }
+    }
+
+    /// One statement in the text, which may declare several variables.
+    fn statements(&mut self) -> Parsed<Vec<Statement>> {
+        if self.at_declaration() {
+            return Ok(self.declaration()?.into_iter().map(Statement::Declare).collect());
+        }
+        if self.eat(";") {
+            return Ok(Vec::new());
+        }
+        self.statement().map(|statement| vec![statement])
+    }
+
+    fn at_declaration(&self) -> bool {
+        let two_words = self.kind() == Kind::Word && self.tokens[self.next + 1].0 == Kind::Word;
+        matches!(self.peek(), "int" | "struct") || two_words && !matches!(self.peek(), "return" | "do" | "not")
+    }
+
+    fn statement(&mut self) -> Parsed<Statement> {
+        if self.peek() == "{" {
+            self.block().map(Statement::Block)
+        } else if self.eat("if") {
+            let (condition, then) = (self.condition()?, self.body()?);
+            Ok(Statement::If { condition, then, otherwise: if self.eat("else") { self.body()? } else { Vec::new() } })
+        } else if self.eat("while") {
+            Ok(Statement::While { condition: self.condition()?, body: self.body()? })
+        } else if self.eat("do") {
+            let body = self.body()?;
+            self.expect("while")?;
+            let condition = self.condition()?;
+            self.expect(";").map(|()| Statement::DoWhile { body, condition })
+        } else if self.eat("for") {
+            self.for_loop()
+        } else if self.eat("return") {
+            let value = if self.peek() == ";" { None } else { Some(self.expression()?) };
+            self.expect(";").map(|()| Statement::Return(value))
+        } else {
+            self.expressions_until(";").map(Statement::Evaluate)
+        }
+    }
+
+    fn for_loop(&mut self) -> Parsed<Statement> {
+        self.expect("(")?;
+        if self.ahead(1) == ":" {
+            let binder = self.binder()?;
+            self.expect(")")?;
+            return Ok(Statement::Each { binder, body: self.body()? });
+        }
+        let (start, condition) = (self.expressions_until(";")?, self.expression()?);
+        self.expect(";")?;
+        Ok(Statement::For { start, condition, step: self.expressions_until(")")?, body: self.body()? })
+    }
+
+    fn condition(&mut self) -> Parsed<Expr> {
+        self.expect("(")?;
+        let condition = self.expression()?;
+        self.expect(")").map(|()| condition)
+    }
+
+    fn expressions_until(&mut self, end: &str) -> Parsed<Vec<Expr>> {
+        let exprs = if self.peek() == end { Vec::new() } else { self.separated(Self::expression)? };
+        self.expect(end).map(|()| exprs)
+    }
+}

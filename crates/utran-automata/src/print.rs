@@ -1,0 +1,267 @@
+//! Writes trees as text that every version of UPPAAL reads the same way.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::{
+    Automaton, Binder, Declaration, Declared, Direction, Expr, Formula, LocationKind, Network, Operator, Quantifier,
+    Stage, Statement, Sync, Type,
+};
+
+/// Displays its elements with commas between.
+pub struct Listed<'a, T>(pub &'a [T]);
+
+impl<T: Display> Display for Listed<'_, T> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(n, element)| write!(f, "{}{element}", if n > 0 { ", " } else { "" }))
+    }
+}
+
+const CONDITIONAL: u8 = 2;
+const PREFIX: u8 = 14;
+const ATOM: u8 = 15;
+
+impl Expr {
+    fn precedence(&self) -> u8 {
+        match self {
+            Self::Quantified(..) => 0,
+            // The word operators have moved between versions of UPPAAL, so `imply` is bracketed wherever it matters.
+            Self::Assign(..) | Self::Binary(Operator::Imply, ..) => 1,
+            Self::Conditional(_) => CONDITIONAL,
+            Self::Binary(op, ..) => op.precedence(),
+            Self::Not(_) | Self::Negate(_) | Self::Int(..0) => PREFIX,
+            Self::Real(value) if value.is_sign_negative() => PREFIX,
+            _ => ATOM,
+        }
+    }
+
+    /// In brackets, if it binds less tightly than `precedence`.
+    fn operand(&self, precedence: u8) -> impl Display {
+        fmt::from_fn(move |f| if self.precedence() < precedence { write!(f, "({self})") } else { self.fmt(f) })
+    }
+}
+
+impl Display for Expr {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Int(value) => value.fmt(f),
+            Self::Real(value) => write!(f, "{value:?}"),
+            Self::Bool(value) => value.fmt(f),
+            Self::Name(name) => name.fmt(f),
+            Self::Index(array, index) => write!(f, "{}[{index}]", array.operand(ATOM)),
+            Self::Field(record, name) => write!(f, "{}.{name}", record.operand(ATOM)),
+            Self::Call(name, arguments) => write!(f, "{name}({})", Listed(arguments)),
+            Self::Not(operand) => write!(f, "!{}", operand.operand(ATOM)),
+            Self::Negate(operand) => write!(f, "-{}", operand.operand(ATOM)),
+            Self::Binary(op, left, right) => {
+                let precedence = op.precedence();
+                write!(f, "{} {} {}", left.operand(precedence), op.symbol(), right.operand(precedence + 1))
+            }
+            Self::Conditional(parts) => {
+                let [condition, then, otherwise] = parts.each_ref().map(|part| part.operand(CONDITIONAL + 1));
+                write!(f, "{condition} ? {then} : {otherwise}")
+            }
+            Self::Assign(op, target, value) => {
+                write!(
+                    f,
+                    "{} {}= {}",
+                    target.operand(ATOM),
+                    op.map_or("", Operator::symbol),
+                    value.operand(CONDITIONAL)
+                )
+            }
+            Self::Postfix(op, target) => write!(f, "{}{1}{1}", target.operand(ATOM), op.symbol()),
+            Self::Quantified(quantifier, binder, body) => {
+                let word = match quantifier {
+                    Quantifier::Forall => "forall",
+                    Quantifier::Exists => "exists",
+                    Quantifier::Sum => "sum",
+                };
+                write!(f, "{word} ({binder}) {}", body.operand(ATOM))
+            }
+            Self::List(elements) => write!(f, "{{{}}}", Listed(elements)),
+        }
+    }
+}
+
+impl Display for Binder {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{} : {}", self.name, self.ty)
+    }
+}
+
+impl Binder {
+    /// `type name[size]`, with `mark` before the name.
+    fn declarator(&self, mark: &str) -> impl Display {
+        fmt::from_fn(move |f| {
+            let (element, sizes) = self.ty.dimensions();
+            write!(f, "{element} {mark}{}", self.name)?;
+            sizes.iter().try_for_each(|size| write!(f, "[{size}]"))
+        })
+    }
+}
+
+impl Display for Type {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Void => f.write_str("void"),
+            Self::Bool => f.write_str("bool"),
+            Self::Int(None) => f.write_str("int"),
+            Self::Int(Some(range)) => write!(f, "int[{}]", Listed(&**range)),
+            Self::Double => f.write_str("double"),
+            Self::Clock => f.write_str("clock"),
+            Self::Channel { broadcast } => f.write_str(if *broadcast { "broadcast chan" } else { "chan" }),
+            Self::Named(name) => name.fmt(f),
+            Self::Struct(fields) => {
+                f.write_str("struct {")?;
+                fields.iter().try_for_each(|field| write!(f, " {};", field.declarator("")))?;
+                f.write_str(" }")
+            }
+            Self::Array(element, size) => write!(f, "{element}[{size}]"),
+        }
+    }
+}
+
+fn const_word(constant: bool) -> &'static str {
+    if constant { "const " } else { "" }
+}
+
+impl Display for Declaration {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.comment.iter().try_for_each(|line| writeln!(f, "// {line}"))?;
+        match &self.declared {
+            Declared::Type(binder) => write!(f, "typedef {};", binder.declarator("")),
+            Declared::Variable { binder, constant, initial } => {
+                write!(f, "{}{}", const_word(*constant), binder.declarator(""))?;
+                initial.iter().try_for_each(|initial| write!(f, " = {initial}"))?;
+                f.write_str(";")
+            }
+            Declared::Function(function) => {
+                let parameters = function.parameters.iter().map(|parameter| {
+                    let mark = if parameter.by_reference { "&" } else { "" };
+                    format!("{}{}", const_word(parameter.constant), parameter.binder.declarator(mark))
+                });
+                let parameters: Vec<_> = parameters.collect();
+                write!(f, "{} {}({}) {}", function.returns, function.name, Listed(&parameters), block(&function.body))
+            }
+        }
+    }
+}
+
+impl Declaration {
+    /// One to a line, with an empty line before each function and each comment.
+    pub fn listing(declarations: &[Self]) -> impl Display {
+        fmt::from_fn(move |f| {
+            let is_function = |declaration: &Self| matches!(declaration.declared, Declared::Function(_));
+            for (n, declaration) in declarations.iter().enumerate() {
+                let stands_apart = is_function(declaration) || !declaration.comment.is_empty();
+                if n > 0 && (stands_apart || is_function(&declarations[n - 1])) {
+                    writeln!(f)?;
+                }
+                writeln!(f, "{declaration}")?;
+            }
+            Ok(())
+        })
+    }
+}
+
+fn indented(text: impl Display) -> impl Display {
+    fmt::from_fn(move |f| {
+        let indent = |line: &str| if line.is_empty() { "" } else { "  " };
+        text.to_string().lines().try_for_each(|line| writeln!(f, "{}{line}", indent(line)))
+    })
+}
+
+fn block(statements: &[Statement]) -> impl Display {
+    fmt::from_fn(move |f| {
+        f.write_str("{\n")?;
+        statements.iter().try_for_each(|statement| indented(statement).fmt(f))?;
+        f.write_str("}")
+    })
+}
+
+impl Display for Statement {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Declare(declaration) => declaration.fmt(f),
+            Self::Evaluate(exprs) => write!(f, "{};", Listed(exprs)),
+            Self::Block(body) => block(body).fmt(f),
+            Self::If { condition, then, otherwise } => {
+                write!(f, "if ({condition}) {}", block(then))?;
+                match otherwise.as_slice() {
+                    [] => Ok(()),
+                    [chained @ Self::If { .. }] => write!(f, " else {chained}"),
+                    otherwise => write!(f, " else {}", block(otherwise)),
+                }
+            }
+            Self::While { condition, body } => write!(f, "while ({condition}) {}", block(body)),
+            Self::DoWhile { body, condition } => write!(f, "do {} while ({condition});", block(body)),
+            Self::For { start, condition, step, body } => {
+                write!(f, "for ({}; {condition}; {}) {}", Listed(start), Listed(step), block(body))
+            }
+            Self::Each { binder, body } => write!(f, "for ({binder}) {}", block(body)),
+            Self::Return(None) => f.write_str("return;"),
+            Self::Return(Some(value)) => write!(f, "return {value};"),
+        }
+    }
+}
+
+impl Display for Sync {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{}{}", self.channel, if self.direction == Direction::Send { "!" } else { "?" })
+    }
+}
+
+/// Each location with the edges that leave it, one to a line, and no coordinates or numbers.
+impl Display for Automaton {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "// {}\nautomaton {} {{", self.role, self.name)?;
+        indented(Declaration::listing(&self.declarations)).fmt(f)?;
+        let mut leaving = vec![Vec::new(); self.locations.len()];
+        self.edges.iter().for_each(|edge| leaving[edge.source].push(edge));
+        for (location, edges) in self.locations.iter().zip(leaving) {
+            let kind = match location.kind {
+                LocationKind::Normal => "",
+                LocationKind::Urgent => " urgent",
+                LocationKind::Committed => " committed",
+                LocationKind::Branchpoint => " branchpoint",
+            };
+            let stage = match location.stage {
+                Stage::First => "",
+                Stage::Later => " later",
+                Stage::Last => " last",
+            };
+            let (invariant, rate) = (location.invariant.as_slice(), location.rate.as_slice());
+            writeln!(
+                f,
+                "  location {}{kind}{stage}{}{}",
+                location.name,
+                clause("while", invariant),
+                clause("rate", rate)
+            )?;
+            for edge in edges {
+                write!(f, "    -> {}{}", self.locations[edge.target].name, clause("select", &edge.selects))?;
+                write!(f, "{}{}", clause("weight", edge.weight.as_slice()), clause("when", edge.guard.as_slice()))?;
+                writeln!(f, "{}{}", clause("sync", edge.sync.as_slice()), clause("do", &edge.updates))?;
+            }
+        }
+        writeln!(f, "}}")
+    }
+}
+
+fn clause<T: Display>(word: &str, parts: &[T]) -> impl Display {
+    fmt::from_fn(move |f| if parts.is_empty() { Ok(()) } else { write!(f, " {word} {}", Listed(parts)) })
+}
+
+impl Display for Network {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.comment.iter().try_for_each(|line| writeln!(f, "// {line}"))?;
+        write!(f, "\n{}", Declaration::listing(&self.declarations))?;
+        self.automata.iter().try_for_each(|automaton| write!(f, "\n{automaton}"))?;
+        writeln!(f)?;
+        self.queries.iter().try_for_each(|query| match &query.formula {
+            Formula::Eventually(goal) => writeln!(f, "query {:?} eventually {goal}", query.comment),
+            Formula::Always(claim) => writeln!(f, "query {:?} always {claim}", query.comment),
+            Formula::LeadsTo(cause, effect) => writeln!(f, "query {:?} {cause} --> {effect}", query.comment),
+        })
+    }
+}

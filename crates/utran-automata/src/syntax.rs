@@ -1,0 +1,257 @@
+//! The trees of the declaration and expression language.
+
+use std::ops::Not;
+
+use crate::Operator;
+
+pub type Name = smol_str::SmolStr;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Expr {
+    Int(i64),
+    Real(f64),
+    Bool(bool),
+    Name(Name),
+    Index(Box<Expr>, Box<Expr>),
+    /// A field of a struct or, in a query, a variable or location of a process.
+    Field(Box<Expr>, Name),
+    Call(Name, Vec<Expr>),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Conditional(Box<[Expr; 3]>),
+    /// `a = b`, or `a += b` and its like.
+    Assign(Option<Operator>, Box<Expr>, Box<Expr>),
+    /// `a++` or `a--`. The prefix forms are read as `a += 1` and `a -= 1`.
+    Postfix(Operator, Box<Expr>),
+    Quantified(Quantifier, Box<Binder>, Box<Expr>),
+    /// `{a, b}`, in an initialiser.
+    List(Vec<Expr>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quantifier {
+    Forall,
+    Exists,
+    Sum,
+}
+
+/// A name with its type.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Binder {
+    pub name: Name,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Type {
+    Void,
+    Bool,
+    Int(Option<Box<[Expr; 2]>>),
+    Double,
+    Clock,
+    Channel {
+        broadcast: bool,
+    },
+    Named(Name),
+    Struct(Vec<Binder>),
+    /// The size is a number, or the name of a range type.
+    Array(Box<Type>, Box<Expr>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Declaration {
+    /// Lines that are printed above it.
+    pub comment: Vec<String>,
+    pub declared: Declared,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Declared {
+    Type(Binder),
+    Variable { binder: Binder, constant: bool, initial: Option<Expr> },
+    Function(Function),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Function {
+    pub name: Name,
+    pub returns: Type,
+    pub parameters: Vec<Parameter>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Parameter {
+    pub binder: Binder,
+    pub constant: bool,
+    pub by_reference: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Statement {
+    Declare(Declaration),
+    Evaluate(Vec<Expr>),
+    Block(Vec<Statement>),
+    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    While { condition: Expr, body: Vec<Statement> },
+    DoWhile { body: Vec<Statement>, condition: Expr },
+    For { start: Vec<Expr>, condition: Expr, step: Vec<Expr>, body: Vec<Statement> },
+    Each { binder: Binder, body: Vec<Statement> },
+    Return(Option<Expr>),
+}
+
+impl Expr {
+    pub fn name(name: impl Into<Name>) -> Self {
+        Self::Name(name.into())
+    }
+
+    pub fn call(function: impl Into<Name>, arguments: impl Into<Vec<Self>>) -> Self {
+        Self::Call(function.into(), arguments.into())
+    }
+
+    pub fn at(self, index: Self) -> Self {
+        Self::Index(self.into(), index.into())
+    }
+
+    pub fn field(self, name: impl Into<Name>) -> Self {
+        Self::Field(self.into(), name.into())
+    }
+
+    pub fn assign(self, value: Self) -> Self {
+        Self::Assign(None, self.into(), value.into())
+    }
+
+    /// `self op right`, less what a literal makes needless. Operands must be free of side effects.
+    pub fn binary(self, op: Operator, right: Self) -> Self {
+        use Operator::{Add, And, BitOr, Multiply, Or, Subtract};
+        match (self, op, right) {
+            (Self::Bool(true), And, kept) | (kept, And, Self::Bool(true)) => kept,
+            (Self::Bool(false), Or, kept) | (kept, Or, Self::Bool(false)) => kept,
+            (Self::Bool(false), And, _) | (_, And, Self::Bool(false)) => Self::Bool(false),
+            (Self::Bool(true), Or, _) | (_, Or, Self::Bool(true)) => Self::Bool(true),
+            (Self::Int(0), Add | BitOr, kept) | (kept, Add | Subtract | BitOr, Self::Int(0)) => kept,
+            (Self::Int(1), Multiply, kept) | (kept, Multiply, Self::Int(1)) => kept,
+            (Self::Int(a), op, Self::Int(b)) if let Ok(value) = op.on_integers(a, b) => {
+                if op.gives_truth() {
+                    Self::Bool(value != 0)
+                } else {
+                    Self::Int(value)
+                }
+            }
+            (left, op, right) => Self::Binary(op, left.into(), right.into()),
+        }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        self.binary(Operator::And, other)
+    }
+
+    pub fn choose(self, then: Self, otherwise: Self) -> Self {
+        match self {
+            Self::Bool(true) => then,
+            Self::Bool(false) => otherwise,
+            condition => Self::Conditional([condition, then, otherwise].into()),
+        }
+    }
+
+    pub fn all(terms: impl IntoIterator<Item = Self>) -> Self {
+        join(Operator::And, terms.into_iter().collect()).unwrap_or(Self::Bool(true))
+    }
+
+    pub fn any(terms: impl IntoIterator<Item = Self>) -> Self {
+        join(Operator::Or, terms.into_iter().collect()).unwrap_or(Self::Bool(false))
+    }
+}
+
+/// Long lists become balanced trees, so that no pass, ours or UPPAAL's, recurses deeply.
+fn join(op: Operator, mut terms: Vec<Expr>) -> Option<Expr> {
+    if terms.len() <= 32 {
+        return terms.into_iter().reduce(|left, right| left.binary(op, right));
+    }
+    let second_half = terms.split_off(terms.len() / 2);
+    Some(join(op, terms)?.binary(op, join(op, second_half)?))
+}
+
+impl Not for Expr {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::Bool(value) => Self::Bool(!value),
+            operand => Self::Not(operand.into()),
+        }
+    }
+}
+
+impl From<bool> for Expr {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<i64> for Expr {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl From<usize> for Expr {
+    fn from(value: usize) -> Self {
+        Self::Int(value as i64)
+    }
+}
+
+impl Type {
+    pub fn range(low: impl Into<Expr>, high: impl Into<Expr>) -> Self {
+        Self::Int(Some([low.into(), high.into()].into()))
+    }
+
+    pub fn array(self, size: impl Into<Expr>) -> Self {
+        Self::Array(self.into(), size.into().into())
+    }
+
+    /// The type of the innermost elements, and the sizes from the outermost in.
+    pub fn dimensions(&self) -> (&Self, Vec<&Expr>) {
+        let (mut element, mut sizes) = (self, Vec::new());
+        while let Self::Array(inner, size) = element {
+            sizes.push(&**size);
+            element = inner;
+        }
+        (element, sizes)
+    }
+}
+
+impl Declaration {
+    pub fn variable(name: impl Into<Name>, ty: Type, initial: Option<Expr>) -> Self {
+        Declared::Variable { binder: Binder { name: name.into(), ty }, constant: false, initial }.into()
+    }
+
+    pub fn constant(name: impl Into<Name>, ty: Type, value: Expr) -> Self {
+        Declared::Variable { binder: Binder { name: name.into(), ty }, constant: true, initial: Some(value) }.into()
+    }
+
+    pub fn commented(self, comment: impl Into<String>) -> Self {
+        Self { comment: vec![comment.into()], ..self }
+    }
+
+    pub fn name_mut(&mut self) -> &mut Name {
+        match &mut self.declared {
+            Declared::Type(binder) | Declared::Variable { binder, .. } => &mut binder.name,
+            Declared::Function(function) => &mut function.name,
+        }
+    }
+
+    pub fn name(&self) -> &Name {
+        match &self.declared {
+            Declared::Type(binder) | Declared::Variable { binder, .. } => &binder.name,
+            Declared::Function(function) => &function.name,
+        }
+    }
+}
+
+impl From<Declared> for Declaration {
+    fn from(declared: Declared) -> Self {
+        Self { comment: Vec::new(), declared }
+    }
+}

@@ -1,0 +1,200 @@
+//! One walk over the trees, for every pass that rewrites them.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::{
+    Automaton, Binder, Declaration, Declared, Edge, Expr, Formula, Location, Name, Network, RESERVED_WORDS, Statement,
+    Type,
+};
+
+pub trait Visitor {
+    /// Called after the expression's operands have been visited.
+    fn expr(&mut self, _expr: &mut Expr) {}
+
+    /// Called where a name is declared and where it is used, but not for fields or locations.
+    fn name(&mut self, _name: &mut Name) {}
+}
+
+impl<F: FnMut(&mut Expr)> Visitor for F {
+    fn expr(&mut self, expr: &mut Expr) {
+        self(expr);
+    }
+}
+
+pub struct Rename(pub HashMap<Name, Name>);
+
+impl Visitor for Rename {
+    fn name(&mut self, name: &mut Name) {
+        if let Some(new) = self.0.get(name) {
+            name.clone_from(new);
+        }
+    }
+}
+
+/// The identifiers that are in use, from which to make new ones.
+#[derive(Debug, Clone)]
+pub struct Names {
+    taken: HashSet<Name>,
+    last_suffix: HashMap<Name, usize>,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self { taken: RESERVED_WORDS.split_whitespace().map(Name::from).collect(), last_suffix: HashMap::new() }
+    }
+}
+
+impl Names {
+    pub fn of(network: &mut Network) -> Self {
+        let mut names = Self::default();
+        network.visit(&mut names);
+        for automaton in &network.automata {
+            names.taken.insert(automaton.name.clone());
+            names.taken.extend(automaton.locations.iter().map(|location| location.name.clone()));
+        }
+        names
+    }
+
+    /// `wish`, or else `wish_2`, `wish_3` and so on.
+    pub fn fresh(&mut self, wish: &str) -> Name {
+        let mut name = Name::from(wish);
+        while !self.taken.insert(name.clone()) {
+            let suffix = self.last_suffix.entry(wish.into()).or_insert(1);
+            *suffix += 1;
+            name = format!("{wish}_{suffix}").into();
+        }
+        name
+    }
+}
+
+impl Visitor for Names {
+    fn name(&mut self, name: &mut Name) {
+        self.taken.insert(name.clone());
+    }
+}
+
+pub trait Visit {
+    fn visit(&mut self, visitor: &mut impl Visitor);
+}
+
+/// Visits each of several trees.
+macro_rules! visit {
+    ($visitor:ident: $($tree:expr),+) => {{ $($tree.visit($visitor);)+ }};
+}
+
+impl<T: Visit> Visit for [T] {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        self.iter_mut().for_each(|tree| tree.visit(visitor));
+    }
+}
+
+impl<T: Visit> Visit for Option<T> {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        self.as_mut_slice().visit(visitor);
+    }
+}
+
+impl Visit for Name {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        visitor.name(self);
+    }
+}
+
+impl Visit for Expr {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        match self {
+            Self::Int(_) | Self::Real(_) | Self::Bool(_) => {}
+            Self::Name(name) => visit!(visitor: name),
+            Self::Field(a, _) | Self::Not(a) | Self::Negate(a) | Self::Postfix(_, a) => visit!(visitor: a),
+            Self::Index(a, b) | Self::Binary(_, a, b) | Self::Assign(_, a, b) => visit!(visitor: a, b),
+            Self::Call(name, arguments) => visit!(visitor: name, arguments),
+            Self::Conditional(parts) => visit!(visitor: parts),
+            Self::Quantified(_, binder, body) => visit!(visitor: binder, body),
+            Self::List(elements) => visit!(visitor: elements),
+        }
+        visitor.expr(self);
+    }
+}
+
+impl Visit for Binder {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        visit!(visitor: self.name, self.ty);
+    }
+}
+
+impl Visit for Type {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        match self {
+            Self::Void | Self::Bool | Self::Int(None) | Self::Double | Self::Clock | Self::Channel { .. } => {}
+            Self::Int(Some(range)) => visit!(visitor: range),
+            Self::Named(name) => visit!(visitor: name),
+            Self::Struct(fields) => fields.iter_mut().for_each(|field| visit!(visitor: field.ty)),
+            Self::Array(element, size) => visit!(visitor: element, size),
+        }
+    }
+}
+
+impl Visit for Declaration {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        match &mut self.declared {
+            Declared::Type(binder) => visit!(visitor: binder),
+            Declared::Variable { binder, initial, .. } => visit!(visitor: binder, initial),
+            Declared::Function(function) => {
+                function.parameters.iter_mut().for_each(|parameter| visit!(visitor: parameter.binder));
+                visit!(visitor: function.name, function.returns, function.body);
+            }
+        }
+    }
+}
+
+impl Visit for Statement {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        match self {
+            Self::Declare(declaration) => visit!(visitor: declaration),
+            Self::Evaluate(exprs) => visit!(visitor: exprs),
+            Self::Block(body) => visit!(visitor: body),
+            Self::If { condition, then, otherwise } => visit!(visitor: condition, then, otherwise),
+            Self::While { condition, body } | Self::DoWhile { body, condition } => visit!(visitor: condition, body),
+            Self::For { start, condition, step, body } => visit!(visitor: start, condition, step, body),
+            Self::Each { binder, body } => visit!(visitor: binder, body),
+            Self::Return(value) => visit!(visitor: value),
+        }
+    }
+}
+
+impl Visit for Location {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        visit!(visitor: self.invariant, self.rate);
+    }
+}
+
+impl Visit for Edge {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        visit!(visitor: self.selects, self.guard, self.updates, self.weight);
+        if let Some(sync) = &mut self.sync {
+            visit!(visitor: sync.channel);
+        }
+    }
+}
+
+impl Visit for Automaton {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        visit!(visitor: self.declarations, self.locations, self.edges);
+    }
+}
+
+impl Visit for Formula<Expr> {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        match self {
+            Self::Eventually(claim) | Self::Always(claim) => visit!(visitor: claim),
+            Self::LeadsTo(cause, effect) => visit!(visitor: cause, effect),
+        }
+    }
+}
+
+impl Visit for Network {
+    fn visit(&mut self, visitor: &mut impl Visitor) {
+        visit!(visitor: self.declarations, self.automata);
+        self.queries.iter_mut().for_each(|query| visit!(visitor: query.formula));
+    }
+}

@@ -1,0 +1,155 @@
+//! What must hold of a graph, whichever front end made it.
+
+use std::collections::HashSet;
+
+use utran_source::{Code, Diagnostic, Diagnostics, Span};
+
+use crate::{Action, Actor, Cause, Duration, Graph, Occurrence, Phenomenon, Recovery, Retry, Step, Transaction};
+
+impl Graph {
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
+        for transaction in self.actors.iter().flat_map(Actor::work_units) {
+            diagnostics.keep(check_paths(transaction));
+            diagnostics.keep(check_retries(transaction));
+        }
+        for phenomenon in &self.phenomena {
+            phenomenon
+                .occurrences
+                .iter()
+                .for_each(|occurrence| self.check_occurrence(phenomenon, occurrence, diagnostics));
+        }
+        self.check_requirements(diagnostics);
+    }
+
+    /// A `forbid` that cannot match would hold for no good reason.
+    fn check_occurrence(&self, phenomenon: &Phenomenon, occurrence: &Occurrence, diagnostics: &mut Diagnostics) {
+        let (role, span) = (&phenomenon.roles[occurrence.role], occurrence.span);
+        let name = &role.name;
+        let players: usize = self.actors.iter().filter(|actor| role.fits(actor)).map(|actor| actor.copies).sum();
+        let mut transactions =
+            self.actors.iter().flat_map(|actor| actor.work_units().filter(move |unit| role.covers(actor, unit)));
+        let is_possible = transactions.any(|transaction| transaction.may_do(&occurrence.act));
+        if role.another && players < 2 {
+            let hint = "give it `copies 2` or more, or leave `another` out";
+            diagnostics.push(Diagnostic::error(Code::BadValue, span, format!("there is no other `{name}`"), hint));
+        } else if !is_possible {
+            let message = format!("`{name}` never does this, so `{}` cannot happen", phenomenon.name);
+            diagnostics.push(Diagnostic::warning(Code::Unused, span, message, "check the names and the index"));
+        }
+    }
+
+    fn check_requirements(&self, diagnostics: &mut Diagnostics) {
+        let properties = self.properties();
+        let mut ids = HashSet::new();
+        for property in properties.values().filter(|property| !ids.insert(property.id.as_str())) {
+            let message = format!("two properties have the id `{}`", property.id);
+            diagnostics.push(Diagnostic::error(Code::Duplicate, None, message, "take the `/` or `,` out of the name"));
+        }
+        let mut named = HashSet::new();
+        for requirement in &self.checks.requirements {
+            let span = requirement.span;
+            if !named.insert(&requirement.id) {
+                diagnostics.push(Diagnostic::error(Code::Duplicate, span, "this is required twice", "keep one"));
+            }
+            let Some(id) = requirement.id.as_deref().filter(|_| !diagnostics.is_full()) else { continue };
+            if !ids.contains(id) {
+                let hint = "`utran check` lists the ids of this design's properties";
+                diagnostics.push(Diagnostic::unknown("property", id, span, ids.iter().copied(), hint));
+            } else if id.starts_with("aborts/") {
+                let hint = "require `completion/…`, or write a `forbid` with the event `… aborts`";
+                diagnostics.push(Diagnostic::error(
+                    Code::WrongKind,
+                    span,
+                    format!("`{id}` is a measure and has no verdict"),
+                    hint,
+                ));
+            }
+        }
+    }
+}
+
+fn flow_error(span: Span, message: impl std::fmt::Display, hint: &str) -> Diagnostic {
+    Diagnostic::error(Code::Flow, span, message, hint)
+}
+
+fn check_paths(transaction: &Transaction) -> Result<(), Diagnostic> {
+    let name = &transaction.name;
+    let [Step { value: Action::Begin(_), span: begin }, rest @ ..] = transaction.steps.as_slice() else {
+        let span = transaction.steps.first().map_or(transaction.span, |first| first.span);
+        return Err(flow_error(
+            span,
+            format!("`{name}` does not start with `begin`"),
+            "put `begin` before its first step",
+        ));
+    };
+    match open_end(rest, *begin)? {
+        Some(last) => {
+            Err(flow_error(last, format!("`{name}` does not end after this"), "end every path in `commit` or `abort`"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The last step of a path that runs past the end of `steps`, if one does.
+fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
+    steps.iter().try_fold(Some(before), |open, step| match &step.value {
+        _ if open.is_none() => {
+            Err(flow_error(step.span, "this step is never reached", "the transaction has committed or aborted by then"))
+        }
+        Action::Begin(_) => {
+            Err(flow_error(step.span, "the transaction has begun already", "a `sequence` runs several"))
+        }
+        Action::Commit(_) | Action::Abort(_) => Ok(None),
+        Action::Choose(branches) => {
+            branches.iter().try_fold(None, |open, branch| Ok(open.or(open_end(&branch.steps, step.span)?)))
+        }
+        _ => Ok(Some(step.span)),
+    })
+}
+
+fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
+    let mut handlers = transaction.handlers.iter().filter(|handler| handler.causes.contains(&Cause::User));
+    let endless = handlers.find(|handler| {
+        matches!(&handler.recovery, Recovery::Rollback(Some(Retry { limit: None, after })) if is_instant(after.as_ref()))
+    });
+    match endless {
+        Some(handler) if instant_paths(&transaction.steps).aborts => Err(Diagnostic::error(
+            Code::EndlessRetry,
+            handler.span,
+            format!("`{}` could abort and be retried for ever while no time passes", transaction.name),
+            "pause between attempts with `retry after …`, limit them with `retry N`, or give a step a duration",
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn is_instant(duration: Option<&Duration>) -> bool {
+    duration.is_none_or(Duration::is_zero)
+}
+
+/// How the paths through some steps end that take no time.
+#[derive(Default)]
+struct InstantPaths {
+    aborts: bool,
+    passes: bool,
+}
+
+fn instant_paths(steps: &[Step]) -> InstantPaths {
+    let mut aborts = false;
+    let passes = steps.iter().all(|step| match &step.value {
+        action if !is_instant(action.duration()) => false,
+        Action::Commit(_) => false,
+        Action::Abort(_) => {
+            aborts = true;
+            false
+        }
+        Action::Choose(branches) => {
+            let paths: Vec<_> =
+                branches.iter().filter(|branch| branch.weight > 0).map(|branch| instant_paths(&branch.steps)).collect();
+            aborts |= paths.iter().any(|path| path.aborts);
+            paths.iter().any(|path| path.passes)
+        }
+        _ => true,
+    });
+    InstantPaths { aborts, passes }
+}

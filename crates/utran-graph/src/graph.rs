@@ -1,0 +1,141 @@
+//! A design as a whole: its data, actors, forbidden phenomena and what to check.
+
+use std::ops::RangeInclusive;
+
+use utran_source::{Span, Spanned};
+
+use crate::{Access, Database, Duration, Number, OnDeadline, Time, Transaction};
+
+#[derive(Debug, Clone, Default)]
+pub struct Graph {
+    pub name: String,
+    /// Whether times are in seconds, and not bare numbers.
+    pub has_units: bool,
+    pub database: Database,
+    pub data: Vec<Data>,
+    pub actors: Vec<Actor>,
+    pub phenomena: Vec<Phenomenon>,
+    pub checks: Checks,
+}
+
+/// One item, or an array of them.
+#[derive(Debug, Clone)]
+pub struct Data {
+    pub name: String,
+    pub span: Span,
+    pub is_array: bool,
+    /// A single item has the row 0.
+    pub rows: RangeInclusive<i64>,
+    pub valid_for: Option<Time>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Item {
+    pub data: usize,
+    pub row: i64,
+}
+
+/// A sequence, or a transaction that runs on its own, which is a sequence of one.
+#[derive(Debug, Clone)]
+pub struct Actor {
+    pub name: String,
+    pub span: Span,
+    pub is_sequence: bool,
+    pub copies: usize,
+    pub offset: Duration,
+    /// From one release to the next.
+    pub gap: Option<Duration>,
+    pub queue: i64,
+    pub deadline: Option<Time>,
+    pub on_deadline: OnDeadline,
+    /// One for each distinct transaction and arguments that it runs.
+    pub transactions: Vec<Transaction>,
+    pub activities: Vec<Spanned<Activity>>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Activity {
+    /// An index into [`Actor::transactions`].
+    Run(usize),
+    Delay(Duration),
+}
+
+/// What a `forbid` describes.
+#[derive(Debug, Clone)]
+pub struct Phenomenon {
+    pub name: String,
+    pub span: Span,
+    pub in_order: bool,
+    pub roles: Vec<Role>,
+    pub occurrences: Vec<Occurrence>,
+}
+
+/// One job that takes part in a phenomenon. Two roles of one name are played by different jobs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Role {
+    /// Of an actor, a transaction or a compensation.
+    pub name: String,
+    pub another: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Occurrence {
+    pub span: Span,
+    pub role: usize,
+    pub act: Act,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Act {
+    Reads(Access),
+    Writes(Access),
+    Commits,
+    Aborts,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Checks {
+    pub horizon: Option<Spanned<Time>>,
+    pub confidence: Option<Number>,
+    pub requirements: Vec<Requirement>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Requirement {
+    pub span: Span,
+    /// `None` covers every property that no other requirement names.
+    pub id: Option<String>,
+    /// The probability up to which the property's event is tolerated.
+    pub tolerance: Number,
+}
+
+impl Graph {
+    pub fn item_name(&self, Item { data, row }: Item) -> String {
+        let Data { name, is_array, .. } = &self.data[data];
+        if *is_array { format!("{name}[{row}]") } else { name.clone() }
+    }
+}
+
+impl Data {
+    pub fn item_count(&self) -> i64 {
+        self.rows.end() - self.rows.start() + 1
+    }
+}
+
+impl Actor {
+    /// Its transactions, each followed by its compensations.
+    pub fn work_units(&self) -> impl Iterator<Item = &Transaction> {
+        self.transactions.iter().flat_map(|transaction| [transaction].into_iter().chain(transaction.compensations()))
+    }
+}
+
+impl Role {
+    /// Whether what `transaction` does, as a part of `actor`, is done by this role.
+    pub fn covers(&self, actor: &Actor, transaction: &Transaction) -> bool {
+        self.name == actor.name || self.name == transaction.name
+    }
+
+    pub fn fits(&self, actor: &Actor) -> bool {
+        actor.work_units().any(|transaction| self.covers(actor, transaction))
+    }
+}

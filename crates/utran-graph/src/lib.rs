@@ -1,0 +1,21 @@
+//! The transaction graph: a design with its constants evaluated and its loops unrolled, whatever notation it came in.
+//!
+//! A front end builds a [`Graph`] and calls [`Graph::check`]; later stages rely on what that establishes.
+//!
+//! This crate is internal to utran and has no stable API.
+
+mod check;
+mod database;
+mod graph;
+pub mod limits;
+mod property;
+mod time;
+mod transaction;
+
+pub use database::{Concurrency, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
+pub use graph::{Act, Activity, Actor, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
+pub use property::{Event, Properties, Property};
+pub use time::{Bin, Duration, Number, Time, as_f64};
+pub use transaction::{
+    Access, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step, Transaction,
+};

@@ -1,0 +1,17 @@
+//! The sizes past which a design is refused. `docs/language.md` lists them for users.
+
+pub const SOURCE_BYTES: usize = 4 << 20;
+/// Of brackets, blocks and operators, and of constants that are defined by later ones.
+pub const NESTING: usize = 100;
+/// After loops are unrolled and copies are made.
+pub const STEPS: usize = 50_000;
+/// Copies included.
+pub const ACTORS: i64 = 2_000;
+pub const ITEMS: i64 = 1_000_000;
+pub const QUEUE: i64 = 10_000;
+/// The size of any other whole number: an index, a priority, a count of retries, or the sum of a choice's weights.
+pub const INTEGER: i64 = 1_000_000_000;
+pub const HISTOGRAM_BINS: usize = 256;
+pub const CONSISTENT_ITEMS: usize = 32;
+pub const FORBID_EVENTS: usize = 12;
+pub const ZIPF_SKEW: i128 = 20;

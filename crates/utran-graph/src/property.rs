@@ -1,0 +1,102 @@
+//! The properties that a design has, each about one bad event.
+
+use indexmap::IndexMap;
+
+use crate::{Action, Actor, Graph, Item, Number, OnDeadlock};
+
+/// In the order in which results are reported.
+pub type Properties = IndexMap<Event, Property>;
+
+/// The numbers are positions in the graph: of an actor, unless they say otherwise.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Event {
+    Deadline(usize),
+    MemberDeadline(usize, String),
+    Completion(usize),
+    Overflow(usize),
+    Atomicity(usize),
+    Aborts(usize),
+    Freshness { actor: usize, data: usize },
+    Consistency(usize, [Item; 2]),
+    Isolation { phenomenon: usize },
+    Deadlock,
+}
+
+#[derive(Debug, Clone)]
+pub struct Property {
+    pub id: String,
+    /// The event, in words.
+    pub event: String,
+    /// It is only counted, and gets no verdict.
+    pub is_measure: bool,
+    pub tolerance: Option<Number>,
+}
+
+impl Event {
+    /// The same whichever way round the items are named.
+    pub fn consistency(actor: usize, mut items: [Item; 2]) -> Self {
+        items.sort();
+        Self::Consistency(actor, items)
+    }
+}
+
+impl Graph {
+    pub fn properties(&self) -> Properties {
+        let requirements = self.checks.requirements.iter();
+        let tolerances: IndexMap<_, _> =
+            requirements.map(|required| (required.id.as_deref(), required.tolerance)).collect();
+        let mut properties = Properties::new();
+        let mut add = |key: Event, id: String, event: String| {
+            let is_measure = matches!(key, Event::Aborts(_));
+            let tolerance =
+                tolerances.get(&Some(id.as_str())).or(tolerances.get(&None)).copied().filter(|_| !is_measure);
+            properties.entry(key).or_insert(Property { id, event, is_measure, tolerance });
+        };
+        for (number, actor) in self.actors.iter().enumerate() {
+            timing(number, actor, &mut add);
+            self.validity(number, actor, &mut add);
+        }
+        for (phenomenon, forbidden) in self.phenomena.iter().enumerate() {
+            let name = &forbidden.name;
+            add(Event::Isolation { phenomenon }, format!("isolation/{name}"), format!("{name} happens"));
+        }
+        if self.database.on_deadlock == OnDeadlock::Wait {
+            add(Event::Deadlock, "deadlock".into(), "transactions wait for each other in a cycle".into());
+        }
+        properties
+    }
+
+    fn validity(&self, number: usize, actor: &Actor, add: &mut impl FnMut(Event, String, String)) {
+        let name = &actor.name;
+        for step in actor.work_units().flat_map(|transaction| transaction.all_steps()) {
+            if let Action::Read { access, valid_for: Some(_), .. } = &step.value {
+                let (key, item) = (Event::Freshness { actor: number, data: access.data }, &self.data[access.data].name);
+                add(key, format!("freshness/{name}/{item}"), format!("{name} reads a stale {item}"));
+            }
+        }
+        for pair in actor.work_units().flat_map(|transaction| &transaction.consistency) {
+            let [x, y] = pair.items.map(|item| self.item_name(item));
+            let event = format!("{name} reads versions of {x} and {y} that are too far apart");
+            add(Event::consistency(number, pair.items), format!("consistency/{name}/{x},{y}"), event);
+        }
+    }
+}
+
+fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, String, String)) {
+    let name = &actor.name;
+    if actor.deadline.is_some() {
+        add(Event::Deadline(number), format!("deadline/{name}"), format!("{name} misses its deadline"));
+    }
+    for member in actor.transactions.iter().filter(|member| member.deadline.is_some()).map(|member| &member.name) {
+        let event = format!("{member} misses its deadline in {name}");
+        add(Event::MemberDeadline(number, member.clone()), format!("deadline/{name}/{member}"), event);
+    }
+    add(Event::Completion(number), format!("completion/{name}"), format!("{name} gives up after a conflict"));
+    if actor.gap.is_some() {
+        add(Event::Overflow(number), format!("overflow/{name}"), format!("a release of {name} is dropped"));
+    }
+    if actor.transactions.iter().any(|transaction| transaction.recover_within.is_some()) {
+        add(Event::Atomicity(number), format!("atomicity/{name}"), format!("{name} recovers too late from an abort"));
+    }
+    add(Event::Aborts(number), format!("aborts/{name}"), format!("{name} is aborted"));
+}

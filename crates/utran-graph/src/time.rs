@@ -1,0 +1,112 @@
+//! Exact times, and the distributions of durations.
+
+use num_rational::Ratio;
+use num_traits::Zero;
+
+/// Front ends keep both parts within 64 bits, so that one operation on two numbers cannot overflow.
+pub type Number = Ratio<i128>;
+
+/// In seconds or, in a design that uses no units, in whatever its author has in mind.
+pub type Time = Number;
+
+pub fn as_f64(number: Number) -> f64 {
+    *number.numer() as f64 / *number.denom() as f64
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Duration {
+    /// A fixed time has equal ends.
+    Uniform {
+        low: Time,
+        high: Time,
+    },
+    Exponential {
+        shift: Time,
+        mean: Time,
+    },
+    Triangular {
+        low: Time,
+        mode: Time,
+        high: Time,
+    },
+    Histogram(Vec<Bin>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Bin {
+    pub weight: i64,
+    pub low: Time,
+    pub high: Time,
+}
+
+impl Duration {
+    pub fn fixed(time: Time) -> Self {
+        Self::Uniform { low: time, high: time }
+    }
+
+    pub fn shortest(&self) -> Time {
+        match self {
+            Self::Uniform { low, .. } | Self::Exponential { shift: low, .. } | Self::Triangular { low, .. } => *low,
+            Self::Histogram(bins) => bins.iter().map(|bin| bin.low).min().unwrap_or_default(),
+        }
+    }
+
+    pub fn longest(&self) -> Option<Time> {
+        match self {
+            Self::Uniform { high, .. } | Self::Triangular { high, .. } => Some(*high),
+            Self::Exponential { .. } => None,
+            Self::Histogram(bins) => bins.iter().map(|bin| bin.high).max(),
+        }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.longest().is_some_and(|longest| longest.is_zero())
+    }
+
+    /// In the unit that `measure` converts a time to.
+    pub fn mean(&self, measure: impl Fn(Time) -> f64) -> f64 {
+        match self {
+            Self::Uniform { low, high } => (measure(*low) + measure(*high)) / 2.0,
+            Self::Exponential { shift, mean } => measure(*shift) + measure(*mean),
+            Self::Triangular { low, mode, high } => (measure(*low) + measure(*mode) + measure(*high)) / 3.0,
+            Self::Histogram(bins) => {
+                let weighted = bins.iter().map(|bin| bin.weight as f64 * (measure(bin.low) + measure(bin.high)) / 2.0);
+                weighted.sum::<f64>() / bins.iter().map(|bin| bin.weight as f64).sum::<f64>()
+            }
+        }
+    }
+
+    /// Every time that it is defined by.
+    pub fn times(&self) -> Vec<Time> {
+        match self {
+            Self::Uniform { low: a, high: b } | Self::Exponential { shift: a, mean: b } => vec![*a, *b],
+            Self::Triangular { low, mode, high } => vec![*low, *mode, *high],
+            Self::Histogram(bins) => bins.iter().flat_map(|bin| [bin.low, bin.high]).collect(),
+        }
+    }
+
+    /// The duration `offset + factor * self`, for a positive factor. `exact` may refuse a result.
+    pub fn transformed(&self, offset: Time, factor: Number, exact: impl Fn(Number) -> Option<Number>) -> Option<Self> {
+        let point = |time: &Time| exact(exact(time * factor)? + offset);
+        Some(match self {
+            Self::Uniform { low, high } => Self::Uniform { low: point(low)?, high: point(high)? },
+            Self::Exponential { shift, mean } => {
+                Self::Exponential { shift: point(shift)?, mean: exact(mean * factor)? }
+            }
+            Self::Triangular { low, mode, high } => {
+                Self::Triangular { low: point(low)?, mode: point(mode)?, high: point(high)? }
+            }
+            Self::Histogram(bins) => {
+                let moved =
+                    |bin: &Bin| Some(Bin { weight: bin.weight, low: point(&bin.low)?, high: point(&bin.high)? });
+                Self::Histogram(bins.iter().map(moved).collect::<Option<_>>()?)
+            }
+        })
+    }
+}
+
+impl Default for Duration {
+    fn default() -> Self {
+        Self::fixed(Time::zero())
+    }
+}

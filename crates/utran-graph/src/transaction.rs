@@ -1,0 +1,201 @@
+//! One transaction with its arguments filled in: its steps, and what happens when it is aborted.
+
+use std::ops::RangeInclusive;
+
+use utran_source::{Span, Spanned};
+
+use crate::{Act, Duration, Item, Number, ReadLocks, Time};
+
+#[derive(Debug, Clone)]
+pub struct Transaction {
+    pub name: String,
+    /// Those of its arguments that are whole numbers, to tell it from its namesakes.
+    pub arguments: Vec<i64>,
+    pub span: Span,
+    pub priority: i64,
+    pub read_locks: ReadLocks,
+    /// Its own, as a member of a sequence.
+    pub deadline: Option<Time>,
+    pub recover_within: Option<Time>,
+    /// The pairs of which it may read both items.
+    pub consistency: Vec<Consistency>,
+    /// Each cause has exactly one.
+    pub handlers: Vec<Handler>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Consistency {
+    pub items: [Item; 2],
+    pub within: Time,
+}
+
+#[derive(Debug, Clone)]
+pub struct Handler {
+    pub span: Span,
+    pub causes: Vec<Cause>,
+    pub recovery: Recovery,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    User,
+    Conflict,
+    Deadline,
+}
+
+#[derive(Debug, Clone)]
+pub enum Recovery {
+    Rollback(Option<Retry>),
+    Nothing,
+    Compensate { compensation: Box<Transaction>, deferred: bool },
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Retry {
+    pub limit: Option<i64>,
+    pub after: Option<Duration>,
+}
+
+pub type Step = Spanned<Action>;
+
+#[derive(Debug, Clone)]
+pub enum Action {
+    /// Like `Commit` and `Abort`, it needs a CPU only if it has a duration.
+    Begin(Option<Duration>),
+    Read {
+        access: Access,
+        takes: Duration,
+        valid_for: Option<Time>,
+    },
+    Write {
+        access: Access,
+        takes: Duration,
+    },
+    Compute(Duration),
+    Delay(Duration),
+    Pick(Pick),
+    Choose(Vec<Branch>),
+    Commit(Option<Duration>),
+    Abort(Option<Duration>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Pick {
+    /// Counts from 0 within the transaction.
+    pub number: usize,
+    pub rows: RangeInclusive<i64>,
+    /// The k-th row has the weight 1/k^skew.
+    pub skew: Number,
+}
+
+#[derive(Debug, Clone)]
+pub struct Branch {
+    pub weight: i64,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Access {
+    pub data: usize,
+    /// `None` draws a row anew at each use.
+    pub index: Option<Index>,
+    /// The rows that it may mean.
+    pub rows: RangeInclusive<i64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Index {
+    Fixed(i64),
+    Picked(usize),
+    Computed(Arithmetic, Box<[Index; 2]>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+impl Cause {
+    pub const ALL: [Self; 3] = [Self::User, Self::Conflict, Self::Deadline];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Conflict => "conflict",
+            Self::Deadline => "deadline",
+        }
+    }
+}
+
+impl Access {
+    pub fn may_touch(&self, item: Item) -> bool {
+        self.data == item.data && self.rows.contains(&item.row)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.data == other.data && self.rows.start() <= other.rows.end() && other.rows.start() <= self.rows.end()
+    }
+}
+
+impl Action {
+    pub fn duration(&self) -> Option<&Duration> {
+        match self {
+            Self::Begin(takes) | Self::Commit(takes) | Self::Abort(takes) => takes.as_ref(),
+            Self::Read { takes, .. } | Self::Write { takes, .. } | Self::Compute(takes) | Self::Delay(takes) => {
+                Some(takes)
+            }
+            Self::Pick(_) | Self::Choose(_) => None,
+        }
+    }
+
+    pub fn read(&self) -> Option<&Access> {
+        if let Self::Read { access, .. } = self { Some(access) } else { None }
+    }
+
+    pub fn write(&self) -> Option<&Access> {
+        if let Self::Write { access, .. } = self { Some(access) } else { None }
+    }
+}
+
+impl Transaction {
+    /// Those in every branch, in the order of the text.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let mut pending: Vec<_> = self.steps.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let step = pending.pop()?;
+            if let Action::Choose(branches) = &step.value {
+                pending.extend(branches.iter().flat_map(|branch| &branch.steps).rev());
+            }
+            Some(step)
+        })
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = &Access> {
+        self.all_steps().filter_map(|step| step.value.read())
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Access> {
+        self.all_steps().filter_map(|step| step.value.write())
+    }
+
+    pub fn may_do(&self, act: &Act) -> bool {
+        match act {
+            Act::Reads(access) => self.reads().any(|read| read.overlaps(access)),
+            Act::Writes(access) => self.writes().any(|write| write.overlaps(access)),
+            Act::Commits => self.all_steps().any(|step| matches!(step.value, Action::Commit(_))),
+            Act::Aborts => true,
+        }
+    }
+
+    pub fn compensations(&self) -> impl Iterator<Item = &Self> {
+        self.handlers.iter().filter_map(|handler| match &handler.recovery {
+            Recovery::Compensate { compensation, .. } => Some(&**compensation),
+            Recovery::Rollback(_) | Recovery::Nothing => None,
+        })
+    }
+}

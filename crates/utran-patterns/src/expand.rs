@@ -1,0 +1,364 @@
+//! Carries out pattern files: substitutes arguments, follows `use` and `if`, and collects automata and queries.
+
+mod draft;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use indexmap::IndexMap;
+use utran_automata::{Declaration, Edge, Expr, Formula, Name, Network, Operator, Query, Type, Visit};
+use utran_source::{Code, Diagnostic, Span, Spanned};
+
+use self::draft::{Draft, Place};
+use crate::Purpose;
+use crate::instance::{Argument, Instance};
+use crate::library::Library;
+use crate::notation::{Arrow, Claim, Draw, Item, Pattern, Used};
+
+const MAX_DEPTH: usize = 400;
+const MAX_EDGES: usize = 1_000_000;
+
+type Expanded<T> = Result<T, Diagnostic>;
+/// Where a pattern starts and ends. Outside an automaton there is no such place.
+type Ends = Option<(Place, Place)>;
+
+/// The network's first queries are the bad events of the properties with these ids.
+pub fn network(library: &Library, system: &Instance, ids: &[&str], purpose: Purpose) -> Expanded<Network> {
+    let mut expansion = Expansion {
+        library,
+        purpose,
+        ids,
+        network: Network::default(),
+        draft: None,
+        frames: Vec::new(),
+        edges: 0,
+        events: vec![Vec::new(); ids.len()],
+        claims: IndexMap::new(),
+    };
+    expansion.instance(system, None, Span::default())?;
+    let Expansion { mut network, events, claims, .. } = expansion;
+    let events =
+        ids.iter().zip(events).map(|(id, places)| ((*id).into(), vec![Formula::Eventually(Expr::any(places))]));
+    let mut claims: Vec<_> = claims.into_iter().collect();
+    claims.sort_by_key(|((label, _), _)| label.clone());
+    let claims = claims.into_iter().map(|((label, about), formulas)| match about {
+        Some(subject) => (format!("{label}: {subject}"), formulas),
+        None => (label, formulas),
+    });
+    network.queries = events.chain(claims).flat_map(|(comment, formulas)| merge(&comment, formulas)).collect();
+    Ok(network)
+}
+
+/// What several automata claim under one name is one query, where the kind of formula allows that.
+fn merge(comment: &str, formulas: Vec<Formula<Expr>>) -> Vec<Query> {
+    let (mut always, mut eventually, mut merged) = (Vec::new(), Vec::new(), Vec::new());
+    for formula in formulas {
+        match formula {
+            Formula::Always(claim) => always.push(claim),
+            Formula::Eventually(goal) => eventually.push(goal),
+            Formula::LeadsTo(..) => merged.push(formula),
+        }
+    }
+    merged.extend((!always.is_empty()).then(|| Formula::Always(Expr::all(always))));
+    merged.extend((!eventually.is_empty()).then(|| Formula::Eventually(Expr::any(eventually))));
+    merged.into_iter().map(|formula| Query { formula, comment: comment.into() }).collect()
+}
+
+struct Expansion<'a> {
+    library: &'a Library,
+    purpose: Purpose,
+    ids: &'a [&'a str],
+    network: Network,
+    /// The automaton that is being made.
+    draft: Option<Draft>,
+    /// The patterns that are being expanded, the innermost last.
+    frames: Vec<Frame<'a>>,
+    edges: usize,
+    /// For each property, the locations that show its event.
+    events: Vec<Vec<Expr>>,
+    /// By label and subject.
+    claims: IndexMap<(String, Option<String>), Vec<Formula<Expr>>>,
+}
+
+struct Frame<'a> {
+    pattern: &'a Pattern,
+    arguments: Vec<Cow<'a, Argument>>,
+    places: HashMap<Name, Place>,
+    origin: Option<Span>,
+    role: &'a str,
+}
+
+impl<'a> Expansion<'a> {
+    fn fail<T>(&self, span: Span, problem: impl Display) -> Expanded<T> {
+        Err(self.library.error(span, problem))
+    }
+
+    fn instance(&mut self, instance: &'a Instance, ends: Ends, span: Span) -> Expanded<()> {
+        let pattern = self.library.pattern(instance.pattern, span)?;
+        let arguments = pattern.parameters.iter().map(|parameter| {
+            let given = instance.arguments.iter().find(|(name, _)| parameter == name);
+            given.map_or_else(
+                || self.fail(pattern.span, format!("`{parameter}` is not supplied")),
+                |(_, argument)| Ok(Cow::Borrowed(argument)),
+            )
+        });
+        let arguments = arguments.collect::<Expanded<_>>()?;
+        let origin = instance.origin.or_else(|| self.frames.last()?.origin);
+        self.enter(Frame { pattern, arguments, places: HashMap::new(), origin, role: &instance.role }, ends)
+    }
+
+    fn enter(&mut self, mut frame: Frame<'a>, ends: Ends) -> Expanded<()> {
+        let pattern = frame.pattern;
+        if self.frames.len() == MAX_DEPTH {
+            return self.fail(pattern.span, "patterns use each other without end");
+        }
+        frame
+            .places
+            .extend(ends.into_iter().flat_map(|(entry, exit)| [("entry".into(), entry), ("exit".into(), exit)]));
+        for name in &pattern.joins {
+            let Some(place) = self.frames.iter().rev().find_map(|outer| outer.places.get(name)) else {
+                return self.fail(pattern.span, format!("there is no `{name}` to join"));
+            };
+            frame.places.insert(name.clone(), *place);
+        }
+        self.frames.push(frame);
+        self.items(&pattern.items)?;
+        self.frames.pop();
+        Ok(())
+    }
+
+    fn frame(&self) -> &Frame<'a> {
+        &self.frames[self.frames.len() - 1]
+    }
+
+    fn draft(&mut self, span: Span) -> Expanded<&mut Draft> {
+        self.draft.as_mut().ok_or_else(|| self.library.error(span, "this belongs in an automaton"))
+    }
+
+    fn argument(&self, name: &str) -> Option<&Cow<'a, Argument>> {
+        let frame = self.frame();
+        frame.pattern.parameters.iter().position(|parameter| parameter == name).map(|n| &frame.arguments[n])
+    }
+
+    fn place(&self, name: &Name, span: Span) -> Expanded<Place> {
+        self.frame()
+            .places
+            .get(name)
+            .map_or_else(|| self.fail(span, format!("there is no place `{name}`")), |place| Ok(*place))
+    }
+
+    fn property(&self, name: &str, span: Span) -> Expanded<Option<usize>> {
+        match self.argument(name).map(|argument| &**argument) {
+            Some(Argument::Property(property)) => Ok(*property),
+            _ => self.fail(span, format!("`{name}` is not a property")),
+        }
+    }
+
+    /// With arguments for parameters, and less whatever that makes needless.
+    fn filled<T: Visit + Clone>(&self, tree: &T) -> T {
+        let mut tree = tree.clone();
+        tree.visit(&mut |expr: &mut Expr| {
+            *expr = match std::mem::replace(expr, Expr::Int(0)) {
+                Expr::Name(name) if name == "SIMULATED" => (self.purpose == Purpose::Simulation).into(),
+                Expr::Name(name) if let Some(Argument::Value(value)) = self.argument(&name).map(|given| &**given) => {
+                    value.clone()
+                }
+                Expr::Binary(op, left, right) => left.binary(op, *right),
+                Expr::Not(operand) => !*operand,
+                Expr::Negate(operand) if let Expr::Int(value) = *operand => Expr::Int(-value),
+                Expr::Conditional(parts) => {
+                    let [condition, then, otherwise] = *parts;
+                    condition.choose(then, otherwise)
+                }
+                other => other,
+            }
+        });
+        tree
+    }
+
+    fn declarations(&self, declarations: &[Declaration]) -> Vec<Declaration> {
+        let mut declarations: Vec<_> = declarations.iter().map(|declaration| self.filled(declaration)).collect();
+        for declaration in &mut declarations {
+            if let Expr::Name(name) = self.filled(&Expr::Name(declaration.name().clone())) {
+                *declaration.name_mut() = name;
+            }
+        }
+        declarations
+    }
+
+    /// Places come first, so that an edge can lead to one that is declared below it.
+    fn items(&mut self, items: &'a [Spanned<Item>]) -> Expanded<()> {
+        let is_place = |item: &&Spanned<Item>| matches!(item.value, Item::Points(_) | Item::Location { .. });
+        let mut ordered = items.iter().filter(is_place).chain(items.iter().filter(|item| !is_place(item)));
+        ordered.try_for_each(|item| self.item(&item.value, item.span))
+    }
+
+    fn item(&mut self, item: &'a Item, span: Span) -> Expanded<()> {
+        match item {
+            Item::Shared(declarations) => self.network.declarations.extend(self.declarations(declarations)),
+            Item::Local(declarations) => {
+                let declarations = self.declarations(declarations);
+                self.draft(span)?.declare(declarations);
+            }
+            Item::Automaton { name, role, items } => self.automaton(name, role.as_deref(), items, span)?,
+            Item::Points(names) => {
+                for name in names {
+                    let point = self.draft(span)?.point(name.clone());
+                    self.name_place(name, point);
+                }
+            }
+            Item::Location { location, lasts, shows } => {
+                let delay = lasts.as_ref().map(|name| match self.argument(name).map(|argument| &**argument) {
+                    Some(Argument::Delay(delay)) => Ok(delay.clone()),
+                    _ => self.fail(span, format!("`{name}` is not a duration")),
+                });
+                let shows = shows.iter().filter_map(|name| self.property(name, span).transpose());
+                let (filled, delay, shows) =
+                    (self.filled(location), delay.transpose()?, shows.collect::<Expanded<_>>()?);
+                let place = self.draft(span)?.location(filled, delay, shows);
+                self.name_place(&location.name, place);
+            }
+            Item::Edge(arrow) => self.arrow(arrow, span)?,
+            Item::Use { chain, from, to } => {
+                let ends =
+                    if self.draft.is_some() { Some((self.place(from, span)?, self.place(to, span)?)) } else { None };
+                self.chain(chain, ends, span, |this, used, ends| this.used(used, ends, span))?;
+            }
+            Item::If { condition, then, otherwise } => match self.filled(condition) {
+                Expr::Bool(holds) => self.items(if holds { then } else { otherwise })?,
+                open => return self.fail(span, format!("`{open}` is not known to be true or false")),
+            },
+            Item::Query(claim) => self.claim(claim, span)?,
+        }
+        Ok(())
+    }
+
+    fn name_place(&mut self, name: &Name, place: Place) {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.places.insert(name.clone(), place);
+        }
+    }
+
+    fn automaton(&mut self, name: &Expr, role: Option<&str>, items: &'a [Spanned<Item>], span: Span) -> Expanded<()> {
+        let (Expr::Name(name), None) = (self.filled(name), &self.draft) else {
+            return self.fail(span, "an automaton needs a name, and cannot stand inside another");
+        };
+        self.draft = Some(Draft::new(name, role.unwrap_or(self.frame().role), self.frame().origin));
+        self.items(items)?;
+        let Some(finished) = self.draft.take().and_then(Draft::finish) else {
+            return self.fail(span, "this automaton has no location");
+        };
+        finished.events.into_iter().for_each(|(property, place)| self.events[property].push(place));
+        for (key, formula) in finished.claims {
+            self.claims.entry(key).or_default().push(formula);
+        }
+        self.network.automata.push(finished.automaton);
+        Ok(())
+    }
+
+    fn arrow(&mut self, Arrow { source, target, labels, draw, due }: &Arrow, span: Span) -> Expanded<()> {
+        let (source, target) = (self.place(source, span)?, self.place(target, span)?);
+        let mut edge = self.filled(labels);
+        if let Some(draw) = draw {
+            self.draw(draw, &mut edge, span)?;
+        }
+        self.edge(Edge { source, target, ..edge }, *due, span)
+    }
+
+    fn edge(&mut self, edge: Edge, due: bool, span: Span) -> Expanded<()> {
+        let Frame { pattern, origin, .. } = *self.frame();
+        self.edges += 1;
+        if self.edges > MAX_EDGES {
+            let hint = "use fewer steps, copies, or `forbid`s and `consistent`s that watch them";
+            return Err(Diagnostic::error(Code::Limit, origin, "the design is too large to compile", hint));
+        }
+        if self.draft(span)?.edge(Edge { origin, ..edge }, due, &pattern.name) {
+            Ok(())
+        } else {
+            self.fail(span, "`due` needs a location that `lasts`")
+        }
+    }
+
+    /// A proof tries every value. A simulation calls `random`, which costs the same however many values there are.
+    fn draw(&self, Draw { binder, below }: &Draw, edge: &mut Edge, span: Span) -> Expanded<()> {
+        let (binder, below, name) = (self.filled(binder), self.filled(below), Expr::name(binder.name.clone()));
+        if self.purpose == Purpose::Proof {
+            edge.selects.push(binder);
+            edge.require(Expr::all(below.map(|below| name.binary(Operator::Less, below))));
+            return Ok(());
+        }
+        let (low, count) = match (below, binder.ty) {
+            (Some(below), _) => (Expr::Int(0), below),
+            (None, Type::Int(Some(range))) => {
+                let [low, high] = *range;
+                (low.clone(), high.binary(Operator::Subtract, low).binary(Operator::Add, Expr::Int(1)))
+            }
+            (None, _) => return self.fail(span, "`draw` needs `below` or a type like `int[1, 9]`"),
+        };
+        let drawn = low.binary(Operator::Add, Expr::call("fint", [Expr::call("random", [count])]));
+        let mut uses = 0;
+        edge.updates.visit(&mut |expr: &mut Expr| {
+            if *expr == name {
+                expr.clone_from(&drawn);
+                uses += 1;
+            }
+        });
+        if uses == 1 { Ok(()) } else { self.fail(span, format!("`{name}` must be used exactly once, after `do`")) }
+    }
+
+    /// Expands each link from the end of the one before it.
+    fn chain<T>(
+        &mut self,
+        links: &'a [T],
+        ends: Ends,
+        span: Span,
+        mut expand: impl FnMut(&mut Self, &'a T, Ends) -> Expanded<()>,
+    ) -> Expanded<()> {
+        let Some((mut from, to)) = ends else { return links.iter().try_for_each(|link| expand(self, link, None)) };
+        let Some((last, earlier)) = links.split_last() else {
+            return self.edge(Edge { source: from, target: to, ..Edge::default() }, false, span);
+        };
+        for link in earlier {
+            let next = self.draft(span)?.point(Name::default());
+            expand(self, link, Some((std::mem::replace(&mut from, next), next)))?;
+        }
+        expand(self, last, Some((from, to)))
+    }
+
+    fn used(&mut self, Used { name, arguments }: &'a Used, ends: Ends, span: Span) -> Expanded<()> {
+        let Some(arguments) = arguments else {
+            return match self.argument(name) {
+                Some(Cow::Borrowed(Argument::Chain(links))) => {
+                    self.chain(links, ends, span, |this, link, ends| this.instance(link, ends, span))
+                }
+                Some(Cow::Borrowed(Argument::Alternatives(all))) => {
+                    all.iter().try_for_each(|one| self.instance(one, ends, span))
+                }
+                _ => self.fail(span, format!("`{name}` holds no patterns")),
+            };
+        };
+        let pattern = self.library.pattern(name, span)?;
+        if pattern.parameters.len() != arguments.len() {
+            return self.fail(span, format!("`{name}` takes {} argument(s)", pattern.parameters.len()));
+        }
+        let arguments = arguments.iter().map(|argument| match argument {
+            Expr::Name(name) if let Some(passed_on) = self.argument(name) => passed_on.clone(),
+            expr => Cow::Owned(Argument::Value(self.filled(expr))),
+        });
+        let Frame { origin, role, .. } = *self.frame();
+        self.enter(Frame { pattern, arguments: arguments.collect(), places: HashMap::new(), origin, role }, ends)
+    }
+
+    fn claim(&mut self, Claim { label, proof_label, about, formula }: &Claim, span: Span) -> Expanded<()> {
+        let label = proof_label.as_ref().filter(|_| self.purpose == Purpose::Proof).unwrap_or(label);
+        let subject = match (about, formula) {
+            (Some(about), _) => self.property(about, span)?.map(|property| self.ids[property].to_owned()),
+            (None, Formula::LeadsTo(..)) => Some(self.draft(span)?.name().into()),
+            (None, _) => None,
+        };
+        let (formula, places) = (self.filled(formula), self.frame().places.clone());
+        self.draft(span)?.claim((label.clone(), subject), formula, places);
+        Ok(())
+    }
+}

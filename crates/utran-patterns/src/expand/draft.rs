@@ -1,0 +1,198 @@
+//! One automaton while patterns add to it, and the tidying that finishes it.
+
+use std::collections::{HashMap, HashSet};
+
+use utran_automata::{
+    Automaton, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Names, Operator, Type, Visit,
+};
+use utran_source::Span;
+
+use crate::instance::Delay;
+
+/// A location or a connection point.
+pub type Place = usize;
+/// A query's label and subject.
+type Key = (String, Option<String>);
+
+const TIMER: &str = "timer";
+const DRAWN_TIME: &str = "drawn_time";
+
+pub struct Draft {
+    automaton: Automaton,
+    /// One for each location of the automaton.
+    notes: Vec<Note>,
+    claims: Vec<(Key, Formula<Expr>, HashMap<Name, Place>)>,
+}
+
+#[derive(Default)]
+struct Note {
+    is_point: bool,
+    delay: Option<Delay>,
+    shows: Vec<usize>,
+}
+
+pub struct Finished {
+    pub automaton: Automaton,
+    /// Properties, each with a location that shows its event.
+    pub events: Vec<(usize, Expr)>,
+    pub claims: Vec<(Key, Formula<Expr>)>,
+}
+
+impl Draft {
+    pub fn new(name: Name, role: &str, origin: Option<Span>) -> Self {
+        let automaton = Automaton { name, role: role.into(), origin, ..Automaton::default() };
+        Self { automaton, notes: Vec::new(), claims: Vec::new() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.automaton.name
+    }
+
+    pub fn declare(&mut self, declarations: Vec<Declaration>) {
+        self.automaton.declarations.extend(declarations);
+    }
+
+    /// A point with an empty name is called after the pattern that starts at it.
+    pub fn point(&mut self, name: Name) -> Place {
+        let location = Location { name, kind: LocationKind::Committed, ..Location::default() };
+        self.add(location, Note { is_point: true, ..Note::default() })
+    }
+
+    pub fn location(&mut self, mut location: Location, delay: Option<Delay>, shows: Vec<usize>) -> Place {
+        if let Some(high) = delay.as_ref().and_then(|delay| bounds(delay).1) {
+            location.invariant = Some(Expr::name(TIMER).binary(Operator::AtMost, high));
+        }
+        self.add(location, Note { is_point: false, delay, shows })
+    }
+
+    /// False if the edge is `due` but its source has no duration.
+    pub fn edge(&mut self, mut edge: Edge, due: bool, pattern: &str) -> bool {
+        match self.notes[edge.source].delay.as_ref().map(bounds) {
+            None if due => return false,
+            Some((low, _)) if due => edge.require(Expr::name(TIMER).binary(Operator::AtLeast, low)),
+            _ => {}
+        }
+        if let Some(delay) = &self.notes[edge.target].delay {
+            edge.updates.push(Expr::name(TIMER).assign(Expr::Int(0)));
+            if let Delay::Drawn(time) = delay {
+                edge.updates.push(Expr::name(DRAWN_TIME).assign(time.clone()));
+            }
+        }
+        let source = &mut self.automaton.locations[edge.source].name;
+        if source.is_empty() {
+            *source = format!("start_{pattern}").into();
+        }
+        edge.guard.take_if(|guard| *guard == Expr::Bool(true));
+        if edge.guard != Some(Expr::Bool(false)) {
+            self.automaton.edges.push(edge);
+        }
+        true
+    }
+
+    pub fn claim(&mut self, key: Key, formula: Formula<Expr>, places: HashMap<Name, Place>) {
+        self.claims.push((key, formula, places));
+    }
+
+    pub fn finish(mut self) -> Option<Finished> {
+        self.notes.first()?;
+        self.dissolve_points();
+        let renumbered = self.keep_reachable();
+        self.declare_timers();
+        let Self { mut automaton, notes, claims } = self;
+        let mut names = Names::default();
+        automaton.locations.iter_mut().for_each(|location| location.name = names.fresh(&location.name));
+
+        let process = || Expr::name(automaton.name.clone());
+        let at = |place: Place| renumbered[place].map(|n| process().field(automaton.locations[n].name.clone()));
+        let shown = notes
+            .iter()
+            .enumerate()
+            .flat_map(|(place, note)| note.shows.iter().map(move |&property| (property, place)));
+        let events = shown.filter_map(|(property, place)| Some((property, at(place)?))).collect();
+        let locals: HashSet<_> = automaton.declarations.iter().map(Declaration::name).collect();
+        let qualified = claims.into_iter().map(|(key, mut formula, places)| {
+            formula.visit(&mut |expr: &mut Expr| match expr {
+                Expr::Name(name) if let Some(&place) = places.get(name) => {
+                    *expr = at(place).unwrap_or(Expr::Bool(false))
+                }
+                Expr::Name(name) if locals.contains(name) => *expr = process().field(name.clone()),
+                _ => {}
+            });
+            (key, formula)
+        });
+        let claims = qualified.collect();
+        Some(Finished { automaton, events, claims })
+    }
+
+    fn add(&mut self, location: Location, note: Note) -> Place {
+        self.automaton.locations.push(location);
+        self.notes.push(note);
+        self.notes.len() - 1
+    }
+
+    fn leaving(&self) -> Vec<Vec<usize>> {
+        let mut leaving = vec![Vec::new(); self.notes.len()];
+        self.automaton.edges.iter().enumerate().for_each(|(n, edge)| leaving[edge.source].push(n));
+        leaving
+    }
+
+    /// A point that is left by just one edge, with nothing but updates, becomes a part of each edge that leads to it.
+    fn dissolve_points(&mut self) {
+        let leaving = self.leaving();
+        let Automaton { locations, edges, .. } = &mut self.automaton;
+        let onward = leaving.iter().zip(&self.notes).map(|(leaving, note)| match leaving[..] {
+            [only] if note.is_point => {
+                let Edge { target, selects, guard, sync, updates, .. } = &edges[only];
+                let is_plain = selects.is_empty() && guard.is_none() && sync.is_none();
+                (is_plain && locations[*target].kind != LocationKind::Branchpoint).then(|| (*target, updates.clone()))
+            }
+            _ => None,
+        });
+        let onward: Vec<_> = onward.collect();
+        for edge in edges.iter_mut().filter(|edge| edge.source == 0 || onward[edge.source].is_none()) {
+            // The bound is for points that lead to each other in a circle.
+            for _ in 0..onward.len() {
+                let Some((target, updates)) = &onward[edge.target] else { break };
+                edge.target = *target;
+                edge.updates.extend_from_slice(updates);
+            }
+        }
+    }
+
+    /// Puts the locations in the order in which their edges were written, and returns each place's new number.
+    fn keep_reachable(&mut self) -> Vec<Option<usize>> {
+        let leaving = self.leaving();
+        let Automaton { locations, edges, .. } = &mut self.automaton;
+        let (mut reached, mut pending) = (HashSet::from([0]), vec![0]);
+        while let Some(place) = pending.pop() {
+            pending
+                .extend(leaving[place].iter().map(|&edge| edges[edge].target).filter(|&target| reached.insert(target)));
+        }
+        let mut kept: Vec<_> = reached.into_iter().collect();
+        kept.sort_by_key(|&place| (place != 0, leaving[place].first().copied().unwrap_or(usize::MAX), place));
+        let mut renumbered = vec![None; locations.len()];
+        kept.iter().enumerate().for_each(|(number, &place)| renumbered[place] = Some(number));
+        *locations = kept.iter().map(|&place| std::mem::take(&mut locations[place])).collect();
+        let moved =
+            |edge: Edge| Some(Edge { source: renumbered[edge.source]?, target: renumbered[edge.target]?, ..edge });
+        *edges = std::mem::take(edges).into_iter().filter_map(moved).collect();
+        edges.sort_by_key(|edge| edge.source);
+        renumbered
+    }
+
+    fn declare_timers(&mut self) {
+        let delays = || self.notes.iter().filter_map(|note| note.delay.as_ref());
+        let timer = delays().next().map(|_| Declaration::variable(TIMER, Type::Clock, None));
+        let drawn = delays().find(|delay| matches!(delay, Delay::Drawn(_)));
+        self.automaton
+            .declarations
+            .extend(timer.into_iter().chain(drawn.map(|_| Declaration::variable(DRAWN_TIME, Type::Double, None))));
+    }
+}
+
+fn bounds(delay: &Delay) -> (Expr, Option<Expr>) {
+    match delay {
+        Delay::Window { low, high } => (low.clone(), high.clone()),
+        Delay::Drawn(_) => (Expr::name(DRAWN_TIME), Some(Expr::name(DRAWN_TIME))),
+    }
+}

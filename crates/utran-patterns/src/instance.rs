@@ -1,0 +1,75 @@
+//! A pattern with its arguments: what `plan` makes and `expand` reads.
+
+use utran_automata::{Expr, Name};
+use utran_source::Span;
+
+#[derive(Debug, Clone)]
+pub struct Instance {
+    pub pattern: &'static str,
+    pub arguments: Vec<(&'static str, Argument)>,
+    /// The place in the spec. By default, that of the instance around it.
+    pub origin: Option<Span>,
+    /// For a pattern that makes an automaton: what that stands for, in the user's words.
+    pub role: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum Argument {
+    Value(Expr),
+    Delay(Delay),
+    /// The position of a property, if the design has it.
+    Property(Option<usize>),
+    /// Each starts where the one before it ends.
+    Chain(Vec<Instance>),
+    /// All start at one place and end at one place.
+    Alternatives(Vec<Instance>),
+}
+
+/// How long a location is stayed in.
+#[derive(Debug, Clone)]
+pub enum Delay {
+    /// Any time between the two.
+    Window { low: Expr, high: Option<Expr> },
+    /// Exactly the value that this has on entering.
+    Drawn(Expr),
+}
+
+impl Instance {
+    pub fn new(pattern: &'static str) -> Self {
+        Self { pattern, arguments: Vec::new(), origin: None, role: String::new() }
+    }
+
+    /// An instance of a pattern that makes an automaton.
+    pub fn automaton(pattern: &'static str, name: Name, role: String, origin: Span) -> Self {
+        Self { role, ..Self::new(pattern).at(origin).with("NAME", Expr::Name(name)) }
+    }
+
+    pub fn with(mut self, parameter: &'static str, argument: impl Into<Argument>) -> Self {
+        self.arguments.push((parameter, argument.into()));
+        self
+    }
+
+    pub fn at(self, origin: Span) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+}
+
+impl<T: Into<Expr>> From<T> for Argument {
+    fn from(value: T) -> Self {
+        Self::Value(value.into())
+    }
+}
+
+impl From<Delay> for Argument {
+    fn from(delay: Delay) -> Self {
+        Self::Delay(delay)
+    }
+}
+
+pub fn chain(instances: impl IntoIterator<Item = Instance>) -> Argument {
+    Argument::Chain(instances.into_iter().collect())
+}
+
+pub fn list<T: Into<Expr>>(values: impl IntoIterator<Item = T>) -> Expr {
+    Expr::List(values.into_iter().map(Into::into).collect())
+}

@@ -1,0 +1,176 @@
+//! The notation of pattern files, which `docs/patterns.md` describes.
+
+use utran_automata::{
+    Binder, Declaration, Direction, Edge, Expr, Formula, Location, LocationKind, Name, Parser, Stage, Sync,
+};
+use utran_source::{Diagnostic, SourceId, Span, Spanned};
+
+pub struct Pattern {
+    pub name: Name,
+    pub span: Span,
+    pub parameters: Vec<Name>,
+    /// Places, besides `entry` and `exit`, that it expects its surroundings to have.
+    pub joins: Vec<Name>,
+    pub items: Vec<Spanned<Item>>,
+}
+
+pub enum Item {
+    Shared(Vec<Declaration>),
+    Local(Vec<Declaration>),
+    Automaton { name: Expr, role: Option<String>, items: Vec<Spanned<Item>> },
+    Points(Vec<Name>),
+    Location { location: Location, lasts: Option<Name>, shows: Vec<Name> },
+    Edge(Box<Arrow>),
+    Use { chain: Vec<Used>, from: Name, to: Name },
+    If { condition: Expr, then: Vec<Spanned<Item>>, otherwise: Vec<Spanned<Item>> },
+    Query(Claim),
+}
+
+/// An edge between places that are still names.
+pub struct Arrow {
+    pub source: Name,
+    pub target: Name,
+    pub labels: Edge,
+    pub draw: Option<Draw>,
+    pub due: bool,
+}
+
+/// A value of the binder's type, and less than `below`, each as likely as the next.
+pub struct Draw {
+    pub binder: Binder,
+    pub below: Option<Expr>,
+}
+
+/// A pattern with arguments or, without, a parameter that holds patterns.
+pub struct Used {
+    pub name: Name,
+    pub arguments: Option<Vec<Expr>>,
+}
+
+pub struct Claim {
+    pub label: String,
+    pub proof_label: Option<String>,
+    pub about: Option<Name>,
+    pub formula: Formula<Expr>,
+}
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+pub fn parse(source: SourceId, text: &str) -> Parsed<Vec<Pattern>> {
+    let (mut parser, mut patterns) = (Parser::new(source, text), Vec::new());
+    while !parser.at_end() {
+        parser.expect("pattern")?;
+        let (span, name, parameters) = (parser.span(), parser.name()?, parser.bracketed(Parser::name)?);
+        let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
+        patterns.push(Pattern { name, span, parameters, joins, items: parser.braced(item)? });
+    }
+    Ok(patterns)
+}
+
+fn clause<'a, T>(
+    parser: &mut Parser<'a>,
+    word: &str,
+    read: impl FnOnce(&mut Parser<'a>) -> Parsed<T>,
+) -> Parsed<Option<T>> {
+    parser.eat(word).then(|| read(parser)).transpose()
+}
+
+fn names(parser: &mut Parser) -> Parsed<Vec<Name>> {
+    parser.separated(Parser::name)
+}
+
+fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
+    let span = parser.span();
+    let unexpected =
+        parser.expected("`shared`, `local`, `automaton`, `point`, `location`, `edge`, `use`, `if` or `query`");
+    let value = match parser.name().as_deref() {
+        Ok("shared") => Item::Shared(parser.braced(Parser::declaration)?.concat()),
+        Ok("local") => Item::Local(parser.braced(Parser::declaration)?.concat()),
+        Ok("automaton") => {
+            let name = Expr::Name(parser.name()?);
+            let role = if parser.peek() == "{" { None } else { Some(parser.quoted()?.into()) };
+            Item::Automaton { name, role, items: parser.braced(item)? }
+        }
+        Ok("point") => Item::Points(names(parser)?),
+        Ok("location") => location(parser)?,
+        Ok("edge") => Item::Edge(arrow(parser)?.into()),
+        Ok("use") => Item::Use {
+            chain: parser.separated(used)?,
+            from: clause(parser, "from", Parser::name)?.unwrap_or("entry".into()),
+            to: clause(parser, "to", Parser::name)?.unwrap_or("exit".into()),
+        },
+        Ok("if") => {
+            let (condition, then) = (parser.expression()?, parser.braced(item)?);
+            let branch =
+                |parser: &mut Parser| if parser.peek() == "if" { Ok(vec![item(parser)?]) } else { parser.braced(item) };
+            Item::If { condition, then, otherwise: clause(parser, "else", branch)?.unwrap_or_default() }
+        }
+        Ok("query") => Item::Query(claim(parser)?),
+        _ => return Err(unexpected),
+    };
+    Ok(Spanned { value, span })
+}
+
+fn location(parser: &mut Parser) -> Parsed<Item> {
+    fn word<T: Default, const N: usize>(parser: &mut Parser, words: [(&str, T); N]) -> T {
+        words.into_iter().find(|(word, _)| parser.eat(word)).map(|(_, value)| value).unwrap_or_default()
+    }
+    use LocationKind::{Branchpoint, Committed, Urgent};
+    let location = Location {
+        name: parser.name()?,
+        kind: word(parser, [("urgent", Urgent), ("committed", Committed), ("branchpoint", Branchpoint)]),
+        stage: word(parser, [("later", Stage::Later), ("last", Stage::Last)]),
+        invariant: clause(parser, "while", Parser::expression)?,
+        rate: clause(parser, "rate", Parser::expression)?,
+    };
+    let lasts = clause(parser, "lasts", Parser::name)?;
+    Ok(Item::Location { location, lasts, shows: clause(parser, "shows", names)?.unwrap_or_default() })
+}
+
+fn arrow(parser: &mut Parser) -> Parsed<Arrow> {
+    let source = parser.name()?;
+    parser.expect("->")?;
+    let target = parser.name()?;
+    let draw = |parser: &mut Parser| {
+        Ok(Draw { binder: parser.binder()?, below: clause(parser, "below", Parser::expression)? })
+    };
+    let (due, draw) = (parser.eat("due"), clause(parser, "draw", draw)?);
+    let labels = Edge {
+        selects: clause(parser, "select", |parser| parser.separated(Parser::binder))?.unwrap_or_default(),
+        weight: clause(parser, "weight", Parser::expression)?,
+        guard: clause(parser, "when", Parser::expression)?,
+        sync: clause(parser, "sync", sync)?,
+        updates: clause(parser, "do", |parser| parser.separated(Parser::expression))?.unwrap_or_default(),
+        ..Edge::default()
+    };
+    Ok(Arrow { source, target, labels, draw, due })
+}
+
+fn sync(parser: &mut Parser) -> Parsed<Sync> {
+    let channel = parser.place()?;
+    let direction = if parser.eat("!") { Direction::Send } else { parser.expect("?").map(|()| Direction::Receive)? };
+    Ok(Sync { channel, direction })
+}
+
+fn used(parser: &mut Parser) -> Parsed<Used> {
+    Ok(Used {
+        name: parser.name()?,
+        arguments: (parser.peek() == "(").then(|| parser.bracketed(Parser::expression)).transpose()?,
+    })
+}
+
+fn claim(parser: &mut Parser) -> Parsed<Claim> {
+    let label = parser.quoted()?.into();
+    let proof_label = clause(parser, "or", Parser::quoted)?.map(String::from);
+    let about = clause(parser, "about", Parser::name)?;
+    let formula = if parser.eat("always") {
+        Formula::Always(parser.expression()?)
+    } else if parser.eat("eventually") {
+        Formula::Eventually(parser.expression()?)
+    } else {
+        let cause = parser.expression()?;
+        parser.expect("-->")?;
+        Formula::LeadsTo(cause, parser.expression()?)
+    };
+    Ok(Claim { label, proof_label, about, formula })
+}

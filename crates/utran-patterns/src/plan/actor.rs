@@ -1,0 +1,140 @@
+//! The automata of one copy of an actor: its releases, its sequence, its work units and those that time them.
+
+use indexmap::IndexMap;
+use utran_automata::Expr;
+use utran_graph::{Activity, Actor, Duration, Event, OnDeadline, Time, Transaction};
+use utran_source::Diagnostic;
+
+use super::Plan;
+use super::versions::Holdings;
+use crate::instance::{Argument, Instance, chain};
+
+/// One copy of an actor.
+pub struct Job<'a> {
+    pub actor: &'a Actor,
+    /// Of the actor, in the graph.
+    pub position: usize,
+    /// `T`, or `T[2]`.
+    pub name: String,
+    pub number: Expr,
+    pub holdings: Holdings,
+}
+
+/// The watches of one job, by the property that each judges and its limit.
+type Watches = IndexMap<(Event, Time), Expr>;
+
+impl Job<'_> {
+    pub fn is_firm(&self) -> bool {
+        self.actor.on_deadline == OnDeadline::Abort
+    }
+}
+
+/// The step that starts or stops a watch, if there is one.
+pub fn signal(pattern: &'static str, watch: Option<&Expr>) -> Option<Instance> {
+    watch.map(|watch| Instance::new(pattern).with("WATCH", watch.clone()))
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn actor(
+        &mut self,
+        position: usize,
+        copy: usize,
+        automata: &mut Vec<Instance>,
+    ) -> Result<(), Diagnostic> {
+        let actor = &self.graph.actors[position];
+        let name = if actor.copies > 1 { format!("{}[{copy}]", actor.name) } else { actor.name.clone() };
+        let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
+        self.cast.push((position, number.clone()));
+        self.locks_before
+            .push(self.locks_before[self.cast.len()] + actor.transactions.iter().map(most_locks).max().unwrap_or(0));
+        let job = Job { actor, position, name, number, holdings: self.versions.reserve(actor) };
+
+        let sequence_name = if actor.is_sequence { job.name.clone() } else { format!("{}_jobs", job.name) };
+        let sequence = self.automaton("sequence", &sequence_name, format!("the jobs of {}", job.name), actor.span);
+        let (mut watches, mut parts, mut runs) = (Watches::new(), Vec::new(), Vec::new());
+        for transaction in &actor.transactions {
+            let recovery = transaction.recover_within.map(|limit| (Event::Atomicity(position), limit));
+            let deadline =
+                transaction.deadline.map(|limit| (Event::MemberDeadline(position, transaction.name.clone()), limit));
+            let [recovery, deadline] =
+                [recovery, deadline].map(|key| Some(self.watch(&job, key?, &mut watches, &mut parts)));
+            let run = Instance::new("run")
+                .with("UNIT", self.work_unit(&job, transaction, recovery, &mut parts)?)
+                .with("FIRM", job.is_firm())
+                .with("START_WATCH", chain(signal("start_watch", deadline.as_ref())))
+                .with("STOP_WATCH", chain(signal("stop_watch", deadline.as_ref())));
+            runs.push(run);
+        }
+        let items = actor.activities.iter().map(|activity| match &activity.value {
+            Activity::Run(transaction) => runs[*transaction].clone().at(activity.span),
+            Activity::Delay(time) => Instance::new("pause")
+                .with("TIME", self.timescale.delay(time))
+                .with("FIRM", job.is_firm())
+                .at(activity.span),
+        });
+        automata.push(
+            sequence
+                .with("JOB", job.number.clone())
+                .with("HAS_DEADLINE", actor.deadline.is_some())
+                .with("ITEMS", chain(items)),
+        );
+        automata.push(self.release(&job));
+        automata.extend(actor.deadline.map(|limit| self.deadline(&job, limit)));
+        automata.extend(parts);
+        Ok(())
+    }
+
+    fn release(&mut self, Job { actor, position, name, number, .. }: &Job) -> Instance {
+        self.automaton("release", &format!("{name}_release"), format!("the releases of {name}"), actor.span)
+            .with("JOB", number.clone())
+            .with("OFFSET", self.timescale.delay(&actor.offset))
+            .with("REPEATS", actor.gap.is_some())
+            .with("GAP", self.optional_delay(actor.gap.as_ref()))
+            .with("QUEUE", actor.queue)
+            .with("HAS_DEADLINE", actor.deadline.is_some())
+            .with("OVERFLOW", self.property(&Event::Overflow(*position)))
+            .with("MISS", self.property(&Event::Deadline(*position)))
+    }
+
+    fn deadline(&mut self, job @ Job { actor, name, .. }: &Job, limit: Time) -> Instance {
+        self.automaton("deadline", &format!("{name}_deadline"), format!("the deadline of {name}"), actor.span)
+            .with("JOB", job.number.clone())
+            .with("LIMIT", self.timescale.time(limit))
+            .with("SLOTS", if actor.gap.is_some() { actor.queue + 1 } else { 1 })
+            .with("FIRM", job.is_firm())
+            .with("MISS", self.property(&Event::Deadline(job.position)))
+    }
+
+    /// A job runs one transaction at a time, so those with the same limit share a watch.
+    fn watch(&mut self, job: &Job, key: (Event, Time), watches: &mut Watches, automata: &mut Vec<Instance>) -> Expr {
+        let watch = watches.entry(key).or_insert_with_key(|(event, limit)| {
+            let (pattern, parameter, name, role) = match event {
+                Event::MemberDeadline(_, member) => {
+                    ("member_watch", "MISS", format!("{member}_deadline"), format!("the deadline of {member}"))
+                }
+                _ => ("recovery_watch", "ATOMICITY", "recovery".into(), "the time to recover".into()),
+            };
+            let name = format!("{}_{name}", job.name);
+            let number = self.watches.next(self.names.fresh(&format!("watch_{name}")));
+            let watch = self.automaton(pattern, &name, format!("{role} in {}", job.name), job.actor.span);
+            automata.push(
+                watch
+                    .with("WATCH", number.clone())
+                    .with("LIMIT", self.timescale.time(*limit))
+                    .with(parameter, self.property(event)),
+            );
+            number
+        });
+        watch.clone()
+    }
+
+    pub(super) fn optional_delay(&self, duration: Option<&Duration>) -> Argument {
+        duration.map_or(Argument::Value(Expr::Int(0)), |duration| self.timescale.delay(duration).into())
+    }
+}
+
+/// An immediate compensation adds its locks to those of the transaction.
+fn most_locks(transaction: &Transaction) -> usize {
+    let own = |transaction: &Transaction| transaction.reads().count() + transaction.writes().count();
+    own(transaction) + transaction.compensations().map(own).max().unwrap_or(0)
+}

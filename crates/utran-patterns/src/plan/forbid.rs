@@ -1,0 +1,120 @@
+//! The observer of each `forbid`, and the notifications that it needs. No other step is slowed down by it.
+
+use utran_automata::{Expr, Operator};
+use utran_graph::{Access, Act, Actor, Event, Item, Occurrence, Transaction};
+use utran_source::{Code, Diagnostic};
+
+use super::Plan;
+use super::work_unit::Unit;
+use crate::instance::{Instance, list};
+
+/// Of one observer: its casts times its stages.
+const MAX_PARTIAL_MATCHES: usize = 1_000_000;
+const MAX_NOTIFICATIONS: usize = 200_000;
+
+#[derive(Clone, Copy)]
+pub enum Deed<'a> {
+    Read(&'a Access),
+    Write(&'a Access),
+    Commit,
+    Abort,
+}
+
+impl Plan<'_> {
+    pub(super) fn forbid(&mut self, number: usize) -> Result<Instance, Diagnostic> {
+        let phenomenon = &self.graph.phenomena[number];
+        let (roles, events) = (&phenomenon.roles, phenomenon.occurrences.len());
+        let (mut players, mut firsts, mut strides, mut casts) = (Vec::new(), vec![0], Vec::new(), 1_usize);
+        for role in roles {
+            let fits: Vec<_> = self.graph.actors.iter().map(|actor| role.fits(actor)).collect();
+            let before = players.len();
+            players.extend(self.cast.iter().filter(|(actor, _)| fits[*actor]).map(|(_, job)| job.clone()));
+            if players.len() == before {
+                players.push(Expr::name("NOBODY"));
+            }
+            firsts.push(players.len());
+            strides.push(casts);
+            casts = casts.saturating_mul(players.len() - before);
+        }
+        let stages = if phenomenon.in_order { events } else { (1 << events) - 1 };
+        if casts.saturating_mul(stages) > MAX_PARTIAL_MATCHES {
+            let message =
+                format!("`{}` could be part of the way to a match in over {MAX_PARTIAL_MATCHES} ways", phenomenon.name);
+            return Err(Diagnostic::error(
+                Code::Limit,
+                phenomenon.span,
+                message,
+                "list fewer events, or use fewer copies",
+            ));
+        }
+        let rivals = roles.iter().filter_map(|role| roles.iter().position(|rival| rival.name == role.name));
+        Ok(self
+            .automaton("forbid", &phenomenon.name, format!("the observer of {}", phenomenon.name), phenomenon.span)
+            .with("OBSERVER", number)
+            .with("PHENOMENON", self.property(&Event::Isolation { phenomenon: number }))
+            .with("IN_ORDER", phenomenon.in_order)
+            .with("EVENTS", events)
+            .with("STAGES", stages)
+            .with("ROLES", roles.len())
+            .with("CASTS", casts)
+            .with("PLAYERS", players.len())
+            .with("ROLE_OF_EVENT", list(phenomenon.occurrences.iter().map(|occurrence| occurrence.role)))
+            .with("PLAYER_LIST", list(players))
+            .with("FIRST_OF_ROLE", list(firsts))
+            .with("STRIDE_OF_ROLE", list(strides))
+            .with("RIVAL_OF_ROLE", list(rivals)))
+    }
+
+    /// Those that `transaction` may do something for.
+    pub(super) fn observers_of(&self, actor: &Actor, transaction: &Transaction) -> Vec<usize> {
+        let observers = self.graph.phenomena.iter().enumerate().filter(|(_, phenomenon)| {
+            let mut its_own =
+                phenomenon.occurrences.iter().filter(|listed| phenomenon.roles[listed.role].covers(actor, transaction));
+            its_own.any(|listed| transaction.may_do(&listed.act))
+        });
+        observers.map(|(number, _)| number).collect()
+    }
+
+    /// An end is told even if it is not listed, since it spoils the matches that the transaction took part in.
+    pub(super) fn notify(&mut self, unit: &Unit, deed: Deed) -> Result<Vec<Instance>, Diagnostic> {
+        let ends = matches!(deed, Deed::Commit | Deed::Abort);
+        let notifications = unit.observers.iter().filter_map(|&observer| {
+            let phenomenon = &self.graph.phenomena[observer];
+            let is_its_own =
+                |listed: &Occurrence| phenomenon.roles[listed.role].covers(unit.job.actor, unit.transaction);
+            let listed = phenomenon.occurrences.iter().enumerate().filter(|(_, listed)| is_its_own(listed));
+            let bits = listed.map(|(n, listed)| self.fits(deed, &listed.act).choose(Expr::Int(1 << n), Expr::Int(0)));
+            let matches = bits.fold(Expr::Int(0), |all, bit| all.binary(Operator::BitOr, bit));
+            (ends || matches != Expr::Int(0))
+                .then(|| Instance::new("notify").with("OBSERVER", observer).with("MATCHES", matches).with("ENDS", ends))
+        });
+        let notifications: Vec<_> = notifications.collect();
+        self.notifications += notifications.len();
+        if self.notifications > MAX_NOTIFICATIONS {
+            let message = format!("the `forbid`s watch more than {MAX_NOTIFICATIONS} steps in all");
+            return Err(Diagnostic::error(
+                Code::Limit,
+                unit.transaction.span,
+                message,
+                "forbid fewer things, or use fewer copies",
+            ));
+        }
+        Ok(notifications)
+    }
+
+    fn fits(&self, deed: Deed, act: &Act) -> Expr {
+        match (deed, act) {
+            (Deed::Read(done), Act::Reads(listed)) | (Deed::Write(done), Act::Writes(listed))
+                if done.overlaps(listed) =>
+            {
+                if listed.index.is_none() || done.rows == listed.rows {
+                    return true.into();
+                }
+                self.accessed(done)
+                    .binary(Operator::Equal, self.item(Item { data: listed.data, row: *listed.rows.start() }))
+            }
+            (Deed::Commit, Act::Commits) | (Deed::Abort, Act::Aborts) => true.into(),
+            _ => false.into(),
+        }
+    }
+}

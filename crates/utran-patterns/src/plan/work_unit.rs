@@ -1,0 +1,223 @@
+//! One transaction of one job: its steps and its recoveries.
+
+use utran_automata::{Expr, Operator};
+use utran_graph::{
+    Access, Action, Arithmetic, Cause, Duration, Event, Handler, Index, Item, Pick, ReadLocks, Recovery, Retry, Step,
+    Transaction, as_f64,
+};
+use utran_source::Diagnostic;
+
+use super::Plan;
+use super::actor::{Job, signal};
+use super::forbid::Deed;
+use crate::instance::{Argument, Instance, chain};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Ordinary,
+    DeferredCompensation,
+    ImmediateCompensation,
+}
+
+pub struct Unit<'a> {
+    pub job: &'a Job<'a>,
+    pub transaction: &'a Transaction,
+    kind: Kind,
+    /// The one that times its recoveries.
+    watch: Option<Expr>,
+    /// The observers that have a role for it.
+    pub observers: Vec<usize>,
+}
+
+type Planned<T> = Result<T, Diagnostic>;
+
+impl Plan<'_> {
+    /// Adds its automaton and those of its compensations, and returns its number.
+    pub(super) fn work_unit(
+        &mut self,
+        job: &Job,
+        transaction: &Transaction,
+        watch: Option<Expr>,
+        automata: &mut Vec<Instance>,
+    ) -> Planned<Expr> {
+        let observers = self.observers_of(job.actor, transaction);
+        self.unit(&Unit { job, transaction, kind: Kind::Ordinary, watch, observers }, automata)
+    }
+
+    fn unit(&mut self, unit: &Unit, automata: &mut Vec<Instance>) -> Planned<Expr> {
+        let Unit { job, transaction, .. } = *unit;
+        let arguments: Vec<_> = transaction.arguments.iter().map(i64::to_string).collect();
+        let call = if arguments.is_empty() {
+            transaction.name.clone()
+        } else {
+            format!("{}({})", transaction.name, arguments.join(", "))
+        };
+        let is_lone = unit.kind == Kind::Ordinary && !job.actor.is_sequence;
+        let (name, role) = if is_lone {
+            (job.name.clone(), job.name.clone())
+        } else {
+            (format!("{} {call}", job.name), format!("{call} in {}", job.name))
+        };
+        let skeleton = self.automaton("work_unit", &name, role, transaction.span);
+        let number = self.units.next(self.names.fresh(&format!("unit_{name}")));
+
+        let mut compensations = Vec::new();
+        let mut recoveries = Vec::new();
+        for (n, handler) in transaction.handlers.iter().enumerate() {
+            let recovery = self.recovery(unit, n, handler, &mut compensations)?;
+            let on_abort = Instance::new("on_abort")
+                .at(handler.span)
+                .with("UNIT", number.clone())
+                .with("RECOVERY", chain([recovery]));
+            let causes = [("BY_USER", Cause::User), ("BY_CONFLICT", Cause::Conflict), ("BY_DEADLINE", Cause::Deadline)];
+            recoveries.push(
+                causes
+                    .into_iter()
+                    .fold(on_abort, |on_abort, (by, cause)| on_abort.with(by, handler.causes.contains(&cause))),
+            );
+        }
+        let on_commit =
+            [self.notify(unit, Deed::Commit)?, self.unpin(unit), self.on_log("keep_versions", unit)].concat();
+        let on_abort = [
+            self.notify(unit, Deed::Abort)?,
+            self.unpin(unit),
+            Vec::from_iter(signal("start_watch", unit.watch.as_ref())),
+        ]
+        .concat();
+        let is_limited =
+            |handler: &Handler| matches!(handler.recovery, Recovery::Rollback(Some(Retry { limit: Some(_), .. })));
+        let instance = skeleton
+            .with("JOB", job.number.clone())
+            .with("UNIT", number.clone())
+            .with("WRITES", transaction.writes().count())
+            .with("DRAWS_ROWS", transaction.reads().chain(transaction.writes()).any(|access| access.index.is_none()))
+            .with("PICKS", transaction.all_steps().filter(|step| matches!(step.value, Action::Pick(_))).count())
+            .with("COUNTS_RETRIES", transaction.handlers.iter().any(is_limited))
+            .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
+            .with("ABORTS", self.property(&Event::Aborts(job.position)))
+            .with("STEPS", self.steps(unit, &transaction.steps)?)
+            .with("ON_COMMIT", chain(on_commit))
+            .with("ON_ABORT", chain(on_abort))
+            .with("RECOVERIES", Argument::Alternatives(recoveries));
+        automata.push(instance);
+        automata.extend(compensations);
+        Ok(number)
+    }
+
+    fn recovery(
+        &mut self,
+        unit: &Unit,
+        n: usize,
+        handler: &Handler,
+        automata: &mut Vec<Instance>,
+    ) -> Planned<Instance> {
+        let recovery = match &handler.recovery {
+            Recovery::Nothing => Instance::new("nothing"),
+            Recovery::Rollback(None) => Instance::new("rollback"),
+            Recovery::Rollback(Some(Retry { limit, after })) => Instance::new("retry")
+                .with("N", n)
+                .with("LIMITED", limit.is_some())
+                .with("LIMIT", limit.unwrap_or(0))
+                .with("PAUSES", after.is_some())
+                .with("PAUSE", self.optional_delay(after.as_ref()))
+                .with("FIRM", unit.job.is_firm() && unit.kind == Kind::Ordinary),
+            Recovery::Compensate { compensation, deferred } => {
+                let kind = if *deferred { Kind::DeferredCompensation } else { Kind::ImmediateCompensation };
+                let observers = self.observers_of(unit.job.actor, compensation);
+                let number = self
+                    .unit(&Unit { job: unit.job, transaction: compensation, kind, watch: None, observers }, automata)?;
+                Instance::new("compensate").with("COMPENSATION", number).with("DEFERRED", *deferred)
+            }
+        };
+        Ok(recovery
+            .with("UNDO_TIME", self.timescale.delay(&self.graph.database.undo))
+            .with("RESTORE", chain(self.on_log("restore_version", unit)))
+            .with("KEEP", chain(self.on_log("keep_versions", unit)))
+            .with("STOP_WATCH", chain(signal("stop_watch", unit.watch.as_ref())))
+            .with("COMPLETION", self.property(&Event::Completion(unit.job.position))))
+    }
+
+    fn steps(&mut self, unit: &Unit, steps: &[Step]) -> Planned<Argument> {
+        let mut instances = Vec::new();
+        for step in steps {
+            let drawn = step.value.read().or(step.value.write()).filter(|access| access.index.is_none());
+            instances.extend(drawn.map(|Access { data, rows, .. }| {
+                let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
+                Instance::new("any_row").with("FIRST_ITEM", first).with("LAST_ITEM", last).at(step.span)
+            }));
+            instances.push(self.step(unit, &step.value)?.at(step.span));
+        }
+        Ok(chain(instances))
+    }
+
+    fn step(&mut self, unit: &Unit, action: &Action) -> Planned<Instance> {
+        let time = action.duration();
+        let timed = |this: &Self, pattern, time: Option<&Duration>| {
+            Instance::new(pattern).with("TAKES_TIME", time.is_some()).with("TIME", this.optional_delay(time))
+        };
+        Ok(match action {
+            Action::Begin(_) => timed(self, "begin", time)
+                .with("PRIORITY", unit.transaction.priority)
+                .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation),
+            Action::Compute(_) => timed(self, "compute", time),
+            Action::Delay(_) => timed(self, "delay", time),
+            Action::Commit(_) => timed(self, "commit", time),
+            Action::Abort(_) => timed(self, "abort", time),
+            Action::Read { access, valid_for, .. } => {
+                let observed =
+                    [self.judge_read(unit, access, *valid_for), self.notify(unit, Deed::Read(access))?].concat();
+                timed(self, "read", time)
+                    .with("ITEM", self.accessed(access))
+                    .with("LONG_LOCK", unit.transaction.read_locks == ReadLocks::Long)
+                    .with("SHORT_LOCK", unit.transaction.read_locks == ReadLocks::Short)
+                    .with("OBSERVED", chain(observed))
+            }
+            Action::Write { access, .. } => {
+                let observed =
+                    self.new_version(unit, access).into_iter().chain(self.notify(unit, Deed::Write(access))?);
+                timed(self, "write", time).with("ITEM", self.accessed(access)).with("OBSERVED", chain(observed))
+            }
+            Action::Pick(Pick { number, rows, skew }) => Instance::new("pick")
+                .with("N", *number)
+                .with("LOW", *rows.start())
+                .with("HIGH", *rows.end())
+                .with("SKEWED", *skew != 0.into())
+                .with("SKEW", Expr::Real(as_f64(*skew))),
+            Action::Choose(branches) => {
+                // A proof ignores weights, so a branch that has none must not be there.
+                let branches = branches.iter().filter(|branch| branch.weight > 0).map(|branch| {
+                    Ok(Instance::new("branch")
+                        .with("WEIGHT", branch.weight)
+                        .with("STEPS", self.steps(unit, &branch.steps)?))
+                });
+                Instance::new("choose").with("BRANCHES", Argument::Alternatives(branches.collect::<Planned<_>>()?))
+            }
+        })
+    }
+
+    /// The number of the item that a step works on.
+    pub(super) fn accessed(&self, Access { data, index, .. }: &Access) -> Expr {
+        match index {
+            None => Expr::name("any_item"),
+            Some(Index::Fixed(row)) => self.item(Item { data: *data, row: *row }),
+            Some(index) => self.row_zero[*data].clone().binary(Operator::Add, row(index)),
+        }
+    }
+}
+
+fn row(index: &Index) -> Expr {
+    match index {
+        Index::Fixed(row) => Expr::Int(*row),
+        Index::Picked(number) => Expr::name("picked").at((*number).into()),
+        Index::Computed(op, operands) => {
+            let op = match op {
+                Arithmetic::Add => Operator::Add,
+                Arithmetic::Subtract => Operator::Subtract,
+                Arithmetic::Multiply => Operator::Multiply,
+                Arithmetic::Divide => Operator::Divide,
+                Arithmetic::Remainder => Operator::Remainder,
+            };
+            row(&operands[0]).binary(op, row(&operands[1]))
+        }
+    }
+}

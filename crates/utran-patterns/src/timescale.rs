@@ -1,0 +1,208 @@
+//! The model's unit of time, in which every time of the design is a whole number, and the horizon in that unit.
+
+use num_integer::Integer;
+use utran_automata::{Expr, Operator};
+use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Number, Recovery, Time, Transaction, as_f64};
+use utran_source::{Code, Diagnostic, Span};
+
+use crate::Purpose;
+use crate::instance::Delay;
+
+/// Doubles keep sums of whole numbers of this size exact.
+const MAX_TICKS: i128 = 1_000_000_000_000_000;
+/// The largest bound on a clock that UPPAAL's proofs take.
+const MAX_INTEGER_TICKS: i128 = (1 << 30) - 2;
+/// With this many of the narrowest range in a horizon, that range is still drawn in steps of under 1/10,000 of it.
+const MAX_RANGES_IN_HORIZON: f64 = 1e11;
+/// Where nothing repeats, a run is given this many times the design's total work to end.
+const PATIENCE: f64 = 10_000.0;
+const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Horizon {
+    pub ticks: f64,
+    /// In the design's own unit. `None` means that each run lasts until every job has ended, well before `ticks`.
+    pub time: Option<f64>,
+}
+
+pub struct Timescale {
+    purpose: Purpose,
+    has_units: bool,
+    /// In a second, or in the design's nameless unit.
+    ticks: i128,
+    horizon: Horizon,
+}
+
+impl Timescale {
+    pub fn new(graph: &Graph, purpose: Purpose) -> Result<Self, Diagnostic> {
+        let durations = durations(graph);
+        let times =
+            durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
+        let mut ticks = 1;
+        for (time, span) in times.clone() {
+            ticks = decimal_multiple(ticks.lcm(time.denom()))
+                .ok_or_else(|| too_wide(Some(span), "this time has too many digits"))?;
+        }
+        let limit = if purpose == Purpose::Proof { MAX_INTEGER_TICKS } else { MAX_TICKS };
+        if let Some((_, span)) = times.clone().find(|(time, _)| time * ticks > limit.into()) {
+            let message = format!("this is more than {limit} times the finest step in the design's times");
+            return Err(too_wide(Some(span), &message));
+        }
+        let horizon = Horizon { ticks: 0.0, time: None };
+        let mut timescale = Self { purpose, has_units: graph.has_units, ticks, horizon };
+        let widths = durations
+            .iter()
+            .map(|(duration, _)| 2.0 * (timescale.mean(duration) - timescale.measure(duration.shortest())));
+        let narrowest = widths.filter(|width| *width > 0.0).fold(f64::INFINITY, f64::min);
+        let longest = (narrowest * MAX_RANGES_IN_HORIZON).min(MAX_TICKS as f64);
+        timescale.horizon = timescale.choose_horizon(graph, longest);
+        if purpose == Purpose::Simulation && timescale.horizon.ticks > longest {
+            let span = graph.checks.horizon.map(|horizon| horizon.span);
+            return Err(too_wide(span, "the horizon is too long to keep the design's finest times exact"));
+        }
+        Ok(timescale)
+    }
+
+    pub fn horizon(&self) -> Horizon {
+        self.horizon
+    }
+
+    pub fn explanation(&self) -> String {
+        format!(
+            "A clock counts {} in {}.",
+            self.ticks,
+            if self.has_units { "a second" } else { "one unit of the design's time" }
+        )
+    }
+
+    /// The constants that times are written with, so that a finer step changes their values and nothing else.
+    pub fn units(&self) -> impl Iterator<Item = (&'static str, i128)> {
+        let whole = UNITS.into_iter().filter(|(_, parts)| self.has_units && self.ticks % parts == 0);
+        whole.map(|(name, parts)| (name, self.ticks / parts)).filter(|(_, ticks)| *ticks <= MAX_INTEGER_TICKS)
+    }
+
+    pub fn time(&self, time: Time) -> Expr {
+        let ticks = (time * self.ticks).to_integer();
+        match self.units().find(|(_, unit)| ticks % unit == 0) {
+            _ if ticks > MAX_INTEGER_TICKS => Expr::Real(ticks as f64),
+            Some((name, unit)) if ticks > 0 => {
+                Expr::Binary(Operator::Multiply, Expr::Int((ticks / unit) as i64).into(), Expr::name(name).into())
+            }
+            _ => Expr::Int(ticks as i64),
+        }
+    }
+
+    pub fn delay(&self, duration: &Duration) -> Delay {
+        let simulated = self.purpose == Purpose::Simulation;
+        match duration {
+            Duration::Exponential { shift, mean } if simulated => {
+                let share = Expr::Real(1.0).binary(Operator::Subtract, Expr::call("random", [Expr::Real(1.0)]));
+                let negated = self.time(*mean).binary(Operator::Multiply, Expr::call("ln", [share]));
+                Delay::Drawn(self.time(*shift).binary(Operator::Subtract, negated))
+            }
+            Duration::Triangular { low, mode, high } if simulated => {
+                Delay::Drawn(Expr::call("random_tri", [low, mode, high].map(|time| self.time(*time))))
+            }
+            Duration::Histogram(bins) if simulated => Delay::Drawn(self.draw_from(bins)),
+            _ => Delay::Window {
+                low: self.time(duration.shortest()),
+                high: duration.longest().map(|high| self.time(high)),
+            },
+        }
+    }
+
+    fn draw_from(&self, bins: &[Bin]) -> Expr {
+        if let [Bin { low, high, .. }] = bins {
+            return self
+                .time(*low)
+                .binary(Operator::Add, Expr::call("random", [Expr::Real(self.measure(*high) - self.measure(*low))]));
+        }
+        let weight = |bins: &[Bin]| Expr::Int(bins.iter().map(|bin| bin.weight).sum());
+        let (lower, upper) = bins.split_at(bins.len() / 2);
+        let is_lower = Expr::call("random", [weight(bins)]).binary(Operator::Less, weight(lower));
+        is_lower.choose(self.draw_from(lower), self.draw_from(upper))
+    }
+
+    fn measure(&self, time: Time) -> f64 {
+        as_f64(time * self.ticks)
+    }
+
+    fn mean(&self, duration: &Duration) -> f64 {
+        duration.mean(|time| self.measure(time))
+    }
+
+    fn choose_horizon(&self, graph: &Graph, longest: f64) -> Horizon {
+        let gaps = graph.actors.iter().filter_map(|actor| actor.gap.as_ref()).map(|gap| 10.0 * self.mean(gap));
+        if let Some(ticks) = graph.checks.horizon.map(|given| self.measure(given.value)).or(gaps.reduce(f64::max)) {
+            return Horizon { ticks, time: Some(ticks / self.ticks as f64) };
+        }
+        let work: f64 =
+            graph.actors.iter().map(|actor| actor.copies as f64 * self.work(actor, &graph.database.undo)).sum();
+        Horizon { ticks: ((1.0 + work) * PATIENCE).min(longest).max(work).ceil(), time: None }
+    }
+
+    /// The sum of the means of every time that one job may wait for.
+    fn work(&self, actor: &Actor, undo: &Duration) -> f64 {
+        let sum =
+            |durations: Vec<(Duration, Span)>| durations.iter().map(|(duration, _)| self.mean(duration)).sum::<f64>();
+        let of_unit = |unit: &Transaction| sum(durations_in(unit)) + unit.writes().count() as f64 * self.mean(undo);
+        let each: Vec<f64> =
+            actor.transactions.iter().map(|run| of_unit(run) + run.compensations().map(of_unit).sum::<f64>()).collect();
+        let runs =
+            actor.activities.iter().map(|activity| if let Activity::Run(n) = activity.value { each[n] } else { 0.0 });
+        sum(durations_of(actor)) + runs.sum::<f64>()
+    }
+}
+
+fn too_wide(span: Option<Span>, message: &str) -> Diagnostic {
+    Diagnostic::error(Code::Limit, span, message, "round the finest times, or shorten the longest")
+}
+
+/// The least multiple in which 2 and 5 are factors equally often, so that decimals stay readable.
+fn decimal_multiple(ticks: i128) -> Option<i128> {
+    let mut rest = Number::from(ticks);
+    while rest.numer() % 2 == 0 || rest.numer() % 5 == 0 {
+        rest /= 10;
+    }
+    ticks.checked_mul(*rest.denom()).filter(|ticks| *ticks <= MAX_TICKS)
+}
+
+/// Every time in the design but the horizon, with a place that is responsible for it.
+fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
+    let of_actor = |actor: &Actor| {
+        let undo = (graph.database.undo.clone(), actor.span);
+        [durations_of(actor), actor.work_units().flat_map(durations_in).collect(), vec![undo]].concat()
+    };
+    graph.actors.iter().flat_map(of_actor).collect()
+}
+
+fn durations_of(actor: &Actor) -> Vec<(Duration, Span)> {
+    let own = [Some(actor.offset.clone()), actor.gap.clone(), actor.deadline.map(Duration::fixed)];
+    let delays = actor.activities.iter().filter_map(|activity| match &activity.value {
+        Activity::Delay(duration) => Some((duration.clone(), activity.span)),
+        Activity::Run(_) => None,
+    });
+    own.into_iter().flatten().map(|duration| (duration, actor.span)).chain(delays).collect()
+}
+
+fn durations_in(transaction: &Transaction) -> Vec<(Duration, Span)> {
+    let limits = transaction
+        .consistency
+        .iter()
+        .map(|pair| pair.within)
+        .chain(transaction.deadline)
+        .chain(transaction.recover_within);
+    let mut durations: Vec<_> = limits.map(|limit| (Duration::fixed(limit), transaction.span)).collect();
+    for handler in &transaction.handlers {
+        if let Recovery::Rollback(Some(retry)) = &handler.recovery {
+            durations.extend(retry.after.clone().map(|after| (after, handler.span)));
+        }
+    }
+    for step in transaction.all_steps() {
+        durations.extend(step.value.duration().map(|duration| (duration.clone(), step.span)));
+        if let Action::Read { valid_for: Some(limit), .. } = step.value {
+            durations.push((Duration::fixed(limit), step.span));
+        }
+    }
+    durations
+}

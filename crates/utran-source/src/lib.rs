@@ -1,0 +1,9 @@
+//! Source texts, places in them, and diagnostics as data.
+//!
+//! This crate is internal to utran and has no stable API.
+
+mod diagnostic;
+mod sources;
+
+pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest, one_of};
+pub use sources::{Position, SourceId, Sources, Span, Spanned};

@@ -1,0 +1,172 @@
+//! A spec as it was written.
+
+use utran_graph::{Arithmetic, Cause, Number};
+use utran_source::{Span, Spanned};
+
+pub type Name = Spanned<String>;
+pub type Expr = Spanned<ExprKind>;
+
+#[derive(Debug, Default)]
+pub struct File {
+    /// Where errors about the file as a whole point.
+    pub end: Span,
+    pub has_units: bool,
+    pub systems: Vec<Name>,
+    pub constants: Vec<(Name, Expr)>,
+    pub database: Vec<Setting>,
+    pub data: Vec<Data>,
+    pub consistent: Vec<Consistent>,
+    pub routines: Vec<Routine>,
+    pub forbids: Vec<Forbid>,
+    pub check: Vec<Setting>,
+    pub requirements: Vec<Requirement>,
+    /// From outside the text, like `horizon`.
+    pub overrides: Vec<(String, Expr)>,
+    pub horizon: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    /// With the length of its unit in seconds.
+    Number(Number, Option<Number>),
+    Name(String),
+    Bracketed(Box<Expr>),
+    Negate(Box<Expr>),
+    Binary(Arithmetic, Box<[Expr; 2]>),
+    Range(Box<[Expr; 2]>),
+    Exponential(Box<Expr>),
+    Triangular(Box<[Expr; 3]>),
+    /// Weights and their durations.
+    Histogram(Vec<[Expr; 2]>),
+}
+
+/// A keyword and its value.
+#[derive(Debug)]
+pub struct Setting {
+    pub key: Spanned<&'static str>,
+    pub value: Expr,
+}
+
+#[derive(Debug)]
+pub struct Data {
+    pub name: Name,
+    pub rows: Option<Expr>,
+    pub settings: Vec<Setting>,
+}
+
+#[derive(Debug)]
+pub struct Item {
+    pub name: Name,
+    pub index: Option<Expr>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Consistent {
+    pub span: Span,
+    pub items: Vec<Item>,
+    pub within: Expr,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RoutineKind {
+    Transaction,
+    Compensation,
+    Sequence,
+}
+
+#[derive(Debug)]
+pub struct Routine {
+    pub kind: RoutineKind,
+    pub name: Name,
+    pub parameters: Vec<Name>,
+    pub settings: Vec<Setting>,
+    pub handlers: Vec<Handler>,
+    pub consistent: Vec<Consistent>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub struct Handler {
+    pub span: Span,
+    pub cause: Option<Cause>,
+    pub recovery: Recovery,
+}
+
+#[derive(Debug)]
+pub enum Recovery {
+    Rollback,
+    Retry { limit: Option<Expr>, after: Option<Expr> },
+    Nothing,
+    Compensate { call: Call, deferred: bool },
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub name: Name,
+    pub arguments: Vec<Expr>,
+}
+
+pub type Step = Spanned<StepKind>;
+
+/// The steps of transactions and the items of sequences. Operations keep their clauses as settings.
+#[derive(Debug)]
+pub enum StepKind {
+    Begin(Vec<Setting>),
+    Read(Item, Vec<Setting>),
+    Write(Item, Vec<Setting>),
+    Compute(Vec<Setting>),
+    Commit(Vec<Setting>),
+    Abort(Vec<Setting>),
+    Delay(Expr),
+    Pick { name: Name, rows: Expr, skew: Option<Expr> },
+    Choose(Vec<(Expr, Vec<Step>)>),
+    For { name: Name, values: Values, body: Vec<Step> },
+    Run(Call),
+}
+
+#[derive(Debug)]
+pub enum Values {
+    List(Vec<Expr>),
+    Range(Expr),
+}
+
+#[derive(Debug)]
+pub struct Forbid {
+    pub name: Name,
+    pub in_order: bool,
+    pub events: Vec<Event>,
+}
+
+#[derive(Debug)]
+pub struct Event {
+    pub span: Span,
+    pub another: bool,
+    pub subject: Name,
+    pub verb: Verb,
+}
+
+#[derive(Debug)]
+pub enum Verb {
+    Reads(Item),
+    Writes(Item),
+    Commits,
+    Aborts,
+}
+
+#[derive(Debug)]
+pub struct Requirement {
+    pub span: Span,
+    pub id: Option<String>,
+    pub percent: Expr,
+}
+
+impl RoutineKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Transaction => "transaction",
+            Self::Compensation => "compensation",
+            Self::Sequence => "sequence",
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Tokens. Keywords are ordinary words, since they are reserved only where the parser expects one.
+
+use logos::Logos;
+use utran_source::{SourceId, Span};
+
+#[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
+#[logos(skip r"[\s;]+")]
+#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
+pub enum Kind {
+    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
+    Word,
+    #[regex(r#""([^"\\\r\n]|\\["\\])*""#)]
+    Quoted,
+    #[regex(r"[0-9]+(\.[0-9]+)?")]
+    Number,
+    #[regex(r"[-+*/%,=(){}\[\]]|\.\.|=>")]
+    Symbol,
+    Stray,
+    End,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub span: Span,
+}
+
+/// The last is `End`, which stands right after the one before it.
+pub fn tokens(source: SourceId, text: &str) -> Vec<Token<'_>> {
+    let token = |kind, bytes: std::ops::Range<usize>| Token {
+        kind,
+        text: &text[bytes.clone()],
+        span: Span::new(source, bytes),
+    };
+    let mut tokens: Vec<_> =
+        Kind::lexer(text).spanned().map(|(kind, bytes)| token(kind.unwrap_or(Kind::Stray), bytes)).collect();
+    let end = tokens.last().map_or(0, |last| last.span.bytes().end);
+    tokens.push(token(Kind::End, end..end));
+    tokens
+}
+
+/// Any name, as it can be written in a spec.
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\""))
+}
+
+pub fn unquote(quoted: &str) -> String {
+    let mut chars = quoted[1..quoted.len() - 1].chars();
+    std::iter::from_fn(|| chars.next().and_then(|char| if char == '\\' { chars.next() } else { Some(char) })).collect()
+}

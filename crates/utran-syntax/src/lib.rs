@@ -1,0 +1,37 @@
+//! The `.utran` language: from text to a checked transaction graph.
+//!
+//! This crate is internal to utran and has no stable API.
+
+mod ast;
+mod lex;
+mod lower;
+mod parse;
+
+use utran_graph::Graph;
+use utran_source::{Diagnostics, SourceId, Sources};
+
+pub use lex::quote;
+
+/// Values that replace those in the text. Each is a source of its own, so that its errors can point into it.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    pub constants: Vec<(String, SourceId)>,
+    pub horizon: Option<SourceId>,
+}
+
+/// The graph, unless `diagnostics` gains an error.
+pub fn load(sources: &Sources, spec: SourceId, overrides: &Overrides, diagnostics: &mut Diagnostics) -> Option<Graph> {
+    let mut file = parse::file(sources, spec, diagnostics);
+    for (name, source) in &overrides.constants {
+        if let Some(value) = parse::value(sources, *source, diagnostics) {
+            file.overrides.push((name.clone(), value));
+        }
+    }
+    file.horizon = overrides.horizon.and_then(|source| parse::value(sources, source, diagnostics));
+    // Each phase would only echo the errors of the one before.
+    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, diagnostics))?;
+    if !diagnostics.has_errors() {
+        graph.check(diagnostics);
+    }
+    (!diagnostics.has_errors()).then_some(graph)
+}

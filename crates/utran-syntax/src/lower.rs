@@ -1,0 +1,245 @@
+//! From what was written to the transaction graph: names are looked up, values computed and loops unrolled.
+//!
+//! A method that returns `None` has reported why, or depends on something that has.
+
+mod access;
+mod actor;
+mod evaluate;
+mod settings;
+mod transaction;
+mod value;
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use indexmap::IndexMap;
+use utran_graph::{
+    Act, Checks, Consistency, Data, Database, Graph, Number, Occurrence, Phenomenon, ReadLocks, Requirement, Role,
+    limits,
+};
+use utran_source::{Code, Diagnostic, Diagnostics, Span, Spanned};
+
+use self::evaluate::Constant;
+use self::value::Value;
+use crate::ast::{self, Name};
+
+struct Lowering<'a> {
+    file: &'a ast::File,
+    diagnostics: &'a mut Diagnostics,
+    constants: IndexMap<&'a str, Constant<'a>>,
+    /// Parameters, loop variables and picks, the innermost last.
+    locals: Vec<(&'a str, Value)>,
+    /// `None` for a declaration that has an error.
+    data: IndexMap<&'a str, Option<Data>>,
+    routines: IndexMap<&'a str, &'a ast::Routine>,
+    used: HashSet<&'a str>,
+    read_locks: ReadLocks,
+    consistency: Vec<Consistency>,
+    /// Of the actor that is being lowered.
+    copies: usize,
+    picks: usize,
+    steps: usize,
+    evaluations: usize,
+    depth: usize,
+}
+
+pub fn graph(file: &ast::File, diagnostics: &mut Diagnostics) -> Graph {
+    let mut lowering = Lowering {
+        file,
+        diagnostics,
+        constants: IndexMap::new(),
+        locals: Vec::new(),
+        data: IndexMap::new(),
+        routines: IndexMap::new(),
+        used: HashSet::new(),
+        read_locks: ReadLocks::default(),
+        consistency: Vec::new(),
+        copies: 1,
+        picks: 0,
+        steps: 0,
+        evaluations: 0,
+        depth: 0,
+    };
+    lowering.graph()
+}
+
+impl<'a> Lowering<'a> {
+    fn graph(&mut self) -> Graph {
+        let file = self.file;
+        if let Some(second) = file.systems.get(1) {
+            self.report(Code::Duplicate, second.span, "the system is named twice", "a file describes one system");
+        }
+        self.define_constants();
+        let database = self.database();
+        self.declare_data();
+        self.consistency = self.pairs(&file.consistent);
+        self.routines = self.by_name(file.routines.iter().map(|routine| (&routine.name, routine)));
+        let actors = self.actors();
+        let forbids = self.by_name(file.forbids.iter().map(|forbid| (&forbid.name, forbid)));
+        Graph {
+            name: file.systems.first().map_or("System", |name| &name.value).into(),
+            has_units: file.has_units,
+            database,
+            actors,
+            phenomena: forbids.values().filter_map(|forbid| self.phenomenon(forbid)).collect(),
+            checks: self.checks(),
+            data: self.data.values().flatten().cloned().collect(),
+        }
+    }
+
+    fn report(&mut self, code: Code, span: Span, message: impl Display, hint: impl Display) {
+        self.diagnostics.push(Diagnostic::error(code, span, message, hint));
+    }
+
+    fn fail<T>(&mut self, code: Code, span: Span, message: impl Display, hint: impl Display) -> Option<T> {
+        self.report(code, span, message, hint);
+        None
+    }
+
+    /// Looking for a near miss is costly, so `known` is called only if the error will be kept.
+    fn unknown<T>(
+        &mut self,
+        what: &str,
+        name: &Name,
+        known: impl FnOnce(&Self) -> Vec<&'a str>,
+        hint: &str,
+    ) -> Option<T> {
+        if self.diagnostics.would_keep(Code::UnknownName, name.span) {
+            self.diagnostics.push(Diagnostic::unknown(what, &name.value, name.span, known(self), hint));
+        }
+        None
+    }
+
+    fn by_name<T>(&mut self, declared: impl Iterator<Item = (&'a Name, T)>) -> IndexMap<&'a str, T> {
+        let mut table = IndexMap::new();
+        for (name, declaration) in declared {
+            if table.contains_key(name.value.as_str()) {
+                self.report(
+                    Code::Duplicate,
+                    name.span,
+                    format!("`{}` is declared twice", name.value),
+                    "rename one of them",
+                );
+            } else {
+                table.insert(name.value.as_str(), declaration);
+            }
+        }
+        table
+    }
+
+    /// Counts steps against the limit, once for each copy of the actor.
+    fn spend(&mut self, steps: usize, span: Span) -> Option<()> {
+        let was_within = self.steps <= limits::STEPS;
+        self.steps += steps * self.copies;
+        if was_within && self.steps > limits::STEPS {
+            let message = format!("the design expands to more than {} steps", limits::STEPS);
+            self.report(
+                Code::Limit,
+                span,
+                message,
+                "loops and `copies` multiply; use a `period` for work that repeats",
+            );
+        }
+        (self.steps <= limits::STEPS).then_some(())
+    }
+
+    fn database(&mut self) -> Database {
+        let settings = self.settings(&self.file.database);
+        self.read_locks = self.word_or_default(&settings, "read_locks").value;
+        Database {
+            cpus: settings.get("cpus").map_or(Some(1), |cpus| self.cpus(cpus)),
+            scheduling: self.word_or_default(&settings, "scheduling"),
+            preemption: self.word_or_default(&settings, "preemption"),
+            concurrency: self.word_or_default(&settings, "concurrency"),
+            isolation: self.word_or_default(&settings, "isolation"),
+            on_deadlock: self.word_or_default(&settings, "on_deadlock").value,
+            undo: settings.get("undo").and_then(|undo| self.duration(undo)).unwrap_or_default(),
+        }
+    }
+
+    fn declare_data(&mut self) {
+        let mut items = 0;
+        for (name, declared) in self.by_name(self.file.data.iter().map(|data| (&data.name, data))) {
+            let settings = self.settings(&declared.settings);
+            let valid_for = settings.get("valid_for").and_then(|limit| self.time(limit));
+            let rows = declared.rows.as_ref().map_or(Some(0..=0), |rows| self.range(rows));
+            let (span, is_array) = (declared.name.span, declared.rows.is_some());
+            let data = rows.map(|rows| Data { name: name.into(), span, is_array, rows, valid_for });
+            let count = data.as_ref().map_or(0, Data::item_count);
+            if items <= limits::ITEMS && items + count > limits::ITEMS {
+                self.report(
+                    Code::Limit,
+                    span,
+                    format!("there are more than {} items", limits::ITEMS),
+                    "declare fewer rows",
+                );
+            }
+            items += count;
+            self.data.insert(name, data);
+        }
+    }
+
+    fn phenomenon(&mut self, forbid: &'a ast::Forbid) -> Option<Phenomenon> {
+        if let Some(extra) = forbid.events.get(limits::FORBID_EVENTS) {
+            let message = format!("a `forbid` lists at most {} events", limits::FORBID_EVENTS);
+            return self.fail(Code::Limit, extra.span, message, "forbid a shorter part of it");
+        }
+        self.spend(forbid.events.len(), forbid.name.span)?;
+        let mut roles = Vec::new();
+        let occurrences: Vec<_> = forbid.events.iter().map(|event| self.occurrence(event, &mut roles)).collect();
+        let occurrences = occurrences.into_iter().collect::<Option<Vec<_>>>()?;
+        for (n, later) in occurrences.iter().enumerate().filter(|(_, later)| roles[later.role].another) {
+            if !forbid.in_order
+                && occurrences[..n].iter().any(|earlier| earlier.role == later.role && earlier.act == later.act)
+            {
+                let hint =
+                    "`another A` is the same other copy each time; to speak of three, give the actors their own names";
+                return self.fail(Code::Duplicate, later.span, "this repeats an event of the same other copy", hint);
+            }
+        }
+        let Name { value: name, span } = forbid.name.clone();
+        Some(Phenomenon { name, span, in_order: forbid.in_order, roles, occurrences })
+    }
+
+    fn occurrence(&mut self, event: &'a ast::Event, roles: &mut Vec<Role>) -> Option<Occurrence> {
+        let subject = self.routine(&event.subject);
+        let act = match &event.verb {
+            ast::Verb::Reads(item) => Act::Reads(self.access(item)?),
+            ast::Verb::Writes(item) => Act::Writes(self.access(item)?),
+            ast::Verb::Commits => Act::Commits,
+            ast::Verb::Aborts => Act::Aborts,
+        };
+        let role = Role { name: subject?.name.value.clone(), another: event.another };
+        let role = roles.iter().position(|known| *known == role).unwrap_or_else(|| {
+            roles.push(role);
+            roles.len() - 1
+        });
+        Some(Occurrence { span: event.span, role, act })
+    }
+
+    fn routine(&mut self, name: &Name) -> Option<&'a ast::Routine> {
+        let (known, hint) = (|this: &Self| this.routines.keys().copied().collect(), "declare it with `transaction`");
+        self.routines.get(name.value.as_str()).copied().or_else(|| self.unknown("transaction", name, known, hint))
+    }
+
+    fn checks(&mut self) -> Checks {
+        let settings = self.settings(&self.file.check);
+        let horizons = settings.get("horizon").into_iter().chain(&self.file.horizon);
+        let horizons: Vec<_> =
+            horizons.filter_map(|expr| Some(Spanned { value: self.positive_time(expr)?, span: expr.span })).collect();
+        let confidence = settings.get("confidence").and_then(|expr| match self.share(expr)? {
+            share if share.is_integer() => self.fail(
+                Code::BadValue,
+                expr.span,
+                "no number of runs gives this confidence",
+                "write `confidence 99%`",
+            ),
+            share => Some(share),
+        });
+        let requirements = self.file.requirements.iter().filter_map(|required| {
+            let tolerance = Number::from(1) - self.share(&required.percent)?;
+            Some(Requirement { span: required.span, id: required.id.clone(), tolerance })
+        });
+        Checks { requirements: requirements.collect(), horizon: horizons.last().copied(), confidence }
+    }
+}

@@ -1,0 +1,188 @@
+//! Sequences, and transactions that run on their own.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use utran_graph::{Activity, Actor, Duration, OnDeadline, Transaction, limits};
+use utran_source::{Code, Diagnostic, Spanned};
+
+use super::Lowering;
+use super::settings::Settings;
+use super::transaction::Inherited;
+use super::value::Value;
+use crate::ast::{Routine, RoutineKind, Step, StepKind};
+
+const ACTOR_SETTINGS: &[&str] =
+    &["period", "interarrival", "offset", "deadline", "on_deadline", "queue", "copies", "priority", "recover_within"];
+
+/// What a sequence runs, so far.
+#[derive(Default)]
+struct Script<'a> {
+    inherited: Inherited,
+    transactions: IndexMap<(&'a str, Vec<Value>), Transaction>,
+    activities: Vec<Spanned<Activity>>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn actors(&mut self) -> Vec<Actor> {
+        let routines: Vec<_> = self.routines.values().copied().collect();
+        let mut members = HashSet::new();
+        routines.iter().for_each(|routine| collect_members(&routine.steps, &mut members));
+        let is_actor = |routine: &&&Routine| match routine.kind {
+            RoutineKind::Transaction => routine.parameters.is_empty() && !members.contains(routine.name.value.as_str()),
+            RoutineKind::Compensation => false,
+            RoutineKind::Sequence => true,
+        };
+        let (mut actors, mut count) = (Vec::new(), 0);
+        for routine in routines.iter().filter(is_actor) {
+            actors.extend(self.actor(routine));
+            count += std::mem::replace(&mut self.copies, 1) as i64;
+            if count > limits::ACTORS {
+                let message = format!("there are more than {} actors, copies included", limits::ACTORS);
+                self.report(
+                    Code::Limit,
+                    routine.name.span,
+                    message,
+                    "let one actor with a shorter period stand for several",
+                );
+                break;
+            }
+        }
+        if count == 0 {
+            let hint = "add one, like `transaction T { period 10ms  begin  compute takes 1ms  commit }`";
+            self.report(Code::Flow, self.file.end, "there is no transaction or sequence that runs", hint);
+        }
+        for routine in routines {
+            let name = routine.name.value.as_str();
+            if !self.diagnostics.has_errors() && !self.used.contains(name) {
+                let verb = if routine.kind == RoutineKind::Compensation { "on_abort compensate" } else { "run" };
+                let (message, hint) =
+                    (format!("`{name}` never runs, so it is not checked"), format!("use it with `{verb} {name}`"));
+                self.diagnostics.push(Diagnostic::warning(Code::Unused, routine.name.span, message, hint));
+            }
+        }
+        actors
+    }
+
+    fn actor(&mut self, routine: &'a Routine) -> Option<Actor> {
+        self.used.insert(&routine.name.value);
+        let settings = self.settings(&routine.settings);
+        let copies = settings.get("copies").and_then(|copies| self.integer(copies, "`copies`", 1..=limits::ACTORS));
+        self.copies = copies.unwrap_or(1) as usize;
+        let gap = self.gap(&settings);
+        let is_sporadic = settings.get("interarrival").is_some();
+        let offset = settings.get("offset").and_then(|offset| self.duration(offset));
+        let queue = settings.get("queue").and_then(|queue| self.integer(queue, "`queue`", 0..=limits::QUEUE));
+        let deadline = settings.get("deadline").and_then(|deadline| self.time(deadline));
+        let on_deadline = self.word_or_default(&settings, "on_deadline");
+        if on_deadline.value == OnDeadline::Abort && settings.get("deadline").is_none() {
+            self.report(
+                Code::Misplaced,
+                on_deadline.span,
+                "there is no deadline to abort at",
+                "add one, like `deadline 5ms`",
+            );
+        }
+        let is_sequence = routine.kind == RoutineKind::Sequence;
+        let Script { transactions, activities, .. } =
+            if is_sequence { self.sequence(routine, &settings) } else { self.lone_transaction(routine, &settings) }?;
+        Some(Actor {
+            name: routine.name.value.clone(),
+            span: routine.name.span,
+            is_sequence,
+            copies: self.copies,
+            offset: offset.or_else(|| gap.clone().filter(|_| is_sporadic)).unwrap_or_default(),
+            gap,
+            queue: queue.unwrap_or(if is_sporadic { 16 } else { 1 }),
+            deadline,
+            on_deadline: on_deadline.value,
+            transactions: transactions.into_values().collect(),
+            activities,
+        })
+    }
+
+    fn gap(&mut self, settings: &Settings<'a>) -> Option<Duration> {
+        match (settings.get("period"), settings.get("interarrival")) {
+            (Some(period), None) => self.positive_time(period).map(Duration::fixed),
+            (None, Some(expr)) => {
+                self.duration(expr).and_then(|gap| if gap.is_zero() { self.zero_time(expr.span) } else { Some(gap) })
+            }
+            (Some(_), Some(expr)) => {
+                self.fail(Code::Duplicate, expr.span, "this actor has a `period` too", "keep one of the two")
+            }
+            (None, None) => None,
+        }
+    }
+
+    fn lone_transaction(&mut self, routine: &'a Routine, settings: &Settings<'a>) -> Option<Script<'a>> {
+        let transaction = self.transaction(routine, settings, Inherited::default())?;
+        Some(Script {
+            transactions: [((routine.name.value.as_str(), Vec::new()), transaction)].into(),
+            activities: vec![Spanned { value: Activity::Run(0), span: routine.name.span }],
+            ..Script::default()
+        })
+    }
+
+    fn sequence(&mut self, routine: &'a Routine, settings: &Settings<'a>) -> Option<Script<'a>> {
+        const HINT: &str = "give it to the transactions that the sequence runs";
+        self.allow(settings, ACTOR_SETTINGS, "a sequence", HINT);
+        let handlers = routine.handlers.iter().map(|handler| (handler.span, "`on_abort`"));
+        let pairs = routine.consistent.iter().map(|consistent| (consistent.span, "`consistent`"));
+        for (span, what) in handlers.chain(pairs).chain(routine.parameters.iter().map(|name| (name.span, "parameters")))
+        {
+            self.report(Code::Misplaced, span, format!("a sequence cannot have {what}"), HINT);
+        }
+        let mut script = Script { inherited: self.inherited(settings, Inherited::default()), ..Script::default() };
+        self.activities(&routine.steps, &mut script)?;
+        if script.transactions.is_empty() {
+            let message = format!("`{}` runs no transaction", routine.name.value);
+            return self.fail(Code::Flow, routine.name.span, message, "add an item like `run T`");
+        }
+        Some(script)
+    }
+
+    fn activities(&mut self, steps: &'a [Step], script: &mut Script<'a>) -> Option<()> {
+        self.each(steps, |this, step| {
+            let value = match &step.value {
+                StepKind::For { name, values, body } => {
+                    return this.unroll(name, values, step.span, |this| this.activities(body, script));
+                }
+                StepKind::Delay(duration) => Activity::Delay(this.duration(duration)?),
+                StepKind::Run(call) => {
+                    let (member, arguments) = this.callee(call, RoutineKind::Transaction)?;
+                    let key = (member.name.value.as_str(), arguments.clone());
+                    if !script.transactions.contains_key(&key) {
+                        let transaction = this.member(member, arguments, script.inherited)?;
+                        script.transactions.insert(key.clone(), transaction);
+                    }
+                    Activity::Run(script.transactions.get_index_of(&key)?)
+                }
+                _ => {
+                    let hint = "a sequence has `run`, `delay` and `for`; put other steps into a transaction";
+                    return this.fail(Code::Misplaced, step.span, "a sequence cannot have this step", hint);
+                }
+            };
+            script.activities.push(Spanned { value, span: step.span });
+            Some(())
+        })
+    }
+
+    fn member(&mut self, routine: &'a Routine, arguments: Vec<Value>, inherited: Inherited) -> Option<Transaction> {
+        self.with_arguments(routine, arguments, |this, settings| {
+            let allowed = ["deadline", "priority", "recover_within", "read_locks"];
+            this.allow(settings, &allowed, "a transaction that a sequence runs", "give it to the sequence");
+            let deadline = settings.get("deadline").and_then(|deadline| this.time(deadline));
+            Some(Transaction { deadline, ..this.transaction(routine, settings, inherited)? })
+        })
+    }
+}
+
+fn collect_members<'a>(steps: &'a [Step], members: &mut HashSet<&'a str>) {
+    for step in steps {
+        match &step.value {
+            StepKind::Run(call) => drop(members.insert(&call.name.value)),
+            StepKind::For { body, .. } => collect_members(body, members),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Exact arithmetic on constants, parameters and durations.
+
+use num_traits::{Signed, Zero};
+use utran_graph::{Arithmetic, Bin, Duration, Number, limits};
+use utran_source::{Code, Diagnostic, Span};
+
+use super::value::{Value, exact};
+use super::{Lowering, settings};
+use crate::ast::{Expr, ExprKind, Name};
+
+/// Bounds the work that loops around large expressions can cause.
+const MAX_EVALUATIONS: usize = 2_000_000;
+
+pub enum Constant<'a> {
+    Written(&'a Expr),
+    BeingEvaluated,
+    Evaluated(Option<Value>),
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn define_constants(&mut self) {
+        let file = self.file;
+        self.constants = self.by_name(file.constants.iter().map(|(name, value)| (name, Constant::Written(value))));
+        for (name, value) in &file.overrides {
+            if let Some(constant) = self.constants.get_mut(name.as_str()) {
+                *constant = Constant::Written(value);
+            } else {
+                let hint = format!("only what the spec declares with `const {name} = …` can be set");
+                self.diagnostics.push(Diagnostic::unknown(
+                    "constant",
+                    name,
+                    None,
+                    self.constants.keys().copied(),
+                    hint,
+                ));
+            }
+        }
+        for (name, _) in &file.constants {
+            self.name(&name.value, name.span);
+        }
+    }
+
+    pub(super) fn is_defined(&self, name: &str) -> bool {
+        self.constants.contains_key(name) || self.locals.iter().any(|(local, _)| *local == name)
+    }
+
+    pub(super) fn evaluate(&mut self, expr: &'a Expr) -> Option<Value> {
+        self.work(1, expr.span)?;
+        if self.depth > 2 * limits::NESTING {
+            let hint = "declare each constant before those that use it";
+            return self.fail(Code::Limit, expr.span, "constants are nested too deeply here", hint);
+        }
+        self.depth += 1;
+        let value = self.compute(expr);
+        self.depth -= 1;
+        value
+    }
+
+    pub(super) fn work(&mut self, amount: usize, span: Span) -> Option<()> {
+        let was_within = self.evaluations <= MAX_EVALUATIONS;
+        self.evaluations += amount;
+        if was_within && self.evaluations > MAX_EVALUATIONS {
+            self.report(
+                Code::Limit,
+                span,
+                "the design's expressions take too long to work out",
+                "make its loops shorter",
+            );
+        }
+        (self.evaluations <= MAX_EVALUATIONS).then_some(())
+    }
+
+    fn compute(&mut self, expr: &'a Expr) -> Option<Value> {
+        let span = expr.span;
+        match &expr.value {
+            ExprKind::Number(number, None) => Some(Value::Number(*number)),
+            ExprKind::Number(number, Some(unit)) if self.file.has_units => {
+                self.fitting(exact(number * unit), span).map(Value::Time)
+            }
+            ExprKind::Number(..) => {
+                self.fail(Code::Unit, span, "this has a unit, but the spec's times have none", "give a bare number")
+            }
+            ExprKind::Name(name) => self.name(name, span),
+            ExprKind::Bracketed(inner) => self.evaluate(inner),
+            ExprKind::Negate(operand) => {
+                let operand = self.evaluate(operand)?;
+                self.arithmetic(Arithmetic::Subtract, Value::Number(Number::zero()), operand, span)
+            }
+            ExprKind::Binary(op, operands) => {
+                let [left, right] = operands.each_ref().map(|operand| self.evaluate(operand));
+                self.arithmetic(*op, left?, right?, span)
+            }
+            ExprKind::Range(ends) => self.range_or_shift(ends, true, span),
+            ExprKind::Exponential(mean) => {
+                Some(varying(Duration::Exponential { shift: Number::zero(), mean: self.positive_time(mean)? }))
+            }
+            ExprKind::Triangular(points) => match points.each_ref().map(|point| self.time(point)) {
+                [Some(low), Some(mode), Some(high)] if low <= mode && mode <= high => Some(varying(if low == high {
+                    Duration::fixed(low)
+                } else {
+                    Duration::Triangular { low, mode, high }
+                })),
+                [Some(_), Some(_), Some(_)] => self.fail(
+                    Code::BadValue,
+                    span,
+                    "these times are out of order",
+                    "write `triangular(low, mode, high)`",
+                ),
+                _ => None,
+            },
+            ExprKind::Histogram(bins) => self.histogram(bins, span).map(varying),
+        }
+    }
+
+    fn name(&mut self, name: &'a str, span: Span) -> Option<Value> {
+        self.work(self.locals.len() / 16, span)?;
+        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| *local == name) {
+            return Some(value.clone());
+        }
+        let word = settings::words().find(|word| *word == name).map(Value::Word);
+        match self.constants.get(name) {
+            Some(Constant::Evaluated(value)) => value.clone(),
+            Some(&Constant::Written(expr)) => {
+                self.constants[name] = Constant::BeingEvaluated;
+                let value = self.evaluate(expr);
+                self.constants[name] = Constant::Evaluated(value.clone());
+                value
+            }
+            _ if word.is_some() => word,
+            Some(Constant::BeingEvaluated) => self.fail(
+                Code::Cycle,
+                span,
+                format!("`{name}` is defined in terms of itself"),
+                "give one of the constants in the cycle a plain value",
+            ),
+            None if self.data.contains_key(name) => {
+                let hint =
+                    "a value is a number, a time, a duration or a setting's word; to vary an item, index an array";
+                self.fail(Code::WrongKind, span, format!("`{name}` is data, not a value"), hint)
+            }
+            None => {
+                let known = |this: &Self| {
+                    let locals = this.locals.iter().map(|(local, _)| *local);
+                    let words = settings::words().map(|word| -> &'a str { word });
+                    locals.chain(this.constants.keys().copied()).chain(words).collect()
+                };
+                self.unknown(
+                    "name",
+                    &Name { value: name.into(), span },
+                    known,
+                    &format!("declare it with `const {name} = …`"),
+                )
+            }
+        }
+    }
+
+    /// `a + b..c` is a range from `a + b`, or `b..c` shifted by `a`. It is taken only if just one of them makes sense.
+    pub(super) fn range_or_shift(&mut self, [low, high]: &'a [Expr; 2], may_shift: bool, span: Span) -> Option<Value> {
+        let upper = self.evaluate(high)?;
+        let is_sum = |expr: &Expr| matches!(expr.value, ExprKind::Binary(Arithmetic::Add | Arithmetic::Subtract, _));
+        let lower = match &low.value {
+            ExprKind::Binary(Arithmetic::Add, terms) if may_shift && !is_sum(high) => {
+                let (shift, from) = (self.evaluate(&terms[0])?, self.evaluate(&terms[1])?);
+                let from = if matches!(shift, Value::Time(_)) { sharing_unit(from, high)? } else { from };
+                let sum = self.arithmetic(Arithmetic::Add, shift.clone(), from.clone(), low.span)?;
+                let shifted = self.between(from, upper.clone(), span)?;
+                let plain = self.between(sum.clone(), upper.clone(), span)?;
+                match (shifted, plain) {
+                    (Some(shifted), None) => return self.arithmetic(Arithmetic::Add, shift, shifted, span),
+                    (Some(shifted), Some(plain)) if shifted != plain => {
+                        let hint = "write `(a + b)..c` for a range, or `a + (b..c)` to shift one";
+                        return self.fail(Code::Syntax, span, "this can be read in two ways", hint);
+                    }
+                    _ => sum,
+                }
+            }
+            _ => self.evaluate(low)?,
+        };
+        let lower = self.fitting(sharing_unit(lower, high), span)?;
+        self.between(lower, upper, span)?
+            .or_else(|| self.fail(Code::BadValue, span, "this range is reversed", "put the smaller end first"))
+    }
+
+    /// The range from `low` to `high`, unless it is reversed.
+    fn between(&mut self, low: Value, high: Value, span: Span) -> Option<Option<Value>> {
+        if let (Value::Number(low), Value::Number(high)) = (&low, &high) {
+            return Some((low <= high).then_some(Value::Range(*low, *high)));
+        }
+        let (low, high) = (self.as_time(&low, span)?, self.as_time(&high, span)?);
+        Some((low <= high).then(|| varying(Duration::Uniform { low, high })))
+    }
+
+    fn histogram(&mut self, written: &'a [[Expr; 2]], span: Span) -> Option<Duration> {
+        if written.len() > limits::HISTOGRAM_BINS {
+            return self.fail(
+                Code::Limit,
+                span,
+                format!("a histogram has at most {} bins", limits::HISTOGRAM_BINS),
+                "merge some",
+            );
+        }
+        let weights = self.weights(written.iter().map(|[weight, _]| weight), span)?;
+        let mut bins = Vec::new();
+        for (weight, [_, range]) in weights.into_iter().zip(written) {
+            let Duration::Uniform { low, high } = self.duration(range)? else {
+                return self.fail(
+                    Code::WrongKind,
+                    range.span,
+                    "a bin is a time or a range",
+                    "write it like `10 => 2ms..9ms`",
+                );
+            };
+            bins.extend((weight > 0).then_some(Bin { weight, low, high }));
+        }
+        Some(Duration::Histogram(bins))
+    }
+
+    fn arithmetic(&mut self, op: Arithmetic, left: Value, right: Value, span: Span) -> Option<Value> {
+        use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
+        let (zero, one) = (Number::zero(), Number::from(1));
+        match (&left, op, &right) {
+            (Value::Picked(..), ..) | (.., Value::Picked(..)) => self.index_arithmetic(op, &left, &right, span),
+            (_, Divide | Remainder, Value::Number(b) | Value::Time(b)) if b.is_zero() => {
+                self.fail(Code::BadValue, span, "this divides by zero", "check the constants in it")
+            }
+            (Value::Number(a), _, Value::Number(b)) | (Value::Time(a), Divide, Value::Time(b)) => {
+                self.fitting(apply(op, a, b), span).map(Value::Number)
+            }
+            (Value::Time(a), Multiply | Divide, Value::Number(b)) | (Value::Number(a), Multiply, Value::Time(b)) => {
+                self.fitting(apply(op, a, b), span).map(Value::Time)
+            }
+            (Value::Number(_) | Value::Time(_), Add | Subtract | Remainder, Value::Number(_) | Value::Time(_)) => {
+                let (a, b) = (self.as_time(&left, span)?, self.as_time(&right, span)?);
+                self.fitting(apply(op, &a, &b), span).map(Value::Time)
+            }
+            (
+                spread @ (Value::Range(..) | Value::Duration(_)),
+                Add | Subtract,
+                shift @ (Value::Number(_) | Value::Time(_)),
+            )
+            | (shift @ (Value::Number(_) | Value::Time(_)), Add, spread @ (Value::Range(..) | Value::Duration(_))) => {
+                let shift = self.as_time(shift, span)?;
+                self.transform(spread, if op == Add { shift } else { -shift }, one, span)
+            }
+            (spread @ (Value::Range(..) | Value::Duration(_)), Multiply | Divide, Value::Number(factor))
+            | (Value::Number(factor), Multiply, spread @ (Value::Range(..) | Value::Duration(_)))
+                if factor.is_positive() =>
+            {
+                self.transform(spread, zero, if op == Multiply { *factor } else { factor.recip() }, span)
+            }
+            _ => {
+                let message = format!("cannot calculate this from {} and {}", left.describe(), right.describe());
+                self.fail(
+                    Code::WrongKind,
+                    span,
+                    message,
+                    "a time can shift a duration, and a positive number can scale either",
+                )
+            }
+        }
+    }
+
+    fn transform(&mut self, spread: &Value, offset: Number, factor: Number, span: Span) -> Option<Value> {
+        let duration = self.as_duration(spread, span)?;
+        self.work(duration.times().len(), span)?;
+        self.fitting(duration.transformed(offset, factor, exact), span).map(varying)
+    }
+
+    fn fitting<T>(&mut self, value: Option<T>, span: Span) -> Option<T> {
+        value.or_else(|| {
+            self.fail(Code::Limit, span, "this is too large or too fine to keep exactly", "use rounder values")
+        })
+    }
+}
+
+fn varying(duration: Duration) -> Value {
+    Value::Duration(duration.into())
+}
+
+/// In `1..10ms` the unit covers both ends.
+fn sharing_unit(low: Value, high: &Expr) -> Option<Value> {
+    match (&low, &high.value) {
+        (Value::Number(number), ExprKind::Number(_, Some(unit))) => exact(number * unit).map(Value::Time),
+        _ => Some(low),
+    }
+}
+
+fn apply(op: Arithmetic, a: &Number, b: &Number) -> Option<Number> {
+    exact(match op {
+        Arithmetic::Add => a + b,
+        Arithmetic::Subtract => a - b,
+        Arithmetic::Multiply => a * b,
+        Arithmetic::Divide => a / b,
+        Arithmetic::Remainder => a % b,
+    })
+}

@@ -1,0 +1,275 @@
+//! One transaction or compensation, for given arguments.
+
+use num_traits::Signed;
+use utran_graph::{
+    Action, Branch, Cause, Duration, Handler, Index, Number, Pick, Recovery, Retry, Step, Time, Transaction, limits,
+};
+use utran_source::{Code, Span};
+
+use super::Lowering;
+use super::settings::Settings;
+use super::value::Value;
+use crate::ast::{self, Call, Expr, Name, Routine, RoutineKind, Setting, StepKind, Values};
+
+/// What a transaction takes over from whatever runs it, unless it states its own.
+#[derive(Clone, Copy, Default)]
+pub struct Inherited {
+    priority: i64,
+    recover_within: Option<Time>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn transaction(
+        &mut self,
+        routine: &'a Routine,
+        settings: &Settings<'a>,
+        outer: Inherited,
+    ) -> Option<Transaction> {
+        let Inherited { priority, recover_within } = self.inherited(settings, outer);
+        let read_locks = settings.get("read_locks").and_then(|word| self.word(word, "read_locks"));
+        let handlers = self.handlers(routine, priority);
+        let own_pairs = self.pairs(&routine.consistent);
+        self.picks = 0;
+        let steps = self.steps(&routine.steps)?;
+        let mut transaction = Transaction {
+            name: routine.name.value.clone(),
+            arguments: self.locals.iter().filter_map(|(_, argument)| argument.as_integer()).collect(),
+            span: routine.name.span,
+            priority,
+            read_locks: read_locks.unwrap_or(self.read_locks),
+            deadline: None,
+            recover_within,
+            consistency: Vec::new(),
+            handlers: handlers?,
+            steps,
+        };
+        let reads: Vec<_> = transaction.reads().collect();
+        self.work((self.consistency.len() + own_pairs.len()) * (1 + reads.len()) / 64, routine.name.span)?;
+        let is_read = |item| reads.iter().any(|read| read.may_touch(item));
+        let pairs = self.consistency.iter().chain(&own_pairs).filter(|pair| pair.items.into_iter().all(is_read));
+        transaction.consistency = pairs.copied().collect();
+        self.spend(transaction.consistency.len(), routine.name.span).map(|()| transaction)
+    }
+
+    pub(super) fn inherited(&mut self, settings: &Settings<'a>, outer: Inherited) -> Inherited {
+        let priority = settings
+            .get("priority")
+            .and_then(|expr| self.integer(expr, "a priority", -limits::INTEGER..=limits::INTEGER));
+        let recover_within = settings.get("recover_within").and_then(|limit| self.time(limit));
+        Inherited {
+            priority: priority.unwrap_or(outer.priority),
+            recover_within: recover_within.or(outer.recover_within),
+        }
+    }
+
+    /// What `call` names, and the values of its arguments.
+    pub(super) fn callee(&mut self, call: &'a Call, kind: RoutineKind) -> Option<(&'a Routine, Vec<Value>)> {
+        let (routine, Name { value: name, span }) = (self.routine(&call.name)?, &call.name);
+        self.used.insert(name);
+        if routine.kind != kind {
+            let hint = "`run` takes a `transaction`, and `compensate` takes a `compensation`";
+            return self.fail(
+                Code::WrongKind,
+                *span,
+                format!("`{name}` is a {}, not a {}", routine.kind.word(), kind.word()),
+                hint,
+            );
+        }
+        if routine.parameters.len() != call.arguments.len() {
+            let parameters: Vec<_> = routine.parameters.iter().map(|parameter| parameter.value.as_str()).collect();
+            let message = format!("`{name}` takes {} argument(s), not {}", parameters.len(), call.arguments.len());
+            return self.fail(
+                Code::WrongKind,
+                *span,
+                message,
+                format!("it is declared as `{name}({})`", parameters.join(", ")),
+            );
+        }
+        let arguments: Vec<_> = call.arguments.iter().map(|argument| self.evaluate(argument)).collect();
+        Some((routine, arguments.into_iter().collect::<Option<_>>()?))
+    }
+
+    /// Lowers with the routine's parameters as the only local names.
+    pub(super) fn with_arguments<T>(
+        &mut self,
+        routine: &'a Routine,
+        arguments: Vec<Value>,
+        lower: impl FnOnce(&mut Self, &Settings<'a>) -> T,
+    ) -> T {
+        let parameters = self.by_name(routine.parameters.iter().zip(arguments));
+        let outer = std::mem::replace(&mut self.locals, parameters.into_iter().collect());
+        let settings = self.settings(&routine.settings);
+        let lowered = lower(self, &settings);
+        self.locals = outer;
+        lowered
+    }
+
+    /// Lowers every step, even after an error, unless the design has grown too large.
+    pub(super) fn each(
+        &mut self,
+        steps: &'a [ast::Step],
+        mut lower: impl FnMut(&mut Self, &'a ast::Step) -> Option<()>,
+    ) -> Option<()> {
+        let mut outcome = Some(());
+        for step in steps {
+            self.spend(1, step.span)?;
+            outcome = lower(self, step).and(outcome);
+        }
+        outcome
+    }
+
+    pub(super) fn unroll(
+        &mut self,
+        name: &'a Name,
+        values: &'a Values,
+        span: Span,
+        mut body: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let values: Vec<_> = match values {
+            Values::List(exprs) => exprs.iter().map(|expr| self.evaluate(expr)).collect::<Option<_>>()?,
+            Values::Range(expr) => {
+                let range = self.range(expr)?;
+                if range.end() - range.start() >= limits::STEPS as i64 {
+                    return self.spend(limits::STEPS + 1, expr.span);
+                }
+                range.map(|value| Value::Number(i128::from(value).into())).collect()
+            }
+        };
+        self.work(values.len(), span)?;
+        values.into_iter().try_for_each(|value| {
+            self.locals.push((&name.value, value));
+            let outcome = body(self);
+            self.locals.pop();
+            outcome
+        })
+    }
+
+    fn handlers(&mut self, routine: &'a Routine, priority: i64) -> Option<Vec<Handler>> {
+        let is_compensation = routine.kind == RoutineKind::Compensation;
+        if let Some(handler) = routine.handlers.first().filter(|_| is_compensation) {
+            let hint = "an aborted compensation is rolled back and retried until it commits";
+            return self.fail(Code::Misplaced, handler.span, "a compensation cannot have `on_abort`", hint);
+        }
+        let is_named = |cause: &Cause| routine.handlers.iter().any(|handler| handler.cause == Some(*cause));
+        let rest: Vec<_> = Cause::ALL.into_iter().filter(|cause| !is_named(cause)).collect();
+        let mut handlers = Vec::new();
+        for (n, &ast::Handler { span, cause, ref recovery }) in routine.handlers.iter().enumerate() {
+            if routine.handlers[..n].iter().any(|earlier| earlier.cause == cause) {
+                let hint = "tell them apart by cause, as in `on_abort(conflict) …`";
+                return self.fail(Code::Duplicate, span, "this `on_abort` is given twice", hint);
+            }
+            let causes = cause.map_or_else(|| rest.clone(), |cause| vec![cause]);
+            handlers.push(Handler { span, causes, recovery: self.recovery(recovery, priority)? });
+        }
+        if routine.handlers.iter().all(|handler| handler.cause.is_some()) {
+            let recovery = Recovery::Rollback(is_compensation.then(Retry::default));
+            handlers.push(Handler { span: routine.name.span, causes: rest, recovery });
+        }
+        handlers.retain(|handler| !handler.causes.is_empty());
+        Some(handlers)
+    }
+
+    fn recovery(&mut self, recovery: &'a ast::Recovery, priority: i64) -> Option<Recovery> {
+        Some(match recovery {
+            ast::Recovery::Rollback => Recovery::Rollback(None),
+            ast::Recovery::Nothing => Recovery::Nothing,
+            ast::Recovery::Retry { limit, after } => Recovery::Rollback(Some(Retry {
+                limit: limit
+                    .as_ref()
+                    .and_then(|limit| self.integer(limit, "the number of retries", 0..=limits::INTEGER)),
+                after: after.as_ref().and_then(|after| self.duration(after)),
+            })),
+            ast::Recovery::Compensate { call, deferred } => {
+                let (routine, arguments) = self.callee(call, RoutineKind::Compensation)?;
+                let compensation = self.with_arguments(routine, arguments, |this, settings| {
+                    let hint = "it runs when a transaction is aborted, with that one's priority and recovery time";
+                    this.allow(settings, &["read_locks"], "a compensation", hint);
+                    this.transaction(routine, settings, Inherited { priority, recover_within: None })
+                })?;
+                Recovery::Compensate { compensation: compensation.into(), deferred: *deferred }
+            }
+        })
+    }
+
+    /// A pick is known until the end of its block.
+    fn steps(&mut self, written: &'a [ast::Step]) -> Option<Vec<Step>> {
+        let (known, mut steps) = (self.locals.len(), Vec::new());
+        let outcome = self.each(written, |this, step| this.step(step, &mut steps));
+        self.locals.truncate(known);
+        outcome.map(|()| steps)
+    }
+
+    fn step(&mut self, &ast::Step { ref value, span }: &'a ast::Step, steps: &mut Vec<Step>) -> Option<()> {
+        let value = match value {
+            StepKind::Begin(clauses) => Action::Begin(self.takes(clauses)),
+            StepKind::Compute(clauses) => Action::Compute(self.takes(clauses).unwrap_or_default()),
+            StepKind::Commit(clauses) => Action::Commit(self.takes(clauses)),
+            StepKind::Abort(clauses) => Action::Abort(self.takes(clauses)),
+            StepKind::Write(item, clauses) => {
+                Action::Write { takes: self.takes(clauses).unwrap_or_default(), access: self.access(item)? }
+            }
+            StepKind::Read(item, clauses) => {
+                let clauses = self.settings(clauses);
+                let takes = clauses.get("takes").and_then(|takes| self.duration(takes)).unwrap_or_default();
+                let own = clauses.get("valid_for").and_then(|limit| self.time(limit));
+                let access = self.access(item)?;
+                Action::Read { valid_for: own.or(self.data[access.data].as_ref()?.valid_for), access, takes }
+            }
+            StepKind::Delay(duration) => Action::Delay(self.duration(duration)?),
+            StepKind::Pick { name, rows, skew } => Action::Pick(self.pick(name, rows, skew.as_ref())?),
+            StepKind::Choose(branches) => {
+                let weights = self.weights(branches.iter().map(|(weight, _)| weight), span);
+                self.spend(branches.len(), span)?;
+                let bodies: Vec<_> = branches.iter().map(|(_, body)| self.steps(body)).collect();
+                let branches =
+                    weights?.into_iter().zip(bodies).map(|(weight, steps)| Some(Branch { weight, steps: steps? }));
+                Action::Choose(branches.collect::<Option<_>>()?)
+            }
+            StepKind::For { name, values, body } => {
+                return self.unroll(name, values, span, |this| this.steps(body).map(|body| steps.extend(body)));
+            }
+            StepKind::Run(_) => {
+                return self.fail(
+                    Code::Misplaced,
+                    span,
+                    "a transaction cannot run another",
+                    "run both from a `sequence`",
+                );
+            }
+        };
+        steps.push(Step { value, span });
+        Some(())
+    }
+
+    fn takes(&mut self, clauses: &'a [Setting]) -> Option<Duration> {
+        let clauses = self.settings(clauses);
+        self.allow(&clauses, &["takes"], "this step", "only a `read` can");
+        self.duration(clauses.get("takes")?)
+    }
+
+    fn pick(&mut self, name: &'a Name, rows: &'a Expr, skew: Option<&'a Expr>) -> Option<Pick> {
+        let (number, span, rows) = (self.picks, rows.span, self.range(rows)?);
+        self.picks += 1;
+        self.locals.push((&name.value, Value::Picked(Index::Picked(number).into(), rows.clone())));
+        if rows.end() - rows.start() >= limits::ITEMS {
+            return self.fail(
+                Code::Limit,
+                span,
+                format!("a pick has at most {} values", limits::ITEMS),
+                "use a smaller range",
+            );
+        }
+        let Some(expr) = skew else { return Some(Pick { number, rows, skew: Number::default() }) };
+        let skew = self.number(expr)?;
+        if skew.is_negative() || skew > limits::ZIPF_SKEW.into() {
+            let message = format!("the skew is not between 0 and {}", limits::ZIPF_SKEW);
+            return self.fail(
+                Code::BadValue,
+                expr.span,
+                message,
+                "0 is uniform, and about 1 is typical of a busy table",
+            );
+        }
+        Some(Pick { number, rows, skew })
+    }
+}

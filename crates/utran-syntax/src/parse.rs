@@ -1,0 +1,245 @@
+//! The parser's cursor, and how it gets back on its feet after an error.
+
+mod declaration;
+mod expression;
+mod routine;
+
+use std::fmt::Display;
+
+use utran_graph::limits;
+use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
+
+use crate::ast::{Expr, File, Name};
+use crate::lex::{self, Kind, Token};
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// What can stand in one kind of block.
+struct Vocabulary {
+    what: &'static str,
+    keywords: &'static [&'static str],
+    /// Parts of the language that this version does not have.
+    not_built: &'static [&'static str],
+}
+
+pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> File {
+    Parser::new(sources, source, diagnostics).file()
+}
+
+/// A source that is one expression.
+pub fn value(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> Option<Expr> {
+    let mut parser = Parser::new(sources, source, diagnostics);
+    let value = parser.expression().and_then(|value| match parser.peek().kind {
+        Kind::End => Ok(value),
+        _ => Err(parser.expected("the end of the value", "give one number, time, duration or word")),
+    });
+    diagnostics.keep(value)
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    next: usize,
+    depth: usize,
+    has_units: bool,
+    /// Once a block is left open, so are those around it.
+    left_open: bool,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl<'a> Parser<'a> {
+    fn new(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Self {
+        let tokens = lex::tokens(source, sources.text(source));
+        Self { tokens, next: 0, depth: 0, has_units: false, left_open: false, diagnostics }
+    }
+
+    fn ahead(&self, distance: usize) -> Token<'a> {
+        self.tokens[(self.next + distance).min(self.tokens.len() - 1)]
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    fn at(&self, text: &str) -> bool {
+        self.peek().text == text
+    }
+
+    fn advance(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.next += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        self.at(text) && self.advance().kind != Kind::End
+    }
+
+    /// `example` shows the construct that is being read.
+    fn expect(&mut self, text: &str, example: &str) -> Parsed<()> {
+        if self.eat(text) {
+            Ok(())
+        } else {
+            Err(self.expected(format!("`{text}`"), format!("write it like `{example}`")))
+        }
+    }
+
+    /// From `start` to the last token that was read.
+    fn since(&self, start: Span) -> Span {
+        start.to(self.tokens[self.next.saturating_sub(1)].span)
+    }
+
+    fn spanned<T>(&self, start: Span, value: T) -> Spanned<T> {
+        Spanned { value, span: self.since(start) }
+    }
+
+    fn at_name(&self) -> bool {
+        matches!(self.peek().kind, Kind::Word | Kind::Quoted)
+    }
+
+    fn name(&mut self) -> Parsed<Name> {
+        if !self.at_name() {
+            return Err(self.expected("a name", "a name starts with a letter, or is any text in double quotes"));
+        }
+        let Token { kind, text, span } = self.advance();
+        let value = if kind == Kind::Quoted { lex::unquote(text) } else { text.to_owned() };
+        if value.is_empty() || value.contains(|char: char| char.is_control() || matches!(char, '\u{fffe}' | '\u{ffff}'))
+        {
+            let message = "this name is empty or has a control character in it";
+            return Err(Diagnostic::error(Code::Syntax, span, message, "use visible characters and spaces"));
+        }
+        Ok(Name { value, span })
+    }
+
+    /// Elements with commas between, up to and including `close`.
+    fn list<T>(&mut self, close: &str, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut elements = Vec::new();
+        while !self.eat(close) {
+            elements.push(element(self)?);
+            if !self.eat(",") && !self.at(close) {
+                return Err(self.expected(format!("`,` or `{close}`"), "put commas between the elements of a list"));
+            }
+        }
+        Ok(elements)
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let depth = self.depth;
+        let parsed = self.deepen().and_then(|()| parse(self));
+        self.depth = depth;
+        parsed
+    }
+
+    fn deepen(&mut self) -> Parsed<()> {
+        self.depth += 1;
+        if self.depth > limits::NESTING {
+            let message = format!("this is nested more than {} deep", limits::NESTING);
+            return Err(Diagnostic::error(Code::Limit, self.peek().span, message, "name a part of it, or flatten it"));
+        }
+        Ok(())
+    }
+
+    /// `{`, then statements that each start with a keyword, then `}`.
+    fn block(
+        &mut self,
+        vocabulary: &Vocabulary,
+        mut statement: impl FnMut(&mut Self, Spanned<&'static str>) -> Parsed<()>,
+    ) -> Parsed<()> {
+        let open = self.peek().span;
+        self.nested(|parser| {
+            if !parser.eat("{") {
+                return Err(parser.expected("`{`", "a block stands between `{` and `}`"));
+            }
+            while !parser.eat("}") && !parser.diagnostics.is_full() {
+                let next = parser.peek();
+                let starts_declaration =
+                    declaration::TOP.keywords.contains(&next.text) && !vocabulary.keywords.contains(&next.text);
+                if next.kind == Kind::End || starts_declaration {
+                    if !std::mem::replace(&mut parser.left_open, true) {
+                        let hint = if starts_declaration {
+                            format!("add `}}` before the next `{}`", next.text)
+                        } else {
+                            "add `}`; has the file been cut short?".into()
+                        };
+                        parser.diagnostics.push(Diagnostic::error(
+                            Code::Syntax,
+                            open,
+                            "this `{` is never closed",
+                            hint,
+                        ));
+                    }
+                    break;
+                }
+                parser.statement(vocabulary, &mut statement);
+            }
+            Ok(())
+        })
+    }
+
+    /// Reads one statement, or reports it and skips to the next.
+    fn statement(
+        &mut self,
+        vocabulary: &Vocabulary,
+        read: impl FnOnce(&mut Self, Spanned<&'static str>) -> Parsed<()>,
+    ) {
+        let start = self.next;
+        let Err(error) = self.keyword(vocabulary).and_then(|keyword| read(self, keyword)) else { return };
+        self.diagnostics.push(error);
+        let nesting = |token: &Token| i32::from(token.text == "{") - i32::from(token.text == "}");
+        if self.next == start {
+            self.advance();
+        }
+        let mut open: i32 = self.tokens[start..self.next].iter().map(nesting).sum();
+        loop {
+            let next = self.peek();
+            let starts_statement =
+                [vocabulary, &declaration::TOP].iter().any(|known| known.keywords.contains(&next.text));
+            if next.kind == Kind::End || open <= 0 && (starts_statement || next.text == "}" && self.depth > 0) {
+                return;
+            }
+            open += nesting(&self.advance());
+        }
+    }
+
+    fn keyword(&mut self, Vocabulary { what, keywords, not_built }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
+        let Token { text, span, .. } = self.peek();
+        if let Some(&value) = keywords.iter().find(|keyword| **keyword == text) {
+            self.advance();
+            return Ok(Spanned { value, span });
+        }
+        if not_built.contains(&text) {
+            return Err(not_built_yet(span, format!("`{text}`")));
+        }
+        let hint = match nearest(text, keywords.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("here you can write {}", one_of(keywords.iter().copied())),
+        };
+        Err(self.expected(what, hint))
+    }
+
+    fn expected(&self, what: impl Display, hint: impl Display) -> Diagnostic {
+        let Token { kind, text, span } = self.peek();
+        let error = |message: String, hint: &dyn Display| Diagnostic::error(Code::Syntax, span, message, hint);
+        match (kind, text.chars().next()) {
+            (Kind::Stray, Some('"')) => error(
+                "this quoted name is never closed".into(),
+                &r#"end it on the same line; inside it, write `\"` and `\\`"#,
+            ),
+            (Kind::Stray, Some(stray)) => {
+                let hint: &dyn Display = match stray {
+                    '#' => &"a comment starts with `//`",
+                    '“' | '”' | '„' | '\'' | '‘' | '’' => &"quote a name with the plain `\"`",
+                    '.' | '…' | '–' => &"write a decimal like `0.5` and a range like `1..5`",
+                    _ => &hint,
+                };
+                error(format!("expected {what}, found the character {stray:?}"), hint)
+            }
+            (Kind::End, _) => error(format!("expected {what}, but the text ends here"), &hint),
+            _ => error(format!("expected {what}, found `{}`", text.chars().take(40).collect::<String>()), &hint),
+        }
+    }
+}
+
+fn not_built_yet(span: Span, what: impl Display) -> Diagnostic {
+    let hint = "leave it out: no verdict would take it into account";
+    Diagnostic::error(Code::Unsupported, span, format!("{what} is not supported in this version"), hint)
+}

@@ -1,0 +1,152 @@
+//! What stands at the top level of a file.
+
+use utran_source::{Code, Diagnostic, Span, Spanned};
+
+use super::{Parsed, Parser, Vocabulary};
+use crate::ast::{Consistent, Data, Event, File, Forbid, Requirement, RoutineKind, Setting, Verb};
+use crate::lex::Kind;
+
+pub const TOP: Vocabulary = Vocabulary {
+    what: "a declaration",
+    keywords: &[
+        "system",
+        "const",
+        "database",
+        "data",
+        "consistent",
+        "transaction",
+        "compensation",
+        "sequence",
+        "forbid",
+        "check",
+    ],
+    not_built: &["modes", "device"],
+};
+
+const DATABASE: Vocabulary = Vocabulary {
+    what: "a setting of the database",
+    keywords: &["cpus", "scheduling", "preemption", "concurrency", "read_locks", "on_deadlock", "undo", "isolation"],
+    not_built: &[],
+};
+
+const DATA: Vocabulary = Vocabulary { what: "an attribute of data", keywords: &["valid_for"], not_built: &["from"] };
+
+const CHECK: Vocabulary = Vocabulary {
+    what: "a setting of the check",
+    keywords: &["horizon", "confidence", "require"],
+    not_built: &["warmup"],
+};
+
+impl Parser<'_> {
+    pub(super) fn file(mut self) -> File {
+        let mut file = File::default();
+        while self.peek().kind != Kind::End && !self.diagnostics.is_full() {
+            self.left_open = false;
+            self.statement(&TOP, |parser, keyword| parser.declaration(keyword, &mut file));
+        }
+        File { end: self.peek().span, has_units: self.has_units, ..file }
+    }
+
+    pub(super) fn setting(&mut self, key: Spanned<&'static str>) -> Parsed<Setting> {
+        if key.value == "undo" {
+            self.expect("takes", "undo takes 1ms")?;
+        }
+        let value = if key.value == "confidence" { self.percent()? } else { self.expression()? };
+        Ok(Setting { key, value })
+    }
+
+    pub(super) fn consistent(&mut self, keyword: Span) -> Parsed<Consistent> {
+        let mut items = vec![self.item()?];
+        while self.eat(",") {
+            items.push(self.item()?);
+        }
+        self.expect("within", "consistent x, y within 5ms")?;
+        Ok(Consistent { items, within: self.expression()?, span: self.since(keyword) })
+    }
+
+    fn declaration(&mut self, keyword: Spanned<&'static str>, file: &mut File) -> Parsed<()> {
+        match keyword.value {
+            "system" => file.systems.push(self.name()?),
+            "const" => {
+                let name = self.name()?;
+                self.expect("=", "const CYCLE = 50ms")?;
+                file.constants.push((name, self.expression()?));
+            }
+            "database" => file.database.extend(self.settings(&DATABASE)?),
+            "data" => {
+                let (name, rows) = (self.name()?, self.index()?);
+                let settings = if self.at("{") { self.settings(&DATA)? } else { Vec::new() };
+                file.data.push(Data { name, rows, settings });
+            }
+            "consistent" => file.consistent.push(self.consistent(keyword.span)?),
+            "transaction" => file.routines.push(self.routine(RoutineKind::Transaction)?),
+            "compensation" => file.routines.push(self.routine(RoutineKind::Compensation)?),
+            "sequence" => file.routines.push(self.routine(RoutineKind::Sequence)?),
+            "forbid" => file.forbids.push(self.forbid()?),
+            _ => self.block(&CHECK, |parser, key| match key.value {
+                "require" => parser.requirement(key.span).map(|requirement| file.requirements.push(requirement)),
+                _ => parser.setting(key).map(|setting| file.check.push(setting)),
+            })?,
+        }
+        Ok(())
+    }
+
+    fn settings(&mut self, vocabulary: &Vocabulary) -> Parsed<Vec<Setting>> {
+        let mut settings = Vec::new();
+        self.block(vocabulary, |parser, key| parser.setting(key).map(|setting| settings.push(setting)))?;
+        Ok(settings)
+    }
+
+    fn requirement(&mut self, keyword: Span) -> Parsed<Requirement> {
+        let id = if self.at_name() && self.ahead(1).text != "%" { Some(self.property_id()?) } else { None };
+        Ok(Requirement { id, percent: self.percent()?, span: self.since(keyword) })
+    }
+
+    /// Names and indices with punctuation between, like `consistency/A/x[1],y` or `isolation/G-single`.
+    fn property_id(&mut self) -> Parsed<String> {
+        let mut id = self.name()?.value;
+        while matches!(self.peek().text, "/" | "," | "-" | "[" | "]") {
+            let punctuation = self.advance().text;
+            id += punctuation;
+            match (punctuation, self.peek().kind) {
+                ("]", _) => {}
+                ("[" | "-", Kind::Number) => id += self.advance().text,
+                ("[", _) if self.at("-") => {}
+                _ => id += &self.name()?.value,
+            }
+        }
+        Ok(id)
+    }
+
+    fn forbid(&mut self) -> Parsed<Forbid> {
+        const EXAMPLE: &str = "forbid Clash { A writes x and B writes x }";
+        let name = self.name()?;
+        self.expect("{", EXAMPLE)?;
+        let mut events = vec![self.event()?];
+        let joint = if self.at("then") { "then" } else { "and" };
+        while self.eat(joint) {
+            events.push(self.event()?);
+        }
+        if self.at("then") || self.at("and") {
+            let hint = "join all events by `then`, for this order, or all by `and`, for any order";
+            return Err(Diagnostic::error(Code::Syntax, self.peek().span, "`then` and `and` are mixed", hint));
+        }
+        self.expect("}", EXAMPLE)?;
+        Ok(Forbid { name, in_order: joint == "then", events })
+    }
+
+    fn event(&mut self) -> Parsed<Event> {
+        const VERBS: Vocabulary =
+            Vocabulary { what: "what it does", keywords: &["reads", "writes", "commits", "aborts"], not_built: &[] };
+        let start = self.peek().span;
+        let another = VERBS.keywords.contains(&self.ahead(2).text) && self.eat("another");
+        let subject = self.name()?;
+        let verb = match self.keyword(&VERBS)?.value {
+            "reads" => Verb::Reads(self.item()?),
+            "writes" => Verb::Writes(self.item()?),
+            "commits" => Verb::Commits,
+            _ => Verb::Aborts,
+        };
+        Ok(Event { span: self.since(start), another, subject, verb })
+    }
+}

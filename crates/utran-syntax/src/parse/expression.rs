@@ -1,0 +1,156 @@
+//! Numbers, times, durations and arithmetic.
+
+use utran_graph::{Arithmetic, Number};
+use utran_source::{Code, Diagnostic, Span, one_of};
+
+use super::{Parsed, Parser};
+use crate::ast::{Expr, ExprKind, Item};
+use crate::lex::Kind;
+
+const NANOSECONDS_A_SECOND: i128 = 1_000_000_000;
+const MAX_DIGITS: usize = 18;
+
+/// With their lengths in nanoseconds. The last two are the micro sign and the Greek letter.
+const UNITS: [(&str, i128); 8] = [
+    ("ns", 1),
+    ("us", 1_000),
+    ("ms", 1_000_000),
+    ("s", NANOSECONDS_A_SECOND),
+    ("min", 60 * NANOSECONDS_A_SECOND),
+    ("h", 3_600 * NANOSECONDS_A_SECOND),
+    ("\u{b5}s", 1_000),
+    ("\u{3bc}s", 1_000),
+];
+
+impl Parser<'_> {
+    pub(super) fn expression(&mut self) -> Parsed<Expr> {
+        let low = self.sum()?;
+        if !self.eat("..") {
+            return Ok(low);
+        }
+        let (start, high) = (low.span, self.sum()?);
+        Ok(self.spanned(start, ExprKind::Range([low, high].into())))
+    }
+
+    /// The number before a `%`.
+    pub(super) fn percent(&mut self) -> Parsed<Expr> {
+        let value = self.primary()?;
+        self.expect("%", "99.9%").map(|()| value)
+    }
+
+    pub(super) fn item(&mut self) -> Parsed<Item> {
+        let (name, index) = (self.name()?, self.index()?);
+        Ok(Item { span: self.since(name.span), name, index })
+    }
+
+    pub(super) fn index(&mut self) -> Parsed<Option<Expr>> {
+        if !self.eat("[") {
+            return Ok(None);
+        }
+        let index = self.expression()?;
+        self.expect("]", "cell[3]").map(|()| Some(index))
+    }
+
+    fn sum(&mut self) -> Parsed<Expr> {
+        self.chain(&[("+", Arithmetic::Add), ("-", Arithmetic::Subtract)], Self::product)
+    }
+
+    fn product(&mut self) -> Parsed<Expr> {
+        self.chain(
+            &[("*", Arithmetic::Multiply), ("/", Arithmetic::Divide), ("%", Arithmetic::Remainder)],
+            Self::primary,
+        )
+    }
+
+    fn chain(&mut self, operators: &[(&str, Arithmetic)], operand: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
+        let (depth, mut left) = (self.depth, operand(self)?);
+        while let Some(&(_, op)) = operators.iter().find(|(symbol, _)| self.eat(symbol)) {
+            let right = self.deepen().and_then(|()| operand(self)).inspect_err(|_| self.depth = depth)?;
+            left = self.spanned(left.span, ExprKind::Binary(op, [left, right].into()));
+        }
+        self.depth = depth;
+        Ok(left)
+    }
+
+    fn primary(&mut self) -> Parsed<Expr> {
+        let start = self.peek().span;
+        let kind =
+            self.nested(|parser| match parser.peek().kind {
+                Kind::Number => parser.number(),
+                Kind::Word if parser.ahead(1).text == "(" => parser.distribution(),
+                // In `period deadline 5`, the word belongs to the number after it.
+                Kind::Word | Kind::Quoted if parser.ahead(1).kind != Kind::Number || parser.ahead(2).text == "=>" => {
+                    Ok(ExprKind::Name(parser.name()?.value))
+                }
+                _ if parser.eat("-") => Ok(ExprKind::Negate(parser.primary()?.into())),
+                _ if parser.eat("(") => {
+                    let inner = parser.expression()?;
+                    parser.expect(")", "(1 + 2) * 3").map(|()| ExprKind::Bracketed(inner.into()))
+                }
+                _ => Err(parser
+                    .expected("a value", "write a number, a time like `5ms`, a range like `1ms..5ms`, or a constant")),
+            })?;
+        Ok(self.spanned(start, kind))
+    }
+
+    fn number(&mut self) -> Parsed<ExprKind> {
+        let digits = self.advance();
+        let value = decimal(digits.text, digits.span)?;
+        let next = self.peek();
+        if let Some(&(_, nanoseconds)) = UNITS.iter().find(|(unit, _)| self.eat(unit)) {
+            self.has_units = true;
+            return Ok(ExprKind::Number(value, Some(Number::new(nanoseconds, NANOSECONDS_A_SECOND))));
+        }
+        if next.kind == Kind::Word && next.span.bytes().start == digits.span.bytes().end {
+            let hint = format!("the units are {}", one_of(UNITS[..6].iter().map(|(unit, _)| *unit)));
+            return Err(Diagnostic::error(Code::Unit, next.span, format!("unknown unit `{}`", next.text), hint));
+        }
+        Ok(ExprKind::Number(value, None))
+    }
+
+    fn distribution(&mut self) -> Parsed<ExprKind> {
+        let name = self.advance();
+        self.advance();
+        let miswritten = |example: &str| {
+            let message = format!("`{}` has the wrong number of arguments", name.text);
+            Diagnostic::error(Code::Syntax, name.span, message, format!("write `{example}`"))
+        };
+        match name.text {
+            "exponential" => match <[_; 1]>::try_from(self.list(")", Self::expression)?) {
+                Ok([mean]) => Ok(ExprKind::Exponential(mean.into())),
+                Err(_) => Err(miswritten("exponential(mean)")),
+            },
+            "triangular" => match self.list(")", Self::expression)?.try_into() {
+                Ok(points) => Ok(ExprKind::Triangular(points)),
+                Err(_) => Err(miswritten("triangular(low, mode, high)")),
+            },
+            "histogram" => self.list(")", Self::bin).map(ExprKind::Histogram),
+            other => {
+                let known = ["exponential", "triangular", "histogram"];
+                let hint = format!("a duration is a time, a range like `1ms..5ms`, {}", one_of(known));
+                Err(Diagnostic::unknown("distribution", other, name.span, known, hint))
+            }
+        }
+    }
+
+    fn bin(&mut self) -> Parsed<[Expr; 2]> {
+        let weight = self.expression()?;
+        self.expect("=>", "histogram(90 => 1ms..2ms, 10 => 2ms..9ms)")?;
+        Ok([weight, self.expression()?])
+    }
+}
+
+fn decimal(text: &str, span: Span) -> Parsed<Number> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let fraction = fraction.trim_end_matches('0');
+    let fits = whole.trim_start_matches('0').len() + fraction.len() <= MAX_DIGITS;
+    match format!("{whole}{fraction}").parse() {
+        Ok(digits) if fits => Ok(Number::new(digits, 10_i128.pow(fraction.len() as u32))),
+        _ => Err(Diagnostic::error(
+            Code::Limit,
+            span,
+            format!("this number has more than {MAX_DIGITS} digits"),
+            "round it",
+        )),
+    }
+}
