@@ -199,6 +199,11 @@ impl Edge {
 }
 
 impl Term {
+    /// Visits each term that `contains` would test.
+    pub fn walk(&self, visit: impl FnMut(&Term)) {
+        self.contains(&mut never_done(visit));
+    }
+
     /// Whether `test` holds for this term or one inside it. Bodies of functions are not inside it.
     pub fn contains(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
         if test(self) {
@@ -235,6 +240,11 @@ impl Place {
 }
 
 impl Statement {
+    /// Visits each term that `contains` would test.
+    pub fn walk(&self, visit: impl FnMut(&Term)) {
+        self.contains(&mut never_done(visit));
+    }
+
     /// Whether `test` holds for a term inside it.
     pub fn contains(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
         match self {
@@ -278,5 +288,12 @@ impl Model {
             Term::Int(number) => number as u32..number as u32 + 1,
             _ => self.channels[sync.declaration].numbers.clone(),
         }
+    }
+}
+
+fn never_done(mut visit: impl FnMut(&Term)) -> impl FnMut(&Term) -> bool {
+    move |term| {
+        visit(term);
+        false
     }
 }

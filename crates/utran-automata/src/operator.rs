@@ -99,6 +99,19 @@ impl Operator {
         }
     }
 
+    /// The comparison that holds when this one does not.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Less => Self::AtLeast,
+            Self::AtMost => Self::Greater,
+            Self::AtLeast => Self::Less,
+            Self::Greater => Self::AtMost,
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            other => other,
+        }
+    }
+
     /// Sums are exact, since 64 bits hold any sum of 32-bit values that fits in a model. Products must fit in 32.
     #[inline]
     pub fn on_integers(self, a: i64, b: i64) -> Result<i64, Fault> {

@@ -1,1 +1,20 @@
+//! A statistical model checker for networks of stochastic timed automata, with the semantics of UPPAAL SMC.
+//!
+//! A [`Simulator`] counts the runs in which each of some conditions comes true, and [`statistics`] says what such a
+//! count shows. Run `i` depends on the seed and `i` alone, so the counts are the same on any number of threads.
+//!
+//! Models come from utran's internal crates, so this API is not yet stable: use the `utran` crate.
 
+mod agenda;
+mod error;
+mod parallel;
+#[doc(hidden)]
+pub mod reference;
+mod run;
+mod simulator;
+pub mod statistics;
+
+pub use error::{Problem, RunError, Unsupported};
+pub use parallel::{Experiment, Tally};
+pub use run::Move;
+pub use simulator::{Horizon, Simulator, Trace};

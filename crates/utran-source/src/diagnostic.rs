@@ -30,7 +30,6 @@ pub enum Code {
     Model,
     Run,
     Usage,
-    File,
 }
 
 impl Code {
@@ -53,7 +52,6 @@ impl Code {
             Self::Model => "model",
             Self::Run => "run",
             Self::Usage => "usage",
-            Self::File => "file",
         }
     }
 }

@@ -1,1 +1,52 @@
+//! UPPAAL XML, with its queries.
+//!
+//! This crate is internal to utran and has no stable API.
 
+mod layout;
+mod rules;
+mod stages;
+
+use utran_automata::{Declaration, Expr, Formula, Model, Network, Query, TypeError};
+use utran_templates::{UppaalDocument, UppaalQuery};
+
+pub use stages::expand_stages;
+
+/// Which of UPPAAL's engines a model is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Engine {
+    Statistical { horizon: f64 },
+    Symbolic,
+}
+
+/// Refuses a network that UPPAAL would read but its engine would not run, or not run soundly.
+pub fn export(network: Network, engine: Engine) -> Result<String, TypeError> {
+    let network = expand_stages(network, engine)?;
+    rules::check(&Model::resolve(&network)?, engine)?;
+    let mut ids = 0..;
+    let comment: String = network.comment.iter().map(|line| format!("// {line}\n")).collect();
+    let document = UppaalDocument {
+        declaration: format!("{comment}\n{}", Declaration::listing(&network.declarations)),
+        automata: network.automata.iter().map(|automaton| layout::draw(automaton, &mut ids)).collect(),
+        queries: network.queries.iter().map(|query| write_query(query, engine)).collect(),
+    };
+    Ok(document.to_string())
+}
+
+fn write_query(Query { formula, comment }: &Query, engine: Engine) -> UppaalQuery {
+    // UPPAAL takes only a whole number as a bound on time, written as a double if 32 bits do not hold it.
+    let bound = |horizon: f64| {
+        if horizon <= f64::from(i32::MAX) && horizon.fract() == 0.0 {
+            Expr::Int(horizon as i64)
+        } else {
+            Expr::Real(horizon)
+        }
+    };
+    let formula = match (formula, engine) {
+        (Formula::Eventually(goal), Engine::Statistical { horizon }) => format!("Pr[<={}](<> {goal})", bound(horizon)),
+        (Formula::Always(claim), Engine::Statistical { horizon }) => format!("Pr[<={}]([] {claim})", bound(horizon)),
+        (Formula::Eventually(goal), Engine::Symbolic) => format!("E<> {goal}"),
+        (Formula::Always(claim), Engine::Symbolic) => format!("A[] {claim}"),
+        (Formula::LeadsTo(cause, effect), _) => format!("({cause}) --> {effect}"),
+    };
+    UppaalQuery { formula, comment: comment.clone() }
+}

@@ -1,0 +1,157 @@
+//! The `utran` command: files, the terminal and exit statuses.
+
+mod arguments;
+mod files;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressStyle};
+use utran::{CancelToken, Check, Diagnostic, Report, Spec, Target, Verdict};
+use utran_report::{Document, Message};
+
+use crate::arguments::{Arguments, Command};
+
+const VIOLATED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const UNDECIDED: u8 = 3;
+/// Work that is over sooner shows no progress bar.
+const LONG_WORK: Duration = Duration::from_millis(400);
+
+enum Failure {
+    Spec(utran::Error),
+    File { message: String, hint: &'static str },
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, json } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return misuse(&error),
+    };
+    let status = match command {
+        Command::Check(arguments) => check(&arguments, json),
+        Command::Compile(arguments) => compile(&arguments, json),
+    };
+    status.unwrap_or_else(|failure| {
+        failure.report(json);
+        BAD_INPUT.into()
+    })
+}
+
+fn check(arguments: &arguments::Check, json: bool) -> Result<ExitCode, Failure> {
+    let spec = load(&arguments.input, json)?;
+    let report = simulate(&spec, arguments)?;
+    if json {
+        print(Document::new(spec.warnings()).with_report(&report))
+    } else {
+        print(utran_report::table(&report))
+    }?;
+    Ok(match report.verdict() {
+        Verdict::Holds => ExitCode::SUCCESS,
+        Verdict::Violated => VIOLATED.into(),
+        _ => UNDECIDED.into(),
+    })
+}
+
+fn simulate(spec: &Spec, arguments: &arguments::Check) -> Result<Report, utran::Error> {
+    let (cancel, start) = (CancelToken::new(), Instant::now());
+    let on_interrupt = cancel.clone();
+    // Without a handler, Ctrl-C just ends the command.
+    let _ = ctrlc::set_handler(move || on_interrupt.cancel());
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} runs, {eta} left");
+    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+
+    let mut check = Check::new().seed(arguments.seed).cancel_with(&cancel).on_progress(|progress| {
+        if start.elapsed() > LONG_WORK {
+            bar.set_length(progress.total());
+            bar.set_position(progress.done());
+        }
+        if arguments.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
+            cancel.cancel();
+        }
+    });
+    check = arguments.runs.into_iter().fold(check, Check::runs);
+    check = arguments.confidence.into_iter().fold(check, Check::confidence);
+    check = arguments.threads.into_iter().fold(check, Check::threads);
+    let report = spec.check(check);
+    bar.finish_and_clear();
+    report
+}
+
+fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, Failure> {
+    let target = match arguments.target {
+        arguments::Target::Smc => Target::Smc,
+        arguments::Target::Symbolic => Target::Symbolic,
+    };
+    let spec = load(&arguments.input, json)?;
+    let (xml, document) = (spec.compile(target)?.to_uppaal_xml()?, Document::new(spec.warnings()));
+    match arguments.output.as_deref().filter(|path| !files::is_standard_stream(path)) {
+        Some(path) => {
+            files::save(path, &xml, &arguments.input.file).and_then(|()| if json { print(document) } else { Ok(()) })
+        }
+        None if json => print(document.with_xml(&xml)),
+        None => print(xml),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// People see the warnings before the long work starts.
+fn load(input: &arguments::Input, json: bool) -> Result<Spec, Failure> {
+    let spec = files::load(input)?;
+    if !json {
+        show(spec.warnings());
+    }
+    Ok(spec)
+}
+
+/// Also serves `--help` and `--version`.
+fn misuse(error: &clap::Error) -> ExitCode {
+    // If even this cannot be printed, the exit status still tells.
+    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+        let text = error.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let _ = print(Document::new([Message::error("usage", message, "see `utran --help`")]));
+    } else {
+        let _ = error.print();
+    }
+    if error.use_stderr() { BAD_INPUT.into() } else { ExitCode::SUCCESS }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn print(text: impl Display) -> Result<(), Failure> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::file(format!("cannot write to standard output: {error}"), "send it somewhere else"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn show(diagnostics: &[Diagnostic]) {
+    diagnostics.iter().for_each(|diagnostic| drop(writeln!(anstream::stderr(), "{}\n", diagnostic.to_ansi())));
+}
+
+impl Failure {
+    fn file(message: String, hint: &'static str) -> Self {
+        Self::File { message, hint }
+    }
+
+    fn report(&self, json: bool) {
+        match self {
+            Self::Spec(error) if json => drop(print(Document::new(error.diagnostics()))),
+            Self::Spec(error) => show(error.diagnostics()),
+            Self::File { message, hint } if json => drop(print(Document::new([Message::error("file", message, hint)]))),
+            Self::File { message, hint } => drop(writeln!(io::stderr(), "error[file]: {message}\n  = hint: {hint}")),
+        }
+    }
+}
+
+impl From<utran::Error> for Failure {
+    fn from(error: utran::Error) -> Self {
+        Self::Spec(error)
+    }
+}

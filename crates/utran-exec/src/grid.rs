@@ -1,0 +1,54 @@
+//! Exact time in floating point.
+
+use utran_automata::Operator;
+
+/// The instants of a run are multiples of one power of two, as small as the horizon allows. Sums and differences of
+/// such instants are exact, so a deadline that is just met is never missed by rounding.
+#[derive(Debug, Clone, Copy)]
+pub struct Grid {
+    /// The power of two above the horizon. Doubles from there to its double are one step apart.
+    span: f64,
+}
+
+/// The instants from `earliest` to `latest`, if any.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Window {
+    pub earliest: f64,
+    pub latest: f64,
+}
+
+impl Grid {
+    /// Whole numbers are on the grid of any horizon below this.
+    pub const MAX_HORIZON: f64 = (1_u64 << 52) as f64;
+
+    pub fn new(horizon: f64) -> Self {
+        Self { span: (horizon as u64 + 1).next_power_of_two() as f64 }
+    }
+
+    #[inline]
+    pub fn snap(self, time: f64) -> f64 {
+        (time + self.span) - self.span
+    }
+
+    /// The part of `window` in which `clock op limit` holds, for a clock that read 0 at `origin`.
+    #[inline]
+    pub fn narrow(self, window: Window, origin: f64, op: Operator, limit: f64) -> Window {
+        let (reached, step) = (origin + self.snap(limit), self.span * f64::EPSILON);
+        let (earliest, latest) = match op {
+            Operator::Less => (window.earliest, reached - step),
+            Operator::AtMost => (window.earliest, reached),
+            Operator::AtLeast => (reached, window.latest),
+            Operator::Greater => (reached + step, window.latest),
+            _ => (reached, reached),
+        };
+        Window { earliest: window.earliest.max(earliest), latest: window.latest.min(latest) }
+    }
+}
+
+impl Window {
+    pub const NEVER: Self = Self { earliest: f64::INFINITY, latest: f64::NEG_INFINITY };
+
+    pub fn starting(now: f64) -> Self {
+        Self { earliest: now, latest: f64::INFINITY }
+    }
+}

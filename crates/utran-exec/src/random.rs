@@ -1,0 +1,63 @@
+//! Random numbers that depend on the seed, the run and the drawing process, and on nothing else.
+
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+
+/// How far SplitMix64 moves its state with each number.
+const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// What makes one run differ from the others.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RunKey(u64);
+
+/// What a stream of numbers is used for. Each has its own, so that drawing for one never shifts another.
+#[derive(Debug, Clone, Copy)]
+pub enum Stream {
+    /// The delays of a process, and its choices between edges.
+    Moves(usize),
+    /// Its calls of `random`.
+    Updates(usize),
+    TimedTies,
+    CommittedTies,
+}
+
+#[inline]
+fn mix(state: u64) -> u64 {
+    SplitMix64::seed_from_u64(state).next_u64()
+}
+
+impl Stream {
+    /// Its position at the start of any run. A position is one word, so it can be a part of the state.
+    pub fn start(self) -> i64 {
+        mix(match self {
+            Self::TimedTies => 0,
+            Self::CommittedTies => 1,
+            Self::Moves(process) => 2 * process as u64 + 2,
+            Self::Updates(process) => 2 * process as u64 + 3,
+        }) as i64
+    }
+}
+
+impl RunKey {
+    pub fn new(seed: u64, run: u64) -> Self {
+        Self(mix(mix(seed).wrapping_add(run.wrapping_mul(STEP))))
+    }
+
+    #[inline]
+    fn bits(self, position: &mut i64) -> u64 {
+        *position = position.wrapping_add(STEP as i64);
+        mix(self.0.wrapping_add(*position as u64))
+    }
+
+    /// In `0..1`.
+    #[inline]
+    pub fn uniform(self, position: &mut i64) -> f64 {
+        (self.bits(position) >> 11) as i64 as f64 / (1_u64 << 53) as f64
+    }
+
+    /// In `0..count`. Draws nothing if there is no choice.
+    #[inline]
+    pub fn below(self, count: usize, position: &mut i64) -> usize {
+        if count <= 1 { 0 } else { ((u128::from(self.bits(position)) * count as u128) >> 64) as usize }
+    }
+}

@@ -1,0 +1,55 @@
+//! Numbers for people. A bound is rounded outwards, so that it never claims more than was shown.
+
+/// As a percentage with three significant digits.
+pub fn percent(share: f64, round: fn(f64) -> f64) -> String {
+    let (mut scaled, mut decimals) = (share * 100.0, 0);
+    while scaled > 0.0 && scaled < 100.0 {
+        (scaled, decimals) = (scaled * 10.0, decimals + 1);
+    }
+    format!("{}%", trimmed(round(scaled) / 10_f64.powi(decimals), decimals as usize))
+}
+
+/// A percentage that the user has given, as they gave it.
+pub fn given_percent(share: f64) -> String {
+    format!("{}%", trimmed(share * 100.0, 12))
+}
+
+pub fn grouped(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+pub fn time(time: f64, in_seconds: bool) -> String {
+    let units = [("s", 1.0), ("ms", 1e3), ("us", 1e6)];
+    let fitting = units.into_iter().find(|(_, parts)| time * parts >= 1.0).unwrap_or(("ns", 1e9));
+    let (unit, parts) = if in_seconds { fitting } else { ("", 1.0) };
+    format!("{}{unit}", trimmed(time * parts, 6))
+}
+
+fn trimmed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_are_rounded_outwards() {
+        assert_eq!(percent(0.000_999_94, f64::ceil), "0.1%");
+        assert_eq!(percent(0.000_264_1, f64::ceil), "0.0265%");
+        assert_eq!(percent(0.999_99, f64::floor), "99.9%");
+        assert_eq!(percent(1.0, f64::ceil), "100%");
+        assert_eq!(percent(0.0, f64::floor), "0%");
+    }
+
+    #[test]
+    fn counts_and_times_read_as_people_write_them() {
+        assert_eq!(grouped(46_051_700), "46,051,700");
+        assert_eq!(given_percent(0.999), "99.9%");
+        assert_eq!([time(0.2, true), time(300_000.0, true), time(0.2, false)], ["200ms", "300000s", "0.2"]);
+    }
+}

@@ -1,0 +1,92 @@
+//! The table of verdicts.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+use utran::{Outcome, Report, Verdict};
+
+use crate::number::{given_percent, grouped, percent, time};
+use crate::verdict_word;
+
+const BOLD: Style = Style::new().bold();
+const COUNT_COLUMN: usize = 2;
+
+type Row = [(String, Style); 5];
+
+/// With ANSI styles, which the stream that prints it may strip.
+pub fn table(report: &Report) -> String {
+    let header = ["property", "verdict", "seen in", "probability", ""].map(|title| (title.to_owned(), BOLD));
+    let rows: Vec<Row> = [header].into_iter().chain(report.outcomes().iter().map(row)).collect();
+    let widths: [usize; 5] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0));
+    let line = |row: &Row| {
+        let cells = row.iter().zip(widths).enumerate().map(|(column, ((text, style), width))| {
+            match " ".repeat(width - text.width()) {
+                padding if text.is_empty() => padding,
+                padding if column == COUNT_COLUMN => format!("{padding}{style}{text}{style:#}"),
+                padding => format!("{style}{text}{style:#}{padding}"),
+            }
+        });
+        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    format!("{}\n\n{}\n{}", heading(report), rows.iter().map(line).collect::<String>(), summary(report))
+}
+
+fn heading(report: &Report) -> String {
+    let length = match report.horizon() {
+        Some(horizon) => format!("each to time {}", time(horizon, report.is_in_seconds())),
+        None => "each until every job has ended".into(),
+    };
+    format!(
+        "{BOLD}{}{BOLD:#}: {} {}, {length}, seed {}",
+        report.name(),
+        grouped(report.runs()),
+        runs(report.runs()),
+        report.seed()
+    )
+}
+
+fn runs(count: u64) -> &'static str {
+    if count == 1 { "run" } else { "runs" }
+}
+
+fn row(outcome: &Outcome) -> Row {
+    let style = match outcome.verdict() {
+        Some(Verdict::Holds) => AnsiColor::Green.on_default(),
+        Some(Verdict::Violated) => AnsiColor::Red.on_default().bold(),
+        Some(_) => AnsiColor::Yellow.on_default().bold(),
+        None => Style::new().dimmed(),
+    };
+    let high = percent(outcome.high(), f64::ceil);
+    let bound = if outcome.count() == 0 {
+        format!("at most {high}")
+    } else {
+        format!("{} to {high}", percent(outcome.low(), f64::floor))
+    };
+    let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
+    let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
+    [
+        (outcome.id().into(), Style::new()),
+        (outcome.verdict().map_or("measure", verdict_word).into(), style),
+        (grouped(outcome.count()), Style::new()),
+        (bound, Style::new()),
+        (event.into_iter().chain(tolerated).collect::<Vec<_>>().join("; "), Style::new()),
+    ]
+}
+
+fn summary(report: &Report) -> String {
+    let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
+    let (holding, violated, undecided) = (count(Verdict::Holds), count(Verdict::Violated), count(Verdict::Undecided));
+    let advice = if report.runs() < report.planned_runs() {
+        format!("The check was stopped after {} of {} runs.\n", grouped(report.runs()), grouped(report.planned_runs()))
+    } else if undecided > 0 {
+        "What is undecided has an interval on both sides of what is tolerated; more --runs narrow it.\n".into()
+    } else {
+        String::new()
+    };
+    format!(
+        "{BOLD}{holding} {}, {violated} violated, {undecided} undecided.{BOLD:#}\n\
+         A probability is that of a run in which the bad event happens, at {} confidence.\n{advice}",
+        if holding == 1 { "holds" } else { "hold" },
+        given_percent(report.confidence())
+    )
+}

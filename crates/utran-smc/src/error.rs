@@ -1,0 +1,45 @@
+//! Why a model cannot be simulated, and why a run cannot go on.
+
+use utran_automata::Fault;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsupported {
+    #[error("`{0}` is a handshake channel, and simulation needs broadcast channels")]
+    Handshake(String),
+    #[error("only whether a condition without clocks eventually holds can be watched")]
+    Query,
+    #[error("the horizon must be from 0 to 2^52")]
+    Horizon,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Problem {
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error("time cannot pass, and nothing can happen")]
+    TimeLock,
+    #[error("steps follow each other without end while no time passes")]
+    Zeno,
+    #[error("an invariant is broken")]
+    BrokenInvariant,
+    #[error("a wait has neither an upper bound nor a rate")]
+    NoRate,
+    #[error("a rate or a weight is negative, or all weights are zero")]
+    BadOdds,
+    #[error("it has still not ended")]
+    Unfinished,
+}
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("run {run}, at time {time}: {problem}")]
+#[non_exhaustive]
+pub struct RunError {
+    /// Counts from 0.
+    pub run: u64,
+    pub time: f64,
+    /// The process that was being looked at, and its location.
+    pub place: Option<(usize, usize)>,
+    pub problem: Problem,
+}

@@ -1,0 +1,115 @@
+//! Many runs on several threads, folded in the order of their numbers.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::thread;
+use std::time::Duration;
+
+use crate::run::Run;
+use crate::{RunError, Simulator};
+
+/// Enough that handing out a batch costs next to nothing, and few enough that the threads end together.
+const STEPS_A_BATCH: u64 = 200_000;
+const LONGEST_SILENCE: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Experiment {
+    pub runs: u64,
+    pub seed: u64,
+    pub threads: NonZero<usize>,
+}
+
+/// What some consecutive runs showed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub runs: u64,
+    pub steps: u64,
+    /// For each goal, the runs in which it came true.
+    pub counts: Vec<u64>,
+}
+
+/// By the number of its first run.
+type Batch = (u64, Result<Tally, RunError>);
+
+impl Simulator {
+    /// Counts runs 0 to `runs`, or after a cancellation the first few of them. An error is that of the first run
+    /// that has one. `progress` is called on this thread, at least ten times a second.
+    pub fn count(
+        &self,
+        experiment: Experiment,
+        cancelled: &AtomicBool,
+        mut progress: impl FnMut(&Tally),
+    ) -> Result<Tally, RunError> {
+        let (next_run, failed) = (AtomicU64::new(0), AtomicBool::new(false));
+        let stop = || cancelled.load(Relaxed) || failed.load(Relaxed);
+        let threads = experiment.threads.get().min(usize::try_from(experiment.runs).unwrap_or(usize::MAX));
+        thread::scope(|scope| {
+            let (sender, batches) = mpsc::sync_channel(4 * threads);
+            for sender in std::iter::repeat_n(sender, threads) {
+                let (next_run, stop) = (&next_run, &stop);
+                scope.spawn(move || self.work(experiment, next_run, stop, &sender));
+            }
+            let (mut total, mut early) = (self.empty_tally(), BTreeMap::new());
+            loop {
+                match batches.recv_timeout(LONGEST_SILENCE) {
+                    Ok((first, batch)) => drop(early.insert(first, batch)),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => return Ok(total),
+                }
+                while let Some(batch) = early.remove(&total.runs) {
+                    total.add(&batch.inspect_err(|_| failed.store(true, Relaxed))?);
+                }
+                progress(&total);
+            }
+        })
+    }
+
+    fn work(&self, experiment: Experiment, next_run: &AtomicU64, stop: &dyn Fn() -> bool, batches: &SyncSender<Batch>) {
+        let (mut run, mut size) = (Run::new(self), 1);
+        while !stop() {
+            let first = next_run.fetch_add(size, Relaxed);
+            if first >= experiment.runs {
+                return;
+            }
+            let batch = self.batch(&mut run, experiment.seed, first..experiment.runs.min(first + size), stop);
+            let was_quick = batch.as_ref().map(|batch| batch.steps + batch.runs < STEPS_A_BATCH / 2).ok();
+            if batches.send((first, batch)).is_err() || was_quick.is_none() {
+                return;
+            }
+            size *= if was_quick == Some(true) { 2 } else { 1 };
+        }
+    }
+
+    fn batch(
+        &self,
+        run: &mut Run,
+        seed: u64,
+        numbers: std::ops::Range<u64>,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Tally, RunError> {
+        let mut tally = self.empty_tally();
+        for number in numbers {
+            if !run.simulate(seed, number, stop)? {
+                break;
+            }
+            tally.runs += 1;
+            tally.steps += run.steps;
+            tally.counts.iter_mut().zip(&run.seen).for_each(|(count, seen)| *count += u64::from(*seen));
+        }
+        Ok(tally)
+    }
+
+    fn empty_tally(&self) -> Tally {
+        Tally { counts: vec![0; self.program.goals.len()], ..Tally::default() }
+    }
+}
+
+impl Tally {
+    fn add(&mut self, later: &Self) {
+        self.runs += later.runs;
+        self.steps += later.steps;
+        self.counts.iter_mut().zip(&later.counts).for_each(|(count, more)| *count += more);
+    }
+}

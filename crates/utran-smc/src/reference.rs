@@ -1,0 +1,329 @@
+//! The plain meaning of a model, for tests to hold the fast engine against.
+//!
+//! It walks the terms, looks at every process at every step, and redraws every delay after each. It also runs
+//! handshakes, so that tests can compare the states that two networks reach.
+
+mod evaluate;
+
+use utran_automata::model::{Edge, Location, Storage, Term, Variable};
+use utran_automata::{Direction, Formula, LocationKind, Model, Stage};
+use utran_exec::random::{RunKey, Stream};
+use utran_exec::{Grid, Window};
+
+use crate::run::{by_weight, exponential};
+use crate::{Move, Problem, Trace};
+
+#[derive(Debug, Clone)]
+pub struct State<'a> {
+    model: &'a Model,
+    grid: Grid,
+    key: RunKey,
+    pub now: f64,
+    pub memory: Vec<i64>,
+    pub locations: Vec<usize>,
+    /// For each process, the position of the stream that its `random` draws from.
+    streams: Vec<i64>,
+    acting: usize,
+}
+
+/// A process with an edge whose guard holds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Enabled {
+    process: usize,
+    edge: usize,
+    choice: i64,
+    channel: Option<i64>,
+}
+
+/// A sender, and for each process that receives, the edges by which it can.
+type Transition = (Enabled, Vec<Vec<Enabled>>);
+
+type Outcome<T> = Result<T, Problem>;
+
+impl<'a> State<'a> {
+    pub fn new(model: &'a Model, horizon: f64, seed: u64, run: u64) -> Self {
+        let processes = model.processes.len();
+        Self {
+            model,
+            grid: Grid::new(horizon),
+            key: RunKey::new(seed, run),
+            now: 0.0,
+            memory: model.memory.clone(),
+            locations: vec![0; processes],
+            streams: (0..processes).map(|process| Stream::Updates(process).start()).collect(),
+            acting: 0,
+        }
+    }
+
+    /// For each of the first `goals` queries, whether it comes true.
+    pub fn simulate(mut self, goals: usize, horizon: f64) -> Outcome<Vec<bool>> {
+        let (mut seen, key, mut position) = (vec![false; goals], self.key, Stream::TimedTies.start());
+        let mut draw = || key.uniform(&mut position);
+        loop {
+            self.judge(&mut seen)?;
+            let mut transitions = self.transitions()?;
+            let actor = if self.any_committed() {
+                let mut able: Vec<_> = transitions.iter().map(|(sender, _)| sender.process).collect();
+                able.dedup();
+                *any(&able, draw()).ok_or(Problem::TimeLock)?
+            } else {
+                let Some(winner) = self.race(horizon, &mut draw)? else { return Ok(seen) };
+                transitions = self.transitions()?;
+                winner
+            };
+            transitions.retain(|(sender, _)| sender.process == actor);
+            let Some((sender, receivers)) = any(&transitions, draw()) else { continue };
+            let receivers: Vec<_> = receivers.iter().filter_map(|edges| any(edges, draw())).collect();
+            for part in [sender].into_iter().chain(receivers) {
+                self.take(part.process, part.edge, part.choice)?;
+                if let Some(branches) = self.branches(part.process)? {
+                    self.take(part.process, by_weight(branches.into_iter(), draw()).ok_or(Problem::BadOdds)?, 0)?;
+                }
+            }
+        }
+    }
+
+    /// Every state that one step can lead to, with no time passing.
+    pub fn successors(&self) -> Outcome<Vec<Self>> {
+        let mut successors = Vec::new();
+        for (sender, receivers) in self.clone().transitions()? {
+            let mut states = vec![self.clone()];
+            for edges in [vec![sender]].into_iter().chain(receivers) {
+                let mut next = Vec::new();
+                for (state, part) in states.iter().flat_map(|state| edges.iter().map(move |part| (state, part))) {
+                    let mut state = state.clone();
+                    state.take(part.process, part.edge, part.choice)?;
+                    let Some(branches) = state.branches(part.process)? else {
+                        next.push(state);
+                        continue;
+                    };
+                    for (edge, _) in branches {
+                        let mut branched = state.clone();
+                        branched.take(part.process, edge, 0)?;
+                        next.push(branched);
+                    }
+                }
+                states = next;
+            }
+            successors.extend(states);
+        }
+        Ok(successors)
+    }
+
+    /// The last instant to which time can pass.
+    pub fn time_bound(&mut self) -> Outcome<f64> {
+        (0..self.locations.len()).try_fold(f64::INFINITY, |bound, process| Ok(bound.min(self.stay(process)?.latest)))
+    }
+
+    /// Follows a run of the fast engine, and says where it did what the model does not allow.
+    pub fn replay(mut self, trace: &Trace, horizon: f64) -> Result<(), String> {
+        let mut seen = vec![false; trace.seen.len()];
+        let describe = |problem: Problem| problem.to_string();
+        self.judge(&mut seen).map_err(describe)?;
+        for step in trace.moves.chunk_by(|_, next| !next.leads) {
+            if let Some(objection) = self.follow(step).map_err(describe)? {
+                return Err(format!("{objection}: {step:?}"));
+            }
+            self.judge(&mut seen).map_err(describe)?;
+        }
+        let is_state = |variable: &&Variable| variable.storage != Storage::Scratch;
+        let differs = |slot: u32| self.memory[slot as usize] != trace.memory[slot as usize];
+        if let Some(variable) =
+            self.model.variables.iter().filter(is_state).find(|variable| variable.slots.clone().any(differs))
+        {
+            return Err(format!("`{}` ends with another value", variable.name));
+        }
+        if self.time_bound().map_err(describe)? < horizon {
+            return Err("the run ends though something had to happen".into());
+        }
+        if seen == trace.seen { Ok(()) } else { Err(format!("the goals seen are {seen:?}, not {:?}", trace.seen)) }
+    }
+
+    /// Takes the step, or objects to it.
+    fn follow(&mut self, step: &[Move]) -> Outcome<Option<&'static str>> {
+        let Move { time, process: leader, .. } = step[0];
+        if time < self.now || time > self.time_bound()? {
+            return Ok(Some("time cannot get there"));
+        }
+        self.now = time;
+        if !self.any_committed() {
+            for other in 0..self.locations.len() {
+                let Window { earliest, latest } = self.stay(other)?;
+                if earliest <= time && latest == time && self.location(other).stage < self.location(leader).stage {
+                    return Ok(Some("something is due at an earlier stage"));
+                }
+            }
+        }
+        let is = |part: &Enabled, taken: &Move| {
+            (part.process, part.edge, part.choice) == (taken.process, taken.edge, taken.choice)
+        };
+        let parts: Vec<_> = step.chunk_by(|a, b| a.process == b.process).collect();
+        let fits = |(sender, receivers): &Transition| {
+            let receive = |(edges, taken): (&Vec<Enabled>, &&[Move])| edges.iter().any(|part| is(part, &taken[0]));
+            is(sender, &step[0]) && receivers.len() == parts.len() - 1 && receivers.iter().zip(&parts[1..]).all(receive)
+        };
+        if !self.transitions()?.iter().any(fits) {
+            return Ok(Some("this step is not enabled"));
+        }
+        for part in parts {
+            self.take(part[0].process, part[0].edge, part[0].choice)?;
+            match (self.branches(part[0].process)?, &part[1..]) {
+                (None, []) => {}
+                (Some(branches), [branch])
+                    if branches.iter().any(|&(edge, weight)| edge == branch.edge && weight > 0.0) =>
+                {
+                    self.take(branch.process, branch.edge, 0)?;
+                }
+                _ => return Ok(Some("this branch cannot be taken")),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Lets time pass until the first delay ends, and returns whose it is.
+    fn race(&mut self, horizon: f64, draw: &mut impl FnMut() -> f64) -> Outcome<Option<usize>> {
+        let mut entries: Vec<(f64, Stage, usize)> = Vec::new();
+        for process in 0..self.locations.len() {
+            let (Window { earliest, latest }, location) = (self.stay(process)?, self.location(process));
+            let delay = if latest < self.now {
+                return Err(Problem::BrokenInvariant);
+            } else if earliest > latest || earliest.is_infinite() {
+                continue;
+            } else if latest.is_finite() {
+                draw() * (latest - earliest)
+            } else {
+                exponential(self.real(location.rate.as_ref().ok_or(Problem::NoRate)?)?, draw())
+                    .ok_or(Problem::BadOdds)?
+            };
+            entries.push((earliest + self.grid.snap(delay), location.stage, process));
+        }
+        let first = entries.iter().map(|&(time, stage, _)| (time, stage)).reduce(|a, b| if b < a { b } else { a });
+        entries.retain(|&(time, stage, _)| Some((time, stage)) == first);
+        let bound = self.time_bound()?;
+        match any(&entries, draw()) {
+            Some(&(time, _, winner)) if time <= bound.min(horizon) => {
+                self.now = time;
+                Ok(Some(winner))
+            }
+            _ if bound < horizon => Err(Problem::TimeLock),
+            _ => Ok(None),
+        }
+    }
+
+    fn location(&self, process: usize) -> &'a Location {
+        &self.model.processes[process].locations[self.locations[process]]
+    }
+
+    fn is_committed(&self, process: usize) -> bool {
+        self.location(process).kind == LocationKind::Committed
+    }
+
+    fn any_committed(&self) -> bool {
+        (0..self.locations.len()).any(|process| self.is_committed(process))
+    }
+
+    /// Each edge that leaves the process's location, once for each way to bind its selects.
+    fn options(&self, process: usize) -> Vec<(usize, &'a Edge, i64)> {
+        let edges =
+            self.location(process).edges.iter().map(|&number| (number, &self.model.processes[process].edges[number]));
+        edges.flat_map(|(number, edge)| (0..edge.choices()).map(move |choice| (number, edge, choice))).collect()
+    }
+
+    /// From when the process can leave of its own accord, and until when it can stay.
+    fn stay(&mut self, process: usize) -> Outcome<Window> {
+        let location = self.location(process);
+        let latest = if location.kind == LocationKind::Normal {
+            self.window(location.invariant.as_ref())?.latest
+        } else {
+            self.now
+        };
+        let mut earliest = f64::INFINITY;
+        for (_, edge, choice) in self.options(process).into_iter().filter(|(_, edge, _)| !edge.receives()) {
+            self.bind(edge, choice);
+            let window = self.window(edge.guard.as_ref())?;
+            if window.earliest <= window.latest {
+                earliest = earliest.min(window.earliest);
+            }
+        }
+        Ok(Window { earliest, latest })
+    }
+
+    fn enabled(&mut self, process: usize, direction: Direction) -> Outcome<Vec<Enabled>> {
+        let mut enabled = Vec::new();
+        for (number, edge, choice) in self.options(process) {
+            self.bind(edge, choice);
+            if edge.receives() == (direction == Direction::Receive)
+                && self.word(edge.guard.as_ref().unwrap_or(&Term::Int(1)))? != 0
+            {
+                let channel = edge.sync.as_ref().map(|sync| self.word(&sync.channel)).transpose()?;
+                enabled.push(Enabled { process, edge: number, choice, channel });
+            }
+        }
+        Ok(enabled)
+    }
+
+    /// All that can happen now, in the order of the senders.
+    fn transitions(&mut self) -> Outcome<Vec<Transition>> {
+        let processes = 0..self.locations.len();
+        let [outputs, inputs] = [Direction::Send, Direction::Receive].map(|direction| {
+            processes.clone().map(|process| self.enabled(process, direction)).collect::<Outcome<Vec<_>>>()
+        });
+        let (inputs, mut transitions) = (inputs?, Vec::new());
+        for sender in outputs?.concat() {
+            let hears = |input: &&Enabled| input.process != sender.process && input.channel == sender.channel;
+            let receivers = inputs.iter().map(|edges| edges.iter().filter(hears).copied().collect::<Vec<_>>());
+            let receivers = receivers.filter(|edges| !edges.is_empty());
+            let sync = &self.model.processes[sender.process].edges[sender.edge].sync;
+            if sync.as_ref().is_some_and(|sync| !self.model.channels[sync.declaration].broadcast) {
+                transitions.extend(receivers.map(|edges| (sender, vec![edges])));
+            } else {
+                transitions.push((sender, receivers.collect()));
+            }
+        }
+        if self.any_committed() {
+            transitions.retain(|(sender, receivers)| {
+                self.is_committed(sender.process) || receivers.iter().any(|edges| self.is_committed(edges[0].process))
+            });
+        }
+        Ok(transitions)
+    }
+
+    fn bind(&mut self, edge: &Edge, mut choice: i64) {
+        for select in &edge.selects {
+            self.memory[select.slot as usize] = select.low + choice % select.count();
+            choice /= select.count();
+        }
+    }
+
+    fn take(&mut self, process: usize, edge: usize, choice: i64) -> Outcome<()> {
+        let edge = &self.model.processes[process].edges[edge];
+        self.bind(edge, choice);
+        self.acting = process;
+        edge.updates.iter().try_for_each(|update| self.word(update).map(drop))?;
+        self.locations[process] = edge.target;
+        Ok(())
+    }
+
+    /// The edges with their weights, if the process stands at a branchpoint.
+    fn branches(&mut self, process: usize) -> Outcome<Option<Vec<(usize, f64)>>> {
+        let is_branchpoint = self.location(process).kind == LocationKind::Branchpoint;
+        let options = is_branchpoint.then(|| self.options(process));
+        let mut weigh = |(number, edge, _): (_, &Edge, _)| {
+            Ok((number, self.real(edge.weight.as_ref().unwrap_or(&Term::Real(1.0)))?))
+        };
+        options.map(|options| options.into_iter().map(&mut weigh).collect()).transpose()
+    }
+
+    fn judge(&mut self, seen: &mut [bool]) -> Outcome<()> {
+        for (seen, query) in seen.iter_mut().zip(&self.model.queries) {
+            if let Formula::Eventually(goal) = query {
+                *seen = *seen || self.word(goal)? != 0;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn any<T>(options: &[T], share: f64) -> Option<&T> {
+    options.get((share * options.len() as f64) as usize)
+}

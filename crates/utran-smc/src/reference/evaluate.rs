@@ -1,0 +1,164 @@
+//! Terms and statements, evaluated by walking them.
+
+use utran_automata::model::{Place, Statement, Term};
+use utran_automata::{Fault, Math, Quantifier};
+use utran_exec::Window;
+
+use super::State;
+
+type Evaluated<T> = Result<T, Fault>;
+
+impl State<'_> {
+    pub(super) fn real(&mut self, term: &Term) -> Evaluated<f64> {
+        self.word(term).map(real)
+    }
+
+    pub(super) fn word(&mut self, term: &Term) -> Evaluated<i64> {
+        Ok(match term {
+            Term::Int(value) => *value,
+            Term::Real(value) => word(*value),
+            Term::Load(place) => self.load(place)?,
+            Term::Address(place) => self.address(place)? as i64,
+            Term::Clock(place) => word(self.now - real(self.load(place)?)),
+            Term::At { process, location } => (self.locations[*process] == *location).into(),
+            Term::Within { value, low, high, subject } => match self.word(value)? {
+                value if (*low..=*high).contains(&value) => value,
+                value => return Err(Fault::OutOfRange { subject: subject.to_string(), value, low: *low, high: *high }),
+            },
+            Term::ToReal(value) => word(self.word(value)? as f64),
+            Term::Truncate(value) => Math::truncate(self.real(value)?)?,
+            Term::Integer(op, pair) => op.on_integers(self.word(&pair[0])?, self.word(&pair[1])?)?,
+            Term::CompareReals(op, pair) => op.compare(self.real(&pair[0])?, self.real(&pair[1])?).into(),
+            Term::Math(function, arguments) => {
+                let mut values = [0.0; 3];
+                for (value, argument) in values.iter_mut().zip(arguments) {
+                    *value = self.real(argument)?;
+                }
+                word(function.apply(values, || self.key.uniform(&mut self.streams[self.acting]))?)
+            }
+            Term::Bound { clock, op, limit } => {
+                let (origin, limit) = (real(self.load(clock)?), self.real(limit)?);
+                op.compare(self.now - origin, self.grid.snap(limit)).into()
+            }
+            Term::Not(operand) => (!self.holds(operand)?).into(),
+            Term::And(pair) => (self.holds(&pair[0])? && self.holds(&pair[1])?).into(),
+            Term::Or(pair) => (self.holds(&pair[0])? || self.holds(&pair[1])?).into(),
+            Term::Conditional(parts) => {
+                let taken = if self.holds(&parts[0])? { &parts[1] } else { &parts[2] };
+                self.word(taken)?
+            }
+            Term::Quantified(quantifier, counter, body) => {
+                let mut sum = 0;
+                for value in counter.low..=counter.high {
+                    self.memory[counter.slot as usize] = value;
+                    match (quantifier, self.word(body)?) {
+                        (Quantifier::Forall, 0) => return Ok(0),
+                        (Quantifier::Exists, value) if value != 0 => return Ok(1),
+                        (_, value) => sum += value,
+                    }
+                }
+                if *quantifier == Quantifier::Forall { 1 } else { sum }
+            }
+            Term::Store(place, value) => {
+                let (address, value) = (self.address(place)?, self.word(value)?);
+                self.memory[address] = value;
+                value
+            }
+            Term::SetClock(place, value) => match (self.address(place)?, self.real(value)?) {
+                (_, ..0.0) => return Err(Fault::NegativeClock),
+                (address, value) => {
+                    self.memory[address] = word(self.now - self.grid.snap(value));
+                    0
+                }
+            },
+            Term::Copy { to, from, words } => {
+                let (to, from) = (self.address(to)?, self.address(from)?);
+                self.memory.copy_within(from..from + *words as usize, to);
+                0
+            }
+            Term::Sequence(terms) => terms.iter().try_fold(0, |_, term| self.word(term))?,
+            Term::Call(function, arguments) => {
+                let values =
+                    arguments.iter().map(|(_, argument)| self.word(argument)).collect::<Evaluated<Vec<_>>>()?;
+                arguments.iter().zip(values).for_each(|((slot, _), value)| self.memory[*slot as usize] = value);
+                self.execute(&self.model.functions[*function].body)?.unwrap_or(0)
+            }
+        })
+    }
+
+    /// When, from now on, the constraint holds.
+    pub(super) fn window(&mut self, constraint: Option<&Term>) -> Evaluated<Window> {
+        self.narrow(Window::starting(self.now), constraint.unwrap_or(&Term::Int(1)))
+    }
+
+    fn narrow(&mut self, window: Window, constraint: &Term) -> Evaluated<Window> {
+        let model = self.model;
+        match constraint {
+            _ if window == Window::NEVER => Ok(window),
+            Term::Bound { clock, op, limit } => {
+                let (origin, limit) = (real(self.load(clock)?), self.real(limit)?);
+                Ok(self.grid.narrow(window, origin, *op, limit))
+            }
+            Term::And(pair) => pair.iter().try_fold(window, |window, side| self.narrow(window, side)),
+            Term::Or(pair) if let Some(timed) = pair.iter().position(|side| model.reads_clocks(side)) => {
+                if self.holds(&pair[1 - timed])? { Ok(window) } else { self.narrow(window, &pair[timed]) }
+            }
+            Term::Quantified(Quantifier::Forall, counter, body) => {
+                (counter.low..=counter.high).try_fold(window, |window, value| {
+                    self.memory[counter.slot as usize] = value;
+                    self.narrow(window, body)
+                })
+            }
+            steady => Ok(if self.holds(steady)? { window } else { Window::NEVER }),
+        }
+    }
+
+    fn holds(&mut self, term: &Term) -> Evaluated<bool> {
+        Ok(self.word(term)? != 0)
+    }
+
+    fn address(&mut self, place: &Place) -> Evaluated<usize> {
+        Ok((place.base + self.word(place.index.as_deref().unwrap_or(&Term::Int(0)))?) as usize)
+    }
+
+    fn load(&mut self, place: &Place) -> Evaluated<i64> {
+        self.address(place).map(|address| self.memory[address])
+    }
+
+    /// What is returned, if the statements return.
+    fn execute(&mut self, statements: &[Statement]) -> Evaluated<Option<i64>> {
+        for statement in statements {
+            let mut returned = None;
+            match statement {
+                Statement::Evaluate(term) => drop(self.word(term)?),
+                Statement::Clear(slots) => self.memory[slots.start as usize..slots.end as usize].fill(0),
+                Statement::If(condition, then, otherwise) => {
+                    let taken = if self.holds(condition)? { then } else { otherwise };
+                    returned = self.execute(taken)?;
+                }
+                Statement::Loop { test_first, condition, body } => {
+                    if !test_first {
+                        returned = self.execute(body)?;
+                    }
+                    while returned.is_none() && self.holds(condition)? {
+                        returned = self.execute(body)?;
+                    }
+                }
+                Statement::Return(value) => returned = Some(self.word(value.as_ref().unwrap_or(&Term::Int(0)))?),
+                Statement::NoReturn => return Err(Fault::NoReturn),
+            }
+            if returned.is_some() {
+                return Ok(returned);
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn real(word: i64) -> f64 {
+    f64::from_bits(word as u64)
+}
+
+fn word(real: f64) -> i64 {
+    real.to_bits() as i64
+}

@@ -1,0 +1,423 @@
+//! One run, driven by events.
+//!
+//! UPPAAL SMC lets every process draw a new delay after every step. Uniform and exponential delays stay so when they
+//! are known not to have ended yet, so keeping a drawn delay until something that it depends on changes gives runs
+//! the same distribution, and a step costs the same however many processes are waiting.
+
+use utran_automata::{Fault, LocationKind};
+use utran_exec::random::{RunKey, Stream};
+use utran_exec::{Choice, Edge, Grid, Location, Machine, Offer, Program, Timing, Watcher, Window};
+
+use crate::agenda::{Agenda, COMMITTED, DUE, Rank, STUCK};
+use crate::{Horizon, Problem, RunError, Simulator};
+
+/// How many steps may follow each other in one instant: this many, and more for each edge of the model.
+const MAX_STEPS_AT_ONCE: u64 = 2_000_000;
+const MAX_STEPS_AT_ONCE_AN_EDGE: u64 = 100;
+const STEPS_BETWEEN_CHECKS: u64 = 1 << 12;
+
+/// One process takes one edge. A step is a move that leads, and those that follow it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Move {
+    pub time: f64,
+    pub process: usize,
+    pub edge: usize,
+    /// How its selects are bound, with the first as the lowest digit.
+    pub choice: i64,
+    pub leads: bool,
+}
+
+/// Kept from one run to the next, so that no run allocates.
+pub struct Run<'a> {
+    program: &'a Program,
+    horizon: Horizon,
+    pub machine: Machine<'a>,
+    agenda: Agenda,
+    /// Processes that need a delay once no process is committed. Some may have moved on since.
+    undrawn: Vec<u32>,
+    receivers: Vec<(u32, Offer)>,
+    /// Goals that the current step may have made true.
+    unsure: Vec<u32>,
+    timed_ties: i64,
+    committed_ties: i64,
+    pub seen: Vec<bool>,
+    pub steps: u64,
+    /// Recorded only if this is set.
+    pub moves: Option<Vec<Move>>,
+}
+
+/// With the process that it happened to.
+struct Failure(Option<u32>, Problem);
+
+type Outcome<T = ()> = Result<T, Box<Failure>>;
+
+#[cold]
+fn failure(process: u32, problem: impl Into<Problem>) -> Box<Failure> {
+    Failure(Some(process), problem.into()).into()
+}
+
+fn blame(process: u32) -> impl FnOnce(Box<Fault>) -> Box<Failure> {
+    move |fault| failure(process, *fault)
+}
+
+impl<'a> Run<'a> {
+    pub fn new(Simulator { program, horizon }: &'a Simulator) -> Self {
+        Self {
+            program,
+            horizon: *horizon,
+            machine: Machine::new(program, Grid::new(horizon.time)),
+            agenda: Agenda::new(program.first_locations.len()),
+            undrawn: Vec::new(),
+            receivers: Vec::new(),
+            unsure: Vec::new(),
+            timed_ties: 0,
+            committed_ties: 0,
+            seen: vec![false; program.goals.len()],
+            steps: 0,
+            moves: None,
+        }
+    }
+
+    /// Whether the run reached its end before `stop` said so.
+    pub fn simulate(&mut self, seed: u64, run: u64, stop: &dyn Fn() -> bool) -> Result<bool, RunError> {
+        self.start(RunKey::new(seed, run)).and_then(|()| self.finish(stop)).map_err(|failure| {
+            let Failure(process, problem) = *failure;
+            let location = |process: u32| {
+                (self.machine.location(process) - self.program.first_locations[process as usize]) as usize
+            };
+            RunError {
+                run,
+                time: self.machine.now,
+                place: process.map(|process| (process as usize, location(process))),
+                problem,
+            }
+        })
+    }
+
+    fn start(&mut self, key: RunKey) -> Outcome {
+        self.machine.reset(key);
+        self.agenda.clear();
+        self.undrawn.clear();
+        self.seen.fill(false);
+        (self.timed_ties, self.committed_ties, self.steps) =
+            (Stream::TimedTies.start(), Stream::CommittedTies.start(), 0);
+        for (process, &first) in (0..).zip(&self.program.first_locations) {
+            self.arrive(process, &self.program.locations[first as usize]);
+        }
+        self.unsure.clear();
+        self.unsure.extend(0..self.program.goals.len() as u32);
+        self.judge()
+    }
+
+    fn finish(&mut self, stop: &dyn Fn() -> bool) -> Outcome<bool> {
+        let max_at_once = MAX_STEPS_AT_ONCE + MAX_STEPS_AT_ONCE_AN_EDGE * self.program.edges.len() as u64;
+        let mut steps_before_instant = 0;
+        loop {
+            if !self.agenda.present(COMMITTED).is_empty() {
+                self.committed_step()?;
+            } else {
+                self.draw_delays()?;
+                let (rank, due) = loop {
+                    if let Some(due) =
+                        (DUE..=STUCK).map(|rank| (rank, self.agenda.present(rank))).find(|(_, due)| !due.is_empty())
+                    {
+                        break due;
+                    }
+                    match self.agenda.next() {
+                        Some((_, time)) if time <= self.horizon.time => {
+                            (self.machine.now, steps_before_instant) = (time, self.steps);
+                            self.agenda.advance(time);
+                        }
+                        Some((process, _)) if self.horizon.must_be_quiet => {
+                            return Err(failure(process, Problem::Unfinished));
+                        }
+                        _ => return Ok(true),
+                    }
+                };
+                let process = due[self.machine.key.below(due.len(), &mut self.timed_ties)];
+                if rank == STUCK {
+                    return if self.machine.now < self.horizon.time {
+                        Err(failure(process, Problem::TimeLock))
+                    } else {
+                        Ok(true)
+                    };
+                }
+                self.timed_step(process)?;
+            }
+            self.steps += 1;
+            if self.steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+                if self.steps - steps_before_instant > max_at_once {
+                    let busy =
+                        (COMMITTED..STUCK).find_map(|rank| self.agenda.present(rank).first()).or(self.undrawn.first());
+                    return Err(Failure(busy.copied(), Problem::Zeno).into());
+                }
+                if stop() {
+                    return Ok(false);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn location(&self, process: u32) -> &'a Location {
+        &self.program.locations[self.machine.location(process) as usize]
+    }
+
+    #[inline]
+    fn timed_step(&mut self, process: u32) -> Outcome {
+        if !self.step(process)? {
+            self.agenda.remove(process);
+            match self.location(process).timing {
+                Timing::AtOnce => self.agenda.add_now(process, STUCK),
+                // Its delay has ended between the windows of two guards.
+                _ => self.undrawn.push(process),
+            }
+        }
+        Ok(())
+    }
+
+    /// Each committed process that can act is as likely as the next.
+    #[inline]
+    fn committed_step(&mut self) -> Outcome {
+        if !self.program.guests.is_empty() {
+            return self.committed_step_with_guests();
+        }
+        for untried in (1..=self.agenda.present(COMMITTED).len()).rev() {
+            let drawn = self.machine.key.below(untried, &mut self.committed_ties);
+            if self.step(self.agenda.present(COMMITTED)[drawn])? {
+                return Ok(());
+            }
+            self.agenda.swap(COMMITTED, drawn, untried - 1);
+        }
+        Err(failure(self.agenda.present(COMMITTED)[0], Problem::TimeLock))
+    }
+
+    /// A process that is not committed may act too, if one that is receives from it.
+    #[cold]
+    fn committed_step_with_guests(&mut self) -> Outcome {
+        let is_committed = |this: &Self, process| this.location(process).kind == LocationKind::Committed;
+        let guests = self.program.guests.iter().copied().filter(|&guest| !is_committed(self, guest));
+        let mut untried: Vec<_> = guests.chain(self.agenda.present(COMMITTED).iter().copied()).collect();
+        while !untried.is_empty() {
+            let process = untried.swap_remove(self.machine.key.below(untried.len(), &mut self.committed_ties));
+            self.collect_offers(process, self.location(process).choice)?;
+            let mut allowed = Vec::new();
+            for offer in std::mem::take(&mut self.machine.offers) {
+                self.find_receivers(process, offer.channel)?;
+                let mut involved = self.receivers.iter().map(|(receiver, _)| *receiver).chain([process]);
+                allowed.extend(involved.any(|process| is_committed(self, process)).then_some(offer));
+            }
+            self.machine.offers = allowed;
+            if let Some(offer) = self.machine.any_offer(process) {
+                return self.fire(process, offer);
+            }
+        }
+        Err(failure(self.agenda.present(COMMITTED)[0], Problem::TimeLock))
+    }
+
+    /// Whether the process had an enabled edge to take.
+    #[inline]
+    fn step(&mut self, process: u32) -> Outcome<bool> {
+        let offer = match self.location(process).choice {
+            Choice::Only(edge) => self.plain_offer(edge),
+            choice => {
+                self.collect_offers(process, choice)?;
+                let Some(offer) = self.machine.any_offer(process) else { return Ok(false) };
+                offer
+            }
+        };
+        self.fire(process, offer).map(|()| true)
+    }
+
+    #[inline]
+    fn plain_offer(&self, edge: u32) -> Offer {
+        Offer { edge, channel: self.program.edges[edge as usize].channel, value: 0 }
+    }
+
+    #[inline]
+    fn collect_offers(&mut self, process: u32, choice: Choice) -> Outcome {
+        self.machine.offers.clear();
+        match choice {
+            Choice::None => {}
+            Choice::Only(edge) => self.machine.offers.push(self.plain_offer(edge)),
+            Choice::Offered(code) => self.machine.run(code).map_err(blame(process))?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn find_receivers(&mut self, sender: u32, channel: u32) -> Outcome {
+        self.receivers.clear();
+        if channel == Edge::NO_CHANNEL {
+            return Ok(());
+        }
+        for &process in self.program.listeners(channel).iter().filter(|&&process| process != sender) {
+            self.machine.offers.clear();
+            for edge in self.location(process).receives.clone() {
+                match self.program.edges[edge as usize] {
+                    Edge { channel: other, .. } if other != channel && other != Edge::NO_CHANNEL => {}
+                    Edge { offer: None, .. } => self.machine.offers.push(Offer { edge, channel, value: 0 }),
+                    Edge { offer: Some(code), channel: fixed, .. } => {
+                        self.machine.run(code.get()).map_err(blame(process))?;
+                        if fixed == Edge::NO_CHANNEL {
+                            self.machine.offers.retain(|offer| offer.channel == channel);
+                        }
+                    }
+                }
+            }
+            if let Some(offer) = self.machine.any_offer(process) {
+                self.receivers.push((process, offer));
+            }
+        }
+        Ok(())
+    }
+
+    /// All guards see the old state. Then the sender moves, and then the receivers in their order.
+    #[inline]
+    fn fire(&mut self, sender: u32, offer: Offer) -> Outcome {
+        self.find_receivers(sender, offer.channel)?;
+        self.take(sender, offer, true)?;
+        for n in 0..self.receivers.len() {
+            let (receiver, offer) = self.receivers[n];
+            self.take(receiver, offer, false)?;
+        }
+        while let Some(watchers) = self.machine.next_touched() {
+            watchers.iter().for_each(|&watcher| self.wake(watcher));
+        }
+        if self.unsure.is_empty() { Ok(()) } else { self.judge() }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, process: u32, offer: Offer, leads: bool) -> Outcome {
+        let Edge { target, update, .. } = self.program.edges[offer.edge as usize];
+        if let Some(moves) = &mut self.moves {
+            let edge = self.program.edge_positions[offer.edge as usize];
+            moves.push(Move { time: self.machine.now, process: process as usize, edge, choice: offer.value, leads });
+        }
+        if let Some(code) = update {
+            self.machine.update(code.get(), process, offer.value).map_err(blame(process))?;
+        }
+        let source = self.machine.location(process);
+        self.machine.set_location(process, target);
+        let [left, entered] = [source, target].map(|location| &self.program.locations[location as usize]);
+        if left.is_watched || entered.is_watched {
+            self.unsure.extend([source, target].into_iter().flat_map(|location| self.program.goals_at(location)));
+        }
+        if entered.kind == LocationKind::Branchpoint {
+            return self.branch(process, entered);
+        }
+        self.agenda.remove(process);
+        self.arrive(process, entered);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn branch(&mut self, process: u32, branchpoint: &Location) -> Outcome {
+        let edge = if let Choice::Only(edge) = branchpoint.choice {
+            edge
+        } else {
+            self.collect_offers(process, branchpoint.choice)?;
+            let share = self.machine.uniform(process);
+            let weights = self.machine.offers.iter().map(|offer| (offer.edge, f64::from_bits(offer.value as u64)));
+            by_weight(weights, share).ok_or_else(|| failure(process, Problem::BadOdds))?
+        };
+        self.take(process, self.plain_offer(edge), false)
+    }
+
+    #[inline]
+    fn arrive(&mut self, process: u32, location: &Location) {
+        if location.kind == LocationKind::Committed {
+            self.agenda.add_now(process, COMMITTED);
+        } else if !matches!(location.timing, Timing::Never) {
+            self.undrawn.push(process);
+        }
+    }
+
+    fn wake(&mut self, watcher: Watcher) {
+        match watcher {
+            Watcher::Delay { process, location } if self.machine.location(process) == location => {
+                self.agenda.remove(process);
+                self.undrawn.push(process);
+            }
+            Watcher::Delay { .. } => {}
+            Watcher::Goal(goal) => self.unsure.push(goal),
+        }
+    }
+
+    #[inline(never)]
+    fn judge(&mut self) -> Outcome {
+        for goal in self.unsure.drain(..).map(|goal| goal as usize) {
+            if !self.seen[goal] {
+                self.seen[goal] =
+                    self.machine.result(self.program.goals[goal]).map_err(|fault| Failure(None, (*fault).into()))? != 0;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn draw_delays(&mut self) -> Outcome {
+        while let Some(process) = self.undrawn.pop() {
+            if !self.agenda.contains(process) {
+                self.draw_delay(process)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn draw_delay(&mut self, process: u32) -> Outcome {
+        let (location, Machine { now, grid, .. }) = (self.location(process), &self.machine);
+        let (now, grid, mut rank) = (*now, *grid, DUE + location.stage as Rank);
+        let (Window { earliest, latest }, rate) = match location.timing {
+            Timing::Never => return Ok(()),
+            Timing::AtOnce => (Window { earliest: now, latest: now }, None),
+            Timing::Between { clock, low, high } => {
+                let [earliest, latest] =
+                    [low, high].map(|limit| self.machine.real(clock) + grid.snap(self.machine.real(limit)));
+                (Window { earliest: if earliest < now { now } else { earliest }, latest }, None)
+            }
+            Timing::Computed { window, rate } => (self.machine.stay(window).map_err(blame(process))?, rate),
+        };
+        let time = if latest < now {
+            return Err(failure(process, Problem::BrokenInvariant));
+        } else if earliest == latest {
+            latest
+        } else if earliest > latest {
+            rank = STUCK;
+            latest
+        } else if latest < f64::INFINITY {
+            earliest + grid.snap(self.machine.uniform(process) * (latest - earliest))
+        } else {
+            let rate = rate.ok_or_else(|| failure(process, Problem::NoRate))?;
+            let rate = f64::from_bits(self.machine.result(rate.get()).map_err(blame(process))? as u64);
+            earliest
+                + grid.snap(
+                    exponential(rate, self.machine.uniform(process))
+                        .ok_or_else(|| failure(process, Problem::BadOdds))?,
+                )
+        };
+        if time == now {
+            self.agenda.add_now(process, rank);
+        } else if time < f64::INFINITY {
+            self.agenda.add_later(process, rank, time);
+        }
+        Ok(())
+    }
+}
+
+/// The delay at the quantile `share`. With a rate of 0 it is infinite.
+pub fn exponential(rate: f64, share: f64) -> Option<f64> {
+    (rate >= 0.0).then(|| if rate == 0.0 { f64::INFINITY } else { -libm::log1p(-share) / rate })
+}
+
+/// The option in whose part of the total weight `share` falls.
+pub fn by_weight<T>(options: impl Iterator<Item = (T, f64)> + Clone, share: f64) -> Option<T> {
+    let total = options.clone().try_fold(0.0, |total, (_, weight)| (weight >= 0.0).then_some(total + weight))?;
+    let mut rest = share * total;
+    let reached = options.filter(|(_, weight)| *weight > 0.0).take_while(|(_, weight)| {
+        rest -= weight;
+        rest + weight >= 0.0
+    });
+    reached.last().map(|(option, _)| option)
+}

@@ -1,0 +1,61 @@
+//! A model that is ready to be run.
+
+use utran_automata::{Formula, Model};
+use utran_exec::{Grid, Program};
+
+use crate::run::{Move, Run};
+use crate::{RunError, Unsupported};
+
+/// The time at which a run ends. Its last instant is included.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Horizon {
+    pub time: f64,
+    /// It is an error if anything is still to happen after it.
+    pub must_be_quiet: bool,
+}
+
+#[derive(Debug)]
+pub struct Simulator {
+    pub(crate) program: Program,
+    pub(crate) horizon: Horizon,
+}
+
+/// Everything that happened in one run.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trace {
+    pub moves: Vec<Move>,
+    /// For each goal, whether it came true.
+    pub seen: Vec<bool>,
+    /// At its end. The model's own slots come first.
+    pub memory: Vec<i64>,
+}
+
+impl Horizon {
+    pub fn at(time: f64) -> Self {
+        Self { time, must_be_quiet: false }
+    }
+}
+
+impl Simulator {
+    /// It watches for the model's first `goals` queries.
+    pub fn new(model: &Model, goals: usize, horizon: Horizon) -> Result<Self, Unsupported> {
+        if let Some(channel) = model.channels.iter().find(|channel| !channel.broadcast) {
+            return Err(Unsupported::Handshake(channel.name.to_string()));
+        }
+        if !(0.0..Grid::MAX_HORIZON).contains(&horizon.time) {
+            return Err(Unsupported::Horizon);
+        }
+        let goals = (0..goals).map(|goal| match model.queries.get(goal) {
+            Some(Formula::Eventually(goal)) if !model.reads_clocks(goal) => Ok(goal),
+            _ => Err(Unsupported::Query),
+        });
+        Ok(Self { program: Program::compile(model, &goals.collect::<Result<Vec<_>, _>>()?), horizon })
+    }
+
+    pub fn trace(&self, seed: u64, index: u64) -> Result<Trace, RunError> {
+        let mut run = Run::new(self);
+        run.moves = Some(Vec::new());
+        run.simulate(seed, index, &|| false)?;
+        Ok(Trace { moves: run.moves.unwrap_or_default(), seen: run.seen, memory: run.machine.memory().to_vec() })
+    }
+}

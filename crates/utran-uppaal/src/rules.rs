@@ -1,0 +1,71 @@
+//! What UPPAAL's engines require of a model, beyond what its parser does.
+
+use utran_automata::model::{Edge, Location, Process, Term};
+use utran_automata::{Formula, LocationKind, Model, TypeError};
+
+use crate::Engine;
+
+pub fn check(model: &Model, engine: Engine) -> Result<(), TypeError> {
+    let broken = |context: String, problem: &str| TypeError { context, problem: problem.into(), origin: None };
+    if let Some(problem) = in_declarations(model, engine) {
+        return Err(broken("the network".into(), problem));
+    }
+    for process in &model.processes {
+        for location in &process.locations {
+            if let Some(problem) = in_location(model, process, location, engine) {
+                return Err(TypeError {
+                    origin: process.origin,
+                    ..broken(format!("`{}.{}`", process.name, location.name), problem)
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+const NEEDS_DOUBLES: &str = "a proof cannot use doubles, or copy or subtract clocks";
+
+fn in_declarations(model: &Model, engine: Engine) -> Option<&'static str> {
+    let mut statements = model.functions.iter().flat_map(|function| &function.body);
+    match engine {
+        Engine::Symbolic => statements.any(|statement| statement.contains(&mut needs_doubles)).then_some(NEEDS_DOUBLES),
+        Engine::Statistical { .. } if model.channels.iter().any(|channel| !channel.broadcast) => {
+            Some("every channel must be a broadcast channel")
+        }
+        Engine::Statistical { .. } => model
+            .queries
+            .iter()
+            .any(|query| matches!(query, Formula::LeadsTo(..)))
+            .then_some("simulation cannot check `-->`"),
+    }
+}
+
+fn in_location(model: &Model, process: &Process, location: &Location, engine: Engine) -> Option<&'static str> {
+    let edges = || location.edges.iter().map(|&edge| &process.edges[edge]);
+    let (inputs, outputs): (Vec<&Edge>, Vec<_>) = edges().partition(|edge| edge.receives());
+    let broadcasts = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| model.channels[sync.declaration].broadcast);
+    if inputs.iter().any(|edge| broadcasts(edge) && edge.guard.as_ref().is_some_and(|guard| model.reads_clocks(guard)))
+    {
+        return Some("the receiver of a broadcast cannot test a clock");
+    }
+    if engine == Engine::Symbolic {
+        let mut terms = edges().flat_map(|edge| edge.guard.iter().chain(&edge.updates)).chain(&location.invariant);
+        return terms.any(|term| term.contains(&mut needs_doubles)).then_some(NEEDS_DOUBLES);
+    }
+    let mut heard: Vec<_> =
+        inputs.iter().filter_map(|edge| edge.sync.as_ref()).map(|sync| model.channels_of(sync)).collect();
+    heard.sort_by_key(|channels| channels.start);
+    if heard.windows(2).any(|pair| pair[1].start < pair[0].end) {
+        return Some("two edges may receive the same broadcast");
+    }
+    let is_unbounded = location.kind == LocationKind::Normal && location.invariant.is_none();
+    (is_unbounded && location.rate.is_none() && !outputs.is_empty()).then_some("a wait needs an upper bound or a rate")
+}
+
+/// Integers that meet a clock are converted too, and that is all that a proof allows.
+fn needs_doubles(term: &Term) -> bool {
+    match term {
+        Term::Real(value) => value.fract() != 0.0 || value.abs() > f64::from(i32::MAX),
+        other => matches!(other, Term::Math(..) | Term::Clock(_) | Term::CompareReals(..) | Term::Truncate(_)),
+    }
+}

@@ -1,0 +1,143 @@
+//! Building a spec in code.
+//!
+//! Each method stands for the keyword of the same name in the language. A [`System`] displays as `.utran` text, and
+//! [`System::build`] loads that text, so both ways of writing a spec mean the same and are checked alike. Constants,
+//! parameters and loops have no methods, since Rust has its own.
+//!
+//! ```
+//! use std::time::Duration;
+//! use utran::build::{Steps, System, Transaction};
+//!
+//! let ms = Duration::from_millis;
+//! let steps = Steps::begin().read("level").takes(ms(1)..=ms(2)).write(("valve", 2)).takes(ms(1)).commit();
+//! let spec = System::new("Tank")
+//!     .data("level", Some(ms(25)))
+//!     .array("valve", 1..=4, None)
+//!     .transaction(Transaction::new("Control", steps).period(ms(50)).deadline(ms(30)))
+//!     .build()?;
+//! # Ok::<(), utran::Error>(())
+//! ```
+
+mod routine;
+mod value;
+
+use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use utran_syntax::quote;
+
+pub use self::routine::{Cause, Recovery, Sequence, Steps, Transaction};
+pub use self::value::{Event, Item, Time};
+use self::value::{time, word};
+use crate::{Error, Loader, Spec};
+
+/// A whole spec.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct System {
+    declarations: Vec<String>,
+}
+
+impl System {
+    /// One with nothing in it yet.
+    pub fn new(name: &str) -> Self {
+        Self { declarations: vec![format!("system {}", quote(name))] }
+    }
+
+    /// Checks it. The lines that a diagnostic speaks of are those that the system displays as.
+    pub fn build(&self) -> Result<Spec, Error> {
+        Loader::new("built spec").load(self.to_string())
+    }
+
+    /// A setting of the database whose value is a word, such as `("concurrency", "two_phase_locking_hp")` or
+    /// `("cpus", "unlimited")`.
+    pub fn database(self, setting: &str, value: &str) -> Self {
+        self.with(format!("database {{ {} {} }}", word(setting), word(value)))
+    }
+
+    /// The number of CPUs.
+    pub fn cpus(self, count: u32) -> Self {
+        self.with(format!("database {{ cpus {count} }}"))
+    }
+
+    /// The CPU time to roll back one write.
+    pub fn undo_takes(self, time: impl Into<Time>) -> Self {
+        self.with(format!("database {{ undo takes {} }}", time.into().0))
+    }
+
+    /// One item, with the age up to which it is fresh.
+    pub fn data(self, name: &str, valid_for: Option<Duration>) -> Self {
+        self.with(format!("data {}{}", quote(name), validity(valid_for)))
+    }
+
+    /// An array of items.
+    pub fn array(self, name: &str, rows: RangeInclusive<i64>, valid_for: Option<Duration>) -> Self {
+        self.with(format!("data {}[{}..{}]{}", quote(name), rows.start(), rows.end(), validity(valid_for)))
+    }
+
+    /// Versions of these items that one attempt reads must date from within this time of each other.
+    pub fn consistent(self, items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> Self {
+        self.with(consistent(items, within))
+    }
+
+    /// It is an actor, unless a sequence runs it.
+    pub fn transaction(self, transaction: Transaction) -> Self {
+        self.with(transaction.0.text("transaction"))
+    }
+
+    /// A transaction that runs only as a recovery.
+    pub fn compensation(self, compensation: Transaction) -> Self {
+        self.with(compensation.0.text("compensation"))
+    }
+
+    /// An actor that runs transactions one after the other.
+    pub fn sequence(self, sequence: Sequence) -> Self {
+        self.with(sequence.0.text("sequence"))
+    }
+
+    /// Forbids these events in this order.
+    pub fn forbid_in_order(self, name: &str, events: impl IntoIterator<Item = Event>) -> Self {
+        self.forbid(name, events, " then ")
+    }
+
+    /// Forbids these events in any order.
+    pub fn forbid_together(self, name: &str, events: impl IntoIterator<Item = Event>) -> Self {
+        self.forbid(name, events, " and ")
+    }
+
+    /// How long each run lasts.
+    pub fn horizon(self, horizon: Duration) -> Self {
+        self.with(format!("check {{ horizon {} }}", time(horizon)))
+    }
+
+    /// Requires that the property with this id holds in this percentage of runs. `None` covers all others.
+    pub fn require(self, id: Option<&str>, percent: f64) -> Self {
+        self.with(format!("check {{ require {} {percent}% }}", id.map(quote).unwrap_or_default()))
+    }
+
+    fn forbid(self, name: &str, events: impl IntoIterator<Item = Event>, joint: &str) -> Self {
+        let events: Vec<_> = events.into_iter().map(|event| event.0).collect();
+        self.with(format!("forbid {} {{ {} }}", quote(name), events.join(joint)))
+    }
+
+    fn with(mut self, declaration: String) -> Self {
+        self.declarations.push(declaration);
+        self
+    }
+}
+
+impl Display for System {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.declarations.iter().try_for_each(|declaration| writeln!(f, "{declaration}"))
+    }
+}
+
+fn validity(valid_for: Option<Duration>) -> String {
+    valid_for.map(|limit| format!(" {{ valid_for {} }}", time(limit))).unwrap_or_default()
+}
+
+fn consistent(items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.into().0).collect();
+    format!("consistent {} within {}", items.join(", "), time(within))
+}

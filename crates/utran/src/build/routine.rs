@@ -1,0 +1,256 @@
+//! Transactions, their steps and recoveries, and sequences.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use utran_syntax::quote;
+
+use super::value::{Item, Time, time, word};
+
+/// A transaction or a compensation.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Transaction(pub(super) Routine);
+
+/// An actor that runs transactions one after the other.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Sequence(pub(super) Routine);
+
+/// What a transaction does, or one branch of that. The default has no steps, and starts a branch.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Steps(Vec<String>);
+
+/// What happens after an abort.
+#[derive(Debug, Clone)]
+pub struct Recovery(String);
+
+/// Why a transaction is aborted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// By its own `abort` step.
+    User,
+    /// By the concurrency control.
+    Conflict,
+    /// By a firm deadline.
+    Deadline,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Routine {
+    name: String,
+    attributes: Vec<String>,
+    steps: Steps,
+}
+
+impl Routine {
+    pub(super) fn text(&self, keyword: &str) -> String {
+        let lines: String = self.attributes.iter().chain(&self.steps.0).map(|line| format!("  {line}\n")).collect();
+        format!("{keyword} {} {{\n{lines}}}", quote(&self.name))
+    }
+}
+
+macro_rules! actor_attributes {
+    () => {
+        /// Releases come at exact multiples of this after the first.
+        pub fn period(self, period: Duration) -> Self {
+            self.with(format!("period {}", time(period)))
+        }
+
+        /// The time from one release to the next.
+        pub fn interarrival(self, gap: impl Into<Time>) -> Self {
+            self.with(format!("interarrival {}", gap.into().0))
+        }
+
+        /// The time of the first release.
+        pub fn offset(self, offset: impl Into<Time>) -> Self {
+            self.with(format!("offset {}", offset.into().0))
+        }
+
+        /// From a release to the job's end.
+        pub fn deadline(self, deadline: Duration) -> Self {
+            self.with(format!("deadline {}", time(deadline)))
+        }
+
+        /// A deadline at which a late job is aborted.
+        pub fn firm_deadline(self, deadline: Duration) -> Self {
+            self.deadline(deadline).with("on_deadline abort".into())
+        }
+
+        /// Larger is more urgent.
+        pub fn priority(self, priority: i32) -> Self {
+            self.with(format!("priority {priority}"))
+        }
+
+        /// How many releases are held while a job is unfinished.
+        pub fn queue(self, releases: u32) -> Self {
+            self.with(format!("queue {releases}"))
+        }
+
+        /// Makes this many independent actors.
+        pub fn copies(self, copies: u32) -> Self {
+            self.with(format!("copies {copies}"))
+        }
+
+        /// The time within which each abort must be recovered.
+        pub fn recover_within(self, limit: Duration) -> Self {
+            self.with(format!("recover_within {}", time(limit)))
+        }
+
+        fn with(mut self, attribute: String) -> Self {
+            self.0.attributes.push(attribute);
+            self
+        }
+    };
+}
+
+impl Transaction {
+    /// One with no attributes yet.
+    pub fn new(name: &str, steps: Steps) -> Self {
+        Self(Routine { name: name.into(), attributes: Vec::new(), steps })
+    }
+
+    /// The recovery from aborts with this cause or, for `None`, with any cause that has none of its own.
+    pub fn on_abort(self, cause: Option<Cause>, recovery: Recovery) -> Self {
+        let cause = match cause {
+            None => "",
+            Some(Cause::User) => "(user)",
+            Some(Cause::Conflict) => "(conflict)",
+            Some(Cause::Deadline) => "(deadline)",
+        };
+        self.with(format!("on_abort{cause} {}", recovery.0))
+    }
+
+    /// `long`, `short` or `none`, in place of the database's setting.
+    pub fn read_locks(self, setting: &str) -> Self {
+        self.with(format!("read_locks {}", word(setting)))
+    }
+
+    /// Like [`System::consistent`](super::System::consistent), for this transaction alone.
+    pub fn consistent(self, items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> Self {
+        self.with(super::consistent(items, within))
+    }
+
+    actor_attributes!();
+}
+
+impl Sequence {
+    /// One that runs nothing yet.
+    pub fn new(name: &str) -> Self {
+        Self(Routine { name: name.into(), attributes: Vec::new(), steps: Steps::default() })
+    }
+
+    /// Runs the transaction with this name next.
+    pub fn run(self, transaction: &str) -> Self {
+        Self(Routine { steps: self.0.steps.then(format!("run {}", quote(transaction))), ..self.0 })
+    }
+
+    /// Waits before the next transaction.
+    pub fn delay(self, time: impl Into<Time>) -> Self {
+        Self(Routine { steps: self.0.steps.delay(time), ..self.0 })
+    }
+
+    actor_attributes!();
+}
+
+impl Steps {
+    /// The first step of a transaction.
+    pub fn begin() -> Self {
+        Self::default().then("begin".into())
+    }
+
+    /// Reads an item.
+    pub fn read(self, item: impl Into<Item>) -> Self {
+        self.then(format!("read {}", item.into().0))
+    }
+
+    /// Writes an item.
+    pub fn write(self, item: impl Into<Item>) -> Self {
+        self.then(format!("write {}", item.into().0))
+    }
+
+    /// Uses a CPU for this long.
+    pub fn compute(self, time: impl Into<Time>) -> Self {
+        self.then("compute".into()).takes(time)
+    }
+
+    /// Waits off the CPU, with its locks kept.
+    pub fn delay(self, time: impl Into<Time>) -> Self {
+        self.then(format!("delay {}", time.into().0))
+    }
+
+    /// Ends this path with a commit.
+    pub fn commit(self) -> Self {
+        self.then("commit".into())
+    }
+
+    /// Ends this path with an abort.
+    pub fn abort(self) -> Self {
+        self.then("abort".into())
+    }
+
+    /// The CPU time of the step before.
+    pub fn takes(self, time: impl Into<Time>) -> Self {
+        self.clause(&format!("takes {}", time.into().0))
+    }
+
+    /// For the read before, in place of the item's own validity.
+    pub fn valid_for(self, limit: Duration) -> Self {
+        self.clause(&format!("valid_for {}", time(limit)))
+    }
+
+    /// Draws an index for [`Item::picked`], with the weight `1/k^skew` for the k-th. A skew of 0 is uniform.
+    pub fn pick(self, name: &str, rows: RangeInclusive<i64>, skew: f64) -> Self {
+        self.then(format!("pick {} in zipf({}..{}, {skew})", quote(name), rows.start(), rows.end()))
+    }
+
+    /// Takes one of the branches, by weight.
+    pub fn choose(self, branches: impl IntoIterator<Item = (u32, Self)>) -> Self {
+        let branches: String =
+            branches.into_iter().map(|(weight, steps)| format!(" {weight} => {{ {} }}", steps.0.join("  "))).collect();
+        self.then(format!("choose {{{branches} }}"))
+    }
+
+    fn then(mut self, step: String) -> Self {
+        self.0.push(step);
+        self
+    }
+
+    fn clause(mut self, clause: &str) -> Self {
+        let step = self.0.pop().unwrap_or_default();
+        self.then(format!("{step} {clause}"))
+    }
+}
+
+impl Recovery {
+    /// Undoes the writes. This is the default.
+    pub fn rollback() -> Self {
+        Self("rollback".into())
+    }
+
+    /// Undoes the writes and starts again, at most `limit` times, each `after` a pause.
+    pub fn retry(limit: Option<u32>, after: Option<Time>) -> Self {
+        let limit = limit.map(|limit| format!(" {limit}")).unwrap_or_default();
+        Self(format!(
+            "rollback then retry{limit}{}",
+            after.map(|pause| format!(" after {}", pause.0)).unwrap_or_default()
+        ))
+    }
+
+    /// Lets the writes stand.
+    pub fn nothing() -> Self {
+        Self("nothing".into())
+    }
+
+    /// Runs the compensation at once, holding the aborted transaction's locks.
+    pub fn compensate(compensation: &str) -> Self {
+        Self(format!("compensate {}", quote(compensation)))
+    }
+
+    /// Releases the locks, and then runs the compensation as an ordinary transaction.
+    pub fn compensate_deferred(compensation: &str) -> Self {
+        Self(format!("compensate {} deferred", quote(compensation)))
+    }
+}

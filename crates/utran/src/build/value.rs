@@ -1,0 +1,120 @@
+//! Times, items and events.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use utran_syntax::quote;
+
+/// How long something takes. A [`Duration`] converts to a fixed time, and a range of them to a uniform one.
+#[derive(Debug, Clone)]
+pub struct Time(pub(super) String);
+
+/// What a step works on. A name converts to a single item, and a name with a number to a row of an array.
+#[derive(Debug, Clone)]
+pub struct Item(pub(super) String);
+
+/// Something that an actor or a transaction does, as a part of what is forbidden.
+#[derive(Debug, Clone)]
+pub struct Event(pub(super) String);
+
+/// In the largest unit in which it is whole.
+pub(super) fn time(duration: Duration) -> String {
+    let nanoseconds = duration.as_nanos();
+    let units = [("s", 1_000_000_000), ("ms", 1_000_000), ("us", 1_000)];
+    let (unit, size) = units.into_iter().find(|(_, size)| nanoseconds.is_multiple_of(*size)).unwrap_or(("ns", 1));
+    format!("{}{unit}", nanoseconds / size)
+}
+
+/// Anything but a plain word is quoted, so that it cannot be taken for more of the spec.
+pub(super) fn word(word: &str) -> String {
+    if word.chars().all(|char| char.is_ascii_alphanumeric() || char == '_') { word.into() } else { quote(word) }
+}
+
+impl Time {
+    /// Exponentially distributed.
+    pub fn exponential(mean: Duration) -> Self {
+        Self(format!("exponential({})", time(mean)))
+    }
+
+    /// Most likely near `mode`, and never outside the other two.
+    pub fn triangular(low: Duration, mode: Duration, high: Duration) -> Self {
+        Self(format!("triangular({}, {}, {})", time(low), time(mode), time(high)))
+    }
+
+    /// Uniform within one of the ranges, which is drawn by its weight.
+    pub fn histogram(bins: impl IntoIterator<Item = (u32, RangeInclusive<Duration>)>) -> Self {
+        let bins: Vec<_> =
+            bins.into_iter().map(|(weight, range)| format!("{weight} => {}", Self::from(range).0)).collect();
+        Self(format!("histogram({})", bins.join(", ")))
+    }
+
+    /// Longer by a fixed time.
+    #[must_use]
+    pub fn plus(self, shift: Duration) -> Self {
+        Self(format!("{} + ({})", time(shift), self.0))
+    }
+}
+
+impl From<Duration> for Time {
+    fn from(fixed: Duration) -> Self {
+        Self(time(fixed))
+    }
+}
+
+impl From<RangeInclusive<Duration>> for Time {
+    fn from(range: RangeInclusive<Duration>) -> Self {
+        Self(format!("{}..{}", time(*range.start()), time(*range.end())))
+    }
+}
+
+impl Item {
+    /// A row that is drawn anew at each use.
+    pub fn any(array: &str) -> Self {
+        Self(format!("{}[any]", quote(array)))
+    }
+
+    /// The row that an earlier [`Steps::pick`](super::Steps::pick) has given this name.
+    pub fn picked(array: &str, pick: &str) -> Self {
+        Self(format!("{}[{}]", quote(array), quote(pick)))
+    }
+}
+
+impl From<&str> for Item {
+    fn from(name: &str) -> Self {
+        Self(quote(name))
+    }
+}
+
+impl From<(&str, i64)> for Item {
+    fn from((array, row): (&str, i64)) -> Self {
+        Self(format!("{}[{row}]", quote(array)))
+    }
+}
+
+impl Event {
+    /// A read ends.
+    pub fn reads(who: &str, item: impl Into<Item>) -> Self {
+        Self(format!("{} reads {}", quote(who), item.into().0))
+    }
+
+    /// A write takes effect.
+    pub fn writes(who: &str, item: impl Into<Item>) -> Self {
+        Self(format!("{} writes {}", quote(who), item.into().0))
+    }
+
+    /// A transaction commits.
+    pub fn commits(who: &str) -> Self {
+        Self(format!("{} commits", quote(who)))
+    }
+
+    /// A transaction is aborted.
+    pub fn aborts(who: &str) -> Self {
+        Self(format!("{} aborts", quote(who)))
+    }
+
+    /// Done by another copy than the one in the other events.
+    #[must_use]
+    pub fn by_another(self) -> Self {
+        Self(format!("another {}", self.0))
+    }
+}

@@ -1,0 +1,217 @@
+//! Checking a design by simulation.
+
+use std::fmt;
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use utran_graph::{Properties, as_f64};
+use utran_smc::{Experiment, Horizon, Problem, RunError, Simulator, statistics};
+use utran_source::{Code, Diagnostic};
+
+use crate::model::ill_formed;
+use crate::report::{DEFAULT_BOUND, Outcome, Report};
+use crate::{Error, Spec, Target};
+
+const DEFAULT_CONFIDENCE: f64 = 0.99;
+const MAX_RUNS: u64 = 1_000_000_000_000;
+const MAX_THREADS: usize = 1024;
+
+/// How [`Spec::check`] goes about it. Only the number of runs, the seed and the confidence affect the result.
+#[must_use]
+pub struct Check<'a> {
+    runs: Option<u64>,
+    seed: u64,
+    confidence: Option<f64>,
+    threads: Option<usize>,
+    cancel: CancelToken,
+    progress: Box<dyn FnMut(Progress) + 'a>,
+}
+
+/// Stops a call from another thread, or from its progress callback. Clones are the same token.
+#[derive(Debug, Clone, Default)]
+pub struct CancelToken(Arc<AtomicBool>);
+
+/// How far a call has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    done: u64,
+    total: u64,
+}
+
+impl<'a> Check<'a> {
+    /// Enough runs, the seed 1, the spec's confidence, and a thread for each core.
+    pub fn new() -> Self {
+        Self {
+            runs: None,
+            seed: 1,
+            confidence: None,
+            threads: None,
+            cancel: CancelToken::new(),
+            progress: Box::new(|_| {}),
+        }
+    }
+
+    /// Exactly this many runs. By default there are enough to show that an event which none of them has is less
+    /// likely than 0.1%, and than any `require` tolerates.
+    pub fn runs(self, runs: u64) -> Self {
+        Self { runs: Some(runs), ..self }
+    }
+
+    /// The same seed gives the same runs.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Between 0 and 1. By default it is the spec's, or else 0.99.
+    pub fn confidence(self, confidence: f64) -> Self {
+        Self { confidence: Some(confidence), ..self }
+    }
+
+    /// The call starts this many threads, and ends them before it returns.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// A cancelled check returns what its runs so far have shown.
+    pub fn cancel_with(self, token: &CancelToken) -> Self {
+        Self { cancel: token.clone(), ..self }
+    }
+
+    /// Called on the calling thread, at least ten times a second while runs are made.
+    pub fn on_progress(self, callback: impl FnMut(Progress) + 'a) -> Self {
+        Self { progress: Box::new(callback), ..self }
+    }
+
+    fn experiment(&self, properties: &Properties, confidence: f64) -> Result<Experiment, Error> {
+        let misuse = |message: String, hint: &str| Error::plain(Code::Usage, message, hint);
+        if !(confidence > 0.0 && confidence < 1.0) {
+            return Err(misuse(
+                format!("the confidence cannot be {}%", confidence * 100.0),
+                "it is above 0% and below 100%",
+            ));
+        }
+        let tolerances = properties.values().filter_map(|property| property.tolerance).map(as_f64);
+        let strictest = tolerances.filter(|tolerance| *tolerance > 0.0).fold(DEFAULT_BOUND, f64::min);
+        let runs = self.runs.unwrap_or_else(|| statistics::clean_runs_needed(strictest, confidence));
+        if !(1..=MAX_RUNS).contains(&runs) {
+            return Err(misuse(
+                format!("{runs} runs cannot be made"),
+                &format!("ask for 1 to {MAX_RUNS}, or require fewer nines"),
+            ));
+        }
+        let threads = match self.threads {
+            None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+            Some(threads) => NonZero::new(threads).filter(|threads| threads.get() <= MAX_THREADS).ok_or_else(|| {
+                misuse(format!("{threads} threads cannot be used"), &format!("ask for 1 to {MAX_THREADS}"))
+            })?,
+        };
+        Ok(Experiment { runs, seed: self.seed, threads })
+    }
+}
+
+impl Spec {
+    /// Simulates the design, and gives a verdict on each property.
+    ///
+    /// A run that cannot go on, such as one whose retries never let time pass, is an error and gives no verdict.
+    pub fn check(&self, mut check: Check) -> Result<Report, Error> {
+        let utran_patterns::Instantiated { network, properties, horizon } = self.compile(Target::Smc)?.parts;
+        let confidence = check.confidence.or(self.graph.checks.confidence.map(as_f64)).unwrap_or(DEFAULT_CONFIDENCE);
+        let experiment = check.experiment(&properties, confidence)?;
+        let model = utran_automata::Model::resolve(&network).map_err(|error| ill_formed(&error, &self.sources))?;
+        drop(network);
+        let simulator = Simulator::new(
+            &model,
+            properties.len(),
+            Horizon { time: horizon.ticks, must_be_quiet: horizon.time.is_none() },
+        );
+        let simulator = simulator.map_err(|refusal| {
+            Error::plain(Code::Model, refusal, "this is a fault in utran: please report it with the spec")
+        })?;
+
+        let total = experiment.runs;
+        let tally = simulator
+            .count(experiment, &check.cancel.0, |tally| (check.progress)(Progress { done: tally.runs, total }));
+        let tally = tally.map_err(|error| self.failed_run(&error, &model, experiment.seed))?;
+        let outcome = |(property, count)| Outcome::judge(property, count, tally.runs, total, confidence);
+        Ok(Report {
+            name: self.graph.name.clone(),
+            seed: experiment.seed,
+            runs: tally.runs,
+            planned_runs: total,
+            confidence,
+            horizon: horizon.time,
+            has_units: self.graph.has_units,
+            outcomes: properties.into_values().zip(tally.counts).map(outcome).collect(),
+        })
+    }
+
+    fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64) -> Error {
+        let process = error.place.map(|(process, _)| &model.processes[process]);
+        let (problem, hint) = match error.problem {
+            Problem::Zeno => (
+                "goes on for ever while no time passes".into(),
+                "pause between attempts with `retry after …`, or give a step a duration",
+            ),
+            Problem::Unfinished => (
+                "does not end".into(),
+                "limit the retries with `retry N`, or say how long to watch with `check { horizon … }`",
+            ),
+            ref other => {
+                let within = process.map_or("the model", |process| &process.name);
+                (format!("fails in {within}: {other}"), "this is a fault in utran: please report it with the spec")
+            }
+        };
+        let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
+        Error::new(
+            vec![Diagnostic::error(Code::Run, process.and_then(|process| process.origin), message, hint)],
+            &self.sources,
+        )
+    }
+}
+
+impl Default for Check<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Check<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut fields = f.debug_struct("Check");
+        fields
+            .field("runs", &self.runs)
+            .field("seed", &self.seed)
+            .field("confidence", &self.confidence)
+            .finish_non_exhaustive()
+    }
+}
+
+impl CancelToken {
+    /// One that has not been cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Asks every call that has this token to stop soon.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Self::cancel`] has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl Progress {
+    /// The runs that have been counted.
+    pub fn done(self) -> u64 {
+        self.done
+    }
+
+    /// The runs that are planned.
+    pub fn total(self) -> u64 {
+        self.total
+    }
+}

@@ -1,0 +1,121 @@
+//! Errors and warnings, as data.
+
+use std::fmt;
+use std::sync::Arc;
+
+use utran_source::{Code, Position, Sources};
+
+/// How much a [`Diagnostic`] weighs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Severity {
+    /// There is no result.
+    Error,
+    /// There is a result, but it may not mean what its reader thinks.
+    Warning,
+}
+
+/// One error or warning. It displays as its message, its line with a caret, and its hint.
+#[derive(Clone)]
+pub struct Diagnostic {
+    inner: utran_source::Diagnostic,
+    position: Option<Position>,
+    sources: Arc<Sources>,
+}
+
+/// Why a call has no result: one or more errors, and any warnings that were found with them.
+#[derive(Debug, Clone)]
+pub struct Error {
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Diagnostic {
+    pub(crate) fn all(found: Vec<utran_source::Diagnostic>, sources: &Arc<Sources>) -> Vec<Self> {
+        let locate = |inner: utran_source::Diagnostic| Self {
+            position: inner.span.map(|span| sources.position(span)),
+            inner,
+            sources: sources.clone(),
+        };
+        found.into_iter().map(locate).collect()
+    }
+
+    /// Whether it is an error or a warning.
+    pub fn severity(&self) -> Severity {
+        match self.inner.severity {
+            utran_source::Severity::Error => Severity::Error,
+            utran_source::Severity::Warning => Severity::Warning,
+        }
+    }
+
+    /// Its kind, such as `unknown-name`. A code keeps its meaning from release to release; a message may not.
+    pub fn code(&self) -> &str {
+        self.inner.code.name()
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.inner.message
+    }
+
+    /// What to do about it.
+    pub fn hint(&self) -> &str {
+        &self.inner.hint
+    }
+
+    /// The name of the text that it points into.
+    pub fn file(&self) -> Option<&str> {
+        self.position.as_ref().map(|position| position.file.as_str())
+    }
+
+    /// Counts from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.position.as_ref().map(|position| position.line)
+    }
+
+    /// Counts characters, from 1.
+    pub fn column(&self) -> Option<usize> {
+        self.position.as_ref().map(|position| position.column)
+    }
+
+    /// As it displays, with ANSI colours.
+    pub fn to_ansi(&self) -> String {
+        self.sources.render(&self.inner, true)
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.sources.render(&self.inner, false))
+    }
+}
+
+impl fmt::Debug for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut fields = f.debug_struct("Diagnostic");
+        fields.field("code", &self.code()).field("message", &self.message()).field("position", &self.position).finish()
+    }
+}
+
+impl Error {
+    pub(crate) fn new(found: Vec<utran_source::Diagnostic>, sources: &Arc<Sources>) -> Self {
+        Self { diagnostics: Diagnostic::all(found, sources) }
+    }
+
+    /// An error that points at no place.
+    pub(crate) fn plain(code: Code, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
+        Self::new(vec![utran_source::Diagnostic::error(code, None, message, hint)], &Arc::default())
+    }
+
+    /// In the order of the text.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n"))
+    }
+}
+
+impl std::error::Error for Error {}

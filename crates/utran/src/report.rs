@@ -1,0 +1,153 @@
+//! Verdicts, with what they rest on.
+
+use utran_graph::{Property, as_f64};
+use utran_smc::statistics::{self, Interval};
+
+/// By default there are enough runs to put an event that none of them shows below this probability.
+pub(crate) const DEFAULT_BOUND: f64 = 0.001;
+
+/// What has been shown about a property.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No run showed its bad event or, with a `require`, the event is less likely than is tolerated.
+    Holds,
+    /// A run showed its bad event or, with a `require`, the event is more likely than is tolerated.
+    Violated,
+    /// More runs are needed.
+    Undecided,
+}
+
+/// The result of [`Spec::check`](crate::Spec::check).
+#[derive(Debug, Clone, PartialEq)]
+pub struct Report {
+    pub(crate) name: String,
+    pub(crate) seed: u64,
+    pub(crate) runs: u64,
+    pub(crate) planned_runs: u64,
+    pub(crate) confidence: f64,
+    pub(crate) horizon: Option<f64>,
+    pub(crate) has_units: bool,
+    pub(crate) outcomes: Vec<Outcome>,
+}
+
+/// What the runs showed about one property's bad event.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outcome {
+    id: String,
+    event: String,
+    verdict: Option<Verdict>,
+    count: u64,
+    interval: Interval,
+    tolerance: Option<f64>,
+}
+
+impl Report {
+    /// Of the system.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `Violated` if any property is, else `Undecided` if any is, and else `Holds`.
+    pub fn verdict(&self) -> Verdict {
+        let is_given = |verdict: &Verdict| self.outcomes.iter().any(|outcome| outcome.verdict == Some(*verdict));
+        [Verdict::Violated, Verdict::Undecided].into_iter().find(is_given).unwrap_or(Verdict::Holds)
+    }
+
+    /// One for each property, in the order of the spec.
+    pub fn outcomes(&self) -> &[Outcome] {
+        &self.outcomes
+    }
+
+    /// That of the property with this id, such as `deadline/Control`.
+    pub fn outcome(&self, id: &str) -> Option<&Outcome> {
+        self.outcomes.iter().find(|outcome| outcome.id == id)
+    }
+
+    /// The seed that repeats these runs.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The runs that were counted.
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// More than [`Self::runs`] if the check was cancelled.
+    pub fn planned_runs(&self) -> u64 {
+        self.planned_runs
+    }
+
+    /// The confidence of each interval on its own, between 0 and 1.
+    pub fn confidence(&self) -> f64 {
+        self.confidence
+    }
+
+    /// How long each run lasted, or `None` if it lasted until every job had ended.
+    pub fn horizon(&self) -> Option<f64> {
+        self.horizon
+    }
+
+    /// Whether times are in seconds. If not, the spec gives its times as bare numbers, and so does the report.
+    pub fn is_in_seconds(&self) -> bool {
+        self.has_units
+    }
+}
+
+impl Outcome {
+    pub(crate) fn judge(property: Property, count: u64, runs: u64, planned_runs: u64, confidence: f64) -> Self {
+        let (interval, tolerance) = (statistics::interval(count, runs, confidence), property.tolerance.map(as_f64));
+        let verdict = match tolerance {
+            None if count > 0 => Verdict::Violated,
+            Some(tolerance) if interval.low > tolerance => Verdict::Violated,
+            // Whoever cuts a check short may have been watching it, and the interval does not allow for that.
+            _ if runs < planned_runs => Verdict::Undecided,
+            Some(tolerance) if interval.high > tolerance => Verdict::Undecided,
+            _ => Verdict::Holds,
+        };
+        Self {
+            id: property.id,
+            event: property.event,
+            verdict: (!property.is_measure).then_some(verdict),
+            count,
+            interval,
+            tolerance,
+        }
+    }
+
+    /// Such as `deadline/Control`.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The bad event in words, such as "Control misses its deadline".
+    pub fn event(&self) -> &str {
+        &self.event
+    }
+
+    /// `None` for a measure, such as `aborts/Control`.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.verdict
+    }
+
+    /// The runs in which the event happened.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The lower end of the confidence interval for the probability that the event happens within the horizon.
+    pub fn low(&self) -> f64 {
+        self.interval.low
+    }
+
+    /// The upper end of that interval. This is the bound that a `Holds` comes with.
+    pub fn high(&self) -> f64 {
+        self.interval.high
+    }
+
+    /// The probability up to which a `require` tolerates the event.
+    pub fn tolerance(&self) -> Option<f64> {
+        self.tolerance
+    }
+}

@@ -1,0 +1,70 @@
+//! The output templates, and the data that each is filled with.
+//!
+//! This crate is internal to utran and has no stable API.
+
+use std::fmt;
+
+use askama::Template;
+use askama::filters::Escaper;
+
+#[derive(Template)]
+#[template(path = "uppaal.xml")]
+pub struct UppaalDocument {
+    pub declaration: String,
+    pub automata: Vec<UppaalAutomaton>,
+    pub queries: Vec<UppaalQuery>,
+}
+
+#[derive(Template)]
+#[template(path = "uppaal_automaton.xml")]
+pub struct UppaalAutomaton {
+    pub name: String,
+    pub declaration: String,
+    /// It starts in the first.
+    pub locations: Vec<UppaalLocation>,
+    pub branchpoints: Vec<UppaalLocation>,
+    pub transitions: Vec<UppaalTransition>,
+}
+
+pub struct UppaalLocation {
+    pub id: usize,
+    pub at: Point,
+    pub name: Label,
+    pub labels: Vec<Label>,
+    pub urgent: bool,
+    pub committed: bool,
+}
+
+pub struct UppaalTransition {
+    pub source: usize,
+    pub target: usize,
+    pub labels: Vec<Label>,
+    pub nails: Vec<Point>,
+}
+
+pub struct UppaalQuery {
+    pub formula: String,
+    pub comment: String,
+}
+
+pub struct Label {
+    pub kind: &'static str,
+    pub text: String,
+    pub at: Point,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Point {
+    pub x: i64,
+    pub y: i64,
+}
+
+/// Escapes as UPPAAL itself does, by name. The templates put text only between tags, never into attributes.
+#[derive(Clone, Copy)]
+pub struct Xml;
+
+impl Escaper for Xml {
+    fn write_escaped_str<W: fmt::Write>(&self, mut out: W, text: &str) -> fmt::Result {
+        out.write_str(&text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    }
+}
