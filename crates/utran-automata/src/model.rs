@@ -50,7 +50,7 @@ pub struct Channel {
     pub broadcast: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Function {
     pub name: Name,
     pub body: Vec<Statement>,
@@ -58,16 +58,19 @@ pub struct Function {
     pub reads_clocks: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Process {
     pub name: Name,
     pub role: String,
     pub origin: Option<Span>,
+    /// All that it declares lies within these.
+    pub slots: Range<Slot>,
+    pub functions: Range<usize>,
     pub locations: Vec<Location>,
     pub edges: Vec<Edge>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Location {
     pub name: Name,
     pub kind: LocationKind,
@@ -78,7 +81,7 @@ pub struct Location {
     pub edges: Vec<usize>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Edge {
     pub source: usize,
     pub target: usize,
@@ -91,7 +94,7 @@ pub struct Edge {
     pub origin: Option<Span>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Sync {
     /// An index into [`Model::channels`].
     pub declaration: usize,
@@ -166,10 +169,13 @@ pub enum Term {
     Call(usize, Vec<(Slot, Term)>),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Statement {
     Evaluate(Term),
-    Clear(Range<Slot>),
+    Clear {
+        first: Slot,
+        words: u32,
+    },
     If(Term, Vec<Statement>, Vec<Statement>),
     Loop {
         test_first: bool,
@@ -248,7 +254,7 @@ impl Statement {
     /// Whether `test` holds for a term inside it.
     pub fn contains(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
         match self {
-            Self::Clear(_) | Self::Return(None) | Self::NoReturn => false,
+            Self::Clear { .. } | Self::Return(None) | Self::NoReturn => false,
             Self::Evaluate(term) | Self::Return(Some(term)) => term.contains(test),
             Self::If(condition, then, otherwise) => {
                 condition.contains(test) || then.iter().chain(otherwise).any(|inner| inner.contains(test))

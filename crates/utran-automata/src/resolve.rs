@@ -118,6 +118,7 @@ impl Resolver {
             blame(*origin, move || format!("`{name}.{part}`"))
         };
         let index = self.model.processes.len();
+        let (first_slot, first_function) = (self.model.memory.len() as Slot, self.model.functions.len());
         self.storage = Storage::Local(index);
         self.scopes.push(Scope::new());
         for declaration in &automaton.declarations {
@@ -143,7 +144,9 @@ impl Resolver {
             .and(ensure(is_new, "its name is declared twice"))
             .map_err(blame(*origin, || format!("`{name}`")))?;
         let (name, role) = (name.clone(), role.clone());
-        self.model.processes.push(model::Process { name, role, origin: *origin, locations, edges });
+        let (slots, functions) =
+            (first_slot..self.model.memory.len() as Slot, first_function..self.model.functions.len());
+        self.model.processes.push(model::Process { name, role, origin: *origin, slots, functions, locations, edges });
         Ok(())
     }
 

@@ -8,6 +8,22 @@ use utran_automata::{Math, Operator};
 /// A position in the code.
 pub type Pc = u32;
 
+/// Code that runs until it reaches `end`. The functions that it calls lie before it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Routine {
+    pub(crate) start: Pc,
+    pub(crate) end: Pc,
+    /// It is shared between processes, and needs the frame of the one that it runs for.
+    pub(crate) has_frame: bool,
+}
+
+impl Routine {
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
 /// Where `base` and `index` stand together they mean the slot `base + memory[index]`, with wrapping.
 #[derive(Debug, Clone, Copy)]
 pub enum Op {
@@ -28,6 +44,21 @@ pub enum Op {
         base: Slot,
         index: Slot,
         from: Slot,
+    },
+    /// Stores a constant.
+    Put {
+        base: Slot,
+        index: Slot,
+        value: i32,
+    },
+    SetTwo {
+        values: [i8; 2],
+        to: [Slot; 2],
+    },
+    PutTwo {
+        values: [i8; 2],
+        bases: [Slot; 2],
+        index: Slot,
     },
     /// `to` and `from` hold addresses.
     Copy {
@@ -102,7 +133,8 @@ pub enum Op {
         value: Slot,
     },
     Restart {
-        clock: Slot,
+        base: Slot,
+        index: Slot,
     },
 
     Jump {
@@ -128,6 +160,13 @@ pub enum Op {
         b: Slot,
         target: Pc,
     },
+    /// If whether the slot is 0 is as `zero` says.
+    JumpIfAt {
+        zero: bool,
+        base: Slot,
+        index: Slot,
+        target: Pc,
+    },
     JumpIfReals {
         op: Operator,
         a: Slot,
@@ -149,7 +188,6 @@ pub enum Op {
         link: Slot,
     },
     NoReturn,
-    Halt,
 
     /// Reports an enabled edge.
     Offer {
@@ -177,30 +215,62 @@ pub struct Registers {
     pub choice: Slot,
     pub result: Slot,
     pub third: Slot,
-    /// For each process: its location, and the positions of its two streams.
-    pub processes: Slot,
+    /// The first of those that hold the frame of the process whose code is running.
+    pub frame: Slot,
+    records: Slot,
+}
+
+pub const FRAME_WORDS: usize = 12;
+
+/// The positions of the words that each process has.
+pub struct Record;
+
+impl Record {
+    /// Stays 0, so that what is fixed can be read like what depends on the frame.
+    pub const ZERO: usize = 0;
+    pub const LOCATION: usize = 1;
+    /// The positions of its two random streams.
+    pub const MOVES: usize = 2;
+    pub const UPDATES: usize = 3;
+    pub const FRAME: usize = 4;
+    pub const WORDS: usize = Self::FRAME + FRAME_WORDS;
 }
 
 impl Registers {
-    pub const WORDS_A_PROCESS: Slot = 3;
-
-    #[inline]
-    pub fn location(self, process: u32) -> usize {
-        (self.processes + Self::WORDS_A_PROCESS * process) as usize
+    pub fn after(model_words: usize) -> Self {
+        let choice = model_words as Slot;
+        Self {
+            choice,
+            result: choice + 1,
+            third: choice + 2,
+            frame: choice + 3,
+            records: choice + 3 + FRAME_WORDS as Slot,
+        }
     }
 
     #[inline]
-    pub fn moves(self, process: u32) -> usize {
-        self.location(process) + 1
-    }
-
-    #[inline]
-    pub fn updates(self, process: u32) -> usize {
-        self.location(process) + 2
+    pub fn record(self, process: u32) -> usize {
+        self.records as usize + Record::WORDS * process as usize
     }
 }
 
 impl Op {
+    /// One instruction that does what this one and the next do. Edges set flags in runs, and dispatch is what costs.
+    pub fn merged(self, next: Self) -> Option<Self> {
+        let small = |a: i32, b: i32| Some([a.try_into().ok()?, b.try_into().ok()?]);
+        match (self, next) {
+            (Self::Set { to, value }, Self::Set { to: second, value: next }) => {
+                Some(Self::SetTwo { values: small(value, next)?, to: [to, second] })
+            }
+            (Self::Put { base, index, value }, Self::Put { base: second, index: same, value: next })
+                if index == same =>
+            {
+                Some(Self::PutTwo { values: small(value, next)?, bases: [base, second], index })
+            }
+            _ => None,
+        }
+    }
+
     pub fn jump_target(&mut self) -> Option<&mut Pc> {
         match self {
             Self::Jump { target }
@@ -208,6 +278,7 @@ impl Op {
             | Self::JumpIfNotEqual { target, .. }
             | Self::JumpIfLess { target, .. }
             | Self::JumpIfAtMost { target, .. }
+            | Self::JumpIfAt { target, .. }
             | Self::JumpIfReals { target, .. }
             | Self::JumpIfClock { target, .. } => Some(target),
             _ => None,

@@ -1,45 +1,40 @@
 //! From a model to a program: its locations and edges, and the tables that link them.
 
 mod assembler;
+mod sharing;
 mod term;
 
 use std::collections::BTreeSet;
-use std::num::NonZero;
 
-use utran_automata::model::{self, Counter, Slot, Term};
+use utran_automata::model::{self, Counter, Place, Slot, Storage, Term};
 use utran_automata::{LocationKind, Model, Operator};
 
 use self::assembler::Assembler;
-use crate::bytecode::{Op, Pc, Registers};
+use self::sharing::{Class, Code};
+use crate::bytecode::{FRAME_WORDS, Op, Record, Registers, Routine};
 use crate::dependencies::Dependencies;
 use crate::random::Stream;
-use crate::{Choice, Edge, Location, Program, Timing};
+use crate::{Choice, Edge, Limit, Location, Offset, Program, Timing};
 
 impl Program {
     /// Every channel is taken for a broadcast channel.
     pub fn compile(model: &Model, goals: &[&Term]) -> Self {
-        let sizes = model.processes.iter().map(|process| process.locations.len() as u32);
-        let first_locations: Vec<_> = sizes.scan(0, |next, size| Some(std::mem::replace(next, *next + size))).collect();
+        let registers = Registers::after(model.memory.len());
         let mut memory = model.memory.clone();
-        let choice = memory.len() as Slot;
-        let registers = Registers { choice, result: choice + 1, third: choice + 2, processes: choice + 3 };
-        memory.extend([0; 3]);
-        for (process, &first) in first_locations.iter().enumerate() {
-            memory.extend([first.into(), Stream::Moves(process).start(), Stream::Updates(process).start()]);
-        }
-        let dependencies = Dependencies::new(model, goals, &first_locations);
-        // Nothing starts at 0, which lets 0 stand for no code.
-        let mut program =
-            Self { memory, registers, dependencies, first_locations, code: vec![Op::Halt], ..Self::default() };
+        memory.resize(registers.record(model.processes.len() as u32), 0);
+        let (dependencies, first_locations) = (Dependencies::new(model, goals), vec![0; model.processes.len()]);
+        let classes = sharing::classes(model, &dependencies, registers.frame);
+        let mut program = Self { memory, registers, dependencies, first_locations, ..Self::default() };
         program.link_channels(model);
 
         let mut assembler = Assembler::new(model, program);
-        for function in &model.functions {
-            assembler.function(function);
-        }
-        for (number, process) in (0..).zip(&model.processes) {
-            process.locations.iter().for_each(|location| assembler.location(number, process, location));
-        }
+        let global_functions = model.processes.first().map_or(model.functions.len(), |first| first.functions.start);
+        model.functions[..global_functions]
+            .iter()
+            .enumerate()
+            .for_each(|(number, function)| assembler.function(number, function));
+        classes.iter().for_each(|class| assembler.class(class));
+        assembler.has_frame = false;
         let goals = goals.iter().map(|goal| assembler.result(goal)).collect();
         Self { goals, ..assembler.program }
     }
@@ -75,9 +70,36 @@ impl Program {
     }
 }
 
-impl Assembler<'_> {
-    fn location(&mut self, number: u32, process: &model::Process, location: &model::Location) {
-        let first_location = self.program.first_locations[number as usize];
+impl<'a> Assembler<'a> {
+    fn class(&mut self, Class { code: Code { process, functions }, members }: &'a Class) {
+        let first_location = self.program.locations.len() as u32;
+        for (member, frame) in members {
+            let record = &mut self.program.memory[self.program.registers.record(*member as u32)..];
+            record[Record::LOCATION] = first_location.into();
+            record[Record::MOVES] = Stream::Moves(*member).start();
+            record[Record::UPDATES] = Stream::Updates(*member).start();
+            record[Record::FRAME..][..frame.len()].copy_from_slice(frame);
+            self.program.first_locations[*member] = first_location;
+        }
+        self.has_frame = members.iter().any(|(_, frame)| !frame.is_empty());
+        process.functions.clone().zip(functions).for_each(|(number, function)| self.function(number, function));
+        let has_guest = members.iter().any(|(member, _)| self.program.guests.binary_search(&(*member as u32)).is_ok());
+        for (number, location) in (0..).zip(&process.locations) {
+            let is_watched = members
+                .iter()
+                .any(|(member, _)| !self.program.dependencies.goals_at(*member as u32, number).is_empty());
+            let compiled = self.location(process, location, first_location, has_guest);
+            self.program.locations.push(Location { is_watched, ..compiled });
+        }
+    }
+
+    fn location(
+        &mut self,
+        process: &model::Process,
+        location: &model::Location,
+        first_location: u32,
+        is_guest: bool,
+    ) -> Location {
         let (inputs, outputs): (Vec<usize>, Vec<_>) =
             location.edges.iter().partition(|&&edge| process.edges[edge].receives());
         let first_output = self.program.edges.len() as u32;
@@ -88,38 +110,56 @@ impl Assembler<'_> {
 
         let timing = self.timing(location, &outputs);
         // A guest may be asked at any time, and not only when its delay has ended.
-        let guard_is_known =
-            matches!(timing, Timing::Between { .. }) && self.program.guests.binary_search(&number).is_err();
+        let guard_is_known = matches!(timing, Timing::Between { .. }) && !is_guest;
         let choice = match outputs[..] {
             [] => Choice::None,
-            [only] if only.weight.is_none() && is_fixed(only) && (only.guard.is_none() || guard_is_known) => {
+            [only]
+                if only.weight.is_none()
+                    && self.fixed_channel(only).is_some()
+                    && (only.guard.is_none() || guard_is_known) =>
+            {
                 Choice::Only(first_output)
             }
             _ => Choice::Offered(self.routine(|this| {
-                (first_output..).zip(&outputs).for_each(|(id, edge)| this.offer(id, edge, location.kind));
+                (first_output..).zip(&outputs).for_each(|(id, edge)| this.offer(id, edge, location.kind))
             })),
         };
         for (id, edge) in (first_output..).zip(outputs.iter().chain(&inputs)) {
-            let needs_offer = edge.receives() && !(is_fixed(edge) && edge.guard.is_none());
-            let offer = needs_offer.then(|| self.routine(|this| this.offer(id, edge, location.kind)));
-            let update = (!edge.updates.is_empty()).then(|| self.routine(|this| this.update(edge)));
-            let channel = match edge.sync {
-                Some(model::Sync { channel: Term::Int(channel), .. }) => channel as u32,
-                _ => Edge::NO_CHANNEL,
-            };
-            let [offer, update] = [offer, update].map(|code| code.and_then(NonZero::new));
-            self.program.edges.push(Edge { target: first_location + edge.target as u32, channel, offer, update });
+            let channel = self.fixed_channel(edge);
+            let needs_offer = edge.receives() && (channel.is_none() || edge.guard.is_some());
+            let offer =
+                if needs_offer { self.routine(|this| this.offer(id, edge, location.kind)) } else { Routine::default() };
+            let update = self.routine(|this| this.update(edge));
+            let (target, channel) =
+                (first_location + edge.target as u32, channel.unwrap_or(Offset::fixed(Edge::NO_CHANNEL)));
+            self.program.edges.push(Edge { target, channel, offer, update });
         }
-        let is_watched = !self.program.goals_at(self.program.locations.len() as u32).is_empty();
         let receives = first_input..self.program.edges.len() as u32;
-        self.program.locations.push(Location {
-            kind: location.kind,
-            stage: location.stage,
-            is_watched,
-            timing,
-            choice,
-            receives,
-        });
+        Location { kind: location.kind, stage: location.stage, is_watched: false, timing, choice, receives }
+    }
+
+    /// The channel, if there is only one way to take the edge.
+    fn fixed_channel(&self, edge: &model::Edge) -> Option<Offset> {
+        match edge.sync.as_ref().map(|sync| &sync.channel) {
+            _ if !edge.selects.is_empty() => None,
+            None => Some(Offset::fixed(Edge::NO_CHANNEL)),
+            Some(Term::Address(channel)) => self.offset(channel),
+            Some(_) => None,
+        }
+    }
+
+    fn offset(&self, place: &Place) -> Option<Offset> {
+        match place.index.as_deref() {
+            None => Some(Offset::fixed(place.base as u32)),
+            Some(index) => Some(Offset { base: place.base as u32, word: self.frame_word(index)? }),
+        }
+    }
+
+    /// The word of a process's record that the term reads, if it reads the frame.
+    fn frame_word(&self, term: &Term) -> Option<u8> {
+        let Term::Load(place) = term else { return None };
+        let word = place.slot()?.checked_sub(self.program.registers.frame)? as usize;
+        (word < FRAME_WORDS).then_some((Record::FRAME + word) as u8)
     }
 
     fn timing(&mut self, location: &model::Location, outputs: &[&model::Edge]) -> Timing {
@@ -144,27 +184,25 @@ impl Assembler<'_> {
                 });
                 Timing::Computed {
                     window,
-                    rate: location.rate.as_ref().and_then(|rate| NonZero::new(self.result(rate))),
+                    rate: location.rate.as_ref().map(|rate| self.result(rate)).unwrap_or_default(),
                 }
             }
         }
     }
 
-    /// The slots of the clock and the limit, if `term` compares them by `wanted` and nothing need be computed.
-    fn plain_bound(&mut self, term: &Term, wanted: Operator) -> Option<(Slot, Slot)> {
+    /// The clock and its limit, if `term` compares them by `wanted` and nothing need be computed.
+    fn plain_bound(&mut self, term: &Term, wanted: Operator) -> Option<(Offset, Limit)> {
         let Term::Bound { clock, op, limit } = term else { return None };
+        let is_state = |place: &Place| {
+            place.variable.is_some_and(|variable| self.model.variables[variable].storage != Storage::Scratch)
+        };
         let limit = match &**limit {
-            Term::Real(limit) => self.constant(limit.to_bits() as i64),
-            Term::Load(place)
-                if place
-                    .variable
-                    .is_some_and(|variable| self.model.variables[variable].storage != model::Storage::Scratch) =>
-            {
-                place.slot()?
-            }
+            limit if let Some(word) = self.frame_word(limit) => Limit::InRecord(word),
+            Term::Load(place) if is_state(place) => Limit::At(self.offset(place)?),
+            Term::Real(limit) => Limit::At(Offset::fixed(self.constant(limit.to_bits() as i64))),
             _ => return None,
         };
-        (*op == wanted).then_some((clock.slot()?, limit))
+        (*op == wanted).then_some((self.offset(clock)?, limit))
     }
 
     fn constraint(&mut self, constraint: Option<&Term>, close: Op) {
@@ -187,7 +225,9 @@ impl Assembler<'_> {
     }
 
     fn update(&mut self, edge: &model::Edge) {
-        self.bind(&edge.selects);
+        if !edge.updates.is_empty() {
+            self.bind(&edge.selects);
+        }
         edge.updates.iter().for_each(|update| self.effect(update));
     }
 
@@ -216,12 +256,7 @@ impl Assembler<'_> {
         }
     }
 
-    fn result(&mut self, term: &Term) -> Pc {
+    fn result(&mut self, term: &Term) -> Routine {
         self.routine(|this| this.value_into(term, this.program.registers.result))
     }
-}
-
-/// Whether there is only one way to take it.
-fn is_fixed(edge: &model::Edge) -> bool {
-    edge.selects.is_empty() && edge.sync.as_ref().is_none_or(|sync| matches!(sync.channel, Term::Int(_)))
 }

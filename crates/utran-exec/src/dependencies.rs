@@ -11,7 +11,7 @@ const LARGE: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Watcher {
-    /// The delay of a process, while it is in this location.
+    /// The delay of a process, while it is in the location at this position.
     Delay {
         process: u32,
         location: u32,
@@ -26,7 +26,7 @@ pub struct Dependencies {
     lists: Vec<Vec<Watcher>>,
     /// For each variable, whether any write to it must be noted.
     noted: Vec<bool>,
-    goals_at: HashMap<u32, Vec<u32>>,
+    goals_at: HashMap<(u32, u32), Vec<u32>>,
     large: Vec<Range<Slot>>,
 }
 
@@ -34,15 +34,15 @@ pub struct Dependencies {
 type Read = (usize, Option<Slot>);
 
 impl Dependencies {
-    pub fn new(model: &Model, goals: &[&Term], first_locations: &[u32]) -> Self {
+    pub fn new(model: &Model, goals: &[&Term]) -> Self {
         let mut dependencies =
             Self { list_of: vec![0; model.memory.len()], lists: vec![Vec::new()], ..Self::default() };
         let function_reads = function_reads(model);
         let mut watchers = BTreeMap::<Read, BTreeSet<Watcher>>::new();
-        for (number, (process, first)) in model.processes.iter().zip(first_locations).enumerate() {
+        for (number, process) in model.processes.iter().enumerate() {
             // What is committed is looked at afresh at every step.
             let waits = |kind| matches!(kind, LocationKind::Normal | LocationKind::Urgent);
-            for (location, waiting) in (*first..).zip(&process.locations).filter(|(_, at)| waits(at.kind)) {
+            for (location, waiting) in (0..).zip(&process.locations).filter(|(_, at)| waits(at.kind)) {
                 let outputs = waiting.edges.iter().map(|&edge| &process.edges[edge]).filter(|edge| !edge.receives());
                 let terms =
                     outputs.filter_map(|edge| edge.guard.as_ref()).chain(&waiting.invariant).chain(&waiting.rate);
@@ -60,7 +60,7 @@ impl Dependencies {
             let mut reads = BTreeSet::new();
             term.walk(|term| {
                 if let Term::At { process, location } = *term {
-                    dependencies.goals_at.entry(first_locations[process] + location as u32).or_default().push(goal);
+                    dependencies.goals_at.entry((process as u32, location as u32)).or_default().push(goal);
                 }
                 note_read(term, &function_reads, &mut reads);
             });
@@ -96,8 +96,8 @@ impl Dependencies {
         &self.lists[self.list_of[slot as usize] as usize]
     }
 
-    pub fn goals_at(&self, location: u32) -> &[u32] {
-        self.goals_at.get(&location).map_or(&[], Vec::as_slice)
+    pub fn goals_at(&self, process: u32, location: u32) -> &[u32] {
+        self.goals_at.get(&(process, location)).map_or(&[], Vec::as_slice)
     }
 
     /// What lies between the large arrays, in a memory of this many words.

@@ -13,8 +13,8 @@ mod machine;
 mod program;
 pub mod random;
 
-pub use bytecode::Pc;
+pub use bytecode::Routine;
 pub use dependencies::Watcher;
 pub use grid::{Grid, Window};
 pub use machine::{Machine, Offer};
-pub use program::{Choice, Edge, Location, Program, Timing};
+pub use program::{Choice, Edge, Limit, Location, Offset, Program, Timing};

@@ -5,9 +5,9 @@ use std::ops::Range;
 use utran_automata::model::Slot;
 use utran_automata::{Fault, Math};
 
-use crate::bytecode::{Op, Pc};
+use crate::bytecode::{FRAME_WORDS, Op, Pc, Record, Registers, Routine};
 use crate::random::RunKey;
-use crate::{Grid, Program, Watcher, Window};
+use crate::{Grid, Limit, Offset, Program, Watcher, Window};
 
 /// The jumps that one guard or update may take before it counts as endless.
 const FUEL: u32 = 500_000_000;
@@ -26,13 +26,12 @@ pub struct Offer {
 pub struct Machine<'a> {
     program: &'a Program,
     memory: Vec<i64>,
+    registers: Registers,
     pub now: f64,
     pub grid: Grid,
     pub key: RunKey,
     /// What the code has offered since the engine last cleared it.
     pub offers: Vec<Offer>,
-    /// Where the stream lies that `random` draws from.
-    stream: usize,
     /// Of the constraint that is being worked out.
     window: Window,
     /// From when the first guard holds, and until when the invariant does.
@@ -50,11 +49,11 @@ impl<'a> Machine<'a> {
         Self {
             program,
             memory: program.memory.clone(),
+            registers: program.registers,
             now: 0.0,
             grid,
             key: RunKey::default(),
             offers: Vec::new(),
-            stream: 0,
             window: Window::NEVER,
             stay: Window::NEVER,
             touched: Vec::new(),
@@ -83,24 +82,38 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    pub fn real(&self, slot: Slot) -> f64 {
-        f64::from_bits(self.memory[slot as usize] as u64)
+    fn word(&self, process: u32, word: usize) -> i64 {
+        self.memory[self.registers.record(process) + word]
+    }
+
+    #[inline]
+    pub fn number(&self, process: u32, Offset { base, word }: Offset) -> u32 {
+        base.wrapping_add(self.word(process, word.into()) as u32)
+    }
+
+    #[inline]
+    pub fn real(&self, process: u32, limit: Limit) -> f64 {
+        f64::from_bits(match limit {
+            Limit::At(slot) => self.memory[self.number(process, slot) as usize],
+            Limit::InRecord(word) => self.word(process, word.into()),
+        } as u64)
     }
 
     #[inline]
     pub fn location(&self, process: u32) -> u32 {
-        self.memory[self.program.registers.location(process)] as u32
+        self.word(process, Record::LOCATION) as u32
     }
 
+    /// Returns the location that it leaves.
     #[inline]
-    pub fn set_location(&mut self, process: u32, location: u32) {
-        self.memory[self.program.registers.location(process)] = location.into();
+    pub fn move_to(&mut self, process: u32, location: u32) -> u32 {
+        std::mem::replace(&mut self.memory[self.registers.record(process) + Record::LOCATION], location.into()) as u32
     }
 
     /// From the stream of the process's moves.
     #[inline]
     pub fn uniform(&mut self, process: u32) -> f64 {
-        self.key.uniform(&mut self.memory[self.program.registers.moves(process)])
+        self.key.uniform(&mut self.memory[self.registers.record(process) + Record::MOVES])
     }
 
     /// One of the offers, each as likely as the next, from the stream of the process's moves.
@@ -109,9 +122,10 @@ impl<'a> Machine<'a> {
         match self.offers[..] {
             [] => None,
             [only] => Some(only),
-            _ => Some(
-                self.offers[self.key.below(self.offers.len(), &mut self.memory[self.program.registers.moves(process)])],
-            ),
+            _ => {
+                let stream = &mut self.memory[self.registers.record(process) + Record::MOVES];
+                Some(self.offers[self.key.below(self.offers.len(), stream)])
+            }
         }
     }
 
@@ -126,26 +140,29 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    pub fn update(&mut self, code: Pc, process: u32, choice: i64) -> Outcome {
-        let registers = self.program.registers;
-        self.memory[registers.choice as usize] = choice;
-        self.stream = registers.updates(process);
-        self.run(code)
+    pub fn update(&mut self, code: Routine, process: u32, choice: i64) -> Outcome {
+        self.memory[self.registers.choice as usize] = choice;
+        self.run(code, process)
     }
 
-    pub fn result(&mut self, code: Pc) -> Outcome<i64> {
-        self.run(code).map(|()| self.memory[self.program.registers.result as usize])
+    pub fn result(&mut self, code: Routine, process: u32) -> Outcome<i64> {
+        self.run(code, process).map(|()| self.memory[self.registers.result as usize])
     }
 
     /// From when a process can leave its location, and until when it can stay. Either may be infinite.
-    pub fn stay(&mut self, code: Pc) -> Outcome<Window> {
+    pub fn stay(&mut self, code: Routine, process: u32) -> Outcome<Window> {
         self.stay = Window::NEVER;
-        self.run(code).map(|()| self.stay)
+        self.run(code, process).map(|()| self.stay)
     }
 
-    pub fn run(&mut self, start: Pc) -> Outcome {
-        let (code, mut pc, mut fuel) = (self.program.code.as_slice(), start as usize, FUEL);
-        let memory = self.memory.as_mut_slice();
+    pub fn run(&mut self, routine: Routine, process: u32) -> Outcome {
+        let (code, mut pc, mut fuel) = (&self.program.code[..routine.end as usize], routine.start as usize, FUEL);
+        let (memory, record) = (self.memory.as_mut_slice(), self.registers.record(process));
+        if routine.has_frame {
+            let (registers, records) = memory.split_at_mut(record);
+            registers[self.registers.frame as usize..][..FRAME_WORDS]
+                .copy_from_slice(&records[Record::FRAME..Record::WORDS]);
+        }
         macro_rules! at {
             ($slot:expr) => {
                 memory[$slot as usize]
@@ -177,14 +194,19 @@ impl<'a> Machine<'a> {
                 }
             };
         }
-        loop {
-            let op = &code[pc];
+        while let Some(op) = code.get(pc) {
             pc += 1;
             match *op {
                 Op::Set { to, value } => at!(to) = value.into(),
                 Op::Move { to, from } => at!(to) = at!(from),
                 Op::Load { to, base, index } => at!(to) = at!(base, index),
                 Op::Store { base, index, from } => at!(base, index) = at!(from),
+                Op::Put { base, index, value } => at!(base, index) = value.into(),
+                Op::SetTwo { values, to } => (at!(to[0]), at!(to[1])) = (values[0].into(), values[1].into()),
+                Op::PutTwo { values, bases, index } => {
+                    at!(bases[0], index) = values[0].into();
+                    at!(bases[1], index) = values[1].into();
+                }
                 Op::Copy { to, from, words } => {
                     let (to, from) = (at!(to) as usize, at!(from) as usize);
                     memory.copy_within(from..from + words as usize, to);
@@ -208,21 +230,25 @@ impl<'a> Machine<'a> {
                 Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
                 Op::Truncate { to, from } => at!(to) = Math::truncate(real!(from)).map_err(fault)?,
                 Op::Math { function, to, a, b } => {
-                    let arguments = [real!(a), real!(b), real!(self.program.registers.third)];
-                    at!(to) =
-                        word(function.apply(arguments, || self.key.uniform(&mut memory[self.stream])).map_err(fault)?);
+                    let arguments = [real!(a), real!(b), real!(self.registers.third)];
+                    at!(to) = word(
+                        function
+                            .apply(arguments, || self.key.uniform(&mut memory[record + Record::UPDATES]))
+                            .map_err(fault)?,
+                    );
                 }
 
                 Op::Elapsed { to, origin } => at!(to) = word(self.now - real!(origin)),
                 Op::Origin { value, .. } if real!(value) < 0.0 => return Err(fault(Fault::NegativeClock)),
                 Op::Origin { to, value } => at!(to) = word(self.now - self.grid.snap(real!(value))),
-                Op::Restart { clock } => at!(clock) = word(self.now),
+                Op::Restart { base, index } => at!(base, index) = word(self.now),
 
                 Op::Jump { target } => jump_if!(true, target),
                 Op::JumpIfEqual { a, b, target } => jump_if!(at!(a) == at!(b), target),
                 Op::JumpIfNotEqual { a, b, target } => jump_if!(at!(a) != at!(b), target),
                 Op::JumpIfLess { a, b, target } => jump_if!(at!(a) < at!(b), target),
                 Op::JumpIfAtMost { a, b, target } => jump_if!(at!(a) <= at!(b), target),
+                Op::JumpIfAt { zero, base, index, target } => jump_if!((at!(base, index) == 0) == zero, target),
                 Op::JumpIfReals { op, a, b, target } => jump_if!(op.compare(real!(a), real!(b)), target),
                 Op::JumpIfClock { op, origin, limit, target } => {
                     jump_if!(op.compare(self.now - real!(origin), self.grid.snap(real!(limit))), target);
@@ -230,7 +256,6 @@ impl<'a> Machine<'a> {
                 Op::Call { target, link } => at!(link) = std::mem::replace(&mut pc, target as usize) as i64,
                 Op::Return { link } => pc = at!(link) as usize,
                 Op::NoReturn => return Err(fault(Fault::NoReturn)),
-                Op::Halt => return Ok(()),
 
                 Op::Offer { edge, channel, value } => {
                     self.offers.push(Offer { edge, channel: at!(channel) as u32, value: at!(value) })
@@ -247,6 +272,7 @@ impl<'a> Machine<'a> {
                 }
             }
         }
+        Ok(())
     }
 }
 

@@ -1,13 +1,11 @@
-//! A compiled model. Locations and edges are numbered across all processes.
+//! A compiled model. Processes that share their code share their locations and edges too.
 
 use std::collections::HashMap;
-use std::num::NonZero;
 use std::ops::Range;
 
-use utran_automata::model::Slot;
 use utran_automata::{LocationKind, Name, Stage};
 
-use crate::bytecode::{Op, Pc, Registers};
+use crate::bytecode::{Op, Pc, Record, Registers, Routine};
 use crate::dependencies::Dependencies;
 
 #[derive(Debug, Default)]
@@ -19,7 +17,7 @@ pub struct Program {
     /// For each edge, its position among those of its process in the model.
     pub edge_positions: Vec<usize>,
     /// The conditions that are watched for. Each leaves its truth as the result.
-    pub goals: Vec<Pc>,
+    pub goals: Vec<Routine>,
     /// The processes that may send, without being committed, to one that is.
     pub guests: Vec<u32>,
     pub(crate) code: Vec<Op>,
@@ -37,7 +35,7 @@ pub struct Program {
 pub struct Location {
     pub kind: LocationKind,
     pub stage: Stage,
-    /// A goal asks whether its process is here.
+    /// A goal asks whether some process is here.
     pub is_watched: bool,
     pub timing: Timing,
     pub choice: Choice,
@@ -50,17 +48,31 @@ pub struct Location {
 pub enum Timing {
     Never,
     AtOnce,
-    /// While a clock is between the values in two slots. This is the usual case, and needs no code.
+    /// While a clock is between two limits. This is the usual case, and needs no code.
     Between {
-        clock: Slot,
-        low: Slot,
-        high: Slot,
+        clock: Offset,
+        low: Limit,
+        high: Limit,
     },
     /// As the code says. The rate, if there is one, is left as the result of the other.
     Computed {
-        window: Pc,
-        rate: Option<NonZero<Pc>>,
+        window: Routine,
+        rate: Routine,
     },
+}
+
+/// A slot or a channel: `base`, plus one word of the process's record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Offset {
+    pub(crate) base: u32,
+    pub(crate) word: u8,
+}
+
+/// Where a double is found.
+#[derive(Debug, Clone, Copy)]
+pub enum Limit {
+    At(Offset),
+    InRecord(u8),
 }
 
 /// By which edge a process leaves a location of its own accord.
@@ -70,17 +82,23 @@ pub enum Choice {
     /// One that is enabled whenever the timing is right.
     Only(u32),
     /// One of those that the code offers.
-    Offered(Pc),
+    Offered(Routine),
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Edge {
     pub target: u32,
     /// [`Edge::NO_CHANNEL`] if it has none, or only its offer tells.
-    pub channel: u32,
-    /// Of a receiving edge that needs more than the right location.
-    pub offer: Option<NonZero<Pc>>,
-    pub update: Option<NonZero<Pc>>,
+    pub channel: Offset,
+    /// Empty, except for a receiving edge that needs more than the right location and channel.
+    pub offer: Routine,
+    pub update: Routine,
+}
+
+impl Offset {
+    pub(crate) fn fixed(base: u32) -> Self {
+        Self { base, word: Record::ZERO as u8 }
+    }
 }
 
 impl Edge {
@@ -95,8 +113,13 @@ impl Program {
         &self.listeners[self.first_listener[channel] as usize..self.first_listener[channel + 1] as usize]
     }
 
-    /// The goals that ask whether a process is in this location.
-    pub fn goals_at(&self, location: u32) -> &[u32] {
-        self.dependencies.goals_at(location)
+    /// The goals that ask whether the process is in this location.
+    pub fn goals_at(&self, process: u32, location: u32) -> &[u32] {
+        self.dependencies.goals_at(process, self.position(process, location))
+    }
+
+    /// Of a location, among those of its process in the model.
+    pub fn position(&self, process: u32, location: u32) -> u32 {
+        location - self.first_locations[process as usize]
     }
 }

@@ -6,7 +6,7 @@
 
 use utran_automata::{Fault, LocationKind};
 use utran_exec::random::{RunKey, Stream};
-use utran_exec::{Choice, Edge, Grid, Location, Machine, Offer, Program, Timing, Watcher, Window};
+use utran_exec::{Choice, Edge, Grid, Limit, Location, Machine, Offer, Program, Timing, Watcher, Window};
 
 use crate::agenda::{Agenda, COMMITTED, DUE, Rank, STUCK};
 use crate::{Horizon, Problem, RunError, Simulator};
@@ -82,9 +82,7 @@ impl<'a> Run<'a> {
     pub fn simulate(&mut self, seed: u64, run: u64, stop: &dyn Fn() -> bool) -> Result<bool, RunError> {
         self.start(RunKey::new(seed, run)).and_then(|()| self.finish(stop)).map_err(|failure| {
             let Failure(process, problem) = *failure;
-            let location = |process: u32| {
-                (self.machine.location(process) - self.program.first_locations[process as usize]) as usize
-            };
+            let location = |process| self.program.position(process, self.machine.location(process)) as usize;
             RunError {
                 run,
                 time: self.machine.now,
@@ -219,7 +217,7 @@ impl<'a> Run<'a> {
     #[inline]
     fn step(&mut self, process: u32) -> Outcome<bool> {
         let offer = match self.location(process).choice {
-            Choice::Only(edge) => self.plain_offer(edge),
+            Choice::Only(edge) => self.plain_offer(process, edge),
             choice => {
                 self.collect_offers(process, choice)?;
                 let Some(offer) = self.machine.any_offer(process) else { return Ok(false) };
@@ -230,8 +228,8 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
-    fn plain_offer(&self, edge: u32) -> Offer {
-        Offer { edge, channel: self.program.edges[edge as usize].channel, value: 0 }
+    fn plain_offer(&self, process: u32, edge: u32) -> Offer {
+        Offer { edge, channel: self.machine.number(process, self.program.edges[edge as usize].channel), value: 0 }
     }
 
     #[inline]
@@ -239,8 +237,8 @@ impl<'a> Run<'a> {
         self.machine.offers.clear();
         match choice {
             Choice::None => {}
-            Choice::Only(edge) => self.machine.offers.push(self.plain_offer(edge)),
-            Choice::Offered(code) => self.machine.run(code).map_err(blame(process))?,
+            Choice::Only(edge) => self.machine.offers.push(self.plain_offer(process, edge)),
+            Choice::Offered(code) => self.machine.run(code, process).map_err(blame(process))?,
         }
         Ok(())
     }
@@ -254,15 +252,15 @@ impl<'a> Run<'a> {
         for &process in self.program.listeners(channel).iter().filter(|&&process| process != sender) {
             self.machine.offers.clear();
             for edge in self.location(process).receives.clone() {
-                match self.program.edges[edge as usize] {
-                    Edge { channel: other, .. } if other != channel && other != Edge::NO_CHANNEL => {}
-                    Edge { offer: None, .. } => self.machine.offers.push(Offer { edge, channel, value: 0 }),
-                    Edge { offer: Some(code), channel: fixed, .. } => {
-                        self.machine.run(code.get()).map_err(blame(process))?;
-                        if fixed == Edge::NO_CHANNEL {
-                            self.machine.offers.retain(|offer| offer.channel == channel);
-                        }
+                let input = &self.program.edges[edge as usize];
+                match self.machine.number(process, input.channel) {
+                    Edge::NO_CHANNEL => {
+                        self.machine.run(input.offer, process).map_err(blame(process))?;
+                        self.machine.offers.retain(|offer| offer.channel == channel);
                     }
+                    other if other != channel => {}
+                    _ if input.offer.is_empty() => self.machine.offers.push(Offer { edge, channel, value: 0 }),
+                    _ => self.machine.run(input.offer, process).map_err(blame(process))?,
                 }
             }
             if let Some(offer) = self.machine.any_offer(process) {
@@ -294,14 +292,14 @@ impl<'a> Run<'a> {
             let edge = self.program.edge_positions[offer.edge as usize];
             moves.push(Move { time: self.machine.now, process: process as usize, edge, choice: offer.value, leads });
         }
-        if let Some(code) = update {
-            self.machine.update(code.get(), process, offer.value).map_err(blame(process))?;
+        if !update.is_empty() {
+            self.machine.update(update, process, offer.value).map_err(blame(process))?;
         }
-        let source = self.machine.location(process);
-        self.machine.set_location(process, target);
+        let source = self.machine.move_to(process, target);
         let [left, entered] = [source, target].map(|location| &self.program.locations[location as usize]);
         if left.is_watched || entered.is_watched {
-            self.unsure.extend([source, target].into_iter().flat_map(|location| self.program.goals_at(location)));
+            self.unsure
+                .extend([source, target].into_iter().flat_map(|location| self.program.goals_at(process, location)));
         }
         if entered.kind == LocationKind::Branchpoint {
             return self.branch(process, entered);
@@ -321,7 +319,7 @@ impl<'a> Run<'a> {
             let weights = self.machine.offers.iter().map(|offer| (offer.edge, f64::from_bits(offer.value as u64)));
             by_weight(weights, share).ok_or_else(|| failure(process, Problem::BadOdds))?
         };
-        self.take(process, self.plain_offer(edge), false)
+        self.take(process, self.plain_offer(process, edge), false)
     }
 
     #[inline]
@@ -335,7 +333,9 @@ impl<'a> Run<'a> {
 
     fn wake(&mut self, watcher: Watcher) {
         match watcher {
-            Watcher::Delay { process, location } if self.machine.location(process) == location => {
+            Watcher::Delay { process, location }
+                if self.program.position(process, self.machine.location(process)) == location =>
+            {
                 self.agenda.remove(process);
                 self.undrawn.push(process);
             }
@@ -349,7 +349,8 @@ impl<'a> Run<'a> {
         for goal in self.unsure.drain(..).map(|goal| goal as usize) {
             if !self.seen[goal] {
                 self.seen[goal] =
-                    self.machine.result(self.program.goals[goal]).map_err(|fault| Failure(None, (*fault).into()))? != 0;
+                    self.machine.result(self.program.goals[goal], 0).map_err(|fault| Failure(None, (*fault).into()))?
+                        != 0;
             }
         }
         Ok(())
@@ -373,11 +374,13 @@ impl<'a> Run<'a> {
             Timing::Never => return Ok(()),
             Timing::AtOnce => (Window { earliest: now, latest: now }, None),
             Timing::Between { clock, low, high } => {
-                let [earliest, latest] =
-                    [low, high].map(|limit| self.machine.real(clock) + grid.snap(self.machine.real(limit)));
+                let origin = self.machine.real(process, Limit::At(clock));
+                let [earliest, latest] = [low, high].map(|limit| origin + grid.snap(self.machine.real(process, limit)));
                 (Window { earliest: if earliest < now { now } else { earliest }, latest }, None)
             }
-            Timing::Computed { window, rate } => (self.machine.stay(window).map_err(blame(process))?, rate),
+            Timing::Computed { window, rate } => {
+                (self.machine.stay(window, process).map_err(blame(process))?, Some(rate))
+            }
         };
         let time = if latest < now {
             return Err(failure(process, Problem::BrokenInvariant));
@@ -389,8 +392,8 @@ impl<'a> Run<'a> {
         } else if latest < f64::INFINITY {
             earliest + grid.snap(self.machine.uniform(process) * (latest - earliest))
         } else {
-            let rate = rate.ok_or_else(|| failure(process, Problem::NoRate))?;
-            let rate = f64::from_bits(self.machine.result(rate.get()).map_err(blame(process))? as u64);
+            let rate = rate.filter(|rate| !rate.is_empty()).ok_or_else(|| failure(process, Problem::NoRate))?;
+            let rate = f64::from_bits(self.machine.result(rate, process).map_err(blame(process))? as u64);
             earliest
                 + grid.snap(
                     exponential(rate, self.machine.uniform(process))

@@ -67,7 +67,9 @@ impl Resolver {
         let mut initialise = Body::new();
         match initial.map(|initial| self.assign(variable.clone(), initial)).transpose()? {
             Some(assignment) if in_function => initialise.push(model::Statement::Evaluate(assignment.term)),
-            None if in_function => initialise.push(model::Statement::Clear(start..start + shape.words() as Slot)),
+            None if in_function => {
+                initialise.push(model::Statement::Clear { first: start, words: shape.words() as u32 })
+            }
             Some(assignment) => self.preset(&assignment.term)?,
             None => {}
         }

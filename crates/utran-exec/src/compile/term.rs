@@ -4,7 +4,7 @@ use utran_automata::model::{Place, Slot, Term};
 use utran_automata::{Name, Operator, Quantifier};
 
 use super::assembler::{Assembler, Pending};
-use crate::bytecode::Op;
+use crate::bytecode::{Op, Record};
 
 /// A place whose index has been computed.
 #[derive(Clone, Copy)]
@@ -138,6 +138,13 @@ impl Assembler<'_> {
                 this.land(decided);
                 undecided
             }
+            Term::Integer(op @ (Operator::Equal | Operator::NotEqual), pair) if pair[1] == Term::Int(0) => {
+                this.jump_if(&pair[0], wanted == (*op == Operator::NotEqual))
+            }
+            Term::Load(Place { base, index: Some(index), .. }) => {
+                let index = this.value(index);
+                this.emit_jump(Op::JumpIfAt { zero: !wanted, base: *base as Slot, index, target: 0 })
+            }
             Term::Integer(op, pair) if op.is_comparison() => {
                 let [a, b] = this.operands(pair.each_ref());
                 this.compare(as_wanted(*op), a, b)
@@ -152,11 +159,8 @@ impl Assembler<'_> {
             }
             Term::At { process, location } => {
                 let there = this.constant(i64::from(this.program.first_locations[*process]) + *location as i64);
-                this.compare(
-                    as_wanted(Operator::Equal),
-                    this.program.registers.location(*process as u32) as Slot,
-                    there,
-                )
+                let location = this.program.registers.record(*process as u32) + Record::LOCATION;
+                this.compare(as_wanted(Operator::Equal), location as Slot, there)
             }
             _ => {
                 let (value, zero) = (this.value(term), this.constant(0));
@@ -254,7 +258,10 @@ impl Assembler<'_> {
             }
             Address::Indexed { base, index } => {
                 let from = self.value(value);
-                self.emit(Op::Store { base, index, from });
+                self.emit(match *value {
+                    Term::Int(value) if let Ok(value) = value.try_into() => Op::Put { base, index, value },
+                    _ => Op::Store { base, index, from },
+                });
                 from
             }
         };
@@ -264,14 +271,12 @@ impl Assembler<'_> {
 
     fn set_clock(&mut self, place: &Place, value: &Term) -> Slot {
         let address = self.address(place, has_effects(value));
-        let origin = if let Address::Fixed(clock) = address { clock } else { self.temporary() };
-        let op = if *value == Term::Real(0.0) {
-            Op::Restart { clock: origin }
+        let ((base, index), origin) = (self.indexed(address), self.temporary());
+        if *value == Term::Real(0.0) {
+            self.emit(Op::Restart { base, index });
         } else {
-            Op::Origin { to: origin, value: self.value(value) }
-        };
-        self.emit(op);
-        if let Address::Indexed { base, index } = address {
+            let value = self.value(value);
+            self.emit(Op::Origin { to: origin, value });
             self.emit(Op::Store { base, index, from: origin });
         }
         self.touch(place, address, 1);
@@ -280,11 +285,15 @@ impl Assembler<'_> {
 
     fn touch(&mut self, place: &Place, address: Address, words: u32) {
         if self.program.dependencies.must_note(place) {
-            let (base, index) = match address {
-                Address::Fixed(slot) => (slot, self.constant(0)),
-                Address::Indexed { base, index } => (base, index),
-            };
+            let (base, index) = self.indexed(address);
             self.emit(Op::Touch { base, index, words });
+        }
+    }
+
+    fn indexed(&mut self, address: Address) -> (Slot, Slot) {
+        match address {
+            Address::Fixed(slot) => (slot, self.constant(0)),
+            Address::Indexed { base, index } => (base, index),
         }
     }
 
@@ -296,11 +305,7 @@ impl Assembler<'_> {
         } else {
             arguments.iter().for_each(|(to, argument)| self.value_into(argument, *to));
         }
-        let callee = self.functions[function];
-        if !callee.is_empty {
-            self.emit(Op::Call { target: callee.start, link: callee.link });
-        }
-        callee.result
+        self.invoke(function)
     }
 }
 

@@ -131,7 +131,7 @@ impl State<'_> {
             let mut returned = None;
             match statement {
                 Statement::Evaluate(term) => drop(self.word(term)?),
-                Statement::Clear(slots) => self.memory[slots.start as usize..slots.end as usize].fill(0),
+                Statement::Clear { first, words } => self.memory[*first as usize..][..*words as usize].fill(0),
                 Statement::If(condition, then, otherwise) => {
                     let taken = if self.holds(condition)? { then } else { otherwise };
                     returned = self.execute(taken)?;

@@ -1,0 +1,223 @@
+//! Lets processes that differ only in their constants and variables share one copy of their code.
+//!
+//! A large model is mostly many instances of a few shapes. With code of its own for each, it outgrows the processor's
+//! caches, and every step gets slower. So what differs between the members of a class is moved into a few words for
+//! each, its *frame*, which the shared code reads from fixed registers.
+
+use std::collections::HashMap;
+
+use utran_automata::model::{Function, Place, Process, Slot, Statement, Storage, Term};
+use utran_automata::{Model, Name, Operator};
+
+use crate::bytecode::FRAME_WORDS;
+use crate::dependencies::Dependencies;
+
+pub struct Class {
+    pub code: Code,
+    /// Each with its frame.
+    pub members: Vec<(usize, Vec<i64>)>,
+}
+
+/// A process and its own functions.
+#[derive(Clone, PartialEq)]
+pub struct Code {
+    pub process: Process,
+    pub functions: Vec<Function>,
+}
+
+/// Where two processes of one shape may differ.
+enum Part<'a> {
+    Number(&'a mut Term),
+    Place(&'a mut Place),
+    ScratchSlot(&'a mut Slot),
+    Function(&'a mut usize),
+}
+
+/// The numbers and the addresses in a process, in the order of its parts.
+type Row = Vec<i64>;
+
+/// `frame` is the first of the registers that hold a frame.
+pub fn classes(model: &Model, dependencies: &Dependencies, frame: Slot) -> Vec<Class> {
+    let mut shapes: Vec<(Code, Vec<(usize, Row)>)> = Vec::new();
+    let mut by_size = HashMap::<_, Vec<usize>>::new();
+    for (number, process) in model.processes.iter().enumerate() {
+        let (shape, row) = shape(model, dependencies, number);
+        // Comparing with only the latest few keeps the work linear.
+        let similar = by_size.entry((process.edges.len(), row.len())).or_default();
+        match similar.iter().rev().take(16).find(|&&known| shapes[known].0 == shape) {
+            Some(&known) => shapes[known].1.push((number, row)),
+            None => {
+                similar.push(shapes.len());
+                shapes.push((shape, vec![(number, row)]));
+            }
+        }
+    }
+    let classes = shapes.into_iter().flat_map(|(_, members)| match generalise(model, &members, frame) {
+        Some(class) => vec![class],
+        None => members.chunks(1).filter_map(|alone| generalise(model, alone, frame)).collect(),
+    });
+    classes.collect()
+}
+
+fn is_scratch(model: &Model, place: &Place) -> bool {
+    place.variable.is_some_and(|variable| model.variables[variable].storage == Storage::Scratch)
+}
+
+/// The process with everything blanked that may differ, and what stood in the blanks.
+fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Row) {
+    let (original, mut code, mut row) = (&model.processes[number], Code::of(model, number), Row::new());
+    // The members of a class use the scratch slots and the functions of its first, so only their order matters.
+    let relative = |slot: Slot| if original.slots.contains(&slot) { !(slot - original.slots.start) } else { slot };
+    code.for_each_part(&mut |part| match part {
+        Part::Number(term) => row.push(match term {
+            Term::Real(value) => std::mem::take(value).to_bits() as i64,
+            Term::Int(value) => std::mem::take(value),
+            _ => 0,
+        }),
+        Part::Place(place) if is_scratch(model, place) => {
+            (place.variable, place.base) = (None, place.base - i64::from(original.slots.start))
+        }
+        Part::Place(place) => {
+            row.push(std::mem::take(&mut place.base));
+            place.variable = Some(dependencies.must_note(place).into());
+        }
+        Part::ScratchSlot(slot) => *slot = relative(*slot),
+        Part::Function(function) if original.functions.contains(function) => {
+            *function = !(*function - original.functions.start)
+        }
+        Part::Function(_) => {}
+    });
+    let Process { locations, edges, .. } = &mut code.process;
+    locations.iter_mut().for_each(|location| location.name = Name::default());
+    edges.iter_mut().for_each(|edge| edge.origin = None);
+    code.process = Process { locations: std::mem::take(locations), edges: std::mem::take(edges), ..Process::default() };
+    (code, row)
+}
+
+/// The code of the first member, reading from the frame wherever the members differ, if a frame can hold all that.
+fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Class> {
+    let mut code = Code::of(model, members[0].0);
+    let (mut columns, mut position) = (Vec::<Row>::new(), 0);
+    let mut next_column = || {
+        position += 1;
+        let column = || members.iter().map(|(_, row)| row[position - 1]);
+        column().any(|word| word != members[0].1[position - 1]).then(|| column().collect::<Row>())
+    };
+    // An address can use any word of the frame that differs in the same way, such as the number of a work unit.
+    let mut word_for = |column: Row, may_shift: bool| {
+        let fits = |known: &Row| {
+            let shift = if may_shift { column[0].wrapping_sub(known[0]) } else { 0 };
+            known.iter().zip(&column).all(|(known, word)| known.wrapping_add(shift) == *word)
+        };
+        let word = columns.iter().position(fits).unwrap_or(columns.len());
+        columns.extend((word == columns.len()).then_some(column));
+        (Term::Load(Place { variable: None, base: i64::from(frame) + word as i64, index: None }), columns[word][0])
+    };
+    code.for_each_part(&mut |part| match part {
+        Part::Number(term) if let Some(column) = next_column() => *term = word_for(column, false).0,
+        Part::Place(place)
+            if !is_scratch(model, place)
+                && let Some(column) = next_column() =>
+        {
+            let (word, value) = word_for(column, true);
+            place.base -= value;
+            place.index = Some(
+                place
+                    .index
+                    .take()
+                    .into_iter()
+                    .fold(word, |word, index| Term::Integer(Operator::Add, [*index, word].into()))
+                    .into(),
+            );
+        }
+        _ => {}
+    });
+    let frames =
+        members.iter().enumerate().map(|(n, (member, _))| (*member, columns.iter().map(|column| column[n]).collect()));
+    (columns.len() <= FRAME_WORDS).then(|| Class { code, members: frames.collect() })
+}
+
+impl Code {
+    /// A fixed channel becomes an address, so that it may differ as one does.
+    fn of(model: &Model, number: usize) -> Self {
+        let mut process = model.processes[number].clone();
+        for sync in process.edges.iter_mut().filter_map(|edge| edge.sync.as_mut()) {
+            if let Term::Int(base) = sync.channel {
+                sync.channel = Term::Address(Place { variable: None, base, index: None });
+            }
+        }
+        Self { functions: model.functions[process.functions.clone()].to_vec(), process }
+    }
+
+    fn for_each_part(&mut self, visit: &mut impl FnMut(Part)) {
+        self.functions.iter_mut().for_each(|function| statement_parts(&mut function.body, visit));
+        for location in &mut self.process.locations {
+            location.invariant.iter_mut().chain(&mut location.rate).for_each(|term| parts(term, visit));
+        }
+        for edge in &mut self.process.edges {
+            edge.selects.iter_mut().for_each(|select| visit(Part::ScratchSlot(&mut select.slot)));
+            let channel = edge.sync.as_mut().map(|sync| &mut sync.channel);
+            edge.guard
+                .iter_mut()
+                .chain(channel)
+                .chain(&mut edge.updates)
+                .chain(&mut edge.weight)
+                .for_each(|term| parts(term, visit));
+        }
+    }
+}
+
+fn statement_parts(statements: &mut [Statement], visit: &mut impl FnMut(Part)) {
+    for statement in statements {
+        match statement {
+            Statement::Evaluate(term) | Statement::Return(Some(term)) => parts(term, visit),
+            Statement::Clear { first, .. } => visit(Part::ScratchSlot(first)),
+            Statement::If(condition, then, otherwise) => {
+                parts(condition, visit);
+                [then, otherwise].into_iter().for_each(|branch| statement_parts(branch, visit));
+            }
+            Statement::Loop { condition, body, .. } => {
+                parts(condition, visit);
+                statement_parts(body, visit);
+            }
+            Statement::Return(None) | Statement::NoReturn => {}
+        }
+    }
+}
+
+fn parts(term: &mut Term, visit: &mut impl FnMut(Part)) {
+    match term {
+        Term::Int(_) | Term::Real(_) => visit(Part::Number(term)),
+        Term::At { .. } => {}
+        Term::Load(place) | Term::Address(place) | Term::Clock(place) => place_parts(place, visit),
+        Term::Within { value: inner, .. } | Term::ToReal(inner) | Term::Truncate(inner) | Term::Not(inner) => {
+            parts(inner, visit)
+        }
+        Term::Integer(_, pair) | Term::CompareReals(_, pair) | Term::And(pair) | Term::Or(pair) => {
+            pair.iter_mut().for_each(|term| parts(term, visit))
+        }
+        Term::Conditional(three) => three.iter_mut().for_each(|term| parts(term, visit)),
+        Term::Math(_, terms) | Term::Sequence(terms) => terms.iter_mut().for_each(|term| parts(term, visit)),
+        Term::Bound { clock: place, limit: inner, .. } | Term::Store(place, inner) | Term::SetClock(place, inner) => {
+            parts(inner, visit);
+            place_parts(place, visit);
+        }
+        Term::Copy { to, from, .. } => [to, from].into_iter().for_each(|place| place_parts(place, visit)),
+        Term::Quantified(_, counter, body) => {
+            visit(Part::ScratchSlot(&mut counter.slot));
+            parts(body, visit);
+        }
+        Term::Call(function, arguments) => {
+            visit(Part::Function(function));
+            for (slot, argument) in arguments {
+                visit(Part::ScratchSlot(slot));
+                parts(argument, visit);
+            }
+        }
+    }
+}
+
+fn place_parts(place: &mut Place, visit: &mut impl FnMut(Part)) {
+    place.index.iter_mut().for_each(|index| parts(index, visit));
+    visit(Part::Place(place));
+}
