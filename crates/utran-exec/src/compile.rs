@@ -111,14 +111,15 @@ impl<'a> Assembler<'a> {
         let timing = self.timing(location, &outputs);
         // A guest may be asked at any time, and not only when its delay has ended.
         let guard_is_known = matches!(timing, Timing::Between { .. }) && !is_guest;
+        let is_fixed = |edge: &model::Edge| edge.weight.is_none() && self.fixed_channel(edge).is_some();
         let choice = match outputs[..] {
             [] => Choice::None,
-            [only]
-                if only.weight.is_none()
-                    && self.fixed_channel(only).is_some()
-                    && (only.guard.is_none() || guard_is_known) =>
+            [only] if is_fixed(only) && (only.guard.is_none() || guard_is_known) => Choice::Only(first_output),
+            [only @ model::Edge { guard: Some(Term::Load(flag)), .. }]
+                if is_fixed(only)
+                    && let Some(flag) = self.offset(flag) =>
             {
-                Choice::Only(first_output)
+                Choice::OnlyIf(first_output, flag)
             }
             _ => Choice::Offered(self.routine(|this| {
                 (first_output..).zip(&outputs).for_each(|(id, edge)| this.offer(id, edge, location.kind))
@@ -135,7 +136,19 @@ impl<'a> Assembler<'a> {
             self.program.edges.push(Edge { target, channel, offer, update });
         }
         let receives = first_input..self.program.edges.len() as u32;
-        Location { kind: location.kind, stage: location.stage, is_watched: false, timing, choice, receives }
+        let declarations: BTreeSet<_> =
+            inputs.iter().filter_map(|edge| Some(edge.sync.as_ref()?.declaration)).collect();
+        let has_no_offers = self.program.edges[first_input as usize..].iter().all(|edge| edge.offer.is_empty());
+        let receives_plainly = has_no_offers && declarations.len() == inputs.len();
+        Location {
+            kind: location.kind,
+            stage: location.stage,
+            is_watched: false,
+            timing,
+            choice,
+            receives_plainly,
+            receives,
+        }
     }
 
     /// The channel, if there is only one way to take the edge.

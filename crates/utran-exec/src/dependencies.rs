@@ -40,9 +40,8 @@ impl Dependencies {
         let function_reads = function_reads(model);
         let mut watchers = BTreeMap::<Read, BTreeSet<Watcher>>::new();
         for (number, process) in model.processes.iter().enumerate() {
-            // What is committed is looked at afresh at every step.
-            let waits = |kind| matches!(kind, LocationKind::Normal | LocationKind::Urgent);
-            for (location, waiting) in (0..).zip(&process.locations).filter(|(_, at)| waits(at.kind)) {
+            // Where no time passes there is no delay to keep: an engine looks at those processes afresh.
+            for (location, waiting) in (0..).zip(&process.locations).filter(|(_, at)| at.kind == LocationKind::Normal) {
                 let outputs = waiting.edges.iter().map(|&edge| &process.edges[edge]).filter(|edge| !edge.receives());
                 let terms =
                     outputs.filter_map(|edge| edge.guard.as_ref()).chain(&waiting.invariant).chain(&waiting.rate);

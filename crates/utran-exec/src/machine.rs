@@ -1,11 +1,14 @@
-//! One state of a program, and the interpreter that changes it.
+//! One state of a program, and what engines do with it.
+
+mod interpret;
 
 use std::ops::Range;
 
+use utran_automata::Fault;
 use utran_automata::model::Slot;
-use utran_automata::{Fault, Math};
 
-use crate::bytecode::{FRAME_WORDS, Op, Pc, Record, Registers, Routine};
+use self::interpret::Cursor;
+use crate::bytecode::{FRAME_WORDS, Op, Record, Registers, Routine};
 use crate::random::RunKey;
 use crate::{Grid, Limit, Offset, Program, Watcher, Window};
 
@@ -13,6 +16,7 @@ use crate::{Grid, Limit, Offset, Program, Watcher, Window};
 const FUEL: u32 = 500_000_000;
 /// Large arrays are put back in pieces of this many words.
 const PAGE: usize = 8;
+const NO_PROCESS: u32 = u32::MAX;
 
 /// An enabled edge.
 #[derive(Debug, Clone, Copy)]
@@ -25,8 +29,11 @@ pub struct Offer {
 
 pub struct Machine<'a> {
     program: &'a Program,
+    /// Its length is a power of two.
     memory: Vec<i64>,
     registers: Registers,
+    /// The process whose frame is in the registers.
+    framed: u32,
     pub now: f64,
     pub grid: Grid,
     pub key: RunKey,
@@ -46,10 +53,13 @@ type Outcome<T = ()> = Result<T, Box<Fault>>;
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program, grid: Grid) -> Self {
+        let mut memory = vec![0; program.memory.len().next_power_of_two()];
+        memory[..program.memory.len()].copy_from_slice(&program.memory);
         Self {
             program,
-            memory: program.memory.clone(),
+            memory,
             registers: program.registers,
+            framed: NO_PROCESS,
             now: 0.0,
             grid,
             key: RunKey::default(),
@@ -73,12 +83,12 @@ impl<'a> Machine<'a> {
         {
             self.memory[range.clone()].copy_from_slice(&initial[range]);
         }
-        (self.now, self.key) = (0.0, key);
+        (self.now, self.key, self.framed) = (0.0, key, NO_PROCESS);
     }
 
     /// It starts with the model's own slots.
     pub fn memory(&self) -> &[i64] {
-        &self.memory
+        &self.memory[..self.program.memory.len()]
     }
 
     #[inline]
@@ -89,6 +99,11 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn number(&self, process: u32, Offset { base, word }: Offset) -> u32 {
         base.wrapping_add(self.word(process, word.into()) as u32)
+    }
+
+    #[inline]
+    pub fn is_set(&self, process: u32, flag: Offset) -> bool {
+        self.memory[self.number(process, flag) as usize] != 0
     }
 
     #[inline]
@@ -118,15 +133,17 @@ impl<'a> Machine<'a> {
 
     /// One of the offers, each as likely as the next, from the stream of the process's moves.
     #[inline]
-    pub fn any_offer(&mut self, process: u32) -> Option<Offer> {
-        match self.offers[..] {
-            [] => None,
-            [only] => Some(only),
-            _ => {
-                let stream = &mut self.memory[self.registers.record(process) + Record::MOVES];
-                Some(self.offers[self.key.below(self.offers.len(), stream)])
-            }
+    pub fn any_offer(&mut self, process: u32) -> Option<&Offer> {
+        if self.offers.len() <= 1 {
+            return self.offers.first();
         }
+        self.offers
+            .get(self.key.below(self.offers.len(), &mut self.memory[self.registers.record(process) + Record::MOVES]))
+    }
+
+    #[inline]
+    pub fn has_touched(&self) -> bool {
+        !self.touched.is_empty()
     }
 
     /// Who depends on one more of the slots that have been written.
@@ -139,7 +156,7 @@ impl<'a> Machine<'a> {
         Some(self.program.dependencies.watchers(slot))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, code: Routine, process: u32, choice: i64) -> Outcome {
         self.memory[self.registers.choice as usize] = choice;
         self.run(code, process)
@@ -155,139 +172,31 @@ impl<'a> Machine<'a> {
         self.run(code, process).map(|()| self.stay)
     }
 
+    #[inline(always)]
     pub fn run(&mut self, routine: Routine, process: u32) -> Outcome {
-        let (code, mut pc, mut fuel) = (&self.program.code[..routine.end as usize], routine.start as usize, FUEL);
-        let (memory, record) = (self.memory.as_mut_slice(), self.registers.record(process));
-        if routine.has_frame {
-            let (registers, records) = memory.split_at_mut(record);
+        let record = self.registers.record(process);
+        if routine.has_frame && std::mem::replace(&mut self.framed, process) != process {
+            let (registers, records) = self.memory.split_at_mut(record);
             registers[self.registers.frame as usize..][..FRAME_WORDS]
                 .copy_from_slice(&records[Record::FRAME..Record::WORDS]);
         }
-        macro_rules! at {
-            ($slot:expr) => {
-                memory[$slot as usize]
-            };
-            ($base:expr, $index:expr) => {
-                memory[$base.wrapping_add(at!($index) as Slot) as usize]
-            };
-        }
-        macro_rules! real {
-            ($slot:expr) => {
-                f64::from_bits(at!($slot) as u64)
-            };
-        }
-        macro_rules! jump_if {
-            ($condition:expr, $target:expr) => {
-                if $condition {
-                    pc = $target as usize;
-                    fuel -= 1;
-                    if fuel == 0 {
-                        return Err(fault(Fault::EndlessLoop));
-                    }
+        let code = &self.program.code[..routine.end as usize];
+        let mut cursor = Cursor { pc: routine.start as usize, fuel: FUEL };
+        while cursor.pc < code.len() {
+            cursor = interpret::common(code, &mut self.memory, (self.now, self.grid), cursor);
+            match code.get(cursor.pc) {
+                None => break,
+                Some(&Op::Offer { edge, channel, value }) => {
+                    self.offers.push(Offer {
+                        edge,
+                        channel: self.memory[channel as usize] as u32,
+                        value: self.memory[value as usize],
+                    });
+                    cursor.pc += 1;
                 }
-            };
-        }
-        macro_rules! check {
-            ($value:expr, $low:expr, $high:expr) => {
-                if $value < i64::from($low) || $value > i64::from($high) {
-                    return Err(out_of_range(self.program, pc - 1, $value, $low, $high));
-                }
-            };
-        }
-        while let Some(op) = code.get(pc) {
-            pc += 1;
-            match *op {
-                Op::Set { to, value } => at!(to) = value.into(),
-                Op::Move { to, from } => at!(to) = at!(from),
-                Op::Load { to, base, index } => at!(to) = at!(base, index),
-                Op::Store { base, index, from } => at!(base, index) = at!(from),
-                Op::Put { base, index, value } => at!(base, index) = value.into(),
-                Op::SetTwo { values, to } => (at!(to[0]), at!(to[1])) = (values[0].into(), values[1].into()),
-                Op::PutTwo { values, bases, index } => {
-                    at!(bases[0], index) = values[0].into();
-                    at!(bases[1], index) = values[1].into();
-                }
-                Op::Copy { to, from, words } => {
-                    let (to, from) = (at!(to) as usize, at!(from) as usize);
-                    memory.copy_within(from..from + words as usize, to);
-                }
-                Op::Clear { first, words } => memory[first as usize..][..words as usize].fill(0),
-                Op::Touch { base, index, words } => {
-                    let first = base.wrapping_add(at!(index) as Slot);
-                    self.touched.extend(first..first + words);
-                }
-
-                Op::Add { to, a, b } => at!(to) = at!(a) + at!(b),
-                Op::Subtract { to, a, b } => at!(to) = at!(a) - at!(b),
-                Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(fault)?,
-                Op::Check { slot, low, high } => check!(at!(slot), low, high),
-                Op::Bump { by, slot, low, high } => {
-                    let value = at!(slot) + i64::from(by);
-                    check!(value, low, high);
-                    at!(slot) = value;
-                }
-
-                Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
-                Op::Truncate { to, from } => at!(to) = Math::truncate(real!(from)).map_err(fault)?,
-                Op::Math { function, to, a, b } => {
-                    let arguments = [real!(a), real!(b), real!(self.registers.third)];
-                    at!(to) = word(
-                        function
-                            .apply(arguments, || self.key.uniform(&mut memory[record + Record::UPDATES]))
-                            .map_err(fault)?,
-                    );
-                }
-
-                Op::Elapsed { to, origin } => at!(to) = word(self.now - real!(origin)),
-                Op::Origin { value, .. } if real!(value) < 0.0 => return Err(fault(Fault::NegativeClock)),
-                Op::Origin { to, value } => at!(to) = word(self.now - self.grid.snap(real!(value))),
-                Op::Restart { base, index } => at!(base, index) = word(self.now),
-
-                Op::Jump { target } => jump_if!(true, target),
-                Op::JumpIfEqual { a, b, target } => jump_if!(at!(a) == at!(b), target),
-                Op::JumpIfNotEqual { a, b, target } => jump_if!(at!(a) != at!(b), target),
-                Op::JumpIfLess { a, b, target } => jump_if!(at!(a) < at!(b), target),
-                Op::JumpIfAtMost { a, b, target } => jump_if!(at!(a) <= at!(b), target),
-                Op::JumpIfAt { zero, base, index, target } => jump_if!((at!(base, index) == 0) == zero, target),
-                Op::JumpIfReals { op, a, b, target } => jump_if!(op.compare(real!(a), real!(b)), target),
-                Op::JumpIfClock { op, origin, limit, target } => {
-                    jump_if!(op.compare(self.now - real!(origin), self.grid.snap(real!(limit))), target);
-                }
-                Op::Call { target, link } => at!(link) = std::mem::replace(&mut pc, target as usize) as i64,
-                Op::Return { link } => pc = at!(link) as usize,
-                Op::NoReturn => return Err(fault(Fault::NoReturn)),
-
-                Op::Offer { edge, channel, value } => {
-                    self.offers.push(Offer { edge, channel: at!(channel) as u32, value: at!(value) })
-                }
-                Op::OpenWindow => self.window = Window::starting(self.now),
-                Op::Narrow { op, origin, limit } => {
-                    self.window = self.grid.narrow(self.window, real!(origin), op, real!(limit))
-                }
-                Op::CloseInvariant => self.stay.latest = self.window.latest,
-                Op::CloseGuard => {
-                    if self.window.earliest <= self.window.latest {
-                        self.stay.earliest = self.stay.earliest.min(self.window.earliest);
-                    }
-                }
+                Some(_) => cursor = self.rare(cursor, record)?,
             }
         }
         Ok(())
     }
-}
-
-#[inline]
-fn word(real: f64) -> i64 {
-    real.to_bits() as i64
-}
-
-#[cold]
-fn fault(fault: Fault) -> Box<Fault> {
-    fault.into()
-}
-
-#[cold]
-fn out_of_range(program: &Program, pc: usize, value: i64, low: i32, high: i32) -> Box<Fault> {
-    let subject = program.subjects.get(&(pc as Pc)).map(ToString::to_string).unwrap_or_default();
-    Fault::OutOfRange { subject, value, low: low.into(), high: high.into() }.into()
 }

@@ -39,6 +39,8 @@ pub struct Location {
     pub is_watched: bool,
     pub timing: Timing,
     pub choice: Choice,
+    /// No receiving edge has an offer, and no two can have the same channel.
+    pub receives_plainly: bool,
     /// The edges that receive.
     pub receives: Range<u32>,
 }
@@ -81,6 +83,8 @@ pub enum Choice {
     None,
     /// One that is enabled whenever the timing is right.
     Only(u32),
+    /// One that is enabled while a flag is set, as is usual for what was a handshake.
+    OnlyIf(u32, Offset),
     /// One of those that the code offers.
     Offered(Routine),
 }

@@ -6,7 +6,7 @@
 
 use utran_automata::{Fault, LocationKind};
 use utran_exec::random::{RunKey, Stream};
-use utran_exec::{Choice, Edge, Grid, Limit, Location, Machine, Offer, Program, Timing, Watcher, Window};
+use utran_exec::{Choice, Edge, Grid, Limit, Location, Machine, Offer, Program, Routine, Timing, Watcher, Window};
 
 use crate::agenda::{Agenda, COMMITTED, DUE, Rank, STUCK};
 use crate::{Horizon, Problem, RunError, Simulator};
@@ -30,12 +30,16 @@ pub struct Move {
 /// Kept from one run to the next, so that no run allocates.
 pub struct Run<'a> {
     program: &'a Program,
+    locations: &'a [Location],
+    edges: &'a [Edge],
     horizon: Horizon,
     pub machine: Machine<'a>,
     agenda: Agenda,
     /// Processes that need a delay once no process is committed. Some may have moved on since.
     undrawn: Vec<u32>,
-    receivers: Vec<(u32, Offer)>,
+    /// Those in urgent locations that found no edge enabled. Any step may change that.
+    blocked: Vec<u32>,
+    receivers: Vec<Part>,
     /// Goals that the current step may have made true.
     unsure: Vec<u32>,
     timed_ties: i64,
@@ -44,6 +48,14 @@ pub struct Run<'a> {
     pub steps: u64,
     /// Recorded only if this is set.
     pub moves: Option<Vec<Move>>,
+}
+
+/// What one process does in a step.
+#[derive(Clone, Copy)]
+struct Part {
+    process: u32,
+    edge: u32,
+    choice: u32,
 }
 
 /// With the process that it happened to.
@@ -64,10 +76,13 @@ impl<'a> Run<'a> {
     pub fn new(Simulator { program, horizon }: &'a Simulator) -> Self {
         Self {
             program,
+            locations: &program.locations,
+            edges: &program.edges,
             horizon: *horizon,
             machine: Machine::new(program, Grid::new(horizon.time)),
             agenda: Agenda::new(program.first_locations.len()),
             undrawn: Vec::new(),
+            blocked: Vec::new(),
             receivers: Vec::new(),
             unsure: Vec::new(),
             timed_ties: 0,
@@ -96,11 +111,12 @@ impl<'a> Run<'a> {
         self.machine.reset(key);
         self.agenda.clear();
         self.undrawn.clear();
+        self.blocked.clear();
         self.seen.fill(false);
         (self.timed_ties, self.committed_ties, self.steps) =
             (Stream::TimedTies.start(), Stream::CommittedTies.start(), 0);
         for (process, &first) in (0..).zip(&self.program.first_locations) {
-            self.arrive(process, &self.program.locations[first as usize]);
+            self.arrive(process, &self.locations[first as usize]);
         }
         self.unsure.clear();
         self.unsure.extend(0..self.program.goals.len() as u32);
@@ -108,7 +124,7 @@ impl<'a> Run<'a> {
     }
 
     fn finish(&mut self, stop: &dyn Fn() -> bool) -> Outcome<bool> {
-        let max_at_once = MAX_STEPS_AT_ONCE + MAX_STEPS_AT_ONCE_AN_EDGE * self.program.edges.len() as u64;
+        let max_at_once = MAX_STEPS_AT_ONCE + MAX_STEPS_AT_ONCE_AN_EDGE * self.edges.len() as u64;
         let mut steps_before_instant = 0;
         loop {
             if !self.agenda.present(COMMITTED).is_empty() {
@@ -158,7 +174,7 @@ impl<'a> Run<'a> {
 
     #[inline]
     fn location(&self, process: u32) -> &'a Location {
-        &self.program.locations[self.machine.location(process) as usize]
+        &self.locations[self.machine.location(process) as usize]
     }
 
     #[inline]
@@ -166,7 +182,10 @@ impl<'a> Run<'a> {
         if !self.step(process)? {
             self.agenda.remove(process);
             match self.location(process).timing {
-                Timing::AtOnce => self.agenda.add_now(process, STUCK),
+                Timing::AtOnce => {
+                    self.agenda.add_now(process, STUCK);
+                    self.blocked.push(process);
+                }
                 // Its delay has ended between the windows of two guards.
                 _ => self.undrawn.push(process),
             }
@@ -198,105 +217,135 @@ impl<'a> Run<'a> {
         let mut untried: Vec<_> = guests.chain(self.agenda.present(COMMITTED).iter().copied()).collect();
         while !untried.is_empty() {
             let process = untried.swap_remove(self.machine.key.below(untried.len(), &mut self.committed_ties));
-            self.collect_offers(process, self.location(process).choice)?;
+            self.machine.offers.clear();
+            match self.location(process).choice {
+                Choice::None => {}
+                Choice::OnlyIf(_, flag) if !self.machine.is_set(process, flag) => {}
+                Choice::Only(edge) | Choice::OnlyIf(edge, _) => {
+                    self.machine.offers.push(Offer { edge, channel: self.channel(process, edge), value: 0 })
+                }
+                Choice::Offered(code) => self.collect_offers(process, code)?,
+            }
             let mut allowed = Vec::new();
             for offer in std::mem::take(&mut self.machine.offers) {
                 self.find_receivers(process, offer.channel)?;
-                let mut involved = self.receivers.iter().map(|(receiver, _)| *receiver).chain([process]);
+                let mut involved = self.receivers.iter().map(|receiver| receiver.process).chain([process]);
                 allowed.extend(involved.any(|process| is_committed(self, process)).then_some(offer));
             }
             self.machine.offers = allowed;
-            if let Some(offer) = self.machine.any_offer(process) {
-                return self.fire(process, offer);
+            if let Some(&Offer { edge, channel, value }) = self.machine.any_offer(process) {
+                return self.fire(Part { process, edge, choice: value as u32 }, channel);
             }
         }
         Err(failure(self.agenda.present(COMMITTED)[0], Problem::TimeLock))
     }
 
     /// Whether the process had an enabled edge to take.
-    #[inline]
     fn step(&mut self, process: u32) -> Outcome<bool> {
-        let offer = match self.location(process).choice {
-            Choice::Only(edge) => self.plain_offer(process, edge),
-            choice => {
-                self.collect_offers(process, choice)?;
+        let (edge, channel, choice) = match self.location(process).choice {
+            Choice::None => return Ok(false),
+            Choice::OnlyIf(_, flag) if !self.machine.is_set(process, flag) => return Ok(false),
+            Choice::Only(edge) | Choice::OnlyIf(edge, _) => (edge, self.channel(process, edge), 0),
+            Choice::Offered(code) => {
+                self.collect_offers(process, code)?;
                 let Some(offer) = self.machine.any_offer(process) else { return Ok(false) };
-                offer
+                (offer.edge, offer.channel, offer.value as u32)
             }
         };
-        self.fire(process, offer).map(|()| true)
+        self.fire(Part { process, edge, choice }, channel).map(|()| true)
     }
 
     #[inline]
-    fn plain_offer(&self, process: u32, edge: u32) -> Offer {
-        Offer { edge, channel: self.machine.number(process, self.program.edges[edge as usize].channel), value: 0 }
+    fn channel(&self, process: u32, edge: u32) -> u32 {
+        self.machine.number(process, self.edges[edge as usize].channel)
     }
 
-    #[inline]
-    fn collect_offers(&mut self, process: u32, choice: Choice) -> Outcome {
+    #[inline(always)]
+    fn collect_offers(&mut self, process: u32, code: Routine) -> Outcome {
         self.machine.offers.clear();
-        match choice {
-            Choice::None => {}
-            Choice::Only(edge) => self.machine.offers.push(self.plain_offer(process, edge)),
-            Choice::Offered(code) => self.machine.run(code, process).map_err(blame(process))?,
-        }
-        Ok(())
+        self.machine.run(code, process).map_err(blame(process))
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_receivers(&mut self, sender: u32, channel: u32) -> Outcome {
         self.receivers.clear();
         if channel == Edge::NO_CHANNEL {
             return Ok(());
         }
         for &process in self.program.listeners(channel).iter().filter(|&&process| process != sender) {
-            self.machine.offers.clear();
-            for edge in self.location(process).receives.clone() {
-                let input = &self.program.edges[edge as usize];
-                match self.machine.number(process, input.channel) {
-                    Edge::NO_CHANNEL => {
-                        self.machine.run(input.offer, process).map_err(blame(process))?;
-                        self.machine.offers.retain(|offer| offer.channel == channel);
-                    }
-                    other if other != channel => {}
-                    _ if input.offer.is_empty() => self.machine.offers.push(Offer { edge, channel, value: 0 }),
-                    _ => self.machine.run(input.offer, process).map_err(blame(process))?,
-                }
-            }
-            if let Some(offer) = self.machine.any_offer(process) {
-                self.receivers.push((process, offer));
+            let location = self.location(process);
+            if location.receives_plainly {
+                let edge = location.receives.clone().find(|&edge| self.channel(process, edge) == channel);
+                self.receivers.extend(edge.map(|edge| Part { process, edge, choice: 0 }));
+            } else {
+                self.offer_to_receive(process, channel)?;
             }
         }
         Ok(())
     }
 
-    /// All guards see the old state. Then the sender moves, and then the receivers in their order.
-    #[inline]
-    fn fire(&mut self, sender: u32, offer: Offer) -> Outcome {
-        self.find_receivers(sender, offer.channel)?;
-        self.take(sender, offer, true)?;
-        for n in 0..self.receivers.len() {
-            let (receiver, offer) = self.receivers[n];
-            self.take(receiver, offer, false)?;
+    #[inline(never)]
+    fn offer_to_receive(&mut self, process: u32, channel: u32) -> Outcome {
+        self.machine.offers.clear();
+        for edge in self.location(process).receives.clone() {
+            let code = self.edges[edge as usize].offer;
+            match self.channel(process, edge) {
+                Edge::NO_CHANNEL => {
+                    self.machine.run(code, process).map_err(blame(process))?;
+                    self.machine.offers.retain(|offer| offer.channel == channel);
+                }
+                other if other != channel => {}
+                _ if code.is_empty() => self.machine.offers.push(Offer { edge, channel, value: 0 }),
+                _ => self.machine.run(code, process).map_err(blame(process))?,
+            }
         }
+        if let Some(offer) = self.machine.any_offer(process) {
+            self.receivers.push(Part { process, edge: offer.edge, choice: offer.value as u32 });
+        }
+        Ok(())
+    }
+
+    /// All guards see the old state. Then the sender moves, and then the receivers in their order.
+    #[inline(always)]
+    fn fire(&mut self, sender: Part, channel: u32) -> Outcome {
+        self.find_receivers(sender.process, channel)?;
+        self.take(sender, true)?;
+        for n in 0..self.receivers.len() {
+            self.take(self.receivers[n], false)?;
+        }
+        if self.machine.has_touched() || !self.unsure.is_empty() || !self.blocked.is_empty() {
+            self.follow_up()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Looks again at whatever the step may have changed.
+    #[inline(never)]
+    fn follow_up(&mut self) -> Outcome {
         while let Some(watchers) = self.machine.next_touched() {
             watchers.iter().for_each(|&watcher| self.wake(watcher));
         }
-        if self.unsure.is_empty() { Ok(()) } else { self.judge() }
+        while let Some(process) = self.blocked.pop() {
+            if self.location(process).kind == LocationKind::Urgent {
+                self.redraw(process);
+            }
+        }
+        self.judge()
     }
 
     #[inline(always)]
-    fn take(&mut self, process: u32, offer: Offer, leads: bool) -> Outcome {
-        let Edge { target, update, .. } = self.program.edges[offer.edge as usize];
+    fn take(&mut self, Part { process, edge, choice }: Part, leads: bool) -> Outcome {
+        let Edge { target, update, .. } = self.edges[edge as usize];
         if let Some(moves) = &mut self.moves {
-            let edge = self.program.edge_positions[offer.edge as usize];
-            moves.push(Move { time: self.machine.now, process: process as usize, edge, choice: offer.value, leads });
+            let edge = self.program.edge_positions[edge as usize];
+            moves.push(Move { time: self.machine.now, process: process as usize, edge, choice: choice.into(), leads });
         }
         if !update.is_empty() {
-            self.machine.update(update, process, offer.value).map_err(blame(process))?;
+            self.machine.update(update, process, choice.into()).map_err(blame(process))?;
         }
         let source = self.machine.move_to(process, target);
-        let [left, entered] = [source, target].map(|location| &self.program.locations[location as usize]);
+        let [left, entered] = [source, target].map(|location| &self.locations[location as usize]);
         if left.is_watched || entered.is_watched {
             self.unsure
                 .extend([source, target].into_iter().flat_map(|location| self.program.goals_at(process, location)));
@@ -304,22 +353,28 @@ impl<'a> Run<'a> {
         if entered.kind == LocationKind::Branchpoint {
             return self.branch(process, entered);
         }
-        self.agenda.remove(process);
-        self.arrive(process, entered);
+        if (left.kind, entered.kind) != (LocationKind::Committed, LocationKind::Committed) {
+            self.agenda.remove(process);
+            self.arrive(process, entered);
+        }
         Ok(())
     }
 
     #[inline(never)]
     fn branch(&mut self, process: u32, branchpoint: &Location) -> Outcome {
-        let edge = if let Choice::Only(edge) = branchpoint.choice {
-            edge
-        } else {
-            self.collect_offers(process, branchpoint.choice)?;
-            let share = self.machine.uniform(process);
-            let weights = self.machine.offers.iter().map(|offer| (offer.edge, f64::from_bits(offer.value as u64)));
-            by_weight(weights, share).ok_or_else(|| failure(process, Problem::BadOdds))?
+        let edge = match branchpoint.choice {
+            Choice::None | Choice::OnlyIf(..) => None,
+            Choice::Only(edge) => Some(edge),
+            Choice::Offered(code) => {
+                self.collect_offers(process, code)?;
+                let share = self.machine.uniform(process);
+                by_weight(
+                    self.machine.offers.iter().map(|offer| (offer.edge, f64::from_bits(offer.value as u64))),
+                    share,
+                )
+            }
         };
-        self.take(process, self.plain_offer(process, edge), false)
+        self.take(Part { process, edge: edge.ok_or_else(|| failure(process, Problem::BadOdds))?, choice: 0 }, false)
     }
 
     #[inline]
@@ -336,15 +391,18 @@ impl<'a> Run<'a> {
             Watcher::Delay { process, location }
                 if self.program.position(process, self.machine.location(process)) == location =>
             {
-                self.agenda.remove(process);
-                self.undrawn.push(process);
+                self.redraw(process)
             }
             Watcher::Delay { .. } => {}
             Watcher::Goal(goal) => self.unsure.push(goal),
         }
     }
 
-    #[inline(never)]
+    fn redraw(&mut self, process: u32) {
+        self.agenda.remove(process);
+        self.undrawn.push(process);
+    }
+
     fn judge(&mut self) -> Outcome {
         for goal in self.unsure.drain(..).map(|goal| goal as usize) {
             if !self.seen[goal] {
