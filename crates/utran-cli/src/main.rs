@@ -58,13 +58,15 @@ fn check(arguments: &arguments::Check, json: bool) -> Result<ExitCode, Failure> 
 
 fn simulate(spec: &Spec, arguments: &arguments::Check) -> Result<Report, utran::Error> {
     let (cancel, start) = (CancelToken::new(), Instant::now());
-    let on_interrupt = cancel.clone();
-    // Without a handler, Ctrl-C just ends the command.
-    let _ = ctrlc::set_handler(move || on_interrupt.cancel());
+    let mut on_interrupt = Some(cancel.clone());
     let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} runs, {eta} left");
     let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
 
     let mut check = Check::new().seed(arguments.seed).cancel_with(&cancel).on_progress(|progress| {
+        // Until runs are made there is nothing to show, so Ctrl-C just ends the command, as it does if this fails.
+        if let Some(cancel) = on_interrupt.take() {
+            let _ = ctrlc::set_handler(move || cancel.cancel());
+        }
         if start.elapsed() > LONG_WORK {
             bar.set_length(progress.total());
             bar.set_position(progress.done());

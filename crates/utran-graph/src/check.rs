@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
-use crate::{Action, Actor, Cause, Duration, Graph, Occurrence, Phenomenon, Recovery, Retry, Step, Transaction};
+use crate::{
+    Action, Actor, Cause, Duration, Graph, Occurrence, Phenomenon, Recovery, Retry, Step, Transaction, as_f64,
+};
 
 impl Graph {
     pub fn check(&self, diagnostics: &mut Diagnostics) {
@@ -19,6 +21,30 @@ impl Graph {
                 .for_each(|occurrence| self.check_occurrence(phenomenon, occurrence, diagnostics));
         }
         self.check_requirements(diagnostics);
+        self.check_horizon(diagnostics);
+    }
+
+    /// What lies beyond the horizon would hold unseen.
+    fn check_horizon(&self, diagnostics: &mut Diagnostics) {
+        let Some(horizon) = self.horizon(as_f64) else { return };
+        // The slack is for rounding: what falls on the horizon is within it.
+        let is_beyond = |time: f64| time > horizon * (1.0 + 1e-12);
+        for Actor { name, span, offset, deadline, .. } in &self.actors {
+            let first_release = as_f64(offset.shortest());
+            let message = if is_beyond(first_release) {
+                format!("the horizon ends before `{name}` is first released, so nothing about it is checked")
+            } else if deadline.is_some_and(|deadline| is_beyond(first_release + as_f64(deadline))) {
+                format!("the horizon ends before the first deadline of `{name}`, so no late job is seen")
+            } else {
+                continue;
+            };
+            diagnostics.push(Diagnostic::warning(
+                Code::Horizon,
+                *span,
+                message,
+                "set a longer one with `check { horizon … }`",
+            ));
+        }
     }
 
     /// A `forbid` that cannot match would hold for no good reason.
@@ -117,7 +143,7 @@ fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
             Code::EndlessRetry,
             handler.span,
             format!("`{}` could abort and be retried for ever while no time passes", transaction.name),
-            "pause between attempts with `retry after …`, limit them with `retry N`, or give a step a duration",
+            "give a step before the `abort` a duration or, in an `on_abort`, write `retry after …` or `retry N`",
         )),
         _ => Ok(()),
     }

@@ -110,6 +110,13 @@ pub struct Requirement {
 }
 
 impl Graph {
+    /// In the unit that `measure` converts a time to. `None` means until every job has ended.
+    pub fn horizon(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
+        let gaps = self.actors.iter().filter_map(|actor| actor.gap.as_ref());
+        let ten_of_the_longest = gaps.map(|gap| 10.0 * gap.mean(&measure)).reduce(f64::max);
+        self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
+    }
+
     pub fn item_name(&self, Item { data, row }: Item) -> String {
         let Data { name, is_array, .. } = &self.data[data];
         if *is_array { format!("{name}[{row}]") } else { name.clone() }

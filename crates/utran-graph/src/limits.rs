@@ -11,6 +11,9 @@ pub const ITEMS: i64 = 1_000_000;
 pub const QUEUE: i64 = 10_000;
 /// The size of any other whole number: an index, a priority, a count of retries, or the sum of a choice's weights.
 pub const INTEGER: i64 = 1_000_000_000;
+pub const NAME_BYTES: usize = 250;
+/// In an index that is computed from picks.
+pub const INDEX_OPERATIONS: usize = 16;
 pub const HISTOGRAM_BINS: usize = 256;
 pub const CONSISTENT_ITEMS: usize = 32;
 pub const FORBID_EVENTS: usize = 12;

@@ -132,6 +132,16 @@ impl Cause {
     }
 }
 
+impl Index {
+    pub fn operations(&self) -> usize {
+        if let Self::Computed(_, operands) = self {
+            1 + operands.iter().map(Self::operations).sum::<usize>()
+        } else {
+            0
+        }
+    }
+}
+
 impl Access {
     pub fn may_touch(&self, item: Item) -> bool {
         self.data == item.data && self.rows.contains(&item.row)
@@ -190,6 +200,12 @@ impl Transaction {
             Act::Commits => self.all_steps().any(|step| matches!(step.value, Action::Commit(_))),
             Act::Aborts => true,
         }
+    }
+
+    pub fn retries(&self) -> impl Iterator<Item = &Retry> {
+        self.handlers
+            .iter()
+            .filter_map(|handler| if let Recovery::Rollback(retry) = &handler.recovery { retry.as_ref() } else { None })
     }
 
     pub fn compensations(&self) -> impl Iterator<Item = &Self> {

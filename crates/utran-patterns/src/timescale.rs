@@ -2,7 +2,7 @@
 
 use num_integer::Integer;
 use utran_automata::{Expr, Operator};
-use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Number, Recovery, Time, Transaction, as_f64};
+use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Number, Time, Transaction, as_f64};
 use utran_source::{Code, Diagnostic, Span};
 
 use crate::Purpose;
@@ -14,15 +14,20 @@ const MAX_TICKS: i128 = 1_000_000_000_000_000;
 const MAX_INTEGER_TICKS: i128 = (1 << 30) - 2;
 /// With this many of the narrowest range in a horizon, that range is still drawn in steps of under 1/10,000 of it.
 const MAX_RANGES_IN_HORIZON: f64 = 1e11;
-/// Where nothing repeats, a run is given this many times the design's total work to end.
-const PATIENCE: f64 = 10_000.0;
+/// Where nothing repeats, a run is given this many times the design's total work to end, and more if retries have
+/// no limit.
+const PATIENCE: f64 = 1e3;
+const PATIENCE_WITH_RETRIES: f64 = 1e6;
 const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Horizon {
-    pub ticks: f64,
-    /// In the design's own unit. `None` means that each run lasts until every job has ended, well before `ticks`.
-    pub time: Option<f64>,
+    /// As the model's clocks count.
+    pub on_clocks: f64,
+    /// In the design's own unit.
+    pub time: f64,
+    /// Each run lasts until every job has ended, and this is only where one that does not end is given up.
+    pub is_last_resort: bool,
 }
 
 pub struct Timescale {
@@ -30,6 +35,9 @@ pub struct Timescale {
     has_units: bool,
     /// In a second, or in the design's nameless unit.
     ticks: i128,
+    /// The ticks that a clock counts as 1. UPPAAL takes a horizon only as a 32-bit integer, so for a longer one this
+    /// is a power of two, and times are doubles that are still exact.
+    stride: f64,
     horizon: Horizon,
 }
 
@@ -39,7 +47,8 @@ impl Timescale {
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
         let mut ticks = 1;
-        for (time, span) in times.clone() {
+        let stated = graph.checks.horizon.filter(|_| purpose == Purpose::Simulation);
+        for (time, span) in times.clone().chain(stated.map(|horizon| (horizon.value, horizon.span))) {
             ticks = decimal_multiple(ticks.lcm(time.denom()))
                 .ok_or_else(|| too_wide(Some(span), "this time has too many digits"))?;
         }
@@ -48,18 +57,29 @@ impl Timescale {
             let message = format!("this is more than {limit} times the finest step in the design's times");
             return Err(too_wide(Some(span), &message));
         }
-        let horizon = Horizon { ticks: 0.0, time: None };
-        let mut timescale = Self { purpose, has_units: graph.has_units, ticks, horizon };
+        let mut timescale =
+            Self { purpose, has_units: graph.has_units, ticks, stride: 1.0, horizon: Horizon::default() };
         let widths = durations
             .iter()
             .map(|(duration, _)| 2.0 * (timescale.mean(duration) - timescale.measure(duration.shortest())));
         let narrowest = widths.filter(|width| *width > 0.0).fold(f64::INFINITY, f64::min);
         let longest = (narrowest * MAX_RANGES_IN_HORIZON).min(MAX_TICKS as f64);
-        timescale.horizon = timescale.choose_horizon(graph, longest);
-        if purpose == Purpose::Simulation && timescale.horizon.ticks > longest {
-            let span = graph.checks.horizon.map(|horizon| horizon.span);
-            return Err(too_wide(span, "the horizon is too long to keep the design's finest times exact"));
+        let stated_or_default = graph.horizon(|time| timescale.measure(time));
+        let horizon = stated_or_default.unwrap_or_else(|| timescale.last_resort(graph, longest));
+        if purpose == Purpose::Simulation {
+            if horizon > longest {
+                return Err(too_wide(
+                    stated.map(|horizon| horizon.span),
+                    "the horizon is too long to keep the design's finest times exact",
+                ));
+            }
+            timescale.stride = ((horizon / f64::from(i32::MAX)).ceil() as u64).next_power_of_two() as f64;
         }
+        timescale.horizon = Horizon {
+            on_clocks: horizon / timescale.stride,
+            time: horizon / ticks as f64,
+            is_last_resort: stated_or_default.is_none(),
+        };
         Ok(timescale)
     }
 
@@ -70,21 +90,22 @@ impl Timescale {
     pub fn explanation(&self) -> String {
         format!(
             "A clock counts {} in {}.",
-            self.ticks,
+            self.measure(1.into()),
             if self.has_units { "a second" } else { "one unit of the design's time" }
         )
     }
 
     /// The constants that times are written with, so that a finer step changes their values and nothing else.
     pub fn units(&self) -> impl Iterator<Item = (&'static str, i128)> {
-        let whole = UNITS.into_iter().filter(|(_, parts)| self.has_units && self.ticks % parts == 0);
+        let whole =
+            UNITS.into_iter().filter(|(_, parts)| self.has_units && self.stride == 1.0 && self.ticks % parts == 0);
         whole.map(|(name, parts)| (name, self.ticks / parts)).filter(|(_, ticks)| *ticks <= MAX_INTEGER_TICKS)
     }
 
     pub fn time(&self, time: Time) -> Expr {
         let ticks = (time * self.ticks).to_integer();
         match self.units().find(|(_, unit)| ticks % unit == 0) {
-            _ if ticks > MAX_INTEGER_TICKS => Expr::Real(ticks as f64),
+            _ if ticks > MAX_INTEGER_TICKS || self.stride > 1.0 => Expr::Real(self.measure(time)),
             Some((name, unit)) if ticks > 0 => {
                 Expr::Binary(Operator::Multiply, Expr::Int((ticks / unit) as i64).into(), Expr::name(name).into())
             }
@@ -124,28 +145,29 @@ impl Timescale {
     }
 
     fn measure(&self, time: Time) -> f64 {
-        as_f64(time * self.ticks)
+        as_f64(time * self.ticks) / self.stride
     }
 
     fn mean(&self, duration: &Duration) -> f64 {
         duration.mean(|time| self.measure(time))
     }
 
-    fn choose_horizon(&self, graph: &Graph, longest: f64) -> Horizon {
-        let gaps = graph.actors.iter().filter_map(|actor| actor.gap.as_ref()).map(|gap| 10.0 * self.mean(gap));
-        if let Some(ticks) = graph.checks.horizon.map(|given| self.measure(given.value)).or(gaps.reduce(f64::max)) {
-            return Horizon { ticks, time: Some(ticks / self.ticks as f64) };
-        }
+    fn last_resort(&self, graph: &Graph, longest: f64) -> f64 {
         let work: f64 =
             graph.actors.iter().map(|actor| actor.copies as f64 * self.work(actor, &graph.database.undo)).sum();
-        Horizon { ticks: ((1.0 + work) * PATIENCE).min(longest).max(work).ceil(), time: None }
+        let mut retries = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::retries);
+        let patience = if retries.any(|retry| retry.limit.is_none()) { PATIENCE_WITH_RETRIES } else { PATIENCE };
+        ((1.0 + work) * patience).min(longest).floor()
     }
 
     /// The sum of the means of every time that one job may wait for.
     fn work(&self, actor: &Actor, undo: &Duration) -> f64 {
         let sum =
             |durations: Vec<(Duration, Span)>| durations.iter().map(|(duration, _)| self.mean(duration)).sum::<f64>();
-        let of_unit = |unit: &Transaction| sum(durations_in(unit)) + unit.writes().count() as f64 * self.mean(undo);
+        let of_unit = |unit: &Transaction| {
+            let attempts = 1 + unit.retries().filter_map(|retry| retry.limit).sum::<i64>();
+            attempts as f64 * (sum(durations_in(unit)) + unit.writes().count() as f64 * self.mean(undo))
+        };
         let each: Vec<f64> =
             actor.transactions.iter().map(|run| of_unit(run) + run.compensations().map(of_unit).sum::<f64>()).collect();
         let runs =
@@ -193,11 +215,7 @@ fn durations_in(transaction: &Transaction) -> Vec<(Duration, Span)> {
         .chain(transaction.deadline)
         .chain(transaction.recover_within);
     let mut durations: Vec<_> = limits.map(|limit| (Duration::fixed(limit), transaction.span)).collect();
-    for handler in &transaction.handlers {
-        if let Recovery::Rollback(Some(retry)) = &handler.recovery {
-            durations.extend(retry.after.clone().map(|after| (after, handler.span)));
-        }
-    }
+    durations.extend(transaction.retries().filter_map(|retry| Some((retry.after.clone()?, transaction.span))));
     for step in transaction.all_steps() {
         durations.extend(step.value.duration().map(|duration| (duration.clone(), step.span)));
         if let Action::Read { valid_for: Some(limit), .. } = step.value {

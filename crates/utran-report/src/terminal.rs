@@ -8,6 +8,7 @@ use crate::number::{given_percent, grouped, percent, time};
 use crate::verdict_word;
 
 const BOLD: Style = Style::new().bold();
+const WEAK_BOUND: f64 = 0.01;
 const COUNT_COLUMN: usize = 2;
 
 type Row = [(String, Style); 5];
@@ -76,17 +77,32 @@ fn row(outcome: &Outcome) -> Row {
 fn summary(report: &Report) -> String {
     let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
     let (holding, violated, undecided) = (count(Verdict::Holds), count(Verdict::Violated), count(Verdict::Undecided));
-    let advice = if report.runs() < report.planned_runs() {
-        format!("The check was stopped after {} of {} runs.\n", grouped(report.runs()), grouped(report.planned_runs()))
-    } else if undecided > 0 {
-        "What is undecided has an interval on both sides of what is tolerated; more --runs narrow it.\n".into()
-    } else {
-        String::new()
-    };
     format!(
         "{BOLD}{holding} {}, {violated} violated, {undecided} undecided.{BOLD:#}\n\
-         A probability is that of a run in which the bad event happens, at {} confidence.\n{advice}",
+         A probability is that of a run in which the bad event happens, at {} confidence.\n{}",
         if holding == 1 { "holds" } else { "hold" },
-        given_percent(report.confidence())
+        given_percent(report.confidence()),
+        advice(report).map(|advice| advice + "\n").unwrap_or_default()
     )
+}
+
+fn advice(report: &Report) -> Option<String> {
+    if report.runs() < report.planned_runs() {
+        return Some(format!(
+            "The check was stopped after {} of {} runs.",
+            grouped(report.runs()),
+            grouped(report.planned_runs())
+        ));
+    }
+    report.outcomes().iter().find_map(|outcome| match (outcome.verdict()?, outcome.tolerance()) {
+        (Verdict::Undecided, Some(0.0)) => Some("No number of runs can show 100%; require a little less.".into()),
+        (Verdict::Undecided, _) => {
+            Some("An undecided interval has what is tolerated inside it; more --runs narrow it.".into())
+        }
+        (Verdict::Holds, None) if outcome.high() > WEAK_BOUND => Some(format!(
+            "With so few runs, what holds may still fail in up to {} of them.",
+            percent(outcome.high(), f64::ceil)
+        )),
+        _ => None,
+    })
 }

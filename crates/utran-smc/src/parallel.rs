@@ -47,9 +47,12 @@ impl Simulator {
         let threads = experiment.threads.get().min(usize::try_from(experiment.runs).unwrap_or(usize::MAX));
         thread::scope(|scope| {
             let (sender, batches) = mpsc::sync_channel(4 * threads);
+            progress(&self.empty_tally());
             for sender in std::iter::repeat_n(sender, threads) {
                 let (next_run, stop) = (&next_run, &stop);
-                scope.spawn(move || self.work(experiment, next_run, stop, &sender));
+                // If the system refuses a thread, the others do its share. With none, the count is of no runs.
+                let _ =
+                    thread::Builder::new().spawn_scoped(scope, move || self.work(experiment, next_run, stop, &sender));
             }
             let (mut total, mut early) = (self.empty_tally(), BTreeMap::new());
             loop {

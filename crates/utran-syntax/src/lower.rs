@@ -228,10 +228,10 @@ impl<'a> Lowering<'a> {
         let horizons: Vec<_> =
             horizons.filter_map(|expr| Some(Spanned { value: self.positive_time(expr)?, span: expr.span })).collect();
         let confidence = settings.get("confidence").and_then(|expr| match self.share(expr)? {
-            share if share.is_integer() => self.fail(
+            share if share.is_integer() || share < Number::new(1, 2) => self.fail(
                 Code::BadValue,
                 expr.span,
-                "no number of runs gives this confidence",
+                "a confidence is at least 50% and below 100%",
                 "write `confidence 99%`",
             ),
             share => Some(share),

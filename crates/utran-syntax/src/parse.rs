@@ -9,6 +9,7 @@ use std::fmt::Display;
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
+pub use self::routine::KEYWORDS;
 use crate::ast::{Expr, File, Name};
 use crate::lex::{self, Kind, Token};
 
@@ -107,6 +108,14 @@ impl<'a> Parser<'a> {
             let message = "this name is empty or has a control character in it";
             return Err(Diagnostic::error(Code::Syntax, span, message, "use visible characters and spaces"));
         }
+        if value.len() > limits::NAME_BYTES {
+            return Err(Diagnostic::error(
+                Code::Limit,
+                span,
+                format!("this name is longer than {} bytes", limits::NAME_BYTES),
+                "shorten it",
+            ));
+        }
         Ok(Name { value, span })
     }
 
@@ -132,7 +141,7 @@ impl<'a> Parser<'a> {
     fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
         if self.depth > limits::NESTING {
-            let message = format!("this is nested more than {} deep", limits::NESTING);
+            let message = format!("this is nested or chained more than {} deep", limits::NESTING);
             return Err(Diagnostic::error(Code::Limit, self.peek().span, message, "name a part of it, or flatten it"));
         }
         Ok(())

@@ -6,7 +6,7 @@ mod layout;
 mod rules;
 mod stages;
 
-use utran_automata::{Declaration, Expr, Formula, Model, Network, Query, TypeError};
+use utran_automata::{Declaration, Formula, Model, Network, Query, TypeError};
 use utran_templates::{UppaalDocument, UppaalQuery};
 
 pub use stages::expand_stages;
@@ -14,7 +14,7 @@ pub use stages::expand_stages;
 /// Which of UPPAAL's engines a model is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Engine {
-    Statistical { horizon: f64 },
+    Statistical { horizon: i32 },
     Symbolic,
 }
 
@@ -33,17 +33,9 @@ pub fn export(network: Network, engine: Engine) -> Result<String, TypeError> {
 }
 
 fn write_query(Query { formula, comment }: &Query, engine: Engine) -> UppaalQuery {
-    // UPPAAL takes only a whole number as a bound on time, written as a double if 32 bits do not hold it.
-    let bound = |horizon: f64| {
-        if horizon <= f64::from(i32::MAX) && horizon.fract() == 0.0 {
-            Expr::Int(horizon as i64)
-        } else {
-            Expr::Real(horizon)
-        }
-    };
     let formula = match (formula, engine) {
-        (Formula::Eventually(goal), Engine::Statistical { horizon }) => format!("Pr[<={}](<> {goal})", bound(horizon)),
-        (Formula::Always(claim), Engine::Statistical { horizon }) => format!("Pr[<={}]([] {claim})", bound(horizon)),
+        (Formula::Eventually(goal), Engine::Statistical { horizon }) => format!("Pr[<={horizon}](<> {goal})"),
+        (Formula::Always(claim), Engine::Statistical { horizon }) => format!("Pr[<={horizon}]([] {claim})"),
         (Formula::Eventually(goal), Engine::Symbolic) => format!("E<> {goal}"),
         (Formula::Always(claim), Engine::Symbolic) => format!("A[] {claim}"),
         (Formula::LeadsTo(cause, effect), _) => format!("({cause}) --> {effect}"),

@@ -3,6 +3,8 @@
 //! Each process that others may have to wait for publishes its timer, the value at which that runs out, and the
 //! stage of its location. An edge of a later stage is then guarded by "no timer of an earlier stage has run out".
 //! In an urgent location a timer runs out at 0, which it has always reached.
+//!
+//! This means the same as the stages do as long as a process whose time is up can move. The patterns see to that.
 
 use utran_automata::{
     Automaton, Binder, Declaration, Declared, Expr, Location, LocationKind, Name, Names, Network, Operator, Quantifier,

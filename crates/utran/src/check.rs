@@ -63,7 +63,7 @@ impl<'a> Check<'a> {
         Self { seed, ..self }
     }
 
-    /// Between 0 and 1. By default it is the spec's, or else 0.99.
+    /// At least 0.5, and below 1. By default it is the spec's, or else 0.99.
     pub fn confidence(self, confidence: f64) -> Self {
         Self { confidence: Some(confidence), ..self }
     }
@@ -85,10 +85,10 @@ impl<'a> Check<'a> {
 
     fn experiment(&self, properties: &Properties, confidence: f64) -> Result<Experiment, Error> {
         let misuse = |message: String, hint: &str| Error::plain(Code::Usage, message, hint);
-        if !(confidence > 0.0 && confidence < 1.0) {
+        if !(0.5..1.0).contains(&confidence) {
             return Err(misuse(
                 format!("the confidence cannot be {}%", confidence * 100.0),
-                "it is above 0% and below 100%",
+                "it is at least 50% and below 100%",
             ));
         }
         let tolerances = properties.values().filter_map(|property| property.tolerance).map(as_f64);
@@ -123,7 +123,7 @@ impl Spec {
         let simulator = Simulator::new(
             &model,
             properties.len(),
-            Horizon { time: horizon.ticks, must_be_quiet: horizon.time.is_none() },
+            Horizon { time: horizon.on_clocks, must_be_quiet: horizon.is_last_resort },
         );
         let simulator = simulator.map_err(|refusal| {
             Error::plain(Code::Model, refusal, "this is a fault in utran: please report it with the spec")
@@ -132,7 +132,7 @@ impl Spec {
         let total = experiment.runs;
         let tally = simulator
             .count(experiment, &check.cancel.0, |tally| (check.progress)(Progress { done: tally.runs, total }));
-        let tally = tally.map_err(|error| self.failed_run(&error, &model, experiment.seed))?;
+        let tally = tally.map_err(|error| self.failed_run(&error, &model, experiment.seed, horizon.time))?;
         let outcome = |(property, count)| Outcome::judge(property, count, tally.runs, total, confidence);
         Ok(Report {
             name: self.graph.name.clone(),
@@ -140,22 +140,25 @@ impl Spec {
             runs: tally.runs,
             planned_runs: total,
             confidence,
-            horizon: horizon.time,
+            horizon: (!horizon.is_last_resort).then_some(horizon.time),
             has_units: self.graph.has_units,
             outcomes: properties.into_values().zip(tally.counts).map(outcome).collect(),
         })
     }
 
-    fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64) -> Error {
+    fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64, horizon: f64) -> Error {
         let process = error.place.map(|(process, _)| &model.processes[process]);
         let (problem, hint) = match error.problem {
             Problem::Zeno => (
-                "goes on for ever while no time passes".into(),
+                "takes millions of steps while no time passes".into(),
                 "pause between attempts with `retry after …`, or give a step a duration",
             ),
             Problem::Unfinished => (
-                "does not end".into(),
-                "limit the retries with `retry N`, or say how long to watch with `check { horizon … }`",
+                format!(
+                    "has not ended by time {horizon}{}, where it is given up",
+                    if self.graph.has_units { "s" } else { "" }
+                ),
+                "say how long to watch with `check { horizon … }`",
             ),
             ref other => {
                 let within = process.map_or("the model", |process| &process.name);

@@ -57,7 +57,7 @@ impl Model {
     /// queries of the UPPCART-SMC paper.
     pub fn to_uppaal_xml(&self) -> Result<String, Error> {
         let engine = match self.target {
-            Target::Smc => Engine::Statistical { horizon: self.parts.horizon.ticks },
+            Target::Smc => Engine::Statistical { horizon: self.parts.horizon.on_clocks.ceil() as i32 },
             Target::Symbolic => Engine::Symbolic,
         };
         utran_uppaal::export(self.parts.network.clone(), engine).map_err(|error| ill_formed(&error, &self.sources))

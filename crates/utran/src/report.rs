@@ -100,9 +100,9 @@ impl Outcome {
         let (interval, tolerance) = (statistics::interval(count, runs, confidence), property.tolerance.map(as_f64));
         let verdict = match tolerance {
             None if count > 0 => Verdict::Violated,
-            Some(tolerance) if interval.low > tolerance => Verdict::Violated,
             // Whoever cuts a check short may have been watching it, and the interval does not allow for that.
             _ if runs < planned_runs => Verdict::Undecided,
+            Some(tolerance) if interval.low > tolerance => Verdict::Violated,
             Some(tolerance) if interval.high > tolerance => Verdict::Undecided,
             _ => Verdict::Holds,
         };

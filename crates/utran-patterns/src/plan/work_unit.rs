@@ -84,15 +84,13 @@ impl Plan<'_> {
             Vec::from_iter(signal("start_watch", unit.watch.as_ref())),
         ]
         .concat();
-        let is_limited =
-            |handler: &Handler| matches!(handler.recovery, Recovery::Rollback(Some(Retry { limit: Some(_), .. })));
         let instance = skeleton
             .with("JOB", job.number.clone())
             .with("UNIT", number.clone())
             .with("WRITES", transaction.writes().count())
             .with("DRAWS_ROWS", transaction.reads().chain(transaction.writes()).any(|access| access.index.is_none()))
             .with("PICKS", transaction.all_steps().filter(|step| matches!(step.value, Action::Pick(_))).count())
-            .with("COUNTS_RETRIES", transaction.handlers.iter().any(is_limited))
+            .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
             .with("ABORTS", self.property(&Event::Aborts(job.position)))
             .with("STEPS", self.steps(unit, &transaction.steps)?)

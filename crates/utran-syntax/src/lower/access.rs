@@ -107,8 +107,12 @@ impl<'a> Lowering<'a> {
                 format!("keep it within {}", limits::INTEGER),
             );
         }
-        self.spend(1, span)?;
-        Some(Value::Picked(Index::Computed(op, [left, right].into()).into(), low..=high))
+        let index = Index::Computed(op, [left, right].into());
+        if index.operations() > limits::INDEX_OPERATIONS {
+            let message = format!("this index takes more than {} operations to compute", limits::INDEX_OPERATIONS);
+            return self.fail(Code::Limit, span, message, "simplify it, or pick the row itself");
+        }
+        Some(Value::Picked(index.into(), low..=high))
     }
 
     fn as_index(&mut self, value: &Value, span: Span) -> Option<(Index, RangeInclusive<i64>)> {

@@ -7,6 +7,7 @@ use utran_source::{Code, Diagnostic, Span};
 use super::value::{Value, exact};
 use super::{Lowering, settings};
 use crate::ast::{Expr, ExprKind, Name};
+use crate::parse::KEYWORDS;
 
 /// Bounds the work that loops around large expressions can cause.
 const MAX_EVALUATIONS: usize = 2_000_000;
@@ -133,6 +134,15 @@ impl<'a> Lowering<'a> {
                 format!("`{name}` is defined in terms of itself"),
                 "give one of the constants in the cycle a plain value",
             ),
+            None if KEYWORDS.contains(&name) => self.fail(
+                Code::Syntax,
+                span,
+                format!("a value is missing before `{name}`"),
+                "write a number, a time or a constant there",
+            ),
+            None if name == "any" => {
+                self.fail(Code::Misplaced, span, "`any` is no value", "it stands alone as an index, as in `cell[any]`")
+            }
             None if self.data.contains_key(name) => {
                 let hint =
                     "a value is a number, a time, a duration or a setting's word; to vary an item, index an array";

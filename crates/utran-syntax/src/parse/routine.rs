@@ -8,7 +8,7 @@ use crate::ast::{Call, Expr, Handler, Recovery, Routine, RoutineKind, Setting, S
 use crate::lex::Kind;
 
 /// Which of these suit which kind of routine is checked later, where the message can say why.
-const KEYWORDS: &[&str] = &[
+pub const KEYWORDS: &[&str] = &[
     "begin",
     "read",
     "write",

@@ -1,0 +1,86 @@
+//! Reading, printing and type checking of the declaration and expression language.
+
+#![cfg(test)]
+
+use utran_automata::{Declaration, Model, Network, Parser};
+use utran_source::SourceId;
+
+fn declarations(text: &str) -> Result<Vec<Declaration>, String> {
+    let (mut parser, mut all) = (Parser::new(SourceId::default(), text), Vec::new());
+    while !parser.at_end() {
+        all.extend(parser.declaration().map_err(|error| error.message)?);
+    }
+    Ok(all)
+}
+
+fn resolve(text: &str) -> Result<Model, String> {
+    Model::resolve(&Network { declarations: declarations(text)?, ..Network::default() })
+        .map_err(|error| error.to_string())
+}
+
+#[test]
+fn precedence_is_that_of_uppaal() {
+    let cases = [
+        ("1 + 2 * 3", 7),
+        ("1 << 2 + 1", 8),
+        ("7 - 2 - 1", 4),
+        ("3 <? 1 + 1", 2),
+        ("not 2 == 1", 0),
+        ("6 & 3 == 3", 0),
+        ("1 | 2 ^ 3 & 1", 3),
+        ("0 imply 0 imply 0", 0),
+        ("1 or 0 and 0", 1),
+        ("0 ? 1 : 0 ? 2 : 3", 3),
+        ("-7 / 2 * 2 + -7 % 2", -7),
+    ];
+    for (expr, value) in cases {
+        assert_eq!(resolve(&format!("int v = {expr};")).unwrap().memory, [value], "{expr}");
+    }
+}
+
+#[test]
+fn what_is_printed_reads_back_the_same() {
+    let parsed = declarations(
+        "// Kept.
+         typedef struct { int[0, 3] a; bool b[2]; } pair_t;
+         const pair_t start = {1, {true, false}};
+         broadcast chan c[2][3];
+         int f(const pair_t &p, int n[2]) {
+           int k = 0 - (1 - 2) - -3;
+           for (i : int[0, 1]) { if (p.b[i]) k += n[i]; else if (!(k > 0 imply k < 2)) k--; else return (k = 2) * 2; }
+           do { ++k; } while ((forall (i : int[0, 1]) n[i] > k) && (k < 0 ? true : false));
+           for (k = 0, n[0] = 1; k < 2; k++) {}
+           return - -k + fint(1.5e3);
+         }",
+    );
+    let printed = Declaration::listing(parsed.as_ref().unwrap()).to_string();
+    assert_eq!(declarations(&printed), parsed, "{printed}");
+    assert!(printed.starts_with("// Kept.\n") && resolve(&printed).is_ok());
+}
+
+#[test]
+fn mistakes_are_named() {
+    let cases = [
+        ("int a; int a;", "declared twice"),
+        ("int a = b;", "`b` is not declared"),
+        ("int[1, 3] a;", "needs an initial value"),
+        ("int[1, 3] a = 4;", "within the variable's range"),
+        ("int a = 40000;", "within the variable's range"),
+        ("int a[2] = {1, 2, 3};", "wrong length"),
+        ("int n; int a[n];", "not a constant"),
+        ("int a[100000][100000];", "too large"),
+        ("const int a = 1; void f() { a = 2; }", "not a variable"),
+        ("void f(const int a) { a = 2; }", "is constant"),
+        ("int f(int n) { return f(n); }", "`f` is not declared"),
+        ("clock x; int f() { return x; }", "where an integer is needed"),
+        ("int[0, 1] a; void g(int &n) {} void f() { g(a); }", "another type"),
+        ("urgent chan c;", "`urgent` is not supported"),
+        ("int a = (1;", "expected `)`"),
+        (&format!("int a = {}1;", "(".repeat(100_000)), "nested more than"),
+        (&format!("int a = 1{};", " + 1".repeat(100_000)), "nested more than"),
+    ];
+    for (text, problem) in cases {
+        let error = resolve(text).err().unwrap_or_default();
+        assert!(error.contains(problem), "{text:.60}: {error}");
+    }
+}
