@@ -4,7 +4,7 @@ pub const SOURCE_BYTES: usize = 4 << 20;
 /// Of brackets, blocks and operators, and of constants that are defined by later ones.
 pub const NESTING: usize = 100;
 /// After loops are unrolled and copies are made.
-pub const STEPS: usize = 50_000;
+pub const STEPS: usize = 30_000;
 /// Copies included.
 pub const ACTORS: i64 = 2_000;
 pub const ITEMS: i64 = 1_000_000;

@@ -17,7 +17,8 @@ use crate::library::Library;
 use crate::notation::{Arrow, Claim, Draw, Item, Pattern, Used};
 
 const MAX_DEPTH: usize = 400;
-const MAX_EDGES: usize = 1_000_000;
+/// An edge costs a few kilobytes by the time it is exported.
+const MAX_EDGES: usize = 400_000;
 
 type Expanded<T> = Result<T, Diagnostic>;
 /// Where a pattern starts and ends. Outside an automaton there is no such place.

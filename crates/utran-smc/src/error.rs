@@ -21,7 +21,10 @@ pub enum Problem {
     #[error("time cannot pass, and nothing can happen")]
     TimeLock,
     #[error("steps follow each other without end while no time passes")]
-    Zeno,
+    Zeno {
+        /// The processes that take them, the one that takes most first.
+        busiest: Vec<usize>,
+    },
     #[error("an invariant is broken")]
     BrokenInvariant,
     #[error("a wait has neither an upper bound nor a rate")]

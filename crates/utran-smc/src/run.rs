@@ -4,6 +4,9 @@
 //! are known not to have ended yet, so keeping a drawn delay until something that it depends on changes gives runs
 //! the same distribution, and a step costs the same however many processes are waiting.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use utran_automata::{Fault, LocationKind};
 use utran_exec::random::{RunKey, Stream};
 use utran_exec::{Choice, Edge, Grid, Limit, Location, Machine, Offer, Program, Routine, Timing, Watcher, Window};
@@ -125,49 +128,67 @@ impl<'a> Run<'a> {
 
     fn finish(&mut self, stop: &dyn Fn() -> bool) -> Outcome<bool> {
         let max_at_once = MAX_STEPS_AT_ONCE + MAX_STEPS_AT_ONCE_AN_EDGE * self.edges.len() as u64;
-        let mut steps_before_instant = 0;
-        loop {
+        let (mut instant, mut steps_before_instant) = (0.0, 0);
+        while self.take_steps()? {
+            if self.machine.now > instant {
+                (instant, steps_before_instant) = (self.machine.now, self.steps);
+            } else if self.steps - steps_before_instant > max_at_once {
+                return Err(Failure(None, Problem::Zeno { busiest: self.busiest()? }).into());
+            }
+            if stop() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The processes that move in the next steps, the one that moves most first.
+    fn busiest(&mut self) -> Outcome<Vec<usize>> {
+        self.moves = Some(Vec::new());
+        self.take_steps()?;
+        let mut counts = BTreeMap::<_, usize>::new();
+        self.moves.take().into_iter().flatten().for_each(|taken| *counts.entry(taken.process).or_default() += 1);
+        let mut processes: Vec<_> = counts.keys().copied().collect();
+        processes.sort_by_key(|process| Reverse(counts[process]));
+        Ok(processes)
+    }
+
+    /// Takes some steps, and says whether the run goes on after them.
+    #[inline(never)]
+    fn take_steps(&mut self) -> Outcome<bool> {
+        for _ in 0..STEPS_BETWEEN_CHECKS {
             if !self.agenda.present(COMMITTED).is_empty() {
                 self.committed_step()?;
-            } else {
-                self.draw_delays()?;
-                let (rank, due) = loop {
-                    if let Some(due) =
-                        (DUE..=STUCK).map(|rank| (rank, self.agenda.present(rank))).find(|(_, due)| !due.is_empty())
-                    {
-                        break due;
-                    }
-                    match self.agenda.next() {
-                        Some((_, time)) if time <= self.horizon.time => {
-                            (self.machine.now, steps_before_instant) = (time, self.steps);
-                            self.agenda.advance(time);
-                        }
-                        Some((process, _)) if self.horizon.must_be_quiet => {
-                            return Err(failure(process, Problem::Unfinished));
-                        }
-                        _ => return Ok(true),
-                    }
-                };
-                let process = due[self.machine.key.below(due.len(), &mut self.timed_ties)];
-                if rank == STUCK {
-                    return if self.machine.now < self.horizon.time {
-                        Err(failure(process, Problem::TimeLock))
-                    } else {
-                        Ok(true)
-                    };
-                }
+            } else if let Some(process) = self.next_due()? {
                 self.timed_step(process)?;
+            } else {
+                return Ok(false);
             }
             self.steps += 1;
-            if self.steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
-                if self.steps - steps_before_instant > max_at_once {
-                    let busy =
-                        (COMMITTED..STUCK).find_map(|rank| self.agenda.present(rank).first()).or(self.undrawn.first());
-                    return Err(Failure(busy.copied(), Problem::Zeno).into());
+        }
+        Ok(true)
+    }
+
+    /// Lets time pass until a process is due, unless the horizon comes first.
+    #[inline]
+    fn next_due(&mut self) -> Outcome<Option<u32>> {
+        self.draw_delays()?;
+        loop {
+            if let Some(due) = (DUE..STUCK).map(|rank| self.agenda.present(rank)).find(|due| !due.is_empty()) {
+                return Ok(Some(due[self.machine.key.below(due.len(), &mut self.timed_ties)]));
+            }
+            match (self.agenda.present(STUCK).first(), self.agenda.next()) {
+                (Some(&stuck), _) if self.machine.now < self.horizon.time => {
+                    return Err(failure(stuck, Problem::TimeLock));
                 }
-                if stop() {
-                    return Ok(false);
+                (None, Some((_, time))) if time <= self.horizon.time => {
+                    self.machine.now = time;
+                    self.agenda.advance(time);
                 }
+                (_, Some((process, _))) if self.horizon.must_be_quiet => {
+                    return Err(failure(process, Problem::Unfinished));
+                }
+                _ => return Ok(None),
             }
         }
     }

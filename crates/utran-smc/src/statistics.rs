@@ -37,8 +37,8 @@ fn last_rejected(mut rejected: f64, mut accepted: f64, is_rejected: impl Fn(f64)
 
 /// The probability of `count` events or, in the `direction` that leads away from the mean, more or fewer.
 ///
-/// The terms are summed directly: that stays accurate for billions of runs, where the usual continued fraction for
-/// the beta function, cut off after a fixed number of rounds, does not.
+/// Summed with `libm`, and not taken from a library of distributions, so that a seed gives the same digits on every
+/// platform.
 fn binomial_tail(count: f64, runs: f64, p: f64, direction: f64) -> f64 {
     let (mut k, odds) = (count, p / (1.0 - p));
     let mut term = libm::exp(ln_choose(runs, count) + count * libm::log(p) + (runs - count) * libm::log1p(-p));

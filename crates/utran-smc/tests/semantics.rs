@@ -189,7 +189,7 @@ fn a_run_that_cannot_go_on_is_an_error() {
     assert_fails(&race("", "true", "rate 1", "true"), "a wait has neither an upper bound nor a rate");
     assert_fails(&race("while x <= 5 && first == 0", "x >= 5", "while x <= 1", "true"), "an invariant is broken");
     let zeno = model("automaton A { location s urgent  edge s -> s }");
-    assert_eq!(fast(&zeno, HORIZON, 1, 1).unwrap_err().problem, Problem::Zeno);
+    assert_eq!(fast(&zeno, HORIZON, 1, 1).unwrap_err().problem, Problem::Zeno { busiest: vec![0] });
 }
 
 #[test]

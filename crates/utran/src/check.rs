@@ -16,6 +16,7 @@ use crate::{Error, Spec, Target};
 const DEFAULT_CONFIDENCE: f64 = 0.99;
 const MAX_RUNS: u64 = 1_000_000_000_000;
 const MAX_THREADS: usize = 1024;
+const OUR_FAULT: &str = "this is a fault in utran: please report it with the spec";
 
 /// How [`Spec::check`] goes about it. Only the number of runs, the seed and the confidence affect the result.
 #[must_use]
@@ -125,9 +126,7 @@ impl Spec {
             properties.len(),
             Horizon { time: horizon.on_clocks, must_be_quiet: horizon.is_last_resort },
         );
-        let simulator = simulator.map_err(|refusal| {
-            Error::plain(Code::Model, refusal, "this is a fault in utran: please report it with the spec")
-        })?;
+        let simulator = simulator.map_err(|refusal| Error::plain(Code::Model, refusal, OUR_FAULT))?;
 
         let total = experiment.runs;
         let tally = simulator
@@ -147,23 +146,23 @@ impl Spec {
     }
 
     fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64, horizon: f64) -> Error {
-        let process = error.place.map(|(process, _)| &model.processes[process]);
-        let (problem, hint) = match error.problem {
-            Problem::Zeno => (
-                "takes millions of steps while no time passes".into(),
-                "pause between attempts with `retry after …`, or give a step a duration",
-            ),
-            Problem::Unfinished => (
-                format!(
-                    "has not ended by time {horizon}{}, where it is given up",
-                    if self.graph.has_units { "s" } else { "" }
-                ),
-                "say how long to watch with `check { horizon … }`",
-            ),
-            ref other => {
-                let within = process.map_or("the model", |process| &process.name);
-                (format!("fails in {within}: {other}"), "this is a fault in utran: please report it with the spec")
+        let mut process = error.place.map(|(process, _)| &model.processes[process]);
+        let (problem, hint) = match &error.problem {
+            Problem::Zeno { busiest } => {
+                // The managers are busy too, but they are no part of the spec.
+                process = busiest.iter().map(|&busy| &model.processes[busy]).find(|busy| busy.origin.is_some());
+                let who = process.map_or("a transaction", |process| &process.role);
+                let hint = "pause between attempts with `retry after …`, or give a step a duration";
+                (format!("starts {who} again and again while no time passes"), hint)
             }
+            Problem::Unfinished => {
+                let unit = if self.graph.has_units { "s" } else { "" };
+                (
+                    format!("has not ended by time {horizon}{unit}, where it is given up"),
+                    "say how long to watch with `check { horizon … }`",
+                )
+            }
+            other => (format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)), OUR_FAULT),
         };
         let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
         Error::new(

@@ -1,6 +1,7 @@
 //! What users read when something is wrong.
 
-#![cfg(all(test, feature = "check"))]
+#![cfg(test)]
+#![cfg(feature = "check")]
 
 mod common;
 
@@ -56,7 +57,7 @@ fn each_mistake_has_its_code_and_cause() {
         (body("begin commit read x"), "flow", "never reached"),
         (body("begin choose { 0 => { commit } }"), "bad-value", "nothing to choose"),
         (body("on_abort rollback then retry  begin read x abort"), "endless-retry", "no time passes"),
-        (body("on_abort rollback then retry 9999999  begin abort"), "run", "no time passes"),
+        (body("on_abort rollback then retry 9999999  begin abort"), "run", "starts T again and again"),
         (body("on_abort rollback then retry after 1  begin abort"), "run", "has not ended"),
         (body("period 100000000000  begin delay 0..0.01 commit"), "limit", "horizon is too long"),
         (body("begin for i in 1..999999999 { read x } commit"), "limit", "steps"),

@@ -1,6 +1,7 @@
 //! The UPPAAL XML and the listing.
 
-#![cfg(all(test, feature = "check"))]
+#![cfg(test)]
+#![cfg(feature = "check")]
 
 mod common;
 

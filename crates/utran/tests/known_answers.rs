@@ -1,6 +1,7 @@
 //! The fixtures, whose probabilities were worked out by hand or estimated by a special-purpose simulator.
 
-#![cfg(all(test, feature = "check"))]
+#![cfg(test)]
+#![cfg(feature = "check")]
 
 mod common;
 

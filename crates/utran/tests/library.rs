@@ -1,6 +1,7 @@
 //! The library as an embedder uses it.
 
-#![cfg(all(test, feature = "check"))]
+#![cfg(test)]
+#![cfg(feature = "check")]
 
 mod common;
 

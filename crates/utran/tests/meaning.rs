@@ -1,7 +1,8 @@
 //! One rule of the language at a time. `$` in a spec stands for each of several texts, with the probability that it
 //! leads to, so that what holds is always seen beside a twin that fails.
 
-#![cfg(all(test, feature = "check"))]
+#![cfg(test)]
+#![cfg(feature = "check")]
 
 mod common;
 

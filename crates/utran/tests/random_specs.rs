@@ -1,6 +1,7 @@
 //! Seeded property tests of the patterns, on crowded little designs that are full of ties.
 
-#![cfg(all(test, feature = "check"))]
+#![cfg(test)]
+#![cfg(feature = "check")]
 
 use std::num::NonZero;
 use std::sync::atomic::AtomicBool;

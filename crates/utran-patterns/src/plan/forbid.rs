@@ -10,7 +10,7 @@ use crate::instance::{Instance, list};
 
 /// Of one observer: its casts times its stages.
 const MAX_PARTIAL_MATCHES: usize = 1_000_000;
-const MAX_NOTIFICATIONS: usize = 200_000;
+const MAX_NOTIFICATIONS: usize = 100_000;
 
 #[derive(Clone, Copy)]
 pub enum Deed<'a> {

@@ -102,7 +102,7 @@ impl Parser<'_> {
             return Ok(ExprKind::Number(value, Some(Number::new(nanoseconds, NANOSECONDS_A_SECOND))));
         }
         if next.kind == Kind::Word && next.span.bytes().start == digits.span.bytes().end {
-            let hint = format!("the units are {}", one_of(UNITS[..6].iter().map(|(unit, _)| *unit)));
+            let hint = format!("use {}", one_of(UNITS[..6].iter().map(|(unit, _)| *unit)));
             return Err(Diagnostic::error(Code::Unit, next.span, format!("unknown unit `{}`", next.text), hint));
         }
         Ok(ExprKind::Number(value, None))

@@ -1,0 +1,121 @@
+//! The command as a script or a modelling tool calls it.
+
+#![cfg(test)]
+
+use std::fs;
+use std::io::Write;
+use std::process::{Child, Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+const SPEC: &str = "const LIMIT = 10  transaction T { deadline LIMIT  begin compute takes 0..10 commit }";
+
+fn start(arguments: &[&str], input: &[u8]) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_utran"));
+    let mut child =
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // A command that refuses its arguments reads nothing.
+    let _ = child.stdin.take().unwrap().write_all(input);
+    child
+}
+
+fn utran(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+    start(arguments, input.as_ref()).wait_with_output().unwrap()
+}
+
+fn status_and_json(output: &Output) -> (i32, Value) {
+    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
+}
+
+#[test]
+fn the_exit_status_is_the_verdict() {
+    let status =
+        |more: &str, flags: &[&str]| utran(&[&["check", "-"], flags].concat(), format!("{SPEC} {more}")).status.code();
+    assert_eq!(status("", &[]), Some(0));
+    assert_eq!(status("", &["--set", "LIMIT=9"]), Some(1));
+    assert_eq!(status("", &["--set", "LIMIT=9", "--horizon", "8"]), Some(0));
+    assert_eq!(status("}", &[]), Some(2));
+    assert_eq!(status("check { require 99.9% }", &["--runs", "10"]), Some(3));
+}
+
+#[test]
+fn json_has_the_documented_fields() {
+    let (_, report) =
+        status_and_json(&utran(&["check", "-", "--json", "--runs", "1", "--seed", "7", "--confidence", "50%"], SPEC));
+    let result = |id, verdict: Value, event| {
+        json!({ "id": id, "verdict": verdict, "method": "statistical", "runs": 1, "count": 0, "low": 0.0, "high": report["results"][0]["high"],
+                "confidence": 0.5, "event": event })
+    };
+    let results = [
+        result("deadline/T", "holds".into(), "T misses its deadline"),
+        result("completion/T", "holds".into(), "T gives up after a conflict"),
+        result("aborts/T", Value::Null, "T is aborted"),
+    ];
+    let expected = json!({ "format": 1, "system": "System", "seed": 7, "horizon": null, "time_unit": null, "complete": true,
+                           "results": results, "diagnostics": [] });
+    assert_eq!(report, expected);
+    assert!((report["results"][0]["high"].as_f64().unwrap() - 0.75).abs() < 1e-12);
+}
+
+#[test]
+fn every_failure_is_json_too() {
+    let cases: [(&[&str], &[u8], &str); 6] = [
+        (&["check", "-"], b"\n  transaktion", "syntax"),
+        (&["check", "-"], b"\x89PNG\r\n", "encoding"),
+        (&["check", "no such file"], b"", "file"),
+        (&["check", "-", "--runs", "many"], b"", "usage"),
+        (&["check", "-", "--method", "exhaustive"], b"", "usage"),
+        (&["compile", "-", "-o", "no such directory/out.xml"], SPEC.as_bytes(), "file"),
+    ];
+    for (arguments, input, code) in cases {
+        let (status, report) = status_and_json(&utran(&[arguments, &["--json"]].concat(), input));
+        let diagnostic = &report["diagnostics"][0];
+        assert_eq!((status, &diagnostic["severity"], &diagnostic["code"]), (2, &"error".into(), &code.into()));
+        assert_eq!([&diagnostic["line"], &diagnostic["column"]] == [2, 3], code == "syntax");
+    }
+}
+
+#[test]
+fn only_a_compile_that_succeeds_replaces_its_output() {
+    let directory = tempfile::tempdir().unwrap();
+    let [spec, output] = ["spec.utran", "out.xml"].map(|name| directory.path().join(name).to_str().unwrap().to_owned());
+    fs::write(&output, "old").unwrap();
+    fs::write(&spec, SPEC).unwrap();
+    assert_eq!(
+        utran(&["compile", "-", "-o", &output], format!("{SPEC} database {{ scheduling edf }}")).status.code(),
+        Some(2)
+    );
+    assert_eq!(utran(&["compile", &spec, "-o", &spec], "").status.code(), Some(2));
+    assert_eq!([&output, &spec].map(|path| fs::read_to_string(path).unwrap()), ["old", SPEC]);
+
+    assert_eq!(utran(&["compile", &spec, "-o", &output], "").status.code(), Some(0));
+    assert_eq!(fs::read(&output).unwrap(), utran(&["compile", "-"], SPEC).stdout);
+    assert_eq!(directory.path().read_dir().unwrap().count(), 2);
+}
+
+const ENDLESS: &[&str] = &["check", "-", "--json", "--runs", "1000000000000"];
+
+fn assert_cut_short(output: &Output) {
+    let (status, report) = status_and_json(output);
+    assert_eq!(
+        (status, &report["complete"], &report["results"][0]["verdict"]),
+        (3, &false.into(), &"undecided".into())
+    );
+}
+
+#[test]
+fn a_time_limit_leaves_the_rest_undecided() {
+    assert_cut_short(&utran(&[ENDLESS, &["--time-limit", "50ms"]].concat(), SPEC));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_prints_what_has_been_shown() {
+    let child = start(&[ENDLESS, &["--threads", "2"]].concat(), SPEC.as_bytes());
+    // The handler has a thread of its own, and is in place before the two that simulate start.
+    while fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() < 4 {
+        std::thread::yield_now();
+    }
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert_cut_short(&child.wait_with_output().unwrap());
+}

@@ -1,0 +1,65 @@
+//! How fast AutoQuarry is compiled and simulated.
+
+use std::fs;
+use std::time::Instant;
+
+use anyhow::Result;
+use utran::{Check, Spec, Target};
+
+const ROUNDS: usize = 7;
+const RUNS: u64 = 600;
+
+pub fn run() -> Result<()> {
+    let text = fs::read_to_string(crate::root().join("fixtures/autoquarry.utran"))?;
+    let (quarry, ten_sites) = (Spec::parse(&text)?, Spec::parse(&sites(&text, 10))?);
+    // Each round measures everything, so that a slow spell of the machine cancels out of the ratios.
+    let round = |_| -> Result<[f64; 4]> {
+        let start = Instant::now();
+        Spec::parse(&text)?.compile(Target::Smc)?.to_uppaal_xml()?;
+        let compile = start.elapsed().as_secs_f64();
+        Ok([
+            compile,
+            seconds_a_run(&quarry, RUNS, 1)?,
+            seconds_a_run(&quarry, 2 * RUNS, 2)?,
+            seconds_a_run(&ten_sites, RUNS / 10, 1)?,
+        ])
+    };
+    let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+    let median = |figure: fn(&[f64; 4]) -> f64| {
+        let mut figures: Vec<_> = rounds.iter().map(figure).collect();
+        figures.sort_by(f64::total_cmp);
+        figures[ROUNDS / 2]
+    };
+    println!("text to XML                  {:.0} ms", median(|times| times[0] * 1e3));
+    println!("runs a second, one thread    {:.0}", median(|times| 1.0 / times[1]));
+    println!("speed-up on two threads      {:.2}", median(|times| times[1] / times[2]));
+    println!("cost of a run of ten sites   {:.1} runs of one", median(|times| times[3] / times[1]));
+    Ok(())
+}
+
+/// Timed from the first report of progress, which comes when the model has been built.
+fn seconds_a_run(spec: &Spec, runs: u64, threads: usize) -> Result<f64> {
+    let (mut first, mut seconds) = (None, 0.0);
+    spec.check(
+        Check::new()
+            .runs(runs)
+            .threads(threads)
+            .on_progress(|_| seconds = first.get_or_insert_with(Instant::now).elapsed().as_secs_f64()),
+    )?;
+    Ok(seconds / runs as f64)
+}
+
+/// Several quarries, each with its own map and vehicles, in one database with one CPU.
+fn sites(text: &str, count: usize) -> String {
+    let (start, end) = (text.find("data cell").unwrap_or(0), text.find("check {").unwrap_or(text.len()));
+    let site = |number: usize| {
+        let words = text[start..end].split_inclusive(|char: char| !char.is_alphanumeric() && char != '_');
+        let renamed = words.map(|word| {
+            let is_declared_here =
+                word.starts_with("cell") || word.starts_with(char::is_uppercase) && !word.starts_with("LOADER");
+            if is_declared_here { format!("Site{number}_{word}") } else { word.into() }
+        });
+        renamed.collect::<String>()
+    };
+    format!("{}{}{}", &text[..start], (1..=count).map(site).collect::<String>(), &text[end..])
+}

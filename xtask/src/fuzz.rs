@@ -1,0 +1,53 @@
+//! Specs with a few words lost, repeated or replaced.
+
+use std::panic::catch_unwind;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use utran::{CancelToken, Check, Error, Spec, Target};
+
+const ODD_WORDS: &[&str] =
+    &["0", "-1", "999999999", "0.000000001", "1ns", "1000h", "..", "(", "{", "}", "\"", "any", "/", "%", "é"];
+/// A run may be long with good reason, so it is cut short.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+pub fn run(cases: u64, seed: u64) -> Result<()> {
+    let fixtures = crate::fixtures()?;
+    let code = fixtures.iter().map(|(_, text)| text.lines().filter(|line| !line.starts_with("//")));
+    let specs: Vec<Vec<&str>> = code.map(|lines| lines.flat_map(str::split_whitespace).collect()).collect();
+    let (vocabulary, mut random, mut checked) = (specs.concat(), SplitMix64::seed_from_u64(seed), 0);
+    let mut below = |count: usize| (random.next_u64() % count as u64) as usize;
+    for _ in 0..cases {
+        let mut words = specs[below(specs.len())].clone();
+        for _ in 0..=below(3) {
+            let (at, other) = (below(words.len()), below(words.len()));
+            match below(5) {
+                0 => words[at] = "",
+                1 => words.insert(at, words[other]),
+                2 => words.swap(at, other),
+                3 => words[at] = vocabulary[below(vocabulary.len())],
+                _ => words[at] = ODD_WORDS[below(ODD_WORDS.len())],
+            }
+        }
+        let text = words.join(" ");
+        match catch_unwind(|| try_everything(&text).map_err(|error| error.to_string())) {
+            Ok(Ok(())) => checked += 1,
+            Ok(Err(message)) if !message.contains("a fault in utran") && !message.contains("error[model]") => {}
+            failure => bail!("{failure:?}\non this spec:\n{text}"),
+        }
+    }
+    println!("{checked} of {cases} damaged specs were still valid, and the others got diagnostics");
+    Ok(())
+}
+
+fn try_everything(text: &str) -> Result<(), Error> {
+    let (spec, cancel, start) = (Spec::parse(text)?, CancelToken::new(), Instant::now());
+    spec.check(Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(|_| {
+        if start.elapsed() > PATIENCE {
+            cancel.cancel();
+        }
+    }))?;
+    [Target::Smc, Target::Symbolic].into_iter().try_for_each(|target| spec.compile(target)?.to_uppaal_xml().map(drop))
+}

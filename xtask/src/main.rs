@@ -1,0 +1,83 @@
+//! Benchmarks, and the checks that are too slow for every commit.
+
+#![allow(clippy::print_stdout)]
+
+mod bench;
+mod fuzz;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use utran::{Spec, Target};
+
+#[derive(Parser)]
+enum Task {
+    /// Measure the figures in docs/architecture.md
+    Bench,
+    /// Damage the fixtures at random: each result must be verdicts or a diagnostic
+    Fuzz {
+        #[arg(long, default_value_t = 200_000)]
+        cases: u64,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+    /// Run the property tests on many more cases
+    Soak {
+        #[arg(long, default_value_t = 500)]
+        cases: u32,
+        #[arg(long, default_value_t = 2)]
+        seed: u64,
+    },
+    /// Write both UPPAAL targets of every fixture, for other tools to check
+    Export { directory: PathBuf },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Bench => bench::run(),
+        Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
+        Task::Soak { cases, seed } => soak(cases, seed),
+        Task::Export { directory } => export(&directory),
+    }
+}
+
+fn soak(cases: u32, seed: u64) -> Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--test", "random_networks", "--test", "random_specs"]).current_dir(root());
+    cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
+    ensure!(cargo.status()?.success(), "a property test failed");
+    Ok(())
+}
+
+fn export(directory: &Path) -> Result<()> {
+    fs::create_dir_all(directory)?;
+    for (name, text) in fixtures()? {
+        for (target, suffix) in [(Target::Smc, "smc"), (Target::Symbolic, "symbolic")] {
+            fs::write(
+                directory.join(format!("{name}.{suffix}.xml")),
+                Spec::parse(&text)?.compile(target)?.to_uppaal_xml()?,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// Each spec's name and text, in the order of the names.
+fn fixtures() -> Result<Vec<(String, String)>> {
+    let mut fixtures = Vec::new();
+    for entry in root().join("fixtures").read_dir()?.chain(root().join("fixtures/cases").read_dir()?) {
+        let entry = entry?;
+        if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".utran") {
+            fixtures.push((name.to_owned(), fs::read_to_string(entry.path())?));
+        }
+    }
+    fixtures.sort();
+    Ok(fixtures)
+}
