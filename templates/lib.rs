@@ -65,6 +65,18 @@ pub struct Xml;
 
 impl Escaper for Xml {
     fn write_escaped_str<W: fmt::Write>(&self, mut out: W, text: &str) -> fmt::Result {
-        out.write_str(&text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+        let mut written = 0;
+        for (at, byte) in text.bytes().enumerate() {
+            let entity = match byte {
+                b'&' => "&amp;",
+                b'<' => "&lt;",
+                b'>' => "&gt;",
+                _ => continue,
+            };
+            out.write_str(&text[written..at])?;
+            out.write_str(entity)?;
+            written = at + 1;
+        }
+        out.write_str(&text[written..])
     }
 }

@@ -5,8 +5,7 @@ mod expression;
 mod place;
 mod shape;
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use utran_source::Span;
 
 use self::expression::Typed;

@@ -1,6 +1,8 @@
 //! One walk over the trees, for every pass that rewrites them.
 
-use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::{
     Automaton, Binder, Declaration, Declared, Edge, Expr, Formula, Location, Name, Network, RESERVED_WORDS, Statement,
@@ -32,17 +34,13 @@ impl Visitor for Rename {
 }
 
 /// The identifiers that are in use, from which to make new ones.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Names {
     taken: HashSet<Name>,
     last_suffix: HashMap<Name, usize>,
 }
 
-impl Default for Names {
-    fn default() -> Self {
-        Self { taken: RESERVED_WORDS.split_whitespace().map(Name::from).collect(), last_suffix: HashMap::new() }
-    }
-}
+static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| RESERVED_WORDS.split_whitespace().collect());
 
 impl Names {
     pub fn of(network: &mut Network) -> Self {
@@ -58,7 +56,7 @@ impl Names {
     /// `wish`, or else `wish_2`, `wish_3` and so on.
     pub fn fresh(&mut self, wish: &str) -> Name {
         let mut name = Name::from(wish);
-        while !self.taken.insert(name.clone()) {
+        while RESERVED.contains(name.as_str()) || !self.taken.insert(name.clone()) {
             let suffix = self.last_suffix.entry(wish.into()).or_insert(1);
             *suffix += 1;
             name = format!("{wish}_{suffix}").into();
@@ -69,7 +67,9 @@ impl Names {
 
 impl Visitor for Names {
     fn name(&mut self, name: &mut Name) {
-        self.taken.insert(name.clone());
+        if !self.taken.contains(name) {
+            self.taken.insert(name.clone());
+        }
     }
 }
 

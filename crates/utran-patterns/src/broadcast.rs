@@ -5,8 +5,9 @@
 //! That is enough for a *simple* channel, whose every element has one receiver that needs only to be in the right
 //! location. Any other channel is first split into one channel for each receiving edge.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use utran_automata::model::{self, Term};
 use utran_automata::{
     Automaton, Binder, Declaration, Declared, Direction, Edge, Expr, Function, Model, Name, Names, Network, Operator,
@@ -230,7 +231,7 @@ impl Pass<'_> {
             Declaration::variable(flag.clone(), Type::Bool, Some((source == 0).into())),
             Declared::Function(Function { name: function.clone(), returns: Type::Bool, parameters, body }).into(),
         ]);
-        self.flags[receiver.0].push(Flag { variable: Expr::Name(flag), locations: [source].into() });
+        self.flags[receiver.0].push(Flag { variable: Expr::Name(flag), locations: HashSet::from_iter([source]) });
         function
     }
 

@@ -3,9 +3,9 @@
 mod draft;
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::fmt::Display;
 
+use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexMap;
 use utran_automata::{Declaration, Edge, Expr, Formula, Name, Network, Operator, Query, Type, Visit};
 use utran_source::{Code, Diagnostic, Span, Spanned};

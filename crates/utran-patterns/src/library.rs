@@ -1,8 +1,8 @@
 //! The patterns that are available for one database.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 
+use foldhash::HashMap;
 use utran_automata::{Name, Names, Visitor};
 use utran_graph::{Database, Word};
 use utran_pattern_files::{PATTERNS, PROTOCOLS};

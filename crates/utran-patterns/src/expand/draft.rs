@@ -1,7 +1,6 @@
 //! One automaton while patterns add to it, and the tidying that finishes it.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use utran_automata::{
     Automaton, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Names, Operator, Type, Visit,
 };
@@ -163,7 +162,7 @@ impl Draft {
     fn keep_reachable(&mut self) -> Vec<Option<usize>> {
         let leaving = self.leaving();
         let Automaton { locations, edges, .. } = &mut self.automaton;
-        let (mut reached, mut pending) = (HashSet::from([0]), vec![0]);
+        let (mut reached, mut pending) = (HashSet::from_iter([0]), vec![0]);
         while let Some(place) = pending.pop() {
             pending
                 .extend(leaving[place].iter().map(|&edge| edges[edge].target).filter(|&target| reached.insert(target)));
