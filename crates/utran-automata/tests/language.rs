@@ -74,6 +74,7 @@ fn mistakes_are_named() {
         ("int f(int n) { return f(n); }", "`f` is not declared"),
         ("clock x; int f() { return x; }", "where an integer is needed"),
         ("int[0, 1] a; void g(int &n) {} void f() { g(a); }", "another type"),
+        ("int n; int next() { return n++; } void f() { int k = next(); }", "only an update may change"),
         ("urgent chan c;", "`urgent` is not supported"),
         ("int a = (1;", "expected `)`"),
         (&format!("int a = {}1;", "(".repeat(100_000)), "nested more than"),

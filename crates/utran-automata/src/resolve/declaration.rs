@@ -66,7 +66,8 @@ impl Resolver {
         let start = variable.place.base as Slot;
         let mut initialise = Body::new();
         match initial.map(|initial| self.assign(variable.clone(), initial)).transpose()? {
-            Some(assignment) if in_function => initialise.push(model::Statement::Evaluate(assignment.term)),
+            // UPPAAL allows no side effect in an initial value.
+            Some(assignment) if in_function => initialise.push(model::Statement::Evaluate(self.pure(assignment.term)?)),
             None if in_function => {
                 initialise.push(model::Statement::Clear { first: start, words: shape.words() as u32 })
             }
