@@ -12,10 +12,14 @@ macro_rules! files {
 }
 
 pub const PATTERNS: Files = files!("":
-    abort atomicity_manager begin cc_manager choice commit compensation compute consistency data_age deadline
-    deadlock delay forbid freshness lock_table locking operation read recovery release rollback scheduler sequence
-    system unlocking watch work_unit write
+    abort accesses atomicity_manager backlog begin cc_manager ceilings choice commit compensation compute
+    consistency data_age deadline deadlock delay edf forbid freshness history inheritance isolation lock_table
+    locking operation paths protocol read recovery release rollback scheduler seniority sequence system unlocking
+    validation watch work_unit write
 );
 
-/// One is chosen by `concurrency`. Its patterns replace those of the same names.
-pub const PROTOCOLS: Files = files!("protocols/": none two_phase_locking two_phase_locking_hp);
+/// One is chosen by `concurrency`. Its patterns and options replace those of the same names.
+pub const PROTOCOLS: Files = files!("protocols/":
+    immediate_ceiling multiversion no_wait none optimistic priority_ceiling priority_inheritance
+    serializable_snapshot snapshot two_phase_locking two_phase_locking_hp wait_die wound_wait
+);

@@ -12,8 +12,9 @@ const RUNS: u64 = 600;
 pub fn run() -> Result<()> {
     let text = fs::read_to_string(crate::root().join("fixtures/autoquarry.utran"))?;
     let (quarry, ten_sites) = (Spec::parse(&text)?, Spec::parse(&sites(&text, 10))?);
+    let observed = Spec::parse(&format!("{text} database {{ isolation serializable }}"))?;
     // Each round measures everything, so that a slow spell of the machine cancels out of the ratios.
-    let round = |_| -> Result<[f64; 4]> {
+    let round = |_| -> Result<[f64; 5]> {
         let start = Instant::now();
         Spec::parse(&text)?.compile(Target::Smc)?.to_uppaal_xml()?;
         let compile = start.elapsed().as_secs_f64();
@@ -22,10 +23,11 @@ pub fn run() -> Result<()> {
             seconds_a_run(&quarry, RUNS, 1)?,
             seconds_a_run(&quarry, 2 * RUNS, 2)?,
             seconds_a_run(&ten_sites, RUNS / 10, 1)?,
+            seconds_a_run(&observed, RUNS, 1)?,
         ])
     };
     let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
-    let median = |figure: fn(&[f64; 4]) -> f64| {
+    let median = |figure: fn(&[f64; 5]) -> f64| {
         let mut figures: Vec<_> = rounds.iter().map(figure).collect();
         figures.sort_by(f64::total_cmp);
         figures[ROUNDS / 2]
@@ -34,6 +36,7 @@ pub fn run() -> Result<()> {
     println!("runs a second, one thread    {:.0}", median(|times| 1.0 / times[1]));
     println!("speed-up on two threads      {:.2}", median(|times| times[1] / times[2]));
     println!("cost of a run of ten sites   {:.1} runs of one", median(|times| times[3] / times[1]));
+    println!("cost of `serializable`       {:.2} runs without", median(|times| times[4] / times[1]));
     Ok(())
 }
 

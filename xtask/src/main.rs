@@ -5,13 +5,14 @@
 mod bench;
 mod fuzz;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use utran::{Spec, Target};
+use utran::{Loader, Target};
 
 #[derive(Parser)]
 enum Task {
@@ -31,7 +32,7 @@ enum Task {
         #[arg(long, default_value_t = 2)]
         seed: u64,
     },
-    /// Write both UPPAAL targets of every fixture, for other tools to check
+    /// Write both UPPAAL targets of every fixture, under each of its settings, for other tools to check
     Export { directory: PathBuf },
 }
 
@@ -46,7 +47,9 @@ fn main() -> Result<()> {
 
 fn soak(cases: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--test", "random_networks", "--test", "random_specs"]).current_dir(root());
+    cargo
+        .args(["test", "--test", "random_networks", "--test", "random_specs", "--test", "random_histories"])
+        .current_dir(root());
     cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
     ensure!(cargo.status()?.success(), "a property test failed");
     Ok(())
@@ -54,12 +57,18 @@ fn soak(cases: u32, seed: u64) -> Result<()> {
 
 fn export(directory: &Path) -> Result<()> {
     fs::create_dir_all(directory)?;
+    let answers = fs::read_to_string(root().join("fixtures/answers.tsv"))?;
     for (name, text) in fixtures()? {
-        for (target, suffix) in [(Target::Smc, "smc"), (Target::Symbolic, "symbolic")] {
-            fs::write(
-                directory.join(format!("{name}.{suffix}.xml")),
-                Spec::parse(&text)?.compile(target)?.to_uppaal_xml()?,
-            )?;
+        let rows =
+            answers.lines().filter_map(|row| row.trim_start_matches("cases/").strip_prefix(&format!("{name}.utran\t")));
+        for constants in rows.filter_map(|rest| rest.split('\t').next()).chain([""]).collect::<BTreeSet<_>>() {
+            let pairs = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
+            let spec =
+                pairs.fold(Loader::new(&name), |loader, (constant, value)| loader.set(constant, value)).load(&text)?;
+            let stem = format!("{name} {constants}").trim().replace(' ', "+");
+            for (target, suffix) in [(Target::Smc, "smc"), (Target::Symbolic, "symbolic")] {
+                fs::write(directory.join(format!("{stem}.{suffix}.xml")), spec.compile(target)?.to_uppaal_xml()?)?;
+            }
         }
     }
     Ok(())

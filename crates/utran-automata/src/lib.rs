@@ -15,7 +15,7 @@ mod syntax;
 mod visit;
 
 pub use model::Model;
-pub use network::{Automaton, Direction, Edge, Formula, Location, LocationKind, Network, Query, Stage, Sync};
+pub use network::{Automaton, Direction, Edge, Formula, Location, LocationKind, Network, Query, RECORD, Stage, Sync};
 pub use operator::{Fault, Math, Operator};
 pub use parse::{Parser, RESERVED_WORDS};
 pub use print::Listed;

@@ -77,6 +77,8 @@ pub struct Location {
     pub stage: Stage,
     pub invariant: Option<Term>,
     pub rate: Option<Term>,
+    pub stopped: Option<Place>,
+    pub at_horizon: Vec<Term>,
     /// The edges that leave it.
     pub edges: Vec<usize>,
 }
@@ -163,6 +165,8 @@ pub enum Term {
         from: Place,
         words: u32,
     },
+    /// A series and an index, which are integers, and a time.
+    Record(Box<[Term; 3]>),
     /// The value of the last.
     Sequence(Vec<Term>),
     /// All arguments are evaluated, and then stored in their slots.
@@ -223,7 +227,7 @@ impl Term {
             Self::Within { value: a, .. } | Self::ToReal(a) | Self::Truncate(a) | Self::Not(a) => any(one(a)),
             Self::Quantified(_, _, body) => any(one(body)),
             Self::Integer(_, pair) | Self::CompareReals(_, pair) | Self::And(pair) | Self::Or(pair) => any(&**pair),
-            Self::Conditional(parts) => any(&**parts),
+            Self::Conditional(parts) | Self::Record(parts) => any(&**parts),
             Self::Math(_, terms) | Self::Sequence(terms) => any(terms),
             Self::Bound { clock: place, limit: a, .. } | Self::Store(place, a) | Self::SetClock(place, a) => {
                 any(place.terms()) || any(one(a))
@@ -274,6 +278,7 @@ impl Model {
                 place.variable.is_none_or(|variable| self.variables[variable].storage != Storage::Scratch)
             }
             Term::Math(function, _) => function.is_random(),
+            Term::Record(_) => true,
             Term::Call(function, _) => self.functions[*function].changes_state,
             _ => false,
         })

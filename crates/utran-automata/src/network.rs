@@ -4,6 +4,9 @@ use utran_source::Span;
 
 use crate::{Binder, Declaration, Expr, Name};
 
+/// `record(series, index, time)` hands a measurement to the engine, and has no effect on the run. It is not UPPAAL's.
+pub const RECORD: &str = "record";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Network {
     /// Lines that introduce it to a reader.
@@ -34,6 +37,12 @@ pub struct Location {
     pub invariant: Option<Expr>,
     /// Of the exponential delay, where no invariant bounds the stay.
     pub rate: Option<Expr>,
+    /// A clock that stands still here.
+    pub stopped: Option<Expr>,
+    /// Calls of `record` that are made if a run ends here.
+    pub at_horizon: Vec<Expr>,
+    /// Where a user has written it, if one has.
+    pub written: Option<Span>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -68,7 +77,10 @@ pub struct Edge {
     pub updates: Vec<Expr>,
     /// Only on an edge that leaves a branchpoint, where it defaults to 1.
     pub weight: Option<Expr>,
+    /// The part of the spec that it stands for.
     pub origin: Option<Span>,
+    /// Where a user has written it, if one has.
+    pub written: Option<Span>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -3,6 +3,8 @@
 mod declaration;
 mod expression;
 
+use std::ops::Range;
+
 use logos::Logos;
 use utran_source::{Code, Diagnostic, SourceId, Span};
 
@@ -61,6 +63,11 @@ impl<'a> Parser<'a> {
         Self { text, tokens: tokens.map(|(kind, bytes)| (kind, Span::new(source, bytes))).collect(), next: 0, depth: 0 }
     }
 
+    /// Where the names and keywords in a text are.
+    pub fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+        Kind::lexer(text).spanned().filter(|(kind, _)| *kind == Ok(Kind::Word)).map(|(_, bytes)| bytes)
+    }
+
     pub fn at_end(&self) -> bool {
         self.kind() == Kind::End
     }
@@ -68,6 +75,17 @@ impl<'a> Parser<'a> {
     /// Of the next token.
     pub fn span(&self) -> Span {
         self.tokens[self.next].1
+    }
+
+    /// From `start` to the end of the last token that was read.
+    pub fn since(&self, start: Span) -> Span {
+        start.to(self.tokens[self.next.saturating_sub(1)].1)
+    }
+
+    /// Goes back to where it started if `parse` finds nothing.
+    pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<Option<T>>) -> Parsed<Option<T>> {
+        let start = self.next;
+        parse(self).inspect(|found| self.next = if found.is_some() { self.next } else { start })
     }
 
     /// The text of the next token.

@@ -233,10 +233,11 @@ impl Display for Automaton {
             let (invariant, rate) = (location.invariant.as_slice(), location.rate.as_slice());
             writeln!(
                 f,
-                "  location {}{kind}{stage}{}{}",
+                "  location {}{kind}{stage}{}{}{}",
                 location.name,
                 clause("while", invariant),
-                clause("rate", rate)
+                clause("rate", rate),
+                clause("stops", location.stopped.as_slice())
             )?;
             for edge in edges {
                 write!(f, "    -> {}{}", self.locations[edge.target].name, clause("select", &edge.selects))?;

@@ -6,7 +6,7 @@ mod place;
 mod shape;
 
 use foldhash::{HashMap, HashMapExt};
-use utran_source::Span;
+use utran_source::{Span, nearest};
 
 use self::expression::Typed;
 use self::place::Located;
@@ -22,7 +22,16 @@ const MAX_CHOICES: i64 = 1 << 24;
 pub struct TypeError {
     pub context: String,
     pub problem: String,
+    /// In the spec.
     pub origin: Option<Span>,
+    /// In a pattern of the user's.
+    pub written: Option<Span>,
+}
+
+impl TypeError {
+    pub fn new(context: impl Into<String>, problem: impl Into<String>, origin: Option<Span>) -> Self {
+        Self { context: context.into(), problem: problem.into(), origin, written: None }
+    }
 }
 
 type Resolved<T> = Result<T, String>;
@@ -66,7 +75,9 @@ impl Model {
             in_query: false,
         };
         for declaration in &network.declarations {
-            resolver.declare(declaration).map_err(blame(None, || format!("`{}`", declaration.name())))?;
+            resolver
+                .declare(declaration)
+                .map_err(blame(None, declaration.written, || format!("`{}`", declaration.name())))?;
         }
         for automaton in &network.automata {
             resolver.automaton(automaton)?;
@@ -74,14 +85,21 @@ impl Model {
         resolver.in_query = true;
         for query in &network.queries {
             let formula = query.formula.try_map(|claim| resolver.condition(claim));
-            resolver.model.queries.push(formula.map_err(blame(None, || format!("the query `{}`", query.comment)))?);
+            resolver
+                .model
+                .queries
+                .push(formula.map_err(blame(None, None, || format!("the query `{}`", query.comment)))?);
         }
         Ok(resolver.model)
     }
 }
 
-fn blame(origin: Option<Span>, context: impl FnOnce() -> String) -> impl FnOnce(String) -> TypeError {
-    move |problem| TypeError { context: context(), problem, origin }
+fn blame(
+    origin: Option<Span>,
+    written: Option<Span>,
+    context: impl FnOnce() -> String,
+) -> impl FnOnce(String) -> TypeError {
+    move |problem| TypeError { context: context(), problem, origin, written }
 }
 
 fn ensure(condition: bool, problem: &str) -> Resolved<()> {
@@ -97,7 +115,14 @@ impl Resolver {
     }
 
     fn lookup(&self, name: &Name) -> Resolved<&Symbol> {
-        self.scopes.iter().rev().find_map(|scope| scope.get(name)).ok_or_else(|| format!("`{name}` is not declared"))
+        self.find(name).ok_or_else(|| match nearest(name, self.scopes.iter().flat_map(Scope::keys).map(Name::as_str)) {
+            Some(near) => format!("`{name}` is not declared before this, but `{near}` is"),
+            None => format!("`{name}` is not declared before this"),
+        })
+    }
+
+    fn find(&self, name: &Name) -> Option<&Symbol> {
+        self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
 
     /// Resolves in a scope of its own, whose variables are no part of the state.
@@ -112,28 +137,33 @@ impl Resolver {
 
     fn automaton(&mut self, automaton: &Automaton) -> Result<(), TypeError> {
         let Automaton { name, role, origin, .. } = automaton;
-        let blame_part = |part: &Name| {
+        let blame_part = |part: &Name, written| {
             let part = part.clone();
-            blame(*origin, move || format!("`{name}.{part}`"))
+            blame(*origin, written, move || format!("`{name}.{part}`"))
         };
         let index = self.model.processes.len();
         let (first_slot, first_function) = (self.model.memory.len() as Slot, self.model.functions.len());
         self.storage = Storage::Local(index);
         self.scopes.push(Scope::new());
         for declaration in &automaton.declarations {
-            self.declare(declaration).map_err(blame_part(declaration.name()))?;
+            self.declare(declaration).map_err(blame_part(declaration.name(), declaration.written))?;
         }
         for (n, location) in automaton.locations.iter().enumerate() {
-            self.define(&location.name, Symbol::Location(n)).map_err(blame_part(&location.name))?;
+            self.define(&location.name, Symbol::Location(n)).map_err(blame_part(&location.name, location.written))?;
         }
-        let locations = automaton.locations.iter().map(|at| self.location(at).map_err(blame_part(&at.name)));
+        let locations =
+            automaton.locations.iter().map(|at| self.location(at).map_err(blame_part(&at.name, at.written)));
         let mut locations = locations.collect::<Result<Vec<_>, _>>()?;
         let mut edges = Vec::new();
         for edge in &automaton.edges {
             let [source, target] = [edge.source, edge.target].map(|end| &automaton.locations[end]);
             let context = || format!("`{name}`, from `{}` to `{}`", source.name, target.name);
             locations[edge.source].edges.push(edges.len());
-            edges.push(self.scoped(|this| this.edge(edge, source, target)).map_err(blame(edge.origin, context))?);
+            edges.push(self.scoped(|this| this.edge(edge, source, target)).map_err(blame(
+                edge.origin,
+                edge.written,
+                context,
+            ))?);
         }
         let scope = self.scopes.pop().unwrap_or_default();
         let can_start = locations.first().is_some_and(|first| first.kind != LocationKind::Branchpoint);
@@ -141,7 +171,7 @@ impl Resolver {
             !self.scopes[0].contains_key(name) && self.processes.insert(name.clone(), (index, scope)).is_none();
         ensure(can_start, "it has no location to start in")
             .and(ensure(is_new, "its name is declared twice"))
-            .map_err(blame(*origin, || format!("`{name}`")))?;
+            .map_err(blame(*origin, None, || format!("`{name}`")))?;
         let (name, role) = (name.clone(), role.clone());
         let (slots, functions) =
             (first_slot..self.model.memory.len() as Slot, first_function..self.model.functions.len());
@@ -150,7 +180,7 @@ impl Resolver {
     }
 
     fn location(&mut self, location: &Location) -> Resolved<model::Location> {
-        let Location { name, kind, stage, invariant, rate } = location;
+        let Location { name, kind, stage, invariant, rate, stopped, at_horizon, .. } = location;
         let is_timed = invariant.is_some() || rate.is_some();
         ensure(*kind == LocationKind::Normal || !is_timed, "time cannot pass here, so it takes no invariant or rate")?;
         let invariant = invariant.as_ref().map(|invariant| self.constraint(invariant)).transpose()?;
@@ -159,7 +189,17 @@ impl Resolver {
         let bounds_below = invariant.as_ref().is_some_and(|invariant| invariant.contains(&mut bounds_below));
         ensure(!bounds_below, "an invariant may bound a clock only from above")?;
         let rate = rate.as_ref().map(|rate| self.steady_real(rate)).transpose()?;
-        Ok(model::Location { name: name.clone(), kind: *kind, stage: *stage, invariant, rate, edges: Vec::new() })
+        let stopped = stopped.as_ref().map(|clock| self.fixed_clock(clock)).transpose()?;
+        let at_horizon = at_horizon.iter().map(|call| self.effect(call)).collect::<Resolved<_>>()?;
+        let (name, edges) = (name.clone(), Vec::new());
+        Ok(model::Location { name, kind: *kind, stage: *stage, invariant, rate, stopped, at_horizon, edges })
+    }
+
+    fn fixed_clock(&mut self, expr: &Expr) -> Resolved<model::Place> {
+        match self.real(expr)? {
+            Term::Clock(place) if place.slot().is_some() => Ok(place),
+            _ => Err(format!("`{expr}` is not one particular clock")),
+        }
     }
 
     fn edge(&mut self, edge: &Edge, source: &Location, target: &Location) -> Resolved<model::Edge> {

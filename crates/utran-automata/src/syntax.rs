@@ -2,6 +2,8 @@
 
 use std::ops::Not;
 
+use utran_source::Span;
+
 use crate::Operator;
 
 pub type Name = smol_str::SmolStr;
@@ -64,6 +66,8 @@ pub struct Declaration {
     /// Lines that are printed above it.
     pub comment: Vec<String>,
     pub declared: Declared,
+    /// Where a user has written it, if one has.
+    pub written: Option<Span>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -252,6 +256,6 @@ impl Declaration {
 
 impl From<Declared> for Declaration {
     fn from(declared: Declared) -> Self {
-        Self { comment: Vec::new(), declared }
+        Self { comment: Vec::new(), declared, written: None }
     }
 }

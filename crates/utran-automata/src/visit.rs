@@ -164,7 +164,7 @@ impl Visit for Statement {
 
 impl Visit for Location {
     fn visit(&mut self, visitor: &mut impl Visitor) {
-        visit!(visitor: self.invariant, self.rate);
+        visit!(visitor: self.invariant, self.rate, self.stopped, self.at_horizon);
     }
 }
 

@@ -41,6 +41,10 @@ pub struct Input {
     /// How long each run lasts, in place of the spec's horizon
     #[arg(long, value_name = "TIME")]
     pub horizon: Option<String>,
+
+    /// Add the .pattern files in this folder and in its `protocols` to the library
+    #[arg(long, value_name = "DIR")]
+    pub patterns: Vec<PathBuf>,
 }
 
 #[derive(Args)]

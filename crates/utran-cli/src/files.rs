@@ -1,5 +1,6 @@
-//! Reading the spec and writing the model.
+//! Reading the spec and the patterns, and writing the model.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -14,12 +15,37 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub fn load(Input { file, set, horizon }: &Input) -> Result<Spec, Failure> {
+pub fn load(Input { file, set, horizon, patterns }: &Input) -> Result<Spec, Failure> {
     let name = if is_standard_stream(file) { "standard input".into() } else { file.display().to_string() };
-    let bytes = read(file)
-        .map_err(|error| Failure::file(format!("cannot read `{name}`: {error}"), "give the path of a .utran file"))?;
+    let bytes = read(file).map_err(unreadable(&name, "give the path of a .utran file"))?;
     let loader = set.iter().fold(Loader::new(name), |loader, (constant, value)| loader.set(constant, value));
+    let loader = patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))?;
     Ok(horizon.iter().fold(loader, Loader::horizon).load(bytes)?)
+}
+
+fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) -> Failure {
+    move |error| Failure::file(format!("cannot read `{name}`: {error}"), hint)
+}
+
+fn add_patterns(loader: Loader, folder: &Path) -> Result<Loader, Failure> {
+    const HINT: &str = "after `--patterns`, give a folder with files like `wait_50.pattern`";
+    let mut paths = Vec::new();
+    for folder in [folder.into()].into_iter().chain(Some(folder.join("protocols")).filter(|inner| inner.is_dir())) {
+        let entries = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        paths.extend::<Vec<_>>(entries.map_err(unreadable(folder.display(), HINT))?);
+    }
+    // Editors and file systems leave hidden twins of a file beside it.
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    paths.retain(|path| {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pattern")) && !is_hidden(path)
+    });
+    paths.sort();
+    if paths.is_empty() {
+        return Err(Failure::file(format!("`{}` has no .pattern file", folder.display()), HINT));
+    }
+    paths.iter().try_fold(loader, |loader, path| {
+        Ok(loader.pattern_file(path.display().to_string(), read(path).map_err(unreadable(path.display(), HINT))?))
+    })
 }
 
 /// One byte more than a spec may have is enough to refuse it.
@@ -32,7 +58,7 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Replaces the file whole, or not at all.
 pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
-    let refuse = |cause: &dyn std::fmt::Display| {
+    let refuse = |cause: &dyn Display| {
         Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path after `-o`")
     };
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());

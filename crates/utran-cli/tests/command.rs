@@ -51,8 +51,14 @@ fn json_has_the_documented_fields() {
         result("completion/T", "holds".into(), "T gives up after a conflict"),
         result("aborts/T", Value::Null, "T is aborted"),
     ];
+    let (time, no_wait) = (&report["margins"]["actors"][0]["response"]["max"], json!({ "mean": 0.0, "max": 0.0 }));
+    let actor = json!({ "name": "T", "deadline": 10.0, "jobs": 1, "dropped": 0, "unfinished": 0, "missed": 0, "miss_share": 0.0,
+                        "response": { "mean": time, "p50": time, "p99": time, "p99_9": time, "max": time },
+                        "lock_wait": no_wait, "cpu_wait": no_wait, "commits": 1,
+                        "aborts": { "user": 0, "conflict": 0, "deadline": 0 }, "retries": 0, "oldest_reads": [] });
+    let margins = json!({ "actors": [actor], "busy_cpus": 1.0, "cpu_use": 1.0, "contended": [] });
     let expected = json!({ "format": 1, "system": "System", "seed": 7, "horizon": null, "time_unit": null, "complete": true,
-                           "results": results, "diagnostics": [] });
+                           "results": results, "not_modelled": [], "margins": margins, "diagnostics": [] });
     assert_eq!(report, expected);
     assert!((report["results"][0]["high"].as_f64().unwrap() - 0.75).abs() < 1e-12);
 }
@@ -76,13 +82,39 @@ fn every_failure_is_json_too() {
 }
 
 #[test]
+fn patterns_come_from_a_folder_and_its_protocols() {
+    let directory = tempfile::tempdir().unwrap();
+    let check = || {
+        let arguments = ["check", "-", "--json", "--runs", "1", "--patterns", directory.path().to_str().unwrap()];
+        let (status, report) = status_and_json(&utran(&arguments, format!("{SPEC} database {{ concurrency mine }}")));
+        (status, report["diagnostics"][0]["code"].clone())
+    };
+    assert_eq!(check(), (2, "file".into()));
+    fs::write(directory.path().join("hooks.pattern"), "pattern after_commit() {}").unwrap();
+    assert_eq!(check(), (2, "unknown-name".into()));
+    fs::create_dir(directory.path().join("protocols")).unwrap();
+    fs::write(
+        directory.path().join("protocols/mine.pattern"),
+        "pattern concurrency_control() { use patient_manager() }",
+    )
+    .unwrap();
+    fs::write(directory.path().join("protocols/._mine.pattern"), b"\0\x05\xff").unwrap();
+    assert_eq!(check(), (0, Value::Null));
+}
+
+#[test]
 fn only_a_compile_that_succeeds_replaces_its_output() {
     let directory = tempfile::tempdir().unwrap();
     let [spec, output] = ["spec.utran", "out.xml"].map(|name| directory.path().join(name).to_str().unwrap().to_owned());
     fs::write(&output, "old").unwrap();
     fs::write(&spec, SPEC).unwrap();
     assert_eq!(
-        utran(&["compile", "-", "-o", &output], format!("{SPEC} database {{ scheduling edf }}")).status.code(),
+        utran(
+            &["compile", "-", "-o", &output],
+            format!("{SPEC} database {{ scheduling edf concurrency priority_ceiling }}")
+        )
+        .status
+        .code(),
         Some(2)
     );
     assert_eq!(utran(&["compile", &spec, "-o", &spec], "").status.code(), Some(2));

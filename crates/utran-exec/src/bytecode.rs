@@ -76,6 +76,17 @@ pub enum Op {
         index: Slot,
         words: u32,
     },
+    /// Notes a write to a large array, so that its page is put back. `flags` has a slot for each page.
+    Soil {
+        base: Slot,
+        index: Slot,
+        flags: Slot,
+    },
+    Record {
+        series: Slot,
+        index: Slot,
+        time: Slot,
+    },
 
     Add {
         to: Slot,
@@ -217,8 +228,13 @@ pub struct Registers {
     pub third: Slot,
     /// The first of those that hold the frame of the process whose code is running.
     pub frame: Slot,
+    /// The first of those that say, for each page of the model's slots, whether the run has written to it.
+    pub soiled: Slot,
     records: Slot,
 }
+
+/// Large arrays are put back in pieces of this many words.
+pub const PAGE: usize = 32;
 
 pub const FRAME_WORDS: usize = 12;
 
@@ -238,8 +254,10 @@ impl Record {
 
 impl Registers {
     pub fn after(model_words: usize) -> Self {
-        let choice = model_words as Slot;
+        let soiled = model_words.next_multiple_of(PAGE) as Slot;
+        let choice = soiled + soiled / PAGE as Slot;
         Self {
+            soiled,
             choice,
             result: choice + 1,
             third: choice + 2,

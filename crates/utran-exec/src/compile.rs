@@ -90,6 +90,8 @@ impl<'a> Assembler<'a> {
                 .any(|(member, _)| !self.program.dependencies.goals_at(*member as u32, number).is_empty());
             let compiled = self.location(process, location, first_location, has_guest);
             self.program.locations.push(Location { is_watched, ..compiled });
+            let at_horizon = self.routine(|this| location.at_horizon.iter().for_each(|term| this.effect(term)));
+            self.program.at_horizon.push(at_horizon);
         }
     }
 

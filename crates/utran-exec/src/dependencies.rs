@@ -6,6 +6,8 @@ use std::ops::Range;
 use utran_automata::model::{Place, Slot, Storage, Term};
 use utran_automata::{LocationKind, Model};
 
+use crate::bytecode::Registers;
+
 /// An array of more words is put back by undoing what a run touched, and not by copying it.
 const LARGE: usize = 4096;
 
@@ -19,13 +21,23 @@ pub enum Watcher {
     Goal(u32),
 }
 
+/// What must follow a write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Note {
+    Nothing,
+    /// Its page must be put back.
+    Soil,
+    /// That, and its watchers must look again.
+    Touch,
+}
+
 #[derive(Debug, Default)]
 pub struct Dependencies {
     /// For each slot of the model, a position in `lists`, whose first is empty.
     list_of: Vec<u32>,
     lists: Vec<Vec<Watcher>>,
-    /// For each variable, whether any write to it must be noted.
-    noted: Vec<bool>,
+    /// For each variable.
+    notes: Vec<Note>,
     goals_at: HashMap<(u32, u32), Vec<u32>>,
     large: Vec<Range<Slot>>,
 }
@@ -74,20 +86,21 @@ impl Dependencies {
     fn index(&mut self, model: &Model, watchers: BTreeMap<Read, BTreeSet<Watcher>>) {
         let large = model.variables.iter().filter(|variable| variable.slots.len() > LARGE);
         self.large = large.map(|variable| variable.slots.clone()).collect();
-        self.noted =
-            model.variables.iter().map(|variable| variable.slots.len() > LARGE && is_state(variable.storage)).collect();
+        let must_undo =
+            model.variables.iter().map(|variable| variable.slots.len() > LARGE && is_state(variable.storage));
+        self.notes = must_undo.map(|must_undo| if must_undo { Note::Soil } else { Note::Nothing }).collect();
         // A whole variable sorts before its slots, so each slot's list takes in the variable's.
         for ((variable, slot), own) in watchers {
             let slots = slot.map_or(model.variables[variable].slots.clone(), |slot| slot..slot + 1);
             let inherited = self.watchers(slots.start).iter().copied();
             self.lists.push(inherited.chain(own).collect());
             self.list_of[slots.start as usize..slots.end as usize].fill(self.lists.len() as u32 - 1);
-            self.noted[variable] = true;
+            self.notes[variable] = Note::Touch;
         }
     }
 
-    pub fn must_note(&self, place: &Place) -> bool {
-        place.variable.is_none_or(|variable| self.noted[variable])
+    pub fn note(&self, place: &Place) -> Note {
+        place.variable.map_or(Note::Touch, |variable| self.notes[variable])
     }
 
     #[inline]
@@ -99,10 +112,11 @@ impl Dependencies {
         self.goals_at.get(&(process, location)).map_or(&[], Vec::as_slice)
     }
 
-    /// What lies between the large arrays, in a memory of this many words.
-    pub fn copied(&self, words: usize) -> Vec<Range<usize>> {
-        let starts = [0].into_iter().chain(self.large.iter().map(|large| large.end as usize));
-        let ends = self.large.iter().map(|large| large.start as usize).chain([words]);
+    /// What lies between the large arrays, and after the flags of the pages, in a memory of this many words.
+    pub fn copied(&self, registers: Registers, words: usize) -> Vec<Range<usize>> {
+        let undone = || self.large.iter().cloned().chain(std::iter::once(registers.soiled..registers.choice));
+        let starts = [0].into_iter().chain(undone().map(|skipped| skipped.end as usize));
+        let ends = undone().map(|skipped| skipped.start as usize).chain([words]);
         starts.zip(ends).map(|(start, end)| start..end).collect()
     }
 }

@@ -25,6 +25,12 @@ impl Grid {
         Self { span: (horizon as u64 + 1).next_power_of_two() as f64 }
     }
 
+    /// From one instant to the next.
+    #[inline]
+    pub fn step(self) -> f64 {
+        self.span * f64::EPSILON
+    }
+
     #[inline]
     pub fn snap(self, time: f64) -> f64 {
         (time + self.span) - self.span
@@ -33,7 +39,7 @@ impl Grid {
     /// The part of `window` in which `clock op limit` holds, for a clock that read 0 at `origin`.
     #[inline]
     pub fn narrow(self, window: Window, origin: f64, op: Operator, limit: f64) -> Window {
-        let (reached, step) = (origin + self.snap(limit), self.span * f64::EPSILON);
+        let (reached, step) = (origin + self.snap(limit), self.step());
         let (earliest, latest) = match op {
             Operator::Less => (window.earliest, reached - step),
             Operator::AtMost => (window.earliest, reached),

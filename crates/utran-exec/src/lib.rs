@@ -12,9 +12,10 @@ mod grid;
 mod machine;
 mod program;
 pub mod random;
+pub mod stopwatches;
 
 pub use bytecode::Routine;
 pub use dependencies::Watcher;
 pub use grid::{Grid, Window};
-pub use machine::{Machine, Offer};
+pub use machine::{Machine, Offer, Sample};
 pub use program::{Choice, Edge, Limit, Location, Offset, Program, Timing};

@@ -8,14 +8,12 @@ use utran_automata::Fault;
 use utran_automata::model::Slot;
 
 use self::interpret::Cursor;
-use crate::bytecode::{FRAME_WORDS, Op, Record, Registers, Routine};
+use crate::bytecode::{FRAME_WORDS, Op, PAGE, Record, Registers, Routine};
 use crate::random::RunKey;
 use crate::{Grid, Limit, Offset, Program, Watcher, Window};
 
 /// The jumps that one guard or update may take before it counts as endless.
 const FUEL: u32 = 500_000_000;
-/// Large arrays are put back in pieces of this many words.
-const PAGE: usize = 8;
 const NO_PROCESS: u32 = u32::MAX;
 
 /// An enabled edge.
@@ -25,6 +23,14 @@ pub struct Offer {
     pub channel: u32,
     /// The choice of its selects or, at a branchpoint, the bits of its weight.
     pub value: i64,
+}
+
+/// What one call of `record` was given.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sample {
+    pub series: u32,
+    pub index: u32,
+    pub time: f64,
 }
 
 pub struct Machine<'a> {
@@ -39,14 +45,15 @@ pub struct Machine<'a> {
     pub key: RunKey,
     /// What the code has offered since the engine last cleared it.
     pub offers: Vec<Offer>,
+    /// Likewise, what it has recorded.
+    pub samples: Vec<Sample>,
     /// Of the constraint that is being worked out.
     window: Window,
     /// From when the first guard holds, and until when the invariant does.
     stay: Window,
     touched: Vec<Slot>,
     copied: Vec<Range<usize>>,
-    dirty_pages: Vec<usize>,
-    is_dirty: Vec<bool>,
+    soiled_pages: Vec<usize>,
 }
 
 type Outcome<T = ()> = Result<T, Box<Fault>>;
@@ -64,12 +71,12 @@ impl<'a> Machine<'a> {
             grid,
             key: RunKey::default(),
             offers: Vec::new(),
+            samples: Vec::new(),
             window: Window::NEVER,
             stay: Window::NEVER,
             touched: Vec::new(),
-            copied: program.dependencies.copied(program.memory.len()),
-            dirty_pages: Vec::new(),
-            is_dirty: vec![false; program.memory.len().div_ceil(PAGE)],
+            copied: program.dependencies.copied(program.registers, program.memory.len()),
+            soiled_pages: Vec::new(),
         }
     }
 
@@ -77,12 +84,14 @@ impl<'a> Machine<'a> {
     pub fn reset(&mut self, key: RunKey) {
         while self.next_touched().is_some() {}
         let initial = &self.program.memory;
-        let pages = self.dirty_pages.drain(..).inspect(|&page| self.is_dirty[page] = false);
-        for range in
-            pages.map(|page| page * PAGE..initial.len().min((page + 1) * PAGE)).chain(self.copied.iter().cloned())
-        {
-            self.memory[range.clone()].copy_from_slice(&initial[range]);
+        for page in self.soiled_pages.drain(..) {
+            self.memory[self.registers.soiled as usize + page] = 0;
+            self.memory[page * PAGE..][..PAGE].copy_from_slice(&initial[page * PAGE..][..PAGE]);
         }
+        for range in &self.copied {
+            self.memory[range.clone()].copy_from_slice(&initial[range.clone()]);
+        }
+        self.samples.clear();
         (self.now, self.key, self.framed) = (0.0, key, NO_PROCESS);
     }
 
@@ -150,10 +159,16 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn next_touched(&mut self) -> Option<&'a [Watcher]> {
         let slot = self.touched.pop()?;
-        if !std::mem::replace(&mut self.is_dirty[slot as usize / PAGE], true) {
-            self.dirty_pages.push(slot as usize / PAGE);
-        }
+        self.soil(slot);
         Some(self.program.dependencies.watchers(slot))
+    }
+
+    #[inline]
+    fn soil(&mut self, slot: Slot) {
+        let page = slot as usize / PAGE;
+        if std::mem::replace(&mut self.memory[self.registers.soiled as usize + page], 1) == 0 {
+            self.soiled_pages.push(page);
+        }
     }
 
     #[inline(always)]

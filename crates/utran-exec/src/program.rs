@@ -16,6 +16,8 @@ pub struct Program {
     pub first_locations: Vec<u32>,
     /// For each edge, its position among those of its process in the model.
     pub edge_positions: Vec<usize>,
+    /// For each location, the code to run if a run ends with a process there.
+    pub at_horizon: Vec<Routine>,
     /// The conditions that are watched for. Each leaves its truth as the result.
     pub goals: Vec<Routine>,
     /// The processes that may send, without being committed, to one that is.

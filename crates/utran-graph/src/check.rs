@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
 use crate::{
-    Action, Actor, Cause, Duration, Graph, Occurrence, Phenomenon, Recovery, Retry, Step, Transaction, as_f64,
+    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Transaction,
+    as_f64,
 };
 
 impl Graph {
@@ -13,6 +14,9 @@ impl Graph {
         for transaction in self.actors.iter().flat_map(Actor::work_units) {
             diagnostics.keep(check_paths(transaction));
             diagnostics.keep(check_retries(transaction));
+        }
+        for actor in &self.actors {
+            diagnostics.keep(self.check_early_abort(actor));
         }
         for phenomenon in &self.phenomena {
             phenomenon
@@ -22,6 +26,14 @@ impl Graph {
         }
         self.check_requirements(diagnostics);
         self.check_horizon(diagnostics);
+    }
+
+    fn check_early_abort(&self, actor: &Actor) -> Result<(), Diagnostic> {
+        if actor.on_deadline != OnDeadline::AbortEarly || self.database.undo.longest().is_some() {
+            return Ok(());
+        }
+        let message = format!("`{}` cannot abort in time, since an undo may take any time", actor.name);
+        Err(Diagnostic::error(Code::BadValue, actor.span, message, "give `undo takes` a duration with an upper end"))
     }
 
     /// What lies beyond the horizon would hold unseen.
@@ -69,7 +81,12 @@ impl Graph {
         let mut ids = HashSet::new();
         for property in properties.values().filter(|property| !ids.insert(property.id.as_str())) {
             let message = format!("two properties have the id `{}`", property.id);
-            diagnostics.push(Diagnostic::error(Code::Duplicate, None, message, "take the `/` or `,` out of the name"));
+            diagnostics.push(Diagnostic::error(
+                Code::Duplicate,
+                None,
+                message,
+                "rename the `forbid`, or take the `/` or `,` out of a name",
+            ));
         }
         let mut named = HashSet::new();
         for requirement in &self.checks.requirements {

@@ -8,10 +8,11 @@ use crate::Duration;
 pub struct Database {
     /// `None` is unlimited.
     pub cpus: Option<i64>,
-    pub scheduling: Spanned<Scheduling>,
-    pub preemption: Spanned<Preemption>,
-    pub concurrency: Spanned<Concurrency>,
-    pub isolation: Spanned<Isolation>,
+    pub scheduling: Scheduling,
+    pub preemption: Preemption,
+    /// The name of a protocol's pattern file, unless it is the default.
+    pub concurrency: Option<Spanned<String>>,
+    pub isolation: Isolation,
     pub on_deadlock: OnDeadlock,
     pub undo: Duration,
 }
@@ -20,12 +21,6 @@ pub struct Database {
 pub trait Word: Copy + Default + PartialEq + 'static {
     const VALUES: &[Self];
     const WORDS: &[&str];
-
-    fn word(self) -> &'static str;
-
-    fn from_word(word: &str) -> Option<Self> {
-        Self::VALUES.iter().copied().find(|value| value.word() == word)
-    }
 }
 
 macro_rules! words {
@@ -39,10 +34,6 @@ macro_rules! words {
         impl Word for $setting {
             const VALUES: &[Self] = &[$(Self::$value),+];
             const WORDS: &[&str] = &[$($word),+];
-
-            fn word(self) -> &'static str {
-                Self::WORDS[self as usize]
-            }
         }
     )+};
 }
@@ -50,21 +41,6 @@ macro_rules! words {
 words! {
     Scheduling { FixedPriority = "fixed_priority", Edf = "edf", Fifo = "fifo", RoundRobin = "round_robin" }
     Preemption { BetweenOperations = "between_operations", Full = "full" }
-    Concurrency {
-        TwoPhaseLocking = "two_phase_locking",
-        TwoPhaseLockingHp = "two_phase_locking_hp",
-        PriorityInheritance = "priority_inheritance",
-        PriorityCeiling = "priority_ceiling",
-        ImmediateCeiling = "immediate_ceiling",
-        NoWait = "no_wait",
-        WaitDie = "wait_die",
-        WoundWait = "wound_wait",
-        Optimistic = "optimistic",
-        Multiversion = "multiversion",
-        Snapshot = "snapshot",
-        SerializableSnapshot = "serializable_snapshot",
-        None = "none"
-    }
     Isolation {
         None = "none",
         ReadUncommitted = "read_uncommitted",
@@ -75,5 +51,51 @@ words! {
     }
     ReadLocks { Long = "long", Short = "short", None = "none" }
     OnDeadlock { Abort = "abort", Wait = "wait" }
-    OnDeadline { Continue = "continue", Abort = "abort" }
+    OnDeadline { Continue = "continue", Abort = "abort", AbortEarly = "abort_early" }
+}
+
+/// Adya's phenomena, as far as they need no predicates. Each level forbids the first few.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Anomaly {
+    G0,
+    G1a,
+    G1b,
+    G1c,
+    GSingle,
+    G2Item,
+}
+
+impl Anomaly {
+    pub fn name(self) -> &'static str {
+        ["G0", "G1a", "G1b", "G1c", "G-single", "G2-item"][self as usize]
+    }
+
+    pub fn event(self) -> &'static str {
+        match self {
+            Self::G0 => "transactions overwrite each other in a cycle (dirty write)",
+            Self::G1a => "a transaction commits after reading what an aborted one wrote (dirty read)",
+            Self::G1b => "a transaction commits after reading a version that its writer went on to replace",
+            Self::G1c => "transactions read or overwrite each other's writes in a cycle",
+            Self::GSingle => "a transaction both misses and follows another's writes (lost update, read skew)",
+            Self::G2Item => "transactions miss each other's writes, so that no serial order fits (such as write skew)",
+        }
+    }
+}
+
+impl Isolation {
+    pub fn forbids(self) -> &'static [Anomaly] {
+        use Anomaly::{G0, G1a, G1b, G1c, G2Item, GSingle};
+        match self {
+            Self::None => &[],
+            Self::ReadUncommitted => &[G0],
+            Self::ReadCommitted => &[G0, G1a, G1b, G1c],
+            Self::Snapshot => &[G0, G1a, G1b, G1c, GSingle],
+            Self::RepeatableRead | Self::Serializable => &[G0, G1a, G1b, G1c, GSingle, G2Item],
+        }
+    }
+
+    /// Whether the level is also about phantoms, which a design without predicates cannot show.
+    pub fn forbids_phantoms(self) -> bool {
+        matches!(self, Self::Snapshot | Self::Serializable)
+    }
 }

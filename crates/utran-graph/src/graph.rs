@@ -117,6 +117,15 @@ impl Graph {
         self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
     }
 
+    /// Counting from 0, through the rows of each declaration in turn.
+    pub fn item_at(&self, position: usize) -> Option<Item> {
+        let mut rest = position as i64;
+        self.data.iter().enumerate().find_map(|(data, declared)| {
+            rest -= declared.item_count();
+            (rest < 0).then(|| Item { data, row: declared.rows.end() + 1 + rest })
+        })
+    }
+
     pub fn item_name(&self, Item { data, row }: Item) -> String {
         let Data { name, is_array, .. } = &self.data[data];
         if *is_array { format!("{name}[{row}]") } else { name.clone() }
@@ -130,6 +139,11 @@ impl Data {
 }
 
 impl Actor {
+    /// Of one copy, that can be unfinished at once.
+    pub fn most_jobs(&self) -> i64 {
+        if self.gap.is_some() { self.queue + 1 } else { 1 }
+    }
+
     /// Its transactions, each followed by its compensations.
     pub fn work_units(&self) -> impl Iterator<Item = &Transaction> {
         self.transactions.iter().flat_map(|transaction| [transaction].into_iter().chain(transaction.compensations()))

@@ -12,7 +12,7 @@ mod property;
 mod time;
 mod transaction;
 
-pub use database::{Concurrency, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
+pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 pub use graph::{Act, Activity, Actor, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
 pub use property::{Event, Properties, Property};
 pub use time::{Bin, Duration, Number, Time, as_f64};

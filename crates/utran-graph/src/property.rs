@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::{Action, Actor, Graph, Item, Number, OnDeadlock};
+use crate::{Action, Actor, Anomaly, Graph, Item, Number, OnDeadlock};
 
 /// In the order in which results are reported.
 pub type Properties = IndexMap<Event, Property>;
@@ -19,6 +19,7 @@ pub enum Event {
     Freshness { actor: usize, data: usize },
     Consistency(usize, [Item; 2]),
     Isolation { phenomenon: usize },
+    Anomaly(Anomaly),
     Deadlock,
 }
 
@@ -55,6 +56,9 @@ impl Graph {
         for (number, actor) in self.actors.iter().enumerate() {
             timing(number, actor, &mut add);
             self.validity(number, actor, &mut add);
+        }
+        for &anomaly in self.database.isolation.forbids() {
+            add(Event::Anomaly(anomaly), format!("isolation/{}", anomaly.name()), anomaly.event().into());
         }
         for (phenomenon, forbidden) in self.phenomena.iter().enumerate() {
             let name = &forbidden.name;

@@ -163,6 +163,10 @@ impl Action {
         }
     }
 
+    pub fn access(&self) -> Option<&Access> {
+        self.read().or(self.write())
+    }
+
     pub fn read(&self) -> Option<&Access> {
         if let Self::Read { access, .. } = self { Some(access) } else { None }
     }
@@ -191,6 +195,10 @@ impl Transaction {
 
     pub fn writes(&self) -> impl Iterator<Item = &Access> {
         self.all_steps().filter_map(|step| step.value.write())
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.all_steps().filter_map(|step| step.value.access())
     }
 
     pub fn may_do(&self, act: &Act) -> bool {

@@ -70,11 +70,11 @@ struct Pass<'a> {
 fn refuse_clock_guard(model: &Model, process: usize, edge: &model::Edge) -> Result<(), TypeError> {
     if edge.receives() && edge.guard.as_ref().is_some_and(|guard| model.reads_clocks(guard)) {
         let process = &model.processes[process];
-        return Err(TypeError {
-            context: format!("`{}.{}`", process.name, process.locations[edge.source].name),
-            problem: "a handshake whose receiver tests a clock has no broadcast form".into(),
-            origin: edge.origin,
-        });
+        return Err(TypeError::new(
+            format!("`{}.{}`", process.name, process.locations[edge.source].name),
+            "a handshake whose receiver tests a clock has no broadcast form",
+            edge.origin,
+        ));
     }
     Ok(())
 }

@@ -1,39 +1,52 @@
 //! Carries out pattern files: substitutes arguments, follows `use` and `if`, and collects automata and queries.
 
 mod draft;
+mod prune;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexMap;
-use utran_automata::{Declaration, Edge, Expr, Formula, Name, Network, Operator, Query, Type, Visit};
-use utran_source::{Code, Diagnostic, Span, Spanned};
+use utran_automata::{
+    Declaration, Declared, Edge, Expr, Formula, Location, Name, Network, Operator, Query, RECORD, Type, Visit,
+};
+use utran_source::{Code, Diagnostic, Span, Spanned, nearest, one_of};
 
 use self::draft::{Draft, Place};
-use crate::Purpose;
 use crate::instance::{Argument, Instance};
-use crate::library::Library;
+use crate::library::Selection;
 use crate::notation::{Arrow, Claim, Draw, Item, Pattern, Used};
+use crate::{Purpose, measure};
 
 const MAX_DEPTH: usize = 400;
 /// An edge costs a few kilobytes by the time it is exported.
-const MAX_EDGES: usize = 400_000;
+const MAX_EDGES: usize = 500_000;
+/// Patterns that only declare have no edges to count.
+const MAX_ENTERED: usize = 4 * MAX_EDGES;
 
 type Expanded<T> = Result<T, Diagnostic>;
 /// Where a pattern starts and ends. Outside an automaton there is no such place.
 type Ends = Option<(Place, Place)>;
 
-/// The network's first queries are the bad events of the properties with these ids.
-pub fn network(library: &Library, system: &Instance, ids: &[&str], purpose: Purpose) -> Expanded<Network> {
+/// The network's first queries are the bad events of the properties with these ids. The arguments of `system` are
+/// facts, which every pattern can use.
+pub fn network(library: &Selection, system: &Instance, ids: &[&str], purpose: Purpose) -> Expanded<Network> {
+    let purposes = [("SIMULATED", purpose != Purpose::Proof), ("MEASURED", purpose == Purpose::Measurement)];
+    let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
+    let flags = flags.map(|(name, is_on)| (name, Cow::Owned(is_on.into())));
+    let series = measure::NAMES.iter().enumerate().map(|(series, name)| (*name, Cow::Owned(series.into())));
+    let given = system.arguments.iter().map(|(name, argument)| (*name, Cow::Borrowed(argument)));
     let mut expansion = Expansion {
         library,
         purpose,
         ids,
+        facts: flags.chain(series).chain(given).collect(),
         network: Network::default(),
         draft: None,
         frames: Vec::new(),
         edges: 0,
+        entered: 0,
         events: vec![Vec::new(); ids.len()],
         claims: IndexMap::new(),
     };
@@ -67,15 +80,17 @@ fn merge(comment: &str, formulas: Vec<Formula<Expr>>) -> Vec<Query> {
 }
 
 struct Expansion<'a> {
-    library: &'a Library,
+    library: &'a Selection<'a>,
     purpose: Purpose,
     ids: &'a [&'a str],
+    facts: HashMap<&'a str, Cow<'a, Argument>>,
     network: Network,
     /// The automaton that is being made.
     draft: Option<Draft>,
     /// The patterns that are being expanded, the innermost last.
     frames: Vec<Frame<'a>>,
     edges: usize,
+    entered: usize,
     /// For each property, the locations that show its event.
     events: Vec<Vec<Expr>>,
     /// By label and subject.
@@ -88,42 +103,77 @@ struct Frame<'a> {
     places: HashMap<Name, Place>,
     origin: Option<Span>,
     role: &'a str,
+    /// The item that uses it.
+    used_at: Span,
 }
 
 impl<'a> Expansion<'a> {
-    fn fail<T>(&self, span: Span, problem: impl Display) -> Expanded<T> {
-        Err(self.library.error(span, problem))
+    /// The innermost place in the user's own patterns that leads to this one.
+    fn written(&self, span: Span) -> Option<Span> {
+        let outer = self.frames.iter().rev().map(|frame| frame.used_at);
+        [span].into_iter().chain(outer).find(|span| self.library.is_own(*span))
+    }
+
+    fn mistake(&self, span: Span, problem: impl Display, hint: impl Display) -> Diagnostic {
+        self.library.mistake(self.written(span).unwrap_or(span), problem, hint)
+    }
+
+    fn fail<T>(&self, span: Span, problem: impl Display, hint: impl Display) -> Expanded<T> {
+        Err(self.mistake(span, problem, hint))
+    }
+
+    fn unknown<'b>(&self, span: Span, what: &str, name: &str, known: impl Iterator<Item = &'b str>) -> Diagnostic {
+        let hint = nearest(name, known).map_or(format!("declare the {what}"), |near| format!("did you mean `{near}`?"));
+        self.mistake(span, format!("there is no {what} `{name}`"), hint)
+    }
+
+    fn pattern(&self, name: &str, span: Span) -> Expanded<&'a Pattern> {
+        self.library.pattern(name).ok_or_else(|| self.unknown(span, "pattern", name, self.library.pattern_names()))
     }
 
     fn instance(&mut self, instance: &'a Instance, ends: Ends, span: Span) -> Expanded<()> {
-        let pattern = self.library.pattern(instance.pattern, span)?;
+        let pattern = self.pattern(instance.pattern, span)?;
         let arguments = pattern.parameters.iter().map(|parameter| {
             let given = instance.arguments.iter().find(|(name, _)| parameter == name);
             given.map_or_else(
-                || self.fail(pattern.span, format!("`{parameter}` is not supplied")),
+                || {
+                    let supplied = one_of(instance.arguments.iter().map(|(name, _)| *name));
+                    self.fail(pattern.span, format!("`{parameter}` is not supplied"), format!("it can take {supplied}"))
+                },
                 |(_, argument)| Ok(Cow::Borrowed(argument)),
             )
         });
         let arguments = arguments.collect::<Expanded<_>>()?;
         let origin = instance.origin.or_else(|| self.frames.last()?.origin);
-        self.enter(Frame { pattern, arguments, places: HashMap::new(), origin, role: &instance.role }, ends)
+        self.enter(
+            Frame { pattern, arguments, places: HashMap::new(), origin, role: &instance.role, used_at: span },
+            ends,
+        )
     }
 
     fn enter(&mut self, mut frame: Frame<'a>, ends: Ends) -> Expanded<()> {
         let pattern = frame.pattern;
-        if self.frames.len() == MAX_DEPTH {
-            return self.fail(pattern.span, "patterns use each other without end");
+        self.entered += 1;
+        if self.frames.len() == MAX_DEPTH || self.entered > MAX_ENTERED {
+            return self.fail(pattern.span, "patterns use each other without end", "no pattern may use itself");
         }
         frame
             .places
             .extend(ends.into_iter().flat_map(|(entry, exit)| [("entry".into(), entry), ("exit".into(), exit)]));
         for name in &pattern.joins {
             let Some(place) = self.frames.iter().rev().find_map(|outer| outer.places.get(name)) else {
-                return self.fail(pattern.span, format!("there is no `{name}` to join"));
+                return self.fail(
+                    pattern.span,
+                    format!("there is no `{name}` to join"),
+                    "a pattern around it must have that place",
+                );
             };
             frame.places.insert(name.clone(), *place);
         }
         self.frames.push(frame);
+        if pattern.items.is_empty() {
+            self.pass_through(ends, pattern.span)?;
+        }
         self.items(&pattern.items)?;
         self.frames.pop();
         Ok(())
@@ -134,25 +184,27 @@ impl<'a> Expansion<'a> {
     }
 
     fn draft(&mut self, span: Span) -> Expanded<&mut Draft> {
-        self.draft.as_mut().ok_or_else(|| self.library.error(span, "this belongs in an automaton"))
+        match self.draft {
+            Some(ref mut draft) => Ok(draft),
+            None => self.fail(span, "this belongs in an automaton", "outside one, declare with `shared`"),
+        }
     }
 
     fn argument(&self, name: &str) -> Option<&Cow<'a, Argument>> {
         let frame = self.frame();
-        frame.pattern.parameters.iter().position(|parameter| parameter == name).map(|n| &frame.arguments[n])
+        let position = frame.pattern.parameters.iter().position(|parameter| parameter == name);
+        position.map(|n| &frame.arguments[n]).or_else(|| self.facts.get(name))
     }
 
     fn place(&self, name: &Name, span: Span) -> Expanded<Place> {
-        self.frame()
-            .places
-            .get(name)
-            .map_or_else(|| self.fail(span, format!("there is no place `{name}`")), |place| Ok(*place))
+        let places = &self.frame().places;
+        places.get(name).copied().ok_or_else(|| self.unknown(span, "place", name, places.keys().map(Name::as_str)))
     }
 
     fn property(&self, name: &str, span: Span) -> Expanded<Option<usize>> {
         match self.argument(name).map(|argument| &**argument) {
             Some(Argument::Property(property)) => Ok(*property),
-            _ => self.fail(span, format!("`{name}` is not a property")),
+            _ => self.fail(span, format!("`{name}` is not a property"), "name a parameter that holds one"),
         }
     }
 
@@ -161,10 +213,11 @@ impl<'a> Expansion<'a> {
         let mut tree = tree.clone();
         tree.visit(&mut |expr: &mut Expr| {
             *expr = match std::mem::replace(expr, Expr::Int(0)) {
-                Expr::Name(name) if name == "SIMULATED" => (self.purpose == Purpose::Simulation).into(),
-                Expr::Name(name) if let Some(Argument::Value(value)) = self.argument(&name).map(|given| &**given) => {
-                    value.clone()
-                }
+                Expr::Name(name) => match self.argument(&name).map(|given| &**given) {
+                    Some(Argument::Value(value)) => value.clone(),
+                    Some(&Argument::Property(Some(position))) => position.into(),
+                    _ => Expr::Name(name),
+                },
                 Expr::Binary(op, left, right) => left.binary(op, *right),
                 Expr::Not(operand) => !*operand,
                 Expr::Negate(operand) if let Expr::Int(value) = *operand => Expr::Int(-value),
@@ -183,6 +236,10 @@ impl<'a> Expansion<'a> {
         for declaration in &mut declarations {
             if let Expr::Name(name) = self.filled(&Expr::Name(declaration.name().clone())) {
                 *declaration.name_mut() = name;
+            }
+            declaration.written = declaration.written.and_then(|span| self.written(span));
+            if let Declared::Function(function) = &mut declaration.declared {
+                prune::statements(&mut function.body, self.purpose);
             }
         }
         declarations
@@ -209,14 +266,18 @@ impl<'a> Expansion<'a> {
                     self.name_place(name, point);
                 }
             }
-            Item::Location { location, lasts, shows } => {
+            Item::Location { location, lasts, times, shows } => {
                 let delay = lasts.as_ref().map(|name| match self.argument(name).map(|argument| &**argument) {
                     Some(Argument::Delay(delay)) => Ok(delay.clone()),
-                    _ => self.fail(span, format!("`{name}` is not a duration")),
+                    _ => self.fail(span, format!("`{name}` is not a duration"), "use a clock, with `while` and `when`"),
                 });
                 let shows = shows.iter().filter_map(|name| self.property(name, span).transpose());
-                let (filled, delay, shows) =
-                    (self.filled(location), delay.transpose()?, shows.collect::<Expanded<_>>()?);
+                let (delay, shows) = (delay.transpose()?, shows.collect::<Expanded<_>>()?);
+                let times = times.iter().filter(|_| self.purpose == Purpose::Measurement).map(|[series, index]| {
+                    Expr::call(RECORD, [self.filled(series), self.filled(index), Expr::name(draft::STAY)])
+                });
+                let filled =
+                    Location { at_horizon: times.collect(), written: self.written(span), ..self.filled(location) };
                 let place = self.draft(span)?.location(filled, delay, shows);
                 self.name_place(&location.name, place);
             }
@@ -224,15 +285,45 @@ impl<'a> Expansion<'a> {
             Item::Use { chain, from, to } => {
                 let ends =
                     if self.draft.is_some() { Some((self.place(from, span)?, self.place(to, span)?)) } else { None };
-                self.chain(chain, ends, span, |this, used, ends| this.used(used, ends, span))?;
+                let links =
+                    chain.iter().filter_map(|used| self.is_needed(used, span).map(|is| is.then_some(used)).transpose());
+                let links = links.collect::<Expanded<Vec<_>>>()?;
+                self.chain(&links, ends, span, |this, used, ends| this.used(used, ends, span))?;
             }
-            Item::If { condition, then, otherwise } => match self.filled(condition) {
-                Expr::Bool(holds) => self.items(if holds { then } else { otherwise })?,
-                open => return self.fail(span, format!("`{open}` is not known to be true or false")),
-            },
+            Item::If { condition, then, otherwise } => {
+                self.items(if self.holds(condition, span)? { then } else { otherwise })?
+            }
             Item::Query(claim) => self.claim(claim, span)?,
+            Item::Refuse { message, hint } => {
+                return Err(Diagnostic::error(Code::BadValue, self.frame().origin, message, hint));
+            }
         }
         Ok(())
+    }
+
+    fn holds(&self, condition: &Expr, span: Span) -> Expanded<bool> {
+        match self.filled(condition) {
+            Expr::Bool(holds) => Ok(holds),
+            open => {
+                let hint = "this `if` is decided before any run; for what changes in one, use `when`";
+                self.fail(span, format!("`{open}` is not known to be true or false"), hint)
+            }
+        }
+    }
+
+    /// Most of a protocol's hooks are empty, and are passed over here to save the work of dissolving them.
+    fn is_needed(&self, Used { name, arguments, condition }: &Used, span: Span) -> Expanded<bool> {
+        let is_empty = match arguments {
+            Some(_) => self.library.pattern(name).is_some_and(|pattern| pattern.items.is_empty()),
+            None => {
+                matches!(self.argument(name).map(|given| &**given), Some(Argument::Chain(links)) if links.is_empty())
+            }
+        };
+        Ok(self.holds(condition, span)? && !is_empty)
+    }
+
+    fn pass_through(&mut self, ends: Ends, span: Span) -> Expanded<()> {
+        ends.map_or(Ok(()), |(source, target)| self.edge(Edge { source, target, ..Edge::default() }, false, span))
     }
 
     fn name_place(&mut self, name: &Name, place: Place) {
@@ -243,12 +334,16 @@ impl<'a> Expansion<'a> {
 
     fn automaton(&mut self, name: &Expr, role: Option<&str>, items: &'a [Spanned<Item>], span: Span) -> Expanded<()> {
         let (Expr::Name(name), None) = (self.filled(name), &self.draft) else {
-            return self.fail(span, "an automaton needs a name, and cannot stand inside another");
+            return self.fail(
+                span,
+                "an automaton needs a name, and cannot stand inside another",
+                "make it in `concurrency_control`",
+            );
         };
         self.draft = Some(Draft::new(name, role.unwrap_or(self.frame().role), self.frame().origin));
         self.items(items)?;
         let Some(finished) = self.draft.take().and_then(Draft::finish) else {
-            return self.fail(span, "this automaton has no location");
+            return self.fail(span, "this automaton has no location", "add one, like `location idle`");
         };
         finished.events.into_iter().for_each(|(property, place)| self.events[property].push(place));
         for (key, formula) in finished.claims {
@@ -261,6 +356,7 @@ impl<'a> Expansion<'a> {
     fn arrow(&mut self, Arrow { source, target, labels, draw, due }: &Arrow, span: Span) -> Expanded<()> {
         let (source, target) = (self.place(source, span)?, self.place(target, span)?);
         let mut edge = self.filled(labels);
+        prune::updates(&mut edge.updates, self.purpose);
         if let Some(draw) = draw {
             self.draw(draw, &mut edge, span)?;
         }
@@ -274,10 +370,11 @@ impl<'a> Expansion<'a> {
             let hint = "use fewer steps, copies, or `forbid`s and `consistent`s that watch them";
             return Err(Diagnostic::error(Code::Limit, origin, "the design is too large to compile", hint));
         }
-        if self.draft(span)?.edge(Edge { origin, ..edge }, due, &pattern.name) {
+        let written = self.written(span);
+        if self.draft(span)?.edge(Edge { origin, written, ..edge }, due, &pattern.name) {
             Ok(())
         } else {
-            self.fail(span, "`due` needs a location that `lasts`")
+            self.fail(span, "`due` needs a location that `lasts`", "give its source a duration")
         }
     }
 
@@ -295,7 +392,13 @@ impl<'a> Expansion<'a> {
                 let [low, high] = *range;
                 (low.clone(), high.binary(Operator::Subtract, low).binary(Operator::Add, Expr::Int(1)))
             }
-            (None, _) => return self.fail(span, "`draw` needs `below` or a type like `int[1, 9]`"),
+            (None, _) => {
+                return self.fail(
+                    span,
+                    "`draw` does not know how many values there are",
+                    "add `below`, or use a type like `int[1, 9]`",
+                );
+            }
         };
         let drawn = low.binary(Operator::Add, Expr::call("fint", [Expr::call("random", [count])]));
         let mut uses = 0;
@@ -305,21 +408,23 @@ impl<'a> Expansion<'a> {
                 uses += 1;
             }
         });
-        if uses == 1 { Ok(()) } else { self.fail(span, format!("`{name}` must be used exactly once, after `do`")) }
+        if uses == 1 {
+            Ok(())
+        } else {
+            self.fail(span, format!("`{name}` must be used exactly once, after `do`"), "store it in a variable")
+        }
     }
 
     /// Expands each link from the end of the one before it.
-    fn chain<T>(
+    fn chain<'b, T>(
         &mut self,
-        links: &'a [T],
+        links: &'b [T],
         ends: Ends,
         span: Span,
-        mut expand: impl FnMut(&mut Self, &'a T, Ends) -> Expanded<()>,
+        mut expand: impl FnMut(&mut Self, &'b T, Ends) -> Expanded<()>,
     ) -> Expanded<()> {
         let Some((mut from, to)) = ends else { return links.iter().try_for_each(|link| expand(self, link, None)) };
-        let Some((last, earlier)) = links.split_last() else {
-            return self.edge(Edge { source: from, target: to, ..Edge::default() }, false, span);
-        };
+        let Some((last, earlier)) = links.split_last() else { return self.pass_through(ends, span) };
         for link in earlier {
             let next = self.draft(span)?.point(Name::default());
             expand(self, link, Some((std::mem::replace(&mut from, next), next)))?;
@@ -327,7 +432,7 @@ impl<'a> Expansion<'a> {
         expand(self, last, Some((from, to)))
     }
 
-    fn used(&mut self, Used { name, arguments }: &'a Used, ends: Ends, span: Span) -> Expanded<()> {
+    fn used(&mut self, Used { name, arguments, .. }: &'a Used, ends: Ends, span: Span) -> Expanded<()> {
         let Some(arguments) = arguments else {
             return match self.argument(name) {
                 Some(Cow::Borrowed(Argument::Chain(links))) => {
@@ -336,19 +441,31 @@ impl<'a> Expansion<'a> {
                 Some(Cow::Borrowed(Argument::Alternatives(all))) => {
                     all.iter().try_for_each(|one| self.instance(one, ends, span))
                 }
-                _ => self.fail(span, format!("`{name}` holds no patterns")),
+                _ => {
+                    self.fail(span, format!("`{name}` holds no patterns"), format!("for the pattern, write `{name}()`"))
+                }
             };
         };
-        let pattern = self.library.pattern(name, span)?;
+        let pattern = self.pattern(name, span)?;
         if pattern.parameters.len() != arguments.len() {
-            return self.fail(span, format!("`{name}` takes {} argument(s)", pattern.parameters.len()));
+            let hint = format!("it is used as `{name}({})`", pattern.parameters.join(", "));
+            let blamed =
+                if self.library.is_own(span) || !self.library.is_own(pattern.span) { span } else { pattern.span };
+            let hint =
+                if blamed == span { hint } else { "give it the parameters of the pattern that it replaces".into() };
+            let problem =
+                format!("`{name}` takes {} argument(s), and is given {}", pattern.parameters.len(), arguments.len());
+            return self.fail(blamed, problem, hint);
         }
         let arguments = arguments.iter().map(|argument| match argument {
             Expr::Name(name) if let Some(passed_on) = self.argument(name) => passed_on.clone(),
             expr => Cow::Owned(Argument::Value(self.filled(expr))),
         });
         let Frame { origin, role, .. } = *self.frame();
-        self.enter(Frame { pattern, arguments: arguments.collect(), places: HashMap::new(), origin, role }, ends)
+        self.enter(
+            Frame { pattern, arguments: arguments.collect(), places: HashMap::new(), origin, role, used_at: span },
+            ends,
+        )
     }
 
     fn claim(&mut self, Claim { label, proof_label, about, formula }: &Claim, span: Span) -> Expanded<()> {

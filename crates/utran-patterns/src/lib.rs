@@ -9,25 +9,29 @@ mod broadcast;
 mod expand;
 mod instance;
 mod library;
+mod measure;
 mod notation;
 mod plan;
 mod timescale;
 
 use utran_automata::Network;
 use utran_graph::{Graph, Properties};
-use utran_source::{Diagnostic, Diagnostics};
+use utran_source::{Diagnostic, Sources};
 
 pub use broadcast::to_broadcast;
+pub use library::Library;
+pub use measure::Measure;
 pub use timescale::Horizon;
 
 use crate::instance::Instance;
-use crate::library::Library;
 use crate::timescale::Timescale;
 
 /// What a network will be used for, which decides how it leaves things to chance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Simulation,
+    /// The same runs as a simulation has, in which each [`Measure`] is recorded. It cannot be exported.
+    Measurement,
     Proof,
 }
 
@@ -39,18 +43,26 @@ pub struct Instantiated {
     pub horizon: Horizon,
 }
 
-pub fn instantiate(graph: &Graph, purpose: Purpose, diagnostics: &mut Diagnostics) -> Option<Instantiated> {
-    let library = Library::for_database(&graph.database, diagnostics)?;
-    let timescale = diagnostics.keep(Timescale::new(graph, purpose))?;
-    let properties = graph.properties();
-    let system = diagnostics.keep(plan::system(graph, &properties, &timescale, library.names()))?;
+/// `sources` are those that the library was loaded into.
+pub fn instantiate(
+    graph: &Graph,
+    library: &Library,
+    sources: &Sources,
+    purpose: Purpose,
+) -> Result<Instantiated, Diagnostic> {
+    let patterns = library.select(graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str()), sources);
+    let mut names = patterns.names();
+    let (timescale, properties) = (Timescale::new(graph, purpose, &mut names)?, graph.properties());
+    let system = plan::system(graph, &properties, &timescale, &patterns, names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
-    let mut network = diagnostics.keep(expand::network(&library, &system, &ids, purpose))?;
+    let mut network = expand::network(&patterns, &system, &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
-    Some(Instantiated { network, properties, horizon: timescale.horizon() })
+    Ok(Instantiated { network, properties, horizon: timescale.horizon() })
 }
 
 /// The network that the pattern `system()` in `text` describes, without the library.
 pub fn network_from_text(text: &str) -> Result<Network, Diagnostic> {
-    expand::network(&Library::new([("text", text)])?, &Instance::new("system"), &[], Purpose::Simulation)
+    let mut sources = Sources::default();
+    let library = Library::of(sources.add("text", text), &sources)?;
+    expand::network(&library.select(None, &sources), &Instance::new("system"), &[], Purpose::Measurement)
 }

@@ -1,76 +1,168 @@
-//! The patterns that are available for one database.
+//! The pattern files: utran's, and the user's own.
 
 use std::fmt::Display;
+use std::ops::Range;
 
-use foldhash::HashMap;
-use utran_automata::{Name, Names, Visitor};
-use utran_graph::{Database, Word};
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+use utran_automata::{Name, Names, Parser, Visitor};
 use utran_pattern_files::{PATTERNS, PROTOCOLS};
-use utran_source::{Code, Diagnostic, Diagnostics, Position, Sources, Span, Spanned, one_of};
+use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span};
 
-use crate::notation::{self, Pattern};
+use crate::notation::{self, File, Pattern};
 
-#[derive(Default)]
+/// A file that has this pattern is a protocol.
+const PROTOCOL_PATTERN: &str = "concurrency_control";
+const DEFAULT_PROTOCOL: &str = "two_phase_locking";
+
+#[derive(Debug, Default)]
 pub struct Library {
-    sources: Sources,
-    patterns: HashMap<Name, Pattern>,
-    names: Names,
+    /// A later one replaces the patterns and options of an earlier one.
+    common: Vec<(SourceId, File)>,
+    protocols: IndexMap<String, (SourceId, File)>,
+    own: HashSet<SourceId>,
+}
+
+/// What one network is made from: the common files, and one protocol.
+pub struct Selection<'a> {
+    library: &'a Library,
+    sources: &'a Sources,
+    files: Vec<SourceId>,
+    patterns: HashMap<&'a str, &'a Pattern>,
+    pub options: HashMap<&'a str, bool>,
 }
 
 impl Library {
-    /// Refuses the settings that no pattern carries out.
-    pub fn for_database(database: &Database, diagnostics: &mut Diagnostics) -> Option<Self> {
-        fn only_default<W: Word>(key: &str, setting: Spanned<W>) -> Result<(), Diagnostic> {
-            if setting.value == W::default() { Ok(()) } else { Err(not_built(key, setting, [W::default().word()])) }
+    /// Each of the user's `own` files comes with the name that it has as a protocol.
+    pub fn load(sources: &mut Sources, own: &[(&str, SourceId)], diagnostics: &mut Diagnostics) -> Self {
+        let mut library = Self { own: own.iter().map(|(_, source)| *source).collect(), ..Self::default() };
+        for (name, text) in PATTERNS.iter().chain(PROTOCOLS) {
+            let source = sources.add(&format!("{name}.pattern"), text);
+            library.add(name, source, sources, diagnostics);
         }
-        let protocol = PROTOCOLS.iter().find(|(name, _)| *name == database.concurrency.value.word());
-        let built = PROTOCOLS.iter().map(|(name, _)| *name);
-        let protocol = diagnostics.keep(protocol.ok_or_else(|| not_built("concurrency", database.concurrency, built)));
-        diagnostics.keep(only_default("scheduling", database.scheduling));
-        diagnostics.keep(only_default("preemption", database.preemption));
-        diagnostics.keep(only_default("isolation", database.isolation));
-        let protocol = protocol.filter(|_| !diagnostics.has_errors())?;
-        diagnostics.keep(Self::new(PATTERNS.iter().chain([protocol]).copied()))
+        let built_in = library.files().flat_map(|(_, file)| definitions(file)).map(|(name, _)| name.clone()).collect();
+        own.iter().for_each(|(name, source)| library.add(name, *source, sources, diagnostics));
+        if !diagnostics.has_errors() {
+            library.check_own_files(&built_in, diagnostics);
+        }
+        library
     }
 
-    /// A pattern replaces one of the same name in an earlier file.
-    pub fn new<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, Diagnostic> {
-        let mut library = Self::default();
-        for (name, text) in files {
-            let source = library.sources.add(&format!("{name}.pattern"), text);
-            let text = library.sources.text(source);
-            let patterns = notation::parse(source, text);
-            let patterns = patterns.map_err(|error| library.error(error.span.unwrap_or_default(), error.message))?;
-            library.patterns.extend(patterns.into_iter().map(|pattern| (pattern.name.clone(), pattern)));
-            let code = text.lines().filter_map(|line| line.split("//").next());
-            for word in code.flat_map(|line| line.split(|char: char| !char.is_ascii_alphanumeric() && char != '_')) {
-                library.names.name(&mut word.into());
+    /// One file, and none of utran's.
+    pub(crate) fn of(source: SourceId, sources: &Sources) -> Result<Self, Diagnostic> {
+        let common = vec![(source, notation::parse(source, sources.text(source))?)];
+        Ok(Self { common, own: HashSet::from_iter([source]), ..Self::default() })
+    }
+
+    pub fn protocols(&self) -> Vec<&str> {
+        self.protocols.keys().map(String::as_str).collect()
+    }
+
+    pub fn has_own_files(&self) -> bool {
+        !self.own.is_empty()
+    }
+
+    pub(crate) fn select<'a>(&'a self, protocol: Option<&str>, sources: &'a Sources) -> Selection<'a> {
+        let files = || self.common.iter().chain(self.protocols.get(protocol.unwrap_or(DEFAULT_PROTOCOL)));
+        Selection {
+            library: self,
+            sources,
+            files: files().map(|(source, _)| *source).collect(),
+            patterns: files().flat_map(|(_, file)| &file.patterns).map(|pattern| (&*pattern.name, pattern)).collect(),
+            options: files().flat_map(|(_, file)| &file.options).map(|(name, value)| (&*name.value, *value)).collect(),
+        }
+    }
+
+    /// An error in what was written at `span`, with its caret under the first name that the problem quotes.
+    pub fn mistake(&self, sources: &Sources, span: Span, problem: impl Display, hint: impl Display) -> Diagnostic {
+        let (problem, text) = (problem.to_string(), &sources.text(span.source())[span.bytes()]);
+        let quoted = problem
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .find_map(|name| Parser::words(text).find(|word| text[word.clone()] == *name));
+        let Range { start, end } = quoted.unwrap_or(0..text.lines().next().map_or(0, str::len));
+        let offset = span.bytes().start;
+        Diagnostic::error(Code::Pattern, Span::new(span.source(), offset + start..offset + end), problem, hint)
+    }
+
+    fn add(&mut self, name: &str, source: SourceId, sources: &Sources, diagnostics: &mut Diagnostics) {
+        let Some(file) = diagnostics.keep(notation::parse(source, sources.text(source))) else { return };
+        let Some(control) =
+            file.patterns.iter().find(|pattern| pattern.name == PROTOCOL_PATTERN).map(|found| found.span)
+        else {
+            return self.common.push((source, file));
+        };
+        if self.protocols.insert(name.into(), (source, file)).is_some_and(|(other, _)| self.own.contains(&other)) {
+            let message = format!("two files are the protocol `{name}`");
+            diagnostics.push(Diagnostic::error(Code::Duplicate, control, message, "rename one of them"));
+        }
+    }
+
+    fn files(&self) -> impl Iterator<Item = &(SourceId, File)> {
+        self.common.iter().chain(self.protocols.values())
+    }
+
+    /// A replacement whose name is misspelt would leave the default in force, and the verdicts about another design.
+    fn check_own_files(&self, built_in: &HashSet<Name>, diagnostics: &mut Diagnostics) {
+        let is_own = |(source, _): &&(SourceId, File)| self.own.contains(source);
+        let own_patterns = self.files().filter(is_own).flat_map(|(_, file)| &file.patterns);
+        let used: HashSet<_> = own_patterns.flat_map(Pattern::uses).collect();
+        let common: Vec<_> = self.common.iter().filter(is_own).flat_map(|(_, file)| definitions(file)).collect();
+        let protocols = self.protocols.values().filter(is_own).map(|(_, file)| definitions(file).collect());
+        for definitions in protocols.chain([common]) {
+            let mut seen = HashSet::default();
+            for (name, span) in definitions {
+                if !seen.insert(name) {
+                    diagnostics.push(Diagnostic::error(
+                        Code::Duplicate,
+                        span,
+                        format!("`{name}` is defined twice"),
+                        "keep one",
+                    ));
+                } else if !built_in.contains(name) && !used.contains(name) {
+                    let hint = "`use` it, or call it after the pattern or option that it is to replace";
+                    let unknown = Diagnostic::unknown("name", name, span, built_in.iter().map(Name::as_str), hint);
+                    diagnostics
+                        .push(Diagnostic { message: format!("`{name}` is not used, and replaces nothing"), ..unknown });
+                }
             }
         }
-        Ok(library)
-    }
-
-    pub fn pattern(&self, name: &str, used_at: Span) -> Result<&Pattern, Diagnostic> {
-        self.patterns.get(name).ok_or_else(|| self.error(used_at, format!("there is no pattern `{name}`")))
-    }
-
-    /// Every word in the patterns, so that no name that comes from the user can clash with one.
-    pub fn names(&self) -> Names {
-        self.names.clone()
-    }
-
-    pub fn error(&self, span: Span, problem: impl Display) -> Diagnostic {
-        let Position { file, line, .. } = self.sources.position(span);
-        Diagnostic::error(
-            Code::Model,
-            None,
-            format!("{file}, line {line}: {problem}"),
-            "the fault is in this pattern, not in the spec",
-        )
     }
 }
 
-fn not_built<'a, W: Word>(key: &str, setting: Spanned<W>, built: impl IntoIterator<Item = &'a str>) -> Diagnostic {
-    let message = format!("`{key} {}` is not supported in this version", setting.value.word());
-    Diagnostic::error(Code::Unsupported, setting.span, message, format!("use {}", one_of(built)))
+impl<'a> Selection<'a> {
+    pub fn pattern(&self, name: &str) -> Option<&'a Pattern> {
+        self.patterns.get(name).copied()
+    }
+
+    pub fn pattern_names(&self) -> impl Iterator<Item = &'a str> {
+        self.patterns.keys().copied()
+    }
+
+    pub fn is_on(&self, option: &str) -> bool {
+        self.options.get(option) == Some(&true)
+    }
+
+    pub fn is_own(&self, span: Span) -> bool {
+        self.library.own.contains(&span.source())
+    }
+
+    pub fn mistake(&self, span: Span, problem: impl Display, hint: impl Display) -> Diagnostic {
+        self.library.mistake(self.sources, span, problem, hint)
+    }
+
+    /// Every word in the patterns, so that no name that comes from the spec can clash with one.
+    pub fn names(&self) -> Names {
+        let mut names = Names::default();
+        for text in self.files.iter().map(|source| self.sources.text(*source)) {
+            Parser::words(text).for_each(|word| names.name(&mut text[word].into()));
+        }
+        names
+    }
+}
+
+fn definitions(file: &File) -> impl Iterator<Item = (&Name, Span)> {
+    let options = file.options.iter().map(|(name, _)| (&name.value, name.span));
+    options.chain(file.patterns.iter().map(|pattern| (&pattern.name, pattern.span)))
 }

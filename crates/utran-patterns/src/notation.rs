@@ -5,6 +5,14 @@ use utran_automata::{
 };
 use utran_source::{Diagnostic, SourceId, Span, Spanned};
 
+#[derive(Debug, Default)]
+pub struct File {
+    pub patterns: Vec<Pattern>,
+    /// Each by its name.
+    pub options: Vec<(Spanned<Name>, bool)>,
+}
+
+#[derive(Debug)]
 pub struct Pattern {
     pub name: Name,
     pub span: Span,
@@ -14,19 +22,22 @@ pub struct Pattern {
     pub items: Vec<Spanned<Item>>,
 }
 
+#[derive(Debug)]
 pub enum Item {
     Shared(Vec<Declaration>),
     Local(Vec<Declaration>),
     Automaton { name: Expr, role: Option<String>, items: Vec<Spanned<Item>> },
     Points(Vec<Name>),
-    Location { location: Location, lasts: Option<Name>, shows: Vec<Name> },
+    Location { location: Location, lasts: Option<Name>, times: Vec<[Expr; 2]>, shows: Vec<Name> },
     Edge(Box<Arrow>),
     Use { chain: Vec<Used>, from: Name, to: Name },
     If { condition: Expr, then: Vec<Spanned<Item>>, otherwise: Vec<Spanned<Item>> },
     Query(Claim),
+    Refuse { message: String, hint: String },
 }
 
 /// An edge between places that are still names.
+#[derive(Debug)]
 pub struct Arrow {
     pub source: Name,
     pub target: Name,
@@ -36,17 +47,22 @@ pub struct Arrow {
 }
 
 /// A value of the binder's type, and less than `below`, each as likely as the next.
+#[derive(Debug)]
 pub struct Draw {
     pub binder: Binder,
     pub below: Option<Expr>,
 }
 
 /// A pattern with arguments or, without, a parameter that holds patterns.
+#[derive(Debug)]
 pub struct Used {
     pub name: Name,
     pub arguments: Option<Vec<Expr>>,
+    /// It is left out unless this holds.
+    pub condition: Expr,
 }
 
+#[derive(Debug)]
 pub struct Claim {
     pub label: String,
     pub proof_label: Option<String>,
@@ -56,15 +72,40 @@ pub struct Claim {
 
 type Parsed<T> = Result<T, Diagnostic>;
 
-pub fn parse(source: SourceId, text: &str) -> Parsed<Vec<Pattern>> {
-    let (mut parser, mut patterns) = (Parser::new(source, text), Vec::new());
+pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
+    let (mut parser, mut file) = (Parser::new(source, text), File::default());
     while !parser.at_end() {
-        parser.expect("pattern")?;
-        let (span, name, parameters) = (parser.span(), parser.name()?, parser.bracketed(Parser::name)?);
-        let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
-        patterns.push(Pattern { name, span, parameters, joins, items: parser.braced(item)? });
+        if parser.eat("option") {
+            let name = Spanned { span: parser.span(), value: parser.name()? };
+            parser.expect("=")?;
+            let value = parser.eat("true")
+                || parser.eat("false").then_some(false).ok_or(parser.expected("`true` or `false`"))?;
+            file.options.push((name, value));
+        } else if parser.eat("pattern") {
+            let (span, name, parameters) = (parser.span(), parser.name()?, parser.bracketed(Parser::name)?);
+            let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
+            file.patterns.push(Pattern { name, span, parameters, joins, items: parser.braced(item)? });
+        } else {
+            return Err(parser.expected("`pattern` or `option`"));
+        }
     }
-    Ok(patterns)
+    Ok(file)
+}
+
+impl Pattern {
+    /// The patterns and parameters that it may use.
+    pub fn uses(&self) -> Vec<&Name> {
+        let (mut names, mut pending) = (Vec::new(), Vec::from_iter(&self.items));
+        while let Some(item) = pending.pop() {
+            match &item.value {
+                Item::Automaton { items, .. } => pending.extend(items),
+                Item::If { then, otherwise, .. } => pending.extend(then.iter().chain(otherwise)),
+                Item::Use { chain, .. } => names.extend(chain.iter().map(|used| &used.name)),
+                _ => {}
+            }
+        }
+        names
+    }
 }
 
 fn clause<'a, T>(
@@ -81,11 +122,11 @@ fn names(parser: &mut Parser) -> Parsed<Vec<Name>> {
 
 fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
     let span = parser.span();
-    let unexpected =
-        parser.expected("`shared`, `local`, `automaton`, `point`, `location`, `edge`, `use`, `if` or `query`");
+    let unexpected = parser
+        .expected("`shared`, `local`, `automaton`, `point`, `location`, `edge`, `use`, `if`, `query` or `refuse`");
     let value = match parser.name().as_deref() {
-        Ok("shared") => Item::Shared(parser.braced(Parser::declaration)?.concat()),
-        Ok("local") => Item::Local(parser.braced(Parser::declaration)?.concat()),
+        Ok("shared") => Item::Shared(parser.braced(declarations)?.concat()),
+        Ok("local") => Item::Local(parser.braced(declarations)?.concat()),
         Ok("automaton") => {
             let name = Expr::Name(parser.name()?);
             let role = if parser.peek() == "{" { None } else { Some(parser.quoted()?.into()) };
@@ -106,9 +147,20 @@ fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
             Item::If { condition, then, otherwise: clause(parser, "else", branch)?.unwrap_or_default() }
         }
         Ok("query") => Item::Query(claim(parser)?),
+        Ok("refuse") => {
+            let message = parser.quoted()?.into();
+            parser.expect("hint")?;
+            Item::Refuse { message, hint: parser.quoted()?.into() }
+        }
         _ => return Err(unexpected),
     };
-    Ok(Spanned { value, span })
+    Ok(Spanned { value, span: parser.since(span) })
+}
+
+fn declarations(parser: &mut Parser) -> Parsed<Vec<Declaration>> {
+    let (start, declared) = (parser.span(), parser.declaration()?);
+    let written = Some(parser.since(start));
+    Ok(declared.into_iter().map(|declaration| Declaration { written, ..declaration }).collect())
 }
 
 fn location(parser: &mut Parser) -> Parsed<Item> {
@@ -122,9 +174,20 @@ fn location(parser: &mut Parser) -> Parsed<Item> {
         stage: word(parser, [("later", Stage::Later), ("last", Stage::Last)]),
         invariant: clause(parser, "while", Parser::expression)?,
         rate: clause(parser, "rate", Parser::expression)?,
+        stopped: clause(parser, "stops", Parser::place)?,
+        ..Location::default()
     };
     let lasts = clause(parser, "lasts", Parser::name)?;
-    Ok(Item::Location { location, lasts, shows: clause(parser, "shows", names)?.unwrap_or_default() })
+    let times = clause(parser, "times", |parser| parser.separated(measure))?.unwrap_or_default();
+    Ok(Item::Location { location, lasts, times, shows: clause(parser, "shows", names)?.unwrap_or_default() })
+}
+
+/// `SERIES[index]`
+fn measure(parser: &mut Parser) -> Parsed<[Expr; 2]> {
+    let series = Expr::Name(parser.name()?);
+    parser.expect("[")?;
+    let index = parser.expression()?;
+    parser.expect("]").map(|()| [series, index])
 }
 
 fn arrow(parser: &mut Parser) -> Parsed<Arrow> {
@@ -153,9 +216,13 @@ fn sync(parser: &mut Parser) -> Parsed<Sync> {
 }
 
 fn used(parser: &mut Parser) -> Parsed<Used> {
+    // With a block after it, an `if` starts the next item.
+    let condition =
+        |parser: &mut Parser| Ok(clause(parser, "if", Parser::expression)?.filter(|_| parser.peek() != "{"));
     Ok(Used {
         name: parser.name()?,
         arguments: (parser.peek() == "(").then(|| parser.bracketed(Parser::expression)).transpose()?,
+        condition: parser.attempt(condition)?.unwrap_or(Expr::Bool(true)),
     })
 }
 

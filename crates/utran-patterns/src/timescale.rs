@@ -1,7 +1,7 @@
 //! The model's unit of time, in which every time of the design is a whole number, and the horizon in that unit.
 
 use num_integer::Integer;
-use utran_automata::{Expr, Operator};
+use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Number, Time, Transaction, as_f64};
 use utran_source::{Code, Diagnostic, Span};
 
@@ -26,6 +26,8 @@ pub struct Horizon {
     pub on_clocks: f64,
     /// In the design's own unit.
     pub time: f64,
+    /// What a clock counts in that unit.
+    pub clock_rate: f64,
     /// Each run lasts until every job has ended, and this is only where one that does not end is given up.
     pub is_last_resort: bool,
 }
@@ -33,6 +35,7 @@ pub struct Horizon {
 pub struct Timescale {
     purpose: Purpose,
     has_units: bool,
+    units: [(Name, i128); 4],
     /// In a second, or in the design's nameless unit.
     ticks: i128,
     /// The ticks that a clock counts as 1. UPPAAL takes a horizon only as a 32-bit integer, so for a longer one this
@@ -42,12 +45,13 @@ pub struct Timescale {
 }
 
 impl Timescale {
-    pub fn new(graph: &Graph, purpose: Purpose) -> Result<Self, Diagnostic> {
+    /// The units of time get names that are not among `names` yet.
+    pub fn new(graph: &Graph, purpose: Purpose, names: &mut Names) -> Result<Self, Diagnostic> {
         let durations = durations(graph);
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
         let mut ticks = 1;
-        let stated = graph.checks.horizon.filter(|_| purpose == Purpose::Simulation);
+        let stated = graph.checks.horizon.filter(|_| purpose != Purpose::Proof);
         for (time, span) in times.clone().chain(stated.map(|horizon| (horizon.value, horizon.span))) {
             ticks = decimal_multiple(ticks.lcm(time.denom()))
                 .ok_or_else(|| too_wide(Some(span), "this time has too many digits"))?;
@@ -57,8 +61,9 @@ impl Timescale {
             let message = format!("this is more than {limit} times the finest step in the design's times");
             return Err(too_wide(Some(span), &message));
         }
+        let units = UNITS.map(|(name, parts)| (names.fresh(name), parts));
         let mut timescale =
-            Self { purpose, has_units: graph.has_units, ticks, stride: 1.0, horizon: Horizon::default() };
+            Self { purpose, has_units: graph.has_units, units, ticks, stride: 1.0, horizon: Horizon::default() };
         let widths = durations
             .iter()
             .map(|(duration, _)| 2.0 * (timescale.mean(duration) - timescale.measure(duration.shortest())));
@@ -66,7 +71,7 @@ impl Timescale {
         let longest = (narrowest * MAX_RANGES_IN_HORIZON).min(MAX_TICKS as f64);
         let stated_or_default = graph.horizon(|time| timescale.measure(time));
         let horizon = stated_or_default.unwrap_or_else(|| timescale.last_resort(graph, longest));
-        if purpose == Purpose::Simulation {
+        if purpose != Purpose::Proof {
             if horizon > longest {
                 return Err(too_wide(
                     stated.map(|horizon| horizon.span),
@@ -78,6 +83,7 @@ impl Timescale {
         timescale.horizon = Horizon {
             on_clocks: horizon / timescale.stride,
             time: horizon / ticks as f64,
+            clock_rate: ticks as f64 / timescale.stride,
             is_last_resort: stated_or_default.is_none(),
         };
         Ok(timescale)
@@ -96,10 +102,10 @@ impl Timescale {
     }
 
     /// The constants that times are written with, so that a finer step changes their values and nothing else.
-    pub fn units(&self) -> impl Iterator<Item = (&'static str, i128)> {
+    pub fn units(&self) -> impl Iterator<Item = (Name, i128)> {
         let whole =
-            UNITS.into_iter().filter(|(_, parts)| self.has_units && self.stride == 1.0 && self.ticks % parts == 0);
-        whole.map(|(name, parts)| (name, self.ticks / parts)).filter(|(_, ticks)| *ticks <= MAX_INTEGER_TICKS)
+            self.units.iter().filter(|(_, parts)| self.has_units && self.stride == 1.0 && self.ticks % parts == 0);
+        whole.map(|(name, parts)| (name.clone(), self.ticks / parts)).filter(|(_, ticks)| *ticks <= MAX_INTEGER_TICKS)
     }
 
     pub fn time(&self, time: Time) -> Expr {
@@ -114,7 +120,7 @@ impl Timescale {
     }
 
     pub fn delay(&self, duration: &Duration) -> Delay {
-        let simulated = self.purpose == Purpose::Simulation;
+        let simulated = self.purpose != Purpose::Proof;
         match duration {
             Duration::Exponential { shift, mean } if simulated => {
                 let share = Expr::Real(1.0).binary(Operator::Subtract, Expr::call("random", [Expr::Real(1.0)]));

@@ -43,16 +43,16 @@ fn patterns_compose_and_plain_points_dissolve() {
 }
 
 #[test]
-fn mistakes_are_named_with_their_line() {
+fn mistakes_are_named() {
     let cases = [
-        ("use missing()", "line 2: there is no pattern `missing`"),
+        ("use missing()", "there is no pattern `missing`"),
         ("use system()", "without end"),
         ("point p", "belongs in an automaton"),
         ("automaton P { location a  edge a -> b }", "no place `b`"),
         ("automaton P { location a  edge a -> a due }", "`due` needs"),
         ("automaton P { location a  edge a -> a draw k : int[0, 1] do n = k + k }", "exactly once"),
         ("if n > 0 {}", "not known to be true or false"),
-        ("egde a -> b", "line 2: expected"),
+        ("egde a -> b", "expected"),
     ];
     for (items, problem) in cases {
         let error = network_from_text(&format!("pattern system() {{\n{items} }}")).unwrap_err();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use utran::{Diagnostic, Report, Severity};
+use utran::{Diagnostic, Margins, Report, Severity};
 
 use crate::verdict_word;
 
@@ -28,6 +28,8 @@ struct Check<'a> {
     time_unit: Option<&'static str>,
     complete: bool,
     results: Vec<Entry<'a>>,
+    not_modelled: &'a [&'a str],
+    margins: &'a Margins,
 }
 
 #[derive(Serialize)]
@@ -85,6 +87,8 @@ impl<'a> Document<'a> {
             time_unit: report.is_in_seconds().then_some("s"),
             complete: report.runs() == report.planned_runs(),
             results: results.collect(),
+            not_modelled: report.not_modelled(),
+            margins: report.margins(),
         };
         Self { check: Some(check), ..self }
     }

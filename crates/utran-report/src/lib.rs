@@ -2,7 +2,9 @@
 //!
 //! This crate is internal to utran and has no stable API. The JSON that it writes is stable.
 
+mod columns;
 mod json;
+mod margins;
 mod number;
 mod terminal;
 

@@ -1,12 +1,16 @@
 //! Numbers for people. A bound is rounded outwards, so that it never claims more than was shown.
 
-/// As a percentage with three significant digits.
-pub fn percent(share: f64, round: fn(f64) -> f64) -> String {
-    let (mut scaled, mut decimals) = (share * 100.0, 0);
+/// With three significant digits, or with all those before the point.
+pub fn rounded(value: f64, round: fn(f64) -> f64) -> String {
+    let (mut scaled, mut decimals) = (value, 0);
     while scaled > 0.0 && scaled < 100.0 {
         (scaled, decimals) = (scaled * 10.0, decimals + 1);
     }
-    format!("{}%", trimmed(round(scaled) / 10_f64.powi(decimals), decimals as usize))
+    trimmed(round(scaled) / 10_f64.powi(decimals), decimals as usize)
+}
+
+pub fn percent(share: f64, round: fn(f64) -> f64) -> String {
+    format!("{}%", rounded(share * 100.0, round))
 }
 
 /// A percentage that the user has given, as they gave it.
@@ -21,11 +25,22 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
+/// A time that the user has given.
 pub fn time(time: f64, in_seconds: bool) -> String {
+    let (count, unit) = in_fitting_unit(time, in_seconds);
+    format!("{}{unit}", trimmed(count, 6))
+}
+
+pub fn rounded_time(time: f64, in_seconds: bool, round: fn(f64) -> f64) -> String {
+    let (count, unit) = in_fitting_unit(time, in_seconds);
+    format!("{}{unit}", rounded(count, round))
+}
+
+fn in_fitting_unit(time: f64, in_seconds: bool) -> (f64, &'static str) {
     let units = [("s", 1.0), ("ms", 1e3), ("us", 1e6)];
     let fitting = units.into_iter().find(|(_, parts)| time * parts >= 1.0).unwrap_or(("ns", 1e9));
-    let (unit, parts) = if in_seconds { fitting } else { ("", 1.0) };
-    format!("{}{unit}", trimmed(time * parts, 6))
+    let (unit, parts) = if in_seconds && time > 0.0 { fitting } else { ("", 1.0) };
+    (time * parts, unit)
 }
 
 fn trimmed(value: f64, decimals: usize) -> String {

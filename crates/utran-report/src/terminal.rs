@@ -1,35 +1,20 @@
-//! The table of verdicts.
+//! The table of verdicts, and what stands around it.
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::UnicodeWidthStr;
 use utran::{Outcome, Report, Verdict};
 
+use crate::columns::Align::{Left, Right};
+use crate::columns::{BOLD, Cell, lined_up, plain};
 use crate::number::{given_percent, grouped, percent, time};
-use crate::verdict_word;
+use crate::{margins, verdict_word};
 
-const BOLD: Style = Style::new().bold();
 const WEAK_BOUND: f64 = 0.01;
-const COUNT_COLUMN: usize = 2;
-
-type Row = [(String, Style); 5];
 
 /// With ANSI styles, which the stream that prints it may strip.
 pub fn table(report: &Report) -> String {
-    let header = ["property", "verdict", "seen in", "probability", ""].map(|title| (title.to_owned(), BOLD));
-    let rows: Vec<Row> = [header].into_iter().chain(report.outcomes().iter().map(row)).collect();
-    let widths: [usize; 5] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0));
-    let line = |row: &Row| {
-        let cells = row.iter().zip(widths).enumerate().map(|(column, ((text, style), width))| {
-            match " ".repeat(width - text.width()) {
-                padding if text.is_empty() => padding,
-                padding if column == COUNT_COLUMN => format!("{padding}{style}{text}{style:#}"),
-                padding => format!("{style}{text}{style:#}{padding}"),
-            }
-        });
-        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
-    };
-    format!("{}\n\n{}\n{}", heading(report), rows.iter().map(line).collect::<String>(), summary(report))
+    let columns = [("property", Left), ("verdict", Left), ("seen in", Right), ("probability", Left), ("", Left)];
+    let verdicts = lined_up(columns, report.outcomes().iter().map(row));
+    format!("{}\n\n{verdicts}\n{}{}", heading(report), margins::tables(report), summary(report))
 }
 
 fn heading(report: &Report) -> String {
@@ -50,7 +35,7 @@ fn runs(count: u64) -> &'static str {
     if count == 1 { "run" } else { "runs" }
 }
 
-fn row(outcome: &Outcome) -> Row {
+fn row(outcome: &Outcome) -> [Cell; 5] {
     let style = match outcome.verdict() {
         Some(Verdict::Holds) => AnsiColor::Green.on_default(),
         Some(Verdict::Violated) => AnsiColor::Red.on_default().bold(),
@@ -66,11 +51,11 @@ fn row(outcome: &Outcome) -> Row {
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
     [
-        (outcome.id().into(), Style::new()),
+        plain(outcome.id()),
         (outcome.verdict().map_or("measure", verdict_word).into(), style),
-        (grouped(outcome.count()), Style::new()),
-        (bound, Style::new()),
-        (event.into_iter().chain(tolerated).collect::<Vec<_>>().join("; "), Style::new()),
+        plain(grouped(outcome.count())),
+        plain(bound),
+        plain(event.into_iter().chain(tolerated).collect::<Vec<_>>().join("; ")),
     ]
 }
 
@@ -79,9 +64,15 @@ fn summary(report: &Report) -> String {
     let (holding, violated, undecided) = (count(Verdict::Holds), count(Verdict::Violated), count(Verdict::Undecided));
     format!(
         "{BOLD}{holding} {}, {violated} violated, {undecided} undecided.{BOLD:#}\n\
-         A probability is that of a run in which the bad event happens, at {} confidence.\n{}",
+         A probability is that of a run in which the bad event happens, at {} confidence.\n{}{}",
         if holding == 1 { "holds" } else { "hold" },
         given_percent(report.confidence()),
+        String::from_iter(
+            report
+                .not_modelled()
+                .iter()
+                .map(|what| format!("The level also forbids {what}, which are not modelled.\n"))
+        ),
         advice(report).map(|advice| advice + "\n").unwrap_or_default()
     )
 }

@@ -9,6 +9,8 @@ pub enum Unsupported {
     Handshake(String),
     #[error("only whether a condition without clocks eventually holds can be watched")]
     Query,
+    #[error("a clock that `{0}` stops must be its own, and no clock may be tested where it is stopped")]
+    Stopwatch(String),
     #[error("the horizon must be from 0 to 2^52")]
     Horizon,
 }

@@ -7,6 +7,7 @@
 
 mod agenda;
 mod error;
+mod measures;
 mod parallel;
 #[doc(hidden)]
 pub mod reference;
@@ -15,6 +16,8 @@ mod simulator;
 pub mod statistics;
 
 pub use error::{Problem, RunError, Unsupported};
+pub use measures::{Measures, Summary};
 pub use parallel::{Experiment, Tally};
 pub use run::Move;
 pub use simulator::{Horizon, Simulator, Trace};
+pub use utran_exec::Sample;

@@ -7,8 +7,10 @@ use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::Duration;
 
+use utran_exec::Grid;
+
 use crate::run::Run;
-use crate::{RunError, Simulator};
+use crate::{Measures, RunError, Simulator};
 
 /// Enough that handing out a batch costs next to nothing, and few enough that the threads end together.
 const STEPS_A_BATCH: u64 = 200_000;
@@ -22,12 +24,13 @@ pub struct Experiment {
 }
 
 /// What some consecutive runs showed.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tally {
     pub runs: u64,
     pub steps: u64,
     /// For each goal, the runs in which it came true.
     pub counts: Vec<u64>,
+    pub measures: Measures,
 }
 
 /// By the number of its first run.
@@ -94,9 +97,11 @@ impl Simulator {
     ) -> Result<Tally, RunError> {
         let mut tally = self.empty_tally();
         for number in numbers {
-            if !run.simulate(seed, number, stop)? {
-                break;
+            if !run.simulate(seed, number, stop, &mut |samples| tally.measures.add_samples(samples))? {
+                // Its measures hold a part of a run.
+                return Ok(self.empty_tally());
             }
+            tally.measures.add_run(run.machine.now);
             tally.runs += 1;
             tally.steps += run.steps;
             tally.counts.iter_mut().zip(&run.seen).for_each(|(count, seen)| *count += u64::from(*seen));
@@ -105,7 +110,8 @@ impl Simulator {
     }
 
     fn empty_tally(&self) -> Tally {
-        Tally { counts: vec![0; self.program.goals.len()], ..Tally::default() }
+        let measures = Measures::new(Grid::new(self.horizon.time), self.distribution);
+        Tally { counts: vec![0; self.program.goals.len()], measures, ..Tally::default() }
     }
 }
 
@@ -113,6 +119,7 @@ impl Tally {
     fn add(&mut self, later: &Self) {
         self.runs += later.runs;
         self.steps += later.steps;
+        self.measures.add(&later.measures);
         self.counts.iter_mut().zip(&later.counts).for_each(|(count, more)| *count += more);
     }
 }

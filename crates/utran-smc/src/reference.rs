@@ -126,15 +126,16 @@ impl<'a> State<'a> {
             }
             self.judge(&mut seen).map_err(describe)?;
         }
+        if self.time_bound().map_err(describe)? < horizon {
+            return Err("the run ends though something had to happen".into());
+        }
+        self.pass_time(self.grid.snap(horizon));
         let is_state = |variable: &&Variable| variable.storage != Storage::Scratch;
         let differs = |slot: u32| self.memory[slot as usize] != trace.memory[slot as usize];
         if let Some(variable) =
             self.model.variables.iter().filter(is_state).find(|variable| variable.slots.clone().any(differs))
         {
             return Err(format!("`{}` ends with another value", variable.name));
-        }
-        if self.time_bound().map_err(describe)? < horizon {
-            return Err("the run ends though something had to happen".into());
         }
         if seen == trace.seen { Ok(()) } else { Err(format!("the goals seen are {seen:?}, not {:?}", trace.seen)) }
     }
@@ -145,7 +146,7 @@ impl<'a> State<'a> {
         if time < self.now || time > self.time_bound()? {
             return Ok(Some("time cannot get there"));
         }
-        self.now = time;
+        self.pass_time(time);
         if !self.any_committed() {
             for other in 0..self.locations.len() {
                 let Window { earliest, latest } = self.stay(other)?;
@@ -202,12 +203,23 @@ impl<'a> State<'a> {
         let bound = self.time_bound()?;
         match any(&entries, draw()) {
             Some(&(time, _, winner)) if time <= bound.min(horizon) => {
-                self.now = time;
+                self.pass_time(time);
                 Ok(Some(winner))
             }
             _ if bound < horizon => Err(Problem::TimeLock),
             _ => Ok(None),
         }
+    }
+
+    /// A stopped clock keeps its value, so its origin moves on.
+    fn pass_time(&mut self, time: f64) {
+        for process in 0..self.locations.len() {
+            if let Some(clock) = &self.location(process).stopped {
+                let origin = &mut self.memory[clock.base as usize];
+                *origin = (f64::from_bits(*origin as u64) + (time - self.now)).to_bits() as i64;
+            }
+        }
+        self.now = time;
     }
 
     fn location(&self, process: usize) -> &'a Location {

@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 
 use utran_automata::{Fault, LocationKind};
 use utran_exec::random::{RunKey, Stream};
-use utran_exec::{Choice, Edge, Grid, Limit, Location, Machine, Offer, Program, Routine, Timing, Watcher, Window};
+use utran_exec::{
+    Choice, Edge, Grid, Limit, Location, Machine, Offer, Program, Routine, Sample, Timing, Watcher, Window,
+};
 
 use crate::agenda::{Agenda, COMMITTED, DUE, Rank, STUCK};
 use crate::{Horizon, Problem, RunError, Simulator};
@@ -76,7 +78,7 @@ fn blame(process: u32) -> impl FnOnce(Box<Fault>) -> Box<Failure> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(Simulator { program, horizon }: &'a Simulator) -> Self {
+    pub fn new(Simulator { program, horizon, .. }: &'a Simulator) -> Self {
         Self {
             program,
             locations: &program.locations,
@@ -96,9 +98,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Whether the run reached its end before `stop` said so.
-    pub fn simulate(&mut self, seed: u64, run: u64, stop: &dyn Fn() -> bool) -> Result<bool, RunError> {
-        self.start(RunKey::new(seed, run)).and_then(|()| self.finish(stop)).map_err(|failure| {
+    /// Whether the run reached its end before `stop` said so. `measure` is given what it records, a part at a time.
+    pub fn simulate(
+        &mut self,
+        seed: u64,
+        run: u64,
+        stop: &dyn Fn() -> bool,
+        measure: &mut dyn FnMut(&[Sample]),
+    ) -> Result<bool, RunError> {
+        self.start(RunKey::new(seed, run)).and_then(|()| self.finish(stop, measure)).map_err(|failure| {
             let Failure(process, problem) = *failure;
             let location = |process| self.program.position(process, self.machine.location(process)) as usize;
             RunError {
@@ -126,10 +134,12 @@ impl<'a> Run<'a> {
         self.judge()
     }
 
-    fn finish(&mut self, stop: &dyn Fn() -> bool) -> Outcome<bool> {
+    fn finish(&mut self, stop: &dyn Fn() -> bool, measure: &mut dyn FnMut(&[Sample])) -> Outcome<bool> {
         let max_at_once = MAX_STEPS_AT_ONCE + MAX_STEPS_AT_ONCE_AN_EDGE * self.edges.len() as u64;
         let (mut instant, mut steps_before_instant) = (0.0, 0);
         while self.take_steps()? {
+            measure(&self.machine.samples);
+            self.machine.samples.clear();
             if self.machine.now > instant {
                 (instant, steps_before_instant) = (self.machine.now, self.steps);
             } else if self.steps - steps_before_instant > max_at_once {
@@ -139,6 +149,16 @@ impl<'a> Run<'a> {
                 return Ok(false);
             }
         }
+        if !self.horizon.must_be_quiet {
+            self.machine.now = self.machine.grid.snap(self.horizon.time);
+        }
+        for process in 0..self.program.first_locations.len() as u32 {
+            let code = self.program.at_horizon[self.machine.location(process) as usize];
+            if !code.is_empty() {
+                self.machine.run(code, process).map_err(blame(process))?;
+            }
+        }
+        measure(&self.machine.samples);
         Ok(true)
     }
 

@@ -1,7 +1,7 @@
 //! A model that is ready to be run.
 
 use utran_automata::{Formula, Model};
-use utran_exec::{Grid, Program};
+use utran_exec::{Grid, Program, Sample, stopwatches};
 
 use crate::run::{Move, Run};
 use crate::{RunError, Unsupported};
@@ -18,12 +18,14 @@ pub struct Horizon {
 pub struct Simulator {
     pub(crate) program: Program,
     pub(crate) horizon: Horizon,
+    pub(crate) distribution: Option<u32>,
 }
 
 /// Everything that happened in one run.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trace {
     pub moves: Vec<Move>,
+    pub samples: Vec<Sample>,
     /// For each goal, whether it came true.
     pub seen: Vec<bool>,
     /// At its end. The model's own slots come first.
@@ -42,6 +44,9 @@ impl Simulator {
         if let Some(channel) = model.channels.iter().find(|channel| !channel.broadcast) {
             return Err(Unsupported::Handshake(channel.name.to_string()));
         }
+        if let Some(process) = stopwatches::first_exposed(model) {
+            return Err(Unsupported::Stopwatch(process.name.to_string()));
+        }
         if !(0.0..Grid::MAX_HORIZON).contains(&horizon.time) {
             return Err(Unsupported::Horizon);
         }
@@ -49,13 +54,28 @@ impl Simulator {
             Some(Formula::Eventually(goal)) if !model.reads_clocks(goal) => Ok(goal),
             _ => Err(Unsupported::Query),
         });
-        Ok(Self { program: Program::compile(model, &goals.collect::<Result<Vec<_>, _>>()?), horizon })
+        Ok(Self {
+            program: Program::compile(model, &goals.collect::<Result<Vec<_>, _>>()?),
+            horizon,
+            distribution: None,
+        })
+    }
+
+    /// Keeps the quantiles of what is recorded in this series, and not only its sum and its largest.
+    pub fn with_distribution_of(self, series: u32) -> Self {
+        Self { distribution: Some(series), ..self }
     }
 
     pub fn trace(&self, seed: u64, index: u64) -> Result<Trace, RunError> {
         let mut run = Run::new(self);
         run.moves = Some(Vec::new());
-        run.simulate(seed, index, &|| false)?;
-        Ok(Trace { moves: run.moves.unwrap_or_default(), seen: run.seen, memory: run.machine.memory().to_vec() })
+        let mut samples = Vec::new();
+        run.simulate(seed, index, &|| false, &mut |more| samples.extend_from_slice(more))?;
+        Ok(Trace {
+            moves: run.moves.unwrap_or_default(),
+            samples,
+            seen: run.seen,
+            memory: run.machine.memory().to_vec(),
+        })
     }
 }

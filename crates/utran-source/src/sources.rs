@@ -22,6 +22,10 @@ impl Span {
         Self { source, start: bytes.start as u32, end: bytes.end as u32 }
     }
 
+    pub fn source(self) -> SourceId {
+        self.source
+    }
+
     pub fn bytes(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

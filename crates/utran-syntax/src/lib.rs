@@ -19,8 +19,14 @@ pub struct Overrides {
     pub horizon: Option<SourceId>,
 }
 
-/// The graph, unless `diagnostics` gains an error.
-pub fn load(sources: &Sources, spec: SourceId, overrides: &Overrides, diagnostics: &mut Diagnostics) -> Option<Graph> {
+/// The graph, unless `diagnostics` gains an error. `protocols` are the words that `concurrency` takes.
+pub fn load(
+    sources: &Sources,
+    spec: SourceId,
+    overrides: &Overrides,
+    protocols: &[&str],
+    diagnostics: &mut Diagnostics,
+) -> Option<Graph> {
     let mut file = parse::file(sources, spec, diagnostics);
     for (name, source) in &overrides.constants {
         if let Some(value) = parse::value(sources, *source, diagnostics) {
@@ -29,7 +35,7 @@ pub fn load(sources: &Sources, spec: SourceId, overrides: &Overrides, diagnostic
     }
     file.horizon = overrides.horizon.and_then(|source| parse::value(sources, source, diagnostics));
     // Each phase would only echo the errors of the one before.
-    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, diagnostics))?;
+    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, protocols, diagnostics))?;
     if !diagnostics.has_errors() {
         graph.check(diagnostics);
     }

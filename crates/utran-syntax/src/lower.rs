@@ -25,6 +25,7 @@ use crate::ast::{self, Name};
 
 struct Lowering<'a> {
     file: &'a ast::File,
+    protocols: &'a [&'a str],
     diagnostics: &'a mut Diagnostics,
     constants: IndexMap<&'a str, Constant<'a>>,
     /// Parameters, loop variables and picks, the innermost last.
@@ -43,9 +44,10 @@ struct Lowering<'a> {
     depth: usize,
 }
 
-pub fn graph(file: &ast::File, diagnostics: &mut Diagnostics) -> Graph {
+pub fn graph(file: &ast::File, protocols: &[&str], diagnostics: &mut Diagnostics) -> Graph {
     let mut lowering = Lowering {
         file,
+        protocols,
         diagnostics,
         constants: IndexMap::new(),
         locals: Vec::new(),
@@ -145,14 +147,14 @@ impl<'a> Lowering<'a> {
 
     fn database(&mut self) -> Database {
         let settings = self.settings(&self.file.database);
-        self.read_locks = self.word_or_default(&settings, "read_locks").value;
+        self.read_locks = self.word_or_default(&settings, "read_locks");
         Database {
             cpus: settings.get("cpus").map_or(Some(1), |cpus| self.cpus(cpus)),
             scheduling: self.word_or_default(&settings, "scheduling"),
             preemption: self.word_or_default(&settings, "preemption"),
-            concurrency: self.word_or_default(&settings, "concurrency"),
+            concurrency: settings.get("concurrency").and_then(|word| self.protocol(word)),
             isolation: self.word_or_default(&settings, "isolation"),
-            on_deadlock: self.word_or_default(&settings, "on_deadlock").value,
+            on_deadlock: self.word_or_default(&settings, "on_deadlock"),
             undo: settings.get("undo").and_then(|undo| self.duration(undo)).unwrap_or_default(),
         }
     }

@@ -73,12 +73,17 @@ fn node(location: &Location, id: usize, y: i64) -> UppaalLocation {
         Label { kind, text, at }
     };
     let name = label("name", location.name.to_string());
-    let labels = [("invariant", &location.invariant), ("exponentialrate", &location.rate)];
+    let stopwatch = location.stopped.as_ref().map(|clock| format!("{clock}' == 0"));
+    let invariant = match (&location.invariant, stopwatch) {
+        (Some(bound), Some(stopwatch)) => Some(format!("({bound}) && {stopwatch}")),
+        (bound, stopwatch) => stopwatch.or(bound.as_ref().map(ToString::to_string)),
+    };
+    let labels = [("invariant", invariant), ("exponentialrate", location.rate.as_ref().map(ToString::to_string))];
     UppaalLocation {
         id,
         at: Point { x: 0, y },
         name,
-        labels: labels.into_iter().filter_map(|(kind, expr)| Some(label(kind, expr.as_ref()?.to_string()))).collect(),
+        labels: labels.into_iter().filter_map(|(kind, text)| Some(label(kind, text?))).collect(),
         urgent: location.kind == LocationKind::Urgent,
         committed: location.kind == LocationKind::Committed,
     }

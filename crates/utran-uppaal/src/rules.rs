@@ -6,17 +6,13 @@ use utran_automata::{Formula, LocationKind, Model, TypeError};
 use crate::Engine;
 
 pub fn check(model: &Model, engine: Engine) -> Result<(), TypeError> {
-    let broken = |context: String, problem: &str| TypeError { context, problem: problem.into(), origin: None };
     if let Some(problem) = in_declarations(model, engine) {
-        return Err(broken("the network".into(), problem));
+        return Err(TypeError::new("the network", problem, None));
     }
     for process in &model.processes {
         for location in &process.locations {
             if let Some(problem) = in_location(model, process, location, engine) {
-                return Err(TypeError {
-                    origin: process.origin,
-                    ..broken(format!("`{}.{}`", process.name, location.name), problem)
-                });
+                return Err(TypeError::new(format!("`{}.{}`", process.name, location.name), problem, process.origin));
             }
         }
     }

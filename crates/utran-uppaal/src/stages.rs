@@ -78,11 +78,7 @@ fn pressing(location: &Location, last: Stage) -> i64 {
 impl Published {
     fn publish(&self, automaton: &mut Automaton, slot: usize, last: Stage) -> Result<(), TypeError> {
         let at = |array: &Name| Expr::Name(array.clone()).at(slot.into());
-        let (timer, limits) = timer_and_limits(automaton, last).ok_or_else(|| TypeError {
-            context: format!("`{}`", automaton.name),
-            problem: "to be waited for, it needs invariants like `x <= limit`, on one clock of its own, and none at its start".into(),
-            origin: automaton.origin,
-        })?;
+        let (timer, limits) = timer_and_limits(automaton, last).ok_or_else(|| TypeError::new(format!("`{}`", automaton.name), "to be waited for, it needs invariants like `x <= limit`, on one clock of its own, and none at its start", automaton.origin))?;
         for edge in &mut automaton.edges {
             let [from, to] = [edge.source, edge.target].map(|end| pressing(&automaton.locations[end], last));
             if from != to {

@@ -45,7 +45,8 @@ impl System {
         Self { declarations: vec![format!("system {}", quote(name))] }
     }
 
-    /// Checks it. The lines that a diagnostic speaks of are those that the system displays as.
+    /// Checks it. The lines that a diagnostic speaks of are those that the system displays as. To add
+    /// pattern files, give that text to a [`Loader`].
     pub fn build(&self) -> Result<Spec, Error> {
         Loader::new("built spec").load(self.to_string())
     }

@@ -5,18 +5,18 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use utran_automata::Fault;
 use utran_graph::{Properties, as_f64};
+use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_smc::{Experiment, Horizon, Problem, RunError, Simulator, statistics};
 use utran_source::{Code, Diagnostic};
 
-use crate::model::ill_formed;
 use crate::report::{DEFAULT_BOUND, Outcome, Report};
-use crate::{Error, Spec, Target};
+use crate::{Error, Margins, Spec};
 
 const DEFAULT_CONFIDENCE: f64 = 0.99;
 const MAX_RUNS: u64 = 1_000_000_000_000;
 const MAX_THREADS: usize = 1024;
-const OUR_FAULT: &str = "this is a fault in utran: please report it with the spec";
 
 /// How [`Spec::check`] goes about it. Only the number of runs, the seed and the confidence affect the result.
 #[must_use]
@@ -116,17 +116,18 @@ impl Spec {
     ///
     /// A run that cannot go on, such as one whose retries never let time pass, is an error and gives no verdict.
     pub fn check(&self, mut check: Check) -> Result<Report, Error> {
-        let utran_patterns::Instantiated { network, properties, horizon } = self.compile(Target::Smc)?.parts;
+        let Instantiated { network, properties, horizon } = self.instantiate(Purpose::Measurement)?;
         let confidence = check.confidence.or(self.graph.checks.confidence.map(as_f64)).unwrap_or(DEFAULT_CONFIDENCE);
         let experiment = check.experiment(&properties, confidence)?;
-        let model = utran_automata::Model::resolve(&network).map_err(|error| ill_formed(&error, &self.sources))?;
+        let model = utran_automata::Model::resolve(&network).map_err(|error| self.ill_formed(&error))?;
         drop(network);
         let simulator = Simulator::new(
             &model,
             properties.len(),
             Horizon { time: horizon.on_clocks, must_be_quiet: horizon.is_last_resort },
         );
-        let simulator = simulator.map_err(|refusal| Error::plain(Code::Model, refusal, OUR_FAULT))?;
+        let simulator = simulator.map_err(|refusal| Error::plain(Code::Model, refusal, self.whose_fault()))?;
+        let simulator = simulator.with_distribution_of(Measure::Response as u32);
 
         let total = experiment.runs;
         let tally = simulator
@@ -141,6 +142,8 @@ impl Spec {
             confidence,
             horizon: (!horizon.is_last_resort).then_some(horizon.time),
             has_units: self.graph.has_units,
+            leaves_out_phantoms: self.graph.database.isolation.forbids_phantoms(),
+            margins: Margins::new(&self.graph, &properties, &tally.measures, horizon.clock_rate),
             outcomes: properties.into_values().zip(tally.counts).map(outcome).collect(),
         })
     }
@@ -162,7 +165,14 @@ impl Spec {
                     "say how long to watch with `check { horizon … }`",
                 )
             }
-            other => (format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)), OUR_FAULT),
+            Problem::Fault(Fault::OutOfRange { subject, .. }) if subject.ends_with("_in_history`") => (
+                "has more dependencies between transactions than the isolation observers have room for".into(),
+                "a transaction stays open while very many rows are written: shorten it, or use fewer rows",
+            ),
+            other => (
+                format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)),
+                self.whose_fault(),
+            ),
         };
         let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
         Error::new(

@@ -28,6 +28,8 @@ pub mod build;
 #[cfg(feature = "check")]
 mod check;
 mod diagnostic;
+#[cfg(feature = "check")]
+pub mod margins;
 mod model;
 #[cfg(feature = "check")]
 mod report;
@@ -36,6 +38,8 @@ mod spec;
 #[cfg(feature = "check")]
 pub use check::{CancelToken, Check, Progress};
 pub use diagnostic::{Diagnostic, Error, Severity};
+#[cfg(feature = "check")]
+pub use margins::Margins;
 pub use model::{Model, Target};
 #[cfg(feature = "check")]
 pub use report::{Outcome, Report, Verdict};

@@ -1,11 +1,10 @@
 //! A design as a network of automata.
 
 use std::fmt;
-use std::sync::Arc;
 
 use utran_automata::TypeError;
 use utran_patterns::{Instantiated, Purpose};
-use utran_source::{Code, Diagnostic, Diagnostics, Sources};
+use utran_source::{Code, Diagnostic};
 use utran_uppaal::Engine;
 
 use crate::{Error, Spec};
@@ -27,26 +26,51 @@ pub enum Target {
 /// to the spec changes few lines.
 #[derive(Debug, Clone)]
 pub struct Model {
-    pub(crate) parts: Instantiated,
+    parts: Instantiated,
     target: Target,
-    sources: Arc<Sources>,
+    spec: Spec,
 }
 
 impl Spec {
-    /// Instantiates the patterns. A setting that this version cannot model is an error that names it.
+    /// Instantiates the patterns.
     pub fn compile(&self, target: Target) -> Result<Model, Error> {
         let purpose = match target {
             Target::Smc => Purpose::Simulation,
             Target::Symbolic => Purpose::Proof,
         };
-        let mut diagnostics = Diagnostics::default();
-        let parts = utran_patterns::instantiate(&self.graph, purpose, &mut diagnostics);
-        let mut parts = parts.ok_or_else(|| Error::new(diagnostics.in_source_order(), &self.sources))?;
-        if target == Target::Smc {
-            parts.network =
-                utran_patterns::to_broadcast(parts.network).map_err(|error| ill_formed(&error, &self.sources))?;
+        Ok(Model { parts: self.instantiate(purpose)?, target, spec: self.clone() })
+    }
+
+    pub(crate) fn instantiate(&self, purpose: Purpose) -> Result<Instantiated, Error> {
+        let parts = utran_patterns::instantiate(&self.graph, &self.library, &self.sources, purpose);
+        let mut parts = parts.map_err(|error| Error::new(vec![error], &self.sources))?;
+        if purpose != Purpose::Proof {
+            parts.network = utran_patterns::to_broadcast(parts.network).map_err(|error| self.ill_formed(&error))?;
         }
-        Ok(Model { parts, target, sources: self.sources.clone() })
+        Ok(parts)
+    }
+
+    pub(crate) fn ill_formed(&self, error: &TypeError) -> Error {
+        let diagnostic = match error.written {
+            Some(span) => {
+                self.library.mistake(&self.sources, span, &error.problem, format!("this is found in {}", error.context))
+            }
+            None => Diagnostic::error(
+                Code::Model,
+                error.origin,
+                format!("the model cannot be built: {error}"),
+                self.whose_fault(),
+            ),
+        };
+        Error::new(vec![diagnostic], &self.sources)
+    }
+
+    pub(crate) fn whose_fault(&self) -> &'static str {
+        if self.library.has_own_files() {
+            "look for the cause in your own patterns first"
+        } else {
+            "unless the design is very large, this is a fault in utran: please report it with the spec"
+        }
     }
 }
 
@@ -60,7 +84,7 @@ impl Model {
             Target::Smc => Engine::Statistical { horizon: self.parts.horizon.on_clocks.ceil() as i32 },
             Target::Symbolic => Engine::Symbolic,
         };
-        utran_uppaal::export(self.parts.network.clone(), engine).map_err(|error| ill_formed(&error, &self.sources))
+        utran_uppaal::export(self.parts.network.clone(), engine).map_err(|error| self.spec.ill_formed(&error))
     }
 }
 
@@ -68,12 +92,4 @@ impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.parts.network.fmt(f)
     }
-}
-
-pub(crate) fn ill_formed(error: &TypeError, sources: &Arc<Sources>) -> Error {
-    let hint = "unless the design is very large, this is a fault in utran: please report it with the spec";
-    Error::new(
-        vec![Diagnostic::error(Code::Model, error.origin, format!("the model cannot be built: {error}"), hint)],
-        sources,
-    )
 }

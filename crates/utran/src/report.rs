@@ -3,6 +3,8 @@
 use utran_graph::{Property, as_f64};
 use utran_smc::statistics::{self, Interval};
 
+use crate::Margins;
+
 /// By default there are enough runs to put an event that none of them shows below this probability.
 pub(crate) const DEFAULT_BOUND: f64 = 0.001;
 
@@ -28,7 +30,9 @@ pub struct Report {
     pub(crate) confidence: f64,
     pub(crate) horizon: Option<f64>,
     pub(crate) has_units: bool,
+    pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
+    pub(crate) margins: Margins,
 }
 
 /// What the runs showed about one property's bad event.
@@ -62,6 +66,17 @@ impl Report {
     /// That of the property with this id, such as `deadline/Control`.
     pub fn outcome(&self, id: &str) -> Option<&Outcome> {
         self.outcomes.iter().find(|outcome| outcome.id == id)
+    }
+
+    /// How much room the design had, and what it paid, in the runs that were counted.
+    pub fn margins(&self) -> &Margins {
+        &self.margins
+    }
+
+    /// What the spec's isolation level forbids too, but no verdict covers. That is `phantoms`, for `snapshot` and
+    /// `serializable`: they need predicates, and a spec has only items.
+    pub fn not_modelled(&self) -> &[&str] {
+        if self.leaves_out_phantoms { &["phantoms"] } else { &[] }
     }
 
     /// The seed that repeats these runs.

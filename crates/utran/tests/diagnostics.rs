@@ -91,10 +91,6 @@ fn each_mistake_has_its_code_and_cause() {
 #[test]
 fn what_is_not_built_is_refused_by_name() {
     let cases = [
-        ("database { scheduling edf }", "", "scheduling edf"),
-        ("database { preemption full }", "", "preemption full"),
-        ("database { concurrency optimistic }", "", "concurrency optimistic"),
-        ("database { isolation serializable }", "", "isolation serializable"),
         ("modes a, b", "", "modes"),
         ("device flash", "", "device"),
         ("data y { from x }", "", "from"),

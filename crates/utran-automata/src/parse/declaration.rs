@@ -12,7 +12,7 @@ impl Parser<'_> {
         let declared = self.declared()?;
         Ok(declared
             .into_iter()
-            .map(|declared| Declaration { comment: std::mem::take(&mut comment), declared })
+            .map(|declared| Declaration { comment: std::mem::take(&mut comment), ..declared.into() })
             .collect())
     }
 

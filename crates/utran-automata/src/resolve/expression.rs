@@ -4,7 +4,7 @@ use super::place::Located;
 use super::shape::{Interval, Shape};
 use super::{Resolved, Resolver, Signature, Symbol, ensure};
 use crate::model::Term;
-use crate::{Binder, Expr, Math, Name, Operator, Quantifier};
+use crate::{Binder, Expr, Math, Name, Operator, Quantifier, RECORD};
 
 #[derive(Clone)]
 pub struct Typed {
@@ -94,6 +94,14 @@ impl Resolver {
         if name == "fint" {
             takes(1)?;
             return Ok(Typed::integer(Term::Truncate(self.real(&arguments[0])?.into()), Interval::WIDEST));
+        }
+        if name == RECORD && self.find(name).is_none() {
+            takes(3)?;
+            let mut number = |n: usize| {
+                self.integer(&arguments[n])
+                    .map(|value| value.within(Interval::NATURAL, || format!("`{}`", arguments[n])))
+            };
+            return Ok(Typed::nothing(Term::Record([number(0)?, number(1)?, self.real(&arguments[2])?].into())));
         }
         let Symbol::Function(function, Signature { returns, parameters }) = self.lookup(name)?.clone() else {
             return Err(format!("`{name}` is not a function"));

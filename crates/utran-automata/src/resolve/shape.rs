@@ -31,6 +31,7 @@ pub struct Interval {
 impl Interval {
     pub const TRUTH: Self = Self { low: 0, high: 1 };
     pub const DEFAULT: Self = Self { low: i16::MIN as i64, high: i16::MAX as i64 };
+    pub const NATURAL: Self = Self { low: 0, high: i32::MAX as i64 };
     pub const WIDEST: Self = Self { low: i32::MIN as i64, high: i32::MAX as i64 };
     pub const UNKNOWN: Self = Self { low: i64::MIN, high: i64::MAX };
 

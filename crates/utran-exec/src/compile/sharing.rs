@@ -11,6 +11,7 @@ use utran_automata::{Model, Name, Operator};
 
 use crate::bytecode::FRAME_WORDS;
 use crate::dependencies::Dependencies;
+use crate::stopwatches;
 
 pub struct Class {
     pub code: Code,
@@ -79,7 +80,7 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
         }
         Part::Place(place) => {
             row.push(std::mem::take(&mut place.base));
-            place.variable = Some(dependencies.must_note(place).into());
+            place.variable = Some(dependencies.note(place) as usize);
         }
         Part::ScratchSlot(slot) => *slot = relative(*slot),
         Part::Function(function) if original.functions.contains(function) => {
@@ -146,13 +147,19 @@ impl Code {
                 sync.channel = Term::Address(Place { variable: None, base, index: None });
             }
         }
+        stopwatches::lower(&mut process);
         Self { functions: model.functions[process.functions.clone()].to_vec(), process }
     }
 
     fn for_each_part(&mut self, visit: &mut impl FnMut(Part)) {
         self.functions.iter_mut().for_each(|function| statement_parts(&mut function.body, visit));
         for location in &mut self.process.locations {
-            location.invariant.iter_mut().chain(&mut location.rate).for_each(|term| parts(term, visit));
+            location
+                .invariant
+                .iter_mut()
+                .chain(&mut location.rate)
+                .chain(&mut location.at_horizon)
+                .for_each(|term| parts(term, visit));
         }
         for edge in &mut self.process.edges {
             edge.selects.iter_mut().for_each(|select| visit(Part::ScratchSlot(&mut select.slot)));
@@ -196,7 +203,7 @@ fn parts(term: &mut Term, visit: &mut impl FnMut(Part)) {
         Term::Integer(_, pair) | Term::CompareReals(_, pair) | Term::And(pair) | Term::Or(pair) => {
             pair.iter_mut().for_each(|term| parts(term, visit))
         }
-        Term::Conditional(three) => three.iter_mut().for_each(|term| parts(term, visit)),
+        Term::Conditional(three) | Term::Record(three) => three.iter_mut().for_each(|term| parts(term, visit)),
         Term::Math(_, terms) | Term::Sequence(terms) => terms.iter_mut().for_each(|term| parts(term, visit)),
         Term::Bound { clock: place, limit: inner, .. } | Term::Store(place, inner) | Term::SetClock(place, inner) => {
             parts(inner, visit);

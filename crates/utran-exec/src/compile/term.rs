@@ -5,6 +5,7 @@ use utran_automata::{Name, Operator, Quantifier};
 
 use super::assembler::{Assembler, Pending};
 use crate::bytecode::{Op, Record};
+use crate::dependencies::Note;
 
 /// A place whose index has been computed.
 #[derive(Clone, Copy)]
@@ -36,6 +37,11 @@ impl Assembler<'_> {
                 self.emit(Op::Copy { to, from, words: *words });
                 self.touch(target, Address::Indexed { base: 0, index: to }, *words);
                 to
+            }
+            Term::Record(parts) => {
+                let [series, index, time] = self.operands(parts.each_ref());
+                self.emit(Op::Record { series, index, time });
+                time
             }
             Term::Sequence(terms) => {
                 let Some((last, earlier)) = terms.split_last() else { return self.constant(0) };
@@ -105,6 +111,7 @@ impl Assembler<'_> {
             | Term::Store(..)
             | Term::SetClock(..)
             | Term::Copy { .. }
+            | Term::Record(_)
             | Term::Sequence(_)
             | Term::Call(..) => Op::Move { to, from: self.value(term) },
         };
@@ -250,7 +257,7 @@ impl Assembler<'_> {
     }
 
     fn store(&mut self, place: &Place, value: &Term) -> Slot {
-        let address = self.address(place, has_effects(value) || self.program.dependencies.must_note(place));
+        let address = self.address(place, has_effects(value) || self.program.dependencies.note(place) != Note::Nothing);
         let stored = match address {
             Address::Fixed(to) => {
                 self.value_into(value, to);
@@ -284,9 +291,11 @@ impl Assembler<'_> {
     }
 
     fn touch(&mut self, place: &Place, address: Address, words: u32) {
-        if self.program.dependencies.must_note(place) {
-            let (base, index) = self.indexed(address);
-            self.emit(Op::Touch { base, index, words });
+        let note = self.program.dependencies.note(place);
+        if note != Note::Nothing {
+            let ((base, index), flags) = (self.indexed(address), self.program.registers.soiled);
+            let is_plain = note == Note::Soil && words == 1;
+            self.emit(if is_plain { Op::Soil { base, index, flags } } else { Op::Touch { base, index, words } });
         }
     }
 

@@ -6,9 +6,11 @@
 use utran_automata::model::Slot;
 use utran_automata::{Fault, Math};
 
-use super::{Machine, Outcome};
-use crate::bytecode::{Op, Pc, Record};
+use super::{Machine, Outcome, Sample};
+use crate::bytecode::{Op, PAGE, Pc, Record};
 use crate::{Grid, Window};
+
+const FUEL_A_SAMPLE: u32 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Cursor {
@@ -57,6 +59,9 @@ pub fn common(
                 at!(bases[1], index) = values[1].into();
             }
             Op::Restart { base, index } => at!(base, index) = word(now),
+            Op::Elapsed { to, origin } => at!(to) = word(now - f64::from_bits(at!(origin) as u64)),
+            Op::Soil { base, index, flags }
+                if at!(flags + base.wrapping_add(at!(index) as Slot) / PAGE as Slot) != 0 => {}
 
             Op::Add { to, a, b } => at!(to) = at!(a) + at!(b),
             Op::Subtract { to, a, b } => at!(to) = at!(a) - at!(b),
@@ -118,6 +123,15 @@ impl Machine<'_> {
                 let first = base.wrapping_add(at!(index) as Slot);
                 self.touched.extend(first..first + words);
             }
+            Op::Soil { base, index, .. } => {
+                let slot = base.wrapping_add(at!(index) as Slot);
+                self.soil(slot);
+            }
+            Op::Record { series, index, time } => {
+                self.samples.push(Sample { series: at!(series) as u32, index: at!(index) as u32, time: real!(time) });
+                // Each takes memory, so an endless loop of them must end sooner.
+                return Ok(Cursor { pc: pc + 1, fuel: fuel.saturating_sub(FUEL_A_SAMPLE) });
+            }
 
             Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b))?,
             Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
@@ -127,7 +141,6 @@ impl Machine<'_> {
                 at!(to) = word(function.apply(arguments, || self.key.uniform(&mut memory[record + Record::UPDATES]))?);
             }
 
-            Op::Elapsed { to, origin } => at!(to) = word(self.now - real!(origin)),
             Op::Origin { value, .. } if real!(value) < 0.0 => return Err(Fault::NegativeClock.into()),
             Op::Origin { to, value } => at!(to) = word(self.now - self.grid.snap(real!(value))),
             Op::JumpIfReals { op, a, b, target } if op.compare(real!(a), real!(b)) => return jump(target),

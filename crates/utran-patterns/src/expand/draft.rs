@@ -13,6 +13,8 @@ pub type Place = usize;
 /// A query's label and subject.
 type Key = (String, Option<String>);
 
+/// The time since a location that `times` something was entered.
+pub const STAY: &str = "since_entry";
 const TIMER: &str = "timer";
 const DRAWN_TIME: &str = "drawn_time";
 
@@ -71,7 +73,13 @@ impl Draft {
             Some((low, _)) if due => edge.require(Expr::name(TIMER).binary(Operator::AtLeast, low)),
             _ => {}
         }
-        if let Some(delay) = &self.notes[edge.target].delay {
+        let [from, to] = [edge.source, edge.target].map(|end| &self.automaton.locations[end]);
+        edge.updates.splice(..0, from.at_horizon.iter().cloned());
+        if !to.at_horizon.is_empty() {
+            edge.updates.push(Expr::name(STAY).assign(Expr::Int(0)));
+        }
+        let resumes = from.stopped == Some(Expr::name(TIMER));
+        if let Some(delay) = self.notes[edge.target].delay.as_ref().filter(|_| !resumes) {
             edge.updates.push(Expr::name(TIMER).assign(Expr::Int(0)));
             if let Delay::Drawn(time) = delay {
                 edge.updates.push(Expr::name(DRAWN_TIME).assign(time.clone()));
@@ -141,9 +149,10 @@ impl Draft {
         let Automaton { locations, edges, .. } = &mut self.automaton;
         let onward = leaving.iter().zip(&self.notes).map(|(leaving, note)| match leaving[..] {
             [only] if note.is_point => {
-                let Edge { target, selects, guard, sync, updates, .. } = &edges[only];
+                let Edge { target, selects, guard, sync, updates, written, .. } = &edges[only];
                 let is_plain = selects.is_empty() && guard.is_none() && sync.is_none();
-                (is_plain && locations[*target].kind != LocationKind::Branchpoint).then(|| (*target, updates.clone()))
+                (is_plain && locations[*target].kind != LocationKind::Branchpoint)
+                    .then(|| (*target, updates.clone(), *written))
             }
             _ => None,
         });
@@ -151,8 +160,8 @@ impl Draft {
         for edge in edges.iter_mut().filter(|edge| edge.source == 0 || onward[edge.source].is_none()) {
             // The bound is for points that lead to each other in a circle.
             for _ in 0..onward.len() {
-                let Some((target, updates)) = &onward[edge.target] else { break };
-                edge.target = *target;
+                let Some((target, updates, written)) = &onward[edge.target] else { break };
+                (edge.target, edge.written) = (*target, edge.written.or(*written));
                 edge.updates.extend_from_slice(updates);
             }
         }
@@ -183,9 +192,10 @@ impl Draft {
         let delays = || self.notes.iter().filter_map(|note| note.delay.as_ref());
         let timer = delays().next().map(|_| Declaration::variable(TIMER, Type::Clock, None));
         let drawn = delays().find(|delay| matches!(delay, Delay::Drawn(_)));
-        self.automaton
-            .declarations
-            .extend(timer.into_iter().chain(drawn.map(|_| Declaration::variable(DRAWN_TIME, Type::Double, None))));
+        let drawn = drawn.map(|_| Declaration::variable(DRAWN_TIME, Type::Double, None));
+        let timed = self.automaton.locations.iter().find(|location| !location.at_horizon.is_empty());
+        let stay = timed.map(|_| Declaration::variable(STAY, Type::Clock, None));
+        self.automaton.declarations.extend([timer, drawn, stay].into_iter().flatten());
     }
 }
 

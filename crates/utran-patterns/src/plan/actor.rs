@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use utran_automata::Expr;
-use utran_graph::{Activity, Actor, Duration, Event, OnDeadline, Time, Transaction};
+use utran_graph::{Activity, Actor, Duration, Event, OnDeadline, Time};
 use utran_source::Diagnostic;
 
 use super::Plan;
@@ -25,7 +25,7 @@ type Watches = IndexMap<(Event, Time), Expr>;
 
 impl Job<'_> {
     pub fn is_firm(&self) -> bool {
-        self.actor.on_deadline == OnDeadline::Abort
+        self.actor.on_deadline != OnDeadline::Continue
     }
 }
 
@@ -45,9 +45,8 @@ impl<'a> Plan<'a> {
         let name = if actor.copies > 1 { format!("{}[{copy}]", actor.name) } else { actor.name.clone() };
         let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
         self.cast.push((position, number.clone()));
-        self.locks_before
-            .push(self.locks_before[self.cast.len()] + actor.transactions.iter().map(most_locks).max().unwrap_or(0));
-        let job = Job { actor, position, name, number, holdings: self.versions.reserve(actor) };
+        let job =
+            Job { actor, position, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) };
 
         let sequence_name = if actor.is_sequence { job.name.clone() } else { format!("{}_jobs", job.name) };
         let sequence = self.automaton("sequence", &sequence_name, format!("the jobs of {}", job.name), actor.span);
@@ -76,7 +75,7 @@ impl<'a> Plan<'a> {
             sequence
                 .with("JOB", job.number.clone())
                 .with("HAS_DEADLINE", actor.deadline.is_some())
-                .with("ITEMS", chain(items)),
+                .with("ACTIVITIES", chain(items)),
         );
         automata.push(self.release(&job));
         automata.extend(actor.deadline.map(|limit| self.deadline(&job, limit)));
@@ -100,8 +99,10 @@ impl<'a> Plan<'a> {
         self.automaton("deadline", &format!("{name}_deadline"), format!("the deadline of {name}"), actor.span)
             .with("JOB", job.number.clone())
             .with("LIMIT", self.timescale.time(limit))
-            .with("SLOTS", if actor.gap.is_some() { actor.queue + 1 } else { 1 })
+            .with("SLOTS", actor.most_jobs())
             .with("FIRM", job.is_firm())
+            .with("EARLY", actor.on_deadline == OnDeadline::AbortEarly)
+            .with("UNDO", self.timescale.time(self.graph.database.undo.longest().unwrap_or_default()))
             .with("MISS", self.property(&Event::Deadline(job.position)))
     }
 
@@ -131,10 +132,4 @@ impl<'a> Plan<'a> {
     pub(super) fn optional_delay(&self, duration: Option<&Duration>) -> Argument {
         duration.map_or(Argument::Value(Expr::Int(0)), |duration| self.timescale.delay(duration).into())
     }
-}
-
-/// An immediate compensation adds its locks to those of the transaction.
-fn most_locks(transaction: &Transaction) -> usize {
-    let own = |transaction: &Transaction| transaction.reads().count() + transaction.writes().count();
-    own(transaction) + transaction.compensations().map(own).max().unwrap_or(0)
 }

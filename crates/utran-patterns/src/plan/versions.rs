@@ -46,13 +46,15 @@ impl Pool {
 
 impl Versions {
     /// Makes room for the versions that one more job of `actor` can hold on to.
-    pub fn reserve(&mut self, actor: &Actor) -> Holdings {
-        let logging: Vec<_> = actor.work_units().filter(|unit| self.is_logged(unit)).collect();
-        let entries_before = self.entries;
-        self.entries += logging.iter().map(|unit| unit.writes().count()).max().unwrap_or(0);
+    pub fn reserve(&mut self, actor: &Actor, has_snapshots: bool) -> Holdings {
+        let logging = actor.work_units().filter(|unit| self.is_logged(unit));
+        let (entries_before, entries) = (self.entries, logging.map(|unit| unit.writes().count()).max());
+        self.entries += entries.unwrap_or(0);
         for (pool, size) in &mut self.pools {
-            *size +=
-                logging.iter().map(|unit| unit.writes().filter(|write| pool.serves(write)).count()).max().unwrap_or(0);
+            let held = |unit: &Transaction| {
+                unit.writes().chain(unit.reads().filter(|_| has_snapshots)).filter(|access| pool.serves(access)).count()
+            };
+            *size += actor.work_units().map(held).max().unwrap_or(0);
         }
         let compared: IndexSet<_> =
             actor.work_units().flat_map(|unit| &unit.consistency).flat_map(|pair| pair.items).collect();
@@ -128,19 +130,16 @@ impl Plan<'_> {
             let role = format!("how far apart the versions of {x_name} and {y_name} are");
             let observer = self.automaton("consistency", &format!("{x_name}_{y_name}_consistency"), role, span);
             let observer = observer.with("APART", table()).with("LIMIT", self.timescale.time(within));
-            let sides = [(x, ["X", "X_POOL", "X_BEFORE"]), (y, ["Y", "Y_POOL", "Y_BEFORE"])];
-            automata.push(sides.into_iter().fold(observer, |observer, (item, [number, pool, before])| {
+            let sides = [(x, ["X_POOL", "X_BEFORE"]), (y, ["Y_POOL", "Y_BEFORE"])];
+            automata.push(sides.into_iter().fold(observer, |observer, (item, [pool, before])| {
                 let of_item = Pool::Of(item);
-                observer
-                    .with(number, self.item(item))
-                    .with(pool, versions.number(of_item))
-                    .with(before, versions.versions_before(of_item))
+                observer.with(pool, versions.number(of_item)).with(before, versions.versions_before(of_item))
             }));
         }
         Ok((declared, automata))
     }
 
-    pub(super) fn new_version(&self, unit: &Unit, access: &Access) -> Option<Instance> {
+    pub(super) fn new_version(&self, unit: &Unit, n: usize, access: &Access) -> Option<Instance> {
         let item = self.accessed(access);
         let is_certain = access.rows.start() == access.rows.end();
         let rest = self.versions.number(Pool::RestOf(access.data));
@@ -155,6 +154,7 @@ impl Plan<'_> {
         (pool != Expr::Int(0)).then(|| {
             let step = Instance::new("new_version")
                 .with("ITEM", item)
+                .with("N", n)
                 .with("POOL", pool)
                 .with("MAY_BE_AGELESS", rest == 0 && !is_certain);
             step.with("LOG", unit.job.holdings.entries_before)
@@ -164,15 +164,16 @@ impl Plan<'_> {
     /// A step that works on the unit's undo log, if it has one.
     pub(super) fn on_log(&self, pattern: &'static str, unit: &Unit) -> Vec<Instance> {
         let step = || Instance::new(pattern).with("LOG", unit.job.holdings.entries_before);
-        Vec::from_iter(self.versions.is_logged(unit.transaction).then(step))
+        Vec::from_iter((!self.protocol.private_writes && self.versions.is_logged(unit.transaction)).then(step))
     }
 
-    pub(super) fn judge_read(&self, unit: &Unit, access: &Access, valid_for: Option<Time>) -> Vec<Instance> {
+    pub(super) fn judge_read(&self, unit: &Unit, n: usize, access: &Access, valid_for: Option<Time>) -> Vec<Instance> {
         let (actor, pins) = (unit.job.position, &unit.job.holdings.pins);
         let freshness = valid_for.map(|limit| {
             let stale = self.property(&Event::Freshness { actor, data: access.data });
             Instance::new("freshness")
                 .with("ITEM", self.accessed(access))
+                .with("N", n)
                 .with("LIMIT", self.timescale.time(limit))
                 .with("STALE", stale)
         });
@@ -181,6 +182,7 @@ impl Plan<'_> {
                 .with("PIN", pins[&item])
                 .with("PINNED", self.item(item))
                 .with("ITEM", self.accessed(access))
+                .with("N", n)
         });
         let pairs =
             unit.transaction.consistency.iter().filter(|pair| pair.items.iter().any(|item| access.may_touch(*item)));

@@ -2,8 +2,8 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, Action, Arithmetic, Cause, Duration, Event, Handler, Index, Item, Pick, ReadLocks, Recovery, Retry, Step,
-    Transaction, as_f64,
+    Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, OnDeadline, Pick, ReadLocks,
+    Recovery, Retry, Step, Transaction, as_f64,
 };
 use utran_source::Diagnostic;
 
@@ -27,6 +27,15 @@ pub struct Unit<'a> {
     watch: Option<Expr>,
     /// The observers that have a role for it.
     pub observers: Vec<usize>,
+}
+
+impl Unit<'_> {
+    /// Whether its deadline must leave time for a rollback.
+    fn aborts_early(&self) -> bool {
+        let mut handlers = self.transaction.handlers.iter().filter(|handler| handler.causes.contains(&Cause::Deadline));
+        let is_rolled_back = handlers.any(|handler| matches!(handler.recovery, Recovery::Rollback(_)));
+        self.job.actor.on_deadline == OnDeadline::AbortEarly && self.kind == Kind::Ordinary && is_rolled_back
+    }
 }
 
 type Planned<T> = Result<T, Diagnostic>;
@@ -88,12 +97,12 @@ impl Plan<'_> {
             .with("JOB", job.number.clone())
             .with("UNIT", number.clone())
             .with("WRITES", transaction.writes().count())
-            .with("DRAWS_ROWS", transaction.reads().chain(transaction.writes()).any(|access| access.index.is_none()))
+            .with("DRAWS_ROWS", transaction.accesses().any(|access| access.index.is_none()))
             .with("PICKS", transaction.all_steps().filter(|step| matches!(step.value, Action::Pick(_))).count())
             .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
             .with("ABORTS", self.property(&Event::Aborts(job.position)))
-            .with("STEPS", self.steps(unit, &transaction.steps)?)
+            .with("STEPS", self.steps(unit, &transaction.steps, &mut 0)?)
             .with("ON_COMMIT", chain(on_commit))
             .with("ON_ABORT", chain(on_abort))
             .with("RECOVERIES", Argument::Alternatives(recoveries));
@@ -135,27 +144,60 @@ impl Plan<'_> {
             .with("COMPLETION", self.property(&Event::Completion(unit.job.position))))
     }
 
-    fn steps(&mut self, unit: &Unit, steps: &[Step]) -> Planned<Argument> {
+    /// `accesses` counts those that come earlier in the text.
+    fn steps(&mut self, unit: &Unit, steps: &[Step], accesses: &mut usize) -> Planned<Argument> {
         let mut instances = Vec::new();
         for step in steps {
-            let drawn = step.value.read().or(step.value.write()).filter(|access| access.index.is_none());
-            instances.extend(drawn.map(|Access { data, rows, .. }| {
-                let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
-                Instance::new("any_row").with("FIRST_ITEM", first).with("LAST_ITEM", last).at(step.span)
-            }));
-            instances.push(self.step(unit, &step.value)?.at(step.span));
+            *accesses += usize::from(step.value.access().is_some());
+            let recalled = || Instance::new("recall_row").with("N", *accesses);
+            let drawn = self.draw(step).filter(|_| step.value.access().is_some());
+            instances.extend(drawn.map(|drawn| if self.protocol.snapshot_reads { recalled() } else { drawn }));
+            instances.push(self.step(unit, step, accesses)?.at(step.span));
         }
         Ok(chain(instances))
     }
 
-    fn step(&mut self, unit: &Unit, action: &Action) -> Planned<Instance> {
+    /// The row that a step leaves to chance, if any.
+    fn draw(&self, step: &Step) -> Option<Instance> {
+        let draw = match (&step.value, step.value.access()) {
+            (Action::Pick(pick), _) => picked(pick),
+            (_, Some(Access { data, rows, index: None })) => {
+                let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
+                Instance::new("any_row").with("FIRST_ITEM", first).with("LAST_ITEM", last)
+            }
+            _ => return None,
+        };
+        Some(draw.at(step.span))
+    }
+
+    /// A snapshot need keep only what its attempt can ask for, if every row is drawn at the beginning. No draw depends
+    /// on what happens in between, so that changes no odds.
+    fn foresee(&self, transaction: &Transaction) -> Vec<Instance> {
+        let (accesses, others): (Vec<_>, Vec<_>) =
+            transaction.all_steps().partition(|step| step.value.access().is_some());
+        let announced = (1_usize..).zip(accesses).flat_map(|(n, step)| {
+            let announce = step.value.access().map(|access| {
+                let is_write = step.value.write().is_some();
+                Instance::new("announce").with("N", n).with("ITEM", self.accessed(access)).with("IS_WRITE", is_write)
+            });
+            self.draw(step).into_iter().chain(announce)
+        });
+        others.into_iter().filter_map(|step| self.draw(step)).chain(announced).collect()
+    }
+
+    fn step(&mut self, unit: &Unit, Step { value: action, .. }: &Step, accesses: &mut usize) -> Planned<Instance> {
+        let n = *accesses;
         let time = action.duration();
         let timed = |this: &Self, pattern, time: Option<&Duration>| {
             Instance::new(pattern).with("TAKES_TIME", time.is_some()).with("TIME", this.optional_delay(time))
         };
         Ok(match action {
             Action::Begin(_) => timed(self, "begin", time)
-                .with("PRIORITY", unit.transaction.priority)
+                .with("PRIORITY", self.priority(unit.transaction))
+                .with(
+                    "FORESEEN",
+                    chain(if self.protocol.snapshot_reads { self.foresee(unit.transaction) } else { Vec::new() }),
+                )
                 .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation),
             Action::Compute(_) => timed(self, "compute", time),
             Action::Delay(_) => timed(self, "delay", time),
@@ -163,32 +205,34 @@ impl Plan<'_> {
             Action::Abort(_) => timed(self, "abort", time),
             Action::Read { access, valid_for, .. } => {
                 let observed =
-                    [self.judge_read(unit, access, *valid_for), self.notify(unit, Deed::Read(access))?].concat();
+                    [self.judge_read(unit, n, access, *valid_for), self.notify(unit, Deed::Read(access))?].concat();
                 timed(self, "read", time)
                     .with("ITEM", self.accessed(access))
-                    .with("LONG_LOCK", unit.transaction.read_locks == ReadLocks::Long)
-                    .with("SHORT_LOCK", unit.transaction.read_locks == ReadLocks::Short)
+                    .with("N", n)
+                    .with("LONG_LOCK", self.protocol.reads_lock && unit.transaction.read_locks == ReadLocks::Long)
+                    .with("SHORT_LOCK", self.protocol.reads_lock && unit.transaction.read_locks == ReadLocks::Short)
                     .with("OBSERVED", chain(observed))
             }
             Action::Write { access, .. } => {
                 let observed =
-                    self.new_version(unit, access).into_iter().chain(self.notify(unit, Deed::Write(access))?);
-                timed(self, "write", time).with("ITEM", self.accessed(access)).with("OBSERVED", chain(observed))
+                    self.new_version(unit, n, access).into_iter().chain(self.notify(unit, Deed::Write(access))?);
+                timed(self, "write", time)
+                    .with("ITEM", self.accessed(access))
+                    .with("N", n)
+                    .with("RESERVES_UNDO", unit.aborts_early() && !self.protocol.private_writes)
+                    .with("OBSERVED", chain(observed))
             }
-            Action::Pick(Pick { number, rows, skew }) => Instance::new("pick")
-                .with("N", *number)
-                .with("LOW", *rows.start())
-                .with("HIGH", *rows.end())
-                .with("SKEWED", *skew != 0.into())
-                .with("SKEW", Expr::Real(as_f64(*skew))),
+            Action::Pick(pick) => picked(pick),
             Action::Choose(branches) => {
-                // A proof ignores weights, so a branch that has none must not be there.
-                let branches = branches.iter().filter(|branch| branch.weight > 0).map(|branch| {
-                    Ok(Instance::new("branch")
-                        .with("WEIGHT", branch.weight)
-                        .with("STEPS", self.steps(unit, &branch.steps)?))
-                });
-                Instance::new("choose").with("BRANCHES", Argument::Alternatives(branches.collect::<Planned<_>>()?))
+                let mut possible = Vec::new();
+                for Branch { weight, steps } in branches {
+                    let branch = Instance::new("branch")
+                        .with("WEIGHT", *weight)
+                        .with("STEPS", self.steps(unit, steps, accesses)?);
+                    // A proof ignores weights, so a branch that has none must not be there.
+                    possible.extend((*weight > 0).then_some(branch));
+                }
+                Instance::new("choose").with("BRANCHES", Argument::Alternatives(possible))
             }
         })
     }
@@ -201,6 +245,15 @@ impl Plan<'_> {
             Some(index) => self.row_zero[*data].clone().binary(Operator::Add, row(index)),
         }
     }
+}
+
+fn picked(Pick { number, rows, skew }: &Pick) -> Instance {
+    Instance::new("pick")
+        .with("N", *number)
+        .with("LOW", *rows.start())
+        .with("HIGH", *rows.end())
+        .with("SKEWED", *skew != 0.into())
+        .with("SKEW", Expr::Real(as_f64(*skew)))
 }
 
 fn row(index: &Index) -> Expr {

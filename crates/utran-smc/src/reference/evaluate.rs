@@ -76,6 +76,7 @@ impl State<'_> {
                 self.memory.copy_within(from..from + *words as usize, to);
                 0
             }
+            Term::Record(parts) => parts.iter().try_fold(0, |_, part| self.word(part))?,
             Term::Sequence(terms) => terms.iter().try_fold(0, |_, term| self.word(term))?,
             Term::Call(function, arguments) => {
                 let values =

@@ -74,14 +74,11 @@ impl<'a> Lowering<'a> {
         let offset = settings.get("offset").and_then(|offset| self.duration(offset));
         let queue = settings.get("queue").and_then(|queue| self.integer(queue, "`queue`", 0..=limits::QUEUE));
         let deadline = settings.get("deadline").and_then(|deadline| self.time(deadline));
-        let on_deadline = self.word_or_default(&settings, "on_deadline");
-        if on_deadline.value == OnDeadline::Abort && settings.get("deadline").is_none() {
-            self.report(
-                Code::Misplaced,
-                on_deadline.span,
-                "there is no deadline to abort at",
-                "add one, like `deadline 5ms`",
-            );
+        let on_deadline: OnDeadline = self.word_or_default(&settings, "on_deadline");
+        if let (Some(firm), None) = (settings.get("on_deadline"), settings.get("deadline"))
+            && on_deadline != OnDeadline::Continue
+        {
+            self.report(Code::Misplaced, firm.span, "there is no deadline to abort at", "add one, like `deadline 5ms`");
         }
         let is_sequence = routine.kind == RoutineKind::Sequence;
         let Script { transactions, activities, .. } =
@@ -95,7 +92,7 @@ impl<'a> Lowering<'a> {
             gap,
             queue: queue.unwrap_or(if is_sporadic { 16 } else { 1 }),
             deadline,
-            on_deadline: on_deadline.value,
+            on_deadline,
             transactions: transactions.into_values().collect(),
             activities,
         })

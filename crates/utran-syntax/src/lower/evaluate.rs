@@ -4,8 +4,8 @@ use num_traits::{Signed, Zero};
 use utran_graph::{Arithmetic, Bin, Duration, Number, limits};
 use utran_source::{Code, Diagnostic, Span};
 
+use super::Lowering;
 use super::value::{Value, exact};
-use super::{Lowering, settings};
 use crate::ast::{Expr, ExprKind, Name};
 use crate::parse::KEYWORDS;
 
@@ -118,7 +118,7 @@ impl<'a> Lowering<'a> {
         if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| *local == name) {
             return Some(value.clone());
         }
-        let word = settings::words().find(|word| *word == name).map(Value::Word);
+        let word = self.words().find(|word| *word == name).map(|word| Value::Word(word.into()));
         match self.constants.get(name) {
             Some(Constant::Evaluated(value)) => value.clone(),
             Some(&Constant::Written(expr)) => {
@@ -151,8 +151,7 @@ impl<'a> Lowering<'a> {
             None => {
                 let known = |this: &Self| {
                     let locals = this.locals.iter().map(|(local, _)| *local);
-                    let words = settings::words().map(|word| -> &'a str { word });
-                    locals.chain(this.constants.keys().copied()).chain(words).collect()
+                    locals.chain(this.constants.keys().copied()).chain(this.words()).collect()
                 };
                 self.unknown(
                     "name",

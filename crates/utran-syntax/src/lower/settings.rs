@@ -1,7 +1,7 @@
 //! Attributes, clauses and the settings whose values are words.
 
 use indexmap::IndexMap;
-use utran_graph::{Concurrency, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word, limits};
+use utran_graph::{Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word, limits};
 use utran_source::{Code, Diagnostic, Spanned, one_of};
 
 use super::Lowering;
@@ -9,12 +9,6 @@ use super::value::Value;
 use crate::ast::{Expr, ExprKind, Setting};
 
 const UNLIMITED: &str = "unlimited";
-
-/// Every word that a constant may hold.
-pub fn words() -> impl Iterator<Item = &'static str> {
-    let settings = [Scheduling::WORDS, Preemption::WORDS, Concurrency::WORDS, Isolation::WORDS, ReadLocks::WORDS];
-    settings.into_iter().chain([OnDeadlock::WORDS, OnDeadline::WORDS, &[UNLIMITED]]).flatten().copied()
-}
 
 pub struct Settings<'a>(IndexMap<&'static str, &'a Setting>);
 
@@ -47,32 +41,41 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn word_or_default<W: Word>(&mut self, settings: &Settings<'a>, key: &str) -> Spanned<W> {
-        let word = settings.get(key).and_then(|expr| Some(Spanned { value: self.word(expr, key)?, span: expr.span }));
-        word.unwrap_or_default()
+    /// Every word that a constant may hold.
+    pub(super) fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let database = [Scheduling::WORDS, Preemption::WORDS, self.protocols, Isolation::WORDS, OnDeadlock::WORDS];
+        database.into_iter().chain([ReadLocks::WORDS, OnDeadline::WORDS, &[UNLIMITED]]).flatten().copied()
+    }
+
+    pub(super) fn word_or_default<W: Word>(&mut self, settings: &Settings<'a>, key: &str) -> W {
+        settings.get(key).and_then(|expr| self.word(expr, key)).unwrap_or_default()
     }
 
     pub(super) fn word<W: Word>(&mut self, expr: &'a Expr, key: &str) -> Option<W> {
-        let choices = || format!("`{key}` is {}", one_of(W::WORDS.iter().copied()));
+        self.choice(expr, key, W::WORDS).map(|position| W::VALUES[position])
+    }
+
+    pub(super) fn protocol(&mut self, expr: &'a Expr) -> Option<Spanned<String>> {
+        let position = self.choice(expr, "concurrency", self.protocols)?;
+        Some(Spanned { value: self.protocols[position].into(), span: expr.span })
+    }
+
+    /// Which of the words it is.
+    fn choice(&mut self, expr: &'a Expr, key: &str, words: &[&str]) -> Option<usize> {
+        let choices = || format!("`{key}` is {}", one_of(words.iter().copied()));
+        let position = |wanted: &str| words.iter().position(|word| *word == wanted);
         let value = match &expr.value {
             ExprKind::Name(name) if !self.is_defined(name) => {
-                let unknown = || {
-                    Diagnostic::unknown(
-                        &format!("value of `{key}`"),
-                        name,
-                        expr.span,
-                        W::WORDS.iter().copied(),
-                        choices(),
-                    )
-                };
-                return self.diagnostics.keep(W::from_word(name).ok_or_else(unknown));
+                let what = format!("value of `{key}`");
+                let unknown = || Diagnostic::unknown(&what, name, expr.span, words.iter().copied(), choices());
+                return self.diagnostics.keep(position(name).ok_or_else(unknown));
             }
             _ => self.evaluate(expr)?,
         };
         match (&value, &expr.value) {
-            (Value::Word(word), _) if let Some(value) = W::from_word(word) => Some(value),
+            (Value::Word(word), _) if let Some(position) = position(word) => Some(position),
             // A constant that is called `short` but holds a time does not hide the word.
-            (_, ExprKind::Name(name)) if let Some(value) = W::from_word(name) => Some(value),
+            (_, ExprKind::Name(name)) if let Some(position) = position(name) => Some(position),
             _ => self.fail(Code::WrongKind, expr.span, format!("`{key}` cannot be {}", value.describe()), choices()),
         }
     }
@@ -80,7 +83,7 @@ impl<'a> Lowering<'a> {
     /// `None` if they are unlimited.
     pub(super) fn cpus(&mut self, expr: &'a Expr) -> Option<i64> {
         match self.evaluate(expr)? {
-            Value::Word(UNLIMITED) => None,
+            Value::Word(word) if *word == *UNLIMITED => None,
             _ => self.integer(expr, "the number of CPUs", 1..=limits::INTEGER),
         }
     }

@@ -19,7 +19,7 @@ pub enum Value {
     /// Of bare numbers: rows or, in a file without units, a duration.
     Range(Number, Number),
     Duration(Rc<Duration>),
-    Word(&'static str),
+    Word(Rc<str>),
     /// Known only during a run, with the values that it may take.
     Picked(Rc<Index>, RangeInclusive<i64>),
 }

@@ -94,6 +94,11 @@ macro_rules! actor_attributes {
             self.with(format!("copies {copies}"))
         }
 
+        /// A firm deadline whose abort comes early enough for the rollback to be over by then.
+        pub fn early_abort_deadline(self, deadline: Duration) -> Self {
+            self.deadline(deadline).with("on_deadline abort_early".into())
+        }
+
         /// The time within which each abort must be recovered.
         pub fn recover_within(self, limit: Duration) -> Self {
             self.with(format!("recover_within {}", time(limit)))

@@ -1,5 +1,7 @@
 #![allow(dead_code, reason = "each test file uses some of these")]
 
+pub mod random;
+
 use std::path::Path;
 
 pub fn fixture(name: &str) -> String {

@@ -1,0 +1,41 @@
+//! The observers of an isolation level, and the room that they and private writes need.
+
+use utran_automata::Expr;
+use utran_graph::{Data, Event, Isolation, Transaction};
+
+use super::Plan;
+use crate::instance::Instance;
+
+/// Beyond those that running transactions hold: the items whose versions lie on a path, and the paths. In theory
+/// every running access can reach every item, but to make room for that would take gigabytes that no run uses.
+const MAX_VERSIONS: usize = 50_000;
+const MAX_PATHS: usize = 250_000;
+
+impl Plan<'_> {
+    pub(super) fn isolation_observers(&mut self) -> Vec<Instance> {
+        let observers = self.graph.database.isolation.forbids().iter().map(|&anomaly| {
+            let name = self.names.fresh(&format!("Observer_{}", anomaly.name()));
+            Instance { role: format!("the observer of {}", anomaly.name()), ..Instance::new("isolation_observer") }
+                .with("NAME", Expr::Name(name))
+                .with("ANOMALY", anomaly as usize)
+                .with("PHENOMENON", self.property(&Event::Anomaly(anomaly)))
+        });
+        observers.collect()
+    }
+
+    pub(super) fn with_accesses(&self, system: Instance) -> Instance {
+        let own = |transaction: &Transaction| transaction.accesses().count();
+        let (accesses, before_each) = self.share_out(|run| run.compensations().map(own).fold(own(run), usize::max));
+        let items = self.graph.data.iter().map(Data::item_count).sum::<i64>() as usize;
+        let versions = items.min(MAX_VERSIONS) + 2 * accesses + 1;
+        let sources = 2 * versions + 1;
+        let observes = self.graph.database.isolation != Isolation::None;
+        system
+            .with("OBSERVES_ISOLATION", observes)
+            .with("TRACKS_ACCESSES", observes || self.protocol.private_writes)
+            .with("ACCESSES", accesses)
+            .with("ACCESSES_BEFORE_JOB", before_each)
+            .with("HISTORY_VERSIONS", versions)
+            .with("HISTORY_PATHS", (sources * (sources + items)).min(MAX_PATHS + 4 * sources))
+    }
+}

@@ -1,0 +1,38 @@
+//! Cells lined up in columns.
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+pub const BOLD: Style = Style::new().bold();
+
+pub type Cell = (String, Style);
+
+#[derive(Clone, Copy)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+pub fn plain(text: impl Into<String>) -> Cell {
+    (text.into(), Style::new())
+}
+
+/// A column in which every cell is empty is left out, with its title.
+pub fn lined_up<const N: usize>(columns: [(&str, Align); N], rows: impl Iterator<Item = [Cell; N]>) -> String {
+    let rows: Vec<_> = [columns.map(|(title, _)| (title.to_owned(), BOLD))].into_iter().chain(rows).collect();
+    let used = (0..N).filter(|&column| rows[1..].iter().any(|row| !row[column].0.is_empty()));
+    let widths: Vec<_> =
+        used.map(|column| (column, rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0))).collect();
+    let line = |row: &[Cell; N]| {
+        let cells = widths.iter().map(|&(column, width)| {
+            let (text, style) = &row[column];
+            match (" ".repeat(width - text.width()), columns[column].1) {
+                (padding, _) if text.is_empty() => padding,
+                (padding, Align::Right) => format!("{padding}{style}{text}{style:#}"),
+                (padding, Align::Left) => format!("{style}{text}{style:#}{padding}"),
+            }
+        });
+        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}

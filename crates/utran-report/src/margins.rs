@@ -1,0 +1,89 @@
+//! The tables of margins.
+
+use anstyle::{AnsiColor, Style};
+use utran::Report;
+use utran::margins::{Aborts, ActorMargins, Contention};
+
+use crate::columns::Align::{Left, Right};
+use crate::columns::{Cell, lined_up, plain};
+use crate::number::{percent, rounded, rounded_time, time};
+
+const ITEMS_SHOWN: usize = 3;
+
+pub fn tables(report: &Report) -> String {
+    let parts = [responses(report), costs(report), system(report)];
+    parts.into_iter().filter(|part| !part.is_empty()).map(|part| part + "\n").collect()
+}
+
+fn responses(report: &Report) -> String {
+    let row = |actor: &ActorMargins| {
+        let times = actor.response.map(|times| [times.mean, times.p50, times.p99, times.p99_9, times.max]);
+        let [mean, p50, p99, p99_9, max] = times.map_or([(); 5].map(|()| plain("-")), |times| {
+            times.map(|time| match actor.deadline.filter(|deadline| time > *deadline) {
+                // Rounding must not hide which side of the deadline a time is on.
+                Some(_) => (rounded_time(time, report.is_in_seconds(), f64::ceil), late()),
+                None => plain(rounded_time(time, report.is_in_seconds(), f64::round)),
+            })
+        });
+        let deadline = plain(actor.deadline.map(|deadline| time(deadline, report.is_in_seconds())).unwrap_or_default());
+        let missed = match actor.miss_share {
+            Some(share) if share > 0.0 => (percent(share, f64::round), late()),
+            share => plain(share.map_or("", |_| "0%")),
+        };
+        [plain(&actor.name), mean, p50, p99, p99_9, max, deadline, missed]
+    };
+    let titles = ["response time", "mean", "50%", "99%", "99.9%", "largest", "deadline", "missed"];
+    let columns = titles.map(|title| (title, if title == titles[0] { Left } else { Right }));
+    lined_up(columns, report.margins().actors.iter().map(row))
+}
+
+/// An actor that pays nothing has no row.
+fn costs(report: &Report) -> String {
+    let time = |time| rounded_time(time, report.is_in_seconds(), f64::round);
+    let row = |actor: &ActorMargins| {
+        let wait = |mean: f64| plain(if mean > 0.0 { time(mean) } else { String::new() });
+        let a_job =
+            |count: u64| (count > 0).then(|| rounded(count as f64 / (actor.jobs - actor.dropped) as f64, f64::round));
+        let Aborts { user, conflict, deadline, .. } = actor.aborts;
+        let causes = [(conflict, "conflict"), (deadline, "deadline"), (user, "user")].into_iter();
+        let aborts: Vec<_> = causes.filter_map(|(count, cause)| Some(format!("{} {cause}", a_job(count)?))).collect();
+        let oldest = actor.oldest_reads.iter().max_by(|a, b| a.age.total_cmp(&b.age));
+        [
+            plain(&actor.name),
+            wait(actor.lock_wait.mean),
+            wait(actor.cpu_wait.mean),
+            plain(aborts.join(", ")),
+            plain(a_job(actor.retries).unwrap_or_default()),
+            plain(oldest.map(|read| format!("{} ({})", time(read.age), read.data)).unwrap_or_default()),
+        ]
+    };
+    let pays = |row: &[Cell; 6]| row[1..].iter().any(|(text, _)| !text.is_empty());
+    let columns = [
+        ("an average job", Left),
+        ("lock wait", Right),
+        ("CPU wait", Right),
+        ("aborts", Left),
+        ("retries", Right),
+        ("oldest read of all", Left),
+    ];
+    lined_up(columns, report.margins().actors.iter().map(row).filter(pays)).trim_start_matches('\n').into()
+}
+
+fn system(report: &Report) -> String {
+    let margins = report.margins();
+    let cpus = match margins.cpu_use {
+        Some(share) => format!("CPU use is {}.", percent(share, f64::round)),
+        None => format!("On average {} CPUs are busy.", rounded(margins.busy_cpus, f64::round)),
+    };
+    let a_run = |Contention { item, conflicts, .. }: &Contention| {
+        format!("{item} {}", rounded(*conflicts as f64 / report.runs() as f64, f64::round))
+    };
+    match &margins.contended.iter().take(ITEMS_SHOWN).map(a_run).collect::<Vec<_>>()[..] {
+        [] => format!("{cpus}\n"),
+        items => format!("{cpus} Most conflicts in an average run: {}.\n", items.join(", ")),
+    }
+}
+
+fn late() -> Style {
+    AnsiColor::Red.on_default()
+}

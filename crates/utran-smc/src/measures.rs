@@ -1,0 +1,134 @@
+//! Sums of what runs have recorded. They are whole numbers, so their order of adding does not matter.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use utran_exec::{Grid, Sample};
+
+/// A distribution has this many bits' worth of buckets for each power of two.
+const BUCKET_BITS: u32 = 8;
+/// Series and indices below this are found without hashing.
+const DENSE: u32 = 2048;
+
+/// It grows with the indices that are recorded, and not with the runs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Measures {
+    /// The unit of the sums.
+    step: f64,
+    /// The series whose distribution is kept.
+    distribution: Option<u32>,
+    /// By series and index.
+    dense: Vec<Vec<Cell>>,
+    /// By series, index and bucket.
+    sparse: HashMap<[u32; 3], Cell>,
+    /// Of all the runs.
+    length: Cell,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Cell {
+    count: u64,
+    steps: u128,
+    largest: f64,
+}
+
+/// Of the times that were recorded under one series and index.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Summary {
+    pub count: u64,
+    pub total: f64,
+    pub largest: f64,
+    /// From the smallest: how many fell into each bucket, and the largest of those.
+    buckets: Vec<(u64, f64)>,
+}
+
+impl Measures {
+    pub(crate) fn new(grid: Grid, distribution: Option<u32>) -> Self {
+        Self { step: grid.step(), distribution, ..Self::default() }
+    }
+
+    pub(crate) fn add_samples(&mut self, samples: &[Sample]) {
+        let per_step = self.step.recip();
+        for &Sample { series, index, time } in samples {
+            let cell = if Some(series) == self.distribution {
+                let bucket = time.max(0.0).to_bits() >> (f64::MANTISSA_DIGITS - 1 - BUCKET_BITS);
+                self.sparse.entry([series, index, bucket as u32]).or_default()
+            } else if series < DENSE && index < DENSE {
+                grown(grown(&mut self.dense, series as usize), index as usize)
+            } else {
+                self.sparse.entry([series, index, 0]).or_default()
+            };
+            cell.add(Cell::of(time, per_step));
+        }
+    }
+
+    pub(crate) fn add_run(&mut self, length: f64) {
+        self.length.add(Cell::of(length, self.step.recip()));
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        for (series, cells) in other.dense.iter().enumerate() {
+            let own = grown(&mut self.dense, series);
+            cells.iter().enumerate().for_each(|(index, more)| grown(own, index).add(*more));
+        }
+        other.sparse.iter().for_each(|(key, more)| self.sparse.entry(*key).or_default().add(*more));
+        self.length.add(other.length);
+    }
+
+    /// How long the runs lasted in all.
+    pub fn time(&self) -> f64 {
+        self.length.steps as f64 * self.step
+    }
+
+    /// By series and index.
+    pub fn summaries(&self) -> BTreeMap<(u32, u32), Summary> {
+        let dense = (0..)
+            .zip(&self.dense)
+            .flat_map(|(series, cells)| (0..).zip(cells).map(move |(index, cell)| ([series, index, 0], cell)));
+        let sparse = self.sparse.iter().map(|(key, cell)| (*key, cell));
+        let cells: BTreeMap<_, _> = dense.filter(|(_, cell)| cell.count > 0).chain(sparse).collect();
+        let mut summaries = BTreeMap::<_, Summary>::new();
+        for ([series, index, _], &Cell { count, steps, largest }) in cells {
+            let summary = summaries.entry((series, index)).or_default();
+            (summary.count, summary.largest) = (summary.count + count, largest);
+            summary.total += steps as f64 * self.step;
+            summary.buckets.push((count, largest));
+        }
+        summaries
+    }
+}
+
+#[inline]
+fn grown<T: Default>(list: &mut Vec<T>, position: usize) -> &mut T {
+    if position >= list.len() {
+        list.resize_with(position + 1, T::default);
+    }
+    &mut list[position]
+}
+
+impl Cell {
+    fn of(time: f64, per_step: f64) -> Self {
+        Self { count: 1, steps: ((time * per_step) as u64).into(), largest: time }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.steps += other.steps;
+        if other.largest > self.largest {
+            self.largest = other.largest;
+        }
+    }
+}
+
+impl Summary {
+    /// A time that was recorded, and that at least this many thousandths of them do not exceed. In a distribution it is
+    /// within 0.4% of the least such time.
+    pub fn quantile(&self, thousandths: u64) -> f64 {
+        let (rank, mut so_far) = ((u128::from(self.count) * u128::from(thousandths)).div_ceil(1000), 0);
+        let reached = self.buckets.iter().find(|(count, _)| {
+            so_far += u128::from(*count);
+            so_far >= rank
+        });
+        reached.map_or(0.0, |(_, largest)| *largest)
+    }
+}

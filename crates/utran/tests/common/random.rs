@@ -1,0 +1,110 @@
+//! Crowded little designs that are full of ties, and the networks that they become.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use utran_patterns::{Instantiated, Library, Purpose};
+use utran_source::{Diagnostics, Sources};
+
+pub const HORIZON: f64 = 30.0;
+
+pub const LOCKING: &[&str] = &[
+    "two_phase_locking",
+    "two_phase_locking_hp",
+    "priority_inheritance",
+    "priority_ceiling",
+    "immediate_ceiling",
+    "no_wait",
+    "wait_die",
+    "wound_wait",
+];
+pub const OTHERS: &[&str] = &["optimistic", "multiversion", "snapshot", "serializable_snapshot", "none"];
+
+const STEPS: &[&str] = &[
+    "read r[1]",
+    "read r[2] takes 1",
+    "read r[any] takes 0..2",
+    "write r[1] takes 1",
+    "write r[2]",
+    "write r[any] takes 1",
+    "pick i in zipf(1..3, 1) read r[i] compute takes 0..1 write r[i]",
+    "choose { 1 => { read r[3] } 1 => { write r[any] takes 0..1 } }",
+    "compute takes 0..3",
+    "delay 1",
+    "delay exponential(1)",
+];
+const ENDS: &[&str] = &["commit", "commit takes 1", "choose { 2 => { commit } 1 => { abort takes 1 } }"];
+const RECOVERIES: &[&str] = &[
+    "rollback",
+    "nothing",
+    "rollback then retry 2",
+    "rollback then retry after 1",
+    "compensate C",
+    "compensate C deferred",
+];
+const RELEASES: &[&str] =
+    &["period 8", "period 5 offset 0..3 queue 0", "interarrival 2 + exponential(6)", "copies 2 period 12"];
+const DEADLINES: &[&str] = &[
+    "deadline 6",
+    "deadline 4 on_deadline abort",
+    "deadline 9 on_deadline abort",
+    "deadline 8 on_deadline abort_early",
+    "",
+];
+
+fn actor() -> impl Strategy<Value = String> {
+    let steps = prop::collection::vec(select(STEPS), 1..5);
+    let transaction = (select(RECOVERIES), select(&["long", "short", "none"][..]), steps, select(ENDS));
+    (transaction, select(RELEASES), select(DEADLINES), 0..3, select(&["", "run T@", "delay 1 run T@"][..])).prop_map(
+        |((recovery, locks, steps, end), release, deadline, priority, more)| {
+            format!(
+                "transaction T@ {{ on_abort {recovery} read_locks {locks} deadline 5 begin {} {end} }}
+                 sequence S@ {{ {release} {deadline} priority {priority} recover_within 2 run T@ {more} }}\n",
+                steps.join(" ")
+            )
+        },
+    )
+}
+
+pub fn specs(protocols: Vec<&'static str>) -> impl Strategy<Value = String> {
+    let scheduling = select(&["fixed_priority", "fixed_priority", "edf", "edf", "fifo", "round_robin"][..]);
+    let cpus = (select(&["1", "2", "unlimited"][..]), scheduling, select(&["between_operations", "full"][..]));
+    let database = (select(protocols), cpus, select(&["abort", "abort", "wait"][..]), 0..2);
+    (database, prop::array::uniform3(actor())).prop_map(
+        |((protocol, (cpus, scheduling, preemption), on_deadlock, undo), actors)| {
+            let scheduling = if protocol.ends_with("ceiling") { "fixed_priority" } else { scheduling };
+            format!(
+                "database {{ concurrency {protocol} cpus {cpus} scheduling {scheduling} preemption {preemption}
+                         on_deadlock {on_deadlock} undo takes {undo} isolation serializable }}
+             data r[1..3] {{ valid_for 9 }}  consistent r[1], r[2] within 4
+             compensation C {{ begin takes 0.5 write r[any] takes 1 read r[2] commit }}
+             forbid Clash {{ S0 writes r[1] and S1 writes r[1] }}
+             check {{ horizon {HORIZON} }}\n{}",
+                String::from_iter(actors.iter().enumerate().map(|(n, actor)| actor.replace('@', &n.to_string())))
+            )
+        },
+    )
+}
+
+pub fn any_spec() -> impl Strategy<Value = String> {
+    specs([LOCKING, OTHERS].concat())
+}
+
+/// In broadcast form.
+pub fn instantiate(text: &str, own_patterns: &str, purpose: Purpose) -> Instantiated {
+    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+    let (spec, own) = (sources.add("spec", text), sources.add("own", own_patterns));
+    let library = Library::load(&mut sources, &[("own", own)], &mut diagnostics);
+    let graph = utran_syntax::load(&sources, spec, &Default::default(), &library.protocols(), &mut diagnostics);
+    let graph = graph.unwrap_or_else(|| panic!("{diagnostics:?}"));
+    let parts = utran_patterns::instantiate(&graph, &library, &sources, purpose).unwrap();
+    Instantiated { network: utran_patterns::to_broadcast(parts.network).unwrap(), ..parts }
+}
+
+/// `cargo xtask soak` asks for more cases, and other seeds.
+pub fn config(cases: u32) -> ProptestConfig {
+    let given = ProptestConfig::default();
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { cases };
+    let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
+    ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 100, ..given }
+}
