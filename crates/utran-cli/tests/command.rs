@@ -52,7 +52,7 @@ fn json_has_the_documented_fields() {
         result("aborts/T", Value::Null, "T is aborted"),
     ];
     let (time, no_wait) = (&report["margins"]["actors"][0]["response"]["max"], json!({ "mean": 0.0, "max": 0.0 }));
-    let actor = json!({ "name": "T", "deadline": 10.0, "jobs": 1, "dropped": 0, "unfinished": 0, "missed": 0, "miss_share": 0.0,
+    let actor = json!({ "name": "T", "deadline": 10.0, "jobs": 1, "dropped": 0, "expired": 0, "unfinished": 0, "missed": 0, "miss_share": 0.0,
                         "response": { "mean": time, "p50": time, "p99": time, "p99_9": time, "max": time },
                         "lock_wait": no_wait, "cpu_wait": no_wait, "commits": 1,
                         "aborts": { "user": 0, "conflict": 0, "deadline": 0 }, "retries": 0, "oldest_reads": [] });

@@ -14,6 +14,8 @@ use crate::{Grid, Limit, Offset, Program, Watcher, Window};
 
 /// The jumps that one guard or update may take before it counts as endless.
 const FUEL: u32 = 500_000_000;
+/// Each takes memory, so an endless loop of them must end sooner.
+const FUEL_A_SAMPLE: u32 = 100;
 const NO_PROCESS: u32 = u32::MAX;
 
 /// An enabled edge.
@@ -208,6 +210,15 @@ impl<'a> Machine<'a> {
                         value: self.memory[value as usize],
                     });
                     cursor.pc += 1;
+                }
+                Some(&Op::Record { series, index, time }) => {
+                    let [series, index, time] = [series, index, time].map(|slot| self.memory[slot as usize]);
+                    self.samples.push(Sample {
+                        series: series as u32,
+                        index: index as u32,
+                        time: f64::from_bits(time as u64),
+                    });
+                    cursor = Cursor { pc: cursor.pc + 1, fuel: cursor.fuel.saturating_sub(FUEL_A_SAMPLE) };
                 }
                 Some(_) => cursor = self.rare(cursor, record)?,
             }

@@ -42,8 +42,9 @@ fn costs(report: &Report) -> String {
     let time = |time| rounded_time(time, report.is_in_seconds(), f64::round);
     let row = |actor: &ActorMargins| {
         let wait = |mean: f64| plain(if mean > 0.0 { time(mean) } else { String::new() });
-        let a_job =
-            |count: u64| (count > 0).then(|| rounded(count as f64 / (actor.jobs - actor.dropped) as f64, f64::round));
+        let a_job = |count: u64| {
+            (count > 0).then(|| rounded(count as f64 / (actor.jobs - actor.dropped - actor.expired) as f64, f64::round))
+        };
         let Aborts { user, conflict, deadline, .. } = actor.aborts;
         let causes = [(conflict, "conflict"), (deadline, "deadline"), (user, "user")].into_iter();
         let aborts: Vec<_> = causes.filter_map(|(count, cause)| Some(format!("{} {cause}", a_job(count)?))).collect();

@@ -155,7 +155,7 @@ impl Spec {
                 // The managers are busy too, but they are no part of the spec.
                 process = busiest.iter().map(|&busy| &model.processes[busy]).find(|busy| busy.origin.is_some());
                 let who = process.map_or("a transaction", |process| &process.role);
-                let hint = "pause between attempts with `retry after …`, or give a step a duration";
+                let hint = "pause between attempts with `retry after …`, or with `begin takes …`";
                 (format!("starts {who} again and again while no time passes"), hint)
             }
             Problem::Unfinished => {

@@ -36,8 +36,10 @@ pub struct ActorMargins {
     pub deadline: Option<f64>,
     /// All its releases.
     pub jobs: u64,
-    /// The jobs that never started, since the queue was full or a firm deadline passed in it.
+    /// Those that found the queue full.
     pub dropped: u64,
+    /// Those that never started, since a firm deadline passed while they were held.
+    pub expired: u64,
     /// The jobs that were running or held when their run ended. They have no response time.
     pub unfinished: u64,
     /// The jobs that missed the deadline, dropped ones included.
@@ -181,7 +183,8 @@ impl Records {
             name: actor.name.clone(),
             deadline: actor.deadline.map(as_f64),
             jobs: count(Measure::Released) + overflowed,
-            dropped: count(Measure::Expired) + overflowed,
+            dropped: overflowed,
+            expired: count(Measure::Expired),
             unfinished: started.saturating_sub(count(Measure::Response)),
             missed,
             miss_share: (judged > 0).then(|| missed as f64 / judged as f64),

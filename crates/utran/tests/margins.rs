@@ -47,6 +47,14 @@ fn waits_are_put_down_to_their_causes_and_items() {
 }
 
 #[test]
+fn a_request_that_passes_a_queue_is_no_conflict() {
+    let text = "data x  transaction A { begin read x delay 9 write x commit }  transaction B { offset 2  begin write x commit }
+        transaction C { offset 3  priority 1  begin read x commit }";
+    let item = margins(text, 1).contended.remove(0);
+    assert_eq!((item.conflicts, item.mean_wait), (1, 7.0));
+}
+
+#[test]
 fn what_the_horizon_cuts_short_still_counts() {
     let text = "data x  transaction Hog { begin write x delay 1 compute takes 99 commit }
         transaction T { offset 0.5  deadline 5  begin read x commit }  check { horizon 10 }";
@@ -62,7 +70,7 @@ fn every_job_is_accounted_for() {
     let text = "transaction T { period 1  deadline 1.5  on_deadline abort  begin compute takes 0 commit takes 2.75 }
         check { horizon 6 }";
     let actor = of_last_actor(text);
-    assert_eq!((actor.jobs, actor.dropped, actor.unfinished, actor.commits), (7, 4, 1, 2));
+    assert_eq!((actor.jobs, actor.dropped, actor.expired, actor.unfinished, actor.commits), (7, 2, 2, 1, 2));
     assert_eq!((actor.missed, actor.miss_share), (6, Some(1.0)));
 }
 

@@ -235,3 +235,52 @@ fn keywords_and_odd_text_serve_as_names() {
         transaction Räddning { begin commit }  transaction 温度 { begin commit }  transaction J { begin commit }";
     check(spec, "deadline/lock", &[("2", 0.0), ("3", 1.0)]);
 }
+
+#[test]
+fn inheritance_does_not_change_whom_a_deadlock_aborts() {
+    let two_cycles = "database { concurrency $  cpus unlimited }  data x  data z  data c
+        transaction A { priority 1  begin read c write x delay 2 write z commit }
+        transaction C { begin read c delay 5 write x commit }
+        transaction D { priority 5  begin write z delay 9 write c commit }";
+    let equals = "database { concurrency $  cpus unlimited }  data x  data y
+        transaction A { begin write x delay 1 write y commit }
+        transaction B { begin write y delay 9 write x commit }
+        transaction H { priority 5  offset 5  begin write y commit }";
+    for (spec, victim, survivor) in [(two_cycles, "aborts/A", "aborts/C"), (equals, "aborts/B", "aborts/A")] {
+        check(spec, victim, &[("two_phase_locking", 1.0), ("priority_inheritance", 1.0)]);
+        check(spec, survivor, &[("two_phase_locking", 0.0), ("priority_inheritance", 0.0)]);
+    }
+}
+
+#[test]
+fn an_immediate_compensation_can_be_wounded_but_not_outranked() {
+    let spec = "database { concurrency $  cpus unlimited }  data x  compensation K { begin compute takes 20 commit }
+        transaction Old { priority 1  deadline 15  begin delay 5 write x commit }
+        transaction Young { offset 1  on_abort compensate K  begin write x delay 20 commit }";
+    check(spec, "deadline/Old", &[("wound_wait", 0.0), ("two_phase_locking_hp", 1.0)]);
+}
+
+#[test]
+fn a_retry_keeps_its_seniority() {
+    // Its second attempt begins at 4, and asks for what Other has held since 3.5.
+    let spec = "database { concurrency wait_die  cpus unlimited }  data x
+        transaction Retried { offset 1  on_abort(user) rollback then retry 1 after 1  begin write x delay 2 abort }
+        transaction Other { offset $ write x delay 9 commit }";
+    check(spec, "completion/Retried", &[("2 begin delay 1.5", 0.0), ("0 begin delay 3.5", 1.0)]);
+}
+
+#[test]
+fn under_edf_a_held_job_keeps_its_deadline_and_equal_deadlines_do_not_preempt() {
+    // The job that A releases at 2 starts at 3, and is due at 6.
+    let spec = "database { scheduling edf  preemption full }  check { horizon 7 }
+        transaction A { period 2  queue 9  deadline 4  begin compute takes 3 commit }
+        transaction B { offset 4  deadline $  begin compute takes 1 commit }";
+    check(spec, "deadline/B", &[("1.5", 0.0), ("2", 1.0), ("2.5", 1.0)]);
+}
+
+#[test]
+fn a_preempted_operation_keeps_its_drawn_time() {
+    let spec = "database { preemption full }  transaction T { deadline 7  begin compute takes $ commit }
+        transaction Urgent { period 2  offset 1  priority 1  begin compute takes 1 commit }  check { horizon 7 }";
+    check(spec, "deadline/T", &[("4", 0.0), ("0..10", 0.6), ("exponential(4)", (-1.0_f64).exp())]);
+}

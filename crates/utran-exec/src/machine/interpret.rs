@@ -6,11 +6,9 @@
 use utran_automata::model::Slot;
 use utran_automata::{Fault, Math};
 
-use super::{Machine, Outcome, Sample};
+use super::{Machine, Outcome};
 use crate::bytecode::{Op, PAGE, Pc, Record};
 use crate::{Grid, Window};
-
-const FUEL_A_SAMPLE: u32 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Cursor {
@@ -126,11 +124,6 @@ impl Machine<'_> {
             Op::Soil { base, index, .. } => {
                 let slot = base.wrapping_add(at!(index) as Slot);
                 self.soil(slot);
-            }
-            Op::Record { series, index, time } => {
-                self.samples.push(Sample { series: at!(series) as u32, index: at!(index) as u32, time: real!(time) });
-                // Each takes memory, so an endless loop of them must end sooner.
-                return Ok(Cursor { pc: pc + 1, fuel: fuel.saturating_sub(FUEL_A_SAMPLE) });
             }
 
             Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b))?,
