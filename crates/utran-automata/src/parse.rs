@@ -161,7 +161,7 @@ impl<'a> Parser<'a> {
         Ok(text)
     }
 
-    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.depth;
         self.deepen()?;
         let parsed = parse(self);

@@ -27,12 +27,26 @@ pub enum Command {
     Check(Check),
     /// Write a spec as UPPAAL XML, with its queries
     Compile(Compile),
+    /// Turn a UML model into a spec, or a spec into a Papyrus model
+    Convert(Convert),
+    /// Say what a spec or a UML file holds, and who reads and writes what
+    Inspect(Inspect),
+}
+
+#[derive(Args, Clone)]
+pub struct Source {
+    /// A .utran file, a UML model, or - for standard input
+    pub file: PathBuf,
+
+    /// Add the .pattern files in this folder and in its `protocols` to the library
+    #[arg(long, value_name = "DIR")]
+    pub patterns: Vec<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Input {
-    /// A .utran file, or - for standard input
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub source: Source,
 
     /// Give a constant another value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
@@ -41,10 +55,6 @@ pub struct Input {
     /// How long each run lasts, in place of the spec's horizon
     #[arg(long, value_name = "TIME")]
     pub horizon: Option<String>,
-
-    /// Add the .pattern files in this folder and in its `protocols` to the library
-    #[arg(long, value_name = "DIR")]
-    pub patterns: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -89,6 +99,26 @@ pub struct Compile {
     /// Which of UPPAAL's engines the model is for
     #[arg(long, value_enum, default_value_t = Target::Smc)]
     pub target: Target,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    #[command(flatten)]
+    pub source: Source,
+
+    /// A .utran file, or a .uml file, beside which the profile is put [default: text, to standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    pub source: Source,
+
+    /// Print who reads and writes what as a graph for Graphviz
+    #[arg(long)]
+    pub dot: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -9,18 +9,28 @@ use atomic_write_file::AtomicWriteFile;
 use utran::{Loader, Spec};
 
 use crate::Failure;
-use crate::arguments::Input;
+use crate::arguments::{Input, Source};
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub fn load(Input { file, set, horizon, patterns }: &Input) -> Result<Spec, Failure> {
-    let name = if is_standard_stream(file) { "standard input".into() } else { file.display().to_string() };
-    let bytes = read(file).map_err(unreadable(&name, "give the path of a .utran file"))?;
-    let loader = set.iter().fold(Loader::new(name), |loader, (constant, value)| loader.set(constant, value));
-    let loader = patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))?;
+pub fn load(Input { source, set, horizon }: &Input) -> Result<Spec, Failure> {
+    let (loader, bytes) = open(source)?;
+    let loader = set.iter().fold(loader, |loader, (constant, value)| loader.set(constant, value));
     Ok(horizon.iter().fold(loader, Loader::horizon).load(bytes)?)
+}
+
+pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Failure> {
+    let name = if is_standard_stream(file) { "standard input".into() } else { file.display().to_string() };
+    let bytes = read(file).map_err(unreadable(&name, "give the path of a .utran file or a UML model"))?;
+    let folder = file.parent().unwrap_or(file).to_owned();
+    // A model must not be able to make the command wait on a pipe or a device.
+    let loader = Loader::new(name).files(move |path| match Path::new(".").join(&folder).join(path) {
+        path if path.metadata()?.is_file() => read(&path),
+        _ => Err(io::Error::other("it is not a plain file")),
+    });
+    Ok((patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))?, bytes))
 }
 
 fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) -> Failure {
@@ -48,7 +58,7 @@ fn add_patterns(loader: Loader, folder: &Path) -> Result<Loader, Failure> {
     })
 }
 
-/// One byte more than a spec may have is enough to refuse it.
+/// One byte more than an input may have is enough to refuse it.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> =
         if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
@@ -63,7 +73,7 @@ pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
     };
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     if fs::canonicalize(input).is_ok_and(|input| input == target) {
-        return Err(refuse(&"it is the spec itself"));
+        return Err(refuse(&"it is the input itself"));
     }
     // A device or a pipe must be written to, and not replaced.
     let written = if target.exists() && !target.is_file() {

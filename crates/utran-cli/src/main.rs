@@ -5,15 +5,16 @@ mod files;
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use utran::{CancelToken, Check, Diagnostic, Report, Spec, Target, Verdict};
+use utran::{CancelToken, Check, Diagnostic, Report, Spec, Target, UmlProfile, Verdict};
 use utran_report::{Document, Message};
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, Input, Source};
 
 const VIOLATED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -34,6 +35,8 @@ fn main() -> ExitCode {
     let status = match command {
         Command::Check(arguments) => check(&arguments, json),
         Command::Compile(arguments) => compile(&arguments, json),
+        Command::Convert(arguments) => convert(&arguments, json),
+        Command::Inspect(arguments) => inspect(&arguments, json),
     };
     status.unwrap_or_else(|failure| {
         failure.report(json);
@@ -89,19 +92,66 @@ fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, Failu
         arguments::Target::Symbolic => Target::Symbolic,
     };
     let spec = load(&arguments.input, json)?;
-    let (xml, document) = (spec.compile(target)?.to_uppaal_xml()?, Document::new(spec.warnings()));
-    match arguments.output.as_deref().filter(|path| !files::is_standard_stream(path)) {
-        Some(path) => {
-            files::save(path, &xml, &arguments.input.file).and_then(|()| if json { print(document) } else { Ok(()) })
-        }
-        None if json => print(document.with_xml(&xml)),
-        None => print(xml),
+    let (xml, file) = (spec.compile(target)?.to_uppaal_xml()?, arguments.output.as_deref());
+    deliver(&spec, ("xml", &xml), file.filter(|path| !files::is_standard_stream(path)), &arguments.input.source, json)
+}
+
+fn convert(arguments::Convert { source, output }: &arguments::Convert, json: bool) -> Result<ExitCode, Failure> {
+    let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
+    let has_extension =
+        |path: &Path, wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+    let model = file.filter(|path| !has_extension(path, "utran"));
+    if let Some(other) = model.filter(|path| !has_extension(path, "uml")) {
+        return Err(Failure::file(
+            format!("`{}` does not say what to convert to", other.display()),
+            "end it in .utran, or in .uml for Papyrus",
+        ));
+    }
+    let spec = load(&Input { source: source.clone(), set: Vec::new(), horizon: None }, json)?;
+    let Some(model) = model else { return deliver(&spec, ("text", spec.to_text()), file, source, json) };
+    let (uml, profile) = (spec.to_uml()?, model.with_file_name(UmlProfile::FILE_NAME));
+    // One that is there may have been edited.
+    if !profile.exists() {
+        files::save(&profile, &UmlProfile::text(), &source.file)?;
+    }
+    deliver(&spec, ("xml", &uml), file, source, json)
+}
+
+/// To the file, or else to standard output, where JSON has it in this field.
+fn deliver(
+    spec: &Spec,
+    (field, text): (&str, &str),
+    file: Option<&Path>,
+    source: &Source,
+    json: bool,
+) -> Result<ExitCode, Failure> {
+    let document = Document::new(spec.warnings());
+    match file {
+        Some(path) => files::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) }),
+        None if json => print(document.with(field, text)),
+        None => print(text),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<ExitCode, Failure> {
+    let (loader, bytes) = files::open(source)?;
+    if *dot {
+        let spec = loader.load(bytes)?;
+        return deliver(&spec, ("dot", &utran_report::dot(&spec)), None, source, json);
+    }
+    let inspection = loader.inspect(bytes)?;
+    if json {
+        print(Document::new(&inspection.diagnostics).with_inspection(&inspection))
+    } else {
+        show(&inspection.diagnostics);
+        print(utran_report::inspection(&inspection))
     }?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// People see the warnings before the long work starts.
-fn load(input: &arguments::Input, json: bool) -> Result<Spec, Failure> {
+fn load(input: &Input, json: bool) -> Result<Spec, Failure> {
     let spec = files::load(input)?;
     if !json {
         show(spec.warnings());

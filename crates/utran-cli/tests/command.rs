@@ -103,6 +103,31 @@ fn patterns_come_from_a_folder_and_its_protocols() {
 }
 
 #[test]
+fn a_spec_goes_to_uml_and_back_and_every_command_takes_the_model() {
+    let directory = tempfile::tempdir().unwrap();
+    let [model, back, profile] = ["m.uml", "back.utran", "utran.profile.uml"]
+        .map(|name| directory.path().join(name).to_str().unwrap().to_owned());
+    let spec =
+        r#"const LIMIT = 10  data "a\"b"  transaction T { deadline LIMIT  begin write "a\"b" takes 0..10 commit }"#;
+    let status = |arguments: &[&str]| utran(arguments, spec).status.code().unwrap();
+    assert_eq!([status(&["convert", "-", "-o", &model]), status(&["convert", &model, "-o", &back])], [0, 0]);
+    assert_eq!(status(&["convert", &model, "-o", &format!("{model}.txt")]), 2);
+    for file in [&model, &back] {
+        assert_eq!(
+            [status(&["check", file]), status(&["check", file, "--set", "LIMIT=9"]), status(&["compile", file])],
+            [0, 1, 0]
+        );
+        let dot = String::from_utf8(utran(&["inspect", file, "--dot"], "").stdout).unwrap();
+        assert!(dot.contains(r#""actor T" -> "data a\"b""#), "{dot}");
+    }
+    let (status, report) = status_and_json(&utran(&["inspect", &profile, "--json"], ""));
+    assert_eq!((status, &report["activities"], &report["system"]), (0, &0.into(), &Value::Null));
+    let broken = fs::read_to_string(&model).unwrap().replace("relDeadline", "relDeadlin");
+    let (status, report) = status_and_json(&utran(&["check", "-", "--json"], broken));
+    assert!(status == 2 && report["diagnostics"][0]["xmi:id"].is_string(), "{report}");
+}
+
+#[test]
 fn only_a_compile_that_succeeds_replaces_its_output() {
     let directory = tempfile::tempdir().unwrap();
     let [spec, output] = ["spec.utran", "out.xml"].map(|name| directory.path().join(name).to_str().unwrap().to_owned());

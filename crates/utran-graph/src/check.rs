@@ -6,7 +6,7 @@ use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
 use crate::{
     Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Transaction,
-    as_f64,
+    as_f64, limits,
 };
 
 impl Graph {
@@ -15,8 +15,14 @@ impl Graph {
             diagnostics.keep(check_paths(transaction));
             diagnostics.keep(check_retries(transaction));
         }
+        let mut backlog = 0;
         for actor in &self.actors {
             diagnostics.keep(self.check_early_abort(actor));
+            backlog += actor.copies as i64 * actor.most_jobs();
+            if backlog > limits::BACKLOG && !diagnostics.has_errors() {
+                let message = format!("the queues of all copies together have room for over {} jobs", limits::BACKLOG);
+                diagnostics.push(Diagnostic::error(Code::Limit, actor.span, message, "use a shorter `queue`"));
+            }
         }
         for phenomenon in &self.phenomena {
             phenomenon

@@ -9,6 +9,8 @@ pub const STEPS: usize = 30_000;
 pub const ACTORS: i64 = 2_000;
 pub const ITEMS: i64 = 1_000_000;
 pub const QUEUE: i64 = 10_000;
+/// Of all copies together: the jobs that can be running or held at once.
+pub const BACKLOG: i64 = 2_000_000;
 /// The size of any other whole number: an index, a priority, a count of retries, or the sum of a choice's weights.
 pub const INTEGER: i64 = 1_000_000_000;
 pub const NAME_BYTES: usize = 250;

@@ -14,12 +14,13 @@ use utran_automata::{
 use utran_source::{Code, Diagnostic, Span, Spanned, nearest, one_of};
 
 use self::draft::{Draft, Place};
-use crate::instance::{Argument, Instance};
+use crate::instance::{Argument, Delay, Instance};
 use crate::library::Selection;
 use crate::notation::{Arrow, Claim, Draw, Item, Pattern, Used};
 use crate::{Purpose, measure};
 
 const MAX_DEPTH: usize = 400;
+const MAX_ARGUMENT_SIZE: usize = 300;
 /// An edge costs a few kilobytes by the time it is exported.
 const MAX_EDGES: usize = 500_000;
 /// Patterns that only declare have no edges to count.
@@ -31,17 +32,24 @@ type Ends = Option<(Place, Place)>;
 
 /// The network's first queries are the bad events of the properties with these ids. The arguments of `system` are
 /// facts, which every pattern can use.
-pub fn network(library: &Selection, system: &Instance, ids: &[&str], purpose: Purpose) -> Expanded<Network> {
+pub fn network(
+    library: &Selection,
+    system: &Instance,
+    times: Vec<(&str, Expr)>,
+    ids: &[&str],
+    purpose: Purpose,
+) -> Expanded<Network> {
     let purposes = [("SIMULATED", purpose != Purpose::Proof), ("MEASURED", purpose == Purpose::Measurement)];
     let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
     let flags = flags.map(|(name, is_on)| (name, Cow::Owned(is_on.into())));
     let series = measure::NAMES.iter().enumerate().map(|(series, name)| (*name, Cow::Owned(series.into())));
+    let times = times.into_iter().map(|(name, time)| (name, Cow::Owned(Argument::Time(time))));
     let given = system.arguments.iter().map(|(name, argument)| (*name, Cow::Borrowed(argument)));
     let mut expansion = Expansion {
         library,
         purpose,
         ids,
-        facts: flags.chain(series).chain(given).collect(),
+        facts: times.chain(flags).chain(series).chain(given).collect(),
         network: Network::default(),
         draft: None,
         frames: Vec::new(),
@@ -171,10 +179,11 @@ impl<'a> Expansion<'a> {
             frame.places.insert(name.clone(), *place);
         }
         self.frames.push(frame);
-        if pattern.items.is_empty() {
+        let edges = self.edges;
+        self.items(&pattern.items)?;
+        if self.edges == edges {
             self.pass_through(ends, pattern.span)?;
         }
-        self.items(&pattern.items)?;
         self.frames.pop();
         Ok(())
     }
@@ -214,7 +223,7 @@ impl<'a> Expansion<'a> {
         tree.visit(&mut |expr: &mut Expr| {
             *expr = match std::mem::replace(expr, Expr::Int(0)) {
                 Expr::Name(name) => match self.argument(&name).map(|given| &**given) {
-                    Some(Argument::Value(value)) => value.clone(),
+                    Some(Argument::Value(value) | Argument::Time(value)) => value.clone(),
                     Some(&Argument::Property(Some(position))) => position.into(),
                     _ => Expr::Name(name),
                 },
@@ -269,7 +278,12 @@ impl<'a> Expansion<'a> {
             Item::Location { location, lasts, times, shows } => {
                 let delay = lasts.as_ref().map(|name| match self.argument(name).map(|argument| &**argument) {
                     Some(Argument::Delay(delay)) => Ok(delay.clone()),
-                    _ => self.fail(span, format!("`{name}` is not a duration"), "use a clock, with `while` and `when`"),
+                    Some(Argument::Time(time)) => Ok(Delay::Window { low: time.clone(), high: Some(time.clone()) }),
+                    _ => self.fail(
+                        span,
+                        format!("`{name}` is not a duration"),
+                        "declare one at the top of the file, like `time PATIENCE = 5ms`",
+                    ),
                 });
                 let shows = shows.iter().filter_map(|name| self.property(name, span).transpose());
                 let (delay, shows) = (delay.transpose()?, shows.collect::<Expanded<_>>()?);
@@ -458,14 +472,23 @@ impl<'a> Expansion<'a> {
             return self.fail(blamed, problem, hint);
         }
         let arguments = arguments.iter().map(|argument| match argument {
-            Expr::Name(name) if let Some(passed_on) = self.argument(name) => passed_on.clone(),
-            expr => Cow::Owned(Argument::Value(self.filled(expr))),
+            Expr::Name(name) if let Some(passed_on) = self.argument(name) => Ok(passed_on.clone()),
+            expr => {
+                let (mut value, mut size) = (self.filled(expr), 0);
+                value.visit(&mut |_: &mut Expr| size += 1);
+                if size > MAX_ARGUMENT_SIZE {
+                    return self.fail(
+                        span,
+                        "an argument here grows too large",
+                        "no pattern may use itself; put long code into a function",
+                    );
+                }
+                Ok(Cow::Owned(Argument::Value(value)))
+            }
         });
+        let arguments = arguments.collect::<Expanded<_>>()?;
         let Frame { origin, role, .. } = *self.frame();
-        self.enter(
-            Frame { pattern, arguments: arguments.collect(), places: HashMap::new(), origin, role, used_at: span },
-            ends,
-        )
+        self.enter(Frame { pattern, arguments, places: HashMap::new(), origin, role, used_at: span }, ends)
     }
 
     fn claim(&mut self, Claim { label, proof_label, about, formula }: &Claim, span: Span) -> Expanded<()> {

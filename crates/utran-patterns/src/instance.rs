@@ -17,6 +17,8 @@ pub struct Instance {
 pub enum Argument {
     Value(Expr),
     Delay(Delay),
+    /// One that a pattern file states. It serves as a value and as a duration.
+    Time(Expr),
     /// The position of a property, if the design has it.
     Property(Option<usize>),
     /// Each starts where the one before it ends.

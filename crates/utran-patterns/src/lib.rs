@@ -51,11 +51,13 @@ pub fn instantiate(
     purpose: Purpose,
 ) -> Result<Instantiated, Diagnostic> {
     let patterns = library.select(graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str()), sources);
+    patterns.check()?;
     let mut names = patterns.names();
-    let (timescale, properties) = (Timescale::new(graph, purpose, &mut names)?, graph.properties());
+    let (timescale, properties) = (Timescale::new(graph, &patterns.times, purpose, &mut names)?, graph.properties());
     let system = plan::system(graph, &properties, &timescale, &patterns, names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
-    let mut network = expand::network(&patterns, &system, &ids, purpose)?;
+    let times = patterns.times.iter().map(|(name, time, _)| (name.value.as_str(), timescale.time(*time)));
+    let mut network = expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
     Ok(Instantiated { network, properties, horizon: timescale.horizon() })
 }
@@ -64,5 +66,5 @@ pub fn instantiate(
 pub fn network_from_text(text: &str) -> Result<Network, Diagnostic> {
     let mut sources = Sources::default();
     let library = Library::of(sources.add("text", text), &sources)?;
-    expand::network(&library.select(None, &sources), &Instance::new("system"), &[], Purpose::Measurement)
+    expand::network(&library.select(None, &sources), &Instance::new("system"), Vec::new(), &[], Purpose::Measurement)
 }

@@ -6,13 +6,16 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use utran_automata::{Name, Names, Parser, Visitor};
+use utran_graph::Time;
 use utran_pattern_files::{PATTERNS, PROTOCOLS};
-use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span};
+use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned};
 
 use crate::notation::{self, File, Pattern};
 
 /// A file that has this pattern is a protocol.
 const PROTOCOL_PATTERN: &str = "concurrency_control";
+/// What it defines is there to be replaced.
+const HOOKS_FILE: &str = "protocol";
 const DEFAULT_PROTOCOL: &str = "two_phase_locking";
 
 #[derive(Debug, Default)]
@@ -30,6 +33,7 @@ pub struct Selection<'a> {
     files: Vec<SourceId>,
     patterns: HashMap<&'a str, &'a Pattern>,
     pub options: HashMap<&'a str, bool>,
+    pub times: Vec<&'a (Spanned<Name>, Time, bool)>,
 }
 
 impl Library {
@@ -40,10 +44,12 @@ impl Library {
             let source = sources.add(&format!("{name}.pattern"), text);
             library.add(name, source, sources, diagnostics);
         }
-        let built_in = library.files().flat_map(|(_, file)| definitions(file)).map(|(name, _)| name.clone()).collect();
+        let named = PATTERNS.iter().map(|(file, _)| *file).zip(&library.common);
+        let built_in = named.flat_map(|(home, (_, file))| definitions(file).map(move |(name, _)| (name.clone(), home)));
+        let built_in = built_in.chain([(PROTOCOL_PATTERN.into(), HOOKS_FILE)]).collect();
         own.iter().for_each(|(name, source)| library.add(name, *source, sources, diagnostics));
         if !diagnostics.has_errors() {
-            library.check_own_files(&built_in, diagnostics);
+            library.check_own_files(own, &built_in, sources, diagnostics);
         }
         library
     }
@@ -69,6 +75,7 @@ impl Library {
             sources,
             files: files().map(|(source, _)| *source).collect(),
             patterns: files().flat_map(|(_, file)| &file.patterns).map(|pattern| (&*pattern.name, pattern)).collect(),
+            times: files().flat_map(|(_, file)| &file.times).collect(),
             options: files().flat_map(|(_, file)| &file.options).map(|(name, value)| (&*name.value, *value)).collect(),
         }
     }
@@ -103,29 +110,46 @@ impl Library {
         self.common.iter().chain(self.protocols.values())
     }
 
-    /// A replacement whose name is misspelt would leave the default in force, and the verdicts about another design.
-    fn check_own_files(&self, built_in: &HashSet<Name>, diagnostics: &mut Diagnostics) {
+    /// A misspelt replacement would leave the default in force, and a helper that happens to have a built-in name would
+    /// change it. Either way the verdicts would be about another design. `built_in` gives the file of each name.
+    fn check_own_files(
+        &self,
+        own: &[(&str, SourceId)],
+        built_in: &HashMap<Name, &str>,
+        sources: &Sources,
+        diagnostics: &mut Diagnostics,
+    ) {
         let is_own = |(source, _): &&(SourceId, File)| self.own.contains(source);
-        let own_patterns = self.files().filter(is_own).flat_map(|(_, file)| &file.patterns);
-        let used: HashSet<_> = own_patterns.flat_map(Pattern::uses).collect();
+        let own_patterns = || self.files().filter(is_own).flat_map(|(_, file)| &file.patterns);
+        let mut mentions = HashMap::<_, usize>::default();
+        for text in own.iter().map(|(_, source)| sources.text(*source)) {
+            Parser::words(text).for_each(|word| *mentions.entry(&text[word]).or_default() += 1);
+        }
+        let replacing: HashSet<_> =
+            own_patterns().filter(|pattern| pattern.replaces).map(|pattern| pattern.span).collect();
         let common: Vec<_> = self.common.iter().filter(is_own).flat_map(|(_, file)| definitions(file)).collect();
         let protocols = self.protocols.values().filter(is_own).map(|(_, file)| definitions(file).collect());
         for definitions in protocols.chain([common]) {
             let mut seen = HashSet::default();
             for (name, span) in definitions {
-                if !seen.insert(name) {
-                    diagnostics.push(Diagnostic::error(
-                        Code::Duplicate,
-                        span,
-                        format!("`{name}` is defined twice"),
-                        "keep one",
-                    ));
-                } else if !built_in.contains(name) && !used.contains(name) {
-                    let hint = "`use` it, or call it after the pattern or option that it is to replace";
-                    let unknown = Diagnostic::unknown("name", name, span, built_in.iter().map(Name::as_str), hint);
-                    diagnostics
-                        .push(Diagnostic { message: format!("`{name}` is not used, and replaces nothing"), ..unknown });
-                }
+                let may_replace = |home: &str| {
+                    home == HOOKS_FILE || replacing.contains(&span) || own.contains(&(home, span.source()))
+                };
+                let duplicate = |message: String, hint| Diagnostic::error(Code::Duplicate, span, message, hint);
+                diagnostics.push(match built_in.get(name) {
+                    _ if !seen.insert(name) => duplicate(format!("`{name}` is defined twice"), "keep one"),
+                    Some(home) if may_replace(home) => continue,
+                    Some(_) => duplicate(
+                        format!("utran has a `{name}` too"),
+                        "give yours another name, or write `replace pattern` if it is to take that one's place",
+                    ),
+                    None if mentions.get(name.as_str()) > Some(&1) && !replacing.contains(&span) => continue,
+                    None => {
+                        let hint = "use it, or call it after the pattern or option that it is to replace";
+                        let unknown = Diagnostic::unknown("name", name, span, built_in.keys().map(Name::as_str), hint);
+                        Diagnostic { message: format!("`{name}` is not used, and replaces nothing"), ..unknown }
+                    }
+                });
             }
         }
     }
@@ -142,6 +166,36 @@ impl<'a> Selection<'a> {
 
     pub fn is_on(&self, option: &str) -> bool {
         self.options.get(option) == Some(&true)
+    }
+
+    /// The options must fit together, and with the patterns.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        let (Some(control), Some(validation)) = (self.pattern(PROTOCOL_PATTERN), self.pattern("validation")) else {
+            return Ok(());
+        };
+        let (mut used, mut pending) = (HashSet::default(), vec![validation]);
+        while let Some(pattern) = pending.pop() {
+            pending.extend(
+                pattern
+                    .uses()
+                    .into_iter()
+                    .filter(|name| used.insert(name.as_str()))
+                    .filter_map(|name| self.pattern(name)),
+            );
+        }
+        let private = "set `option PRIVATE_WRITES = true`";
+        match self.is_on("PRIVATE_WRITES") {
+            false if self.is_on("SNAPSHOT_READS") => {
+                Err(self.mistake(control.span, "this protocol has snapshots without private writes", private))
+            }
+            false if self.is_own(validation.span) => {
+                Err(self.mistake(validation.span, "only private writes are validated", private))
+            }
+            true if !used.contains("validate") => {
+                Err(self.mistake(validation.span, "this never uses `validate`", "end it with `use validate(NO_ITEM)`"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn is_own(&self, span: Span) -> bool {
@@ -164,5 +218,7 @@ impl<'a> Selection<'a> {
 
 fn definitions(file: &File) -> impl Iterator<Item = (&Name, Span)> {
     let options = file.options.iter().map(|(name, _)| (&name.value, name.span));
-    options.chain(file.patterns.iter().map(|pattern| (&pattern.name, pattern.span)))
+    options
+        .chain(file.times.iter().map(|(name, ..)| (&name.value, name.span)))
+        .chain(file.patterns.iter().map(|pattern| (&pattern.name, pattern.span)))
 }

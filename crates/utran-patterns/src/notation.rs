@@ -3,6 +3,7 @@
 use utran_automata::{
     Binder, Declaration, Direction, Edge, Expr, Formula, Location, LocationKind, Name, Parser, Stage, Sync,
 };
+use utran_graph::Time;
 use utran_source::{Diagnostic, SourceId, Span, Spanned};
 
 #[derive(Debug, Default)]
@@ -10,10 +11,14 @@ pub struct File {
     pub patterns: Vec<Pattern>,
     /// Each by its name.
     pub options: Vec<(Spanned<Name>, bool)>,
+    /// Likewise, with whether it has a unit.
+    pub times: Vec<(Spanned<Name>, Time, bool)>,
 }
 
 #[derive(Debug)]
 pub struct Pattern {
+    /// It says that it is meant to take the place of one of utran's.
+    pub replaces: bool,
     pub name: Name,
     pub span: Span,
     pub parameters: Vec<Name>,
@@ -81,15 +86,33 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
             let value = parser.eat("true")
                 || parser.eat("false").then_some(false).ok_or(parser.expected("`true` or `false`"))?;
             file.options.push((name, value));
-        } else if parser.eat("pattern") {
+        } else if parser.eat("time") {
+            let name = Spanned { span: parser.span(), value: parser.name()? };
+            parser.expect("=")?;
+            let (time, has_unit) = time(&mut parser)?;
+            file.times.push((name, time, has_unit));
+        } else if matches!(parser.peek(), "pattern" | "replace") {
+            let replaces = parser.eat("replace");
+            parser.expect("pattern")?;
             let (span, name, parameters) = (parser.span(), parser.name()?, parser.bracketed(Parser::name)?);
             let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
-            file.patterns.push(Pattern { name, span, parameters, joins, items: parser.braced(item)? });
+            file.patterns.push(Pattern { replaces, name, span, parameters, joins, items: parser.braced(item)? });
         } else {
-            return Err(parser.expected("`pattern` or `option`"));
+            return Err(parser.expected("`pattern`, `replace`, `option` or `time`"));
         }
     }
     Ok(file)
+}
+
+fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
+    let (digits, unexpected) = (parser.peek(), parser.expected("a time like `5ms`"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let number = format!("{whole}{fraction}").parse::<u32>().ok().filter(|_| fraction.len() < 10 && parser.eat(digits));
+    let number = Time::new(number.ok_or(unexpected)?.into(), 10_i128.pow(fraction.len() as u32));
+    let units =
+        [("h", 3600, 1), ("min", 60, 1), ("s", 1, 1), ("ms", 1, 1_000), ("us", 1, 1_000_000), ("ns", 1, 1_000_000_000)];
+    let unit = units.into_iter().find(|(unit, ..)| parser.eat(unit));
+    Ok(unit.map_or((number, false), |(_, seconds, parts)| (number * seconds / parts, true)))
 }
 
 impl Pattern {
@@ -142,8 +165,9 @@ fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
         },
         Ok("if") => {
             let (condition, then) = (parser.expression()?, parser.braced(item)?);
-            let branch =
-                |parser: &mut Parser| if parser.peek() == "if" { Ok(vec![item(parser)?]) } else { parser.braced(item) };
+            let branch = |parser: &mut Parser| {
+                if parser.peek() == "if" { Ok(vec![parser.nested(item)?]) } else { parser.braced(item) }
+            };
             Item::If { condition, then, otherwise: clause(parser, "else", branch)?.unwrap_or_default() }
         }
         Ok("query") => Item::Query(claim(parser)?),

@@ -3,7 +3,7 @@
 use num_integer::Integer;
 use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Number, Time, Transaction, as_f64};
-use utran_source::{Code, Diagnostic, Span};
+use utran_source::{Code, Diagnostic, Span, Spanned};
 
 use crate::Purpose;
 use crate::instance::Delay;
@@ -46,8 +46,23 @@ pub struct Timescale {
 
 impl Timescale {
     /// The units of time get names that are not among `names` yet.
-    pub fn new(graph: &Graph, purpose: Purpose, names: &mut Names) -> Result<Self, Diagnostic> {
-        let durations = durations(graph);
+    pub fn new(
+        graph: &Graph,
+        of_patterns: &[&(Spanned<Name>, Time, bool)],
+        purpose: Purpose,
+        names: &mut Names,
+    ) -> Result<Self, Diagnostic> {
+        let mut durations = durations(graph);
+        for (Spanned { span, .. }, time, has_unit) in of_patterns {
+            if *has_unit != graph.has_units {
+                let message = format!(
+                    "the spec's times have {}, unlike this one",
+                    if graph.has_units { "units" } else { "no units" }
+                );
+                return Err(Diagnostic::error(Code::Unit, *span, message, "write both alike"));
+            }
+            durations.push((Duration::fixed(*time), *span));
+        }
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
         let mut ticks = 1;

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use serde::Serialize;
-use utran::{Diagnostic, Margins, Report, Severity};
+use serde_json::{Map, Value, json};
+use utran::{DataUse, Diagnostic, Inspection, Margins, Report, Severity, Spec};
 
 use crate::verdict_word;
 
@@ -15,8 +16,8 @@ pub struct Document<'a> {
     format: u32,
     #[serde(flatten)]
     check: Option<Check<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    xml: Option<&'a str>,
+    #[serde(flatten)]
+    more: Map<String, Value>,
     diagnostics: Vec<Message<'a>>,
 }
 
@@ -56,15 +57,41 @@ pub struct Message<'a> {
     file: Option<&'a str>,
     line: Option<usize>,
     column: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    element: Option<&'a str>,
+    #[serde(rename = "xmi:id", skip_serializing_if = "Option::is_none")]
+    xmi_id: Option<&'a str>,
 }
 
 impl<'a> Document<'a> {
     pub fn new(diagnostics: impl IntoIterator<Item = impl Into<Message<'a>>>) -> Self {
-        Self { format: FORMAT, check: None, xml: None, diagnostics: diagnostics.into_iter().map(Into::into).collect() }
+        Self {
+            format: FORMAT,
+            check: None,
+            more: Map::new(),
+            diagnostics: diagnostics.into_iter().map(Into::into).collect(),
+        }
     }
 
-    pub fn with_xml(self, xml: &'a str) -> Self {
-        Self { xml: Some(xml), ..self }
+    pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
+        self.more.insert(field.into(), value.into());
+        self
+    }
+
+    pub fn with_inspection(mut self, Inspection { uml, spec, .. }: &Inspection) -> Self {
+        if let Some(uml) = uml {
+            self = self
+                .with("tool", uml.tool.as_str())
+                .with("other_files", uml.other_files.clone())
+                .with("activities", uml.activities)
+                .with("state_machines", uml.state_machines)
+                .with("stereotype_applications", uml.stereotype_applications)
+                .with("recognised", json!(uml.recognised))
+                .with("ignored", json!(uml.ignored));
+        }
+        let uses = spec.iter().flat_map(Spec::data_uses);
+        let uses = uses.map(|DataUse { actor, data, reads, writes, .. }| json!({ "actor": actor, "data": data, "reads": reads, "writes": writes }));
+        self.with("system", spec.as_ref().map(Spec::name)).with("data_uses", Vec::from_iter(uses))
     }
 
     pub fn with_report(self, report: &'a Report) -> Self {
@@ -103,7 +130,17 @@ impl fmt::Display for Document<'_> {
 impl<'a> Message<'a> {
     /// An error that points at no place in a spec.
     pub fn error(code: &'a str, message: &'a str, hint: &'a str) -> Self {
-        Self { severity: "error", code, message, hint, file: None, line: None, column: None }
+        Self {
+            severity: "error",
+            code,
+            message,
+            hint,
+            file: None,
+            line: None,
+            column: None,
+            element: None,
+            xmi_id: None,
+        }
     }
 }
 
@@ -114,6 +151,8 @@ impl<'a> From<&'a Diagnostic> for Message<'a> {
             file: diagnostic.file(),
             line: diagnostic.line(),
             column: diagnostic.column(),
+            element: diagnostic.element(),
+            xmi_id: diagnostic.xmi_id(),
             ..Self::error(diagnostic.code(), diagnostic.message(), diagnostic.hint())
         }
     }

@@ -3,11 +3,13 @@
 //! This crate is internal to utran and has no stable API. The JSON that it writes is stable.
 
 mod columns;
+mod inspection;
 mod json;
 mod margins;
 mod number;
 mod terminal;
 
+pub use inspection::{dot, inspection};
 pub use json::{Document, Message};
 pub use terminal::table;
 

@@ -9,6 +9,7 @@ use crate::columns::{Cell, lined_up, plain};
 use crate::number::{percent, rounded, rounded_time, time};
 
 const ITEMS_SHOWN: usize = 3;
+const MANY_UNFINISHED: f64 = 0.2;
 
 pub fn tables(report: &Report) -> String {
     let parts = [responses(report), costs(report), system(report)];
@@ -22,6 +23,9 @@ fn responses(report: &Report) -> String {
             times.map(|time| match actor.deadline.filter(|deadline| time > *deadline) {
                 // Rounding must not hide which side of the deadline a time is on.
                 Some(_) => (rounded_time(time, report.is_in_seconds(), f64::ceil), late()),
+                None if actor.deadline.is_some_and(|deadline| time * 1.005 > deadline) => {
+                    plain(rounded_time(time, report.is_in_seconds(), f64::floor))
+                }
                 None => plain(rounded_time(time, report.is_in_seconds(), f64::round)),
             })
         });
@@ -30,9 +34,12 @@ fn responses(report: &Report) -> String {
             Some(share) if share > 0.0 => (percent(share, f64::round), late()),
             share => plain(share.map_or("", |_| "0%")),
         };
-        [plain(&actor.name), mean, p50, p99, p99_9, max, deadline, missed]
+        // The horizon cuts a few jobs off in any design.
+        let unfinished = Some(actor.unfinished as f64 / actor.jobs as f64).filter(|share| *share >= MANY_UNFINISHED);
+        let unfinished = plain(unfinished.map(|share| percent(share, f64::round)).unwrap_or_default());
+        [plain(&actor.name), mean, p50, p99, p99_9, max, deadline, missed, unfinished]
     };
-    let titles = ["response time", "mean", "50%", "99%", "99.9%", "largest", "deadline", "missed"];
+    let titles = ["response time", "mean", "50%", "99%", "99.9%", "largest", "deadline", "missed", "unfinished"];
     let columns = titles.map(|title| (title, if title == titles[0] { Left } else { Right }));
     lined_up(columns, report.margins().actors.iter().map(row))
 }
@@ -65,7 +72,7 @@ fn costs(report: &Report) -> String {
         ("CPU wait", Right),
         ("aborts", Left),
         ("retries", Right),
-        ("oldest read of all", Left),
+        ("oldest read by any", Left),
     ];
     lined_up(columns, report.margins().actors.iter().map(row).filter(pays)).trim_start_matches('\n').into()
 }

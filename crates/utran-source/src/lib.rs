@@ -6,4 +6,4 @@ mod diagnostic;
 mod sources;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest, one_of};
-pub use sources::{Position, SourceId, Sources, Span, Spanned};
+pub use sources::{Element, Position, SourceId, Sources, Span, Spanned};

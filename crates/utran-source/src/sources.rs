@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::{Diagnostic, Severity};
 
@@ -47,7 +47,18 @@ pub struct Spanned<T> {
 pub struct Position {
     pub file: String,
     pub line: usize,
-    pub column: usize,
+    pub column: Option<usize>,
+    pub element: Option<Element>,
+}
+
+/// A place in a UML file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Element {
+    pub file: String,
+    pub line: usize,
+    /// Qualified by those of its owners.
+    pub name: Option<String>,
+    pub id: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -59,13 +70,26 @@ pub struct Sources {
 struct Source {
     name: String,
     text: String,
+    /// If it was made from a UML model: for each line, the element that it stands for.
+    elements: Vec<Element>,
 }
 
 impl Sources {
     pub fn add(&mut self, name: &str, text: &str) -> SourceId {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        self.files.push(Source { name: name.into(), text: text.into() });
+        self.files.push(Source { name: name.into(), text: text.into(), elements: Vec::new() });
         SourceId(self.files.len() as u32 - 1)
+    }
+
+    /// Text that was made from a UML model, with an element for each line. Diagnostics about it point at those.
+    pub fn add_drawn(&mut self, text: &str, elements: Vec<Element>) -> SourceId {
+        let source = self.add("", text);
+        self.files[source.0 as usize].elements = elements;
+        source
+    }
+
+    pub fn point_at(&mut self, element: Element) -> Span {
+        Span::new(self.add_drawn("", vec![element]), 0..0)
     }
 
     pub fn text(&self, source: SourceId) -> &str {
@@ -73,11 +97,19 @@ impl Sources {
     }
 
     pub fn position(&self, span: Span) -> Position {
-        let Source { name, text } = &self.files[span.source.0 as usize];
+        let Source { name, text, elements } = &self.files[span.source.0 as usize];
         let before = &text[..span.bytes().start];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let (line, column) = (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1);
-        Position { file: name.clone(), line, column }
+        match elements.get(line - 1).or(elements.last()) {
+            Some(element) => Position {
+                file: element.file.clone(),
+                line: element.line,
+                column: None,
+                element: Some(element.clone()),
+            },
+            None => Position { file: name.clone(), line, column: Some(column), element: None },
+        }
     }
 
     /// The message, the line with a caret, and the hint. `styled` adds ANSI colours.
@@ -86,12 +118,27 @@ impl Sources {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let snippet = diagnostic.span.map(|span| {
-            let Source { name, text } = &self.files[span.source.0 as usize];
-            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.bytes()))
-        });
-        let title = level.primary_title(&diagnostic.message).id(diagnostic.code.name());
-        let report = title.elements(snippet).element(Level::HELP.with_name("hint").message(&diagnostic.hint));
+        let mut report = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name()));
+        if let Some(span) = diagnostic.span {
+            let Source { name, text, .. } = &self.files[span.source.0 as usize];
+            report = match self.position(span).element {
+                None => report
+                    .element(Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.bytes()))),
+                Some(Element { file, line, name, id }) => {
+                    let about = name
+                        .map(|name| format!("`{name}`{}", id.map(|id| format!(", xmi:id {id}")).unwrap_or_default()));
+                    let wording = text
+                        .lines()
+                        .nth(text[..span.bytes().start].matches('\n').count())
+                        .map(|line| format!("`{}`", line.trim()));
+                    let notes = [("element", about), ("read as", wording)].into_iter();
+                    report
+                        .element(Origin::path(file).line(line))
+                        .elements(notes.filter_map(|(label, note)| Some(Level::NOTE.with_name(label).message(note?))))
+                }
+            };
+        }
+        let report = report.element(Level::HELP.with_name("hint").message(&diagnostic.hint));
         if styled { Renderer::styled() } else { Renderer::plain() }.render(&[report])
     }
 }

@@ -1,7 +1,9 @@
 //! Tokens. Keywords are ordinary words, since they are reserved only where the parser expects one.
 
 use logos::Logos;
-use utran_source::{SourceId, Span};
+use utran_source::{SourceId, Sources, Span};
+
+use crate::parse::KEYWORDS;
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[\s;]+")]
@@ -43,6 +45,28 @@ pub fn tokens(source: SourceId, text: &str) -> Vec<Token<'_>> {
 /// Any name, as it can be written in a spec.
 pub fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\""))
+}
+
+/// The name, in quotes unless it is a word that cannot be taken for a keyword.
+pub fn written_name(name: &str) -> String {
+    let mut lexer = Kind::lexer(name);
+    let is_word = lexer.next() == Some(Ok(Kind::Word)) && lexer.slice() == name;
+    if is_word && !KEYWORDS.contains(&name) && !["takes", "valid_for", "another", "deferred"].contains(&name) {
+        name.into()
+    } else {
+        quote(name)
+    }
+}
+
+/// A part of a spec on one line, without its comments.
+pub fn excerpt(sources: &Sources, span: Span) -> String {
+    let (mut text, mut end) = (String::new(), 0);
+    for token in tokens(span.source(), &sources.text(span.source())[span.bytes()]) {
+        text += if token.span.bytes().start > end { " " } else { "" };
+        text += token.text;
+        end = token.span.bytes().end;
+    }
+    text
 }
 
 pub fn unquote(quoted: &str) -> String {

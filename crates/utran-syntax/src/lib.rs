@@ -2,7 +2,7 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
-mod ast;
+pub mod ast;
 mod lex;
 mod lower;
 mod parse;
@@ -10,7 +10,7 @@ mod parse;
 use utran_graph::Graph;
 use utran_source::{Diagnostics, SourceId, Sources};
 
-pub use lex::quote;
+pub use lex::{excerpt, quote, written_name};
 
 /// Values that replace those in the text. Each is a source of its own, so that its errors can point into it.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +27,17 @@ pub fn load(
     protocols: &[&str],
     diagnostics: &mut Diagnostics,
 ) -> Option<Graph> {
+    let file = parse(sources, spec, overrides, diagnostics);
+    // Each phase would only echo the errors of the one before.
+    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, protocols, diagnostics))?;
+    if !diagnostics.has_errors() {
+        graph.check(diagnostics);
+    }
+    (!diagnostics.has_errors()).then_some(graph)
+}
+
+/// The spec as it was written. It has gaps if `diagnostics` gains an error.
+pub fn parse(sources: &Sources, spec: SourceId, overrides: &Overrides, diagnostics: &mut Diagnostics) -> ast::File {
     let mut file = parse::file(sources, spec, diagnostics);
     for (name, source) in &overrides.constants {
         if let Some(value) = parse::value(sources, *source, diagnostics) {
@@ -34,10 +45,5 @@ pub fn load(
         }
     }
     file.horizon = overrides.horizon.and_then(|source| parse::value(sources, source, diagnostics));
-    // Each phase would only echo the errors of the one before.
-    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, protocols, diagnostics))?;
-    if !diagnostics.has_errors() {
-        graph.check(diagnostics);
-    }
-    (!diagnostics.has_errors()).then_some(graph)
+    file
 }

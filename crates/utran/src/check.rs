@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use utran_automata::Fault;
-use utran_graph::{Properties, as_f64};
+use utran_graph::{OnDeadlock, Properties, as_f64};
 use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_smc::{Experiment, Horizon, Problem, RunError, Simulator, statistics};
 use utran_source::{Code, Diagnostic};
@@ -133,6 +133,10 @@ impl Spec {
         let tally = simulator
             .count(experiment, &check.cancel.0, |tally| (check.progress)(Progress { done: tally.runs, total }));
         let tally = tally.map_err(|error| self.failed_run(&error, &model, experiment.seed, horizon.time))?;
+        let margins = Margins::new(&self.graph, &properties, &tally.measures, horizon.clock_rate);
+        if horizon.is_last_resort {
+            self.ensure_all_ended(&margins)?;
+        }
         let outcome = |(property, count)| Outcome::judge(property, count, tally.runs, total, confidence);
         Ok(Report {
             name: self.graph.name.clone(),
@@ -143,9 +147,19 @@ impl Spec {
             horizon: (!horizon.is_last_resort).then_some(horizon.time),
             has_units: self.graph.has_units,
             leaves_out_phantoms: self.graph.database.isolation.forbids_phantoms(),
-            margins: Margins::new(&self.graph, &properties, &tally.measures, horizon.clock_rate),
+            margins,
             outcomes: properties.into_values().zip(tally.counts).map(outcome).collect(),
         })
+    }
+
+    /// A job that waits for ever misses no deadline that it does not have, so nothing else would tell of it.
+    fn ensure_all_ended(&self, margins: &Margins) -> Result<(), Error> {
+        let stuck = self.graph.actors.iter().zip(&margins.actors).find(|(_, margins)| margins.unfinished > 0);
+        let Some((actor, _)) = stuck.filter(|_| self.graph.database.on_deadlock != OnDeadlock::Wait) else {
+            return Ok(());
+        };
+        let message = format!("a job of `{}` waits for ever, though there is no deadlock", actor.name);
+        Err(Error::new(vec![Diagnostic::error(Code::Run, actor.span, message, self.whose_fault())], &self.sources))
     }
 
     fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64, horizon: f64) -> Error {

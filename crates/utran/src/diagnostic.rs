@@ -72,9 +72,19 @@ impl Diagnostic {
         self.position.as_ref().map(|position| position.line)
     }
 
-    /// Counts characters, from 1.
+    /// Counts characters, from 1. A place in a UML file has none.
     pub fn column(&self) -> Option<usize> {
-        self.position.as_ref().map(|position| position.column)
+        self.position.as_ref()?.column
+    }
+
+    /// The qualified name of the UML element that it is about.
+    pub fn element(&self) -> Option<&str> {
+        self.position.as_ref()?.element.as_ref()?.name.as_deref()
+    }
+
+    /// The `xmi:id` of that element.
+    pub fn xmi_id(&self) -> Option<&str> {
+        self.position.as_ref()?.element.as_ref()?.id.as_deref()
     }
 
     /// As it displays, with ANSI colours.

@@ -1,7 +1,7 @@
 //! Checks atomicity, isolation, deadlines and data freshness in the design of a real-time database system, and
 //! compiles the design to UPPAAL.
 //!
-//! A [`Spec`] comes from `.utran` text, or from a [`build::System`]. [`Spec::check`] gives a verdict on each of its
+//! A [`Spec`] comes from `.utran` text, a UML model or a [`build::System`]. [`Spec::check`] gives a verdict on each of its
 //! properties, and [`Spec::compile`] gives the [`Model`] that the verdicts are about. Nothing here reads a file,
 //! prints, or uses a global thread pool.
 //!
@@ -28,6 +28,7 @@ pub mod build;
 #[cfg(feature = "check")]
 mod check;
 mod diagnostic;
+mod inspect;
 #[cfg(feature = "check")]
 pub mod margins;
 mod model;
@@ -38,9 +39,10 @@ mod spec;
 #[cfg(feature = "check")]
 pub use check::{CancelToken, Check, Progress};
 pub use diagnostic::{Diagnostic, Error, Severity};
+pub use inspect::{DataUse, Inspection, UmlContents};
 #[cfg(feature = "check")]
 pub use margins::Margins;
 pub use model::{Model, Target};
 #[cfg(feature = "check")]
 pub use report::{Outcome, Report, Verdict};
-pub use spec::{Loader, Spec};
+pub use spec::{Loader, Spec, UmlProfile};

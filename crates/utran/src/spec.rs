@@ -3,10 +3,11 @@
 use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use utran_graph::{Graph, limits};
 use utran_patterns::Library;
-use utran_source::{Code, Diagnostics, Sources};
+use utran_source::{Code, Diagnostics, SourceId, Sources};
 use utran_syntax::Overrides;
 
 use crate::{Diagnostic, Error};
@@ -17,6 +18,8 @@ pub struct Spec {
     pub(crate) graph: Arc<Graph>,
     pub(crate) library: Arc<Library>,
     pub(crate) sources: Arc<Sources>,
+    /// Its text, as written or as made from a UML model.
+    source: SourceId,
     warnings: Vec<Diagnostic>,
 }
 
@@ -29,10 +32,42 @@ pub struct Spec {
 /// ```
 #[derive(Debug, Clone)]
 pub struct Loader {
-    name: String,
+    pub(crate) name: String,
+    pub(crate) files: FileHook,
     constants: Vec<(String, String)>,
     horizon: Option<String>,
     patterns: Vec<(String, Vec<u8>)>,
+}
+
+/// The UTRAN profile, with what the language adds to it, for Papyrus.
+#[derive(Debug, Clone, Copy)]
+pub struct UmlProfile;
+
+#[derive(Clone)]
+pub(crate) struct FileHook(pub Arc<ReadFile>);
+
+type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
+
+impl UmlProfile {
+    /// What the models from [`Spec::to_uml`] call it.
+    pub const FILE_NAME: &str = utran_xmi::PROFILE_FILE;
+
+    /// What that file holds.
+    pub fn text() -> String {
+        utran_xmi::write_profile()
+    }
+}
+
+impl Default for FileHook {
+    fn default() -> Self {
+        Self(Arc::new(|_| Err(io::Error::new(io::ErrorKind::NotFound, "no other files are supplied"))))
+    }
+}
+
+impl fmt::Debug for FileHook {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("FileHook")
+    }
 }
 
 impl Spec {
@@ -50,15 +85,33 @@ impl Spec {
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
+
+    /// As `.utran` text: as it was written or, for a UML model, in the usual layout. Like [`Self::to_uml`], it has the
+    /// spec's own values, and not those that its [`Loader`] has set.
+    pub fn to_text(&self) -> &str {
+        self.sources.text(self.source)
+    }
+
+    /// As a model for Papyrus, which expects the [`UmlProfile`] beside it. Comments are not carried over.
+    pub fn to_uml(&self) -> Result<String, Error> {
+        let file = utran_syntax::parse(&self.sources, self.source, &Overrides::default(), &mut Diagnostics::default());
+        utran_xmi::write_model(&file, &self.sources).map_err(|error| Error::new(vec![error], &self.sources))
+    }
 }
 
 impl Loader {
-    /// The largest input that is read.
-    pub const MAX_BYTES: usize = limits::SOURCE_BYTES;
+    /// The largest input that is read. It is that of a UML model; text has a lower limit.
+    pub const MAX_BYTES: usize = utran_xmi::MAX_BYTES;
 
     /// Diagnostics call the input by this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), constants: Vec::new(), horizon: None, patterns: Vec::new() }
+        Self {
+            name: name.into(),
+            files: FileHook::default(),
+            constants: Vec::new(),
+            horizon: None,
+            patterns: Vec::new(),
+        }
     }
 
     /// Replaces the value of a `const`. It is written as in a spec: `3`, `2ms..5ms` or `none`.
@@ -85,10 +138,24 @@ impl Loader {
         self
     }
 
-    /// Reads `.utran` text in UTF-8.
+    /// Supplies the other files that the input refers to, such as the parts of a UML model. Without this there are none.
+    ///
+    /// A path leads from the input's folder, with `/` between its parts. It comes from the input and may start with
+    /// `..`, so a host that does not trust its input should confine it.
+    #[must_use]
+    pub fn files(self, read: impl Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
+        Self { files: FileHook(Arc::new(read)), ..self }
+    }
+
+    /// Reads `.utran` text in UTF-8, or a UML model as its tool has saved it.
     pub fn load(&self, bytes: impl AsRef<[u8]>) -> Result<Spec, Error> {
-        let mut sources = Sources::default();
-        let spec = sources.add(&self.name, text(&self.name, bytes.as_ref())?);
+        let (bytes, mut sources, mut diagnostics) = (bytes.as_ref(), Sources::default(), Diagnostics::default());
+        let spec = if utran_xmi::is_xml(bytes) {
+            utran_xmi::load(&self.name, bytes, &*self.files.0, &mut sources, &mut diagnostics)
+        } else {
+            Some(sources.add(&self.name, text(&self.name, bytes)?))
+        };
+        let Some(spec) = spec else { return Err(Error::new(diagnostics.in_source_order(), &sources.into())) };
         let constants = self
             .constants
             .iter()
@@ -100,7 +167,7 @@ impl Loader {
             let name = Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path);
             Ok((name, sources.add(path, text(path, bytes)?)))
         });
-        let (own, mut diagnostics) = (own.collect::<Result<Vec<_>, Error>>()?, Diagnostics::default());
+        let own = own.collect::<Result<Vec<_>, Error>>()?;
         let (library, sources) = (Library::load(&mut sources, &own, &mut diagnostics), Arc::new(sources));
         match utran_syntax::load(&sources, spec, &overrides, &library.protocols(), &mut diagnostics) {
             Some(graph) => Ok(Spec {
@@ -108,6 +175,7 @@ impl Loader {
                 library: library.into(),
                 warnings: Diagnostic::all(diagnostics.in_source_order(), &sources),
                 sources,
+                source: spec,
             }),
             None => Err(Error::new(diagnostics.in_source_order(), &sources)),
         }
@@ -115,8 +183,8 @@ impl Loader {
 }
 
 fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Error> {
-    if bytes.len() > Loader::MAX_BYTES {
-        let message = format!("`{name}` is larger than {} MiB", Loader::MAX_BYTES >> 20);
+    if bytes.len() > limits::SOURCE_BYTES {
+        let message = format!("`{name}` is larger than {} MiB", limits::SOURCE_BYTES >> 20);
         return Err(Error::plain(Code::Limit, message, "is it a spec? Parameters, `for` and `copies` keep one short"));
     }
     str::from_utf8(bytes).map_err(|error| {

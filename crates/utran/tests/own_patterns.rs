@@ -59,11 +59,26 @@ fn a_pattern_replaces_its_namesake_and_a_protocol_is_in_force_only_if_chosen() {
     let text = "transaction T { deadline 3  begin compute takes 2 commit }";
     let misses =
         |pattern: &str| check(&[("own.pattern", pattern)], text).unwrap().outcome("deadline/T").unwrap().count();
-    let twice =
-        "pattern compute(TIME) { use take_cpu(true), use_cpu(TIME, true), take_cpu(true), use_cpu(TIME, true) }";
+    let twice = "replace pattern compute(TIME) { use take_cpu(true), use_cpu(TIME, true), take_cpu(true), use_cpu(TIME, true) }";
     assert_eq!(misses(twice), 100);
+    let as_its_own_file = check(&[("mine/compute.pattern", twice.trim_start_matches("replace"))], text).unwrap();
+    assert_eq!(as_its_own_file.outcome("deadline/T").unwrap().count(), 100);
     assert_eq!(misses(&format!("\u{feff}{twice}\r\n// as saved on Windows\r\n")), 100);
     assert_eq!(misses(&format!("{twice} pattern concurrency_control() {{ use patient_manager() }}")), 0);
+}
+
+#[test]
+fn a_time_in_a_pattern_means_the_same_whatever_the_spec_counts_in() {
+    let pause =
+        "time PAUSE = 2.5ms  option PAUSES = true  pattern after_write(ITEM) { if PAUSES { use delay(PAUSE) } }";
+    for (work, end) in [("1ms", 0.0035), ("1.001ms", 0.003501)] {
+        let text = format!("data x  transaction T {{ begin write x takes {work} commit }}");
+        let end_with = |pattern: &str| {
+            check(&[("pause.pattern", pattern)], &text).unwrap().margins().actors[0].response.unwrap().max
+        };
+        assert_eq!(end_with(pause), end);
+        assert!(end_with(&pause.replace("true", "false")) < 0.002);
+    }
 }
 
 #[test]
@@ -80,6 +95,13 @@ fn mistakes_point_into_the_file() {
         "pattern after_write(ITEM) {\n  edge entry -> exit  do urgncy[J] = 0\n}",
         "pattern after_write(ITEM) {\n  local {\n    void f() {\n      busy = idle_cpus;\n    }\n  }\n  edge entry -> exit\n}",
         "pattern after_write(ITEM) { use update(busy = -1) }",
+        "pattern give_up(A, B) { edge entry -> exit }",
+        "option SNAPSHOT_READS = true",
+        "pattern validation() { use validate(NO_ITEM) }",
+        "option PRIVATE_WRITES = true  pattern validation() { edge entry -> exit }",
+        "pattern after_write(ITEM) { use grow(J) }  pattern grow(X) { use grow(X + X) }",
+        "pattern after_write(ITEM) { edge entry -> lost  do delist(J)  location lost }",
+        "time PAUSE = 1ms  pattern after_write(ITEM) { use delay(PAUSE) }",
     ];
     let files = mistakes.map(|mistake| format!("{control}{mistake}")).into_iter();
     let files = files.chain(["pattern concurrency_control() { use lock_table(), cc_manager() }".into()]);

@@ -171,10 +171,14 @@ fn story(samples: &[Sample]) -> String {
 }
 
 /// How many runs showed each anomaly, and how many runs there were.
-fn compare_observers(protocol: &'static str, cases: u32) -> ([u32; 6], u32) {
+fn compare_observers(protocol: &'static str, level: &str, cases: u32) -> ([u32; 6], u32) {
     let tally = RefCell::new(([0; 6], 0));
     let compare = |text: String| {
-        let parts = instantiate(&text, RECORDER, Purpose::Measurement);
+        let parts = instantiate(
+            &text.replace("isolation serializable", &format!("isolation {level}")),
+            RECORDER,
+            Purpose::Measurement,
+        );
         let model = Model::resolve(&parts.network).unwrap();
         let goals = ANOMALIES
             .map(|name| parts.properties.values().position(|property| property.id == format!("isolation/{name}")));
@@ -186,7 +190,12 @@ fn compare_observers(protocol: &'static str, cases: u32) -> ([u32; 6], u32) {
             for seed in 0..25 {
                 let trace = simulator.trace(seed, run).unwrap();
                 let found = History::of(&trace.samples, protocol, is_compensated).anomalies();
-                assert_eq!(goals.map(|goal| trace.seen[goal.unwrap()]), found, "{}", story(&trace.samples));
+                assert_eq!(
+                    std::array::from_fn(|n| goals[n].map_or(found[n], |goal| trace.seen[goal])),
+                    found,
+                    "{}",
+                    story(&trace.samples)
+                );
                 let (counts, runs) = &mut *tally.borrow_mut();
                 counts.iter_mut().zip(found).for_each(|(count, found)| *count += u32::from(found));
                 *runs += 1;
@@ -200,14 +209,16 @@ fn compare_observers(protocol: &'static str, cases: u32) -> ([u32; 6], u32) {
 
 #[test]
 fn without_concurrency_control_the_observers_find_what_a_search_does() {
-    let (counts, runs) = compare_observers("none", 150);
-    assert!(counts.iter().all(|count| (runs / 100..runs * 9 / 10).contains(count)), "{counts:?} of {runs}");
+    for (level, cases) in [("serializable", 150), ("read_committed", 60)] {
+        let (counts, runs) = compare_observers("none", level, cases);
+        assert!(counts.iter().all(|count| (runs / 100..runs * 9 / 10).contains(count)), "{counts:?} of {runs}");
+    }
 }
 
 #[test]
 fn under_each_protocol_the_observers_find_what_a_search_does() {
     for protocol in [LOCKING, OTHERS].concat() {
-        let ([.., write_skew], _) = compare_observers(protocol, 12);
+        let ([.., write_skew], _) = compare_observers(protocol, "serializable", 12);
         assert_eq!(write_skew == 0, ["optimistic", "serializable_snapshot"].contains(&protocol), "{protocol}");
     }
 }

@@ -1,7 +1,7 @@
 //! The observers of an isolation level, and the room that they and private writes need.
 
 use utran_automata::Expr;
-use utran_graph::{Data, Event, Isolation, Transaction};
+use utran_graph::{Anomaly, Data, Event, Isolation, Transaction};
 
 use super::Plan;
 use crate::instance::Instance;
@@ -32,6 +32,7 @@ impl Plan<'_> {
         let observes = self.graph.database.isolation != Isolation::None;
         system
             .with("OBSERVES_ISOLATION", observes)
+            .with("OBSERVES_ANTI", self.graph.database.isolation.forbids().contains(&Anomaly::GSingle))
             .with("TRACKS_ACCESSES", observes || self.protocol.private_writes)
             .with("ACCESSES", accesses)
             .with("ACCESSES_BEFORE_JOB", before_each)

@@ -32,8 +32,8 @@ pub struct Unit<'a> {
 impl Unit<'_> {
     /// Whether its deadline must leave time for a rollback.
     fn aborts_early(&self) -> bool {
-        let mut handlers = self.transaction.handlers.iter().filter(|handler| handler.causes.contains(&Cause::Deadline));
-        let is_rolled_back = handlers.any(|handler| matches!(handler.recovery, Recovery::Rollback(_)));
+        let is_rolled_back =
+            self.transaction.handlers.iter().any(|handler| matches!(handler.recovery, Recovery::Rollback(_)));
         self.job.actor.on_deadline == OnDeadline::AbortEarly && self.kind == Kind::Ordinary && is_rolled_back
     }
 }

@@ -62,7 +62,10 @@ impl<'a> Lowering<'a> {
 
     /// Which of the words it is.
     fn choice(&mut self, expr: &'a Expr, key: &str, words: &[&str]) -> Option<usize> {
-        let choices = || format!("`{key}` is {}", one_of(words.iter().copied()));
+        let choices = || {
+            format!("`{key}` is {}", one_of(words.iter().copied()))
+                + if key == "concurrency" { ", or a file of yours with a `concurrency_control`" } else { "" }
+        };
         let position = |wanted: &str| words.iter().position(|word| *word == wanted);
         let value = match &expr.value {
             ExprKind::Name(name) if !self.is_defined(name) => {

@@ -182,8 +182,10 @@ impl<'a> Lowering<'a> {
             ast::Recovery::Compensate { call, deferred } => {
                 let (routine, arguments) = self.callee(call, RoutineKind::Compensation)?;
                 let compensation = self.with_arguments(routine, arguments, |this, settings| {
-                    let hint = "it runs when a transaction is aborted, with that one's priority and recovery time";
-                    this.allow(settings, &["read_locks"], "a compensation", hint);
+                    let hint =
+                        "it runs on its transaction's recovery time and, unless it is `deferred`, at its priority";
+                    let allowed: &[_] = if *deferred { &["read_locks", "priority"] } else { &["read_locks"] };
+                    this.allow(settings, allowed, "this compensation", hint);
                     this.transaction(routine, settings, Inherited { priority, recover_within: None })
                 })?;
                 Recovery::Compensate { compensation: compensation.into(), deferred: *deferred }

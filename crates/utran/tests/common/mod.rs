@@ -5,7 +5,11 @@ pub mod random;
 use std::path::Path;
 
 pub fn fixture(name: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)).unwrap()
+    String::from_utf8(fixture_bytes(name)).unwrap()
+}
+
+pub fn fixture_bytes(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)).unwrap()
 }
 
 /// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.

@@ -1,0 +1,273 @@
+//! The UTRAN stereotypes that a model applies, with their tags.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use utran_source::{Code, nearest, one_of};
+
+use crate::document::{Element, ElementId};
+use crate::model::Model;
+use crate::problem::{Checked, Problem, Problems};
+use crate::profile::{Stereotype, Type, is_spelling};
+
+pub struct Application {
+    pub stereotype: Stereotype,
+    /// The element that it is applied to.
+    pub base: ElementId,
+    /// Its tool leaves out a tag that has its default value.
+    pub omits_defaults: bool,
+    /// An integer is in its plain form, and a literal as the profile spells it.
+    tags: Vec<(&'static str, String)>,
+}
+
+#[derive(Default)]
+pub struct Applications {
+    /// In the order of their elements.
+    by_base: BTreeMap<ElementId, Vec<Application>>,
+    /// How often each stereotype of another profile is applied.
+    pub ignored: BTreeMap<String, usize>,
+    is_utran: bool,
+}
+
+impl Applications {
+    pub fn find(model: &Model, problems: &mut Problems) -> Self {
+        let applied = || model.elements.iter().enumerate().filter(|(_, element)| model.is_application(element));
+        let profiles: HashSet<_> =
+            applied().filter(|(_, element)| gives_utran_away(element)).map(|(_, element)| &element.profile).collect();
+        let (mut found, mut others) = (Self::default(), Vec::new());
+        for (id, element) in applied() {
+            match Stereotype::named(&element.tag).filter(|_| profiles.contains(&element.profile)) {
+                Some(stereotype) => {
+                    found.is_utran = true;
+                    let added = found.add(model, id, stereotype, problems);
+                    problems.keep(added);
+                }
+                None => others.push((id, profiles.contains(&element.profile))),
+            }
+        }
+        for (id, is_in_utran) in others {
+            if !is_in_utran || !found.add_free_tag(model, id, problems) {
+                *found.ignored.entry(model.elements[id].tag.to_string()).or_default() += 1;
+            }
+        }
+        found
+    }
+
+    fn add(&mut self, model: &Model, id: ElementId, stereotype: Stereotype, problems: &mut Problems) -> Checked<()> {
+        let (element, base) = (&model.elements[id], base(model, id)?);
+        let siblings = self.by_base.entry(base).or_default();
+        let root = |stereotype: Stereotype| stereotype.lineage().last();
+        if let Some(other) = siblings.iter().find(|other| root(other.stereotype) == root(stereotype)) {
+            let message = format!("this is both «{}» and «{}»", other.stereotype.name(), stereotype.name());
+            return Err(Problem::error(Code::Duplicate, base, message, "keep one"));
+        }
+        let mut application =
+            Application { stereotype, base, omits_defaults: model.omits_defaults(id), tags: Vec::new() };
+        let children = model
+            .children(id)
+            .map(|child| &model.elements[child])
+            .map(|child| (child.tag.as_str(), child.text.as_str()));
+        let is_tag = |name: &str| !name.starts_with("base_") && !matches!(name, "xmi:id" | "__EAStereoName");
+        for (name, value) in element.attributes().chain(children).filter(|(name, _)| is_tag(name)) {
+            application.set(name, value, problems);
+        }
+        siblings.push(application);
+        Ok(())
+    }
+
+    /// Without the profile, Enterprise Architect writes each tag as if it were a stereotype with that one tag.
+    fn add_free_tag(&mut self, model: &Model, id: ElementId, problems: &mut Problems) -> bool {
+        let (element, Ok(base)) = (&model.elements[id], base(model, id)) else { return false };
+        let (name, on_base) = (element.tag.as_str(), self.by_base.get_mut(&base));
+        let (Some(value), Some(on_base)) = (element.get(name), on_base) else {
+            if let Some(near) =
+                nearest(name, Stereotype::ALL.iter().map(|known| known.name())).filter(|_| element.get(name).is_none())
+            {
+                problems.push(Problem::error(
+                    Code::UnknownName,
+                    base,
+                    format!("unknown stereotype «{name}»"),
+                    format!("did you mean «{near}»?"),
+                ));
+            }
+            return false;
+        };
+        let fitting =
+            on_base.iter().position(|application| application.stereotype.tags().any(|(tag, _)| is_spelling(name, tag)));
+        on_base.get_mut(fitting.unwrap_or(0)).map(|application| application.set(name, value, problems)).is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.is_utran
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Application> {
+        self.by_base.values().flatten()
+    }
+
+    /// Those of this stereotype, or of one that specialises it.
+    pub fn of(&self, stereotype: Stereotype) -> impl Iterator<Item = &Application> {
+        self.all().filter(move |application| application.stereotype.is(stereotype))
+    }
+
+    pub fn on(&self, element: ElementId, stereotype: Stereotype) -> Option<&Application> {
+        self.by_base.get(&element)?.iter().find(|application| application.stereotype.is(stereotype))
+    }
+
+    /// The comments of this stereotype, by what they annotate.
+    pub fn specifications(
+        &self,
+        model: &Model,
+        stereotype: Stereotype,
+        problems: &mut Problems,
+    ) -> HashMap<ElementId, &Application> {
+        let mut by_subject = HashMap::default();
+        for specification in self.of(stereotype) {
+            let comment = specification.base;
+            let subjects = if model.elements[comment].kind == "Comment" {
+                model.references(comment, "annotatedElement")
+            } else {
+                Ok(vec![comment])
+            };
+            let subjects = subjects.and_then(|subjects| match subjects[..] {
+                [] => Err(Problem::error(
+                    Code::Reference,
+                    comment,
+                    format!("this «{}» is attached to nothing", stereotype.name()),
+                    "link the comment to what it is about",
+                )),
+                _ => Ok(subjects),
+            });
+            for subject in problems.keep(subjects).unwrap_or_default() {
+                if by_subject.insert(subject, specification).is_some_and(|other| other.base != comment) {
+                    problems.push(Problem::error(
+                        Code::Duplicate,
+                        subject,
+                        format!("this has two comments with «{}»", stereotype.name()),
+                        "put their tags into one",
+                    ));
+                }
+            }
+        }
+        by_subject
+    }
+}
+
+/// Other profiles have a «Transaction» or an «Operation» too.
+fn gives_utran_away(application: &Element) -> bool {
+    let is_telling = |stereotype: Stereotype| {
+        !stereotype.is_added()
+            && !matches!(stereotype, Stereotype::Transaction | Stereotype::Compensation | Stereotype::Operation)
+    };
+    let is_so_called =
+        application.profile.as_ref().is_some_and(|profile| profile.to_ascii_lowercase().contains("utran"));
+    is_so_called || Stereotype::named(&application.tag).is_some_and(is_telling)
+}
+
+fn base(model: &Model, application: ElementId) -> Checked<ElementId> {
+    for feature in model.bases(&model.elements[application]) {
+        if let Some(base) = model.references(application, feature)?.first() {
+            return Ok(*base);
+        }
+    }
+    Err(Problem::error(
+        Code::Reference,
+        application,
+        "this stereotype is applied to nothing",
+        "apply it anew in the modelling tool",
+    ))
+}
+
+impl Application {
+    fn set(&mut self, name: &str, value: &str, problems: &mut Problems) {
+        let (value, stereotype) = (value.trim(), self.stereotype.name());
+        match self.stereotype.tags().find(|(tag, _)| is_spelling(name, tag)) {
+            _ if value.is_empty() => {}
+            Some((tag, ty)) => {
+                let values = self.parse(tag, ty, value);
+                self.tags.extend(problems.keep(values).into_iter().flatten().map(|value| (tag, value)));
+            }
+            None => {
+                let unknown = |hint| {
+                    Problem::error(Code::UnknownName, self.base, format!("«{stereotype}» has no tag `{name}`"), hint)
+                };
+                // To go on without a misspelt deadline would be to say that all is well.
+                match nearest(name, self.stereotype.tags().map(|(tag, _)| tag)) {
+                    Some(near) if name.len() > 3 => problems.push(unknown(format!("did you mean `{near}`?"))),
+                    _ => problems.warn(unknown("it has no effect on the design".into())),
+                }
+            }
+        }
+    }
+
+    fn parse(&self, tag: &str, ty: Type, value: &str) -> Checked<Vec<String>> {
+        let bad =
+            |hint: String| Problem::error(Code::BadValue, self.base, format!("`{tag}` cannot be `{value}`"), hint);
+        let integer = |text: &str| {
+            text.parse::<i32>().map(|number| number.to_string()).map_err(|_| bad("it takes whole numbers".into()))
+        };
+        match ty {
+            Type::Integers => value
+                .split(|char: char| char.is_whitespace() || ",;[]{}".contains(char))
+                .filter(|part| !part.is_empty())
+                .map(integer)
+                .collect(),
+            Type::Texts => Ok(vec![value.replace(char::is_control, " ")]),
+            _ if self.has(tag) => {
+                Err(Problem::error(Code::Duplicate, self.base, format!("`{tag}` is given twice"), "keep one"))
+            }
+            Type::Integer => Ok(vec![integer(value)?]),
+            Type::Text => Ok(vec![value.replace(char::is_control, " ")]),
+            Type::Choice(enumeration) => {
+                // A literal may be qualified, and `2PL-HP` is no identifier.
+                let written = value.rsplit("::").next().unwrap_or(value).to_ascii_lowercase().replace("two", "2");
+                let literal = enumeration.literals.iter().find(|literal| is_spelling(&written, literal));
+                literal
+                    .map(|literal| vec![(*literal).into()])
+                    .ok_or_else(|| bad(format!("it is {}", one_of(enumeration.literals.iter().copied()))))
+            }
+        }
+    }
+
+    pub fn has(&self, tag: &str) -> bool {
+        self.text(tag).is_some()
+    }
+
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.tags.iter().map(|(tag, _)| *tag)
+    }
+
+    pub fn texts(&self, tag: &str) -> impl Iterator<Item = &str> {
+        self.tags.iter().filter(move |(name, _)| *name == tag).map(|(_, value)| value.as_str())
+    }
+
+    pub fn text(&self, tag: &str) -> Option<&str> {
+        self.tags.iter().find(|(name, _)| *name == tag).map(|(_, value)| value.as_str())
+    }
+
+    pub fn integers(&self, tag: &str) -> impl Iterator<Item = i64> {
+        self.texts(tag).filter_map(|text| text.parse().ok())
+    }
+
+    pub fn integer(&self, tag: &str) -> Option<i64> {
+        self.integers(tag).next()
+    }
+
+    /// One that must be there, such as a `did`.
+    pub fn id(&self, tag: &str) -> Checked<i64> {
+        self.integer(tag).or(self.omits_defaults.then_some(0)).ok_or_else(|| self.lacks(tag))
+    }
+
+    pub fn required(&self, tag: &str) -> Checked<&str> {
+        self.text(tag).ok_or_else(|| self.lacks(tag))
+    }
+
+    fn lacks(&self, tag: &str) -> Problem {
+        Problem::error(
+            Code::BadValue,
+            self.base,
+            format!("this «{}» has no `{tag}`", self.stereotype.name()),
+            "give the tag a value",
+        )
+    }
+}

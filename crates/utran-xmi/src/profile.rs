@@ -1,0 +1,161 @@
+//! The UTRAN profile of Cai, Gallina, Nyström and Seceleanu (SoSyM 2020), and what our language adds to it.
+//!
+//! An added tag that is called after a keyword holds what follows that keyword in a spec.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Integer,
+    Integers,
+    /// A MARTE value, or a piece of a spec.
+    Text,
+    Texts,
+    Choice(&'static Enumeration),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Enumeration {
+    pub name: &'static str,
+    /// The first is the default.
+    pub literals: &'static [&'static str],
+}
+
+pub const ENUMERATIONS: [&Enumeration; 5] =
+    [&ISOLATION_LEVEL, &CC_ALGORITHM, &AR_MECHANISM, &ATOMICITY_VARIANT, &SCHED_POLICY];
+const ISOLATION_LEVEL: Enumeration = Enumeration {
+    name: "IsolationLevel",
+    literals: &["ReadUncommitted", "ReadCommitted", "RepeatableRead", "Serializable", "Customized"],
+};
+const CC_ALGORITHM: Enumeration = Enumeration { name: "CCAlgorithm", literals: &["R2PL", "ShortReadlock", "2PL-HP"] };
+const AR_MECHANISM: Enumeration =
+    Enumeration { name: "ARMechanism", literals: &["Rollback", "ImmediateCompensate", "DeferredCompensate"] };
+const ATOMICITY_VARIANT: Enumeration =
+    Enumeration { name: "AtomicityVariant", literals: &["FailureAtomicity", "RelaxedAtomicity"] };
+const SCHED_POLICY: Enumeration = Enumeration { name: "SchedPolicy", literals: &["FIFO", "RoundRobin", "Priority"] };
+
+/// The settings of the database that UTRAN can state: a tag's literal, and the setting's keyword and word.
+pub const SETTINGS: [(&str, &str, &str, &str); 11] = [
+    ("Sched", "FIFO", "scheduling", "fifo"),
+    ("Sched", "RoundRobin", "scheduling", "round_robin"),
+    ("Sched", "Priority", "scheduling", "fixed_priority"),
+    ("cc", "R2PL", "concurrency", "two_phase_locking"),
+    ("cc", "2PL-HP", "concurrency", "two_phase_locking_hp"),
+    ("cc", "ShortReadlock", "read_locks", "short"),
+    ("isolationLevel", "ReadUncommitted", "isolation", "read_uncommitted"),
+    ("isolationLevel", "ReadCommitted", "isolation", "read_committed"),
+    ("isolationLevel", "RepeatableRead", "isolation", "repeatable_read"),
+    ("isolationLevel", "Serializable", "isolation", "serializable"),
+    ("isolationLevel", "Customized", "isolation", "none"),
+];
+
+pub type Tag = (&'static str, Type);
+
+pub struct Definition {
+    pub parent: Option<Stereotype>,
+    /// The metaclasses, besides those of its parent.
+    pub extends: &'static [&'static str],
+    pub tags: &'static [Tag],
+    pub added_tags: &'static [Tag],
+}
+
+macro_rules! stereotypes {
+    ($($name:ident $(: $parent:ident)? $(on $($metaclass:ident)|+)? { $($tag:tt: $ty:expr),* } + { $($added:tt: $added_ty:expr),* })+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Stereotype {
+            $($name),+
+        }
+
+        impl Stereotype {
+            pub const ALL: &[Self] = &[$(Self::$name),+];
+
+            pub fn name(self) -> &'static str {
+                [$(stringify!($name)),+][self as usize]
+            }
+
+            pub fn definition(self) -> Definition {
+                use Type::{Choice, Integer, Integers, Text, Texts};
+                match self {
+                    $(Self::$name => Definition {
+                        parent: None$(.or(Some(Self::$parent)))?,
+                        extends: &[$($(stringify!($metaclass)),+)?],
+                        tags: &[$((stringify!($tag), $ty)),*],
+                        added_tags: &[$((stringify!($added), $added_ty)),*],
+                    }),+
+                }
+            }
+        }
+    };
+}
+
+stereotypes! {
+    Transaction on Activity { tid: Integer } + { parameters: Texts, read_locks: Text }
+    Compensation: Transaction {} + {}
+    IsolationPhenomenon on Activity { pid: Integer } + { joined_by: Text }
+    Operation on Action { tid: Integer } + { actor: Text }
+    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text }
+    ReadOP: DBOperation { absValidity: Text } + {}
+    WriteOP: DBOperation {} + {}
+    TMOperation: Operation { execTime: Text } + {}
+    BeginOP: TMOperation {} + {}
+    CommitOP: TMOperation {} + {}
+    AbortOP: TMOperation {} + {}
+    DelayedNext on ActivityEdge { min_delay: Text, max_delay: Text } + { delay: Text }
+    TemporalCorrectnessSpecification on Comment {
+        relDeadline: Text, period: Text, relValidity: Text, priority: Integer, pattern: Text, relValGroup: Integers
+    } + {
+        offset: Text, interarrival: Text, queue: Text, copies: Text, on_deadline: Text, recover_within: Text,
+        urgency: Text, consistent: Texts
+    }
+    AtomicitySpecification on Comment {
+        atomVariant: Choice(&ATOMICITY_VARIANT), arMech: Choice(&AR_MECHANISM), recoverTime: Text, compID: Integer
+    } + { arguments: Texts, on_abort: Texts }
+    IsolationSpecification on Comment {
+        isolationLevel: Choice(&ISOLATION_LEVEL), disallowedPhenomena: Integers, cc: Choice(&CC_ALGORITHM)
+    } + { concurrency: Text, read_locks: Text, isolation: Text }
+    RTDBMSScope on NamedElement { transactions: Integers, Sched: Choice(&SCHED_POLICY) } + {
+        const: Texts, cpus: Text, scheduling: Text, preemption: Text, on_deadlock: Text, undo: Text, consistent: Texts,
+        horizon: Text, confidence: Text, require: Texts
+    }
+    TransactionSequence on StructuredActivityNode | Package { transactions: Integers } + {}
+
+    ClientOperation: Operation {} + { execTime: Text }
+    PickOP: Operation {} + { variable: Text, rows: Text }
+    Run on Action {} + { arguments: Texts }
+    Branch on ActivityEdge {} + { weight: Text }
+    Loop on StructuredActivityNode {} + { variable: Text, values: Text }
+    DataItem on Class {} + { did: Integer, rows: Text, absValidity: Text }
+}
+
+impl Stereotype {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|stereotype| is_spelling(name, stereotype.name()))
+    }
+
+    /// Itself, and then what it specialises.
+    pub fn lineage(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |stereotype| stereotype.definition().parent)
+    }
+
+    pub fn is(self, general: Self) -> bool {
+        self.lineage().any(|stereotype| stereotype == general)
+    }
+
+    pub fn is_abstract(self) -> bool {
+        matches!(self, Self::Operation | Self::DBOperation | Self::TMOperation)
+    }
+
+    pub fn is_added(self) -> bool {
+        self > Self::TransactionSequence
+    }
+
+    /// Inherited ones too.
+    pub fn tags(self) -> impl Iterator<Item = Tag> {
+        self.lineage()
+            .flat_map(|stereotype| [stereotype.definition().tags, stereotype.definition().added_tags].concat())
+    }
+}
+
+/// Tools and papers differ in case, and in what they make of blanks and dashes.
+pub fn is_spelling(written: &str, name: &str) -> bool {
+    let letters = |text| str::chars(text).filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+    letters(written).eq(letters(name))
+}

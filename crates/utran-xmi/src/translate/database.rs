@@ -1,0 +1,133 @@
+//! What holds for the whole design: its scope, its isolation and its data.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use utran_source::Code;
+
+use super::text::Line;
+use super::{Translation, nonzero, verbatim};
+use crate::applications::Application;
+use crate::problem::{Checked, Problem};
+use crate::profile::{SETTINGS, Stereotype, Type};
+
+impl Translation<'_> {
+    /// The paragraphs of `system`, `const`, `database`, `consistent` and `check`.
+    pub(super) fn settings(&mut self) -> Checked<[Vec<Line>; 5]> {
+        let mut scopes = self.applications.of(Stereotype::RTDBMSScope);
+        let (scope, second) = (scopes.next(), scopes.next());
+        if let Some(second) = second {
+            return Err(Problem::error(
+                Code::Duplicate,
+                second.base,
+                "this is a second «RTDBMSScope»",
+                "a file describes one database: export each on its own",
+            ));
+        }
+        scope.into_iter().try_for_each(|scope| self.check_scope(scope))?;
+        let mut isolation = self
+            .applications
+            .of(Stereotype::IsolationSpecification)
+            .map(|comment| (comment, settings(comment, &["concurrency", "read_locks", "isolation"])));
+        let mut database = scope
+            .map(|scope| settings(scope, &["cpus", "scheduling", "preemption", "on_deadlock", "undo"]))
+            .unwrap_or_default();
+        if let Some((_, first)) = isolation.next() {
+            if let Some((other, _)) = isolation
+                .find(|(_, lines)| !lines.iter().map(|line| &line.text).eq(first.iter().map(|line| &line.text)))
+            {
+                return Err(Problem::error(
+                    Code::Unsupported,
+                    other.base,
+                    "this «IsolationSpecification» differs from an earlier one",
+                    "a database has one level and one concurrency control",
+                ));
+            }
+            database.extend(first);
+        }
+        let named = scope
+            .map(|scope| scope.base)
+            .or_else(|| self.model.elements.iter().position(|element| element.get("name").is_some()));
+        let heading = named.map(|named| Line::new(named, format!("system {}", self.name(named))));
+        let of_scope = |keywords| scope.map(|scope| verbatim(scope, keywords)).unwrap_or_default();
+        let block = |keyword, body: Vec<Line>| {
+            Vec::from_iter(body.first().map(|first| first.element).map(|element| Line::block(element, keyword, body)))
+        };
+        Ok([
+            Vec::from_iter(heading),
+            of_scope(&["const"]),
+            block("database", database),
+            of_scope(&["consistent"]),
+            block("check", of_scope(&["horizon", "confidence", "require"])),
+        ])
+    }
+
+    fn check_scope(&mut self, scope: &Application) -> Checked<()> {
+        if scope.omits_defaults && !scope.has("Sched") && !scope.has("scheduling") {
+            self.problems.warn(Problem::error(
+                Code::BadValue,
+                scope.base,
+                "`Sched` is not set, so it is FIFO and priorities have no effect",
+                "set it to Priority, or the tag `scheduling` to `fifo` if that is meant",
+            ));
+        }
+        let listed = scope.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, scope.base)?.base));
+        let listed = listed.collect::<Checked<HashSet<_>>>()?;
+        let unlisted = self.applications.all().filter(|other| {
+            other.stereotype == Stereotype::Transaction && !listed.is_empty() && !listed.contains(&other.base)
+        });
+        for transaction in unlisted {
+            self.problems.warn(Problem::error(
+                Code::Unused,
+                transaction.base,
+                "this is not among the `transactions` of the «RTDBMSScope»",
+                "it is checked with the others; to leave it out, take its stereotype off",
+            ));
+        }
+        Ok(())
+    }
+
+    /// By `did`.
+    pub(super) fn declared_data(&mut self) -> BTreeMap<i64, Line> {
+        let declarations = self.applications.of(Stereotype::DataItem).filter_map(|item| {
+            let declaration = self.data_item(item);
+            self.problems.keep(declaration)
+        });
+        declarations.collect()
+    }
+
+    fn data_item(&mut self, item: &Application) -> Checked<(i64, Line)> {
+        let (did, name) = (item.id("did")?, self.name(item.base));
+        if let Some((other, _)) = self.data.insert(did, (name.clone(), item.base)) {
+            return Err(Problem::error(
+                Code::Duplicate,
+                item.base,
+                format!("`{other}` has the `did` {did} too"),
+                "give each item its own",
+            ));
+        }
+        let rows = item.text("rows").map(|rows| format!("[{rows}]")).unwrap_or_default();
+        let validity =
+            nonzero(item, "absValidity")?.map(|limit| format!(" {{ valid_for {limit} }}")).unwrap_or_default();
+        Ok((did, Line::new(item.base, format!("data {name}{rows}{validity}"))))
+    }
+}
+
+/// What its enumerations say, unless a tag of one of the `keywords` says it instead.
+fn settings(application: &Application, keywords: &[&str]) -> Vec<Line> {
+    let literals = application.stereotype.tags().filter_map(|(tag, ty)| match ty {
+        Type::Choice(enumeration) => {
+            Some((tag, application.text(tag).or(application.omits_defaults.then_some(enumeration.literals[0]))?))
+        }
+        _ => None,
+    });
+    let stated =
+        literals.filter_map(|chosen| SETTINGS.into_iter().find(|(tag, literal, ..)| (*tag, *literal) == chosen));
+    let stated = stated.filter(|(.., keyword, word)| {
+        !application.has(keyword) && !matches!(*word, "fixed_priority" | "two_phase_locking" | "none")
+    });
+    stated
+        .map(|(.., keyword, word)| Line::new(application.base, format!("{keyword} {word}")))
+        .chain(verbatim(application, keywords))
+        .collect()
+}

@@ -1,0 +1,58 @@
+//! A «TransactionSequence»: a structured node of call actions, or anything else with a list of `tid`s.
+
+use utran_source::Code;
+
+use super::text::Line;
+use super::{Translation, called};
+use crate::applications::Application;
+use crate::document::ElementId;
+use crate::problem::{Checked, Problem};
+use crate::profile::Stereotype;
+
+impl<'a> Translation<'a> {
+    pub(super) fn sequence(&mut self, sequence: &'a Application) -> Checked<Line> {
+        let listed =
+            sequence.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, sequence.base)?.base));
+        let (listed, mut members) = (listed.collect::<Checked<Vec<_>>>()?, Vec::new());
+        let mut items = self.steps(sequence.base, 0, &mut |this, call| {
+            members.push(this.callee(call, listed.get(members.len()).copied())?);
+            let arguments =
+                this.applications.on(call, Stereotype::Run).into_iter().flat_map(|run| run.texts("arguments"));
+            Ok(Line::new(call, format!("run {}", called(this.name(members[members.len() - 1]), arguments))))
+        })?;
+        if members.is_empty() {
+            items.extend(listed.iter().map(|member| Line::new(sequence.base, format!("run {}", self.name(*member)))));
+            members = listed;
+        } else if !listed.is_empty() && listed != members {
+            return Err(Problem::error(
+                Code::BadValue,
+                sequence.base,
+                "`transactions` does not list what this sequence calls, in that order",
+                "correct the list, or leave it empty",
+            ));
+        }
+        members.iter().for_each(|member| self.run_by.entry(*member).or_default().push(sequence.base));
+        let attributes = self.timing_of_sequence(sequence.base, &members)?;
+        Ok(Line::block(sequence.base, format!("sequence {}", self.name(sequence.base)), [attributes, items].concat()))
+    }
+
+    /// An action that names no behaviour stands for the member that is `listed` in its place.
+    fn callee(&self, call: ElementId, listed: Option<ElementId>) -> Checked<ElementId> {
+        let is_step = self.is(call, Stereotype::Operation);
+        let callee = self
+            .model
+            .references(call, "behavior")?
+            .first()
+            .copied()
+            .or(Some(call).filter(|call| self.is(*call, Stereotype::Transaction)))
+            .or(listed);
+        callee.filter(|callee| !is_step && self.is(*callee, Stereotype::Transaction)).ok_or_else(|| {
+            Problem::error(
+                Code::Reference,
+                call,
+                "this step of a sequence calls no «Transaction»",
+                "make it a call behaviour action, with a transaction as its behaviour",
+            )
+        })
+    }
+}

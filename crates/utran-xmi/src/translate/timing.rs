@@ -1,0 +1,228 @@
+//! What a «TemporalCorrectnessSpecification» says, and rules 4, 5, 8 and 9 of the profile.
+
+use utran_source::Code;
+
+use super::text::Line;
+use super::{Translation, duration, marte, nonzero, verbatim};
+use crate::applications::Application;
+use crate::document::ElementId;
+use crate::marte::{Arrivals, Duration};
+use crate::problem::{Checked, Problem};
+
+const ADDED_TAGS: &[&str] =
+    &["offset", "interarrival", "queue", "copies", "on_deadline", "recover_within", "urgency", "consistent"];
+
+impl<'a> Translation<'a> {
+    pub(super) fn timing_of_transaction(&mut self, activity: ElementId) -> Checked<Vec<Line>> {
+        let Some(&timing) = self.timing.get(&activity) else { return Ok(Vec::new()) };
+        let Some(sequences) = self.run_by.get(&activity) else {
+            return self.timing_of_actor(timing, arrivals(timing)?);
+        };
+        let mut imposed = sequences.iter().filter_map(|sequence| self.timing.get(sequence)?.integer("priority"));
+        let (own, imposed) = (timing.integer("priority"), imposed.next());
+        // Some tools write the default, 0, where nothing was set.
+        if own.zip(imposed).is_some_and(|(own, imposed)| own != imposed && own != 0) {
+            self.problems.warn(Problem::rule(
+                8,
+                timing.base,
+                "this member's priority is not that of its sequence",
+                "the sequence's holds; the tag `urgency` would override it",
+            ));
+        }
+        let priority = priority(timing).filter(|_| imposed.is_none());
+        Ok([deadline(timing)?, Vec::from_iter(priority), self.the_rest(timing)?].concat())
+    }
+
+    pub(super) fn timing_of_sequence(&mut self, sequence: ElementId, members: &[ElementId]) -> Checked<Vec<Line>> {
+        let own = self.timing.get(&sequence).copied();
+        let mut released = own.map(arrivals).transpose()?.flatten();
+        let mut deadlines = 0.0;
+        for (position, member) in members.iter().enumerate() {
+            let Some(&timing) = self.timing.get(member) else { continue };
+            deadlines += duration(timing, "relDeadline")?.and_then(|deadline| deadline.seconds).unwrap_or(0.0);
+            match (arrivals(timing)?, &released) {
+                (Some(repeated), None) if position == 0 => released = Some(repeated),
+                (Some((_, repeated)), Some((_, shared))) if repeats(&repeated, shared) => {}
+                (Some(_), _) if *member == members[0] && position == 0 => {
+                    return Err(Problem::rule(
+                        8,
+                        timing.base,
+                        "the first member of a sequence has another pattern or period than the sequence",
+                        "make them the same, or leave the member's out",
+                    ));
+                }
+                (Some(_), _) => self.problems.warn(Problem::rule(
+                    8,
+                    timing.base,
+                    "a later member of a sequence has a pattern or period of its own",
+                    "it starts when the one before it ends, whatever that says",
+                )),
+                (None, _) => {}
+            }
+        }
+        let Some(own) = own else { return released.map_or(Ok(Vec::new()), |released| self.releases(released)) };
+        if duration(own, "relDeadline")?
+            .and_then(|deadline| deadline.seconds)
+            .is_some_and(|deadline| exceeds(deadlines, deadline))
+        {
+            self.problems.warn(Problem::rule(
+                8,
+                own.base,
+                "the deadlines of the members add up to more than that of the sequence",
+                "each is checked as it stands",
+            ));
+        }
+        self.timing_of_actor(own, released)
+    }
+
+    pub(super) fn timing_of_compensation(&mut self, activity: ElementId, is_immediate: bool) -> Checked<Vec<Line>> {
+        let Some(&timing) = self.timing.get(&activity) else { return Ok(Vec::new()) };
+        // The paper's rule 6 would forbid what its rule 5 allows.
+        match timing
+            .given()
+            .find(|tag| *tag != "consistent" && (is_immediate || !matches!(*tag, "priority" | "urgency")))
+        {
+            Some(tag) if is_immediate => Err(Problem::rule(
+                4,
+                timing.base,
+                format!("an immediate compensation has a `{tag}`"),
+                "remove it: that runs in its transaction's place, and `recoverTime` limits it",
+            )),
+            Some(tag) => Err(Problem::rule(
+                5,
+                timing.base,
+                format!("a deferred compensation has a `{tag}`"),
+                "it can have only a priority; `recoverTime` limits its time",
+            )),
+            None => Ok([Vec::from_iter(priority(timing)), verbatim(timing, ADDED_TAGS)].concat()),
+        }
+    }
+
+    fn timing_of_actor(&mut self, timing: &Application, released: Option<(ElementId, Arrivals)>) -> Checked<Vec<Line>> {
+        let gap = released.as_ref().and_then(|(_, arrivals)| match arrivals {
+            Arrivals::Periodic { period: gap, .. } | Arrivals::Sporadic { least: gap, .. } => gap.as_ref()?.seconds,
+            Arrivals::Aperiodic(_) => None,
+        });
+        if duration(timing, "relDeadline")?
+            .and_then(|deadline| deadline.seconds)
+            .zip(gap)
+            .is_some_and(|(deadline, gap)| exceeds(deadline, gap))
+        {
+            self.problems.warn(Problem::rule(
+                9,
+                timing.base,
+                "the deadline is longer than the period",
+                "it is checked as it stands: a job waits for the one before it",
+            ));
+        }
+        let releases = released.map_or(Ok(Vec::new()), |released| self.releases(released))?;
+        let priority = priority(timing).filter(|_| timing.integer("priority") != Some(0));
+        Ok([releases, deadline(timing)?, Vec::from_iter(priority), self.the_rest(timing)?].concat())
+    }
+
+    fn releases(&mut self, (comment, arrivals): (ElementId, Arrivals)) -> Checked<Vec<Line>> {
+        let attributes = match arrivals {
+            Arrivals::Periodic { period: period @ Some(_), phase, jitter } => {
+                vec![("offset", phase), ("period", period), ("jitter", jitter)]
+            }
+            Arrivals::Sporadic { least: Some(least), greatest: Some(greatest) } => {
+                vec![("interarrival", Some(Duration::range(least, greatest)))]
+            }
+            Arrivals::Sporadic { least: Some(least), greatest: None } => {
+                let gap = format!("{least} + exponential({least})");
+                let message =
+                    format!("a least gap does not say how often releases come, so the gaps are taken to be `{gap}`");
+                self.problems.warn(Problem::error(
+                    Code::BadValue,
+                    comment,
+                    message,
+                    "add `maxInterarrival`, or use the tag `interarrival`",
+                ));
+                vec![("interarrival", Some(Duration::formula(gap)))]
+            }
+            Arrivals::Aperiodic(gap) => vec![("interarrival", Some(gap))],
+            _ => {
+                return Err(Problem::error(
+                    Code::BadValue,
+                    comment,
+                    "this pattern does not say how far apart the releases are",
+                    "give it a `period`",
+                ));
+            }
+        };
+        Ok(attributes
+            .into_iter()
+            .filter_map(|(keyword, value)| Some(Line::new(comment, format!("{keyword} {}", value?))))
+            .collect())
+    }
+
+    fn the_rest(&mut self, timing: &Application) -> Checked<Vec<Line>> {
+        let items: Vec<_> = timing.integers("relValGroup").map(|did| self.data_name(did, timing.base)).collect();
+        let group = match (duration(timing, "relValidity")?, &items[..]) {
+            (Some(within), [_, _, ..]) => {
+                Some(Line::new(timing.base, format!("consistent {} within {within}", items.join(", "))))
+            }
+            (within, []) if within.as_ref().is_none_or(Duration::is_zero) => None,
+            _ => {
+                return Err(Problem::error(
+                    Code::BadValue,
+                    timing.base,
+                    "`relValidity` and a `relValGroup` of two or more items go together",
+                    "give both, or neither",
+                ));
+            }
+        };
+        Ok(group.into_iter().chain(verbatim(timing, ADDED_TAGS)).collect())
+    }
+}
+
+/// The tags `pattern` and `period` as one, with their comment.
+fn arrivals(timing: &Application) -> Checked<Option<(ElementId, Arrivals)>> {
+    let pattern = marte(timing, "pattern", Arrivals::parse, "write it like `periodic(period=(value=20,unit=ms))`")?;
+    let Some(period) = nonzero(timing, "period")? else { return Ok(pattern.map(|pattern| (timing.base, pattern))) };
+    let mut arrivals = pattern.unwrap_or(Arrivals::Periodic { period: None, phase: None, jitter: None });
+    if let Arrivals::Periodic { period: gap, .. } | Arrivals::Sporadic { least: gap, .. } = &mut arrivals
+        && *gap.get_or_insert_with(|| period.clone()) != period
+    {
+        return Err(Problem::error(
+            Code::BadValue,
+            timing.base,
+            format!("`period` is {period}, and `pattern` says otherwise"),
+            "make them the same, or leave one out",
+        ));
+    }
+    Ok(Some((timing.base, arrivals)))
+}
+
+/// Whether a member says nothing that its sequence does not.
+fn repeats(member: &Arrivals, sequence: &Arrivals) -> bool {
+    let agrees = |part: &Option<Duration>, whole: &Option<Duration>| part.is_none() || part == whole;
+    match (member, sequence) {
+        (Arrivals::Periodic { period, phase, jitter }, Arrivals::Periodic { period: a, phase: b, jitter: c }) => {
+            agrees(period, a) && agrees(phase, b) && agrees(jitter, c)
+        }
+        (Arrivals::Sporadic { least, greatest }, Arrivals::Sporadic { least: a, greatest: b }) => {
+            agrees(least, a) && agrees(greatest, b)
+        }
+        _ => member == sequence,
+    }
+}
+
+fn deadline(timing: &Application) -> Checked<Vec<Line>> {
+    Ok(Vec::from_iter(
+        duration(timing, "relDeadline")?.map(|deadline| Line::new(timing.base, format!("deadline {deadline}"))),
+    ))
+}
+
+/// In UTRAN the smaller number is the more urgent.
+fn priority(timing: &Application) -> Option<Line> {
+    timing
+        .integer("priority")
+        .filter(|_| !timing.has("urgency"))
+        .map(|priority| Line::new(timing.base, format!("priority {}", -priority)))
+}
+
+/// By more than rounding can explain.
+fn exceeds(time: f64, limit: f64) -> bool {
+    time > limit * (1.0 + 1e-12)
+}

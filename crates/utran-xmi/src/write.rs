@@ -1,0 +1,318 @@
+//! A spec as a Papyrus model. UTRAN's own tags say what they can, and the added ones say the rest as it was written, so
+//! constants, parameters and loops stay what they are.
+
+mod activity;
+mod profile;
+mod tree;
+
+use std::cell::Cell;
+
+use foldhash::HashMap;
+use utran_source::{Code, Diagnostic, Sources, Span};
+use utran_syntax::ast::{
+    self, Consistent, Data, Expr, ExprKind, File, Forbid, Recovery, Routine, RoutineKind, Setting, Verb,
+};
+use utran_syntax::{excerpt, written_name};
+
+use self::activity::Drawing;
+pub use self::profile::{PROFILE_FILE, write_profile};
+use self::tree::Node;
+use crate::marte::Duration;
+use crate::profile::{SETTINGS, Stereotype, Type};
+
+type Tags = Vec<(&'static str, String)>;
+
+struct Writer<'a> {
+    file: &'a File,
+    sources: &'a Sources,
+    /// Each counts from 1, since a 0 is not saved.
+    tids: HashMap<&'a str, usize>,
+    dids: HashMap<&'a str, usize>,
+    applications: Vec<Node>,
+    ids: usize,
+    undeclared: Cell<Option<Span>>,
+}
+
+/// `file` must be one that has been lowered without errors.
+pub fn write_model(file: &File, sources: &Sources) -> Result<String, Diagnostic> {
+    let mut writer = Writer {
+        file,
+        sources,
+        tids: file.routines.iter().map(|routine| routine.name.value.as_str()).zip(1..).collect(),
+        dids: file.data.iter().map(|data| data.name.value.as_str()).zip(1..).collect(),
+        applications: Vec::new(),
+        ids: 0,
+        undeclared: Cell::new(None),
+    };
+    let model = writer.model();
+    match writer.undeclared.get() {
+        Some(span) => Err(Diagnostic::error(
+            Code::UnknownName,
+            span,
+            format!("`{}` is not declared, so it has no number in UML", excerpt(sources, span)),
+            "declare it, or remove the routine that never runs",
+        )),
+        None => Ok(profile::applied_to(model, writer.applications).to_document()),
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn model(&mut self) -> Node {
+        let (file, id) = (self.file, "_model");
+        let (mut scope, mut isolation) =
+            (vec![("Sched", "Priority".into())], vec![("isolationLevel", "Customized".into()), ("cc", "R2PL".into())]);
+        for setting in &file.database {
+            let is_isolation = matches!(setting.key.value, "concurrency" | "read_locks" | "isolation");
+            self.database_setting(setting, if is_isolation { &mut isolation } else { &mut scope });
+        }
+        isolation.extend((1..=file.forbids.len()).map(|pid| ("disallowedPhenomena", pid.to_string())));
+        let transactions = (1_usize..).zip(&file.routines).filter(|(_, routine)| routine.kind != RoutineKind::Sequence);
+        scope.extend(transactions.map(|(tid, _)| ("transactions", tid.to_string())));
+        scope.extend(self.declarations());
+        self.apply(Stereotype::RTDBMSScope, id, scope);
+
+        let mut children = Vec::from_iter(self.comment(Stereotype::IsolationSpecification, &[id.into()], isolation));
+        children.extend(file.data.iter().map(|data| self.data(data)));
+        children.extend(file.routines.iter().map(|routine| self.routine(routine)));
+        children.extend((1..).zip(&file.forbids).map(|(pid, forbid)| self.phenomenon(pid, forbid)));
+        let name = file.systems.first().map_or("System", |name| &name.value);
+        Node::new("uml:Model").with("xmi:id", id).with("name", name).containing(children)
+    }
+
+    fn database_setting(&self, Setting { key, value }: &Setting, tags: &mut Tags) {
+        let is_constant = |word: &str| self.file.constants.iter().any(|(name, _)| name.value == word);
+        let is_meant = |keyword: &str, word: &str| {
+            keyword == key.value && matches!(&value.value, ExprKind::Name(name) if name == word && !is_constant(word))
+        };
+        // `cc` says either the protocol or the read locks.
+        let is_free = |keyword: &str| {
+            keyword != "read_locks" || self.file.database.iter().all(|other| other.key.value != "concurrency")
+        };
+        match SETTINGS.into_iter().find(|(.., keyword, word)| is_meant(keyword, word) && is_free(keyword)) {
+            Some((tag, literal, ..)) => {
+                tags.iter_mut().filter(|(name, _)| *name == tag).for_each(|(_, old)| *old = literal.into())
+            }
+            None => tags.push((key.value, self.text(value))),
+        }
+    }
+
+    /// The constants, the global `consistent`s and the check.
+    fn declarations(&self) -> Tags {
+        let File { constants, consistent, check, requirements, .. } = self.file;
+        let constants = constants
+            .iter()
+            .map(|(name, value)| ("const", format!("{} = {}", written_name(&name.value), self.text(value))));
+        let check = check.iter().map(|Setting { key, value }| {
+            (key.value, self.text(value) + if key.value == "confidence" { "%" } else { "" })
+        });
+        let consistent = consistent.iter().map(|consistent| self.after_keyword("consistent", consistent.span));
+        let requirements = requirements.iter().map(|requirement| self.after_keyword("require", requirement.span));
+        constants.chain(consistent).chain(check).chain(requirements).collect()
+    }
+
+    fn data(&mut self, Data { name, rows, settings }: &Data) -> Node {
+        let (id, mut tags) = (self.id(), vec![("did", self.dids[name.value.as_str()].to_string())]);
+        tags.extend(rows.iter().map(|rows| ("rows", self.text(rows))));
+        tags.extend(settings.iter().map(|limit| ("absValidity", self.duration(&limit.value))));
+        self.apply(Stereotype::DataItem, &id, tags);
+        Node::typed("packagedElement", "uml:Class", &id).with("name", &name.value)
+    }
+
+    fn routine(&mut self, routine: &Routine) -> Node {
+        let (name, tid) = (&routine.name.value, self.tids[routine.name.value.as_str()]);
+        let (drawing, activity) =
+            (self.draw(&routine.steps, tid, routine.kind == RoutineKind::Sequence), activity_id(tid));
+        let (subject, content, atomicity) = if routine.kind == RoutineKind::Sequence {
+            let node = self.id();
+            self.apply(
+                Stereotype::TransactionSequence,
+                &node,
+                drawing.calls.iter().map(|tid| ("transactions", tid.to_string())).collect(),
+            );
+            (
+                node.clone(),
+                vec![
+                    Node::typed("structuredNode", "uml:StructuredActivityNode", &node)
+                        .with("name", name)
+                        .containing(drawing.finish()),
+                ],
+                None,
+            )
+        } else {
+            let mut tags = vec![("tid", tid.to_string())];
+            tags.extend(routine.parameters.iter().map(|parameter| ("parameters", written_name(&parameter.value))));
+            tags.extend(setting(routine, "read_locks").map(|locks| ("read_locks", self.text(locks))));
+            let is_compensation = routine.kind == RoutineKind::Compensation;
+            self.apply(
+                if is_compensation { Stereotype::Compensation } else { Stereotype::Transaction },
+                &activity,
+                tags,
+            );
+            let subjects: Vec<_> = [activity.clone()].into_iter().chain(drawing.aborts.iter().cloned()).collect();
+            let atomicity = if is_compensation { Tags::new() } else { self.atomicity(routine) };
+            (activity.clone(), drawing.finish(), self.comment(Stereotype::AtomicitySpecification, &subjects, atomicity))
+        };
+        let timing = self.comment(Stereotype::TemporalCorrectnessSpecification, &[subject], self.timing(routine));
+        Node::typed("packagedElement", "uml:Activity", &activity)
+            .with("name", name)
+            .containing(timing.into_iter().chain(atomicity).chain(content))
+    }
+
+    fn timing(&self, routine: &Routine) -> Tags {
+        let mut tags = Tags::new();
+        for Setting { key, value } in &routine.settings {
+            let (text, period) = (self.text(value), setting(routine, "period"));
+            match key.value {
+                "period" => {
+                    let phase = setting(routine, "offset").map(|offset| format!(",phase={}", self.duration(offset)));
+                    let pattern = format!("periodic(period={}{})", self.duration(value), phase.unwrap_or_default());
+                    tags.extend([("period", self.duration(value)), ("pattern", pattern)]);
+                }
+                "offset" if period.is_some() => {}
+                "deadline" => tags.push(("relDeadline", self.duration(value))),
+                "priority" => tags.push(match text.parse::<i64>() {
+                    Ok(priority) if priority != 0 && !self.is_outranked(routine) => {
+                        ("priority", (-priority).to_string())
+                    }
+                    _ => ("urgency", text),
+                }),
+                "recover_within" if routine.kind == RoutineKind::Transaction => {}
+                "read_locks" => {}
+                keyword => tags.push((keyword, text)),
+            }
+        }
+        match &routine.consistent[..] {
+            [Consistent { items, within, .. }]
+                if routine.kind == RoutineKind::Transaction && items.iter().all(|item| item.index.is_none()) =>
+            {
+                tags.push(("relValidity", self.duration(within)));
+                tags.extend(items.iter().map(|item| ("relValGroup", self.number(&self.dids, &item.name).to_string())));
+            }
+            all => tags.extend(all.iter().map(|consistent| self.after_keyword("consistent", consistent.span))),
+        }
+        tags
+    }
+
+    /// Whether UTRAN might let the priority of a sequence override this one's.
+    fn is_outranked(&self, routine: &Routine) -> bool {
+        let mut sequences = self
+            .file
+            .routines
+            .iter()
+            .filter(|other| other.kind == RoutineKind::Sequence && setting(other, "priority").is_some());
+        sequences.any(|sequence| activity::calls(&sequence.steps, &routine.name.value))
+    }
+
+    fn atomicity(&self, routine: &Routine) -> Tags {
+        let mechanism =
+            |variant: &str, mechanism: &str| vec![("atomVariant", variant.into()), ("arMech", mechanism.into())];
+        let limit = setting(routine, "recover_within").map(|limit| ("recoverTime", self.duration(limit)));
+        let mut tags = match &routine.handlers[..] {
+            [] | [ast::Handler { cause: None, recovery: Recovery::Rollback, .. }] => {
+                mechanism("FailureAtomicity", "Rollback")
+            }
+            [ast::Handler { cause: None, recovery: Recovery::Nothing, .. }] if limit.is_none() => Tags::new(),
+            [ast::Handler { cause: None, recovery: Recovery::Compensate { call, deferred }, .. }] => {
+                let mut tags =
+                    mechanism("RelaxedAtomicity", if *deferred { "DeferredCompensate" } else { "ImmediateCompensate" });
+                tags.push(("compID", self.number(&self.tids, &call.name).to_string()));
+                tags.extend(call.arguments.iter().map(|argument| ("arguments", self.text(argument))));
+                tags
+            }
+            handlers => handlers.iter().map(|handler| self.after_keyword("on_abort", handler.span)).collect(),
+        };
+        tags.extend(limit);
+        tags
+    }
+
+    fn phenomenon(&mut self, pid: usize, Forbid { name, in_order, events }: &Forbid) -> Node {
+        let (id, mut drawing) = (self.id(), Drawing::default());
+        let mut tail = self.start(&mut drawing);
+        for event in events {
+            let (stereotype, mut tags) = match &event.verb {
+                Verb::Reads(item) => (Stereotype::ReadOP, self.item(item)),
+                Verb::Writes(item) => (Stereotype::WriteOP, self.item(item)),
+                Verb::Commits => (Stereotype::CommitOP, Tags::new()),
+                Verb::Aborts => (Stereotype::AbortOP, Tags::new()),
+            };
+            tags.push((
+                "actor",
+                format!("{}{}", if event.another { "another " } else { "" }, written_name(&event.subject.value)),
+            ));
+            tail = self.action(&mut drawing, tail, event.span, stereotype, tags);
+        }
+        self.end(&mut drawing, vec![tail], false);
+        let joint = (!in_order).then(|| ("joined_by", "and".into()));
+        self.apply(Stereotype::IsolationPhenomenon, &id, [("pid", pid.to_string())].into_iter().chain(joint).collect());
+        Node::typed("packagedElement", "uml:Activity", &id).with("name", &name.value).containing(drawing.finish())
+    }
+
+    /// None if there is nothing to say.
+    fn comment(&mut self, stereotype: Stereotype, subjects: &[String], tags: Tags) -> Option<Node> {
+        let id = (!tags.is_empty()).then(|| self.id())?;
+        self.apply(stereotype, &id, tags);
+        let body = Node::new("body").saying(stereotype.name().trim_end_matches("Specification"));
+        Some(
+            Node::typed("ownedComment", "uml:Comment", &id)
+                .with("annotatedElement", subjects.join(" "))
+                .containing([body]),
+        )
+    }
+
+    fn apply(&mut self, stereotype: Stereotype, base: &str, tags: Tags) {
+        let metaclass =
+            stereotype.lineage().find_map(|general| general.definition().extends.first()).unwrap_or(&"Element");
+        let mut application = Node::new(format!("UTRAN:{}", stereotype.name()))
+            .with("xmi:id", self.id())
+            .with(format!("base_{metaclass}"), base);
+        for (tag, value) in tags {
+            let is_list = stereotype.tags().any(|(name, ty)| name == tag && matches!(ty, Type::Integers | Type::Texts));
+            application = if is_list {
+                application.containing([Node::new(tag).saying(value)])
+            } else {
+                application.with(tag, value)
+            };
+        }
+        self.applications.push(application);
+    }
+
+    fn id(&mut self) -> String {
+        self.ids += 1;
+        format!("_{}", self.ids)
+    }
+
+    fn text(&self, expr: &Expr) -> String {
+        excerpt(self.sources, expr.span)
+    }
+
+    fn duration(&self, expr: &Expr) -> String {
+        Duration::write(&self.text(expr))
+    }
+
+    fn after_keyword(&self, keyword: &'static str, span: Span) -> (&'static str, String) {
+        (keyword, excerpt(self.sources, span)[keyword.len()..].trim_start().into())
+    }
+
+    /// Of a transaction or an item. A routine that never runs has not been checked, and may name what is not declared.
+    fn number(&self, numbers: &HashMap<&str, usize>, name: &ast::Name) -> usize {
+        numbers.get(name.value.as_str()).copied().unwrap_or_else(|| {
+            self.undeclared.set(Some(name.span));
+            0
+        })
+    }
+
+    fn item(&self, item: &ast::Item) -> Tags {
+        [("did", self.number(&self.dids, &item.name).to_string())]
+            .into_iter()
+            .chain(item.index.iter().map(|index| ("index", self.text(index))))
+            .collect()
+    }
+}
+
+fn activity_id(tid: usize) -> String {
+    format!("_activity{tid}")
+}
+
+fn setting<'a>(routine: &'a Routine, key: &str) -> Option<&'a Expr> {
+    routine.settings.iter().find(|setting| setting.key.value == key).map(|setting| &setting.value)
+}

@@ -1,0 +1,259 @@
+//! Steps as the nodes and edges of an activity.
+
+use indexmap::IndexMap;
+use utran_source::Span;
+use utran_syntax::ast::{Expr, Setting, Step, StepKind, Values};
+use utran_syntax::{excerpt, written_name};
+
+use super::tree::Node;
+use super::{Tags, Writer, activity_id};
+use crate::marte::Duration;
+use crate::profile::Stereotype;
+
+/// What is inside one activity or structured node.
+#[derive(Default)]
+pub struct Drawing {
+    /// Each by its id, with the ids of its incoming and its outgoing edges.
+    nodes: IndexMap<String, (Node, [Vec<String>; 2])>,
+    edges: Vec<Node>,
+    /// Its «AbortOP»s and the `tid`s that it calls, nested ones too.
+    pub aborts: Vec<String>,
+    pub calls: Vec<usize>,
+}
+
+/// An edge that has no target yet.
+pub struct Tail {
+    source: String,
+    weight: Option<String>,
+    delay: Option<Tags>,
+}
+
+/// Of the steps that are being drawn.
+#[derive(Clone, Copy)]
+struct Owner {
+    tid: usize,
+    /// They are in a structured node, and not right in the activity.
+    is_nested: bool,
+}
+
+impl Drawing {
+    pub fn finish(self) -> Vec<Node> {
+        let nodes = self.nodes.into_values().map(|(node, edges)| {
+            let lists = ["incoming", "outgoing"].into_iter().zip(edges).filter(|(_, edges)| !edges.is_empty());
+            lists.fold(node, |node, (feature, edges)| node.with(feature, edges.join(" ")))
+        });
+        self.edges.into_iter().chain(nodes).collect()
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn draw(&mut self, steps: &[Step], tid: usize, is_nested: bool) -> Drawing {
+        let mut drawing = Drawing::default();
+        let start = self.start(&mut drawing);
+        let ends = self.chain(&mut drawing, start, steps, Owner { tid, is_nested });
+        self.end(&mut drawing, ends, is_nested);
+        drawing
+    }
+
+    pub(super) fn start(&mut self, drawing: &mut Drawing) -> Tail {
+        self.node(drawing, [], "node", "uml:InitialNode", |node| node)
+    }
+
+    pub(super) fn end(&mut self, drawing: &mut Drawing, tails: Vec<Tail>, is_nested: bool) {
+        self.node(
+            drawing,
+            tails,
+            "node",
+            if is_nested { "uml:FlowFinalNode" } else { "uml:ActivityFinalNode" },
+            |node| node,
+        );
+    }
+
+    /// Returns the ends of the paths through the steps.
+    fn chain(&mut self, drawing: &mut Drawing, mut tail: Tail, steps: &[Step], owner: Owner) -> Vec<Tail> {
+        for (position, step) in steps.iter().enumerate() {
+            tail = match &step.value {
+                StepKind::Choose(branches) if position + 1 == steps.len() => {
+                    return self.decision(drawing, tail, branches, owner);
+                }
+                // A node around it says where its branches meet again.
+                StepKind::Choose(_) => self.structured(drawing, tail, "choose", std::slice::from_ref(step), owner),
+                StepKind::For { name, values, body } => {
+                    let values = match values {
+                        Values::List(values) => {
+                            format!("[{}]", Vec::from_iter(values.iter().map(|value| self.text(value))).join(", "))
+                        }
+                        Values::Range(range) => self.text(range),
+                    };
+                    let variable = written_name(&name.value);
+                    let node = self.structured(drawing, tail, &format!("for {variable} in {values}"), body, owner);
+                    self.apply(Stereotype::Loop, &node.source, vec![("variable", variable), ("values", values)]);
+                    node
+                }
+                StepKind::Delay(delay) => {
+                    // An edge has one delay.
+                    let tail = if tail.delay.is_some() {
+                        self.node(drawing, [tail], "node", "uml:MergeNode", |node| node)
+                    } else {
+                        tail
+                    };
+                    Tail { delay: Some(delay_tags(self.text(delay))), ..tail }
+                }
+                StepKind::Run(call) => {
+                    let (tid, name) = (self.number(&self.tids, &call.name), excerpt(self.sources, step.span));
+                    let node = self.node(drawing, [tail], "node", "uml:CallBehaviorAction", |node| {
+                        node.with("name", name).with("behavior", activity_id(tid))
+                    });
+                    if !call.arguments.is_empty() {
+                        self.apply(
+                            Stereotype::Run,
+                            &node.source,
+                            call.arguments.iter().map(|argument| ("arguments", self.text(argument))).collect(),
+                        );
+                    }
+                    drawing.calls.push(tid);
+                    node
+                }
+                StepKind::Pick { name, rows, skew } => {
+                    let rows =
+                        skew.iter().fold(self.text(rows), |rows, skew| format!("zipf({rows}, {})", self.text(skew)));
+                    self.action(
+                        drawing,
+                        tail,
+                        step.span,
+                        Stereotype::PickOP,
+                        vec![("variable", written_name(&name.value)), ("rows", rows)],
+                    )
+                }
+                StepKind::Read(item, clauses) => self.action(
+                    drawing,
+                    tail,
+                    step.span,
+                    Stereotype::ReadOP,
+                    self.tags(owner, clauses, self.item(item)),
+                ),
+                StepKind::Write(item, clauses) => self.action(
+                    drawing,
+                    tail,
+                    step.span,
+                    Stereotype::WriteOP,
+                    self.tags(owner, clauses, self.item(item)),
+                ),
+                StepKind::Begin(clauses) => {
+                    self.action(drawing, tail, step.span, Stereotype::BeginOP, self.tags(owner, clauses, Tags::new()))
+                }
+                StepKind::Compute(clauses) => self.action(
+                    drawing,
+                    tail,
+                    step.span,
+                    Stereotype::ClientOperation,
+                    self.tags(owner, clauses, Tags::new()),
+                ),
+                StepKind::Commit(clauses) => {
+                    self.action(drawing, tail, step.span, Stereotype::CommitOP, self.tags(owner, clauses, Tags::new()))
+                }
+                StepKind::Abort(clauses) => {
+                    self.action(drawing, tail, step.span, Stereotype::AbortOP, self.tags(owner, clauses, Tags::new()))
+                }
+            };
+        }
+        vec![tail]
+    }
+
+    fn decision(
+        &mut self,
+        drawing: &mut Drawing,
+        tail: Tail,
+        branches: &[(Expr, Vec<Step>)],
+        owner: Owner,
+    ) -> Vec<Tail> {
+        let decision = self.node(drawing, [tail], "node", "uml:DecisionNode", |node| node).source;
+        let ends = branches.iter().flat_map(|(weight, steps)| {
+            let weight = Some(self.text(weight)).filter(|weight| weight != "1" || branches.len() == 1);
+            let ends = self.chain(drawing, Tail { source: decision.clone(), weight, delay: None }, steps, owner);
+            // The edges of a decision must be written in the order of its branches, so none is left open.
+            let close = |end: Tail| {
+                if end.source == decision {
+                    self.node(drawing, [end], "node", "uml:MergeNode", |node| node)
+                } else {
+                    end
+                }
+            };
+            ends.into_iter().map(close).collect::<Vec<_>>()
+        });
+        ends.collect()
+    }
+
+    fn structured(&mut self, drawing: &mut Drawing, tail: Tail, name: &str, steps: &[Step], owner: Owner) -> Tail {
+        let mut inner = self.draw(steps, owner.tid, true);
+        drawing.aborts.append(&mut inner.aborts);
+        drawing.calls.append(&mut inner.calls);
+        let feature = if owner.is_nested { "node" } else { "structuredNode" };
+        self.node(drawing, [tail], feature, "uml:StructuredActivityNode", |node| {
+            node.with("name", name).containing(inner.finish())
+        })
+    }
+
+    fn tags(&self, owner: Owner, clauses: &[Setting], mut tags: Tags) -> Tags {
+        tags.push(("tid", owner.tid.to_string()));
+        tags.extend(clauses.iter().map(|clause| {
+            (if clause.key.value == "takes" { "execTime" } else { "absValidity" }, self.duration(&clause.value))
+        }));
+        tags
+    }
+
+    /// It is called by the step's text.
+    pub(super) fn action(
+        &mut self,
+        drawing: &mut Drawing,
+        tail: Tail,
+        text: Span,
+        stereotype: Stereotype,
+        tags: Tags,
+    ) -> Tail {
+        let name = excerpt(self.sources, text);
+        let action = self.node(drawing, [tail], "node", "uml:OpaqueAction", |node| node.with("name", name));
+        self.apply(stereotype, &action.source, tags);
+        drawing.aborts.extend((stereotype == Stereotype::AbortOP).then(|| action.source.clone()));
+        action
+    }
+
+    fn node(
+        &mut self,
+        drawing: &mut Drawing,
+        tails: impl IntoIterator<Item = Tail>,
+        feature: &str,
+        kind: &str,
+        fill: impl FnOnce(Node) -> Node,
+    ) -> Tail {
+        let (id, mut incoming) = (self.id(), Vec::new());
+        for Tail { source, weight, delay } in tails {
+            let edge = self.id();
+            weight.into_iter().for_each(|weight| self.apply(Stereotype::Branch, &edge, vec![("weight", weight)]));
+            delay.into_iter().for_each(|tags| self.apply(Stereotype::DelayedNext, &edge, tags));
+            drawing
+                .edges
+                .push(Node::typed("edge", "uml:ControlFlow", &edge).with("target", &id).with("source", &source));
+            drawing.nodes.entry(source).and_modify(|(_, [_, outgoing])| outgoing.push(edge.clone()));
+            incoming.push(edge);
+        }
+        drawing.nodes.insert(id.clone(), (fill(Node::typed(feature, kind, &id)), [incoming, Vec::new()]));
+        Tail { source: id, weight: None, delay: None }
+    }
+}
+
+fn delay_tags(delay: String) -> Tags {
+    let (low, high) = delay.split_once("..").unwrap_or((&delay, &delay));
+    if Duration::write(&delay).starts_with("(expr") {
+        return vec![("delay", delay)];
+    }
+    vec![("min_delay", Duration::write(low)), ("max_delay", Duration::write(high))]
+}
+
+pub fn calls(items: &[Step], transaction: &str) -> bool {
+    items.iter().any(|item| match &item.value {
+        StepKind::Run(call) => call.name.value == transaction,
+        StepKind::For { body, .. } => calls(body, transaction),
+        _ => false,
+    })
+}
