@@ -1,4 +1,4 @@
-//! How fast AutoQuarry is compiled and simulated.
+//! How fast AutoQuarry is compiled and simulated, and how fast a large UML model is read.
 
 use std::fs;
 use std::time::Instant;
@@ -37,7 +37,25 @@ pub fn run() -> Result<()> {
     println!("speed-up on two threads      {:.2}", median(|times| times[1] / times[2]));
     println!("cost of a run of ten sites   {:.1} runs of one", median(|times| times[3] / times[1]));
     println!("cost of `serializable`       {:.2} runs without", median(|times| times[4] / times[1]));
+    for megabytes in [5, 50] {
+        println!("{megabytes:2} MB of UML to a spec       {:.0} ms", seconds_to_read(&quarry, megabytes)? * 1e3);
+    }
     Ok(())
+}
+
+/// The design as a model, made up to size with diagrams.
+fn seconds_to_read(spec: &Spec, megabytes: usize) -> Result<f64> {
+    let shape = "<mdElement elementClass='Action' xmi:id='_17_0_5_1500003920136'>\n<geometry>583, 313, 90, 30</geometry>\n</mdElement>\n";
+    let diagrams =
+        format!("<xmi:Extension>{}</xmi:Extension></xmi:XMI>", shape.repeat(megabytes * 1_000_000 / shape.len()));
+    let model = spec.to_uml()?.replace("</xmi:XMI>", &diagrams);
+    let round = |_| {
+        let start = Instant::now();
+        Spec::parse(&model).map(|_| start.elapsed())
+    };
+    let mut rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>, _>>()?;
+    rounds.sort();
+    Ok(rounds[ROUNDS / 2].as_secs_f64())
 }
 
 /// Timed from the first report of progress, which comes when the model has been built.

@@ -1,4 +1,4 @@
-//! Specs with a few words lost, repeated or replaced.
+//! Specs and UML models with a few words lost, repeated or replaced.
 
 use std::panic::catch_unwind;
 use std::time::{Duration, Instant};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
-use utran::{CancelToken, Check, Error, Spec, Target};
+use utran::{CancelToken, Check, Error, Loader, Spec, Target};
 
 const ODD_WORDS: &[&str] =
     &["0", "-1", "999999999", "0.000000001", "1ns", "1000h", "..", "(", "{", "}", "\"", "any", "/", "%", "é"];
@@ -17,6 +17,22 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
     let fixtures = crate::fixtures()?;
     let code = fixtures.iter().map(|(_, text)| text.lines().filter(|line| !line.starts_with("//")));
     let specs: Vec<Vec<&str>> = code.map(|lines| lines.flat_map(str::split_whitespace).collect()).collect();
+    damage("specs", &specs, cases, seed)?;
+    let mut models = Vec::new();
+    for entry in crate::root().join("fixtures/xmi").read_dir()? {
+        models.extend(Some(std::fs::read(entry?.path())?).filter(|bytes| bytes.starts_with(b"<")));
+    }
+    models.sort();
+    let written = fixtures.iter().filter(|(_, text)| text.len() < 2000).map(|(_, text)| Spec::parse(text)?.to_uml());
+    let models: Vec<_> = models
+        .iter()
+        .map(|bytes| Ok(String::from_utf8_lossy(bytes).into()))
+        .chain(written)
+        .collect::<Result<_, _>>()?;
+    damage("models", &Vec::from_iter(models.iter().map(|model| model.split_whitespace().collect())), cases / 4, seed)
+}
+
+fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64) -> Result<()> {
     let (vocabulary, mut random, mut checked) = (specs.concat(), SplitMix64::seed_from_u64(seed), 0);
     let mut below = |count: usize| (random.next_u64() % count as u64) as usize;
     for _ in 0..cases {
@@ -38,16 +54,24 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
             failure => bail!("{failure:?}\non this spec:\n{text}"),
         }
     }
-    println!("{checked} of {cases} damaged specs were still valid, and the others got diagnostics");
+    println!("{checked} of {cases} damaged {what} were still valid, and the others got diagnostics");
     Ok(())
 }
 
 fn try_everything(text: &str) -> Result<(), Error> {
+    Loader::new("damaged").inspect(text)?;
     let (spec, cancel, start) = (Spec::parse(text)?, CancelToken::new(), Instant::now());
     spec.check(Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(|_| {
         if start.elapsed() > PATIENCE {
             cancel.cancel();
         }
     }))?;
+    // Some specs cannot be converted, but what is converted must load.
+    let converted = spec.to_uml()?;
+    assert!(
+        Spec::parse(&converted).is_ok(),
+        "{}",
+        Spec::parse(&converted).err().map(|error| error.to_string()).unwrap_or_default()
+    );
     [Target::Smc, Target::Symbolic].into_iter().try_for_each(|target| spec.compile(target)?.to_uppaal_xml().map(drop))
 }

@@ -90,7 +90,8 @@ impl Model {
     /// Profiles, libraries and the types of attributes are never needed.
     fn needed_file(&self, proxy: ElementId) -> Option<String> {
         let element = &self.elements[proxy];
-        let is_needed = CONTAINMENTS.contains(&element.tag.as_str()) || is_reference(&element.tag);
+        let is_needed =
+            (CONTAINMENTS.contains(&element.tag.as_str()) || is_reference(&element.tag)) && element.kind != "Profile";
         let (path, _) = self.address(element.file, element.get("href").filter(|_| is_needed)?)?;
         (!self.by_path.contains_key(&path) && !self.missing.contains_key(&path)).then_some(path)
     }

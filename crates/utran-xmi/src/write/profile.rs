@@ -13,6 +13,8 @@ const UML: &str = "http://www.eclipse.org/uml2/5.0.0/UML";
 const ANNOTATION: &str = "http://www.eclipse.org/uml2/2.0.0/UML";
 const METAMODEL: &str = "pathmap://UML_METAMODELS/UML.metamodel.uml";
 const PRIMITIVES: &str = "pathmap://UML_LIBRARIES/UMLPrimitiveTypes.library.uml";
+/// Papyrus reads this as `*`, and plain EMF reads only this.
+const UNLIMITED: &str = "-1";
 const HEADER: [(&str, &str); 4] = [
     ("xmi:version", "20131001"),
     ("xmlns:xmi", "http://www.omg.org/spec/XMI/20131001"),
@@ -111,7 +113,7 @@ fn property(owner: &str, (name, ty): Tag, remark: Option<&str>) -> Node {
 
 fn bound(property: &str, is_upper: bool) -> Node {
     if is_upper {
-        Node::typed("upperValue", "uml:LiteralUnlimitedNatural", &format!("{property}_upper")).with("value", "*")
+        Node::typed("upperValue", "uml:LiteralUnlimitedNatural", &format!("{property}_upper")).with("value", UNLIMITED)
     } else {
         Node::typed("lowerValue", "uml:LiteralInteger", &format!("{property}_lower"))
     }
