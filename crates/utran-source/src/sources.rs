@@ -48,7 +48,7 @@ pub struct Position {
     pub file: String,
     pub line: usize,
     pub column: Option<usize>,
-    pub element: Option<Element>,
+    pub element: Option<Box<Element>>,
 }
 
 /// A place in a UML file.
@@ -106,7 +106,7 @@ impl Sources {
                 file: element.file.clone(),
                 line: element.line,
                 column: None,
-                element: Some(element.clone()),
+                element: Some(element.clone().into()),
             },
             None => Position { file: name.clone(), line, column: Some(column), element: None },
         }
@@ -121,7 +121,7 @@ impl Sources {
         let mut report = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name()));
         if let Some(span) = diagnostic.span {
             let Source { name, text, .. } = &self.files[span.source.0 as usize];
-            report = match self.position(span).element {
+            report = match self.position(span).element.map(|element| *element) {
                 None => report
                     .element(Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.bytes()))),
                 Some(Element { file, line, name, id }) => {

@@ -1,6 +1,6 @@
 //! The UTRAN stereotypes that a model applies, with their tags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use utran_source::{Code, nearest, one_of};
@@ -9,6 +9,11 @@ use crate::document::{Element, ElementId};
 use crate::model::Model;
 use crate::problem::{Checked, Problem, Problems};
 use crate::profile::{Stereotype, Type, is_spelling};
+
+/// Where Enterprise Architect puts the stereotypes and tags that no profile defines.
+const FREE_PROFILE: &str = "thecustomprofile";
+/// A stereotype has one `base_…` for each metaclass that it extends.
+const MAX_BASES: usize = 32;
 
 pub struct Application {
     pub stereotype: Stereotype,
@@ -31,23 +36,29 @@ pub struct Applications {
 
 impl Applications {
     pub fn find(model: &Model, problems: &mut Problems) -> Self {
-        let applied = || model.elements.iter().enumerate().filter(|(_, element)| model.is_application(element));
-        let profiles: HashSet<_> =
-            applied().filter(|(_, element)| gives_utran_away(element)).map(|(_, element)| &element.profile).collect();
-        let (mut found, mut others) = (Self::default(), Vec::new());
-        for (id, element) in applied() {
+        let namespaced = || model.elements.iter().enumerate().filter(|(_, element)| element.profile.is_some());
+        let telling = namespaced().filter(|(_, element)| model.is_application(element) && gives_utran_away(element));
+        let profiles: HashSet<_> = telling.map(|(_, element)| &element.profile).collect();
+        let (mut found, mut others) = (Self { is_utran: !profiles.is_empty(), ..Self::default() }, Vec::new());
+        for (id, element) in namespaced() {
             match Stereotype::named(&element.tag).filter(|_| profiles.contains(&element.profile)) {
                 Some(stereotype) => {
-                    found.is_utran = true;
                     let added = found.add(model, id, stereotype, problems);
                     problems.keep(added);
                 }
-                None => others.push((id, profiles.contains(&element.profile))),
+                None if model.is_application(element) => others.push((id, element)),
+                None => {}
             }
         }
-        for (id, is_in_utran) in others {
-            if !is_in_utran || !found.add_free_tag(model, id, problems) {
-                *found.ignored.entry(model.elements[id].tag.to_string()).or_default() += 1;
+        for (id, element) in others {
+            let is_near_utran =
+                profiles.contains(&element.profile) || found.is_utran && is_called(element, FREE_PROFILE);
+            let is_used = is_near_utran && {
+                let is_used = found.add_stray(model, id, problems);
+                problems.keep(is_used) == Some(true)
+            };
+            if !is_used {
+                *found.ignored.entry(element.tag.to_string()).or_default() += 1;
             }
         }
         found
@@ -63,38 +74,67 @@ impl Applications {
         }
         let mut application =
             Application { stereotype, base, omits_defaults: model.omits_defaults(id), tags: Vec::new() };
-        let children = model
-            .children(id)
-            .map(|child| &model.elements[child])
-            .map(|child| (child.tag.as_str(), child.text.as_str()));
+        let children =
+            model.children(id).map(|child| &model.elements[child]).filter(|child| !child.tag.starts_with("base_"));
+        let children = children.map(|child| match child.get("value") {
+            None if child.text.is_empty() && (!child.children.is_empty() || child.attributes().next().is_some()) => {
+                let message = format!("`{}` is a structure or a reference, and not a value", child.tag);
+                Err(Problem::error(Code::BadValue, base, message, "give it as text, like `(value=5,unit=ms)`"))
+            }
+            value => Ok((child.tag.as_str(), value.unwrap_or(&child.text))),
+        });
         let is_tag = |name: &str| !name.starts_with("base_") && !matches!(name, "xmi:id" | "__EAStereoName");
-        for (name, value) in element.attributes().chain(children).filter(|(name, _)| is_tag(name)) {
+        for (name, value) in
+            element.attributes().filter(|(name, _)| is_tag(name)).chain(children.collect::<Checked<Vec<_>>>()?)
+        {
             application.set(name, value, problems);
         }
         siblings.push(application);
         Ok(())
     }
 
-    /// Without the profile, Enterprise Architect writes each tag as if it were a stereotype with that one tag.
-    fn add_free_tag(&mut self, model: &Model, id: ElementId, problems: &mut Problems) -> bool {
-        let (element, Ok(base)) = (&model.elements[id], base(model, id)) else { return false };
-        let (name, on_base) = (element.tag.as_str(), self.by_base.get_mut(&base));
-        let (Some(value), Some(on_base)) = (element.get(name), on_base) else {
-            if let Some(near) =
-                nearest(name, Stereotype::ALL.iter().map(|known| known.name())).filter(|_| element.get(name).is_none())
+    /// What is in UTRAN's namespace and is none of its stereotypes. Returns whether it is a tag of one: without the
+    /// profile, Enterprise Architect writes each tag as if it were a stereotype with that one tag.
+    fn add_stray(&mut self, model: &Model, id: ElementId, problems: &mut Problems) -> Checked<bool> {
+        let (element, base) = (&model.elements[id], base(model, id));
+        let name = element.tag.as_str();
+        let Some(value) = element.get(name) else {
+            let near = nearest(name, Stereotype::ALL.iter().map(|known| known.name()));
+            if near.is_none() && !is_called(element, "utran") && !element.attributes().any(|(tag, _)| is_known_tag(tag))
             {
-                problems.push(Problem::error(
-                    Code::UnknownName,
-                    base,
-                    format!("unknown stereotype «{name}»"),
-                    format!("did you mean «{near}»?"),
-                ));
+                return Ok(false);
             }
-            return false;
+            let hint = near.map_or("UTRAN has none of that name".into(), |near| format!("did you mean «{near}»?"));
+            return Err(Problem::error(
+                Code::UnknownName,
+                base.unwrap_or(id),
+                format!("unknown stereotype «{name}»"),
+                hint,
+            ));
         };
-        let fitting =
-            on_base.iter().position(|application| application.stereotype.tags().any(|(tag, _)| is_spelling(name, tag)));
-        on_base.get_mut(fitting.unwrap_or(0)).map(|application| application.set(name, value, problems)).is_some()
+        match base.map(|base| (base, self.by_base.get_mut(&base))) {
+            Ok((_, Some(on_base))) => {
+                let fitting =
+                    on_base.iter().position(|known| known.stereotype.tags().any(|(tag, _)| is_spelling(name, tag)));
+                Ok(on_base
+                    .get_mut(fitting.unwrap_or(0))
+                    .map(|application| application.set(name, value, problems))
+                    .is_some())
+            }
+            Ok((base, None)) if is_known_tag(name) => {
+                let message = format!("this has the tag `{name}`, but no UTRAN stereotype");
+                let problem = Problem::error(Code::Profile, base, message, "apply the one that the tag belongs to");
+                // Elsewhere, a `priority` may well be meant for something else.
+                if model.elements[base].kind == "Comment" {
+                    problems.push(problem)
+                } else {
+                    problems.warn(problem)
+                }
+                Ok(false)
+            }
+            Err(problem) if is_known_tag(name) => Err(problem),
+            _ => Ok(false),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -159,13 +199,21 @@ fn gives_utran_away(application: &Element) -> bool {
         !stereotype.is_added()
             && !matches!(stereotype, Stereotype::Transaction | Stereotype::Compensation | Stereotype::Operation)
     };
-    let is_so_called =
-        application.profile.as_ref().is_some_and(|profile| profile.to_ascii_lowercase().contains("utran"));
-    is_so_called || Stereotype::named(&application.tag).is_some_and(is_telling)
+    is_called(application, "utran") || Stereotype::named(&application.tag).is_some_and(is_telling)
+}
+
+fn is_called(application: &Element, profile: &str) -> bool {
+    application.profile.as_ref().is_some_and(|own| own.to_ascii_lowercase().contains(profile))
+}
+
+/// Of any stereotype, or a keyword of the language that one might take for a tag.
+fn is_known_tag(name: &str) -> bool {
+    let tags = Stereotype::ALL.iter().flat_map(|stereotype| stereotype.tags()).map(|(tag, _)| tag);
+    tags.chain(["deadline", "takes", "valid_for", "jitter"]).any(|tag| is_spelling(name, tag))
 }
 
 fn base(model: &Model, application: ElementId) -> Checked<ElementId> {
-    for feature in model.bases(&model.elements[application]) {
+    for feature in model.bases(&model.elements[application]).collect::<BTreeSet<_>>().into_iter().take(MAX_BASES) {
         if let Some(base) = model.references(application, feature)?.first() {
             return Ok(*base);
         }
@@ -180,7 +228,8 @@ fn base(model: &Model, application: ElementId) -> Checked<ElementId> {
 
 impl Application {
     fn set(&mut self, name: &str, value: &str, problems: &mut Problems) {
-        let (value, stereotype) = (value.trim(), self.stereotype.name());
+        // Enterprise Architect appends a tag's notes to its value.
+        let (value, stereotype) = (value.split("#NOTES#").next().unwrap_or(value).trim(), self.stereotype.name());
         match self.stereotype.tags().find(|(tag, _)| is_spelling(name, tag)) {
             _ if value.is_empty() => {}
             Some((tag, ty)) => {
@@ -194,6 +243,9 @@ impl Application {
                 // To go on without a misspelt deadline would be to say that all is well.
                 match nearest(name, self.stereotype.tags().map(|(tag, _)| tag)) {
                     Some(near) if name.len() > 3 => problems.push(unknown(format!("did you mean `{near}`?"))),
+                    _ if is_known_tag(name) => {
+                        problems.push(unknown("it belongs on another stereotype, or has another name in UTRAN".into()))
+                    }
                     _ => problems.warn(unknown("it has no effect on the design".into())),
                 }
             }
@@ -213,6 +265,7 @@ impl Application {
                 .map(integer)
                 .collect(),
             Type::Texts => Ok(vec![value.replace(char::is_control, " ")]),
+            _ if self.text(tag) == Some(value) => Ok(Vec::new()),
             _ if self.has(tag) => {
                 Err(Problem::error(Code::Duplicate, self.base, format!("`{tag}` is given twice"), "keep one"))
             }

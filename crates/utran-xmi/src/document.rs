@@ -17,6 +17,7 @@ use crate::tool::Signs;
 pub const MAX_BYTES: usize = 256 << 20;
 const MAX_ELEMENTS: usize = 2_000_000;
 const MAX_DEPTH: usize = 500;
+const MAX_NAMESPACES: usize = 1_000;
 const UTF_8_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// A position among the elements of all files.
@@ -73,10 +74,11 @@ struct Reading<'a> {
 pub fn read(name: &str, file: usize, bytes: &[u8], elements: &mut Vec<Element>) -> Result<Signs, Failure> {
     let mut reading = Reading { name, file, line: 1, elements, open: Vec::new(), skipped: 0, signs: Signs::default() };
     let (mut reader, mut buffer) = (NsReader::from_reader(DecodingReader::new(bytes)), Vec::new());
+    reader.resolver_mut().set_max_namespace_bindings(MAX_NAMESPACES);
     // A byte-order mark overrides the declaration, and only a declaration at the very start counts.
     let mut may_declare = !bytes.starts_with(UTF_8_MARK);
     loop {
-        match reader.read_event_into(&mut buffer).map_err(|error| reading.malformed(error))? {
+        match reader.read_event_into(&mut buffer).map_err(|error| reading.unreadable(&error))? {
             Event::Decl(declaration) if may_declare => reading.declared(&declaration, reader.get_mut())?,
             Event::Start(tag) => reading.start(&tag, reader.resolver())?,
             Event::Empty(tag) => reading.start(&tag, reader.resolver()).map(|()| reading.end())?,
@@ -102,6 +104,17 @@ impl Reading<'_> {
 
     fn malformed(&self, cause: impl Display) -> Failure {
         self.fail(Code::Syntax, format!("this is not well-formed XML: {cause}"), "save or export the model again")
+    }
+
+    fn unreadable(&self, error: &quick_xml::Error) -> Failure {
+        match error {
+            quick_xml::Error::Io(_) | quick_xml::Error::Encoding(_) => self.fail(
+                Code::Encoding,
+                "from about here on, the file has bytes that are not in the encoding that it declares",
+                "export the model again, or save it in UTF-8 and declare that",
+            ),
+            other => self.malformed(other),
+        }
     }
 
     fn declared(&self, declaration: &BytesDecl, decoder: &mut DecodingReader<&[u8]>) -> Result<(), Failure> {

@@ -111,6 +111,13 @@ impl Duration {
             ),
             "" | "NFP_Duration" => {
                 match (field(&["best", "min"])?, field(&["value", ""])?, field(&["worst", "max"])?) {
+                    (
+                        Some(Self { seconds: Some(low), .. }),
+                        Some(Self { seconds: Some(value), .. }),
+                        Some(Self { seconds: Some(high), .. }),
+                    ) if !(low..=high).contains(&value) => {
+                        return Err("its value is not between its best and its worst case".into());
+                    }
                     (Some(low), _, Some(high)) | (Some(low), Some(high), None) | (None, Some(low), Some(high)) => {
                         Self::range(low, high)
                     }
@@ -133,11 +140,13 @@ impl Duration {
             .ok_or_else(|| format!("`{text}` is no number"))?;
         let (unit, length) = unit_of(Some(text[digits.len()..].trim()).filter(|own| !own.is_empty()).or(unit))?;
         // A double would round a long decimal.
-        let is_plain = digits.starts_with(|first: char| first.is_ascii_digit())
-            && !digits.contains(['e', 'E'])
-            && digits.contains('.');
-        let digits =
-            if is_plain { digits.trim_end_matches('0').trim_end_matches('.').into() } else { value.to_string() };
+        let digits = match digits.split_once('.') {
+            _ if !digits.starts_with(|first: char| first.is_ascii_digit()) || digits.contains(['e', 'E']) => {
+                value.to_string()
+            }
+            Some(_) => digits.trim_end_matches('0').trim_end_matches('.').into(),
+            None => digits.into(),
+        };
         Ok(Self { text: format!("{digits}{unit}"), seconds: Some(value * length) })
     }
 
@@ -200,7 +209,7 @@ impl Display for Duration {
 }
 
 fn unit_of(written: Option<&str>) -> Parsed<(&'static str, f64)> {
-    let Some(written) = written else { return Ok(("", 1.0)) };
+    let Some(written) = written.and_then(|qualified| qualified.rsplit("::").next()) else { return Ok(("", 1.0)) };
     let known = UNITS.iter().find(|(spellings, ..)| spellings.contains(&written));
     known
         .map(|(_, ours, length)| (*ours, *length))
@@ -247,6 +256,7 @@ mod tests {
             ("( 5.50 , ms )", "5.5ms"),
             ("5 ms", "5ms"),
             ("100", "100"),
+            ("(9007199254740993,unit=TimeUnitKind::ns)", "9007199254740993ns"),
             ("(value=1.0E-3, unit=s, source=est)", "0.001s"),
             ("(best=1,worst=2,value=1.5,unit=hrs)", "1h..2h"),
             ("(min=(1,s),max=(1000,ms))", "1000ms"),
@@ -264,6 +274,7 @@ mod tests {
             "(1,5,ms)",
             "(5,weeks)",
             "(best=1)",
+            "(value=9,best=1,worst=3)",
             "(value=5,statQ=mean)",
             "normal(1,2)",
             "inf",

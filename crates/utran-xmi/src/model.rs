@@ -1,6 +1,7 @@
 //! The elements of one or more files, and the references between them.
 
 use std::borrow::Cow;
+use std::io;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -55,7 +56,13 @@ impl Model {
         model.add_file(folder, path, bytes, &mut size)?;
         while next < model.elements.len() {
             if let Some(path) = model.needed_file(next) {
-                match files(&path) {
+                let is_absolute = path.split('/').any(|part| part.ends_with(':'))
+                    || !model.elements[next].get("href").unwrap_or_default().contains('#');
+                match if is_absolute {
+                    Err(io::Error::other("only a relative link to an element can be followed"))
+                } else {
+                    files(&path)
+                } {
                     Ok(bytes) => model.add_file(folder, &path, &bytes, &mut size)?,
                     Err(error) => drop(model.missing.insert(path, (next, error.to_string()))),
                 }
@@ -96,10 +103,10 @@ impl Model {
         (!self.by_path.contains_key(&path) && !self.missing.contains_key(&path)).then_some(path)
     }
 
-    /// The path and the id in an `href`, unless it leads to a tool's library or onto the network.
+    /// The path and the id in an `href`, unless it leads to one of UML's own libraries.
     fn address<'a>(&self, from: usize, href: &'a str) -> Option<(String, Cow<'a, str>)> {
-        let (location, fragment) = href.split_once('#')?;
-        if ["pathmap:", "http:", "https:"].iter().any(|scheme| location.starts_with(scheme)) {
+        let (location, fragment) = href.split_once('#').unwrap_or((href, ""));
+        if ["pathmap://UML", "http:", "https:"].iter().any(|library| location.starts_with(library)) {
             return None;
         }
         let location = percent_decode_str(location).decode_utf8_lossy();
@@ -221,12 +228,8 @@ impl Model {
     }
 
     pub fn name(&self, element: ElementId) -> Option<String> {
-        let words: Vec<_> = self.elements[element]
-            .get("name")?
-            .split(|char: char| char.is_whitespace() || char.is_control())
-            .filter(|word| !word.is_empty())
-            .collect();
-        (!words.is_empty()).then(|| words.join(" "))
+        let name = self.elements[element].get("name").filter(|name| !name.trim().is_empty())?;
+        Some(name.trim_matches(char::is_control).replace(char::is_control, " "))
     }
 
     pub fn describe(&self, id: ElementId) -> utran_source::Element {

@@ -171,9 +171,7 @@ impl<'a> Writer<'a> {
                 "offset" if period.is_some() => {}
                 "deadline" => tags.push(("relDeadline", self.duration(value))),
                 "priority" => tags.push(match text.parse::<i64>() {
-                    Ok(priority) if priority != 0 && !self.is_outranked(routine) => {
-                        ("priority", (-priority).to_string())
-                    }
+                    Ok(priority) if priority != 0 && !self.is_member(routine) => ("priority", (-priority).to_string()),
                     _ => ("urgency", text),
                 }),
                 "recover_within" if routine.kind == RoutineKind::Transaction => {}
@@ -193,13 +191,9 @@ impl<'a> Writer<'a> {
         tags
     }
 
-    /// Whether UTRAN might let the priority of a sequence override this one's.
-    fn is_outranked(&self, routine: &Routine) -> bool {
-        let mut sequences = self
-            .file
-            .routines
-            .iter()
-            .filter(|other| other.kind == RoutineKind::Sequence && setting(other, "priority").is_some());
+    /// In UTRAN the priority of a sequence overrides those of its members.
+    fn is_member(&self, routine: &Routine) -> bool {
+        let mut sequences = self.file.routines.iter().filter(|other| other.kind == RoutineKind::Sequence);
         sequences.any(|sequence| activity::calls(&sequence.steps, &routine.name.value))
     }
 

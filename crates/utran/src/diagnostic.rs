@@ -19,7 +19,7 @@ pub enum Severity {
 #[derive(Clone)]
 pub struct Diagnostic {
     inner: utran_source::Diagnostic,
-    position: Option<Position>,
+    position: Option<Box<Position>>,
     sources: Arc<Sources>,
 }
 
@@ -32,7 +32,7 @@ pub struct Error {
 impl Diagnostic {
     pub(crate) fn all(found: Vec<utran_source::Diagnostic>, sources: &Arc<Sources>) -> Vec<Self> {
         let locate = |inner: utran_source::Diagnostic| Self {
-            position: inner.span.map(|span| sources.position(span)),
+            position: inner.span.map(|span| sources.position(span).into()),
             inner,
             sources: sources.clone(),
         };

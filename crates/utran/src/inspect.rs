@@ -23,7 +23,7 @@ pub struct Inspection {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UmlContents {
-    /// The tool that seems to have written it, in words.
+    /// The tool that seems to have written it. This is for people, and its wording may change.
     pub tool: String,
     /// The paths of the files that were read with it.
     pub other_files: Vec<String>,

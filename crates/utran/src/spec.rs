@@ -95,7 +95,20 @@ impl Spec {
     /// As a model for Papyrus, which expects the [`UmlProfile`] beside it. Comments are not carried over.
     pub fn to_uml(&self) -> Result<String, Error> {
         let file = utran_syntax::parse(&self.sources, self.source, &Overrides::default(), &mut Diagnostics::default());
-        utran_xmi::write_model(&file, &self.sources).map_err(|error| Error::new(vec![error], &self.sources))
+        let model =
+            utran_xmi::write_model(&file, &self.sources).map_err(|error| Error::new(vec![error], &self.sources))?;
+        // A routine that never runs has not been checked, and may be nothing that UTRAN can say.
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        match utran_xmi::load(
+            "the converted model",
+            model.as_bytes(),
+            &*FileHook::default().0,
+            &mut sources,
+            &mut diagnostics,
+        ) {
+            Some(_) => Ok(model),
+            None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
+        }
     }
 }
 

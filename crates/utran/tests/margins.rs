@@ -3,6 +3,8 @@
 #![cfg(test)]
 #![cfg(feature = "check")]
 
+use std::f64::consts::{E, LN_2, LN_10};
+
 use utran::margins::ActorMargins;
 use utran::{Check, Margins, Spec};
 
@@ -26,10 +28,10 @@ fn an_m_m_1_queue_has_exponential_response_times() {
     let margins = margins(text, 20);
     let (actor, response) = (&margins.actors[0], margins.actors[0].response.unwrap());
     assert_near(response.mean, 0.002, 0.02);
-    for (found, beyond) in [(response.p50, 0.5_f64), (response.p99, 0.01), (response.p99_9, 0.001)] {
-        assert_near(found, -0.002 * beyond.ln(), 0.05);
+    for (found, means) in [(response.p50, LN_2), (response.p99, 2.0 * LN_10), (response.p99_9, 3.0 * LN_10)] {
+        assert_near(found, 0.002 * means, 0.05);
     }
-    assert_near(actor.miss_share.unwrap(), (-2.0_f64).exp(), 0.03);
+    assert_near(actor.miss_share.unwrap(), 1.0 / (E * E), 0.03);
     assert_near(margins.cpu_use.unwrap(), 0.5, 0.01);
 }
 

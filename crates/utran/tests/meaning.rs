@@ -282,5 +282,5 @@ fn under_edf_a_held_job_keeps_its_deadline_and_equal_deadlines_do_not_preempt() 
 fn a_preempted_operation_keeps_its_drawn_time() {
     let spec = "database { preemption full }  transaction T { deadline 7  begin compute takes $ commit }
         transaction Urgent { period 2  offset 1  priority 1  begin compute takes 1 commit }  check { horizon 7 }";
-    check(spec, "deadline/T", &[("4", 0.0), ("0..10", 0.6), ("exponential(4)", (-1.0_f64).exp())]);
+    check(spec, "deadline/T", &[("4", 0.0), ("0..10", 0.6), ("exponential(4)", 1.0 / std::f64::consts::E)]);
 }

@@ -163,6 +163,54 @@ fn nothing_is_dropped_in_silence() {
 }
 
 #[test]
+fn a_deadline_is_read_or_refused_however_it_is_put() {
+    let sound = model(&[plain(), timing("T", "relDeadline='5'")]);
+    let free = "<F:relDeadline xmlns:F='http://www.sparxsystems.com/profiles/thecustomprofile/1.0' base_Comment='TTemp' relDeadline='5#NOTES#x'/>";
+    let with_free_tag = sound.replace("relDeadline='5' ", "").replace("</xmi:XMI>", &format!("{free}</xmi:XMI>"));
+    let as_child = |child: &str| {
+        sound.replace(
+            "relDeadline='5' base_Comment='TTemp'/>",
+            &format!("base_Comment='TTemp'>{child}</U:TemporalCorrectnessSpecification>"),
+        )
+    };
+    for read in
+        [&sound, &with_free_tag, &as_child("<relDeadline>5</relDeadline>"), &as_child("<relDeadline value='5'/>")]
+    {
+        assert!(load(read).unwrap().to_text().contains("deadline 5\n"), "{read}");
+    }
+    let refused = [
+        sound.replace("base_Comment='TTemp'", ""),
+        sound.replace("CorrectnessSpecification", "Spec"),
+        sound.replace("relDeadline", "deadline"),
+        model(&[plain()]).replace("tid='1'", "relDeadline='5'"),
+        as_child("<relDeadline xmi:idref='T'/>"),
+        with_free_tag.replace("<U:TemporalCorrectnessSpecification base_Comment='TTemp'/>", ""),
+        with_free_tag.replace("base_Comment='TTemp' rel", "base_Comment='gone' rel"),
+    ];
+    refused.iter().for_each(|model| assert!(load(model).is_err(), "{model}"));
+}
+
+#[test]
+fn a_sequence_takes_its_order_from_its_edges_or_else_from_its_list() {
+    let text_of = |inside: &str, list: &str, more: &[[String; 2]]| {
+        let [[a, of_a], [b, of_b]] = [("A", 1), ("B", 2)]
+            .map(|(name, tid)| activity(name, &format!("Transaction tid='{tid}'"), &[BEGIN, WRITE, COMMIT]));
+        let package =
+            format!("<packagedElement xmi:type='uml:Package' xmi:id='S' name='S'>{a}{b}{inside}</packagedElement>");
+        let sequence =
+            [package, format!("{of_a}{of_b}<U:TransactionSequence base_Package='S' transactions='{list}'/>")];
+        load(&model(&[&[sequence], more].concat())).map(|spec| one_line(&spec))
+    };
+    let calls = "<node xmi:type='uml:CallBehaviorAction' xmi:id='x' behavior='A'/><node xmi:type='uml:CallBehaviorAction' xmi:id='y' behavior='B'/>";
+    for (inside, list) in [("", "2,1"), (&edge("e", "B", "A"), ""), (&edge("e", "B", "A"), "2 1"), (calls, "2 1")] {
+        assert!(text_of(inside, list, &[]).unwrap().contains("sequence S { run B run A }"), "{inside}");
+    }
+    assert!(text_of(&edge("e", "B", "A"), "1 2", &[]).is_err());
+    let shared = text_of("", "2 1", &[timing("S", "pattern='periodic'"), timing("B", "period='9'")]);
+    assert!(shared.unwrap().contains("sequence S { period 9 run B"));
+}
+
+#[test]
 fn arrival_patterns_are_read() {
     let patterns = [
         ("pattern='periodic=(period=(value=5,unit=ms),phase=(0,ms))'", "{ period 5ms on"),
@@ -253,7 +301,10 @@ fn a_model_may_be_split_over_files() {
     // A file that nothing in the design needs is only warned of.
     let unneeded = model(&[
         plain(),
-        ["<packagedElement href='other.uml#P'/><packagedElement href='pathmap://L/l.uml#_0'/>".into(), String::new()],
+        [
+            "<packagedElement href='other.uml#P'/><packagedElement href='pathmap://UML_LIBRARIES/l.uml#_0'/>".into(),
+            String::new(),
+        ],
     ]);
     assert_eq!(Vec::from_iter(load(&unneeded).unwrap().warnings().iter().map(Diagnostic::code)), ["reference"]);
 }
@@ -283,7 +334,7 @@ fn damage_is_named() {
         (text[..text.len() / 2].into(), "syntax"),
         (text.replace("</xmi:XMI>", "").into(), "syntax"),
         (text.replace("</uml:Model>", "</uml:Modle>").into(), "syntax"),
-        (text.replace("step 1", "stép").chars().map(|char| char as u8).collect(), "syntax"),
+        (text.replace("step 1", "stép").chars().map(|char| char as u8).collect(), "encoding"),
         (format!("{laughs}{}", text.replace("step 1", "&b;")).into(), "syntax"),
         (format!("{laughs}{}", text.replace("</uml:Model>", "&c;</uml:Model>")).into(), "unsupported"),
         (format!("<?xml version='1.0' encoding='klingon'?>{text}").into(), "encoding"),

@@ -107,7 +107,7 @@ fn so_does_every_construct() {
                            begin read "read" read takes commit }
         sequence S { copies 2  queue 0  offset 1ms  interarrival 10ms + exponential(5ms)  deadline 9ms  on_deadline abort_early
                      priority 1  recover_within 2ms  delay 1ms  for r in [0, 1] { run T(r, D)  delay D }  delay 0 }
-        forbid Twice { S writes row[any] and another S aborts }  forbid One { T commits }
+        forbid Twice { S writes row[any] and another S aborts }  forbid One { "two  blanks " commits }  transaction "two  blanks " { begin commit }
         check { horizon 3s  confidence 99.9%  require deadline/S/T 90%  require 99% }"#,
     );
 }

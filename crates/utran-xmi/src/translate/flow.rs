@@ -5,7 +5,7 @@ use utran_graph::limits;
 use utran_source::Code;
 
 use super::text::Line;
-use super::{Translation, duration, nonzero};
+use super::{Translation, duration};
 use crate::applications::Application;
 use crate::document::ElementId;
 use crate::marte::Duration;
@@ -76,7 +76,11 @@ impl<'a> Translation<'a> {
         ready.retain(|node| !self.kind(*node).ends_with("FinalNode"));
         ready.sort_by_key(|node| (self.kind(*node) != "InitialNode", !self.is(*node, Stereotype::BeginOP)));
         if let Some(stray) = ready.get(1) {
-            return Err(flow_error(*stray, "no edge reaches this", "connect it, or remove it; a flow has one start"));
+            return Err(flow_error(
+                *stray,
+                "no control flow reaches this",
+                "connect it, or remove it; a flow has one start",
+            ));
         }
         let (start, mut rank) = (ready.first().copied(), HashMap::default());
         while let Some(node) = ready.pop() {
@@ -112,7 +116,8 @@ impl<'a> Translation<'a> {
                     _ if kind.ends_with("Partition") || kind.ends_with("Region") => pending.push(child),
                     _ if is_node
                         || self.is(child, Stereotype::Operation)
-                        || kind == "Activity" && self.edges.entered.contains(&child) =>
+                        || kind == "Activity"
+                            && (self.edges.entered.contains(&child) || self.edges.leaving.contains_key(&child)) =>
                     {
                         nodes.push(child)
                     }
@@ -152,6 +157,16 @@ impl<'a> Translation<'a> {
                         node,
                         "the flow forks or joins here, but a transaction does one thing at a time",
                         "use a decision for alternatives, and separate transactions for parallel work",
+                    ));
+                }
+                _ if self.is(node, Stereotype::Operation) => steps.push(action(self, node)?),
+                "ActivityFinalNode"
+                    if self.is_in_a_step(node) && !steps.last().is_some_and(|last: &Line| self.ends(last.element)) =>
+                {
+                    return Err(flow_error(
+                        node,
+                        "this would end the whole activity from inside a structured node",
+                        "use a flow final node, or end with a commit or an abort",
                     ));
                 }
                 "InitialNode" | "DecisionNode" | "MergeNode" | "ActivityFinalNode" | "FlowFinalNode" => {}
@@ -239,6 +254,15 @@ impl<'a> Translation<'a> {
 
     fn delay(&mut self, edge: ElementId) -> Checked<Option<Line>> {
         self.reached.insert(edge);
+        let mut guards =
+            self.model.children(edge).map(|child| &self.model.elements[child]).filter(|child| child.tag == "guard");
+        if guards.any(|guard| guard.kind == "LiteralBoolean" && guard.get("value") != Some("true")) {
+            self.problems.warn(flow_error(
+                edge,
+                "this edge is taken though its guard is false",
+                "guards are not read: remove the edge, or give it a «Branch» of weight 0",
+            ));
+        }
         let delayed = self.applications.on(edge, Stereotype::DelayedNext).map(delay_of).transpose()?;
         Ok(delayed.flatten().map(|delay| Line::new(edge, format!("delay {delay}"))))
     }
@@ -254,6 +278,18 @@ impl<'a> Translation<'a> {
             ));
         }
         Ok(())
+    }
+
+    fn is_in_a_step(&self, node: ElementId) -> bool {
+        self.model.elements[node]
+            .parent
+            .is_some_and(|owner| self.kind(owner).ends_with("Node") && !self.is(owner, Stereotype::TransactionSequence))
+    }
+
+    pub(super) fn has_edges(&self, container: ElementId) -> bool {
+        self.model
+            .children(container)
+            .any(|child| self.edges.leaving.contains_key(&child) || self.kind(child) == "ControlFlow")
     }
 
     fn ends(&self, node: ElementId) -> bool {
@@ -273,11 +309,21 @@ fn delay_of(edge: &Application) -> Checked<Option<Duration>> {
     if let Some(delay) = edge.text("delay") {
         return Ok(Some(Duration::formula(delay.into())));
     }
-    Ok(match (duration(edge, "min_delay")?, nonzero(edge, "max_delay")?) {
+    let [least, most] = [duration(edge, "min_delay")?, duration(edge, "max_delay")?];
+    if [&least, &most].into_iter().flatten().any(|end| end.to_string().contains("..")) {
+        return Err(Problem::error(
+            Code::BadValue,
+            edge.base,
+            "`min_delay` and `max_delay` cannot be ranges",
+            "give each one time",
+        ));
+    }
+    let delay = match (least, most) {
         (Some(least), Some(most)) => Some(Duration::range(least, most)),
-        (None, Some(most)) => Some(Duration::formula(format!("0..{most}"))),
-        (least, None) => least.filter(|least| !least.is_zero()),
-    })
+        (None, Some(most)) if !most.is_zero() => Some(Duration::formula(format!("0..{most}"))),
+        (least, _) => least,
+    };
+    Ok(delay.filter(|delay| !delay.is_zero()))
 }
 
 fn flow_error(element: ElementId, message: &str, hint: &str) -> Problem {

@@ -14,12 +14,14 @@ impl<'a> Translation<'a> {
         let listed =
             sequence.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, sequence.base)?.base));
         let (listed, mut members) = (listed.collect::<Checked<Vec<_>>>()?, Vec::new());
-        let mut items = self.steps(sequence.base, 0, &mut |this, call| {
+        let is_drawn = listed.is_empty() || self.has_edges(sequence.base);
+        let mut call = |this: &mut Self, call| {
             members.push(this.callee(call, listed.get(members.len()).copied())?);
             let arguments =
                 this.applications.on(call, Stereotype::Run).into_iter().flat_map(|run| run.texts("arguments"));
             Ok(Line::new(call, format!("run {}", called(this.name(members[members.len() - 1]), arguments))))
-        })?;
+        };
+        let mut items = if is_drawn { self.steps(sequence.base, 0, &mut call)? } else { Vec::new() };
         if members.is_empty() {
             items.extend(listed.iter().map(|member| Line::new(sequence.base, format!("run {}", self.name(*member)))));
             members = listed;

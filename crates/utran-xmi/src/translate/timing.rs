@@ -18,18 +18,32 @@ impl<'a> Translation<'a> {
         let Some(sequences) = self.run_by.get(&activity) else {
             return self.timing_of_actor(timing, arrivals(timing)?);
         };
-        let mut imposed = sequences.iter().filter_map(|sequence| self.timing.get(sequence)?.integer("priority"));
-        let (own, imposed) = (timing.integer("priority"), imposed.next());
-        // Some tools write the default, 0, where nothing was set.
-        if own.zip(imposed).is_some_and(|(own, imposed)| own != imposed && own != 0) {
+        let of_sequences: Vec<_> = sequences.iter().map(|sequence| self.timing.get(sequence).copied()).collect();
+        let imposed: Vec<_> = of_sequences.iter().filter_map(|timing| timing.as_ref()?.integer("priority")).collect();
+        // Some tools write the default, 0, where nothing was set, and others leave it out where it was.
+        let own = timing.integer("priority").filter(|own| *own != 0 && !timing.has("urgency"));
+        if own.is_some() && (1..of_sequences.len()).contains(&imposed.len()) {
+            let message = "this has a priority, which only some of its sequences override";
+            return Err(Problem::rule(8, timing.base, message, "give each of them a priority, or this one none"));
+        } else if own.is_some_and(|own| imposed.iter().any(|imposed| own != *imposed)) {
             self.problems.warn(Problem::rule(
                 8,
                 timing.base,
                 "this member's priority is not that of its sequence",
                 "the sequence's holds; the tag `urgency` would override it",
             ));
+        } else if own.is_some()
+            && imposed.is_empty()
+            && of_sequences.iter().flatten().any(|timing| timing.omits_defaults)
+        {
+            self.problems.warn(Problem::rule(
+                8,
+                timing.base,
+                "this member has a priority, and that of its sequence is 0 or not set",
+                "the member's own holds; say it with the tag `urgency` to be sure",
+            ));
         }
-        let priority = priority(timing).filter(|_| imposed.is_none());
+        let priority = priority(timing).filter(|_| imposed.is_empty());
         Ok([deadline(timing)?, Vec::from_iter(priority), self.the_rest(timing)?].concat())
     }
 
@@ -42,8 +56,12 @@ impl<'a> Translation<'a> {
             deadlines += duration(timing, "relDeadline")?.and_then(|deadline| deadline.seconds).unwrap_or(0.0);
             match (arrivals(timing)?, &released) {
                 (Some(repeated), None) if position == 0 => released = Some(repeated),
-                (Some((_, repeated)), Some((_, shared))) if repeats(&repeated, shared) => {}
-                (Some(_), _) if *member == members[0] && position == 0 => {
+                (Some((_, repeated)), Some((_, shared))) if position == 0 && repeats(&repeated, shared) => {}
+                (Some(fuller), Some((_, shared))) if position == 0 && repeats(shared, &fuller.1) => {
+                    released = Some(fuller)
+                }
+                (Some(_), _) if position > 0 && *member == members[0] => {}
+                (Some(_), _) if position == 0 => {
                     return Err(Problem::rule(
                         8,
                         timing.base,
@@ -78,10 +96,10 @@ impl<'a> Translation<'a> {
     pub(super) fn timing_of_compensation(&mut self, activity: ElementId, is_immediate: bool) -> Checked<Vec<Line>> {
         let Some(&timing) = self.timing.get(&activity) else { return Ok(Vec::new()) };
         // The paper's rule 6 would forbid what its rule 5 allows.
-        match timing
-            .given()
-            .find(|tag| *tag != "consistent" && (is_immediate || !matches!(*tag, "priority" | "urgency")))
-        {
+        let is_set = |tag: &&str| *tag != "consistent" && !nonzero(timing, tag).is_ok_and(|value| value.is_none());
+        // Such a comment can say nothing but a priority.
+        let is_zero_left_out = timing.omits_defaults && timing.given().next().is_none();
+        match timing.given().filter(is_set).find(|tag| is_immediate || !matches!(*tag, "priority" | "urgency")) {
             Some(tag) if is_immediate => Err(Problem::rule(
                 4,
                 timing.base,
@@ -94,6 +112,8 @@ impl<'a> Translation<'a> {
                 format!("a deferred compensation has a `{tag}`"),
                 "it can have only a priority; `recoverTime` limits its time",
             )),
+            None if is_immediate => Ok(verbatim(timing, ADDED_TAGS)),
+            None if is_zero_left_out => Ok(vec![Line::new(timing.base, "priority 0")]),
             None => Ok([Vec::from_iter(priority(timing)), verbatim(timing, ADDED_TAGS)].concat()),
         }
     }
@@ -181,9 +201,13 @@ fn arrivals(timing: &Application) -> Checked<Option<(ElementId, Arrivals)>> {
     let pattern = marte(timing, "pattern", Arrivals::parse, "write it like `periodic(period=(value=20,unit=ms))`")?;
     let Some(period) = nonzero(timing, "period")? else { return Ok(pattern.map(|pattern| (timing.base, pattern))) };
     let mut arrivals = pattern.unwrap_or(Arrivals::Periodic { period: None, phase: None, jitter: None });
-    if let Arrivals::Periodic { period: gap, .. } | Arrivals::Sporadic { least: gap, .. } = &mut arrivals
-        && *gap.get_or_insert_with(|| period.clone()) != period
-    {
+    let agrees = match &mut arrivals {
+        Arrivals::Periodic { period: gap, .. } | Arrivals::Sporadic { least: gap, .. } => {
+            *gap.get_or_insert_with(|| period.clone()) == period
+        }
+        Arrivals::Aperiodic(_) => false,
+    };
+    if !agrees {
         return Err(Problem::error(
             Code::BadValue,
             timing.base,
@@ -194,7 +218,7 @@ fn arrivals(timing: &Application) -> Checked<Option<(ElementId, Arrivals)>> {
     Ok(Some((timing.base, arrivals)))
 }
 
-/// Whether a member says nothing that its sequence does not.
+/// Whether the first says nothing that the second does not.
 fn repeats(member: &Arrivals, sequence: &Arrivals) -> bool {
     let agrees = |part: &Option<Duration>, whole: &Option<Duration>| part.is_none() || part == whole;
     match (member, sequence) {

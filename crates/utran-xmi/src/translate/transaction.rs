@@ -32,6 +32,18 @@ impl Body<'_> {
 impl<'a> Translation<'a> {
     pub(super) fn transaction(&mut self, transaction: &'a Application) -> Checked<Line> {
         let body = self.body(transaction)?;
+        let is_read = |did| body.operations.values().any(|read| read.stereotype == ReadOP && read.id("did") == Ok(did));
+        if let Some(timing) = self.timing.get(&transaction.base)
+            && let Some(did) = timing.integers("relValGroup").find(|did| !is_read(*did))
+        {
+            let message = format!("`relValGroup` lists the item {did}, which this transaction never reads");
+            self.problems.warn(Problem::error(
+                Code::Unused,
+                timing.base,
+                message,
+                "only items that it reads are compared",
+            ));
+        }
         let attributes =
             [self.timing_of_transaction(transaction.base)?, self.recoveries(transaction.base, &body.all(AbortOP))?];
         Ok(self.routine("transaction", transaction, attributes.concat(), body))
