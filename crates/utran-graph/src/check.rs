@@ -158,8 +158,9 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
 
 fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
     let mut handlers = transaction.handlers.iter().filter(|handler| handler.causes.contains(&Cause::User));
-    let endless = handlers.find(|handler| {
-        matches!(&handler.recovery, Recovery::Rollback(Some(Retry { limit: None, after })) if is_instant(after.as_ref()))
+    let endless = handlers.find(|handler| match &handler.recovery {
+        Recovery::Rollback(Some(Retry { limit: None, after })) => is_instant(after.as_ref()),
+        _ => false,
     });
     match endless {
         Some(handler) if instant_paths(&transaction.steps).aborts => Err(Diagnostic::error(

@@ -90,7 +90,9 @@ impl<'a> Document<'a> {
                 .with("ignored", json!(uml.ignored));
         }
         let uses = spec.iter().flat_map(Spec::data_uses);
-        let uses = uses.map(|DataUse { actor, data, reads, writes, .. }| json!({ "actor": actor, "data": data, "reads": reads, "writes": writes }));
+        let uses = uses.map(|DataUse { actor, data, reads, writes, .. }| {
+            json!({ "actor": actor, "data": data, "reads": reads, "writes": writes })
+        });
         self.with("system", spec.as_ref().map(Spec::name)).with("data_uses", Vec::from_iter(uses))
     }
 

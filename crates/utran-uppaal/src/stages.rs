@@ -78,7 +78,11 @@ fn pressing(location: &Location, last: Stage) -> i64 {
 impl Published {
     fn publish(&self, automaton: &mut Automaton, slot: usize, last: Stage) -> Result<(), TypeError> {
         let at = |array: &Name| Expr::Name(array.clone()).at(slot.into());
-        let (timer, limits) = timer_and_limits(automaton, last).ok_or_else(|| TypeError::new(format!("`{}`", automaton.name), "to be waited for, it needs invariants like `x <= limit`, on one clock of its own, and none at its start", automaton.origin))?;
+        let (timer, limits) = timer_and_limits(automaton, last).ok_or_else(|| {
+            let reason = "to be waited for, it needs invariants like `x <= limit`, on one clock of its own, \
+                          and none at its start";
+            TypeError::new(format!("`{}`", automaton.name), reason, automaton.origin)
+        })?;
         for edge in &mut automaton.edges {
             let [from, to] = [edge.source, edge.target].map(|end| pressing(&automaton.locations[end], last));
             if from != to {
@@ -111,7 +115,10 @@ impl Published {
 /// The one clock that the pressing invariants bound, and the bound in each location.
 fn timer_and_limits(automaton: &Automaton, last: Stage) -> Option<(Option<Name>, Vec<Option<Expr>>)> {
     let is_own_clock = |name: &Name| {
-        let declares = |declared: &Declared| matches!(declared, Declared::Variable { binder, .. } if binder.name == *name && binder.ty == Type::Clock);
+        let declares = |declared: &Declared| match declared {
+            Declared::Variable { binder, .. } => binder.name == *name && binder.ty == Type::Clock,
+            _ => false,
+        };
         automaton.declarations.iter().any(|declaration| declares(&declaration.declared))
     };
     let mut timer = None;

@@ -107,7 +107,8 @@ fn no_utran(Contents { tool, activities, state_machines, ignored, .. }: &Content
     let others =
         if others.is_empty() { "no stereotypes".into() } else { format!("stereotypes such as {}", others.join(", ")) };
     let message = format!(
-        "this model from {tool} has no UTRAN in it: it holds {activities} activities, {state_machines} state machines and {others}"
+        "this model from {tool} has no UTRAN in it: it holds activities ({activities}), \
+         state machines ({state_machines}) and {others}"
     );
     Problem::error(
         Code::Profile,

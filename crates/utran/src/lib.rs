@@ -1,8 +1,8 @@
 //! Checks atomicity, isolation, deadlines and data freshness in the design of a real-time database system, and
 //! compiles the design to UPPAAL.
 //!
-//! A [`Spec`] comes from `.utran` text, a UML model or a [`build::System`]. [`Spec::check`] gives a verdict on each of its
-//! properties, and [`Spec::compile`] gives the [`Model`] that the verdicts are about. Nothing here reads a file,
+//! A [`Spec`] comes from `.utran` text, a UML model or a [`build::System`]. [`Spec::check`] gives a verdict on each of
+//! its properties, and [`Spec::compile`] gives the [`Model`] that the verdicts are about. Nothing here reads a file,
 //! prints, or uses a global thread pool.
 //!
 //! ```

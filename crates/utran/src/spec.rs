@@ -143,15 +143,15 @@ impl Loader {
 
     /// Adds a pattern file, in UTF-8. Its patterns replace utran's of the same names.
     ///
-    /// A file with the pattern `concurrency_control` is a protocol, and is in force only if the spec chooses it: for the
-    /// file `protocols/wait_50.pattern`, by `concurrency wait_50`. Nothing is read from that path.
+    /// A file with the pattern `concurrency_control` is a protocol, and is in force only if the spec chooses it: for
+    /// the file `protocols/wait_50.pattern`, by `concurrency wait_50`. Nothing is read from that path.
     #[must_use]
     pub fn pattern_file(mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         self.patterns.push((path.into(), bytes.into()));
         self
     }
 
-    /// Supplies the other files that the input refers to, such as the parts of a UML model. Without this there are none.
+    /// Supplies the other files that the input refers to, such as the parts of a UML model. By default there are none.
     ///
     /// A path leads from the input's folder, with `/` between its parts. It comes from the input and may start with
     /// `..`, so a host that does not trust its input should confine it.

@@ -47,7 +47,8 @@ pub fn write_profile() -> String {
         Node::typed("elementImport", "uml:ElementImport", &format!("_import_{name}"))
             .containing([metaclass("importedElement", name)])
     });
-    let about = "UTRAN, after Cai, Gallina, Nyström and Seceleanu (SoSyM 2020), with what the utran language adds. Durations and patterns are MARTE values, such as (value=5,unit=ms).";
+    let about = "UTRAN, after Cai, Gallina, Nyström and Seceleanu (SoSyM 2020), with what the utran language adds. \
+                 Durations and patterns are MARTE values, such as (value=5,unit=ms).";
     Node::new("uml:Profile")
         .with_all(HEADER)
         .with_all([("xmi:id", "_profile"), ("name", "UTRAN")])
