@@ -140,3 +140,17 @@ fn each_level_has_its_properties_and_owns_up_to_phantoms() {
         assert_eq!(report.not_modelled() == ["phantoms"], forbids_phantoms, "{level}");
     }
 }
+
+#[test]
+fn observers_that_run_out_of_room_give_an_error_and_no_verdict() {
+    let check = |rows: u32| {
+        let text = format!(
+            "database {{ concurrency none  isolation serializable }}  check {{ horizon 9500 }}  data x  data r[1..{rows}]
+             transaction Long {{ begin read x delay 9000 read x commit }}
+             transaction Writer {{ offset 1  period 1  begin write x for i in 1..10 {{ write r[any] }} commit }}"
+        );
+        Spec::parse(&text).unwrap().check(Check::new().runs(1))
+    };
+    assert!(shows(&check(20_000).unwrap(), "G-single"));
+    assert!(check(200_000).unwrap_err().to_string().contains("than the isolation observers have room for"));
+}
