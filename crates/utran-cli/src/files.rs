@@ -33,6 +33,10 @@ pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Fai
     Ok((patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))?, bytes))
 }
 
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
 fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) -> Failure {
     move |error| Failure::file(format!("cannot read `{name}`: {error}"), hint)
 }
@@ -46,9 +50,7 @@ fn add_patterns(loader: Loader, folder: &Path) -> Result<Loader, Failure> {
     }
     // Editors and file systems leave hidden twins of a file beside it.
     let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    paths.retain(|path| {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pattern")) && !is_hidden(path)
-    });
+    paths.retain(|path| has_extension(path, "pattern") && !is_hidden(path));
     paths.sort();
     if paths.is_empty() {
         return Err(Failure::file(format!("`{}` has no .pattern file", folder.display()), HINT));

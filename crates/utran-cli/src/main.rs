@@ -98,10 +98,8 @@ fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, Failu
 
 fn convert(arguments::Convert { source, output }: &arguments::Convert, json: bool) -> Result<ExitCode, Failure> {
     let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
-    let has_extension =
-        |path: &Path, wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
-    let model = file.filter(|path| !has_extension(path, "utran"));
-    if let Some(other) = model.filter(|path| !has_extension(path, "uml")) {
+    let model = file.filter(|path| !files::has_extension(path, "utran"));
+    if let Some(other) = model.filter(|path| !files::has_extension(path, "uml")) {
         return Err(Failure::file(
             format!("`{}` does not say what to convert to", other.display()),
             "end it in .utran, or in .uml for Papyrus",

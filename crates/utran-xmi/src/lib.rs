@@ -44,43 +44,45 @@ pub struct Contents {
     pub ignored: BTreeMap<String, usize>,
 }
 
-/// Adds the design to `sources` as `.utran` text, unless `diagnostics` gains an error.
-pub fn load(
-    name: &str,
-    bytes: &[u8],
-    files: Files,
-    sources: &mut Sources,
-    diagnostics: &mut Diagnostics,
-) -> Option<SourceId> {
-    let model = Model::read(name, bytes, files).map_err(|failure| failure.report(sources, diagnostics)).ok()?;
-    let mut problems = Problems::default();
-    let applications = Applications::find(&model, &mut problems);
-    let text = if applications.is_empty() {
-        problems.push(no_utran(&Contents::of(&model, &applications)));
-        None
-    } else {
-        model.report_missing_files(&mut problems);
-        Some(translate::design(&model, &applications, &mut problems))
-    };
-    problems.report(&model, sources, diagnostics);
-    let (text, elements) = text.filter(|_| !diagnostics.has_errors())?;
-    Some(sources.add_drawn(&text, elements.into_iter().map(|element| model.describe(element)).collect()))
-}
+/// A UML file, with those that it needs.
+pub struct Uml(Model);
 
-/// Whatever is amiss is a warning here, unless the file is no UML at all.
-pub fn inspect(
-    name: &str,
-    bytes: &[u8],
-    files: Files,
-    sources: &mut Sources,
-    diagnostics: &mut Diagnostics,
-) -> Option<Contents> {
-    let model = Model::read(name, bytes, files).map_err(|failure| failure.report(sources, diagnostics)).ok()?;
-    let mut problems = Problems::default();
-    model.report_missing_files(&mut problems);
-    model.report_broken_ids(&mut problems);
-    problems.report(&model, sources, diagnostics);
-    Some(Contents::of(&model, &Applications::find(&model, &mut Problems::default())))
+impl Uml {
+    /// `None`, with an error, if the file is no UML at all.
+    pub fn read(
+        name: &str,
+        bytes: &[u8],
+        files: Files,
+        sources: &mut Sources,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Self> {
+        Model::read(name, bytes, files).map(Self).map_err(|failure| failure.report(sources, diagnostics)).ok()
+    }
+
+    /// Adds the design to `sources` as `.utran` text, unless `diagnostics` gains an error.
+    pub fn into_design(self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Option<SourceId> {
+        let (model, mut problems) = (&self.0, Problems::default());
+        let applications = Applications::find(model, &mut problems);
+        let text = if applications.is_empty() {
+            problems.push(no_utran(&Contents::of(model, &applications)));
+            None
+        } else {
+            model.report_missing_files(&mut problems);
+            Some(translate::design(model, &applications, &mut problems))
+        };
+        problems.report(model, sources, diagnostics);
+        let (text, elements) = text.filter(|_| !diagnostics.has_errors())?;
+        Some(sources.add_drawn(&text, elements.into_iter().map(|element| model.describe(element)).collect()))
+    }
+
+    /// Whatever is amiss is a warning here.
+    pub fn contents(&self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Contents {
+        let (model, mut problems) = (&self.0, Problems::default());
+        model.report_missing_files(&mut problems);
+        model.report_broken_ids(&mut problems);
+        problems.report(model, sources, diagnostics);
+        Contents::of(model, &Applications::find(model, &mut Problems::default()))
+    }
 }
 
 impl Contents {

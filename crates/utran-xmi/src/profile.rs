@@ -12,6 +12,12 @@ pub enum Type {
     Choice(&'static Enumeration),
 }
 
+impl Type {
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Integers | Self::Texts)
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Enumeration {
     pub name: &'static str,

@@ -126,6 +126,11 @@ impl<'a> Translation<'a> {
             .ok_or_else(|| Problem::error(Code::Reference, asker, format!("no transaction has the `tid` {tid}"), hint))
     }
 
+    /// The activities in its tag `transactions`.
+    fn listed_transactions(&self, owner: &Application) -> Checked<Vec<ElementId>> {
+        owner.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, owner.base)?.base)).collect()
+    }
+
     /// As a spec would have it.
     fn name(&self, element: ElementId) -> String {
         written_name(&self.model.name(element).unwrap_or_else(|| format!("Line{}", self.model.elements[element].line)))

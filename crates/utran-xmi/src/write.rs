@@ -18,7 +18,7 @@ use self::activity::Drawing;
 pub use self::profile::{PROFILE_FILE, write_profile};
 use self::tree::Node;
 use crate::marte::Duration;
-use crate::profile::{SETTINGS, Stereotype, Type};
+use crate::profile::{SETTINGS, Stereotype};
 
 type Tags = Vec<(&'static str, String)>;
 
@@ -260,7 +260,7 @@ impl<'a> Writer<'a> {
             .with("xmi:id", self.id())
             .with(format!("base_{metaclass}"), base);
         for (tag, value) in tags {
-            let is_list = stereotype.tags().any(|(name, ty)| name == tag && matches!(ty, Type::Integers | Type::Texts));
+            let is_list = stereotype.tags().any(|(name, ty)| name == tag && ty.is_list());
             application = if is_list {
                 application.containing([Node::new(tag).saying(value)])
             } else {

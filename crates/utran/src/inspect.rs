@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use utran_graph::Actor;
 use utran_source::{Diagnostics, Sources};
+use utran_xmi::Contents;
 
 use crate::{Diagnostic, Error, Loader, Spec};
 
@@ -56,7 +57,7 @@ pub struct DataUse {
 impl Loader {
     /// Like [`Self::load`], but any well-formed UML file has a result.
     pub fn inspect(&self, bytes: impl AsRef<[u8]>) -> Result<Inspection, Error> {
-        let (bytes, mut sources, mut found) = (bytes.as_ref(), Sources::default(), Diagnostics::default());
+        let bytes = bytes.as_ref();
         if !utran_xmi::is_xml(bytes) {
             return self.load(bytes).map(|spec| Inspection {
                 uml: None,
@@ -64,22 +65,11 @@ impl Loader {
                 spec: Some(spec),
             });
         }
-        let contents = utran_xmi::inspect(&self.name, bytes, &*self.files.0, &mut sources, &mut found);
-        let (found, sources) = (found.in_source_order(), sources.into());
-        let Some(utran_xmi::Contents {
-            tool,
-            other_files,
-            activities,
-            state_machines,
-            stereotype_applications,
-            recognised,
-            ignored,
-        }) = contents
-        else {
-            return Err(Error::new(found, &sources));
-        };
-        let loaded = (!recognised.is_empty()).then(|| self.load(bytes));
-        let mut diagnostics = Diagnostic::all(found, &sources);
+        let (uml, mut sources, mut found) = (self.read_uml(bytes)?, Sources::default(), Diagnostics::default());
+        let Contents { tool, other_files, activities, state_machines, stereotype_applications, recognised, ignored } =
+            uml.contents(&mut sources, &mut found);
+        let loaded = (!recognised.is_empty()).then(|| self.load_uml(uml));
+        let mut diagnostics = Diagnostic::all(found.in_source_order(), &sources.into());
         for diagnostic in
             loaded.iter().flat_map(|loaded| loaded.as_ref().map_or_else(Error::diagnostics, Spec::warnings))
         {

@@ -9,6 +9,7 @@ use utran_graph::{Graph, limits};
 use utran_patterns::Library;
 use utran_source::{Code, Diagnostics, SourceId, Sources};
 use utran_syntax::Overrides;
+use utran_xmi::Uml;
 
 use crate::{Diagnostic, Error};
 
@@ -32,8 +33,8 @@ pub struct Spec {
 /// ```
 #[derive(Debug, Clone)]
 pub struct Loader {
-    pub(crate) name: String,
-    pub(crate) files: FileHook,
+    name: String,
+    files: FileHook,
     constants: Vec<(String, String)>,
     horizon: Option<String>,
     patterns: Vec<(String, Vec<u8>)>,
@@ -44,7 +45,7 @@ pub struct Loader {
 pub struct UmlProfile;
 
 #[derive(Clone)]
-pub(crate) struct FileHook(pub Arc<ReadFile>);
+struct FileHook(Arc<ReadFile>);
 
 type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
 
@@ -98,14 +99,9 @@ impl Spec {
         let model =
             utran_xmi::write_model(&file, &self.sources).map_err(|error| Error::new(vec![error], &self.sources))?;
         // A routine that never runs has not been checked, and may be nothing that UTRAN can say.
+        let uml = Loader::new("the converted model").read_uml(model.as_bytes())?;
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        match utran_xmi::load(
-            "the converted model",
-            model.as_bytes(),
-            &*FileHook::default().0,
-            &mut sources,
-            &mut diagnostics,
-        ) {
+        match uml.into_design(&mut sources, &mut diagnostics) {
             Some(_) => Ok(model),
             None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
         }
@@ -162,13 +158,30 @@ impl Loader {
 
     /// Reads `.utran` text in UTF-8, or a UML model as its tool has saved it.
     pub fn load(&self, bytes: impl AsRef<[u8]>) -> Result<Spec, Error> {
-        let (bytes, mut sources, mut diagnostics) = (bytes.as_ref(), Sources::default(), Diagnostics::default());
-        let spec = if utran_xmi::is_xml(bytes) {
-            utran_xmi::load(&self.name, bytes, &*self.files.0, &mut sources, &mut diagnostics)
-        } else {
-            Some(sources.add(&self.name, text(&self.name, bytes)?))
-        };
-        let Some(spec) = spec else { return Err(Error::new(diagnostics.in_source_order(), &sources.into())) };
+        let bytes = bytes.as_ref();
+        if utran_xmi::is_xml(bytes) {
+            return self.load_uml(self.read_uml(bytes)?);
+        }
+        let mut sources = Sources::default();
+        let spec = sources.add(&self.name, text(&self.name, bytes)?);
+        self.lower(spec, sources, Diagnostics::default())
+    }
+
+    pub(crate) fn read_uml(&self, bytes: &[u8]) -> Result<Uml, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let uml = Uml::read(&self.name, bytes, &*self.files.0, &mut sources, &mut diagnostics);
+        uml.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
+    }
+
+    pub(crate) fn load_uml(&self, uml: Uml) -> Result<Spec, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        match uml.into_design(&mut sources, &mut diagnostics) {
+            Some(spec) => self.lower(spec, sources, diagnostics),
+            None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
+        }
+    }
+
+    fn lower(&self, spec: SourceId, mut sources: Sources, mut diagnostics: Diagnostics) -> Result<Spec, Error> {
         let constants = self
             .constants
             .iter()

@@ -52,20 +52,18 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn word<W: Word>(&mut self, expr: &'a Expr, key: &str) -> Option<W> {
-        self.choice(expr, key, W::WORDS).map(|position| W::VALUES[position])
+        self.choice(expr, key, W::WORDS, "").map(|position| W::VALUES[position])
     }
 
     pub(super) fn protocol(&mut self, expr: &'a Expr) -> Option<Spanned<String>> {
-        let position = self.choice(expr, "concurrency", self.protocols)?;
+        let or_else = ", or a file of yours with a `concurrency_control`";
+        let position = self.choice(expr, "concurrency", self.protocols, or_else)?;
         Some(Spanned { value: self.protocols[position].into(), span: expr.span })
     }
 
-    /// Which of the words it is.
-    fn choice(&mut self, expr: &'a Expr, key: &str, words: &[&str]) -> Option<usize> {
-        let choices = || {
-            format!("`{key}` is {}", one_of(words.iter().copied()))
-                + if key == "concurrency" { ", or a file of yours with a `concurrency_control`" } else { "" }
-        };
+    /// Which of the words it is. `or_else` ends the hint that lists them.
+    fn choice(&mut self, expr: &'a Expr, key: &str, words: &[&str], or_else: &str) -> Option<usize> {
+        let choices = || format!("`{key}` is {}{or_else}", one_of(words.iter().copied()));
         let position = |wanted: &str| words.iter().position(|word| *word == wanted);
         let value = match &expr.value {
             ExprKind::Name(name) if !self.is_defined(name) => {

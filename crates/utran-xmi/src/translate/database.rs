@@ -71,8 +71,7 @@ impl Translation<'_> {
                 "set it to Priority, or the tag `scheduling` to `fifo` if that is meant",
             ));
         }
-        let listed = scope.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, scope.base)?.base));
-        let listed = listed.collect::<Checked<HashSet<_>>>()?;
+        let listed = HashSet::from_iter(self.listed_transactions(scope)?);
         let unlisted = self.applications.all().filter(|other| {
             other.stereotype == Stereotype::Transaction && !listed.is_empty() && !listed.contains(&other.base)
         });

@@ -11,9 +11,7 @@ use crate::profile::Stereotype;
 
 impl<'a> Translation<'a> {
     pub(super) fn sequence(&mut self, sequence: &'a Application) -> Checked<Line> {
-        let listed =
-            sequence.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, sequence.base)?.base));
-        let (listed, mut members) = (listed.collect::<Checked<Vec<_>>>()?, Vec::new());
+        let (listed, mut members) = (self.listed_transactions(sequence)?, Vec::new());
         let is_drawn = listed.is_empty() || self.has_edges(sequence.base);
         let mut call = |this: &mut Self, call| {
             members.push(this.callee(call, listed.get(members.len()).copied())?);

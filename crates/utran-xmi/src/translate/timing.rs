@@ -53,7 +53,7 @@ impl<'a> Translation<'a> {
         let mut deadlines = 0.0;
         for (position, member) in members.iter().enumerate() {
             let Some(&timing) = self.timing.get(member) else { continue };
-            deadlines += duration(timing, "relDeadline")?.and_then(|deadline| deadline.seconds).unwrap_or(0.0);
+            deadlines += deadline_seconds(timing)?.unwrap_or(0.0);
             match (arrivals(timing)?, &released) {
                 (Some(repeated), None) if position == 0 => released = Some(repeated),
                 (Some((_, repeated)), Some((_, shared))) if position == 0 && repeats(&repeated, shared) => {}
@@ -79,10 +79,7 @@ impl<'a> Translation<'a> {
             }
         }
         let Some(own) = own else { return released.map_or(Ok(Vec::new()), |released| self.releases(released)) };
-        if duration(own, "relDeadline")?
-            .and_then(|deadline| deadline.seconds)
-            .is_some_and(|deadline| exceeds(deadlines, deadline))
-        {
+        if deadline_seconds(own)?.is_some_and(|deadline| exceeds(deadlines, deadline)) {
             self.problems.warn(Problem::rule(
                 8,
                 own.base,
@@ -123,11 +120,7 @@ impl<'a> Translation<'a> {
             Arrivals::Periodic { period: gap, .. } | Arrivals::Sporadic { least: gap, .. } => gap.as_ref()?.seconds,
             Arrivals::Aperiodic(_) => None,
         });
-        if duration(timing, "relDeadline")?
-            .and_then(|deadline| deadline.seconds)
-            .zip(gap)
-            .is_some_and(|(deadline, gap)| exceeds(deadline, gap))
-        {
+        if deadline_seconds(timing)?.zip(gap).is_some_and(|(deadline, gap)| exceeds(deadline, gap)) {
             self.problems.warn(Problem::rule(
                 9,
                 timing.base,
@@ -236,6 +229,11 @@ fn deadline(timing: &Application) -> Checked<Vec<Line>> {
     Ok(Vec::from_iter(
         duration(timing, "relDeadline")?.map(|deadline| Line::new(timing.base, format!("deadline {deadline}"))),
     ))
+}
+
+/// If it is one known time.
+fn deadline_seconds(timing: &Application) -> Checked<Option<f64>> {
+    Ok(duration(timing, "relDeadline")?.and_then(|deadline| deadline.seconds))
 }
 
 /// In UTRAN the smaller number is the more urgent.

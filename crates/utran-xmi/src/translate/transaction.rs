@@ -201,7 +201,8 @@ impl<'a> Translation<'a> {
         let compensates = mechanism != "Rollback";
         let suggests_compensation = variant == Some("RelaxedAtomicity")
             || variant.is_none() && specification.integer("compID").is_some_and(|id| id != 0);
-        if if compensates { variant == Some("FailureAtomicity") } else { suggests_compensation } {
+        let disagrees = if compensates { variant == Some("FailureAtomicity") } else { suggests_compensation };
+        if disagrees {
             let message = format!("`atomVariant` or `compID` does not go with the mechanism {mechanism}");
             self.problems.warn(Problem::error(
                 Code::BadValue,

@@ -105,7 +105,7 @@ fn property(owner: &str, (name, ty): Tag, remark: Option<&str>) -> Node {
             bound(&id, false),
         ]),
     };
-    if is_list(ty) {
+    if ty.is_list() {
         property.with_all([("isOrdered", "true"), ("isUnique", "false")]).containing([bound(&id, true)])
     } else {
         property
@@ -137,7 +137,7 @@ fn ecore_class(stereotype: Stereotype) -> Node {
     let tags = definition.tags.iter().chain(definition.added_tags).map(|&(name, ty)| {
         let attribute =
             Node::typed("eStructuralFeatures", "ecore:EAttribute", &format!("{id}_{name}")).with("name", name);
-        let attribute = attribute.with_all(if is_list(ty) {
+        let attribute = attribute.with_all(if ty.is_list() {
             vec![("unique", "false"), ("upperBound", "-1")]
         } else {
             vec![("ordered", "false")]
@@ -191,8 +191,4 @@ fn metaclass(feature: &str, name: &str) -> Node {
 
 fn primitive(ty: Type) -> &'static str {
     if matches!(ty, Type::Integer | Type::Integers) { "Integer" } else { "String" }
-}
-
-fn is_list(ty: Type) -> bool {
-    matches!(ty, Type::Integers | Type::Texts)
 }
