@@ -1,10 +1,10 @@
-//! How fast AutoQuarry is compiled and simulated, and how fast a large UML model is read.
+//! How fast AutoQuarry is compiled and simulated, the order server simulated, and a large UML model read.
 
 use std::fs;
 use std::time::Instant;
 
 use anyhow::Result;
-use utran::{Check, Spec, Target};
+use utran::{Check, Loader, Spec, Target};
 
 const ROUNDS: usize = 7;
 const RUNS: u64 = 600;
@@ -27,20 +27,39 @@ pub fn run() -> Result<()> {
         ])
     };
     let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
-    let median = |figure: fn(&[f64; 5]) -> f64| {
-        let mut figures: Vec<_> = rounds.iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[ROUNDS / 2]
-    };
+    let median = |figure| median(&rounds, figure);
     println!("text to XML                  {:.0} ms", median(|times| times[0] * 1e3));
     println!("runs a second, one thread    {:.0}", median(|times| 1.0 / times[1]));
     println!("speed-up on two threads      {:.2}", median(|times| times[1] / times[2]));
     println!("cost of a run of ten sites   {:.1} runs of one", median(|times| times[3] / times[1]));
     println!("cost of `serializable`       {:.2} runs without", median(|times| times[4] / times[1]));
+    let (commits, more_rows) = order_server()?;
+    println!("commits a second, one thread {commits:.0}");
+    println!("cost with ten times the rows {more_rows:.2} commits");
     for megabytes in [5, 50] {
         println!("{megabytes:2} MB of UML to a spec       {:.0} ms", seconds_to_read(&quarry, megabytes)? * 1e3);
     }
     Ok(())
+}
+
+/// Its commits a second, and what one costs with ten times the rows.
+fn order_server() -> Result<(f64, f64)> {
+    const RUNS: u64 = 10;
+    // Margins count no commit of the warm-up.
+    let text = fs::read_to_string(crate::root().join("fixtures/orders.utran"))?.replace("warmup 500ms", "");
+    let rate = |rows: &str| -> Result<f64> {
+        let (spec, start) = (Loader::new("orders").set("ROWS", rows).load(&text)?, Instant::now());
+        let report = spec.check(Check::new().runs(RUNS).threads(1))?;
+        Ok(report.margins().actors[0].commits as f64 / start.elapsed().as_secs_f64())
+    };
+    let rounds = (0..ROUNDS).map(|_| Ok([rate("10000")?, rate("100000")?])).collect::<Result<Vec<_>>>()?;
+    Ok((median(&rounds, |rates| rates[0]), median(&rounds, |rates| rates[0] / rates[1])))
+}
+
+fn median<T>(rounds: &[T], figure: fn(&T) -> f64) -> f64 {
+    let mut figures: Vec<_> = rounds.iter().map(figure).collect();
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
 }
 
 /// The design as a model, made up to size with diagrams.

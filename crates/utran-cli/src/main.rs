@@ -50,6 +50,7 @@ fn check(arguments: &arguments::Check, json: bool) -> Result<ExitCode, Failure> 
     if json {
         print(Document::new(spec.warnings()).with_report(&report))
     } else {
+        show(report.warnings());
         print(utran_report::table(&report))
     }?;
     Ok(match report.verdict() {

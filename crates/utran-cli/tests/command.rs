@@ -42,21 +42,21 @@ fn the_exit_status_is_the_verdict() {
 fn json_has_the_documented_fields() {
     let (_, report) =
         status_and_json(&utran(&["check", "-", "--json", "--runs", "1", "--seed", "7", "--confidence", "50%"], SPEC));
-    let result = |id, verdict: Value, event| {
+    let result = |id, verdict: Value, exercised, event| {
         json!({ "id": id, "verdict": verdict, "method": "statistical", "runs": 1, "count": 0, "low": 0.0, "high": report["results"][0]["high"],
-                "confidence": 0.5, "event": event })
+                "exercised": exercised, "confidence": 0.5, "event": event })
     };
     let results = [
-        result("deadline/T", "holds".into(), "T misses its deadline"),
-        result("completion/T", "holds".into(), "T gives up after a conflict"),
-        result("aborts/T", Value::Null, "T is aborted"),
+        result("deadline/T", "holds".into(), 1, "T misses its deadline"),
+        result("completion/T", "holds".into(), 0, "T gives up after a conflict"),
+        result("aborts/T", Value::Null, 1, "T is aborted"),
     ];
     let (time, no_wait) = (&report["margins"]["actors"][0]["response"]["max"], json!({ "mean": 0.0, "max": 0.0 }));
     let actor = json!({ "name": "T", "deadline": 10.0, "jobs": 1, "dropped": 0, "expired": 0, "unfinished": 0, "missed": 0, "miss_share": 0.0,
                         "response": { "mean": time, "p50": time, "p99": time, "p99_9": time, "max": time },
-                        "lock_wait": no_wait, "cpu_wait": no_wait, "commits": 1,
+                        "lock_wait": no_wait, "cpu_wait": no_wait, "io_wait": no_wait, "commits": 1,
                         "aborts": { "user": 0, "conflict": 0, "deadline": 0 }, "retries": 0, "oldest_reads": [] });
-    let margins = json!({ "actors": [actor], "busy_cpus": 1.0, "cpu_use": 1.0, "contended": [] });
+    let margins = json!({ "actors": [actor], "busy_cpus": 1.0, "cpu_use": 1.0, "pinned_cpu_use": {}, "device_use": {}, "contended": [] });
     let expected = json!({ "format": 1, "system": "System", "seed": 7, "horizon": null, "time_unit": null, "complete": true,
                            "results": results, "not_modelled": [], "margins": margins, "diagnostics": [] });
     assert_eq!(report, expected);

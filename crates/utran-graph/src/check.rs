@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
 use crate::{
-    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Transaction,
-    as_f64, limits,
+    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Tolerance,
+    Transaction, as_f64, limits,
 };
 
 impl Graph {
@@ -18,7 +18,9 @@ impl Graph {
         let mut backlog = 0;
         for actor in &self.actors {
             diagnostics.keep(self.check_early_abort(actor));
-            backlog += actor.copies as i64 * actor.most_jobs();
+            diagnostics.keep(self.check_cpu(actor));
+            diagnostics.keep(self.check_releases(actor));
+            backlog += actor.copies as i64 * self.most_jobs(actor);
             if backlog > limits::BACKLOG && !diagnostics.has_errors() {
                 let message = format!("the queues of all copies together have room for over {} jobs", limits::BACKLOG);
                 diagnostics.push(Diagnostic::error(Code::Limit, actor.span, message, "use a shorter `queue`"));
@@ -31,7 +33,10 @@ impl Graph {
                 .for_each(|occurrence| self.check_occurrence(phenomenon, occurrence, diagnostics));
         }
         self.check_requirements(diagnostics);
-        self.check_horizon(diagnostics);
+        diagnostics.keep(self.check_warmup());
+        if !diagnostics.has_errors() {
+            self.warn_of_pitfalls(diagnostics);
+        }
     }
 
     fn check_early_abort(&self, actor: &Actor) -> Result<(), Diagnostic> {
@@ -42,26 +47,42 @@ impl Graph {
         Err(Diagnostic::error(Code::BadValue, actor.span, message, "give `undo takes` a duration with an upper end"))
     }
 
-    /// What lies beyond the horizon would hold unseen.
-    fn check_horizon(&self, diagnostics: &mut Diagnostics) {
-        let Some(horizon) = self.horizon(as_f64) else { return };
-        // The slack is for rounding: what falls on the horizon is within it.
-        let is_beyond = |time: f64| time > horizon * (1.0 + 1e-12);
-        for Actor { name, span, offset, deadline, .. } in &self.actors {
-            let first_release = as_f64(offset.shortest());
-            let message = if is_beyond(first_release) {
-                format!("the horizon ends before `{name}` is first released, so nothing about it is checked")
-            } else if deadline.is_some_and(|deadline| is_beyond(first_release + as_f64(deadline))) {
-                format!("the horizon ends before the first deadline of `{name}`, so no late job is seen")
-            } else {
-                continue;
-            };
-            diagnostics.push(Diagnostic::warning(
+    fn check_cpu(&self, actor: &Actor) -> Result<(), Diagnostic> {
+        let name = &actor.name;
+        let (message, hint) = match (actor.cpu, self.database.cpus) {
+            (Some(cpu), Some(cpus)) if cpu > cpus => (
+                format!("`{name}` is pinned to CPU {cpu}, and there is none"),
+                format!("write `database {{ cpus {cpu} }}`"),
+            ),
+            (None, _) if let Some(pinned) = self.actors.iter().find(|other| other.cpu.is_some()) => {
+                (format!("`{name}` has no `cpu`, and `{}` has one", pinned.name), "pin every actor, or none".into())
+            }
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::error(Code::BadValue, actor.span, message, hint))
+    }
+
+    fn check_releases(&self, actor @ Actor { name, span, .. }: &Actor) -> Result<(), Diagnostic> {
+        if self.most_postponed(actor) > limits::POSTPONED {
+            let message = format!("the jitter of `{name}` may hold back over {} releases at once", limits::POSTPONED);
+            return Err(Diagnostic::error(Code::Limit, *span, message, "shorten it, or release less often"));
+        }
+        if matches!(actor.tolerance, Some(Tolerance::Share(_))) && self.horizon(as_f64).is_none() {
+            let message = format!("the share of `{name}` is one of the jobs within the horizon, and there is none");
+            return Err(Diagnostic::error(Code::Horizon, *span, message, "set one with `check { horizon … }`"));
+        }
+        Ok(())
+    }
+
+    fn check_warmup(&self) -> Result<(), Diagnostic> {
+        match self.checks.warmup.zip(self.horizon(as_f64)) {
+            Some((warmup, horizon)) if as_f64(warmup.value) >= horizon => Err(Diagnostic::error(
                 Code::Horizon,
-                *span,
-                message,
-                "set a longer one with `check { horizon … }`",
-            ));
+                warmup.span,
+                "the warm-up lasts the whole run, so nothing would be judged",
+                "shorten it, or set a longer `horizon`",
+            )),
+            _ => Ok(()),
         }
     }
 
@@ -69,12 +90,13 @@ impl Graph {
     fn check_occurrence(&self, phenomenon: &Phenomenon, occurrence: &Occurrence, diagnostics: &mut Diagnostics) {
         let (role, span) = (&phenomenon.roles[occurrence.role], occurrence.span);
         let name = &role.name;
-        let players: usize = self.actors.iter().filter(|actor| role.fits(actor)).map(|actor| actor.copies).sum();
+        let players: usize =
+            self.actors.iter().filter(|actor| role.fits(actor)).map(|actor| actor.copies * actor.workers).sum();
         let mut transactions =
             self.actors.iter().flat_map(|actor| actor.work_units().filter(move |unit| role.covers(actor, unit)));
         let is_possible = transactions.any(|transaction| transaction.may_do(&occurrence.act));
         if role.another && players < 2 {
-            let hint = "give it `copies 2` or more, or leave `another` out";
+            let hint = "give it `copies` or `workers`, or leave `another` out";
             diagnostics.push(Diagnostic::error(Code::BadValue, span, format!("there is no other `{name}`"), hint));
         } else if !is_possible {
             let message = format!("`{name}` never does this, so `{}` cannot happen", phenomenon.name);
@@ -148,7 +170,7 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
         Action::Begin(_) => {
             Err(flow_error(step.span, "the transaction has begun already", "a `sequence` runs several"))
         }
-        Action::Commit(_) | Action::Abort(_) => Ok(None),
+        Action::Commit { .. } | Action::Abort(_) => Ok(None),
         Action::Choose(branches) => {
             branches.iter().try_fold(None, |open, branch| Ok(open.or(open_end(&branch.steps, step.span)?)))
         }
@@ -159,7 +181,7 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
 fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
     let mut handlers = transaction.handlers.iter().filter(|handler| handler.causes.contains(&Cause::User));
     let endless = handlers.find(|handler| match &handler.recovery {
-        Recovery::Rollback(Some(Retry { limit: None, after })) => is_instant(after.as_ref()),
+        Recovery::Rollback(Some(Retry { limit: None, after })) => after.as_ref().is_none_or(Duration::is_zero),
         _ => false,
     });
     match endless {
@@ -173,10 +195,6 @@ fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
     }
 }
 
-fn is_instant(duration: Option<&Duration>) -> bool {
-    duration.is_none_or(Duration::is_zero)
-}
-
 /// How the paths through some steps end that take no time.
 #[derive(Default)]
 struct InstantPaths {
@@ -187,8 +205,8 @@ struct InstantPaths {
 fn instant_paths(steps: &[Step]) -> InstantPaths {
     let mut aborts = false;
     let passes = steps.iter().all(|step| match &step.value {
-        action if !is_instant(action.duration()) => false,
-        Action::Commit(_) => false,
+        action if !action.durations().all(Duration::is_zero) => false,
+        Action::Commit { .. } => false,
         Action::Abort(_) => {
             aborts = true;
             false

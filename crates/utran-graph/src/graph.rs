@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use utran_source::{Span, Spanned};
 
-use crate::{Access, Database, Duration, Number, OnDeadline, Time, Transaction};
+use crate::{Access, Actor, Database, Number, Time, Tolerance, Transaction};
 
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
@@ -13,6 +13,9 @@ pub struct Graph {
     pub has_units: bool,
     pub database: Database,
     pub data: Vec<Data>,
+    /// A run starts in the first.
+    pub modes: Vec<Spanned<String>>,
+    pub devices: Vec<Spanned<String>>,
     pub actors: Vec<Actor>,
     pub phenomena: Vec<Phenomenon>,
     pub checks: Checks,
@@ -27,37 +30,14 @@ pub struct Data {
     /// A single item has the row 0.
     pub rows: RangeInclusive<i64>,
     pub valid_for: Option<Time>,
+    /// What it is derived from: fixed rows, or whole arrays.
+    pub inputs: Vec<Access>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Item {
     pub data: usize,
     pub row: i64,
-}
-
-/// A sequence, or a transaction that runs on its own, which is a sequence of one.
-#[derive(Debug, Clone)]
-pub struct Actor {
-    pub name: String,
-    pub span: Span,
-    pub is_sequence: bool,
-    pub copies: usize,
-    pub offset: Duration,
-    /// From one release to the next.
-    pub gap: Option<Duration>,
-    pub queue: i64,
-    pub deadline: Option<Time>,
-    pub on_deadline: OnDeadline,
-    /// One for each distinct transaction and arguments that it runs.
-    pub transactions: Vec<Transaction>,
-    pub activities: Vec<Spanned<Activity>>,
-}
-
-#[derive(Debug, Clone)]
-pub enum Activity {
-    /// An index into [`Actor::transactions`].
-    Run(usize),
-    Delay(Duration),
 }
 
 /// What a `forbid` describes.
@@ -96,6 +76,7 @@ pub enum Act {
 #[derive(Debug, Clone, Default)]
 pub struct Checks {
     pub horizon: Option<Spanned<Time>>,
+    pub warmup: Option<Spanned<Time>>,
     pub confidence: Option<Number>,
     pub requirements: Vec<Requirement>,
 }
@@ -112,9 +93,24 @@ pub struct Requirement {
 impl Graph {
     /// In the unit that `measure` converts a time to. `None` means until every job has ended.
     pub fn horizon(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
-        let gaps = self.actors.iter().filter_map(|actor| actor.gap.as_ref());
+        let gaps = self.actors.iter().filter_map(Actor::gap);
         let ten_of_the_longest = gaps.map(|gap| 10.0 * gap.mean(&measure)).reduce(f64::max);
         self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
+    }
+
+    /// The time before which nothing is judged.
+    pub fn warmup(&self) -> Time {
+        self.checks.warmup.map(|warmup| warmup.value).unwrap_or_default()
+    }
+
+    /// Whether some deadline is about a share of the jobs, and so about the horizon.
+    pub fn judges_shares(&self) -> bool {
+        self.actors.iter().any(|actor| matches!(actor.tolerance, Some(Tolerance::Share(_))))
+    }
+
+    /// Those that the `forbid`s before this one list.
+    pub fn events_before(&self, phenomenon: usize) -> usize {
+        self.phenomena[..phenomenon].iter().map(|earlier| earlier.occurrences.len()).sum()
     }
 
     /// Counting from 0, through the rows of each declaration in turn.
@@ -135,18 +131,6 @@ impl Graph {
 impl Data {
     pub fn item_count(&self) -> i64 {
         self.rows.end() - self.rows.start() + 1
-    }
-}
-
-impl Actor {
-    /// Of one copy, that can be unfinished at once.
-    pub fn most_jobs(&self) -> i64 {
-        if self.gap.is_some() { self.queue + 1 } else { 1 }
-    }
-
-    /// Its transactions, each followed by its compensations.
-    pub fn work_units(&self) -> impl Iterator<Item = &Transaction> {
-        self.transactions.iter().flat_map(|transaction| [transaction].into_iter().chain(transaction.compensations()))
     }
 }
 

@@ -4,18 +4,25 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod actor;
 mod check;
 mod database;
+mod demand;
 mod graph;
 pub mod limits;
+mod measurements;
+mod pitfalls;
 mod property;
 mod time;
 mod transaction;
 
+pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
-pub use graph::{Act, Activity, Actor, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
+pub use graph::{Act, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
+pub use measurements::Measurements;
 pub use property::{Event, Properties, Property};
 pub use time::{Bin, Duration, Number, Time, as_f64};
 pub use transaction::{
     Access, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step, Transaction,
+    Wait,
 };

@@ -5,7 +5,7 @@ pub const SOURCE_BYTES: usize = 4 << 20;
 pub const NESTING: usize = 100;
 /// After loops are unrolled and copies are made.
 pub const STEPS: usize = 30_000;
-/// Copies included.
+/// Copies and workers included.
 pub const ACTORS: i64 = 2_000;
 pub const ITEMS: i64 = 1_000_000;
 pub const QUEUE: i64 = 10_000;
@@ -17,6 +17,15 @@ pub const NAME_BYTES: usize = 250;
 /// In an index that is computed from picks.
 pub const INDEX_OPERATIONS: usize = 16;
 pub const HISTOGRAM_BINS: usize = 256;
+pub const MEASUREMENTS: usize = 1_000_000;
+pub const MEASUREMENTS_BYTES: usize = 64 << 20;
+pub const MODES: usize = 64;
+/// Of one derived item.
+pub const INPUTS: usize = 64;
+/// Of one copy: the releases that `jitter` holds back at once.
+pub const POSTPONED: i64 = 1_000;
+/// The `k` in `deadline T for m of k jobs`.
+pub const WINDOW: i64 = 10_000;
 pub const CONSISTENT_ITEMS: usize = 32;
 pub const FORBID_EVENTS: usize = 12;
 pub const ZIPF_SKEW: i128 = 20;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::{Action, Actor, Anomaly, Graph, Item, Number, OnDeadlock};
+use crate::{Action, Actor, Anomaly, Graph, Item, Number, OnDeadlock, Tolerance, as_f64};
 
 /// In the order in which results are reported.
 pub type Properties = IndexMap<Event, Property>;
@@ -89,14 +89,19 @@ impl Graph {
 fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, String, String)) {
     let name = &actor.name;
     if actor.deadline.is_some() {
-        add(Event::Deadline(number), format!("deadline/{name}"), format!("{name} misses its deadline"));
+        let event = match actor.tolerance {
+            None => format!("{name} misses its deadline"),
+            Some(Tolerance::Window { met, jobs }) => format!("{name} meets under {met} of {jobs} deadlines in a row"),
+            Some(Tolerance::Share(share)) => format!("{name} meets under {}% of its deadlines", as_f64(share * 100)),
+        };
+        add(Event::Deadline(number), format!("deadline/{name}"), event);
     }
     for member in actor.transactions.iter().filter(|member| member.deadline.is_some()).map(|member| &member.name) {
         let event = format!("{member} misses its deadline in {name}");
         add(Event::MemberDeadline(number, member.clone()), format!("deadline/{name}/{member}"), event);
     }
     add(Event::Completion(number), format!("completion/{name}"), format!("{name} gives up after a conflict"));
-    if actor.gap.is_some() {
+    if actor.repeats() {
         add(Event::Overflow(number), format!("overflow/{name}"), format!("a release of {name} is dropped"));
     }
     if actor.transactions.iter().any(|transaction| transaction.recover_within.is_some()) {

@@ -1,7 +1,11 @@
 //! Exact times, and the distributions of durations.
 
+use std::sync::Arc;
+
 use num_rational::Ratio;
 use num_traits::Zero;
+
+use crate::Measurements;
 
 /// Front ends keep both parts within 64 bits, so that one operation on two numbers cannot overflow.
 pub type Number = Ratio<i128>;
@@ -30,6 +34,12 @@ pub enum Duration {
         high: Time,
     },
     Histogram(Vec<Bin>),
+    /// `shift`, and `step` times one of the values.
+    Measured {
+        values: Arc<Measurements>,
+        shift: Time,
+        step: Time,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -48,6 +58,7 @@ impl Duration {
         match self {
             Self::Uniform { low, .. } | Self::Exponential { shift: low, .. } | Self::Triangular { low, .. } => *low,
             Self::Histogram(bins) => bins.iter().map(|bin| bin.low).min().unwrap_or_default(),
+            Self::Measured { values, shift, step } => shift + step * values.least(),
         }
     }
 
@@ -56,6 +67,7 @@ impl Duration {
             Self::Uniform { high, .. } | Self::Triangular { high, .. } => Some(*high),
             Self::Exponential { .. } => None,
             Self::Histogram(bins) => bins.iter().map(|bin| bin.high).max(),
+            Self::Measured { values, shift, step } => Some(shift + step * values.greatest()),
         }
     }
 
@@ -73,6 +85,7 @@ impl Duration {
                 let weighted = bins.iter().map(|bin| bin.weight as f64 * (measure(bin.low) + measure(bin.high)) / 2.0);
                 weighted.sum::<f64>() / bins.iter().map(|bin| bin.weight as f64).sum::<f64>()
             }
+            Self::Measured { values, shift, step } => measure(*shift) + measure(*step) * values.mean(),
         }
     }
 
@@ -82,6 +95,7 @@ impl Duration {
             Self::Uniform { low: a, high: b } | Self::Exponential { shift: a, mean: b } => vec![*a, *b],
             Self::Triangular { low, mode, high } => vec![*low, *mode, *high],
             Self::Histogram(bins) => bins.iter().flat_map(|bin| [bin.low, bin.high]).collect(),
+            Self::Measured { values, shift, step } => vec![*shift, *step, shift + step * values.greatest()],
         }
     }
 
@@ -100,6 +114,10 @@ impl Duration {
                 let moved =
                     |bin: &Bin| Some(Bin { weight: bin.weight, low: point(&bin.low)?, high: point(&bin.high)? });
                 Self::Histogram(bins.iter().map(moved).collect::<Option<_>>()?)
+            }
+            Self::Measured { values, shift, step } => {
+                point(&exact(exact(step * values.greatest())? + shift)?)?;
+                Self::Measured { values: values.clone(), shift: point(shift)?, step: exact(step * factor)? }
             }
         })
     }

@@ -66,18 +66,33 @@ pub enum Action {
     Read {
         access: Access,
         takes: Duration,
+        waits: Option<Wait>,
         valid_for: Option<Time>,
     },
     Write {
         access: Access,
         takes: Duration,
+        waits: Option<Wait>,
     },
     Compute(Duration),
     Delay(Duration),
     Pick(Pick),
     Choose(Vec<Branch>),
-    Commit(Option<Duration>),
+    /// The position of the mode that a commit will bring.
+    Enter(usize),
+    Commit {
+        takes: Option<Duration>,
+        waits: Option<Wait>,
+    },
     Abort(Option<Duration>),
+}
+
+/// What an operation waits for after its CPU time.
+#[derive(Debug, Clone)]
+pub struct Wait {
+    pub time: Duration,
+    /// The position of the device that it queues for.
+    pub device: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -147,6 +162,10 @@ impl Access {
         self.data == item.data && self.rows.contains(&item.row)
     }
 
+    pub fn row_count(&self) -> i64 {
+        self.rows.end() - self.rows.start() + 1
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.data == other.data && self.rows.start() <= other.rows.end() && other.rows.start() <= self.rows.end()
     }
@@ -155,12 +174,24 @@ impl Access {
 impl Action {
     pub fn duration(&self) -> Option<&Duration> {
         match self {
-            Self::Begin(takes) | Self::Commit(takes) | Self::Abort(takes) => takes.as_ref(),
+            Self::Begin(takes) | Self::Commit { takes, .. } | Self::Abort(takes) => takes.as_ref(),
             Self::Read { takes, .. } | Self::Write { takes, .. } | Self::Compute(takes) | Self::Delay(takes) => {
                 Some(takes)
             }
-            Self::Pick(_) | Self::Choose(_) => None,
+            Self::Pick(_) | Self::Choose(_) | Self::Enter(_) => None,
         }
+    }
+
+    pub fn wait(&self) -> Option<&Wait> {
+        match self {
+            Self::Read { waits, .. } | Self::Write { waits, .. } | Self::Commit { waits, .. } => waits.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// On a CPU and off it.
+    pub fn durations(&self) -> impl Iterator<Item = &Duration> {
+        self.duration().into_iter().chain(self.wait().map(|wait| &wait.time))
     }
 
     pub fn access(&self) -> Option<&Access> {
@@ -205,9 +236,13 @@ impl Transaction {
         match act {
             Act::Reads(access) => self.reads().any(|read| read.overlaps(access)),
             Act::Writes(access) => self.writes().any(|write| write.overlaps(access)),
-            Act::Commits => self.all_steps().any(|step| matches!(step.value, Action::Commit(_))),
+            Act::Commits => self.all_steps().any(|step| matches!(step.value, Action::Commit { .. })),
             Act::Aborts => true,
         }
+    }
+
+    pub fn recovery_from(&self, cause: Cause) -> Option<&Recovery> {
+        self.handlers.iter().find(|handler| handler.causes.contains(&cause)).map(|handler| &handler.recovery)
     }
 
     pub fn retries(&self) -> impl Iterator<Item = &Retry> {

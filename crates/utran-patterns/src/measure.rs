@@ -2,7 +2,8 @@
 
 macro_rules! measures {
     ($($(#[$doc:meta])* $measure:ident = $name:literal,)+) => {
-        /// Each is indexed by an actor's position, unless it says otherwise. One that is a count records the time 0.
+        /// Each is indexed by an actor's position, unless it says otherwise. For the jobs of the warm-up, the number of
+        /// actors is added to that. One that is a count records the time 0.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Measure {
             $($(#[$doc])* $measure),+
@@ -15,12 +16,14 @@ macro_rules! measures {
 
 measures! {
     Response = "RESPONSE",
+    /// Dropped ones too.
     Released = "RELEASED",
     /// Releases that found the queue full.
     Overflowed = "OVERFLOWED",
-    /// Jobs whose firm deadline passed while they were held.
+    /// Jobs whose firm deadline passed before they started.
     Expired = "EXPIRED",
     Met = "MET",
+    /// Dropped ones too.
     Missed = "MISSED",
     Committed = "COMMITTED",
     AbortedByUser = "ABORTED_BY_USER",
@@ -30,6 +33,13 @@ measures! {
     LockWait = "LOCK_WAIT",
     CpuWait = "CPU_WAIT",
     CpuTime = "CPU_TIME",
+    IoWait = "IO_WAIT",
+    /// By the position of a device, counting from 1.
+    DeviceTime = "DEVICE_TIME",
+    /// By the position of a property that no other series tells this of: each time that it is judged.
+    Exercised = "EXERCISED",
+    /// By the position of an event among those of all the `forbid`s.
+    ListedEvent = "LISTED_EVENT",
     /// By the position of a freshness property.
     AgeRead = "AGE_READ",
     /// By item. Items are numbered from 1, in the order of their declarations and rows.

@@ -4,14 +4,16 @@ mod actor;
 mod ceilings;
 mod forbid;
 mod isolation;
+mod jobs;
 mod versions;
 mod work_unit;
 
+use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{
     Action, Actor, Event, Graph, Item, OnDeadline, OnDeadlock, Preemption, Properties, Scheduling, Transaction,
 };
-use utran_source::{Diagnostic, Span};
+use utran_source::{Diagnostic, Span, Spanned};
 
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
@@ -33,11 +35,16 @@ pub fn system(
         timescale,
         protocol: Protocol::of(patterns),
         names: Identifiers(names),
+        copies: Numbering::default(),
         jobs: Numbering::default(),
         units: Numbering::default(),
         watches: Numbering::default(),
         items: Numbering::default(),
+        timers: Numbering::default(),
         row_zero: Vec::new(),
+        modes: Vec::new(),
+        devices: Vec::new(),
+        leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
         cast: Vec::new(),
         versions: Versions::default(),
         notifications: 0,
@@ -51,12 +58,19 @@ struct Plan<'a> {
     timescale: &'a Timescale,
     protocol: Protocol,
     names: Identifiers,
+    copies: Numbering,
     jobs: Numbering,
     units: Numbering,
     watches: Numbering,
     items: Numbering,
+    /// Those of jitter.
+    timers: Numbering,
     /// For each declaration of data, the number that its row 0 has, or would have.
     row_zero: Vec<Expr>,
+    modes: Vec<Expr>,
+    devices: Vec<Expr>,
+    /// The positions of the actors whose commits release others.
+    leaders: IndexSet<usize>,
     /// Every job so far, with the position of its actor.
     cast: Vec<(usize, Expr)>,
     versions: Versions,
@@ -84,6 +98,8 @@ impl Plan<'_> {
         let graph = self.graph;
         let time_units = self.timescale.units().map(|(name, ticks)| constant(name, Expr::Int(ticks as i64)));
         self.number_items();
+        let (modes, devices) = (self.number("mode", &graph.modes), self.number("device", &graph.devices));
+        (self.modes, self.devices) = (modes.names(), devices.names());
         self.plan_versions();
         let mut actors = Vec::new();
         for (number, actor) in graph.actors.iter().enumerate() {
@@ -95,47 +111,90 @@ impl Plan<'_> {
         let notifications =
             (!forbids.is_empty()).then(|| Instance::new("notifications").with("OBSERVERS", forbids.len()));
         let anomalies = self.isolation_observers();
+        let derives = self.versions.has_derivations();
         let (versions, data_observers) = self.finish_versions()?;
 
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
         let is_skewed = |action: &Action| matches!(action, Action::Pick(pick) if pick.skew != 0.into());
-        let numberings = [&self.jobs, &self.units, &self.watches, &self.items];
+        let numberings =
+            [&self.copies, &self.jobs, &self.units, &self.watches, &self.timers, &self.items, &modes, &devices];
         let system = Instance::new("system")
-            .with("CONSTANTS", chain(time_units.chain(numberings.into_iter().flat_map(|all| all.constants.clone()))))
+            .with("CONSTANTS", chain(time_units.chain(numberings.into_iter().flat_map(Numbering::constants))))
+            .with("COPIES", self.copies.last())
             .with("JOBS", self.jobs.last())
             .with("UNITS", self.units.last())
             .with("WATCHES", self.watches.last())
             .with("ITEMS", graph.data.last().map_or(Expr::Int(0), |last| plus(self.items.last(), *last.rows.end())))
             .with("SKEWED", work_units().flat_map(|unit| unit.all_steps()).any(|step| is_skewed(&step.value)))
             .with("TRACKS_AGES", !versions.is_empty())
-            .with("DECLARED", chain(versions.into_iter().chain(notifications)))
+            .with("DERIVES", derives)
+            .with("DECLARED", chain(self.workload_declarations().chain(versions).chain(notifications)))
             .with("ACTORS", chain(actors))
             .with("OBSERVERS", chain(anomalies.into_iter().chain(forbids).chain(data_observers)));
         let origin = graph.database.concurrency.as_ref().map(|name| name.span);
         let protocol = Instance { origin, ..Instance::new("concurrency_control") };
-        let system = [Self::with_scheduling, Self::with_locks, Self::with_ceilings, Self::with_accesses]
-            .into_iter()
-            .fold(system, |system, add_facts| add_facts(self, system));
+        let system =
+            [Self::with_backlog, Self::with_scheduling, Self::with_locks, Self::with_ceilings, Self::with_accesses]
+                .into_iter()
+                .fold(system, |system, add_facts| add_facts(self, system));
         Ok(system.with("PROTOCOL", chain([protocol])))
     }
 
-    fn with_scheduling(&self, system: Instance) -> Instance {
+    /// Those of the parts of the language that the design uses.
+    fn workload_declarations(&self) -> impl Iterator<Item = Instance> {
+        let Graph { actors, modes, devices, .. } = self.graph;
+        let declarations = [
+            (!modes.is_empty(), Instance::new("modes").with("MODES", modes.len())),
+            (!devices.is_empty(), Instance::new("devices").with("DEVICES", devices.len())),
+            (!self.leaders.is_empty(), Instance::new("commit_signals").with("LEADERS", self.leaders.len())),
+            (self.timers.last() != Expr::Int(0), Instance::new("jitter_timers").with("TIMERS", self.timers.last())),
+            (actors.iter().any(|actor| actor.tolerance.is_some()), Instance::new("tolerances")),
+        ];
+        declarations
+            .into_iter()
+            .filter_map(|(is_used, declared)| is_used.then_some(declared))
+            .chain(self.timescale.tables())
+    }
+
+    fn with_backlog(&self, system: Instance) -> Instance {
         let Graph { database, actors, .. } = self.graph;
-        let (jobs, policy) = (self.cast.len() as i64, database.scheduling);
-        let backlog = self.actor_of_each_job().map(Actor::most_jobs).sum();
+        let (mut last_slots, mut deadlines) = (vec![0], vec![Expr::Int(0)]);
+        for actor in actors {
+            let (slots, deadline) = (self.graph.most_jobs(actor), actor.deadline.unwrap_or_default());
+            for _ in 0..actor.copies {
+                last_slots.push(last_slots[last_slots.len() - 1] + slots);
+                deadlines.push(self.timescale.time(deadline));
+            }
+        }
+        let (backlog, earlier) = (last_slots[last_slots.len() - 1], &last_slots[..last_slots.len() - 1]);
         let priorities = actors.iter().flat_map(Actor::work_units).map(|unit| self.priority(unit).abs());
-        let deadlines = self.actor_of_each_job().map(|actor| self.timescale.time(actor.deadline.unwrap_or_default()));
+        let top_priority = if database.scheduling == Scheduling::Edf { backlog } else { priorities.max().unwrap_or(0) };
         system
-            .with("CPUS", database.cpus.unwrap_or(jobs).min(jobs))
-            .with("FIXED_PRIORITY", policy == Scheduling::FixedPriority)
-            .with("EDF", policy == Scheduling::Edf)
-            .with("ROUND_ROBIN", policy == Scheduling::RoundRobin)
-            .with("PREEMPTS", database.preemption == Preemption::Full)
-            .with("TOP_PRIORITY", if policy == Scheduling::Edf { backlog } else { priorities.max().unwrap_or(0) })
             .with("BACKLOG", backlog)
+            .with("TOP_PRIORITY", top_priority)
+            .with("FIRST_SLOT_OF_ACTOR", list([0].into_iter().chain(earlier.iter().map(|last| last + 1))))
+            .with("LAST_SLOT_OF_ACTOR", list(last_slots))
+            .with("DEADLINE_OF_ACTOR", list(deadlines))
+            .with("ACCOUNTS", actors.len())
             .with("ABORTS_EARLY", actors.iter().any(|actor| actor.on_deadline == OnDeadline::AbortEarly))
-            .with("ACTOR_OF_JOB", list([0].into_iter().chain(self.cast.iter().map(|(actor, _)| *actor))))
-            .with("DEADLINE_OF_JOB", list([Expr::Int(0)].into_iter().chain(deadlines)))
+            .with("WARMS_UP", self.graph.warmup() > 0.into())
+            .with("WARMUP", self.timescale.time(self.graph.warmup()))
+            .with("JUDGES_SHARES", self.graph.judges_shares())
+            .with("HORIZON", self.timescale.last_instant())
+    }
+
+    fn with_scheduling(&self, system: Instance) -> Instance {
+        let (database, jobs) = (&self.graph.database, self.cast.len() as i64);
+        let pinned: IndexSet<_> = self.graph.actors.iter().filter_map(|actor| actor.cpu).collect();
+        let cpu_of = |actor: &Actor| actor.cpu.and_then(|cpu| pinned.get_index_of(&cpu)).map_or(0, |n| n + 1);
+        system
+            .with("CPUS", if pinned.is_empty() { database.cpus.unwrap_or(jobs).min(jobs) } else { pinned.len() as i64 })
+            .with("PINNED", !pinned.is_empty())
+            .with("CPU_OF_JOB", list([0].into_iter().chain(self.actor_of_each_job().map(cpu_of))))
+            .with("FIXED_PRIORITY", database.scheduling == Scheduling::FixedPriority)
+            .with("EDF", database.scheduling == Scheduling::Edf)
+            .with("ROUND_ROBIN", database.scheduling == Scheduling::RoundRobin)
+            .with("PREEMPTS", database.preemption == Preemption::Full)
     }
 
     fn with_locks(&self, system: Instance) -> Instance {
@@ -167,6 +226,14 @@ impl Plan<'_> {
     /// Only fixed-priority scheduling goes by the spec's.
     fn priority(&self, transaction: &Transaction) -> i64 {
         if self.graph.database.scheduling == Scheduling::FixedPriority { transaction.priority } else { 0 }
+    }
+
+    fn number(&mut self, kind: &str, names: &[Spanned<String>]) -> Numbering {
+        let mut numbering = Numbering::default();
+        for name in names {
+            numbering.next(self.names.fresh(&format!("{kind}_{}", name.value)));
+        }
+        numbering
     }
 
     fn number_items(&mut self) {
@@ -210,10 +277,7 @@ impl Identifiers {
 
 /// Constants that are each defined by the one before, so that one more of them changes few lines of the model.
 #[derive(Default)]
-struct Numbering {
-    constants: Vec<Instance>,
-    last: Option<Name>,
-}
+struct Numbering(Vec<(Name, Expr)>);
 
 impl Numbering {
     fn next(&mut self, name: Name) -> Expr {
@@ -221,13 +285,20 @@ impl Numbering {
     }
 
     fn skip(&mut self, name: Name, distance: i64) -> Expr {
-        self.constants.push(constant(name.clone(), plus(self.last(), distance)));
-        self.last = Some(name);
+        self.0.push((name, plus(self.last(), distance)));
         self.last()
     }
 
     fn last(&self) -> Expr {
-        self.last.clone().map_or(Expr::Int(0), Expr::Name)
+        self.0.last().map_or(Expr::Int(0), |(name, _)| Expr::Name(name.clone()))
+    }
+
+    fn names(&self) -> Vec<Expr> {
+        self.0.iter().map(|(name, _)| Expr::Name(name.clone())).collect()
+    }
+
+    fn constants(&self) -> impl Iterator<Item = Instance> {
+        self.0.iter().map(|(name, value)| constant(name.clone(), value.clone()))
     }
 }
 

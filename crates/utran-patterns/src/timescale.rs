@@ -1,12 +1,15 @@
 //! The model's unit of time, in which every time of the design is a whole number, and the horizon in that unit.
 
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 use num_integer::Integer;
 use utran_automata::{Expr, Name, Names, Operator};
-use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Number, Time, Transaction, as_f64};
+use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Measurements, Number, Time, Transaction, as_f64};
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
 use crate::Purpose;
-use crate::instance::Delay;
+use crate::instance::{Delay, Instance, list};
 
 /// Doubles keep sums of whole numbers of this size exact.
 const MAX_TICKS: i128 = 1_000_000_000_000_000;
@@ -18,6 +21,10 @@ const MAX_RANGES_IN_HORIZON: f64 = 1e11;
 /// no limit.
 const PATIENCE: f64 = 1e3;
 const PATIENCE_WITH_RETRIES: f64 = 1e6;
+/// A horizon is below 2^31 on the clocks, so a run can tell this many parts of 1 apart.
+const PARTS_ON_ANY_GRID: f64 = (1 << 20) as f64;
+/// Of the longest of some measured times, in a proof.
+const DIGITS_IN_PROOFS: i32 = 4;
 const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -42,6 +49,8 @@ pub struct Timescale {
     /// is a power of two, and times are doubles that are still exact.
     stride: f64,
     horizon: Horizon,
+    /// For each column of measurements, the names of the function that draws from it and of its two tables.
+    columns: IndexMap<Arc<Measurements>, [Name; 3]>,
 }
 
 impl Timescale {
@@ -53,6 +62,9 @@ impl Timescale {
         names: &mut Names,
     ) -> Result<Self, Diagnostic> {
         let mut durations = durations(graph);
+        if purpose == Purpose::Proof {
+            durations.iter_mut().for_each(|(duration, _)| *duration = for_proof(duration));
+        }
         for (Spanned { span, .. }, time, has_unit) in of_patterns {
             if *has_unit != graph.has_units {
                 let message = format!(
@@ -66,7 +78,7 @@ impl Timescale {
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
         let mut ticks = 1;
-        let stated = graph.checks.horizon.filter(|_| purpose != Purpose::Proof);
+        let stated = graph.checks.horizon.filter(|_| purpose != Purpose::Proof || graph.judges_shares());
         for (time, span) in times.clone().chain(stated.map(|horizon| (horizon.value, horizon.span))) {
             ticks = decimal_multiple(ticks.lcm(time.denom()))
                 .ok_or_else(|| too_wide(Some(span), "this time has too many digits"))?;
@@ -77,8 +89,22 @@ impl Timescale {
             return Err(too_wide(Some(span), &message));
         }
         let units = UNITS.map(|(name, parts)| (names.fresh(name), parts));
-        let mut timescale =
-            Self { purpose, has_units: graph.has_units, units, ticks, stride: 1.0, horizon: Horizon::default() };
+        let mut columns = IndexMap::new();
+        for (duration, _) in &durations {
+            if let Duration::Measured { values, .. } = duration {
+                let wishes = ["draw_measured", "measured", "measured_up_to"];
+                columns.entry(values.clone()).or_insert_with(|| wishes.map(|wish| names.fresh(wish)));
+            }
+        }
+        let mut timescale = Self {
+            purpose,
+            has_units: graph.has_units,
+            units,
+            ticks,
+            stride: 1.0,
+            horizon: Horizon::default(),
+            columns,
+        };
         let widths = durations
             .iter()
             .map(|(duration, _)| 2.0 * (timescale.mean(duration) - timescale.measure(duration.shortest())));
@@ -94,6 +120,9 @@ impl Timescale {
                 ));
             }
             timescale.stride = ((horizon / f64::from(i32::MAX)).ceil() as u64).next_power_of_two() as f64;
+        } else if graph.judges_shares() && horizon > MAX_INTEGER_TICKS as f64 {
+            let message = format!("the horizon is more than {limit} times the finest step in the design's times");
+            return Err(too_wide(stated.map(|horizon| horizon.span), &message));
         }
         timescale.horizon = Horizon {
             on_clocks: horizon / timescale.stride,
@@ -106,6 +135,40 @@ impl Timescale {
 
     pub fn horizon(&self) -> Horizon {
         self.horizon
+    }
+
+    pub fn is_measured(&self) -> bool {
+        self.purpose == Purpose::Measurement
+    }
+
+    /// The horizon, as a time that a run is sure to reach.
+    pub fn last_instant(&self) -> Expr {
+        let on_clocks = self.horizon.on_clocks;
+        if self.purpose == Purpose::Proof || on_clocks.fract() == 0.0 {
+            Expr::Int(on_clocks.ceil() as i64)
+        } else {
+            Expr::Real((on_clocks * PARTS_ON_ANY_GRID).floor() / PARTS_ON_ANY_GRID)
+        }
+    }
+
+    /// A whole number whose products a simulation works out in doubles, where they do not overflow.
+    pub fn factor(&self, number: i128) -> Expr {
+        if self.purpose == Purpose::Proof { Expr::Int(number as i64) } else { Expr::Real(number as f64) }
+    }
+
+    /// What [`Self::delay`] draws measured times from.
+    pub fn tables(&self) -> impl Iterator<Item = Instance> {
+        self.columns.iter().map(|(column, names)| {
+            let named = ["DRAW", "VALUE", "UP_TO"].into_iter().zip(names);
+            named
+                .fold(Instance::new("measured"), |table, (parameter, name)| {
+                    table.with(parameter, Expr::Name(name.clone()))
+                })
+                .with("DISTINCT", column.cumulative().len())
+                .with("COUNT", column.count())
+                .with("VALUES", list(column.cumulative().iter().map(|(value, _)| Expr::Real(*value as f64))))
+                .with("CUMULATIVE", list(column.cumulative().iter().map(|(_, up_to)| *up_to)))
+        })
     }
 
     pub fn explanation(&self) -> String {
@@ -146,6 +209,12 @@ impl Timescale {
                 Delay::Drawn(Expr::call("random_tri", [low, mode, high].map(|time| self.time(*time))))
             }
             Duration::Histogram(bins) if simulated => Delay::Drawn(self.draw_from(bins)),
+            Duration::Measured { values, shift, step } if simulated => {
+                let drawn =
+                    self.time(*step).binary(Operator::Multiply, Expr::call(self.columns[values][0].clone(), []));
+                Delay::Drawn(self.time(*shift).binary(Operator::Add, drawn))
+            }
+            Duration::Measured { .. } => self.delay(&for_proof(duration)),
             _ => Delay::Window {
                 low: self.time(duration.shortest()),
                 high: duration.longest().map(|high| self.time(high)),
@@ -174,8 +243,8 @@ impl Timescale {
     }
 
     fn last_resort(&self, graph: &Graph, longest: f64) -> f64 {
-        let work: f64 =
-            graph.actors.iter().map(|actor| actor.copies as f64 * self.work(actor, &graph.database.undo)).sum();
+        let jobs = |actor: &Actor| actor.copies as f64 * graph.most_releases_for_one(actor);
+        let work: f64 = graph.actors.iter().map(|actor| jobs(actor) * self.work(actor, &graph.database.undo)).sum();
         let mut retries = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::retries);
         let patience = if retries.any(|retry| retry.limit.is_none()) { PATIENCE_WITH_RETRIES } else { PATIENCE };
         ((1.0 + work) * patience).min(longest).floor()
@@ -216,11 +285,20 @@ fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
         let undo = (graph.database.undo.clone(), actor.span);
         [durations_of(actor), actor.work_units().flat_map(durations_in).collect(), vec![undo]].concat()
     };
-    graph.actors.iter().flat_map(of_actor).collect()
+    let warmup = graph.checks.warmup.map(|warmup| (Duration::fixed(warmup.value), warmup.span));
+    graph.actors.iter().flat_map(of_actor).chain(warmup).collect()
+}
+
+/// A proof takes only the ends of measured times. They are rounded outwards, to keep its step of time coarse.
+fn for_proof(duration: &Duration) -> Duration {
+    let (Duration::Measured { .. }, Some(high)) = (duration, duration.longest()) else { return duration.clone() };
+    let step = Number::from(10).pow(as_f64(high).log10().floor() as i32 + 1 - DIGITS_IN_PROOFS);
+    Duration::Uniform { low: (duration.shortest() / step).floor() * step, high: (high / step).ceil() * step }
 }
 
 fn durations_of(actor: &Actor) -> Vec<(Duration, Span)> {
-    let own = [Some(actor.offset.clone()), actor.gap.clone(), actor.deadline.map(Duration::fixed)];
+    let own =
+        [actor.offset().cloned(), actor.gap().cloned(), actor.jitter.clone(), actor.deadline.map(Duration::fixed)];
     let delays = actor.activities.iter().filter_map(|activity| match &activity.value {
         Activity::Delay(duration) => Some((duration.clone(), activity.span)),
         Activity::Run(_) => None,
@@ -238,7 +316,7 @@ fn durations_in(transaction: &Transaction) -> Vec<(Duration, Span)> {
     let mut durations: Vec<_> = limits.map(|limit| (Duration::fixed(limit), transaction.span)).collect();
     durations.extend(transaction.retries().filter_map(|retry| Some((retry.after.clone()?, transaction.span))));
     for step in transaction.all_steps() {
-        durations.extend(step.value.duration().map(|duration| (duration.clone(), step.span)));
+        durations.extend(step.value.durations().map(|duration| (duration.clone(), step.span)));
         if let Action::Read { valid_for: Some(limit), .. } = step.value {
             durations.push((Duration::fixed(limit), step.span));
         }

@@ -40,6 +40,7 @@ struct Entry<'a> {
     method: &'static str,
     runs: u64,
     count: u64,
+    exercised: u64,
     low: f64,
     high: f64,
     confidence: f64,
@@ -96,13 +97,15 @@ impl<'a> Document<'a> {
         self.with("system", spec.as_ref().map(Spec::name)).with("data_uses", Vec::from_iter(uses))
     }
 
-    pub fn with_report(self, report: &'a Report) -> Self {
+    pub fn with_report(mut self, report: &'a Report) -> Self {
+        self.diagnostics.extend(report.warnings().iter().map(Message::from));
         let results = report.outcomes().iter().map(|outcome| Entry {
             id: outcome.id(),
             verdict: outcome.verdict().map(verdict_word),
             method: "statistical",
             runs: report.runs(),
             count: outcome.count(),
+            exercised: outcome.exercised(),
             low: outcome.low(),
             high: outcome.high(),
             confidence: report.confidence(),

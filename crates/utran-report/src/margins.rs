@@ -60,16 +60,18 @@ fn costs(report: &Report) -> String {
             plain(&actor.name),
             wait(actor.lock_wait.mean),
             wait(actor.cpu_wait.mean),
+            wait(actor.io_wait.mean),
             plain(aborts.join(", ")),
             plain(a_job(actor.retries).unwrap_or_default()),
             plain(oldest.map(|read| format!("{} ({})", time(read.age), read.data)).unwrap_or_default()),
         ]
     };
-    let pays = |row: &[Cell; 6]| row[1..].iter().any(|(text, _)| !text.is_empty());
+    let pays = |row: &[Cell; 7]| row[1..].iter().any(|(text, _)| !text.is_empty());
     let columns = [
         ("an average job", Left),
         ("lock wait", Right),
         ("CPU wait", Right),
+        ("I/O wait", Right),
         ("aborts", Left),
         ("retries", Right),
         ("oldest read by any", Left),
@@ -83,6 +85,13 @@ fn system(report: &Report) -> String {
         Some(share) => format!("CPU use is {}.", percent(share, f64::round)),
         None => format!("On average {} CPUs are busy.", rounded(margins.busy_cpus, f64::round)),
     };
+    let pinned = margins.pinned_cpu_use.iter().map(|(number, share)| (format!("CPU {number}"), share));
+    let servers = pinned.chain(margins.device_use.iter().map(|(name, share)| (name.clone(), share)));
+    let cpus =
+        match &servers.map(|(name, share)| format!("{name} {}", percent(*share, f64::round))).collect::<Vec<_>>()[..] {
+            [] => cpus,
+            busy => format!("{cpus} Busy: {}.", busy.join(", ")),
+        };
     let a_run = |Contention { item, conflicts, .. }: &Contention| {
         format!("{item} {}", rounded(*conflicts as f64 / report.runs() as f64, f64::round))
     };

@@ -26,6 +26,10 @@ pub enum Code {
     EndlessRetry,
     Unused,
     Horizon,
+    Overload,
+    Refresh,
+    Vacuous,
+    Measurements,
     Limit,
     Unsupported,
     Pattern,
@@ -52,6 +56,10 @@ impl Code {
             Self::EndlessRetry => "endless-retry",
             Self::Unused => "unused",
             Self::Horizon => "horizon",
+            Self::Overload => "overload",
+            Self::Refresh => "refresh",
+            Self::Vacuous => "vacuous",
+            Self::Measurements => "measurements",
             Self::Limit => "limit",
             Self::Unsupported => "unsupported",
             Self::Pattern => "pattern",
@@ -79,7 +87,7 @@ impl Diagnostic {
         Self { severity: Severity::Error, code, span: span.into(), message, hint }
     }
 
-    pub fn warning(code: Code, span: Span, message: impl Display, hint: impl Display) -> Self {
+    pub fn warning(code: Code, span: impl Into<Option<Span>>, message: impl Display, hint: impl Display) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, span, message, hint) }
     }
 

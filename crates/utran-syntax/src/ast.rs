@@ -15,6 +15,8 @@ pub struct File {
     pub constants: Vec<(Name, Expr)>,
     pub database: Vec<Setting>,
     pub data: Vec<Data>,
+    pub modes: Vec<Name>,
+    pub devices: Vec<Name>,
     pub consistent: Vec<Consistent>,
     pub routines: Vec<Routine>,
     pub forbids: Vec<Forbid>,
@@ -38,6 +40,20 @@ pub enum ExprKind {
     Triangular(Box<[Expr; 3]>),
     /// Weights and their durations.
     Histogram(Vec<[Expr; 2]>),
+    Measured(Box<Column>),
+    /// What follows `in`, `on` or `after`.
+    Names(Vec<Name>),
+    /// What follows a deadline's `for`: so many of so many jobs, or else a percentage.
+    Tolerance(Box<Expr>, Option<Box<Expr>>),
+}
+
+/// Of a CSV file.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Column {
+    pub path: String,
+    pub heading: String,
+    /// In seconds.
+    pub unit: Option<Number>,
 }
 
 /// A keyword and its value.
@@ -51,6 +67,7 @@ pub struct Setting {
 pub struct Data {
     pub name: Name,
     pub rows: Option<Expr>,
+    pub inputs: Vec<Item>,
     pub settings: Vec<Setting>,
 }
 
@@ -119,6 +136,7 @@ pub enum StepKind {
     Commit(Vec<Setting>),
     Abort(Vec<Setting>),
     Delay(Expr),
+    Enter(Name),
     Pick { name: Name, rows: Expr, skew: Option<Expr> },
     Choose(Vec<(Expr, Vec<Step>)>),
     For { name: Name, values: Values, body: Vec<Step> },

@@ -3,7 +3,7 @@
 use logos::Logos;
 use utran_source::{SourceId, Sources, Span};
 
-use crate::parse::KEYWORDS;
+use crate::parse::{CLAUSES, KEYWORDS};
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[\s;]+")]
@@ -51,7 +51,7 @@ pub fn quote(name: &str) -> String {
 pub fn written_name(name: &str) -> String {
     let mut lexer = Kind::lexer(name);
     let is_word = lexer.next() == Some(Ok(Kind::Word)) && lexer.slice() == name;
-    if is_word && !KEYWORDS.contains(&name) && !["takes", "valid_for", "another", "deferred"].contains(&name) {
+    if is_word && !KEYWORDS.contains(&name) && ![CLAUSES, &["another", "deferred"]].concat().contains(&name) {
         name.into()
     } else {
         quote(name)

@@ -3,6 +3,7 @@
 //! This crate is internal to utran and has no stable API.
 
 pub mod ast;
+mod column;
 mod lex;
 mod lower;
 mod parse;
@@ -19,17 +20,25 @@ pub struct Overrides {
     pub horizon: Option<SourceId>,
 }
 
-/// The graph, unless `diagnostics` gains an error. `protocols` are the words that `concurrency` takes.
+/// What a spec can refer to outside its text.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    /// The words that `concurrency` takes.
+    pub protocols: &'a [&'a str],
+    pub files: &'a dyn Fn(&str) -> std::io::Result<Vec<u8>>,
+}
+
+/// The graph, unless `diagnostics` gains an error.
 pub fn load(
     sources: &Sources,
     spec: SourceId,
     overrides: &Overrides,
-    protocols: &[&str],
+    surroundings: Surroundings,
     diagnostics: &mut Diagnostics,
 ) -> Option<Graph> {
     let file = parse(sources, spec, overrides, diagnostics);
     // Each phase would only echo the errors of the one before.
-    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, protocols, diagnostics))?;
+    let graph = (!diagnostics.has_errors()).then(|| lower::graph(&file, surroundings, diagnostics))?;
     if !diagnostics.has_errors() {
         graph.check(diagnostics);
     }

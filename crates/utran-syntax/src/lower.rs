@@ -5,38 +5,47 @@
 mod access;
 mod actor;
 mod evaluate;
+mod measured;
+mod releases;
 mod settings;
 mod transaction;
 mod value;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use indexmap::IndexMap;
 use utran_graph::{
-    Act, Checks, Consistency, Data, Database, Graph, Number, Occurrence, Phenomenon, ReadLocks, Requirement, Role,
-    limits,
+    Act, Checks, Consistency, Data, Database, Duration, Graph, Number, Occurrence, Phenomenon, ReadLocks, Requirement,
+    Role, limits,
 };
 use utran_source::{Code, Diagnostic, Diagnostics, Span, Spanned};
 
 use self::evaluate::Constant;
 use self::value::Value;
+use crate::Surroundings;
 use crate::ast::{self, Name};
 
 struct Lowering<'a> {
     file: &'a ast::File,
-    protocols: &'a [&'a str],
+    surroundings: Surroundings<'a>,
     diagnostics: &'a mut Diagnostics,
     constants: IndexMap<&'a str, Constant<'a>>,
     /// Parameters, loop variables and picks, the innermost last.
     locals: Vec<(&'a str, Value)>,
     /// `None` for a declaration that has an error.
     data: IndexMap<&'a str, Option<Data>>,
+    modes: IndexMap<&'a str, &'a Name>,
+    devices: IndexMap<&'a str, &'a Name>,
+    /// Each is read once.
+    columns: HashMap<&'a ast::Column, Option<Duration>>,
     routines: IndexMap<&'a str, &'a ast::Routine>,
+    /// The routines that are actors, in their order.
+    actors: IndexMap<&'a str, &'a ast::Routine>,
     used: HashSet<&'a str>,
     read_locks: ReadLocks,
     consistency: Vec<Consistency>,
-    /// Of the actor that is being lowered.
+    /// Of the actor that is being lowered, times its workers.
     copies: usize,
     picks: usize,
     steps: usize,
@@ -44,15 +53,19 @@ struct Lowering<'a> {
     depth: usize,
 }
 
-pub fn graph(file: &ast::File, protocols: &[&str], diagnostics: &mut Diagnostics) -> Graph {
+pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Diagnostics) -> Graph {
     let mut lowering = Lowering {
         file,
-        protocols,
+        surroundings,
         diagnostics,
         constants: IndexMap::new(),
         locals: Vec::new(),
         data: IndexMap::new(),
+        modes: IndexMap::new(),
+        devices: IndexMap::new(),
+        columns: HashMap::new(),
         routines: IndexMap::new(),
+        actors: IndexMap::new(),
         used: HashSet::new(),
         read_locks: ReadLocks::default(),
         consistency: Vec::new(),
@@ -74,6 +87,12 @@ impl<'a> Lowering<'a> {
         self.define_constants();
         let database = self.database();
         self.declare_data();
+        self.derive_data();
+        [self.modes, self.devices] =
+            [&file.modes, &file.devices].map(|names| self.by_name(names.iter().map(|name| (name, name))));
+        if let Some(extra) = file.modes.get(limits::MODES) {
+            self.report(Code::Limit, extra.span, format!("there are more than {} modes", limits::MODES), "merge some");
+        }
         self.consistency = self.pairs(&file.consistent);
         self.routines = self.by_name(file.routines.iter().map(|routine| (&routine.name, routine)));
         let actors = self.actors();
@@ -82,6 +101,8 @@ impl<'a> Lowering<'a> {
             name: file.systems.first().map_or("System", |name| &name.value).into(),
             has_units: file.has_units,
             database,
+            modes: file.modes.clone(),
+            devices: file.devices.clone(),
             actors,
             phenomena: forbids.values().filter_map(|forbid| self.phenomenon(forbid)).collect(),
             checks: self.checks(),
@@ -139,7 +160,7 @@ impl<'a> Lowering<'a> {
                 Code::Limit,
                 span,
                 message,
-                "loops and `copies` multiply; use a `period` for work that repeats",
+                "loops, `copies` and `workers` multiply; use a `period` for work that repeats",
             );
         }
         (self.steps <= limits::STEPS).then_some(())
@@ -166,7 +187,7 @@ impl<'a> Lowering<'a> {
             let valid_for = settings.get("valid_for").and_then(|limit| self.time(limit));
             let rows = declared.rows.as_ref().map_or(Some(0..=0), |rows| self.range(rows));
             let (span, is_array) = (declared.name.span, declared.rows.is_some());
-            let data = rows.map(|rows| Data { name: name.into(), span, is_array, rows, valid_for });
+            let data = rows.map(|rows| Data { name: name.into(), span, is_array, rows, valid_for, inputs: Vec::new() });
             let count = data.as_ref().map_or(0, Data::item_count);
             if items <= limits::ITEMS && items + count > limits::ITEMS {
                 self.report(
@@ -224,11 +245,22 @@ impl<'a> Lowering<'a> {
         self.routines.get(name.value.as_str()).copied().or_else(|| self.unknown("transaction", name, known, hint))
     }
 
+    fn mode(&mut self, name: &Name) -> Option<usize> {
+        let (known, hint) = (|this: &Self| this.modes.keys().copied().collect(), "list it after `modes`");
+        self.modes.get_index_of(name.value.as_str()).or_else(|| self.unknown("mode", name, known, hint))
+    }
+
+    fn device(&mut self, name: &Name) -> Option<usize> {
+        let (known, hint) = (|this: &Self| this.devices.keys().copied().collect(), "declare it with `device`");
+        self.devices.get_index_of(name.value.as_str()).or_else(|| self.unknown("device", name, known, hint))
+    }
+
     fn checks(&mut self) -> Checks {
         let settings = self.settings(&self.file.check);
         let horizons = settings.get("horizon").into_iter().chain(&self.file.horizon);
         let horizons: Vec<_> =
             horizons.filter_map(|expr| Some(Spanned { value: self.positive_time(expr)?, span: expr.span })).collect();
+        let warmup = settings.get("warmup").and_then(|expr| Some(Spanned { value: self.time(expr)?, span: expr.span }));
         let confidence = settings.get("confidence").and_then(|expr| match self.share(expr)? {
             share if share.is_integer() || share < Number::new(1, 2) => self.fail(
                 Code::BadValue,
@@ -242,6 +274,6 @@ impl<'a> Lowering<'a> {
             let tolerance = Number::from(1) - self.share(&required.percent)?;
             Some(Requirement { span: required.span, id: required.id.clone(), tolerance })
         });
-        Checks { requirements: requirements.collect(), horizon: horizons.last().copied(), confidence }
+        Checks { requirements: requirements.collect(), horizon: horizons.last().copied(), warmup, confidence }
     }
 }

@@ -9,7 +9,8 @@ use std::fmt::Display;
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
-pub use self::routine::KEYWORDS;
+pub use self::expression::unit;
+pub use self::routine::{CLAUSES, KEYWORDS};
 use crate::ast::{Expr, File, Name};
 use crate::lex::{self, Kind, Token};
 
@@ -19,8 +20,6 @@ type Parsed<T> = Result<T, Diagnostic>;
 struct Vocabulary {
     what: &'static str,
     keywords: &'static [&'static str],
-    /// Parts of the language that this version does not have.
-    not_built: &'static [&'static str],
 }
 
 pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> File {
@@ -131,6 +130,15 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
+    /// One element or more, with commas between.
+    fn series<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut elements = vec![element(self)?];
+        while self.eat(",") {
+            elements.push(element(self)?);
+        }
+        Ok(elements)
+    }
+
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.depth;
         let parsed = self.deepen().and_then(|()| parse(self));
@@ -209,14 +217,11 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn keyword(&mut self, Vocabulary { what, keywords, not_built }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
+    fn keyword(&mut self, Vocabulary { what, keywords }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
         let Token { text, span, .. } = self.peek();
         if let Some(&value) = keywords.iter().find(|keyword| **keyword == text) {
             self.advance();
             return Ok(Spanned { value, span });
-        }
-        if not_built.contains(&text) {
-            return Err(not_built_yet(span, format!("`{text}`")));
         }
         let hint = match nearest(text, keywords.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
@@ -246,9 +251,4 @@ impl<'a> Parser<'a> {
             _ => error(format!("expected {what}, found `{}`", text.chars().take(40).collect::<String>()), &hint),
         }
     }
-}
-
-fn not_built_yet(span: Span, what: impl Display) -> Diagnostic {
-    let hint = "leave it out: no verdict would take it into account";
-    Diagnostic::error(Code::Unsupported, span, format!("{what} is not supported in this version"), hint)
 }

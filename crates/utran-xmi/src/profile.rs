@@ -97,19 +97,19 @@ stereotypes! {
     Compensation: Transaction {} + {}
     IsolationPhenomenon on Activity { pid: Integer } + { joined_by: Text }
     Operation on Action { tid: Integer } + { actor: Text }
-    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text }
+    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text, waits: Text, on: Text }
     ReadOP: DBOperation { absValidity: Text } + {}
     WriteOP: DBOperation {} + {}
     TMOperation: Operation { execTime: Text } + {}
     BeginOP: TMOperation {} + {}
-    CommitOP: TMOperation {} + {}
+    CommitOP: TMOperation {} + { waits: Text, on: Text }
     AbortOP: TMOperation {} + {}
     DelayedNext on ActivityEdge { min_delay: Text, max_delay: Text } + { delay: Text }
     TemporalCorrectnessSpecification on Comment {
         relDeadline: Text, period: Text, relValidity: Text, priority: Integer, pattern: Text, relValGroup: Integers
     } + {
         offset: Text, interarrival: Text, queue: Text, copies: Text, on_deadline: Text, recover_within: Text,
-        urgency: Text, consistent: Texts
+        urgency: Text, consistent: Texts, jitter: Text, after: Text, workers: Text, cpu: Text, in: Text, for: Text
     }
     AtomicitySpecification on Comment {
         atomVariant: Choice(&ATOMICITY_VARIANT), arMech: Choice(&AR_MECHANISM), recoverTime: Text, compID: Integer
@@ -119,16 +119,17 @@ stereotypes! {
     } + { concurrency: Text, read_locks: Text, isolation: Text }
     RTDBMSScope on NamedElement { transactions: Integers, Sched: Choice(&SCHED_POLICY) } + {
         const: Texts, cpus: Text, scheduling: Text, preemption: Text, on_deadlock: Text, undo: Text, consistent: Texts,
-        horizon: Text, confidence: Text, require: Texts
+        horizon: Text, confidence: Text, require: Texts, warmup: Text, modes: Text, device: Texts
     }
     TransactionSequence on StructuredActivityNode | Package { transactions: Integers } + {}
 
     ClientOperation: Operation {} + { execTime: Text }
     PickOP: Operation {} + { variable: Text, rows: Text }
+    EnterOP: Operation {} + { mode: Text }
     Run on Action {} + { arguments: Texts }
     Branch on ActivityEdge {} + { weight: Text }
     Loop on StructuredActivityNode {} + { variable: Text, values: Text }
-    DataItem on Class {} + { did: Integer, rows: Text, absValidity: Text }
+    DataItem on Class {} + { did: Integer, rows: Text, absValidity: Text, from: Text }
 }
 
 impl Stereotype {

@@ -96,9 +96,9 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The constants, the global `consistent`s and the check.
+    /// The constants, the global `consistent`s, the modes, the devices and the check.
     fn declarations(&self) -> Tags {
-        let File { constants, consistent, check, requirements, .. } = self.file;
+        let File { constants, consistent, check, requirements, modes, devices, .. } = self.file;
         let constants = constants
             .iter()
             .map(|(name, value)| ("const", format!("{} = {}", written_name(&name.value), self.text(value))));
@@ -107,13 +107,16 @@ impl<'a> Writer<'a> {
         });
         let consistent = consistent.iter().map(|consistent| self.after_keyword("consistent", consistent.span));
         let requirements = requirements.iter().map(|requirement| self.after_keyword("require", requirement.span));
-        constants.chain(consistent).chain(check).chain(requirements).collect()
+        let modes = listed("modes", modes.iter().map(|mode| written_name(&mode.value)));
+        let devices = devices.iter().map(|device| ("device", written_name(&device.value)));
+        constants.chain(consistent).chain(modes).chain(devices).chain(check).chain(requirements).collect()
     }
 
-    fn data(&mut self, Data { name, rows, settings }: &Data) -> Node {
+    fn data(&mut self, Data { name, rows, inputs, settings }: &Data) -> Node {
         let (id, mut tags) = (self.id(), vec![("did", self.dids[name.value.as_str()].to_string())]);
         tags.extend(rows.iter().map(|rows| ("rows", self.text(rows))));
         tags.extend(settings.iter().map(|limit| ("absValidity", self.duration(&limit.value))));
+        tags.extend(listed("from", inputs.iter().map(|input| excerpt(self.sources, input.span))));
         self.apply(Stereotype::DataItem, &id, tags);
         Node::typed("packagedElement", "uml:Class", &id).with("name", &name.value)
     }
@@ -164,11 +167,14 @@ impl<'a> Writer<'a> {
             let (text, period) = (self.text(value), setting(routine, "period"));
             match key.value {
                 "period" => {
-                    let phase = setting(routine, "offset").map(|offset| format!(",phase={}", self.duration(offset)));
-                    let pattern = format!("periodic(period={}{})", self.duration(value), phase.unwrap_or_default());
+                    let parts =
+                        [("offset", "phase"), ("jitter", "jitter")].into_iter().filter_map(|(keyword, part)| {
+                            Some(format!(",{part}={}", self.duration(setting(routine, keyword)?)))
+                        });
+                    let pattern = format!("periodic(period={}{})", self.duration(value), String::from_iter(parts));
                     tags.extend([("period", self.duration(value)), ("pattern", pattern)]);
                 }
-                "offset" if period.is_some() => {}
+                "offset" | "jitter" if period.is_some() => {}
                 "deadline" => tags.push(("relDeadline", self.duration(value))),
                 "priority" => tags.push(match text.parse::<i64>() {
                     Ok(priority) if priority != 0 && !self.is_member(routine) => ("priority", (-priority).to_string()),
@@ -301,6 +307,11 @@ impl<'a> Writer<'a> {
             .chain(item.index.iter().map(|index| ("index", self.text(index))))
             .collect()
     }
+}
+
+/// One tag with commas between the values, unless there are none.
+fn listed(tag: &'static str, values: impl Iterator<Item = String>) -> Option<(&'static str, String)> {
+    values.reduce(|list, value| format!("{list}, {value}")).map(|list| (tag, list))
 }
 
 fn activity_id(tid: usize) -> String {

@@ -46,7 +46,7 @@ impl System {
     }
 
     /// Checks it. The lines that a diagnostic speaks of are those that the system displays as. To add
-    /// pattern files, give that text to a [`Loader`].
+    /// pattern files or measured times, give that text to a [`Loader`].
     pub fn build(&self) -> Result<Spec, Error> {
         Loader::new("built spec").load(self.to_string())
     }
@@ -75,6 +75,27 @@ impl System {
     /// An array of items.
     pub fn array(self, name: &str, rows: RangeInclusive<i64>, valid_for: Option<Duration>) -> Self {
         self.with(format!("data {}[{}..{}]{}", quote(name), rows.start(), rows.end(), validity(valid_for)))
+    }
+
+    /// An item whose versions are as old as the oldest of these inputs that their writer has read.
+    pub fn derived(
+        self,
+        name: &str,
+        inputs: impl IntoIterator<Item = impl Into<Item>>,
+        valid_for: Option<Duration>,
+    ) -> Self {
+        let limit = valid_for.map(|limit| format!(" valid_for {}", time(limit))).unwrap_or_default();
+        self.with(format!("data {} {{ from {}{limit} }}", quote(name), listed(inputs)))
+    }
+
+    /// One more mode. A run starts in the first.
+    pub fn mode(self, name: &str) -> Self {
+        self.with(format!("modes {}", quote(name)))
+    }
+
+    /// Something that operations wait for, one at a time.
+    pub fn device(self, name: &str) -> Self {
+        self.with(format!("device {}", quote(name)))
     }
 
     /// Versions of these items that one attempt reads must date from within this time of each other.
@@ -112,6 +133,11 @@ impl System {
         self.with(format!("check {{ horizon {} }}", time(horizon)))
     }
 
+    /// How long each run settles before it is judged.
+    pub fn warmup(self, warmup: Duration) -> Self {
+        self.with(format!("check {{ warmup {} }}", time(warmup)))
+    }
+
     /// Requires that the property with this id holds in this percentage of runs. `None` covers all others.
     pub fn require(self, id: Option<&str>, percent: f64) -> Self {
         self.with(format!("check {{ require {} {percent}% }}", id.map(quote).unwrap_or_default()))
@@ -139,6 +165,9 @@ fn validity(valid_for: Option<Duration>) -> String {
 }
 
 fn consistent(items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.into().0).collect();
-    format!("consistent {} within {}", items.join(", "), time(within))
+    format!("consistent {} within {}", listed(items), time(within))
+}
+
+fn listed(items: impl IntoIterator<Item = impl Into<Item>>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.into().0)).join(", ")
 }

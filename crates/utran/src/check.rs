@@ -11,12 +11,31 @@ use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_smc::{Experiment, Horizon, Problem, RunError, Simulator, statistics};
 use utran_source::{Code, Diagnostic};
 
+use crate::records::Records;
 use crate::report::{DEFAULT_BOUND, Outcome, Report};
-use crate::{Error, Margins, Spec};
+use crate::{Error, Margins, Spec, exercise};
 
 const DEFAULT_CONFIDENCE: f64 = 0.99;
 const MAX_RUNS: u64 = 1_000_000_000_000;
 const MAX_THREADS: usize = 1024;
+/// How the name of a pattern's counter ends, what it means if that leaves its range, and what to do.
+const LACKS_OF_ROOM: [(&str, &str, &str); 3] = [
+    (
+        "_in_history`",
+        "has more dependencies between transactions than the isolation observers have room for",
+        "a transaction stays open while very many rows are written: shorten it, or use fewer rows",
+    ),
+    (
+        "timers_in_use`",
+        "has more releases held back by `jitter` than there is room for",
+        "they come in large bursts: put the jitter into the job, as a `delay`",
+    ),
+    (
+        "misses_kept`",
+        "drops more jobs within one deadline than a tolerant deadline has room for",
+        "shorten the deadline, or lengthen the `queue`",
+    ),
+];
 
 /// How [`Spec::check`] goes about it. Only the number of runs, the seed and the confidence affect the result.
 #[must_use]
@@ -133,11 +152,16 @@ impl Spec {
         let tally = simulator
             .count(experiment, &check.cancel.0, |tally| (check.progress)(Progress { done: tally.runs, total }));
         let tally = tally.map_err(|error| self.failed_run(&error, &model, experiment.seed, horizon.time))?;
-        let margins = Margins::new(&self.graph, &properties, &tally.measures, horizon.clock_rate);
+        let records = Records::new(&tally.measures, horizon.clock_rate);
         if horizon.is_last_resort {
-            self.ensure_all_ended(&margins)?;
+            self.ensure_all_ended(&records)?;
         }
-        let outcome = |(property, count)| Outcome::judge(property, count, tally.runs, total, confidence);
+        let outcomes = properties.iter().zip(tally.counts).enumerate().map(|(position, ((event, property), count))| {
+            let exercised = exercise::count(&self.graph, &records, position, event);
+            Outcome::judge(property, count, exercised, tally.runs, total, confidence)
+        });
+        let outcomes: Vec<_> = outcomes.collect();
+        let warnings = exercise::warnings(&self.graph, &records, &properties, &outcomes);
         Ok(Report {
             name: self.graph.name.clone(),
             seed: experiment.seed,
@@ -147,15 +171,17 @@ impl Spec {
             horizon: (!horizon.is_last_resort).then_some(horizon.time),
             has_units: self.graph.has_units,
             leaves_out_phantoms: self.graph.database.isolation.forbids_phantoms(),
-            margins,
-            outcomes: properties.into_values().zip(tally.counts).map(outcome).collect(),
+            margins: Margins::new(&self.graph, &properties, &records),
+            warnings: crate::Diagnostic::all(warnings, &self.sources),
+            outcomes,
         })
     }
 
     /// A job that waits for ever misses no deadline that it does not have, so nothing else would tell of it.
-    fn ensure_all_ended(&self, margins: &Margins) -> Result<(), Error> {
-        let stuck = self.graph.actors.iter().zip(&margins.actors).find(|(_, margins)| margins.unfinished > 0);
-        let Some((actor, _)) = stuck.filter(|_| self.graph.database.on_deadlock != OnDeadlock::Wait) else {
+    fn ensure_all_ended(&self, records: &Records) -> Result<(), Error> {
+        let mut accounts = self.graph.actors.iter().chain(&self.graph.actors).enumerate();
+        let stuck = accounts.find(|(account, _)| records.unfinished(*account) > 0);
+        let Some((_, actor)) = stuck.filter(|_| self.graph.database.on_deadlock != OnDeadlock::Wait) else {
             return Ok(());
         };
         let message = format!("a job of `{}` waits for ever, though there is no deadlock", actor.name);
@@ -179,10 +205,12 @@ impl Spec {
                     "say how long to watch with `check { horizon … }`",
                 )
             }
-            Problem::Fault(Fault::OutOfRange { subject, .. }) if subject.ends_with("_in_history`") => (
-                "has more dependencies between transactions than the isolation observers have room for".into(),
-                "a transaction stays open while very many rows are written: shorten it, or use fewer rows",
-            ),
+            Problem::Fault(Fault::OutOfRange { subject, .. })
+                if let Some((_, problem, hint)) =
+                    LACKS_OF_ROOM.iter().find(|(counter, ..)| subject.ends_with(counter)) =>
+            {
+                ((*problem).into(), *hint)
+            }
             other => (
                 format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)),
                 self.whose_fault(),

@@ -99,6 +99,12 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+impl PartialEq for Diagnostic {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.inner, &self.position) == (&other.inner, &other.position)
+    }
+}
+
 impl fmt::Debug for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut fields = f.debug_struct("Diagnostic");

@@ -28,10 +28,14 @@ pub mod build;
 #[cfg(feature = "check")]
 mod check;
 mod diagnostic;
+#[cfg(feature = "check")]
+mod exercise;
 mod inspect;
 #[cfg(feature = "check")]
 pub mod margins;
 mod model;
+#[cfg(feature = "check")]
+mod records;
 #[cfg(feature = "check")]
 mod report;
 mod spec;

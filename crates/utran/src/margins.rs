@@ -2,13 +2,16 @@
 //!
 //! These are what the runs showed, with no confidence bounds. Counts are over all runs and copies. Times are in
 //! seconds, or in the spec's own unit if it names none. They serialise as the command's JSON has them.
+//!
+//! An actor's figures leave out the jobs of the warm-up. The others are about whole runs.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use utran_graph::{Actor, Event, Graph, Properties, as_f64};
 use utran_patterns::Measure;
-use utran_smc::{Measures, Summary};
+
+use crate::records::Records;
 
 const MOST_CONTENDED: usize = 10;
 
@@ -22,6 +25,10 @@ pub struct Margins {
     pub busy_cpus: f64,
     /// That as a share of the CPUs, unless they are unlimited.
     pub cpu_use: Option<f64>,
+    /// Of each CPU that actors are pinned to, by its number.
+    pub pinned_cpu_use: BTreeMap<i64, f64>,
+    /// The share of the time for which each device was in use, by its name.
+    pub device_use: BTreeMap<String, f64>,
     /// Up to ten items, the one with the most conflicts first.
     pub contended: Vec<Contention>,
 }
@@ -38,7 +45,7 @@ pub struct ActorMargins {
     pub jobs: u64,
     /// Those that found the queue full.
     pub dropped: u64,
-    /// Those that never started, since a firm deadline passed while they were held.
+    /// Those that never started, since a firm deadline passed before they could.
     pub expired: u64,
     /// The jobs that were running or held when their run ended. They have no response time.
     pub unfinished: u64,
@@ -52,6 +59,8 @@ pub struct ActorMargins {
     pub lock_wait: Wait,
     /// For a CPU, while ready or preempted.
     pub cpu_wait: Wait,
+    /// In `waits`, and in the queues of devices.
+    pub io_wait: Wait,
     /// Of its transactions and compensations.
     pub commits: u64,
     /// Likewise.
@@ -122,21 +131,22 @@ pub struct Contention {
     pub mean_wait: f64,
 }
 
-/// What was recorded, in the spec's unit of time.
-struct Records {
-    summaries: BTreeMap<(u32, u32), Summary>,
-    clock_rate: f64,
-}
-
 impl Margins {
-    pub(crate) fn new(graph: &Graph, properties: &Properties, measures: &Measures, clock_rate: f64) -> Self {
-        let records = Records { summaries: measures.summaries(), clock_rate };
-        let busy_cpus = ratio(records.series(Measure::CpuTime).map(|(_, time)| time.total).sum(), measures.time());
+    pub(crate) fn new(graph: &Graph, properties: &Properties, records: &Records) -> Self {
+        let share = |measure, index| ratio(records.get(measure, index).map_or(0.0, |time| time.total), records.length);
+        let busy_cpus = ratio(records.series(Measure::CpuTime).map(|(_, time)| time.total).sum(), records.length);
+        let mut pinned_cpu_use = BTreeMap::new();
+        for (account, actor) in graph.actors.iter().chain(&graph.actors).enumerate() {
+            if let Some(cpu) = actor.cpu {
+                *pinned_cpu_use.entry(cpu).or_default() += share(Measure::CpuTime, account);
+            }
+        }
+        let devices = (1..).zip(&graph.devices).map(|(n, name)| (name.value.clone(), share(Measure::DeviceTime, n)));
         let actors = graph.actors.iter().enumerate().map(|(position, actor)| {
             let oldest_reads = records.series(Measure::AgeRead).filter_map(|(property, ages)| {
                 let (&Event::Freshness { actor, data }, _) = properties.get_index(property)? else { return None };
                 (actor == position)
-                    .then(|| OldestRead { data: graph.data[data].name.clone(), age: ages.largest / clock_rate })
+                    .then(|| OldestRead { data: graph.data[data].name.clone(), age: ages.largest / records.clock_rate })
             });
             records.actor(position, actor, oldest_reads.collect())
         });
@@ -144,6 +154,8 @@ impl Margins {
             actors: actors.collect(),
             busy_cpus,
             cpu_use: graph.database.cpus.map(|cpus| busy_cpus / cpus as f64),
+            pinned_cpu_use,
+            device_use: devices.collect(),
             contended: records.contended(graph),
         }
     }
@@ -155,25 +167,14 @@ impl Margins {
 }
 
 impl Records {
-    fn series(&self, measure: Measure) -> impl Iterator<Item = (usize, &Summary)> {
-        let all = self.summaries.range((measure as u32, 0)..=(measure as u32, u32::MAX));
-        all.map(|((_, index), summary)| (*index as usize, summary))
-    }
-
-    fn get(&self, measure: Measure, index: usize) -> Option<&Summary> {
-        self.summaries.get(&(measure as u32, index as u32))
-    }
-
     fn wait(&self, measure: Measure, index: usize, shared_by: u64) -> Wait {
         let (total, max) = self.get(measure, index).map_or((0.0, 0.0), |waits| (waits.total, waits.largest));
         Wait { mean: ratio(total, shared_by as f64) / self.clock_rate, max: max / self.clock_rate }
     }
 
     fn actor(&self, position: usize, actor: &Actor, oldest_reads: Vec<OldestRead>) -> ActorMargins {
-        let count = |measure| self.get(measure, position).map_or(0, |summary| summary.count);
-        let (overflowed, started) =
-            (count(Measure::Overflowed), count(Measure::Released).saturating_sub(count(Measure::Expired)));
-        let missed = count(Measure::Missed) + if actor.deadline.is_some() { overflowed } else { 0 };
+        let count = |measure| self.count(measure, position);
+        let (started, missed) = (self.started(position), count(Measure::Missed));
         let judged = missed + count(Measure::Met);
         let response = self.get(Measure::Response, position).map(|times| {
             let [p50, p99, p99_9, max] = [500, 990, 999, 1000].map(|share| times.quantile(share) / self.clock_rate);
@@ -182,15 +183,16 @@ impl Records {
         ActorMargins {
             name: actor.name.clone(),
             deadline: actor.deadline.map(as_f64),
-            jobs: count(Measure::Released) + overflowed,
-            dropped: overflowed,
+            jobs: count(Measure::Released),
+            dropped: count(Measure::Overflowed),
             expired: count(Measure::Expired),
-            unfinished: started.saturating_sub(count(Measure::Response)),
+            unfinished: self.unfinished(position),
             missed,
             miss_share: (judged > 0).then(|| missed as f64 / judged as f64),
             response,
             lock_wait: self.wait(Measure::LockWait, position, started),
             cpu_wait: self.wait(Measure::CpuWait, position, started),
+            io_wait: self.wait(Measure::IoWait, position, started),
             commits: count(Measure::Committed),
             aborts: Aborts {
                 user: count(Measure::AbortedByUser),

@@ -3,7 +3,7 @@
 use utran_graph::{Property, as_f64};
 use utran_smc::statistics::{self, Interval};
 
-use crate::Margins;
+use crate::{Diagnostic, Margins};
 
 /// By default there are enough runs to put an event that none of them shows below this probability.
 pub(crate) const DEFAULT_BOUND: f64 = 0.001;
@@ -33,6 +33,7 @@ pub struct Report {
     pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) margins: Margins,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 /// What the runs showed about one property's bad event.
@@ -42,6 +43,7 @@ pub struct Outcome {
     event: String,
     verdict: Option<Verdict>,
     count: u64,
+    exercised: u64,
     interval: Interval,
     tolerance: Option<f64>,
 }
@@ -71,6 +73,12 @@ impl Report {
     /// How much room the design had, and what it paid, in the runs that were counted.
     pub fn margins(&self) -> &Margins {
         &self.margins
+    }
+
+    /// About properties that held only because their situation never arose. [`Spec::warnings`](crate::Spec::warnings)
+    /// has those that need no run.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
     }
 
     /// What the spec's isolation level forbids too, but no verdict covers. That is `phantoms`, for `snapshot` and
@@ -111,7 +119,14 @@ impl Report {
 }
 
 impl Outcome {
-    pub(crate) fn judge(property: Property, count: u64, runs: u64, planned_runs: u64, confidence: f64) -> Self {
+    pub(crate) fn judge(
+        property: &Property,
+        count: u64,
+        exercised: u64,
+        runs: u64,
+        planned_runs: u64,
+        confidence: f64,
+    ) -> Self {
         let (interval, tolerance) = (statistics::interval(count, runs, confidence), property.tolerance.map(as_f64));
         let verdict = match tolerance {
             None if count > 0 => Verdict::Violated,
@@ -122,10 +137,11 @@ impl Outcome {
             _ => Verdict::Holds,
         };
         Self {
-            id: property.id,
-            event: property.event,
+            id: property.id.clone(),
+            event: property.event.clone(),
             verdict: (!property.is_measure).then_some(verdict),
             count,
+            exercised,
             interval,
             tolerance,
         }
@@ -149,6 +165,12 @@ impl Outcome {
     /// The runs in which the event happened.
     pub fn count(&self) -> u64 {
         self.count
+    }
+
+    /// How often the situation that it is about arose, in all runs together: the jobs or reads that were judged, the
+    /// aborts that had to be recovered from, and so on.
+    pub fn exercised(&self) -> u64 {
+        self.exercised
     }
 
     /// The lower end of the confidence interval for the probability that the event happens within the horizon.

@@ -8,7 +8,7 @@ use std::{fmt, io};
 use utran_graph::{Graph, limits};
 use utran_patterns::Library;
 use utran_source::{Code, Diagnostics, SourceId, Sources};
-use utran_syntax::Overrides;
+use utran_syntax::{Overrides, Surroundings};
 use utran_xmi::Uml;
 
 use crate::{Diagnostic, Error};
@@ -147,7 +147,8 @@ impl Loader {
         self
     }
 
-    /// Supplies the other files that the input refers to, such as the parts of a UML model. By default there are none.
+    /// Supplies the other files that the input refers to: the parts of a UML model, and the CSV files of `measured`
+    /// times. By default there are none.
     ///
     /// A path leads from the input's folder, with `/` between its parts. It comes from the input and may start with
     /// `..`, so a host that does not trust its input should confine it.
@@ -195,7 +196,8 @@ impl Loader {
         });
         let own = own.collect::<Result<Vec<_>, Error>>()?;
         let (library, sources) = (Library::load(&mut sources, &own, &mut diagnostics), Arc::new(sources));
-        match utran_syntax::load(&sources, spec, &overrides, &library.protocols(), &mut diagnostics) {
+        let surroundings = Surroundings { protocols: &library.protocols(), files: &*self.files.0 };
+        match utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) {
             Some(graph) => Ok(Spec {
                 graph: graph.into(),
                 library: library.into(),

@@ -89,41 +89,35 @@ fn each_mistake_has_its_code_and_cause() {
 }
 
 #[test]
-fn what_is_not_built_is_refused_by_name() {
+fn a_workload_that_makes_no_sense_is_refused() {
     let cases = [
-        ("modes a, b", "", "modes"),
-        ("device flash", "", "device"),
-        ("data y { from x }", "", "from"),
-        ("check { warmup 1 }", "", "warmup"),
-        ("", "waits 1", "waits"),
-        ("", "jitter 1", "jitter"),
-        ("", "workers 2", "workers"),
-        ("", "cpu 1", "cpu"),
-        ("", "in landing", "`in`"),
-        ("", "after A commits", "after"),
-        ("", "deadline 5 for 8 of 10 jobs", "tolerant deadline"),
+        ("", "after T commits", "cycle", "only after its own commit"),
+        ("transaction U { after T commits begin commit }", "after U commits", "cycle", "only after its own commit"),
+        ("transaction U { begin commit }", "after U commits period 5", "duplicate", "at no other time"),
+        ("sequence S { run U } transaction U { begin commit }", "after U commits", "wrong-kind", "no actor"),
+        ("", "after Nobody commits", "unknown-name", "Nobody"),
+        ("", "workers 0", "bad-value", "`workers`"),
+        ("", "copies 100 workers 100", "limit", "copies and workers"),
+        ("", "cpu 2", "bad-value", "there is none"),
+        ("transaction U { begin commit }", "cpu 1", "bad-value", "`U` has no `cpu`"),
+        ("modes cruise, landing", "in landng", "unknown-name", "mode `landng`"),
+        ("modes a, a", "", "duplicate", "twice"),
+        ("", "waits 1 on flash", "unknown-name", "device `flash`"),
+        ("device flash", "on flash", "misplaced", "how long"),
+        ("transaction U { begin compute waits 1 commit }", "", "misplaced", "`waits`"),
+        ("data y { from x }", "", "unknown-name", "`x`"),
+        ("", "period 9 deadline 5 for 11 of 10 jobs", "bad-value", "cannot be 11"),
+        ("", "period 9 deadline 5 for 101% of jobs", "bad-value", "at most 100%"),
+        ("", "period 9 deadline 5 for 8 of 10", "syntax", "`jobs`"),
+        ("", "deadline 5 for 90% of jobs", "horizon", "there is none"),
+        ("sequence S { run T }", "deadline 5 for 1 of 2 jobs", "misplaced", "deadline … for"),
+        ("check { warmup 10 }", "period 1", "horizon", "whole run"),
+        ("", "period 1 jitter 0..5000", "limit", "hold back"),
     ];
-    for (declaration, attribute, name) in cases {
+    for (declaration, attribute, code, cause) in cases {
         let error = error(&format!("{declaration}  transaction T {{ begin commit {attribute} }}"));
         let first = &error.diagnostics()[0];
-        assert!(first.code() == "unsupported" && first.message().contains(name) && first.line() == Some(1), "{error}");
-    }
-}
-
-#[test]
-fn what_would_hold_unseen_is_warned_of() {
-    let warnings = |text: &str| {
-        Spec::parse(text).unwrap().warnings().iter().map(|warning| warning.code().to_owned()).collect::<Vec<_>>()
-    };
-    let cases = [
-        ("transaction T { period 1 offset $ begin commit }", "11", "10", "horizon"),
-        ("transaction T { period 1 deadline $ begin commit }", "11", "10", "horizon"),
-        ("data x transaction T { begin read x commit } forbid F { T $ x }", "writes", "reads", "unused"),
-        ("transaction T { $ begin commit } compensation C { begin commit }", "", "on_abort compensate C", "unused"),
-    ];
-    for (spec, odd, fine, code) in cases {
-        assert_eq!(warnings(&spec.replace('$', odd)), [code]);
-        assert!(warnings(&spec.replace('$', fine)).is_empty());
+        assert!(first.code() == code && first.message().contains(cause) && first.line() == Some(1), "{error}");
     }
 }
 

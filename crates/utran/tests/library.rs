@@ -97,7 +97,14 @@ fn a_built_spec_is_the_one_that_its_text_would_be() {
         .on_abort(Some(Cause::User), Recovery::compensate_deferred("C"))
         .on_abort(None, Recovery::retry(Some(2), Some(Time::exponential(ms(2)).plus(ms(1)))))
         .read_locks("short");
-    let sequence = Sequence::new("S").period(ms(20)).offset(ms(1)).firm_deadline(ms(9)).priority(-1).queue(3).copies(2);
+    let sequence = Sequence::new("S")
+        .period(ms(20))
+        .offset(ms(1))
+        .deadline(ms(9))
+        .abort_on_deadline()
+        .priority(-1)
+        .queue(3)
+        .copies(2);
     let built = System::new("A \"b\"")
         .database("concurrency", "two_phase_locking_hp")
         .cpus(2)
@@ -120,4 +127,25 @@ fn a_built_spec_is_the_one_that_its_text_would_be() {
         System::new("S").database("cpus 2 } data x { valid_for", "1").build().unwrap_err().diagnostics()[0].code(),
         "syntax"
     );
+}
+
+#[test]
+fn a_built_workload_is_the_one_that_is_written() {
+    let ms = Duration::from_millis;
+    let time = Time::measured("engine-times.csv", "load (us)", "us");
+    let steps = Steps::begin().read("x").write("y").takes(time).enter("b").commit().waits(ms(2), Some("disk"));
+    let first = Transaction::new("A", steps).period(ms(9)).jitter(ms(1)).in_modes(["a", "b"]).deadline_for(ms(5), 2, 3);
+    let second = Transaction::new("B", Steps::begin().read("y").commit()).after_commit_of("A").workers(2);
+    let built = System::new("S").mode("a").mode("b").device("disk").data("x", None).derived("y", ["x"], Some(ms(4)));
+    let built = built
+        .transaction(first.cpu(1))
+        .transaction(second.cpu(1).deadline_for_percent(ms(3), 99.5).abort_before_deadline())
+        .warmup(ms(10));
+    let written = r#"system S  modes a, b  device disk  data x  data y { from x  valid_for 4ms }  check { warmup 10ms }
+        transaction A { cpu 1  period 9ms  jitter 1ms  in a, b  deadline 5ms for 2 of 3 jobs  begin  read x
+          write y takes measured("engine-times.csv", "load (us)", us)  enter b  commit waits 2ms on disk }
+        transaction B { cpu 1  after A commits  workers 2  deadline 3ms for 99.5% of jobs  on_deadline abort_early
+          begin  read y  commit }"#;
+    let listing = |text: &str| common::loader("spec").load(text).unwrap().compile(Target::Smc).unwrap().to_string();
+    assert_eq!(listing(&built.to_string()), listing(written));
 }

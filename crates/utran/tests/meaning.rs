@@ -6,18 +6,7 @@
 
 mod common;
 
-use utran::{Check, Spec};
-
-const RUNS: u64 = 4_000;
-
-#[track_caller]
-fn check(spec: &str, id: &str, variants: &[(&str, f64)]) {
-    for (variant, probability) in variants {
-        let report = Spec::parse(&spec.replace('$', variant)).and_then(|spec| spec.check(Check::new().runs(RUNS)));
-        let count = report.unwrap_or_else(|error| panic!("{error}")).outcome(id).unwrap().count();
-        assert!(common::agrees(count, RUNS, *probability), "with `{variant}`: {count} of {RUNS}, not {probability}");
-    }
-}
+use common::check;
 
 #[test]
 fn jobs_that_become_ready_together_are_ordered_as_a_tie() {

@@ -23,7 +23,7 @@ const RECORDER: &str = "
     pattern after_read(ITEM)  { use update(record(101, J, ITEM)) }
     pattern after_write(ITEM) { use update(record(102, J, ITEM)) }
     pattern after_commit()    { use update(record(103, J, 0)) }
-    pattern after_abort()     { use update(record(104, J, compensating[J] ? 3 : actor_of[J])) }
+    pattern after_abort()     { use update(record(104, J, compensating[J] ? 3 : account_of[J] % ACCOUNTS)) }
     pattern after_undo()      { use update(record(105, J, 0)) }";
 
 /// An item, and a position among its versions in the order in which they became visible. 0 is the initial one.
@@ -33,7 +33,7 @@ type Version = (usize, usize);
 struct Attempt {
     /// `None` while it is running.
     committed: Option<bool>,
-    snapshot: [usize; 4],
+    snapshot: [usize; 5],
     private: Vec<usize>,
     reads: Vec<Version>,
     replaced: Vec<Version>,
@@ -43,8 +43,8 @@ struct Attempt {
 struct History {
     attempts: Vec<Attempt>,
     /// For each item, the writer of each version after the initial one.
-    writers: [Vec<usize>; 4],
-    current: [usize; 4],
+    writers: [Vec<usize>; 5],
+    current: [usize; 5],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -118,7 +118,7 @@ impl History {
     }
 
     fn edges(&self) -> Vec<(usize, usize, Dependency)> {
-        let versions = (1..4).flat_map(|item| (1..=self.writers[item].len()).map(move |position| (item, position)));
+        let versions = (1..5).flat_map(|item| (1..=self.writers[item].len()).map(move |position| (item, position)));
         let overwrites = versions.filter(|version| self.is_installed(*version));
         let overwrites = overwrites.map(|version| (self.writer(version), self.next_writer(version), Dependency::Write));
         let reads = self.reads().filter(|(_, version)| self.is_installed(*version)).flat_map(|(who, version)| {
@@ -269,9 +269,18 @@ fn each_protocol_allows_the_anomalies_and_deadlocks_that_it_should_and_no_others
         assert_eq!((&found[..], ids.contains("deadlock")), (allowed, can_deadlock), "{protocol}");
     }
     let on_one_cpu_without_delays = |text| {
-        let replacements = [("cpus 2", ""), ("cpus unlimited", ""), ("delay exponential", "compute takes exponential")];
+        let replacements = [
+            ("cpus 2", ""),
+            ("cpus unlimited", ""),
+            ("cpu 2", "cpu 1"),
+            ("delay exponential", "compute takes exponential"),
+        ];
         let text = replacements.into_iter().fold(strict(text), |text, (old, new)| text.replace(old, new));
-        text.replace("delay 1 run", "run").replace("delay 1", "")
+        text.replace("delay 1 run", "run")
+            .replace("delay 1", "")
+            .replace(" on disk", "")
+            .replace("waits", "compute takes")
+            .replace("commit compute", "commit")
     };
     assert!(!violated("immediate_ceiling", on_one_cpu_without_delays).contains("deadlock"));
 }

@@ -5,7 +5,7 @@
 mod common;
 
 use proptest::prelude::*;
-use utran::{Loader, Spec, UmlProfile};
+use utran::{Loader, UmlProfile};
 use utran_graph::{Action, Graph, Recovery, Step, Transaction};
 use utran_patterns::Library;
 use utran_source::{Diagnostics, Sources};
@@ -13,8 +13,7 @@ use utran_source::{Diagnostics, Sources};
 fn graph(text: &str) -> Graph {
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
     let (spec, library) = (sources.add("spec", text), Library::load(&mut sources, &[], &mut diagnostics));
-    let mut graph =
-        utran_syntax::load(&sources, spec, &Default::default(), &library.protocols(), &mut diagnostics).unwrap();
+    let mut graph = common::graph(&sources, spec, &library);
     graph.database.concurrency.take_if(|protocol| protocol.value == "two_phase_locking");
     graph
 }
@@ -62,7 +61,7 @@ fn each_tool_s_model_is_its_twin() {
         for dialect in ["papyrus.uml", "rsa.emx", "magicdraw.mdxml", "ea.xmi"] {
             let name = format!("xmi/{system}-{dialect}");
             let spec = Loader::new(&name).load(common::fixture_bytes(&name)).unwrap();
-            assert!(spec.warnings().is_empty(), "{name}: {:?}", spec.warnings());
+            assert!(spec.warnings().iter().all(|warning| warning.code() == "refresh"), "{name}: {:?}", spec.warnings());
             let (drawn, twin) = (graph(spec.to_text()), common::fixture(&format!("xmi/{system}.utran")));
             let twin = if drawn.has_units { twin } else { twin.replace("ms", "") };
             assert_eq!(essence(drawn.clone()), essence(graph(&twin)), "{name}");
@@ -73,14 +72,14 @@ fn each_tool_s_model_is_its_twin() {
 
 #[track_caller]
 fn assert_survives(text: &str) {
-    let model = Spec::parse(text).unwrap().to_uml().unwrap();
-    let back = Loader::new("model.uml").load(&model).unwrap_or_else(|error| panic!("{error}"));
+    let model = common::loader("spec").load(text).unwrap().to_uml().unwrap();
+    let back = common::loader("model.uml").load(&model).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(without_positions(&graph(back.to_text())), without_positions(&graph(text)), "{}", back.to_text());
 }
 
 #[test]
 fn every_fixture_survives_the_way_to_uml_and_back() {
-    for name in common::fixture_names().into_iter().chain(["tank.utran".into(), "ledger.utran".into()]) {
+    for name in common::fixture_names().into_iter().chain(common::WALK_THROUGHS.map(String::from)) {
         assert_survives(&common::fixture(&name));
     }
 }
@@ -109,6 +108,20 @@ fn so_does_every_construct() {
                      priority 1  recover_within 2ms  delay 1ms  for r in [0, 1] { run T(r, D)  delay D }  delay 0 }
         forbid Twice { S writes row[any] and another S aborts }  forbid One { "two  blanks " commits }  transaction "two  blanks " { begin commit }
         check { horizon 3s  confidence 99.9%  require deadline/S/T 90%  require 99% }"#,
+    );
+}
+
+#[test]
+fn and_every_construct_of_a_workload() {
+    assert_survives(
+        r#"const K = 10  const J = 0..1ms  modes "in", "b c"  modes third  device "on"  device log
+        database { cpus 2 }
+        data x  data row[1..3]  data made[1..2] { valid_for 5ms  from x, row[2], row }  data plain { from made }
+        transaction A { cpu 1  period 9ms  jitter 0..2ms  in "in", third  deadline 5ms for K - 2 of K jobs  workers 2
+                        begin  read x waits J  enter "b c"  write made[1] takes 1ms waits 2ms on "on"  commit waits 1..2ms on log }
+        sequence B { cpu 2  after A commits  jitter J  deadline 3ms for 99.5% of jobs  run Member }
+        transaction Member { begin  compute takes measured("engine-times.csv", "load (us)", us) * 2  commit }
+        check { warmup 20ms }"#,
     );
 }
 

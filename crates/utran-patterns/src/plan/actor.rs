@@ -1,4 +1,4 @@
-//! The automata of one copy of an actor: its releases, its sequence, its work units and those that time them.
+//! One copy of an actor, and the automata of its workers: their sequences, work units and watches.
 
 use indexmap::IndexMap;
 use utran_automata::Expr;
@@ -9,12 +9,24 @@ use super::Plan;
 use super::versions::Holdings;
 use crate::instance::{Argument, Instance, chain};
 
-/// One copy of an actor.
-pub struct Job<'a> {
+pub struct ActorCopy<'a> {
     pub actor: &'a Actor,
     /// Of the actor, in the graph.
     pub position: usize,
     /// `T`, or `T[2]`.
+    pub name: String,
+    pub number: Expr,
+    /// The array of its jobs' clocks.
+    pub ages: Expr,
+    pub jobs: Vec<Job<'a>>,
+}
+
+/// One worker of one copy.
+pub struct Job<'a> {
+    pub actor: &'a Actor,
+    /// Of the actor, in the graph.
+    pub position: usize,
+    /// That of its copy, or `worker 3 of T`.
     pub name: String,
     pub number: Expr,
     pub holdings: Holdings,
@@ -38,16 +50,26 @@ impl<'a> Plan<'a> {
     pub(super) fn actor(
         &mut self,
         position: usize,
-        copy: usize,
+        nth: usize,
         automata: &mut Vec<Instance>,
     ) -> Result<(), Diagnostic> {
         let actor = &self.graph.actors[position];
-        let name = if actor.copies > 1 { format!("{}[{copy}]", actor.name) } else { actor.name.clone() };
-        let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
-        self.cast.push((position, number.clone()));
-        let job =
-            Job { actor, position, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) };
+        let name = if actor.copies > 1 { format!("{}[{nth}]", actor.name) } else { actor.name.clone() };
+        let number = self.copies.next(self.names.fresh(&format!("actor_{name}")));
+        let ages = Expr::Name(self.names.fresh(&format!("{name}_job_age")));
+        let jobs = (1..=actor.workers).map(|worker| {
+            let name = if actor.workers > 1 { format!("worker {worker} of {name}") } else { name.clone() };
+            let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
+            self.cast.push((position, number.clone()));
+            Job { actor, position, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) }
+        });
+        let copy = ActorCopy { actor, position, jobs: jobs.collect(), name, number, ages };
+        automata.extend(self.job_keepers(&copy));
+        copy.jobs.iter().try_for_each(|job| self.worker(&copy, job, automata))
+    }
 
+    fn worker(&mut self, copy: &ActorCopy, job: &Job, automata: &mut Vec<Instance>) -> Result<(), Diagnostic> {
+        let Job { actor, position, .. } = *job;
         let sequence_name = if actor.is_sequence { job.name.clone() } else { format!("{}_jobs", job.name) };
         let sequence = self.automaton("sequence", &sequence_name, format!("the jobs of {}", job.name), actor.span);
         let (mut watches, mut parts, mut runs) = (Watches::new(), Vec::new(), Vec::new());
@@ -56,11 +78,11 @@ impl<'a> Plan<'a> {
             let deadline =
                 transaction.deadline.map(|limit| (Event::MemberDeadline(position, transaction.name.clone()), limit));
             let [recovery, deadline] =
-                [recovery, deadline].map(|key| Some(self.watch(&job, key?, &mut watches, &mut parts)));
+                [recovery, deadline].map(|key| Some(self.watch(job, key?, &mut watches, &mut parts)));
             let run = Instance::new("run")
-                .with("UNIT", self.work_unit(&job, transaction, recovery, &mut parts)?)
+                .with("UNIT", self.work_unit(job, transaction, recovery, &mut parts)?)
                 .with("FIRM", job.is_firm())
-                .with("START_WATCH", chain(signal("start_watch", deadline.as_ref())))
+                .with("START_WATCH", chain(signal("start_member_watch", deadline.as_ref())))
                 .with("STOP_WATCH", chain(signal("stop_watch", deadline.as_ref())));
             runs.push(run);
         }
@@ -73,37 +95,14 @@ impl<'a> Plan<'a> {
         });
         automata.push(
             sequence
+                .with("ACTOR", copy.number.clone())
                 .with("JOB", job.number.clone())
+                .with("AGE", copy.ages.clone())
                 .with("HAS_DEADLINE", actor.deadline.is_some())
                 .with("ACTIVITIES", chain(items)),
         );
-        automata.push(self.release(&job));
-        automata.extend(actor.deadline.map(|limit| self.deadline(&job, limit)));
         automata.extend(parts);
         Ok(())
-    }
-
-    fn release(&mut self, Job { actor, position, name, number, .. }: &Job) -> Instance {
-        self.automaton("release", &format!("{name}_release"), format!("the releases of {name}"), actor.span)
-            .with("JOB", number.clone())
-            .with("OFFSET", self.timescale.delay(&actor.offset))
-            .with("REPEATS", actor.gap.is_some())
-            .with("GAP", self.optional_delay(actor.gap.as_ref()))
-            .with("QUEUE", actor.queue)
-            .with("HAS_DEADLINE", actor.deadline.is_some())
-            .with("OVERFLOW", self.property(&Event::Overflow(*position)))
-            .with("MISS", self.property(&Event::Deadline(*position)))
-    }
-
-    fn deadline(&mut self, job @ Job { actor, name, .. }: &Job, limit: Time) -> Instance {
-        self.automaton("deadline", &format!("{name}_deadline"), format!("the deadline of {name}"), actor.span)
-            .with("JOB", job.number.clone())
-            .with("LIMIT", self.timescale.time(limit))
-            .with("SLOTS", actor.most_jobs())
-            .with("FIRM", job.is_firm())
-            .with("EARLY", actor.on_deadline == OnDeadline::AbortEarly)
-            .with("UNDO", self.timescale.time(self.graph.database.undo.longest().unwrap_or_default()))
-            .with("MISS", self.property(&Event::Deadline(job.position)))
     }
 
     /// A job runs one transaction at a time, so those with the same limit share a watch.

@@ -1,7 +1,7 @@
 //! The observer of each `forbid`, and the notifications that it needs. No other step is slowed down by it.
 
 use utran_automata::{Expr, Operator};
-use utran_graph::{Access, Act, Actor, Event, Item, Occurrence, Transaction};
+use utran_graph::{Access, Act, Actor, Event, Occurrence, Transaction};
 use utran_source::{Code, Diagnostic};
 
 use super::Plan;
@@ -53,6 +53,7 @@ impl Plan<'_> {
             .with("OBSERVER", number)
             .with("PHENOMENON", self.property(&Event::Isolation { phenomenon: number }))
             .with("IN_ORDER", phenomenon.in_order)
+            .with("FIRST_EVENT", self.graph.events_before(number))
             .with("EVENTS", events)
             .with("STAGES", stages)
             .with("ROLES", roles.len())
@@ -107,11 +108,7 @@ impl Plan<'_> {
             (Deed::Read(done), Act::Reads(listed)) | (Deed::Write(done), Act::Writes(listed))
                 if done.overlaps(listed) =>
             {
-                if listed.index.is_none() || done.rows == listed.rows {
-                    return true.into();
-                }
-                self.accessed(done)
-                    .binary(Operator::Equal, self.item(Item { data: listed.data, row: *listed.rows.start() }))
+                self.is_among(done, listed)
             }
             (Deed::Commit, Act::Commits) | (Deed::Abort, Act::Aborts) => true.into(),
             _ => false.into(),

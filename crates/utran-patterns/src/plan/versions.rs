@@ -1,44 +1,61 @@
 //! The data whose age matters: how many versions of it can be needed at once, and the steps that make and judge them.
 
 use indexmap::{IndexMap, IndexSet};
+use petgraph::unionfind::UnionFind;
 use utran_automata::{Expr, Name, Operator};
-use utran_graph::{Access, Action, Actor, Consistency, Event, Item, Time, Transaction};
+use utran_graph::{Access, Action, Actor, Consistency, Event, Graph, Item, Time, Transaction};
 use utran_source::{Code, Diagnostic};
 
 use super::Plan;
 use super::work_unit::Unit;
-use crate::instance::Instance;
+use crate::instance::{Instance, chain};
 
 /// Of one pair of items: the versions of the one times those of the other.
 const MAX_COMPARISONS: usize = 4_000_000;
 
 #[derive(Default)]
 pub struct Versions {
-    /// Each pool's size. A pool's number is its position plus 1.
-    pools: IndexMap<Pool, usize>,
+    /// Each with the position of its pool.
+    tracked: IndexMap<Tracked, usize>,
+    /// A pool's number is its position plus 1.
+    pool_sizes: Vec<usize>,
+    /// The tracked data that has inputs.
+    derived: IndexSet<usize>,
     /// Each with the name of its table.
     pairs: IndexMap<Consistency, Name>,
     entries: usize,
     pins: usize,
 }
 
-/// An item that is compared with another has a pool of its own. The other rows of an array share one.
+/// An item that is compared with another has a pool of its own, and the other rows of an array share one. So does all
+/// data that is derived from each other.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Pool {
-    Of(Item),
+enum Tracked {
+    One(Item),
     RestOf(usize),
 }
 
 /// One job's part of the undo log, and its pins.
 pub struct Holdings {
     entries_before: usize,
-    pins: IndexMap<Item, usize>,
+    pins: IndexMap<Pinned, usize>,
 }
 
-impl Pool {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Pinned {
+    LatestRead(Item),
+    OldestInputOf(usize),
+}
+
+impl Tracked {
+    fn data(self) -> usize {
+        let (Self::One(Item { data, .. }) | Self::RestOf(data)) = self;
+        data
+    }
+
     fn serves(self, access: &Access) -> bool {
         match self {
-            Self::Of(item) => access.may_touch(item),
+            Self::One(item) => access.may_touch(item),
             Self::RestOf(data) => access.data == data,
         }
     }
@@ -50,64 +67,97 @@ impl Versions {
         let logging = actor.work_units().filter(|unit| self.is_logged(unit));
         let (entries_before, entries) = (self.entries, logging.map(|unit| unit.writes().count()).max());
         self.entries += entries.unwrap_or(0);
-        for (pool, size) in &mut self.pools {
+        for (tracked, &pool) in &self.tracked {
             let held = |unit: &Transaction| {
-                unit.writes().chain(unit.reads().filter(|_| has_snapshots)).filter(|access| pool.serves(access)).count()
+                unit.writes()
+                    .chain(unit.reads().filter(|_| has_snapshots))
+                    .filter(|access| tracked.serves(access))
+                    .count()
             };
-            *size += actor.work_units().map(held).max().unwrap_or(0);
+            self.pool_sizes[pool] += actor.work_units().map(held).max().unwrap_or(0);
         }
-        let compared: IndexSet<_> =
-            actor.work_units().flat_map(|unit| &unit.consistency).flat_map(|pair| pair.items).collect();
-        compared.iter().for_each(|item| self.pools[&Pool::Of(*item)] += 1);
-        let pins: IndexMap<_, _> = compared.into_iter().zip(self.pins + 1..).collect();
+        let pinned: IndexSet<_> = actor.work_units().flat_map(|unit| self.pinned_by(unit)).collect();
+        for pinned in &pinned {
+            let tracked = match *pinned {
+                Pinned::LatestRead(item) => Tracked::One(item),
+                Pinned::OldestInputOf(data) => Tracked::RestOf(data),
+            };
+            self.pool_sizes[self.tracked[&tracked]] += 1;
+        }
+        let pins: IndexMap<_, _> = pinned.into_iter().zip(self.pins + 1..).collect();
         self.pins += pins.len();
         Holdings { entries_before, pins }
     }
 
+    pub fn has_derivations(&self) -> bool {
+        !self.derived.is_empty()
+    }
+
+    fn pinned_by(&self, transaction: &Transaction) -> IndexSet<Pinned> {
+        let compared = transaction.consistency.iter().flat_map(|pair| pair.items).map(Pinned::LatestRead);
+        let derived = transaction.writes().map(|write| write.data).filter(|data| self.derived.contains(data));
+        compared.chain(derived.map(Pinned::OldestInputOf)).collect()
+    }
+
     fn is_logged(&self, transaction: &Transaction) -> bool {
-        transaction.writes().any(|write| self.pools.keys().any(|pool| pool.serves(write)))
+        transaction.writes().any(|write| self.tracked.keys().any(|tracked| tracked.serves(write)))
     }
 
-    fn number(&self, pool: Pool) -> usize {
-        self.pools.get_index_of(&pool).map_or(0, |position| position + 1)
+    /// Of its pool, or 0.
+    fn number(&self, tracked: Tracked) -> usize {
+        self.tracked.get(&tracked).map_or(0, |position| position + 1)
     }
 
-    fn versions_before(&self, pool: Pool) -> usize {
-        self.pools.values().take(self.number(pool) - 1).sum()
+    fn versions_before(&self, tracked: Tracked) -> usize {
+        self.pool_sizes[..self.tracked[&tracked]].iter().sum()
     }
 }
 
 impl Plan<'_> {
     pub(super) fn plan_versions(&mut self) {
-        let work_units = || self.graph.actors.iter().flat_map(Actor::work_units);
+        let (graph, mut rows) = (self.graph, IndexMap::new());
+        let work_units = || graph.actors.iter().flat_map(Actor::work_units);
         for pair in work_units().flat_map(|unit| &unit.consistency) {
-            self.versions.pools.extend(pair.items.map(|item| (Pool::Of(item), 1)));
-            let [x, y] = pair.items.map(|item| self.graph.item_name(item));
+            rows.extend(pair.items.map(|item| (Tracked::One(item), 1)));
+            let [x, y] = pair.items.map(|item| graph.item_name(item));
             self.versions.pairs.entry(*pair).or_insert_with(|| self.names.fresh(&format!("apart_{x}_{y}")));
         }
         for step in work_units().flat_map(Transaction::all_steps) {
             if let Action::Read { access: Access { data, .. }, valid_for: Some(_), .. } = step.value {
-                let declared = &self.graph.data[data];
-                let pool = if declared.is_array { Pool::RestOf(data) } else { Pool::Of(Item { data, row: 0 }) };
-                self.versions.pools.insert(pool, declared.item_count() as usize);
+                let declared = &graph.data[data];
+                let tracked =
+                    if declared.is_array { Tracked::RestOf(data) } else { Tracked::One(Item { data, row: 0 }) };
+                rows.insert(tracked, declared.item_count() as usize);
             }
         }
+        let (derived, family_of) = families(graph, rows.keys().map(|tracked| tracked.data()));
+        rows.extend(family_of.keys().map(|&data| (Tracked::RestOf(data), graph.data[data].item_count() as usize)));
+        let mut pools = IndexMap::<_, usize>::new();
+        for (tracked, rows) in rows {
+            let pool = pools.entry(family_of.get(&tracked.data()).map_or(tracked, |&head| Tracked::RestOf(head)));
+            self.versions.tracked.insert(tracked, pool.index());
+            *pool.or_default() += rows;
+        }
+        (self.versions.pool_sizes, self.versions.derived) = (pools.into_values().collect(), derived);
     }
 
     /// What must be declared before the work units, and the automata that go after them.
     pub(super) fn finish_versions(&mut self) -> Result<(Vec<Instance>, Vec<Instance>), Diagnostic> {
         let (versions, graph) = (std::mem::take(&mut self.versions), self.graph);
-        let Versions { pools, pairs, entries, pins } = &versions;
+        let Versions { tracked, pool_sizes: pools, pairs, entries, pins, .. } = &versions;
         // The spare version lets a counter run one past the last.
         let declarations =
-            Instance::new("versions").with("VERSIONS", pools.values().sum::<usize>() + 1).with("POOLS", pools.len());
+            Instance::new("versions").with("VERSIONS", pools.iter().sum::<usize>() + 1).with("POOLS", pools.len());
         let mut declared =
             Vec::from_iter((!pools.is_empty()).then(|| declarations.with("ENTRIES", *entries).with("PINS", *pins)));
+        declared.extend(versions.has_derivations().then(|| Instance::new("derivations")));
         let mut automata = Vec::new();
-        for &pool in pools.keys() {
+        for (&pool, &position) in tracked {
+            // A pool is called after the first that it serves.
             let (data, name) = match pool {
-                Pool::Of(item) => (item.data, graph.item_name(item)),
-                Pool::RestOf(data) => (data, graph.data[data].name.clone()),
+                _ if position < automata.len() => continue,
+                Tracked::One(item) => (item.data, graph.item_name(item)),
+                Tracked::RestOf(data) => (data, graph.data[data].name.clone()),
             };
             let data_age =
                 self.automaton("data_age", &format!("{name}_age"), format!("the age of {name}"), graph.data[data].span);
@@ -115,7 +165,7 @@ impl Plan<'_> {
         }
         for (&Consistency { items: [x, y], within }, table) in pairs {
             let ([x_name, y_name], span) = ([x, y].map(|item| graph.item_name(item)), graph.data[x.data].span);
-            let [x_size, y_size] = [x, y].map(|item| pools[&Pool::Of(item)]);
+            let [x_size, y_size] = [x, y].map(|item| pools[tracked[&Tracked::One(item)]]);
             if x_size * y_size > MAX_COMPARISONS {
                 let message = format!("too many versions of `{x_name}` and `{y_name}` would have to be compared");
                 return Err(Diagnostic::error(Code::Limit, span, message, "let fewer copies read and write them"));
@@ -132,7 +182,7 @@ impl Plan<'_> {
             let observer = observer.with("APART", table()).with("LIMIT", self.timescale.time(within));
             let sides = [(x, ["X_POOL", "X_BEFORE"]), (y, ["Y_POOL", "Y_BEFORE"])];
             automata.push(sides.into_iter().fold(observer, |observer, (item, [pool, before])| {
-                let of_item = Pool::Of(item);
+                let of_item = Tracked::One(item);
                 observer.with(pool, versions.number(of_item)).with(before, versions.versions_before(of_item))
             }));
         }
@@ -142,23 +192,24 @@ impl Plan<'_> {
     pub(super) fn new_version(&self, unit: &Unit, n: usize, access: &Access) -> Option<Instance> {
         let item = self.accessed(access);
         let is_certain = access.rows.start() == access.rows.end();
-        let rest = self.versions.number(Pool::RestOf(access.data));
-        let singled_out = self.versions.pools.keys().filter_map(|&pool| match pool {
-            Pool::Of(one) if access.may_touch(one) => Some((one, self.versions.number(pool))),
-            Pool::Of(_) | Pool::RestOf(_) => None,
+        let rest = self.versions.number(Tracked::RestOf(access.data));
+        let singled_out = self.versions.tracked.iter().filter_map(|(tracked, position)| match *tracked {
+            Tracked::One(one) if access.may_touch(one) && position + 1 != rest => Some((one, position + 1)),
+            Tracked::One(_) | Tracked::RestOf(_) => None,
         });
         let pool = singled_out.fold(Expr::from(rest), |otherwise, (one, pool)| {
             let is_it = if is_certain { true.into() } else { item.clone().binary(Operator::Equal, self.item(one)) };
             is_it.choose(pool.into(), otherwise)
         });
-        (pool != Expr::Int(0)).then(|| {
-            let step = Instance::new("new_version")
-                .with("ITEM", item)
-                .with("N", n)
-                .with("POOL", pool)
-                .with("MAY_BE_AGELESS", rest == 0 && !is_certain);
-            step.with("LOG", unit.job.holdings.entries_before)
-        })
+        let Holdings { entries_before, pins } = &unit.job.holdings;
+        let logged =
+            |pattern| Instance::new(pattern).with("ITEM", item.clone()).with("N", n).with("LOG", *entries_before);
+        let new = (pool != Expr::Int(0))
+            .then(|| logged("new_version").with("POOL", pool).with("MAY_BE_AGELESS", rest == 0 && !is_certain));
+        match pins.get(&Pinned::OldestInputOf(access.data)) {
+            Some(&pin) => Some(logged("derived_version").with("PIN", pin).with("NEW_VERSION", chain(new))),
+            None => new,
+        }
     }
 
     /// A step that works on the unit's undo log, if it has one.
@@ -177,12 +228,16 @@ impl Plan<'_> {
                 .with("LIMIT", self.timescale.time(limit))
                 .with("STALE", stale)
         });
-        let pinned = compared_items(unit).into_iter().filter(|item| access.may_touch(*item)).map(|item| {
-            Instance::new("pin_version")
-                .with("PIN", pins[&item])
-                .with("PINNED", self.item(item))
-                .with("ITEM", self.accessed(access))
-                .with("N", n)
+        let pinned = self.versions.pinned_by(unit.transaction).into_iter().filter_map(|pinned| {
+            let step = match pinned {
+                Pinned::LatestRead(item) => {
+                    access.may_touch(item).then(|| Instance::new("pin_version").with("PINNED", self.item(item)))
+                }
+                Pinned::OldestInputOf(data) => Some(self.is_input(access, &self.graph.data[data].inputs))
+                    .filter(|is_input| *is_input != false.into())
+                    .map(|is_input| Instance::new("pin_input").with("IS_INPUT", is_input)),
+            };
+            Some(step?.with("PIN", pins[&pinned]).with("ITEM", self.accessed(access)).with("N", n))
         });
         let pairs =
             unit.transaction.consistency.iter().filter(|pair| pair.items.iter().any(|item| access.may_touch(*item)));
@@ -191,22 +246,37 @@ impl Plan<'_> {
                 .with("APART", Expr::Name(self.versions.pairs[pair].clone()))
                 .with("LIMIT", self.timescale.time(within))
                 .with("X", self.item(x))
-                .with("X_PIN", pins[&x])
+                .with("X_PIN", pins[&Pinned::LatestRead(x)])
                 .with("Y", self.item(y))
-                .with("Y_PIN", pins[&y])
+                .with("Y_PIN", pins[&Pinned::LatestRead(y)])
                 .with("INCONSISTENT", self.property(&Event::consistency(actor, [x, y])))
         });
         freshness.into_iter().chain(pinned).chain(judged).collect()
     }
 
+    /// Whether the access turns out to be to one of the inputs.
+    fn is_input(&self, access: &Access, inputs: &[Access]) -> Expr {
+        Expr::any(inputs.iter().filter(|input| input.overlaps(access)).map(|input| self.is_among(access, input)))
+    }
+
     pub(super) fn unpin(&self, unit: &Unit) -> Vec<Instance> {
-        compared_items(unit)
-            .iter()
-            .map(|item| Instance::new("unpin_version").with("PIN", unit.job.holdings.pins[item]))
-            .collect()
+        let pinned = self.versions.pinned_by(unit.transaction);
+        pinned.iter().map(|pinned| Instance::new("unpin_version").with("PIN", unit.job.holdings.pins[pinned])).collect()
     }
 }
 
-fn compared_items(unit: &Unit) -> IndexSet<Item> {
-    unit.transaction.consistency.iter().flat_map(|pair| pair.items).collect()
+/// The derived data among `judged` and its inputs, and for all those the one that stands for what they are linked with.
+fn families(graph: &Graph, judged: impl Iterator<Item = usize>) -> (IndexSet<usize>, IndexMap<usize, usize>) {
+    let has_inputs = |data: &usize| !graph.data[*data].inputs.is_empty();
+    let mut derived: IndexSet<_> = judged.filter(has_inputs).collect();
+    let (mut linked, mut members, mut next) = (UnionFind::new(graph.data.len()), derived.clone(), 0);
+    while let Some(&data) = derived.get_index(next) {
+        for input in graph.data[data].inputs.iter().map(|input| input.data) {
+            linked.union(data, input);
+            members.insert(input);
+            derived.extend(Some(input).filter(has_inputs));
+        }
+        next += 1;
+    }
+    (derived, members.into_iter().map(|data| (data, linked.find_mut(data))).collect())
 }

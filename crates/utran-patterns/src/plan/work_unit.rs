@@ -3,7 +3,7 @@
 use utran_automata::{Expr, Operator};
 use utran_graph::{
     Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, OnDeadline, Pick, ReadLocks,
-    Recovery, Retry, Step, Transaction, as_f64,
+    Recovery, Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 
@@ -85,12 +85,22 @@ impl Plan<'_> {
                     .fold(on_abort, |on_abort, (by, cause)| on_abort.with(by, handler.causes.contains(&cause))),
             );
         }
-        let on_commit =
-            [self.notify(unit, Deed::Commit)?, self.unpin(unit), self.on_log("keep_versions", unit)].concat();
+        let enters = transaction.all_steps().any(|step| matches!(step.value, Action::Enter(_)));
+        let on_mode = |pattern| Vec::from_iter(enters.then(|| Instance::new(pattern)));
+        let on_commit = [
+            on_mode("commit_mode"),
+            self.notify(unit, Deed::Commit)?,
+            self.unpin(unit),
+            self.on_log("keep_versions", unit),
+        ]
+        .concat();
+        let followers =
+            self.leaders.get_index_of(&job.position).map(|n| Instance::new("tell_followers").with("LEADER", n));
         let on_abort = [
+            on_mode("forget_mode"),
             self.notify(unit, Deed::Abort)?,
             self.unpin(unit),
-            Vec::from_iter(signal("start_watch", unit.watch.as_ref())),
+            Vec::from_iter(signal("start_recovery_watch", unit.watch.as_ref())),
         ]
         .concat();
         let instance = skeleton
@@ -104,6 +114,7 @@ impl Plan<'_> {
             .with("ABORTS", self.property(&Event::Aborts(job.position)))
             .with("STEPS", self.steps(unit, &transaction.steps, &mut 0)?)
             .with("ON_COMMIT", chain(on_commit))
+            .with("FOLLOWERS", chain(followers))
             .with("ON_ABORT", chain(on_abort))
             .with("RECOVERIES", Argument::Alternatives(recoveries));
         automata.push(instance);
@@ -189,7 +200,10 @@ impl Plan<'_> {
         let n = *accesses;
         let time = action.duration();
         let timed = |this: &Self, pattern, time: Option<&Duration>| {
-            Instance::new(pattern).with("TAKES_TIME", time.is_some()).with("TIME", this.optional_delay(time))
+            Instance::new(pattern)
+                .with("TAKES_TIME", time.is_some())
+                .with("TIME", this.optional_delay(time))
+                .with("WAITS", chain(action.wait().map(|wait| this.wait(wait))))
         };
         Ok(match action {
             Action::Begin(_) => timed(self, "begin", time)
@@ -201,7 +215,8 @@ impl Plan<'_> {
                 .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation),
             Action::Compute(_) => timed(self, "compute", time),
             Action::Delay(_) => timed(self, "delay", time),
-            Action::Commit(_) => timed(self, "commit", time),
+            Action::Enter(mode) => Instance::new("enter").with("MODE", self.modes[*mode].clone()),
+            Action::Commit { .. } => timed(self, "commit", time),
             Action::Abort(_) => timed(self, "abort", time),
             Action::Read { access, valid_for, .. } => {
                 let observed =
@@ -235,6 +250,22 @@ impl Plan<'_> {
                 Instance::new("choose").with("BRANCHES", Argument::Alternatives(possible))
             }
         })
+    }
+
+    fn wait(&self, Wait { time, device }: &Wait) -> Instance {
+        let step = match device {
+            Some(device) => Instance::new("use_device").with("DEVICE", self.devices[*device].clone()),
+            None => Instance::new("wait_off_cpu"),
+        };
+        step.with("TIME", self.timescale.delay(time))
+    }
+
+    /// Whether a step works on what is `listed`: one row that it may mean, or the whole array.
+    pub(super) fn is_among(&self, access: &Access, listed: &Access) -> Expr {
+        if listed.index.is_none() || access.rows == listed.rows {
+            return true.into();
+        }
+        self.accessed(access).binary(Operator::Equal, self.item(Item { data: listed.data, row: *listed.rows.start() }))
     }
 
     /// The number of the item that a step works on.

@@ -42,6 +42,30 @@ impl<'a> Lowering<'a> {
         Some(Access { data, index: Some(index), rows })
     }
 
+    /// Once all data is declared, since an input may come after what is made from it.
+    pub(super) fn derive_data(&mut self) {
+        for declared in &self.file.data {
+            if let Some(extra) = declared.inputs.get(limits::INPUTS) {
+                let message = format!("an item is derived from at most {} others", limits::INPUTS);
+                self.report(Code::Limit, extra.span, message, "name a whole array in place of its rows");
+            }
+            let inputs = declared.inputs.iter().take(limits::INPUTS).filter_map(|input| self.input(input)).collect();
+            if let Some(Some(data)) = self.data.get_mut(declared.name.value.as_str()) {
+                data.inputs = inputs;
+            }
+        }
+    }
+
+    /// An array's name alone stands for all its rows.
+    fn input(&mut self, item: &'a ast::Item) -> Option<Access> {
+        match self.data.get_full(item.name.value.as_str()) {
+            Some((data, _, Some(array))) if array.is_array && item.index.is_none() => {
+                Some(Access { data, index: None, rows: array.rows.clone() })
+            }
+            _ => self.access(item),
+        }
+    }
+
     /// Each two items that stand in one `consistent`.
     pub(super) fn pairs(&mut self, declarations: &'a [ast::Consistent]) -> Vec<Consistency> {
         declarations.iter().filter_map(|declaration| self.pairs_of(declaration)).flatten().collect()

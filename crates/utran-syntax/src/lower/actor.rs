@@ -3,17 +3,15 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use utran_graph::{Activity, Actor, Duration, OnDeadline, Transaction, limits};
+use utran_graph::{Activity, Actor, OnDeadline, Tolerance, Transaction, limits};
 use utran_source::{Code, Diagnostic, Spanned};
 
 use super::Lowering;
 use super::settings::Settings;
 use super::transaction::Inherited;
 use super::value::Value;
-use crate::ast::{Routine, RoutineKind, Step, StepKind};
-
-const ACTOR_SETTINGS: &[&str] =
-    &["period", "interarrival", "offset", "deadline", "on_deadline", "queue", "copies", "priority", "recover_within"];
+use crate::ast::{Expr, ExprKind, Routine, RoutineKind, Step, StepKind};
+use crate::parse::KEYWORDS;
 
 /// What a sequence runs, so far.
 #[derive(Default)]
@@ -34,11 +32,12 @@ impl<'a> Lowering<'a> {
             RoutineKind::Sequence => true,
         };
         let (mut actors, mut count) = (Vec::new(), 0);
+        self.actors = routines.iter().filter(is_actor).map(|routine| (routine.name.value.as_str(), *routine)).collect();
         for routine in routines.iter().filter(is_actor) {
             actors.extend(self.actor(routine));
             count += std::mem::replace(&mut self.copies, 1) as i64;
             if count > limits::ACTORS {
-                let message = format!("there are more than {} actors, copies included", limits::ACTORS);
+                let message = format!("there are more than {} actors, copies and workers included", limits::ACTORS);
                 self.report(
                     Code::Limit,
                     routine.name.span,
@@ -47,6 +46,9 @@ impl<'a> Lowering<'a> {
                 );
                 break;
             }
+        }
+        if !self.diagnostics.has_errors() {
+            self.refuse_circles(&actors);
         }
         if count == 0 {
             let hint = "add one, like `transaction T { period 10ms  begin  compute takes 1ms  commit }`";
@@ -67,11 +69,18 @@ impl<'a> Lowering<'a> {
     fn actor(&mut self, routine: &'a Routine) -> Option<Actor> {
         self.used.insert(&routine.name.value);
         let settings = self.settings(&routine.settings);
-        let copies = settings.get("copies").and_then(|copies| self.integer(copies, "`copies`", 1..=limits::ACTORS));
-        self.copies = copies.unwrap_or(1) as usize;
-        let gap = self.gap(&settings);
-        let is_sporadic = settings.get("interarrival").is_some();
-        let offset = settings.get("offset").and_then(|offset| self.duration(offset));
+        let [copies, workers] = ["copies", "workers"].map(|key| {
+            let count =
+                settings.get(key).and_then(|count| self.integer(count, &format!("`{key}`"), 1..=limits::ACTORS));
+            count.unwrap_or(1) as usize
+        });
+        self.copies = copies * workers;
+        let releases = self.releases(&settings);
+        let is_irregular = settings.get("interarrival").or(settings.get("after")).is_some();
+        let jitter = settings.get("jitter").and_then(|jitter| self.duration(jitter));
+        let modes = settings.names("in").iter().filter_map(|mode| self.mode(mode)).collect();
+        let cpu = settings.get("cpu").and_then(|cpu| self.integer(cpu, "`cpu`", 1..=limits::INTEGER));
+        let tolerance = settings.get("for").and_then(|tolerance| self.tolerance(tolerance));
         let queue = settings.get("queue").and_then(|queue| self.integer(queue, "`queue`", 0..=limits::QUEUE));
         let deadline = settings.get("deadline").and_then(|deadline| self.time(deadline));
         let on_deadline: OnDeadline = self.word_or_default(&settings, "on_deadline");
@@ -87,28 +96,26 @@ impl<'a> Lowering<'a> {
             name: routine.name.value.clone(),
             span: routine.name.span,
             is_sequence,
-            copies: self.copies,
-            offset: offset.or_else(|| gap.clone().filter(|_| is_sporadic)).unwrap_or_default(),
-            gap,
-            queue: queue.unwrap_or(if is_sporadic { 16 } else { 1 }),
+            copies,
+            workers,
+            queue: queue.unwrap_or(if is_irregular { 16 } else { 1 }),
+            cpu,
+            releases: releases?,
+            jitter: jitter.filter(|jitter| !jitter.is_zero()),
+            modes,
             deadline,
+            tolerance,
             on_deadline,
             transactions: transactions.into_values().collect(),
             activities,
         })
     }
 
-    fn gap(&mut self, settings: &Settings<'a>) -> Option<Duration> {
-        match (settings.get("period"), settings.get("interarrival")) {
-            (Some(period), None) => self.positive_time(period).map(Duration::fixed),
-            (None, Some(expr)) => {
-                self.duration(expr).and_then(|gap| if gap.is_zero() { self.zero_time(expr.span) } else { Some(gap) })
-            }
-            (Some(_), Some(expr)) => {
-                self.fail(Code::Duplicate, expr.span, "this actor has a `period` too", "keep one of the two")
-            }
-            (None, None) => None,
-        }
+    fn tolerance(&mut self, expr: &'a Expr) -> Option<Tolerance> {
+        let ExprKind::Tolerance(met, jobs) = &expr.value else { return None };
+        let Some(jobs) = jobs else { return self.share(met).map(Tolerance::Share) };
+        let jobs = self.integer(jobs, "the number of jobs", 1..=limits::WINDOW)?;
+        Some(Tolerance::Window { met: self.integer(met, "the number of jobs that must be in time", 1..=jobs)?, jobs })
     }
 
     fn lone_transaction(&mut self, routine: &'a Routine, settings: &Settings<'a>) -> Option<Script<'a>> {
@@ -122,7 +129,8 @@ impl<'a> Lowering<'a> {
 
     fn sequence(&mut self, routine: &'a Routine, settings: &Settings<'a>) -> Option<Script<'a>> {
         const HINT: &str = "give it to the transactions that the sequence runs";
-        self.allow(settings, ACTOR_SETTINGS, "a sequence", HINT);
+        let allowed = Vec::from_iter(KEYWORDS.iter().copied().filter(|keyword| *keyword != "read_locks"));
+        self.allow(settings, &allowed, "a sequence", HINT);
         let handlers = routine.handlers.iter().map(|handler| (handler.span, "`on_abort`"));
         let pairs = routine.consistent.iter().map(|consistent| (consistent.span, "`consistent`"));
         for (span, what) in handlers.chain(pairs).chain(routine.parameters.iter().map(|name| (name.span, "parameters")))

@@ -110,6 +110,10 @@ impl<'a> Lowering<'a> {
                 _ => None,
             },
             ExprKind::Histogram(bins) => self.histogram(bins, span).map(varying),
+            ExprKind::Measured(column) => self.measured(column, span).map(varying),
+            ExprKind::Names(_) | ExprKind::Tolerance(..) => {
+                self.fail(Code::WrongKind, span, "this is no value", "write a number, a time or a constant")
+            }
         }
     }
 

@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 use utran_graph::{Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word, limits};
-use utran_source::{Code, Diagnostic, Spanned, one_of};
+use utran_source::{Code, Diagnostic, Span, Spanned, one_of};
 
 use super::Lowering;
 use super::value::Value;
-use crate::ast::{Expr, ExprKind, Setting};
+use crate::ast::{Expr, ExprKind, Name, Setting};
 
 const UNLIMITED: &str = "unlimited";
 
@@ -15,6 +15,15 @@ pub struct Settings<'a>(IndexMap<&'static str, &'a Setting>);
 impl<'a> Settings<'a> {
     pub fn get(&self, key: &str) -> Option<&'a Expr> {
         self.0.get(key).map(|setting| &setting.value)
+    }
+
+    /// Of the whole setting.
+    pub fn span(&self, key: &str) -> Option<Span> {
+        self.0.get(key).map(|setting| setting.key.span.to(setting.value.span))
+    }
+
+    pub fn names(&self, key: &str) -> &'a [Name] {
+        if let Some(Expr { value: ExprKind::Names(names), .. }) = self.get(key) { names } else { &[] }
     }
 }
 
@@ -37,13 +46,15 @@ impl<'a> Lowering<'a> {
     /// Refuses the settings that are not `allowed` on `what`.
     pub(super) fn allow(&mut self, settings: &Settings, allowed: &[&str], what: &str, hint: &str) {
         for (key, setting) in settings.0.iter().filter(|(key, _)| !allowed.contains(key)) {
-            self.report(Code::Misplaced, setting.key.span, format!("{what} cannot have `{key}`"), hint);
+            let written = if *key == "for" { "deadline … for" } else { key };
+            self.report(Code::Misplaced, setting.key.span, format!("{what} cannot have `{written}`"), hint);
         }
     }
 
     /// Every word that a constant may hold.
     pub(super) fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let database = [Scheduling::WORDS, Preemption::WORDS, self.protocols, Isolation::WORDS, OnDeadlock::WORDS];
+        let database =
+            [Scheduling::WORDS, Preemption::WORDS, self.surroundings.protocols, Isolation::WORDS, OnDeadlock::WORDS];
         database.into_iter().chain([ReadLocks::WORDS, OnDeadline::WORDS, &[UNLIMITED]]).flatten().copied()
     }
 
@@ -57,8 +68,8 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn protocol(&mut self, expr: &'a Expr) -> Option<Spanned<String>> {
         let or_else = ", or a file of yours with a `concurrency_control`";
-        let position = self.choice(expr, "concurrency", self.protocols, or_else)?;
-        Some(Spanned { value: self.protocols[position].into(), span: expr.span })
+        let position = self.choice(expr, "concurrency", self.surroundings.protocols, or_else)?;
+        Some(Spanned { value: self.surroundings.protocols[position].into(), span: expr.span })
     }
 
     /// Which of the words it is. `or_else` ends the hint that lists them.

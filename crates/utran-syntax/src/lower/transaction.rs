@@ -2,7 +2,8 @@
 
 use num_traits::Signed;
 use utran_graph::{
-    Action, Branch, Cause, Duration, Handler, Index, Number, Pick, Recovery, Retry, Step, Time, Transaction, limits,
+    Action, Branch, Cause, Duration, Handler, Index, Number, Pick, Recovery, Retry, Step, Time, Transaction, Wait,
+    limits,
 };
 use utran_source::{Code, Span};
 
@@ -205,18 +206,24 @@ impl<'a> Lowering<'a> {
         let value = match value {
             StepKind::Begin(clauses) => Action::Begin(self.takes(clauses)),
             StepKind::Compute(clauses) => Action::Compute(self.takes(clauses).unwrap_or_default()),
-            StepKind::Commit(clauses) => Action::Commit(self.takes(clauses)),
+            StepKind::Commit(clauses) => {
+                let clauses = self.clauses(clauses, &["takes", "waits", "on"]);
+                Action::Commit { takes: self.cpu_time(&clauses), waits: self.waits(&clauses) }
+            }
             StepKind::Abort(clauses) => Action::Abort(self.takes(clauses)),
             StepKind::Write(item, clauses) => {
-                Action::Write { takes: self.takes(clauses).unwrap_or_default(), access: self.access(item)? }
+                let clauses = self.clauses(clauses, &["takes", "waits", "on"]);
+                let (takes, waits) = (self.cpu_time(&clauses).unwrap_or_default(), self.waits(&clauses));
+                Action::Write { access: self.access(item)?, takes, waits }
             }
             StepKind::Read(item, clauses) => {
                 let clauses = self.settings(clauses);
-                let takes = clauses.get("takes").and_then(|takes| self.duration(takes)).unwrap_or_default();
+                let (takes, waits) = (self.cpu_time(&clauses).unwrap_or_default(), self.waits(&clauses));
                 let own = clauses.get("valid_for").and_then(|limit| self.time(limit));
                 let access = self.access(item)?;
-                Action::Read { valid_for: own.or(self.data[access.data].as_ref()?.valid_for), access, takes }
+                Action::Read { valid_for: own.or(self.data[access.data].as_ref()?.valid_for), access, takes, waits }
             }
+            StepKind::Enter(mode) => Action::Enter(self.mode(mode)?),
             StepKind::Delay(duration) => Action::Delay(self.duration(duration)?),
             StepKind::Pick { name, rows, skew } => Action::Pick(self.pick(name, rows, skew.as_ref())?),
             StepKind::Choose(branches) => {
@@ -244,9 +251,30 @@ impl<'a> Lowering<'a> {
     }
 
     fn takes(&mut self, clauses: &'a [Setting]) -> Option<Duration> {
-        let clauses = self.settings(clauses);
-        self.allow(&clauses, &["takes"], "this step", "only a `read` can");
+        let clauses = self.clauses(clauses, &["takes"]);
+        self.cpu_time(&clauses)
+    }
+
+    fn clauses(&mut self, written: &'a [Setting], allowed: &[&str]) -> Settings<'a> {
+        let clauses = self.settings(written);
+        let hint = "only a `read` has `valid_for`, and only a `read`, a `write` or a `commit` `waits`";
+        self.allow(&clauses, allowed, "this step", hint);
+        clauses
+    }
+
+    fn cpu_time(&mut self, clauses: &Settings<'a>) -> Option<Duration> {
         self.duration(clauses.get("takes")?)
+    }
+
+    fn waits(&mut self, clauses: &Settings<'a>) -> Option<Wait> {
+        let device = clauses.names("on").first().and_then(|name| self.device(name));
+        match clauses.get("waits") {
+            Some(time) => Some(Wait { time: self.duration(time)?, device }),
+            None => {
+                let hint = "write it like `waits 2ms on flash`";
+                self.fail(Code::Misplaced, clauses.span("on")?, "this does not say how long the device takes", hint)
+            }
+        }
     }
 
     fn pick(&mut self, name: &'a Name, rows: &'a Expr, skew: Option<&'a Expr>) -> Option<Pick> {

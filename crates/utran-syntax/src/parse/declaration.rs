@@ -3,7 +3,7 @@
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
 use super::{Parsed, Parser, Vocabulary};
-use crate::ast::{Consistent, Data, Event, File, Forbid, Requirement, RoutineKind, Setting, Verb};
+use crate::ast::{Consistent, Data, Event, ExprKind, File, Forbid, Requirement, RoutineKind, Setting, Verb};
 use crate::lex::Kind;
 
 pub const TOP: Vocabulary = Vocabulary {
@@ -13,6 +13,8 @@ pub const TOP: Vocabulary = Vocabulary {
         "const",
         "database",
         "data",
+        "modes",
+        "device",
         "consistent",
         "transaction",
         "compensation",
@@ -20,22 +22,17 @@ pub const TOP: Vocabulary = Vocabulary {
         "forbid",
         "check",
     ],
-    not_built: &["modes", "device"],
 };
 
 const DATABASE: Vocabulary = Vocabulary {
     what: "a setting of the database",
     keywords: &["cpus", "scheduling", "preemption", "concurrency", "read_locks", "on_deadlock", "undo", "isolation"],
-    not_built: &[],
 };
 
-const DATA: Vocabulary = Vocabulary { what: "an attribute of data", keywords: &["valid_for"], not_built: &["from"] };
+const DATA: Vocabulary = Vocabulary { what: "an attribute of data", keywords: &["valid_for", "from"] };
 
-const CHECK: Vocabulary = Vocabulary {
-    what: "a setting of the check",
-    keywords: &["horizon", "confidence", "require"],
-    not_built: &["warmup"],
-};
+const CHECK: Vocabulary =
+    Vocabulary { what: "a setting of the check", keywords: &["horizon", "warmup", "confidence", "require"] };
 
 impl Parser<'_> {
     pub(super) fn file(mut self) -> File {
@@ -51,15 +48,24 @@ impl Parser<'_> {
         if key.value == "undo" {
             self.expect("takes", "undo takes 1ms")?;
         }
-        let value = if key.value == "confidence" { self.percent()? } else { self.expression()? };
+        let start = self.peek().span;
+        let value = match key.value {
+            "confidence" => self.percent()?,
+            "for" => self.tolerance()?,
+            "in" | "on" | "after" => {
+                let names = if key.value == "in" { self.series(Self::name)? } else { vec![self.name()?] };
+                if key.value == "after" {
+                    self.expect("commits", "after Sample commits")?;
+                }
+                self.spanned(start, ExprKind::Names(names))
+            }
+            _ => self.expression()?,
+        };
         Ok(Setting { key, value })
     }
 
     pub(super) fn consistent(&mut self, keyword: Span) -> Parsed<Consistent> {
-        let mut items = vec![self.item()?];
-        while self.eat(",") {
-            items.push(self.item()?);
-        }
+        let items = self.series(Self::item)?;
         self.expect("within", "consistent x, y within 5ms")?;
         Ok(Consistent { items, within: self.expression()?, span: self.since(keyword) })
     }
@@ -73,11 +79,9 @@ impl Parser<'_> {
                 file.constants.push((name, self.expression()?));
             }
             "database" => file.database.extend(self.settings(&DATABASE)?),
-            "data" => {
-                let (name, rows) = (self.name()?, self.index()?);
-                let settings = if self.at("{") { self.settings(&DATA)? } else { Vec::new() };
-                file.data.push(Data { name, rows, settings });
-            }
+            "data" => file.data.push(self.data()?),
+            "modes" => file.modes.extend(self.series(Self::name)?),
+            "device" => file.devices.extend(self.series(Self::name)?),
             "consistent" => file.consistent.push(self.consistent(keyword.span)?),
             "transaction" => file.routines.push(self.routine(RoutineKind::Transaction)?),
             "compensation" => file.routines.push(self.routine(RoutineKind::Compensation)?),
@@ -89,6 +93,17 @@ impl Parser<'_> {
             })?,
         }
         Ok(())
+    }
+
+    fn data(&mut self) -> Parsed<Data> {
+        let mut data = Data { name: self.name()?, rows: self.index()?, inputs: Vec::new(), settings: Vec::new() };
+        if self.at("{") {
+            self.block(&DATA, |parser, key| match key.value {
+                "from" => parser.series(Self::item).map(|inputs| data.inputs.extend(inputs)),
+                _ => parser.setting(key).map(|setting| data.settings.push(setting)),
+            })?;
+        }
+        Ok(data)
     }
 
     fn settings(&mut self, vocabulary: &Vocabulary) -> Parsed<Vec<Setting>> {
@@ -137,7 +152,7 @@ impl Parser<'_> {
 
     fn event(&mut self) -> Parsed<Event> {
         const VERBS: Vocabulary =
-            Vocabulary { what: "what it does", keywords: &["reads", "writes", "commits", "aborts"], not_built: &[] };
+            Vocabulary { what: "what it does", keywords: &["reads", "writes", "commits", "aborts"] };
         let start = self.peek().span;
         let another = VERBS.keywords.contains(&self.ahead(2).text) && self.eat("another");
         let subject = self.name()?;

@@ -4,8 +4,8 @@ use utran_graph::{Arithmetic, Number};
 use utran_source::{Code, Diagnostic, Span, one_of};
 
 use super::{Parsed, Parser};
-use crate::ast::{Expr, ExprKind, Item};
-use crate::lex::Kind;
+use crate::ast::{Column, Expr, ExprKind, Item};
+use crate::lex::{Kind, unquote};
 
 const NANOSECONDS_A_SECOND: i128 = 1_000_000_000;
 const MAX_DIGITS: usize = 18;
@@ -36,6 +36,22 @@ impl Parser<'_> {
     pub(super) fn percent(&mut self) -> Parsed<Expr> {
         let value = self.primary()?;
         self.expect("%", "99.9%").map(|()| value)
+    }
+
+    /// `8 of 10 jobs`, or `90% of jobs`.
+    pub(super) fn tolerance(&mut self) -> Parsed<Expr> {
+        const EXAMPLE: &str = "deadline 5ms for 8 of 10 jobs` or `deadline 5ms for 90% of jobs";
+        let (start, first) = (self.peek().span, self.next);
+        let mut met = self.primary()?;
+        let is_share = self.ahead(1).text == "of" && self.eat("%");
+        if !is_share {
+            self.next = first;
+            met = self.sum()?;
+        }
+        self.expect("of", EXAMPLE)?;
+        let jobs = if is_share { None } else { Some(self.sum()?.into()) };
+        self.expect("jobs", EXAMPLE)?;
+        Ok(self.spanned(start, ExprKind::Tolerance(met.into(), jobs)))
     }
 
     pub(super) fn item(&mut self) -> Parsed<Item> {
@@ -97,15 +113,30 @@ impl Parser<'_> {
         let digits = self.advance();
         let value = decimal(digits.text, digits.span)?;
         let next = self.peek();
-        if let Some(&(_, nanoseconds)) = UNITS.iter().find(|(unit, _)| self.eat(unit)) {
-            self.has_units = true;
-            return Ok(ExprKind::Number(value, Some(Number::new(nanoseconds, NANOSECONDS_A_SECOND))));
-        }
-        if next.kind == Kind::Word && next.span.bytes().start == digits.span.bytes().end {
+        let is_attached = next.kind == Kind::Word && next.span.bytes().start == digits.span.bytes().end;
+        let has_unit = is_attached || unit(next.text).is_some();
+        Ok(ExprKind::Number(value, if has_unit { Some(self.unit()?) } else { None }))
+    }
+
+    fn unit(&mut self) -> Parsed<Number> {
+        let written = self.advance();
+        self.has_units = true;
+        unit(written.text).ok_or_else(|| {
             let hint = format!("use {}", one_of(UNITS[..6].iter().map(|(unit, _)| *unit)));
-            return Err(Diagnostic::error(Code::Unit, next.span, format!("unknown unit `{}`", next.text), hint));
+            Diagnostic::error(Code::Unit, written.span, format!("unknown unit `{}`", written.text), hint)
+        })
+    }
+
+    fn column(&mut self) -> Parsed<Column> {
+        const EXAMPLE: &str = r#"measured("times.csv", "commit", us)"#;
+        if self.peek().kind != Kind::Quoted {
+            return Err(self.expected("a path in quotes", format!("write it like `{EXAMPLE}`")));
         }
-        Ok(ExprKind::Number(value, None))
+        let path = unquote(self.advance().text);
+        self.expect(",", EXAMPLE)?;
+        let heading = self.name()?.value;
+        let unit = if self.eat(",") { Some(self.unit()?) } else { None };
+        self.expect(")", EXAMPLE).map(|()| Column { path, heading, unit })
     }
 
     fn distribution(&mut self) -> Parsed<ExprKind> {
@@ -125,8 +156,9 @@ impl Parser<'_> {
                 Err(_) => Err(miswritten("triangular(low, mode, high)")),
             },
             "histogram" => self.list(")", Self::bin).map(ExprKind::Histogram),
+            "measured" => Ok(ExprKind::Measured(self.column()?.into())),
             other => {
-                let known = ["exponential", "triangular", "histogram"];
+                let known = ["exponential", "triangular", "histogram", "measured"];
                 let hint = format!("a duration is a time, a range like `1ms..5ms`, {}", one_of(known));
                 Err(Diagnostic::unknown("distribution", other, name.span, known, hint))
             }
@@ -138,6 +170,12 @@ impl Parser<'_> {
         self.expect("=>", "histogram(90 => 1ms..2ms, 10 => 2ms..9ms)")?;
         Ok([weight, self.expression()?])
     }
+}
+
+/// Its length in seconds.
+pub fn unit(word: &str) -> Option<Number> {
+    let (_, nanoseconds) = UNITS.iter().find(|(unit, _)| *unit == word)?;
+    Some(Number::new(*nanoseconds, NANOSECONDS_A_SECOND))
 }
 
 fn decimal(text: &str, span: Span) -> Parsed<Number> {

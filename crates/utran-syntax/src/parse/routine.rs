@@ -3,7 +3,7 @@
 use utran_graph::Cause;
 use utran_source::{Span, Spanned};
 
-use super::{Parsed, Parser, Vocabulary, not_built_yet};
+use super::{Parsed, Parser, Vocabulary};
 use crate::ast::{Call, Expr, Handler, Recovery, Routine, RoutineKind, Setting, Step, StepKind, Values};
 use crate::lex::Kind;
 
@@ -17,16 +17,22 @@ pub const KEYWORDS: &[&str] = &[
     "abort",
     "delay",
     "pick",
+    "enter",
     "choose",
     "for",
     "run", // steps
     "period",
     "interarrival",
     "offset",
+    "jitter",
+    "after",
+    "in",
     "deadline",
     "priority",
     "on_deadline",
     "queue",
+    "workers",
+    "cpu",
     "copies", // actors
     "on_abort",
     "recover_within",
@@ -34,14 +40,11 @@ pub const KEYWORDS: &[&str] = &[
     "consistent", // transactions
 ];
 
-const STEPS: Vocabulary =
-    Vocabulary { what: "a step", keywords: KEYWORDS.split_at(11).0, not_built: &["enter", "waits"] };
+pub const CLAUSES: &[&str] = &["takes", "valid_for", "waits", "on"];
 
-const BODY: Vocabulary = Vocabulary {
-    what: "an attribute or a step",
-    keywords: KEYWORDS,
-    not_built: &["enter", "waits", "jitter", "after", "workers", "cpu", "in"],
-};
+const STEPS: Vocabulary = Vocabulary { what: "a step", keywords: KEYWORDS.split_at(12).0 };
+
+const BODY: Vocabulary = Vocabulary { what: "an attribute or a step", keywords: KEYWORDS };
 
 impl Parser<'_> {
     pub(super) fn routine(&mut self, kind: RoutineKind) -> Parsed<Routine> {
@@ -55,8 +58,9 @@ impl Parser<'_> {
                 step if STEPS.keywords.contains(&step) => steps.push(parser.step(keyword)?),
                 _ => settings.push(parser.setting(keyword)?),
             }
-            if keyword.value == "deadline" && parser.ahead(2).text != "in" && parser.eat("for") {
-                return Err(not_built_yet(parser.since(keyword.span), "a tolerant deadline (`deadline … for … jobs`)"));
+            if keyword.value == "deadline" && parser.at("for") && parser.ahead(2).text != "in" {
+                let span = parser.advance().span;
+                settings.push(parser.setting(Spanned { value: "for", span })?);
             }
             Ok(())
         })?;
@@ -65,7 +69,7 @@ impl Parser<'_> {
 
     fn handler(&mut self, keyword: Span) -> Parsed<Handler> {
         const RECOVERIES: Vocabulary =
-            Vocabulary { what: "a recovery", keywords: &["rollback", "nothing", "compensate"], not_built: &[] };
+            Vocabulary { what: "a recovery", keywords: &["rollback", "nothing", "compensate"] };
         let mut cause = None;
         if self.eat("(") {
             let named = Cause::ALL.into_iter().find(|cause| self.eat(cause.word()));
@@ -85,7 +89,7 @@ impl Parser<'_> {
         self.expect("retry", "rollback then retry")?;
         let next = self.peek();
         let has_limit = match next.kind {
-            Kind::Word => !BODY.keywords.contains(&next.text) && !BODY.not_built.contains(&next.text),
+            Kind::Word => !BODY.keywords.contains(&next.text),
             kind => matches!(kind, Kind::Number | Kind::Quoted) || matches!(next.text, "(" | "-"),
         };
         let limit = if has_limit { Some(self.expression()?) } else { None };
@@ -115,6 +119,7 @@ impl Parser<'_> {
             "commit" => StepKind::Commit(self.clauses()?),
             "abort" => StepKind::Abort(self.clauses()?),
             "delay" => StepKind::Delay(self.expression()?),
+            "enter" => StepKind::Enter(self.name()?),
             "run" => StepKind::Run(self.call()?),
             "pick" => self.pick()?,
             // Messages about a block point at its keyword, and not at all its lines.
@@ -126,7 +131,7 @@ impl Parser<'_> {
 
     fn clauses(&mut self) -> Parsed<Vec<Setting>> {
         let mut clauses = Vec::new();
-        while let Some(value) = ["takes", "valid_for"].into_iter().find(|key| self.at(key)) {
+        while let Some(&value) = CLAUSES.iter().find(|key| self.at(key)) {
             let span = self.advance().span;
             clauses.push(self.setting(Spanned { value, span })?);
         }

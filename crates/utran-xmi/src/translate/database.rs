@@ -12,7 +12,7 @@ use crate::problem::{Checked, Problem};
 use crate::profile::{SETTINGS, Stereotype, Type};
 
 impl Translation<'_> {
-    /// The paragraphs of `system`, `const`, `database`, `consistent` and `check`.
+    /// The paragraphs of `system`, `const`, `database`, the other declarations of the scope, and `check`.
     pub(super) fn settings(&mut self) -> Checked<[Vec<Line>; 5]> {
         let mut scopes = self.applications.of(Stereotype::RTDBMSScope);
         let (scope, second) = (scopes.next(), scopes.next());
@@ -57,8 +57,8 @@ impl Translation<'_> {
             Vec::from_iter(heading),
             of_scope(&["const"]),
             block("database", database),
-            of_scope(&["consistent"]),
-            block("check", of_scope(&["horizon", "confidence", "require"])),
+            of_scope(&["consistent", "modes", "device"]),
+            block("check", of_scope(&["horizon", "warmup", "confidence", "require"])),
         ])
     }
 
@@ -106,9 +106,9 @@ impl Translation<'_> {
             ));
         }
         let rows = item.text("rows").map(|rows| format!("[{rows}]")).unwrap_or_default();
-        let validity =
-            nonzero(item, "absValidity")?.map(|limit| format!(" {{ valid_for {limit} }}")).unwrap_or_default();
-        Ok((did, Line::new(item.base, format!("data {name}{rows}{validity}"))))
+        let validity = nonzero(item, "absValidity")?.map(|limit| Line::new(item.base, format!("valid_for {limit}")));
+        let body = Some([verbatim(item, &["from"]), Vec::from_iter(validity)].concat()).filter(|body| !body.is_empty());
+        Ok((did, Line { body, ..Line::new(item.base, format!("data {name}{rows}")) }))
     }
 }
 

@@ -9,8 +9,21 @@ use crate::document::ElementId;
 use crate::marte::{Arrivals, Duration};
 use crate::problem::{Checked, Problem};
 
-const ADDED_TAGS: &[&str] =
-    &["offset", "interarrival", "queue", "copies", "on_deadline", "recover_within", "urgency", "consistent"];
+const ADDED_TAGS: &[&str] = &[
+    "offset",
+    "interarrival",
+    "queue",
+    "copies",
+    "on_deadline",
+    "recover_within",
+    "urgency",
+    "consistent",
+    "jitter",
+    "after",
+    "workers",
+    "cpu",
+    "in",
+];
 
 impl<'a> Translation<'a> {
     pub(super) fn timing_of_transaction(&mut self, activity: ElementId) -> Checked<Vec<Line>> {
@@ -226,9 +239,16 @@ fn repeats(member: &Arrivals, sequence: &Arrivals) -> bool {
 }
 
 fn deadline(timing: &Application) -> Checked<Vec<Line>> {
-    Ok(Vec::from_iter(
-        duration(timing, "relDeadline")?.map(|deadline| Line::new(timing.base, format!("deadline {deadline}"))),
-    ))
+    let text = match (duration(timing, "relDeadline")?, timing.text("for")) {
+        (Some(deadline), Some(jobs)) => format!("deadline {deadline} for {jobs}"),
+        (Some(deadline), None) => format!("deadline {deadline}"),
+        (None, Some(_)) => {
+            let message = "`for` says how many jobs must meet the deadline, and there is none";
+            return Err(Problem::error(Code::Misplaced, timing.base, message, "give it a `relDeadline`"));
+        }
+        (None, None) => return Ok(Vec::new()),
+    };
+    Ok(vec![Line::new(timing.base, text)])
 }
 
 /// If it is one known time.

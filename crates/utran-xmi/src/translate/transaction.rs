@@ -1,5 +1,7 @@
 //! Transactions and compensations: their operations, their recoveries, and rules 1 to 6 of the profile.
 
+use std::fmt::Display;
+
 use indexmap::IndexMap;
 use utran_source::Code;
 
@@ -10,7 +12,7 @@ use crate::document::ElementId;
 use crate::marte::Duration;
 use crate::problem::{Checked, Problem};
 use crate::profile::Stereotype::{
-    self, AbortOP, BeginOP, ClientOperation, CommitOP, DBOperation, Operation, PickOP, ReadOP, WriteOP,
+    self, AbortOP, BeginOP, ClientOperation, CommitOP, DBOperation, EnterOP, Operation, PickOP, ReadOP, WriteOP,
 };
 
 /// The steps of an activity, and the operations among them.
@@ -153,12 +155,14 @@ impl<'a> Translation<'a> {
             }
             WriteOP => format!("write {}", self.item(operation)?),
             PickOP => format!("pick {} in {}", operation.required("variable")?, operation.required("rows")?),
+            EnterOP => format!("enter {}", operation.required("mode")?),
             ClientOperation => "compute".into(),
             BeginOP => "begin".into(),
             CommitOP => "commit".into(),
             _ => "abort".into(),
         };
-        Ok(step + &clause("takes", duration(operation, "execTime")?))
+        let takes = clause("takes", duration(operation, "execTime")?);
+        Ok(step + &takes + &clause("waits", duration(operation, "waits")?) + &clause("on", operation.text("on")))
     }
 
     fn recoveries(&mut self, activity: ElementId, aborts: &[ElementId]) -> Checked<Vec<Line>> {
@@ -245,7 +249,7 @@ impl<'a> Translation<'a> {
     }
 }
 
-fn clause(keyword: &str, value: Option<Duration>) -> String {
+fn clause(keyword: &str, value: Option<impl Display>) -> String {
     value.map(|value| format!(" {keyword} {value}")).unwrap_or_default()
 }
 

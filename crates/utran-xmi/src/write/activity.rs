@@ -125,6 +125,13 @@ impl Writer<'_> {
                         vec![("variable", written_name(&name.value)), ("rows", rows)],
                     )
                 }
+                StepKind::Enter(mode) => self.action(
+                    drawing,
+                    tail,
+                    step.span,
+                    Stereotype::EnterOP,
+                    vec![("mode", written_name(&mode.value))],
+                ),
                 StepKind::Read(item, clauses) => self.action(
                     drawing,
                     tail,
@@ -196,8 +203,11 @@ impl Writer<'_> {
 
     fn tags(&self, owner: Owner, clauses: &[Setting], mut tags: Tags) -> Tags {
         tags.push(("tid", owner.tid.to_string()));
-        tags.extend(clauses.iter().map(|clause| {
-            (if clause.key.value == "takes" { "execTime" } else { "absValidity" }, self.duration(&clause.value))
+        tags.extend(clauses.iter().map(|Setting { key, value }| match key.value {
+            "takes" => ("execTime", self.duration(value)),
+            "valid_for" => ("absValidity", self.duration(value)),
+            "waits" => ("waits", self.duration(value)),
+            keyword => (keyword, self.text(value)),
         }));
         tags
     }

@@ -69,14 +69,49 @@ macro_rules! actor_attributes {
             self.with(format!("offset {}", offset.into().0))
         }
 
+        /// A release at each commit of the actor with this name, and no other.
+        pub fn after_commit_of(self, actor: &str) -> Self {
+            self.with(format!("after {} commits", quote(actor)))
+        }
+
+        /// Each release comes this much after its nominal time.
+        pub fn jitter(self, jitter: impl Into<Time>) -> Self {
+            self.with(format!("jitter {}", jitter.into().0))
+        }
+
+        /// Releases in any other mode are skipped.
+        pub fn in_modes<'a>(self, modes: impl IntoIterator<Item = &'a str>) -> Self {
+            self.with(format!("in {}", Vec::from_iter(modes.into_iter().map(quote)).join(", ")))
+        }
+
+        /// How many of its jobs can run at once.
+        pub fn workers(self, workers: u32) -> Self {
+            self.with(format!("workers {workers}"))
+        }
+
+        /// The one CPU that it runs on, counting from 1.
+        pub fn cpu(self, number: u32) -> Self {
+            self.with(format!("cpu {number}"))
+        }
+
+        /// A deadline that at least `met` of any `jobs` in a row must meet.
+        pub fn deadline_for(self, deadline: Duration, met: u32, jobs: u32) -> Self {
+            self.with(format!("deadline {} for {met} of {jobs} jobs", time(deadline)))
+        }
+
+        /// A deadline that this percentage of the jobs in a run must meet.
+        pub fn deadline_for_percent(self, deadline: Duration, percent: f64) -> Self {
+            self.with(format!("deadline {} for {percent}% of jobs", time(deadline)))
+        }
+
         /// From a release to the job's end.
         pub fn deadline(self, deadline: Duration) -> Self {
             self.with(format!("deadline {}", time(deadline)))
         }
 
-        /// A deadline at which a late job is aborted.
-        pub fn firm_deadline(self, deadline: Duration) -> Self {
-            self.deadline(deadline).with("on_deadline abort".into())
+        /// A job is aborted at its deadline.
+        pub fn abort_on_deadline(self) -> Self {
+            self.with("on_deadline abort".into())
         }
 
         /// Larger is more urgent.
@@ -94,9 +129,9 @@ macro_rules! actor_attributes {
             self.with(format!("copies {copies}"))
         }
 
-        /// A firm deadline whose abort comes early enough for the rollback to be over by then.
-        pub fn early_abort_deadline(self, deadline: Duration) -> Self {
-            self.deadline(deadline).with("on_deadline abort_early".into())
+        /// A job is aborted early enough for its rollback to be over by its deadline.
+        pub fn abort_before_deadline(self) -> Self {
+            self.with("on_deadline abort_early".into())
         }
 
         /// The time within which each abort must be recovered.
@@ -199,6 +234,17 @@ impl Steps {
     /// The CPU time of the step before.
     pub fn takes(self, time: impl Into<Time>) -> Self {
         self.clause(&format!("takes {}", time.into().0))
+    }
+
+    /// How long the read, write or commit before then waits off the CPU, and the device that it queues for.
+    pub fn waits(self, time: impl Into<Time>, device: Option<&str>) -> Self {
+        let on = device.map(|device| format!(" on {}", quote(device))).unwrap_or_default();
+        self.clause(&format!("waits {}{on}", time.into().0))
+    }
+
+    /// Changes to this mode at the commit.
+    pub fn enter(self, mode: &str) -> Self {
+        self.then(format!("enter {}", quote(mode)))
     }
 
     /// For the read before, in place of the item's own validity.

@@ -48,6 +48,11 @@ impl Time {
         Self(format!("histogram({})", bins.join(", ")))
     }
 
+    /// One of the values under this heading in a CSV file, each of which counts this `unit`: `ns`, `us`, `ms` or `s`.
+    pub fn measured(path: &str, heading: &str, unit: &str) -> Self {
+        Self(format!("measured({}, {}, {})", quote(path), quote(heading), word(unit)))
+    }
+
     /// Longer by a fixed time.
     #[must_use]
     pub fn plus(self, shift: Duration) -> Self {

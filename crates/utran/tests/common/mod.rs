@@ -4,12 +4,26 @@ pub mod random;
 
 use std::path::Path;
 
+use utran_graph::Graph;
+use utran_patterns::Library;
+use utran_source::{Diagnostics, SourceId, Sources};
+use utran_syntax::Surroundings;
+
+pub const WALK_THROUGHS: [&str; 5] = ["tank.utran", "ledger.utran", "engine.utran", "flight.utran", "orders.utran"];
+
 pub fn fixture(name: &str) -> String {
     String::from_utf8(fixture_bytes(name)).unwrap()
 }
 
 pub fn fixture_bytes(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)).unwrap()
+}
+
+pub fn graph(sources: &Sources, spec: SourceId, library: &Library) -> Graph {
+    let mut diagnostics = Diagnostics::default();
+    let surroundings = Surroundings { protocols: &library.protocols(), files: &|path| Ok(fixture_bytes(path)) };
+    let graph = utran_syntax::load(sources, spec, &Default::default(), surroundings, &mut diagnostics);
+    graph.unwrap_or_else(|| panic!("{diagnostics:?}"))
 }
 
 /// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.
@@ -22,6 +36,24 @@ pub fn fixture_names() -> Vec<String> {
     let mut names: Vec<_> = answers().into_iter().map(|[file, ..]| file).collect();
     names.dedup();
     names
+}
+
+/// `$` in the spec stands for each of the texts, which leads to that probability of the property's event.
+#[cfg(feature = "check")]
+#[track_caller]
+pub fn check(spec: &str, id: &str, variants: &[(&str, f64)]) {
+    const RUNS: u64 = 4_000;
+    for (variant, probability) in variants {
+        let spec = utran::Spec::parse(&spec.replace('$', variant));
+        let report = spec.and_then(|spec| spec.check(utran::Check::new().runs(RUNS)));
+        let count = report.unwrap_or_else(|error| panic!("{error}")).outcome(id).unwrap().count();
+        assert!(agrees(count, RUNS, *probability), "with `{variant}`: {count} of {RUNS}, not {probability}");
+    }
+}
+
+/// With the files beside it.
+pub fn loader(name: &str) -> utran::Loader {
+    utran::Loader::new(name).files(|path| Ok(fixture_bytes(path)))
 }
 
 /// Within 4.5 standard deviations, and so exactly for a probability of 0 or 1.

@@ -20,6 +20,9 @@ pub const LOCKING: &[&str] = &[
 ];
 pub const OTHERS: &[&str] = &["optimistic", "multiversion", "snapshot", "serializable_snapshot", "none"];
 
+/// As a number of CPUs: two, with each actor pinned to one.
+const PINNED: &str = "1 + 1";
+
 const STEPS: &[&str] = &[
     "read r[1]",
     "read r[2] takes 1",
@@ -32,8 +35,14 @@ const STEPS: &[&str] = &[
     "compute takes 0..3",
     "delay 1",
     "delay exponential(1)",
+    "read r[any] takes 0..1 waits 1 on disk",
+    "write r[any] waits 0..2 on disk",
+    "read r[any] write made takes 1 waits 1",
+    "read made enter odd",
+    "enter even",
 ];
-const ENDS: &[&str] = &["commit", "commit takes 1", "choose { 2 => { commit } 1 => { abort takes 1 } }"];
+const ENDS: &[&str] =
+    &["commit", "commit takes 1", "commit waits 1 on disk", "choose { 2 => { commit } 1 => { abort takes 1 } }"];
 const RECOVERIES: &[&str] = &[
     "rollback",
     "nothing",
@@ -42,13 +51,23 @@ const RECOVERIES: &[&str] = &[
     "compensate C",
     "compensate C deferred",
 ];
-const RELEASES: &[&str] =
-    &["period 8", "period 5 offset 0..3 queue 0", "interarrival 2 + exponential(6)", "copies 2 period 12"];
+const RELEASES: &[&str] = &[
+    "period 8",
+    "period 5 offset 0..3 queue 0",
+    "interarrival 2 + exponential(6)",
+    "copies 2 period 12",
+    "period 4 workers 2 jitter 0..6",
+    "interarrival 1..6 workers 3 queue 1 in even",
+    "after Tick commits jitter 1",
+    "after Tick commits workers 2 queue 0",
+];
 const DEADLINES: &[&str] = &[
     "deadline 6",
     "deadline 4 on_deadline abort",
     "deadline 9 on_deadline abort",
     "deadline 8 on_deadline abort_early",
+    "deadline 5 for 1 of 2 jobs on_deadline abort_early",
+    "deadline 4 for 50% of jobs",
     "",
 ];
 
@@ -59,7 +78,7 @@ fn actor() -> impl Strategy<Value = String> {
         |((recovery, locks, steps, end), release, deadline, priority, more)| {
             format!(
                 "transaction T@ {{ on_abort {recovery} read_locks {locks} deadline 5 begin {} {end} }}
-                 sequence S@ {{ {release} {deadline} priority {priority} recover_within 2 run T@ {more} }}\n",
+                 sequence S@ {{ CPU@ {release} {deadline} priority {priority} recover_within 2 run T@ {more} }}\n",
                 steps.join(" ")
             )
         },
@@ -68,20 +87,24 @@ fn actor() -> impl Strategy<Value = String> {
 
 pub fn specs(protocols: Vec<&'static str>) -> impl Strategy<Value = String> {
     let scheduling = select(&["fixed_priority", "fixed_priority", "edf", "edf", "fifo", "round_robin"][..]);
-    let cpus = (select(&["1", "2", "unlimited"][..]), scheduling, select(&["between_operations", "full"][..]));
-    let database = (select(protocols), cpus, select(&["abort", "abort", "wait"][..]), 0..2);
+    let cpus = (select(&["1", "2", "unlimited", PINNED][..]), scheduling, select(&["between_operations", "full"][..]));
+    let database = (select(protocols), cpus, select(&["abort", "abort", "wait"][..]), 0..2, select(&[0, 0, 4][..]));
     (database, prop::array::uniform3(actor())).prop_map(
-        |((protocol, (cpus, scheduling, preemption), on_deadlock, undo), actors)| {
+        |((protocol, (cpus, scheduling, preemption), on_deadlock, undo, warmup), actors)| {
             let scheduling = if protocol.ends_with("ceiling") { "fixed_priority" } else { scheduling };
-            format!(
+            let text = format!(
                 "database {{ concurrency {protocol} cpus {cpus} scheduling {scheduling} preemption {preemption}
                          on_deadlock {on_deadlock} undo takes {undo} isolation serializable }}
              data r[1..3] {{ valid_for 9 }}  consistent r[1], r[2] within 4
+             data made {{ from r, made  valid_for 7 }}  consistent made, r[2] within 3  device disk  modes even, odd
              compensation C {{ begin takes 0.5 write r[any] takes 1 read r[2] commit }}
              forbid Clash {{ S0 writes r[1] and S1 writes r[1] }}
-             check {{ horizon {HORIZON} }}\n{}",
+             check {{ horizon {HORIZON} warmup {warmup} }}\n{}
+             transaction Tick {{ CPU1 period 5 begin commit }}",
                 String::from_iter(actors.iter().enumerate().map(|(n, actor)| actor.replace('@', &n.to_string())))
-            )
+            );
+            let pins = [("CPU0", "cpu 1"), ("CPU1", "cpu 2"), ("CPU2", "cpu 1")];
+            pins.iter().fold(text, |text, (mark, pin)| text.replace(mark, if cpus == PINNED { pin } else { "" }))
         },
     )
 }
@@ -95,8 +118,7 @@ pub fn instantiate(text: &str, own_patterns: &str, purpose: Purpose) -> Instanti
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
     let (spec, own) = (sources.add("spec", text), sources.add("own", own_patterns));
     let library = Library::load(&mut sources, &[("own", own)], &mut diagnostics);
-    let graph = utran_syntax::load(&sources, spec, &Default::default(), &library.protocols(), &mut diagnostics);
-    let graph = graph.unwrap_or_else(|| panic!("{diagnostics:?}"));
+    let graph = super::graph(&sources, spec, &library);
     let parts = utran_patterns::instantiate(&graph, &library, &sources, purpose).unwrap();
     Instantiated { network: utran_patterns::to_broadcast(parts.network).unwrap(), ..parts }
 }

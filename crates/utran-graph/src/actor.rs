@@ -1,0 +1,89 @@
+//! An actor: when its jobs are released, who works on them, and what each does.
+
+use utran_source::{Span, Spanned};
+
+use crate::{Duration, Number, OnDeadline, Time, Transaction};
+
+/// A sequence, or a transaction that runs on its own, which is a sequence of one.
+#[derive(Debug, Clone)]
+pub struct Actor {
+    pub name: String,
+    pub span: Span,
+    pub is_sequence: bool,
+    pub copies: usize,
+    /// Of each copy.
+    pub workers: usize,
+    pub queue: i64,
+    /// Counts from 1.
+    pub cpu: Option<i64>,
+    pub releases: Releases,
+    pub jitter: Option<Duration>,
+    /// Positions among the graph's modes. Without any it is released in all.
+    pub modes: Vec<usize>,
+    pub deadline: Option<Time>,
+    pub tolerance: Option<Tolerance>,
+    pub on_deadline: OnDeadline,
+    /// One for each distinct transaction and arguments that it runs.
+    pub transactions: Vec<Transaction>,
+    pub activities: Vec<Spanned<Activity>>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Releases {
+    /// The first comes at `offset`. Without a `gap` it is the only one.
+    Timed { offset: Duration, gap: Option<Duration> },
+    /// At each commit of the actor at this position. No actor follows itself, even by way of others.
+    After(usize),
+}
+
+/// How many jobs must meet the deadline, if not all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tolerance {
+    Window { met: i64, jobs: i64 },
+    Share(Number),
+}
+
+#[derive(Debug, Clone)]
+pub enum Activity {
+    /// An index into [`Actor::transactions`].
+    Run(usize),
+    Delay(Duration),
+}
+
+impl Actor {
+    /// From one release to the next.
+    pub fn gap(&self) -> Option<&Duration> {
+        if let Releases::Timed { gap, .. } = &self.releases { gap.as_ref() } else { None }
+    }
+
+    pub fn offset(&self) -> Option<&Duration> {
+        if let Releases::Timed { offset, .. } = &self.releases { Some(offset) } else { None }
+    }
+
+    /// The actor whose commits release it.
+    pub fn leader(&self) -> Option<usize> {
+        if let Releases::After(leader) = self.releases { Some(leader) } else { None }
+    }
+
+    /// Whether it can be released more than once.
+    pub fn repeats(&self) -> bool {
+        !matches!(self.releases, Releases::Timed { gap: None, .. })
+    }
+
+    pub fn is_released_in(&self, mode: usize) -> bool {
+        self.modes.is_empty() || self.modes.contains(&mode)
+    }
+
+    /// What one job runs, in order.
+    pub fn runs(&self) -> impl Iterator<Item = &Transaction> {
+        self.activities.iter().filter_map(|activity| match activity.value {
+            Activity::Run(position) => Some(&self.transactions[position]),
+            Activity::Delay(_) => None,
+        })
+    }
+
+    /// Its transactions, each followed by its compensations.
+    pub fn work_units(&self) -> impl Iterator<Item = &Transaction> {
+        self.transactions.iter().flat_map(|transaction| [transaction].into_iter().chain(transaction.compensations()))
+    }
+}

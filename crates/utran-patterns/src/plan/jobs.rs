@@ -1,0 +1,156 @@
+//! The automata that release the jobs of one copy of an actor, and that judge their deadlines.
+
+use utran_automata::{Expr, Operator};
+use utran_graph::{Event, OnDeadline, Releases, Time, Tolerance, as_f64};
+
+use super::actor::ActorCopy;
+use super::{Plan, plus};
+use crate::instance::{Argument, Instance, chain};
+
+/// Of the jobs that may be dropped before the deadline of an older one.
+const MAX_MISSES_KEPT: i64 = 100_000;
+
+impl Plan<'_> {
+    pub(super) fn job_keepers(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> Vec<Instance> {
+        let ages = Instance::new("job_ages").with("AGE", copy.ages.clone()).with("SLOTS", self.graph.most_jobs(actor));
+        let mut automata = Vec::from_iter((actor.deadline.is_some() || self.timescale.is_measured()).then_some(ages));
+        let (onward, timers) = self.jitter(copy);
+        automata.push(self.release(copy, onward));
+        automata.extend(timers);
+        if let Some(limit) = actor.deadline {
+            automata.extend(self.deadlines(copy, limit));
+            automata.extend(actor.tolerance.map(|tolerance| self.tolerance(copy, limit, tolerance)));
+        }
+        automata
+    }
+
+    /// `what` ends its name, and `role` is what it stands for.
+    fn keeper(&mut self, pattern: &'static str, copy: &ActorCopy, what: &str, role: &str) -> Instance {
+        let ActorCopy { actor, name, number, .. } = copy;
+        self.automaton(pattern, &format!("{name}_{what}"), format!("the {role} of {name}"), actor.span)
+            .with("ACTOR", number.clone())
+    }
+
+    /// `onward` is the step that follows each nominal release.
+    fn release(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, onward: Instance) -> Instance {
+        let new_job =
+            Instance::new("new_job").with("AGE", copy.ages.clone()).with("HAS_DEADLINE", actor.deadline.is_some());
+        let shared = actor.deadline.filter(|_| matches!(actor.tolerance, Some(Tolerance::Share(_))));
+        let dated = shared.map(|limit| Instance::new("note_if_due").with("LIMIT", self.timescale.time(limit)));
+        let automaton = match &actor.releases {
+            Releases::Timed { offset, gap } => self
+                .keeper("release", copy, "release", "releases")
+                .with("OFFSET", self.timescale.delay(offset))
+                .with("REPEATS", gap.is_some())
+                .with("GAP", self.optional_delay(gap.as_ref())),
+            Releases::After(leader) => self
+                .keeper("follower", copy, "release", "releases")
+                .with("LEADER", self.leaders.get_index_of(leader).unwrap_or_default()),
+        };
+        automaton.with("RELEASE", chain([new_job].into_iter().chain(dated).chain([onward])))
+    }
+
+    /// The step that follows a nominal release, and the timers that it hands the job to.
+    fn jitter(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> (Instance, Vec<Instance>) {
+        let submit = self.submit(copy);
+        let vacate =
+            Instance::new("vacate").with("SLOT", Expr::name("slot")).with("HAS_DEADLINE", actor.deadline.is_some());
+        let arrival = self.admission(copy, submit.clone(), Some(vacate));
+        let Some(jitter) = &actor.jitter else { return (arrival, Vec::new()) };
+        let count = self.graph.most_postponed(actor);
+        let before = self.timers.last();
+        self.timers.skip(self.names.fresh(&format!("last_timer_{}", copy.name)), count);
+        let timers = (1..=count).map(|n| {
+            self.keeper("jitter", copy, "jitter", "jitter")
+                .with("TIMER", plus(before.clone(), n))
+                .with("JITTER", self.timescale.delay(jitter))
+                .with("HAS_DEADLINE", actor.deadline.is_some())
+                .with("FIRM", actor.on_deadline != OnDeadline::Continue)
+                .with("ARRIVAL", chain([arrival.clone()]))
+                .with("SUBMIT", chain([submit.clone()]))
+        });
+        let timers = timers.collect();
+        (Instance::new("postpone").with("FIRST_TIMER", plus(before, 1)).with("TIMERS", count), timers)
+    }
+
+    fn admission(
+        &self,
+        ActorCopy { actor, position, .. }: &ActorCopy,
+        then: Instance,
+        skip: Option<Instance>,
+    ) -> Instance {
+        let modes = actor
+            .modes
+            .iter()
+            .map(|&mode| Expr::name("current_mode").binary(Operator::Equal, self.modes[mode].clone()));
+        let counted = actor.tolerance.map(|_| Instance::new("count_job"));
+        Instance::new("admission")
+            .with("IN_MODE", if actor.modes.is_empty() { true.into() } else { Expr::any(modes) })
+            .with("POSITION", *position)
+            .with("ADMITTED", chain(counted.into_iter().chain([then])))
+            .with("SKIP", chain(skip))
+    }
+
+    fn submit(&self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> Instance {
+        Instance::new("submit")
+            .with("FIRST_WORKER", copy.jobs[0].number.clone())
+            .with("WORKERS", actor.workers)
+            .with("QUEUE", actor.queue)
+            .with("REPEATS", actor.repeats())
+            .with("HAS_DEADLINE", actor.deadline.is_some())
+            .with("OVERFLOW", self.property(&Event::Overflow(copy.position)))
+            .with("MISS", chain(actor.deadline.map(|_| self.miss(copy))))
+    }
+
+    fn miss(&self, copy: &ActorCopy) -> Instance {
+        let judgement = match copy.actor.tolerance {
+            None => Instance::new("hard_deadline").with("MISS", self.missed_deadline(copy)),
+            Some(_) => Instance::new("count_miss"),
+        };
+        Instance::new("miss").with("JUDGEMENT", chain([judgement]))
+    }
+
+    fn missed_deadline(&self, copy: &ActorCopy) -> Argument {
+        self.property(&Event::Deadline(copy.position))
+    }
+
+    fn deadlines(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time) -> Vec<Instance> {
+        let expiry = Instance::new("expiry")
+            .with("JITTERS", actor.jitter.is_some())
+            .with("ADMISSION", chain(actor.jitter.as_ref().map(|_| self.admission(copy, self.miss(copy), None))))
+            .with("MISS", chain([self.miss(copy)]))
+            .with("FIRM", actor.on_deadline != OnDeadline::Continue);
+        let mut automata = vec![self.keeper("deadline", copy, "deadline", "deadline")];
+        let undo = self.timescale.time(self.graph.database.undo.longest().unwrap_or_default());
+        for job in copy.jobs.iter().filter(|_| actor.on_deadline == OnDeadline::AbortEarly) {
+            let early = self.keeper("early_abort", copy, "early_abort", "early abort");
+            automata.push(early.with("JOB", job.number.clone()).with("UNDO", undo.clone()));
+        }
+        let timed = automata.into_iter().map(|automaton| {
+            automaton
+                .with("AGE", copy.ages.clone())
+                .with("LIMIT", self.timescale.time(limit))
+                .with("EXPIRY", chain([expiry.clone()]))
+        });
+        timed.collect()
+    }
+
+    fn tolerance(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time, tolerance: Tolerance) -> Instance {
+        let observer = match tolerance {
+            Tolerance::Window { met, jobs } => {
+                let overtaking =
+                    self.graph.most_releases_within(actor, Some(limit), as_f64(limit)).min(MAX_MISSES_KEPT);
+                self.keeper("miss_window", copy, "misses", "misses")
+                    .with("SLOTS", self.graph.most_jobs(actor))
+                    .with("WINDOW", jobs)
+                    .with("TOLERATED", jobs - met)
+                    .with("ROOM", 2 * (jobs - met + 1) + overtaking)
+            }
+            Tolerance::Share(share) => self
+                .keeper("miss_share", copy, "misses", "misses")
+                .with("LATE", self.timescale.factor(share.denom() - share.numer()))
+                .with("ALL", self.timescale.factor(*share.denom())),
+        };
+        observer.with("MISS", self.missed_deadline(copy))
+    }
+}

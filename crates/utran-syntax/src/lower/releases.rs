@@ -1,0 +1,66 @@
+//! What releases an actor's jobs: the clock, or the commits of another.
+
+use utran_graph::{Actor, Duration, Releases};
+use utran_source::Code;
+
+use super::Lowering;
+use super::settings::Settings;
+use crate::ast::Name;
+
+impl<'a> Lowering<'a> {
+    pub(super) fn releases(&mut self, settings: &Settings<'a>) -> Option<Releases> {
+        if let [leader] = settings.names("after") {
+            if let Some(span) = ["period", "interarrival", "offset"].into_iter().find_map(|key| settings.span(key)) {
+                let hint = "keep one of the two; `jitter` puts each release off";
+                return self.fail(
+                    Code::Duplicate,
+                    span,
+                    "this actor is released `after` another, and at no other time",
+                    hint,
+                );
+            }
+            return self.leader(leader).map(Releases::After);
+        }
+        let gap = self.gap(settings);
+        let offset = settings.get("offset").and_then(|offset| self.duration(offset));
+        let first_draw = || settings.get("interarrival").and(gap.clone());
+        Some(Releases::Timed { offset: offset.or_else(first_draw).unwrap_or_default(), gap })
+    }
+
+    pub(super) fn refuse_circles(&mut self, actors: &[Actor]) {
+        for (position, actor) in actors.iter().enumerate() {
+            let mut leaders =
+                std::iter::successors(actor.leader(), |leader| actors[*leader].leader()).take(actors.len());
+            if leaders.any(|leader| leader == position) {
+                let message = format!("`{}` is released only after its own commit, and so never", actor.name);
+                return self.report(
+                    Code::Cycle,
+                    actor.span,
+                    message,
+                    "give one actor of the circle a `period` instead",
+                );
+            }
+        }
+    }
+
+    fn leader(&mut self, name: &Name) -> Option<usize> {
+        self.routine(name)?;
+        self.actors.get_index_of(name.value.as_str()).or_else(|| {
+            let hint = "name a sequence, or a transaction that runs on its own";
+            self.fail(Code::WrongKind, name.span, format!("`{}` is no actor", name.value), hint)
+        })
+    }
+
+    fn gap(&mut self, settings: &Settings<'a>) -> Option<Duration> {
+        match (settings.get("period"), settings.get("interarrival")) {
+            (Some(period), None) => self.positive_time(period).map(Duration::fixed),
+            (None, Some(expr)) => {
+                self.duration(expr).and_then(|gap| if gap.is_zero() { self.zero_time(expr.span) } else { Some(gap) })
+            }
+            (Some(_), Some(expr)) => {
+                self.fail(Code::Duplicate, expr.span, "this actor has a `period` too", "keep one of the two")
+            }
+            (None, None) => None,
+        }
+    }
+}
