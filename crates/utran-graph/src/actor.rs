@@ -29,6 +29,7 @@ pub struct Actor {
 }
 
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each actor")]
 pub enum Releases {
     /// The first comes at `offset`. Without a `gap` it is the only one.
     Timed { offset: Duration, gap: Option<Duration> },

@@ -92,7 +92,7 @@ impl Transaction {
             visits.iter().filter(|(step, _)| matches!(step.value, Action::Abort(_))).map(|(_, n)| n).sum();
         let (attempts, recovering) = match self.recovery_from(Cause::User) {
             Some(Recovery::Rollback(Some(retry))) if aborted < 1.0 => {
-                let all_fail = retry.limit.map_or(0.0, |limit| aborted.powf(limit as f64 + 1.0));
+                let all_fail = retry.limit.map_or(0.0, |limit| aborted.powi(limit as i32 + 1));
                 ((1.0 - all_fail) / (1.0 - aborted), Visits::new())
             }
             Some(Recovery::Rollback(Some(retry))) => (retry.limit.unwrap_or(0) as f64 + 1.0, Visits::new()),

@@ -292,7 +292,7 @@ fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
 /// A proof takes only the ends of measured times. They are rounded outwards, to keep its step of time coarse.
 fn for_proof(duration: &Duration) -> Duration {
     let (Duration::Measured { .. }, Some(high)) = (duration, duration.longest()) else { return duration.clone() };
-    let step = Number::from(10).pow(as_f64(high).log10().floor() as i32 + 1 - DIGITS_IN_PROOFS);
+    let step = Number::from(10).pow(libm::log10(as_f64(high)).floor() as i32 + 1 - DIGITS_IN_PROOFS);
     Duration::Uniform { low: (duration.shortest() / step).floor() * step, high: (high / step).ceil() * step }
 }
 

@@ -76,7 +76,7 @@ fn in_whole_steps(heading: &str, mut times: Vec<f64>, unit: Number) -> Option<Du
     let positive = &times[times.partition_point(|time| *time == 0.0)..];
     let Some(median) = positive.get(positive.len() / 2) else { return Some(Duration::default()) };
     let is_whole = times.iter().all(|time| time.fract() == 0.0);
-    let decimals = if is_whole { 0 } else { (SIGNIFICANT_DIGITS - 1 - median.log10().floor() as i32).max(0) };
+    let decimals = if is_whole { 0 } else { (SIGNIFICANT_DIGITS - 1 - libm::log10(*median).floor() as i32).max(0) };
     let parts = 10_i64.checked_pow(decimals as u32)?;
     let whole = times.iter().map(|time| Some((time * parts as f64).round()).filter(|steps| *steps <= MAX_STEPS));
     let whole: Vec<_> = whole.map(|steps| Some(steps? as i64)).collect::<Option<_>>()?;
