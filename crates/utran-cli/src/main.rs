@@ -48,9 +48,9 @@ fn check(arguments: &arguments::Check, json: bool) -> Result<ExitCode, Failure> 
     let spec = load(&arguments.input, json)?;
     let report = simulate(&spec, arguments)?;
     if json {
-        print(Document::new(spec.warnings()).with_report(&report))
+        print(Document::new(report.warnings()).with_report(&report))
     } else {
-        show(report.warnings());
+        show(&report.warnings()[spec.warnings().len()..]);
         print(utran_report::table(&report))
     }?;
     Ok(match report.verdict() {

@@ -33,6 +33,8 @@ pub struct Sample {
     pub series: u32,
     pub index: u32,
     pub time: f64,
+    /// When the call was made.
+    pub at: f64,
 }
 
 pub struct Machine<'a> {
@@ -217,6 +219,7 @@ impl<'a> Machine<'a> {
                         series: series as u32,
                         index: index as u32,
                         time: f64::from_bits(time as u64),
+                        at: self.now,
                     });
                     cursor = Cursor { pc: cursor.pc + 1, fuel: cursor.fuel.saturating_sub(FUEL_A_SAMPLE) };
                 }

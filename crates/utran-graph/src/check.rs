@@ -63,9 +63,14 @@ impl Graph {
     }
 
     fn check_releases(&self, actor @ Actor { name, span, .. }: &Actor) -> Result<(), Diagnostic> {
-        if self.most_postponed(actor) > limits::POSTPONED {
+        if self.most_postponed(actor) * actor.copies as i64 > limits::POSTPONED {
             let message = format!("the jitter of `{name}` may hold back over {} releases at once", limits::POSTPONED);
-            return Err(Diagnostic::error(Code::Limit, *span, message, "shorten it, or release less often"));
+            return Err(Diagnostic::error(
+                Code::Limit,
+                *span,
+                message,
+                "shorten it, release less often, or use fewer copies",
+            ));
         }
         if matches!(actor.tolerance, Some(Tolerance::Share(_))) && self.horizon(as_f64).is_none() {
             let message = format!("the share of `{name}` is one of the jobs within the horizon, and there is none");

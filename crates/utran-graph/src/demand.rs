@@ -1,10 +1,8 @@
-//! What the actors ask for, worked out from the text: on average if nothing conflicts, and at most.
+//! What the actors ask for, worked out from the text: on average, if nothing conflicts.
 //!
 //! Times are doubles here, in the design's own unit.
 
-use num_traits::Zero;
-
-use crate::{Action, Activity, Actor, Cause, Graph, Recovery, Releases, Step, Time, Transaction, as_f64};
+use crate::{Action, Activity, Actor, Cause, Graph, Recovery, Releases, Step, Transaction, as_f64};
 
 /// Each step that an average job takes, with how often.
 pub type Visits<'a> = Vec<(&'a Step, f64)>;
@@ -27,43 +25,6 @@ impl Graph {
     /// The actor, the one that it follows, and so on up to one that is released by time.
     pub fn lineage<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Actor> {
         std::iter::successors(Some(actor), |actor| Some(&self.actors[actor.leader()?]))
-    }
-
-    /// Of one copy, for each release of every copy at the head of its lineage.
-    pub fn most_releases_for_one(&self, actor: &Actor) -> f64 {
-        self.lineage(actor).skip(1).map(|leader| (leader.copies * leader.runs().count()) as f64).product()
-    }
-
-    /// Of one copy, that `jitter` holds back at once.
-    pub fn most_postponed(&self, actor: &Actor) -> i64 {
-        actor
-            .jitter
-            .as_ref()
-            .map_or(0, |jitter| self.most_releases_within(actor, jitter.longest(), jitter.mean(as_f64)))
-    }
-
-    /// Of one copy, that can be unfinished at once. One of them may be there only to be dropped.
-    pub fn most_jobs(&self, actor: &Actor) -> i64 {
-        if actor.repeats() { actor.workers as i64 + actor.queue + self.most_postponed(actor) + 1 } else { 1 }
-    }
-
-    /// Of one copy, in a stretch of time. Where nothing bounds them, it is a number that chance does not reach, and the
-    /// patterns make it an error if a run does.
-    pub fn most_releases_within(&self, actor: &Actor, longest: Option<Time>, mean: f64) -> i64 {
-        let head = self.lineage(actor).last().unwrap_or(actor);
-        let for_one = self.most_releases_for_one(actor);
-        let most = match (head.gap(), longest) {
-            (None, _) => for_one,
-            (Some(gap), Some(longest)) if actor.leader().is_none() && !gap.shortest().is_zero() => {
-                (as_f64(longest) / as_f64(gap.shortest()) * (1.0 + 1e-12)).floor() + 1.0
-            }
-            (Some(gap), _) => {
-                let usual = for_one * (mean / gap.mean(as_f64) + 1.0);
-                let at_once: usize = self.lineage(actor).skip(1).map(|leader| leader.copies * leader.workers).sum();
-                usual + 10.0 * usual.sqrt() + 10.0 + at_once as f64
-            }
-        };
-        most.min(f64::from(u32::MAX)) as i64
     }
 }
 

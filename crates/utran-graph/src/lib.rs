@@ -5,6 +5,7 @@
 //! This crate is internal to utran and has no stable API.
 
 mod actor;
+mod capacity;
 mod check;
 mod database;
 mod demand;

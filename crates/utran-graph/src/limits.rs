@@ -22,8 +22,8 @@ pub const MEASUREMENTS_BYTES: usize = 64 << 20;
 pub const MODES: usize = 64;
 /// Of one derived item.
 pub const INPUTS: usize = 64;
-/// Of one copy: the releases that `jitter` holds back at once.
-pub const POSTPONED: i64 = 1_000;
+/// Of all copies of an actor: the releases that `jitter` may hold back at once.
+pub const POSTPONED: i64 = 2_000;
 /// The `k` in `deadline T for m of k jobs`.
 pub const WINDOW: i64 = 10_000;
 pub const CONSISTENT_ITEMS: usize = 32;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use foldhash::{HashMap, HashMapExt};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use utran_automata::{
     Declaration, Declared, Edge, Expr, Formula, Location, Name, Network, Operator, Query, RECORD, Type, Visit,
 };
@@ -31,15 +31,19 @@ type Expanded<T> = Result<T, Diagnostic>;
 type Ends = Option<(Place, Place)>;
 
 /// The network's first queries are the bad events of the properties with these ids. The arguments of `system` are
-/// facts, which every pattern can use.
+/// facts, which every pattern can use. With it come the places in the spec that its `tell`s are numbered by.
 pub fn network(
     library: &Selection,
     system: &Instance,
     times: Vec<(&str, Expr)>,
     ids: &[&str],
     purpose: Purpose,
-) -> Expanded<Network> {
-    let purposes = [("SIMULATED", purpose != Purpose::Proof), ("MEASURED", purpose == Purpose::Measurement)];
+) -> Expanded<(Network, Vec<Option<Span>>)> {
+    let purposes = [
+        ("SIMULATED", purpose != Purpose::Proof),
+        ("MEASURED", purpose.is_measured()),
+        ("NARRATED", purpose == Purpose::Narration),
+    ];
     let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
     let flags = flags.map(|(name, is_on)| (name, Cow::Owned(is_on.into())));
     let series = measure::NAMES.iter().enumerate().map(|(series, name)| (*name, Cow::Owned(series.into())));
@@ -57,9 +61,10 @@ pub fn network(
         entered: 0,
         events: vec![Vec::new(); ids.len()],
         claims: IndexMap::new(),
+        origins: IndexSet::from([None]),
     };
     expansion.instance(system, None, Span::default())?;
-    let Expansion { mut network, events, claims, .. } = expansion;
+    let Expansion { mut network, events, claims, origins, .. } = expansion;
     let events =
         ids.iter().zip(events).map(|(id, places)| ((*id).into(), vec![Formula::Eventually(Expr::any(places))]));
     let mut claims: Vec<_> = claims.into_iter().collect();
@@ -69,7 +74,7 @@ pub fn network(
         None => (label, formulas),
     });
     network.queries = events.chain(claims).flat_map(|(comment, formulas)| merge(&comment, formulas)).collect();
-    Ok(network)
+    Ok((network, origins.into_iter().collect()))
 }
 
 /// What several automata claim under one name is one query, where the kind of formula allows that.
@@ -103,6 +108,7 @@ struct Expansion<'a> {
     events: Vec<Vec<Expr>>,
     /// By label and subject.
     claims: IndexMap<(String, Option<String>), Vec<Formula<Expr>>>,
+    origins: IndexSet<Option<Span>>,
 }
 
 struct Frame<'a> {
@@ -287,7 +293,7 @@ impl<'a> Expansion<'a> {
                 });
                 let shows = shows.iter().filter_map(|name| self.property(name, span).transpose());
                 let (delay, shows) = (delay.transpose()?, shows.collect::<Expanded<_>>()?);
-                let times = times.iter().filter(|_| self.purpose == Purpose::Measurement).map(|[series, index]| {
+                let times = times.iter().filter(|_| self.purpose.is_measured()).map(|[series, index]| {
                     Expr::call(RECORD, [self.filled(series), self.filled(index), Expr::name(draft::STAY)])
                 });
                 let filled =
@@ -370,7 +376,9 @@ impl<'a> Expansion<'a> {
     fn arrow(&mut self, Arrow { source, target, labels, draw, due }: &Arrow, span: Span) -> Expanded<()> {
         let (source, target) = (self.place(source, span)?, self.place(target, span)?);
         let mut edge = self.filled(labels);
-        prune::updates(&mut edge.updates, self.purpose);
+        let origin =
+            if self.purpose == Purpose::Narration { self.origins.insert_full(self.frame().origin).0 } else { 0 };
+        prune::updates(&mut edge.updates, self.purpose, origin);
         if let Some(draw) = draw {
             self.draw(draw, &mut edge, span)?;
         }

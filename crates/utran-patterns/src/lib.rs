@@ -10,6 +10,7 @@ mod expand;
 mod instance;
 mod library;
 mod measure;
+mod narration;
 mod notation;
 mod plan;
 mod timescale;
@@ -21,6 +22,7 @@ use utran_source::{Diagnostic, Sources};
 pub use broadcast::to_broadcast;
 pub use library::Library;
 pub use measure::Measure;
+pub use narration::{Happening, Legend, UnitLegend};
 pub use timescale::Horizon;
 
 use crate::instance::Instance;
@@ -32,7 +34,15 @@ pub enum Purpose {
     Simulation,
     /// The same runs as a simulation has, in which each [`Measure`] is recorded. It cannot be exported.
     Measurement,
+    /// The same again, in which each [`Happening`] is recorded too.
+    Narration,
     Proof,
+}
+
+impl Purpose {
+    fn is_measured(self) -> bool {
+        matches!(self, Self::Measurement | Self::Narration)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -41,6 +51,7 @@ pub struct Instantiated {
     pub network: Network,
     pub properties: Properties,
     pub horizon: Horizon,
+    pub legend: Legend,
 }
 
 /// `sources` are those that the library was loaded into.
@@ -54,12 +65,12 @@ pub fn instantiate(
     patterns.check()?;
     let mut names = patterns.names();
     let (timescale, properties) = (Timescale::new(graph, &patterns.times, purpose, &mut names)?, graph.properties());
-    let system = plan::system(graph, &properties, &timescale, &patterns, names)?;
+    let (system, legend) = plan::system(graph, &properties, &timescale, &patterns, names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
     let times = patterns.times.iter().map(|(name, time, _)| (name.value.as_str(), timescale.time(*time)));
-    let mut network = expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
+    let (mut network, origins) = expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
-    Ok(Instantiated { network, properties, horizon: timescale.horizon() })
+    Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend: Legend { origins, ..legend } })
 }
 
 /// The network that the pattern `system()` in `text` describes, without the library.
@@ -67,4 +78,5 @@ pub fn network_from_text(text: &str) -> Result<Network, Diagnostic> {
     let mut sources = Sources::default();
     let library = Library::of(sources.add("text", text), &sources)?;
     expand::network(&library.select(None, &sources), &Instance::new("system"), Vec::new(), &[], Purpose::Measurement)
+        .map(|(network, _)| network)
 }

@@ -19,6 +19,7 @@ use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
 use crate::library::Selection;
 use crate::timescale::Timescale;
+use crate::{Legend, UnitLegend};
 
 const MAX_NAME_LENGTH: usize = 60;
 
@@ -28,7 +29,7 @@ pub fn system(
     timescale: &Timescale,
     patterns: &Selection,
     names: Names,
-) -> Result<Instance, Diagnostic> {
+) -> Result<(Instance, Legend), Diagnostic> {
     let mut plan = Plan {
         graph,
         properties,
@@ -46,10 +47,18 @@ pub fn system(
         devices: Vec::new(),
         leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
         cast: Vec::new(),
+        unit_legends: Vec::new(),
         versions: Versions::default(),
         notifications: 0,
     };
-    plan.system()
+    let (system, Protocol { private_writes, snapshot_reads, .. }) = (plan.system()?, plan.protocol);
+    let legend = Legend {
+        units: plan.unit_legends,
+        has_private_writes: private_writes,
+        has_snapshots: snapshot_reads,
+        origins: Vec::new(),
+    };
+    Ok((system, legend))
 }
 
 struct Plan<'a> {
@@ -73,6 +82,7 @@ struct Plan<'a> {
     leaders: IndexSet<usize>,
     /// Every job so far, with the position of its actor.
     cast: Vec<(usize, Expr)>,
+    unit_legends: Vec<UnitLegend>,
     versions: Versions,
     notifications: usize,
 }

@@ -138,7 +138,7 @@ impl Timescale {
     }
 
     pub fn is_measured(&self) -> bool {
-        self.purpose == Purpose::Measurement
+        self.purpose.is_measured()
     }
 
     /// The horizon, as a time that a run is sure to reach.

@@ -97,8 +97,7 @@ impl<'a> Document<'a> {
         self.with("system", spec.as_ref().map(Spec::name)).with("data_uses", Vec::from_iter(uses))
     }
 
-    pub fn with_report(mut self, report: &'a Report) -> Self {
-        self.diagnostics.extend(report.warnings().iter().map(Message::from));
+    pub fn with_report(self, report: &'a Report) -> Self {
         let results = report.outcomes().iter().map(|outcome| Entry {
             id: outcome.id(),
             verdict: outcome.verdict().map(verdict_word),

@@ -18,6 +18,6 @@ pub mod statistics;
 pub use error::{Problem, RunError, Unsupported};
 pub use measures::{Measures, Summary};
 pub use parallel::{Experiment, Tally};
-pub use run::Move;
-pub use simulator::{Horizon, Simulator, Trace};
+pub use run::{Move, Sighting};
+pub use simulator::{Horizon, Replay, Simulator, Trace};
 pub use utran_exec::Sample;

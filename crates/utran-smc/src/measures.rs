@@ -49,7 +49,7 @@ impl Measures {
 
     pub(crate) fn add_samples(&mut self, samples: &[Sample]) {
         let per_step = self.step.recip();
-        for &Sample { series, index, time } in samples {
+        for &Sample { series, index, time, .. } in samples {
             let cell = if Some(series) == self.distribution {
                 let bucket = time.max(0.0).to_bits() >> (f64::MANTISSA_DIGITS - 1 - BUCKET_BITS);
                 self.sparse.entry([series, index, bucket as u32]).or_default()

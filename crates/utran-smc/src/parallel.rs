@@ -30,6 +30,8 @@ pub struct Tally {
     pub steps: u64,
     /// For each goal, the runs in which it came true.
     pub counts: Vec<u64>,
+    /// For each goal, the time and the number of the first run in which it came true soonest.
+    pub soonest: Vec<Option<(f64, u64)>>,
     pub measures: Measures,
 }
 
@@ -104,14 +106,18 @@ impl Simulator {
             tally.measures.add_run(run.machine.now);
             tally.runs += 1;
             tally.steps += run.steps;
-            tally.counts.iter_mut().zip(&run.seen).for_each(|(count, seen)| *count += u64::from(*seen));
+            for (goal, seen) in run.seen.iter().enumerate().filter_map(|(goal, seen)| Some((goal, (*seen)?))) {
+                tally.counts[goal] += 1;
+                keep_sooner(&mut tally.soonest[goal], Some((seen.time, number)));
+            }
         }
         Ok(tally)
     }
 
     fn empty_tally(&self) -> Tally {
         let measures = Measures::new(Grid::new(self.horizon.time), self.distribution);
-        Tally { counts: vec![0; self.program.goals.len()], measures, ..Tally::default() }
+        let goals = self.program.goals.len();
+        Tally { counts: vec![0; goals], soonest: vec![None; goals], measures, ..Tally::default() }
     }
 }
 
@@ -121,5 +127,12 @@ impl Tally {
         self.steps += later.steps;
         self.measures.add(&later.measures);
         self.counts.iter_mut().zip(&later.counts).for_each(|(count, more)| *count += more);
+        self.soonest.iter_mut().zip(&later.soonest).for_each(|(soonest, rival)| keep_sooner(soonest, *rival));
+    }
+}
+
+fn keep_sooner(soonest: &mut Option<(f64, u64)>, rival: Option<(f64, u64)>) {
+    if soonest.is_none() || rival.is_some() && rival < *soonest {
+        *soonest = rival;
     }
 }

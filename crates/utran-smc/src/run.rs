@@ -32,6 +32,14 @@ pub struct Move {
     pub leads: bool,
 }
 
+/// A goal's coming true.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sighting {
+    pub time: f64,
+    /// How many the run had recorded by then.
+    pub samples: usize,
+}
+
 /// Kept from one run to the next, so that no run allocates.
 pub struct Run<'a> {
     program: &'a Program,
@@ -49,7 +57,10 @@ pub struct Run<'a> {
     unsure: Vec<u32>,
     timed_ties: i64,
     committed_ties: i64,
-    pub seen: Vec<bool>,
+    /// For each goal, when it first came true.
+    pub seen: Vec<Option<Sighting>>,
+    /// Of the run, before those that the machine holds.
+    samples_taken: usize,
     pub steps: u64,
     /// Recorded only if this is set.
     pub moves: Option<Vec<Move>>,
@@ -92,7 +103,8 @@ impl<'a> Run<'a> {
             unsure: Vec::new(),
             timed_ties: 0,
             committed_ties: 0,
-            seen: vec![false; program.goals.len()],
+            seen: vec![None; program.goals.len()],
+            samples_taken: 0,
             steps: 0,
             moves: None,
         }
@@ -123,7 +135,8 @@ impl<'a> Run<'a> {
         self.agenda.clear();
         self.undrawn.clear();
         self.blocked.clear();
-        self.seen.fill(false);
+        self.seen.fill(None);
+        self.samples_taken = 0;
         (self.timed_ties, self.committed_ties, self.steps) =
             (Stream::TimedTies.start(), Stream::CommittedTies.start(), 0);
         for (process, &first) in (0..).zip(&self.program.first_locations) {
@@ -139,6 +152,7 @@ impl<'a> Run<'a> {
         let (mut instant, mut steps_before_instant) = (0.0, 0);
         while self.take_steps()? {
             measure(&self.machine.samples);
+            self.samples_taken += self.machine.samples.len();
             self.machine.samples.clear();
             if self.machine.now > instant {
                 (instant, steps_before_instant) = (self.machine.now, self.steps);
@@ -446,10 +460,11 @@ impl<'a> Run<'a> {
 
     fn judge(&mut self) -> Outcome {
         for goal in self.unsure.drain(..).map(|goal| goal as usize) {
-            if !self.seen[goal] {
-                self.seen[goal] =
-                    self.machine.result(self.program.goals[goal], 0).map_err(|fault| Failure(None, (*fault).into()))?
-                        != 0;
+            if self.seen[goal].is_none() {
+                let holds =
+                    self.machine.result(self.program.goals[goal], 0).map_err(|fault| Failure(None, (*fault).into()))?;
+                let samples = self.samples_taken + self.machine.samples.len();
+                self.seen[goal] = (holds != 0).then_some(Sighting { time: self.machine.now, samples });
             }
         }
         Ok(())

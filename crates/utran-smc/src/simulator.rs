@@ -1,9 +1,11 @@
 //! A model that is ready to be run.
 
+use std::cell::Cell;
+
 use utran_automata::{Formula, Model};
 use utran_exec::{Grid, Program, Sample, stopwatches};
 
-use crate::run::{Move, Run};
+use crate::run::{Move, Run, Sighting};
 use crate::{RunError, Unsupported};
 
 /// The time at which a run ends. Its last instant is included.
@@ -30,6 +32,17 @@ pub struct Trace {
     pub seen: Vec<bool>,
     /// At its end. The model's own slots come first.
     pub memory: Vec<i64>,
+}
+
+/// What a run recorded, as far as it was taken.
+#[derive(Debug, Clone)]
+pub struct Replay {
+    pub samples: Vec<Sample>,
+    /// For each goal.
+    pub sightings: Vec<Option<Sighting>>,
+    pub end: f64,
+    /// Whether it got as far as was asked.
+    pub is_complete: bool,
 }
 
 impl Horizon {
@@ -66,6 +79,17 @@ impl Simulator {
         Self { distribution: Some(series), ..self }
     }
 
+    /// One run up to the time `until` at least, unless it records more than `most` samples before that.
+    pub fn replay(&self, seed: u64, index: u64, until: f64, most: usize) -> Result<Replay, RunError> {
+        let (mut run, mut samples, is_enough) = (Run::new(self), Vec::new(), Cell::new(false));
+        let has_ended = run.simulate(seed, index, &|| is_enough.get(), &mut |more| {
+            samples.extend_from_slice(more);
+            is_enough.set(samples.len() > most || more.last().is_some_and(|last| last.at > until));
+        })?;
+        let is_complete = has_ended || run.machine.now > until;
+        Ok(Replay { samples, sightings: run.seen, end: run.machine.now, is_complete })
+    }
+
     pub fn trace(&self, seed: u64, index: u64) -> Result<Trace, RunError> {
         let mut run = Run::new(self);
         run.moves = Some(Vec::new());
@@ -74,7 +98,7 @@ impl Simulator {
         Ok(Trace {
             moves: run.moves.unwrap_or_default(),
             samples,
-            seen: run.seen,
+            seen: run.seen.iter().map(Option::is_some).collect(),
             memory: run.machine.memory().to_vec(),
         })
     }

@@ -8,7 +8,7 @@ use utran_source::nearest;
 const DELIMITERS: [u8; 4] = *b",|\t;";
 /// Titles and notes may stand above the headings.
 const ROWS_SEARCHED: usize = 100;
-const SUMMARIES: [&str; 9] = ["total", "grand total", "totals", "sum", "count", "average", "mean", "median", "max"];
+const TOTALS: [&str; 7] = ["total", "grand total", "totals", "sum", "average", "avg", "mean"];
 
 /// `problem` goes on from the file's name.
 pub struct Flaw {
@@ -44,7 +44,7 @@ pub fn read(bytes: &[u8], heading: &str) -> Result<Vec<f64>, Flaw> {
         let shown = String::from_iter(cell.text.chars().take(40));
         flaw(format!("has `{}` in line {}, which {what}", shown.escape_debug(), line(text, cell.byte)), hint)
     };
-    let mark = decimal_mark(&cells, headings.delimiter).map_err(|cell| {
+    let mark = decimal_mark(&cells, headings.delimiter != b',').map_err(|cell| {
         at_fault(
             cell,
             "can be read in two ways",
@@ -98,7 +98,7 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
     let [column] = Vec::from_iter(named.map(|(column, _)| column))[..] else {
         return Err(flaw(format!("has two columns `{heading}`"), "rename one of them"));
     };
-    let (mut cells, mut summary) = (Vec::new(), None);
+    let (mut cells, mut above) = (Vec::new(), None);
     for row in rows(text, headings.delimiter).skip(headings.row + 1).filter(|row| *row != headings.cells) {
         let byte = row.position().map_or(0, |position| position.byte() as usize);
         let in_line = |what: &str, hint| Err(flaw(format!("has {what} in line {}", line(text, byte)), hint));
@@ -113,22 +113,29 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
             return Err(flaw(format!("has over {} times", limits::MEASUREMENTS), "keep a sample, with the largest"));
         }
         let Some(cell) = row.get(column).filter(|cell| !cell.is_empty()) else { continue };
-        let is_summary =
-            row.iter().any(|cell| SUMMARIES.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word)));
-        // A label that comes before other rows too is the name of something that was measured.
-        summary = summary.or(Some((cells.len(), byte))).filter(|_| is_summary);
-        cells.push(Cell { byte, text: cell.into() });
-    }
-    match summary.filter(|(first, _)| *first > 0) {
-        Some((_, byte)) => {
-            Err(flaw(format!("ends in a summary, in line {}", line(text, byte)), "delete it: it is no measurement"))
+        if above.as_ref().is_some_and(|above| is_summary(&row, above, column)) {
+            return in_line(
+                "what looks like a summary",
+                "delete it or, if it is a measurement, label it like the others",
+            );
         }
-        None => Ok(cells),
+        cells.push(Cell { byte, text: cell.into() });
+        above = Some(row);
     }
+    Ok(cells)
+}
+
+/// Whether the numbering in the first column ends here, or a label before the column is a word for a total.
+fn is_summary(row: &StringRecord, above: &StringRecord, column: usize) -> bool {
+    let is_number = |cell: &str| cell.starts_with(char::is_numeric);
+    let is_total = |cell: &str| TOTALS.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word));
+    let is_first_changed =
+        row.iter().zip(above).take(column.min(1)).any(|(cell, above)| is_number(above) && !is_number(cell));
+    is_first_changed || row.iter().take(column).any(is_total)
 }
 
 /// Fails with a cell whose point or comma may just as well separate thousands.
-fn decimal_mark(cells: &[Cell], delimiter: u8) -> Result<char, &Cell> {
+fn decimal_mark(cells: &[Cell], has_other_delimiter: bool) -> Result<char, &Cell> {
     let with =
         |mark| cells.iter().filter(move |cell| cell.text.contains(mark) && cell.text.starts_with(char::is_numeric));
     let is_grouping = |mark| with(mark).all(|cell| looks_grouped(&cell.text, mark));
@@ -136,8 +143,8 @@ fn decimal_mark(cells: &[Cell], delimiter: u8) -> Result<char, &Cell> {
         (Some(_), Some(comma)) => Err(comma),
         (None, Some(comma)) if is_grouping(',') => Err(comma),
         (None, Some(_)) => Ok(','),
-        // Where commas are decimal, semicolons separate. Whole numbers beside `1.250` suggest that this is 1250.
-        (Some(point), None) if delimiter == b';' && is_grouping('.') && with('.').count() < cells.len() => Err(point),
+        // Where commas are decimal, they do not separate cells. Whole numbers beside `1.250` suggest that this is 1250.
+        (Some(point), None) if has_other_delimiter && is_grouping('.') && with('.').count() < cells.len() => Err(point),
         _ => Ok('.'),
     }
 }

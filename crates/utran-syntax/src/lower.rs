@@ -167,7 +167,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn database(&mut self) -> Database {
-        let settings = self.settings(&self.file.database);
+        let mut settings = self.settings(&self.file.database);
+        for (name, value) in self.file.overrides.iter().filter(|(name, _)| !self.constants.contains_key(name.as_str()))
+        {
+            settings.replace(name, value);
+        }
         self.read_locks = self.word_or_default(&settings, "read_locks");
         Database {
             cpus: settings.get("cpus").map_or(Some(1), |cpus| self.cpus(cpus)),

@@ -9,6 +9,7 @@ use std::fmt::Display;
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
+pub use self::declaration::DATABASE_SETTINGS;
 pub use self::expression::unit;
 pub use self::routine::{CLAUSES, KEYWORDS};
 use crate::ast::{Expr, File, Name};

@@ -167,14 +167,11 @@ impl<'a> Writer<'a> {
             let (text, period) = (self.text(value), setting(routine, "period"));
             match key.value {
                 "period" => {
-                    let parts =
-                        [("offset", "phase"), ("jitter", "jitter")].into_iter().filter_map(|(keyword, part)| {
-                            Some(format!(",{part}={}", self.duration(setting(routine, keyword)?)))
-                        });
-                    let pattern = format!("periodic(period={}{})", self.duration(value), String::from_iter(parts));
+                    let phase = setting(routine, "offset").map(|offset| format!(",phase={}", self.duration(offset)));
+                    let pattern = format!("periodic(period={}{})", self.duration(value), phase.unwrap_or_default());
                     tags.extend([("period", self.duration(value)), ("pattern", pattern)]);
                 }
-                "offset" | "jitter" if period.is_some() => {}
+                "offset" if period.is_some() => {}
                 "deadline" => tags.push(("relDeadline", self.duration(value))),
                 "priority" => tags.push(match text.parse::<i64>() {
                     Ok(priority) if priority != 0 && !self.is_member(routine) => ("priority", (-priority).to_string()),

@@ -135,7 +135,7 @@ impl Spec {
     ///
     /// A run that cannot go on, such as one whose retries never let time pass, is an error and gives no verdict.
     pub fn check(&self, mut check: Check) -> Result<Report, Error> {
-        let Instantiated { network, properties, horizon } = self.instantiate(Purpose::Measurement)?;
+        let Instantiated { network, properties, horizon, .. } = self.instantiate(Purpose::Measurement)?;
         let confidence = check.confidence.or(self.graph.checks.confidence.map(as_f64)).unwrap_or(DEFAULT_CONFIDENCE);
         let experiment = check.experiment(&properties, confidence)?;
         let model = utran_automata::Model::resolve(&network).map_err(|error| self.ill_formed(&error))?;
@@ -152,7 +152,7 @@ impl Spec {
         let tally = simulator
             .count(experiment, &check.cancel.0, |tally| (check.progress)(Progress { done: tally.runs, total }));
         let tally = tally.map_err(|error| self.failed_run(&error, &model, experiment.seed, horizon.time))?;
-        let records = Records::new(&tally.measures, horizon.clock_rate);
+        let records = Records::new(&tally.measures, horizon.clock_rate, self.graph.actors.len());
         if horizon.is_last_resort {
             self.ensure_all_ended(&records)?;
         }
@@ -172,15 +172,15 @@ impl Spec {
             has_units: self.graph.has_units,
             leaves_out_phantoms: self.graph.database.isolation.forbids_phantoms(),
             margins: Margins::new(&self.graph, &properties, &records),
-            warnings: crate::Diagnostic::all(warnings, &self.sources),
+            warnings: [self.warnings(), &crate::Diagnostic::all(warnings, &self.sources)].concat(),
             outcomes,
         })
     }
 
     /// A job that waits for ever misses no deadline that it does not have, so nothing else would tell of it.
     fn ensure_all_ended(&self, records: &Records) -> Result<(), Error> {
-        let mut accounts = self.graph.actors.iter().chain(&self.graph.actors).enumerate();
-        let stuck = accounts.find(|(account, _)| records.unfinished(*account) > 0);
+        let is_stuck = |actor| records.accounts(actor).into_iter().any(|account| records.unfinished(account) > 0);
+        let stuck = self.graph.actors.iter().enumerate().find(|(position, _)| is_stuck(*position));
         let Some((_, actor)) = stuck.filter(|_| self.graph.database.on_deadlock != OnDeadlock::Wait) else {
             return Ok(());
         };

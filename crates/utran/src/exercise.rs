@@ -30,7 +30,7 @@ pub fn count(graph: &Graph, records: &Records, position: usize, event: &Event) -
             // That its one event never happens is just what is asked.
             Phenomenon { roles, occurrences, .. } if occurrences.len() == 1 => {
                 let players = graph.actors.iter().enumerate().filter(|(_, actor)| roles[0].fits(actor));
-                players.map(|(actor, _)| sum(&ENDS, actor) + sum(&ENDS, graph.actors.len() + actor)).sum()
+                players.flat_map(|(actor, _)| records.accounts(actor)).map(|account| sum(&ENDS, account)).sum()
             }
             _ => rarest_event(graph, records, phenomenon).0,
         },

@@ -136,9 +136,10 @@ impl Margins {
         let share = |measure, index| ratio(records.get(measure, index).map_or(0.0, |time| time.total), records.length);
         let busy_cpus = ratio(records.series(Measure::CpuTime).map(|(_, time)| time.total).sum(), records.length);
         let mut pinned_cpu_use = BTreeMap::new();
-        for (account, actor) in graph.actors.iter().chain(&graph.actors).enumerate() {
+        for (position, actor) in graph.actors.iter().enumerate() {
             if let Some(cpu) = actor.cpu {
-                *pinned_cpu_use.entry(cpu).or_default() += share(Measure::CpuTime, account);
+                *pinned_cpu_use.entry(cpu).or_default() +=
+                    records.accounts(position).map(|account| share(Measure::CpuTime, account)).iter().sum::<f64>();
             }
         }
         let devices = (1..).zip(&graph.devices).map(|(n, name)| (name.value.clone(), share(Measure::DeviceTime, n)));

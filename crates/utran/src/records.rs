@@ -11,11 +11,17 @@ pub struct Records {
     pub clock_rate: f64,
     /// Of all the runs, as the clocks count.
     pub length: f64,
+    actors: usize,
 }
 
 impl Records {
-    pub fn new(measures: &Measures, clock_rate: f64) -> Self {
-        Self { summaries: measures.summaries(), clock_rate, length: measures.time() }
+    pub fn new(measures: &Measures, clock_rate: f64, actors: usize) -> Self {
+        Self { summaries: measures.summaries(), clock_rate, length: measures.time(), actors }
+    }
+
+    /// Those of an actor's jobs: after the warm-up, and in it.
+    pub fn accounts(&self, actor: usize) -> [usize; 2] {
+        [actor, self.actors + actor]
     }
 
     pub fn series(&self, measure: Measure) -> impl Iterator<Item = (usize, &Summary)> {

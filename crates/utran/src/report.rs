@@ -75,8 +75,7 @@ impl Report {
         &self.margins
     }
 
-    /// About properties that held only because their situation never arose. [`Spec::warnings`](crate::Spec::warnings)
-    /// has those that need no run.
+    /// Those of the spec, and then those about properties that held only because their situation never arose.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }

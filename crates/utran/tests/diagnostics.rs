@@ -122,6 +122,20 @@ fn a_workload_that_makes_no_sense_is_refused() {
 }
 
 #[test]
+fn a_burst_beyond_the_room_that_was_made_is_an_error_and_no_verdict() {
+    for (attribute, cause) in
+        [("jitter 0..5", "held back by `jitter`"), ("queue 0 deadline 5 for 1 of 10 jobs", "tolerant deadline")]
+    {
+        let text = format!(
+            "transaction T {{ interarrival histogram(9999 => 0..0.02, 1 => 50000) offset 0 workers 2 {attribute}
+               begin choose {{ 1 => {{ delay 6 }} 50 => {{ delay 0.025 }} }} commit }} check {{ horizon 100000 }}"
+        );
+        let error = error(&text);
+        assert!(error.diagnostics()[0].message().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_spec_that_is_cut_short_anywhere_never_panics() {
     let text = common::fixture("vehicle.utran");
     let refused = (0..text.len()).filter(|&end| {

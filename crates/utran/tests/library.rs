@@ -120,8 +120,9 @@ fn a_built_spec_is_the_one_that_its_text_would_be() {
         .horizon(ms(1000))
         .require(Some("deadline/S"), 99.5)
         .require(None, 90.0);
-    let meaning =
-        |spec: Spec| (spec.compile(Target::Smc).unwrap().to_string(), spec.check(Check::new().runs(20)).unwrap());
+    let meaning = |spec: Spec| {
+        (spec.compile(Target::Smc).unwrap().to_string(), spec.check(Check::new().runs(20)).unwrap().margins().clone())
+    };
     assert!(meaning(built.build().unwrap()) == meaning(Spec::parse(text).unwrap()));
     assert_eq!(
         System::new("S").database("cpus 2 } data x { valid_for", "1").build().unwrap_err().diagnostics()[0].code(),
@@ -132,14 +133,14 @@ fn a_built_spec_is_the_one_that_its_text_would_be() {
 #[test]
 fn a_built_workload_is_the_one_that_is_written() {
     let ms = Duration::from_millis;
-    let time = Time::measured("engine-times.csv", "load (us)", "us");
-    let steps = Steps::begin().read("x").write("y").takes(time).enter("b").commit().waits(ms(2), Some("disk"));
+    let time = Time::measured("engine-times.csv", "load (us)", Duration::from_micros(1));
+    let steps = Steps::begin().read("x").write("y").takes(time).enter("b").commit().waits(ms(2)).on("disk");
     let first = Transaction::new("A", steps).period(ms(9)).jitter(ms(1)).in_modes(["a", "b"]).deadline_for(ms(5), 2, 3);
     let second = Transaction::new("B", Steps::begin().read("y").commit()).after_commit_of("A").workers(2);
     let built = System::new("S").mode("a").mode("b").device("disk").data("x", None).derived("y", ["x"], Some(ms(4)));
     let built = built
         .transaction(first.cpu(1))
-        .transaction(second.cpu(1).deadline_for_percent(ms(3), 99.5).abort_before_deadline())
+        .transaction(second.cpu(1).deadline_for_percent(ms(3), 99.5).abort_early())
         .warmup(ms(10));
     let written = r#"system S  modes a, b  device disk  data x  data y { from x  valid_for 4ms }  check { warmup 10ms }
         transaction A { cpu 1  period 9ms  jitter 1ms  in a, b  deadline 5ms for 2 of 3 jobs  begin  read x

@@ -51,6 +51,7 @@ fn a_file_as_a_spreadsheet_saves_it_is_the_same() {
         "time\n0,5\n1,25\n1,25\n1500\n",
         "run\ttime\n1\t.5\n2\t1.25\n3\t125e-2\n4\t1.5E+03\n",
         "Bench of May,,\ntime,,\n,,\nrun, Time ,note\n1,0.5,\n\n2,\"1.25\",\"a, b\nc\"\n,,\n9,,skipped\n3,1.2500000000000002,\n4,1500,\n,,\n",
+        "run,time,,\n1,0.5,,\n2,1.25,mean,9\n3,1.25,sum,9\n4,1500,,\n",
         "run,time\n1,0.5\n2,1.25\nrun,time\n3,1.25\n4,1500\n",
     ] {
         assert!(listing(file) == listing(CLEAN), "{file:?}");
@@ -60,7 +61,9 @@ fn a_file_as_a_spreadsheet_saves_it_is_the_same() {
 
 #[test]
 fn any_other_gets_its_cause() {
-    let cases: [(&[u8], &str); 12] = [
+    let cases: [(&[u8], &str); 14] = [
+        (b"run;time\n1;2\nSumme;2\nMin;2", "summary in line 3"),
+        (b"run\ttime\n1\t980\n2\t1.250", "two ways"),
         (b"run,times\n1,2", "no column `time`"),
         (b"", "no column `time`"),
         (b"time,time\n1,2", "two columns"),
@@ -71,7 +74,7 @@ fn any_other_gets_its_cause() {
         (b"time\n980\n\"1,250\"", "two ways"),
         (b"run;time\n1;980\n2;1.250", "two ways"),
         (b"run,time\n1,2,5", "more cells than headings"),
-        (b"run,time\n1,2\n2,3\nTotal,5", "summary, in line 4"),
+        (b"task,time\na,2\nb,3\nTotal,5", "summary in line 4"),
         (b"\xff\xfet\0i\0", "UTF-8"),
     ];
     for (file, cause) in cases {
@@ -81,6 +84,7 @@ fn any_other_gets_its_cause() {
     }
     for (duration, cause) in [
         (r#"measured("t.csv", "time (us)", ms)"#, "says that the times are in `us`"),
+        (r#"measured("t.csv", "Time [USEC]", ms)"#, "says that the times are in `us`"),
         (r#"measured("t.csv", "time (us)")"#, "no unit"),
         (r#"measured("u.csv", "time (us)", us)"#, "cannot read `u.csv`"),
     ] {

@@ -58,7 +58,7 @@ impl History {
     fn of(samples: &[Sample], protocol: &str, is_compensated: [bool; 4]) -> Self {
         let is_private = OTHERS.contains(&protocol) && protocol != "none";
         let (mut history, mut running) = (Self::default(), BTreeMap::new());
-        for &Sample { series, index: job, time } in samples.iter().filter(|sample| sample.series >= 100) {
+        for &Sample { series, index: job, time, .. } in samples.iter().filter(|sample| sample.series >= 100) {
             if series == 100 {
                 running.insert(job, history.attempts.len());
                 history.attempts.push(Attempt { snapshot: history.current, ..Attempt::default() });
@@ -163,7 +163,7 @@ impl History {
 /// Such as `b1 r1(2) c1`, with the numbers of jobs and items.
 fn story(samples: &[Sample]) -> String {
     let told =
-        samples.iter().filter(|sample| sample.series >= 100).map(|&Sample { series, index, time }| match series {
+        samples.iter().filter(|sample| sample.series >= 100).map(|&Sample { series, index, time, .. }| match series {
             101 | 102 => format!("{}{index}({time}) ", if series == 101 { 'r' } else { 'w' }),
             _ => format!("{}{index} ", ["b", "", "", "c", "a", "undo"][series as usize - 100]),
         });

@@ -50,7 +50,7 @@ proptest! {
 
     #[test]
     fn runs_replay_on_the_reference(text in any_spec()) {
-        let Instantiated { network, properties, horizon } = instantiate(&text, "", Purpose::Measurement);
+        let Instantiated { network, properties, horizon, .. } = instantiate(&text, "", Purpose::Measurement);
         let (model, end) = (Model::resolve(&network).unwrap(), horizon.on_clocks);
         let trace = Simulator::new(&model, properties.len(), Horizon::at(end)).unwrap().trace(3, 0).unwrap();
         prop_assert_eq!(State::new(&model, end, 3, 0).replay(&trace, end), Ok(()));
@@ -58,8 +58,11 @@ proptest! {
 
     #[test]
     fn the_network_that_is_checked_has_the_runs_of_the_one_that_is_exported(text in any_spec()) {
-        let [plain, measured] = [Purpose::Simulation, Purpose::Measurement].map(|purpose| instantiate(&text, "", purpose));
-        prop_assert_eq!(counts(&plain, &plain.network, 100), counts(&measured, &measured.network, 100));
+        let [plain, measured, narrated] = [Purpose::Simulation, Purpose::Measurement, Purpose::Narration].map(|purpose| {
+            let parts = instantiate(&text, "", purpose);
+            counts(&parts, &parts.network, 100)
+        });
+        prop_assert_eq!([&plain, &plain], [&measured, &narrated]);
     }
 
     #[test]

@@ -30,7 +30,7 @@ fn a_load_above_the_capacity() {
     let cases = [
         ("transaction T { period 10 begin compute takes $ commit }", "10.1", "10", "101% of the CPU"),
         (
-            "database { cpus 2 } transaction T { copies $ interarrival 5..15 begin compute takes 4 delay 9 commit }",
+            "database { cpus 2 } transaction T { workers 2 copies $ interarrival 5..15 begin compute takes 4 delay 9 commit }",
             "6",
             "5",
             "120% of the 2 CPUs",
@@ -55,12 +55,18 @@ fn a_load_above_the_capacity() {
             "CPU 2",
         ),
         (
-            "modes a, b transaction T { in b period 10 begin compute takes 6 commit } transaction U { in $ period 10 begin compute takes 6 commit }",
+            "modes a, b transaction T { in b period 10 begin enter b compute takes 6 commit } transaction U { in $ period 10 begin compute takes 6 commit }",
             "b",
             "a",
             "in the mode `b`",
         ),
         ("device disk transaction T { workers 3 period 10 begin commit waits 12 $ }", "on disk", "", "120% of `disk`"),
+        (
+            "transaction T { workers $ period 10 begin compute takes 1 delay 10 commit }",
+            "1",
+            "2",
+            "110% of the time of its 1 worker",
+        ),
     ];
     assert_warned("overload", on_loading, &cases);
 }
@@ -77,6 +83,14 @@ fn a_horizon_that_shows_too_little() {
             "60",
             "after its warm-up",
         ),
+        ("transaction T { period 1 deadline 1 for 1 of $ jobs begin commit }", "11", "10", "about 11 jobs"),
+        ("transaction T { period 1 deadline 1 for $% of jobs begin commit }", "99", "90", "about 100 jobs"),
+        (
+            "transaction T { period 1 begin commit } transaction F { after T commits deadline $ begin commit }",
+            "11",
+            "10",
+            "first deadline of `F`",
+        ),
     ];
     assert_warned("horizon", on_loading, &cases);
 }
@@ -92,7 +106,7 @@ fn data_that_cannot_stay_fresh() {
             "nothing ever writes",
         ),
         ("data x { valid_for 10 } transaction W { period $ begin write x commit } R", "11", "10", "too seldom"),
-        ("data x { valid_for 10 } transaction W { $ begin write x commit } R", "", "period 9", "again and again"),
+        ("data x { valid_for 10 } transaction W { $ begin write x commit } R", "", "period 9", "nothing that repeats"),
         (
             "data x { valid_for 10 } transaction W { period 50 begin write x commit } transaction U { $ begin read x commit }",
             "period 50",
@@ -106,7 +120,7 @@ fn data_that_cannot_stay_fresh() {
             "rows of `x`",
         ),
         (
-            "modes a, b data x { valid_for 10 } transaction W { in $ period 5 begin write x commit } R",
+            "modes a, b data x { valid_for 10 } transaction W { in $ period 5 begin enter b write x commit } R",
             "a",
             "a, b",
             "in the mode `b`",
@@ -123,6 +137,18 @@ fn data_that_cannot_stay_fresh() {
             "read y write x",
             "counts as new",
         ),
+        (
+            "data x { valid_for 10 } transaction W { period 50 begin write x commit } transaction U { period 100 offset $ begin read x commit }",
+            "11",
+            "60",
+            "too seldom",
+        ),
+        (
+            "data x { valid_for 10 } transaction W { period 50 begin $ commit }",
+            "read x write x",
+            "write x read x",
+            "too seldom",
+        ),
     ];
     assert_warned("refresh", |text| on_loading(&text.replace(" R", &format!(" {reader}"))), &cases);
 }
@@ -132,8 +158,18 @@ fn what_can_never_happen() {
     let cases = [
         ("data x transaction T { begin read x commit } forbid F { T $ x }", "writes", "reads", "cannot happen"),
         ("transaction T { $ begin commit } compensation C { begin commit }", "", "on_abort compensate C", "never runs"),
+        ("modes a, b transaction T { begin enter $ commit }", "a", "b", "nothing enters `b`"),
     ];
     assert_warned("unused", on_loading, &cases);
+}
+
+#[test]
+fn jitter_that_does_not_vary() {
+    assert_warned(
+        "bad-value",
+        on_loading,
+        &[("transaction T { period 9 jitter $ begin commit }", "4", "0..4", "the same each time")],
+    );
 }
 
 #[test]
@@ -181,7 +217,7 @@ fn a_property_whose_situation_never_arose() {
             "wait for a lock",
         ),
     ];
-    assert_warned("vacuous", |text| checked(text).warnings().to_vec(), &cases);
+    assert_warned("vacuous", |text| checked(text).warnings()[on_loading(text).len()..].to_vec(), &cases);
 }
 
 #[test]
@@ -200,6 +236,6 @@ fn the_walk_throughs_raise_none() {
     for name in ["engine.utran", "flight.utran", "orders.utran"] {
         let spec = common::loader(name).load(common::fixture(name)).unwrap();
         let report = spec.check(Check::new().runs(2)).unwrap();
-        assert_eq!([spec.warnings(), report.warnings()].concat(), [], "{name}");
+        assert_eq!(report.warnings(), [], "{name}");
     }
 }

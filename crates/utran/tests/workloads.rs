@@ -182,6 +182,22 @@ fn a_dropped_job_misses_in_its_own_place_in_the_window() {
 }
 
 #[test]
+fn a_window_goes_by_nominal_releases_whichever_job_comes_first() {
+    // Three jobs are due, and each misses with probability 1/2. Two in a row do in three cases of eight.
+    let spec =
+        "transaction T { period 10  jitter 0..60  deadline 30 for 1 of $ jobs  begin commit }  check { horizon 50 }";
+    check(spec, "deadline/T", &[("2", 3.0 / 8.0), ("3", 1.0 / 8.0)]);
+}
+
+#[test]
+fn a_follower_has_room_for_its_leader_s_whole_queue() {
+    let spec = "transaction Batch { priority 2  begin compute takes 300 commit }  check { horizon 400 }
+        transaction Order { period 10  queue 32  begin compute takes 0.1 commit }
+        transaction Mail { after Order commits  jitter 5  deadline $  begin commit }";
+    check(spec, "deadline/Mail", &[("5", 0.0), ("4", 1.0)]);
+}
+
+#[test]
 fn a_share_is_of_the_jobs_that_are_due_within_the_horizon_its_last_instant_included() {
     // Each job misses with probability 1/2.
     let spec = "transaction T { period 10  deadline 5 for 50% of jobs  begin delay 0..10 commit }  check { horizon $ }";

@@ -1,12 +1,25 @@
-//! Drops the code that a network has no use for: branches that its arguments rule out, and measurements.
+//! Drops the code that a network has no use for: branches that its arguments rule out, and what it need not record.
 
 use utran_automata::{Expr, RECORD, Statement};
 
-use crate::Purpose;
+use crate::{Purpose, narration};
 
-pub fn updates(updates: &mut Vec<Expr>, purpose: Purpose) {
-    updates
-        .retain(|update| purpose == Purpose::Measurement || !matches!(update, Expr::Call(name, _) if name == RECORD));
+const TELL: &str = "tell";
+
+/// `origin` is the position of their place in the spec among those of the legend.
+pub fn updates(updates: &mut Vec<Expr>, purpose: Purpose, origin: usize) {
+    updates.retain_mut(|update| match update {
+        Expr::Call(name, _) if name == RECORD => purpose.is_measured(),
+        Expr::Call(name, arguments)
+            if name == TELL
+                && let Some(Expr::Name(word)) = arguments.first()
+                && let Some(series) = narration::series(word, origin) =>
+        {
+            (*name, arguments[0]) = (RECORD.into(), series.into());
+            purpose == Purpose::Narration
+        }
+        _ => true,
+    });
 }
 
 pub fn statements(body: &mut Vec<Statement>, purpose: Purpose) {
@@ -15,7 +28,7 @@ pub fn statements(body: &mut Vec<Statement>, purpose: Purpose) {
 
 fn pruned(mut statement: Statement, purpose: Purpose) -> Vec<Statement> {
     match &mut statement {
-        Statement::Evaluate(exprs) => updates(exprs, purpose),
+        Statement::Evaluate(exprs) => updates(exprs, purpose, 0),
         Statement::If { then, otherwise, .. } => {
             [then, otherwise].into_iter().for_each(|body| statements(body, purpose))
         }

@@ -119,6 +119,7 @@ impl<'a> Plan<'a> {
             let watch = self.automaton(pattern, &name, format!("{role} in {}", job.name), job.actor.span);
             automata.push(
                 watch
+                    .with("JOB", job.number.clone())
                     .with("WATCH", number.clone())
                     .with("LIMIT", self.timescale.time(*limit))
                     .with(parameter, self.property(event)),

@@ -35,8 +35,10 @@ impl Plan<'_> {
     fn release(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, onward: Instance) -> Instance {
         let new_job =
             Instance::new("new_job").with("AGE", copy.ages.clone()).with("HAS_DEADLINE", actor.deadline.is_some());
-        let shared = actor.deadline.filter(|_| matches!(actor.tolerance, Some(Tolerance::Share(_))));
-        let dated = shared.map(|limit| Instance::new("note_if_due").with("LIMIT", self.timescale.time(limit)));
+        let dated = actor.tolerance.zip(actor.deadline).map(|(tolerance, limit)| match tolerance {
+            Tolerance::Window { .. } => Instance::new("join_window"),
+            Tolerance::Share(_) => Instance::new("note_if_due").with("LIMIT", self.timescale.time(limit)),
+        });
         let automaton = match &actor.releases {
             Releases::Timed { offset, gap } => self
                 .keeper("release", copy, "release", "releases")
@@ -138,10 +140,9 @@ impl Plan<'_> {
     fn tolerance(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time, tolerance: Tolerance) -> Instance {
         let observer = match tolerance {
             Tolerance::Window { met, jobs } => {
-                let overtaking =
-                    self.graph.most_releases_within(actor, Some(limit), as_f64(limit)).min(MAX_MISSES_KEPT);
+                let usual = self.graph.most_releases_within(actor, Some(limit), as_f64(limit));
+                let overtaking = (usual + self.graph.largest_burst(actor)).min(MAX_MISSES_KEPT);
                 self.keeper("miss_window", copy, "misses", "misses")
-                    .with("SLOTS", self.graph.most_jobs(actor))
                     .with("WINDOW", jobs)
                     .with("TOLERATED", jobs - met)
                     .with("ROOM", 2 * (jobs - met + 1) + overtaking)

@@ -10,6 +10,7 @@ use utran_source::Diagnostic;
 use super::Plan;
 use super::actor::{Job, signal};
 use super::forbid::Deed;
+use crate::UnitLegend;
 use crate::instance::{Argument, Instance, chain};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +70,12 @@ impl Plan<'_> {
         };
         let skeleton = self.automaton("work_unit", &name, role, transaction.span);
         let number = self.units.next(self.names.fresh(&format!("unit_{name}")));
+        self.unit_legends.push(UnitLegend {
+            name: transaction.name.clone(),
+            call,
+            priority: self.priority(transaction),
+            is_compensation: unit.kind != Kind::Ordinary,
+        });
 
         let mut compensations = Vec::new();
         let mut recoveries = Vec::new();

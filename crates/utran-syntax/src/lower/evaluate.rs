@@ -7,7 +7,7 @@ use utran_source::{Code, Diagnostic, Span};
 use super::Lowering;
 use super::value::{Value, exact};
 use crate::ast::{Expr, ExprKind, Name};
-use crate::parse::KEYWORDS;
+use crate::parse::{DATABASE_SETTINGS, KEYWORDS};
 
 /// Bounds the work that loops around large expressions can cause.
 const MAX_EVALUATIONS: usize = 2_000_000;
@@ -25,15 +25,10 @@ impl<'a> Lowering<'a> {
         for (name, value) in &file.overrides {
             if let Some(constant) = self.constants.get_mut(name.as_str()) {
                 *constant = Constant::Written(value);
-            } else {
-                let hint = format!("only what the spec declares with `const {name} = …` can be set");
-                self.diagnostics.push(Diagnostic::unknown(
-                    "constant",
-                    name,
-                    None,
-                    self.constants.keys().copied(),
-                    hint,
-                ));
+            } else if !DATABASE_SETTINGS.contains(&name.as_str()) {
+                let hint = format!("only a setting of the database, or a `const {name} = …` of the spec, can be set");
+                let known = self.constants.keys().chain(DATABASE_SETTINGS).copied();
+                self.diagnostics.push(Diagnostic::unknown("constant", name, None, known, hint));
             }
         }
         for (name, _) in &file.constants {

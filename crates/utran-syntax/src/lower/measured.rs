@@ -25,12 +25,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn unit_of(&mut self, Column { heading, unit, .. }: &Column, span: Span) -> Option<Number> {
-        let mut last_word = heading.rsplit(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty());
-        // In `latency_min` that is no unit.
-        let stated = last_word.next().filter(|word| !["min", "h", heading].contains(word));
         match (unit, self.file.has_units) {
             (Some(unit), true)
-                if let Some(other) = stated.filter(|word| parse::unit(word).is_some_and(|own| own != *unit)) =>
+                if let Some(other) = unit_in(heading).filter(|word| parse::unit(word) != Some(*unit)) =>
             {
                 let message = format!("the heading `{heading}` says that the times are in `{other}`");
                 self.fail(Code::Unit, span, message, "give that unit, or correct the heading")
@@ -68,6 +65,20 @@ impl<'a> Lowering<'a> {
                 self.fail(Code::Measurements, span, format!("`{path}` {problem}"), hint)
             }
         }
+    }
+}
+
+/// The one that it ends in, as a spec writes it. Minutes do not count: in `latency_min` that is none.
+fn unit_in(heading: &str) -> Option<&'static str> {
+    let heading = heading.to_lowercase();
+    let (_, word) = heading.trim_end_matches([')', ']']).rsplit_once(|char: char| !char.is_alphanumeric())?;
+    let prefix = ["seconds", "second", "secs", "sec", "s"].into_iter().find_map(|ending| word.strip_suffix(ending))?;
+    match prefix {
+        "" => Some("s"),
+        "m" | "milli" => Some("ms"),
+        "u" | "\u{b5}" | "\u{3bc}" | "micro" => Some("us"),
+        "n" | "nano" => Some("ns"),
+        _ => None,
     }
 }
 

@@ -10,16 +10,21 @@ use crate::ast::{Expr, ExprKind, Name, Setting};
 
 const UNLIMITED: &str = "unlimited";
 
-pub struct Settings<'a>(IndexMap<&'static str, &'a Setting>);
+/// By keyword: where that stands, and the value.
+pub struct Settings<'a>(IndexMap<&'a str, (Span, &'a Expr)>);
 
 impl<'a> Settings<'a> {
     pub fn get(&self, key: &str) -> Option<&'a Expr> {
-        self.0.get(key).map(|setting| &setting.value)
+        self.0.get(key).map(|(_, value)| *value)
+    }
+
+    pub fn replace(&mut self, key: &'a str, value: &'a Expr) {
+        self.0.insert(key, (value.span, value));
     }
 
     /// Of the whole setting.
     pub fn span(&self, key: &str) -> Option<Span> {
-        self.0.get(key).map(|setting| setting.key.span.to(setting.value.span))
+        self.0.get(key).map(|(key, value)| key.to(value.span))
     }
 
     pub fn names(&self, key: &str) -> &'a [Name] {
@@ -31,7 +36,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn settings(&mut self, written: &'a [Setting]) -> Settings<'a> {
         let mut settings = IndexMap::new();
         for setting in written {
-            if settings.insert(setting.key.value, setting).is_some() {
+            if settings.insert(setting.key.value, (setting.key.span, &setting.value)).is_some() {
                 self.report(
                     Code::Duplicate,
                     setting.key.span,
@@ -45,9 +50,9 @@ impl<'a> Lowering<'a> {
 
     /// Refuses the settings that are not `allowed` on `what`.
     pub(super) fn allow(&mut self, settings: &Settings, allowed: &[&str], what: &str, hint: &str) {
-        for (key, setting) in settings.0.iter().filter(|(key, _)| !allowed.contains(key)) {
+        for (key, (span, _)) in settings.0.iter().filter(|(key, _)| !allowed.contains(key)) {
             let written = if *key == "for" { "deadline … for" } else { key };
-            self.report(Code::Misplaced, setting.key.span, format!("{what} cannot have `{written}`"), hint);
+            self.report(Code::Misplaced, *span, format!("{what} cannot have `{written}`"), hint);
         }
     }
 

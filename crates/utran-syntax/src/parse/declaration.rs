@@ -24,10 +24,10 @@ pub const TOP: Vocabulary = Vocabulary {
     ],
 };
 
-const DATABASE: Vocabulary = Vocabulary {
-    what: "a setting of the database",
-    keywords: &["cpus", "scheduling", "preemption", "concurrency", "read_locks", "on_deadlock", "undo", "isolation"],
-};
+pub const DATABASE_SETTINGS: &[&str] =
+    &["cpus", "scheduling", "preemption", "concurrency", "read_locks", "on_deadlock", "undo", "isolation"];
+
+const DATABASE: Vocabulary = Vocabulary { what: "a setting of the database", keywords: DATABASE_SETTINGS };
 
 const DATA: Vocabulary = Vocabulary { what: "an attribute of data", keywords: &["valid_for", "from"] };
 

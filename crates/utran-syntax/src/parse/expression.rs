@@ -43,13 +43,19 @@ impl Parser<'_> {
         const EXAMPLE: &str = "deadline 5ms for 8 of 10 jobs` or `deadline 5ms for 90% of jobs";
         let (start, first) = (self.peek().span, self.next);
         let mut met = self.primary()?;
-        let is_share = self.ahead(1).text == "of" && self.eat("%");
+        let is_share = self.eat("%");
         if !is_share {
             self.next = first;
             met = self.sum()?;
         }
         self.expect("of", EXAMPLE)?;
-        let jobs = if is_share { None } else { Some(self.sum()?.into()) };
+        let jobs = if is_share {
+            None
+        } else if self.at("jobs") {
+            return Err(self.expected("a number of jobs", format!("write it like `{EXAMPLE}`")));
+        } else {
+            Some(self.sum()?.into())
+        };
         self.expect("jobs", EXAMPLE)?;
         Ok(self.spanned(start, ExprKind::Tolerance(met.into(), jobs)))
     }

@@ -149,6 +149,11 @@ impl<'a> Translation<'a> {
     fn releases(&mut self, (comment, arrivals): (ElementId, Arrivals)) -> Checked<Vec<Line>> {
         let attributes = match arrivals {
             Arrivals::Periodic { period: period @ Some(_), phase, jitter } => {
+                // MARTE's jitter is the most by which a release deviates.
+                let up_to = |most: Duration| {
+                    if most.to_string().contains("..") { most } else { Duration::formula(format!("0..{most}")) }
+                };
+                let jitter = jitter.map(up_to);
                 vec![("offset", phase), ("period", period), ("jitter", jitter)]
             }
             Arrivals::Sporadic { least: Some(least), greatest: Some(greatest) } => {

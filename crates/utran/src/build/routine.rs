@@ -130,7 +130,7 @@ macro_rules! actor_attributes {
         }
 
         /// A job is aborted early enough for its rollback to be over by its deadline.
-        pub fn abort_before_deadline(self) -> Self {
+        pub fn abort_early(self) -> Self {
             self.with("on_deadline abort_early".into())
         }
 
@@ -236,10 +236,14 @@ impl Steps {
         self.clause(&format!("takes {}", time.into().0))
     }
 
-    /// How long the read, write or commit before then waits off the CPU, and the device that it queues for.
-    pub fn waits(self, time: impl Into<Time>, device: Option<&str>) -> Self {
-        let on = device.map(|device| format!(" on {}", quote(device))).unwrap_or_default();
-        self.clause(&format!("waits {}{on}", time.into().0))
+    /// How long the read, write or commit before then waits off the CPU.
+    pub fn waits(self, time: impl Into<Time>) -> Self {
+        self.clause(&format!("waits {}", time.into().0))
+    }
+
+    /// The device that the wait before queues for.
+    pub fn on(self, device: &str) -> Self {
+        self.clause(&format!("on {}", quote(device)))
     }
 
     /// Changes to this mode at the commit.

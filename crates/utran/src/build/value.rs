@@ -48,9 +48,11 @@ impl Time {
         Self(format!("histogram({})", bins.join(", ")))
     }
 
-    /// One of the values under this heading in a CSV file, each of which counts this `unit`: `ns`, `us`, `ms` or `s`.
-    pub fn measured(path: &str, heading: &str, unit: &str) -> Self {
-        Self(format!("measured({}, {}, {})", quote(path), quote(heading), word(unit)))
+    /// One of the values under this heading in a CSV file, each of which counts this `unit`.
+    pub fn measured(path: &str, heading: &str, unit: Duration) -> Self {
+        let unit = time(unit);
+        let (count, name) = unit.split_at(unit.trim_end_matches(char::is_alphabetic).len());
+        Self(format!("measured({}, {}, {name}) * {count}", quote(path), quote(heading)))
     }
 
     /// Longer by a fixed time.

@@ -1,0 +1,53 @@
+//! How many jobs the automata of an actor must have room for.
+
+use num_traits::Zero;
+
+use crate::{Actor, Graph, Time, as_f64};
+
+/// Each takes an automaton.
+const MAX_BURST_POSTPONED: i64 = 256;
+
+impl Graph {
+    /// Of one copy, for each release of every copy at the head of its lineage.
+    pub fn most_releases_for_one(&self, actor: &Actor) -> f64 {
+        self.lineage(actor).skip(1).map(|leader| (leader.copies * leader.runs().count()) as f64).product()
+    }
+
+    /// Of one copy, that `jitter` holds back at once.
+    pub fn most_postponed(&self, actor: &Actor) -> i64 {
+        let Some(jitter) = &actor.jitter else { return 0 };
+        self.most_releases_within(actor, jitter.longest(), jitter.mean(as_f64))
+            + self.largest_burst(actor).min(MAX_BURST_POSTPONED)
+    }
+
+    /// The releases of one copy when those that it follows empty their queues.
+    pub fn largest_burst(&self, actor: &Actor) -> i64 {
+        let leaders = self.lineage(actor).skip(1).filter(|leader| leader.repeats());
+        leaders
+            .map(|leader| (leader.copies * leader.runs().count()) as i64 * (leader.workers as i64 + leader.queue))
+            .sum()
+    }
+
+    /// Of one copy, that can be unfinished at once. One of them may be there only to be dropped.
+    pub fn most_jobs(&self, actor: &Actor) -> i64 {
+        if actor.repeats() { actor.workers as i64 + actor.queue + self.most_postponed(actor) + 1 } else { 1 }
+    }
+
+    /// Of one copy, in a stretch of time. Where nothing bounds them, it is a number that only bursts reach, and the
+    /// patterns make it an error if a run does.
+    pub fn most_releases_within(&self, actor: &Actor, longest: Option<Time>, mean: f64) -> i64 {
+        let head = self.lineage(actor).last().unwrap_or(actor);
+        let for_one = self.most_releases_for_one(actor);
+        let most = match (head.gap(), longest) {
+            (None, _) => for_one,
+            (Some(gap), Some(longest)) if actor.leader().is_none() && !gap.shortest().is_zero() => {
+                (as_f64(longest) / as_f64(gap.shortest()) * (1.0 + 1e-12)).floor() + 1.0
+            }
+            (Some(gap), _) => {
+                let usual = for_one * (mean / gap.mean(as_f64) + 1.0);
+                usual + 10.0 * usual.sqrt() + 10.0
+            }
+        };
+        most.min(f64::from(u32::MAX)) as i64
+    }
+}

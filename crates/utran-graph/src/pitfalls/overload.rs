@@ -1,0 +1,70 @@
+//! More work on average than can be served.
+
+use std::collections::BTreeMap;
+
+use utran_source::{Code, Diagnostic, Span};
+
+use super::{Regime, exceeds};
+use crate::{Action, Activity, Actor, Step, as_f64};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Server {
+    AllCpus,
+    Cpu(i64),
+    Device(usize),
+}
+
+impl Regime<'_> {
+    /// An actor gets one warning, so its workers come last: more of them would not help a CPU.
+    pub(super) fn overloads(&self) -> Vec<Diagnostic> {
+        let mut loads = BTreeMap::<Server, BTreeMap<(Span, &str), f64>>::new();
+        for (Step { value: action, .. }, actor, rate) in self.steps() {
+            let on_cpu = action.duration().filter(|_| !matches!(action, Action::Delay(_)));
+            let on_cpu = on_cpu.map(|time| (actor.cpu.map_or(Server::AllCpus, Server::Cpu), time));
+            let on_device = action.wait().and_then(|wait| Some((Server::Device(wait.device?), &wait.time)));
+            for (server, time) in on_cpu.into_iter().chain(on_device) {
+                *loads.entry(server).or_default().entry((actor.span, &actor.name)).or_default() +=
+                    rate * time.mean(as_f64);
+            }
+        }
+        let shared = loads.into_iter().filter_map(|(server, by_actor)| self.overload_of(server, by_actor));
+        shared.chain((0..self.rates.len()).filter_map(|actor| self.too_few_workers(actor))).collect()
+    }
+
+    fn overload_of(&self, server: Server, by_actor: BTreeMap<(Span, &str), f64>) -> Option<Diagnostic> {
+        let (capacity, name) = match server {
+            Server::AllCpus if self.graph.database.cpus? == 1 => (1, "the CPU".into()),
+            Server::AllCpus => self.graph.database.cpus.map(|cpus| (cpus, format!("the {cpus} CPUs")))?,
+            Server::Cpu(number) => (1, format!("CPU {number}")),
+            Server::Device(position) => (1, format!("`{}`", self.graph.devices[position].value)),
+        };
+        let load = by_actor.values().sum::<f64>() / capacity as f64;
+        let ((span, heaviest), _) = by_actor.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let message = format!("the actors need {} of {name}; `{heaviest}` needs the most", percent(load));
+        self.warning(load, span, &message, "lower the load")
+    }
+
+    fn too_few_workers(&self, position: usize) -> Option<Diagnostic> {
+        let Actor { name, span, copies, workers, activities, .. } = &self.graph.actors[position];
+        let steps = self.visits[position]
+            .iter()
+            .flat_map(|(step, times)| step.value.durations().map(move |time| (time, *times)));
+        let pauses = activities
+            .iter()
+            .filter_map(|item| if let Activity::Delay(time) = &item.value { Some((time, 1.0)) } else { None });
+        let a_job: f64 = steps.chain(pauses).map(|(time, times)| time.mean(as_f64) * times).sum();
+        let load = a_job * self.rates[position] / (copies * workers) as f64;
+        let message = format!("the jobs of `{name}` need {} of the time of its {workers} worker(s)", percent(load));
+        self.warning(load, *span, &message, "give it more `workers`")
+    }
+
+    fn warning(&self, load: f64, span: Span, message: &str, advice: &str) -> Option<Diagnostic> {
+        let hint = format!("work piles up or is shed, so the verdicts depend on the horizon: {advice}");
+        exceeds(load, 1.0).then(|| Diagnostic::warning(Code::Overload, span, self.in_this_mode() + message, hint))
+    }
+}
+
+/// Rounded up, so that it is over 100% if the load is.
+fn percent(load: f64) -> String {
+    format!("{}%", (load * 100.0 - 1e-9).ceil())
+}

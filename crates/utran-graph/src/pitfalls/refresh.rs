@@ -1,0 +1,139 @@
+//! Data that cannot stay fresh.
+
+use std::collections::{BTreeSet, HashSet};
+
+use num_traits::Zero;
+use utran_source::{Code, Diagnostic};
+
+use super::{Regime, exceeds};
+use crate::{Access, Action, Actor, Duration, Graph, Step, Time, Transaction, as_f64};
+
+/// A step that writes, with its actor and how often it is taken in one unit of time.
+type Refresh<'a> = (&'a Step, &'a Actor, f64);
+
+/// A read under a limit.
+#[derive(Clone, Copy)]
+struct Need<'a> {
+    reader: &'a Actor,
+    step: &'a Step,
+    read: &'a Access,
+    limit: Time,
+}
+
+impl Graph {
+    pub(super) fn unrefreshed(&self) -> impl Iterator<Item = Diagnostic> {
+        let written: HashSet<_> = self.work_units().flat_map(Transaction::writes).map(|write| write.data).collect();
+        let steps = self.work_units().flat_map(Transaction::all_steps);
+        let judged: HashSet<_> = steps.filter_map(judged_read).map(|(read, _)| read.data).collect();
+        let ageing = self.data.iter().enumerate().filter(move |(position, data)| {
+            (data.valid_for.is_some() || judged.contains(position)) && !written.contains(position)
+        });
+        ageing.map(|(_, data)| {
+            let message = format!("`{}` has a `valid_for`, but nothing ever writes it", data.name);
+            Diagnostic::warning(Code::Refresh, data.span, message, "add the transaction that refreshes it")
+        })
+    }
+
+    /// Such a version counts as new, which is what `from` was written to prevent.
+    pub(super) fn underived(&self) -> impl Iterator<Item = Diagnostic> {
+        self.work_units().flat_map(move |unit| {
+            let mut reads = Vec::new();
+            unit.all_steps().filter_map(move |step| {
+                reads.extend(step.value.read());
+                let data = &self.data[step.value.write()?.data];
+                let is_read = |input: &Access| reads.iter().rev().any(|read| read.overlaps(input));
+                (!data.inputs.is_empty() && !data.inputs.iter().any(is_read)).then(|| {
+                    let message =
+                        format!("`{}` is written before any of its inputs is read, so it counts as new", data.name);
+                    Diagnostic::warning(Code::Refresh, step.span, message, "read them earlier in the same transaction")
+                })
+            })
+        })
+    }
+}
+
+impl Regime<'_> {
+    pub(super) fn seldom_refreshed(&self) -> Vec<Diagnostic> {
+        let mut refreshes = vec![Vec::new(); self.graph.data.len()];
+        for refresh @ (step, ..) in self.steps() {
+            step.value.write().into_iter().for_each(|write| refreshes[write.data].push(refresh));
+        }
+        let (mut known, mut warnings) = (BTreeSet::new(), Vec::new());
+        for (step, reader, rate) in self.steps().filter(|(_, reader, _)| reader.is_released_in(self.mode)) {
+            let Some((read, limit)) = judged_read(step) else { continue };
+            let mut pending = vec![read];
+            while let Some(needed) = pending.pop() {
+                if !known.insert((reader.span, needed.data, *needed.rows.start(), *needed.rows.end(), limit)) {
+                    continue;
+                }
+                let writes = &refreshes[needed.data];
+                // Where neither side repeats, it all depends on when each comes.
+                if rate > 0.0 || writes.iter().any(|(.., rate)| *rate > 0.0) {
+                    warnings.extend(self.too_seldom(needed, writes, Need { reader, step, read, limit }));
+                }
+                let is_used = |input: &&Access| {
+                    let writers = writes.iter().flat_map(|(_, writer, _)| writer.work_units());
+                    writers.flat_map(Transaction::reads).any(|read| read.overlaps(input))
+                };
+                pending.extend(self.graph.data[needed.data].inputs.iter().filter(is_used));
+            }
+        }
+        warnings
+    }
+
+    /// `needed` is what is read, or an input of that.
+    fn too_seldom(&self, needed: &Access, writes: &[Refresh], need: Need) -> Option<Diagnostic> {
+        let mut writes_a_row = 0.0;
+        for &(step, writer, rate) in writes {
+            let Some(write) = step.value.write().filter(|write| write.overlaps(needed)) else { continue };
+            if self.is_timed_for(step, writer, need) {
+                return None;
+            }
+            let shared = write.rows.end().min(needed.rows.end()) - write.rows.start().max(needed.rows.start()) + 1;
+            writes_a_row += rate * shared as f64 / write.row_count() as f64 / needed.row_count() as f64;
+        }
+        let [data, judged] = [needed, need.read].map(|access| &self.graph.data[access.data]);
+        let (name, mode) = (&data.name, self.in_this_mode());
+        let subject =
+            if data.is_array { format!("the rows of `{name}` that are read are") } else { format!("`{name}` is") };
+        let purpose = if needed.data == need.read.data { String::new() } else { format!(" for `{}`", judged.name) };
+        let message = match writes_a_row > 0.0 {
+            true => format!("{mode}{subject} refreshed too seldom{purpose} to stay fresh"),
+            false => {
+                format!("{mode}{subject} written by nothing that repeats, which is too seldom{purpose} to stay fresh")
+            }
+        };
+        let hint = format!(
+            "write it at least once in each `valid_for`, or release `{}` `after` its writer commits",
+            need.reader.name
+        );
+        exceeds(1.0, writes_a_row * as_f64(need.limit))
+            .then(|| Diagnostic::warning(Code::Refresh, data.span, message, hint))
+    }
+
+    /// Whether each read comes soon after such a write by design, however seldom both are.
+    fn is_timed_for(&self, write: &Step, writer: &Actor, Need { reader, step, limit, .. }: Need) -> bool {
+        if reader.span == writer.span {
+            let mut steps = reader.runs().flat_map(Transaction::all_steps);
+            return steps
+                .find(|first| [write.span, step.span].contains(&first.span))
+                .is_none_or(|first| first.span == write.span);
+        }
+        let is_in_phase =
+            timetable(reader).zip(timetable(writer)).is_some_and(|([read_at, often], [written_at, period])| {
+                let lag = (read_at - written_at) % period;
+                (often % period).is_zero() && lag > Time::zero() && lag <= limit
+            });
+        is_in_phase || self.graph.lineage(reader).any(|leader| leader.span == writer.span)
+    }
+}
+
+/// Its offset and its period, if both are fixed.
+fn timetable(actor: &Actor) -> Option<[Time; 2]> {
+    let fixed = |time: &Duration| time.longest().filter(|longest| *longest == time.shortest());
+    Some([fixed(actor.offset()?)?, fixed(actor.gap()?)?])
+}
+
+fn judged_read(step: &Step) -> Option<(&Access, Time)> {
+    if let Action::Read { access, valid_for, .. } = &step.value { Some((access, (*valid_for)?)) } else { None }
+}

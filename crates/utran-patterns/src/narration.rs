@@ -1,0 +1,99 @@
+//! What patterns `tell` of a run, so that it can be retold in the user's terms.
+
+use utran_source::Span;
+
+/// `tell(what, who, detail)` is a `record` under a series from this one on, which also says where in the spec it is.
+const FIRST_SERIES: usize = 1 << 10;
+
+macro_rules! happenings {
+    ($($(#[$doc:meta])* $happening:ident = $word:ident,)+) => {
+        /// It happens to a worker, and has no detail, unless it says otherwise. Workers, copies, items, devices, modes
+        /// and work units count from 1.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Happening {
+            $($(#[$doc])* $happening),+
+        }
+
+        const HAPPENINGS: &[(&str, Happening)] = &[$((stringify!($word), Happening::$happening)),+];
+    };
+}
+
+happenings! {
+    /// This and the next six happen to a copy, and the detail is a slot. It is the nominal release.
+    IsDue = is_due,
+    IsReleased = is_released,
+    IsSkipped = is_skipped,
+    IsHeld = is_held,
+    IsDropped = is_dropped,
+    Expires = expires,
+    Misses = misses,
+    /// The job in a slot.
+    Starts = starts,
+    Ends = ends,
+    /// A work unit.
+    Begins = begins,
+    Commits = commits,
+    /// It is chosen as a victim. This and the next have the cause: 1 for the user, 2 a conflict, 3 a deadline.
+    IsCondemned = is_condemned,
+    Aborts = aborts,
+    Compensates = compensates,
+    Undoes = undoes,
+    Recovers = recovers,
+    GivesUp = gives_up,
+    /// A mode.
+    Enters = enters,
+    /// This and the next six have an item.
+    Reads = reads,
+    Writes = has_written,
+    Queues = queues,
+    Shares = shares,
+    Locks = locks,
+    Unlocks = unlocks,
+    IsBlocked = is_blocked,
+    IsDeadlocked = is_deadlocked,
+    IsReady = is_ready,
+    Runs = runs,
+    IsPreempted = is_preempted,
+    Delays = delays,
+    /// This and the next have a device, or 0.
+    AwaitsDevice = awaits_device,
+    UsesDevice = uses_device,
+    /// An operation, a delay or a wait for a device is over.
+    IsServed = is_served,
+    /// This and the next three have the limit that is exceeded.
+    IsStale = is_stale,
+    IsInconsistent = is_inconsistent,
+    IsUnrecovered = is_unrecovered,
+    Overruns = overruns,
+}
+
+/// What the numbers in the records of a network stand for.
+#[derive(Debug, Clone, Default)]
+pub struct Legend {
+    pub units: Vec<UnitLegend>,
+    pub has_private_writes: bool,
+    pub has_snapshots: bool,
+    pub(crate) origins: Vec<Option<Span>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct UnitLegend {
+    pub name: String,
+    /// With its arguments.
+    pub call: String,
+    pub priority: i64,
+    pub is_compensation: bool,
+}
+
+impl Legend {
+    /// What a series tells of, and where, unless it is that of a measure.
+    pub fn happening(&self, series: u32) -> Option<(Happening, Option<Span>)> {
+        let code = (series as usize).checked_sub(FIRST_SERIES)?;
+        Some((HAPPENINGS[code % HAPPENINGS.len()].1, *self.origins.get(code / HAPPENINGS.len())?))
+    }
+}
+
+/// `origin` is a position among those of the legend.
+pub fn series(word: &str, origin: usize) -> Option<usize> {
+    Some(FIRST_SERIES + origin * HAPPENINGS.len() + HAPPENINGS.iter().position(|(known, _)| *known == word)?)
+}
