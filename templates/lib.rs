@@ -2,10 +2,17 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod reports;
+
 use std::fmt;
 
 use askama::Template;
 use askama::filters::Escaper;
+pub use reports::{JunitCase, JunitSuite, Page, PageAccount, PageCell, PageStep};
+
+pub const CONTROL_STARTER: &str = include_str!("starters/control.utran");
+pub const SERVER_STARTER: &str = include_str!("starters/server.utran");
+pub const WORKFLOW_STARTER: &str = include_str!("starters/workflow.utran");
 
 #[derive(Template)]
 #[template(path = "uppaal.xml")]

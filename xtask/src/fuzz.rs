@@ -60,18 +60,18 @@ fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64) -> Result<()> 
 
 fn try_everything(text: &str) -> Result<(), Error> {
     Loader::new("damaged").inspect(text)?;
-    let (spec, cancel, start) = (Spec::parse(text)?, CancelToken::new(), Instant::now());
-    spec.check(Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(|_| {
+    let (spec, cancel, start) = (crate::loader("damaged").load(text)?, CancelToken::new(), Instant::now());
+    if let Ok(tidy) = Loader::new("damaged").format(text) {
+        assert_eq!(Loader::new("tidy").format(&tidy).ok(), Some(tidy));
+    }
+    let report = spec.check(Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(|_| {
         if start.elapsed() > PATIENCE {
             cancel.cancel();
         }
     }))?;
+    spec.explain(&report)?;
     // Some specs cannot be converted, but what is converted must load.
     let converted = spec.to_uml()?;
-    assert!(
-        Spec::parse(&converted).is_ok(),
-        "{}",
-        Spec::parse(&converted).err().map(|error| error.to_string()).unwrap_or_default()
-    );
+    assert_eq!(crate::loader("converted").load(converted).err().map(|error| error.to_string()), None);
     [Target::Smc, Target::Symbolic].into_iter().try_for_each(|target| spec.compile(target)?.to_uppaal_xml().map(drop))
 }

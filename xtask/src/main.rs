@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use utran::{Loader, Target};
 
@@ -18,6 +18,8 @@ use utran::{Loader, Target};
 enum Task {
     /// Measure the figures in docs/architecture.md
     Bench,
+    /// Test the HTML report in headless Chromium, and leave pages and screenshots in target/pages; it needs Node.js
+    Browser,
     /// Damage the fixtures at random: each result must be verdicts or a diagnostic
     Fuzz {
         #[arg(long, default_value_t = 200_000)]
@@ -39,16 +41,48 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench => bench::run(),
+        Task::Browser => browser(),
         Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
     }
 }
 
+fn browser() -> Result<()> {
+    let (pages, command) = (root().join("target/pages"), root().join("target/release/utran"));
+    fs::create_dir_all(&pages)?;
+    for (program, arguments) in [
+        (env!("CARGO"), &["build", "--release", "--target-dir", "target"][..]),
+        ("npm", &["install", "--silent", "--prefix", "xtask/browser"]),
+        ("node", &["--test", "xtask/browser/report.test.js"]),
+    ] {
+        let status = Command::new(program)
+            .args(arguments)
+            .current_dir(root())
+            .env("UTRAN", &command)
+            .env("PAGES", &pages)
+            .status();
+        ensure!(status.with_context(|| format!("cannot run `{program}`"))?.success(), "`{program}` failed");
+    }
+    Ok(())
+}
+
 fn soak(cases: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
-        .args(["test", "--test", "random_networks", "--test", "random_specs", "--test", "random_histories"])
+        .args([
+            "test",
+            "--test",
+            "random_networks",
+            "--test",
+            "random_specs",
+            "--test",
+            "random_histories",
+            "--test",
+            "accounts",
+            "--test",
+            "layout",
+        ])
         .current_dir(root());
     cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
     ensure!(cargo.status()?.success(), "a property test failed");
@@ -64,7 +98,7 @@ fn export(directory: &Path) -> Result<()> {
         for constants in rows.filter_map(|rest| rest.split('\t').next()).chain([""]).collect::<BTreeSet<_>>() {
             let pairs = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
             let spec =
-                pairs.fold(Loader::new(&name), |loader, (constant, value)| loader.set(constant, value)).load(&text)?;
+                pairs.fold(loader(&name), |loader, (constant, value)| loader.set(constant, value)).load(&text)?;
             let stem = format!("{name} {constants}").trim().replace(' ', "+");
             for (target, suffix) in [(Target::Smc, "smc"), (Target::Symbolic, "symbolic")] {
                 fs::write(directory.join(format!("{stem}.{suffix}.xml")), spec.compile(target)?.to_uppaal_xml()?)?;
@@ -72,6 +106,11 @@ fn export(directory: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// For a fixture, with the files beside it.
+fn loader(name: &str) -> Loader {
+    Loader::new(name).files(|path| fs::read(root().join("fixtures").join(path)))
 }
 
 fn root() -> PathBuf {

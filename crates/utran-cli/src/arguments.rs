@@ -22,15 +22,27 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Give a verdict on each property of a spec
+    /// Write a commented spec to start from
+    New(New),
+    /// Give a verdict on each property of a spec, and say why if it is violated
     #[command(after_help = EXIT_STATUS)]
     Check(Check),
+    /// Show one run, event by event
+    Simulate(Simulate),
+    /// Check a spec with several values of its constants or settings, side by side
+    Sweep(Sweep),
+    /// Find where a constant meets the requirements, and how much each actor's times could grow
+    Tune(Tune),
     /// Write a spec as UPPAAL XML, with its queries
     Compile(Compile),
     /// Turn a UML model into a spec, or a spec into a Papyrus model
     Convert(Convert),
     /// Say what a spec or a UML file holds, and who reads and writes what
     Inspect(Inspect),
+    /// Put specs into the usual layout
+    Fmt(Fmt),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args, Clone)]
@@ -48,7 +60,7 @@ pub struct Input {
     #[command(flatten)]
     pub source: Source,
 
-    /// Give a constant another value
+    /// Give a constant, or a setting of the database, another value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
 
@@ -62,6 +74,20 @@ pub struct Check {
     #[command(flatten)]
     pub input: Input,
 
+    #[command(flatten)]
+    pub effort: Effort,
+
+    /// Also write a report with timelines and plots, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Effort {
     /// Make exactly this many runs [default: enough to show 0.1%, and each `require`]
     #[arg(long, value_name = "N")]
     pub runs: Option<u64>,
@@ -85,6 +111,99 @@ pub struct Check {
     /// Stop after this much real time, such as 30s or 5min, and report what has been shown
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time_limit: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    pub input: Input,
+
+    /// That of the check whose run is wanted
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+
+    /// Which of its runs
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub run: u64,
+
+    /// Leave out what is earlier
+    #[arg(long, value_name = "TIME")]
+    pub from: Option<String>,
+
+    /// Leave out what is later
+    #[arg(long, value_name = "TIME")]
+    pub to: Option<String>,
+
+    /// Keep only this actor; repeat it for more
+    #[arg(long, value_name = "NAME")]
+    pub actor: Vec<String>,
+
+    /// Keep only what is about this item or array; repeat it for more
+    #[arg(long, value_name = "NAME")]
+    pub item: Vec<String>,
+
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    pub input: Input,
+
+    /// A constant or a setting, with values like 1,2,4 or 1ms..9ms:2ms; a setting alone takes all its words
+    #[arg(long, value_name = "NAME[=VALUES]", required = true)]
+    pub vary: Vec<String>,
+
+    #[command(flatten)]
+    pub effort: Effort,
+
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+
+    /// Also write a report with plots, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    pub input: Input,
+
+    /// A constant or a setting and its range, like `CYCLE in 1ms..100ms`; `:1ms` after it sets the step
+    #[arg(long, num_args = 3, value_names = ["NAME", "in", "RANGE"], action = clap::ArgAction::Set)]
+    pub find: Vec<String>,
+
+    /// Leave out the slack of the actors
+    #[arg(long, requires = "find")]
+    pub no_slack: bool,
+
+    #[command(flatten)]
+    pub effort: Effort,
+}
+
+#[derive(Args)]
+pub struct New {
+    /// Where to write it; a file that is there is left alone [default: standard output]
+    pub file: Option<PathBuf>,
+
+    /// The kind of design
+    #[arg(long, value_enum, default_value_t = Template::Control)]
+    pub template: Template,
+}
+
+#[derive(Args)]
+pub struct Fmt {
+    /// .utran files, which are rewritten, or - for standard input and output
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+
+    /// Change nothing, but name the files that would change, and exit with 1 if there are any
+    #[arg(long)]
+    pub check: bool,
 }
 
 #[derive(Args)]
@@ -132,6 +251,16 @@ pub enum Target {
     Smc,
     /// Exhaustive model checking
     Symbolic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Template {
+    /// A sensor and a control loop: deadlines and freshness
+    Control,
+    /// Random arrivals at a pool of workers: isolation and retries
+    Server,
+    /// A sequence of transactions, with a compensation
+    Workflow,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -1,4 +1,4 @@
-//! Reading the spec and the patterns, and writing the model.
+//! Reading the spec and the patterns, and writing what comes of them.
 
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -15,10 +15,15 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub fn load(Input { source, set, horizon }: &Input) -> Result<Spec, Failure> {
+pub fn load(input: &Input) -> Result<Spec, Failure> {
+    let (loader, bytes) = open_with_settings(input)?;
+    Ok(loader.load(bytes)?)
+}
+
+pub fn open_with_settings(Input { source, set, horizon }: &Input) -> Result<(Loader, Vec<u8>), Failure> {
     let (loader, bytes) = open(source)?;
     let loader = set.iter().fold(loader, |loader, (constant, value)| loader.set(constant, value));
-    Ok(horizon.iter().fold(loader, Loader::horizon).load(bytes)?)
+    Ok((horizon.iter().fold(loader, Loader::horizon), bytes))
 }
 
 pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Failure> {
@@ -68,20 +73,36 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     source.take(Loader::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// Replaces the file whole, or not at all.
-pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
-    let refuse = |cause: &dyn Display| {
-        Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path after `-o`")
-    };
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    if fs::canonicalize(input).is_ok_and(|input| input == target) {
-        return Err(refuse(&"it is the input itself"));
+fn unwritable(path: &Path, cause: impl Display) -> Failure {
+    Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path")
+}
+
+/// What can be known before the work is done.
+pub fn ensure_can_save(path: &Path, input: &Path) -> Result<(), Failure> {
+    if fs::canonicalize(input).is_ok_and(|input| fs::canonicalize(path).is_ok_and(|target| input == target)) {
+        return Err(unwritable(path, "it is the input itself"));
     }
+    let folder = Path::new(".").join(path.parent().unwrap_or(path));
+    folder.metadata().map(drop).map_err(|error| unwritable(path, error))
+}
+
+pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
+    ensure_can_save(path, input).and_then(|()| replace(path, text))
+}
+
+/// Whole, or not at all.
+pub fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     // A device or a pipe must be written to, and not replaced.
     let written = if target.exists() && !target.is_file() {
         fs::write(target, text)
     } else {
         AtomicWriteFile::open(target).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.commit()))
     };
-    written.map_err(|error| refuse(&error))
+    written.map_err(|error| unwritable(path, error))
+}
+
+/// Unless it is there.
+pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| unwritable(path, error))
 }

@@ -58,7 +58,7 @@ fn json_has_the_documented_fields() {
                         "aborts": { "user": 0, "conflict": 0, "deadline": 0 }, "retries": 0, "oldest_reads": [] });
     let margins = json!({ "actors": [actor], "busy_cpus": 1.0, "cpu_use": 1.0, "pinned_cpu_use": {}, "device_use": {}, "contended": [] });
     let expected = json!({ "format": 1, "system": "System", "seed": 7, "horizon": null, "time_unit": null, "complete": true,
-                           "results": results, "not_modelled": [], "margins": margins, "diagnostics": [] });
+                           "results": results, "not_modelled": [], "margins": margins, "accounts": [], "diagnostics": [] });
     assert_eq!(report, expected);
     assert!((report["results"][0]["high"].as_f64().unwrap() - 0.75).abs() < 1e-12);
 }
@@ -175,4 +175,66 @@ fn ctrl_c_prints_what_has_been_shown() {
     }
     assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
     assert_cut_short(&child.wait_with_output().unwrap());
+}
+
+#[test]
+fn the_command_in_an_account_replays_its_event() {
+    let folder = tempfile::tempdir().unwrap();
+    let spec = folder.path().join("my spec's.utran");
+    fs::write(&spec, SPEC).unwrap();
+    let check = ["check", spec.to_str().unwrap(), "--set", "LIMIT=9 + 0.5", "--seed", "5", "--horizon", "20"];
+    let told = String::from_utf8(utran(&check, "").stdout).unwrap();
+    assert!((3..=15).contains(&told.split("\n\n").find(|part| part.contains("replay:")).unwrap().lines().count()));
+    let account = &status_and_json(&utran(&[&check[..], &["--json"]].concat(), "")).1["accounts"][0];
+    let words = shlex::split(account["replay"].as_str().unwrap()).unwrap();
+    let replay = Vec::from_iter(words[1..].iter().map(String::as_str).chain(["--json"]));
+    let events = status_and_json(&utran(&replay, "")).1["timeline"]["events"].take();
+    let violation = events.as_array().unwrap().iter().find(|event| event["kind"] == "violation").unwrap();
+    assert_eq!((&violation["property"], &violation["time"]), (&account["property"], &json!(9.5)));
+}
+
+#[test]
+fn names_stay_text_in_junit_and_csv() {
+    const NAME: &str = r#"=1+<a href='x'>&"]]>"#;
+    let spec = SPEC.replace("transaction T", &format!("system \"{0}\" transaction \"{0}\"", NAME.replace('"', "\\\"")));
+    let folder = tempfile::tempdir().unwrap();
+    let junit = folder.path().join("results.xml");
+    for (limit, more, problem) in [
+        ("LIMIT=9", "", Some("failure")),
+        ("LIMIT=10", "check { require 99.9% }", Some("error")),
+        ("LIMIT=10", "", None),
+    ] {
+        utran(
+            &["check", "-", "--runs", "99", "--set", limit, "--junit", junit.to_str().unwrap()],
+            format!("{spec} {more}"),
+        );
+        let text = fs::read_to_string(&junit).unwrap();
+        let document = roxmltree::Document::parse(&text).unwrap();
+        let case = document.descendants().find(|node| node.has_tag_name("testcase")).unwrap();
+        assert_eq!(
+            (case.attribute("classname"), case.attribute("name")),
+            (Some(NAME), Some(&*format!("deadline/{NAME}")))
+        );
+        assert_eq!(case.first_element_child().unwrap().tag_name().name(), problem.unwrap_or("system-out"));
+    }
+    let events = String::from_utf8(utran(&["simulate", "-", "--csv"], &spec).stdout).unwrap();
+    assert!(events.lines().nth(1).unwrap().starts_with(r#"0,release,"'=1+<a"#), "{events}");
+    let points =
+        String::from_utf8(utran(&["sweep", "-", "--vary", "LIMIT=-1,10", "--runs", "9", "--csv"], SPEC).stdout)
+            .unwrap();
+    assert!(points.contains("\n-1,,,,,,,,,,,this time is negative\n10,deadline/T,holds,9,0,0,"), "{points}");
+}
+
+#[test]
+fn new_overwrites_nothing_and_fmt_nothing_that_is_broken() {
+    let folder = tempfile::tempdir().unwrap();
+    let [good, bad] = ["good.utran", "bad.utran"].map(|name| folder.path().join(name).display().to_string());
+    let status = |arguments: &[&str]| utran(arguments, "").status.code().unwrap();
+    assert_eq!([status(&["new", &good]), status(&["new", &good]), status(&["fmt", "--check", &good])], [0, 2, 0]);
+    fs::write(&good, "data  x").unwrap();
+    fs::write(&bad, "data {").unwrap();
+    assert_eq!([status(&["fmt", "--check", &good]), status(&["fmt", &good, &bad])], [1, 2]);
+    assert_eq!(fs::read_to_string(&good).unwrap(), "data  x");
+    assert_eq!((status(&["fmt", &good]), fs::read_to_string(&good).unwrap()), (0, "data x\n".into()));
+    assert!(String::from_utf8(utran(&["completions", "bash"], "").stdout).unwrap().contains("--vary"));
 }

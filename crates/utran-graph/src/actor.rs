@@ -75,6 +75,16 @@ impl Actor {
         self.modes.is_empty() || self.modes.contains(&mode)
     }
 
+    pub fn uses_a_cpu(&self) -> bool {
+        let mut steps = self.work_units().flat_map(Transaction::all_steps);
+        steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))
+    }
+
+    /// By a factor so small that it cannot overflow.
+    pub fn scale_cpu_times(&mut self, factor: Number) {
+        self.transactions.iter_mut().for_each(|transaction| transaction.scale_cpu_times(factor));
+    }
+
     /// What one job runs, in order.
     pub fn runs(&self) -> impl Iterator<Item = &Transaction> {
         self.activities.iter().filter_map(|activity| match activity.value {

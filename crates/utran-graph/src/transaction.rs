@@ -182,6 +182,27 @@ impl Action {
         }
     }
 
+    pub fn cpu_time(&self) -> Option<&Duration> {
+        self.duration().filter(|_| !matches!(self, Self::Delay(_)))
+    }
+
+    fn scale_cpu_times(&mut self, factor: Number) {
+        let time = match self {
+            Self::Begin(takes) | Self::Commit { takes, .. } | Self::Abort(takes) => takes.as_mut(),
+            Self::Read { takes, .. } | Self::Write { takes, .. } | Self::Compute(takes) => Some(takes),
+            Self::Choose(branches) => {
+                let steps = branches.iter_mut().flat_map(|branch| &mut branch.steps);
+                return steps.for_each(|step| step.value.scale_cpu_times(factor));
+            }
+            Self::Delay(_) | Self::Pick(_) | Self::Enter(_) => None,
+        };
+        if let Some(time) = time
+            && let Some(scaled) = time.transformed(Time::default(), factor, Some)
+        {
+            *time = scaled;
+        }
+    }
+
     pub fn wait(&self) -> Option<&Wait> {
         match self {
             Self::Read { waits, .. } | Self::Write { waits, .. } | Self::Commit { waits, .. } => waits.as_ref(),
@@ -238,6 +259,15 @@ impl Transaction {
             Act::Writes(access) => self.writes().any(|write| write.overlaps(access)),
             Act::Commits => self.all_steps().any(|step| matches!(step.value, Action::Commit { .. })),
             Act::Aborts => true,
+        }
+    }
+
+    pub(crate) fn scale_cpu_times(&mut self, factor: Number) {
+        self.steps.iter_mut().for_each(|step| step.value.scale_cpu_times(factor));
+        for handler in &mut self.handlers {
+            if let Recovery::Compensate { compensation, .. } = &mut handler.recovery {
+                compensation.scale_cpu_times(factor);
+            }
         }
     }
 

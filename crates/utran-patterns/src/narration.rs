@@ -58,7 +58,7 @@ happenings! {
     /// This and the next have a device, or 0.
     AwaitsDevice = awaits_device,
     UsesDevice = uses_device,
-    /// An operation, a delay or a wait for a device is over.
+    /// A step has had its time, if it takes any.
     IsServed = is_served,
     /// This and the next three have the limit that is exceeded.
     IsStale = is_stale,

@@ -18,12 +18,17 @@ pub fn plain(text: impl Into<String>) -> Cell {
 }
 
 /// A column in which every cell is empty is left out, with its title.
-pub fn lined_up<const N: usize>(columns: [(&str, Align); N], rows: impl Iterator<Item = [Cell; N]>) -> String {
-    let rows: Vec<_> = [columns.map(|(title, _)| (title.to_owned(), BOLD))].into_iter().chain(rows).collect();
-    let used = (0..N).filter(|&column| rows[1..].iter().any(|row| !row[column].0.is_empty()));
+pub fn lined_up<'a>(
+    columns: impl AsRef<[(&'a str, Align)]>,
+    rows: impl Iterator<Item = impl Into<Vec<Cell>>>,
+) -> String {
+    let columns = columns.as_ref();
+    let titles = columns.iter().map(|(title, _)| ((*title).to_owned(), BOLD)).collect();
+    let rows: Vec<Vec<_>> = [titles].into_iter().chain(rows.map(Into::into)).collect();
+    let used = (0..columns.len()).filter(|&column| rows[1..].iter().any(|row| !row[column].0.is_empty()));
     let widths: Vec<_> =
         used.map(|column| (column, rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0))).collect();
-    let line = |row: &[Cell; N]| {
+    let line = |row: &Vec<Cell>| {
         let cells = widths.iter().map(|&(column, width)| {
             let (text, style) = &row[column];
             match (" ".repeat(width - text.width()), columns[column].1) {

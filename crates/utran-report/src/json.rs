@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use utran::{DataUse, Diagnostic, Inspection, Margins, Report, Severity, Spec};
+use utran::sweep::Point;
+use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Report, Severity, Spec};
 
-use crate::verdict_word;
+use crate::{Invocation, verdict_word};
 
 const FORMAT: u32 = 1;
 
@@ -74,9 +75,43 @@ impl<'a> Document<'a> {
         }
     }
 
+    pub fn empty() -> Self {
+        Self::new([] as [Message; 0])
+    }
+
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.more.insert(field.into(), value.into());
         self
+    }
+
+    /// A field that has the value as it serialises.
+    pub fn with_data(self, field: &str, value: &impl Serialize) -> Self {
+        self.with(field, json!(value))
+    }
+
+    /// Without their timelines, which the command in `replay` gives.
+    pub fn with_accounts(self, accounts: &[Account], invocation: &Invocation) -> Self {
+        let accounts = accounts.iter().map(|account @ Account { property, time, summary, steps, cycle, remedy, .. }| {
+            json!({ "property": property, "run": account.timeline.run, "time": time, "summary": summary, "steps": steps,
+                    "cycle": cycle, "remedy": remedy, "replay": invocation.replay(account) })
+        });
+        self.with("accounts", Vec::from_iter(accounts))
+    }
+
+    /// Each point is what `check` would print for it, with its settings.
+    pub fn with_sweep(self, points: &[Point]) -> Self {
+        let points =
+            points.iter().map(|Point { settings, report, .. }| {
+                let document = match report {
+                    Ok(report) => Document::new(report.warnings()).with_report(report),
+                    Err(error) => Document::new(error.diagnostics()),
+                };
+                json!(document.with(
+                    "settings",
+                    Map::from_iter(settings.iter().map(|(name, value)| (name.clone(), json!(value))))
+                ))
+            });
+        self.with("points", Vec::from_iter(points))
     }
 
     pub fn with_inspection(mut self, Inspection { uml, spec, .. }: &Inspection) -> Self {

@@ -2,16 +2,29 @@
 //!
 //! This crate is internal to utran and has no stable API. The JSON that it writes is stable.
 
+mod accounts;
 mod columns;
+mod html;
 mod inspection;
 mod json;
+mod junit;
 mod margins;
 mod number;
+mod spreadsheet;
+mod sweep;
 mod terminal;
+mod timeline;
+mod tuning;
 
+pub use accounts::{Invocation, accounts};
+pub use html::{check_page, sweep_page};
 pub use inspection::{dot, inspection};
 pub use json::{Document, Message};
+pub use junit::junit;
+pub use sweep::{sweep_csv, sweep_table};
 pub use terminal::table;
+pub use timeline::{timeline, timeline_csv};
+pub use tuning::{search, slacks};
 
 fn verdict_word(verdict: utran::Verdict) -> &'static str {
     match verdict {

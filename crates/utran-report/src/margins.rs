@@ -79,7 +79,7 @@ fn costs(report: &Report) -> String {
     lined_up(columns, report.margins().actors.iter().map(row).filter(pays)).trim_start_matches('\n').into()
 }
 
-fn system(report: &Report) -> String {
+pub fn system(report: &Report) -> String {
     let margins = report.margins();
     let cpus = match margins.cpu_use {
         Some(share) => format!("CPU use is {}.", percent(share, f64::round)),

@@ -36,6 +36,14 @@ pub fn rounded_time(time: f64, in_seconds: bool, round: fn(f64) -> f64) -> Strin
     format!("{}{unit}", rounded(count, round))
 }
 
+/// An instant, with enough digits to tell it from others that are `width` apart.
+pub fn instant(time: f64, width: f64, in_seconds: bool) -> String {
+    let (count, unit) = in_fitting_unit(time, in_seconds);
+    let scale = if time > 0.0 { count / time } else { 1.0 };
+    let decimals = (0..9).find(|decimals| width * scale * 10_f64.powi(*decimals) >= 1000.0).unwrap_or(9);
+    format!("{}{unit}", trimmed(count, decimals as usize))
+}
+
 fn in_fitting_unit(time: f64, in_seconds: bool) -> (f64, &'static str) {
     let units = [("s", 1.0), ("ms", 1e3), ("us", 1e6)];
     let fitting = units.into_iter().find(|(_, parts)| time * parts >= 1.0).unwrap_or(("ns", 1e9));

@@ -11,50 +11,55 @@ use crate::{margins, verdict_word};
 const WEAK_BOUND: f64 = 0.01;
 
 /// With ANSI styles, which the stream that prints it may strip.
-pub fn table(report: &Report) -> String {
+pub fn table(report: &Report, accounts: &str) -> String {
     let columns = [("property", Left), ("verdict", Left), ("seen in", Right), ("probability", Left), ("", Left)];
     let verdicts = lined_up(columns, report.outcomes().iter().map(row));
-    format!("{}\n\n{verdicts}\n{}{}", heading(report), margins::tables(report), summary(report))
+    format!("{}\n\n{verdicts}\n{}{accounts}{}", heading(report), margins::tables(report), summary(report))
 }
 
 fn heading(report: &Report) -> String {
+    format!("{BOLD}{}{BOLD:#}: {}", report.name(), extent(report))
+}
+
+pub fn extent(report: &Report) -> String {
     let length = match report.horizon() {
         Some(horizon) => format!("each to time {}", time(horizon, report.is_in_seconds())),
         None => "each until every job has ended".into(),
     };
-    format!(
-        "{BOLD}{}{BOLD:#}: {} {}, {length}, seed {}",
-        report.name(),
-        grouped(report.runs()),
-        runs(report.runs()),
-        report.seed()
-    )
+    format!("{} {}, {length}, seed {}", grouped(report.runs()), runs(report.runs()), report.seed())
 }
 
 fn runs(count: u64) -> &'static str {
     if count == 1 { "run" } else { "runs" }
 }
 
-fn row(outcome: &Outcome) -> [Cell; 5] {
-    let style = match outcome.verdict() {
+pub fn verdict_cell(verdict: Option<Verdict>) -> Cell {
+    let style = match verdict {
         Some(Verdict::Holds) => AnsiColor::Green.on_default(),
         Some(Verdict::Violated) => AnsiColor::Red.on_default().bold(),
         Some(_) => AnsiColor::Yellow.on_default().bold(),
         None => Style::new().dimmed(),
     };
+    (verdict.map_or("measure", verdict_word).into(), style)
+}
+
+pub fn bound(outcome: &Outcome) -> String {
     let high = percent(outcome.high(), f64::ceil);
-    let bound = if outcome.count() == 0 {
+    if outcome.count() == 0 {
         format!("at most {high}")
     } else {
         format!("{} to {high}", percent(outcome.low(), f64::floor))
-    };
+    }
+}
+
+pub fn row(outcome: &Outcome) -> [Cell; 5] {
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
     [
         plain(outcome.id()),
-        (outcome.verdict().map_or("measure", verdict_word).into(), style),
+        verdict_cell(outcome.verdict()),
         plain(grouped(outcome.count())),
-        plain(bound),
+        plain(bound(outcome)),
         plain(event.into_iter().chain(tolerated).collect::<Vec<_>>().join("; ")),
     ]
 }

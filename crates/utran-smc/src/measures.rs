@@ -121,6 +121,13 @@ impl Cell {
 }
 
 impl Summary {
+    /// Times that were recorded, from the smallest, each with the share of all that are about as large or larger.
+    pub fn tail(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.buckets.iter().scan(self.count, |rest, (count, largest)| {
+            Some((*largest, std::mem::replace(rest, *rest - count) as f64 / self.count as f64))
+        })
+    }
+
     /// A time that was recorded, and that at least this many thousandths of them do not exceed. In a distribution it is
     /// within 0.4% of the least such time.
     pub fn quantile(&self, thousandths: u64) -> f64 {

@@ -37,6 +37,7 @@ pub enum Code {
     Reference,
     Model,
     Run,
+    Cancelled,
     Usage,
 }
 
@@ -67,6 +68,7 @@ impl Code {
             Self::Reference => "reference",
             Self::Model => "model",
             Self::Run => "run",
+            Self::Cancelled => "cancelled",
             Self::Usage => "usage",
         }
     }

@@ -4,13 +4,15 @@
 
 pub mod ast;
 mod column;
+mod format;
 mod lex;
 mod lower;
 mod parse;
 
-use utran_graph::Graph;
+use utran_graph::{Graph, Number};
 use utran_source::{Diagnostics, SourceId, Sources};
 
+pub use format::format;
 pub use lex::{excerpt, quote, written_name};
 
 /// Values that replace those in the text. Each is a source of its own, so that its errors can point into it.
@@ -43,6 +45,17 @@ pub fn load(
         graph.check(diagnostics);
     }
     (!diagnostics.has_errors()).then_some(graph)
+}
+
+/// A number or a time with no arithmetic, and whether it has a unit. A time is in seconds.
+pub fn quantity(text: &str) -> Option<(Number, bool)> {
+    let (sign, text) = text.trim().strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let mut sources = Sources::default();
+    let source = sources.add("", text);
+    match parse::value(&sources, source, &mut Diagnostics::default())?.value {
+        ast::ExprKind::Number(number, unit) => Some((number * unit.unwrap_or(1.into()) * sign, unit.is_some())),
+        _ => None,
+    }
 }
 
 /// The spec as it was written. It has gaps if `diagnostics` gains an error.

@@ -23,8 +23,25 @@ struct Vocabulary {
     keywords: &'static [&'static str],
 }
 
+/// What a token is to the one before it, where only the parser can tell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Joint {
+    Ordinary,
+    /// They are written together, like a number and its unit.
+    Tight,
+    /// It starts a declaration, an attribute, a step, a branch or a `forbid`'s events.
+    Start,
+}
+
 pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> File {
     Parser::new(sources, source, diagnostics).file()
+}
+
+/// The tokens of a file.
+pub fn joints<'a>(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Vec<(Token<'a>, Joint)> {
+    let mut parser = Parser::new(sources, source, diagnostics);
+    parser.file();
+    parser.tokens.into_iter().zip(parser.joints).collect()
 }
 
 /// A source that is one expression.
@@ -39,6 +56,7 @@ pub fn value(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics)
 
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
+    joints: Vec<Joint>,
     next: usize,
     depth: usize,
     has_units: bool,
@@ -50,11 +68,24 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Self {
         let tokens = lex::tokens(source, sources.text(source));
-        Self { tokens, next: 0, depth: 0, has_units: false, left_open: false, diagnostics }
+        Self {
+            joints: vec![Joint::Ordinary; tokens.len()],
+            tokens,
+            next: 0,
+            depth: 0,
+            has_units: false,
+            left_open: false,
+            diagnostics,
+        }
     }
 
     fn ahead(&self, distance: usize) -> Token<'a> {
         self.tokens[(self.next + distance).min(self.tokens.len() - 1)]
+    }
+
+    /// Of the next token.
+    fn join(&mut self, joint: Joint) {
+        self.joints[self.next] = joint;
     }
 
     fn peek(&self) -> Token<'a> {
@@ -73,6 +104,14 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, text: &str) -> bool {
         self.at(text) && self.advance().kind != Kind::End
+    }
+
+    /// That of a call, if one comes next.
+    fn open_bracket(&mut self) -> bool {
+        if self.at("(") {
+            self.join(Joint::Tight);
+        }
+        self.eat("(")
     }
 
     /// `example` shows the construct that is being read.
@@ -200,6 +239,7 @@ impl<'a> Parser<'a> {
         read: impl FnOnce(&mut Self, Spanned<&'static str>) -> Parsed<()>,
     ) {
         let start = self.next;
+        self.join(Joint::Start);
         let Err(error) = self.keyword(vocabulary).and_then(|keyword| read(self, keyword)) else { return };
         self.diagnostics.push(error);
         let nesting = |token: &Token| i32::from(token.text == "{") - i32::from(token.text == "}");

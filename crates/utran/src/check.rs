@@ -40,11 +40,11 @@ const LACKS_OF_ROOM: [(&str, &str, &str); 3] = [
 /// How [`Spec::check`] goes about it. Only the number of runs, the seed and the confidence affect the result.
 #[must_use]
 pub struct Check<'a> {
-    runs: Option<u64>,
+    pub(crate) runs: Option<u64>,
     seed: u64,
-    confidence: Option<f64>,
+    pub(crate) confidence: Option<f64>,
     threads: Option<usize>,
-    cancel: CancelToken,
+    pub(crate) cancel: CancelToken,
     progress: Box<dyn FnMut(Progress) + 'a>,
 }
 
@@ -135,17 +135,20 @@ impl Spec {
     ///
     /// A run that cannot go on, such as one whose retries never let time pass, is an error and gives no verdict.
     pub fn check(&self, mut check: Check) -> Result<Report, Error> {
-        let Instantiated { network, properties, horizon, .. } = self.instantiate(Purpose::Measurement)?;
-        let confidence = check.confidence.or(self.graph.checks.confidence.map(as_f64)).unwrap_or(DEFAULT_CONFIDENCE);
-        let experiment = check.experiment(&properties, confidence)?;
-        let model = utran_automata::Model::resolve(&network).map_err(|error| self.ill_formed(&error))?;
+        self.check_with(&mut check)
+    }
+
+    pub(crate) fn confidence(&self, check: &Check) -> f64 {
+        check.confidence.or(self.graph.checks.confidence.map(as_f64)).unwrap_or(DEFAULT_CONFIDENCE)
+    }
+
+    pub(crate) fn check_with(&self, check: &mut Check) -> Result<Report, Error> {
+        let parts = self.instantiate(Purpose::Measurement)?;
+        let confidence = self.confidence(check);
+        let experiment = check.experiment(&parts.properties, confidence)?;
+        let (model, simulator) = self.simulator(&parts)?;
+        let Instantiated { network, properties, horizon, .. } = parts;
         drop(network);
-        let simulator = Simulator::new(
-            &model,
-            properties.len(),
-            Horizon { time: horizon.on_clocks, must_be_quiet: horizon.is_last_resort },
-        );
-        let simulator = simulator.map_err(|refusal| Error::plain(Code::Model, refusal, self.whose_fault()))?;
         let simulator = simulator.with_distribution_of(Measure::Response as u32);
 
         let total = experiment.runs;
@@ -174,7 +177,19 @@ impl Spec {
             margins: Margins::new(&self.graph, &properties, &records),
             warnings: [self.warnings(), &crate::Diagnostic::all(warnings, &self.sources)].concat(),
             outcomes,
+            soonest: tally
+                .soonest
+                .iter()
+                .map(|soonest| soonest.map(|(time, run)| (time / horizon.clock_rate, run + 1)))
+                .collect(),
         })
+    }
+
+    pub(crate) fn simulator(&self, parts: &Instantiated) -> Result<(utran_automata::Model, Simulator), Error> {
+        let model = utran_automata::Model::resolve(&parts.network).map_err(|error| self.ill_formed(&error))?;
+        let horizon = Horizon { time: parts.horizon.on_clocks, must_be_quiet: parts.horizon.is_last_resort };
+        let simulator = Simulator::new(&model, parts.properties.len(), horizon);
+        Ok((model, simulator.map_err(|refusal| Error::plain(Code::Model, refusal, self.whose_fault()))?))
     }
 
     /// A job that waits for ever misses no deadline that it does not have, so nothing else would tell of it.
@@ -188,7 +203,7 @@ impl Spec {
         Err(Error::new(vec![Diagnostic::error(Code::Run, actor.span, message, self.whose_fault())], &self.sources))
     }
 
-    fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64, horizon: f64) -> Error {
+    pub(crate) fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64, horizon: f64) -> Error {
         let mut process = error.place.map(|(process, _)| &model.processes[process]);
         let (problem, hint) = match &error.problem {
             Problem::Zeno { busiest } => {

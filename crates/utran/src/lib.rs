@@ -2,7 +2,8 @@
 //! compiles the design to UPPAAL.
 //!
 //! A [`Spec`] comes from `.utran` text, a UML model or a [`build::System`]. [`Spec::check`] gives a verdict on each of
-//! its properties, and [`Spec::compile`] gives the [`Model`] that the verdicts are about. Nothing here reads a file,
+//! its properties, and [`Spec::compile`] gives the [`Model`] that the verdicts are about. [`Spec::explain`] says why one is
+//! violated, and [`Loader::sweep`] and [`Loader::find`] look for a design that works. Nothing here reads a file,
 //! prints, or uses a global thread pool.
 //!
 //! ```
@@ -24,29 +25,49 @@
 //! ```
 #![warn(missing_docs)]
 
+#[cfg(feature = "check")]
+pub mod account;
 pub mod build;
 #[cfg(feature = "check")]
 mod check;
 mod diagnostic;
 #[cfg(feature = "check")]
 mod exercise;
+#[cfg(feature = "check")]
+mod history;
 mod inspect;
 #[cfg(feature = "check")]
 pub mod margins;
 mod model;
 #[cfg(feature = "check")]
+mod narrator;
+#[cfg(feature = "check")]
+mod quantity;
+#[cfg(feature = "check")]
 mod records;
 #[cfg(feature = "check")]
 mod report;
 mod spec;
-
+mod starter;
 #[cfg(feature = "check")]
-pub use check::{CancelToken, Check, Progress};
+pub mod sweep;
+#[cfg(feature = "check")]
+pub mod timeline;
+#[cfg(feature = "check")]
+pub mod tune;
+
 pub use diagnostic::{Diagnostic, Error, Severity};
 pub use inspect::{DataUse, Inspection, UmlContents};
-#[cfg(feature = "check")]
-pub use margins::Margins;
 pub use model::{Model, Target};
-#[cfg(feature = "check")]
-pub use report::{Outcome, Report, Verdict};
 pub use spec::{Loader, Spec, UmlProfile};
+pub use starter::Starter;
+
+#[cfg(feature = "check")]
+pub use {
+    account::Account,
+    check::{CancelToken, Check, Progress},
+    margins::Margins,
+    report::{Outcome, Report, Verdict},
+    sweep::Sweep,
+    timeline::{Simulation, Timeline},
+};

@@ -55,6 +55,10 @@ pub struct ActorMargins {
     pub miss_share: Option<f64>,
     /// Of the jobs that ended, by a commit or a recovery, if any did.
     pub response: Option<ResponseTimes>,
+    /// Response times from the smallest, each with the share of the jobs that took that long or longer. It is for
+    /// plots, and is not in the JSON.
+    #[serde(skip)]
+    pub response_curve: Vec<(f64, f64)>,
     /// For locks.
     pub lock_wait: Wait,
     /// For a CPU, while ready or preempted.
@@ -181,6 +185,7 @@ impl Records {
             let [p50, p99, p99_9, max] = [500, 990, 999, 1000].map(|share| times.quantile(share) / self.clock_rate);
             ResponseTimes { mean: times.total / times.count as f64 / self.clock_rate, p50, p99, p99_9, max }
         });
+        let curve = self.get(Measure::Response, position).into_iter().flat_map(|times| times.tail());
         ActorMargins {
             name: actor.name.clone(),
             deadline: actor.deadline.map(as_f64),
@@ -191,6 +196,7 @@ impl Records {
             missed,
             miss_share: (judged > 0).then(|| missed as f64 / judged as f64),
             response,
+            response_curve: curve.map(|(time, share)| (time / self.clock_rate, share)).collect(),
             lock_wait: self.wait(Measure::LockWait, position, started),
             cpu_wait: self.wait(Measure::CpuWait, position, started),
             io_wait: self.wait(Measure::IoWait, position, started),

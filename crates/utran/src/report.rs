@@ -9,7 +9,8 @@ use crate::{Diagnostic, Margins};
 pub(crate) const DEFAULT_BOUND: f64 = 0.001;
 
 /// What has been shown about a property.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
     /// No run showed its bad event or, with a `require`, the event is less likely than is tolerated.
@@ -32,6 +33,8 @@ pub struct Report {
     pub(crate) has_units: bool,
     pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
+    /// For each property, the time and the run, from 1, at which its event came soonest.
+    pub(crate) soonest: Vec<Option<(f64, u64)>>,
     pub(crate) margins: Margins,
     pub(crate) warnings: Vec<Diagnostic>,
 }

@@ -82,6 +82,11 @@ impl Spec {
         &self.graph.name
     }
 
+    /// Whether times in results are in seconds. If not, it gives its times as bare numbers, and so do they.
+    pub fn is_in_seconds(&self) -> bool {
+        self.graph.has_units
+    }
+
     /// What is odd about it, though no error.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -91,6 +96,22 @@ impl Spec {
     /// spec's own values, and not those that its [`Loader`] has set.
     pub fn to_text(&self) -> &str {
         self.sources.text(self.source)
+    }
+
+    #[cfg(feature = "check")]
+    pub(crate) fn with_graph(&self, graph: Graph) -> Self {
+        Self { graph: graph.into(), ..self.clone() }
+    }
+
+    /// In [`Self::to_text`].
+    #[cfg(feature = "check")]
+    pub(crate) fn line_of(&self, span: utran_source::Span) -> usize {
+        self.sources.text(span.source())[..span.bytes().start].matches('\n').count() + 1
+    }
+
+    #[cfg(feature = "check")]
+    pub(crate) fn excerpt(&self, span: Option<utran_source::Span>) -> String {
+        span.map(|span| utran_syntax::excerpt(&self.sources, span)).unwrap_or_default()
     }
 
     /// As a model for Papyrus, which expects the [`UmlProfile`] beside it. Comments are not carried over.
@@ -123,7 +144,8 @@ impl Loader {
         }
     }
 
-    /// Replaces the value of a `const`. It is written as in a spec: `3`, `2ms..5ms` or `none`.
+    /// Replaces the value of a `const` or, if there is none of that name, a setting of the database. It is written as
+    /// in a spec: `3`, `2ms..5ms` or `none`.
     #[must_use]
     pub fn set(mut self, constant: impl Into<String>, value: impl Into<String>) -> Self {
         self.constants.push((constant.into(), value.into()));
@@ -166,6 +188,18 @@ impl Loader {
         let mut sources = Sources::default();
         let spec = sources.add(&self.name, text(&self.name, bytes)?);
         self.lower(spec, sources, Diagnostics::default())
+    }
+
+    /// `.utran` text in the usual layout, with its comments and its line breaks. It need only be well-formed.
+    pub fn format(&self, bytes: impl AsRef<[u8]>) -> Result<String, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let text = text(&self.name, bytes.as_ref())?;
+        let spec = sources.add(&self.name, text);
+        let formatted = utran_syntax::format(&sources, spec, &mut diagnostics);
+        let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        formatted
+            .map(|formatted| mark.to_owned() + &formatted)
+            .ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
     }
 
     pub(crate) fn read_uml(&self, bytes: &[u8]) -> Result<Uml, Error> {

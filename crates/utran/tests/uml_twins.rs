@@ -4,25 +4,10 @@
 
 mod common;
 
+use common::{graph_of as graph, without_positions};
 use proptest::prelude::*;
 use utran::{Loader, UmlProfile};
 use utran_graph::{Action, Graph, Recovery, Step, Transaction};
-use utran_patterns::Library;
-use utran_source::{Diagnostics, Sources};
-
-fn graph(text: &str) -> Graph {
-    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-    let (spec, library) = (sources.add("spec", text), Library::load(&mut sources, &[], &mut diagnostics));
-    let mut graph = common::graph(&sources, spec, &library);
-    graph.database.concurrency.take_if(|protocol| protocol.value == "two_phase_locking");
-    graph
-}
-
-fn without_positions(value: &impl std::fmt::Debug) -> String {
-    let text = format!("{value:?}");
-    let mut parts = text.split("Span { source");
-    parts.next().into_iter().chain(parts.filter_map(|part| Some(part.split_once('}')?.1))).collect()
-}
 
 /// Without what UTRAN does not say: orders, the check, and which numbers the priorities have.
 fn essence(mut graph: Graph) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use utran_source::{Code, Diagnostic, Span};
 
 use super::{Regime, exceeds};
-use crate::{Action, Activity, Actor, Step, as_f64};
+use crate::{Activity, Actor, Step, as_f64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Server {
@@ -19,8 +19,7 @@ impl Regime<'_> {
     pub(super) fn overloads(&self) -> Vec<Diagnostic> {
         let mut loads = BTreeMap::<Server, BTreeMap<(Span, &str), f64>>::new();
         for (Step { value: action, .. }, actor, rate) in self.steps() {
-            let on_cpu = action.duration().filter(|_| !matches!(action, Action::Delay(_)));
-            let on_cpu = on_cpu.map(|time| (actor.cpu.map_or(Server::AllCpus, Server::Cpu), time));
+            let on_cpu = action.cpu_time().map(|time| (actor.cpu.map_or(Server::AllCpus, Server::Cpu), time));
             let on_device = action.wait().and_then(|wait| Some((Server::Device(wait.device?), &wait.time)));
             for (server, time) in on_cpu.into_iter().chain(on_device) {
                 *loads.entry(server).or_default().entry((actor.span, &actor.name)).or_default() +=

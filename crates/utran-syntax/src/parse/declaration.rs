@@ -2,7 +2,7 @@
 
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
-use super::{Parsed, Parser, Vocabulary};
+use super::{Joint, Parsed, Parser, Vocabulary};
 use crate::ast::{Consistent, Data, Event, ExprKind, File, Forbid, Requirement, RoutineKind, Setting, Verb};
 use crate::lex::Kind;
 
@@ -35,7 +35,7 @@ const CHECK: Vocabulary =
     Vocabulary { what: "a setting of the check", keywords: &["horizon", "warmup", "confidence", "require"] };
 
 impl Parser<'_> {
-    pub(super) fn file(mut self) -> File {
+    pub(super) fn file(&mut self) -> File {
         let mut file = File::default();
         while self.peek().kind != Kind::End && !self.diagnostics.is_full() {
             self.left_open = false;
@@ -121,7 +121,11 @@ impl Parser<'_> {
     fn property_id(&mut self) -> Parsed<String> {
         let mut id = self.name()?.value;
         while matches!(self.peek().text, "/" | "," | "-" | "[" | "]") {
+            self.join(Joint::Tight);
             let punctuation = self.advance().text;
+            if punctuation != "]" {
+                self.join(Joint::Tight);
+            }
             id += punctuation;
             match (punctuation, self.peek().kind) {
                 ("]", _) => {}
@@ -137,6 +141,7 @@ impl Parser<'_> {
         const EXAMPLE: &str = "forbid Clash { A writes x and B writes x }";
         let name = self.name()?;
         self.expect("{", EXAMPLE)?;
+        self.join(Joint::Start);
         let mut events = vec![self.event()?];
         let joint = if self.at("then") { "then" } else { "and" };
         while self.eat(joint) {

@@ -3,7 +3,7 @@
 use utran_graph::{Arithmetic, Number};
 use utran_source::{Code, Diagnostic, Span, one_of};
 
-use super::{Parsed, Parser};
+use super::{Joint, Parsed, Parser};
 use crate::ast::{Column, Expr, ExprKind, Item};
 use crate::lex::{Kind, unquote};
 
@@ -35,6 +35,7 @@ impl Parser<'_> {
     /// The number before a `%`.
     pub(super) fn percent(&mut self) -> Parsed<Expr> {
         let value = self.primary()?;
+        self.join(Joint::Tight);
         self.expect("%", "99.9%").map(|()| value)
     }
 
@@ -43,8 +44,11 @@ impl Parser<'_> {
         const EXAMPLE: &str = "deadline 5ms for 8 of 10 jobs` or `deadline 5ms for 90% of jobs";
         let (start, first) = (self.peek().span, self.next);
         let mut met = self.primary()?;
-        let is_share = self.eat("%");
-        if !is_share {
+        let is_share = self.at("%");
+        if is_share {
+            self.join(Joint::Tight);
+            self.advance();
+        } else {
             self.next = first;
             met = self.sum()?;
         }
@@ -66,9 +70,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn index(&mut self) -> Parsed<Option<Expr>> {
-        if !self.eat("[") {
+        if !self.at("[") {
             return Ok(None);
         }
+        self.join(Joint::Tight);
+        self.advance();
         let index = self.expression()?;
         self.expect("]", "cell[3]").map(|()| Some(index))
     }
@@ -104,7 +110,10 @@ impl Parser<'_> {
                 Kind::Word | Kind::Quoted if parser.ahead(1).kind != Kind::Number || parser.ahead(2).text == "=>" => {
                     Ok(ExprKind::Name(parser.name()?.value))
                 }
-                _ if parser.eat("-") => Ok(ExprKind::Negate(parser.primary()?.into())),
+                _ if parser.eat("-") => {
+                    parser.join(Joint::Tight);
+                    Ok(ExprKind::Negate(parser.primary()?.into()))
+                }
                 _ if parser.eat("(") => {
                     let inner = parser.expression()?;
                     parser.expect(")", "(1 + 2) * 3").map(|()| ExprKind::Bracketed(inner.into()))
@@ -121,7 +130,11 @@ impl Parser<'_> {
         let next = self.peek();
         let is_attached = next.kind == Kind::Word && next.span.bytes().start == digits.span.bytes().end;
         let has_unit = is_attached || unit(next.text).is_some();
-        Ok(ExprKind::Number(value, if has_unit { Some(self.unit()?) } else { None }))
+        if !has_unit {
+            return Ok(ExprKind::Number(value, None));
+        }
+        self.join(Joint::Tight);
+        Ok(ExprKind::Number(value, Some(self.unit()?)))
     }
 
     fn unit(&mut self) -> Parsed<Number> {
@@ -147,7 +160,7 @@ impl Parser<'_> {
 
     fn distribution(&mut self) -> Parsed<ExprKind> {
         let name = self.advance();
-        self.advance();
+        self.open_bracket();
         let miswritten = |example: &str| {
             let message = format!("`{}` has the wrong number of arguments", name.text);
             Diagnostic::error(Code::Syntax, name.span, message, format!("write `{example}`"))

@@ -3,7 +3,7 @@
 use utran_graph::Cause;
 use utran_source::{Span, Spanned};
 
-use super::{Parsed, Parser, Vocabulary};
+use super::{Joint, Parsed, Parser, Vocabulary};
 use crate::ast::{Call, Expr, Handler, Recovery, Routine, RoutineKind, Setting, Step, StepKind, Values};
 use crate::lex::Kind;
 
@@ -49,7 +49,7 @@ const BODY: Vocabulary = Vocabulary { what: "an attribute or a step", keywords: 
 impl Parser<'_> {
     pub(super) fn routine(&mut self, kind: RoutineKind) -> Parsed<Routine> {
         let name = self.name()?;
-        let parameters = if self.eat("(") { self.list(")", Self::name)? } else { Vec::new() };
+        let parameters = if self.open_bracket() { self.list(")", Self::name)? } else { Vec::new() };
         let (mut settings, mut handlers, mut consistent, mut steps) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         self.block(&BODY, |parser, keyword| {
             match keyword.value {
@@ -71,7 +71,7 @@ impl Parser<'_> {
         const RECOVERIES: Vocabulary =
             Vocabulary { what: "a recovery", keywords: &["rollback", "nothing", "compensate"] };
         let mut cause = None;
-        if self.eat("(") {
+        if self.open_bracket() {
             let named = Cause::ALL.into_iter().find(|cause| self.eat(cause.word()));
             cause = Some(named.ok_or_else(|| self.expected("a cause", "write `user`, `conflict` or `deadline`"))?);
             self.expect(")", "on_abort(conflict) rollback")?;
@@ -100,7 +100,7 @@ impl Parser<'_> {
     fn call(&mut self) -> Parsed<Call> {
         Ok(Call {
             name: self.name()?,
-            arguments: if self.eat("(") { self.list(")", Self::expression)? } else { Vec::new() },
+            arguments: if self.open_bracket() { self.list(")", Self::expression)? } else { Vec::new() },
         })
     }
 
@@ -145,7 +145,7 @@ impl Parser<'_> {
         if self.ahead(1).text != "(" || !self.eat("zipf") {
             return Ok(StepKind::Pick { name, rows: self.expression()?, skew: None });
         }
-        self.expect("(", ZIPF)?;
+        self.open_bracket();
         let rows = self.expression()?;
         self.expect(",", ZIPF)?;
         let skew = Some(self.expression()?);
@@ -157,6 +157,7 @@ impl Parser<'_> {
         self.expect("{", EXAMPLE)?;
         let mut branches = Vec::new();
         while !self.left_open && !self.diagnostics.is_full() && !self.eat("}") {
+            self.join(Joint::Start);
             let weight = self.expression()?;
             self.expect("=>", EXAMPLE)?;
             branches.push((weight, self.steps()?));

@@ -26,6 +26,20 @@ pub fn graph(sources: &Sources, spec: SourceId, library: &Library) -> Graph {
     graph.unwrap_or_else(|| panic!("{diagnostics:?}"))
 }
 
+pub fn graph_of(text: &str) -> Graph {
+    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+    let (spec, library) = (sources.add("spec", text), Library::load(&mut sources, &[], &mut diagnostics));
+    let mut graph = graph(&sources, spec, &library);
+    graph.database.concurrency.take_if(|protocol| protocol.value == "two_phase_locking");
+    graph
+}
+
+pub fn without_positions(value: &impl std::fmt::Debug) -> String {
+    let text = format!("{value:?}");
+    let mut parts = text.split("Span { source");
+    parts.next().into_iter().chain(parts.filter_map(|part| Some(part.split_once('}')?.1))).collect()
+}
+
 /// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.
 pub fn answers() -> Vec<[String; 6]> {
     let row = |line: &str| line.split('\t').map(String::from).collect::<Vec<_>>().try_into().unwrap();

@@ -1,0 +1,111 @@
+//! The commands that make no run: they write a spec, or something that it is turned into.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use utran::{Spec, Starter, Target, UmlProfile};
+use utran_report::Document;
+
+use crate::arguments::{self, Input, Source, Template};
+use crate::{Failure, VIOLATED, files, load, print, show};
+
+pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<ExitCode, Failure> {
+    let starter = match template {
+        Template::Control => Starter::Control,
+        Template::Server => Starter::Server,
+        Template::Workflow => Starter::Workflow,
+    };
+    match file.as_deref().filter(|path| !files::is_standard_stream(path)) {
+        Some(path) => {
+            files::create(path, starter.text())?;
+            if json { print(Document::empty()) } else { print(format!("Next: utran check {}\n", path.display())) }
+        }
+        None if json => print(Document::empty().with("text", starter.text())),
+        None => print(starter.text()),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// No file is changed unless all are well-formed.
+pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<ExitCode, Failure> {
+    let (mut changed, mut document) = (Vec::new(), Document::empty());
+    for path in paths {
+        let (loader, bytes) = files::open(&Source { file: path.clone(), patterns: Vec::new() })?;
+        let text = loader.format(&bytes)?;
+        match files::is_standard_stream(path) && !check {
+            true if json => document = document.with("text", text),
+            true => print(text)?,
+            false => changed.extend((text.as_bytes() != bytes).then_some((path, text))),
+        }
+    }
+    changed.iter().filter(|_| !check).try_for_each(|(path, text)| files::replace(path, text))?;
+    let names = Vec::from_iter(changed.iter().map(|(path, _)| path.display().to_string()));
+    if json {
+        print(document.with("changed", names))?;
+    } else if *check {
+        names.iter().try_for_each(|name| print(format!("{name} is not in the usual layout\n")))?;
+    }
+    Ok(if *check && !changed.is_empty() { VIOLATED.into() } else { ExitCode::SUCCESS })
+}
+
+pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, Failure> {
+    let target = match arguments.target {
+        arguments::Target::Smc => Target::Smc,
+        arguments::Target::Symbolic => Target::Symbolic,
+    };
+    let spec = load(&arguments.input, json)?;
+    let (xml, file) = (spec.compile(target)?.to_uppaal_xml()?, arguments.output.as_deref());
+    deliver(&spec, ("xml", &xml), file.filter(|path| !files::is_standard_stream(path)), &arguments.input.source, json)
+}
+
+pub fn convert(arguments::Convert { source, output }: &arguments::Convert, json: bool) -> Result<ExitCode, Failure> {
+    let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
+    let model = file.filter(|path| !files::has_extension(path, "utran"));
+    if let Some(other) = model.filter(|path| !files::has_extension(path, "uml")) {
+        return Err(Failure::file(
+            format!("`{}` does not say what to convert to", other.display()),
+            "end it in .utran, or in .uml for Papyrus",
+        ));
+    }
+    let spec = load(&Input { source: source.clone(), set: Vec::new(), horizon: None }, json)?;
+    let Some(model) = model else { return deliver(&spec, ("text", spec.to_text()), file, source, json) };
+    let (uml, profile) = (spec.to_uml()?, model.with_file_name(UmlProfile::FILE_NAME));
+    // One that is there may have been edited.
+    if !profile.exists() {
+        files::save(&profile, &UmlProfile::text(), &source.file)?;
+    }
+    deliver(&spec, ("xml", &uml), file, source, json)
+}
+
+/// To the file, or else to standard output, where JSON has it in this field.
+fn deliver(
+    spec: &Spec,
+    (field, text): (&str, &str),
+    file: Option<&Path>,
+    source: &Source,
+    json: bool,
+) -> Result<ExitCode, Failure> {
+    let document = Document::new(spec.warnings());
+    match file {
+        Some(path) => files::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) }),
+        None if json => print(document.with(field, text)),
+        None => print(text),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<ExitCode, Failure> {
+    let (loader, bytes) = files::open(source)?;
+    if *dot {
+        let spec = loader.load(bytes)?;
+        return deliver(&spec, ("dot", &utran_report::dot(&spec)), None, source, json);
+    }
+    let inspection = loader.inspect(bytes)?;
+    if json {
+        print(Document::new(&inspection.diagnostics).with_inspection(&inspection))
+    } else {
+        show(&inspection.diagnostics);
+        print(utran_report::inspection(&inspection))
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

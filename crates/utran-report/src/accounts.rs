@@ -1,0 +1,73 @@
+//! Accounts of violations as text, with the commands that replay them and that try their remedies.
+
+use anstyle::Style;
+use utran::Account;
+use utran::account::Step;
+
+use crate::columns::BOLD;
+use crate::number::instant;
+
+/// How the command was called, so that another call can be written. The words are quoted for a shell already.
+pub struct Invocation {
+    /// The file, and the flags that say which design it is.
+    pub design: String,
+    /// The flags that say how it was checked.
+    pub effort: String,
+}
+
+impl Invocation {
+    pub(crate) fn replay(&self, Account { timeline, window: [from, to], .. }: &Account) -> String {
+        format!(
+            "utran simulate {} --seed {} --run {} --from {from} --to {to}",
+            self.design, timeline.seed, timeline.run
+        )
+    }
+
+    /// The advice, and the command if there is one.
+    pub(crate) fn remedy<'a>(&self, account: &'a Account) -> Option<(&'a str, Option<String>)> {
+        let remedy = account.remedy.as_ref()?;
+        let flags = String::from_iter(remedy.settings.iter().map(|(name, value)| format!(" --set {name}={value}")));
+        Some((
+            &remedy.advice,
+            (!flags.is_empty()).then(|| format!("utran check {}{}{flags}", self.design, self.effort)),
+        ))
+    }
+}
+
+/// With ANSI styles. Those that tell the same story, as the anomalies of one cycle do, are told once.
+pub fn accounts(accounts: &[Account], in_seconds: bool, invocation: &Invocation) -> String {
+    let alike = accounts.chunk_by(|a, b| (&a.summary, &a.steps) == (&b.summary, &b.steps));
+    let told = alike.map(|alike| {
+        let ids = Vec::from_iter(alike.iter().map(|account| account.property.as_str())).join(", ");
+        format!(
+            "{BOLD}{ids}{BOLD:#}: {}\n{}\n",
+            alike[0].summary,
+            body(&alike[0], in_seconds, invocation, Style::new().dimmed())
+        )
+    });
+    told.collect()
+}
+
+pub(crate) fn times(account: &Account, in_seconds: bool) -> Vec<String> {
+    let first = account.steps.iter().filter_map(|step| step.time).fold(account.time, f64::min);
+    let width = if account.time > first { account.time - first } else { account.time };
+    account
+        .steps
+        .iter()
+        .map(|step| step.time.map(|time| instant(time, width, in_seconds)).unwrap_or_default())
+        .collect()
+}
+
+pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation, faint: Style) -> String {
+    let times = times(account, in_seconds);
+    let width = times.iter().map(String::len).max().unwrap_or(0);
+    let steps = account.steps.iter().zip(times).map(|(Step { text, line, .. }, time)| {
+        let at = if time.is_empty() { "  " } else { "at" };
+        let line = line.map(|line| format!("  {faint}(line {line}){faint:#}"));
+        format!("  {at} {time:>width$}  {text}{}\n", line.unwrap_or_default())
+    });
+    let remedy = invocation.remedy(account).map(|(advice, command)| {
+        format!("  try: {advice}{}\n", command.map(|command| format!(": {command}")).unwrap_or_default())
+    });
+    steps.chain(remedy).chain([format!("  replay: {}\n", invocation.replay(account))]).collect()
+}

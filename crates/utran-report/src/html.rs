@@ -1,0 +1,156 @@
+//! The report as one page that needs no other file. Its script draws the pictures from the data that is put in here.
+
+use serde_json::{Value, json};
+use utran::margins::ActorMargins;
+use utran::sweep::Point;
+use utran::{Account, Diagnostic, Report, Spec, Verdict};
+use utran_templates::{Page, PageAccount, PageCell, PageStep};
+
+use crate::accounts::{Invocation, times};
+use crate::columns::{Cell, plain};
+use crate::number::{given_percent, grouped};
+use crate::terminal::{extent, row, verdict_cell};
+use crate::{margins, sweep, verdict_word};
+
+/// Of a curve, besides its last.
+const POINTS: usize = 150;
+
+pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation: &Invocation) -> String {
+    let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
+    let mut outcomes = Vec::from_iter(report.outcomes());
+    outcomes.sort_by_key(|outcome| {
+        [Some(Verdict::Violated), Some(Verdict::Undecided), Some(Verdict::Holds), None]
+            .iter()
+            .position(|verdict| *verdict == outcome.verdict())
+    });
+    let rows = outcomes.into_iter().map(|outcome| {
+        let [id, verdict, seen, bound, note] = row(outcome);
+        let mut cells = [id, verdict, seen, bound, plain(grouped(outcome.exercised())), note].map(cell);
+        cells[0].link = accounts
+            .iter()
+            .position(|account| account.property == outcome.id())
+            .map(|nth| format!("#account-{}", nth + 1));
+        cells.into()
+    });
+    let curves = report.margins().actors.iter().filter(|actor| !actor.response_curve.is_empty());
+    let data = json!({
+        "inSeconds": report.is_in_seconds(),
+        "accounts": accounts,
+        "curves": Vec::from_iter(curves.map(|actor| json!({ "name": actor.name, "deadline": actor.deadline, "points": curve(actor) }))),
+    });
+    let summary = format!(
+        "{} violated, {} undecided, {} hold",
+        count(Verdict::Violated),
+        count(Verdict::Undecided),
+        count(Verdict::Holds)
+    );
+    let not_modelled =
+        report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
+    let cut_short =
+        (report.runs() < report.planned_runs()).then(|| "The check was stopped before all its runs were made.".into());
+    Page {
+        summary,
+        verdict: verdict_word(report.verdict()),
+        titles: ["property", "verdict", "seen in", "probability", "exercised", ""].map(String::from).into(),
+        rows: rows.collect(),
+        notes: ["A probability is that of a run in which the bad event happens.".into(), margins::system(report)]
+            .into_iter()
+            .chain(not_modelled)
+            .chain(cut_short)
+            .collect(),
+        accounts: accounts.iter().map(|account| told(account, report, invocation)).collect(),
+        ..page(
+            spec,
+            report,
+            report.warnings(),
+            &format!("utran check {}{}", invocation.design, invocation.effort),
+            &data,
+        )
+    }
+    .to_string()
+}
+
+/// `command` is the one that makes it again.
+pub fn sweep_page(spec: &Spec, points: &[Point], command: &str) -> String {
+    let Some(first) = sweep::reports(points).next() else { return String::new() };
+    let ids = sweep::telling_properties(points);
+    let (columns, rows) = sweep::cells(points, &ids);
+    let plot = |title: String, is_time: bool, figure: &dyn Fn(&Report) -> Option<[f64; 4]>| {
+        let figures = points.iter().map(|point| figure(point.report.as_ref().ok()?));
+        json!({ "title": title, "isTime": is_time, "figures": Vec::from_iter(figures) })
+    };
+    let of_properties = ids.iter().map(|id| {
+        plot(format!("{id}: probability, with its interval"), false, &|report| {
+            let outcome = report.outcome(id)?;
+            Some([
+                outcome.low(),
+                outcome.count() as f64 / report.runs().max(1) as f64,
+                outcome.high(),
+                outcome.tolerance().unwrap_or(f64::NAN),
+            ])
+        })
+    });
+    let of_actors = first.margins().actors.iter().map(|ActorMargins { name, .. }| {
+        plot(format!("{name}: response time, from the median by the 99th percentile to the largest"), true, &|report| {
+            let actor = report.margins().actor(name)?;
+            actor.response.map(|times| [times.p50, times.p99, times.max, actor.deadline.unwrap_or(f64::NAN)])
+        })
+    });
+    let labels =
+        points.iter().map(|point| Vec::from_iter(point.settings.iter().map(|(_, value)| value.as_str())).join(", "));
+    let data = json!({ "inSeconds": first.is_in_seconds(), "labels": Vec::from_iter(labels), "plots": Vec::from_iter(of_properties.chain(of_actors)) });
+    let holding = sweep::reports(points).filter(|report| report.verdict() == Verdict::Holds).count();
+    Page {
+        summary: format!("everything holds in {holding} of {} combinations", points.len()),
+        titles: columns.iter().map(|(title, _)| (*title).into()).collect(),
+        rows: rows.into_iter().map(|row| row.into_iter().map(cell).collect()).collect(),
+        notes: sweep::legend(points).lines().map(String::from).collect(),
+        ..page(spec, first, spec.warnings(), command, &data)
+    }
+    .to_string()
+}
+
+fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, data: &Value) -> Page {
+    let version = concat!("utran ", env!("CARGO_PKG_VERSION")).into();
+    Page {
+        name: spec.name().into(),
+        warnings: warnings.iter().map(|warning| format!("{}. Hint: {}.", warning.message(), warning.hint())).collect(),
+        source: spec.to_text().lines().map(String::from).collect(),
+        settings: vec![
+            ("Runs", extent(report)),
+            ("Confidence", given_percent(report.confidence())),
+            ("Command", command.into()),
+            ("Version", version),
+        ],
+        // JSON has a `<` only in strings, where this means the same and cannot end the element that it is in.
+        data: data.to_string().replace('<', "\\u003c"),
+        ..Page::default()
+    }
+}
+
+fn cell((text, style): Cell) -> PageCell {
+    let verdicts = [Verdict::Holds, Verdict::Violated, Verdict::Undecided];
+    let class = verdicts.into_iter().find(|verdict| verdict_cell(Some(*verdict)).1 == style).map_or("", verdict_word);
+    PageCell { text, class, link: None }
+}
+
+fn told(account: &Account, report: &Report, invocation: &Invocation) -> PageAccount {
+    let steps = account.steps.iter().zip(times(account, report.is_in_seconds()));
+    let (advice, command) = invocation.remedy(account).unzip();
+    PageAccount {
+        property: account.property.clone(),
+        summary: account.summary.clone(),
+        steps: steps.map(|(step, time)| PageStep { time, text: step.text.clone(), line: step.line }).collect(),
+        advice: advice.map(String::from),
+        remedy: command.flatten(),
+        replay: invocation.replay(account),
+    }
+}
+
+/// Those that a plot with a logarithmic axis can tell apart.
+fn curve(actor: &ActorMargins) -> Vec<(f64, f64)> {
+    let (mut points, last) = (actor.response_curve.clone(), actor.response_curve.last().copied());
+    let width = last.map_or(0.0, |(longest, _)| longest) / POINTS as f64;
+    points.dedup_by(|next, kept| next.0 - kept.0 < width && next.1 > 0.8 * kept.1 && Some(*next) != last);
+    points
+}

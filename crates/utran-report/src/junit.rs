@@ -1,0 +1,48 @@
+//! Verdicts as the test report that CI services read.
+
+use anstyle::Style;
+use utran::{Account, Outcome, Report, Verdict};
+use utran_templates::{JunitCase, JunitSuite};
+
+use crate::accounts::{Invocation, body};
+use crate::terminal::bound;
+
+/// A violated property is a failure. An undecided one is an error, since a skipped test would let the build pass.
+pub fn junit(report: &Report, accounts: &[Account], invocation: &Invocation) -> String {
+    let case = |outcome: &Outcome| {
+        let account = accounts.iter().find(|account| account.property == outcome.id());
+        let story = account.map(|account| {
+            format!("{}\n{}", account.summary, body(account, report.is_in_seconds(), invocation, Style::new()))
+        });
+        let (problem, seen) = (
+            outcome.verdict()?,
+            format!("seen in {} of {} runs; probability {}", outcome.count(), report.runs(), bound(outcome)),
+        );
+        Some(JunitCase {
+            name: outcome.id().into(),
+            problem: (problem != Verdict::Holds).then_some(if problem == Verdict::Violated {
+                "failure"
+            } else {
+                "error"
+            }),
+            message: if problem == Verdict::Undecided {
+                format!("undecided: {seen}")
+            } else {
+                format!("{}: {seen}", outcome.event())
+            },
+            details: story.unwrap_or_default(),
+        })
+    };
+    let warnings = report
+        .warnings()
+        .iter()
+        .map(|warning| format!("warning[{}]: {}\n", warning.code(), warning.message()))
+        .collect();
+    JunitSuite {
+        name: report.name().into(),
+        seed: report.seed(),
+        cases: report.outcomes().iter().filter_map(case).collect(),
+        warnings,
+    }
+    .to_string()
+}

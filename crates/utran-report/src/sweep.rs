@@ -1,0 +1,147 @@
+//! The points of a sweep, side by side.
+
+use utran::sweep::Point;
+use utran::{Outcome, Report, Verdict};
+
+use crate::columns::Align::{self, Left, Right};
+use crate::columns::{BOLD, Cell, lined_up, plain};
+use crate::number::{percent, rounded};
+use crate::spreadsheet::{csv, optional, text};
+use crate::terminal::{extent, verdict_cell};
+use crate::verdict_word;
+
+const PROPERTIES_SHOWN: usize = 5;
+
+pub(crate) fn reports(points: &[Point]) -> impl Iterator<Item = &Report> + Clone {
+    points.iter().filter_map(|point| point.report.as_ref().ok())
+}
+
+/// The ids of those that do not hold somewhere, or whose event is seen and tolerated.
+pub(crate) fn telling_properties(points: &[Point]) -> Vec<&str> {
+    let is_telling =
+        |outcome: &&Outcome| outcome.verdict().is_some_and(|verdict| verdict != Verdict::Holds || outcome.count() > 0);
+    let mut ids = Vec::new();
+    for id in reports(points).flat_map(|report| report.outcomes().iter().filter(is_telling)).map(Outcome::id) {
+        ids.extend((!ids.contains(&id)).then_some(id));
+    }
+    ids
+}
+
+/// The titles, and a row for each point.
+pub(crate) fn cells<'a>(points: &'a [Point], ids: &[&'a str]) -> (Vec<(&'a str, Align)>, Vec<Vec<Cell>>) {
+    let names = points.iter().take(1).flat_map(|point| &point.settings).map(|(name, _)| (name.as_str(), Left));
+    let figures = ids.iter().copied().chain(["of deadline", "aborts a job", "CPU use"]).map(|title| (title, Right));
+    let columns: Vec<_> = names.chain([("verdict", Left)]).chain(figures).chain([("", Left)]).collect();
+    let row = |point: &Point| {
+        let mut cells = Vec::from_iter(point.settings.iter().map(|(_, value)| plain(value)));
+        match &point.report {
+            Ok(report) => cells.extend(figures_of(report, ids)),
+            Err(_) => cells.push(plain("error")),
+        }
+        cells.resize(columns.len() - 1, plain(""));
+        let diagnostics = point.report.as_ref().map_or_else(|error| error.diagnostics(), Report::warnings);
+        let error = diagnostics
+            .iter()
+            .find(|found| found.severity() == utran::Severity::Error)
+            .map(|error| error.message().to_owned());
+        let mut codes = Vec::from_iter(diagnostics.iter().map(|warning| warning.code()));
+        codes.dedup();
+        cells.push(plain(
+            error.or((!codes.is_empty()).then(|| format!("warning: {}", codes.join(", ")))).unwrap_or_default(),
+        ));
+        cells
+    };
+    let rows = points.iter().map(row).collect();
+    (columns, rows)
+}
+
+fn figures_of(report: &Report, ids: &[&str]) -> Vec<Cell> {
+    let seen = ids.iter().map(|id| match report.outcome(id) {
+        Some(outcome) => (
+            percent(outcome.count() as f64 / report.runs().max(1) as f64, f64::round),
+            verdict_cell(outcome.verdict()).1,
+        ),
+        None => plain("-"),
+    });
+    let margins = report.margins();
+    let closest = margins
+        .actors
+        .iter()
+        .filter_map(|actor| Some(actor.response?.max / actor.deadline.filter(|deadline| *deadline > 0.0)?));
+    let aborts: u64 = margins.actors.iter().map(|actor| actor.aborts.conflict).sum();
+    let jobs: u64 = margins.actors.iter().map(|actor| actor.jobs).sum();
+    let costs = [
+        closest.reduce(f64::max).map(|share| percent(share, f64::ceil)),
+        (aborts > 0).then(|| rounded(aborts as f64 / jobs as f64, f64::round)),
+        margins.cpu_use.map(|share| percent(share, f64::round)),
+    ];
+    [verdict_cell(Some(report.verdict()))]
+        .into_iter()
+        .chain(seen)
+        .chain(costs.map(|cost| plain(cost.unwrap_or_default())))
+        .collect()
+}
+
+pub(crate) fn legend(points: &[Point]) -> String {
+    let clean = reports(points)
+        .flat_map(Report::outcomes)
+        .filter(|outcome| outcome.count() == 0)
+        .map(Outcome::high)
+        .reduce(f64::max);
+    format!(
+        "Under a property stands the share of runs that show its event{}.\n\
+         `of deadline` is the largest response time seen, for the actor that comes closest to its deadline.\n",
+        clean.map(|high| format!(", where 0% means at most {}", percent(high, f64::ceil))).unwrap_or_default()
+    )
+}
+
+/// With ANSI styles.
+pub fn sweep_table(points: &[Point]) -> String {
+    let mut ids = telling_properties(points);
+    let left_out = ids.split_off(ids.len().min(PROPERTIES_SHOWN)).len();
+    let (columns, rows) = cells(points, &ids);
+    let heading = reports(points).next().map(|first| format!("{BOLD}{}{BOLD:#}: {}", first.name(), extent(first)));
+    let more =
+        (left_out > 0).then(|| format!("{left_out} more fail somewhere: --csv, --json and --report have them all.\n"));
+    format!(
+        "{}\n\n{}\n{}{}",
+        heading.unwrap_or_default(),
+        lined_up(columns, rows.into_iter()),
+        legend(points),
+        more.unwrap_or_default()
+    )
+}
+
+/// A row for each property of each point. That of a deadline has its actor's response times.
+pub fn sweep_csv(points: &[Point]) -> String {
+    const TITLES: [&str; 11] =
+        ["id", "verdict", "runs", "count", "low", "high", "mean", "p99", "max", "cpu_use", "error"];
+    let names = points.iter().take(1).flat_map(|point| &point.settings).map(|(name, _)| text(name));
+    let rows = points.iter().flat_map(|point| {
+        let rows = match &point.report {
+            Ok(report) => report.outcomes().iter().map(|outcome| csv_row(report, outcome)).collect(),
+            Err(error) => vec![
+                [
+                    vec![String::new(); TITLES.len() - 1],
+                    vec![optional(error.diagnostics().first().map(|first| first.message()))],
+                ]
+                .concat(),
+            ],
+        };
+        rows.into_iter().map(|row: Vec<_>| point.settings.iter().map(|(_, value)| text(value)).chain(row).collect())
+    });
+    csv([names.chain(TITLES.map(String::from)).collect()].into_iter().chain(rows))
+}
+
+fn csv_row(report: &Report, outcome: &Outcome) -> Vec<String> {
+    let response = outcome.id().strip_prefix("deadline/").and_then(|actor| report.margins().actor(actor)?.response);
+    let times = [response.map(|times| times.mean), response.map(|times| times.p99), response.map(|times| times.max)];
+    let figures =
+        [Some(outcome.low()), Some(outcome.high())].into_iter().chain(times).chain([report.margins().cpu_use, None]);
+    let counts = [report.runs(), outcome.count()].map(|count| count.to_string());
+    [text(outcome.id()), optional(outcome.verdict().map(verdict_word))]
+        .into_iter()
+        .chain(counts)
+        .chain(figures.map(optional))
+        .collect()
+}

@@ -1,0 +1,44 @@
+//! One run, an event a line.
+
+use anstyle::AnsiColor;
+use utran::Timeline;
+use utran::timeline::Event;
+
+use crate::columns::Align::{Left, Right};
+use crate::columns::{BOLD, lined_up, plain};
+use crate::number::instant;
+use crate::spreadsheet::{csv, optional, text};
+
+/// With ANSI styles.
+pub fn timeline(name: &str, Timeline { seed, run, from, to, events, .. }: &Timeline, in_seconds: bool) -> String {
+    let gaps = events.windows(2).map(|pair| pair[1].time - pair[0].time).filter(|gap| *gap > 0.0);
+    let usual_gap = (to - from) / (gaps.count() + 1) as f64;
+    let time = |time| instant(time, usual_gap * 10.0, in_seconds);
+    let heading =
+        format!("{BOLD}{name}{BOLD:#}: run {run} with the seed {seed}, from {} to {}", time(*from), time(*to));
+    let rows = events.iter().enumerate().map(|(nth, event)| {
+        let is_new_instant = nth == 0 || events[nth - 1].time != event.time;
+        let what = match event.property {
+            Some(_) => (format!("violates {}", event.text), AnsiColor::Red.on_default().bold()),
+            None => plain(&event.text),
+        };
+        [
+            plain(if is_new_instant { time(event.time) } else { String::new() }),
+            plain(event.job.as_deref().unwrap_or_default()),
+            plain(optional(event.line)),
+            what,
+        ]
+    });
+    let table = lined_up([("time", Right), ("job", Left), ("line", Right), ("event", Left)], rows);
+    format!("{heading}\n\n{}", if events.is_empty() { "Nothing happens.\n" } else { &table })
+}
+
+pub fn timeline_csv(timeline: &Timeline) -> String {
+    let headings = ["time", "kind", "actor", "job", "item", "property", "line", "text"].map(String::from).into();
+    let rows =
+        timeline.events.iter().map(|Event { time, kind, actor, job, item, property, text: words, line, .. }| {
+            let names = [actor, job, item, property].map(|name| optional(name.as_ref()));
+            [&[time.to_string(), (*kind).into()][..], &names, &[optional(*line), text(words)]].concat()
+        });
+    csv([headings].into_iter().chain(rows))
+}

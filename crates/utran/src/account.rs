@@ -1,0 +1,211 @@
+//! Why a property is violated, in the terms of the spec. Times are in seconds, or in the spec's own unit.
+
+mod age;
+mod anomaly;
+mod budget;
+mod forbid;
+mod lateness;
+mod recovery;
+mod rivals;
+
+use serde::Serialize;
+use utran_graph::{Event, as_f64};
+use utran_source::Span;
+
+use crate::history::History;
+use crate::narrator::Narrator;
+use crate::quantity;
+use crate::timeline::{Selection, Timeline};
+use crate::{Error, Report, Spec, Verdict};
+
+/// With a heading, a remedy and the command that replays it, that is 15 lines.
+const MAX_STEPS: usize = 11;
+/// Of the events in an account's timeline, which keeps the latest.
+const MAX_ENTRIES: usize = 6_000;
+
+/// One violation, cut down to what caused it. Its wording may change from release to release.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Account {
+    /// The id of the property.
+    pub property: String,
+    /// When its event happens. Of the runs of the check, none has it sooner.
+    pub time: f64,
+    /// What goes wrong, in one sentence.
+    pub summary: String,
+    /// How it comes to that.
+    pub steps: Vec<Step>,
+    /// For an anomaly or a deadlock, the cycle that it is.
+    pub cycle: Vec<Edge>,
+    /// What the cause suggests.
+    pub remedy: Option<Remedy>,
+    /// Where the timeline starts and ends, as [`Simulation`](crate::timeline::Simulation) takes that.
+    pub window: [String; 2],
+    /// Everything that happens around it, and which run that is.
+    pub timeline: Timeline,
+}
+
+/// One line of an account.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// When it happens or starts, unless it only goes on from the line before.
+    pub time: Option<f64>,
+    /// A sentence.
+    pub text: String,
+    /// In [`Spec::to_text`], from 1.
+    pub line: Option<usize>,
+}
+
+/// One transaction has to come after another, or waits for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Edge {
+    /// The earlier one, or the one that waits.
+    pub from: String,
+    /// The later one, or the one that is waited for.
+    pub to: String,
+    /// `write-write`, `write-read`, `read-write` or `waits`.
+    pub kind: &'static str,
+    /// What it is about.
+    pub item: String,
+}
+
+/// Something to try. Nothing says that it is enough.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Remedy {
+    /// In words.
+    pub advice: String,
+    /// What [`Loader::set`](crate::Loader::set) takes to try it. There is none if the spec has to be edited.
+    pub settings: Vec<(String, String)>,
+}
+
+/// An account while it is written.
+struct Teller<'a> {
+    spec: &'a Spec,
+    /// Up to the step in which the event happens.
+    past: &'a History<'a>,
+    /// A little further. Its jobs, attempts and versions have the same numbers.
+    future: &'a History<'a>,
+    now: f64,
+    steps: Vec<Step>,
+    cycle: Vec<Edge>,
+    remedy: Option<Remedy>,
+}
+
+impl Spec {
+    /// An account of each property that the report calls violated, in its order. The report must be of this spec.
+    ///
+    /// There is none for an event that comes only after millions of others, even in the run that has it soonest.
+    pub fn explain(&self, report: &Report) -> Result<Vec<Account>, Error> {
+        let outcomes = report.outcomes.iter().zip(&report.soonest).enumerate();
+        let violated = outcomes.filter(|(_, (outcome, _))| outcome.verdict() == Some(Verdict::Violated));
+        let violated: Vec<_> = violated.filter_map(|(position, (_, soonest))| Some((position, (*soonest)?))).collect();
+        if violated.is_empty() {
+            return Ok(Vec::new());
+        }
+        let narrator = Narrator::new(self)?;
+        let accounts =
+            violated.into_iter().map(|(position, (time, run))| account(&narrator, position, time, (report.seed, run)));
+        accounts.filter_map(Result::transpose).collect()
+    }
+}
+
+fn account(narrator: &Narrator, position: usize, now: f64, run: (u64, u64)) -> Result<Option<Account>, Error> {
+    let spec = narrator.spec;
+    let longest = spec.graph.actors.iter().filter_map(|actor| actor.deadline).max().map_or(0.0, as_f64);
+    // A little further, to see how late a job was.
+    let replay = narrator.replay(run.0, run.1, now + (4.0 * longest).max(now / 4.0))?;
+    let (Some((event, property)), Some(&Some(seen))) =
+        (narrator.properties.get_index(position), replay.sightings.get(position))
+    else {
+        return Ok(None);
+    };
+    let (past, future) = (narrator.history(&replay, Some(seen)), narrator.history(&replay, None));
+    let mut teller =
+        Teller { spec, past: &past, future: &future, now, steps: Vec::new(), cycle: Vec::new(), remedy: None };
+    let summary = teller.tell(event).unwrap_or_else(|| property.event.clone());
+    if let Some(tolerance) = property.tolerance {
+        teller.say(
+            None,
+            format!("that happens in more than the {}% of runs that `require` tolerates", as_f64(tolerance * 100)),
+            None,
+        );
+    }
+    let Teller { mut steps, cycle, remedy, .. } = teller;
+    if steps.len() > MAX_STEPS {
+        let text = format!("… and {} more; the replay shows them", steps.len() + 1 - MAX_STEPS);
+        steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
+    }
+    let first = steps.iter().filter_map(|step| step.time).fold(now, f64::min);
+    let last = steps.iter().filter_map(|step| step.time).fold(now, f64::max);
+    let crowded = past.entries.len().checked_sub(MAX_ENTRIES).map_or(0.0, |oldest| past.entries[oldest].time);
+    let beyond = future.entries.get(past.entries.len() + MAX_ENTRIES / 2).map_or(last, |entry| entry.time);
+    let [from, to] = quantity::around(first.max(crowded)..=last.min(beyond).max(now), spec.graph.has_units);
+    let selection =
+        Selection { window: as_f64(from.value)..=as_f64(to.value), has_job: &|_| true, has_item: &|_| true };
+    let timeline = narrator.timeline(&future, &replay, run, &selection);
+    let window = [from, to].map(|end| end.to_string());
+    Ok(Some(Account { property: property.id.clone(), time: now, summary, steps, cycle, remedy, window, timeline }))
+}
+
+/// "A, B and C", with at most four of them.
+fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
+    let count = names.len();
+    let mut names: Vec<_> = names.take(if count > 4 { 3 } else { 4 }).collect();
+    let last = if count > 4 { format!("{} more", count - 3) } else { names.pop().unwrap_or_default() };
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
+}
+
+impl Teller<'_> {
+    /// Returns the summary.
+    fn tell(&mut self, event: &Event) -> Option<String> {
+        match event {
+            Event::Deadline(actor) => self.missed_deadline(*actor),
+            Event::MemberDeadline(..) => self.overrun(),
+            Event::Overflow(_) => self.overflow(),
+            Event::Completion(_) => self.given_up(),
+            Event::Atomicity(_) => self.late_recovery(),
+            Event::Deadlock => self.deadlock(),
+            Event::Freshness { .. } => self.stale_read(),
+            Event::Consistency(_, items) => self.inconsistent_reads(*items),
+            Event::Isolation { phenomenon } => self.forbidden(*phenomenon),
+            Event::Anomaly(anomaly) => self.anomaly(*anomaly),
+            Event::Aborts(_) => None,
+        }
+    }
+
+    fn say(&mut self, time: impl Into<Option<f64>>, text: impl Into<String>, origin: Option<Span>) {
+        self.steps.push(Step {
+            time: time.into(),
+            text: text.into(),
+            line: origin.map(|span| self.spec.line_of(span)),
+        });
+    }
+
+    /// The first suggestion stands, so make the best one first.
+    fn suggest(&mut self, advice: impl Into<String>, settings: &[(&str, &str)]) {
+        let settings = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        self.remedy.get_or_insert(Remedy { advice: advice.into(), settings });
+    }
+
+    /// A step with no time stays behind the one that it goes on from.
+    fn put_in_order(&mut self) {
+        let mut groups = Vec::from_iter(self.steps.chunk_by(|_, next| next.time.is_none()));
+        groups.sort_by(|a, b| a[0].time.unwrap_or(0.0).total_cmp(&b[0].time.unwrap_or(0.0)));
+        self.steps = groups.concat();
+    }
+
+    fn time(&self, time: f64) -> String {
+        self.past.time(time)
+    }
+
+    fn protocol(&self) -> &str {
+        self.spec.graph.database.concurrency.as_ref().map_or("two_phase_locking", |name| &name.value)
+    }
+
+    fn actor_span(&self, job: usize) -> Option<Span> {
+        Some(self.spec.graph.actors[self.past.jobs[job].actor].span)
+    }
+}

@@ -1,0 +1,99 @@
+//! The account of a `forbid`: the occurrences that match its events.
+
+use utran_graph::{Act, Phenomenon};
+use utran_patterns::Happening;
+
+use super::Teller;
+use crate::history::History;
+
+/// For each listed event, this many of the latest that fit it are tried.
+const CANDIDATES: usize = 16;
+const PATIENCE: usize = 100_000;
+
+impl Teller<'_> {
+    pub(super) fn forbidden(&mut self, position: usize) -> Option<String> {
+        let (past, phenomenon) = (self.past, &self.spec.graph.phenomena[position]);
+        let latest = |listed| {
+            (0..past.entries.len()).rev().filter(move |nth| fits(past, phenomenon, listed, *nth)).take(CANDIDATES)
+        };
+        let candidates: Vec<Vec<_>> =
+            (0..phenomenon.occurrences.len()).map(|listed| latest(listed).collect()).collect();
+        let mut matched = Vec::new();
+        complete(past, phenomenon, &candidates, &mut matched, &mut { PATIENCE }).then_some(())?;
+        matched.sort_unstable();
+        for entry in matched.iter().map(|nth| past.entries[*nth]) {
+            let (attempt, item) = (entry.attempt?, entry.item.map(|item| past.item_name(item)).unwrap_or_default());
+            let deed = match entry.what {
+                Happening::Reads => format!("reads {item}"),
+                Happening::Writes => format!("writes {item}"),
+                Happening::Commits => "commits".into(),
+                _ => format!("is aborted {}", past.why_aborted(attempt)),
+            };
+            let origin = if entry.what == Happening::Aborts { self.abort_origin(attempt) } else { entry.origin };
+            self.say(entry.time, format!("{} {deed}", past.attempt_name(attempt)), origin);
+        }
+        if matched.iter().any(|nth| past.entries[*nth].job != past.entries[matched[0]].job) {
+            let text = format!("none of them has ended in between, and `{}` lets them overlap so", self.protocol());
+            self.say(None, text, Some(phenomenon.span));
+        }
+        let is_about_data =
+            phenomenon.occurrences.iter().filter(|listed| matches!(listed.act, Act::Reads(_) | Act::Writes(_))).count()
+                > 1;
+        if is_about_data && (past.legend.has_private_writes || self.protocol() == "none") {
+            self.suggest(
+                "lock what is read and written",
+                &[("concurrency", "two_phase_locking"), ("read_locks", "long")],
+            );
+        }
+        Some(format!("what `forbid {}` lists has happened", phenomenon.name))
+    }
+}
+
+fn fits(history: &History, phenomenon: &Phenomenon, listed: usize, nth: usize) -> bool {
+    let (entry, occurrence) = (&history.entries[nth], &phenomenon.occurrences[listed]);
+    let is_the_deed = match (&occurrence.act, entry.what) {
+        (Act::Reads(access), Happening::Reads) | (Act::Writes(access), Happening::Writes) => {
+            entry.item.is_some_and(|item| access.may_touch(item))
+        }
+        (act, what) => matches!((act, what), (Act::Commits, Happening::Commits) | (Act::Aborts, Happening::Aborts)),
+    };
+    let (role, actor) = (&phenomenon.roles[occurrence.role].name, &history.graph.actors[history.jobs[entry.job].actor]);
+    is_the_deed
+        && entry.attempt.is_some_and(|attempt| *role == actor.name || *role == history.attempts[attempt].unit.name)
+}
+
+/// Goes on from the entries that are `matched` with the first events, and says whether all then have one.
+fn complete(
+    history: &History,
+    phenomenon: &Phenomenon,
+    candidates: &[Vec<usize>],
+    matched: &mut Vec<usize>,
+    patience: &mut usize,
+) -> bool {
+    let Some(options) = candidates.get(matched.len()) else {
+        let attempts = || matched.iter().map(|nth| &history.entries[*nth]);
+        let is_listed_end = |attempt| attempts().any(|entry| entry.attempt == Some(attempt) && entry.item.is_none());
+        return attempts()
+            .filter_map(|entry| entry.attempt)
+            .all(|attempt| history.attempts[attempt].ended.is_none() || is_listed_end(attempt));
+    };
+    let worker = |nth: usize| history.jobs[history.entries[nth].job].started.map(|(_, worker)| worker);
+    let role = |listed: usize| &phenomenon.roles[phenomenon.occurrences[listed].role];
+    for &nth in options {
+        let own = role(matched.len());
+        let agrees = matched.iter().enumerate().all(|(listed, &earlier)| {
+            let has_right_player =
+                role(listed).name != own.name || (role(listed) == own) == (worker(earlier) == worker(nth));
+            has_right_player && if phenomenon.in_order { earlier < nth } else { earlier != nth }
+        });
+        if agrees && *patience > 0 {
+            *patience -= 1;
+            matched.push(nth);
+            if complete(history, phenomenon, candidates, matched, patience) {
+                return true;
+            }
+            matched.pop();
+        }
+    }
+    false
+}

@@ -1,0 +1,115 @@
+//! Accounts of aborts that are given up or recovered too late, and of deadlocks.
+
+use utran_graph::{Cause, Recovery};
+use utran_patterns::Happening;
+use utran_source::Span;
+
+use super::{Edge, Teller, listed};
+use crate::history::{Attempt, Conflict, Entry, Waits};
+
+impl Teller<'_> {
+    pub(super) fn given_up(&mut self) -> Option<String> {
+        let entry = self.past.last(Happening::GivesUp)?;
+        let (attempt, job) = (entry.attempt?, &self.past.jobs[entry.job]);
+        let Attempt { unit, began, ended, abort, .. } = &self.past.attempts[attempt];
+        let name = self.past.attempt_name(attempt);
+        self.say(*began, format!("{name} begins"), None);
+        match abort.as_ref()?.1.as_ref() {
+            Some(Conflict::Deadlock(cycle)) => cycle.iter().for_each(|waits| self.lock_of(waits)),
+            Some(Conflict::MayNotWait(waits) | Conflict::Evicted(waits)) => self.lock_of(waits),
+            Some(Conflict::Invalid(item, rival)) => {
+                let text =
+                    format!("{} commits a write of {}", self.past.attempt_name(*rival), self.past.item_name(*item));
+                self.say(self.past.attempts[*rival].ended, text, None);
+            }
+            None => {}
+        }
+        self.say(*ended, format!("{name} is aborted {}", self.past.why_aborted(attempt)), self.abort_origin(attempt));
+        self.put_in_order();
+        let transaction = self.spec.graph.actors[job.actor].work_units().find(|declared| declared.name == unit.name)?;
+        let (why, advice) = match transaction.recovery_from(Cause::Conflict)? {
+            Recovery::Rollback(Some(_)) if job.missed.is_some() => {
+                ("its firm deadline has passed", "lengthen its deadline")
+            }
+            Recovery::Rollback(Some(_)) => {
+                ("it has used up its retries", "allow more retries, or put a pause `after` each")
+            }
+            _ => ("its recovery has no retry", "write `on_abort rollback then retry`"),
+        };
+        self.say(self.now, format!("it is not started again: {why}"), entry.origin);
+        self.suggest(advice, &[]);
+        Some(format!("{name} is aborted by a conflict, and its work is never done"))
+    }
+
+    pub(super) fn late_recovery(&mut self) -> Option<String> {
+        let (past, entry) = (self.past, self.past.last(Happening::IsUnrecovered)?);
+        let attempts = past.jobs[entry.job].attempts.iter().copied();
+        let aborted = attempts.rev().find(|attempt| !past.attempts[*attempt].unit.is_compensation)?;
+        let (name, start) = (past.attempt_name(aborted), past.attempts[aborted].ended?);
+        self.say(start, format!("{name} is aborted {}", past.why_aborted(aborted)), self.abort_origin(aborted));
+        let (unit, writes) = (past.attempts[entry.attempt?].unit, past.attempts[aborted].writes.len());
+        let recovery = if unit.is_compensation {
+            format!("the compensation {}", unit.call)
+        } else {
+            format!("undoing {writes} write(s)")
+        };
+        self.say(None, format!("it recovers by {recovery}, and has until {}", self.time(self.now)), None);
+        self.account_for(entry.job, start..self.now, 3);
+        let later = &self.future.entries[past.entries.len()..];
+        let is_over = |later: &&Entry| {
+            let is_compensation =
+                later.attempt.is_some_and(|attempt| self.future.attempts[attempt].unit.is_compensation);
+            later.job == entry.job
+                && later.what == if is_compensation { Happening::Commits } else { Happening::Recovers }
+        };
+        if let Some(over) = later.iter().find(is_over) {
+            self.say(over.time, format!("it has recovered, {} late", self.time(over.time - self.now)), None);
+        }
+        self.suggest("shorten the recovery, or lengthen `recover_within`", &[]);
+        Some(format!("{name} has not recovered {} after its abort", self.time(entry.detail)))
+    }
+
+    pub(super) fn deadlock(&mut self) -> Option<String> {
+        let past = self.past;
+        for waits in &past.deadlock {
+            self.lock_of(waits);
+            let asked =
+                past.entries.iter().rfind(|entry| entry.job == waits.waiter && entry.what == Happening::Queues)?;
+            let origin = past.jobs[waits.waiter].spells.last().and_then(|spell| spell.origin);
+            let (from, to, item) =
+                (past.job_name(waits.waiter), past.job_name(waits.holder), past.item_name(waits.item));
+            self.say(asked.time, format!("{from} asks for {item}, and waits for {to}"), origin);
+            self.cycle.push(Edge { from, to, kind: "waits", item });
+        }
+        self.put_in_order();
+        self.suggest("take the locks in one order, or break each deadlock by an abort", &[("on_deadlock", "abort")]);
+        let names = listed(self.cycle.iter().map(|edge| edge.from.clone()));
+        Some(format!("{names} wait for each other, and `on_deadlock wait` leaves them so"))
+    }
+
+    fn lock_of(&mut self, &Waits { item, holder, .. }: &Waits) {
+        let is_it = |entry: &&Entry| {
+            (entry.job, entry.item) == (holder, Some(item))
+                && matches!(entry.what, Happening::Shares | Happening::Locks)
+        };
+        let Some(nth) = self.past.entries.iter().rposition(|entry| is_it(&entry)) else { return };
+        let (locked, name) = (self.past.entries[nth], self.past.item_name(item));
+        let step =
+            self.past.entries[..nth].iter().rfind(|entry| entry.job == holder && entry.what == Happening::IsReady);
+        let purpose = if locked.what == Happening::Shares { "read" } else { "write" };
+        self.say(
+            locked.time,
+            format!("{} locks {name}, to {purpose} it", self.past.job_name(holder)),
+            step.and_then(|step| step.origin),
+        );
+    }
+
+    /// The step that it had got to.
+    pub(super) fn abort_origin(&self, attempt: usize) -> Option<Span> {
+        let entries = self.past.entries.iter().filter(|entry| entry.attempt == Some(attempt));
+        let before = entries.take_while(|entry| entry.what != Happening::Aborts);
+        let is_of_a_step =
+            |entry: &&Entry| !matches!(entry.what, Happening::Misses | Happening::IsDeadlocked | Happening::Overruns);
+        before.filter(is_of_a_step).filter_map(|entry| entry.origin).last()
+    }
+}

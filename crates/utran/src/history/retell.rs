@@ -1,0 +1,313 @@
+//! From what the patterns have told of a run to its history.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+
+use utran_graph::{Access, Cause, Graph, Item};
+use utran_patterns::{Happening, Legend, Measure};
+use utran_smc::Sample;
+
+use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Read, Spell, Version, Waits};
+
+struct Retelling<'a> {
+    history: History<'a>,
+    /// For each copy: its actor, which copy it is, and its releases so far.
+    copies: Vec<(usize, usize, u64)>,
+    job_in_slot: HashMap<usize, usize>,
+    job_of_worker: HashMap<usize, usize>,
+    current: HashMap<Item, usize>,
+    /// By item and job.
+    held: BTreeMap<(Item, usize), usize>,
+    /// By job.
+    wanted: BTreeMap<usize, Item>,
+    conflicts: HashMap<usize, Option<Conflict>>,
+    /// The item that validation has just blamed.
+    contended: Option<Item>,
+}
+
+impl<'a> History<'a> {
+    /// `clock_rate` is what the samples' clocks count in the spec's unit.
+    pub fn of(graph: &'a Graph, legend: &'a Legend, samples: &[Sample], clock_rate: f64, end: f64) -> Self {
+        let copies = graph.actors.iter().enumerate();
+        let mut retelling = Retelling {
+            history: Self {
+                graph,
+                legend,
+                jobs: Vec::new(),
+                attempts: Vec::new(),
+                versions: Vec::new(),
+                published: Vec::new(),
+                locks: Vec::new(),
+                entries: Vec::new(),
+                deadlock: Vec::new(),
+                end,
+            },
+            copies: copies.flat_map(|(position, actor)| (1..=actor.copies).map(move |n| (position, n, 0))).collect(),
+            job_in_slot: HashMap::new(),
+            job_of_worker: HashMap::new(),
+            current: HashMap::new(),
+            held: BTreeMap::new(),
+            wanted: BTreeMap::new(),
+            conflicts: HashMap::new(),
+            contended: None,
+        };
+        for sample in samples {
+            retelling.hear(sample, clock_rate);
+        }
+        retelling.history
+    }
+}
+
+impl Retelling<'_> {
+    /// It passes over what makes no sense, since a user's own patterns may tell anything.
+    fn hear(&mut self, &Sample { series, index, time: detail, at }: &Sample, clock_rate: f64) -> Option<()> {
+        use Happening::*;
+        let (graph, who, number, time) = (self.history.graph, index as usize, detail as usize, at / clock_rate);
+        if series == Measure::Contended as u32 {
+            self.contended = graph.item_at(who.checked_sub(1)?);
+        }
+        let (what, origin) = self.history.legend.happening(series)?;
+        let job = match what {
+            IsDue => self.new_job(who, number, time)?,
+            IsReleased | IsSkipped | IsHeld | IsDropped | Expires | Misses => *self.job_in_slot.get(&number)?,
+            Starts => *self.job_of_worker.entry(who).insert_entry(*self.job_in_slot.get(&number)?).get(),
+            _ => *self.job_of_worker.get(&who)?,
+        };
+        let has_item = matches!(what, Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked);
+        let item = if has_item { Some(graph.item_at(number.checked_sub(1)?)?) } else { None };
+        let has_limit = matches!(what, IsStale | IsInconsistent | IsUnrecovered | Overruns);
+        let detail = if has_limit { detail / clock_rate } else { detail };
+        if what == Begins {
+            self.begin(job, number, time)?;
+        }
+        let entry =
+            Entry { time, what, job, attempt: self.history.jobs[job].attempts.last().copied(), item, detail, origin };
+        self.follow_job(entry, who);
+        self.follow_spells(entry);
+        self.follow_locks(entry);
+        self.follow_attempt(entry);
+        self.history.entries.push(entry);
+        Some(())
+    }
+
+    fn new_job(&mut self, copy: usize, slot: usize, nominal: f64) -> Option<usize> {
+        let (actor, copy, releases) = self.copies.get_mut(copy.checked_sub(1)?)?;
+        *releases += 1;
+        self.history.jobs.push(Job { actor: *actor, copy: *copy, number: *releases, nominal, ..Job::default() });
+        self.job_in_slot.insert(slot, self.history.jobs.len() - 1);
+        Some(self.history.jobs.len() - 1)
+    }
+
+    fn begin(&mut self, job: usize, unit: usize, began: f64) -> Option<()> {
+        let History { legend, jobs, attempts, published, .. } = &mut self.history;
+        let (unit, snapshot) = (legend.units.get(unit.checked_sub(1)?)?, published.len());
+        jobs[job].attempts.push(attempts.len());
+        let (reads, writes) = (Vec::new(), Vec::new());
+        attempts.push(Attempt { job, unit, began, snapshot, ended: None, abort: None, stands: false, reads, writes });
+        Some(())
+    }
+
+    fn follow_job(&mut self, Entry { time, what, job, .. }: Entry, worker: usize) {
+        let job = &mut self.history.jobs[job];
+        match what {
+            Happening::IsReleased => job.released = Some(time),
+            Happening::Starts => job.started = Some((time, worker)),
+            Happening::Misses => job.missed = Some(time),
+            Happening::IsSkipped | Happening::IsDropped | Happening::Expires | Happening::Ends => {
+                job.ended = Some((time, what))
+            }
+            _ => {}
+        }
+    }
+
+    fn follow_spells(&mut self, Entry { time, what, job, attempt, item, detail, origin }: Entry) {
+        use Happening::*;
+        let is_aborted = attempt.is_some_and(|attempt| self.history.attempts[attempt].abort.is_some());
+        let device = (detail as usize).checked_sub(1);
+        let doing = match what {
+            IsDue => Some(Doing::Jitter),
+            IsHeld => Some(Doing::Held),
+            IsReady => Some(Doing::Ready),
+            IsPreempted => Some(Doing::Preempted),
+            Runs => Some(if is_aborted { Doing::Undoing } else { Doing::Running }),
+            IsBlocked => self.wanted.get(&job).copied().or(item).map(Doing::Blocked),
+            // A ceiling protocol moves a waiter from one item to another.
+            Queues
+                if self.history.jobs[job]
+                    .spells
+                    .last()
+                    .is_some_and(|last| matches!(last.doing, Doing::Blocked(old) if Some(old) != item)) =>
+            {
+                item.map(Doing::Blocked)
+            }
+            Delays => Some(Doing::Delayed),
+            AwaitsDevice => device.map(Doing::AwaitingDevice),
+            UsesDevice => Some(Doing::UsingDevice(device)),
+            IsServed | Starts | Aborts => Some(Doing::Waiting),
+            Ends | IsSkipped | IsDropped | Expires => None,
+            _ => return,
+        };
+        let spells = &mut self.history.jobs[job].spells;
+        spells.pop_if(|last| last.to == OPEN && last.from == time);
+        spells.last_mut().filter(|last| last.to == OPEN).into_iter().for_each(|last| last.to = time);
+        spells.extend(doing.map(|doing| Spell { from: time, to: OPEN, doing, origin, attempt }));
+    }
+
+    fn follow_locks(&mut self, Entry { time, what, job, item, .. }: Entry) {
+        match (what, item) {
+            (Happening::Queues, Some(item)) => drop(self.wanted.insert(job, item)),
+            (Happening::Shares | Happening::Locks | Happening::Unlocks, Some(item)) => {
+                let locks = &mut self.history.locks;
+                self.held.remove(&(item, job)).into_iter().for_each(|old| locks[old].to = time);
+                if what != Happening::Unlocks {
+                    self.wanted.remove(&job);
+                    self.held.insert((item, job), locks.len());
+                    locks.push(Lock { item, job, is_exclusive: what == Happening::Locks, from: time, to: OPEN });
+                }
+            }
+            (Happening::IsDeadlocked, _) => {
+                self.history.deadlock = self.cycle(job, false).or_else(|| self.cycle(job, true)).unwrap_or_default();
+            }
+            (Happening::IsCondemned, _) => {
+                let conflict = self.conflict(job, time);
+                self.conflicts.insert(job, conflict);
+                self.wanted.remove(&job);
+            }
+            _ => {}
+        }
+    }
+
+    fn follow_attempt(&mut self, entry @ Entry { time, what, job, item, detail, origin, .. }: Entry) -> Option<()> {
+        let (attempt, is_private) = (entry.attempt?, self.history.legend.has_private_writes);
+        match what {
+            Happening::Reads => {
+                let read = Read { item: item?, time, version: self.version_seen(attempt, item?), origin };
+                self.history.attempts[attempt].reads.push(read);
+            }
+            Happening::Writes => {
+                let version = self.write(attempt, entry)?;
+                if !is_private {
+                    self.publish(version);
+                }
+            }
+            Happening::Commits => {
+                let committed = &mut self.history.attempts[attempt];
+                (committed.ended, committed.stands) = (Some(time), true);
+                committed.writes.clone().into_iter().filter(|_| is_private).for_each(|version| self.publish(version));
+            }
+            Happening::Aborts => {
+                let cause = *Cause::ALL.get((detail as usize).checked_sub(1)?)?;
+                let conflict = self.conflicts.remove(&job).flatten().filter(|_| cause == Cause::Conflict);
+                let aborted = &mut self.history.attempts[attempt];
+                (aborted.ended, aborted.abort) = (Some(time), Some((cause, conflict)));
+            }
+            Happening::Compensates => self.history.attempts[attempt].stands = !is_private,
+            Happening::Undoes => {
+                let History { attempts, versions, .. } = &mut self.history;
+                let newest = *attempts[attempt].writes.iter().rfind(|version| versions[**version].undone.is_none())?;
+                versions[newest].undone = Some(time);
+                match versions[newest].published?.1 {
+                    Some(replaced) => self.current.insert(versions[newest].item, replaced),
+                    None => self.current.remove(&versions[newest].item),
+                };
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn version_seen(&self, attempt: usize, item: Item) -> Option<usize> {
+        let History { legend, attempts, versions, .. } = &self.history;
+        let own = attempts[attempt].writes.iter().copied().rfind(|own| versions[*own].item == item);
+        let is_too_new =
+            |version: usize| versions[version].published.filter(|(nth, _)| *nth >= attempts[attempt].snapshot);
+        let mut seen = self.current.get(&item).copied();
+        while let Some((_, replaced)) = seen.filter(|_| legend.has_snapshots).and_then(is_too_new) {
+            seen = replaced;
+        }
+        own.filter(|_| legend.has_private_writes).or(seen)
+    }
+
+    fn write(&mut self, writer: usize, Entry { time, item, origin, .. }: Entry) -> Option<usize> {
+        let (history, item) = (&mut self.history, item?);
+        let is_input =
+            |read: &&Read| history.graph.data[item.data].inputs.iter().any(|input| Access::may_touch(input, read.item));
+        let inputs = history.attempts[writer].reads.iter().filter(is_input);
+        let input =
+            inputs.min_by(|a, b| history.dates_from(a.version).total_cmp(&history.dates_from(b.version))).copied();
+        let dates_from = input.map_or(time, |input| history.dates_from(input.version));
+        history.attempts[writer].writes.push(history.versions.len());
+        history.versions.push(Version {
+            item,
+            writer,
+            written: time,
+            origin,
+            input,
+            dates_from,
+            published: None,
+            undone: None,
+        });
+        Some(history.versions.len() - 1)
+    }
+
+    fn publish(&mut self, version: usize) {
+        let History { versions, published, .. } = &mut self.history;
+        versions[version].published = Some((published.len(), self.current.insert(versions[version].item, version)));
+        published.push(version);
+    }
+
+    fn holders(&self, item: Item) -> impl Iterator<Item = usize> {
+        self.held.range((item, 0)..=(item, usize::MAX)).map(|((_, job), _)| *job)
+    }
+
+    fn waiters(&self, item: Item) -> impl Iterator<Item = usize> {
+        self.wanted.iter().filter(move |(_, wanted)| **wanted == item).map(|(job, _)| *job)
+    }
+
+    /// The shortest one of waiting through a job. `through_queues`, a waiter waits for the others in its queue too.
+    fn cycle(&self, start: usize, through_queues: bool) -> Option<Vec<Waits>> {
+        let (mut paths, mut reached) = (VecDeque::from([(start, Vec::<Waits>::new())]), HashSet::new());
+        while let Some((waiter, path)) = paths.pop_front() {
+            let Some(&item) = self.wanted.get(&waiter) else { continue };
+            // Two in one queue cannot each be ahead of the other.
+            let is_new_queue = through_queues
+                && path.last().is_none_or(|last| last.item != item || self.held.contains_key(&(item, waiter)));
+            let ahead = self.waiters(item).filter(|_| is_new_queue);
+            for holder in self.holders(item).chain(ahead).filter(|holder| *holder != waiter) {
+                let longer = [&path[..], &[Waits { waiter, item, holder }]].concat();
+                if holder == start {
+                    return Some(longer);
+                }
+                paths.extend(reached.insert(holder).then_some((holder, longer)));
+            }
+        }
+        None
+    }
+
+    /// Why a job is being chosen as a victim, going by how things stand.
+    fn conflict(&self, victim: usize, now: f64) -> Option<Conflict> {
+        let History { entries, deadlock, locks, jobs, attempts, versions, .. } = &self.history;
+        let before = entries.iter().rev().find(|entry| entry.what != Happening::Unlocks);
+        if before.is_some_and(|entry| entry.what == Happening::IsDeadlocked) {
+            let first = deadlock.iter().position(|waits| waits.waiter == victim).unwrap_or(0);
+            return Some(Conflict::Deadlock([&deadlock[first..], &deadlock[..first]].concat()));
+        }
+        let waiting = self.wanted.get(&victim).and_then(|&item| {
+            let holder = self.holders(item).chain(self.waiters(item)).find(|other| *other != victim)?;
+            Some(Conflict::MayNotWait(Waits { waiter: victim, item, holder }))
+        });
+        let began = attempts[*jobs[victim].attempts.last()?].began;
+        let recent = locks.iter().rev().take_while(|lock| lock.from >= began);
+        let evicted = recent.filter(|lock| lock.job == victim && lock.to >= now).find_map(|lock| {
+            let waiter = self.waiters(lock.item).find(|waiter| *waiter != victim)?;
+            Some(Conflict::Evicted(Waits { waiter, item: lock.item, holder: victim }))
+        });
+        let has_just_asked = before.is_some_and(|entry| entry.what == Happening::Queues && entry.job == victim);
+        let by_locks = if has_just_asked { waiting.or(evicted) } else { evicted.or(waiting) };
+        by_locks.or_else(|| {
+            let item = self.contended?;
+            let rival =
+                versions.iter().rfind(|version| version.item == item && attempts[version.writer].job != victim)?;
+            Some(Conflict::Invalid(item, rival.writer))
+        })
+    }
+}

@@ -1,0 +1,24 @@
+//! Commented specs to start from.
+
+/// A small design of one kind, in which everything holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Starter {
+    /// A sensor and a control loop: deadlines and freshness.
+    Control,
+    /// Random arrivals at a pool of workers: isolation, retries and a tolerant deadline.
+    Server,
+    /// A sequence of transactions, with a compensation and a limit on recovery.
+    Workflow,
+}
+
+impl Starter {
+    /// As `.utran` text.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Control => utran_templates::CONTROL_STARTER,
+            Self::Server => utran_templates::SERVER_STARTER,
+            Self::Workflow => utran_templates::WORKFLOW_STARTER,
+        }
+    }
+}

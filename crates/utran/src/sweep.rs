@@ -1,0 +1,129 @@
+//! One design with several values of its constants and settings, side by side.
+
+use utran_graph::{Isolation, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
+use utran_source::Code;
+
+use crate::quantity::Grid;
+use crate::{Check, Error, Loader, Report, Spec};
+
+const MAX_POINTS: usize = 10_000;
+
+/// What [`Loader::sweep`] varies. Each value of each name is tried with each of the others.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Sweep(Vec<(String, Option<String>)>);
+
+/// One combination of values.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Point {
+    /// Each name with its value, in the order of the sweep.
+    pub settings: Vec<(String, String)>,
+    /// An error if the design makes no sense with these, such as ceilings without fixed priorities.
+    pub report: Result<Report, Error>,
+}
+
+impl Sweep {
+    /// One that varies nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A constant, or a setting of the database. The values are a list like `1,2,4`, or a range with its step like
+    /// `1ms..9ms:2ms`.
+    pub fn vary(mut self, name: impl Into<String>, values: impl Into<String>) -> Self {
+        self.0.push((name.into(), Some(values.into())));
+        self
+    }
+
+    /// Every word that a setting of the database takes, such as all the protocols for `concurrency`.
+    pub fn vary_all(mut self, setting: impl Into<String>) -> Self {
+        self.0.push((setting.into(), None));
+        self
+    }
+
+    fn combinations(&self, spec: &Spec) -> Result<Vec<Vec<(String, String)>>, Error> {
+        let mut combinations = vec![Vec::new()];
+        for (name, values) in &self.0 {
+            let values = values.as_ref().map_or_else(|| words(spec, name), |values| listed(values))?;
+            if combinations[0].iter().any(|(earlier, _)| earlier == name) {
+                return Err(Error::plain(
+                    Code::Usage,
+                    format!("`{name}` is varied twice"),
+                    "put its values into one list",
+                ));
+            } else if combinations.len() * values.len() > MAX_POINTS {
+                return Err(too_many());
+            }
+            let longer = combinations.iter().flat_map(|earlier: &Vec<_>| {
+                values.iter().map(|value| [&earlier[..], &[(name.clone(), value.clone())]].concat())
+            });
+            combinations = longer.collect();
+        }
+        Ok(combinations)
+    }
+}
+
+impl Loader {
+    /// Checks each combination with the same seed, so that the differences owe little to chance.
+    ///
+    /// It is an error if none can be checked. After a cancellation, the last is the one that was cut short.
+    pub fn sweep(&self, bytes: impl AsRef<[u8]>, sweep: &Sweep, mut check: Check) -> Result<Vec<Point>, Error> {
+        let (bytes, mut points) = (bytes.as_ref(), Vec::new());
+        for settings in sweep.combinations(&self.load(bytes)?)? {
+            let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
+            points.push(Point { report: loader.load(bytes).and_then(|spec| spec.check_with(&mut check)), settings });
+            if check.cancel.is_cancelled() {
+                break;
+            }
+        }
+        match &points[0].report {
+            Err(error) if points.iter().all(|point| point.report.is_err()) => Err(error.clone()),
+            _ => Ok(points),
+        }
+    }
+}
+
+fn too_many() -> Error {
+    Error::plain(Code::Limit, format!("a sweep has at most {MAX_POINTS} combinations"), "take larger steps")
+}
+
+fn words(spec: &Spec, setting: &str) -> Result<Vec<String>, Error> {
+    let words = match setting {
+        "concurrency" => &spec.library.protocols(),
+        "scheduling" => Scheduling::WORDS,
+        "preemption" => Preemption::WORDS,
+        "read_locks" => ReadLocks::WORDS,
+        "on_deadlock" => OnDeadlock::WORDS,
+        "isolation" => Isolation::WORDS,
+        _ => {
+            return Err(Error::plain(
+                Code::Usage,
+                format!("`{setting}` has no values"),
+                format!("list them, like `{setting}=1,2,4`"),
+            ));
+        }
+    };
+    Ok(words.iter().map(|word| (*word).into()).collect())
+}
+
+/// A comma between brackets is a part of its value.
+fn listed(values: &str) -> Result<Vec<String>, Error> {
+    let (mut depth, mut all) = (0, Vec::new());
+    let parts = values.split(|char| {
+        depth += i32::from(char == '(') - i32::from(char == ')');
+        char == ',' && depth == 0
+    });
+    for part in parts.map(str::trim) {
+        if part.contains(':') && !part.contains('"') {
+            let grid = Grid::parse(part)?;
+            if grid.last >= MAX_POINTS as i128 {
+                return Err(too_many());
+            }
+            all.extend((0..=grid.last).map(|position| grid.at(position).to_string()));
+        } else {
+            all.push(part.into());
+        }
+    }
+    Ok(all)
+}

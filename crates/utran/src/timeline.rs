@@ -1,0 +1,207 @@
+//! One run, event by event. Times are in seconds, or in the spec's own unit if it names none.
+
+mod chronicle;
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+use utran_graph::{Item, as_f64};
+use utran_source::{Code, Diagnostic};
+
+pub(crate) use self::chronicle::Chronicle;
+use crate::history::OPEN;
+use crate::narrator::Narrator;
+use crate::quantity::Quantity;
+use crate::{Error, Spec};
+
+/// Which run [`Spec::simulate`] makes, and what it keeps of it.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Simulation {
+    seed: u64,
+    run: u64,
+    window: [Option<String>; 2],
+    actors: Vec<String>,
+    items: Vec<String>,
+}
+
+/// A part of one run.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Timeline {
+    /// That of the check, or simulation, that has this run.
+    pub seed: u64,
+    /// Counts from 1.
+    pub run: u64,
+    /// Where the part starts.
+    pub from: f64,
+    /// Where it ends.
+    pub to: f64,
+    /// In their order.
+    pub events: Vec<Event>,
+    /// What each job did in between, and then the locks that were held. They are cut to the part.
+    pub stretches: Vec<Stretch>,
+}
+
+/// Something that happens at one instant.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// From the start of the run.
+    pub time: f64,
+    /// Such as `release`, `read` or `violation`. The manual lists them, and later versions may add some.
+    pub kind: &'static str,
+    /// As in the spec.
+    pub actor: Option<String>,
+    /// `T[2]#3` is the third job of the second copy of `T`.
+    pub job: Option<String>,
+    /// Such as `cell[33]`.
+    pub item: Option<String>,
+    /// For a `violation`, the id of the property whose event this run shows here for the first time.
+    pub property: Option<String>,
+    /// What follows the job's name in a sentence. Its wording may change.
+    pub text: String,
+    /// In [`Spec::to_text`], from 1.
+    pub line: Option<usize>,
+}
+
+/// A time in which a job does one thing, or holds a lock.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stretch {
+    /// Its start.
+    pub from: f64,
+    /// Its end.
+    pub to: f64,
+    /// Such as `running`, `blocked` or `shared_lock`. The manual lists them, and later versions may add some.
+    pub kind: &'static str,
+    /// As in the spec.
+    pub actor: String,
+    /// As in an [`Event`].
+    pub job: String,
+    /// When the job's deadline is.
+    pub deadline: Option<f64>,
+    /// The CPU that its actor is pinned to.
+    pub cpu: Option<i64>,
+    /// What is locked, or waited for.
+    pub item: Option<String>,
+    /// Its wording may change.
+    pub text: String,
+    /// In [`Spec::to_text`], from 1.
+    pub line: Option<usize>,
+}
+
+/// What a timeline keeps.
+pub(crate) struct Selection<'a> {
+    pub window: RangeInclusive<f64>,
+    pub has_job: &'a dyn Fn(usize) -> bool,
+    pub has_item: &'a dyn Fn(Option<Item>) -> bool,
+}
+
+impl Simulation {
+    /// The whole of the first run with the seed 1.
+    pub fn new() -> Self {
+        Self { seed: 1, run: 1, window: [None, None], actors: Vec::new(), items: Vec::new() }
+    }
+
+    /// That of the check whose run is wanted.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Which of its runs, counting from 1.
+    pub fn run(self, run: u64) -> Self {
+        Self { run, ..self }
+    }
+
+    /// Leaves out what is earlier. It is written as in a spec: `20ms`.
+    pub fn from(mut self, time: impl Into<String>) -> Self {
+        self.window[0] = Some(time.into());
+        self
+    }
+
+    /// Leaves out what is later. Unlike a shorter horizon, that does not change the run.
+    pub fn to(mut self, time: impl Into<String>) -> Self {
+        self.window[1] = Some(time.into());
+        self
+    }
+
+    /// Keeps only the actors that are named so.
+    pub fn actor(mut self, name: impl Into<String>) -> Self {
+        self.actors.push(name.into());
+        self
+    }
+
+    /// Keeps only what is about the items that are named so: `level`, `cell[3]`, or `cell` for all its rows.
+    pub fn item(mut self, name: impl Into<String>) -> Self {
+        self.items.push(name.into());
+        self
+    }
+}
+
+impl Default for Simulation {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Spec {
+    /// Makes one run, the very one that a check with that seed makes under that number.
+    pub fn simulate(&self, simulation: &Simulation) -> Result<Timeline, Error> {
+        let Simulation { seed, run, window, actors, items } = simulation;
+        let graph = &*self.graph;
+        self.ensure_known("actor", actors, graph.actors.iter().map(|actor| actor.name.as_str()))?;
+        let arrays: Vec<_> = items.iter().map(|item| item.split('[').next().unwrap_or(item).to_owned()).collect();
+        let is_whole = |item: &String| graph.data.iter().any(|data| data.name == *item);
+        let names = Vec::from_iter(
+            items.iter().zip(arrays).map(|(item, array)| if is_whole(item) { item.clone() } else { array }),
+        );
+        self.ensure_known("item", &names, graph.data.iter().map(|data| data.name.as_str()))?;
+        let [from, to] = window.each_ref().map(|time| time.as_deref().map(|time| self.instant(time)).transpose());
+        let window = from?.unwrap_or(0.0)..=to?.unwrap_or(OPEN);
+        if *run == 0 || window.is_empty() {
+            return Err(Error::plain(
+                Code::Usage,
+                "there is no such part of a run",
+                "runs count from 1, and `from` comes before `to`",
+            ));
+        }
+        let narrator = Narrator::new(self)?;
+        let replay = narrator.replay(*seed, *run, *window.end())?;
+        if !replay.is_complete {
+            let message = format!("the run has too many events to keep, by time {}", narrator.time(replay.end));
+            return Err(Error::plain(Code::Limit, message, "end it before that with `--to`"));
+        }
+        let history = narrator.history(&replay, None);
+        let has_job = |job: usize| actors.is_empty() || actors.contains(&graph.actors[history.jobs[job].actor].name);
+        let is_named =
+            |item: Item| items.contains(&graph.data[item.data].name) || items.contains(&graph.item_name(item));
+        let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
+        let selection = Selection { window, has_job: &has_job, has_item: &has_item };
+        Ok(narrator.timeline(&history, &replay, (*seed, *run), &selection))
+    }
+
+    fn ensure_known<'a>(
+        &self,
+        what: &str,
+        names: &[String],
+        known: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<(), Error> {
+        let unknown = names.iter().find(|name| known.clone().all(|other| other != *name));
+        let error = |name: &String| Diagnostic::unknown(what, name, None, known, "`utran inspect` lists them");
+        unknown.map(error).map_or(Ok(()), |error| Err(Error::new(vec![error], &self.sources)))
+    }
+
+    fn instant(&self, text: &str) -> Result<f64, Error> {
+        let Quantity { value, has_unit } = Quantity::parse(text)?;
+        if has_unit != self.graph.has_units && value != 0.into() {
+            let hint = if has_unit { "the spec's times have none" } else { "the spec's times have one, like `5ms`" };
+            return Err(Error::plain(
+                Code::Unit,
+                format!("`{text}` has {} unit", if has_unit { "a" } else { "no" }),
+                hint,
+            ));
+        }
+        Ok(as_f64(value))
+    }
+}

@@ -1,0 +1,237 @@
+//! The values of a constant at which a design meets its requirements, and how much its actors' times could grow.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use utran_graph::{Actor, Graph, Number};
+use utran_source::Code;
+
+use crate::quantity::{Grid, Quantity};
+use crate::{Check, Error, Loader, Spec, Verdict};
+
+/// The range is first tried at the ends of this many equal parts.
+const PARTS: i128 = 8;
+/// A probe starts with these, which are enough if they show what nothing tolerates.
+const FIRST_RUNS: u64 = 100;
+const MOST_PERCENT: i128 = 1_000;
+const MAX_VALUES: i128 = 1_000_000;
+
+/// The result of [`Loader::find`]. Its values are written as in a spec.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Search {
+    /// The constant or setting.
+    pub name: String,
+    /// From one value that could be tried to the next.
+    pub step: String,
+    /// Where everything holds, from the lowest. Values between two that were tried are taken to be like them.
+    pub holding: Vec<Holding>,
+    /// False if they are several, or one that reaches neither end of the range.
+    pub is_monotonic: bool,
+    /// That all the verdicts of the search are right together.
+    pub confidence: f64,
+    /// From the lowest value.
+    pub probes: Vec<Probe>,
+}
+
+/// Values in a row at which everything holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Holding {
+    /// The lowest.
+    pub from: String,
+    /// The highest.
+    pub to: String,
+    /// The nearest lower value at which something is violated. Any between the two are undecided.
+    pub violated_below: Option<String>,
+    /// Likewise above.
+    pub violated_above: Option<String>,
+}
+
+/// One value that was checked.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Probe {
+    /// As in a spec.
+    pub value: String,
+    /// Of all the properties together.
+    pub verdict: Verdict,
+    /// The ids of the properties that have that verdict, unless it is that they hold.
+    pub because: Vec<String>,
+    /// How many were made.
+    pub runs: u64,
+    /// The largest upper end of the intervals of the properties that have no `require`.
+    pub bound: Option<f64>,
+}
+
+/// The result of [`Spec::slack`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Slacks {
+    /// Those that use a CPU, in the order of the spec.
+    pub actors: Vec<Slack>,
+    /// That all the verdicts behind them are right together.
+    pub confidence: f64,
+}
+
+/// How much the CPU times of one actor could grow, while the others stay as they are.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Slack {
+    /// As in the spec.
+    pub actor: String,
+    /// The largest percentage of its times, up to 1,000, at which everything holds. There is none if not even 1 does.
+    pub percent: Option<u32>,
+    /// The ids of the properties that do not hold at one more.
+    pub limited_by: Vec<String>,
+}
+
+/// Checks designs by their positions, each at most once.
+struct Prober<'a, 'b> {
+    design: &'a dyn Fn(i128) -> Result<(String, Spec), Error>,
+    check: &'a mut Check<'b>,
+    probes: BTreeMap<i128, Probe>,
+}
+
+impl Loader {
+    /// Looks for where everything holds as a constant goes through a range such as `1ms..100ms`, or `1..64:1` with a
+    /// step. It tries nine values, and narrows down each change between two of them.
+    ///
+    /// The check's confidence is that of the whole search. To cancel it is an error.
+    pub fn find(&self, bytes: impl AsRef<[u8]>, name: &str, range: &str, mut check: Check) -> Result<Search, Error> {
+        let load = |value: String| self.clone().set(name, &value).load(bytes.as_ref()).map(|spec| (value, spec));
+        let mut grid = Grid::parse(range)?;
+        let (_, first) = load(grid.at(0).to_string())?;
+        if !range.contains(':') && !grid.low.has_unit && grid.step < 1.into() && load(grid.at(1).to_string()).is_err() {
+            grid = Grid::parse(&format!("{range}:1"))?;
+        }
+        if grid.last >= MAX_VALUES {
+            return Err(Error::plain(
+                Code::Limit,
+                format!("`{range}` has over {MAX_VALUES} values"),
+                "take larger steps",
+            ));
+        }
+        let confidence = share_out_confidence(&first, &mut check, grid.last + 1);
+        let design = |position| load(grid.at(position).to_string());
+        let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
+        for part in 0..PARTS {
+            let [low, high] = [part, part + 1].map(|end| grid.last * end / PARTS);
+            for verdict in [Verdict::Holds, Verdict::Violated] {
+                prober.narrow(low, high, verdict)?;
+            }
+        }
+        let probes: Vec<_> = prober.probes.into_values().collect();
+        let holding = holding(&probes);
+        let is_monotonic = match &holding[..] {
+            [only] => only.violated_below.is_none() || only.violated_above.is_none(),
+            others => others.is_empty(),
+        };
+        let step = Quantity { value: grid.step, ..grid.low }.to_string();
+        Ok(Search { name: name.into(), step, holding, is_monotonic, confidence, probes })
+    }
+}
+
+impl Spec {
+    /// For each actor, by bisection, which takes it that longer times never help.
+    ///
+    /// The check's confidence is that of all the figures together. To cancel it is an error.
+    pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {
+        let working = self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu());
+        let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128);
+        let slack = |(position, actor): (usize, &Actor)| {
+            let design = |percent| {
+                let mut graph = Graph::clone(&self.graph);
+                graph.actors[position].scale_cpu_times(Number::new(percent, 100));
+                Ok((format!("{percent}%"), self.with_graph(graph)))
+            };
+            let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
+            let (low, high) = if prober.verdict(100)? == Verdict::Holds { (100, MOST_PERCENT) } else { (1, 100) };
+            prober.narrow(low, high, Verdict::Holds)?;
+            let percent =
+                prober.probes.iter().rfind(|(_, probe)| probe.verdict == Verdict::Holds).map(|(percent, _)| *percent);
+            let beyond = prober.probes.remove(&(percent.unwrap_or(0) + 1)).map(|probe| probe.because);
+            Ok(Slack {
+                actor: actor.name.clone(),
+                percent: percent.map(|percent| percent as u32),
+                limited_by: beyond.unwrap_or_default(),
+            })
+        };
+        Ok(Slacks { actors: working.map(slack).collect::<Result<_, Error>>()?, confidence })
+    }
+}
+
+/// Every probe has the same runs, so which are made depends on those. The risk is therefore shared among all the
+/// verdicts that could be asked for, and not only those that are. Returns the confidence of the whole.
+fn share_out_confidence(spec: &Spec, check: &mut Check, designs: i128) -> f64 {
+    let (confidence, verdicts) = (spec.confidence(check), designs as f64 * spec.graph.properties().len() as f64);
+    // One that is senseless stays so, for the check to refuse.
+    check.confidence =
+        Some(if (0.5..1.0).contains(&confidence) { 1.0 - (1.0 - confidence) / verdicts } else { confidence });
+    confidence
+}
+
+fn holding(probes: &[Probe]) -> Vec<Holding> {
+    let violated = |probe: &&Probe| probe.verdict == Verdict::Violated;
+    let (mut holding, mut start) = (Vec::new(), 0);
+    for alike in probes.chunk_by(|a, b| a.verdict == b.verdict) {
+        let end = start + alike.len();
+        holding.extend((alike[0].verdict == Verdict::Holds).then(|| Holding {
+            from: alike[0].value.clone(),
+            to: probes[end - 1].value.clone(),
+            violated_below: probes[..start].iter().rfind(violated).map(|probe| probe.value.clone()),
+            violated_above: probes[end..].iter().find(violated).map(|probe| probe.value.clone()),
+        }));
+        start = end;
+    }
+    holding
+}
+
+impl Prober<'_, '_> {
+    /// If just one of the two has the verdict, goes on until two neighbours differ so.
+    fn narrow(&mut self, mut low: i128, mut high: i128, verdict: Verdict) -> Result<(), Error> {
+        let at_low = self.verdict(low)? == verdict;
+        if at_low == (self.verdict(high)? == verdict) {
+            return Ok(());
+        }
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            *(if (self.verdict(middle)? == verdict) == at_low { &mut low } else { &mut high }) = middle;
+        }
+        Ok(())
+    }
+
+    fn verdict(&mut self, position: i128) -> Result<Verdict, Error> {
+        if let Some(known) = self.probes.get(&position) {
+            return Ok(known.verdict);
+        }
+        let ((value, spec), planned) = ((self.design)(position)?, self.check.runs);
+        self.check.runs = Some(planned.map_or(FIRST_RUNS, |runs| runs.min(FIRST_RUNS)));
+        let first = spec.check_with(self.check);
+        self.check.runs = planned;
+        let mut report = first?;
+        if !report
+            .outcomes
+            .iter()
+            .any(|outcome| outcome.tolerance().is_none() && outcome.verdict() == Some(Verdict::Violated))
+        {
+            report = spec.check_with(self.check)?;
+        }
+        if self.check.cancel.is_cancelled() {
+            return Err(Error::plain(
+                Code::Cancelled,
+                "the search was stopped before it had an answer",
+                "give it more time, or fewer runs",
+            ));
+        }
+        let verdict = report.verdict();
+        let because =
+            report.outcomes.iter().filter(|outcome| verdict != Verdict::Holds && outcome.verdict() == Some(verdict));
+        let unrequired =
+            report.outcomes.iter().filter(|outcome| outcome.verdict().is_some() && outcome.tolerance().is_none());
+        let bound = unrequired.map(|outcome| outcome.high()).reduce(f64::max);
+        let because = because.map(|outcome| outcome.id().into()).collect();
+        self.probes.insert(position, Probe { value, verdict, because, runs: report.runs, bound });
+        Ok(verdict)
+    }
+}

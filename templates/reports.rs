@@ -1,0 +1,71 @@
+//! What the reports of a check are filled with.
+
+use askama::Template;
+
+// It has text in attributes, so it needs the escaper that covers quotes too.
+#[derive(Template)]
+#[template(path = "junit.xml", escape = "html")]
+pub struct JunitSuite {
+    pub name: String,
+    pub seed: u64,
+    pub cases: Vec<JunitCase>,
+    pub warnings: String,
+}
+
+pub struct JunitCase {
+    pub name: String,
+    /// `failure` or `error`.
+    pub problem: Option<&'static str>,
+    pub message: String,
+    pub details: String,
+}
+
+#[derive(Template, Default)]
+#[template(path = "report/page.html")]
+pub struct Page {
+    pub name: String,
+    pub verdict: &'static str,
+    pub summary: String,
+    pub warnings: Vec<String>,
+    pub titles: Vec<String>,
+    pub rows: Vec<Vec<PageCell>>,
+    pub notes: Vec<String>,
+    pub accounts: Vec<PageAccount>,
+    pub source: Vec<String>,
+    pub settings: Vec<(&'static str, String)>,
+    /// JSON for the script. It is put in as it is, so it must have no `<`.
+    pub data: String,
+}
+
+pub struct PageCell {
+    pub text: String,
+    pub class: &'static str,
+    pub link: Option<String>,
+}
+
+pub struct PageAccount {
+    pub property: String,
+    pub summary: String,
+    pub steps: Vec<PageStep>,
+    pub advice: Option<String>,
+    pub remedy: Option<String>,
+    pub replay: String,
+}
+
+pub struct PageStep {
+    pub time: String,
+    pub text: String,
+    pub line: Option<usize>,
+}
+
+impl JunitSuite {
+    fn count(&self, problem: &str) -> usize {
+        self.cases.iter().filter(|case| case.problem == Some(problem)).count()
+    }
+}
+
+impl Page {
+    const STYLE: &str = include_str!("report/page.css");
+    const SCRIPTS: [&str; 3] =
+        [include_str!("report/drawing.js"), include_str!("report/timeline.js"), include_str!("report/plots.js")];
+}
