@@ -26,7 +26,8 @@ pub struct Page {
     pub name: String,
     pub verdict: &'static str,
     pub summary: String,
-    pub warnings: Vec<String>,
+    /// Each with its hint.
+    pub warnings: Vec<(String, String)>,
     pub titles: Vec<String>,
     pub rows: Vec<Vec<PageCell>>,
     pub notes: Vec<String>,

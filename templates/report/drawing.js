@@ -31,3 +31,11 @@ function ticks(low, high, count) {
   for (let nth = Math.ceil(low / step); nth * step <= high && values.length <= count; nth++) values.push(nth * step);
   return values;
 }
+
+// Sentences quote the spec between backticks.
+for (const element of document.querySelectorAll("h2, .steps td, .warning, .note, .account p")) {
+  for (const node of [...element.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE)) {
+    const parts = node.data.split(/`([^`]+)`/);
+    node.replaceWith(...parts.map((part, nth) => (nth % 2 ? add(element, "code", part) : part)));
+  }
+}

@@ -35,7 +35,8 @@ function lanesOf({ timeline, summary, steps }) {
   const cpus = [...busy].sort().flatMap(([cpu, stretches]) =>
     pack(stretches.map((stretch) => [stretch])).map((stretches, nth) => ({ label: `CPU ${cpu ?? nth + 1}`, stretches, showsJobs: true })));
   const actors = [...groupBy(spells, (stretch) => stretch.actor)].flatMap(([label, stretches]) =>
-    pack([...groupBy(stretches, (stretch) => stretch.job).values()]).map((stretches) => ({ label, stretches })));
+    pack([...groupBy(stretches, (stretch) => stretch.job).values()]).map((stretches) =>
+      ({ label: stretches[0].job === stretches.at(-1).job ? stretches[0].job : label, stretches })));
   const items = [...groupBy(locks, (stretch) => stretch.item)].map(([label, stretches]) => ({ label, stretches, showsJobs: true }));
   items.sort((a, b) => b.stretches.length - a.stretches.length);
   const lanes = [...cpus.slice(0, MOST_LANES), ...namedFirst(actors, MOST_LANES, (stretch) => stretch.job),
@@ -58,11 +59,11 @@ function drawLane(svg, { label, stretches, showsJobs }, top, [from, to], x, even
     const box = { x: left, width, y: top + (isThin ? 8 : 3), height: isThin ? 7 : 16, class: stretch.kind };
     linked(svg, stretch, "rect", box, `${stretch.job}: ${stretch.text}, ${time(stretch.from)} to ${time(stretch.to)}`);
     const caption = showsJobs ? stretch.job : stretch.text;
-    if (!isThin && width > 6 * caption.length + 6) draw(svg, "text", { x: left + 3, y: top + 15, class: "on-bar" }, caption);
+    if (!isThin && width > 6 * caption.length + 6) draw(svg, "text", { x: left + 3, y: top + 15, class: stretch.kind === "shared_lock" ? "on-bar pale" : "on-bar" }, caption);
   }
   for (const [job, [{ deadline }]] of showsJobs ? [] : groupBy(stretches, (stretch) => stretch.job)) {
     const mark = (instant, kind) => ({ x: x(instant), y: top + (kind === "release" ? 23 : 8), "text-anchor": "middle", class: kind, "font-size": 9 });
-    if (isVisible(deadline)) linked(svg, {}, "text", mark(deadline, "deadline"), `${job} is due at ${time(deadline)}`, "▼");
+    if (isVisible(deadline)) linked(svg, {}, "text", mark(deadline, "due"), `${job} is due at ${time(deadline)}`, "▼");
     for (const event of (events.get(job) ?? []).filter((event) => isVisible(event.time)))
       linked(svg, event, "text", mark(event.time, event.kind), `${job} ${event.text}, at ${time(event.time)}`, MARKS[event.kind]);
   }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use utran::tune::Slacks;
 use utran::{CancelToken, Check, Simulation, Sweep, Verdict};
 use utran_report::{Document, Invocation};
 
@@ -18,7 +19,7 @@ pub fn check(
     json: bool,
 ) -> Result<ExitCode, Failure> {
     let (spec, invocation) = (load(input, json)?, invocation(input, effort));
-    [page, junit].into_iter().flatten().try_for_each(|path| files::ensure_can_save(path, &input.source.file))?;
+    files::ensure_reports_can_be_saved(&Vec::from_iter(page.iter().chain(junit)), &input.source.file)?;
     let report = spec.check(Stopwatch::start().check(effort))?;
     let accounts = spec.explain(&report)?;
     if let Some(path) = page {
@@ -64,7 +65,7 @@ pub fn sweep(
     json: bool,
 ) -> Result<ExitCode, Failure> {
     let (loader, bytes) = files::open_with_settings(input)?;
-    page.iter().try_for_each(|path| files::ensure_can_save(path, &input.source.file))?;
+    files::ensure_reports_can_be_saved(&Vec::from_iter(page), &input.source.file)?;
     let sweep = vary.iter().fold(Sweep::new(), |sweep, varied| match varied.split_once('=') {
         Some((name, values)) => sweep.vary(name.trim(), values),
         None => sweep.vary_all(varied),
@@ -114,10 +115,12 @@ pub fn tune(
     } else if let Some(slacks) = &slacks {
         print(utran_report::slacks(slacks))?;
     }
-    Ok(match search.filter(|search| search.holding.is_empty()) {
-        None => ExitCode::SUCCESS,
+    let is_open = |slacks: Slacks| slacks.actors.iter().any(|slack| slack.factor.is_none() && slack.is_undecided());
+    Ok(match search {
         Some(search) if search.probes.iter().all(|probe| probe.verdict == Verdict::Violated) => VIOLATED.into(),
-        Some(_) => UNDECIDED.into(),
+        Some(search) if search.holding.is_empty() => UNDECIDED.into(),
+        None if slacks.is_some_and(is_open) => UNDECIDED.into(),
+        _ => ExitCode::SUCCESS,
     })
 }
 
@@ -178,7 +181,7 @@ fn flags(name: &str, values: impl IntoIterator<Item = impl ToString>) -> String 
 }
 
 /// The library would quote a plain `N=5` too.
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|char| char.is_alphanumeric() || "=%,._-/:".contains(char));
     if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into() }
 }

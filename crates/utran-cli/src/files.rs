@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use utran::{Loader, Spec};
@@ -77,8 +77,20 @@ fn unwritable(path: &Path, cause: impl Display) -> Failure {
     Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path")
 }
 
-/// What can be known before the work is done.
-pub fn ensure_can_save(path: &Path, input: &Path) -> Result<(), Failure> {
+/// As far as that can be known before the work is done. A slip in the order of the arguments must not cost a design.
+pub fn ensure_reports_can_be_saved(paths: &[&PathBuf], input: &Path) -> Result<(), Failure> {
+    paths.iter().enumerate().try_for_each(|(nth, path)| {
+        if is_standard_stream(path) || paths[..nth].contains(path) {
+            Err(unwritable(path, "each report needs a file of its own"))
+        } else if ["utran", "uml", "xmi", "pattern", "csv"].iter().any(|extension| has_extension(path, extension)) {
+            Err(unwritable(path, "that is the name of an input, and not of a report"))
+        } else {
+            ensure_can_save(path, input)
+        }
+    })
+}
+
+fn ensure_can_save(path: &Path, input: &Path) -> Result<(), Failure> {
     if fs::canonicalize(input).is_ok_and(|input| fs::canonicalize(path).is_ok_and(|target| input == target)) {
         return Err(unwritable(path, "it is the input itself"));
     }

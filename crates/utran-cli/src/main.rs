@@ -44,7 +44,8 @@ fn main() -> ExitCode {
     };
     status.unwrap_or_else(|failure| {
         failure.report(json);
-        BAD_INPUT.into()
+        let is_cancelled = matches!(&failure, Failure::Spec(error) if error.diagnostics().iter().any(|cause| cause.code() == "cancelled"));
+        if is_cancelled { UNDECIDED } else { BAD_INPUT }.into()
     })
 }
 

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use utran::{Spec, Starter, Target, UmlProfile};
 use utran_report::Document;
 
+use crate::analyse::quoted;
 use crate::arguments::{self, Input, Source, Template};
 use crate::{Failure, VIOLATED, files, load, print, show};
 
@@ -18,7 +19,11 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
     match file.as_deref().filter(|path| !files::is_standard_stream(path)) {
         Some(path) => {
             files::create(path, starter.text())?;
-            if json { print(Document::empty()) } else { print(format!("Next: utran check {}\n", path.display())) }
+            if json {
+                print(Document::empty())
+            } else {
+                print(format!("Next: utran check {}\n", quoted(&path.display().to_string())))
+            }
         }
         None if json => print(Document::empty().with("text", starter.text())),
         None => print(starter.text()),

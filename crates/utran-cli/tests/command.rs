@@ -234,6 +234,7 @@ fn new_overwrites_nothing_and_fmt_nothing_that_is_broken() {
     fs::write(&good, "data  x").unwrap();
     fs::write(&bad, "data {").unwrap();
     assert_eq!([status(&["fmt", "--check", &good]), status(&["fmt", &good, &bad])], [1, 2]);
+    assert_eq!(utran(&["check", "-", "--report", &good], SPEC).status.code(), Some(2));
     assert_eq!(fs::read_to_string(&good).unwrap(), "data  x");
     assert_eq!((status(&["fmt", &good]), fs::read_to_string(&good).unwrap()), (0, "data x\n".into()));
     assert!(String::from_utf8(utran(&["completions", "bash"], "").stdout).unwrap().contains("--vary"));

@@ -76,8 +76,8 @@ impl<'a> Assembler<'a> {
         for (member, frame) in members {
             let record = &mut self.program.memory[self.program.registers.record(*member as u32)..];
             record[Record::LOCATION] = first_location.into();
-            record[Record::MOVES] = Stream::Moves(*member).start();
-            record[Record::UPDATES] = Stream::Updates(*member).start();
+            record[Record::MOVES] = Stream::Moves(&self.model.processes[*member].name).start();
+            record[Record::UPDATES] = Stream::Updates(&self.model.processes[*member].name).start();
             record[Record::FRAME..][..frame.len()].copy_from_slice(frame);
             self.program.first_locations[*member] = first_location;
         }

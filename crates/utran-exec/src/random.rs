@@ -12,11 +12,12 @@ pub struct RunKey(u64);
 
 /// What a stream of numbers is used for. Each has its own, so that drawing for one never shifts another.
 #[derive(Debug, Clone, Copy)]
-pub enum Stream {
-    /// The delays of a process, and its choices between edges.
-    Moves(usize),
+pub enum Stream<'a> {
+    /// The delays of the process with this name, and its choices between edges. So it draws the same in a model that
+    /// has more or fewer others.
+    Moves(&'a str),
     /// Its calls of `random`.
-    Updates(usize),
+    Updates(&'a str),
     TimedTies,
     CommittedTies,
 }
@@ -26,15 +27,16 @@ fn mix(state: u64) -> u64 {
     SplitMix64::seed_from_u64(state).next_u64()
 }
 
-impl Stream {
+impl Stream<'_> {
     /// Its position at the start of any run. A position is one word, so it can be a part of the state.
     pub fn start(self) -> i64 {
-        mix(match self {
-            Self::TimedTies => 0,
-            Self::CommittedTies => 1,
-            Self::Moves(process) => 2 * process as u64 + 2,
-            Self::Updates(process) => 2 * process as u64 + 3,
-        }) as i64
+        let (kind, name) = match self {
+            Self::TimedTies => (0, ""),
+            Self::CommittedTies => (1, ""),
+            Self::Moves(name) => (2, name),
+            Self::Updates(name) => (3, name),
+        };
+        name.bytes().fold(mix(kind), |state, byte| mix(state ^ u64::from(byte))) as i64
     }
 }
 

@@ -12,6 +12,8 @@ pub struct Database {
     pub preemption: Preemption,
     /// The name of a protocol's pattern file, unless it is the default.
     pub concurrency: Option<Spanned<String>>,
+    /// Each transaction has its own, which is this by default.
+    pub read_locks: ReadLocks,
     pub isolation: Isolation,
     pub on_deadlock: OnDeadlock,
     pub undo: Duration,

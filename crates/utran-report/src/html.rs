@@ -114,7 +114,7 @@ fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, da
     let version = concat!("utran ", env!("CARGO_PKG_VERSION")).into();
     Page {
         name: spec.name().into(),
-        warnings: warnings.iter().map(|warning| format!("{}. Hint: {}.", warning.message(), warning.hint())).collect(),
+        warnings: warnings.iter().map(|warning| (warning.message().into(), warning.hint().into())).collect(),
         source: spec.to_text().lines().map(String::from).collect(),
         settings: vec![
             ("Runs", extent(report)),

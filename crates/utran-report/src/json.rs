@@ -14,7 +14,9 @@ const FORMAT: u32 = 1;
 /// It displays as JSON.
 #[derive(Serialize)]
 pub struct Document<'a> {
-    format: u32,
+    /// Only the outermost has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<u32>,
     #[serde(flatten)]
     check: Option<Check<'a>>,
     #[serde(flatten)]
@@ -68,7 +70,7 @@ pub struct Message<'a> {
 impl<'a> Document<'a> {
     pub fn new(diagnostics: impl IntoIterator<Item = impl Into<Message<'a>>>) -> Self {
         Self {
-            format: FORMAT,
+            format: Some(FORMAT),
             check: None,
             more: Map::new(),
             diagnostics: diagnostics.into_iter().map(Into::into).collect(),
@@ -100,17 +102,14 @@ impl<'a> Document<'a> {
 
     /// Each point is what `check` would print for it, with its settings.
     pub fn with_sweep(self, points: &[Point]) -> Self {
-        let points =
-            points.iter().map(|Point { settings, report, .. }| {
-                let document = match report {
-                    Ok(report) => Document::new(report.warnings()).with_report(report),
-                    Err(error) => Document::new(error.diagnostics()),
-                };
-                json!(document.with(
-                    "settings",
-                    Map::from_iter(settings.iter().map(|(name, value)| (name.clone(), json!(value))))
-                ))
-            });
+        let points = points.iter().map(|Point { settings, report, .. }| {
+            let document = match report {
+                Ok(report) => Document::new(report.warnings()).with_report(report),
+                Err(error) => Document::new(error.diagnostics()),
+            };
+            let settings = Map::from_iter(settings.iter().map(|(name, value)| (name.clone(), json!(value))));
+            json!(Document { format: None, ..document }.with("settings", settings))
+        });
         self.with("points", Vec::from_iter(points))
     }
 

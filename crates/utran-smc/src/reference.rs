@@ -50,7 +50,7 @@ impl<'a> State<'a> {
             now: 0.0,
             memory: model.memory.clone(),
             locations: vec![0; processes],
-            streams: (0..processes).map(|process| Stream::Updates(process).start()).collect(),
+            streams: model.processes.iter().map(|process| Stream::Updates(&process.name).start()).collect(),
             acting: 0,
         }
     }

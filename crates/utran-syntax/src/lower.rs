@@ -178,6 +178,7 @@ impl<'a> Lowering<'a> {
             scheduling: self.word_or_default(&settings, "scheduling"),
             preemption: self.word_or_default(&settings, "preemption"),
             concurrency: settings.get("concurrency").and_then(|word| self.protocol(word)),
+            read_locks: self.read_locks,
             isolation: self.word_or_default(&settings, "isolation"),
             on_deadlock: self.word_or_default(&settings, "on_deadlock"),
             undo: settings.get("undo").and_then(|undo| self.duration(undo)).unwrap_or_default(),

@@ -6,21 +6,25 @@ mod budget;
 mod forbid;
 mod lateness;
 mod recovery;
+mod remedy;
 mod rivals;
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::Serialize;
 use utran_graph::{Event, as_f64};
-use utran_source::Span;
+use utran_source::{Code, Span};
 
 use crate::history::History;
 use crate::narrator::Narrator;
 use crate::quantity;
 use crate::timeline::{Selection, Timeline};
-use crate::{Error, Report, Spec, Verdict};
+use crate::{Error, Outcome, Report, Spec, Verdict};
 
 /// With a heading, a remedy and the command that replays it, that is 15 lines.
 const MAX_STEPS: usize = 11;
-/// Of the events in an account's timeline, which keeps the latest.
+/// Of the events that an account's timeline has before its own.
 const MAX_ENTRIES: usize = 6_000;
 
 /// One violation, cut down to what caused it. Its wording may change from release to release.
@@ -39,7 +43,7 @@ pub struct Account {
     pub cycle: Vec<Edge>,
     /// What the cause suggests.
     pub remedy: Option<Remedy>,
-    /// Where the timeline starts and ends, as [`Simulation`](crate::timeline::Simulation) takes that.
+    /// From and to when a [`Simulation`](crate::Simulation) shows the causes and the event.
     pub window: [String; 2],
     /// Everything that happens around it, and which run that is.
     pub timeline: Timeline,
@@ -78,7 +82,7 @@ pub struct Remedy {
     /// In words.
     pub advice: String,
     /// What [`Loader::set`](crate::Loader::set) takes to try it. There is none if the spec has to be edited.
-    pub settings: Vec<(String, String)>,
+    pub settings: BTreeMap<String, String>,
 }
 
 /// An account while it is written.
@@ -106,6 +110,18 @@ impl Spec {
             return Ok(Vec::new());
         }
         let narrator = Narrator::new(self)?;
+        if !narrator
+            .properties
+            .values()
+            .map(|property| property.id.as_str())
+            .eq(report.outcomes.iter().map(Outcome::id))
+        {
+            return Err(Error::plain(
+                Code::Usage,
+                "the report is of another spec",
+                "explain it with the one that was checked",
+            ));
+        }
         let accounts =
             violated.into_iter().map(|(position, (time, run))| account(&narrator, position, time, (report.seed, run)));
         accounts.filter_map(Result::transpose).collect()
@@ -138,16 +154,23 @@ fn account(narrator: &Narrator, position: usize, now: f64, run: (u64, u64)) -> R
         let text = format!("… and {} more; the replay shows them", steps.len() + 1 - MAX_STEPS);
         steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
     }
-    let first = steps.iter().filter_map(|step| step.time).fold(now, f64::min);
-    let last = steps.iter().filter_map(|step| step.time).fold(now, f64::max);
-    let crowded = past.entries.len().checked_sub(MAX_ENTRIES).map_or(0.0, |oldest| past.entries[oldest].time);
-    let beyond = future.entries.get(past.entries.len() + MAX_ENTRIES / 2).map_or(last, |entry| entry.time);
-    let [from, to] = quantity::around(first.max(crowded)..=last.min(beyond).max(now), spec.graph.has_units);
+    let told = || steps.iter().filter_map(|step| step.time);
+    let (first, last) = (told().fold(now, f64::min), told().reduce(f64::max).unwrap_or(now));
+    let [from, to] = quantity::around(uncrowded(&future, first..=last, last.min(now)), spec.graph.has_units);
     let selection =
         Selection { window: as_f64(from.value)..=as_f64(to.value), has_job: &|_| true, has_item: &|_| true };
     let timeline = narrator.timeline(&future, &replay, run, &selection);
+    // A share of jobs is judged at the horizon, long after the one that is told of.
+    let to = if as_f64(to.value) < now { quantity::around(first..=now, to.has_unit)[1] } else { to };
     let window = [from, to].map(|end| end.to_string());
     Ok(Some(Account { property: property.id.clone(), time: now, summary, steps, cycle, remedy, window, timeline }))
+}
+
+/// As much of the time as has few enough events to draw, before and after `focus`.
+fn uncrowded(history: &History, time: RangeInclusive<f64>, focus: f64) -> RangeInclusive<f64> {
+    let (before, after) = history.entries.split_at(history.entries.partition_point(|entry| entry.time <= focus));
+    let from = before.iter().rev().nth(MAX_ENTRIES).map_or(0.0, |entry| entry.time).max(*time.start());
+    from..=after.get(MAX_ENTRIES / 2).map_or(*time.end(), |entry| entry.time.min(*time.end()))
 }
 
 /// "A, B and C", with at most four of them.
@@ -184,12 +207,6 @@ impl Teller<'_> {
         });
     }
 
-    /// The first suggestion stands, so make the best one first.
-    fn suggest(&mut self, advice: impl Into<String>, settings: &[(&str, &str)]) {
-        let settings = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        self.remedy.get_or_insert(Remedy { advice: advice.into(), settings });
-    }
-
     /// A step with no time stays behind the one that it goes on from.
     fn put_in_order(&mut self) {
         let mut groups = Vec::from_iter(self.steps.chunk_by(|_, next| next.time.is_none()));
@@ -197,12 +214,16 @@ impl Teller<'_> {
         self.steps = groups.concat();
     }
 
+    fn instant(&self, time: f64) -> String {
+        self.past.instant(time)
+    }
+
     fn time(&self, time: f64) -> String {
         self.past.time(time)
     }
 
     fn protocol(&self) -> &str {
-        self.spec.graph.database.concurrency.as_ref().map_or("two_phase_locking", |name| &name.value)
+        self.past.protocol()
     }
 
     fn actor_span(&self, job: usize) -> Option<Span> {

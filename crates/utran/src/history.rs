@@ -80,6 +80,8 @@ pub struct Attempt<'a> {
     /// How many versions had been published by then.
     pub snapshot: usize,
     pub ended: Option<f64>,
+    /// That of its commit or abort.
+    pub last_entry: Option<usize>,
     pub abort: Option<(Cause, Option<Conflict>)>,
     /// It has committed, or been aborted into a compensation with its writes standing.
     pub stands: bool,

@@ -25,17 +25,19 @@ impl Quantity {
     }
 }
 
-/// Evenly spaced values.
+/// Evenly spaced values, and both ends of their range.
 #[derive(Debug, Clone, Copy)]
 pub struct Grid {
     pub low: Quantity,
+    high: Number,
+    /// The steps count from here, which is not above `low`.
+    origin: Number,
     pub step: Number,
-    /// The position of the last.
-    pub last: i128,
 }
 
 impl Grid {
-    /// `1ms..9ms:2ms`. Without a step, it has the power of ten that makes a hundred to a thousand of them.
+    /// `1ms..9ms:2ms`. Without a step, it has the multiples of the power of ten that makes a hundred to a thousand of
+    /// them, but no whole number is left out of a range with no unit.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let misuse =
             |problem: &str| Error::plain(Code::Usage, format!("`{text}` {problem}"), "write it like `1ms..9ms:2ms`");
@@ -55,15 +57,27 @@ impl Grid {
                 .find(|step| step * 100 <= width)
                 .unwrap_or_default()
         };
-        let step = step.map(|step| with_unit(step.trim())).transpose()?.map_or_else(usual, |step| step.value);
+        let given = step.map(|step| with_unit(step.trim())).transpose()?.map(|step| step.value);
+        let step = given.unwrap_or_else(|| if low.has_unit { usual() } else { usual().min(1.into()) });
         if low.has_unit != high.has_unit || width <= 0.into() || step <= 0.into() {
             return Err(misuse("does not lead upwards from one end to the other"));
         }
-        Ok(Self { low, step, last: (width / step).to_integer() })
+        let origin = if given.is_some() { low.value } else { (low.value / step).floor() * step };
+        Ok(Self { low, high: high.value, origin, step })
+    }
+
+    /// The position of the upper end.
+    pub fn last(self) -> i128 {
+        ((self.high - self.origin) / self.step).ceil().to_integer()
+    }
+
+    /// The position of the last that is a whole number of steps.
+    pub fn last_whole(self) -> i128 {
+        ((self.high - self.origin) / self.step).to_integer()
     }
 
     pub fn at(self, position: i128) -> Quantity {
-        Quantity { value: self.low.value + self.step * position, ..self.low }
+        Quantity { value: (self.origin + self.step * position).clamp(self.low.value, self.high), ..self.low }
     }
 }
 
@@ -88,13 +102,14 @@ pub fn around(times: RangeInclusive<f64>, has_unit: bool) -> [Quantity; 2] {
 
 /// With four significant digits, or with all those before the point.
 pub fn approximately(time: f64, in_seconds: bool) -> String {
-    with_digits(time, in_seconds, DIGITS)
+    with_more_digits(time, in_seconds, 0)
 }
 
-pub fn with_digits(time: f64, in_seconds: bool, digits: i32) -> String {
+pub fn with_more_digits(time: f64, in_seconds: bool, more: i32) -> String {
     let (unit, parts) = fitting_unit(time, in_seconds);
     let count = time * parts as f64;
-    let decimals = (0..).find(|decimals| count <= 0.0 || count * 10_f64.powi(*decimals) >= 10_f64.powi(digits - 1));
+    let decimals =
+        (0..).find(|decimals| count <= 0.0 || count * 10_f64.powi(*decimals) >= 10_f64.powi(DIGITS + more - 1));
     let text = format!("{count:.*}", decimals.unwrap_or(0) as usize);
     format!("{}{unit}", if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text })
 }

@@ -77,9 +77,15 @@ impl Loader {
                 break;
             }
         }
-        match &points[0].report {
-            Err(error) if points.iter().all(|point| point.report.is_err()) => Err(error.clone()),
-            _ => Ok(points),
+        let stepless = points[0].settings.iter().find(|(_, value)| value.contains("..") && !value.contains('('));
+        match (&points[0].report, stepless) {
+            _ if points.iter().any(|point| point.report.is_ok()) => Ok(points),
+            (_, Some((name, range))) => Err(Error::plain(
+                Code::Usage,
+                format!("`{name}` cannot be `{range}`"),
+                "to go through a range, add its step, like `1..9:2`",
+            )),
+            (report, None) => report.clone().map(|_| Vec::new()),
         }
     }
 }
@@ -117,10 +123,10 @@ fn listed(values: &str) -> Result<Vec<String>, Error> {
     for part in parts.map(str::trim) {
         if part.contains(':') && !part.contains('"') {
             let grid = Grid::parse(part)?;
-            if grid.last >= MAX_POINTS as i128 {
+            if grid.last_whole() >= MAX_POINTS as i128 {
                 return Err(too_many());
             }
-            all.extend((0..=grid.last).map(|position| grid.at(position).to_string()));
+            all.extend((0..=grid.last_whole()).map(|position| grid.at(position).to_string()));
         } else {
             all.push(part.into());
         }

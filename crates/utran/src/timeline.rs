@@ -150,13 +150,16 @@ impl Spec {
     pub fn simulate(&self, simulation: &Simulation) -> Result<Timeline, Error> {
         let Simulation { seed, run, window, actors, items } = simulation;
         let graph = &*self.graph;
-        self.ensure_known("actor", actors, graph.actors.iter().map(|actor| actor.name.as_str()))?;
-        let arrays: Vec<_> = items.iter().map(|item| item.split('[').next().unwrap_or(item).to_owned()).collect();
-        let is_whole = |item: &String| graph.data.iter().any(|data| data.name == *item);
-        let names = Vec::from_iter(
-            items.iter().zip(arrays).map(|(item, array)| if is_whole(item) { item.clone() } else { array }),
-        );
-        self.ensure_known("item", &names, graph.data.iter().map(|data| data.name.as_str()))?;
+        let copies = graph
+            .actors
+            .iter()
+            .map(|actor| (actor.name.as_str(), (actor.copies > 1).then_some(1..=actor.copies as i64)));
+        self.ensure_known("actor", actors, copies)?;
+        self.ensure_known(
+            "item",
+            items,
+            graph.data.iter().map(|data| (data.name.as_str(), data.is_array.then(|| data.rows.clone()))),
+        )?;
         let [from, to] = window.each_ref().map(|time| time.as_deref().map(|time| self.instant(time)).transpose());
         let window = from?.unwrap_or(0.0)..=to?.unwrap_or(OPEN);
         if *run == 0 || window.is_empty() {
@@ -173,7 +176,17 @@ impl Spec {
             return Err(Error::plain(Code::Limit, message, "end it before that with `--to`"));
         }
         let history = narrator.history(&replay, None);
-        let has_job = |job: usize| actors.is_empty() || actors.contains(&graph.actors[history.jobs[job].actor].name);
+        if *window.start() > history.end {
+            return Err(Error::plain(
+                Code::Usage,
+                format!("the run ends at {}", narrator.time(replay.end)),
+                "start before that",
+            ));
+        }
+        let is_wanted = |job: usize| {
+            actors.contains(&graph.actors[history.jobs[job].actor].name) || actors.contains(&history.copy_name(job))
+        };
+        let has_job = |job: usize| actors.is_empty() || is_wanted(job);
         let is_named =
             |item: Item| items.contains(&graph.data[item.data].name) || items.contains(&graph.item_name(item));
         let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
@@ -181,15 +194,28 @@ impl Spec {
         Ok(narrator.timeline(&history, &replay, (*seed, *run), &selection))
     }
 
+    /// Each of the `known` may come with the numbers that can follow it in square brackets.
     fn ensure_known<'a>(
         &self,
         what: &str,
         names: &[String],
-        known: impl Iterator<Item = &'a str> + Clone,
+        known: impl Iterator<Item = (&'a str, Option<RangeInclusive<i64>>)> + Clone,
     ) -> Result<(), Error> {
-        let unknown = names.iter().find(|name| known.clone().all(|other| other != *name));
-        let error = |name: &String| Diagnostic::unknown(what, name, None, known, "`utran inspect` lists them");
-        unknown.map(error).map_or(Ok(()), |error| Err(Error::new(vec![error], &self.sources)))
+        let is_known = |name: &str| {
+            let index = |whole: &str| name.strip_prefix(whole)?.strip_prefix('[')?.strip_suffix(']')?.parse().ok();
+            known.clone().any(|(whole, numbers)| {
+                whole == name || numbers.zip(index(whole)).is_some_and(|(numbers, n)| numbers.contains(&n))
+            })
+        };
+        let Some(name) = names.iter().find(|name| !is_known(name)) else { return Ok(()) };
+        let error = Diagnostic::unknown(
+            what,
+            name,
+            None,
+            known.map(|(whole, _)| whole),
+            "the spec has none of that name and number",
+        );
+        Err(Error::new(vec![error], &self.sources))
     }
 
     fn instant(&self, text: &str) -> Result<f64, Error> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use utran_graph::{Actor, Graph, Number};
+use utran_graph::{Actor, Graph, Number, as_f64};
 use utran_source::Code;
 
 use crate::quantity::{Grid, Quantity};
@@ -16,14 +16,14 @@ const FIRST_RUNS: u64 = 100;
 const MOST_PERCENT: i128 = 1_000;
 const MAX_VALUES: i128 = 1_000_000;
 
-/// The result of [`Loader::find`]. Its values are written as in a spec.
+/// The result of [`Loader::find`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Search {
     /// The constant or setting.
     pub name: String,
     /// From one value that could be tried to the next.
-    pub step: String,
+    pub step: Value,
     /// Where everything holds, from the lowest. Values between two that were tried are taken to be like them.
     pub holding: Vec<Holding>,
     /// False if they are several, or one that reaches neither end of the range.
@@ -34,26 +34,36 @@ pub struct Search {
     pub probes: Vec<Probe>,
 }
 
+/// A number or a time.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Value {
+    /// In seconds, if it has a unit.
+    pub number: f64,
+    /// As a spec writes it.
+    pub text: String,
+}
+
 /// Values in a row at which everything holds.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Holding {
     /// The lowest.
-    pub from: String,
+    pub from: Value,
     /// The highest.
-    pub to: String,
+    pub to: Value,
     /// The nearest lower value at which something is violated. Any between the two are undecided.
-    pub violated_below: Option<String>,
+    pub violated_below: Option<Value>,
     /// Likewise above.
-    pub violated_above: Option<String>,
+    pub violated_above: Option<Value>,
 }
 
 /// One value that was checked.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Probe {
-    /// As in a spec.
-    pub value: String,
+    /// Of the constant or setting.
+    pub value: Value,
     /// Of all the properties together.
     pub verdict: Verdict,
     /// The ids of the properties that have that verdict, unless it is that they hold.
@@ -72,23 +82,42 @@ pub struct Slacks {
     pub actors: Vec<Slack>,
     /// That all the verdicts behind them are right together.
     pub confidence: f64,
+    /// Where everything holds, no event that has no `require` is more likely than this.
+    pub bound: Option<f64>,
 }
 
-/// How much the CPU times of one actor could grow, while the others stay as they are.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// By what factor the CPU times of one actor could grow, while the others stay as they are. The factors that can be
+/// tried are the hundredths up to 10.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Slack {
     /// As in the spec.
     pub actor: String,
-    /// The largest percentage of its times, up to 1,000, at which everything holds. There is none if not even 1 does.
-    pub percent: Option<u32>,
-    /// The ids of the properties that do not hold at one more.
+    /// The largest at which everything is shown to hold.
+    pub factor: Option<f64>,
+    /// The smallest at which something is shown to be violated. Any between the two are undecided.
+    pub violated_at: Option<f64>,
+    /// The ids of the properties that do not hold at the next after `factor`. There are none if that is the last.
     pub limited_by: Vec<String>,
+}
+
+impl Value {
+    fn of(quantity: Quantity) -> Self {
+        Self { number: as_f64(quantity.value), text: quantity.to_string() }
+    }
+}
+
+impl Slack {
+    /// Whether more runs could show a larger factor.
+    pub fn is_undecided(&self) -> bool {
+        let next = self.factor.unwrap_or(0.0) + 0.015;
+        !self.limited_by.is_empty() && self.violated_at.is_none_or(|violated| violated > next)
+    }
 }
 
 /// Checks designs by their positions, each at most once.
 struct Prober<'a, 'b> {
-    design: &'a dyn Fn(i128) -> Result<(String, Spec), Error>,
+    design: &'a dyn Fn(i128) -> Result<(Quantity, Spec), Error>,
     check: &'a mut Check<'b>,
     probes: BTreeMap<i128, Probe>,
 }
@@ -99,24 +128,25 @@ impl Loader {
     ///
     /// The check's confidence is that of the whole search. To cancel it is an error.
     pub fn find(&self, bytes: impl AsRef<[u8]>, name: &str, range: &str, mut check: Check) -> Result<Search, Error> {
-        let load = |value: String| self.clone().set(name, &value).load(bytes.as_ref()).map(|spec| (value, spec));
+        let load =
+            |value: Quantity| self.clone().set(name, value.to_string()).load(bytes.as_ref()).map(|spec| (value, spec));
         let mut grid = Grid::parse(range)?;
-        let (_, first) = load(grid.at(0).to_string())?;
-        if !range.contains(':') && !grid.low.has_unit && grid.step < 1.into() && load(grid.at(1).to_string()).is_err() {
+        let (_, first) = load(grid.at(0))?;
+        if !range.contains(':') && !grid.low.has_unit && grid.step < 1.into() && load(grid.at(1)).is_err() {
             grid = Grid::parse(&format!("{range}:1"))?;
         }
-        if grid.last >= MAX_VALUES {
+        if grid.last() >= MAX_VALUES {
             return Err(Error::plain(
                 Code::Limit,
                 format!("`{range}` has over {MAX_VALUES} values"),
                 "take larger steps",
             ));
         }
-        let confidence = share_out_confidence(&first, &mut check, grid.last + 1);
-        let design = |position| load(grid.at(position).to_string());
+        let confidence = share_out_confidence(&first, &mut check, grid.last() + 1);
+        let design = |position| load(grid.at(position));
         let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
         for part in 0..PARTS {
-            let [low, high] = [part, part + 1].map(|end| grid.last * end / PARTS);
+            let [low, high] = [part, part + 1].map(|end| grid.last() * end / PARTS);
             for verdict in [Verdict::Holds, Verdict::Violated] {
                 prober.narrow(low, high, verdict)?;
             }
@@ -127,7 +157,7 @@ impl Loader {
             [only] => only.violated_below.is_none() || only.violated_above.is_none(),
             others => others.is_empty(),
         };
-        let step = Quantity { value: grid.step, ..grid.low }.to_string();
+        let step = Value::of(Quantity { value: grid.step, ..grid.low });
         Ok(Search { name: name.into(), step, holding, is_monotonic, confidence, probes })
     }
 }
@@ -139,25 +169,34 @@ impl Spec {
     pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {
         let working = self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu());
         let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128);
+        let mut bound = None::<f64>;
         let slack = |(position, actor): (usize, &Actor)| {
             let design = |percent| {
-                let mut graph = Graph::clone(&self.graph);
-                graph.actors[position].scale_cpu_times(Number::new(percent, 100));
-                Ok((format!("{percent}%"), self.with_graph(graph)))
+                let (mut graph, factor) = (Graph::clone(&self.graph), Number::new(percent, 100));
+                graph.actors[position].scale_cpu_times(factor);
+                Ok((Quantity { value: factor, has_unit: false }, self.with_graph(graph)))
             };
             let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
-            let (low, high) = if prober.verdict(100)? == Verdict::Holds { (100, MOST_PERCENT) } else { (1, 100) };
+            let (below, above, as_it_is) = ((1, 100), (100, MOST_PERCENT), prober.verdict(100)?);
+            let (low, high) = if as_it_is == Verdict::Holds { above } else { below };
             prober.narrow(low, high, Verdict::Holds)?;
-            let percent =
-                prober.probes.iter().rfind(|(_, probe)| probe.verdict == Verdict::Holds).map(|(percent, _)| *percent);
-            let beyond = prober.probes.remove(&(percent.unwrap_or(0) + 1)).map(|probe| probe.because);
+            let (low, high) = if as_it_is == Verdict::Violated { below } else { above };
+            prober.narrow(low, high, Verdict::Violated)?;
+            let probes: Vec<_> = prober.probes.into_values().collect();
+            let holding = probes.iter().take_while(|probe| probe.verdict == Verdict::Holds).count();
+            bound = probes[..holding].iter().filter_map(|probe| probe.bound).chain(bound).reduce(f64::max);
             Ok(Slack {
                 actor: actor.name.clone(),
-                percent: percent.map(|percent| percent as u32),
-                limited_by: beyond.unwrap_or_default(),
+                factor: probes[..holding].last().map(|probe| probe.value.number),
+                violated_at: probes
+                    .iter()
+                    .find(|probe| probe.verdict == Verdict::Violated)
+                    .map(|probe| probe.value.number),
+                limited_by: probes.get(holding).map(|probe| probe.because.clone()).unwrap_or_default(),
             })
         };
-        Ok(Slacks { actors: working.map(slack).collect::<Result<_, Error>>()?, confidence })
+        let actors = working.map(slack).collect::<Result<_, Error>>()?;
+        Ok(Slacks { actors, confidence, bound })
     }
 }
 
@@ -231,7 +270,7 @@ impl Prober<'_, '_> {
             report.outcomes.iter().filter(|outcome| outcome.verdict().is_some() && outcome.tolerance().is_none());
         let bound = unrequired.map(|outcome| outcome.high()).reduce(f64::max);
         let because = because.map(|outcome| outcome.id().into()).collect();
-        self.probes.insert(position, Probe { value, verdict, because, runs: report.runs, bound });
+        self.probes.insert(position, Probe { value: Value::of(value), verdict, because, runs: report.runs, bound });
         Ok(verdict)
     }
 }

@@ -40,7 +40,7 @@ fn assert_sound(spec: &Spec, report: &Report, accounts: &[Account]) {
     let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
     assert_eq!(violated.clone().count(), accounts.len());
     for (outcome, account @ Account { window: [from, to], timeline, .. }) in violated.zip(accounts) {
-        let is_told = account.summary != outcome.event() && (1..=12).contains(&account.steps.len());
+        let is_told = account.summary != outcome.event() && (1..=11).contains(&account.steps.len());
         assert!(is_told, "{}", text(account));
         let replay = spec.simulate(&Simulation::new().seed(timeline.seed).run(timeline.run).from(from).to(to)).unwrap();
         let event = replay.events.iter().find(|event| event.property.as_deref() == Some(outcome.id()));
@@ -105,6 +105,51 @@ fn the_remedy_of_a_textbook_fault_mends_it() {
 }
 
 #[test]
+fn the_blame_goes_where_it_belongs() {
+    for (spec, cause, mistake) in [
+        (
+            "data x  transaction Reader { begin read x delay 9 commit }  transaction Writer { offset 1 begin write x commit }
+             transaction T { offset 2  deadline 1  begin read x commit }",
+            "waiting for x, behind Writer",
+            "it spends 1 waiting for x, locked",
+        ),
+        (
+            "database { concurrency priority_inheritance }  data x
+             transaction L { begin write x  for n in 1..20 { compute takes 1 }  commit }
+             transaction H { offset 0.5  priority 2  begin write x commit }
+             transaction T { offset 2.5  priority 1  deadline 9  begin compute takes 1 commit }",
+            "raises it while it holds x",
+            "preempted",
+        ),
+        (
+            "data x { valid_for 5 }  transaction A { begin write x commit }  transaction B { begin write x commit }
+             transaction Sensor { offset 1  period 3  queue 9  begin write x takes 1 commit }  check { horizon 10 }
+             transaction Hog { offset 0.5  priority 1  begin compute takes 20 commit }  database { preemption full }
+             transaction T { offset 8  priority 2  begin read x commit }",
+            "taken by Hog",
+            "only once",
+        ),
+        ("transaction T { jitter 0..0.01  deadline 10  begin compute takes 30 commit }", "shorten that work", "lessen"),
+        (
+            "database { on_deadlock wait }  data x  transaction U { begin read x delay 1 write x commit }
+             transaction T { deadline 9  begin read x delay 1 write x commit }",
+            "that is a deadlock",
+            "multiversion",
+        ),
+        (
+            "database { concurrency snapshot }  data x  transaction U { offset 1 begin write x commit }
+             transaction T { begin read x delay 2 write x commit }",
+            "both written x",
+            "has read",
+        ),
+    ] {
+        let accounts = explained(&Spec::parse(spec).unwrap(), 5).1;
+        let told = text(accounts.iter().find(|account| account.property.contains("/T")).unwrap());
+        assert!(told.contains(cause) && !told.contains(mistake), "{told}");
+    }
+}
+
+#[test]
 fn a_timeline_keeps_what_is_asked_for() {
     let spec = Spec::parse(&common::fixture("tank.utran")).unwrap();
     let events = |simulation: Simulation| spec.simulate(&simulation.run(3)).unwrap().events;
@@ -117,7 +162,8 @@ fn a_timeline_keeps_what_is_asked_for() {
     assert!(part.iter().filter(|event| event.kind != "violation").eq(all.iter().filter(is_asked_for)));
     for wrong in [
         Simulation::new().actor("Sampel"),
-        Simulation::new().item("levl"),
+        Simulation::new().item("level[2]"),
+        Simulation::new().from("1h"),
         Simulation::new().to("5"),
         Simulation::new().run(0),
     ] {

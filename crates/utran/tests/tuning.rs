@@ -13,14 +13,14 @@ fn find(text: &str, name: &str, range: &str, runs: u64) -> Search {
 }
 
 fn ends(search: &Search) -> Vec<[&str; 2]> {
-    search.holding.iter().map(|holding| [holding.from.as_str(), &holding.to]).collect()
+    search.holding.iter().map(|holding| [holding.from.text.as_str(), &holding.to.text]).collect()
 }
 
 #[test]
 fn the_smallest_deadline_is_the_response_time_of_the_textbook() {
     let search = find(&common::fixture("cases/response-times.utran"), "C_DEADLINE", "1..100", 20);
     assert_eq!((ends(&search), search.is_monotonic), (vec![["20", "100"]], true));
-    assert_eq!(search.holding[0].violated_below.as_deref(), Some("19.9"));
+    assert_eq!(search.holding[0].violated_below.as_ref().unwrap().number, 19.9);
 }
 
 #[test]
@@ -28,8 +28,7 @@ fn a_quantile_lies_between_the_last_value_that_fails_and_the_first_that_holds() 
     let text = "const D = 1ms  transaction T { deadline D  begin compute takes exponential(10ms) commit }
         check { require deadline/T 90% }";
     let holding = &find(text, "D", "1ms..100ms", 100_000).holding[0];
-    let [below, above] = [holding.violated_below.as_ref().unwrap(), &holding.from]
-        .map(|time| time.replace("ms", "").parse::<f64>().unwrap());
+    let [below, above] = [holding.violated_below.as_ref().unwrap(), &holding.from].map(|time| time.number * 1e3);
     let exact = 10.0 * std::f64::consts::LN_10;
     assert!(below < exact && exact < above && above - below < 1.5, "{holding:?}");
 }
@@ -38,7 +37,8 @@ fn a_quantile_lies_between_the_last_value_that_fails_and_the_first_that_holds() 
 fn it_finds_a_largest_value_and_whole_numbers_and_says_if_there_is_none() {
     let text = "const N = 1  transaction T { copies N  deadline 7  begin compute takes 2 commit }";
     assert_eq!(ends(&find(text, "N", "1..20", 10)), [["1", "3"]]);
-    assert_eq!(ends(&find(&text.replace("= 1", "= 12"), "cpus", "1..8", 10)), [["4", "8"]]);
+    assert_eq!(ends(&find(&text.replace("= 1", "= 12"), "cpus", "1..1024", 10)), [["4", "1024"]]);
+    assert_eq!(ends(&find(&text.replace("= 1", "= 12"), "cpus", "1..4:2", 10)), [["4", "4"]]);
     assert!(find(text, "N", "4..20", 10).holding.is_empty());
 }
 
@@ -70,10 +70,29 @@ fn slack_is_what_the_tightest_deadline_leaves() {
              transaction B {{ deadline {deadline}  begin compute takes 4 delay 1 commit }}"
         );
         let slacks = Spec::parse(&text).unwrap().slack(Check::new().runs(5)).unwrap().actors;
-        Vec::from_iter(slacks.into_iter().map(|slack| (slack.percent, slack.limited_by.concat())))
+        Vec::from_iter(slacks.into_iter().map(|slack| (slack.factor, slack.limited_by.concat())))
     };
-    assert_eq!(slacks(11), [(Some(250), "deadline/A".into()), (Some(200), "deadline/B".into())]);
-    assert_eq!(slacks(5), [(None, "deadline/B".into()), (Some(50), "deadline/B".into())]);
+    assert_eq!(slacks(11), [(Some(2.5), "deadline/A".into()), (Some(2.0), "deadline/B".into())]);
+    assert_eq!(slacks(5), [(None, "deadline/B".into()), (Some(0.5), "deadline/B".into())]);
+}
+
+#[test]
+fn too_few_runs_leave_a_slack_undecided_and_not_used_up() {
+    let spec = Spec::parse("transaction T { deadline 5 begin compute takes 1 commit }  check { require 90% }").unwrap();
+    let slack = |runs| spec.slack(Check::new().runs(runs)).unwrap().actors.remove(0);
+    assert_eq!(
+        [slack(20), slack(200)].map(|slack| (slack.factor, slack.is_undecided())),
+        [(None, true), (Some(5.0), false)]
+    );
+}
+
+#[test]
+fn more_workers_for_one_actor_leave_the_releases_of_the_next_alone() {
+    let text = "const N = 1  transaction A { period 1  workers N  begin commit }
+        transaction B { interarrival exponential(1)  begin commit }  check { horizon 500 }";
+    let points = Loader::new("spec").sweep(text, &Sweep::new().vary("N", "1,3"), Check::new().runs(9)).unwrap();
+    let [one, three] = [0, 1].map(|nth| points[nth].report.as_ref().unwrap().margins().actors[1].jobs);
+    assert_eq!(one, three);
 }
 
 #[test]

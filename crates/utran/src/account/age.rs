@@ -14,6 +14,10 @@ impl Teller<'_> {
         let entry = self.past.last(Happening::IsStale)?;
         let (reader, read) = (entry.attempt?, *self.past.attempts[entry.attempt?].reads.last()?);
         self.provenance(reader, read, 0);
+        self.suggest(
+            format!("refresh {} more often, or lengthen its `valid_for`", self.past.item_name(read.item)),
+            &[],
+        );
         let (name, item) = (self.past.attempt_name(reader), self.past.item_name(read.item));
         let [age, limit] = [read.time - self.past.dates_from(read.version), entry.detail].map(|time| self.time(time));
         self.say(read.time, format!("{name} reads {item}, which is {age} old"), read.origin);
@@ -37,11 +41,15 @@ impl Teller<'_> {
         self.version_of(new);
         let name = past.attempt_name(reader);
         for read in [old, new] {
-            let text =
-                format!("{name} reads the {} that dates from {}", past.item_name(read.item), self.time(dates(&read)));
+            let text = format!(
+                "{name} reads the {} that dates from {}",
+                past.item_name(read.item),
+                self.instant(dates(&read))
+            );
             self.say(read.time, text, read.origin);
         }
         self.put_in_order();
+        self.suggest("write the two closer together, or lengthen the `within`", &[]);
         let [apart, limit] = [dates(&new) - dates(&old), entry.detail].map(|time| self.time(time));
         let [old, new] = [old, new].map(|read| past.item_name(read.item));
         Some(format!("{name} uses versions of {old} and {new} that are {apart} apart, and {limit} is allowed"))
@@ -76,11 +84,16 @@ impl Teller<'_> {
             format!(
                 " from the {} that it has read, so it dates from {}",
                 self.past.item_name(input.item),
-                self.time(version.dates_from)
+                self.instant(version.dates_from)
             )
         });
         let text = format!("{} writes {item}{}", self.past.attempt_name(version.writer), source.unwrap_or_default());
-        self.say(version.written, text, version.origin);
+        let is_left = self.past.attempts[version.writer].abort.is_some() && version.undone.is_none();
+        self.say(
+            version.written,
+            text + if is_left { ", and is then aborted without an undo" } else { "" },
+            version.origin,
+        );
     }
 
     fn no_newer_version(&mut self, reader: usize, read: Read, since: f64) {
@@ -100,7 +113,7 @@ impl Teller<'_> {
                 format!(
                     "{} reads from its snapshot, taken when it began at {}",
                     past.attempt_name(reader),
-                    self.time(past.attempts[reader].began)
+                    self.instant(past.attempts[reader].began)
                 )
             } else {
                 "has not committed, and until then its write is private".into()
@@ -109,42 +122,52 @@ impl Teller<'_> {
         }
         let may_write =
             |actor: &Actor| actor.work_units().flat_map(|unit| unit.writes()).any(|write| write.may_touch(read.item));
-        let writers: Vec<_> = self.spec.graph.actors.iter().enumerate().filter(|(_, actor)| may_write(actor)).collect();
+        let mut writers: Vec<_> = (0..).zip(&self.spec.graph.actors).filter(|(_, actor)| may_write(actor)).collect();
         if writers.is_empty() {
             self.say(None, format!("nothing ever writes {item}"), None);
         }
-        for (position, actor) in writers.into_iter().take(2) {
-            self.idle_writer(position, actor, read, since);
+        // The reader's own job is about to refresh it at best.
+        let is_under_way = |(job, alive): &(usize, &Job)| {
+            let has_written = |attempt: &usize| {
+                let mut written = past.attempts[*attempt].writes.iter().map(|version| past.versions[*version].item);
+                !past.graph.actors[alive.actor].is_sequence && written.any(|written| written.data == read.item.data)
+            };
+            let is_alive = alive.nominal <= read.time && alive.ended.is_none_or(|(time, _)| time > read.time);
+            is_alive && *job != past.attempts[reader].job && !alive.attempts.last().is_some_and(has_written)
+        };
+        let under_way =
+            past.jobs.iter().enumerate().filter(is_under_way).find(|(_, job)| may_write(&past.graph.actors[job.actor]));
+        if let Some((job, late)) = under_way {
+            let (start, name) = (late.nominal.max(since), past.job_name(job));
+            self.say(start, format!("{name} is under way, but has not written {item} since"), self.actor_span(job));
+            return self.budget(job, start..read.time, 1);
         }
-        self.suggest(format!("refresh {item} more often, or lengthen its `valid_for`"), &[]);
+        writers.sort_by_key(|(_, actor)| !actor.repeats());
+        for (position, actor) in writers.into_iter().take(2) {
+            self.idle_writer(position, actor, reader, read, since);
+        }
+        self.suggest(format!("refresh {item} more often"), &[]);
     }
 
     /// What an actor that could have refreshed the item did instead.
-    fn idle_writer(&mut self, position: usize, actor: &Actor, read: Read, since: f64) {
+    fn idle_writer(&mut self, position: usize, actor: &Actor, reader: usize, read: Read, since: f64) {
         let (past, item) = (self.past, self.past.item_name(read.item));
         let author = read.version.map(|version| past.attempts[past.versions[version].writer].job);
         let is_later = |(job, later): &(usize, &Job)| {
+            let is_another = Some(*job) != author && *job != past.attempts[reader].job;
             later.actor == position
-                && Some(*job) != author
+                && is_another
                 && later.nominal <= read.time
                 && later.ended.is_none_or(|(time, _)| time > since)
         };
         let later: Vec<_> = past.jobs.iter().enumerate().filter(is_later).collect();
-        if let Some((job, late)) = later.iter().find(|(_, job)| job.ended.is_none_or(|(time, _)| time > read.time)) {
-            self.say(
-                late.nominal,
-                format!("{} is released, but does not get as far as writing {item} in time", past.job_name(*job)),
-                Some(actor.span),
-            );
-            return self.budget(*job, late.nominal..read.time, 1);
-        }
         let text = match later.last() {
-            Some((job, Job { ended: Some((_, how)), attempts, .. })) => {
+            Some((job, Job { ended, attempts, .. })) => {
                 let aborted = attempts.last().filter(|attempt| past.attempts[**attempt].abort.is_some());
-                let fate = match (how, aborted) {
-                    (Happening::IsSkipped, _) => "is skipped in this mode".into(),
-                    (Happening::IsDropped, _) => "is dropped".into(),
-                    (Happening::Expires, _) => "expires in the queue".into(),
+                let fate = match (ended.map(|(_, how)| how), aborted) {
+                    (Some(Happening::IsSkipped), _) => "is skipped in this mode".into(),
+                    (Some(Happening::IsDropped), _) => "is dropped".into(),
+                    (Some(Happening::Expires), _) => "expires in the queue".into(),
                     (_, Some(attempt)) => format!("is aborted first, {}", past.why_aborted(*attempt)),
                     _ => "writes other rows, or takes another branch".into(),
                 };
@@ -154,9 +177,9 @@ impl Teller<'_> {
                     later.len()
                 )
             }
-            _ => {
+            None => {
                 let mut coming = self.future.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
-                let next = coming.next().map(|job| format!(" until {}", self.time(job.nominal)));
+                let next = coming.next().map(|job| format!(", next at {}", self.instant(job.nominal)));
                 let how = match (actor.leader(), actor.gap()) {
                     (Some(leader), _) => format!("only after a commit of {}", self.spec.graph.actors[leader].name),
                     (_, Some(gap)) if gap.longest() == Some(gap.shortest()) => {
@@ -165,11 +188,7 @@ impl Teller<'_> {
                     (_, Some(gap)) => format!("every {} on average", self.time(gap.mean(as_f64))),
                     (None, None) => "only once".into(),
                 };
-                format!(
-                    "{} writes {item} {how}, and is not released{}",
-                    actor.name,
-                    next.unwrap_or(" in between".into())
-                )
+                format!("{} writes {item}, but is released {how}{}", actor.name, next.unwrap_or_default())
             }
         };
         self.say(None, text, Some(actor.span));

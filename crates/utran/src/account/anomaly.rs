@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use utran_graph::{Anomaly, Item};
 
 use super::{Edge, Teller, listed};
-use crate::history::{Attempt, History, Read};
+use crate::history::{History, Read};
 
 /// The cycle was closed by the latest commit, or by one of the same instant.
 const LATEST_TRIED: usize = 64;
@@ -42,25 +42,6 @@ impl Dependency {
 
 impl Teller<'_> {
     pub(super) fn anomaly(&mut self, anomaly: Anomaly) -> Option<String> {
-        if self.protocol() == "snapshot" {
-            self.suggest("let the snapshots watch for this", &[("concurrency", "serializable_snapshot")]);
-        } else if self.past.legend.has_private_writes || self.protocol() == "none" {
-            self.suggest(
-                "lock what is read and written",
-                &[("concurrency", "two_phase_locking"), ("read_locks", "long")],
-            );
-        } else if !self
-            .past
-            .attempts
-            .iter()
-            .any(|attempt| attempt.abort.is_some() && !attempt.stands && self.has_standing_write(attempt))
-        {
-            self.suggest(
-                "keep read locks to the end, also where a transaction has its own `read_locks`",
-                &[("read_locks", "long")],
-            );
-        }
-        self.suggest("roll an aborted transaction back", &[]);
         if matches!(anomaly, Anomaly::G1a | Anomaly::G1b) {
             return self.dirty_read(anomaly);
         }
@@ -76,6 +57,7 @@ impl Teller<'_> {
             ),
             None,
         );
+        self.blame_a_setting(anomaly, &Vec::from_iter(cycle.iter().map(|dependency| dependency.from)));
         let anti = cycle.iter().filter(|dependency| dependency.is_anti()).count();
         let has_one_item = cycle.iter().all(|dependency| dependency.item(past) == cycle[0].item(past));
         let overwrites = cycle.iter().filter(|dependency| matches!(dependency.kind, Kind::Overwrites(..))).count();
@@ -91,11 +73,6 @@ impl Teller<'_> {
             _ => "a write skew",
         };
         Some(format!("{names} make {name}"))
-    }
-
-    fn has_standing_write(&self, attempt: &Attempt) -> bool {
-        let job = &self.past.jobs[attempt.job];
-        job.ended.is_some() && attempt.writes.iter().any(|version| self.past.versions[*version].undone.is_none())
     }
 
     fn dirty_read(&mut self, anomaly: Anomaly) -> Option<String> {
@@ -132,6 +109,7 @@ impl Teller<'_> {
             }
         };
         self.put_in_order();
+        self.blame_a_setting(anomaly, &[reader, version.writer]);
         Some(format!("a dirty read: {name} commits after reading the {item} of {writer}, which {fate}"))
     }
 
@@ -139,7 +117,7 @@ impl Teller<'_> {
         let past = self.past;
         let [from, to] = [dependency.from, dependency.to].map(|attempt| past.attempt_name(attempt));
         let item = past.item_name(dependency.item(past));
-        let written = |version: usize| self.time(past.versions[version].written);
+        let written = |version: usize| self.instant(past.versions[version].written);
         let (kind, time, text, origin) = match dependency.kind {
             Kind::Overwrites(old, new) => {
                 let text = format!("{to} overwrites the {item} that {from} wrote at {}", written(old));

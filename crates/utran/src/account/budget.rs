@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use utran_graph::{Item, Preemption, Scheduling};
+use utran_graph::Scheduling;
 use utran_source::Span;
 
 use super::rivals::{Times, overlap, total};
@@ -16,39 +16,51 @@ const MAX_DEPTH: usize = 3;
 const NEGLIGIBLE: f64 = 0.02;
 
 /// All the time that a job spent in one way.
-struct Share {
-    doing: Doing,
+pub struct Share {
+    pub doing: Doing,
     /// It is work of an attempt that was then aborted.
-    is_wasted: bool,
-    times: Times,
+    pub is_wasted: bool,
+    pub times: Times,
     /// That of its longest spell, with the length.
-    origin: (f64, Option<Span>),
+    pub origin: (f64, Option<Span>),
+}
+
+/// What lies at the end of a chain of waiting, if it has a name.
+pub enum Root {
+    Inversion,
+    Deadlock,
 }
 
 impl Teller<'_> {
-    /// Says how the job spent this time, in at most `most` ways and what lies behind those.
+    /// Says how the job spent this time, in at most `most` ways and what lies behind those. The remedy is for the largest.
     pub(super) fn budget(&mut self, job: usize, time: Range<f64>, most: usize) {
         let whole = time.end - time.start;
         let mut shares = self.shares(job, &[time]);
         let is_crowded = shares.len() > 3;
         shares.retain(|share| !is_crowded || total(&share.times) >= NEGLIGIBLE * whole);
-        shares.truncate(most);
-        // The largest goes first, so that its suggestion stands.
-        for share in &shares {
-            let text = format!("it spends {} {}", self.time(total(&share.times)), self.spent(job, share, job));
-            self.say(share.times[0].start, text, share.origin.1);
-            self.look_behind(job, share, &mut vec![job]);
+        for (rank, share) in shares.iter().take(most).enumerate() {
+            let is_scattered = share.times.windows(2).any(|pair| pair[0].end < pair[1].start);
+            let (amount, in_all) = (self.time(total(&share.times)), if is_scattered { " in all" } else { "" });
+            self.say(
+                share.times[0].start,
+                format!("it spends {amount}{in_all} {}", self.spent(job, share, job)),
+                share.origin.1,
+            );
+            let root = self.look_behind(job, share, &mut vec![job]);
+            if rank == 0 {
+                self.suggest_for(job, share, root);
+            }
         }
         self.put_in_order();
     }
 
     /// The largest first.
     fn shares(&self, job: usize, times: &[Range<f64>]) -> Vec<Share> {
-        let mut shares = Vec::<Share>::new();
+        let (mut shares, end) = (Vec::<Share>::new(), times.last().map(|last| last.end));
         for &Spell { from, to, doing, origin, attempt } in &self.past.jobs[job].spells {
             let is_aborted = |attempt: usize| {
                 let attempt = &self.past.attempts[attempt];
-                attempt.abort.is_some() && attempt.ended < Some(self.now)
+                attempt.abort.is_some() && attempt.ended < end
             };
             let is_wasted = doing == Doing::Running && attempt.is_some_and(is_aborted);
             for time in overlap(times, from, to) {
@@ -71,170 +83,117 @@ impl Teller<'_> {
         shares
     }
 
-    fn named(&self, jobs: &[(usize, Times)]) -> String {
-        listed(jobs.iter().map(|(job, _)| self.past.job_name(*job)))
-    }
-
     /// What follows an amount of time. `victim` is the job that the account is about.
     fn spent(&self, job: usize, share: &Share, victim: usize) -> String {
         let Share { doing, is_wasted, times, origin: (longest, origin) } = share;
-        let (plain, step) = (self.past.doing(*doing), self.spec.excerpt(*origin));
+        let (plain, step, blockers) = (self.past.doing(*doing), self.spec.excerpt(*origin), self.blockers(job, share));
+        let names = listed(blockers.iter().map(|(blocker, _)| self.past.job_name(*blocker)));
         let compensation =
             self.attempt_at(job, times[0].start).map(|attempt| attempt.unit).filter(|unit| unit.is_compensation);
         let whose = compensation.map_or("its own work".into(), |unit| format!("its compensation {}", unit.call));
-        let mostly = if *longest < total(times) * 0.999 { "the longest in " } else { "in " };
-        let behind = |jobs: Vec<_>| {
-            if jobs.is_empty() { plain.clone() } else { format!("{plain}, behind {}", self.named(&jobs)) }
-        };
-        match *doing {
-            Doing::Running if *is_wasted => format!("on work that an abort threw away, {mostly}`{step}`"),
-            Doing::Running => format!("on {whose}, {mostly}`{step}`"),
-            Doing::Delayed if step.starts_with("delay") => {
-                format!("{mostly}`{step}`").replace("the longest", "in delays, the longest")
+        let mostly = if *longest < total(times) * 0.999 { "the longest part in" } else { "in" };
+        match (*doing, blockers.first()) {
+            (Doing::Running, _) if *is_wasted => format!("on work that an abort threw away, {mostly} `{step}`"),
+            (Doing::Running, _) => format!("on {whose}, {mostly} `{step}`"),
+            (Doing::Delayed, _) if step.starts_with("delay") => format!("off the CPU, {mostly} `{step}`"),
+            (Doing::Delayed, _) => format!("pausing before a retry, by `{step}`"),
+            (Doing::UsingDevice(_), _) => format!("{plain}, {mostly} `{step}`"),
+            (Doing::Undoing, _) => format!("{plain}, as `undo takes` says"),
+            (Doing::Blocked(item), Some(_)) if self.protocol() == "priority_ceiling" => {
+                format!("kept from its lock by the ceiling of {}, which is held by {names}", self.past.item_name(item))
             }
-            Doing::Delayed => format!("pausing before a retry, by `{step}`"),
-            Doing::UsingDevice(_) => format!("{plain}, {mostly}`{step}`"),
-            Doing::Held => behind(self.predecessors(job, times)),
-            Doing::AwaitingDevice(device) => behind(self.users(job, device, times)),
-            Doing::Blocked(item) => match &self.holders(job, item, times)[..] {
-                [] => plain,
-                holders => format!("{plain}, locked by {}", self.named(holders)),
-            },
-            Doing::Ready | Doing::Preempted => match &self.runners(job, times)[..] {
-                [] => plain,
-                runners @ [(first, when), ..] => {
-                    let verb = if *doing == Doing::Ready { ", taken by" } else { " by" };
-                    let why = if job == victim { self.right_of_way(*first, job, when[0].start) } else { String::new() };
-                    format!("{plain}{verb} {}{why}", self.named(runners))
-                }
-            },
-            Doing::Jitter | Doing::Undoing | Doing::Waiting => plain,
+            (Doing::Blocked(item), Some((first, when))) if self.holds(*first, item, when[0].start) => {
+                format!("{plain}, locked by {names}")
+            }
+            (Doing::Ready | Doing::Preempted, Some((first, when))) => {
+                let pinned = self.spec.graph.actors[self.past.jobs[job].actor].cpu;
+                let wait = match (doing, pinned) {
+                    (Doing::Ready, Some(cpu)) => format!("waiting for CPU {cpu}, to which it is pinned, taken"),
+                    (Doing::Ready, None) => format!("{plain}, taken"),
+                    _ => plain,
+                };
+                let why = (job == victim)
+                    .then(|| format!(" ({} {})", self.past.job_name(*first), self.right_of_way(*first, job, when)));
+                format!("{wait} by {names}{}", why.unwrap_or_default())
+            }
+            (_, Some(_)) => format!("{plain}, behind {names}"),
+            (_, None) => plain,
         }
     }
 
-    /// Why `other` had the CPU at that time, and not `job`.
-    fn right_of_way(&self, other: usize, job: usize, time: f64) -> String {
-        let database = &self.spec.graph.database;
-        let why = match (self.compare(other, job, time), database.scheduling) {
+    /// Why `other` had the CPU at these times, and not `job`.
+    fn right_of_way(&self, other: usize, job: usize, times: &[Range<f64>]) -> String {
+        let time = times[times.len() / 2].start;
+        let why = match (self.compare(other, job, time), self.spec.graph.database.scheduling) {
             (Ordering::Greater, Scheduling::Edf) => "has the earlier deadline",
             (Ordering::Greater, _) => "is more urgent",
             (Ordering::Equal, Scheduling::Fifo) => "was ready first, and under `fifo` that is all that counts",
             (Ordering::Equal, Scheduling::RoundRobin) => "has its turn after each operation, under `round_robin`",
             (Ordering::Equal, _) => "is as urgent, and came first or won the tie",
-            (Ordering::Less, _) if self.is_in_one_operation(other, job, time) => {
+            (Ordering::Less, _) if self.is_mostly_unpreemptable(other, job, times) => {
                 "is less urgent, but its operation cannot be preempted"
             }
-            (Ordering::Less, _) => "is less urgent, but the protocol has raised it for a lock that it holds",
+            (Ordering::Less, _) => {
+                let held =
+                    self.past.locks.iter().filter(|lock| lock.job == other && lock.from <= time && time < lock.to);
+                let items = listed(Vec::from_iter(held.map(|lock| self.past.item_name(lock.item))).into_iter());
+                return format!(
+                    "is less urgent, but `{}` raises it while it holds {items}, which a more urgent one uses",
+                    self.protocol()
+                );
+            }
         };
-        format!(" ({} {why})", self.past.job_name(other))
-    }
-
-    /// Whether `other` was in the middle of an operation that began before `job` was ready.
-    fn is_in_one_operation(&self, other: usize, job: usize, time: f64) -> bool {
-        let since =
-            |job: usize| self.past.jobs[job].spells.iter().rfind(|spell| spell.from <= time).map(|spell| spell.from);
-        self.spec.graph.database.preemption != Preemption::Full && since(other) <= since(job)
+        why.into()
     }
 
     /// Says what those did whom a job waited for. `chain` leads from the victim to that job.
-    fn look_behind(&mut self, job: usize, Share { doing, times, .. }: &Share, chain: &mut Vec<usize>) {
-        let victim = chain[0];
-        let blockers = match *doing {
-            Doing::Blocked(item) => self.holders(job, item, times),
-            Doing::Held => self.predecessors(job, times),
-            Doing::AwaitingDevice(device) => self.users(job, device, times),
-            Doing::Jitter => return self.suggest("lessen its jitter, or lengthen its deadline", &[]),
-            Doing::Ready | Doing::Preempted if job == victim => return self.suggest_for_cpu(job, times),
-            _ => return,
-        };
-        let Some((blocker, times)) = blockers.into_iter().next().filter(|(blocker, _)| !chain.contains(blocker)) else {
-            return;
-        };
+    fn look_behind(&mut self, job: usize, share: &Share, chain: &mut Vec<usize>) -> Option<Root> {
+        let is_for_a_cpu = matches!(share.doing, Doing::Ready | Doing::Preempted);
+        let (blocker, times) = self.blockers(job, share).into_iter().next().filter(|_| !is_for_a_cpu)?;
+        if chain.contains(&blocker) {
+            self.say(
+                None,
+                format!(
+                    "that is a deadlock: {} and {} wait for each other",
+                    self.past.job_name(job),
+                    self.past.job_name(blocker)
+                ),
+                None,
+            );
+            return Some(Root::Deadlock);
+        }
         chain.push(blocker);
-        let shares = self.shares(blocker, &times);
+        let (victim, shares) = (chain[0], self.shares(blocker, &times));
         let inverted = shares.iter().find_map(|share| Some((share, self.third_job(blocker, share, chain)?)));
-        let inverted = inverted.filter(|_| matches!(doing, Doing::Blocked(_)));
-        let Some(main) = inverted.map(|(share, _)| share).or(shares.first()) else { return };
+        let inverted = inverted.filter(|_| matches!(share.doing, Doing::Blocked(_)));
+        let main = inverted.map(|(share, _)| share).or(shares.first())?;
         let [name, amount] = [self.past.job_name(blocker), self.time(total(&main.times))];
         self.say(
             None,
             format!("meanwhile {name} spends {amount} {}", self.spent(blocker, main, victim)),
             main.origin.1,
         );
-        if let Some((_, third)) = inverted {
-            let [victim, third_name] = [victim, third].map(|job| self.past.job_name(job));
-            let text = format!(
-                "that is a priority inversion: {third_name} is less urgent than {victim}, yet holds it up through {name}"
-            );
-            self.say(None, text, self.actor_span(third));
-            self.suggest(
-                "let a holder inherit the urgency of those that wait for it",
-                &[("concurrency", "priority_inheritance")],
-            );
-        } else if chain.len() <= MAX_DEPTH {
-            self.look_behind(blocker, main, chain);
-        }
-        match *doing {
-            Doing::Blocked(item) => self.suggest_for_lock(job, blocker, item, times[0].start),
-            Doing::AwaitingDevice(_) => {
-                self.suggest("give it a device of its own, or shorten the waits of the others", &[])
-            }
-            _ => self.suggest("let more of its jobs run at once with `workers`, or release it less often", &[]),
-        }
+        let Some((_, third)) = inverted else {
+            return (chain.len() <= MAX_DEPTH).then(|| self.look_behind(blocker, main, chain)).flatten();
+        };
+        let [victim, third_name] = [victim, third].map(|job| self.past.job_name(job));
+        let text = format!(
+            "that is a priority inversion: {third_name} is less urgent than {victim}, yet holds it up through {name}"
+        );
+        self.say(None, text, self.actor_span(third));
+        Some(Root::Inversion)
     }
 
     /// One that kept a holder off the CPU by its priority, and is less urgent than the victim.
-    fn third_job(&self, holder: usize, Share { doing, times, .. }: &Share, chain: &[usize]) -> Option<usize> {
-        let runners =
-            if matches!(doing, Doing::Ready | Doing::Preempted) { self.runners(holder, times) } else { Vec::new() };
-        let is_between = |(other, times): &&(usize, Times)| {
+    fn third_job(&self, holder: usize, share: &Share, chain: &[usize]) -> Option<usize> {
+        let inherits = ["priority_inheritance", "priority_ceiling", "immediate_ceiling"].contains(&self.protocol());
+        let is_between = |(other, times): &(usize, Times)| {
             let time = times[0].start;
             !chain.contains(other)
                 && self.compare(*other, chain[0], time).is_lt()
                 && self.compare(*other, holder, time).is_ge()
         };
-        let inherits = ["priority_inheritance", "priority_ceiling", "immediate_ceiling"].contains(&self.protocol());
-        runners.iter().find(is_between).map(|(other, _)| *other).filter(|_| !inherits)
-    }
-
-    fn suggest_for_cpu(&mut self, job: usize, times: &[Range<f64>]) {
-        let (graph, Some((other, when))) = (&self.spec.graph, self.runners(job, times).into_iter().next()) else {
-            return;
-        };
-        let stated = |job: usize| graph.actors[self.past.jobs[job].actor].transactions[0].priority;
-        let time = when[0].start;
-        if self.compare(other, job, time).is_lt() && self.is_in_one_operation(other, job, time) {
-            self.suggest("let an urgent job take the CPU in the middle of an operation", &[("preemption", "full")]);
-        } else if matches!(graph.database.scheduling, Scheduling::Fifo | Scheduling::RoundRobin)
-            && stated(job) > stated(other)
-        {
-            self.suggest("let the priorities count", &[("scheduling", "fixed_priority")]);
-        } else if graph.actors[0].cpu.is_some() {
-            self.suggest("pin one of the two to another `cpu`", &[]);
-        } else if let Some(cpus) = graph.database.cpus {
-            self.suggest("add a CPU", &[("cpus", &(cpus + 1).to_string())]);
-        }
-    }
-
-    fn suggest_for_lock(&mut self, job: usize, holder: usize, item: Item, time: f64) {
-        let is_reader = self
-            .past
-            .locks
-            .iter()
-            .filter(|lock| (lock.job, lock.item) == (holder, item))
-            .all(|lock| !lock.is_exclusive);
-        if is_reader {
-            self.suggest(
-                "let reads go without locks, if the isolation level allows",
-                &[("concurrency", "multiversion")],
-            );
-        } else if self.compare(holder, job, time).is_lt() && self.protocol() != "two_phase_locking_hp" {
-            self.suggest("let an urgent job abort a holder in its way", &[("concurrency", "two_phase_locking_hp")]);
-        } else {
-            self.suggest(
-                format!("hold {} for less time: use it later in the transaction", self.past.item_name(item)),
-                &[],
-            );
-        }
+        let is_for_a_cpu = !inherits && matches!(share.doing, Doing::Ready | Doing::Preempted);
+        is_for_a_cpu.then(|| self.blockers(holder, share))?.into_iter().find(is_between).map(|(other, _)| other)
     }
 }

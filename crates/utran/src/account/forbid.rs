@@ -39,11 +39,8 @@ impl Teller<'_> {
         let is_about_data =
             phenomenon.occurrences.iter().filter(|listed| matches!(listed.act, Act::Reads(_) | Act::Writes(_))).count()
                 > 1;
-        if is_about_data && (past.legend.has_private_writes || self.protocol() == "none") {
-            self.suggest(
-                "lock what is read and written",
-                &[("concurrency", "two_phase_locking"), ("read_locks", "long")],
-            );
+        if is_about_data {
+            self.suggest_locking();
         }
         Some(format!("what `forbid {}` lists has happened", phenomenon.name))
     }
@@ -71,11 +68,9 @@ fn complete(
     patience: &mut usize,
 ) -> bool {
     let Some(options) = candidates.get(matched.len()) else {
-        let attempts = || matched.iter().map(|nth| &history.entries[*nth]);
-        let is_listed_end = |attempt| attempts().any(|entry| entry.attempt == Some(attempt) && entry.item.is_none());
-        return attempts()
-            .filter_map(|entry| entry.attempt)
-            .all(|attempt| history.attempts[attempt].ended.is_none() || is_listed_end(attempt));
+        let last = matched.iter().max();
+        let mut ends = matched.iter().filter_map(|nth| history.attempts[history.entries[*nth].attempt?].last_entry);
+        return ends.all(|end| Some(&end) > last || matched.contains(&end));
     };
     let worker = |nth: usize| history.jobs[history.entries[nth].job].started.map(|(_, worker)| worker);
     let role = |listed: usize| &phenomenon.roles[phenomenon.occurrences[listed].role];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use utran_graph::{Cause, OnDeadline, Tolerance, as_f64};
+use utran_graph::{OnDeadline, Tolerance, as_f64};
 use utran_patterns::Happening;
 
 use super::Teller;
@@ -52,7 +52,6 @@ impl Teller<'_> {
         let (start, name) = (self.now - entry.detail, self.past.attempt_name(member));
         self.say(start, format!("{name} starts, with a deadline of its own"), None);
         self.account_for(entry.job, start..self.now, WAYS_SHOWN);
-        self.suggest("shorten its work, or lengthen its deadline", &[]);
         Some(format!("{name} is not done {} after it first started", self.time(entry.detail)))
     }
 
@@ -69,14 +68,13 @@ impl Teller<'_> {
         let limit = as_f64(actor.deadline?);
         let cause = actor.leader().map(|leader| format!(" by a commit of {}", self.spec.graph.actors[leader].name));
         let verb = if actor.jitter.is_some() { "is due for release" } else { "is released" };
-        let text =
-            format!("{name} {verb}{}, and must be done by {}", cause.unwrap_or_default(), self.time(nominal + limit));
+        let text = format!(
+            "{name} {verb}{}, and must be done by {}",
+            cause.unwrap_or_default(),
+            self.instant(nominal + limit)
+        );
         self.say(nominal, text, Some(actor.span));
         self.account_for(job, nominal..missed, ways);
-        self.suggest(
-            format!("shorten the work of {}, or lengthen its deadline: `utran tune` says by how much", actor.name),
-            &[],
-        );
         match ended {
             _ if actor.on_deadline == OnDeadline::AbortEarly && missed < nominal + limit => {
                 self.say(missed, "it is aborted early, to leave time for undoing its writes", None)
@@ -101,6 +99,7 @@ impl Teller<'_> {
         let start = past.jobs[oldest].started?.0;
         self.say(start, format!("{} starts", past.job_name(oldest)), Some(declared.span));
         self.account_for(oldest, start..now, WAYS_SHOWN - 1);
+        self.suggest(format!("give {} a longer `queue` or more `workers`", declared.name), &[]);
         let busy = if declared.workers == 1 {
             format!("{} is still running", past.job_name(oldest))
         } else {
@@ -108,10 +107,6 @@ impl Teller<'_> {
         };
         let text = format!("{} comes, but {busy}, and the queue of {} is full", past.job_name(job), declared.queue);
         self.say(now, text, Some(declared.span));
-        self.suggest(
-            format!("give {} a longer `queue` or more `workers`, or release it less often", declared.name),
-            &[],
-        );
         Some(format!("{} is dropped, since the queue is full", past.job_name(job)))
     }
 
@@ -123,9 +118,6 @@ impl Teller<'_> {
             attempt.abort.is_some() && attempt.ended.is_some_and(|ended| time.start < ended && ended < time.end)
         };
         let aborted: Vec<_> = past.jobs[job].attempts.iter().copied().filter(is_within).collect();
-        if aborted.iter().any(|attempt| matches!(past.attempts[*attempt].abort, Some((Cause::Conflict, _)))) {
-            self.suggest("compare the protocols, with `utran sweep --vary concurrency`", &[]);
-        }
         if let Some(&first) = aborted.first() {
             let more = if aborted.len() > 1 { format!(" ({} aborts in all)", aborted.len()) } else { String::new() };
             let text = format!("{} is aborted {}{more}", past.attempt_name(first), past.why_aborted(first));

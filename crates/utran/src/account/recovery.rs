@@ -13,7 +13,16 @@ impl Teller<'_> {
         let (attempt, job) = (entry.attempt?, &self.past.jobs[entry.job]);
         let Attempt { unit, began, ended, abort, .. } = &self.past.attempts[attempt];
         let name = self.past.attempt_name(attempt);
-        self.say(*began, format!("{name} begins"), None);
+        let is_retried = |earlier: &&usize| {
+            std::ptr::eq(self.past.attempts[**earlier].unit, *unit) && self.past.attempts[**earlier].abort.is_some()
+        };
+        let earlier = Vec::from_iter(job.attempts.iter().rev().skip(1).take_while(is_retried));
+        if let Some(&&first) = earlier.last() {
+            let text = format!("{name} is aborted for the first time, {}", self.past.why_aborted(first));
+            self.say(self.past.attempts[first].ended, text, self.abort_origin(first));
+        }
+        let nth = if earlier.is_empty() { String::new() } else { format!(" attempt {}", earlier.len() + 1) };
+        self.say(*began, format!("{name} begins{nth}"), None);
         match abort.as_ref()?.1.as_ref() {
             Some(Conflict::Deadlock(cycle)) => cycle.iter().for_each(|waits| self.lock_of(waits)),
             Some(Conflict::MayNotWait(waits) | Conflict::Evicted(waits)) => self.lock_of(waits),
@@ -53,7 +62,7 @@ impl Teller<'_> {
         } else {
             format!("undoing {writes} write(s)")
         };
-        self.say(None, format!("it recovers by {recovery}, and has until {}", self.time(self.now)), None);
+        self.say(None, format!("it recovers by {recovery}, and has until {}", self.instant(self.now)), None);
         self.account_for(entry.job, start..self.now, 3);
         let later = &self.future.entries[past.entries.len()..];
         let is_over = |later: &&Entry| {
@@ -82,7 +91,7 @@ impl Teller<'_> {
             self.cycle.push(Edge { from, to, kind: "waits", item });
         }
         self.put_in_order();
-        self.suggest("take the locks in one order, or break each deadlock by an abort", &[("on_deadlock", "abort")]);
+        self.suggest_for_deadlock();
         let names = listed(self.cycle.iter().map(|edge| edge.from.clone()));
         Some(format!("{names} wait for each other, and `on_deadlock wait` leaves them so"))
     }
@@ -92,16 +101,10 @@ impl Teller<'_> {
             (entry.job, entry.item) == (holder, Some(item))
                 && matches!(entry.what, Happening::Shares | Happening::Locks)
         };
-        let Some(nth) = self.past.entries.iter().rposition(|entry| is_it(&entry)) else { return };
-        let (locked, name) = (self.past.entries[nth], self.past.item_name(item));
-        let step =
-            self.past.entries[..nth].iter().rfind(|entry| entry.job == holder && entry.what == Happening::IsReady);
+        let Some(locked) = self.past.entries.iter().rfind(is_it) else { return };
+        let name = self.past.item_name(item);
         let purpose = if locked.what == Happening::Shares { "read" } else { "write" };
-        self.say(
-            locked.time,
-            format!("{} locks {name}, to {purpose} it", self.past.job_name(holder)),
-            step.and_then(|step| step.origin),
-        );
+        self.say(locked.time, format!("{} locks {name}, to {purpose} it", self.past.job_name(holder)), locked.origin);
     }
 
     /// The step that it had got to.

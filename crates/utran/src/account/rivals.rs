@@ -4,9 +4,10 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use utran_graph::{Item, Scheduling, as_f64};
+use utran_graph::{Item, Preemption, Scheduling, Transaction, as_f64};
 
 use super::Teller;
+use super::budget::Share;
 use crate::history::{Attempt, Doing, Job};
 
 /// In order, and apart.
@@ -44,31 +45,57 @@ impl Teller<'_> {
         longest_first(rivals)
     }
 
-    pub(super) fn runners(&self, job: usize, times: &[Range<f64>]) -> Vec<(usize, Times)> {
-        let cpu = |job: usize| self.spec.graph.actors[self.past.jobs[job].actor].cpu;
-        self.rivals(job, times, |other, doing| {
-            matches!(doing, Doing::Running | Doing::Undoing) && cpu(other) == cpu(job)
-        })
-    }
-
-    pub(super) fn holders(&self, job: usize, item: Item, times: &[Range<f64>]) -> Vec<(usize, Times)> {
-        let mut holders = BTreeMap::<_, Times>::new();
-        for lock in self.past.locks.iter().filter(|lock| lock.item == item && lock.job != job) {
-            holders.entry(lock.job).or_default().extend(overlap(times, lock.from, lock.to));
+    /// Those that a job waited for, with when, the one that it waited longest for first.
+    pub(super) fn blockers(
+        &self,
+        job: usize,
+        Share { doing, times, origin: (_, origin), .. }: &Share,
+    ) -> Vec<(usize, Times)> {
+        let (actor, copy) = (|job: usize| self.past.jobs[job].actor, |job: usize| self.past.jobs[job].copy);
+        let cpu = |job: usize| self.spec.graph.actors[actor(job)].cpu;
+        match *doing {
+            Doing::Ready | Doing::Preempted => self.rivals(job, times, |other, doing| {
+                matches!(doing, Doing::Running | Doing::Undoing) && cpu(other) == cpu(job)
+            }),
+            Doing::Held => self.rivals(job, times, |other, doing| {
+                (actor(other), copy(other)) == (actor(job), copy(job)) && !matches!(doing, Doing::Jitter | Doing::Held)
+            }),
+            Doing::AwaitingDevice(device) => {
+                self.rivals(job, times, |_, doing| doing == Doing::UsingDevice(Some(device)))
+            }
+            Doing::Blocked(item) => {
+                let mut steps = self.spec.graph.actors[actor(job)].work_units().flat_map(Transaction::all_steps);
+                let can_share = self.protocol() != "priority_ceiling"
+                    && steps.any(|step| Some(step.span) == *origin && step.value.read().is_some());
+                let mut holders = BTreeMap::<_, Times>::new();
+                for lock in self
+                    .past
+                    .locks
+                    .iter()
+                    .filter(|lock| lock.item == item && lock.job != job && (lock.is_exclusive || !can_share))
+                {
+                    holders.entry(lock.job).or_default().extend(overlap(times, lock.from, lock.to));
+                }
+                let holders = longest_first(holders.into_iter());
+                // A reader that finds only readers there is behind a writer in the queue.
+                if holders.is_empty() { self.rivals(job, times, |_, other| other == *doing) } else { holders }
+            }
+            _ => Vec::new(),
         }
-        longest_first(holders.into_iter())
     }
 
-    pub(super) fn users(&self, job: usize, device: usize, times: &[Range<f64>]) -> Vec<(usize, Times)> {
-        self.rivals(job, times, |_, doing| doing == Doing::UsingDevice(Some(device)))
+    pub(super) fn holds(&self, job: usize, item: Item, time: f64) -> bool {
+        self.past.locks.iter().any(|lock| (lock.job, lock.item) == (job, item) && lock.from <= time && time < lock.to)
     }
 
-    /// The jobs of the same copy that had a worker.
-    pub(super) fn predecessors(&self, job: usize, times: &[Range<f64>]) -> Vec<(usize, Times)> {
-        let copy = |job: usize| (self.past.jobs[job].actor, self.past.jobs[job].copy);
-        self.rivals(job, times, |other, doing| {
-            copy(other) == copy(job) && !matches!(doing, Doing::Jitter | Doing::Held)
-        })
+    /// Whether most of these times went to operations that `other` had begun before `job` was ready.
+    pub(super) fn is_mostly_unpreemptable(&self, other: usize, job: usize, times: &[Range<f64>]) -> bool {
+        let since = |job: usize, time: f64| {
+            self.past.jobs[job].spells.iter().rfind(|spell| spell.from <= time).map(|spell| spell.from)
+        };
+        let begun_before: Times =
+            times.iter().filter(|time| since(other, time.start) <= since(job, time.start)).cloned().collect();
+        self.spec.graph.database.preemption != Preemption::Full && 2.0 * total(&begun_before) >= total(times)
     }
 
     /// Its own, whatever a protocol has raised it to. Larger is more urgent.

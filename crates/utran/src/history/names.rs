@@ -1,8 +1,8 @@
 //! What the things in a history are called.
 
-use utran_graph::{Cause, Item};
+use utran_graph::{Cause, Item, as_f64};
 
-use super::{Conflict, Doing, History, Job, Waits};
+use super::{Attempt, Conflict, Doing, History, Job, Waits};
 use crate::quantity;
 
 impl History<'_> {
@@ -32,6 +32,24 @@ impl History<'_> {
 
     pub fn time(&self, time: f64) -> String {
         quantity::approximately(time, self.graph.has_units)
+    }
+
+    /// With more digits the more of the shortest deadline have gone by.
+    pub fn instant(&self, time: f64) -> String {
+        let shortest = self
+            .graph
+            .actors
+            .iter()
+            .filter_map(|actor| actor.deadline)
+            .map(as_f64)
+            .filter(|limit| *limit > 0.0)
+            .fold(time, f64::min);
+        let more = (1..6).take_while(|power| time >= shortest * 10_f64.powi(*power)).count();
+        quantity::with_more_digits(time, self.graph.has_units, more as i32)
+    }
+
+    pub fn protocol(&self) -> &str {
+        self.graph.database.concurrency.as_ref().map_or("two_phase_locking", |name| &name.value)
     }
 
     /// As in "3ms waiting for x".
@@ -71,21 +89,50 @@ impl History<'_> {
             }
             Some((Cause::Conflict, Some(Conflict::MayNotWait(waits)))) => {
                 let (_, item, holder) = names(*waits);
-                format!("since the protocol does not let it wait for {item} behind {holder}")
+                let rule = if self.protocol() == "wait_die" { ", which is older" } else { "" };
+                format!("since `{}` does not let it wait for {item} behind {holder}{rule}", self.protocol())
             }
             Some((Cause::Conflict, Some(Conflict::Evicted(waits)))) => {
                 let (waiter, item, _) = names(*waits);
-                format!("since it holds {item}, and the protocol prefers {waiter}, which wants that")
+                let rule = match self.protocol() {
+                    "wound_wait" => ", which is older,",
+                    "two_phase_locking_hp" => ", which is more urgent,",
+                    _ => "",
+                };
+                format!("under `{}`, since {waiter}{rule} wants its lock on {item}", self.protocol())
             }
             Some((Cause::Conflict, Some(Conflict::Invalid(item, rival)))) => {
-                let verb = if self.attempts[attempt].reads.iter().any(|read| read.item == *item) {
-                    "read"
-                } else {
-                    "written too"
-                };
-                let (rival, item) = (self.attempt_name(*rival), self.item_name(*item));
-                format!("by validation: it has {verb} {item}, and {rival} has committed a write of that since it began")
+                format!("under `{}`, since {}", self.protocol(), self.why_invalid(attempt, *item, *rival))
             }
+        }
+    }
+
+    fn why_invalid(&self, attempt: usize, item: Item, rival: usize) -> String {
+        let (victim, name, shown) = (&self.attempts[attempt], self.attempt_name(rival), self.item_name(item));
+        let written =
+            |attempt: &Attempt| Vec::from_iter(attempt.writes.iter().map(|version| self.versions[*version].item));
+        let has_read = victim.reads.iter().any(|read| read.item == item);
+        if written(victim).contains(&item) && (self.legend.has_snapshots || !has_read) {
+            return format!("it and {name} have both written {shown}, and {name} has committed first");
+        }
+        let overwritten = format!("it has read {shown}, and {name} has committed a newer one");
+        let overlaps = |(other, reader): &(usize, &Attempt)| {
+            *other != attempt && reader.stands && reader.ended >= Some(victim.began)
+        };
+        let mut readers = self.attempts.iter().enumerate().filter(overlaps);
+        let missed = readers.find_map(|(other, reader)| {
+            Some((other, reader.reads.iter().find(|read| written(victim).contains(&read.item))?))
+        });
+        match missed {
+            _ if !self.legend.has_snapshots => overwritten,
+            Some((reader, read)) => {
+                format!(
+                    "{overwritten}, while {} has read {} without its write",
+                    self.attempt_name(reader),
+                    self.item_name(read.item)
+                )
+            }
+            None => format!("{overwritten}, after missing another's write itself"),
         }
     }
 }

@@ -72,6 +72,9 @@ impl Retelling<'_> {
             Starts => *self.job_of_worker.entry(who).insert_entry(*self.job_in_slot.get(&number)?).get(),
             _ => *self.job_of_worker.get(&who)?,
         };
+        // The CC manager tells of a lock, and the step that has asked for it is the one that the job is in.
+        let step = self.history.jobs[job].spells.last().and_then(|spell| spell.origin);
+        let origin = if matches!(what, Shares | Locks) { step } else { origin };
         let has_item = matches!(what, Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked);
         let item = if has_item { Some(graph.item_at(number.checked_sub(1)?)?) } else { None };
         let has_limit = matches!(what, IsStale | IsInconsistent | IsUnrecovered | Overruns);
@@ -102,7 +105,18 @@ impl Retelling<'_> {
         let (unit, snapshot) = (legend.units.get(unit.checked_sub(1)?)?, published.len());
         jobs[job].attempts.push(attempts.len());
         let (reads, writes) = (Vec::new(), Vec::new());
-        attempts.push(Attempt { job, unit, began, snapshot, ended: None, abort: None, stands: false, reads, writes });
+        attempts.push(Attempt {
+            job,
+            unit,
+            began,
+            snapshot,
+            ended: None,
+            last_entry: None,
+            abort: None,
+            stands: false,
+            reads,
+            writes,
+        });
         Some(())
     }
 
@@ -178,6 +192,10 @@ impl Retelling<'_> {
 
     fn follow_attempt(&mut self, entry @ Entry { time, what, job, item, detail, origin, .. }: Entry) -> Option<()> {
         let (attempt, is_private) = (entry.attempt?, self.history.legend.has_private_writes);
+        if matches!(what, Happening::Commits | Happening::Aborts) {
+            let (position, ended) = (self.history.entries.len(), &mut self.history.attempts[attempt]);
+            (ended.ended, ended.last_entry) = (Some(time), Some(position));
+        }
         match what {
             Happening::Reads => {
                 let read = Read { item: item?, time, version: self.version_seen(attempt, item?), origin };
@@ -191,14 +209,13 @@ impl Retelling<'_> {
             }
             Happening::Commits => {
                 let committed = &mut self.history.attempts[attempt];
-                (committed.ended, committed.stands) = (Some(time), true);
+                committed.stands = true;
                 committed.writes.clone().into_iter().filter(|_| is_private).for_each(|version| self.publish(version));
             }
             Happening::Aborts => {
                 let cause = *Cause::ALL.get((detail as usize).checked_sub(1)?)?;
                 let conflict = self.conflicts.remove(&job).flatten().filter(|_| cause == Cause::Conflict);
-                let aborted = &mut self.history.attempts[attempt];
-                (aborted.ended, aborted.abort) = (Some(time), Some((cause, conflict)));
+                self.history.attempts[attempt].abort = Some((cause, conflict));
             }
             Happening::Compensates => self.history.attempts[attempt].stands = !is_private,
             Happening::Undoes => {
