@@ -34,7 +34,8 @@ function lanesOf({ timeline, summary, steps }) {
   const busy = groupBy(spells.filter(({ kind }) => kind === "running" || kind === "undoing"), (stretch) => stretch.cpu);
   const cpus = [...busy].sort().flatMap(([cpu, stretches]) =>
     pack(stretches.map((stretch) => [stretch])).map((stretches, nth) => ({ label: `CPU ${cpu ?? nth + 1}`, stretches, showsJobs: true })));
-  const actors = [...groupBy(spells, (stretch) => stretch.actor)].flatMap(([label, stretches]) =>
+  // A job that the account names has a lane of its own.
+  const actors = [...groupBy(spells, ({ job, actor }) => (isNamed(job) ? job : actor))].flatMap(([label, stretches]) =>
     pack([...groupBy(stretches, (stretch) => stretch.job).values()]).map((stretches) =>
       ({ label: stretches[0].job === stretches.at(-1).job ? stretches[0].job : label, stretches })));
   const items = [...groupBy(locks, (stretch) => stretch.item)].map(([label, stretches]) => ({ label, stretches, showsJobs: true }));

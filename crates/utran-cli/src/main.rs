@@ -44,8 +44,7 @@ fn main() -> ExitCode {
     };
     status.unwrap_or_else(|failure| {
         failure.report(json);
-        let is_cancelled = matches!(&failure, Failure::Spec(error) if error.diagnostics().iter().any(|cause| cause.code() == "cancelled"));
-        if is_cancelled { UNDECIDED } else { BAD_INPUT }.into()
+        if failure.is_cancellation() { UNDECIDED } else { BAD_INPUT }.into()
     })
 }
 
@@ -96,6 +95,10 @@ fn show(diagnostics: &[Diagnostic]) {
 impl Failure {
     fn file(message: String, hint: &'static str) -> Self {
         Self::Other("file", message, hint)
+    }
+
+    fn is_cancellation(&self) -> bool {
+        matches!(self, Self::Spec(error) if error.diagnostics().iter().any(|cause| cause.code() == "cancelled"))
     }
 
     fn report(&self, json: bool) {

@@ -1,8 +1,8 @@
 //! Accounts of violations as text, with the commands that replay them and that try their remedies.
 
 use anstyle::Style;
-use utran::Account;
 use utran::account::Step;
+use utran::{Account, Timeline};
 
 use crate::columns::BOLD;
 use crate::number::instant;
@@ -49,8 +49,8 @@ pub fn accounts(accounts: &[Account], in_seconds: bool, invocation: &Invocation)
 }
 
 pub(crate) fn times(account: &Account, in_seconds: bool) -> Vec<String> {
-    let first = account.steps.iter().filter_map(|step| step.time).fold(account.time, f64::min);
-    let width = if account.time > first { account.time - first } else { account.time };
+    let Timeline { from, to, .. } = account.timeline;
+    let width = to - from;
     account
         .steps
         .iter()

@@ -33,10 +33,11 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
         cells.into()
     });
     let curves = report.margins().actors.iter().filter(|actor| !actor.response_curve.is_empty());
+    let curves = curves.map(|actor| json!({ "name": actor.name, "deadline": actor.deadline, "points": curve(actor) }));
     let data = json!({
         "inSeconds": report.is_in_seconds(),
         "accounts": accounts,
-        "curves": Vec::from_iter(curves.map(|actor| json!({ "name": actor.name, "deadline": actor.deadline, "points": curve(actor) }))),
+        "curves": Vec::from_iter(curves),
     });
     let summary = format!(
         "{} violated, {} undecided, {} hold",
@@ -98,7 +99,8 @@ pub fn sweep_page(spec: &Spec, points: &[Point], command: &str) -> String {
     });
     let labels =
         points.iter().map(|point| Vec::from_iter(point.settings.iter().map(|(_, value)| value.as_str())).join(", "));
-    let data = json!({ "inSeconds": first.is_in_seconds(), "labels": Vec::from_iter(labels), "plots": Vec::from_iter(of_properties.chain(of_actors)) });
+    let plots = Vec::from_iter(of_properties.chain(of_actors));
+    let data = json!({ "inSeconds": first.is_in_seconds(), "labels": Vec::from_iter(labels), "plots": plots });
     let holding = sweep::reports(points).filter(|report| report.verdict() == Verdict::Holds).count();
     Page {
         summary: format!("everything holds in {holding} of {} combinations", points.len()),

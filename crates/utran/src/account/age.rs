@@ -102,6 +102,7 @@ impl Teller<'_> {
         if let Some(version) = newer.iter().rfind(|version| version.item == read.item && version.written <= read.time) {
             let (writer, name) = (&past.attempts[version.writer], past.attempt_name(version.writer));
             let fate = if writer.abort.is_some() {
+                self.suggest(format!("retry {name} after an abort"), &[]);
                 let undone = if version.undone.is_some() {
                     "the undo brings the old version back"
                 } else {
@@ -111,11 +112,13 @@ impl Teller<'_> {
             } else if writer.ended.is_some_and(|committed| committed <= read.time) && past.legend.has_snapshots {
                 self.suggest("let each read see the latest committed version", &[("concurrency", "multiversion")]);
                 format!(
-                    "{} reads from its snapshot, taken when it began at {}",
+                    "commits only at {}, and {} reads from the snapshot of its beginning, at {}",
+                    self.instant(writer.ended.unwrap_or_default()),
                     past.attempt_name(reader),
                     self.instant(past.attempts[reader].began)
                 )
             } else {
+                self.suggest(format!("let {name} commit sooner after its write"), &[]);
                 "has not committed, and until then its write is private".into()
             };
             return self.say(version.written, format!("{name} writes a newer {item}, but {fate}"), version.origin);
@@ -125,6 +128,7 @@ impl Teller<'_> {
         let mut writers: Vec<_> = (0..).zip(&self.spec.graph.actors).filter(|(_, actor)| may_write(actor)).collect();
         if writers.is_empty() {
             self.say(None, format!("nothing ever writes {item}"), None);
+            self.suggest("add the transaction that refreshes it", &[]);
         }
         // The reader's own job is about to refresh it at best.
         let is_under_way = |(job, alive): &(usize, &Job)| {
@@ -179,7 +183,7 @@ impl Teller<'_> {
             }
             None => {
                 let mut coming = self.future.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
-                let next = coming.next().map(|job| format!(", next at {}", self.instant(job.nominal)));
+                let next = coming.next().map(|job| format!(", and not before {}", self.instant(job.nominal)));
                 let how = match (actor.leader(), actor.gap()) {
                     (Some(leader), _) => format!("only after a commit of {}", self.spec.graph.actors[leader].name),
                     (_, Some(gap)) if gap.longest() == Some(gap.shortest()) => {
@@ -188,7 +192,7 @@ impl Teller<'_> {
                     (_, Some(gap)) => format!("every {} on average", self.time(gap.mean(as_f64))),
                     (None, None) => "only once".into(),
                 };
-                format!("{} writes {item}, but is released {how}{}", actor.name, next.unwrap_or_default())
+                format!("no newer {item} comes, since {} is released {how}{}", actor.name, next.unwrap_or_default())
             }
         };
         self.say(None, text, Some(actor.span));

@@ -72,7 +72,7 @@ impl Teller<'_> {
             }
             _ => "a write skew",
         };
-        Some(format!("{names} make {name}"))
+        Some(format!("{name}, by {names}"))
     }
 
     fn dirty_read(&mut self, anomaly: Anomaly) -> Option<String> {
@@ -110,7 +110,7 @@ impl Teller<'_> {
         };
         self.put_in_order();
         self.blame_a_setting(anomaly, &[reader, version.writer]);
-        Some(format!("a dirty read: {name} commits after reading the {item} of {writer}, which {fate}"))
+        Some(format!("a dirty read: {name} commits after reading {item} from {writer}, whose write {fate}"))
     }
 
     fn dependency(&mut self, dependency: &Dependency) {
@@ -133,7 +133,7 @@ impl Teller<'_> {
             Kind::Misses(read, newer) => (
                 "read-write",
                 read.time,
-                format!("{from} reads {item} without what {to} writes to it at {}", written(newer)),
+                format!("{from} reads {item}, and misses the write of {to} at {}", written(newer)),
                 read.origin,
             ),
         };

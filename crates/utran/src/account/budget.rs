@@ -32,7 +32,8 @@ pub enum Root {
 }
 
 impl Teller<'_> {
-    /// Says how the job spent this time, in at most `most` ways and what lies behind those. The remedy is for the largest.
+    /// Says how the job spent this time, in at most `most` ways, and what lies behind those. The remedy is for the
+    /// largest.
     pub(super) fn budget(&mut self, job: usize, time: Range<f64>, most: usize) {
         let whole = time.end - time.start;
         let mut shares = self.shares(job, &[time]);
@@ -98,7 +99,7 @@ impl Teller<'_> {
             (Doing::Delayed, _) if step.starts_with("delay") => format!("off the CPU, {mostly} `{step}`"),
             (Doing::Delayed, _) => format!("pausing before a retry, by `{step}`"),
             (Doing::UsingDevice(_), _) => format!("{plain}, {mostly} `{step}`"),
-            (Doing::Undoing, _) => format!("{plain}, as `undo takes` says"),
+            (Doing::Undoing, _) => format!("{plain}, each for the database's `undo takes`"),
             (Doing::Blocked(item), Some(_)) if self.protocol() == "priority_ceiling" => {
                 format!("kept from its lock by the ceiling of {}, which is held by {names}", self.past.item_name(item))
             }
@@ -127,7 +128,7 @@ impl Teller<'_> {
         let why = match (self.compare(other, job, time), self.spec.graph.database.scheduling) {
             (Ordering::Greater, Scheduling::Edf) => "has the earlier deadline",
             (Ordering::Greater, _) => "is more urgent",
-            (Ordering::Equal, Scheduling::Fifo) => "was ready first, and under `fifo` that is all that counts",
+            (Ordering::Equal, Scheduling::Fifo) => "was ready before it, and under `fifo` that is all that counts",
             (Ordering::Equal, Scheduling::RoundRobin) => "has its turn after each operation, under `round_robin`",
             (Ordering::Equal, _) => "is as urgent, and came first or won the tie",
             (Ordering::Less, _) if self.is_mostly_unpreemptable(other, job, times) => {
@@ -137,10 +138,7 @@ impl Teller<'_> {
                 let held =
                     self.past.locks.iter().filter(|lock| lock.job == other && lock.from <= time && time < lock.to);
                 let items = listed(Vec::from_iter(held.map(|lock| self.past.item_name(lock.item))).into_iter());
-                return format!(
-                    "is less urgent, but `{}` raises it while it holds {items}, which a more urgent one uses",
-                    self.protocol()
-                );
+                return format!("is less urgent, but `{}` raises it while it holds {items}", self.protocol());
             }
         };
         why.into()

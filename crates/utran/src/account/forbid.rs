@@ -33,7 +33,7 @@ impl Teller<'_> {
             self.say(entry.time, format!("{} {deed}", past.attempt_name(attempt)), origin);
         }
         if matched.iter().any(|nth| past.entries[*nth].job != past.entries[matched[0]].job) {
-            let text = format!("none of them has ended in between, and `{}` lets them overlap so", self.protocol());
+            let text = format!("these transactions overlap, which `concurrency {}` allows", self.protocol());
             self.say(None, text, Some(phenomenon.span));
         }
         let is_about_data =

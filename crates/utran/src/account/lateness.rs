@@ -32,7 +32,10 @@ impl Teller<'_> {
                 let example = self.late_job(job, WAYS_SHOWN - 1)?;
                 self.say(None, format!("so {example}"), None);
                 let (late, numbers) = (close.len(), numbers.join(", "));
-                Some(format!("{name} misses {late} within {jobs} jobs in a row ({numbers}), and may miss {}", late - 1))
+                Some(format!(
+                    "{name} misses {late} within {jobs} jobs in a row ({numbers}), where {} would be tolerated",
+                    late - 1
+                ))
             }
             Some(Tolerance::Share(share)) => {
                 let due: Vec<_> = judged.filter(|(_, peer)| peer.nominal + limit <= self.now * (1.0 + 1e-12)).collect();
@@ -52,6 +55,7 @@ impl Teller<'_> {
         let (start, name) = (self.now - entry.detail, self.past.attempt_name(member));
         self.say(start, format!("{name} starts, with a deadline of its own"), None);
         self.account_for(entry.job, start..self.now, WAYS_SHOWN);
+        self.say(self.now, "it is still not done", None);
         Some(format!("{name} is not done {} after it first started", self.time(entry.detail)))
     }
 
@@ -69,7 +73,7 @@ impl Teller<'_> {
         let cause = actor.leader().map(|leader| format!(" by a commit of {}", self.spec.graph.actors[leader].name));
         let verb = if actor.jitter.is_some() { "is due for release" } else { "is released" };
         let text = format!(
-            "{name} {verb}{}, and must be done by {}",
+            "{name} {verb}{}, and must be done by {}. Until then:",
             cause.unwrap_or_default(),
             self.instant(nominal + limit)
         );
@@ -97,15 +101,21 @@ impl Teller<'_> {
         let oldest =
             past.jobs.iter().position(|peer| (peer.actor, peer.copy) == (*actor, *copy) && is_running(peer))?;
         let start = past.jobs[oldest].started?.0;
-        self.say(start, format!("{} starts", past.job_name(oldest)), Some(declared.span));
+        self.say(start, format!("{} is given a worker", past.job_name(oldest)), Some(declared.span));
         self.account_for(oldest, start..now, WAYS_SHOWN - 1);
-        self.suggest(format!("give {} a longer `queue` or more `workers`", declared.name), &[]);
+        self.remedy.take_if(|remedy| remedy.settings.is_empty());
+        self.suggest(format!("shorten that time, or give {} more `workers` or a longer `queue`", declared.name), &[]);
         let busy = if declared.workers == 1 {
-            format!("{} is still running", past.job_name(oldest))
+            format!("{} is still not done", past.job_name(oldest))
         } else {
             format!("all {} workers are busy", declared.workers)
         };
-        let text = format!("{} comes, but {busy}, and the queue of {} is full", past.job_name(job), declared.queue);
+        let queue = if declared.queue == 0 {
+            "there is no queue".into()
+        } else {
+            format!("the queue of {} is full", declared.queue)
+        };
+        let text = format!("{} comes, but {busy}, and {queue}", past.job_name(job));
         self.say(now, text, Some(declared.span));
         Some(format!("{} is dropped, since the queue is full", past.job_name(job)))
     }
@@ -119,7 +129,8 @@ impl Teller<'_> {
         };
         let aborted: Vec<_> = past.jobs[job].attempts.iter().copied().filter(is_within).collect();
         if let Some(&first) = aborted.first() {
-            let more = if aborted.len() > 1 { format!(" ({} aborts in all)", aborted.len()) } else { String::new() };
+            let more =
+                if aborted.len() > 1 { format!(" ({} aborts in this time)", aborted.len()) } else { String::new() };
             let text = format!("{} is aborted {}{more}", past.attempt_name(first), past.why_aborted(first));
             self.say(past.attempts[first].ended, text, self.abort_origin(first));
         }

@@ -30,6 +30,9 @@ impl Teller<'_> {
                 let text =
                     format!("{} commits a write of {}", self.past.attempt_name(*rival), self.past.item_name(*item));
                 self.say(self.past.attempts[*rival].ended, text, None);
+                if let Some(read) = self.past.attempts[attempt].reads.iter().find(|read| read.item == *item) {
+                    self.say(read.time, format!("{name} reads {}", self.past.item_name(*item)), read.origin);
+                }
             }
             None => {}
         }

@@ -51,7 +51,7 @@ impl Teller<'_> {
                 self.suggest("leave time for the retries, or make them fewer or sooner", &[])
             }
             (_, Doing::Running, _) => self.suggest("shorten that work; `utran tune` says by how much", &[]),
-            _ => self.suggest("shorten that, or allow more time", &[]),
+            _ => self.suggest("shorten the largest of these times, or allow more", &[]),
         }
     }
 
@@ -125,7 +125,7 @@ impl Teller<'_> {
                     format!("{} has `on_abort nothing`, so its write stands", transaction.name),
                     Some(transaction.span),
                 );
-                self.suggest("roll it back", &[]);
+                self.suggest("write `on_abort rollback`", &[]);
             }
             (_, Some((transaction, _))) if !past.legend.has_private_writes && protocol != "none" => {
                 let locks = if transaction.read_locks == ReadLocks::Short { "short" } else { "none" };
@@ -135,7 +135,7 @@ impl Teller<'_> {
                     Some(transaction.span),
                 );
                 let settings = if past.graph.database.read_locks == ReadLocks::Long { &[] } else { &LOCKING[1..] };
-                self.suggest("keep its read locks to the end", settings);
+                self.suggest("let it hold read locks to its end", settings);
             }
             _ => {
                 self.say(

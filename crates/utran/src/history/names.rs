@@ -127,7 +127,7 @@ impl History<'_> {
             _ if !self.legend.has_snapshots => overwritten,
             Some((reader, read)) => {
                 format!(
-                    "{overwritten}, while {} has read {} without its write",
+                    "{overwritten}, and it has itself overwritten the {1} that {0} read",
                     self.attempt_name(reader),
                     self.item_name(read.item)
                 )
