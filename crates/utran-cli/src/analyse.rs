@@ -72,8 +72,8 @@ pub fn sweep(
     });
     let points = loader.sweep(&bytes, &sweep, Stopwatch::start().check(effort))?;
     if let Some(path) = page {
-        let Invocation { design, effort } = invocation(input, effort);
-        let command = format!("utran sweep {design}{}{effort}", flags("vary", vary));
+        let invocation = invocation(input, effort);
+        let command = format!("utran sweep {}{}{}", invocation.design(), flags("vary", vary), invocation.effort);
         files::save(path, &utran_report::sweep_page(&loader.load(&bytes)?, &points, &command), &input.source.file)?;
     }
     if json {
@@ -161,17 +161,13 @@ impl Stopwatch {
 
 fn invocation(Input { source, set, horizon }: &Input, effort: &Effort) -> Invocation {
     let folders = source.patterns.iter().map(|folder| folder.display().to_string());
-    let settings = set.iter().map(|(name, value)| format!("{name}={value}"));
-    let design = [
-        quoted(&source.file.display().to_string()),
-        flags("patterns", folders),
-        flags("set", settings),
-        flags("horizon", horizon),
-    ];
+    let settings = set.iter().map(|(name, value)| (name.clone(), flags("set", [format!("{name}={value}")])));
+    let input = [quoted(&source.file.display().to_string()), flags("patterns", folders), flags("horizon", horizon)];
     let confidence = effort.confidence.map(|share| format!("{}%", (share * 1e14).round() / 1e12));
     let seed = Some(effort.seed).filter(|seed| *seed != 1);
     Invocation {
-        design: design.concat(),
+        input: input.concat(),
+        settings: settings.collect(),
         effort: [flags("runs", effort.runs), flags("seed", seed), flags("confidence", confidence)].concat(),
     }
 }

@@ -239,3 +239,16 @@ fn new_overwrites_nothing_and_fmt_nothing_that_is_broken() {
     assert_eq!((status(&["fmt", &good]), fs::read_to_string(&good).unwrap()), (0, "data x\n".into()));
     assert!(String::from_utf8(utran(&["completions", "bash"], "").stdout).unwrap().contains("--vary"));
 }
+
+#[test]
+fn a_remedy_replaces_the_setting_that_was_given_which_has_no_line() {
+    let spec =
+        "database { isolation serializable }  data x  transaction T { copies 2 begin read x delay 1 write x commit }";
+    let told =
+        String::from_utf8(utran(&["check", "-", "--set", "concurrency=none", "--runs", "9"], spec).stdout).unwrap();
+    assert!(told.contains("`concurrency none` allows that\n"), "{told}");
+    assert!(
+        told.contains("utran check - --runs 9 --set concurrency=two_phase_locking --set read_locks=long\n"),
+        "{told}"
+    );
+}

@@ -9,17 +9,30 @@ use crate::number::instant;
 
 /// How the command was called, so that another call can be written. The words are quoted for a shell already.
 pub struct Invocation {
-    /// The file, and the flags that say which design it is.
-    pub design: String,
+    /// The file, and the flags besides `--set` that say which design it is.
+    pub input: String,
+    /// Each name that is set, with its flag.
+    pub settings: Vec<(String, String)>,
     /// The flags that say how it was checked.
     pub effort: String,
 }
 
 impl Invocation {
+    pub fn design(&self) -> String {
+        self.design_without(|_| false)
+    }
+
+    fn design_without(&self, is_replaced: impl Fn(&str) -> bool) -> String {
+        let kept = self.settings.iter().filter(|(name, _)| !is_replaced(name));
+        kept.fold(self.input.clone(), |words, (_, flag)| words + flag)
+    }
+
     pub(crate) fn replay(&self, Account { timeline, window: [from, to], .. }: &Account) -> String {
         format!(
             "utran simulate {} --seed {} --run {} --from {from} --to {to}",
-            self.design, timeline.seed, timeline.run
+            self.design(),
+            timeline.seed,
+            timeline.run
         )
     }
 
@@ -27,10 +40,8 @@ impl Invocation {
     pub(crate) fn remedy<'a>(&self, account: &'a Account) -> Option<(&'a str, Option<String>)> {
         let remedy = account.remedy.as_ref()?;
         let flags = String::from_iter(remedy.settings.iter().map(|(name, value)| format!(" --set {name}={value}")));
-        Some((
-            &remedy.advice,
-            (!flags.is_empty()).then(|| format!("utran check {}{}{flags}", self.design, self.effort)),
-        ))
+        let design = self.design_without(|name| remedy.settings.contains_key(name));
+        Some((&remedy.advice, (!flags.is_empty()).then(|| format!("utran check {design}{}{flags}", self.effort))))
     }
 }
 

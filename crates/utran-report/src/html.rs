@@ -64,7 +64,7 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
             spec,
             report,
             report.warnings(),
-            &format!("utran check {}{}", invocation.design, invocation.effort),
+            &format!("utran check {}{}", invocation.design(), invocation.effort),
             &data,
         )
     }

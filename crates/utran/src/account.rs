@@ -203,7 +203,7 @@ impl Teller<'_> {
         self.steps.push(Step {
             time: time.into(),
             text: text.into(),
-            line: origin.map(|span| self.spec.line_of(span)),
+            line: origin.and_then(|span| self.spec.line_of(span)),
         });
     }
 

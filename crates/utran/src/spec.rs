@@ -103,10 +103,10 @@ impl Spec {
         Self { graph: graph.into(), ..self.clone() }
     }
 
-    /// In [`Self::to_text`].
+    /// In [`Self::to_text`]. A value that the loader has set has none.
     #[cfg(feature = "check")]
-    pub(crate) fn line_of(&self, span: utran_source::Span) -> usize {
-        self.sources.text(span.source())[..span.bytes().start].matches('\n').count() + 1
+    pub(crate) fn line_of(&self, span: utran_source::Span) -> Option<usize> {
+        (span.source() == self.source).then(|| self.to_text()[..span.bytes().start].matches('\n').count() + 1)
     }
 
     #[cfg(feature = "check")]

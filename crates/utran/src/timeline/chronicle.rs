@@ -13,7 +13,7 @@ use crate::history::{Doing, Entry, History, Job};
 pub(crate) struct Chronicle<'a> {
     history: &'a History<'a>,
     spec: &'a Spec,
-    lines: HashMap<Span, usize>,
+    lines: HashMap<Span, Option<usize>>,
 }
 
 impl<'a> Chronicle<'a> {
@@ -76,7 +76,7 @@ impl<'a> Chronicle<'a> {
     }
 
     fn line(&mut self, origin: Option<Span>) -> Option<usize> {
-        origin.map(|span| *self.lines.entry(span).or_insert_with(|| self.spec.line_of(span)))
+        origin.and_then(|span| *self.lines.entry(span).or_insert_with(|| self.spec.line_of(span)))
     }
 
     /// Nothing for what only keeps the books.
