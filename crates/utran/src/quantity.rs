@@ -50,13 +50,7 @@ impl Grid {
         };
         let [low, high] = [with_unit(low.trim())?, with_unit(high.trim())?];
         let width = high.value - low.value;
-        let usual = || {
-            (-12..=15)
-                .rev()
-                .map(|power| Number::from(10).pow(power))
-                .find(|step| step * 100 <= width)
-                .unwrap_or_default()
-        };
+        let usual = || falling_powers_of_ten().find(|step| step * 100 <= width).unwrap_or_default();
         let given = step.map(|step| with_unit(step.trim())).transpose()?.map(|step| step.value);
         let step = given.unwrap_or_else(|| if low.has_unit { usual() } else { usual().min(1.into()) });
         if low.has_unit != high.has_unit || width <= 0.into() || step <= 0.into() {
@@ -92,8 +86,7 @@ impl std::fmt::Display for Quantity {
 /// Round times that enclose these.
 pub fn around(times: RangeInclusive<f64>, has_unit: bool) -> [Quantity; 2] {
     let width = (times.end() - times.start()).max(times.end() * 1e-6);
-    let mut steps = (-12..=15).rev().map(|power| Number::from(10).pow(power));
-    let step = steps.find(|step| as_f64(*step) * 10.0 <= width).unwrap_or(Number::new(1, 1_000));
+    let step = falling_powers_of_ten().find(|step| as_f64(*step) * 10.0 <= width).unwrap_or(Number::new(1, 1_000));
     // The slack keeps an end inside, whichever way its double has been rounded.
     let [low, high] =
         [(times.start() / as_f64(step) - 1e-9).floor().max(0.0), (times.end() / as_f64(step) + 1e-9).ceil()];
@@ -112,6 +105,10 @@ pub fn with_more_digits(time: f64, in_seconds: bool, more: i32) -> String {
         (0..).find(|decimals| count <= 0.0 || count * 10_f64.powi(*decimals) >= 10_f64.powi(DIGITS + more - 1));
     let text = format!("{count:.*}", decimals.unwrap_or(0) as usize);
     format!("{}{unit}", if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text })
+}
+
+fn falling_powers_of_ten() -> impl Iterator<Item = Number> {
+    (-12..=15).rev().map(|power| Number::from(10).pow(power))
 }
 
 fn fitting_unit(time: f64, in_seconds: bool) -> (&'static str, i128) {

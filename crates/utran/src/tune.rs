@@ -249,11 +249,9 @@ impl Prober<'_, '_> {
         let first = spec.check_with(self.check);
         self.check.runs = planned;
         let mut report = first?;
-        if !report
-            .outcomes
-            .iter()
-            .any(|outcome| outcome.tolerance().is_none() && outcome.verdict() == Some(Verdict::Violated))
-        {
+        let mut unrequired = report.outcomes.iter().filter(|outcome| outcome.tolerance().is_none());
+        let is_refuted = unrequired.any(|outcome| outcome.verdict() == Some(Verdict::Violated));
+        if !is_refuted && planned.is_none_or(|runs| runs > FIRST_RUNS) {
             report = spec.check_with(self.check)?;
         }
         if self.check.cancel.is_cancelled() {
