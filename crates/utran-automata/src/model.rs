@@ -48,6 +48,8 @@ pub struct Channel {
     pub name: Name,
     pub numbers: Range<u32>,
     pub broadcast: bool,
+    /// No time passes while a step can send on it.
+    pub urgent: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -113,7 +115,7 @@ pub struct Counter {
     pub high: i64,
 }
 
-/// The slot at `base + index`.
+/// The slot at `base + index`. The index is never negative.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Place {
     /// The variable that it lies in. Behind a reference parameter that is not known, and `index` holds the address.

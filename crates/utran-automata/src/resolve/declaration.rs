@@ -98,6 +98,7 @@ impl Resolver {
             name: name.clone(),
             numbers: first..first + shape.words() as u32,
             broadcast,
+            urgent: false,
         });
         Ok(Symbol::Channel(self.model.channels.len() - 1, shape))
     }

@@ -94,11 +94,13 @@ impl Resolver {
             return Err(format!("`{}` is not an array", array.name));
         };
         let (stride, index) = (shape.words(), self.integer(index)?);
-        let mut element = array.part(-indices.low * stride, shape);
+        let mut element = array.part(0, shape);
         match index.within(*indices, || format!("an index of `{}`", array.name)) {
-            Term::Int(index) => element.place.base += index * stride,
+            Term::Int(index) => element.place.base += (index - indices.low) * stride,
             index => {
                 let arithmetic = |op, a, b| Term::Integer(op, [a, b].into());
+                let first = Term::Int(indices.low);
+                let index = if indices.low == 0 { index } else { arithmetic(Operator::Subtract, index, first) };
                 let offset = if stride == 1 { index } else { arithmetic(Operator::Multiply, index, Term::Int(stride)) };
                 let outer = element.place.index.take();
                 let total = outer.into_iter().fold(offset, |inner, outer| arithmetic(Operator::Add, *outer, inner));
