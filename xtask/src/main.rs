@@ -20,6 +20,8 @@ enum Task {
     Bench,
     /// Test the HTML report in headless Chromium, and leave pages and screenshots in target/pages; it needs Node.js
     Browser,
+    /// Compute and count how often each stopping rule is right, beside two naive rules
+    Coverage,
     /// Damage the fixtures at random: each result must be verdicts or a diagnostic
     Fuzz {
         #[arg(long, default_value_t = 200_000)]
@@ -42,6 +44,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench => bench::run(),
         Task::Browser => browser(),
+        Task::Coverage => coverage(),
         Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
@@ -64,6 +67,13 @@ fn browser() -> Result<()> {
             .status();
         ensure!(status.with_context(|| format!("cannot run `{program}`"))?.success(), "`{program}` failed");
     }
+    Ok(())
+}
+
+fn coverage() -> Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--package", "utran-smc", "--test", "coverage", "--", "--ignored", "--nocapture"]);
+    ensure!(cargo.current_dir(root()).status()?.success(), "a rule is wrong more often than it says");
     Ok(())
 }
 

@@ -1,26 +1,26 @@
 //! The commands that make runs.
 
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use utran::tune::Slacks;
-use utran::{CancelToken, Check, Simulation, Sweep, Verdict};
-use utran_report::{Document, Invocation};
+use utran::{Simulation, Sweep, Verdict};
+use utran_report::Document;
 
-use crate::arguments::{self, Effort, Input};
-use crate::{Failure, UNDECIDED, VIOLATED, files, load, print, show};
-
-/// Work that is over sooner shows no progress bar.
-const LONG_WORK: Duration = Duration::from_millis(400);
+use crate::arguments::{self, Precision};
+use crate::invocation::{flags, invocation};
+use crate::job::Job;
+use crate::{Failure, UNDECIDED, VIOLATED, files, load, print, show, status};
 
 pub fn check(
-    arguments::Check { input, effort, report: page, junit }: &arguments::Check,
+    arguments::Check { input, effort, precision, checkpoint, report: page, junit }: &arguments::Check,
     json: bool,
 ) -> Result<ExitCode, Failure> {
-    let (spec, invocation) = (load(input, json)?, invocation(input, effort));
-    files::ensure_reports_can_be_saved(&Vec::from_iter(page.iter().chain(junit)), &input.source.file)?;
-    let report = spec.check(Stopwatch::start().check(effort))?;
+    let (spec, invocation) = (load(input, json)?, invocation(input, effort, precision));
+    files::ensure_reports_can_be_saved(
+        &Vec::from_iter(page.iter().chain(junit).chain(checkpoint)),
+        &input.source.file,
+    )?;
+    let report = Job::start(effort, precision).with_checkpoint(checkpoint.as_deref(), |check| spec.check(check))?;
     let accounts = spec.explain(&report)?;
     if let Some(path) = page {
         files::save(path, &utran_report::check_page(&spec, &report, &accounts, &invocation), &input.source.file)?;
@@ -34,11 +34,7 @@ pub fn check(
         show(&report.warnings()[spec.warnings().len()..]);
         print(utran_report::table(&report, &utran_report::accounts(&accounts, report.is_in_seconds(), &invocation)))
     }?;
-    Ok(match report.verdict() {
-        Verdict::Holds => ExitCode::SUCCESS,
-        Verdict::Violated => VIOLATED.into(),
-        _ => UNDECIDED.into(),
-    })
+    Ok(status(report.verdict()))
 }
 
 pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode, Failure> {
@@ -61,7 +57,7 @@ pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode,
 }
 
 pub fn sweep(
-    arguments::Sweep { input, vary, effort, csv, report: page }: &arguments::Sweep,
+    arguments::Sweep { input, vary, effort, precision, csv, report: page }: &arguments::Sweep,
     json: bool,
 ) -> Result<ExitCode, Failure> {
     let (loader, bytes) = files::open_with_settings(input)?;
@@ -70,9 +66,9 @@ pub fn sweep(
         Some((name, values)) => sweep.vary(name.trim(), values),
         None => sweep.vary_all(varied),
     });
-    let points = loader.sweep(&bytes, &sweep, Stopwatch::start().check(effort))?;
+    let points = loader.sweep(&bytes, &sweep, Job::start(effort, precision).check())?;
     if let Some(path) = page {
-        let invocation = invocation(input, effort);
+        let invocation = invocation(input, effort, precision);
         let command = format!("utran sweep {}{}{}", invocation.design(), flags("vary", vary), invocation.effort);
         files::save(path, &utran_report::sweep_page(&loader.load(&bytes)?, &points, &command), &input.source.file)?;
     }
@@ -81,8 +77,7 @@ pub fn sweep(
     } else {
         print(if *csv { utran_report::sweep_csv(&points) } else { utran_report::sweep_table(&points) })
     }?;
-    let is_cut_short =
-        points.iter().flat_map(|point| &point.report).any(|report| report.runs() < report.planned_runs());
+    let is_cut_short = points.iter().flat_map(|point| &point.report).any(|report| !report.is_complete());
     Ok(if is_cut_short { UNDECIDED.into() } else { ExitCode::SUCCESS })
 }
 
@@ -90,14 +85,14 @@ pub fn tune(
     arguments::Tune { input, find, no_slack, effort }: &arguments::Tune,
     json: bool,
 ) -> Result<ExitCode, Failure> {
-    let ((loader, bytes), stopwatch) = (files::open_with_settings(input)?, Stopwatch::start());
+    let ((loader, bytes), job) = (files::open_with_settings(input)?, Job::start(effort, &Precision::default()));
     let spec = loader.load(&bytes)?;
     if !json {
         show(spec.warnings());
     }
     let search = match &find[..] {
         [] => None,
-        [name, word, range] if word == "in" => Some(loader.find(&bytes, name, range, stopwatch.check(effort))?),
+        [name, word, range] if word == "in" => Some(loader.find(&bytes, name, range, job.check())?),
         _ => {
             return Err(Failure::Other(
                 "usage",
@@ -109,7 +104,7 @@ pub fn tune(
     if let Some(search) = search.as_ref().filter(|_| !json) {
         print(utran_report::search(search) + if *no_slack { "" } else { "\n" })?;
     }
-    let slacks = (!no_slack).then(|| spec.slack(stopwatch.check(effort))).transpose()?;
+    let slacks = (!no_slack).then(|| spec.slack(job.check())).transpose()?;
     if json {
         print(Document::new(spec.warnings()).with_data("search", &search).with_data("slack", &slacks))?;
     } else if let Some(slacks) = &slacks {
@@ -122,62 +117,4 @@ pub fn tune(
         None if slacks.is_some_and(is_open) => UNDECIDED.into(),
         _ => ExitCode::SUCCESS,
     })
-}
-
-/// The real time of one command, which Ctrl-C or its time limit ends.
-struct Stopwatch {
-    start: Instant,
-    cancel: CancelToken,
-}
-
-impl Stopwatch {
-    fn start() -> Self {
-        Self { start: Instant::now(), cancel: CancelToken::new() }
-    }
-
-    fn check<'a>(&self, effort: &'a Effort) -> Check<'a> {
-        let (start, cancel, mut on_interrupt) = (self.start, self.cancel.clone(), Some(self.cancel.clone()));
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} runs, {eta} left");
-        let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let bar = bar.with_finish(ProgressFinish::AndClear);
-        let mut check = Check::new().seed(effort.seed).cancel_with(&self.cancel).on_progress(move |progress| {
-            // Until runs are made there is nothing to show, so Ctrl-C just ends the command, as it does if this fails.
-            if let Some(cancel) = on_interrupt.take() {
-                let _ = ctrlc::set_handler(move || cancel.cancel());
-            }
-            if start.elapsed() > LONG_WORK {
-                bar.set_length(progress.total());
-                bar.set_position(progress.done());
-            }
-            if effort.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
-                cancel.cancel();
-            }
-        });
-        check = effort.runs.into_iter().fold(check, Check::runs);
-        check = effort.confidence.into_iter().fold(check, Check::confidence);
-        effort.threads.into_iter().fold(check, Check::threads)
-    }
-}
-
-fn invocation(Input { source, set, horizon }: &Input, effort: &Effort) -> Invocation {
-    let folders = source.patterns.iter().map(|folder| folder.display().to_string());
-    let settings = set.iter().map(|(name, value)| (name.clone(), flags("set", [format!("{name}={value}")])));
-    let input = [quoted(&source.file.display().to_string()), flags("patterns", folders), flags("horizon", horizon)];
-    let confidence = effort.confidence.map(|share| format!("{}%", (share * 1e14).round() / 1e12));
-    let seed = Some(effort.seed).filter(|seed| *seed != 1);
-    Invocation {
-        input: input.concat(),
-        settings: settings.collect(),
-        effort: [flags("runs", effort.runs), flags("seed", seed), flags("confidence", confidence)].concat(),
-    }
-}
-
-fn flags(name: &str, values: impl IntoIterator<Item = impl ToString>) -> String {
-    values.into_iter().map(|value| format!(" --{name} {}", quoted(&value.to_string()))).collect()
-}
-
-/// The library would quote a plain `N=5` too.
-pub fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|char| char.is_alphanumeric() || "=%,._-/:".contains(char));
-    if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into() }
 }

@@ -77,6 +77,13 @@ pub struct Check {
     #[command(flatten)]
     pub effort: Effort,
 
+    #[command(flatten)]
+    pub precision: Precision,
+
+    /// Keep the progress in this file, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+
     /// Also write a report with timelines and plots, as one HTML file
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -88,9 +95,13 @@ pub struct Check {
 
 #[derive(Args)]
 pub struct Effort {
-    /// Make exactly this many runs [default: enough to show 0.1%, and each `require`]
+    /// Make exactly this many runs [default: as many as it takes to decide]
     #[arg(long, value_name = "N")]
     pub runs: Option<u64>,
+
+    /// Give up what is still open after this many runs [default: 100,000, or more for many nines]
+    #[arg(long, value_name = "N", conflicts_with = "runs")]
+    pub max_runs: Option<u64>,
 
     /// The confidence of each interval [default: the spec's, or 99%]
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
@@ -111,6 +122,13 @@ pub struct Effort {
     /// Stop after this much real time, such as 30s or 5min, and report what has been shown
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time_limit: Option<Duration>,
+}
+
+#[derive(Args, Default)]
+pub struct Precision {
+    /// Go on until each probability's interval is at most this wide, like 0.01 or 1%
+    #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with = "runs")]
+    pub width: Option<f64>,
 }
 
 #[derive(Args)]
@@ -158,6 +176,9 @@ pub struct Sweep {
 
     #[command(flatten)]
     pub effort: Effort,
+
+    #[command(flatten)]
+    pub precision: Precision,
 
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
@@ -271,6 +292,10 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 fn percentage(text: &str) -> Result<f64, &'static str> {
     // Moving the point in the text keeps 99.9% at the double nearest to 0.999.
     text.strip_suffix('%').and_then(|number| format!("{}e-2", number.trim()).parse().ok()).ok_or("write it like 99.9%")
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    percentage(text).or_else(|_| text.parse()).map_err(|_| "write it like 0.01 or 1%")
 }
 
 fn method(text: &str) -> Result<Method, String> {

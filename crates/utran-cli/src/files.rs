@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
-use utran::{Loader, Spec};
+use utran::{Checkpoint, Loader, Spec};
 
 use crate::Failure;
 use crate::arguments::{Input, Source};
@@ -36,6 +36,16 @@ pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Fai
         _ => Err(io::Error::other("it is not a plain file")),
     });
     Ok((patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))?, bytes))
+}
+
+/// Unless there is no such file yet.
+pub fn checkpoint(path: &Path) -> Result<Option<Checkpoint>, Failure> {
+    let bytes = match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Ok(found) if !found.is_file() => Err(io::Error::other("it is not a plain file")),
+        _ => fs::read(path),
+    };
+    Ok(Some(Checkpoint::from_bytes(&bytes.map_err(unreadable(path.display(), "give another path"))?)?))
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -103,13 +113,13 @@ pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
 }
 
 /// Whole, or not at all.
-pub fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     // A device or a pipe must be written to, and not replaced.
     let written = if target.exists() && !target.is_file() {
         fs::write(target, text)
     } else {
-        AtomicWriteFile::open(target).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.commit()))
+        AtomicWriteFile::open(target).and_then(|mut file| file.write_all(text.as_ref()).and_then(|()| file.commit()))
     };
     written.map_err(|error| unwritable(path, error))
 }

@@ -3,6 +3,8 @@
 mod analyse;
 mod arguments;
 mod files;
+mod invocation;
+mod job;
 mod translate;
 
 use std::fmt::Display;
@@ -10,7 +12,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use utran::{Diagnostic, Spec};
+use utran::{Diagnostic, Spec, Verdict};
 use utran_report::{Document, Message};
 
 use crate::arguments::{Arguments, Command, Input};
@@ -53,6 +55,14 @@ fn completions(shell: clap_complete::Shell, json: bool) -> Result<ExitCode, Fail
     clap_complete::generate(shell, &mut Arguments::command(), "utran", &mut script);
     let script = String::from_utf8_lossy(&script);
     if json { print(Document::empty().with("text", script)) } else { print(script) }.map(|()| ExitCode::SUCCESS)
+}
+
+fn status(verdict: Verdict) -> ExitCode {
+    match verdict {
+        Verdict::Holds => ExitCode::SUCCESS,
+        Verdict::Violated => VIOLATED.into(),
+        _ => UNDECIDED.into(),
+    }
 }
 
 /// People see the warnings before the long work starts.

@@ -2,30 +2,15 @@
 
 #![cfg(test)]
 
-use std::fs;
-use std::io::Write;
-use std::process::{Child, Command, Output, Stdio};
+mod common;
 
+use std::fs;
+use std::process::{Command, Output};
+
+use common::{start, status_and_json, utran};
 use serde_json::{Value, json};
 
 const SPEC: &str = "const LIMIT = 10  transaction T { deadline LIMIT  begin compute takes 0..10 commit }";
-
-fn start(arguments: &[&str], input: &[u8]) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_utran"));
-    let mut child =
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    // A command that refuses its arguments reads nothing.
-    let _ = child.stdin.take().unwrap().write_all(input);
-    child
-}
-
-fn utran(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
-    start(arguments, input.as_ref()).wait_with_output().unwrap()
-}
-
-fn status_and_json(output: &Output) -> (i32, Value) {
-    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
-}
 
 #[test]
 fn the_exit_status_is_the_verdict() {
@@ -58,6 +43,7 @@ fn json_has_the_documented_fields() {
                         "aborts": { "user": 0, "conflict": 0, "deadline": 0 }, "retries": 0, "oldest_reads": [] });
     let margins = json!({ "actors": [actor], "busy_cpus": 1.0, "cpu_use": 1.0, "pinned_cpu_use": {}, "device_use": {}, "contended": [] });
     let expected = json!({ "format": 1, "system": "System", "seed": 7, "horizon": null, "time_unit": null, "complete": true,
+                           "sequential": false,
                            "results": results, "not_modelled": [], "margins": margins, "accounts": [], "diagnostics": [] });
     assert_eq!(report, expected);
     assert!((report["results"][0]["high"].as_f64().unwrap() - 0.75).abs() < 1e-12);

@@ -47,8 +47,7 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
     );
     let not_modelled =
         report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
-    let cut_short =
-        (report.runs() < report.planned_runs()).then(|| "The check was stopped before all its runs were made.".into());
+    let cut_short = (!report.is_complete()).then(|| "The check was stopped before all its runs were made.".into());
     Page {
         summary,
         verdict: verdict_word(report.verdict()),

@@ -21,6 +21,7 @@ pub use html::{check_page, sweep_page};
 pub use inspection::{dot, inspection};
 pub use json::{Document, Message};
 pub use junit::junit;
+pub use number::grouped;
 pub use sweep::{sweep_csv, sweep_table};
 pub use terminal::table;
 pub use timeline::{timeline, timeline_csv};

@@ -83,7 +83,7 @@ fn summary(report: &Report) -> String {
 }
 
 fn advice(report: &Report) -> Option<String> {
-    if report.runs() < report.planned_runs() {
+    if !report.is_complete() {
         return Some(format!(
             "The check was stopped after {} of {} runs.",
             grouped(report.runs()),
@@ -92,6 +92,10 @@ fn advice(report: &Report) -> Option<String> {
     }
     report.outcomes().iter().find_map(|outcome| match (outcome.verdict()?, outcome.tolerance()) {
         (Verdict::Undecided, Some(0.0)) => Some("No number of runs can show 100%; require a little less.".into()),
+        (Verdict::Undecided, _) if report.is_sequential() => Some(format!(
+            "What is too close to its `require` was given up at the limit of {} runs; --max-runs raises that.",
+            grouped(report.runs())
+        )),
         (Verdict::Undecided, _) => {
             Some("An undecided interval has what is tolerated inside it; more --runs narrow it.".into())
         }

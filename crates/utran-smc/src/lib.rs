@@ -6,18 +6,27 @@
 //! Models come from utran's internal crates, so this API is not yet stable: use the `utran` crate.
 
 mod agenda;
+mod check;
+mod checkpoint;
 mod error;
 mod measures;
 mod parallel;
 #[doc(hidden)]
 pub mod reference;
 mod run;
+mod session;
 mod simulator;
 pub mod statistics;
+pub mod stopping;
+mod tally;
 
+pub use check::{CancelToken, Check, Progress};
+pub use checkpoint::Checkpoint;
 pub use error::{Problem, RunError, Unsupported};
 pub use measures::{Measures, Summary};
-pub use parallel::{Experiment, Tally};
 pub use run::{Move, Sighting};
 pub use simulator::{Horizon, Replay, Simulator, Trace};
+pub use stopping::Verdict;
+pub use tally::{Experiment, Plan, Tally};
 pub use utran_exec::Sample;
+pub use utran_source::public::{Diagnostic, Error, Severity};

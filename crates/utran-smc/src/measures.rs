@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use utran_exec::{Grid, Sample};
 
 /// A distribution has this many bits' worth of buckets for each power of two.
@@ -11,7 +12,7 @@ const BUCKET_BITS: u32 = 8;
 const DENSE: u32 = 2048;
 
 /// It grows with the indices that are recorded, and not with the runs.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measures {
     /// The unit of the sums.
     step: f64,
@@ -25,7 +26,7 @@ pub struct Measures {
     length: Cell,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Cell {
     count: u64,
     steps: u128,

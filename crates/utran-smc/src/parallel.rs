@@ -1,138 +1,152 @@
 //! Many runs on several threads, folded in the order of their numbers.
+//!
+//! Threads take batches of consecutive runs, which never reach across one of the job's looks. The calling thread adds
+//! them up in order and asks at each look whether to stop, so neither the threads nor the sizes of the batches have any
+//! bearing on the result. What was run beyond that point is dropped, with any error in it.
 
-use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use utran_exec::Grid;
+use crate::stopping::Looks;
 
-use crate::run::Run;
-use crate::{Measures, RunError, Simulator};
+/// Long enough that handing out a batch costs next to nothing, and short enough that the threads end together.
+const BATCH_TIME: Duration = Duration::from_millis(20);
+/// How far each thread may get ahead of a slow batch.
+const BATCHES_AHEAD: usize = 256;
+const BETWEEN_REPORTS: Duration = Duration::from_millis(50);
 
-/// Enough that handing out a batch costs next to nothing, and few enough that the threads end together.
-const STEPS_A_BATCH: u64 = 200_000;
-const LONGEST_SILENCE: Duration = Duration::from_millis(100);
+pub trait Job: Sync {
+    /// What a thread keeps from one run to the next.
+    type Runner<'a>
+    where
+        Self: 'a;
+    /// What some consecutive runs showed.
+    type Batch: Send;
+    /// What the runs from the first showed.
+    type Total;
+    type Error: Send;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Experiment {
-    pub runs: u64,
-    pub seed: u64,
-    pub threads: NonZero<usize>,
-}
+    fn looks(&self) -> &Looks;
 
-/// What some consecutive runs showed.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Tally {
-    pub runs: u64,
-    pub steps: u64,
-    /// For each goal, the runs in which it came true.
-    pub counts: Vec<u64>,
-    /// For each goal, the time and the number of the first run in which it came true soonest.
-    pub soonest: Vec<Option<(f64, u64)>>,
-    pub measures: Measures,
-}
+    fn runner(&self) -> Self::Runner<'_>;
 
-/// By the number of its first run.
-type Batch = (u64, Result<Tally, RunError>);
+    fn empty_batch(&self) -> Self::Batch;
 
-impl Simulator {
-    /// Counts runs 0 to `runs`, or after a cancellation the first few of them. An error is that of the first run
-    /// that has one. `progress` is called on this thread, at least ten times a second.
-    pub fn count(
+    /// Adds one run to the batch. Unless it reaches its end before `stop` says so, the batch is of no use.
+    fn run(
         &self,
-        experiment: Experiment,
-        cancelled: &AtomicBool,
-        mut progress: impl FnMut(&Tally),
-    ) -> Result<Tally, RunError> {
-        let (next_run, failed) = (AtomicU64::new(0), AtomicBool::new(false));
-        let stop = || cancelled.load(Relaxed) || failed.load(Relaxed);
-        let threads = experiment.threads.get().min(usize::try_from(experiment.runs).unwrap_or(usize::MAX));
-        thread::scope(|scope| {
-            let (sender, batches) = mpsc::sync_channel(4 * threads);
-            progress(&self.empty_tally());
-            for sender in std::iter::repeat_n(sender, threads) {
-                let (next_run, stop) = (&next_run, &stop);
-                // If the system refuses a thread, the others do its share. With none, the count is of no runs.
-                let _ =
-                    thread::Builder::new().spawn_scoped(scope, move || self.work(experiment, next_run, stop, &sender));
-            }
-            let (mut total, mut early) = (self.empty_tally(), BTreeMap::new());
-            loop {
-                match batches.recv_timeout(LONGEST_SILENCE) {
-                    Ok((first, batch)) => drop(early.insert(first, batch)),
-                    Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => return Ok(total),
-                }
-                while let Some(batch) = early.remove(&total.runs) {
-                    total.add(&batch.inspect_err(|_| failed.store(true, Relaxed))?);
-                }
-                progress(&total);
-            }
-        })
-    }
-
-    fn work(&self, experiment: Experiment, next_run: &AtomicU64, stop: &dyn Fn() -> bool, batches: &SyncSender<Batch>) {
-        let (mut run, mut size) = (Run::new(self), 1);
-        while !stop() {
-            let first = next_run.fetch_add(size, Relaxed);
-            if first >= experiment.runs {
-                return;
-            }
-            let batch = self.batch(&mut run, experiment.seed, first..experiment.runs.min(first + size), stop);
-            let was_quick = batch.as_ref().map(|batch| batch.steps + batch.runs < STEPS_A_BATCH / 2).ok();
-            if batches.send((first, batch)).is_err() || was_quick.is_none() {
-                return;
-            }
-            size *= if was_quick == Some(true) { 2 } else { 1 };
-        }
-    }
-
-    fn batch(
-        &self,
-        run: &mut Run,
-        seed: u64,
-        numbers: std::ops::Range<u64>,
+        runner: &mut Self::Runner<'_>,
+        number: u64,
         stop: &dyn Fn() -> bool,
-    ) -> Result<Tally, RunError> {
-        let mut tally = self.empty_tally();
-        for number in numbers {
-            if !run.simulate(seed, number, stop, &mut |samples| tally.measures.add_samples(samples))? {
-                // Its measures hold a part of a run.
-                return Ok(self.empty_tally());
+        batch: &mut Self::Batch,
+    ) -> Result<bool, Self::Error>;
+
+    /// The total must not depend on where one batch ends and the next begins.
+    fn add(&self, total: &mut Self::Total, batch: Self::Batch);
+
+    fn runs(total: &Self::Total) -> u64;
+
+    /// Asked only at a look. At the last, the job stops anyway.
+    fn is_settled(&self, total: &Self::Total) -> bool;
+
+    fn is_done(&self, total: &Self::Total) -> bool {
+        let runs = Self::runs(total);
+        runs >= self.looks().last() || self.looks().includes(runs) && self.is_settled(total)
+    }
+}
+
+type Outcome<J> = Result<<J as Job>::Batch, <J as Job>::Error>;
+
+/// Hands out the runs, and tells the calling thread in the same order where each batch will arrive.
+struct Dealer<J: Job> {
+    next: u64,
+    arrivals: SyncSender<Receiver<Outcome<J>>>,
+}
+
+/// Takes the total on until the job is done, and says whether it got there before it was cancelled. An error is that
+/// of the first run that has one. `report` is called before any run, and then at least ten times a second.
+pub fn drive<J: Job>(
+    job: &J,
+    total: &mut J::Total,
+    threads: NonZero<usize>,
+    cancelled: &AtomicBool,
+    mut report: impl FnMut(&J::Total),
+) -> Result<bool, J::Error> {
+    report(total);
+    if job.is_done(total) {
+        return Ok(true);
+    }
+    let (next, has_ended) = (J::runs(total), AtomicBool::new(false));
+    let stop = || cancelled.load(Relaxed) || has_ended.load(Relaxed);
+    let threads = threads.get().min(usize::try_from(job.looks().last() - next).unwrap_or(usize::MAX));
+    let (sender, arrivals) = mpsc::sync_channel(BATCHES_AHEAD * threads);
+    let dealer = Arc::new(Mutex::new(Dealer { next, arrivals: sender }));
+    thread::scope(|scope| {
+        for dealer in std::iter::repeat_n(dealer, threads) {
+            // If the system refuses a thread, the others do its share. With none, no run is made.
+            let _ = thread::Builder::new().spawn_scoped(scope, move || work(job, &dealer, &stop));
+        }
+        let is_done = fold(job, total, arrivals, &mut report);
+        has_ended.store(true, Relaxed);
+        is_done
+    })
+}
+
+fn fold<J: Job>(
+    job: &J,
+    total: &mut J::Total,
+    arrivals: Receiver<Receiver<Outcome<J>>>,
+    report: &mut impl FnMut(&J::Total),
+) -> Result<bool, J::Error> {
+    let mut reported = Instant::now();
+    for arrival in arrivals {
+        let batch = loop {
+            if reported.elapsed() >= BETWEEN_REPORTS {
+                reported = Instant::now();
+                report(total);
             }
-            tally.measures.add_run(run.machine.now);
-            tally.runs += 1;
-            tally.steps += run.steps;
-            for (goal, seen) in run.seen.iter().enumerate().filter_map(|(goal, seen)| Some((goal, (*seen)?))) {
-                tally.counts[goal] += 1;
-                keep_sooner(&mut tally.soonest[goal], Some((seen.time, number)));
+            match arrival.recv_timeout(BETWEEN_REPORTS) {
+                Ok(batch) => break batch?,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(false),
+            }
+        };
+        job.add(total, batch);
+        if job.is_done(total) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Until there is nothing more to do, for whatever reason.
+fn work<J: Job>(job: &J, dealer: &Mutex<Dealer<J>>, stop: &impl Fn() -> bool) -> Option<()> {
+    let (mut runner, mut size) = (job.runner(), 1);
+    loop {
+        let (numbers, arrival) = dealer.lock().ok()?.deal(job.looks(), size)?;
+        let (start, made, mut batch) = (Instant::now(), numbers.end - numbers.start, job.empty_batch());
+        for number in numbers {
+            match if stop() { Ok(false) } else { job.run(&mut runner, number, stop, &mut batch) } {
+                Ok(true) => {}
+                Ok(false) => return None,
+                Err(error) => return arrival.send(Err(error)).ok(),
             }
         }
-        Ok(tally)
-    }
-
-    fn empty_tally(&self) -> Tally {
-        let measures = Measures::new(Grid::new(self.horizon.time), self.distribution);
-        let goals = self.program.goals.len();
-        Tally { counts: vec![0; goals], soonest: vec![None; goals], measures, ..Tally::default() }
+        // A few quick runs say little about the next thousand.
+        size = ((made as f64 * BATCH_TIME.div_duration_f64(start.elapsed())) as u64).clamp(1, 2 * made);
+        arrival.send(Ok(batch)).ok()?;
     }
 }
 
-impl Tally {
-    fn add(&mut self, later: &Self) {
-        self.runs += later.runs;
-        self.steps += later.steps;
-        self.measures.add(&later.measures);
-        self.counts.iter_mut().zip(&later.counts).for_each(|(count, more)| *count += more);
-        self.soonest.iter_mut().zip(&later.soonest).for_each(|(soonest, rival)| keep_sooner(soonest, *rival));
-    }
-}
-
-fn keep_sooner(soonest: &mut Option<(f64, u64)>, rival: Option<(f64, u64)>) {
-    if soonest.is_none() || rival.is_some() && rival < *soonest {
-        *soonest = rival;
+impl<J: Job> Dealer<J> {
+    fn deal(&mut self, looks: &Looks, size: u64) -> Option<(Range<u64>, SyncSender<Outcome<J>>)> {
+        let (end, (sender, arrival)) = (looks.after(self.next)?.min(self.next + size), mpsc::sync_channel(1));
+        self.arrivals.send(arrival).ok()?;
+        Some((std::mem::replace(&mut self.next, end)..end, sender))
     }
 }

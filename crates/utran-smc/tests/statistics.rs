@@ -2,7 +2,9 @@
 
 #![cfg(test)]
 
-use utran_smc::statistics::{clean_runs_needed, interval};
+use utran_smc::Verdict;
+use utran_smc::statistics::{Clean, Moments, Sequence, clean_runs_needed, interval};
+use utran_smc::stopping::{Claim, Demand, Rule};
 
 #[test]
 fn the_intervals_of_the_paper_are_reproduced() {
@@ -50,4 +52,48 @@ fn the_runs_needed_are_the_fewest_that_show_the_bound() {
 fn no_runs_show_nothing() {
     let nothing = interval(0, 0, 0.99);
     assert_eq!((nothing.low, nothing.high), (0.0, 1.0));
+}
+
+#[test]
+fn clean_runs_show_as_much_at_any_time_as_they_do_when_their_number_is_fixed() {
+    for claim in [Claim::AtMost(1e-7), Claim::AtLeast(1.0 - 1e-7)] {
+        let rule = Rule::test(Demand::at(0.99), claim).unwrap();
+        let verdict = |runs| rule.verdict(if claim.threshold() < 0.5 { 0 } else { runs }, runs);
+        // Even all the risk on one side would take 46,051,700.
+        assert_eq!([46_051_700, 52_983_172].map(verdict), [Some(Verdict::Undecided), Some(Verdict::Holds)]);
+        assert!(rule.looks().includes(52_983_172));
+    }
+}
+
+#[test]
+fn a_sequence_is_the_mixture_that_it_is_said_to_be() {
+    // One hit and one miss have the probability 1/8 under Jeffreys' distribution, which has half the stake. So the
+    // ends are where 1/16 is 100 times p(1 - p).
+    let (ours, root) = (Sequence::new(0.99, Clean::Never).interval(1, 2), (0.25_f64 - 1.0 / 1600.0).sqrt());
+    assert!((ours.low - (0.5 - root)).abs() < 1e-12 && (ours.high - (0.5 + root)).abs() < 1e-12, "{ours:?}");
+}
+
+#[test]
+fn a_width_is_reached_by_the_limit_whatever_the_runs_show() {
+    let rule = Rule::estimate(Demand { width: Some(0.01), ..Demand::at(0.99) }, Clean::Either);
+    let widest = |runs| (0..=100).map(|percent| rule.interval(runs * percent / 100, runs).width()).fold(0.0, f64::max);
+    assert!(widest(rule.limit()) <= 0.01 && widest(rule.limit() * 9 / 10) > 0.01);
+}
+
+#[test]
+fn an_indifference_that_reaches_past_0_or_1_is_refused() {
+    let test = |claim| Rule::test(Demand { indifference: Some(0.01), ..Demand::at(0.99) }, claim).is_some();
+    assert_eq!([0.005, 0.01, 0.99, 0.9999999].map(Claim::AtLeast).map(test), [false, true, true, false]);
+}
+
+#[test]
+fn a_mean_has_the_quantiles_of_students_tables() {
+    let table =
+        [(2, 0.95, 12.7062), (6, 0.99, 4.0321), (30, 0.95, 2.0452), (4, 0.5, 0.7649), (2_000_000, 0.999, 3.2905)];
+    for (count, confidence, t) in table {
+        let mut moments = Moments::default();
+        (0..count).for_each(|nth| moments.add(if nth % 2 == 0 { 1e6 - 1.0 } else { 1e6 + 1.0 }));
+        let ours = moments.interval(confidence).unwrap().width() / 2.0 * f64::from(count - 1).sqrt();
+        assert!((ours - t).abs() < 1e-4, "{count} values: {ours}");
+    }
 }

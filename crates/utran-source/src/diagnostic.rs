@@ -38,6 +38,7 @@ pub enum Code {
     Model,
     Run,
     Cancelled,
+    Checkpoint,
     Usage,
 }
 
@@ -69,6 +70,7 @@ impl Code {
             Self::Model => "model",
             Self::Run => "run",
             Self::Cancelled => "cancelled",
+            Self::Checkpoint => "checkpoint",
             Self::Usage => "usage",
         }
     }

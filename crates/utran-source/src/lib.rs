@@ -3,6 +3,7 @@
 //! This crate is internal to utran and has no stable API.
 
 mod diagnostic;
+pub mod public;
 mod sources;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest, one_of};

@@ -30,7 +30,6 @@ pub mod account;
 pub mod build;
 #[cfg(feature = "check")]
 mod check;
-mod diagnostic;
 #[cfg(feature = "check")]
 mod exercise;
 #[cfg(feature = "check")]
@@ -41,6 +40,8 @@ pub mod margins;
 mod model;
 #[cfg(feature = "check")]
 mod narrator;
+#[cfg(feature = "check")]
+mod plan;
 #[cfg(feature = "check")]
 mod quantity;
 #[cfg(feature = "check")]
@@ -56,18 +57,18 @@ pub mod timeline;
 #[cfg(feature = "check")]
 pub mod tune;
 
-pub use diagnostic::{Diagnostic, Error, Severity};
 pub use inspect::{DataUse, Inspection, UmlContents};
 pub use model::{Model, Target};
 pub use spec::{Loader, Spec, UmlProfile};
 pub use starter::Starter;
+pub use utran_source::public::{Diagnostic, Error, Severity};
 
 #[cfg(feature = "check")]
 pub use {
     account::Account,
-    check::{CancelToken, Check, Progress},
     margins::Margins,
-    report::{Outcome, Report, Verdict},
+    report::{Outcome, Report},
     sweep::Sweep,
     timeline::{Simulation, Timeline},
+    utran_smc::{CancelToken, Check, Checkpoint, Progress, Verdict},
 };

@@ -1,25 +1,9 @@
 //! Verdicts, with what they rest on.
 
 use utran_graph::{Property, as_f64};
-use utran_smc::statistics::{self, Interval};
+use utran_smc::statistics::Interval;
 
-use crate::{Diagnostic, Margins};
-
-/// By default there are enough runs to put an event that none of them shows below this probability.
-pub(crate) const DEFAULT_BOUND: f64 = 0.001;
-
-/// What has been shown about a property.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Verdict {
-    /// No run showed its bad event or, with a `require`, the event is less likely than is tolerated.
-    Holds,
-    /// A run showed its bad event or, with a `require`, the event is more likely than is tolerated.
-    Violated,
-    /// More runs are needed.
-    Undecided,
-}
+use crate::{Diagnostic, Margins, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
 #[derive(Debug, Clone, PartialEq)]
@@ -28,6 +12,7 @@ pub struct Report {
     pub(crate) seed: u64,
     pub(crate) runs: u64,
     pub(crate) planned_runs: u64,
+    pub(crate) is_sequential: bool,
     pub(crate) confidence: f64,
     pub(crate) horizon: Option<f64>,
     pub(crate) has_units: bool,
@@ -104,6 +89,16 @@ impl Report {
         self.planned_runs
     }
 
+    /// Whether it made all the runs that it meant to.
+    pub fn is_complete(&self) -> bool {
+        self.runs == self.planned_runs
+    }
+
+    /// Whether the number of runs depended on what they showed. The intervals allow for that.
+    pub fn is_sequential(&self) -> bool {
+        self.is_sequential
+    }
+
     /// The confidence of each interval on its own, between 0 and 1.
     pub fn confidence(&self) -> f64 {
         self.confidence
@@ -121,32 +116,15 @@ impl Report {
 }
 
 impl Outcome {
-    pub(crate) fn judge(
+    pub(crate) fn new(
         property: &Property,
+        verdict: Option<Verdict>,
         count: u64,
         exercised: u64,
-        runs: u64,
-        planned_runs: u64,
-        confidence: f64,
+        interval: Interval,
     ) -> Self {
-        let (interval, tolerance) = (statistics::interval(count, runs, confidence), property.tolerance.map(as_f64));
-        let verdict = match tolerance {
-            None if count > 0 => Verdict::Violated,
-            // Whoever cuts a check short may have been watching it, and the interval does not allow for that.
-            _ if runs < planned_runs => Verdict::Undecided,
-            Some(tolerance) if interval.low > tolerance => Verdict::Violated,
-            Some(tolerance) if interval.high > tolerance => Verdict::Undecided,
-            _ => Verdict::Holds,
-        };
-        Self {
-            id: property.id.clone(),
-            event: property.event.clone(),
-            verdict: (!property.is_measure).then_some(verdict),
-            count,
-            exercised,
-            interval,
-            tolerance,
-        }
+        let (id, event, tolerance) = (property.id.clone(), property.event.clone(), property.tolerance.map(as_f64));
+        Self { id, event, verdict, count, exercised, interval, tolerance }
     }
 
     /// Such as `deadline/Control`.

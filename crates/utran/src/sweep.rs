@@ -3,6 +3,8 @@
 use utran_graph::{Isolation, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 use utran_source::Code;
 
+use crate::check::ensure_no_checkpoints;
+use crate::plan::Aim;
 use crate::quantity::Grid;
 use crate::{Check, Error, Loader, Report, Spec};
 
@@ -69,11 +71,13 @@ impl Loader {
     ///
     /// It is an error if none can be checked. After a cancellation, the last is the one that was cut short.
     pub fn sweep(&self, bytes: impl AsRef<[u8]>, sweep: &Sweep, mut check: Check) -> Result<Vec<Point>, Error> {
+        ensure_no_checkpoints(&check)?;
         let (bytes, mut points) = (bytes.as_ref(), Vec::new());
         for settings in sweep.combinations(&self.load(bytes)?)? {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
-            points.push(Point { report: loader.load(bytes).and_then(|spec| spec.check_with(&mut check)), settings });
-            if check.cancel.is_cancelled() {
+            let report = loader.load(bytes).and_then(|spec| spec.check_for(Aim::Report, &mut check));
+            points.push(Point { report, settings });
+            if check.settings.cancel.is_cancelled() {
                 break;
             }
         }

@@ -6,13 +6,13 @@ use serde::Serialize;
 use utran_graph::{Actor, Graph, Number, as_f64};
 use utran_source::Code;
 
+use crate::check::ensure_no_checkpoints;
+use crate::plan::Aim;
 use crate::quantity::{Grid, Quantity};
 use crate::{Check, Error, Loader, Spec, Verdict};
 
 /// The range is first tried at the ends of this many equal parts.
 const PARTS: i128 = 8;
-/// A probe starts with these, which are enough if they show what nothing tolerates.
-const FIRST_RUNS: u64 = 100;
 const MOST_PERCENT: i128 = 1_000;
 const MAX_VALUES: i128 = 1_000_000;
 
@@ -142,7 +142,7 @@ impl Loader {
                 "take larger steps",
             ));
         }
-        let confidence = share_out_confidence(&first, &mut check, grid.last() + 1);
+        let confidence = share_out_confidence(&first, &mut check, grid.last() + 1)?;
         let design = |position| load(grid.at(position));
         let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
         for part in 0..PARTS {
@@ -168,7 +168,7 @@ impl Spec {
     /// The check's confidence is that of all the figures together. To cancel it is an error.
     pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {
         let working = self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu());
-        let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128);
+        let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128)?;
         let mut bound = None::<f64>;
         let slack = |(position, actor): (usize, &Actor)| {
             let design = |percent| {
@@ -202,12 +202,12 @@ impl Spec {
 
 /// Every probe has the same runs, so which are made depends on those. The risk is therefore shared among all the
 /// verdicts that could be asked for, and not only those that are. Returns the confidence of the whole.
-fn share_out_confidence(spec: &Spec, check: &mut Check, designs: i128) -> f64 {
-    let (confidence, verdicts) = (spec.confidence(check), designs as f64 * spec.graph.properties().len() as f64);
-    // One that is senseless stays so, for the check to refuse.
-    check.confidence =
-        Some(if (0.5..1.0).contains(&confidence) { 1.0 - (1.0 - confidence) / verdicts } else { confidence });
-    confidence
+fn share_out_confidence(spec: &Spec, check: &mut Check, designs: i128) -> Result<f64, Error> {
+    ensure_no_checkpoints(check)?;
+    let (confidence, verdicts) =
+        (spec.demand(check)?.confidence, designs as f64 * spec.graph.properties().len() as f64);
+    check.settings.confidence = Some(1.0 - (1.0 - confidence) / verdicts);
+    Ok(confidence)
 }
 
 fn holding(probes: &[Probe]) -> Vec<Holding> {
@@ -244,17 +244,9 @@ impl Prober<'_, '_> {
         if let Some(known) = self.probes.get(&position) {
             return Ok(known.verdict);
         }
-        let ((value, spec), planned) = ((self.design)(position)?, self.check.runs);
-        self.check.runs = Some(planned.map_or(FIRST_RUNS, |runs| runs.min(FIRST_RUNS)));
-        let first = spec.check_with(self.check);
-        self.check.runs = planned;
-        let mut report = first?;
-        let mut unrequired = report.outcomes.iter().filter(|outcome| outcome.tolerance().is_none());
-        let is_refuted = unrequired.any(|outcome| outcome.verdict() == Some(Verdict::Violated));
-        if !is_refuted && planned.is_none_or(|runs| runs > FIRST_RUNS) {
-            report = spec.check_with(self.check)?;
-        }
-        if self.check.cancel.is_cancelled() {
+        let (value, spec) = (self.design)(position)?;
+        let report = spec.check_for(Aim::Probe, self.check)?;
+        if self.check.settings.cancel.is_cancelled() {
             return Err(Error::plain(
                 Code::Cancelled,
                 "the search was stopped before it had an answer",

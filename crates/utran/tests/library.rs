@@ -44,7 +44,7 @@ fn by_default_there_are_enough_runs_for_the_strictest_requirement() {
     };
     assert_eq!(checked(""), (5_296, Verdict::Holds));
     assert_eq!(checked("confidence 95%"), (3_688, Verdict::Holds));
-    assert_eq!(checked("require 99.99%"), (52_981, Verdict::Holds));
+    assert!(matches!(checked("require 99.99%"), (46_050..=52_981, Verdict::Holds)));
     assert_eq!(checked("require 100%"), (5_296, Verdict::Undecided));
 }
 
@@ -65,8 +65,9 @@ fn a_cancelled_check_keeps_its_violations_and_claims_nothing_else() {
 
 #[test]
 fn senseless_options_are_errors() {
-    for check in
-        [Check::new().runs(0), Check::new().threads(0), Check::new().confidence(1.0), Check::new().confidence(f64::NAN)]
+    let new = Check::new;
+    let of_runs = [new().runs(0), new().max_runs(0), new().width(0.0), new().runs(9).width(0.1), new().threads(0)];
+    for check in of_runs.into_iter().chain([new().confidence(1.0), new().confidence(f64::NAN), new().indifference(0.1)])
     {
         assert_eq!(tank().check(check).unwrap_err().diagnostics()[0].code(), "usage");
     }

@@ -1,9 +1,9 @@
-//! Errors and warnings, as data.
+//! Errors and warnings as `utran` and `utran-smc` hand them out. Unlike the rest of this crate, these are stable.
 
 use std::fmt;
 use std::sync::Arc;
 
-use utran_source::{Code, Position, Sources};
+use crate::{Code, Position, Sources};
 
 /// How much a [`Diagnostic`] weighs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Severity {
 /// One error or warning. It displays as its message, its line with a caret, and its hint.
 #[derive(Clone)]
 pub struct Diagnostic {
-    inner: utran_source::Diagnostic,
+    inner: crate::Diagnostic,
     position: Option<Box<Position>>,
     sources: Arc<Sources>,
 }
@@ -30,8 +30,9 @@ pub struct Error {
 }
 
 impl Diagnostic {
-    pub(crate) fn all(found: Vec<utran_source::Diagnostic>, sources: &Arc<Sources>) -> Vec<Self> {
-        let locate = |inner: utran_source::Diagnostic| Self {
+    #[doc(hidden)]
+    pub fn all(found: Vec<crate::Diagnostic>, sources: &Arc<Sources>) -> Vec<Self> {
+        let locate = |inner: crate::Diagnostic| Self {
             position: inner.span.map(|span| sources.position(span).into()),
             inner,
             sources: sources.clone(),
@@ -42,8 +43,8 @@ impl Diagnostic {
     /// Whether it is an error or a warning.
     pub fn severity(&self) -> Severity {
         match self.inner.severity {
-            utran_source::Severity::Error => Severity::Error,
-            utran_source::Severity::Warning => Severity::Warning,
+            crate::Severity::Error => Severity::Error,
+            crate::Severity::Warning => Severity::Warning,
         }
     }
 
@@ -113,13 +114,15 @@ impl fmt::Debug for Diagnostic {
 }
 
 impl Error {
-    pub(crate) fn new(found: Vec<utran_source::Diagnostic>, sources: &Arc<Sources>) -> Self {
+    #[doc(hidden)]
+    pub fn new(found: Vec<crate::Diagnostic>, sources: &Arc<Sources>) -> Self {
         Self { diagnostics: Diagnostic::all(found, sources) }
     }
 
     /// An error that points at no place.
-    pub(crate) fn plain(code: Code, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
-        Self::new(vec![utran_source::Diagnostic::error(code, None, message, hint)], &Arc::default())
+    #[doc(hidden)]
+    pub fn plain(code: Code, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
+        Self::new(vec![crate::Diagnostic::error(code, None, message, hint)], &Arc::default())
     }
 
     /// In the order of the text.

@@ -1,0 +1,114 @@
+//! The real time of one command: its progress bar, its forecast, its checkpoints, and Ctrl-C or its time limit.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use utran::{CancelToken, Check, Progress};
+use utran_report::grouped;
+
+use crate::arguments::{Effort, Precision};
+use crate::{Failure, files};
+
+/// Work that is over sooner shows no progress bar.
+const NOTICEABLE: Duration = Duration::from_millis(400);
+/// Work that is over sooner is not announced.
+const LONG: Duration = Duration::from_secs(30);
+/// The first runs are slower than the rest, so the pace is taken from this time on, and for as long again.
+const WARM_UP: Duration = Duration::from_secs(1);
+
+pub struct Job<'a> {
+    effort: &'a Effort,
+    width: Option<f64>,
+    start: Instant,
+    cancel: CancelToken,
+}
+
+/// Says once how long a check should take, as soon as that turns out to be long.
+#[derive(Default)]
+struct Forecast {
+    /// When the check was first heard of.
+    start: Option<Instant>,
+    /// When it was warm, and the runs that it had made by then.
+    warm: Option<(Instant, u64)>,
+    done: u64,
+    is_given: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn start(effort: &'a Effort, precision: &Precision) -> Self {
+        Self { effort, width: precision.width, start: Instant::now(), cancel: CancelToken::new() }
+    }
+
+    pub fn check(&self) -> Check<'a> {
+        let (effort, start, cancel) = (self.effort, self.start, self.cancel.clone());
+        let (mut on_interrupt, mut forecast) = (Some(cancel.clone()), Forecast::default());
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} runs, {eta} left");
+        let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let bar = bar.with_finish(ProgressFinish::AndClear);
+        let mut check = Check::new().seed(effort.seed).cancel_with(&self.cancel).on_progress(move |progress| {
+            // Until runs are made there is nothing to show, so Ctrl-C just ends the command, as it does if this fails.
+            if let Some(cancel) = on_interrupt.take() {
+                let _ = ctrlc::set_handler(move || cancel.cancel());
+            }
+            if let Some(time) = forecast.time_left(progress) {
+                let (runs, time) = (grouped(progress.total()), HumanDuration(time));
+                bar.suspend(|| drop(writeln!(io::stderr(), "{runs} runs are planned. They should take about {time}.")));
+            }
+            if start.elapsed() > NOTICEABLE {
+                bar.set_length(progress.total());
+                bar.set_position(progress.done());
+            }
+            if effort.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
+                cancel.cancel();
+            }
+        });
+        check = effort.runs.into_iter().fold(check, Check::runs);
+        check = effort.max_runs.into_iter().fold(check, Check::max_runs);
+        check = self.width.into_iter().fold(check, Check::width);
+        check = effort.confidence.into_iter().fold(check, Check::confidence);
+        effort.threads.into_iter().fold(check, Check::threads)
+    }
+
+    /// Goes on from the file if it is there, and keeps it up to date.
+    pub fn with_checkpoint<T>(
+        &self,
+        path: Option<&Path>,
+        work: impl FnOnce(Check) -> Result<T, utran::Error>,
+    ) -> Result<T, Failure> {
+        let Some(path) = path else { return Ok(work(self.check())?) };
+        let (mut hopeless, mut was_saved) = (None, None);
+        let check = files::checkpoint(path)?.into_iter().fold(self.check(), Check::resume);
+        let result = work(check.on_checkpoint(|checkpoint| {
+            let saved = files::replace(path, checkpoint.to_bytes());
+            match (was_saved.replace(saved.is_ok()), saved) {
+                (None, Err(failure)) => {
+                    hopeless = Some(failure);
+                    self.cancel.cancel();
+                }
+                // A disk that is full for a while is no reason to throw away hours of work.
+                (Some(true), Err(failure)) => failure.report(false),
+                _ => {}
+            }
+        }));
+        hopeless.map_or_else(|| Ok(result?), Err)
+    }
+}
+
+impl Forecast {
+    fn time_left(&mut self, progress: Progress) -> Option<Duration> {
+        if progress.done() < std::mem::replace(&mut self.done, progress.done()) {
+            // A sweep or a search has gone on to its next check.
+            (self.start, self.warm) = (None, None);
+        }
+        if self.is_given || self.start.get_or_insert_with(Instant::now).elapsed() < WARM_UP {
+            return None;
+        }
+        let (since, before) = *self.warm.get_or_insert((Instant::now(), self.done));
+        let rest = progress.total().saturating_sub(self.done) as f64 / (self.done - before) as f64;
+        let time = Duration::try_from_secs_f64(since.elapsed().as_secs_f64() * rest).ok()?;
+        self.is_given = since.elapsed() >= WARM_UP && time >= LONG;
+        self.is_given.then_some(time)
+    }
+}

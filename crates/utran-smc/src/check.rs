@@ -1,0 +1,208 @@
+//! What a caller asks of the runs, and how it follows them.
+
+use std::fmt;
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use utran_source::Code;
+
+use crate::stopping::{Demand, MAX_RUNS};
+use crate::{Checkpoint, Error};
+
+const DEFAULT_CONFIDENCE: f64 = 0.99;
+const MAX_THREADS: usize = 1024;
+
+/// How a statistical check goes about it. The threads, the callbacks and being resumed never affect the result.
+#[must_use]
+pub struct Check<'a> {
+    #[doc(hidden)]
+    pub settings: Settings,
+    pub(crate) resumed: Option<Checkpoint>,
+    pub(crate) progress: Box<dyn FnMut(Progress) + 'a>,
+    pub(crate) save: Option<Box<dyn FnMut(Checkpoint) + 'a>>,
+}
+
+/// As they were given, and not yet known to make sense.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub seed: u64,
+    pub confidence: Option<f64>,
+    pub cancel: CancelToken,
+    runs: Option<u64>,
+    max_runs: Option<u64>,
+    width: Option<f64>,
+    indifference: Option<f64>,
+    threads: Option<usize>,
+}
+
+/// Stops a call from another thread, or from its progress callback. Clones are the same token.
+#[derive(Debug, Clone, Default)]
+pub struct CancelToken(Arc<AtomicBool>);
+
+/// How far a call has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    pub(crate) done: u64,
+    pub(crate) total: u64,
+}
+
+impl<'a> Check<'a> {
+    /// As many runs as it takes, the seed 1, and a thread for each core.
+    pub fn new() -> Self {
+        let settings = Settings { seed: 1, ..Settings::default() };
+        Self { settings, resumed: None, progress: Box::new(|_| {}), save: None }
+    }
+
+    /// Exactly this many runs. By default they go on until all that is asked is decided, or is given up.
+    pub fn runs(mut self, runs: u64) -> Self {
+        self.settings.runs = Some(runs);
+        self
+    }
+
+    /// Gives up what is still open after this many runs. By default a test is given up after 100,000, or when 100
+    /// events would be expected at its threshold if that is later.
+    pub fn max_runs(mut self, runs: u64) -> Self {
+        self.settings.max_runs = Some(runs);
+        self
+    }
+
+    /// Goes on until the two ends of each probability's interval are at most this far apart.
+    pub fn width(mut self, width: f64) -> Self {
+        self.settings.width = Some(width);
+        self
+    }
+
+    /// Lets a query's test give either verdict if the probability is within this distance of its threshold. A spec's
+    /// `require` has no such region.
+    pub fn indifference(mut self, distance: f64) -> Self {
+        self.settings.indifference = Some(distance);
+        self
+    }
+
+    /// The same seed gives the same runs.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// At least 0.5, and below 1. By default it is a spec's own, or else 0.99.
+    pub fn confidence(mut self, confidence: f64) -> Self {
+        self.settings.confidence = Some(confidence);
+        self
+    }
+
+    /// The call starts this many threads, and ends them before it returns.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.threads = Some(threads);
+        self
+    }
+
+    /// A cancelled check returns what its runs so far have shown.
+    pub fn cancel_with(mut self, token: &CancelToken) -> Self {
+        self.settings.cancel = token.clone();
+        self
+    }
+
+    /// Called on the calling thread, at least ten times a second while runs are made.
+    pub fn on_progress(self, callback: impl FnMut(Progress) + 'a) -> Self {
+        Self { progress: Box::new(callback), ..self }
+    }
+
+    /// Called on the calling thread: before the first run, then at least every ten seconds, and when the check ends or
+    /// is cancelled.
+    pub fn on_checkpoint(self, callback: impl FnMut(Checkpoint) + 'a) -> Self {
+        Self { save: Some(Box::new(callback)), ..self }
+    }
+
+    /// Goes on from there, to the result that the check would have had. It is an error if the checkpoint is of another
+    /// model, other queries, another seed or another rule for stopping.
+    pub fn resume(self, checkpoint: Checkpoint) -> Self {
+        Self { resumed: Some(checkpoint), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn uses_checkpoints(&self) -> bool {
+        self.resumed.is_some() || self.save.is_some()
+    }
+
+    /// `confidence` is the model's own.
+    #[doc(hidden)]
+    pub fn demand(&self, confidence: Option<f64>) -> Result<Demand, Error> {
+        let Settings { runs, max_runs, width, indifference, .. } = self.settings;
+        let confidence = self.settings.confidence.or(confidence).unwrap_or(DEFAULT_CONFIDENCE);
+        let senseless = |distance: Option<f64>| distance.filter(|distance| !(*distance > 0.0 && *distance < 1.0));
+        let (message, hint) = if !(0.5..1.0).contains(&confidence) {
+            (format!("the confidence cannot be {}%", confidence * 100.0), "it is at least 50% and below 100%".into())
+        } else if let Some(runs) = runs.into_iter().chain(max_runs).find(|runs| !(1..=MAX_RUNS).contains(runs)) {
+            (format!("{runs} runs cannot be made"), format!("ask for 1 to {MAX_RUNS}"))
+        } else if let Some(width) = senseless(width) {
+            (format!("the width cannot be {width}"), "it is above 0 and below 1".into())
+        } else if let Some(distance) = senseless(indifference) {
+            (format!("the indifference cannot be {distance}"), "it is above 0 and below 1".into())
+        } else if runs.is_some() && (width.is_some() || max_runs.is_some()) {
+            ("a fixed number of runs leaves no room for a width or a limit".into(), "give one or the other".into())
+        } else {
+            return Ok(Demand { confidence, runs, max_runs, width, indifference });
+        };
+        Err(Error::plain(Code::Usage, message, hint))
+    }
+
+    pub(crate) fn threads_to_start(&self) -> Result<NonZero<usize>, Error> {
+        let Some(threads) = self.settings.threads else {
+            return Ok(std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN));
+        };
+        NonZero::new(threads).filter(|threads| threads.get() <= MAX_THREADS).ok_or_else(|| {
+            Error::plain(
+                Code::Usage,
+                format!("{threads} threads cannot be used"),
+                format!("ask for 1 to {MAX_THREADS}"),
+            )
+        })
+    }
+}
+
+impl Default for Check<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Check<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Check").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}
+
+impl CancelToken {
+    /// One that has not been cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Asks every call that has this token to stop soon.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Self::cancel`] has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn flag(&self) -> &AtomicBool {
+        &self.0
+    }
+}
+
+impl Progress {
+    /// The runs that have been counted, with those of a checkpoint.
+    pub fn done(self) -> u64 {
+        self.done
+    }
+
+    /// The runs that are planned. Unless they are fixed, it is a forecast from those so far, and may change.
+    pub fn total(self) -> u64 {
+        self.total
+    }
+}

@@ -1,0 +1,146 @@
+//! The state of a job as bytes, tied to what it is a job of.
+//!
+//! The bytes are a line with the format's version, a header, the state, and the SHA-256 of all that.
+
+use std::fmt::{self, Debug, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utran_source::Code;
+
+use crate::Error;
+
+/// Raise this whenever a seed comes to give other runs, or a rule to stop elsewhere.
+const ENGINE: u32 = 1;
+/// Raise this whenever the header or a state is laid out anew.
+const FORMAT: u32 = 1;
+const SIGNATURE: &str = "utran checkpoint ";
+const START_AGAIN: &str = "to start again, remove it or name another";
+
+/// How far a check had got, and all that it had seen by then. See [`Check::resume`](crate::Check::resume).
+#[derive(Clone, PartialEq, Eq)]
+pub struct Checkpoint {
+    subject: Subject,
+    state: Vec<u8>,
+}
+
+/// All that decides which runs a job makes and where it stops.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Subject {
+    engine: u32,
+    model: Fingerprint,
+    seed: u64,
+    rule: Fingerprint,
+}
+
+type Fingerprint = [u8; 32];
+
+impl Checkpoint {
+    /// It is an error if they are no checkpoint, or one that is damaged or in another format.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        if !bytes.starts_with(SIGNATURE.as_bytes()) {
+            return Err(refusal("this is not a checkpoint", "name a file that is one, or that does not exist yet"));
+        }
+        let (signed, _) = (bytes.split_last_chunk())
+            .filter(|(signed, sum)| **sum == Fingerprint::from(Sha256::digest(signed)))
+            .ok_or_else(damaged)?;
+        let body = signed
+            .strip_prefix(first_line().as_bytes())
+            .ok_or_else(|| refusal("the checkpoint is in the format of another version of utran", START_AGAIN))?;
+        let (subject, state) = postcard::take_from_bytes(body).map_err(|_| damaged())?;
+        Ok(Self { subject, state: state.into() })
+    }
+
+    /// They mean the same on every platform.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let signed = [first_line().as_bytes(), &encoded(&self.subject), &self.state].concat();
+        [&signed, &Sha256::digest(&signed)[..]].concat()
+    }
+
+    pub(crate) fn new(subject: &Subject, state: &impl Serialize) -> Self {
+        Self { subject: subject.clone(), state: encoded(state) }
+    }
+
+    pub(crate) fn state<T: DeserializeOwned>(&self, wanted: &Subject) -> Result<T, Error> {
+        let Subject { engine, model, seed, rule } = self.subject;
+        let difference = if engine != wanted.engine {
+            "by another version of utran, which makes other runs".into()
+        } else if model != wanted.model {
+            "for another model, or for other queries".into()
+        } else if seed != wanted.seed {
+            format!("with the seed {seed}")
+        } else if rule != wanted.rule {
+            "with other runs, another confidence or another rule for stopping".into()
+        } else {
+            return postcard::from_bytes(&self.state).map_err(|_| damaged());
+        };
+        Err(refusal(
+            format!("the checkpoint was made {difference}"),
+            format!("ask for the same again or, {START_AGAIN}"),
+        ))
+    }
+}
+
+impl Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Checkpoint").field("seed", &self.subject.seed).finish_non_exhaustive()
+    }
+}
+
+impl Subject {
+    pub fn new(model: &dyn Debug, seed: u64, rule: &dyn Debug) -> Self {
+        Self { engine: ENGINE, model: fingerprint(model), seed, rule: fingerprint(rule) }
+    }
+}
+
+/// Of how it is debugged. That leaves out no field, not even one that is added later.
+fn fingerprint(value: &dyn Debug) -> Fingerprint {
+    struct Hasher(Sha256);
+    impl Write for Hasher {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.update(text);
+            Ok(())
+        }
+    }
+    let mut hasher = Hasher(Sha256::new());
+    // The hasher takes all that it is given.
+    let _ = write!(hasher, "{value:?}");
+    hasher.0.finalize().into()
+}
+
+/// Plain data can always be written into memory.
+fn encoded(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_allocvec(value).unwrap_or_default()
+}
+
+fn first_line() -> String {
+    format!("{SIGNATURE}{FORMAT}\n")
+}
+
+fn damaged() -> Error {
+    refusal("the checkpoint is damaged", START_AGAIN)
+}
+
+fn refusal(message: impl fmt::Display, hint: impl fmt::Display) -> Error {
+    Error::plain(Code::Checkpoint, message, hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn those_of_other_versions_are_refused() {
+        let subject = Subject::new(&"model", 1, &"rule");
+        let own = Checkpoint::new(&subject, &7_u64);
+        assert_eq!(Checkpoint::from_bytes(&own.to_bytes()).unwrap().state::<u64>(&subject).unwrap(), 7);
+
+        let older = Checkpoint::new(&Subject { engine: ENGINE - 1, ..subject.clone() }, &7_u64);
+        assert!(older.state::<u64>(&subject).unwrap_err().to_string().contains("another version"));
+
+        let later = format!("{SIGNATURE}{}\n", FORMAT + 1);
+        let later = [later.as_bytes(), &Sha256::digest(&later)].concat();
+        assert!(Checkpoint::from_bytes(&later).unwrap_err().to_string().contains("format of another version"));
+    }
+}

@@ -1,0 +1,62 @@
+//! Keeps the caller of a job informed, with progress and with checkpoints.
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::checkpoint::Subject;
+use crate::{Check, Checkpoint, Error, Progress};
+
+/// A job that is killed loses a tenth of its time so far, and at most this.
+const LONGEST_UNSAVED: Duration = Duration::from_secs(10);
+
+pub struct Session<'c, 'a> {
+    check: &'c mut Check<'a>,
+    /// Only if there are checkpoints, since it takes a while to work out.
+    subject: Option<Subject>,
+    start: Instant,
+    next_save: Duration,
+    /// The runs that are planned, and the number done at which to think again.
+    forecast: (u64, u64),
+}
+
+impl<'c, 'a> Session<'c, 'a> {
+    /// With the state to go on from, if there is one.
+    pub fn open<T: DeserializeOwned>(
+        check: &'c mut Check<'a>,
+        model: &dyn Debug,
+        rule: &dyn Debug,
+    ) -> Result<(Self, Option<T>), Error> {
+        let subject = check.uses_checkpoints().then(|| Subject::new(model, check.settings.seed, rule));
+        let resumed = check.resumed.as_ref().zip(subject.as_ref());
+        let state = resumed.map(|(checkpoint, subject)| checkpoint.state(subject)).transpose()?;
+        Ok((Self { check, subject, start: Instant::now(), next_save: Duration::ZERO, forecast: (0, 0) }, state))
+    }
+
+    pub fn report(&mut self, done: u64, forecast: impl FnOnce() -> u64, state: &impl Serialize) {
+        // A forecast is work, and changes little until there are a good many more runs.
+        if done >= self.forecast.1 {
+            let total = forecast().max(done);
+            self.forecast = (total, total.min(done + done / 8 + 1));
+        }
+        (self.check.progress)(Progress { done, total: self.forecast.0 });
+        if self.start.elapsed() >= self.next_save {
+            self.save(state);
+        }
+    }
+
+    pub fn close(mut self, done: u64, total: u64, state: &impl Serialize) {
+        (self.check.progress)(Progress { done, total });
+        self.save(state);
+    }
+
+    fn save(&mut self, state: &impl Serialize) {
+        if let (Some(save), Some(subject)) = (&mut self.check.save, &self.subject) {
+            save(Checkpoint::new(subject, state));
+        }
+        let now = self.start.elapsed();
+        self.next_save = now + LONGEST_UNSAVED.min(now / 10);
+    }
+}

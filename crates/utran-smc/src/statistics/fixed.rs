@@ -1,0 +1,34 @@
+//! A probability, after a number of runs that was fixed beforehand.
+//!
+//! The intervals are those of Clopper and Pearson (Biometrika 26, 1934), with half of the error on each side.
+
+use super::Interval;
+use super::numeric::{last_rejected, ln_beta, ln_likelihood};
+
+pub fn interval(count: u64, runs: u64, confidence: f64) -> Interval {
+    let (count, runs, tail) = (count as f64, runs as f64, (1.0 - confidence) / 2.0);
+    let is_too_low = |p: f64| binomial_tail(count, runs, p, 1.0) < tail;
+    let is_too_high = |p: f64| binomial_tail(count, runs, p, -1.0) < tail;
+    Interval {
+        low: if count == 0.0 { 0.0 } else { last_rejected(0.0, count / runs, is_too_low) },
+        high: if count >= runs { 1.0 } else { last_rejected(1.0, count / runs, is_too_high) },
+    }
+}
+
+/// The fewest runs whose interval, if none of them shows the event, lies below `bound`.
+pub fn clean_runs_needed(bound: f64, confidence: f64) -> u64 {
+    (libm::log((1.0 - confidence) / 2.0) / libm::log1p(-bound) + 1.0) as u64
+}
+
+/// The probability of `count` events or, in the `direction` that leads away from the mean, more or fewer.
+fn binomial_tail(count: f64, runs: f64, p: f64, direction: f64) -> f64 {
+    let (mut k, odds) = (count, p / (1.0 - p));
+    let ln_choose = -libm::log1p(runs) - ln_beta(count + 1.0, runs - count + 1.0);
+    let (mut term, mut sum) = (libm::exp(ln_choose + ln_likelihood(count, runs - count, p)), 0.0);
+    while term > sum * f64::EPSILON {
+        sum += term;
+        term *= if direction > 0.0 { (runs - k) / (k + 1.0) * odds } else { k / (runs - k + 1.0) / odds };
+        k += direction;
+    }
+    sum
+}

@@ -1,0 +1,160 @@
+//! Counting the runs in which each goal comes true.
+
+use std::fmt::Debug;
+use std::num::NonZero;
+use std::sync::atomic::AtomicBool;
+
+use serde::{Deserialize, Serialize};
+use utran_exec::Grid;
+
+use crate::parallel::{Job, drive};
+use crate::run::Run;
+use crate::session::Session;
+use crate::stopping::Looks;
+use crate::{Check, Error, Measures, RunError, Simulator};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Experiment {
+    pub runs: u64,
+    pub seed: u64,
+    pub threads: NonZero<usize>,
+}
+
+/// What some consecutive runs showed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub runs: u64,
+    pub steps: u64,
+    /// For each goal, the runs in which it came true.
+    pub counts: Vec<u64>,
+    /// For each goal, the time and the number of the first run in which it came true soonest.
+    pub soonest: Vec<Option<(f64, u64)>>,
+    pub measures: Measures,
+}
+
+/// When to stop counting. A checkpoint is tied to how it is debugged.
+pub trait Plan: Debug + Sync {
+    fn looks(&self) -> &Looks;
+
+    fn is_settled(&self, counts: &[u64], runs: u64) -> bool;
+}
+
+struct Counting<'a> {
+    simulator: &'a Simulator,
+    seed: u64,
+    plan: &'a dyn Plan,
+}
+
+impl Simulator {
+    /// Counts runs 0 to `runs`, or after a cancellation the first few of them. An error is that of the first run
+    /// that has one. `progress` is called on this thread, at least ten times a second.
+    pub fn count(
+        &self,
+        Experiment { runs, seed, threads }: Experiment,
+        cancelled: &AtomicBool,
+        progress: impl FnMut(&Tally),
+    ) -> Result<Tally, RunError> {
+        let job = Counting { simulator: self, seed, plan: &Looks::only(runs) };
+        let mut tally = job.empty_batch();
+        drive(&job, &mut tally, threads, cancelled, progress).map(|_| tally)
+    }
+
+    /// Counts until the plan is settled, with the check's progress and checkpoints, which are tied to `model`. It also
+    /// gives the runs that were planned, which are more than those made if it was cancelled.
+    pub fn count_until(
+        &self,
+        plan: &dyn Plan,
+        model: &dyn Debug,
+        check: &mut Check,
+        explain: impl FnOnce(RunError) -> Error,
+    ) -> Result<(Tally, u64), Error> {
+        let job = Counting { simulator: self, seed: check.settings.seed, plan };
+        let (threads, cancel) = (check.threads_to_start()?, check.settings.cancel.clone());
+        let (mut session, resumed) = Session::open(check, &(model, self.horizon), plan)?;
+        let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
+        let is_done = drive(&job, &mut tally, threads, cancel.flag(), |tally| {
+            session.report(tally.runs, || job.forecast(tally), tally);
+        });
+        let planned = if is_done.map_err(explain)? { tally.runs } else { job.forecast(&tally) };
+        session.close(tally.runs, planned, &tally);
+        Ok((tally, planned))
+    }
+}
+
+impl Counting<'_> {
+    fn forecast(&self, tally: &Tally) -> u64 {
+        self.looks().forecast(tally.runs, |look, grown| {
+            self.plan.is_settled(&Vec::from_iter(tally.counts.iter().map(|count| grown(*count))), look)
+        })
+    }
+}
+
+impl Job for Counting<'_> {
+    type Runner<'a>
+        = Run<'a>
+    where
+        Self: 'a;
+    type Batch = Tally;
+    type Total = Tally;
+    type Error = RunError;
+
+    fn looks(&self) -> &Looks {
+        self.plan.looks()
+    }
+
+    fn runner(&self) -> Run<'_> {
+        Run::new(self.simulator)
+    }
+
+    fn empty_batch(&self) -> Tally {
+        let Simulator { program, horizon, distribution, .. } = self.simulator;
+        let (measures, goals) = (Measures::new(Grid::new(horizon.time), *distribution), program.goals.len());
+        Tally { counts: vec![0; goals], soonest: vec![None; goals], measures, ..Tally::default() }
+    }
+
+    #[inline]
+    fn run(&self, run: &mut Run, number: u64, stop: &dyn Fn() -> bool, tally: &mut Tally) -> Result<bool, RunError> {
+        let has_ended = run.simulate(self.seed, number, stop, &mut |samples| tally.measures.add_samples(samples))?;
+        tally.measures.add_run(run.machine.now);
+        tally.runs += 1;
+        tally.steps += run.steps;
+        for (goal, seen) in run.seen.iter().enumerate().filter_map(|(goal, seen)| Some((goal, (*seen)?))) {
+            tally.counts[goal] += 1;
+            keep_sooner(&mut tally.soonest[goal], Some((seen.time, number)));
+        }
+        Ok(has_ended)
+    }
+
+    fn add(&self, total: &mut Tally, later: Tally) {
+        total.runs += later.runs;
+        total.steps += later.steps;
+        total.measures.add(&later.measures);
+        total.counts.iter_mut().zip(later.counts).for_each(|(count, more)| *count += more);
+        total.soonest.iter_mut().zip(later.soonest).for_each(|(soonest, rival)| keep_sooner(soonest, rival));
+    }
+
+    fn runs(total: &Tally) -> u64 {
+        total.runs
+    }
+
+    fn is_settled(&self, total: &Tally) -> bool {
+        self.plan.is_settled(&total.counts, total.runs)
+    }
+}
+
+/// It stops only at the last.
+impl Plan for Looks {
+    fn looks(&self) -> &Looks {
+        self
+    }
+
+    fn is_settled(&self, _: &[u64], _: u64) -> bool {
+        false
+    }
+}
+
+fn keep_sooner(soonest: &mut Option<(f64, u64)>, rival: Option<(f64, u64)>) {
+    if soonest.is_none() || rival.is_some() && rival < *soonest {
+        *soonest = rival;
+    }
+}
