@@ -1,24 +1,34 @@
 //! Networks of stochastic timed automata, in UPPAAL's declaration and expression language.
 //!
 //! A [`Network`] is syntax: names and trees, which passes rewrite and exporters print. [`Model::resolve`] checks its
-//! types and lays its variables out in one flat memory, and that [`Model`] is what engines run.
+//! types and lays its variables out in one flat memory, and that [`Model`] is what engines run. A [`System`]
+//! is the syntax of a model that someone wrote in UPPAAL, with templates, and a [`Resolver`] makes a model of that.
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod math;
 pub mod model;
 mod network;
 mod operator;
 mod parse;
 mod print;
+pub mod question;
 mod resolve;
 mod syntax;
+mod system;
 mod visit;
 
+pub use math::Math;
 pub use model::Model;
-pub use network::{Automaton, Direction, Edge, Formula, Location, LocationKind, Network, Query, RECORD, Stage, Sync};
-pub use operator::{Fault, Math, Operator};
+pub use network::{
+    Automaton, Direction, Edge, Formula, Label, Location, LocationKind, Network, Query, RECORD, Stage, Sync,
+};
+pub use operator::{Fault, Operator};
 pub use parse::{Parser, RESERVED_WORDS};
 pub use print::Listed;
-pub use resolve::TypeError;
-pub use syntax::{Binder, Declaration, Declared, Expr, Function, Name, Parameter, Quantifier, Statement, Type};
+pub use resolve::{Resolver, TypeError};
+pub use syntax::{
+    Binder, Declaration, Declared, Expr, Function, Name, Parameter, Quantifier, Statement, Temporal, Type,
+};
+pub use system::{Instance, Item, Member, System, Template};
 pub use visit::{Names, Rename, Visit, Visitor};

@@ -4,13 +4,20 @@
 //! at which it read zero, so time passes without touching memory. No function recurses, so parameters and locals have
 //! fixed slots too. Every check that a run must make is explicit, as [`Term::Within`].
 
+mod evaluate;
+
 use std::ops::Range;
 
 use utran_source::Span;
 
+pub use self::evaluate::Evaluate;
 use crate::{Direction, Formula, LocationKind, Math, Name, Operator, Quantifier, Stage};
 
 pub type Slot = u32;
+
+/// In a model with a [`Flow`], each clock has this many words. The first is its origin, and the others are spare, so
+/// that an engine can keep a rate wherever a reference to the clock goes.
+pub const FLOWING_CLOCK_WORDS: i64 = 4;
 
 #[derive(Debug, Clone, Default)]
 pub struct Model {
@@ -18,9 +25,13 @@ pub struct Model {
     pub memory: Vec<i64>,
     /// In the order of their slots.
     pub variables: Vec<Variable>,
+    /// The slot of each clock, in order.
+    pub clocks: Vec<Slot>,
     /// A function calls only those before it.
     pub functions: Vec<Function>,
     pub channels: Vec<Channel>,
+    /// The levels that `chan priority` gives, from the lowest up. `None` stands for all other channels.
+    pub channel_priorities: Vec<Vec<Option<Range<u32>>>>,
     pub processes: Vec<Process>,
     pub queries: Vec<Formula<Term>>,
 }
@@ -32,8 +43,9 @@ pub struct Variable {
     pub storage: Storage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Storage {
+    #[default]
     Global,
     /// Private to this process.
     Local(usize),
@@ -65,6 +77,8 @@ pub struct Process {
     pub name: Name,
     pub role: String,
     pub origin: Option<Span>,
+    /// Higher goes first.
+    pub priority: u32,
     /// All that it declares lies within these.
     pub slots: Range<Slot>,
     pub functions: Range<usize>,
@@ -72,7 +86,7 @@ pub struct Process {
     pub edges: Vec<Edge>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Location {
     pub name: Name,
     pub kind: LocationKind,
@@ -80,12 +94,26 @@ pub struct Location {
     pub invariant: Option<Term>,
     pub rate: Option<Term>,
     pub stopped: Option<Place>,
+    pub flows: Vec<Flow>,
     pub at_horizon: Vec<Term>,
+    /// It splits one edge of the user's in two, so no query may see a state in which a process is here.
+    pub is_midway: bool,
     /// The edges that leave it.
     pub edges: Vec<usize>,
 }
 
+/// `x' == rate` in an invariant. A clock that no flow applies to has the rate 1.
 #[derive(Debug, Clone, PartialEq)]
+pub struct Flow {
+    /// It has no index.
+    pub clock: Place,
+    /// It applies only while this holds. That does not depend on clocks.
+    pub condition: Term,
+    /// A double.
+    pub rate: Term,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Edge {
     pub source: usize,
     pub target: usize,
@@ -293,6 +321,28 @@ impl Model {
             Term::Call(function, _) => self.functions[*function].reads_clocks,
             _ => false,
         })
+    }
+
+    /// Whether the shape of `term` shows that it holds during one interval of time, if ever.
+    pub fn is_convex(&self, term: &Term) -> bool {
+        let is_steady = |term: &Term| !self.reads_clocks(term);
+        match term {
+            Term::Bound { clock, op, limit } => {
+                *op != Operator::NotEqual && is_steady(limit) && clock.index.as_deref().is_none_or(is_steady)
+            }
+            Term::And(both) => both.iter().all(|side| self.is_convex(side)),
+            Term::Or(either) => either.iter().all(|side| self.is_convex(side)) && either.iter().any(is_steady),
+            Term::Quantified(Quantifier::Forall, _, body) => self.is_convex(body),
+            other => is_steady(other),
+        }
+    }
+
+    pub fn has_priorities(&self) -> bool {
+        self.channel_priorities.len() > 1 || self.processes.iter().any(|process| process.priority > 0)
+    }
+
+    pub fn has_flows(&self) -> bool {
+        self.processes.iter().flat_map(|process| &process.locations).any(|location| !location.flows.is_empty())
     }
 
     /// The channels that `sync` may mean.

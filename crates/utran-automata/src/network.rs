@@ -43,6 +43,20 @@ pub struct Location {
     pub at_horizon: Vec<Expr>,
     /// Where a user has written it, if one has.
     pub written: Option<Span>,
+    /// Where its labels are, if they are written apart.
+    pub labels: Vec<(Label, Span)>,
+}
+
+/// A text on a location or an edge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    Invariant,
+    Rate,
+    Select,
+    Guard,
+    Sync,
+    Update,
+    Weight,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -81,6 +95,8 @@ pub struct Edge {
     pub origin: Option<Span>,
     /// Where a user has written it, if one has.
     pub written: Option<Span>,
+    /// Where its labels are, if they are written apart.
+    pub labels: Vec<(Label, Span)>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,4 +1,6 @@
-//! What operators and built-in functions compute. Constant folding and every engine share these definitions.
+//! What operators compute. Constant folding and every engine share these definitions.
+
+use crate::Math;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
@@ -36,6 +38,8 @@ pub enum Fault {
     Shift,
     #[error("a result is not a finite number")]
     NotFinite,
+    #[error("a distribution cannot have these parameters")]
+    Distribution,
     #[error("a clock is set to a negative value")]
     NegativeClock,
     #[error("{subject} is {value}, outside {low}..{high}")]
@@ -162,91 +166,5 @@ impl Operator {
             Self::Maximum => Some(Math::Maximum),
             _ => None,
         }
-    }
-}
-
-/// A function from doubles to a double.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Math {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Minimum,
-    Maximum,
-    Absolute,
-    Floor,
-    Ceiling,
-    Round,
-    SquareRoot,
-    Exp,
-    Ln,
-    Power,
-    Random,
-    RandomTriangular,
-}
-
-impl Math {
-    /// The function with this name, and the number of its arguments.
-    pub(crate) fn named(name: &str) -> Option<(Self, usize)> {
-        Some(match name {
-            "fmin" => (Self::Minimum, 2),
-            "fmax" => (Self::Maximum, 2),
-            "fabs" => (Self::Absolute, 1),
-            "floor" => (Self::Floor, 1),
-            "ceil" => (Self::Ceiling, 1),
-            "round" => (Self::Round, 1),
-            "sqrt" => (Self::SquareRoot, 1),
-            "exp" => (Self::Exp, 1),
-            "ln" => (Self::Ln, 1),
-            "pow" => (Self::Power, 2),
-            "random" => (Self::Random, 1),
-            "random_tri" => (Self::RandomTriangular, 3),
-            _ => return None,
-        })
-    }
-
-    pub fn is_random(self) -> bool {
-        matches!(self, Self::Random | Self::RandomTriangular)
-    }
-
-    /// Arguments that the function does not take are ignored. `draw` gives a uniform number in `0..1`.
-    #[inline]
-    pub fn apply(self, [a, b, c]: [f64; 3], draw: impl FnOnce() -> f64) -> Result<f64, Fault> {
-        let value = match self {
-            Self::Add => a + b,
-            Self::Subtract => a - b,
-            Self::Multiply => a * b,
-            Self::Divide if b == 0.0 => return Err(Fault::DivisionByZero),
-            Self::Divide => a / b,
-            Self::Minimum => a.min(b),
-            Self::Maximum => a.max(b),
-            Self::Absolute => a.abs(),
-            Self::Floor => a.floor(),
-            Self::Ceiling => a.ceil(),
-            Self::Round => a.round(),
-            Self::SquareRoot => a.sqrt(),
-            Self::Exp => libm::exp(a),
-            Self::Ln => libm::log(a),
-            Self::Power => libm::pow(a, b),
-            Self::Random => a * draw(),
-            Self::RandomTriangular => triangular_quantile(a, b, c, draw()),
-        };
-        if value.is_finite() { Ok(value) } else { Err(Fault::NotFinite) }
-    }
-
-    /// UPPAAL's `fint`.
-    #[inline]
-    pub fn truncate(value: f64) -> Result<i64, Fault> {
-        if value.abs() <= f64::from(i32::MAX) { Ok(value as i64) } else { Err(Fault::Overflow) }
-    }
-}
-
-fn triangular_quantile(low: f64, mode: f64, high: f64, share: f64) -> f64 {
-    let width = high - low;
-    if share * width < mode - low {
-        low + (share * width * (mode - low)).sqrt()
-    } else {
-        high - ((1.0 - share) * width * (high - mode)).sqrt()
     }
 }

@@ -6,7 +6,7 @@ mod expression;
 use std::ops::Range;
 
 use logos::Logos;
-use utran_source::{Code, Diagnostic, SourceId, Span};
+use utran_source::{Code, Diagnostic, SourceId, Span, Spanned};
 
 use crate::Name;
 
@@ -25,14 +25,14 @@ pub const RESERVED_WORDS: &str = "
     DBL_MAX DBL_MIN FLT_MAX FLT_MIN INT8_MAX INT8_MIN INT16_MAX INT16_MIN INT32_MAX INT32_MIN UINT8_MAX UINT16_MAX
     M_1_PI M_2_PI M_2_SQRTPI M_E M_LN10 M_LN2 M_LOG10E M_LOG2E M_PI M_PI_2 M_PI_4 M_SQRT1_2 M_SQRT2";
 
-const MAX_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 600;
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
-#[logos(skip r"\s+")]
+#[logos(skip r"\s+|\\[ \t]*[\r\n]")]
 #[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 enum Kind {
-    #[regex("[a-zA-Z_][a-zA-Z0-9_]*")]
+    #[regex("[a-zA-Z_][a-zA-Z0-9_$#]*")]
     Word,
     #[regex("[0-9]+")]
     Int,
@@ -40,7 +40,7 @@ enum Kind {
     Real,
     #[regex(r#""[^"\r\n]*""#)]
     Text,
-    #[regex(r"[-+*/%&|^<>=!:]=?|[(){}\[\],;.?]|\+\+|--|&&|\|\||<<=?|>>=?|<\?|>\?|->|-->")]
+    #[regex(r"[-+*/%&|^<>=!:]=?|[(){}\[\],;.?]|\*\*|\+\+|--|&&|\|\||<<=?|>>=?|<\?|>\?|->|-->")]
     Symbol,
     Stray,
     End,
@@ -51,16 +51,37 @@ type Parsed<T> = Result<T, Diagnostic>;
 pub struct Parser<'a> {
     text: &'a str,
     /// The last is `End`.
-    tokens: Vec<(Kind, Span)>,
+    tokens: Vec<Token>,
     next: usize,
     depth: usize,
+    /// Whether MITL's operators are read.
+    is_temporal: bool,
+}
+
+struct Token {
+    kind: Kind,
+    /// In the text.
+    bytes: Range<usize>,
+    span: Span,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(source: SourceId, text: &'a str) -> Self {
+        Self::embedded(text, |bytes| Span::new(source, bytes))
+    }
+
+    /// For a text that is spelled otherwise in its source. `locate` says where some bytes of it are.
+    pub fn embedded(text: &'a str, locate: impl Fn(Range<usize>) -> Span) -> Self {
         let lexed = Kind::lexer(text).spanned().map(|(kind, bytes)| (kind.unwrap_or(Kind::Stray), bytes));
-        let tokens = lexed.chain([(Kind::End, text.len()..text.len())]);
-        Self { text, tokens: tokens.map(|(kind, bytes)| (kind, Span::new(source, bytes))).collect(), next: 0, depth: 0 }
+        let end = text.trim_end().len();
+        let tokens = lexed.chain([(Kind::End, end..end)]);
+        let tokens = tokens.map(|(kind, bytes)| Token { kind, span: locate(bytes.clone()), bytes }).collect();
+        Self { text, tokens, next: 0, depth: 0, is_temporal: false }
+    }
+
+    /// Where everything in a text is but its spaces and comments.
+    pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+        Kind::lexer(text).spanned().map(|(_, bytes)| bytes)
     }
 
     /// Where the names and keywords in a text are.
@@ -74,12 +95,12 @@ impl<'a> Parser<'a> {
 
     /// Of the next token.
     pub fn span(&self) -> Span {
-        self.tokens[self.next].1
+        self.tokens[self.next].span
     }
 
     /// From `start` to the end of the last token that was read.
     pub fn since(&self, start: Span) -> Span {
-        start.to(self.tokens[self.next.saturating_sub(1)].1)
+        start.to(self.tokens[self.next.saturating_sub(1)].span)
     }
 
     /// Goes back to where it started if `parse` finds nothing.
@@ -91,6 +112,24 @@ impl<'a> Parser<'a> {
     /// The text of the next token.
     pub fn peek(&self) -> &'a str {
         self.ahead(0)
+    }
+
+    /// The text of the token that comes `distance` after the next.
+    pub fn ahead(&self, distance: usize) -> &'a str {
+        self.tokens.get(self.next + distance).map_or("", |token| &self.text[token.bytes.clone()])
+    }
+
+    /// Reads all of these tokens, or none.
+    pub fn eat_all(&mut self, tokens: &[&str]) -> bool {
+        let found = tokens.iter().enumerate().all(|(distance, token)| self.ahead(distance) == *token);
+        self.next += if found { tokens.len() } else { 0 };
+        found
+    }
+
+    /// What `parse` finds, and where.
+    pub fn spanned<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Spanned<T>> {
+        let start = self.span();
+        parse(self).map(|value| Spanned { value, span: self.since(start) })
     }
 
     pub fn eat(&mut self, token: &str) -> bool {
@@ -144,12 +183,17 @@ impl<'a> Parser<'a> {
         Diagnostic::error(Code::Syntax, self.span(), format!("expected {what}, found {found}"), format!("write {what}"))
     }
 
-    fn kind(&self) -> Kind {
-        self.tokens[self.next].0
+    /// For what UPPAAL has and utran has not, at the next token.
+    pub fn unsupported(&self, what: &str, hint: &str) -> Diagnostic {
+        Diagnostic::error(Code::Unsupported, self.span(), format!("{what} not supported"), hint)
     }
 
-    fn ahead(&self, distance: usize) -> &'a str {
-        self.tokens.get(self.next + distance).map_or("", |(_, span)| &self.text[span.bytes()])
+    fn kind(&self) -> Kind {
+        self.tokens[self.next].kind
+    }
+
+    fn at_word(&self, distance: usize) -> bool {
+        self.tokens.get(self.next + distance).is_some_and(|token| token.kind == Kind::Word)
     }
 
     fn take(&mut self, kind: Kind, what: &str) -> Parsed<&'a str> {
@@ -180,8 +224,9 @@ impl<'a> Parser<'a> {
 
     /// The `//` lines that stand between the last token's line and the next token.
     fn comment(&self) -> Vec<String> {
-        let start = self.next.checked_sub(1).map_or(0, |last| self.tokens[last].1.bytes().end);
-        let lines = self.text[start..self.span().bytes().start].lines().skip(usize::from(self.next > 0));
+        let start = self.next.checked_sub(1).map_or(0, |last| self.tokens[last].bytes.end);
+        let lines =
+            self.text[start..self.tokens[self.next].bytes.start.max(start)].lines().skip(usize::from(self.next > 0));
         lines.filter_map(|line| line.trim().strip_prefix("//")).map(|line| line.trim().to_owned()).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::{
     Automaton, Binder, Declaration, Declared, Direction, Expr, Formula, LocationKind, Network, Operator, Quantifier,
-    Stage, Statement, Sync, Type,
+    Stage, Statement, Sync, Temporal, Type,
 };
 
 /// Displays its elements with commas between.
@@ -50,6 +50,8 @@ impl Display for Expr {
             Self::Index(array, index) => write!(f, "{}[{index}]", array.operand(ATOM)),
             Self::Field(record, name) => write!(f, "{}.{name}", record.operand(ATOM)),
             Self::Call(name, arguments) => write!(f, "{name}({})", Listed(arguments)),
+            Self::Method(process, name, arguments) => write!(f, "{process}.{name}({})", Listed(arguments)),
+            Self::Power(pair) => write!(f, "({} ** {})", pair[0].operand(ATOM), pair[1].operand(ATOM)),
             Self::Not(operand) => write!(f, "!{}", operand.operand(ATOM)),
             Self::Negate(operand) => write!(f, "-{}", operand.operand(ATOM)),
             Self::Binary(op, left, right) => {
@@ -79,6 +81,14 @@ impl Display for Expr {
                 write!(f, "{word} ({binder}) {}", body.operand(ATOM))
             }
             Self::List(elements) => write!(f, "{{{}}}", Listed(elements)),
+            Self::Range(ends) => write!(f, "int[{}]", Listed(&**ends)),
+            Self::Rate(clock) => write!(f, "{}'", clock.operand(ATOM)),
+            Self::Temporal(op, parts) => match &parts[..] {
+                [from, to, left, right] => {
+                    write!(f, "({left} {}[{from}, {to}] {right})", if *op == Temporal::Until { "U" } else { "R" })
+                }
+                operand => write!(f, "(X {})", Listed(operand)),
+            },
         }
     }
 }
@@ -109,7 +119,9 @@ impl Display for Type {
             Self::Int(Some(range)) => write!(f, "int[{}]", Listed(&**range)),
             Self::Double => f.write_str("double"),
             Self::Clock => f.write_str("clock"),
-            Self::Channel { broadcast } => f.write_str(if *broadcast { "broadcast chan" } else { "chan" }),
+            Self::Channel { broadcast, urgent } => {
+                write!(f, "{}{}chan", if *urgent { "urgent " } else { "" }, if *broadcast { "broadcast " } else { "" })
+            }
             Self::Named(name) => name.fmt(f),
             Self::Struct(fields) => {
                 f.write_str("struct {")?;

@@ -18,9 +18,13 @@ pub enum Expr {
     /// A field of a struct or, in a query, a variable or location of a process.
     Field(Box<Expr>, Name),
     Call(Name, Vec<Expr>),
+    /// In a query, a call of a process's function.
+    Method(Box<Expr>, Name, Vec<Expr>),
     Not(Box<Expr>),
     Negate(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
+    /// `a ** b`
+    Power(Box<[Expr; 2]>),
     Conditional(Box<[Expr; 3]>),
     /// `a = b`, or `a += b` and its like.
     Assign(Option<Operator>, Box<Expr>, Box<Expr>),
@@ -29,6 +33,20 @@ pub enum Expr {
     Quantified(Quantifier, Box<Binder>, Box<Expr>),
     /// `{a, b}`, in an initialiser.
     List(Vec<Expr>),
+    /// `int[low, high]`, as the size of an array.
+    Range(Box<[Expr; 2]>),
+    /// `x'`, in an invariant.
+    Rate(Box<Expr>),
+    /// In MITL: the ends of the operator's window, if it has one, and then its operands.
+    Temporal(Temporal, Vec<Expr>),
+}
+
+/// `<>` and `[]` are read as `true U` and `false R`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Temporal {
+    Next,
+    Until,
+    Release,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,10 +72,11 @@ pub enum Type {
     Clock,
     Channel {
         broadcast: bool,
+        urgent: bool,
     },
     Named(Name),
     Struct(Vec<Binder>),
-    /// The size is a number, or the name of a range type.
+    /// The size is a number, a range, or the name of a range type.
     Array(Box<Type>, Box<Expr>),
 }
 
@@ -160,21 +179,48 @@ impl Expr {
     }
 
     pub fn all(terms: impl IntoIterator<Item = Self>) -> Self {
-        join(Operator::And, terms.into_iter().collect()).unwrap_or(Self::Bool(true))
+        join(terms.into_iter().collect(), &Self::and).unwrap_or(Self::Bool(true))
     }
 
     pub fn any(terms: impl IntoIterator<Item = Self>) -> Self {
-        join(Operator::Or, terms.into_iter().collect()).unwrap_or(Self::Bool(false))
+        join(terms.into_iter().collect(), &|a: Self, b| a.binary(Operator::Or, b)).unwrap_or(Self::Bool(false))
+    }
+
+    /// Whether `test` holds for this expression or one inside it. Types are not inside it.
+    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        let any = |exprs: &[Self]| exprs.iter().any(|expr| expr.contains(test));
+        test(self)
+            || match self {
+                Self::Int(_) | Self::Real(_) | Self::Bool(_) | Self::Name(_) => false,
+                Self::Field(a, _) | Self::Not(a) | Self::Negate(a) | Self::Postfix(_, a) => a.contains(test),
+                Self::Quantified(_, _, a) | Self::Rate(a) => a.contains(test),
+                Self::Index(a, b) | Self::Binary(_, a, b) | Self::Assign(_, a, b) => {
+                    a.contains(test) || b.contains(test)
+                }
+                Self::Call(_, exprs) | Self::List(exprs) | Self::Temporal(_, exprs) => any(exprs),
+                Self::Method(process, _, arguments) => process.contains(test) || any(arguments),
+                Self::Power(pair) | Self::Range(pair) => any(&**pair),
+                Self::Conditional(parts) => any(&**parts),
+            }
+    }
+
+    /// The variable, if this is one or a part of one.
+    pub fn root(&self) -> Option<&Name> {
+        match self {
+            Self::Name(name) => Some(name),
+            Self::Index(whole, _) | Self::Field(whole, _) => whole.root(),
+            _ => None,
+        }
     }
 }
 
 /// Long lists become balanced trees, so that no pass, ours or UPPAAL's, recurses deeply.
-fn join(op: Operator, mut terms: Vec<Expr>) -> Option<Expr> {
+pub(crate) fn join<T>(mut terms: Vec<T>, pair: &impl Fn(T, T) -> T) -> Option<T> {
     if terms.len() <= 32 {
-        return terms.into_iter().reduce(|left, right| left.binary(op, right));
+        return terms.into_iter().reduce(pair);
     }
     let second_half = terms.split_off(terms.len() / 2);
-    Some(join(op, terms)?.binary(op, join(op, second_half)?))
+    Some(pair(join(terms, pair)?, join(second_half, pair)?))
 }
 
 impl Not for Expr {

@@ -108,9 +108,12 @@ impl Visit for Expr {
             Self::Field(a, _) | Self::Not(a) | Self::Negate(a) | Self::Postfix(_, a) => visit!(visitor: a),
             Self::Index(a, b) | Self::Binary(_, a, b) | Self::Assign(_, a, b) => visit!(visitor: a, b),
             Self::Call(name, arguments) => visit!(visitor: name, arguments),
+            Self::Method(process, _, arguments) => visit!(visitor: process, arguments),
+            Self::Power(pair) | Self::Range(pair) => visit!(visitor: pair),
+            Self::Rate(clock) => visit!(visitor: clock),
             Self::Conditional(parts) => visit!(visitor: parts),
             Self::Quantified(_, binder, body) => visit!(visitor: binder, body),
-            Self::List(elements) => visit!(visitor: elements),
+            Self::List(elements) | Self::Temporal(_, elements) => visit!(visitor: elements),
         }
         visitor.expr(self);
     }

@@ -184,7 +184,7 @@ impl Pass<'_> {
             let accepts = self.declare_acceptance(receiver, &private);
             let ranges = self.resolved(receiver).selects.iter().map(|select| Type::range(select.low, select.high));
             let ranges: Vec<_> = ranges.collect();
-            let mut ty = Type::Channel { broadcast: true };
+            let mut ty = Type::Channel { broadcast: true, urgent: false };
             for range in ranges.iter().rev() {
                 let name = self.names.fresh(&format!("{private}_t"));
                 self.network.declarations.push(Declared::Type(Binder { name: name.clone(), ty: range.clone() }).into());
@@ -260,7 +260,7 @@ impl Pass<'_> {
 
 fn make_broadcast(ty: &mut Type) {
     match ty {
-        Type::Channel { broadcast } => *broadcast = true,
+        Type::Channel { broadcast, .. } => *broadcast = true,
         Type::Array(element, _) => make_broadcast(element),
         _ => {}
     }

@@ -1,8 +1,6 @@
 //! The notation of pattern files, which `docs/patterns.md` describes.
 
-use utran_automata::{
-    Binder, Declaration, Direction, Edge, Expr, Formula, Location, LocationKind, Name, Parser, Stage, Sync,
-};
+use utran_automata::{Binder, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Parser, Stage};
 use utran_graph::Time;
 use utran_source::{Diagnostic, SourceId, Span, Spanned};
 
@@ -226,17 +224,11 @@ fn arrow(parser: &mut Parser) -> Parsed<Arrow> {
         selects: clause(parser, "select", |parser| parser.separated(Parser::binder))?.unwrap_or_default(),
         weight: clause(parser, "weight", Parser::expression)?,
         guard: clause(parser, "when", Parser::expression)?,
-        sync: clause(parser, "sync", sync)?,
+        sync: clause(parser, "sync", Parser::sync)?,
         updates: clause(parser, "do", |parser| parser.separated(Parser::expression))?.unwrap_or_default(),
         ..Edge::default()
     };
     Ok(Arrow { source, target, labels, draw, due })
-}
-
-fn sync(parser: &mut Parser) -> Parsed<Sync> {
-    let channel = parser.place()?;
-    let direction = if parser.eat("!") { Direction::Send } else { parser.expect("?").map(|()| Direction::Receive)? };
-    Ok(Sync { channel, direction })
 }
 
 fn used(parser: &mut Parser) -> Parsed<Used> {

@@ -5,7 +5,7 @@
 
 mod evaluate;
 
-use utran_automata::model::{Edge, Location, Storage, Term, Variable};
+use utran_automata::model::{Edge, Evaluate, Location, Storage, Term, Variable};
 use utran_automata::{Direction, Formula, LocationKind, Model, Stage};
 use utran_exec::random::{RunKey, Stream};
 use utran_exec::{Grid, Window};

@@ -1,14 +1,16 @@
-//! UPPAAL XML, with its queries.
+//! UPPAAL XML, with its queries: [`export`] writes it, and [`Document::read`] reads it.
 //!
 //! This crate is internal to utran and has no stable API.
 
 mod layout;
+mod read;
 mod rules;
 mod stages;
 
 use utran_automata::{Declaration, Formula, Model, Network, Query, TypeError};
 use utran_templates::{UppaalDocument, UppaalQuery};
 
+pub use read::{Document, MAX_BYTES, Options, WrittenQuery};
 pub use stages::expand_stages;
 
 /// Which of UPPAAL's engines a model is for.

@@ -1,9 +1,7 @@
 //! Types, variables, functions and their statements.
 
-use utran_source::{Code, Diagnostic};
-
 use super::{Kind, Parsed, Parser};
-use crate::{Binder, Declaration, Declared, Expr, Function, Parameter, Statement, Type};
+use crate::{Binder, Declaration, Declared, Expr, Function, Operator, Parameter, Statement, Type};
 
 impl Parser<'_> {
     /// One declaration in the text, which may declare several variables.
@@ -42,30 +40,41 @@ impl Parser<'_> {
         Ok(declared)
     }
 
+    /// `meta` and `hybrid` only tell a proof what it may leave out of its states, so they are passed over.
     fn ty(&mut self) -> Parsed<Type> {
-        let span = self.span();
+        let (mut urgent, mut broadcast) = (false, false);
+        while let word @ ("urgent" | "broadcast" | "meta" | "hybrid" | "const") = self.peek() {
+            urgent |= word == "urgent";
+            broadcast |= word == "broadcast";
+            self.next += 1;
+        }
+        if urgent || broadcast || self.peek() == "chan" {
+            return self.expect("chan").map(|()| Type::Channel { broadcast, urgent });
+        } else if self.peek() == "string" && self.at_word(1) {
+            return Err(self.unsupported("`string` is", "remove it: only imports and strategies use strings"));
+        } else if let Some(range) = self.range()? {
+            return Ok(Type::Int(Some(range.into())));
+        }
         Ok(match self.take(Kind::Word, "a type")? {
             "void" => Type::Void,
             "bool" => Type::Bool,
             "double" => Type::Double,
             "clock" => Type::Clock,
-            "chan" => Type::Channel { broadcast: false },
-            "broadcast" => self.expect("chan").map(|()| Type::Channel { broadcast: true })?,
-            "int" if self.eat("[") => {
-                let low = self.expression()?;
-                self.expect(",")?;
-                let high = self.expression()?;
-                self.expect("]")?;
-                Type::range(low, high)
-            }
             "int" => Type::Int(None),
             "struct" => Type::Struct(self.braced(Self::fields)?.concat()),
-            word @ ("urgent" | "meta" | "hybrid" | "scalar" | "string") => {
-                let message = format!("`{word}` is not supported in declarations yet");
-                return Err(Diagnostic::error(Code::Unsupported, span, message, "declare it without"));
-            }
             name => Type::Named(name.into()),
         })
+    }
+
+    /// The ends of `int[low, high]` or `scalar[count]`, if that comes next.
+    fn range(&mut self) -> Parsed<Option<[Expr; 2]>> {
+        if self.ahead(1) == "[" && self.eat("int") {
+            return self.ends().map(Some);
+        } else if !self.eat_all(&["scalar", "["]) {
+            return Ok(None);
+        }
+        let count = self.expression()?;
+        self.expect("]").map(|()| Some([Expr::Int(0), count.binary(Operator::Subtract, Expr::Int(1))]))
     }
 
     fn fields(&mut self) -> Parsed<Vec<Binder>> {
@@ -81,7 +90,10 @@ impl Parser<'_> {
             let (name, mut sizes) = (parser.name()?, Vec::new());
             while parser.eat("[") {
                 parser.deepen()?;
-                sizes.push(parser.expression()?);
+                sizes.push(match parser.range()? {
+                    Some(range) => Expr::Range(range.into()),
+                    None => parser.expression()?,
+                });
                 parser.expect("]")?;
             }
             Ok(Binder { name, ty: sizes.into_iter().rev().fold(element.clone(), Type::array) })
@@ -97,7 +109,7 @@ impl Parser<'_> {
         Ok(Expr::List(elements))
     }
 
-    fn parameter(&mut self) -> Parsed<Parameter> {
+    pub fn parameter(&mut self) -> Parsed<Parameter> {
         let (constant, ty, by_reference) = (self.eat("const"), self.ty()?, self.eat("&"));
         Ok(Parameter { binder: self.declarator(&ty)?, constant, by_reference })
     }
@@ -122,8 +134,9 @@ impl Parser<'_> {
     }
 
     fn at_declaration(&self) -> bool {
-        let two_words = self.kind() == Kind::Word && self.tokens[self.next + 1].0 == Kind::Word;
-        matches!(self.peek(), "int" | "struct") || two_words && !matches!(self.peek(), "return" | "do" | "not")
+        let two_names = self.at_word(0) && self.at_word(1) && !matches!(self.ahead(1), "and" | "or" | "xor" | "imply");
+        matches!(self.peek(), "int" | "struct" | "scalar")
+            || two_names && !matches!(self.peek(), "return" | "do" | "not" | "assert" | "spawn")
     }
 
     fn statement(&mut self) -> Parsed<Statement> {
@@ -144,6 +157,11 @@ impl Parser<'_> {
         } else if self.eat("return") {
             let value = if self.peek() == ";" { None } else { Some(self.expression()?) };
             self.expect(";").map(|()| Statement::Return(value))
+        } else if self.eat("assert") {
+            let claim = self.expression()?;
+            self.expect(";").map(|()| Statement::Evaluate(vec![Expr::call("assert", [claim])]))
+        } else if let word @ ("break" | "continue" | "switch") = self.peek() {
+            Err(self.unsupported(&format!("`{word}` is"), "use `if` and `return`, as UPPAAL requires too"))
         } else {
             self.expressions_until(";").map(Statement::Evaluate)
         }

@@ -3,13 +3,21 @@
 use utran_source::{Code, Diagnostic};
 
 use super::{Kind, Parsed, Parser};
-use crate::{Expr, Operator, Quantifier};
+use crate::syntax::join;
+use crate::{Direction, Expr, Operator, Quantifier, Sync, Temporal};
+
+/// The precedence of `**`.
+const POWER: u8 = 14;
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
         self.nested(|parser| {
             let target = parser.conditional()?;
             let token = parser.peek();
+            if parser.is_temporal && matches!(token, "U" | "R") {
+                parser.next += 1;
+                return parser.windowed(if token == "U" { Temporal::Until } else { Temporal::Release }, target);
+            }
             let op = match token.strip_suffix('=') {
                 Some("" | ":") => None,
                 Some(symbol) if let Some(op) = operator(symbol) => Some(op),
@@ -20,9 +28,32 @@ impl Parser<'_> {
         })
     }
 
-    /// A name with its indices and fields. It stops before the `!` or `?` of a synchronisation.
+    /// An expression in which the operators of MITL may stand. It ends before a comparison that is outside all
+    /// brackets and operators, since that one is about its probability.
+    pub fn temporal(&mut self) -> Parsed<Expr> {
+        self.is_temporal = true;
+        let start = self.next;
+        let formula = self.nested(Self::prefix).and_then(|first| {
+            if self.at_end() || matches!(self.peek(), "<=" | ">=" | "<" | ">") {
+                return Ok(first);
+            }
+            self.next = start;
+            self.expression()
+        });
+        self.is_temporal = false;
+        formula
+    }
+
+    /// A name with its indices and fields.
     pub fn place(&mut self) -> Parsed<Expr> {
         self.nested(Self::postfix)
+    }
+
+    /// `c!` or `c?`
+    pub fn sync(&mut self) -> Parsed<Sync> {
+        let channel = self.place()?;
+        let direction = if self.eat("!") { Direction::Send } else { self.expect("?").map(|()| Direction::Receive)? };
+        Ok(Sync { channel, direction })
     }
 
     fn conditional(&mut self) -> Parsed<Expr> {
@@ -32,23 +63,60 @@ impl Parser<'_> {
         }
         let then = self.expression()?;
         self.expect(":")?;
-        Ok(Expr::Conditional([condition, then, self.nested(Self::conditional)?].into()))
+        Ok(Expr::Conditional([condition, then, self.expression()?].into()))
     }
 
     fn binary(&mut self, weakest: u8) -> Parsed<Expr> {
         self.nested(|parser| {
             let mut left = parser.prefix()?;
-            while let Some(op) = operator(parser.peek()).filter(|op| op.precedence() >= weakest) {
-                parser.next += 1;
+            while precedence(parser.peek()).is_some_and(|precedence| precedence >= weakest) {
                 parser.deepen()?;
-                left = Expr::Binary(op, left.into(), parser.binary(op.precedence() + 1)?.into());
+                left = parser.infix(left)?;
             }
             Ok(left)
         })
     }
 
+    /// The operator that comes next, with its right operand.
+    fn infix(&mut self, left: Expr) -> Parsed<Expr> {
+        let token = self.peek();
+        let tighter = precedence(token).unwrap_or(POWER) + 1;
+        let operand = |parser: &mut Self| {
+            parser.next += 1;
+            parser.binary(tighter)
+        };
+        let pair = |op, left: Expr, right: Expr| Expr::Binary(op, left.into(), right.into());
+        Ok(match operator(token) {
+            // Generated models have very long chains of these.
+            Some(op @ (Operator::And | Operator::Or | Operator::Add)) => {
+                let mut chain = vec![left];
+                while operator(self.peek()) == Some(op) {
+                    chain.push(operand(self)?);
+                    if chain.len() <= 32 {
+                        self.deepen()?;
+                    }
+                }
+                join(chain, &|left, right| pair(op, left, right)).unwrap_or(Expr::Int(0))
+            }
+            Some(op) => pair(op, left, operand(self)?),
+            None if token == "xor" => {
+                pair(Operator::NotEqual, Expr::Not(left.into()), Expr::Not(operand(self)?.into()))
+            }
+            None => Expr::Power([left, operand(self)?].into()),
+        })
+    }
+
     fn prefix(&mut self) -> Parsed<Expr> {
         let token = self.peek();
+        if self.eat_all(&["-", "2147483648"]) {
+            return Ok(Expr::Int(i32::MIN.into()));
+        } else if self.is_temporal && self.eat_all(&["<", ">"]) {
+            return self.windowed(Temporal::Until, Expr::Bool(true));
+        } else if self.is_temporal && self.eat_all(&["[", "]"]) {
+            return self.windowed(Temporal::Release, Expr::Bool(false));
+        } else if self.is_temporal && self.eat("X") {
+            return Ok(Expr::Temporal(Temporal::Next, vec![self.expression()?]));
+        }
         let apply: fn(Expr) -> Expr = match token {
             "!" | "not" => |operand| Expr::Not(operand.into()),
             "-" => |operand| match operand {
@@ -61,10 +129,28 @@ impl Parser<'_> {
             "forall" => return self.quantified(Quantifier::Forall),
             "exists" => return self.quantified(Quantifier::Exists),
             "sum" => return self.quantified(Quantifier::Sum),
+            "spawn" | "numOf" | "foreach" if self.at_word(1) || self.ahead(1) == "(" => {
+                return Err(self.unsupported(&format!("`{token}` is"), "put every process on the `system` line"));
+            }
             _ => return self.place(),
         };
         self.next += 1;
         self.nested(Self::prefix).map(apply)
+    }
+
+    /// `[from, to] right`
+    fn windowed(&mut self, op: Temporal, left: Expr) -> Parsed<Expr> {
+        let [from, to] = self.ends()?;
+        Ok(Expr::Temporal(op, vec![from, to, left, self.expression()?]))
+    }
+
+    /// `[low, high]`
+    pub(super) fn ends(&mut self) -> Parsed<[Expr; 2]> {
+        self.expect("[")?;
+        let low = self.expression()?;
+        self.expect(",")?;
+        let high = self.expression()?;
+        self.expect("]").map(|()| [low, high])
     }
 
     fn quantified(&mut self, quantifier: Quantifier) -> Parsed<Expr> {
@@ -83,7 +169,12 @@ impl Parser<'_> {
                 self.expect("]")?;
                 expr.at(index)
             } else if self.eat(".") {
-                expr.field(self.name()?)
+                match self.name()? {
+                    name if self.peek() == "(" => Expr::Method(expr.into(), name, self.bracketed(Self::expression)?),
+                    name => expr.field(name),
+                }
+            } else if self.eat("'") {
+                Expr::Rate(expr.into())
             } else if self.eat("++") {
                 Expr::Postfix(Operator::Add, expr.into())
             } else if self.eat("--") {
@@ -116,6 +207,14 @@ impl Parser<'_> {
             }),
             Kind::Text | Kind::Symbol | Kind::Stray | Kind::End => Err(self.expected("an expression")),
         }
+    }
+}
+
+fn precedence(token: &str) -> Option<u8> {
+    match token {
+        "**" => Some(POWER),
+        "xor" => Some(Operator::Or.precedence()),
+        _ => operator(token).map(Operator::precedence),
     }
 }
 

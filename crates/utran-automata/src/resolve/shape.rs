@@ -1,13 +1,14 @@
 //! Types with their ranges and sizes worked out.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::{Resolved, Resolver, Symbol, ensure};
-use crate::model::Term;
-use crate::{Expr, Name, Type};
+use super::{Mistake, Resolved, Resolver, Symbol, ensure};
+use crate::model::FLOWING_CLOCK_WORDS;
+use crate::{Binder, Expr, Name, Type};
 
 /// The most words that a model's memory may have.
 pub const MAX_WORDS: i64 = 1 << 25;
+const MAX_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shape {
@@ -15,10 +16,10 @@ pub enum Shape {
     Bool,
     Int(Interval),
     Real,
-    Clock,
-    Channel { broadcast: bool },
-    Array(Rc<Shape>, Interval),
-    Struct(Rc<[(Name, Shape)]>),
+    Clock { words: i64 },
+    Channel { broadcast: bool, urgent: bool },
+    Array(Arc<Shape>, Interval),
+    Struct(Arc<[(Name, Shape)]>),
 }
 
 /// The integers from `low` to `high`.
@@ -58,7 +59,8 @@ impl Shape {
     pub fn words(&self) -> i64 {
         match self {
             Self::Void => 0,
-            Self::Bool | Self::Int(_) | Self::Real | Self::Clock | Self::Channel { .. } => 1,
+            Self::Bool | Self::Int(_) | Self::Real | Self::Channel { .. } => 1,
+            Self::Clock { words } => *words,
             Self::Array(element, indices) => element.words() * indices.count(),
             Self::Struct(fields) => fields.iter().map(|(_, field)| field.words()).sum(),
         }
@@ -74,6 +76,67 @@ impl Shape {
             Self::Array(element, _) => element.has(test),
             Self::Struct(fields) => fields.iter().any(|(_, field)| field.has(test)),
             single => test(single),
+        }
+    }
+
+    pub fn has_clock(&self) -> bool {
+        self.has(&|part| matches!(part, Self::Clock { .. }))
+    }
+
+    pub fn has_channel(&self) -> bool {
+        self.has(&|part| matches!(part, Self::Channel { .. }))
+    }
+
+    /// Whether every value of `other` is one of this, word for word.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.matches(other, &|mine, theirs| match (mine, theirs) {
+            (Self::Int(mine), Self::Int(theirs)) => mine.covers(*theirs),
+            (Self::Channel { .. }, Self::Channel { .. }) => true,
+            _ => mine == theirs,
+        })
+    }
+
+    /// Whether they have the same elements and fields, of whatever type.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.matches(other, &|mine, theirs| !mine.is_compound() && !theirs.is_compound())
+    }
+
+    fn matches(&self, other: &Self, singles: &impl Fn(&Self, &Self) -> bool) -> bool {
+        match (self, other) {
+            (Self::Array(a, mine), Self::Array(b, theirs)) => mine.count() == theirs.count() && a.matches(b, singles),
+            (Self::Struct(mine), Self::Struct(theirs)) => {
+                let mut pairs = mine.iter().zip(theirs.iter());
+                mine.len() == theirs.len() && pairs.all(|(a, b)| a.0 == b.0 && a.1.matches(&b.1, singles))
+            }
+            _ => singles(self, other),
+        }
+    }
+
+    /// The same, with its elements numbered as those of `other` are.
+    pub fn indexed_as(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Array(mine, _), Self::Array(theirs, indices)) => {
+                Self::Array(mine.indexed_as(theirs).into(), *indices)
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// With its offset.
+    pub fn field(&self, name: &Name) -> Option<(i64, &Self)> {
+        let Self::Struct(fields) = self else { return None };
+        fields.iter().position(|(field, _)| field == name).map(|position| self.parts()[position])
+    }
+
+    pub fn part_count(&self) -> usize {
+        if let Self::Array(_, indices) = self { indices.count() as usize } else { self.parts().len() }
+    }
+
+    fn depth(&self) -> usize {
+        match self {
+            Self::Array(element, _) => 1 + element.depth(),
+            Self::Struct(fields) => 1 + fields.iter().map(|(_, field)| field.depth()).max().unwrap_or(0),
+            _ => 0,
         }
     }
 
@@ -94,36 +157,60 @@ impl Resolver {
             Type::Void => Shape::Void,
             Type::Bool => Shape::Bool,
             Type::Double => Shape::Real,
-            Type::Clock => Shape::Clock,
-            Type::Channel { broadcast } => Shape::Channel { broadcast: *broadcast },
+            Type::Clock => Shape::Clock { words: if self.has_flows() { FLOWING_CLOCK_WORDS } else { 1 } },
+            &Type::Channel { broadcast, urgent } => Shape::Channel { broadcast, urgent },
             Type::Int(None) => Shape::Int(Interval::DEFAULT),
-            Type::Int(Some(ends)) => Shape::Int(interval(self.constant(&ends[0])?, self.constant(&ends[1])?)?),
+            Type::Int(Some(ends)) => Shape::Int(self.interval(ends)?),
             Type::Named(name) => match self.lookup(name)? {
                 Symbol::Type(shape) => shape.clone(),
-                _ => return Err(format!("`{name}` is not a type")),
+                _ => return Err(format!("`{name}` is not a type").into()),
             },
             Type::Struct(fields) => {
                 let fields = fields.iter().map(|field| Ok((field.name.clone(), self.shape(&field.ty)?)));
-                Shape::Struct(fields.collect::<Resolved<_>>()?)
+                let shape = Shape::Struct(fields.collect::<Resolved<_>>()?);
+                ensure(shape.words() > 0, "a struct needs a field")?;
+                ensure(!shape.has_channel(), "a struct cannot hold a channel")?;
+                shape
             }
             Type::Array(element, size) => Shape::Array(self.shape(element)?.into(), self.indices(size)?),
         };
-        ensure(shape.words() <= MAX_WORDS, "this type is too large")?;
+        if shape.words() > MAX_WORDS || shape.depth() > MAX_DEPTH {
+            return Err(Mistake::limit("this type is too large"));
+        }
         Ok(shape)
+    }
+
+    /// UPPAAL limits a plain `int` to 16 bits only if it can change.
+    pub(super) fn declared_shape(&mut self, ty: &Type, constant: bool) -> Resolved<Shape> {
+        match ty {
+            _ if !constant || self.is_portable() => self.shape(ty),
+            Type::Int(None) => Ok(Shape::Int(Interval::WIDEST)),
+            Type::Array(element, _) if let Shape::Array(_, indices) = self.shape(ty)? => {
+                Ok(Shape::Array(self.declared_shape(element, constant)?.into(), indices))
+            }
+            _ => self.shape(ty),
+        }
+    }
+
+    /// The values that a select, a quantifier or a ranged loop goes through.
+    pub(super) fn range_of(&mut self, Binder { name, ty }: &Binder) -> Resolved<Interval> {
+        match self.shape(ty)? {
+            Shape::Int(range) => Ok(range),
+            Shape::Bool if !self.is_portable() => Ok(Interval::TRUTH),
+            _ => Err(format!("`{name}` needs a range of integers").into()),
+        }
     }
 
     fn indices(&mut self, size: &Expr) -> Resolved<Interval> {
         match size {
             Expr::Name(name) if let Symbol::Type(Shape::Int(range)) = self.lookup(name)? => Ok(*range),
+            Expr::Range(ends) => self.interval(ends),
             count => interval(0, self.constant(count)? - 1),
         }
     }
 
-    fn constant(&mut self, expr: &Expr) -> Resolved<i64> {
-        match self.integer(expr)?.term {
-            Term::Int(value) => Ok(value),
-            _ => Err(format!("`{expr}` is not a constant")),
-        }
+    fn interval(&mut self, [low, high]: &[Expr; 2]) -> Resolved<Interval> {
+        interval(self.constant(low)?, self.constant(high)?)
     }
 }
 

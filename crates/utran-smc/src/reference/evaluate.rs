@@ -1,92 +1,44 @@
-//! Terms and statements, evaluated by walking them.
+//! Terms in a state of the reference interpreter, and the times at which they hold.
 
-use utran_automata::model::{Place, Statement, Term};
-use utran_automata::{Fault, Math, Quantifier};
+use utran_automata::model::{Evaluate, Function, Term};
+use utran_automata::{Fault, Quantifier};
 use utran_exec::Window;
 
 use super::State;
 
 type Evaluated<T> = Result<T, Fault>;
 
+impl<'a> Evaluate<'a> for State<'a> {
+    fn functions(&self) -> &'a [Function] {
+        &self.model.functions
+    }
+
+    fn memory(&mut self) -> &mut [i64] {
+        &mut self.memory
+    }
+
+    fn is_at(&self, process: usize, location: usize) -> bool {
+        self.locations[process] == location
+    }
+
+    fn now(&self) -> f64 {
+        self.now
+    }
+
+    fn snap(&self, time: f64) -> f64 {
+        self.grid.snap(time)
+    }
+
+    fn draw(&mut self) -> f64 {
+        self.key.uniform(&mut self.streams[self.acting])
+    }
+
+    fn spend(&mut self) -> Evaluated<()> {
+        Ok(())
+    }
+}
+
 impl State<'_> {
-    pub(super) fn real(&mut self, term: &Term) -> Evaluated<f64> {
-        self.word(term).map(real)
-    }
-
-    pub(super) fn word(&mut self, term: &Term) -> Evaluated<i64> {
-        Ok(match term {
-            Term::Int(value) => *value,
-            Term::Real(value) => word(*value),
-            Term::Load(place) => self.load(place)?,
-            Term::Address(place) => self.address(place)? as i64,
-            Term::Clock(place) => word(self.now - real(self.load(place)?)),
-            Term::At { process, location } => (self.locations[*process] == *location).into(),
-            Term::Within { value, low, high, subject } => match self.word(value)? {
-                value if (*low..=*high).contains(&value) => value,
-                value => return Err(Fault::OutOfRange { subject: subject.to_string(), value, low: *low, high: *high }),
-            },
-            Term::ToReal(value) => word(self.word(value)? as f64),
-            Term::Truncate(value) => Math::truncate(self.real(value)?)?,
-            Term::Integer(op, pair) => op.on_integers(self.word(&pair[0])?, self.word(&pair[1])?)?,
-            Term::CompareReals(op, pair) => op.compare(self.real(&pair[0])?, self.real(&pair[1])?).into(),
-            Term::Math(function, arguments) => {
-                let mut values = [0.0; 3];
-                for (value, argument) in values.iter_mut().zip(arguments) {
-                    *value = self.real(argument)?;
-                }
-                word(function.apply(values, || self.key.uniform(&mut self.streams[self.acting]))?)
-            }
-            Term::Bound { clock, op, limit } => {
-                let (origin, limit) = (real(self.load(clock)?), self.real(limit)?);
-                op.compare(self.now - origin, self.grid.snap(limit)).into()
-            }
-            Term::Not(operand) => (!self.holds(operand)?).into(),
-            Term::And(pair) => (self.holds(&pair[0])? && self.holds(&pair[1])?).into(),
-            Term::Or(pair) => (self.holds(&pair[0])? || self.holds(&pair[1])?).into(),
-            Term::Conditional(parts) => {
-                let taken = if self.holds(&parts[0])? { &parts[1] } else { &parts[2] };
-                self.word(taken)?
-            }
-            Term::Quantified(quantifier, counter, body) => {
-                let mut sum = 0;
-                for value in counter.low..=counter.high {
-                    self.memory[counter.slot as usize] = value;
-                    match (quantifier, self.word(body)?) {
-                        (Quantifier::Forall, 0) => return Ok(0),
-                        (Quantifier::Exists, value) if value != 0 => return Ok(1),
-                        (_, value) => sum += value,
-                    }
-                }
-                if *quantifier == Quantifier::Forall { 1 } else { sum }
-            }
-            Term::Store(place, value) => {
-                let (address, value) = (self.address(place)?, self.word(value)?);
-                self.memory[address] = value;
-                value
-            }
-            Term::SetClock(place, value) => match (self.address(place)?, self.real(value)?) {
-                (_, ..0.0) => return Err(Fault::NegativeClock),
-                (address, value) => {
-                    self.memory[address] = word(self.now - self.grid.snap(value));
-                    0
-                }
-            },
-            Term::Copy { to, from, words } => {
-                let (to, from) = (self.address(to)?, self.address(from)?);
-                self.memory.copy_within(from..from + *words as usize, to);
-                0
-            }
-            Term::Record(parts) => parts.iter().try_fold(0, |_, part| self.word(part))?,
-            Term::Sequence(terms) => terms.iter().try_fold(0, |_, term| self.word(term))?,
-            Term::Call(function, arguments) => {
-                let values =
-                    arguments.iter().map(|(_, argument)| self.word(argument)).collect::<Evaluated<Vec<_>>>()?;
-                arguments.iter().zip(values).for_each(|((slot, _), value)| self.memory[*slot as usize] = value);
-                self.execute(&self.model.functions[*function].body)?.unwrap_or(0)
-            }
-        })
-    }
-
     /// When, from now on, the constraint holds.
     pub(super) fn window(&mut self, constraint: Option<&Term>) -> Evaluated<Window> {
         self.narrow(Window::starting(self.now), constraint.unwrap_or(&Term::Int(1)))
@@ -97,7 +49,7 @@ impl State<'_> {
         match constraint {
             _ if window == Window::NEVER => Ok(window),
             Term::Bound { clock, op, limit } => {
-                let (origin, limit) = (real(self.load(clock)?), self.real(limit)?);
+                let (origin, limit) = (f64::from_bits(self.load(clock)? as u64), self.real(limit)?);
                 Ok(self.grid.narrow(window, origin, *op, limit))
             }
             Term::And(pair) => pair.iter().try_fold(window, |window, side| self.narrow(window, side)),
@@ -113,53 +65,4 @@ impl State<'_> {
             steady => Ok(if self.holds(steady)? { window } else { Window::NEVER }),
         }
     }
-
-    fn holds(&mut self, term: &Term) -> Evaluated<bool> {
-        Ok(self.word(term)? != 0)
-    }
-
-    fn address(&mut self, place: &Place) -> Evaluated<usize> {
-        Ok((place.base + self.word(place.index.as_deref().unwrap_or(&Term::Int(0)))?) as usize)
-    }
-
-    fn load(&mut self, place: &Place) -> Evaluated<i64> {
-        self.address(place).map(|address| self.memory[address])
-    }
-
-    /// What is returned, if the statements return.
-    fn execute(&mut self, statements: &[Statement]) -> Evaluated<Option<i64>> {
-        for statement in statements {
-            let mut returned = None;
-            match statement {
-                Statement::Evaluate(term) => drop(self.word(term)?),
-                Statement::Clear { first, words } => self.memory[*first as usize..][..*words as usize].fill(0),
-                Statement::If(condition, then, otherwise) => {
-                    let taken = if self.holds(condition)? { then } else { otherwise };
-                    returned = self.execute(taken)?;
-                }
-                Statement::Loop { test_first, condition, body } => {
-                    if !test_first {
-                        returned = self.execute(body)?;
-                    }
-                    while returned.is_none() && self.holds(condition)? {
-                        returned = self.execute(body)?;
-                    }
-                }
-                Statement::Return(value) => returned = Some(self.word(value.as_ref().unwrap_or(&Term::Int(0)))?),
-                Statement::NoReturn => return Err(Fault::NoReturn),
-            }
-            if returned.is_some() {
-                return Ok(returned);
-            }
-        }
-        Ok(None)
-    }
-}
-
-fn real(word: i64) -> f64 {
-    f64::from_bits(word as u64)
-}
-
-fn word(real: f64) -> i64 {
-    real.to_bits() as i64
 }

@@ -1,0 +1,149 @@
+//! The plain meaning of terms and statements, found by walking them.
+
+use super::{Function, Place, Statement, Term};
+use crate::{Fault, Math, Quantifier};
+
+type Evaluated<T> = Result<T, Fault>;
+
+/// A state that terms can be evaluated in.
+pub trait Evaluate<'a> {
+    fn functions(&self) -> &'a [Function];
+    fn memory(&mut self) -> &mut [i64];
+    fn is_at(&self, process: usize, location: usize) -> bool;
+    fn now(&self) -> f64;
+    /// The nearest time that a run can tell from others.
+    fn snap(&self, time: f64) -> f64;
+    /// A uniform number in `0..1`.
+    fn draw(&mut self) -> f64;
+    /// Called for each term, so that an endless loop can be ended.
+    fn spend(&mut self) -> Evaluated<()>;
+
+    fn real(&mut self, term: &Term) -> Evaluated<f64> {
+        self.word(term).map(real)
+    }
+
+    fn word(&mut self, term: &Term) -> Evaluated<i64> {
+        self.spend()?;
+        Ok(match term {
+            Term::Int(value) => *value,
+            Term::Real(value) => word(*value),
+            Term::Load(place) => self.load(place)?,
+            Term::Address(place) => self.address(place)? as i64,
+            Term::Clock(place) => word(self.now() - real(self.load(place)?)),
+            Term::At { process, location } => self.is_at(*process, *location).into(),
+            Term::Within { value, low, high, subject } => match self.word(value)? {
+                value if (*low..=*high).contains(&value) => value,
+                value => return Err(Fault::OutOfRange { subject: subject.to_string(), value, low: *low, high: *high }),
+            },
+            Term::ToReal(value) => word(self.word(value)? as f64),
+            Term::Truncate(value) => Math::truncate(self.real(value)?)?,
+            Term::Integer(op, pair) => op.on_integers(self.word(&pair[0])?, self.word(&pair[1])?)?,
+            Term::CompareReals(op, pair) => op.compare(self.real(&pair[0])?, self.real(&pair[1])?).into(),
+            Term::Math(function, arguments) => {
+                let mut values = [0.0; 3];
+                for (value, argument) in values.iter_mut().zip(arguments) {
+                    *value = self.real(argument)?;
+                }
+                word(function.apply(values, || self.draw())?)
+            }
+            Term::Bound { clock, op, limit } => {
+                let (origin, limit) = (real(self.load(clock)?), self.real(limit)?);
+                op.compare(self.now() - origin, self.snap(limit)).into()
+            }
+            Term::Not(operand) => (!self.holds(operand)?).into(),
+            Term::And(pair) => (self.holds(&pair[0])? && self.holds(&pair[1])?).into(),
+            Term::Or(pair) => (self.holds(&pair[0])? || self.holds(&pair[1])?).into(),
+            Term::Conditional(parts) => {
+                let taken = if self.holds(&parts[0])? { &parts[1] } else { &parts[2] };
+                self.word(taken)?
+            }
+            Term::Quantified(quantifier, counter, body) => {
+                let mut sum = 0;
+                for value in counter.low..=counter.high {
+                    self.memory()[counter.slot as usize] = value;
+                    match (quantifier, self.word(body)?) {
+                        (Quantifier::Forall, 0) => return Ok(0),
+                        (Quantifier::Exists, value) if value != 0 => return Ok(1),
+                        (_, value) => sum += value,
+                    }
+                }
+                if *quantifier == Quantifier::Forall { 1 } else { sum }
+            }
+            Term::Store(place, value) => {
+                let (address, value) = (self.address(place)?, self.word(value)?);
+                self.memory()[address] = value;
+                value
+            }
+            Term::SetClock(place, value) => match (self.address(place)?, self.real(value)?) {
+                (_, ..0.0) => return Err(Fault::NegativeClock),
+                (address, value) => {
+                    let origin = self.now() - self.snap(value);
+                    self.memory()[address] = word(origin);
+                    0
+                }
+            },
+            Term::Copy { to, from, words } => {
+                let (to, from) = (self.address(to)?, self.address(from)?);
+                self.memory().copy_within(from..from + *words as usize, to);
+                0
+            }
+            Term::Record(parts) => parts.iter().try_fold(0, |_, part| self.word(part))?,
+            Term::Sequence(terms) => terms.iter().try_fold(0, |_, term| self.word(term))?,
+            Term::Call(function, arguments) => {
+                let values =
+                    arguments.iter().map(|(_, argument)| self.word(argument)).collect::<Evaluated<Vec<_>>>()?;
+                arguments.iter().zip(values).for_each(|((slot, _), value)| self.memory()[*slot as usize] = value);
+                self.execute(&self.functions()[*function].body)?.unwrap_or(0)
+            }
+        })
+    }
+
+    fn holds(&mut self, term: &Term) -> Evaluated<bool> {
+        Ok(self.word(term)? != 0)
+    }
+
+    fn address(&mut self, place: &Place) -> Evaluated<usize> {
+        Ok((place.base + self.word(place.index.as_deref().unwrap_or(&Term::Int(0)))?) as usize)
+    }
+
+    fn load(&mut self, place: &Place) -> Evaluated<i64> {
+        self.address(place).map(|address| self.memory()[address])
+    }
+
+    /// What is returned, if the statements return.
+    fn execute(&mut self, statements: &[Statement]) -> Evaluated<Option<i64>> {
+        for statement in statements {
+            let mut returned = None;
+            match statement {
+                Statement::Evaluate(term) => drop(self.word(term)?),
+                Statement::Clear { first, words } => self.memory()[*first as usize..][..*words as usize].fill(0),
+                Statement::If(condition, then, otherwise) => {
+                    let taken = if self.holds(condition)? { then } else { otherwise };
+                    returned = self.execute(taken)?;
+                }
+                Statement::Loop { test_first, condition, body } => {
+                    if !test_first {
+                        returned = self.execute(body)?;
+                    }
+                    while returned.is_none() && self.holds(condition)? {
+                        returned = self.execute(body)?;
+                    }
+                }
+                Statement::Return(value) => returned = Some(self.word(value.as_ref().unwrap_or(&Term::Int(0)))?),
+                Statement::NoReturn => return Err(Fault::NoReturn),
+            }
+            if returned.is_some() {
+                return Ok(returned);
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn real(word: i64) -> f64 {
+    f64::from_bits(word as u64)
+}
+
+fn word(real: f64) -> i64 {
+    real.to_bits() as i64
+}

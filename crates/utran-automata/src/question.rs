@@ -1,0 +1,74 @@
+//! Statistical queries, with their expressions resolved against a model.
+
+use crate::model::Term;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Question {
+    /// What to take from each run: two things for [`Aim::Compare`], and otherwise one.
+    pub observables: Vec<Observable>,
+    pub aim: Aim,
+    /// If the query says how many.
+    pub runs: Option<u64>,
+}
+
+/// What to make of the observations.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Aim {
+    /// `Pr…`: the probability of an event.
+    Estimate,
+    /// `Pr… >= x`, with `x` from 0 to 1.
+    AtLeast(f64),
+    /// `Pr… <= x`
+    AtMost(f64),
+    /// `Pr… >= Pr…`: whether the first event is at least as likely as the second.
+    Compare,
+    /// `E…`: the mean of a minimum or maximum.
+    Mean,
+    /// `simulate`: the trajectories that pass their filter, and no more than `most` of them.
+    Show { most: Option<u64> },
+}
+
+/// Something that each run gives one value.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Observable {
+    /// `<> p`
+    Eventually(Bound, Term),
+    /// `[] p`
+    Always(Bound, Term),
+    /// `p U q`
+    Until(Bound, Term, Term),
+    Mitl(Mitl),
+    /// Of a double.
+    Minimum(Bound, Term),
+    Maximum(Bound, Term),
+    /// Doubles over time, each with its text. With a filter, it ends when that comes true, and passes only then.
+    Trajectory {
+        bound: Bound,
+        series: Vec<(String, Term)>,
+        filter: Option<Term>,
+    },
+}
+
+/// How much of a run is looked at.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Bound {
+    /// Up to this time, and all that happens at it.
+    Time(f64),
+    /// Until this clock, or other double, first exceeds the limit.
+    Cost(Term, f64),
+    /// Up to the state after this many steps.
+    Steps(u64),
+}
+
+/// A formula whose negations have been pushed into its conditions.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Mitl {
+    Holds(Term),
+    And(Box<[Mitl; 2]>),
+    Or(Box<[Mitl; 2]>),
+    /// With its value if no state follows.
+    Next(Box<Mitl>, bool),
+    /// With the ends of its window.
+    Until([f64; 2], Box<[Mitl; 2]>),
+    Release([f64; 2], Box<[Mitl; 2]>),
+}

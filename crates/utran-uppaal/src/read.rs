@@ -1,0 +1,89 @@
+//! Reads a model that was saved by UPPAAL 4.1 to 5.
+
+mod declarations;
+mod mitl;
+mod query;
+mod template;
+mod text;
+mod written;
+mod xml;
+
+use utran_automata::question::Question;
+use utran_automata::{Item, Model, Resolver, System};
+use utran_source::{Code, Diagnostic, Diagnostics, Sources};
+
+pub use self::text::MAX_BYTES;
+pub use self::written::{Options, WrittenQuery};
+use self::xml::Element;
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// A model whose types have been checked, and the queries that were saved with it, which have not.
+#[derive(Clone)]
+pub struct Document {
+    resolver: Resolver,
+    /// In their order, with the empty ones and the headings.
+    pub queries: Vec<WrittenQuery>,
+    /// Those that were saved for all queries.
+    pub options: Options,
+}
+
+impl Document {
+    /// Adds the file to `sources`, where the spans of the model and of the errors point.
+    pub fn read(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<Self, Vec<Diagnostic>> {
+        let source = text::add(sources, name, bytes).map_err(|error| vec![error])?;
+        let root = xml::parse(source, sources.text(source)).map_err(|error| vec![error])?;
+        let mut problems = Diagnostics::default();
+        let system = system(&root, &mut problems);
+        if problems.has_errors() {
+            return Err(problems.in_source_order());
+        }
+        let predefined = declarations::predefined(source).map_err(|error| vec![error])?;
+        let resolver = Resolver::new(&system, &predefined).map_err(|error| vec![error.into()])?;
+        let options = root.children("queries").fold(Options::default(), Options::overridden_by);
+        let queries = root.children("queries").flat_map(|queries| queries.children("query"));
+        Ok(Self { resolver, queries: queries.map(|query| WrittenQuery::stored(query, &options)).collect(), options })
+    }
+
+    /// Resolving a query can add scratch variables to it, so take it after the last of them.
+    pub fn model(&self) -> &Model {
+        self.resolver.model()
+    }
+
+    /// `None` if there is nothing but comments, or a heading. A query of a kind that is not run, such as `A[] p` or
+    /// one with a strategy, gives an error with [`Code::Unsupported`]. No error harms other queries.
+    pub fn resolve(&mut self, query: &WrittenQuery) -> Parsed<Option<Question>> {
+        query.asks_something().then(|| query::question(query.formula(), &mut self.resolver)).transpose()
+    }
+}
+
+fn system(root: &Element, problems: &mut Diagnostics) -> System {
+    let mut system = System::default();
+    for element in &root.children {
+        let refuse = |what, hint| Diagnostic::error(Code::Unsupported, element.span, what, hint);
+        match element.tag.as_str() {
+            "declaration" => system.global.extend(items(element, problems)),
+            "instantiation" => system.private.extend(items(element, problems)),
+            "template" => system.templates.extend(template::template(element, problems)),
+            "system" => {
+                let (items, members) = problems.keep(element.text.parse(declarations::system)).unwrap_or_default();
+                system.private.extend(items);
+                system.members.extend(members);
+            }
+            "lsc" => problems.push(refuse("live sequence charts are not supported", "remove the chart")),
+            "imports" if !element.text.is_blank() => {
+                problems.push(refuse("`imports` is not supported", "copy the declarations into the model"));
+            }
+            _ => {}
+        }
+    }
+    if root.children("system").next().is_none() {
+        let hint = "list the processes in the system declarations, as in `system P, Q;`";
+        problems.push(Diagnostic::error(Code::Model, root.span, "the model has no `system` line", hint));
+    }
+    system
+}
+
+fn items(element: &Element, problems: &mut Diagnostics) -> Vec<Item> {
+    problems.keep(element.text.parse(declarations::items)).unwrap_or_default()
+}

@@ -1,0 +1,216 @@
+//! Parses a statistical query, and resolves its expressions as it goes.
+
+use utran_automata::model::Term;
+use utran_automata::question::{Aim, Bound, Observable, Question};
+use utran_automata::{Expr, Operator, Parser, Resolver};
+use utran_source::{Code, Diagnostic, Span, Spanned};
+
+use super::text::Text;
+use super::written::one_line;
+use super::{Parsed, mitl};
+
+/// Times and counts up to this are exact in a double.
+const MAX_NUMBER: f64 = 1e15;
+
+const FORMS: &str = "ask `Pr[<=T](<> p)`, `E[<=T; N](max: e)` or `simulate [<=T; N] {e}`";
+
+struct Reading<'a, 'b> {
+    text: &'a Text,
+    parser: &'a mut Parser<'b>,
+    resolver: &'a mut Resolver,
+    /// The most that any part asks for.
+    runs: Option<u64>,
+}
+
+pub fn question(text: &Text, resolver: &mut Resolver) -> Parsed<Question> {
+    if let Some(what) = other_kind(text.as_str()) {
+        return Err(Diagnostic::error(Code::Unsupported, text.span(), format!("{what} not supported"), FORMS));
+    }
+    text.parse(|parser| {
+        let mut reading = Reading { text, parser, resolver, runs: None };
+        let (observables, aim) = reading.query()?;
+        Ok(Question { observables, aim, runs: reading.runs })
+    })
+}
+
+/// What it is, if it is a query of UPPAAL's and not a statistical one.
+fn other_kind(text: &str) -> Option<String> {
+    let tokens: Vec<_> = Parser::tokens(text).map(|bytes| &text[bytes]).collect();
+    let has = |token| tokens.contains(&token);
+    let symbolic = |form: &str| Some(format!("the symbolic query `{form}` is"));
+    match tokens[..] {
+        _ if tokens.windows(2).any(|pair| pair == ["control", ":"]) => Some("synthesis with `control` is".into()),
+        [word @ ("strategy" | "saveStrategy" | "loadStrategy" | "control_t"), ..]
+        | [word @ ("minE" | "maxE" | "minPr" | "maxPr"), ..] => Some(format!("strategies, as in `{word}`, are")),
+        [.., "under", _] => Some("strategies, as in `under`, are".into()),
+        _ if tokens.windows(3).any(|three| matches!(three, [")", "under", _])) => {
+            Some("strategies, as in `under`, are".into())
+        }
+        ["sat", ..] => Some("live sequence charts, as in `sat`, are".into()),
+        [path @ ("A" | "E"), open @ ("[" | "<"), close @ ("]" | ">"), ..] => symbolic(&[path, open, close].concat()),
+        ["A", "[", ..] if !has("-->") => symbolic("A[p U q]"),
+        [word @ ("sup" | "inf" | "bounds"), ":" | "{", ..] | [word @ "Pmax", ..] => symbolic(word),
+        _ if has("-->") => symbolic("-->"),
+        _ if has("deadlock") => symbolic("deadlock"),
+        _ => None,
+    }
+}
+
+impl Reading<'_, '_> {
+    fn query(&mut self) -> Parsed<(Vec<Observable>, Aim)> {
+        if self.parser.peek() == "Pr" {
+            self.probability()
+        } else if self.parser.eat("E") {
+            Ok((vec![self.extreme()?], Aim::Mean))
+        } else if self.parser.eat("simulate") {
+            self.simulation()
+        } else {
+            let message = format!("a query cannot start with `{}`", self.parser.peek());
+            Err(Diagnostic::error(Code::Syntax, self.parser.span(), message, FORMS))
+        }
+    }
+
+    fn probability(&mut self) -> Parsed<(Vec<Observable>, Aim)> {
+        let event = self.event()?;
+        let is_at_least = match self.parser.peek() {
+            ">=" => true,
+            "<=" => false,
+            ">" | "<" => return Err(self.parser.expected("`>=` or `<=`")),
+            _ => return Ok((vec![event], Aim::Estimate)),
+        };
+        self.parser.eat(self.parser.peek());
+        if self.parser.peek() == "Pr" {
+            let other = self.event()?;
+            return Ok((if is_at_least { vec![event, other] } else { vec![other, event] }, Aim::Compare));
+        }
+        let threshold = self.expression()?;
+        match self.resolver.number(&threshold)? {
+            value @ 0.0..=1.0 => Ok((vec![event], if is_at_least { Aim::AtLeast(value) } else { Aim::AtMost(value) })),
+            _ => Err(bad_value(threshold.span, "a probability must be from 0 to 1")),
+        }
+    }
+
+    /// `Pr…`
+    fn event(&mut self) -> Parsed<Observable> {
+        self.parser.expect("Pr")?;
+        if self.parser.peek() != "[" || self.parser.ahead(1) == "]" {
+            return self.mitl();
+        }
+        let bound = self.bound()?;
+        self.parser.expect("(")?;
+        let event = if self.parser.eat_all(&["<", ">"]) {
+            Observable::Eventually(bound, self.truth()?)
+        } else if self.parser.eat_all(&["[", "]"]) {
+            Observable::Always(bound, self.truth()?)
+        } else {
+            let meanwhile = self.truth()?;
+            if !self.parser.eat("U") {
+                let (message, hint) = ("this does not say when it must hold", "write `<> p`, `[] p` or `p U q`");
+                return Err(Diagnostic::error(Code::Syntax, self.parser.span(), message, hint));
+            }
+            Observable::Until(bound, meanwhile, self.truth()?)
+        };
+        self.parser.expect(")").map(|()| event)
+    }
+
+    fn mitl(&mut self) -> Parsed<Observable> {
+        let Spanned { value, span } = self.parser.spanned(Parser::temporal)?;
+        Ok(Observable::Mitl(mitl::resolve(&value, span, self.resolver)?))
+    }
+
+    /// `[…](max: e)`
+    fn extreme(&mut self) -> Parsed<Observable> {
+        let bound = self.bound()?;
+        self.parser.expect("(")?;
+        let extreme = if self.parser.eat_all(&["max", ":"]) {
+            Observable::Maximum
+        } else if self.parser.eat_all(&["min", ":"]) {
+            Observable::Minimum
+        } else {
+            return Err(self.parser.expected("`min:` or `max:`"));
+        };
+        let value = self.expression()?;
+        self.parser.expect(")")?;
+        Ok(extreme(bound, self.resolver.quantity(&value)?))
+    }
+
+    /// `[…] {a, b} : most : filter`, where old versions put the number of runs first.
+    fn simulation(&mut self) -> Parsed<(Vec<Observable>, Aim)> {
+        if self.parser.peek() != "[" {
+            let (span, token) = (self.parser.span(), self.parser.peek());
+            let runs = token.parse().map_err(|_| self.parser.expected("`[`"))?;
+            self.parser.eat(token);
+            self.runs = Some(self.count(&Spanned { value: Expr::Int(runs), span }, 1)?);
+        }
+        let bound = self.bound()?;
+        self.runs.get_or_insert(1);
+        self.parser.expect("{")?;
+        let mut series = Vec::new();
+        for value in self.parser.separated(|parser| parser.spanned(Parser::expression))? {
+            series.push((one_line(self.text.part(value.span)), self.resolver.quantity(&value)?));
+        }
+        self.parser.expect("}")?;
+        let (mut most, mut filter) = (None, None);
+        if self.parser.eat(":") {
+            let mut last = self.expression()?;
+            if self.parser.eat(":") {
+                most = Some(self.count(&last, 1)?);
+                last = self.expression()?;
+            }
+            filter = Some(self.resolver.truth(&last)?);
+        }
+        Ok((vec![Observable::Trajectory { bound, series, filter }], Aim::Show { most }))
+    }
+
+    /// `[<=T]`, `[cost<=C]` or `[#<=N]`, each with an optional `; runs`.
+    fn bound(&mut self) -> Parsed<Bound> {
+        self.parser.expect("[")?;
+        let bound = if self.parser.eat("<=") {
+            let limit = self.expression()?;
+            Bound::Time(time(self.resolver, &limit)?)
+        } else if self.parser.eat_all(&["#", "<="]) {
+            let limit = self.expression()?;
+            Bound::Steps(self.count(&limit, 0)?)
+        } else {
+            let Spanned { value, span } = self.expression()?;
+            let Expr::Binary(Operator::AtMost, cost, limit) = value else {
+                let hint = "write `<=T` for time, `x<=C` for a clock or a cost, or `#<=N` for steps";
+                return Err(Diagnostic::error(Code::Syntax, span, "this is not a bound", hint));
+            };
+            let [cost, limit] = [*cost, *limit].map(|value| Spanned { value, span });
+            Bound::Cost(self.resolver.quantity(&cost)?, self.resolver.number(&limit)?)
+        };
+        if self.parser.eat(";") {
+            let runs = self.expression()?;
+            self.runs = self.runs.max(Some(self.count(&runs, 1)?));
+        }
+        self.parser.expect("]").map(|()| bound)
+    }
+
+    fn count(&mut self, expr: &Spanned<Expr>, least: u32) -> Parsed<u64> {
+        let value = self.resolver.number(expr)?;
+        let is_count = value.fract() == 0.0 && (least.into()..=MAX_NUMBER).contains(&value);
+        let problem = || bad_value(expr.span, &format!("this must be a whole number from {least} to {MAX_NUMBER:e}"));
+        is_count.then_some(value as u64).ok_or_else(problem)
+    }
+
+    fn expression(&mut self) -> Parsed<Spanned<Expr>> {
+        self.parser.spanned(Parser::expression)
+    }
+
+    fn truth(&mut self) -> Parsed<Term> {
+        let expr = self.expression()?;
+        self.resolver.truth(&expr)
+    }
+}
+
+pub fn time(resolver: &mut Resolver, expr: &Spanned<Expr>) -> Parsed<f64> {
+    match resolver.number(expr)? {
+        time @ 0.0..=MAX_NUMBER => Ok(time),
+        _ => Err(bad_value(expr.span, &format!("a time must be from 0 to {MAX_NUMBER:e}"))),
+    }
+}
+
+pub fn bad_value(span: Span, message: &str) -> Diagnostic {
+    Diagnostic::error(Code::BadValue, span, message, "give another number")
+}

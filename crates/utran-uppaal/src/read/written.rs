@@ -1,0 +1,148 @@
+//! Queries as they are written: in a model, in a `.q` file, or on their own.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use utran_automata::Parser;
+use utran_source::{Diagnostic, Sources, Span};
+
+use super::text::{self, Text};
+use super::xml::Element;
+
+/// A query that has not been parsed yet. [`Document::resolve`](super::Document::resolve) does that.
+#[derive(Debug, Clone)]
+pub struct WrittenQuery {
+    formula: Text,
+    /// Whether it may be a heading, as it may in a list of queries.
+    is_listed: bool,
+    pub comment: String,
+    /// Those that were saved with it, over those of its model. Empty unless it was saved in a model.
+    pub options: Options,
+}
+
+/// Settings of UPPAAL's engine, such as `--alpha`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Options(BTreeMap<String, String>);
+
+impl Options {
+    /// The value of `--name`, if that is a positive number.
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.0.get(name)?.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0)
+    }
+
+    /// The longest step by which differential equations are integrated, if one was saved.
+    pub fn discretisation(&self) -> Option<f64> {
+        self.number("discretization")
+    }
+
+    pub(super) fn overridden_by(mut self, owner: &Element) -> Self {
+        let saved = owner.children("option").filter_map(|option| option.get("key").zip(option.get("value")));
+        self.0.extend(saved.map(|(key, value)| (key.trim_start_matches('-').into(), value.trim().into())));
+        self
+    }
+}
+
+impl WrittenQuery {
+    /// One that stands alone, as on a command line. It is added to `sources` under `name`.
+    pub fn given(sources: &mut Sources, name: &str, formula: &str) -> Self {
+        let source = sources.add(name, formula);
+        let formula = Text::verbatim(sources, Span::new(source, 0..sources.text(source).len()));
+        Self { formula, is_listed: false, comment: String::new(), options: Options::default() }
+    }
+
+    /// Those of a `.q` file: one to a line, each with the last comment before it. The file is added to `sources`.
+    pub fn read_file(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<Vec<Self>, Diagnostic> {
+        let source = text::add(sources, name, bytes)?;
+        let file = sources.text(source);
+        let (mut lines, mut end) = (Vec::<(&str, Range<usize>)>::new(), 0);
+        for token in Parser::tokens(file) {
+            let gap = &file[std::mem::replace(&mut end, token.end)..token.start];
+            match (lines.last_mut(), read_gap(gap, token.start == gap.len())) {
+                (Some((_, line)), None) => line.end = token.end,
+                (_, comment) => lines.push((comment.unwrap_or_default(), token)),
+            }
+        }
+        let query = |(comment, line): (&str, _)| Self {
+            formula: Text::verbatim(sources, Span::new(source, line)),
+            is_listed: true,
+            comment: tidy(comment),
+            options: Options::default(),
+        };
+        Ok(lines.into_iter().map(query).collect())
+    }
+
+    pub(super) fn stored(query: &Element, options: &Options) -> Self {
+        let formula = query.children("formula").next().map_or(Text::empty(query.span), |it| it.text.clone());
+        let comment = query.children("comment").next().map(|it| tidy(it.text.as_str())).unwrap_or_default();
+        Self { formula, is_listed: true, comment, options: options.clone().overridden_by(query) }
+    }
+
+    /// On one line, and without its comments.
+    pub fn text(&self) -> String {
+        one_line(self.formula.as_str())
+    }
+
+    pub fn span(&self) -> Span {
+        self.formula.span()
+    }
+
+    /// False if it is empty, a comment or a heading.
+    pub fn asks_something(&self) -> bool {
+        !(self.formula.is_blank() || self.is_listed && is_heading(&self.text()))
+    }
+
+    pub(super) fn formula(&self) -> &Text {
+        &self.formula
+    }
+}
+
+pub fn one_line(text: &str) -> String {
+    let (mut line, mut end) = (String::new(), 0);
+    for token in Parser::tokens(text) {
+        line.extend((token.start > end && !line.is_empty()).then_some(' '));
+        end = token.end;
+        line.push_str(&text[token]);
+    }
+    line
+}
+
+fn tidy(comment: &str) -> String {
+    comment.trim().lines().collect::<Vec<_>>().join("\n")
+}
+
+/// If a query ends in these spaces and comments: the last comment after that, which may be empty.
+fn read_gap(mut gap: &str, is_at_start: bool) -> Option<&str> {
+    let mut comment = is_at_start.then_some("");
+    while let Some(next) = gap.chars().next() {
+        let (text, rest) = if let Some(block) = gap.strip_prefix("/*") {
+            block.split_once("*/").unwrap_or((block, ""))
+        } else if let Some(line) = gap.strip_prefix("//") {
+            line.split_at(line.find(['\r', '\n']).unwrap_or(line.len()))
+        } else if let Some(continued) = gap.strip_prefix('\\') {
+            let line_end = continued.trim_start_matches([' ', '\t']);
+            gap = line_end.strip_prefix("\r\n").or(line_end.get(1..)).unwrap_or_default();
+            continue;
+        } else {
+            comment = comment.or(matches!(next, '\r' | '\n').then_some(""));
+            gap = &gap[next.len_utf8()..];
+            continue;
+        };
+        (comment, gap) = (comment.map(|_| text), rest);
+    }
+    comment
+}
+
+/// People divide a list of queries by a line like `== Safety ==`, or by plain words.
+fn is_heading(text: &str) -> bool {
+    let is_ruled = text.len() >= 2 && text.bytes().take(2).all(|byte| b"=-*#_~+/".contains(&byte));
+    let is_prose = !text.contains(['[', '{', '<', '>', '=', '&', '|']) && !has_member(text);
+    let first_word = text.split(|char: char| !char.is_alphanumeric()).next().unwrap_or_default();
+    let keywords =
+        ["Pr", "simulate", "sup", "inf", "bounds", "sat", "Pmax", "saveStrategy", "loadStrategy", "deadlock"];
+    is_ruled || is_prose && !keywords.contains(&first_word)
+}
+
+/// As `P.done` has, and the end of a sentence has not.
+fn has_member(text: &str) -> bool {
+    text.split('.').skip(1).any(|after| after.starts_with(char::is_alphabetic))
+}
