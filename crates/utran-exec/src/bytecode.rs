@@ -1,294 +1,122 @@
 //! A register machine whose registers are the model's memory.
 //!
 //! Variables, temporaries and constants are all slots, so most statements are one instruction, and none needs a stack.
+//! All that a step does is said in these instructions, once, and both back ends only carry them out.
 
 use utran_automata::model::Slot;
-use utran_automata::{Math, Operator};
+use utran_automata::{Fault, Math, Operator};
 
-/// A position in the code.
+/// A position in a routine.
 pub type Pc = u32;
 
-/// Code that runs until it reaches `end`. The functions that it calls lie before it.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RoutineId(pub u32);
+
+/// Code that runs on behalf of one process. No routine calls itself, not even through others.
+#[derive(Debug, Default)]
 pub struct Routine {
-    pub(crate) start: Pc,
-    pub(crate) end: Pc,
-    /// It is shared between processes, and needs the frame of the one that it runs for.
-    pub(crate) has_frame: bool,
+    pub ops: Vec<Op>,
+    /// The slots that a caller sets, and the one that it reads afterwards. Only the model's functions have any.
+    pub parameters: Vec<Slot>,
+    pub result: Option<Slot>,
+    /// How much of the process's frame it reads, if it is shared between processes.
+    pub frame_words: usize,
 }
 
-impl Routine {
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.start == self.end
-    }
+/// Why code cannot go on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Trouble {
+    Fault(Fault),
+    BrokenInvariant,
+    NoRate,
+    BadOdds,
 }
 
-/// Where `base` and `index` stand together they mean the slot `base + memory[index]`, with wrapping.
+/// Where `base` and `index` stand together they mean the slot `base + memory[index]`. A `process` is a slot that holds
+/// the address of a record.
+#[rustfmt::skip]
 #[derive(Debug, Clone, Copy)]
 pub enum Op {
-    Set {
-        to: Slot,
-        value: i32,
-    },
-    Move {
-        to: Slot,
-        from: Slot,
-    },
-    Load {
-        to: Slot,
-        base: Slot,
-        index: Slot,
-    },
-    Store {
-        base: Slot,
-        index: Slot,
-        from: Slot,
-    },
-    /// Stores a constant.
-    Put {
-        base: Slot,
-        index: Slot,
-        value: i32,
-    },
-    SetTwo {
-        values: [i8; 2],
-        to: [Slot; 2],
-    },
-    PutTwo {
-        values: [i8; 2],
-        bases: [Slot; 2],
-        index: Slot,
-    },
-    /// `to` and `from` hold addresses.
-    Copy {
-        to: Slot,
-        from: Slot,
-        words: u32,
-    },
-    Clear {
-        first: Slot,
-        words: u32,
-    },
-    /// Notes a write that something depends on.
-    Touch {
-        base: Slot,
-        index: Slot,
-        words: u32,
-    },
-    /// Notes a write to a large array, so that its page is put back. `flags` has a slot for each page.
-    Soil {
-        base: Slot,
-        index: Slot,
-        flags: Slot,
-    },
-    Record {
-        series: Slot,
-        index: Slot,
-        time: Slot,
-    },
+    Move { to: Slot, from: Slot },
+    Load { to: Slot, base: Slot, index: Slot },
+    Store { base: Slot, index: Slot, from: Slot },
 
-    Add {
-        to: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Subtract {
-        to: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Integer {
-        op: Operator,
-        to: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Check {
-        slot: Slot,
-        low: i32,
-        high: i32,
-    },
-    /// Adds in place, and then checks.
-    Bump {
-        by: i16,
-        slot: Slot,
-        low: i32,
-        high: i32,
-    },
+    Add { to: Slot, a: Slot, b: Slot },
+    Subtract { to: Slot, a: Slot, b: Slot },
+    Integer { op: Operator, to: Slot, a: Slot, b: Slot },
+    /// `subject` is a position in [`crate::Program::subjects`].
+    Check { slot: Slot, low: i32, high: i32, subject: u32 },
 
-    ToReal {
-        to: Slot,
-        from: Slot,
-    },
-    Truncate {
-        to: Slot,
-        from: Slot,
-    },
-    /// A third argument is in [`Registers::third`].
-    Math {
-        function: Math,
-        to: Slot,
-        a: Slot,
-        b: Slot,
-    },
+    ToReal { to: Slot, from: Slot },
+    Truncate { to: Slot, from: Slot },
+    /// A third argument is in its register.
+    Math { function: Math, to: Slot, a: Slot, b: Slot },
+    /// Arithmetic on times, which may be infinite.
+    Time { op: TimeOp, to: Slot, a: Slot, b: Slot },
+    /// A double in `0..1`, from the stream of the process's moves.
+    Uniform { to: Slot, process: Slot },
+    /// An integer in `0..count`, likewise. `count` is at least 2.
+    Below { to: Slot, count: Slot, process: Slot },
 
-    /// The value of a clock, from its origin.
-    Elapsed {
-        to: Slot,
-        origin: Slot,
-    },
-    /// The origin of a clock, from its value.
-    Origin {
-        to: Slot,
-        value: Slot,
-    },
-    Restart {
-        base: Slot,
-        index: Slot,
-    },
+    Record { series: Slot, index: Slot, time: Slot },
+    /// Uses up fuel, so that no loop is endless.
+    Burn { amount: u32 },
+    /// Notes whose code comes next, in case it fails. `edge` may be [`NO_EDGE`].
+    Site { process: Slot, edge: u32 },
+    /// As `Site`, and the edge is taken.
+    Take { process: Slot, edge: u32, choice: Slot },
 
-    Jump {
-        target: Pc,
-    },
-    JumpIfEqual {
-        a: Slot,
-        b: Slot,
-        target: Pc,
-    },
-    JumpIfNotEqual {
-        a: Slot,
-        b: Slot,
-        target: Pc,
-    },
-    JumpIfLess {
-        a: Slot,
-        b: Slot,
-        target: Pc,
-    },
-    JumpIfAtMost {
-        a: Slot,
-        b: Slot,
-        target: Pc,
-    },
-    /// If whether the slot is 0 is as `zero` says.
-    JumpIfAt {
-        zero: bool,
-        base: Slot,
-        index: Slot,
-        target: Pc,
-    },
-    JumpIfReals {
-        op: Operator,
-        a: Slot,
-        b: Slot,
-        target: Pc,
-    },
-    JumpIfClock {
-        op: Operator,
-        origin: Slot,
-        limit: Slot,
-        target: Pc,
-    },
-    /// `link` keeps the place to return to.
-    Call {
-        target: Pc,
-        link: Slot,
-    },
-    Return {
-        link: Slot,
-    },
-    NoReturn,
+    Jump { target: Pc },
+    JumpIfEqual { a: Slot, b: Slot, target: Pc },
+    JumpIfNotEqual { a: Slot, b: Slot, target: Pc },
+    JumpIfLess { a: Slot, b: Slot, target: Pc },
+    JumpIfAtMost { a: Slot, b: Slot, target: Pc },
+    JumpIfReals { op: Operator, a: Slot, b: Slot, target: Pc },
 
-    /// Reports an enabled edge.
-    Offer {
-        edge: u32,
-        channel: Slot,
-        value: Slot,
-    },
-    /// Starts on a constraint, with the window from now on.
-    OpenWindow,
-    Narrow {
-        op: Operator,
-        origin: Slot,
-        limit: Slot,
-    },
-    /// The window is that of the invariant.
-    CloseInvariant,
-    /// The window is that of a guard.
-    CloseGuard,
+    Call { routine: RoutineId, process: Slot, then: Then },
+    /// Calls the routine at `base + memory[index]` in [`crate::Program::table`].
+    Dispatch { base: u32, index: Slot, process: Slot, then: Then },
+    Return,
+    /// The trouble is at this position in [`crate::Program::troubles`].
+    Fail { trouble: u32 },
 }
 
-/// The slots that have a fixed job.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Registers {
-    /// Which of the ways to bind an edge's selects is meant.
-    pub choice: Slot,
-    pub result: Slot,
-    pub third: Slot,
-    /// The first of those that hold the frame of the process whose code is running.
-    pub frame: Slot,
-    /// The first of those that say, for each page of the model's slots, whether the run has written to it.
-    pub soiled: Slot,
-    records: Slot,
+pub const NO_EDGE: u32 = u32::MAX;
+
+/// What follows a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Then {
+    Continue,
+    /// So the call takes no room on the stack, and a chain of steps can have any length.
+    Return,
 }
 
-/// Large arrays are put back in pieces of this many words.
-pub const PAGE: usize = 32;
-
-pub const FRAME_WORDS: usize = 12;
-
-/// The positions of the words that each process has.
-pub struct Record;
-
-impl Record {
-    /// Stays 0, so that what is fixed can be read like what depends on the frame.
-    pub const ZERO: usize = 0;
-    pub const LOCATION: usize = 1;
-    /// The positions of its two random streams.
-    pub const MOVES: usize = 2;
-    pub const UPDATES: usize = 3;
-    pub const FRAME: usize = 4;
-    pub const WORDS: usize = Self::FRAME + FRAME_WORDS;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TimeOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Earlier,
+    Later,
 }
 
-impl Registers {
-    pub fn after(model_words: usize) -> Self {
-        let soiled = model_words.next_multiple_of(PAGE) as Slot;
-        let choice = soiled + soiled / PAGE as Slot;
-        Self {
-            soiled,
-            choice,
-            result: choice + 1,
-            third: choice + 2,
-            frame: choice + 3,
-            records: choice + 3 + FRAME_WORDS as Slot,
-        }
-    }
-
+impl TimeOp {
     #[inline]
-    pub fn record(self, process: u32) -> usize {
-        self.records as usize + Record::WORDS * process as usize
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide => a / b,
+            Self::Earlier if a < b => a,
+            Self::Later if b < a => a,
+            Self::Earlier | Self::Later => b,
+        }
     }
 }
 
 impl Op {
-    /// One instruction that does what this one and the next do. Edges set flags in runs, and dispatch is what costs.
-    pub fn merged(self, next: Self) -> Option<Self> {
-        let small = |a: i32, b: i32| Some([a.try_into().ok()?, b.try_into().ok()?]);
-        match (self, next) {
-            (Self::Set { to, value }, Self::Set { to: second, value: next }) => {
-                Some(Self::SetTwo { values: small(value, next)?, to: [to, second] })
-            }
-            (Self::Put { base, index, value }, Self::Put { base: second, index: same, value: next })
-                if index == same =>
-            {
-                Some(Self::PutTwo { values: small(value, next)?, bases: [base, second], index })
-            }
-            _ => None,
-        }
-    }
-
     pub fn jump_target(&mut self) -> Option<&mut Pc> {
         match self {
             Self::Jump { target }
@@ -296,10 +124,16 @@ impl Op {
             | Self::JumpIfNotEqual { target, .. }
             | Self::JumpIfLess { target, .. }
             | Self::JumpIfAtMost { target, .. }
-            | Self::JumpIfAt { target, .. }
-            | Self::JumpIfReals { target, .. }
-            | Self::JumpIfClock { target, .. } => Some(target),
+            | Self::JumpIfReals { target, .. } => Some(target),
             _ => None,
+        }
+    }
+
+    /// Whether the instruction after it is not the next.
+    pub fn ends_flow(self) -> bool {
+        match self {
+            Self::Call { then, .. } | Self::Dispatch { then, .. } => then == Then::Return,
+            other => matches!(other, Self::Jump { .. } | Self::Return | Self::Fail { .. }),
         }
     }
 }

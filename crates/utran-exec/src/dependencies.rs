@@ -1,150 +1,214 @@
 //! Who must look again when a slot is written or a location is entered, and which slots a run must put back.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use utran_automata::model::{Place, Slot, Storage, Term};
+use foldhash::HashSet;
+use utran_automata::model::{Place, Slot, Storage, Term, Variable};
 use utran_automata::{LocationKind, Model};
 
-use crate::bytecode::Registers;
+use crate::slice::{Slice, all_terms};
 
 /// An array of more words is put back by undoing what a run touched, and not by copying it.
-const LARGE: usize = 4096;
+const LARGE: usize = 1024;
 
+/// The delay of a process, while it is in the location at this position.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Watcher {
-    /// The delay of a process, while it is in the location at this position.
-    Delay {
-        process: u32,
-        location: u32,
-    },
-    Goal(u32),
+pub struct Delay {
+    pub process: u32,
+    pub location: u32,
 }
 
-/// What must follow a write.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Note {
-    Nothing,
-    /// Its page must be put back.
-    Soil,
-    /// That, and its watchers must look again.
-    Touch,
-}
-
+/// Lists of those that depend on the same thing. The first of each kind is empty.
 #[derive(Debug, Default)]
+pub struct Watchers {
+    pub delays: Vec<Vec<Delay>>,
+    pub probes: Vec<Vec<u32>>,
+}
+
+/// What goes with a write to a variable.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Note {
+    pub soils: bool,
+    pub wakes_delays: bool,
+    pub wakes_probes: bool,
+    /// Nothing reads it, so the write can be left out.
+    pub is_unread: bool,
+}
+
 pub struct Dependencies {
-    /// For each slot of the model, a position in `lists`, whose first is empty.
-    list_of: Vec<u32>,
-    lists: Vec<Vec<Watcher>>,
-    /// For each variable.
+    pub watchers: Watchers,
+    /// For each slot of the model, a position among the lists.
+    pub delays_of: Vec<u32>,
+    pub probes_of: Vec<u32>,
+    /// For each process, the list of the probes that ask where it is.
+    pub probes_about: Vec<u32>,
+    /// Processes with a location that a probe asks about.
+    pub asked: HashSet<(usize, usize)>,
+    /// The delays that another process, or a probe, can change.
+    pub exposed: HashSet<(usize, usize)>,
+    /// For each variable, and for whatever a reference may lead to.
     notes: Vec<Note>,
-    goals_at: HashMap<(u32, u32), Vec<u32>>,
-    large: Vec<Range<Slot>>,
+    behind_references: Note,
 }
 
 /// A variable, and one slot of it or all.
-type Read = (usize, Option<Slot>);
+type Part = (usize, Option<Slot>);
+
+#[derive(Clone, Default)]
+struct Footprint {
+    reads: BTreeSet<Part>,
+    writes: BTreeSet<usize>,
+    asked: BTreeSet<(usize, usize)>,
+}
 
 impl Dependencies {
-    pub fn new(model: &Model, goals: &[&Term]) -> Self {
-        let mut dependencies =
-            Self { list_of: vec![0; model.memory.len()], lists: vec![Vec::new()], ..Self::default() };
-        let function_reads = function_reads(model);
-        let mut watchers = BTreeMap::<Read, BTreeSet<Watcher>>::new();
-        for (number, process) in model.processes.iter().enumerate() {
+    pub fn new(model: &Model, probes: &[Term], slice: &Slice) -> Self {
+        let probed: Vec<_> = probes.iter().map(|probe| Footprint::of(model, [probe])).collect();
+        let written_by_probes: HashSet<_> = probed.iter().flat_map(|footprint| &footprint.writes).collect();
+        // A process changes its own variables only when it moves, and then it looks again anyway.
+        let is_shared = |(variable, _): &Part| {
+            let storage = model.variables[*variable].storage;
+            storage == Storage::Global || is_state(storage) && written_by_probes.contains(variable)
+        };
+        let (mut delays, mut exposed) = (BTreeMap::<_, Vec<_>>::new(), HashSet::default());
+        for (number, process) in model.processes.iter().enumerate().filter(|(number, _)| slice.runs[*number]) {
             // Where no time passes there is no delay to keep: an engine looks at those processes afresh.
             for (location, waiting) in (0..).zip(&process.locations).filter(|(_, at)| at.kind == LocationKind::Normal) {
                 let outputs = waiting.edges.iter().map(|&edge| &process.edges[edge]).filter(|edge| !edge.receives());
-                let terms =
-                    outputs.filter_map(|edge| edge.guard.as_ref()).chain(&waiting.invariant).chain(&waiting.rate);
-                let mut reads = BTreeSet::new();
-                terms.for_each(|term| term.walk(|term| note_read(term, &function_reads, &mut reads)));
-                // A process changes its own variables only when it moves, and then it looks again anyway.
-                for read in
-                    reads.into_iter().filter(|(variable, _)| model.variables[*variable].storage == Storage::Global)
-                {
-                    watchers.entry(read).or_default().insert(Watcher::Delay { process: number as u32, location });
+                let guards = outputs.filter_map(|edge| edge.guard.as_ref());
+                let footprint = Footprint::of(model, guards.chain(&waiting.invariant).chain(&waiting.rate));
+                for part in footprint.reads.into_iter().filter(is_shared) {
+                    delays.entry(part).or_default().push(Delay { process: number as u32, location });
+                    exposed.insert((number, location as usize));
                 }
             }
         }
-        for (goal, term) in (0..).zip(goals) {
-            let mut reads = BTreeSet::new();
-            term.walk(|term| {
-                if let Term::At { process, location } = *term {
-                    dependencies.goals_at.entry((process as u32, location as u32)).or_default().push(goal);
-                }
-                note_read(term, &function_reads, &mut reads);
-            });
-            for read in reads.into_iter().filter(|(variable, _)| is_state(model.variables[*variable].storage)) {
-                watchers.entry(read).or_default().insert(Watcher::Goal(goal));
+        let (mut readers, mut askers) = (BTreeMap::<_, Vec<_>>::new(), vec![BTreeSet::new(); model.processes.len()]);
+        for (probe, Footprint { reads, asked, .. }) in (0..).zip(&probed) {
+            for part in reads.iter().filter(|(variable, _)| is_state(model.variables[*variable].storage)) {
+                readers.entry(*part).or_default().push(probe);
+            }
+            for (process, _) in asked {
+                askers[*process].insert(probe);
             }
         }
-        dependencies.index(model, watchers);
-        dependencies
-    }
 
-    fn index(&mut self, model: &Model, watchers: BTreeMap<Read, BTreeSet<Watcher>>) {
-        let large = model.variables.iter().filter(|variable| variable.slots.len() > LARGE);
-        self.large = large.map(|variable| variable.slots.clone()).collect();
-        let must_undo =
-            model.variables.iter().map(|variable| variable.slots.len() > LARGE && is_state(variable.storage));
-        self.notes = must_undo.map(|must_undo| if must_undo { Note::Soil } else { Note::Nothing }).collect();
-        // A whole variable sorts before its slots, so each slot's list takes in the variable's.
-        for ((variable, slot), own) in watchers {
-            let slots = slot.map_or(model.variables[variable].slots.clone(), |slot| slot..slot + 1);
-            let inherited = self.watchers(slots.start).iter().copied();
-            self.lists.push(inherited.chain(own).collect());
-            self.list_of[slots.start as usize..slots.end as usize].fill(self.lists.len() as u32 - 1);
-            self.notes[variable] = Note::Touch;
+        let note = |(variable, is_read): (&Variable, &bool)| Note {
+            soils: is_undone(variable),
+            is_unread: !is_read,
+            ..Note::default()
+        };
+        let mut notes: Vec<_> = model.variables.iter().zip(&slice.reads).map(note).collect();
+        delays.keys().for_each(|(variable, _)| notes[*variable].wakes_delays = true);
+        readers.keys().for_each(|(variable, _)| notes[*variable].wakes_probes = true);
+        let ((delays, delays_of), (mut probe_lists, probes_of)) = (index(model, delays), index(model, readers));
+        let probes_about = askers.into_iter().map(|askers| {
+            probe_lists.push(askers.into_iter().collect());
+            probe_lists.len() as u32 - 1
+        });
+        Self {
+            probes_about: probes_about.collect(),
+            watchers: Watchers { delays, probes: probe_lists },
+            delays_of,
+            probes_of,
+            asked: probed.iter().flat_map(|footprint| footprint.asked.iter().copied()).collect(),
+            exposed,
+            behind_references: behind_references(model, probes, &notes),
+            notes,
         }
     }
 
     pub fn note(&self, place: &Place) -> Note {
-        place.variable.map_or(Note::Touch, |variable| self.notes[variable])
-    }
-
-    #[inline]
-    pub fn watchers(&self, slot: Slot) -> &[Watcher] {
-        &self.lists[self.list_of[slot as usize] as usize]
-    }
-
-    pub fn goals_at(&self, process: u32, location: u32) -> &[u32] {
-        self.goals_at.get(&(process, location)).map_or(&[], Vec::as_slice)
-    }
-
-    /// What lies between the large arrays, and after the flags of the pages, in a memory of this many words.
-    pub fn copied(&self, registers: Registers, words: usize) -> Vec<Range<usize>> {
-        let undone = || self.large.iter().cloned().chain(std::iter::once(registers.soiled..registers.choice));
-        let starts = [0].into_iter().chain(undone().map(|skipped| skipped.end as usize));
-        let ends = undone().map(|skipped| skipped.start as usize).chain([words]);
-        starts.zip(ends).map(|(start, end)| start..end).collect()
+        place.variable.map_or(self.behind_references, |variable| self.notes[variable])
     }
 }
 
-fn is_state(storage: Storage) -> bool {
+impl Note {
+    /// Different notes give different numbers.
+    pub fn number(self) -> usize {
+        let flags = [self.soils, self.wakes_delays, self.wakes_probes, self.is_unread];
+        flags.into_iter().fold(0, |number, flag| 2 * number + usize::from(flag))
+    }
+
+    pub fn needs_address(self) -> bool {
+        self.soils || self.wakes_delays || self.wakes_probes
+    }
+}
+
+/// The slots up to `end` that a run may change, apart from those of the large arrays.
+pub fn copied(model: &Model, end: Slot) -> Vec<Range<usize>> {
+    let skipped = || model.variables.iter().map(|variable| &variable.slots).filter(|slots| slots.len() > LARGE);
+    let starts = [0].into_iter().chain(skipped().map(|slots| slots.end));
+    let ends = skipped().map(|slots| slots.start).chain([end]);
+    starts.zip(ends).map(|(start, end)| start as usize..end as usize).collect()
+}
+
+fn is_undone(variable: &Variable) -> bool {
+    variable.slots.len() > LARGE && is_state(variable.storage)
+}
+
+pub fn is_state(storage: Storage) -> bool {
     matches!(storage, Storage::Global | Storage::Local(_))
 }
 
-fn function_reads(model: &Model) -> Vec<BTreeSet<Read>> {
-    let mut all = Vec::new();
-    for function in &model.functions {
-        let mut reads = BTreeSet::new();
-        function.body.iter().for_each(|statement| statement.walk(|term| note_read(term, &all, &mut reads)));
-        all.push(reads);
+/// The lists, and for each slot the position of its own.
+fn index<T: Clone>(model: &Model, watchers: BTreeMap<Part, Vec<T>>) -> (Vec<Vec<T>>, Vec<u32>) {
+    let (mut lists, mut list_of) = (vec![Vec::new()], vec![0; model.memory.len()]);
+    // A whole variable sorts before its slots, so each slot's list takes in the variable's.
+    for ((variable, slot), own) in watchers {
+        let slots = slot.map_or(model.variables[variable].slots.clone(), |slot| slot..slot + 1);
+        lists.push([lists[list_of[slots.start as usize] as usize].clone(), own].concat());
+        list_of[slots.start as usize..slots.end as usize].fill(lists.len() as u32 - 1);
     }
+    (lists, list_of)
+}
+
+fn behind_references(model: &Model, probes: &[Term], notes: &[Note]) -> Note {
+    let mut all = Note::default();
+    all_terms(model, probes, &mut |term| {
+        if let Term::Address(Place { variable: Some(variable), .. }) = term {
+            all.soils |= notes[*variable].soils;
+            all.wakes_delays |= notes[*variable].wakes_delays;
+            all.wakes_probes |= notes[*variable].wakes_probes;
+        }
+    });
     all
 }
 
-fn note_read(term: &Term, function_reads: &[BTreeSet<Read>], reads: &mut BTreeSet<Read>) {
-    match term {
-        Term::Load(place) | Term::Clock(place) | Term::Bound { clock: place, .. } => {
-            reads.extend(place.variable.map(|variable| (variable, place.slot())));
+impl Footprint {
+    /// With that of the functions that they call.
+    fn of<'a>(model: &Model, terms: impl IntoIterator<Item = &'a Term>) -> Self {
+        let (mut footprint, mut called, mut followed) = (Self::default(), Vec::new(), HashSet::default());
+        terms.into_iter().for_each(|term| term.walk(|term| footprint.add(term, &mut called)));
+        while let Some(function) = called.pop() {
+            if followed.insert(function) {
+                for statement in &model.functions[function].body {
+                    statement.walk(|term| footprint.add(term, &mut called));
+                }
+            }
         }
-        // What is read through a reference is counted where the reference is made.
-        Term::Address(place) | Term::Copy { from: place, .. } => {
-            reads.extend(place.variable.map(|variable| (variable, None)))
+        footprint
+    }
+
+    fn add(&mut self, term: &Term, called: &mut Vec<usize>) {
+        match term {
+            Term::Load(place) | Term::Clock(place) | Term::Bound { clock: place, .. } => {
+                self.reads.extend(place.variable.map(|variable| (variable, place.slot())));
+            }
+            // What is done through a reference is counted where the reference is made.
+            Term::Address(place) => {
+                self.reads.extend(place.variable.map(|variable| (variable, None)));
+                self.writes.extend(place.variable);
+            }
+            Term::Copy { to, from, .. } => {
+                self.reads.extend(from.variable.map(|variable| (variable, None)));
+                self.writes.extend(to.variable);
+            }
+            Term::Store(place, _) | Term::SetClock(place, _) => self.writes.extend(place.variable),
+            Term::At { process, location } => drop(self.asked.insert((*process, *location))),
+            Term::Call(function, _) => called.push(*function),
+            _ => {}
         }
-        Term::Call(function, _) => reads.extend(&function_reads[*function]),
-        _ => {}
     }
 }

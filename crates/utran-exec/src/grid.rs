@@ -21,8 +21,13 @@ impl Grid {
     /// Whole numbers are on the grid of any horizon below this.
     pub const MAX_HORIZON: f64 = (1_u64 << 52) as f64;
 
+    /// With an infinite horizon there is no grid, and every double is an instant.
     pub fn new(horizon: f64) -> Self {
-        Self { span: (horizon as u64 + 1).next_power_of_two() as f64 }
+        Self { span: if horizon < Self::MAX_HORIZON { (horizon as u64 + 1).next_power_of_two() as f64 } else { 0.0 } }
+    }
+
+    pub(crate) fn span(self) -> f64 {
+        self.span
     }
 
     /// From one instant to the next.

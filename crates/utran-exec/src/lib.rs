@@ -1,7 +1,8 @@
-//! Runs the code in a model: flat state, bytecode, and what depends on what.
+//! Runs the code in a model: flat state, bytecode, machine code, and what depends on what.
 //!
-//! A [`Program`] is compiled once and shared between threads. Each thread has a [`Machine`], which holds one state.
-//! What happens when is left to the engines.
+//! A [`Program`] is compiled once and shared between threads. Each thread has a [`Machine`], which holds one state and
+//! takes steps: the one that it is asked for, and then all that follow with no choice of who acts. When time passes, and
+//! who wins a tie, is left to the engines.
 //!
 //! This crate is internal to utran and has no stable API.
 
@@ -9,13 +10,15 @@ mod bytecode;
 mod compile;
 mod dependencies;
 mod grid;
+mod layout;
 mod machine;
+mod native;
 mod program;
 pub mod random;
+mod slice;
 pub mod stopwatches;
 
-pub use bytecode::Routine;
-pub use dependencies::Watcher;
+pub use bytecode::Trouble;
 pub use grid::{Grid, Window};
-pub use machine::{Machine, Offer, Sample};
-pub use program::{Choice, Edge, Limit, Location, Offset, Program, Timing};
+pub use machine::{Failure, Machine, Move, Sample, Wait};
+pub use program::{BackEnd, Program, Scope};

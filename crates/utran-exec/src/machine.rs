@@ -2,29 +2,29 @@
 
 mod interpret;
 
-use std::ops::Range;
-
-use utran_automata::Fault;
 use utran_automata::model::Slot;
+use utran_automata::{LocationKind, Stage};
 
-use self::interpret::Cursor;
-use crate::bytecode::{FRAME_WORDS, Op, PAGE, Record, Registers, Routine};
+use self::interpret::Interpreter;
+use crate::Program;
+use crate::bytecode::{RoutineId, Trouble};
+use crate::layout::{List, News, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set};
+use crate::native::Native;
+use crate::program::Location;
 use crate::random::RunKey;
-use crate::{Grid, Limit, Offset, Program, Watcher, Window};
 
-/// The jumps that one guard or update may take before it counts as endless.
-const FUEL: u32 = 500_000_000;
-/// Each takes memory, so an endless loop of them must end sooner.
-const FUEL_A_SAMPLE: u32 = 100;
-const NO_PROCESS: u32 = u32::MAX;
+/// The rounds that loops may make, from one call of the engine to the next, before they count as endless.
+const FUEL: i64 = 500_000_000;
 
-/// An enabled edge.
-#[derive(Debug, Clone, Copy)]
-pub struct Offer {
-    pub edge: u32,
-    pub channel: u32,
-    /// The choice of its selects or, at a branchpoint, the bits of its weight.
-    pub value: i64,
+/// One process takes one edge. A step is a move that leads, and those that follow it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Move {
+    pub time: f64,
+    pub process: usize,
+    pub edge: usize,
+    /// How its selects are bound, with the first as the lowest digit.
+    pub choice: i64,
+    pub leads: bool,
 }
 
 /// What one call of `record` was given.
@@ -37,195 +37,317 @@ pub struct Sample {
     pub at: f64,
 }
 
-pub struct Machine<'a> {
-    program: &'a Program,
-    /// Its length is a power of two.
-    memory: Vec<i64>,
-    registers: Registers,
-    /// The process whose frame is in the registers.
-    framed: u32,
-    pub now: f64,
-    pub grid: Grid,
-    pub key: RunKey,
-    /// What the code has offered since the engine last cleared it.
-    pub offers: Vec<Offer>,
-    /// Likewise, what it has recorded.
-    pub samples: Vec<Sample>,
-    /// Of the constraint that is being worked out.
-    window: Window,
-    /// From when the first guard holds, and until when the invariant does.
-    stay: Window,
-    touched: Vec<Slot>,
-    copied: Vec<Range<usize>>,
-    soiled_pages: Vec<usize>,
+/// What a process has in store, and when.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Wait {
+    Idle,
+    Due(Stage, f64),
+    /// It cannot act, and lets no more time pass.
+    Stuck(f64),
 }
 
-type Outcome<T = ()> = Result<T, Box<Fault>>;
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Failure {
+    /// With the process and the edge, as far as there are any.
+    Trouble(Trouble, Option<u32>, Option<u32>),
+    /// Machine code has met something unusual, and the state is lost. The same run on bytecode tells what it was.
+    NeedsBytecode,
+}
+
+type Outcome<T = ()> = Result<T, Box<Failure>>;
+
+pub struct Machine<'a> {
+    program: &'a Program,
+    memory: Vec<i64>,
+    native: Option<&'a Native>,
+    interpreter: Interpreter,
+    /// It has failed, and what it has written is not known.
+    is_spoilt: bool,
+}
 
 impl<'a> Machine<'a> {
-    pub fn new(program: &'a Program, grid: Grid) -> Self {
-        let mut memory = vec![0; program.memory.len().next_power_of_two()];
-        memory[..program.memory.len()].copy_from_slice(&program.memory);
-        Self {
-            program,
-            memory,
-            registers: program.registers,
-            framed: NO_PROCESS,
-            now: 0.0,
-            grid,
-            key: RunKey::default(),
-            offers: Vec::new(),
-            samples: Vec::new(),
-            window: Window::NEVER,
-            stay: Window::NEVER,
-            touched: Vec::new(),
-            copied: program.dependencies.copied(program.registers, program.memory.len()),
-            soiled_pages: Vec::new(),
-        }
+    pub fn new(program: &'a Program) -> Self {
+        let memory = vec![0; Native::words_needed(program)];
+        Self { program, memory, native: None, interpreter: Interpreter::default(), is_spoilt: true }
     }
 
     /// Back to time 0, for another run.
     pub fn reset(&mut self, key: RunKey) {
-        while self.next_touched().is_some() {}
-        let initial = &self.program.memory;
-        for page in self.soiled_pages.drain(..) {
-            self.memory[self.registers.soiled as usize + page] = 0;
-            self.memory[page * PAGE..][..PAGE].copy_from_slice(&initial[page * PAGE..][..PAGE]);
+        let Program { memory: initial, layout, copied, .. } = self.program;
+        if std::mem::take(&mut self.is_spoilt) {
+            self.memory[..initial.len()].copy_from_slice(initial);
         }
-        for range in &self.copied {
+        for set in [layout.touched, layout.unsure] {
+            while self.take_from(set).is_some() {}
+        }
+        while let Some(page) = self.take_from(layout.soiled) {
+            let page = page << PAGE_BITS..(page + 1) << PAGE_BITS;
+            self.memory[page.clone()].copy_from_slice(&initial[page]);
+        }
+        for range in copied {
             self.memory[range.clone()].copy_from_slice(&initial[range.clone()]);
         }
-        self.samples.clear();
-        (self.now, self.key, self.framed) = (0.0, key, NO_PROCESS);
+        self.interpreter.reset();
+        self.set(Register::Key, key.0 as i64);
     }
 
-    /// It starts with the model's own slots.
+    /// Switches to machine code if the program is ready for it after this many more steps on bytecode.
+    #[inline]
+    pub fn warm_up(&mut self, steps: u64, stop: &dyn Fn() -> bool) {
+        if self.native.is_none() && self.interpreter.moves.is_none() {
+            self.native = self.program.native_after(steps, stop);
+        }
+    }
+
+    /// Goes back to bytecode until it is warmed up again.
+    pub fn cool_down(&mut self) {
+        self.collect_samples();
+        self.native = None;
+    }
+
+    /// From now on, each move of a run is added to these.
+    pub fn keep_moves(&mut self, moves: Vec<Move>) {
+        self.cool_down();
+        self.interpreter.moves = Some(moves);
+    }
+
+    /// No more are kept after this.
+    pub fn take_moves(&mut self) -> Option<Vec<Move>> {
+        self.interpreter.moves.take()
+    }
+
+    /// What the code has recorded since the engine last cleared this.
+    pub fn samples(&mut self) -> &mut Vec<Sample> {
+        self.collect_samples();
+        &mut self.interpreter.samples
+    }
+
+    fn collect_samples(&mut self) {
+        let words = &self.memory[self.program.samples as usize..][..self.get(Register::Samples) as usize];
+        self.interpreter.samples.extend(words.as_chunks::<SAMPLE_WORDS>().0.iter().map(
+            |&[series, index, time, at]| Sample {
+                series: series as u32,
+                index: index as u32,
+                time: real(time),
+                at: real(at),
+            },
+        ));
+        self.set(Register::Samples, 0);
+    }
+
+    /// The model's own slots, and a few more.
     pub fn memory(&self) -> &[i64] {
-        &self.memory[..self.program.memory.len()]
+        &self.memory[..self.program.layout.registers as usize]
     }
 
     #[inline]
-    fn word(&self, process: u32, word: usize) -> i64 {
-        self.memory[self.registers.record(process) + word]
+    pub fn now(&self) -> f64 {
+        real(self.get(Register::Now))
     }
 
     #[inline]
-    pub fn number(&self, process: u32, Offset { base, word }: Offset) -> u32 {
-        base.wrapping_add(self.word(process, word.into()) as u32)
+    pub fn set_now(&mut self, time: f64) {
+        self.set(Register::Now, time.to_bits() as i64);
     }
 
     #[inline]
-    pub fn is_set(&self, process: u32, flag: Offset) -> bool {
-        self.memory[self.number(process, flag) as usize] != 0
+    pub fn steps(&self) -> u64 {
+        self.get(Register::Steps) as u64
+    }
+
+    /// Its position among those of its process in the model.
+    pub fn location_of(&self, process: u32) -> usize {
+        self.word(process, Record::LOCATION) as usize - self.program.first_locations[process as usize] as usize
+    }
+
+    pub fn kind_of_location(&self, process: u32) -> LocationKind {
+        self.location(process).kind
+    }
+
+    /// Lets a process take one of its enabled edges, which must be its turn. Then the steps follow that leave no choice of
+    /// who acts, until the count of steps reaches `pause_at` or a probe may have changed.
+    ///
+    /// Returns the process that was to act and could not, if there is one.
+    #[inline]
+    pub fn act(&mut self, process: u32, pause_at: u64) -> Outcome<Option<u32>> {
+        self.take_steps(self.location(process).step, process, pause_at)
+    }
+
+    /// Whether a process that is not committed has sent to one that is. It takes that one step.
+    pub fn act_as_guest(&mut self, process: u32) -> Outcome<bool> {
+        let Some(step) = self.location(process).guest_step else { return Ok(false) };
+        Ok(self.take_steps(step, process, 0)?.is_none())
     }
 
     #[inline]
-    pub fn real(&self, process: u32, limit: Limit) -> f64 {
-        f64::from_bits(match limit {
-            Limit::At(slot) => self.memory[self.number(process, slot) as usize],
-            Limit::InRecord(word) => self.word(process, word.into()),
-        } as u64)
+    fn take_steps(&mut self, first: RoutineId, process: u32, pause_at: u64) -> Outcome<Option<u32>> {
+        self.set(Register::PauseAt, pause_at as i64);
+        self.run(first, process)?;
+        let refused = self.get(Register::Refused);
+        Ok((refused != 0).then(|| {
+            self.set(Register::Refused, 0);
+            self.program.layout.process(refused)
+        }))
     }
 
     #[inline]
-    pub fn location(&self, process: u32) -> u32 {
-        self.word(process, Record::LOCATION) as u32
+    pub fn committed(&self) -> usize {
+        self.get(Register::Committed) as usize
     }
 
-    /// Returns the location that it leaves.
-    #[inline]
-    pub fn move_to(&mut self, process: u32, location: u32) -> u32 {
-        std::mem::replace(&mut self.memory[self.registers.record(process) + Record::LOCATION], location.into()) as u32
+    /// Takes a process off the list of the committed, from among the first `untried`. The rest of those stay in front.
+    pub fn take_committed(&mut self, position: usize, untried: usize) -> u32 {
+        let (list, count) = (self.program.layout.committed, self.committed());
+        self.memory[list.members as usize..].swap(position, untried - 1);
+        self.memory[list.members as usize..].swap(untried - 1, count - 1);
+        self.pop(list).map_or(0, |record| self.program.layout.process(record))
     }
 
-    /// From the stream of the process's moves.
-    #[inline]
-    pub fn uniform(&mut self, process: u32) -> f64 {
-        self.key.uniform(&mut self.memory[self.registers.record(process) + Record::MOVES])
+    /// Puts it back, at the end.
+    pub fn put_committed(&mut self, process: u32) {
+        self.push(self.program.layout.committed, self.program.layout.record(process).into());
     }
 
-    /// One of the offers, each as likely as the next, from the stream of the process's moves.
+    /// Has its delay drawn again.
     #[inline]
-    pub fn any_offer(&mut self, process: u32) -> Option<&Offer> {
-        if self.offers.len() <= 1 {
-            return self.offers.first();
+    pub fn redraw(&mut self, process: u32) {
+        let layout = &self.program.layout;
+        let record = layout.record(process);
+        if std::mem::replace(&mut self.memory[(record + Record::NEWS) as usize], News::UNDRAWN) == News::NONE {
+            self.push(layout.moved, record.into());
         }
-        self.offers
-            .get(self.key.below(self.offers.len(), &mut self.memory[self.registers.record(process) + Record::MOVES]))
     }
 
+    /// Tells of each process that has moved, or whose delay depends on something that has been written.
     #[inline]
-    pub fn has_touched(&self) -> bool {
-        !self.touched.is_empty()
-    }
-
-    /// Who depends on one more of the slots that have been written.
-    #[inline]
-    pub fn next_touched(&mut self) -> Option<&'a [Watcher]> {
-        let slot = self.touched.pop()?;
-        self.soil(slot);
-        Some(self.program.dependencies.watchers(slot))
-    }
-
-    #[inline]
-    fn soil(&mut self, slot: Slot) {
-        let page = slot as usize / PAGE;
-        if std::mem::replace(&mut self.memory[self.registers.soiled as usize + page], 1) == 0 {
-            self.soiled_pages.push(page);
+    pub fn report_waits(&mut self, mut report: impl FnMut(u32, Wait)) -> Outcome {
+        if self.get(Register::Touched) != 0 {
+            self.wake_delays();
         }
-    }
-
-    #[inline(always)]
-    pub fn update(&mut self, code: Routine, process: u32, choice: i64) -> Outcome {
-        self.memory[self.registers.choice as usize] = choice;
-        self.run(code, process)
-    }
-
-    pub fn result(&mut self, code: Routine, process: u32) -> Outcome<i64> {
-        self.run(code, process).map(|()| self.memory[self.registers.result as usize])
-    }
-
-    /// From when a process can leave its location, and until when it can stay. Either may be infinite.
-    pub fn stay(&mut self, code: Routine, process: u32) -> Outcome<Window> {
-        self.stay = Window::NEVER;
-        self.run(code, process).map(|()| self.stay)
-    }
-
-    #[inline(always)]
-    pub fn run(&mut self, routine: Routine, process: u32) -> Outcome {
-        let record = self.registers.record(process);
-        if routine.has_frame && std::mem::replace(&mut self.framed, process) != process {
-            let (registers, records) = self.memory.split_at_mut(record);
-            registers[self.registers.frame as usize..][..FRAME_WORDS]
-                .copy_from_slice(&records[Record::FRAME..Record::WORDS]);
-        }
-        let code = &self.program.code[..routine.end as usize];
-        let mut cursor = Cursor { pc: routine.start as usize, fuel: FUEL };
-        while cursor.pc < code.len() {
-            cursor = interpret::common(code, &mut self.memory, (self.now, self.grid), cursor);
-            match code.get(cursor.pc) {
-                None => break,
-                Some(&Op::Offer { edge, channel, value }) => {
-                    self.offers.push(Offer {
-                        edge,
-                        channel: self.memory[channel as usize] as u32,
-                        value: self.memory[value as usize],
-                    });
-                    cursor.pc += 1;
-                }
-                Some(&Op::Record { series, index, time }) => {
-                    let [series, index, time] = [series, index, time].map(|slot| self.memory[slot as usize]);
-                    self.samples.push(Sample {
-                        series: series as u32,
-                        index: index as u32,
-                        time: f64::from_bits(time as u64),
-                        at: self.now,
-                    });
-                    cursor = Cursor { pc: cursor.pc + 1, fuel: cursor.fuel.saturating_sub(FUEL_A_SAMPLE) };
-                }
-                Some(_) => cursor = self.rare(cursor, record)?,
+        let layout = &self.program.layout;
+        while let Some(record) = self.pop(layout.moved) {
+            let (process, at) = (layout.process(record), record as usize + Record::NEWS as usize);
+            if self.memory[at] == News::UNDRAWN
+                && let Some(delay) = self.location(process).delay
+            {
+                self.run(delay, process)?;
             }
+            let due = real(self.memory[at + (Record::DUE - Record::NEWS) as usize]);
+            let wait = match std::mem::replace(&mut self.memory[at], News::NONE) - News::DUE {
+                0 => Wait::Due(Stage::First, due),
+                1 => Wait::Due(Stage::Later, due),
+                2 => Wait::Due(Stage::Last, due),
+                news if news + News::DUE == News::STUCK => Wait::Stuck(due),
+                _ => Wait::Idle,
+            };
+            report(process, wait);
         }
         Ok(())
     }
+
+    #[inline(never)]
+    fn wake_delays(&mut self) {
+        let program = self.program;
+        while let Some(list) = self.take_from(program.layout.touched) {
+            for delay in &program.watchers.delays[list] {
+                if self.location_of(delay.process) == delay.location as usize {
+                    self.redraw(delay.process);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn has_stale_probes(&self) -> bool {
+        self.get(Register::Unsure) != 0
+    }
+
+    /// Some more of the probes that depend on something that has changed.
+    #[inline]
+    pub fn next_stale_probes(&mut self) -> Option<&'a [u32]> {
+        let program = self.program;
+        self.take_from(program.layout.unsure).map(|list| &program.watchers.probes[list][..])
+    }
+
+    pub fn probe(&mut self, probe: usize) -> Outcome<i64> {
+        self.interpreter.forget_site();
+        self.run(self.program.probes[probe], self.program.processes() as u32)?;
+        Ok(self.get(Register::Result))
+    }
+
+    /// Runs what each process does when a run ends.
+    pub fn reach_horizon(&mut self) -> Outcome {
+        (0..self.program.processes() as u32).try_for_each(|process| {
+            let Some(code) = self.location(process).at_horizon else { return Ok(()) };
+            self.run(code, process).inspect(|()| self.collect_samples())
+        })
+    }
+
+    #[inline(always)]
+    fn run(&mut self, routine: RoutineId, process: u32) -> Outcome {
+        let record = self.program.layout.record(process);
+        self.set(Register::Fuel, FUEL);
+        match self.native {
+            Some(native) if native.run(routine, record, &mut self.memory) => Ok(()),
+            Some(_) => Err(self.spoil(Failure::NeedsBytecode)),
+            None => self.interpret(routine, record),
+        }
+    }
+
+    #[inline(never)]
+    fn interpret(&mut self, routine: RoutineId, record: Slot) -> Outcome {
+        self.interpreter.run(self.program, &mut self.memory, routine, record).map_err(|failure| self.spoil(failure))
+    }
+
+    #[cold]
+    fn spoil(&mut self, failure: Failure) -> Box<Failure> {
+        self.is_spoilt = true;
+        failure.into()
+    }
+
+    #[inline]
+    fn location(&self, process: u32) -> &'a Location {
+        &self.program.locations[self.word(process, Record::LOCATION) as usize]
+    }
+
+    #[inline]
+    fn word(&self, process: u32, word: Slot) -> i64 {
+        self.memory[(self.program.layout.record(process) + word) as usize]
+    }
+
+    #[inline]
+    fn get(&self, register: Register) -> i64 {
+        self.memory[self.program.layout.register(register) as usize]
+    }
+
+    #[inline]
+    fn set(&mut self, register: Register, value: i64) {
+        self.memory[self.program.layout.register(register) as usize] = value;
+    }
+
+    #[inline]
+    fn push(&mut self, list: List, member: i64) {
+        let length = self.memory[list.length as usize];
+        self.memory[list.length as usize] = length + 1;
+        self.memory[list.members as usize + length as usize] = member;
+    }
+
+    #[inline]
+    fn pop(&mut self, list: List) -> Option<i64> {
+        let last = (self.memory[list.length as usize] as usize).checked_sub(1)?;
+        self.memory[list.length as usize] = last as i64;
+        Some(self.memory[list.members as usize + last])
+    }
+
+    #[inline]
+    fn take_from(&mut self, set: Set) -> Option<usize> {
+        let member = self.pop(set.list)? as usize;
+        self.memory[set.flags as usize + member] = 0;
+        Some(member)
+    }
+}
+
+#[inline]
+fn real(word: i64) -> f64 {
+    f64::from_bits(word as u64)
 }

@@ -1,131 +1,126 @@
-//! A compiled model. Processes that share their code share their locations and edges too.
+//! A compiled model. Processes that share their code share their locations too.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use utran_automata::{LocationKind, Name, Stage};
+use foldhash::HashMap;
+use utran_automata::model::Slot;
+use utran_automata::{LocationKind, Name};
 
-use crate::bytecode::{Op, Pc, Record, Registers, Routine};
-use crate::dependencies::Dependencies;
+use crate::bytecode::{Routine, RoutineId, Trouble};
+use crate::dependencies::Watchers;
+use crate::layout::Layout;
+use crate::native::Native;
+
+/// Translating an instruction takes about as long as interpreting this many steps. A job that waits until it has spent
+/// that much never takes more than twice as long as if it had known its own length.
+const STEPS_AN_INSTRUCTION: u64 = 100;
+
+/// How much of a model is run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Whole,
+    /// What can affect a probe or a `record`, or fail. Those see the same as in the whole.
+    Visible,
+}
+
+/// What carries out the code. It makes no difference to a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum BackEnd {
+    /// Bytecode at first, and machine code once the job has lasted long enough to pay for it.
+    #[default]
+    Automatic,
+    Bytecode,
+    /// From the start, on platforms that have it.
+    MachineCode,
+}
 
 #[derive(Debug, Default)]
 pub struct Program {
-    pub locations: Vec<Location>,
-    pub edges: Vec<Edge>,
-    /// For each process, the location that it starts in.
-    pub first_locations: Vec<u32>,
-    /// For each edge, its position among those of its process in the model.
-    pub edge_positions: Vec<usize>,
-    /// For each location, the code to run if a run ends with a process there.
-    pub at_horizon: Vec<Routine>,
-    /// The conditions that are watched for. Each leaves its truth as the result.
-    pub goals: Vec<Routine>,
+    pub back_end: BackEnd,
     /// The processes that may send, without being committed, to one that is.
     pub guests: Vec<u32>,
-    pub(crate) code: Vec<Op>,
+    pub(crate) locations: Vec<Location>,
+    /// For each process, the location that it starts in.
+    pub(crate) first_locations: Vec<u32>,
+    /// Each leaves its value in the register of results.
+    pub(crate) probes: Vec<RoutineId>,
+    pub(crate) routines: Vec<Routine>,
+    pub(crate) instructions: u64,
+    /// The routines that are chosen during a run. It starts with the step from each location.
+    pub(crate) table: Vec<RoutineId>,
+    pub(crate) subjects: Vec<Name>,
+    pub(crate) troubles: Vec<Trouble>,
+    /// As it is at time 0.
     pub(crate) memory: Vec<i64>,
-    pub(crate) registers: Registers,
-    /// What each range check is about.
-    pub(crate) subjects: HashMap<Pc, Name>,
-    pub(crate) dependencies: Dependencies,
-    /// Those of channel `c` are from `first_listener[c]` to `first_listener[c + 1]`.
-    pub(crate) listeners: Vec<u32>,
-    pub(crate) first_listener: Vec<u32>,
+    pub(crate) layout: Layout,
+    /// Where machine code puts samples, if there are any.
+    pub(crate) samples: Slot,
+    pub(crate) roles: HashMap<Slot, Role>,
+    /// What a run changes, apart from the large arrays.
+    pub(crate) copied: Vec<Range<usize>>,
+    pub(crate) watchers: Watchers,
+    pub(crate) warming: Warming,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy)]
 pub struct Location {
     pub kind: LocationKind,
-    pub stage: Stage,
-    /// A goal asks whether some process is here.
-    pub is_watched: bool,
-    pub timing: Timing,
-    pub choice: Choice,
-    /// No receiving edge has an offer, and no two can have the same channel.
-    pub receives_plainly: bool,
-    /// The edges that receive.
-    pub receives: Range<u32>,
+    pub step: RoutineId,
+    pub guest_step: Option<RoutineId>,
+    /// Leaves its result in the process's record.
+    pub delay: Option<RoutineId>,
+    pub at_horizon: Option<RoutineId>,
 }
 
-/// When a process leaves a location of its own accord.
-#[derive(Debug, Clone, Copy)]
-pub enum Timing {
-    Never,
-    AtOnce,
-    /// While a clock is between two limits. This is the usual case, and needs no code.
-    Between {
-        clock: Offset,
-        low: Limit,
-        high: Limit,
-    },
-    /// As the code says. The rate, if there is one, is left as the result of the other.
-    Computed {
-        window: Routine,
-        rate: Routine,
-    },
-}
-
-/// A slot or a channel: `base`, plus one word of the process's record.
+/// What is known of a slot, which machine code then need not keep in memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Offset {
-    pub(crate) base: u32,
-    pub(crate) word: u8,
+pub enum Role {
+    Constant(i64),
+    /// Each routine sets it before it reads it, unless it is a parameter or a result.
+    Temporary,
 }
 
-/// Where a double is found.
-#[derive(Debug, Clone, Copy)]
-pub enum Limit {
-    At(Offset),
-    InRecord(u8),
-}
-
-/// By which edge a process leaves a location of its own accord.
-#[derive(Debug, Clone, Copy)]
-pub enum Choice {
-    None,
-    /// One that is enabled whenever the timing is right.
-    Only(u32),
-    /// One that is enabled while a flag is set, as is usual for what was a handshake.
-    OnlyIf(u32, Offset),
-    /// One of those that the code offers.
-    Offered(Routine),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Edge {
-    pub target: u32,
-    /// [`Edge::NO_CHANNEL`] if it has none, or only its offer tells.
-    pub channel: Offset,
-    /// Empty, except for a receiving edge that needs more than the right location and channel.
-    pub offer: Routine,
-    pub update: Routine,
-}
-
-impl Offset {
-    pub(crate) fn fixed(base: u32) -> Self {
-        Self { base, word: Record::ZERO as u8 }
-    }
-}
-
-impl Edge {
-    pub const NO_CHANNEL: u32 = u32::MAX;
+#[derive(Debug, Default)]
+pub struct Warming {
+    steps: AtomicU64,
+    is_claimed: AtomicBool,
+    native: OnceLock<Option<Native>>,
 }
 
 impl Program {
-    /// The processes that have an edge which may receive on `channel`, in their order.
-    #[inline]
-    pub fn listeners(&self, channel: u32) -> &[u32] {
-        let channel = channel as usize;
-        &self.listeners[self.first_listener[channel] as usize..self.first_listener[channel + 1] as usize]
+    pub fn processes(&self) -> usize {
+        self.first_locations.len()
     }
 
-    /// The goals that ask whether the process is in this location.
-    pub fn goals_at(&self, process: u32, location: u32) -> &[u32] {
-        self.dependencies.goals_at(process, self.position(process, location))
+    pub fn probes(&self) -> usize {
+        self.probes.len()
     }
 
-    /// Of a location, among those of its process in the model.
-    pub fn position(&self, process: u32, location: u32) -> u32 {
-        location - self.first_locations[process as usize]
+    /// Whether its machine code has been made.
+    pub fn has_machine_code(&self) -> bool {
+        self.warming.native.get().is_some_and(Option::is_some)
+    }
+
+    /// The machine code, if it is worth having after this many more interpreted steps. One thread makes it, while the
+    /// others go on without.
+    pub(crate) fn native_after(&self, steps: u64, stop: &dyn Fn() -> bool) -> Option<&Native> {
+        let Warming { steps: so_far, is_claimed, native } = &self.warming;
+        match self.back_end {
+            BackEnd::Bytecode => return None,
+            BackEnd::MachineCode => return native.get_or_init(|| Native::compile(self, &|| false)).as_ref(),
+            BackEnd::Automatic if is_claimed.load(Relaxed) => {}
+            BackEnd::Automatic => {
+                let is_worth_it = so_far.fetch_add(steps, Relaxed) / STEPS_AN_INSTRUCTION > self.instructions;
+                if is_worth_it && !is_claimed.swap(true, Relaxed) {
+                    match Native::compile(self, stop) {
+                        None if stop() => is_claimed.store(false, Relaxed),
+                        compiled => drop(native.set(compiled)),
+                    }
+                }
+            }
+        }
+        native.get()?.as_ref()
     }
 }

@@ -4,11 +4,11 @@ use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 /// How far SplitMix64 moves its state with each number.
-const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+pub(crate) const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// What makes one run differ from the others.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct RunKey(u64);
+pub struct RunKey(pub(crate) u64);
 
 /// What a stream of numbers is used for. Each has its own, so that drawing for one never shifts another.
 #[derive(Debug, Clone, Copy)]

@@ -1,29 +1,30 @@
 //! Which process is to act when. A process is in at most one list, and an idle one is in none.
 
-/// Within an instant, lists are served in this order.
+/// Within an instant, lists are served in this order. The first ones are those of the stages.
 pub type Rank = u8;
 
-pub const COMMITTED: Rank = 0;
-/// The first of one for each stage.
-pub const DUE: Rank = 1;
 /// For a process that cannot act and lets no more time pass.
-pub const STUCK: Rank = 4;
-const FUTURE: Rank = 5;
+pub const STUCK: Rank = 3;
+const FRONT: Rank = 4;
+const HEAP: Rank = 5;
 const NOWHERE: Rank = 6;
 
 pub struct Agenda {
-    /// The processes of the present instant, by rank.
-    present: [Vec<u32>; FUTURE as usize],
-    /// A binary heap, with the earliest first.
-    future: Vec<Appointment>,
+    /// The processes of the present instant, by rank, and a bit for each list that has any.
+    present: [Vec<u32>; FRONT as usize],
+    occupied: u8,
+    /// Earlier than all in the heap. A short wait is often the next to end, and so never gets into that.
+    front: Option<Appointment>,
+    /// Binary, with the earliest first.
+    heap: Vec<Appointment>,
     entries: Vec<Entry>,
 }
 
 #[derive(Clone, Copy)]
-struct Appointment {
-    time: f64,
-    process: u32,
-    rank: Rank,
+pub struct Appointment {
+    pub time: f64,
+    pub process: u32,
+    pub rank: Rank,
 }
 
 #[derive(Clone, Copy)]
@@ -36,83 +37,98 @@ const ABSENT: Entry = Entry { list: NOWHERE, position: 0 };
 
 impl Agenda {
     pub fn new(processes: usize) -> Self {
-        Self { present: Default::default(), future: Vec::new(), entries: vec![ABSENT; processes] }
+        Self {
+            present: Default::default(),
+            occupied: 0,
+            front: None,
+            heap: Vec::new(),
+            entries: vec![ABSENT; processes],
+        }
     }
 
     pub fn clear(&mut self) {
         self.present.iter_mut().for_each(Vec::clear);
-        self.future.clear();
+        self.heap.clear();
         self.entries.fill(ABSENT);
+        (self.occupied, self.front) = (0, None);
     }
 
+    /// The first list of the present instant that has any processes.
     #[inline]
-    pub fn present(&self, rank: Rank) -> &[u32] {
-        &self.present[usize::from(rank)]
-    }
-
-    #[inline]
-    pub fn contains(&self, process: u32) -> bool {
-        self.entries[process as usize].list != NOWHERE
+    pub fn present(&self) -> Option<(Rank, &[u32])> {
+        let rank = self.occupied.trailing_zeros();
+        self.present.get(rank as usize).map(|list| (rank as Rank, &list[..]))
     }
 
     #[inline]
     pub fn add_now(&mut self, process: u32, rank: Rank) {
         let list = &mut self.present[usize::from(rank)];
         self.entries[process as usize] = Entry { list: rank, position: list.len() as u32 };
+        self.occupied |= 1 << rank;
         list.push(process);
     }
 
     #[inline]
-    pub fn add_later(&mut self, process: u32, rank: Rank, time: f64) {
-        let appointment = Appointment { time, process, rank };
-        self.future.push(appointment);
-        self.rise(self.future.len() - 1, appointment);
+    pub fn add_later(&mut self, appointment: Appointment) {
+        let for_the_heap = if self.next().is_none_or(|next| appointment.time < next.time) {
+            self.entries[appointment.process as usize].list = FRONT;
+            self.front.replace(appointment)
+        } else {
+            Some(appointment)
+        };
+        if let Some(appointment) = for_the_heap {
+            self.heap.push(appointment);
+            self.rise(self.heap.len() - 1, appointment);
+        }
     }
 
     #[inline]
     pub fn remove(&mut self, process: u32) {
-        let Entry { list, position } = std::mem::replace(&mut self.entries[process as usize], ABSENT);
-        if let Some(list) = self.present.get_mut(usize::from(list)) {
-            if let Some(last) = list.pop().filter(|&last| last != process) {
-                list[position as usize] = last;
-                self.entries[last as usize].position = position;
+        let Entry { list: rank, position } = std::mem::replace(&mut self.entries[process as usize], ABSENT);
+        match rank {
+            NOWHERE => {}
+            FRONT => self.front = None,
+            HEAP => self.remove_from_heap(position as usize),
+            _ => {
+                let list = &mut self.present[usize::from(rank)];
+                list.swap_remove(position as usize);
+                match list.get(position as usize) {
+                    Some(&last) => self.entries[last as usize].position = position,
+                    None if list.is_empty() => self.occupied &= !(1 << rank),
+                    None => {}
+                }
             }
-        } else if list == FUTURE {
-            self.remove_appointment(position as usize);
         }
     }
 
-    /// Swaps two processes of one list.
-    pub fn swap(&mut self, rank: Rank, a: usize, b: usize) {
-        let list = &mut self.present[usize::from(rank)];
-        list.swap(a, b);
-        [a, b].into_iter().for_each(|position| self.entries[list[position] as usize].position = position as u32);
+    /// The earliest appointment.
+    #[inline]
+    pub fn next(&self) -> Option<Appointment> {
+        self.front.or_else(|| self.heap.first().copied())
     }
 
-    /// The process with the earliest appointment, and its time.
-    #[inline]
-    pub fn next(&self) -> Option<(u32, f64)> {
-        self.future.first().map(|first| (first.process, first.time))
-    }
-
-    /// Makes the appointments at `time`, which is that of the earliest, the present.
-    #[inline]
+    /// Makes the appointments at `time` the present, of which nothing is left.
     pub fn advance(&mut self, time: f64) {
-        while let Some(&Appointment { process, rank, .. }) = self.future.first().filter(|first| first.time == time) {
-            self.remove_appointment(0);
+        while let Some(Appointment { process, rank, .. }) = self.next().filter(|next| next.time == time) {
+            self.remove(process);
             self.add_now(process, rank);
+        }
+        // So that a tie's outcome does not depend on what else has been in the heap.
+        for list in &mut self.present {
+            list.sort_unstable();
+            (0..).zip(list).for_each(|(position, process)| self.entries[*process as usize].position = position);
         }
     }
 
     /// The hole sinks to a leaf and the last entry rises from there, which takes half the usual comparisons.
-    fn remove_appointment(&mut self, mut hole: usize) {
-        let Some(last) = self.future.pop().filter(|_| hole < self.future.len()) else { return };
-        while let Some(&[left, right]) = self.future.get(2 * hole + 1..2 * hole + 3) {
+    fn remove_from_heap(&mut self, mut hole: usize) {
+        let Some(last) = self.heap.pop().filter(|_| hole < self.heap.len()) else { return };
+        while let Some(&[left, right]) = self.heap.get(2 * hole + 1..2 * hole + 3) {
             let child = 2 * hole + 1 + usize::from(right.time < left.time);
-            self.put(hole, self.future[child]);
+            self.put(hole, self.heap[child]);
             hole = child;
         }
-        if let Some(&only_child) = self.future.get(2 * hole + 1) {
+        if let Some(&only_child) = self.heap.get(2 * hole + 1) {
             self.put(hole, only_child);
             hole = 2 * hole + 1;
         }
@@ -121,8 +137,8 @@ impl Agenda {
 
     #[inline]
     fn rise(&mut self, mut hole: usize, appointment: Appointment) {
-        while hole > 0 && appointment.time < self.future[(hole - 1) / 2].time {
-            self.put(hole, self.future[(hole - 1) / 2]);
+        while hole > 0 && appointment.time < self.heap[(hole - 1) / 2].time {
+            self.put(hole, self.heap[(hole - 1) / 2]);
             hole = (hole - 1) / 2;
         }
         self.put(hole, appointment);
@@ -130,7 +146,7 @@ impl Agenda {
 
     #[inline]
     fn put(&mut self, position: usize, appointment: Appointment) {
-        self.future[position] = appointment;
-        self.entries[appointment.process as usize] = Entry { list: FUTURE, position: position as u32 };
+        self.heap[position] = appointment;
+        self.entries[appointment.process as usize] = Entry { list: HEAP, position: position as u32 };
     }
 }

@@ -35,6 +35,9 @@ pub enum Problem {
     BadOdds,
     #[error("it has still not ended")]
     Unfinished,
+    /// Never the last word on a run, which is then made again.
+    #[error("machine code has given up")]
+    Interrupted,
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -46,5 +49,7 @@ pub struct RunError {
     pub time: f64,
     /// The process that was being looked at, and its location.
     pub place: Option<(usize, usize)>,
+    /// Which of its edges, if the fault lies in one.
+    pub edge: Option<usize>,
     pub problem: Problem,
 }

@@ -10,7 +10,6 @@ use utran_automata::{Direction, Formula, LocationKind, Model, Stage};
 use utran_exec::random::{RunKey, Stream};
 use utran_exec::{Grid, Window};
 
-use crate::run::{by_weight, exponential};
 use crate::{Move, Problem, Trace};
 
 #[derive(Debug, Clone)]
@@ -338,4 +337,20 @@ impl<'a> State<'a> {
 
 fn any<T>(options: &[T], share: f64) -> Option<&T> {
     options.get((share * options.len() as f64) as usize)
+}
+
+/// The delay at the quantile `share`. With a rate of 0 it is infinite.
+fn exponential(rate: f64, share: f64) -> Option<f64> {
+    (rate >= 0.0).then(|| if rate == 0.0 { f64::INFINITY } else { -libm::log1p(-share) / rate })
+}
+
+/// The option in whose part of the total weight `share` falls.
+fn by_weight<T>(options: impl Iterator<Item = (T, f64)> + Clone, share: f64) -> Option<T> {
+    let total = options.clone().try_fold(0.0, |total, (_, weight)| (weight >= 0.0).then_some(total + weight))?;
+    let mut rest = share * total;
+    let reached = options.filter(|(_, weight)| *weight > 0.0).take_while(|(_, weight)| {
+        rest -= weight;
+        rest + weight >= 0.0
+    });
+    reached.last().map(|(option, _)| option)
 }

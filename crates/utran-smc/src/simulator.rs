@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
+use utran_automata::model::Term;
 use utran_automata::{Formula, Model};
-use utran_exec::{Grid, Program, Sample, stopwatches};
+use utran_exec::{BackEnd, Grid, Move, Program, Sample, Scope, stopwatches};
 
-use crate::run::{Move, Run, Sighting};
+use crate::run::{Run, Sighting};
 use crate::{RunError, Unsupported};
 
 /// The time at which a run ends. Its last instant is included.
@@ -20,7 +21,10 @@ pub struct Horizon {
 pub struct Simulator {
     pub(crate) program: Program,
     pub(crate) horizon: Horizon,
+    pub(crate) grid: Grid,
+    pub(crate) edges: u64,
     pub(crate) distribution: Option<u32>,
+    pub(crate) ends_when_all_seen: bool,
 }
 
 /// Everything that happened in one run.
@@ -52,26 +56,64 @@ impl Horizon {
 }
 
 impl Simulator {
-    /// It watches for the model's first `goals` queries.
-    pub fn new(model: &Model, goals: usize, horizon: Horizon) -> Result<Self, Unsupported> {
+    /// It watches for the goals to come true, and leaves out what cannot affect them.
+    pub fn new(model: &Model, goals: &[Term], horizon: Horizon) -> Result<Self, Unsupported> {
+        if goals.iter().any(|goal| model.reads_clocks(goal)) {
+            return Err(Unsupported::Query);
+        }
+        if horizon.time.is_infinite() {
+            return Err(Unsupported::Horizon);
+        }
+        Self::compile(model, goals, horizon, Scope::Visible)
+    }
+
+    /// It runs the whole model, and its runs can be taken a step at a time. The horizon may be infinite.
+    pub fn stepwise(model: &Model, probes: &[Term], horizon: f64) -> Result<Self, Unsupported> {
+        Self::compile(model, probes, Horizon::at(horizon), Scope::Whole)
+    }
+
+    /// What the model's first `count` queries watch for.
+    pub fn goals(model: &Model, count: usize) -> Result<Vec<Term>, Unsupported> {
+        let goal = |position: usize| match model.queries.get(position) {
+            Some(Formula::Eventually(goal)) => Ok(goal.clone()),
+            _ => Err(Unsupported::Query),
+        };
+        (0..count).map(goal).collect()
+    }
+
+    /// It watches for the model's first `count` queries.
+    pub fn of_queries(model: &Model, count: usize, horizon: Horizon) -> Result<Self, Unsupported> {
+        Self::new(model, &Self::goals(model, count)?, horizon)
+    }
+
+    fn compile(model: &Model, probes: &[Term], horizon: Horizon, scope: Scope) -> Result<Self, Unsupported> {
         if let Some(channel) = model.channels.iter().find(|channel| !channel.broadcast) {
             return Err(Unsupported::Handshake(channel.name.to_string()));
         }
         if let Some(process) = stopwatches::first_exposed(model) {
             return Err(Unsupported::Stopwatch(process.name.to_string()));
         }
-        if !(0.0..Grid::MAX_HORIZON).contains(&horizon.time) {
+        if !(0.0..Grid::MAX_HORIZON).contains(&horizon.time) && horizon.time != f64::INFINITY {
             return Err(Unsupported::Horizon);
         }
-        let goals = (0..goals).map(|goal| match model.queries.get(goal) {
-            Some(Formula::Eventually(goal)) if !model.reads_clocks(goal) => Ok(goal),
-            _ => Err(Unsupported::Query),
-        });
-        Ok(Self {
-            program: Program::compile(model, &goals.collect::<Result<Vec<_>, _>>()?),
-            horizon,
-            distribution: None,
-        })
+        let (grid, edges) = (Grid::new(horizon.time), model.processes.iter().map(|it| it.edges.len() as u64).sum());
+        let program = Program::compile(model, probes, grid, scope);
+        Ok(Self { program, horizon, grid, edges, distribution: None, ends_when_all_seen: false })
+    }
+
+    /// A run ends as soon as every goal has come true.
+    pub fn until_all_seen(self) -> Self {
+        Self { ends_when_all_seen: true, ..self }
+    }
+
+    pub fn with_back_end(mut self, back_end: BackEnd) -> Self {
+        self.program.back_end = back_end;
+        self
+    }
+
+    /// Whether its runs have come to use machine code.
+    pub fn has_machine_code(&self) -> bool {
+        self.program.has_machine_code()
     }
 
     /// Keeps the quantiles of what is recorded in this series, and not only its sum and its largest.
@@ -86,20 +128,24 @@ impl Simulator {
             samples.extend_from_slice(more);
             is_enough.set(samples.len() > most || more.last().is_some_and(|last| last.at > until));
         })?;
-        let is_complete = has_ended || run.machine.now > until;
-        Ok(Replay { samples, sightings: run.seen, end: run.machine.now, is_complete })
+        let is_complete = has_ended || run.now() > until;
+        Ok(Replay { samples, end: run.now(), sightings: run.seen, is_complete })
     }
 
-    pub fn trace(&self, seed: u64, index: u64) -> Result<Trace, RunError> {
-        let mut run = Run::new(self);
-        run.moves = Some(Vec::new());
-        let mut samples = Vec::new();
-        run.simulate(seed, index, &|| false, &mut |more| samples.extend_from_slice(more))?;
-        Ok(Trace {
-            moves: run.moves.unwrap_or_default(),
+    /// If the run fails, the trace goes up to the move that does.
+    pub fn trace(&self, seed: u64, index: u64) -> Result<Trace, Box<(RunError, Trace)>> {
+        let (mut run, mut samples) = (Run::new(self), Vec::new());
+        run.machine.keep_moves(Vec::new());
+        let outcome = run.simulate(seed, index, &|| false, &mut |more| samples.extend_from_slice(more));
+        let trace = Trace {
+            moves: run.machine.take_moves().unwrap_or_default(),
             samples,
             seen: run.seen.iter().map(Option::is_some).collect(),
             memory: run.machine.memory().to_vec(),
-        })
+        };
+        match outcome {
+            Ok(_) => Ok(trace),
+            Err(error) => Err((error, trace).into()),
+        }
     }
 }

@@ -108,16 +108,16 @@ impl Job for Counting<'_> {
 
     fn empty_batch(&self) -> Tally {
         let Simulator { program, horizon, distribution, .. } = self.simulator;
-        let (measures, goals) = (Measures::new(Grid::new(horizon.time), *distribution), program.goals.len());
+        let (measures, goals) = (Measures::new(Grid::new(horizon.time), *distribution), program.probes());
         Tally { counts: vec![0; goals], soonest: vec![None; goals], measures, ..Tally::default() }
     }
 
     #[inline]
     fn run(&self, run: &mut Run, number: u64, stop: &dyn Fn() -> bool, tally: &mut Tally) -> Result<bool, RunError> {
         let has_ended = run.simulate(self.seed, number, stop, &mut |samples| tally.measures.add_samples(samples))?;
-        tally.measures.add_run(run.machine.now);
+        tally.measures.add_run(run.now());
         tally.runs += 1;
-        tally.steps += run.steps;
+        tally.steps += run.steps();
         for (goal, seen) in run.seen.iter().enumerate().filter_map(|(goal, seen)| Some((goal, (*seen)?))) {
             tally.counts[goal] += 1;
             keep_sooner(&mut tally.soonest[goal], Some((seen.time, number)));

@@ -6,7 +6,7 @@ mod common;
 
 use std::collections::BTreeSet;
 
-use common::{fast, model, network, plain, simulator};
+use common::{fast, model, network, plain, simulator, whole};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -14,6 +14,7 @@ use utran_automata::Model;
 use utran_automata::model::Storage;
 use utran_smc::reference::State;
 use utran_smc::statistics::interval;
+use utran_smc::{BackEnd, Run, Simulator};
 
 const HORIZON: f64 = 5.0;
 
@@ -165,6 +166,22 @@ fn steps(model: &Model, original: &Model) -> BTreeSet<[Vec<i64>; 2]> {
     steps
 }
 
+/// The time and the variables after each step of some runs.
+fn states(simulator: &Simulator, model: &Model) -> Vec<(f64, Vec<i64>)> {
+    let variables = model.variables.iter().filter(|variable| variable.storage != Storage::Scratch);
+    let slots: Vec<_> = variables.flat_map(|variable| variable.slots.clone()).collect();
+    let follow = |run: &mut Run| {
+        let mut states = Vec::new();
+        while run.next_step()? <= HORIZON {
+            run.step()?;
+            states.push((run.now(), slots.iter().map(|&slot| run.machine.memory()[slot as usize]).collect()));
+        }
+        Ok(states)
+    };
+    let mut run = Run::new(simulator);
+    (0..20).flat_map(|number| run.attempt(7, number, &|| false, follow).unwrap()).collect()
+}
+
 fn config(cases: u32) -> ProptestConfig {
     let given = ProptestConfig::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { cases };
@@ -178,10 +195,40 @@ proptest! {
     #[test]
     fn runs_of_the_fast_engine_replay_on_the_reference(text in stochastic_networks()) {
         let model = model(&text);
-        let simulator = simulator(&model, HORIZON);
+        let simulator = whole(&model, HORIZON);
         for run in 0..10 {
             let trace = simulator.trace(7, run).unwrap();
             prop_assert_eq!(State::new(&model, HORIZON, 7, run).replay(&trace, HORIZON), Ok(()));
+        }
+    }
+
+    #[test]
+    fn both_back_ends_make_the_same_runs(text in stochastic_networks()) {
+        let model = model(&text);
+        let [bytecode, machine_code] =
+            [BackEnd::Bytecode, BackEnd::MachineCode].map(|back_end| states(&whole(&model, HORIZON).with_back_end(back_end), &model));
+        prop_assert_eq!(bytecode, machine_code);
+    }
+
+    #[test]
+    fn slicing_and_fusing_change_no_run(text in stochastic_networks()) {
+        let model = model(&text);
+        let (fused, stepwise) = (simulator(&model, HORIZON), whole(&model, HORIZON));
+        let (mut fused, mut stepwise) = (Run::new(&fused), Run::new(&stepwise));
+        for run in 0..20 {
+            fused.simulate(7, run, &|| false, &mut |_| {}).unwrap();
+            let mut seen = vec![None; model.queries.len()];
+            stepwise.begin(7, run).unwrap();
+            loop {
+                for (goal, seen) in seen.iter_mut().enumerate() {
+                    *seen = seen.or((stepwise.probe(goal, stepwise.now()).unwrap() != 0).then(|| stepwise.now()));
+                }
+                if stepwise.next_step().unwrap() > HORIZON {
+                    break;
+                }
+                stepwise.step().unwrap();
+            }
+            prop_assert_eq!(Vec::from_iter(fused.seen.iter().map(|seen| seen.map(|seen| seen.time))), seen);
         }
     }
 
@@ -218,7 +265,7 @@ fn the_replay_notices_a_wrong_run() {
     let model = model(
         "automaton P { local { clock x; int n; } location s while x <= 2  edge s -> s when x >= 1 do x = 0, n++ }",
     );
-    let right = simulator(&model, HORIZON).trace(1, 0).unwrap();
+    let right = whole(&model, HORIZON).trace(1, 0).unwrap();
     let [mut early, mut short] = [right.clone(), right.clone()];
     early.moves[0].time = 0.5;
     short.moves.pop();

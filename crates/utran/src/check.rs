@@ -96,7 +96,7 @@ impl Spec {
     pub(crate) fn simulator(&self, parts: &Instantiated) -> Result<(utran_automata::Model, Simulator), Error> {
         let model = utran_automata::Model::resolve(&parts.network).map_err(|error| self.ill_formed(&error))?;
         let horizon = Horizon { time: parts.horizon.on_clocks, must_be_quiet: parts.horizon.is_last_resort };
-        let simulator = Simulator::new(&model, parts.properties.len(), horizon);
+        let simulator = Simulator::of_queries(&model, parts.properties.len(), horizon);
         Ok((model, simulator.map_err(|refusal| Error::plain(Code::Model, refusal, self.whose_fault()))?))
     }
 

@@ -186,7 +186,8 @@ fn compare_observers(protocol: &'static str, level: &str, cases: u32) -> ([u32; 
         // An anomaly hides its like in the rest of a run, so short runs test more.
         for (run, share) in (0..).zip([0.25, 0.4, 0.6, 1.0]) {
             let simulator =
-                Simulator::new(&model, parts.properties.len(), Horizon::at(parts.horizon.on_clocks * share)).unwrap();
+                Simulator::of_queries(&model, parts.properties.len(), Horizon::at(parts.horizon.on_clocks * share))
+                    .unwrap();
             for seed in 0..25 {
                 let trace = simulator.trace(seed, run).unwrap();
                 let found = History::of(&trace.samples, protocol, is_compensated).anomalies();

@@ -21,7 +21,7 @@ use utran_uppaal::{Engine, expand_stages};
 fn counts(parts: &Instantiated, network: &Network, runs: u64) -> Vec<u64> {
     let (model, horizon) = (Model::resolve(network).unwrap(), Horizon::at(parts.horizon.on_clocks));
     let experiment = Experiment { runs, seed: 1, threads: NonZero::<usize>::MIN };
-    let simulator = Simulator::new(&model, parts.properties.len(), horizon).unwrap();
+    let simulator = Simulator::of_queries(&model, parts.properties.len(), horizon).unwrap();
     simulator.count(experiment, &AtomicBool::new(false), |_| {}).unwrap().counts
 }
 
@@ -52,7 +52,7 @@ proptest! {
     fn runs_replay_on_the_reference(text in any_spec()) {
         let Instantiated { network, properties, horizon, .. } = instantiate(&text, "", Purpose::Measurement);
         let (model, end) = (Model::resolve(&network).unwrap(), horizon.on_clocks);
-        let trace = Simulator::new(&model, properties.len(), Horizon::at(end)).unwrap().trace(3, 0).unwrap();
+        let trace = Simulator::stepwise(&model, &Simulator::goals(&model, properties.len()).unwrap(), end).unwrap().trace(3, 0).unwrap();
         prop_assert_eq!(State::new(&model, end, 3, 0).replay(&trace, end), Ok(()));
     }
 

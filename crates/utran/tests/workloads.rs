@@ -153,7 +153,8 @@ fn the_bounded_order_of_versions_in_a_proof_gives_the_same_ages() {
     for (limit, is_stale) in [("6.5", false), ("6.4", true)] {
         let parts = instantiate(&spec.replace('$', limit), "", Purpose::Proof);
         let model = Model::resolve(&parts.network).unwrap();
-        let simulator = Simulator::new(&model, parts.properties.len(), Horizon::at(parts.horizon.on_clocks)).unwrap();
+        let simulator =
+            Simulator::of_queries(&model, parts.properties.len(), Horizon::at(parts.horizon.on_clocks)).unwrap();
         let experiment = Experiment { runs: 1, seed: 1, threads: NonZero::<usize>::MIN };
         let counts = simulator.count(experiment, &AtomicBool::new(false), |_| {}).unwrap().counts;
         assert_eq!(counts.last() == Some(&1), is_stale);

@@ -1,98 +1,357 @@
-//! Emits instructions, and keeps track of constants, temporaries, jumps and functions.
+//! Emits instructions, and keeps track of routines, constants, temporaries and jumps.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 
-use utran_automata::Model;
-use utran_automata::model::{Counter, Function, Slot, Statement};
+use foldhash::{HashMap, HashSet};
+use utran_automata::model::{Counter, Edge, Location, Process, Slot};
+use utran_automata::{Model, Operator};
 
-use crate::Program;
-use crate::bytecode::{Op, Pc, Routine};
-
-/// A function of up to this many instructions is compiled into its callers.
-const MAX_INLINED: Pc = 32;
+use super::broadcast::{Audience, Tables};
+use super::sharing::Class;
+use super::{Job, Site, function};
+use crate::bytecode::{NO_EDGE, Op, Pc, Routine, RoutineId, Then, Trouble};
+use crate::dependencies::Dependencies;
+use crate::layout::{List, Register, Set};
+use crate::program::Role;
+use crate::{Grid, Program};
 
 /// Jumps whose target is not yet known.
 pub type Pending = Vec<Pc>;
 
-pub struct Assembler<'a> {
-    pub model: &'a Model,
-    pub program: Program,
-    /// Whether the code that is being compiled is shared, and reads a frame.
-    pub has_frame: bool,
-    functions: HashMap<usize, Callee<'a>>,
-    constants: HashMap<i64, Slot>,
-    /// Those of the function that is being compiled. All edges share one set, since no edge calls another.
-    temporaries: Vec<Slot>,
-    in_use: usize,
-    /// The latest position that is jumped to. No instruction there may be merged into the one before.
-    label: Pc,
+/// A place whose index has been computed.
+#[derive(Clone, Copy)]
+pub enum Address {
+    Fixed(Slot),
+    Indexed { base: Slot, index: Slot },
 }
 
-#[derive(Clone, Copy)]
-struct Callee<'a> {
-    body: &'a [Statement],
-    code: Routine,
-    link: Slot,
-    result: Slot,
+pub struct Assembler<'a> {
+    pub model: &'a Model,
+    pub classes: &'a [Class],
+    pub dependencies: &'a Dependencies,
+    pub audience: &'a Audience,
+    pub grid: Grid,
+    pub program: Program,
+    /// For each function, about how many instructions it takes.
+    pub sizes: Vec<usize>,
+    /// The variables that are reached by an address, and so must be in memory.
+    pub addressed: HashSet<usize>,
+    pub tables: Tables,
+    /// Where `delays_of` and `probes_of` are in memory, once they are needed there.
+    pub lists_of_slots: [Option<Slot>; 2],
+    /// Whose code is being compiled.
+    pub class: Option<usize>,
+    /// The slot that holds the address of that process's record.
+    pub process: Slot,
+    routines: HashMap<Job, RoutineId>,
+    waiting: VecDeque<Job>,
+    current: RoutineId,
+    constants: HashMap<i64, Slot>,
+    /// Each routine has its own.
+    temporaries: Vec<Slot>,
+    in_use: usize,
+    /// Whether anything leads to the next instruction.
+    is_reached: bool,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(model: &'a Model, program: Program) -> Self {
-        let (functions, constants, temporaries) = Default::default();
-        Self { model, program, has_frame: false, functions, constants, temporaries, in_use: 0, label: 0 }
-    }
-
-    pub fn here(&self) -> Pc {
-        self.program.code.len() as Pc
-    }
-
-    fn label(&mut self) -> Pc {
-        self.label = self.here();
-        self.label
-    }
-
-    pub fn emit(&mut self, op: Op) {
-        let may_merge = self.label < self.here();
-        match self.program.code.last_mut() {
-            Some(last) if may_merge && let Some(merged) = last.merged(op) => *last = merged,
-            _ => self.program.code.push(op),
+    pub fn new(
+        model: &'a Model,
+        classes: &'a [Class],
+        dependencies: &'a Dependencies,
+        audience: &'a Audience,
+        grid: Grid,
+        program: Program,
+    ) -> Self {
+        Self {
+            model,
+            classes,
+            dependencies,
+            audience,
+            grid,
+            program,
+            sizes: function::sizes(model),
+            addressed: HashSet::default(),
+            tables: Tables::default(),
+            lists_of_slots: [None; 2],
+            class: None,
+            process: 0,
+            routines: HashMap::default(),
+            waiting: VecDeque::new(),
+            current: RoutineId(0),
+            constants: HashMap::default(),
+            temporaries: Vec::new(),
+            in_use: 0,
+            is_reached: true,
         }
     }
 
+    /// It is compiled later.
+    pub(super) fn routine(&mut self, job: Job) -> RoutineId {
+        *self.routines.entry(job).or_insert_with(|| {
+            self.waiting.push_back(job);
+            self.program.routines.push(Routine::default());
+            RoutineId(self.program.routines.len() as u32 - 1)
+        })
+    }
+
+    pub(super) fn begin_next(&mut self) -> Option<Job> {
+        let job = self.waiting.pop_front()?;
+        (self.current, self.class, self.process) = (self.routines[&job], None, self.register(Register::Process));
+        (self.temporaries, self.in_use, self.is_reached) = (Vec::new(), 0, true);
+        Some(job)
+    }
+
+    pub fn current(&mut self) -> &mut Routine {
+        &mut self.program.routines[self.current.0 as usize]
+    }
+
+    /// Compiles code of a class. One that has a single member can be compiled into the routine of another.
+    pub(super) fn in_class<T>(
+        &mut self,
+        Site { class, position }: Site,
+        compile: impl FnOnce(&mut Self, usize) -> T,
+    ) -> T {
+        let outer = (self.class.replace(class), self.process);
+        match &self.classes[class].members[..] {
+            [(only, _)] => self.process = self.constant(self.program.layout.record(*only as u32).into()),
+            members => self.current().frame_words = members[0].1.len(),
+        }
+        let compiled = self.scoped(|this| compile(this, position));
+        (self.class, self.process) = outer;
+        compiled
+    }
+
+    pub(super) fn own_site(&self, position: usize) -> Site {
+        Site { class: self.class.unwrap_or_default(), position }
+    }
+
+    pub fn own_class(&self) -> &'a Class {
+        &self.classes[self.class.unwrap_or_default()]
+    }
+
+    pub fn own_code(&self) -> &'a Process {
+        &self.own_class().code.process
+    }
+
+    pub fn location(&self, position: usize) -> &'a Location {
+        &self.own_code().locations[position]
+    }
+
+    pub fn edge(&self, position: usize) -> &'a Edge {
+        &self.own_code().edges[position]
+    }
+
+    /// A word of the process's record.
+    pub fn own(&self, word: Slot) -> Address {
+        self.indexed(word, self.process)
+    }
+
+    pub fn indexed(&self, base: Slot, index: Slot) -> Address {
+        match self.known(index) {
+            Some(index) => Address::Fixed(base + index as Slot),
+            None => Address::Indexed { base, index },
+        }
+    }
+
+    pub fn register(&self, register: Register) -> Slot {
+        self.program.layout.register(register)
+    }
+
+    pub fn emit(&mut self, op: Op) {
+        if std::mem::take(&mut self.is_reached) {
+            self.current().ops.push(op);
+            self.is_reached = !op.ends_flow();
+        }
+    }
+
+    pub fn site(&mut self, edge: Option<usize>) {
+        self.emit(Op::Site { process: self.process, edge: edge.map_or(NO_EDGE, |edge| edge as u32) });
+    }
+
+    pub(super) fn call(&mut self, job: Job, process: Slot, then: Then) {
+        let routine = self.routine(job);
+        self.emit(Op::Call { routine, process, then });
+    }
+
+    pub fn fail(&mut self, trouble: Trouble) {
+        let known = self.program.troubles.iter().position(|known| *known == trouble);
+        self.emit(Op::Fail { trouble: known.unwrap_or(self.program.troubles.len()) as u32 });
+        self.program.troubles.extend(known.is_none().then_some(trouble));
+    }
+
+    /// Fails unless one of the jumps is taken.
+    pub fn fail_unless(&mut self, jumps: Pending, trouble: Trouble) {
+        self.fail(trouble);
+        self.land(jumps);
+    }
+
+    /// A position to jump back to.
+    pub fn label(&mut self) -> Pc {
+        self.current().ops.len() as Pc
+    }
+
     pub fn emit_jump(&mut self, jump: Op) -> Pending {
+        let pending = Pending::from_iter(self.is_reached.then(|| self.label()));
         self.emit(jump);
-        vec![self.here() - 1]
+        pending
     }
 
     pub fn jump(&mut self) -> Pending {
         self.emit_jump(Op::Jump { target: 0 })
     }
 
+    /// Jumps if the comparison of two integers holds.
+    pub fn compare(&mut self, a: Slot, op: Operator, b: Slot) -> Pending {
+        if let (Some(a), Some(b)) = (self.known(a), self.known(b)) {
+            return if op.compare(a, b) { self.jump() } else { Pending::new() };
+        }
+        self.emit_jump(match op {
+            Operator::Less => Op::JumpIfLess { a, b, target: 0 },
+            Operator::AtMost => Op::JumpIfAtMost { a, b, target: 0 },
+            Operator::Greater => Op::JumpIfLess { a: b, b: a, target: 0 },
+            Operator::AtLeast => Op::JumpIfAtMost { a: b, b: a, target: 0 },
+            Operator::Equal => Op::JumpIfEqual { a, b, target: 0 },
+            _ => Op::JumpIfNotEqual { a, b, target: 0 },
+        })
+    }
+
+    pub fn compare_with(&mut self, a: Slot, op: Operator, b: i64) -> Pending {
+        let b = self.constant(b);
+        self.compare(a, op, b)
+    }
+
+    pub fn compare_reals(&mut self, a: Slot, op: Operator, b: Slot) -> Pending {
+        self.emit_jump(Op::JumpIfReals { op, a, b, target: 0 })
+    }
+
     /// Lets the jumps arrive at the next instruction.
     pub fn land(&mut self, jumps: Pending) {
-        if !jumps.is_empty() {
-            let target = self.label();
-            self.aim(jumps, target);
+        self.is_reached |= !jumps.is_empty();
+        let target = self.label();
+        self.aim(jumps, target);
+    }
+
+    pub fn aim(&mut self, jumps: Pending, target: Pc) {
+        for jump in jumps {
+            self.current().ops[jump as usize].jump_target().into_iter().for_each(|open| *open = target);
         }
     }
 
-    fn aim(&mut self, jumps: Pending, target: Pc) {
-        for jump in jumps {
-            self.program.code[jump as usize].jump_target().into_iter().for_each(|open| *open = target);
+    /// Runs `body` for each value of the counter.
+    pub fn count<T>(&mut self, counter @ Counter { slot, low, high }: Counter, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.emit(Op::Burn { amount: counter.count().try_into().unwrap_or(u32::MAX) });
+        self.set(Address::Fixed(slot), low);
+        let start = self.label();
+        let compiled = self.scoped(body);
+        self.add_to(slot, 1);
+        let again = self.compare_with(slot, Operator::AtMost, high);
+        self.aim(again, start);
+        compiled
+    }
+
+    /// Runs `body` for the value in `counter`, and on in strides while that is below `end`.
+    pub fn count_on(&mut self, counter: Slot, stride: i64, end: Slot, body: impl FnOnce(&mut Self)) {
+        let (none, start) = (self.compare(counter, Operator::AtLeast, end), self.label());
+        self.scoped(body);
+        self.add_to(counter, stride);
+        let again = self.compare(counter, Operator::Less, end);
+        self.aim(again, start);
+        self.land(none);
+    }
+
+    pub fn load(&mut self, address: Address) -> Slot {
+        match address {
+            Address::Fixed(slot) => slot,
+            Address::Indexed { base, index } => self.computed(|to| Op::Load { to, base, index }),
         }
+    }
+
+    pub fn store(&mut self, address: Address, from: Slot) {
+        match address {
+            Address::Fixed(to) if to == from => {}
+            Address::Fixed(to) => self.emit(Op::Move { to, from }),
+            Address::Indexed { base, index } => self.emit(Op::Store { base, index, from }),
+        }
+    }
+
+    pub fn set(&mut self, address: Address, value: i64) {
+        let from = self.constant(value);
+        self.store(address, from);
+    }
+
+    pub fn add_to(&mut self, slot: Slot, amount: i64) {
+        let b = self.constant(amount);
+        self.emit(Op::Add { to: slot, a: slot, b });
+    }
+
+    pub fn push(&mut self, list: List, words: &[Slot]) {
+        let length = self.copy_of(list.length);
+        for (base, word) in (list.members..).zip(words) {
+            self.store(Address::Indexed { base, index: length }, *word);
+        }
+        let b = self.constant(words.len() as i64);
+        self.emit(Op::Add { to: list.length, a: length, b });
+    }
+
+    /// Returns the jumps that are taken if it was there already.
+    pub fn insert(&mut self, set: Set, member: Slot) -> Pending {
+        let flag = self.indexed(set.flags, member);
+        let is_listed = self.load(flag);
+        let was_there = self.compare_with(is_listed, Operator::NotEqual, 0);
+        self.set(flag, 1);
+        self.push(set.list, &[member]);
+        was_there
     }
 
     pub fn constant(&mut self, word: i64) -> Slot {
-        *self.constants.entry(word).or_insert_with(|| allocate(&mut self.program, word))
+        *self.constants.entry(word).or_insert_with(|| allocate(&mut self.program, word, Role::Constant(word)))
+    }
+
+    pub fn real_constant(&mut self, value: f64) -> Slot {
+        self.constant(value.to_bits() as i64)
+    }
+
+    pub fn known(&self, slot: Slot) -> Option<i64> {
+        if let Some(Role::Constant(word)) = self.program.roles.get(&slot) { Some(*word) } else { None }
+    }
+
+    /// Returns its first slot.
+    pub fn table(&mut self, words: impl IntoIterator<Item = i64>) -> Slot {
+        let first = self.program.memory.len() as Slot;
+        self.program.memory.extend(words);
+        first
     }
 
     /// Free until the end of the innermost [`Self::scoped`].
     pub fn temporary(&mut self) -> Slot {
         if self.in_use == self.temporaries.len() {
-            self.temporaries.push(allocate(&mut self.program, 0));
+            let new = self.private_slot();
+            self.temporaries.push(new);
         }
         self.in_use += 1;
         self.temporaries[self.in_use - 1]
+    }
+
+    /// A temporary that is never used for anything else.
+    pub fn private_slot(&mut self) -> Slot {
+        allocate(&mut self.program, 0, Role::Temporary)
+    }
+
+    /// A new temporary, which the instruction sets.
+    pub fn computed(&mut self, op: impl FnOnce(Slot) -> Op) -> Slot {
+        let to = self.temporary();
+        self.emit(op(to));
+        to
+    }
+
+    pub fn copy_of(&mut self, from: Slot) -> Slot {
+        self.computed(|to| Op::Move { to, from })
+    }
+
+    pub fn starting_at(&mut self, value: i64) -> Slot {
+        let from = self.constant(value);
+        self.copy_of(from)
     }
 
     pub fn scoped<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
@@ -101,99 +360,11 @@ impl<'a> Assembler<'a> {
         self.in_use = in_use;
         compiled
     }
-
-    /// Code that an engine starts.
-    pub fn routine(&mut self, compile: impl FnOnce(&mut Self)) -> Routine {
-        let start = self.label();
-        self.scoped(compile);
-        Routine { start, end: self.here(), has_frame: self.has_frame }
-    }
-
-    pub fn count<T>(&mut self, Counter { slot, low, high }: Counter, body: impl FnOnce(&mut Self) -> T) -> T {
-        let [one, high] = [1, high].map(|value| self.constant(value));
-        self.emit(Op::Set { to: slot, value: low as i32 });
-        let target = self.label();
-        let compiled = self.scoped(body);
-        self.emit(Op::Add { to: slot, a: slot, b: one });
-        self.emit(Op::JumpIfAtMost { a: slot, b: high, target });
-        compiled
-    }
-
-    pub fn function(&mut self, number: usize, Function { body, .. }: &'a Function) {
-        let [link, result] = [0; 2].map(|word| allocate(&mut self.program, word));
-        let of_edges = std::mem::take(&mut self.temporaries);
-        let code = self.routine(|this| this.body(body, result));
-        self.emit(Op::Return { link });
-        self.functions.insert(number, Callee { body, code, link, result });
-        self.temporaries = of_edges;
-    }
-
-    /// With the arguments in place. Returns the slot of the result.
-    pub fn invoke(&mut self, function: usize) -> Slot {
-        let Callee { body, code, link, result } = self.functions[&function];
-        if code.end - code.start <= MAX_INLINED {
-            self.body(body, result);
-        } else {
-            self.emit(Op::Call { target: code.start, link });
-        }
-        result
-    }
-
-    /// Every `return` leads to the instruction after it.
-    fn body(&mut self, body: &[Statement], result: Slot) {
-        let (statements, last_value) = match body {
-            [earlier @ .., Statement::Return(value)] => (earlier, value.as_ref()),
-            _ => (body, None),
-        };
-        let returns = self.statements(statements, result);
-        last_value.into_iter().for_each(|value| self.scoped(|this| this.value_into(value, result)));
-        self.land(returns);
-    }
-
-    /// Returns the jumps that leave the function.
-    fn statements(&mut self, statements: &[Statement], result: Slot) -> Pending {
-        statements.iter().flat_map(|statement| self.scoped(|this| this.statement(statement, result))).collect()
-    }
-
-    fn statement(&mut self, statement: &Statement, result: Slot) -> Pending {
-        let mut returns = Pending::new();
-        match statement {
-            Statement::Evaluate(term) => self.effect(term),
-            Statement::Clear { first, words: 1 } => self.emit(Op::Set { to: *first, value: 0 }),
-            Statement::Clear { first, words } => self.emit(Op::Clear { first: *first, words: *words }),
-            Statement::If(condition, then, otherwise)
-                if matches!((&then[..], &otherwise[..]), ([Statement::Return(None)], [])) =>
-            {
-                returns = self.jump_if(condition, true);
-            }
-            Statement::If(condition, then, otherwise) => {
-                let skip_then = self.jump_if(condition, false);
-                returns = self.statements(then, result);
-                let skip_otherwise = if otherwise.is_empty() { Pending::new() } else { self.jump() };
-                self.land(skip_then);
-                returns.extend(self.statements(otherwise, result));
-                self.land(skip_otherwise);
-            }
-            Statement::Loop { test_first, condition, body } => {
-                // With the test at both ends, a round takes one jump and not two.
-                let skip = if *test_first { self.jump_if(condition, false) } else { Pending::new() };
-                let start = self.label();
-                returns = self.statements(body, result);
-                let again = self.jump_if(condition, true);
-                self.aim(again, start);
-                self.land(skip);
-            }
-            Statement::Return(value) => {
-                value.iter().for_each(|value| self.value_into(value, result));
-                returns = self.jump();
-            }
-            Statement::NoReturn => self.emit(Op::NoReturn),
-        }
-        returns
-    }
 }
 
-fn allocate(program: &mut Program, word: i64) -> Slot {
+fn allocate(program: &mut Program, word: i64, role: Role) -> Slot {
+    let slot = program.memory.len() as Slot;
     program.memory.push(word);
-    program.memory.len() as Slot - 1
+    program.roles.insert(slot, role);
+    slot
 }

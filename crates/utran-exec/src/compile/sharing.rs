@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use utran_automata::model::{Function, Place, Process, Slot, Statement, Storage, Term};
 use utran_automata::{Model, Name, Operator};
 
-use crate::bytecode::FRAME_WORDS;
 use crate::dependencies::Dependencies;
+use crate::layout::FRAME_WORDS;
 use crate::stopwatches;
 
 pub struct Class {
@@ -80,7 +80,7 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
         }
         Part::Place(place) => {
             row.push(std::mem::take(&mut place.base));
-            place.variable = Some(dependencies.note(place) as usize);
+            place.variable = Some(dependencies.note(place).number());
         }
         Part::ScratchSlot(slot) => *slot = relative(*slot),
         Part::Function(function) if original.functions.contains(function) => {
@@ -104,14 +104,20 @@ fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Cl
         let column = || members.iter().map(|(_, row)| row[position - 1]);
         column().any(|word| word != members[0].1[position - 1]).then(|| column().collect::<Row>())
     };
-    // An address can use any word of the frame that differs in the same way, such as the number of a work unit.
+    // An address can use any word of the frame that differs in the same way, such as the number of a work unit, as long
+    // as neither its base nor its index becomes negative.
     let mut word_for = |column: Row, may_shift: bool| {
         let fits = |known: &Row| {
             let shift = if may_shift { column[0].wrapping_sub(known[0]) } else { 0 };
-            known.iter().zip(&column).all(|(known, word)| known.wrapping_add(shift) == *word)
+            let is_shifted =
+                |(known, word): (&i64, &i64)| known.wrapping_add(shift) == *word && (!may_shift || *known >= 0);
+            shift >= 0 && known.iter().zip(&column).all(is_shifted)
         };
         let word = columns.iter().position(fits).unwrap_or(columns.len());
-        columns.extend((word == columns.len()).then_some(column));
+        if word == columns.len() {
+            let least = column.iter().copied().min().filter(|_| may_shift).unwrap_or(0);
+            columns.push(column.iter().map(|word| word - least).collect());
+        }
         (Term::Load(Place { variable: None, base: i64::from(frame) + word as i64, index: None }), columns[word][0])
     };
     code.for_each_part(&mut |part| match part {

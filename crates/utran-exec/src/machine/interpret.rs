@@ -1,159 +1,193 @@
-//! The interpreter, in two parts.
-//!
-//! The common instructions run in a loop that calls nothing, so that all it needs stays in the processor's registers.
-//! It stops at any other instruction, and at one that fails, and leaves that to the second part.
+//! The interpreter of the bytecode. It alone can say why code fails, and which edges a run takes.
 
 use utran_automata::model::Slot;
 use utran_automata::{Fault, Math};
 
-use super::{Machine, Outcome};
-use crate::bytecode::{Op, PAGE, Pc, Record};
-use crate::{Grid, Window};
+use super::{Failure, Move, Sample, real};
+use crate::Program;
+use crate::bytecode::{NO_EDGE, Op, RoutineId, Then, Trouble};
+use crate::layout::{Record, Register};
+use crate::random::RunKey;
+
+/// Each takes memory, so an endless loop of them must end before the fuel does.
+const MAX_SAMPLES: usize = 5_000_000;
+
+#[derive(Default)]
+pub struct Interpreter {
+    pub samples: Vec<Sample>,
+    pub moves: Option<Vec<Move>>,
+    /// The count of steps at the last move.
+    step_of_last_move: Option<i64>,
+    /// The record of the process whose code is running, or 0, and its edge.
+    site: (i64, u32),
+    /// The record whose frame is in the registers, or 0.
+    framed: Slot,
+    callers: Vec<Activation>,
+}
 
 #[derive(Clone, Copy)]
-pub struct Cursor {
-    pub pc: usize,
-    /// The jumps that may still be taken.
-    pub fuel: u32,
+struct Activation {
+    routine: RoutineId,
+    process: Slot,
+    pc: usize,
 }
 
-#[inline(never)]
-pub fn common(
-    code: &[Op],
-    memory: &mut [i64],
-    (now, grid): (f64, Grid),
-    Cursor { mut pc, mut fuel }: Cursor,
-) -> Cursor {
-    // The length is a power of two and no slot lies beyond it, so the mask changes nothing but spares a bounds check.
-    let Some(mask) = memory.len().checked_sub(1) else { return Cursor { pc, fuel } };
-    macro_rules! at {
-        ($slot:expr) => {
-            memory[$slot as usize & mask]
-        };
-        ($base:expr, $index:expr) => {
-            at!($base.wrapping_add(at!($index) as Slot))
-        };
+impl Interpreter {
+    pub fn reset(&mut self) {
+        self.samples.clear();
+        self.callers.clear();
+        self.moves.iter_mut().for_each(Vec::clear);
+        (self.step_of_last_move, self.site, self.framed) = (None, (0, NO_EDGE), 0);
     }
-    macro_rules! jump_if {
-        ($condition:expr, $target:expr) => {
-            if $condition {
-                let Some(left) = fuel.checked_sub(1) else { break };
-                (pc, fuel) = ($target as usize, left);
-                continue;
-            }
-        };
+
+    pub fn forget_site(&mut self) {
+        self.site = (0, NO_EDGE);
     }
-    let is_outside = |value: i64, low: i32, high: i32| value < low.into() || value > high.into();
-    while let Some(op) = code.get(pc) {
-        match *op {
-            Op::Set { to, value } => at!(to) = value.into(),
-            Op::Move { to, from } => at!(to) = at!(from),
-            Op::Load { to, base, index } => at!(to) = at!(base, index),
-            Op::Store { base, index, from } => at!(base, index) = at!(from),
-            Op::Put { base, index, value } => at!(base, index) = value.into(),
-            Op::SetTwo { values, to } => (at!(to[0]), at!(to[1])) = (values[0].into(), values[1].into()),
-            Op::PutTwo { values, bases, index } => {
-                at!(bases[0], index) = values[0].into();
-                at!(bases[1], index) = values[1].into();
-            }
-            Op::Restart { base, index } => at!(base, index) = word(now),
-            Op::Elapsed { to, origin } => at!(to) = word(now - f64::from_bits(at!(origin) as u64)),
-            Op::Soil { base, index, flags }
-                if at!(flags + base.wrapping_add(at!(index) as Slot) / PAGE as Slot) != 0 => {}
 
-            Op::Add { to, a, b } => at!(to) = at!(a) + at!(b),
-            Op::Subtract { to, a, b } => at!(to) = at!(a) - at!(b),
-            Op::Check { slot, low, high } if !is_outside(at!(slot), low, high) => {}
-            Op::Bump { by, slot, low, high } if !is_outside(at!(slot) + i64::from(by), low, high) => {
-                at!(slot) += i64::from(by)
-            }
-
-            Op::Jump { target } => jump_if!(true, target),
-            Op::JumpIfEqual { a, b, target } => jump_if!(at!(a) == at!(b), target),
-            Op::JumpIfNotEqual { a, b, target } => jump_if!(at!(a) != at!(b), target),
-            Op::JumpIfLess { a, b, target } => jump_if!(at!(a) < at!(b), target),
-            Op::JumpIfAtMost { a, b, target } => jump_if!(at!(a) <= at!(b), target),
-            Op::JumpIfAt { zero, base, index, target } => jump_if!((at!(base, index) == 0) == zero, target),
-            Op::JumpIfClock { op, origin, limit, target } => {
-                let [origin, limit] = [origin, limit].map(|slot| f64::from_bits(at!(slot) as u64));
-                jump_if!(op.compare(now - origin, grid.snap(limit)), target);
-            }
-            Op::Call { target, link } => {
-                at!(link) = pc as i64;
-                jump_if!(true, target);
-            }
-            Op::Return { link } => pc = at!(link) as usize,
-            _ => break,
-        }
-        pc += 1;
+    pub fn run(
+        &mut self,
+        program: &Program,
+        memory: &mut [i64],
+        routine: RoutineId,
+        process: Slot,
+    ) -> Result<(), Failure> {
+        self.follow(program, memory, Activation { routine, process, pc: 0 }).map_err(|trouble| {
+            let (record, edge) = self.site;
+            let process = (record != 0).then(|| program.layout.process(record));
+            Failure::Trouble(trouble, process, Some(edge).filter(|edge| *edge != NO_EDGE))
+        })
     }
-    Cursor { pc, fuel }
-}
 
-impl Machine<'_> {
-    /// Carries out the instruction at which [`common`] has stopped, for the process with this record.
-    #[inline(never)]
-    pub(super) fn rare(&mut self, Cursor { pc, fuel }: Cursor, record: usize) -> Outcome<Cursor> {
-        let memory = self.memory.as_mut_slice();
+    fn follow(&mut self, program: &Program, memory: &mut [i64], mut active: Activation) -> Result<(), Trouble> {
+        let register = |register| program.layout.register(register);
+        // The length is a power of two and no slot lies beyond it, so the mask changes nothing but spares a bounds check.
+        let Some(mask) = memory.len().checked_sub(1) else { return Ok(()) };
         macro_rules! at {
             ($slot:expr) => {
-                memory[$slot as usize]
+                memory[$slot as usize & mask]
             };
         }
-        macro_rules! real {
-            ($slot:expr) => {
-                f64::from_bits(at!($slot) as u64)
+        macro_rules! key {
+            () => {
+                RunKey(at!(register(Register::Key)) as u64)
             };
         }
-        let jump =
-            |target: Pc| Ok(Cursor { pc: target as usize, fuel: fuel.checked_sub(1).ok_or(Fault::EndlessLoop)? });
-        let out_of_range = |value, low: i32, high: i32| {
-            let subject = self.program.subjects.get(&(pc as Pc)).map(ToString::to_string).unwrap_or_default();
-            Err(Fault::OutOfRange { subject, value, low: low.into(), high: high.into() }.into())
-        };
-        match self.program.code[pc] {
-            Op::Copy { to, from, words } => {
-                let (to, from) = (at!(to) as usize, at!(from) as usize);
-                memory.copy_within(from..from + words as usize, to);
+        'routines: loop {
+            let Activation { routine, process, mut pc } = active;
+            let routine = &program.routines[routine.0 as usize];
+            at!(register(Register::Process)) = process.into();
+            if routine.frame_words > 0 && std::mem::replace(&mut self.framed, process) != process {
+                let frame = (process + Record::FRAME) as usize..process as usize + Record::WORDS;
+                memory.copy_within(frame, register(Register::Frame) as usize);
             }
-            Op::Clear { first, words } => memory[first as usize..][..words as usize].fill(0),
-            Op::Touch { base, index, words } => {
-                let first = base.wrapping_add(at!(index) as Slot);
-                self.touched.extend(first..first + words);
-            }
-            Op::Soil { base, index, .. } => {
-                let slot = base.wrapping_add(at!(index) as Slot);
-                self.soil(slot);
-            }
+            while let Some(op) = routine.ops.get(pc) {
+                pc += 1;
+                macro_rules! jump_if {
+                    ($condition:expr, $target:expr) => {
+                        if $condition {
+                            // Keeps it a branch, which the processor can run ahead of.
+                            std::hint::cold_path();
+                            pc = $target as usize;
+                        }
+                    };
+                }
+                macro_rules! call {
+                    ($routine:expr, $process:expr, $then:expr) => {{
+                        if $then == Then::Continue {
+                            self.callers.push(Activation { pc, ..active });
+                        }
+                        active = Activation { routine: $routine, process: at!($process) as Slot, pc: 0 };
+                        continue 'routines;
+                    }};
+                }
+                match *op {
+                    Op::Move { to, from } => at!(to) = at!(from),
+                    Op::Load { to, base, index } => at!(to) = at!(i64::from(base) + at!(index)),
+                    Op::Store { base, index, from } => at!(i64::from(base) + at!(index)) = at!(from),
 
-            Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b))?,
-            Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
-            Op::Truncate { to, from } => at!(to) = Math::truncate(real!(from))?,
-            Op::Math { function, to, a, b } => {
-                let arguments = [real!(a), real!(b), real!(self.registers.third)];
-                at!(to) = word(function.apply(arguments, || self.key.uniform(&mut memory[record + Record::UPDATES]))?);
+                    Op::Add { to, a, b } => at!(to) = at!(a).wrapping_add(at!(b)),
+                    Op::Subtract { to, a, b } => at!(to) = at!(a).wrapping_sub(at!(b)),
+                    Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(Trouble::Fault)?,
+                    Op::Check { slot, low, high, .. } if (low.into()..=high.into()).contains(&at!(slot)) => {}
+                    Op::Check { slot, low, high, subject } => {
+                        let (subject, value) = (program.subjects[subject as usize].to_string(), at!(slot));
+                        return Err(Trouble::Fault(Fault::OutOfRange {
+                            subject,
+                            value,
+                            low: low.into(),
+                            high: high.into(),
+                        }));
+                    }
+
+                    Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
+                    Op::Truncate { to, from } => at!(to) = Math::truncate(real(at!(from))).map_err(Trouble::Fault)?,
+                    Op::Math { function, to, a, b } => {
+                        let (arguments, key) = ([a, b, register(Register::Third)].map(|slot| real(at!(slot))), key!());
+                        let stream = &mut at!(process + Record::UPDATES);
+                        at!(to) = word(function.apply(arguments, || key.uniform(stream)).map_err(Trouble::Fault)?);
+                    }
+                    Op::Time { op, to, a, b } => at!(to) = word(op.apply(real(at!(a)), real(at!(b)))),
+                    Op::Uniform { to, process } => {
+                        at!(to) = word(key!().uniform(&mut at!(at!(process) as Slot + Record::MOVES)));
+                    }
+                    Op::Below { to, count, process } => {
+                        let (key, count) = (key!(), at!(count) as usize);
+                        at!(to) = key.below(count, &mut at!(at!(process) as Slot + Record::MOVES)) as i64;
+                    }
+
+                    Op::Record { .. } if self.samples.len() > MAX_SAMPLES => {
+                        return Err(Trouble::Fault(Fault::EndlessLoop));
+                    }
+                    Op::Record { series, index, time } => {
+                        let [series, index, time, at] =
+                            [series, index, time, register(Register::Now)].map(|slot| at!(slot));
+                        self.samples.push(Sample {
+                            series: series as u32,
+                            index: index as u32,
+                            time: real(time),
+                            at: real(at),
+                        });
+                    }
+                    Op::Burn { amount } => {
+                        at!(register(Register::Fuel)) -= i64::from(amount);
+                        if at!(register(Register::Fuel)) < 0 {
+                            return Err(Trouble::Fault(Fault::EndlessLoop));
+                        }
+                    }
+                    Op::Site { process, edge } => self.site = (at!(process), edge),
+                    Op::Take { process, edge, choice } => {
+                        self.site = (at!(process), edge);
+                        if self.moves.is_some() {
+                            self.log_move(program, memory, memory[choice as usize]);
+                        }
+                    }
+
+                    Op::Jump { target } => pc = target as usize,
+                    Op::JumpIfEqual { a, b, target } => jump_if!(at!(a) == at!(b), target),
+                    Op::JumpIfNotEqual { a, b, target } => jump_if!(at!(a) != at!(b), target),
+                    Op::JumpIfLess { a, b, target } => jump_if!(at!(a) < at!(b), target),
+                    Op::JumpIfAtMost { a, b, target } => jump_if!(at!(a) <= at!(b), target),
+                    Op::JumpIfReals { op, a, b, target } => jump_if!(op.compare(real(at!(a)), real(at!(b))), target),
+
+                    Op::Call { routine, process, then } => call!(routine, process, then),
+                    Op::Dispatch { base, index, process, then } => {
+                        call!(program.table[base as usize + at!(index) as usize], process, then)
+                    }
+                    Op::Return => break,
+                    Op::Fail { trouble } => return Err(program.troubles[trouble as usize].clone()),
+                }
             }
-
-            Op::Origin { value, .. } if real!(value) < 0.0 => return Err(Fault::NegativeClock.into()),
-            Op::Origin { to, value } => at!(to) = word(self.now - self.grid.snap(real!(value))),
-            Op::JumpIfReals { op, a, b, target } if op.compare(real!(a), real!(b)) => return jump(target),
-            Op::JumpIfReals { .. } => {}
-
-            Op::OpenWindow => self.window = Window::starting(self.now),
-            Op::Narrow { op, origin, limit } => {
-                self.window = self.grid.narrow(self.window, real!(origin), op, real!(limit))
-            }
-            Op::CloseInvariant => self.stay.latest = self.window.latest,
-            Op::CloseGuard if self.window.earliest > self.window.latest => {}
-            Op::CloseGuard => self.stay.earliest = self.stay.earliest.min(self.window.earliest),
-
-            Op::Check { slot, low, high } => return out_of_range(at!(slot), low, high),
-            Op::Bump { by, slot, low, high } => return out_of_range(at!(slot) + i64::from(by), low, high),
-            Op::NoReturn => return Err(Fault::NoReturn.into()),
-            // Of the common instructions, only a jump that has run out of fuel gets here.
-            _ => return Err(Fault::EndlessLoop.into()),
+            let Some(caller) = self.callers.pop() else { return Ok(()) };
+            active = caller;
         }
-        Ok(Cursor { pc: pc + 1, fuel })
+    }
+
+    #[cold]
+    fn log_move(&mut self, program: &Program, memory: &[i64], choice: i64) {
+        let [now, steps] = [Register::Now, Register::Steps].map(|word| memory[program.layout.register(word) as usize]);
+        let (process, edge) = (program.layout.process(self.site.0) as usize, self.site.1 as usize);
+        let leads = self.step_of_last_move.replace(steps) != Some(steps);
+        self.moves.iter_mut().for_each(|moves| moves.push(Move { time: real(now), process, edge, choice, leads }));
     }
 }
 

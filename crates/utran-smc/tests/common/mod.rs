@@ -1,9 +1,13 @@
+#![allow(dead_code, reason = "each file of tests uses a part")]
+
 use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 
 use utran_automata::{Model, Network};
 use utran_smc::reference::State;
-use utran_smc::{Experiment, Horizon, Problem, RunError, Simulator, Tally};
+use utran_smc::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
+
+const HAS_MACHINE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
 /// The network whose `system` pattern has these items.
 pub fn network(items: &str) -> Network {
@@ -15,12 +19,25 @@ pub fn model(items: &str) -> Model {
 }
 
 pub fn simulator(model: &Model, horizon: f64) -> Simulator {
-    Simulator::new(model, model.queries.len(), Horizon::at(horizon)).unwrap()
+    Simulator::of_queries(model, model.queries.len(), Horizon::at(horizon)).unwrap()
 }
 
+/// With nothing sliced away.
+pub fn whole(model: &Model, horizon: f64) -> Simulator {
+    Simulator::stepwise(model, &Simulator::goals(model, model.queries.len()).unwrap(), horizon).unwrap()
+}
+
+/// Both back ends must give the same.
 pub fn fast(model: &Model, horizon: f64, runs: u64, threads: usize) -> Result<Tally, RunError> {
     let experiment = Experiment { runs, seed: 1, threads: NonZero::new(threads).unwrap() };
-    simulator(model, horizon).count(experiment, &AtomicBool::new(false), |_| {})
+    let [bytecode, machine_code] = [BackEnd::Bytecode, BackEnd::MachineCode].map(|back_end| {
+        let simulator = simulator(model, horizon).with_back_end(back_end);
+        let tally = simulator.count(experiment, &AtomicBool::new(false), |_| {});
+        assert_eq!(simulator.has_machine_code(), back_end == BackEnd::MachineCode && HAS_MACHINE_CODE && runs > 0);
+        tally
+    });
+    assert_eq!(bytecode, machine_code);
+    bytecode
 }
 
 /// The counts that the reference interpreter gets, from other random numbers.

@@ -1,0 +1,203 @@
+//! When a process leaves a location of its own accord: the windows of its guards, and a draw within them.
+
+use utran_automata::model::{Edge, Place, Slot, Term};
+use utran_automata::{LocationKind, Math, Operator};
+
+use super::assembler::{Address, Assembler, Pending};
+use crate::bytecode::{Op, TimeOp, Trouble};
+use crate::layout::{News, Record, Register};
+
+/// The slots that hold the ends of a window of time.
+#[derive(Clone, Copy)]
+struct Window {
+    earliest: Slot,
+    latest: Slot,
+}
+
+impl Assembler<'_> {
+    /// Writes the news of the wait, and when it ends, into the process's record.
+    pub fn delay(&mut self, position: usize) {
+        let (location, now) = (self.location(position), self.register(Register::Now));
+        self.set(self.own(Record::NEWS), News::due(location.stage));
+        if location.kind == LocationKind::Urgent {
+            return self.store(self.own(Record::DUE), now);
+        }
+        let latest = self.time_bound(location.invariant.as_ref());
+        let is_urgent =
+            |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent);
+        let outputs = location.edges.iter().filter(|&&edge| !self.edge(edge).receives());
+        let (urgent, others): (Vec<_>, Vec<_>) = outputs.partition(|&&edge| is_urgent(self.edge(edge)));
+        let (due, forced) = (self.first_enabled(&others), (!urgent.is_empty()).then(|| self.first_enabled(&urgent)));
+
+        let mut drawn = forced.map(|forced| self.compare_reals(forced, Operator::AtMost, due)).unwrap_or_default();
+        drawn.extend(self.compare_reals(due, Operator::AtLeast, latest));
+        let infinity = self.real_constant(f64::INFINITY);
+        let is_unbounded = if location.invariant.is_some() {
+            self.compare_reals(latest, Operator::Equal, infinity)
+        } else {
+            self.jump()
+        };
+        self.add_uniform(due, latest);
+        drawn.extend(self.jump());
+        self.land(is_unbounded);
+        self.add_exponential(due, location.rate.as_ref());
+        self.land(drawn);
+
+        if let Some(forced) = forced {
+            self.emit(Op::Time { op: TimeOp::Earlier, to: due, a: due, b: forced });
+        }
+        if location.invariant.is_some() {
+            let is_in_time = self.compare_reals(due, Operator::AtMost, latest);
+            self.set(self.own(Record::NEWS), News::STUCK);
+            self.store(Address::Fixed(due), latest);
+            self.land(is_in_time);
+        }
+        self.store(self.own(Record::DUE), due);
+    }
+
+    /// Until when the invariant holds.
+    fn time_bound(&mut self, invariant: Option<&Term>) -> Slot {
+        let Some(invariant) = invariant else { return self.real_constant(f64::INFINITY) };
+        self.site(None);
+        let window = self.open_window();
+        let never = self.narrow(window, invariant);
+        let holds = self.compare_reals(window.latest, Operator::AtLeast, self.register(Register::Now));
+        self.land(never);
+        self.fail_unless(holds, Trouble::BrokenInvariant);
+        window.latest
+    }
+
+    /// A new temporary with the first instant at which one of the edges is enabled, which may be infinite.
+    fn first_enabled(&mut self, edges: &[usize]) -> Slot {
+        let first = self.starting_at(f64::INFINITY.to_bits() as i64);
+        for &position in edges {
+            let edge = self.edge(position);
+            self.site(Some(position));
+            self.for_each_choice(&edge.selects, |this, _| {
+                let window = this.open_window();
+                let mut never = edge.guard.as_ref().map(|guard| this.narrow(window, guard)).unwrap_or_default();
+                if edge.guard.as_ref().is_some_and(can_expire) {
+                    never.extend(this.compare_reals(window.earliest, Operator::Greater, window.latest));
+                }
+                if edges.len() == 1 && edge.selects.is_empty() {
+                    this.store(Address::Fixed(first), window.earliest);
+                } else {
+                    this.emit(Op::Time { op: TimeOp::Earlier, to: first, a: first, b: window.earliest });
+                }
+                this.land(never);
+            });
+        }
+        self.site(None);
+        first
+    }
+
+    fn add_uniform(&mut self, due: Slot, latest: Slot) {
+        let (share, width) = (self.uniform(), self.time(latest, TimeOp::Subtract, due));
+        let wait = self.time(share, TimeOp::Multiply, width);
+        let wait = self.snap(wait);
+        self.emit(Op::Time { op: TimeOp::Add, to: due, a: due, b: wait });
+        if self.grid.span() == 0.0 {
+            self.emit(Op::Time { op: TimeOp::Earlier, to: due, a: due, b: latest });
+        }
+    }
+
+    fn add_exponential(&mut self, due: Slot, rate: Option<&Term>) {
+        let Some(rate) = rate else { return self.fail(Trouble::NoRate) };
+        let [zero, one] = [0.0, 1.0].map(|value| self.real_constant(value));
+        let rate = self.value(rate);
+        let is_positive = self.compare_reals(rate, Operator::Greater, zero);
+        let is_zero = self.compare_reals(rate, Operator::Equal, zero);
+        self.fail_unless(is_zero, Trouble::BadOdds);
+        self.set(Address::Fixed(due), f64::INFINITY.to_bits() as i64);
+        let never = self.jump();
+        self.land(is_positive);
+        let share = self.uniform();
+        let rest = self.time(one, TimeOp::Subtract, share);
+        let logarithm = self.computed(|to| Op::Math { function: Math::Ln, to, a: rest, b: zero });
+        let negated = self.time(logarithm, TimeOp::Divide, rate);
+        let wait = self.time(zero, TimeOp::Subtract, negated);
+        let wait = self.snap(wait);
+        self.emit(Op::Time { op: TimeOp::Add, to: due, a: due, b: wait });
+        self.land(never);
+    }
+
+    fn open_window(&mut self) -> Window {
+        let earliest = self.copy_of(self.register(Register::Now));
+        Window { earliest, latest: self.starting_at(f64::INFINITY.to_bits() as i64) }
+    }
+
+    /// Narrows the window to where the constraint holds. Jumps if it cannot hold at any time.
+    fn narrow(&mut self, window @ Window { earliest, latest }: Window, constraint: &Term) -> Pending {
+        match constraint {
+            steady if !self.model.reads_clocks(steady) => self.jump_if(steady, false),
+            Term::Bound { clock, op, limit } => self.scoped(|this| {
+                let reached = this.reached(clock, limit);
+                let b = match op {
+                    Operator::Less => this.neighbour(reached, TimeOp::Subtract),
+                    Operator::Greater => this.neighbour(reached, TimeOp::Add),
+                    _ => reached,
+                };
+                if !matches!(op, Operator::Less | Operator::AtMost) {
+                    this.emit(Op::Time { op: TimeOp::Later, to: earliest, a: earliest, b });
+                }
+                if !matches!(op, Operator::Greater | Operator::AtLeast) {
+                    this.emit(Op::Time { op: TimeOp::Earlier, to: latest, a: latest, b });
+                }
+                Pending::new()
+            }),
+            Term::Or(pair) => {
+                let timed = usize::from(self.model.reads_clocks(&pair[1]));
+                let (always, never) = (self.jump_if(&pair[1 - timed], true), self.narrow(window, &pair[timed]));
+                self.land(always);
+                never
+            }
+            Term::And(pair) => [self.narrow(window, &pair[0]), self.narrow(window, &pair[1])].concat(),
+            Term::Quantified(_, counter, body) => self.count(*counter, |this| this.narrow(window, body)),
+            // The type checker lets no other constraint through.
+            other => self.jump_if(other, false),
+        }
+    }
+
+    /// The instant at which a clock reads `limit`.
+    pub fn reached(&mut self, clock: &Place, limit: &Term) -> Slot {
+        let [origin, limit] = self.operands([&Term::Load(clock.clone()), limit]);
+        let limit = self.snap(limit);
+        if self.known(limit) == Some(0) { origin } else { self.time(origin, TimeOp::Add, limit) }
+    }
+
+    /// The instant just before or after another.
+    fn neighbour(&mut self, instant: Slot, direction: TimeOp) -> Slot {
+        let mut step = self.real_constant(self.grid.step());
+        if self.grid.span() == 0.0 {
+            let [epsilon, least] = [f64::EPSILON, f64::MIN_POSITIVE].map(|value| self.real_constant(value));
+            let relative = self.time(instant, TimeOp::Multiply, epsilon);
+            step = self.time(relative, TimeOp::Later, least);
+        }
+        self.time(instant, direction, step)
+    }
+
+    pub fn snap(&mut self, time: Slot) -> Slot {
+        if let Some(known) = self.known(time) {
+            return self.real_constant(self.grid.snap(f64::from_bits(known as u64)));
+        }
+        let span = self.real_constant(self.grid.span());
+        let shifted = self.time(time, TimeOp::Add, span);
+        self.time(shifted, TimeOp::Subtract, span)
+    }
+
+    pub fn time(&mut self, a: Slot, op: TimeOp, b: Slot) -> Slot {
+        self.computed(|to| Op::Time { op, to, a, b })
+    }
+
+    pub fn uniform(&mut self) -> Slot {
+        let process = self.process;
+        self.computed(|to| Op::Uniform { to, process })
+    }
+}
+
+/// Whether a guard that holds can stop doing so just because time passes.
+pub fn can_expire(guard: &Term) -> bool {
+    guard.contains(
+        &mut |term| matches!(term, Term::Bound { op, .. } if !matches!(op, Operator::AtLeast | Operator::Greater)),
+    )
+}

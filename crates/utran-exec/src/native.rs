@@ -1,0 +1,84 @@
+//! Holds the machine code of a program, and enters it. This is the only `unsafe` code in utran.
+//!
+//! # Why it is sound
+//!
+//! [`translate`] keeps to these rules whatever the bytecode says, so a wrong program can spoil a run and nothing else.
+//!
+//! - Memory is reached only at `base + index`, where the base is checked to be below a power of two, and the index is
+//!   masked to be below the same. [`Native::run`] refuses a memory that is not twice that long.
+//! - Control passes only to routines, to the function [`translate::apply`], or through a table outside that memory, with a
+//!   masked index. Every entry of the table is a routine without parameters.
+//! - No instruction traps: divisors and conversions are tested first.
+//! - No routine calls itself, and a program whose calls could nest deeply is not translated.
+
+#![allow(unsafe_code)]
+
+mod translate;
+
+use std::fmt;
+use std::sync::Mutex;
+
+use cranelift_jit::JITModule;
+use utran_automata::Math;
+use utran_automata::model::Slot;
+
+use crate::Program;
+use crate::bytecode::RoutineId;
+
+/// Given the memory, a record and a routine. It returns 0 if all went well.
+type Entry = unsafe extern "C" fn(*mut i64, u64, usize) -> u32;
+
+pub struct Native {
+    entry: Entry,
+    /// The address of each routine that an engine can start, and 0 for the others.
+    routines: Box<[usize]>,
+    words: usize,
+    /// The code refers to these by their addresses.
+    _table: Box<[usize]>,
+    _functions: Box<[Math]>,
+    /// Owns the code. The lock is never contended, and only makes it `Sync`.
+    module: Mutex<Option<JITModule>>,
+}
+
+impl Native {
+    /// A power of two.
+    pub fn words_needed(program: &Program) -> usize {
+        2 * program.memory.len().next_power_of_two()
+    }
+
+    /// `None` if this platform or this program has no machine code, or if `stop` says so first.
+    pub fn compile(program: &Program, stop: &dyn Fn() -> bool) -> Option<Self> {
+        let translate::Translation { module, entry, routines, table, functions } = translate::program(program, stop)?;
+        // SAFETY: the entry was defined with this signature and the platform's convention, and has been finalised.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(entry) };
+        let (words, module) = (Self::words_needed(program), Mutex::new(Some(module)));
+        Some(Self { entry, routines, words, _table: table, _functions: functions, module })
+    }
+
+    /// Whether the routine got to its end.
+    #[inline]
+    pub fn run(&self, routine: RoutineId, record: Slot, memory: &mut [i64]) -> bool {
+        let code = self.routines[routine.0 as usize];
+        // SAFETY: `code` is a routine without parameters, which lives as long as `self`, and stays within `memory`.
+        code != 0
+            && memory.len() >= self.words
+            && unsafe { (self.entry)(memory.as_mut_ptr(), record.into(), code) } == 0
+    }
+}
+
+impl Drop for Native {
+    fn drop(&mut self) {
+        if let Ok(module) = self.module.get_mut()
+            && let Some(module) = module.take()
+        {
+            // SAFETY: running the code borrows `self`, so none is running, and no address of it outlives `self`.
+            unsafe { module.free_memory() }
+        }
+    }
+}
+
+impl fmt::Debug for Native {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Native").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,309 @@
+//! One routine: where its slots are kept, and its flow of control.
+//!
+//! Machine code never explains a failure. It gives up, and the run is made again on bytecode.
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F64, I32, I64};
+use cranelift_codegen::ir::{Block, Inst, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_frontend::{FunctionBuilder, Variable};
+use cranelift_jit::JITModule;
+use cranelift_module::Module;
+use foldhash::HashMap;
+use utran_automata::Operator;
+use utran_automata::model::Slot;
+
+use super::{Links, passed, signature};
+use crate::bytecode::{Op, Pc, Routine, RoutineId, Then};
+use crate::layout::{FRAME_WORDS, Record, Register, SAMPLE_ROOM, SAMPLE_WORDS};
+use crate::program::Role;
+
+pub struct Translator<'a> {
+    pub links: &'a Links<'a>,
+    pub builder: FunctionBuilder<'a>,
+    pub module: &'a mut JITModule,
+    routine: &'a Routine,
+    memory: Value,
+    process: Value,
+    /// A temporary may hold an integer or a double, and has a variable for each. The unused one costs nothing.
+    temporaries: HashMap<Slot, [Variable; 2]>,
+    targets: HashMap<Pc, Block>,
+    giving_up: Block,
+    /// Whether every base so far lies within the memory.
+    is_contained: bool,
+}
+
+/// `None` if the code could leave its memory.
+pub fn translate<'a>(
+    links: &'a Links,
+    routine: &'a Routine,
+    module: &'a mut JITModule,
+    mut builder: FunctionBuilder<'a>,
+) -> Option<()> {
+    let [start, giving_up] = [(); 2].map(|()| builder.create_block());
+    builder.append_block_params_for_function_params(start);
+    builder.set_cold_block(giving_up);
+    builder.switch_to_block(start);
+    let arguments = builder.block_params(start).to_vec();
+    let (temporaries, targets) = Default::default();
+    let (memory, process, is_contained) = (arguments[0], arguments[1], true);
+    let mut this =
+        Translator { links, builder, module, routine, memory, process, temporaries, targets, giving_up, is_contained };
+    passed(links.program, routine).zip(&arguments[2..]).for_each(|(slot, value)| this.set(slot, *value));
+    this.body();
+    this.builder.switch_to_block(giving_up);
+    this.leave(1);
+    this.builder.seal_all_blocks();
+    this.builder.finalize(this.module.target_config());
+    this.is_contained.then_some(())
+}
+
+impl Translator<'_> {
+    fn body(&mut self) {
+        for target in self.routine.ops.iter().filter_map(|op| op.clone().jump_target().copied()) {
+            self.targets.entry(target).or_insert_with(|| self.builder.create_block());
+        }
+        let mut flows_on = true;
+        for (pc, &op) in (0..).zip(&self.routine.ops) {
+            if let Some(&block) = self.targets.get(&pc) {
+                if flows_on {
+                    self.builder.ins().jump(block, &[]);
+                }
+                self.builder.switch_to_block(block);
+            }
+            if matches!(op, Op::Fail { .. }) {
+                self.builder.current_block().into_iter().for_each(|block| self.builder.set_cold_block(block));
+            }
+            self.op(op);
+            flows_on = !op.ends_flow();
+        }
+    }
+
+    fn op(&mut self, op: Op) {
+        match op {
+            Op::Move { to, from } => self.copy(to, |this, ty| this.get(from, ty)),
+            Op::Load { to, base, index } => {
+                let index = self.int(index);
+                self.copy(to, |this, ty| this.load(ty, base, Some(index)));
+            }
+            Op::Store { base, index, from } => {
+                let (index, value) = (self.int(index), self.int(from));
+                self.store(base, Some(index), value);
+            }
+            Op::Add { to, a, b } => self.compute(to, |this| this.integer(Operator::Add, a, b)),
+            Op::Subtract { to, a, b } => self.compute(to, |this| this.integer(Operator::Subtract, a, b)),
+            Op::Integer { op, to, a, b } => self.compute(to, |this| this.integer(op, a, b)),
+            Op::Check { slot, low, high, .. } => {
+                let value = self.int(slot);
+                self.require_within(value, low.into(), high.into());
+            }
+            Op::ToReal { to, from } => self.compute(to, |this| this.to_real(from)),
+            Op::Truncate { to, from } => self.compute(to, |this| this.truncate(from)),
+            Op::Math { function, to, a, b } => self.compute(to, |this| this.math(function, a, b)),
+            Op::Time { op, to, a, b } => self.compute(to, |this| this.time(op, a, b)),
+            Op::Uniform { to, process } => self.compute(to, |this| this.uniform(process, Record::MOVES)),
+            Op::Below { to, count, process } => self.compute(to, |this| this.below(count, process)),
+            Op::Record { series, index, time } => self.record(series, index, time),
+            Op::Burn { amount } => {
+                let fuel = self.int(self.register(Register::Fuel));
+                let left = self.add(fuel, -i64::from(amount));
+                self.set(self.register(Register::Fuel), left);
+                self.require_within(left, 0, i64::MAX);
+            }
+            Op::Site { .. } | Op::Take { .. } => {}
+            Op::Jump { target } => drop(self.builder.ins().jump(self.targets[&target], &[])),
+            Op::JumpIfEqual { a, b, target } => self.jump_if(IntCC::Equal, a, b, target),
+            Op::JumpIfNotEqual { a, b, target } => self.jump_if(IntCC::NotEqual, a, b, target),
+            Op::JumpIfLess { a, b, target } => self.jump_if(IntCC::SignedLessThan, a, b, target),
+            Op::JumpIfAtMost { a, b, target } => self.jump_if(IntCC::SignedLessThanOrEqual, a, b, target),
+            Op::JumpIfReals { op, a, b, target } => {
+                let [a, b] = [a, b].map(|slot| self.real(slot));
+                let holds = self.builder.ins().fcmp(float_condition(op), a, b);
+                self.branch(holds, self.targets[&target]);
+            }
+            Op::Call { routine, process, then } => self.call(routine, process, then),
+            Op::Dispatch { base, index, process, then } => self.dispatch(base, index, process, then),
+            Op::Return => self.leave(0),
+            Op::Fail { .. } => drop(self.builder.ins().jump(self.giving_up, &[])),
+        }
+    }
+
+    fn jump_if(&mut self, condition: IntCC, a: Slot, b: Slot, target: Pc) {
+        let [a, b] = [a, b].map(|slot| self.int(slot));
+        let holds = self.builder.ins().icmp(condition, a, b);
+        self.branch(holds, self.targets[&target]);
+    }
+
+    fn branch(&mut self, condition: Value, target: Block) {
+        let next = self.builder.create_block();
+        self.builder.ins().brif(condition, target, &[], next, &[]);
+        self.builder.switch_to_block(next);
+    }
+
+    pub fn give_up_if(&mut self, condition: Value) {
+        // A block of its own, so that the branch itself leads somewhere cold.
+        let [cold, next] = [(); 2].map(|()| self.builder.create_block());
+        self.builder.set_cold_block(cold);
+        self.builder.ins().brif(condition, cold, &[], next, &[]);
+        self.builder.switch_to_block(cold);
+        self.builder.ins().jump(self.giving_up, &[]);
+        self.builder.switch_to_block(next);
+    }
+
+    fn leave(&mut self, status: i64) {
+        let mut returned = vec![self.builder.ins().iconst(I32, status)];
+        returned.extend(self.routine.result.map(|result| if status == 0 { self.int(result) } else { self.number(0) }));
+        self.builder.ins().return_(&returned);
+    }
+
+    fn call(&mut self, routine: RoutineId, process: Slot, then: Then) {
+        let (program, id) = (self.links.program, self.links.ids[routine.0 as usize]);
+        let (callee, function) =
+            (&program.routines[routine.0 as usize], self.module.declare_func_in_func(id, self.builder.func));
+        let mut arguments = vec![self.memory, self.int(process)];
+        arguments.extend(passed(program, callee).map(|slot| self.int(slot)));
+        if then == Then::Return {
+            self.builder.ins().return_call(function, &arguments);
+        } else {
+            let call = self.builder.ins().call(function, &arguments);
+            self.come_back(call, callee.result);
+        }
+    }
+
+    fn dispatch(&mut self, base: u32, index: Slot, process: Slot, then: Then) {
+        let (table, index) = (self.links.table, self.int(index));
+        let position = self.add(index, base.into());
+        let (offset, start) = (self.offset(position, table.len()), self.number(table.as_ptr() as i64));
+        let entry = self.builder.ins().iadd(start, offset);
+        let routine = self.builder.ins().load(I64, MemFlagsData::trusted().with_readonly(), entry, 0);
+        let callee = self.builder.import_signature(signature(self.links.program, &Routine::default()));
+        let arguments = [self.memory, self.int(process)];
+        if then == Then::Return {
+            self.builder.ins().return_call_indirect(callee, routine, &arguments);
+        } else {
+            let call = self.builder.ins().call_indirect(callee, routine, &arguments);
+            self.come_back(call, None);
+        }
+    }
+
+    fn come_back(&mut self, call: Inst, result: Option<Slot>) {
+        let returned = self.builder.inst_results(call).to_vec();
+        self.give_up_if(returned[0]);
+        result.into_iter().for_each(|slot| self.set(slot, returned[1]));
+    }
+
+    fn record(&mut self, series: Slot, index: Slot, time: Slot) {
+        let (length, first) = (self.register(Register::Samples), self.links.program.samples);
+        let used = self.int(length);
+        self.require_within(used, 0, ((SAMPLE_ROOM - 1) * SAMPLE_WORDS) as i64);
+        let words = [self.int(series), self.int(index), self.real(time), self.real(self.register(Register::Now))];
+        (first..).zip(words).for_each(|(base, word)| self.store(base, Some(used), word));
+        let used = self.add(used, SAMPLE_WORDS as i64);
+        self.set(length, used);
+    }
+
+    pub fn register(&self, register: Register) -> Slot {
+        self.links.program.layout.register(register)
+    }
+
+    pub fn int(&mut self, slot: Slot) -> Value {
+        self.get(slot, I64)
+    }
+
+    pub fn real(&mut self, slot: Slot) -> Value {
+        self.get(slot, F64)
+    }
+
+    pub fn known(&self, slot: Slot) -> Option<i64> {
+        if let Some(Role::Constant(word)) = self.links.program.roles.get(&slot) { Some(*word) } else { None }
+    }
+
+    fn get(&mut self, slot: Slot, ty: Type) -> Value {
+        let frame_word = slot.wrapping_sub(self.register(Register::Frame));
+        match self.links.program.roles.get(&slot) {
+            Some(Role::Constant(word)) if ty == F64 => self.builder.ins().f64const(f64::from_bits(*word as u64)),
+            Some(Role::Constant(word)) => self.number(*word),
+            Some(Role::Temporary) => {
+                let variable = self.variables(slot)[usize::from(ty == F64)];
+                self.builder.use_var(variable)
+            }
+            None if slot == self.register(Register::Process) => self.cast(self.process, ty),
+            None if frame_word < FRAME_WORDS as Slot => {
+                // A frame never changes, so the optimiser may read each word of it just once.
+                let (address, offset) = self.address(Record::FRAME + frame_word, Some(self.process));
+                self.builder.ins().load(ty, MemFlagsData::trusted().with_readonly().with_can_move(), address, offset)
+            }
+            None => self.load(ty, slot, None),
+        }
+    }
+
+    fn compute(&mut self, to: Slot, compute: impl FnOnce(&mut Self) -> Value) {
+        let value = compute(self);
+        self.set(to, value);
+    }
+
+    fn set(&mut self, to: Slot, value: Value) {
+        if self.is_temporary(to) { self.copy(to, |this, ty| this.cast(value, ty)) } else { self.store(to, None, value) }
+    }
+
+    /// Sets a slot to a word of which it is not known whether it is a double.
+    fn copy(&mut self, to: Slot, mut read: impl FnMut(&mut Self, Type) -> Value) {
+        let integer = read(self, I64);
+        if !self.is_temporary(to) {
+            return self.store(to, None, integer);
+        }
+        let values = [integer, read(self, F64)];
+        self.variables(to).into_iter().zip(values).for_each(|(variable, value)| self.builder.def_var(variable, value));
+    }
+
+    fn is_temporary(&self, slot: Slot) -> bool {
+        self.links.program.roles.get(&slot) == Some(&Role::Temporary)
+    }
+
+    fn variables(&mut self, slot: Slot) -> [Variable; 2] {
+        *self.temporaries.entry(slot).or_insert_with(|| [I64, F64].map(|ty| self.builder.declare_var(ty)))
+    }
+
+    fn cast(&mut self, value: Value, ty: Type) -> Value {
+        if self.builder.func.dfg.value_type(value) == ty {
+            value
+        } else {
+            self.builder.ins().bitcast(ty, MemFlagsData::new(), value)
+        }
+    }
+
+    pub fn load(&mut self, ty: Type, base: Slot, index: Option<Value>) -> Value {
+        let (address, offset) = self.address(base, index);
+        self.builder.ins().load(ty, MemFlagsData::trusted(), address, offset)
+    }
+
+    pub fn store(&mut self, base: Slot, index: Option<Value>, value: Value) {
+        let (address, offset) = self.address(base, index);
+        self.builder.ins().store(MemFlagsData::trusted(), value, address, offset);
+    }
+
+    /// Every access to memory goes through here, which is what keeps it inside.
+    pub fn address(&mut self, base: Slot, index: Option<Value>) -> (Value, i32) {
+        self.is_contained &= (base as usize) < self.links.words;
+        let Some(index) = index else { return (self.memory, base as i32 * 8) };
+        let offset = self.offset(index, self.links.words);
+        (self.builder.ins().iadd(self.memory, offset), base as i32 * 8)
+    }
+
+    /// In bytes, within `words`, which is a power of two.
+    fn offset(&mut self, index: Value, words: usize) -> Value {
+        let [mask, shift] = [words as i64 - 1, 3].map(|value| self.number(value));
+        let masked = self.builder.ins().band(index, mask);
+        self.builder.ins().ishl(masked, shift)
+    }
+}
+
+fn float_condition(op: Operator) -> FloatCC {
+    match op {
+        Operator::Less => FloatCC::LessThan,
+        Operator::AtMost => FloatCC::LessThanOrEqual,
+        Operator::AtLeast => FloatCC::GreaterThanOrEqual,
+        Operator::Greater => FloatCC::GreaterThan,
+        Operator::Equal => FloatCC::Equal,
+        _ => FloatCC::NotEqual,
+    }
+}
