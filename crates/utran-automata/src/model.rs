@@ -5,6 +5,7 @@
 //! fixed slots too. Every check that a run must make is explicit, as [`Term::Within`].
 
 mod evaluate;
+mod rewrite;
 
 use std::ops::Range;
 

@@ -13,6 +13,12 @@ pub enum Unsupported {
     Stopwatch(String),
     #[error("the horizon must be from 0 to 2^52")]
     Horizon,
+    #[error("simulation cannot honour priorities")]
+    Priorities,
+    #[error("clocks with rates must be lowered before they are simulated")]
+    Flows,
+    #[error("the invariant of `{process}.{location}` is not a conjunction of bounds that are linear in time")]
+    Invariant { process: String, location: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +41,12 @@ pub enum Problem {
     BadOdds,
     #[error("it has still not ended")]
     Unfinished,
+    #[error("the run goes on and on, and never reaches the bound on its cost or its steps")]
+    Unbounded,
+    #[error("steps follow each other ever faster, so that the bound on time is never reached")]
+    Crawl,
+    #[error("the run has too many states for a formula of MITL to keep")]
+    TooLong,
     /// Never the last word on a run, which is then made again.
     #[error("machine code has given up")]
     Interrupted,

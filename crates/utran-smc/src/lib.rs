@@ -9,6 +9,7 @@ mod agenda;
 mod check;
 mod checkpoint;
 mod error;
+mod flows;
 mod measures;
 mod parallel;
 #[doc(hidden)]
@@ -19,6 +20,8 @@ mod simulator;
 pub mod statistics;
 pub mod stopping;
 mod tally;
+#[doc(hidden)]
+pub mod watch;
 
 pub use check::{CancelToken, Check, Progress};
 pub use checkpoint::Checkpoint;

@@ -87,6 +87,12 @@ impl Simulator {
     }
 
     fn compile(model: &Model, probes: &[Term], horizon: Horizon, scope: Scope) -> Result<Self, Unsupported> {
+        if model.has_priorities() {
+            return Err(Unsupported::Priorities);
+        }
+        if model.has_flows() {
+            return Err(Unsupported::Flows);
+        }
         if let Some(channel) = model.channels.iter().find(|channel| !channel.broadcast) {
             return Err(Unsupported::Handshake(channel.name.to_string()));
         }

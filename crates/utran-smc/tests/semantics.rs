@@ -213,7 +213,10 @@ fn a_cancelled_count_is_that_of_its_first_runs() {
 #[test]
 fn what_cannot_be_simulated_is_refused() {
     let refusal = |items: &str| Simulator::of_queries(&model(items), 1, Horizon::at(HORIZON)).unwrap_err();
-    assert_eq!(refusal("shared { chan c; } automaton A { location s  query \"q\" eventually s }"), Unsupported::Handshake("c".into()));
+    assert_eq!(
+        refusal("shared { chan c; } automaton A { location s  query \"q\" eventually s }"),
+        Unsupported::Handshake("c".into())
+    );
     assert_eq!(
         refusal("automaton A { local { clock x; } location s  query \"q\" eventually x > 1 }"),
         Unsupported::Query

@@ -4,8 +4,8 @@
 //! what follows the run can start again.
 
 use super::{Outcome, Run, STEPS_BETWEEN_CHECKS};
-use crate::RunError;
 use crate::agenda::STUCK;
+use crate::{Problem, RunError};
 
 impl Run<'_> {
     /// On bytecode alone.
@@ -64,6 +64,11 @@ impl Run<'_> {
             probes.iter().for_each(|&probe| self.stale[probe as usize] = true);
         }
         std::mem::take(&mut self.stale[probe])
+    }
+
+    /// For a problem that the caller has found, and no process is to blame for.
+    pub(crate) fn error(&self, problem: Problem) -> RunError {
+        RunError { run: self.number, time: self.now(), place: None, edge: None, problem }
     }
 
     #[inline]

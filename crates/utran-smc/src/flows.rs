@@ -1,0 +1,154 @@
+//! Turns a model whose clocks have rates into one that the engine runs, in which every clock has the rate 1.
+//!
+//! A clock with a rate becomes a value, a rate, and a plain clock that says how long ago the two were set. A bound on
+//! it becomes a bound on the plain clock, so the engine finds the instant of a crossing as exactly as any other.
+//!
+//! The rate is set by the edges of its process if it depends on the location alone. Otherwise a probe sets it between
+//! steps, which is what [`Dynamics`] is for. The rate of a differential equation is set to its mean over a short time.
+
+pub mod build;
+mod constraint;
+mod dynamics;
+mod rates;
+mod reading;
+
+use std::collections::BTreeMap;
+
+use utran_automata::Model;
+use utran_automata::model::{Flow, Place, Slot, Storage, Term, Variable};
+use utran_exec::Grid;
+
+pub use self::dynamics::{Dynamics, Integration};
+use self::reading::{RATE, VALUE};
+use crate::Unsupported;
+
+/// A model without flows, and the probes that a stepwise run of it needs.
+pub struct Lowered {
+    pub model: Model,
+    pub probes: Vec<Term>,
+    pub dynamics: Dynamics,
+    pub grid: Grid,
+    /// For each variable of the original, whether its clocks keep a value and a rate.
+    rated: Vec<bool>,
+    /// Whether those behind references do.
+    rates_references: bool,
+}
+
+/// A flow, and where it applies.
+struct Source {
+    process: usize,
+    location: usize,
+    flow: Flow,
+}
+
+impl Lowered {
+    /// `watched` are the terms that will be given to [`Self::term`]. `longest_step` is that of integration.
+    pub fn new(original: &Model, watched: &[&Term], grid: Grid, longest_step: f64) -> Result<Self, Unsupported> {
+        let mut this = Self {
+            model: original.clone(),
+            probes: Vec::new(),
+            dynamics: Dynamics::new(grid, longest_step),
+            grid,
+            rated: vec![false; original.variables.len()],
+            rates_references: original.has_flows() && uses_clocks_by_reference(original),
+        };
+        let mut clocks = this.take_flows();
+        clocks.retain(|sources| !this.stop_cheaply(original, sources, watched));
+        this.rated.fill(this.rates_references);
+        clocks.iter().filter_map(|sources| sources[0].flow.clock.variable).for_each(|number| this.rated[number] = true);
+        this.start_clocks();
+        let sampled = this.lower_constraints(&clocks)?;
+        this.lower_actions();
+        this.set_rates(&clocks, sampled);
+        Ok(this)
+    }
+
+    /// Adds one to those that the simulator will have, and gives its number.
+    pub fn probe(&mut self, term: Term) -> usize {
+        self.probes.push(term);
+        self.probes.len() - 1
+    }
+
+    /// A new variable of one word.
+    pub fn allocate(&mut self, name: &str, storage: Storage, initial: i64) -> Place {
+        let Model { memory, variables, .. } = &mut self.model;
+        let slot = memory.len() as Slot;
+        memory.push(initial);
+        variables.push(Variable { name: name.into(), slots: slot..slot + 1, storage });
+        Place { variable: Some(variables.len() - 1), base: slot.into(), index: None }
+    }
+
+    /// Those of each clock that has any.
+    fn take_flows(&mut self) -> Vec<Vec<Source>> {
+        let mut clocks = BTreeMap::<_, Vec<_>>::new();
+        for (process, automaton) in self.model.processes.iter_mut().enumerate() {
+            for (location, at) in automaton.locations.iter_mut().enumerate() {
+                for flow in std::mem::take(&mut at.flows) {
+                    clocks.entry(flow.clock.base).or_default().push(Source { process, location, flow });
+                }
+            }
+        }
+        clocks.into_values().collect()
+    }
+
+    /// Leaves a stopwatch to the engine, if nothing can read it while it stands still.
+    fn stop_cheaply(&mut self, original: &Model, sources: &[Source], watched: &[&Term]) -> bool {
+        let Source { process, flow: Flow { clock, .. }, .. } = &sources[0];
+        let (automaton, locations) = (&original.processes[*process], &mut self.model.processes[*process].locations);
+        let reads_clocks = |term: &Term| original.reads_clocks(term);
+        let is_unseen = |Source { location: number, flow, .. }: &Source| {
+            let location = &locations[*number];
+            let guards = location.edges.iter().filter_map(|&edge| automaton.edges[edge].guard.as_ref());
+            let stops = (&flow.condition, &flow.rate) == (&Term::Int(1), &Term::Real(0.0));
+            stops && *number > 0 && location.stopped.is_none() && !guards.chain(&location.invariant).any(reads_clocks)
+        };
+        let mut rates = automaton.locations.iter().flat_map(|location| &location.flows).map(|flow| &flow.rate);
+        let is_cheap = clock.variable.is_some_and(|it| original.variables[it].storage == Storage::Local(*process))
+            && !self.rates_references
+            && original.clocks.iter().filter(|&&slot| variable_of(original, slot) == clock.variable).count() == 1
+            && !watched.iter().copied().any(reads_clocks)
+            && !rates.any(reads_clocks)
+            && sources.iter().all(is_unseen);
+        if is_cheap {
+            sources.iter().for_each(|source| locations[source.location].stopped = Some(clock.clone()));
+        }
+        is_cheap
+    }
+
+    /// A clock that starts above 0 has an origin before the run, and that must be one of the grid's instants too.
+    fn start_clocks(&mut self) {
+        for slot in self.model.clocks.clone() {
+            let is_rated = variable_of(&self.model, slot).is_some_and(|variable| self.rated[variable]);
+            let words = &mut self.model.memory[slot as usize..];
+            let value = 0.0 - build::real(words[0]);
+            if is_rated {
+                (words[0], words[VALUE as usize], words[RATE as usize]) = (0, build::word(value), build::word(1.0));
+            } else {
+                words[0] = build::word(0.0 - self.grid.snap(value.abs()).copysign(value));
+            }
+        }
+    }
+
+    fn lower_actions(&mut self) {
+        for function in 0..self.model.functions.len() {
+            let mut body = std::mem::take(&mut self.model.functions[function].body);
+            body.iter_mut().flat_map(|statement| statement.terms_mut()).for_each(|term| self.lower(term));
+            self.model.functions[function].body = body;
+        }
+        let mut processes = std::mem::take(&mut self.model.processes);
+        processes.iter_mut().flat_map(|process| process.actions_mut()).for_each(|term| self.lower(term));
+        self.model.processes = processes;
+    }
+}
+
+fn variable_of(model: &Model, slot: Slot) -> Option<usize> {
+    model.variables.partition_point(|variable| variable.slots.start <= slot).checked_sub(1)
+}
+
+fn uses_clocks_by_reference(model: &Model) -> bool {
+    let mut by_reference = |term: &Term| match term {
+        Term::Clock(clock) | Term::Bound { clock, .. } | Term::SetClock(clock, _) => clock.variable.is_none(),
+        _ => false,
+    };
+    model.functions.iter().flat_map(|function| &function.body).any(|statement| statement.contains(&mut by_reference))
+}

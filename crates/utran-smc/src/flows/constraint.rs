@@ -1,0 +1,103 @@
+//! Brings guards and invariants into the shape from which the engine finds when they hold.
+
+use utran_automata::model::{Edge, Place, Process, Storage, Term};
+use utran_automata::{LocationKind, Operator, Quantifier};
+
+use super::build::{all, any, load, not, word};
+use super::reading::comparison;
+use super::{Lowered, Source};
+use crate::Unsupported;
+
+/// The share of an integration step for which an urgent edge rests, if its guard follows a differential equation.
+const REST: f64 = 0.1;
+
+/// The guards that have no such shape, and so are looked at again after each step of integration.
+#[derive(Default)]
+pub struct Sampled {
+    /// They all read it, so writing it wakes their processes. Its lowest bit is always set.
+    pub alarm: Option<Place>,
+    /// Where they are waited for.
+    pub locations: Vec<Term>,
+}
+
+impl Lowered {
+    pub(super) fn lower_constraints(&mut self, clocks: &[Vec<Source>]) -> Result<Sampled, Unsupported> {
+        let curves = clocks.iter().flatten().filter(|source| self.model.reads_clocks(&source.flow.rate));
+        let curves: Vec<_> = curves.map(|source| source.flow.clock.variable).collect();
+        let (mut processes, mut sampled) = (std::mem::take(&mut self.model.processes), Sampled::default());
+        for (process, Process { name, locations, edges, .. }) in processes.iter_mut().enumerate() {
+            for location in locations.iter_mut() {
+                let Some(invariant) = &location.invariant else { continue };
+                let refusal =
+                    || Unsupported::Invariant { process: name.to_string(), location: location.name.to_string() };
+                location.invariant = Some(self.convex(invariant, true, &mut |_, _| None).ok_or_else(refusal)?);
+            }
+            for edge in edges {
+                let Some(guard) = edge.guard.take() else { continue };
+                let is_awaited = locations[edge.source].kind == LocationKind::Normal && !edge.receives();
+                let at = Term::At { process, location: edge.source };
+                edge.guard = self.convex(&guard, true, &mut |this, part| {
+                    sampled.locations.extend(is_awaited.then(|| at.clone()));
+                    let alarm = sampled.alarm.get_or_insert_with(|| this.allocate("the alarm", Storage::Global, 1));
+                    Some(Term::Integer(Operator::BitAnd, [load(alarm), not(not(this.term(&part)))].into()))
+                });
+                let follows_curve = guard.contains(&mut |term| match term {
+                    Term::Clock(clock) | Term::Bound { clock, .. } => curves.contains(&clock.variable),
+                    _ => false,
+                });
+                let is_urgent = edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent);
+                if is_awaited && is_urgent && follows_curve {
+                    self.make_rest(edge);
+                }
+            }
+        }
+        self.model.processes = processes;
+        Ok(sampled)
+    }
+
+    /// A ball bounces without end in a finite time. UPPAAL gets past that as it looks only after each step.
+    fn make_rest(&mut self, edge: &mut Edge) {
+        let rest = self.grid.snap(REST * self.dynamics.longest_step);
+        let clock = self.allocate("the rest of an urgent edge", Storage::Global, word(0.0 - rest));
+        let has_rested = Term::Bound { clock: clock.clone(), op: Operator::AtLeast, limit: Term::Real(rest).into() };
+        edge.guard = Some(all(edge.guard.take().into_iter().chain([has_rested])));
+        edge.updates.push(Term::SetClock(clock, Term::Real(0.0).into()));
+    }
+
+    /// `term` if `is_affirmed`, and otherwise its negation. `replace` is given each part that is not convex.
+    fn convex(
+        &mut self,
+        term: &Term,
+        is_affirmed: bool,
+        replace: &mut impl FnMut(&mut Self, Term) -> Option<Term>,
+    ) -> Option<Term> {
+        let is_steady = |term: &Term| !self.model.reads_clocks(term);
+        let whole = || if is_affirmed { term.clone() } else { not(term.clone()) };
+        match term {
+            steady if is_steady(steady) => Some(whole()),
+            Term::Not(operand) => self.convex(operand, !is_affirmed, replace),
+            Term::And(pair) | Term::Or(pair) => {
+                let needs_both = matches!(term, Term::And(_)) == is_affirmed;
+                if !needs_both && !pair.iter().any(is_steady) {
+                    return replace(self, whole());
+                }
+                let pair = [self.convex(&pair[0], is_affirmed, replace)?, self.convex(&pair[1], is_affirmed, replace)?];
+                Some(if needs_both { all(pair) } else { any(pair) })
+            }
+            Term::Conditional(parts) if is_steady(&parts[0]) => {
+                let then = any([not(parts[0].clone()), self.convex(&parts[1], is_affirmed, replace)?]);
+                Some(all([then, any([parts[0].clone(), self.convex(&parts[2], is_affirmed, replace)?])]))
+            }
+            Term::Quantified(quantifier, counter, body)
+                if *quantifier == if is_affirmed { Quantifier::Forall } else { Quantifier::Exists } =>
+            {
+                Some(Term::Quantified(Quantifier::Forall, *counter, self.convex(body, is_affirmed, replace)?.into()))
+            }
+            _ => {
+                let sides = comparison(term).map(|(a, op, b)| (a, if is_affirmed { op } else { op.negated() }, b));
+                let sides = sides.filter(|(_, op, _)| *op != Operator::NotEqual);
+                sides.and_then(|(a, op, b)| self.crossing(&a, op, &b)).or_else(|| replace(self, whole()))
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a stepwise run must do between its steps, so that its clocks have their rates.
+
+use utran_exec::Grid;
+
+use super::build::real;
+use crate::run::Run;
+use crate::{Problem, RunError};
+
+/// How far a clock may stray from its curve within a step, as a share of its value.
+const TOLERANCE: f64 = 1e-4;
+/// A value below this is held to the tolerance of this.
+pub const SMALL: f64 = 1e-2;
+/// As a share of the longest. A rate that jumps would otherwise make the steps shrink for ever.
+const SHORTEST_STEP: f64 = 1.0 / 4096.0;
+
+/// The probes that do it.
+#[derive(Debug)]
+pub struct Dynamics {
+    grid: Grid,
+    pub longest_step: f64,
+    /// Each sets the rate of one clock, which does not change while time passes.
+    pub(super) setters: Vec<usize>,
+    pub(super) stages: Option<Stages>,
+    /// Whether a differential equation or a sampled guard applies now.
+    pub(super) must_tick: Option<usize>,
+    /// Has the sampled guards looked at again.
+    pub(super) ring: Option<usize>,
+}
+
+/// Of the classic method of Runge and Kutta.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Stages {
+    pub start: usize,
+    pub middle: usize,
+    /// It gives the most that a rate has changed over the step, relative to its clock's value.
+    pub end: usize,
+}
+
+/// How far one run has got.
+pub struct Integration<'a> {
+    dynamics: &'a Dynamics,
+    /// When the rates or the sampled guards must be looked at again, even if no step has been taken.
+    pub next_tick: f64,
+    last_step: f64,
+    is_ticking: bool,
+}
+
+impl Dynamics {
+    pub(super) fn new(grid: Grid, longest_step: f64) -> Self {
+        Self { grid, longest_step, setters: Vec::new(), stages: None, must_tick: None, ring: None }
+    }
+
+    /// Whether the model runs as it should without an [`Integration`].
+    pub fn is_idle(&self) -> bool {
+        self.setters.is_empty() && self.must_tick.is_none()
+    }
+}
+
+impl<'a> Integration<'a> {
+    pub fn new(dynamics: &'a Dynamics) -> Self {
+        Self { dynamics, next_tick: f64::INFINITY, last_step: dynamics.longest_step, is_ticking: false }
+    }
+
+    /// To be called at the start, after each step, and at each tick, before any delay is drawn.
+    #[inline]
+    pub fn settle(&mut self, run: &mut Run) -> Result<(), RunError> {
+        let now = run.now();
+        for &setter in &self.dynamics.setters {
+            if run.take_stale(setter) {
+                run.probe(setter, now)?;
+            }
+        }
+        self.dynamics.must_tick.map_or(Ok(()), |must_tick| self.tick(run, must_tick))
+    }
+
+    fn tick(&mut self, run: &mut Run, must_tick: usize) -> Result<(), RunError> {
+        let (now, was_ticking) = (run.now(), self.is_ticking);
+        if run.take_stale(must_tick) {
+            self.is_ticking = run.probe(must_tick, now)? != 0;
+        }
+        let (is_due, stages) = (now >= self.next_tick, self.dynamics.stages);
+        let is_stale = stages.is_some_and(|stages| run.take_stale(stages.start));
+        if !is_due && !is_stale && self.is_ticking == was_ticking {
+            return Ok(());
+        }
+        self.next_tick = match stages {
+            Some(stages) if self.is_ticking => self.integrate(run, stages)?,
+            Some(stages) => run.probe(stages.start, now).map(|_| f64::INFINITY)?,
+            None if self.is_ticking => self.after(now, self.dynamics.longest_step),
+            None => f64::INFINITY,
+        };
+        // What the stages wrote themselves is no news.
+        stages.map(|stages| run.take_stale(stages.start));
+        self.dynamics.ring.map_or(Ok(()), |ring| run.probe(ring, now).map(drop))
+    }
+
+    /// Gives each curve its mean rate over a step that is short enough, and says when that step ends.
+    fn integrate(&mut self, run: &mut Run, stages: Stages) -> Result<f64, RunError> {
+        let (now, longest) = (run.now(), self.dynamics.longest_step);
+        self.last_step = longest.min(2.0 * self.last_step);
+        loop {
+            let (end, is_last_try) = (self.after(now, self.last_step), self.last_step <= longest * SHORTEST_STEP);
+            run.probe(stages.start, now)?;
+            let bend =
+                [stages.middle; 2].into_iter().try_for_each(|stage| run.probe(stage, now.midpoint(end)).map(drop));
+            match bend.and_then(|()| run.probe(stages.end, end)) {
+                // A chord strays from its arc by an eighth of the change in slope, times its length.
+                Ok(bend) if is_last_try || real(bend) * (end - now) / 8.0 <= TOLERANCE => return Ok(end),
+                // A stage of too long a step can leave the domain of a root or a logarithm.
+                Err(error) if is_last_try || !matches!(error.problem, Problem::Fault(_)) => return Err(error),
+                Ok(_) | Err(_) => self.last_step /= 2.0,
+            }
+        }
+    }
+
+    fn after(&self, now: f64, step: f64) -> f64 {
+        let grid = self.dynamics.grid;
+        grid.snap(now + step).max(now + grid.step()).max(now.next_up())
+    }
+}

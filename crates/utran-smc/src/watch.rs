@@ -1,0 +1,136 @@
+//! What one run shows of each of several queries.
+//!
+//! [`Group::all`] sorts the [`Observable`]s of some queries into groups that share their runs. A group is shared
+//! between threads, and each thread makes its own [`Observer`] of it, which takes one run after another.
+//!
+//! What run `i` shows of an observable depends on the model, the seed and `i`, and not on what else is in its group. So
+//! two observables in one group, or in two, are not independent unless they are given different seeds or runs.
+
+mod judge;
+mod mitl;
+mod observer;
+mod signal;
+mod trajectory;
+
+use std::collections::BTreeMap;
+
+use utran_automata::Model;
+use utran_automata::model::{Place, Term};
+use utran_automata::question::{Bound, Observable};
+use utran_exec::Grid;
+
+use self::judge::Brief;
+pub use self::observer::Observer;
+pub use self::trajectory::{MAX_POINTS, Trajectory};
+use crate::flows::build::{all, any, not, real};
+use crate::flows::{Dynamics, Lowered};
+use crate::{Horizon, Simulator, Unsupported};
+
+/// UPPAAL's default for the longest step of integration.
+pub const DISCRETISATION: f64 = 0.01;
+
+/// What one run shows of one [`Observable`].
+#[derive(Debug, Clone, PartialEq)]
+pub enum Observation {
+    /// Of `<>`, `[]`, `U` or MITL.
+    Truth(bool),
+    /// A minimum or a maximum.
+    Value(f64),
+    Trajectory(Trajectory),
+}
+
+/// Observables that are taken from the same runs.
+#[derive(Debug)]
+pub struct Group {
+    /// Their positions in the list that the groups were made from, in ascending order.
+    pub members: Vec<usize>,
+    /// For each member.
+    briefs: Vec<Brief>,
+    stepwise: Simulator,
+    dynamics: Dynamics,
+    /// The probe that tells a state which no query may see.
+    midway: Option<usize>,
+    /// It has a goal for each member, if the engine can watch them all by itself. That is faster.
+    direct: Option<Simulator>,
+}
+
+impl Group {
+    /// Each observable comes with its longest step of integration, which is usually [`DISCRETISATION`], and ends up in
+    /// one group. An error is about the model, so no query can be run on it.
+    pub fn all(model: &Model, observables: &[(&Observable, f64)]) -> Result<Vec<Self>, Unsupported> {
+        let mut kinds = BTreeMap::<_, Vec<usize>>::new();
+        for (position, (observable, discretisation)) in observables.iter().enumerate() {
+            // Horizons within one power of two have the same instants, and so the same runs.
+            let instant = Grid::new(horizon(model, observable)).step();
+            let kind = (instant.to_bits(), discretisation.to_bits(), goal(model, observable).is_some());
+            kinds.entry(kind).or_default().push(position);
+        }
+        let mut kinds: Vec<_> = kinds.into_values().collect();
+        kinds.sort();
+        kinds.into_iter().map(|members| Self::new(model, observables, members)).collect()
+    }
+
+    fn new(model: &Model, observables: &[(&Observable, f64)], members: Vec<usize>) -> Result<Self, Unsupported> {
+        let own: Vec<_> = members.iter().map(|&member| observables[member].0).collect();
+        let end = own.iter().map(|observable| horizon(model, observable)).fold(0.0, f64::max);
+        let watched: Vec<_> = own.iter().flat_map(|observable| judge::terms(observable)).collect();
+        let mut lowered = Lowered::new(model, &watched, Grid::new(end), observables[members[0]].1)?;
+        let briefs = own.iter().map(|it| Brief::new(it, horizon(model, it), &mut lowered)).collect();
+        let is_midway = is_midway(model);
+        let midway = (is_midway != Term::Int(0)).then(|| lowered.probe(is_midway.clone()));
+        let goals = own.iter().map(|observable| Some(all([not(is_midway.clone()), goal(model, observable)?])));
+        let goals = goals.collect::<Option<Vec<_>>>().filter(|_| lowered.dynamics.is_idle());
+        let direct = goals.map(|goals| Simulator::new(&lowered.model, &goals, Horizon::at(end))).transpose()?;
+        Ok(Self {
+            members,
+            briefs,
+            stepwise: Simulator::stepwise(&lowered.model, &lowered.probes, end)?,
+            dynamics: lowered.dynamics,
+            midway,
+            direct: direct.map(Simulator::until_all_seen),
+        })
+    }
+}
+
+/// What decides the observable by coming true, if the engine can watch for that.
+fn goal(model: &Model, observable: &Observable) -> Option<Term> {
+    let goal = match observable {
+        Observable::Eventually(_, goal) => goal.clone(),
+        Observable::Always(_, claim) => not(claim.clone()),
+        _ => return None,
+    };
+    (!model.reads_clocks(&goal) && horizon(model, observable).is_finite()).then_some(goal)
+}
+
+/// The last time that can matter, which is infinite if it is not known.
+fn horizon(model: &Model, observable: &Observable) -> f64 {
+    let time = match judge::bound(observable) {
+        Err(formula) => mitl::reach(formula),
+        Ok(Bound::Time(time)) => *time,
+        Ok(Bound::Cost(Term::Clock(clock), limit)) if keeps_time(model, clock) => {
+            (limit + real(model.memory[clock.base as usize])).max(0.0)
+        }
+        Ok(Bound::Cost(..) | Bound::Steps(_)) => f64::INFINITY,
+    };
+    if time < Grid::MAX_HORIZON { time } else { f64::INFINITY }
+}
+
+/// Whether a clock is never set, and always has the rate 1.
+fn keeps_time(model: &Model, clock: &Place) -> bool {
+    let may_be = |place: &Place| place.variable == clock.variable;
+    let mut may_set = |term: &Term| matches!(term, Term::SetClock(place, _) | Term::Address(place) if may_be(place));
+    let locations = model.processes.iter().flat_map(|process| &process.locations);
+    let mut rated = locations.flat_map(|at| at.flows.iter().map(|flow| &flow.clock).chain(&at.stopped));
+    let mut updates = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| &edge.updates);
+    clock.index.is_none()
+        && !rated.any(may_be)
+        && !updates.any(|update| update.contains(&mut may_set))
+        && !model.functions.iter().flat_map(|function| &function.body).any(|line| line.contains(&mut may_set))
+}
+
+fn is_midway(model: &Model) -> Term {
+    any(model.processes.iter().enumerate().flat_map(|(process, automaton)| {
+        let midway = automaton.locations.iter().enumerate().filter(|(_, location)| location.is_midway);
+        midway.map(move |(location, _)| Term::At { process, location })
+    }))
+}

@@ -1,0 +1,265 @@
+//! Follows one observable through a run: its states, and the delays between them.
+
+use utran_automata::Operator;
+use utran_automata::model::Term;
+use utran_automata::question::{Bound, Mitl, Observable};
+use utran_exec::Grid;
+
+use super::mitl::{self, History, MAX_STATES, Operation};
+use super::signal::Signal;
+use super::{Observation, Trajectory, trajectory};
+use crate::flows::Lowered;
+use crate::flows::build::{compare, real};
+use crate::run::Run;
+use crate::{Problem, RunError};
+
+/// The most times that a curved signal is sampled during one delay, and during one that has no end.
+const MAX_SAMPLES: f64 = 1e4;
+const MAX_ENDLESS_SAMPLES: usize = 10_000_000;
+
+/// What a [`Judge`] is to look for.
+#[derive(Debug)]
+pub struct Brief {
+    pub kind: Kind,
+    /// The observable's terms, in their order, and then whether its cost is within the bound if it has such a one.
+    signals: Vec<Signal>,
+    has_cost: bool,
+    is_timed: bool,
+    /// The last instant that is looked at.
+    pub end: f64,
+    pub max_steps: Option<u64>,
+    grid: Grid,
+    discretisation: f64,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Eventually,
+    Always,
+    Until,
+    Mitl(Vec<Operation>),
+    /// With 1 for a maximum, and -1 for a minimum.
+    Extreme(f64),
+    Trajectory {
+        has_filter: bool,
+    },
+}
+
+/// Kept from one run to the next.
+pub struct Judge<'a> {
+    pub brief: &'a Brief,
+    /// The last word of each signal.
+    words: Vec<i64>,
+    has_begun: bool,
+    extreme: f64,
+    history: History,
+    series: Vec<Vec<[f64; 2]>>,
+}
+
+/// The observation, once it is decided.
+pub type Finding = Result<Option<Observation>, RunError>;
+
+/// A formula of MITL has its bounds inside it.
+pub fn bound(observable: &Observable) -> Result<&Bound, &Mitl> {
+    match observable {
+        Observable::Mitl(formula) => Err(formula),
+        Observable::Eventually(bound, _) | Observable::Always(bound, _) | Observable::Until(bound, ..) => Ok(bound),
+        Observable::Minimum(bound, _) | Observable::Maximum(bound, _) | Observable::Trajectory { bound, .. } => {
+            Ok(bound)
+        }
+    }
+}
+
+/// With its cost last, if it has one.
+pub fn terms(observable: &Observable) -> Vec<&Term> {
+    let mut terms = match observable {
+        Observable::Eventually(_, term) | Observable::Always(_, term) => vec![term],
+        Observable::Minimum(_, term) | Observable::Maximum(_, term) => vec![term],
+        Observable::Until(_, meanwhile, goal) => vec![meanwhile, goal],
+        Observable::Mitl(formula) => mitl::conditions(formula),
+        Observable::Trajectory { series, filter, .. } => series.iter().map(|(_, term)| term).chain(filter).collect(),
+    };
+    if let Ok(Bound::Cost(cost, _)) = bound(observable) {
+        terms.push(cost);
+    }
+    terms
+}
+
+impl Brief {
+    pub fn new(observable: &Observable, horizon: f64, lowered: &mut Lowered) -> Self {
+        let (mut terms, grid) = (terms(observable), lowered.grid);
+        let (within, max_steps) = match bound(observable) {
+            Ok(Bound::Cost(_, limit)) => {
+                // A clock that keeps time has given the horizon already.
+                let cost = terms.pop().filter(|_| horizon.is_infinite());
+                (cost.map(|cost| compare(cost.clone(), Operator::AtMost, Term::Real(*limit))), None)
+            }
+            Ok(Bound::Steps(steps)) => (None, Some(*steps)),
+            Ok(Bound::Time(_)) | Err(_) => (None, None),
+        };
+        let signals: Vec<_> = terms.into_iter().chain(&within).map(|term| Signal::new(term, lowered)).collect();
+        let kind = match observable {
+            Observable::Eventually(..) => Kind::Eventually,
+            Observable::Always(..) => Kind::Always,
+            Observable::Until(..) => Kind::Until,
+            Observable::Mitl(formula) => Kind::Mitl(mitl::operations(formula, grid)),
+            Observable::Minimum(..) => Kind::Extreme(-1.0),
+            Observable::Maximum(..) => Kind::Extreme(1.0),
+            Observable::Trajectory { filter, .. } => Kind::Trajectory { has_filter: filter.is_some() },
+        };
+        let (has_cost, is_timed) = (within.is_some(), signals.iter().any(|signal| signal.is_timed));
+        let discretisation = lowered.dynamics.longest_step;
+        Self { kind, signals, has_cost, is_timed, end: grid.snap(horizon), max_steps, grid, discretisation }
+    }
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(brief: &'a Brief) -> Self {
+        let words = vec![0; brief.signals.len()];
+        Self { brief, words, has_begun: false, extreme: 0.0, history: History::default(), series: Vec::new() }
+    }
+
+    pub fn begin(&mut self) {
+        self.has_begun = false;
+        self.history.clear();
+        self.series.clear();
+    }
+
+    /// Looks at the state that the run is in after this many steps.
+    #[inline]
+    pub fn see_state(&mut self, run: &mut Run, steps: u64) -> Finding {
+        let (now, mut is_news) = (run.now(), self.brief.is_timed || matches!(self.brief.kind, Kind::Mitl(_)));
+        for signal in &self.brief.signals {
+            is_news |= run.take_stale(signal.probe);
+        }
+        let found = if is_news { self.sample(run, now, true)? } else { None };
+        Ok(found.or_else(|| (Some(steps) == self.brief.max_steps).then(|| self.conclude(now))))
+    }
+
+    /// Looks at all of the time from now to `until`, in which no step is taken and every clock is linear.
+    #[inline]
+    pub fn see_delay(&mut self, run: &mut Run, until: f64) -> Finding {
+        let (mut time, end) = (run.now(), until.min(self.brief.end));
+        if self.brief.is_timed
+            && let Some(found) = self.cross(run, &mut time, end)?
+        {
+            return Ok(Some(found));
+        }
+        let is_over = until > self.brief.end || until.is_infinite();
+        Ok(is_over.then(|| self.conclude(if end.is_finite() { end } else { time })))
+    }
+
+    /// What is known of a run that fails now.
+    pub fn salvage(&mut self, error: &RunError) -> Option<Observation> {
+        match &self.brief.kind {
+            // Time need not pass the bound.
+            _ if error.problem == Problem::TimeLock && error.time >= self.brief.end => Some(self.conclude(error.time)),
+            Kind::Mitl(formula) => self.history.verdict_so_far(formula, error.time).map(Observation::Truth),
+            _ => None,
+        }
+    }
+
+    /// Takes `time` on to `end`, through each instant at which a signal can change its course.
+    fn cross(&mut self, run: &mut Run, time: &mut f64, end: f64) -> Finding {
+        let Brief { signals, grid, discretisation, .. } = self.brief;
+        let stride = match signals.iter().any(|signal| signal.is_curved) {
+            false => f64::INFINITY,
+            true if end.is_finite() => discretisation.max((end - *time) / MAX_SAMPLES),
+            true => *discretisation,
+        };
+        for _ in 0..MAX_ENDLESS_SAMPLES {
+            if *time >= end {
+                return Ok(None);
+            }
+            let mut crossing = f64::MAX;
+            for probe in signals.iter().filter_map(|signal| signal.crossing) {
+                crossing = crossing.min(real(run.probe(probe, *time)?));
+            }
+            // A bound can differ just before its crossing, at it, and just after it.
+            let (before, after) =
+                ((crossing - grid.step()).min(crossing.next_down()), time.next_up().max(*time + grid.step()));
+            let next = if crossing == f64::MAX { end } else { before.min(end) };
+            let next = next.min(grid.snap(*time + stride)).max(after);
+            if next.is_infinite() {
+                return self.ensure_settled(run, *time).map(|()| None);
+            }
+            *time = next;
+            if let Some(found) = self.sample(run, next, false)? {
+                return Ok(Some(found));
+            }
+        }
+        Err(run.error(Problem::Unbounded))
+    }
+
+    /// For when nothing will happen after `time`, and no bound will be crossed.
+    fn ensure_settled(&mut self, run: &mut Run, time: f64) -> Result<(), RunError> {
+        let Kind::Extreme(sign) = self.brief.kind else { return Ok(()) };
+        let probe = self.brief.signals[0].probe;
+        let growth = real(run.probe(probe, 2.0 * time + 1.0)?) - real(run.probe(probe, time)?);
+        if sign * growth > 0.0 { Err(run.error(Problem::Unbounded)) } else { Ok(()) }
+    }
+
+    fn sample(&mut self, run: &mut Run, time: f64, is_state: bool) -> Finding {
+        let Brief { kind, signals, has_cost, .. } = self.brief;
+        let (signals, cost) = signals.split_at(signals.len() - usize::from(*has_cost));
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        // The first state counts whatever it costs, so that there always is one.
+        let is_spent = cost.first().map(|within| run.probe(within.probe, time)).transpose()? == Some(0);
+        if is_spent && !is_first {
+            return Ok(Some(self.conclude(time)));
+        }
+        for (word, signal) in self.words.iter_mut().zip(signals) {
+            *word = run.probe(signal.probe, time)?;
+        }
+        let words = &self.words[..signals.len()];
+        let truth = match kind {
+            Kind::Eventually => (words[0] != 0).then_some(true),
+            Kind::Always => (words[0] == 0).then_some(false),
+            Kind::Until => (words[1] != 0 || words[0] == 0).then_some(words[1] != 0),
+            Kind::Mitl(formula) if is_state || self.history.is_news(words) => {
+                self.history.push(time, words);
+                // Looking at each power of two costs no more than twice one look at the end.
+                let is_due = self.history.states().is_power_of_two() || self.history.states() > MAX_STATES;
+                match is_due.then(|| self.history.verdict_so_far(formula, time)).flatten() {
+                    None if self.history.states() > MAX_STATES => return Err(run.error(Problem::TooLong)),
+                    verdict => verdict,
+                }
+            }
+            Kind::Mitl(_) => None,
+            Kind::Extreme(sign) => {
+                let value = real(words[0]);
+                self.extreme = if is_first || sign * value > sign * self.extreme { value } else { self.extreme };
+                None
+            }
+            Kind::Trajectory { has_filter } => {
+                self.series.resize(words.len() - usize::from(*has_filter), Vec::new());
+                for ((series, word), signal) in self.series.iter_mut().zip(words).zip(signals) {
+                    trajectory::extend(series, time, real(*word), signal.is_timed);
+                }
+                if *has_filter && words.last() != Some(&0) {
+                    return Ok(Some(self.trajectory(time, true)));
+                }
+                None
+            }
+        };
+        Ok(truth.map(Observation::Truth).or_else(|| is_spent.then(|| self.conclude(time))))
+    }
+
+    /// The observation of a run that is looked at up to `end`, and has not been decided before.
+    fn conclude(&mut self, end: f64) -> Observation {
+        match &self.brief.kind {
+            Kind::Eventually | Kind::Until => Observation::Truth(false),
+            Kind::Always => Observation::Truth(true),
+            Kind::Mitl(formula) => Observation::Truth(self.history.verdict(formula)),
+            Kind::Extreme(_) => Observation::Value(self.extreme),
+            Kind::Trajectory { has_filter } => self.trajectory(end, !has_filter),
+        }
+    }
+
+    fn trajectory(&mut self, end: f64, passes: bool) -> Observation {
+        for (series, word) in self.series.iter_mut().zip(&self.words) {
+            trajectory::extend(series, end, real(*word), false);
+        }
+        Observation::Trajectory(Trajectory { series: std::mem::take(&mut self.series), passes })
+    }
+}

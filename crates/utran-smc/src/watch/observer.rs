@@ -1,0 +1,145 @@
+//! Takes the runs of a group, one after another.
+
+use super::judge::{Finding, Judge, Kind};
+use super::{Group, Observation};
+use crate::flows::Integration;
+use crate::run::Run;
+use crate::{Problem, RunError};
+
+/// The most steps, with those of integration, that a run may take if no time bounds it.
+const MAX_UNBOUNDED_STEPS: u64 = 50_000_000;
+const STEPS_BETWEEN_CHECKS: u64 = 1 << 10;
+/// So many steps must take more than this share of the time that is left, or the run would never end.
+const CRAWL: (u64, f64) = (1 << 23, 1e-7);
+
+/// One thread's means to observe runs. It keeps its memory from one to the next.
+pub struct Observer<'a> {
+    direct: Option<Run<'a>>,
+    /// Made when it is first needed.
+    stepwise: Option<Run<'a>>,
+    bench: Bench<'a>,
+}
+
+/// The judges, and what they have found.
+struct Bench<'a> {
+    group: &'a Group,
+    judges: Vec<Judge<'a>>,
+    /// Those that are still undecided.
+    open: Vec<usize>,
+    found: Vec<Option<Result<Observation, RunError>>>,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(group: &'a Group) -> Self {
+        let judges = group.briefs.iter().map(Judge::new).collect();
+        let bench = Bench { group, judges, open: Vec::new(), found: vec![None; group.members.len()] };
+        Self { direct: group.direct.as_ref().map(Run::new), stepwise: None, bench }
+    }
+
+    /// Takes the run with this number until it has decided each member that is `wanted`, which has a flag for each of
+    /// [`Group::members`]. Gives the number of steps that took, or `None` if `stop` said so first.
+    ///
+    /// Then [`Self::take`] gives the observations.
+    pub fn observe(&mut self, seed: u64, number: u64, wanted: &[bool], stop: &dyn Fn() -> bool) -> Option<u64> {
+        let bench = &mut self.bench;
+        // Only a run that is taken step by step can tell which members an error harms.
+        if let Some(run) = &mut self.direct
+            && let Ok(has_ended) = run.simulate(seed, number, stop, &mut |_| {})
+        {
+            for (((found, brief), seen), wanted) in
+                bench.found.iter_mut().zip(&bench.group.briefs).zip(&run.seen).zip(wanted)
+            {
+                let is_seen = seen.is_some_and(|seen| seen.time <= brief.end);
+                *found = wanted.then(|| Ok(Observation::Truth(is_seen == matches!(brief.kind, Kind::Eventually))));
+            }
+            return has_ended.then(|| run.steps());
+        }
+        let run = self.stepwise.get_or_insert_with(|| Run::new(&bench.group.stepwise));
+        let outcome = run.attempt(seed, number, stop, |run| bench.follow(run, wanted, stop));
+        if let Err(error) = &outcome {
+            for member in bench.open.drain(..) {
+                bench.found[member] = Some(bench.judges[member].salvage(error).ok_or_else(|| error.clone()));
+            }
+        }
+        outcome.unwrap_or(true).then(|| run.steps())
+    }
+
+    /// What the last run showed of the member at this position in [`Group::members`]. It is `None` if that was not
+    /// wanted, or has been taken.
+    ///
+    /// An error in the model is given to each member that was undecided by then. One in a query, such as an index out
+    /// of range, is given to that member alone, and has no `place`.
+    pub fn take(&mut self, member: usize) -> Option<Result<Observation, RunError>> {
+        self.bench.found.get_mut(member)?.take()
+    }
+}
+
+impl Bench<'_> {
+    /// Whether all was decided before `stop` said so.
+    fn follow(&mut self, run: &mut Run, wanted: &[bool], stop: &dyn Fn() -> bool) -> Result<bool, RunError> {
+        self.found.fill(None);
+        self.open.clear();
+        self.open.extend((0..self.judges.len()).filter(|&member| wanted.get(member) == Some(&true)));
+        self.judges.iter_mut().for_each(Judge::begin);
+        let mut integration = Integration::new(&self.group.dynamics);
+        let (mut steps, mut turns, mut milestone) = (0, 0, 0.0);
+        self.ask(|judge| judge.see_state(run, steps))?;
+        while !self.open.is_empty() {
+            integration.settle(run)?;
+            let (due, tick) = (run.next_step()?, integration.next_tick);
+            if due.min(tick) > run.now() {
+                self.ask(|judge| judge.see_delay(run, due.min(tick)))?;
+            }
+            if self.open.is_empty() {
+                break;
+            } else if tick < due {
+                run.pass_time(tick);
+                self.ask(|judge| judge.see_state(run, steps))?;
+            } else if run.step()? && !self.is_midway(run)? {
+                steps += 1;
+                self.ask(|judge| judge.see_state(run, steps))?;
+            }
+            turns += 1;
+            if turns % STEPS_BETWEEN_CHECKS == 0 {
+                if stop() {
+                    return Ok(false);
+                }
+                self.ensure_progress(run, turns, &mut milestone)?;
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn ask(&mut self, mut look: impl FnMut(&mut Judge) -> Finding) -> Result<(), RunError> {
+        for position in (0..self.open.len()).rev() {
+            let member = self.open[position];
+            match look(&mut self.judges[member]).transpose() {
+                None => {}
+                Some(Err(error)) if error.problem == Problem::Interrupted => return Err(error),
+                found => self.found[self.open.swap_remove(position)] = found,
+            }
+        }
+        Ok(())
+    }
+
+    fn is_midway(&self, run: &mut Run) -> Result<bool, RunError> {
+        self.group.midway.map_or(Ok(false), |probe| Ok(run.probe(probe, run.now())? != 0))
+    }
+
+    /// `milestone` is the time that the run had reached when this last looked at it.
+    #[cold]
+    fn ensure_progress(&mut self, run: &mut Run, turns: u64, milestone: &mut f64) -> Result<(), RunError> {
+        let (now, is_due) = (run.now(), turns.is_multiple_of(CRAWL.0));
+        let progress = is_due.then(|| now - std::mem::replace(milestone, now));
+        self.ask(|judge| match judge.brief.end - now {
+            f64::INFINITY if turns >= MAX_UNBOUNDED_STEPS + 4 * judge.brief.max_steps.unwrap_or(0) => {
+                Err(run.error(Problem::Unbounded))
+            }
+            left if left.is_finite() && progress.is_some_and(|it| it < CRAWL.1 * left) => {
+                Err(run.error(Problem::Crawl))
+            }
+            _ => Ok(None),
+        })
+    }
+}

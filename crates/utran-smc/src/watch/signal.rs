@@ -1,0 +1,55 @@
+//! One term of a query, and how it can change while time passes.
+
+use utran_automata::model::{Place, Storage, Term};
+use utran_automata::{Math, Model, Operator};
+
+use crate::flows::Lowered;
+use crate::flows::build::{load, math, minus, plus, store, when};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Signal {
+    pub probe: usize,
+    /// Whether it reads clocks.
+    pub is_timed: bool,
+    /// The probe that gives the next instant, from now on, at which a clock reaches a bound in it. That is
+    /// `f64::MAX` if there is none.
+    pub crossing: Option<usize>,
+    /// Whether it is anything but linear between those instants, and so has to be sampled.
+    pub is_curved: bool,
+}
+
+impl Signal {
+    pub fn new(original: &Term, lowered: &mut Lowered) -> Self {
+        let term = lowered.term(original);
+        let (is_timed, is_curved) = (lowered.model.reads_clocks(&term), is_curved(&lowered.model, &term));
+        let crossing = term.contains(&mut |part| matches!(part, Term::Bound { .. })).then(|| {
+            let (soonest, mut noting) = (lowered.allocate("the next crossing", Storage::Scratch, 0), term.clone());
+            note_crossings(&mut noting, &soonest, lowered.grid.step() / f64::EPSILON);
+            lowered.probe(Term::Sequence(vec![store(&soonest, Term::Real(f64::MAX)), noting, load(&soonest)]))
+        });
+        Self { probe: lowered.probe(term), is_timed, crossing, is_curved }
+    }
+}
+
+/// A bound that is not evaluated cannot matter before one that is has been crossed. Adding `span` rounds a time to the
+/// grid, just as the engine does.
+fn note_crossings(term: &mut Term, soonest: &Place, span: f64) {
+    term.parts_mut().into_iter().for_each(|part| note_crossings(part, soonest, span));
+    if let Term::Bound { clock, limit, .. } = term {
+        let reached = plus(load(clock), minus(plus(Term::clone(limit), Term::Real(span)), Term::Real(span)));
+        let is_ahead = Term::Bound { clock: clock.clone(), op: Operator::AtMost, limit: limit.clone() };
+        let note = when(is_ahead, [store(soonest, math(Math::Minimum, load(soonest), reached))]);
+        *term = Term::Sequence(vec![note, term.clone()]);
+    }
+}
+
+fn is_curved(model: &Model, term: &Term) -> bool {
+    let is_timed = |term: &Term| model.reads_clocks(term);
+    term.contains(&mut |part| match part {
+        Term::Math(Math::Add | Math::Subtract, _) => false,
+        Term::Math(Math::Multiply, factors) => factors.iter().all(is_timed),
+        Term::Math(Math::Divide, pair) => is_timed(&pair[1]),
+        Term::Math(..) | Term::CompareReals(..) | Term::Truncate(_) | Term::Call(..) => is_timed(part),
+        _ => false,
+    })
+}
