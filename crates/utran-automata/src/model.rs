@@ -33,6 +33,8 @@ pub struct Model {
     pub channels: Vec<Channel>,
     /// The levels that `chan priority` gives, from the lowest up. `None` stands for all other channels.
     pub channel_priorities: Vec<Vec<Option<Range<u32>>>>,
+    /// The first place that gives a priority, to a channel or a process.
+    pub priorities_written: Option<Span>,
     pub processes: Vec<Process>,
     pub queries: Vec<Formula<Term>>,
 }
@@ -63,6 +65,8 @@ pub struct Channel {
     pub broadcast: bool,
     /// No time passes while a step can send on it.
     pub urgent: bool,
+    /// Where a user has declared it, if one has.
+    pub written: Option<Span>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,6 +1,7 @@
 //! Why a model cannot be simulated, and why a run cannot go on.
 
-use utran_automata::Fault;
+use utran_automata::{Fault, Model};
+use utran_source::{Code, Diagnostic};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -19,6 +20,24 @@ pub enum Unsupported {
     Flows,
     #[error("the invariant of `{process}.{location}` is not a conjunction of bounds that are linear in time")]
     Invariant { process: String, location: String },
+}
+
+impl Unsupported {
+    /// With its place in a model that was read from XML.
+    pub fn diagnostic(&self, model: &Model) -> Diagnostic {
+        let template = |name: &str| model.processes.iter().find(|process| process.name == name)?.origin;
+        let (place, hint) = match self {
+            Self::Handshake(name) => {
+                let channel = model.channels.iter().find(|channel| channel.name == name && !channel.broadcast);
+                (channel.and_then(|channel| channel.written), "declare it `broadcast`, as UPPAAL SMC requires too")
+            }
+            Self::Priorities => (model.priorities_written, "remove them, as UPPAAL SMC requires too"),
+            Self::Invariant { process, .. } => (template(process), "test it in the guard of an urgent edge"),
+            Self::Stopwatch(process) => (template(process), "let that process declare the clock"),
+            Self::Query | Self::Horizon | Self::Flows => (None, "change the query"),
+        };
+        Diagnostic::error(Code::Unsupported, place, self, hint)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -111,7 +111,9 @@ impl<'a> State<'a> {
 
     /// The last instant to which time can pass.
     pub fn time_bound(&mut self) -> Outcome<f64> {
-        (0..self.locations.len()).try_fold(f64::INFINITY, |bound, process| Ok(bound.min(self.stay(process)?.latest)))
+        (0..self.locations.len()).try_fold(f64::INFINITY, |bound, process| {
+            Ok(bound.min(self.stay(process)?.latest).min(self.first_enabled(process, true)?))
+        })
     }
 
     /// Follows a run of the fast engine, and says where it did what the model does not allow.
@@ -185,17 +187,19 @@ impl<'a> State<'a> {
         let mut entries: Vec<(f64, Stage, usize)> = Vec::new();
         for process in 0..self.locations.len() {
             let (Window { earliest, latest }, location) = (self.stay(process)?, self.location(process));
+            let forced = self.first_enabled(process, true)?;
             let delay = if latest < self.now {
                 return Err(Problem::BrokenInvariant);
-            } else if earliest > latest || earliest.is_infinite() {
-                continue;
+            } else if earliest > latest || earliest >= forced {
+                f64::INFINITY
             } else if latest.is_finite() {
                 draw() * (latest - earliest)
             } else {
                 exponential(self.real(location.rate.as_ref().ok_or(Problem::NoRate)?)?, draw())
                     .ok_or(Problem::BadOdds)?
             };
-            entries.push((earliest + self.grid.snap(delay), location.stage, process));
+            let due = forced.min(earliest + self.grid.snap(delay));
+            entries.extend((due.is_finite() && due <= latest).then_some((due, location.stage, process)));
         }
         let first = entries.iter().map(|&(time, stage, _)| (time, stage)).reduce(|a, b| if b < a { b } else { a });
         entries.retain(|&(time, stage, _)| Some((time, stage)) == first);
@@ -248,15 +252,22 @@ impl<'a> State<'a> {
         } else {
             self.now
         };
-        let mut earliest = f64::INFINITY;
-        for (_, edge, choice) in self.options(process).into_iter().filter(|(_, edge, _)| !edge.receives()) {
+        Ok(Window { earliest: self.first_enabled(process, false)?, latest })
+    }
+
+    /// Of the edges that send on an urgent channel, or of the others that the process takes of its own accord.
+    fn first_enabled(&mut self, process: usize, urgent: bool) -> Outcome<f64> {
+        let (mut earliest, channels) = (f64::INFINITY, &self.model.channels);
+        let is_urgent = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| channels[sync.declaration].urgent);
+        let outputs = self.options(process).into_iter().filter(|(_, edge, _)| !edge.receives());
+        for (_, edge, choice) in outputs.filter(|(_, edge, _)| is_urgent(edge) == urgent) {
             self.bind(edge, choice);
             let window = self.window(edge.guard.as_ref())?;
             if window.earliest <= window.latest {
                 earliest = earliest.min(window.earliest);
             }
         }
-        Ok(Window { earliest, latest })
+        Ok(earliest)
     }
 
     fn enabled(&mut self, process: usize, direction: Direction) -> Outcome<Vec<Enabled>> {

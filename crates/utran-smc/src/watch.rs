@@ -56,7 +56,7 @@ pub struct Group {
 
 impl Group {
     /// Each observable comes with its longest step of integration, which is usually [`DISCRETISATION`], and ends up in
-    /// one group. An error is about the model, so no query can be run on it.
+    /// one group. An error is about the model, so no query can be run on it: see [`Unsupported::diagnostic`].
     pub fn all(model: &Model, observables: &[(&Observable, f64)]) -> Result<Vec<Self>, Unsupported> {
         let mut kinds = BTreeMap::<_, Vec<usize>>::new();
         for (position, (observable, discretisation)) in observables.iter().enumerate() {

@@ -123,6 +123,13 @@ fn random_events_and_differential_equations_mix() {
 }
 
 #[test]
+fn any_clock_can_be_set_below_zero() {
+    let model = "clock x, time; int n = -3; --
+                 P()\n a urgent\n b @while x <= -1\n c\n a -> b @do x = n\n b -> c @when x >= -1 -- system P;";
+    assert_means(model, 1, 0.0, &[("E[<=9](min: x)", -3.0), ("E[<=9](max: P.b * time)", 2.0)]);
+}
+
+#[test]
 fn invariants_must_agree_on_a_rate() {
     let model =
         |rate| format!("clock x; -- P(const int r)\n a @while x' == r -- A = P(2); B = P({rate}); system A, B;");

@@ -8,8 +8,8 @@ use std::f64::consts::{E, PI};
 
 use libm::exp;
 use utran_automata::Fault;
+use utran_smc::Problem;
 use utran_smc::watch::{MAX_POINTS, Observation, Trajectory};
-use utran_smc::{Problem, Unsupported};
 use watching::{assert_means, groups, observe, once};
 
 /// `n` counts events that come at the rate 2.
@@ -211,8 +211,13 @@ fn what_simulation_cannot_honour_is_refused() {
     let refusal = |model: &str| groups(model, &["Pr[<=1](<> true)"]).err();
     let model = "broadcast chan c; clock x; -- P()\n a @while x + x <= 1 -- Q = P(); system P, Q;";
     assert_eq!(refusal(model), None);
-    assert_eq!(refusal(&model.replace("P, Q", "P < Q")), Some(Unsupported::Priorities));
-    assert_eq!(refusal(&model.replace("c;", "c; chan priority default < c;")), Some(Unsupported::Priorities));
-    assert_eq!(refusal(&model.replace("broadcast ", "")), Some(Unsupported::Handshake("c".into())));
-    assert!(matches!(refusal(&model.replace("x + x", "x * x")), Some(Unsupported::Invariant { .. })));
+    let cases = [
+        ("P, Q", "P < Q", "Q"),
+        ("c;", "c; chan priority default < c;", "chan priority default &lt; c;"),
+        ("broadcast ", "", "chan c;"),
+        ("x + x", "x * x", "<template>"),
+    ];
+    for (right, wrong, place) in cases {
+        assert_eq!(refusal(&model.replace(right, wrong)).as_deref(), Some(place));
+    }
 }

@@ -9,7 +9,7 @@ mod written;
 mod xml;
 
 use utran_automata::question::Question;
-use utran_automata::{Item, Model, Resolver, System};
+use utran_automata::{Item, Member, Model, Name, Resolver, System};
 use utran_source::{Code, Diagnostic, Diagnostics, Sources};
 
 pub use self::text::MAX_BYTES;
@@ -58,9 +58,8 @@ impl Document {
 }
 
 fn system(root: &Element, problems: &mut Diagnostics) -> System {
-    let mut system = System::default();
+    let (mut system, mut charts) = (System::default(), Vec::new());
     for element in &root.children {
-        let refuse = |what, hint| Diagnostic::error(Code::Unsupported, element.span, what, hint);
         match element.tag.as_str() {
             "declaration" => system.global.extend(items(element, problems)),
             "instantiation" => system.private.extend(items(element, problems)),
@@ -70,9 +69,10 @@ fn system(root: &Element, problems: &mut Diagnostics) -> System {
                 system.private.extend(items);
                 system.members.extend(members);
             }
-            "lsc" => problems.push(refuse("live sequence charts are not supported", "remove the chart")),
+            "lsc" => charts.extend(element.text_of("name").map(|name| name.as_str().trim())),
             "imports" if !element.text.is_blank() => {
-                problems.push(refuse("`imports` is not supported", "copy the declarations into the model"));
+                let hint = "copy the declarations into the model";
+                problems.push(Diagnostic::error(Code::Unsupported, element.span, "`imports` is not supported", hint));
             }
             _ => {}
         }
@@ -81,7 +81,24 @@ fn system(root: &Element, problems: &mut Diagnostics) -> System {
         let hint = "list the processes in the system declarations, as in `system P, Q;`";
         problems.push(Diagnostic::error(Code::Model, root.span, "the model has no `system` line", hint));
     }
+    leave_out(&charts, &mut system, problems);
     system
+}
+
+/// A live sequence chart is a property, and changes no run. Only a query that names it is refused.
+fn leave_out(charts: &[&str], system: &mut System, problems: &mut Diagnostics) {
+    let mut names: Vec<Name> = charts.iter().map(Name::new).collect();
+    system.private.retain(|item| match item {
+        Item::Instance(instance) if names.contains(&instance.of) => {
+            names.push(instance.name.clone());
+            false
+        }
+        Item::Declaration(_) | Item::Instance(_) | Item::Priorities(_) => true,
+    });
+    for Member { written, .. } in system.members.iter().filter(|member| names.contains(&member.name)) {
+        let message = "live sequence charts are not supported";
+        problems.push(Diagnostic::error(Code::Unsupported, *written, message, "take it off the `system` line"));
+    }
 }
 
 fn items(element: &Element, problems: &mut Diagnostics) -> Vec<Item> {

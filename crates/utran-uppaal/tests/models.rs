@@ -142,6 +142,16 @@ fn each_mistake_is_shown_in_its_place_and_its_twin_is_read() {
 }
 
 #[test]
+fn a_chart_is_passed_over_unless_it_is_a_process() {
+    let with_chart = |system| {
+        let xml = sketch::xml(&format!("int n; -- T()\n a -- S = Chart(1); {system}"));
+        read_bytes(xml.replace("<system>", "<lsc><name>Chart</name></lsc><system>").as_bytes())
+    };
+    assert_eq!(with_chart("system T;").unwrap().processes.len(), 1);
+    assert_eq!(with_chart("system T, S;").unwrap_err().0, Code::Unsupported);
+}
+
+#[test]
 fn a_guard_may_call_what_changes_only_its_own_variables() {
     let text = "int n; void bump(int &k) { k++; } bool f() { int own; bump(own); return own; } --
                 T()\n a\n a -> a @when f() -- system T;";

@@ -23,6 +23,9 @@ impl Resolver {
                 (self.scoped(|this| this.function(function))?, Body::new())
             }
         };
+        if let Symbol::Channel(number, _) = symbol {
+            self.model.channels[number].written = declaration.written;
+        }
         self.define(declaration.name(), symbol).map(|()| initialise)
     }
 
@@ -119,7 +122,7 @@ impl Resolver {
             return Err(Mistake::limit(format!("the model has more than {MAX_WORDS} channels")));
         }
         let numbers = first..first + shape.words() as u32;
-        self.model.channels.push(Channel { name: name.clone(), numbers, broadcast, urgent });
+        self.model.channels.push(Channel { name: name.clone(), numbers, broadcast, urgent, written: None });
         let place = Place { variable: None, base: first.into(), index: None };
         Ok(Symbol::Channel(
             self.model.channels.len() - 1,

@@ -57,6 +57,8 @@ impl Resolver {
             items.iter().try_for_each(|item| this.item(item, &mut moulds))?;
         }
         system.members.iter().try_for_each(|member| this.family(member, &moulds))?;
+        let raised = system.members.iter().find(|member| member.priority > 0).map(|member| member.written);
+        this.model.priorities_written = this.model.priorities_written.or(raised);
         this.in_query = true;
         Ok(this)
     }
@@ -66,6 +68,7 @@ impl Resolver {
             Item::Declaration(declaration) => self.declare_globally(declaration),
             Item::Instance(instance) => add_instance(moulds, instance).map_err(at(instance.written, &instance.name)),
             Item::Priorities(levels) => {
+                self.model.priorities_written = Some(levels.span);
                 self.priorities(&levels.value).map_err(blame(None, Some(levels.span), || "`chan priority`".into()))
             }
         }

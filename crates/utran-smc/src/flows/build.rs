@@ -2,6 +2,7 @@
 
 use utran_automata::model::{Place, Term};
 use utran_automata::{Math, Operator};
+use utran_exec::Grid;
 
 pub fn real(word: i64) -> f64 {
     f64::from_bits(word as u64)
@@ -44,6 +45,12 @@ pub fn times(a: Term, b: Term) -> Term {
 
 pub fn size(a: Term) -> Term {
     if let Term::Real(a) = a { Term::Real(a.abs()) } else { Term::Math(Math::Absolute, vec![a]) }
+}
+
+/// Rounded to an instant, just as the engine does it.
+pub fn snapped(time: Term, grid: Grid) -> Term {
+    let span = Term::Real(grid.step() / f64::EPSILON);
+    minus(plus(time, span.clone()), span)
 }
 
 pub fn compare(a: Term, op: Operator, b: Term) -> Term {

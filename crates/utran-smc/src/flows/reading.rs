@@ -4,7 +4,7 @@ use utran_automata::model::{Place, Storage, Term};
 use utran_automata::{Math, Operator};
 
 use super::Lowered;
-use super::build::{all, any, choose, compare, load, math, minus, plus, size, store, times};
+use super::build::{all, any, choose, compare, load, math, minus, plus, size, snapped, store, times, when};
 
 // The words after a clock's origin.
 pub const VALUE: i64 = 1;
@@ -47,8 +47,23 @@ impl Lowered {
                     vec![store(&part(clock, VALUE), new), store(&part(clock, SLACK), Term::Real(0.0)), restart(clock)]
                 });
             }
+            Term::SetClock(clock, new) if !matches!(**new, Term::Real(0.0..)) => *term = self.set_freely(clock, new),
             _ => {}
         }
+    }
+
+    /// The engine refuses a negative value, as a proof must. UPPAAL's simulator takes it, and its demos rely on that.
+    fn set_freely(&mut self, clock: &Place, new: &Term) -> Term {
+        let (kept, grid) = (self.allocate("the new value of a clock", Storage::Scratch, 0), self.grid);
+        self.pinned(clock, |clock| {
+            let ahead = snapped(size(load(&kept)), grid);
+            let is_negative = compare(load(&kept), Operator::Less, Term::Real(0.0));
+            vec![
+                store(&kept, new.clone()),
+                Term::SetClock(clock.clone(), math(Math::Maximum, load(&kept), Term::Real(0.0)).into()),
+                when(is_negative, [store(clock, plus(load(clock), ahead))]),
+            ]
+        })
     }
 
     /// Starts a clock's line anew from where the clock is now, so that its rate can be changed.

@@ -6,8 +6,10 @@ use crate::flows::Integration;
 use crate::run::Run;
 use crate::{Problem, RunError};
 
-/// The most steps, with those of integration, that a run may take if no time bounds it.
-const MAX_UNBOUNDED_STEPS: u64 = 50_000_000;
+/// The most steps that a run may take if no time bounds it.
+const MAX_UNBOUNDED_STEPS: u64 = 100_000_000;
+/// How many of those a step of integration counts as, since it takes about as long.
+const TICK: u64 = 10;
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 10;
 /// So many steps must take more than this share of the time that is left, or the run would never end.
 const CRAWL: (u64, f64) = (1 << 23, 1e-7);
@@ -82,7 +84,7 @@ impl Bench<'_> {
         self.open.extend((0..self.judges.len()).filter(|&member| wanted.get(member) == Some(&true)));
         self.judges.iter_mut().for_each(Judge::begin);
         let mut integration = Integration::new(&self.group.dynamics);
-        let (mut steps, mut turns, mut milestone) = (0, 0, 0.0);
+        let (mut steps, mut turns, mut ticks, mut milestone) = (0, 0, 0, 0.0);
         self.ask(|judge| judge.see_state(run, steps))?;
         while !self.open.is_empty() {
             integration.settle(run)?;
@@ -94,6 +96,7 @@ impl Bench<'_> {
                 break;
             } else if tick < due {
                 run.pass_time(tick);
+                ticks += 1;
                 self.ask(|judge| judge.see_state(run, steps))?;
             } else if run.step()? && !self.is_midway(run)? {
                 steps += 1;
@@ -104,7 +107,8 @@ impl Bench<'_> {
                 if stop() {
                     return Ok(false);
                 }
-                self.ensure_progress(run, turns, &mut milestone)?;
+                let progress = (turns % CRAWL.0 == 0).then(|| run.now() - std::mem::replace(&mut milestone, run.now()));
+                self.ensure_progress(run, turns + (TICK - 1) * ticks, progress)?;
             }
         }
         Ok(true)
@@ -127,19 +131,17 @@ impl Bench<'_> {
         self.group.midway.map_or(Ok(false), |probe| Ok(run.probe(probe, run.now())? != 0))
     }
 
-    /// `milestone` is the time that the run had reached when this last looked at it.
+    /// `progress` is the time that the last many steps took, whenever that many have been taken.
     #[cold]
-    fn ensure_progress(&mut self, run: &mut Run, turns: u64, milestone: &mut f64) -> Result<(), RunError> {
-        let (now, is_due) = (run.now(), turns.is_multiple_of(CRAWL.0));
-        let progress = is_due.then(|| now - std::mem::replace(milestone, now));
-        self.ask(|judge| match judge.brief.end - now {
-            f64::INFINITY if turns >= MAX_UNBOUNDED_STEPS + 4 * judge.brief.max_steps.unwrap_or(0) => {
-                Err(run.error(Problem::Unbounded))
+    fn ensure_progress(&mut self, run: &Run, work: u64, progress: Option<f64>) -> Result<(), RunError> {
+        self.ask(|Judge { brief, .. }| {
+            if brief.end.is_finite() {
+                let crawls = progress.is_some_and(|progress| progress < CRAWL.1 * (brief.end - run.now()));
+                return if crawls { Err(run.error(Problem::Crawl)) } else { Ok(None) };
             }
-            left if left.is_finite() && progress.is_some_and(|it| it < CRAWL.1 * left) => {
-                Err(run.error(Problem::Crawl))
-            }
-            _ => Ok(None),
+            // A query may ask for more steps than that, and then lost races come on top of them.
+            let most = MAX_UNBOUNDED_STEPS + 4 * brief.max_steps.unwrap_or(0);
+            if work >= most { Err(run.error(Problem::Unbounded)) } else { Ok(None) }
         })
     }
 }

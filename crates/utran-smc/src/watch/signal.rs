@@ -2,9 +2,10 @@
 
 use utran_automata::model::{Place, Storage, Term};
 use utran_automata::{Math, Model, Operator};
+use utran_exec::Grid;
 
 use crate::flows::Lowered;
-use crate::flows::build::{load, math, minus, plus, store, when};
+use crate::flows::build::{load, math, plus, snapped, store, when};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Signal {
@@ -24,19 +25,18 @@ impl Signal {
         let (is_timed, is_curved) = (lowered.model.reads_clocks(&term), is_curved(&lowered.model, &term));
         let crossing = term.contains(&mut |part| matches!(part, Term::Bound { .. })).then(|| {
             let (soonest, mut noting) = (lowered.allocate("the next crossing", Storage::Scratch, 0), term.clone());
-            note_crossings(&mut noting, &soonest, lowered.grid.step() / f64::EPSILON);
+            note_crossings(&mut noting, &soonest, lowered.grid);
             lowered.probe(Term::Sequence(vec![store(&soonest, Term::Real(f64::MAX)), noting, load(&soonest)]))
         });
         Self { probe: lowered.probe(term), is_timed, crossing, is_curved }
     }
 }
 
-/// A bound that is not evaluated cannot matter before one that is has been crossed. Adding `span` rounds a time to the
-/// grid, just as the engine does.
-fn note_crossings(term: &mut Term, soonest: &Place, span: f64) {
-    term.parts_mut().into_iter().for_each(|part| note_crossings(part, soonest, span));
+/// A bound that is not evaluated cannot matter before one that is has been crossed.
+fn note_crossings(term: &mut Term, soonest: &Place, grid: Grid) {
+    term.parts_mut().into_iter().for_each(|part| note_crossings(part, soonest, grid));
     if let Term::Bound { clock, limit, .. } = term {
-        let reached = plus(load(clock), minus(plus(Term::clone(limit), Term::Real(span)), Term::Real(span)));
+        let reached = plus(load(clock), snapped(Term::clone(limit), grid));
         let is_ahead = Term::Bound { clock: clock.clone(), op: Operator::AtMost, limit: limit.clone() };
         let note = when(is_ahead, [store(soonest, math(Math::Minimum, load(soonest), reached))]);
         *term = Term::Sequence(vec![note, term.clone()]);

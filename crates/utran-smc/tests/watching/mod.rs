@@ -3,20 +3,24 @@
 #[path = "../../../utran-uppaal/tests/sketch/mod.rs"]
 mod sketch;
 
+use utran_smc::Problem;
 use utran_smc::watch::{DISCRETISATION, Group, Observation, Observer};
-use utran_smc::{Problem, Unsupported};
 use utran_source::Sources;
 use utran_uppaal::{Document, WrittenQuery};
 
 pub type Outcome = Result<Observation, Problem>;
 
-pub fn groups(model: &str, queries: &[&str]) -> Result<Vec<Group>, Unsupported> {
+/// Or else the text that a refusal points at.
+pub fn groups(model: &str, queries: &[&str]) -> Result<Vec<Group>, String> {
     let mut sources = Sources::default();
     let mut document = Document::read(&mut sources, "model.xml", sketch::xml(model).as_bytes()).unwrap();
     let mut resolve = |query: &&str| document.resolve(&WrittenQuery::given(&mut sources, "query", query));
     let questions: Vec<_> = queries.iter().map(|query| resolve(query).unwrap().unwrap()).collect();
     let observables: Vec<_> = questions.iter().map(|question| (&question.observables[0], DISCRETISATION)).collect();
-    Group::all(document.model(), &observables)
+    Group::all(document.model(), &observables).map_err(|refusal| {
+        let place = refusal.diagnostic(document.model()).span.unwrap();
+        sources.text(place.source())[place.bytes()].into()
+    })
 }
 
 /// For each query, what each run shows.
