@@ -5,7 +5,7 @@
 //! fixed slots too. Every check that a run must make is explicit, as [`Term::Within`].
 
 mod evaluate;
-mod rewrite;
+mod inside;
 
 use std::ops::Range;
 
@@ -243,65 +243,10 @@ impl Edge {
     }
 }
 
-impl Term {
-    /// Visits each term that `contains` would test.
-    pub fn walk(&self, visit: impl FnMut(&Term)) {
-        self.contains(&mut never_done(visit));
-    }
-
-    /// Whether `test` holds for this term or one inside it. Bodies of functions are not inside it.
-    pub fn contains(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
-        if test(self) {
-            return true;
-        }
-        let mut any = |terms: &[Self]| terms.iter().any(|term| term.contains(test));
-        let one = std::slice::from_ref;
-        match self {
-            Self::Int(_) | Self::Real(_) | Self::At { .. } => false,
-            Self::Load(place) | Self::Address(place) | Self::Clock(place) => any(place.terms()),
-            Self::Within { value: a, .. } | Self::ToReal(a) | Self::Truncate(a) | Self::Not(a) => any(one(a)),
-            Self::Quantified(_, _, body) => any(one(body)),
-            Self::Integer(_, pair) | Self::CompareReals(_, pair) | Self::And(pair) | Self::Or(pair) => any(&**pair),
-            Self::Conditional(parts) | Self::Record(parts) => any(&**parts),
-            Self::Math(_, terms) | Self::Sequence(terms) => any(terms),
-            Self::Bound { clock: place, limit: a, .. } | Self::Store(place, a) | Self::SetClock(place, a) => {
-                any(place.terms()) || any(one(a))
-            }
-            Self::Copy { to, from, .. } => any(to.terms()) || any(from.terms()),
-            Self::Call(_, arguments) => arguments.iter().any(|(_, argument)| any(one(argument))),
-        }
-    }
-}
-
 impl Place {
     /// Its slot, if that is known before the run.
     pub fn slot(&self) -> Option<Slot> {
         self.index.is_none().then_some(self.base as Slot)
-    }
-
-    fn terms(&self) -> &[Term] {
-        self.index.as_deref().map_or(&[], std::slice::from_ref)
-    }
-}
-
-impl Statement {
-    /// Visits each term that `contains` would test.
-    pub fn walk(&self, visit: impl FnMut(&Term)) {
-        self.contains(&mut never_done(visit));
-    }
-
-    /// Whether `test` holds for a term inside it.
-    pub fn contains(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
-        match self {
-            Self::Clear { .. } | Self::Return(None) | Self::NoReturn => false,
-            Self::Evaluate(term) | Self::Return(Some(term)) => term.contains(test),
-            Self::If(condition, then, otherwise) => {
-                condition.contains(test) || then.iter().chain(otherwise).any(|inner| inner.contains(test))
-            }
-            Self::Loop { condition, body, .. } => {
-                condition.contains(test) || body.iter().any(|inner| inner.contains(test))
-            }
-        }
     }
 }
 
@@ -356,12 +301,5 @@ impl Model {
             Term::Int(number) => number as u32..number as u32 + 1,
             _ => self.channels[sync.declaration].numbers.clone(),
         }
-    }
-}
-
-fn never_done(mut visit: impl FnMut(&Term)) -> impl FnMut(&Term) -> bool {
-    move |term| {
-        visit(term);
-        false
     }
 }

@@ -167,7 +167,7 @@ impl<'a> Run<'a> {
         Ok(true)
     }
 
-    fn warm_up(&mut self, stop: &dyn Fn() -> bool) {
+    pub(crate) fn warm_up(&mut self, stop: &dyn Fn() -> bool) {
         if !self.needs_bytecode {
             self.machine.warm_up(STEPS_BETWEEN_CHECKS, stop);
         }

@@ -49,6 +49,21 @@ fn race(a: &str, a_guard: &str, b: &str, b_guard: &str) -> String {
 }
 
 #[test]
+fn an_urgent_channel_cuts_a_wait_short() {
+    let with = |channel: &str| {
+        format!(
+            "shared {{ {channel} chan c; bool late; }}
+             automaton A {{ local {{ clock x; }} location s while x <= 4  location early  location sent
+               edge s -> early when x <= 1  edge s -> sent when x >= 1 sync c!  query \"q\" eventually sent && !late }}
+             automaton B {{ local {{ clock x; }} location s while x <= 2  location t  edge s -> t when x >= 2
+               do late = true }}"
+        )
+    };
+    assert_probability(&with("broadcast"), 0.25);
+    assert_probability(&with("urgent broadcast"), 0.375);
+}
+
+#[test]
 fn delays_race() {
     assert_probability(&race("while x <= 2", "true", "while x <= 4", "true"), 0.75);
     assert_probability(&race("rate 3", "true", "rate 1", "true"), 0.75);

@@ -41,7 +41,8 @@ pub struct Integration<'a> {
     dynamics: &'a Dynamics,
     /// When the rates or the sampled guards must be looked at again, even if no step has been taken.
     pub next_tick: f64,
-    last_step: f64,
+    /// The length to try first.
+    step: f64,
     is_ticking: bool,
 }
 
@@ -58,7 +59,7 @@ impl Dynamics {
 
 impl<'a> Integration<'a> {
     pub fn new(dynamics: &'a Dynamics) -> Self {
-        Self { dynamics, next_tick: f64::INFINITY, last_step: dynamics.longest_step, is_ticking: false }
+        Self { dynamics, next_tick: f64::INFINITY, step: dynamics.longest_step, is_ticking: false }
     }
 
     /// To be called at the start, after each step, and at each tick, before any delay is drawn.
@@ -97,18 +98,21 @@ impl<'a> Integration<'a> {
     /// Gives each curve its mean rate over a step that is short enough, and says when that step ends.
     fn integrate(&mut self, run: &mut Run, stages: Stages) -> Result<f64, RunError> {
         let (now, longest) = (run.now(), self.dynamics.longest_step);
-        self.last_step = longest.min(2.0 * self.last_step);
         loop {
-            let (end, is_last_try) = (self.after(now, self.last_step), self.last_step <= longest * SHORTEST_STEP);
+            let (end, is_last_try) = (self.after(now, self.step), self.step <= longest * SHORTEST_STEP);
             run.probe(stages.start, now)?;
             let bend =
                 [stages.middle; 2].into_iter().try_for_each(|stage| run.probe(stage, now.midpoint(end)).map(drop));
-            match bend.and_then(|()| run.probe(stages.end, end)) {
-                // A chord strays from its arc by an eighth of the change in slope, times its length.
-                Ok(bend) if is_last_try || real(bend) * (end - now) / 8.0 <= TOLERANCE => return Ok(end),
+            // A chord strays from its arc by an eighth of the change in slope, times its length.
+            match bend.and_then(|()| run.probe(stages.end, end)).map(|bend| real(bend) * (end - now) / 8.0) {
+                Ok(stray) if is_last_try || stray <= TOLERANCE => {
+                    // Twice the step strays four times as far.
+                    self.step = if 4.0 * stray <= TOLERANCE { longest.min(2.0 * self.step) } else { self.step };
+                    return Ok(end);
+                }
                 // A stage of too long a step can leave the domain of a root or a logarithm.
                 Err(error) if is_last_try || !matches!(error.problem, Problem::Fault(_)) => return Err(error),
-                Ok(_) | Err(_) => self.last_step /= 2.0,
+                Ok(_) | Err(_) => self.step /= 2.0,
             }
         }
     }

@@ -10,6 +10,8 @@ use crate::{Problem, RunError};
 const MAX_UNBOUNDED_STEPS: u64 = 100_000_000;
 /// How many of those a step of integration counts as, since it takes about as long.
 const TICK: u64 = 10;
+/// The engine counts only steps when it decides whether machine code would pay.
+const TICKS_BETWEEN_WARM_UPS: u64 = 64;
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 10;
 /// So many steps must take more than this share of the time that is left, or the run would never end.
 const CRAWL: (u64, f64) = (1 << 23, 1e-7);
@@ -97,6 +99,9 @@ impl Bench<'_> {
             } else if tick < due {
                 run.pass_time(tick);
                 ticks += 1;
+                if ticks % TICKS_BETWEEN_WARM_UPS == 0 {
+                    run.warm_up(stop);
+                }
                 self.ask(|judge| judge.see_state(run, steps))?;
             } else if run.step()? && !self.is_midway(run)? {
                 steps += 1;
