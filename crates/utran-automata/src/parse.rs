@@ -25,7 +25,8 @@ pub const RESERVED_WORDS: &str = "
     DBL_MAX DBL_MIN FLT_MAX FLT_MIN INT8_MAX INT8_MIN INT16_MAX INT16_MIN INT32_MAX INT32_MIN UINT8_MAX UINT16_MAX
     M_1_PI M_2_PI M_2_SQRTPI M_E M_LN10 M_LN2 M_LOG10E M_LOG2E M_PI M_PI_2 M_PI_4 M_SQRT1_2 M_SQRT2";
 
-const MAX_DEPTH: usize = 600;
+/// Of a tree. Every later pass recurses that deep, and must fit in the stack of any thread.
+const MAX_DEPTH: usize = 250;
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"\s+|\\[ \t]*[\r\n]")]
@@ -54,6 +55,8 @@ pub struct Parser<'a> {
     tokens: Vec<Token>,
     next: usize,
     depth: usize,
+    /// How deep the deepest leaf lies, of the innermost tree that is being read.
+    deepest: usize,
     /// Whether MITL's operators are read.
     is_temporal: bool,
 }
@@ -76,7 +79,7 @@ impl<'a> Parser<'a> {
         let end = text.trim_end().len();
         let tokens = lexed.chain([(Kind::End, end..end)]);
         let tokens = tokens.map(|(kind, bytes)| Token { kind, span: locate(bytes.clone()), bytes }).collect();
-        Self { text, tokens, next: 0, depth: 0, is_temporal: false }
+        Self { text, tokens, next: 0, depth: 0, deepest: 0, is_temporal: false }
     }
 
     /// Where everything in a text is but its spaces and comments.
@@ -206,16 +209,21 @@ impl<'a> Parser<'a> {
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let depth = self.depth;
-        self.deepen()?;
+        self.subtree(|parser| parser.deepen().and_then(|()| parse(parser)))
+    }
+
+    fn subtree<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let (depth, deepest) = (self.depth, std::mem::replace(&mut self.deepest, self.depth));
         let parsed = parse(self);
-        self.depth = depth;
+        (self.depth, self.deepest) = (depth, deepest.max(self.deepest));
         parsed
     }
 
+    /// Puts a node above all that has been read of the innermost tree.
     fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
+        self.deepest += 1;
+        if self.deepest > MAX_DEPTH {
             let message = format!("this is nested more than {MAX_DEPTH} deep");
             return Err(Diagnostic::error(Code::Limit, self.span(), message, "move a part of it into a function"));
         }

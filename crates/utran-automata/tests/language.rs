@@ -78,6 +78,7 @@ fn mistakes_are_named() {
         ("urgent chan c;", "`urgent` is not supported"),
         ("int a = (1;", "expected `)`"),
         (&format!("int a = {}1;", "(".repeat(100_000)), "nested more than"),
+        (&format!("int a = {}1{};", "(".repeat(9), format!("{})", " - 1".repeat(99)).repeat(9)), "nested more than"),
         (&format!("int a = 1{};", " - 1".repeat(100_000)), "nested more than"),
     ];
     for (text, problem) in cases {

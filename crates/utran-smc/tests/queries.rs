@@ -207,6 +207,14 @@ fn structs_and_references_work_in_a_run() {
 }
 
 #[test]
+fn the_deepest_terms_that_are_read_fit_in_the_stack() {
+    let calls: String =
+        (1..4).map(|n| format!("int f{n}() {{ return f{}(){}; }}", n - 1, " - n".repeat(240))).collect();
+    let model = format!("int n = 1; int f0() {{ return n; }} {calls} -- P()\n a -- system P;");
+    assert_means(&model, 1, 0.0, &[(&format!("E[<=1](max: f3(){})", " - n".repeat(240)), -959.0)]);
+}
+
+#[test]
 fn what_simulation_cannot_honour_is_refused() {
     let refusal = |model: &str| groups(model, &["Pr[<=1](<> true)"]).err();
     let model = "broadcast chan c; clock x; -- P()\n a @while x + x <= 1 -- Q = P(); system P, Q;";

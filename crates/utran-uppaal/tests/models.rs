@@ -101,6 +101,9 @@ fn each_mistake_is_shown_in_its_place_and_its_twin_is_read() {
     use Code::{Duplicate, Limit, Model, Syntax, UnknownName, Unsupported};
     let edge = |labels: &str| format!("int n; clock x; chan c; -- T()\n a\n b branchpoint\n {labels} -- system T;");
     let system = |parameters: &str, lines: &str| format!("int n; clock x; -- T({parameters})\n a -- {lines}");
+    let link = |n: usize| format!("int f{n}() {{ return f{}() {}; }}", n - 1, "- n ".repeat(240));
+    let (chain, deepest) =
+        (format!("int n; int f0() {{ return n; }} {}", String::from_iter((1..=4).map(link))), link(4));
     let cases = [
         (edge("a -> a @when n < 1 && m > 1"), ("m >", "n >"), UnknownName, "n &lt; 1 &amp;&amp; m &gt; 1"),
         (edge("a -> a @when n < 1 && ) @do n++"), (" && )", ""), Syntax, ")"),
@@ -130,6 +133,7 @@ fn each_mistake_is_shown_in_its_place_and_its_twin_is_read() {
         (declaring("double v = random(1);"), ("random", "sqrt"), Model, "double v = random(1);"),
         (declaring("int n; int f() { return n; } int v[f() + 1];"), ("return n", "return 0"), Model, "int v[f() + 1];"),
         (declaring("int f() { while (true) {} } int v = f();"), ("{}", "return 1;"), Model, "int v = f();"),
+        (declaring(&chain), ("- n - n - n ", ""), Limit, &deepest),
         (declaring("int v[9999][9999];"), ("[9999];", ";"), Limit, "int v[9999][9999];"),
         (declaring("import \"m.so\" { int f(); };"), ("import \"m.so\" { int f(); };", ""), Unsupported, "import"),
         (declaring("void f() { while (true) break; }"), ("break", "return"), Unsupported, "break"),

@@ -46,7 +46,7 @@ impl Parser<'_> {
 
     /// A name with its indices and fields.
     pub fn place(&mut self) -> Parsed<Expr> {
-        self.nested(Self::postfix)
+        self.subtree(Self::postfix)
     }
 
     /// `c!` or `c?`
@@ -67,7 +67,7 @@ impl Parser<'_> {
     }
 
     fn binary(&mut self, weakest: u8) -> Parsed<Expr> {
-        self.nested(|parser| {
+        self.subtree(|parser| {
             let mut left = parser.prefix()?;
             while precedence(parser.peek()).is_some_and(|precedence| precedence >= weakest) {
                 parser.deepen()?;
@@ -92,7 +92,7 @@ impl Parser<'_> {
                 let mut chain = vec![left];
                 while operator(self.peek()) == Some(op) {
                     chain.push(operand(self)?);
-                    if chain.len() <= 32 {
+                    if (3..=32).contains(&chain.len()) {
                         self.deepen()?;
                     }
                 }

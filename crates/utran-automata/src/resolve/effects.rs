@@ -6,7 +6,10 @@ use crate::{Expr, Fault};
 
 /// The most terms that are evaluated for all the constants and initial values of a model.
 const MAX_WORK: u64 = 100_000_000;
-const MAX_CALL_DEPTH: usize = 100;
+/// Of the statements and terms along a chain of calls, all of which are on the stack at once.
+const MAX_CALL_DEPTH: usize = 1000;
+/// What a call itself counts as.
+const CALL: usize = 8;
 
 /// Finer than [`Function::changes_state`]: a function may write to its caller's locals and still be fit for a guard.
 #[derive(Clone, Copy, Default)]
@@ -19,11 +22,13 @@ pub struct Effects {
 }
 
 impl Resolver {
-    pub(super) fn effects_of_body(&self, body: &[Statement]) -> Resolved<Effects> {
+    pub(super) fn effects_of_body(&self, body: &mut [Statement]) -> Resolved<Effects> {
         let mut effects = Effects::default();
         body.iter().for_each(|statement| statement.walk(|term| self.note(term, &mut effects)));
-        if effects.call_depth >= MAX_CALL_DEPTH {
-            return Err(Mistake::limit(format!("calls are nested more than {MAX_CALL_DEPTH} deep")));
+        let deepest_term = body.iter_mut().flat_map(Statement::terms_mut).map(height).max();
+        effects.call_depth += CALL + nesting(body) + deepest_term.unwrap_or(0);
+        if effects.call_depth > MAX_CALL_DEPTH {
+            return Err(Mistake::limit("calls are nested too deeply"));
         }
         Ok(effects)
     }
@@ -50,7 +55,7 @@ impl Resolver {
                 let called = self.effects[*function];
                 effects.reads_state |= called.reads_state;
                 effects.writes_state |= called.writes_state;
-                effects.call_depth = effects.call_depth.max(called.call_depth + 1);
+                effects.call_depth = effects.call_depth.max(called.call_depth);
                 for (_, argument) in arguments.iter().filter(|_| called.writes_references) {
                     if let Term::Address(place) = argument {
                         write(place, effects);
@@ -129,6 +134,19 @@ impl Resolver {
             Start { functions: &self.model.functions, memory: &mut self.model.memory, work: &mut self.work };
         start.word(term).map_err(|fault| fault.to_string().into())
     }
+}
+
+fn height(term: &mut Term) -> usize {
+    1 + term.parts_mut().into_iter().map(height).max().unwrap_or(0)
+}
+
+fn nesting(statements: &[Statement]) -> usize {
+    let of = |statement: &Statement| match statement {
+        Statement::If(_, then, otherwise) => 1 + nesting(then).max(nesting(otherwise)),
+        Statement::Loop { body, .. } => 1 + nesting(body),
+        Statement::Evaluate(_) | Statement::Clear { .. } | Statement::Return(_) | Statement::NoReturn => 0,
+    };
+    statements.iter().map(of).max().unwrap_or(0)
 }
 
 fn read_by(term: &Term) -> Option<&Place> {

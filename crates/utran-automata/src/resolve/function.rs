@@ -45,7 +45,7 @@ impl Resolver {
         }
         let changes_state = body.iter().any(|statement| statement.contains(&mut |term| self.model.changes_state(term)));
         let reads_clocks = body.iter().any(|statement| statement.contains(&mut |term| self.model.reads_clocks(term)));
-        self.effects.push(self.effects_of_body(&body)?);
+        self.effects.push(self.effects_of_body(&mut body)?);
         self.model.functions.push(model::Function { name: function.name.clone(), body, changes_state, reads_clocks });
         Ok(Symbol::Function(self.model.functions.len() - 1, Signature { returns, parameters }))
     }

@@ -39,7 +39,7 @@ impl Assembler<'_> {
             Term::Copy { to, from, words } => self.copy(to, from, *words),
             Term::Record(parts) => {
                 if self.program.samples == 0 {
-                    self.program.samples = self.table([0; SAMPLE_ROOM * SAMPLE_WORDS]);
+                    self.program.samples = self.table(std::iter::repeat_n(0, SAMPLE_ROOM * SAMPLE_WORDS));
                 }
                 let [series, index, time] = self.operands(parts.each_ref());
                 self.emit(Op::Record { series, index, time });
