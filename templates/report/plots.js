@@ -1,4 +1,4 @@
-// Cycles, the distributions of response times, and the figures of a sweep.
+// Cycles, the distributions of response times, the figures of a sweep, and trajectories.
 "use strict";
 
 function showCycle(holder, cycle, id) {
@@ -65,6 +65,25 @@ function showSweep({ title, isTime, figures }) {
   });
 }
 
+// A line for each expression in each run, and a colour for each expression.
+function showSimulation({ title, lines }) {
+  const points = lines.flatMap((line) => line.points), names = [...new Set(lines.map((line) => line.name))];
+  const extreme = (pick, axis) => points.reduce((best, point) => pick(best, point[axis]), points[0]?.[axis] ?? 0);
+  const low = extreme(Math.min, 1), high = extreme(Math.max, 1) > low ? extreme(Math.max, 1) : low + 1 + Math.abs(low);
+  const [svg, x] = plot(title, 170, 48, extreme(Math.max, 0), time), series = (name) => `series-${names.indexOf(name) % 6}`;
+  const y = (value) => 164 - ((value - low) / (high - low)) * 154;
+  for (const tick of ticks(low, high, 5)) {
+    draw(svg, "line", { x1: x(0), x2: 318, y1: y(tick), y2: y(tick), class: "rule" });
+    draw(svg, "text", { x: x(0) - 4, y: y(tick) + 4, "text-anchor": "end", class: "faint" }, Number(tick.toPrecision(9)));
+  }
+  const opacity = Math.max(0.2, Math.sqrt(names.length / lines.length));
+  for (const { name, points } of lines) {
+    draw(svg, "polyline", { points: points.map(([at, value]) => [x(at), y(value)]).join(" "), class: `line ${series(name)}`, opacity });
+  }
+  names.forEach((name) => add(svg.parentNode, "span", name, `key ${series(name)}`));
+}
+
 document.querySelectorAll(".cycle").forEach((holder, nth) => showCycle(holder, data.accounts[nth].cycle, `arrow-${nth}`));
 data.curves?.forEach(showCurve);
 data.plots?.forEach(showSweep);
+data.simulations?.forEach(showSimulation);

@@ -81,6 +81,14 @@ test("a busy server and a flight computer have their timelines", async (context)
   }
 });
 
+test("queries have their intervals and their trajectories drawn", async (context) => {
+  const page = await open(context, "queries", "query fixtures/pump.xml");
+  assert.equal(await page.locator("#verdicts tbody tr").count(), 5);
+  assert.equal(await page.locator("figure").first().locator("circle").count(), 2);
+  assert.equal(await page.locator("figure").last().locator(".line").count(), 3);
+  assert.equal(await page.locator(".key").textContent(), "broken");
+});
+
 test("a sweep has a mark for each point in each plot", async (context) => {
   const page = await open(context, "sweep", "sweep fixtures/ledger.utran --vary concurrency --runs 50");
   const points = await page.locator("#verdicts tbody tr", { hasNotText: "error" }).count();

@@ -4,6 +4,7 @@
 
 mod bench;
 mod fuzz;
+mod read_back;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -29,6 +30,13 @@ enum Task {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Export each design of these tables of answers, read the XML back, and ask its stored queries
+    ReadBack {
+        /// [default: fixtures/answers.tsv]
+        tables: Vec<PathBuf>,
+        #[arg(long, default_value_t = 20_000)]
+        runs: u64,
+    },
     /// Run the property tests on many more cases
     Soak {
         #[arg(long, default_value_t = 500)]
@@ -46,6 +54,10 @@ fn main() -> Result<()> {
         Task::Browser => browser(),
         Task::Coverage => coverage(),
         Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
+        Task::ReadBack { tables, runs } if tables.is_empty() => {
+            read_back::run(&[root().join("fixtures/answers.tsv")], runs)
+        }
+        Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
     }

@@ -33,6 +33,9 @@ pub enum Command {
     Sweep(Sweep),
     /// Find where a constant meets the requirements, and how much each actor's times could grow
     Tune(Tune),
+    /// Answer UPPAAL's statistical queries about an UPPAAL model or a spec
+    #[command(after_help = EXIT_STATUS)]
+    Query(Query),
     /// Write a spec as UPPAAL XML, with its queries
     Compile(Compile),
     /// Turn a UML model into a spec, or a spec into a Papyrus model
@@ -47,7 +50,7 @@ pub enum Command {
 
 #[derive(Args, Clone)]
 pub struct Source {
-    /// A .utran file, a UML model, or - for standard input
+    /// A .utran file, a UML model, UPPAAL XML for `query`, or - for standard input
     pub file: PathBuf,
 
     /// Add the .pattern files in this folder and in its `protocols` to the library
@@ -204,6 +207,45 @@ pub struct Tune {
 
     #[command(flatten)]
     pub effort: Effort,
+}
+
+#[derive(Args)]
+pub struct Query {
+    #[command(flatten)]
+    pub input: Input,
+
+    /// Such as 'Pr[<=100](<> Lamp.on)' [default: those stored in the model]
+    pub query: Vec<String>,
+
+    /// Also those in this .q file
+    #[arg(long, value_name = "FILE")]
+    pub queries: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub effort: Effort,
+
+    #[command(flatten)]
+    pub precision: Precision,
+
+    /// Let a test give either verdict within this distance of its threshold, like 0.01 or 1%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub indifference: Option<f64>,
+
+    /// Keep the progress in this file, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+
+    /// Print the trajectories of `simulate` as CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+
+    /// Also write a report with plots, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    /// Answer nothing, but print this run of one query step by step
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["csv", "report", "checkpoint"])]
+    pub trace: Option<u64>,
 }
 
 #[derive(Args)]

@@ -15,6 +15,15 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// What messages call it.
+pub fn name(path: &Path) -> String {
+    if is_standard_stream(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+pub fn bytes(path: &Path, hint: &'static str) -> Result<Vec<u8>, Failure> {
+    read(path).map_err(unreadable(name(path), hint))
+}
+
 pub fn load(input: &Input) -> Result<Spec, Failure> {
     let (loader, bytes) = open_with_settings(input)?;
     Ok(loader.load(bytes)?)
@@ -27,8 +36,7 @@ pub fn open_with_settings(Input { source, set, horizon }: &Input) -> Result<(Loa
 }
 
 pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Failure> {
-    let name = if is_standard_stream(file) { "standard input".into() } else { file.display().to_string() };
-    let bytes = read(file).map_err(unreadable(&name, "give the path of a .utran file or a UML model"))?;
+    let (name, bytes) = (name(file), bytes(file, "give the path of a .utran file or of a model")?);
     let folder = file.parent().unwrap_or(file).to_owned();
     // A model must not be able to make the command wait on a pipe or a device.
     let loader = Loader::new(name).files(move |path| match Path::new(".").join(&folder).join(path) {
@@ -92,7 +100,8 @@ pub fn ensure_reports_can_be_saved(paths: &[&PathBuf], input: &Path) -> Result<(
     paths.iter().enumerate().try_for_each(|(nth, path)| {
         if is_standard_stream(path) || paths[..nth].contains(path) {
             Err(unwritable(path, "each report needs a file of its own"))
-        } else if ["utran", "uml", "xmi", "pattern", "csv"].iter().any(|extension| has_extension(path, extension)) {
+        } else if ["utran", "uml", "xmi", "pattern", "csv", "q"].iter().any(|extension| has_extension(path, extension))
+        {
             Err(unwritable(path, "that is the name of an input, and not of a report"))
         } else {
             ensure_can_save(path, input)

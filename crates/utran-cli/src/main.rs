@@ -5,6 +5,7 @@ mod arguments;
 mod files;
 mod invocation;
 mod job;
+mod query;
 mod translate;
 
 use std::fmt::Display;
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         Command::Simulate(arguments) => analyse::simulate(&arguments, json),
         Command::Sweep(arguments) => analyse::sweep(&arguments, json),
         Command::Tune(arguments) => analyse::tune(&arguments, json),
+        Command::Query(arguments) => query::query(&arguments, json),
         Command::Compile(arguments) => translate::compile(&arguments, json),
         Command::Convert(arguments) => translate::convert(&arguments, json),
         Command::Inspect(arguments) => translate::inspect(&arguments, json),

@@ -31,17 +31,23 @@ fn assert_survives_being_killed(arguments: &[&str], input: &str) {
             child.kill().unwrap();
         }
         match child.wait_with_output().unwrap() {
-            output if output.stdout.ends_with(b"\n}\n") => break output,
+            output if kills == 8 || output.stdout.ends_with(b"\n}\n") => break output,
             _ => kills += 1,
         }
     };
-    assert!(kills > 0);
+    assert!(kills > 0 && !output.stdout.is_empty());
     assert_eq!(String::from_utf8(output.stdout), String::from_utf8(utran(arguments, input).stdout));
 }
 
 #[test]
 fn a_check_that_is_killed_and_resumed_prints_the_same() {
     assert_survives_being_killed(&["check", "-", "--json", "--width", "0.4%"], SPEC);
+}
+
+#[test]
+fn queries_that_are_killed_and_resumed_print_the_same() {
+    let pump = include_str!("../../../fixtures/pump.xml").replace("; 5000]", "; 1000000]");
+    assert_survives_being_killed(&["query", "-", "--json", "--width", "0.3%"], &pump);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use crate::number::{given_percent, grouped};
 use crate::terminal::{extent, row, verdict_cell};
 use crate::{margins, sweep, verdict_word};
 
+pub(crate) const VERSION: &str = concat!("utran ", env!("CARGO_PKG_VERSION"));
 /// Of a curve, besides its last.
 const POINTS: usize = 150;
 
@@ -112,7 +113,6 @@ pub fn sweep_page(spec: &Spec, points: &[Point], command: &str) -> String {
 }
 
 fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, data: &Value) -> Page {
-    let version = concat!("utran ", env!("CARGO_PKG_VERSION")).into();
     Page {
         name: spec.name().into(),
         warnings: warnings.iter().map(|warning| (warning.message().into(), warning.hint().into())).collect(),
@@ -121,15 +121,19 @@ fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, da
             ("Runs", extent(report)),
             ("Confidence", given_percent(report.confidence())),
             ("Command", command.into()),
-            ("Version", version),
+            ("Version", VERSION.into()),
         ],
-        // JSON has a `<` only in strings, where this means the same and cannot end the element that it is in.
-        data: data.to_string().replace('<', "\\u003c"),
+        data: script_data(data),
         ..Page::default()
     }
 }
 
-fn cell((text, style): Cell) -> PageCell {
+/// JSON has a `<` only in strings, where this means the same and cannot end the element that it is in.
+pub(crate) fn script_data(data: &Value) -> String {
+    data.to_string().replace('<', "\\u003c")
+}
+
+pub(crate) fn cell((text, style): Cell) -> PageCell {
     let verdicts = [Verdict::Holds, Verdict::Violated, Verdict::Undecided];
     let class = verdicts.into_iter().find(|verdict| verdict_cell(Some(*verdict)).1 == style).map_or("", verdict_word);
     PageCell { text, class, link: None }

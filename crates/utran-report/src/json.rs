@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utran::sweep::Point;
 use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Report, Severity, Spec};
+use utran_smc::Answers;
 
+use crate::answers::{Replay, entry};
 use crate::{Invocation, verdict_word};
 
 const FORMAT: u32 = 1;
@@ -99,6 +101,11 @@ impl<'a> Document<'a> {
                     "cycle": cycle, "remedy": remedy, "replay": invocation.replay(account) })
         });
         self.with("accounts", Vec::from_iter(accounts))
+    }
+
+    pub fn with_answers(self, answers: &Answers, replay: Replay) -> Self {
+        let results = answers.answers().iter().map(|answer| entry(answer, answers.confidence(), replay));
+        self.with("seed", answers.seed()).with("results", Vec::from_iter(results))
     }
 
     /// Each point is what `check` would print for it, with its settings.

@@ -3,6 +3,8 @@
 //! This crate is internal to utran and has no stable API. The JSON that it writes is stable.
 
 mod accounts;
+mod answers;
+mod answers_page;
 mod columns;
 mod html;
 mod inspection;
@@ -14,9 +16,12 @@ mod spreadsheet;
 mod sweep;
 mod terminal;
 mod timeline;
+mod trace;
 mod tuning;
 
 pub use accounts::{Invocation, accounts};
+pub use answers::{answers_table, trajectories_csv};
+pub use answers_page::answers_page;
 pub use html::{check_page, sweep_page};
 pub use inspection::{dot, inspection};
 pub use json::{Document, Message};
@@ -25,6 +30,7 @@ pub use number::grouped;
 pub use sweep::{sweep_csv, sweep_table};
 pub use terminal::table;
 pub use timeline::{timeline, timeline_csv};
+pub use trace::trace;
 pub use tuning::{search, slacks};
 
 fn verdict_word(verdict: utran::Verdict) -> &'static str {

@@ -13,6 +13,16 @@ pub fn percent(share: f64, round: fn(f64) -> f64) -> String {
     format!("{}%", rounded(share * 100.0, round))
 }
 
+/// The ends of an interval, with two digits of the distance between them.
+pub fn between(low: f64, high: f64) -> [String; 2] {
+    let Some(decimals) = (0..=12).find(|decimals| (high - low) * 10_f64.powi(*decimals) >= 10.0) else {
+        return [low, high].map(|end| end.to_string());
+    };
+    let scale = 10_f64.powi(decimals);
+    // Adding 0 turns -0 into 0.
+    [(low * scale).floor(), (high * scale).ceil()].map(|end| trimmed(end / scale + 0.0, decimals as usize))
+}
+
 /// A percentage that the user has given, as they gave it.
 pub fn given_percent(share: f64) -> String {
     format!("{}%", trimmed(share * 100.0, 12))
@@ -67,6 +77,9 @@ mod tests {
         assert_eq!(percent(0.999_99, f64::floor), "99.9%");
         assert_eq!(percent(1.0, f64::ceil), "100%");
         assert_eq!(percent(0.0, f64::floor), "0%");
+        assert_eq!(between(99.999_990_04, 100.0), ["99.99999", "100"]);
+        assert_eq!(between(-2.345, -0.001), ["-2.4", "0"]);
+        assert_eq!(between(142.129, 142.543), ["142.12", "142.55"]);
     }
 
     #[test]

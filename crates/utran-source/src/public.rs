@@ -31,13 +31,13 @@ pub struct Error {
 
 impl Diagnostic {
     #[doc(hidden)]
+    pub fn new(inner: crate::Diagnostic, sources: &Arc<Sources>) -> Self {
+        Self { position: inner.span.map(|span| sources.position(span).into()), inner, sources: sources.clone() }
+    }
+
+    #[doc(hidden)]
     pub fn all(found: Vec<crate::Diagnostic>, sources: &Arc<Sources>) -> Vec<Self> {
-        let locate = |inner: crate::Diagnostic| Self {
-            position: inner.span.map(|span| sources.position(span).into()),
-            inner,
-            sources: sources.clone(),
-        };
-        found.into_iter().map(locate).collect()
+        found.into_iter().map(|inner| Self::new(inner, sources)).collect()
     }
 
     /// Whether it is an error or a warning.

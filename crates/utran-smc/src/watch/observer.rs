@@ -4,7 +4,7 @@ use super::judge::{Finding, Judge, Kind};
 use super::{Group, Observation};
 use crate::flows::Integration;
 use crate::run::Run;
-use crate::{Problem, RunError};
+use crate::{Move, Problem, RunError};
 
 /// The most steps that a run may take if no time bounds it.
 const MAX_UNBOUNDED_STEPS: u64 = 100_000_000;
@@ -66,6 +66,16 @@ impl<'a> Observer<'a> {
             }
         }
         outcome.unwrap_or(true).then(|| run.steps())
+    }
+
+    /// The moves of a run until it has decided every member, and the error that kept it from that.
+    pub fn replay(group: &'a Group, seed: u64, number: u64) -> (Vec<Move>, Option<RunError>) {
+        let mut run = Run::new(&group.stepwise);
+        run.machine.keep_moves(Vec::new());
+        let mut this = Self { direct: None, stepwise: Some(run), ..Self::new(group) };
+        this.observe(seed, number, &vec![true; group.members.len()], &|| false);
+        let error = (0..group.members.len()).find_map(|member| this.take(member)?.err());
+        (this.stepwise.and_then(|mut run| run.machine.take_moves()).unwrap_or_default(), error)
     }
 
     /// What the last run showed of the member at this position in [`Group::members`]. It is `None` if that was not

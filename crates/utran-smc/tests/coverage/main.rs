@@ -7,7 +7,7 @@ mod trial;
 
 use trial::{Dice, Naive, Record, Sound, Stopping, exact, repeated, seeded};
 use utran_smc::Verdict;
-use utran_smc::statistics::{Clean, Moments};
+use utran_smc::statistics::{Clean, Interval, Moments, interval};
 use utran_smc::stopping::{Claim, Comparison, Demand, Rule};
 
 const PROBABILITIES: [f64; 8] = [0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5];
@@ -56,8 +56,9 @@ fn normal(dice: &mut Dice) -> f64 {
     1.0 + (-2.0 * libm::log(dice.uniform())).sqrt() * libm::cos(std::f64::consts::TAU * dice.uniform())
 }
 
-fn noise(risk: f64, trials: u32) -> f64 {
-    4.0 * (risk.max(f64::from(trials).recip()) / f64::from(trials)).sqrt()
+/// The risks that could well have given this share of errors.
+fn plausible(share: f64, trials: u32) -> Interval {
+    interval((share * f64::from(trials)).round() as u64, trials.into(), 0.999_99)
 }
 
 #[test]
@@ -82,12 +83,12 @@ fn each_rule_keeps_its_confidence() {
 fn stopping_on_a_fixed_interval_does_not() {
     let (rule, trials) = (Naive::Threshold(0.9, 0.1, 500), 300);
     let (computed, counted) = (exact(&rule, 0.1).risk, seeded(&rule, 0.1, trials).risk);
-    assert!(computed > 0.3 && (computed - counted).abs() < noise(computed, trials), "{computed}, {counted}");
+    assert!(computed > 0.3 && plausible(counted, trials).contains(computed), "{computed}, {counted}");
 }
 
 #[test]
 fn a_mean_of_normal_values_is_missed_just_as_often_as_is_said() {
-    assert!((mean(0.9, 4, 2_000, normal).risk - 0.1).abs() < noise(0.1, 2_000));
+    assert!(plausible(mean(0.9, 4, 2_000, normal).risk, 2_000).contains(0.1));
 }
 
 #[test]
@@ -106,7 +107,7 @@ fn table() {
             let risks = probabilities.iter().map(|&p| {
                 let computed = exact(rule, p);
                 let counted = row(name, format!("{p:.5}"), Some(computed), seeded(rule, p, TRIALS));
-                assert!((computed.risk - counted).abs() < noise(computed.risk, TRIALS));
+                assert!(plausible(counted, TRIALS).contains(computed.risk));
                 computed.risk
             });
             risks.fold(0.0, f64::max)
@@ -138,13 +139,13 @@ fn table() {
         for (name, runs, value) in [("normal", 5, normal as fn(&mut Dice) -> f64), ("exponential", 2_000, exponential)]
         {
             let counted = row(&format!("mean, {name}"), "1".into(), None, mean(confidence, runs, 20_000, value));
-            assert!(counted <= risk + noise(risk, 20_000));
+            assert!(plausible(counted, 20_000).contains(risk));
         }
         let probabilities = [0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5];
         let naive = [
             worst("NAIVE: width 0.2", &Naive::Width(confidence, 0.2), &probabilities),
             worst("NAIVE: threshold 0.03", &Naive::Threshold(confidence, 0.03, 20_000), &[0.03]),
         ];
-        assert!(naive[1] > 5.0 * risk && (naive[0] > risk || confidence > 0.95));
+        assert!(naive[1] > 5.0 * risk && naive[0] > risk);
     }
 }

@@ -1,0 +1,85 @@
+//! UPPAAL's statistical queries, on any model.
+
+use std::process::ExitCode;
+
+use utran::Target;
+use utran_report::Document;
+use utran_smc::{Answer, Model, Queries};
+
+use crate::arguments::{Input, Query};
+use crate::invocation::{flags, invocation, quoted};
+use crate::job::Job;
+use crate::{BAD_INPUT, Failure, files, print, show, status};
+
+pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
+    let Query { input, effort, precision, indifference, checkpoint, report: page, .. } = arguments;
+    let (model, queries) = (model(input)?, queries(arguments)?);
+    let name = files::name(&input.source.file);
+    if let Some(run) = arguments.trace {
+        let trace = model.trace(&queries, effort.seed, run)?;
+        if json {
+            print(Document::new(trace.error()).with("seed", effort.seed).with_data("trace", &trace))?;
+        } else {
+            print(utran_report::trace(&name, effort.seed, &trace))?;
+            show(trace.error().map(std::slice::from_ref).unwrap_or_default());
+        }
+        return Ok(if trace.error().is_some() { BAD_INPUT.into() } else { ExitCode::SUCCESS });
+    }
+
+    for file in arguments.queries.iter().chain([&input.source.file]) {
+        files::ensure_reports_can_be_saved(&Vec::from_iter(page.iter().chain(checkpoint)), file)?;
+    }
+    let answers = Job::start(effort, precision).with_checkpoint(checkpoint.as_deref(), |check| {
+        model.query(&queries, indifference.iter().copied().fold(check, utran::Check::indifference))
+    })?;
+    let invocation = invocation(input, effort, precision);
+    let replay = |answer: &Answer| {
+        let (run, query) = (answer.failed_run()?, quoted(answer.query()));
+        Some(format!("utran query {} {query} --seed {} --trace {run}", invocation.design(), effort.seed))
+    };
+    if let Some(path) = page {
+        let asked = String::from_iter(arguments.query.iter().map(|query| format!(" {}", quoted(query))));
+        let files = flags("queries", arguments.queries.iter().map(|file| file.display()));
+        let settings = invocation.effort.clone() + &flags("indifference", indifference);
+        let command = format!("utran query {}{asked}{files}{settings}", invocation.design());
+        files::save(path, &utran_report::answers_page(&name, &answers, &command, &replay), &input.source.file)?;
+    }
+    if json {
+        print(Document::new(answers.diagnostics()).with_answers(&answers, &replay))
+    } else {
+        show(answers.diagnostics());
+        print(match arguments.csv {
+            true => utran_report::trajectories_csv(&answers),
+            false => utran_report::answers_table(&name, &answers, &replay),
+        })
+    }?;
+    let has_errors = answers.answers().iter().any(|answer| answer.error().is_some());
+    Ok(if has_errors { BAD_INPUT.into() } else { status(answers.verdict()) })
+}
+
+/// A spec stands for the XML that `compile` would write.
+fn model(input @ Input { source, set, horizon }: &Input) -> Result<Model, Failure> {
+    let ((loader, bytes), name) = (files::open_with_settings(input)?, files::name(&source.file));
+    if !is_uppaal_xml(&bytes) {
+        let xml = loader.load(bytes)?.compile(Target::Smc)?.to_uppaal_xml()?;
+        Ok(Model::from_xml(&format!("{name}, compiled"), xml)?)
+    } else if set.is_empty() && horizon.is_none() && source.patterns.is_empty() {
+        Ok(Model::from_xml(&name, bytes)?)
+    } else {
+        let message = "`--set`, `--horizon` and `--patterns` are for specs".into();
+        Err(Failure::Other("usage", message, "an UPPAAL model has its own constants, and each query its own bound"))
+    }
+}
+
+/// No spec starts with `<`, and no UML model has UPPAAL's root. What is not plain ASCII is left out, as for UTF-16.
+fn is_uppaal_xml(bytes: &[u8]) -> bool {
+    let start = Vec::from_iter(bytes.iter().copied().filter(u8::is_ascii_graphic).take(1 << 20));
+    start.starts_with(b"<") && start.windows(4).any(|part| part == b"<nta")
+}
+
+fn queries(Query { query, queries, .. }: &Query) -> Result<Queries, Failure> {
+    queries.iter().try_fold(query.iter().fold(Queries::new(), Queries::text), |all, path| {
+        Ok(all
+            .file(files::name(path), files::bytes(path, "after `--queries`, give a file with one query on each line")?))
+    })
+}

@@ -1,0 +1,130 @@
+//! The answers to queries, as a table, as CSV and as JSON.
+
+use anstyle::AnsiColor;
+use serde_json::{Value, json};
+use utran_smc::{Answer, Answers, Form, Verdict};
+
+use crate::columns::Align::{self, Left, Right};
+use crate::columns::{BOLD, Cell, lined_up, plain};
+use crate::number::{between, given_percent, grouped, percent};
+use crate::spreadsheet::{csv, text};
+use crate::terminal::verdict_cell;
+
+/// Gives the command that replays the run in which an answer has its error.
+pub type Replay<'a> = &'a dyn Fn(&Answer) -> Option<String>;
+
+/// The query comes last, since it may be very long.
+pub(crate) const COLUMNS: [(&str, Align); 5] =
+    [("verdict", Left), ("answer", Left), ("true in", Right), ("runs", Right), ("query", Left)];
+
+/// With ANSI styles.
+pub fn answers_table(name: &str, answers: &Answers, replay: Replay) -> String {
+    let table = lined_up(COLUMNS, answers.answers().iter().map(row));
+    let notes = String::from_iter(notes(answers).into_iter().map(|note| note + "\n"));
+    let replays = String::from_iter(replays(answers, replay).iter().map(|command| format!("replay: {command}\n")));
+    format!("{BOLD}{name}{BOLD:#}: seed {}\n\n{table}\n{notes}{replays}", answers.seed())
+}
+
+/// A row for each point.
+pub fn trajectories_csv(answers: &Answers) -> String {
+    let rows = answers.answers().iter().flat_map(|answer| {
+        answer.trajectories().iter().flat_map(move |trajectory| {
+            let about = [text(answer.id()), trajectory.run().to_string(), text(trajectory.expression())];
+            trajectory.points().iter().map(move |point| [&about[..], &point.map(|number| number.to_string())].concat())
+        })
+    });
+    csv([["query", "run", "expression", "time", "value"].map(String::from).into()].into_iter().chain(rows))
+}
+
+/// With only the fields that apply, and the verdict.
+pub(crate) fn entry(answer: &Answer, confidence: f64, replay: Replay) -> Value {
+    let figure = |value: Value| if answer.error().is_none() { value } else { Value::Null };
+    let mut entry = json!({
+        "id": answer.id(), "verdict": answer.verdict(), "method": "statistical", "form": answer.form(),
+        "query": answer.query(), "comment": Some(answer.comment()).filter(|comment| !comment.is_empty()),
+        "runs": figure(answer.runs().into()), "steps": figure(answer.steps().into()),
+        "complete": answer.is_complete(), "sequential": figure(answer.is_sequential().into()),
+        "count": answer.count(), "second_count": answer.second_count(),
+        "value": answer.value(), "low": answer.low(), "high": answer.high(),
+        "confidence": answer.low().map(|_| confidence), "indifference": answer.indifference(),
+        "trajectories": (answer.form() == Some(Form::Simulation)).then_some(answer.trajectories()),
+        "error": answer.error().map(|error| error.message()), "run": answer.failed_run(), "replay": replay(answer),
+    });
+    if let Some(fields) = entry.as_object_mut() {
+        fields.retain(|name, value| name == "verdict" || !value.is_null());
+    }
+    entry
+}
+
+pub(crate) fn row(answer: &Answer) -> [Cell; 5] {
+    let Some(form) = answer.form() else {
+        let error = ("error".into(), AnsiColor::Red.on_default().bold());
+        return [error, plain(""), plain(""), plain(""), plain(answer.id())];
+    };
+    let counts = Vec::from_iter(answer.count().into_iter().chain(answer.second_count()).map(grouped));
+    [
+        answer.verdict().map_or_else(|| plain(""), |verdict| verdict_cell(Some(verdict))),
+        plain(shown(answer, form)),
+        plain(if form == Form::Simulation { String::new() } else { counts.join(" and ") }),
+        plain(grouped(answer.runs())),
+        plain(answer.id()),
+    ]
+}
+
+fn shown(answer: &Answer, form: Form) -> String {
+    let count = answer.count().unwrap_or_default();
+    let Some((low, high)) = answer.low().zip(answer.high()) else {
+        return match form {
+            Form::Simulation => {
+                format!("{} {}", grouped(count), if count == 1 { "trajectory" } else { "trajectories" })
+            }
+            _ => answer.value().map(|mean| format!("{mean} so far")).unwrap_or_default(),
+        };
+    };
+    let [from, to] = if form == Form::Mean { between(low, high) } else { between(100.0 * low, 100.0 * high) };
+    match form {
+        Form::Mean if low == high => from,
+        Form::Mean => format!("{from} to {to}"),
+        Form::Comparison => format!("{from}% to {to}% more"),
+        _ if count == 0 => format!("at most {}", percent(high, f64::ceil)),
+        _ if count == answer.runs() => format!("at least {from}%"),
+        _ => format!("{from}% to {to}%"),
+    }
+}
+
+pub(crate) fn notes(answers: &Answers) -> Vec<String> {
+    let any = |test: &dyn Fn(&Answer) -> bool| answers.answers().iter().any(test);
+    let is_open = |answer: &Answer| answer.is_complete() && answer.verdict() == Some(Verdict::Undecided);
+    let confidence = format!("Each interval has {} confidence.", given_percent(answers.confidence()));
+    let indifference =
+        answers.answers().iter().find_map(Answer::indifference).map(|distance| {
+            format!("Within {} of its threshold, a verdict may go either way.", given_percent(distance))
+        });
+    let others = [
+        (
+            any(&|answer| answer.form() == Some(Form::Mean) && answer.low().is_some()),
+            "That of a mean takes it that no rare, extreme value has gone unseen.",
+        ),
+        (
+            any(&|answer| is_open(answer) && answer.is_sequential()),
+            "What is undecided was given up at its limit; --max-runs raises that, and --indifference ends it sooner.",
+        ),
+        (
+            any(&|answer| is_open(answer) && !answer.is_sequential()),
+            "An undecided interval has its threshold inside it; more --runs narrow it.",
+        ),
+        (
+            any(&|answer| answer.error().is_none() && !answer.is_complete()),
+            "The job was stopped before all its runs were made.",
+        ),
+        (any(&|answer| answer.form() == Some(Form::Simulation)), "--csv prints trajectories, and --report plots them."),
+    ];
+    let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into());
+    any(&|answer| answer.low().is_some()).then_some(confidence).into_iter().chain(indifference).chain(others).collect()
+}
+
+/// One for each error.
+pub(crate) fn replays(answers: &Answers, replay: Replay) -> Vec<String> {
+    let first = |error| answers.answers().iter().find(|answer| answer.error() == Some(error));
+    answers.diagnostics().iter().filter_map(first).filter_map(replay).collect()
+}

@@ -1,0 +1,27 @@
+//! One run of a network, move by move.
+
+use utran_smc::trace::{Move, Trace};
+
+use crate::columns::Align::{Left, Right};
+use crate::columns::{BOLD, lined_up, plain};
+use crate::number::{grouped, instant};
+
+/// With ANSI styles. The moves that a step's first one brings about have no number and no time of their own.
+pub fn trace(name: &str, seed: u64, trace: &Trace) -> String {
+    let (moves, heading) = (trace.moves(), format!("{BOLD}{name}{BOLD:#}: run {}, seed {seed}", grouped(trace.run())));
+    let Some(last) = moves.last() else { return format!("{heading}\n\nNo step is taken.\n") };
+    let row = |(nth, taken): (usize, &Move)| {
+        let own = |text: String| plain(if nth == 0 { text } else { String::new() });
+        [
+            own(grouped(taken.step())),
+            own(instant(taken.time(), last.time() / 1000.0, false)),
+            plain(taken.process()),
+            plain(format!("{} -> {}", taken.from(), taken.to())),
+            plain(taken.sync().unwrap_or_default()),
+            plain(taken.line().map(|line| line.to_string()).unwrap_or_default()),
+        ]
+    };
+    let rows = moves.chunk_by(|a, b| a.step() == b.step()).flat_map(|step| step.iter().enumerate().map(row));
+    let columns = [("step", Right), ("time", Left), ("process", Left), ("edge", Left), ("sync", Left), ("line", Right)];
+    format!("{heading}\n\n{}", lined_up(columns, rows))
+}

@@ -1,0 +1,140 @@
+//! A model from UPPAAL's XML, and the answers to queries about it.
+
+mod answer;
+mod evidence;
+mod failure;
+mod method;
+mod queries;
+mod survey;
+pub mod trace;
+
+use std::fmt;
+use std::sync::Arc;
+
+use utran_source::{Code, Diagnostic, Sources};
+use utran_uppaal::Document;
+
+pub use self::answer::{Answer, Answers, Form, Trajectory};
+use self::evidence::{Evidence, MAX_POINTS};
+use self::method::Method;
+use self::queries::Asked;
+pub use self::queries::Queries;
+use self::survey::{Survey, Task};
+use crate::{Check, Error, watch};
+
+/// A network of stochastic timed automata whose types have been checked, with the queries that were stored in it.
+#[derive(Clone)]
+pub struct Model {
+    document: Document,
+    sources: Sources,
+}
+
+/// A model with some queries resolved, which may have added to it.
+struct Inquiry {
+    document: Document,
+    sources: Arc<Sources>,
+    asked: Vec<Asked>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Model {
+    /// Reads a file of UPPAAL 4.1 to 5. Diagnostics call it by this name.
+    pub fn from_xml(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let mut sources = Sources::default();
+        match Document::read(&mut sources, name, bytes.as_ref()) {
+            Ok(document) => Ok(Self { document, sources }),
+            Err(errors) => Err(Error::new(errors, &sources.into())),
+        }
+    }
+
+    /// Answers the queries, which share their runs where they can.
+    ///
+    /// A query that is wrong, or for which a run cannot go on, has the error in its answer and harms no other. It is
+    /// an error of the whole if there is no query, or if the model is one that cannot be simulated.
+    pub fn query(&self, queries: &Queries, mut check: Check) -> Result<Answers, Error> {
+        let (demand, seed, inquiry) = (check.demand(None)?, check.settings.seed, self.inquire(queries)?);
+        let mut tasks = Vec::new();
+        let positions = Vec::from_iter(inquiry.asked.iter().map(|asked| {
+            let question = asked.question.as_ref().map_err(Clone::clone)?;
+            let method = Method::new(question, asked.written.span(), demand)?;
+            tasks.push(Task { question, discretisation: asked.discretisation(), method });
+            Ok(tasks.len() - 1)
+        }));
+        let survey = Survey::new(inquiry.document.model(), tasks, seed).map_err(|refusal| inquiry.refusal(&refusal))?;
+        let mut evidence = survey.gather(&mut check)?;
+
+        let mut diagnostics = crate::Diagnostic::all(inquiry.warnings.clone(), &inquiry.sources);
+        let answers = inquiry.asked.iter().zip(positions).map(|(asked, position): (_, Result<usize, Diagnostic>)| {
+            let failed_run = position.as_ref().ok().and_then(|task| evidence[*task].failed_run).map(|run| run + 1);
+            let figures = position
+                .and_then(|task| inquiry.figures(asked, &survey, task, std::mem::take(&mut evidence[task]), seed));
+            let answer = figures.unwrap_or_else(|error| {
+                let error = inquiry.located(error);
+                diagnostics.extend((!diagnostics.contains(&error)).then(|| error.clone()));
+                Answer { error: Some(error), failed_run, ..Answer::default() }
+            });
+            Answer {
+                id: asked.id.clone(),
+                query: asked.written.text(),
+                comment: asked.written.comment.clone(),
+                ..answer
+            }
+        });
+        Ok(Answers { answers: answers.collect(), seed, confidence: demand.confidence, diagnostics })
+    }
+
+    fn inquire(&self, queries: &Queries) -> Result<Inquiry, Error> {
+        let (Self { mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
+        match queries.resolve(&mut document, &mut sources, &mut warnings) {
+            Ok(asked) => Ok(Inquiry { document, sources: sources.into(), asked, warnings }),
+            Err(error) => Err(Error::new([warnings, vec![error]].concat(), &sources.into())),
+        }
+    }
+}
+
+impl Inquiry {
+    fn figures(
+        &self,
+        asked: &Asked,
+        survey: &Survey,
+        task: usize,
+        evidence: Evidence,
+        seed: u64,
+    ) -> Result<Answer, Diagnostic> {
+        let span = asked.written.span();
+        let error = |code, message: String, hint: &str| Err(Diagnostic::error(code, span, message, hint));
+        if let Some(run) = evidence.failed_run {
+            return match survey.error(task, run) {
+                Some(cause) => Err(failure::diagnostic(self.document.model(), span, seed, &cause)),
+                None => error(Code::Run, format!("run {} fails only now and then", run + 1), "please report this"),
+            };
+        } else if evidence.points > MAX_POINTS {
+            return error(Code::Limit, format!("the trajectories have over {MAX_POINTS} points"), "ask for fewer runs");
+        }
+        let answer = survey.tasks[task].method.answer(evidence);
+        match [answer.value(), answer.low(), answer.high()].into_iter().flatten().all(f64::is_finite) {
+            true => Ok(answer),
+            false => error(Code::BadValue, "a value is too large, or not a number".into(), "`simulate` it to see when"),
+        }
+    }
+
+    fn refusal(&self, refusal: &crate::Unsupported) -> Error {
+        Error::new(vec![refusal.diagnostic(self.document.model())], &self.sources)
+    }
+
+    fn located(&self, diagnostic: Diagnostic) -> crate::Diagnostic {
+        crate::Diagnostic::new(diagnostic, &self.sources)
+    }
+}
+
+impl Asked {
+    fn discretisation(&self) -> f64 {
+        self.written.options.discretisation().unwrap_or(watch::DISCRETISATION)
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Model").field("processes", &self.document.model().processes.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,210 @@
+//! What the runs have shown about each query.
+
+use serde::{Deserialize, Serialize};
+
+use crate::statistics::Interval;
+use crate::{Diagnostic, Verdict};
+
+/// The result of [`Model::query`](crate::Model::query).
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answers {
+    pub(super) seed: u64,
+    pub(super) confidence: f64,
+    pub(super) answers: Vec<Answer>,
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+/// To one query. If that is wrong, or a run could not go on, it has an [`error`](Self::error) and no figures.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Answer {
+    pub(super) id: String,
+    pub(super) query: String,
+    pub(super) comment: String,
+    pub(super) error: Option<Diagnostic>,
+    pub(super) failed_run: Option<u64>,
+    pub(super) form: Option<Form>,
+    pub(super) verdict: Option<Verdict>,
+    pub(super) indifference: Option<f64>,
+    pub(super) runs: u64,
+    pub(super) steps: u64,
+    pub(super) is_complete: bool,
+    pub(super) is_sequential: bool,
+    pub(super) count: Option<u64>,
+    pub(super) second_count: Option<u64>,
+    pub(super) value: Option<f64>,
+    pub(super) interval: Option<Interval>,
+    pub(super) trajectories: Vec<Trajectory>,
+}
+
+/// What a query asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Form {
+    /// `Pr[…](…)`: a probability.
+    Estimate,
+    /// `Pr[…](…) >= 0.9`: a verdict on a probability.
+    Test,
+    /// `Pr[…](…) >= Pr[…](…)`: a verdict on the first probability less the second.
+    Comparison,
+    /// `E[…](max: …)`: a mean.
+    Mean,
+    /// `simulate […] {…}`: trajectories.
+    Simulation,
+}
+
+/// One expression of a `simulate` query, in one run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trajectory {
+    pub(super) run: u64,
+    pub(super) expression: String,
+    pub(super) points: Vec<[f64; 2]>,
+}
+
+impl Answers {
+    /// In the order of the queries. Stored ones that are not statistical have none.
+    pub fn answers(&self) -> &[Answer] {
+        &self.answers
+    }
+
+    /// The first with this [`Answer::id`].
+    pub fn answer(&self, id: &str) -> Option<&Answer> {
+        self.answers.iter().find(|answer| answer.id == id)
+    }
+
+    /// `Violated` if any is. Else `Undecided` if any is, has an error or was cut short, and else `Holds`.
+    pub fn verdict(&self) -> Verdict {
+        let is_open = |answer: &Answer| !answer.is_complete || answer.verdict == Some(Verdict::Undecided);
+        if self.answers.iter().any(|answer| answer.verdict == Some(Verdict::Violated)) {
+            Verdict::Violated
+        } else if self.answers.iter().any(is_open) {
+            Verdict::Undecided
+        } else {
+            Verdict::Holds
+        }
+    }
+
+    /// The errors of the answers, each once, and warnings about the model and the queries that were passed over.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// The seed that repeats these runs.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The confidence of each interval on its own, between 0 and 1.
+    pub fn confidence(&self) -> f64 {
+        self.confidence
+    }
+}
+
+impl Answer {
+    /// Its comment if that is one word, such as `deadline/Control`, and else the query itself.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// As it is written, on one line.
+    pub fn query(&self) -> &str {
+        &self.query
+    }
+
+    /// That which is stored with the query. It may be empty.
+    pub fn comment(&self) -> &str {
+        &self.comment
+    }
+
+    /// Why it has no figures.
+    pub fn error(&self) -> Option<&Diagnostic> {
+        self.error.as_ref()
+    }
+
+    /// The run that had the error, counted from 1 as by [`Model::trace`](crate::Model::trace).
+    pub fn failed_run(&self) -> Option<u64> {
+        self.failed_run
+    }
+
+    /// `None` if it has an error.
+    pub fn form(&self) -> Option<Form> {
+        self.form
+    }
+
+    /// Of a test or a comparison. What was shown is the interval, which may say more.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.verdict
+    }
+
+    /// By how much the truth may be on the other side of the threshold than the verdict says.
+    pub fn indifference(&self) -> Option<f64> {
+        self.indifference
+    }
+
+    /// The runs that it rests on. They are the first so many.
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// Taken in those runs, for this query and for those that shared them.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// False if it was cancelled before it had all its runs, or has an error.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// Whether the number of runs depended on what they showed. The interval allows for that.
+    pub fn is_sequential(&self) -> bool {
+        self.is_sequential
+    }
+
+    /// The runs in which its first formula was true, or that `simulate` has kept.
+    pub fn count(&self) -> Option<u64> {
+        self.count
+    }
+
+    /// The runs in which the second formula of a comparison was true.
+    pub fn second_count(&self) -> Option<u64> {
+        self.second_count
+    }
+
+    /// The estimate of the probability, the difference or the mean.
+    pub fn value(&self) -> Option<f64> {
+        self.value
+    }
+
+    /// The lower end of the confidence interval for that. A mean has one only after all its runs, and at least two.
+    pub fn low(&self) -> Option<f64> {
+        self.interval.map(|interval| interval.low)
+    }
+
+    /// The upper end of that interval.
+    pub fn high(&self) -> Option<f64> {
+        self.interval.map(|interval| interval.high)
+    }
+
+    /// By run, and then in the order of the expressions.
+    pub fn trajectories(&self) -> &[Trajectory] {
+        &self.trajectories
+    }
+}
+
+impl Trajectory {
+    /// Counts from 1.
+    pub fn run(&self) -> u64 {
+        self.run
+    }
+
+    /// As it is written.
+    pub fn expression(&self) -> &str {
+        &self.expression
+    }
+
+    /// Times and values, to be joined by straight lines. A jump is two points with the same time.
+    pub fn points(&self) -> &[[f64; 2]] {
+        &self.points
+    }
+}

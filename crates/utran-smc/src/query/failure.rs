@@ -1,0 +1,50 @@
+//! A run that cannot go on, told in the terms of the model's file.
+
+use utran_automata::Model;
+use utran_automata::model::Process;
+use utran_source::{Code, Diagnostic, Span};
+
+use crate::{Problem, RunError};
+
+/// `query` is pointed at if the model is not to blame.
+pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Diagnostic {
+    let RunError { run, time, problem, .. } = error;
+    let process = error.place.map(|(process, _)| process);
+    let (culprit, span) = match process.and_then(|process| model.processes.get(process)) {
+        Some(process) => place(process, error),
+        None => (String::new(), Some(query)),
+    };
+    let hint = match problem {
+        Problem::Fault(_) if process.is_none() => "keep the query from evaluating that",
+        Problem::Fault(_) | Problem::BadOdds => "guard the edge against that, or correct the value",
+        Problem::TimeLock => "give it an edge that is enabled by the time that it has to leave",
+        Problem::Zeno { .. } | Problem::Crawl => "make each cycle of edges take some time",
+        Problem::BrokenInvariant => "reset the clock on the way in, or guard the edge that leads there",
+        Problem::NoRate => "give the location an invariant, or an exponential rate",
+        Problem::Unbounded | Problem::TooLong | Problem::Unfinished | Problem::Interrupted => {
+            "ask with a smaller bound"
+        }
+    };
+    let message = format!("run {} with the seed {seed} fails at time {time:.4}{culprit}: {problem}", run + 1);
+    Diagnostic::error(Code::Run, span, message, hint)
+}
+
+pub fn location_name(process: &Process, location: usize) -> String {
+    process.locations.get(location).map_or_else(|| "?".into(), |location| location.name.to_string())
+}
+
+/// A process that is stuck has no edge at fault, so the first that might have let it out is pointed at.
+fn place(process: &Process, error: &RunError) -> (String, Option<Span>) {
+    let (name, location) = (&process.name, error.place.map(|(_, location)| location));
+    match (error.edge.and_then(|edge| process.edges.get(edge)), location) {
+        (Some(edge), _) => {
+            let [from, to] = [edge.source, edge.target].map(|location| location_name(process, location));
+            (format!(" in `{name}`, on the edge from `{from}` to `{to}`"), edge.origin.or(process.origin))
+        }
+        (None, Some(location)) => {
+            let way_out = process.edges.iter().find(|edge| edge.source == location).and_then(|edge| edge.origin);
+            (format!(" in `{name}`, at `{}`", location_name(process, location)), way_out.or(process.origin))
+        }
+        (None, None) => (format!(" in `{name}`"), process.origin),
+    }
+}

@@ -1,0 +1,127 @@
+//! How many runs a query needs, and what to make of them.
+
+use utran_automata::question::{Aim, Question};
+use utran_source::{Code, Diagnostic, Span};
+
+use super::evidence::Evidence;
+use super::{Answer, Form};
+use crate::statistics::Clean;
+use crate::stopping::{Claim, Comparison, Demand, Looks, MAX_RUNS, Rule, Verdict};
+
+/// Of an estimate for which nothing is asked.
+const DEFAULT_WIDTH: f64 = 0.02;
+/// Of a mean for which nothing is asked.
+const DEFAULT_RUNS: u64 = 1_000;
+
+#[derive(Debug)]
+pub struct Method {
+    pub looks: Looks,
+    demand: Demand,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Probability(Rule),
+    Comparison(Comparison),
+    Mean,
+    Simulation { most: u64 },
+}
+
+impl Method {
+    /// What the caller demands overrides the query's own number of runs.
+    pub fn new(question: &Question, span: Span, mut demand: Demand) -> Result<Self, Diagnostic> {
+        let own = match question.aim {
+            Aim::Mean | Aim::Show { .. } => question.runs.or(Some(DEFAULT_RUNS)),
+            _ => question.runs.filter(|_| demand.width.is_none()),
+        };
+        demand.runs = demand.runs.or(own.map(|own| own.min(demand.max_runs.unwrap_or(u64::MAX))));
+        let refusal = |message: String, hint: &str| Diagnostic::error(Code::BadValue, span, message, hint);
+        let test = |claim: Claim| {
+            let message = format!("the region of indifference around {} reaches past 0 or 1", claim.threshold());
+            let hint = "the test could then pass with far too few runs: give a smaller indifference, or none";
+            Rule::test(demand, claim).ok_or_else(|| refusal(message, hint))
+        };
+        let kind = match question.aim {
+            Aim::Estimate => {
+                let width = demand.width.or(demand.runs.is_none().then_some(DEFAULT_WIDTH));
+                Kind::Probability(Rule::estimate(Demand { width, ..demand }, Clean::Either))
+            }
+            Aim::AtLeast(threshold) => Kind::Probability(test(Claim::AtLeast(threshold))?),
+            Aim::AtMost(threshold) => Kind::Probability(test(Claim::AtMost(threshold))?),
+            Aim::Compare => Kind::Comparison(Comparison::new(demand)),
+            Aim::Mean => Kind::Mean,
+            Aim::Show { most } => Kind::Simulation { most: most.unwrap_or(u64::MAX) },
+        };
+        let fixed = demand.runs.unwrap_or_default();
+        let looks = match &kind {
+            Kind::Probability(rule) => rule.looks(),
+            Kind::Comparison(comparison) => comparison.looks(),
+            Kind::Mean => Looks::only(fixed),
+            Kind::Simulation { .. } => Looks::between(1, fixed),
+        };
+        if looks.last() > MAX_RUNS {
+            return Err(refusal(format!("{fixed} runs cannot be made"), &format!("ask for at most {MAX_RUNS}")));
+        }
+        Ok(Self { looks, demand, kind })
+    }
+
+    /// Of the runs that pass the filter of `simulate`.
+    pub fn most_kept(&self) -> u64 {
+        if let Kind::Simulation { most } = self.kind { most } else { 0 }
+    }
+
+    /// `counts` are those of [`Evidence`].
+    pub fn is_met(&self, counts @ [first, ..]: [u64; 3], runs: u64) -> bool {
+        runs >= self.looks.last()
+            || match &self.kind {
+                Kind::Probability(rule) => rule.is_met(first, runs),
+                Kind::Comparison(comparison) => comparison.is_met(alone(counts), runs),
+                Kind::Mean => false,
+                Kind::Simulation { most } => first >= *most,
+            }
+    }
+
+    /// With only its figures.
+    pub fn answer(&self, evidence: Evidence) -> Answer {
+        let Evidence { runs, steps, counts: counts @ [first, second, _], moments, trajectories, .. } = evidence;
+        let (is_complete, share) = (evidence.is_complete, |count: f64| (runs > 0).then(|| count / runs as f64));
+        let is_sequential = self.demand.runs.is_none();
+        let mut answer = Answer { runs, steps, is_complete, is_sequential, ..Answer::default() };
+        answer.form = Some(match &self.kind {
+            Kind::Probability(rule) => {
+                (answer.count, answer.value) = (Some(first), share(first as f64));
+                (answer.interval, answer.verdict) = (Some(rule.interval(first, runs)), rule.verdict(first, runs));
+                if answer.verdict.is_some() { Form::Test } else { Form::Estimate }
+            }
+            Kind::Comparison(comparison) => {
+                (answer.count, answer.second_count) = (Some(first), Some(second));
+                answer.value = share(first as f64 - second as f64);
+                answer.interval = Some(comparison.interval(alone(counts), runs));
+                answer.verdict = Some(comparison.verdict(alone(counts), runs));
+                Form::Comparison
+            }
+            Kind::Mean => {
+                // Student's interval does not allow for a number of runs that was chosen along the way.
+                answer.interval = moments.interval(self.demand.confidence).filter(|_| is_complete);
+                answer.value = moments.mean();
+                Form::Mean
+            }
+            Kind::Simulation { most } => {
+                let last = trajectories.last().filter(|_| first >= *most);
+                answer.runs = last.map_or(runs, |last| last.run);
+                (answer.count, answer.trajectories) = (Some(first.min(*most)), trajectories);
+                Form::Simulation
+            }
+        });
+        if !is_complete && answer.verdict == Some(Verdict::Holds) {
+            answer.verdict = Some(Verdict::Undecided);
+        }
+        answer.indifference = answer.verdict.and(self.demand.indifference);
+        answer
+    }
+}
+
+fn alone([first, second, both]: [u64; 3]) -> [u64; 2] {
+    [first.saturating_sub(both), second.saturating_sub(both)]
+}

@@ -1,0 +1,132 @@
+//! One run of a model, move by move.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use utran_automata::Direction;
+use utran_source::Code;
+
+use super::failure::{self, location_name};
+use super::{Inquiry, Model, Queries};
+use crate::watch::{Group, Observer};
+use crate::{Diagnostic, Error};
+
+/// The result of [`Model::trace`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Trace {
+    run: u64,
+    moves: Vec<Move>,
+    #[serde(skip)]
+    error: Option<Diagnostic>,
+}
+
+/// One process takes one edge. A step is a sender's move and those of its receivers, with those out of branchpoints.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Move {
+    step: u64,
+    time: f64,
+    process: String,
+    from: String,
+    to: String,
+    sync: Option<String>,
+    line: Option<usize>,
+}
+
+impl Model {
+    /// The run with this number, from 1, as far as one query needs it or up to its error. With the same seed it is the
+    /// run that [`Self::query`] makes.
+    pub fn trace(&self, query: &Queries, seed: u64, run: u64) -> Result<Trace, Error> {
+        let (inquiry, misuse) = (self.inquire(query)?, |message: &str, hint| Error::plain(Code::Usage, message, hint));
+        let number = run.checked_sub(1).ok_or_else(|| misuse("there is no run 0", "runs count from 1"))?;
+        let [asked] = &inquiry.asked[..] else {
+            return Err(misuse("a trace is that of one query", "name the one whose bound the run is to have"));
+        };
+        let question = asked.question.as_ref().map_err(|error| Error::new(vec![error.clone()], &inquiry.sources))?;
+        let observables = Vec::from_iter(question.observables.iter().map(|it| (it, asked.discretisation())));
+        let model = inquiry.document.model();
+        let groups = Group::all(model, &observables).map_err(|refusal| inquiry.refusal(&refusal))?;
+        // The two sides of a comparison may be far apart, and then the one that fails or goes further is shown.
+        let replays = groups.iter().map(|group| Observer::replay(group, seed, number));
+        let (moves, error) = replays.max_by_key(|(moves, error)| (error.is_some(), moves.len())).unwrap_or_default();
+        let error = error.map(|error| inquiry.located(failure::diagnostic(model, asked.written.span(), seed, &error)));
+        Ok(Trace { run, moves: told(&inquiry, &moves), error })
+    }
+}
+
+impl Trace {
+    /// Counts from 1.
+    pub fn run(&self) -> u64 {
+        self.run
+    }
+
+    /// In their order.
+    pub fn moves(&self) -> &[Move] {
+        &self.moves
+    }
+
+    /// Why the run could not go on after them.
+    pub fn error(&self) -> Option<&Diagnostic> {
+        self.error.as_ref()
+    }
+}
+
+impl Move {
+    /// That which it is a part of, from 1.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// When it is made.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// Such as `Pump(1)`.
+    pub fn process(&self) -> &str {
+        &self.process
+    }
+
+    /// The location that it leaves.
+    pub fn from(&self) -> &str {
+        &self.from
+    }
+
+    /// The location that it enters.
+    pub fn to(&self) -> &str {
+        &self.to
+    }
+
+    /// The channel, or the array that it is in, with `!` or `?`.
+    pub fn sync(&self) -> Option<&str> {
+        self.sync.as_deref()
+    }
+
+    /// Of the edge in the model's file, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+}
+
+fn told(Inquiry { document, sources, .. }: &Inquiry, moves: &[utran_exec::Move]) -> Vec<Move> {
+    // Finding a line reads the file up to it.
+    let (model, mut lines, mut step) = (document.model(), BTreeMap::new(), 0);
+    let tell = |taken: &utran_exec::Move| {
+        let process = model.processes.get(taken.process)?;
+        let edge = process.edges.get(taken.edge)?;
+        step += u64::from(taken.leads && !process.locations[edge.source].is_midway);
+        let sync = edge.sync.as_ref().map(|sync| {
+            let sign = if sync.direction == Direction::Send { '!' } else { '?' };
+            format!("{}{sign}", model.channels[sync.declaration].name)
+        });
+        Some(Move {
+            step,
+            time: taken.time,
+            process: process.name.to_string(),
+            from: location_name(process, edge.source),
+            to: location_name(process, edge.target),
+            sync,
+            line: edge.origin.map(|span| *lines.entry(span).or_insert_with(|| sources.position(span).line)),
+        })
+    };
+    moves.iter().filter_map(tell).collect()
+}
