@@ -2,6 +2,7 @@
 
 mod assembler;
 mod broadcast;
+mod chain;
 mod choice;
 mod delay;
 mod function;
@@ -16,6 +17,7 @@ use utran_automata::{LocationKind, Model};
 use self::assembler::Assembler;
 use self::broadcast::{Audience, Hearing};
 use self::sharing::Class;
+use self::step::Arrival;
 use crate::bytecode::{Op, RoutineId, Then};
 use crate::dependencies::{self, Dependencies};
 use crate::layout::{Layout, List, News, Record, Register};
@@ -50,6 +52,7 @@ enum Job {
     DeliverAll,
     LeaveCommitted,
     EndStep,
+    NextStep,
     Nothing,
 }
 
@@ -82,6 +85,7 @@ impl Program {
         memory.resize(model.channels.last().map_or(0, |last| last.numbers.end).max(layout.end) as usize, 0);
         // The empty lists count as listed, and so never are.
         [layout.touched, layout.unsure].into_iter().for_each(|set| memory[set.flags as usize] = 1);
+        memory[(layout.record(slice.runs.len() as u32) + Record::MOVES) as usize] = Stream::CommittedTies.start();
         self.first_locations = vec![0; model.processes.len()];
         let mut first_location = 0;
         for Class { code, members } in classes {
@@ -131,7 +135,7 @@ impl Assembler<'_> {
     /// Lists them in the order of the classes, and starts the table with their steps.
     fn locations(&mut self) {
         for (class, Class { code, members }) in self.classes.iter().enumerate() {
-            let guests = &self.audience.guests;
+            let (guests, first) = (&self.audience.guests, &self.model.processes[members[0].0]);
             let has_guest = members.iter().any(|(member, _)| guests.binary_search(&(*member as u32)).is_ok());
             for (position, location) in code.process.locations.iter().enumerate() {
                 let (site, is_timed) = (Site { class, position }, is_timed(&code.process, location));
@@ -140,7 +144,8 @@ impl Assembler<'_> {
                 let mut routine_if =
                     |is_needed: bool, job| -> Option<RoutineId> { is_needed.then(|| self.routine(job)) };
                 let compiled = Location {
-                    kind: location.kind,
+                    is_committed: location.kind == LocationKind::Committed,
+                    is_punctual: dependencies::is_punctual(first, &first.locations[position]),
                     step,
                     guest_step: routine_if(is_timed && has_guest, Job::GuestStep(site)),
                     delay: routine_if(is_timed, Job::Delay(site)),
@@ -173,7 +178,8 @@ impl Assembler<'_> {
             }),
             Job::DeliverAll => self.deliver_all(),
             Job::LeaveCommitted => self.leave_committed(),
-            Job::EndStep => self.end_step(None),
+            Job::EndStep => self.end_step(Arrival::Other),
+            Job::NextStep => self.next_step(),
             Job::Nothing => {}
         }
         self.emit(Op::Return);

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashSet;
-use utran_automata::model::{Place, Slot, Storage, Term, Variable};
-use utran_automata::{LocationKind, Model};
+use utran_automata::model::{Location, Place, Process, Slot, Storage, Term, Variable};
+use utran_automata::{LocationKind, Model, Operator};
 
 use crate::slice::{Slice, all_terms};
 
@@ -76,7 +76,8 @@ impl Dependencies {
             // Where no time passes there is no delay to keep: an engine looks at those processes afresh.
             for (location, waiting) in (0..).zip(&process.locations).filter(|(_, at)| at.kind == LocationKind::Normal) {
                 let outputs = waiting.edges.iter().map(|&edge| &process.edges[edge]).filter(|edge| !edge.receives());
-                let guards = outputs.filter_map(|edge| edge.guard.as_ref());
+                let is_punctual = is_punctual(process, waiting);
+                let guards = outputs.filter_map(|edge| edge.guard.as_ref()).filter(|_| !is_punctual);
                 let footprint = Footprint::of(model, guards.chain(&waiting.invariant).chain(&waiting.rate));
                 for part in footprint.reads.into_iter().filter(is_shared) {
                     delays.entry(part).or_default().push(Delay { process: number as u32, location });
@@ -133,6 +134,27 @@ impl Note {
 
     pub fn needs_address(self) -> bool {
         self.soils || self.wakes_delays || self.wakes_probes
+    }
+}
+
+/// Whether a stay ends at a time that no guard has a say in: at once, or because each way out opens just as the
+/// invariant ends. The guards are then looked at only when that time has come.
+pub fn is_punctual(process: &Process, location: &Location) -> bool {
+    fn opens_with(guard: &Term, bound @ (clock, limit): (&Place, &Term)) -> bool {
+        match guard {
+            Term::And(both) => both.iter().any(|side| opens_with(side, bound)),
+            Term::Bound { clock: same, op: Operator::AtLeast | Operator::Equal, limit: also } => {
+                (same, &**also) == (clock, limit)
+            }
+            _ => false,
+        }
+    }
+    let mut outputs = location.edges.iter().map(|&edge| &process.edges[edge]).filter(|edge| !edge.receives());
+    match &location.invariant {
+        Some(Term::Bound { clock, op: Operator::AtMost, limit }) => {
+            outputs.all(|edge| edge.guard.as_ref().is_some_and(|guard| opens_with(guard, (clock, limit))))
+        }
+        _ => location.kind == LocationKind::Urgent,
     }
 }
 

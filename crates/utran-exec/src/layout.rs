@@ -22,6 +22,8 @@ pub enum Register {
     Steps,
     /// Control returns to the engine after the step that reaches this count.
     PauseAt,
+    /// The engine has nothing in store before this time, so a lone process that is due sooner need not ask it.
+    QuietUntil,
     Fuel,
     /// A process that was to act and had no enabled edge, or 0.
     Refused,
@@ -66,8 +68,9 @@ impl News {
     pub const NONE: i64 = 0;
     pub const UNDRAWN: i64 = 1;
     pub const IDLE: i64 = 2;
-    pub const STUCK: i64 = 3;
-    pub const DUE: i64 = 4;
+    /// The first of one for each stage.
+    pub const DUE: i64 = 3;
+    pub const STUCK: i64 = Self::DUE + Stage::Last as i64 + 1;
 
     pub fn due(stage: Stage) -> i64 {
         Self::DUE + stage as i64
@@ -90,7 +93,7 @@ pub struct Set {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Layout {
     pub registers: Slot,
-    /// After those of the processes comes one of nobody.
+    /// After those of the processes comes one of nobody, whose moves are the draws between committed processes.
     pub records: Slot,
     /// The committed processes, except one that is acting.
     pub committed: List,

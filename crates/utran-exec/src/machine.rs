@@ -3,18 +3,17 @@
 mod interpret;
 
 use utran_automata::model::Slot;
-use utran_automata::{LocationKind, Stage};
 
 use self::interpret::Interpreter;
 use crate::Program;
 use crate::bytecode::{RoutineId, Trouble};
-use crate::layout::{List, News, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set};
+use crate::layout::{Layout, List, News, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set};
 use crate::native::Native;
 use crate::program::Location;
 use crate::random::RunKey;
 
 /// The rounds that loops may make, from one call of the engine to the next, before they count as endless.
-const FUEL: i64 = 500_000_000;
+const FUEL: i64 = 100_000_000;
 
 /// One process takes one edge. A step is a move that leads, and those that follow it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,11 +38,20 @@ pub struct Sample {
 
 /// What a process has in store, and when.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Wait {
-    Idle,
-    Due(Stage, f64),
-    /// It cannot act, and lets no more time pass.
-    Stuck(f64),
+pub struct Wait {
+    news: i64,
+    time: f64,
+}
+
+impl Wait {
+    /// After those of the stages: it cannot act, and lets no more time pass.
+    pub const STUCK: u8 = (News::STUCK - News::DUE) as u8;
+
+    /// Its rank within an instant, which is the number of its stage or [`Self::STUCK`], and its time, unless it is idle.
+    #[inline]
+    pub fn end(self) -> Option<(u8, f64)> {
+        (self.news >= News::DUE).then_some(((self.news - News::DUE) as u8, self.time))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,7 +66,8 @@ type Outcome<T = ()> = Result<T, Box<Failure>>;
 
 pub struct Machine<'a> {
     program: &'a Program,
-    memory: Vec<i64>,
+    layout: Layout,
+    memory: Box<[i64]>,
     native: Option<&'a Native>,
     interpreter: Interpreter,
     /// It has failed, and what it has written is not known.
@@ -67,8 +76,15 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let memory = vec![0; Native::words_needed(program)];
-        Self { program, memory, native: None, interpreter: Interpreter::default(), is_spoilt: true }
+        let memory = vec![0; Native::words_needed(program)].into();
+        Self {
+            program,
+            layout: program.layout,
+            memory,
+            native: None,
+            interpreter: Interpreter::default(),
+            is_spoilt: true,
+        }
     }
 
     /// Back to time 0, for another run.
@@ -137,7 +153,7 @@ impl<'a> Machine<'a> {
 
     /// The model's own slots, and a few more.
     pub fn memory(&self) -> &[i64] {
-        &self.memory[..self.program.layout.registers as usize]
+        &self.memory[..self.layout.registers as usize]
     }
 
     #[inline]
@@ -160,17 +176,34 @@ impl<'a> Machine<'a> {
         self.word(process, Record::LOCATION) as usize - self.program.first_locations[process as usize] as usize
     }
 
-    pub fn kind_of_location(&self, process: u32) -> LocationKind {
-        self.location(process).kind
+    pub fn is_committed(&self, process: u32) -> bool {
+        self.location(process).is_committed
+    }
+
+    /// Whether its stay ends when it does whatever its guards say, so that no time can pass if none of them holds.
+    pub fn is_punctual(&self, process: u32) -> bool {
+        self.location(process).is_punctual
     }
 
     /// Lets a process take one of its enabled edges, which must be its turn. Then the steps follow that leave no choice of
     /// who acts, until the count of steps reaches `pause_at` or a probe may have changed.
     ///
     /// Returns the process that was to act and could not, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn act(&mut self, process: u32, pause_at: u64) -> Outcome<Option<u32>> {
         self.take_steps(self.location(process).step, process, pause_at)
+    }
+
+    /// Promises that nothing is due before this time, apart from what is reported later.
+    #[inline]
+    pub fn set_quiet_until(&mut self, time: f64) {
+        self.set(Register::QuietUntil, time.to_bits() as i64);
+    }
+
+    /// In `0..count`, from the stream that decides between committed processes.
+    pub fn draw_for_tie(&mut self, count: usize) -> usize {
+        let stream = self.layout.record(self.program.processes() as u32) + Record::MOVES;
+        RunKey(self.get(Register::Key) as u64).below(count, &mut self.memory[stream as usize])
     }
 
     /// Whether a process that is not committed has sent to one that is. It takes that one step.
@@ -179,14 +212,14 @@ impl<'a> Machine<'a> {
         Ok(self.take_steps(step, process, 0)?.is_none())
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_steps(&mut self, first: RoutineId, process: u32, pause_at: u64) -> Outcome<Option<u32>> {
         self.set(Register::PauseAt, pause_at as i64);
         self.run(first, process)?;
         let refused = self.get(Register::Refused);
         Ok((refused != 0).then(|| {
             self.set(Register::Refused, 0);
-            self.program.layout.process(refused)
+            self.layout.process(refused)
         }))
     }
 
@@ -197,21 +230,21 @@ impl<'a> Machine<'a> {
 
     /// Takes a process off the list of the committed, from among the first `untried`. The rest of those stay in front.
     pub fn take_committed(&mut self, position: usize, untried: usize) -> u32 {
-        let (list, count) = (self.program.layout.committed, self.committed());
+        let (list, count) = (self.layout.committed, self.committed());
         self.memory[list.members as usize..].swap(position, untried - 1);
         self.memory[list.members as usize..].swap(untried - 1, count - 1);
-        self.pop(list).map_or(0, |record| self.program.layout.process(record))
+        self.pop(list).map_or(0, |record| self.layout.process(record))
     }
 
     /// Puts it back, at the end.
     pub fn put_committed(&mut self, process: u32) {
-        self.push(self.program.layout.committed, self.program.layout.record(process).into());
+        self.push(self.layout.committed, self.layout.record(process).into());
     }
 
     /// Has its delay drawn again.
     #[inline]
     pub fn redraw(&mut self, process: u32) {
-        let layout = &self.program.layout;
+        let layout = self.layout;
         let record = layout.record(process);
         if std::mem::replace(&mut self.memory[(record + Record::NEWS) as usize], News::UNDRAWN) == News::NONE {
             self.push(layout.moved, record.into());
@@ -219,36 +252,31 @@ impl<'a> Machine<'a> {
     }
 
     /// Tells of each process that has moved, or whose delay depends on something that has been written.
-    #[inline]
+    #[inline(always)]
     pub fn report_waits(&mut self, mut report: impl FnMut(u32, Wait)) -> Outcome {
         if self.get(Register::Touched) != 0 {
             self.wake_delays();
         }
-        let layout = &self.program.layout;
-        while let Some(record) = self.pop(layout.moved) {
-            let (process, at) = (layout.process(record), record as usize + Record::NEWS as usize);
+        for position in (0..self.get(Register::Moved) as usize).rev() {
+            let record = self.memory[self.layout.moved.members as usize + position];
+            let (process, at) = (self.layout.process(record), record as usize + Record::NEWS as usize);
             if self.memory[at] == News::UNDRAWN
                 && let Some(delay) = self.location(process).delay
             {
                 self.run(delay, process)?;
             }
-            let due = real(self.memory[at + (Record::DUE - Record::NEWS) as usize]);
-            let wait = match std::mem::replace(&mut self.memory[at], News::NONE) - News::DUE {
-                0 => Wait::Due(Stage::First, due),
-                1 => Wait::Due(Stage::Later, due),
-                2 => Wait::Due(Stage::Last, due),
-                news if news + News::DUE == News::STUCK => Wait::Stuck(due),
-                _ => Wait::Idle,
-            };
-            report(process, wait);
+            if let [news, due] = &mut self.memory[at..at + 2] {
+                report(process, Wait { news: std::mem::replace(news, News::NONE), time: real(*due) });
+            }
         }
+        self.set(Register::Moved, 0);
         Ok(())
     }
 
     #[inline(never)]
     fn wake_delays(&mut self) {
         let program = self.program;
-        while let Some(list) = self.take_from(program.layout.touched) {
+        while let Some(list) = self.take_from(self.layout.touched) {
             for delay in &program.watchers.delays[list] {
                 if self.location_of(delay.process) == delay.location as usize {
                     self.redraw(delay.process);
@@ -266,7 +294,7 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn next_stale_probes(&mut self) -> Option<&'a [u32]> {
         let program = self.program;
-        self.take_from(program.layout.unsure).map(|list| &program.watchers.probes[list][..])
+        self.take_from(self.layout.unsure).map(|list| &program.watchers.probes[list][..])
     }
 
     pub fn probe(&mut self, probe: usize) -> Outcome<i64> {
@@ -285,7 +313,7 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn run(&mut self, routine: RoutineId, process: u32) -> Outcome {
-        let record = self.program.layout.record(process);
+        let record = self.layout.record(process);
         self.set(Register::Fuel, FUEL);
         match self.native {
             Some(native) if native.run(routine, record, &mut self.memory) => Ok(()),
@@ -312,17 +340,18 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn word(&self, process: u32, word: Slot) -> i64 {
-        self.memory[(self.program.layout.record(process) + word) as usize]
+        self.memory[(self.layout.record(process) + word) as usize]
     }
 
     #[inline]
     fn get(&self, register: Register) -> i64 {
-        self.memory[self.program.layout.register(register) as usize]
+        // One test of the bounds then serves for all registers.
+        self.memory[self.layout.registers as usize..][..Register::Frame as usize][register as usize]
     }
 
     #[inline]
     fn set(&mut self, register: Register, value: i64) {
-        self.memory[self.program.layout.register(register) as usize] = value;
+        self.memory[self.layout.registers as usize..][..Register::Frame as usize][register as usize] = value;
     }
 
     #[inline]

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashMap;
+use utran_automata::Name;
 use utran_automata::model::Slot;
-use utran_automata::{LocationKind, Name};
 
 use crate::bytecode::{Routine, RoutineId, Trouble};
 use crate::dependencies::Watchers;
@@ -15,7 +15,7 @@ use crate::native::Native;
 
 /// Translating an instruction takes about as long as interpreting this many steps. A job that waits until it has spent
 /// that much never takes more than twice as long as if it had known its own length.
-const STEPS_AN_INSTRUCTION: u64 = 100;
+const STEPS_AN_INSTRUCTION: u64 = 50;
 
 /// How much of a model is run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +50,7 @@ pub struct Program {
     pub(crate) instructions: u64,
     /// The routines that are chosen during a run. It starts with the step from each location.
     pub(crate) table: Vec<RoutineId>,
+    /// What each range check is about. Where that differs within a class, it has a line for each member.
     pub(crate) subjects: Vec<Name>,
     pub(crate) troubles: Vec<Trouble>,
     /// As it is at time 0.
@@ -66,7 +67,8 @@ pub struct Program {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Location {
-    pub kind: LocationKind,
+    pub is_committed: bool,
+    pub is_punctual: bool,
     pub step: RoutineId,
     pub guest_step: Option<RoutineId>,
     /// Leaves its result in the process's record.
@@ -96,6 +98,13 @@ impl Program {
 
     pub fn probes(&self) -> usize {
         self.probes.len()
+    }
+
+    pub(crate) fn subject(&self, check: u32, process: u32) -> String {
+        let (subjects, (earlier, rest)) =
+            (&self.subjects[check as usize], self.first_locations.split_at(process as usize));
+        let member = earlier.iter().filter(|first| Some(*first) == rest.first()).count();
+        subjects.lines().nth(member).unwrap_or(subjects).into()
     }
 
     /// Whether its machine code has been made.

@@ -4,17 +4,21 @@
 pub type Rank = u8;
 
 /// For a process that cannot act and lets no more time pass.
-pub const STUCK: Rank = 3;
-const FRONT: Rank = 4;
-const HEAP: Rank = 5;
-const NOWHERE: Rank = 6;
+pub const STUCK: Rank = utran_exec::Wait::STUCK;
+const NEAR: Rank = STUCK + 1;
+const HEAP: Rank = STUCK + 2;
+const NOWHERE: Rank = STUCK + 3;
+
+/// A wait joins the near ones if fewer than this many of them end before it, and there is room.
+const MAX_EARLIER: usize = 12;
+const MAX_NEAR: usize = 48;
 
 pub struct Agenda {
     /// The processes of the present instant, by rank, and a bit for each list that has any.
-    present: [Vec<u32>; FRONT as usize],
+    present: [Vec<u32>; NEAR as usize],
     occupied: u8,
-    /// Earlier than all in the heap. A short wait is often the next to end, and so never gets into that.
-    front: Option<Appointment>,
+    /// Sorted, with the earliest last. Most waits are short, and in a heap would each go all the way up and down again.
+    near: Vec<Appointment>,
     /// Binary, with the earliest first.
     heap: Vec<Appointment>,
     entries: Vec<Entry>,
@@ -40,7 +44,7 @@ impl Agenda {
         Self {
             present: Default::default(),
             occupied: 0,
-            front: None,
+            near: Vec::new(),
             heap: Vec::new(),
             entries: vec![ABSENT; processes],
         }
@@ -50,7 +54,8 @@ impl Agenda {
         self.present.iter_mut().for_each(Vec::clear);
         self.heap.clear();
         self.entries.fill(ABSENT);
-        (self.occupied, self.front) = (0, None);
+        self.near.clear();
+        self.occupied = 0;
     }
 
     /// The first list of the present instant that has any processes.
@@ -70,24 +75,34 @@ impl Agenda {
 
     #[inline]
     pub fn add_later(&mut self, appointment: Appointment) {
-        let for_the_heap = if self.next().is_none_or(|next| appointment.time < next.time) {
-            self.entries[appointment.process as usize].list = FRONT;
-            self.front.replace(appointment)
-        } else {
-            Some(appointment)
-        };
-        if let Some(appointment) = for_the_heap {
+        let mut hole = self.near.len();
+        let is_far = |position: usize| self.near[position].time < appointment.time;
+        if hole == MAX_NEAR || hole.checked_sub(MAX_EARLIER).is_some_and(is_far) {
             self.heap.push(appointment);
-            self.rise(self.heap.len() - 1, appointment);
+            return self.rise(self.heap.len() - 1, appointment);
         }
+        self.entries[appointment.process as usize].list = NEAR;
+        self.near.push(appointment);
+        let near = &mut self.near[..=hole];
+        while hole > 0 && near[hole - 1].time < appointment.time {
+            near[hole] = near[hole - 1];
+            hole -= 1;
+        }
+        near[hole] = appointment;
     }
 
     #[inline]
     pub fn remove(&mut self, process: u32) {
+        if self.entries[process as usize].list != NOWHERE {
+            self.remove_listed(process);
+        }
+    }
+
+    fn remove_listed(&mut self, process: u32) {
         let Entry { list: rank, position } = std::mem::replace(&mut self.entries[process as usize], ABSENT);
         match rank {
             NOWHERE => {}
-            FRONT => self.front = None,
+            NEAR => self.remove_from_near(process),
             HEAP => self.remove_from_heap(position as usize),
             _ => {
                 let list = &mut self.present[usize::from(rank)];
@@ -101,16 +116,42 @@ impl Agenda {
         }
     }
 
-    /// The earliest appointment.
+    fn remove_from_near(&mut self, process: u32) {
+        if let Some(position) = self.near.iter().rposition(|near| near.process == process) {
+            self.near.remove(position);
+        }
+    }
+
+    /// The time of the earliest appointment, which is infinite if there is none.
     #[inline]
-    pub fn next(&self) -> Option<Appointment> {
-        self.front.or_else(|| self.heap.first().copied())
+    pub fn next_time(&self) -> f64 {
+        let [near, far] = self.first_times();
+        if near < far { near } else { far }
+    }
+
+    #[inline]
+    fn first_times(&self) -> [f64; 2] {
+        [self.near.last(), self.heap.first()].map(|first| first.map_or(f64::INFINITY, |first| first.time))
+    }
+
+    /// Takes the earliest appointment off, unless it is after `limit`.
+    #[inline(always)]
+    pub fn take_next(&mut self, limit: f64) -> Option<Appointment> {
+        let [near, far] = self.first_times();
+        let next = if near <= far {
+            self.near.pop_if(|next| next.time <= limit)?
+        } else {
+            let next = *self.heap.first().filter(|next| next.time <= limit)?;
+            self.remove_from_heap(0);
+            next
+        };
+        self.entries[next.process as usize].list = NOWHERE;
+        Some(next)
     }
 
     /// Makes the appointments at `time` the present, of which nothing is left.
     pub fn advance(&mut self, time: f64) {
-        while let Some(Appointment { process, rank, .. }) = self.next().filter(|next| next.time == time) {
-            self.remove(process);
+        while let Some(Appointment { process, rank, .. }) = self.take_next(time) {
             self.add_now(process, rank);
         }
         // So that a tie's outcome does not depend on what else has been in the heap.

@@ -51,15 +51,23 @@ impl Measures {
     pub(crate) fn add_samples(&mut self, samples: &[Sample]) {
         let per_step = self.step.recip();
         for &Sample { series, index, time, .. } in samples {
-            let cell = if Some(series) == self.distribution {
-                let bucket = time.max(0.0).to_bits() >> (f64::MANTISSA_DIGITS - 1 - BUCKET_BITS);
-                self.sparse.entry([series, index, bucket as u32]).or_default()
-            } else if series < DENSE && index < DENSE {
-                grown(grown(&mut self.dense, series as usize), index as usize)
-            } else {
-                self.sparse.entry([series, index, 0]).or_default()
-            };
-            cell.add(Cell::of(time, per_step));
+            let known = self.dense.get_mut(series as usize).and_then(|cells| cells.get_mut(index as usize));
+            match known {
+                Some(cell) => cell.add(Cell::of(time, per_step)),
+                None => self.other_cell(series, index, time).add(Cell::of(time, per_step)),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn other_cell(&mut self, series: u32, index: u32, time: f64) -> &mut Cell {
+        if Some(series) == self.distribution {
+            let bucket = time.max(0.0).to_bits() >> (f64::MANTISSA_DIGITS - 1 - BUCKET_BITS);
+            self.sparse.entry([series, index, bucket as u32]).or_default()
+        } else if series < DENSE && index < DENSE {
+            grown(grown(&mut self.dense, series as usize), index as usize)
+        } else {
+            self.sparse.entry([series, index, 0]).or_default()
         }
     }
 
@@ -109,7 +117,8 @@ fn grown<T: Default>(list: &mut Vec<T>, position: usize) -> &mut T {
 
 impl Cell {
     fn of(time: f64, per_step: f64) -> Self {
-        Self { count: 1, steps: ((time * per_step) as u64).into(), largest: time }
+        // Many are counts or empty waits, and converting costs more than the test.
+        Self { count: 1, steps: if time == 0.0 { 0 } else { ((time * per_step) as i64).max(0) as u128 }, largest: time }
     }
 
     fn add(&mut self, other: Self) {

@@ -34,11 +34,10 @@ pub struct Run<'a> {
     number: u64,
     key: RunKey,
     agenda: Agenda,
-    /// Those in urgent locations that found no edge enabled. Any step may change that.
+    /// Those that had to act at once and found no edge enabled. Any step may change that.
     blocked: Vec<u32>,
     untried_guests: Vec<u32>,
     timed_ties: i64,
-    committed_ties: i64,
     /// The races whose winner could do nothing.
     idle_wins: u64,
     /// The last instant that was looked at, and the work that had been done by then.
@@ -75,7 +74,6 @@ impl<'a> Run<'a> {
             blocked: Vec::new(),
             untried_guests: Vec::new(),
             timed_ties: 0,
-            committed_ties: 0,
             idle_wins: 0,
             instant: (0.0, 0),
             seen: vec![None; program.probes()],
@@ -142,7 +140,7 @@ impl<'a> Run<'a> {
         self.blocked.clear();
         self.seen.fill(None);
         self.stale.fill(true);
-        (self.timed_ties, self.committed_ties) = (Stream::TimedTies.start(), Stream::CommittedTies.start());
+        self.timed_ties = Stream::TimedTies.start();
         (self.idle_wins, self.instant, self.unseen, self.samples_taken) = (0, (0.0, 0), self.seen.len(), 0);
     }
 

@@ -34,12 +34,13 @@ const KINDS: &[(&str, &str, &str)] = &[
     ("later while x <= 1", "x >= 1", "x >= 1"),
     ("while x <= 2 + ME", "x >= 2", "x > 0 && x < 1"),
     ("while x <= 3 && (ME == 0 || x <= 2)", "x >= 1 + n % 2", "x > 0 && g >= 1"),
+    ("while x <= 1 + ME", "x >= 1 + ME && (a == 1 || g >= 0)", "x == 1 + ME"),
     ("rate 1", "true", "true"),
     ("rate 0.5 + a", "x >= 1", "true"),
     ("urgent", "true", "true"),
     ("committed", "true", "true"),
 ];
-const TIMED_KINDS: usize = 7;
+const TIMED_KINDS: usize = 8;
 
 const CONDITIONS: &[&str] =
     &["true", "true", "a == k", "a != b", "has(1)", "is_mine()", "n < 2", "lamp.on", "cells[a] > 0", "k != ME"];

@@ -84,6 +84,57 @@ fn ties_are_even_unless_stages_or_commitment_decide() {
 }
 
 #[test]
+fn a_process_whose_time_is_up_waits_for_its_guard_within_the_instant() {
+    assert_probability(&race("while x <= 2", "x >= 2 && first == 2", "last while x <= 2", "x >= 2"), 0.0);
+    let too_late = race("while x <= 2", "x >= 2 && first == 2", "while x <= 3", "x >= 3");
+    assert_fails(&too_late, "time cannot pass, and nothing can happen");
+}
+
+#[test]
+fn what_no_query_sees_is_left_out_unless_it_can_fail() {
+    let beside = |update: &str| {
+        model(&format!(
+            "shared {{ bool seen, unseen; int[0, 3] count; }}
+             automaton A {{ location s urgent  location t  edge s -> t  query \"q\" eventually t && seen }}
+             automaton B {{ location s rate 100  edge s -> s do {update} }}"
+        ))
+    };
+    let shown = |update| fast(&beside(update), HORIZON, 1, 1).map(|tally| (tally.counts[0], tally.steps > 1));
+    assert_eq!(shown("unseen = !unseen"), Ok((0, false)));
+    assert_eq!(shown("seen = unseen, unseen = true"), Ok((1, true)));
+    let error = shown("count++").unwrap_err();
+    assert_eq!((error.place, error.edge), (Some((1, 0)), Some(0)));
+}
+
+#[test]
+fn an_error_in_shared_code_names_the_variable_of_its_own_process() {
+    let counter = |name: &str, rate| format!("automaton P{name} {{ location s rate {rate}  edge s -> s do {name}++ }}");
+    let text = format!("shared {{ int[0, 3] a, b; }} {} {}", counter("a", 0.0001), counter("b", 9.5));
+    assert_fails(&text, "`b` is 4, outside 0..3");
+}
+
+#[test]
+fn a_step_that_records_more_than_machine_code_has_room_for_is_measured_once() {
+    let model = model(
+        "automaton A { local { clock x; int n; void note() { for (i : int[1, 5000]) if (n == 900 || i == 1) record(0, 0, x); } }
+           location s while x <= 0.01  edge s -> s when x >= 0.01 && n < 901 do note(), n++, x = 0
+           location t  edge s -> t when n == 901 }",
+    );
+    assert_eq!(fast(&model, HORIZON, 3, 1).unwrap().measures.summaries()[&(0, 0)].count, 3 * 5900);
+}
+
+#[test]
+fn only_a_long_job_gets_machine_code() {
+    let model = model(&race("rate 1", "true", "rate 1", "true"));
+    let has_machine_code = |runs| {
+        let (simulator, threads) = (simulator(&model, HORIZON), NonZero::<usize>::MIN);
+        simulator.count(Experiment { runs, seed: 1, threads }, &AtomicBool::new(false), |_| {}).unwrap();
+        simulator.has_machine_code()
+    };
+    assert_eq!([100, 100_000].map(has_machine_code), [false, common::HAS_MACHINE_CODE]);
+}
+
+#[test]
 fn the_horizon_includes_its_last_instant() {
     assert_probability(&race("while x <= 10", "x >= 10", "rate 0", "true"), 1.0);
     assert_probability(&race("while x <= 11", "x > 10", "rate 0", "true"), 0.0);

@@ -12,7 +12,7 @@ use utran_automata::{LocationKind, Model, Operator};
 use super::assembler::{Address, Assembler, Pending};
 use super::choice::Candidate;
 use super::sharing::Class;
-use super::step::{Commitment, Listed};
+use super::step::{Arrival, Listed};
 use super::{Job, Site};
 use crate::bytecode::{Op, Then};
 use crate::layout::{Record, Register};
@@ -99,8 +99,8 @@ impl Assembler<'_> {
         self.bind(&edge.selects, choice);
         let take = |this: &mut Self| this.take(position, choice, listed);
         let Some(sync) = &edge.sync else {
-            let commitment = take(self);
-            return self.end_step(commitment);
+            let arrival = take(self);
+            return self.end_step(arrival);
         };
         self.site(Some(position));
         let (channel, audience) = (self.operand(&sync.channel, fixed_channel(sync).is_none()), self.audience);
@@ -108,8 +108,8 @@ impl Assembler<'_> {
         let is_own = |class: usize| self.class == Some(class);
         match fixed_channel(sync).map(|channel| &audience.listeners[channel][..]) {
             Some([]) => {
-                let commitment = take(self);
-                self.end_step(commitment);
+                let arrival = take(self);
+                self.end_step(arrival);
             }
             Some(&[only])
                 if let class = audience.class_of[only as usize]
@@ -120,27 +120,21 @@ impl Assembler<'_> {
                 self.send_to_one(Site { class, position: only as usize }, &classes[&class], channel, take);
             }
             _ if *is_plain && !classes.keys().any(|class| is_own(*class)) => {
-                let commitment = take(self);
-                self.send_plainly(sync.declaration, channel, commitment);
+                let arrival = take(self);
+                self.send_plainly(sync.declaration, channel, arrival);
             }
             _ => {
                 self.store(Address::Fixed(self.register(Register::Channel)), channel);
                 self.call(Job::HearAll(sync.declaration, Hearing::Enlist), self.process, Then::Continue);
-                let commitment = take(self);
+                let arrival = take(self);
                 self.call(Job::DeliverAll, self.process, Then::Continue);
-                self.end_step(commitment);
+                self.end_step(arrival);
             }
         }
     }
 
     /// The listener is known, and has code of its own.
-    fn send_to_one(
-        &mut self,
-        listener: Site,
-        edges: &[usize],
-        channel: Slot,
-        take: impl FnOnce(&mut Self) -> Commitment,
-    ) {
+    fn send_to_one(&mut self, listener: Site, edges: &[usize], channel: Slot, take: impl FnOnce(&mut Self) -> Arrival) {
         let [heard, choice] = [edges.len() as i64, 0].map(|value| self.starting_at(value));
         let record = self.in_class(listener, |this, process| {
             let candidates = edges.iter().filter_map(|&position| {
@@ -157,30 +151,30 @@ impl Assembler<'_> {
             this.land(chosen);
             this.process
         });
-        let (commitment, mut received) = (take(self), Pending::new());
+        let (arrival, mut received) = (take(self), Pending::new());
         self.switch(heard, 0..edges.len() + 1, &mut |this, n| {
             if let Some(&position) = edges.get(n) {
                 if !this.classes[listener.class].code.process.edges[position].selects.is_empty() {
                     this.store(Address::Fixed(this.register(Register::Choice)), choice);
                 }
-                let then = after(commitment);
+                let then = after(arrival);
                 this.call(Job::Receive(Site { position, ..listener }, then), record, then);
             }
             received.extend(this.jump());
         });
         self.land(received);
-        self.end_step(commitment);
+        self.end_step(arrival);
     }
 
     /// After the sender has moved, which cannot matter to the one listener.
-    fn send_plainly(&mut self, declaration: usize, channel: Slot, commitment: Commitment) {
-        let (numbers, then) = (&self.model.channels[declaration].numbers, after(commitment));
+    fn send_plainly(&mut self, declaration: usize, channel: Slot, arrival: Arrival) {
+        let (numbers, then) = (&self.model.channels[declaration].numbers, after(arrival));
         self.store(Address::Fixed(self.register(Register::Channel)), channel);
         let first = self.listeners(declaration, true) - numbers.start;
         let [process, offset] =
             [0, numbers.len() as Slot].map(|column| self.load(self.indexed(first + column, channel)));
         self.dispatch_hearing(declaration, Hearing::Receive(then), process, offset, then);
-        self.end_step(commitment);
+        self.end_step(arrival);
     }
 
     pub fn hear_all(&mut self, declaration: usize, hearing: Hearing) {
@@ -327,8 +321,8 @@ impl Assembler<'_> {
 }
 
 /// A sender that is committed afterwards needs control back, to end the step itself.
-fn after(commitment: Commitment) -> Then {
-    if commitment.is_some() { Then::Continue } else { Then::Return }
+fn after(arrival: Arrival) -> Then {
+    if matches!(arrival, Arrival::Committed(_)) { Then::Continue } else { Then::Return }
 }
 
 fn hears(edge: &Edge, declaration: usize) -> bool {

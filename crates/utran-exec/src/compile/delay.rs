@@ -5,6 +5,7 @@ use utran_automata::{LocationKind, Math, Operator};
 
 use super::assembler::{Address, Assembler, Pending};
 use crate::bytecode::{Op, TimeOp, Trouble};
+use crate::dependencies::is_punctual;
 use crate::layout::{News, Record, Register};
 
 /// The slots that hold the ends of a window of time.
@@ -23,6 +24,9 @@ impl Assembler<'_> {
             return self.store(self.own(Record::DUE), now);
         }
         let latest = self.time_bound(location.invariant.as_ref());
+        if self.is_punctual(position) {
+            return self.store(self.own(Record::DUE), latest);
+        }
         let is_urgent =
             |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent);
         let outputs = location.edges.iter().filter(|&&edge| !self.edge(edge).receives());
@@ -49,22 +53,32 @@ impl Assembler<'_> {
         if location.invariant.is_some() {
             let is_in_time = self.compare_reals(due, Operator::AtMost, latest);
             self.set(self.own(Record::NEWS), News::STUCK);
+            self.need_engine();
             self.store(Address::Fixed(due), latest);
             self.land(is_in_time);
         }
         self.store(self.own(Record::DUE), due);
     }
 
+    pub fn is_punctual(&self, location: usize) -> bool {
+        let process = &self.model.processes[self.own_class().members[0].0];
+        is_punctual(process, &process.locations[location])
+    }
+
     /// Until when the invariant holds.
     fn time_bound(&mut self, invariant: Option<&Term>) -> Slot {
         let Some(invariant) = invariant else { return self.real_constant(f64::INFINITY) };
         self.site(None);
-        let window = self.open_window();
-        let never = self.narrow(window, invariant);
-        let holds = self.compare_reals(window.latest, Operator::AtLeast, self.register(Register::Now));
+        let (latest, never) = if let Term::Bound { clock, op: Operator::AtMost, limit } = invariant {
+            (self.reached(clock, limit), Pending::new())
+        } else {
+            let window = self.open_window();
+            (window.latest, self.narrow(window, invariant))
+        };
+        let holds = self.compare_reals(latest, Operator::AtLeast, self.register(Register::Now));
         self.land(never);
         self.fail_unless(holds, Trouble::BrokenInvariant);
-        window.latest
+        latest
     }
 
     /// A new temporary with the first instant at which one of the edges is enabled, which may be infinite.

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use utran_automata::model::{Function, Place, Process, Slot, Statement, Storage, Term};
 use utran_automata::{Model, Name, Operator};
 
-use crate::dependencies::Dependencies;
+use crate::dependencies::{Dependencies, is_punctual};
 use crate::layout::FRAME_WORDS;
 use crate::stopwatches;
 
@@ -32,10 +32,17 @@ enum Part<'a> {
     Place(&'a mut Place),
     ScratchSlot(&'a mut Slot),
     Function(&'a mut usize),
+    Subject(&'a mut Name),
 }
 
-/// The numbers and the addresses in a process, in the order of its parts.
-type Row = Vec<i64>;
+/// What is particular to one process, in the order of its parts.
+#[derive(Default)]
+struct Row {
+    /// Numbers and addresses.
+    words: Vec<i64>,
+    /// What its range checks are about.
+    subjects: Vec<Name>,
+}
 
 /// `frame` is the first of the registers that hold a frame.
 pub fn classes(model: &Model, dependencies: &Dependencies, frame: Slot) -> Vec<Class> {
@@ -44,7 +51,7 @@ pub fn classes(model: &Model, dependencies: &Dependencies, frame: Slot) -> Vec<C
     for (number, process) in model.processes.iter().enumerate() {
         let (shape, row) = shape(model, dependencies, number);
         // Comparing with only the latest few keeps the work linear.
-        let similar = by_size.entry((process.edges.len(), row.len())).or_default();
+        let similar = by_size.entry((process.edges.len(), row.words.len())).or_default();
         match similar.iter().rev().take(16).find(|&&known| shapes[known].0 == shape) {
             Some(&known) => shapes[known].1.push((number, row)),
             None => {
@@ -66,11 +73,11 @@ fn is_scratch(model: &Model, place: &Place) -> bool {
 
 /// The process with everything blanked that may differ, and what stood in the blanks.
 fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Row) {
-    let (original, mut code, mut row) = (&model.processes[number], Code::of(model, number), Row::new());
+    let (original, mut code, mut row) = (&model.processes[number], Code::of(model, number), Row::default());
     // The members of a class use the scratch slots and the functions of its first, so only their order matters.
     let relative = |slot: Slot| if original.slots.contains(&slot) { !(slot - original.slots.start) } else { slot };
     code.for_each_part(&mut |part| match part {
-        Part::Number(term) => row.push(match term {
+        Part::Number(term) => row.words.push(match term {
             Term::Real(value) => std::mem::take(value).to_bits() as i64,
             Term::Int(value) => std::mem::take(value),
             _ => 0,
@@ -79,7 +86,7 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
             (place.variable, place.base) = (None, place.base - i64::from(original.slots.start))
         }
         Part::Place(place) => {
-            row.push(std::mem::take(&mut place.base));
+            row.words.push(std::mem::take(&mut place.base));
             place.variable = Some(dependencies.note(place).number());
         }
         Part::ScratchSlot(slot) => *slot = relative(*slot),
@@ -87,9 +94,13 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
             *function = !(*function - original.functions.start)
         }
         Part::Function(_) => {}
+        Part::Subject(subject) => row.subjects.push(std::mem::take(subject)),
     });
     let Process { locations, edges, .. } = &mut code.process;
-    locations.iter_mut().for_each(|location| location.name = Name::default());
+    for (location, unblanked) in locations.iter_mut().zip(&original.locations) {
+        // That depends on numbers, and must be the same for a whole class.
+        location.name = if is_punctual(original, unblanked) { "punctual" } else { "" }.into();
+    }
     edges.iter_mut().for_each(|edge| edge.origin = None);
     code.process = Process { locations: std::mem::take(locations), edges: std::mem::take(edges), ..Process::default() };
     (code, row)
@@ -98,16 +109,16 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
 /// The code of the first member, reading from the frame wherever the members differ, if a frame can hold all that.
 fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Class> {
     let mut code = Code::of(model, members[0].0);
-    let (mut columns, mut position) = (Vec::<Row>::new(), 0);
+    let (mut columns, mut position) = (Vec::<Vec<i64>>::new(), 0);
     let mut next_column = || {
         position += 1;
-        let column = || members.iter().map(|(_, row)| row[position - 1]);
-        column().any(|word| word != members[0].1[position - 1]).then(|| column().collect::<Row>())
+        let column = || members.iter().map(|(_, row)| row.words[position - 1]);
+        column().any(|word| word != members[0].1.words[position - 1]).then(|| column().collect::<Vec<_>>())
     };
     // An address can use any word of the frame that differs in the same way, such as the number of a work unit, as long
     // as neither its base nor its index becomes negative.
-    let mut word_for = |column: Row, may_shift: bool| {
-        let fits = |known: &Row| {
+    let mut word_for = |column: Vec<i64>, may_shift: bool| {
+        let fits = |known: &Vec<i64>| {
             let shift = if may_shift { column[0].wrapping_sub(known[0]) } else { 0 };
             let is_shifted =
                 |(known, word): (&i64, &i64)| known.wrapping_add(shift) == *word && (!may_shift || *known >= 0);
@@ -120,7 +131,14 @@ fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Cl
         }
         (Term::Load(Place { variable: None, base: i64::from(frame) + word as i64, index: None }), columns[word][0])
     };
+    let mut checks = 0..;
     code.for_each_part(&mut |part| match part {
+        Part::Subject(subject) if let Some(check) = checks.next() => {
+            let all = || members.iter().map(|(_, row)| row.subjects[check].as_str());
+            if all().any(|other| other != subject) {
+                *subject = Vec::from_iter(all()).join("\n").into();
+            }
+        }
         Part::Number(term) if let Some(column) = next_column() => *term = word_for(column, false).0,
         Part::Place(place)
             if !is_scratch(model, place)
@@ -203,9 +221,11 @@ fn parts(term: &mut Term, visit: &mut impl FnMut(Part)) {
         Term::Int(_) | Term::Real(_) => visit(Part::Number(term)),
         Term::At { .. } => {}
         Term::Load(place) | Term::Address(place) | Term::Clock(place) => place_parts(place, visit),
-        Term::Within { value: inner, .. } | Term::ToReal(inner) | Term::Truncate(inner) | Term::Not(inner) => {
-            parts(inner, visit)
+        Term::Within { value, subject, .. } => {
+            visit(Part::Subject(subject));
+            parts(value, visit);
         }
+        Term::ToReal(inner) | Term::Truncate(inner) | Term::Not(inner) => parts(inner, visit),
         Term::Integer(_, pair) | Term::CompareReals(_, pair) | Term::And(pair) | Term::Or(pair) => {
             pair.iter_mut().for_each(|term| parts(term, visit))
         }

@@ -1,9 +1,6 @@
-//! Taking edges, and going straight on to the next step where nobody else can come between.
-//!
-//! A step ends in a jump to the next one if exactly one process is committed. So a chain of committed steps runs with no
-//! help from the engine, which gets control back when time may pass, at a tie, or when it must see a state.
+//! Taking edges.
 
-use utran_automata::model::{Slot, Term};
+use utran_automata::model::{Edge, Slot, Term};
 use utran_automata::{LocationKind, Operator};
 
 use super::assembler::{Address, Assembler, Pending};
@@ -20,16 +17,28 @@ pub enum Listed {
     No,
 }
 
-/// The committed location that a process has entered, if it has. It is not yet in the list.
-pub type Commitment = Option<usize>;
+/// Where a process has got to.
+#[derive(Clone, Copy)]
+pub enum Arrival {
+    /// It is not yet in the list of the committed.
+    Committed(usize),
+    /// Its record says when it is due.
+    Timed(usize),
+    Other,
+}
 
 impl Assembler<'_> {
     /// For a process whose turn it is, and which has been taken off its list.
     pub fn step(&mut self, position: usize) {
         let (location, outputs) = (self.location(position), self.outputs(position));
-        // Its delay would have been drawn again if the guard had stopped holding.
-        let is_due = location.kind == LocationKind::Normal
-            && matches!(outputs[..], [only] if self.edge(only).selects.is_empty() && !self.edge(only).guard.iter().any(can_expire));
+        // Its delay would have been drawn again if a guard that it was drawn from had stopped holding.
+        let is_known = |Edge { guard, selects, .. }: &Edge| match guard {
+            _ if !selects.is_empty() => false,
+            Some(guard) if self.is_punctual(position) => matches!(guard, Term::Bound { .. }),
+            _ => !guard.iter().any(can_expire),
+        };
+        let is_due =
+            location.kind == LocationKind::Normal && matches!(outputs[..], [only] if is_known(self.edge(only)));
         let guard = |edge: usize| self.edge(edge).guard.as_ref().filter(|_| !is_due);
         let candidates: Vec<_> = outputs.iter().map(|&edge| Candidate::new(edge, guard(edge))).collect();
         self.act(&candidates, Listed::No);
@@ -58,15 +67,15 @@ impl Assembler<'_> {
 
     pub fn receive(&mut self, edge: usize, choice: Slot, then: Then) {
         self.bind(&self.edge(edge).selects, choice);
-        let commitment = self.take(edge, choice, Listed::Yes);
+        let arrival = self.take(edge, choice, Listed::Yes);
         match then {
-            Then::Continue => self.list(commitment),
-            Then::Return => self.end_step(commitment),
+            Then::Continue => self.list(arrival),
+            Then::Return => self.end_step(arrival),
         }
     }
 
     /// With its selects bound.
-    pub fn take(&mut self, position: usize, choice: Slot, listed: Listed) -> Commitment {
+    pub fn take(&mut self, position: usize, choice: Slot, listed: Listed) -> Arrival {
         let edge = self.edge(position);
         let [source, target] = [edge.source, edge.target].map(|end| self.location(end));
         self.emit(Op::Take { process: self.process, edge: position as u32, choice });
@@ -85,36 +94,42 @@ impl Assembler<'_> {
         if listed == Listed::Yes && source.kind == LocationKind::Committed {
             self.call(Job::LeaveCommitted, self.process, Then::Continue);
         }
+        let was_waiting = listed == Listed::Yes && is_timed(self.own_code(), source);
         if is_timed(self.own_code(), target) {
-            self.wait(edge.target);
-        } else if listed == Listed::Yes && is_timed(self.own_code(), source) {
-            self.note_move();
+            self.note_move(was_waiting);
+            return self.wait(edge.target);
+        }
+        if was_waiting {
+            self.note_move(was_waiting);
             self.set(self.own(Record::NEWS), News::IDLE);
         }
         if target.kind == LocationKind::Branchpoint {
             self.call(Job::Branch(self.own_site(edge.target)), self.process, Then::Continue);
         }
-        (target.kind == LocationKind::Committed).then_some(edge.target)
+        if target.kind == LocationKind::Committed { Arrival::Committed(edge.target) } else { Arrival::Other }
     }
 
     /// A delay that nobody else can change is drawn at once, while what it needs is at hand.
-    fn wait(&mut self, position: usize) {
-        self.note_move();
+    fn wait(&mut self, position: usize) -> Arrival {
         let is_exposed = |(member, _): &(usize, _)| self.dependencies.exposed.contains(&(*member, position));
         let is_short = matches!(self.outputs(position)[..], [only] if self.edge(only).selects.is_empty());
-        if self.location(position).kind == LocationKind::Urgent
-            || is_short && !self.own_class().members.iter().any(is_exposed)
-        {
+        let is_private = (is_short || self.is_punctual(position)) && !self.own_class().members.iter().any(is_exposed);
+        if is_private {
             self.scoped(|this| this.delay(position));
+            Arrival::Timed(position)
         } else {
             self.set(self.own(Record::NEWS), News::UNDRAWN);
+            Arrival::Other
         }
     }
 
-    fn note_move(&mut self) {
+    fn note_move(&mut self, was_waiting: bool) {
         let news = self.load(self.own(Record::NEWS));
         let is_noted = self.compare_with(news, Operator::NotEqual, News::NONE);
         self.push(self.program.layout.moved, &[self.process]);
+        if was_waiting {
+            self.need_engine();
+        }
         self.land(is_noted);
     }
 
@@ -136,50 +151,11 @@ impl Assembler<'_> {
         let drawn = self.time(share, TimeOp::Multiply, total);
         for (&edge, reached) in edges.iter().zip(reached) {
             let (further, only) = (self.compare_reals(drawn, Operator::AtLeast, reached), self.constant(0));
-            let commitment = self.scoped(|this| this.take(edge, only, Listed::No));
-            self.list(commitment);
+            let arrival = self.scoped(|this| this.take(edge, only, Listed::No));
+            self.list(arrival);
             self.emit(Op::Return);
             self.land(further);
         }
         self.fail(Trouble::BadOdds);
-    }
-
-    fn list(&mut self, commitment: Commitment) {
-        if commitment.is_some() {
-            self.push(self.program.layout.committed, &[self.process]);
-        }
-    }
-
-    pub fn leave_committed(&mut self) {
-        let (list, position) = (self.program.layout.committed, self.starting_at(0));
-        self.count_on(position, 1, list.length, |this| {
-            let member = this.load(Address::Indexed { base: list.members, index: position });
-            let is_other = this.compare(member, Operator::NotEqual, this.process);
-            this.add_to(list.length, -1);
-            let last = this.load(Address::Indexed { base: list.members, index: list.length });
-            this.store(Address::Indexed { base: list.members, index: position }, last);
-            this.emit(Op::Return);
-            this.land(is_other);
-        });
-    }
-
-    /// Counts the step, and goes on with the next if it is clear whose that is.
-    pub fn end_step(&mut self, commitment: Commitment) {
-        let (list, counter, one) = (self.program.layout.committed, self.register(Register::Steps), self.constant(1));
-        let steps = self.computed(|to| Op::Add { to, a: counter, b: one });
-        self.store(Address::Fixed(counter), steps);
-        let mut unclear = self.compare_with(list.length, Operator::NotEqual, commitment.is_none().into());
-        unclear.extend(self.compare(steps, Operator::AtLeast, self.register(Register::PauseAt)));
-        if let Some(location) = commitment {
-            self.call(Job::Step(self.own_site(location)), self.process, Then::Return);
-        } else {
-            self.set(Address::Fixed(list.length), 0);
-            let process = self.copy_of(list.members);
-            let index = self.load(Address::Indexed { base: Record::LOCATION, index: process });
-            self.emit(Op::Dispatch { base: 0, index, process, then: Then::Return });
-        }
-        self.land(unclear);
-        self.list(commitment);
-        self.emit(Op::Return);
     }
 }

@@ -70,6 +70,7 @@ impl Assembler<'_> {
             && let Some(list) = self.list_at(address, 0)
         {
             let was_touched = self.insert(layout.touched, list);
+            self.need_engine();
             self.land(was_touched);
         }
         if note.wakes_probes

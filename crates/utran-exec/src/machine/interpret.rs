@@ -110,7 +110,8 @@ impl Interpreter {
                     Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(Trouble::Fault)?,
                     Op::Check { slot, low, high, .. } if (low.into()..=high.into()).contains(&at!(slot)) => {}
                     Op::Check { slot, low, high, subject } => {
-                        let (subject, value) = (program.subjects[subject as usize].to_string(), at!(slot));
+                        let (subject, value) =
+                            (program.subject(subject, program.layout.process(process.into())), at!(slot));
                         return Err(Trouble::Fault(Fault::OutOfRange {
                             subject,
                             value,

@@ -4,12 +4,9 @@
 //! are known not to have ended yet, so keeping a drawn delay until something that it depends on changes gives runs
 //! the same distribution, and a step costs the same however many processes are waiting.
 
-use utran_automata::LocationKind;
-use utran_exec::Wait;
-
 use super::{Outcome, Run, Stop};
 use crate::Problem;
-use crate::agenda::{Appointment, Rank, STUCK};
+use crate::agenda::{Appointment, STUCK};
 
 impl Run<'_> {
     /// Lets the next process act, and those after it that have no rival, up to the step `pause_at`. Says whether there was
@@ -19,23 +16,39 @@ impl Run<'_> {
         // A guest is a rival of any committed process.
         let pause_at = if self.simulator.program.guests.is_empty() { pause_at } else { 0 };
         if self.machine.committed() > 0 {
-            self.committed_turn(pause_at)?;
-        } else {
-            self.draw_delays()?;
-            let Some(process) = self.next_due(horizon)? else { return Ok(false) };
-            let before = self.steps();
-            match self.machine.act(process, pause_at)? {
-                None => {}
-                Some(_) if self.steps() == before => return Ok(self.pass_over(process)),
-                Some(committed) => return Err(Stop::of(committed, Problem::TimeLock)),
-            }
+            return self.committed_turn(None, pause_at).map(|()| true);
         }
-        while let Some(process) = self.blocked.pop() {
-            if self.machine.kind_of_location(process) == LocationKind::Urgent {
+        self.draw_delays()?;
+        let Some(process) = self.next_due(horizon)? else { return Ok(false) };
+        let before = self.steps();
+        let refused = self.machine.act(process, pause_at)?;
+        if refused.is_some() || !self.blocked.is_empty() {
+            self.follow_up(refused, before)?;
+        }
+        Ok(true)
+    }
+
+    /// After a turn that began at the step `before`, and may have ended at a process that had no enabled edge.
+    #[inline(never)]
+    fn follow_up(&mut self, refused: Option<u32>, before: u64) -> Outcome {
+        while let Some(process) = self.blocked.pop_if(|_| self.machine.steps() > before) {
+            if self.machine.is_punctual(process) {
                 self.machine.redraw(process);
             }
         }
-        Ok(true)
+        let Some(process) = refused else { return Ok(()) };
+        if self.machine.is_committed(process) {
+            // Pausing after one step keeps this from recursing.
+            return self.committed_turn(Some(process), 0);
+        } else if self.machine.is_punctual(process) {
+            self.agenda.add_now(process, STUCK);
+            self.blocked.push(process);
+        } else {
+            // Its delay has ended between the windows of two guards.
+            self.machine.redraw(process);
+        }
+        self.idle_wins += 1;
+        Ok(())
     }
 
     #[inline(always)]
@@ -43,11 +56,7 @@ impl Run<'_> {
         let (now, agenda) = (self.machine.now(), &mut self.agenda);
         Ok(self.machine.report_waits(|process, wait| {
             agenda.remove(process);
-            let (rank, time) = match wait {
-                Wait::Idle => return,
-                Wait::Due(stage, time) => (stage as Rank, time),
-                Wait::Stuck(time) => (STUCK, time),
-            };
+            let Some((rank, time)) = wait.end() else { return };
             if time == now {
                 agenda.add_now(process, rank);
             } else if time < f64::INFINITY {
@@ -59,77 +68,69 @@ impl Run<'_> {
     /// Lets time pass until a process is due, and takes that off the agenda, unless the horizon comes first.
     #[inline(always)]
     fn next_due(&mut self, horizon: f64) -> Outcome<Option<u32>> {
-        loop {
-            let unfinished = match (self.agenda.present(), self.agenda.next()) {
-                (Some((STUCK, stuck)), _) if self.now() < self.simulator.horizon.time => {
-                    return Err(Stop::of(stuck[0], Problem::TimeLock));
-                }
-                (Some((STUCK, _)), next) => next,
-                (Some((_, due)), _) => {
-                    let process = due[self.key.below(due.len(), &mut self.timed_ties)];
-                    self.agenda.remove(process);
-                    return Ok(Some(process));
-                }
-                (None, Some(Appointment { time, process, rank })) if time <= horizon => {
-                    self.machine.set_now(time);
-                    self.agenda.remove(process);
-                    if rank != STUCK && self.agenda.next().is_none_or(|next| next.time > time) {
-                        return Ok(Some(process));
-                    }
-                    self.agenda.add_now(process, rank);
-                    self.agenda.advance(time);
-                    continue;
-                }
-                (None, next) => next,
+        if self.agenda.present().is_none() {
+            let Some(Appointment { time, process, rank }) = self.agenda.take_next(horizon) else {
+                return self.nobody();
             };
-            return match unfinished.filter(|_| self.simulator.horizon.must_be_quiet) {
-                Some(next) => Err(Stop::of(next.process, Problem::Unfinished)),
-                None => Ok(None),
-            };
-        }
-    }
-
-    /// For a winner that has no enabled edge. The run goes on.
-    #[cold]
-    fn pass_over(&mut self, process: u32) -> bool {
-        if self.machine.kind_of_location(process) == LocationKind::Urgent {
-            self.agenda.add_now(process, STUCK);
-            self.blocked.push(process);
-        } else {
-            // Its delay has ended between the windows of two guards.
-            self.machine.redraw(process);
-        }
-        self.idle_wins += 1;
-        true
-    }
-
-    /// Each process that can act is as likely as the next. One that is not committed can, if one that is receives from it.
-    #[inline(never)]
-    fn committed_turn(&mut self, pause_at: u64) -> Outcome {
-        let (mut untried, before, mut stuck) = (self.machine.committed(), self.steps(), 0);
-        let mut guests = std::mem::take(&mut self.untried_guests);
-        guests.clone_from(&self.simulator.program.guests);
-        while untried + guests.len() > 0 {
-            let drawn = self.key.below(untried + guests.len(), &mut self.committed_ties);
-            let has_acted = if drawn >= untried {
-                self.machine.act_as_guest(guests.swap_remove(drawn - untried))?
-            } else {
-                stuck = self.machine.take_committed(drawn, untried);
-                untried -= 1;
-                match self.machine.act(stuck, pause_at)? {
-                    None => true,
-                    Some(later) if self.steps() > before => return Err(Stop::of(later, Problem::TimeLock)),
-                    Some(_) => {
-                        self.machine.put_committed(stuck);
-                        false
-                    }
-                }
-            };
-            if has_acted {
-                self.untried_guests = guests;
-                return Ok(());
+            self.machine.set_now(time);
+            let after = self.agenda.next_time();
+            if rank != STUCK && after > time {
+                self.machine.set_quiet_until(if after < horizon { after } else { horizon });
+                return Ok(Some(process));
             }
+            self.agenda.add_now(process, rank);
+            self.agenda.advance(time);
         }
-        Err(Stop::of(stuck, Problem::TimeLock))
+        self.next_of_this_instant(horizon)
+    }
+
+    #[inline(never)]
+    fn next_of_this_instant(&mut self, horizon: f64) -> Outcome<Option<u32>> {
+        let process = match self.agenda.present() {
+            Some((STUCK, stuck)) if self.now() < self.simulator.horizon.time => {
+                return Err(Stop::of(stuck[0], Problem::TimeLock));
+            }
+            Some((STUCK, _)) | None => return self.nobody(),
+            Some((_, due)) => due[self.key.below(due.len(), &mut self.timed_ties)],
+        };
+        self.agenda.remove(process);
+        let after = if self.agenda.present().is_some() { 0.0 } else { self.agenda.next_time() };
+        self.machine.set_quiet_until(if after < horizon { after } else { horizon });
+        Ok(Some(process))
+    }
+
+    /// Nothing more happens before the horizon.
+    #[cold]
+    fn nobody(&mut self) -> Outcome<Option<u32>> {
+        match self.simulator.horizon.must_be_quiet.then(|| self.agenda.take_next(f64::INFINITY)).flatten() {
+            Some(next) => Err(Stop::of(next.process, Problem::Unfinished)),
+            None => Ok(None),
+        }
+    }
+
+    /// Each process that can act is as likely as the next. One that is not committed can, if one that is receives from
+    /// it. `refused` has been drawn already, and could not.
+    #[inline(never)]
+    fn committed_turn(&mut self, mut refused: Option<u32>, pause_at: u64) -> Outcome {
+        let (mut untried, before) = (self.machine.committed(), self.steps());
+        refused.into_iter().for_each(|process| self.machine.put_committed(process));
+        self.untried_guests.clone_from(&self.simulator.program.guests);
+        while untried + self.untried_guests.len() > 0 {
+            let drawn = self.machine.draw_for_tie(untried + self.untried_guests.len());
+            if drawn >= untried {
+                if self.machine.act_as_guest(self.untried_guests.swap_remove(drawn - untried))? {
+                    return self.follow_up(None, before);
+                }
+                continue;
+            }
+            let process = self.machine.take_committed(drawn, untried);
+            refused = self.machine.act(process, pause_at)?;
+            if self.steps() > before {
+                return self.follow_up(refused, before);
+            }
+            self.machine.put_committed(process);
+            untried -= 1;
+        }
+        Err(Stop { process: refused, edge: None, problem: Problem::TimeLock }.into())
     }
 }

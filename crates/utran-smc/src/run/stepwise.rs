@@ -25,7 +25,7 @@ impl Run<'_> {
         Ok(match self.agenda.present() {
             Some((STUCK, _)) if self.now() >= self.simulator.horizon.time => f64::INFINITY,
             Some(_) => self.now(),
-            None => self.agenda.next().map_or(f64::INFINITY, |next| next.time),
+            None => self.agenda.next_time(),
         })
     }
 

@@ -7,7 +7,7 @@ use utran_automata::{Model, Network};
 use utran_smc::reference::State;
 use utran_smc::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
 
-const HAS_MACHINE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+pub const HAS_MACHINE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
 /// The network whose `system` pattern has these items.
 pub fn network(items: &str) -> Network {

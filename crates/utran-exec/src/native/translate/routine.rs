@@ -24,12 +24,19 @@ pub struct Translator<'a> {
     routine: &'a Routine,
     memory: Value,
     process: Value,
-    /// A temporary may hold an integer or a double, and has a variable for each. The unused one costs nothing.
-    temporaries: HashMap<Slot, [Variable; 2]>,
+    temporaries: HashMap<Slot, Temporary>,
     targets: HashMap<Pc, Block>,
     giving_up: Block,
     /// Whether every base so far lies within the memory.
     is_contained: bool,
+}
+
+/// It may hold an integer or a double, and has a variable for each. The unused one costs nothing.
+#[derive(Clone, Copy)]
+struct Temporary {
+    variables: [Variable; 2],
+    /// Of the value that it was last given.
+    ty: Type,
 }
 
 /// `None` if the code could leave its memory.
@@ -73,20 +80,23 @@ impl Translator<'_> {
             if matches!(op, Op::Fail { .. }) {
                 self.builder.current_block().into_iter().for_each(|block| self.builder.set_cold_block(block));
             }
-            self.op(op);
+            self.op(op, &self.routine.ops[pc as usize + 1..]);
             flows_on = !op.ends_flow();
         }
     }
 
-    fn op(&mut self, op: Op) {
+    fn op(&mut self, op: Op, next: &[Op]) {
         match op {
-            Op::Move { to, from } => self.copy(to, |this, ty| this.get(from, ty)),
+            Op::Move { to, from } => {
+                let ty = if is_real_soon(to, next) { F64 } else { self.type_of(from) };
+                self.compute(to, |this| this.get(from, ty));
+            }
             Op::Load { to, base, index } => {
-                let index = self.int(index);
-                self.copy(to, |this, ty| this.load(ty, base, Some(index)));
+                let (index, ty) = (self.int(index), if is_real_soon(to, next) { F64 } else { I64 });
+                self.compute(to, |this| this.load(ty, base, Some(index)));
             }
             Op::Store { base, index, from } => {
-                let (index, value) = (self.int(index), self.int(from));
+                let (index, value) = (self.int(index), self.get(from, self.type_of(from)));
                 self.store(base, Some(index), value);
             }
             Op::Add { to, a, b } => self.compute(to, |this| this.integer(Operator::Add, a, b)),
@@ -107,7 +117,9 @@ impl Translator<'_> {
                 let fuel = self.int(self.register(Register::Fuel));
                 let left = self.add(fuel, -i64::from(amount));
                 self.set(self.register(Register::Fuel), left);
-                self.require_within(left, 0, i64::MAX);
+                let none = self.number(0);
+                let is_used_up = self.builder.ins().icmp(IntCC::SignedLessThan, left, none);
+                self.give_up_if(is_used_up);
             }
             Op::Site { .. } | Op::Take { .. } => {}
             Op::Jump { target } => drop(self.builder.ins().jump(self.targets[&target], &[])),
@@ -140,13 +152,7 @@ impl Translator<'_> {
     }
 
     pub fn give_up_if(&mut self, condition: Value) {
-        // A block of its own, so that the branch itself leads somewhere cold.
-        let [cold, next] = [(); 2].map(|()| self.builder.create_block());
-        self.builder.set_cold_block(cold);
-        self.builder.ins().brif(condition, cold, &[], next, &[]);
-        self.builder.switch_to_block(cold);
-        self.builder.ins().jump(self.giving_up, &[]);
-        self.builder.switch_to_block(next);
+        self.branch(condition, self.giving_up);
     }
 
     fn leave(&mut self, status: i64) {
@@ -223,7 +229,7 @@ impl Translator<'_> {
             Some(Role::Constant(word)) if ty == F64 => self.builder.ins().f64const(f64::from_bits(*word as u64)),
             Some(Role::Constant(word)) => self.number(*word),
             Some(Role::Temporary) => {
-                let variable = self.variables(slot)[usize::from(ty == F64)];
+                let variable = self.temporary(slot).variables[usize::from(ty == F64)];
                 self.builder.use_var(variable)
             }
             None if slot == self.register(Register::Process) => self.cast(self.process, ty),
@@ -242,25 +248,24 @@ impl Translator<'_> {
     }
 
     fn set(&mut self, to: Slot, value: Value) {
-        if self.is_temporary(to) { self.copy(to, |this, ty| this.cast(value, ty)) } else { self.store(to, None, value) }
-    }
-
-    /// Sets a slot to a word of which it is not known whether it is a double.
-    fn copy(&mut self, to: Slot, mut read: impl FnMut(&mut Self, Type) -> Value) {
-        let integer = read(self, I64);
-        if !self.is_temporary(to) {
-            return self.store(to, None, integer);
+        if self.links.program.roles.get(&to) != Some(&Role::Temporary) {
+            return self.store(to, None, value);
         }
-        let values = [integer, read(self, F64)];
-        self.variables(to).into_iter().zip(values).for_each(|(variable, value)| self.builder.def_var(variable, value));
+        self.temporary(to).ty = self.builder.func.dfg.value_type(value);
+        for (variable, ty) in self.temporary(to).variables.into_iter().zip([I64, F64]) {
+            let value = self.cast(value, ty);
+            self.builder.def_var(variable, value);
+        }
     }
 
-    fn is_temporary(&self, slot: Slot) -> bool {
-        self.links.program.roles.get(&slot) == Some(&Role::Temporary)
+    /// The type in which it is cheapest to get.
+    fn type_of(&self, slot: Slot) -> Type {
+        self.temporaries.get(&slot).map_or(I64, |temporary| temporary.ty)
     }
 
-    fn variables(&mut self, slot: Slot) -> [Variable; 2] {
-        *self.temporaries.entry(slot).or_insert_with(|| [I64, F64].map(|ty| self.builder.declare_var(ty)))
+    fn temporary(&mut self, slot: Slot) -> &mut Temporary {
+        let new = || Temporary { variables: [I64, F64].map(|ty| self.builder.declare_var(ty)), ty: I64 };
+        self.temporaries.entry(slot).or_insert_with(new)
     }
 
     fn cast(&mut self, value: Value, ty: Type) -> Value {
@@ -295,6 +300,14 @@ impl Translator<'_> {
         let masked = self.builder.ins().band(index, mask);
         self.builder.ins().ishl(masked, shift)
     }
+}
+
+/// Whether one of the next few instructions reads a slot as a double. A wrong guess costs a move between registers.
+fn is_real_soon(slot: Slot, next: &[Op]) -> bool {
+    next.iter().take(6).any(|op| match *op {
+        Op::Time { a, b, .. } | Op::Math { a, b, .. } | Op::JumpIfReals { a, b, .. } => a == slot || b == slot,
+        _ => false,
+    })
 }
 
 fn float_condition(op: Operator) -> FloatCC {
