@@ -101,7 +101,7 @@ pub struct Location {
     pub stopped: Option<Place>,
     pub flows: Vec<Flow>,
     pub at_horizon: Vec<Term>,
-    /// It splits one edge of the user's in two, so no query may see a state in which a process is here.
+    /// It splits one edge of the user's in two, so it is left before any other, and no query may see a process here.
     pub is_midway: bool,
     /// The edges that leave it.
     pub edges: Vec<usize>,
@@ -285,6 +285,21 @@ impl Model {
             Term::Quantified(Quantifier::Forall, _, body) => self.is_convex(body),
             other => is_steady(other),
         }
+    }
+
+    /// Whether some process is at a location that [`Location::is_midway`], unless there is no such location.
+    pub fn is_midway(&self) -> Option<Term> {
+        let mut places = Vec::from_iter(self.processes.iter().enumerate().flat_map(|(process, automaton)| {
+            let midway = automaton.locations.iter().enumerate().filter(|(_, location)| location.is_midway);
+            midway.map(move |(location, _)| Term::At { process, location })
+        }));
+        // As a balanced tree, since there may be very many.
+        while places.len() > 1 {
+            let either =
+                |pair: &[Term]| <[_; 2]>::try_from(pair.to_vec()).map_or(pair[0].clone(), |it| Term::Or(it.into()));
+            places = places.chunks(2).map(either).collect();
+        }
+        places.pop()
     }
 
     pub fn has_priorities(&self) -> bool {

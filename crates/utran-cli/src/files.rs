@@ -97,24 +97,33 @@ fn unwritable(path: &Path, cause: impl Display) -> Failure {
 
 /// As far as that can be known before the work is done. A slip in the order of the arguments must not cost a design.
 pub fn ensure_reports_can_be_saved(paths: &[&PathBuf], input: &Path) -> Result<(), Failure> {
+    // The files need not be there yet, but their folders must.
+    let place = |path: &Path| (folder_of(path).canonicalize().ok(), path.file_name().map(ToOwned::to_owned));
     paths.iter().enumerate().try_for_each(|(nth, path)| {
-        if is_standard_stream(path) || paths[..nth].contains(path) {
-            Err(unwritable(path, "each report needs a file of its own"))
-        } else if ["utran", "uml", "xmi", "pattern", "csv", "q"].iter().any(|extension| has_extension(path, extension))
-        {
-            Err(unwritable(path, "that is the name of an input, and not of a report"))
-        } else {
-            ensure_can_save(path, input)
+        if is_standard_stream(path) || paths[..nth].iter().any(|earlier| place(earlier) == place(path)) {
+            return Err(unwritable(path, "each report needs a file of its own"));
         }
+        ensure_is_not_named_like(path, &["utran", "uml", "xmi", "pattern", "csv", "q"])?;
+        ensure_can_save(path, input)
     })
+}
+
+pub fn ensure_is_not_named_like(path: &Path, inputs: &[&str]) -> Result<(), Failure> {
+    match inputs.iter().any(|extension| has_extension(path, extension)) {
+        true => Err(unwritable(path, "that is the name of an input, and not of a report")),
+        false => Ok(()),
+    }
+}
+
+fn folder_of(path: &Path) -> PathBuf {
+    Path::new(".").join(path.parent().unwrap_or(path))
 }
 
 fn ensure_can_save(path: &Path, input: &Path) -> Result<(), Failure> {
     if fs::canonicalize(input).is_ok_and(|input| fs::canonicalize(path).is_ok_and(|target| input == target)) {
         return Err(unwritable(path, "it is the input itself"));
     }
-    let folder = Path::new(".").join(path.parent().unwrap_or(path));
-    folder.metadata().map(drop).map_err(|error| unwritable(path, error))
+    folder_of(path).metadata().map(drop).map_err(|error| unwritable(path, error))
 }
 
 pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {

@@ -15,8 +15,9 @@ use crate::{Failure, files};
 const NOTICEABLE: Duration = Duration::from_millis(400);
 /// Work that is over sooner is not announced.
 const LONG: Duration = Duration::from_secs(30);
-/// The first runs are slower than the rest, so the pace is taken from this time on, and for as long again.
-const WARM_UP: Duration = Duration::from_secs(1);
+/// The runs before there is machine code are far slower, so the pace is that of the best of a few such spells.
+const SPELL: Duration = Duration::from_secs(1);
+const SPELLS: u32 = 4;
 
 pub struct Job<'a> {
     effort: &'a Effort,
@@ -28,11 +29,11 @@ pub struct Job<'a> {
 /// Says once how long a check should take, as soon as that turns out to be long.
 #[derive(Default)]
 struct Forecast {
-    /// When the check was first heard of.
-    start: Option<Instant>,
-    /// When it was warm, and the runs that it had made by then.
-    warm: Option<(Instant, u64)>,
-    done: u64,
+    /// When the present spell began, and the runs that had been made by then.
+    spell: Option<(Instant, u64)>,
+    spells: u32,
+    /// In runs a second.
+    best_pace: f64,
     is_given: bool,
 }
 
@@ -98,17 +99,19 @@ impl<'a> Job<'a> {
 
 impl Forecast {
     fn time_left(&mut self, progress: Progress) -> Option<Duration> {
-        if progress.done() < std::mem::replace(&mut self.done, progress.done()) {
+        let (now, done) = (Instant::now(), progress.done());
+        let (since, before) = *self.spell.get_or_insert((now, done));
+        if done < before {
             // A sweep or a search has gone on to its next check.
-            (self.start, self.warm) = (None, None);
+            *self = Self { is_given: self.is_given, ..Self::default() };
         }
-        if self.is_given || self.start.get_or_insert_with(Instant::now).elapsed() < WARM_UP {
+        if self.is_given || done <= before || now - since < SPELL {
             return None;
         }
-        let (since, before) = *self.warm.get_or_insert((Instant::now(), self.done));
-        let rest = progress.total().saturating_sub(self.done) as f64 / (self.done - before) as f64;
-        let time = Duration::try_from_secs_f64(since.elapsed().as_secs_f64() * rest).ok()?;
-        self.is_given = since.elapsed() >= WARM_UP && time >= LONG;
+        (self.spell, self.spells) = (Some((now, done)), self.spells + 1);
+        self.best_pace = self.best_pace.max((done - before) as f64 / (now - since).as_secs_f64());
+        let time = Duration::try_from_secs_f64(progress.total().saturating_sub(done) as f64 / self.best_pace).ok()?;
+        self.is_given = self.spells >= SPELLS && time >= LONG;
         self.is_given.then_some(time)
     }
 }

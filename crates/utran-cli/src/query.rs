@@ -1,10 +1,11 @@
 //! UPPAAL's statistical queries, on any model.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use utran::Target;
 use utran_report::Document;
-use utran_smc::{Answer, Model, Queries};
+use utran_smc::{Answer, Form, Model, Queries, Verdict};
 
 use crate::arguments::{Input, Query};
 use crate::invocation::{flags, invocation, quoted};
@@ -16,22 +17,29 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
     let (model, queries) = (model(input)?, queries(arguments)?);
     let name = files::name(&input.source.file);
     if let Some(run) = arguments.trace {
-        let trace = model.trace(&queries, effort.seed, run)?;
+        let trace = model.trace(&queries, run, Job::start(effort, precision).check())?;
         if json {
             print(Document::new(trace.error()).with("seed", effort.seed).with_data("trace", &trace))?;
         } else {
             print(utran_report::trace(&name, effort.seed, &trace))?;
             show(trace.error().map(std::slice::from_ref).unwrap_or_default());
         }
-        return Ok(if trace.error().is_some() { BAD_INPUT.into() } else { ExitCode::SUCCESS });
+        let verdict = if trace.is_complete() { Verdict::Holds } else { Verdict::Undecided };
+        return Ok(if trace.error().is_some() { BAD_INPUT.into() } else { status(verdict) });
     }
 
+    let outputs = Vec::from_iter(page.iter().chain(checkpoint));
+    outputs.iter().try_for_each(|path| files::ensure_is_not_named_like(path, &["xml"]))?;
     for file in arguments.queries.iter().chain([&input.source.file]) {
-        files::ensure_reports_can_be_saved(&Vec::from_iter(page.iter().chain(checkpoint)), file)?;
+        files::ensure_reports_can_be_saved(&outputs, file)?;
     }
     let answers = Job::start(effort, precision).with_checkpoint(checkpoint.as_deref(), |check| {
         model.query(&queries, indifference.iter().copied().fold(check, utran::Check::indifference))
     })?;
+    if arguments.csv && answers.answers().iter().all(|answer| answer.form().is_some_and(|it| it != Form::Simulation)) {
+        let message = "`--csv` prints trajectories, and no query asks for any".into();
+        return Err(Failure::Other("usage", message, "ask `simulate [<=T] {e}`, or leave it out"));
+    }
     let invocation = invocation(input, effort, precision);
     let replay = |answer: &Answer| {
         let (run, query) = (answer.failed_run()?, quoted(answer.query()));
@@ -54,13 +62,16 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
         })
     }?;
     let has_errors = answers.answers().iter().any(|answer| answer.error().is_some());
-    Ok(if has_errors { BAD_INPUT.into() } else { status(answers.verdict()) })
+    Ok(if has_errors { BAD_INPUT.into() } else { answers.verdict().map_or(ExitCode::SUCCESS, status) })
 }
 
 /// A spec stands for the XML that `compile` would write.
 fn model(input @ Input { source, set, horizon }: &Input) -> Result<Model, Failure> {
     let ((loader, bytes), name) = (files::open_with_settings(input)?, files::name(&source.file));
-    if !is_uppaal_xml(&bytes) {
+    if ["xta", "ta"].iter().any(|extension| files::has_extension(&source.file, extension)) {
+        let message = "the `.xta` format is not supported".into();
+        Err(Failure::Other("unsupported", message, "open it in UPPAAL, and save it as XML"))
+    } else if !is_uppaal_xml(&bytes) && !bytes.trim_ascii().is_empty() {
         let xml = loader.load(bytes)?.compile(Target::Smc)?.to_uppaal_xml()?;
         Ok(Model::from_xml(&format!("{name}, compiled"), xml)?)
     } else if set.is_empty() && horizon.is_none() && source.patterns.is_empty() {
@@ -78,6 +89,9 @@ fn is_uppaal_xml(bytes: &[u8]) -> bool {
 }
 
 fn queries(Query { query, queries, .. }: &Query) -> Result<Queries, Failure> {
+    if let Some(file) = query.iter().find(|text| text.ends_with(".q") && Path::new(text).is_file()) {
+        return Err(Failure::Other("usage", format!("`{file}` is a file, and no query"), "put `--queries` before it"));
+    }
     queries.iter().try_fold(query.iter().fold(Queries::new(), Queries::text), |all, path| {
         Ok(all
             .file(files::name(path), files::bytes(path, "after `--queries`, give a file with one query on each line")?))

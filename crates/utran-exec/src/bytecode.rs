@@ -30,6 +30,8 @@ pub enum Trouble {
     BrokenInvariant,
     NoRate,
     BadOdds,
+    /// A rate is too high for the grid.
+    TooFast,
 }
 
 /// Where `base` and `index` stand together they mean the slot `base + memory[index]`. A `process` is a slot that holds

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use utran_automata::model::{Location, Place, Process, Slot, Storage, Term, Variable};
 use utran_automata::{LocationKind, Model, Operator};
 
-use crate::slice::{Slice, all_terms};
+use crate::slice::Slice;
 
 /// An array of more words is put back by undoing what a run touched, and not by copying it.
 const LARGE: usize = 1024;
@@ -188,13 +188,15 @@ fn index<T: Clone>(model: &Model, watchers: BTreeMap<Part, Vec<T>>) -> (Vec<Vec<
 
 fn behind_references(model: &Model, probes: &[Term], notes: &[Note]) -> Note {
     let mut all = Note::default();
-    all_terms(model, probes, &mut |term| {
+    let mut add = |term: &Term| {
         if let Term::Address(Place { variable: Some(variable), .. }) = term {
             all.soils |= notes[*variable].soils;
             all.wakes_delays |= notes[*variable].wakes_delays;
             all.wakes_probes |= notes[*variable].wakes_probes;
         }
-    });
+    };
+    model.walk(&mut add);
+    probes.iter().for_each(|probe| probe.walk(&mut add));
     all
 }
 

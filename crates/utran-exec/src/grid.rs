@@ -4,10 +4,12 @@ use utran_automata::Operator;
 
 /// The instants of a run are multiples of one power of two, as small as the horizon allows. Sums and differences of
 /// such instants are exact, so a deadline that is just met is never missed by rounding.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Grid {
     /// The power of two above the horizon. Doubles from there to its double are one step apart.
     span: f64,
+    /// A run may go on beyond the span. Each double is then an instant, and sums are rounded.
+    is_open: bool,
 }
 
 /// The instants from `earliest` to `latest`, if any.
@@ -21,13 +23,22 @@ impl Grid {
     /// Whole numbers are on the grid of any horizon below this.
     pub const MAX_HORIZON: f64 = (1_u64 << 52) as f64;
 
-    /// With an infinite horizon there is no grid, and every double is an instant.
+    /// The horizon is at least 0, and below [`Self::MAX_HORIZON`].
     pub fn new(horizon: f64) -> Self {
-        Self { span: if horizon < Self::MAX_HORIZON { (horizon as u64 + 1).next_power_of_two() as f64 } else { 0.0 } }
+        Self { span: ((horizon as u64).min(1 << 62) + 1).next_power_of_two() as f64, is_open: false }
     }
 
-    pub(crate) fn span(self) -> f64 {
+    /// For runs that no time bounds. They are exact up to this time, at least.
+    pub fn open(exact_until: f64) -> Self {
+        Self { span: libm::exp2(libm::ceil(libm::log2(exact_until))), is_open: true }
+    }
+
+    pub fn span(self) -> f64 {
         self.span
+    }
+
+    pub fn is_open(self) -> bool {
+        self.is_open
     }
 
     /// From one instant to the next.

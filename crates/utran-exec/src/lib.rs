@@ -1,8 +1,8 @@
 //! Runs the code in a model: flat state, bytecode, machine code, and what depends on what.
 //!
 //! A [`Program`] is compiled once and shared between threads. Each thread has a [`Machine`], which holds one state and
-//! takes steps: the one that it is asked for, and then all that follow with no choice of who acts. When time passes, and
-//! who wins a tie, is left to the engines.
+//! takes steps: the one that it is asked for, and then all that follow with no choice of who acts. When time passes,
+//! and who wins a tie, is left to the engines.
 //!
 //! This crate is internal to utran and has no stable API.
 

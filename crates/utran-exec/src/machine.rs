@@ -47,7 +47,8 @@ impl Wait {
     /// After those of the stages: it cannot act, and lets no more time pass.
     pub const STUCK: u8 = (News::STUCK - News::DUE) as u8;
 
-    /// Its rank within an instant, which is the number of its stage or [`Self::STUCK`], and its time, unless it is idle.
+    /// Its rank within an instant, which is the number of its stage or [`Self::STUCK`], and its time, unless it is
+    /// idle.
     #[inline]
     pub fn end(self) -> Option<(u8, f64)> {
         (self.news >= News::DUE).then_some(((self.news - News::DUE) as u8, self.time))
@@ -185,8 +186,8 @@ impl<'a> Machine<'a> {
         self.location(process).is_punctual
     }
 
-    /// Lets a process take one of its enabled edges, which must be its turn. Then the steps follow that leave no choice of
-    /// who acts, until the count of steps reaches `pause_at` or a probe may have changed.
+    /// Lets a process take one of its enabled edges, which must be its turn. Then the steps follow that leave no choice
+    /// of who acts, until the count of steps reaches `pause_at` or a probe may have changed.
     ///
     /// Returns the process that was to act and could not, if there is one.
     #[inline(always)]

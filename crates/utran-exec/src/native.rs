@@ -6,8 +6,8 @@
 //!
 //! - Memory is reached only at `base + index`, where the base is checked to be below a power of two, and the index is
 //!   masked to be below the same. [`Native::run`] refuses a memory that is not twice that long.
-//! - Control passes only to routines, to the function [`translate::apply`], or through a table outside that memory, with a
-//!   masked index. Every entry of the table is a routine without parameters.
+//! - Control passes only to routines, to the function [`translate::apply`], or through a table outside that memory,
+//!   with a masked index. Every entry of the table is a routine without parameters.
 //! - No instruction traps: divisors and conversions are tested first.
 //! - No routine calls itself, and a program whose calls could nest deeply is not translated.
 

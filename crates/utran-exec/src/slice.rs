@@ -163,17 +163,3 @@ pub fn is_inert(term: &Term) -> bool {
         _ => false,
     })
 }
-
-/// Visits every term of the model and of the probes, and all that is inside them.
-pub fn all_terms(model: &Model, probes: &[Term], visit: &mut impl FnMut(&Term)) {
-    model.functions.iter().flat_map(|function| &function.body).for_each(|statement| statement.walk(&mut *visit));
-    let of_locations = model
-        .processes
-        .iter()
-        .flat_map(|process| &process.locations)
-        .flat_map(|location| location.invariant.iter().chain(&location.rate).chain(&location.at_horizon));
-    let of_edges = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| {
-        edge.guard.iter().chain(&edge.weight).chain(&edge.updates).chain(edge.sync.as_ref().map(|sync| &sync.channel))
-    });
-    of_locations.chain(of_edges).chain(probes).for_each(|term| term.walk(&mut *visit));
-}

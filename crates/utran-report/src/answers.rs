@@ -78,18 +78,24 @@ fn shown(answer: &Answer, form: Form) -> String {
             Form::Simulation => {
                 format!("{} {}", grouped(count), if count == 1 { "trajectory" } else { "trajectories" })
             }
-            _ => answer.value().map(|mean| format!("{mean} so far")).unwrap_or_default(),
+            _ if answer.is_complete() => answer.value().map(rounded).unwrap_or_default(),
+            _ => answer.value().map(|mean| format!("{} so far", rounded(mean))).unwrap_or_default(),
         };
     };
     let [from, to] = if form == Form::Mean { between(low, high) } else { between(100.0 * low, 100.0 * high) };
     match form {
-        Form::Mean if low == high => from,
+        Form::Mean if low == high => rounded(low),
         Form::Mean => format!("{from} to {to}"),
         Form::Comparison => format!("{from}% to {to}% more"),
         _ if count == 0 => format!("at most {}", percent(high, f64::ceil)),
         _ if count == answer.runs() => format!("at least {from}%"),
         _ => format!("{from}% to {to}%"),
     }
+}
+
+/// To six significant digits.
+fn rounded(value: f64) -> String {
+    format!("{value:.5e}").parse().unwrap_or(value).to_string()
 }
 
 pub(crate) fn notes(answers: &Answers) -> Vec<String> {

@@ -31,7 +31,7 @@ pub fn answers_page(name: &str, answers: &Answers, command: &str, replay: Replay
     let told = answers.diagnostics().iter().map(|diagnostic| (diagnostic.message().into(), diagnostic.hint().into()));
     Page {
         name: name.into(),
-        verdict: verdict_word(answers.verdict()),
+        verdict: answers.verdict().map_or("answered", verdict_word),
         summary: format!("{answered} of {} queries answered", all.len()),
         warnings: told.collect(),
         titles: COLUMNS.map(|(title, _)| title.into()).into(),

@@ -23,5 +23,8 @@ pub fn trace(name: &str, seed: u64, trace: &Trace) -> String {
     };
     let rows = moves.chunk_by(|a, b| a.step() == b.step()).flat_map(|step| step.iter().enumerate().map(row));
     let columns = [("step", Right), ("time", Left), ("process", Left), ("edge", Left), ("sync", Left), ("line", Right)];
-    format!("{heading}\n\n{}", lined_up(columns, rows))
+    let before =
+        if moves[0].step() > 1 { "Only the last steps are shown; a smaller bound shows earlier ones.\n\n" } else { "" };
+    let after = if trace.is_complete() { "" } else { "\nThe run was stopped here.\n" };
+    format!("{heading}\n\n{before}{}{after}", lined_up(columns, rows))
 }

@@ -1,7 +1,7 @@
 //! Why a model cannot be simulated, and why a run cannot go on.
 
 use utran_automata::{Fault, Model};
-use utran_source::{Code, Diagnostic};
+use utran_source::{Code, Diagnostic, Span};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -20,6 +20,8 @@ pub enum Unsupported {
     Flows,
     #[error("the invariant of `{process}.{location}` is not a conjunction of bounds that are linear in time")]
     Invariant { process: String, location: String },
+    #[error("this guard can only be looked at now and then, so its `==` would never be seen to hold")]
+    SampledEquality(Option<Span>),
 }
 
 impl Unsupported {
@@ -33,6 +35,7 @@ impl Unsupported {
             }
             Self::Priorities => (model.priorities_written, "remove them, as UPPAAL SMC requires too"),
             Self::Invariant { process, .. } => (template(process), "test it in the guard of an urgent edge"),
+            Self::SampledEquality(edge) => (*edge, "give each side of `||` its own edge, or test with `>=`"),
             Self::Stopwatch(process) => (template(process), "let that process declare the clock"),
             Self::Query | Self::Horizon | Self::Flows => (None, "change the query"),
         };
@@ -58,6 +61,10 @@ pub enum Problem {
     NoRate,
     #[error("a rate or a weight is negative, or all weights are zero")]
     BadOdds,
+    #[error("a rate is so high that a run of this length cannot tell its waits apart")]
+    TooFast,
+    #[error("the rate of {clocks} cannot be worked out: {fault}")]
+    InRate { clocks: String, fault: Box<Fault> },
     #[error("it has still not ended")]
     Unfinished,
     #[error("the run goes on and on, and never reaches the bound on its cost or its steps")]

@@ -11,15 +11,18 @@ mod constraint;
 mod dynamics;
 mod rates;
 mod reading;
+mod resolution;
 
 use std::collections::BTreeMap;
 
 use utran_automata::Model;
 use utran_automata::model::{Flow, Place, Slot, Storage, Term, Variable};
 use utran_exec::Grid;
+use utran_source::Span;
 
 pub use self::dynamics::{Dynamics, Integration};
 use self::reading::{RATE, VALUE};
+pub use self::resolution::{Resolution, Times};
 use crate::Unsupported;
 
 /// A model without flows, and the probes that a stepwise run of it needs.
@@ -27,11 +30,20 @@ pub struct Lowered {
     pub model: Model,
     pub probes: Vec<Term>,
     pub dynamics: Dynamics,
-    pub grid: Grid,
+    pub resolution: Resolution,
+    pub approximations: Vec<Approximation>,
     /// For each variable of the original, whether its clocks keep a value and a rate.
     rated: Vec<bool>,
     /// Whether those behind references do.
     rates_references: bool,
+}
+
+/// Where the runs are not quite those of the model, with the place of the edge.
+#[derive(Debug, Clone, Copy)]
+pub enum Approximation {
+    SampledGuard(Option<Span>),
+    /// The end of a uniform wait is known only as far as the present rates foretell it.
+    CurvedWindow(Option<Span>),
 }
 
 /// A flow, and where it applies.
@@ -42,13 +54,20 @@ struct Source {
 }
 
 impl Lowered {
-    /// `watched` are the terms that will be given to [`Self::term`]. `longest_step` is that of integration.
-    pub fn new(original: &Model, watched: &[&Term], grid: Grid, longest_step: f64) -> Result<Self, Unsupported> {
+    /// `watched` are the terms that will be given to [`Self::watched`]. `longest_step` is that of integration.
+    pub fn new(
+        model: &Model,
+        watched: &[&Term],
+        resolution: Resolution,
+        longest_step: f64,
+    ) -> Result<Self, Unsupported> {
+        let original = &resolution.stretched(model);
         let mut this = Self {
             model: original.clone(),
             probes: Vec::new(),
-            dynamics: Dynamics::new(grid, longest_step),
-            grid,
+            dynamics: Dynamics::new(resolution.grid, longest_step * resolution.stretch),
+            resolution,
+            approximations: Vec::new(),
             rated: vec![false; original.variables.len()],
             rates_references: original.has_flows() && uses_clocks_by_reference(original),
         };
@@ -61,6 +80,17 @@ impl Lowered {
         this.lower_actions();
         this.set_rates(&clocks, sampled);
         Ok(this)
+    }
+
+    /// What a term of a query is in the lowered model.
+    pub fn watched(&mut self, original: &Term) -> Term {
+        let mut term = original.clone();
+        self.resolution.stretch(&mut term);
+        self.term(&term)
+    }
+
+    pub fn grid(&self) -> Grid {
+        self.resolution.grid
     }
 
     /// Adds one to those that the simulator will have, and gives its number.
@@ -124,7 +154,7 @@ impl Lowered {
             if is_rated {
                 (words[0], words[VALUE as usize], words[RATE as usize]) = (0, build::word(value), build::word(1.0));
             } else {
-                words[0] = build::word(0.0 - self.grid.snap(value.abs()).copysign(value));
+                words[0] = build::word(0.0 - self.resolution.grid.snap(value.abs()).copysign(value));
             }
         }
     }

@@ -39,33 +39,44 @@ mod measures;
 mod parallel;
 #[warn(missing_docs)]
 mod query;
+mod reference;
 mod run;
 mod session;
 mod simulator;
+mod statistics;
+mod stopping;
 mod tally;
+mod watch;
 
 pub use check::{CancelToken, Check, Progress};
 pub use checkpoint::Checkpoint;
 pub use query::{Answer, Answers, Form, Model, Queries, Trajectory, trace};
-#[doc(inline)]
 pub use stopping::Verdict;
 pub use utran_source::public::{Diagnostic, Error, Severity};
 
-// The rest is for the `utran` crate and for tests. It has no stable API.
+/// For the `utran` crate and for tests. It has no stable API.
 #[doc(hidden)]
-pub mod reference;
-#[doc(hidden)]
-pub mod statistics;
-#[doc(hidden)]
-pub mod stopping;
-#[doc(hidden)]
-pub mod watch;
-#[doc(hidden)]
-pub use {
-    error::{Problem, RunError, Unsupported},
-    measures::{Measures, Summary},
-    run::{Run, Sighting},
-    simulator::{Horizon, Replay, Simulator, Trace},
-    tally::{Experiment, Plan, Tally},
-    utran_exec::{BackEnd, Move, Sample},
-};
+pub mod internal {
+    pub use utran_exec::{BackEnd, Move, Sample};
+
+    pub use crate::error::{Problem, RunError, Unsupported};
+    pub use crate::measures::{Measures, Summary};
+    pub use crate::reference::State;
+    pub use crate::run::{Run, Sighting};
+    pub use crate::simulator::{Horizon, Replay, Simulator, Trace};
+    pub use crate::tally::{Experiment, Plan, Tally};
+
+    pub mod statistics {
+        pub use crate::statistics::*;
+    }
+
+    pub mod stopping {
+        pub use crate::stopping::*;
+    }
+
+    pub mod watch {
+        pub use crate::watch::*;
+    }
+}
+
+use internal::{Horizon, Measures, Move, Problem, RunError, Simulator, Trace, Unsupported};

@@ -1,6 +1,7 @@
 //! A model from UPPAAL's XML, and the answers to queries about it.
 
 mod answer;
+mod caveats;
 mod evidence;
 mod failure;
 mod method;
@@ -11,7 +12,7 @@ pub mod trace;
 use std::fmt;
 use std::sync::Arc;
 
-use utran_source::{Code, Diagnostic, Sources};
+use utran_source::{Code, Diagnostic, Diagnostics, Sources};
 use utran_uppaal::Document;
 
 pub use self::answer::{Answer, Answers, Form, Trajectory};
@@ -63,7 +64,16 @@ impl Model {
         let survey = Survey::new(inquiry.document.model(), tasks, seed).map_err(|refusal| inquiry.refusal(&refusal))?;
         let mut evidence = survey.gather(&mut check)?;
 
-        let mut diagnostics = crate::Diagnostic::all(inquiry.warnings.clone(), &inquiry.sources);
+        let mut caveats = Diagnostics::default();
+        let answered =
+            inquiry.asked.iter().zip(&positions).filter_map(|(asked, task)| Some((asked, *task.as_ref().ok()?)));
+        let of_queries = answered.flat_map(|(asked, task)| {
+            let missed_width = survey.tasks[task].method.missed_width(&evidence[task], asked.written.span());
+            survey.caveats(task, asked.written.span()).chain(missed_width)
+        });
+        caveats::of_model(inquiry.document.model()).chain(of_queries).for_each(|caveat| caveats.push(caveat));
+        let warnings = [inquiry.warnings.clone(), caveats.in_source_order()].concat();
+        let mut diagnostics = crate::Diagnostic::all(warnings, &inquiry.sources);
         let answers = inquiry.asked.iter().zip(positions).map(|(asked, position): (_, Result<usize, Diagnostic>)| {
             let failed_run = position.as_ref().ok().and_then(|task| evidence[*task].failed_run).map(|run| run + 1);
             let figures = position
@@ -71,7 +81,7 @@ impl Model {
             let answer = figures.unwrap_or_else(|error| {
                 let error = inquiry.located(error);
                 diagnostics.extend((!diagnostics.contains(&error)).then(|| error.clone()));
-                Answer { error: Some(error), failed_run, ..Answer::default() }
+                Answer { error: Some(error), failed_run, ..Answer::empty() }
             });
             Answer {
                 id: asked.id.clone(),

@@ -57,7 +57,7 @@ impl<'a> State<'a> {
     /// For each of the first `goals` queries, whether it comes true.
     pub fn simulate(mut self, goals: usize, horizon: f64) -> Outcome<Vec<bool>> {
         let (mut seen, key, mut position) = (vec![false; goals], self.key, Stream::TimedTies.start());
-        let mut draw = || key.uniform(&mut position);
+        let (mut draw, horizon) = (|| key.uniform(&mut position), self.grid.snap(horizon));
         loop {
             self.judge(&mut seen)?;
             let mut transitions = self.transitions()?;
@@ -127,7 +127,7 @@ impl<'a> State<'a> {
             }
             self.judge(&mut seen).map_err(describe)?;
         }
-        if self.time_bound().map_err(describe)? < horizon {
+        if self.time_bound().map_err(describe)? < self.grid.snap(horizon) {
             return Err("the run ends though something had to happen".into());
         }
         self.pass_time(self.grid.snap(horizon));
@@ -306,6 +306,9 @@ impl<'a> State<'a> {
             transitions.retain(|(sender, receivers)| {
                 self.is_committed(sender.process) || receivers.iter().any(|edges| self.is_committed(edges[0].process))
             });
+        }
+        if processes.clone().any(|process| self.location(process).is_midway) {
+            transitions.retain(|(sender, _)| self.location(sender.process).is_midway);
         }
         Ok(transitions)
     }

@@ -104,8 +104,8 @@ impl<'a> Run<'a> {
 
     /// Begins a run, and lets `follow` take it as far as that wants. It uses machine code once that pays.
     ///
-    /// Machine code gives up on whatever is unusual, such as a fault. Then the run begins anew, and `follow` is called a
-    /// second time.
+    /// Machine code gives up on whatever is unusual, such as a fault. Then the run begins anew, and `follow` is called
+    /// a second time.
     pub fn attempt<T>(
         &mut self,
         seed: u64,
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
         if !self.has_seen_enough() {
             let horizon = self.simulator.horizon;
             if !horizon.must_be_quiet {
-                self.machine.set_now(self.simulator.grid.snap(horizon.time));
+                self.machine.set_now(horizon.time);
             }
             self.machine.reach_horizon()?;
         }
@@ -274,6 +274,7 @@ impl From<Box<Failure>> for Box<Stop> {
             Trouble::BrokenInvariant => Problem::BrokenInvariant,
             Trouble::NoRate => Problem::NoRate,
             Trouble::BadOdds => Problem::BadOdds,
+            Trouble::TooFast => Problem::TooFast,
         };
         Stop { process, edge, problem }.into()
     }

@@ -12,16 +12,15 @@ use crate::{RunError, Unsupported};
 /// The time at which a run ends. Its last instant is included.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Horizon {
-    pub time: f64,
-    /// It is an error if anything is still to happen after it.
-    pub must_be_quiet: bool,
+    pub(crate) time: f64,
+    pub(crate) grid: Grid,
+    pub(crate) must_be_quiet: bool,
 }
 
 #[derive(Debug)]
 pub struct Simulator {
     pub(crate) program: Program,
     pub(crate) horizon: Horizon,
-    pub(crate) grid: Grid,
     pub(crate) edges: u64,
     pub(crate) distribution: Option<u32>,
     pub(crate) ends_when_all_seen: bool,
@@ -51,7 +50,17 @@ pub struct Replay {
 
 impl Horizon {
     pub fn at(time: f64) -> Self {
-        Self { time, must_be_quiet: false }
+        Self::on(Grid::new(time), time)
+    }
+
+    /// It is rounded as the model's own times are, so that a step which is due just then is taken.
+    pub(crate) fn on(grid: Grid, time: f64) -> Self {
+        Self { time: grid.snap(time), grid, must_be_quiet: false }
+    }
+
+    /// If so, it is an error if anything is still to happen after it.
+    pub fn must_be_quiet(self, must_be_quiet: bool) -> Self {
+        Self { must_be_quiet, ..self }
     }
 }
 
@@ -68,8 +77,8 @@ impl Simulator {
     }
 
     /// It runs the whole model, and its runs can be taken a step at a time. The horizon may be infinite.
-    pub fn stepwise(model: &Model, probes: &[Term], horizon: f64) -> Result<Self, Unsupported> {
-        Self::compile(model, probes, Horizon::at(horizon), Scope::Whole)
+    pub fn stepwise(model: &Model, probes: &[Term], horizon: Horizon) -> Result<Self, Unsupported> {
+        Self::compile(model, probes, horizon, Scope::Whole)
     }
 
     /// What the model's first `count` queries watch for.
@@ -99,12 +108,12 @@ impl Simulator {
         if let Some(process) = stopwatches::first_exposed(model) {
             return Err(Unsupported::Stopwatch(process.name.to_string()));
         }
-        if !(0.0..Grid::MAX_HORIZON).contains(&horizon.time) && horizon.time != f64::INFINITY {
+        if !(0.0..Grid::MAX_HORIZON).contains(&horizon.time) && !horizon.grid.is_open() {
             return Err(Unsupported::Horizon);
         }
-        let (grid, edges) = (Grid::new(horizon.time), model.processes.iter().map(|it| it.edges.len() as u64).sum());
-        let program = Program::compile(model, probes, grid, scope);
-        Ok(Self { program, horizon, grid, edges, distribution: None, ends_when_all_seen: false })
+        let edges = model.processes.iter().map(|process| process.edges.len() as u64).sum();
+        let program = Program::compile(model, probes, horizon.grid, scope);
+        Ok(Self { program, horizon, edges, distribution: None, ends_when_all_seen: false })
     }
 
     /// A run ends as soon as every goal has come true.

@@ -5,7 +5,6 @@ use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
-use utran_exec::Grid;
 
 use crate::parallel::{Job, drive};
 use crate::run::Run;
@@ -108,7 +107,7 @@ impl Job for Counting<'_> {
 
     fn empty_batch(&self) -> Tally {
         let Simulator { program, horizon, distribution, .. } = self.simulator;
-        let (measures, goals) = (Measures::new(Grid::new(horizon.time), *distribution), program.probes());
+        let (measures, goals) = (Measures::new(horizon.grid, *distribution), program.probes());
         Tally { counts: vec![0; goals], soonest: vec![None; goals], measures, ..Tally::default() }
     }
 

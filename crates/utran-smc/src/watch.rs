@@ -22,8 +22,8 @@ use utran_exec::Grid;
 use self::judge::Brief;
 pub use self::observer::Observer;
 pub use self::trajectory::{MAX_POINTS, Trajectory};
-use crate::flows::build::{all, any, not, real};
-use crate::flows::{Dynamics, Lowered};
+use crate::flows::build::{all, not, real};
+use crate::flows::{Approximation, Dynamics, Lowered, Times};
 use crate::{Horizon, Simulator, Unsupported};
 
 /// UPPAAL's default for the longest step of integration.
@@ -44,6 +44,10 @@ pub enum Observation {
 pub struct Group {
     /// Their positions in the list that the groups were made from, in ascending order.
     pub members: Vec<usize>,
+    pub(crate) approximations: Vec<Approximation>,
+    pub(crate) instants_in_shortest_time: f64,
+    /// The engine's time for one of the model's.
+    stretch: f64,
     /// For each member.
     briefs: Vec<Brief>,
     stepwise: Simulator,
@@ -61,28 +65,45 @@ impl Group {
         let mut kinds = BTreeMap::<_, Vec<usize>>::new();
         for (position, (observable, discretisation)) in observables.iter().enumerate() {
             // Horizons within one power of two have the same instants, and so the same runs.
-            let instant = Grid::new(horizon(model, observable)).step();
-            let kind = (instant.to_bits(), discretisation.to_bits(), goal(model, observable).is_some());
+            let span = Grid::new(horizon(model, observable)).span();
+            let kind = (span.to_bits(), discretisation.to_bits(), goal(model, observable).is_some());
             kinds.entry(kind).or_default().push(position);
         }
         let mut kinds: Vec<_> = kinds.into_values().collect();
         kinds.sort();
-        kinds.into_iter().map(|members| Self::new(model, observables, members)).collect()
+        let times = Times::of(model);
+        kinds.into_iter().map(|members| Self::new(model, times, observables, members)).collect()
     }
 
-    fn new(model: &Model, observables: &[(&Observable, f64)], members: Vec<usize>) -> Result<Self, Unsupported> {
+    pub(crate) fn is_sampled(&self, member: usize) -> bool {
+        self.briefs[member].is_sampled()
+    }
+
+    fn new(
+        model: &Model,
+        times: Times,
+        observables: &[(&Observable, f64)],
+        members: Vec<usize>,
+    ) -> Result<Self, Unsupported> {
         let own: Vec<_> = members.iter().map(|&member| observables[member].0).collect();
         let end = own.iter().map(|observable| horizon(model, observable)).fold(0.0, f64::max);
+        let discretisation = observables[members[0]].1;
+        let resolution = if model.has_flows() { times.and(discretisation) } else { times }.resolution(end);
+        let (stretch, end) = (resolution.stretch, Horizon::on(resolution.grid, end * resolution.stretch));
+
         let watched: Vec<_> = own.iter().flat_map(|observable| judge::terms(observable)).collect();
-        let mut lowered = Lowered::new(model, &watched, Grid::new(end), observables[members[0]].1)?;
+        let mut lowered = Lowered::new(model, &watched, resolution, discretisation)?;
         let briefs = own.iter().map(|it| Brief::new(it, horizon(model, it), &mut lowered)).collect();
-        let is_midway = is_midway(model);
-        let midway = (is_midway != Term::Int(0)).then(|| lowered.probe(is_midway.clone()));
-        let goals = own.iter().map(|observable| Some(all([not(is_midway.clone()), goal(model, observable)?])));
+        let is_midway = model.is_midway();
+        let midway = is_midway.clone().map(|is_midway| lowered.probe(is_midway));
+        let goals = own.iter().map(|it| Some(all(is_midway.clone().map(not).into_iter().chain([goal(model, it)?]))));
         let goals = goals.collect::<Option<Vec<_>>>().filter(|_| lowered.dynamics.is_idle());
-        let direct = goals.map(|goals| Simulator::new(&lowered.model, &goals, Horizon::at(end))).transpose()?;
+        let direct = goals.map(|goals| Simulator::new(&lowered.model, &goals, end)).transpose()?;
         Ok(Self {
             members,
+            approximations: lowered.approximations,
+            instants_in_shortest_time: times.shortest_constant * stretch / resolution.grid.step(),
+            stretch,
             briefs,
             stepwise: Simulator::stepwise(&lowered.model, &lowered.probes, end)?,
             dynamics: lowered.dynamics,
@@ -126,11 +147,4 @@ fn keeps_time(model: &Model, clock: &Place) -> bool {
         && !rated.any(may_be)
         && !updates.any(|update| update.contains(&mut may_set))
         && !model.functions.iter().flat_map(|function| &function.body).any(|line| line.contains(&mut may_set))
-}
-
-fn is_midway(model: &Model) -> Term {
-    any(model.processes.iter().enumerate().flat_map(|(process, automaton)| {
-        let midway = automaton.locations.iter().enumerate().filter(|(_, location)| location.is_midway);
-        midway.map(move |(location, _)| Term::At { process, location })
-    }))
 }

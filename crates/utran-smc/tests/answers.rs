@@ -106,7 +106,7 @@ fn a_job_that_is_stopped_again_and_again_ends_the_same() {
         });
         match answers(RACE, &MIXED, check) {
             done if done.answers().iter().all(Answer::is_complete) => break done,
-            part => assert_eq!(part.verdict(), Verdict::Undecided),
+            part => assert_eq!(part.verdict(), Some(Verdict::Undecided)),
         }
         stops += 1;
     };
@@ -122,7 +122,7 @@ fn a_bad_query_sinks_no_other() {
     let all = answers(RACE, &["Pr[<=1](<> A.Dome)", "Pr[<=1](<> list[n] == 1)", A_ENDS], Check::new());
     let codes = Vec::from_iter(all.answers().iter().map(|answer| answer.error().map(|error| error.code())));
     assert_eq!(codes, [Some("unknown-name"), Some("run"), None]);
-    assert_eq!((all.diagnostics()[1].file(), all.verdict()), (Some("query 2"), Verdict::Undecided));
+    assert_eq!((all.diagnostics()[1].file(), all.verdict()), (Some("query 2"), Some(Verdict::Undecided)));
     assert_eq!(all.answers()[2].low(), answer(A_ENDS, Check::new()).low());
 }
 
@@ -151,7 +151,7 @@ fn an_error_in_a_run_gives_no_number_and_is_replayed() {
         assert_eq!((failed.verdict(), failed.high(), spared.value()), (None, None, Some(1.0)));
 
         let (model, run) = (Model::from_xml("race.xml", xml).unwrap(), failed.failed_run().unwrap());
-        let trace = |run| model.trace(&Queries::new().text(query), 1, run).unwrap();
+        let trace = |run| model.trace(&Queries::new().text(query), run, Check::new()).unwrap();
         assert_eq!(trace(run).error(), Some(error));
         assert!(run == 1 || trace(run - 1).error().is_none());
     }

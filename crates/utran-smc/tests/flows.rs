@@ -8,7 +8,7 @@ use std::f64::consts::{LN_2, PI};
 
 use libm::exp;
 use utran_automata::Fault;
-use utran_smc::Problem;
+use utran_smc::internal::Problem;
 use watching::{assert_means, once};
 
 #[test]

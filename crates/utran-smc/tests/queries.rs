@@ -8,8 +8,8 @@ use std::f64::consts::{E, PI};
 
 use libm::exp;
 use utran_automata::Fault;
-use utran_smc::Problem;
-use utran_smc::watch::{MAX_POINTS, Observation, Trajectory};
+use utran_smc::internal::Problem;
+use utran_smc::internal::watch::{MAX_POINTS, Observation, Trajectory};
 use watching::{assert_means, groups, observe, once};
 
 /// `n` counts events that come at the rate 2.

@@ -12,9 +12,9 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use utran_automata::Model;
 use utran_automata::model::Storage;
-use utran_smc::reference::State;
-use utran_smc::statistics::interval;
-use utran_smc::{BackEnd, Run, Simulator};
+use utran_smc::internal::State;
+use utran_smc::internal::statistics::interval;
+use utran_smc::internal::{BackEnd, Run, Simulator};
 
 const HORIZON: f64 = 5.0;
 

@@ -8,8 +8,8 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use common::{fast, model, plain, simulator};
-use utran_smc::statistics::interval;
-use utran_smc::{Experiment, Horizon, Problem, Simulator, Unsupported};
+use utran_smc::internal::statistics::interval;
+use utran_smc::internal::{Experiment, Horizon, Problem, Simulator, Unsupported};
 
 const HORIZON: f64 = 10.0;
 

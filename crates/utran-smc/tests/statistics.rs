@@ -3,8 +3,8 @@
 #![cfg(test)]
 
 use utran_smc::Verdict;
-use utran_smc::statistics::{Clean, Moments, Sequence, clean_runs_needed, interval};
-use utran_smc::stopping::{Claim, Demand, Rule};
+use utran_smc::internal::statistics::{Clean, Moments, Sequence, clean_runs_needed, interval};
+use utran_smc::internal::stopping::{Claim, Demand, Rule};
 
 #[test]
 fn the_intervals_of_the_paper_are_reproduced() {

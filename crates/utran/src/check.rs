@@ -3,8 +3,8 @@
 use utran_automata::Fault;
 use utran_graph::{OnDeadlock, as_f64};
 use utran_patterns::{Instantiated, Measure, Purpose};
-use utran_smc::stopping::Demand;
-use utran_smc::{Horizon, Problem, RunError, Simulator};
+use utran_smc::internal::stopping::Demand;
+use utran_smc::internal::{Horizon, Problem, RunError, Simulator};
 use utran_source::{Code, Diagnostic};
 
 use crate::plan::{Aim, Plan};
@@ -95,7 +95,7 @@ impl Spec {
 
     pub(crate) fn simulator(&self, parts: &Instantiated) -> Result<(utran_automata::Model, Simulator), Error> {
         let model = utran_automata::Model::resolve(&parts.network).map_err(|error| self.ill_formed(&error))?;
-        let horizon = Horizon { time: parts.horizon.on_clocks, must_be_quiet: parts.horizon.is_last_resort };
+        let horizon = Horizon::at(parts.horizon.on_clocks).must_be_quiet(parts.horizon.is_last_resort);
         let simulator = Simulator::of_queries(&model, parts.properties.len(), horizon);
         Ok((model, simulator.map_err(|refusal| Error::plain(Code::Model, refusal, self.whose_fault()))?))
     }

@@ -3,7 +3,7 @@
 use utran_automata::Model;
 use utran_graph::Properties;
 use utran_patterns::{Horizon, Legend, Purpose};
-use utran_smc::{Replay, Sighting, Simulator};
+use utran_smc::internal::{Replay, Sighting, Simulator};
 
 use crate::history::History;
 use crate::timeline::{Chronicle, Event, Selection, Timeline};

@@ -1,8 +1,8 @@
 //! How many runs a check makes, and which verdicts they allow.
 
 use utran_graph::{Properties, as_f64};
-use utran_smc::statistics::{self, Clean, Interval};
-use utran_smc::stopping::{Claim, Demand, Looks, MAX_RUNS, Rule};
+use utran_smc::internal::statistics::{self, Clean, Interval};
+use utran_smc::internal::stopping::{Claim, Demand, Looks, MAX_RUNS, Rule};
 use utran_source::Code;
 
 use crate::{Error, Verdict};
@@ -95,7 +95,7 @@ impl Plan {
     }
 }
 
-impl utran_smc::Plan for Plan {
+impl utran_smc::internal::Plan for Plan {
     fn looks(&self) -> &Looks {
         &self.looks
     }

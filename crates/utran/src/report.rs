@@ -1,7 +1,7 @@
 //! Verdicts, with what they rest on.
 
 use utran_graph::{Property, as_f64};
-use utran_smc::statistics::Interval;
+use utran_smc::internal::statistics::Interval;
 
 use crate::{Diagnostic, Margins, Verdict};
 

@@ -13,7 +13,7 @@ use proptest::test_runner::TestRunner;
 use utran::{Check, Spec};
 use utran_automata::Model;
 use utran_patterns::Purpose;
-use utran_smc::{Horizon, Sample, Simulator};
+use utran_smc::internal::{Horizon, Sample, Simulator};
 
 const ANOMALIES: [&str; 6] = ["G0", "G1a", "G1b", "G1c", "G-single", "G2-item"];
 

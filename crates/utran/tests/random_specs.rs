@@ -13,9 +13,9 @@ use proptest::prelude::*;
 use utran::{Check, Spec, Target};
 use utran_automata::{Model, Network};
 use utran_patterns::{Instantiated, Purpose};
-use utran_smc::reference::State;
-use utran_smc::statistics::interval;
-use utran_smc::{Experiment, Horizon, Simulator};
+use utran_smc::internal::State;
+use utran_smc::internal::statistics::interval;
+use utran_smc::internal::{Experiment, Horizon, Simulator};
 use utran_uppaal::{Engine, expand_stages};
 
 fn counts(parts: &Instantiated, network: &Network, runs: u64) -> Vec<u64> {
@@ -52,7 +52,7 @@ proptest! {
     fn runs_replay_on_the_reference(text in any_spec()) {
         let Instantiated { network, properties, horizon, .. } = instantiate(&text, "", Purpose::Measurement);
         let (model, end) = (Model::resolve(&network).unwrap(), horizon.on_clocks);
-        let trace = Simulator::stepwise(&model, &Simulator::goals(&model, properties.len()).unwrap(), end).unwrap().trace(3, 0).unwrap();
+        let trace = Simulator::stepwise(&model, &Simulator::goals(&model, properties.len()).unwrap(), Horizon::at(end)).unwrap().trace(3, 0).unwrap();
         prop_assert_eq!(State::new(&model, end, 3, 0).replay(&trace, end), Ok(()));
     }
 

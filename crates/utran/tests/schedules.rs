@@ -133,7 +133,8 @@ fn mars_pathfinder() {
     }
     assert_eq!(under("two_phase_locking_hp", "write x", 3), (vec![1, 2, 3, 4, 5, 9, 20], 0, 1));
 
-    // In the known schedule a waiter is only woken, and takes the lock when it next runs. A short read before the write does that.
+    // In the known schedule a waiter is only woken, and takes the lock when it next runs. A short read before the write
+    // does that.
     assert_eq!(under("two_phase_locking", "read x write x", 2), (vec![1, 5, 8, 4, 5, 9, 14], 0, 0));
     assert_eq!(under("two_phase_locking", "read x write x", 3), (vec![1, 7, 9, 4, 5, 9, 15], 1, 0));
     // Without it guidance is handed the lock, and so goes before the next job of data distribution.

@@ -12,7 +12,8 @@ const BEGIN: &str = "BeginOP";
 const WRITE: &str = "WriteOP did='1'";
 const COMMIT: &str = "CommitOP";
 
-/// An activity whose steps follow each other. Each is a stereotype with tags, and `min_delay=…` delays the edge to the next.
+/// An activity whose steps follow each other. Each is a stereotype with tags, and `min_delay=…` delays the edge to the
+/// next.
 fn activity(name: &str, stereotype: &str, steps: &[&str]) -> [String; 2] {
     let (mut nodes, mut applied, mut count) = (String::new(), format!("<U:{stereotype} base_Activity='{name}'/>\n"), 0);
     for step in steps {

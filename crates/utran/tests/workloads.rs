@@ -14,7 +14,7 @@ use common::random::{LOCKING, OTHERS, instantiate};
 use utran::{Check, Spec, Target};
 use utran_automata::Model;
 use utran_patterns::Purpose;
-use utran_smc::{Experiment, Horizon, Simulator};
+use utran_smc::internal::{Experiment, Horizon, Simulator};
 
 #[test]
 fn one_release_can_overtake_another() {

@@ -1,6 +1,6 @@
-//! Reaches the terms inside a term, a statement or a process, to look at them or to rewrite them.
+//! Reaches the terms inside a term, a statement, a process or a model, to look at them or to rewrite them.
 
-use super::{Place, Process, Statement, Term};
+use super::{Model, Place, Process, Statement, Term};
 
 impl Term {
     /// Visits each term that `contains` would test.
@@ -100,6 +100,40 @@ impl Process {
     /// The terms that its steps evaluate, as opposed to those that its delays do.
     pub fn actions_mut(&mut self) -> impl Iterator<Item = &mut Term> {
         self.edges.iter_mut().flat_map(|edge| edge.updates.iter_mut().chain(&mut edge.weight))
+    }
+}
+
+impl Model {
+    /// Visits every term but those of the queries, and all that is inside them.
+    pub fn walk(&self, mut visit: impl FnMut(&Term)) {
+        self.functions.iter().flat_map(|function| &function.body).for_each(|statement| statement.walk(&mut visit));
+        for Process { locations, edges, .. } in &self.processes {
+            let of_locations = locations.iter().flat_map(|at| {
+                let flows = at.flows.iter().flat_map(|flow| [&flow.condition, &flow.rate]);
+                at.invariant.iter().chain(&at.rate).chain(&at.at_horizon).chain(flows)
+            });
+            let of_edges = edges.iter().flat_map(|edge| {
+                let channel = edge.sync.as_ref().map(|sync| &sync.channel);
+                edge.guard.iter().chain(&edge.weight).chain(&edge.updates).chain(channel)
+            });
+            of_locations.chain(of_edges).for_each(|term| term.walk(&mut visit));
+        }
+    }
+
+    /// The outermost of those that [`Self::walk`] visits.
+    pub fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
+        let of_processes = self.processes.iter_mut().flat_map(|Process { locations, edges, .. }| {
+            let of_locations = locations.iter_mut().flat_map(|at| {
+                let flows = at.flows.iter_mut().flat_map(|flow| [&mut flow.condition, &mut flow.rate]);
+                at.invariant.iter_mut().chain(&mut at.rate).chain(&mut at.at_horizon).chain(flows)
+            });
+            of_locations.chain(edges.iter_mut().flat_map(|edge| {
+                let channel = edge.sync.as_mut().map(|sync| &mut sync.channel);
+                edge.guard.iter_mut().chain(&mut edge.weight).chain(&mut edge.updates).chain(channel)
+            }))
+        });
+        let statements = self.functions.iter_mut().flat_map(|function| &mut function.body);
+        statements.flat_map(Statement::terms_mut).chain(of_processes)
     }
 }
 

@@ -141,7 +141,29 @@ impl Parser<'_> {
     /// `[from, to] right`
     fn windowed(&mut self, op: Temporal, left: Expr) -> Parsed<Expr> {
         let [from, to] = self.ends()?;
-        Ok(Expr::Temporal(op, vec![from, to, left, self.expression()?]))
+        let (start, right) = (self.next, self.expression()?);
+        self.ensure_unambiguous(start)?;
+        Ok(Expr::Temporal(op, vec![from, to, left, right]))
+    }
+
+    /// An operand reaches as far as it can, but `<>[0,1] p && <>[0,2] q` does not look as if it did.
+    fn ensure_unambiguous(&self, operand: usize) -> Parsed<()> {
+        let (tokens, mut depth) = (&self.tokens[operand..self.next], 0);
+        for three in tokens.windows(3) {
+            match [0, 1, 2].map(|nth| &self.text[three[nth].bytes.clone()]) {
+                ["(", ..] => depth += 1,
+                [")", ..] => depth -= 1,
+                [joint @ ("&&" | "||" | "and" | "or" | "imply"), "<", ">"]
+                | [joint @ ("&&" | "||" | "and" | "or" | "imply"), "[", "]"]
+                    if depth == 0 =>
+                {
+                    let message = format!("it is not clear whether this `{joint}` is within the operator before it");
+                    return Err(Diagnostic::error(Code::Syntax, three[0].span, message, "add brackets"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// `[low, high]`

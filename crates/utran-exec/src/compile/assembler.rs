@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
-use utran_automata::model::{Counter, Edge, Location, Process, Slot};
+use utran_automata::model::{Counter, Edge, Location, Process, Slot, Term};
 use utran_automata::{Model, Operator};
 
 use super::broadcast::{Audience, Tables};
@@ -31,6 +31,7 @@ pub struct Assembler<'a> {
     pub dependencies: &'a Dependencies,
     pub audience: &'a Audience,
     pub grid: Grid,
+    pub is_midway: Option<Term>,
     pub program: Program,
     /// For each function, about how many instructions it takes.
     pub sizes: Vec<usize>,
@@ -69,6 +70,7 @@ impl<'a> Assembler<'a> {
             dependencies,
             audience,
             grid,
+            is_midway: model.is_midway(),
             program,
             sizes: function::sizes(model),
             addressed: HashSet::default(),
@@ -222,6 +224,9 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn compare_reals(&mut self, a: Slot, op: Operator, b: Slot) -> Pending {
+        if let [Some(a), Some(b)] = [a, b].map(|slot| self.known(slot).map(|word| f64::from_bits(word as u64))) {
+            return if op.compare(a, b) { self.jump() } else { Pending::new() };
+        }
         self.emit_jump(Op::JumpIfReals { op, a, b, target: 0 })
     }
 

@@ -1,7 +1,7 @@
 //! Sending, and finding who receives.
 //!
-//! All guards see the old state. Then the sender moves, and then the receivers in their order. In general that takes two
-//! passes over the listeners of a channel. Most channels have just one listener, and need less.
+//! All guards see the old state. Then the sender moves, and then the receivers in their order. In general that takes
+//! two passes over the listeners of a channel. Most channels have just one listener, and need less.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -285,8 +285,8 @@ impl Assembler<'_> {
         first
     }
 
-    /// A table in memory of each listener's record and offset. If `is_plain`, it has a column of each with a row for each
-    /// channel. If not, it has for each channel the address of its first pair, and one more for the end.
+    /// A table in memory of each listener's record and offset. If `is_plain`, it has a column of each with a row for
+    /// each channel. If not, it has for each channel the address of its first pair, and one more for the end.
     fn listeners(&mut self, declaration: usize, is_plain: bool) -> Slot {
         if let Some(&known) = self.tables.listeners.get(&(declaration, is_plain)) {
             return known;

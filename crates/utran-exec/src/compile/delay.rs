@@ -8,6 +8,9 @@ use crate::bytecode::{Op, TimeOp, Trouble};
 use crate::dependencies::is_punctual;
 use crate::layout::{News, Record, Register};
 
+/// With fewer, rounding would make ties of races between exponential waits, and so change their odds.
+const INSTANTS_A_MEAN_WAIT: f64 = 1024.0;
+
 /// The slots that hold the ends of a window of time.
 #[derive(Clone, Copy)]
 struct Window {
@@ -73,7 +76,9 @@ impl Assembler<'_> {
             (self.reached(clock, limit), Pending::new())
         } else {
             let window = self.open_window();
-            (window.latest, self.narrow(window, invariant))
+            let mut not_now = self.narrow(window, invariant);
+            not_now.extend(self.compare_reals(window.earliest, Operator::Greater, self.register(Register::Now)));
+            (window.latest, not_now)
         };
         let holds = self.compare_reals(latest, Operator::AtLeast, self.register(Register::Now));
         self.land(never);
@@ -110,7 +115,7 @@ impl Assembler<'_> {
         let wait = self.time(share, TimeOp::Multiply, width);
         let wait = self.snap(wait);
         self.emit(Op::Time { op: TimeOp::Add, to: due, a: due, b: wait });
-        if self.grid.span() == 0.0 {
+        if self.grid.is_open() {
             self.emit(Op::Time { op: TimeOp::Earlier, to: due, a: due, b: latest });
         }
     }
@@ -125,6 +130,9 @@ impl Assembler<'_> {
         self.set(Address::Fixed(due), f64::INFINITY.to_bits() as i64);
         let never = self.jump();
         self.land(is_positive);
+        let highest = self.real_constant((INSTANTS_A_MEAN_WAIT * self.grid.step()).recip());
+        let is_resolved = self.compare_reals(rate, Operator::AtMost, highest);
+        self.fail_unless(is_resolved, Trouble::TooFast);
         let share = self.uniform();
         let rest = self.time(one, TimeOp::Subtract, share);
         let logarithm = self.computed(|to| Op::Math { function: Math::Ln, to, a: rest, b: zero });
@@ -182,10 +190,10 @@ impl Assembler<'_> {
     /// The instant just before or after another.
     fn neighbour(&mut self, instant: Slot, direction: TimeOp) -> Slot {
         let mut step = self.real_constant(self.grid.step());
-        if self.grid.span() == 0.0 {
-            let [epsilon, least] = [f64::EPSILON, f64::MIN_POSITIVE].map(|value| self.real_constant(value));
+        if self.grid.is_open() {
+            let epsilon = self.real_constant(f64::EPSILON);
             let relative = self.time(instant, TimeOp::Multiply, epsilon);
-            step = self.time(relative, TimeOp::Later, least);
+            step = self.time(relative, TimeOp::Later, step);
         }
         self.time(instant, direction, step)
     }

@@ -31,6 +31,15 @@ impl Assembler<'_> {
     /// For a process whose turn it is, and which has been taken off its list.
     pub fn step(&mut self, position: usize) {
         let (location, outputs) = (self.location(position), self.outputs(position));
+        // Elsewhere its delay has seen to that.
+        if let Some(invariant) = location.invariant.as_ref().filter(|_| location.kind != LocationKind::Normal) {
+            self.site(None);
+            let holds = self.jump_if(invariant, true);
+            self.fail_unless(holds, Trouble::BrokenInvariant);
+        }
+        if location.kind == LocationKind::Committed && !location.is_midway {
+            self.give_way_to_the_midway();
+        }
         // Its delay would have been drawn again if a guard that it was drawn from had stopped holding.
         let is_known = |Edge { guard, selects, .. }: &Edge| match guard {
             _ if !selects.is_empty() => false,
@@ -46,11 +55,25 @@ impl Assembler<'_> {
 
     /// For a process that is not committed while others are, and so may only send to one of them.
     pub fn guest_step(&mut self, position: usize) {
+        self.give_way_to_the_midway();
         let candidates = self.outputs(position).into_iter().filter_map(|edge| {
             let sync = self.edge(edge).sync.as_ref()?;
             Some(Candidate { host: Some(sync), ..Candidate::new(edge, &self.edge(edge).guard) })
         });
         self.act(&Vec::from_iter(candidates), Listed::Yes);
+    }
+
+    /// Nothing may come between the two halves of an edge, since no query would see it.
+    fn give_way_to_the_midway(&mut self) {
+        let Some(is_midway) = self.is_midway.clone() else { return };
+        let is_free = self.jump_if(&is_midway, false);
+        self.refuse();
+        self.emit(Op::Return);
+        self.land(is_free);
+    }
+
+    fn refuse(&mut self) {
+        self.store(Address::Fixed(self.register(Register::Refused)), self.process);
     }
 
     fn outputs(&self, location: usize) -> Vec<usize> {
@@ -62,7 +85,7 @@ impl Assembler<'_> {
             this.send(edge, choice, listed);
             Pending::new()
         });
-        self.store(Address::Fixed(self.register(Register::Refused)), self.process);
+        self.refuse();
     }
 
     pub fn receive(&mut self, edge: usize, choice: Slot, then: Then) {

@@ -60,7 +60,8 @@ impl Interpreter {
 
     fn follow(&mut self, program: &Program, memory: &mut [i64], mut active: Activation) -> Result<(), Trouble> {
         let register = |register| program.layout.register(register);
-        // The length is a power of two and no slot lies beyond it, so the mask changes nothing but spares a bounds check.
+        // The length is a power of two and no slot lies beyond it, so the mask changes nothing but spares a bounds
+        // check.
         let Some(mask) = memory.len().checked_sub(1) else { return Ok(()) };
         macro_rules! at {
             ($slot:expr) => {

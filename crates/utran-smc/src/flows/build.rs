@@ -49,7 +49,7 @@ pub fn size(a: Term) -> Term {
 
 /// Rounded to an instant, just as the engine does it.
 pub fn snapped(time: Term, grid: Grid) -> Term {
-    let span = Term::Real(grid.step() / f64::EPSILON);
+    let span = Term::Real(grid.span());
     minus(plus(time, span.clone()), span)
 }
 

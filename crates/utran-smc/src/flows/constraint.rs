@@ -5,7 +5,7 @@ use utran_automata::{LocationKind, Operator, Quantifier};
 
 use super::build::{all, any, load, not, word};
 use super::reading::comparison;
-use super::{Lowered, Source};
+use super::{Approximation, Lowered, Source};
 use crate::Unsupported;
 
 /// The share of an integration step for which an urgent edge rests, if its guard follows a differential equation.
@@ -25,7 +25,20 @@ impl Lowered {
         let curves = clocks.iter().flatten().filter(|source| self.model.reads_clocks(&source.flow.rate));
         let curves: Vec<_> = curves.map(|source| source.flow.clock.variable).collect();
         let (mut processes, mut sampled) = (std::mem::take(&mut self.model.processes), Sampled::default());
+        let follows_curve = |term: &Term| {
+            term.contains(&mut |part| match part {
+                Term::Clock(clock) | Term::Bound { clock, .. } => curves.contains(&clock.variable),
+                _ => false,
+            })
+        };
         for (process, Process { name, locations, edges, .. }) in processes.iter_mut().enumerate() {
+            for edge in edges.iter().filter(|edge| !edge.receives()) {
+                let [ends, openings] = [&locations[edge.source].invariant, &edge.guard].map(compared);
+                let opens_at_an_end = openings.iter().any(|sides| ends.contains(sides));
+                if ends.iter().flatten().any(follows_curve) && !opens_at_an_end && !self.is_urgent(edge) {
+                    self.approximations.push(Approximation::CurvedWindow(edge.origin));
+                }
+            }
             for location in locations.iter_mut() {
                 let Some(invariant) = &location.invariant else { continue };
                 let refusal =
@@ -36,17 +49,20 @@ impl Lowered {
                 let Some(guard) = edge.guard.take() else { continue };
                 let is_awaited = locations[edge.source].kind == LocationKind::Normal && !edge.receives();
                 let at = Term::At { process, location: edge.source };
-                edge.guard = self.convex(&guard, true, &mut |this, part| {
-                    sampled.locations.extend(is_awaited.then(|| at.clone()));
+                let lowered = self.convex(&guard, true, &mut |this, part| {
+                    if is_awaited {
+                        let is_equality = |term: &Term| matches!(comparison(term), Some((_, Operator::Equal, _)));
+                        if part.contains(&mut |term| is_equality(term) && this.model.reads_clocks(term)) {
+                            return None;
+                        }
+                        sampled.locations.push(at.clone());
+                        this.approximations.push(Approximation::SampledGuard(edge.origin));
+                    }
                     let alarm = sampled.alarm.get_or_insert_with(|| this.allocate("the alarm", Storage::Global, 1));
                     Some(Term::Integer(Operator::BitAnd, [load(alarm), not(not(this.term(&part)))].into()))
                 });
-                let follows_curve = guard.contains(&mut |term| match term {
-                    Term::Clock(clock) | Term::Bound { clock, .. } => curves.contains(&clock.variable),
-                    _ => false,
-                });
-                let is_urgent = edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent);
-                if is_awaited && is_urgent && follows_curve {
+                edge.guard = Some(lowered.ok_or(Unsupported::SampledEquality(edge.origin))?);
+                if is_awaited && self.is_urgent(edge) && follows_curve(&guard) {
                     self.make_rest(edge);
                 }
             }
@@ -55,9 +71,13 @@ impl Lowered {
         Ok(sampled)
     }
 
+    fn is_urgent(&self, edge: &Edge) -> bool {
+        edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent)
+    }
+
     /// A ball bounces without end in a finite time. UPPAAL gets past that as it looks only after each step.
     fn make_rest(&mut self, edge: &mut Edge) {
-        let rest = self.grid.snap(REST * self.dynamics.longest_step);
+        let rest = self.grid().snap(REST * self.dynamics.longest_step);
         let clock = self.allocate("the rest of an urgent edge", Storage::Global, word(0.0 - rest));
         let has_rested = Term::Bound { clock: clock.clone(), op: Operator::AtLeast, limit: Term::Real(rest).into() };
         edge.guard = Some(all(edge.guard.take().into_iter().chain([has_rested])));
@@ -100,4 +120,11 @@ impl Lowered {
             }
         }
     }
+}
+
+/// The two sides of each comparison of doubles in it.
+fn compared(constraint: &Option<Term>) -> Vec<[Term; 2]> {
+    let mut pairs = Vec::new();
+    constraint.iter().for_each(|it| it.walk(|term| pairs.extend(comparison(term).map(|(a, _, b)| [a, b]))));
+    pairs
 }

@@ -13,13 +13,19 @@ pub const SMALL: f64 = 1e-2;
 /// As a share of the longest. A rate that jumps would otherwise make the steps shrink for ever.
 const SHORTEST_STEP: f64 = 1.0 / 4096.0;
 
+/// Of the discretisation step. They are no round shares, since steps that keep pace with an oscillation do not see it.
+const FIRST_STEP: f64 = 0.0143;
+const LONGEST_STEP: f64 = 64.0 * FIRST_STEP;
+
 /// The probes that do it.
 #[derive(Debug)]
 pub struct Dynamics {
     grid: Grid,
     pub longest_step: f64,
-    /// Each sets the rate of one clock, which does not change while time passes.
-    pub(super) setters: Vec<usize>,
+    /// Each sets the rate of one clock, which does not change while time passes. It comes with the clock's name.
+    pub(super) setters: Vec<(usize, String)>,
+    /// The names of the clocks that follow differential equations.
+    pub(super) curves: Vec<String>,
     pub(super) stages: Option<Stages>,
     /// Whether a differential equation or a sampled guard applies now.
     pub(super) must_tick: Option<usize>,
@@ -44,11 +50,12 @@ pub struct Integration<'a> {
     /// The length to try first.
     step: f64,
     is_ticking: bool,
+    last_rescue: f64,
 }
 
 impl Dynamics {
     pub(super) fn new(grid: Grid, longest_step: f64) -> Self {
-        Self { grid, longest_step, setters: Vec::new(), stages: None, must_tick: None, ring: None }
+        Self { grid, longest_step, setters: Vec::new(), curves: Vec::new(), stages: None, must_tick: None, ring: None }
     }
 
     /// Whether the model runs as it should without an [`Integration`].
@@ -59,19 +66,29 @@ impl Dynamics {
 
 impl<'a> Integration<'a> {
     pub fn new(dynamics: &'a Dynamics) -> Self {
-        Self { dynamics, next_tick: f64::INFINITY, step: dynamics.longest_step, is_ticking: false }
+        let step = FIRST_STEP * dynamics.longest_step;
+        Self { dynamics, next_tick: f64::INFINITY, step, is_ticking: false, last_rescue: -1.0 }
     }
 
     /// To be called at the start, after each step, and at each tick, before any delay is drawn.
     #[inline]
     pub fn settle(&mut self, run: &mut Run) -> Result<(), RunError> {
         let now = run.now();
-        for &setter in &self.dynamics.setters {
-            if run.take_stale(setter) {
-                run.probe(setter, now)?;
+        for (setter, clock) in &self.dynamics.setters {
+            if run.take_stale(*setter) {
+                run.probe(*setter, now).map_err(|error| in_rate(error, clock.clone()))?;
             }
         }
-        self.dynamics.must_tick.map_or(Ok(()), |must_tick| self.tick(run, must_tick))
+        let Some(must_tick) = self.dynamics.must_tick else { return Ok(()) };
+        self.tick(run, must_tick).map_err(|error| in_rate(error, self.dynamics.curves.join(" or ")))
+    }
+
+    /// A sampled guard may have come true since the last tick, and be a way out of a time-lock. Says whether they are
+    /// looked at again, which is once an instant.
+    pub fn rescue(&mut self, run: &mut Run) -> Result<bool, RunError> {
+        let (now, ring) = (run.now(), self.dynamics.ring);
+        let Some(ring) = ring.filter(|_| std::mem::replace(&mut self.last_rescue, now) < now) else { return Ok(false) };
+        run.probe(ring, now).map(|_| true)
     }
 
     fn tick(&mut self, run: &mut Run, must_tick: usize) -> Result<(), RunError> {
@@ -97,7 +114,7 @@ impl<'a> Integration<'a> {
 
     /// Gives each curve its mean rate over a step that is short enough, and says when that step ends.
     fn integrate(&mut self, run: &mut Run, stages: Stages) -> Result<f64, RunError> {
-        let (now, longest) = (run.now(), self.dynamics.longest_step);
+        let (now, longest) = (run.now(), LONGEST_STEP * self.dynamics.longest_step);
         loop {
             let (end, is_last_try) = (self.after(now, self.step), self.step <= longest * SHORTEST_STEP);
             run.probe(stages.start, now)?;
@@ -121,4 +138,12 @@ impl<'a> Integration<'a> {
         let grid = self.dynamics.grid;
         grid.snap(now + step).max(now + grid.step()).max(now.next_up())
     }
+}
+
+#[cold]
+fn in_rate(mut error: RunError, clocks: String) -> RunError {
+    if let Problem::Fault(fault) = error.problem {
+        error.problem = Problem::InRate { clocks, fault: fault.into() };
+    }
+    error
 }

@@ -18,6 +18,7 @@ struct Curve {
     derivative: Term,
     slope: Place,
     first_slope: Place,
+    middle_slope: Place,
     weighted_slopes: Place,
 }
 
@@ -44,12 +45,14 @@ impl Lowered {
             if curved.is_empty() {
                 self.set_by_probe(&clock, derivative);
             } else {
-                let [slope, first_slope, weighted_slopes] =
-                    [0; 3].map(|_| self.allocate("a slope", Storage::Global, 0));
-                curves.push(Curve { clock, derivative, slope, first_slope, weighted_slopes });
+                let [slope, first_slope, middle_slope, weighted_slopes] =
+                    [0; 4].map(|_| self.allocate("a slope", Storage::Global, 0));
+                curves.push(Curve { clock, derivative, slope, first_slope, middle_slope, weighted_slopes });
                 reasons_to_tick.extend(curved);
             }
         }
+        self.dynamics.curves = curves.iter().map(|curve| self.quoted(&curve.clock)).collect();
+        self.dynamics.curves.dedup();
         self.dynamics.stages = (!curves.is_empty()).then(|| self.stages(&curves));
         self.dynamics.must_tick = (!reasons_to_tick.is_empty()).then(|| self.probe(any(reasons_to_tick)));
         self.dynamics.ring = sampled.alarm.filter(|_| self.dynamics.must_tick.is_some()).map(|alarm| {
@@ -83,7 +86,7 @@ impl Lowered {
         let (new, rate) = (self.allocate("a new rate", Storage::Scratch, 0), part(clock, RATE));
         let differs = compare(store(&new, derivative), Operator::NotEqual, load(&rate));
         let probe = self.probe(when(differs, self.rebase(clock).into_iter().chain([store(&rate, load(&new))])));
-        self.dynamics.setters.push(probe);
+        self.dynamics.setters.push((probe, self.quoted(clock)));
     }
 
     /// The rate that the flows give now. It is a fault if two of them disagree.
@@ -96,10 +99,13 @@ impl Lowered {
             let evaluated = store(&next, self.term(&source.flow.rate));
             steps.push(when(source.applies(), [evaluated, counted, store(&rate, load(&next))]));
         }
-        let name = sources[0].flow.clock.variable.map_or("", |variable| &self.model.variables[variable].name);
-        let subject = format!("the number of different rates that invariants give to `{name}`").into();
+        let subject = "the number of different rates that invariants give it".into();
         steps.extend([Term::Within { value: load(&count).into(), low: 0, high: 1, subject }, load(&rate)]);
         Term::Sequence(steps)
+    }
+
+    fn quoted(&self, clock: &Place) -> String {
+        format!("`{}`", clock.variable.map_or("", |variable| &self.model.variables[variable].name))
     }
 
     /// Each stage leaves its slopes as the rates, so the next finds its point by being evaluated at a later time.
@@ -115,10 +121,14 @@ impl Lowered {
         };
         let rebase = each(&|curve| self.rebase(&curve.clock).into());
         let keep = each(&|it| [&it.first_slope, &it.weighted_slopes].map(|kept| store(kept, load(&it.slope))).into());
-        let bend = self.allocate("the bend", Storage::Scratch, 0);
-        let conclude = each(&|Curve { clock, slope, first_slope, weighted_slopes, .. }| {
-            let scale = math(Math::Maximum, size(load(&part(clock, VALUE))), Term::Real(SMALL));
-            let own = math(Math::Divide, size(minus(load(slope), load(first_slope))), scale);
+        let (bend, small) =
+            (self.allocate("the bend", Storage::Scratch, 0), Term::Real(SMALL * self.resolution.stretch));
+        let keep_middle = each(&|curve| vec![store(&curve.middle_slope, load(&curve.slope))]);
+        let conclude = each(&|Curve { clock, slope, first_slope, middle_slope, weighted_slopes, .. }| {
+            let scale = math(Math::Maximum, size(load(&part(clock, VALUE))), small.clone());
+            // By way of the middle, since a slope can come back to where it started.
+            let [there, back] = [first_slope, slope].map(|end| size(minus(load(end), load(middle_slope))));
+            let own = math(Math::Divide, plus(there, back), scale);
             let mean = math(Math::Divide, load(weighted_slopes), Term::Real(6.0));
             vec![store(&bend, math(Math::Maximum, load(&bend), own)), store(slope, mean)]
         });
@@ -126,7 +136,7 @@ impl Lowered {
         let mut probe = |parts: &[&[Term]]| self.probe(Term::Sequence(parts.concat()));
         Stages {
             start: probe(&[&rebase, &measure, &keep, &follow]),
-            middle: probe(&[&measure, &add(2.0), &follow]),
+            middle: probe(&[&measure, &keep_middle, &add(2.0), &follow]),
             end: probe(&[&measure, &add(1.0), &reset, &conclude, &follow, &result]),
         }
     }

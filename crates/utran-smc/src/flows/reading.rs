@@ -24,8 +24,8 @@ pub fn part(clock: &Place, word: i64) -> Place {
 }
 
 impl Lowered {
-    /// What a term of the original model is in the lowered one.
-    pub fn term(&mut self, original: &Term) -> Term {
+    /// What a term of the stretched model is in the lowered one.
+    pub(super) fn term(&mut self, original: &Term) -> Term {
         let mut term = original.clone();
         self.lower(&mut term);
         term
@@ -54,7 +54,7 @@ impl Lowered {
 
     /// The engine refuses a negative value, as a proof must. UPPAAL's simulator takes it, and its demos rely on that.
     fn set_freely(&mut self, clock: &Place, new: &Term) -> Term {
-        let (kept, grid) = (self.allocate("the new value of a clock", Storage::Scratch, 0), self.grid);
+        let (kept, grid) = (self.allocate("the new value of a clock", Storage::Scratch, 0), self.grid());
         self.pinned(clock, |clock| {
             let ahead = snapped(size(load(&kept)), grid);
             let is_negative = compare(load(&kept), Operator::Less, Term::Real(0.0));
@@ -70,10 +70,10 @@ impl Lowered {
     pub(super) fn rebase(&self, clock: &Place) -> [Term; 4] {
         let [kept, rate, slack] = [VALUE, RATE, SLACK].map(|word| part(clock, word));
         // A crossing is rounded to the nearest instant, and a strict bound is a whole instant further.
-        let early_or_late = match self.grid.step() {
-            0.0 => times(load(clock), Term::Real(f64::EPSILON)),
-            step => Term::Real(0.75 * step),
-        };
+        let mut early_or_late = Term::Real(0.75 * self.grid().step());
+        if self.grid().is_open() {
+            early_or_late = math(Math::Maximum, early_or_late, times(load(clock), Term::Real(f64::EPSILON)));
+        }
         let rounding = times(size(load(&kept)), Term::Real(2.0 * f64::EPSILON));
         let error = plus(times(size(load(&rate)), early_or_late), rounding);
         let widen = |error| store(&slack, math(Math::Maximum, load(&slack), error));

@@ -1,6 +1,6 @@
 //! What the runs have shown about each query.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::statistics::Interval;
 use crate::{Diagnostic, Verdict};
@@ -15,7 +15,7 @@ pub struct Answers {
 }
 
 /// To one query. If that is wrong, or a run could not go on, it has an [`error`](Self::error) and no figures.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
     pub(super) id: String,
     pub(super) query: String,
@@ -54,7 +54,7 @@ pub enum Form {
 }
 
 /// One expression of a `simulate` query, in one run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Trajectory {
     pub(super) run: u64,
     pub(super) expression: String,
@@ -72,19 +72,15 @@ impl Answers {
         self.answers.iter().find(|answer| answer.id == id)
     }
 
-    /// `Violated` if any is. Else `Undecided` if any is, has an error or was cut short, and else `Holds`.
-    pub fn verdict(&self) -> Verdict {
-        let is_open = |answer: &Answer| !answer.is_complete || answer.verdict == Some(Verdict::Undecided);
-        if self.answers.iter().any(|answer| answer.verdict == Some(Verdict::Violated)) {
-            Verdict::Violated
-        } else if self.answers.iter().any(is_open) {
-            Verdict::Undecided
-        } else {
-            Verdict::Holds
-        }
+    /// `Violated` if any is. Else `Undecided` if any is, has an error or was cut short, and else `Holds`, unless no
+    /// query tests anything.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let of_each = |answer: &Answer| answer.verdict.or((!answer.is_complete).then_some(Verdict::Undecided));
+        let is_given = |verdict: &Verdict| self.answers.iter().any(|answer| of_each(answer) == Some(*verdict));
+        [Verdict::Violated, Verdict::Undecided, Verdict::Holds].into_iter().find(is_given)
     }
 
-    /// The errors of the answers, each once, and warnings about the model and the queries that were passed over.
+    /// The errors of the answers, each once, and warnings: of what is only approximate, and what was passed over.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
@@ -101,6 +97,28 @@ impl Answers {
 }
 
 impl Answer {
+    pub(super) fn empty() -> Self {
+        Self {
+            id: String::new(),
+            query: String::new(),
+            comment: String::new(),
+            error: None,
+            failed_run: None,
+            form: None,
+            verdict: None,
+            indifference: None,
+            runs: 0,
+            steps: 0,
+            is_complete: false,
+            is_sequential: false,
+            count: None,
+            second_count: None,
+            value: None,
+            interval: None,
+            trajectories: Vec::new(),
+        }
+    }
+
     /// Its comment if that is one word, such as `deadline/Control`, and else the query itself.
     pub fn id(&self) -> &str {
         &self.id

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Trajectory;
 use crate::statistics::Moments;
 use crate::watch::Observation;
 
@@ -16,7 +15,8 @@ pub struct Evidence {
     /// The runs in which its first event happened, its second, and both. A trajectory that passes is a first event.
     pub counts: [u64; 3],
     pub moments: Moments,
-    pub trajectories: Vec<Trajectory>,
+    /// Each with its run, from 1, and its expression.
+    pub trajectories: Vec<(u64, String, Vec<[f64; 2]>)>,
     pub points: usize,
     pub is_complete: bool,
     /// Counts from 0.
@@ -63,7 +63,7 @@ impl Evidence {
             self.counts[0] += 1;
             for (expression, points) in expressions.iter().cloned().zip(series) {
                 self.points += points.len();
-                self.trajectories.push(Trajectory { run: run + 1, expression, points });
+                self.trajectories.push((run + 1, expression, points));
             }
         }
     }

@@ -12,11 +12,13 @@ pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Di
     let process = error.place.map(|(process, _)| process);
     let (culprit, span) = match process.and_then(|process| model.processes.get(process)) {
         Some(process) => place(process, error),
-        None => (String::new(), Some(query)),
+        None => (String::new(), Some(query).filter(|_| !matches!(problem, Problem::InRate { .. }))),
     };
     let hint = match problem {
         Problem::Fault(_) if process.is_none() => "keep the query from evaluating that",
         Problem::Fault(_) | Problem::BadOdds => "guard the edge against that, or correct the value",
+        Problem::InRate { .. } => "correct the invariant that gives it",
+        Problem::TooFast => "ask with a smaller bound, or make the location urgent",
         Problem::TimeLock => "give it an edge that is enabled by the time that it has to leave",
         Problem::Zeno { .. } | Problem::Crawl => "make each cycle of edges take some time",
         Problem::BrokenInvariant => "reset the clock on the way in, or guard the edge that leads there",

@@ -4,7 +4,7 @@ use utran_automata::question::{Aim, Question};
 use utran_source::{Code, Diagnostic, Span};
 
 use super::evidence::Evidence;
-use super::{Answer, Form};
+use super::{Answer, Form, Trajectory};
 use crate::statistics::Clean;
 use crate::stopping::{Claim, Comparison, Demand, Looks, MAX_RUNS, Rule, Verdict};
 
@@ -82,12 +82,23 @@ impl Method {
             }
     }
 
+    /// A warning, if the limit on the runs came before the width that was asked for.
+    pub fn missed_width(&self, evidence: &Evidence, span: Span) -> Option<Diagnostic> {
+        let (Kind::Probability(rule), Some(width), true) = (&self.kind, self.demand.width, evidence.is_complete) else {
+            return None;
+        };
+        let interval = rule.interval(evidence.counts[0], evidence.runs);
+        let message = format!("the interval is still wider than {width} after {} runs", evidence.runs);
+        (interval.high - interval.low > width)
+            .then(|| Diagnostic::warning(Code::Limit, span, message, "allow more runs"))
+    }
+
     /// With only its figures.
     pub fn answer(&self, evidence: Evidence) -> Answer {
         let Evidence { runs, steps, counts: counts @ [first, second, _], moments, trajectories, .. } = evidence;
         let (is_complete, share) = (evidence.is_complete, |count: f64| (runs > 0).then(|| count / runs as f64));
         let is_sequential = self.demand.runs.is_none();
-        let mut answer = Answer { runs, steps, is_complete, is_sequential, ..Answer::default() };
+        let mut answer = Answer { runs, steps, is_complete, is_sequential, ..Answer::empty() };
         answer.form = Some(match &self.kind {
             Kind::Probability(rule) => {
                 (answer.count, answer.value) = (Some(first), share(first as f64));
@@ -109,8 +120,10 @@ impl Method {
             }
             Kind::Simulation { most } => {
                 let last = trajectories.last().filter(|_| first >= *most);
-                answer.runs = last.map_or(runs, |last| last.run);
-                (answer.count, answer.trajectories) = (Some(first.min(*most)), trajectories);
+                answer.runs = last.map_or(runs, |(run, ..)| *run);
+                let kept =
+                    trajectories.into_iter().map(|(run, expression, points)| Trajectory { run, expression, points });
+                (answer.count, answer.trajectories) = (Some(first.min(*most)), kept.collect());
                 Form::Simulation
             }
         });

@@ -79,23 +79,39 @@ impl Queries {
     /// Each with whether it comes from a list.
     fn written(&self, document: &Document, sources: &mut Sources) -> Result<Vec<(WrittenQuery, bool)>, Diagnostic> {
         let listed = |queries: Vec<WrittenQuery>| queries.into_iter().map(|query| (query, true));
+        let in_model = |query: WrittenQuery| query.with_options(&document.options);
         let mut all = Vec::from_iter(listed(if self.0.is_empty() { document.queries.clone() } else { Vec::new() }));
         for (number, given) in (1..).zip(&self.0) {
             match given {
-                Given::File(name, bytes) => all.extend(listed(WrittenQuery::read_file(sources, name, bytes)?)),
-                Given::Text(text) => {
-                    // One that is stored comes with its options, so that a run of it can be replayed.
-                    let is_meant = |query: &&WrittenQuery| query.comment == *text || query.text() == *text;
-                    let stored = document.queries.iter().filter(|query| query.asks_something()).find(is_meant);
-                    let stored = stored.filter(|_| !text.is_empty()).cloned();
-                    all.push((
-                        stored.unwrap_or_else(|| WrittenQuery::given(sources, &format!("query {number}"), text)),
-                        false,
+                Given::File(name, bytes) => {
+                    all.extend(listed(
+                        WrittenQuery::read_file(sources, name, bytes)?.into_iter().map(in_model).collect(),
                     ));
+                }
+                Given::Text(text) => {
+                    let typed = || in_model(WrittenQuery::given(sources, &format!("query {number}"), text));
+                    all.push((stored(document, text)?.cloned().unwrap_or_else(typed), false));
                 }
             }
         }
         Ok(all)
+    }
+}
+
+/// That which has this text or is called so. It comes with its own options, so that a run of it can be replayed.
+fn stored<'a>(document: &'a Document, text: &str) -> Result<Option<&'a WrittenQuery>, Diagnostic> {
+    let all = || document.queries.iter().filter(|query| query.asks_something());
+    if let Some(same) = all().find(|query| query.text() == text) {
+        return Ok(Some(same));
+    }
+    // No comment that looks like a query may stand for another.
+    let mut called = all().filter(|query| query.comment == text && !text.is_empty() && !text.contains("<="));
+    match (called.next(), called.next()) {
+        (_, Some(second)) => {
+            let message = format!("several queries have the comment `{text}`");
+            Err(Diagnostic::error(Code::Duplicate, second.span(), message, "give the query itself"))
+        }
+        (only, None) => Ok(only),
     }
 }
 

@@ -6,7 +6,9 @@
 use serde::{Deserialize, Serialize};
 use utran_automata::Model;
 use utran_automata::question::{Observable, Question};
+use utran_source::{Diagnostic, Span};
 
+use super::caveats;
 use super::evidence::{Evidence, Findings, MAX_POINTS};
 use super::method::Method;
 use crate::parallel::{Job, drive};
@@ -89,6 +91,12 @@ impl<'a> Survey<'a> {
         }
         session.close(state.runs, self.forecast(&state), &state);
         Ok(state.evidence)
+    }
+
+    /// `span` is that of the task's query.
+    pub fn caveats(&self, task: usize, span: Span) -> impl Iterator<Item = Diagnostic> {
+        let seats = self.seats[task].iter().zip(&self.tasks[task].question.observables);
+        seats.flat_map(move |(&(group, member), it)| caveats::of_query(&self.groups[group], member, it, span))
     }
 
     /// Makes a run again, to see what went wrong in it for a task.

@@ -1,6 +1,7 @@
 //! One run of a model, move by move.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 use utran_automata::Direction;
@@ -9,12 +10,17 @@ use utran_source::Code;
 use super::failure::{self, location_name};
 use super::{Inquiry, Model, Queries};
 use crate::watch::{Group, Observer};
-use crate::{Diagnostic, Error};
+use crate::{Check, Diagnostic, Error, Progress};
+
+/// Of a longer run only the last are kept.
+const MAX_MOVES: usize = 10_000;
 
 /// The result of [`Model::trace`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Trace {
     run: u64,
+    #[serde(rename = "complete")]
+    is_complete: bool,
     moves: Vec<Move>,
     #[serde(skip)]
     error: Option<Diagnostic>,
@@ -33,9 +39,9 @@ pub struct Move {
 }
 
 impl Model {
-    /// The run with this number, from 1, as far as one query needs it or up to its error. With the same seed it is the
-    /// run that [`Self::query`] makes.
-    pub fn trace(&self, query: &Queries, seed: u64, run: u64) -> Result<Trace, Error> {
+    /// The run with this number, from 1, as far as one query needs it or up to its error. With the check's seed it is
+    /// the run that [`Self::query`] makes.
+    pub fn trace(&self, query: &Queries, run: u64, check: Check) -> Result<Trace, Error> {
         let (inquiry, misuse) = (self.inquire(query)?, |message: &str, hint| Error::plain(Code::Usage, message, hint));
         let number = run.checked_sub(1).ok_or_else(|| misuse("there is no run 0", "runs count from 1"))?;
         let [asked] = &inquiry.asked[..] else {
@@ -45,11 +51,28 @@ impl Model {
         let observables = Vec::from_iter(question.observables.iter().map(|it| (it, asked.discretisation())));
         let model = inquiry.document.model();
         let groups = Group::all(model, &observables).map_err(|refusal| inquiry.refusal(&refusal))?;
+        let (seed, cancel, progress) = (check.settings.seed, check.settings.cancel, RefCell::new(check.progress));
+        let stop = || {
+            progress.borrow_mut()(Progress { done: 0, total: 1 });
+            cancel.is_cancelled()
+        };
+        let replays = groups.iter().map(|group| {
+            let (mut moves, mut step) = (VecDeque::new(), 0);
+            let outcome = Observer::replay(group, (seed, number), &stop, &mut |taken| {
+                let process = &model.processes[taken.process];
+                step += u64::from(taken.leads && !process.locations[process.edges[taken.edge].source].is_midway);
+                moves.drain(..usize::from(moves.len() == MAX_MOVES));
+                moves.push_back((step, taken));
+            });
+            (step, moves, outcome)
+        });
         // The two sides of a comparison may be far apart, and then the one that fails or goes further is shown.
-        let replays = groups.iter().map(|group| Observer::replay(group, seed, number));
-        let (moves, error) = replays.max_by_key(|(moves, error)| (error.is_some(), moves.len())).unwrap_or_default();
-        let error = error.map(|error| inquiry.located(failure::diagnostic(model, asked.written.span(), seed, &error)));
-        Ok(Trace { run, moves: told(&inquiry, &moves), error })
+        let shown = replays.max_by_key(|(steps, _, outcome)| (outcome.is_err(), *steps));
+        let (_, moves, outcome) = shown.unwrap_or((0, VecDeque::new(), Ok(true)));
+        let is_complete = outcome != Ok(false);
+        let error =
+            outcome.err().map(|it| inquiry.located(failure::diagnostic(model, asked.written.span(), seed, &it)));
+        Ok(Trace { run, is_complete, moves: told(&inquiry, moves), error })
     }
 }
 
@@ -59,7 +82,12 @@ impl Trace {
         self.run
     }
 
-    /// In their order.
+    /// False if it was cancelled.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// In their order. Of a long run they are the last 10,000.
     pub fn moves(&self) -> &[Move] {
         &self.moves
     }
@@ -107,13 +135,12 @@ impl Move {
     }
 }
 
-fn told(Inquiry { document, sources, .. }: &Inquiry, moves: &[utran_exec::Move]) -> Vec<Move> {
+fn told(Inquiry { document, sources, .. }: &Inquiry, moves: VecDeque<(u64, utran_exec::Move)>) -> Vec<Move> {
     // Finding a line reads the file up to it.
-    let (model, mut lines, mut step) = (document.model(), BTreeMap::new(), 0);
-    let tell = |taken: &utran_exec::Move| {
+    let (model, mut lines) = (document.model(), BTreeMap::new());
+    let tell = |(step, taken): (u64, utran_exec::Move)| {
         let process = model.processes.get(taken.process)?;
         let edge = process.edges.get(taken.edge)?;
-        step += u64::from(taken.leads && !process.locations[edge.source].is_midway);
         let sync = edge.sync.as_ref().map(|sync| {
             let sign = if sync.direction == Direction::Send { '!' } else { '?' };
             format!("{}{sign}", model.channels[sync.declaration].name)
@@ -128,5 +155,5 @@ fn told(Inquiry { document, sources, .. }: &Inquiry, moves: &[utran_exec::Move])
             line: edge.origin.map(|span| *lines.entry(span).or_insert_with(|| sources.position(span).line)),
         })
     };
-    moves.iter().filter_map(tell).collect()
+    moves.into_iter().filter_map(tell).collect()
 }

@@ -9,8 +9,8 @@ use crate::Problem;
 use crate::agenda::{Appointment, STUCK};
 
 impl Run<'_> {
-    /// Lets the next process act, and those after it that have no rival, up to the step `pause_at`. Says whether there was
-    /// one before the horizon.
+    /// Lets the next process act, and those after it that have no rival, up to the step `pause_at`. Says whether there
+    /// was one before the horizon.
     #[inline(always)]
     pub(super) fn take_turn(&mut self, horizon: f64, pause_at: u64) -> Outcome<bool> {
         // A guest is a rival of any committed process.

@@ -31,7 +31,7 @@ impl Run<'_> {
 
     /// To the instant nearest to `time`, which is not after [`Self::next_step`].
     pub fn pass_time(&mut self, time: f64) {
-        let time = self.simulator.grid.snap(time);
+        let time = self.simulator.horizon.grid.snap(time);
         if time > self.now() {
             self.machine.set_now(time);
             self.agenda.advance(time);

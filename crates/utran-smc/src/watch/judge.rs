@@ -3,13 +3,12 @@
 use utran_automata::Operator;
 use utran_automata::model::Term;
 use utran_automata::question::{Bound, Mitl, Observable};
-use utran_exec::Grid;
 
 use super::mitl::{self, History, MAX_STATES, Operation};
 use super::signal::Signal;
 use super::{Observation, Trajectory, trajectory};
-use crate::flows::Lowered;
 use crate::flows::build::{compare, real};
+use crate::flows::{Lowered, Resolution};
 use crate::run::Run;
 use crate::{Problem, RunError};
 
@@ -28,7 +27,7 @@ pub struct Brief {
     /// The last instant that is looked at.
     pub end: f64,
     pub max_steps: Option<u64>,
-    grid: Grid,
+    resolution: Resolution,
     discretisation: f64,
 }
 
@@ -87,7 +86,7 @@ pub fn terms(observable: &Observable) -> Vec<&Term> {
 
 impl Brief {
     pub fn new(observable: &Observable, horizon: f64, lowered: &mut Lowered) -> Self {
-        let (mut terms, grid) = (terms(observable), lowered.grid);
+        let (mut terms, resolution) = (terms(observable), lowered.resolution);
         let (within, max_steps) = match bound(observable) {
             Ok(Bound::Cost(_, limit)) => {
                 // A clock that keeps time has given the horizon already.
@@ -102,14 +101,23 @@ impl Brief {
             Observable::Eventually(..) => Kind::Eventually,
             Observable::Always(..) => Kind::Always,
             Observable::Until(..) => Kind::Until,
-            Observable::Mitl(formula) => Kind::Mitl(mitl::operations(formula, grid)),
+            Observable::Mitl(formula) => Kind::Mitl(mitl::operations(formula, resolution)),
             Observable::Minimum(..) => Kind::Extreme(-1.0),
             Observable::Maximum(..) => Kind::Extreme(1.0),
             Observable::Trajectory { filter, .. } => Kind::Trajectory { has_filter: filter.is_some() },
         };
         let (has_cost, is_timed) = (within.is_some(), signals.iter().any(|signal| signal.is_timed));
-        let discretisation = lowered.dynamics.longest_step;
-        Self { kind, signals, has_cost, is_timed, end: grid.snap(horizon), max_steps, grid, discretisation }
+        let (end, discretisation) = (resolution.instant(horizon), lowered.dynamics.longest_step);
+        Self { kind, signals, has_cost, is_timed, end, max_steps, resolution, discretisation }
+    }
+
+    /// Whether what it finds can be wrong for what happens between two samples. A trajectory shows its own.
+    pub fn is_sampled(&self) -> bool {
+        let judged = match self.kind {
+            Kind::Trajectory { has_filter } => usize::from(has_filter) + usize::from(self.has_cost),
+            _ => self.signals.len(),
+        };
+        self.signals.iter().rev().take(judged).any(|signal| signal.is_curved)
     }
 }
 
@@ -161,7 +169,7 @@ impl<'a> Judge<'a> {
 
     /// Takes `time` on to `end`, through each instant at which a signal can change its course.
     fn cross(&mut self, run: &mut Run, time: &mut f64, end: f64) -> Finding {
-        let Brief { signals, grid, discretisation, .. } = self.brief;
+        let Brief { signals, resolution: Resolution { grid, .. }, discretisation, .. } = self.brief;
         let stride = match signals.iter().any(|signal| signal.is_curved) {
             false => f64::INFINITY,
             true if end.is_finite() => discretisation.max((end - *time) / MAX_SAMPLES),
@@ -259,6 +267,7 @@ impl<'a> Judge<'a> {
     fn trajectory(&mut self, end: f64, passes: bool) -> Observation {
         for (series, word) in self.series.iter_mut().zip(&self.words) {
             trajectory::extend(series, end, real(*word), false);
+            series.iter_mut().for_each(|[time, _]| *time /= self.brief.resolution.stretch);
         }
         Observation::Trajectory(Trajectory { series: std::mem::take(&mut self.series), passes })
     }

@@ -5,7 +5,8 @@
 
 use utran_automata::model::Term;
 use utran_automata::question::Mitl;
-use utran_exec::Grid;
+
+use crate::flows::Resolution;
 
 /// The most states that are kept of one run.
 pub const MAX_STATES: usize = 20_000_000;
@@ -54,16 +55,16 @@ pub fn conditions(formula: &Mitl) -> Vec<&Term> {
 }
 
 /// Each after its operands.
-pub fn operations(formula: &Mitl, grid: Grid) -> Vec<Operation> {
+pub fn operations(formula: &Mitl, resolution: Resolution) -> Vec<Operation> {
     let (operands, last): (&[Mitl], _) = match formula {
         Mitl::Holds(_) => (&[], Operation::Holds),
         Mitl::And(pair) => (&**pair, Operation::And),
         Mitl::Or(pair) => (&**pair, Operation::Or),
         Mitl::Next(operand, at_end) => (std::slice::from_ref(operand), Operation::Next(*at_end)),
-        Mitl::Until(window, pair) => (&**pair, Operation::Until(true, window.map(|end| grid.snap(end)))),
-        Mitl::Release(window, pair) => (&**pair, Operation::Until(false, window.map(|end| grid.snap(end)))),
+        Mitl::Until(window, pair) => (&**pair, Operation::Until(true, window.map(|end| resolution.instant(end)))),
+        Mitl::Release(window, pair) => (&**pair, Operation::Until(false, window.map(|end| resolution.instant(end)))),
     };
-    operands.iter().flat_map(|operand| operations(operand, grid)).chain([last]).collect()
+    operands.iter().flat_map(|operand| operations(operand, resolution)).chain([last]).collect()
 }
 
 impl History {

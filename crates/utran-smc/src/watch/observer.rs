@@ -59,23 +59,30 @@ impl<'a> Observer<'a> {
             return has_ended.then(|| run.steps());
         }
         let run = self.stepwise.get_or_insert_with(|| Run::new(&bench.group.stepwise));
-        let outcome = run.attempt(seed, number, stop, |run| bench.follow(run, wanted, stop));
-        if let Err(error) = &outcome {
-            for member in bench.open.drain(..) {
-                bench.found[member] = Some(bench.judges[member].salvage(error).ok_or_else(|| error.clone()));
-            }
-        }
-        outcome.unwrap_or(true).then(|| run.steps())
+        let outcome = run.attempt(seed, number, stop, |run| bench.follow(run, wanted, stop, &mut |_| {}));
+        bench.close(outcome).then(|| run.steps())
     }
 
-    /// The moves of a run until it has decided every member, and the error that kept it from that.
-    pub fn replay(group: &'a Group, seed: u64, number: u64) -> (Vec<Move>, Option<RunError>) {
-        let mut run = Run::new(&group.stepwise);
-        run.machine.keep_moves(Vec::new());
-        let mut this = Self { direct: None, stepwise: Some(run), ..Self::new(group) };
-        this.observe(seed, number, &vec![true; group.members.len()], &|| false);
-        let error = (0..group.members.len()).find_map(|member| this.take(member)?.err());
-        (this.stepwise.and_then(|mut run| run.machine.take_moves()).unwrap_or_default(), error)
+    /// Takes a run until it has decided every member or `stop` says so, and hands on its moves, a part at a time. Gives
+    /// whether it got that far, or the error that kept it from that.
+    pub fn replay(
+        group: &'a Group,
+        (seed, number): (u64, u64),
+        stop: &dyn Fn() -> bool,
+        tell: &mut dyn FnMut(Move),
+    ) -> Result<bool, RunError> {
+        let (mut run, mut this) = (Run::new(&group.stepwise), Self::new(group));
+        let mut hand_on = |run: &mut Run| {
+            let moves = run.machine.take_moves().unwrap_or_default();
+            moves.into_iter().for_each(|taken| tell(Move { time: taken.time / group.stretch, ..taken }));
+            run.machine.keep_moves(Vec::new());
+        };
+        hand_on(&mut run);
+        let wanted = vec![true; group.members.len()];
+        let outcome = run.attempt(seed, number, stop, |run| this.bench.follow(run, &wanted, stop, &mut hand_on));
+        hand_on(&mut run);
+        let has_ended = this.bench.close(outcome);
+        (0..wanted.len()).find_map(|member| this.take(member)?.err()).map_or(Ok(has_ended), Err)
     }
 
     /// What the last run showed of the member at this position in [`Group::members`]. It is `None` if that was not
@@ -84,13 +91,20 @@ impl<'a> Observer<'a> {
     /// An error in the model is given to each member that was undecided by then. One in a query, such as an index out
     /// of range, is given to that member alone, and has no `place`.
     pub fn take(&mut self, member: usize) -> Option<Result<Observation, RunError>> {
-        self.bench.found.get_mut(member)?.take()
+        let found = self.bench.found.get_mut(member)?.take()?;
+        Some(found.map_err(|error| RunError { time: error.time / self.bench.group.stretch, ..error }))
     }
 }
 
 impl Bench<'_> {
-    /// Whether all was decided before `stop` said so.
-    fn follow(&mut self, run: &mut Run, wanted: &[bool], stop: &dyn Fn() -> bool) -> Result<bool, RunError> {
+    /// Whether all was decided before `stop` said so. `pause` is called whenever that is asked.
+    fn follow(
+        &mut self,
+        run: &mut Run,
+        wanted: &[bool],
+        stop: &dyn Fn() -> bool,
+        pause: &mut dyn FnMut(&mut Run),
+    ) -> Result<bool, RunError> {
         self.found.fill(None);
         self.open.clear();
         self.open.extend((0..self.judges.len()).filter(|&member| wanted.get(member) == Some(&true)));
@@ -113,12 +127,13 @@ impl Bench<'_> {
                     run.warm_up(stop);
                 }
                 self.ask(|judge| judge.see_state(run, steps))?;
-            } else if run.step()? && !self.is_midway(run)? {
+            } else if step(run, &mut integration)? && !self.is_midway(run)? {
                 steps += 1;
                 self.ask(|judge| judge.see_state(run, steps))?;
             }
             turns += 1;
             if turns % STEPS_BETWEEN_CHECKS == 0 {
+                pause(run);
                 if stop() {
                     return Ok(false);
                 }
@@ -127,6 +142,16 @@ impl Bench<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// An error goes to each member that it has left undecided.
+    fn close(&mut self, outcome: Result<bool, RunError>) -> bool {
+        if let Err(error) = &outcome {
+            for member in self.open.drain(..) {
+                self.found[member] = Some(self.judges[member].salvage(error).ok_or_else(|| error.clone()));
+            }
+        }
+        outcome.unwrap_or(true)
     }
 
     #[inline(always)]
@@ -158,5 +183,13 @@ impl Bench<'_> {
             let most = MAX_UNBOUNDED_STEPS + 4 * brief.max_steps.unwrap_or(0);
             if work >= most { Err(run.error(Problem::Unbounded)) } else { Ok(None) }
         })
+    }
+}
+
+#[inline]
+fn step(run: &mut Run, integration: &mut Integration) -> Result<bool, RunError> {
+    match run.step() {
+        Err(error) if error.problem == Problem::TimeLock && integration.rescue(run)? => Ok(false),
+        outcome => outcome,
     }
 }

@@ -21,11 +21,11 @@ pub struct Signal {
 
 impl Signal {
     pub fn new(original: &Term, lowered: &mut Lowered) -> Self {
-        let term = lowered.term(original);
+        let term = lowered.watched(original);
         let (is_timed, is_curved) = (lowered.model.reads_clocks(&term), is_curved(&lowered.model, &term));
         let crossing = term.contains(&mut |part| matches!(part, Term::Bound { .. })).then(|| {
             let (soonest, mut noting) = (lowered.allocate("the next crossing", Storage::Scratch, 0), term.clone());
-            note_crossings(&mut noting, &soonest, lowered.grid);
+            note_crossings(&mut noting, &soonest, lowered.grid());
             lowered.probe(Term::Sequence(vec![store(&soonest, Term::Real(f64::MAX)), noting, load(&soonest)]))
         });
         Self { probe: lowered.probe(term), is_timed, crossing, is_curved }

@@ -4,8 +4,8 @@ use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 
 use utran_automata::{Model, Network};
-use utran_smc::reference::State;
-use utran_smc::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
+use utran_smc::internal::State;
+use utran_smc::internal::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
 
 pub const HAS_MACHINE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
@@ -24,7 +24,7 @@ pub fn simulator(model: &Model, horizon: f64) -> Simulator {
 
 /// With nothing sliced away.
 pub fn whole(model: &Model, horizon: f64) -> Simulator {
-    Simulator::stepwise(model, &Simulator::goals(model, model.queries.len()).unwrap(), horizon).unwrap()
+    Simulator::stepwise(model, &Simulator::goals(model, model.queries.len()).unwrap(), Horizon::at(horizon)).unwrap()
 }
 
 /// Both back ends must give the same.

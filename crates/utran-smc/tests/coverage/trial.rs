@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
-use utran_smc::statistics::{self, Interval};
-use utran_smc::stopping::{Looks, Rule};
+use utran_smc::internal::statistics::{self, Interval};
+use utran_smc::internal::stopping::{Looks, Rule};
 
 /// A count that is less likely than this is not followed, and is taken to end in an error.
 const NEGLIGIBLE: f64 = 1e-12;

@@ -3,8 +3,8 @@
 #[path = "../../../utran-uppaal/tests/sketch/mod.rs"]
 mod sketch;
 
-use utran_smc::Problem;
-use utran_smc::watch::{DISCRETISATION, Group, Observation, Observer};
+use utran_smc::internal::Problem;
+use utran_smc::internal::watch::{DISCRETISATION, Group, Observation, Observer};
 use utran_source::Sources;
 use utran_uppaal::{Document, WrittenQuery};
 

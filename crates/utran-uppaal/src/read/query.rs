@@ -1,5 +1,7 @@
 //! Parses a statistical query, and resolves its expressions as it goes.
 
+use std::cell::RefCell;
+
 use utran_automata::model::Term;
 use utran_automata::question::{Aim, Bound, Observable, Question};
 use utran_automata::{Expr, Operator, Parser, Resolver};
@@ -9,8 +11,10 @@ use super::text::Text;
 use super::written::one_line;
 use super::{Parsed, mitl};
 
-/// Times and counts up to this are exact in a double.
+/// Counts up to this are exact in a double.
 const MAX_NUMBER: f64 = 1e15;
+/// A run of this length still has thousands of instants in each unit of time.
+const MAX_TIME: f64 = 1e12;
 
 const FORMS: &str = "ask `Pr[<=T](<> p)`, `E[<=T; N](max: e)` or `simulate [<=T; N] {e}`";
 
@@ -47,6 +51,7 @@ fn other_kind(text: &str) -> Option<String> {
             Some("strategies, as in `under`, are".into())
         }
         ["sat", ..] => Some("live sequence charts, as in `sat`, are".into()),
+        ["Pr" | "simulate", ..] | ["E", "[", "<=" | "#", ..] => None,
         [path @ ("A" | "E"), open @ ("[" | "<"), close @ ("]" | ">"), ..] => symbolic(&[path, open, close].concat()),
         ["A", "[", ..] if !has("-->") => symbolic("A[p U q]"),
         [word @ ("sup" | "inf" | "bounds"), ":" | "{", ..] | [word @ "Pmax", ..] => symbolic(word),
@@ -84,6 +89,7 @@ impl Reading<'_, '_> {
             return Ok((if is_at_least { vec![event, other] } else { vec![other, event] }, Aim::Compare));
         }
         let threshold = self.expression()?;
+        ensure_nothing_is_lost(self.resolver, &threshold, |_| true)?;
         match self.resolver.number(&threshold)? {
             value @ 0.0..=1.0 => Ok((vec![event], if is_at_least { Aim::AtLeast(value) } else { Aim::AtMost(value) })),
             _ => Err(bad_value(threshold.span, "a probability must be from 0 to 1")),
@@ -205,10 +211,27 @@ impl Reading<'_, '_> {
 }
 
 pub fn time(resolver: &mut Resolver, expr: &Spanned<Expr>) -> Parsed<f64> {
+    ensure_nothing_is_lost(resolver, expr, |quotient| quotient == 0.0)?;
     match resolver.number(expr)? {
-        time @ 0.0..=MAX_NUMBER => Ok(time),
-        _ => Err(bad_value(expr.span, &format!("a time must be from 0 to {MAX_NUMBER:e}"))),
+        time @ 0.0..=MAX_TIME => Ok(time),
+        _ => Err(bad_value(expr.span, &format!("a time must be from 0 to {MAX_TIME:e}"))),
     }
+}
+
+/// Refuses a division of integers with a remainder, if its quotient is one that nobody would mean.
+fn ensure_nothing_is_lost(resolver: &mut Resolver, expr: &Spanned<Expr>, is_odd: fn(f64) -> bool) -> Parsed<()> {
+    let resolver = RefCell::new(resolver);
+    let number = |part: &Expr| resolver.borrow_mut().number(&Spanned { value: part.clone(), span: expr.span }).ok();
+    let loses = expr.value.contains(&|part| match part {
+        Expr::Binary(Operator::Divide, a, b)
+            if let [Some(a), Some(b), Some(quotient)] = [&**a, b, part].map(number) =>
+        {
+            quotient != a / b && is_odd(quotient)
+        }
+        _ => false,
+    });
+    let (message, hint) = ("this divides integers, which drops the remainder", "write it like `0.9`, or `9.0/10`");
+    if loses { Err(Diagnostic::error(Code::BadValue, expr.span, message, hint)) } else { Ok(()) }
 }
 
 pub fn bad_value(span: Span, message: &str) -> Diagnostic {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use utran_automata::{Automaton, Edge, Expr, Label, Location, LocationKind, Name, Operator, Parser, Template};
-use utran_source::{Code, Diagnostic, Diagnostics, Span};
+use utran_source::{Code, Diagnostic, Diagnostics, Span, one_of};
 
 use super::text::Text;
 use super::xml::Element;
@@ -76,7 +76,7 @@ fn location(element: &Element) -> Parsed<Location> {
     // As UPPAAL names it.
     let unnamed = || Ok(format!("_{}", element.get("id").map_or("", Name::as_str)).into());
     let name = element.text_of("name").map_or_else(unnamed, name)?;
-    let mut labels = Labels { element, places: Vec::new() };
+    let mut labels = Labels::of(element, &["invariant", "exponentialrate"])?;
     Ok(Location {
         name,
         kind,
@@ -100,7 +100,7 @@ fn rate(parser: &mut Parser) -> Parsed<Expr> {
 fn edge(element: &Element, positions: &Positions) -> Parsed<Edge> {
     let end =
         |tag| target(element.children(tag).next().ok_or_else(|| missing(element, &format!("a {tag}")))?, positions);
-    let mut labels = Labels { element, places: Vec::new() };
+    let mut labels = Labels::of(element, &["select", "guard", "synchronisation", "assignment", "probability"])?;
     let selects = labels.read("select", Label::Select, |parser| parser.separated(Parser::binder))?;
     let guard = labels.read("guard", Label::Guard, |parser| parser.expression())?;
     let sync = labels.read("synchronisation", Label::Sync, |parser| parser.sync())?;
@@ -125,7 +125,19 @@ struct Labels<'a> {
     places: Vec<(Label, Span)>,
 }
 
-impl Labels<'_> {
+impl<'a> Labels<'a> {
+    /// To pass over a label of an unknown kind would be to check another model.
+    fn of(element: &'a Element, kinds: &[&str]) -> Parsed<Self> {
+        for label in element.children("label").filter(|label| !label.text.is_blank()) {
+            let kind = label.get("kind").map_or("", Name::as_str);
+            if !kinds.contains(&kind) && kind != "comments" && !kind.starts_with("testcode") {
+                let hint = format!("a `<{}>` has {}", element.tag, one_of(kinds.iter().copied()));
+                return Err(Diagnostic::unknown("kind of label", kind, label.span, kinds.iter().copied(), hint));
+            }
+        }
+        Ok(Self { element, places: Vec::new() })
+    }
+
     fn read<T>(&mut self, kind: &str, label: Label, parse: impl Fn(&mut Parser) -> Parsed<T>) -> Parsed<Option<T>> {
         let is_wanted = |it: &&Element| it.get("kind").is_some_and(|its| its == kind) && !it.text.is_blank();
         let mut found = self.element.children("label").filter(is_wanted);

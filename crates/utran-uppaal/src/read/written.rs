@@ -16,7 +16,7 @@ pub struct WrittenQuery {
     /// Whether it may be a heading, as it may in a list of queries.
     is_listed: bool,
     pub comment: String,
-    /// Those that were saved with it, over those of its model. Empty unless it was saved in a model.
+    /// Those that were saved with it, over those of its model.
     pub options: Options,
 }
 
@@ -75,6 +75,10 @@ impl WrittenQuery {
         let formula = query.children("formula").next().map_or(Text::empty(query.span), |it| it.text.clone());
         let comment = query.children("comment").next().map(|it| tidy(it.text.as_str())).unwrap_or_default();
         Self { formula, is_listed: true, comment, options: options.clone().overridden_by(query) }
+    }
+
+    pub fn with_options(self, options: &Options) -> Self {
+        Self { options: options.clone(), ..self }
     }
 
     /// On one line, and without its comments.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use utran_graph::{Access, Cause, Graph, Item};
 use utran_patterns::{Happening, Legend, Measure};
-use utran_smc::Sample;
+use utran_smc::internal::Sample;
 
 use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Read, Spell, Version, Waits};
 

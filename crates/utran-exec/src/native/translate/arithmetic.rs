@@ -102,7 +102,7 @@ impl Translator<'_> {
         self.builder.ins().uextend(I64, holds)
     }
 
-    pub fn to_real(&mut self, from: Slot) -> Value {
+    pub fn real_of(&mut self, from: Slot) -> Value {
         let value = self.int(from);
         self.builder.ins().fcvt_from_sint(F64, value)
     }

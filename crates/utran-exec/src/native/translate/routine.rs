@@ -106,7 +106,7 @@ impl Translator<'_> {
                 let value = self.int(slot);
                 self.require_within(value, low.into(), high.into());
             }
-            Op::ToReal { to, from } => self.compute(to, |this| this.to_real(from)),
+            Op::ToReal { to, from } => self.compute(to, |this| this.real_of(from)),
             Op::Truncate { to, from } => self.compute(to, |this| this.truncate(from)),
             Op::Math { function, to, a, b } => self.compute(to, |this| this.math(function, a, b)),
             Op::Time { op, to, a, b } => self.compute(to, |this| this.time(op, a, b)),
