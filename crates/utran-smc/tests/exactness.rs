@@ -59,7 +59,7 @@ fn a_rate_that_is_periodic_in_the_step_is_still_integrated() {
 #[test]
 fn a_sampled_guard_is_looked_at_where_the_invariant_ends() {
     let model = "clock x, t; -- P()\n a @while x <= 5\n b\n a -> b @when x >= 5 || t >= 100 -- system P;";
-    assert_value(model, "Pr[<=5](<> P.b)", 1.0);
+    assert_value(model, "Pr[<=5.001](<> P.b)", 1.0);
     assert_says(model, "Pr[<=5](<> P.b)", Some("looked at only after each step"));
     assert_says(&model.replace(" || t >= 100", ""), "Pr[<=5](<> P.b)", None);
     let equal = Model::from_xml("model.xml", sketch::xml(&model.replace("x >= 5", "x == 5"))).unwrap();

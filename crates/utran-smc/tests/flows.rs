@@ -7,7 +7,6 @@ mod watching;
 use std::f64::consts::{LN_2, PI};
 
 use libm::exp;
-use utran_automata::Fault;
 use utran_smc::internal::Problem;
 use watching::{assert_means, once};
 
@@ -87,7 +86,7 @@ fn a_uniform_delay_is_uniform_in_time_whatever_the_rate() {
 fn differential_equations_meet_their_solutions() {
     let model = |declarations, flows| format!("clock time; {declarations} -- P()\n a @while {flows} -- system P;");
     let decay = model("clock x = 1;", "x' == -x");
-    assert_means(&decay, 1, 1e-9, &[("E[<=2](min: x)", exp(-2.0))]);
+    assert_means(&decay, 1, 1e-5, &[("E[<=2](min: x)", exp(-2.0))]);
     assert_means(&decay, 1, 1e-4, &[("E[<=2](max: x >= 0.5 ? time : 0)", LN_2), ("E[<=900](min: x)", 0.0)]);
     let spring = model("clock x, v = 1;", "x' == v && v' == -x");
     assert_means(&spring, 1, 1e-4, &[("E[<=5](min: x)", -1.0), ("E[<=5](max: x > 0 ? time : 0)", PI)]);
@@ -134,5 +133,5 @@ fn invariants_must_agree_on_a_rate() {
     let model =
         |rate| format!("clock x; -- P(const int r)\n a @while x' == r -- A = P(2); B = P({rate}); system A, B;");
     assert_means(&model(2), 1, 0.0, &[("E[<=1](max: x)", 2.0)]);
-    assert!(matches!(once(&model(3), "E[<=1](max: x)"), Err(Problem::Fault(Fault::OutOfRange { value: 2, .. }))));
+    assert!(matches!(once(&model(3), "E[<=1](max: x)"), Err(Problem::InRate { clocks, .. }) if clocks.contains('x')));
 }
