@@ -1,12 +1,16 @@
-// The HTML report in headless Chromium. `cargo xtask browser` runs this, and says where the command and the pages go.
+// The HTML report in headless Chromium. It tests the command that `cargo test` has built.
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const { UTRAN, PAGES, CHROMIUM } = process.env;
+process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
+const { UTRAN = "target/debug/utran", CHROMIUM } = process.env;
+const PAGES = resolve("target/pages");
+mkdirSync(PAGES, { recursive: true });
 const executablePath = CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 const browser = await chromium.launch({ executablePath });
 after(() => browser.close());

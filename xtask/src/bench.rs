@@ -4,10 +4,10 @@ use std::fs;
 use std::time::Instant;
 
 use anyhow::Result;
-use utran::{Check, Loader, Spec, Target};
+use utran::{Check, Loader, Report, Spec, Target};
 
 const ROUNDS: usize = 7;
-const RUNS: u64 = 600;
+const RUNS: u64 = 10_000;
 
 pub fn run() -> Result<()> {
     let text = fs::read_to_string(crate::root().join("fixtures/autoquarry.utran"))?;
@@ -44,13 +44,12 @@ pub fn run() -> Result<()> {
 
 /// Its commits a second, and what one costs with ten times the rows.
 fn order_server() -> Result<(f64, f64)> {
-    const RUNS: u64 = 10;
+    const RUNS: u64 = 80;
     // Margins count no commit of the warm-up.
     let text = fs::read_to_string(crate::root().join("fixtures/orders.utran"))?.replace("warmup 500ms", "");
     let rate = |rows: &str| -> Result<f64> {
-        let (spec, start) = (Loader::new("orders").set("ROWS", rows).load(&text)?, Instant::now());
-        let report = spec.check(Check::new().runs(RUNS).threads(1))?;
-        Ok(report.margins().actors[0].commits as f64 / start.elapsed().as_secs_f64())
+        let (report, seconds) = timed(&Loader::new("orders").set("ROWS", rows).load(&text)?, RUNS, 1)?;
+        Ok(report.margins().actors[0].commits as f64 / RUNS as f64 / seconds)
     };
     let rounds = (0..ROUNDS).map(|_| Ok([rate("10000")?, rate("100000")?])).collect::<Result<Vec<_>>>()?;
     Ok((median(&rounds, |rates| rates[0]), median(&rounds, |rates| rates[0] / rates[1])))
@@ -77,16 +76,20 @@ fn seconds_to_read(spec: &Spec, megabytes: usize) -> Result<f64> {
     Ok(rounds[ROUNDS / 2].as_secs_f64())
 }
 
-/// Timed from the first report of progress, which comes when the model has been built.
 fn seconds_a_run(spec: &Spec, runs: u64, threads: usize) -> Result<f64> {
-    let (mut first, mut seconds) = (None, 0.0);
-    spec.check(
-        Check::new()
-            .runs(runs)
-            .threads(threads)
-            .on_progress(|_| seconds = first.get_or_insert_with(Instant::now).elapsed().as_secs_f64()),
-    )?;
-    Ok(seconds / runs as f64)
+    Ok(timed(spec, runs, threads)?.1)
+}
+
+/// The seconds that a run takes in the second half of a job, by when its machine code has been made.
+fn timed(spec: &Spec, runs: u64, threads: usize) -> Result<(Report, f64)> {
+    let (mut halfway, mut seconds) = (None, 0.0);
+    let report = spec.check(Check::new().runs(runs).threads(threads).on_progress(|progress| {
+        if progress.done() >= runs / 2 {
+            let (start, done) = halfway.get_or_insert((Instant::now(), progress.done()));
+            seconds = start.elapsed().as_secs_f64() / (progress.done() - *done) as f64;
+        }
+    }))?;
+    Ok((report, seconds))
 }
 
 /// Several quarries, each with its own map and vehicles, in one database with one CPU.

@@ -1,4 +1,4 @@
-//! Specs and UML models with a few words lost, repeated or replaced.
+//! Specs, UML models and UPPAAL models with a few words lost, repeated or replaced.
 
 use std::panic::catch_unwind;
 use std::time::{Duration, Instant};
@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use utran::{CancelToken, Check, Error, Loader, Spec, Target};
+use utran_smc::{Model, Queries};
 
 const ODD_WORDS: &[&str] =
     &["0", "-1", "999999999", "0.000000001", "1ns", "1000h", "..", "(", "{", "}", "\"", "any", "/", "%", "é"];
@@ -17,7 +18,7 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
     let fixtures = crate::fixtures()?;
     let code = fixtures.iter().map(|(_, text)| text.lines().filter(|line| !line.starts_with("//")));
     let specs: Vec<Vec<&str>> = code.map(|lines| lines.flat_map(str::split_whitespace).collect()).collect();
-    damage("specs", &specs, cases, seed)?;
+    damage("specs", &specs, cases, seed, try_as_design)?;
     let mut models = Vec::new();
     for entry in crate::root().join("fixtures/xmi").read_dir()? {
         models.extend(Some(std::fs::read(entry?.path())?).filter(|bytes| bytes.starts_with(b"<")));
@@ -29,10 +30,25 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
         .map(|bytes| Ok(String::from_utf8_lossy(bytes).into()))
         .chain(written)
         .collect::<Result<_, _>>()?;
-    damage("models", &Vec::from_iter(models.iter().map(|model| model.split_whitespace().collect())), cases / 4, seed)
+    damage("UML models", &words(&models), cases / 4, seed, try_as_design)?;
+    let exported = fixtures.iter().filter(|(_, text)| text.len() < 500);
+    let exported = exported.map(|(_, text)| Spec::parse(text)?.compile(Target::Smc)?.to_uppaal_xml());
+    damage("exports", &words(&exported.collect::<Result<Vec<_>, _>>()?), cases / 20, seed, try_as_automata)?;
+    let written = [
+        include_str!("../../fixtures/pump.xml"),
+        include_str!("../../fixtures/counter.xml"),
+        include_str!("../../fixtures/heater.xml"),
+    ];
+    // So that the words between tags can be damaged without the tags.
+    let written = written.map(|xml| xml.replace('>', "> ").replace('<', " <"));
+    damage("UPPAAL models", &words(&written), cases, seed, try_as_automata)
 }
 
-fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64) -> Result<()> {
+fn words(texts: &[String]) -> Vec<Vec<&str>> {
+    texts.iter().map(|text| text.split_whitespace().collect()).collect()
+}
+
+fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64, read: fn(&str) -> Result<(), Error>) -> Result<()> {
     let (vocabulary, mut random, mut checked) = (specs.concat(), SplitMix64::seed_from_u64(seed), 0);
     let mut below = |count: usize| (random.next_u64() % count as u64) as usize;
     for _ in 0..cases {
@@ -48,9 +64,9 @@ fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64) -> Result<()> 
             }
         }
         let text = words.join(" ");
-        match catch_unwind(|| try_everything(&text).map_err(|error| error.to_string())) {
+        match catch_unwind(|| read(&text).map_err(|error| error.to_string())) {
             Ok(Ok(())) => checked += 1,
-            Ok(Err(message)) if !message.contains("a fault in utran") && !message.contains("error[model]") => {}
+            Ok(Err(message)) if !message.contains("a fault in utran") => {}
             failure => bail!("{failure:?}\non this spec:\n{text}"),
         }
     }
@@ -58,18 +74,32 @@ fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64) -> Result<()> 
     Ok(())
 }
 
-fn try_everything(text: &str) -> Result<(), Error> {
-    Loader::new("damaged").inspect(text)?;
-    let (spec, cancel, start) = (crate::loader("damaged").load(text)?, CancelToken::new(), Instant::now());
-    if let Ok(tidy) = Loader::new("damaged").format(text) {
-        assert_eq!(Loader::new("tidy").format(&tidy).ok(), Some(tidy));
-    }
-    let report = spec.check(Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(|_| {
+/// Two runs, unless they take long.
+fn brief_check() -> Check<'static> {
+    let (cancel, start) = (CancelToken::new(), Instant::now());
+    Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(move |_| {
         if start.elapsed() > PATIENCE {
             cancel.cancel();
         }
-    }))?;
-    spec.explain(&report)?;
+    })
+}
+
+fn try_as_automata(text: &str) -> Result<(), Error> {
+    Model::from_xml("damaged", text)?.query(&Queries::new(), brief_check()).map(drop)
+}
+
+/// Whatever is wrong with a design must be found before there is a model of it.
+fn try_as_design(text: &str) -> Result<(), Error> {
+    try_everything(text).inspect_err(|error| assert!(!error.to_string().contains("error[model]"), "{error}"))
+}
+
+fn try_everything(text: &str) -> Result<(), Error> {
+    Loader::new("damaged").inspect(text)?;
+    let spec = crate::loader("damaged").load(text)?;
+    if let Ok(tidy) = Loader::new("damaged").format(text) {
+        assert_eq!(Loader::new("tidy").format(&tidy).ok(), Some(tidy));
+    }
+    spec.explain(&spec.check(brief_check())?)?;
     // Some specs cannot be converted, but what is converted must load.
     let converted = spec.to_uml()?;
     assert_eq!(crate::loader("converted").load(converted).err().map(|error| error.to_string()), None);

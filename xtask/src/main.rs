@@ -19,8 +19,6 @@ use utran::{Loader, Target};
 enum Task {
     /// Measure the figures in docs/architecture.md
     Bench,
-    /// Test the HTML report in headless Chromium, and leave pages and screenshots in target/pages; it needs Node.js
-    Browser,
     /// Compute and count how often each stopping rule is right, beside two naive rules
     Coverage,
     /// Damage the fixtures at random: each result must be verdicts or a diagnostic
@@ -37,6 +35,8 @@ enum Task {
         #[arg(long, default_value_t = 20_000)]
         runs: u64,
     },
+    /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
+    Peers,
     /// Run the property tests on many more cases
     Soak {
         #[arg(long, default_value_t = 500)]
@@ -51,41 +51,30 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench => bench::run(),
-        Task::Browser => browser(),
         Task::Coverage => coverage(),
         Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
         Task::ReadBack { tables, runs } if tables.is_empty() => {
             read_back::run(&[root().join("fixtures/answers.tsv")], runs)
         }
         Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
+        Task::Peers => peers(),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
     }
-}
-
-fn browser() -> Result<()> {
-    let (pages, command) = (root().join("target/pages"), root().join("target/release/utran"));
-    fs::create_dir_all(&pages)?;
-    for (program, arguments) in [
-        (env!("CARGO"), &["build", "--release", "--target-dir", "target"][..]),
-        ("npm", &["install", "--silent", "--prefix", "xtask/browser"]),
-        ("node", &["--test", "xtask/browser/report.test.js"]),
-    ] {
-        let status = Command::new(program)
-            .args(arguments)
-            .current_dir(root())
-            .env("UTRAN", &command)
-            .env("PAGES", &pages)
-            .status();
-        ensure!(status.with_context(|| format!("cannot run `{program}`"))?.success(), "`{program}` failed");
-    }
-    Ok(())
 }
 
 fn coverage() -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--package", "utran-smc", "--test", "coverage", "--", "--ignored", "--nocapture"]);
     ensure!(cargo.current_dir(root()).status()?.success(), "a rule is wrong more often than it says");
+    Ok(())
+}
+
+fn peers() -> Result<()> {
+    let command = std::env::var_os("UTRAN").map_or_else(|| root().join("target/release/utran"), PathBuf::from);
+    let mut python = Command::new("python3");
+    python.arg("-B").args([root().join("xtask/peers/peers.py"), command, root().join("target/peers")]);
+    ensure!(python.status().context("cannot run `python3`")?.success(), "the comparison failed");
     Ok(())
 }
 
