@@ -119,7 +119,7 @@ impl Answer {
         }
     }
 
-    /// Its comment if that is one word, such as `deadline/Control`, and else the query itself.
+    /// Its comment if that is one word or a property's id, such as `deadline/Control`, and else the query itself.
     pub fn id(&self) -> &str {
         &self.id
     }

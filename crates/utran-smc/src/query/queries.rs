@@ -65,8 +65,7 @@ impl Queries {
         }
         let comments = Vec::from_iter(asked.iter().map(|asked| asked.written.comment.clone()));
         for (asked, comment) in asked.iter_mut().zip(&comments) {
-            if comment.split_whitespace().count() == 1 && comments.iter().filter(|other| *other == comment).count() == 1
-            {
+            if is_a_name(comment) && comments.iter().filter(|other| *other == comment).count() == 1 {
                 asked.id.clone_from(comment);
             }
         }
@@ -95,6 +94,14 @@ impl Queries {
             }
         }
         Ok(all)
+    }
+}
+
+/// One word, or the id of a property: the name of a transaction may have spaces.
+fn is_a_name(comment: &str) -> bool {
+    match comment.split_once(char::is_whitespace) {
+        Some((first, _)) => first.contains('/') && !first.contains(':') && !comment.contains('\n'),
+        None => !comment.is_empty(),
     }
 }
 
