@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod interval;
 mod math;
 pub mod model;
 mod network;
@@ -18,6 +19,7 @@ mod syntax;
 mod system;
 mod visit;
 
+pub use interval::Interval;
 pub use math::Math;
 pub use model::Model;
 pub use network::{

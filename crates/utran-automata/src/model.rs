@@ -12,7 +12,7 @@ use std::ops::Range;
 use utran_source::Span;
 
 pub use self::evaluate::Evaluate;
-use crate::{Direction, Formula, LocationKind, Math, Name, Operator, Quantifier, Stage};
+use crate::{Direction, Formula, Interval, LocationKind, Math, Name, Operator, Quantifier, Stage};
 
 pub type Slot = u32;
 
@@ -37,6 +37,8 @@ pub struct Model {
     pub priorities_written: Option<Span>,
     pub processes: Vec<Process>,
     pub queries: Vec<Formula<Term>>,
+    /// The variable that stands for `deadlock`, once a query has asked for that.
+    pub deadlock: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -44,6 +46,8 @@ pub struct Variable {
     pub name: Name,
     pub slots: Range<Slot>,
     pub storage: Storage,
+    /// Of each of its integers. If it holds a double, that is [`Interval::UNKNOWN`].
+    pub values: Interval,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -241,6 +245,14 @@ impl Edge {
     pub fn choices(&self) -> i64 {
         self.selects.iter().fold(1, |product, select| product.saturating_mul(select.count()))
     }
+
+    /// Binds them in one of those ways, with the first as the lowest digit.
+    pub fn bind(&self, mut choice: i64, memory: &mut [i64]) {
+        for select in &self.selects {
+            memory[select.slot as usize] = select.low + choice % select.count();
+            choice /= select.count();
+        }
+    }
 }
 
 impl Place {
@@ -300,6 +312,11 @@ impl Model {
             places = places.chunks(2).map(either).collect();
         }
         places.pop()
+    }
+
+    pub fn clocks_in(&self, slots: &Range<Slot>) -> &[Slot] {
+        let [first, end] = [slots.start, slots.end].map(|end| self.clocks.partition_point(|clock| *clock < end));
+        &self.clocks[first..end]
     }
 
     pub fn has_priorities(&self) -> bool {

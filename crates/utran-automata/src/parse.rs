@@ -59,6 +59,8 @@ pub struct Parser<'a> {
     deepest: usize,
     /// Whether MITL's operators are read.
     is_temporal: bool,
+    /// Whether they have windows, which LTL's do not.
+    has_windows: bool,
 }
 
 struct Token {
@@ -79,7 +81,7 @@ impl<'a> Parser<'a> {
         let end = text.trim_end().len();
         let tokens = lexed.chain([(Kind::End, end..end)]);
         let tokens = tokens.map(|(kind, bytes)| Token { kind, span: locate(bytes.clone()), bytes }).collect();
-        Self { text, tokens, next: 0, depth: 0, deepest: 0, is_temporal: false }
+        Self { text, tokens, next: 0, depth: 0, deepest: 0, is_temporal: false, has_windows: true }
     }
 
     /// Where everything in a text is but its spaces and comments.

@@ -1,7 +1,14 @@
-//! Statistical queries, with their expressions resolved against a model.
+//! Queries, with their expressions resolved against a model.
 
 use crate::model::Term;
 
+#[derive(Debug, Clone, PartialEq)]
+pub enum Query {
+    Statistical(Question),
+    Exhaustive(Claim),
+}
+
+/// A statistical query.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Question {
     /// What to take from each run: two things for [`Aim::Compare`], and otherwise one.
@@ -71,4 +78,55 @@ pub enum Mitl {
     /// With the ends of its window.
     Until([f64; 2], Box<[Mitl; 2]>),
     Release([f64; 2], Box<[Mitl; 2]>),
+}
+
+/// A query about all that can happen.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Claim {
+    /// `E<> p`
+    Reachable(Term),
+    /// `A[] p`, with the negation of `p`.
+    Unreachable(Term),
+    /// `E[] p`. The windows in these formulas mean nothing.
+    SomeRun(Mitl, RunSet),
+    /// `A<> p`, `p --> q` and LTL, with the formula's negation.
+    NoRun(Mitl, RunSet),
+    /// `sup{p}: e` and `inf{p}: e`
+    Extremes { premise: Term, values: Vec<Extremum> },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Extremum {
+    /// As a query of its own.
+    pub text: String,
+    /// An integer or a clock.
+    pub term: Term,
+    pub is_most: bool,
+}
+
+/// The runs that count.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RunSet {
+    /// Whether those are left out that take endless steps in a bounded time.
+    pub lets_time_pass: bool,
+    /// Processes.
+    pub weakly_fair: Vec<usize>,
+    pub strongly_fair: Vec<usize>,
+}
+
+impl Mitl {
+    const FOR_EVER: [f64; 2] = [0.0, f64::INFINITY];
+
+    pub fn eventually(self) -> Self {
+        Self::Until(Self::FOR_EVER, [Self::Holds(Term::Int(1)), self].into())
+    }
+
+    pub fn always(self) -> Self {
+        Self::Release(Self::FOR_EVER, [Self::Holds(Term::Int(0)), self].into())
+    }
+
+    /// The negation of `cause --> effect`.
+    pub fn unanswered(cause: Term, effect: Term) -> Self {
+        Self::And([Self::Holds(cause), Self::Holds(Term::Not(effect.into())).always()].into()).eventually()
+    }
 }

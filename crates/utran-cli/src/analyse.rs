@@ -40,6 +40,7 @@ pub fn check(
 pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode, Failure> {
     let spec = load(&arguments.input, json)?;
     let mut simulation = Simulation::new().seed(arguments.seed).run(arguments.run);
+    simulation = arguments.counterexample.iter().fold(simulation, Simulation::counterexample);
     simulation = arguments.from.iter().fold(simulation, Simulation::from);
     simulation = arguments.to.iter().fold(simulation, Simulation::to);
     simulation = arguments.actor.iter().fold(simulation, Simulation::actor);

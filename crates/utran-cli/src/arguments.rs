@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use self::effort::share;
-pub use self::effort::{Effort, Precision};
+pub use self::effort::{Effort, Means, Method, Precision};
 
 /// Checks atomicity, isolation, deadlines and data freshness in real-time database designs.
 #[derive(Parser)]
@@ -37,9 +37,11 @@ pub enum Command {
     Sweep(Sweep),
     /// Find where a constant meets the requirements, and how much each actor's times could grow
     Tune(Tune),
-    /// Answer UPPAAL's statistical queries about an UPPAAL model or a spec
+    /// Answer UPPAAL's queries, or LTL, about an UPPAAL model or a spec
     #[command(after_help = EXIT_STATUS)]
     Query(Query),
+    /// Count the states of an UPPAAL model or a spec, and look for a deadlock
+    Explore(Explore),
     /// Write a spec as UPPAAL XML, with its queries
     Compile(Compile),
     /// Turn a UML model into a spec, or a spec into a Papyrus model
@@ -54,7 +56,7 @@ pub enum Command {
 
 #[derive(Args, Clone)]
 pub struct Source {
-    /// A .utran file, a UML model, UPPAAL XML for `query`, or - for standard input
+    /// A .utran file, a UML model, UPPAAL XML for `query` and `explore`, or - for standard input
     pub file: PathBuf,
 
     /// Add the .pattern files in this folder and in its `protocols` to the library
@@ -112,6 +114,10 @@ pub struct Simulate {
     /// Which of its runs
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub run: u64,
+
+    /// Show the run that a search finds for this property, in place of a simulated one
+    #[arg(long, value_name = "ID", conflicts_with_all = ["seed", "run"])]
+    pub counterexample: Option<String>,
 
     /// Leave out what is earlier
     #[arg(long, value_name = "TIME")]
@@ -180,7 +186,7 @@ pub struct Query {
     #[command(flatten)]
     pub input: Input,
 
-    /// Such as 'Pr[<=100](<> Lamp.on)' [default: those stored in the model]
+    /// Such as 'A[] not deadlock' or 'Pr[<=100](<> Lamp.on)' [default: those stored in the model]
     pub query: Vec<String>,
 
     /// Also those in this .q file
@@ -212,6 +218,15 @@ pub struct Query {
     /// Answer nothing, but print this run of one query step by step
     #[arg(long, value_name = "RUN", conflicts_with_all = ["csv", "report", "checkpoint"])]
     pub trace: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    #[command(flatten)]
+    pub input: Input,
+
+    #[command(flatten)]
+    pub means: Means,
 }
 
 #[derive(Args)]

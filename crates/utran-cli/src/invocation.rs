@@ -1,6 +1,6 @@
 //! The command as it was given, for the commands that a report offers.
 
-use utran_report::Invocation;
+use utran_report::{Invocation, quoted};
 
 use crate::arguments::{Effort, Input, Precision};
 
@@ -14,16 +14,16 @@ pub fn invocation(Input { source, set, horizon }: &Input, effort: &Effort, preci
     Invocation {
         input: input.concat(),
         settings: settings.collect(),
-        effort: [runs.concat(), flags("seed", seed), flags("confidence", confidence)].concat(),
+        effort: [
+            flags("method", effort.method.map(|it| it.word())),
+            runs.concat(),
+            flags("seed", seed),
+            flags("confidence", confidence),
+        ]
+        .concat(),
     }
 }
 
 pub fn flags(name: &str, values: impl IntoIterator<Item = impl ToString>) -> String {
     values.into_iter().map(|value| format!(" --{name} {}", quoted(&value.to_string()))).collect()
-}
-
-/// The library would quote a plain `N=5` too.
-pub fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|char| char.is_alphanumeric() || "=%,._-/:".contains(char));
-    if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into() }
 }

@@ -8,7 +8,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use utran::{CancelToken, Check, Progress};
 use utran_report::grouped;
 
-use crate::arguments::{Effort, Precision};
+use crate::arguments::{Effort, Means, Precision};
 use crate::{Failure, files};
 
 /// Work that is over sooner shows no progress bar.
@@ -43,33 +43,13 @@ impl<'a> Job<'a> {
     }
 
     pub fn check(&self) -> Check<'a> {
-        let (effort, start, cancel) = (self.effort, self.start, self.cancel.clone());
-        let (mut on_interrupt, mut forecast) = (Some(cancel.clone()), Forecast::default());
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} runs, {eta} left");
-        let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let bar = bar.with_finish(ProgressFinish::AndClear);
-        let mut check = Check::new().seed(effort.seed).cancel_with(&self.cancel).on_progress(move |progress| {
-            // Until runs are made there is nothing to show, so Ctrl-C just ends the command, as it does if this fails.
-            if let Some(cancel) = on_interrupt.take() {
-                let _ = ctrlc::set_handler(move || cancel.cancel());
-            }
-            if let Some(time) = forecast.time_left(progress) {
-                let (runs, time) = (grouped(progress.total()), HumanDuration(time));
-                bar.suspend(|| drop(writeln!(io::stderr(), "{runs} runs are planned. They should take about {time}.")));
-            }
-            if start.elapsed() > NOTICEABLE {
-                bar.set_length(progress.total());
-                bar.set_position(progress.done());
-            }
-            if effort.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
-                cancel.cancel();
-            }
-        });
+        let effort = self.effort;
+        let mut check = with_means(&effort.means, self.start, &self.cancel).seed(effort.seed);
+        check = effort.method.into_iter().map(Into::into).fold(check, Check::method);
         check = effort.runs.into_iter().fold(check, Check::runs);
         check = effort.max_runs.into_iter().fold(check, Check::max_runs);
         check = self.width.into_iter().fold(check, Check::width);
-        check = effort.confidence.into_iter().fold(check, Check::confidence);
-        effort.threads.into_iter().fold(check, Check::threads)
+        effort.confidence.into_iter().fold(check, Check::confidence)
     }
 
     /// Goes on from the file if it is there, and keeps it up to date.
@@ -95,6 +75,42 @@ impl<'a> Job<'a> {
         }));
         hopeless.map_or_else(|| Ok(result?), Err)
     }
+}
+
+/// A check that shows its progress, and stops at Ctrl-C or at the time limit.
+pub fn with_means<'a>(means: &'a Means, start: Instant, cancel: &CancelToken) -> Check<'a> {
+    let (mut on_interrupt, mut forecast, mut was_searching) = (Some(cancel.clone()), Forecast::default(), None);
+    let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+    let (mut check, cancel) = (Check::new().cancel_with(cancel), cancel.clone());
+    check = check.on_progress(move |progress| {
+        // Until the work starts there is nothing to show, so Ctrl-C just ends the command, as it does if this fails.
+        if let Some(cancel) = on_interrupt.take() {
+            let _ = ctrlc::set_handler(move || cancel.cancel());
+        }
+        if let Some(time) = forecast.time_left(progress) {
+            let (runs, time) = (grouped(progress.total()), HumanDuration(time));
+            bar.suspend(|| drop(writeln!(io::stderr(), "{runs} runs are planned. They should take about {time}.")));
+        }
+        if start.elapsed() > NOTICEABLE {
+            let is_searching = progress.states().is_some();
+            if was_searching.replace(is_searching) != Some(is_searching) {
+                let template = if is_searching {
+                    "searching: {human_pos} states"
+                } else {
+                    "{wide_bar} {human_pos} of {human_len} runs, {eta} left"
+                };
+                bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+            }
+            bar.set_length(progress.total());
+            bar.set_position(progress.states().unwrap_or(progress.done()));
+        }
+        if means.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
+            cancel.cancel();
+        }
+    });
+    check = means.memory_limit.iter().map(|size| size.as_u64()).fold(check, Check::memory_limit);
+    check = means.disk.iter().fold(check, Check::states_on_disk);
+    means.threads.into_iter().fold(if means.lossy { check.lossy() } else { check }, Check::threads)
 }
 
 impl Forecast {

@@ -40,6 +40,7 @@ fn main() -> ExitCode {
         Command::Sweep(arguments) => analyse::sweep(&arguments, json),
         Command::Tune(arguments) => analyse::tune(&arguments, json),
         Command::Query(arguments) => query::query(&arguments, json),
+        Command::Explore(arguments) => query::explore(&arguments, json),
         Command::Compile(arguments) => translate::compile(&arguments, json),
         Command::Convert(arguments) => translate::convert(&arguments, json),
         Command::Inspect(arguments) => translate::inspect(&arguments, json),

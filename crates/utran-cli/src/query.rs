@@ -1,20 +1,27 @@
-//! UPPAAL's statistical queries, on any model.
+//! The commands that take an UPPAAL model as well as a spec.
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Instant;
 
-use utran::Target;
-use utran_report::Document;
+use utran::{CancelToken, Spec, Target};
+use utran_report::{Document, quoted};
 use utran_smc::{Answer, Form, Model, Queries, Verdict};
 
-use crate::arguments::{Input, Query};
-use crate::invocation::{flags, invocation, quoted};
-use crate::job::Job;
-use crate::{BAD_INPUT, Failure, files, print, show, status};
+use crate::arguments::{Explore, Input, Method, Query};
+use crate::invocation::{flags, invocation};
+use crate::job::{Job, with_means};
+use crate::{BAD_INPUT, Failure, UNDECIDED, files, print, show, status};
+
+enum Subject {
+    Spec(Spec),
+    Model(Box<Model>),
+}
 
 pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
     let Query { input, effort, precision, indifference, checkpoint, report: page, .. } = arguments;
-    let (model, queries) = (model(input)?, queries(arguments)?);
+    let queries = queries(arguments)?;
+    let model = model(input, &queries, effort.method)?;
     let name = files::name(&input.source.file);
     if let Some(run) = arguments.trace {
         let trace = model.trace(&queries, run, Job::start(effort, precision).check())?;
@@ -65,17 +72,44 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
     Ok(if has_errors { BAD_INPUT.into() } else { answers.verdict().map_or(ExitCode::SUCCESS, status) })
 }
 
-/// A spec stands for the XML that `compile` would write.
-fn model(input @ Input { source, set, horizon }: &Input) -> Result<Model, Failure> {
-    let ((loader, bytes), name) = (files::open_with_settings(input)?, files::name(&source.file));
+pub fn explore(Explore { input, means }: &Explore, json: bool) -> Result<ExitCode, Failure> {
+    let check = || with_means(means, Instant::now(), &CancelToken::new());
+    let exploration = match subject(input)? {
+        Subject::Spec(spec) => spec.explore(check())?,
+        Subject::Model(model) => model.explore(check())?,
+    };
+    match json {
+        true => print(Document::empty().with_all(&exploration))?,
+        false => print(utran_report::exploration(&files::name(&input.source.file), &exploration))?,
+    }
+    Ok(if exploration.is_complete { ExitCode::SUCCESS } else { UNDECIDED.into() })
+}
+
+/// A spec stands for the XML that `compile` would write, for the target that suits the queries.
+fn model(input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Failure> {
+    let spec = match subject(input)? {
+        Subject::Spec(spec) => spec,
+        Subject::Model(model) => return Ok(*model),
+    };
+    let are_claims = queries.are_claims();
+    if are_claims.contains(&true) && are_claims.contains(&false) {
+        let message = "a spec has one model for statistical queries, and another for symbolic ones".into();
+        return Err(Failure::Other("usage", message, "ask them in two calls"));
+    }
+    let is_symbolic = are_claims.contains(&true) || method == Some(Method::Exhaustive);
+    let xml = spec.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.to_uppaal_xml()?;
+    Ok(Model::from_xml(&format!("{}, compiled", files::name(&input.source.file)), xml)?)
+}
+
+fn subject(input @ Input { source, set, horizon }: &Input) -> Result<Subject, Failure> {
+    let (loader, bytes) = files::open_with_settings(input)?;
     if ["xta", "ta"].iter().any(|extension| files::has_extension(&source.file, extension)) {
         let message = "the `.xta` format is not supported".into();
         Err(Failure::Other("unsupported", message, "open it in UPPAAL, and save it as XML"))
     } else if !is_uppaal_xml(&bytes) && !bytes.trim_ascii().is_empty() {
-        let xml = loader.load(bytes)?.compile(Target::Smc)?.to_uppaal_xml()?;
-        Ok(Model::from_xml(&format!("{name}, compiled"), xml)?)
+        Ok(Subject::Spec(loader.load(bytes)?))
     } else if set.is_empty() && horizon.is_none() && source.patterns.is_empty() {
-        Ok(Model::from_xml(&name, bytes)?)
+        Ok(Subject::Model(Model::from_xml(&files::name(&source.file), bytes)?.into()))
     } else {
         let message = "`--set`, `--horizon` and `--patterns` are for specs".into();
         Err(Failure::Other("usage", message, "an UPPAAL model has its own constants, and each query its own bound"))

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use utran::{Spec, Starter, Target, UmlProfile};
-use utran_report::Document;
+use utran_report::{Document, quoted};
 
 use crate::arguments::{self, Input, Source, Template};
-use crate::invocation::quoted;
 use crate::{Failure, VIOLATED, files, load, print, show};
 
 pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<ExitCode, Failure> {

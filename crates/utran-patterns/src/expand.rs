@@ -40,9 +40,9 @@ pub fn network(
     purpose: Purpose,
 ) -> Expanded<(Network, Vec<Option<Span>>)> {
     let purposes = [
-        ("SIMULATED", purpose != Purpose::Proof),
+        ("SIMULATED", purpose.is_simulated()),
         ("MEASURED", purpose.is_measured()),
-        ("NARRATED", purpose == Purpose::Narration),
+        ("NARRATED", purpose.is_narrated()),
     ];
     let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
     let flags = flags.map(|(name, is_on)| (name, Cow::Owned(is_on.into())));
@@ -376,8 +376,7 @@ impl<'a> Expansion<'a> {
     fn arrow(&mut self, Arrow { source, target, labels, draw, due }: &Arrow, span: Span) -> Expanded<()> {
         let (source, target) = (self.place(source, span)?, self.place(target, span)?);
         let mut edge = self.filled(labels);
-        let origin =
-            if self.purpose == Purpose::Narration { self.origins.insert_full(self.frame().origin).0 } else { 0 };
+        let origin = if self.purpose.is_narrated() { self.origins.insert_full(self.frame().origin).0 } else { 0 };
         prune::updates(&mut edge.updates, self.purpose, origin);
         if let Some(draw) = draw {
             self.draw(draw, &mut edge, span)?;
@@ -403,7 +402,7 @@ impl<'a> Expansion<'a> {
     /// A proof tries every value. A simulation calls `random`, which costs the same however many values there are.
     fn draw(&self, Draw { binder, below }: &Draw, edge: &mut Edge, span: Span) -> Expanded<()> {
         let (binder, below, name) = (self.filled(binder), self.filled(below), Expr::name(binder.name.clone()));
-        if self.purpose == Purpose::Proof {
+        if !self.purpose.is_simulated() {
             edge.selects.push(binder);
             edge.require(Expr::all(below.map(|below| name.binary(Operator::Less, below))));
             return Ok(());
@@ -500,7 +499,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn claim(&mut self, Claim { label, proof_label, about, formula }: &Claim, span: Span) -> Expanded<()> {
-        let label = proof_label.as_ref().filter(|_| self.purpose == Purpose::Proof).unwrap_or(label);
+        let label = proof_label.as_ref().filter(|_| !self.purpose.is_simulated()).unwrap_or(label);
         let subject = match (about, formula) {
             (Some(about), _) => self.property(about, span)?.map(|property| self.ids[property].to_owned()),
             (None, Formula::LeadsTo(..)) => Some(self.draft(span)?.name().into()),

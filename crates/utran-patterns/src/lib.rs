@@ -23,7 +23,7 @@ pub use broadcast::to_broadcast;
 pub use library::Library;
 pub use measure::Measure;
 pub use narration::{Happening, Legend, UnitLegend};
-pub use timescale::Horizon;
+pub use timescale::{Horizon, durations};
 
 use crate::instance::Instance;
 use crate::timescale::Timescale;
@@ -37,11 +37,22 @@ pub enum Purpose {
     /// The same again, in which each [`Happening`] is recorded too.
     Narration,
     Proof,
+    /// The same choices as a proof has, with all that a narration records.
+    Search,
 }
 
 impl Purpose {
     fn is_measured(self) -> bool {
-        matches!(self, Self::Measurement | Self::Narration)
+        matches!(self, Self::Measurement | Self::Narration | Self::Search)
+    }
+
+    fn is_narrated(self) -> bool {
+        matches!(self, Self::Narration | Self::Search)
+    }
+
+    /// If not, what is left to chance is a free choice.
+    pub fn is_simulated(self) -> bool {
+        !matches!(self, Self::Proof | Self::Search)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What patterns `tell` of a run, so that it can be retold in the user's terms.
 
+use utran_automata::Name;
 use utran_source::Span;
 
 /// `tell(what, who, detail)` is a `record` under a series from this one on, which also says where in the spec it is.
@@ -83,6 +84,9 @@ pub struct UnitLegend {
     pub call: String,
     pub priority: i64,
     pub is_compensation: bool,
+    /// The position of its actor in the graph.
+    pub actor: usize,
+    pub automaton: Name,
 }
 
 impl Legend {

@@ -62,7 +62,7 @@ impl Timescale {
         names: &mut Names,
     ) -> Result<Self, Diagnostic> {
         let mut durations = durations(graph);
-        if purpose == Purpose::Proof {
+        if !purpose.is_simulated() {
             durations.iter_mut().for_each(|(duration, _)| *duration = for_proof(duration));
         }
         for (Spanned { span, .. }, time, has_unit) in of_patterns {
@@ -78,12 +78,12 @@ impl Timescale {
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
         let mut ticks = 1;
-        let stated = graph.checks.horizon.filter(|_| purpose != Purpose::Proof || graph.judges_shares());
+        let stated = graph.checks.horizon.filter(|_| purpose.is_simulated() || graph.judges_shares());
         for (time, span) in times.clone().chain(stated.map(|horizon| (horizon.value, horizon.span))) {
             ticks = decimal_multiple(ticks.lcm(time.denom()))
                 .ok_or_else(|| too_wide(Some(span), "this time has too many digits"))?;
         }
-        let limit = if purpose == Purpose::Proof { MAX_INTEGER_TICKS } else { MAX_TICKS };
+        let limit = if !purpose.is_simulated() { MAX_INTEGER_TICKS } else { MAX_TICKS };
         if let Some((_, span)) = times.clone().find(|(time, _)| time * ticks > limit.into()) {
             let message = format!("this is more than {limit} times the finest step in the design's times");
             return Err(too_wide(Some(span), &message));
@@ -112,7 +112,7 @@ impl Timescale {
         let longest = (narrowest * MAX_RANGES_IN_HORIZON).min(MAX_TICKS as f64);
         let stated_or_default = graph.horizon(|time| timescale.measure(time));
         let horizon = stated_or_default.unwrap_or_else(|| timescale.last_resort(graph, longest));
-        if purpose != Purpose::Proof {
+        if purpose.is_simulated() {
             if horizon > longest {
                 return Err(too_wide(
                     stated.map(|horizon| horizon.span),
@@ -144,7 +144,7 @@ impl Timescale {
     /// The horizon, as a time that a run is sure to reach.
     pub fn last_instant(&self) -> Expr {
         let on_clocks = self.horizon.on_clocks;
-        if self.purpose == Purpose::Proof || on_clocks.fract() == 0.0 {
+        if !self.purpose.is_simulated() || on_clocks.fract() == 0.0 {
             Expr::Int(on_clocks.ceil() as i64)
         } else {
             Expr::Real((on_clocks * PARTS_ON_ANY_GRID).floor() / PARTS_ON_ANY_GRID)
@@ -153,7 +153,7 @@ impl Timescale {
 
     /// A whole number whose products a simulation works out in doubles, where they do not overflow.
     pub fn factor(&self, number: i128) -> Expr {
-        if self.purpose == Purpose::Proof { Expr::Int(number as i64) } else { Expr::Real(number as f64) }
+        if !self.purpose.is_simulated() { Expr::Int(number as i64) } else { Expr::Real(number as f64) }
     }
 
     /// What [`Self::delay`] draws measured times from.
@@ -198,7 +198,7 @@ impl Timescale {
     }
 
     pub fn delay(&self, duration: &Duration) -> Delay {
-        let simulated = self.purpose != Purpose::Proof;
+        let simulated = self.purpose.is_simulated();
         match duration {
             Duration::Exponential { shift, mean } if simulated => {
                 let share = Expr::Real(1.0).binary(Operator::Subtract, Expr::call("random", [Expr::Real(1.0)]));
@@ -280,7 +280,7 @@ fn decimal_multiple(ticks: i128) -> Option<i128> {
 }
 
 /// Every time in the design but the horizon, with a place that is responsible for it.
-fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
+pub fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
     let of_actor = |actor: &Actor| {
         let undo = (graph.database.undo.clone(), actor.span);
         [durations_of(actor), actor.work_units().flat_map(durations_in).collect(), vec![undo]].concat()

@@ -28,12 +28,11 @@ impl Invocation {
     }
 
     pub(crate) fn replay(&self, Account { timeline, window: [from, to], .. }: &Account) -> String {
-        format!(
-            "utran simulate {} --seed {} --run {} --from {from} --to {to}",
-            self.design(),
-            timeline.seed,
-            timeline.run
-        )
+        let which = match &timeline.counterexample {
+            Some(id) => format!("--counterexample {}", quoted(id)),
+            None => format!("--seed {} --run {}", timeline.seed, timeline.run),
+        };
+        format!("utran simulate {} {which} --from {from} --to {to}", self.design())
     }
 
     /// The advice, and the command if there is one.
@@ -81,4 +80,10 @@ pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation,
         format!("  try: {advice}{}\n", command.map(|command| format!(": {command}")).unwrap_or_default())
     });
     steps.chain(remedy).chain([format!("  replay: {}\n", invocation.replay(account))]).collect()
+}
+
+/// The library would quote a plain `N=5` too.
+pub fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|char| char.is_alphanumeric() || "=%,._-/:".contains(char));
+    if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into() }
 }

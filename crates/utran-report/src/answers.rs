@@ -2,27 +2,38 @@
 
 use anstyle::AnsiColor;
 use serde_json::{Value, json};
-use utran_smc::{Answer, Answers, Form, Verdict};
+use utran_smc::{Answer, Answers, Form, Method, Verdict};
 
 use crate::columns::Align::{self, Left, Right};
 use crate::columns::{BOLD, Cell, lined_up, plain};
 use crate::number::{between, given_percent, grouped, percent};
 use crate::spreadsheet::{csv, text};
 use crate::terminal::verdict_cell;
+use crate::trace;
 
 /// Gives the command that replays the run in which an answer has its error.
 pub type Replay<'a> = &'a dyn Fn(&Answer) -> Option<String>;
 
 /// The query comes last, since it may be very long.
-pub(crate) const COLUMNS: [(&str, Align); 5] =
-    [("verdict", Left), ("answer", Left), ("true in", Right), ("runs", Right), ("query", Left)];
+pub(crate) const COLUMNS: [(&str, Align); 6] =
+    [("verdict", Left), ("answer", Left), ("true in", Right), ("runs", Right), ("states", Right), ("query", Left)];
 
 /// With ANSI styles.
 pub fn answers_table(name: &str, answers: &Answers, replay: Replay) -> String {
     let table = lined_up(COLUMNS, answers.answers().iter().map(row));
     let notes = String::from_iter(notes(answers).into_iter().map(|note| note + "\n"));
     let replays = String::from_iter(replays(answers, replay).iter().map(|command| format!("replay: {command}\n")));
-    format!("{BOLD}{name}{BOLD:#}: seed {}\n\n{table}\n{notes}{replays}", answers.seed())
+    let is_seeded = answers.answers().iter().any(|answer| answer.method() == Method::Statistical);
+    let seed = if is_seeded { format!(": seed {}", answers.seed()) } else { String::new() };
+    let run = match answers.answers() {
+        [only] => only.trace().map(trace::steps),
+        all => all
+            .iter()
+            .any(|answer| answer.trace().is_some())
+            .then(|| "Ask one query alone to see the run that shows its answer.\n".into()),
+    };
+    format!("{BOLD}{name}{BOLD:#}{seed}\n\n{table}\n{notes}{replays}{}", run.unwrap_or_default()).trim_end().to_owned()
+        + "\n"
 }
 
 /// A row for each point.
@@ -38,9 +49,11 @@ pub fn trajectories_csv(answers: &Answers) -> String {
 
 /// With only the fields that apply, and the verdict.
 pub(crate) fn entry(answer: &Answer, confidence: f64, replay: Replay) -> Value {
-    let figure = |value: Value| if answer.error().is_none() { value } else { Value::Null };
+    let figure = |value: Value| {
+        if answer.error().is_none() && answer.method() == Method::Statistical { value } else { Value::Null }
+    };
     let mut entry = json!({
-        "id": answer.id(), "verdict": answer.verdict(), "method": "statistical", "form": answer.form(),
+        "id": answer.id(), "verdict": answer.verdict(), "method": answer.method(), "form": answer.form(),
         "query": answer.query(), "comment": Some(answer.comment()).filter(|comment| !comment.is_empty()),
         "runs": figure(answer.runs().into()), "steps": figure(answer.steps().into()),
         "complete": answer.is_complete(), "sequential": figure(answer.is_sequential().into()),
@@ -48,6 +61,7 @@ pub(crate) fn entry(answer: &Answer, confidence: f64, replay: Replay) -> Value {
         "value": answer.value(), "low": answer.low(), "high": answer.high(),
         "confidence": answer.low().map(|_| confidence), "indifference": answer.indifference(),
         "trajectories": (answer.form() == Some(Form::Simulation)).then_some(answer.trajectories()),
+        "states": answer.states(), "remark": answer.remark(), "trace": answer.trace(),
         "error": answer.error().map(|error| error.message()), "run": answer.failed_run(), "replay": replay(answer),
     });
     if let Some(fields) = entry.as_object_mut() {
@@ -56,17 +70,18 @@ pub(crate) fn entry(answer: &Answer, confidence: f64, replay: Replay) -> Value {
     entry
 }
 
-pub(crate) fn row(answer: &Answer) -> [Cell; 5] {
+pub(crate) fn row(answer: &Answer) -> [Cell; 6] {
     let Some(form) = answer.form() else {
         let error = ("error".into(), AnsiColor::Red.on_default().bold());
-        return [error, plain(""), plain(""), plain(""), plain(answer.id())];
+        return [error, plain(""), plain(""), plain(""), plain(""), plain(answer.id())];
     };
     let counts = Vec::from_iter(answer.count().into_iter().chain(answer.second_count()).map(grouped));
     [
         answer.verdict().map_or_else(|| plain(""), |verdict| verdict_cell(Some(verdict))),
         plain(shown(answer, form)),
         plain(if form == Form::Simulation { String::new() } else { counts.join(" and ") }),
-        plain(grouped(answer.runs())),
+        plain(if answer.method() == Method::Statistical { grouped(answer.runs()) } else { String::new() }),
+        plain(answer.states().map(grouped).unwrap_or_default()),
         plain(answer.id()),
     ]
 }
@@ -77,6 +92,10 @@ fn shown(answer: &Answer, form: Form) -> String {
         return match form {
             Form::Simulation => {
                 format!("{} {}", grouped(count), if count == 1 { "trajectory" } else { "trajectories" })
+            }
+            Form::Claim | Form::Extreme => {
+                let remark = answer.remark().filter(|_| answer.is_complete()).map(String::from);
+                Vec::from_iter(answer.value().map(|value| value.to_string()).into_iter().chain(remark)).join(", but ")
             }
             _ if answer.is_complete() => answer.value().map(rounded).unwrap_or_default(),
             _ => answer.value().map(|mean| format!("{} so far", rounded(mean))).unwrap_or_default(),
@@ -120,13 +139,22 @@ pub(crate) fn notes(answers: &Answers) -> Vec<String> {
             "An undecided interval has its threshold inside it; more --runs narrow it.",
         ),
         (
-            any(&|answer| answer.error().is_none() && !answer.is_complete()),
+            any(&|answer| answer.error().is_none() && !answer.is_complete() && answer.remark().is_none()),
             "The job was stopped before all its runs were made.",
         ),
         (any(&|answer| answer.form() == Some(Form::Simulation)), "--csv prints trajectories, and --report plots them."),
     ];
     let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into());
-    any(&|answer| answer.low().is_some()).then_some(confidence).into_iter().chain(indifference).chain(others).collect()
+    let open = answers.answers().iter().filter(|answer| !answer.is_complete());
+    let mut remarks = Vec::from_iter(open.filter_map(Answer::remark).map(|remark| format!("Undecided: {remark}.")));
+    remarks.dedup();
+    any(&|answer| answer.low().is_some())
+        .then_some(confidence)
+        .into_iter()
+        .chain(indifference)
+        .chain(others)
+        .chain(remarks)
+        .collect()
 }
 
 /// One for each error.

@@ -9,8 +9,8 @@ use utran_templates::{Page, PageAccount, PageCell, PageStep};
 use crate::accounts::{Invocation, times};
 use crate::columns::{Cell, plain};
 use crate::number::{given_percent, grouped};
-use crate::terminal::{extent, row, verdict_cell};
-use crate::{margins, sweep, verdict_word};
+use crate::terminal::{extent, notes, row, verdict_cell};
+use crate::{is_simulated, margins, proof, sweep, verdict_word};
 
 pub(crate) const VERSION: &str = concat!("utran ", env!("CARGO_PKG_VERSION"));
 /// Of a curve, besides its last.
@@ -25,14 +25,30 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
             .position(|verdict| *verdict == outcome.verdict())
     });
     let rows = outcomes.into_iter().map(|outcome| {
-        let [id, verdict, seen, bound, note] = row(outcome);
-        let mut cells = [id, verdict, seen, bound, plain(grouped(outcome.exercised())), note].map(cell);
+        let [id, verdict, by, seen, bound, note] = row(outcome, report);
+        let exercised = plain(if is_simulated(report) { grouped(outcome.exercised()) } else { String::new() });
+        let mut cells = Vec::from([id, verdict, by, seen, bound, exercised, note].map(cell));
         cells[0].link = accounts
             .iter()
             .position(|account| account.property == outcome.id())
             .map(|nth| format!("#account-{}", nth + 1));
-        cells.into()
+        cells
     });
+    let mut rows = Vec::from_iter(rows);
+    let mut titles =
+        Vec::from(["property", "verdict", "by", "seen in", "probability", "exercised", ""].map(String::from));
+    for column in (0..titles.len() - 1).rev() {
+        if rows.iter().all(|row| row[column].text.is_empty()) {
+            titles.remove(column);
+            rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
+    let worst = report
+        .proof()
+        .iter()
+        .flat_map(|proof| &proof.worst_responses)
+        .map(|worst| format!("The worst response time of {} is {}.", worst.actor, proof::worst_time(worst, report)))
+        .collect::<Vec<_>>();
     let curves = report.margins().actors.iter().filter(|actor| !actor.response_curve.is_empty());
     let curves = curves.map(|actor| json!({ "name": actor.name, "deadline": actor.deadline, "points": curve(actor) }));
     let data = json!({
@@ -46,17 +62,16 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
         count(Verdict::Undecided),
         count(Verdict::Holds)
     );
-    let not_modelled =
-        report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
     let cut_short = (!report.is_complete()).then(|| "The check was stopped before all its runs were made.".into());
     Page {
         summary,
         verdict: verdict_word(report.verdict()),
-        titles: ["property", "verdict", "seen in", "probability", "exercised", ""].map(String::from).into(),
-        rows: rows.collect(),
-        notes: ["A probability is that of a run in which the bad event happens.".into(), margins::system(report)]
+        titles,
+        rows,
+        notes: notes(report)
             .into_iter()
-            .chain(not_modelled)
+            .chain(worst)
+            .chain(is_simulated(report).then(|| margins::system(report)))
             .chain(cut_short)
             .collect(),
         accounts: accounts.iter().map(|account| told(account, report, invocation)).collect(),

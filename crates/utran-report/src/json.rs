@@ -5,11 +5,11 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utran::sweep::Point;
-use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Report, Severity, Spec};
+use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Method, Proof, Report, Severity, Spec};
 use utran_smc::Answers;
 
 use crate::answers::{Replay, entry};
-use crate::{Invocation, verdict_word};
+use crate::{Invocation, is_simulated, verdict_word};
 
 const FORMAT: u32 = 1;
 
@@ -36,23 +36,36 @@ struct Check<'a> {
     sequential: bool,
     results: Vec<Entry<'a>>,
     not_modelled: &'a [&'a str],
-    margins: &'a Margins,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    margins: Option<&'a Margins>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<&'a Proof>,
 }
 
 #[derive(Serialize)]
 struct Entry<'a> {
     id: &'a str,
     verdict: Option<&'static str>,
-    method: &'static str,
+    method: Method,
+    #[serde(flatten)]
+    statistics: Option<Statistics>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tolerance: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    possible: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remark: Option<&'a str>,
+    event: &'a str,
+}
+
+#[derive(Serialize)]
+struct Statistics {
     runs: u64,
     count: u64,
     exercised: u64,
     low: f64,
     high: f64,
     confidence: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tolerance: Option<f64>,
-    event: &'a str,
 }
 
 #[derive(Serialize)]
@@ -94,10 +107,16 @@ impl<'a> Document<'a> {
         self.with(field, json!(value))
     }
 
+    /// Each of the fields that the value serialises with.
+    pub fn with_all(mut self, value: &impl Serialize) -> Self {
+        self.more.extend(json!(value).as_object().cloned().unwrap_or_default());
+        self
+    }
+
     /// Without their timelines, which the command in `replay` gives.
     pub fn with_accounts(self, accounts: &[Account], invocation: &Invocation) -> Self {
         let accounts = accounts.iter().map(|account @ Account { property, time, summary, steps, cycle, remedy, .. }| {
-            json!({ "property": property, "run": account.timeline.run, "time": time, "summary": summary, "steps": steps,
+            json!({ "property": property, "run": Some(account.timeline.run).filter(|run| *run > 0), "time": time, "summary": summary, "steps": steps,
                     "cycle": cycle, "remedy": remedy, "replay": invocation.replay(account) })
         });
         self.with("accounts", Vec::from_iter(accounts))
@@ -143,13 +162,17 @@ impl<'a> Document<'a> {
         let results = report.outcomes().iter().map(|outcome| Entry {
             id: outcome.id(),
             verdict: outcome.verdict().map(verdict_word),
-            method: "statistical",
-            runs: report.runs(),
-            count: outcome.count(),
-            exercised: outcome.exercised(),
-            low: outcome.low(),
-            high: outcome.high(),
-            confidence: report.confidence(),
+            method: outcome.method(),
+            statistics: is_simulated(report).then(|| Statistics {
+                runs: report.runs(),
+                count: outcome.count(),
+                exercised: outcome.exercised(),
+                low: outcome.low(),
+                high: outcome.high(),
+                confidence: report.confidence(),
+            }),
+            possible: outcome.is_possible(),
+            remark: outcome.remark(),
             tolerance: outcome.tolerance(),
             event: outcome.event(),
         });
@@ -162,7 +185,8 @@ impl<'a> Document<'a> {
             sequential: report.is_sequential(),
             results: results.collect(),
             not_modelled: report.not_modelled(),
-            margins: report.margins(),
+            margins: is_simulated(report).then(|| report.margins()),
+            proof: report.proof(),
         };
         Self { check: Some(check), ..self }
     }

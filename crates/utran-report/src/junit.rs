@@ -1,7 +1,7 @@
 //! Verdicts as the test report that CI services read.
 
 use anstyle::Style;
-use utran::{Account, Outcome, Report, Verdict};
+use utran::{Account, Method, Outcome, Report, Verdict};
 use utran_templates::{JunitCase, JunitSuite};
 
 use crate::accounts::{Invocation, body};
@@ -14,10 +14,14 @@ pub fn junit(report: &Report, accounts: &[Account], invocation: &Invocation) -> 
         let story = account.map(|account| {
             format!("{}\n{}", account.summary, body(account, report.is_in_seconds(), invocation, Style::new()))
         });
-        let (problem, seen) = (
-            outcome.verdict()?,
-            format!("seen in {} of {} runs; probability {}", outcome.count(), report.runs(), bound(outcome)),
-        );
+        let problem = outcome.verdict()?;
+        let seen = match (outcome.method(), outcome.remark()) {
+            (Method::Statistical, _) => {
+                format!("seen in {} of {} runs; probability {}", outcome.count(), report.runs(), bound(outcome))
+            }
+            (_, Some(remark)) => remark.into(),
+            _ => if problem == Verdict::Holds { "it cannot happen" } else { "a search has found such a run" }.into(),
+        };
         Some(JunitCase {
             name: outcome.id().into(),
             problem: (problem != Verdict::Holds).then_some(if problem == Verdict::Violated {

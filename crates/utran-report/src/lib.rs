@@ -12,6 +12,7 @@ mod json;
 mod junit;
 mod margins;
 mod number;
+mod proof;
 mod spreadsheet;
 mod sweep;
 mod terminal;
@@ -19,7 +20,7 @@ mod timeline;
 mod trace;
 mod tuning;
 
-pub use accounts::{Invocation, accounts};
+pub use accounts::{Invocation, accounts, quoted};
 pub use answers::{answers_table, trajectories_csv};
 pub use answers_page::answers_page;
 pub use html::{check_page, sweep_page};
@@ -27,11 +28,16 @@ pub use inspection::{dot, inspection};
 pub use json::{Document, Message};
 pub use junit::junit;
 pub use number::grouped;
+pub use proof::exploration;
 pub use sweep::{sweep_csv, sweep_table};
 pub use terminal::table;
 pub use timeline::{timeline, timeline_csv};
 pub use trace::trace;
 pub use tuning::{search, slacks};
+
+fn is_simulated(report: &utran::Report) -> bool {
+    report.planned_runs() > 0
+}
 
 fn verdict_word(verdict: utran::Verdict) -> &'static str {
     match verdict {

@@ -1,20 +1,27 @@
 //! The table of verdicts, and what stands around it.
 
 use anstyle::{AnsiColor, Style};
-use utran::{Outcome, Report, Verdict};
+use utran::{Method, Outcome, Report, Verdict};
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, Cell, lined_up, plain};
 use crate::number::{given_percent, grouped, percent, time};
-use crate::{margins, verdict_word};
+use crate::{is_simulated, margins, proof, verdict_word};
 
 const WEAK_BOUND: f64 = 0.01;
 
 /// With ANSI styles, which the stream that prints it may strip.
 pub fn table(report: &Report, accounts: &str) -> String {
-    let columns = [("property", Left), ("verdict", Left), ("seen in", Right), ("probability", Left), ("", Left)];
-    let verdicts = lined_up(columns, report.outcomes().iter().map(row));
-    format!("{}\n\n{verdicts}\n{}{accounts}{}", heading(report), margins::tables(report), summary(report))
+    let columns =
+        [("property", Left), ("verdict", Left), ("by", Left), ("seen in", Right), ("probability", Left), ("", Left)];
+    let verdicts = lined_up(columns, report.outcomes().iter().map(|outcome| row(outcome, report)));
+    let margins = if is_simulated(report) { margins::tables(report) } else { String::new() };
+    format!(
+        "{}\n\n{verdicts}\n{}{margins}{accounts}{}",
+        heading(report),
+        proof::worst_responses(report),
+        summary(report)
+    )
 }
 
 fn heading(report: &Report) -> String {
@@ -22,6 +29,17 @@ fn heading(report: &Report) -> String {
 }
 
 pub fn extent(report: &Report) -> String {
+    let search = report
+        .proof()
+        .map(|proof| format!("{}{} states", if proof.is_complete { "all " } else { "" }, grouped(proof.states)));
+    let parts = is_simulated(report)
+        .then(|| simulation(report))
+        .into_iter()
+        .chain(search.map(|states| format!("a search of {states}")));
+    Vec::from_iter(parts).join("; ")
+}
+
+fn simulation(report: &Report) -> String {
     let length = match report.horizon() {
         Some(horizon) => format!("each to time {}", time(horizon, report.is_in_seconds())),
         None => "each until every job has ended".into(),
@@ -45,41 +63,65 @@ pub fn verdict_cell(verdict: Option<Verdict>) -> Cell {
 
 pub fn bound(outcome: &Outcome) -> String {
     let high = percent(outcome.high(), f64::ceil);
-    if outcome.count() == 0 {
+    if outcome.is_possible() == Some(false) {
+        "0".into()
+    } else if outcome.count() == 0 {
         format!("at most {high}")
     } else {
         format!("{} to {high}", percent(outcome.low(), f64::floor))
     }
 }
 
-pub fn row(outcome: &Outcome) -> [Cell; 5] {
+pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
+    let by = match (outcome.method(), outcome.is_possible()) {
+        (Method::Statistical, _)
+            if report.outcomes().iter().any(|it| it.method() != Method::Statistical || it.remark().is_some()) =>
+        {
+            "simulation"
+        }
+        (Method::Exhaustive, Some(false)) => "proof",
+        (Method::Exhaustive, Some(true)) => "example",
+        _ => "",
+    };
+    let of_measure = outcome
+        .is_possible()
+        .filter(|_| outcome.verdict().is_none())
+        .map(|it| if it { "can happen" } else { "cannot happen" }.into());
+    let statistic = |text: String| plain(if is_simulated(report) { text } else { String::new() });
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
     [
         plain(outcome.id()),
         verdict_cell(outcome.verdict()),
-        plain(grouped(outcome.count())),
-        plain(bound(outcome)),
-        plain(event.into_iter().chain(tolerated).collect::<Vec<_>>().join("; ")),
+        plain(by),
+        statistic(grouped(outcome.count())),
+        statistic(bound(outcome)),
+        plain(event.into_iter().chain(of_measure).chain(tolerated).collect::<Vec<_>>().join("; ")),
     ]
 }
 
 fn summary(report: &Report) -> String {
     let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
     let (holding, violated, undecided) = (count(Verdict::Holds), count(Verdict::Violated), count(Verdict::Undecided));
-    format!(
-        "{BOLD}{holding} {}, {violated} violated, {undecided} undecided.{BOLD:#}\n\
-         A probability is that of a run in which the bad event happens, at {} confidence.\n{}{}",
-        if holding == 1 { "holds" } else { "hold" },
-        given_percent(report.confidence()),
-        String::from_iter(
-            report
-                .not_modelled()
-                .iter()
-                .map(|what| format!("The level also forbids {what}, which are not modelled.\n"))
-        ),
-        advice(report).map(|advice| advice + "\n").unwrap_or_default()
-    )
+    let hold = if holding == 1 { "holds" } else { "hold" };
+    let notes = String::from_iter(notes(report).into_iter().chain(advice(report)).map(|note| note + "\n"));
+    format!("{BOLD}{holding} {hold}, {violated} violated, {undecided} undecided.{BOLD:#}\n{notes}")
+}
+
+/// What the verdicts mean, and what they leave out.
+pub fn notes(report: &Report) -> Vec<String> {
+    let confidence = given_percent(report.confidence());
+    let probability = is_simulated(report)
+        .then(|| format!("A probability is that of a run in which the bad event happens, at {confidence} confidence."));
+    let is_proved = |outcome: &Outcome| outcome.is_possible() == Some(false);
+    let proved = report
+        .outcomes()
+        .iter()
+        .any(is_proved)
+        .then(|| "A proof covers all time, every choice and every duration.".into());
+    let not_modelled =
+        report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
+    probability.into_iter().chain(proved).chain(proof::remarks(report)).chain(not_modelled).collect()
 }
 
 fn advice(report: &Report) -> Option<String> {
@@ -90,19 +132,21 @@ fn advice(report: &Report) -> Option<String> {
             grouped(report.planned_runs())
         ));
     }
-    report.outcomes().iter().find_map(|outcome| match (outcome.verdict()?, outcome.tolerance()) {
-        (Verdict::Undecided, Some(0.0)) => Some("No number of runs can show 100%; require a little less.".into()),
-        (Verdict::Undecided, _) if report.is_sequential() => Some(format!(
-            "What is too close to its `require` was given up at the limit of {} runs; --max-runs raises that.",
-            grouped(report.runs())
-        )),
-        (Verdict::Undecided, _) => {
-            Some("An undecided interval has what is tolerated inside it; more --runs narrow it.".into())
+    report.outcomes().iter().filter(|outcome| outcome.method() == Method::Statistical).find_map(|outcome| {
+        match (outcome.verdict()?, outcome.tolerance()) {
+            (Verdict::Undecided, Some(0.0)) => Some("No number of runs can show 100%; require a little less.".into()),
+            (Verdict::Undecided, _) if report.is_sequential() => Some(format!(
+                "What is too close to its `require` was given up at the limit of {} runs; --max-runs raises that.",
+                grouped(report.runs())
+            )),
+            (Verdict::Undecided, _) => {
+                Some("An undecided interval has what is tolerated inside it; more --runs narrow it.".into())
+            }
+            (Verdict::Holds, None) if outcome.high() > WEAK_BOUND => Some(format!(
+                "With so few runs, what holds may still fail in up to {} of them.",
+                percent(outcome.high(), f64::ceil)
+            )),
+            _ => None,
         }
-        (Verdict::Holds, None) if outcome.high() > WEAK_BOUND => Some(format!(
-            "With so few runs, what holds may still fail in up to {} of them.",
-            percent(outcome.high(), f64::ceil)
-        )),
-        _ => None,
     })
 }

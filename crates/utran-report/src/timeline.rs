@@ -10,12 +10,18 @@ use crate::number::instant;
 use crate::spreadsheet::{csv, optional, text};
 
 /// With ANSI styles.
-pub fn timeline(name: &str, Timeline { seed, run, from, to, events, .. }: &Timeline, in_seconds: bool) -> String {
+pub fn timeline(
+    name: &str,
+    Timeline { seed, run, counterexample, from, to, events, .. }: &Timeline,
+    in_seconds: bool,
+) -> String {
     let gaps = events.windows(2).map(|pair| pair[1].time - pair[0].time).filter(|gap| *gap > 0.0);
     let usual_gap = (to - from) / (gaps.count() + 1) as f64;
     let time = |time| instant(time, usual_gap * 10.0, in_seconds);
-    let heading =
-        format!("{BOLD}{name}{BOLD:#}: run {run} with the seed {seed}, from {} to {}", time(*from), time(*to));
+    let which = counterexample
+        .as_ref()
+        .map_or_else(|| format!("run {run} with the seed {seed}"), |id| format!("a counterexample for {id}"));
+    let heading = format!("{BOLD}{name}{BOLD:#}: {which}, from {} to {}", time(*from), time(*to));
     let rows = events.iter().enumerate().map(|(nth, event)| {
         let is_new_instant = nth == 0 || events[nth - 1].time != event.time;
         let what = match event.property {

@@ -1,6 +1,6 @@
 //! One run of a network, move by move.
 
-use utran_smc::trace::{Move, Trace};
+use utran_smc::trace::{Move, Sequel, Trace};
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
@@ -8,8 +8,22 @@ use crate::number::{grouped, instant};
 
 /// With ANSI styles. The moves that a step's first one brings about have no number and no time of their own.
 pub fn trace(name: &str, seed: u64, trace: &Trace) -> String {
-    let (moves, heading) = (trace.moves(), format!("{BOLD}{name}{BOLD:#}: run {}, seed {seed}", grouped(trace.run())));
-    let Some(last) = moves.last() else { return format!("{heading}\n\nNo step is taken.\n") };
+    format!("{BOLD}{name}{BOLD:#}: run {}, seed {seed}\n\n{}", grouped(trace.run()), steps(trace))
+}
+
+pub fn steps(trace: &Trace) -> String {
+    let after = match (trace.sequel(), trace.end()) {
+        (Some(Sequel::RepeatsFrom(step)), _) => {
+            format!("The steps from {} on can be taken again and again.\n", grouped(step))
+        }
+        (Some(Sequel::Waits), _) => "Then it can wait for ever.\n".into(),
+        (Some(_), _) => "Then it can be stuck.\n".into(),
+        (None, Some(end)) => format!("That shows it, at time {end}.\n"),
+        (None, None) if trace.is_complete() => String::new(),
+        (None, None) => "\nThe run was stopped here.\n".into(),
+    };
+    let moves = trace.moves();
+    let Some(last) = moves.last() else { return format!("No step is taken.\n{after}") };
     let row = |(nth, taken): (usize, &Move)| {
         let own = |text: String| plain(if nth == 0 { text } else { String::new() });
         [
@@ -25,6 +39,5 @@ pub fn trace(name: &str, seed: u64, trace: &Trace) -> String {
     let columns = [("step", Right), ("time", Left), ("process", Left), ("edge", Left), ("sync", Left), ("line", Right)];
     let before =
         if moves[0].step() > 1 { "Only the last steps are shown; a smaller bound shows earlier ones.\n\n" } else { "" };
-    let after = if trace.is_complete() { "" } else { "\nThe run was stopped here.\n" };
-    format!("{heading}\n\n{before}{}{after}", lined_up(columns, rows))
+    format!("{before}{}{after}", lined_up(columns, rows))
 }

@@ -1,19 +1,40 @@
 //! What a caller asks of the runs, and how it follows them.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde::Serialize;
 use utran_source::Code;
+use utran_zones::{Effort, Limits, Reductions, Size, Storage, StoreError};
 
 use crate::stopping::{Demand, MAX_RUNS};
 use crate::{Checkpoint, Error};
 
 const DEFAULT_CONFIDENCE: f64 = 0.99;
 const MAX_THREADS: usize = 1024;
+const DEFAULT_MEMORY: u64 = 4_000_000_000;
+const MIN_MEMORY: u64 = 50_000_000;
+/// Of the memory, for the program, the model and the states in hand. A fifth of the rest is left for the allocator.
+const RESERVED_MEMORY: u64 = 30_000_000;
 
-/// How a statistical check goes about it. The threads, the callbacks and being resumed never affect the result.
+/// How a verdict is reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Method {
+    /// A spec is simulated, and what still holds is proved if that takes little work. A query's form decides.
+    Auto,
+    /// By simulation, up to a horizon and with a bound on the probability.
+    Statistical,
+    /// By a search of all that can happen, for all time.
+    Exhaustive,
+}
+
+/// How a check goes about it. The threads, the callbacks and being resumed never affect the result.
 #[must_use]
 pub struct Check<'a> {
     #[doc(hidden)]
@@ -29,6 +50,9 @@ pub struct Settings {
     pub seed: u64,
     pub confidence: Option<f64>,
     pub cancel: CancelToken,
+    pub method: Option<Method>,
+    memory: Option<u64>,
+    storage: Storage,
     runs: Option<u64>,
     max_runs: Option<u64>,
     width: Option<f64>,
@@ -45,6 +69,7 @@ pub struct CancelToken(Arc<AtomicBool>);
 pub struct Progress {
     pub(crate) done: u64,
     pub(crate) total: u64,
+    pub(crate) states: Option<u64>,
 }
 
 impl<'a> Check<'a> {
@@ -52,6 +77,31 @@ impl<'a> Check<'a> {
     pub fn new() -> Self {
         let settings = Settings { seed: 1, ..Settings::default() };
         Self { settings, resumed: None, progress: Box::new(|_| {}), save: None }
+    }
+
+    /// By default it is [`Method::Auto`]. For a spec, though, a number of runs, checkpoints, a sweep and tuning all mean
+    /// [`Method::Statistical`].
+    pub fn method(mut self, method: Method) -> Self {
+        self.settings.method = Some(method);
+        self
+    }
+
+    /// The bytes that a search may use, which are 4 GB by default. What it has not decided by then is undecided.
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.settings.memory = Some(bytes);
+        self
+    }
+
+    /// Keeps the states of each search in a file in this folder, and goes on from those that are there.
+    pub fn states_on_disk(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.storage = Storage::Disk(folder.into());
+        self
+    }
+
+    /// Keeps only a few bits of each state. Such a search reaches further, and never shows that something cannot happen.
+    pub fn lossy(mut self) -> Self {
+        self.settings.storage = Storage::Lossy;
+        self
     }
 
     /// Exactly this many runs. By default they go on until all that is asked is decided, or is given up.
@@ -104,7 +154,7 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// Called on the calling thread, at least ten times a second while runs are made.
+    /// Called on the calling thread, at least ten times a second while runs are made or states are searched.
     pub fn on_progress(self, callback: impl FnMut(Progress) + 'a) -> Self {
         Self { progress: Box::new(callback), ..self }
     }
@@ -146,6 +196,44 @@ impl<'a> Check<'a> {
             return Ok(Demand { confidence, runs, max_runs, width, indifference });
         };
         Err(Error::plain(Code::Usage, message, hint))
+    }
+
+    /// Lends out what a search needs, with a budget of work.
+    #[doc(hidden)]
+    pub fn searching<T>(
+        &mut self,
+        work: u64,
+        search: impl FnOnce(Effort) -> Result<T, StoreError>,
+    ) -> Result<T, Error> {
+        let (threads, Self { settings, progress, .. }) = (self.threads_to_start()?.get(), self);
+        let memory = settings.memory.unwrap_or(DEFAULT_MEMORY);
+        if memory < MIN_MEMORY {
+            return Err(Error::plain(
+                Code::Usage,
+                format!("no search fits in {memory} bytes"),
+                "give it 50 MB or more",
+            ));
+        }
+        let (bytes, progress) =
+            (usize::try_from((memory - RESERVED_MEMORY) / 5 * 4).unwrap_or(usize::MAX), RefCell::new(progress));
+        let stop = |size: Size| {
+            progress.borrow_mut()(Progress { done: 0, total: 0, states: Some(size.states) });
+            settings.cancel.is_cancelled()
+        };
+        let limits = Limits { work, bytes, stop: &stop };
+        search(Effort { threads, limits, storage: settings.storage.clone(), reductions: Reductions::default() })
+            .map_err(|error| {
+                Error::plain(
+                    Code::Usage,
+                    format!("the folder of states cannot be used: {error}"),
+                    "name another folder",
+                )
+            })
+    }
+
+    #[doc(hidden)]
+    pub fn fixes_runs(&self) -> bool {
+        self.settings.runs.is_some()
     }
 
     pub(crate) fn threads_to_start(&self) -> Result<NonZero<usize>, Error> {
@@ -204,5 +292,10 @@ impl Progress {
     /// The runs that are planned. Unless they are fixed, it is a forecast from those so far, and may change.
     pub fn total(self) -> u64 {
         self.total
+    }
+
+    /// While it searches, the states that it has found. There are no runs then.
+    pub fn states(self) -> Option<u64> {
+        self.states
     }
 }

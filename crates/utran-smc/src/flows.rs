@@ -104,7 +104,12 @@ impl Lowered {
         let Model { memory, variables, .. } = &mut self.model;
         let slot = memory.len() as Slot;
         memory.push(initial);
-        variables.push(Variable { name: name.into(), slots: slot..slot + 1, storage });
+        variables.push(Variable {
+            name: name.into(),
+            slots: slot..slot + 1,
+            storage,
+            values: utran_automata::Interval::UNKNOWN,
+        });
         Place { variable: Some(variables.len() - 1), base: slot.into(), index: None }
     }
 

@@ -48,9 +48,9 @@ mod stopping;
 mod tally;
 mod watch;
 
-pub use check::{CancelToken, Check, Progress};
+pub use check::{CancelToken, Check, Method, Progress};
 pub use checkpoint::Checkpoint;
-pub use query::{Answer, Answers, Form, Model, Queries, Trajectory, trace};
+pub use query::{Answer, Answers, Exploration, Form, Model, Queries, Trajectory, trace};
 pub use stopping::Verdict;
 pub use utran_source::public::{Diagnostic, Error, Severity};
 

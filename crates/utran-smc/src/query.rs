@@ -5,6 +5,7 @@ mod caveats;
 mod evidence;
 mod failure;
 mod method;
+mod proof;
 mod queries;
 mod survey;
 pub mod trace;
@@ -12,15 +13,18 @@ pub mod trace;
 use std::fmt;
 use std::sync::Arc;
 
+use utran_automata::question::Query;
 use utran_source::{Code, Diagnostic, Diagnostics, Sources};
 use utran_uppaal::Document;
 
 pub use self::answer::{Answer, Answers, Form, Trajectory};
 use self::evidence::{Evidence, MAX_POINTS};
 use self::method::Method;
+pub use self::proof::Exploration;
 use self::queries::Asked;
 pub use self::queries::Queries;
 use self::survey::{Survey, Task};
+use crate::stopping::Demand;
 use crate::{Check, Error, watch};
 
 /// A network of stochastic timed automata whose types have been checked, with the queries that were stored in it.
@@ -48,54 +52,35 @@ impl Model {
         }
     }
 
-    /// Answers the queries, which share their runs where they can.
+    /// Answers the queries, which share their runs and their searches where they can.
     ///
     /// A query that is wrong, or for which a run cannot go on, has the error in its answer and harms no other. It is
-    /// an error of the whole if there is no query, or if the model is one that cannot be simulated.
+    /// an error of the whole if there is no query, or if one is statistical and the model cannot be simulated.
     pub fn query(&self, queries: &Queries, mut check: Check) -> Result<Answers, Error> {
-        let (demand, seed, inquiry) = (check.demand(None)?, check.settings.seed, self.inquire(queries)?);
-        let mut tasks = Vec::new();
-        let positions = Vec::from_iter(inquiry.asked.iter().map(|asked| {
-            let question = asked.question.as_ref().map_err(Clone::clone)?;
-            let method = Method::new(question, asked.written.span(), demand)?;
-            tasks.push(Task { question, discretisation: asked.discretisation(), method });
-            Ok(tasks.len() - 1)
+        let (demand, seed) = (check.demand(None)?, check.settings.seed);
+        let inquiry = self.inquire(queries, check.settings.method)?;
+        let (estimates, caveats) = inquiry.simulate(demand, &mut check)?;
+        let (mut estimates, mut proofs) = (estimates.into_iter(), inquiry.prove(&mut check)?.into_iter());
+        let answers = Vec::from_iter(inquiry.asked.iter().filter_map(|asked| {
+            let answer = match &asked.query {
+                Ok(Query::Statistical(_)) => estimates.next()?,
+                Ok(Query::Exhaustive(_)) => proofs.next()?,
+                Err(error) => inquiry.failed(error.clone()),
+            };
+            let method = if asked.written.is_claim() { crate::Method::Exhaustive } else { crate::Method::Statistical };
+            let (id, query, comment) = (asked.id.clone(), asked.written.text(), asked.written.comment.clone());
+            Some(Answer { id, query, comment, method, ..answer })
         }));
-        let survey = Survey::new(inquiry.document.model(), tasks, seed).map_err(|refusal| inquiry.refusal(&refusal))?;
-        let mut evidence = survey.gather(&mut check)?;
-
-        let mut caveats = Diagnostics::default();
-        let answered =
-            inquiry.asked.iter().zip(&positions).filter_map(|(asked, task)| Some((asked, *task.as_ref().ok()?)));
-        let of_queries = answered.flat_map(|(asked, task)| {
-            let missed_width = survey.tasks[task].method.missed_width(&evidence[task], asked.written.span());
-            survey.caveats(task, asked.written.span()).chain(missed_width)
-        });
-        caveats::of_model(inquiry.document.model()).chain(of_queries).for_each(|caveat| caveats.push(caveat));
-        let warnings = [inquiry.warnings.clone(), caveats.in_source_order()].concat();
-        let mut diagnostics = crate::Diagnostic::all(warnings, &inquiry.sources);
-        let answers = inquiry.asked.iter().zip(positions).map(|(asked, position): (_, Result<usize, Diagnostic>)| {
-            let failed_run = position.as_ref().ok().and_then(|task| evidence[*task].failed_run).map(|run| run + 1);
-            let figures = position
-                .and_then(|task| inquiry.figures(asked, &survey, task, std::mem::take(&mut evidence[task]), seed));
-            let answer = figures.unwrap_or_else(|error| {
-                let error = inquiry.located(error);
-                diagnostics.extend((!diagnostics.contains(&error)).then(|| error.clone()));
-                Answer { error: Some(error), failed_run, ..Answer::empty() }
-            });
-            Answer {
-                id: asked.id.clone(),
-                query: asked.written.text(),
-                comment: asked.written.comment.clone(),
-                ..answer
-            }
-        });
-        Ok(Answers { answers: answers.collect(), seed, confidence: demand.confidence, diagnostics })
+        let mut diagnostics = crate::Diagnostic::all([inquiry.warnings.clone(), caveats].concat(), &inquiry.sources);
+        for error in answers.iter().filter_map(Answer::error) {
+            diagnostics.extend((!diagnostics.contains(error)).then(|| error.clone()));
+        }
+        Ok(Answers { answers, seed, confidence: demand.confidence, diagnostics })
     }
 
-    fn inquire(&self, queries: &Queries) -> Result<Inquiry, Error> {
+    fn inquire(&self, queries: &Queries, method: Option<crate::Method>) -> Result<Inquiry, Error> {
         let (Self { mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
-        match queries.resolve(&mut document, &mut sources, &mut warnings) {
+        match queries.resolve(&mut document, &mut sources, method, &mut warnings) {
             Ok(asked) => Ok(Inquiry { document, sources: sources.into(), asked, warnings }),
             Err(error) => Err(Error::new([warnings, vec![error]].concat(), &sources.into())),
         }
@@ -103,6 +88,43 @@ impl Model {
 }
 
 impl Inquiry {
+    /// An answer to each statistical query, and warnings about them.
+    fn simulate(&self, demand: Demand, check: &mut Check) -> Result<(Vec<Answer>, Vec<Diagnostic>), Error> {
+        let (mut tasks, model, seed) = (Vec::new(), self.document.model(), check.settings.seed);
+        let positions = Vec::from_iter(self.asked.iter().filter_map(|asked| {
+            let Ok(Query::Statistical(question)) = &asked.query else { return None };
+            let position = Method::new(question, asked.written.span(), demand).map(|method| {
+                tasks.push(Task { question, discretisation: asked.discretisation(), method });
+                tasks.len() - 1
+            });
+            Some((asked, position))
+        }));
+        if positions.is_empty() {
+            return Ok(Default::default());
+        }
+        let survey = Survey::new(model, tasks, seed).map_err(|refusal| self.refusal(&refusal))?;
+        let mut evidence = survey.gather(check)?;
+
+        let mut caveats = Diagnostics::default();
+        let answered = positions.iter().filter_map(|(asked, task)| Some((asked, *task.as_ref().ok()?)));
+        let of_queries = answered.flat_map(|(asked, task)| {
+            let missed_width = survey.tasks[task].method.missed_width(&evidence[task], asked.written.span());
+            survey.caveats(task, asked.written.span()).chain(missed_width)
+        });
+        caveats::of_model(model).chain(of_queries).for_each(|caveat| caveats.push(caveat));
+        let answers = positions.into_iter().map(|(asked, position)| {
+            let failed_run = position.as_ref().ok().and_then(|task| evidence[*task].failed_run).map(|run| run + 1);
+            let figures =
+                position.and_then(|task| self.figures(asked, &survey, task, std::mem::take(&mut evidence[task]), seed));
+            figures.unwrap_or_else(|error| Answer { failed_run, ..self.failed(error) })
+        });
+        Ok((answers.collect(), caveats.in_source_order()))
+    }
+
+    fn failed(&self, error: Diagnostic) -> Answer {
+        Answer { error: Some(self.located(error)), ..Answer::empty() }
+    }
+
     fn figures(
         &self,
         asked: &Asked,

@@ -261,7 +261,7 @@ impl<'a> State<'a> {
         let is_urgent = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| channels[sync.declaration].urgent);
         let outputs = self.options(process).into_iter().filter(|(_, edge, _)| !edge.receives());
         for (_, edge, choice) in outputs.filter(|(_, edge, _)| is_urgent(edge) == urgent) {
-            self.bind(edge, choice);
+            edge.bind(choice, &mut self.memory);
             let window = self.window(edge.guard.as_ref())?;
             if window.earliest <= window.latest {
                 earliest = earliest.min(window.earliest);
@@ -273,7 +273,7 @@ impl<'a> State<'a> {
     fn enabled(&mut self, process: usize, direction: Direction) -> Outcome<Vec<Enabled>> {
         let mut enabled = Vec::new();
         for (number, edge, choice) in self.options(process) {
-            self.bind(edge, choice);
+            edge.bind(choice, &mut self.memory);
             if edge.receives() == (direction == Direction::Receive)
                 && self.word(edge.guard.as_ref().unwrap_or(&Term::Int(1)))? != 0
             {
@@ -313,16 +313,9 @@ impl<'a> State<'a> {
         Ok(transitions)
     }
 
-    fn bind(&mut self, edge: &Edge, mut choice: i64) {
-        for select in &edge.selects {
-            self.memory[select.slot as usize] = select.low + choice % select.count();
-            choice /= select.count();
-        }
-    }
-
     fn take(&mut self, process: usize, edge: usize, choice: i64) -> Outcome<()> {
         let edge = &self.model.processes[process].edges[edge];
-        self.bind(edge, choice);
+        edge.bind(choice, &mut self.memory);
         self.acting = process;
         edge.updates.iter().try_for_each(|update| self.word(update).map(drop))?;
         self.locations[process] = edge.target;

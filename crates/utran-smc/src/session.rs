@@ -41,14 +41,14 @@ impl<'c, 'a> Session<'c, 'a> {
             let total = forecast().max(done);
             self.forecast = (total, total.min(done + done / 8 + 1));
         }
-        (self.check.progress)(Progress { done, total: self.forecast.0 });
+        (self.check.progress)(Progress { done, total: self.forecast.0, states: None });
         if self.start.elapsed() >= self.next_save {
             self.save(state);
         }
     }
 
     pub fn close(mut self, done: u64, total: u64, state: &impl Serialize) {
-        (self.check.progress)(Progress { done, total });
+        (self.check.progress)(Progress { done, total, states: None });
         self.save(state);
     }
 

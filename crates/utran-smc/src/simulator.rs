@@ -38,7 +38,7 @@ pub struct Trace {
 }
 
 /// What a run recorded, as far as it was taken.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Replay {
     pub samples: Vec<Sample>,
     /// For each goal.

@@ -1,5 +1,6 @@
 //! Reads a model that was saved by UPPAAL 4.1 to 5.
 
+mod claim;
 mod declarations;
 mod mitl;
 mod query;
@@ -8,10 +9,11 @@ mod text;
 mod written;
 mod xml;
 
-use utran_automata::question::Question;
+use utran_automata::question::Query;
 use utran_automata::{Item, Member, Model, Name, Resolver, System};
 use utran_source::{Code, Diagnostic, Diagnostics, Sources};
 
+pub use self::query::FORMS;
 pub use self::text::MAX_BYTES;
 pub use self::written::{Options, WrittenQuery};
 use self::xml::Element;
@@ -50,10 +52,10 @@ impl Document {
         self.resolver.model()
     }
 
-    /// `None` if there is nothing but comments, or a heading. A query of a kind that is not run, such as `A[] p` or
+    /// `None` if there is nothing but comments, or a heading. A query of a kind that is not run, such as
     /// one with a strategy, gives an error with [`Code::Unsupported`]. No error harms other queries.
-    pub fn resolve(&mut self, query: &WrittenQuery) -> Parsed<Option<Question>> {
-        query.asks_something().then(|| query::question(query.formula(), &mut self.resolver)).transpose()
+    pub fn resolve(&mut self, query: &WrittenQuery) -> Parsed<Option<Query>> {
+        query.asks_something().then(|| query::query(query.formula(), &mut self.resolver)).transpose()
     }
 }
 

@@ -13,12 +13,15 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::Serialize;
-use utran_graph::{Event, as_f64};
+use utran_graph::{Event, Graph, as_f64};
+use utran_smc::internal::{Replay, Sighting};
 use utran_source::{Code, Span};
 
 use crate::history::History;
-use crate::narrator::Narrator;
+use crate::narrator::{Narrator, Rerun, Source, replay_of};
+use crate::proof::Searchable;
 use crate::quantity;
+use crate::report::Instance;
 use crate::timeline::{Selection, Timeline};
 use crate::{Error, Outcome, Report, Spec, Verdict};
 
@@ -33,7 +36,7 @@ const MAX_ENTRIES: usize = 6_000;
 pub struct Account {
     /// The id of the property.
     pub property: String,
-    /// When its event happens. Of the runs of the check, none has it sooner.
+    /// When its event happens. Of the simulated runs of the check, none has it sooner.
     pub time: f64,
     /// What goes wrong, in one sentence.
     pub summary: String,
@@ -103,18 +106,14 @@ impl Spec {
     ///
     /// There is none for an event that comes only after millions of others, even in the run that has it soonest.
     pub fn explain(&self, report: &Report) -> Result<Vec<Account>, Error> {
-        let outcomes = report.outcomes.iter().zip(&report.soonest).enumerate();
-        let violated = outcomes.filter(|(_, (outcome, _))| outcome.verdict() == Some(Verdict::Violated));
-        let violated: Vec<_> = violated.filter_map(|(position, (_, soonest))| Some((position, (*soonest)?))).collect();
-        if violated.is_empty() {
-            return Ok(Vec::new());
-        }
-        let narrator = Narrator::new(self)?;
-        if !narrator
-            .properties
-            .values()
-            .map(|property| property.id.as_str())
-            .eq(report.outcomes.iter().map(Outcome::id))
+        let violated =
+            report.outcomes.iter().enumerate().filter(|(_, outcome)| outcome.verdict() == Some(Verdict::Violated));
+        let (properties, mut rerun, mut of_search, mut accounts) = (self.graph.properties(), None, None, Vec::new());
+        if !properties.values().map(|it| it.id.as_str()).eq(report
+            .outcomes
+            .iter()
+            .map(Outcome::id)
+            .take(properties.len()))
         {
             return Err(Error::plain(
                 Code::Usage,
@@ -122,32 +121,65 @@ impl Spec {
                 "explain it with the one that was checked",
             ));
         }
-        let accounts =
-            violated.into_iter().map(|(position, (time, run))| account(&narrator, position, time, (report.seed, run)));
-        accounts.filter_map(Result::transpose).collect()
+        for (position, outcome) in violated {
+            let event = properties.get_index(position).map(|(event, _)| event);
+            match &outcome.instance {
+                Some(Instance::Run { time, run }) => {
+                    let known = rerun.take().map_or_else(|| Rerun::new(self), Ok)?;
+                    let rerun = rerun.insert(known);
+                    let replay = rerun.replay(report.seed, *run, with_aftermath(&self.graph, *time))?;
+                    let (source, seen) = (
+                        Source::Run { seed: report.seed, run: *run },
+                        replay.sightings.get(position).copied().flatten(),
+                    );
+                    accounts.extend(seen.map(|seen| account(&rerun.narrator, outcome, event, (&replay, seen), source)));
+                }
+                Some(Instance::Counterexample(run)) => {
+                    let anew = || Searchable::new(self).map(|it| Narrator::new(self, it.parts));
+                    let known = of_search.take().map_or_else(anew, Ok)?;
+                    let narrator = of_search.insert(known);
+                    let seen = Sighting { time: run.shown.time, samples: run.shown.records };
+                    accounts.push(account(
+                        narrator,
+                        outcome,
+                        event,
+                        (&replay_of(run), seen),
+                        Source::Counterexample(&outcome.id),
+                    ));
+                }
+                None => {}
+            }
+        }
+        Ok(accounts)
     }
 }
 
-fn account(narrator: &Narrator, position: usize, now: f64, run: (u64, u64)) -> Result<Option<Account>, Error> {
-    let spec = narrator.spec;
-    let longest = spec.graph.actors.iter().filter_map(|actor| actor.deadline).max().map_or(0.0, as_f64);
-    // A little further, to see how late a job was.
-    let replay = narrator.replay(run.0, run.1, now + (4.0 * longest).max(now / 4.0))?;
-    let (Some((event, property)), Some(&Some(seen))) =
-        (narrator.properties.get_index(position), replay.sightings.get(position))
-    else {
-        return Ok(None);
-    };
-    let (past, future) = (narrator.history(&replay, Some(seen)), narrator.history(&replay, None));
+/// A little later, to see how late a job was.
+pub(crate) fn with_aftermath(graph: &Graph, time: f64) -> f64 {
+    let longest = graph.actors.iter().filter_map(|actor| actor.deadline).max().map_or(0.0, as_f64);
+    time + (4.0 * longest).max(time / 4.0)
+}
+
+/// Without an event, it is of an abort that is never recovered from.
+fn account(
+    narrator: &Narrator,
+    property: &Outcome,
+    event: Option<&Event>,
+    (replay, seen): (&Replay, Sighting),
+    source: Source,
+) -> Account {
+    let (spec, now) = (narrator.spec, seen.time / narrator.horizon.clock_rate);
+    let (past, future) = (narrator.history(replay, Some(seen)), narrator.history(replay, None));
     let mut teller =
         Teller { spec, past: &past, future: &future, now, steps: Vec::new(), cycle: Vec::new(), remedy: None };
-    let summary = teller.tell(event).unwrap_or_else(|| property.event.clone());
+    let summary = match event {
+        Some(event) => teller.tell(event),
+        None => teller.endless_recovery(&property.id),
+    };
+    let summary = summary.unwrap_or_else(|| property.event.clone());
     if let Some(tolerance) = property.tolerance {
-        teller.say(
-            None,
-            format!("that happens in more than the {}% of runs that `require` tolerates", as_f64(tolerance * 100)),
-            None,
-        );
+        let percent = (tolerance * 1e14).round() / 1e12;
+        teller.say(None, format!("that happens in more than the {percent}% of runs that `require` tolerates"), None);
     }
     let Teller { mut steps, cycle, remedy, .. } = teller;
     if steps.len() > MAX_STEPS {
@@ -159,11 +191,11 @@ fn account(narrator: &Narrator, position: usize, now: f64, run: (u64, u64)) -> R
     let [from, to] = quantity::around(uncrowded(&future, first..=last, last.min(now)), spec.graph.has_units);
     let selection =
         Selection { window: as_f64(from.value)..=as_f64(to.value), has_job: &|_| true, has_item: &|_| true };
-    let timeline = narrator.timeline(&future, &replay, run, &selection);
+    let timeline = narrator.timeline(&future, replay, source, &selection);
     // A share of jobs is judged at the horizon, long after the one that is told of.
     let to = if as_f64(to.value) < now { quantity::around(first..=now, to.has_unit)[1] } else { to };
     let window = [from, to].map(|end| end.to_string());
-    Ok(Some(Account { property: property.id.clone(), time: now, summary, steps, cycle, remedy, window, timeline }))
+    Account { property: property.id.clone(), time: now, summary, steps, cycle, remedy, window, timeline }
 }
 
 /// As much of the time as has few enough events to draw, before and after `focus`.

@@ -1,4 +1,4 @@
-//! Checking a design by simulation.
+//! Checking a design: which method is used, and simulation.
 
 use utran_automata::Fault;
 use utran_graph::{OnDeadlock, as_f64};
@@ -9,8 +9,8 @@ use utran_source::{Code, Diagnostic};
 
 use crate::plan::{Aim, Plan};
 use crate::records::Records;
-use crate::report::{Outcome, Report};
-use crate::{Check, Error, Margins, Spec, Verdict, exercise};
+use crate::report::{Instance, Outcome, Report};
+use crate::{Check, Error, Margins, Method, Spec, Verdict, exercise};
 
 /// How the name of a pattern's counter ends, what it means if that leaves its range, and what to do.
 const LACKS_OF_ROOM: [(&str, &str, &str); 3] = [
@@ -31,8 +31,10 @@ const LACKS_OF_ROOM: [(&str, &str, &str); 3] = [
     ),
 ];
 
+pub(crate) const PAUSE: &str = "pause between attempts with `retry after …`, or with `begin takes …`";
+
 impl Spec {
-    /// Simulates the design, and gives a verdict on each property.
+    /// Gives a verdict on each property. By default it simulates the design, and then tries to prove what still holds.
     ///
     /// Unless the check fixes their number, there are enough runs to show that an event which none of them has is less
     /// likely than 0.1%, and then more for as long as a `require` is open or an interval is too wide.
@@ -47,6 +49,15 @@ impl Spec {
     }
 
     pub(crate) fn check_for(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
+        let means_runs = check.fixes_runs() || check.uses_checkpoints() || aim != Aim::Report;
+        match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
+            Method::Exhaustive => self.prove(check),
+            Method::Auto => self.simulate_all(aim, check).and_then(|report| self.prove_what_holds(report, check)),
+            _ => self.simulate_all(aim, check),
+        }
+    }
+
+    fn simulate_all(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
         let (demand, seed) = (self.demand(check)?, check.settings.seed);
         let parts = self.instantiate(Purpose::Measurement)?;
         let plan = Plan::new(&parts.properties, demand, aim)?;
@@ -68,28 +79,28 @@ impl Spec {
                 Some(Verdict::Holds) if tally.runs < planned_runs => Some(Verdict::Undecided),
                 verdict => verdict,
             };
-            Outcome::new(property, verdict, count, exercised, plan.interval(position, count, tally.runs))
+            let soonest = tally.soonest[position]
+                .map(|(time, run)| Instance::Run { time: time / horizon.clock_rate, run: run + 1 });
+            let interval = plan.interval(position, count, tally.runs);
+            Outcome {
+                verdict,
+                count,
+                exercised,
+                interval,
+                instance: soonest,
+                ..Outcome::open(property, Method::Statistical)
+            }
         });
         let outcomes: Vec<_> = outcomes.collect();
         let warnings = exercise::warnings(&self.graph, &records, &properties, &outcomes);
         Ok(Report {
-            name: self.graph.name.clone(),
-            seed,
             runs: tally.runs,
             planned_runs,
             is_sequential: plan.is_sequential(),
-            confidence: demand.confidence,
             horizon: (!horizon.is_last_resort).then_some(horizon.time),
-            has_units: self.graph.has_units,
-            leaves_out_phantoms: self.graph.database.isolation.forbids_phantoms(),
             margins: Margins::new(&self.graph, &properties, &records),
             warnings: [self.warnings(), &crate::Diagnostic::all(warnings, &self.sources)].concat(),
-            outcomes,
-            soonest: tally
-                .soonest
-                .iter()
-                .map(|soonest| soonest.map(|(time, run)| (time / horizon.clock_rate, run + 1)))
-                .collect(),
+            ..Report::without_runs(self, seed, demand.confidence, outcomes)
         })
     }
 
@@ -118,8 +129,7 @@ impl Spec {
                 // The managers are busy too, but they are no part of the spec.
                 process = busiest.iter().map(|&busy| &model.processes[busy]).find(|busy| busy.origin.is_some());
                 let who = process.map_or("a transaction", |process| &process.role);
-                let hint = "pause between attempts with `retry after …`, or with `begin takes …`";
-                (format!("starts {who} again and again while no time passes"), hint)
+                (format!("starts {who} again and again while no time passes"), PAUSE)
             }
             Problem::Unfinished => {
                 let unit = if self.graph.has_units { "s" } else { "" };
@@ -128,12 +138,7 @@ impl Spec {
                     "say how long to watch with `check { horizon … }`",
                 )
             }
-            Problem::Fault(Fault::OutOfRange { subject, .. })
-                if let Some((_, problem, hint)) =
-                    LACKS_OF_ROOM.iter().find(|(counter, ..)| subject.ends_with(counter)) =>
-            {
-                ((*problem).into(), *hint)
-            }
+            Problem::Fault(fault) if let Some((problem, hint)) = lack_of_room(fault) => (problem.into(), hint),
             other => (
                 format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)),
                 self.whose_fault(),
@@ -145,6 +150,12 @@ impl Spec {
             &self.sources,
         )
     }
+}
+
+/// What a run does, and what to do about it.
+pub(crate) fn lack_of_room(fault: &Fault) -> Option<(&'static str, &'static str)> {
+    let Fault::OutOfRange { subject, .. } = fault else { return None };
+    LACKS_OF_ROOM.iter().find(|(counter, ..)| subject.ends_with(counter)).map(|(_, problem, hint)| (*problem, *hint))
 }
 
 /// For the calls that make many checks.

@@ -43,6 +43,8 @@ mod narrator;
 #[cfg(feature = "check")]
 mod plan;
 #[cfg(feature = "check")]
+pub mod proof;
+#[cfg(feature = "check")]
 mod quantity;
 #[cfg(feature = "check")]
 mod records;
@@ -67,8 +69,9 @@ pub use utran_source::public::{Diagnostic, Error, Severity};
 pub use {
     account::Account,
     margins::Margins,
+    proof::Proof,
     report::{Outcome, Report},
     sweep::Sweep,
     timeline::{Simulation, Timeline},
-    utran_smc::{CancelToken, Check, Checkpoint, Progress, Verdict},
+    utran_smc::{CancelToken, Check, Checkpoint, Exploration, Method, Progress, Verdict},
 };

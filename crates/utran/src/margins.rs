@@ -16,7 +16,7 @@ use crate::records::Records;
 const MOST_CONTENDED: usize = 10;
 
 /// Of a whole design.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Margins {
     /// In the order of the spec.

@@ -44,7 +44,7 @@ impl Spec {
     pub(crate) fn instantiate(&self, purpose: Purpose) -> Result<Instantiated, Error> {
         let parts = utran_patterns::instantiate(&self.graph, &self.library, &self.sources, purpose);
         let mut parts = parts.map_err(|error| Error::new(vec![error], &self.sources))?;
-        if purpose != Purpose::Proof {
+        if purpose.is_simulated() {
             parts.network = utran_patterns::to_broadcast(parts.network).map_err(|error| self.ill_formed(&error))?;
         }
         Ok(parts)

@@ -2,8 +2,9 @@
 
 use utran_automata::Model;
 use utran_graph::Properties;
-use utran_patterns::{Horizon, Legend, Purpose};
-use utran_smc::internal::{Replay, Sighting, Simulator};
+use utran_patterns::{Horizon, Instantiated, Legend, Purpose};
+use utran_smc::internal::{Replay, Sample, Sighting, Simulator};
+use utran_zones::{Record, Run};
 
 use crate::history::History;
 use crate::timeline::{Chronicle, Event, Selection, Timeline};
@@ -17,21 +18,50 @@ pub struct Narrator<'a> {
     pub properties: Properties,
     pub horizon: Horizon,
     legend: Legend,
+}
+
+/// Makes the runs of a simulation.
+pub struct Rerun<'a> {
+    pub narrator: Narrator<'a>,
     model: Model,
     simulator: Simulator,
 }
 
-impl<'a> Narrator<'a> {
+/// Which run it is.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// It counts from 1.
+    Run { seed: u64, run: u64 },
+    /// With the id of its property.
+    Counterexample(&'a str),
+}
+
+impl<'a> Rerun<'a> {
     pub fn new(spec: &'a Spec) -> Result<Self, Error> {
         let parts = spec.instantiate(Purpose::Narration)?;
         let (model, simulator) = spec.simulator(&parts)?;
-        Ok(Self { spec, properties: parts.properties, horizon: parts.horizon, legend: parts.legend, model, simulator })
+        Ok(Self { narrator: Narrator::new(spec, parts), model, simulator })
     }
 
     /// `run` counts from 1, and `until` is in the spec's unit.
     pub fn replay(&self, seed: u64, run: u64, until: f64) -> Result<Replay, Error> {
-        let replay = self.simulator.replay(seed, run - 1, until * self.horizon.clock_rate, MAX_SAMPLES);
-        replay.map_err(|error| self.spec.failed_run(&error, &self.model, seed, self.horizon.time))
+        let Narrator { spec, horizon, .. } = &self.narrator;
+        let replay = self.simulator.replay(seed, run - 1, until * horizon.clock_rate, MAX_SAMPLES);
+        replay.map_err(|error| spec.failed_run(&error, &self.model, seed, horizon.time))
+    }
+}
+
+/// As if it had been simulated.
+pub fn replay_of(run: &Run) -> Replay {
+    let samples = run.records.iter().map(|&Record { series, index, time, at }| Sample { series, index, time, at });
+    let sightings =
+        run.sightings.iter().map(|seen| seen.map(|seen| Sighting { time: seen.time, samples: seen.records }));
+    Replay { samples: samples.collect(), sightings: sightings.collect(), end: run.end, is_complete: true }
+}
+
+impl<'a> Narrator<'a> {
+    pub fn new(spec: &'a Spec, Instantiated { horizon, legend, .. }: Instantiated) -> Self {
+        Self { spec, properties: spec.graph.properties(), horizon, legend }
     }
 
     /// Of all that was replayed, or up to the step in which something was seen.
@@ -45,13 +75,7 @@ impl<'a> Narrator<'a> {
         quantity::approximately(on_clocks / self.horizon.clock_rate, self.spec.graph.has_units)
     }
 
-    pub fn timeline(
-        &self,
-        history: &History,
-        replay: &Replay,
-        (seed, run): (u64, u64),
-        selection: &Selection,
-    ) -> Timeline {
+    pub fn timeline(&self, history: &History, replay: &Replay, source: Source, selection: &Selection) -> Timeline {
         let Selection { window, has_job, has_item } = selection;
         let mut chronicle = Chronicle::new(history, self.spec);
         let kept = history
@@ -76,6 +100,18 @@ impl<'a> Narrator<'a> {
         }
         events.sort_by(|a, b| a.time.total_cmp(&b.time));
         let (from, to) = (*window.start(), window.end().min(history.end));
-        Timeline { seed, run, from: from.min(to), to, events, stretches: chronicle.stretches(selection) }
+        let (seed, run, counterexample) = match source {
+            Source::Run { seed, run } => (seed, run, None),
+            Source::Counterexample(id) => (0, 0, Some(id.into())),
+        };
+        Timeline {
+            seed,
+            run,
+            counterexample,
+            from: from.min(to),
+            to,
+            events,
+            stretches: chronicle.stretches(selection),
+        }
     }
 }

@@ -15,6 +15,8 @@ const DEFAULT_BOUND: f64 = 0.001;
 pub(crate) enum Aim {
     /// A verdict and an interval for each property, and the margins.
     Report,
+    /// The same, as one of many.
+    Point,
     /// Only the verdict on all properties together.
     Probe,
 }
@@ -52,7 +54,7 @@ impl Plan {
         }));
         let enough = statistics::clean_runs_needed(DEFAULT_BOUND, demand.confidence);
         let least = demand.runs.unwrap_or(enough.min(demand.max_runs.unwrap_or(MAX_RUNS)));
-        demand.width = demand.width.filter(|_| aim == Aim::Report);
+        demand.width = demand.width.filter(|_| aim != Aim::Probe);
         if demand.width.is_none() && !standards.iter().any(|standard| standard.claim().is_some()) {
             demand.runs = Some(least);
         }
@@ -109,7 +111,7 @@ impl utran_smc::internal::Plan for Plan {
         };
         let are_met = || counted().all(|((_, rule), count)| rule.is_met(count, runs));
         match self.aim {
-            Aim::Report => runs >= self.least && are_met(),
+            Aim::Report | Aim::Point => runs >= self.least && are_met(),
             Aim::Probe => counted().enumerate().any(is_violated) || self.rules.iter().all(has_had_enough) && are_met(),
         }
     }

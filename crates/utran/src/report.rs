@@ -1,9 +1,12 @@
 //! Verdicts, with what they rest on.
 
+use std::sync::Arc;
+
 use utran_graph::{Property, as_f64};
 use utran_smc::internal::statistics::Interval;
+use utran_zones::Run;
 
-use crate::{Diagnostic, Margins, Verdict};
+use crate::{Diagnostic, Margins, Method, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
 #[derive(Debug, Clone, PartialEq)]
@@ -18,25 +21,57 @@ pub struct Report {
     pub(crate) has_units: bool,
     pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
-    /// For each property, the time and the run, from 1, at which its event came soonest.
-    pub(crate) soonest: Vec<Option<(f64, u64)>>,
+    pub(crate) proof: Option<Proof>,
     pub(crate) margins: Margins,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// What the runs showed about one property's bad event.
+/// What was shown about one property's bad event.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
-    id: String,
-    event: String,
-    verdict: Option<Verdict>,
-    count: u64,
-    exercised: u64,
-    interval: Interval,
-    tolerance: Option<f64>,
+    pub(crate) id: String,
+    pub(crate) event: String,
+    pub(crate) verdict: Option<Verdict>,
+    pub(crate) method: Method,
+    pub(crate) count: u64,
+    pub(crate) exercised: u64,
+    pub(crate) interval: Interval,
+    pub(crate) tolerance: Option<f64>,
+    pub(crate) is_possible: Option<bool>,
+    pub(crate) remark: Option<String>,
+    pub(crate) instance: Option<Instance>,
+}
+
+/// A run that has the event.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Instance {
+    /// Of the simulated ones, that which has it soonest. They count from 1.
+    Run {
+        time: f64,
+        run: u64,
+    },
+    Counterexample(Arc<Run>),
 }
 
 impl Report {
+    pub(crate) fn without_runs(spec: &Spec, seed: u64, confidence: f64, outcomes: Vec<Outcome>) -> Self {
+        Self {
+            name: spec.graph.name.clone(),
+            seed,
+            runs: 0,
+            planned_runs: 0,
+            is_sequential: false,
+            confidence,
+            horizon: None,
+            has_units: spec.graph.has_units,
+            leaves_out_phantoms: spec.graph.database.isolation.forbids_phantoms(),
+            outcomes,
+            proof: None,
+            margins: Margins::default(),
+            warnings: spec.warnings().into(),
+        }
+    }
+
     /// Of the system.
     pub fn name(&self) -> &str {
         &self.name
@@ -48,7 +83,7 @@ impl Report {
         [Verdict::Violated, Verdict::Undecided].into_iter().find(is_given).unwrap_or(Verdict::Holds)
     }
 
-    /// One for each property, in the order of the spec.
+    /// One for each property, in the order of the spec. [`Method::Exhaustive`] adds `recovery/A` for each actor.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.outcomes
     }
@@ -61,6 +96,11 @@ impl Report {
     /// How much room the design had, and what it paid, in the runs that were counted.
     pub fn margins(&self) -> &Margins {
         &self.margins
+    }
+
+    /// What the search has shown besides verdicts, if there was one.
+    pub fn proof(&self) -> Option<&Proof> {
+        self.proof.as_ref()
     }
 
     /// Those of the spec, and then those about properties that held only because their situation never arose.
@@ -79,7 +119,7 @@ impl Report {
         self.seed
     }
 
-    /// The runs that were counted.
+    /// The runs that were counted. [`Method::Exhaustive`] makes none.
     pub fn runs(&self) -> u64 {
         self.runs
     }
@@ -104,7 +144,7 @@ impl Report {
         self.confidence
     }
 
-    /// How long each run lasted, or `None` if it lasted until every job had ended.
+    /// How long each run lasted, or `None` if it lasted until every job had ended, or there were none.
     pub fn horizon(&self) -> Option<f64> {
         self.horizon
     }
@@ -116,15 +156,21 @@ impl Report {
 }
 
 impl Outcome {
-    pub(crate) fn new(
-        property: &Property,
-        verdict: Option<Verdict>,
-        count: u64,
-        exercised: u64,
-        interval: Interval,
-    ) -> Self {
-        let (id, event, tolerance) = (property.id.clone(), property.event.clone(), property.tolerance.map(as_f64));
-        Self { id, event, verdict, count, exercised, interval, tolerance }
+    /// With nothing shown yet.
+    pub(crate) fn open(property: &Property, method: Method) -> Self {
+        Self {
+            id: property.id.clone(),
+            event: property.event.clone(),
+            verdict: (!property.is_measure).then_some(Verdict::Undecided),
+            method,
+            count: 0,
+            exercised: 0,
+            interval: Interval { low: 0.0, high: 1.0 },
+            tolerance: property.tolerance.map(as_f64),
+            is_possible: None,
+            remark: None,
+            instance: None,
+        }
     }
 
     /// Such as `deadline/Control`.
@@ -140,6 +186,21 @@ impl Outcome {
     /// `None` for a measure, such as `aborts/Control`.
     pub fn verdict(&self) -> Option<Verdict> {
         self.verdict
+    }
+
+    /// What the verdict rests on: [`Method::Statistical`] or [`Method::Exhaustive`].
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// Whether the event can happen at all, at any time, if a search has settled that.
+    pub fn is_possible(&self) -> Option<bool> {
+        self.is_possible
+    }
+
+    /// Why a proof was left out, or did not decide it. Its wording may change.
+    pub fn remark(&self) -> Option<&str> {
+        self.remark.as_deref()
     }
 
     /// The runs in which the event happened.
@@ -158,7 +219,7 @@ impl Outcome {
         self.interval.low
     }
 
-    /// The upper end of that interval. This is the bound that a `Holds` comes with.
+    /// The upper end of that interval. This is the bound that a `Holds` comes with, and 0 if it is proved.
     pub fn high(&self) -> f64 {
         self.interval.high
     }

@@ -75,7 +75,7 @@ impl Loader {
         let (bytes, mut points) = (bytes.as_ref(), Vec::new());
         for settings in sweep.combinations(&self.load(bytes)?)? {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
-            let report = loader.load(bytes).and_then(|spec| spec.check_for(Aim::Report, &mut check));
+            let report = loader.load(bytes).and_then(|spec| spec.check_for(Aim::Point, &mut check));
             points.push(Point { report, settings });
             if check.settings.cancel.is_cancelled() {
                 break;

@@ -10,9 +10,10 @@ use utran_source::{Code, Diagnostic};
 
 pub(crate) use self::chronicle::Chronicle;
 use crate::history::OPEN;
-use crate::narrator::Narrator;
+use crate::narrator::{Narrator, Rerun, Source, replay_of};
+use crate::proof::Searchable;
 use crate::quantity::Quantity;
-use crate::{Error, Spec};
+use crate::{Check, Error, Spec};
 
 /// Which run [`Spec::simulate`] makes, and what it keeps of it.
 #[derive(Debug, Clone)]
@@ -20,6 +21,7 @@ use crate::{Error, Spec};
 pub struct Simulation {
     seed: u64,
     run: u64,
+    counterexample: Option<String>,
     window: [Option<String>; 2],
     actors: Vec<String>,
     items: Vec<String>,
@@ -33,6 +35,9 @@ pub struct Timeline {
     pub seed: u64,
     /// Counts from 1.
     pub run: u64,
+    /// The id of the property, if a search has found this run for it. The seed and the run are 0 then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counterexample: Option<String>,
     /// Where the part starts.
     pub from: f64,
     /// Where it ends.
@@ -101,7 +106,7 @@ pub(crate) struct Selection<'a> {
 impl Simulation {
     /// The whole of the first run with the seed 1.
     pub fn new() -> Self {
-        Self { seed: 1, run: 1, window: [None, None], actors: Vec::new(), items: Vec::new() }
+        Self { seed: 1, run: 1, counterexample: None, window: [None, None], actors: Vec::new(), items: Vec::new() }
     }
 
     /// That of the check whose run is wanted.
@@ -112,6 +117,11 @@ impl Simulation {
     /// Which of its runs, counting from 1.
     pub fn run(self, run: u64) -> Self {
         Self { run, ..self }
+    }
+
+    /// In place of a simulated run, that which a search finds for the property with this id. It searches again.
+    pub fn counterexample(self, id: impl Into<String>) -> Self {
+        Self { counterexample: Some(id.into()), ..self }
     }
 
     /// Leaves out what is earlier. It is written as in a spec: `20ms`.
@@ -146,9 +156,9 @@ impl Default for Simulation {
 }
 
 impl Spec {
-    /// Makes one run, the very one that a check with that seed makes under that number.
+    /// Makes one run, the very one that a check with that seed makes under that number, or else a counterexample.
     pub fn simulate(&self, simulation: &Simulation) -> Result<Timeline, Error> {
-        let Simulation { seed, run, window, actors, items } = simulation;
+        let Simulation { seed, run, counterexample, window, actors, items } = simulation;
         let graph = &*self.graph;
         let copies = graph
             .actors
@@ -169,8 +179,14 @@ impl Spec {
                 "runs count from 1, and `from` comes before `to`",
             ));
         }
-        let narrator = Narrator::new(self)?;
-        let replay = narrator.replay(*seed, *run, *window.end())?;
+        let (replay, narrator, source) = if let Some(id) = counterexample {
+            let searchable = Searchable::new(self)?;
+            let run = searchable.counterexample(id, &mut Check::new())?;
+            (replay_of(&run), Narrator::new(self, searchable.parts), Source::Counterexample(id))
+        } else {
+            let rerun = Rerun::new(self)?;
+            (rerun.replay(*seed, *run, *window.end())?, rerun.narrator, Source::Run { seed: *seed, run: *run })
+        };
         if !replay.is_complete {
             let message = format!("the run has too many events to keep, by time {}", narrator.time(replay.end));
             return Err(Error::plain(Code::Limit, message, "end it before that with `--to`"));
@@ -191,7 +207,7 @@ impl Spec {
             |item: Item| items.contains(&graph.data[item.data].name) || items.contains(&graph.item_name(item));
         let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
         let selection = Selection { window, has_job: &has_job, has_item: &has_item };
-        Ok(narrator.timeline(&history, &replay, (*seed, *run), &selection))
+        Ok(narrator.timeline(&history, &replay, source, &selection))
     }
 
     /// Each of the `known` may come with the numbers that can follow it in square brackets.

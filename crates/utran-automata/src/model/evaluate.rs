@@ -1,6 +1,6 @@
 //! The plain meaning of terms and statements, found by walking them.
 
-use super::{Function, Place, Statement, Term};
+use super::{Function, Place, Slot, Statement, Term};
 use crate::{Fault, Math, Quantifier};
 
 type Evaluated<T> = Result<T, Fault>;
@@ -10,13 +10,30 @@ pub trait Evaluate<'a> {
     fn functions(&self) -> &'a [Function];
     fn memory(&mut self) -> &mut [i64];
     fn is_at(&self, process: usize, location: usize) -> bool;
-    fn now(&self) -> f64;
-    /// The nearest time that a run can tell from others.
-    fn snap(&self, time: f64) -> f64;
-    /// A uniform number in `0..1`.
-    fn draw(&mut self) -> f64;
     /// Called for each term, so that an endless loop can be ended.
     fn spend(&mut self) -> Evaluated<()>;
+
+    fn now(&self) -> f64 {
+        0.0
+    }
+
+    /// The nearest time that a run can tell from others.
+    fn snap(&self, time: f64) -> f64 {
+        time
+    }
+
+    /// A uniform number in `0..1`. An engine without chance refuses the terms that need one.
+    fn draw(&mut self) -> f64 {
+        0.0
+    }
+
+    fn set_clock(&mut self, address: usize, value: f64) {
+        self.memory()[address] = word(self.now() - self.snap(value));
+    }
+
+    fn record(&mut self, parts: &[Term; 3]) -> Evaluated<()> {
+        parts.iter().try_for_each(|part| self.word(part).map(drop))
+    }
 
     fn real(&mut self, term: &Term) -> Evaluated<f64> {
         self.word(term).map(real)
@@ -77,8 +94,7 @@ pub trait Evaluate<'a> {
             Term::SetClock(place, value) => match (self.address(place)?, self.real(value)?) {
                 (_, ..0.0) => return Err(Fault::NegativeClock),
                 (address, value) => {
-                    let origin = self.now() - self.snap(value);
-                    self.memory()[address] = word(origin);
+                    self.set_clock(address, value);
                     0
                 }
             },
@@ -87,15 +103,20 @@ pub trait Evaluate<'a> {
                 self.memory().copy_within(from..from + *words as usize, to);
                 0
             }
-            Term::Record(parts) => parts.iter().try_fold(0, |_, part| self.word(part))?,
+            Term::Record(parts) => self.record(parts).map(|()| 0)?,
             Term::Sequence(terms) => terms.iter().try_fold(0, |_, term| self.word(term))?,
             Term::Call(function, arguments) => {
-                let values =
-                    arguments.iter().map(|(_, argument)| self.word(argument)).collect::<Evaluated<Vec<_>>>()?;
-                arguments.iter().zip(values).for_each(|((slot, _), value)| self.memory()[*slot as usize] = value);
+                self.pass(arguments)?;
                 self.execute(&self.functions()[*function].body)?.unwrap_or(0)
             }
         })
+    }
+
+    /// All are evaluated before any is stored, since one may call the same function.
+    fn pass(&mut self, arguments: &[(Slot, Term)]) -> Evaluated<()> {
+        let Some(((slot, argument), others)) = arguments.split_first() else { return Ok(()) };
+        let value = self.word(argument)?;
+        self.pass(others).map(|()| self.memory()[*slot as usize] = value)
     }
 
     fn holds(&mut self, term: &Term) -> Evaluated<bool> {
@@ -103,7 +124,7 @@ pub trait Evaluate<'a> {
     }
 
     fn address(&mut self, place: &Place) -> Evaluated<usize> {
-        Ok((place.base + self.word(place.index.as_deref().unwrap_or(&Term::Int(0)))?) as usize)
+        Ok((place.base + place.index.as_deref().map_or(Ok(0), |index| self.word(index))?) as usize)
     }
 
     fn load(&mut self, place: &Place) -> Evaluated<i64> {

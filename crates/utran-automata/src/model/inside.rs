@@ -31,7 +31,26 @@ impl Term {
         }
     }
 
-    /// The terms directly inside it, with the indices of its places.
+    /// The terms directly inside it, with the indices of its places, in the order in which they are evaluated.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Int(_) | Self::Real(_) | Self::At { .. } => Vec::new(),
+            Self::Load(place) | Self::Address(place) | Self::Clock(place) => place.terms().iter().collect(),
+            Self::Within { value: a, .. } | Self::ToReal(a) | Self::Truncate(a) | Self::Not(a) => vec![a],
+            Self::Quantified(_, _, body) => vec![body],
+            Self::Integer(_, pair) | Self::CompareReals(_, pair) | Self::And(pair) | Self::Or(pair) => {
+                pair.iter().collect()
+            }
+            Self::Conditional(parts) | Self::Record(parts) => parts.iter().collect(),
+            Self::Math(_, terms) | Self::Sequence(terms) => terms.iter().collect(),
+            Self::Bound { clock: place, limit: a, .. } | Self::Store(place, a) | Self::SetClock(place, a) => {
+                place.terms().iter().chain([&**a]).collect()
+            }
+            Self::Copy { to, from, .. } => to.terms().iter().chain(from.terms()).collect(),
+            Self::Call(_, arguments) => arguments.iter().map(|(_, argument)| argument).collect(),
+        }
+    }
+
     pub fn parts_mut(&mut self) -> Vec<&mut Self> {
         fn index(place: &mut Place) -> impl Iterator<Item = &mut Term> {
             place.index.as_deref_mut().into_iter()
@@ -82,6 +101,17 @@ impl Statement {
     }
 
     /// Its outermost terms, and those of the statements inside it.
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Self::Clear { .. } | Self::Return(None) | Self::NoReturn => Vec::new(),
+            Self::Evaluate(term) | Self::Return(Some(term)) => vec![term],
+            Self::If(condition, then, otherwise) => {
+                then.iter().chain(otherwise).flat_map(Self::terms).chain([condition]).collect()
+            }
+            Self::Loop { condition, body, .. } => body.iter().flat_map(Self::terms).chain([condition]).collect(),
+        }
+    }
+
     pub fn terms_mut(&mut self) -> Vec<&mut Term> {
         match self {
             Self::Clear { .. } | Self::Return(None) | Self::NoReturn => Vec::new(),

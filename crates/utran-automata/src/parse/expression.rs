@@ -44,6 +44,14 @@ impl Parser<'_> {
         formula
     }
 
+    /// An expression in which the operators of LTL may stand. Each gets the window `[0, 0]`.
+    pub fn linear(&mut self) -> Parsed<Expr> {
+        (self.is_temporal, self.has_windows) = (true, false);
+        let formula = self.expression();
+        (self.is_temporal, self.has_windows) = (false, true);
+        formula
+    }
+
     /// A name with its indices and fields.
     pub fn place(&mut self) -> Parsed<Expr> {
         self.subtree(Self::postfix)
@@ -140,7 +148,7 @@ impl Parser<'_> {
 
     /// `[from, to] right`
     fn windowed(&mut self, op: Temporal, left: Expr) -> Parsed<Expr> {
-        let [from, to] = self.ends()?;
+        let [from, to] = if self.has_windows { self.ends()? } else { [Expr::Int(0), Expr::Int(0)] };
         let (start, right) = (self.next, self.expression()?);
         self.ensure_unambiguous(start)?;
         Ok(Expr::Temporal(op, vec![from, to, left, right]))

@@ -1,11 +1,11 @@
 //! Calls of the user's functions and of the built-in ones.
 
 use super::place::Located;
-use super::shape::{Interval, Shape};
+use super::shape::Shape;
 use super::typed::{Kind, Typed, math};
 use super::{Mistake, Resolved, Resolver, Returns, Signature, Symbol, ensure};
 use crate::model::{Slot, Term};
-use crate::{Expr, Math, Name, Operator, RECORD};
+use crate::{Expr, Interval, Math, Name, Operator, RECORD};
 
 fn takes(name: &Name, arguments: &[Expr], count: usize) -> Resolved<()> {
     if arguments.len() == count { Ok(()) } else { Err(format!("`{name}` takes {count} argument(s)").into()) }

@@ -48,7 +48,12 @@ impl Resolver {
         ensure(is_data, "a variable cannot have this type")?;
         self.model.memory.resize(end as usize, 0);
         let place = Place { variable: Some(self.model.variables.len()), base: start, index: None };
-        self.model.variables.push(Variable { name: name.clone(), slots: start as Slot..end as Slot, storage });
+        self.model.variables.push(Variable {
+            name: name.clone(),
+            slots: start as Slot..end as Slot,
+            storage,
+            values: shape.values(),
+        });
         Ok(Located { name: name.clone(), place, shape: shape.clone(), writable: true })
     }
 

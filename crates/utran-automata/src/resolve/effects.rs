@@ -177,19 +177,6 @@ impl<'a> Evaluate<'a> for Start<'a> {
         location == 0
     }
 
-    fn now(&self) -> f64 {
-        0.0
-    }
-
-    fn snap(&self, time: f64) -> f64 {
-        time
-    }
-
-    /// Terms that draw are refused before they get here.
-    fn draw(&mut self) -> f64 {
-        0.5
-    }
-
     fn spend(&mut self) -> Result<(), Fault> {
         *self.work += 1;
         if *self.work > MAX_WORK { Err(Fault::EndlessLoop) } else { Ok(()) }

@@ -1,11 +1,11 @@
 //! Types expressions.
 
 use super::place::Located;
-use super::shape::{Interval, Shape};
+use super::shape::Shape;
 use super::typed::{Kind, Typed};
 use super::{Resolved, Resolver, Symbol};
 use crate::model::Term;
-use crate::{Binder, Expr, Operator, Quantifier};
+use crate::{Binder, Expr, Interval, Operator, Quantifier};
 
 impl Resolver {
     pub(super) fn effect(&mut self, expr: &Expr) -> Resolved<Term> {
@@ -34,6 +34,7 @@ impl Resolver {
             Expr::Int(value) => Ok(Typed::int(*value)),
             Expr::Bool(value) => Ok(Typed::int((*value).into())),
             Expr::Real(value) => Ok(Typed::real(Term::Real(*value))),
+            Expr::Name(name) if name == "deadlock" && self.in_query && self.find(name).is_none() => self.deadlock(name),
             Expr::Name(_) | Expr::Index(..) | Expr::Field(..) => self.minding_strays(|this| this.read(expr)),
             Expr::Call(..) | Expr::Method(..) => self.minding_strays(|this| this.call(expr)),
             Expr::Not(operand) => Ok(self.integer(operand)?.negated()),
@@ -51,7 +52,7 @@ impl Resolver {
             Expr::List(_) => Err("a list can only initialise an array or a struct".into()),
             Expr::Range(_) => Err("a range can only give the size of an array".into()),
             Expr::Rate(_) => Err("a rate can only be set, as `x' == rate` in the invariant of an UPPAAL model".into()),
-            Expr::Temporal(..) => Err("formulas of MITL can only be joined by `&&`, `||`, `!` and `imply`".into()),
+            Expr::Temporal(..) => Err("temporal formulas can only be joined by `&&`, `||`, `!` and `imply`".into()),
         }
     }
 

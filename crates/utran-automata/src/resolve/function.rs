@@ -2,10 +2,10 @@
 
 use super::declaration::Body;
 use super::place::Located;
-use super::shape::{Interval, Shape};
+use super::shape::Shape;
 use super::{Resolved, Resolver, Returns, Signature, Symbol, ensure};
 use crate::model::{self, Counter, Slot, Term};
-use crate::{Binder, Expr, Function, Operator, Statement};
+use crate::{Binder, Expr, Function, Interval, Operator, Statement};
 
 impl Resolver {
     pub(super) fn function(&mut self, function: &Function) -> Resolved<Symbol> {

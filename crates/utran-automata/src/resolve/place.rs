@@ -1,10 +1,10 @@
 //! Variables, elements and fields: where they lie, and how they are read and written.
 
-use super::shape::{Interval, Shape};
+use super::shape::Shape;
 use super::typed::Typed;
 use super::{Resolved, Resolver, Symbol, ensure};
 use crate::model::{Place, Storage, Term};
-use crate::{Expr, Name, Operator};
+use crate::{Expr, Interval, Name, Operator};
 
 #[derive(Clone)]
 pub struct Located {

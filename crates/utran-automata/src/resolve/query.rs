@@ -2,11 +2,11 @@
 
 use utran_source::{Diagnostic, Spanned};
 
-use super::shape::Interval;
+use super::shape::Shape;
 use super::typed::Typed;
 use super::{Mistake, Resolved, Resolver, Scope, Symbol, ensure, unknown};
-use crate::model::Term;
-use crate::{Expr, Name};
+use crate::model::{Place, Storage, Term};
+use crate::{Expr, Interval, Name};
 
 /// The processes that one name on the `system` line makes: the values of each of its parameters.
 pub type Family = Vec<Interval>;
@@ -27,6 +27,48 @@ impl Resolver {
     /// A term that gives a double.
     pub fn quantity(&mut self, expr: &Spanned<Expr>) -> Result<Term, Diagnostic> {
         self.for_query(expr, Self::real)
+    }
+
+    /// A term that gives an integer, or the value of a clock.
+    pub fn extent(&mut self, expr: &Spanned<Expr>) -> Result<Term, Diagnostic> {
+        self.for_query(expr, |this, expr| match this.value(expr)? {
+            Typed { term: clock @ Term::Clock(_), .. } => Ok(clock),
+            value => {
+                value.range().map(|_| value.term).map_err(|_| format!("`{expr}` is no integer and no clock").into())
+            }
+        })
+    }
+
+    /// The numbers of the processes that a name stands for, or of all.
+    pub fn processes(&mut self, expr: Option<&Spanned<Expr>>) -> Result<Vec<usize>, Diagnostic> {
+        let Some(expr) = expr else { return Ok((0..self.model.processes.len()).collect()) };
+        let name = match &expr.value {
+            Expr::Name(name) => Ok(name.clone()),
+            Expr::Call(family, arguments) => self.member_of(family, arguments),
+            other => Err(format!("`{other}` is not a process").into()),
+        };
+        let found = name.and_then(|name| {
+            let is_meant = |process: &Name| {
+                process.strip_prefix(name.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+            };
+            let numbers =
+                Vec::from_iter((0..self.model.processes.len()).filter(|it| is_meant(&self.model.processes[*it].name)));
+            let known = self.processes.keys().chain(self.families.keys());
+            if numbers.is_empty() {
+                Err(unknown(format!("`{name}` is not a process"), &name, known))
+            } else {
+                Ok(numbers)
+            }
+        });
+        found.map_err(|mistake| in_query(mistake, expr))
+    }
+
+    pub(super) fn deadlock(&mut self, name: &Name) -> Resolved<Typed> {
+        if self.model.deadlock.is_none() {
+            self.model.deadlock = self.allocate(name, &Shape::Bool, Storage::Scratch)?.place.variable;
+        }
+        let base = self.model.deadlock.map_or(0, |variable| self.model.variables[variable].slots.start.into());
+        Ok(Typed::truth(Term::Load(Place { variable: self.model.deadlock, base, index: None })))
     }
 
     pub fn number(&mut self, expr: &Spanned<Expr>) -> Result<f64, Diagnostic> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Mistake, Resolved, Resolver, Symbol, ensure};
 use crate::model::FLOWING_CLOCK_WORDS;
-use crate::{Binder, Expr, Name, Type};
+use crate::{Binder, Expr, Interval, Name, Type};
 
 /// The most words that a model's memory may have.
 pub const MAX_WORDS: i64 = 1 << 25;
@@ -22,39 +22,6 @@ pub enum Shape {
     Struct(Arc<[(Name, Shape)]>),
 }
 
-/// The integers from `low` to `high`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Interval {
-    pub low: i64,
-    pub high: i64,
-}
-
-impl Interval {
-    pub const TRUTH: Self = Self { low: 0, high: 1 };
-    pub const DEFAULT: Self = Self { low: i16::MIN as i64, high: i16::MAX as i64 };
-    pub const NATURAL: Self = Self { low: 0, high: i32::MAX as i64 };
-    pub const WIDEST: Self = Self { low: i32::MIN as i64, high: i32::MAX as i64 };
-    pub const UNKNOWN: Self = Self { low: i64::MIN, high: i64::MAX };
-
-    pub fn count(self) -> i64 {
-        self.high - self.low + 1
-    }
-
-    pub fn covers(self, other: Self) -> bool {
-        self.low <= other.low && other.high <= self.high
-    }
-
-    pub fn hull(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
-    }
-}
-
-impl From<i64> for Interval {
-    fn from(value: i64) -> Self {
-        Self { low: value, high: value }
-    }
-}
-
 impl Shape {
     pub fn words(&self) -> i64 {
         match self {
@@ -63,6 +30,17 @@ impl Shape {
             Self::Clock { words } => *words,
             Self::Array(element, indices) => element.words() * indices.count(),
             Self::Struct(fields) => fields.iter().map(|(_, field)| field.words()).sum(),
+        }
+    }
+
+    /// Of all its words but those of clocks.
+    pub fn values(&self) -> Interval {
+        match self {
+            Self::Int(range) => *range,
+            Self::Real => Interval::UNKNOWN,
+            Self::Array(element, _) => element.values(),
+            Self::Struct(fields) => fields.iter().fold(0.into(), |all: Interval, (_, field)| all.hull(field.values())),
+            _ => Interval::TRUTH,
         }
     }
 

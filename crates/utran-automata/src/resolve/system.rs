@@ -6,12 +6,13 @@ use utran_source::{Span, Spanned};
 use super::flow::has_rate;
 use super::place::Located;
 use super::query::member_name;
-use super::shape::{Interval, Shape};
+use super::shape::Shape;
 use super::typed::Typed;
 use super::{Dialect, Mistake, Resolved, Resolver, Scope, Symbol, TypeError, blame, ensure, unknown};
 use crate::model::{Storage, Term};
 use crate::{
-    Automaton, Declaration, Declared, Expr, Instance, Item, Member, Name, Parameter, System, Template, Type, Visit,
+    Automaton, Declaration, Declared, Expr, Instance, Interval, Item, Member, Name, Parameter, System, Template, Type,
+    Visit,
 };
 
 const MAX_PROCESSES: usize = 100_000;

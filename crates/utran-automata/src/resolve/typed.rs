@@ -1,10 +1,10 @@
 //! Terms with their types. Constants are folded, and integer ranges tracked so that needless checks are left out.
 
 use super::Resolved;
-use super::shape::{Interval, Shape};
+use super::shape::Shape;
 use crate::model::Term;
 use crate::syntax::join;
-use crate::{Math, Operator};
+use crate::{Interval, Math, Operator};
 
 #[derive(Clone)]
 pub struct Typed {

@@ -1,8 +1,10 @@
-//! The flags that say how many runs are made, and how.
+//! The flags that say how a model is checked, and with how much.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use bytesize::ByteSize;
+use clap::{Args, ValueEnum};
 
 #[derive(Args)]
 pub struct Effort {
@@ -22,17 +24,35 @@ pub struct Effort {
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
 
+    /// How to check [default: auto, but --runs, --checkpoint, sweep and tune mean statistical]
+    #[arg(long, value_enum)]
+    pub method: Option<Method>,
+
+    #[command(flatten)]
+    pub means: Means,
+}
+
+#[derive(Args)]
+pub struct Means {
     /// The result does not depend on this [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
 
-    /// How to check; both simulate
-    #[arg(long, default_value = "auto", value_parser = method, value_name = "auto|statistical")]
-    pub method: Method,
-
     /// Stop after this much real time, such as 30s or 5min, and report what has been shown
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time_limit: Option<Duration>,
+
+    /// The memory that a search may use [default: 4GB]
+    #[arg(long, value_name = "SIZE")]
+    pub memory_limit: Option<ByteSize>,
+
+    /// Keep the states of a search in this folder, and go on from those that are there
+    #[arg(long, value_name = "DIR")]
+    pub disk: Option<PathBuf>,
+
+    /// Keep only a few bits of each state: the search reaches further, and proves nothing
+    #[arg(long, conflicts_with = "disk")]
+    pub lossy: bool,
 }
 
 #[derive(Args, Default)]
@@ -42,9 +62,30 @@ pub struct Precision {
     pub width: Option<f64>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Method {
+    /// Simulate, and then spend a few seconds on proving what still holds
+    Auto,
+    /// Simulate
     Statistical,
+    /// Search all that can happen
+    Exhaustive,
+}
+
+impl Method {
+    pub fn word(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+}
+
+impl From<Method> for utran::Method {
+    fn from(method: Method) -> Self {
+        match method {
+            Method::Auto => Self::Auto,
+            Method::Statistical => Self::Statistical,
+            Method::Exhaustive => Self::Exhaustive,
+        }
+    }
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -54,12 +95,4 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
     percentage(text).or_else(|_| text.parse()).map_err(|_| "write it like 0.01 or 1%")
-}
-
-fn method(text: &str) -> Result<Method, String> {
-    match text {
-        "auto" | "statistical" => Ok(Method::Statistical),
-        "exhaustive" | "parameterized" => Err(format!("`{text}` is not supported in this version; use `statistical`")),
-        _ => Err("use `auto` or `statistical`".into()),
-    }
 }

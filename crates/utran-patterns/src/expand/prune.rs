@@ -16,7 +16,7 @@ pub fn updates(updates: &mut Vec<Expr>, purpose: Purpose, origin: usize) {
                 && let Some(series) = narration::series(word, origin) =>
         {
             (*name, arguments[0]) = (RECORD.into(), series.into());
-            purpose == Purpose::Narration
+            purpose.is_narrated()
         }
         _ => true,
     });

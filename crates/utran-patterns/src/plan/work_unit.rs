@@ -68,13 +68,16 @@ impl Plan<'_> {
         } else {
             (format!("{} {call}", job.name), format!("{call} in {}", job.name))
         };
-        let skeleton = self.automaton("work_unit", &name, role, transaction.span);
+        let automaton = self.names.fresh(&name);
+        let skeleton = Instance::automaton("work_unit", automaton.clone(), role, transaction.span);
         let number = self.units.next(self.names.fresh(&format!("unit_{name}")));
         self.unit_legends.push(UnitLegend {
             name: transaction.name.clone(),
             call,
             priority: self.priority(transaction),
             is_compensation: unit.kind != Kind::Ordinary,
+            actor: job.position,
+            automaton,
         });
 
         let mut compensations = Vec::new();

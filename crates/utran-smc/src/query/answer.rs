@@ -1,9 +1,10 @@
-//! What the runs have shown about each query.
+//! What has been shown about each query.
 
 use serde::Serialize;
 
+use super::trace::Trace;
 use crate::statistics::Interval;
-use crate::{Diagnostic, Verdict};
+use crate::{Diagnostic, Method, Verdict};
 
 /// The result of [`Model::query`](crate::Model::query).
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +35,10 @@ pub struct Answer {
     pub(super) value: Option<f64>,
     pub(super) interval: Option<Interval>,
     pub(super) trajectories: Vec<Trajectory>,
+    pub(super) method: Method,
+    pub(super) states: Option<u64>,
+    pub(super) remark: Option<String>,
+    pub(super) trace: Option<Trace>,
 }
 
 /// What a query asks for.
@@ -51,6 +56,10 @@ pub enum Form {
     Mean,
     /// `simulate […] {…}`: trajectories.
     Simulation,
+    /// `A[] p`, `E<> p`, `A<> p`, `E[] p`, `p --> q` or LTL: a verdict on all that can happen.
+    Claim,
+    /// `sup` or `inf`: the most or the least that something can be.
+    Extreme,
 }
 
 /// One expression of a `simulate` query, in one run.
@@ -62,7 +71,7 @@ pub struct Trajectory {
 }
 
 impl Answers {
-    /// In the order of the queries. Stored ones that are not statistical have none.
+    /// In the order of the queries. A `sup` or `inf` has one for each of its expressions.
     pub fn answers(&self) -> &[Answer] {
         &self.answers
     }
@@ -116,6 +125,10 @@ impl Answer {
             value: None,
             interval: None,
             trajectories: Vec::new(),
+            method: Method::Statistical,
+            states: None,
+            remark: None,
+            trace: None,
         }
     }
 
@@ -149,9 +162,29 @@ impl Answer {
         self.form
     }
 
-    /// Of a test or a comparison. What was shown is the interval, which may say more.
+    /// Of a claim, a test or a comparison. For the last two, what was shown is the interval, which may say more.
     pub fn verdict(&self) -> Option<Verdict> {
         self.verdict
+    }
+
+    /// [`Method::Statistical`] or [`Method::Exhaustive`].
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// Those that were searched, for this query and for those that shared the search.
+    pub fn states(&self) -> Option<u64> {
+        self.states
+    }
+
+    /// Why a search left it undecided, or what else there is to say of an extreme. Its wording may change.
+    pub fn remark(&self) -> Option<&str> {
+        self.remark.as_deref()
+    }
+
+    /// The run that a search has found: one that shows the verdict, or that ends in the error.
+    pub fn trace(&self) -> Option<&Trace> {
+        self.trace.as_ref()
     }
 
     /// By how much the truth may be on the other side of the threshold than the verdict says.
@@ -169,7 +202,7 @@ impl Answer {
         self.steps
     }
 
-    /// False if it was cancelled before it had all its runs, or has an error.
+    /// False if it was cancelled before it had all its runs, if a search left it open, or if it has an error.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
@@ -189,7 +222,7 @@ impl Answer {
         self.second_count
     }
 
-    /// The estimate of the probability, the difference or the mean.
+    /// The estimate of the probability, the difference or the mean, or else the extreme if there is one.
     pub fn value(&self) -> Option<f64> {
         self.value
     }

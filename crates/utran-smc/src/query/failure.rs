@@ -3,6 +3,7 @@
 use utran_automata::Model;
 use utran_automata::model::Process;
 use utran_source::{Code, Diagnostic, Span};
+use utran_zones::{Failure, Site};
 
 use crate::{Problem, RunError};
 
@@ -11,7 +12,7 @@ pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Di
     let RunError { run, time, problem, .. } = error;
     let process = error.place.map(|(process, _)| process);
     let (culprit, span) = match process.and_then(|process| model.processes.get(process)) {
-        Some(process) => place(process, error),
+        Some(process) => place(process, error.edge, error.place.map(|(_, location)| location)),
         None => (String::new(), Some(query).filter(|_| !matches!(problem, Problem::InRate { .. }))),
     };
     let hint = match problem {
@@ -31,14 +32,29 @@ pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Di
     Diagnostic::error(Code::Run, span, message, hint)
 }
 
+/// The same for one that a search has found.
+pub fn of_search(model: &Model, query: Span, Failure { problem, site }: &Failure, time: f64) -> Diagnostic {
+    let (culprit, span) = match *site {
+        Site::Elsewhere => (String::new(), Some(query)),
+        Site::Location { process, location } => place(&model.processes[process], None, Some(location)),
+        Site::Edge { process, edge } => place(&model.processes[process], Some(edge), None),
+    };
+    let hint = if *site == Site::Elsewhere {
+        "keep the query from evaluating that"
+    } else {
+        "guard against that, or correct the value"
+    };
+    Diagnostic::error(Code::Run, span, format!("a run can fail at time {time}{culprit}: {problem}"), hint)
+}
+
 pub fn location_name(process: &Process, location: usize) -> String {
     process.locations.get(location).map_or_else(|| "?".into(), |location| location.name.to_string())
 }
 
 /// A process that is stuck has no edge at fault, so the first that might have let it out is pointed at.
-fn place(process: &Process, error: &RunError) -> (String, Option<Span>) {
-    let (name, location) = (&process.name, error.place.map(|(_, location)| location));
-    match (error.edge.and_then(|edge| process.edges.get(edge)), location) {
+fn place(process: &Process, edge: Option<usize>, location: Option<usize>) -> (String, Option<Span>) {
+    let name = &process.name;
+    match (edge.and_then(|edge| process.edges.get(edge)), location) {
         (Some(edge), _) => {
             let [from, to] = [edge.source, edge.target].map(|location| location_name(process, location));
             (format!(" in `{name}`, on the edge from `{from}` to `{to}`"), edge.origin.or(process.origin))

@@ -1,8 +1,12 @@
 //! Which queries are asked, and what each of them means.
 
-use utran_automata::question::Question;
+use utran_automata::question::{Claim, Query};
 use utran_source::{Code, Diagnostic, Severity, Sources};
-use utran_uppaal::{Document, WrittenQuery};
+use utran_uppaal::{Document, FORMS, WrittenQuery};
+
+use crate::Method;
+
+const OTHER_METHOD: &str = "leave the method out, and each query gets its own";
 
 /// What to ask of a [`Model`](crate::Model), in order. With nothing added, it is the queries that are stored there.
 #[derive(Debug, Clone, Default)]
@@ -19,7 +23,8 @@ enum Given {
 pub(super) struct Asked {
     pub id: String,
     pub written: WrittenQuery,
-    pub question: Result<Question, Diagnostic>,
+    pub is_listed: bool,
+    pub query: Result<Query, Diagnostic>,
 }
 
 impl Queries {
@@ -40,19 +45,42 @@ impl Queries {
         self
     }
 
+    /// For each, whether it is about all that can happen. A file that cannot be read has none.
+    #[doc(hidden)]
+    pub fn are_claims(&self) -> Vec<bool> {
+        let kinds = self.0.iter().flat_map(|given| match given {
+            Given::Text(text) => vec![is_claim(text)],
+            Given::File(name, bytes) => {
+                let listed = WrittenQuery::read_file(&mut Sources::default(), name, bytes).unwrap_or_default();
+                listed.iter().filter(|query| query.asks_something()).map(WrittenQuery::is_claim).collect()
+            }
+        });
+        kinds.collect()
+    }
+
     /// Lists of queries have headings, and queries for other engines. Those become warnings.
     pub(super) fn resolve(
         &self,
         document: &mut Document,
         sources: &mut Sources,
+        method: Option<Method>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Vec<Asked>, Diagnostic> {
         let mut asked = Vec::new();
         for (written, is_listed) in self.written(document, sources)? {
-            let question = document.resolve(&written).transpose().unwrap_or_else(|| {
-                Err(Diagnostic::error(Code::Unsupported, written.span(), "this is not a query", FORMS))
-            });
-            match question {
+            let refusal =
+                |message: &str, hint: &str| Err(Diagnostic::error(Code::Unsupported, written.span(), message, hint));
+            let query = match (document.resolve(&written).transpose(), method) {
+                (None, _) => refusal("this is not a query", FORMS),
+                (Some(Ok(Query::Exhaustive(_))), Some(Method::Statistical)) => {
+                    refusal("no simulation can answer this", OTHER_METHOD)
+                }
+                (Some(Ok(Query::Statistical(_))), Some(Method::Exhaustive)) => {
+                    refusal("no search can answer this", OTHER_METHOD)
+                }
+                (Some(query), _) => query,
+            };
+            match query {
                 Err(_) if is_listed && written.text().is_empty() => {}
                 Err(refusal)
                     if is_listed && (refusal.code, refusal.span) == (Code::Unsupported, Some(written.span())) =>
@@ -60,7 +88,14 @@ impl Queries {
                     let message = format!("{}, so it is passed over", refusal.message);
                     warnings.push(Diagnostic { severity: Severity::Warning, message, ..refusal });
                 }
-                question => asked.push(Asked { id: written.text(), written, question }),
+                Ok(Query::Exhaustive(Claim::Extremes { premise, values })) if values.len() > 1 => {
+                    asked.extend(values.into_iter().map(|value| {
+                        let (id, claim) =
+                            (value.text.clone(), Claim::Extremes { premise: premise.clone(), values: vec![value] });
+                        Asked { id, written: written.clone(), is_listed, query: Ok(Query::Exhaustive(claim)) }
+                    }));
+                }
+                query => asked.push(Asked { id: written.text(), written, is_listed, query }),
             }
         }
         let comments = Vec::from_iter(asked.iter().map(|asked| asked.written.comment.clone()));
@@ -70,7 +105,7 @@ impl Queries {
             }
         }
         match asked.is_empty() {
-            true => Err(Diagnostic::error(Code::Usage, None, "there is no statistical query to answer", FORMS)),
+            true => Err(Diagnostic::error(Code::Usage, None, "there is no query to answer", FORMS)),
             false => Ok(asked),
         }
     }
@@ -112,7 +147,8 @@ fn stored<'a>(document: &'a Document, text: &str) -> Result<Option<&'a WrittenQu
         return Ok(Some(same));
     }
     // No comment that looks like a query may stand for another.
-    let mut called = all().filter(|query| query.comment == text && !text.is_empty() && !text.contains("<="));
+    let mut called =
+        all().filter(|query| query.comment == text && !text.is_empty() && !text.contains("<=") && !is_claim(text));
     match (called.next(), called.next()) {
         (_, Some(second)) => {
             let message = format!("several queries have the comment `{text}`");
@@ -122,4 +158,6 @@ fn stored<'a>(document: &'a Document, text: &str) -> Result<Option<&'a WrittenQu
     }
 }
 
-const FORMS: &str = "ask `Pr[<=T](<> p)`, `E[<=T; N](max: e)` or `simulate [<=T; N] {e}`";
+fn is_claim(text: &str) -> bool {
+    WrittenQuery::given(&mut Sources::default(), "", text).is_claim()
+}

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 use utran_automata::Direction;
+use utran_automata::question::Query;
 use utran_source::Code;
+use utran_zones::{Ending, Run};
 
 use super::failure::{self, location_name};
 use super::{Inquiry, Model, Queries};
@@ -15,15 +17,32 @@ use crate::{Check, Diagnostic, Error, Progress};
 /// Of a longer run only the last are kept.
 const MAX_MOVES: usize = 10_000;
 
-/// The result of [`Model::trace`].
+/// The result of [`Model::trace`], or a run that a search has found.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Trace {
     run: u64,
     #[serde(rename = "complete")]
     is_complete: bool,
     moves: Vec<Move>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sequel: Option<Sequel>,
     #[serde(skip)]
     error: Option<Diagnostic>,
+}
+
+/// How a run that a search has found goes on for ever.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Sequel {
+    /// It takes no further step while time passes.
+    Waits,
+    /// It can take no further step, and time cannot go on.
+    Stuck,
+    /// It takes the steps from this one on again and again, though maybe after other delays.
+    RepeatsFrom(u64),
 }
 
 /// One process takes one edge. A step is a sender's move and those of its receivers, with those out of branchpoints.
@@ -42,18 +61,25 @@ impl Model {
     /// The run with this number, from 1, as far as one query needs it or up to its error. With the check's seed it is
     /// the run that [`Self::query`] makes.
     pub fn trace(&self, query: &Queries, run: u64, check: Check) -> Result<Trace, Error> {
-        let (inquiry, misuse) = (self.inquire(query)?, |message: &str, hint| Error::plain(Code::Usage, message, hint));
+        let (inquiry, misuse) =
+            (self.inquire(query, None)?, |message: &str, hint| Error::plain(Code::Usage, message, hint));
         let number = run.checked_sub(1).ok_or_else(|| misuse("there is no run 0", "runs count from 1"))?;
         let [asked] = &inquiry.asked[..] else {
             return Err(misuse("a trace is that of one query", "name the one whose bound the run is to have"));
         };
-        let question = asked.question.as_ref().map_err(|error| Error::new(vec![error.clone()], &inquiry.sources))?;
+        let query = asked.query.as_ref().map_err(|error| Error::new(vec![error.clone()], &inquiry.sources))?;
+        let Query::Statistical(question) = query else {
+            return Err(misuse(
+                "this query is answered without numbered runs",
+                "just ask it: its answer comes with a run",
+            ));
+        };
         let observables = Vec::from_iter(question.observables.iter().map(|it| (it, asked.discretisation())));
         let model = inquiry.document.model();
         let groups = Group::all(model, &observables).map_err(|refusal| inquiry.refusal(&refusal))?;
         let (seed, cancel, progress) = (check.settings.seed, check.settings.cancel, RefCell::new(check.progress));
         let stop = || {
-            progress.borrow_mut()(Progress { done: 0, total: 1 });
+            progress.borrow_mut()(Progress { done: 0, total: 1, states: None });
             cancel.is_cancelled()
         };
         let replays = groups.iter().map(|group| {
@@ -62,7 +88,7 @@ impl Model {
                 let process = &model.processes[taken.process];
                 step += u64::from(taken.leads && !process.locations[process.edges[taken.edge].source].is_midway);
                 moves.drain(..usize::from(moves.len() == MAX_MOVES));
-                moves.push_back((step, taken));
+                moves.push_back((step, taken.time, taken.process, taken.edge));
             });
             (step, moves, outcome)
         });
@@ -72,12 +98,37 @@ impl Model {
         let is_complete = outcome != Ok(false);
         let error =
             outcome.err().map(|it| inquiry.located(failure::diagnostic(model, asked.written.span(), seed, &it)));
-        Ok(Trace { run, is_complete, moves: told(&inquiry, moves), error })
+        Ok(Trace { run, is_complete, moves: told(&inquiry, moves.into_iter()), end: None, sequel: None, error })
     }
 }
 
 impl Trace {
-    /// Counts from 1.
+    pub(super) fn found(inquiry: &Inquiry, run: &Run) -> Self {
+        let steps = (1..).zip(&run.steps);
+        let moves = Vec::from_iter(
+            steps.flat_map(|(step, (time, moves))| moves.iter().map(move |it| (step, *time, it.process, it.edge))),
+        );
+        let sequel = match run.ending {
+            Ending::Open => None,
+            Ending::Waits => Some(Sequel::Waits),
+            Ending::Stuck => Some(Sequel::Stuck),
+            Ending::RepeatsFrom(step) => Some(Sequel::RepeatsFrom(step as u64 + 1)),
+        };
+        let moves = told(inquiry, moves[moves.len().saturating_sub(MAX_MOVES)..].iter().copied());
+        Self { run: 0, is_complete: true, moves, end: Some(run.end), sequel, error: None }
+    }
+
+    /// If a search has found it, when it shows what was asked for.
+    pub fn end(&self) -> Option<f64> {
+        self.end
+    }
+
+    /// If it is about more than these moves.
+    pub fn sequel(&self) -> Option<Sequel> {
+        self.sequel
+    }
+
+    /// Counts from 1, and is 0 if a search has found it.
     pub fn run(&self) -> u64 {
         self.run
     }
@@ -135,19 +186,23 @@ impl Move {
     }
 }
 
-fn told(Inquiry { document, sources, .. }: &Inquiry, moves: VecDeque<(u64, utran_exec::Move)>) -> Vec<Move> {
+/// Each has its step, its time, its process and its edge.
+fn told(
+    Inquiry { document, sources, .. }: &Inquiry,
+    moves: impl Iterator<Item = (u64, f64, usize, usize)>,
+) -> Vec<Move> {
     // Finding a line reads the file up to it.
     let (model, mut lines) = (document.model(), BTreeMap::new());
-    let tell = |(step, taken): (u64, utran_exec::Move)| {
-        let process = model.processes.get(taken.process)?;
-        let edge = process.edges.get(taken.edge)?;
+    let tell = |(step, time, process, edge): (u64, f64, usize, usize)| {
+        let process = model.processes.get(process)?;
+        let edge = process.edges.get(edge)?;
         let sync = edge.sync.as_ref().map(|sync| {
             let sign = if sync.direction == Direction::Send { '!' } else { '?' };
             format!("{}{sign}", model.channels[sync.declaration].name)
         });
         Some(Move {
             step,
-            time: taken.time,
+            time,
             process: process.name.to_string(),
             from: location_name(process, edge.source),
             to: location_name(process, edge.target),
@@ -155,5 +210,5 @@ fn told(Inquiry { document, sources, .. }: &Inquiry, moves: VecDeque<(u64, utran
             line: edge.origin.map(|span| *lines.entry(span).or_insert_with(|| sources.position(span).line)),
         })
     };
-    moves.into_iter().filter_map(tell).collect()
+    moves.filter_map(tell).collect()
 }

@@ -15,6 +15,10 @@ pub fn resolve(formula: &Expr, span: Span, resolver: &mut Resolver) -> Parsed<Mi
     Reading { span, resolver }.formula(formula, true)
 }
 
+pub fn negation(formula: &Expr, span: Span, resolver: &mut Resolver) -> Parsed<Mitl> {
+    Reading { span, resolver }.formula(formula, false)
+}
+
 fn is_temporal(expr: &Expr) -> bool {
     expr.contains(&|part| matches!(part, Expr::Temporal(..)))
 }

@@ -1,22 +1,22 @@
-//! Parses a statistical query, and resolves its expressions as it goes.
+//! Tells the kinds of query apart. Parses a statistical one, and resolves its expressions as it goes.
 
 use std::cell::RefCell;
 
 use utran_automata::model::Term;
-use utran_automata::question::{Aim, Bound, Observable, Question};
+use utran_automata::question::{Aim, Bound, Observable, Query, Question};
 use utran_automata::{Expr, Operator, Parser, Resolver};
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
 use super::text::Text;
 use super::written::one_line;
-use super::{Parsed, mitl};
+use super::{Parsed, claim, mitl};
 
 /// Counts up to this are exact in a double.
 const MAX_NUMBER: f64 = 1e15;
 /// A run of this length still has thousands of instants in each unit of time.
 const MAX_TIME: f64 = 1e12;
 
-const FORMS: &str = "ask `Pr[<=T](<> p)`, `E[<=T; N](max: e)` or `simulate [<=T; N] {e}`";
+pub const FORMS: &str = "ask `A[] p`, `E<> p`, `p --> q`, `Pr[<=T](<> p)`, `E[<=T; N](max: e)` or the like";
 
 struct Reading<'a, 'b> {
     text: &'a Text,
@@ -26,23 +26,23 @@ struct Reading<'a, 'b> {
     runs: Option<u64>,
 }
 
-pub fn question(text: &Text, resolver: &mut Resolver) -> Parsed<Question> {
-    if let Some(what) = other_kind(text.as_str()) {
+pub fn query(text: &Text, resolver: &mut Resolver) -> Parsed<Query> {
+    let tokens = Vec::from_iter(Parser::tokens(text.as_str()).map(|bytes| &text.as_str()[bytes]));
+    if let Some(what) = other_kind(&tokens) {
         return Err(Diagnostic::error(Code::Unsupported, text.span(), format!("{what} not supported"), FORMS));
+    } else if claim::is_claim(&tokens) {
+        return claim::claim(text, resolver).map(Query::Exhaustive);
     }
     text.parse(|parser| {
         let mut reading = Reading { text, parser, resolver, runs: None };
         let (observables, aim) = reading.query()?;
-        Ok(Question { observables, aim, runs: reading.runs })
+        Ok(Query::Statistical(Question { observables, aim, runs: reading.runs }))
     })
 }
 
-/// What it is, if it is a query of UPPAAL's and not a statistical one.
-fn other_kind(text: &str) -> Option<String> {
-    let tokens: Vec<_> = Parser::tokens(text).map(|bytes| &text[bytes]).collect();
-    let has = |token| tokens.contains(&token);
-    let symbolic = |form: &str| Some(format!("the symbolic query `{form}` is"));
-    match tokens[..] {
+/// What it is, if it is a query of UPPAAL's that is not answered.
+fn other_kind(tokens: &[&str]) -> Option<String> {
+    match tokens {
         _ if tokens.windows(2).any(|pair| pair == ["control", ":"]) => Some("synthesis with `control` is".into()),
         [word @ ("strategy" | "saveStrategy" | "loadStrategy" | "control_t"), ..]
         | [word @ ("minE" | "maxE" | "minPr" | "maxPr"), ..] => Some(format!("strategies, as in `{word}`, are")),
@@ -51,12 +51,11 @@ fn other_kind(text: &str) -> Option<String> {
             Some("strategies, as in `under`, are".into())
         }
         ["sat", ..] => Some("live sequence charts, as in `sat`, are".into()),
-        ["Pr" | "simulate", ..] | ["E", "[", "<=" | "#", ..] => None,
-        [path @ ("A" | "E"), open @ ("[" | "<"), close @ ("]" | ">"), ..] => symbolic(&[path, open, close].concat()),
-        ["A", "[", ..] if !has("-->") => symbolic("A[p U q]"),
-        [word @ ("sup" | "inf" | "bounds"), ":" | "{", ..] | [word @ "Pmax", ..] => symbolic(word),
-        _ if has("-->") => symbolic("-->"),
-        _ if has("deadlock") => symbolic("deadlock"),
+        ["Pmax", ..] => Some("`Pmax` is".into()),
+        ["A", "[", inner, ..] if *inner != "]" && !tokens.contains(&"-->") => Some("`A[p U q]` is".into()),
+        ["Pr" | "simulate", ..] | ["E", "[", "<=" | "#", ..] if tokens.contains(&"deadlock") => {
+            Some("`deadlock` in a statistical query is".into())
+        }
         _ => None,
     }
 }

@@ -95,6 +95,12 @@ impl WrittenQuery {
         !(self.formula.is_blank() || self.is_listed && is_heading(&self.text()))
     }
 
+    /// Whether it is about all that can happen, and not about chances.
+    pub fn is_claim(&self) -> bool {
+        let text = self.formula.as_str();
+        super::claim::is_claim(&Vec::from_iter(Parser::tokens(text).map(|bytes| &text[bytes])))
+    }
+
     pub(super) fn formula(&self) -> &Text {
         &self.formula
     }

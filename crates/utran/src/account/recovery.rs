@@ -81,6 +81,23 @@ impl Teller<'_> {
         Some(format!("{name} has not recovered {} after its abort", self.time(entry.detail)))
     }
 
+    /// The run has come to what it then does for ever.
+    pub(super) fn endless_recovery(&mut self, id: &str) -> Option<String> {
+        let (past, name) = (self.past, id.split_once('/')?.1);
+        let unended =
+            past.jobs.iter().filter(|job| self.spec.graph.actors[job.actor].name == name && job.ended.is_none());
+        let aborted = unended
+            .filter_map(|job| job.attempts.iter().rfind(|it| past.attempts[**it].abort.is_some()))
+            .copied()
+            .next()?;
+        let (name, Attempt { job, ended, .. }) = (past.attempt_name(aborted), &past.attempts[aborted]);
+        self.say(*ended, format!("{name} is aborted {}", past.why_aborted(aborted)), self.abort_origin(aborted));
+        self.account_for(*job, (*ended)?..self.now, 3);
+        self.say(self.now, "it can go on like this for ever, without recovering", None);
+        self.suggest("see to it that the recovery gets its locks and a CPU", &[]);
+        Some(format!("{name} may never recover from its abort"))
+    }
+
     pub(super) fn deadlock(&mut self) -> Option<String> {
         let past = self.past;
         for waits in &past.deadlock {

@@ -1,0 +1,217 @@
+//! Looks for a fair cycle that keeps every promise, in one strongly connected component after the other. Fairness is
+//! handled as by Latvala and Heljanko: a component is tested as a whole, and split again only where a strongly fair
+//! class is enabled and never moves.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::ops::{ControlFlow, Range};
+
+use foldhash::{HashMap, HashSet};
+
+use super::components::Components;
+use crate::store::{Id, Numbering};
+use crate::{Cutoff, Expansion, Limits, Size, Step, System};
+
+const WORK_OF_ARC: u64 = 200;
+const WORK_BETWEEN_CHECKS: u64 = 5_000_000;
+
+/// Sets of classes, each of which must take infinitely many steps.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Fairness {
+    /// If it is enabled all the time from some point on.
+    pub weak: u64,
+    /// If it is enabled again and again.
+    pub strong: u64,
+    pub unconditional: u64,
+}
+
+/// As the numbers of steps. The first is that of the initial state.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lasso {
+    pub stem: Vec<u32>,
+    pub cycle: Vec<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    Found(Lasso),
+    /// A watch has a reading at the end of this path.
+    Sighted(usize, Vec<u32>),
+    Exhausted,
+    Cut(Cutoff),
+}
+
+impl Lasso {
+    /// Whether the run comes to a state that has no successor.
+    pub fn ends(&self) -> bool {
+        self.cycle.contains(&Step::STAY)
+    }
+}
+
+struct Graph<S> {
+    system: S,
+    numbering: Numbering,
+    /// The first is not a state, and leads to the initial ones.
+    vertices: Vec<Vertex>,
+    edges: Vec<(Step, Id)>,
+    expansion: Expansion,
+    size: Size,
+}
+
+#[derive(Clone, Default)]
+struct Vertex {
+    edges: Range<usize>,
+    enabled: u64,
+}
+
+const ROOT: Id = 0;
+
+pub fn find_lasso(system: impl System, fairness: Fairness, limits: Limits) -> (Outcome, Size) {
+    let (numbering, edges, expansion, size) = Default::default();
+    let mut graph = Graph { system, numbering, vertices: vec![Vertex::default()], edges, expansion, size };
+    let (ControlFlow::Break(outcome) | ControlFlow::Continue(outcome)) = graph.search(fairness, limits);
+    (outcome, graph.size)
+}
+
+impl<S: System> Graph<S> {
+    fn search(&mut self, fairness: Fairness, limits: Limits) -> ControlFlow<Outcome, Outcome> {
+        let mut components = Components::default();
+        components.start_from(ROOT);
+        while let Some(component) = components.next(|vertex, nth| {
+            if nth == 0 {
+                self.unfold(vertex, limits)?;
+            }
+            ControlFlow::Continue(self.edges_of(vertex).get(nth).map(|(_, end)| *end))
+        })? {
+            if let Some(fair) = self.fair_part(component, fairness) {
+                return ControlFlow::Break(Outcome::Found(self.lasso(&fair, fairness)));
+            }
+        }
+        ControlFlow::Continue(Outcome::Exhausted)
+    }
+
+    fn unfold(&mut self, vertex: Id, limits: Limits) -> ControlFlow<Outcome> {
+        self.expansion.clear();
+        match vertex {
+            ROOT => self.system.start(&mut self.expansion),
+            _ => self.system.expand(self.numbering.states.get(vertex as usize - 1), &mut self.expansion),
+        }
+        if let Some(&(watch, _)) = self.expansion.readings.first() {
+            return ControlFlow::Break(Outcome::Sighted(
+                watch,
+                numbers(&self.route(ROOT, |_| true, |_, end| end == vertex)),
+            ));
+        }
+        let first = self.edges.len();
+        self.edges.extend(self.expansion.iter().map(|(step, state)| (step, self.numbering.number(state).0 + 1)));
+        self.vertices.resize(self.numbering.states.len() + 1, Vertex::default());
+        self.vertices[vertex as usize] = Vertex { edges: first..self.edges.len(), enabled: self.expansion.enabled };
+
+        let before = self.size;
+        let work = before.work + self.expansion.work + WORK_OF_ARC * self.expansion.steps.len() as u64;
+        let states = self.numbering.states.len() as u64;
+        let waiting = before.waiting + (states - before.states) - u64::from(vertex != ROOT);
+        self.size = Size { states, arcs: self.edges.len() as u64, waiting, work };
+        // Tarjan's stacks take about as much as the vertices.
+        let bytes = self.numbering.bytes() + 2 * size_of_val(&*self.vertices) + size_of_val(&*self.edges);
+        let is_time_to_check = before.work / WORK_BETWEEN_CHECKS < work / WORK_BETWEEN_CHECKS;
+        let cutoff = is_time_to_check.then(|| limits.cutoff(self.size, bytes)).flatten();
+        cutoff.map_or(ControlFlow::Continue(()), |cutoff| ControlFlow::Break(Outcome::Cut(cutoff)))
+    }
+
+    fn edges_of(&self, vertex: Id) -> &[(Step, Id)] {
+        &self.edges[self.vertices[vertex as usize].edges.clone()]
+    }
+
+    fn enabled(&self, vertex: Id) -> u64 {
+        self.vertices[vertex as usize].enabled
+    }
+
+    /// A strongly connected part in which a cycle through every edge is fair and keeps every promise.
+    fn fair_part(&self, component: Vec<Id>, fairness: Fairness) -> Option<HashSet<Id>> {
+        if matches!(component[..], [only] if self.edges_of(only).iter().all(|(_, end)| *end != only)) {
+            return None;
+        }
+        let members = HashSet::from_iter(component.iter().copied());
+        let (taken, owed) =
+            self.steps_within(&members).fold((0, u64::MAX), |all, step| (all.0 | step.taken, all.1 & step.owed));
+        let ever_disabled = component.iter().fold(0, |classes, vertex| classes | !self.enabled(*vertex));
+        if owed != 0 || fairness.unconditional & !taken != 0 || fairness.weak & !(taken | ever_disabled) != 0 {
+            return None;
+        }
+        let rest = Vec::from_iter(
+            component.into_iter().filter(|vertex| self.enabled(*vertex) & fairness.strong & !taken == 0),
+        );
+        if rest.len() == members.len() {
+            return Some(members);
+        }
+        self.components_among(&rest).into_iter().find_map(|part| self.fair_part(part, fairness))
+    }
+
+    fn steps_within(&self, members: &HashSet<Id>) -> impl Iterator<Item = Step> {
+        let edges = members.iter().flat_map(|vertex| self.edges_of(*vertex));
+        edges.filter(|(_, end)| members.contains(end)).map(|(step, _)| *step)
+    }
+
+    fn components_among(&self, vertices: &[Id]) -> Vec<Vec<Id>> {
+        let positions = HashMap::from_iter(vertices.iter().copied().zip(0..));
+        // An edge that leaves them becomes a loop, which joins nothing.
+        let successor = |position: Id, nth: usize| {
+            let edge = self.edges_of(vertices[position as usize]).get(nth);
+            ControlFlow::<Infallible, _>::Continue(edge.map(|(_, end)| *positions.get(end).unwrap_or(&position)))
+        };
+        let (mut components, mut found) = (Components::default(), Vec::new());
+        for root in 0..vertices.len() as Id {
+            components.start_from(root);
+            while let ControlFlow::Continue(Some(part)) = components.next(successor) {
+                found.push(part.into_iter().map(|position| vertices[position as usize]).collect());
+            }
+        }
+        found
+    }
+
+    /// Goes to the nearest step that does something for fairness or a promise, until nothing is left to do.
+    fn lasso(&self, part: &HashSet<Id>, fairness: Fairness) -> Lasso {
+        let stem = self.route(ROOT, |_| true, |_, end| part.contains(&end));
+        let entry = stem.last().map_or(ROOT, |(_, end)| *end);
+        let (taken, owed) = self.steps_within(part).fold((0, 0), |all, step| (all.0 | step.taken, all.1 | step.owed));
+        let mut open = [owed, (fairness.unconditional | fairness.strong) & taken, fairness.weak];
+        let after = |[owed, to_take, weak]: [u64; 3], step: Step, end: Id| {
+            [owed & step.owed, to_take & !step.taken, weak & !step.taken & self.enabled(end)]
+        };
+        let (mut cycle, mut at) = (Vec::new(), entry);
+        while open != [0; 3] || at != entry || cycle.is_empty() {
+            let helps = |step, end| if open == [0; 3] { end == entry } else { after(open, step, end) != open };
+            for (step, end) in self.route(at, |vertex| part.contains(&vertex), helps) {
+                (open, at) = (after(open, step, end), end);
+                cycle.push(step.number);
+            }
+        }
+        Lasso { stem: numbers(&stem), cycle }
+    }
+
+    /// A shortest one that ends with such an edge.
+    fn route(&self, from: Id, is_allowed: impl Fn(Id) -> bool, is_last: impl Fn(Step, Id) -> bool) -> Vec<(Step, Id)> {
+        let (mut came_from, mut queue) = (HashMap::<Id, (Step, Id)>::default(), VecDeque::from([from]));
+        while let Some(mut at) = queue.pop_front() {
+            for &(step, end) in self.edges_of(at).iter().filter(|(_, end)| is_allowed(*end)) {
+                if is_last(step, end) {
+                    let mut route = vec![(step, end)];
+                    while let Some(&(step, before)) = came_from.get(&at) {
+                        route.push((step, std::mem::replace(&mut at, before)));
+                    }
+                    route.reverse();
+                    return route;
+                } else if end != from && !came_from.contains_key(&end) {
+                    came_from.insert(end, (step, at));
+                    queue.push_back(end);
+                }
+            }
+        }
+        Vec::new()
+    }
+}
+
+fn numbers(route: &[(Step, Id)]) -> Vec<u32> {
+    route.iter().map(|(step, _)| step.number).collect()
+}

@@ -1,0 +1,128 @@
+//! A formula as an automaton that is never built. Its state is the set of subformulas that the rest of a run must
+//! satisfy, and its steps are worked out for the letters that occur.
+
+use super::Ltl;
+
+/// A set of subformulas.
+pub type Duties = u128;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the formula has more than 128 different parts, or more than 64 that promise something")]
+pub struct TooLarge;
+
+#[derive(Debug, Clone)]
+pub struct Tableau {
+    /// Each after its operands.
+    parts: Vec<Part>,
+    whole: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Constant(bool),
+    Is(u32, bool),
+    And(usize, usize),
+    Or(usize, usize),
+    Next(usize),
+    Until(usize, usize),
+    Release(usize, usize),
+}
+
+/// One way to satisfy some duties.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Way {
+    /// From the next state on.
+    pub duties: Duties,
+    /// The `Until`s that it puts off.
+    pub owed: u64,
+}
+
+impl Tableau {
+    pub fn new(formula: &Ltl) -> Result<Self, TooLarge> {
+        let mut tableau = Self { parts: Vec::new(), whole: 0 };
+        tableau.whole = tableau.add(formula)?;
+        if tableau.promises_before(tableau.parts.len()) > u64::BITS as usize { Err(TooLarge) } else { Ok(tableau) }
+    }
+
+    /// If not, every run that satisfies the formula has a prefix that shows it.
+    pub fn needs_cycles(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Release(..)))
+    }
+
+    /// Whether it can tell a letter from the same one twice.
+    pub fn counts_steps(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Next(_)))
+    }
+
+    pub(super) fn start(&self) -> Duties {
+        1 << self.whole
+    }
+
+    pub(super) fn bytes_of_duties(&self) -> usize {
+        self.parts.len().div_ceil(8)
+    }
+
+    /// None of them asks for more than another.
+    pub(super) fn ways(&self, duties: Duties, letter: u64) -> Vec<Way> {
+        let (met, mut of_parts) = (vec![Way::default()], Vec::<Vec<Way>>::new());
+        for (position, part) in self.parts.iter().enumerate() {
+            let again = |owed| [Way { duties: 1 << position, owed }];
+            let ways = match *part {
+                Part::Constant(true) => met.clone(),
+                Part::Is(proposition, value) if (letter >> proposition & 1 == 1) == value => met.clone(),
+                Part::Constant(false) | Part::Is(..) => Vec::new(),
+                Part::And(a, b) => both(&of_parts[a], &of_parts[b]),
+                Part::Or(a, b) => either(&of_parts[a], &of_parts[b]),
+                Part::Next(a) => vec![Way { duties: 1 << a, owed: 0 }],
+                Part::Until(a, b) => {
+                    either(&of_parts[b], &both(&of_parts[a], &again(1 << self.promises_before(position))))
+                }
+                Part::Release(a, b) => both(&of_parts[b], &either(&of_parts[a], &again(0))),
+            };
+            of_parts.push(ways);
+        }
+        let due = of_parts.iter().enumerate().filter(|(position, _)| duties >> position & 1 == 1);
+        due.fold(met, |ways, (_, of_part)| both(&ways, of_part))
+    }
+
+    fn promises_before(&self, position: usize) -> usize {
+        self.parts[..position].iter().filter(|part| matches!(part, Part::Until(..))).count()
+    }
+
+    fn add(&mut self, formula: &Ltl) -> Result<usize, TooLarge> {
+        let mut pair = |make: fn(usize, usize) -> Part, [a, b]: &[Ltl; 2]| Ok(make(self.add(a)?, self.add(b)?));
+        let part = match formula {
+            Ltl::Constant(value) => Part::Constant(*value),
+            Ltl::Is(proposition, value) => Part::Is(*proposition, *value),
+            Ltl::And(operands) => pair(Part::And, operands)?,
+            Ltl::Or(operands) => pair(Part::Or, operands)?,
+            Ltl::Until(operands) => pair(Part::Until, operands)?,
+            Ltl::Release(operands) => pair(Part::Release, operands)?,
+            Ltl::Next(operand) => Part::Next(self.add(operand)?),
+        };
+        let position = self.parts.iter().position(|known| *known == part).unwrap_or(self.parts.len());
+        self.parts.extend((position == self.parts.len()).then_some(part));
+        if position < Duties::BITS as usize { Ok(position) } else { Err(TooLarge) }
+    }
+}
+
+fn both(left: &[Way], right: &[Way]) -> Vec<Way> {
+    let join = |a: &Way, b: &Way| Way { duties: a.duties | b.duties, owed: a.owed | b.owed };
+    easiest(left.iter().flat_map(|a| right.iter().map(move |b| join(a, b))).collect())
+}
+
+fn either(left: &[Way], right: &[Way]) -> Vec<Way> {
+    easiest([left, right].concat())
+}
+
+fn easiest(mut ways: Vec<Way>) -> Vec<Way> {
+    // A subset sorts before its supersets.
+    ways.sort_unstable();
+    let mut kept = Vec::<Way>::new();
+    for way in ways {
+        if !kept.iter().any(|easier| easier.duties & !way.duties == 0 && easier.owed & !way.owed == 0) {
+            kept.push(way);
+        }
+    }
+    kept
+}

@@ -1,0 +1,90 @@
+//! A few bits for each state that has been expanded: Holzmann's bit-state hashing. A new state may pass for a known
+//! one, so this finds errors and never shows that there are none.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::quality::FixedState;
+
+use super::{Id, Origin, Store, StoreError};
+use crate::{State, States};
+
+const BITS_OF_STATE: u64 = 3;
+
+pub struct Lossy {
+    bits: Vec<u64>,
+    origins: Vec<Origin>,
+    waiting: VecDeque<Waiting>,
+    bytes_waiting: usize,
+}
+
+struct Waiting {
+    key: Box<[u8]>,
+    bounds: Box<[i32]>,
+}
+
+impl Lossy {
+    /// With a table of this size.
+    pub fn new(bytes: usize) -> Self {
+        Self { bits: vec![0; (bytes / 8).max(1)], origins: Vec::new(), waiting: VecDeque::new(), bytes_waiting: 0 }
+    }
+
+    /// Whether it was not marked before.
+    fn mark(&mut self, state: State) -> bool {
+        (0..BITS_OF_STATE).fold(false, |is_new, seed| {
+            let bit = FixedState::with_seed(seed).hash_one(state) % (64 * self.bits.len() as u64);
+            let (word, mask) = (&mut self.bits[(bit / 64) as usize], 1 << (bit % 64));
+            is_new | (std::mem::replace(word, *word | mask) & mask == 0)
+        })
+    }
+}
+
+impl Waiting {
+    fn bytes(&self) -> usize {
+        2 * size_of::<Self>() + size_of_val(&*self.key) + size_of_val(&*self.bounds)
+    }
+}
+
+impl Store for Lossy {
+    fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError> {
+        for (state, origin) in states.iter().zip(origins) {
+            if self.mark(state) {
+                let waiting = Waiting { key: state.key.into(), bounds: state.bounds.into() };
+                self.bytes_waiting += waiting.bytes();
+                self.waiting.push_back(waiting);
+                self.origins.push(*origin);
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<(), StoreError> {
+        for waiting in self.waiting.drain(..wanted.len()) {
+            self.bytes_waiting -= waiting.bytes();
+            states.push(State { key: &waiting.key, bounds: &waiting.bounds });
+        }
+        ids.extend(wanted);
+        Ok(())
+    }
+
+    fn origin(&self, state: Id) -> Result<Origin, StoreError> {
+        Ok(self.origins[state as usize])
+    }
+
+    fn end(&self) -> Id {
+        self.origins.len() as Id
+    }
+
+    fn states(&self) -> u64 {
+        self.origins.len() as u64
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.bits) + size_of_val(&*self.origins) + self.bytes_waiting
+    }
+
+    fn is_lossy(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,119 @@
+//! Every state, in memory.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use super::{Id, Origin, Store, StoreError};
+use crate::system::covers;
+use crate::{State, States};
+
+/// What an allocator spends on a block.
+const OVERHEAD: usize = 16;
+
+#[derive(Default)]
+pub struct InMemory {
+    keys: Numbering,
+    /// For each key, its latest state that has not been dropped.
+    latest: Vec<Option<Id>>,
+    records: Vec<Record>,
+    dropped: u64,
+    bytes_of_bounds: usize,
+}
+
+struct Record {
+    origin: Origin,
+    key: Id,
+    /// With the same key.
+    earlier: Option<Id>,
+    /// None once it is dropped.
+    bounds: Option<Box<[i32]>>,
+}
+
+/// Gives equal states one number.
+#[derive(Default)]
+pub struct Numbering {
+    pub states: States,
+    table: HashTable<Id>,
+}
+
+impl Numbering {
+    /// With whether it is new.
+    pub fn number(&mut self, state: State) -> (Id, bool) {
+        let (states, hash) = (&mut self.states, |state: State| FixedState::default().hash_one(state));
+        let next = states.len() as Id;
+        let entry =
+            self.table.entry(hash(state), |id| states.get(*id as usize) == state, |id| hash(states.get(*id as usize)));
+        let id = *entry.or_insert(next).get();
+        if id == next {
+            states.push(state);
+        }
+        (id, id == next)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.states.bytes() + self.table.allocation_size()
+    }
+}
+
+impl InMemory {
+    fn insert(&mut self, State { key, bounds }: State, origin: Origin) {
+        let (key, is_new) = self.keys.number(State { key, bounds: &[] });
+        self.latest.extend(is_new.then_some(None));
+        let (mut later, mut next) = (None, self.latest[key as usize]);
+        // No kept state covers another, so none has been dropped by the time that one turns out to cover the new one.
+        while let Some(id) = next {
+            let record = &mut self.records[id as usize];
+            let known = record.bounds.as_deref().unwrap_or_default();
+            next = record.earlier;
+            if covers(known, bounds) {
+                return;
+            } else if !covers(bounds, known) {
+                later = Some(id);
+                continue;
+            }
+            record.bounds = None;
+            self.dropped += 1;
+            self.bytes_of_bounds -= size_of_val(bounds) + OVERHEAD;
+            *later.map_or(&mut self.latest[key as usize], |later| &mut self.records[later as usize].earlier) = next;
+        }
+        let earlier = self.latest[key as usize].replace(self.records.len() as Id);
+        self.records.push(Record { origin, key, earlier, bounds: Some(bounds.into()) });
+        self.bytes_of_bounds += size_of_val(bounds) + OVERHEAD;
+    }
+}
+
+impl Store for InMemory {
+    fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError> {
+        states.iter().zip(origins).for_each(|(state, origin)| self.insert(state, *origin));
+        Ok(())
+    }
+
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<(), StoreError> {
+        for id in wanted {
+            if let Record { key, bounds: Some(bounds), .. } = &self.records[id as usize] {
+                states.push(State { key: self.keys.states.get(*key as usize).key, bounds });
+                ids.push(id);
+            }
+        }
+        Ok(())
+    }
+
+    fn origin(&self, state: Id) -> Result<Origin, StoreError> {
+        Ok(self.records[state as usize].origin)
+    }
+
+    fn end(&self) -> Id {
+        self.records.len() as Id
+    }
+
+    fn states(&self) -> u64 {
+        self.records.len() as u64 - self.dropped
+    }
+
+    fn bytes(&self) -> usize {
+        self.keys.bytes() + size_of_val(&*self.latest) + size_of_val(&*self.records) + self.bytes_of_bounds
+    }
+}

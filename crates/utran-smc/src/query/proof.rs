@@ -1,0 +1,166 @@
+//! Answers that come from a search of all that can happen.
+
+use serde::Serialize;
+use utran_automata::question::{Claim, Query};
+use utran_source::{Code, Diagnostic};
+use utran_zones::{Extreme, Finding, Gauge, Prover, Quantity, Reductions, Size, Survey};
+
+use super::trace::Trace;
+use super::{Answer, Asked, Form, Inquiry, Model, Queries, failure};
+use crate::{Check, Error, Verdict};
+
+/// The result of [`Model::explore`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Exploration {
+    /// Each is the locations, the variables and a convex set of clock values that no other state includes.
+    pub states: u64,
+    /// The steps out of the states that were visited.
+    pub arcs: u64,
+    /// Whether there is one, unless the search could not tell.
+    pub deadlock: Option<bool>,
+    /// Whether these are all the states.
+    #[serde(rename = "complete")]
+    pub is_complete: bool,
+    /// What the search fell short by. Its wording may change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+    /// A run to a deadlock of an UPPAAL model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
+}
+
+impl Exploration {
+    /// The survey is that of one goal, the deadlock.
+    #[doc(hidden)]
+    pub fn of(Survey { findings, size, is_complete, .. }: &Survey) -> Self {
+        let (deadlock, remark) = match findings.first() {
+            Some(Finding::Found(_)) => (Some(true), (!is_complete).then(|| "the search was cut short".into())),
+            Some(Finding::Open(doubt)) => (None, Some(doubt.describe(*size))),
+            _ => (Some(false), None),
+        };
+        Self { states: size.states, arcs: size.arcs, deadlock, is_complete: *is_complete, remark, trace: None }
+    }
+}
+
+impl Model {
+    /// Counts the states, and looks for one in which no step is possible, now or after any delay.
+    pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
+        let inquiry = self.inquire(&Queries::new().text("E<> deadlock"), None)?;
+        let Some((asked, goal)) = inquiry.claims().find_map(|(asked, claim)| Some((asked, gauge(claim)?))) else {
+            return Err(Error::plain(Code::Model, "the model gives `deadlock` another meaning", "rename that"));
+        };
+        let mut survey = check.searching(u64::MAX, |mut effort| {
+            // The count is to be of the states that the model has.
+            effort.reductions = Reductions { slicing: false, fusion: false, ..effort.reductions };
+            Prover::new(inquiry.document.model(), effort).explore(goal)
+        })?;
+        let finding = survey.failure.take().unwrap_or_else(|| survey.findings[0].clone());
+        match inquiry.error(asked, &finding) {
+            Some(error) => Err(Error::new(vec![error], &inquiry.sources)),
+            None => Ok(Exploration { trace: inquiry.trace(&finding), ..Exploration::of(&survey) }),
+        }
+    }
+}
+
+impl Inquiry {
+    /// An answer to each claim.
+    pub(super) fn prove(&self, check: &mut Check) -> Result<Vec<Answer>, Error> {
+        if self.claims().next().is_none() {
+            return Ok(Vec::new());
+        }
+        check.searching(u64::MAX, |effort| {
+            let mut prover = Prover::new(self.document.model(), effort);
+            let Survey { findings, size, .. } =
+                prover.survey(&Vec::from_iter(self.claims().filter_map(|(_, claim)| gauge(claim))), None)?;
+            let mut findings = findings.into_iter();
+            let answers = self.claims().map(|(asked, claim)| {
+                let (finding, size) = match claim {
+                    Claim::SomeRun(formula, among) | Claim::NoRun(formula, among) => prover.find_run(formula, among)?,
+                    _ => (findings.next().unwrap_or(Finding::Absent), size),
+                };
+                Ok(self.answer(asked, claim, &finding, size))
+            });
+            answers.collect()
+        })
+    }
+
+    fn claims(&self) -> impl Iterator<Item = (&Asked, &Claim)> {
+        self.asked.iter().filter_map(|asked| {
+            if let Ok(Query::Exhaustive(claim)) = &asked.query { Some((asked, claim)) } else { None }
+        })
+    }
+
+    fn answer(&self, asked: &Asked, claim: &Claim, finding: &Finding, size: Size) -> Answer {
+        let base = Answer { states: Some(size.states), trace: self.trace(finding), ..Answer::empty() };
+        if let Some(error) = self.error(asked, finding) {
+            return Answer { error: Some(self.located(error)), ..base };
+        }
+        let form = if matches!(claim, Claim::Extremes { .. }) { Form::Extreme } else { Form::Claim };
+        let (base, wants_one) = (
+            Answer { form: Some(form), is_complete: true, ..base },
+            matches!(claim, Claim::Reachable(_) | Claim::SomeRun(..)),
+        );
+        let open = |remark: String| Answer {
+            verdict: Some(Verdict::Undecided),
+            is_complete: false,
+            remark: Some(remark),
+            ..base.clone()
+        };
+        let without_value = |remark: &str| Answer { remark: Some(remark.into()), ..base.clone() };
+        match *finding {
+            Finding::Open(ref doubt) => open(doubt.describe(size)),
+            Finding::Unsupported(ref refusal) => open(format!("in a proof, {refusal}")),
+            Finding::Extreme(Extreme::Endless) => without_value("it has no bound"),
+            Finding::Extreme(Extreme::Value { value, is_exact: false, .. }) => {
+                open(format!("no run gets beyond {value}, but with clocks that stop it may be that none gets that far"))
+            }
+            Finding::Extreme(Extreme::Value { value, is_reached, .. }) => Answer {
+                value: Some(value as f64),
+                remark: (!is_reached).then(|| "it is never quite reached".into()),
+                ..base
+            },
+            Finding::Absent if form == Form::Extreme => without_value("there is no such state"),
+            _ if matches!(finding, Finding::Found(_)) == wants_one => Answer { verdict: Some(Verdict::Holds), ..base },
+            _ => Answer { verdict: Some(Verdict::Violated), ..base },
+        }
+    }
+
+    /// A stored query may be meant for another tool, so it is no error if it is beyond this one.
+    fn error(&self, asked: &Asked, finding: &Finding) -> Option<Diagnostic> {
+        match finding {
+            Finding::Failed(failure, run) => {
+                Some(failure::of_search(self.document.model(), asked.written.span(), failure, run.end))
+            }
+            Finding::Unsupported(refusal) if refusal.origin.is_some() || !asked.is_listed => {
+                let span = refusal.origin.unwrap_or(asked.written.span());
+                Some(Diagnostic::error(
+                    Code::Unsupported,
+                    span,
+                    format!("in a proof, {refusal}"),
+                    "write it another way, or ask with `Pr`",
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    fn trace(&self, finding: &Finding) -> Option<Trace> {
+        match finding {
+            Finding::Found(run) | Finding::Failed(_, run) => Some(Trace::found(self, run)),
+            _ => None,
+        }
+    }
+}
+
+/// Unless it is about whole runs.
+fn gauge(claim: &Claim) -> Option<Gauge> {
+    match claim {
+        Claim::Reachable(goal) | Claim::Unreachable(goal) => Some(Gauge::goal(goal.clone())),
+        Claim::Extremes { premise, values } => values.first().map(|value| Gauge {
+            when: premise.clone(),
+            reads: if value.is_most { Quantity::Most } else { Quantity::Least }(value.term.clone()),
+        }),
+        Claim::SomeRun(..) | Claim::NoRun(..) => None,
+    }
+}

@@ -1,0 +1,97 @@
+//! Sets of processes that share no channel and no variable with the rest.
+//!
+//! The rest can only hold a part back, by stopping time or by going first. So what a part cannot do on its own, it
+//! cannot do in the whole.
+
+use std::collections::BTreeSet;
+
+use petgraph::unionfind::UnionFind;
+use utran_automata::Model;
+use utran_automata::model::{Location, Term};
+
+use super::{Access, Accesses};
+
+pub struct Parts {
+    /// Of the processes, then the declarations of channels, and then the variables that are written.
+    joined: UnionFind<usize>,
+    written: Vec<(u32, u32)>,
+    processes: usize,
+    first_written: usize,
+}
+
+impl Parts {
+    /// Each of the `questions` joins all that it looks at.
+    pub fn new<'a>(model: &Model, accesses: &Accesses, questions: impl Iterator<Item = &'a Access>) -> Self {
+        let of_processes = Vec::from_iter(model.processes.iter().map(|process| {
+            let mut access = Access::default();
+            for location in &process.locations {
+                for term in
+                    location.invariant.iter().chain(location.flows.iter().flat_map(|it| [&it.condition, &it.rate]))
+                {
+                    accesses.add(term, &mut access);
+                }
+                let clocks = location.stopped.iter().chain(location.flows.iter().map(|flow| &flow.clock));
+                clocks.for_each(|clock| accesses.add(&Term::Address(clock.clone()), &mut access));
+            }
+            for edge in &process.edges {
+                let terms = edge.guard.iter().chain(edge.sync.iter().map(|sync| &sync.channel)).chain(&edge.updates);
+                terms.for_each(|term| accesses.add(term, &mut access));
+            }
+            access
+        }));
+        let written = merged(of_processes.iter().flat_map(|access| &access.writes).copied().collect());
+        let (processes, first_written) = (model.processes.len(), model.processes.len() + model.channels.len());
+        let mut parts =
+            Self { joined: UnionFind::new(first_written + written.len()), written, processes, first_written };
+        for (number, (process, access)) in model.processes.iter().zip(&of_processes).enumerate() {
+            let channels = process.edges.iter().filter_map(|edge| Some(processes + edge.sync.as_ref()?.declaration));
+            parts.join([number].into_iter().chain(channels).chain(parts.touched(access)).collect());
+        }
+        questions.for_each(|access| parts.join(parts.touched(access).collect()));
+        parts
+    }
+
+    pub fn all(&self) -> BTreeSet<usize> {
+        (0..self.processes).map(|process| self.joined.find(process)).collect()
+    }
+
+    /// Of a question that was given to [`Self::new`].
+    pub fn of(&self, access: &Access) -> usize {
+        self.joined.find(self.touched(access).next().unwrap_or(0))
+    }
+
+    /// The model in which all other processes do nothing.
+    pub fn alone(&self, model: &Model, part: usize) -> Model {
+        let mut model = model.clone();
+        for (_, other) in model.processes.iter_mut().enumerate().filter(|(number, _)| self.joined.find(*number) != part)
+        {
+            (other.locations, other.edges) = (vec![Location::default()], Vec::new());
+        }
+        model
+    }
+
+    fn touched(&self, access: &Access) -> impl Iterator<Item = usize> {
+        let overlapping = access.reads.iter().chain(&access.writes).flat_map(|&(first, end)| {
+            self.written.partition_point(|it| it.1 <= first)..self.written.partition_point(|it| it.0 < end)
+        });
+        access.looks_at.iter().copied().chain(overlapping.map(|position| self.first_written + position))
+    }
+
+    fn join(&mut self, members: Vec<usize>) {
+        for pair in members.windows(2) {
+            self.joined.union(pair[0], pair[1]);
+        }
+    }
+}
+
+/// So that none overlaps another.
+fn merged(extents: BTreeSet<(u32, u32)>) -> Vec<(u32, u32)> {
+    let mut merged = Vec::<(u32, u32)>::new();
+    for (first, end) in extents {
+        match merged.last_mut() {
+            Some(last) if first < last.1 => last.1 = last.1.max(end),
+            _ => merged.push((first, end)),
+        }
+    }
+    merged
+}

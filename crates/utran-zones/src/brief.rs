@@ -1,0 +1,88 @@
+//! What one search looks at, and what it reports.
+
+use utran_automata::model::Term;
+
+/// The watch that has a reading where the model fails. Gauges are the first watches, and recorded indices follow.
+pub const FAILURE: usize = usize::MAX - 1;
+
+// A reading is a bound, or one of these.
+/// The gauge itself has a fault.
+pub const FAULTY: i64 = i64::MAX;
+/// The clock can grow for ever.
+pub const ENDLESS: i64 = i64::MAX - 1;
+/// The clock can be too large to be known exactly.
+pub const ABOVE_CAP: i64 = i64::MAX - 2;
+/// Even its least value is.
+pub const ALL_ABOVE_CAP: i64 = i64::MIN;
+
+/// The class of fairness that a step is in if much time has passed since the last such step.
+pub const TICK: u64 = 1 << 63;
+
+#[derive(Debug, Clone, Default)]
+pub struct Brief {
+    pub gauges: Vec<Gauge>,
+    /// The series of `record` whose clocks are read.
+    pub measured: Option<i64>,
+    /// A clock that is read is exact up to this, and up to what the model compares it with.
+    pub cap: i32,
+    /// Whether it is a failure if time cannot go on.
+    pub needs_progress: bool,
+    pub runs: Option<Runs>,
+    pub reductions: Reductions,
+}
+
+/// For a search of whole runs, and not of single states.
+#[derive(Debug, Clone, Default)]
+pub struct Runs {
+    pub propositions: Vec<Term>,
+    /// The process of each class of fairness.
+    pub classes: Vec<usize>,
+    pub has_ticks: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Gauge {
+    pub when: Term,
+    pub reads: Quantity,
+}
+
+/// Of an integer or a clock.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Quantity {
+    /// It only matters whether there is such a state.
+    Nothing,
+    Most(Term),
+    Least(Term),
+}
+
+/// None changes a verdict. They can be left out to test that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Reductions {
+    /// Processes that share nothing are searched apart.
+    pub parts: bool,
+    /// Variables that nothing can see are left out, and others are reset where they no longer matter.
+    pub slicing: bool,
+    /// Clocks are only as exact as the comparisons ahead of them need, from below and from above.
+    pub local_ceilings: bool,
+    /// A committed state with one way out is passed through, unless something is to be seen there.
+    pub fusion: bool,
+}
+
+impl Default for Reductions {
+    fn default() -> Self {
+        Self { parts: true, slicing: true, local_ceilings: true, fusion: true }
+    }
+}
+
+impl Gauge {
+    pub fn goal(when: Term) -> Self {
+        Self { when, reads: Quantity::Nothing }
+    }
+
+    pub(crate) fn term(&self) -> Option<&Term> {
+        match &self.reads {
+            Quantity::Nothing => None,
+            Quantity::Most(term) | Quantity::Least(term) => Some(term),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Bounds on clocks and on their differences.
+
+/// Counts from 1.
+pub type Clock = u32;
+/// The clock that always reads 0.
+pub const ZERO: Clock = 0;
+
+/// The most that a clock can be compared with, or set to.
+pub const MAX_CONSTANT: i32 = (1 << 29) - 2;
+
+/// `< c` as `2c` and `<= c` as `2c + 1`, so that a tighter bound is a smaller number.
+pub type Bound = i32;
+pub const UNBOUNDED: Bound = (1 << 30) - 1;
+
+pub const fn at_most(value: i32) -> Bound {
+    2 * value + 1
+}
+
+pub const fn less_than(value: i32) -> Bound {
+    2 * value
+}
+
+pub fn value_of(bound: Bound) -> i32 {
+    bound >> 1
+}
+
+pub fn is_strict(bound: Bound) -> bool {
+    bound & 1 == 0
+}
+
+/// A sum that is out of range is rounded up, which can only add to a zone.
+pub fn sum(a: Bound, b: Bound) -> Bound {
+    if a == UNBOUNDED || b == UNBOUNDED { UNBOUNDED } else { (a + b - ((a | b) & 1)).clamp(-UNBOUNDED, UNBOUNDED) }
+}
+
+/// `plus - minus` is within the bound.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Constraint {
+    pub plus: Clock,
+    pub minus: Clock,
+    pub bound: Bound,
+}
+
+/// All of them hold.
+pub type Case = Vec<Constraint>;
+/// One of them holds.
+pub type Cases = Vec<Case>;
+
+impl Constraint {
+    pub fn at_most(clock: Clock, value: i32) -> Self {
+        Self { plus: clock, minus: ZERO, bound: at_most(value) }
+    }
+
+    pub fn at_least(clock: Clock, value: i32) -> Self {
+        Self { plus: ZERO, minus: clock, bound: at_most(-value) }
+    }
+
+    pub fn negated(self) -> Self {
+        Self { plus: self.minus, minus: self.plus, bound: 1 - self.bound }
+    }
+
+    pub fn strict(self) -> Self {
+        Self { bound: self.bound & !1, ..self }
+    }
+
+    pub fn is_upper(self) -> bool {
+        self.minus == ZERO
+    }
+
+    pub fn is_lower(self) -> bool {
+        self.plus == ZERO
+    }
+
+    /// Its truth, if that does not depend on what the clocks read.
+    pub fn truth(self) -> Option<bool> {
+        let holds_at_zero = self.bound >= at_most(0);
+        (self.plus == self.minus || if holds_at_zero { self.is_lower() } else { self.is_upper() })
+            .then_some(holds_at_zero)
+    }
+
+    pub fn implies(self, other: Self) -> bool {
+        (self.plus, self.minus) == (other.plus, other.minus) && self.bound <= other.bound
+    }
+
+    /// What must hold before these clocks are set, for it to hold afterwards.
+    pub fn before(self, resets: &[(Clock, i32)]) -> Self {
+        let source =
+            |clock| resets.iter().find(|(reset, _)| *reset == clock).map_or((clock, 0), |(_, value)| (ZERO, *value));
+        let ((plus, added), (minus, taken)) = (source(self.plus), source(self.minus));
+        Self { plus, minus, bound: sum(self.bound, at_most(taken - added)) }
+    }
+}
+
+pub fn both(left: &[Case], right: &[Case]) -> Cases {
+    left.iter().flat_map(|a| right.iter().map(move |b| [&a[..], b].concat())).collect()
+}

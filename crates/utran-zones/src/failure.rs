@@ -1,0 +1,70 @@
+//! Why a model cannot be searched, or a run of it cannot go on.
+
+use utran_automata::Fault;
+use utran_source::Span;
+
+use crate::constraint::MAX_CONSTANT;
+
+/// Something in a model or a question that no proof can follow.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{what}")]
+pub struct Unsupported {
+    pub what: &'static str,
+    /// Of the edge or the process.
+    pub origin: Option<Span>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub problem: Problem,
+    pub site: Site,
+}
+
+/// Where a term is evaluated.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Site {
+    /// In a question, or nowhere in particular.
+    #[default]
+    Elsewhere,
+    Location {
+        process: usize,
+        location: usize,
+    },
+    Edge {
+        process: usize,
+        edge: usize,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error("time cannot pass, and no step can be taken")]
+    TimeLock,
+    #[error("steps go on for ever while no time passes")]
+    Zeno,
+    #[error("an invariant is false from the start")]
+    BrokenInvariant,
+    #[error("a proof takes only whole numbers up to {MAX_CONSTANT} for clocks")]
+    Constant,
+    #[error("a proof takes only the rates 0 and 1 for a clock that is tested")]
+    Rate,
+    #[error("a proof takes no invariant that gives clocks a choice")]
+    Disjunction,
+    #[error("one state has too many successors")]
+    TooWide,
+}
+
+impl Problem {
+    /// If not, the model may be right, and it is the proof that falls short.
+    pub fn is_of_the_model(&self) -> bool {
+        matches!(self, Self::Fault(_) | Self::TimeLock | Self::Zeno | Self::BrokenInvariant)
+    }
+}
+
+impl From<&'static str> for Unsupported {
+    fn from(what: &'static str) -> Self {
+        Self { what, origin: None }
+    }
+}

@@ -1,0 +1,275 @@
+//! The discrete part of a state, in which terms give values and conditions give constraints on the clocks.
+
+use utran_automata::model::{Evaluate, Function, Location, Place, Slot, Term};
+use utran_automata::{Fault, LocationKind, Operator};
+
+use crate::condition::{Comparison, Condition};
+use crate::constraint::{Case, Cases, Clock, Constraint, MAX_CONSTANT, ZERO, at_most, both};
+use crate::network::Network;
+use crate::{Failure, Problem, Site};
+
+/// The terms that one label may evaluate.
+const FUEL: u64 = 50_000_000;
+const MAX_CASES: usize = 1 << 16;
+
+pub struct Machine<'a> {
+    pub network: &'a Network,
+    /// The location of each process, and then whatever else a search keeps.
+    pub places: Vec<u32>,
+    pub memory: Vec<i64>,
+    /// The last value that each clock has been set to.
+    pub resets: Vec<(Clock, i32)>,
+    /// An index that was recorded, with a clock as it was before all resets, and what to add to that.
+    pub records: Vec<(usize, Clock, i32)>,
+    /// The terms that it has evaluated.
+    work: u64,
+    site: Site,
+    fuel: u64,
+    has_bad_reset: bool,
+}
+
+/// One process takes one edge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Move {
+    pub process: usize,
+    pub edge: usize,
+    /// Which way its selects are bound.
+    pub choice: i64,
+}
+
+/// Where no step will ever be possible, and where one will.
+pub type Prospects<'a> = [&'a [Case]; 2];
+pub const NEVER_STUCK: Prospects = [&[], &[Vec::new()]];
+
+impl<'a> Machine<'a> {
+    pub fn new(network: &'a Network, places: usize) -> Self {
+        let (resets, records, site) = Default::default();
+        let (places, memory) = (vec![0; places], network.model.memory.clone());
+        Self { network, places, memory, resets, records, work: 0, site, fuel: FUEL, has_bad_reset: false }
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.places.copy_from_slice(&other.places);
+        self.memory.copy_from_slice(&other.memory);
+        self.resets.clone_from(&other.resets);
+        self.records.clone_from(&other.records);
+        self.work += 1 + self.memory.len() as u64 / 32;
+    }
+
+    pub fn location(&self, process: usize) -> &'a Location {
+        &self.network.model.processes[process].locations[self.places[process] as usize]
+    }
+
+    pub fn locations(&self) -> impl Iterator<Item = &'a Location> {
+        (0..self.network.model.processes.len()).map(|process| self.location(process))
+    }
+
+    pub fn is_committed(&self) -> bool {
+        self.locations().any(|location| location.kind == LocationKind::Committed)
+    }
+
+    /// Failures are put down to this from now on.
+    pub fn enter(&mut self, site: Site) {
+        self.work += FUEL - self.fuel;
+        (self.site, self.fuel) = (site, FUEL);
+    }
+
+    /// Since it was last asked.
+    pub fn take_work(&mut self) -> u64 {
+        self.enter(Site::Elsewhere);
+        std::mem::take(&mut self.work)
+    }
+
+    /// The process that is likeliest to keep time from passing.
+    pub fn pressed(&self) -> Site {
+        let pressure = |at: &Location| {
+            (at.kind == LocationKind::Committed, at.kind == LocationKind::Urgent, at.invariant.is_some())
+        };
+        let process = self.locations().enumerate().max_by_key(|(_, at)| pressure(at));
+        process
+            .map_or(Site::Elsewhere, |(process, _)| Site::Location { process, location: self.places[process] as usize })
+    }
+
+    pub fn failure(&self, problem: impl Into<Problem>) -> Failure {
+        Failure { problem: problem.into(), site: self.site }
+    }
+
+    pub fn value(&mut self, term: &Term) -> Result<i64, Failure> {
+        self.word(term).map_err(|fault| self.failure(fault))
+    }
+
+    pub fn bind(&mut self, Move { process, edge, choice }: Move) {
+        self.enter(Site::Edge { process, edge });
+        self.network.model.processes[process].edges[edge].bind(choice, &mut self.memory);
+    }
+
+    pub fn take(&mut self, moves: &[Move]) -> Result<(), Failure> {
+        for &taken in moves {
+            self.bind(taken);
+            let edge = &self.network.model.processes[taken.process].edges[taken.edge];
+            self.has_bad_reset = false;
+            edge.updates.iter().try_for_each(|update| self.value(update).map(drop))?;
+            if self.has_bad_reset {
+                return Err(self.failure(Problem::Constant));
+            }
+            self.places[taken.process] = edge.target as u32;
+        }
+        Ok(())
+    }
+
+    /// Adds that of one process, unless it is false.
+    pub fn add_invariant(&mut self, process: usize, case: &mut Case) -> Result<bool, Failure> {
+        let location = self.places[process] as usize;
+        self.enter(Site::Location { process, location });
+        match &self.network.invariants[process][location] {
+            Condition::Plain(term) => Ok(self.value(term)? != 0),
+            Condition::Compare(comparison) if comparison.op != Operator::NotEqual => {
+                self.add_comparison(comparison, comparison.op, case)
+            }
+            invariant => match &self.cases(invariant, NEVER_STUCK)?[..] {
+                [] => Ok(false),
+                [only] => Ok((case.extend(only), true).1),
+                _ => Err(self.failure(Problem::Disjunction)),
+            },
+        }
+    }
+
+    /// Of all processes, unless one is false.
+    pub fn invariant(&mut self) -> Result<Option<Case>, Failure> {
+        let mut case = Case::new();
+        for process in 0..self.network.model.processes.len() {
+            if self.location(process).invariant.is_some() && !self.add_invariant(process, &mut case)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(case))
+    }
+
+    /// Of the clocks that matter.
+    pub fn stopped(&mut self, matters: impl Fn(Clock) -> bool) -> Result<Vec<Clock>, Failure> {
+        let (network, mut stopped) = (self.network, Vec::new());
+        let clock = |place: &Place| network.clock_at(place.base as Slot);
+        for process in 0..network.model.processes.len() {
+            let location = self.location(process);
+            stopped.extend(location.stopped.iter().map(clock).filter(|clock| matters(*clock)));
+            for flow in location.flows.iter().filter(|flow| matters(clock(&flow.clock))) {
+                self.enter(Site::Location { process, location: self.places[process] as usize });
+                if self.value(&flow.condition)? != 0 {
+                    let is_steady = !network.model.reads_clocks(&flow.rate);
+                    match f64::from_bits(self.value(&flow.rate)? as u64) {
+                        0.0 if is_steady => stopped.push(clock(&flow.clock)),
+                        1.0 if is_steady => {}
+                        _ => return Err(self.failure(Problem::Rate)),
+                    }
+                }
+            }
+        }
+        Ok(stopped)
+    }
+
+    pub fn cases(&mut self, condition: &Condition, prospects: Prospects) -> Result<Cases, Failure> {
+        match condition {
+            Condition::Plain(term) => Ok(Cases::from_iter((self.value(term)? != 0).then(Case::new))),
+            Condition::Stuck(is_stuck) => Ok(prospects[usize::from(!is_stuck)].to_vec()),
+            Condition::Compare(comparison) => {
+                let (mut cases, op) = (Cases::new(), [comparison.op]);
+                for op in if op == [Operator::NotEqual] { &[Operator::Less, Operator::Greater][..] } else { &op } {
+                    let mut case = Case::new();
+                    cases.extend(self.add_comparison(comparison, *op, &mut case)?.then_some(case));
+                }
+                Ok(cases)
+            }
+            Condition::And(pair) => self.join(true, 0..=1, |this, side| this.cases(&pair[side as usize], prospects)),
+            Condition::Or(pair) => self.join(false, 0..=1, |this, side| this.cases(&pair[side as usize], prospects)),
+            Condition::Quantified { needs_all, counter, body } => {
+                self.join(*needs_all, counter.low..=counter.high, |this, value| {
+                    this.memory[counter.slot as usize] = value;
+                    this.cases(body, prospects)
+                })
+            }
+        }
+    }
+
+    pub fn clock(&mut self, place: &Place) -> Result<Clock, Failure> {
+        self.address(place).map(|slot| self.network.clock_at(slot as Slot)).map_err(|fault| self.failure(fault))
+    }
+
+    /// Evaluates no operand after one that settles the whole.
+    fn join(
+        &mut self,
+        needs_all: bool,
+        operands: std::ops::RangeInclusive<i64>,
+        mut cases_of: impl FnMut(&mut Self, i64) -> Result<Cases, Failure>,
+    ) -> Result<Cases, Failure> {
+        let mut whole = Cases::from_iter(needs_all.then(Case::new));
+        for operand in operands {
+            let cases = cases_of(self, operand)?;
+            match (needs_all, whole.len(), &cases[..]) {
+                (true, _, []) => return Ok(cases),
+                (false, _, _) if cases.iter().any(Case::is_empty) => return Ok(vec![Case::new()]),
+                (true, 1, [only]) => whole[0].extend(only),
+                (true, ..) if whole.len() * cases.len() > MAX_CASES => return Err(self.failure(Problem::TooWide)),
+                (true, ..) => whole = both(&whole, &cases),
+                (false, ..) => whole.extend(cases),
+            }
+        }
+        Ok(whole)
+    }
+
+    /// Unless it is false.
+    fn add_comparison(&mut self, comparison: &Comparison, op: Operator, case: &mut Case) -> Result<bool, Failure> {
+        let plus = self.clock(&comparison.plus)?;
+        let minus = comparison.minus.as_ref().map_or(Ok(ZERO), |minus| self.clock(minus))?;
+        let limit = whole(f64::from_bits(self.value(&comparison.limit)? as u64))
+            .ok_or_else(|| self.failure(Problem::Constant))?;
+        let up_to = Constraint { plus, minus, bound: at_most(limit) };
+        let constraints = match op {
+            Operator::Less => [Some(up_to.strict()), None],
+            Operator::AtMost => [Some(up_to), None],
+            Operator::Greater => [Some(up_to.negated()), None],
+            Operator::AtLeast => [Some(up_to.strict().negated()), None],
+            _ => [Some(up_to), Some(up_to.strict().negated())],
+        };
+        Ok(constraints.into_iter().flatten().all(|it| it.truth().unwrap_or_else(|| (case.push(it), true).1)))
+    }
+}
+
+fn whole(value: f64) -> Option<i32> {
+    Some(value as i32).filter(|whole| f64::from(*whole) == value && (-MAX_CONSTANT..=MAX_CONSTANT).contains(whole))
+}
+
+impl<'a> Evaluate<'a> for Machine<'a> {
+    fn functions(&self) -> &'a [Function] {
+        &self.network.model.functions
+    }
+
+    fn memory(&mut self) -> &mut [i64] {
+        &mut self.memory
+    }
+
+    fn is_at(&self, process: usize, location: usize) -> bool {
+        self.places[process] as usize == location
+    }
+
+    fn spend(&mut self) -> Result<(), Fault> {
+        self.fuel = self.fuel.checked_sub(1).ok_or(Fault::EndlessLoop)?;
+        Ok(())
+    }
+
+    fn set_clock(&mut self, address: usize, value: f64) {
+        let clock = self.network.clock_at(address as Slot);
+        self.resets.retain(|(reset, _)| *reset != clock);
+        self.resets.extend(whole(value).map(|value| (clock, value)));
+        self.has_bad_reset |= whole(value).is_none();
+    }
+
+    fn record(&mut self, [_, index, time]: &[Term; 3]) -> Result<(), Fault> {
+        if let Term::Clock(place) = time {
+            let (index, slot) = (self.word(index)? as usize, self.address(place)? as Slot);
+            let clock = self.network.clock_at(slot);
+            let reset = self.resets.iter().find(|(reset, _)| *reset == clock);
+            self.records.push(reset.map_or((index, clock, 0), |(_, value)| (index, ZERO, *value)));
+        }
+        Ok(())
+    }
+}

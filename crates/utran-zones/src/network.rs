@@ -1,0 +1,111 @@
+//! A model in the form that a search runs.
+
+use utran_automata::model::{Edge, Slot, Term};
+use utran_automata::{Direction, Model};
+
+use crate::Unsupported;
+use crate::condition::{Condition, Reader};
+use crate::constraint::Clock;
+
+pub struct Network {
+    /// It records nothing but the series that is measured.
+    pub model: Model,
+    /// By process and edge.
+    pub guards: Vec<Vec<Condition>>,
+    /// By process and location.
+    pub invariants: Vec<Vec<Condition>>,
+    /// For each declaration of channels, the processes that ever receive on it.
+    pub listeners: Vec<Vec<usize>>,
+    pub has_urgent_channels: bool,
+}
+
+impl Network {
+    pub fn new(model: &Model, measured: Option<i64>) -> Result<Self, Unsupported> {
+        let mut model = model.clone();
+        model.terms_mut().for_each(|term| keep_records(term, measured));
+        let (reader, mut guards, mut invariants) = (Reader::new(&model), Vec::new(), Vec::new());
+        let condition = |term: &Option<Term>| term.as_ref().map_or(Ok(Condition::TRUE), |term| reader.condition(term));
+        let mut listeners = vec![Vec::new(); model.channels.len()];
+        for (number, process) in model.processes.iter().enumerate() {
+            let guard = |edge: &Edge| {
+                edge.updates.iter().try_for_each(|update| reader.plain(update))?;
+                let (guard, is_urgent) =
+                    (condition(&edge.guard)?, edge.sync.iter().any(|it| model.channels[it.declaration].urgent));
+                if is_urgent && guard.tests_clocks() {
+                    Err("an edge on an urgent channel cannot test a clock".into())
+                } else {
+                    Ok(guard)
+                }
+            };
+            let at = |origin: Option<_>| move |refusal| Unsupported { origin: origin.or(process.origin), ..refusal };
+            guards
+                .push(process.edges.iter().map(|edge| guard(edge).map_err(at(edge.origin))).collect::<Result<_, _>>()?);
+            let of_locations =
+                process.locations.iter().map(|location| condition(&location.invariant).map_err(at(None)));
+            invariants.push(of_locations.collect::<Result<_, _>>()?);
+            for sync in process.edges.iter().flat_map(|edge| &edge.sync).filter(|it| it.direction == Direction::Receive)
+            {
+                listeners[sync.declaration].push(number);
+            }
+        }
+        listeners.iter_mut().for_each(Vec::dedup);
+        let has_urgent_channels = model.channels.iter().any(|channel| channel.urgent);
+        Ok(Self { model, guards, invariants, listeners, has_urgent_channels })
+    }
+
+    pub fn clock_at(&self, slot: Slot) -> Clock {
+        self.model.clocks.partition_point(|clock| *clock <= slot) as Clock
+    }
+
+    /// One more than the model has.
+    pub fn spare_clock(&self) -> Clock {
+        self.model.clocks.len() as Clock + 1
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.guards.iter().chain(&self.invariants).flatten()
+    }
+
+    pub fn has_stopwatches(&self) -> bool {
+        let mut locations = self.model.processes.iter().flat_map(|process| &process.locations);
+        locations.any(|location| location.stopped.is_some() || !location.flows.is_empty())
+    }
+
+    /// Whether a step can depend on a guard's being false.
+    pub fn negates_guards(&self) -> bool {
+        let edges = self.model.processes.iter().flat_map(|process| &process.edges).zip(self.guards.iter().flatten());
+        let hears_broadcast =
+            |edge: &Edge| edge.receives() && edge.sync.iter().any(|it| self.model.channels[it.declaration].broadcast);
+        self.model.has_priorities() || { edges }.any(|(edge, guard)| hears_broadcast(edge) && guard.tests_clocks())
+    }
+
+    /// The clocks of processes that hear nobody, and wait a fixed time wherever they wait. The difference of two is
+    /// the same all over a zone, and tells zones apart at a glance.
+    pub fn metronomes(&self) -> Vec<Clock> {
+        let of_processes = self.model.processes.iter().zip(&self.guards).zip(&self.invariants);
+        let clocks = of_processes.filter_map(|((process, guards), invariants)| {
+            let mut waits = process
+                .edges
+                .iter()
+                .zip(guards)
+                .filter(|(edge, _)| process.locations[edge.source].kind == Default::default());
+            let mut clock = None;
+            let is_steady = waits.all(|(edge, guard)| match (guard, &invariants[edge.source]) {
+                (Condition::Compare(from), Condition::Compare(to)) if !edge.receives() => {
+                    (&from.plus, &from.limit) == (&to.plus, &to.limit) && *clock.get_or_insert(&from.plus) == &from.plus
+                }
+                _ => false,
+            });
+            clock.filter(|_| is_steady)?.slot()
+        });
+        clocks.map(|slot| self.clock_at(slot)).collect()
+    }
+}
+
+fn keep_records(term: &mut Term, series: Option<i64>) {
+    match term {
+        Term::Record(parts) if matches!(&**parts, [Term::Int(it), _, Term::Clock(_)] if Some(*it) == series) => {}
+        Term::Record(_) => *term = Term::Int(0),
+        _ => term.parts_mut().into_iter().for_each(|part| keep_records(part, series)),
+    }
+}

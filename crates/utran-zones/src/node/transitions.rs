@@ -1,0 +1,161 @@
+//! The ways out of a node.
+
+use super::{Amount, Maker, Node, Sight, Target, Transition, cells, sights};
+use crate::brief::TICK;
+use crate::constraint::{Case, Cases, Clock, Constraint, ZERO, at_most};
+use crate::machine::{Machine, Move};
+use crate::steps::Step;
+use crate::zone::subtract;
+use crate::{Failure, Problem};
+
+/// A longer chain of committed steps may be a loop.
+const MAX_FUSED: usize = 1000;
+/// For the keys of one node's targets.
+const MAX_BYTES: usize = 64 << 20;
+
+/// A step that has been taken.
+struct Outcome {
+    priority: (usize, u32),
+    guard: Case,
+    records: Vec<(usize, Clock, i32)>,
+    transition: Result<Transition, Failure>,
+}
+
+impl Maker<'_> {
+    /// Returns where each step is possible, also one that fails.
+    pub(super) fn add_steps(&mut self, node: &mut Node) -> Result<Cases, Failure> {
+        let (space, steps) = (self.space, self.source.steps()?);
+        if steps.len() * space.layout.bytes > MAX_BYTES {
+            return Err(self.source.failure(Problem::TooWide));
+        }
+        let has_priorities = space.network.model.has_priorities();
+        let (inside, mut outcomes) = (space.cells.inside(cells(space, &self.source), |_| true), Vec::new());
+        for Step { moves, mut guard } in steps {
+            let priority = if has_priorities { self.source.priority(&moves)? } else { (0, 0) };
+            guard.extend(&inside);
+            if let Some(transition) = self.transition(moves, &mut guard, node).transpose() {
+                outcomes.push(Outcome { priority, guard, records: self.next.records.clone(), transition });
+            }
+        }
+        let ranked =
+            Vec::from_iter(outcomes.iter().filter(|_| has_priorities).map(|it| (it.priority, it.guard.clone())));
+        let mut guards = Cases::new();
+        for Outcome { priority, guard, records, transition } in outcomes {
+            let higher =
+                Cases::from_iter(ranked.iter().filter(|(other, _)| *other > priority).map(|(_, guard)| guard.clone()));
+            let pieces = if higher.is_empty() { vec![guard] } else { subtract(&guard, &higher) };
+            for (transition, guard) in std::iter::repeat_n(transition, pieces.len()).zip(pieces) {
+                node.sights.extend(records.iter().map(|&(index, clock, added)| {
+                    let amount = if clock == ZERO { Amount::Fixed(at_most(added).into()) } else { Amount::Most(clock) };
+                    Sight { watch: space.brief.gauges.len() + index, case: guard.clone(), amount }
+                }));
+                match transition {
+                    Ok(transition) => node.transitions.push(Transition { guard: guard.clone(), ..transition }),
+                    Err(failure) => node.sights.push(Sight::failure(guard.clone(), failure)),
+                }
+                guards.push(guard);
+            }
+        }
+        Ok(guards)
+    }
+
+    /// Returns their guards. `invariant` is the model's.
+    pub(super) fn add_crossings(&mut self, invariant: &[Constraint], node: &mut Node) -> Result<Cases, Failure> {
+        let (space, mut guards) = (self.space, Cases::new());
+        for (guard, cells) in space.cells.crossings(cells(space, &self.source), invariant) {
+            self.next.copy_from(&self.source);
+            self.next.places[space.end_place() + 1..].copy_from_slice(&cells);
+            node.transitions.push(Transition {
+                guard: guard.clone(),
+                target: self.target(invariant.to_vec())?,
+                ..Transition::default()
+            });
+            guards.push(guard);
+        }
+        Ok(guards)
+    }
+
+    /// A run ends where it is stuck, and may wait for ever unless that is unfair.
+    pub(super) fn add_ends(&mut self, node: &mut Node, stuck: Cases, can_idle: bool, stopped: &[Clock]) {
+        let stays_enabled = |it: &Transition| it.guard.iter().all(|it| it.is_lower() && !stopped.contains(&it.minus));
+        let may_idle = can_idle && !node.transitions.iter().any(|it| it.taken != 0 && stays_enabled(it));
+        self.next.copy_from(&self.source);
+        self.next.places[self.space.end_place()] = 1;
+        let target = Target { key: self.space.layout.pack(&self.next.places, &self.next.memory), ..Target::default() };
+        let ends = if may_idle { vec![Case::new()] } else { stuck };
+        // They come first, since a run that ends is the shortest counterexample.
+        node.transitions.splice(
+            ..0,
+            ends.into_iter().map(|guard| Transition { guard, target: target.clone(), ..Transition::default() }),
+        );
+    }
+
+    pub(super) fn add_ticks(&self, node: &mut Node) {
+        if self.space.brief.runs.as_ref().is_some_and(|runs| runs.has_ticks) {
+            let clock = self.space.network.spare_clock();
+            let ticking = Vec::from_iter(node.transitions.iter().cloned().map(|mut transition| {
+                transition.guard.push(Constraint::at_least(clock, self.space.tick));
+                transition.resets.push((clock, 0));
+                Transition { taken: transition.taken | TICK, ..transition }
+            }));
+            node.transitions.extend(ticking);
+        }
+    }
+
+    /// Adds to the guard what the target's invariant needs. None if that cannot hold.
+    fn transition(&mut self, moves: Vec<Move>, guard: &mut Case, node: &Node) -> Result<Option<Transition>, Failure> {
+        let space = self.space;
+        self.next.copy_from(&self.source);
+        let Some((mut invariant, needed)) = self.next.advance(&moves, &[&node.invariant, guard])? else {
+            return Ok(None);
+        };
+        guard.extend(needed);
+        let classes = space.brief.runs.iter().flat_map(|runs| &runs.classes).enumerate();
+        let taken = classes
+            .filter(|(_, process)| moves.iter().any(|it| it.process == **process))
+            .map(|(class, _)| 1 << class)
+            .sum();
+        let mut steps = Vec::from_iter(self.keeps_steps.then_some(moves));
+        for _ in (0..MAX_FUSED).take_while(|_| space.brief.reductions.fusion) {
+            let Some((moves, later)) = self.forced_step(&[&node.invariant, guard]) else { break };
+            std::mem::swap(&mut self.next, &mut self.trial);
+            steps.extend(self.keeps_steps.then_some(moves));
+            invariant = later;
+        }
+        space.cells.after_resets(&mut self.next.places[space.end_place() + 1..], &self.next.resets);
+        Ok(Some(Transition {
+            guard: Case::new(),
+            resets: self.next.resets.clone(),
+            taken,
+            target: self.target(invariant)?,
+            steps,
+        }))
+    }
+
+    /// If `next` has to take one step whatever its clocks read, and nobody can tell, then `trial` takes it.
+    fn forced_step(&mut self, known: &[&[Constraint]]) -> Option<(Vec<Move>, Case)> {
+        let Self { space, next, trial, .. } = self;
+        if !next.is_committed() || sights::may_show_something(space, next) {
+            return None;
+        }
+        let [Step { moves, guard }] = <[Step; 1]>::try_from(next.steps().ok()?).ok()?;
+        trial.copy_from(next);
+        let (invariant, needed) = trial.advance(&moves, known).ok()??;
+        let looks_alike = sights::letter(space, next).ok()? == sights::letter(space, trial).ok()?;
+        (guard.is_empty() && needed.is_empty() && looks_alike).then_some((moves, invariant))
+    }
+}
+
+impl Machine<'_> {
+    /// The new invariant, and what it needs of the clocks before all resets, beyond what is known of them.
+    fn advance(&mut self, moves: &[Move], known: &[&[Constraint]]) -> Result<Option<(Case, Case)>, Failure> {
+        self.take(moves)?;
+        let Some(invariant) = self.invariant()? else { return Ok(None) };
+        let before = invariant.iter().map(|it| it.before(&self.resets));
+        let is_known = |it: &Constraint| {
+            it.truth() == Some(true) || known.iter().copied().flatten().any(|known| known.implies(*it))
+        };
+        let needed = Case::from_iter(before.filter(|it| !is_known(it)));
+        Ok(needed.iter().all(|it| it.truth().is_none()).then_some((invariant, needed)))
+    }
+}

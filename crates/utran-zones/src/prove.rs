@@ -1,0 +1,196 @@
+//! Runs the searches that some questions need, and says only what they have shown.
+
+mod runs;
+mod states;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+use utran_automata::Model;
+use utran_automata::model::{Evaluate, Term};
+use utran_explore::store::{InMemory, Lossy, OnDisk, Store, StoreError};
+use utran_explore::{Cutoff, Limits, Size};
+
+use crate::brief::{FAILURE, Reductions};
+use crate::constraint::Case;
+use crate::node::{Amount, Maker};
+use crate::replay::{Player, Run};
+use crate::space::Space;
+use crate::witness::Trail;
+use crate::{Failure, Problem, Site, Unsupported};
+
+/// Of the memory, for the nodes that all threads remember. The states may have the rest.
+const SHARE_FOR_NODES: usize = 8;
+const MAX_FOR_NODES: usize = 512 << 20;
+/// A search on disk caches a third of its memory, and a lossy one marks its states in as much.
+const SHARE_FOR_TABLE: usize = 3;
+const MAX_FOR_TABLE: usize = 1 << 30;
+
+#[derive(Clone)]
+pub struct Effort<'a> {
+    pub threads: usize,
+    /// The work is for all searches together.
+    pub limits: Limits<'a>,
+    pub storage: Storage,
+    pub reductions: Reductions,
+}
+
+/// Of a search for states. One for cycles keeps all its own in memory.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Storage {
+    #[default]
+    Memory,
+    Lossy,
+    /// A folder, with a file for each search.
+    Disk(PathBuf),
+}
+
+pub struct Prover<'a> {
+    model: &'a Model,
+    effort: Effort<'a>,
+    /// Whether it is a failure if time cannot go on.
+    pub needs_progress: bool,
+    /// From the time at which a run shows something, until when it is to be carried on.
+    pub sequel: Option<&'a dyn Fn(f64) -> f64>,
+    spent: Size,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Finding {
+    /// There is such a state or run, and this is one.
+    Found(Box<Run>),
+    Absent,
+    Extreme(Extreme),
+    Open(Doubt),
+    /// With a run up to the failure.
+    Failed(Failure, Box<Run>),
+    Unsupported(Unsupported),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extreme {
+    Value {
+        value: i64,
+        /// If not, runs only come as near to it as one likes.
+        is_reached: bool,
+        /// If not, clocks are stopped, and it is only a bound that no run passes.
+        is_exact: bool,
+    },
+    Endless,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Doubt {
+    Cut(Cutoff),
+    /// Zones show it, but they are too large where clocks stop, and no run was found that does.
+    Unconfirmed,
+    /// A clock that is read gets beyond this, and may have no bound.
+    Beyond(i32),
+    /// The search could not go on from some state.
+    Beset(Problem),
+}
+
+/// The findings of one call, and the states that it took.
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    /// One for each gauge.
+    pub findings: Vec<Finding>,
+    /// For each index that is recorded, the most that its clock reads then.
+    pub records: BTreeMap<usize, Finding>,
+    pub size: Size,
+    /// Whether every state has been seen.
+    pub is_complete: bool,
+    /// What ended the search, if that is a failure of the model. It may have come after every goal was found.
+    pub failure: Option<Finding>,
+}
+
+impl Doubt {
+    /// For users. The size is that of the search.
+    pub fn describe(&self, Size { states, waiting, .. }: Size) -> String {
+        let so_far = format!("after {states} states, with up to {waiting} still to visit");
+        match self {
+            Self::Cut(Cutoff::Work) => format!("the search used up its budget {so_far}"),
+            Self::Cut(Cutoff::Memory) => format!("the search ran out of memory {so_far}"),
+            Self::Cut(Cutoff::Stopped) => format!("the search was stopped {so_far}"),
+            Self::Cut(Cutoff::Lossy) => format!("a lossy search saw {states} states, and may have missed others"),
+            Self::Unconfirmed => "with clocks that stop, the search can neither rule it out nor show a run".into(),
+            Self::Beyond(cap) => format!("it gets beyond {cap}, and may have no bound"),
+            Self::Beset(problem) => problem.to_string(),
+        }
+    }
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(model: &'a Model, effort: Effort<'a>) -> Self {
+        Self { model, effort, needs_progress: false, sequel: None, spent: Size::default() }
+    }
+
+    /// In all its searches.
+    pub fn spent(&self) -> Size {
+        self.spent
+    }
+
+    fn room_for_nodes(&self) -> usize {
+        (self.effort.limits.bytes / SHARE_FOR_NODES).min(MAX_FOR_NODES)
+    }
+
+    /// What is left for the next search.
+    fn limits(&self) -> Limits<'a> {
+        let Limits { work, bytes, stop } = self.effort.limits;
+        Limits { work: work.saturating_sub(self.spent.work), bytes: bytes - self.room_for_nodes(), stop }
+    }
+
+    /// `purpose` tells apart the searches of one space.
+    fn store(&self, space: &Space, purpose: &str) -> Result<Box<dyn Store>, StoreError> {
+        let table = (self.effort.limits.bytes / SHARE_FOR_TABLE).min(MAX_FOR_TABLE);
+        Ok(match &self.effort.storage {
+            Storage::Memory => Box::new(InMemory::default()),
+            Storage::Lossy => Box::new(Lossy::new(table)),
+            Storage::Disk(folder) => {
+                let subject = Sha256::digest(format!("{:?} {:?} {purpose}", space.network.model, space.brief));
+                std::fs::create_dir_all(folder).map_err(|error| StoreError::Database(error.to_string()))?;
+                Box::new(OnDisk::open(&folder.join(format!("{subject:.16x}.states")), &subject, table)?)
+            }
+        })
+    }
+
+    /// If the model allows one along the trail, at whose end the case holds, and the goal if there is one.
+    fn run(&self, space: &Space, trail: &Trail, case: &Case, goal: Option<&Term>) -> Option<Box<Run>> {
+        let ((script, clocks), mut player) = (trail.script(case)?, Player::new(self.model));
+        let is_real =
+            player.play(&script) && goal.is_none_or(|goal| space.asks_for_deadlock || player.holds(goal) == Ok(true));
+        player.run.shown = player.sighting();
+        if let Some(until) = self.sequel.filter(|_| is_real && goal.is_some()) {
+            player.play(&trail.sequel((player.run.end, until(player.run.end)), clocks));
+        }
+        is_real.then(|| player.run.into())
+    }
+
+    /// What has gone wrong at the end of the path, where the watch has a reading.
+    fn failure(&self, space: &Space, path: &[u32], watch: usize) -> Finding {
+        let Some(trail) = Trail::follow(space, path) else { return Finding::Open(Doubt::Unconfirmed) };
+        let mut failures = Vec::from_iter(trail.sights(watch).filter_map(|(sight, _)| match &sight.amount {
+            Amount::Failure(failure) => Some((Failure::clone(failure), sight.case.clone())),
+            _ => None,
+        }));
+        if failures.is_empty() && watch == FAILURE {
+            failures.push((Failure { problem: Problem::Zeno, site: Site::Elsewhere }, Case::new()));
+        }
+        let confirmed = failures.into_iter().find_map(|(failure, case)| match failure.problem.is_of_the_model() {
+            true => self.run(space, &trail, &case, None).map(|run| Finding::Failed(failure, run)),
+            false => Some(Finding::Open(Doubt::Beset(failure.problem))),
+        });
+        confirmed.unwrap_or(Finding::Open(Doubt::Unconfirmed))
+    }
+}
+
+/// Unless it has an initial state, what is found of every question.
+fn prepare(model: &Model, brief: crate::brief::Brief) -> Result<Space, Finding> {
+    let space = Space::new(model, brief).map_err(Finding::Unsupported)?;
+    match Maker::new(&space, false).start() {
+        Ok(_) => Ok(space),
+        Err(failure) if failure.problem.is_of_the_model() => Err(Finding::Failed(failure, Box::default())),
+        Err(failure) => Err(Finding::Open(Doubt::Beset(failure.problem))),
+    }
+}

@@ -1,0 +1,119 @@
+//! Questions about whole runs: whether a fair one satisfies a formula.
+
+use utran_automata::model::Term;
+use utran_automata::question::{Mitl, RunSet};
+use utran_explore::ltl::{Fairness, Lasso, Ltl, Outcome, Product, SATISFIED, Tableau, find_lasso};
+use utran_explore::store::StoreError;
+use utran_explore::{Halt, Search, Size};
+
+use super::{Doubt, Finding, Prover, prepare};
+use crate::brief::{Brief, FAILURE, Reductions, Runs, TICK};
+use crate::condition::Reader;
+use crate::constraint::Case;
+use crate::graph::Graph;
+use crate::replay::Ending;
+use crate::space::Space;
+use crate::witness::Trail;
+
+const TOO_LARGE: &str = "the formula has too many different parts";
+
+impl Prover<'_> {
+    /// The windows of the formula are not looked at.
+    pub fn find_run(&mut self, formula: &Mitl, among: &RunSet) -> Result<(Finding, Size), StoreError> {
+        let (mut runs, mut size) = (
+            Runs { classes: [&among.weakly_fair[..], &among.strongly_fair].concat(), ..Runs::default() },
+            Size::default(),
+        );
+        let Some(tableau) = translated(formula, &mut runs.propositions).and_then(|formula| Tableau::new(&formula).ok())
+        else {
+            return Ok((Finding::Unsupported(TOO_LARGE.into()), size));
+        };
+        if runs.classes.len() > TICK.trailing_zeros() as usize {
+            return Ok((Finding::Unsupported("fairness can be asked for 63 processes at most".into()), size));
+        }
+        let weak = (1 << among.weakly_fair.len()) - 1;
+        let fairness = Fairness { weak, strong: ((1 << runs.classes.len()) - 1) & !weak, unconditional: 0 };
+        let is_timed = |term: &Term| Reader::new(self.model).plain(term).is_err();
+        let sees_steps = tableau.counts_steps() || !runs.classes.is_empty() || runs.propositions.iter().any(is_timed);
+        let reductions = Reductions { fusion: self.effort.reductions.fusion && !sees_steps, ..self.effort.reductions };
+        let mut brief = Brief { runs: Some(runs), reductions, needs_progress: self.needs_progress, ..Brief::default() };
+        // Ticks make many more states, so they are added only once there is a cycle that may need no time.
+        for has_ticks in [false, true] {
+            brief.runs.iter_mut().for_each(|runs| runs.has_ticks = has_ticks);
+            let space = match prepare(self.model, brief.clone()) {
+                Ok(space) => space,
+                Err(finding) => return Ok((finding, size)),
+            };
+            let (outcome, spent) = self.outcome(
+                &space,
+                &tableau,
+                Fairness { unconditional: if has_ticks { TICK } else { 0 }, ..fairness },
+            )?;
+            size += spent;
+            self.spent += spent;
+            let finding = match outcome {
+                Outcome::Exhausted => Finding::Absent,
+                Outcome::Cut(cutoff) => Finding::Open(Doubt::Cut(cutoff)),
+                Outcome::Sighted(FAILURE, path) => self.failure(&space, &path, FAILURE),
+                Outcome::Sighted(_, stem) => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
+                Outcome::Found(lasso) if among.lets_time_pass && !has_ticks && !lasso.ends() => continue,
+                Outcome::Found(lasso) => self.confirmed(&space, lasso),
+            };
+            return Ok((finding, size));
+        }
+        Ok((Finding::Open(Doubt::Unconfirmed), size))
+    }
+
+    fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {
+        let product = |threads: usize| Product::new(Graph::new(space, self.room_for_nodes() / threads), tableau);
+        if tableau.needs_cycles() {
+            return Ok(find_lasso(product(1), fairness, self.limits()));
+        }
+        let products = (0..self.effort.threads).map(|_| product(self.effort.threads)).collect();
+        let mut search = Search::new(products, self.store(space, &format!("{tableau:?}"))?)?;
+        let outcome = match search.run(self.limits(), |watch| matches!(watch, FAILURE | SATISFIED))? {
+            Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => {
+                Outcome::Sighted(watch, search.path_to(reading)?)
+            }
+            Halt::Cut(cutoff) => Outcome::Cut(cutoff),
+            _ => Outcome::Exhausted,
+        };
+        Ok((outcome, search.size()))
+    }
+
+    fn confirmed(&self, space: &Space, Lasso { stem, cycle }: Lasso) -> Finding {
+        let run = Trail::follow(space, &[&stem[..], &cycle].concat()).and_then(|trail| {
+            let ending = match trail.end() {
+                Some(true) => Ending::Waits,
+                Some(false) => Ending::Stuck,
+                None if cycle.is_empty() => Ending::Open,
+                // One turn of a cycle does not show that the next is possible, if zones are too large.
+                None if space.network.has_stopwatches() => return None,
+                None => Ending::RepeatsFrom(trail.steps_within(stem.len())),
+            };
+            let mut run = self.run(space, &trail, &Case::new(), None)?;
+            run.ending = ending;
+            Some(run)
+        });
+        run.map_or(Finding::Open(Doubt::Unconfirmed), Finding::Found)
+    }
+}
+
+/// None if it has more propositions than a letter has bits.
+fn translated(formula: &Mitl, propositions: &mut Vec<Term>) -> Option<Ltl> {
+    let mut pair = |[a, b]: &[Mitl; 2]| Some(Box::new([translated(a, propositions)?, translated(b, propositions)?]));
+    Some(match formula {
+        Mitl::And(operands) => Ltl::And(pair(operands)?),
+        Mitl::Or(operands) => Ltl::Or(pair(operands)?),
+        Mitl::Until(_, operands) => Ltl::Until(pair(operands)?),
+        Mitl::Release(_, operands) => Ltl::Release(pair(operands)?),
+        Mitl::Next(operand, _) => Ltl::Next(translated(operand, propositions)?.into()),
+        Mitl::Holds(Term::Int(value)) => Ltl::Constant(*value != 0),
+        Mitl::Holds(Term::Not(term)) => translated(&Mitl::Holds(Term::clone(term)), propositions)?.negated(),
+        Mitl::Holds(term) => {
+            let bit = propositions.iter().position(|known| known == term).unwrap_or(propositions.len());
+            propositions.extend((bit == propositions.len()).then(|| term.clone()));
+            Ltl::Is(Some(bit as u32).filter(|bit| *bit < u64::BITS)?, true)
+        }
+    })
+}

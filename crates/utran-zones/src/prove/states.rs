@@ -1,0 +1,268 @@
+//! Questions about single states: whether there is one of some kind, and the most or least of something.
+
+use std::collections::BTreeMap;
+
+use utran_automata::Model;
+use utran_explore::store::StoreError;
+use utran_explore::{Cutoff, Halt, Reading, Search};
+
+use super::{Doubt, Extreme, Finding, Prover, Survey, prepare};
+use crate::analysis::{Accesses, Parts};
+use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, Brief, ENDLESS, FAILURE, FAULTY, Gauge, Quantity};
+use crate::condition::Reader;
+use crate::constraint::{Constraint, MAX_CONSTANT, ZERO};
+use crate::graph::Graph;
+use crate::node::Amount;
+use crate::space::Space;
+use crate::witness::Trail;
+
+/// Of the paths to one goal that turn out not to be runs.
+const MAX_FALSE_ALARMS: usize = 64;
+/// Caps are raised until that has taken this many times the work of the first search, and a second more.
+const PATIENCE_WITH_CAPS: u64 = 4;
+const A_SECOND: u64 = 1_000_000_000;
+
+type Searched<T> = Result<T, StoreError>;
+
+impl Prover<'_> {
+    /// As few searches as will do. With a series, it also finds the most that is recorded in it.
+    pub fn survey(&mut self, gauges: &[Gauge], measured: Option<i64>) -> Searched<Survey> {
+        let reader = Reader::new(self.model);
+        let mut survey =
+            Survey { findings: vec![Finding::Absent; gauges.len()], is_complete: true, ..Survey::default() };
+        // A difference of clocks splits every zone, and `deadlock` keeps zones apart, so others are not made to share.
+        let mut groups = BTreeMap::from_iter(measured.map(|_| ((false, false), Vec::new())));
+        for (position, gauge) in gauges.iter().enumerate() {
+            match reader.premise(gauge) {
+                Ok(it) => groups.entry((it.tests_differences(), it.tests_deadlock())).or_default().push(position),
+                Err(refusal) => survey.findings[position] = Finding::Unsupported(refusal),
+            }
+        }
+        for (kind, group) in groups {
+            let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
+            let (gauges, measured) =
+                (group.iter().map(|it| gauges[*it].clone()).collect(), measured.filter(|_| kind == (false, false)));
+            survey.merge(
+                &group,
+                self.by_parts(Brief { gauges, measured, needs_progress, reductions, ..Brief::default() })?,
+            );
+        }
+        Ok(survey)
+    }
+
+    /// Sees every state, also once it has found the goal.
+    pub fn explore(&mut self, goal: Gauge) -> Searched<Survey> {
+        let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
+        self.search(
+            self.model,
+            Brief { gauges: vec![goal], needs_progress, reductions, ..Brief::default() },
+            Extent::All,
+        )
+    }
+
+    /// The first search of [`Self::survey`], but only until these of the goals are found. It finds the same runs.
+    pub fn find(&mut self, gauges: &[Gauge], measured: i64, wanted: &[usize]) -> Searched<Survey> {
+        let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
+        let brief =
+            Brief { gauges: gauges.into(), measured: Some(measured), needs_progress, reductions, ..Brief::default() };
+        self.search(self.model, brief, Extent::UntilFound(wanted))
+    }
+
+    fn by_parts(&mut self, brief: Brief) -> Searched<Survey> {
+        let (model, accesses) = (self.model, Accesses::new(self.model));
+        let looks = Vec::from_iter(brief.gauges.iter().map(|gauge| accesses.of([&gauge.when])));
+        let parts = Parts::new(model, &accesses, looks.iter());
+        let is_local = |gauge: &Gauge| {
+            gauge.reads == Quantity::Nothing && Reader::new(model).premise(gauge).is_ok_and(|it| !it.tests_deadlock())
+        };
+        if !brief.reductions.parts
+            || parts.all().len() < 2
+            || brief.measured.is_some()
+            || !brief.gauges.iter().all(is_local)
+        {
+            return self.with_caps(brief);
+        }
+        let asked_of = |part| Vec::from_iter((0..looks.len()).filter(|it| parts.of(&looks[*it]) == part));
+        let mut order = Vec::from_iter(parts.all().into_iter().map(|part| (part, asked_of(part))));
+        order.sort_by_key(|(_, asked)| asked.is_empty());
+        let mut survey =
+            Survey { findings: vec![Finding::Absent; looks.len()], is_complete: true, ..Survey::default() };
+        // What is absent is so only if no part can fail, so each is searched, also if nothing is asked of it.
+        for (part, asked) in order {
+            if survey.is_complete && survey.findings.contains(&Finding::Absent) {
+                let is_last_hope = survey.findings.iter().filter(|it| **it == Finding::Absent).count() == asked.len();
+                let extent = if is_last_hope { Extent::WhileOpen } else { Extent::All };
+                survey.merge(&asked, self.search(&parts.alone(model, part), brief.only(&asked), extent)?);
+            }
+        }
+        let open = Vec::from_iter(
+            (0..looks.len()).filter(|it| !survey.is_complete || survey.findings[*it] != Finding::Absent),
+        );
+        if !open.is_empty() {
+            survey.is_complete = true;
+            survey.merge(&open, self.with_caps(brief.only(&open))?);
+        }
+        Ok(survey)
+    }
+
+    fn with_caps(&mut self, mut brief: Brief) -> Searched<Survey> {
+        let mut survey = self.search(self.model, brief.clone(), Extent::WhileOpen)?;
+        let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * survey.size.work + A_SECOND);
+        let passed =
+            |finding: &Finding| if let Finding::Open(Doubt::Beyond(cap)) = finding { Some(*cap) } else { None };
+        while let Some(cap) = survey
+            .findings
+            .iter()
+            .chain(survey.records.values())
+            .filter_map(passed)
+            .min()
+            .filter(|it| *it < MAX_CONSTANT)
+        {
+            brief.cap = cap.saturating_mul(3).clamp(8, MAX_CONSTANT);
+            let open = Vec::from_iter((0..brief.gauges.len()).filter(|it| passed(&survey.findings[*it]).is_some()));
+            let allowed = self.effort.limits.work;
+            self.effort.limits.work = allowed.min(last_work);
+            let again = self.search(self.model, brief.only(&open), Extent::WhileOpen);
+            self.effort.limits.work = allowed;
+            match again? {
+                again if again.is_complete => survey.merge(&open, Survey { size: Default::default(), ..again }),
+                _ => break,
+            }
+        }
+        Ok(survey)
+    }
+
+    fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<Survey> {
+        let count = brief.gauges.len();
+        let space = match prepare(model, brief) {
+            Ok(space) => space,
+            Err(finding) => return Ok(Survey { findings: vec![finding; count], ..Survey::default() }),
+        };
+        let (brief, threads) = (&space.brief, self.effort.threads);
+        let graphs = (0..threads).map(|_| Graph::new(&space, self.room_for_nodes() / threads)).collect();
+        let mut search = Search::new(graphs, self.store(&space, "states")?)?;
+        let (mut findings, mut false_alarms) = (vec![None; count], vec![0; count]);
+        let is_goal = |watch: usize| brief.gauges.get(watch).is_some_and(|gauge| gauge.reads == Quantity::Nothing);
+        let (sees_all, wanted) = match extent {
+            Extent::All => (true, Vec::from_iter(0..count)),
+            Extent::WhileOpen => (brief.measured.is_some(), Vec::from_iter(0..count)),
+            Extent::UntilFound(wanted) => (false, wanted.into()),
+        };
+        // The paths of a part need not be runs of the whole.
+        let is_whole = std::ptr::eq(model, self.model);
+        let cut_short = loop {
+            if !sees_all && wanted.iter().all(|watch| findings[*watch].is_some()) {
+                break Some(Finding::Open(Doubt::Cut(Cutoff::Stopped)));
+            }
+            let halt = search.run(self.limits(), |watch| {
+                watch == FAILURE || is_goal(watch) && findings[watch].is_none() && wanted.contains(&watch)
+            })?;
+            let (watch, reading) = match halt {
+                Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => (watch, reading),
+                Halt::Cut(cutoff) => break Some(Finding::Open(Doubt::Cut(cutoff))),
+                _ => break None,
+            };
+            let finding = match is_whole {
+                false => Finding::Open(Doubt::Unconfirmed),
+                true => self.sighted(&space, &search.path_to(reading)?, watch, reading),
+            };
+            if watch == FAILURE {
+                break Some(finding);
+            }
+            false_alarms[watch] += usize::from(finding == Finding::Open(Doubt::Unconfirmed));
+            match finding {
+                Finding::Open(_) if false_alarms[watch] < MAX_FALSE_ALARMS && is_whole => search.forget(watch),
+                finding => findings[watch] = Some(finding),
+            }
+        };
+        self.spent += search.size();
+
+        let mut survey = Survey { size: search.size(), is_complete: cut_short.is_none(), ..Survey::default() };
+        survey.failure = cut_short.clone().filter(|finding| is_whole && matches!(finding, Finding::Failed(..)));
+        for (watch, finding) in findings.into_iter().enumerate() {
+            survey.findings.push(match (finding.or_else(|| cut_short.clone()), search.reading(watch)) {
+                (Some(finding), _) => finding,
+                (None, Some(_)) if is_goal(watch) => Finding::Open(Doubt::Unconfirmed),
+                (None, Some(reading)) => self.extreme(&space, &search, watch, reading)?,
+                (None, None) if false_alarms[watch] > 0 => Finding::Open(Doubt::Unconfirmed),
+                (None, None) => Finding::Absent,
+            });
+        }
+        for (watch, reading) in search.readings().filter(|(watch, _)| *watch >= count && cut_short.is_none()) {
+            survey.records.insert(watch - count, self.extreme(&space, &search, watch, reading)?);
+        }
+        Ok(survey)
+    }
+
+    fn sighted(&self, space: &Space, path: &[u32], watch: usize, reading: Reading) -> Finding {
+        if watch == FAILURE || reading.value == FAULTY {
+            return self.failure(space, path, watch);
+        }
+        let goal = Some(&space.brief.gauges[watch].when);
+        let run = Trail::follow(space, path)
+            .and_then(|trail| trail.sights(watch).find_map(|(it, _)| self.run(space, &trail, &it.case, goal)));
+        run.map_or(Finding::Open(Doubt::Unconfirmed), Finding::Found)
+    }
+
+    fn extreme(&self, space: &Space, search: &Search<Graph>, watch: usize, reading: Reading) -> Searched<Finding> {
+        if reading.value == FAULTY {
+            return Ok(self.failure(space, &search.path_to(reading)?, watch));
+        }
+        let is_beyond = matches!(reading.value, ABOVE_CAP | ALL_ABOVE_CAP);
+        let trail = (is_beyond || space.network.has_stopwatches()).then(|| search.path_to(reading)).transpose()?;
+        let trail = trail.map(|path| Trail::follow(space, &path));
+        let mut sights = trail.iter().flatten().flat_map(|trail| trail.sights(watch).map(move |sight| (trail, sight)));
+        if is_beyond {
+            let cap = sights.find_map(|(_, (sight, value))| match sight.amount {
+                Amount::Most(clock) | Amount::Least(clock) if value == reading.value => space.caps.get(&clock).copied(),
+                _ => None,
+            });
+            return Ok(Finding::Open(cap.map_or(Doubt::Unconfirmed, Doubt::Beyond)));
+        }
+        let is_exact = trail.is_none()
+            || sights.filter(|(_, (_, value))| *value == reading.value).any(|(trail, (sight, value))| {
+                let (plus, minus) = match sight.amount {
+                    Amount::Most(clock) => (clock, ZERO),
+                    Amount::Least(clock) => (ZERO, clock),
+                    _ => (ZERO, ZERO),
+                };
+                let nearly = (plus != minus).then(|| Constraint { plus, minus, bound: value as i32 - 1 }.negated());
+                self.run(space, trail, &sight.case.iter().copied().chain(nearly).collect(), None).is_some()
+            });
+        let sign =
+            if matches!(space.brief.gauges.get(watch), Some(Gauge { reads: Quantity::Least(_), .. })) { -1 } else { 1 };
+        Ok(match reading.value {
+            ENDLESS if is_exact => Finding::Extreme(Extreme::Endless),
+            ENDLESS => Finding::Open(Doubt::Unconfirmed),
+            bound => {
+                Finding::Extreme(Extreme::Value { value: sign * (bound >> 1), is_reached: bound & 1 == 1, is_exact })
+            }
+        })
+    }
+}
+
+/// How much a search sees.
+#[derive(Clone, Copy)]
+enum Extent<'a> {
+    All,
+    /// It ends once it has nothing left to learn.
+    WhileOpen,
+    UntilFound(&'a [usize]),
+}
+
+impl Brief {
+    fn only(&self, gauges: &[usize]) -> Self {
+        Self { gauges: gauges.iter().map(|position| self.gauges[*position].clone()).collect(), ..self.clone() }
+    }
+}
+
+impl Survey {
+    /// `other` is about these of its gauges.
+    fn merge(&mut self, gauges: &[usize], other: Self) {
+        gauges.iter().zip(other.findings).for_each(|(position, finding)| self.findings[*position] = finding);
+        self.records.extend(other.records);
+        self.size += other.size;
+        self.failure = self.failure.take().or(other.failure);
+        self.is_complete &= other.is_complete;
+    }
+}

@@ -1,0 +1,150 @@
+//! A network prepared for one brief: all that the threads of a search share.
+
+use std::collections::BTreeMap;
+
+use utran_automata::Model;
+use utran_automata::model::Term;
+
+use crate::Unsupported;
+use crate::analysis::{Access, Accesses, Layout, Liveness, Ranges, differences};
+use crate::brief::{Brief, Quantity};
+use crate::cells::Cells;
+use crate::condition::{Condition, Reader};
+use crate::constraint::{Clock, Constraint, MAX_CONSTANT, value_of};
+use crate::network::Network;
+use crate::zone::Ceiling;
+
+pub struct Space {
+    pub network: Network,
+    pub brief: Brief,
+    /// For each gauge, when it is read.
+    pub premises: Vec<Condition>,
+    pub propositions: Vec<Condition>,
+    pub cells: Cells,
+    pub liveness: Liveness,
+    pub layout: Layout,
+    /// A zone is split by these, since extrapolation would blur them.
+    pub differences: Vec<Constraint>,
+    pub metronomes: Vec<Clock>,
+    /// For each clock that is read, up to where it is exact.
+    pub caps: BTreeMap<Clock, i32>,
+    /// The least time between two ticks.
+    pub tick: i32,
+    pub asks_for_deadlock: bool,
+}
+
+impl Space {
+    pub fn new(model: &Model, brief: Brief) -> Result<Self, Unsupported> {
+        let network = Network::new(model, brief.measured)?;
+        let model = &network.model;
+        let (reader, ranges, accesses) = (Reader::new(model), Ranges::new(model), Accesses::new(model));
+        let premises: Vec<_> = brief.gauges.iter().map(|gauge| reader.premise(gauge)).collect::<Result<_, _>>()?;
+        let propositions = brief.runs.iter().flat_map(|runs| &runs.propositions);
+        let propositions: Vec<_> = propositions.map(|term| reader.condition(term)).collect::<Result<_, _>>()?;
+        let cells = Cells::new(&propositions, &network, &ranges)?;
+        let asked = Vec::from_iter(premises.iter().chain(&propositions));
+        let asks_for_deadlock = asked.iter().any(|condition| condition.tests_deadlock());
+
+        let mut seen = accesses.of(brief.gauges.iter().filter_map(|gauge| gauge.term()));
+        let mut liveness = Liveness::new(&network, &ranges, &accesses, &asked, &seen);
+        let caps = caps(&network, &accesses, &brief, &mut liveness);
+        let (differences, highest_reset) =
+            differences(network.conditions().chain(asked.iter().copied()), &network, &ranges)?;
+        pin(&differences, highest_reset, &mut liveness);
+        let tick = liveness.highest().into_values().fold(1, i32::max);
+        if brief.runs.as_ref().is_some_and(|runs| runs.has_ticks) {
+            liveness.always.clocks.push(Ceiling {
+                clock: network.spare_clock(),
+                lower: tick,
+                upper: Ceiling::NONE,
+                is_pinned: false,
+            });
+        }
+        if !brief.reductions.slicing {
+            liveness.keep_variables();
+        }
+        if !brief.reductions.local_ceilings {
+            liveness.keep_clocks();
+        }
+        // A point that can do less than a real one would seem stuck, or free of a guard, where the real one is not.
+        if asks_for_deadlock || brief.runs.is_some() || network.negates_guards() || !brief.reductions.local_ceilings {
+            for ceiling in
+                liveness.all_mut().flat_map(|live| &mut live.clocks).filter(|it| it.clock != network.spare_clock())
+            {
+                (ceiling.lower, ceiling.upper) = (ceiling.highest(), ceiling.highest());
+            }
+        }
+
+        asked.iter().for_each(|condition| accesses.add_condition(condition, &mut seen));
+        let locations = model.processes.iter().map(|process| process.locations.len());
+        let places = locations.chain([1 + usize::from(brief.runs.is_some())]).chain(cells.counts());
+        let layout = Layout::new(model, &ranges, places, brief.reductions.slicing.then_some(&seen));
+        let metronomes = network.metronomes();
+        Ok(Self {
+            network,
+            brief,
+            premises,
+            propositions,
+            cells,
+            liveness,
+            layout,
+            differences,
+            metronomes,
+            caps,
+            tick,
+            asks_for_deadlock,
+        })
+    }
+
+    /// Among a machine's places, that which says whether the run has ended. The cells follow it.
+    pub fn end_place(&self) -> usize {
+        self.network.model.processes.len()
+    }
+
+    pub fn places(&self) -> usize {
+        self.end_place() + 1 + self.cells.counts().count()
+    }
+}
+
+/// Raises the ceilings of the clocks that are read.
+fn caps(network: &Network, accesses: &Accesses, brief: &Brief, liveness: &mut Liveness) -> BTreeMap<Clock, i32> {
+    let (model, highest) = (&network.model, liveness.highest());
+    let clocks_in = |extents| {
+        Vec::from_iter(Access::slots(&extents).flat_map(|it| model.clocks_in(&it)).map(|it| network.clock_at(*it)))
+    };
+    let updates = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| &edge.updates);
+    let recorded = clocks_in(accesses.of(updates.filter(|_| brief.measured.is_some())).measures);
+    let gauged = |is_least: bool| {
+        let gauges = brief.gauges.iter().filter(|gauge| matches!(gauge.reads, Quantity::Least(_)) == is_least);
+        clocks_in(
+            accesses.of(gauges.filter_map(|gauge| gauge.term()).filter(|term| matches!(term, Term::Clock(_)))).reads,
+        )
+    };
+    let (from_above, from_below) = ([recorded, gauged(false)].concat(), gauged(true));
+    let cap = |clock: &Clock| (*clock, highest.get(clock).map_or(brief.cap, |it| brief.cap.max(*it)));
+    let caps = BTreeMap::from_iter(from_above.iter().chain(&from_below).map(cap));
+    for ceiling in liveness.all_mut().flat_map(|live| &mut live.clocks) {
+        if let Some(&cap) = caps.get(&ceiling.clock) {
+            ceiling.lower = cap;
+            ceiling.upper = if from_below.contains(&ceiling.clock) { cap } else { ceiling.upper };
+        }
+    }
+    caps
+}
+
+/// A difference is decided when one of its clocks is set, by what the other reads then.
+fn pin(differences: &[Constraint], highest_reset: i32, liveness: &mut Liveness) {
+    let mut pinned = BTreeMap::<Clock, i32>::new();
+    for difference in differences {
+        for clock in [difference.plus, difference.minus] {
+            let most = pinned.entry(clock).or_default();
+            *most = (value_of(difference.bound).abs() + highest_reset).clamp(*most, MAX_CONSTANT);
+        }
+    }
+    liveness.always.clocks.extend(pinned.into_iter().map(|(clock, most)| Ceiling {
+        clock,
+        lower: most,
+        upper: most,
+        is_pinned: true,
+    }));
+}

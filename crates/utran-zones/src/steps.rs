@@ -1,0 +1,189 @@
+//! The steps that a discrete state allows, by UPPAAL's rules for channels and committed locations, and ours for stages.
+
+use utran_automata::model::{Edge, Sync};
+use utran_automata::{Direction, LocationKind, Stage};
+
+use crate::constraint::{Case, Cases, Constraint, both};
+use crate::machine::{Machine, Move, NEVER_STUCK};
+use crate::zone::subtract;
+use crate::{Failure, Problem};
+
+const MAX_STEPS: usize = 1 << 18;
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The leader's, those of its receivers, and then those out of branchpoints.
+    pub moves: Vec<Move>,
+    pub guard: Case,
+}
+
+/// A move whose guard may hold, with the number of its channel.
+struct Offer {
+    taken: Move,
+    cases: Cases,
+    channel: i64,
+}
+
+impl<'a> Machine<'a> {
+    /// Priorities and the invariants that they lead to are not looked at.
+    pub fn steps(&mut self) -> Result<Vec<Step>, Failure> {
+        let is_midway = self.locations().any(|location| location.is_midway);
+        let committed = Vec::from_iter(
+            (0..self.network.guards.len()).filter(|it| self.location(*it).kind == LocationKind::Committed),
+        );
+        let mut steps = Vec::new();
+        for process in 0..self.network.guards.len() {
+            if is_midway && !self.location(process).is_midway {
+                continue;
+            }
+            let is_free = committed.is_empty() || committed.contains(&process);
+            let may_reach_committed =
+                |this: &Self, sync: &Sync| committed.iter().any(|it| this.listens(*it, sync.declaration));
+            let may_lead = |this: &Self, edge: &Edge| {
+                !edge.receives() && (is_free || edge.sync.iter().any(|it| may_reach_committed(this, it)))
+            };
+            for mut offer in self.offers(process, may_lead)? {
+                offer.cases = both(&offer.cases, &self.after_earlier_stages(process)?);
+                let joint = self.joined(offer)?.into_iter();
+                steps.extend(
+                    joint.filter(|step| is_free || step.moves.iter().any(|it| committed.contains(&it.process))),
+                );
+                if steps.len() > MAX_STEPS {
+                    return Err(self.failure(Problem::TooWide));
+                }
+            }
+        }
+        Ok(self.with_branches(steps))
+    }
+
+    pub fn lets_time_pass(&mut self) -> Result<bool, Failure> {
+        if self.locations().any(|location| location.kind != LocationKind::Normal) {
+            return Ok(false);
+        }
+        let model = &self.network.model;
+        let sends_urgently = |_: &Self, edge: &Edge| {
+            !edge.receives() && edge.sync.iter().any(|it| model.channels[it.declaration].urgent)
+        };
+        for process in (0..model.processes.len()).filter(|_| self.network.has_urgent_channels) {
+            for offer in self.offers(process, sends_urgently)? {
+                if !self.joined(offer)?.is_empty() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// By its channel, and then by the highest of its processes.
+    pub fn priority(&mut self, moves: &[Move]) -> Result<(usize, u32), Failure> {
+        let model = &self.network.model;
+        self.bind(moves[0]);
+        let channel = self.edge(moves[0]).sync.as_ref().map(|sync| self.value(&sync.channel)).transpose()?;
+        let level = |is_meant: &dyn Fn(&Option<_>) -> bool| {
+            model.channel_priorities.iter().position(|level| level.iter().any(is_meant))
+        };
+        let own = channel.and_then(|channel| level(&|it| it.as_ref().is_some_and(|it| it.contains(&(channel as u32)))));
+        let of_processes = moves.iter().map(|taken| model.processes[taken.process].priority).max();
+        Ok((own.or_else(|| level(&Option::is_none)).unwrap_or(0), of_processes.unwrap_or(0)))
+    }
+
+    fn edge(&self, Move { process, edge, .. }: Move) -> &'a Edge {
+        &self.network.model.processes[process].edges[edge]
+    }
+
+    fn listens(&self, process: usize, declaration: usize) -> bool {
+        let edges = &self.network.model.processes[process].edges;
+        self.location(process).edges.iter().any(|edge| receives_on(&edges[*edge], declaration))
+    }
+
+    fn offers(&mut self, process: usize, is_wanted: impl Fn(&Self, &Edge) -> bool) -> Result<Vec<Offer>, Failure> {
+        let (network, mut offers) = (self.network, Vec::new());
+        for &number in &self.location(process).edges {
+            let edge = &network.model.processes[process].edges[number];
+            for choice in 0..if is_wanted(self, edge) { edge.choices() } else { 0 } {
+                let taken = Move { process, edge: number, choice };
+                self.bind(taken);
+                let cases = self.cases(&network.guards[process][number], NEVER_STUCK)?;
+                if !cases.is_empty() {
+                    let channel = edge.sync.as_ref().map_or(Ok(0), |sync| self.value(&sync.channel))?;
+                    offers.push(Offer { taken, cases, channel });
+                }
+                if offers.len() > MAX_STEPS {
+                    return Err(self.failure(Problem::TooWide));
+                }
+            }
+        }
+        Ok(offers)
+    }
+
+    /// The steps that a move leads.
+    fn joined(&mut self, leader: Offer) -> Result<Vec<Step>, Failure> {
+        let mut steps = Vec::from_iter(leader.cases.into_iter().map(|guard| Step { moves: vec![leader.taken], guard }));
+        let Some(sync) = &self.edge(leader.taken).sync else { return Ok(steps) };
+        let (is_broadcast, mut pairs) = (self.network.model.channels[sync.declaration].broadcast, Vec::new());
+        for &listener in self.network.listeners[sync.declaration].iter().filter(|it| **it != leader.taken.process) {
+            let mut offers = self.offers(listener, |_, edge| receives_on(edge, sync.declaration))?;
+            offers.retain(|offer| offer.channel == leader.channel);
+            let mut answers =
+                Vec::from_iter(offers.iter().flat_map(|it| it.cases.iter().map(|case| (Some(it.taken), case.clone()))));
+            if answers.is_empty() {
+                continue;
+            } else if is_broadcast && answers.iter().all(|(_, case)| !case.is_empty()) {
+                let heard = Vec::from_iter(answers.iter().map(|(_, case)| case.clone()));
+                answers.extend(subtract(&[], &heard).into_iter().map(|case| (None, case)));
+            }
+            if steps.len() * answers.len() > MAX_STEPS {
+                return Err(self.failure(Problem::TooWide));
+            }
+            let answered = Vec::from_iter(
+                steps.iter().flat_map(|step| answers.iter().map(|(taken, case)| step.with(*taken, case))),
+            );
+            if is_broadcast { steps = answered } else { pairs.extend(answered) }
+        }
+        Ok(if is_broadcast { steps } else { pairs })
+    }
+
+    /// Where nothing of an earlier stage than this process's is due.
+    fn after_earlier_stages(&mut self, process: usize) -> Result<Cases, Failure> {
+        let (own, mut case) = (self.location(process), Case::new());
+        for other in
+            (0..self.network.guards.len()).filter(|_| own.stage > Stage::First && own.kind != LocationKind::Committed)
+        {
+            let location = self.location(other);
+            if location.stage < own.stage
+                && (location.kind == LocationKind::Urgent || !self.add_invariant(other, &mut case)?)
+            {
+                return Ok(Cases::new());
+            }
+        }
+        let case = Case::from_iter(case.into_iter().filter(|it| it.is_upper()).map(Constraint::strict));
+        Ok(Cases::from_iter(case.iter().all(|it| it.truth() != Some(false)).then_some(case)))
+    }
+
+    fn with_branches(&self, steps: Vec<Step>) -> Vec<Step> {
+        let branches = |taken: Move| {
+            let target = &self.network.model.processes[taken.process].locations[self.edge(taken).target];
+            (target.kind == LocationKind::Branchpoint)
+                .then(|| target.edges.iter().map(move |&edge| Move { edge, choice: 0, ..taken }))
+        };
+        if steps.iter().flat_map(|step| &step.moves).all(|taken| branches(*taken).is_none()) {
+            return steps;
+        }
+        let all_ways = |step: &Step| {
+            step.moves.iter().filter_map(|taken| branches(*taken)).fold(vec![step.clone()], |ways, branches| {
+                branches.flat_map(|branch| ways.iter().map(move |way| way.with(Some(branch), &[]))).collect()
+            })
+        };
+        steps.iter().flat_map(all_ways).collect()
+    }
+}
+
+impl Step {
+    fn with(&self, taken: Option<Move>, case: &[Constraint]) -> Self {
+        Self { moves: self.moves.iter().copied().chain(taken).collect(), guard: [&self.guard[..], case].concat() }
+    }
+}
+
+fn receives_on(edge: &Edge, declaration: usize) -> bool {
+    edge.sync.as_ref().is_some_and(|sync| sync.declaration == declaration && sync.direction == Direction::Receive)
+}
