@@ -237,16 +237,19 @@ impl Counter {
 }
 
 impl Edge {
+    #[inline]
     pub fn receives(&self) -> bool {
         self.sync.as_ref().is_some_and(|sync| sync.direction == Direction::Receive)
     }
 
     /// The number of ways to bind its selects.
+    #[inline]
     pub fn choices(&self) -> i64 {
         self.selects.iter().fold(1, |product, select| product.saturating_mul(select.count()))
     }
 
     /// Binds them in one of those ways, with the first as the lowest digit.
+    #[inline]
     pub fn bind(&self, mut choice: i64, memory: &mut [i64]) {
         for select in &self.selects {
             memory[select.slot as usize] = select.low + choice % select.count();

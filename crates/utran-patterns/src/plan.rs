@@ -190,6 +190,7 @@ impl Plan<'_> {
             .with("WARMS_UP", self.graph.warmup() > 0.into())
             .with("WARMUP", self.timescale.time(self.graph.warmup()))
             .with("JUDGES_SHARES", self.graph.judges_shares())
+            .with("LONG_AGO", self.timescale.long_ago())
             .with("HORIZON", self.timescale.last_instant())
     }
 

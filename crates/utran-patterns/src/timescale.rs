@@ -49,6 +49,8 @@ pub struct Timescale {
     /// is a power of two, and times are doubles that are still exact.
     stride: f64,
     horizon: Horizon,
+    /// Of the design, in ticks.
+    longest_time: i128,
     /// For each column of measurements, the names of the function that draws from it and of its two tables.
     columns: IndexMap<Arc<Measurements>, [Name; 3]>,
 }
@@ -88,6 +90,7 @@ impl Timescale {
             let message = format!("this is more than {limit} times the finest step in the design's times");
             return Err(too_wide(Some(span), &message));
         }
+        let longest_time = times.map(|(time, _)| (time * ticks).to_integer()).max().unwrap_or(0);
         let units = UNITS.map(|(name, parts)| (names.fresh(name), parts));
         let mut columns = IndexMap::new();
         for (duration, _) in &durations {
@@ -103,6 +106,7 @@ impl Timescale {
             ticks,
             stride: 1.0,
             horizon: Horizon::default(),
+            longest_time,
             columns,
         };
         let widths = durations
@@ -149,6 +153,11 @@ impl Timescale {
         } else {
             Expr::Real((on_clocks * PARTS_ON_ANY_GRID).floor() / PARTS_ON_ANY_GRID)
         }
+    }
+
+    /// Longer than any time in the design. A proof forgets a clock that is set to it.
+    pub fn long_ago(&self) -> Expr {
+        Expr::Int((self.longest_time + 1).min(MAX_INTEGER_TICKS) as i64)
     }
 
     /// A whole number whose products a simulation works out in doubles, where they do not overflow.

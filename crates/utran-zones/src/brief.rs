@@ -66,11 +66,13 @@ pub struct Reductions {
     pub local_ceilings: bool,
     /// A committed state with one way out is passed through, unless something is to be seen there.
     pub fusion: bool,
+    /// A long search is put aside for one with a single zone for each discrete state, which may settle it.
+    pub hulls: bool,
 }
 
 impl Default for Reductions {
     fn default() -> Self {
-        Self { parts: true, slicing: true, local_ceilings: true, fusion: true }
+        Self { parts: true, slicing: true, local_ceilings: true, fusion: true, hulls: true }
     }
 }
 

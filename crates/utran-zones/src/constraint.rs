@@ -8,6 +8,9 @@ pub const ZERO: Clock = 0;
 /// The most that a clock can be compared with, or set to.
 pub const MAX_CONSTANT: i32 = (1 << 29) - 2;
 
+/// That can matter at once. A zone takes the square of their number in memory, and the cube in time.
+pub const MAX_CLOCKS: usize = 500;
+
 /// `< c` as `2c` and `<= c` as `2c + 1`, so that a tighter bound is a smaller number.
 pub type Bound = i32;
 pub const UNBOUNDED: Bound = (1 << 30) - 1;

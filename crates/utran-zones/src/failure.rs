@@ -3,7 +3,7 @@
 use utran_automata::Fault;
 use utran_source::Span;
 
-use crate::constraint::MAX_CONSTANT;
+use crate::constraint::{MAX_CLOCKS, MAX_CONSTANT};
 
 /// Something in a model or a question that no proof can follow.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -54,6 +54,8 @@ pub enum Problem {
     Disjunction,
     #[error("one state has too many successors")]
     TooWide,
+    #[error("a proof cannot follow more than {MAX_CLOCKS} clocks at once")]
+    TooManyClocks,
 }
 
 impl Problem {

@@ -1,15 +1,17 @@
 //! The zone graph, as the explorer sees it.
-//!
-//! A key is the packed discrete state, a bit for each clock that the zone lists, and the differences of the metronomes.
 
-use foldhash::{HashMap, HashSet};
+mod key;
+mod nodes;
+
+use foldhash::HashSet;
 use utran_explore::{Expansion, State, Step, System};
 
+pub use self::nodes::Nodes;
 use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, FAILURE, FAULTY};
-use crate::constraint::{Clock, ZERO, at_most, sum};
-use crate::node::{Amount, Maker, Node, Sight, Transition};
+use crate::constraint::{Case, Clock, ZERO, at_most};
+use crate::node::{Amount, Maker, Node, Sight, Target, Transition};
 use crate::space::Space;
-use crate::zone::Zone;
+use crate::zone::{Fate, Seat, Zone};
 
 /// The states that are looked at to see whether time can go on from one.
 const MAX_PROBED: usize = 2000;
@@ -19,9 +21,7 @@ const SHARE_OF_MAKING: u64 = 2;
 pub struct Graph<'a> {
     space: &'a Space,
     maker: Maker<'a>,
-    nodes: HashMap<Box<[u8]>, Node>,
-    bytes_of_nodes: usize,
-    room_for_nodes: usize,
+    nodes: &'a Nodes,
     source: Zone,
     mover: Mover,
 }
@@ -31,49 +31,41 @@ pub struct Graph<'a> {
 pub struct Mover {
     guarded: Zone,
     target: Zone,
-    rows: Vec<(usize, i32)>,
+    origins: Vec<Seat>,
+    fates: Vec<Fate>,
     key: Vec<u8>,
 }
 
 impl<'a> Graph<'a> {
-    /// It remembers nodes in up to `room` bytes.
-    pub fn new(space: &'a Space, room: usize) -> Self {
-        let (nodes, source, mover) = Default::default();
-        Self { space, maker: Maker::new(space, false), nodes, bytes_of_nodes: 0, room_for_nodes: room, source, mover }
+    pub fn new(space: &'a Space, nodes: &'a Nodes) -> Self {
+        Self { space, maker: Maker::new(space, false), nodes, source: Zone::default(), mover: Mover::default() }
     }
 
     /// Returns whether time can pass here or in a successor.
     fn successors(&mut self, state: State, expansion: &mut Expansion) -> bool {
         let Self { space, maker, nodes, source, mover, .. } = self;
-        let (key, listed) = state.key.split_at(space.layout.bytes);
-        if !nodes.contains_key(key) {
-            if self.bytes_of_nodes > self.room_for_nodes {
-                (*nodes, self.bytes_of_nodes) = Default::default();
-            }
-            let node = maker.node(key);
-            self.bytes_of_nodes += node.bytes() + key.len();
-            nodes.insert(key.into(), node);
-        }
-        let node = &nodes[key];
+        let key = key::load(space, state, source);
+        let may_allow = |guard: &Case| guard.iter().all(|constraint| source.allows(*constraint));
+        let remake = |old: Option<&Node>| {
+            maker.node(key, |guard| may_allow(guard) || old.is_some_and(|old| !old.passed_over.contains(guard)))
+        };
+        let node = nodes.get(key, |node| !node.passed_over.iter().any(may_allow), remake);
         expansion.letter = node.letter;
         expansion.work += node.work / SHARE_OF_MAKING;
-        let clocks =
-            (1..=space.network.spare_clock()).filter(|clock| listed[*clock as usize / 8] >> (clock % 8) & 1 == 1);
-        source.load(clocks, state.bounds);
         if !source.keep(&node.invariant) {
             return true;
         }
         let readings = node.sights.iter().filter_map(|sight| Some((sight.watch, mover.reading(space, source, sight)?)));
         expansion.readings.extend(readings);
         let mut lets_time_pass = !node.is_instant;
-        for (number, transition) in node.transitions.iter().enumerate() {
+        for transition in &node.transitions {
             if transition.taken != 0 && !transition.guard.iter().any(|it| source.allows(it.negated())) {
                 expansion.enabled |= transition.taken;
             }
-            mover.apply(space, source, number, transition, |number, _, state| {
-                expansion.work += work_of(state);
+            mover.apply(space, source, transition, |number, _, state| {
+                expansion.work += work_of(state) + transition.work / SHARE_OF_MAKING;
                 expansion.push(Step { number, taken: transition.taken, owed: 0 }, state);
-                lets_time_pass |= !transition.target.is_instant();
+                lets_time_pass |= !transition.target.timing.is_instant();
             });
         }
         lets_time_pass
@@ -101,7 +93,7 @@ impl System for Graph<'_> {
     fn start(&mut self, expansion: &mut Expansion) {
         if let Ok(start) = self.maker.start() {
             let push = |number, _: &Zone, state: State| expansion.push(Step { number, ..Step::default() }, state);
-            self.mover.apply(self.space, &Zone::unbounded(std::iter::empty()), 0, &start, push);
+            self.mover.apply(self.space, &Zone::unbounded(std::iter::empty()), &start, push);
         }
     }
 
@@ -120,8 +112,7 @@ impl Mover {
         &mut self,
         space: &Space,
         source: &Zone,
-        number: usize,
-        Transition { guard, resets, target, .. }: &Transition,
+        Transition { number, guard, resets, target: Target { key, timing }, .. }: &Transition,
         mut emit: impl FnMut(u32, &Zone, State),
     ) {
         if !guard.iter().all(|constraint| source.allows(*constraint)) {
@@ -131,24 +122,25 @@ impl Mover {
         if !self.guarded.keep(guard) {
             return;
         }
-        self.target.follow(&self.guarded, resets, &target.ceilings, &mut self.rows);
-        if target.lets_time_pass {
-            self.target.let_time_pass(&target.stopped);
+        let may_share = |clock| space.rhythmic[clock as usize] && !timing.stopped.contains(&clock);
+        self.target.follow(&self.guarded, resets, &timing.ceilings, may_share, &mut self.origins);
+        if timing.lets_time_pass {
+            self.target.let_time_pass(&timing.stopped);
         }
-        if !self.target.keep(&target.invariant) {
+        if !self.target.keep(&timing.invariant) {
             return;
         }
         if space.differences.is_empty() {
-            self.target.extrapolate(&target.ceilings);
-            return emit(number as u32, &self.target, state(space, &target.key, &self.target, &mut self.key));
+            self.target.extrapolate(&timing.ceilings, &mut self.fates);
+            return emit(*number as u32, &self.target, key::state(space, key, &self.target, &mut self.key));
         }
         for (piece, (mut zone, sides)) in self.target.split(&space.differences).into_iter().enumerate() {
-            zone.extrapolate(&target.ceilings);
+            zone.extrapolate(&timing.ceilings, &mut self.fates);
             if zone.keep(&sides) {
                 emit(
                     (piece << Self::BITS_OF_TRANSITION | number) as u32,
                     &zone,
-                    state(space, &target.key, &zone, &mut self.key),
+                    key::state(space, key, &zone, &mut self.key),
                 );
             }
         }
@@ -175,19 +167,6 @@ impl Mover {
     }
 }
 
-fn state<'a>(space: &Space, discrete: &[u8], zone: &'a Zone, key: &'a mut Vec<u8>) -> State<'a> {
-    key.clear();
-    key.extend(discrete);
-    key.resize(discrete.len() + space.network.spare_clock() as usize / 8 + 1, 0);
-    zone.clocks().iter().for_each(|clock| key[discrete.len() + *clock as usize / 8] |= 1 << (clock % 8));
-    for pair in space.metronomes.windows(2) {
-        let bounds = zone.bound(pair[0], pair[1]).zip(zone.bound(pair[1], pair[0]));
-        key.extend(bounds.filter(|(a, b)| sum(*a, *b) == at_most(0)).map_or(0, |(fixed, _)| fixed).to_le_bytes());
-    }
-    State { key, bounds: zone.bounds() }
-}
-
-/// Closing a matrix takes the cube of its side.
 fn work_of(State { key, bounds }: State) -> u64 {
-    (100 + key.len() + bounds.len() * (4 + bounds.len().isqrt() / 3)) as u64
+    (100 + key.len() + 5 * bounds.len()) as u64
 }

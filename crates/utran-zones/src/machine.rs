@@ -56,6 +56,13 @@ impl<'a> Machine<'a> {
         self.work += 1 + self.memory.len() as u64 / 32;
     }
 
+    /// The spare one too.
+    pub fn initial_clocks(&self) -> Result<Vec<(Clock, i32)>, Failure> {
+        let origins = self.network.model.clocks.iter().map(|slot| f64::from_bits(self.memory[*slot as usize] as u64));
+        let values = origins.chain([0.0]).map(|origin| whole(-origin).ok_or_else(|| self.failure(Problem::Constant)));
+        (1..).zip(values).map(|(clock, value)| Ok((clock, value?))).collect()
+    }
+
     pub fn location(&self, process: usize) -> &'a Location {
         &self.network.model.processes[process].locations[self.places[process] as usize]
     }

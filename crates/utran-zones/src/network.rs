@@ -1,7 +1,7 @@
 //! A model in the form that a search runs.
 
-use utran_automata::model::{Edge, Slot, Term};
-use utran_automata::{Direction, Model};
+use utran_automata::model::{Edge, Process, Slot, Term};
+use utran_automata::{Direction, LocationKind, Model};
 
 use crate::Unsupported;
 use crate::condition::{Condition, Reader};
@@ -79,26 +79,19 @@ impl Network {
         self.model.has_priorities() || { edges }.any(|(edge, guard)| hears_broadcast(edge) && guard.tests_clocks())
     }
 
-    /// The clocks of processes that hear nobody, and wait a fixed time wherever they wait. The difference of two is
-    /// the same all over a zone, and tells zones apart at a glance.
-    pub fn metronomes(&self) -> Vec<Clock> {
+    /// The processes that hear nobody while they wait, and always wait for a fixed time.
+    pub fn metronomes(&self) -> impl Iterator<Item = &Process> {
         let of_processes = self.model.processes.iter().zip(&self.guards).zip(&self.invariants);
-        let clocks = of_processes.filter_map(|((process, guards), invariants)| {
-            let mut waits = process
-                .edges
-                .iter()
-                .zip(guards)
-                .filter(|(edge, _)| process.locations[edge.source].kind == Default::default());
-            let mut clock = None;
-            let is_steady = waits.all(|(edge, guard)| match (guard, &invariants[edge.source]) {
-                (Condition::Compare(from), Condition::Compare(to)) if !edge.receives() => {
-                    (&from.plus, &from.limit) == (&to.plus, &to.limit) && *clock.get_or_insert(&from.plus) == &from.plus
+        of_processes.filter_map(|((process, guards), invariants)| {
+            let is_fixed = |(edge, guard): (&Edge, &Condition)| match (guard, &invariants[edge.source]) {
+                _ if process.locations[edge.source].kind != LocationKind::Normal => true,
+                (Condition::Compare(from), Condition::Compare(to)) => {
+                    !edge.receives() && (&from.plus, &from.limit) == (&to.plus, &to.limit)
                 }
                 _ => false,
-            });
-            clock.filter(|_| is_steady)?.slot()
-        });
-        clocks.map(|slot| self.clock_at(slot)).collect()
+            };
+            process.edges.iter().zip(guards).all(is_fixed).then_some(process)
+        })
     }
 }
 

@@ -1,10 +1,12 @@
 //! Finds times for the steps of a path. Each constraint bounds a difference of two of them, unless a clock has been
 //! stopped: then it bounds a sum of such differences, and takes a linear program.
 
+use std::sync::Arc;
+
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
 use crate::constraint::{Bound, Clock, Constraint, ZERO, at_most, is_strict, sum, value_of};
-use crate::node::{Target, Transition};
+use crate::node::{Timing, Transition};
 
 /// How far a linear program keeps from a strict bound, tried in turn.
 const MARGINS: [f64; 3] = [0.5, 1.0 / 32.0, 1.0 / 1024.0];
@@ -13,7 +15,7 @@ const GRID: f64 = (1 << 16) as f64;
 
 /// A stay, and the transition that ends it.
 pub struct Leg {
-    pub at: Target,
+    pub at: Arc<Timing>,
     pub transition: Transition,
 }
 

@@ -25,12 +25,15 @@ pub struct Space {
     pub layout: Layout,
     /// A zone is split by these, since extrapolation would blur them.
     pub differences: Vec<Constraint>,
-    pub metronomes: Vec<Clock>,
+    /// For each clock, whether it is set only at times that are fixed from the start. Those keep fixed distances.
+    pub rhythmic: Vec<bool>,
     /// For each clock that is read, up to where it is exact.
     pub caps: BTreeMap<Clock, i32>,
     /// The least time between two ticks.
     pub tick: i32,
     pub asks_for_deadlock: bool,
+    /// Whether a step matters only to the zones that allow it.
+    pub is_lazy: bool,
 }
 
 impl Space {
@@ -71,7 +74,7 @@ impl Space {
             for ceiling in
                 liveness.all_mut().flat_map(|live| &mut live.clocks).filter(|it| it.clock != network.spare_clock())
             {
-                (ceiling.lower, ceiling.upper) = (ceiling.highest(), ceiling.highest());
+                ceiling.level();
             }
         }
 
@@ -79,7 +82,8 @@ impl Space {
         let locations = model.processes.iter().map(|process| process.locations.len());
         let places = locations.chain([1 + usize::from(brief.runs.is_some())]).chain(cells.counts());
         let layout = Layout::new(model, &ranges, places, brief.reductions.slicing.then_some(&seen));
-        let metronomes = network.metronomes();
+        let is_lazy = !asks_for_deadlock && brief.runs.is_none() && !model.has_priorities();
+        let rhythmic = rhythmic(&network, &accesses, tick);
         Ok(Self {
             network,
             brief,
@@ -89,10 +93,11 @@ impl Space {
             liveness,
             layout,
             differences,
-            metronomes,
+            rhythmic,
             caps,
             tick,
             asks_for_deadlock,
+            is_lazy,
         })
     }
 
@@ -147,4 +152,17 @@ fn pin(differences: &[Constraint], highest_reset: i32, liveness: &mut Liveness) 
         upper: most,
         is_pinned: true,
     }));
+}
+
+/// Any guess is sound. A clock that a metronome sets is taken for one, since others set it only to put it out of use.
+fn rhythmic(network: &Network, accesses: &Accesses, highest_ceiling: i32) -> Vec<bool> {
+    let mut rhythmic = vec![false; network.spare_clock() as usize + 1];
+    // The ceiling of a shared row can be the sum of two.
+    for process in network.metronomes().filter(|_| highest_ceiling < MAX_CONSTANT / 4) {
+        let written = accesses.of(process.edges.iter().flat_map(|edge| &edge.updates)).writes;
+        for slot in Access::slots(&written).flat_map(|slots| network.model.clocks_in(&slots)) {
+            rhythmic[network.clock_at(*slot) as usize] = true;
+        }
+    }
+    rhythmic
 }

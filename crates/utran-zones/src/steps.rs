@@ -1,6 +1,6 @@
 //! The steps that a discrete state allows, by UPPAAL's rules for channels and committed locations, and ours for stages.
 
-use utran_automata::model::{Edge, Sync};
+use utran_automata::model::Edge;
 use utran_automata::{Direction, LocationKind, Stage};
 
 use crate::constraint::{Case, Cases, Constraint, both};
@@ -27,23 +27,24 @@ struct Offer {
 impl<'a> Machine<'a> {
     /// Priorities and the invariants that they lead to are not looked at.
     pub fn steps(&mut self) -> Result<Vec<Step>, Failure> {
-        let is_midway = self.locations().any(|location| location.is_midway);
-        let committed = Vec::from_iter(
-            (0..self.network.guards.len()).filter(|it| self.location(*it).kind == LocationKind::Committed),
-        );
+        let processes = 0..self.network.guards.len();
+        let committed =
+            Vec::from_iter(processes.clone().filter(|it| self.location(*it).kind == LocationKind::Committed));
+        let is_midway = committed.iter().any(|process| self.location(*process).is_midway);
+        let heard = Vec::from_iter(committed.iter().flat_map(|process| self.heard_by(*process)));
         let mut steps = Vec::new();
-        for process in 0..self.network.guards.len() {
-            if is_midway && !self.location(process).is_midway {
+        for process in processes {
+            let is_free = committed.is_empty() || committed.contains(&process);
+            if is_midway && !self.location(process).is_midway || !is_free && heard.is_empty() {
                 continue;
             }
-            let is_free = committed.is_empty() || committed.contains(&process);
-            let may_reach_committed =
-                |this: &Self, sync: &Sync| committed.iter().any(|it| this.listens(*it, sync.declaration));
-            let may_lead = |this: &Self, edge: &Edge| {
-                !edge.receives() && (is_free || edge.sync.iter().any(|it| may_reach_committed(this, it)))
+            let may_lead = |edge: &Edge| {
+                !edge.receives() && (is_free || edge.sync.iter().any(|it| heard.contains(&it.declaration)))
             };
             for mut offer in self.offers(process, may_lead)? {
-                offer.cases = both(&offer.cases, &self.after_earlier_stages(process)?);
+                if self.location(process).stage > Stage::First && !committed.contains(&process) {
+                    offer.cases = both(&offer.cases, &self.after_earlier_stages(process)?);
+                }
                 let joint = self.joined(offer)?.into_iter();
                 steps.extend(
                     joint.filter(|step| is_free || step.moves.iter().any(|it| committed.contains(&it.process))),
@@ -61,9 +62,8 @@ impl<'a> Machine<'a> {
             return Ok(false);
         }
         let model = &self.network.model;
-        let sends_urgently = |_: &Self, edge: &Edge| {
-            !edge.receives() && edge.sync.iter().any(|it| model.channels[it.declaration].urgent)
-        };
+        let sends_urgently =
+            |edge: &Edge| !edge.receives() && edge.sync.iter().any(|it| model.channels[it.declaration].urgent);
         for process in (0..model.processes.len()).filter(|_| self.network.has_urgent_channels) {
             for offer in self.offers(process, sends_urgently)? {
                 if !self.joined(offer)?.is_empty() {
@@ -91,16 +91,18 @@ impl<'a> Machine<'a> {
         &self.network.model.processes[process].edges[edge]
     }
 
-    fn listens(&self, process: usize, declaration: usize) -> bool {
+    /// As declarations of channels.
+    fn heard_by(&self, process: usize) -> impl Iterator<Item = usize> + use<'a> {
         let edges = &self.network.model.processes[process].edges;
-        self.location(process).edges.iter().any(|edge| receives_on(&edges[*edge], declaration))
+        let receiving = self.location(process).edges.iter().map(|edge| &edges[*edge]).filter(|edge| edge.receives());
+        receiving.flat_map(|edge| &edge.sync).map(|sync| sync.declaration)
     }
 
-    fn offers(&mut self, process: usize, is_wanted: impl Fn(&Self, &Edge) -> bool) -> Result<Vec<Offer>, Failure> {
+    fn offers(&mut self, process: usize, is_wanted: impl Fn(&Edge) -> bool) -> Result<Vec<Offer>, Failure> {
         let (network, mut offers) = (self.network, Vec::new());
         for &number in &self.location(process).edges {
             let edge = &network.model.processes[process].edges[number];
-            for choice in 0..if is_wanted(self, edge) { edge.choices() } else { 0 } {
+            for choice in 0..if is_wanted(edge) { edge.choices() } else { 0 } {
                 let taken = Move { process, edge: number, choice };
                 self.bind(taken);
                 let cases = self.cases(&network.guards[process][number], NEVER_STUCK)?;
@@ -122,7 +124,7 @@ impl<'a> Machine<'a> {
         let Some(sync) = &self.edge(leader.taken).sync else { return Ok(steps) };
         let (is_broadcast, mut pairs) = (self.network.model.channels[sync.declaration].broadcast, Vec::new());
         for &listener in self.network.listeners[sync.declaration].iter().filter(|it| **it != leader.taken.process) {
-            let mut offers = self.offers(listener, |_, edge| receives_on(edge, sync.declaration))?;
+            let mut offers = self.offers(listener, |edge| receives_on(edge, sync.declaration))?;
             offers.retain(|offer| offer.channel == leader.channel);
             let mut answers =
                 Vec::from_iter(offers.iter().flat_map(|it| it.cases.iter().map(|case| (Some(it.taken), case.clone()))));
@@ -146,9 +148,7 @@ impl<'a> Machine<'a> {
     /// Where nothing of an earlier stage than this process's is due.
     fn after_earlier_stages(&mut self, process: usize) -> Result<Cases, Failure> {
         let (own, mut case) = (self.location(process), Case::new());
-        for other in
-            (0..self.network.guards.len()).filter(|_| own.stage > Stage::First && own.kind != LocationKind::Committed)
-        {
+        for other in 0..self.network.guards.len() {
             let location = self.location(other);
             if location.stage < own.stage
                 && (location.kind == LocationKind::Urgent || !self.add_invariant(other, &mut case)?)

@@ -62,7 +62,7 @@ impl<'a> Trail<'a> {
     /// As early as can be, up to a last mark at which the case holds. With it, what the clocks then read.
     pub fn script(&self, case: &Case) -> Option<(Script, Vec<f64>)> {
         let last = Leg {
-            at: self.at.clone(),
+            at: self.at.timing.clone(),
             transition: Transition { guard: case.clone(), steps: vec![Vec::new()], ..Transition::default() },
         };
         let legs = Vec::from_iter(self.legs.iter().chain([&last]));
@@ -78,13 +78,13 @@ impl<'a> Trail<'a> {
     pub fn sequel(&self, (mut now, until): (f64, f64), mut clocks: Vec<f64>) -> Script {
         let (mut maker, mut at, mut script) = (Maker::new(self.space, true), self.at.clone(), Script::new());
         while script.len() < MAX_SEQUEL {
-            let runs = |clock: Clock| clock != ZERO && !at.stopped.contains(&clock);
+            let runs = |clock: Clock| clock != ZERO && !at.timing.stopped.contains(&clock);
             let left = |it: &Constraint| f64::from(value_of(it.bound)) - clocks[it.plus as usize];
-            let ends = at.invariant.iter().filter(|it| it.is_upper() && runs(it.plus)).map(left);
-            let delay = if at.lets_time_pass { ends.fold(until - now, f64::min) } else { 0.0 };
+            let ends = at.timing.invariant.iter().filter(|it| it.is_upper() && runs(it.plus)).map(left);
+            let delay = if at.timing.lets_time_pass { ends.fold(until - now, f64::min) } else { 0.0 };
             now += delay;
             (0..).zip(&mut clocks).filter(|(clock, _)| runs(*clock)).for_each(|(_, value)| *value += delay);
-            let mut transitions = maker.node(&at.key).transitions.into_iter();
+            let mut transitions = maker.node(&at.key, |_| true).transitions.into_iter();
             let Some(next) =
                 transitions.find(|it| it.guard.iter().all(|it| holds(*it, &clocks))).filter(|_| now < until)
             else {
@@ -100,13 +100,14 @@ impl<'a> Trail<'a> {
 
     fn step(&mut self, number: u32) -> Option<()> {
         let position = (number % (1 << Mover::BITS_OF_TRANSITION)) as usize;
-        let (mut transition, mut reached) = (self.node.transitions.get(position)?.clone(), None);
-        Mover::default().apply(self.space, &self.zone, position, &transition, |piece, zone, _| {
+        let (mut transition, mut reached) =
+            (self.node.transitions.iter().find(|it| it.number == position)?.clone(), None);
+        Mover::default().apply(self.space, &self.zone, &transition, |piece, zone, _| {
             reached = reached.take().or((piece == number).then(|| zone.clone()));
         });
-        (self.zone, self.node) = (reached?, self.maker.node(&transition.target.key));
+        (self.zone, self.node) = (reached?, self.maker.node(&transition.target.key, |_| true));
         let at = std::mem::replace(&mut self.at, std::mem::take(&mut transition.target));
-        self.legs.push(Leg { at: Target { key: Box::default(), ceilings: Vec::new(), ..at }, transition });
+        self.legs.push(Leg { at: at.timing, transition });
         self.zone.keep(&self.node.invariant).then_some(())
     }
 }

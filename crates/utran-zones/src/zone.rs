@@ -1,93 +1,80 @@
 //! Convex sets of clock values, as difference bound matrices in canonical form.
 
-use crate::constraint::{Bound, Case, Cases, Clock, Constraint, UNBOUNDED, ZERO, at_most, less_than, sum};
+mod difference;
+mod extrapolation;
+
+pub use self::difference::subtract;
+pub use self::extrapolation::{Ceiling, Fate};
+use crate::constraint::{Bound, Clock, Constraint, UNBOUNDED, ZERO, at_most, sum, value_of};
 
 /// A clock that it does not list is beyond every constant that matters, and stands for infinity.
 #[derive(Debug, Clone, Default)]
 pub struct Zone {
-    /// In order, from [`ZERO`].
-    clocks: Vec<Clock>,
-    /// By rows: that of one clock bounds it less each of the others.
+    /// In the order of their clocks, without [`ZERO`], which has the row 0.
+    seats: Vec<Seat>,
+    size: usize,
+    /// By rows: each bounds its value less that of each of the others.
     bounds: Vec<Bound>,
 }
 
-/// The largest constants that a clock can still be compared with before it is next set.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Ceiling {
+/// A clock reads the value of a row and an offset. Clocks that keep a fixed distance can share a row.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Seat {
     pub clock: Clock,
-    /// In `clock > c`.
-    pub lower: i32,
-    /// In `clock < c`.
-    pub upper: i32,
-    /// A difference with it is tested, so it matters however large it gets.
-    pub is_pinned: bool,
-}
-
-impl Ceiling {
-    /// No such comparison can follow.
-    pub const NONE: i32 = -1;
-
-    pub fn none(clock: Clock) -> Self {
-        Self { clock, lower: Self::NONE, upper: Self::NONE, is_pinned: false }
-    }
-
-    pub fn raise(&mut self, other: Self) {
-        (self.lower, self.upper) = (self.lower.max(other.lower), self.upper.max(other.upper));
-        self.is_pinned |= other.is_pinned;
-        if self.is_pinned {
-            (self.lower, self.upper) = (self.highest(), self.highest());
-        }
-    }
-
-    pub fn highest(self) -> i32 {
-        self.lower.max(self.upper)
-    }
+    pub row: usize,
+    pub offset: i32,
 }
 
 impl Zone {
     /// Any values of these clocks.
     pub fn unbounded(clocks: impl Iterator<Item = Clock>) -> Self {
-        let mut clocks = Vec::from_iter(clocks.chain([ZERO]));
+        let mut clocks = Vec::from_iter(clocks.filter(|clock| *clock != ZERO));
         clocks.sort_unstable();
         clocks.dedup();
-        let size = clocks.len();
+        let size = clocks.len() + 1;
         let bounds =
             (0..size * size).map(|cell| if cell < size || cell % (size + 1) == 0 { at_most(0) } else { UNBOUNDED });
-        Self { bounds: bounds.collect(), clocks }
+        Self {
+            seats: (1..).zip(clocks).map(|(row, clock)| Seat { clock, row, offset: 0 }).collect(),
+            size,
+            bounds: bounds.collect(),
+        }
     }
 
-    pub fn load(&mut self, clocks: impl Iterator<Item = Clock>, bounds: &[Bound]) {
-        self.clocks.clear();
-        self.clocks.push(ZERO);
-        self.clocks.extend(clocks);
+    /// From what [`Self::seats`] and [`Self::bounds`] gave.
+    pub fn load(&mut self, seats: impl Iterator<Item = Seat>, bounds: &[Bound]) {
+        self.seats.clear();
+        self.seats.extend(seats);
         self.bounds.clear();
         self.bounds.extend(bounds);
         self.bounds.extend(bounds.is_empty().then_some(at_most(0)));
+        self.size = self.bounds.len().isqrt();
     }
 
     pub fn copy_from(&mut self, other: &Self) {
-        self.clocks.clone_from(&other.clocks);
+        self.seats.clone_from(&other.seats);
         self.bounds.clone_from(&other.bounds);
+        self.size = other.size;
     }
 
-    pub fn clocks(&self) -> &[Clock] {
-        &self.clocks[1..]
+    pub fn seats(&self) -> &[Seat] {
+        &self.seats
     }
 
     /// None if it has no clocks.
     pub fn bounds(&self) -> &[Bound] {
-        if self.clocks.len() == 1 { &[] } else { &self.bounds }
+        if self.size == 1 { &[] } else { &self.bounds }
     }
 
     /// On `plus - minus`, if it lists both.
     pub fn bound(&self, plus: Clock, minus: Clock) -> Option<Bound> {
-        Some(self.bounds[self.position(plus)? * self.clocks.len() + self.position(minus)?])
+        Some(self.between(self.seat(plus)?, self.seat(minus)?))
     }
 
     /// Whether any of its points satisfies the constraint.
     pub fn allows(&self, Constraint { plus, minus, bound }: Constraint) -> bool {
-        match (self.position(plus), self.position(minus)) {
-            (Some(i), Some(j)) => sum(self.bounds[j * self.clocks.len() + i], bound) >= at_most(0),
+        match (self.seat(plus), self.seat(minus)) {
+            (Some(plus), Some(minus)) => sum(self.between(minus, plus), bound) >= at_most(0),
             (None, None) => bound >= at_most(0),
             (plus, _) => plus.is_some(),
         }
@@ -96,112 +83,100 @@ impl Zone {
     /// False if nothing is left, and then it is good for nothing.
     #[must_use]
     pub fn keep(&mut self, constraints: &[Constraint]) -> bool {
-        constraints.iter().all(|&constraint| {
-            let is_allowed = self.allows(constraint);
-            if is_allowed && let (Some(i), Some(j)) = (self.position(constraint.plus), self.position(constraint.minus))
-            {
-                self.tighten(i, j, constraint.bound);
+        constraints.iter().all(|&constraint| match (self.seat(constraint.plus), self.seat(constraint.minus)) {
+            (Some(plus), Some(minus)) => {
+                self.tighten(plus.row, minus.row, shifted(constraint.bound, minus.offset - plus.offset))
             }
-            is_allowed
+            _ => self.allows(constraint),
         })
     }
 
-    /// Becomes what is left of `source` once some clocks are set, and those that no longer matter are forgotten.
+    /// Becomes what is left of `source` once some clocks are set, and those that no longer matter are forgotten. Those
+    /// that may do so share a row with the first of them, if their distance from it is fixed.
     pub fn follow(
         &mut self,
         source: &Self,
         resets: &[(Clock, i32)],
         ceilings: &[Ceiling],
-        rows: &mut Vec<(usize, i32)>,
+        may_share: impl Fn(Clock) -> bool,
+        origins: &mut Vec<Seat>,
     ) {
-        self.clocks.clear();
-        self.clocks.push(ZERO);
-        rows.clear();
-        rows.push((0, 0));
-        for ceiling in ceilings {
-            let reset = resets.iter().find(|(clock, _)| *clock == ceiling.clock).map(|(_, value)| (0, *value));
-            if let Some((row, offset)) = reset.or_else(|| Some((source.position(ceiling.clock)?, 0)))
-                && (ceiling.is_pinned || sum(source.bounds[row], at_most(-offset)) >= at_most(-ceiling.highest()))
-            {
-                self.clocks.push(ceiling.clock);
-                rows.push((row, offset));
-            }
-        }
-        self.bounds.clear();
-        for &(i, added) in rows.iter() {
-            let row = &source.bounds[i * source.clocks.len()..];
-            let shifted =
-                |&(j, taken): &(usize, i32)| if added == taken { row[j] } else { sum(row[j], at_most(added - taken)) };
-            self.bounds.extend(rows.iter().map(shifted));
-        }
-    }
-
-    /// If a clock is stopped, this may add points that no delay leads to.
-    pub fn let_time_pass(&mut self, stopped: &[Clock]) {
-        let size = self.clocks.len();
-        for still in [ZERO].iter().chain(stopped) {
-            let Some(j) = self.position(*still) else { continue };
-            for i in (1..size).filter(|i| !stopped.contains(&self.clocks[*i])) {
-                self.bounds[i * size + j] = UNBOUNDED;
-            }
-        }
-    }
-
-    /// Adds points that can do no more than some point that it has: `Extra+LU` of Behrmann, Bouyer, Larsen and Pelánek.
-    pub fn extrapolate(&mut self, ceilings: &[Ceiling]) {
-        let (size, mut has_changed) = (self.clocks.len(), false);
-        let mut loosen = |bound: &mut Bound, to| has_changed |= std::mem::replace(bound, to) != to;
-        let listed = ceilings.iter().filter(|ceiling| self.clocks.binary_search(&ceiling.clock).is_ok());
-        for (i, &Ceiling { lower, upper, .. }) in (1..).zip(listed) {
-            let from_below = self.bounds[i];
-            for j in (0..size).filter(|j| *j != i) {
-                if self.bounds[i * size + j] > at_most(lower) || from_below < at_most(-lower) {
-                    loosen(&mut self.bounds[i * size + j], UNBOUNDED);
-                }
-                if from_below < at_most(-upper) {
-                    loosen(
-                        &mut self.bounds[j * size + i],
-                        if j == 0 { less_than(-upper).min(at_most(0)) } else { UNBOUNDED },
-                    );
-                }
-            }
-        }
-        if has_changed {
-            (0..size).for_each(|k| (0..size).for_each(|i| self.relax(i, self.bounds[i * size + k], k)));
-        }
-    }
-
-    /// Into pieces that lie on one side of each constraint, each with those sides.
-    pub fn split(&self, constraints: &[Constraint]) -> Vec<(Self, Case)> {
-        constraints.iter().fold(vec![(self.clone(), Case::new())], |pieces, constraint| {
-            let halves = pieces.iter().flat_map(|piece| [*constraint, constraint.negated()].map(|side| (piece, side)));
-            let possible = halves.filter(|((zone, _), side)| zone.allows(*side)).filter_map(|((zone, sides), side)| {
-                let mut half = zone.clone();
-                half.keep(&[side]).then(|| (half, [&sides[..], &[side]].concat()))
+        let mut shared = None;
+        self.seats.clear();
+        origins.clear();
+        origins.push(Seat::default());
+        for ceiling @ &Ceiling { clock, .. } in ceilings {
+            let reset = resets.iter().find(|(reset, _)| *reset == clock).map(|(_, value)| Seat {
+                clock,
+                row: 0,
+                offset: *value,
             });
-            possible.collect()
-        })
-    }
-
-    fn position(&self, clock: Clock) -> Option<usize> {
-        if clock == ZERO { Some(0) } else { self.clocks.binary_search(&clock).ok() }
-    }
-
-    fn tighten(&mut self, i: usize, j: usize, bound: Bound) {
-        let size = self.clocks.len();
-        if bound < self.bounds[i * size + j] {
-            for k in 0..size {
-                let to_j = sum(self.bounds[k * size + i], bound);
-                if to_j < self.bounds[k * size + j] {
-                    self.relax(k, to_j, j);
+            let matters =
+                |seat: &Seat| ceiling.is_pinned || source.between(origins[0], *seat) >= at_most(-ceiling.highest());
+            let Some(origin) = reset.or_else(|| source.seat(clock)).filter(matters) else { continue };
+            let row = (!ceiling.is_pinned && may_share(clock)).then(|| *shared.get_or_insert(origins.len()));
+            match row.and_then(|row| Some((row, source.distance(origin, *origins.get(row)?)?))) {
+                Some((row, offset)) => self.seats.push(Seat { clock, row, offset }),
+                None => {
+                    self.seats.push(Seat { clock, row: origins.len(), offset: 0 });
+                    origins.push(origin);
                 }
             }
         }
+        self.size = origins.len();
+        self.bounds.clear();
+        for plus in origins.iter() {
+            self.bounds.extend(origins.iter().map(|minus| source.between(*plus, *minus)));
+        }
+    }
+
+    /// If a clock is stopped, this may add points that no delay leads to. Such a clock shares no row.
+    pub fn let_time_pass(&mut self, stopped: &[Clock]) {
+        let Self { seats, size, bounds } = self;
+        let still =
+            || seats.iter().filter(|seat| !stopped.is_empty() && stopped.contains(&seat.clock)).map(|seat| seat.row);
+        for row in (1..*size).filter(|row| stopped.is_empty() || still().all(|still| still != *row)) {
+            bounds[row * *size] = UNBOUNDED;
+            still().take(stopped.len()).for_each(|column| bounds[row * *size + column] = UNBOUNDED);
+        }
+    }
+
+    fn seat(&self, clock: Clock) -> Option<Seat> {
+        match clock {
+            ZERO => Some(Seat::default()),
+            _ => self.seats.binary_search_by_key(&clock, |seat| seat.clock).ok().map(|position| self.seats[position]),
+        }
+    }
+
+    fn between(&self, plus: Seat, minus: Seat) -> Bound {
+        shifted(self.bounds[plus.row * self.size + minus.row], plus.offset - minus.offset)
+    }
+
+    /// If it is the same in every point.
+    fn distance(&self, plus: Seat, minus: Seat) -> Option<i32> {
+        let most = self.between(plus, minus);
+        (sum(most, self.between(minus, plus)) == at_most(0)).then(|| value_of(most))
+    }
+
+    fn tighten(&mut self, i: usize, j: usize, bound: Bound) -> bool {
+        let size = self.size;
+        if bound >= self.bounds[i * size + j] {
+            return true;
+        } else if sum(self.bounds[j * size + i], bound) < at_most(0) {
+            return false;
+        }
+        for k in 0..size {
+            let to_j = sum(self.bounds[k * size + i], bound);
+            if to_j < self.bounds[k * size + j] {
+                self.relax(k, to_j, j);
+            }
+        }
+        true
     }
 
     /// Tightens a row by the paths through another, which is this far away.
     fn relax(&mut self, row: usize, distance: Bound, through: usize) {
-        let size = self.clocks.len();
+        let size = self.size;
         if distance != UNBOUNDED
             && let Ok([row, through]) =
                 self.bounds.get_disjoint_mut([row, through].map(|row| row * size..(row + 1) * size))
@@ -211,42 +186,10 @@ impl Zone {
     }
 }
 
-/// Where `whole` holds and none of the `holes` does. Each case adds to `whole`, and is possible.
-pub fn subtract(whole: &[Constraint], holes: &[Case]) -> Cases {
-    let all = whole.iter().chain(holes.iter().flatten());
-    let mut zone = Zone::unbounded(all.flat_map(|constraint| [constraint.plus, constraint.minus]));
-    let mut pieces = Vec::from_iter(zone.keep(whole).then(|| (zone, whole.to_vec())));
-    for hole in holes {
-        pieces = pieces.into_iter().flat_map(|(zone, case)| cut(zone, case, hole)).collect();
+fn shifted(bound: Bound, by: i32) -> Bound {
+    if by == 0 || bound == UNBOUNDED {
+        bound
+    } else {
+        (i64::from(bound) + 2 * i64::from(by)).clamp((-UNBOUNDED).into(), UNBOUNDED.into()) as Bound
     }
-    pieces.into_iter().map(|(_, case)| case).collect()
-}
-
-fn cut(mut zone: Zone, mut case: Case, hole: &[Constraint]) -> Vec<(Zone, Case)> {
-    if !zone.clone().keep(hole) {
-        return vec![(zone, case)];
-    }
-    let mut pieces = Vec::new();
-    for &side in hole {
-        if zone.allows(side.negated()) {
-            let mut outside = zone.clone();
-            pieces.extend(outside.keep(&[side.negated()]).then(|| (outside, [&case[..], &[side.negated()]].concat())));
-            case.extend(zone.keep(&[side]).then_some(side));
-        }
-    }
-    pieces
-}
-
-/// Where some delay leads into the case. No difference in it may be of a running and a stopped clock.
-pub fn before_delay(case: &[Constraint], stopped: &[Clock]) -> Case {
-    let waits = |it: &&Constraint| it.is_lower() && !stopped.contains(&it.minus);
-    let expires = |it: &&Constraint| it.is_upper() && !stopped.contains(&it.plus);
-    let in_time = case.iter().filter(waits).flat_map(|wait| {
-        case.iter().filter(expires).map(|end| Constraint {
-            plus: end.plus,
-            minus: wait.minus,
-            bound: sum(end.bound, wait.bound),
-        })
-    });
-    case.iter().filter(|it| !waits(it)).copied().chain(in_time).collect()
 }

@@ -21,6 +21,7 @@ pub struct InMemory {
     records: Vec<Record>,
     dropped: u64,
     bytes_of_bounds: usize,
+    widens: bool,
 }
 
 struct Record {
@@ -59,10 +60,17 @@ impl Numbering {
 }
 
 impl InMemory {
+    /// It keeps one state for each key, with the greatest of each bound. So it has states that cannot be reached, and
+    /// the origins of a state need not make a path to it.
+    pub fn widening() -> Self {
+        Self { widens: true, ..Self::default() }
+    }
+
     fn insert(&mut self, State { key, bounds }: State, origin: Origin) {
         let (key, is_new) = self.keys.number(State { key, bounds: &[] });
         self.latest.extend(is_new.then_some(None));
         let (mut later, mut next) = (None, self.latest[key as usize]);
+        let mut widened = None;
         // No kept state covers another, so none has been dropped by the time that one turns out to cover the new one.
         while let Some(id) = next {
             let record = &mut self.records[id as usize];
@@ -70,6 +78,8 @@ impl InMemory {
             next = record.earlier;
             if covers(known, bounds) {
                 return;
+            } else if self.widens {
+                widened = Some(known.iter().zip(bounds).map(|(known, new)| *known.max(new)).collect());
             } else if !covers(bounds, known) {
                 later = Some(id);
                 continue;
@@ -80,7 +90,7 @@ impl InMemory {
             *later.map_or(&mut self.latest[key as usize], |later| &mut self.records[later as usize].earlier) = next;
         }
         let earlier = self.latest[key as usize].replace(self.records.len() as Id);
-        self.records.push(Record { origin, key, earlier, bounds: Some(bounds.into()) });
+        self.records.push(Record { origin, key, earlier, bounds: widened.or_else(|| Some(bounds.into())) });
         self.bytes_of_bounds += size_of_val(bounds) + OVERHEAD;
     }
 }

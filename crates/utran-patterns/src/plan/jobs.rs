@@ -55,8 +55,10 @@ impl Plan<'_> {
     /// The step that follows a nominal release, and the timers that it hands the job to.
     fn jitter(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> (Instance, Vec<Instance>) {
         let submit = self.submit(copy);
-        let vacate =
-            Instance::new("vacate").with("SLOT", Expr::name("slot")).with("HAS_DEADLINE", actor.deadline.is_some());
+        let vacate = Instance::new("vacate")
+            .with("SLOT", Expr::name("slot"))
+            .with("AGE", copy.ages.clone())
+            .with("HAS_DEADLINE", actor.deadline.is_some());
         let arrival = self.admission(copy, submit.clone(), Some(vacate));
         let Some(jitter) = &actor.jitter else { return (arrival, Vec::new()) };
         let count = self.graph.most_postponed(actor);
@@ -66,6 +68,7 @@ impl Plan<'_> {
             self.keeper("jitter", copy, "jitter", "jitter")
                 .with("TIMER", plus(before.clone(), n))
                 .with("JITTER", self.timescale.delay(jitter))
+                .with("AGE", copy.ages.clone())
                 .with("HAS_DEADLINE", actor.deadline.is_some())
                 .with("FIRM", actor.on_deadline != OnDeadline::Continue)
                 .with("ARRIVAL", chain([arrival.clone()]))
@@ -99,6 +102,7 @@ impl Plan<'_> {
             .with("WORKERS", actor.workers)
             .with("QUEUE", actor.queue)
             .with("REPEATS", actor.repeats())
+            .with("AGE", copy.ages.clone())
             .with("HAS_DEADLINE", actor.deadline.is_some())
             .with("OVERFLOW", self.property(&Event::Overflow(copy.position)))
             .with("MISS", chain(actor.deadline.map(|_| self.miss(copy))))
@@ -118,6 +122,7 @@ impl Plan<'_> {
 
     fn deadlines(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time) -> Vec<Instance> {
         let expiry = Instance::new("expiry")
+            .with("AGE", copy.ages.clone())
             .with("JITTERS", actor.jitter.is_some())
             .with("ADMISSION", chain(actor.jitter.as_ref().map(|_| self.admission(copy, self.miss(copy), None))))
             .with("MISS", chain([self.miss(copy)]))

@@ -251,7 +251,14 @@ impl Plan<'_> {
                 .with("Y_PIN", pins[&Pinned::LatestRead(y)])
                 .with("INCONSISTENT", self.property(&Event::consistency(actor, [x, y])))
         });
-        freshness.into_iter().chain(pinned).chain(judged).collect()
+        let compared = || unit.transaction.consistency.iter().flat_map(|pair| pair.items);
+        let is_compared = |access: &Access| compared().any(|item| access.may_touch(item));
+        let later = unit.transaction.all_steps().filter(|step| step.value.access().is_some()).skip(n);
+        let is_last = is_compared(access) && !later.filter_map(|step| step.value.read()).any(is_compared);
+        let spent =
+            IndexSet::<_>::from_iter(compared().filter(|_| is_last).map(|item| pins[&Pinned::LatestRead(item)]));
+        let unpinned = spent.into_iter().map(|pin| Instance::new("unpin_early").with("PIN", pin));
+        freshness.into_iter().chain(pinned).chain(judged).chain(unpinned).collect()
     }
 
     /// Whether the access turns out to be to one of the inputs.

@@ -90,7 +90,8 @@ pub fn differences<'a>(
     } else if !found.is_empty() && network.has_stopwatches() {
         return Err("differences of clocks cannot be tested in a model that stops clocks".into());
     }
-    let mut highest = 0;
+    let initial = model.clocks.iter().map(|slot| -f64::from_bits(model.memory[*slot as usize] as u64) as i64);
+    let mut highest = initial.fold(0, i64::max).min(MAX_CONSTANT.into());
     model.walk(|term| {
         if let Term::SetClock(_, value) = term {
             highest = ranges.of(value, &Known::new()).high.clamp(highest, MAX_CONSTANT.into());

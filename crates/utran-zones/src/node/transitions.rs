@@ -23,23 +23,30 @@ struct Outcome {
 
 impl Maker<'_> {
     /// Returns where each step is possible, also one that fails.
-    pub(super) fn add_steps(&mut self, node: &mut Node) -> Result<Cases, Failure> {
+    pub(super) fn add_steps(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<Cases, Failure> {
         let (space, steps) = (self.space, self.source.steps()?);
         if steps.len() * space.layout.bytes > MAX_BYTES {
             return Err(self.source.failure(Problem::TooWide));
         }
         let has_priorities = space.network.model.has_priorities();
         let (inside, mut outcomes) = (space.cells.inside(cells(space, &self.source), |_| true), Vec::new());
-        for Step { moves, mut guard } in steps {
+        node.work = self.take_work();
+        for (number, Step { moves, mut guard }) in steps.into_iter().enumerate() {
+            if space.is_lazy && !is_wanted(&guard) {
+                node.passed_over.push(guard);
+                continue;
+            }
             let priority = if has_priorities { self.source.priority(&moves)? } else { (0, 0) };
             guard.extend(&inside);
-            if let Some(transition) = self.transition(moves, &mut guard, node).transpose() {
+            let (transition, work) = (self.transition(moves, &mut guard, node), self.take_work());
+            if let Some(transition) = transition.transpose() {
+                let transition = transition.map(|transition| Transition { number, work, ..transition });
                 outcomes.push(Outcome { priority, guard, records: self.next.records.clone(), transition });
             }
         }
         let ranked =
             Vec::from_iter(outcomes.iter().filter(|_| has_priorities).map(|it| (it.priority, it.guard.clone())));
-        let mut guards = Cases::new();
+        let mut guards = node.passed_over.clone();
         for Outcome { priority, guard, records, transition } in outcomes {
             let higher =
                 Cases::from_iter(ranked.iter().filter(|(other, _)| *other > priority).map(|(_, guard)| guard.clone()));
@@ -124,11 +131,11 @@ impl Maker<'_> {
         }
         space.cells.after_resets(&mut self.next.places[space.end_place() + 1..], &self.next.resets);
         Ok(Some(Transition {
-            guard: Case::new(),
             resets: self.next.resets.clone(),
             taken,
             target: self.target(invariant)?,
             steps,
+            ..Transition::default()
         }))
     }
 

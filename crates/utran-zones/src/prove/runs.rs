@@ -10,7 +10,7 @@ use super::{Doubt, Finding, Prover, prepare};
 use crate::brief::{Brief, FAILURE, Reductions, Runs, TICK};
 use crate::condition::Reader;
 use crate::constraint::Case;
-use crate::graph::Graph;
+use crate::graph::{Graph, Nodes};
 use crate::replay::Ending;
 use crate::space::Space;
 use crate::witness::Trail;
@@ -65,11 +65,12 @@ impl Prover<'_> {
     }
 
     fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {
-        let product = |threads: usize| Product::new(Graph::new(space, self.room_for_nodes() / threads), tableau);
+        let nodes = Nodes::new(self.room_for_nodes());
+        let product = || Product::new(Graph::new(space, &nodes), tableau);
         if tableau.needs_cycles() {
-            return Ok(find_lasso(product(1), fairness, self.limits()));
+            return Ok(find_lasso(product(), fairness, self.limits()));
         }
-        let products = (0..self.effort.threads).map(|_| product(self.effort.threads)).collect();
+        let products = (0..self.effort.threads).map(|_| product()).collect();
         let mut search = Search::new(products, self.store(space, &format!("{tableau:?}"))?)?;
         let outcome = match search.run(self.limits(), |watch| matches!(watch, FAILURE | SATISFIED))? {
             Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => {

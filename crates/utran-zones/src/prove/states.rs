@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use utran_automata::Model;
-use utran_explore::store::StoreError;
+use utran_explore::store::{InMemory, StoreError};
 use utran_explore::{Cutoff, Halt, Reading, Search};
 
-use super::{Doubt, Extreme, Finding, Prover, Survey, prepare};
+use super::{Doubt, Extreme, Finding, Prover, Storage, Survey, prepare};
 use crate::analysis::{Accesses, Parts};
 use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, Brief, ENDLESS, FAILURE, FAULTY, Gauge, Quantity};
 use crate::condition::Reader;
 use crate::constraint::{Constraint, MAX_CONSTANT, ZERO};
-use crate::graph::Graph;
+use crate::graph::{Graph, Nodes};
 use crate::node::Amount;
 use crate::space::Space;
 use crate::witness::Trail;
@@ -21,6 +21,7 @@ const MAX_FALSE_ALARMS: usize = 64;
 /// Caps are raised until that has taken this many times the work of the first search, and a second more.
 const PATIENCE_WITH_CAPS: u64 = 4;
 const A_SECOND: u64 = 1_000_000_000;
+const PATIENCE_WITH_ZONES: u64 = 8 * A_SECOND;
 
 type Searched<T> = Result<T, StoreError>;
 
@@ -106,7 +107,7 @@ impl Prover<'_> {
     }
 
     fn with_caps(&mut self, mut brief: Brief) -> Searched<Survey> {
-        let mut survey = self.search(self.model, brief.clone(), Extent::WhileOpen)?;
+        let mut survey = self.with_hulls(&brief)?;
         let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * survey.size.work + A_SECOND);
         let passed =
             |finding: &Finding| if let Finding::Open(Doubt::Beyond(cap)) = finding { Some(*cap) } else { None };
@@ -120,16 +121,55 @@ impl Prover<'_> {
         {
             brief.cap = cap.saturating_mul(3).clamp(8, MAX_CONSTANT);
             let open = Vec::from_iter((0..brief.gauges.len()).filter(|it| passed(&survey.findings[*it]).is_some()));
-            let allowed = self.effort.limits.work;
-            self.effort.limits.work = allowed.min(last_work);
-            let again = self.search(self.model, brief.only(&open), Extent::WhileOpen);
-            self.effort.limits.work = allowed;
-            match again? {
+            match self.within(last_work, |this| this.search(this.model, brief.only(&open), Extent::WhileOpen))? {
                 again if again.is_complete => survey.merge(&open, Survey { size: Default::default(), ..again }),
                 _ => break,
             }
         }
         Ok(survey)
+    }
+
+    /// If the states are many, far fewer and wider ones may be enough to show that a goal is absent.
+    fn with_hulls(&mut self, brief: &Brief) -> Searched<Survey> {
+        let exact = |this: &mut Self| this.search(this.model, brief.clone(), Extent::WhileOpen);
+        if self.effort.storage != Storage::Memory || !brief.reductions.hulls {
+            return exact(self);
+        }
+        let mut survey = self.within(self.spent.work.saturating_add(PATIENCE_WITH_ZONES), exact)?;
+        let is_open = |finding: &Finding| *finding == Finding::Open(Doubt::Cut(Cutoff::Work));
+        if !survey.findings.iter().any(is_open) || self.spent.work > self.effort.limits.work {
+            return Ok(survey);
+        }
+        let wide = self.search(self.model, brief.clone(), Extent::Widened)?;
+        if wide.findings.contains(&Finding::Open(Doubt::Cut(Cutoff::Stopped))) {
+            survey
+                .findings
+                .iter_mut()
+                .filter(|it| is_open(it))
+                .for_each(|it| *it = Finding::Open(Doubt::Cut(Cutoff::Stopped)));
+            return Ok(Survey { size: wide.size, ..survey });
+        } else if !wide.is_complete {
+            return exact(self);
+        }
+        let open = Vec::from_iter((0..brief.gauges.len()).filter(|it| wide.findings[*it] != Finding::Absent));
+        if open.iter().any(|it| is_open(&survey.findings[*it])) {
+            survey = self.search(self.model, brief.clone(), Extent::UntilFound(&open))?;
+        }
+        let mut best = if survey.is_complete { survey.clone() } else { wide.clone() };
+        for (position, finding) in wide.findings.into_iter().enumerate() {
+            best.findings[position] =
+                if finding == Finding::Absent { finding } else { survey.findings[position].clone() };
+        }
+        Ok(best)
+    }
+
+    /// With a lower limit on the work of all searches.
+    fn within<T>(&mut self, work: u64, search: impl FnOnce(&mut Self) -> T) -> T {
+        let allowed = self.effort.limits.work;
+        self.effort.limits.work = allowed.min(work);
+        let result = search(self);
+        self.effort.limits.work = allowed;
+        result
     }
 
     fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<Survey> {
@@ -138,18 +178,19 @@ impl Prover<'_> {
             Ok(space) => space,
             Err(finding) => return Ok(Survey { findings: vec![finding; count], ..Survey::default() }),
         };
-        let (brief, threads) = (&space.brief, self.effort.threads);
-        let graphs = (0..threads).map(|_| Graph::new(&space, self.room_for_nodes() / threads)).collect();
-        let mut search = Search::new(graphs, self.store(&space, "states")?)?;
+        let (brief, nodes, is_widened) =
+            (&space.brief, Nodes::new(self.room_for_nodes()), matches!(extent, Extent::Widened));
+        let store = if is_widened { Box::new(InMemory::widening()) } else { self.store(&space, "states")? };
+        let mut search = Search::new((0..self.effort.threads).map(|_| Graph::new(&space, &nodes)).collect(), store)?;
         let (mut findings, mut false_alarms) = (vec![None; count], vec![0; count]);
         let is_goal = |watch: usize| brief.gauges.get(watch).is_some_and(|gauge| gauge.reads == Quantity::Nothing);
         let (sees_all, wanted) = match extent {
-            Extent::All => (true, Vec::from_iter(0..count)),
+            Extent::All | Extent::Widened => (true, Vec::from_iter(0..count)),
             Extent::WhileOpen => (brief.measured.is_some(), Vec::from_iter(0..count)),
             Extent::UntilFound(wanted) => (false, wanted.into()),
         };
         // The paths of a part need not be runs of the whole.
-        let is_whole = std::ptr::eq(model, self.model);
+        let has_runs = std::ptr::eq(model, self.model) && !is_widened;
         let cut_short = loop {
             if !sees_all && wanted.iter().all(|watch| findings[*watch].is_some()) {
                 break Some(Finding::Open(Doubt::Cut(Cutoff::Stopped)));
@@ -162,7 +203,7 @@ impl Prover<'_> {
                 Halt::Cut(cutoff) => break Some(Finding::Open(Doubt::Cut(cutoff))),
                 _ => break None,
             };
-            let finding = match is_whole {
+            let finding = match has_runs {
                 false => Finding::Open(Doubt::Unconfirmed),
                 true => self.sighted(&space, &search.path_to(reading)?, watch, reading),
             };
@@ -171,25 +212,25 @@ impl Prover<'_> {
             }
             false_alarms[watch] += usize::from(finding == Finding::Open(Doubt::Unconfirmed));
             match finding {
-                Finding::Open(_) if false_alarms[watch] < MAX_FALSE_ALARMS && is_whole => search.forget(watch),
+                Finding::Open(_) if false_alarms[watch] < MAX_FALSE_ALARMS && has_runs => search.forget(watch),
                 finding => findings[watch] = Some(finding),
             }
         };
         self.spent += search.size();
 
         let mut survey = Survey { size: search.size(), is_complete: cut_short.is_none(), ..Survey::default() };
-        survey.failure = cut_short.clone().filter(|finding| is_whole && matches!(finding, Finding::Failed(..)));
+        survey.failure = cut_short.clone().filter(|finding| has_runs && matches!(finding, Finding::Failed(..)));
         for (watch, finding) in findings.into_iter().enumerate() {
             survey.findings.push(match (finding.or_else(|| cut_short.clone()), search.reading(watch)) {
                 (Some(finding), _) => finding,
                 (None, Some(_)) if is_goal(watch) => Finding::Open(Doubt::Unconfirmed),
-                (None, Some(reading)) => self.extreme(&space, &search, watch, reading)?,
+                (None, Some(reading)) => self.extreme(&space, &search, (watch, reading), is_widened)?,
                 (None, None) if false_alarms[watch] > 0 => Finding::Open(Doubt::Unconfirmed),
                 (None, None) => Finding::Absent,
             });
         }
         for (watch, reading) in search.readings().filter(|(watch, _)| *watch >= count && cut_short.is_none()) {
-            survey.records.insert(watch - count, self.extreme(&space, &search, watch, reading)?);
+            survey.records.insert(watch - count, self.extreme(&space, &search, (watch, reading), is_widened)?);
         }
         Ok(survey)
     }
@@ -204,12 +245,20 @@ impl Prover<'_> {
         run.map_or(Finding::Open(Doubt::Unconfirmed), Finding::Found)
     }
 
-    fn extreme(&self, space: &Space, search: &Search<Graph>, watch: usize, reading: Reading) -> Searched<Finding> {
+    fn extreme(
+        &self,
+        space: &Space,
+        search: &Search<Graph>,
+        (watch, reading): (usize, Reading),
+        is_widened: bool,
+    ) -> Searched<Finding> {
         if reading.value == FAULTY {
             return Ok(self.failure(space, &search.path_to(reading)?, watch));
         }
         let is_beyond = matches!(reading.value, ABOVE_CAP | ALL_ABOVE_CAP);
-        let trail = (is_beyond || space.network.has_stopwatches()).then(|| search.path_to(reading)).transpose()?;
+        let trail = (is_beyond || is_widened || space.network.has_stopwatches())
+            .then(|| search.path_to(reading))
+            .transpose()?;
         let trail = trail.map(|path| Trail::follow(space, &path));
         let mut sights = trail.iter().flatten().flat_map(|trail| trail.sights(watch).map(move |sight| (trail, sight)));
         if is_beyond {
@@ -245,6 +294,8 @@ impl Prover<'_> {
 #[derive(Clone, Copy)]
 enum Extent<'a> {
     All,
+    /// All, and more: the zones of each discrete state are taken together with all that lies between them.
+    Widened,
     /// It ends once it has nothing left to learn.
     WhileOpen,
     UntilFound(&'a [usize]),

@@ -1,0 +1,170 @@
+//! Seeded property tests of LTL and fairness, on small random graphs.
+
+#![cfg(test)]
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use utran_explore::ltl::{Fairness, Lasso, Ltl, Outcome, Product, SATISFIED, Tableau, find_lasso};
+use utran_explore::store::InMemory;
+use utran_explore::{Expansion, Halt, Limits, Search, State, Step, System};
+
+const VERTICES: u8 = 4;
+const CLASSES: u32 = 2;
+/// The first two propositions are the vertex's own. Then come the classes that are enabled, and that have just moved.
+const ENABLED: u32 = 2;
+const MOVED: u32 = ENABLED + CLASSES;
+
+/// For each vertex, its propositions, and its edges with their classes. A state is a vertex and the last class to move.
+#[derive(Debug, Clone)]
+struct Graph(Vec<(u64, Vec<(u8, u8)>)>);
+
+impl Graph {
+    fn enabled(&self, vertex: u8) -> u64 {
+        self.0[usize::from(vertex)].1.iter().fold(0, |classes, (_, class)| classes | 1 << class) % (1 << CLASSES)
+    }
+
+    fn letter(&self, [vertex, moved]: [u8; 2]) -> u64 {
+        self.0[usize::from(vertex)].0 | self.enabled(vertex) << ENABLED | 1 << (MOVED + u32::from(moved))
+    }
+
+    /// The letters of the stem and of two turns of the cycle, with where the second starts.
+    fn word(&self, Lasso { stem, cycle }: &Lasso) -> (Vec<u64>, usize) {
+        let mut states = vec![[0, CLASSES as u8]];
+        for &step in stem[1..].iter().chain(cycle).chain(cycle) {
+            let at = states[states.len() - 1];
+            states.push(if step == Step::STAY { at } else { self.0[usize::from(at[0])].1[step as usize].into() });
+        }
+        assert_eq!(states[states.len() - 1], states[states.len() - 1 - cycle.len()]);
+        (states.iter().map(|state| self.letter(*state)).collect(), states.len() - cycle.len())
+    }
+
+    /// All that have up to this many edges.
+    fn lassos(&self, edges: usize) -> Vec<Lasso> {
+        let (mut paths, mut lassos) = (vec![(vec![0], vec![0_u8])], Vec::new());
+        while let Some((steps, vertices)) = paths.pop() {
+            let (at, earlier) = vertices.split_last().unwrap();
+            let entries = earlier.iter().enumerate().filter(|(_, vertex)| *vertex == at);
+            lassos.extend(entries.map(|(nth, _)| Lasso { stem: steps[..=nth].into(), cycle: steps[nth + 1..].into() }));
+            let onward = &self.0[usize::from(*at)].1;
+            lassos.extend(onward.is_empty().then(|| Lasso { stem: steps.clone(), cycle: vec![Step::STAY] }));
+            let longer = (0..)
+                .zip(onward)
+                .map(|(step, (next, _))| ([&steps[..], &[step]].concat(), [&vertices[..], &[*next]].concat()));
+            paths.extend(longer.filter(|_| steps.len() <= edges));
+        }
+        lassos
+    }
+
+    fn find(&self, formula: &Ltl, fairness: Fairness) -> Option<Lasso> {
+        match find_lasso(Product::new(self, &Tableau::new(formula).unwrap()), fairness, Limits::NONE).0 {
+            Outcome::Found(lasso) => Some(lasso),
+            // It is satisfied however it goes on, and some way to go on is fair.
+            Outcome::Sighted(SATISFIED, _) => Some(Lasso { stem: Vec::new(), cycle: Vec::new() }),
+            outcome => (assert_eq!(outcome, Outcome::Exhausted), None).1,
+        }
+    }
+}
+
+impl System for &Graph {
+    fn start(&mut self, expansion: &mut Expansion) {
+        expansion.push(Step::default(), State { key: &[0, CLASSES as u8], bounds: &[] });
+    }
+
+    fn expand(&mut self, State { key, .. }: State, expansion: &mut Expansion) {
+        (expansion.letter, expansion.enabled) = (self.letter([key[0], key[1]]), self.enabled(key[0]));
+        for (number, &(next, class)) in (0..).zip(&self.0[usize::from(key[0])].1) {
+            expansion.push(Step { number, taken: 1 << class, owed: 0 }, State { key: &[next, class], bounds: &[] });
+        }
+    }
+}
+
+/// At each position of a word whose last letter is followed by that at `again`, by the definitions.
+fn truth(formula: &Ltl, word @ (letters, again): &(Vec<u64>, usize)) -> Vec<bool> {
+    let next = |position: usize| if position + 1 == letters.len() { *again } else { position + 1 };
+    let each = |at: &dyn Fn(usize) -> bool| Vec::from_iter((0..letters.len()).map(at));
+    let both = |pair: &[Ltl; 2]| pair.each_ref().map(|operand| truth(operand, word));
+    let fixed = |start: bool, at: &dyn Fn(usize, bool) -> bool| {
+        (0..=letters.len()).fold(each(&|_| start), |later, _| each(&|position| at(position, later[next(position)])))
+    };
+    match formula {
+        Ltl::Constant(value) => each(&|_| *value),
+        Ltl::Is(proposition, value) => each(&|at| (letters[at] >> proposition & 1 == 1) == *value),
+        Ltl::Next(operand) if let later = truth(operand, word) => each(&|at| later[next(at)]),
+        Ltl::And(pair) if let [a, b] = both(pair) => each(&|at| a[at] && b[at]),
+        Ltl::Or(pair) if let [a, b] = both(pair) => each(&|at| a[at] || b[at]),
+        Ltl::Until(pair) if let [a, b] = both(pair) => fixed(false, &|at, later| b[at] || a[at] && later),
+        Ltl::Release(pair) if let [a, b] = both(pair) => fixed(true, &|at, later| b[at] && (a[at] || later)),
+        _ => unreachable!(),
+    }
+}
+
+fn written_into(formula: Ltl, Fairness { weak, strong, .. }: Fairness) -> Ltl {
+    (0..CLASSES).fold(formula, |formula, class| {
+        let (disabled, moves) = (Ltl::Is(ENABLED + class, false), Ltl::Is(MOVED + class, true).eventually().always());
+        let weakly = (weak >> class & 1 == 1).then(|| moves.clone().or(disabled.clone().eventually().always()));
+        let strongly = (strong >> class & 1 == 1).then(|| moves.or(disabled.always().eventually()));
+        weakly.into_iter().chain(strongly).fold(formula, Ltl::and)
+    })
+}
+
+fn graph() -> impl Strategy<Value = Graph> {
+    let edges = prop_oneof![1 => Just(Vec::new()), 15 => prop::collection::vec((0..VERTICES, 0..=CLASSES as u8), 1..4)];
+    prop::collection::vec((0..4_u64, edges), usize::from(VERTICES)).prop_map(Graph)
+}
+
+fn formula() -> impl Strategy<Value = Ltl> {
+    (0..2_u32, any::<bool>()).prop_map(|(proposition, value)| Ltl::Is(proposition, value)).prop_recursive(
+        3,
+        8,
+        2,
+        |inner| {
+            let pair = || [inner.clone(), inner.clone()].prop_map(Box::new);
+            prop_oneof![
+                pair().prop_map(Ltl::And),
+                pair().prop_map(Ltl::Or),
+                pair().prop_map(Ltl::Until),
+                pair().prop_map(Ltl::Release),
+                inner.clone().prop_map(|operand| Ltl::Next(operand.into())),
+                inner.clone().prop_map(|operand| operand.eventually().always()),
+                inner.clone().prop_map(|operand| operand.always().eventually()),
+            ]
+        },
+    )
+}
+
+fn config() -> ProptestConfig {
+    let given = ProptestConfig::default();
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { 3000 };
+    let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
+    ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 2000, ..given }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn a_run_is_found_just_if_there_is_one(graph in graph(), formula in formula()) {
+        match graph.find(&formula, Fairness::default()) {
+            Some(lasso) if lasso.stem.is_empty() => prop_assert!(graph.lassos(7).iter().any(|it| truth(&formula, &graph.word(it))[0])),
+            Some(lasso) => prop_assert!(truth(&formula, &graph.word(&lasso))[0], "{:?}", lasso),
+            None => prop_assert!(graph.lassos(4).iter().all(|it| !truth(&formula, &graph.word(it))[0])),
+        }
+    }
+
+    #[test]
+    fn fairness_means_what_it_does_in_the_formula(graph in graph(), formula in formula(), weak in 0..4_u64, strong in 0..4_u64) {
+        let fairness = Fairness { weak, strong, unconditional: 0 };
+        let (found, written) = (graph.find(&formula, fairness), written_into(formula, fairness));
+        prop_assert_eq!(found.is_some(), graph.find(&written, Fairness::default()).is_some());
+        prop_assert!(found.filter(|it| !it.stem.is_empty()).is_none_or(|lasso| truth(&written, &graph.word(&lasso))[0]));
+    }
+
+    #[test]
+    fn a_plain_search_does_where_no_cycle_is_needed(graph in graph(), formula in formula()) {
+        let tableau = Tableau::new(&formula).unwrap();
+        let mut search = Search::new(vec![Product::new(&graph, &tableau)], Box::new(InMemory::default())).unwrap();
+        let is_found = search.run(Limits::NONE, |_| true).unwrap() == Halt::Sighted(SATISFIED);
+        let exists = graph.find(&written_into(formula, Fairness { weak: 1, ..Fairness::default() }), Fairness::default()).is_some();
+        prop_assert!(tableau.needs_cycles() || is_found == exists);
+    }
+}

@@ -1,0 +1,139 @@
+//! Seeded property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make them longer, or other.
+
+#![cfg(test)]
+
+mod network;
+mod plain;
+
+use network::{Network, Test, goal, network};
+use plain::{Graph, LATE, UNIT};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use utran_automata::question::{Claim, Query};
+use utran_source::Sources;
+use utran_uppaal::{Document, WrittenQuery};
+use utran_zones::{Doubt, Effort, Extreme, Finding, Gauge, Limits, Prover, Quantity, Reductions, Storage};
+
+fn effort() -> Effort<'static> {
+    Effort {
+        threads: 1,
+        limits: Limits { work: 200_000_000, ..Limits::NONE },
+        storage: Storage::Memory,
+        reductions: Reductions::default(),
+    }
+}
+
+/// What is found for each, with one search for all that are about states.
+fn findings(network: &Network, queries: &[String], effort: Effort) -> Vec<Finding> {
+    let mut sources = Sources::default();
+    let mut document = Document::read(&mut sources, "random.xml", network.xml().as_bytes()).unwrap();
+    let claims = Vec::from_iter(queries.iter().map(|query| {
+        match document.resolve(&WrittenQuery::given(&mut sources, "", query)) {
+            Ok(Some(Query::Exhaustive(claim))) => claim,
+            other => panic!("{query}: {other:?}"),
+        }
+    }));
+    let (mut prover, mut gauges, mut runs) = (Prover::new(document.model(), effort), Vec::new(), Vec::new());
+    for claim in claims {
+        match claim {
+            Claim::Reachable(goal) | Claim::Unreachable(goal) => gauges.push(Gauge::goal(goal)),
+            Claim::Extremes { premise, values } => {
+                let quantity = if values[0].is_most { Quantity::Most } else { Quantity::Least };
+                gauges.push(Gauge { when: premise, reads: quantity(values[0].term.clone()) });
+            }
+            Claim::SomeRun(formula, among) | Claim::NoRun(formula, among) => {
+                runs.push(prover.find_run(&formula, &among).unwrap().0)
+            }
+        }
+    }
+    [prover.survey(&gauges, None).unwrap().findings, runs].concat()
+}
+
+fn are_found(network: &Network, queries: &[String], effort: Effort) -> Vec<bool> {
+    let is_found = |(finding, query): (Finding, &String)| match finding {
+        Finding::Found(_) => true,
+        Finding::Absent => false,
+        other => panic!("{query}: {other:?} in\n{}", network.xml()),
+    };
+    findings(network, queries, Effort { limits: Limits::NONE, ..effort })
+        .into_iter()
+        .zip(queries)
+        .map(is_found)
+        .collect()
+}
+
+fn config(cases: u32) -> ProptestConfig {
+    let given = ProptestConfig::default();
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { cases };
+    let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
+    ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 2000, ..given }
+}
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    #[test]
+    fn zones_reach_what_integer_time_does(network in network(), goals in prop::collection::vec(goal(), 1..4)) {
+        let (graph, queries) = (Graph::of(&network), Vec::from_iter(goals.iter().map(|goal| format!("E<> {}", goal.text()))));
+        let expected = Vec::from_iter(goals.iter().map(|goal| graph.states.iter().any(|state| state.satisfies(goal))));
+        prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
+    }
+
+    #[test]
+    fn deadlocks_are_those_of_integer_time(network in network(), goal in goal()) {
+        let (graph, queries) = (Graph::of(&network), ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())]);
+        let expected = [Test::True, goal].map(|test| graph.has_deadlock_where(&test));
+        prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
+    }
+
+    #[test]
+    fn endless_runs_are_those_of_integer_time(network in network(), cause in goal(), effect in goal()) {
+        let graph = Graph::of(&network);
+        let queries = [format!("A<> {}", effect.text()), format!("{} --> {}", cause.text(), effect.text())];
+        let avoids = graph.can_keep(&Test::Not(effect.into()));
+        let expected = [avoids[0], graph.states.iter().zip(&avoids).any(|(state, avoids)| *avoids && state.satisfies(&cause))];
+        prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
+    }
+
+    #[test]
+    fn extremes_are_those_of_integer_time(network in network(), premise in goal()) {
+        let (graph, queries) = (Graph::of(&network), ["sup", "inf"].map(|end| format!("{end}{{{}}}: x2", premise.text())));
+        let values = || graph.states.iter().filter(|state| state.satisfies(&premise)).map(|state| state.clocks[2]);
+        let ends = [values().max().map(|most| (most, (most + UNIT - 1) / UNIT)), values().min().map(|least| (least, least / UNIT))];
+        for (finding, end) in findings(&network, &queries, effort()).into_iter().zip(ends) {
+            let agrees = match (&finding, end) {
+                (Finding::Extreme(Extreme::Value { value, .. }), Some((LATE, _))) => *value >= 4,
+                (Finding::Extreme(Extreme::Endless) | Finding::Open(Doubt::Beyond(_)), Some((LATE, _))) => true,
+                (Finding::Extreme(Extreme::Value { value, is_reached, is_exact: true }), Some((eighths, whole))) => {
+                    (*value, *is_reached) == (whole.into(), eighths % UNIT == 0)
+                }
+                (finding, end) => *finding == Finding::Absent && end.is_none(),
+            };
+            prop_assert!(agrees, "{:?}, not {:?}, for {:?} in\n{}", finding, end, queries, network.xml());
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(150))]
+
+    #[test]
+    fn no_reduction_changes_a_verdict(network in network(), goals in [goal(), goal()]) {
+        let [p, q] = goals.map(|goal| goal.text());
+        let queries = [format!("E<> {p}"), format!("E<> {q}"), "E<> deadlock".into(), format!("[] ({p} imply <> {q})"), format!("{p} R !{q}")];
+        let none = Reductions { parts: false, slicing: false, local_ceilings: false, fusion: false, hulls: false };
+        let expected = are_found(&network, &queries, Effort { reductions: none, ..effort() });
+        let each = [Reductions { parts: true, ..none }, Reductions { slicing: true, ..none }, Reductions { local_ceilings: true, ..none }];
+        for reductions in each.into_iter().chain([Reductions { fusion: true, ..none }, Reductions::default()]) {
+            prop_assert_eq!(&are_found(&network, &queries, Effort { reductions, ..effort() }), &expected, "{:?}", reductions);
+        }
+    }
+
+    #[test]
+    fn threads_and_the_disk_change_nothing(network in network(), goals in [goal(), goal()]) {
+        let (queries, folder) = (goals.map(|goal| format!("E<> {}", goal.text())), tempfile::tempdir().unwrap());
+        let expected = findings(&network, &queries, effort());
+        prop_assert_eq!(&findings(&network, &queries, Effort { threads: 2, ..effort() }), &expected);
+        prop_assert_eq!(&findings(&network, &queries, Effort { storage: Storage::Disk(folder.path().into()), ..effort() }), &expected);
+    }
+}
