@@ -82,19 +82,21 @@ impl System for &Graph {
 fn truth(formula: &Ltl, word @ (letters, again): &(Vec<u64>, usize)) -> Vec<bool> {
     let next = |position: usize| if position + 1 == letters.len() { *again } else { position + 1 };
     let each = |at: &dyn Fn(usize) -> bool| Vec::from_iter((0..letters.len()).map(at));
-    let both = |pair: &[Ltl; 2]| pair.each_ref().map(|operand| truth(operand, word));
-    let fixed = |start: bool, at: &dyn Fn(usize, bool) -> bool| {
-        (0..=letters.len()).fold(each(&|_| start), |later, _| each(&|position| at(position, later[next(position)])))
+    let fixed = |pair: &[Ltl; 2], start: bool, at: fn(bool, bool, bool) -> bool| {
+        let [a, b] = pair.each_ref().map(|operand| truth(operand, word));
+        (0..=letters.len()).fold(each(&|_| start), |later, _| each(&|it| at(a[it], b[it], later[next(it)])))
     };
     match formula {
         Ltl::Constant(value) => each(&|_| *value),
         Ltl::Is(proposition, value) => each(&|at| (letters[at] >> proposition & 1 == 1) == *value),
-        Ltl::Next(operand) if let later = truth(operand, word) => each(&|at| later[next(at)]),
-        Ltl::And(pair) if let [a, b] = both(pair) => each(&|at| a[at] && b[at]),
-        Ltl::Or(pair) if let [a, b] = both(pair) => each(&|at| a[at] || b[at]),
-        Ltl::Until(pair) if let [a, b] = both(pair) => fixed(false, &|at, later| b[at] || a[at] && later),
-        Ltl::Release(pair) if let [a, b] = both(pair) => fixed(true, &|at, later| b[at] && (a[at] || later)),
-        _ => unreachable!(),
+        Ltl::Next(operand) => {
+            let later = truth(operand, word);
+            each(&|at| later[next(at)])
+        }
+        Ltl::And(pair) => fixed(pair, false, |a, b, _| a && b),
+        Ltl::Or(pair) => fixed(pair, false, |a, b, _| a || b),
+        Ltl::Until(pair) => fixed(pair, false, |a, b, later| b || a && later),
+        Ltl::Release(pair) => fixed(pair, true, |a, b, later| b && (a || later)),
     }
 }
 
