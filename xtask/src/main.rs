@@ -5,6 +5,7 @@
 mod bench;
 mod fuzz;
 mod read_back;
+mod searches;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -30,13 +31,19 @@ enum Task {
     },
     /// Export each design of these tables of answers, read the XML back, and ask its stored queries
     ReadBack {
-        /// [default: fixtures/answers.tsv]
+        /// [default: fixtures/answers.tsv and fixtures/proofs.tsv]
         tables: Vec<PathBuf>,
         #[arg(long, default_value_t = 20_000)]
         runs: u64,
     },
     /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
     Peers,
+    /// Measure the large searches of docs/proofs.md, with `tck-reach` on the path for the comparison
+    Searches {
+        /// [default: all]
+        #[arg(value_enum)]
+        which: Vec<searches::Search>,
+    },
     /// Run the property tests on many more cases
     Soak {
         #[arg(long, default_value_t = 500)]
@@ -54,10 +61,11 @@ fn main() -> Result<()> {
         Task::Coverage => coverage(),
         Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
         Task::ReadBack { tables, runs } if tables.is_empty() => {
-            read_back::run(&[root().join("fixtures/answers.tsv")], runs)
+            read_back::run(&["answers.tsv", "proofs.tsv"].map(|table| root().join("fixtures").join(table)), runs)
         }
         Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
         Task::Peers => peers(),
+        Task::Searches { which } => searches::run(&which),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
     }
@@ -71,30 +79,16 @@ fn coverage() -> Result<()> {
 }
 
 fn peers() -> Result<()> {
-    let command = std::env::var_os("UTRAN").map_or_else(|| root().join("target/release/utran"), PathBuf::from);
     let mut python = Command::new("python3");
-    python.arg("-B").args([root().join("xtask/peers/peers.py"), command, root().join("target/peers")]);
+    python.arg("-B").args([root().join("xtask/peers/peers.py"), command(), root().join("target/peers")]);
     ensure!(python.status().context("cannot run `python3`")?.success(), "the comparison failed");
     Ok(())
 }
 
 fn soak(cases: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args([
-            "test",
-            "--test",
-            "random_networks",
-            "--test",
-            "random_specs",
-            "--test",
-            "random_histories",
-            "--test",
-            "accounts",
-            "--test",
-            "layout",
-        ])
-        .current_dir(root());
+    let tests = ["random_networks", "random_specs", "random_histories", "random_proofs", "ltl", "accounts", "layout"];
+    cargo.arg("test").args(tests.into_iter().flat_map(|test| ["--test", test])).current_dir(root());
     cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
     ensure!(cargo.status()?.success(), "a property test failed");
     Ok(())
@@ -122,6 +116,10 @@ fn export(directory: &Path) -> Result<()> {
 /// For a fixture, with the files beside it.
 fn loader(name: &str) -> Loader {
     Loader::new(name).files(|path| fs::read(root().join("fixtures").join(path)))
+}
+
+fn command() -> PathBuf {
+    std::env::var_os("UTRAN").map_or_else(|| root().join("target/release/utran"), PathBuf::from)
 }
 
 fn root() -> PathBuf {

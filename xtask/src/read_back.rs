@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use utran::{Loader, Target};
-use utran_smc::{Answers, Check, Model, Queries};
+use utran_smc::{Answers, Check, Model, Queries, Verdict};
 
 const SIGMAS: f64 = 4.5;
 
@@ -21,12 +21,17 @@ pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
         let titles = lines.next().context("a table has no titles")?;
         let rows = lines.map(|cells| Row::from_iter(titles.clone().zip(cells).filter(|(_, cell)| !cell.is_empty())));
         let mut designs = BTreeMap::<_, Vec<_>>::new();
-        for row in rows.filter(|row| row.contains_key("probability")) {
+        let target = if titles.clone().any(|title| title == "probability") { Target::Smc } else { Target::Symbolic };
+        // Only simulation can decide the rest.
+        let is_decided = |row: &Row| row.get("verdict").is_some_and(|verdict| *verdict != "undecided");
+        for row in
+            rows.filter(|row| if target == Target::Smc { row.contains_key("probability") } else { is_decided(row) })
+        {
             let design = ["file", "set", "horizon"].map(|title| row.get(title).copied().unwrap_or_default());
             designs.entry(design).or_default().push(row);
         }
         for (design, rows) in designs {
-            let answers = answers(table, design, &rows, runs);
+            let answers = answers(table, design, &rows, target, runs);
             for row in &rows {
                 let wrong = match &answers {
                     Ok(answers) => compare(answers, row).err().map(|error| error.to_string()),
@@ -42,14 +47,14 @@ pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
     Ok(())
 }
 
-fn answers(table: &Path, [file, set, horizon]: [&str; 3], rows: &[Row], runs: u64) -> Result<Answers> {
+fn answers(table: &Path, [file, set, horizon]: [&str; 3], rows: &[Row], target: Target, runs: u64) -> Result<Answers> {
     let path = table.with_file_name(file);
     let (bytes, loader) =
         (fs::read(&path)?, Loader::new(file).files(move |other| fs::read(path.with_file_name(other))));
     let constants = set.split_whitespace().filter_map(|pair| pair.split_once('='));
     let loader = constants.fold(loader, |loader, (name, value)| loader.set(name, value));
     let loader = if horizon.is_empty() { loader } else { loader.horizon(horizon) };
-    let model = Model::from_xml(file, loader.load(bytes)?.compile(Target::Smc)?.to_uppaal_xml()?)?;
+    let model = Model::from_xml(file, loader.load(bytes)?.compile(target)?.to_uppaal_xml()?)?;
     let queries = rows.iter().fold(Queries::new(), |queries, row| queries.text(row["id"]));
     Ok(model.query(&queries, Check::new().runs(runs))?)
 }
@@ -57,6 +62,12 @@ fn answers(table: &Path, [file, set, horizon]: [&str; 3], rows: &[Row], runs: u6
 /// A probability with `runs` is an estimate too, and brings its own variance.
 fn compare(answers: &Answers, row: &Row) -> Result<()> {
     let answer = answers.answer(row["id"]).context("no query has this comment")?;
+    if !row.contains_key("probability") {
+        // The query asks whether the bad event can happen.
+        let wanted = if row["verdict"].starts_with("holds") { Verdict::Violated } else { Verdict::Holds };
+        ensure!(answer.verdict() == Some(wanted), "{:?}, not {wanted:?}: {:?}", answer.verdict(), answer.remark());
+        return Ok(());
+    }
     let seen = answer.value().with_context(|| answer.error().map(ToString::to_string).unwrap_or_default())?;
     let (wanted, runs) = (row["probability"].parse::<f64>()?, answer.runs() as f64);
     let variance = match row.get("runs").map(|other| other.parse::<f64>()).transpose()? {

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Roughly the work that two cores do in that time.
+pub const A_SECOND: u64 = 250_000_000;
+
 #[derive(Clone, Copy)]
 pub struct Limits<'a> {
-    /// In the units of [`Expansion::work`](crate::Expansion::work).
     pub work: u64,
     /// For the states that are kept in memory.
     pub bytes: usize,

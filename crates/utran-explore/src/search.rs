@@ -3,22 +3,26 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Id, Origin, Store, StoreError};
-use crate::{Cutoff, Expansion, Limits, Size, States, System};
+use crate::{A_SECOND, Cutoff, Expansion, Limits, Size, States, System};
 
 const MAX_BATCH: u64 = 4096;
 /// Bounds what a batch may hold in memory, and how long a request to stop has to wait.
-const WORK_OF_BATCH: u64 = 20_000_000;
+const WORK_OF_BATCH: u64 = A_SECOND / 25;
 /// Less than this does not pay for starting a thread.
-const WORK_OF_THREAD: u64 = 200_000;
+const WORK_OF_THREAD: u64 = A_SECOND / 5000;
+/// For each thread. With more, one that has met cheap states takes over from the others.
+const SHARES: usize = 16;
 /// Of looking a successor up.
 const WORK_OF_ARC: u64 = 100;
 
 pub struct Search<S> {
-    workers: Vec<Worker<S>>,
+    workers: Vec<(S, Expansion)>,
+    harvests: Vec<Harvest>,
     store: Box<dyn Store>,
     progress: Progress,
     batch: States,
@@ -52,9 +56,9 @@ struct Progress {
     readings: BTreeMap<usize, Reading>,
 }
 
-struct Worker<S> {
-    system: S,
-    expansion: Expansion,
+/// Of one share of a batch.
+#[derive(Default)]
+struct Harvest {
     found: States,
     origins: Vec<Origin>,
     readings: Vec<(usize, Reading)>,
@@ -64,16 +68,16 @@ struct Worker<S> {
 impl<S: System> Search<S> {
     /// With a thread for each of the systems, of which there is at least one. It goes on from what the store holds.
     pub fn new(systems: Vec<S>, store: Box<dyn Store>) -> Result<Self, StoreError> {
-        let workers = systems.into_iter().map(Worker::new).collect();
-        let mut search =
-            Self { workers, store, progress: Progress::default(), batch: States::default(), ids: Vec::new() };
+        let workers = systems.into_iter().map(|system| (system, Expansion::default())).collect();
+        let (harvests, progress, batch, ids) = Default::default();
+        let mut search = Self { workers, harvests, store, progress, batch, ids };
         match search.store.saved()? {
             Some(saved) => search.progress = postcard::from_bytes(&saved).map_err(|_| StoreError::Damaged)?,
             None => {
-                let first = &mut search.workers[0];
-                first.system.start(&mut first.expansion);
-                let origins = first.expansion.steps.iter().map(|step| Origin { parent: None, step: step.number });
-                search.store.add(&first.expansion.successors, &Vec::from_iter(origins))?;
+                let (system, expansion) = &mut search.workers[0];
+                system.start(expansion);
+                let origins = expansion.steps.iter().map(|step| Origin { parent: None, step: step.number });
+                search.store.add(&expansion.successors, &Vec::from_iter(origins))?;
                 search.progress.work_of_state = WORK_OF_BATCH;
             }
         }
@@ -132,34 +136,36 @@ impl<S: System> Search<S> {
     }
 
     fn advance(&mut self) -> Result<(), StoreError> {
-        let Self { workers, store, progress, batch, ids } = self;
+        let Self { workers, harvests, store, progress, batch, ids } = self;
         let wanted = (WORK_OF_BATCH / progress.work_of_state.max(1)).clamp(1, MAX_BATCH) as Id;
         let taken = progress.next..store.end().min(progress.next + wanted);
         batch.clear();
         ids.clear();
-        store.load(taken.clone(), batch, ids)?;
-        progress.next = taken.end;
+        progress.next = store.load(taken, batch, ids)?;
 
         let worthwhile = (ids.len() as u64).saturating_mul(progress.work_of_state) / WORK_OF_THREAD;
         let threads = workers.len().min(worthwhile as usize).max(1);
-        let share = |nth: usize| ids.len() * nth / threads..ids.len() * (nth + 1) / threads;
-        let (batch, ids) = (&*batch, &**ids);
-        std::thread::scope(|scope| {
-            for (nth, worker) in workers[..threads].iter_mut().enumerate().rev() {
-                let share = share(nth);
-                match nth {
-                    0 => worker.expand(batch, ids, share),
-                    _ => drop(scope.spawn(move || worker.expand(batch, ids, share))),
-                }
+        let shares = if threads == 1 { 1 } else { SHARES * threads };
+        harvests.resize_with(harvests.len().max(shares), Harvest::default);
+        let unclaimed = Mutex::new(harvests[..shares].iter_mut().enumerate());
+        let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = |worker: &mut (S, Expansion)| {
+            while let Some((nth, harvest)) = claim() {
+                harvest.gather(worker, batch, ids, ids.len() * nth / shares..ids.len() * (nth + 1) / shares);
             }
+        };
+        let (own, others) = workers[..threads].split_at_mut(1);
+        std::thread::scope(|scope| {
+            others.iter_mut().for_each(|worker| drop(scope.spawn(|| work(worker))));
+            own.iter_mut().for_each(work);
         });
 
         let before = progress.work;
-        for worker in &workers[..threads] {
-            store.add(&worker.found, &worker.origins)?;
-            progress.arcs += worker.found.len() as u64;
-            progress.work += worker.work + WORK_OF_ARC * worker.found.len() as u64;
-            for &(watch, reading) in &worker.readings {
+        for harvest in &harvests[..shares] {
+            store.add(&harvest.found, &harvest.origins)?;
+            progress.arcs += harvest.found.len() as u64;
+            progress.work += harvest.work + store.take_work() + WORK_OF_ARC * harvest.found.len() as u64;
+            for &(watch, reading) in &harvest.readings {
                 let best = progress.readings.entry(watch).or_insert(reading);
                 *best = if reading.value > best.value { reading } else { *best };
             }
@@ -171,28 +177,28 @@ impl<S: System> Search<S> {
     }
 }
 
-impl<S: System> Worker<S> {
-    fn new(system: S) -> Self {
-        let (expansion, found) = Default::default();
-        Self { system, expansion, found, origins: Vec::new(), readings: Vec::new(), work: 0 }
-    }
-
-    fn expand(&mut self, batch: &States, ids: &[Id], share: Range<usize>) {
+impl Harvest {
+    fn gather(
+        &mut self,
+        (system, expansion): &mut (impl System, Expansion),
+        batch: &States,
+        ids: &[Id],
+        share: Range<usize>,
+    ) {
         self.found.clear();
         self.origins.clear();
         self.readings.clear();
         self.work = 0;
         for position in share {
             let state = ids[position];
-            self.expansion.clear();
-            self.system.expand(batch.get(position), &mut self.expansion);
-            for (step, successor) in self.expansion.iter() {
+            expansion.clear();
+            system.expand(batch.get(position), expansion);
+            for (step, successor) in expansion.iter() {
                 self.found.push(successor);
                 self.origins.push(Origin { parent: Some(state), step: step.number });
             }
-            self.readings
-                .extend(self.expansion.readings.iter().map(|&(watch, value)| (watch, Reading { value, state })));
-            self.work += self.expansion.work;
+            self.readings.extend(expansion.readings.iter().map(|&(watch, value)| (watch, Reading { value, state })));
+            self.work += expansion.work;
         }
     }
 }

@@ -3,6 +3,7 @@
 mod disk;
 mod lossy;
 mod memory;
+mod widening;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ pub use self::disk::OnDisk;
 pub use self::lossy::Lossy;
 pub use self::memory::InMemory;
 pub(crate) use self::memory::Numbering;
+pub use self::widening::Widening;
 use crate::States;
 
 pub type Id = u32;
@@ -38,8 +40,8 @@ pub enum StoreError {
 pub trait Store {
     /// Keeps those that no known state stands for, and drops the known ones that they stand for.
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError>;
-    /// Appends those that have not been dropped. Each is asked for once, in order.
-    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<(), StoreError>;
+    /// Appends those that have not been dropped, and says where it has ended, which may be early. It goes on from there.
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError>;
     /// Also of a state that has been dropped.
     fn origin(&self, state: Id) -> Result<Origin, StoreError>;
     /// The number of the next new state.
@@ -48,6 +50,11 @@ pub trait Store {
     fn states(&self) -> u64;
     /// Of memory that grows with the states.
     fn bytes(&self) -> usize;
+
+    /// Of comparing states with one key, since it was last asked.
+    fn take_work(&mut self) -> u64 {
+        0
+    }
 
     fn is_lossy(&self) -> bool {
         false

@@ -23,7 +23,7 @@ pub struct Expansion {
     pub steps: Vec<Step>,
     /// Numbered watches and their values here. A search keeps the greatest of each.
     pub readings: Vec<(usize, i64)>,
-    /// What it took, in units of roughly a nanosecond. It must depend on the state alone.
+    /// What it took, in the units of [`A_SECOND`](crate::A_SECOND). It must depend on the state alone.
     pub work: u64,
     /// The propositions that are true here.
     pub letter: u64,

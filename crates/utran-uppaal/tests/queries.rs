@@ -5,7 +5,7 @@
 mod sketch;
 
 use utran_automata::model::Term;
-use utran_automata::question::{Aim, Bound, Mitl, Observable, Question};
+use utran_automata::question::{Aim, Bound, Mitl, Observable, Query, Question};
 use utran_source::{Code, Diagnostic, Sources};
 use utran_uppaal::{Document, WrittenQuery};
 
@@ -13,10 +13,17 @@ const MODEL: &str = "const int T = 5; typedef int[0, 2] id; int n; clock x; --
                      P(const id i) int v[2]; int twice(int k) { return 2 * k; } void bump() { n++; }\n a\n b --
                      Q = P(0); system P, Q;";
 
-fn ask(formula: &str) -> Result<Question, Diagnostic> {
+fn ask(formula: &str) -> Result<Query, Diagnostic> {
     let mut sources = Sources::default();
     let mut document = Document::read(&mut sources, "model.xml", sketch::xml(MODEL).as_bytes()).unwrap();
     document.resolve(&WrittenQuery::given(&mut sources, "query", formula)).map(Option::unwrap)
+}
+
+fn question(formula: &str) -> Question {
+    match ask(formula) {
+        Ok(Query::Statistical(question)) => question,
+        other => panic!("{formula}: {other:?}"),
+    }
 }
 
 fn at(process: usize, location: usize) -> Term {
@@ -43,7 +50,7 @@ fn each_form_says_what_to_observe_and_what_to_make_of_it() {
         ("simulate [<=5; 8] {T <? 2, 1.5} : true", vec![plot(Some(yes))], Aim::Show { most: None }, Some(8)),
     ];
     for (formula, observables, aim, runs) in cases {
-        let question = ask(formula).unwrap_or_else(|error| panic!("{formula}: {error:?}"));
+        let question = question(formula);
         assert_eq!((question.aim, question.runs), (aim, runs), "{formula}");
         if aim == Aim::Mean {
             assert!(matches!(question.observables[..], [Observable::Minimum(Bound::Time(5.0), _)]));
@@ -59,7 +66,7 @@ fn negations_are_pushed_into_the_conditions_of_mitl() {
     let inner = Mitl::Release([1.0, 5.0], [not(at(3, 0)), Mitl::Next(not(at(3, 1)).into(), true)].into());
     let outer =
         Mitl::Until([0.0, 9.0], [Mitl::Holds(Term::Int(1)), Mitl::And([Mitl::Holds(at(0, 0)), inner].into())].into());
-    let question = ask("Pr !([][0,9] (P(0).a imply (Q.a U[1,T] (X Q.b)))) >= 0.5").unwrap();
+    let question = question("Pr !([][0,9] (P(0).a imply (Q.a U[1,T] (X Q.b)))) >= 0.5");
     assert_eq!((question.observables, question.aim), (vec![Observable::Mitl(outer)], Aim::AtLeast(0.5)));
 }
 
@@ -80,6 +87,10 @@ fn each_bad_query_is_refused_and_its_twin_is_read() {
         ("Pr[<=1](Q.a)", Code::Syntax, "Pr[<=1](Q.a U Q.b)"),
         ("Pr(<>[2,1] Q.a)", Code::BadValue, "Pr(<>[1,1] Q.a) && (X Q.a)"),
         ("Pr(Q.a)", Code::Syntax, "Pr(Q.a R[0,1] Q.b)"),
+        ("E<> Q.c", Code::UnknownName, "E<> Q.b && deadlock"),
+        ("Q.a --> ", Code::Syntax, "Q.a --> Q.b with weak fairness for Q, P(1)"),
+        ("[] <> Q.a with fairness", Code::Syntax, "[] <> Q.a with strong fairness"),
+        ("sup{Q.a} x", Code::Syntax, "sup{Q.a}: x, n"),
         ("some words", Code::Syntax, "E[<=1](max: sum (i : id) P(i).a)"),
     ];
     for (bad, code, twin) in cases {
@@ -91,11 +102,6 @@ fn each_bad_query_is_refused_and_its_twin_is_read() {
 #[test]
 fn other_kinds_of_query_are_refused_by_name() {
     let cases = [
-        ("A[] not deadlock", "`A[]`"),
-        ("E<> Q.a", "`E<>`"),
-        ("E[] Q.a", "`E[]`"),
-        ("Q.a --> Q.b", "`-->`"),
-        ("sup{Q.a}: x", "`sup`"),
         ("control: A<> Q.b", "`control`"),
         ("strategy S = minE(x) [<=9] : <> Q.b", "`strategy`"),
         ("Pr[<=9](<> Q.b) under S >= Pr[<=9](<> Q.b)", "`under`"),

@@ -1,6 +1,7 @@
 //! What can be told of a model before it is searched, to make its states few and small.
 
 mod access;
+mod bearing;
 mod ceilings;
 mod layout;
 mod liveness;
@@ -8,6 +9,7 @@ mod parts;
 mod ranges;
 
 pub use self::access::{Access, Accesses};
+pub use self::bearing::{Bearing, bearings};
 pub use self::ceilings::{differences, each_comparison};
 pub use self::layout::Layout;
 pub use self::liveness::Liveness;

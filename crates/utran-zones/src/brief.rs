@@ -64,7 +64,8 @@ pub struct Reductions {
     pub slicing: bool,
     /// Clocks are only as exact as the comparisons ahead of them need, from below and from above.
     pub local_ceilings: bool,
-    /// A committed state with one way out is passed through, unless something is to be seen there.
+    /// A committed state with one way out is passed through, unless something is to be seen there. A committed step
+    /// that concerns nobody else is taken first.
     pub fusion: bool,
     /// A long search is put aside for one with a single zone for each discrete state, which may settle it.
     pub hulls: bool,
@@ -73,6 +74,13 @@ pub struct Reductions {
 impl Default for Reductions {
     fn default() -> Self {
         Self { parts: true, slicing: true, local_ceilings: true, fusion: true, hulls: true }
+    }
+}
+
+impl Brief {
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        let of_gauges = self.gauges.iter().flat_map(|gauge| gauge.term().into_iter().chain([&gauge.when]));
+        of_gauges.chain(self.runs.iter().flat_map(|runs| &runs.propositions))
     }
 }
 

@@ -3,7 +3,10 @@
 mod key;
 mod nodes;
 
+use std::hash::BuildHasher;
+
 use foldhash::HashSet;
+use foldhash::fast::FixedState;
 use utran_explore::{Expansion, State, Step, System};
 
 pub use self::nodes::Nodes;
@@ -71,8 +74,15 @@ impl<'a> Graph<'a> {
         lets_time_pass
     }
 
-    /// Whether no time passes on any path from these states, though each path goes on.
-    fn is_trap(&mut self, expansion: &mut Expansion) -> bool {
+    /// Whether no time passes on any path from these successors, though each path goes on. It is enough that one state
+    /// of a trap says so, and that is left to the one with the greatest hash.
+    fn is_trap(&mut self, state: State, expansion: &mut Expansion) -> bool {
+        let hash = |state: State| FixedState::default().hash_one(state.key);
+        let own = hash(state);
+        let leads_higher = |expansion: &Expansion| expansion.successors.iter().any(|next| hash(next) > own);
+        if leads_higher(expansion) {
+            return false;
+        }
         let owned = |state: State| (state.key.to_vec(), state.bounds.to_vec());
         let mut waiting = Vec::from_iter(expansion.successors.iter().map(owned));
         let (mut seen, mut probe) = (HashSet::from_iter(waiting.iter().cloned()), Expansion::default());
@@ -80,7 +90,7 @@ impl<'a> Graph<'a> {
             probe.clear();
             let lets_time_pass = self.successors(State { key: &key, bounds: &bounds }, &mut probe);
             expansion.work += probe.work;
-            if lets_time_pass || probe.steps.is_empty() || seen.len() > MAX_PROBED {
+            if lets_time_pass || probe.steps.is_empty() || leads_higher(&probe) || seen.len() > MAX_PROBED {
                 return false;
             }
             waiting.extend(probe.successors.iter().map(owned).filter(|state| seen.insert(state.clone())));
@@ -98,7 +108,7 @@ impl System for Graph<'_> {
     }
 
     fn expand(&mut self, state: State, expansion: &mut Expansion) {
-        if !self.successors(state, expansion) && self.space.brief.needs_progress && self.is_trap(expansion) {
+        if !self.successors(state, expansion) && self.space.brief.needs_progress && self.is_trap(state, expansion) {
             expansion.readings.push((FAILURE, 0));
         }
     }

@@ -31,4 +31,4 @@ pub use machine::Move;
 pub use prove::{Doubt, Effort, Extreme, Finding, Prover, Storage, Survey};
 pub use replay::{Ending, Record, Run, Sighting};
 pub use utran_explore::store::StoreError;
-pub use utran_explore::{Cutoff, Limits, Size};
+pub use utran_explore::{A_SECOND, Cutoff, Limits, Size};

@@ -4,7 +4,7 @@ use utran_automata::model::{Evaluate, Function, Location, Place, Slot, Term};
 use utran_automata::{Fault, LocationKind, Operator};
 
 use crate::condition::{Comparison, Condition};
-use crate::constraint::{Case, Cases, Clock, Constraint, MAX_CONSTANT, ZERO, at_most, both};
+use crate::constraint::{Case, Cases, Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT, ZERO, at_most, both};
 use crate::network::Network;
 use crate::{Failure, Problem, Site};
 
@@ -143,8 +143,8 @@ impl<'a> Machine<'a> {
 
     /// Of all processes, unless one is false.
     pub fn invariant(&mut self) -> Result<Option<Case>, Failure> {
-        let mut case = Case::new();
-        for process in 0..self.network.model.processes.len() {
+        let mut case = Case::with_capacity(self.network.with_invariants.len().min(MAX_CLOCKS));
+        for &process in &self.network.with_invariants {
             if self.location(process).invariant.is_some() && !self.add_invariant(process, &mut case)? {
                 return Ok(None);
             }
@@ -156,7 +156,7 @@ impl<'a> Machine<'a> {
     pub fn stopped(&mut self, matters: impl Fn(Clock) -> bool) -> Result<Vec<Clock>, Failure> {
         let (network, mut stopped) = (self.network, Vec::new());
         let clock = |place: &Place| network.clock_at(place.base as Slot);
-        for process in 0..network.model.processes.len() {
+        for &process in &network.with_stopwatches {
             let location = self.location(process);
             stopped.extend(location.stopped.iter().map(clock).filter(|clock| matters(*clock)));
             for flow in location.flows.iter().filter(|flow| matters(clock(&flow.clock))) {

@@ -1,6 +1,6 @@
 //! A model in the form that a search runs.
 
-use utran_automata::model::{Edge, Process, Slot, Term};
+use utran_automata::model::{Edge, Location, Process, Slot, Term};
 use utran_automata::{Direction, LocationKind, Model};
 
 use crate::Unsupported;
@@ -17,6 +17,9 @@ pub struct Network {
     /// For each declaration of channels, the processes that ever receive on it.
     pub listeners: Vec<Vec<usize>>,
     pub has_urgent_channels: bool,
+    /// The processes that have such a location.
+    pub with_invariants: Vec<usize>,
+    pub with_stopwatches: Vec<usize>,
 }
 
 impl Network {
@@ -50,7 +53,12 @@ impl Network {
         }
         listeners.iter_mut().for_each(Vec::dedup);
         let has_urgent_channels = model.channels.iter().any(|channel| channel.urgent);
-        Ok(Self { model, guards, invariants, listeners, has_urgent_channels })
+        let with = |test: fn(&Location) -> bool| {
+            Vec::from_iter((0..model.processes.len()).filter(|it| model.processes[*it].locations.iter().any(test)))
+        };
+        let with_invariants = with(|at| at.invariant.is_some());
+        let with_stopwatches = with(|at| at.stopped.is_some() || !at.flows.is_empty());
+        Ok(Self { model, guards, invariants, listeners, has_urgent_channels, with_invariants, with_stopwatches })
     }
 
     pub fn clock_at(&self, slot: Slot) -> Clock {
@@ -67,8 +75,7 @@ impl Network {
     }
 
     pub fn has_stopwatches(&self) -> bool {
-        let mut locations = self.model.processes.iter().flat_map(|process| &process.locations);
-        locations.any(|location| location.stopped.is_some() || !location.flows.is_empty())
+        !self.with_stopwatches.is_empty()
     }
 
     /// Whether a step can depend on a guard's being false.

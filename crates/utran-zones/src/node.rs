@@ -138,7 +138,7 @@ impl<'a> Maker<'a> {
     /// Since it was last asked, with one packing.
     fn take_work(&mut self) -> u64 {
         let terms: u64 = [&mut self.source, &mut self.next, &mut self.trial].into_iter().map(Machine::take_work).sum();
-        WORK_OF_TERM * terms + self.space.layout.words() as u64
+        WORK_OF_TERM * terms + self.space.layout.fields() as u64
     }
 
     fn fill(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<(), Failure> {

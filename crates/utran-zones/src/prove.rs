@@ -22,7 +22,8 @@ use crate::{Failure, Problem, Site, Unsupported};
 
 /// Of the memory, for the nodes that all threads remember. The states may have the rest.
 const SHARE_FOR_NODES: usize = 8;
-const MAX_FOR_NODES: usize = 512 << 20;
+/// A node is mostly needed again soon or never, and more of them only crowd the processor's caches.
+const MAX_FOR_NODES: usize = 32 << 20;
 /// A search on disk caches a third of its memory, and a lossy one marks its states in as much.
 const SHARE_FOR_TABLE: usize = 3;
 const MAX_FOR_TABLE: usize = 1 << 30;

@@ -6,11 +6,12 @@ use utran_automata::Model;
 use utran_automata::model::Term;
 
 use crate::Unsupported;
-use crate::analysis::{Access, Accesses, Layout, Liveness, Ranges, differences};
+use crate::analysis::{Access, Accesses, Bearing, Layout, Liveness, Ranges, bearings, differences};
 use crate::brief::{Brief, Quantity};
 use crate::cells::Cells;
 use crate::condition::{Condition, Reader};
 use crate::constraint::{Clock, Constraint, MAX_CONSTANT, value_of};
+use crate::machine::Move;
 use crate::network::Network;
 use crate::zone::Ceiling;
 
@@ -27,6 +28,10 @@ pub struct Space {
     pub differences: Vec<Constraint>,
     /// For each clock, whether it is set only at times that are fixed from the start. Those keep fixed distances.
     pub rhythmic: Vec<bool>,
+    /// By process and edge.
+    pub bearings: Vec<Vec<Bearing>>,
+    /// The processes that have an edge which is an aside.
+    pub with_asides: Vec<usize>,
     /// For each clock that is read, up to where it is exact.
     pub caps: BTreeMap<Clock, i32>,
     /// The least time between two ticks.
@@ -84,7 +89,11 @@ impl Space {
         let layout = Layout::new(model, &ranges, places, brief.reductions.slicing.then_some(&seen));
         let is_lazy = !asks_for_deadlock && brief.runs.is_none() && !model.has_priorities();
         let rhythmic = rhythmic(&network, &accesses, tick);
+        let bearings = bearings(&network, &accesses, &Vec::from_iter(brief.terms()));
+        let has_aside = |process: &usize| brief.reductions.fusion && bearings[*process].iter().any(|it| it.is_aside);
         Ok(Self {
+            with_asides: (0..bearings.len()).filter(has_aside).collect(),
+            bearings,
             network,
             brief,
             premises,
@@ -99,6 +108,10 @@ impl Space {
             asks_for_deadlock,
             is_lazy,
         })
+    }
+
+    pub fn bearing(&self, Move { process, edge, .. }: Move) -> Bearing {
+        self.bearings[process][edge]
     }
 
     /// Among a machine's places, that which says whether the run has ended. The cells follow it.

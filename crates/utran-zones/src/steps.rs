@@ -5,6 +5,7 @@ use utran_automata::{Direction, LocationKind, Stage};
 
 use crate::constraint::{Case, Cases, Constraint, both};
 use crate::machine::{Machine, Move, NEVER_STUCK};
+use crate::space::Space;
 use crate::zone::subtract;
 use crate::{Failure, Problem};
 
@@ -25,6 +26,20 @@ struct Offer {
 }
 
 impl<'a> Machine<'a> {
+    /// Those that a search has to try.
+    pub fn needed_steps(&mut self, space: &Space) -> Result<Vec<Step>, Failure> {
+        for &process in &space.with_asides {
+            if self.location(process).edges.iter().any(|edge| space.bearings[process][*edge].is_aside)
+                && let [Offer { taken: only, .. }] = self.offers(process, |_| true)?[..]
+                && space.bearing(only).is_aside
+                && !self.locations().any(|location| location.is_midway)
+            {
+                return Ok(vec![Step { moves: vec![only], guard: Case::new() }]);
+            }
+        }
+        self.steps()
+    }
+
     /// Priorities and the invariants that they lead to are not looked at.
     pub fn steps(&mut self) -> Result<Vec<Step>, Failure> {
         let processes = 0..self.network.guards.len();

@@ -12,6 +12,8 @@ use crate::constraint::{Bound, Clock, Constraint, UNBOUNDED, ZERO, at_most, sum,
 pub struct Zone {
     /// In the order of their clocks, without [`ZERO`], which has the row 0.
     seats: Vec<Seat>,
+    /// By clock, its position in `seats`. It is never cleared, so that seat may be another's.
+    positions: Vec<u16>,
     size: usize,
     /// By rows: each bounds its value less that of each of the others.
     bounds: Vec<Bound>,
@@ -34,17 +36,16 @@ impl Zone {
         let size = clocks.len() + 1;
         let bounds =
             (0..size * size).map(|cell| if cell < size || cell % (size + 1) == 0 { at_most(0) } else { UNBOUNDED });
-        Self {
-            seats: (1..).zip(clocks).map(|(row, clock)| Seat { clock, row, offset: 0 }).collect(),
-            size,
-            bounds: bounds.collect(),
-        }
+        let mut zone = Self::default();
+        zone.load((1..).zip(clocks).map(|(row, clock)| Seat { clock, row, offset: 0 }), &Vec::from_iter(bounds));
+        zone
     }
 
     /// From what [`Self::seats`] and [`Self::bounds`] gave.
     pub fn load(&mut self, seats: impl Iterator<Item = Seat>, bounds: &[Bound]) {
         self.seats.clear();
         self.seats.extend(seats);
+        self.index_seats();
         self.bounds.clear();
         self.bounds.extend(bounds);
         self.bounds.extend(bounds.is_empty().then_some(at_most(0)));
@@ -53,6 +54,7 @@ impl Zone {
 
     pub fn copy_from(&mut self, other: &Self) {
         self.seats.clone_from(&other.seats);
+        self.index_seats();
         self.bounds.clone_from(&other.bounds);
         self.size = other.size;
     }
@@ -123,6 +125,7 @@ impl Zone {
                 }
             }
         }
+        self.index_seats();
         self.size = origins.len();
         self.bounds.clear();
         for plus in origins.iter() {
@@ -132,7 +135,7 @@ impl Zone {
 
     /// If a clock is stopped, this may add points that no delay leads to. Such a clock shares no row.
     pub fn let_time_pass(&mut self, stopped: &[Clock]) {
-        let Self { seats, size, bounds } = self;
+        let Self { seats, size, bounds, .. } = self;
         let still =
             || seats.iter().filter(|seat| !stopped.is_empty() && stopped.contains(&seat.clock)).map(|seat| seat.row);
         for row in (1..*size).filter(|row| stopped.is_empty() || still().all(|still| still != *row)) {
@@ -144,8 +147,18 @@ impl Zone {
     fn seat(&self, clock: Clock) -> Option<Seat> {
         match clock {
             ZERO => Some(Seat::default()),
-            _ => self.seats.binary_search_by_key(&clock, |seat| seat.clock).ok().map(|position| self.seats[position]),
+            _ => self
+                .seats
+                .get(usize::from(*self.positions.get(clock as usize)?))
+                .filter(|it| it.clock == clock)
+                .copied(),
         }
+    }
+
+    fn index_seats(&mut self) {
+        let needed = self.seats.last().map_or(0, |last| last.clock as usize + 1);
+        self.positions.resize(needed.max(self.positions.len()), 0);
+        (0..).zip(&self.seats).for_each(|(position, seat)| self.positions[seat.clock as usize] = position);
     }
 
     fn between(&self, plus: Seat, minus: Seat) -> Bound {

@@ -7,14 +7,14 @@ use serde::Serialize;
 use utran_graph::{Event, Tolerance, as_f64};
 use utran_smc::internal::statistics::Interval;
 use utran_source::Code;
-use utran_zones::{Doubt, Extreme, Finding, Size, Survey};
+use utran_zones::{A_SECOND, Doubt, Extreme, Finding, Size, Survey};
 
 pub(crate) use self::search::Searchable;
 use crate::report::Instance;
 use crate::{Check, Error, Exploration, Method, Outcome, Report, Spec, Verdict};
 
-/// Of [`Method::Auto`], in the explorer's units of work. It is worth a few seconds.
-const BUDGET: u64 = 3_000_000_000;
+/// Of [`Method::Auto`].
+const BUDGET: u64 = 5 * A_SECOND;
 
 const LEFT_TO_SIMULATION: &str = "a duration has no bound, so timing is left to simulation";
 

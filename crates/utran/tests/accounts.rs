@@ -7,7 +7,7 @@ mod common;
 
 use common::random::{any_spec, config};
 use proptest::prelude::*;
-use utran::{Account, Check, Loader, Report, Simulation, Spec, Verdict};
+use utran::{Account, Check, Method, Report, Simulation, Spec, Verdict};
 
 fn explained(spec: &Spec, runs: u64) -> (Report, Vec<Account>) {
     let report = spec.check(Check::new().runs(runs)).unwrap();
@@ -15,13 +15,8 @@ fn explained(spec: &Spec, runs: u64) -> (Report, Vec<Account>) {
     (report, accounts)
 }
 
-fn loader(file: &str, constants: &str) -> Loader {
-    let constants = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
-    constants.fold(common::loader(file), |loader, (name, value)| loader.set(name, value))
-}
-
 fn account(file: &str, constants: &str, id: &str) -> Account {
-    let spec = loader(file, constants).load(common::fixture(file)).unwrap();
+    let spec = common::spec(file, constants);
     explained(&spec, 300).1.into_iter().find(|account| account.property == id).unwrap()
 }
 
@@ -42,7 +37,11 @@ fn assert_sound(spec: &Spec, report: &Report, accounts: &[Account]) {
     for (outcome, account @ Account { window: [from, to], timeline, .. }) in violated.zip(accounts) {
         let is_told = account.summary != outcome.event() && (1..=11).contains(&account.steps.len());
         assert!(is_told, "{}", text(account));
-        let replay = spec.simulate(&Simulation::new().seed(timeline.seed).run(timeline.run).from(from).to(to)).unwrap();
+        let run = match &timeline.counterexample {
+            Some(id) => Simulation::new().counterexample(id),
+            None => Simulation::new().seed(timeline.seed).run(timeline.run),
+        };
+        let replay = spec.simulate(&run.from(from).to(to)).unwrap();
         let event = replay.events.iter().find(|event| event.property.as_deref() == Some(outcome.id()));
         assert_eq!(event.map(|event| event.time), Some(account.time), "{}", text(account));
     }
@@ -53,12 +52,24 @@ fn every_violated_fixture_has_an_account_that_replays() {
     let mut told = String::new();
     for rows in common::answers().chunk_by(|a, b| a[..2] == b[..2]) {
         let [file, constants, ..] = &rows[0];
-        let spec = loader(file, constants).load(common::fixture(file)).unwrap();
+        let spec = common::spec(file, constants);
         let (report, accounts) = explained(&spec, 100);
         assert_sound(&spec, &report, &accounts);
         told.extend(accounts.iter().map(|account| format!("── {file} {constants}\n{}", text(account))));
     }
     insta::assert_snapshot!(told);
+}
+
+#[test]
+fn so_has_every_counterexample_of_a_search() {
+    let rows = Vec::from_iter(
+        common::proofs().into_iter().filter(|[file, .., verdict]| file.starts_with("cases/") && verdict == "violated"),
+    );
+    for rows in rows.chunk_by(|a, b| a[..2] == b[..2]) {
+        let spec = common::spec(&rows[0][0], &rows[0][1]);
+        let report = spec.check(Check::new().method(Method::Exhaustive)).unwrap();
+        assert_sound(&spec, &report, &spec.explain(&report).unwrap());
+    }
 }
 
 #[test]
@@ -97,9 +108,8 @@ fn the_remedy_of_a_textbook_fault_mends_it() {
     ] {
         let file = format!("cases/{file}.utran");
         let settings = account(&file, constants, id).remedy.unwrap().settings;
-        let mended =
-            settings.into_iter().fold(loader(&file, constants), |loader, (name, value)| loader.set(name, value));
-        let (report, _) = explained(&mended.load(common::fixture(&file)).unwrap(), 300);
+        let mended = String::from_iter(settings.into_iter().map(|(name, value)| format!(" {name}={value}")));
+        let (report, _) = explained(&common::spec(&file, &format!("{constants}{mended}")), 300);
         assert_eq!(report.outcome(id).unwrap().count(), 0, "{file}");
     }
 }

@@ -5,18 +5,14 @@
 
 mod common;
 
-use utran::{Check, Loader};
+use utran::Check;
 
 #[test]
 fn every_fixture_gives_its_known_answers() {
     let mut wrong = Vec::new();
     for rows in common::answers().chunk_by(|a, b| a[..2] == b[..2]) {
         let [file, constants, ..] = &rows[0];
-        let constants = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
-        let spec = constants
-            .fold(Loader::new(file), |loader, (name, value)| loader.set(name, value))
-            .load(common::fixture(file))
-            .unwrap();
+        let spec = common::spec(file, constants);
         let runs = if file.starts_with("cases/") { 20_000 } else { 1_000 };
         let report = spec.check(Check::new().runs(runs)).unwrap();
         for row @ [_, _, id, probability, _, verdict] in rows {

@@ -5,7 +5,7 @@
 
 mod common;
 
-use utran::{Check, Loader, Target};
+use utran::{Check, Target, Verdict};
 use utran_smc::{Model, Queries};
 
 #[test]
@@ -15,11 +15,23 @@ fn a_stored_query_gives_the_probability_of_its_property() {
     let rows = Vec::from_iter(common::answers().into_iter().filter(|[file, ..]| files.contains(&file.as_str())));
     assert!(rows.len() > files.len());
     for [file, constants, id, probability, ..] in rows {
-        let constants = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
-        let loader = constants.fold(Loader::new(&file), |loader, (name, value)| loader.set(name, value));
-        let xml = loader.load(common::fixture(&file)).unwrap().compile(Target::Smc).unwrap().to_uppaal_xml().unwrap();
+        let xml = common::spec(&file, &constants).compile(Target::Smc).unwrap().to_uppaal_xml().unwrap();
         let answers = Model::from_xml(&file, xml).unwrap().query(&Queries::new().text(&id), Check::new().runs(RUNS));
         let count = answers.unwrap().answer(&id).unwrap().count().unwrap();
         assert!(common::agrees(count, RUNS, probability.parse().unwrap()), "{file}, {id}: {count}");
+    }
+}
+
+#[test]
+fn a_stored_symbolic_query_finds_the_event_of_each_violated_property_and_of_no_other() {
+    let files = ["needle", "released-together", "lost-update", "old-and-new", "priority-inversion"];
+    let is_wanted = |[file, ..]: &[String; 4]| files.iter().any(|name| *file == format!("cases/{name}.utran"));
+    let rows = Vec::from_iter(common::proofs().into_iter().filter(is_wanted));
+    assert!(rows.len() > files.len());
+    for [file, constants, id, verdict] in rows {
+        let xml = common::spec(&file, &constants).compile(Target::Symbolic).unwrap().to_uppaal_xml().unwrap();
+        let answers = Model::from_xml(&file, xml).unwrap().query(&Queries::new().text(&id), Check::new()).unwrap();
+        let is_reachable = if verdict == "violated" { Verdict::Holds } else { Verdict::Violated };
+        assert_eq!(answers.verdict(), Some(is_reachable), "{file} {constants}, {id}");
     }
 }

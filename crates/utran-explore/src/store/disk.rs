@@ -89,10 +89,10 @@ impl Store for OnDisk {
         Ok(())
     }
 
-    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<(), StoreError> {
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError> {
         let records = self.transaction()?.open_table(RECORDS).map_err(failed)?;
         let table = self.transaction()?.open_table(KEPT).map_err(failed)?;
-        for entry in records.range(wanted).map_err(failed)? {
+        for entry in records.range(wanted.clone()).map_err(failed)? {
             let (id, record) = entry.map_err(failed)?;
             let (id, Record { key, has_bounds, .. }) = (id.value(), decode(record.value())?);
             let kept = if has_bounds { kept_under(&table, key)? } else { vec![(id, Vec::new())] };
@@ -101,7 +101,7 @@ impl Store for OnDisk {
                 ids.push(id);
             }
         }
-        Ok(())
+        Ok(wanted.end)
     }
 
     fn origin(&self, state: Id) -> Result<Origin, StoreError> {

@@ -59,13 +59,13 @@ impl Store for Lossy {
         Ok(())
     }
 
-    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<(), StoreError> {
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError> {
         for waiting in self.waiting.drain(..wanted.len()) {
             self.bytes_waiting -= waiting.bytes();
             states.push(State { key: &waiting.key, bounds: &waiting.bounds });
         }
-        ids.extend(wanted);
-        Ok(())
+        ids.extend(wanted.clone());
+        Ok(wanted.end)
     }
 
     fn origin(&self, state: Id) -> Result<Origin, StoreError> {

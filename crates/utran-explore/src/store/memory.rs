@@ -12,6 +12,7 @@ use crate::{State, States};
 
 /// What an allocator spends on a block.
 const OVERHEAD: usize = 16;
+const WORK_OF_COMPARISON: u64 = 15;
 
 #[derive(Default)]
 pub struct InMemory {
@@ -21,7 +22,7 @@ pub struct InMemory {
     records: Vec<Record>,
     dropped: u64,
     bytes_of_bounds: usize,
-    widens: bool,
+    comparisons: u64,
 }
 
 struct Record {
@@ -60,26 +61,18 @@ impl Numbering {
 }
 
 impl InMemory {
-    /// It keeps one state for each key, with the greatest of each bound. So it has states that cannot be reached, and
-    /// the origins of a state need not make a path to it.
-    pub fn widening() -> Self {
-        Self { widens: true, ..Self::default() }
-    }
-
     fn insert(&mut self, State { key, bounds }: State, origin: Origin) {
         let (key, is_new) = self.keys.number(State { key, bounds: &[] });
         self.latest.extend(is_new.then_some(None));
         let (mut later, mut next) = (None, self.latest[key as usize]);
-        let mut widened = None;
         // No kept state covers another, so none has been dropped by the time that one turns out to cover the new one.
         while let Some(id) = next {
             let record = &mut self.records[id as usize];
             let known = record.bounds.as_deref().unwrap_or_default();
             next = record.earlier;
+            self.comparisons += 1;
             if covers(known, bounds) {
                 return;
-            } else if self.widens {
-                widened = Some(known.iter().zip(bounds).map(|(known, new)| *known.max(new)).collect());
             } else if !covers(bounds, known) {
                 later = Some(id);
                 continue;
@@ -90,7 +83,7 @@ impl InMemory {
             *later.map_or(&mut self.latest[key as usize], |later| &mut self.records[later as usize].earlier) = next;
         }
         let earlier = self.latest[key as usize].replace(self.records.len() as Id);
-        self.records.push(Record { origin, key, earlier, bounds: widened.or_else(|| Some(bounds.into())) });
+        self.records.push(Record { origin, key, earlier, bounds: Some(bounds.into()) });
         self.bytes_of_bounds += size_of_val(bounds) + OVERHEAD;
     }
 }
@@ -101,18 +94,22 @@ impl Store for InMemory {
         Ok(())
     }
 
-    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<(), StoreError> {
-        for id in wanted {
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError> {
+        for id in wanted.clone() {
             if let Record { key, bounds: Some(bounds), .. } = &self.records[id as usize] {
                 states.push(State { key: self.keys.states.get(*key as usize).key, bounds });
                 ids.push(id);
             }
         }
-        Ok(())
+        Ok(wanted.end)
     }
 
     fn origin(&self, state: Id) -> Result<Origin, StoreError> {
         Ok(self.records[state as usize].origin)
+    }
+
+    fn take_work(&mut self) -> u64 {
+        WORK_OF_COMPARISON * std::mem::take(&mut self.comparisons)
     }
 
     fn end(&self) -> Id {

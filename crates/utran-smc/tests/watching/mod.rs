@@ -3,6 +3,7 @@
 #[path = "../../../utran-uppaal/tests/sketch/mod.rs"]
 mod sketch;
 
+use utran_automata::question::Query;
 use utran_smc::internal::Problem;
 use utran_smc::internal::watch::{DISCRETISATION, Group, Observation, Observer};
 use utran_source::Sources;
@@ -15,7 +16,11 @@ pub fn groups(model: &str, queries: &[&str]) -> Result<Vec<Group>, String> {
     let mut sources = Sources::default();
     let mut document = Document::read(&mut sources, "model.xml", sketch::xml(model).as_bytes()).unwrap();
     let mut resolve = |query: &&str| document.resolve(&WrittenQuery::given(&mut sources, "query", query));
-    let questions: Vec<_> = queries.iter().map(|query| resolve(query).unwrap().unwrap()).collect();
+    let question = |query| match resolve(query) {
+        Ok(Some(Query::Statistical(question))) => question,
+        other => panic!("{query}: {other:?}"),
+    };
+    let questions: Vec<_> = queries.iter().map(question).collect();
     let observables: Vec<_> = questions.iter().map(|question| (&question.observables[0], DISCRETISATION)).collect();
     Group::all(document.model(), &observables).map_err(|refusal| {
         let place = refusal.diagnostic(document.model()).span.unwrap();

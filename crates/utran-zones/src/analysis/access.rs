@@ -35,6 +35,11 @@ impl Access {
         extents.iter().map(|(first, end)| *first..*end)
     }
 
+    pub fn changes(&self, other: &Self) -> bool {
+        let is_read = |&(first, end): &Extent| other.reads.range(..(end, 0)).rev().any(|read| first < read.1);
+        self.writes.iter().any(is_read)
+    }
+
     fn read(&mut self, extent: Extent) {
         if extent.1 - extent.0 > 1 || !self.overwrites.contains(&extent.0) {
             self.reads.insert(extent);

@@ -1,21 +1,28 @@
 //! Packs the discrete part of a state into as few bits as its ranges allow. A variable that nothing can see takes none.
+//!
+//! Most of a large state is as it was at the start, so that is packed as zeros, and words of zeros are cut short.
 
-use utran_automata::model::{Place, Slot, Statement, Storage, Term};
+use utran_automata::model::{Place, Statement, Storage, Term};
 use utran_automata::{Interval, Model};
 
 use super::{Access, Ranges};
 
 pub struct Layout {
-    /// For each word of the machine's `places`, its bits.
-    places: Vec<u32>,
-    fields: Vec<Field>,
-    pub bytes: usize,
+    /// Of the machine's `places` and of its `memory`.
+    places: Vec<Word>,
+    variables: Vec<Word>,
 }
 
+/// The fields that share 64 bits.
+type Word = Vec<Field>;
+
+/// It holds how far a value is from the initial one, in a range that wraps around.
 struct Field {
-    slot: Slot,
+    index: u32,
+    shift: u32,
+    mask: u64,
     low: i64,
-    bits: u32,
+    initial: i64,
 }
 
 impl Layout {
@@ -26,58 +33,72 @@ impl Layout {
             is_seen[*number] && matches!(variable.storage, Storage::Global | Storage::Local(_))
         });
         let slots = kept.flat_map(|(number, variable)| variable.slots.clone().map(move |slot| (number, slot)));
-        let fields = slots.filter(|(_, slot)| model.clocks.binary_search(slot).is_err()).map(|(variable, slot)| {
-            let Interval { low, high } = ranges.of_slot(variable, slot);
-            Field { slot, low, bits: bits_for(high.abs_diff(low)) }
-        });
-        let fields = Vec::from_iter(fields.filter(|field| field.bits > 0));
-        let places = Vec::from_iter(places.map(|count| bits_for(count as u64 - 1)));
-        let bits: usize = places.iter().chain(fields.iter().map(|field| &field.bits)).map(|bits| *bits as usize).sum();
-        Self { places, fields, bytes: bits.div_ceil(8) }
+        let variables = slots
+            .filter(|(_, slot)| model.clocks.binary_search(slot).is_err())
+            .map(|(variable, slot)| (slot, ranges.of_slot(variable, slot), model.memory[slot as usize]));
+        let places = (0..).zip(places).map(|(index, count)| (index, Interval { low: 0, high: count as i64 - 1 }, 0));
+        Self { places: words(places), variables: words(variables) }
     }
 
-    pub fn words(&self) -> usize {
-        self.places.len() + self.fields.len()
+    /// At most.
+    pub fn bytes(&self) -> usize {
+        (1 + size_of::<u64>()) * (self.places.len() + self.variables.len())
+    }
+
+    pub fn fields(&self) -> usize {
+        self.places.iter().chain(&self.variables).map(Vec::len).sum()
     }
 
     pub fn pack(&self, places: &[u32], memory: &[i64]) -> Box<[u8]> {
-        let (mut bytes, mut pending, mut filled) = (Vec::with_capacity(self.bytes), 0_u128, 0);
-        let mut put = |value: u64, bits: u32| {
-            pending |= u128::from(value) << filled;
-            filled += bits;
-            if filled >= 64 {
-                bytes.extend((pending as u64).to_le_bytes());
-                (pending, filled) = (pending >> 64, filled - 64);
-            }
-        };
-        places.iter().zip(&self.places).for_each(|(place, bits)| put((*place).into(), *bits));
-        self.fields
-            .iter()
-            .for_each(|field| put(memory[field.slot as usize].wrapping_sub(field.low) as u64, field.bits));
-        bytes.extend(&pending.to_le_bytes()[..self.bytes - bytes.len()]);
-        bytes.into()
+        let mut bytes = Vec::with_capacity(self.bytes());
+        self.places.iter().for_each(|word| put_word(packed(word, |index| places[index].into()), &mut bytes));
+        self.variables.iter().for_each(|word| put_word(packed(word, |index| memory[index]), &mut bytes));
+        bytes[..].into()
     }
 
     pub fn unpack(&self, bytes: &[u8], places: &mut [u32], memory: &mut [i64]) {
-        let (mut bytes, mut pending, mut filled) = (bytes.iter(), 0_u128, 0);
-        let mut take = |bits: u32| {
-            while filled < bits {
-                pending |= u128::from(*bytes.next().unwrap_or(&0)) << filled;
-                filled += 8;
-            }
-            let value = pending & ((1 << bits) - 1);
-            (pending, filled) = (pending >> bits, filled - bits);
-            value as u64
-        };
-        places.iter_mut().zip(&self.places).for_each(|(place, bits)| *place = take(*bits) as u32);
-        self.fields
-            .iter()
-            .for_each(|field| memory[field.slot as usize] = field.low.wrapping_add(take(field.bits) as i64));
+        let mut bytes = bytes.iter().copied();
+        self.places.iter().for_each(|word| unpack(word, take_word(&mut bytes), |index, it| places[index] = it as u32));
+        self.variables.iter().for_each(|word| unpack(word, take_word(&mut bytes), |index, it| memory[index] = it));
     }
 }
 
-fn bits_for(highest: u64) -> u32 {
-    u64::BITS - highest.leading_zeros()
+/// Each is an index, its values and the first of them.
+fn words(fields: impl Iterator<Item = (u32, Interval, i64)>) -> Vec<Word> {
+    let (mut words, mut filled) = (Vec::<Word>::new(), u64::BITS);
+    for (index, Interval { low, high }, initial) in fields.filter(|(_, values, _)| values.low < values.high) {
+        let mask = u64::MAX >> high.abs_diff(low).leading_zeros();
+        if filled + mask.count_ones() > u64::BITS {
+            words.push(Word::new());
+            filled = 0;
+        }
+        words.last_mut().into_iter().for_each(|word| word.push(Field { index, shift: filled, mask, low, initial }));
+        filled += mask.count_ones();
+    }
+    words
+}
+
+fn packed(word: &Word, value_at: impl Fn(usize) -> i64) -> u64 {
+    word.iter().map(|it| (value_at(it.index as usize).wrapping_sub(it.initial) as u64 & it.mask) << it.shift).sum()
+}
+
+fn unpack(word: &Word, bits: u64, mut set: impl FnMut(usize, i64)) {
+    for &Field { index, shift, mask, low, initial } in word {
+        let above_low = (bits >> shift).wrapping_add(initial.wrapping_sub(low) as u64) & mask;
+        set(index as usize, low.wrapping_add(above_low as i64));
+    }
+}
+
+/// A byte that says which of its bytes are not 0, and those.
+fn put_word(word: u64, bytes: &mut Vec<u8>) {
+    let parts = word.to_le_bytes();
+    bytes.push((0..).zip(parts).map(|(nth, part)| u8::from(part != 0) << nth).sum());
+    bytes.extend(parts.into_iter().filter(|part| *part != 0));
+}
+
+fn take_word(bytes: &mut impl Iterator<Item = u8>) -> u64 {
+    let present = bytes.next().unwrap_or(0);
+    (0..8).filter(|nth| present >> nth & 1 == 1).zip(bytes).map(|(nth, part)| u64::from(part) << (8 * nth)).sum()
 }
 
 /// The variables that can affect a step, a question, or whether there is a fault.

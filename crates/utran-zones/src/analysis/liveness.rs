@@ -139,8 +139,9 @@ impl<'a> Analysis<'a> {
         }
         let handed_over = |edge: usize, slot: Slot| {
             let sync = process.edges[edge].sync.as_ref().filter(|sync| sync.direction == Direction::Receive);
-            sync.and_then(|sync| self.overwritten_by_senders.get(&sync.declaration))
-                .is_some_and(|all| all.contains(&slot))
+            sync.is_some_and(|it| {
+                self.overwritten_by_senders.get(&it.declaration).is_none_or(|all| all.contains(&slot))
+            })
         };
         let mut leading_to = vec![Vec::new(); needs.len()];
         for (position, (edge, guard)) in process.edges.iter().zip(&self.network.guards[number]).enumerate() {

@@ -27,16 +27,29 @@ impl Passage<'_> {
         [subtract(self.invariant, &can_move), can_move]
     }
 
-    /// Whether time runs out, and some guard holds wherever it does. That is usual, and much quicker to tell.
+    /// Whether it is plain that some guard holds wherever time runs out. That is usual, and much quicker to tell.
     fn always_leads_on(&self, guards: &[Case]) -> bool {
-        let ends = || self.invariant.iter().filter(|it| self.expires(it));
-        let is_covered_at = |end: &Constraint| {
-            !is_strict(end.bound) && subtract(&[self.invariant, &[end.strict().negated()]].concat(), guards).is_empty()
+        // Once a step is known to be possible at one end, the others need only be looked at short of that.
+        let mut rest = self.invariant.to_vec();
+        let is_served = |end: Constraint, rest: &[Constraint]| {
+            let is_known = |it: &Constraint| end.strict().negated().implies(*it) || implies(rest, *it);
+            self.expires(&end) && !is_strict(end.bound) && guards.iter().any(|guard| guard.iter().all(is_known))
         };
-        match self.lets_time_pass {
-            true => !self.is_endless() && ends().all(is_covered_at),
-            false => subtract(self.invariant, guards).is_empty(),
+        let mut has_served = true;
+        while std::mem::take(&mut has_served) {
+            for position in 0..rest.len() {
+                if is_served(rest[position], &rest) {
+                    (rest[position], has_served) = (rest[position].strict(), true);
+                }
+            }
         }
+        if self.lets_time_pass {
+            return !self.is_endless()
+                && self.invariant.iter().zip(&rest).all(|(end, left)| !self.expires(end) || end != left);
+        }
+        let possible = guards.iter().filter(|guard| !guard.iter().any(|it| implies(&rest, it.negated())));
+        let open = possible.map(|guard| Case::from_iter(guard.iter().copied().filter(|it| !implies(&rest, *it))));
+        subtract(&[], &Cases::from_iter(open)).is_empty()
     }
 
     /// Where some delay leads into the case. No difference in it may be of a running and a stopped clock.
@@ -52,4 +65,9 @@ impl Passage<'_> {
     fn expires(&self, constraint: &Constraint) -> bool {
         constraint.is_upper() && !self.stopped.contains(&constraint.plus)
     }
+}
+
+/// By one of its constraints alone.
+fn implies(case: &[Constraint], constraint: Constraint) -> bool {
+    case.iter().any(|known| known.implies(constraint))
 }

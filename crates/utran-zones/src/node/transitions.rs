@@ -24,8 +24,8 @@ struct Outcome {
 impl Maker<'_> {
     /// Returns where each step is possible, also one that fails.
     pub(super) fn add_steps(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<Cases, Failure> {
-        let (space, steps) = (self.space, self.source.steps()?);
-        if steps.len() * space.layout.bytes > MAX_BYTES {
+        let (space, steps) = (self.space, self.source.needed_steps(self.space)?);
+        if steps.len() * space.layout.bytes() > MAX_BYTES {
             return Err(self.source.failure(Problem::TooWide));
         }
         let has_priorities = space.network.model.has_priorities();
@@ -123,11 +123,15 @@ impl Maker<'_> {
             .map(|(class, _)| 1 << class)
             .sum();
         let mut steps = Vec::from_iter(self.keeps_steps.then_some(moves));
+        let mut may_show_something = true;
         for _ in (0..MAX_FUSED).take_while(|_| space.brief.reductions.fusion) {
-            let Some((moves, later)) = self.forced_step(&[&node.invariant, guard]) else { break };
+            if !self.next.is_committed() || may_show_something && sights::may_show_something(space, &mut self.next) {
+                break;
+            }
+            let Some(moves) = self.forced_step(&[&node.invariant, guard], &mut invariant) else { break };
             std::mem::swap(&mut self.next, &mut self.trial);
+            may_show_something = moves.iter().any(|it| space.bearing(*it).on_questions);
             steps.extend(self.keeps_steps.then_some(moves));
-            invariant = later;
         }
         space.cells.after_resets(&mut self.next.places[space.end_place() + 1..], &self.next.resets);
         Ok(Some(Transition {
@@ -139,17 +143,21 @@ impl Maker<'_> {
         }))
     }
 
-    /// If `next` has to take one step whatever its clocks read, and nobody can tell, then `trial` takes it.
-    fn forced_step(&mut self, known: &[&[Constraint]]) -> Option<(Vec<Move>, Case)> {
+    /// If `next` has to take one step whatever its clocks read, and no proposition can tell, then `trial` takes it, and
+    /// the invariant becomes that of `trial`.
+    fn forced_step(&mut self, known: &[&[Constraint]], invariant: &mut Case) -> Option<Vec<Move>> {
         let Self { space, next, trial, .. } = self;
-        if !next.is_committed() || sights::may_show_something(space, next) {
-            return None;
-        }
-        let [Step { moves, guard }] = <[Step; 1]>::try_from(next.steps().ok()?).ok()?;
+        let [Step { moves, guard }] = <[Step; 1]>::try_from(next.needed_steps(space).ok()?).ok()?;
         trial.copy_from(next);
-        let (invariant, needed) = trial.advance(&moves, known).ok()??;
+        let (later, needed) = match moves.iter().any(|it| space.bearing(*it).on_invariants) {
+            true => trial.advance(&moves, known).ok()?.map(|(later, needed)| (Some(later), needed))?,
+            false => trial.take(&moves).map(|()| (None, Case::new())).ok()?,
+        };
         let looks_alike = sights::letter(space, next).ok()? == sights::letter(space, trial).ok()?;
-        (guard.is_empty() && needed.is_empty() && looks_alike).then_some((moves, invariant))
+        (guard.is_empty() && needed.is_empty() && looks_alike).then(|| {
+            *invariant = later.unwrap_or(std::mem::take(invariant));
+            moves
+        })
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use utran_automata::Model;
-use utran_explore::store::{InMemory, StoreError};
-use utran_explore::{Cutoff, Halt, Reading, Search};
+use utran_explore::store::{StoreError, Widening};
+use utran_explore::{A_SECOND, Cutoff, Halt, Reading, Search};
 
 use super::{Doubt, Extreme, Finding, Prover, Storage, Survey, prepare};
 use crate::analysis::{Accesses, Parts};
@@ -20,8 +20,8 @@ use crate::witness::Trail;
 const MAX_FALSE_ALARMS: usize = 64;
 /// Caps are raised until that has taken this many times the work of the first search, and a second more.
 const PATIENCE_WITH_CAPS: u64 = 4;
-const A_SECOND: u64 = 1_000_000_000;
-const PATIENCE_WITH_ZONES: u64 = 8 * A_SECOND;
+/// Hulls are tried after this much work. If they settle all, the exact search may still go on up to the second amount.
+const PATIENCE_WITH_ZONES: [u64; 2] = [5 * A_SECOND, 30 * A_SECOND];
 
 type Searched<T> = Result<T, StoreError>;
 
@@ -135,7 +135,8 @@ impl Prover<'_> {
         if self.effort.storage != Storage::Memory || !brief.reductions.hulls {
             return exact(self);
         }
-        let mut survey = self.within(self.spent.work.saturating_add(PATIENCE_WITH_ZONES), exact)?;
+        let [at_first, at_last] = PATIENCE_WITH_ZONES.map(|work| self.spent.work.saturating_add(work));
+        let mut survey = self.within(at_first, exact)?;
         let is_open = |finding: &Finding| *finding == Finding::Open(Doubt::Cut(Cutoff::Work));
         if !survey.findings.iter().any(is_open) || self.spent.work > self.effort.limits.work {
             return Ok(survey);
@@ -152,6 +153,11 @@ impl Prover<'_> {
             return exact(self);
         }
         let open = Vec::from_iter((0..brief.gauges.len()).filter(|it| wide.findings[*it] != Finding::Absent));
+        // Only the exact search gives exact extremes, and it takes at least twice the work.
+        let has_extremes = wide.records.values().any(|it| matches!(it, Finding::Extreme(_)));
+        if has_extremes && self.spent.work.saturating_add(2 * wide.size.work) < at_last {
+            survey = self.within(at_last, exact)?;
+        }
         if open.iter().any(|it| is_open(&survey.findings[*it])) {
             survey = self.search(self.model, brief.clone(), Extent::UntilFound(&open))?;
         }
@@ -180,7 +186,7 @@ impl Prover<'_> {
         };
         let (brief, nodes, is_widened) =
             (&space.brief, Nodes::new(self.room_for_nodes()), matches!(extent, Extent::Widened));
-        let store = if is_widened { Box::new(InMemory::widening()) } else { self.store(&space, "states")? };
+        let store = if is_widened { Box::new(Widening::default()) } else { self.store(&space, "states")? };
         let mut search = Search::new((0..self.effort.threads).map(|_| Graph::new(&space, &nodes)).collect(), store)?;
         let (mut findings, mut false_alarms) = (vec![None; count], vec![0; count]);
         let is_goal = |watch: usize| brief.gauges.get(watch).is_some_and(|gauge| gauge.reads == Quantity::Nothing);
@@ -252,11 +258,13 @@ impl Prover<'_> {
         (watch, reading): (usize, Reading),
         is_widened: bool,
     ) -> Searched<Finding> {
-        if reading.value == FAULTY {
+        let is_beyond = matches!(reading.value, ABOVE_CAP | ALL_ABOVE_CAP);
+        if is_widened && (is_beyond || reading.value == FAULTY) {
+            return Ok(Finding::Open(Doubt::Unconfirmed));
+        } else if reading.value == FAULTY {
             return Ok(self.failure(space, &search.path_to(reading)?, watch));
         }
-        let is_beyond = matches!(reading.value, ABOVE_CAP | ALL_ABOVE_CAP);
-        let trail = (is_beyond || is_widened || space.network.has_stopwatches())
+        let trail = (!is_widened && (is_beyond || space.network.has_stopwatches()))
             .then(|| search.path_to(reading))
             .transpose()?;
         let trail = trail.map(|path| Trail::follow(space, &path));
@@ -268,7 +276,7 @@ impl Prover<'_> {
             });
             return Ok(Finding::Open(cap.map_or(Doubt::Unconfirmed, Doubt::Beyond)));
         }
-        let is_exact = trail.is_none()
+        let is_exact = trail.is_none() && !is_widened
             || sights.filter(|(_, (_, value))| *value == reading.value).any(|(trail, (sight, value))| {
                 let (plus, minus) = match sight.amount {
                     Amount::Most(clock) => (clock, ZERO),

@@ -42,8 +42,17 @@ pub fn without_positions(value: &impl std::fmt::Debug) -> String {
 
 /// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.
 pub fn answers() -> Vec<[String; 6]> {
+    table("answers.tsv")
+}
+
+/// The rows of `proofs.tsv`: file, constants, id and verdict. The quarry is left to `cargo xtask searches`.
+pub fn proofs() -> Vec<[String; 4]> {
+    table::<4>("proofs.tsv").into_iter().filter(|[file, ..]| file != "small-quarry.utran").collect()
+}
+
+fn table<const COLUMNS: usize>(name: &str) -> Vec<[String; COLUMNS]> {
     let row = |line: &str| line.split('\t').map(String::from).collect::<Vec<_>>().try_into().unwrap();
-    fixture("answers.tsv").lines().skip(1).map(row).collect()
+    fixture(name).lines().skip(1).map(row).collect()
 }
 
 pub fn fixture_names() -> Vec<String> {
@@ -68,6 +77,12 @@ pub fn check(spec: &str, id: &str, variants: &[(&str, f64)]) {
 /// With the files beside it.
 pub fn loader(name: &str) -> utran::Loader {
     utran::Loader::new(name).files(|path| Ok(fixture_bytes(path)))
+}
+
+/// `constants` is like `A=1 B=2`.
+pub fn spec(file: &str, constants: &str) -> utran::Spec {
+    let constants = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
+    constants.fold(loader(file), |loader, (name, value)| loader.set(name, value)).load(fixture(file)).unwrap()
 }
 
 /// Within 4.5 standard deviations, and so exactly for a probability of 0 or 1.

@@ -109,6 +109,39 @@ pub fn specs(protocols: Vec<&'static str>) -> impl Strategy<Value = String> {
     )
 }
 
+/// Few enough states for a search: two actors, whose durations have bounds, and no observers but for isolation.
+pub fn small_specs() -> impl Strategy<Value = String> {
+    let steps = Vec::from_iter(STEPS[..10].iter().copied());
+    let releases =
+        ["", "offset 0..2", "period 8", "period 6 offset 0..3 queue 0", "interarrival 7..9", "period 9 jitter 0..2"];
+    let transaction = (
+        select(RECOVERIES),
+        select(&["long", "short"][..]),
+        prop::collection::vec(select(steps), 1..3),
+        select(&ENDS[..2]),
+    );
+    let actor = (transaction, select(releases.to_vec()), select(&DEADLINES[..5]), 0..2).prop_map(
+        |((recovery, locks, steps, end), release, deadline, priority)| {
+            let steps = steps.join(" ");
+            format!("{{ {release} {deadline} priority {priority} on_abort {recovery} read_locks {locks} recover_within 2 begin takes 1 {steps} {end} }}")
+        },
+    );
+    let database =
+        (select([LOCKING, OTHERS].concat()), select(&["1", "2"][..]), select(&["between_operations", "full"][..]));
+    let extras = ["", "database { isolation serializable }", "forbid Clash { A writes r[1] and B writes r[1] }"];
+    (database, select(&["", "{ valid_for 9 }"][..]), select(extras.to_vec()), [actor.clone(), actor]).prop_map(
+        |((protocol, cpus, preemption), validity, extra, [a, b])| {
+            format!(
+                "database {{ concurrency {protocol} cpus {cpus} preemption {preemption} }}  {extra}
+                 data r[1..3] {validity}  compensation C {{ begin write r[2] takes 1 commit }}
+                 transaction A {a}
+                 transaction B {b}
+                 check {{ horizon 200 }}"
+            )
+        },
+    )
+}
+
 pub fn any_spec() -> impl Strategy<Value = String> {
     specs([LOCKING, OTHERS].concat())
 }

@@ -1,0 +1,54 @@
+//! Searches, as a script asks for them.
+
+#![cfg(test)]
+
+mod common;
+
+use common::{status_and_json, utran};
+use serde_json::{Value, json};
+
+const DIALS: &str = include_str!("../../../fixtures/dials.xml");
+const FISCHER: &str = include_str!("../../../fixtures/fischer.xml");
+const NEEDLE: &str = include_str!("../../../fixtures/cases/needle.utran");
+
+fn json(command: &str, input: &str, arguments: &[&str]) -> (i32, Value) {
+    status_and_json(&utran(&[&[command, "-", "--json"], arguments].concat(), input))
+}
+
+#[test]
+fn the_exit_status_of_a_symbolic_query_is_its_verdict() {
+    let status = |arguments: &[&str]| json("query", FISCHER, arguments).0;
+    let asked = [&["exclusion"][..], &["no-starvation"], &["A[] P(9).Idle"], &["exclusion", "--lossy"]];
+    assert_eq!(asked.map(status), [0, 1, 2, 3]);
+    let result = &json("query", FISCHER, &["sup{P(1).Asking}: P(1).x"]).1["results"][0];
+    assert_eq!(
+        [&result["value"], &result["method"], &result["form"]],
+        [&json!(10.0), &json!("exhaustive"), &json!("extreme")]
+    );
+}
+
+#[test]
+fn the_command_in_an_account_replays_its_counterexample() {
+    let (status, report) = json("check", NEEDLE, &["--method", "exhaustive"]);
+    assert_eq!((status, &report["proof"]["worst_responses"][0]["time"]), (1, &json!(4000.0)));
+    let words = shlex::split(report["accounts"][0]["replay"].as_str().unwrap()).unwrap();
+    let replay = Vec::from_iter(words[1..].iter().map(String::as_str).chain(["--json"]));
+    let timeline = &status_and_json(&utran(&replay, NEEDLE)).1["timeline"];
+    let violation = timeline["events"].as_array().unwrap().iter().find(|event| event["kind"] == "violation").unwrap();
+    assert_eq!(violation["time"], 3955.0);
+    assert_eq!(json("simulate", NEEDLE, &["--counterexample", "deadline/T", "--set", "DEADLINE=4000"]).0, 2);
+}
+
+/// `cargo xtask searches` kills a much larger one.
+#[test]
+fn a_search_on_disk_goes_on_where_it_was_stopped_also_in_another_folder() {
+    let (dials, folders) = (DIALS.replace("DIALS = 3", "DIALS = 5"), tempfile::tempdir().unwrap());
+    let [here, there] = ["here", "there"].map(|name| folders.path().join(name).to_str().unwrap().to_owned());
+    let explore = |folder: &str, limit| json("explore", &dials, &["--disk", folder, "--time-limit", limit]);
+    let stopped = explore(&here, "100ms").1;
+    std::fs::rename(&here, &there).unwrap();
+    assert!(explore(&there, "0s").1["states"].as_u64() >= stopped["states"].as_u64());
+    let (status, ended) = explore(&there, "1h");
+    assert_eq!((status, &ended["states"], &ended["arcs"]), (0, &json!(100_000), &json!(500_000)));
+    assert_eq!(ended, json("explore", &dials, &[]).1);
+}

@@ -1,0 +1,137 @@
+//! Symbolic queries and LTL, on models whose answers are known.
+
+#![cfg(test)]
+
+#[path = "../../utran-uppaal/tests/sketch/mod.rs"]
+mod sketch;
+
+use utran_smc::Verdict::{Holds, Undecided, Violated};
+use utran_smc::trace::Sequel;
+use utran_smc::{Answer, Check, Model, Queries, Verdict};
+
+const FISCHER: &str = include_str!("../../../fixtures/fischer.xml");
+
+fn ask(xml: &str, query: &str, check: Check) -> Answer {
+    let answers = Model::from_xml("model.xml", xml).unwrap().query(&Queries::new().text(query), check);
+    answers.unwrap().answers()[0].clone()
+}
+
+fn answer(model: &str, query: &str) -> Answer {
+    ask(&sketch::xml(model), query, Check::new())
+}
+
+/// `$` in the model or the query stands for each of the texts.
+#[track_caller]
+fn assert_verdicts(model: &str, query: &str, variants: &[(&str, Verdict)]) {
+    for (variant, verdict) in variants {
+        let answer = answer(&model.replace('$', variant), &query.replace('$', variant));
+        assert_eq!(answer.verdict(), Some(*verdict), "with `{variant}`: {answer:?}");
+    }
+}
+
+#[test]
+fn fischers_protocol_is_safe_only_if_it_waits_as_long_as_a_write_can_take() {
+    let verdict = |wait| ask(&FISCHER.replace("WAIT = 10", wait), "exclusion", Check::new()).verdict().unwrap();
+    assert_eq!(["WAIT = 10", "WAIT = 9"].map(verdict), [Holds, Violated]);
+}
+
+#[test]
+fn a_search_that_is_shared_by_threads_gives_the_same_answer_and_run() {
+    for xml in [FISCHER.into(), FISCHER.replace("WAIT = 10", "WAIT = 9")].map(|xml| xml.replace("N = 4", "N = 7")) {
+        let query = "A[] not (P(6).Inside and P(7).Inside and P(1).Waiting and P(2).Waiting)";
+        let [one, two] = [1, 2].map(|threads| ask(&xml, query, Check::new().threads(threads)));
+        assert!(one == two && one.states() > Some(1000));
+    }
+}
+
+#[test]
+fn weak_fairness_serves_who_is_always_ready_and_strong_fairness_who_is_ready_again_and_again() {
+    let model = "bool open; -- Gate() clock x;
+        a @while x <= 1
+        a -> a @when x >= 1 @do open = !open, x = 0 --
+        Guest()
+        outside
+        inside
+        outside -> inside @when READY --
+        system Gate, Guest;";
+    let fairness = ["", "with weak fairness", "with strong fairness for Guest", "with strong fairness for Gate"];
+    for (ready, verdicts) in
+        [("true", [Violated, Holds, Holds, Violated]), ("open", [Violated, Violated, Holds, Violated])]
+    {
+        let variants = Vec::from_iter(fairness.into_iter().zip(verdicts));
+        assert_verdicts(&model.replace("READY", ready), "<> Guest.inside $", &variants);
+    }
+}
+
+#[test]
+fn a_cycle_that_takes_no_time_refutes_uppaals_forms_but_not_ltl() {
+    let model = " -- P() clock x;
+        busy @while x <= 5
+        done
+        busy -> busy
+        busy -> done @when x >= 5 --
+        system P;";
+    assert_verdicts(model, "$ P.done", &[("A<>", Violated), ("<>", Holds)]);
+    let restarting = answer(&model.replace("busy -> busy", "busy -> busy @do x = 0"), "<> P.done");
+    assert!(matches!(restarting.trace().unwrap().sequel(), Some(Sequel::RepeatsFrom(_))));
+}
+
+#[test]
+fn with_a_stopwatch_only_a_run_that_replays_is_believed() {
+    let model = "clock x, work; -- P()
+        start @while x <= 2
+        paused @while x <= 3 && work' == 0
+        done @while work' == 0
+        start -> paused @when x >= 1 @do x = 0
+        paused -> done @when x >= 3 --
+        system P;";
+    assert_verdicts(model, "E<> P.done && work $", &[(">= 2", Holds), ("> 2", Violated), ("< 1", Violated)]);
+    // The two shares add up to 4, which no zone can say.
+    let shares = "clock x, a, b; -- P()
+        start @while x <= 4 && b' == 0
+        second @while x <= 4 && a' == 0
+        third @while x <= 4 && b' == 0
+        start -> second
+        second -> third --
+        system P;";
+    assert_verdicts(shares, "E<> P.third && a >= $ && b >= 2", &[("2", Holds), ("3", Undecided)]);
+}
+
+#[test]
+fn an_urgent_channel_lets_no_time_pass_and_a_priority_lets_no_other_go_first() {
+    let urgent = "$ chan go; clock x; -- P()
+        a
+        b
+        a -> b @sync go! --
+        Q()
+        a
+        a -> a @sync go? --
+        system P, Q;";
+    assert_verdicts(urgent, "E<> P.a && x > 0", &[("", Holds), ("urgent", Violated)]);
+    let ranked = " -- T()
+        a
+        b
+        a -> b --
+        P = T(); Q = T(); system P $ Q;";
+    assert_verdicts(ranked, "E<> P.b && Q.a", &[(",", Holds), ("<", Violated)]);
+}
+
+#[test]
+fn a_fault_that_can_be_reached_is_an_error_and_no_verdict() {
+    let counter = include_str!("../../../fixtures/counter.xml");
+    let failed = ask(counter, "A[] arrivals < 9", Check::new());
+    assert!(failed.verdict().is_none() && failed.error().unwrap().message().contains("outside 0..3"));
+    let mended = counter.replace("arrivals++", "arrivals = (arrivals + 1) % 4");
+    assert_eq!(ask(&mended, "A[] arrivals < 9", Check::new()).verdict(), Some(Holds));
+}
+
+#[test]
+fn exploring_counts_the_states_and_arcs_of_a_grid() {
+    let grid = "int[0,9] a, b; -- P()
+        start
+        start -> start @when a < 9 @do a++
+        start -> start @when b < 9 @do b++ --
+        system P;";
+    let explored = Model::from_xml("grid.xml", sketch::xml(grid)).unwrap().explore(Check::new()).unwrap();
+    assert_eq!((explored.states, explored.arcs, explored.deadlock), (100, 180, Some(true)));
+}
