@@ -1,7 +1,8 @@
-//! A statistical model checker for networks of stochastic timed automata, with the semantics of UPPAAL SMC.
+//! A model checker for networks of stochastic timed automata, with the semantics of UPPAAL and of UPPAAL SMC.
 //!
-//! A [`Model`] is read from UPPAAL's XML. [`Model::query`] answers [`Queries`] about it: estimates, tests, comparisons,
-//! means and trajectories. A [`Check`] says how sure they are to be. Every rule for stopping keeps its confidence, and
+//! A [`Model`] is read from UPPAAL's XML. [`Model::query`] answers [`Queries`] about it: symbolic ones and LTL by a
+//! search, and estimates, tests, comparisons, means and trajectories by simulation. A [`Check`] says how sure they are
+//! to be. Every rule for stopping keeps its confidence, and
 //! run `i` depends on the seed and `i` alone, so the answers are the same on any number of threads, and across a
 //! [`Checkpoint`]. Nothing here reads a file, prints, or uses a global thread pool.
 //!
