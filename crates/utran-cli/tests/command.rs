@@ -18,7 +18,7 @@ fn the_exit_status_is_the_verdict() {
         |more: &str, flags: &[&str]| utran(&[&["check", "-"], flags].concat(), format!("{SPEC} {more}")).status.code();
     assert_eq!(status("", &[]), Some(0));
     assert_eq!(status("", &["--set", "LIMIT=9"]), Some(1));
-    assert_eq!(status("", &["--set", "LIMIT=9", "--horizon", "8"]), Some(0));
+    assert_eq!(status("", &["--set", "LIMIT=9", "--horizon", "8", "--method", "statistical"]), Some(0));
     assert_eq!(status("}", &[]), Some(2));
     assert_eq!(status("check { require 99.9% }", &["--runs", "10"]), Some(3));
 }
@@ -56,7 +56,7 @@ fn every_failure_is_json_too() {
         (&["check", "-"], b"\x89PNG\r\n", "encoding"),
         (&["check", "no such file"], b"", "file"),
         (&["check", "-", "--runs", "many"], b"", "usage"),
-        (&["check", "-", "--method", "exhaustive"], b"", "usage"),
+        (&["check", "-", "--method", "exhaustive", "--runs", "9"], SPEC.as_bytes(), "usage"),
         (&["compile", "-", "-o", "no such directory/out.xml"], SPEC.as_bytes(), "file"),
     ];
     for (arguments, input, code) in cases {

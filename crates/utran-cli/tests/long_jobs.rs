@@ -41,7 +41,7 @@ fn assert_survives_being_killed(arguments: &[&str], input: &str) {
 
 #[test]
 fn a_check_that_is_killed_and_resumed_prints_the_same() {
-    assert_survives_being_killed(&["check", "-", "--json", "--width", "0.4%"], SPEC);
+    assert_survives_being_killed(&["check", "-", "--json", "--width", "0.4%", "--method", "statistical"], SPEC);
 }
 
 #[test]

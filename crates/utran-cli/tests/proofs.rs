@@ -39,6 +39,13 @@ fn the_command_in_an_account_replays_its_counterexample() {
     assert_eq!(json("simulate", NEEDLE, &["--counterexample", "deadline/T", "--set", "DEADLINE=4000"]).0, 2);
 }
 
+#[test]
+fn a_sweep_of_searches_shows_verdicts_and_no_shares() {
+    let table = utran(&["sweep", "-", "--vary", "DEADLINE=3999,4000", "--method", "exhaustive"], NEEDLE).stdout;
+    let table = String::from_utf8(table).unwrap();
+    assert!(table.matches("violated").count() == 2 && !table.contains('%'), "{table}");
+}
+
 /// `cargo xtask searches` kills a much larger one.
 #[test]
 fn a_search_on_disk_goes_on_where_it_was_stopped_also_in_another_folder() {

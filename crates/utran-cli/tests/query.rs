@@ -46,7 +46,8 @@ fn json_has_the_documented_fields() {
 fn a_file_of_queries_has_its_mistakes_placed_and_its_headings_passed_over() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("pump.q");
-    fs::write(&file, "== Safety ==\nA[] broken < 3\nPr[<=1](<> brokn)\n/* most */\nE[<=1; 9](max: 7)\n").unwrap();
+    fs::write(&file, "== Safety ==\ncontrol: A[] broken < 3\nPr[<=1](<> brokn)\n/* most */\nE[<=1; 9](max: 7)\n")
+        .unwrap();
     let (status, report) = query(PUMP, &["--queries", file.to_str().unwrap()]);
     assert_eq!((status, column(&report, "results", "id")), (2, json!(["Pr[<=1](<> brokn)", "most"])));
     assert_eq!(column(&report, "results", "value"), json!([null, 7.0]));

@@ -54,6 +54,8 @@ struct Progress {
     /// In the last batch.
     work_of_state: u64,
     readings: BTreeMap<usize, Reading>,
+    /// For each watch, how many of its readings have been.
+    forgotten: BTreeMap<usize, u32>,
 }
 
 /// Of one share of a batch.
@@ -117,6 +119,12 @@ impl<S: System> Search<S> {
     /// So that the next state with a reading is reported.
     pub fn forget(&mut self, watch: usize) {
         self.progress.readings.remove(&watch);
+        *self.progress.forgotten.entry(watch).or_default() += 1;
+    }
+
+    /// Also before the search was resumed.
+    pub fn times_forgotten(&self, watch: usize) -> u32 {
+        self.progress.forgotten.get(&watch).copied().unwrap_or(0)
     }
 
     /// The numbers of the steps that lead there, after that of the initial state.

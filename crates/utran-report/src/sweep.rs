@@ -1,14 +1,14 @@
 //! The points of a sweep, side by side.
 
 use utran::sweep::Point;
-use utran::{Outcome, Report, Verdict};
+use utran::{Method, Outcome, Report, Verdict};
 
 use crate::columns::Align::{self, Left, Right};
 use crate::columns::{BOLD, Cell, lined_up, plain};
 use crate::number::{percent, rounded};
 use crate::spreadsheet::{csv, optional, text};
 use crate::terminal::{extent, verdict_cell};
-use crate::verdict_word;
+use crate::{is_simulated, verdict_word};
 
 const PROPERTIES_SHOWN: usize = 5;
 
@@ -57,6 +57,9 @@ pub(crate) fn cells<'a>(points: &'a [Point], ids: &[&'a str]) -> (Vec<(&'a str, 
 
 fn figures_of(report: &Report, ids: &[&str]) -> Vec<Cell> {
     let seen = ids.iter().map(|id| match report.outcome(id) {
+        Some(outcome) if outcome.method() == Method::Exhaustive || !is_simulated(report) => {
+            verdict_cell(outcome.verdict())
+        }
         Some(outcome) => (
             percent(outcome.count() as f64 / report.runs().max(1) as f64, f64::round),
             verdict_cell(outcome.verdict()).1,
@@ -83,6 +86,9 @@ fn figures_of(report: &Report, ids: &[&str]) -> Vec<Cell> {
 }
 
 pub(crate) fn legend(points: &[Point]) -> String {
+    if !reports(points).any(is_simulated) {
+        return String::new();
+    }
     let clean = reports(points)
         .flat_map(Report::outcomes)
         .filter(|outcome| outcome.count() == 0)

@@ -80,7 +80,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
             "simulation"
         }
         (Method::Exhaustive, Some(false)) => "proof",
-        (Method::Exhaustive, Some(true)) => "example",
+        (Method::Exhaustive, Some(true)) if outcome.verdict() != Some(Verdict::Undecided) => "example",
         _ => "",
     };
     let of_measure = outcome
@@ -113,7 +113,7 @@ pub fn notes(report: &Report) -> Vec<String> {
     let confidence = given_percent(report.confidence());
     let probability = is_simulated(report)
         .then(|| format!("A probability is that of a run in which the bad event happens, at {confidence} confidence."));
-    let is_proved = |outcome: &Outcome| outcome.is_possible() == Some(false);
+    let is_proved = |outcome: &Outcome| outcome.verdict().is_some() && outcome.is_possible() == Some(false);
     let proved = report
         .outcomes()
         .iter()

@@ -14,7 +14,7 @@ pub fn search(search @ Search { name, step, probes, confidence, .. }: &Search) -
         [
             plain(&probe.value.text),
             verdict_cell(Some(probe.verdict)),
-            plain(grouped(probe.runs)),
+            plain(if probe.runs > 0 { grouped(probe.runs) } else { String::new() }),
             plain(listed(&probe.because)),
         ]
     };
@@ -26,7 +26,11 @@ pub fn search(search @ Search { name, step, probes, confidence, .. }: &Search) -
     format!(
         "{table}\n{BOLD}{}{BOLD:#}\n{}The step is {}, and the confidence of the whole search {}.\n{}",
         answer(search, if is_undecided { "is shown to meet" } else { "meets" }),
-        if is_undecided { "The undecided values may meet them too; more runs would tell.\n" } else { "" },
+        if is_undecided {
+            "The undecided values may meet them too; more runs, or a longer search, may tell.\n"
+        } else {
+            ""
+        },
         step.text,
         given_percent(*confidence),
         bound(high),
@@ -76,18 +80,23 @@ pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String
         "{}\nSlack is how much one actor's CPU times could grow, in the spec as it stands, with everything holding.\n\
          {}The confidence of all these figures together is {}.\n{}",
         lined_up([("actor", Left), ("slack", Right), ("limited by", Left), ("", Left)], rows),
-        if actors.iter().any(Slack::is_undecided) { "Some values are undecided; more runs would tell.\n" } else { "" },
+        if actors.iter().any(Slack::is_undecided) {
+            "Some values are undecided; more runs, or a longer search, may tell.\n"
+        } else {
+            ""
+        },
         given_percent(*confidence),
         bound(*high),
     )
 }
 
 fn bound(high: Option<f64>) -> String {
-    let sentence = |high| {
-        format!(
+    let sentence = |high| match high {
+        0.0 => "Where it holds, an event with no `require` cannot happen.\n".into(),
+        _ => format!(
             "Where it holds, an event with no `require` has a probability of at most {}.\n",
             percent(high, f64::ceil)
-        )
+        ),
     };
     high.map(sentence).unwrap_or_default()
 }

@@ -11,6 +11,15 @@ use utran_smc::{Answer, Check, Model, Queries, Verdict};
 
 const FISCHER: &str = include_str!("../../../fixtures/fischer.xml");
 
+/// `a` and `b` add up to at most 4, which no zone can say.
+const SHARES: &str = "clock x, a, b; -- P()
+    start @while x <= 4 && b' == 0
+    second @while x <= 4 && a' == 0
+    third @while x <= 4 && b' == 0
+    start -> second
+    second -> third --
+    system P;";
+
 fn ask(xml: &str, query: &str, check: Check) -> Answer {
     let answers = Model::from_xml("model.xml", xml).unwrap().query(&Queries::new().text(query), check);
     answers.unwrap().answers()[0].clone()
@@ -86,15 +95,7 @@ fn with_a_stopwatch_only_a_run_that_replays_is_believed() {
         paused -> done @when x >= 3 --
         system P;";
     assert_verdicts(model, "E<> P.done && work $", &[(">= 2", Holds), ("> 2", Violated), ("< 1", Violated)]);
-    // The two shares add up to 4, which no zone can say.
-    let shares = "clock x, a, b; -- P()
-        start @while x <= 4 && b' == 0
-        second @while x <= 4 && a' == 0
-        third @while x <= 4 && b' == 0
-        start -> second
-        second -> third --
-        system P;";
-    assert_verdicts(shares, "E<> P.third && a >= $ && b >= 2", &[("2", Holds), ("3", Undecided)]);
+    assert_verdicts(SHARES, "E<> P.third && a >= $ && b >= 2", &[("2", Holds), ("3", Undecided)]);
 }
 
 #[test]
@@ -134,4 +135,51 @@ fn exploring_counts_the_states_and_arcs_of_a_grid() {
         system P;";
     let explored = Model::from_xml("grid.xml", sketch::xml(grid)).unwrap().explore(Check::new()).unwrap();
     assert_eq!((explored.states, explored.arcs, explored.deadlock), (100, 180, Some(true)));
+}
+
+#[test]
+fn a_clock_is_above_a_negative_limit() {
+    assert_verdicts("clock x; -- P()\n a -- system P;", "E[] x $ -1", &[(">", Holds), ("<", Violated)]);
+}
+
+#[test]
+fn a_step_that_concerns_nobody_else_still_keeps_a_state_from_being_stuck() {
+    let model = " -- P()
+        start $
+        done
+        start -> done --
+        Q()
+        start committed
+        trapped committed
+        start -> trapped --
+        system P, Q;";
+    assert_verdicts(model, "A[] Q.trapped imply deadlock", &[("committed", Violated), ("urgent", Holds)]);
+}
+
+#[test]
+fn a_run_is_not_taken_for_fair_while_a_clock_makes_a_neglected_process_ready() {
+    let model = "clock y; -- P()
+        a
+        b
+        a -> b @when y >= $ --
+        Q()
+        a @while y <= 2
+        a -> a @when y >= 2 @do y = 0 --
+        system P, Q;";
+    assert_verdicts(model, "E[] P.a with strong fairness", &[("0", Violated), ("1", Undecided), ("3", Holds)]);
+}
+
+#[test]
+fn a_search_that_is_reopened_remembers_what_it_could_not_rule_out() {
+    let (xml, folder) = (sketch::xml(SHARES), tempfile::tempdir().unwrap());
+    let verdict =
+        |_| ask(&xml, "E<> P.third && a >= 3 && b >= 2", Check::new().states_on_disk(folder.path())).verdict();
+    assert_eq!([1, 2].map(verdict), [Some(Undecided); 2]);
+}
+
+#[test]
+fn a_formula_with_too_many_alternatives_is_refused() {
+    let formula = |size| Vec::from_iter((0..size).map(|n| format!("([] <> v == {n})"))).join(" or ");
+    let [small, large] = [8, 18].map(|size| answer("int v; -- P()\n a -- system P;", &formula(size)));
+    assert!(small.verdict() == Some(Holds) && large.error().is_some());
 }

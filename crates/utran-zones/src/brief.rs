@@ -37,7 +37,12 @@ pub struct Runs {
     pub propositions: Vec<Term>,
     /// The process of each class of fairness.
     pub classes: Vec<usize>,
+    /// Those that are weakly fair, as bits. To be held up by another's committed location does not count against them.
+    pub weak: u64,
     pub has_ticks: bool,
+    /// Whether a class counts as ready in a zone if it is so anywhere in it, and not only if it is so throughout. Then
+    /// each run that seems fair is so. Otherwise each that is fair seems so.
+    pub is_exacting: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -78,6 +83,10 @@ impl Default for Reductions {
 }
 
 impl Brief {
+    pub fn is_exacting(&self) -> bool {
+        self.runs.as_ref().is_some_and(|runs| runs.is_exacting)
+    }
+
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         let of_gauges = self.gauges.iter().flat_map(|gauge| gauge.term().into_iter().chain([&gauge.when]));
         of_gauges.chain(self.runs.iter().flat_map(|runs| &runs.propositions))

@@ -28,7 +28,9 @@ impl Cells {
             each_comparison(proposition, ranges, &mut Known::new(), &mut |comparison, known| {
                 let limits = ranges.of(&comparison.limit, known);
                 let limits = limits.low.max(0)..=limits.high.min(MAX_CONSTANT.into());
-                for slot in network.model.clocks_in(&ranges.slots(&comparison.plus, known)) {
+                // No clock is below 0, so a negative limit settles the comparison.
+                let clocks = network.model.clocks_in(&ranges.slots(&comparison.plus, known));
+                for slot in clocks.iter().filter(|_| *limits.end() >= 0) {
                     let limits = limits.clone().take(MAX_THRESHOLDS + 1).map(|limit| limit as i32);
                     found.entry(network.clock_at(*slot)).or_default().extend(limits.chain([0]));
                 }

@@ -53,7 +53,7 @@ impl<'a> Graph<'a> {
             maker.node(key, |guard| may_allow(guard) || old.is_some_and(|old| !old.passed_over.contains(guard)))
         };
         let node = nodes.get(key, |node| !node.passed_over.iter().any(may_allow), remake);
-        expansion.letter = node.letter;
+        (expansion.letter, expansion.enabled) = (node.letter, node.excused);
         expansion.work += node.work / SHARE_OF_MAKING;
         if !source.keep(&node.invariant) {
             return true;
@@ -68,6 +68,7 @@ impl<'a> Graph<'a> {
             mover.apply(space, source, transition, |number, _, state| {
                 expansion.work += work_of(state) + transition.work / SHARE_OF_MAKING;
                 expansion.push(Step { number, taken: transition.taken, owed: 0 }, state);
+                expansion.enabled |= if space.brief.is_exacting() { transition.taken } else { 0 };
                 lets_time_pass |= !transition.target.timing.is_instant();
             });
         }

@@ -29,6 +29,8 @@ pub struct Node {
     pub passed_over: Cases,
     pub sights: Vec<Sight>,
     pub letter: u64,
+    /// The classes of fairness that count as ready whatever the transitions are.
+    pub excused: u64,
     /// Of making it, without its transitions.
     pub work: u64,
 }
@@ -147,6 +149,7 @@ impl<'a> Maker<'a> {
         if source.places[space.end_place()] == 1 {
             return Ok(());
         }
+        node.excused = space.brief.runs.as_ref().filter(|_| source.is_committed()).map_or(0, |runs| runs.weak);
         let invariant = source.invariant()?.unwrap_or_default();
         node.invariant = invariant.iter().copied().chain(space.cells.invariant(cells(space, source))).collect();
         let lets_time_pass = source.lets_time_pass()?;

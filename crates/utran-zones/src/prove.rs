@@ -1,5 +1,6 @@
 //! Runs the searches that some questions need, and says only what they have shown.
 
+mod hulls;
 mod runs;
 mod states;
 
@@ -86,6 +87,8 @@ pub enum Doubt {
     Cut(Cutoff),
     /// Zones show it, but they are too large where clocks stop, and no run was found that does.
     Unconfirmed,
+    /// There is such a run, but a process that never moves in it may be ready at some of its times.
+    Fairness,
     /// A clock that is read gets beyond this, and may have no bound.
     Beyond(i32),
     /// The search could not go on from some state.
@@ -112,10 +115,14 @@ impl Doubt {
         let so_far = format!("after {states} states, with up to {waiting} still to visit");
         match self {
             Self::Cut(Cutoff::Work) => format!("the search used up its budget {so_far}"),
-            Self::Cut(Cutoff::Memory) => format!("the search ran out of memory {so_far}"),
+            Self::Cut(Cutoff::Memory) => format!("the search reached its memory limit {so_far}"),
             Self::Cut(Cutoff::Stopped) => format!("the search was stopped {so_far}"),
             Self::Cut(Cutoff::Lossy) => format!("a lossy search saw {states} states, and may have missed others"),
             Self::Unconfirmed => "with clocks that stop, the search can neither rule it out nor show a run".into(),
+            Self::Fairness => {
+                "there is such a run, but whether it is fair depends on clocks in a way that the search cannot tell"
+                    .into()
+            }
             Self::Beyond(cap) => format!("it gets beyond {cap}, and may have no bound"),
             Self::Beset(problem) => problem.to_string(),
         }
@@ -149,7 +156,8 @@ impl<'a> Prover<'a> {
             Storage::Memory => Box::new(InMemory::default()),
             Storage::Lossy => Box::new(Lossy::new(table)),
             Storage::Disk(folder) => {
-                let subject = Sha256::digest(format!("{:?} {:?} {purpose}", space.network.model, space.brief));
+                let subject =
+                    Sha256::digest(format!("{:?} {:?} {:?} {purpose}", space.network.model, space.brief, space.layout));
                 std::fs::create_dir_all(folder).map_err(|error| StoreError::Database(error.to_string()))?;
                 Box::new(OnDisk::open(&folder.join(format!("{subject:.16x}.states")), &subject, table)?)
             }
@@ -190,6 +198,8 @@ impl<'a> Prover<'a> {
 fn prepare(model: &Model, brief: crate::brief::Brief) -> Result<Space, Finding> {
     let space = Space::new(model, brief).map_err(Finding::Unsupported)?;
     match Maker::new(&space, false).start() {
+        // Without states, everything would be absent.
+        Ok(_) if Trail::follow(&space, &[0]).is_none() => Err(Finding::Open(Doubt::Unconfirmed)),
         Ok(_) => Ok(space),
         Err(failure) if failure.problem.is_of_the_model() => Err(Finding::Failed(failure, Box::default())),
         Err(failure) => Err(Finding::Open(Doubt::Beset(failure.problem))),

@@ -90,7 +90,9 @@ impl Space {
         let is_lazy = !asks_for_deadlock && brief.runs.is_none() && !model.has_priorities();
         let rhythmic = rhythmic(&network, &accesses, tick);
         let bearings = bearings(&network, &accesses, &Vec::from_iter(brief.terms()));
-        let has_aside = |process: &usize| brief.reductions.fusion && bearings[*process].iter().any(|it| it.is_aside);
+        // An aside that is put off keeps a state from being stuck.
+        let takes_asides_first = brief.reductions.fusion && !asks_for_deadlock;
+        let has_aside = |process: &usize| takes_asides_first && bearings[*process].iter().any(|it| it.is_aside);
         Ok(Self {
             with_asides: (0..bearings.len()).filter(has_aside).collect(),
             bearings,

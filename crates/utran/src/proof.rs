@@ -14,7 +14,7 @@ use crate::report::Instance;
 use crate::{Check, Error, Exploration, Method, Outcome, Report, Spec, Verdict};
 
 /// Of [`Method::Auto`].
-const BUDGET: u64 = 5 * A_SECOND;
+const BUDGET: u64 = 7 * A_SECOND;
 
 const LEFT_TO_SIMULATION: &str = "a duration has no bound, so timing is left to simulation";
 
@@ -27,7 +27,7 @@ pub struct Proof {
     /// Whether they are all.
     #[serde(rename = "complete")]
     pub is_complete: bool,
-    /// If so, one for each actor with a job that ends after the warm-up, in the order of the spec.
+    /// If so, in the order of the spec, one for each actor whose worst case the search can tell anything about.
     pub worst_responses: Vec<WorstResponse>,
 }
 
@@ -144,7 +144,7 @@ impl Searchable<'_> {
             Finding::Found(_) if self.fills_gaps => outcome.remarked(
                 "it can happen if times may lie between those that are given, which is all that a search can tell",
             ),
-            Finding::Found(_) if outcome.tolerance.is_some() => Outcome {
+            Finding::Found(_) if outcome.tolerance.is_some_and(|tolerance| tolerance > 0.0) => Outcome {
                 is_possible: Some(true),
                 ..outcome.remarked("it can happen, and only simulation can tell how often")
             },

@@ -38,7 +38,7 @@ fn by_default_there_are_enough_runs_for_the_strictest_requirement() {
     let checked = |check: &str| {
         let report = Spec::parse(&format!("transaction T {{ begin commit }} check {{ {check} }}"))
             .unwrap()
-            .check(Check::new())
+            .check(Check::new().method(utran::Method::Statistical))
             .unwrap();
         (report.runs(), report.verdict())
     };

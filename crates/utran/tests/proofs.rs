@@ -65,6 +65,8 @@ fn a_possible_event_that_is_tolerated_violates_nothing() {
     let report = spec.check(Check::new()).unwrap();
     assert_eq!(judgement(&report, "deadline/T"), (Verdict::Holds, Method::Statistical));
     assert_eq!(report.outcome("deadline/T").unwrap().is_possible(), Some(true));
+    let strict = searched(&format!("{} check {{ require 100% }}", common::fixture(NEEDLE)));
+    assert_eq!(judgement(&strict, "deadline/T").0, Verdict::Violated);
 }
 
 #[test]
@@ -106,6 +108,13 @@ fn an_abort_is_recovered_from_in_the_end_unless_its_compensation_can_starve() {
         judgement(&searched(&text), "recovery/T").0
     };
     assert_eq!(["1", "1..2"].map(verdict), [Verdict::Holds, Verdict::Violated]);
+}
+
+#[test]
+fn a_recovery_whose_time_has_no_bound_still_ends_while_others_go_on() {
+    let text =
+        "data x  database { undo takes exponential(1) }  transaction T { period 10  begin  write x takes 2  abort }";
+    assert_eq!(judgement(&searched(text), "recovery/T").0, Verdict::Holds);
 }
 
 #[test]

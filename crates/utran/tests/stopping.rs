@@ -60,7 +60,7 @@ fn a_probe_stops_as_soon_as_its_verdict_is_known() {
 
 #[test]
 fn a_resumed_check_has_the_result_that_it_would_have_had() {
-    let (spec, check) = (requiring("98"), || Check::new().width(0.0012));
+    let (spec, check) = (requiring("98"), || Check::new().method(utran::Method::Statistical).width(0.0012));
     let (part, checkpoint) = stopped(&spec, check().threads(1), 0);
     assert!(!part.is_complete() && part.verdict() == Verdict::Undecided);
     let (whole, checkpoint) = (spec.check(check()).unwrap(), Checkpoint::from_bytes(&checkpoint.to_bytes()).unwrap());

@@ -6,8 +6,11 @@ use super::Ltl;
 /// A set of subformulas.
 pub type Duties = u128;
 
+/// Sorting out so many takes the square of their number.
+const MAX_WAYS: u64 = 4096;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("the formula has more than 128 different parts, or more than 64 that promise something")]
+#[error("the formula has more than 128 different parts, more than 64 that promise something, or too many alternatives")]
 pub struct TooLarge;
 
 #[derive(Debug, Clone)]
@@ -41,7 +44,8 @@ impl Tableau {
     pub fn new(formula: &Ltl) -> Result<Self, TooLarge> {
         let mut tableau = Self { parts: Vec::new(), whole: 0 };
         tableau.whole = tableau.add(formula)?;
-        if tableau.promises_before(tableau.parts.len()) > u64::BITS as usize { Err(TooLarge) } else { Ok(tableau) }
+        let promises = tableau.promises_before(tableau.parts.len());
+        if promises > u64::BITS as usize || tableau.most_ways() > MAX_WAYS { Err(TooLarge) } else { Ok(tableau) }
     }
 
     /// If not, every run that satisfies the formula has a prefix that shows it.
@@ -83,6 +87,22 @@ impl Tableau {
         }
         let due = of_parts.iter().enumerate().filter(|(position, _)| duties >> position & 1 == 1);
         due.fold(met, |ways, (_, of_part)| both(&ways, of_part))
+    }
+
+    /// Of any part. One that the letter decides has none that count here, since it leaves no choice.
+    fn most_ways(&self) -> u64 {
+        let mut ways = Vec::<u64>::new();
+        for part in &self.parts {
+            ways.push(match *part {
+                Part::Constant(_) | Part::Is(..) => 0,
+                Part::Next(_) => 1,
+                Part::And(a, b) => ways[a].saturating_mul(ways[b]).max(ways[a]).max(ways[b]),
+                Part::Or(a, b) => ways[a].saturating_add(ways[b]),
+                Part::Until(a, b) => ways[a].max(1).saturating_add(ways[b]),
+                Part::Release(a, b) => ways[a].saturating_add(1).saturating_mul(ways[b].max(1)),
+            });
+        }
+        ways.into_iter().max().unwrap_or(0)
     }
 
     fn promises_before(&self, position: usize) -> usize {

@@ -51,6 +51,7 @@ impl Access {
         self.writes.extend(&later.writes);
         self.overwrites.extend(&later.overwrites);
         self.measures.extend(&later.measures);
+        self.looks_at.extend(&later.looks_at);
     }
 
     /// What is added meanwhile may not happen.

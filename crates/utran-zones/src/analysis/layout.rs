@@ -7,6 +7,7 @@ use utran_automata::{Interval, Model};
 
 use super::{Access, Ranges};
 
+#[derive(Debug)]
 pub struct Layout {
     /// Of the machine's `places` and of its `memory`.
     places: Vec<Word>,
@@ -17,6 +18,7 @@ pub struct Layout {
 type Word = Vec<Field>;
 
 /// It holds how far a value is from the initial one, in a range that wraps around.
+#[derive(Debug)]
 struct Field {
     index: u32,
     shift: u32,

@@ -84,7 +84,11 @@ impl Maker<'_> {
 
     /// A run ends where it is stuck, and may wait for ever unless that is unfair.
     pub(super) fn add_ends(&mut self, node: &mut Node, stuck: Cases, can_idle: bool, stopped: &[Clock]) {
-        let stays_enabled = |it: &Transition| it.guard.iter().all(|it| it.is_lower() && !stopped.contains(&it.minus));
+        let lasts = |it: &Constraint| match self.space.brief.is_exacting() {
+            true => !it.is_upper() || stopped.contains(&it.plus),
+            false => it.is_lower() && !stopped.contains(&it.minus),
+        };
+        let stays_enabled = |it: &Transition| it.guard.iter().all(lasts);
         let may_idle = can_idle && !node.transitions.iter().any(|it| it.taken != 0 && stays_enabled(it));
         self.next.copy_from(&self.source);
         self.next.places[self.space.end_place()] = 1;

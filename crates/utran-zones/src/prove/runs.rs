@@ -32,36 +32,54 @@ impl Prover<'_> {
             return Ok((Finding::Unsupported("fairness can be asked for 63 processes at most".into()), size));
         }
         let weak = (1 << among.weakly_fair.len()) - 1;
+        runs.weak = weak;
         let fairness = Fairness { weak, strong: ((1 << runs.classes.len()) - 1) & !weak, unconditional: 0 };
         let is_timed = |term: &Term| Reader::new(self.model).plain(term).is_err();
         let sees_steps = tableau.counts_steps() || !runs.classes.is_empty() || runs.propositions.iter().any(is_timed);
         let reductions = Reductions { fusion: self.effort.reductions.fusion && !sees_steps, ..self.effort.reductions };
-        let mut brief = Brief { runs: Some(runs), reductions, needs_progress: self.needs_progress, ..Brief::default() };
+        let is_in_doubt = !runs.classes.is_empty() && !self.model.clocks.is_empty();
+        let mut find = |runs: Runs| {
+            let brief = Brief { runs: Some(runs), reductions, needs_progress: self.needs_progress, ..Brief::default() };
+            self.fair_run(brief, &tableau, (fairness, among.lets_time_pass), &mut size)
+        };
+        let finding = match find(runs.clone())? {
+            Finding::Found(_) if is_in_doubt => match find(Runs { is_exacting: true, ..runs })? {
+                Finding::Absent => Finding::Open(Doubt::Fairness),
+                finding => finding,
+            },
+            finding => finding,
+        };
+        Ok((finding, size))
+    }
+
+    fn fair_run(
+        &mut self,
+        mut brief: Brief,
+        tableau: &Tableau,
+        (fairness, lets_time_pass): (Fairness, bool),
+        size: &mut Size,
+    ) -> Result<Finding, StoreError> {
         // Ticks make many more states, so they are added only once there is a cycle that may need no time.
         for has_ticks in [false, true] {
             brief.runs.iter_mut().for_each(|runs| runs.has_ticks = has_ticks);
             let space = match prepare(self.model, brief.clone()) {
                 Ok(space) => space,
-                Err(finding) => return Ok((finding, size)),
+                Err(finding) => return Ok(finding),
             };
-            let (outcome, spent) = self.outcome(
-                &space,
-                &tableau,
-                Fairness { unconditional: if has_ticks { TICK } else { 0 }, ..fairness },
-            )?;
-            size += spent;
+            let unconditional = if has_ticks { TICK } else { 0 };
+            let (outcome, spent) = self.outcome(&space, tableau, Fairness { unconditional, ..fairness })?;
+            *size += spent;
             self.spent += spent;
-            let finding = match outcome {
+            return Ok(match outcome {
                 Outcome::Exhausted => Finding::Absent,
                 Outcome::Cut(cutoff) => Finding::Open(Doubt::Cut(cutoff)),
                 Outcome::Sighted(FAILURE, path) => self.failure(&space, &path, FAILURE),
                 Outcome::Sighted(_, stem) => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
-                Outcome::Found(lasso) if among.lets_time_pass && !has_ticks && !lasso.ends() => continue,
+                Outcome::Found(lasso) if lets_time_pass && !has_ticks && !lasso.ends() => continue,
                 Outcome::Found(lasso) => self.confirmed(&space, lasso),
-            };
-            return Ok((finding, size));
+            });
         }
-        Ok((Finding::Open(Doubt::Unconfirmed), size))
+        Ok(Finding::Open(Doubt::Unconfirmed))
     }
 
     fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {

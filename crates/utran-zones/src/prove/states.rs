@@ -6,7 +6,7 @@ use utran_automata::Model;
 use utran_explore::store::{StoreError, Widening};
 use utran_explore::{A_SECOND, Cutoff, Halt, Reading, Search};
 
-use super::{Doubt, Extreme, Finding, Prover, Storage, Survey, prepare};
+use super::{Doubt, Extreme, Finding, Prover, Survey, prepare};
 use crate::analysis::{Accesses, Parts};
 use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, Brief, ENDLESS, FAILURE, FAULTY, Gauge, Quantity};
 use crate::condition::Reader;
@@ -17,13 +17,11 @@ use crate::space::Space;
 use crate::witness::Trail;
 
 /// Of the paths to one goal that turn out not to be runs.
-const MAX_FALSE_ALARMS: usize = 64;
+const MAX_FALSE_ALARMS: u32 = 64;
 /// Caps are raised until that has taken this many times the work of the first search, and a second more.
 const PATIENCE_WITH_CAPS: u64 = 4;
-/// Hulls are tried after this much work. If they settle all, the exact search may still go on up to the second amount.
-const PATIENCE_WITH_ZONES: [u64; 2] = [5 * A_SECOND, 30 * A_SECOND];
 
-type Searched<T> = Result<T, StoreError>;
+pub(super) type Searched<T> = Result<T, StoreError>;
 
 impl Prover<'_> {
     /// As few searches as will do. With a series, it also finds the most that is recorded in it.
@@ -66,7 +64,7 @@ impl Prover<'_> {
         let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
         let brief =
             Brief { gauges: gauges.into(), measured: Some(measured), needs_progress, reductions, ..Brief::default() };
-        self.search(self.model, brief, Extent::UntilFound(wanted))
+        self.with_hulls(&brief, Extent::UntilFound(wanted))
     }
 
     fn by_parts(&mut self, brief: Brief) -> Searched<Survey> {
@@ -107,7 +105,7 @@ impl Prover<'_> {
     }
 
     fn with_caps(&mut self, mut brief: Brief) -> Searched<Survey> {
-        let mut survey = self.with_hulls(&brief)?;
+        let mut survey = self.with_hulls(&brief, Extent::WhileOpen)?;
         let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * survey.size.work + A_SECOND);
         let passed =
             |finding: &Finding| if let Finding::Open(Doubt::Beyond(cap)) = finding { Some(*cap) } else { None };
@@ -129,48 +127,8 @@ impl Prover<'_> {
         Ok(survey)
     }
 
-    /// If the states are many, far fewer and wider ones may be enough to show that a goal is absent.
-    fn with_hulls(&mut self, brief: &Brief) -> Searched<Survey> {
-        let exact = |this: &mut Self| this.search(this.model, brief.clone(), Extent::WhileOpen);
-        if self.effort.storage != Storage::Memory || !brief.reductions.hulls {
-            return exact(self);
-        }
-        let [at_first, at_last] = PATIENCE_WITH_ZONES.map(|work| self.spent.work.saturating_add(work));
-        let mut survey = self.within(at_first, exact)?;
-        let is_open = |finding: &Finding| *finding == Finding::Open(Doubt::Cut(Cutoff::Work));
-        if !survey.findings.iter().any(is_open) || self.spent.work > self.effort.limits.work {
-            return Ok(survey);
-        }
-        let wide = self.search(self.model, brief.clone(), Extent::Widened)?;
-        if wide.findings.contains(&Finding::Open(Doubt::Cut(Cutoff::Stopped))) {
-            survey
-                .findings
-                .iter_mut()
-                .filter(|it| is_open(it))
-                .for_each(|it| *it = Finding::Open(Doubt::Cut(Cutoff::Stopped)));
-            return Ok(Survey { size: wide.size, ..survey });
-        } else if !wide.is_complete {
-            return exact(self);
-        }
-        let open = Vec::from_iter((0..brief.gauges.len()).filter(|it| wide.findings[*it] != Finding::Absent));
-        // Only the exact search gives exact extremes, and it takes at least twice the work.
-        let has_extremes = wide.records.values().any(|it| matches!(it, Finding::Extreme(_)));
-        if has_extremes && self.spent.work.saturating_add(2 * wide.size.work) < at_last {
-            survey = self.within(at_last, exact)?;
-        }
-        if open.iter().any(|it| is_open(&survey.findings[*it])) {
-            survey = self.search(self.model, brief.clone(), Extent::UntilFound(&open))?;
-        }
-        let mut best = if survey.is_complete { survey.clone() } else { wide.clone() };
-        for (position, finding) in wide.findings.into_iter().enumerate() {
-            best.findings[position] =
-                if finding == Finding::Absent { finding } else { survey.findings[position].clone() };
-        }
-        Ok(best)
-    }
-
     /// With a lower limit on the work of all searches.
-    fn within<T>(&mut self, work: u64, search: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn within<T>(&mut self, work: u64, search: impl FnOnce(&mut Self) -> T) -> T {
         let allowed = self.effort.limits.work;
         self.effort.limits.work = allowed.min(work);
         let result = search(self);
@@ -178,7 +136,7 @@ impl Prover<'_> {
         result
     }
 
-    fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<Survey> {
+    pub(super) fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<Survey> {
         let count = brief.gauges.len();
         let space = match prepare(model, brief) {
             Ok(space) => space,
@@ -188,7 +146,7 @@ impl Prover<'_> {
             (&space.brief, Nodes::new(self.room_for_nodes()), matches!(extent, Extent::Widened));
         let store = if is_widened { Box::new(Widening::default()) } else { self.store(&space, "states")? };
         let mut search = Search::new((0..self.effort.threads).map(|_| Graph::new(&space, &nodes)).collect(), store)?;
-        let (mut findings, mut false_alarms) = (vec![None; count], vec![0; count]);
+        let mut findings = vec![None; count];
         let is_goal = |watch: usize| brief.gauges.get(watch).is_some_and(|gauge| gauge.reads == Quantity::Nothing);
         let (sees_all, wanted) = match extent {
             Extent::All | Extent::Widened => (true, Vec::from_iter(0..count)),
@@ -216,9 +174,10 @@ impl Prover<'_> {
             if watch == FAILURE {
                 break Some(finding);
             }
-            false_alarms[watch] += usize::from(finding == Finding::Open(Doubt::Unconfirmed));
             match finding {
-                Finding::Open(_) if false_alarms[watch] < MAX_FALSE_ALARMS && has_runs => search.forget(watch),
+                Finding::Open(Doubt::Unconfirmed) if search.times_forgotten(watch) < MAX_FALSE_ALARMS && has_runs => {
+                    search.forget(watch)
+                }
                 finding => findings[watch] = Some(finding),
             }
         };
@@ -231,7 +190,7 @@ impl Prover<'_> {
                 (Some(finding), _) => finding,
                 (None, Some(_)) if is_goal(watch) => Finding::Open(Doubt::Unconfirmed),
                 (None, Some(reading)) => self.extreme(&space, &search, (watch, reading), is_widened)?,
-                (None, None) if false_alarms[watch] > 0 => Finding::Open(Doubt::Unconfirmed),
+                (None, None) if search.times_forgotten(watch) > 0 => Finding::Open(Doubt::Unconfirmed),
                 (None, None) => Finding::Absent,
             });
         }
@@ -300,7 +259,7 @@ impl Prover<'_> {
 
 /// How much a search sees.
 #[derive(Clone, Copy)]
-enum Extent<'a> {
+pub(super) enum Extent<'a> {
     All,
     /// All, and more: the zones of each discrete state are taken together with all that lies between them.
     Widened,

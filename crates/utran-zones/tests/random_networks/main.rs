@@ -120,7 +120,7 @@ proptest! {
     #[test]
     fn no_reduction_changes_a_verdict(network in network(), goals in [goal(), goal()]) {
         let [p, q] = goals.map(|goal| goal.text());
-        let queries = [format!("E<> {p}"), format!("E<> {q}"), "E<> deadlock".into(), format!("[] ({p} imply <> {q})"), format!("{p} R !{q}")];
+        let queries = [format!("E<> {p}"), format!("E<> {q}"), "E<> deadlock".into(), format!("E<> {p} && !deadlock"), format!("[] ({p} imply <> {q})"), format!("{p} R !{q}")];
         let none = Reductions { parts: false, slicing: false, local_ceilings: false, fusion: false, hulls: false };
         let expected = are_found(&network, &queries, Effort { reductions: none, ..effort() });
         let each = [Reductions { parts: true, ..none }, Reductions { slicing: true, ..none }, Reductions { local_ceilings: true, ..none }];

@@ -80,7 +80,7 @@ fn test(own: Option<usize>, differences: u32, locations: u32) -> impl Strategy<V
         3 => Just(Test::True),
         locations => (0..2_usize, 0..3_usize).prop_map(|(process, location)| Test::At(process, location)),
         3 => (name(own), operator(), 0..3).prop_map(|(variable, op, value)| Test::Variable(variable, op, value)),
-        6 => (name(own), operator(), 0..4).prop_map(|(clock, op, value)| Test::Clock(clock, op, value)),
+        6 => (name(own), operator(), -1..4).prop_map(|(clock, op, value)| Test::Clock(clock, op, value)),
         1 => (name(own), operator(), name(own)).prop_map(|(clock, op, limit)| Test::ClockAndVariable(clock, op, limit)),
         differences => (operator(), -2..3).prop_map(|(op, value)| Test::Difference(op, value)),
     ]

@@ -64,7 +64,8 @@ impl Teller<'_> {
                 attempt.abort.is_some() && attempt.ended < end
             };
             let is_wasted = doing == Doing::Running && attempt.is_some_and(is_aborted);
-            for time in overlap(times, from, to) {
+            // A start that is worked out from a limit can be off by a rounding.
+            for time in overlap(times, from, to).filter(|time| time.end - time.start > 4.0 * f64::EPSILON * to) {
                 let known = shares.iter().position(|share| (share.doing, share.is_wasted) == (doing, is_wasted));
                 shares.extend(known.is_none().then(|| Share {
                     doing,

@@ -1,0 +1,69 @@
+//! If the states are many, far fewer and wider ones may be enough to show that a goal is absent.
+
+use utran_explore::{A_SECOND, Cutoff};
+
+use super::states::{Extent, Searched};
+use super::{Doubt, Finding, Prover, Storage, Survey};
+use crate::brief::Brief;
+
+/// Hulls are tried after this much work.
+const PATIENCE_AT_FIRST: u64 = 5 * A_SECOND;
+/// If they settle all, the exact search may still go on up to this much, since only it gives exact extremes.
+const PATIENCE_AT_LAST: u64 = 30 * A_SECOND;
+
+const OUT_OF_WORK: Finding = Finding::Open(Doubt::Cut(Cutoff::Work));
+const STOPPED: Finding = Finding::Open(Doubt::Cut(Cutoff::Stopped));
+
+impl Prover<'_> {
+    pub(super) fn with_hulls(&mut self, brief: &Brief, extent: Extent) -> Searched<Survey> {
+        let search = |this: &mut Self, extent| this.search(this.model, brief.clone(), extent);
+        if self.effort.storage != Storage::Memory || !brief.reductions.hulls {
+            return search(self, extent);
+        }
+        let [at_first, at_last] =
+            [PATIENCE_AT_FIRST, PATIENCE_AT_LAST].map(|work| self.spent.work.saturating_add(work));
+        let mut exact = self.within(at_first, |this| search(this, extent))?;
+        if !exact.findings.contains(&OUT_OF_WORK) || self.spent.work > self.effort.limits.work {
+            return Ok(exact);
+        }
+        let wide = search(self, Extent::Widened)?;
+        if let Some(cut) = [OUT_OF_WORK, STOPPED].into_iter().find(|cut| wide.findings.contains(cut)) {
+            exact.findings.iter_mut().filter(|it| **it == OUT_OF_WORK).for_each(|it| it.clone_from(&cut));
+            return Ok(Survey { size: std::cmp::max_by_key(exact.size, wide.size, |it| it.states), ..exact });
+        } else if !wide.is_complete {
+            return self.further(exact, |this| search(this, extent));
+        }
+
+        let has_extremes = wide.records.values().any(|it| matches!(it, Finding::Extreme(_)));
+        let can_afford_it = self.spent.work.saturating_add(2 * wide.size.work) < at_last;
+        if has_extremes && can_afford_it && matches!(extent, Extent::WhileOpen) {
+            exact = self.further(exact, |this| this.within(at_last, |this| search(this, extent)))?;
+        }
+        let is_wanted = |position: &usize| !matches!(extent, Extent::UntilFound(wanted) if !wanted.contains(position));
+        let open =
+            Vec::from_iter((0..brief.gauges.len()).filter(|it| is_wanted(it) && wide.findings[*it] != Finding::Absent));
+        if open.iter().any(|it| exact.findings[*it] == OUT_OF_WORK) {
+            exact = self.further(exact, |this| search(this, Extent::UntilFound(&open)))?;
+        }
+        if exact.is_complete {
+            return Ok(exact);
+        }
+        let findings = wide.findings.iter().zip(exact.findings);
+        let findings = findings.map(|(wide, exact)| if *wide == Finding::Absent { Finding::Absent } else { exact });
+        Ok(Survey { findings: findings.collect(), ..wide })
+    }
+
+    /// A second search begins anew, and may be cut short before it has found all that the first did.
+    fn further(&mut self, first: Survey, search: impl FnOnce(&mut Self) -> Searched<Survey>) -> Searched<Survey> {
+        let mut second = search(self)?;
+        for (known, finding) in first.findings.into_iter().zip(&mut second.findings) {
+            if matches!(known, Finding::Found(_)) {
+                *finding = known;
+            }
+        }
+        if !second.is_complete && second.size.states < first.size.states {
+            second.size = first.size;
+        }
+        Ok(second)
+    }
+}
