@@ -57,6 +57,8 @@ pub enum Op {
     Time { op: TimeOp, to: Slot, a: Slot, b: Slot },
     /// A double in `0..1`, from the stream of the process's moves.
     Uniform { to: Slot, process: Slot },
+    /// An exponential double with the mean 1, likewise.
+    Exponential { to: Slot, process: Slot },
     /// An integer in `0..count`, likewise. `count` is at least 2.
     Below { to: Slot, count: Slot, process: Slot },
 

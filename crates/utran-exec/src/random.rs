@@ -1,5 +1,6 @@
 //! Random numbers that depend on the seed, the run and the drawing process, and on nothing else.
 
+use rand_distr::{Distribution, Exp1};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
@@ -57,9 +58,28 @@ impl RunKey {
         (self.bits(position) >> 11) as i64 as f64 / (1_u64 << 53) as f64
     }
 
+    /// With the mean 1.
+    #[inline]
+    pub fn exponential(self, position: &mut i64) -> f64 {
+        exponential(self.bits(position))
+    }
+
     /// In `0..count`. Draws nothing if there is no choice.
     #[inline]
     pub fn below(self, count: usize, position: &mut i64) -> usize {
         if count <= 1 { 0 } else { ((u128::from(self.bits(position)) * count as u128) >> 64) as usize }
+    }
+}
+
+/// By the ziggurat, which is several times as fast as a logarithm. Machine code calls this too.
+pub(crate) extern "C" fn exponential(bits: u64) -> f64 {
+    // Beyond this it would use the platform's logarithm. A wait that has got so far is as good as a new one.
+    const TAIL: f64 = 7.0;
+    let (mut generator, mut waited) = (SplitMix64::seed_from_u64(bits), 0.0);
+    loop {
+        match Exp1.sample(&mut generator) {
+            wait @ ..TAIL => return waited + wait,
+            _ => waited += TAIL,
+        }
     }
 }

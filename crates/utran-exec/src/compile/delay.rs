@@ -1,7 +1,7 @@
 //! When a process leaves a location of its own accord: the windows of its guards, and a draw within them.
 
 use utran_automata::model::{Edge, Place, Slot, Term};
-use utran_automata::{LocationKind, Math, Operator};
+use utran_automata::{LocationKind, Operator};
 
 use super::assembler::{Address, Assembler, Pending};
 use crate::bytecode::{Op, TimeOp, Trouble};
@@ -122,7 +122,7 @@ impl Assembler<'_> {
 
     fn add_exponential(&mut self, due: Slot, rate: Option<&Term>) {
         let Some(rate) = rate else { return self.fail(Trouble::NoRate) };
-        let [zero, one] = [0.0, 1.0].map(|value| self.real_constant(value));
+        let zero = self.real_constant(0.0);
         let rate = self.value(rate);
         let is_positive = self.compare_reals(rate, Operator::Greater, zero);
         let is_zero = self.compare_reals(rate, Operator::Equal, zero);
@@ -133,11 +133,9 @@ impl Assembler<'_> {
         let highest = self.real_constant((INSTANTS_A_MEAN_WAIT * self.grid.step()).recip());
         let is_resolved = self.compare_reals(rate, Operator::AtMost, highest);
         self.fail_unless(is_resolved, Trouble::TooFast);
-        let share = self.uniform();
-        let rest = self.time(one, TimeOp::Subtract, share);
-        let logarithm = self.computed(|to| Op::Math { function: Math::Ln, to, a: rest, b: zero });
-        let negated = self.time(logarithm, TimeOp::Divide, rate);
-        let wait = self.time(zero, TimeOp::Subtract, negated);
+        let process = self.process;
+        let standard = self.computed(|to| Op::Exponential { to, process });
+        let wait = self.time(standard, TimeOp::Divide, rate);
         let wait = self.snap(wait);
         self.emit(Op::Time { op: TimeOp::Add, to: due, a: due, b: wait });
         self.land(never);

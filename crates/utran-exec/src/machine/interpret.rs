@@ -129,6 +129,9 @@ impl Interpreter {
                         at!(to) = word(function.apply(arguments, || key.uniform(stream)).map_err(Trouble::Fault)?);
                     }
                     Op::Time { op, to, a, b } => at!(to) = word(op.apply(real(at!(a)), real(at!(b)))),
+                    Op::Exponential { to, process } => {
+                        at!(to) = word(key!().exponential(&mut at!(at!(process) as Slot + Record::MOVES)));
+                    }
                     Op::Uniform { to, process } => {
                         at!(to) = word(key!().uniform(&mut at!(at!(process) as Slot + Record::MOVES)));
                     }

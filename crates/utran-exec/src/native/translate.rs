@@ -148,8 +148,3 @@ fn math_functions(program: &Program) -> Box<[Math]> {
 pub extern "C" fn apply(function: &Math, a: f64, b: f64, c: f64, key: u64, stream: &mut i64) -> f64 {
     function.apply([a, b, c], || RunKey(key).uniform(stream)).unwrap_or(f64::NAN)
 }
-
-/// Every exponential delay needs one, so it has a shorter way.
-extern "C" fn logarithm(x: f64) -> f64 {
-    libm::log(x)
-}

@@ -7,8 +7,8 @@ use cranelift_module::Module;
 use utran_automata::model::Slot;
 use utran_automata::{Math, Operator};
 
+use super::apply;
 use super::routine::Translator;
-use super::{apply, logarithm};
 use crate::bytecode::TimeOp;
 use crate::layout::{Record, Register};
 use crate::random::STEP;
@@ -139,10 +139,6 @@ impl Translator<'_> {
                 let (limit, share) = (self.real(a), self.uniform(process, Record::UPDATES));
                 self.builder.ins().fmul(limit, share)
             }
-            Math::Ln => {
-                let argument = self.real(a);
-                self.call_rust(logarithm as *const (), &[argument])
-            }
             _ => {
                 let known = self.links.functions.iter().find(|known| **known == function);
                 let function = self.number(known.map_or(0, |known| std::ptr::from_ref(known) as i64));
@@ -172,6 +168,11 @@ impl Translator<'_> {
         let (whole, unit) =
             (self.builder.ins().fcvt_from_sint(F64, kept), self.builder.ins().f64const(f64::EPSILON / 2.0));
         self.builder.ins().fmul(whole, unit)
+    }
+
+    pub fn exponential(&mut self, process: Slot) -> Value {
+        let bits = self.bits(process, Record::MOVES);
+        self.call_rust(crate::random::exponential as *const (), &[bits])
     }
 
     pub fn below(&mut self, count: Slot, process: Slot) -> Value {

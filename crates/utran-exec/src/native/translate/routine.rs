@@ -110,6 +110,7 @@ impl Translator<'_> {
             Op::Truncate { to, from } => self.compute(to, |this| this.truncate(from)),
             Op::Math { function, to, a, b } => self.compute(to, |this| this.math(function, a, b)),
             Op::Time { op, to, a, b } => self.compute(to, |this| this.time(op, a, b)),
+            Op::Exponential { to, process } => self.compute(to, |this| this.exponential(process)),
             Op::Uniform { to, process } => self.compute(to, |this| this.uniform(process, Record::MOVES)),
             Op::Below { to, count, process } => self.compute(to, |this| this.below(count, process)),
             Op::Record { series, index, time } => self.record(series, index, time),
