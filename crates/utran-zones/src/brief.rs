@@ -1,6 +1,7 @@
 //! What one search looks at, and what it reports.
 
 use utran_automata::model::Term;
+use utran_explore::A_SECOND;
 
 /// The watch that has a reading where the model fails. Gauges are the first watches, and recorded indices follow.
 pub const FAILURE: usize = usize::MAX - 1;
@@ -72,13 +73,13 @@ pub struct Reductions {
     /// A committed state with one way out is passed through, unless something is to be seen there. A committed step
     /// that concerns nobody else is taken first.
     pub fusion: bool,
-    /// A long search is put aside for one with a single zone for each discrete state, which may settle it.
-    pub hulls: bool,
+    /// After this much work a search is put aside for one with a single zone for each discrete state, which may settle it.
+    pub hulls_after: Option<u64>,
 }
 
 impl Default for Reductions {
     fn default() -> Self {
-        Self { parts: true, slicing: true, local_ceilings: true, fusion: true, hulls: true }
+        Self { parts: true, slicing: true, local_ceilings: true, fusion: true, hulls_after: Some(5 * A_SECOND) }
     }
 }
 

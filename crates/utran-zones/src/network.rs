@@ -87,9 +87,9 @@ impl Network {
     }
 
     /// The processes that hear nobody while they wait, and always wait for a fixed time.
-    pub fn metronomes(&self) -> impl Iterator<Item = &Process> {
-        let of_processes = self.model.processes.iter().zip(&self.guards).zip(&self.invariants);
-        of_processes.filter_map(|((process, guards), invariants)| {
+    pub fn metronomes(&self) -> impl Iterator<Item = (usize, &Process)> {
+        let of_processes = self.model.processes.iter().enumerate().zip(&self.guards).zip(&self.invariants);
+        of_processes.filter_map(|(((number, process), guards), invariants)| {
             let is_fixed = |(edge, guard): (&Edge, &Condition)| match (guard, &invariants[edge.source]) {
                 _ if process.locations[edge.source].kind != LocationKind::Normal => true,
                 (Condition::Compare(from), Condition::Compare(to)) => {
@@ -97,7 +97,7 @@ impl Network {
                 }
                 _ => false,
             };
-            process.edges.iter().zip(guards).all(is_fixed).then_some(process)
+            process.edges.iter().zip(guards).all(is_fixed).then_some((number, process))
         })
     }
 }

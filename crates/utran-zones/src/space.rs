@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use utran_automata::Model;
 use utran_automata::model::Term;
+use utran_automata::{LocationKind, Model};
 
 use crate::Unsupported;
 use crate::analysis::{Access, Accesses, Bearing, Layout, Liveness, Ranges, bearings, differences};
@@ -55,6 +55,7 @@ impl Space {
 
         let mut seen = accesses.of(brief.gauges.iter().filter_map(|gauge| gauge.term()));
         let mut liveness = Liveness::new(&network, &ranges, &accesses, &asked, &seen);
+        keep_phases(&network, &mut liveness);
         let caps = caps(&network, &accesses, &brief, &mut liveness);
         let (differences, highest_reset) =
             differences(network.conditions().chain(asked.iter().copied()), &network, &ranges)?;
@@ -173,11 +174,24 @@ fn pin(differences: &[Constraint], highest_reset: i32, liveness: &mut Liveness) 
 fn rhythmic(network: &Network, accesses: &Accesses, highest_ceiling: i32) -> Vec<bool> {
     let mut rhythmic = vec![false; network.spare_clock() as usize + 1];
     // The ceiling of a shared row can be the sum of two.
-    for process in network.metronomes().filter(|_| highest_ceiling < MAX_CONSTANT / 4) {
+    for (_, process) in network.metronomes().filter(|_| highest_ceiling < MAX_CONSTANT / 4) {
         let written = accesses.of(process.edges.iter().flat_map(|edge| &edge.updates)).writes;
         for slot in Access::slots(&written).flat_map(|slots| network.model.clocks_in(&slots)) {
             rhythmic[network.clock_at(*slot) as usize] = true;
         }
     }
     rhythmic
+}
+
+/// A metronome's clock is kept from the end of one wait to the start of the next, since it tells the phases apart.
+/// Otherwise a hull could join two of them there, and all that follows would blur.
+fn keep_phases(network: &Network, liveness: &mut Liveness) {
+    for (number, process) in network.metronomes() {
+        let kinds = process.locations.iter().map(|location| location.kind);
+        let (waits, between): (Vec<_>, Vec<_>) =
+            kinds.zip(&mut liveness.at[number]).partition(|(kind, _)| *kind == LocationKind::Normal);
+        for (_, live) in between {
+            live.clocks.extend(waits.iter().flat_map(|(_, wait)| &wait.clocks));
+        }
+    }
 }

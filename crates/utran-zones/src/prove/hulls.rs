@@ -6,9 +6,7 @@ use super::states::{Extent, Searched};
 use super::{Doubt, Finding, Prover, Storage, Survey};
 use crate::brief::Brief;
 
-/// Hulls are tried after this much work.
-const PATIENCE_AT_FIRST: u64 = 5 * A_SECOND;
-/// If they settle all, the exact search may still go on up to this much, since only it gives exact extremes.
+/// If hulls settle all, the exact search may still go on up to this much, since only it gives exact extremes.
 const PATIENCE_AT_LAST: u64 = 30 * A_SECOND;
 
 const OUT_OF_WORK: Finding = Finding::Open(Doubt::Cut(Cutoff::Work));
@@ -17,11 +15,10 @@ const STOPPED: Finding = Finding::Open(Doubt::Cut(Cutoff::Stopped));
 impl Prover<'_> {
     pub(super) fn with_hulls(&mut self, brief: &Brief, extent: Extent) -> Searched<Survey> {
         let search = |this: &mut Self, extent| this.search(this.model, brief.clone(), extent);
-        if self.effort.storage != Storage::Memory || !brief.reductions.hulls {
+        let Some(patience) = brief.reductions.hulls_after.filter(|_| self.effort.storage == Storage::Memory) else {
             return search(self, extent);
-        }
-        let [at_first, at_last] =
-            [PATIENCE_AT_FIRST, PATIENCE_AT_LAST].map(|work| self.spent.work.saturating_add(work));
+        };
+        let [at_first, at_last] = [patience, PATIENCE_AT_LAST].map(|work| self.spent.work.saturating_add(work));
         let mut exact = self.within(at_first, |this| search(this, extent))?;
         if !exact.findings.contains(&OUT_OF_WORK) || self.spent.work > self.effort.limits.work {
             return Ok(exact);

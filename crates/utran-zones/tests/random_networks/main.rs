@@ -121,10 +121,10 @@ proptest! {
     fn no_reduction_changes_a_verdict(network in network(), goals in [goal(), goal()]) {
         let [p, q] = goals.map(|goal| goal.text());
         let queries = [format!("E<> {p}"), format!("E<> {q}"), "E<> deadlock".into(), format!("E<> {p} && !deadlock"), format!("[] ({p} imply <> {q})"), format!("{p} R !{q}")];
-        let none = Reductions { parts: false, slicing: false, local_ceilings: false, fusion: false, hulls: false };
+        let none = Reductions { parts: false, slicing: false, local_ceilings: false, fusion: false, hulls_after: None };
         let expected = are_found(&network, &queries, Effort { reductions: none, ..effort() });
         let each = [Reductions { parts: true, ..none }, Reductions { slicing: true, ..none }, Reductions { local_ceilings: true, ..none }];
-        for reductions in each.into_iter().chain([Reductions { fusion: true, ..none }, Reductions::default()]) {
+        for reductions in each.into_iter().chain([Reductions { fusion: true, ..none }, Reductions { hulls_after: Some(0), ..Reductions::default() }, Reductions::default()]) {
             prop_assert_eq!(&are_found(&network, &queries, Effort { reductions, ..effort() }), &expected, "{:?}", reductions);
         }
     }
