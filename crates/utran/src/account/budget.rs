@@ -65,7 +65,8 @@ impl Teller<'_> {
             };
             let is_wasted = doing == Doing::Running && attempt.is_some_and(is_aborted);
             // A start that is worked out from a limit can be off by a rounding.
-            for time in overlap(times, from, to).filter(|time| time.end - time.start > 4.0 * f64::EPSILON * to) {
+            for time in overlap(times, from, to).filter(|time| time.end - time.start > 4.0 * f64::EPSILON * time.start)
+            {
                 let known = shares.iter().position(|share| (share.doing, share.is_wasted) == (doing, is_wasted));
                 shares.extend(known.is_none().then(|| Share {
                     doing,
