@@ -242,7 +242,7 @@ def main(command: str, directory: Path) -> None:
     }
     prepared = (prepare(name, forms[key], partial(load, key)) for name, load in loaders.items() for key in forms)
     peers = [peer for peer in prepared if peer]
-    require(bool(peers), "there is no peer to compare with")
+    require(any(peer.form == utran.form for peer in peers), "there is no peer to compare with")
     entries = [utran, *peers]
     # Each round measures everything, so that a slow spell of the machine falls on all.
     for _ in range(ROUNDS):
@@ -263,10 +263,10 @@ def main(command: str, directory: Path) -> None:
     print(f"{'by the definition':79}{expected:.1f}")
     require(not strays, f"not the same process as the definition: {', '.join(strays)}")
 
-    fastest = max(peers, key=Entry.rate)
+    fastest = max((peer for peer in peers if peer.form == utran.form), key=Entry.rate)
     factor = utran.rate() / fastest.rate()
     names = ", ".join(dict.fromkeys(peer.name for peer in peers))
-    print(f"utran is {factor:.1f} times as fast as {fastest.name}, the fastest of {names}")
+    print(f"utran is {factor:.1f} times as fast as {fastest.name}, the fastest of {names} on {utran.form}")
     require(factor >= FACTOR, f"that is short of {FACTOR}")
 
 

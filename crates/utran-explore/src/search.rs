@@ -54,7 +54,7 @@ struct Progress {
     /// In the last batch.
     work_of_state: u64,
     readings: BTreeMap<usize, Reading>,
-    /// For each watch, how many of its readings have been.
+    /// For each watch, how many of its readings have been forgotten.
     forgotten: BTreeMap<usize, u32>,
 }
 

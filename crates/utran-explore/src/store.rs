@@ -40,7 +40,8 @@ pub enum StoreError {
 pub trait Store {
     /// Keeps those that no known state stands for, and drops the known ones that they stand for.
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError>;
-    /// Appends those that have not been dropped, and says where it has ended, which may be early. It goes on from there.
+    /// Appends those that have not been dropped, and says where it has ended, which may be early. It goes on from
+    /// there.
     fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError>;
     /// Also of a state that has been dropped.
     fn origin(&self, state: Id) -> Result<Origin, StoreError>;

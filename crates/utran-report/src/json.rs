@@ -115,10 +115,12 @@ impl<'a> Document<'a> {
 
     /// Without their timelines, which the command in `replay` gives.
     pub fn with_accounts(self, accounts: &[Account], invocation: &Invocation) -> Self {
-        let accounts = accounts.iter().map(|account @ Account { property, time, summary, steps, cycle, remedy, .. }| {
-            json!({ "property": property, "run": Some(account.timeline.run).filter(|run| *run > 0), "time": time, "summary": summary, "steps": steps,
+        let accounts =
+            accounts.iter().map(|account @ Account { property, time, summary, steps, cycle, remedy, .. }| {
+                let run = Some(account.timeline.run).filter(|run| *run > 0);
+                json!({ "property": property, "run": run, "time": time, "summary": summary, "steps": steps,
                     "cycle": cycle, "remedy": remedy, "replay": invocation.replay(account) })
-        });
+            });
         self.with("accounts", Vec::from_iter(accounts))
     }
 

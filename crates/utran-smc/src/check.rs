@@ -79,8 +79,8 @@ impl<'a> Check<'a> {
         Self { settings, resumed: None, progress: Box::new(|_| {}), save: None }
     }
 
-    /// By default it is [`Method::Auto`]. For a spec, though, a number of runs, checkpoints, a sweep and tuning all mean
-    /// [`Method::Statistical`].
+    /// By default it is [`Method::Auto`]. For a spec, though, a number of runs, checkpoints, a sweep and tuning all
+    /// mean [`Method::Statistical`].
     pub fn method(mut self, method: Method) -> Self {
         self.settings.method = Some(method);
         self
@@ -98,7 +98,8 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// Keeps only a few bits of each state. Such a search reaches further, and never shows that something cannot happen.
+    /// Keeps only a few bits of each state. Such a search reaches further, and never shows that something cannot
+    /// happen.
     pub fn lossy(mut self) -> Self {
         self.settings.storage = Storage::Lossy;
         self

@@ -73,7 +73,8 @@ pub struct Reductions {
     /// A committed state with one way out is passed through, unless something is to be seen there. A committed step
     /// that concerns nobody else is taken first.
     pub fusion: bool,
-    /// After this much work a search is put aside for one with a single zone for each discrete state, which may settle it.
+    /// After this much work a search is put aside for one with a single zone for each discrete state, which may settle
+    /// it.
     pub hulls_after: Option<u64>,
 }
 

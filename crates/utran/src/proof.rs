@@ -121,7 +121,8 @@ impl Spec {
 impl Searchable<'_> {
     /// What the finding does not settle stays as it is.
     fn judged(&self, outcome: Outcome, event: &Event, finding: &Finding, size: Size) -> Outcome {
-        let is_a_share = matches!(event, Event::Deadline(actor) if matches!(self.spec.graph.actors[*actor].tolerance, Some(Tolerance::Share(_))));
+        let has_share = |actor: usize| matches!(self.spec.graph.actors[actor].tolerance, Some(Tolerance::Share(_)));
+        let is_a_share = matches!(event, Event::Deadline(actor) if has_share(*actor));
         match finding {
             Finding::Found(_) if is_a_share => {
                 outcome.remarked("some job can miss, and only simulation can tell how many do")

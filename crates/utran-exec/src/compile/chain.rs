@@ -5,9 +5,9 @@
 //! events, or to see a state.
 //!
 //! Two registers set the limits. No step follows once `Steps` has reached `PauseAt`, which a write that a probe reads
-//! sets to 0. No time passes to `QuietUntil` or beyond, which is set to 0 by whatever makes the engine's queue out of date:
-//! a write that a delay reads, or the move of a process that is in it. The engine empties the sets `touched` and `unsure`
-//! before it raises either register, so it is enough to lower them when a member joins its set.
+//! sets to 0. No time passes to `QuietUntil` or beyond, which is set to 0 by whatever makes the engine's queue out of
+//! date: a write that a delay reads, or the move of a process that is in it. The engine empties the sets `touched` and
+//! `unsure` before it raises either register, so it is enough to lower them when a member joins its set.
 
 use utran_automata::Operator;
 use utran_automata::model::Slot;

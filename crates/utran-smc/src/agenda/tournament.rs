@@ -1,4 +1,4 @@
-//! Finds the earliest of many times. Unlike a heap it has no branch that depends on them, which is most of a heap's cost.
+//! Finds the earliest of many times. Unlike a heap it has no branch that depends on them, and so none to mispredict.
 
 use std::hint::select_unpredictable;
 

@@ -14,7 +14,8 @@ use super::build::{math, real, times, word};
 const MAX_DECIMALS: i32 = 9;
 /// A stretched time is off by a few of a double's last bits, and the grid leaves out this many to round them away.
 const ROUNDING: f64 = 16.0;
-/// A run that no time bounds has this many instants to the model's shortest time, and is exact for twice as many of those.
+/// A run that no time bounds has this many instants to the model's shortest time, and is exact for twice as many of
+/// those.
 const OPEN_RESOLUTION: f64 = (1 << 26) as f64;
 /// The shortest time that is assumed of a bound, and of an exponential wait, if it is not a constant.
 const SOME_BOUND: f64 = 1.0;

@@ -107,7 +107,10 @@ pub fn each_comparison(
     known: &mut Known,
     visit: &mut impl FnMut(&Comparison, &Known),
 ) {
-    let settles = |side: &Condition, known: &Known, truth: i64| matches!(side, Condition::Plain(term) if ranges.of(term, known) == truth.into());
+    let settles = |side: &Condition, known: &Known, truth: i64| match side {
+        Condition::Plain(term) => ranges.of(term, known) == truth.into(),
+        _ => false,
+    };
     match condition {
         Condition::Plain(_) | Condition::Stuck(_) => {}
         Condition::Compare(comparison) => visit(comparison, known),

@@ -1,8 +1,8 @@
 //! A zone as a state of the explorer.
 //!
 //! The key begins with two bits for each clock: whether the zone lists it, and whether it shares the row of an earlier
-//! one. For each that does, that row and the offset follow, and then comes the packed discrete state. The bounds are the
-//! matrix.
+//! one. For each that does, that row and the offset follow, and then comes the packed discrete state. The bounds are
+//! the matrix.
 
 use utran_explore::State;
 

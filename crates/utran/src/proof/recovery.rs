@@ -46,7 +46,8 @@ impl Searchable<'_> {
     /// Looks for a run in which time goes on for ever, and an abort of the actor is not recovered from.
     pub fn unrecovered(&self, actor: usize, check: &mut Check) -> Result<(Finding, Size), Error> {
         let units = || self.parts.legend.units.iter().filter(|unit| unit.actor == actor);
-        let is_its_own = |term: &Term| matches!(term, Term::At { process, .. } if units().any(|it| it.automaton == self.model.processes[*process].name));
+        let is_its_unit = |process: usize| units().any(|unit| unit.automaton == self.model.processes[process].name);
+        let is_its_own = |term: &Term| matches!(term, Term::At { process, .. } if is_its_unit(*process));
         let claims = self.model.queries.iter().filter_map(|query| match query {
             Formula::LeadsTo(abort, recovered) if recovered.contains(&mut { is_its_own }) => {
                 Some(Mitl::unanswered(abort.clone(), recovered.clone()))
