@@ -87,8 +87,7 @@ fn peers() -> Result<()> {
 
 fn soak(cases: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    let tests = ["random_networks", "random_specs", "random_histories", "random_proofs", "ltl", "accounts", "layout"];
-    cargo.arg("test").args(tests.into_iter().flat_map(|test| ["--test", test])).current_dir(root());
+    cargo.args(["test", "--test", "random_networks", "--test", "ltl", "--test", "suite"]).current_dir(root());
     cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
     ensure!(cargo.status()?.success(), "a property test failed");
     Ok(())

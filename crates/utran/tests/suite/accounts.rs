@@ -1,0 +1,191 @@
+//! Accounts of violations: what they say, and that each leads back to its event.
+
+use proptest::prelude::*;
+use utran::{Account, Check, Method, Report, Simulation, Spec, Verdict};
+
+use crate::common;
+use crate::common::random::{any_spec, config};
+
+fn explained(spec: &Spec, runs: u64) -> (Report, Vec<Account>) {
+    let report = spec.check(Check::new().runs(runs)).unwrap();
+    let accounts = spec.explain(&report).unwrap();
+    (report, accounts)
+}
+
+fn account(file: &str, constants: &str, id: &str) -> Account {
+    let spec = common::spec(file, constants);
+    explained(&spec, 300).1.into_iter().find(|account| account.property == id).unwrap()
+}
+
+fn text(Account { property, summary, steps, remedy, .. }: &Account) -> String {
+    let steps = steps.iter().map(|step| {
+        let time = step.time.map(|time| format!("{time:.4}")).unwrap_or_default();
+        format!("{time:>12}  {}{}\n", step.text, step.line.map(|line| format!(" @{line}")).unwrap_or_default())
+    });
+    let remedy = remedy.iter().map(|remedy| format!("         try  {} {:?}\n", remedy.advice, remedy.settings));
+    format!("{property}: {summary}\n{}", String::from_iter(steps.chain(remedy)))
+}
+
+/// There is one for each violation. It has its own words, is short, and its window replays the event at its time.
+#[track_caller]
+fn assert_sound(spec: &Spec, report: &Report, accounts: &[Account]) {
+    let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
+    assert_eq!(violated.clone().count(), accounts.len());
+    for (outcome, account @ Account { window: [from, to], timeline, .. }) in violated.zip(accounts) {
+        let is_told = account.summary != outcome.event() && (1..=11).contains(&account.steps.len());
+        assert!(is_told, "{}", text(account));
+        let run = match &timeline.counterexample {
+            Some(id) => Simulation::new().counterexample(id),
+            None => Simulation::new().seed(timeline.seed).run(timeline.run),
+        };
+        let replay = spec.simulate(&run.from(from).to(to)).unwrap();
+        let event = replay.events.iter().find(|event| event.property.as_deref() == Some(outcome.id()));
+        assert_eq!(event.map(|event| event.time), Some(account.time), "{}", text(account));
+    }
+}
+
+#[test]
+fn every_violated_fixture_has_an_account_that_replays() {
+    let mut told = String::new();
+    for rows in common::answers().chunk_by(|a, b| a[..2] == b[..2]) {
+        let [file, constants, ..] = &rows[0];
+        let spec = common::spec(file, constants);
+        let (report, accounts) = explained(&spec, 100);
+        assert_sound(&spec, &report, &accounts);
+        told.extend(accounts.iter().map(|account| format!("── {file} {constants}\n{}", text(account))));
+    }
+    insta::assert_snapshot!(told);
+}
+
+#[test]
+fn so_has_every_counterexample_of_a_search() {
+    let rows = Vec::from_iter(
+        common::proofs().into_iter().filter(|[file, .., verdict]| file.starts_with("cases/") && verdict == "violated"),
+    );
+    for rows in rows.chunk_by(|a, b| a[..2] == b[..2]) {
+        let spec = common::spec(&rows[0][0], &rows[0][1]);
+        let report = spec.check(Check::new().method(Method::Exhaustive)).unwrap();
+        assert_sound(&spec, &report, &spec.explain(&report).unwrap());
+    }
+}
+
+#[test]
+fn an_inversion_is_named_with_the_third_job_and_only_where_there_is_one() {
+    let inverted = text(&account("cases/priority-inversion.utran", "", "deadline/High"));
+    assert!(["priority inversion: Medium", "waiting for bus"].iter().all(|part| inverted.contains(part)), "{inverted}");
+    assert!(!text(&account("cases/lock-wait.utran", "", "deadline/Urgent")).contains("inversion"));
+}
+
+#[test]
+fn an_anomaly_has_its_everyday_name_and_its_cycle() {
+    for (file, constants, id, name, edges) in [
+        ("lost-update", "READ_LOCKS=short", "G-single", "a lost update", &["read-write", "write-write"][..]),
+        ("write-skew", "CC=snapshot", "G2-item", "a write skew", &["read-write", "read-write"]),
+        ("dirty-write", "", "G0", "a dirty write", &["write-write", "write-write"]),
+        ("aborted-read", "READ_LOCKS=none", "G1a", "a dirty read", &[]),
+    ] {
+        let account = account(&format!("cases/{file}.utran"), constants, &format!("isolation/{id}"));
+        let mut kinds = Vec::from_iter(account.cycle.iter().map(|edge| edge.kind));
+        kinds.sort_unstable();
+        assert!(account.summary.contains(name) && kinds == edges, "{}", text(&account));
+    }
+    let skewed = "database { read_locks short  isolation snapshot }  data x  data y
+        transaction R { begin read x delay 2 read y commit }  transaction W { offset 1 begin write x write y commit }";
+    assert!(explained(&Spec::parse(skewed).unwrap(), 1).1[0].summary.contains("a read skew"));
+}
+
+#[test]
+fn the_remedy_of_a_textbook_fault_mends_it() {
+    for (file, constants, id) in [
+        ("priority-inversion", "", "deadline/High"),
+        ("lock-wait", "", "deadline/Urgent"),
+        ("write-skew", "CC=snapshot", "isolation/G2-item"),
+        ("lost-update", "READ_LOCKS=short", "isolation/G-single"),
+        ("old-and-new", "", "consistency/Use/x,y"),
+    ] {
+        let file = format!("cases/{file}.utran");
+        let settings = account(&file, constants, id).remedy.unwrap().settings;
+        let mended = String::from_iter(settings.into_iter().map(|(name, value)| format!(" {name}={value}")));
+        let (report, _) = explained(&common::spec(&file, &format!("{constants}{mended}")), 300);
+        assert_eq!(report.outcome(id).unwrap().count(), 0, "{file}");
+    }
+}
+
+#[test]
+fn the_blame_goes_where_it_belongs() {
+    for (spec, cause, mistake) in [
+        (
+            "data x  transaction Reader { begin read x delay 9 commit }  transaction Writer { offset 1 begin write x commit }
+             transaction T { offset 2  deadline 1  begin read x commit }",
+            "waiting for x, behind Writer",
+            "it spends 1 waiting for x, locked",
+        ),
+        (
+            "database { concurrency priority_inheritance }  data x
+             transaction L { begin write x  for n in 1..20 { compute takes 1 }  commit }
+             transaction H { offset 0.5  priority 2  begin write x commit }
+             transaction T { offset 2.5  priority 1  deadline 9  begin compute takes 1 commit }",
+            "raises it while it holds x",
+            "preempted",
+        ),
+        (
+            "data x { valid_for 5 }  transaction A { begin write x commit }  transaction B { begin write x commit }
+             transaction Sensor { offset 1  period 3  queue 9  begin write x takes 1 commit }  check { horizon 10 }
+             transaction Hog { offset 0.5  priority 1  begin compute takes 20 commit }  database { preemption full }
+             transaction T { offset 8  priority 2  begin read x commit }",
+            "taken by Hog",
+            "only once",
+        ),
+        ("transaction T { jitter 0..0.01  deadline 10  begin compute takes 30 commit }", "shorten that work", "lessen"),
+        (
+            "database { on_deadlock wait }  data x  transaction U { begin read x delay 1 write x commit }
+             transaction T { deadline 9  begin read x delay 1 write x commit }",
+            "that is a deadlock",
+            "multiversion",
+        ),
+        (
+            "database { concurrency snapshot }  data x  transaction U { offset 1 begin write x commit }
+             transaction T { begin read x delay 2 write x commit }",
+            "both written x",
+            "has read",
+        ),
+    ] {
+        let accounts = explained(&Spec::parse(spec).unwrap(), 5).1;
+        let told = text(accounts.iter().find(|account| account.property.contains("/T")).unwrap());
+        assert!(told.contains(cause) && !told.contains(mistake), "{told}");
+    }
+}
+
+#[test]
+fn a_timeline_keeps_what_is_asked_for() {
+    let spec = Spec::parse(&common::fixture("tank.utran")).unwrap();
+    let events = |simulation: Simulation| spec.simulate(&simulation.run(3)).unwrap().events;
+    let (all, part) =
+        (events(Simulation::new()), events(Simulation::new().actor("Sample").item("level").from("40ms").to("0.1s")));
+    let is_asked_for = |event: &&utran::timeline::Event| {
+        (0.04..=0.1).contains(&event.time) && event.actor.as_deref() == Some("Sample") && event.item.is_some()
+    };
+    assert!(part.iter().filter(|event| event.kind == "write").count() == 2);
+    assert!(part.iter().filter(|event| event.kind != "violation").eq(all.iter().filter(is_asked_for)));
+    for wrong in [
+        Simulation::new().actor("Sampel"),
+        Simulation::new().item("level[2]"),
+        Simulation::new().from("1h"),
+        Simulation::new().to("5"),
+        Simulation::new().run(0),
+    ] {
+        assert!(spec.simulate(&wrong).is_err());
+    }
+}
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    /// The history is worked out apart from the observers, so each account also confirms its violation.
+    #[test]
+    fn so_has_every_violation_of_a_random_design(text in any_spec()) {
+        let spec = Spec::parse(&text).unwrap();
+        let (report, accounts) = explained(&spec, 30);
+        assert_sound(&spec, &report, &accounts);
+    }
+}

@@ -1,0 +1,88 @@
+pub mod random;
+
+use std::path::Path;
+
+use utran_graph::Graph;
+use utran_patterns::Library;
+use utran_source::{Diagnostics, SourceId, Sources};
+use utran_syntax::Surroundings;
+
+pub const WALK_THROUGHS: [&str; 5] = ["tank.utran", "ledger.utran", "engine.utran", "flight.utran", "orders.utran"];
+
+pub fn fixture(name: &str) -> String {
+    String::from_utf8(fixture_bytes(name)).unwrap()
+}
+
+pub fn fixture_bytes(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)).unwrap()
+}
+
+pub fn graph(sources: &Sources, spec: SourceId, library: &Library) -> Graph {
+    let mut diagnostics = Diagnostics::default();
+    let surroundings = Surroundings { protocols: &library.protocols(), files: &|path| Ok(fixture_bytes(path)) };
+    let graph = utran_syntax::load(sources, spec, &Default::default(), surroundings, &mut diagnostics);
+    graph.unwrap_or_else(|| panic!("{diagnostics:?}"))
+}
+
+pub fn graph_of(text: &str) -> Graph {
+    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+    let (spec, library) = (sources.add("spec", text), Library::load(&mut sources, &[], &mut diagnostics));
+    let mut graph = graph(&sources, spec, &library);
+    graph.database.concurrency.take_if(|protocol| protocol.value == "two_phase_locking");
+    graph
+}
+
+pub fn without_positions(value: &impl std::fmt::Debug) -> String {
+    let text = format!("{value:?}");
+    let mut parts = text.split("Span { source");
+    parts.next().into_iter().chain(parts.filter_map(|part| Some(part.split_once('}')?.1))).collect()
+}
+
+/// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.
+pub fn answers() -> Vec<[String; 6]> {
+    table("answers.tsv")
+}
+
+/// The rows of `proofs.tsv`: file, constants, id and verdict. The quarry is left to `cargo xtask searches`.
+pub fn proofs() -> Vec<[String; 4]> {
+    table::<4>("proofs.tsv").into_iter().filter(|[file, ..]| file != "small-quarry.utran").collect()
+}
+
+fn table<const COLUMNS: usize>(name: &str) -> Vec<[String; COLUMNS]> {
+    let row = |line: &str| line.split('\t').map(String::from).collect::<Vec<_>>().try_into().unwrap();
+    fixture(name).lines().skip(1).map(row).collect()
+}
+
+pub fn fixture_names() -> Vec<String> {
+    let mut names: Vec<_> = answers().into_iter().map(|[file, ..]| file).collect();
+    names.dedup();
+    names
+}
+
+/// `$` in the spec stands for each of the texts, which leads to that probability of the property's event.
+#[track_caller]
+pub fn check(spec: &str, id: &str, variants: &[(&str, f64)]) {
+    const RUNS: u64 = 4_000;
+    for (variant, probability) in variants {
+        let spec = utran::Spec::parse(&spec.replace('$', variant));
+        let report = spec.and_then(|spec| spec.check(utran::Check::new().runs(RUNS)));
+        let count = report.unwrap_or_else(|error| panic!("{error}")).outcome(id).unwrap().count();
+        assert!(agrees(count, RUNS, *probability), "with `{variant}`: {count} of {RUNS}, not {probability}");
+    }
+}
+
+/// With the files beside it.
+pub fn loader(name: &str) -> utran::Loader {
+    utran::Loader::new(name).files(|path| Ok(fixture_bytes(path)))
+}
+
+/// `constants` is like `A=1 B=2`.
+pub fn spec(file: &str, constants: &str) -> utran::Spec {
+    let constants = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
+    constants.fold(loader(file), |loader, (name, value)| loader.set(name, value)).load(fixture(file)).unwrap()
+}
+
+/// Within 4.5 standard deviations, and so exactly for a probability of 0 or 1.
+pub fn agrees(count: u64, runs: u64, probability: f64) -> bool {
+    (count as f64 / runs as f64 - probability).abs() <= 4.5 * (probability * (1.0 - probability) / runs as f64).sqrt()
+}

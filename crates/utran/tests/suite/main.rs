@@ -1,0 +1,30 @@
+//! The tests of the library. They are one program, since each would take long to link.
+
+#![cfg(test)]
+#![cfg(feature = "check")]
+
+mod accounts;
+mod common;
+mod diagnostics;
+mod export;
+mod isolation_levels;
+mod known_answers;
+mod layout;
+mod library;
+mod margins;
+mod meaning;
+mod measurements;
+mod own_patterns;
+mod proofs;
+mod queueing;
+mod random_histories;
+mod random_proofs;
+mod random_specs;
+mod read_back;
+mod schedules;
+mod stopping;
+mod tuning;
+mod uml_reading;
+mod uml_twins;
+mod warnings;
+mod workloads;

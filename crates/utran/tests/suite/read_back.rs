@@ -1,0 +1,34 @@
+//! The exported XML, read back as anyone's model, gives the known answers. `cargo xtask read-back` tries them all.
+
+use utran::{Check, Target, Verdict};
+use utran_smc::{Model, Queries};
+
+use crate::common;
+
+#[test]
+fn a_stored_query_gives_the_probability_of_its_property() {
+    const RUNS: u64 = 2_000;
+    let files = ["cases/periodic.utran", "cases/lost-update.utran", "cases/freshness.utran", "cases/edf.utran"];
+    let rows = Vec::from_iter(common::answers().into_iter().filter(|[file, ..]| files.contains(&file.as_str())));
+    assert!(rows.len() > files.len());
+    for [file, constants, id, probability, ..] in rows {
+        let xml = common::spec(&file, &constants).compile(Target::Smc).unwrap().to_uppaal_xml().unwrap();
+        let answers = Model::from_xml(&file, xml).unwrap().query(&Queries::new().text(&id), Check::new().runs(RUNS));
+        let count = answers.unwrap().answer(&id).unwrap().count().unwrap();
+        assert!(common::agrees(count, RUNS, probability.parse().unwrap()), "{file}, {id}: {count}");
+    }
+}
+
+#[test]
+fn a_stored_symbolic_query_finds_the_event_of_each_violated_property_and_of_no_other() {
+    let files = ["needle", "released-together", "lost-update", "old-and-new", "priority-inversion"];
+    let is_wanted = |[file, ..]: &[String; 4]| files.iter().any(|name| *file == format!("cases/{name}.utran"));
+    let rows = Vec::from_iter(common::proofs().into_iter().filter(is_wanted));
+    assert!(rows.len() > files.len());
+    for [file, constants, id, verdict] in rows {
+        let xml = common::spec(&file, &constants).compile(Target::Symbolic).unwrap().to_uppaal_xml().unwrap();
+        let answers = Model::from_xml(&file, xml).unwrap().query(&Queries::new().text(&id), Check::new()).unwrap();
+        let is_reachable = if verdict == "violated" { Verdict::Holds } else { Verdict::Violated };
+        assert_eq!(answers.verdict(), Some(is_reachable), "{file} {constants}, {id}");
+    }
+}
