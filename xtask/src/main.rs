@@ -36,6 +36,8 @@ enum Task {
         #[arg(long, default_value_t = 20_000)]
         runs: u64,
     },
+    /// Package the crates, and build each from its package
+    Package,
     /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
     Peers,
     /// Measure the large searches of docs/proofs.md, with `tck-reach` on the path for the comparison
@@ -64,6 +66,7 @@ fn main() -> Result<()> {
             read_back::run(&["answers.tsv", "proofs.tsv"].map(|table| root().join("fixtures").join(table)), runs)
         }
         Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
+        Task::Package => package(),
         Task::Peers => peers(),
         Task::Searches { which } => searches::run(&which),
         Task::Soak { cases, seed } => soak(cases, seed),
@@ -75,6 +78,14 @@ fn coverage() -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--package", "utran-smc", "--test", "coverage", "--", "--ignored", "--nocapture"]);
     ensure!(cargo.current_dir(root()).status()?.success(), "a rule is wrong more often than it says");
+    Ok(())
+}
+
+fn package() -> Result<()> {
+    // In a folder that it has used before, Cargo would verify each crate against old copies of the others.
+    let (mut cargo, folder) = (Command::new(env!("CARGO")), tempfile::tempdir()?);
+    cargo.args(["package", "--workspace", "--exclude", "xtask", "--allow-dirty", "--locked", "--target-dir"]);
+    ensure!(cargo.arg(folder.path()).current_dir(root()).status()?.success(), "a package does not build");
     Ok(())
 }
 
