@@ -48,9 +48,29 @@ pub struct PageAccount {
     pub property: String,
     pub summary: String,
     pub steps: Vec<PageStep>,
+    pub diagram: Option<PageDiagram>,
     pub advice: Option<String>,
     pub remedy: Option<String>,
     pub replay: String,
+}
+
+/// A sequence diagram, in pixels.
+pub struct PageDiagram {
+    pub width: usize,
+    pub height: usize,
+    pub lifelines: Vec<(usize, String)>,
+    pub rows: Vec<PageDiagramRow>,
+}
+
+pub struct PageDiagramRow {
+    pub y: usize,
+    pub time: String,
+    pub class: &'static str,
+    /// Where the text starts.
+    pub x: usize,
+    /// From and to.
+    pub arrow: Option<(usize, usize)>,
+    pub text: String,
 }
 
 pub struct PageStep {

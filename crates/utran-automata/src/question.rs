@@ -118,11 +118,19 @@ impl Mitl {
     const FOR_EVER: [f64; 2] = [0.0, f64::INFINITY];
 
     pub fn eventually(self) -> Self {
-        Self::Until(Self::FOR_EVER, [Self::Holds(Term::Int(1)), self].into())
+        Self::Holds(Term::Int(1)).until(self)
     }
 
     pub fn always(self) -> Self {
-        Self::Release(Self::FOR_EVER, [Self::Holds(Term::Int(0)), self].into())
+        Self::Holds(Term::Int(0)).releases(self)
+    }
+
+    pub fn until(self, later: Self) -> Self {
+        Self::Until(Self::FOR_EVER, [self, later].into())
+    }
+
+    pub fn releases(self, kept: Self) -> Self {
+        Self::Release(Self::FOR_EVER, [self, kept].into())
     }
 
     /// The negation of `cause --> effect`.

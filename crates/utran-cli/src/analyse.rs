@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use utran::tune::Slacks;
 use utran::{Simulation, Sweep, Verdict};
-use utran_report::Document;
+use utran_report::{Diagram, Document};
 
-use crate::arguments::{self, Precision};
+use crate::arguments::{self, Notation, Precision};
 use crate::invocation::{flags, invocation};
 use crate::job::Job;
 use crate::{Failure, UNDECIDED, VIOLATED, files, load, print, show, status};
@@ -49,12 +49,24 @@ pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode,
     if json {
         let document = Document::new(spec.warnings()).with("system", spec.name());
         print(document.with("time_unit", spec.is_in_seconds().then_some("s")).with_data("timeline", &timeline))
+    } else if let Some(notation) = arguments.diagram {
+        print(notation.draw(&Diagram::of(&timeline, spec.is_in_seconds())))
     } else if arguments.csv {
         print(utran_report::timeline_csv(&timeline))
     } else {
         print(utran_report::timeline(spec.name(), &timeline, spec.is_in_seconds()))
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Notation {
+    pub fn draw(self, diagram: &Diagram) -> String {
+        match self {
+            Self::Text => diagram.text(),
+            Self::Plantuml => diagram.plantuml(),
+            Self::Mermaid => diagram.mermaid(),
+        }
+    }
 }
 
 pub fn sweep(

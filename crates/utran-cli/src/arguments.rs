@@ -138,6 +138,17 @@ pub struct Simulate {
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     pub csv: bool,
+
+    /// Draw the run as a sequence diagram
+    #[arg(long, value_name = "NOTATION", conflicts_with_all = ["json", "csv"])]
+    pub diagram: Option<Notation>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Notation {
+    Text,
+    Plantuml,
+    Mermaid,
 }
 
 #[derive(Args)]

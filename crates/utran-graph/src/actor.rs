@@ -35,6 +35,8 @@ pub enum Releases {
     Timed { offset: Duration, gap: Option<Duration> },
     /// At each commit of the actor at this position. No actor follows itself, even by way of others.
     After(usize),
+    /// Whenever a state machine runs it.
+    Requested,
 }
 
 /// How many jobs must meet the deadline, if not all.

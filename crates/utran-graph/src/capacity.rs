@@ -38,15 +38,14 @@ impl Graph {
     pub fn most_releases_within(&self, actor: &Actor, longest: Option<Time>, mean: f64) -> i64 {
         let head = self.lineage(actor).last().unwrap_or(actor);
         let for_one = self.most_releases_for_one(actor);
+        let in_a_burst = |usual: f64| usual + 10.0 * usual.sqrt() + 10.0;
         let most = match (head.gap(), longest) {
+            (None, _) if head.repeats() => in_a_burst(for_one),
             (None, _) => for_one,
             (Some(gap), Some(longest)) if actor.leader().is_none() && !gap.shortest().is_zero() => {
                 (as_f64(longest) / as_f64(gap.shortest()) * (1.0 + 1e-12)).floor() + 1.0
             }
-            (Some(gap), _) => {
-                let usual = for_one * (mean / gap.mean(as_f64) + 1.0);
-                usual + 10.0 * usual.sqrt() + 10.0
-            }
+            (Some(gap), _) => in_a_burst(for_one * (mean / gap.mean(as_f64) + 1.0)),
         };
         most.min(f64::from(u32::MAX)) as i64
     }

@@ -16,6 +16,7 @@ impl Graph {
                 _ if !actor.is_released_in(mode) => 0.0,
                 Releases::Timed { gap, .. } => gap.as_ref().map_or(0.0, |gap| actor.copies as f64 / gap.mean(as_f64)),
                 Releases::After(leader) => actor.copies as f64 * commits[*leader],
+                Releases::Requested => 0.0,
             });
             factors.product()
         };

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use utran_source::{Span, Spanned};
 
+use crate::machines::Controllers;
 use crate::{Access, Actor, Database, Number, Time, Tolerance, Transaction};
 
 #[derive(Debug, Clone, Default)]
@@ -18,6 +19,7 @@ pub struct Graph {
     pub devices: Vec<Spanned<String>>,
     pub actors: Vec<Actor>,
     pub phenomena: Vec<Phenomenon>,
+    pub controllers: Controllers,
     pub checks: Checks,
 }
 
@@ -93,8 +95,8 @@ pub struct Requirement {
 impl Graph {
     /// In the unit that `measure` converts a time to. `None` means until every job has ended.
     pub fn horizon(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
-        let gaps = self.actors.iter().filter_map(Actor::gap);
-        let ten_of_the_longest = gaps.map(|gap| 10.0 * gap.mean(&measure)).reduce(f64::max);
+        let gaps = self.actors.iter().filter_map(Actor::gap).map(|gap| gap.mean(&measure));
+        let ten_of_the_longest = gaps.chain(self.round_of_controllers(&measure)).reduce(f64::max).map(|gap| 10.0 * gap);
         self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
     }
 

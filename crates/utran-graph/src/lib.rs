@@ -11,6 +11,7 @@ mod database;
 mod demand;
 mod graph;
 pub mod limits;
+pub mod machines;
 mod measurements;
 mod pitfalls;
 mod property;

@@ -29,3 +29,11 @@ pub const WINDOW: i64 = 10_000;
 pub const CONSISTENT_ITEMS: usize = 32;
 pub const FORBID_EVENTS: usize = 12;
 pub const ZIPF_SKEW: i128 = 20;
+/// Of all classes together.
+pub const OBJECTS: i64 = 2_000;
+/// Of one machine.
+pub const STATES: usize = 1_000;
+pub const MAILBOX: i64 = 1_000;
+pub const PARAMETERS: usize = 16;
+/// The values of all attributes of all objects, and the room in all mailboxes.
+pub const CELLS: i64 = 1_000_000;

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use crate::machines::{Assertion, Class, Controllers};
 use crate::{Action, Actor, Anomaly, Graph, Item, Number, OnDeadlock, Tolerance, as_f64};
 
 /// In the order in which results are reported.
@@ -16,11 +17,28 @@ pub enum Event {
     Overflow(usize),
     Atomicity(usize),
     Aborts(usize),
-    Freshness { actor: usize, data: usize },
+    Freshness {
+        actor: usize,
+        data: usize,
+    },
     Consistency(usize, [Item; 2]),
-    Isolation { phenomenon: usize },
+    Isolation {
+        phenomenon: usize,
+    },
     Anomaly(Anomaly),
     Deadlock,
+    /// The mailbox of a machine of this class is full when a message comes.
+    FullMailbox {
+        class: usize,
+    },
+    /// This and the next three have the position of a claim. An invariant is false.
+    Broken(usize),
+    /// What is to be reachable is reached. Here alone the event is a good one.
+    Reached(usize),
+    /// A whole run breaks a `property`. No state shows that.
+    BadRun(usize),
+    /// The occasion that the claim is about arises.
+    Premise(usize),
 }
 
 #[derive(Debug, Clone)]
@@ -41,6 +59,20 @@ impl Event {
     }
 }
 
+impl Event {
+    /// If so, a run in which it happens violates the property, and runs without it speak for that.
+    pub fn is_bad_moment(&self) -> bool {
+        !matches!(self, Self::Reached(_) | Self::BadRun(_))
+    }
+
+    pub fn is_of_controllers(&self) -> bool {
+        matches!(
+            self,
+            Self::FullMailbox { .. } | Self::Broken(_) | Self::Reached(_) | Self::BadRun(_) | Self::Premise(_)
+        )
+    }
+}
+
 impl Graph {
     pub fn properties(&self) -> Properties {
         let requirements = self.checks.requirements.iter();
@@ -48,23 +80,27 @@ impl Graph {
             requirements.map(|required| (required.id.as_deref(), required.tolerance)).collect();
         let mut properties = Properties::new();
         let mut add = |key: Event, id: String, event: String| {
-            let is_measure = matches!(key, Event::Aborts(_));
-            let tolerance =
-                tolerances.get(&Some(id.as_str())).or(tolerances.get(&None)).copied().filter(|_| !is_measure);
+            let is_measure = matches!(key, Event::Aborts(_) | Event::Premise(_));
+            let tolerance = tolerances
+                .get(&Some(id.as_str()))
+                .or(tolerances.get(&None))
+                .copied()
+                .filter(|_| !is_measure && key.is_bad_moment());
             properties.entry(key).or_insert(Property { id, event, is_measure, tolerance });
         };
+        claims(&self.controllers, &mut add);
         for (number, actor) in self.actors.iter().enumerate() {
             timing(number, actor, &mut add);
             self.validity(number, actor, &mut add);
         }
-        for &anomaly in self.database.isolation.forbids() {
+        for &anomaly in self.database.isolation.forbids().iter().filter(|_| !self.actors.is_empty()) {
             add(Event::Anomaly(anomaly), format!("isolation/{}", anomaly.name()), anomaly.event().into());
         }
         for (phenomenon, forbidden) in self.phenomena.iter().enumerate() {
             let name = &forbidden.name;
             add(Event::Isolation { phenomenon }, format!("isolation/{name}"), format!("{name} happens"));
         }
-        if self.database.on_deadlock == OnDeadlock::Wait {
+        if self.database.on_deadlock == OnDeadlock::Wait && !self.actors.is_empty() {
             add(Event::Deadlock, "deadlock".into(), "transactions wait for each other in a cycle".into());
         }
         properties
@@ -82,6 +118,30 @@ impl Graph {
             let [x, y] = pair.items.map(|item| self.item_name(item));
             let event = format!("{name} reads versions of {x} and {y} that are too far apart");
             add(Event::consistency(number, pair.items), format!("consistency/{name}/{x},{y}"), event);
+        }
+    }
+}
+
+fn claims(controllers: &Controllers, add: &mut impl FnMut(Event, String, String)) {
+    for (number, claim) in controllers.claims.iter().enumerate() {
+        let name = &claim.name;
+        let event = match claim.assertion {
+            Assertion::Invariant(_) => format!("{name} is false"),
+            Assertion::Reachable(_) => format!("{name} is never reached"),
+            Assertion::EveryRun(..) => format!("a run breaks {name}"),
+        };
+        add(claim.event(number), claim.id(), event);
+        if claim.premise.is_some() {
+            add(Event::Premise(number), format!("premise/{name}"), format!("the premise of {name} is true"));
+        }
+    }
+    for (class, Class { name, machines, objects, .. }) in controllers.classes.iter().enumerate() {
+        if !machines.is_empty() && !objects.is_empty() {
+            add(
+                Event::FullMailbox { class },
+                format!("mailbox/{name}"),
+                format!("a message finds no room in a mailbox of {name}"),
+            );
         }
     }
 }

@@ -71,6 +71,14 @@ impl Duration {
         }
     }
 
+    /// An exact time of about its size.
+    pub(crate) fn typical(&self) -> Time {
+        match self {
+            Self::Exponential { shift, mean } => *shift.max(mean),
+            _ => self.longest().unwrap_or_default(),
+        }
+    }
+
     pub fn is_zero(&self) -> bool {
         self.longest().is_some_and(|longest| longest.is_zero())
     }

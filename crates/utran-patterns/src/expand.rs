@@ -233,6 +233,10 @@ impl<'a> Expansion<'a> {
                     Some(&Argument::Property(Some(position))) => position.into(),
                     _ => Expr::Name(name),
                 },
+                Expr::Call(name, arguments) => match self.argument(&name).map(|given| &**given) {
+                    Some(Argument::Value(Expr::Name(function))) => Expr::Call(function.clone(), arguments),
+                    _ => Expr::Call(name, arguments),
+                },
                 Expr::Binary(op, left, right) => left.binary(op, *right),
                 Expr::Not(operand) => !*operand,
                 Expr::Negate(operand) if let Expr::Int(value) = *operand => Expr::Int(-value),
@@ -314,6 +318,12 @@ impl<'a> Expansion<'a> {
                 self.items(if self.holds(condition, span)? { then } else { otherwise })?
             }
             Item::Query(claim) => self.claim(claim, span)?,
+            Item::Shows { property, condition } => {
+                if let Some(property) = self.property(property, span)? {
+                    let condition = self.filled(condition);
+                    self.events[property].push(condition);
+                }
+            }
             Item::Refuse { message, hint } => {
                 return Err(Diagnostic::error(Code::BadValue, self.frame().origin, message, hint));
             }

@@ -51,6 +51,14 @@ impl Instance {
         self
     }
 
+    /// That of the automaton that it makes.
+    pub fn name(&self) -> Option<Name> {
+        self.arguments.iter().find_map(|argument| match argument {
+            ("NAME", Argument::Value(Expr::Name(name))) => Some(name.clone()),
+            _ => None,
+        })
+    }
+
     pub fn at(self, origin: Span) -> Self {
         Self { origin: Some(origin), ..self }
     }

@@ -22,7 +22,7 @@ use utran_source::{Diagnostic, Sources};
 pub use broadcast::to_broadcast;
 pub use library::Library;
 pub use measure::Measure;
-pub use narration::{Happening, Legend, UnitLegend};
+pub use narration::{Happening, Legend, MachinesLegend, UnitLegend};
 pub use timescale::{Horizon, durations};
 
 use crate::instance::Instance;

@@ -1,6 +1,7 @@
 //! What patterns `tell` of a run, so that it can be retold in the user's terms.
 
-use utran_automata::Name;
+use indexmap::IndexSet;
+use utran_automata::{Expr, Name};
 use utran_source::Span;
 
 /// `tell(what, who, detail)` is a `record` under a series from this one on, which also says where in the spec it is.
@@ -66,6 +67,39 @@ happenings! {
     IsInconsistent = is_inconsistent,
     IsUnrecovered = is_unrecovered,
     Overruns = overruns,
+    /// This and all that follow are about controllers, whose runners and objects count from 0. A runner starts a step.
+    Acts = acts,
+    /// An environment does.
+    Stimulates = stimulates,
+    /// A copy does, with whether its job has committed.
+    Answers = answers,
+    /// A value for what is told next.
+    Carries = carries,
+    /// To an object, a signal from 1.
+    Sends = sends,
+    /// This and the next happen to a runner, with the message that was sent last.
+    Posts = posts,
+    FindsNoRoom = finds_no_room,
+    /// This and the next happen to a runner, with a position in its mailbox.
+    Takes = takes,
+    Discards = discards,
+    /// A runner, with a transition.
+    Fires = fires,
+    /// This and the next happen to a runner, with a state.
+    Arrives = arrives,
+    Departs = departs,
+    /// To an object, with an attribute. A row and the value come before it.
+    Assigns = assigns,
+    /// The position of a text.
+    Notes = notes,
+    /// A job of a copy.
+    Requests = requests,
+}
+
+impl Happening {
+    pub fn is_of_controllers(self) -> bool {
+        self as usize >= Self::Acts as usize
+    }
 }
 
 /// What the numbers in the records of a network stand for.
@@ -74,7 +108,23 @@ pub struct Legend {
     pub units: Vec<UnitLegend>,
     pub has_private_writes: bool,
     pub has_snapshots: bool,
+    pub machines: MachinesLegend,
     pub(crate) origins: Vec<Option<Span>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct MachinesLegend {
+    /// The automaton of each.
+    pub runners: Vec<Name>,
+    /// Those of environments, timers, activities and claims.
+    pub bystanders: Vec<Name>,
+    /// Each with what the spec calls it.
+    pub variables: Vec<(Name, String)>,
+    pub notes: IndexSet<String>,
+    /// For each claim, what stands for the conditions of its formula.
+    pub conditions: Vec<Vec<Expr>>,
+    /// Whether those have been worked out yet.
+    pub has_begun: Option<Expr>,
 }
 
 #[derive(Debug, Clone)]
@@ -87,6 +137,13 @@ pub struct UnitLegend {
     /// The position of its actor in the graph.
     pub actor: usize,
     pub automaton: Name,
+}
+
+impl MachinesLegend {
+    /// Whether the automaton is one of the controllers'.
+    pub fn has(&self, automaton: &Name) -> bool {
+        self.runners.contains(automaton) || self.bystanders.contains(automaton)
+    }
 }
 
 impl Legend {

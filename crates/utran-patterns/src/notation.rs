@@ -36,6 +36,7 @@ pub enum Item {
     Use { chain: Vec<Used>, from: Name, to: Name },
     If { condition: Expr, then: Vec<Spanned<Item>>, otherwise: Vec<Spanned<Item>> },
     Query(Claim),
+    Shows { property: Name, condition: Expr },
     Refuse { message: String, hint: String },
 }
 
@@ -143,8 +144,9 @@ fn names(parser: &mut Parser) -> Parsed<Vec<Name>> {
 
 fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
     let span = parser.span();
-    let unexpected = parser
-        .expected("`shared`, `local`, `automaton`, `point`, `location`, `edge`, `use`, `if`, `query` or `refuse`");
+    let unexpected = parser.expected(
+        "`shared`, `local`, `automaton`, `point`, `location`, `edge`, `use`, `if`, `query`, `shows` or `refuse`",
+    );
     let value = match parser.name().as_deref() {
         Ok("shared") => Item::Shared(parser.braced(declarations)?.concat()),
         Ok("local") => Item::Local(parser.braced(declarations)?.concat()),
@@ -169,6 +171,11 @@ fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
             Item::If { condition, then, otherwise: clause(parser, "else", branch)?.unwrap_or_default() }
         }
         Ok("query") => Item::Query(claim(parser)?),
+        Ok("shows") => {
+            let property = parser.name()?;
+            parser.expect("when")?;
+            Item::Shows { property, condition: parser.expression()? }
+        }
         Ok("refuse") => {
             let message = parser.quoted()?.into();
             parser.expect("hint")?;

@@ -5,13 +5,15 @@ mod ceilings;
 mod forbid;
 mod isolation;
 mod jobs;
+mod machines;
 mod versions;
 mod work_unit;
 
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{
-    Action, Actor, Event, Graph, Item, OnDeadline, OnDeadlock, Preemption, Properties, Scheduling, Transaction,
+    Action, Actor, Event, Graph, Item, OnDeadline, OnDeadlock, Preemption, Properties, Releases, Scheduling,
+    Transaction,
 };
 use utran_source::{Diagnostic, Span, Spanned};
 
@@ -19,7 +21,7 @@ use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
 use crate::library::Selection;
 use crate::timescale::Timescale;
-use crate::{Legend, UnitLegend};
+use crate::{Legend, MachinesLegend, UnitLegend};
 
 const MAX_NAME_LENGTH: usize = 60;
 
@@ -48,6 +50,7 @@ pub fn system(
         leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
         cast: Vec::new(),
         unit_legends: Vec::new(),
+        machines_legend: MachinesLegend::default(),
         versions: Versions::default(),
         notifications: 0,
     };
@@ -56,6 +59,7 @@ pub fn system(
         units: plan.unit_legends,
         has_private_writes: private_writes,
         has_snapshots: snapshot_reads,
+        machines: plan.machines_legend,
         origins: Vec::new(),
     };
     Ok((system, legend))
@@ -83,6 +87,7 @@ struct Plan<'a> {
     /// Every job so far, with the position of its actor.
     cast: Vec<(usize, Expr)>,
     unit_legends: Vec<UnitLegend>,
+    machines_legend: MachinesLegend,
     versions: Versions,
     notifications: usize,
 }
@@ -124,6 +129,9 @@ impl Plan<'_> {
         let derives = self.versions.has_derivations();
         let (versions, data_observers) = self.finish_versions()?;
 
+        let controllers;
+        (controllers, self.machines_legend) = self.controllers();
+
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
         let is_skewed = |action: &Action| matches!(action, Action::Pick(pick) if pick.skew != 0.into());
         let numberings =
@@ -139,7 +147,11 @@ impl Plan<'_> {
             .with("TRACKS_AGES", !versions.is_empty())
             .with("DERIVES", derives)
             .with("DECLARED", chain(self.workload_declarations().chain(versions).chain(notifications)))
+            .with("HAS_ACTORS", !graph.actors.is_empty())
+            .with("TABLES", chain(self.timescale.tables()))
             .with("ACTORS", chain(actors))
+            .with("CONTROLLERS", chain(controllers))
+            .with("ANSWERS", graph.actors.iter().any(|actor| matches!(actor.releases, Releases::Requested)))
             .with("OBSERVERS", chain(anomalies.into_iter().chain(forbids).chain(data_observers)));
         let origin = graph.database.concurrency.as_ref().map(|name| name.span);
         let protocol = Instance { origin, ..Instance::new("concurrency_control") };
@@ -160,10 +172,7 @@ impl Plan<'_> {
             (self.timers.last() != Expr::Int(0), Instance::new("jitter_timers").with("TIMERS", self.timers.last())),
             (actors.iter().any(|actor| actor.tolerance.is_some()), Instance::new("tolerances")),
         ];
-        declarations
-            .into_iter()
-            .filter_map(|(is_used, declared)| is_used.then_some(declared))
-            .chain(self.timescale.tables())
+        declarations.into_iter().filter_map(|(is_used, declared)| is_used.then_some(declared))
     }
 
     fn with_backlog(&self, system: Instance) -> Instance {

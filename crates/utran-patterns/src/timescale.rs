@@ -64,6 +64,7 @@ impl Timescale {
         names: &mut Names,
     ) -> Result<Self, Diagnostic> {
         let mut durations = durations(graph);
+        durations.extend(graph.controllers.environments.first().map(|it| (graph.any_time(), it.span)));
         if !purpose.is_simulated() {
             durations.iter_mut().for_each(|(duration, _)| *duration = for_proof(duration));
         }
@@ -295,7 +296,7 @@ pub fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
         [durations_of(actor), actor.work_units().flat_map(durations_in).collect(), vec![undo]].concat()
     };
     let warmup = graph.checks.warmup.map(|warmup| (Duration::fixed(warmup.value), warmup.span));
-    graph.actors.iter().flat_map(of_actor).chain(warmup).collect()
+    graph.actors.iter().flat_map(of_actor).chain(warmup).chain(graph.controllers.durations()).collect()
 }
 
 /// A proof takes only the ends of measured times. They are rounded outwards, to keep its step of time coarse.

@@ -4,8 +4,12 @@ use anstyle::Style;
 use utran::account::Step;
 use utran::{Account, Timeline};
 
+use crate::Diagram;
 use crate::columns::BOLD;
 use crate::number::instant;
+
+/// Of a diagram in a terminal.
+const MAX_ROWS: usize = 80;
 
 /// How the command was called, so that another call can be written. The words are quoted for a shell already.
 pub struct Invocation {
@@ -32,7 +36,9 @@ impl Invocation {
             Some(id) => format!("--counterexample {}", quoted(id)),
             None => format!("--seed {} --run {}", timeline.seed, timeline.run),
         };
-        format!("utran simulate {} {which} --from {from} --to {to}", self.design())
+        let is_whole = !timeline.is_timed && timeline.counterexample.is_some();
+        let window = if is_whole { String::new() } else { format!(" --from {from} --to {to}") };
+        format!("utran simulate {} {which}{window}", self.design())
     }
 
     /// The advice, and the command if there is one.
@@ -64,7 +70,12 @@ pub(crate) fn times(account: &Account, in_seconds: bool) -> Vec<String> {
     account
         .steps
         .iter()
-        .map(|step| step.time.map(|time| instant(time, width, in_seconds)).unwrap_or_default())
+        .map(|step| {
+            step.time
+                .filter(|_| account.timeline.is_timed)
+                .map(|time| instant(time, width, in_seconds))
+                .unwrap_or_default()
+        })
         .collect()
 }
 
@@ -74,12 +85,17 @@ pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation,
     let steps = account.steps.iter().zip(times).map(|(Step { text, line, .. }, time)| {
         let at = if time.is_empty() { "  " } else { "at" };
         let line = line.map(|line| format!("  {faint}(line {line}){faint:#}"));
-        format!("  {at} {time:>width$}  {text}{}\n", line.unwrap_or_default())
+        let when = if account.timeline.is_timed { format!("{at} {time:>width$}  ") } else { String::new() };
+        format!("  {when}{text}{}\n", line.unwrap_or_default())
     });
     let remedy = invocation.remedy(account).map(|(advice, command)| {
         format!("  try: {advice}{}\n", command.map(|command| format!(": {command}")).unwrap_or_default())
     });
-    steps.chain(remedy).chain([format!("  replay: {}\n", invocation.replay(account))]).collect()
+    let diagram = Diagram::of_controllers(&account.timeline, in_seconds).map(|diagram| {
+        let lines = String::from_iter(diagram.shortened(MAX_ROWS).text().lines().map(|line| format!("    {line}\n")));
+        format!("\n{lines}\n")
+    });
+    steps.chain(diagram).chain(remedy).chain([format!("  replay: {}\n", invocation.replay(account))]).collect()
 }
 
 /// The library would quote a plain `N=5` too.

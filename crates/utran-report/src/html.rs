@@ -10,11 +10,13 @@ use crate::accounts::{Invocation, times};
 use crate::columns::{Cell, plain};
 use crate::number::{given_percent, grouped};
 use crate::terminal::{extent, notes, row, verdict_cell};
-use crate::{is_simulated, margins, proof, sweep, verdict_word};
+use crate::{Diagram, is_simulated, margins, proof, sweep, verdict_word};
 
 pub(crate) const VERSION: &str = concat!("utran ", env!("CARGO_PKG_VERSION"));
 /// Of a curve, besides its last.
 const POINTS: usize = 150;
+/// Of a sequence diagram.
+const MAX_ROWS: usize = 1_000;
 
 pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation: &Invocation) -> String {
     let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
@@ -71,7 +73,7 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
         notes: notes(report)
             .into_iter()
             .chain(worst)
-            .chain(is_simulated(report).then(|| margins::system(report)))
+            .chain((!report.margins().actors.is_empty()).then(|| margins::system(report)))
             .chain(cut_short)
             .collect(),
         accounts: accounts.iter().map(|account| told(account, report, invocation)).collect(),
@@ -161,6 +163,8 @@ fn told(account: &Account, report: &Report, invocation: &Invocation) -> PageAcco
         property: account.property.clone(),
         summary: account.summary.clone(),
         steps: steps.map(|(step, time)| PageStep { time, text: step.text.clone(), line: step.line }).collect(),
+        diagram: Diagram::of_controllers(&account.timeline, report.is_in_seconds())
+            .map(|it| it.shortened(MAX_ROWS).for_page()),
         advice: advice.map(String::from),
         remedy: command.flatten(),
         replay: invocation.replay(account),

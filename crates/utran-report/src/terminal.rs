@@ -15,7 +15,11 @@ pub fn table(report: &Report, accounts: &str) -> String {
     let columns =
         [("property", Left), ("verdict", Left), ("by", Left), ("seen in", Right), ("probability", Left), ("", Left)];
     let verdicts = lined_up(columns, report.outcomes().iter().map(|outcome| row(outcome, report)));
-    let margins = if is_simulated(report) { margins::tables(report) } else { String::new() };
+    let margins = if is_simulated(report) && !report.margins().actors.is_empty() {
+        margins::tables(report)
+    } else {
+        String::new()
+    };
     format!(
         "{}\n\n{verdicts}\n{}{margins}{accounts}{}",
         heading(report),
@@ -72,6 +76,11 @@ pub fn bound(outcome: &Outcome) -> String {
     }
 }
 
+/// A count of runs says nothing about it.
+fn is_beyond_runs(outcome: &Outcome) -> bool {
+    ["reachable/", "property/"].iter().any(|kind| outcome.id().starts_with(kind))
+}
+
 pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let by = match (outcome.method(), outcome.is_possible()) {
         (Method::Statistical, _)
@@ -80,6 +89,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
             "simulation"
         }
         (Method::Exhaustive, Some(false)) => "proof",
+        (Method::Exhaustive, None) if outcome.verdict() == Some(Verdict::Violated) => "proof",
         (Method::Exhaustive, Some(true)) if outcome.verdict() != Some(Verdict::Undecided) => "example",
         _ => "",
     };
@@ -87,7 +97,8 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
         .is_possible()
         .filter(|_| outcome.verdict().is_none())
         .map(|it| if it { "can happen" } else { "cannot happen" }.into());
-    let statistic = |text: String| plain(if is_simulated(report) { text } else { String::new() });
+    let is_counted = is_simulated(report) && !is_beyond_runs(outcome);
+    let statistic = |text: String| plain(if is_counted { text } else { String::new() });
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
     [
@@ -132,8 +143,11 @@ fn advice(report: &Report) -> Option<String> {
             grouped(report.planned_runs())
         ));
     }
-    report.outcomes().iter().filter(|outcome| outcome.method() == Method::Statistical).find_map(|outcome| {
-        match (outcome.verdict()?, outcome.tolerance()) {
+    report
+        .outcomes()
+        .iter()
+        .filter(|outcome| outcome.method() == Method::Statistical && !is_beyond_runs(outcome))
+        .find_map(|outcome| match (outcome.verdict()?, outcome.tolerance()) {
             (Verdict::Undecided, Some(0.0)) => Some("No number of runs can show 100%; require a little less.".into()),
             (Verdict::Undecided, _) if report.is_sequential() => Some(format!(
                 "What is too close to its `require` was given up at the limit of {} runs; --max-runs raises that.",
@@ -147,6 +161,5 @@ fn advice(report: &Report) -> Option<String> {
                 percent(outcome.high(), f64::ceil)
             )),
             _ => None,
-        }
-    })
+        })
 }

@@ -12,7 +12,7 @@ use crate::spreadsheet::{csv, optional, text};
 /// With ANSI styles.
 pub fn timeline(
     name: &str,
-    Timeline { seed, run, counterexample, from, to, events, .. }: &Timeline,
+    Timeline { seed, run, counterexample, is_timed, from, to, events, .. }: &Timeline,
     in_seconds: bool,
 ) -> String {
     let gaps = events.windows(2).map(|pair| pair[1].time - pair[0].time).filter(|gap| *gap > 0.0);
@@ -21,7 +21,8 @@ pub fn timeline(
     let which = counterexample
         .as_ref()
         .map_or_else(|| format!("run {run} with the seed {seed}"), |id| format!("a counterexample for {id}"));
-    let heading = format!("{BOLD}{name}{BOLD:#}: {which}, from {} to {}", time(*from), time(*to));
+    let part = if *is_timed { format!(", from {} to {}", time(*from), time(*to)) } else { String::new() };
+    let heading = format!("{BOLD}{name}{BOLD:#}: {which}{part}");
     let rows = events.iter().enumerate().map(|(nth, event)| {
         let is_new_instant = nth == 0 || events[nth - 1].time != event.time;
         let what = match event.property {
@@ -30,12 +31,16 @@ pub fn timeline(
         };
         [
             plain(if is_new_instant { time(event.time) } else { String::new() }),
-            plain(event.job.as_deref().unwrap_or_default()),
+            plain(event.job.as_deref().or(event.actor.as_deref()).unwrap_or_default()),
             plain(optional(event.line)),
             what,
         ]
     });
-    let table = lined_up([("time", Right), ("job", Left), ("line", Right), ("event", Left)], rows);
+    let who = if events.iter().any(|event| event.subject.is_some()) { "who" } else { "job" };
+    let table = match is_timed {
+        true => lined_up([("time", Right), (who, Left), ("line", Right), ("event", Left)], rows),
+        false => lined_up([(who, Left), ("line", Right), ("event", Left)], rows.map(|[_, rest @ ..]| rest)),
+    };
     format!("{heading}\n\n{}", if events.is_empty() { "Nothing happens.\n" } else { &table })
 }
 

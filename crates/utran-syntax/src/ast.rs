@@ -1,5 +1,7 @@
 //! A spec as it was written.
 
+pub mod machines;
+
 use utran_graph::{Arithmetic, Cause, Number};
 use utran_source::{Span, Spanned};
 
@@ -20,6 +22,7 @@ pub struct File {
     pub consistent: Vec<Consistent>,
     pub routines: Vec<Routine>,
     pub forbids: Vec<Forbid>,
+    pub controllers: machines::Controllers,
     pub check: Vec<Setting>,
     pub requirements: Vec<Requirement>,
     /// From outside the text, like `horizon`.

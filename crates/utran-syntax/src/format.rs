@@ -75,7 +75,7 @@ impl Line<'_> {
         line.depth = match first.text {
             "}" => depth.saturating_sub(1),
             "{" | ")" | "]" | "then" | "and" => *depth,
-            _ => *depth + usize::from(*joint != Joint::Start),
+            _ => *depth + usize::from(!matches!(joint, Joint::Start | Joint::Element)),
         };
         let is_one_statement = tokens[1..].iter().all(|(_, joint)| *joint != Joint::Start);
         let column = match first.text {

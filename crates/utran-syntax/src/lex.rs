@@ -15,7 +15,7 @@ pub enum Kind {
     Quoted,
     #[regex(r"[0-9]+(\.[0-9]+)?")]
     Number,
-    #[regex(r"[-+*/%,=(){}\[\]]|\.\.|=>")]
+    #[regex(r"[-+*/%,=(){}\[\].:<>]|\.\.|[-=]>|[<>=!]=")]
     Symbol,
     Stray,
     End,

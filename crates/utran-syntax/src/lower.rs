@@ -5,6 +5,7 @@
 mod access;
 mod actor;
 mod evaluate;
+mod machines;
 mod measured;
 mod releases;
 mod settings;
@@ -104,6 +105,7 @@ impl<'a> Lowering<'a> {
             modes: file.modes.clone(),
             devices: file.devices.clone(),
             actors,
+            controllers: self.controllers(),
             phenomena: forbids.values().filter_map(|forbid| self.phenomenon(forbid)).collect(),
             checks: self.checks(),
             data: self.data.values().flatten().cloned().collect(),

@@ -1,8 +1,11 @@
 //! The parser's cursor, and how it gets back on its feet after an error.
 
+mod controller;
 mod declaration;
 mod expression;
 mod routine;
+mod statechart;
+mod term;
 
 use std::fmt::Display;
 
@@ -16,6 +19,9 @@ use crate::ast::{Expr, File, Name};
 use crate::lex::{self, Kind, Token};
 
 type Parsed<T> = Result<T, Diagnostic>;
+
+/// Among a vocabulary's keywords, it stands for a statement that starts with what it changes.
+const ASSIGNMENT: &str = "x = …";
 
 /// What can stand in one kind of block.
 struct Vocabulary {
@@ -31,6 +37,8 @@ pub enum Joint {
     Tight,
     /// It starts a declaration, an attribute, a step, a branch or a `forbid`'s events.
     Start,
+    /// It starts something between braces that is no statement.
+    Element,
 }
 
 pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> File {
@@ -62,6 +70,7 @@ struct Parser<'a> {
     has_units: bool,
     /// Once a block is left open, so are those around it.
     left_open: bool,
+    requested: Vec<Name>,
     diagnostics: &'a mut Diagnostics,
 }
 
@@ -75,6 +84,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             has_units: false,
             left_open: false,
+            requested: Vec::new(),
             diagnostics,
         }
     }
@@ -208,8 +218,9 @@ impl<'a> Parser<'a> {
             }
             while !parser.eat("}") && !parser.diagnostics.is_full() {
                 let next = parser.peek();
-                let starts_declaration =
-                    declaration::TOP.keywords.contains(&next.text) && !vocabulary.keywords.contains(&next.text);
+                let starts_declaration = declaration::TOP.keywords.contains(&next.text)
+                    && !vocabulary.keywords.contains(&next.text)
+                    && !parser.at_assignment(vocabulary);
                 if next.kind == Kind::End || starts_declaration {
                     if !std::mem::replace(&mut parser.left_open, true) {
                         let hint = if starts_declaration {
@@ -258,8 +269,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn keyword(&mut self, Vocabulary { what, keywords }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
+    fn at_assignment(&self, vocabulary: &Vocabulary) -> bool {
+        self.at_name() && matches!(self.ahead(1).text, "=" | "[" | ".") && vocabulary.keywords.contains(&ASSIGNMENT)
+    }
+
+    fn keyword(&mut self, vocabulary @ Vocabulary { what, keywords }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
         let Token { text, span, .. } = self.peek();
+        if self.at_assignment(vocabulary) {
+            return Ok(Spanned { value: ASSIGNMENT, span });
+        }
         if let Some(&value) = keywords.iter().find(|keyword| **keyword == text) {
             self.advance();
             return Ok(Spanned { value, span });
@@ -279,11 +297,12 @@ impl<'a> Parser<'a> {
                 "this quoted name is never closed".into(),
                 &r#"end it on the same line; inside it, write `\"` and `\\`"#,
             ),
-            (Kind::Stray, Some(stray)) => {
+            (_, Some(stray)) if kind == Kind::Stray || text == "." => {
                 let hint: &dyn Display = match stray {
                     '#' => &"a comment starts with `//`",
                     '“' | '”' | '„' | '\'' | '‘' | '’' => &"quote a name with the plain `\"`",
                     '.' | '…' | '–' => &"write a decimal like `0.5` and a range like `1..5`",
+                    '&' | '|' | '!' => &"write `and`, `or` and `not`",
                     _ => &hint,
                 };
                 error(format!("expected {what}, found the character {stray:?}"), hint)

@@ -14,6 +14,8 @@ pub struct Run {
     pub shown: Sighting,
     pub ending: Ending,
     pub records: Vec<Record>,
+    /// For each step, how many there are before it.
+    pub records_before: Vec<usize>,
     /// For each of the model's queries of the form `Eventually`, when it first came true after a step.
     pub sightings: Vec<Option<Sighting>>,
     /// How far it was taken.
@@ -109,7 +111,7 @@ impl<'a> Player<'a> {
         if (0..self.locations.len()).any(is_committed) && !moves.iter().any(|it| is_committed(it.process)) {
             return Ok(false);
         }
-        let mut channels = Vec::new();
+        let (mut channels, records_before) = (Vec::new(), self.run.records.len());
         for taken in moves {
             let edge = &model.processes[taken.process].edges[taken.edge];
             edge.bind(taken.choice, &mut self.memory);
@@ -127,6 +129,7 @@ impl<'a> Player<'a> {
             edge.updates.iter().try_for_each(|update| self.word(update).map(drop))?;
         }
         self.run.steps.push((self.run.end, moves.to_vec()));
+        self.run.records_before.push(records_before);
         for (position, query) in model.queries.iter().enumerate() {
             if let (utran_automata::Formula::Eventually(goal), None) = (query, self.run.sightings[position]) {
                 self.run.sightings[position] = (self.holds(goal) == Ok(true)).then(|| self.sighting());

@@ -3,6 +3,7 @@
 mod age;
 mod anomaly;
 mod budget;
+mod claim;
 mod forbid;
 mod lateness;
 mod recovery;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use utran_graph::{Event, Graph, as_f64};
 use utran_smc::internal::{Replay, Sighting};
 use utran_source::{Code, Span};
+use utran_zones::Ending;
 
 use crate::history::History;
 use crate::narrator::{Narrator, Rerun, Source, replay_of};
@@ -96,6 +98,7 @@ struct Teller<'a> {
     /// A little further. Its jobs, attempts and versions have the same numbers.
     future: &'a History<'a>,
     now: f64,
+    ending: Ending,
     steps: Vec<Step>,
     cycle: Vec<Edge>,
     remedy: Option<Remedy>,
@@ -144,7 +147,7 @@ impl Spec {
                         outcome,
                         event,
                         (&replay_of(run), seen),
-                        Source::Counterexample(&outcome.id),
+                        Source::Counterexample(&outcome.id, run),
                     ));
                 }
                 None => {}
@@ -170,8 +173,16 @@ fn account(
 ) -> Account {
     let (spec, now) = (narrator.spec, seen.time / narrator.horizon.clock_rate);
     let (past, future) = (narrator.history(replay, Some(seen)), narrator.history(replay, None));
-    let mut teller =
-        Teller { spec, past: &past, future: &future, now, steps: Vec::new(), cycle: Vec::new(), remedy: None };
+    let mut teller = Teller {
+        spec,
+        past: &past,
+        future: &future,
+        now,
+        ending: source.ending(),
+        steps: Vec::new(),
+        cycle: Vec::new(),
+        remedy: None,
+    };
     let summary = match event {
         Some(event) => teller.tell(event),
         None => teller.endless_recovery(&property.id),
@@ -188,10 +199,17 @@ fn account(
     }
     let told = || steps.iter().filter_map(|step| step.time);
     let (first, last) = (told().fold(now, f64::min), told().reduce(f64::max).unwrap_or(now));
-    let [from, to] = quantity::around(uncrowded(&future, first..=last, last.min(now)), spec.graph.has_units);
-    let selection =
-        Selection { window: as_f64(from.value)..=as_f64(to.value), has_job: &|_| true, has_item: &|_| true };
-    let timeline = narrator.timeline(&future, replay, source, &selection);
+    // A diagram tells the whole way there, and nothing after it.
+    let is_drawn = event.is_some_and(Event::is_of_controllers);
+    let (shown, first, last) = if is_drawn { (&past, 0.0, now) } else { (&future, first, last) };
+    let [from, to] = quantity::around(uncrowded(shown, first..=last, last.min(now)), spec.graph.has_units);
+    let selection = Selection {
+        window: as_f64(from.value)..=as_f64(to.value),
+        has_job: &|_| true,
+        has_object: &|_| true,
+        has_item: &|_| true,
+    };
+    let timeline = narrator.timeline(shown, replay, source, &selection);
     // A share of jobs is judged at the horizon, long after the one that is told of.
     let to = if as_f64(to.value) < now { quantity::around(first..=now, to.has_unit)[1] } else { to };
     let window = [from, to].map(|end| end.to_string());
@@ -200,9 +218,12 @@ fn account(
 
 /// As much of the time as has few enough events to draw, before and after `focus`.
 fn uncrowded(history: &History, time: RangeInclusive<f64>, focus: f64) -> RangeInclusive<f64> {
-    let (before, after) = history.entries.split_at(history.entries.partition_point(|entry| entry.time <= focus));
-    let from = before.iter().rev().nth(MAX_ENTRIES).map_or(0.0, |entry| entry.time).max(*time.start());
-    from..=after.get(MAX_ENTRIES / 2).map_or(*time.end(), |entry| entry.time.min(*time.end()))
+    let of_jobs = history.entries.iter().map(|entry| entry.time);
+    let mut times = Vec::from_iter(of_jobs.chain(history.scene.doings.iter().map(|doing| doing.time)));
+    times.sort_by(f64::total_cmp);
+    let (before, after) = times.split_at(times.partition_point(|time| *time <= focus));
+    let from = before.iter().rev().nth(MAX_ENTRIES).map_or(0.0, |from| *from).max(*time.start());
+    from..=after.get(MAX_ENTRIES / 2).map_or(*time.end(), |to| to.min(*time.end()))
 }
 
 /// "A, B and C", with at most four of them.
@@ -227,7 +248,10 @@ impl Teller<'_> {
             Event::Consistency(_, items) => self.inconsistent_reads(*items),
             Event::Isolation { phenomenon } => self.forbidden(*phenomenon),
             Event::Anomaly(anomaly) => self.anomaly(*anomaly),
-            Event::Aborts(_) => None,
+            Event::FullMailbox { class } => self.full_mailbox(*class),
+            Event::Broken(claim) => self.broken_invariant(*claim),
+            Event::BadRun(claim) => self.bad_run(*claim),
+            Event::Aborts(_) | Event::Reached(_) | Event::Premise(_) => None,
         }
     }
 

@@ -1,37 +1,16 @@
 //! Checking a design: which method is used, and simulation.
 
-use utran_automata::Fault;
-use utran_graph::{OnDeadlock, as_f64};
-use utran_patterns::{Instantiated, Measure, Purpose};
+use utran_graph::{Event, OnDeadlock, as_f64};
+use utran_patterns::{Instantiated, Legend, Measure, Purpose};
 use utran_smc::internal::stopping::Demand;
 use utran_smc::internal::{Horizon, Problem, RunError, Simulator};
 use utran_source::{Code, Diagnostic};
 
+use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
 use crate::plan::{Aim, Plan};
 use crate::records::Records;
 use crate::report::{Instance, Outcome, Report};
 use crate::{Check, Error, Margins, Method, Spec, Verdict, exercise};
-
-/// How the name of a pattern's counter ends, what it means if that leaves its range, and what to do.
-const LACKS_OF_ROOM: [(&str, &str, &str); 3] = [
-    (
-        "_in_history`",
-        "has more dependencies between transactions than the isolation observers have room for",
-        "a transaction stays open while very many rows are written: shorten it, or use fewer rows",
-    ),
-    (
-        "timers_in_use`",
-        "has more releases held back by `jitter` than there is room for",
-        "they come in large bursts: put the jitter into the job, as a `delay`",
-    ),
-    (
-        "misses_kept`",
-        "drops more jobs within one deadline than a tolerant deadline has room for",
-        "shorten the deadline, or lengthen the `queue`",
-    ),
-];
-
-pub(crate) const PAUSE: &str = "pause between attempts with `retry after …`, or with `begin takes …`";
 
 impl Spec {
     /// Gives a verdict on each property. By default it simulates the design, and then tries to prove what still holds.
@@ -50,11 +29,14 @@ impl Spec {
 
     pub(crate) fn check_for(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
         let means_runs = check.fixes_runs() || check.uses_checkpoints() || aim != Aim::Report;
-        match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
-            Method::Exhaustive => self.prove(check),
-            Method::Auto => self.simulate_all(aim, check).and_then(|report| self.prove_what_holds(report, check)),
-            _ => self.simulate_all(aim, check),
-        }
+        let mut report =
+            match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
+                Method::Exhaustive => self.prove(check),
+                Method::Auto => self.simulate_all(aim, check).and_then(|report| self.prove_what_holds(report, check)),
+                _ => self.simulate_all(aim, check),
+            }?;
+        report.warnings.extend(crate::Diagnostic::all(exercise::vacuous_claims(&self.graph, &report), &self.sources));
+        Ok(report)
     }
 
     fn simulate_all(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
@@ -62,35 +44,41 @@ impl Spec {
         let parts = self.instantiate(Purpose::Measurement)?;
         let plan = Plan::new(&parts.properties, demand, aim)?;
         let (model, simulator) = self.simulator(&parts)?;
-        let Instantiated { network, properties, horizon, .. } = parts;
+        let Instantiated { network, properties, horizon, legend } = parts;
         drop(network);
         let simulator = simulator.with_distribution_of(Measure::Response as u32);
 
-        let explain = |error| self.failed_run(&error, &model, seed, horizon.time);
+        let explain = |error| self.failed_run(&error, (&model, &legend), seed, horizon.time);
         let (tally, planned_runs) = simulator.count_until(&plan, &model, check, explain)?;
         let records = Records::new(&tally.measures, horizon.clock_rate, self.graph.actors.len());
         if horizon.is_last_resort {
             self.ensure_all_ended(&records)?;
         }
-        let outcomes = properties.iter().zip(tally.counts).enumerate().map(|(position, ((event, property), count))| {
-            let exercised = exercise::count(&self.graph, &records, position, event);
-            let verdict = match plan.verdict(position, count, tally.runs) {
-                // Less was shown than was asked for, and that must not pass for success.
-                Some(Verdict::Holds) if tally.runs < planned_runs => Some(Verdict::Undecided),
-                verdict => verdict,
-            };
-            let soonest = tally.soonest[position]
-                .map(|(time, run)| Instance::Run { time: time / horizon.clock_rate, run: run + 1 });
-            let interval = plan.interval(position, count, tally.runs);
-            Outcome {
-                verdict,
-                count,
-                exercised,
-                interval,
-                instance: soonest,
-                ..Outcome::open(property, Method::Statistical)
-            }
-        });
+        let outcomes =
+            properties.iter().zip(tally.counts.clone()).enumerate().map(|(position, ((event, property), count))| {
+                let exercised = match event {
+                    Event::Broken(claim) => {
+                        properties.get_index_of(&Event::Premise(*claim)).map_or(tally.runs, |it| tally.counts[it])
+                    }
+                    _ if event.is_of_controllers() => tally.runs,
+                    _ => exercise::count(&self.graph, &records, position, event),
+                };
+                let open = Outcome::open(property, Method::Statistical);
+                match event {
+                    Event::Reached(_) if count > 0 => return Outcome { exercised: count, ..open.ruled_out() },
+                    Event::Reached(_) | Event::BadRun(_) => return open.remarked("only a search can decide it"),
+                    _ => {}
+                }
+                let verdict = match plan.verdict(position, count, tally.runs) {
+                    // Less was shown than was asked for, and that must not pass for success.
+                    Some(Verdict::Holds) if tally.runs < planned_runs => Some(Verdict::Undecided),
+                    verdict => verdict,
+                };
+                let soonest = tally.soonest[position]
+                    .map(|(time, run)| Instance::Run { time: time / horizon.clock_rate, run: run + 1 });
+                let interval = plan.interval(position, count, tally.runs);
+                Outcome { verdict, count, exercised, interval, instance: soonest, ..open }
+            });
         let outcomes: Vec<_> = outcomes.collect();
         let warnings = exercise::warnings(&self.graph, &records, &properties, &outcomes);
         Ok(Report {
@@ -122,14 +110,25 @@ impl Spec {
         Err(Error::new(vec![Diagnostic::error(Code::Run, actor.span, message, self.whose_fault())], &self.sources))
     }
 
-    pub(crate) fn failed_run(&self, error: &RunError, model: &utran_automata::Model, seed: u64, horizon: f64) -> Error {
+    pub(crate) fn failed_run(
+        &self,
+        error: &RunError,
+        (model, legend): (&utran_automata::Model, &Legend),
+        seed: u64,
+        horizon: f64,
+    ) -> Error {
         let mut process = error.place.map(|(process, _)| &model.processes[process]);
+        let edge = process.zip(error.edge).and_then(|(process, edge)| process.edges.get(edge));
+        let mut origin = None;
         let (problem, hint) = match &error.problem {
             Problem::Zeno { busiest } => {
                 // The managers are busy too, but they are no part of the spec.
                 process = busiest.iter().map(|&busy| &model.processes[busy]).find(|busy| busy.origin.is_some());
                 let who = process.map_or("a transaction", |process| &process.role);
-                (format!("starts {who} again and again while no time passes"), PAUSE)
+                match process.is_some_and(|process| legend.machines.has(&process.name)) {
+                    true => (format!("lets {who} step again and again while no time passes"), WAIT),
+                    false => (format!("starts {who} again and again while no time passes"), PAUSE),
+                }
             }
             Problem::Unfinished => {
                 let unit = if self.graph.has_units { "s" } else { "" };
@@ -139,6 +138,13 @@ impl Spec {
                 )
             }
             Problem::Fault(fault) if let Some((problem, hint)) = lack_of_room(fault) => (problem.into(), hint),
+            Problem::Fault(fault)
+                if let Some(process) = process
+                    && let Some((problem, hint)) = slip(fault, process, legend) =>
+            {
+                origin = edge.and_then(|edge| edge.origin);
+                (format!("fails: {} {problem}", process.role), hint)
+            }
             other => (
                 format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)),
                 self.whose_fault(),
@@ -146,16 +152,10 @@ impl Spec {
         };
         let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
         Error::new(
-            vec![Diagnostic::error(Code::Run, process.and_then(|process| process.origin), message, hint)],
+            vec![Diagnostic::error(Code::Run, origin.or(process.and_then(|process| process.origin)), message, hint)],
             &self.sources,
         )
     }
-}
-
-/// What a run does, and what to do about it.
-pub(crate) fn lack_of_room(fault: &Fault) -> Option<(&'static str, &'static str)> {
-    let Fault::OutOfRange { subject, .. } = fault else { return None };
-    LACKS_OF_ROOM.iter().find(|(counter, ..)| subject.ends_with(counter)).map(|(_, problem, hint)| (*problem, *hint))
 }
 
 /// For the calls that make many checks.

@@ -5,7 +5,7 @@ use utran_patterns::Measure;
 use utran_source::{Code, Diagnostic, Span};
 
 use crate::records::Records;
-use crate::{Outcome, Verdict};
+use crate::{Outcome, Report, Verdict};
 
 const ENDS: [Measure; 4] =
     [Measure::Committed, Measure::AbortedByUser, Measure::AbortedByConflict, Measure::AbortedByDeadline];
@@ -26,6 +26,7 @@ pub fn count(graph: &Graph, records: &Records, position: usize, event: &Event) -
         Event::Freshness { .. } => records.count(Measure::AgeRead, position),
         Event::Anomaly(_) => records.count_all(Measure::Committed),
         Event::Deadlock => records.count_all(Measure::Contended),
+        Event::FullMailbox { .. } | Event::Broken(_) | Event::Reached(_) | Event::BadRun(_) | Event::Premise(_) => 0,
         Event::Isolation { phenomenon } => match &graph.phenomena[phenomenon] {
             // That its one event never happens is just what is asked.
             Phenomenon { roles, occurrences, .. } if occurrences.len() == 1 => {
@@ -52,6 +53,22 @@ pub fn warnings(graph: &Graph, records: &Records, properties: &Properties, outco
     idle.filter_map(|(property, _)| warning(property)).collect()
 }
 
+/// Those that hold, and whose premise neither a run nor a search has met.
+pub fn vacuous_claims(graph: &Graph, report: &Report) -> Vec<Diagnostic> {
+    let properties = graph.properties();
+    let outcome = |event| report.outcomes.get(properties.get_index_of(&event)?);
+    let claims = graph.controllers.claims.iter().enumerate().filter_map(|(position, claim)| {
+        let premise = outcome(Event::Premise(position)).filter(|it| it.count == 0 && it.is_possible != Some(true))?;
+        let claimed = outcome(claim.event(position)).filter(|it| it.verdict == Some(Verdict::Holds))?;
+        let message = match premise.is_possible {
+            Some(_) => format!("`{}` holds only because its premise can never be true", claimed.id),
+            None => format!("`{}` holds only because its premise was never seen to be true", claimed.id),
+        };
+        Some(Diagnostic::warning(Code::Vacuous, claim.span, message, "let the environment bring the situation about"))
+    });
+    claims.collect()
+}
+
 fn missing_situation(graph: &Graph, records: &Records, event: &Event) -> Option<(Option<Span>, String)> {
     let of_actor = |position: usize, what: &str| {
         let Actor { name, span, .. } = &graph.actors[position];
@@ -74,7 +91,7 @@ fn missing_situation(graph: &Graph, records: &Records, event: &Event) -> Option<
             (None, "no transaction ever committed".into())
         }
         Event::Deadlock => (None, "no transaction ever had to wait for a lock".into()),
-        Event::Anomaly(_) | Event::Completion(_) | Event::Overflow(_) | Event::Aborts(_) => return None,
+        _ => return None,
     })
 }
 

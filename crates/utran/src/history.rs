@@ -3,11 +3,15 @@
 //! Times are in the spec's unit. The numbers are positions in the lists of a [`History`], or in the graph.
 
 mod names;
+mod reasons;
 mod retell;
+mod scene;
 
 use utran_graph::{Cause, Graph, Item};
 use utran_patterns::{Happening, Legend, UnitLegend};
 use utran_source::Span;
+
+pub use self::scene::{Party, Scene, What};
 
 /// The end of what has not ended.
 pub const OPEN: f64 = f64::INFINITY;
@@ -25,8 +29,11 @@ pub struct History<'a> {
     pub entries: Vec<Entry>,
     /// The latest cycle of waiting that formed.
     pub deadlock: Vec<Waits>,
+    pub scene: Scene<'a>,
     /// How far the run is known.
     pub end: f64,
+    /// How many it was told from.
+    pub samples: usize,
 }
 
 /// A release that was skipped has one too.

@@ -33,6 +33,8 @@ mod check;
 #[cfg(feature = "check")]
 mod exercise;
 #[cfg(feature = "check")]
+mod failure;
+#[cfg(feature = "check")]
 mod history;
 mod inspect;
 #[cfg(feature = "check")]

@@ -4,7 +4,7 @@ use utran_automata::Model;
 use utran_graph::Properties;
 use utran_patterns::{Horizon, Instantiated, Legend, Purpose};
 use utran_smc::internal::{Replay, Sample, Sighting, Simulator};
-use utran_zones::{Record, Run};
+use utran_zones::{Ending, Record, Run};
 
 use crate::history::History;
 use crate::timeline::{Chronicle, Event, Selection, Timeline};
@@ -33,7 +33,16 @@ pub enum Source<'a> {
     /// It counts from 1.
     Run { seed: u64, run: u64 },
     /// With the id of its property.
-    Counterexample(&'a str),
+    Counterexample(&'a str, &'a Run),
+}
+
+impl Source<'_> {
+    pub fn ending(self) -> Ending {
+        match self {
+            Self::Run { .. } => Ending::Open,
+            Self::Counterexample(_, run) => run.ending,
+        }
+    }
 }
 
 impl<'a> Rerun<'a> {
@@ -45,9 +54,9 @@ impl<'a> Rerun<'a> {
 
     /// `run` counts from 1, and `until` is in the spec's unit.
     pub fn replay(&self, seed: u64, run: u64, until: f64) -> Result<Replay, Error> {
-        let Narrator { spec, horizon, .. } = &self.narrator;
+        let Narrator { spec, horizon, legend, .. } = &self.narrator;
         let replay = self.simulator.replay(seed, run - 1, until * horizon.clock_rate, MAX_SAMPLES);
-        replay.map_err(|error| spec.failed_run(&error, &self.model, seed, horizon.time))
+        replay.map_err(|error| spec.failed_run(&error, (&self.model, legend), seed, horizon.time))
     }
 }
 
@@ -76,38 +85,38 @@ impl<'a> Narrator<'a> {
     }
 
     pub fn timeline(&self, history: &History, replay: &Replay, source: Source, selection: &Selection) -> Timeline {
-        let Selection { window, has_job, has_item } = selection;
+        let Selection { window, .. } = selection;
         let mut chronicle = Chronicle::new(history, self.spec);
-        let kept = history
-            .entries
-            .iter()
-            .filter(|entry| window.contains(&entry.time) && has_job(entry.job) && has_item(entry.item));
-        let mut events: Vec<_> = kept.filter_map(|entry| chronicle.event(entry)).collect();
-        for (property, seen) in
-            self.properties.values().zip(&replay.sightings).filter(|(property, _)| !property.is_measure)
+        let circle = match (source.ending(), source) {
+            (Ending::RepeatsFrom(step), Source::Counterexample(_, run)) if !history.scene.doings.is_empty() => {
+                let before = Sighting { time: run.end, samples: run.records_before.get(step).copied().unwrap_or(0) };
+                Some(self.history(replay, Some(before)).scene.doings.len())
+            }
+            _ => None,
+        };
+        let mut events = chronicle.events(selection, circle);
+        let judged = self.properties.iter().zip(&replay.sightings);
+        for ((_, property), seen) in
+            judged.filter(|((event, property), _)| !property.is_measure && event.is_bad_moment())
         {
+            let seen = seen.filter(|seen| seen.samples <= history.samples);
             let time = seen.map(|seen| seen.time / self.horizon.clock_rate).filter(|time| window.contains(time));
             events.extend(time.map(|time| Event {
-                time,
-                kind: "violation",
-                actor: None,
-                job: None,
-                item: None,
                 property: Some(property.id.clone()),
-                text: format!("{}: {}", property.id, property.event),
-                line: None,
+                ..Event::new(time, "violation", format!("{}: {}", property.id, property.event))
             }));
         }
         events.sort_by(|a, b| a.time.total_cmp(&b.time));
         let (from, to) = (*window.start(), window.end().min(history.end));
         let (seed, run, counterexample) = match source {
             Source::Run { seed, run } => (seed, run, None),
-            Source::Counterexample(id) => (0, 0, Some(id.into())),
+            Source::Counterexample(id, _) => (0, 0, Some(id.into())),
         };
         Timeline {
             seed,
             run,
             counterexample,
+            is_timed: !self.spec.graph.is_timeless(),
             from: from.min(to),
             to,
             events,

@@ -34,7 +34,7 @@ pub(crate) struct Plan {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Standard {
-    /// It is a measure.
+    /// It is a measure, or runs cannot decide it.
     None,
     /// There is no `require`.
     Never,
@@ -47,9 +47,9 @@ impl Plan {
         if demand.indifference.is_some() {
             return Err(misuse("a `require` has no region of indifference".into(), "that is for queries"));
         }
-        let standards = Vec::from_iter(properties.values().map(|property| match property.tolerance {
+        let standards = Vec::from_iter(properties.iter().map(|(event, property)| match property.tolerance {
             Some(tolerance) => Standard::Tolerated(as_f64(tolerance)),
-            None if property.is_measure => Standard::None,
+            None if property.is_measure || !event.is_bad_moment() => Standard::None,
             None => Standard::Never,
         }));
         let enough = statistics::clean_runs_needed(DEFAULT_BOUND, demand.confidence);

@@ -1,6 +1,7 @@
 //! Checking a design by a search of all that can happen. Times are in seconds, or in the spec's own unit.
 
 mod recovery;
+mod runs;
 mod search;
 
 use serde::Serialize;
@@ -76,9 +77,14 @@ impl Spec {
         let (confidence, searchable) = (self.demand(check)?.confidence, Searchable::new(self)?);
         let survey = searchable.survey(check)?;
         let outcomes = self.graph.properties().into_iter().zip(&survey.findings).map(|((event, property), finding)| {
-            searchable.judged(Outcome::open(&property, Method::Exhaustive), &event, finding, survey.size)
+            let open = Outcome::open(&property, Method::Exhaustive);
+            match event {
+                Event::BadRun(claim) => searchable.judged_by_runs(open, claim, check, u64::MAX),
+                _ => Ok(searchable.judged(open, &event, finding, survey.size)),
+            }
         });
-        let mut report = Report::without_runs(self, check.settings.seed, confidence, outcomes.collect());
+        let outcomes = outcomes.collect::<Result<_, _>>()?;
+        let mut report = Report::without_runs(self, check.settings.seed, confidence, outcomes);
         report.outcomes.extend(searchable.recoveries(&survey, check)?);
         Ok(Report { proof: Some(searchable.proof(&survey)), ..report })
     }
@@ -90,6 +96,12 @@ impl Spec {
         let (properties, mut wanted) = (self.graph.properties(), Vec::new());
         for (position, (event, outcome)) in properties.keys().zip(&mut report.outcomes).enumerate() {
             match (outcome.verdict, outcome.count) {
+                _ if outcome.is_possible.is_some() => {}
+                // A search finds a shorter run, and that makes the better diagram.
+                (Some(Verdict::Violated), _) if event.is_of_controllers() && outcome.tolerance.is_none() => {
+                    wanted.push(position)
+                }
+                (None, 0) if matches!(event, Event::Premise(_)) => wanted.push(position),
                 (Some(_), 0) if is_unbounded && is_about_timing(event) => {
                     outcome.remark = Some(LEFT_TO_SIMULATION.into())
                 }
@@ -108,10 +120,16 @@ impl Spec {
                 return Ok(report);
             }
         };
-        let mut survey = searchable.find(&wanted, check, BUDGET)?;
+        let is_a_moment = |position: &usize| !matches!(properties.get_index(*position), Some((Event::BadRun(_), _)));
+        let mut survey = searchable.find(&Vec::from_iter(wanted.iter().copied().filter(is_a_moment)), check, BUDGET)?;
         for (position, event) in properties.keys().enumerate().filter(|(position, _)| wanted.contains(position)) {
             let outcome = &mut report.outcomes[position];
-            *outcome = searchable.judged(outcome.clone(), event, &survey.findings[position], survey.size);
+            let finding = &survey.findings[position];
+            *outcome = match event {
+                Event::BadRun(claim) => searchable.judged_by_runs(outcome.clone(), *claim, check, BUDGET)?,
+                _ if outcome.count > 0 && (searchable.fills_gaps || !matches!(finding, Finding::Found(_))) => continue,
+                _ => searchable.judged(outcome.clone(), event, finding, survey.size),
+            };
         }
         survey.records.retain(|_, finding| !is_unbounded && matches!(finding, Finding::Extreme(_)));
         Ok(Report { proof: Some(searchable.proof(&survey)), ..report })
@@ -127,21 +145,24 @@ impl Searchable<'_> {
             Finding::Found(_) if is_a_share => {
                 outcome.remarked("some job can miss, and only simulation can tell how many do")
             }
+            Finding::Found(_) if matches!(event, Event::Reached(_)) && !self.fills_gaps => {
+                Outcome { method: Method::Exhaustive, ..outcome.ruled_out() }
+            }
+            Finding::Absent if matches!(event, Event::Reached(_)) => {
+                Outcome { verdict: Some(Verdict::Violated), method: Method::Exhaustive, remark: None, ..outcome }
+            }
             finding => self.settled(outcome, finding, size),
         }
     }
 
+    fn judged_by_runs(&self, outcome: Outcome, claim: usize, check: &mut Check, budget: u64) -> Result<Outcome, Error> {
+        let (finding, size) = self.bad_run(claim, check, budget)?;
+        Ok(self.settled(Outcome { remark: None, ..outcome }, &finding, size))
+    }
+
     fn settled(&self, outcome: Outcome, finding: &Finding, size: Size) -> Outcome {
-        let settled = |outcome: Outcome, verdict, is_possible| Outcome {
-            verdict: outcome.verdict.and(Some(verdict)),
-            method: Method::Exhaustive,
-            is_possible: Some(is_possible),
-            ..outcome
-        };
         match finding {
-            Finding::Absent => {
-                Outcome { interval: Interval { low: 0.0, high: 0.0 }, ..settled(outcome, Verdict::Holds, false) }
-            }
+            Finding::Absent => Outcome { method: Method::Exhaustive, ..outcome.ruled_out() },
             Finding::Found(_) if self.fills_gaps => outcome.remarked(
                 "it can happen if times may lie between those that are given, which is all that a search can tell",
             ),
@@ -149,10 +170,13 @@ impl Searchable<'_> {
                 is_possible: Some(true),
                 ..outcome.remarked("it can happen, and only simulation can tell how often")
             },
-            Finding::Found(run) => {
-                let instance = Some(Instance::Counterexample(run.clone().into()));
-                Outcome { instance, ..settled(outcome, Verdict::Violated, true) }
-            }
+            Finding::Found(run) => Outcome {
+                verdict: outcome.verdict.and(Some(Verdict::Violated)),
+                method: Method::Exhaustive,
+                is_possible: Some(true),
+                instance: Some(Instance::Counterexample(run.clone().into())),
+                ..outcome
+            },
             other => outcome.remarked(&self.doubt(other, size)),
         }
     }
@@ -173,7 +197,13 @@ impl Searchable<'_> {
 }
 
 impl Outcome {
-    fn remarked(self, remark: &str) -> Self {
+    /// Its bad event cannot happen.
+    pub(crate) fn ruled_out(self) -> Self {
+        let (verdict, interval) = (self.verdict.and(Some(Verdict::Holds)), Interval { low: 0.0, high: 0.0 });
+        Self { verdict, interval, is_possible: Some(false), remark: None, ..self }
+    }
+
+    pub(crate) fn remarked(self, remark: &str) -> Self {
         Self { remark: Some(remark.into()), ..self }
     }
 }
@@ -183,5 +213,5 @@ fn is_about_timing(event: &Event) -> bool {
     !matches!(
         event,
         Event::Completion(_) | Event::Aborts(_) | Event::Isolation { .. } | Event::Anomaly(_) | Event::Deadlock
-    )
+    ) && (matches!(event, Event::FullMailbox { .. }) || !event.is_of_controllers())
 }

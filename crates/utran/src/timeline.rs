@@ -38,6 +38,9 @@ pub struct Timeline {
     /// The id of the property, if a search has found this run for it. The seed and the run are 0 then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<String>,
+    /// False if nothing in the design is about time. Then the times say no more than the order does.
+    #[serde(rename = "timed")]
+    pub is_timed: bool,
     /// Where the part starts.
     pub from: f64,
     /// Where it ends.
@@ -56,7 +59,7 @@ pub struct Event {
     pub time: f64,
     /// Such as `release`, `read` or `violation`. The manual lists them, and later versions may add some.
     pub kind: &'static str,
-    /// As in the spec.
+    /// As in the spec. It can be an object, or `environment`.
     pub actor: Option<String>,
     /// `T[2]#3` is the third job of the second copy of `T`.
     pub job: Option<String>,
@@ -68,6 +71,12 @@ pub struct Event {
     pub text: String,
     /// In [`Spec::to_text`], from 1.
     pub line: Option<usize>,
+    /// For what an object or the environment does: the message, state, assignment or note that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// The object that a message is sent to, or the actor that is run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
 }
 
 /// A time in which a job does one thing, or holds a lock.
@@ -100,7 +109,15 @@ pub struct Stretch {
 pub(crate) struct Selection<'a> {
     pub window: RangeInclusive<f64>,
     pub has_job: &'a dyn Fn(usize) -> bool,
+    pub has_object: &'a dyn Fn(&str) -> bool,
     pub has_item: &'a dyn Fn(Option<Item>) -> bool,
+}
+
+impl Event {
+    pub(crate) fn new(time: f64, kind: &'static str, text: String) -> Self {
+        let (actor, job, item, property, line, subject, to) = Default::default();
+        Self { time, kind, actor, job, item, property, text, line, subject, to }
+    }
 }
 
 impl Simulation {
@@ -136,7 +153,7 @@ impl Simulation {
         self
     }
 
-    /// Keeps only the actors that are named so.
+    /// Keeps only the actors and objects that are named so.
     pub fn actor(mut self, name: impl Into<String>) -> Self {
         self.actors.push(name.into());
         self
@@ -164,7 +181,8 @@ impl Spec {
             .actors
             .iter()
             .map(|actor| (actor.name.as_str(), (actor.copies > 1).then_some(1..=actor.copies as i64)));
-        self.ensure_known("actor", actors, copies)?;
+        let objects = graph.controllers.classes.iter().flat_map(|class| &class.objects);
+        self.ensure_known("actor", actors, copies.chain(objects.map(|object| (object.name.as_str(), None))))?;
         self.ensure_known(
             "item",
             items,
@@ -179,10 +197,11 @@ impl Spec {
                 "runs count from 1, and `from` comes before `to`",
             ));
         }
+        let found;
         let (replay, narrator, source) = if let Some(id) = counterexample {
             let searchable = Searchable::new(self)?;
-            let run = searchable.counterexample(id, &mut Check::new())?;
-            (replay_of(&run), Narrator::new(self, searchable.parts), Source::Counterexample(id))
+            found = searchable.counterexample(id, &mut Check::new())?;
+            (replay_of(&found), Narrator::new(self, searchable.parts), Source::Counterexample(id, &found))
         } else {
             let rerun = Rerun::new(self)?;
             (rerun.replay(*seed, *run, *window.end())?, rerun.narrator, Source::Run { seed: *seed, run: *run })
@@ -206,7 +225,8 @@ impl Spec {
         let is_named =
             |item: Item| items.contains(&graph.data[item.data].name) || items.contains(&graph.item_name(item));
         let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
-        let selection = Selection { window, has_job: &has_job, has_item: &has_item };
+        let has_object = |name: &str| items.is_empty() && (actors.is_empty() || actors.iter().any(|it| it == name));
+        let selection = Selection { window, has_job: &has_job, has_object: &has_object, has_item: &has_item };
         Ok(narrator.timeline(&history, &replay, source, &selection))
     }
 

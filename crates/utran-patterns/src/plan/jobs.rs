@@ -48,8 +48,12 @@ impl Plan<'_> {
             Releases::After(leader) => self
                 .keeper("follower", copy, "release", "releases")
                 .with("LEADER", self.leaders.get_index_of(leader).unwrap_or_default()),
+            Releases::Requested => {
+                self.keeper("requester", copy, "release", "releases").with("OBJECTS", self.objects())
+            }
         };
-        automaton.with("RELEASE", chain([new_job].into_iter().chain(dated).chain([onward])))
+        let caller = matches!(actor.releases, Releases::Requested).then(|| Instance::new("note_caller"));
+        automaton.with("RELEASE", chain([new_job].into_iter().chain(caller).chain(dated).chain([onward])))
     }
 
     /// The step that follows a nominal release, and the timers that it hands the job to.

@@ -3,7 +3,7 @@
 use utran_automata::{Expr, Operator};
 use utran_graph::{
     Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, OnDeadline, Pick, ReadLocks,
-    Recovery, Retry, Step, Transaction, Wait, as_f64,
+    Recovery, Releases, Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 
@@ -106,6 +106,8 @@ impl Plan<'_> {
         .concat();
         let followers =
             self.leaders.get_index_of(&job.position).map(|n| Instance::new("tell_followers").with("LEADER", n));
+        let is_counted = matches!(job.actor.releases, Releases::Requested) && unit.kind == Kind::Ordinary;
+        let followers = followers.into_iter().chain(is_counted.then(|| Instance::new("count_commit")));
         let on_abort = [
             on_mode("forget_mode"),
             self.notify(unit, Deed::Abort)?,

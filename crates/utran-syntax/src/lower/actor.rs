@@ -50,7 +50,19 @@ impl<'a> Lowering<'a> {
         if !self.diagnostics.has_errors() {
             self.refuse_circles(&actors);
         }
-        if count == 0 {
+        let controllers = &self.file.controllers;
+        let has_machines =
+            |name: &str| controllers.classes.iter().any(|it| it.name.value == name && !it.machines.is_empty());
+        if count == 0 && controllers.classes.iter().any(|class| !class.machines.is_empty()) {
+            if !controllers.objects.iter().any(|object| has_machines(&object.class.value)) {
+                self.report(
+                    Code::Flow,
+                    self.file.end,
+                    "no object has a machine, so nothing runs",
+                    "add one, like `object door: Door`",
+                );
+            }
+        } else if count == 0 {
             let hint = "add one, like `transaction T { period 10ms  begin  compute takes 1ms  commit }`";
             self.report(Code::Flow, self.file.end, "there is no transaction or sequence that runs", hint);
         }
@@ -75,8 +87,9 @@ impl<'a> Lowering<'a> {
             count.unwrap_or(1) as usize
         });
         self.copies = copies * workers;
-        let releases = self.releases(&settings);
-        let is_irregular = settings.get("interarrival").or(settings.get("after")).is_some();
+        let releases = self.releases(&routine.name.value, &settings);
+        let is_irregular =
+            settings.get("interarrival").or(settings.get("after")).is_some() || self.is_requested(&routine.name.value);
         let jitter = settings.get("jitter").and_then(|jitter| self.duration(jitter));
         let modes = settings.names("in").iter().filter_map(|mode| self.mode(mode)).collect();
         let cpu = settings.get("cpu").and_then(|cpu| self.integer(cpu, "`cpu`", 1..=limits::INTEGER));

@@ -112,7 +112,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn name(&mut self, name: &'a str, span: Span) -> Option<Value> {
+    pub(super) fn name(&mut self, name: &'a str, span: Span) -> Option<Value> {
         self.work(self.locals.len() / 16, span)?;
         if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| *local == name) {
             return Some(value.clone());

@@ -1,4 +1,4 @@
-//! What releases an actor's jobs: the clock, or the commits of another.
+//! What releases an actor's jobs: the clock, the commits of another, or a machine.
 
 use utran_graph::{Actor, Duration, Releases};
 use utran_source::Code;
@@ -8,7 +8,17 @@ use super::settings::Settings;
 use crate::ast::Name;
 
 impl<'a> Lowering<'a> {
-    pub(super) fn releases(&mut self, settings: &Settings<'a>) -> Option<Releases> {
+    pub(super) fn releases(&mut self, name: &str, settings: &Settings<'a>) -> Option<Releases> {
+        if self.is_requested(name) {
+            let others = ["period", "interarrival", "offset", "after", "jitter", "copies", "in"];
+            return match others.into_iter().find_map(|key| settings.span(key)) {
+                Some(span) => {
+                    let message = format!("a machine runs `{name}`, and nothing else says when");
+                    self.fail(Code::Duplicate, span, message, "leave this out, or let the machine run another")
+                }
+                None => Some(Releases::Requested),
+            };
+        }
         if let [leader] = settings.names("after") {
             if let Some(span) = ["period", "interarrival", "offset"].into_iter().find_map(|key| settings.span(key)) {
                 let hint = "keep one of the two; `jitter` puts each release off";
@@ -43,7 +53,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn leader(&mut self, name: &Name) -> Option<usize> {
+    pub(super) fn is_requested(&self, name: &str) -> bool {
+        self.file.controllers.requested.iter().any(|requested| requested.value == name)
+    }
+
+    pub(super) fn leader(&mut self, name: &Name) -> Option<usize> {
         self.routine(name)?;
         self.actors.get_index_of(name.value.as_str()).or_else(|| {
             let hint = "name a sequence, or a transaction that runs on its own";

@@ -1,6 +1,7 @@
 //! Attributes, clauses and the settings whose values are words.
 
 use indexmap::IndexMap;
+use utran_graph::machines::Deferral;
 use utran_graph::{Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word, limits};
 use utran_source::{Code, Diagnostic, Span, Spanned, one_of};
 
@@ -60,7 +61,11 @@ impl<'a> Lowering<'a> {
     pub(super) fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let database =
             [Scheduling::WORDS, Preemption::WORDS, self.surroundings.protocols, Isolation::WORDS, OnDeadlock::WORDS];
-        database.into_iter().chain([ReadLocks::WORDS, OnDeadline::WORDS, &[UNLIMITED]]).flatten().copied()
+        database
+            .into_iter()
+            .chain([ReadLocks::WORDS, OnDeadline::WORDS, Deferral::WORDS, &[UNLIMITED]])
+            .flatten()
+            .copied()
     }
 
     pub(super) fn word_or_default<W: Word>(&mut self, settings: &Settings<'a>, key: &str) -> W {

@@ -21,6 +21,14 @@ pub const TOP: Vocabulary = Vocabulary {
         "sequence",
         "forbid",
         "check",
+        "enum",
+        "signal",
+        "class",
+        "object",
+        "environment",
+        "invariant",
+        "reachable",
+        "property",
     ],
 };
 
@@ -41,6 +49,7 @@ impl Parser<'_> {
             self.left_open = false;
             self.statement(&TOP, |parser, keyword| parser.declaration(keyword, &mut file));
         }
+        file.controllers.requested = std::mem::take(&mut self.requested);
         File { end: self.peek().span, has_units: self.has_units, ..file }
     }
 
@@ -87,10 +96,11 @@ impl Parser<'_> {
             "compensation" => file.routines.push(self.routine(RoutineKind::Compensation)?),
             "sequence" => file.routines.push(self.routine(RoutineKind::Sequence)?),
             "forbid" => file.forbids.push(self.forbid()?),
-            _ => self.block(&CHECK, |parser, key| match key.value {
+            "check" => self.block(&CHECK, |parser, key| match key.value {
                 "require" => parser.requirement(key.span).map(|requirement| file.requirements.push(requirement)),
                 _ => parser.setting(key).map(|setting| file.check.push(setting)),
             })?,
+            _ => self.controller(keyword, &mut file.controllers)?,
         }
         Ok(())
     }

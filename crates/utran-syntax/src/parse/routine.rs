@@ -4,7 +4,7 @@ use utran_graph::Cause;
 use utran_source::{Span, Spanned};
 
 use super::{Joint, Parsed, Parser, Vocabulary};
-use crate::ast::{Call, Expr, Handler, Recovery, Routine, RoutineKind, Setting, Step, StepKind, Values};
+use crate::ast::{Call, Expr, Handler, Name, Recovery, Routine, RoutineKind, Setting, Step, StepKind, Values};
 use crate::lex::Kind;
 
 /// Which of these suit which kind of routine is checked later, where the message can say why.
@@ -167,13 +167,18 @@ impl Parser<'_> {
     }
 
     fn for_loop(&mut self) -> Parsed<StepKind> {
+        let (name, values) = self.binding("for i in 1..3 { … }")?;
+        Ok(StepKind::For { name, values, body: self.steps()? })
+    }
+
+    pub(super) fn binding(&mut self, example: &str) -> Parsed<(Name, Values)> {
         let name = self.name()?;
-        self.expect("in", "for i in 1..3 { … }")?;
+        self.expect("in", example)?;
         let values = if self.eat("[") {
             Values::List(self.list("]", Self::expression)?)
         } else {
             Values::Range(self.expression()?)
         };
-        Ok(StepKind::For { name, values, body: self.steps()? })
+        Ok((name, values))
     }
 }

@@ -6,7 +6,7 @@ use utran_graph::{Access, Cause, Graph, Item};
 use utran_patterns::{Happening, Legend, Measure};
 use utran_smc::internal::Sample;
 
-use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Read, Spell, Version, Waits};
+use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Read, Scene, Spell, Version, Waits};
 
 struct Retelling<'a> {
     history: History<'a>,
@@ -39,7 +39,9 @@ impl<'a> History<'a> {
                 locks: Vec::new(),
                 entries: Vec::new(),
                 deadlock: Vec::new(),
+                scene: Scene::new(graph, legend),
                 end,
+                samples: samples.len(),
             },
             copies: copies.flat_map(|(position, actor)| (1..=actor.copies).map(move |n| (position, n, 0))).collect(),
             job_in_slot: HashMap::new(),
@@ -66,6 +68,9 @@ impl Retelling<'_> {
             self.contended = graph.item_at(who.checked_sub(1)?);
         }
         let (what, origin) = self.history.legend.happening(series)?;
+        if what.is_of_controllers() {
+            return self.history.scene.hear((what, origin), (who, detail as i64), time, self.history.entries.len());
+        }
         let job = match what {
             IsDue => self.new_job(who, number, time)?,
             IsReleased | IsSkipped | IsHeld | IsDropped | Expires | Misses => *self.job_in_slot.get(&number)?,

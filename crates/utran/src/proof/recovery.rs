@@ -56,8 +56,8 @@ impl Searchable<'_> {
         });
         let claims = Vec::from_iter(claims);
         // A duration without a bound still comes to an end.
-        let weakly_fair =
-            (0..self.model.processes.len()).filter(|it| can_put_off(&self.model.processes[*it])).collect();
+        let is_fair = |it: &Process| can_put_off(it) && !self.parts.legend.machines.runners.contains(&it.name);
+        let weakly_fair = (0..self.model.processes.len()).filter(|it| is_fair(&self.model.processes[*it])).collect();
         let among = RunSet { lets_time_pass: true, weakly_fair, strongly_fair: Vec::new() };
         let found = self.search(check, u64::MAX, |prover| {
             for some in claims.chunks(CLAIMS_AT_ONCE) {
@@ -74,7 +74,7 @@ impl Searchable<'_> {
     }
 }
 
-fn can_put_off(process: &Process) -> bool {
+pub fn can_put_off(process: &Process) -> bool {
     let mut waits = process.locations.iter().filter(|at| at.kind == LocationKind::Normal && at.invariant.is_none());
     waits.any(|at| at.edges.iter().any(|edge| !process.edges[*edge].receives()))
 }

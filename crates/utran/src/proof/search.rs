@@ -9,7 +9,7 @@ use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_source::{Code, Diagnostic};
 use utran_zones::{Doubt, Failure, Finding, Gauge, Problem, Prover, Run, Site, Size, StoreError, Survey};
 
-use crate::check::{PAUSE, lack_of_room};
+use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
 use crate::{Check, Error, Spec, account, quantity};
 
 pub struct Searchable<'a> {
@@ -28,7 +28,8 @@ impl<'a> Searchable<'a> {
             .actors
             .iter_mut()
             .for_each(|actor| actor.tolerance = actor.tolerance.filter(|it| !matches!(it, Tolerance::Share(_))));
-        let parts = spec.with_graph(graph).instantiate(Purpose::Search)?;
+        let mut parts = spec.with_graph(graph).instantiate(Purpose::Search)?;
+        super::runs::ask_for_conditions(&mut parts);
         let model = Model::resolve(&parts.network).map_err(|error| spec.ill_formed(&error))?;
         let fills_gaps = utran_patterns::durations(&spec.graph).iter().any(|(duration, _)| has_gaps(duration));
         Ok(Self { spec, parts, model, fills_gaps })
@@ -52,6 +53,9 @@ impl<'a> Searchable<'a> {
     pub fn counterexample(&self, id: &str, check: &mut Check) -> Result<Arc<Run>, Error> {
         let position = self.parts.properties.values().position(|property| property.id == id);
         let (finding, size) = match (position, self.recovering(id)) {
+            (Some(position), _) if let Some((Event::BadRun(claim), _)) = self.parts.properties.get_index(position) => {
+                self.bad_run(*claim, check, u64::MAX)?
+            }
             (Some(position), _) => {
                 self.find(&[position], check, u64::MAX).map(|mut it| (it.findings.swap_remove(position), it.size))?
             }
@@ -84,7 +88,7 @@ impl<'a> Searchable<'a> {
         let sequel = |time: f64| (account::with_aftermath(&self.spec.graph, time / rate) * rate).ceil();
         check.searching(budget, |effort| {
             let mut prover = Prover::new(&self.model, effort);
-            prover.needs_progress = true;
+            prover.needs_progress = !self.spec.graph.is_timeless();
             prover.sequel = Some(&sequel);
             search(&mut prover)
         })
@@ -123,8 +127,21 @@ impl<'a> Searchable<'a> {
                 Site::Location { process, .. } | Site::Edge { process, .. } => Some(&self.model.processes[process]),
                 Site::Elsewhere => None,
             };
+            let (legend, mut origin) = (&self.parts.legend, process.and_then(|it| it.origin));
             let (problem, hint) = match problem {
                 Problem::Fault(fault) if lack_of_room(fault).is_some() => continue,
+                Problem::Fault(fault)
+                    if let Some(process) = process
+                        && let Some((problem, hint)) = slip(fault, process, legend) =>
+                {
+                    if let Site::Edge { edge, .. } = *site {
+                        origin = process.edges[edge].origin.or(origin);
+                    }
+                    (format!("there is a run in which {} {problem}", process.role), hint)
+                }
+                Problem::Zeno if !legend.machines.runners.is_empty() => {
+                    ("steps can be taken again and again while no time passes".into(), WAIT)
+                }
                 Problem::Zeno => ("a transaction can start again and again while no time passes".into(), PAUSE),
                 other => (
                     format!("{} can fail: {other}", process.map_or("the model", |it| &it.name)),
@@ -132,12 +149,7 @@ impl<'a> Searchable<'a> {
                 ),
             };
             let time = quantity::approximately(run.end / self.parts.horizon.clock_rate, self.spec.graph.has_units);
-            let error = Diagnostic::error(
-                Code::Run,
-                process.and_then(|it| it.origin),
-                format!("at time {time}, {problem}"),
-                hint,
-            );
+            let error = Diagnostic::error(Code::Run, origin, format!("at time {time}, {problem}"), hint);
             return Err(Error::new(vec![error], &self.spec.sources));
         }
         Ok(())

@@ -21,21 +21,54 @@ impl<'a> Chronicle<'a> {
         Self { history, spec, lines: HashMap::new() }
     }
 
-    pub fn event(&mut self, entry: &Entry) -> Option<Event> {
+    /// In their order. The controllers' doings go round in a circle from `circle` on.
+    pub fn events(&mut self, selection: &Selection, circle: Option<usize>) -> Vec<Event> {
+        let Selection { window, has_job, has_object, has_item } = selection;
+        let History { entries, scene, .. } = self.history;
+        let (mut events, mut doings) = (Vec::new(), scene.doings.iter().enumerate().peekable());
+        for position in 0..=entries.len() {
+            while let Some((nth, doing)) = doings.next_if(|(_, doing)| doing.entries_before <= position) {
+                if circle == Some(nth) {
+                    events.push(Event::new(doing.time, "circle", "from here on, again and again".into()));
+                }
+                let (_, _, _, receiver) = scene.describe(nth);
+                if window.contains(&doing.time)
+                    && receiver.into_iter().chain([scene.party_name(doing.party)]).any(has_object)
+                {
+                    events.push(self.doing(nth));
+                }
+            }
+            let entry =
+                entries.get(position).filter(|it| window.contains(&it.time) && has_job(it.job) && has_item(it.item));
+            events.extend(entry.and_then(|entry| self.event(entry)));
+        }
+        events
+    }
+
+    pub fn doing(&mut self, nth: usize) -> Event {
+        let (scene, doing) = (&self.history.scene, &self.history.scene.doings[nth]);
+        let (kind, _, subject, to) = scene.describe(nth);
+        Event {
+            actor: Some(scene.party_name(doing.party).into()),
+            line: self.line(doing.origin),
+            subject: Some(subject),
+            to: to.map(String::from),
+            ..Event::new(doing.time, kind, scene.predicate(nth))
+        }
+    }
+
+    fn event(&mut self, entry: &Entry) -> Option<Event> {
         let (kind, text) = self.words(entry)?;
         Some(Event {
-            time: entry.time,
-            kind,
             actor: Some(self.history.graph.actors[self.history.jobs[entry.job].actor].name.clone()),
             job: Some(self.history.job_name(entry.job)),
             item: entry.item.map(|item| self.history.item_name(item)),
-            property: None,
-            text,
             line: self.line(entry.origin),
+            ..Event::new(entry.time, kind, text)
         })
     }
 
-    pub fn stretches(&mut self, Selection { window, has_job, has_item }: &Selection) -> Vec<Stretch> {
+    pub fn stretches(&mut self, Selection { window, has_job, has_item, .. }: &Selection) -> Vec<Stretch> {
         let history = self.history;
         let spells = history.jobs.iter().enumerate().flat_map(|(job, Job { spells, .. })| {
             spells.iter().map(move |spell| {
@@ -130,6 +163,8 @@ impl<'a> Chronicle<'a> {
             }
             IsUnrecovered => ("unrecovered", format!("has not recovered within {}", history.time(detail))),
             Overruns => ("overrun", format!("has not finished {} within {}", unit(), history.time(detail))),
+            // Those of controllers make no entries.
+            _ => return None,
         })
     }
 }

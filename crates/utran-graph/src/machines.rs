@@ -1,0 +1,245 @@
+//! The controllers of a design: classes with state machines, their objects, what surrounds them, and what is claimed.
+
+mod claim;
+mod statechart;
+mod term;
+
+use std::ops::{Range, RangeInclusive};
+
+use utran_source::{Span, Spanned};
+
+pub use self::claim::{Assertion, Claim, Fairness, Temporal};
+pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
+pub use self::term::{Cell, Comparison, Deed, Effect, Message, Operation, Term};
+use crate::{Duration, Time};
+
+#[derive(Debug, Clone, Default)]
+pub struct Controllers {
+    pub enumerations: Vec<Enumeration>,
+    pub signals: Vec<Signal>,
+    pub classes: Vec<Class>,
+    /// They run side by side.
+    pub environments: Vec<Spanned<Vec<Spanned<Stimulus>>>>,
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Enumeration {
+    pub name: String,
+    pub literals: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Signal {
+    pub name: String,
+    pub parameters: Vec<(String, Sort)>,
+    /// The actor, if this tells of the end of one of its jobs.
+    pub answers: Option<(usize, Answer)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Commits,
+    Aborts,
+}
+
+/// Every value is a whole number: false and a first literal are 0, and a class's objects count from 1, after none.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Sort {
+    Truth,
+    Integer(RangeInclusive<i64>),
+    Literal(usize),
+    Object(usize),
+}
+
+#[derive(Debug, Clone)]
+pub struct Class {
+    pub name: String,
+    pub span: Span,
+    pub attributes: Vec<Attribute>,
+    pub machines: Vec<Machine>,
+    pub objects: Vec<Object>,
+}
+
+/// A link is one whose values are objects.
+#[derive(Debug, Clone)]
+pub struct Attribute {
+    pub name: String,
+    pub sort: Sort,
+    /// If it is an array.
+    pub rows: Option<RangeInclusive<i64>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Object {
+    /// With its index, if it is one of an array.
+    pub name: String,
+    /// For each attribute, what each row starts with.
+    pub values: Vec<Vec<i64>>,
+}
+
+/// One machine of one object, by positions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Runner {
+    pub class: usize,
+    pub object: usize,
+    pub machine: usize,
+}
+
+/// What an environment does. What sends comes at any time, unless it follows a wait.
+#[derive(Debug, Clone)]
+pub enum Stimulus {
+    Wait(Duration),
+    /// Waits until no machine has a step to take.
+    Settle,
+    OneOf(Vec<Spanned<Message>>),
+    AnyOrder(Vec<Spanned<Message>>),
+    Repeat(Vec<Spanned<Stimulus>>),
+}
+
+impl Controllers {
+    pub fn is_empty(&self) -> bool {
+        self.classes.iter().all(|class| class.objects.is_empty())
+    }
+
+    /// In the order in which they start.
+    pub fn runners(&self) -> impl Iterator<Item = Runner> {
+        self.classes.iter().enumerate().flat_map(|(class, Class { objects, machines, .. })| {
+            let of_object = move |object| (0..machines.len()).map(move |machine| Runner { class, object, machine });
+            (0..objects.len()).flat_map(of_object)
+        })
+    }
+
+    pub fn machine(&self, runner: Runner) -> &Machine {
+        &self.classes[runner.class].machines[runner.machine]
+    }
+
+    /// That of its object, with its own if the object has others.
+    pub fn runner_name(&self, runner: Runner) -> String {
+        let Class { objects, machines, .. } = &self.classes[runner.class];
+        let object = &objects[runner.object].name;
+        if machines.len() == 1 { object.clone() } else { format!("{object}.{}", machines[runner.machine].name) }
+    }
+
+    /// The positions of a class's objects among those of all classes.
+    pub fn objects_of(&self, class: usize) -> Range<usize> {
+        let before = self.classes[..class].iter().map(|earlier| earlier.objects.len()).sum();
+        before..before + self.classes[class].objects.len()
+    }
+
+    pub fn values(&self, sort: &Sort) -> RangeInclusive<i64> {
+        match sort {
+            Sort::Truth => 0..=1,
+            Sort::Integer(range) => range.clone(),
+            Sort::Literal(enumeration) => 0..=self.enumerations[*enumeration].literals.len() as i64 - 1,
+            Sort::Object(class) => 0..=self.classes[*class].objects.len() as i64,
+        }
+    }
+
+    /// As a spec writes it.
+    pub fn spell(&self, sort: &Sort, value: i64) -> String {
+        let spelled = match sort {
+            Sort::Truth => Some((value != 0).to_string()),
+            Sort::Integer(_) => None,
+            Sort::Literal(enumeration) => self.enumerations[*enumeration].literals.get(value as usize).cloned(),
+            Sort::Object(_) if value == 0 => Some("none".into()),
+            Sort::Object(class) => self.classes[*class].objects.get(value as usize - 1).map(|it| it.name.clone()),
+        };
+        spelled.unwrap_or_else(|| value.to_string())
+    }
+
+    pub fn answer(&self, actor: usize, answer: Answer) -> Option<usize> {
+        self.signals.iter().position(|signal| signal.answers == Some((actor, answer)))
+    }
+
+    /// Every time that is written down.
+    pub fn durations(&self) -> Vec<(Duration, Span)> {
+        let in_use = self.classes.iter().filter(|class| !class.objects.is_empty());
+        let mut durations: Vec<_> = in_use.flat_map(|class| &class.machines).flat_map(Machine::durations).collect();
+        self.each_stimulus(&mut |stimulus, _| {
+            if let Stimulus::Wait(duration) = &stimulus.value {
+                durations.push((duration.clone(), stimulus.span));
+            }
+        });
+        durations
+    }
+
+    /// Each with whether it follows a wait.
+    pub(crate) fn each_stimulus(&self, visit: &mut impl FnMut(&Spanned<Stimulus>, bool)) {
+        fn walk(script: &[Spanned<Stimulus>], visit: &mut impl FnMut(&Spanned<Stimulus>, bool)) {
+            for (position, stimulus) in script.iter().enumerate() {
+                visit(stimulus, Stimulus::follows_a_wait(script, position));
+                if let Stimulus::Repeat(body) = &stimulus.value {
+                    walk(body, visit);
+                }
+            }
+        }
+        self.environments.iter().for_each(|environment| walk(&environment.value, visit));
+    }
+}
+
+impl Answer {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Commits => "commits",
+            Self::Aborts => "aborts",
+        }
+    }
+}
+
+impl Class {
+    /// A machine that never names a signal has no use for it, unless no other has and someone must discard it.
+    pub fn delivers(&self, signal: usize, machine: usize) -> bool {
+        self.machines[machine].names(signal) || !self.machines.iter().any(|other| other.names(signal))
+    }
+}
+
+impl Attribute {
+    pub fn row_count(&self) -> usize {
+        self.rows.clone().map_or(1, Iterator::count)
+    }
+}
+
+impl Stimulus {
+    pub fn follows_a_wait(script: &[Spanned<Self>], position: usize) -> bool {
+        matches!(script[..position].last(), Some(Spanned { value: Self::Wait(_), .. }))
+    }
+}
+
+impl crate::Graph {
+    /// Whether nothing in it is about time, so that only the order of steps matters.
+    pub fn is_timeless(&self) -> bool {
+        self.actors.is_empty() && self.controllers.durations().is_empty()
+    }
+
+    /// What "at any time" is in a simulation: about as long as anything else takes, so that it can fall anywhere.
+    pub fn any_time(&self) -> Duration {
+        let of_actors = self.actors.iter().flat_map(|actor| [actor.deadline, actor.gap().map(Duration::typical)]);
+        let of_machines = self.controllers.durations().into_iter().map(|(duration, _)| duration.typical());
+        let longest = of_machines.chain(of_actors.flatten()).filter(|time| *time > Time::ZERO).max();
+        Duration::Exponential { shift: Time::ZERO, mean: longest.unwrap_or(Time::ONE) }
+    }
+
+    /// How long it takes on average for everything in the controllers to have had one turn.
+    pub(crate) fn round_of_controllers(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
+        let Controllers { classes, .. } = &self.controllers;
+        let machines = classes.iter().filter(|class| !class.objects.is_empty()).flat_map(|class| &class.machines);
+        let steps = if self.is_timeless() { machines.map(|machine| machine.transitions.len()).sum() } else { 0 };
+        let waits: f64 = self.waits_of_controllers().iter().map(|(wait, _)| wait.mean(&measure)).sum();
+        (!self.controllers.is_empty()).then(|| waits + self.any_time().mean(&measure) * (steps + 1) as f64)
+    }
+
+    /// Every wait of the controllers, with those for what comes at any time.
+    pub fn waits_of_controllers(&self) -> Vec<(Duration, Span)> {
+        let (mut waits, any_time) = (self.controllers.durations(), self.any_time());
+        self.controllers.each_stimulus(&mut |stimulus, follows_a_wait| {
+            let messages = match &stimulus.value {
+                Stimulus::OneOf(_) => 1,
+                Stimulus::AnyOrder(messages) => messages.len(),
+                Stimulus::Wait(_) | Stimulus::Settle | Stimulus::Repeat(_) => return,
+            };
+            waits.extend(vec![(any_time.clone(), stimulus.span); messages.saturating_sub(follows_a_wait.into())]);
+        });
+        waits
+    }
+}

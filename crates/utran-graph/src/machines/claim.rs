@@ -1,0 +1,74 @@
+//! What a design claims of its machines. Conditions are judged between steps, never in the middle of one.
+
+use utran_source::Span;
+
+use super::Term;
+use crate::Event;
+
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub name: String,
+    pub span: Span,
+    pub assertion: Assertion,
+    /// If this is never true, the claim holds for want of an occasion.
+    pub premise: Option<Term>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Assertion {
+    Invariant(Term),
+    Reachable(Term),
+    EveryRun(Temporal, Fairness),
+}
+
+/// A formula of linear temporal logic.
+#[derive(Debug, Clone)]
+pub enum Temporal {
+    Now(Term),
+    Not(Box<Temporal>),
+    All(Vec<Temporal>),
+    Any(Vec<Temporal>),
+    Always(Box<Temporal>),
+    Eventually(Box<Temporal>),
+    Until(Box<[Temporal; 2]>),
+}
+
+/// Which runs are left out, because a machine that could step never does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Fairness {
+    #[default]
+    None,
+    Weak,
+    Strong,
+}
+
+impl Claim {
+    pub fn event(&self, position: usize) -> Event {
+        match self.assertion {
+            Assertion::Invariant(_) => Event::Broken(position),
+            Assertion::Reachable(_) => Event::Reached(position),
+            Assertion::EveryRun(..) => Event::BadRun(position),
+        }
+    }
+
+    pub fn id(&self) -> String {
+        let kind = match self.assertion {
+            Assertion::Invariant(_) => "invariant",
+            Assertion::Reachable(_) => "reachable",
+            Assertion::EveryRun(..) => "property",
+        };
+        format!("{kind}/{}", self.name)
+    }
+}
+
+impl Temporal {
+    /// From left to right.
+    pub fn conditions(&self) -> Vec<&Term> {
+        match self {
+            Self::Now(condition) => vec![condition],
+            Self::Not(inner) | Self::Always(inner) | Self::Eventually(inner) => inner.conditions(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::conditions).collect(),
+            Self::Until(parts) => parts.iter().flat_map(Self::conditions).collect(),
+        }
+    }
+}

@@ -1,0 +1,439 @@
+//! The automata of one machine: its own for each object, and one for each timer and `do` activity.
+
+use utran_automata::{Expr, Name, Operator};
+use utran_graph::machines::{Deed, Deferral, Machine, State, StateKind, Term, Transition, Trigger};
+
+use super::deeds::Arguments;
+use super::{Wiring, update};
+use crate::instance::{Argument, Instance, chain, list};
+use crate::plan::plus;
+
+/// What the objects of a class share of one of its machines.
+#[derive(Clone)]
+pub struct Kind {
+    active: Name,
+    over: Name,
+    defers: Name,
+    next_message: Name,
+    has_litter: Name,
+    can_move: Name,
+    activities: Vec<Activity>,
+    /// The number of the first object's first.
+    first_activity: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Activity {
+    /// Of this state.
+    Do(usize),
+    /// Of this transition.
+    Timer(usize),
+}
+
+struct Chart<'c, 'p, 'a> {
+    wiring: &'c mut Wiring<'p, 'a>,
+    class: usize,
+    machine: &'a Machine,
+    kind: Kind,
+}
+
+fn this() -> Expr {
+    Expr::name("self")
+}
+
+fn equals(left: Expr, right: usize) -> Expr {
+    left.binary(Operator::Equal, right.into())
+}
+
+fn heading(region: usize) -> Expr {
+    Expr::name("heading").at(region.into())
+}
+
+fn remembered(region: usize) -> Expr {
+    Expr::name("remembered").at(region.into())
+}
+
+fn provided(condition: Expr, steps: impl IntoIterator<Item = Instance>) -> Instance {
+    Instance::new("provided").with("CONDITION", condition).with("STEPS", chain(steps))
+}
+
+impl Kind {
+    pub fn is_in(&self, machine: &Machine, object: Expr, state: usize) -> Expr {
+        equals(self.active(object, machine.states[state].region), state + 1)
+    }
+
+    fn active(&self, object: Expr, region: usize) -> Expr {
+        Expr::name(self.active.clone()).at(object).at(region.into())
+    }
+
+    fn with_rules(&self, instance: Instance) -> Instance {
+        let names = [&self.defers, &self.next_message, &self.has_litter, &self.can_move];
+        let named = ["DEFERS", "NEXT_MESSAGE", "HAS_LITTER", "CAN_MOVE"].into_iter().zip(names);
+        named.fold(instance, |instance, (parameter, name)| instance.with(parameter, Expr::name(name.clone())))
+    }
+}
+
+impl<'p, 'a> Wiring<'p, 'a> {
+    pub(super) fn declare_kinds(&mut self) -> Vec<Instance> {
+        let (mut declared, mut first_activity) = (Vec::new(), 0);
+        for class in &self.controllers.classes {
+            let kinds = class.machines.iter().map(|machine| {
+                let stem = if class.machines.len() == 1 {
+                    class.name.clone()
+                } else {
+                    format!("{}_{}", class.name, machine.name)
+                };
+                let [active, over, defers, next_message, has_litter, can_move] =
+                    ["active", "is_over", "defers", "next_message", "has_litter", "can_move"]
+                        .map(|what| self.plan.names.fresh(&format!("{stem}_{what}")));
+                let busy = (0..machine.states.len()).filter(|&state| !machine.states[state].activity.is_empty());
+                let timed = (0..machine.transitions.len())
+                    .filter(|&it| matches!(machine.transitions[it].trigger, Trigger::After(_)));
+                let activities = Vec::from_iter(busy.map(Activity::Do).chain(timed.map(Activity::Timer)));
+                declared.push(
+                    Instance::new("machine_kind")
+                        .with("ACTIVE", Expr::name(active.clone()))
+                        .with("OVER", Expr::name(over.clone()))
+                        .with("OBJECTS", class.objects.len().max(1))
+                        .with("REGIONS", machine.regions.len())
+                        .with("STATES", machine.states.len())
+                        .with("ACTIVITIES", activities.len()),
+                );
+                let kind =
+                    Kind { active, over, defers, next_message, has_litter, can_move, activities, first_activity };
+                first_activity += kind.activities.len() * class.objects.len();
+                kind
+            });
+            let kinds = kinds.collect();
+            self.kinds.push(kinds);
+        }
+        declared.extend((first_activity > 0).then(|| Instance::new("activities").with("COUNT", first_activity)));
+        declared
+    }
+
+    fn chart(&mut self, class: usize, machine: usize) -> Chart<'_, 'p, 'a> {
+        let (kind, machine) = (self.kinds[class][machine].clone(), &self.controllers.classes[class].machines[machine]);
+        Chart { wiring: self, class, machine, kind }
+    }
+
+    pub(super) fn rules(&mut self) -> Vec<Instance> {
+        let first_objects = self.controllers.runners().filter(|runner| runner.object == 0);
+        first_objects.map(|runner| self.chart(runner.class, runner.machine).rules()).collect()
+    }
+
+    pub(super) fn machines(&mut self) -> Vec<Instance> {
+        let mut automata = Vec::new();
+        for (number, runner) in self.controllers.runners().enumerate() {
+            let (name, mut chart) = (self.controllers.runner_name(runner), self.chart(runner.class, runner.machine));
+            let mut own = vec![chart.automaton(&name)];
+            own.extend(chart.kind.activities.clone().into_iter().map(|activity| chart.activity(&name, activity)));
+            self.legend.runners.extend(own[0].name());
+            self.legend.bystanders.extend(own[1..].iter().filter_map(Instance::name));
+            automata.extend(own.into_iter().map(|it| it.with("RUNNER", number).with("OBJECT", runner.object)));
+        }
+        automata
+    }
+
+    pub(super) fn is_at_rest(&self) -> Expr {
+        Expr::all(self.controllers.runners().enumerate().flat_map(|(number, runner)| {
+            let Kind { next_message, has_litter, can_move, .. } = self.kinds[runner.class][runner.machine].clone();
+            let of_runner = |function| Expr::call(function, [runner.object.into(), number.into()]);
+            let has_nothing_to_take = of_runner(next_message).binary(Operator::Equal, Expr::name("NOWHERE"));
+            [has_nothing_to_take, !of_runner(has_litter), !Expr::call(can_move, [runner.object.into()])]
+        }))
+    }
+}
+
+impl<'a> Chart<'_, '_, 'a> {
+    fn is_in(&self, state: usize) -> Expr {
+        self.kind.is_in(self.machine, this(), state)
+    }
+
+    fn is_choice(&self, state: usize) -> bool {
+        self.machine.states[state].kind == StateKind::Choice
+    }
+
+    fn transitions(&self) -> impl Iterator<Item = (usize, &'a Transition)> + use<'a> {
+        self.machine.transitions.iter().enumerate()
+    }
+
+    /// The transitions that have a signal.
+    fn receptions(&self) -> impl Iterator<Item = (usize, &'a Transition, usize)> + use<'a> {
+        self.transitions().filter_map(|(nth, transition)| match transition.trigger {
+            Trigger::Signal(signal) => Some((nth, transition, signal)),
+            _ => None,
+        })
+    }
+
+    fn rules(&mut self) -> Instance {
+        let states = self.machine.states.iter().enumerate();
+        let explicit =
+            Vec::from_iter(states.filter_map(|(nth, state)| Some((self.is_in(nth), state.defers.as_ref()?))));
+        let is_named = |signals: &[usize]| Expr::any(signals.iter().map(|it| equals(Expr::name("signal"), it + 1)));
+        let by_default = Expr::from(self.machine.defers_all).and(!Expr::any(explicit.iter().map(|it| it.0.clone())));
+        let by_name = explicit.into_iter().map(|(is_in, signals)| is_in.and(is_named(signals)));
+        let accepted = Expr::any(self.receptions().map(|(_, transition, signal)| self.accepts(transition, signal)));
+        let movable = self.transitions().filter_map(|(nth, _)| {
+            Some(self.is_due(nth)?.and(match self.over(Activity::Timer(nth)) {
+                Some(_) => true.into(),
+                None => self.guard(nth),
+            }))
+        });
+        let movable = Expr::any(movable);
+        (self.kind.with_rules(Instance::new("machine_rules")))
+            .with("DEFERRED", Expr::any(by_name.chain([by_default])))
+            .with("ACCEPTED", accepted)
+            .with("MOVABLE", movable)
+    }
+
+    /// Whether it can take the message in `place`. An inner state that defers that keeps it from an outer one.
+    fn accepts(&mut self, Transition { source, guard, .. }: &Transition, signal: usize) -> Expr {
+        let defers = |state: &usize| self.machine.states[*state].defers.iter().flatten().any(|it| *it == signal);
+        let is_kept = Expr::any(self.machine.substates(*source).filter(defers).map(|state| self.is_in(state)));
+        let is_its_signal = equals(Expr::name("mail").at(Expr::name("place")), signal + 1);
+        Expr::all([is_its_signal, self.is_in(*source), !is_kept, self.wiring.condition(guard, Arguments::InMailbox)])
+    }
+
+    fn guard(&mut self, transition: usize) -> Expr {
+        self.wiring.condition(&self.machine.transitions[transition].guard, Arguments::Taken)
+    }
+
+    /// Whether a transition that starts a step without a message has its turn, whatever its guard says.
+    fn is_due(&self, transition: usize) -> Option<Expr> {
+        let Transition { source, trigger, .. } = &self.machine.transitions[transition];
+        match trigger {
+            Trigger::After(_) => self.over(Activity::Timer(transition)),
+            Trigger::Completion if !self.is_choice(*source) => {
+                let is_final = |state: &usize| self.machine.states[*state].kind == StateKind::Final;
+                let has_ended =
+                    |&region| Expr::any(self.machine.states_of(region).filter(is_final).map(|it| self.is_in(it)));
+                let regions = self.machine.states[*source].regions.iter().map(has_ended);
+                Some(Expr::all(
+                    [self.is_in(*source)].into_iter().chain(self.over(Activity::Do(*source))).chain(regions),
+                ))
+            }
+            Trigger::Completion | Trigger::Signal(_) => None,
+        }
+    }
+
+    fn position(&self, activity: Activity) -> Option<usize> {
+        self.kind.activities.iter().position(|known| *known == activity)
+    }
+
+    fn over(&self, activity: Activity) -> Option<Expr> {
+        Some(Expr::name(self.kind.over.clone()).at(this()).at(self.position(activity)?.into()))
+    }
+
+    /// With its number among all, and its flag.
+    fn about(&self, activity: Activity, instance: Instance) -> Instance {
+        let of_object = this().binary(Operator::Multiply, self.kind.activities.len().into());
+        let number = plus(of_object, (self.kind.first_activity + self.position(activity).unwrap_or_default()) as i64);
+        instance.with("NUMBER", number).with("OVER", self.over(activity).unwrap_or(false.into()))
+    }
+
+    fn state_of(&self, activity: Activity) -> usize {
+        match activity {
+            Activity::Do(state) => state,
+            Activity::Timer(transition) => self.machine.transitions[transition].source,
+        }
+    }
+
+    /// A step of this pattern for each activity of the state.
+    fn for_activities(&self, state: usize, pattern: &'static str) -> Argument {
+        let own = self.kind.activities.iter().filter(|activity| self.state_of(**activity) == state);
+        chain(own.map(|activity| self.about(*activity, Instance::new(pattern))))
+    }
+
+    fn activity(&mut self, runner: &str, activity: Activity) -> Instance {
+        let state @ State { name, .. } = &self.machine.states[self.state_of(activity)];
+        let wait =
+            |wiring: &Wiring, time| Instance::new("activity_wait").with("TIME", wiring.plan.timescale.delay(time));
+        let (what, span, steps) = match activity {
+            Activity::Timer(transition) => {
+                let Transition { trigger, span, .. } = &self.machine.transitions[transition];
+                let time = if let Trigger::After(time) = trigger { Some(time) } else { None };
+                ("timer", *span, Vec::from_iter(time.map(|time| wait(self.wiring, time))))
+            }
+            Activity::Do(_) => {
+                let is_wait = |deed: &Deed| matches!(deed, Deed::Wait(_));
+                let parts = state.activity.chunk_by(|a, b| !is_wait(&a.value) && !is_wait(&b.value));
+                let steps = parts.map(|part| match &part[0].value {
+                    Deed::Wait(time) => wait(self.wiring, time).at(part[0].span),
+                    _ => Instance::new("activity_step").with("DEEDS", chain(self.wiring.effect(self.class, part))),
+                });
+                let turn = (!is_wait(&state.activity[0].value)).then(|| Instance::new("own_turn"));
+                ("activity", state.span, turn.into_iter().chain(steps).collect())
+            }
+        };
+        let role = format!("the {what} of {runner} in {name}");
+        let automaton = self.wiring.plan.automaton("activity", &format!("{runner}_{name}_{what}"), role, span);
+        self.about(activity, automaton).with("STEPS", chain(steps))
+    }
+
+    fn automaton(&mut self, runner: &str) -> Instance {
+        let machine = self.machine;
+        let automaton = self.wiring.plan.automaton("machine", runner, runner.into(), machine.span);
+        let choices = (0..machine.states.len()).filter(|&state| self.is_choice(state));
+        let is_choosing = Expr::any(choices.map(|state| self.is_in(state)));
+        let branches = Vec::from_iter(self.transitions().filter(|(_, it)| self.is_choice(it.source)));
+        let branches =
+            Vec::from_iter(branches.into_iter().map(|(nth, it)| (nth, self.is_in(it.source).and(self.guard(nth)))));
+        let can_branch = Expr::any(branches.iter().map(|(_, is_open)| is_open.clone()));
+        let branches = branches.into_iter().map(|(nth, is_open)| provided(is_open, self.fire(nth))).collect();
+        let effects = self.transitions().map(|(nth, transition)| {
+            let steps = [self.wiring.effect(self.class, &transition.effect), self.way_of(transition)].concat();
+            provided(equals(Expr::name("firing"), nth + 1), steps).at(transition.span)
+        });
+        let effects = Argument::Alternatives(effects.collect());
+        (self.kind.with_rules(automaton))
+            .with("REGIONS", machine.regions.len())
+            .with("STATES", machine.states.len())
+            .with("TRANSITIONS", machine.transitions.len())
+            .with("REMEMBERS", (0..machine.regions.len()).any(|region| machine.remembers(region)))
+            .with("RECEPTIONS", chain([self.taking()]))
+            .with("MOVES", Argument::Alternatives(self.moves()))
+            .with("LEAVING", chain(machine.top_regions().map(|region| self.leave_region(region))))
+            .with("EFFECTS", effects)
+            .with("ENTERING", chain(machine.top_regions().map(|region| self.enter_region(region))))
+            .with("IS_CHOOSING", is_choosing)
+            .with("BRANCHES", Argument::Alternatives(branches))
+            .with("CAN_BRANCH", can_branch)
+    }
+
+    fn scope(&self, transition: &Transition) -> Option<usize> {
+        self.machine.common_region(transition.source, transition.target?)
+    }
+
+    fn fire(&self, nth: usize) -> Vec<Instance> {
+        let transition = &self.machine.transitions[nth];
+        let fire =
+            Instance::new("fire").with("TRANSITION", nth).with("SCOPE", self.scope(transition).map_or(0, |it| it + 1));
+        let spent = self.over(Activity::Timer(nth)).map(|timer| update(timer.assign(false.into())));
+        spent.into_iter().chain([fire.at(transition.span)]).collect()
+    }
+
+    fn taking(&mut self) -> Instance {
+        let (machine, receptions) = (self.machine, Vec::from_iter(self.receptions()));
+        if receptions.is_empty() {
+            return Instance::new("no_receptions");
+        }
+        let offers = receptions.iter().enumerate().map(|(position, (_, transition, signal))| {
+            update(Expr::name("is_enabled").at(position.into()).assign(self.accepts(transition, *signal)))
+        });
+        let offers = chain(offers);
+        let firings = receptions.iter().enumerate().map(|(position, (nth, ..))| {
+            Instance::new("reception").with("POSITION", position).with("FIRE", chain(self.fire(*nth)))
+        });
+        let table = |value: &dyn Fn(&Transition) -> usize| list(receptions.iter().map(|(_, it, _)| value(it)));
+        let left = |it: &Transition| {
+            self.scope(it).map_or(it.source..it.source + 1, |scope| machine.regions[scope].states.clone())
+        };
+        (self.kind.with_rules(Instance::new("receptions")))
+            .with("COUNT", receptions.len())
+            .with("WIDTH", self.wiring.width())
+            .with("EAGER", machine.deferral == Deferral::Eager)
+            .with("SOURCE", table(&|it| it.source))
+            .with("END_OF_SOURCE", table(&|it| machine.substates(it.source).end))
+            .with("FIRST_LEFT", table(&|it| left(it).start))
+            .with("END_OF_LEFT", table(&|it| left(it).end))
+            .with("OFFERS", offers)
+            .with("FIRINGS", Argument::Alternatives(firings.collect()))
+    }
+
+    fn moves(&mut self) -> Vec<Instance> {
+        let mut moves = Vec::new();
+        for (nth, transition) in self.transitions() {
+            let Some(is_due) = self.is_due(nth) else { continue };
+            let guard = self.guard(nth);
+            if let Some(timer) = self.over(Activity::Timer(nth)).filter(|_| transition.guard != Term::TRUE) {
+                moves.push(
+                    Instance::new("lapse").with("HAS_LAPSED", timer.clone().and(!guard.clone())).with("TIMER", timer),
+                );
+            }
+            let step = Instance::new("move")
+                .with("IS_ENABLED", is_due.and(guard))
+                .with("EAGER", self.machine.deferral == Deferral::Eager)
+                .with("FIRE", chain(self.fire(nth)));
+            moves.push(step.at(transition.span));
+        }
+        moves
+    }
+
+    fn way_of(&self, transition: &Transition) -> Vec<Instance> {
+        self.scope(transition).zip(transition.target).map(|(scope, target)| self.way(scope, target)).unwrap_or_default()
+    }
+
+    /// Points each region from `outermost` inwards at the target.
+    fn way(&self, outermost: usize, target: usize) -> Vec<Instance> {
+        let within = self.machine.ancestry(target).take_while(|it| self.machine.regions[outermost].states.contains(it));
+        within.map(|state| update(heading(self.machine.states[state].region).assign((state + 1).into()))).collect()
+    }
+
+    fn walk(&self, pattern: &'static str, region: usize) -> Instance {
+        let is_scope = self.transitions().any(|(_, transition)| self.scope(transition) == Some(region));
+        Instance::new(pattern).with("REGION", region).with("IS_SCOPE", is_scope)
+    }
+
+    /// Those of the region that can be active.
+    fn stops_in(&self, region: usize) -> impl Iterator<Item = (usize, &'a State)> + use<'a> {
+        let machine = self.machine;
+        let states = machine.states_of(region).map(|nth| (nth, &machine.states[nth]));
+        states.filter(|(_, state)| !matches!(state.kind, StateKind::History { .. }))
+    }
+
+    fn leave_region(&mut self, region: usize) -> Instance {
+        let states = self.stops_in(region).map(|(nth, state)| {
+            Instance::new("leave_state")
+                .at(state.span)
+                .with("STATE", nth)
+                .with("ACTIVE", self.kind.active(this(), region))
+                .with("REGIONS", chain(state.regions.iter().rev().map(|&inner| self.leave_region(inner))))
+                .with("STOPS", self.for_activities(nth, "stop_activity"))
+                .with("EXIT", chain(self.wiring.effect(self.class, &state.exit)))
+        });
+        let states = Argument::Alternatives(states.collect());
+        self.walk("leave_region", region).with("STATES", states)
+    }
+
+    fn enter_region(&mut self, region: usize) -> Instance {
+        let states = self.stops_in(region).map(|(nth, state)| {
+            let memory = match state.kind {
+                _ if !self.machine.remembers(region) => None,
+                StateKind::Plain => Some(nth + 1),
+                StateKind::Final => Some(0),
+                _ => None,
+            };
+            Instance::new("enter_state")
+                .at(state.span)
+                .with("STATE", nth)
+                .with("REGION", region)
+                .with("ACTIVE", self.kind.active(this(), region))
+                .with("REMEMBER", chain(memory.map(|memory| update(remembered(region).assign(memory.into())))))
+                .with("ENTRY", chain(self.wiring.effect(self.class, &state.entry)))
+                .with("STARTS", self.for_activities(nth, "start_activity"))
+                .with("REGIONS", chain(state.regions.iter().map(|&inner| self.enter_region(inner))))
+        });
+        let states = Argument::Alternatives(states.collect());
+        let (first, effect) = &self.machine.regions[region].initial;
+        let initial = [self.wiring.effect(self.class, effect), self.way(region, *first)].concat();
+        let histories = self.machine.states_of(region).filter_map(|state| self.history(region, state));
+        let detours = [provided(equals(heading(region), 0), initial)].into_iter().chain(histories);
+        self.walk("enter_region", region)
+            .with("DETOURS", Argument::Alternatives(detours.collect()))
+            .with("STATES", states)
+    }
+
+    fn history(&self, region: usize, state: usize) -> Option<Instance> {
+        let Machine { regions, states, .. } = self.machine;
+        let StateKind::History { is_deep, default } = states[state].kind else { return None };
+        let is_inside =
+            |inner: usize| regions[inner].owner.is_some_and(|owner| regions[region].states.contains(&owner));
+        let recalled = (0..regions.len()).filter(|&other| other == region || is_deep && is_inside(other));
+        let history = Instance::new("history_state")
+            .with("STATE", state)
+            .with("REGION", region)
+            .with("RECALL", chain(recalled.map(|region| update(heading(region).assign(remembered(region))))))
+            .with("FIRST_TIME", chain(default.map(|target| self.way(region, target)).unwrap_or_default()));
+        Some(history)
+    }
+}

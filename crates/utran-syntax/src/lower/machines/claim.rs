@@ -1,0 +1,84 @@
+//! Invariants, what is to be reached, and properties of whole runs.
+
+use utran_graph::machines::{Assertion, Claim, Temporal, Term};
+use utran_source::{Code, Diagnostic};
+
+use super::Linking;
+use crate::ast::machines::{self as written, ClaimKind, Connective, TermKind};
+
+impl<'a> Linking<'_, 'a> {
+    pub(super) fn claim(&mut self, written::Claim { name, kind, body }: &'a written::Claim) -> Option<Claim> {
+        let assertion = match kind {
+            ClaimKind::Invariant => Assertion::Invariant(self.condition(body)?),
+            ClaimKind::Reachable => Assertion::Reachable(self.condition(body)?),
+            ClaimKind::Property(fairness) => {
+                let formula = self.formula(body)?;
+                if speaks_of_the_start(&formula) {
+                    let message = "a condition outside `always` and `eventually` is about the start alone";
+                    let hint = "put `always (…)` around the property, if it is about every moment";
+                    self.diagnostics.push(Diagnostic::warning(Code::Vacuous, body.span, message, hint));
+                }
+                Assertion::EveryRun(formula, *fairness)
+            }
+        };
+        let premise = if matches!(kind, ClaimKind::Reachable) { None } else { self.premise(body) };
+        Some(Claim { name: name.value.clone(), span: name.span, assertion, premise })
+    }
+
+    fn formula(&mut self, written: &'a written::Term) -> Option<Temporal> {
+        let not = |formula: Temporal| Temporal::Not(formula.into());
+        Some(match &written.value {
+            kind if !kind.is_temporal() => Temporal::Now(self.condition(written)?),
+            TermKind::Not(inner) => not(self.formula(inner)?),
+            TermKind::Always(inner) => Temporal::Always(self.formula(inner)?.into()),
+            TermKind::Eventually(inner) => Temporal::Eventually(self.formula(inner)?.into()),
+            TermKind::Quantified { is_universal, name, values, body } => {
+                let parts = self.for_each(name, values, |this| this.formula(body))?;
+                if *is_universal { Temporal::All(parts) } else { Temporal::Any(parts) }
+            }
+            TermKind::Connected(connective, parts) => {
+                let [left, right] = parts.each_ref().map(|part| self.formula(part));
+                let (left, right) = (left?, right?);
+                match connective {
+                    Connective::And => Temporal::All(vec![left, right]),
+                    Connective::Or => Temporal::Any(vec![left, right]),
+                    Connective::Implies => Temporal::Any(vec![not(left), right]),
+                    Connective::Until => Temporal::Until([left, right].into()),
+                    Connective::LeadsTo => {
+                        Temporal::Always(Temporal::Any(vec![not(left), Temporal::Eventually(right.into())]).into())
+                    }
+                }
+            }
+            _ => unreachable!("nothing else is temporal"),
+        })
+    }
+
+    /// What has to be true some time for the claim to ask anything. `None` if it always asks something.
+    fn premise(&mut self, claim: &'a written::Term) -> Option<Term> {
+        match &claim.value {
+            TermKind::Always(inner) => self.premise(inner),
+            TermKind::Quantified { is_universal: true, name, values, body } => {
+                self.for_each(name, values, |this| this.premise(body)).map(Term::Any)
+            }
+            TermKind::Connected(Connective::And, parts) => {
+                Some(Term::Any(vec![self.premise(&parts[0])?, self.premise(&parts[1])?]))
+            }
+            TermKind::Connected(Connective::Implies | Connective::LeadsTo, parts) if !parts[0].value.is_temporal() => {
+                let premise = self.condition(&parts[0])?;
+                let is_of_one_moment = !claim.value.is_temporal() && premise != Term::FALSE;
+                let further = if is_of_one_moment { self.premise(&parts[1]) } else { None };
+                Some(Term::All([premise].into_iter().chain(further).collect()))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn speaks_of_the_start(formula: &Temporal) -> bool {
+    match formula {
+        Temporal::Now(condition) => !matches!(condition, Term::Value(_)),
+        Temporal::Not(inner) => speaks_of_the_start(inner),
+        Temporal::All(parts) | Temporal::Any(parts) => parts.iter().any(speaks_of_the_start),
+        Temporal::Always(_) | Temporal::Eventually(_) | Temporal::Until(_) => false,
+    }
+}

@@ -1,0 +1,183 @@
+//! What machines compute, and what is claimed of them.
+
+use utran_graph::machines::{Comparison, Operation};
+use utran_graph::{Arithmetic, limits};
+use utran_source::{Code, Diagnostic};
+
+use super::{Joint, Parsed, Parser};
+use crate::ast::machines::{Connective, Term, TermKind};
+use crate::lex::Kind;
+
+/// From the loosest to the tightest. Each groups to the right.
+const CONNECTIVES: [(&str, Connective); 5] = [
+    ("leads_to", Connective::LeadsTo),
+    ("implies", Connective::Implies),
+    ("or", Connective::Or),
+    ("and", Connective::And),
+    ("until", Connective::Until),
+];
+
+const COMPARISONS: [(&str, Comparison); 6] = [
+    ("==", Comparison::Equal),
+    ("!=", Comparison::Unequal),
+    ("<", Comparison::Less),
+    ("<=", Comparison::AtMost),
+    (">", Comparison::Greater),
+    (">=", Comparison::AtLeast),
+];
+
+const SUMS: &[(&str, Arithmetic)] = &[("+", Arithmetic::Add), ("-", Arithmetic::Subtract)];
+const PRODUCTS: &[(&str, Arithmetic)] =
+    &[("*", Arithmetic::Multiply), ("/", Arithmetic::Divide), ("%", Arithmetic::Remainder)];
+
+impl Parser<'_> {
+    pub(super) fn term(&mut self) -> Parsed<Term> {
+        self.connected(0)
+    }
+
+    /// A term where a lone `=` can only be a slip.
+    pub(super) fn condition(&mut self) -> Parsed<Term> {
+        let condition = self.term()?;
+        if self.at("=") {
+            return Err(self.expected("a comparison", "write `==` to ask whether two values are equal"));
+        }
+        Ok(condition)
+    }
+
+    fn connected(&mut self, level: usize) -> Parsed<Term> {
+        let Some(&(word, connective)) = CONNECTIVES.get(level) else { return self.prefixed() };
+        let left = self.connected(level + 1)?;
+        if !self.eat(word) {
+            return Ok(left);
+        }
+        let right = self.nested(|parser| parser.connected(level))?;
+        Ok(self.spanned(left.span, TermKind::Connected(connective, [left, right].into())))
+    }
+
+    fn prefixed(&mut self) -> Parsed<Term> {
+        let first = self.peek();
+        if !matches!(first.text, "not" | "always" | "eventually" | "forall" | "exists") {
+            return self.comparison();
+        }
+        self.advance();
+        let kind = self.nested(|parser| match first.text {
+            "not" => Ok(TermKind::Not(parser.prefixed()?.into())),
+            "always" => parser.temporal_operand(first.text).map(TermKind::Always),
+            "eventually" => parser.temporal_operand(first.text).map(TermKind::Eventually),
+            _ => {
+                let (name, values) = parser.binding("forall d in Door: d.is_closed")?;
+                parser.colon("forall d in Door: d.is_closed")?;
+                let (is_universal, body) = (first.text == "forall", parser.term()?.into());
+                Ok(TermKind::Quantified { is_universal, name, values: values.into(), body })
+            }
+        })?;
+        Ok(self.spanned(first.span, kind))
+    }
+
+    /// Logics differ on how far these reach, and a wrong guess would check something weaker than was meant.
+    fn temporal_operand(&mut self, word: &str) -> Parsed<Box<Term>> {
+        let is_delimited = matches!(self.peek().text, "(" | "always" | "eventually");
+        let (operand, next) = (self.prefixed()?, self.peek());
+        if is_delimited || CONNECTIVES.iter().all(|(connective, _)| next.text != *connective) {
+            return Ok(operand.into());
+        }
+        let hint = format!("write `{word} (a {0} b)` or `({word} a) {0} b`", next.text);
+        Err(Diagnostic::error(Code::Syntax, next.span, format!("it is unclear how far `{word}` reaches"), hint))
+    }
+
+    fn comparison(&mut self) -> Parsed<Term> {
+        let left = self.addends()?;
+        let start = left.span;
+        let kind = if let Some(&(_, comparison)) = COMPARISONS.iter().find(|(symbol, _)| self.eat(symbol)) {
+            TermKind::Binary(Operation::Comparison(comparison), [left, self.addends()?].into())
+        } else if self.eat("in") {
+            let first = self.name()?;
+            if self.dot() {
+                TermKind::In(left.into(), Some(first), self.name()?)
+            } else {
+                TermKind::In(left.into(), None, first)
+            }
+        } else {
+            return Ok(left);
+        };
+        Ok(self.spanned(start, kind))
+    }
+
+    fn addends(&mut self) -> Parsed<Term> {
+        self.operations(SUMS, |parser| parser.operations(PRODUCTS, Self::place))
+    }
+
+    fn operations(&mut self, operators: &[(&str, Arithmetic)], operand: fn(&mut Self) -> Parsed<Term>) -> Parsed<Term> {
+        self.nested(|parser| {
+            let mut left = operand(parser)?;
+            while let Some(&(_, op)) = operators.iter().find(|(symbol, _)| parser.eat(symbol)) {
+                let right = parser.deepen().and_then(|()| operand(parser))?;
+                left = parser.spanned(left.span, TermKind::Binary(Operation::Arithmetic(op), [left, right].into()));
+            }
+            Ok(left)
+        })
+    }
+
+    /// An atom with its indices and attributes.
+    pub(super) fn place(&mut self) -> Parsed<Term> {
+        self.nested(|parser| {
+            let mut place = parser.atom()?;
+            loop {
+                let start = place.span;
+                let kind = if parser.dot() {
+                    TermKind::Field(place.into(), parser.name()?)
+                } else if parser.at("[") {
+                    parser.join(Joint::Tight);
+                    parser.advance();
+                    let index = parser.term()?;
+                    parser.expect("]", "door[1]").map(|()| TermKind::Index([place, index].into()))?
+                } else {
+                    return Ok(place);
+                };
+                place = parser.deepen().map(|()| parser.spanned(start, kind))?;
+            }
+        })
+    }
+
+    fn dot(&mut self) -> bool {
+        let is_there = self.at(".");
+        if is_there {
+            self.join(Joint::Tight);
+            self.advance();
+            self.join(Joint::Tight);
+        }
+        is_there
+    }
+
+    fn atom(&mut self) -> Parsed<Term> {
+        let first = self.peek();
+        let kind = match first.kind {
+            Kind::Number => match self.advance().text.parse() {
+                Ok(number) if number <= limits::INTEGER => TermKind::Number(number),
+                _ => {
+                    let hint = format!("they go up to {}; count in a smaller or a larger unit", limits::INTEGER);
+                    return Err(Diagnostic::error(Code::BadValue, first.span, "machines count in whole numbers", hint));
+                }
+            },
+            Kind::Word if first.text == "discarded" && self.ahead(1).text == "(" => {
+                self.advance();
+                self.open_bracket();
+                let object = self.term()?.into();
+                let signal = if self.eat(",") { Some(self.name()?) } else { None };
+                self.expect(")", "discarded(door[1], enable)").map(|()| TermKind::Discarded(object, signal))?
+            }
+            Kind::Word | Kind::Quoted => TermKind::Name(self.name()?.value),
+            _ if self.eat("-") => {
+                self.join(Joint::Tight);
+                TermKind::Negate(self.place()?.into())
+            }
+            _ if self.eat("[") => TermKind::List(self.list("]", Self::term)?),
+            _ if self.eat("(") => {
+                let inner = self.condition()?;
+                self.expect(")", "(a or b) and c").map(|()| inner.value)?
+            }
+            _ => return Err(self.expected("a value", "write a number, an attribute, an object or a literal")),
+        };
+        Ok(self.spanned(first.span, kind))
+    }
+}

@@ -1,0 +1,80 @@
+//! The `property` claims, which are about whole runs.
+
+use utran_automata::model::Term;
+use utran_automata::question::{Mitl, RunSet};
+use utran_automata::{Formula, Model, Query};
+use utran_graph::machines::{Assertion, Fairness, Temporal};
+use utran_patterns::Instantiated;
+use utran_zones::{Finding, Size};
+
+use super::Searchable;
+use super::recovery::can_put_off;
+use crate::{Check, Error};
+
+/// Adds what [`Searchable::bad_run`] needs as the last queries, so that it is resolved with the model.
+pub fn ask_for_conditions(Instantiated { network, legend, .. }: &mut Instantiated) {
+    let conditions = legend.machines.has_begun.iter().chain(legend.machines.conditions.iter().flatten());
+    let query = |condition| Query { formula: Formula::Always(condition), comment: String::new() };
+    network.queries.extend(conditions.cloned().map(query));
+}
+
+impl Searchable<'_> {
+    /// Looks for a run of which the claim is false.
+    pub fn bad_run(&self, claim: usize, check: &mut Check, budget: u64) -> Result<(Finding, Size), Error> {
+        let (graph, Model { queries, processes, .. }, legend) =
+            (&self.spec.graph, &self.model, &self.parts.legend.machines);
+        let asked = &queries[queries.len() - 1 - legend.conditions.iter().map(Vec::len).sum::<usize>()..];
+        let mut asked =
+            asked.iter().filter_map(|query| if let Formula::Always(term) = query { Some(term.clone()) } else { None });
+        let (Some(has_begun), Assertion::EveryRun(formula, fairness)) =
+            (asked.next(), &graph.controllers.claims[claim].assertion)
+        else {
+            unreachable!("only a `property` has bad runs, and it has a judge");
+        };
+        let mut conditions = asked.skip(legend.conditions[..claim].iter().map(Vec::len).sum());
+        let once_begun =
+            Mitl::And([Mitl::Holds(has_begun.clone()), translated(formula, false, &mut conditions)].into());
+        let is_broken = Mitl::Holds(Term::Not(has_begun.into())).until(once_begun);
+
+        let is_runner = |process: &usize| legend.runners.contains(&processes[*process].name);
+        let (runners, others): (Vec<_>, Vec<_>) = (0..processes.len()).partition(is_runner);
+        // What comes at any time, or lasts without a bound, still comes.
+        let mut among = RunSet { lets_time_pass: !graph.is_timeless(), ..RunSet::default() };
+        among.weakly_fair.extend(others.into_iter().filter(|process| can_put_off(&processes[*process])));
+        match fairness {
+            Fairness::None => {}
+            Fairness::Weak => among.weakly_fair.extend(runners),
+            Fairness::Strong => among.strongly_fair = runners,
+        }
+        let found = self.search(check, budget, |prover| prover.find_run(&is_broken, &among))?;
+        self.ensure_no_failure([&found.0]).map(|()| found)
+    }
+}
+
+/// That the formula has this value.
+fn translated(formula: &Temporal, is_true: bool, conditions: &mut impl Iterator<Item = Term>) -> Mitl {
+    let mut part = |part| translated(part, is_true, conditions);
+    match formula {
+        Temporal::Not(inner) => translated(inner, !is_true, conditions),
+        Temporal::Now(_) => {
+            let condition = conditions.next().expect("the legend has one for each");
+            Mitl::Holds(if is_true { condition } else { Term::Not(condition.into()) })
+        }
+        Temporal::All(parts) | Temporal::Any(parts) => {
+            let is_all = matches!(formula, Temporal::All(_)) == is_true;
+            let join = |a, b| if is_all { Mitl::And([a, b].into()) } else { Mitl::Or([a, b].into()) };
+            parts.iter().map(part).reduce(join).unwrap_or(Mitl::Holds(Term::Int(is_all.into())))
+        }
+        Temporal::Always(inner) | Temporal::Eventually(inner) => {
+            if matches!(formula, Temporal::Always(_)) == is_true {
+                part(inner).always()
+            } else {
+                part(inner).eventually()
+            }
+        }
+        Temporal::Until(parts) => {
+            let (first, second) = (part(&parts[0]), part(&parts[1]));
+            if is_true { first.until(second) } else { first.releases(second) }
+        }
+    }
+}
