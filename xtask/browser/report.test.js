@@ -53,6 +53,14 @@ test("the timeline zooms and moves, and leads to the source", async (context) =>
   assert.match(await page.locator("li:target").textContent(), /^transaction Medium/);
 });
 
+test("a broken invariant has a sequence diagram, whose names stay text", async (context) => {
+  const doors = await open(context, "doors", "check fixtures/train-doors.utran --method exhaustive");
+  assert.deepEqual(await doors.locator("text.lifeline").allTextContents(), ["environment", "door[1]", "tcms", "door[2]", "traction"]);
+  const name = "</svg><b>&amp;", spec = `class C { machine { state "${name}" } }  object "${name}": C  invariant i { false }`;
+  const page = await open(context, "machine-names", "check - --runs 9", spec);
+  assert.equal(await page.locator(".sequence .doing").textContent(), `[${name}]`);
+});
+
 test("names stay text, in the pictures too", async (context) => {
   const name = "</script><b>&amp;<!--", spec = `system "${name}"  data "${name}"  const C = 1
     database { read_locks short  isolation serializable }

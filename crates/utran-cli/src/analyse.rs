@@ -39,6 +39,9 @@ pub fn check(
 
 pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode, Failure> {
     let spec = load(&arguments.input, json)?;
+    if arguments.interactive {
+        return crate::interact::interact(&spec, arguments.seed);
+    }
     let mut simulation = Simulation::new().seed(arguments.seed).run(arguments.run);
     simulation = arguments.counterexample.iter().fold(simulation, Simulation::counterexample);
     simulation = arguments.from.iter().fold(simulation, Simulation::from);

@@ -142,6 +142,10 @@ pub struct Simulate {
     /// Draw the run as a sequence diagram
     #[arg(long, value_name = "NOTATION", conflicts_with_all = ["json", "csv"])]
     pub diagram: Option<Notation>,
+
+    /// Step through the run and send messages, by commands on the standard input
+    #[arg(long, conflicts_with_all = ["json", "csv", "diagram", "run", "counterexample", "from", "to", "actor", "item"])]
+    pub interactive: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -3,6 +3,7 @@
 mod analyse;
 mod arguments;
 mod files;
+mod interact;
 mod invocation;
 mod job;
 mod query;

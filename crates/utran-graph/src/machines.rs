@@ -148,6 +148,14 @@ impl Controllers {
         spelled.unwrap_or_else(|| value.to_string())
     }
 
+    /// The value that is spelled so.
+    pub fn read(&self, sort: &Sort, text: &str) -> Option<i64> {
+        match sort {
+            Sort::Integer(range) => text.parse().ok().filter(|number| range.contains(number)),
+            _ => self.values(sort).find(|value| self.spell(sort, *value) == text),
+        }
+    }
+
     pub fn answer(&self, actor: usize, answer: Answer) -> Option<usize> {
         self.signals.iter().position(|signal| signal.answers == Some((actor, answer)))
     }

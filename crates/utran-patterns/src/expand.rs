@@ -43,6 +43,7 @@ pub fn network(
         ("SIMULATED", purpose.is_simulated()),
         ("MEASURED", purpose.is_measured()),
         ("NARRATED", purpose.is_narrated()),
+        ("INTERACTIVE", purpose == Purpose::Interaction),
     ];
     let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
     let flags = flags.map(|(name, is_on)| (name, Cow::Owned(is_on.into())));

@@ -36,6 +36,8 @@ pub enum Purpose {
     Measurement,
     /// The same again, in which each [`Happening`] is recorded too.
     Narration,
+    /// A narration that a user sends messages into.
+    Interaction,
     Proof,
     /// The same choices as a proof has, with all that a narration records.
     Search,
@@ -43,11 +45,11 @@ pub enum Purpose {
 
 impl Purpose {
     fn is_measured(self) -> bool {
-        matches!(self, Self::Measurement | Self::Narration | Self::Search)
+        matches!(self, Self::Measurement | Self::Narration | Self::Interaction | Self::Search)
     }
 
     fn is_narrated(self) -> bool {
-        matches!(self, Self::Narration | Self::Search)
+        matches!(self, Self::Narration | Self::Interaction | Self::Search)
     }
 
     /// If not, what is left to chance is a free choice.

@@ -7,6 +7,15 @@ use std::path::Path;
 use utran_pattern_files::{PATTERNS, PROTOCOLS};
 use utran_patterns::{network_from_text, to_broadcast};
 
+/// The later one would take the place of the earlier without a word.
+#[test]
+fn no_two_common_patterns_share_a_name() {
+    let lines = PATTERNS.iter().flat_map(|(_, text)| text.lines());
+    let mut names = Vec::from_iter(lines.filter_map(|line| line.strip_prefix("pattern ")?.split('(').next()));
+    names.sort_unstable();
+    assert_eq!(names.windows(2).find(|pair| pair[0] == pair[1]), None);
+}
+
 #[test]
 fn patterns_compose_and_plain_points_dissolve() {
     let network = network_from_text(

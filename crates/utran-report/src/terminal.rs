@@ -83,6 +83,7 @@ fn is_beyond_runs(outcome: &Outcome) -> bool {
 
 pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let by = match (outcome.method(), outcome.is_possible()) {
+        (_, Some(false)) if outcome.id().starts_with("reachable/") => "example",
         (Method::Statistical, _)
             if report.outcomes().iter().any(|it| it.method() != Method::Statistical || it.remark().is_some()) =>
         {

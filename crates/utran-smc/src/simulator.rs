@@ -53,6 +53,11 @@ impl Horizon {
         Self::on(Grid::new(time), time)
     }
 
+    /// None at all. Times are exact up to this one, at least.
+    pub fn open(exact_until: f64) -> Self {
+        Self { time: f64::INFINITY, grid: Grid::open(exact_until), must_be_quiet: false }
+    }
+
     /// It is rounded as the model's own times are, so that a step which is due just then is taken.
     pub(crate) fn on(grid: Grid, time: f64) -> Self {
         Self { time: grid.snap(time), grid, must_be_quiet: false }

@@ -63,7 +63,7 @@ impl Uml {
     pub fn into_design(self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Option<SourceId> {
         let (model, mut problems) = (&self.0, Problems::default());
         let applications = Applications::find(model, &mut problems);
-        let text = if applications.is_empty() {
+        let text = if applications.is_empty() && translate::state_machines(model).is_empty() {
             problems.push(no_utran(&Contents::of(model, &applications)));
             None
         } else {
@@ -116,6 +116,6 @@ fn no_utran(Contents { tool, activities, state_machines, ignored, .. }: &Content
         Code::Profile,
         None,
         message,
-        "apply «Transaction» to an activity; `utran inspect` says more about the file",
+        "apply «Transaction» to an activity, or draw a state machine; `utran inspect` says more about the file",
     )
 }

@@ -27,7 +27,7 @@ const CONTAINMENTS: &[&str] = &[
     "edge",
 ];
 /// These and `base_…` are the references that a design can depend on.
-const REFERENCES: &[&str] = &["source", "target", "annotatedElement", "behavior"];
+const REFERENCES: &[&str] = &["source", "target", "annotatedElement", "behavior", "submachine", "event", "signal"];
 const MAX_FILES: usize = 10_000;
 
 #[derive(Default)]

@@ -1,9 +1,12 @@
-//! From UTRAN applications to `.utran` text.
+//! From UTRAN applications and state machines to `.utran` text.
 
+mod classes;
+mod code;
 mod database;
 mod flow;
 mod phenomenon;
 mod sequence;
+mod statechart;
 mod text;
 mod timing;
 mod transaction;
@@ -14,6 +17,7 @@ use foldhash::{HashMap, HashSet};
 use utran_source::Code;
 use utran_syntax::written_name;
 
+pub use self::classes::state_machines;
 use self::flow::Edges;
 use self::text::Line;
 use crate::applications::{Application, Applications};
@@ -74,6 +78,7 @@ impl<'a> Translation<'a> {
         routines.extend(self.each(Stereotype::Compensation, Self::compensation));
         routines.sort_by_key(|routine| routine.element);
         let phenomena = self.phenomena();
+        let controllers = self.controllers();
         let settings = self.settings();
         let [heading, constants, database, consistent, check] = self.problems.keep(settings).unwrap_or_default();
         if !self.problems.has_errors() {
@@ -86,6 +91,7 @@ impl<'a> Translation<'a> {
         [heading, constants, database, data.collect(), consistent]
             .into_iter()
             .chain(routines)
+            .chain(controllers)
             .chain([phenomena, check])
             .collect()
     }

@@ -35,6 +35,21 @@ struct Writer<'a> {
 
 /// `file` must be one that has been lowered without errors.
 pub fn write_model(file: &File, sources: &Sources) -> Result<String, Diagnostic> {
+    let ast::machines::Controllers { classes, signals, enumerations, .. } = &file.controllers;
+    let names = classes
+        .iter()
+        .map(|it| &it.name)
+        .chain(signals.iter().map(|it| &it.0))
+        .chain(enumerations.iter().map(|it| &it.0));
+    if let Some(name) = names.into_iter().next() {
+        let hint = "draw the controllers in the modelling tool, which utran can read them from";
+        return Err(Diagnostic::error(
+            Code::Unsupported,
+            name.span,
+            "classes and signals cannot be written as UML",
+            hint,
+        ));
+    }
     let mut writer = Writer {
         file,
         sources,

@@ -30,7 +30,7 @@ const LACKS_OF_ROOM: &[Counter] = &[
 ];
 
 const SLIPS: &[Counter] = &[
-    ("linked_object`", "follows a link that is `none`", "give the link a value in its `object`, or test it first"),
+    ("`linked`", "follows a link that is `none`", "give the link a value in its `object`, or test it first"),
     ("objects_missed`", "uses an index that an array of objects does not have", "test the index first"),
     ("choices_without_a_way`", "comes to a choice whose guards are all false", "add a branch with `else`"),
 ];

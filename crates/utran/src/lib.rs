@@ -52,6 +52,8 @@ mod quantity;
 mod records;
 #[cfg(feature = "check")]
 mod report;
+#[cfg(feature = "check")]
+pub mod session;
 mod spec;
 mod starter;
 #[cfg(feature = "check")]
@@ -73,6 +75,7 @@ pub use {
     margins::Margins,
     proof::Proof,
     report::{Outcome, Report},
+    session::Session,
     sweep::Sweep,
     timeline::{Simulation, Timeline},
     utran_smc::{CancelToken, Check, Checkpoint, Exploration, Method, Progress, Verdict},

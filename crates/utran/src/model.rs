@@ -78,13 +78,15 @@ impl Model {
     /// The model as a file for UPPAAL 4.1 or 5.
     ///
     /// It stores a query about the bad event of each property, with the property's id as its comment, and then the
-    /// queries of the UPPCART-SMC paper.
+    /// queries of the UPPCART-SMC paper. A `property` has none, since UPPAAL has no LTL.
     pub fn to_uppaal_xml(&self) -> Result<String, Error> {
         let engine = match self.target {
             Target::Smc => Engine::Statistical { horizon: self.parts.horizon.on_clocks.ceil() as i32 },
             Target::Symbolic => Engine::Symbolic,
         };
-        utran_uppaal::export(self.parts.network.clone(), engine).map_err(|error| self.spec.ill_formed(&error))
+        let (mut network, mut events) = (self.parts.network.clone(), self.parts.properties.keys());
+        network.queries.retain(|_| !matches!(events.next(), Some(utran_graph::Event::BadRun(_))));
+        utran_uppaal::export(network, engine).map_err(|error| self.spec.ill_formed(&error))
     }
 }
 

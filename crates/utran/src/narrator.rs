@@ -11,13 +11,13 @@ use crate::timeline::{Chronicle, Event, Selection, Timeline};
 use crate::{Error, Spec, quantity};
 
 /// Each takes about a hundred bytes by the time that it is a part of a history.
-const MAX_SAMPLES: usize = 4_000_000;
+pub const MAX_SAMPLES: usize = 4_000_000;
 
 pub struct Narrator<'a> {
     pub spec: &'a Spec,
     pub properties: Properties,
     pub horizon: Horizon,
-    legend: Legend,
+    pub legend: Legend,
 }
 
 /// Makes the runs of a simulation.

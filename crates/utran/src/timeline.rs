@@ -254,7 +254,7 @@ impl Spec {
         Err(Error::new(vec![error], &self.sources))
     }
 
-    fn instant(&self, text: &str) -> Result<f64, Error> {
+    pub(crate) fn instant(&self, text: &str) -> Result<f64, Error> {
         let Quantity { value, has_unit } = Quantity::parse(text)?;
         if has_unit != self.graph.has_units && value != 0.into() {
             let hint = if has_unit { "the spec's times have none" } else { "the spec's times have one, like `5ms`" };

@@ -84,7 +84,6 @@ pub struct Transition {
 }
 
 #[derive(Debug, Clone)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each transition that is written")]
 pub enum Trigger {
     Signal(usize),
     After(Duration),
@@ -138,7 +137,7 @@ impl Machine {
             Trigger::After(duration) => Some((duration.clone(), transition.span)),
             _ => None,
         });
-        let deeds = self.states.iter().flat_map(|state| Deed::all_in(&state.activity));
+        let deeds = self.states.iter().flat_map(|state| &state.activity);
         let waits = deeds.filter_map(|deed| match &deed.value {
             Deed::Wait(duration) => Some((duration.clone(), deed.span)),
             _ => None,

@@ -80,7 +80,7 @@ pub enum Deed {
     /// Releases a job of this actor.
     Run(usize),
     If(Term, Effect, Effect),
-    /// Only in an activity.
+    /// Only in an activity, and outside any `If`.
     Wait(Duration),
     /// It changes nothing, and shows in diagrams.
     Note(String),
@@ -108,16 +108,5 @@ impl Comparison {
             Self::Greater => left > right,
             Self::AtLeast => left >= right,
         }
-    }
-}
-
-impl Deed {
-    /// With those in both branches of each `if`.
-    pub fn all_in(effect: &Effect) -> Vec<&Spanned<Self>> {
-        let within = |deed| match deed {
-            &Self::If(_, ref then, ref otherwise) => [Self::all_in(then), Self::all_in(otherwise)].concat(),
-            _ => Vec::new(),
-        };
-        effect.iter().flat_map(|deed| [deed].into_iter().chain(within(&deed.value))).collect()
     }
 }

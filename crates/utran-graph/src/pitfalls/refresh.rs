@@ -6,7 +6,7 @@ use num_traits::Zero;
 use utran_source::{Code, Diagnostic};
 
 use super::{Regime, exceeds};
-use crate::{Access, Action, Actor, Duration, Graph, Step, Time, Transaction, as_f64};
+use crate::{Access, Action, Actor, Duration, Graph, Releases, Step, Time, Transaction, as_f64};
 
 /// A step that writes, with its actor and how often it is taken in one unit of time.
 type Refresh<'a> = (&'a Step, &'a Actor, f64);
@@ -86,7 +86,9 @@ impl Regime<'_> {
         let mut writes_a_row = 0.0;
         for &(step, writer, rate) in writes {
             let Some(write) = step.value.write().filter(|write| write.overlaps(needed)) else { continue };
-            if self.is_timed_for(step, writer, need) {
+            // How often a machine runs it, only a run can tell.
+            let is_requested = self.graph.lineage(writer).any(|actor| matches!(actor.releases, Releases::Requested));
+            if is_requested || self.is_timed_for(step, writer, need) {
                 return None;
             }
             let shared = write.rows.end().min(needed.rows.end()) - write.rows.start().max(needed.rows.start()) + 1;

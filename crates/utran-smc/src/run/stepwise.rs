@@ -16,6 +16,16 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Whether some process is in the middle of a step.
+    pub fn is_committed(&self) -> bool {
+        self.machine.committed() > 0
+    }
+
+    /// What has been recorded since the caller last cleared this.
+    pub fn samples(&mut self) -> &mut Vec<utran_exec::Sample> {
+        self.machine.samples()
+    }
+
     /// When the next step is due. That is now while a process is committed, and infinite if there will be none.
     pub fn next_step(&mut self) -> Result<f64, RunError> {
         if self.machine.committed() > 0 {

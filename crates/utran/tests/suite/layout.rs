@@ -23,7 +23,10 @@ fn assert_keeps_all(text: &str) {
 
 #[test]
 fn it_is_idempotent_and_keeps_the_comments_and_the_graph_of_every_fixture() {
-    for name in common::fixture_names().into_iter().chain(common::WALK_THROUGHS.map(String::from)) {
+    for name in common::fixture_names()
+        .into_iter()
+        .chain(common::WALK_THROUGHS.into_iter().chain(["train-doors.utran", "stale-brake.utran"]).map(String::from))
+    {
         assert_keeps_all(&common::fixture(&name));
     }
 }

@@ -94,7 +94,7 @@ impl Wiring<'_, '_> {
                     .with("ACTOR", self.plan.copies.names().swap_remove(copies_before))
                     .with("OBJECT", self.number(class, &Term::This))
             }
-            Deed::If(condition, then, otherwise) => Instance::new("branch")
+            Deed::If(condition, then, otherwise) => Instance::new("either")
                 .with("CONDITION", self.condition(condition, Arguments::Taken))
                 .with("THEN", Argument::Chain(self.effect(class, then)))
                 .with("OTHERWISE", Argument::Chain(self.effect(class, otherwise))),

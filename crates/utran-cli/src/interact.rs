@@ -1,0 +1,95 @@
+//! `utran simulate --interactive`: a command on each line of the standard input.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use utran::{Session, Spec};
+use utran_report::Diagram;
+
+use crate::arguments::Notation;
+use crate::{BAD_INPUT, Failure, print};
+
+const HELP: &str = "\
+send SIGNAL[(A, B)] [to OBJECT]  put a message into an object's mailbox
+step, or an empty line           take the next step, after letting time pass if there is none now
+run                              take every step that needs no time to pass
+wait TIME                        let time pass
+state                            show each object's states, attributes and mailbox
+diagram [plantuml | mermaid]     draw what has happened
+undo                             take back the last send, step, run or wait
+quit
+";
+
+/// At a terminal a mistake can be typed again. In a script it ends the session.
+pub fn interact(spec: &Spec, seed: u64) -> Result<ExitCode, Failure> {
+    let (mut session, is_typed) = (spec.interact(seed)?, io::stdin().is_terminal());
+    print(utran_report::objects(&session.objects()))?;
+    if is_typed {
+        print("Type `help` to see the commands.\n")?;
+    }
+    let mut lines = io::stdin().lines();
+    loop {
+        if is_typed {
+            drop(write!(io::stderr(), "> "));
+        }
+        let Some(line) = lines.next() else { return Ok(ExitCode::SUCCESS) };
+        let line =
+            line.map_err(|error| Failure::file(format!("cannot read the commands: {error}"), "give them as UTF-8"))?;
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if matches!(line, "quit" | "exit") {
+            return Ok(ExitCode::SUCCESS);
+        }
+        if !is_typed {
+            print(format!("> {line}\n"))?;
+        }
+        match obey(spec, &mut session, line) {
+            Ok(answer) => print(answer)?,
+            Err(failure) => {
+                failure.report(false);
+                if !is_typed {
+                    return Ok(BAD_INPUT.into());
+                }
+            }
+        }
+    }
+}
+
+fn obey(spec: &Spec, session: &mut Session, line: &str) -> Result<String, Failure> {
+    let misuse = || Failure::Other("usage", format!("`{line}` is no command"), "`help` lists them");
+    let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
+    let events = match (word, rest) {
+        ("" | "step", "") => session.step()?,
+        ("run", "") => session.settle()?,
+        ("wait", time) if !time.is_empty() => session.wait(time)?,
+        ("send", message) if !message.is_empty() => send(session, message)?,
+        ("state", "") => return Ok(utran_report::objects(&session.objects())),
+        ("undo", "") if session.undo()? => return Ok(utran_report::objects(&session.objects())),
+        ("undo", "") => return Ok("There is nothing to take back.\n".into()),
+        ("help", "") => return Ok(HELP.into()),
+        ("diagram", name) => {
+            let notation = if name.is_empty() { Ok(Notation::Text) } else { Notation::from_str(name, true) };
+            return Ok(notation.map_err(|_| misuse())?.draw(&Diagram::of(&session.timeline(), spec.is_in_seconds())));
+        }
+        _ => return Err(misuse()),
+    };
+    Ok(utran_report::happenings(&events, &session.timeline(), spec.is_in_seconds()))
+}
+
+fn send(session: &mut Session, text: &str) -> Result<Vec<utran::timeline::Event>, Failure> {
+    fn name(text: &str) -> &str {
+        text.trim().trim_matches('"')
+    }
+    let receivers = Vec::from_iter(session.objects().into_iter().filter(|object| !object.mailboxes.is_empty()));
+    let (message, object) =
+        match (text.rsplit_once(" to ").filter(|(message, _)| message.matches('"').count() % 2 == 0), &receivers[..]) {
+            (Some((message, object)), _) => (message.trim(), name(object)),
+            (None, [only]) => (text, only.name.as_str()),
+            (None, _) => {
+                return Err(Failure::Other("usage", "this is sent to nobody".into(), "write `send SIGNAL to OBJECT`"));
+            }
+        };
+    let (signal, arguments) = message.strip_suffix(')').and_then(|call| call.rsplit_once('(')).unwrap_or((message, ""));
+    let arguments = Vec::from_iter(arguments.split(',').map(name).filter(|argument| !argument.is_empty()));
+    Ok(session.send(name(signal), &arguments, object)?)
+}

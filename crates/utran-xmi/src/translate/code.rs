@@ -1,0 +1,145 @@
+//! The text in a model's guards, behaviours and comments, which must be in utran's own language.
+
+use utran_source::Code;
+use utran_syntax::quote;
+
+use super::Translation;
+use super::text::Line;
+use crate::document::ElementId;
+use crate::problem::{Checked, Problem};
+use crate::profile::Stereotype;
+
+const LANGUAGE: &str = "utran";
+
+impl<'a> Translation<'a> {
+    /// Tools write a feature as an attribute, or as a child for each value.
+    fn texts(&self, element: ElementId, feature: &'a str) -> Vec<&'a str> {
+        let model = self.model;
+        let children = self.parts(element, feature).map(|child| model.elements[child].text.as_str());
+        model.elements[element].get(feature).into_iter().chain(children).collect()
+    }
+
+    pub(super) fn parts(&self, element: ElementId, tag: &'a str) -> impl Iterator<Item = ElementId> + use<'a> {
+        let model = self.model;
+        model.children(element).filter(move |child| model.elements[*child].tag == tag)
+    }
+
+    /// What it owns under this feature, or else refers to.
+    pub(super) fn related(&self, element: ElementId, feature: &'a str) -> Checked<Vec<ElementId>> {
+        let is_owned =
+            |part: &ElementId| ["idref", "href"].iter().all(|link| self.model.elements[*part].get(link).is_none());
+        match Vec::from_iter(self.parts(element, feature).filter(is_owned)) {
+            owned if owned.is_empty() => self.model.references(element, feature),
+            owned => Ok(owned),
+        }
+    }
+
+    pub(super) fn is_in_utran(&self, opaque: ElementId) -> bool {
+        self.texts(opaque, "language").iter().any(|language| language.trim().eq_ignore_ascii_case(LANGUAGE))
+    }
+
+    /// Of an opaque behaviour or expression, line by line.
+    fn code(&self, opaque: ElementId, what: &str) -> Checked<Vec<&'a str>> {
+        let (languages, bodies) = (self.texts(opaque, "language"), self.texts(opaque, "body"));
+        let own = languages.iter().position(|language| language.trim().eq_ignore_ascii_case(LANGUAGE));
+        match (own, languages.iter().find(|language| !language.trim().is_empty())) {
+            (None, Some(foreign)) if bodies.iter().any(|body| !body.trim().is_empty()) => Err(Problem::error(
+                Code::Unsupported,
+                opaque,
+                format!("this {what} is written in the language `{}`, which utran cannot run", foreign.trim()),
+                "add a body in the language `utran` beside it",
+            )),
+            _ => Ok(bodies.get(own.unwrap_or(0)).map(|body| statements(body)).unwrap_or_default()),
+        }
+    }
+
+    /// Of the behaviours under this feature.
+    pub(super) fn actions(&mut self, owner: ElementId, feature: &'a str) -> Checked<Vec<Line>> {
+        let mut lines = Vec::new();
+        for behaviour in self.related(owner, feature)? {
+            let body = self.code(behaviour, "behaviour")?;
+            let is_actor = |stereotype| self.applications.on(behaviour, stereotype).is_some();
+            if [Stereotype::Transaction, Stereotype::TransactionSequence].into_iter().any(is_actor) {
+                lines.push(Line::new(behaviour, format!("run {}", self.name(behaviour))));
+            } else if ["node", "ownedNode", "region", "fragment"]
+                .iter()
+                .any(|tag| self.parts(behaviour, tag).next().is_some())
+            {
+                let message = format!(
+                    "this behaviour is drawn as a UML {}, which utran cannot run",
+                    self.model.elements[behaviour].kind
+                );
+                return Err(Problem::error(
+                    Code::Unsupported,
+                    behaviour,
+                    message,
+                    "make it an opaque one in the language `utran`",
+                ));
+            } else if !body.is_empty() {
+                lines.extend(body.into_iter().map(|text| Line::new(behaviour, text)));
+            } else if let Some(name) = self.model.name(behaviour) {
+                let machine = self.model.lineage(owner).find(|it| self.model.elements[*it].kind == "StateMachine");
+                let message = "some behaviours of this machine have a name but no body, so they do nothing";
+                let hint = "if one changes or sends anything, say so in a body in the language `utran`";
+                self.problems.warn(Problem::error(Code::Unused, machine, message, hint));
+                lines.push(Line::new(behaviour, format!("note {}", quote(&name))));
+            }
+        }
+        Ok(lines)
+    }
+
+    /// Of a value specification. Tools leave out a literal's value if it is the default.
+    pub(super) fn value(&self, specification: ElementId, what: &str) -> Checked<String> {
+        let element = &self.model.elements[specification];
+        let literal = |default: &str| Ok(statements(element.get("value").unwrap_or(default)).join(" "));
+        match element.kind.as_str() {
+            "LiteralBoolean" => literal("false"),
+            "LiteralInteger" | "LiteralUnlimitedNatural" | "LiteralReal" => literal("0"),
+            "LiteralString" => literal(""),
+            "LiteralNull" => Ok("none".into()),
+            "OpaqueExpression" => Ok(self.code(specification, what)?.join(" ")),
+            "InstanceValue" if let [instance] = self.model.references(specification, "instance")?[..] => {
+                Ok(self.object_name(instance).0)
+            }
+            _ if let Some(inner) = self.parts(specification, "expr").next() => self.value(inner, what),
+            kind => {
+                let message = format!("this {what} is a UML {kind}, which utran cannot read");
+                Err(Problem::error(Code::Unsupported, specification, message, "make it an opaque expression"))
+            }
+        }
+    }
+
+    pub(super) fn constraint(&self, constraint: ElementId, what: &str) -> Checked<String> {
+        let text = match (
+            self.parts(constraint, "specification").next(),
+            self.model.elements[constraint].get("specification"),
+        ) {
+            (Some(specification), _) => self.value(specification, what)?,
+            (None, text) => statements(text.unwrap_or_default()).join(" "),
+        };
+        if text.is_empty() {
+            return Err(Problem::error(
+                Code::Syntax,
+                constraint,
+                format!("this {what} is empty"),
+                "give it a body, or remove it",
+            ));
+        }
+        Ok(text)
+    }
+
+    /// What follows `utran:` at the start of a comment.
+    pub(super) fn remark(&self, comment: ElementId) -> Option<Vec<Line>> {
+        let text = self.texts(comment, "body").first()?.trim_start().strip_prefix(LANGUAGE)?.strip_prefix(':')?;
+        Some(statements(text).into_iter().map(|text| Line::new(comment, text)).collect())
+    }
+}
+
+/// Its lines without their comments, which would hide whatever is put after them.
+fn statements(text: &str) -> Vec<&str> {
+    let lines = text.split(['\n', '\r']).map(|line| {
+        let comment = line.match_indices("//").find(|(at, _)| line[..*at].matches('"').count() % 2 == 0);
+        line[..comment.map_or(line.len(), |(at, _)| at)].trim()
+    });
+    lines.filter(|line| !line.is_empty()).collect()
+}

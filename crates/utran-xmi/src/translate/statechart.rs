@@ -1,0 +1,303 @@
+//! One state machine. A submachine is written out in each state that has it.
+
+use foldhash::{HashMap, HashSet};
+use utran_graph::limits;
+use utran_source::Code;
+use utran_syntax::written_name;
+
+use super::classes::Cast;
+use super::text::Line;
+use super::{Translation, called};
+use crate::document::ElementId;
+use crate::problem::{Checked, Problem};
+
+struct Chart<'t, 'a> {
+    translation: &'t mut Translation<'a>,
+    cast: &'t mut Cast,
+    /// By source.
+    leaving: HashMap<ElementId, Vec<ElementId>>,
+    /// The machine, and the submachines that are being written out, each with the names of its vertices.
+    open: Vec<(ElementId, HashMap<ElementId, String>)>,
+    taken: HashSet<String>,
+}
+
+fn unsupported(element: ElementId, construct: &str, hint: &str) -> Problem {
+    Problem::error(Code::Unsupported, element, format!("utran cannot run {construct}"), hint)
+}
+
+impl Translation<'_> {
+    pub(super) fn state_machine(&mut self, machine: ElementId, cast: &mut Cast) -> Checked<Line> {
+        let (model, mut leaving) = (self.model, HashMap::<_, Vec<_>>::default());
+        for transition in (0..model.elements.len()).filter(|it| model.elements[*it].tag == "transition") {
+            match model.references(transition, "source").as_deref() {
+                Ok(&[source]) => leaving.entry(source).or_default().push(transition),
+                _ if model.lineage(transition).all(|owner| owner != machine) => {}
+                _ => {
+                    return Err(Problem::error(
+                        Code::Reference,
+                        transition,
+                        "this transition has no source",
+                        "link it anew",
+                    ));
+                }
+            }
+        }
+        let remarks = (0..model.elements.len()).filter(|it| self.machine_of_remark(*it) == Some(machine));
+        let settings = Vec::from_iter(remarks.filter_map(|comment| self.remark(comment)).flatten());
+        let heading = format!("machine {}", self.name(machine));
+        let mut chart = Chart { translation: self, cast, leaving, open: Vec::new(), taken: HashSet::default() };
+        Ok(Line::block(machine, heading, [settings, chart.machine(machine)?].concat()))
+    }
+}
+
+impl<'a> Chart<'_, 'a> {
+    fn parts(&self, element: ElementId, tag: &'a str) -> impl Iterator<Item = ElementId> + use<'a> {
+        self.translation.parts(element, tag)
+    }
+
+    fn machine(&mut self, machine: ElementId) -> Checked<Vec<Line>> {
+        if self.open.len() >= limits::NESTING || self.open.iter().any(|(outer, _)| *outer == machine) {
+            return Err(Problem::error(
+                Code::Cycle,
+                machine,
+                "this is a submachine of itself",
+                "remove one of the links",
+            ));
+        }
+        let mut names = HashMap::default();
+        self.name_vertices(machine, &mut names)?;
+        self.open.push((machine, names));
+        let inside = self.inside(machine);
+        self.open.pop();
+        inside
+    }
+
+    /// UML lets states in different regions share a name, and a spec does not.
+    fn name_vertices(&mut self, owner: ElementId, names: &mut HashMap<ElementId, String>) -> Checked<()> {
+        let model = self.translation.model;
+        for vertex in Vec::from_iter(self.parts(owner, "region").flat_map(|region| self.parts(region, "subvertex"))) {
+            if self.taken.len() > 2 * limits::STATES {
+                let message = format!("a machine has at most {} states, with those of its submachines", limits::STATES);
+                return Err(Problem::error(Code::Limit, vertex, message, "split it into several machines"));
+            }
+            let wish = model.name(vertex).unwrap_or_else(|| self.kind(vertex).into());
+            let numbered = (2..).map(|number| format!("{wish}_{number}"));
+            let name = [wish.clone()].into_iter().chain(numbered).find(|name| self.taken.insert(name.clone()));
+            names.extend(name.map(|name| (vertex, written_name(&name))));
+            self.name_vertices(vertex, names)?;
+        }
+        Ok(())
+    }
+
+    /// That of a pseudostate, or else the metaclass.
+    fn kind(&self, vertex: ElementId) -> &'a str {
+        let element = &self.translation.model.elements[vertex];
+        if element.kind == "Pseudostate" { element.get("kind").unwrap_or("initial") } else { &element.kind }
+    }
+
+    fn name(&self, vertex: ElementId) -> Option<String> {
+        self.open.last()?.1.get(&vertex).cloned()
+    }
+
+    fn leaving(&self, vertex: ElementId) -> Vec<ElementId> {
+        self.leaving.get(&vertex).cloned().unwrap_or_default()
+    }
+
+    /// Of a machine or a state.
+    fn inside(&mut self, owner: ElementId) -> Checked<Vec<Line>> {
+        if let Some(point) = self.parts(owner, "connectionPoint").chain(self.parts(owner, "connection")).next() {
+            return Err(unsupported(
+                point,
+                "an entry or exit point",
+                "draw the transition straight to or from the inner state",
+            ));
+        }
+        let mut regions = Vec::new();
+        for region in self.parts(owner, "region") {
+            let vertices = Vec::from_iter(self.parts(region, "subvertex"));
+            if vertices.len() > 1 && vertices.iter().all(|vertex| self.kind(*vertex) != "initial") {
+                let message = "this region has no initial pseudostate, so it starts in its first state";
+                self.translation.problems.warn(Problem::error(Code::Flow, region, message, "add one"));
+            }
+            let lines = vertices.into_iter().filter_map(|vertex| {
+                let line = self.vertex(vertex);
+                self.translation.problems.keep(line)
+            });
+            let lines = Vec::from_iter(lines);
+            regions.extend((!lines.is_empty()).then(|| Line::block(region, "region", lines)));
+        }
+        Ok(if let [only] = &mut regions[..] { only.body.take().unwrap_or_default() } else { regions })
+    }
+
+    fn vertex(&mut self, vertex: ElementId) -> Checked<Line> {
+        let name = self.name(vertex).unwrap_or_default();
+        let refusal = |construct, hint| Err(unsupported(vertex, construct, hint));
+        match self.kind(vertex) {
+            "State" => self.state(vertex, name),
+            "FinalState" => Ok(Line::new(vertex, format!("final {name}"))),
+            "choice" => Ok(Line::block(vertex, format!("choice {name}"), self.transitions(vertex)?)),
+            "initial" => self.onward(vertex, "initial".into()),
+            "shallowHistory" => self.onward(vertex, format!("history {name}")),
+            "deepHistory" => self.onward(vertex, format!("deep history {name}")),
+            "junction" => refusal("a junction", "use a choice, or a transition for each way through it"),
+            "fork" => refusal("a fork", "enter the state, and give each of its regions an initial pseudostate"),
+            "join" => refusal("a join", "let each region end in a final state, and leave the state without a trigger"),
+            "terminate" => refusal("a terminate pseudostate", "use a final state"),
+            other => refusal(&format!("a vertex of the kind {other}"), "use states, choices and histories"),
+        }
+    }
+
+    /// A pseudostate that has one plain transition, or none if it is a history.
+    fn onward(&mut self, vertex: ElementId, heading: String) -> Checked<Line> {
+        let is_initial = self.kind(vertex) == "initial";
+        match &self.transitions(vertex)?[..] {
+            [] if !is_initial => Ok(Line::new(vertex, heading)),
+            [only] if only.text.starts_with("->") && (is_initial || only.body.is_none()) => {
+                Ok(Line { text: format!("{heading} {}", only.text), ..only.clone() })
+            }
+            _ => {
+                let hint = "give it one, without a trigger or a guard, and for a history without an effect";
+                Err(Problem::error(
+                    Code::Flow,
+                    vertex,
+                    "the transitions from this pseudostate do not say where it leads",
+                    hint,
+                ))
+            }
+        }
+    }
+
+    fn state(&mut self, state: ElementId, name: String) -> Checked<Line> {
+        let mut body = Vec::new();
+        for (feature, keyword) in [("entry", "entry"), ("exit", "exit"), ("doActivity", "do")] {
+            let actions = self.translation.actions(state, feature)?;
+            body.extend((!actions.is_empty()).then(|| Line::block(state, keyword, actions)));
+        }
+        for trigger in self.parts(state, "deferrableTrigger") {
+            match self.trigger(trigger)?.strip_prefix("on ") {
+                Some(signal) => body.push(Line::new(trigger, format!("defer {signal}"))),
+                None => return Err(unsupported(trigger, "a deferred time event", "defer signals only")),
+            }
+        }
+        body.extend(self.transitions(state)?);
+        body.extend(match self.translation.model.references(state, "submachine")?.first() {
+            Some(&submachine) => self.inside(state).and_then(|_| self.machine(submachine))?,
+            None => self.inside(state)?,
+        });
+        Ok(Line { body: Some(body).filter(|body| !body.is_empty()), ..Line::new(state, format!("state {name}")) })
+    }
+
+    /// Those without a trigger come first, where none can be taken for the end of an internal one.
+    fn transitions(&mut self, source: ElementId) -> Checked<Vec<Line>> {
+        let each = self.leaving(source).into_iter().map(|transition| self.transition(source, transition));
+        let mut lines = each.collect::<Checked<Vec<_>>>()?.concat();
+        lines.sort_by_key(|line| !line.text.starts_with("->"));
+        Ok(lines)
+    }
+
+    /// A line for each trigger.
+    fn transition(&mut self, source: ElementId, transition: ElementId) -> Checked<Vec<Line>> {
+        // StarUML lists each event among the triggers too.
+        let is_event = |it: &ElementId| self.translation.model.elements[*it].kind.ends_with("Event");
+        let triggers = Vec::from_iter(self.parts(transition, "trigger").filter(|it| !is_event(it)));
+        let mut triggers = triggers.into_iter().map(|it| self.trigger(it)).collect::<Checked<Vec<_>>>()?;
+        let (guard, arrow) = (self.guard(transition)?, self.arrow(source, transition)?);
+        if triggers.is_empty() && arrow.is_none() {
+            return Err(unsupported(transition, "an internal transition without a trigger", "make it an external one"));
+        }
+        triggers.resize(triggers.len().max(1), String::new());
+        let effect = self.translation.actions(transition, "effect")?;
+        let body = Some(effect).filter(|effect| !effect.is_empty() || arrow.is_none());
+        let line = |trigger: String| {
+            let words = [Some(trigger), guard.clone(), arrow.clone()].into_iter().flatten().filter(|it| !it.is_empty());
+            Line { body: body.clone(), ..Line::new(transition, Vec::from_iter(words).join(" ")) }
+        };
+        Ok(triggers.into_iter().map(line).collect())
+    }
+
+    /// An internal transition has none.
+    fn arrow(&self, source: ElementId, transition: ElementId) -> Checked<Option<String>> {
+        let model = self.translation.model;
+        let target = model.references(transition, "target")?.first().copied();
+        let is_inside = |target| target != source && model.lineage(target).any(|owner| owner == source);
+        let is_composite = self.parts(source, "region").next().is_some();
+        match (model.elements[transition].get("kind"), target) {
+            (Some("internal"), _) => Ok(None),
+            (Some("local"), Some(target)) if target == source && !is_composite => Ok(None),
+            (Some("local"), Some(target)) if target == source || is_inside(target) => {
+                Err(unsupported(transition, "a local transition of a composite state", "draw it from each inner state"))
+            }
+            (_, Some(target)) if let Some(name) = self.name(target) => Ok(Some(format!("-> {name}"))),
+            _ => Err(unsupported(
+                transition,
+                "a transition that does not end in a state of its machine",
+                "draw it to one",
+            )),
+        }
+    }
+
+    fn guard(&self, transition: ElementId) -> Checked<Option<String>> {
+        let Some(&guard) = self.translation.related(transition, "guard")?.first() else { return Ok(None) };
+        let (model, text) = (self.translation.model, self.translation.constraint(guard, "guard")?);
+        let is_word = text.chars().all(|char| char.is_alphanumeric() || char == '_');
+        let is_declared = || {
+            (0..model.elements.len())
+                .any(|it| model.elements[it].tag.starts_with("owned") && model.name(it).as_ref() == Some(&text))
+        };
+        match text.as_str() {
+            "else" => Ok(Some(text)),
+            word if is_word && !matches!(word, "true" | "false") && !is_declared() => Err(Problem::error(
+                Code::UnknownName,
+                guard,
+                format!("the guard `{word}` stands for something outside the model, which utran cannot run"),
+                "give the machine's class a Boolean attribute of that name, or write the condition out",
+            )),
+            _ => Ok(Some(format!("when {text}"))),
+        }
+    }
+
+    fn trigger(&mut self, trigger: ElementId) -> Checked<String> {
+        let translation = &*self.translation;
+        let (model, name) = (translation.model, translation.model.name(trigger));
+        let event = match model.references(trigger, "event").map(|events| events.first().copied()) {
+            Ok(Some(event)) => event,
+            // StarUML gives an event's id to two elements, and its name to the trigger.
+            _ if name.is_some() => trigger,
+            _ => return Err(Problem::error(Code::Reference, trigger, "this trigger has no event", "link it to one")),
+        };
+        let signal = match model.elements[event].kind.as_str() {
+            "TimeEvent" if model.elements[event].get("isRelative") != Some("true") => {
+                return Err(unsupported(
+                    event,
+                    "a time event at an absolute time",
+                    "make it relative to the state's entry",
+                ));
+            }
+            "TimeEvent" => {
+                let time = self.parts(event, "when").next().map(|when| translation.value(when, "time")).transpose()?;
+                let time = time.unwrap_or_default();
+                return Ok(format!("after {}", time.strip_prefix("after ").unwrap_or(&time)));
+            }
+            "ChangeEvent" => {
+                return Err(unsupported(event, "a change event", "use a guard on a transition without a trigger"));
+            }
+            "SignalEvent" | "ReceiveSignalEvent" => model.references(event, "signal")?.first().copied(),
+            "CallEvent" | "ReceiveOperationEvent" => model.references(event, "operation")?.first().copied(),
+            "AnyReceiveEvent" if !model.files[model.elements[event].file].signs.tool().contains("StarUML") => {
+                return Err(unsupported(event, "an event that takes any message", "list the signals as triggers"));
+            }
+            _ => None,
+        };
+        let Some(signal) = signal.into_iter().chain([event]).find(|it| model.name(*it).is_some()) else {
+            return Err(Problem::error(
+                Code::Reference,
+                event,
+                "this event has no signal and no name",
+                "link it to a signal",
+            ));
+        };
+        let name = translation.declare_signal(signal, self.cast);
+        let parameters = self.cast.signals.get(&name).into_iter().flat_map(|(_, parameters)| parameters);
+        Ok(format!("on {}", called(name, parameters.map(|(name, _)| name.as_str()))))
+    }
+}
