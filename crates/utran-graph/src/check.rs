@@ -131,6 +131,9 @@ impl Graph {
             if !ids.contains(id) {
                 let hint = "`utran check` lists the ids of this design's properties";
                 diagnostics.push(Diagnostic::unknown("property", id, span, ids.iter().copied(), hint));
+            } else if ["reachable/", "property/", "premise/"].iter().any(|kind| id.starts_with(kind)) {
+                let message = format!("`{id}` is no bad event that runs could count");
+                diagnostics.push(Diagnostic::error(Code::WrongKind, span, message, "require an invariant instead"));
             } else if id.starts_with("aborts/") {
                 let hint = "require `completion/…`, or write a `forbid` with the event `… aborts`";
                 diagnostics.push(Diagnostic::error(

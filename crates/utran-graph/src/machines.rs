@@ -230,11 +230,10 @@ impl crate::Graph {
 
     /// How long it takes on average for everything in the controllers to have had one turn.
     pub(crate) fn round_of_controllers(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
-        let Controllers { classes, .. } = &self.controllers;
-        let machines = classes.iter().filter(|class| !class.objects.is_empty()).flat_map(|class| &class.machines);
-        let steps = if self.is_timeless() { machines.map(|machine| machine.transitions.len()).sum() } else { 0 };
+        const STEPS_WITHOUT_TIME: f64 = 100.0;
+        let steps = if self.is_timeless() { STEPS_WITHOUT_TIME } else { 1.0 };
         let waits: f64 = self.waits_of_controllers().iter().map(|(wait, _)| wait.mean(&measure)).sum();
-        (!self.controllers.is_empty()).then(|| waits + self.any_time().mean(&measure) * (steps + 1) as f64)
+        (!self.controllers.is_empty()).then(|| waits + self.any_time().mean(&measure) * steps)
     }
 
     /// Every wait of the controllers, with those for what comes at any time.

@@ -399,7 +399,7 @@ impl<'a> Expansion<'a> {
         let Frame { pattern, origin, .. } = *self.frame();
         self.edges += 1;
         if self.edges > MAX_EDGES {
-            let hint = "use fewer steps, copies, or `forbid`s and `consistent`s that watch them";
+            let hint = "use fewer objects, states, steps, copies, or `forbid`s and `consistent`s that watch them";
             return Err(Diagnostic::error(Code::Limit, origin, "the design is too large to compile", hint));
         }
         let written = self.written(span);

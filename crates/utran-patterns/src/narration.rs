@@ -85,6 +85,8 @@ happenings! {
     Discards = discards,
     /// A runner, with a transition.
     Fires = fires,
+    /// A timer of a runner has run out while its guard is false.
+    Lapses = lapses,
     /// This and the next happen to a runner, with a state.
     Arrives = arrives,
     Departs = departs,

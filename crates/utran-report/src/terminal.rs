@@ -45,6 +45,9 @@ pub fn extent(report: &Report) -> String {
 
 fn simulation(report: &Report) -> String {
     let length = match report.horizon() {
+        Some(horizon) if !report.is_timed() => {
+            format!("each for up to about {} steps a machine", grouped(horizon as u64))
+        }
         Some(horizon) => format!("each to time {}", time(horizon, report.is_in_seconds())),
         None => "each until every job has ended".into(),
     };

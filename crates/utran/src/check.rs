@@ -8,6 +8,7 @@ use utran_source::{Code, Diagnostic};
 
 use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
 use crate::plan::{Aim, Plan};
+use crate::proof::BUDGET;
 use crate::records::Records;
 use crate::report::{Instance, Outcome, Report};
 use crate::{Check, Error, Margins, Method, Spec, Verdict, exercise};
@@ -28,14 +29,33 @@ impl Spec {
     }
 
     pub(crate) fn check_for(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
-        let means_runs = check.fixes_runs() || check.uses_checkpoints() || aim != Aim::Report;
+        let (needs_runs, is_timeless) = (check.fixes_runs() || check.uses_checkpoints(), self.graph.is_timeless());
+        let means_runs = needs_runs || aim != Aim::Report && !is_timeless;
         let mut report =
             match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
-                Method::Exhaustive => self.prove(check),
+                Method::Exhaustive => self.prove(check, u64::MAX),
+                Method::Auto if is_timeless && !needs_runs => self.simulate_what_is_open(aim, check),
                 Method::Auto => self.simulate_all(aim, check).and_then(|report| self.prove_what_holds(report, check)),
                 _ => self.simulate_all(aim, check),
             }?;
         report.warnings.extend(crate::Diagnostic::all(exercise::vacuous_claims(&self.graph, &report), &self.sources));
+        Ok(report)
+    }
+
+    /// Without time, runs have no margins to show, and a search is mostly the quicker.
+    fn simulate_what_is_open(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
+        let searched = self.prove(check, BUDGET)?;
+        if searched.outcomes.iter().all(|outcome| outcome.verdict != Some(Verdict::Undecided)) {
+            return Ok(searched);
+        }
+        let mut report = Report { proof: searched.proof, ..self.simulate_all(aim, check)? };
+        for (simulated, searched) in report.outcomes.iter_mut().zip(searched.outcomes) {
+            match searched.verdict {
+                Some(Verdict::Holds | Verdict::Violated) => *simulated = Outcome { count: simulated.count, ..searched },
+                _ if simulated.is_possible.is_some() => {}
+                _ => (simulated.is_possible, simulated.remark) = (searched.is_possible, searched.remark),
+            }
+        }
         Ok(report)
     }
 

@@ -64,7 +64,12 @@ pub fn vacuous_claims(graph: &Graph, report: &Report) -> Vec<Diagnostic> {
             Some(_) => format!("`{}` holds only because its premise can never be true", claimed.id),
             None => format!("`{}` holds only because its premise was never seen to be true", claimed.id),
         };
-        Some(Diagnostic::warning(Code::Vacuous, claim.span, message, "let the environment bring the situation about"))
+        Some(Diagnostic::warning(
+            Code::Vacuous,
+            claim.span,
+            message,
+            "add the objects or the messages that bring it about",
+        ))
     });
     claims.collect()
 }

@@ -32,6 +32,7 @@ const LACKS_OF_ROOM: &[Counter] = &[
 const SLIPS: &[Counter] = &[
     ("`linked`", "follows a link that is `none`", "give the link a value in its `object`, or test it first"),
     ("objects_missed`", "uses an index that an array of objects does not have", "test the index first"),
+    ("choices_in_a_step`", "goes from choice to choice without end", "lead one branch of the circle into a state"),
     ("choices_without_a_way`", "comes to a choice whose guards are all false", "add a branch with `else`"),
 ];
 

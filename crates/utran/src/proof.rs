@@ -15,7 +15,7 @@ use crate::report::Instance;
 use crate::{Check, Error, Exploration, Method, Outcome, Report, Spec, Verdict};
 
 /// Of [`Method::Auto`].
-const BUDGET: u64 = 7 * A_SECOND;
+pub(crate) const BUDGET: u64 = 7 * A_SECOND;
 
 const LEFT_TO_SIMULATION: &str = "a duration has no bound, so timing is left to simulation";
 
@@ -69,17 +69,17 @@ impl Spec {
         Ok(Exploration::of(&survey))
     }
 
-    pub(crate) fn prove(&self, check: &mut Check) -> Result<Report, Error> {
+    pub(crate) fn prove(&self, check: &mut Check, budget: u64) -> Result<Report, Error> {
         if check.fixes_runs() || check.uses_checkpoints() {
             let hint = "leave out the runs and the checkpoint; a search that is to be resumed keeps its states on disk";
             return Err(Error::plain(Code::Usage, "an exhaustive check makes no runs", hint));
         }
         let (confidence, searchable) = (self.demand(check)?.confidence, Searchable::new(self)?);
-        let survey = searchable.survey(check)?;
+        let survey = searchable.survey(check, budget)?;
         let outcomes = self.graph.properties().into_iter().zip(&survey.findings).map(|((event, property), finding)| {
             let open = Outcome::open(&property, Method::Exhaustive);
             match event {
-                Event::BadRun(claim) => searchable.judged_by_runs(open, claim, check, u64::MAX),
+                Event::BadRun(claim) => searchable.judged_by_runs(open, claim, check, budget),
                 _ => Ok(searchable.judged(open, &event, finding, survey.size)),
             }
         });

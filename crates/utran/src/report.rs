@@ -19,6 +19,7 @@ pub struct Report {
     pub(crate) confidence: f64,
     pub(crate) horizon: Option<f64>,
     pub(crate) has_units: bool,
+    pub(crate) is_timed: bool,
     pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) proof: Option<Proof>,
@@ -64,6 +65,7 @@ impl Report {
             confidence,
             horizon: None,
             has_units: spec.graph.has_units,
+            is_timed: !spec.graph.is_timeless(),
             leaves_out_phantoms: spec.graph.database.isolation.forbids_phantoms(),
             outcomes,
             proof: None,
@@ -147,6 +149,11 @@ impl Report {
     /// How long each run lasted, or `None` if it lasted until every job had ended, or there were none.
     pub fn horizon(&self) -> Option<f64> {
         self.horizon
+    }
+
+    /// False if nothing in the design is about time. Then the horizon is about how many steps each machine gets.
+    pub fn is_timed(&self) -> bool {
+        self.is_timed
     }
 
     /// Whether times are in seconds. If not, the spec gives its times as bare numbers, and so does the report.

@@ -80,7 +80,10 @@ impl Session<'_> {
 
     /// Lets this much time pass, with all that happens in it. It is written as in a spec: `20ms`.
     pub fn wait(&mut self, time: &str) -> Result<Vec<Event>, Error> {
-        self.obey(Command::Wait(self.narrator.spec.instant(time)? * self.narrator.horizon.clock_rate))
+        match self.narrator.spec.instant(time)? {
+            ..0.0 => Err(Error::plain(Code::Usage, "time cannot go back", "`undo` takes a command back")),
+            time => self.obey(Command::Wait(time * self.narrator.horizon.clock_rate)),
+        }
     }
 
     /// Puts a message into the object's mailboxes. The arguments are numbers, literals, objects, `true` or `false`.

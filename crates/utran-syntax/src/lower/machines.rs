@@ -262,8 +262,13 @@ impl<'a> Linking<'_, 'a> {
         }
         let claim = self.built.claims.first().map(|claim| claim.span);
         match claim.filter(|_| self.built.runners().next().is_none()) {
-            Some(span) => self.fail(Code::Flow, span, "no object has a machine", "this is about objects that step"),
-            None => Some(()),
+            Some(span) if !self.diagnostics.has_errors() => self.fail(
+                Code::Flow,
+                span,
+                "a claim needs an object that has a machine",
+                "add one, or remove the claim",
+            ),
+            _ => Some(()),
         }
     }
 }

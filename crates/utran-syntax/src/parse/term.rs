@@ -76,9 +76,16 @@ impl Parser<'_> {
 
     /// Logics differ on how far these reach, and a wrong guess would check something weaker than was meant.
     fn temporal_operand(&mut self, word: &str) -> Parsed<Box<Term>> {
-        let is_delimited = matches!(self.peek().text, "(" | "always" | "eventually");
-        let (operand, next) = (self.prefixed()?, self.peek());
-        if is_delimited || CONNECTIVES.iter().all(|(connective, _)| next.text != *connective) {
+        let (first, operand, next) = (self.next, self.prefixed()?, self.peek());
+        let mut open = 0;
+        let mut outside = self.tokens[first..self.next].iter().filter(|token| {
+            open += i32::from(token.text == "(") - i32::from(token.text == ")");
+            open == 0
+        });
+        let is_delimited = outside.all(|token| matches!(token.text, ")" | "always" | "eventually"));
+        if is_delimited && matches!(next.text, "and" | "or")
+            || CONNECTIVES.iter().all(|(connective, _)| next.text != *connective)
+        {
             return Ok(operand.into());
         }
         let hint = format!("write `{word} (a {0} b)` or `({word} a) {0} b`", next.text);

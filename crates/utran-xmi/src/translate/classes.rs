@@ -67,6 +67,14 @@ impl Translation<'_> {
             return Vec::new();
         }
         for signal in own(model, "Signal") {
+            if cast.signals.contains_key(&self.name(signal)) {
+                self.problems.push(Problem::error(
+                    Code::Duplicate,
+                    signal,
+                    "another signal has this name",
+                    "rename one",
+                ));
+            }
             self.declare_signal(signal, &mut cast);
         }
         let slots = instances.iter().try_for_each(|(instance, _)| self.gather_slots(*instance, &mut cast));
@@ -76,6 +84,7 @@ impl Translation<'_> {
             let class = self.class(classes.len(), &mut cast);
             classes.push(Vec::from_iter(self.problems.keep(class)));
         }
+        self.refuse_generalizations(&cast);
         let lone = cast.classes.iter().filter(|(class, machines)| !machines.is_empty() && !has_instances(**class));
         let lone = lone.map(|(class, _)| Line::new(*class, format!("object {0}: {0}", self.name(*class))));
         let objects = instances.iter().filter(|(_, class)| cast.classes.contains_key(class));
@@ -83,16 +92,33 @@ impl Translation<'_> {
         [vec![self.enumerations(&cast), signals(&cast)], classes, vec![objects, self.claims_and_remarks()]].concat()
     }
 
+    /// Leaving one out would lose attributes, machines, objects or triggers.
+    fn refuse_generalizations(&mut self, cast: &Cast) {
+        let model = self.model;
+        let is_used = |it: ElementId| cast.classes.contains_key(&it) || model.elements[it].kind == "Signal";
+        for (link, element) in model.elements.iter().enumerate().filter(|(_, it)| it.tag == "generalization") {
+            if model.references(link, "general").unwrap_or_default().into_iter().chain(element.parent).any(is_used) {
+                let hint = "copy what the specific class or signal needs into it";
+                self.problems.push(Problem::error(
+                    Code::Unsupported,
+                    link,
+                    "utran does not follow a generalization",
+                    hint,
+                ));
+            }
+        }
+    }
+
     fn class(&mut self, position: usize, cast: &mut Cast) -> Checked<Line> {
         let (class, machines) = (cast.classes.keys()[position], cast.classes[position].clone());
-        if let Some(link) = self.parts(class, "generalization").next() {
-            let hint = "copy the attributes and machines that it needs into the class";
-            return Err(Problem::error(Code::Unsupported, link, "utran does not follow a generalization", hint));
-        }
         let mut body = Vec::new();
         for attribute in self.parts(class, "ownedAttribute") {
             // One of another type is no obstacle until a machine uses it.
             let Some((sort, is_link)) = self.sort(attribute, cast) else { continue };
+            if self.model.elements[attribute].get("isStatic") == Some("true") {
+                let hint = "make it an attribute of one object that the others have a link to";
+                return Err(Problem::error(Code::Unsupported, attribute, "utran has no static attributes", hint));
+            }
             let rows = self.rows(attribute, cast)?.map(|rows| format!("[1..{rows}]")).unwrap_or_default();
             let initial =
                 self.parts(attribute, "defaultValue").next().map(|it| self.value(it, "default value")).transpose()?;
@@ -230,6 +256,14 @@ impl Translation<'_> {
                     let invariant = |condition| format!("invariant {} {{ {condition} }}", self.name(element));
                     let line = condition.map(|condition| Line::new(element, invariant(condition)));
                     lines.extend(self.problems.keep(line));
+                }
+                "ownedRule" | "packagedElement"
+                    if !is_of_transition
+                        && self.parts(element, "specification").next().is_some()
+                        && written.kind != "InstanceSpecification" =>
+                {
+                    let hint = "to have it checked as an invariant, add a body in the language `utran`";
+                    self.problems.warn(Problem::error(Code::Unused, element, "this constraint is left out", hint));
                 }
                 _ => {}
             }

@@ -83,6 +83,15 @@ impl<'a> Chart<'_, 'a> {
             let wish = model.name(vertex).unwrap_or_else(|| self.kind(vertex).into());
             let numbered = (2..).map(|number| format!("{wish}_{number}"));
             let name = [wish.clone()].into_iter().chain(numbered).find(|name| self.taken.insert(name.clone()));
+            if let Some(name) = name.as_ref().filter(|name| **name != wish && self.kind(vertex).ends_with("State")) {
+                let message = format!("another state is called `{wish}` too, so claims know this one as `{name}`");
+                self.translation.problems.warn(Problem::error(
+                    Code::Duplicate,
+                    vertex,
+                    message,
+                    "give each its own name",
+                ));
+            }
             names.extend(name.map(|name| (vertex, written_name(&name))));
             self.name_vertices(vertex, names)?;
         }
@@ -168,6 +177,10 @@ impl<'a> Chart<'_, 'a> {
     }
 
     fn state(&mut self, state: ElementId, name: String) -> Checked<Line> {
+        if let Some(&invariant) = self.translation.related(state, "stateInvariant")?.first() {
+            let hint = "make it a constraint of the model, like `door in Open implies door.angle > 0`";
+            return Err(unsupported(invariant, "a state invariant", hint));
+        }
         let mut body = Vec::new();
         for (feature, keyword) in [("entry", "entry"), ("exit", "exit"), ("doActivity", "do")] {
             let actions = self.translation.actions(state, feature)?;

@@ -18,6 +18,21 @@ use crate::witness::Trail;
 const TOO_LARGE: &str = "the formula has too many different parts";
 
 impl Prover<'_> {
+    /// The first finding that is not [`Finding::Absent`], if there is one.
+    pub fn find_any_run(
+        &mut self,
+        formulas: impl Iterator<Item = Mitl>,
+        among: &RunSet,
+    ) -> Result<(Finding, Size), StoreError> {
+        for formula in formulas {
+            match self.find_run(&formula, among)? {
+                (Finding::Absent, _) => {}
+                found => return Ok(found),
+            }
+        }
+        Ok((Finding::Absent, self.spent()))
+    }
+
     /// The windows of the formula are not looked at.
     pub fn find_run(&mut self, formula: &Mitl, among: &RunSet) -> Result<(Finding, Size), StoreError> {
         let (mut runs, mut size) = (

@@ -25,7 +25,9 @@ impl Teller<'_> {
         else {
             return None;
         };
-        let facts = self.state_facts(formula.conditions());
+        // A circle can start anywhere, even in the middle of a step.
+        let is_circle = matches!(self.ending, Ending::RepeatsFrom(_));
+        let facts = if is_circle { String::new() } else { self.state_facts(formula.conditions()) };
         Some(match self.ending {
             Ending::RepeatsFrom(_) => {
                 self.say(None, "the last steps are taken again and again", Some(*span));

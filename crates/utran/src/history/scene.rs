@@ -56,6 +56,7 @@ pub enum What {
     Discards(usize),
     HasNoRoomFor(usize),
     TimesOut,
+    Lapses,
     Enters(usize),
     Leaves(usize),
     Sets {
@@ -126,13 +127,13 @@ impl<'a> Scene<'a> {
             }
             Happening::Arrives | Happening::Departs => {
                 let arrives = happening == Happening::Arrives;
-                *self.states.get_mut(who)?.get_mut(number)? = (arrives, Some(next));
-                let is_choice = self.controllers().machine(self.runners[who]).states[number].kind == StateKind::Choice;
-                (!is_choice).then_some((
-                    Party::Runner(who),
-                    if arrives { What::Enters(number) } else { What::Leaves(number) },
-                ))?
+                if self.controllers().machine(*self.runners.get(who)?).states.get(number)?.kind == StateKind::Choice {
+                    return None;
+                }
+                self.states[who][number] = (arrives, Some(next));
+                (Party::Runner(who), if arrives { What::Enters(number) } else { What::Leaves(number) })
             }
+            Happening::Lapses => (Party::Runner(who), What::Lapses),
             Happening::Assigns => {
                 let (object, [row, value]) =
                     (*self.objects.get(who)?, std::mem::take(&mut self.carried).try_into().ok()?);
@@ -222,6 +223,7 @@ impl<'a> Scene<'a> {
             What::Discards(sent) => ("discard", "discards", self.message(*sent), None),
             What::HasNoRoomFor(sent) => ("full_mailbox", "has no room for", self.message(*sent), None),
             What::TimesOut => ("timeout", "times", "out".into(), None),
+            What::Lapses => ("timeout", "times", "out, but the guard is false".into(), None),
             What::Enters(entered) => ("enter_state", "enters", state(entered), None),
             What::Leaves(left) => ("leave_state", "leaves", state(left), None),
             &What::Sets { object, attribute, row, value } => {

@@ -59,17 +59,10 @@ impl Searchable<'_> {
         let is_fair = |it: &Process| can_put_off(it) && !self.parts.legend.machines.runners.contains(&it.name);
         let weakly_fair = (0..self.model.processes.len()).filter(|it| is_fair(&self.model.processes[*it])).collect();
         let among = RunSet { lets_time_pass: true, weakly_fair, strongly_fair: Vec::new() };
-        let found = self.search(check, u64::MAX, |prover| {
-            for some in claims.chunks(CLAIMS_AT_ONCE) {
-                let any =
-                    some.iter().cloned().fold(Mitl::Holds(Term::Int(0)), |any, claim| Mitl::Or([any, claim].into()));
-                match prover.find_run(&any, &among)? {
-                    (Finding::Absent, _) => {}
-                    found => return Ok(found),
-                }
-            }
-            Ok((Finding::Absent, prover.spent()))
-        })?;
+        let any =
+            |some: &[Mitl]| some.iter().cloned().fold(Mitl::Holds(Term::Int(0)), |any, it| Mitl::Or([any, it].into()));
+        let found =
+            self.search(check, u64::MAX, |prover| prover.find_any_run(claims.chunks(CLAIMS_AT_ONCE).map(any), &among))?;
         self.ensure_no_failure([&found.0]).map(|()| found)
     }
 }

@@ -32,9 +32,10 @@ impl Searchable<'_> {
             unreachable!("only a `property` has bad runs, and it has a judge");
         };
         let mut conditions = asked.skip(legend.conditions[..claim].iter().map(Vec::len).sum());
-        let once_begun =
-            Mitl::And([Mitl::Holds(has_begun.clone()), translated(formula, false, &mut conditions)].into());
-        let is_broken = Mitl::Holds(Term::Not(has_begun.into())).until(once_begun);
+        let ways_to_break = alternatives(translated(formula, false, &mut conditions)).into_iter().map(|way| {
+            Mitl::Holds(Term::Not(has_begun.clone().into()))
+                .until(Mitl::And([Mitl::Holds(has_begun.clone()), way].into()))
+        });
 
         let is_runner = |process: &usize| legend.runners.contains(&processes[*process].name);
         let (runners, others): (Vec<_>, Vec<_>) = (0..processes.len()).partition(is_runner);
@@ -46,7 +47,7 @@ impl Searchable<'_> {
             Fairness::Weak => among.weakly_fair.extend(runners),
             Fairness::Strong => among.strongly_fair = runners,
         }
-        let found = self.search(check, budget, |prover| prover.find_run(&is_broken, &among))?;
+        let found = self.search(check, budget, |prover| prover.find_any_run(ways_to_break, &among))?;
         self.ensure_no_failure([&found.0]).map(|()| found)
     }
 }
@@ -76,5 +77,17 @@ fn translated(formula: &Temporal, is_true: bool, conditions: &mut impl Iterator<
             let (first, second) = (part(&parts[0]), part(&parts[1]));
             if is_true { first.until(second) } else { first.releases(second) }
         }
+    }
+}
+
+/// One of them is true just if the formula is. Each is far smaller than what a `forall` makes.
+fn alternatives(formula: Mitl) -> Vec<Mitl> {
+    match formula {
+        Mitl::Or(parts) => parts.into_iter().flat_map(alternatives).collect(),
+        Mitl::Until(_, parts) if parts[0] == Mitl::Holds(Term::Int(1)) => {
+            let [_, goal] = *parts;
+            alternatives(goal).into_iter().map(Mitl::eventually).collect()
+        }
+        other => vec![other],
     }
 }

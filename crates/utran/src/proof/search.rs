@@ -36,9 +36,9 @@ impl<'a> Searchable<'a> {
     }
 
     /// With a finding for each property.
-    pub fn survey(&self, check: &mut Check) -> Result<Survey, Error> {
+    pub fn survey(&self, check: &mut Check, budget: u64) -> Result<Survey, Error> {
         let survey =
-            self.search(check, u64::MAX, |prover| prover.survey(&self.goals(), Some(Measure::Response as i64)))?;
+            self.search(check, budget, |prover| prover.survey(&self.goals(), Some(Measure::Response as i64)))?;
         self.ensure_no_failure(&survey.failure).map(|()| survey)
     }
 
@@ -149,7 +149,12 @@ impl<'a> Searchable<'a> {
                 ),
             };
             let time = quantity::approximately(run.end / self.parts.horizon.clock_rate, self.spec.graph.has_units);
-            let error = Diagnostic::error(Code::Run, origin, format!("at time {time}, {problem}"), hint);
+            let error = Diagnostic::error(
+                Code::Run,
+                origin,
+                if self.spec.graph.is_timeless() { problem } else { format!("at time {time}, {problem}") },
+                hint,
+            );
             return Err(Error::new(vec![error], &self.spec.sources));
         }
         Ok(())

@@ -98,6 +98,41 @@ fn a_claim_never_sees_the_middle_of_a_step_and_does_see_the_start() {
 }
 
 #[test]
+fn a_choice_that_leaves_a_state_stops_what_its_other_regions_would_fire() {
+    let spec = "signal go
+        class C { attribute n: 0..1  machine {
+          state P { region { state A { on go -> K }  choice K { else -> $ } }
+                    region { state B { on go -> B2 { n = 1 } }  state B2 } }
+          state Out } }
+        object o: C  environment { send go to o }
+        reachable first { o in Out and o.n == 0 }
+        reachable second { o in Out and o.n == 1 }";
+    expect(spec, "reachable/first", &[("Out", Holds), ("A", Violated)]);
+    expect(spec, "reachable/second", &[("Out", Holds)]);
+}
+
+#[test]
+fn many_objects_start_one_after_the_other_and_are_judged_one_by_one() {
+    let text = "class C { machine { state A { -> K }  choice K { when true -> A  when true -> B }  state B } }
+        class Idle { machine { state S } }
+        object c: C  object idle[1..40]: Idle
+        property rests { forall it in Idle: always (it in S or eventually c in B) }
+        property ends { eventually c in B }";
+    expect(text, "property/rests", &[("", Holds)]);
+    expect(text, "property/ends", &[("", Violated)]);
+    assert!(proved(text).proof().unwrap().states < 1_000);
+}
+
+#[test]
+fn without_time_a_sweep_searches() {
+    let text = "const N = 1  class C { attribute x: 0..5000  machine { state A { when x < 5000 -> A { x = x + 1 } } } }
+        object c: C  invariant i { c.x < N }";
+    let points =
+        utran::Loader::new("spec").sweep(text, &utran::Sweep::new().vary("N", "5000,5001"), Check::new()).unwrap();
+    assert_eq!(Vec::from_iter(points.iter().map(|point| point.report.as_ref().unwrap().verdict())), [Violated, Holds]);
+}
+
+#[test]
 fn an_environment_has_just_the_orders_that_it_names() {
     let spec = "signal a, b
         class C { machine { state S { on a -> A  on b -> B }  state A  state B { on a -> BA }  state BA } }

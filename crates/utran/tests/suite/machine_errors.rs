@@ -42,6 +42,9 @@ fn what_cannot_be_meant_is_refused() {
         ("invariant i { x == 0 }", "name the object too"),
         ("invariant i { always o.x == 0 }", "about a whole run"),
         ("property p { always o.x == 0 implies o.x == 1 }", "how far `always` reaches"),
+        ("property p { always (o.x + 1) > (0) and o.x == 1 }", "how far `always` reaches"),
+        ("property p { always (o.x == 0) implies o.x == 1 }", "how far `always` reaches"),
+        ("property p { always o.x == 0 }  check { require property/p 50% }", "property/p"),
         ("environment { send a }", "sent to nobody"),
         ("environment { send value(o.x) to o }", "cannot look into objects"),
         ("environment { repeat { send a to o }  send a to o }", "never reached"),
@@ -69,6 +72,7 @@ fn a_run_that_goes_wrong_gives_no_verdict() {
         ("state A { entry { send a to many[x] } }", "an index that an array of objects does not have"),
         ("state A { when 1 / x == 1 -> A }", "divides by zero"),
         ("state A { -> K }  choice K { when x == 1 -> A }", "a choice whose guards are all false"),
+        ("state A { -> K }  choice K { else -> K }", "goes from choice to choice without end"),
         ("state A { after 1s -> B }  state B { -> B }", "while no time passes"),
     ];
     for ((machine, complaint), method) in

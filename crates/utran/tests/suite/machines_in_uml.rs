@@ -51,6 +51,15 @@ fn a_constraint_is_an_invariant() {
 }
 
 #[test]
+fn what_is_left_out_or_renamed_is_pointed_out() {
+    let foreign =
+        ("<language>utran</language>\n      <body>barrier", "<language>OCL</language><body>barrier", "left out");
+    for (old, new, warning) in [foreign, (r#"name="Ringing""#, r#"name="Down""#, "`Down_2`")] {
+        assert!(gate(old, new).unwrap().warnings()[0].message().contains(warning));
+    }
+}
+
+#[test]
 fn a_submachine_is_written_out_in_its_state() {
     let inner = r#"<packagedElement xmi:type="uml:StateMachine" xmi:id="sub" name="Sub"><region xmi:id="sub.top">
         <subvertex xmi:type="uml:State" xmi:id="sub.up" name="Up" $/></region></packagedElement></uml:Model>"#;
@@ -73,6 +82,14 @@ fn what_cannot_be_run_is_named() {
         ),
         (r#"kind="choice""#, r#"kind="junction""#, "a junction"),
         (r#"kind="choice""#, r#"kind="fork""#, "a fork"),
+        (
+            r#"name="leave"/>"#,
+            r#"name="leave"><generalization general="approach"/></packagedElement>"#,
+            "a generalization",
+        ),
+        (r#"name="leave"/>"#, r#"name="approach"/>"#, "another signal has this name"),
+        (r#"name="track""#, r#"name="track" isStatic="true""#, "no static attributes"),
+        (r#"name="Up""#, r#"name="Up" stateInvariant="rule""#, "a state invariant"),
         (r#" isRelative="true""#, "", "an absolute time"),
         ("uml:TimeEvent", "uml:ChangeEvent", "a change event"),
         ("uml:TimeEvent", "uml:AnyReceiveEvent", "any message"),

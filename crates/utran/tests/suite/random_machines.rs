@@ -14,6 +14,14 @@ struct State {
     defers: Option<usize>,
     /// For a history, whether it is deep.
     history: Option<bool>,
+    /// It has a branch for each parity of the trail.
+    is_choice: bool,
+}
+
+impl State {
+    fn is_plain(&self) -> bool {
+        self.history.is_none() && !self.is_choice
+    }
 }
 
 struct Transition {
@@ -42,6 +50,8 @@ struct Moment {
     trail: usize,
     mailbox: Vec<usize>,
     sent: usize,
+    /// The states that the transition under way has left.
+    left: Vec<usize>,
 }
 
 impl Moment {
@@ -58,7 +68,7 @@ impl Machine {
     fn random(rng: &mut fastrand::Rng) -> Self {
         let mut machine = Self { is_eager: rng.bool(), ..Self::default() };
         machine.add_region(None, 2, rng);
-        let plain = Vec::from_iter((0..machine.states.len()).filter(|it| machine.states[*it].history.is_none()));
+        let plain = Vec::from_iter((0..machine.states.len()).filter(|it| machine.states[*it].is_plain()));
         for _ in 0..2 * plain.len() {
             let (source, signal) = (plain[rng.usize(..plain.len())], (rng.u8(..8) > 0).then(|| rng.usize(..SIGNALS)));
             let target = (signal.is_none() || rng.u8(..6) > 0).then(|| rng.usize(..machine.states.len()));
@@ -69,6 +79,11 @@ impl Machine {
                 target,
             });
         }
+        let choices = (0..machine.states.len()).filter(|it| machine.states[*it].is_choice);
+        let branches = choices.flat_map(|source| [0, 1].map(|parity| (source, Some(parity))));
+        let branch =
+            |(source, guard)| Transition { source, signal: None, guard, target: Some(plain[rng.usize(..plain.len())]) };
+        machine.transitions.extend(branches.map(branch));
         machine.script = (0..4).map(|_| rng.usize(..SIGNALS)).collect();
         machine
     }
@@ -78,9 +93,10 @@ impl Machine {
         self.owners.push(owner);
         for nth in 0..rng.usize(2..=3) {
             let (state, history) = (self.states.len(), (nth == 2 && rng.bool()).then(|| rng.bool()));
-            let defers = (history.is_none() && rng.u8(..4) == 0).then(|| rng.usize(..SIGNALS));
-            self.states.push(State { region, regions: Vec::new(), defers, history });
-            let count = if depth > 0 && history.is_none() { rng.usize(..5).saturating_sub(2) } else { 0 };
+            let is_choice = nth == 2 && history.is_none();
+            let defers = (nth < 2 && rng.u8(..4) == 0).then(|| rng.usize(..SIGNALS));
+            self.states.push(State { region, regions: Vec::new(), defers, history, is_choice });
+            let count = if depth > 0 && nth < 2 { rng.usize(..5).saturating_sub(2) } else { 0 };
             self.states[state].regions = (0..count).map(|_| self.add_region(Some(state), depth - 1, rng)).collect();
         }
         region
@@ -88,7 +104,7 @@ impl Machine {
 
     fn text(&self, region: usize) -> String {
         let own = self.states.iter().enumerate().filter(|(_, state)| state.region == region);
-        let written = own.map(|(nth, State { regions, defers, history, .. })| {
+        let written = own.map(|(nth, State { regions, defers, history, is_choice, .. })| {
             if let Some(is_deep) = history {
                 return format!("{} history S{nth}\n", if *is_deep { "deep" } else { "" });
             }
@@ -98,6 +114,9 @@ impl Machine {
                 let target = it.target.map(|target| format!("-> S{target}")).unwrap_or_default();
                 format!("{signal} when {guard} {target} {}\n", mark(number))
             });
+            if *is_choice {
+                return format!("choice S{nth} {{ {} }}\n", String::from_iter(leaving));
+            }
             let regions = regions.iter().map(|region| format!("region {{ {} }}\n", self.text(*region)));
             let inside =
                 String::from_iter(defers.map(|it| format!("defer m{it}\n")).into_iter().chain(leaving).chain(regions));
@@ -124,7 +143,10 @@ impl Machine {
     fn leave(&self, moment: &mut Moment, region: usize) {
         let state = moment.active.remove(&region).unwrap();
         self.states[state].regions.iter().rev().for_each(|inner| self.leave(moment, *inner));
-        moment.mark(2 * state + 1);
+        moment.left.push(state);
+        if self.states[state].is_plain() {
+            moment.mark(2 * state + 1);
+        }
     }
 
     fn enter(&self, moment: &mut Moment, region: usize, path: &[usize], mut recalls: bool) {
@@ -139,9 +161,21 @@ impl Machine {
             None => last.filter(|_| recalls).unwrap_or(first),
         };
         moment.active.insert(region, state);
-        moment.last.insert(region, state);
-        moment.mark(2 * state);
+        if self.states[state].is_plain() {
+            moment.last.insert(region, state);
+            moment.mark(2 * state);
+        }
         self.states[state].regions.iter().for_each(|inner| self.enter(moment, *inner, path, recalls));
+    }
+
+    fn take(&self, moment: &mut Moment, nth: usize) {
+        let transition = &self.transitions[nth];
+        self.scope(transition).inspect(|scope| self.leave(moment, *scope));
+        moment.mark(nth);
+        self.scope(transition).inspect(|it| self.enter(moment, *it, &self.path(transition.target.unwrap()), false));
+        let is_branch = |it: &Transition| Some(it.source) == transition.target && self.states[it.source].is_choice;
+        let branch = self.transitions.iter().position(|it| is_branch(it) && it.guard == Some(moment.trail % 2));
+        branch.inspect(|branch| self.take(moment, *branch));
     }
 
     /// Each of the transitions in turn, in every order, less those that clash with an earlier one.
@@ -152,15 +186,12 @@ impl Machine {
             self.scope(transition).map_or(transition.source == source, is_within)
         };
         let outcomes = transitions.iter().flat_map(|&nth| {
-            let (mut next, transition) = (moment.clone(), &self.transitions[nth]);
-            self.scope(transition).inspect(|scope| self.leave(&mut next, *scope));
-            next.mark(nth);
-            self.scope(transition)
-                .inspect(|it| self.enter(&mut next, *it, &self.path(transition.target.unwrap()), false));
-            self.fire(
-                &next,
-                &Vec::from_iter(transitions.iter().copied().filter(|it| !leaves(nth, *it) && !leaves(*it, nth))),
-            )
+            let mut next = moment.clone();
+            self.take(&mut next, nth);
+            let left = std::mem::take(&mut next.left);
+            let is_open =
+                |it: &usize| !leaves(nth, *it) && !leaves(*it, nth) && !left.contains(&self.transitions[*it].source);
+            self.fire(&next, &Vec::from_iter(transitions.iter().copied().filter(is_open)))
         });
         if transitions.is_empty() { vec![moment.clone()] } else { outcomes.collect() }
     }
@@ -228,12 +259,12 @@ impl Machine {
 #[test]
 fn a_search_reaches_just_what_the_rules_do() {
     let mut pairs = 0;
-    for seed in 0..60 {
+    for seed in 0..150 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let machine = Machine::random(&mut rng);
         let reachable = Vec::from_iter(machine.reachable());
         let condition = |(state, trail): &(usize, usize)| format!("(o in S{state} and o.trail == {trail})");
-        let plain = (0..machine.states.len()).filter(|state| machine.states[*state].history.is_none());
+        let plain = (0..machine.states.len()).filter(|state| machine.states[*state].is_plain());
         let bounds = plain.map(|state| {
             let trails = Vec::from_iter(reachable.iter().filter(|it| it.0 == state).map(|it| it.1.to_string()));
             format!(

@@ -347,7 +347,10 @@ impl<'a> Chart<'_, '_, 'a> {
             let guard = self.guard(nth);
             if let Some(timer) = self.over(Activity::Timer(nth)).filter(|_| transition.guard != Term::TRUE) {
                 moves.push(
-                    Instance::new("lapse").with("HAS_LAPSED", timer.clone().and(!guard.clone())).with("TIMER", timer),
+                    Instance::new("lapse")
+                        .at(transition.span)
+                        .with("HAS_LAPSED", timer.clone().and(!guard.clone()))
+                        .with("TIMER", timer),
                 );
             }
             let step = Instance::new("move")
@@ -381,6 +384,11 @@ impl<'a> Chart<'_, '_, 'a> {
         states.filter(|(_, state)| !matches!(state.kind, StateKind::History { .. }))
     }
 
+    fn cancels(&self, state: usize) -> Argument {
+        let own = self.receptions().enumerate().filter(|(_, (_, transition, _))| transition.source == state);
+        chain(own.map(|(position, _)| update(Expr::name("is_enabled").at(position.into()).assign(false.into()))))
+    }
+
     fn leave_region(&mut self, region: usize) -> Instance {
         let states = self.stops_in(region).map(|(nth, state)| {
             Instance::new("leave_state")
@@ -388,6 +396,7 @@ impl<'a> Chart<'_, '_, 'a> {
                 .with("STATE", nth)
                 .with("ACTIVE", self.kind.active(this(), region))
                 .with("REGIONS", chain(state.regions.iter().rev().map(|&inner| self.leave_region(inner))))
+                .with("CANCELS", self.cancels(nth))
                 .with("STOPS", self.for_activities(nth, "stop_activity"))
                 .with("EXIT", chain(self.wiring.effect(self.class, &state.exit)))
         });
