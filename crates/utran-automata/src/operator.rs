@@ -2,7 +2,7 @@
 
 use crate::Math;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operator {
     Multiply,
     Divide,

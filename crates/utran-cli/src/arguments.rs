@@ -1,6 +1,7 @@
 //! The command line.
 
 mod effort;
+mod nets;
 
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use self::effort::share;
 pub use self::effort::{Effort, Means, Method, Precision};
+pub use self::nets::{NetExploration, NetFlags, first_given};
 
 /// Checks atomicity, isolation, deadlines and data freshness in real-time database designs.
 #[derive(Parser)]
@@ -37,10 +39,10 @@ pub enum Command {
     Sweep(Sweep),
     /// Find where a constant meets the requirements, and how much each actor's times could grow
     Tune(Tune),
-    /// Answer UPPAAL's queries, or LTL, about an UPPAAL model or a spec
+    /// Answer UPPAAL's queries, or LTL, about an UPPAAL model, a Petri net or a spec
     #[command(after_help = EXIT_STATUS)]
     Query(Query),
-    /// Count the states of an UPPAAL model or a spec, and look for a deadlock
+    /// Count the states of an UPPAAL model, a Petri net or a spec, and look for a deadlock
     Explore(Explore),
     /// Write a spec as UPPAAL XML, with its queries
     Compile(Compile),
@@ -146,6 +148,13 @@ pub struct Simulate {
     /// Step through the run and send messages, by commands on the standard input
     #[arg(long, conflicts_with_all = ["json", "csv", "diagram", "run", "counterexample", "from", "to", "actor", "item"])]
     pub interactive: bool,
+
+    #[command(flatten)]
+    pub net: NetFlags,
+
+    /// Fire at most this many transitions [default: 20]
+    #[arg(long, value_name = "N", conflicts_with = "interactive", help_heading = nets::HEADING)]
+    pub steps: Option<usize>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -233,6 +242,9 @@ pub struct Query {
     /// Answer nothing, but print this run of one query step by step
     #[arg(long, value_name = "RUN", conflicts_with_all = ["csv", "report", "checkpoint"])]
     pub trace: Option<u64>,
+
+    #[command(flatten)]
+    pub net: NetFlags,
 }
 
 #[derive(Args)]
@@ -242,6 +254,12 @@ pub struct Explore {
 
     #[command(flatten)]
     pub means: Means,
+
+    #[command(flatten)]
+    pub net: NetFlags,
+
+    #[command(flatten)]
+    pub extras: NetExploration,
 }
 
 #[derive(Args)]
@@ -287,6 +305,18 @@ pub struct Convert {
     /// A .utran file, or a .uml file, beside which the profile is put [default: text, to standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+
+    /// A net is unfolded to a .pnml file. Give one of its constants another value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = nets::HEADING)]
+    pub set: Vec<(String, String)>,
+
+    /// Define this name for `#ifdef`
+    #[arg(short = 'D', long, value_name = "NAME", help_heading = nets::HEADING)]
+    pub define: Vec<String>,
+
+    /// Leave out the bindings that need a token which can never be there
+    #[arg(long, help_heading = nets::HEADING)]
+    pub coverable: bool,
 }
 
 #[derive(Args)]

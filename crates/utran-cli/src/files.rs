@@ -36,6 +36,10 @@ pub fn open_with_settings(Input { source, set, horizon }: &Input) -> Result<(Loa
 }
 
 pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Failure> {
+    if is_net(file) {
+        let hint = "`explore`, `query`, `simulate` and `convert` take one";
+        return Err(Failure::Other("usage", format!("`{}` is a Petri net", name(file)), hint));
+    }
     let (name, bytes) = (name(file), bytes(file, "give the path of a .utran file or of a model")?);
     let folder = file.parent().unwrap_or(file).to_owned();
     // A model must not be able to make the command wait on a pipe or a device.
@@ -58,6 +62,15 @@ pub fn checkpoint(path: &Path) -> Result<Option<Checkpoint>, Failure> {
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Some tools save PNML as .xml.
+pub fn is_net(path: &Path) -> bool {
+    let mut start = Vec::new();
+    if has_extension(path, "xml") && path.is_file() {
+        drop(File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)));
+    }
+    has_extension(path, "pn") || has_extension(path, "pnml") || start.windows(5).any(|part| part == b"<pnml")
 }
 
 fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) -> Failure {
@@ -103,7 +116,7 @@ pub fn ensure_reports_can_be_saved(paths: &[&PathBuf], input: &Path) -> Result<(
         if is_standard_stream(path) || paths[..nth].iter().any(|earlier| place(earlier) == place(path)) {
             return Err(unwritable(path, "each report needs a file of its own"));
         }
-        ensure_is_not_named_like(path, &["utran", "uml", "xmi", "pattern", "csv", "q"])?;
+        ensure_is_not_named_like(path, &["utran", "uml", "xmi", "pattern", "csv", "q", "pn", "pnml"])?;
         ensure_can_save(path, input)
     })
 }
@@ -130,14 +143,18 @@ pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
     ensure_can_save(path, input).and_then(|()| replace(path, text))
 }
 
-/// Whole, or not at all.
 pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    replace_by(path, |file| file.write_all(text.as_ref()))
+}
+
+/// Whole, or not at all.
+pub fn replace_by(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     // A device or a pipe must be written to, and not replaced.
     let written = if target.exists() && !target.is_file() {
-        fs::write(target, text)
+        File::create(target).and_then(|mut file| write(&mut file))
     } else {
-        AtomicWriteFile::open(target).and_then(|mut file| file.write_all(text.as_ref()).and_then(|()| file.commit()))
+        AtomicWriteFile::open(target).and_then(|mut file| write(&mut file).and_then(|()| file.commit()))
     };
     written.map_err(|error| unwritable(path, error))
 }

@@ -21,10 +21,15 @@ undo                             take back the last send, step, run or wait
 quit
 ";
 
-/// At a terminal a mistake can be typed again. In a script it ends the session.
 pub fn interact(spec: &Spec, seed: u64) -> Result<ExitCode, Failure> {
-    let (mut session, is_typed) = (spec.interact(seed)?, io::stdin().is_terminal());
+    let mut session = spec.interact(seed)?;
     print(utran_report::objects(&session.objects()))?;
+    converse(|line| obey(spec, &mut session, line))
+}
+
+/// At a terminal a mistake can be typed again. In a script it ends the session.
+pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result<ExitCode, Failure> {
+    let is_typed = io::stdin().is_terminal();
     if is_typed {
         print("Type `help` to see the commands.\n")?;
     }
@@ -43,7 +48,7 @@ pub fn interact(spec: &Spec, seed: u64) -> Result<ExitCode, Failure> {
         if !is_typed {
             print(format!("> {line}\n"))?;
         }
-        match obey(spec, &mut session, line) {
+        match obey(line) {
             Ok(answer) => print(answer)?,
             Err(failure) => {
                 failure.report(false);
@@ -55,8 +60,12 @@ pub fn interact(spec: &Spec, seed: u64) -> Result<ExitCode, Failure> {
     }
 }
 
+pub fn no_command(line: &str) -> Failure {
+    Failure::Other("usage", format!("`{line}` is no command"), "`help` lists them")
+}
+
 fn obey(spec: &Spec, session: &mut Session, line: &str) -> Result<String, Failure> {
-    let misuse = || Failure::Other("usage", format!("`{line}` is no command"), "`help` lists them");
+    let misuse = || no_command(line);
     let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
     let events = match (word, rest) {
         ("" | "step", "") => session.step()?,

@@ -6,6 +6,7 @@ mod files;
 mod interact;
 mod invocation;
 mod job;
+mod nets;
 mod query;
 mod translate;
 
@@ -35,6 +36,13 @@ fn main() -> ExitCode {
         Err(error) => return misuse(&error),
     };
     let status = match command {
+        Command::Simulate(arguments) if files::is_net(&arguments.input.source.file) => nets::simulate(&arguments, json),
+        Command::Query(arguments) if files::is_net(&arguments.input.source.file) => nets::query(&arguments, json),
+        Command::Explore(arguments) if files::is_net(&arguments.input.source.file) => nets::explore(&arguments, json),
+        Command::Convert(arguments) if files::is_net(&arguments.source.file) => nets::unfold(&arguments, json),
+        _ if let Some(flag) = command.flag_for_nets() => {
+            Err(Failure::Other("usage", format!("`--{flag}` is for Petri nets"), "their files end in .pn or .pnml"))
+        }
         Command::New(arguments) => translate::new(&arguments, json),
         Command::Check(arguments) => analyse::check(&arguments, json),
         Command::Simulate(arguments) => analyse::simulate(&arguments, json),

@@ -72,7 +72,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
     Ok(if has_errors { BAD_INPUT.into() } else { answers.verdict().map_or(ExitCode::SUCCESS, status) })
 }
 
-pub fn explore(Explore { input, means }: &Explore, json: bool) -> Result<ExitCode, Failure> {
+pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<ExitCode, Failure> {
     let check = || with_means(means, Instant::now(), &CancelToken::new());
     let exploration = match subject(input)? {
         Subject::Spec(spec) => spec.explore(check())?,

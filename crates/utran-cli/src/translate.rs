@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use utran::{Spec, Starter, Target, UmlProfile};
+use utran::{Diagnostic, Starter, Target, UmlProfile};
 use utran_report::{Document, quoted};
 
 use crate::arguments::{self, Input, Source, Template};
@@ -59,10 +59,19 @@ pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, F
     };
     let spec = load(&arguments.input, json)?;
     let (xml, file) = (spec.compile(target)?.to_uppaal_xml()?, arguments.output.as_deref());
-    deliver(&spec, ("xml", &xml), file.filter(|path| !files::is_standard_stream(path)), &arguments.input.source, json)
+    deliver(
+        spec.warnings(),
+        ("xml", &xml),
+        file.filter(|path| !files::is_standard_stream(path)),
+        &arguments.input.source,
+        json,
+    )
 }
 
-pub fn convert(arguments::Convert { source, output }: &arguments::Convert, json: bool) -> Result<ExitCode, Failure> {
+pub fn convert(
+    arguments::Convert { source, output, .. }: &arguments::Convert,
+    json: bool,
+) -> Result<ExitCode, Failure> {
     let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
     let model = file.filter(|path| !files::has_extension(path, "utran"));
     if let Some(other) = model.filter(|path| !files::has_extension(path, "uml")) {
@@ -72,24 +81,24 @@ pub fn convert(arguments::Convert { source, output }: &arguments::Convert, json:
         ));
     }
     let spec = load(&Input { source: source.clone(), set: Vec::new(), horizon: None }, json)?;
-    let Some(model) = model else { return deliver(&spec, ("text", spec.to_text()), file, source, json) };
+    let Some(model) = model else { return deliver(spec.warnings(), ("text", spec.to_text()), file, source, json) };
     let (uml, profile) = (spec.to_uml()?, model.with_file_name(UmlProfile::FILE_NAME));
     // One that is there may have been edited.
     if !profile.exists() {
         files::save(&profile, &UmlProfile::text(), &source.file)?;
     }
-    deliver(&spec, ("xml", &uml), file, source, json)
+    deliver(spec.warnings(), ("xml", &uml), file, source, json)
 }
 
 /// To the file, or else to standard output, where JSON has it in this field.
-fn deliver(
-    spec: &Spec,
+pub fn deliver(
+    warnings: &[Diagnostic],
     (field, text): (&str, &str),
     file: Option<&Path>,
     source: &Source,
     json: bool,
 ) -> Result<ExitCode, Failure> {
-    let document = Document::new(spec.warnings());
+    let document = Document::new(warnings);
     match file {
         Some(path) => files::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) }),
         None if json => print(document.with(field, text)),
@@ -102,7 +111,7 @@ pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bo
     let (loader, bytes) = files::open(source)?;
     if *dot {
         let spec = loader.load(bytes)?;
-        return deliver(&spec, ("dot", &utran_report::dot(&spec)), None, source, json);
+        return deliver(spec.warnings(), ("dot", &utran_report::dot(&spec)), None, source, json);
     }
     let inspection = loader.inspect(bytes)?;
     if json {

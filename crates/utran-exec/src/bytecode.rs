@@ -45,6 +45,8 @@ pub enum Op {
 
     Add { to: Slot, a: Slot, b: Slot },
     Subtract { to: Slot, a: Slot, b: Slot },
+    /// Unlike that of `Integer`, it has all 64 bits, and wraps.
+    Multiply { to: Slot, a: Slot, b: Slot },
     Integer { op: Operator, to: Slot, a: Slot, b: Slot },
     /// `subject` is a position in [`crate::Program::subjects`].
     Check { slot: Slot, low: i32, high: i32, subject: u32 },

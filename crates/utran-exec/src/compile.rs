@@ -14,7 +14,7 @@ mod write;
 use utran_automata::model::{self, Slot, Storage, Term};
 use utran_automata::{LocationKind, Model};
 
-use self::assembler::Assembler;
+pub use self::assembler::{Address, Assembler, Pending};
 use self::broadcast::{Audience, Hearing};
 use self::sharing::Class;
 use self::step::Arrival;
@@ -59,6 +59,25 @@ enum Job {
 impl Program {
     /// Every channel is taken for a broadcast channel.
     pub fn compile(model: &Model, probes: &[Term], grid: Grid, scope: Scope) -> Self {
+        Self::build(model, probes, probes.len(), (grid, scope), |code, probe| {
+            code.value_into(&probes[probe], code.register(Register::Result));
+        })
+    }
+
+    /// One without processes, for an engine that writes the code of each probe itself. The first `words` of the memory
+    /// are the engine's.
+    pub fn assemble(words: usize, probes: usize, probe: impl FnMut(&mut Assembler, usize)) -> Self {
+        let model = Model { memory: vec![0; words], ..Model::default() };
+        Self::build(&model, &[], probes, (Grid::new(0.0), Scope::Whole), probe)
+    }
+
+    fn build(
+        model: &Model,
+        probes: &[Term],
+        count: usize,
+        (grid, scope): (Grid, Scope),
+        mut probe: impl FnMut(&mut Assembler, usize),
+    ) -> Self {
         let slice = Slice::new(model, probes, scope);
         let mut dependencies = Dependencies::new(model, probes, &slice);
         let watchers = std::mem::take(&mut dependencies.watchers);
@@ -71,9 +90,9 @@ impl Program {
         program.initialise(model, &classes, &dependencies, &slice);
         let mut assembler = Assembler::new(model, &classes, &dependencies, &audience, grid, program);
         assembler.locations();
-        assembler.program.probes = (0..probes.len()).map(|probe| assembler.routine(Job::Probe(probe))).collect();
+        assembler.program.probes = (0..count).map(|probe| assembler.routine(Job::Probe(probe))).collect();
         while let Some(job) = assembler.begin_next() {
-            assembler.job(job, probes);
+            assembler.job(job, &mut probe);
         }
         assembler.finish()
     }
@@ -157,10 +176,10 @@ impl Assembler<'_> {
         }
     }
 
-    fn job(&mut self, job: Job, probes: &[Term]) {
+    fn job(&mut self, job: Job, probe: &mut impl FnMut(&mut Assembler, usize)) {
         match job {
             Job::Function(function, class) => self.function(function, class),
-            Job::Probe(probe) => self.value_into(&probes[probe], self.register(Register::Result)),
+            Job::Probe(number) => probe(self, number),
             Job::Step(location) => self.in_class(location, Self::step),
             Job::GuestStep(location) => self.in_class(location, Self::guest_step),
             Job::Branch(location) => self.in_class(location, Self::branch),

@@ -18,7 +18,8 @@ pub mod random;
 mod slice;
 pub mod stopwatches;
 
-pub use bytecode::Trouble;
+pub use bytecode::{Op, Trouble};
+pub use compile::{Address, Assembler, Pending};
 pub use grid::{Grid, Window};
 pub use machine::{Failure, Machine, Move, Sample, Wait};
 pub use program::{BackEnd, Program, Scope};

@@ -157,6 +157,12 @@ impl<'a> Machine<'a> {
         &self.memory[..self.layout.registers as usize]
     }
 
+    /// For a program from [`Program::assemble`]. No other would notice a change.
+    #[inline]
+    pub fn memory_mut(&mut self) -> &mut [i64] {
+        &mut self.memory
+    }
+
     #[inline]
     pub fn now(&self) -> f64 {
         real(self.get(Register::Now))

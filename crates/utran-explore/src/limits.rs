@@ -35,6 +35,19 @@ pub enum Cutoff {
     Lossy,
 }
 
+impl Cutoff {
+    /// For users. The size is that of the search.
+    pub fn describe(self, Size { states, waiting, .. }: Size) -> String {
+        let so_far = format!("after {states} states, with up to {waiting} still to visit");
+        match self {
+            Self::Work => format!("the search used up its budget {so_far}"),
+            Self::Memory => format!("the search reached its memory limit {so_far}"),
+            Self::Stopped => format!("the search was stopped {so_far}"),
+            Self::Lossy => format!("a lossy search saw {states} states, and may have missed others"),
+        }
+    }
+}
+
 impl Limits<'_> {
     pub const NONE: Limits<'static> = Limits { work: u64::MAX, bytes: usize::MAX, stop: &|_| false };
 

@@ -103,6 +103,10 @@ impl<S: System> Search<S> {
         self.save().map(|()| halt)
     }
 
+    pub fn into_store(self) -> Box<dyn Store> {
+        self.store
+    }
+
     pub fn size(&self) -> Size {
         let Progress { next, arcs, work, .. } = self.progress;
         Size { states: self.store.states(), arcs, waiting: (self.store.end() - next).into(), work }
@@ -129,14 +133,7 @@ impl<S: System> Search<S> {
 
     /// The numbers of the steps that lead there, after that of the initial state.
     pub fn path_to(&self, reading: Reading) -> Result<Vec<u32>, StoreError> {
-        let (mut path, mut next) = (Vec::new(), Some(reading.state));
-        while let Some(state) = next {
-            let Origin { parent, step } = self.store.origin(state)?;
-            path.push(step);
-            next = parent;
-        }
-        path.reverse();
-        Ok(path)
+        self.store.path_to(reading.state)
     }
 
     fn save(&mut self) -> Result<(), StoreError> {

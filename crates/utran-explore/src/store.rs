@@ -3,20 +3,38 @@
 mod disk;
 mod lossy;
 mod memory;
+mod packed;
 mod widening;
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 pub use self::disk::OnDisk;
 pub use self::lossy::Lossy;
 pub use self::memory::InMemory;
 pub(crate) use self::memory::Numbering;
+pub use self::packed::Packed;
 pub use self::widening::Widening;
 use crate::States;
 
 pub type Id = u32;
+
+/// Of the memory that a search may use, a table of bits or a cache takes this part.
+const SHARE_FOR_TABLE: usize = 3;
+const MAX_FOR_TABLE: usize = 1 << 30;
+
+/// Of a search for states. One for cycles keeps all its own in memory.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Storage {
+    #[default]
+    Memory,
+    Lossy,
+    /// A folder, with a file for each search.
+    Disk(PathBuf),
+}
 
 /// How a state was first reached.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -37,6 +55,26 @@ pub enum StoreError {
     Database(String),
 }
 
+impl Storage {
+    /// `M` is the store for memory. `subject` tells this search from all others.
+    pub fn open<M: Store + Default + 'static>(
+        &self,
+        bytes: usize,
+        subject: impl FnOnce() -> String,
+    ) -> Result<Box<dyn Store>, StoreError> {
+        let table = (bytes / SHARE_FOR_TABLE).min(MAX_FOR_TABLE);
+        Ok(match self {
+            Self::Memory => Box::new(M::default()),
+            Self::Lossy => Box::new(Lossy::new(table)),
+            Self::Disk(folder) => {
+                let subject = Sha256::digest(subject());
+                std::fs::create_dir_all(folder).map_err(|error| StoreError::Database(error.to_string()))?;
+                Box::new(OnDisk::open(&folder.join(format!("{subject:.16x}.states")), &subject, table)?)
+            }
+        })
+    }
+}
+
 pub trait Store {
     /// Keeps those that no known state stands for, and drops the known ones that they stand for.
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError>;
@@ -51,6 +89,23 @@ pub trait Store {
     fn states(&self) -> u64;
     /// Of memory that grows with the states.
     fn bytes(&self) -> usize;
+
+    /// The numbers of the steps that lead there, after that of the initial state.
+    fn path_to(&self, state: Id) -> Result<Vec<u32>, StoreError> {
+        let (mut path, mut next) = (Vec::new(), Some(state));
+        while let Some(state) = next {
+            let Origin { parent, step } = self.origin(state)?;
+            path.push(step);
+            next = parent;
+        }
+        path.reverse();
+        Ok(path)
+    }
+
+    /// The number of a state without bounds, if this store can tell.
+    fn find(&self, _key: &[u8]) -> Result<Option<Id>, StoreError> {
+        Ok(None)
+    }
 
     /// Of comparing states with one key, since it was last asked.
     fn take_work(&mut self) -> u64 {

@@ -11,6 +11,7 @@ mod inspection;
 mod json;
 mod junit;
 mod margins;
+pub mod nets;
 mod number;
 mod proof;
 mod sequence;

@@ -10,7 +10,7 @@ mod stages;
 use utran_automata::{Declaration, Formula, Model, Network, Query, TypeError};
 use utran_templates::{UppaalDocument, UppaalQuery};
 
-pub use read::{Document, FORMS, MAX_BYTES, Options, WrittenQuery};
+pub use read::{Document, FORMS, MAX_BYTES, Options, WrittenQuery, add_xml};
 pub use stages::expand_stages;
 
 /// Which of UPPAAL's engines a model is for.

@@ -14,7 +14,7 @@ use utran_automata::{Item, Member, Model, Name, Resolver, System};
 use utran_source::{Code, Diagnostic, Diagnostics, Sources};
 
 pub use self::query::FORMS;
-pub use self::text::MAX_BYTES;
+pub use self::text::{MAX_BYTES, add as add_xml};
 pub use self::written::{Options, WrittenQuery};
 use self::xml::Element;
 

@@ -5,12 +5,10 @@ mod runs;
 mod states;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use sha2::{Digest, Sha256};
 use utran_automata::Model;
 use utran_automata::model::{Evaluate, Term};
-use utran_explore::store::{InMemory, Lossy, OnDisk, Store, StoreError};
+use utran_explore::store::{InMemory, Storage, Store, StoreError};
 use utran_explore::{Cutoff, Limits, Size};
 
 use crate::brief::{FAILURE, Reductions};
@@ -25,9 +23,6 @@ use crate::{Failure, Problem, Site, Unsupported};
 const SHARE_FOR_NODES: usize = 8;
 /// A node is mostly needed again soon or never, and more of them only crowd the processor's caches.
 const MAX_FOR_NODES: usize = 32 << 20;
-/// A search on disk caches a third of its memory, and a lossy one marks its states in as much.
-const SHARE_FOR_TABLE: usize = 3;
-const MAX_FOR_TABLE: usize = 1 << 30;
 
 #[derive(Clone)]
 pub struct Effort<'a> {
@@ -36,16 +31,6 @@ pub struct Effort<'a> {
     pub limits: Limits<'a>,
     pub storage: Storage,
     pub reductions: Reductions,
-}
-
-/// Of a search for states. One for cycles keeps all its own in memory.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Storage {
-    #[default]
-    Memory,
-    Lossy,
-    /// A folder, with a file for each search.
-    Disk(PathBuf),
 }
 
 pub struct Prover<'a> {
@@ -111,13 +96,9 @@ pub struct Survey {
 
 impl Doubt {
     /// For users. The size is that of the search.
-    pub fn describe(&self, Size { states, waiting, .. }: Size) -> String {
-        let so_far = format!("after {states} states, with up to {waiting} still to visit");
+    pub fn describe(&self, size: Size) -> String {
         match self {
-            Self::Cut(Cutoff::Work) => format!("the search used up its budget {so_far}"),
-            Self::Cut(Cutoff::Memory) => format!("the search reached its memory limit {so_far}"),
-            Self::Cut(Cutoff::Stopped) => format!("the search was stopped {so_far}"),
-            Self::Cut(Cutoff::Lossy) => format!("a lossy search saw {states} states, and may have missed others"),
+            Self::Cut(cutoff) => cutoff.describe(size),
             Self::Unconfirmed => "with clocks that stop, the search can neither rule it out nor show a run".into(),
             Self::Fairness => {
                 "there is such a run, but whether it is fair depends on clocks in a way that the search cannot tell"
@@ -151,17 +132,8 @@ impl<'a> Prover<'a> {
 
     /// `purpose` tells apart the searches of one space.
     fn store(&self, space: &Space, purpose: &str) -> Result<Box<dyn Store>, StoreError> {
-        let table = (self.effort.limits.bytes / SHARE_FOR_TABLE).min(MAX_FOR_TABLE);
-        Ok(match &self.effort.storage {
-            Storage::Memory => Box::new(InMemory::default()),
-            Storage::Lossy => Box::new(Lossy::new(table)),
-            Storage::Disk(folder) => {
-                let subject =
-                    Sha256::digest(format!("{:?} {:?} {:?} {purpose}", space.network.model, space.brief, space.layout));
-                std::fs::create_dir_all(folder).map_err(|error| StoreError::Database(error.to_string()))?;
-                Box::new(OnDisk::open(&folder.join(format!("{subject:.16x}.states")), &subject, table)?)
-            }
-        })
+        let subject = || format!("{:?} {:?} {:?} {purpose}", space.network.model, space.brief, space.layout);
+        self.effort.storage.open::<InMemory>(self.effort.limits.bytes, subject)
     }
 
     /// If the model allows one along the trail, at whose end the case holds, and the goal if there is one.

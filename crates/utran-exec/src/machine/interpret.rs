@@ -108,6 +108,7 @@ impl Interpreter {
 
                     Op::Add { to, a, b } => at!(to) = at!(a).wrapping_add(at!(b)),
                     Op::Subtract { to, a, b } => at!(to) = at!(a).wrapping_sub(at!(b)),
+                    Op::Multiply { to, a, b } => at!(to) = at!(a).wrapping_mul(at!(b)),
                     Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(Trouble::Fault)?,
                     Op::Check { slot, low, high, .. } if (low.into()..=high.into()).contains(&at!(slot)) => {}
                     Op::Check { slot, low, high, subject } => {

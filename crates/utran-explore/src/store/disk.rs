@@ -110,6 +110,11 @@ impl Store for OnDisk {
         decode(record.value()).map(|record: Record| record.origin)
     }
 
+    fn find(&self, key: &[u8]) -> Result<Option<Id>, StoreError> {
+        let table = self.transaction()?.open_table(KEPT).map_err(failed)?;
+        Ok(kept_under(&table, key)?.first().map(|(id, _)| *id))
+    }
+
     fn end(&self) -> Id {
         self.header.end
     }

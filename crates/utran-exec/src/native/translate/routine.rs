@@ -101,6 +101,10 @@ impl Translator<'_> {
             }
             Op::Add { to, a, b } => self.compute(to, |this| this.integer(Operator::Add, a, b)),
             Op::Subtract { to, a, b } => self.compute(to, |this| this.integer(Operator::Subtract, a, b)),
+            Op::Multiply { to, a, b } => {
+                let [a, b] = [a, b].map(|slot| self.int(slot));
+                self.compute(to, |this| this.builder.ins().imul(a, b));
+            }
             Op::Integer { op, to, a, b } => self.compute(to, |this| this.integer(op, a, b)),
             Op::Check { slot, low, high, .. } => {
                 let value = self.int(slot);

@@ -1,0 +1,202 @@
+//! The commands, for a Petri net.
+
+mod interact;
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use utran::CancelToken;
+use utran_nets::{Answer, Effort, Finding, Graph, Net, Options, Outcome, Pruning, StoreError};
+use utran_report::{Document, nets as report};
+
+use crate::arguments::{
+    Convert, Explore, Input, Means, Method, NetExploration, NetFlags, Query, Simulate, Source, first_given,
+};
+use crate::job::with_means;
+use crate::{BAD_INPUT, Failure, UNDECIDED, VIOLATED, files, print, show};
+
+const DEFAULT_STEPS: usize = 20;
+
+pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> Result<ExitCode, Failure> {
+    let NetExploration { graph: file, browse, modular } = extras;
+    if let Some(path) = file {
+        if !["dot", "gv", "aut"].iter().any(|extension| files::has_extension(path, extension)) {
+            return Err(Failure::file(
+                format!("`{}` does not say what to write", path.display()),
+                "end it in .dot or .aut",
+            ));
+        }
+        files::ensure_reports_can_be_saved(&[path], &input.source.file)?;
+    }
+    let (net, name) = (load(input, net)?, files::name(&input.source.file));
+    if *modular {
+        let (size, cutoff) = searching(means, |effort| net.count_modular(effort))??;
+        if json { print(report::meetings_json(size, cutoff)) } else { print(report::meetings(&name, size, cutoff)) }?;
+        return Ok(if cutoff.is_some() { UNDECIDED.into() } else { ExitCode::SUCCESS });
+    }
+
+    let mut exploration = searching(means, |effort| net.explore(effort))?;
+    let findings = Vec::from_iter(exploration.fault.iter().chain(exploration.assertions.iter().map(|it| &it.finding)));
+    let (errors, status) = (errors(&findings), status(&findings).or(exploration.cutoff.map(|_| UNDECIDED)));
+    let diagnostics = [&exploration.warnings[..], &errors].concat();
+    if let (Some(path), Some(graph)) = (file, &mut exploration.graph) {
+        save(graph, path)?;
+    }
+    if json {
+        print(report::exploration_json(Document::new(&diagnostics), &exploration))?;
+    } else {
+        print(report::exploration(&name, &exploration))?;
+        show(&diagnostics);
+    }
+    match exploration.graph {
+        Some(graph) if *browse => interact::browse(graph),
+        None if *browse || file.is_some() => {
+            drop(writeln!(std::io::stderr(), "There is no graph, since the search has not seen every state."));
+            Ok(status.unwrap_or(UNDECIDED).into())
+        }
+        _ => Ok(status.unwrap_or(0).into()),
+    }
+}
+
+pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
+    let Query { input, effort, precision, indifference, checkpoint, csv, report: page, trace, .. } = arguments;
+    ensure_none([
+        ("runs", effort.runs.is_some()),
+        ("max-runs", effort.max_runs.is_some()),
+        ("confidence", effort.confidence.is_some()),
+        ("method statistical", effort.method == Some(Method::Statistical)),
+        ("width", precision.width.is_some()),
+        ("indifference", indifference.is_some()),
+        ("checkpoint", checkpoint.is_some()),
+        ("csv", *csv),
+        ("report", page.is_some()),
+        ("trace", trace.is_some()),
+    ])?;
+    let net = load(input, &arguments.net)?;
+    let mut queries = net.queries();
+    arguments.query.iter().for_each(|text| queries.add(text));
+    for path in &arguments.queries {
+        queries.add_file(&files::name(path), &bytes(path, "after `--queries`, give a file of formulas")?)?;
+    }
+    if queries.is_empty() && !(arguments.queries.is_empty() && net.has_assertions()) {
+        return Err(Failure::Other("usage", "there is nothing to answer".into(), "give a query, like '[] !deadlock'"));
+    }
+    let answers: Vec<Answer> = searching(&effort.means, |effort| match queries.is_empty() {
+        true => net.explore(effort).map(|exploration| exploration.assertions),
+        false => queries.answer(effort),
+    })?;
+    let findings = Vec::from_iter(answers.iter().map(|answer| &answer.finding));
+    let errors = errors(&findings);
+    if json {
+        print(report::answers_json(Document::new(&errors), &answers))?;
+    } else {
+        print(report::answers(&files::name(&input.source.file), &answers))?;
+        show(&errors);
+    }
+    Ok(status(&findings).unwrap_or(0).into())
+}
+
+pub fn simulate(arguments: &Simulate, json: bool) -> Result<ExitCode, Failure> {
+    let Simulate { input, seed, run, counterexample, from, to, actor, item, csv, diagram, .. } = arguments;
+    ensure_none([
+        ("run", *run != 1),
+        ("counterexample", counterexample.is_some()),
+        ("from", from.is_some()),
+        ("to", to.is_some()),
+        ("actor", !actor.is_empty()),
+        ("item", !item.is_empty()),
+        ("csv", *csv),
+        ("diagram", diagram.is_some()),
+    ])?;
+    let net = load(input, &arguments.net)?;
+    if arguments.interactive {
+        return interact::step(net.walk(), *seed);
+    }
+    let (trace, fault) = net.walk().wander(arguments.steps.unwrap_or(DEFAULT_STEPS), *seed);
+    if json {
+        print(Document::new(&fault).with("seed", *seed).with_data("trace", &trace))?;
+    } else {
+        print(report::run(&files::name(&input.source.file), *seed, &trace))?;
+        show(fault.as_slice());
+    }
+    Ok(if fault.is_some() { BAD_INPUT.into() } else { ExitCode::SUCCESS })
+}
+
+pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json: bool) -> Result<ExitCode, Failure> {
+    let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
+    if let Some(other) = file.filter(|path| !files::has_extension(path, "pnml")) {
+        return Err(Failure::file(format!("a net cannot become `{}`", other.display()), "end it in .pnml"));
+    }
+    let net = open(source, Options { defined: define.clone(), settings: set.clone(), ..Options::default() })?;
+    let unfolding = net.unfold(if *coverable { Pruning::Coverable } else { Pruning::None })?;
+    if !json {
+        show(&unfolding.warnings);
+    }
+    crate::translate::deliver(&unfolding.warnings, ("xml", &unfolding.pnml), file, source, json)
+}
+
+fn load(Input { source, set, horizon }: &Input, NetFlags { define, show }: &NetFlags) -> Result<Net, Failure> {
+    ensure_none([("horizon", horizon.is_some())])?;
+    open(source, Options { defined: define.clone(), settings: set.clone(), shown: show.clone(), ..Options::default() })
+}
+
+fn open(Source { file, patterns }: &Source, options: Options) -> Result<Net, Failure> {
+    ensure_none([("patterns", !patterns.is_empty())])?;
+    Ok(Net::load(file, &bytes(file, "give the path of a .pn or a .pnml file")?, &options)?)
+}
+
+fn bytes(path: &Path, hint: &'static str) -> Result<Vec<u8>, Failure> {
+    match files::bytes(path, hint)? {
+        bytes if bytes.len() <= utran::Loader::MAX_BYTES => Ok(bytes),
+        _ => {
+            let message = format!("`{}` is larger than {} MB", path.display(), utran::Loader::MAX_BYTES >> 20);
+            Err(Failure::Other("limit", message, "use a coloured form of the net"))
+        }
+    }
+}
+
+fn ensure_none(flags: impl IntoIterator<Item = (&'static str, bool)>) -> Result<(), Failure> {
+    first_given(flags).map_or(Ok(()), |flag| {
+        Err(Failure::Other("usage", format!("`--{flag}` is not for Petri nets"), "leave it out"))
+    })
+}
+
+fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreError>) -> Result<T, Failure> {
+    let mut check = with_means(means, Instant::now(), &CancelToken::new());
+    Ok(check
+        .searching(u64::MAX, |it| search(&Effort { threads: it.threads, limits: it.limits, storage: it.storage }))?)
+}
+
+fn save(graph: &mut Graph, path: &Path) -> Result<(), Failure> {
+    files::replace_by(path, |file| {
+        let mut file = BufWriter::new(file);
+        if files::has_extension(path, "aut") { graph.write_aut(&mut file) } else { graph.write_dot(&mut file) }?;
+        file.flush()
+    })
+}
+
+/// A fault that spoils several answers is one error.
+fn errors(findings: &[&Finding]) -> Vec<utran::Diagnostic> {
+    let mut errors = Vec::<utran::Diagnostic>::new();
+    for finding in findings {
+        if let Outcome::Failed(error) = &finding.outcome
+            && errors.iter().all(|known| known.to_string() != error.to_string())
+        {
+            errors.push(error.clone());
+        }
+    }
+    errors
+}
+
+/// `None` if all hold.
+fn status(findings: &[&Finding]) -> Option<u8> {
+    let of = |finding: &&Finding| match finding.outcome {
+        Outcome::Holds => None,
+        Outcome::Violated => Some(VIOLATED),
+        Outcome::Undecided(_) => Some(UNDECIDED),
+        Outcome::Failed(_) => Some(BAD_INPUT),
+    };
+    [BAD_INPUT, VIOLATED, UNDECIDED].into_iter().find(|status| findings.iter().filter_map(of).any(|it| it == *status))
+}

@@ -1,0 +1,202 @@
+//! Every state in memory, at about a dozen bytes more than its key. It is for states without bounds.
+
+use std::hash::BuildHasher;
+use std::hint::black_box;
+use std::ops::Range;
+
+use foldhash::quality::FixedState;
+
+use super::{Id, Origin, Store, StoreError};
+use crate::{State, States};
+
+/// The records between two whose places are noted.
+const STRETCH: usize = 32;
+/// So many lookups wait for memory at the same time.
+const GROUP: usize = 32;
+const BITS_OF_TAG: u32 = 10;
+
+#[derive(Default)]
+pub struct Packed {
+    /// For each state: the length of its key, the key, how much later its parent is than the last one, and its step.
+    records: Vec<u8>,
+    landmarks: Vec<Cursor>,
+    last_parent: Id,
+    count: Id,
+    /// With linear probing.
+    buckets: Vec<Bucket>,
+}
+
+/// One more than where a record starts, and some bits of its hash. All zeros if it is free.
+type Bucket = [u8; 6];
+
+#[derive(Clone, Copy)]
+struct Cursor {
+    offset: usize,
+    /// Of the record before, plus one.
+    parent: Id,
+}
+
+impl Packed {
+    fn home(&self, hash: u64) -> usize {
+        ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize
+    }
+
+    /// Where the record of the key starts, or else the free bucket for it.
+    #[inline]
+    fn look_up(&self, key: &[u8], hash: u64) -> Result<usize, usize> {
+        let mut position = self.home(hash);
+        loop {
+            match contents(self.buckets[position]) {
+                None => return Err(position),
+                Some((offset, known)) if known == tag(hash) && self.key(&mut { offset }) == key => return Ok(offset),
+                Some(_) => position = if position + 1 == self.buckets.len() { 0 } else { position + 1 },
+            }
+        }
+    }
+
+    fn append(&mut self, key: &[u8], Origin { parent, step }: Origin) {
+        if (self.count as usize).is_multiple_of(STRETCH) {
+            self.landmarks.push(Cursor { offset: self.records.len(), parent: self.last_parent });
+        }
+        let parent = parent.map_or(0, |parent| parent + 1);
+        write_number(&mut self.records, key.len() as u32);
+        self.records.extend_from_slice(key);
+        write_number(&mut self.records, parent.wrapping_sub(self.last_parent));
+        write_number(&mut self.records, step);
+        (self.last_parent, self.count) = (parent, self.count + 1);
+    }
+
+    /// The records are all that it needs, so the old table goes first.
+    fn grow(&mut self) {
+        let size = (self.buckets.len() * 3 / 2).max(1024);
+        self.buckets = Vec::new();
+        self.buckets = vec![Bucket::default(); size];
+        let (mut cursor, mut group) = (Cursor { offset: 0, parent: 0 }, Vec::new());
+        while cursor.offset < self.records.len() {
+            let next = || (cursor.offset < self.records.len()).then(|| (cursor.offset, hash(self.read(&mut cursor).0)));
+            group.extend(std::iter::from_fn(next).take(GROUP));
+            black_box(group.iter().fold(0, |all, (_, hash)| all ^ self.buckets[self.home(*hash)][0]));
+            for (offset, hash) in group.drain(..) {
+                let mut position = self.home(hash);
+                while contents(self.buckets[position]).is_some() {
+                    position = if position + 1 == size { 0 } else { position + 1 };
+                }
+                self.buckets[position] = bucket(offset, hash);
+            }
+        }
+    }
+
+    #[inline]
+    fn key(&self, offset: &mut usize) -> &[u8] {
+        let length = read_number(&self.records, offset) as usize;
+        *offset += length;
+        &self.records[*offset - length..*offset]
+    }
+
+    fn read(&self, cursor: &mut Cursor) -> (&[u8], Origin) {
+        let key = self.key(&mut cursor.offset);
+        cursor.parent = cursor.parent.wrapping_add(read_number(&self.records, &mut cursor.offset));
+        (key, Origin { parent: cursor.parent.checked_sub(1), step: read_number(&self.records, &mut cursor.offset) })
+    }
+
+    fn seek(&self, state: Id) -> Result<Cursor, StoreError> {
+        let landmark = self.landmarks.get(state as usize / STRETCH).filter(|_| state < self.count);
+        let mut cursor = *landmark.ok_or(StoreError::Damaged)?;
+        (0..state as usize % STRETCH).for_each(|_| _ = self.read(&mut cursor));
+        Ok(cursor)
+    }
+}
+
+impl Store for Packed {
+    fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError> {
+        for (first, origins) in (0..).step_by(GROUP).zip(origins.chunks(GROUP)) {
+            if (self.count as usize + GROUP) * 5 > self.buckets.len() * 4 {
+                self.grow();
+            }
+            let mut hashes = [0; GROUP];
+            let hashes = &mut hashes[..origins.len()];
+            hashes.iter_mut().zip(first..).for_each(|(it, position)| *it = hash(states.get(position).key));
+            // Reads that depend on nothing overlap, and leave in the cache what the lookups need.
+            black_box(hashes.iter().fold(0, |all, hash| all ^ self.buckets[self.home(*hash)][0]));
+            for ((&hash, origin), position) in hashes.iter().zip(origins).zip(first..) {
+                let key = states.get(position).key;
+                if let Err(free) = self.look_up(key, hash) {
+                    self.buckets[free] = bucket(self.records.len(), hash);
+                    self.append(key, *origin);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError> {
+        let mut cursor = self.seek(wanted.start)?;
+        wanted.clone().for_each(|_| states.push(State { key: self.read(&mut cursor).0, bounds: &[] }));
+        ids.extend(wanted.clone());
+        Ok(wanted.end)
+    }
+
+    fn origin(&self, state: Id) -> Result<Origin, StoreError> {
+        Ok(self.read(&mut self.seek(state)?).1)
+    }
+
+    fn find(&self, key: &[u8]) -> Result<Option<Id>, StoreError> {
+        let Some(Ok(offset)) = (self.count > 0).then(|| self.look_up(key, hash(key))) else { return Ok(None) };
+        let stretch = self.landmarks.partition_point(|landmark| landmark.offset <= offset) - 1;
+        let mut cursor = self.landmarks[stretch];
+        let before = std::iter::from_fn(|| (cursor.offset < offset).then(|| self.read(&mut cursor))).count();
+        Ok(Some((stretch * STRETCH + before) as Id))
+    }
+
+    fn end(&self) -> Id {
+        self.count
+    }
+
+    fn states(&self) -> u64 {
+        self.count.into()
+    }
+
+    fn bytes(&self) -> usize {
+        self.records.len() + size_of_val(&*self.landmarks) + size_of_val(&*self.buckets)
+    }
+}
+
+#[inline]
+fn hash(key: &[u8]) -> u64 {
+    FixedState::default().hash_one(key)
+}
+
+fn tag(hash: u64) -> u64 {
+    hash % (1 << BITS_OF_TAG)
+}
+
+fn bucket(offset: usize, hash: u64) -> Bucket {
+    let [bucket @ .., _, _] = ((offset as u64 + 1) << BITS_OF_TAG | tag(hash)).to_le_bytes();
+    bucket
+}
+
+fn contents([a, b, c, d, e, f]: Bucket) -> Option<(usize, u64)> {
+    let word = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
+    Some(((word >> BITS_OF_TAG).checked_sub(1)? as usize, tag(word)))
+}
+
+/// Seven bits to a byte.
+fn write_number(bytes: &mut Vec<u8>, mut number: u32) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+#[inline]
+fn read_number(bytes: &[u8], offset: &mut usize) -> u32 {
+    let (mut number, mut shift) = (0, 0);
+    loop {
+        let byte = bytes[*offset];
+        (number, shift, *offset) = (number | u32::from(byte & 0x7f) << shift, shift + 7, *offset + 1);
+        if byte < 0x80 {
+            return number;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! A net as a program for `utran-exec`. The program reads a marking, and writes a record of each binding that can fire.
+
+mod expression;
+mod memory;
+mod transition;
+
+use utran_exec::{Assembler, BackEnd, Program};
+
+use self::expression::Compiler;
+pub use self::memory::{Memory, Record, Word};
+use crate::expr::Expr;
+use crate::fault::{Fault, Problem};
+use crate::net::Structure;
+
+/// More would save calls, and take longer to turn into machine code.
+const TRANSITIONS_OF_ROUTINE: usize = 24;
+
+pub struct Code {
+    pub program: Program,
+    pub memory: Memory,
+    /// The first so many probes check the derived places and find the bindings. One for each question follows.
+    pub routines: usize,
+    pub sites: Vec<Site>,
+}
+
+/// A point at which the program can fail.
+pub struct Site {
+    pub fault: Fault,
+    pub transition: Option<usize>,
+    /// How many steps of its plan have been done.
+    pub steps: usize,
+}
+
+impl Code {
+    pub fn new(net: &Structure, questions: &[Expr], back_end: BackEnd) -> Self {
+        let (memory, mut sites) = (Memory::new(net), Vec::new());
+        let routines = net.transitions.len().div_ceil(TRANSITIONS_OF_ROUTINE).max(1);
+        let mut program = Program::assemble(memory.words, routines + questions.len(), |code: &mut Assembler, probe| {
+            let mut compiler = Compiler::new(code, &memory, &mut sites);
+            if let Some(question) = probe.checked_sub(routines) {
+                compiler.evaluate(&questions[question]);
+            } else {
+                for place in net.places.iter().filter(|_| probe == 0) {
+                    let broken = Expr::fail(Problem::Derived(place.name.clone()).at(place.span));
+                    place.invariant.iter().for_each(|invariant| compiler.evaluate(&invariant.or(&broken)));
+                }
+                let numbers = (0..net.transitions.len()).skip(probe * TRANSITIONS_OF_ROUTINE);
+                numbers.take(TRANSITIONS_OF_ROUTINE).for_each(|number| compiler.transition(net, number));
+            }
+            compiler.finish();
+        });
+        program.back_end = back_end;
+        Self { program, memory, routines, sites }
+    }
+}

@@ -1,0 +1,77 @@
+//! All the markings of a net, and what it says of them itself.
+
+use utran_explore::store::StoreError;
+use utran_explore::{Cutoff, Halt, Size};
+use utran_source::public::Diagnostic;
+
+use crate::Net;
+use crate::fault::Problem;
+use crate::graph::Graph;
+use crate::net::{ClassKind, MAX_CLASSES};
+use crate::query::Answer;
+use crate::search::{Effort, Finding, Searcher, Sweep};
+use crate::space::Watch;
+use crate::walk::Trace;
+
+pub struct Exploration<'a> {
+    pub size: Size,
+    /// Why it has not seen every marking. A fault and `fatal` stop it.
+    pub cutoff: Option<Cutoff>,
+    /// A shortest run to a marking in which nothing can fire.
+    pub deadlock: Option<Trace>,
+    /// One for each `reject` and `deadlock` of the net.
+    pub assertions: Vec<Answer>,
+    pub fault: Option<Finding>,
+    /// About `enabled` sets that never are.
+    pub warnings: Vec<Diagnostic>,
+    /// If it has seen every marking.
+    pub graph: Option<Graph<'a>>,
+}
+
+impl Net {
+    pub fn explore(&self, effort: &Effort) -> Result<Exploration<'_>, StoreError> {
+        let searcher = Searcher { net: self, code: self.code(), sources: &self.sources, effort };
+        let is_fatal = |sweep: &Sweep, question| {
+            let mut walk = searcher.walk();
+            searcher.sighting(sweep, Watch::Question(question), &mut walk).is_ok()
+                && walk
+                    .successors()
+                    .and_then(|_| walk.runner.ask(question))
+                    .is_err_and(|it| it.fault.problem != Problem::Undefined)
+        };
+        let sweep = searcher.sweep("all", self.structure.assertions.len(), is_fatal)?;
+        let cutoff = match sweep.halt {
+            Halt::Exhausted => None,
+            Halt::Cut(cutoff) => Some(cutoff),
+            Halt::Sighted(_) => Some(Cutoff::Stopped),
+        };
+        let answer = |(number, asked)| Ok(Answer::new(asked, searcher.never(&sweep, number, true)?));
+        Ok(Exploration {
+            size: sweep.search.size(),
+            cutoff,
+            deadlock: searcher.sighting(&sweep, Watch::Deadlock, &mut searcher.walk())?,
+            assertions: self.assertions().enumerate().map(answer).collect::<Result<_, StoreError>>()?,
+            fault: searcher.fault(&sweep)?,
+            warnings: if cutoff.is_none() { self.never_enabled(&sweep) } else { Vec::new() },
+            graph: cutoff
+                .is_none()
+                .then(|| Graph::new(searcher.walk(), sweep.search.size(), sweep.search.into_store())),
+        })
+    }
+
+    fn never_enabled(&self, sweep: &Sweep) -> Vec<Diagnostic> {
+        let sets = self.structure.classes.iter().enumerate().filter(|(_, class)| class.kind == ClassKind::Enabled);
+        let warnings = sets.filter_map(|(number, class)| {
+            let which = if class.label.is_empty() { String::new() } else { format!(" ({})", class.label) };
+            let (message, hint) = match number {
+                MAX_CLASSES.. => {
+                    (format!("this set{which} is not watched"), format!("only the first {MAX_CLASSES} sets are"))
+                }
+                _ if sweep.search.reading(Watch::Class(number).number()).is_some() => return None,
+                _ => (format!("no binding of this set{which} is ever enabled"), "check its arcs and its gates".into()),
+            };
+            Some(utran_source::Diagnostic::warning(utran_source::Code::Unused, class.span, message, hint))
+        });
+        Diagnostic::all(warnings.collect(), &self.sources)
+    }
+}

@@ -1,0 +1,132 @@
+//! A net, with its expressions reduced to arithmetic.
+
+use utran_explore::ltl::Tableau;
+use utran_source::Span;
+
+use crate::domain::Domain;
+use crate::expr::{Expr, Var};
+use crate::plan::Step;
+use crate::types::Type;
+
+/// Each takes a bit of a word.
+pub const MAX_CLASSES: usize = 60;
+
+#[derive(Debug, Default)]
+pub struct Structure {
+    pub places: Vec<Place>,
+    /// In the order of their definitions, which matters to priorities.
+    pub transitions: Vec<Transition>,
+    pub classes: Vec<Class>,
+    pub assertions: Vec<Assertion>,
+    /// For each subnet, the net that it is in. The first is the whole.
+    pub parents: Vec<Option<usize>>,
+}
+
+#[derive(Debug)]
+pub struct Place {
+    pub name: String,
+    pub span: Span,
+    pub ty: Type,
+    /// Of the number of its tokens.
+    pub capacity: Option<Domain>,
+    /// Ordinals in their order, with their counts.
+    pub initial: Vec<(i64, i64)>,
+    pub is_constant: bool,
+    /// If it is derived from others: whether it holds what it should.
+    pub invariant: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Transition {
+    pub name: String,
+    pub span: Span,
+    pub variables: Vec<Variable>,
+    pub inputs: Vec<Flow>,
+    pub outputs: Vec<Flow>,
+    /// Finds the bindings.
+    pub plan: Vec<Step>,
+    /// 0 is none.
+    pub priority: i64,
+    /// To which a binding belongs if the condition holds.
+    pub classes: Vec<(usize, Expr)>,
+    pub is_hidden: Expr,
+    /// The subnets that take part, starting with the outermost.
+    pub subnets: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    pub name: String,
+    pub ty: Type,
+    /// It holds an ordinal.
+    pub var: Var,
+    pub is_hidden: bool,
+}
+
+/// Some equal tokens on an arc. The token is evaluated only if the count is not 0.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Flow {
+    pub place: usize,
+    pub count: Expr,
+    pub token: Expr,
+}
+
+#[derive(Debug)]
+pub struct Assertion {
+    /// `reject` or `deadlock`.
+    pub keyword: &'static str,
+    pub span: Span,
+    pub is_broken: Expr,
+}
+
+/// A set of bindings.
+#[derive(Debug)]
+pub struct Class {
+    pub kind: ClassKind,
+    pub span: Span,
+    /// Tells it from the others that are defined there.
+    pub label: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ClassKind {
+    WeaklyFair,
+    StronglyFair,
+    /// It is reported if none of them ever is.
+    Enabled,
+}
+
+#[derive(Debug)]
+pub enum Claim {
+    Never(Expr),
+    Possibly(Expr),
+    /// The tableau is that of the opposite, and the letter has a bit for each proposition.
+    OnEveryRun {
+        opposite: Tableau,
+        letter: Expr,
+    },
+}
+
+impl Structure {
+    /// A bit for each.
+    pub fn classes_of(&self, kind: ClassKind) -> u64 {
+        self.classes.iter().take(MAX_CLASSES).rfold(0, |bits, class| bits << 1 | u64::from(class.kind == kind))
+    }
+}
+
+impl Place {
+    /// How many different tokens it can hold at once.
+    pub fn room(&self) -> i64 {
+        self.ty.count().min(self.capacity.as_ref().map_or(i64::MAX, Domain::high))
+    }
+
+    /// Like `2#a, b`.
+    pub fn show(&self, tokens: impl Iterator<Item = (i64, i64)>) -> String {
+        let show = |(token, count)| match self.ty.show(token) {
+            plain if plain == "{}" && self.ty.count() == 1 => format!("{count}"),
+            token if count == 1 => token,
+            token => format!("{count}#{token}"),
+        };
+        Vec::from_iter(tokens.map(show)).join(", ")
+    }
+}

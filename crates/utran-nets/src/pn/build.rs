@@ -1,0 +1,283 @@
+//! Gives a text its meaning: looks names up, checks types, and expands functions and quantifiers.
+
+mod bags;
+mod compound;
+mod fusion;
+mod names;
+mod operator;
+mod term;
+mod transition;
+mod types;
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use utran_explore::ltl::{Ltl, Tableau};
+use utran_source::{Code, Diagnostic, Span};
+
+use self::fusion::Definitions;
+use self::term::{Context, Places, Term};
+use self::transition::Draft;
+use super::Parsed;
+use super::ast::{self, Component, Expression, Formula, Name};
+use super::scope::{Macro, Meaning, Scope};
+use crate::bag::{Bag, MAX_COUNT};
+use crate::expr::{Expr, Kind, Var};
+use crate::fault::Problem;
+use crate::net::{Assertion, Claim, ClassKind, Place, Structure};
+use crate::value::Value;
+
+/// How many terms a net may come to once it is expanded, and a formula too.
+const MAX_TERMS: usize = 5_000_000;
+
+/// What a formula can refer to.
+#[derive(Debug, Default)]
+pub struct Names {
+    scope: Scope,
+    /// With the subnet of each.
+    places: HashMap<String, Vec<(usize, usize)>>,
+    transitions: HashMap<String, Vec<usize>>,
+    propositions: HashMap<String, Expr>,
+}
+
+/// Expands the expressions of one definition.
+struct Expander<'a> {
+    net: &'a Structure,
+    names: &'a Names,
+    terms_left: &'a mut usize,
+    depth: usize,
+    /// Of the transition that they are in.
+    draft: Draft,
+    /// The parts of a temporal formula that are about one marking.
+    propositions: IndexSet<Expr>,
+}
+
+#[derive(Default)]
+struct Builder<'a> {
+    net: Structure,
+    names: Names,
+    terms_left: usize,
+    subnet_names: Vec<String>,
+    settings: &'a [(String, Expression)],
+    unused_settings: Vec<&'a str>,
+    constants: Vec<&'a str>,
+    definitions: Definitions<'a>,
+    classes: Vec<(ClassKind, &'a Expression, Context)>,
+    /// They may speak of transitions, and so come last.
+    about_markings: Vec<(&'a Component, Context)>,
+}
+
+/// `settings` replace the values of constants.
+pub fn build(components: &[Component], settings: &[(String, Expression)]) -> Parsed<(Structure, Names)> {
+    let unused_settings = settings.iter().map(|(name, _)| &**name).collect();
+    let mut builder = Builder { terms_left: MAX_TERMS, settings, unused_settings, ..Builder::default() };
+    builder.names.scope = builder.subnet(components, None, None, Scope::built_in())?;
+    if let Some(name) = builder.unused_settings.first() {
+        return Err(Diagnostic::unknown("constant", name, None, builder.constants, "define it like `unsigned n = 3;`"));
+    }
+    builder.qualify_places();
+    builder.transitions()?;
+    for (component, context) in std::mem::take(&mut builder.about_markings) {
+        builder.about_marking(component, &context)?;
+    }
+    Ok((builder.net, builder.names))
+}
+
+pub fn claim(net: &Structure, names: &Names, Formula { is_possibility, body }: &Formula) -> Parsed<Claim> {
+    let mut terms_left = MAX_TERMS;
+    let mut expander = Expander::new(net, names, &mut terms_left);
+    let context = Context { places: Places::Current, ..Context::new(&names.scope, 0) };
+    if *is_possibility {
+        return expander.truth(body, &context).map(Claim::Possibly);
+    }
+    let formula = expander.term(body, None, &context).and_then(|term| expander.temporal(term, body.span))?;
+    if let Ltl::Release(pair) = &formula
+        && let [Ltl::Constant(false), Ltl::Is(proposition, is_true)] = **pair
+    {
+        let invariant = expander.propositions[proposition as usize].clone();
+        return Ok(Claim::Never(if is_true { !invariant } else { invariant }));
+    }
+    let too_large = |error| Diagnostic::error(Code::Limit, body.span, error, "ask about its parts one by one");
+    let letter = Expr::sum(expander.propositions.iter().zip(0..).map(|(truth, bit)| truth * (1_i64 << bit)));
+    Ok(Claim::OnEveryRun { opposite: Tableau::new(&formula.negated()).map_err(too_large)?, letter })
+}
+
+impl<'a> Expander<'a> {
+    fn new(net: &'a Structure, names: &'a Names, terms_left: &'a mut usize) -> Self {
+        Self { net, names, terms_left, depth: 0, draft: Draft::default(), propositions: IndexSet::new() }
+    }
+
+    fn spend(&mut self, terms: usize, span: Span) -> Parsed<()> {
+        *self.terms_left = self.terms_left.checked_sub(terms).ok_or_else(|| too_large(span))?;
+        Ok(())
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn expander(&mut self) -> Expander<'_> {
+        Expander::new(&self.net, &self.names, &mut self.terms_left)
+    }
+
+    /// Returns the scope at its end.
+    fn subnet(
+        &mut self,
+        components: &'a [Component],
+        name: Option<&Name>,
+        parent: Option<usize>,
+        mut scope: Scope,
+    ) -> Parsed<Scope> {
+        let subnet = self.net.parents.len();
+        self.net.parents.push(parent);
+        self.subnet_names.push(name.map_or_else(|| subnet.to_string(), |name| name.text.clone()));
+        for component in components {
+            let context = Context::new(&scope, subnet);
+            match component {
+                Component::Type(name, definition) => {
+                    scope = scope.with(&name.text, Meaning::Type(self.expander().define_type(definition, &context)?));
+                }
+                Component::Function(function) => {
+                    scope = scope.with(&function.name.text, self.function(function, &context)?)
+                }
+                Component::Place(place) => self.place(place, &context)?,
+                Component::Transition { name, is_callee, clauses } => {
+                    self.definitions.add(name, *is_callee, clauses, &context)
+                }
+                Component::Classes(kind, sets) => {
+                    self.classes.extend(sets.iter().map(|set| (*kind, set, context.clone())))
+                }
+                Component::Subnet(name, inner) => {
+                    drop(self.subnet(inner, name.as_ref(), Some(subnet), scope.clone())?)
+                }
+                _ => self.about_markings.push((component, Context { places: Places::Current, ..context })),
+            }
+        }
+        Ok(scope)
+    }
+
+    /// It is expanded once here, so that its mistakes show even if it is never called.
+    fn function(&mut self, function: &'a std::sync::Arc<ast::Function>, context: &Context) -> Parsed<Meaning> {
+        let definition = Macro { function: function.clone(), scope: context.scope.clone(), local: None };
+        let (context, name) = (Context { places: Places::Current, ..context.clone() }, &function.name.text);
+        if function.parameters.is_empty() {
+            self.constants.push(name);
+            if let Some((_, value)) = self.settings.iter().rfind(|(set, _)| set == name) {
+                self.unused_settings.retain(|unused| unused != name);
+                let ty = context.ty(&function.ty)?;
+                return Ok(Meaning::Constant(Value::new(&ty, self.expander().constant(value, &ty, &context)?)));
+            }
+        }
+        let anything = |(ty, _): &(Name, Name)| {
+            context.ty(ty).map(|ty| Value::new(&ty, Expr::variable(Var::fresh(), 0, ty.count() - 1)))
+        };
+        let arguments = function.parameters.iter().map(anything).collect::<Parsed<Vec<_>>>()?;
+        Ok(match self.expander().expand(&definition, arguments, &context) {
+            Ok(Term::Value(value)) if function.parameters.is_empty() && value.ordinal.known().is_some() => {
+                Meaning::Constant(value)
+            }
+            // What it may speak of depends on where it is called.
+            Ok(_) | Err(Diagnostic { code: Code::Misplaced, .. }) => Meaning::Function(definition),
+            Err(error) => return Err(error),
+        })
+    }
+
+    fn place(&mut self, place: &ast::Place, context: &Context) -> Parsed<()> {
+        let (Name { text: name, span }, number) = (place.name.clone(), self.net.places.len());
+        if self.names.places.get(&name).is_some_and(|known| known.iter().any(|(subnet, _)| *subnet == context.subnet)) {
+            return Err(duplicate("place", &place.name));
+        }
+        let mut expander = self.expander();
+        let (ty, capacity) = (expander.define_type(&place.ty, context)?, expander.capacity(&place.capacity, context)?);
+        let (mut initial, mut definition) = (Vec::new(), None);
+        if let Some(marking) = &place.marking {
+            let bag = expander.bag(marking, &ty, &Context { places: Places::Initial, ..context.clone() })?;
+            for part in bag.parts() {
+                let count = part.count.within(0, MAX_COUNT, Problem::Overflow.at(marking.span));
+                initial.push((known(&part.token, marking.span)?, known(&count, marking.span)?));
+            }
+            if expander.draft.has_read_places {
+                definition =
+                    Some(expander.bag(marking, &ty, &Context { places: Places::Current, ..context.clone() })?);
+            }
+        }
+        let total = initial.iter().map(|(_, count)| count).sum();
+        if let Some(capacity) = capacity.as_ref().filter(|capacity| !capacity.contains(total)) {
+            let message = Problem::Capacity(name, capacity.clone()).describe(total);
+            return Err(Diagnostic::error(Code::BadValue, span, message, "change its capacity, or its first tokens"));
+        }
+        let invariant = definition.map(|definition| Bag::place(number, ty.count()).equals(&definition));
+        self.names.places.entry(name.clone()).or_default().push((context.subnet, number));
+        self.net.places.push(Place { name, span, ty, capacity, initial, is_constant: place.is_constant, invariant });
+        Ok(())
+    }
+
+    /// Those of one name are told apart by their subnets.
+    fn qualify_places(&mut self) {
+        let namesakes = Vec::from_iter(self.names.places.values().filter(|all| all.len() > 1).flatten().copied());
+        for (subnet, place) in namesakes.into_iter().filter(|(subnet, _)| *subnet > 0) {
+            let name = &mut self.net.places[place].name;
+            *name = format!("{}.{name}", self.subnet_names[subnet]);
+            self.names.places.entry(name.clone()).or_default().push((subnet, place));
+        }
+    }
+
+    fn transitions(&mut self) -> Parsed<()> {
+        self.classes.iter().try_for_each(|(_, set, _)| self.definitions.ensure_are_known(set))?;
+        let mut classes = transition::Classes::default();
+        for fused in self.definitions.fused(&self.net.parents, &self.subnet_names)? {
+            let mut expander = Expander::new(&self.net, &self.names, &mut self.terms_left);
+            let transition = expander.transition(&fused, &self.classes, &mut classes)?;
+            for name in IndexSet::<&str>::from_iter(fused.names().chain([&*transition.name])) {
+                self.names.transitions.entry(name.into()).or_default().push(self.net.transitions.len());
+            }
+            self.net.transitions.push(transition);
+        }
+        self.net.classes = classes.into_values().collect();
+        Ok(())
+    }
+
+    fn about_marking(&mut self, component: &Component, context: &Context) -> Parsed<()> {
+        match component {
+            Component::Proposition(name, body) => {
+                let truth = self.expander().truth(body, context)?;
+                if self.names.propositions.insert(name.text.clone(), truth).is_some() {
+                    return Err(duplicate("proposition", name));
+                }
+            }
+            Component::Reject(body) | Component::Deadlock(body) => {
+                let truth = self.expander().truth(body, context)?;
+                let is_deadlock = matches!(component, Component::Deadlock(_));
+                let (keyword, is_broken) =
+                    if is_deadlock { ("deadlock", Expr::stuck().and(truth)) } else { ("reject", truth) };
+                self.net.assertions.push(Assertion { keyword, span: body.span, is_broken });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Of what must be a constant.
+fn known(expr: &Expr, span: Span) -> Parsed<i64> {
+    expr.known().ok_or_else(|| match &expr.kind {
+        Kind::Fail(fault, value) => {
+            Diagnostic::error(Code::BadValue, fault.span, fault.problem.describe(*value), "this is evaluated at once")
+        }
+        _ => Diagnostic::error(Code::WrongKind, span, "this is no constant", "use only numbers and constants here"),
+    })
+}
+
+fn duplicate(what: &str, name: &Name) -> Diagnostic {
+    Diagnostic::error(Code::Duplicate, name.span, format!("there already is a {what} `{}`", name.text), "rename one")
+}
+
+fn wrong(span: Span, message: impl std::fmt::Display, hint: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(Code::WrongKind, span, message, hint)
+}
+
+fn misplaced(span: Span, message: impl std::fmt::Display, hint: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(Code::Misplaced, span, message, hint)
+}
+
+fn too_large(span: Span) -> Diagnostic {
+    let message = "this is too large once its quantifiers and functions are expanded";
+    Diagnostic::error(Code::Limit, span, message, "quantify over smaller types, and nest fewer functions")
+}

@@ -1,0 +1,194 @@
+//! Expressions on multisets, and quantifiers.
+
+use utran_automata::Operator;
+use utran_source::Span;
+
+use super::Expander;
+use super::operator::common_type;
+use super::term::{Context, Term};
+use crate::bag::{Bag, MAX_COUNT, Part};
+use crate::expr::{Expr, balanced};
+use crate::fault::Problem;
+use crate::pn::Parsed;
+use crate::pn::ast::{Binder, Expression, Name};
+use crate::pn::scope::Meaning;
+use crate::types::Type;
+use crate::value::Value;
+
+impl Expander<'_> {
+    pub(super) fn list(&mut self, items: &[Expression], expected: Option<&Type>, context: &Context) -> Parsed<Term> {
+        let (ty, terms) = self.alike(items, expected, context)?;
+        sum(terms.into_iter().zip(items.iter().map(|item| item.span)), expected.unwrap_or(&ty))
+    }
+
+    /// `count#tokens`
+    pub(super) fn multiple(
+        &mut self,
+        count: &Expression,
+        tokens: &Expression,
+        expected: Option<&Type>,
+        context: &Context,
+    ) -> Parsed<Term> {
+        let times = match self.value(count, Some(&Type::integer(false)), context)? {
+            truth if truth.ty.shape == crate::types::Shape::Truth => truth.code(),
+            number => {
+                super::term::number(&number, count.span)?.within(0, MAX_COUNT, Problem::NegativeCount.at(count.span))
+            }
+        };
+        let (ty, bag) = self.term(tokens, expected, context)?.bag(tokens.span)?;
+        let fit = |count: &Expr| count.within(0, MAX_COUNT, Problem::Overflow.at(tokens.span));
+        let product = |part: &Part| match fit(&part.count) {
+            each if each.may_fail => times.is_positive().choose(fit(&(&times * each)), 0),
+            each => fit(&(&times * each)),
+        };
+        Ok(Term::Bag(ty, bag.recounted(product)))
+    }
+
+    pub(super) fn combine(
+        &mut self,
+        op: &str,
+        [a, b]: [&Expression; 2],
+        span: Span,
+        expected: Option<&Type>,
+        context: &Context,
+    ) -> Parsed<Term> {
+        let expected = expected.filter(|_| !matches!(op, "equals" | "subset"));
+        let [left, right] = self.pair([a, b], expected, context)?;
+        // A number takes the type of the place beside it.
+        let is_bare = |term: &&Term| matches!(term, Term::Value(value) if value.ordinal.known().is_some_and(|_| fits(value, [&left, &right])));
+        let typed = Vec::from_iter([&left, &right].into_iter().filter(|term| !is_bare(term)));
+        let ty = expected
+            .cloned()
+            .unwrap_or_else(|| if typed.is_empty() { common_type([&left, &right]) } else { common_type(typed) });
+        let (mut left, right) = (left.bag_of(&ty, a.span)?, right.bag_of(&ty, b.span)?);
+        if op != "union" {
+            self.spend(left.cost_beside(&left) + left.cost_beside(&right) + right.cost_beside(&right), span)?;
+        }
+        Ok(match op {
+            "equals" => Term::Value(Value::truth(left.equals(&right))),
+            "subset" => Term::Value(Value::truth(left.is_subset(&right))),
+            "minus" => Term::Bag(ty, left.minus(&right)),
+            "intersect" => Term::Bag(ty, left.intersect(&right)),
+            _ => {
+                left.add(&right);
+                Term::Bag(ty, left)
+            }
+        })
+    }
+
+    /// `cardinality`, `min` or `max`.
+    pub(super) fn measure(&mut self, op: &str, operand: &Expression, span: Span, context: &Context) -> Parsed<Value> {
+        let (_, bag) = self.term(operand, None, context)?.bag(operand.span)?;
+        let measure = match op {
+            "cardinality" => bag.cardinality(),
+            _ => {
+                self.spend(bag.cost_beside(&bag), span)?;
+                bag.extreme(if op == "min" { Operator::Minimum } else { Operator::Maximum })
+            }
+        };
+        Ok(Value::integer(false, measure, span))
+    }
+
+    /// `subset x {bag} condition`, `map x {bag} value` or `map n#x {bag} tokens`.
+    pub(super) fn each(
+        &mut self,
+        how: &str,
+        (count, token): (Option<&Name>, &Name),
+        [bag, body]: [&Expression; 2],
+        expected: Option<&Type>,
+        context: &Context,
+    ) -> Parsed<Term> {
+        let (ty, mut source) = self.term(bag, expected.filter(|_| how == "subset"), context)?.bag(bag.span)?;
+        if count.is_some() {
+            self.spend(source.cost_beside(&source), bag.span)?;
+            source = source.distinct();
+        }
+        let mut result = if how == "subset" { Some(ty.clone()) } else { expected.cloned() };
+        let mut image = |part: &Part| {
+            let mut inside = context.with(token, Meaning::Parameter(Value::new(&ty, &part.token)));
+            if how == "subset" {
+                let condition = self.truth(body, &inside)?;
+                return Ok(Bag::single(part.token.clone()).recounted(|_| condition.choose(&part.count, 0)));
+            } else if let Some(count) = count {
+                inside = inside.with(count, Meaning::Parameter(Value::integer(false, part.count.clone(), count.span)));
+            }
+            let term = self.term(body, result.as_ref(), &inside)?;
+            let ty = result.get_or_insert_with(|| common_type([&term]));
+            match count {
+                Some(_) => term.bag_of(ty, body.span),
+                None => {
+                    Ok(Term::Value(term.value(body.span)?).bag_of(ty, body.span)?.recounted(|_| part.count.clone()))
+                }
+            }
+        };
+        // This finds the type, and the mistakes, even if there are no tokens.
+        image(&Part { loops: Vec::new(), count: 0.into(), token: 0.into() })?;
+        let mapped = source.flat_map(image)?;
+        Ok(Term::Bag(result.unwrap_or(ty), mapped))
+    }
+
+    /// For each value that its condition may hold for: that condition, and the context in which it has that value.
+    pub(super) fn turns(&mut self, binder: &Binder, context: &Context) -> Parsed<Vec<(Expr, Context)>> {
+        let ty = context.ty(&binder.ty)?;
+        self.spend(4 * ty.count().min(1 << 28) as usize, binder.ty.span)?;
+        let mut turns = Vec::new();
+        for ordinal in 0..ty.count() {
+            let inside = context.with(&binder.name, Meaning::Iterator(ty.clone(), ordinal));
+            let condition =
+                binder.condition.as_ref().map_or(Ok(1.into()), |condition| self.truth(condition, &inside))?;
+            turns.extend((condition.known() != Some(0)).then_some((condition, inside)));
+        }
+        Ok(turns)
+    }
+
+    pub(super) fn quantified(
+        &mut self,
+        how: &str,
+        binder: &Binder,
+        body: &Expression,
+        expected: Option<&Type>,
+        context: &Context,
+    ) -> Parsed<Term> {
+        let (span, truth, mut terms) = (body.span, Type::truth(), Vec::new());
+        for (condition, inside) in self.turns(binder, context)? {
+            let term = self.term(body, if how == ":" { expected } else { Some(&truth) }, &inside)?;
+            terms.push(match how {
+                ":" => term.bag(span).map(|(ty, bag)| Term::Bag(ty, bag.only_if(&condition)))?,
+                _ if condition.known().is_some() => term,
+                _ => self.connect(
+                    if how == "&&" { "=>" } else { "&&" },
+                    (Term::Value(Value::truth(condition)), span),
+                    (term, span),
+                )?,
+            });
+        }
+        if how == ":" {
+            let ty = expected
+                .cloned()
+                .map_or_else(|| if terms.is_empty() { context.ty(&binder.ty) } else { Ok(common_type(&terms)) }, Ok)?;
+            return sum(terms.into_iter().map(|term| (term, span)), &ty);
+        }
+        let neutral = Term::Value(Value::truth(i64::from(how == "&&")));
+        let joined = balanced(terms.into_iter().map(Ok), |a, b| self.connect(how, (a?, span), (b?, span)));
+        match joined.transpose()?.unwrap_or(neutral) {
+            Term::Temporal(formula) => Ok(Term::Temporal(formula)),
+            term => term.truth(span).map(|truth| Term::Value(Value::truth(truth))),
+        }
+    }
+}
+
+/// Whether a constant is of the type of every multiset among the terms.
+fn fits(value: &Value, terms: [&Term; 2]) -> bool {
+    let has = |ty| {
+        value.convert(ty, crate::value::Conversion::Implicit, Span::default()).is_some_and(|it| !it.ordinal.may_fail)
+    };
+    terms.iter().all(|term| if let Term::Bag(ty, _) = term { has(ty) } else { true })
+}
+
+fn sum(terms: impl Iterator<Item = (Term, Span)>, ty: &Type) -> Parsed<Term> {
+    let mut all = Bag::default();
+    for (term, span) in terms {
+        all.add(&term.bag_of(ty, span)?);
+    }
+    Ok(Term::Bag(ty.clone(), all))
+}

@@ -1,0 +1,273 @@
+//! Tokens, and the preprocessor that picks among them.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use foldhash::HashSet;
+use logos::Logos;
+use utran_source::{Code, Diagnostic, SourceId, Sources, Span};
+
+use super::Parsed;
+
+const MAX_INCLUDES: usize = 1000;
+const MAX_INCLUDE_DEPTH: usize = 32;
+
+#[rustfmt::skip]
+const KEYWORDS: [&str; 38] = [
+    "atom", "cardinality", "const", "deadlock", "empty", "enabled", "enum", "equals", "false", "fatal", "gate", "hide",
+    "id", "in", "intersect", "is", "map", "max", "min", "minus", "out", "place", "prop", "queue", "reject", "release",
+    "stack", "strongly_fair", "struct", "subnet", "subset", "trans", "true", "typedef", "undefined", "union", "until",
+    "weakly_fair",
+];
+
+#[rustfmt::skip]
+const SYMBOLS: [&str; 38] = [
+    "<=>", "=>", "<=", ">=", "==", "!=", "<<", ">>", "&&", "||", "^^", "<>", "[]", "()", "..", "+", "-", "*", "/", "%",
+    "&", "|", "^", "~", "!", "<", ">", "=", "?", ":", ";", ",", ".", "#", "(", ")", "[", "]",
+];
+
+#[derive(Logos, Clone, Copy, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
+enum Raw {
+    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
+    Word,
+    #[regex(r#""([^"\\\r\n]|\\\r\n|\\(?s:.))*""#)]
+    Quoted,
+    #[regex(r"'([^'\\\r\n]|\\[^\r\n])*'")]
+    Character,
+    #[regex(r"[0-9][0-9a-zA-Z_]*")]
+    Number,
+    #[regex(r"<=>|=>|[<>=!]=|<<|>>|&&|\|\||\^\^|<>|\[\]|\(\)|\.\.|[-+*/%&|^~!<>=?:;,.#()\[\]{}]")]
+    Symbol,
+    #[token("/*")]
+    Comment,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Kind {
+    Name(String),
+    /// Or a keyword.
+    Symbol(&'static str),
+    Number(i64),
+    Character(u8),
+    End,
+}
+
+#[derive(Debug, Clone)]
+pub struct Token {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+pub struct Lexer<'a> {
+    sources: &'a mut Sources,
+    defined: HashSet<String>,
+    /// The names that a directive has asked about.
+    pub tested: HashSet<String>,
+    tokens: Vec<Token>,
+    includes: usize,
+}
+
+struct Conditional {
+    span: Span,
+    is_taken: bool,
+    has_else: bool,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(sources: &'a mut Sources, defined: &[String]) -> Self {
+        let (tested, tokens) = Default::default();
+        Self { sources, defined: defined.iter().cloned().collect(), tested, tokens, includes: 0 }
+    }
+
+    /// The last is `End`. Files are included from beside `path`, if there is one.
+    pub fn tokens(&mut self, text: Span, path: Option<&Path>) -> Parsed<Vec<Token>> {
+        self.read(text, path, 0)?;
+        let last = self.tokens.last().map_or(text, |last| last.span);
+        self.tokens.push(Token { kind: Kind::End, span: Span::new(last.source(), last.bytes().end..last.bytes().end) });
+        Ok(std::mem::take(&mut self.tokens))
+    }
+
+    fn read(&mut self, whole: Span, path: Option<&Path>, depth: usize) -> Parsed<()> {
+        let text = self.sources.text(whole.source())[whole.bytes()].to_owned();
+        let at = |bytes: std::ops::Range<usize>| {
+            Span::new(whole.source(), whole.bytes().start + bytes.start..whole.bytes().start + bytes.end)
+        };
+        let (mut lexer, mut open) = (Raw::lexer(&text), Vec::<Conditional>::new());
+        while let Some(raw) = lexer.next() {
+            let span = at(lexer.span());
+            let starts_line = || text[..lexer.span().start].trim_end_matches([' ', '\t']).chars().next_back();
+            if raw == Ok(Raw::Comment) {
+                let length = lexer.remainder().find("*/");
+                lexer.bump(2 + length.ok_or_else(|| syntax(span, "this comment does not end", "close it with `*/`"))?);
+            } else if lexer.slice() == "#"
+                && matches!(starts_line(), None | Some('\n' | '\r'))
+                && let Some((directive, operand, length)) = directive(lexer.remainder())
+            {
+                lexer.bump(length);
+                self.obey((directive, operand), at(lexer.span()), &mut open, (path, depth))?;
+            } else if open.iter().all(|conditional| conditional.is_taken) {
+                self.tokens.push(Token { kind: kind(raw.ok(), lexer.slice(), span)?, span });
+            }
+        }
+        open.pop().map_or(Ok(()), |unclosed| Err(syntax(unclosed.span, "this has no `#endif`", "add one")))
+    }
+
+    fn obey(
+        &mut self,
+        (directive, operand): (&str, &str),
+        span: Span,
+        open: &mut Vec<Conditional>,
+        (path, depth): (Option<&Path>, usize),
+    ) -> Parsed<()> {
+        let is_active = open.iter().all(|conditional| conditional.is_taken);
+        let name = || match operand.split_whitespace().count() {
+            1 => Ok(operand.trim_matches('"').to_owned()),
+            _ => Err(syntax(span, format!("`#{directive}` takes one name"), "write a constant like `unsigned n = 3;`")),
+        };
+        let stray = || syntax(span, format!("this `#{directive}` belongs to no `#ifdef`"), "remove it");
+        match directive {
+            "ifdef" | "ifndef" => {
+                let is_taken = self.defined.contains(&name()?) == (directive == "ifdef");
+                open.push(Conditional { span, is_taken, has_else: false });
+                self.tested.insert(name()?);
+            }
+            "else" => {
+                let conditional = open.last_mut().filter(|conditional| !conditional.has_else).ok_or_else(stray)?;
+                (conditional.is_taken, conditional.has_else) = (!conditional.is_taken, true);
+            }
+            "endif" => drop(open.pop().ok_or_else(stray)?),
+            "if" | "elif" => {
+                return Err(syntax(span, format!("there is no `#{directive}`"), "use `#ifdef` or `#ifndef`"));
+            }
+            "define" if is_active => drop(self.defined.insert(name()?)),
+            "undef" if is_active => drop(self.defined.remove(&name()?)),
+            "include" if is_active => self.include(operand.trim_matches('"'), span, path, depth)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, file: &str, span: Span, beside: Option<&Path>, depth: usize) -> Parsed<()> {
+        self.includes += 1;
+        if depth == MAX_INCLUDE_DEPTH || self.includes > MAX_INCLUDES {
+            return Err(Diagnostic::error(
+                Code::Limit,
+                span,
+                "too many files are included",
+                "does one include itself?",
+            ));
+        }
+        let unread = |why: String| {
+            Diagnostic::error(
+                Code::Reference,
+                span,
+                format!("cannot read `{file}`: {why}"),
+                "it is looked for beside this file",
+            )
+        };
+        let path = beside.ok_or_else(|| unread("this text has no folder".into()))?.with_file_name("").join(file);
+        let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
+        let bytes =
+            if is_special { Err("it is no file".into()) } else { std::fs::read(&path).map_err(|it| it.to_string()) };
+        let source = self.sources.add(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes.map_err(unread)?).0);
+        self.read(Self::whole(self.sources, source), Some(&path), depth + 1)
+    }
+
+    pub fn whole(sources: &Sources, source: SourceId) -> Span {
+        Span::new(source, 0..sources.text(source).len())
+    }
+}
+
+/// If one follows the `#`: its word, its operand, and the length up to a comment or the end of the line.
+fn directive(rest: &str) -> Option<(&str, &str, usize)> {
+    const WORDS: [&str; 10] = ["ifdef", "ifndef", "else", "endif", "define", "undef", "include", "line", "if", "elif"];
+    let line = rest.split(['\r', '\n']).next()?;
+    if line.starts_with('!') {
+        return Some(("!", "", line.len()));
+    }
+    let line = &line[..["//", "/*"].iter().filter_map(|comment| line.find(comment)).min().unwrap_or(line.len())];
+    let text = line.trim();
+    let (word, operand) = text.split_at(text.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(text.len()));
+    WORDS.contains(&word).then_some((word, operand.trim(), line.len()))
+}
+
+fn kind(raw: Option<Raw>, text: &str, span: Span) -> Parsed<Kind> {
+    let inner = || unescaped(&text[1..text.len() - 1]);
+    let symbol = KEYWORDS.iter().chain(&SYMBOLS).chain(&["{", "}"]).find(|symbol| **symbol == text);
+    Ok(match raw {
+        _ if text.contains(char::REPLACEMENT_CHARACTER) => {
+            return Err(Diagnostic::error(Code::Encoding, span, "this is not UTF-8", "save the file as UTF-8"));
+        }
+        _ if let Some(symbol) = symbol => Kind::Symbol(symbol),
+        Some(Raw::Word) => Kind::Name(text.into()),
+        Some(Raw::Quoted) => Kind::Name(inner()),
+        Some(Raw::Character) => match Vec::from_iter(inner().chars().map(u8::try_from))[..] {
+            [Ok(byte)] => Kind::Character(byte),
+            _ => return Err(syntax(span, "this is not one character of Latin-1", "put a name in double quotes")),
+        },
+        Some(Raw::Number) => {
+            let (digits, radix) = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+                Some(digits) => (digits, 16),
+                None => (text, if text.starts_with('0') { 8 } else { 10 }),
+            };
+            let hint = "a number is below 2^32; one that starts with 0 is octal, and with 0x hexadecimal";
+            let number =
+                u32::from_str_radix(digits, radix).map_err(|_| syntax(span, format!("`{text}` is no number"), hint));
+            Kind::Number(number?.into())
+        }
+        _ if text.starts_with(['"', '\'']) => {
+            return Err(syntax(span, "this quote is not closed", "close it on its line"));
+        }
+        _ => return Err(syntax(span, format!("unexpected `{}`", text.escape_debug()), "remove it")),
+    })
+}
+
+fn unescaped(text: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), text.chars().peekable());
+    while let Some(next) = rest.next() {
+        let base = match rest.peek() {
+            Some('x') if next == '\\' => rest.next().map(|_| (16, 2)),
+            Some('0'..='7') if next == '\\' => Some((8, 3)),
+            _ => None,
+        };
+        if let Some((radix, most)) = base {
+            let digits = std::iter::from_fn(|| rest.next_if(|it| it.is_digit(radix))?.to_digit(radix)).take(most);
+            plain.extend(char::from_u32(digits.fold(0, |code, digit| code * radix + digit)));
+        } else if next != '\\' {
+            plain.push(next);
+        } else if let Some(escaped) = rest.next() {
+            match "abtnvfr".find(escaped) {
+                Some(nth) => plain.push(char::from(7 + nth as u8)),
+                None if matches!(escaped, '\r' | '\n') => while rest.next_if(|it| it.is_whitespace()).is_some() {},
+                None => plain.push(escaped),
+            }
+        }
+    }
+    plain
+}
+
+/// Any name, as it can be written.
+pub fn quoted(name: &str) -> String {
+    let mut text = String::from('"');
+    for next in name.chars() {
+        match next {
+            '"' | '\\' => text.extend(['\\', next]),
+            _ if next.is_control() => drop(write!(text, "\\x{:02x}", u32::from(next))),
+            _ => text.push(next),
+        }
+    }
+    text + "\""
+}
+
+/// In quotes only if it has to be.
+pub fn spelt(name: &str) -> String {
+    let mut lexer = Raw::lexer(name);
+    let is_word = lexer.next() == Some(Ok(Raw::Word)) && lexer.slice() == name && !KEYWORDS.contains(&name);
+    if is_word { name.into() } else { quoted(name) }
+}
+
+pub fn syntax(span: Span, message: impl std::fmt::Display, hint: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(Code::Syntax, span, message, hint)
+}

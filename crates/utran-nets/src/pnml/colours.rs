@@ -1,0 +1,208 @@
+//! The sorts and terms of symmetric nets.
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use roxmltree::{Node, NodeId};
+
+use super::xml::{MAX_DEPTH, Mistake, Read, attribute, count, elements, joined, only_child, tag};
+use crate::pn::quoted;
+
+const OPERATORS: [(&str, &str); 11] = [
+    ("and", "&&"),
+    ("or", "||"),
+    ("imply", "=>"),
+    ("equality", "=="),
+    ("inequality", "!="),
+    ("lessthan", "<"),
+    ("lessthanorequal", "<="),
+    ("greaterthan", ">"),
+    ("greaterthanorequal", ">="),
+    ("subtract", "minus"),
+    ("contains", "subset"),
+];
+
+pub struct Colours<'a> {
+    by_id: HashMap<&'a str, Node<'a, 'a>>,
+    /// How many variables have each name.
+    namesakes: HashMap<&'a str, usize>,
+    /// The name of the type of each sort. `None` while it is being defined.
+    sorts: HashMap<NodeId, Option<String>>,
+    /// That have not been written yet.
+    definitions: String,
+    variables: IndexSet<String>,
+    iterators: usize,
+    depth: usize,
+}
+
+impl<'a> Colours<'a> {
+    pub fn new(by_id: HashMap<&'a str, Node<'a, 'a>>) -> Self {
+        let mut namesakes = HashMap::default();
+        let names =
+            by_id.values().filter(|node| tag(**node) == "variabledecl").filter_map(|node| node.attribute("name"));
+        names.for_each(|name| *namesakes.entry(name).or_default() += 1);
+        let (sorts, definitions, variables) = Default::default();
+        Self { by_id, namesakes, sorts, definitions, variables, iterators: 0, depth: 0 }
+    }
+
+    /// Of the types that have been needed since it was last called.
+    pub fn take_definitions(&mut self) -> String {
+        std::mem::take(&mut self.definitions)
+    }
+
+    /// A block that declares those that have been used since it was last called.
+    pub fn take_variables(&mut self) -> String {
+        format!("{{ {} }}", String::from_iter(self.variables.drain(..)))
+    }
+
+    fn declared(&self, node: Node, by: &str, kind: &str) -> Read<Node<'a, 'a>> {
+        let id = attribute(node, by)?;
+        match self.by_id.get(id) {
+            Some(found) if tag(*found) == kind => Ok(*found),
+            Some(found) => Err(Mistake::unsupported(*found)),
+            None => Err(Mistake::new(node, format!("nothing is declared as `{id}`"), format!("add a `<{kind}>`"))),
+        }
+    }
+
+    /// The name of its type.
+    pub fn sort(&mut self, node: Node<'a, 'a>) -> Read<String> {
+        match self.sorts.insert(node.id(), None) {
+            Some(Some(name)) => _ = self.sorts.insert(node.id(), Some(name)),
+            None if self.depth < MAX_DEPTH => {
+                self.depth += 1;
+                let (definition, name) = (self.definition(node)?, format!("sort{}", node.id().get()));
+                self.depth -= 1;
+                self.definitions += &format!("typedef {definition} {name}; ");
+                self.sorts.insert(node.id(), Some(name));
+            }
+            _ => {}
+        }
+        self.sorts[&node.id()]
+            .clone()
+            .ok_or_else(|| Mistake::new(node, "this sort is made of itself", "break the circle"))
+    }
+
+    fn definition(&mut self, sort: Node<'a, 'a>) -> Read<String> {
+        Ok(match tag(sort) {
+            "usersort" => self.sort(only_child(self.declared(sort, "declaration", "namedsort")?)?)?,
+            "dot" => "struct {}".into(),
+            "bool" => "bool".into(),
+            "finiteintrange" => format!("int ({}..{})", integer(sort, "start")?, integer(sort, "end")?),
+            "cyclicenumeration" | "finiteenumeration" => {
+                let names = |by| {
+                    elements(sort).map(|constant| attribute(constant, by).map(quoted)).collect::<Read<IndexSet<_>>>()
+                };
+                let names = names("name")
+                    .ok()
+                    .filter(|names| names.len() == elements(sort).count())
+                    .map_or_else(|| names("id"), Ok)?;
+                format!("enum {{ {} }}", Vec::from_iter(names).join(", "))
+            }
+            "productsort" => match &elements(sort).map(|part| self.sort(part)).collect::<Read<Vec<_>>>()?[..] {
+                [only] => only.clone(),
+                parts => format!(
+                    "struct {{ {} }}",
+                    String::from_iter(parts.iter().zip(1..).map(|(ty, nth)| format!("{ty} _{nth}; ")))
+                ),
+            },
+            _ => return Err(Mistake::unsupported(sort)),
+        })
+    }
+
+    /// It can stand beside any operator.
+    pub fn term(&mut self, node: Node<'a, 'a>) -> Read<String> {
+        Ok(match tag(node) {
+            "dotconstant" => "{}".into(),
+            "empty" => "empty".into(),
+            "booleanconstant" => matches!(attribute(node, "value")?, "true" | "1").to_string(),
+            "numberconstant" => count(node, attribute(node, "value")?)?.to_string(),
+            "finiteintrangeconstant" => format!("(is {} ({}))", self.sort(only_child(node)?)?, integer(node, "value")?),
+            "useroperator" => {
+                let constant = self.declared(node, "declaration", "feconstant")?;
+                let sort = self.sort(constant.parent_element().unwrap_or(constant))?;
+                format!("(is {sort} {})", constant.prev_siblings().filter(Node::is_element).count() - 1)
+            }
+            "variable" => {
+                let variable = self.declared(node, "refvariable", "variabledecl")?;
+                let name = variable
+                    .attribute("name")
+                    .filter(|name| !name.is_empty() && self.namesakes.values().all(|it| *it == 1));
+                let (name, sort) =
+                    (quoted(name.unwrap_or(attribute(variable, "id")?)), self.sort(only_child(variable)?)?);
+                self.variables.insert(format!("{sort} {name}; "));
+                name
+            }
+            "all" => {
+                let (sort, each) = (self.sort(only_child(node)?)?, self.iterator());
+                format!("({sort} {each}: {each})")
+            }
+            "tuple" => self.tuple(node)?,
+            _ => self.operation(node)?,
+        })
+    }
+
+    fn operation(&mut self, node: Node<'a, 'a>) -> Read<String> {
+        let operator = OPERATORS.iter().find(|(name, _)| *name == tag(node)).map(|(_, symbol)| *symbol);
+        let known = ["add", "numberof", "scalarproduct", "not", "successor", "predecessor"];
+        if operator.is_none() && !known.contains(&tag(node)) {
+            return Err(Mistake::unsupported(node));
+        }
+        let operands = subterms(node)?.into_iter().map(|operand| self.term(operand)).collect::<Read<Vec<_>>>()?;
+        Ok(match (tag(node), operator, &operands[..]) {
+            ("add", _, [_, ..]) | ("numberof", _, [_]) => format!("({})", operands.join(", ")),
+            ("numberof" | "scalarproduct", _, [count, tokens @ ..]) => format!("({count}#({}))", tokens.join(", ")),
+            ("not", _, [operand]) => format!("(!{operand})"),
+            ("successor", _, [operand]) => format!("(+{operand})"),
+            ("predecessor", _, [operand]) => format!("(|{operand})"),
+            ("contains", _, [whole, part]) => format!("({part} subset {whole})"),
+            ("subtract", _, [first, rest @ ..]) => format!("({first} minus ({}))", rest.join(", ")),
+            ("and" | "or", Some(symbol), [_, ..]) => joined(operands, symbol, ""),
+            (_, Some(symbol), [a, b]) => format!("({a} {symbol} {b})"),
+            _ => {
+                return Err(Mistake::new(
+                    node,
+                    format!("`<{}>` cannot have {} subterms", tag(node), operands.len()),
+                    "correct it",
+                ));
+            }
+        })
+    }
+
+    /// One that has multisets among its parts stands for each choice from them.
+    fn tuple(&mut self, node: Node<'a, 'a>) -> Read<String> {
+        let parts = subterms(node)?;
+        if let [only] = parts[..] {
+            return self.term(only);
+        }
+        let (mut loops, mut values, mut depth) = (String::new(), Vec::new(), 0);
+        for part in parts {
+            let term = self.term(part)?;
+            if part
+                .descendants()
+                .any(|it| matches!(tag(it), "all" | "add" | "subtract" | "numberof" | "scalarproduct" | "empty"))
+            {
+                let (count, each) = (self.iterator(), self.iterator());
+                loops += &format!("(map {count}#{each} {{ {term} }} {count}#");
+                values.push(each);
+                depth += 1;
+            } else {
+                values.push(term);
+            }
+        }
+        Ok(format!("{loops}{{{}}}{}", values.join(", "), ")".repeat(depth)))
+    }
+
+    /// A name that no XML file can hold.
+    fn iterator(&mut self) -> String {
+        self.iterators += 1;
+        quoted(&format!("\0{}", self.iterators))
+    }
+}
+
+fn subterms<'a>(node: Node<'a, 'a>) -> Read<Vec<Node<'a, 'a>>> {
+    elements(node).map(|it| if tag(it) == "subterm" { only_child(it) } else { Err(Mistake::unsupported(it)) }).collect()
+}
+
+fn integer(node: Node, name: &str) -> Read<i32> {
+    let text = attribute(node, name)?;
+    text.trim().parse().map_err(|_| Mistake::new(node, format!("`{text}` is no integer of 32 bits"), "correct it"))
+}

@@ -1,0 +1,184 @@
+//! Runs the program of a net on one marking after the other.
+
+use utran_exec::Machine;
+use utran_exec::random::RunKey;
+use utran_source::{Code as Kind, Diagnostic, Span};
+
+use crate::bits::Writer;
+use crate::compile::{Code, Record, Word};
+use crate::fault::{Fault, Problem};
+use crate::marking::{Edit, Marking};
+use crate::net::{Structure, Transition};
+use crate::plan::Step;
+
+/// What counts towards machine code is passed on in lots of this.
+const WORK_OF_LOT: u64 = 20_000;
+/// About what a step of a simulation takes, by which machine code is reckoned.
+const WORK_OF_STEP: u64 = 10;
+
+pub struct Runner<'a> {
+    pub net: &'a Structure,
+    code: &'a Code,
+    machine: Machine<'a>,
+    pub marking: Marking<'a>,
+    /// Where each record starts.
+    records: Vec<usize>,
+    edits: Vec<Edit>,
+    successor: Writer,
+    unreported_work: u64,
+}
+
+/// A binding that can fire.
+#[derive(Clone, Copy)]
+pub struct Firing<'a> {
+    pub transition: usize,
+    pub classes: u64,
+    pub is_hidden: bool,
+    /// Ordinals.
+    pub binding: &'a [i64],
+}
+
+/// A fault that has happened.
+#[derive(Debug)]
+pub struct Mishap {
+    pub fault: Fault,
+    value: i64,
+    /// The transition, with the variables that had a value.
+    culprit: Option<String>,
+}
+
+pub type Outcome<T> = Result<T, Box<Mishap>>;
+
+impl Mishap {
+    pub fn diagnostic(&self) -> Diagnostic {
+        let Fault { problem, span } = &self.fault;
+        let culprit = self.culprit.as_ref().map(|culprit| format!("in {culprit}: ")).unwrap_or_default();
+        let kind = if matches!(problem, Problem::Limit(_)) { Kind::Limit } else { Kind::Run };
+        let span = Some(*span).filter(|span| *span != Span::default());
+        Diagnostic::error(kind, span, culprit + &problem.describe(self.value), problem.hint())
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(net: &'a Structure, code: &'a Code) -> Self {
+        let mut machine = Machine::new(&code.program);
+        machine.reset(RunKey::new(0, 0));
+        machine.warm_up(0, &|| false);
+        let (records, edits, successor) = Default::default();
+        Self { net, code, machine, marking: Marking::new(&net.places), records, edits, successor, unreported_work: 0 }
+    }
+
+    /// Finds what can fire there. Returns the work that it took.
+    pub fn visit(&mut self, key: &[u8]) -> Outcome<u64> {
+        let memory = &self.code.memory;
+        memory.clear(&self.marking, self.machine.memory_mut());
+        self.records.clear();
+        self.marking.load(key);
+        if self.marking.entries.len() > memory.entries {
+            return Err(limit("different tokens"));
+        }
+        memory.put(&self.marking, self.machine.memory_mut());
+        (0..self.code.routines).try_for_each(|routine| self.run(routine))?;
+
+        let (words, mut start) = (self.machine.memory(), 0);
+        while start < words[Word::Recorded as usize] as usize {
+            self.records.push(memory.records as usize + start);
+            start = words[memory.records as usize + start + Record::End as usize] as usize;
+        }
+        let sizes = self.net.places.len() + self.net.transitions.len() + self.marking.entries.len() + start;
+        let work = sizes as u64 + 2 * words[Word::Turns as usize] as u64;
+        self.unreported_work += work;
+        if self.unreported_work > WORK_OF_LOT {
+            self.machine.warm_up(std::mem::take(&mut self.unreported_work) / WORK_OF_STEP, &|| false);
+        }
+        Ok(work)
+    }
+
+    pub fn ask(&mut self, question: usize) -> Outcome<i64> {
+        self.run(self.code.routines + question).map(|()| self.machine.memory()[Word::Value as usize])
+    }
+
+    #[inline]
+    fn run(&mut self, probe: usize) -> Outcome<()> {
+        self.machine.probe(probe).map_err(|_| limit("steps in the net's program"))?;
+        match std::mem::take(&mut self.machine.memory_mut()[Word::Site as usize]) {
+            0 => Ok(()),
+            site => Err(self.failure(site as usize - 1)),
+        }
+    }
+
+    #[cold]
+    fn failure(&self, site: usize) -> Box<Mishap> {
+        let (site, words) = (&self.code.sites[site], self.machine.memory());
+        let culprit = site.transition.map(|number| {
+            let transition = &self.net.transitions[number];
+            let gives =
+                |step: &Step, wanted| matches!(step, Step::Define(var, _) | Step::Try(var, _) if *var == wanted);
+            let has_value = |nth: usize| {
+                transition.plan[..site.steps].iter().any(|step| gives(step, transition.variables[nth].var))
+            };
+            culprit(transition, &words[self.code.memory.variables as usize..], has_value)
+        });
+        Mishap { fault: site.fault.clone(), value: words[Word::Value as usize], culprit }.into()
+    }
+
+    /// How many bindings can fire.
+    pub fn firings(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline]
+    pub fn firing(&self, nth: usize) -> Firing<'_> {
+        let record = &self.machine.memory()[self.records[nth]..];
+        let (transition, classes) = (record[Record::Transition as usize] as usize, record[Record::Classes as usize]);
+        let binding = &record[Record::Variables as usize..][..self.net.transitions[transition].variables.len()];
+        Firing {
+            transition,
+            classes: (classes & !Record::HIDDEN) as u64,
+            is_hidden: classes >= Record::HIDDEN,
+            binding,
+        }
+    }
+
+    pub fn successor(&mut self, nth: usize) -> Outcome<&[u8]> {
+        let (words, start) = (self.machine.memory(), self.records[nth]);
+        let first = start + Record::Variables as usize + self.firing(nth).binding.len();
+        let end = self.code.memory.records as usize + words[start + Record::End as usize] as usize;
+        self.edits.clear();
+        let edits = words[first..end].as_chunks::<{ Record::WORDS_OF_EDIT }>().0;
+        self.edits.extend(edits.iter().map(|&[place, token, change]| Edit { place: place as usize, token, change }));
+        if !self.edits.is_sorted_by(|a, b| (a.place, a.token) < (b.place, b.token)) {
+            merge(&mut self.edits);
+        }
+        match self.marking.edited(&self.edits, &mut self.successor) {
+            Ok(()) => Ok(self.successor.bytes()),
+            Err((place, problem, value)) => {
+                let Firing { transition, binding, .. } = self.firing(nth);
+                let culprit = Some(culprit(&self.net.transitions[transition], binding, |_| true));
+                Err(Mishap { fault: problem.at(self.net.places[place].span), value, culprit }.into())
+            }
+        }
+    }
+}
+
+fn merge(edits: &mut Vec<Edit>) {
+    edits.sort_unstable_by_key(|edit| (edit.place, edit.token));
+    edits.dedup_by(|next, kept| {
+        let is_same = (next.place, next.token) == (kept.place, kept.token);
+        kept.change += if is_same { next.change } else { 0 };
+        is_same
+    });
+    edits.retain(|edit| edit.change != 0);
+}
+
+fn culprit(transition: &Transition, binding: &[i64], has_value: impl Fn(usize) -> bool) -> String {
+    let known = transition.variables.iter().zip(binding).enumerate().filter(|(nth, _)| has_value(*nth));
+    match Vec::from_iter(known.map(|(_, (it, value))| format!("{} = {}", it.name, it.ty.show(*value)))).join(", ") {
+        values if values.is_empty() => format!("`{}`", transition.name),
+        values => format!("`{}` with {values}", transition.name),
+    }
+}
+
+pub fn limit(what: &'static str) -> Box<Mishap> {
+    Mishap { fault: Problem::Limit(what).at(Span::default()), value: 0, culprit: None }.into()
+}

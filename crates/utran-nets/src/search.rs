@@ -1,0 +1,186 @@
+//! Counts the markings of a net, and decides claims about it.
+
+use std::sync::Arc;
+
+use utran_explore::ltl::{self, Fairness, Product, SATISFIED, Tableau};
+use utran_explore::store::{Packed, Storage, StoreError};
+use utran_explore::{Cutoff, Halt, Limits, Search, Size, System};
+use utran_source::public::Diagnostic;
+use utran_source::{Code as Kind, Sources};
+
+use crate::Net;
+use crate::compile::Code;
+use crate::fault::Problem;
+use crate::net::{ClassKind, MAX_CLASSES};
+use crate::runner::Runner;
+use crate::space::{Space, Watch};
+use crate::walk::{Trace, Walk};
+
+/// What a search may use.
+#[derive(Clone)]
+pub struct Effort<'a> {
+    pub threads: usize,
+    /// For each search.
+    pub limits: Limits<'a>,
+    pub storage: Storage,
+}
+
+/// What has come of a claim.
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub outcome: Outcome,
+    /// The run that shows it, or that leads to the fault.
+    pub trace: Option<Trace>,
+    /// Of the search, when it ended.
+    pub size: Size,
+}
+
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    Holds,
+    Violated,
+    Undecided(Cutoff),
+    /// The claim has a mistake, or it or the net has failed.
+    Failed(Diagnostic),
+}
+
+/// Searches with one program, whose questions it knows by their numbers.
+pub struct Searcher<'a, 'e> {
+    pub net: &'a Net,
+    pub code: &'a Code,
+    pub sources: &'a Arc<Sources>,
+    pub effort: &'e Effort<'e>,
+}
+
+/// A search of all markings, which has ended.
+pub struct Sweep<'a> {
+    pub search: Search<Space<'a>>,
+    pub halt: Halt,
+}
+
+impl Finding {
+    pub(crate) fn refused(mistake: utran_source::Diagnostic, sources: &Arc<Sources>) -> Self {
+        Self { outcome: Outcome::Failed(Diagnostic::new(mistake, sources)), trace: None, size: Size::default() }
+    }
+}
+
+impl<'a> Searcher<'a, '_> {
+    pub fn runner(&self) -> Runner<'a> {
+        Runner::new(&self.net.structure, self.code)
+    }
+
+    pub fn walk(&self) -> Walk<'a> {
+        Walk::new(self.runner(), self.sources, &self.net.shown)
+    }
+
+    /// `purpose` tells the searches of one net apart.
+    pub fn start<S: System>(&self, purpose: &str, system: impl Fn() -> S) -> Result<Search<S>, StoreError> {
+        let subject = || format!("markings 1, {}, {purpose}", self.net.text);
+        let store = self.effort.storage.open::<Packed>(self.effort.limits.bytes, subject)?;
+        Search::new((0..self.effort.threads.max(1)).map(|_| system()).collect(), store)
+    }
+
+    /// With the first so many questions. It goes on until a fault, or until `is_enough` says so of one that is true.
+    pub fn sweep(
+        &self,
+        purpose: &str,
+        questions: usize,
+        mut is_enough: impl FnMut(&Sweep<'a>, usize) -> bool,
+    ) -> Result<Sweep<'a>, StoreError> {
+        let search = self.start(purpose, || Space::watching(self.runner(), 0..questions))?;
+        let mut sweep = Sweep { search, halt: Halt::Exhausted };
+        let mut open = Vec::from_iter(0..questions);
+        loop {
+            let is_awaited =
+                |watch| open.iter().map(|it| Watch::Question(*it)).chain([Watch::Fault]).any(|it| it.number() == watch);
+            sweep.halt = sweep.search.run(self.effort.limits, is_awaited)?;
+            match open.iter().position(|it| sweep.halt == Halt::Sighted(Watch::Question(*it).number())) {
+                Some(position) if !is_enough(&sweep, open.remove(position)) => {}
+                _ => return Ok(sweep),
+            }
+        }
+    }
+
+    /// The walk is then at its end.
+    pub fn sighting(&self, sweep: &Sweep, watch: Watch, walk: &mut Walk) -> Result<Option<Trace>, StoreError> {
+        let path = sweep.search.reading(watch.number()).map(|reading| sweep.search.path_to(reading)).transpose()?;
+        Ok(path.map(|path| walk.replay(&path, &[])))
+    }
+
+    /// Of the claim that a question is never true. One that is `fatal` or `undefined` somewhere counts as true there if it
+    /// `is_assertion`.
+    pub fn never(&self, sweep: &Sweep, question: usize, is_assertion: bool) -> Result<Finding, StoreError> {
+        let (mut walk, size) = (self.walk(), sweep.search.size());
+        if let Some(trace) = self.sighting(sweep, Watch::Question(question), &mut walk)? {
+            let outcome = match walk.successors().and_then(|_| walk.runner.ask(question)) {
+                Err(mishap) if is_assertion && matches!(mishap.fault.problem, Problem::Fatal | Problem::Undefined) => {
+                    Outcome::Violated
+                }
+                Err(mishap) => Outcome::Failed(walk.explain(&mishap)),
+                Ok(_) => Outcome::Violated,
+            };
+            return Ok(Finding { outcome, trace: Some(trace), size });
+        }
+        Ok(match (self.fault(sweep)?, sweep.halt) {
+            (Some(fault), _) => fault,
+            (None, Halt::Exhausted) => Finding { outcome: Outcome::Holds, trace: None, size },
+            (None, Halt::Cut(cutoff)) => Finding { outcome: Outcome::Undecided(cutoff), trace: None, size },
+            (None, Halt::Sighted(_)) => Finding { outcome: Outcome::Undecided(Cutoff::Stopped), trace: None, size },
+        })
+    }
+
+    pub fn fault(&self, sweep: &Sweep) -> Result<Option<Finding>, StoreError> {
+        let path =
+            sweep.search.reading(Watch::Fault.number()).map(|reading| sweep.search.path_to(reading)).transpose()?;
+        path.map(|path| self.failed(&path, None, sweep.search.size())).transpose()
+    }
+
+    /// The net fails at the end of the path, or else the question does.
+    fn failed(&self, path: &[u32], question: Option<usize>, size: Size) -> Result<Finding, StoreError> {
+        let mut walk = self.walk();
+        let trace = walk.replay(path, &[]);
+        let mishap =
+            walk.successors().and_then(|_| question.map(|question| walk.runner.ask(question)).transpose()).err();
+        Ok(Finding {
+            outcome: Outcome::Failed(walk.explain(&*mishap.ok_or(StoreError::Damaged)?)),
+            trace: Some(trace),
+            size,
+        })
+    }
+
+    /// Of the claim that no fair run satisfies a formula, whose propositions a question gives.
+    pub fn on_no_run(&self, purpose: &str, formula: &Tableau, letter: usize) -> Result<Finding, StoreError> {
+        let (net, product) = (&self.net.structure, || Product::new(Space::spelling(self.runner(), letter), formula));
+        let (outcome, size) = if !formula.needs_cycles() {
+            let mut search = self.start(purpose, product)?;
+            let outcome = match search.run(self.effort.limits, |_| true)? {
+                Halt::Exhausted => ltl::Outcome::Exhausted,
+                Halt::Cut(cutoff) => ltl::Outcome::Cut(cutoff),
+                Halt::Sighted(watch) => {
+                    ltl::Outcome::Sighted(watch, search.path_to(search.reading(watch).ok_or(StoreError::Damaged)?)?)
+                }
+            };
+            (outcome, search.size())
+        } else if let Some(class) = net.classes.get(MAX_CLASSES) {
+            let message = format!("the net has more than {MAX_CLASSES} sets of bindings");
+            let error = utran_source::Diagnostic::error(
+                Kind::Limit,
+                class.span,
+                message,
+                "ask for fairness to fewer, or larger ones",
+            );
+            return Ok(Finding::refused(error, self.sources));
+        } else {
+            let [weak, strong] = [ClassKind::WeaklyFair, ClassKind::StronglyFair].map(|kind| net.classes_of(kind));
+            ltl::find_lasso(product(), Fairness { weak, strong, unconditional: 0 }, self.effort.limits)
+        };
+        let (outcome, trace) = match outcome {
+            ltl::Outcome::Exhausted => (Outcome::Holds, None),
+            ltl::Outcome::Cut(cutoff) => (Outcome::Undecided(cutoff), None),
+            ltl::Outcome::Found(lasso) => (Outcome::Violated, Some(self.walk().replay(&lasso.stem, &lasso.cycle))),
+            ltl::Outcome::Sighted(SATISFIED, path) => (Outcome::Violated, Some(self.walk().replay(&path, &[]))),
+            ltl::Outcome::Sighted(_, path) => return self.failed(&path, Some(letter), size),
+        };
+        Ok(Finding { outcome, trace, size })
+    }
+}
