@@ -40,7 +40,7 @@ enum Task {
     Package,
     /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
     Peers,
-    /// Measure the large searches of docs/proofs.md, with `tck-reach` on the path for the comparison
+    /// Measure the large searches of docs/proofs.md and docs/nets.md, with `tck-reach`, `spin` and `cc` on the path
     Searches {
         /// [default: all]
         #[arg(value_enum)]

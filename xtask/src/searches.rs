@@ -1,5 +1,7 @@
 //! The time and memory of large searches, made by the release build of the command. It needs Linux.
 
+mod managers;
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -20,11 +22,14 @@ pub enum Search {
     Fischer,
     /// Ten million states on disk, in 200 MB and with kills
     Disk,
+    /// The net of twelve database managers, in SPIN's CPU time and 40 bytes a state
+    Managers,
 }
 
 struct Measured {
     output: String,
     seconds: f64,
+    cpu_seconds: f64,
     megabytes: u64,
 }
 
@@ -35,6 +40,7 @@ pub fn run(which: &[Search]) -> Result<()> {
         Search::Quarry => quarry(),
         Search::Fischer => fischer(),
         Search::Disk => disk(),
+        Search::Managers => managers::run(),
     })
 }
 
@@ -45,7 +51,7 @@ fn quarry() -> Result<()> {
     for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
         let (mut check, constant) = (utran("check", fixture("small-quarry.utran")), rows[0][0]);
         check.args(["--method", "exhaustive"]).args((!constant.is_empty()).then(|| format!("--set={constant}")));
-        let Measured { output, seconds, megabytes } = measure(&mut check, Duration::MAX)?;
+        let Measured { output, seconds, megabytes, .. } = measure(&mut check, Duration::MAX)?;
         let report: Value = serde_json::from_str(&output)?;
         println!("small quarry {constant}: {} states, {seconds:.1} s, {megabytes} MB", report["proof"]["states"]);
         for row in rows {
@@ -134,6 +140,7 @@ fn disk() -> Result<()> {
 /// It is killed at the end of its life.
 fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
     let (start, output, mut kilobytes) = (Instant::now(), scratch("output"), 0);
+    let cpu_before = cpu_of_children()?;
     let child = command.stdout(fs::File::create(&output)?).stderr(Stdio::null()).spawn();
     let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
     while child.try_wait()?.is_none() {
@@ -145,8 +152,14 @@ fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    let seconds = start.elapsed().as_secs_f64();
-    Ok(Measured { output: fs::read_to_string(output)?, seconds, megabytes: kilobytes * 1024 / 1_000_000 })
+    let (seconds, cpu_seconds) = (start.elapsed().as_secs_f64(), cpu_of_children()? - cpu_before);
+    Ok(Measured { output: fs::read_to_string(output)?, seconds, cpu_seconds, megabytes: kilobytes * 1024 / 1_000_000 })
+}
+
+/// In seconds, of all that have ended: the fields `cutime` and `cstime`, which count hundredths.
+fn cpu_of_children() -> Result<f64> {
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    stat.split_whitespace().skip(15).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
 }
 
 fn utran(subcommand: &str, file: PathBuf) -> Command {

@@ -153,6 +153,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The model's own slots, and a few more.
+    #[inline]
     pub fn memory(&self) -> &[i64] {
         &self.memory[..self.layout.registers as usize]
     }

@@ -198,10 +198,8 @@ impl Harvest {
             let state = ids[position];
             expansion.clear();
             system.expand(batch.get(position), expansion);
-            for (step, successor) in expansion.iter() {
-                self.found.push(successor);
-                self.origins.push(Origin { parent: Some(state), step: step.number });
-            }
+            self.found.append(&expansion.successors);
+            self.origins.extend(expansion.steps.iter().map(|step| Origin { parent: Some(state), step: step.number }));
             self.readings.extend(expansion.readings.iter().map(|&(watch, value)| (watch, Reading { value, state })));
             self.work += expansion.work;
         }

@@ -55,6 +55,7 @@ impl Step {
 }
 
 impl Expansion {
+    #[inline]
     pub fn push(&mut self, step: Step, successor: State) {
         self.steps.push(step);
         self.successors.push(successor);
@@ -81,12 +82,21 @@ impl States {
         self.ends.is_empty()
     }
 
+    #[inline]
     pub fn push(&mut self, state: State) {
         self.keys.extend_from_slice(state.key);
         self.bounds.extend_from_slice(state.bounds);
         self.ends.push((self.keys.len(), self.bounds.len()));
     }
 
+    pub(crate) fn append(&mut self, other: &Self) {
+        let (keys, bounds) = (self.keys.len(), self.bounds.len());
+        self.ends.extend(other.ends.iter().map(|end| (keys + end.0, bounds + end.1)));
+        self.keys.extend_from_slice(&other.keys);
+        self.bounds.extend_from_slice(&other.bounds);
+    }
+
+    #[inline]
     pub fn get(&self, position: usize) -> State<'_> {
         let (start, end) = (position.checked_sub(1).map_or((0, 0), |before| self.ends[before]), self.ends[position]);
         State { key: &self.keys[start.0..end.0], bounds: &self.bounds[start.1..end.1] }

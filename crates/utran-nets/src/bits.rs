@@ -2,112 +2,133 @@
 
 use std::ops::Range;
 
-/// As many as one load of a word has, wherever in a byte they start.
-const WINDOW: usize = 56;
-const SLACK: usize = 16;
+type Word = [u8; 8];
 
+/// With zeros after its end.
 #[derive(Default)]
-pub struct Reader(Vec<u8>);
+pub struct Bits(Vec<Word>);
 
+/// Room for one string after the other.
 #[derive(Default)]
-pub struct Writer {
-    /// Longer than what has been written.
-    bytes: Vec<u8>,
+pub struct Draft {
+    words: Vec<Word>,
+    /// All zeros between two strings.
+    flips: Vec<u64>,
+}
+
+/// It keeps its position to itself, so that this can stay in registers.
+pub struct Writer<'a> {
+    words: &'a mut [Word],
+    flips: &'a mut [u64],
     length: usize,
-    /// The bits of the last byte, if that is not full.
+    /// The word that is not full yet.
     tail: u64,
 }
 
-impl Reader {
+impl Bits {
     pub fn load(&mut self, bytes: &[u8]) {
         self.0.clear();
-        self.0.extend_from_slice(bytes);
-        self.0.extend_from_slice(&[0; SLACK]);
+        self.0.resize(bytes.len() / 8 + 2, Word::default());
+        self.0.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
     }
 
-    /// Of which the first [`WINDOW`] are right.
-    #[inline]
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> bool {
+        self.0.as_flattened()[position / 8] >> (position % 8) & 1 == 1
+    }
+
+    /// The 64 from there on.
+    #[inline(always)]
     pub fn window(&self, position: usize) -> u64 {
-        self.0[position / 8..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word) >> (position % 8))
+        let pair = self.0.get(position / 64..position / 64 + 2).and_then(|pair| pair.as_flattened().first_chunk());
+        pair.map_or(0, |pair| (u128::from_le_bytes(*pair) >> (position % 64)) as u64)
     }
 
-    #[inline]
+    /// Fewer than 64.
+    #[inline(always)]
     pub fn take(&self, position: &mut usize, width: usize) -> u64 {
-        let start = std::mem::replace(position, *position + width);
-        let bits = if width > WINDOW {
-            low(self.window(start), 32) | self.window(start + 32) << 32
-        } else {
-            self.window(start)
-        };
-        low(bits, width)
+        low(self.window(std::mem::replace(position, *position + width)), width)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take_count(&self, position: &mut usize) -> u64 {
-        let width = self.window(*position).trailing_zeros() as usize;
+        let window = self.window(*position);
+        if window & 1 == 1 {
+            *position += 1;
+            return 1;
+        }
+        let width = window.trailing_zeros() as usize;
         *position += width + 1;
-        if width == 0 { 1 } else { 1 << width | self.take(position, width) }
+        1 << width | self.take(position, width)
     }
 }
 
-impl Writer {
-    pub fn clear(&mut self) {
-        (self.length, self.tail) = (0, 0);
+impl Draft {
+    /// With room for so many bits, of which the first `head` can be flipped. It has to be finished.
+    #[inline(always)]
+    pub fn writer(&mut self, head: usize, room: usize) -> Writer<'_> {
+        if self.words.len() < room / 64 + 2 {
+            self.words.resize(room / 64 + 2, Word::default());
+            self.flips.resize(room / 64 + 2, 0);
+        }
+        Writer { words: &mut self.words, flips: &mut self.flips[..head.div_ceil(64)], length: 0, tail: 0 }
+    }
+}
+
+impl<'a> Writer<'a> {
+    #[inline(always)]
+    pub fn finish(self) -> &'a [u8] {
+        self.words[self.length / 64] = self.tail.to_le_bytes();
+        for (word, flips) in self.words.iter_mut().zip(self.flips) {
+            *word = (u64::from_le_bytes(*word) ^ std::mem::take(flips)).to_le_bytes();
+        }
+        &self.words.as_flattened()[..self.length.div_ceil(8)]
     }
 
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.length.div_ceil(8)]
+    #[inline(always)]
+    pub fn flip_one(&mut self, position: usize) {
+        self.flips[position / 64] ^= 1 << (position % 64);
     }
 
-    /// There are no more bits than `width`.
-    #[inline]
+    /// Whether or not they have been written yet.
+    #[inline(always)]
+    pub fn flip(&mut self, position: usize, bits: u64) {
+        for (nth, part) in [bits << (position % 64), bits >> 1 >> (63 - position % 64)].into_iter().enumerate() {
+            if let Some(flips) = self.flips.get_mut(position / 64 + nth) {
+                *flips ^= part;
+            }
+        }
+    }
+
+    /// There are no more bits than `width`, which is at most 64.
+    #[inline(always)]
     pub fn put(&mut self, bits: u64, width: usize) {
-        if width > WINDOW {
-            self.put_short(low(bits, 32), 32);
-            self.put_short(bits >> 32, width - 32);
-        } else {
-            self.put_short(bits, width);
-        }
-    }
-
-    #[inline]
-    fn put_short(&mut self, bits: u64, width: usize) {
-        let (byte, used) = (self.length / 8, self.length % 8);
-        let word = self.tail | bits << used;
-        match self.bytes.get_mut(byte..byte + 8) {
-            Some(room) => room.copy_from_slice(&word.to_le_bytes()),
-            None => self.extend(byte, word),
-        }
-        (self.length, self.tail) = (self.length + width, word >> ((used + width) / 8 * 8));
-    }
-
-    #[cold]
-    fn extend(&mut self, byte: usize, word: u64) {
-        self.bytes.truncate(byte);
-        self.bytes.extend(word.to_le_bytes().into_iter().chain([0; SLACK]));
+        let used = self.length % 64;
+        let (word, overflow) = (self.tail | bits << used, bits >> 1 >> (63 - used));
+        self.words[self.length / 64] = word.to_le_bytes();
+        self.tail = std::hint::select_unpredictable(used + width < 64, word, overflow);
+        self.length += width;
     }
 
     /// One that is at least 1, in Elias's gamma code, so that 1 takes one bit.
-    #[inline]
+    #[inline(always)]
     pub fn put_count(&mut self, count: u64) {
         let width = count.ilog2() as usize;
         self.put(1 << width, width + 1);
-        if width > 0 {
-            self.put(low(count, width), width);
-        }
+        self.put(low(count, width), width);
     }
 
-    #[inline]
-    pub fn copy(&mut self, from: &Reader, Range { mut start, end }: Range<usize>) {
-        while end - start > WINDOW {
-            self.put_short(low(from.window(start), WINDOW), WINDOW);
-            start += WINDOW;
+    #[inline(always)]
+    pub fn copy(&mut self, from: &Bits, Range { mut start, end }: Range<usize>) {
+        while end - start >= 64 {
+            self.put(from.window(start), 64);
+            start += 64;
         }
-        self.put_short(low(from.window(start), end - start), end - start);
+        self.put(low(from.window(start), end - start), end - start);
     }
 }
 
-#[inline]
+#[inline(always)]
 fn low(bits: u64, width: usize) -> u64 {
     bits & ((1 << width) - 1)
 }

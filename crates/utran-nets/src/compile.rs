@@ -10,7 +10,7 @@ use self::expression::Compiler;
 pub use self::memory::{Memory, Record, Word};
 use crate::expr::Expr;
 use crate::fault::{Fault, Problem};
-use crate::net::Structure;
+use crate::net::{Structure, Transition};
 
 /// More would save calls, and take longer to turn into machine code.
 const TRANSITIONS_OF_ROUTINE: usize = 24;
@@ -21,6 +21,15 @@ pub struct Code {
     /// The first so many probes check the derived places and find the bindings. One for each question follows.
     pub routines: usize,
     pub sites: Vec<Site>,
+    /// For each transition.
+    pub shapes: Vec<RecordShape>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RecordShape {
+    pub variables: usize,
+    /// Whether its edits are all for different places, and so need no sorting.
+    pub is_ordered: bool,
 }
 
 /// A point at which the program can fail.
@@ -50,6 +59,10 @@ impl Code {
             compiler.finish();
         });
         program.back_end = back_end;
-        Self { program, memory, routines, sites }
+        let shape = |it: &Transition| RecordShape {
+            variables: it.variables.len(),
+            is_ordered: transition::edits(it).is_sorted_by(|(a, _), (b, _)| a.place < b.place),
+        };
+        Self { program, memory, routines, sites, shapes: net.transitions.iter().map(shape).collect() }
     }
 }

@@ -1,19 +1,26 @@
 //! Markings as strings of bits, with one code for each. A successor is its parent's string with a few bits replaced.
+//!
+//! A string starts with a head of fixed layout, in which most changes only flip bits. Lists of tokens follow, place by
+//! place. Each entry of a list is a 1, a token and its count, and a 0 ends it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::bag::MAX_COUNT;
-use crate::bits::{Reader, Writer};
-use crate::fault::Problem;
+use crate::bits::{Bits, Draft, Writer};
 use crate::net::Place;
 
 /// Of the types for which a place may have a bit for each value.
-const MAX_DENSE: i64 = 48;
+const MAX_DENSE: i64 = 63;
+const MAX_BITS_OF_ENTRY: usize = 1 + 62 + 65;
+
+/// A place, a token, and how its count changes.
+pub type Edit = [i64; 3];
 
 pub struct Marking<'a> {
     places: &'a [Place],
-    schemes: Vec<Scheme>,
-    bits: Reader,
+    bits: Bits,
+    head: usize,
     length: usize,
     pub entries: Vec<Entry>,
     pub extents: Vec<Extent>,
@@ -22,184 +29,193 @@ pub struct Marking<'a> {
 /// The tokens of one value in one place.
 #[derive(Clone, Copy)]
 pub struct Entry {
+    pub place: usize,
     pub token: i64,
     pub count: i64,
-    /// Of its bits.
+    /// Where the list goes on after it.
     end: usize,
 }
 
-#[derive(Clone, Default)]
+/// Of a place.
 pub struct Extent {
     /// In the order of their tokens.
     pub entries: Range<usize>,
     pub total: i64,
-    /// Of its bits.
+    /// Of its list.
     start: usize,
+    scheme: Scheme,
+    /// Whether it is dense, and has no token twice.
+    is_set: bool,
 }
 
-#[derive(Clone, Copy)]
-pub struct Edit {
-    pub place: usize,
-    pub token: i64,
-    pub change: i64,
-}
-
-/// How the tokens of a place are written.
 #[derive(Clone, Copy)]
 struct Scheme {
     form: Form,
-    /// Of a token.
-    width: usize,
-    /// Whether a count follows each token.
+    /// Its bits in the head.
+    field: usize,
+    field_bits: usize,
+    token_bits: usize,
+    /// Whether it can have more than one token.
     is_counted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
-    /// For each of so many values, whether it is there.
-    Dense(i64),
-    /// A 1 before each token, and then a 0.
+    /// The head has a bit for each value. If it is counted, a list has the tokens beyond the first of each.
+    Dense,
+    /// All is in its list.
     Sparse,
-    /// The one token that it always has.
+    /// The head has the one token that it always holds.
     Single,
-    /// Nothing.
+    /// Nothing is written.
     Constant,
 }
 
 impl Scheme {
-    fn of(place: &Place) -> Self {
+    fn of(place: &Place, field: usize) -> Self {
         let (values, capacity) = (place.ty.count(), place.capacity.as_ref());
-        let width = i64::BITS - (values - 1).leading_zeros();
-        let form = if place.is_constant {
-            Form::Constant
+        let token_bits = (i64::BITS - (values - 1).leading_zeros()) as usize;
+        let (form, field_bits) = if place.is_constant {
+            (Form::Constant, 0)
         } else if capacity.is_some_and(|capacity| capacity.ranges() == [(1, 1)]) {
-            Form::Single
-        } else if values <= MAX_DENSE.min(1 + place.room().min(MAX_DENSE) * i64::from(width + 1)) {
-            Form::Dense(values)
+            (Form::Single, token_bits)
+        } else if values <= MAX_DENSE.min(1 + place.room().min(MAX_DENSE) * (token_bits as i64 + 1)) {
+            (Form::Dense, values as usize)
         } else {
-            Form::Sparse
+            (Form::Sparse, 0)
         };
-        Self { form, width: width as usize, is_counted: capacity.is_none_or(|capacity| capacity.high() > 1) }
+        Self { form, field, field_bits, token_bits, is_counted: capacity.is_none_or(|capacity| capacity.high() > 1) }
     }
 
-    #[inline]
-    fn write(self, bits: &mut Writer, token: i64, count: i64) {
+    fn has_list(self) -> bool {
+        self.form == Form::Sparse || self.form == Form::Dense && self.is_counted
+    }
+
+    /// What follows the 1 and the token.
+    #[inline(always)]
+    fn read_count(self, bits: &Bits, at: &mut usize) -> i64 {
+        if self.is_counted { bits.take_count(at) as i64 } else { 1 }
+    }
+
+    /// All that changes when a token has `count`, and had `old`.
+    #[inline(always)]
+    fn write(self, bits: &mut Writer, token: i64, old: i64, mut count: i64) {
         match self.form {
-            Form::Dense(_) => bits.put((count > 0).into(), 1),
-            Form::Sparse if count > 0 => bits.put((token as u64) << 1 | 1, self.width + 1),
-            Form::Single if count > 0 => bits.put(token as u64, self.width),
+            Form::Single => return bits.flip(self.field, token as u64),
+            Form::Dense => {
+                bits.flip(self.field, u64::from((old > 0) != (count > 0)) << token);
+                count -= 1;
+            }
             _ => {}
         }
-        if self.is_counted && count > 0 {
-            bits.put_count(count as u64);
+        let (head, width) = ((token as u64) << 1 | 1, 1 + self.token_bits);
+        if count > 1 {
+            bits.put(head, width);
+            return bits.put_count(count as u64);
         }
+        // Whether a token comes or goes is a branch that cannot be predicted.
+        let one = (head | u64::from(self.is_counted) << width, width + usize::from(self.is_counted));
+        let (code, width) = select_unpredictable(count == 1, one, (0, 0));
+        bits.put(code, width);
     }
 }
 
 impl<'a> Marking<'a> {
     /// It has to be loaded before it is read.
     pub fn new(places: &'a [Place]) -> Self {
-        let (schemes, extents) = (places.iter().map(Scheme::of).collect(), vec![Extent::default(); places.len()]);
-        Self { places, schemes, bits: Reader::default(), length: 0, entries: Vec::new(), extents }
+        let mut head = 0;
+        let extents = Vec::from_iter(places.iter().map(|place| {
+            let scheme = Scheme::of(place, head);
+            head += scheme.field_bits;
+            Extent { entries: 0..0, total: 0, start: 0, scheme, is_set: false }
+        }));
+        Self { places, bits: Bits::default(), head, length: 0, entries: Vec::new(), extents }
     }
 
     pub fn initial(&self) -> Vec<u8> {
-        let mut bits = Writer::default();
-        for (Place { initial, .. }, scheme) in self.places.iter().zip(&self.schemes) {
-            let count = |value| initial.iter().find(|(token, _)| *token == value).map_or(0, |(_, count)| *count);
-            match scheme.form {
-                Form::Constant => {}
-                Form::Dense(values) => (0..values).for_each(|value| scheme.write(&mut bits, value, count(value))),
-                _ => initial.iter().for_each(|&(token, count)| scheme.write(&mut bits, token, count)),
-            }
-            bits.put(0, (scheme.form == Form::Sparse).into());
+        let room = self.places.iter().map(|place| (1 + place.initial.len()) * MAX_BITS_OF_ENTRY).sum();
+        let mut draft = Draft::default();
+        let mut bits = draft.writer(self.head, room);
+        bits.copy(&Bits::default(), 0..self.head);
+        for (place, Extent { scheme, .. }) in self.places.iter().zip(&self.extents).filter(|(it, _)| !it.is_constant) {
+            place.initial.iter().for_each(|&(token, count)| scheme.write(&mut bits, token, 0, count));
+            bits.put(0, scheme.has_list().into());
         }
-        bits.bytes().into()
+        bits.finish().into()
     }
 
     pub fn load(&mut self, key: &[u8]) {
-        let Self { places, schemes, bits, entries, extents, .. } = self;
-        bits.load(key);
-        entries.clear();
-        let at = &mut 0;
-        for ((scheme, extent), place) in schemes.iter().zip(extents).zip(*places) {
-            let (first, start, mut total) = (entries.len(), *at, 0);
-            let mut found = |token: i64, at: &mut usize| {
-                let count = if scheme.is_counted { bits.take_count(at) as i64 } else { 1 };
+        self.bits.load(key);
+        self.entries.clear();
+        let (bits, entries, mut at) = (&self.bits, &mut self.entries, self.head);
+        for (place, extent) in self.extents.iter_mut().enumerate() {
+            let (scheme, first, mut total) = (extent.scheme, entries.len(), 0);
+            let mut add = |token, count, end| {
                 total += count;
-                entries.push(Entry { token, count, end: *at });
+                entries.push(Entry { place, token, count, end });
             };
+            extent.start = at;
+            let mut field = bits.take(&mut { scheme.field }, scheme.field_bits);
             match scheme.form {
-                Form::Dense(values) => {
-                    let mut value = 0;
-                    loop {
-                        let absent = i64::from(bits.window(*at).trailing_zeros()).min(values - value);
-                        (*at, value) = (*at + absent as usize, value + absent);
-                        if value == values {
-                            break;
+                Form::Dense => {
+                    let has_surplus = scheme.is_counted && bits.get(at);
+                    while field != 0 {
+                        let (token, mut count) = (u64::from(field.trailing_zeros()), 1);
+                        if has_surplus && bits.take(&mut { at }, 1 + scheme.token_bits) == token << 1 | 1 {
+                            at += 1 + scheme.token_bits;
+                            count += scheme.read_count(bits, &mut at);
                         }
-                        *at += 1;
-                        found(value, at);
-                        value += 1;
+                        add(token as i64, count, at);
+                        field &= field - 1;
                     }
                 }
                 Form::Sparse => {
-                    while bits.take(at, 1) == 1 {
-                        found(bits.take(at, scheme.width) as i64, at);
+                    while bits.get(at) {
+                        let token = bits.take(&mut at, 1 + scheme.token_bits) >> 1;
+                        add(token as i64, scheme.read_count(bits, &mut at), at);
                     }
                 }
-                Form::Single => found(bits.take(at, scheme.width) as i64, at),
-                Form::Constant => {
-                    entries.extend(place.initial.iter().map(|&(token, count)| Entry { token, count, end: start }));
-                    total = place.initial.iter().map(|(_, count)| count).sum();
-                }
+                Form::Single => add(field as i64, 1, at),
+                Form::Constant => self.places[place].initial.iter().for_each(|&(token, count)| add(token, count, at)),
             }
-            *extent = Extent { entries: first..entries.len(), total, start };
+            at += usize::from(scheme.has_list());
+            (extent.entries, extent.total) = (first..entries.len(), total);
+            extent.is_set = scheme.form == Form::Dense && total == extent.entries.len() as i64;
         }
-        self.length = *at;
+        self.length = at;
     }
 
     pub fn tokens(&self, place: usize) -> &[Entry] {
         &self.entries[self.extents[place].entries.clone()]
     }
 
-    /// The edits are in order, each is for another token and changes something, and none takes more than is there.
-    /// An error has its place, and the number that was refused.
-    #[inline]
-    pub fn edited(&self, edits: &[Edit], bits: &mut Writer) -> Result<(), (usize, Problem, i64)> {
-        bits.clear();
-        let mut copied = 0;
-        for edits in edits.chunk_by(|a, b| a.place == b.place) {
-            let number = edits[0].place;
-            let (place, scheme, extent) = (&self.places[number], self.schemes[number], &self.extents[number]);
-            let total = extent.total + edits.iter().map(|edit| edit.change).sum::<i64>();
-            if let Some(capacity) = place.capacity.as_ref().filter(|capacity| !capacity.contains(total)) {
-                return Err((number, Problem::Capacity(place.name.clone(), capacity.clone()), total));
-            } else if place.is_constant {
-                return Err((number, Problem::Constant(place.name.clone()), 0));
+    /// The edits are in order, each is for another token and changes something, none takes more than is there, and
+    /// together they respect the capacities. An error has the place that is to blame.
+    #[inline(always)]
+    pub fn edited<'b>(&self, edits: &[Edit], draft: &'b mut Draft) -> Result<&'b [u8], usize> {
+        let mut bits = draft.writer(self.head, self.length + edits.len() * MAX_BITS_OF_ENTRY);
+        let (mut copied, mut refused) = (0, None);
+        for &[place, token, change] in edits {
+            let extent @ Extent { scheme, .. } = &self.extents[place as usize];
+            if extent.is_set && i64::from(self.bits.get(scheme.field + token as usize)) + change <= 1 {
+                bits.flip_one(scheme.field + token as usize);
+                continue;
             }
-            let absent = usize::from(matches!(scheme.form, Form::Dense(_)));
-            let (mut later, mut position, mut value) = (self.tokens(number), extent.start, 0);
-            for &Edit { token, change, .. } in edits {
-                while let [entry, rest @ ..] = later
-                    && entry.token < token
-                {
-                    (later, position, value) = (rest, entry.end, entry.token + 1);
-                }
-                let start = position + absent * (token - value) as usize;
-                let (count, end) = match later.first() {
-                    Some(entry) if entry.token == token => (entry.count + change, entry.end),
-                    _ => (change, start + absent),
-                };
-                if count > MAX_COUNT {
-                    return Err((number, Problem::Limit("tokens of one value"), count));
-                }
-                bits.copy(&self.bits, copied..start);
-                scheme.write(bits, token, count);
-                copied = end;
+            let entries = self.tokens(place as usize);
+            let rank = entries.iter().filter(|entry| entry.token < token).count();
+            let start = entries.get(rank.wrapping_sub(1)).map_or(extent.start, |entry| entry.end);
+            let (old, end) =
+                entries.get(rank).filter(|it| it.token == token).map_or((0, start), |it| (it.count, it.end));
+            if old + change > MAX_COUNT || scheme.form == Form::Constant {
+                refused = Some(place as usize);
+                break;
             }
+            bits.copy(&self.bits, copied..start);
+            scheme.write(&mut bits, token, old, old + change);
+            copied = end;
         }
         bits.copy(&self.bits, copied..self.length);
-        Ok(())
+        let key = bits.finish();
+        refused.map_or(Ok(key), Err)
     }
 }

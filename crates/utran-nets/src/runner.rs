@@ -4,8 +4,8 @@ use utran_exec::Machine;
 use utran_exec::random::RunKey;
 use utran_source::{Code as Kind, Diagnostic, Span};
 
-use crate::bits::Writer;
-use crate::compile::{Code, Record, Word};
+use crate::bits::Draft;
+use crate::compile::{Code, Record, RecordShape, Word};
 use crate::fault::{Fault, Problem};
 use crate::marking::{Edit, Marking};
 use crate::net::{Structure, Transition};
@@ -24,7 +24,7 @@ pub struct Runner<'a> {
     /// Where each record starts.
     records: Vec<usize>,
     edits: Vec<Edit>,
-    successor: Writer,
+    successor: Draft,
     unreported_work: u64,
 }
 
@@ -32,7 +32,6 @@ pub struct Runner<'a> {
 #[derive(Clone, Copy)]
 pub struct Firing<'a> {
     pub transition: usize,
-    pub classes: u64,
     pub is_hidden: bool,
     /// Ordinals.
     pub binding: &'a [i64],
@@ -128,47 +127,48 @@ impl<'a> Runner<'a> {
     }
 
     #[inline]
+    pub fn classes(&self, nth: usize) -> u64 {
+        (self.machine.memory()[self.records[nth] + Record::Classes as usize] & !Record::HIDDEN) as u64
+    }
+
     pub fn firing(&self, nth: usize) -> Firing<'_> {
         let record = &self.machine.memory()[self.records[nth]..];
         let (transition, classes) = (record[Record::Transition as usize] as usize, record[Record::Classes as usize]);
         let binding = &record[Record::Variables as usize..][..self.net.transitions[transition].variables.len()];
-        Firing {
-            transition,
-            classes: (classes & !Record::HIDDEN) as u64,
-            is_hidden: classes >= Record::HIDDEN,
-            binding,
-        }
+        Firing { transition, is_hidden: classes >= Record::HIDDEN, binding }
     }
 
+    #[inline(always)]
     pub fn successor(&mut self, nth: usize) -> Outcome<&[u8]> {
         let (words, start) = (self.machine.memory(), self.records[nth]);
-        let first = start + Record::Variables as usize + self.firing(nth).binding.len();
+        let number = words[start + Record::Transition as usize] as usize;
+        let RecordShape { variables, is_ordered } = self.code.shapes[number];
         let end = self.code.memory.records as usize + words[start + Record::End as usize] as usize;
-        self.edits.clear();
-        let edits = words[first..end].as_chunks::<{ Record::WORDS_OF_EDIT }>().0;
-        self.edits.extend(edits.iter().map(|&[place, token, change]| Edit { place: place as usize, token, change }));
-        if !self.edits.is_sorted_by(|a, b| (a.place, a.token) < (b.place, b.token)) {
-            merge(&mut self.edits);
-        }
-        match self.marking.edited(&self.edits, &mut self.successor) {
-            Ok(()) => Ok(self.successor.bytes()),
-            Err((place, problem, value)) => {
-                let Firing { transition, binding, .. } = self.firing(nth);
-                let culprit = Some(culprit(&self.net.transitions[transition], binding, |_| true));
-                Err(Mishap { fault: problem.at(self.net.places[place].span), value, culprit }.into())
-            }
-        }
+        let (binding, edits) = words[start + Record::Variables as usize..end].split_at(variables);
+        let edits = if is_ordered { edits.as_chunks().0 } else { merged(edits.as_chunks().0, &mut self.edits) };
+        self.marking.edited(edits, &mut self.successor).map_err(|place| refusal(self.net, number, binding, place))
     }
 }
 
-fn merge(edits: &mut Vec<Edit>) {
-    edits.sort_unstable_by_key(|edit| (edit.place, edit.token));
-    edits.dedup_by(|next, kept| {
-        let is_same = (next.place, next.token) == (kept.place, kept.token);
-        kept.change += if is_same { next.change } else { 0 };
+#[cold]
+fn refusal(net: &Structure, transition: usize, binding: &[i64], place: usize) -> Box<Mishap> {
+    let place = &net.places[place];
+    let problem =
+        if place.is_constant { Problem::Constant(place.name.clone()) } else { Problem::Limit("tokens of one value") };
+    let culprit = Some(culprit(&net.transitions[transition], binding, |_| true));
+    Mishap { fault: problem.at(place.span), value: 0, culprit }.into()
+}
+
+fn merged<'a>(edits: &[Edit], merged: &'a mut Vec<Edit>) -> &'a [Edit] {
+    edits.clone_into(merged);
+    merged.sort_unstable_by_key(|&[place, token, _]| (place, token));
+    merged.dedup_by(|next, kept| {
+        let is_same = next[..2] == kept[..2];
+        kept[2] += if is_same { next[2] } else { 0 };
         is_same
     });
-    edits.retain(|edit| edit.change != 0);
+    merged.retain(|[.., change]| *change != 0);
+    merged
 }
 
 fn culprit(transition: &Transition, binding: &[i64], has_value: impl Fn(usize) -> bool) -> String {

@@ -54,7 +54,7 @@ impl<'a> Space<'a> {
         let runner = &mut self.runner;
         expansion.work = runner.visit(key)?;
         for nth in 0..runner.firings() {
-            let taken = runner.firing(nth).classes;
+            let taken = runner.classes(nth);
             expansion.enabled |= taken;
             expansion
                 .push(Step { number: nth as u32, taken, owed: 0 }, State { key: runner.successor(nth)?, bounds: &[] });

@@ -34,7 +34,7 @@ pub struct Effort {
 
 #[derive(Args)]
 pub struct Means {
-    /// The result does not depend on this [default: one for each core]
+    /// The result does not depend on this [default: one for each core, and half as many for a Petri net]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
 

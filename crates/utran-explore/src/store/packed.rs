@@ -13,7 +13,7 @@ use crate::{State, States};
 const STRETCH: usize = 32;
 /// So many lookups wait for memory at the same time.
 const GROUP: usize = 32;
-const BITS_OF_TAG: u32 = 10;
+const BITS_OF_BUCKET: u32 = 40;
 
 #[derive(Default)]
 pub struct Packed {
@@ -24,10 +24,12 @@ pub struct Packed {
     count: Id,
     /// With linear probing.
     buckets: Vec<Bucket>,
+    /// What the offsets leave of a bucket.
+    tag_bits: u32,
 }
 
 /// One more than where a record starts, and some bits of its hash. All zeros if it is free.
-type Bucket = [u8; 6];
+type Bucket = [u8; 5];
 
 #[derive(Clone, Copy)]
 struct Cursor {
@@ -41,17 +43,42 @@ impl Packed {
         ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize
     }
 
-    /// Where the record of the key starts, or else the free bucket for it.
+    fn tag(&self, hash: u64) -> u64 {
+        hash & ((1 << self.tag_bits) - 1)
+    }
+
+    /// Where the record of the key starts.
     #[inline]
-    fn look_up(&self, key: &[u8], hash: u64) -> Result<usize, usize> {
+    fn look_up(&self, key: &[u8], hash: u64) -> Option<usize> {
         let mut position = self.home(hash);
         loop {
-            match contents(self.buckets[position]) {
-                None => return Err(position),
-                Some((offset, known)) if known == tag(hash) && self.key(&mut { offset }) == key => return Ok(offset),
-                Some(_) => position = if position + 1 == self.buckets.len() { 0 } else { position + 1 },
+            let [a, b, c, d, e] = self.buckets[position];
+            let word = u64::from_le_bytes([a, b, c, d, e, 0, 0, 0]);
+            let offset = (word >> self.tag_bits).checked_sub(1)? as usize;
+            if self.tag(word ^ hash) == 0 && self.key(&mut { offset }) == key {
+                return Some(offset);
             }
+            position = self.after(position);
         }
+    }
+
+    /// It goes before the others, since a search mostly meets again what it has just found.
+    fn enter(&mut self, offset: usize, hash: u64) {
+        let [mut bucket @ .., _, _, _] = ((offset as u64 + 1) << self.tag_bits | self.tag(hash)).to_le_bytes();
+        let mut position = self.home(hash);
+        while bucket != Bucket::default() {
+            std::mem::swap(&mut bucket, &mut self.buckets[position]);
+            position = self.after(position);
+        }
+    }
+
+    fn after(&self, position: usize) -> usize {
+        if position + 1 == self.buckets.len() { 0 } else { position + 1 }
+    }
+
+    /// Reads that depend on nothing overlap, and leave the buckets in the cache.
+    fn fetch(&self, hashes: impl Iterator<Item = u64>) {
+        black_box(hashes.fold(0, |all, hash| all ^ self.buckets[self.home(hash)][0]));
     }
 
     fn append(&mut self, key: &[u8], Origin { parent, step }: Origin) {
@@ -67,22 +94,16 @@ impl Packed {
     }
 
     /// The records are all that it needs, so the old table goes first.
-    fn grow(&mut self) {
-        let size = (self.buckets.len() * 3 / 2).max(1024);
+    fn rebuild(&mut self, size: usize) {
         self.buckets = Vec::new();
         self.buckets = vec![Bucket::default(); size];
+        self.tag_bits = BITS_OF_BUCKET.saturating_sub((self.records.len() + 1).ilog2() + 3);
         let (mut cursor, mut group) = (Cursor { offset: 0, parent: 0 }, Vec::new());
         while cursor.offset < self.records.len() {
             let next = || (cursor.offset < self.records.len()).then(|| (cursor.offset, hash(self.read(&mut cursor).0)));
             group.extend(std::iter::from_fn(next).take(GROUP));
-            black_box(group.iter().fold(0, |all, (_, hash)| all ^ self.buckets[self.home(*hash)][0]));
-            for (offset, hash) in group.drain(..) {
-                let mut position = self.home(hash);
-                while contents(self.buckets[position]).is_some() {
-                    position = if position + 1 == size { 0 } else { position + 1 };
-                }
-                self.buckets[position] = bucket(offset, hash);
-            }
+            self.fetch(group.iter().map(|(_, hash)| *hash));
+            group.drain(..).for_each(|(offset, hash)| self.enter(offset, hash));
         }
     }
 
@@ -110,18 +131,21 @@ impl Packed {
 impl Store for Packed {
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError> {
         for (first, origins) in (0..).step_by(GROUP).zip(origins.chunks(GROUP)) {
-            if (self.count as usize + GROUP) * 5 > self.buckets.len() * 4 {
-                self.grow();
+            if (self.count as usize + GROUP) * 4 > self.buckets.len() * 3 {
+                self.rebuild((self.buckets.len() * 3 / 2).max(1024));
             }
-            let mut hashes = [0; GROUP];
-            let hashes = &mut hashes[..origins.len()];
-            hashes.iter_mut().zip(first..).for_each(|(it, position)| *it = hash(states.get(position).key));
-            // Reads that depend on nothing overlap, and leave in the cache what the lookups need.
-            black_box(hashes.iter().fold(0, |all, hash| all ^ self.buckets[self.home(*hash)][0]));
-            for ((&hash, origin), position) in hashes.iter().zip(origins).zip(first..) {
-                let key = states.get(position).key;
-                if let Err(free) = self.look_up(key, hash) {
-                    self.buckets[free] = bucket(self.records.len(), hash);
+            let mut group = [(&[][..], 0); GROUP];
+            let group = &mut group[..origins.len()];
+            for (member, key) in group.iter_mut().zip((first..).map(|position| states.get(position).key)) {
+                *member = (key, hash(key));
+            }
+            self.fetch(group.iter().map(|(_, hash)| *hash));
+            for (&(key, hash), origin) in group.iter().zip(origins) {
+                if self.look_up(key, hash).is_none() {
+                    if (self.records.len() as u64 + 1) >> (BITS_OF_BUCKET - self.tag_bits) > 0 {
+                        self.rebuild(self.buckets.len());
+                    }
+                    self.enter(self.records.len(), hash);
                     self.append(key, *origin);
                 }
             }
@@ -141,7 +165,7 @@ impl Store for Packed {
     }
 
     fn find(&self, key: &[u8]) -> Result<Option<Id>, StoreError> {
-        let Some(Ok(offset)) = (self.count > 0).then(|| self.look_up(key, hash(key))) else { return Ok(None) };
+        let Some(Some(offset)) = (self.count > 0).then(|| self.look_up(key, hash(key))) else { return Ok(None) };
         let stretch = self.landmarks.partition_point(|landmark| landmark.offset <= offset) - 1;
         let mut cursor = self.landmarks[stretch];
         let before = std::iter::from_fn(|| (cursor.offset < offset).then(|| self.read(&mut cursor))).count();
@@ -164,20 +188,6 @@ impl Store for Packed {
 #[inline]
 fn hash(key: &[u8]) -> u64 {
     FixedState::default().hash_one(key)
-}
-
-fn tag(hash: u64) -> u64 {
-    hash % (1 << BITS_OF_TAG)
-}
-
-fn bucket(offset: usize, hash: u64) -> Bucket {
-    let [bucket @ .., _, _] = ((offset as u64 + 1) << BITS_OF_TAG | tag(hash)).to_le_bytes();
-    bucket
-}
-
-fn contents([a, b, c, d, e, f]: Bucket) -> Option<(usize, u64)> {
-    let word = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
-    Some(((word >> BITS_OF_TAG).checked_sub(1)? as usize, tag(word)))
 }
 
 /// Seven bits to a byte.

@@ -2,7 +2,7 @@
 
 use utran_automata::model::Slot;
 
-use crate::marking::Marking;
+use crate::marking::{Entry, Marking};
 use crate::net::{Structure, Transition};
 use crate::plan::Step;
 
@@ -119,21 +119,21 @@ impl Memory {
             words[shelf.first as usize] = extent.entries.start as i64;
             words[shelf.end as usize] = extent.entries.end as i64;
             words[shelf.total as usize] = extent.total;
-            for (position, entry) in extent.entries.clone().zip(&marking.entries[extent.entries.clone()]) {
-                words[self.tokens as usize + position] = entry.token;
-                let count =
-                    shelf.table.map_or(self.counts as usize + position, |table| table as usize + entry.token as usize);
-                words[count] = entry.count;
-            }
+        }
+        for (position, entry) in marking.entries.iter().enumerate() {
+            words[self.tokens as usize + position] = entry.token;
+            words[self.count_of(position, entry)] = entry.count;
         }
     }
 
     /// Empties the tables that `put` has filled.
     pub fn clear(&self, marking: &Marking, words: &mut [i64]) {
-        for (place, shelf) in self.shelves.iter().enumerate() {
-            if let Some(table) = shelf.table {
-                marking.tokens(place).iter().for_each(|entry| words[table as usize + entry.token as usize] = 0);
-            }
-        }
+        let entries = marking.entries.iter().take(self.entries).enumerate();
+        entries.for_each(|(position, entry)| words[self.count_of(position, entry)] = 0);
+    }
+
+    fn count_of(&self, position: usize, entry: &Entry) -> usize {
+        let table = self.shelves[entry.place].table;
+        table.map_or(self.counts as usize + position, |table| table as usize + entry.token as usize)
     }
 }

@@ -7,9 +7,9 @@ use utran_exec::{Address, Pending};
 
 use super::expression::{Compiler, operation};
 use super::{Record, Word};
-use crate::expr::{Expr, Var};
+use crate::expr::{Expr, Kind, Var};
 use crate::fault::Problem;
-use crate::net::{Flow, MAX_CLASSES, Structure, Transition};
+use crate::net::{Flow, MAX_CLASSES, Place, Structure, Transition};
 use crate::plan::Step;
 
 /// What the steps so far have opened.
@@ -60,6 +60,7 @@ impl Compiler<'_, '_> {
             }
             this.progress = (Some(number), transition.plan.len());
             nest.doubts.iter().for_each(|doubt| this.settle(*doubt));
+            this.check_capacities(net, transition);
             this.record(transition, number);
         });
         self.code.land(nest.rejections);
@@ -162,6 +163,15 @@ impl Compiler<'_, '_> {
         self.code.land(passed);
     }
 
+    fn check_capacities(&mut self, net: &Structure, transition: &Transition) {
+        for edits in edits(transition).chunk_by(|(a, _), (b, _)| a.place == b.place) {
+            let (number, change) = (edits[0].0.place, Expr::sum(edits.iter().map(|(flow, sign)| &flow.count * *sign)));
+            let Place { name, span, capacity: Some(capacity), .. } = &net.places[number] else { continue };
+            let total = Expr::new(Kind::Total(number), [], (capacity.low(), capacity.high())) + change;
+            self.value(&total.checked(capacity, Problem::Capacity(name.clone(), capacity.clone()).at(*span)));
+        }
+    }
+
     fn record(&mut self, transition: &Transition, number: usize) {
         let (records, start) = (self.memory.records, self.code.copy_of(Word::Recorded as Slot));
         let fits =
@@ -203,7 +213,7 @@ impl Compiler<'_, '_> {
 }
 
 /// Each with its sign, by place, and without the tokens that are only put back.
-fn edits(transition: &Transition) -> Vec<(&Flow, i64)> {
+pub fn edits(transition: &Transition) -> Vec<(&Flow, i64)> {
     let mut signs = indexmap::IndexMap::<&Flow, i64>::new();
     for (flows, sign) in [(&transition.inputs, -1), (&transition.outputs, 1)] {
         flows.iter().for_each(|flow| *signs.entry(flow).or_default() += sign);
