@@ -30,7 +30,7 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
         }
         files::ensure_reports_can_be_saved(&[path], &input.source.file)?;
     }
-    let (net, name) = (load(input, net)?, files::name(&input.source.file));
+    let (net, name) = (load(input, net, json)?, files::name(&input.source.file));
     if *modular {
         let (size, cutoff) = searching(means, |effort| net.count_modular(effort))??;
         if json { print(report::meetings_json(size, cutoff)) } else { print(report::meetings(&name, size, cutoff)) }?;
@@ -45,7 +45,7 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
         save(graph, path)?;
     }
     if json {
-        print(report::exploration_json(Document::new(&diagnostics), &exploration))?;
+        print(report::exploration_json(Document::new(net.warnings().iter().chain(&diagnostics)), &exploration))?;
     } else {
         print(report::exploration(&name, &exploration))?;
         show(&diagnostics);
@@ -74,7 +74,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
         ("report", page.is_some()),
         ("trace", trace.is_some()),
     ])?;
-    let net = load(input, &arguments.net)?;
+    let net = load(input, &arguments.net, json)?;
     let mut queries = net.queries();
     arguments.query.iter().for_each(|text| queries.add(text));
     for path in &arguments.queries {
@@ -90,7 +90,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
     let findings = Vec::from_iter(answers.iter().map(|answer| &answer.finding));
     let errors = errors(&findings);
     if json {
-        print(report::answers_json(Document::new(&errors), &answers))?;
+        print(report::answers_json(Document::new(net.warnings().iter().chain(&errors)), &answers))?;
     } else {
         print(report::answers(&files::name(&input.source.file), &answers))?;
         show(&errors);
@@ -110,13 +110,13 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<ExitCode, Failure> {
         ("csv", *csv),
         ("diagram", diagram.is_some()),
     ])?;
-    let net = load(input, &arguments.net)?;
+    let net = load(input, &arguments.net, json)?;
     if arguments.interactive {
         return interact::step(net.walk(), *seed);
     }
     let (trace, fault) = net.walk().wander(arguments.steps.unwrap_or(DEFAULT_STEPS), *seed);
     if json {
-        print(Document::new(&fault).with("seed", *seed).with_data("trace", &trace))?;
+        print(Document::new(net.warnings().iter().chain(&fault)).with("seed", *seed).with_data("trace", &trace))?;
     } else {
         print(report::run(&files::name(&input.source.file), *seed, &trace))?;
         show(fault.as_slice());
@@ -137,9 +137,14 @@ pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json
     crate::translate::deliver(&unfolding.warnings, ("xml", &unfolding.pnml), file, source, json)
 }
 
-fn load(Input { source, set, horizon }: &Input, NetFlags { define, show }: &NetFlags) -> Result<Net, Failure> {
+fn load(Input { source, set, horizon }: &Input, flags: &NetFlags, json: bool) -> Result<Net, Failure> {
     ensure_none([("horizon", horizon.is_some())])?;
-    open(source, Options { defined: define.clone(), settings: set.clone(), shown: show.clone(), ..Options::default() })
+    let (defined, settings, shown) = (flags.define.clone(), set.clone(), flags.show.clone());
+    let net = open(source, Options { defined, settings, shown, ..Options::default() })?;
+    if !json {
+        show(&net.warnings());
+    }
+    Ok(net)
 }
 
 fn open(Source { file, patterns }: &Source, options: Options) -> Result<Net, Failure> {

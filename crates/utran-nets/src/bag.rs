@@ -47,10 +47,10 @@ impl Loop {
 }
 
 impl Part {
-    /// The place of which it is all.
-    fn whole_place(&self) -> Option<usize> {
+    /// The loop over the place of which it is all.
+    fn whole_place(&self) -> Option<Loop> {
         let [only] = self.loops[..] else { return None };
-        (self.count == only.count() && self.token == only.token()).then_some(only.each.place)
+        (self.count == only.count() && self.token == only.token()).then_some(only)
     }
 
     /// With variables of its own, so that it can be used inside its own loops.
@@ -84,8 +84,9 @@ impl Part {
     }
 
     fn count_of(&self, token: &Expr) -> Expr {
-        if let Some(place) = self.whole_place() {
-            return Expr::new(Kind::Count(place), [token.clone()], (0, MAX_COUNT));
+        if let Some(Loop { each, values }) = self.whole_place() {
+            // The bag may have been given a wider type than the place has.
+            return token.below(values).choose(Expr::new(Kind::Count(each.place), [token.clone()], (0, MAX_COUNT)), 0);
         }
         let other = self.renamed();
         other.fold(Operator::Add, 0, other.count_if_it_is(token))
@@ -210,7 +211,7 @@ impl Bag {
 
     pub fn cardinality(&self) -> Expr {
         Expr::sum(self.parts().map(|part| match part.whole_place() {
-            Some(place) => Expr::new(Kind::Total(place), [], (0, 1 << 52)),
+            Some(all) => Expr::new(Kind::Total(all.each.place), [], (0, 1 << 52)),
             None => part.fold(Operator::Add, 0, part.count.clone()),
         }))
     }

@@ -15,7 +15,7 @@ use crate::net::{Structure, Transition};
 /// More would save calls, and take longer to turn into machine code.
 const TRANSITIONS_OF_ROUTINE: usize = 24;
 
-pub struct Code {
+pub struct Compiled {
     pub program: Program,
     pub memory: Memory,
     /// The first so many probes check the derived places and find the bindings. One for each question follows.
@@ -40,7 +40,7 @@ pub struct Site {
     pub steps: usize,
 }
 
-impl Code {
+impl Compiled {
     pub fn new(net: &Structure, questions: &[Expr], back_end: BackEnd) -> Self {
         let (memory, mut sites) = (Memory::new(net), Vec::new());
         let routines = net.transitions.len().div_ceil(TRANSITIONS_OF_ROUTINE).max(1);

@@ -70,8 +70,9 @@ impl Problem {
             Self::Undefined | Self::Fatal => "the net says that this must not happen",
             Self::Capacity(..) => "a capacity is a claim, and does not block: widen it, or correct the arcs",
             Self::Constant(_) | Self::Derived(_) => "correct the arcs of that place",
+            Self::Limit(what) if !what.contains("tokens") => "make the net smaller; docs/nets.md lists the limits",
             Self::Limit(_) => "the net may be unbounded; if not, make it smaller",
-            _ => "rule this case out with a gate, or widen the type",
+            _ => "rule this case out with a condition, or widen the type",
         }
     }
 }

@@ -1,8 +1,8 @@
 //! High-level Petri nets, in the language of Maria or in PNML.
 //!
 //! A text is expanded into plain arithmetic (`pn`, `expr`), for which each transition gets a `plan` that finds its
-//! bindings. `compile` turns the plans into a program for `utran-exec`, a `runner` runs that on bit-packed markings, and
-//! the searches of `utran-explore` do the rest.
+//! bindings. `compile` turns the plans into a program for `utran-exec`, a `runner` runs that on bit-packed markings,
+//! and the searches of `utran-explore` do the rest.
 //!
 //! This crate is internal to utran and has no stable API.
 
@@ -56,7 +56,7 @@ pub struct Net {
     shown: Vec<usize>,
     back_end: BackEnd,
     /// Whose questions are the assertions.
-    code: OnceLock<compile::Code>,
+    code: OnceLock<compile::Compiled>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -78,6 +78,10 @@ impl Net {
             Ok(net) => Ok(Self { sources: sources.into(), ..net }),
             Err(mistake) => Err(Error::new(vec![mistake], &sources.into())),
         }
+    }
+
+    pub fn warnings(&self) -> Vec<utran_source::public::Diagnostic> {
+        utran_source::public::Diagnostic::all(self.structure.warnings.clone(), &self.sources)
     }
 
     /// From its initial marking.
@@ -136,8 +140,8 @@ impl Net {
         Ok(Self { shown: shown?, structure, names, aliases, sources, text, back_end: options.back_end, code })
     }
 
-    fn code(&self) -> &compile::Code {
+    fn code(&self) -> &compile::Compiled {
         let assertions = || Vec::from_iter(self.structure.assertions.iter().map(|it| it.is_broken.clone()));
-        self.code.get_or_init(|| compile::Code::new(&self.structure, &assertions(), self.back_end))
+        self.code.get_or_init(|| compile::Compiled::new(&self.structure, &assertions(), self.back_end))
     }
 }

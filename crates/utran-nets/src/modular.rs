@@ -1,5 +1,5 @@
-//! The synchronisation graph of a net with subnets, after Christensen and Petrucci. It has only the markings that follow
-//! a transition of the whole net, and what a subnet does by itself is part of the arc to its next meeting.
+//! The synchronisation graph of a net with subnets, after Christensen and Petrucci. It has only the markings that
+//! follow a transition of the whole net, and what a subnet does by itself is part of the arc to a meeting.
 
 use std::sync::OnceLock;
 
@@ -11,12 +11,13 @@ use utran_source::{Code, Diagnostic};
 
 use crate::Net;
 use crate::net::{Structure, Transition};
-use crate::runner::{Outcome, Runner, limit};
+use crate::runner::{Fallible, Runner, limit};
 use crate::search::{Effort, Searcher};
 use crate::space::Watch;
 
-/// Between two meetings.
-const MAX_MARKINGS: usize = 1 << 20;
+/// Of all that is made from one marking, with a little more for each, in the midst of which a search cannot be stopped.
+const MAX_BYTES: usize = 64 << 20;
+const BYTES_OF_MARKING: usize = 64;
 
 /// Who takes part in a transition, among the subnets that are right inside the whole net.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -100,23 +101,23 @@ impl Cast {
 
 impl Meetings<'_> {
     /// Lets the members do all that they can by themselves, and adds each meeting of just them.
-    fn gather(&mut self, key: &[u8], cast: &Cast, expansion: &mut Expansion) -> Outcome<()> {
-        let (mut reached, mut next) = (IndexSet::from([key.to_vec()]), 0);
+    fn gather(&mut self, key: &[u8], cast: &Cast, expansion: &mut Expansion) -> Fallible<()> {
+        let (mut reached, mut next, mut bytes) = (IndexSet::from([key.to_vec()]), 0, 0);
         while let Some(key) = reached.get_index(next) {
             expansion.work += self.runner.visit(key)?;
             for nth in 0..self.runner.firings() {
-                match &self.casts[self.runner.firing(nth).transition] {
-                    Cast::Alone(subnet) if cast.members().contains(subnet) => {
-                        _ = reached.insert(self.runner.successor(nth)?.into())
+                let taken = &self.casts[self.runner.firing(nth).transition];
+                let is_own = matches!(taken, Cast::Alone(subnet) if cast.members().contains(subnet));
+                if is_own || taken == cast {
+                    let key = self.runner.successor(nth)?;
+                    if !is_own {
+                        expansion.push(Step::default(), State { key, bounds: &[] });
                     }
-                    meeting if meeting == cast => {
-                        expansion.push(Step::default(), State { key: self.runner.successor(nth)?, bounds: &[] })
-                    }
-                    _ => {}
+                    bytes += if !is_own || reached.insert(key.into()) { key.len() + BYTES_OF_MARKING } else { 0 };
                 }
-            }
-            if reached.len() > MAX_MARKINGS {
-                return Err(limit("markings between two meetings"));
+                if bytes > MAX_BYTES {
+                    return Err(limit("markings between two meetings"));
+                }
             }
             next += 1;
         }

@@ -1,7 +1,7 @@
 //! A net, with its expressions reduced to arithmetic.
 
 use utran_explore::ltl::Tableau;
-use utran_source::Span;
+use utran_source::{Diagnostic, Span};
 
 use crate::domain::Domain;
 use crate::expr::{Expr, Var};
@@ -20,6 +20,7 @@ pub struct Structure {
     pub assertions: Vec<Assertion>,
     /// For each subnet, the net that it is in. The first is the whole.
     pub parents: Vec<Option<usize>>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
@@ -47,7 +48,7 @@ pub struct Transition {
     pub plan: Vec<Step>,
     /// 0 is none.
     pub priority: i64,
-    /// To which a binding belongs if the condition holds.
+    /// Each once. A binding belongs to it if the condition holds.
     pub classes: Vec<(usize, Expr)>,
     pub is_hidden: Expr,
     /// The subnets that take part, starting with the outermost.

@@ -15,6 +15,7 @@ use crate::net::{Flow, Place, Variable};
 
 /// Of the variables that are tried value by value, together.
 const MAX_TRIED: i64 = 1 << 24;
+const MAX_VARIABLES: usize = 1000;
 
 /// Each goes on to the next once for each way in which it succeeds.
 #[derive(Debug)]
@@ -48,6 +49,10 @@ pub fn plan(
     (inputs, gates): (&[Flow], &[Expr]),
     span: Span,
 ) -> Result<Vec<Step>, Diagnostic> {
+    if variables.len() > MAX_VARIABLES {
+        let message = format!("this has more than {MAX_VARIABLES} variables");
+        return Err(Diagnostic::error(Code::Limit, span, message, "let it take fewer tokens at once"));
+    }
     let unbound = variables.iter().map(|variable| (variable.var, variable.ty.count())).collect();
     let gates = gates.iter().flat_map(Expr::conjuncts).collect();
     let mut planner = Planner { places, unbound, gates, inputs: inputs.into(), steps: Vec::new() };

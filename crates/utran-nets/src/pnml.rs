@@ -157,6 +157,14 @@ fn contents<'a>(page: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
 
 /// A label that is not understood, such as a capacity or a priority, might change what the net does.
 fn ensure_only(node: Node, labels: &[&str]) -> Read<()> {
+    let is_foreign = |name: &&str| !["id", "source", "target", "type", "name", "x", "y"].contains(name);
+    if let Some(name) = node.attributes().filter(|it| it.namespace().is_none()).map(|it| it.name()).find(is_foreign) {
+        return Err(Mistake::new(
+            node,
+            format!("the attribute `{name}` is not supported"),
+            "export the net as standard PNML",
+        ));
+    }
     let is_unknown = |label: &Node| !labels.contains(&tag(*label)) && !ORNAMENTS.contains(&tag(*label));
     elements(node).find(is_unknown).map_or(Ok(()), |label| Err(Mistake::unsupported(label)))
 }

@@ -6,7 +6,7 @@ use utran_explore::store::StoreError;
 use utran_source::public::Error;
 use utran_source::{Sources, Span};
 
-use crate::compile::Code;
+use crate::compile::Compiled;
 use crate::net::Claim;
 use crate::pn::{self, Lexer, Parsed};
 use crate::search::{Effort, Finding, Outcome, Searcher};
@@ -73,7 +73,7 @@ impl Queries<'_> {
             return Ok(());
         }
         let (source, mut start) = (self.sources.add(name, &text), 0);
-        for line in self.sources.text(source).to_owned().split(['\r', '\n']) {
+        for line in text.trim_start_matches('\u{feff}').split(['\r', '\n']) {
             if !line.trim().is_empty() && !line.trim().starts_with("//") {
                 self.ask(None, Ok(Span::new(source, start..start + line.len())));
             }
@@ -108,7 +108,7 @@ impl Queries<'_> {
             }
         }
         let (code, sources) =
-            (Code::new(&net.structure, &[&conditions[..], &letters].concat(), net.back_end), Arc::new(sources));
+            (Compiled::new(&net.structure, &[&conditions[..], &letters].concat(), net.back_end), Arc::new(sources));
         let searcher = Searcher { net, code: &code, sources: &sources, effort };
 
         let mut shared = Vec::new();

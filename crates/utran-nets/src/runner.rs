@@ -2,10 +2,10 @@
 
 use utran_exec::Machine;
 use utran_exec::random::RunKey;
-use utran_source::{Code as Kind, Diagnostic, Span};
+use utran_source::{Code, Diagnostic, Span};
 
 use crate::bits::Draft;
-use crate::compile::{Code, Record, RecordShape, Word};
+use crate::compile::{Compiled, Record, RecordShape, Word};
 use crate::fault::{Fault, Problem};
 use crate::marking::{Edit, Marking};
 use crate::net::{Structure, Transition};
@@ -18,7 +18,7 @@ const WORK_OF_STEP: u64 = 10;
 
 pub struct Runner<'a> {
     pub net: &'a Structure,
-    code: &'a Code,
+    code: &'a Compiled,
     machine: Machine<'a>,
     pub marking: Marking<'a>,
     /// Where each record starts.
@@ -46,20 +46,20 @@ pub struct Mishap {
     culprit: Option<String>,
 }
 
-pub type Outcome<T> = Result<T, Box<Mishap>>;
+pub type Fallible<T> = Result<T, Box<Mishap>>;
 
 impl Mishap {
     pub fn diagnostic(&self) -> Diagnostic {
         let Fault { problem, span } = &self.fault;
         let culprit = self.culprit.as_ref().map(|culprit| format!("in {culprit}: ")).unwrap_or_default();
-        let kind = if matches!(problem, Problem::Limit(_)) { Kind::Limit } else { Kind::Run };
+        let kind = if matches!(problem, Problem::Limit(_)) { Code::Limit } else { Code::Run };
         let span = Some(*span).filter(|span| *span != Span::default());
         Diagnostic::error(kind, span, culprit + &problem.describe(self.value), problem.hint())
     }
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(net: &'a Structure, code: &'a Code) -> Self {
+    pub fn new(net: &'a Structure, code: &'a Compiled) -> Self {
         let mut machine = Machine::new(&code.program);
         machine.reset(RunKey::new(0, 0));
         machine.warm_up(0, &|| false);
@@ -68,7 +68,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Finds what can fire there. Returns the work that it took.
-    pub fn visit(&mut self, key: &[u8]) -> Outcome<u64> {
+    pub fn visit(&mut self, key: &[u8]) -> Fallible<u64> {
         let memory = &self.code.memory;
         memory.clear(&self.marking, self.machine.memory_mut());
         self.records.clear();
@@ -93,12 +93,12 @@ impl<'a> Runner<'a> {
         Ok(work)
     }
 
-    pub fn ask(&mut self, question: usize) -> Outcome<i64> {
+    pub fn ask(&mut self, question: usize) -> Fallible<i64> {
         self.run(self.code.routines + question).map(|()| self.machine.memory()[Word::Value as usize])
     }
 
     #[inline]
-    fn run(&mut self, probe: usize) -> Outcome<()> {
+    fn run(&mut self, probe: usize) -> Fallible<()> {
         self.machine.probe(probe).map_err(|_| limit("steps in the net's program"))?;
         match std::mem::take(&mut self.machine.memory_mut()[Word::Site as usize]) {
             0 => Ok(()),
@@ -139,7 +139,7 @@ impl<'a> Runner<'a> {
     }
 
     #[inline(always)]
-    pub fn successor(&mut self, nth: usize) -> Outcome<&[u8]> {
+    pub fn successor(&mut self, nth: usize) -> Fallible<&[u8]> {
         let (words, start) = (self.machine.memory(), self.records[nth]);
         let number = words[start + Record::Transition as usize] as usize;
         let RecordShape { variables, is_ordered } = self.code.shapes[number];

@@ -6,10 +6,10 @@ use utran_explore::ltl::{self, Fairness, Product, SATISFIED, Tableau};
 use utran_explore::store::{Packed, Storage, StoreError};
 use utran_explore::{Cutoff, Halt, Limits, Search, Size, System};
 use utran_source::public::Diagnostic;
-use utran_source::{Code as Kind, Sources};
+use utran_source::{Code, Sources};
 
 use crate::Net;
-use crate::compile::Code;
+use crate::compile::Compiled;
 use crate::fault::Problem;
 use crate::net::{ClassKind, MAX_CLASSES};
 use crate::runner::Runner;
@@ -47,7 +47,7 @@ pub enum Outcome {
 /// Searches with one program, whose questions it knows by their numbers.
 pub struct Searcher<'a, 'e> {
     pub net: &'a Net,
-    pub code: &'a Code,
+    pub code: &'a Compiled,
     pub sources: &'a Arc<Sources>,
     pub effort: &'e Effort<'e>,
 }
@@ -107,8 +107,8 @@ impl<'a> Searcher<'a, '_> {
         Ok(path.map(|path| walk.replay(&path, &[])))
     }
 
-    /// Of the claim that a question is never true. One that is `fatal` or `undefined` somewhere counts as true there if it
-    /// `is_assertion`.
+    /// Of the claim that a question is never true. One that is `fatal` or `undefined` somewhere counts as true there
+    /// if it `is_assertion`.
     pub fn never(&self, sweep: &Sweep, question: usize, is_assertion: bool) -> Result<Finding, StoreError> {
         let (mut walk, size) = (self.walk(), sweep.search.size());
         if let Some(trace) = self.sighting(sweep, Watch::Question(question), &mut walk)? {
@@ -164,7 +164,7 @@ impl<'a> Searcher<'a, '_> {
         } else if let Some(class) = net.classes.get(MAX_CLASSES) {
             let message = format!("the net has more than {MAX_CLASSES} sets of bindings");
             let error = utran_source::Diagnostic::error(
-                Kind::Limit,
+                Code::Limit,
                 class.span,
                 message,
                 "ask for fairness to fewer, or larger ones",

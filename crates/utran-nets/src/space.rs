@@ -5,7 +5,7 @@ use std::ops::Range;
 use utran_explore::{Expansion, State, Step, System};
 
 use crate::net::{ClassKind, MAX_CLASSES};
-use crate::runner::{Outcome, Runner};
+use crate::runner::{Fallible, Runner};
 
 /// What a search may come upon.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl<'a> Space<'a> {
         Self { runner, open_questions: Vec::new(), open_classes: 0, awaits_deadlock: false, letter: Some(letter) }
     }
 
-    fn try_expand(&mut self, key: &[u8], expansion: &mut Expansion) -> Outcome<()> {
+    fn try_expand(&mut self, key: &[u8], expansion: &mut Expansion) -> Fallible<()> {
         let runner = &mut self.runner;
         expansion.work = runner.visit(key)?;
         for nth in 0..runner.firings() {

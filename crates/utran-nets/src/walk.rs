@@ -9,7 +9,7 @@ use utran_explore::Step;
 use utran_source::Sources;
 use utran_source::public::Diagnostic;
 
-use crate::runner::{Mishap, Outcome, Runner};
+use crate::runner::{Fallible, Mishap, Runner};
 
 /// The tokens of some places by their names, like `2#a, b`. Tokens that have no value are only counted.
 pub type Tokens = IndexMap<String, String>;
@@ -119,7 +119,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The runner is then at this marking.
-    pub(crate) fn successors(&mut self) -> Outcome<Vec<Vec<u8>>> {
+    pub(crate) fn successors(&mut self) -> Fallible<Vec<Vec<u8>>> {
         self.runner.visit(&self.here())?;
         (0..self.runner.firings()).map(|nth| self.runner.successor(nth).map(Vec::from)).collect()
     }

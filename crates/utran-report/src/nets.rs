@@ -20,7 +20,10 @@ pub fn exploration(name: &str, exploration: &Exploration) -> String {
     let mut parts =
         vec![census(name, (size.states, size.arcs), cutoff.is_none(), has_deadlock(exploration), remark.as_deref())];
     parts.extend((!assertions.is_empty()).then(|| table(assertions)));
-    let broken = assertions.iter().find_map(|it| Some((format!("breaks `{}`", it.query), it.finding.trace.as_ref()?)));
+    let broken = assertions.iter().find_map(|it| {
+        let what = if matches!(it.finding.outcome, Outcome::Violated) { "breaks" } else { "leads to a fault in" };
+        Some((format!("{what} `{}`", it.query), it.finding.trace.as_ref()?))
+    });
     let shown = fault.iter().find_map(|fault| Some(("leads to a fault".into(), fault.trace.as_ref()?))).or(broken);
     let shown = shown.or_else(|| Some(("leads to a deadlock".into(), exploration.deadlock.as_ref()?)));
     parts.extend(shown.map(|(what, run)| format!("This run {what}:\n{}", trace(run))));

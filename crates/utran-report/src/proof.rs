@@ -5,7 +5,7 @@ use utran::{Exploration, Outcome, Report};
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
-use crate::number::{grouped, time};
+use crate::number::{counted, time};
 use crate::trace;
 
 /// With ANSI styles.
@@ -19,7 +19,7 @@ pub fn exploration(
 
 pub(crate) fn extent(name: &str, (states, arcs): (u64, u64), is_complete: bool) -> String {
     let qualifier = if is_complete { "" } else { "at least " };
-    format!("{BOLD}{name}{BOLD:#}: {qualifier}{} states and {} arcs\n", grouped(states), grouped(arcs))
+    format!("{BOLD}{name}{BOLD:#}: {qualifier}{} and {}\n", counted(states, "state"), counted(arcs, "arc"))
 }
 
 pub(crate) fn census(

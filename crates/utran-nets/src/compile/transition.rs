@@ -12,6 +12,9 @@ use crate::fault::Problem;
 use crate::net::{Flow, MAX_CLASSES, Place, Structure, Transition};
 use crate::plan::Step;
 
+/// In one marking, in the midst of which a search cannot be stopped.
+const MAX_TURNS: i64 = 1 << 27;
+
 /// What the steps so far have opened.
 #[derive(Default)]
 struct Nest {
@@ -94,14 +97,14 @@ impl Compiler<'_, '_> {
             }
             Step::Try(var, values) => {
                 let (counter, end) = (self.code.starting_at(0), self.code.constant(*values));
-                self.begin_loop(counter, end, nest);
+                self.begin_loop(transition, counter, end, nest);
                 self.define(transition, *var, counter);
             }
             Step::Match { place, count, token } => {
                 let (shelf, count) = (self.memory.shelves[*place], self.value(count));
                 let position = self.code.copy_of(shelf.first);
                 nest.rejections.extend(self.code.compare(position, Operator::AtLeast, shelf.end));
-                self.begin_loop(position, shelf.end, nest);
+                self.begin_loop(transition, position, shelf.end, nest);
                 let (value, held) = self.entry(*place, position);
                 self.variables.insert(*token, value);
                 self.take(*place, held, count, nest);
@@ -113,9 +116,12 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn begin_loop(&mut self, counter: Slot, end: Slot, nest: &mut Nest) {
+    fn begin_loop(&mut self, transition: &Transition, counter: Slot, end: Slot, nest: &mut Nest) {
         nest.enter(Closing::Loop { counter, end, turn: self.code.label() });
         self.code.add_to(Word::Turns as Slot, 1);
+        let goes_on = self.code.compare_with(Word::Turns as Slot, Operator::Less, MAX_TURNS);
+        self.fail(&Problem::Limit("choices to try in one marking").at(transition.span), counter);
+        self.code.land(goes_on);
     }
 
     fn define(&mut self, transition: &Transition, var: Var, value: Slot) {

@@ -1,6 +1,7 @@
 //! Gives a text its meaning: looks names up, checks types, and expands functions and quantifiers.
 
 mod bags;
+mod claim;
 mod compound;
 mod fusion;
 mod names;
@@ -11,23 +12,25 @@ mod types;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
-use utran_explore::ltl::{Ltl, Tableau};
 use utran_source::{Code, Diagnostic, Span};
 
+pub use self::claim::claim;
 use self::fusion::Definitions;
 use self::term::{Context, Places, Term};
 use self::transition::Draft;
 use super::Parsed;
-use super::ast::{self, Component, Expression, Formula, Name};
+use super::ast::{self, Component, Expression, Name};
 use super::scope::{Macro, Meaning, Scope};
 use crate::bag::{Bag, MAX_COUNT};
 use crate::expr::{Expr, Kind, Var};
 use crate::fault::Problem;
-use crate::net::{Assertion, Claim, ClassKind, Place, Structure};
+use crate::net::{Assertion, ClassKind, Place, Structure};
 use crate::value::Value;
 
 /// How many terms a net may come to once it is expanded, and a formula too.
 const MAX_TERMS: usize = 5_000_000;
+/// Of the types and functions in one net or subnet, through which each name is looked up.
+const MAX_DEFINITIONS: usize = 10_000;
 
 /// What a formula can refer to.
 #[derive(Debug, Default)]
@@ -49,6 +52,9 @@ struct Expander<'a> {
     draft: Draft,
     /// The parts of a temporal formula that are about one marking.
     propositions: IndexSet<Expr>,
+    /// Between temporal formulas. Each may double the size of the whole.
+    equivalences: usize,
+    warnings: Vec<Diagnostic>,
 }
 
 #[derive(Default)]
@@ -82,28 +88,10 @@ pub fn build(components: &[Component], settings: &[(String, Expression)]) -> Par
     Ok((builder.net, builder.names))
 }
 
-pub fn claim(net: &Structure, names: &Names, Formula { is_possibility, body }: &Formula) -> Parsed<Claim> {
-    let mut terms_left = MAX_TERMS;
-    let mut expander = Expander::new(net, names, &mut terms_left);
-    let context = Context { places: Places::Current, ..Context::new(&names.scope, 0) };
-    if *is_possibility {
-        return expander.truth(body, &context).map(Claim::Possibly);
-    }
-    let formula = expander.term(body, None, &context).and_then(|term| expander.temporal(term, body.span))?;
-    if let Ltl::Release(pair) = &formula
-        && let [Ltl::Constant(false), Ltl::Is(proposition, is_true)] = **pair
-    {
-        let invariant = expander.propositions[proposition as usize].clone();
-        return Ok(Claim::Never(if is_true { !invariant } else { invariant }));
-    }
-    let too_large = |error| Diagnostic::error(Code::Limit, body.span, error, "ask about its parts one by one");
-    let letter = Expr::sum(expander.propositions.iter().zip(0..).map(|(truth, bit)| truth * (1_i64 << bit)));
-    Ok(Claim::OnEveryRun { opposite: Tableau::new(&formula.negated()).map_err(too_large)?, letter })
-}
-
 impl<'a> Expander<'a> {
     fn new(net: &'a Structure, names: &'a Names, terms_left: &'a mut usize) -> Self {
-        Self { net, names, terms_left, depth: 0, draft: Draft::default(), propositions: IndexSet::new() }
+        let (draft, propositions, warnings) = Default::default();
+        Self { net, names, terms_left, depth: 0, draft, propositions, equivalences: 0, warnings }
     }
 
     fn spend(&mut self, terms: usize, span: Span) -> Parsed<()> {
@@ -128,6 +116,15 @@ impl<'a> Builder<'a> {
         let subnet = self.net.parents.len();
         self.net.parents.push(parent);
         self.subnet_names.push(name.map_or_else(|| subnet.to_string(), |name| name.text.clone()));
+        let names = components.iter().filter_map(|component| match component {
+            Component::Type(name, _) => Some(name),
+            Component::Function(function) => Some(&function.name),
+            _ => None,
+        });
+        if let Some(name) = { names }.nth(MAX_DEFINITIONS) {
+            let message = format!("there are too many types and functions: more than {MAX_DEFINITIONS}");
+            return Err(Diagnostic::error(Code::Limit, name.span, message, "use functions with parameters"));
+        }
         for component in components {
             let context = Context::new(&scope, subnet);
             match component {
@@ -225,6 +222,8 @@ impl<'a> Builder<'a> {
         for fused in self.definitions.fused(&self.net.parents, &self.subnet_names)? {
             let mut expander = Expander::new(&self.net, &self.names, &mut self.terms_left);
             let transition = expander.transition(&fused, &self.classes, &mut classes)?;
+            let warnings = expander.warnings;
+            self.net.warnings.extend(warnings);
             for name in IndexSet::<&str>::from_iter(fused.names().chain([&*transition.name])) {
                 self.names.transitions.entry(name.into()).or_default().push(self.net.transitions.len());
             }

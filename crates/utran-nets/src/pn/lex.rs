@@ -137,7 +137,7 @@ impl<'a> Lexer<'a> {
                 let conditional = open.last_mut().filter(|conditional| !conditional.has_else).ok_or_else(stray)?;
                 (conditional.is_taken, conditional.has_else) = (!conditional.is_taken, true);
             }
-            "endif" => drop(open.pop().ok_or_else(stray)?),
+            "endif" => _ = open.pop().ok_or_else(stray)?,
             "if" | "elif" => {
                 return Err(syntax(span, format!("there is no `#{directive}`"), "use `#ifdef` or `#ifndef`"));
             }

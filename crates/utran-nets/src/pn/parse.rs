@@ -27,7 +27,7 @@ pub fn components(tokens: Vec<Token>) -> Parsed<Vec<Component>> {
     Parser::whole(tokens, Parser::components)
 }
 
-/// `A[]`, `A<>` and `E<>` are read as UPPAAL reads them.
+/// `A[]`, `A<>` and `E<>` are read as UPPAAL reads them: first, and about all that follows.
 pub fn formula(tokens: Vec<Token>) -> Parsed<Formula> {
     Parser::whole(tokens, |parser| {
         let start = parser.span();
@@ -309,7 +309,8 @@ impl Parser {
                     Kind::Character(_) => "a character".into(),
                     Kind::End => "the end".into(),
                 },
-                if what == "`;`" { "each definition ends with one" } else { "see docs/nets.md for the syntax" }.into(),
+                if what == "`;`" { "each definition ends with one" } else { "see docs/net-language.md for the syntax" }
+                    .into(),
             ),
         };
         syntax(self.span(), format!("expected {what}, and found {found}"), hint)

@@ -23,10 +23,10 @@ const OPERATORS: [(&str, &str); 11] = [
 
 pub struct Colours<'a> {
     by_id: HashMap<&'a str, Node<'a, 'a>>,
-    /// How many variables have each name.
-    namesakes: HashMap<&'a str, usize>,
-    /// The name of the type of each sort. `None` while it is being defined.
-    sorts: HashMap<NodeId, Option<String>>,
+    are_variables_named_apart: bool,
+    /// The name of the type of each sort.
+    sorts: HashMap<NodeId, String>,
+    types: IndexSet<String>,
     /// That have not been written yet.
     definitions: String,
     variables: IndexSet<String>,
@@ -36,12 +36,11 @@ pub struct Colours<'a> {
 
 impl<'a> Colours<'a> {
     pub fn new(by_id: HashMap<&'a str, Node<'a, 'a>>) -> Self {
-        let mut namesakes = HashMap::default();
-        let names =
-            by_id.values().filter(|node| tag(**node) == "variabledecl").filter_map(|node| node.attribute("name"));
-        names.for_each(|name| *namesakes.entry(name).or_default() += 1);
-        let (sorts, definitions, variables) = Default::default();
-        Self { by_id, namesakes, sorts, definitions, variables, iterators: 0, depth: 0 }
+        let variables = || by_id.values().filter(|node| tag(**node) == "variabledecl");
+        let names = variables().filter_map(|node| node.attribute("name")).filter(|name| !name.is_empty());
+        let are_variables_named_apart = IndexSet::<_>::from_iter(names).len() == variables().count();
+        let (sorts, types, definitions, variables) = Default::default();
+        Self { by_id, are_variables_named_apart, sorts, types, definitions, variables, iterators: 0, depth: 0 }
     }
 
     /// Of the types that have been needed since it was last called.
@@ -65,20 +64,20 @@ impl<'a> Colours<'a> {
 
     /// The name of its type.
     pub fn sort(&mut self, node: Node<'a, 'a>) -> Read<String> {
-        match self.sorts.insert(node.id(), None) {
-            Some(Some(name)) => _ = self.sorts.insert(node.id(), Some(name)),
-            None if self.depth < MAX_DEPTH => {
-                self.depth += 1;
-                let (definition, name) = (self.definition(node)?, format!("sort{}", node.id().get()));
-                self.depth -= 1;
-                self.definitions += &format!("typedef {definition} {name}; ");
-                self.sorts.insert(node.id(), Some(name));
+        match self.sorts.get(&node.id()) {
+            Some(name) => return Ok(name.clone()),
+            None if self.depth == MAX_DEPTH => {
+                return Err(Mistake::new(node, "this sort is made of itself", "break the circle"));
             }
-            _ => {}
+            None => self.depth += 1,
         }
-        self.sorts[&node.id()]
-            .clone()
-            .ok_or_else(|| Mistake::new(node, "this sort is made of itself", "break the circle"))
+        let definition = self.definition(node)?;
+        self.depth -= 1;
+        let (number, is_new) = self.types.insert_full(definition);
+        if is_new {
+            self.definitions += &format!("typedef {} sort{number}; ", self.types[number]);
+        }
+        Ok(self.sorts.entry(node.id()).or_insert(format!("sort{number}")).clone())
     }
 
     fn definition(&mut self, sort: Node<'a, 'a>) -> Read<String> {
@@ -123,9 +122,7 @@ impl<'a> Colours<'a> {
             }
             "variable" => {
                 let variable = self.declared(node, "refvariable", "variabledecl")?;
-                let name = variable
-                    .attribute("name")
-                    .filter(|name| !name.is_empty() && self.namesakes.values().all(|it| *it == 1));
+                let name = variable.attribute("name").filter(|_| self.are_variables_named_apart);
                 let (name, sort) =
                     (quoted(name.unwrap_or(attribute(variable, "id")?)), self.sort(only_child(variable)?)?);
                 self.variables.insert(format!("{sort} {name}; "));

@@ -81,6 +81,9 @@ pub fn read<T>(
         let message = format!("`{name}` is nested more than {MAX_DEPTH} deep");
         return Err(Diagnostic::error(Code::Limit, None::<Span>, message, "write long sums and conjunctions flat"));
     }
+    if text.contains("<!ENTITY") {
+        return Err(Diagnostic::error(Code::Unsupported, None, format!("`{name}` defines entities"), "write them out"));
+    }
     let start = text.len() - text.trim_start().len();
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let result = match Document::parse_with_options(&text[start..], options) {

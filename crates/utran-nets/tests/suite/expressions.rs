@@ -113,6 +113,20 @@ fn buffers_behave_like_lists() {
     assert_gives("Queue", "{3, 1, 0}", "Short", "x", "the buffer is full");
 }
 
+#[test]
+fn a_place_has_none_of_the_values_that_only_a_wider_type_has() {
+    let net = load("place small unsigned (0..1): 0; place big unsigned (0..9): 0, 2; place shifted int (-1..0): 0;");
+    for (claim, expected) in [
+        ("2 subset place small", "violated"),
+        ("place big subset place small", "violated"),
+        ("place small subset place big", "holds"),
+        ("place big minus place small equals 2", "holds"),
+        ("place shifted equals place small", "holds"),
+    ] {
+        assert_eq!(word(&findings(&net, &[claim])[0]), expected, "{claim}");
+    }
+}
+
 type Counts = [usize; 4];
 
 fn written(counts: Counts) -> String {

@@ -74,6 +74,7 @@ fn what_could_change_the_meaning_is_refused() {
         (r#"<place id="q"><capacity><text>1</text></capacity></place>"#, "`<capacity>` is not supported here"),
         (r#"<arc id="c" source="p2" target="u"/>"#, "there is no place or transition `u`"),
         (r#"<arc id="c" source="p2" target="p1"/>"#, "this arc does not join a place and a transition"),
+        (r#"<place id="q" initialMarking="3"/>"#, "the attribute `initialMarking` is not supported"),
         (r#"<transition id="p2"/>"#, "another element has this id"),
         (r#"<place id="q"><initialMarking><text>1.5</text></initialMarking></place>"#, "`1.5` is no count"),
     ] {

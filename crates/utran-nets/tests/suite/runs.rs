@@ -53,6 +53,16 @@ fn weak_fairness_ends_a_wait_for_what_stays_enabled() {
 }
 
 #[test]
+fn a_set_that_reaches_a_transition_twice_is_one_set() {
+    let net = load(
+        "place p bool: true; place done bool; trans :fair weakly_fair true;
+         trans finish: fair: fair in { p: true; } out { done: true; };
+         trans other strongly_fair true in { done: false; }; trans flip in { p: x; } out { p: !x; };",
+    );
+    assert_eq!(verdict(&net, "<> true subset place done"), "violated");
+}
+
+#[test]
 fn a_run_that_ends_stays_where_it_is() {
     let net =
         load("place p unsigned: 0; trans up in { p: x; } out { p: x + 1; } gate x < 2; prop top: 2 subset place p;");

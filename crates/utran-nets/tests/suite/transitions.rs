@@ -74,6 +74,21 @@ fn other_variables_come_from_equations_or_are_tried() {
 }
 
 #[test]
+fn a_chosen_value_meets_its_condition_at_each_expansion() {
+    let chosen = |tokens| options(&format!("place p N: 1, 2; trans t in {{ p: 1, 2; }} out {{ p: {tokens}; }};"));
+    for tokens in ["N n (n == 1 || n == 2): N y! (y != n)", "map x {place p} (N y! (y != x))"] {
+        assert_eq!(chosen(tokens), ["t (y = 0)", "t (y = 3)"]);
+    }
+}
+
+#[test]
+fn a_variable_that_is_named_almost_like_a_constant_gets_a_warning() {
+    let warnings = |name| load(&format!("place p enum {{ red, green }}; trans t in {{ p: {name}; }};")).warnings();
+    assert_eq!(warnings("gren")[0].hint(), "did you mean `green`?");
+    assert!(warnings("colour").is_empty());
+}
+
+#[test]
 fn quantified_variables_place_six_queens() {
     let text = "typedef int (1..6) Line; place free Line: Line l: l; trans place_all in { free: Line row: .column; }
         gate Line a && Line b (b < a) && .column a - .column b != a - b && .column a - .column b != b - a;";

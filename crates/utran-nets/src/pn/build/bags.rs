@@ -104,15 +104,15 @@ impl Expander<'_> {
             source = source.distinct();
         }
         let mut result = if how == "subset" { Some(ty.clone()) } else { expected.cloned() };
-        let mut image = |part: &Part| {
+        let mut image = |this: &mut Self, part: &Part| {
             let mut inside = context.with(token, Meaning::Parameter(Value::new(&ty, &part.token)));
             if how == "subset" {
-                let condition = self.truth(body, &inside)?;
+                let condition = this.truth(body, &inside)?;
                 return Ok(Bag::single(part.token.clone()).recounted(|_| condition.choose(&part.count, 0)));
             } else if let Some(count) = count {
                 inside = inside.with(count, Meaning::Parameter(Value::integer(false, part.count.clone(), count.span)));
             }
-            let term = self.term(body, result.as_ref(), &inside)?;
+            let term = this.term(body, result.as_ref(), &inside)?;
             let ty = result.get_or_insert_with(|| common_type([&term]));
             match count {
                 Some(_) => term.bag_of(ty, body.span),
@@ -122,8 +122,10 @@ impl Expander<'_> {
             }
         };
         // This finds the type, and the mistakes, even if there are no tokens.
-        image(&Part { loops: Vec::new(), count: 0.into(), token: 0.into() })?;
-        let mapped = source.flat_map(image)?;
+        let gates = self.draft.gates.len();
+        image(self, &Part { loops: Vec::new(), count: 0.into(), token: 0.into() })?;
+        self.draft.gates.truncate(gates);
+        let mapped = source.flat_map(|part| image(self, part))?;
         Ok(Term::Bag(result.unwrap_or(ty), mapped))
     }
 

@@ -71,7 +71,7 @@ impl<'a> Definitions<'a> {
     pub fn fused(&self, parents: &[Option<usize>], subnets: &[String]) -> Parsed<Vec<Fused<'a>>> {
         let bodies = (0..self.0.len()).map(|number| self.body(number, parents, 0)).collect::<Parsed<Vec<_>>>()?;
         let mut guests = vec![IndexMap::<usize, Vec<usize>>::new(); bodies.len()];
-        // Subnets come later than the nets around them, so a body knows its guests before it is asked whether it has any.
+        // Inner subnets go first, so that a body knows its guests before it is asked whether it has any.
         let mut inside_out = Vec::from_iter(self.0.keys().zip(0..));
         inside_out.sort_by_key(|((subnet, ..), _)| std::cmp::Reverse(*subnet));
         for (&(subnet, _, is_callee), number) in inside_out {

@@ -1,6 +1,6 @@
 //! Names in expressions: of variables, functions, constants, places and transitions.
 
-use utran_source::{Diagnostic, Span};
+use utran_source::{Code, Diagnostic, Span, nearest};
 
 use super::term::{Context, Places, Term, needed};
 use super::{Expander, duplicate, misplaced, wrong};
@@ -80,6 +80,7 @@ impl Expander<'_> {
                 Value::truth(truth)
             }
             _ if context.declares && context.functions.is_some() => {
+                self.warn_of_slip(name, constants);
                 self.declared(&name.text, needed(expected, name.span)?, context)
             }
             _ => {
@@ -102,6 +103,14 @@ impl Expander<'_> {
             }
         };
         Ok(Term::Value(value))
+    }
+
+    /// A misspelt constant would match every token.
+    fn warn_of_slip(&mut self, name: &Name, constants: &[(String, i64)]) {
+        if let Some(near) = nearest(&name.text, constants.iter().map(|(constant, _)| &**constant)) {
+            let (message, hint) = (format!("`{}` is a new variable", name.text), format!("did you mean `{near}`?"));
+            self.warnings.push(Diagnostic::warning(Code::UnknownName, name.span, message, hint));
+        }
     }
 
     fn declared(&mut self, name: &str, ty: &Type, context: &Context) -> Value {
@@ -140,19 +149,19 @@ impl Expander<'_> {
         self.term(&function.body, Some(&ty), &inside)?.convert(&ty, Conversion::Implicit, function.body.span)
     }
 
-    /// A variable that is declared in so many words. One in a function is the same at each call.
+    /// A variable that is declared in so many words. It is the same at each expansion, and meets the condition of each.
     pub(super) fn choice(&mut self, binder: &Binder, is_hidden: bool, context: &Context) -> Parsed<Value> {
         let (ty, Name { text: name, span }) = (context.ty(&binder.ty)?, &binder.name);
         context.require_transition(*span)?;
-        let nth = self.draft.choices.insert_full(*span);
-        let name = if name.is_empty() { format!(":{:x}", nth.0) } else { name.clone() };
+        let (nth, _) = self.draft.choices.insert_full(*span);
+        let name = if name.is_empty() { format!(":{nth:x}") } else { name.clone() };
         let variable =
             self.variable(&name, context).unwrap_or_else(|| self.draft.declare(context.subnet, &name, &ty, is_hidden));
         let value = self.draft.read(variable);
         if value.ty != ty {
             return Err(duplicate("variable of another type named", &binder.name));
         }
-        if let Some(condition) = binder.condition.as_ref().filter(|_| nth.1) {
+        if let Some(condition) = &binder.condition {
             let gate = self.truth(condition, &context.with(&binder.name, Meaning::Parameter(value.clone())))?;
             self.draft.gates.push(gate);
         }

@@ -5,7 +5,7 @@ use utran_explore::ltl::Ltl;
 use utran_source::Span;
 
 use super::term::{Context, Term, convert, number};
-use super::{Expander, wrong};
+use super::{Expander, too_large, wrong};
 use crate::domain::Domain;
 use crate::expr::Expr;
 use crate::fault::Problem;
@@ -13,6 +13,8 @@ use crate::pn::Parsed;
 use crate::pn::ast::{Expression, Form};
 use crate::types::{Shape, Type};
 use crate::value::{Buffer, Conversion, Value};
+
+const MAX_EQUIVALENCES: usize = 10;
 
 const COMPARISONS: [(&str, Operator); 6] = [
     ("==", Operator::Equal),
@@ -139,8 +141,10 @@ impl Expander<'_> {
             "until" => Ltl::Until([a, b].into()),
             "release" => Ltl::Release([a, b].into()),
             _ => {
-                // Each of these doubles the formula.
-                self.spend(*self.terms_left / 2 + 1000, at_a)?;
+                self.equivalences += 1;
+                if self.equivalences > MAX_EQUIVALENCES {
+                    return Err(too_large(at_a));
+                }
                 let same = a.clone().and(b.clone()).or(a.negated().and(b.negated()));
                 if op == "<=>" { same } else { same.negated() }
             }

@@ -278,7 +278,11 @@ pub fn convert(value: &Value, to: &Type, how: Conversion, span: Span) -> Parsed<
         wrong(
             span,
             message,
-            if could_cast { "convert it, with `is TYPE value`" } else { "the two have nothing in common" },
+            if could_cast {
+                "convert it with `is TYPE value`, or put brackets around what belongs together"
+            } else {
+                "the two have nothing in common"
+            },
         )
     })
 }

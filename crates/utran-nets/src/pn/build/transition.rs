@@ -130,6 +130,11 @@ impl Expander<'_> {
             memberships.extend(self.memberships(*kind, set, "", &context, classes)?);
         }
 
+        let mut sets = IndexMap::<usize, Expr>::new();
+        for (class, condition) in memberships {
+            sets.entry(class).and_modify(|known| *known = known.or(&condition)).or_insert(condition);
+        }
+
         let Draft { variables, gates, inputs, .. } = std::mem::take(&mut self.draft);
         let variables =
             Vec::from_iter(variables.into_values().filter_map(|(variable, is_used)| is_used.then_some(variable)));
@@ -145,7 +150,7 @@ impl Expander<'_> {
             outputs,
             plan,
             priority,
-            classes: memberships,
+            classes: sets.into_iter().collect(),
             is_hidden,
             subnets,
         })
