@@ -6,16 +6,22 @@ use utran::tune::Slacks;
 use utran::{Simulation, Sweep, Verdict};
 use utran_report::{Diagram, Document};
 
-use crate::arguments::{self, Notation, Precision};
+use crate::arguments::{self, Method, Notation, Precision};
 use crate::invocation::{flags, invocation};
 use crate::job::Job;
 use crate::{Failure, UNDECIDED, VIOLATED, files, load, print, show, status};
 
 pub fn check(
-    arguments::Check { input, effort, precision, checkpoint, report: page, junit }: &arguments::Check,
+    arguments::Check { input, effort, precision, checkpoint, report: page, junit, .. }: &arguments::Check,
     json: bool,
 ) -> Result<ExitCode, Failure> {
-    let (spec, invocation) = (load(input, json)?, invocation(input, effort, precision));
+    let (spec, invocation) = (files::load(input)?, invocation(input, effort, precision));
+    // This method is the exception that a warning about `copies any` speaks of.
+    let applies =
+        |warning: &&utran::Diagnostic| warning.code() != "copies" || effort.method != Some(Method::Parameterized);
+    if !json {
+        show(&Vec::from_iter(spec.warnings().iter().filter(applies).cloned()));
+    }
     files::ensure_reports_can_be_saved(
         &Vec::from_iter(page.iter().chain(junit).chain(checkpoint)),
         &input.source.file,

@@ -102,6 +102,22 @@ pub struct Check {
     /// Also write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+
+    /// [default: backward for a .spec file, and bdd for a .protocol file]
+    #[arg(long, value_enum, help_heading = "For broadcast protocols")]
+    pub algorithm: Option<Algorithm>,
+
+    /// Let the backward search do without invariants, given or inferred
+    #[arg(long, help_heading = "For broadcast protocols")]
+    pub no_invariants: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Algorithm {
+    /// Over the least vectors of counts that can reach a target
+    Backward,
+    /// Over decision diagrams, for more and more processes
+    Bdd,
 }
 
 #[derive(Args)]

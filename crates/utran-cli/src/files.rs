@@ -39,6 +39,12 @@ pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Fai
     if is_net(file) {
         let hint = "`explore`, `query`, `simulate` and `convert` take one";
         return Err(Failure::Other("usage", format!("`{}` is a Petri net", name(file)), hint));
+    } else if crate::broadcast::notation(file).is_some() {
+        return Err(Failure::Other(
+            "usage",
+            format!("`{}` is a broadcast protocol", name(file)),
+            "only `check` takes one",
+        ));
     }
     let (name, bytes) = (name(file), bytes(file, "give the path of a .utran file or of a model")?);
     let folder = file.parent().unwrap_or(file).to_owned();

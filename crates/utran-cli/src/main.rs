@@ -2,6 +2,7 @@
 
 mod analyse;
 mod arguments;
+mod broadcast;
 mod files;
 mod interact;
 mod invocation;
@@ -40,6 +41,13 @@ fn main() -> ExitCode {
         Command::Query(arguments) if files::is_net(&arguments.input.source.file) => nets::query(&arguments, json),
         Command::Explore(arguments) if files::is_net(&arguments.input.source.file) => nets::explore(&arguments, json),
         Command::Convert(arguments) if files::is_net(&arguments.source.file) => nets::unfold(&arguments, json),
+        Command::Check(arguments) if let Some(notation) = broadcast::notation(&arguments.input.source.file) => {
+            broadcast::check(&arguments, notation, json)
+        }
+        Command::Check(arguments) if arguments.algorithm.is_some() || arguments.no_invariants => {
+            let message = "`--algorithm` and `--no-invariants` are for broadcast protocols".into();
+            Err(Failure::Other("usage", message, "their files end in .spec or .protocol"))
+        }
         _ if let Some(flag) = command.flag_for_nets() => {
             Err(Failure::Other("usage", format!("`--{flag}` is for Petri nets"), "their files end in .pn or .pnml"))
         }

@@ -67,6 +67,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
         ("max-runs", effort.max_runs.is_some()),
         ("confidence", effort.confidence.is_some()),
         ("method statistical", effort.method == Some(Method::Statistical)),
+        ("method parameterized", effort.method == Some(Method::Parameterized)),
         ("width", precision.width.is_some()),
         ("indifference", indifference.is_some()),
         ("checkpoint", checkpoint.is_some()),

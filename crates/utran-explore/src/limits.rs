@@ -51,7 +51,7 @@ impl Cutoff {
 impl Limits<'_> {
     pub const NONE: Limits<'static> = Limits { work: u64::MAX, bytes: usize::MAX, stop: &|_| false };
 
-    pub(crate) fn cutoff(&self, size: Size, bytes: usize) -> Option<Cutoff> {
+    pub fn cutoff(&self, size: Size, bytes: usize) -> Option<Cutoff> {
         // States are numbered in 32 bits.
         let is_full = bytes > self.bytes || size.states > u64::from(u32::MAX / 2);
         let reasons =

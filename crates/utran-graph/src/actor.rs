@@ -11,6 +11,8 @@ pub struct Actor {
     pub span: Span,
     pub is_sequence: bool,
     pub copies: usize,
+    /// Whether the spec says `copies any`. What needs a number then has [`Self::ANY_COPIES`].
+    pub has_any_number: bool,
     /// Of each copy.
     pub workers: usize,
     pub queue: i64,
@@ -54,6 +56,8 @@ pub enum Activity {
 }
 
 impl Actor {
+    pub const ANY_COPIES: usize = 3;
+
     /// From one release to the next.
     pub fn gap(&self) -> Option<&Duration> {
         if let Releases::Timed { gap, .. } = &self.releases { gap.as_ref() } else { None }

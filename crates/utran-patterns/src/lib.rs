@@ -13,6 +13,7 @@ mod measure;
 mod narration;
 mod notation;
 mod plan;
+mod summary;
 mod timescale;
 
 use utran_automata::Network;
@@ -23,6 +24,7 @@ pub use broadcast::to_broadcast;
 pub use library::Library;
 pub use measure::Measure;
 pub use narration::{Happening, Legend, MachinesLegend, UnitLegend};
+pub use summary::{Counting, Lock, Mode, Victims};
 pub use timescale::{Horizon, durations};
 
 use crate::instance::Instance;

@@ -11,6 +11,7 @@ use utran_pattern_files::{PATTERNS, PROTOCOLS};
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned};
 
 use crate::notation::{self, File, Pattern};
+use crate::summary::Counting;
 
 /// A file that has this pattern is a protocol.
 const PROTOCOL_PATTERN: &str = "concurrency_control";
@@ -66,6 +67,29 @@ impl Library {
 
     pub fn has_own_files(&self) -> bool {
         !self.own.is_empty()
+    }
+
+    /// Or why its jobs cannot be counted.
+    pub fn counting(&self, protocol: Option<&str>, sources: &Sources) -> Result<Counting, String> {
+        let name = protocol.unwrap_or(DEFAULT_PROTOCOL);
+        let summarised = self.protocols.get(name).and_then(|(source, file)| Some((source, file, file.summary?.value)));
+        let (source, file, summary) =
+            summarised.ok_or_else(|| format!("the protocol `{name}` has no counting summary"))?;
+        let mut others =
+            self.common.iter().filter(|(source, _)| self.own.contains(source)).flat_map(|(_, it)| definitions(it));
+        let is_built_in = |name: &Name| {
+            self.common
+                .iter()
+                .filter(|it| !self.own.contains(&it.0))
+                .any(|it| definitions(&it.1).any(|it| it.0 == name))
+        };
+        if file.patterns.iter().any(|pattern| pattern.replaces) || others.any(|(name, _)| is_built_in(name)) {
+            return Err("a pattern of utran's is replaced, and counting relies on them as they are".into());
+        }
+        let patterns = self.select(protocol, sources);
+        let [reads_lock, writes_lock, has_private_writes] =
+            ["READS_LOCK", "WRITES_LOCK", "PRIVATE_WRITES"].map(|it| patterns.is_on(it));
+        Ok(Counting { summary, reads_lock, writes_lock, has_private_writes, is_own: self.own.contains(source) })
     }
 
     pub(crate) fn select<'a>(&'a self, protocol: Option<&str>, sources: &'a Sources) -> Selection<'a> {

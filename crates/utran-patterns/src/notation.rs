@@ -4,6 +4,8 @@ use utran_automata::{Binder, Declaration, Edge, Expr, Formula, Location, Locatio
 use utran_graph::Time;
 use utran_source::{Diagnostic, SourceId, Span, Spanned};
 
+use crate::summary::Summary;
+
 #[derive(Debug, Default)]
 pub struct File {
     pub patterns: Vec<Pattern>,
@@ -11,6 +13,7 @@ pub struct File {
     pub options: Vec<(Spanned<Name>, bool)>,
     /// Likewise, with whether it has a unit.
     pub times: Vec<(Spanned<Name>, Time, bool)>,
+    pub summary: Option<Spanned<Summary>>,
 }
 
 #[derive(Debug)]
@@ -90,6 +93,8 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
             parser.expect("=")?;
             let (time, has_unit) = time(&mut parser)?;
             file.times.push((name, time, has_unit));
+        } else if parser.peek() == "counted" && file.summary.is_none() {
+            file.summary = Some(parser.spanned(Summary::parse)?);
         } else if matches!(parser.peek(), "pattern" | "replace") {
             let replaces = parser.eat("replace");
             parser.expect("pattern")?;
@@ -97,7 +102,7 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
             let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
             file.patterns.push(Pattern { replaces, name, span, parameters, joins, items: parser.braced(item)? });
         } else {
-            return Err(parser.expected("`pattern`, `replace`, `option` or `time`"));
+            return Err(parser.expected("`pattern`, `replace`, `option`, `time` or one `counted`"));
         }
     }
     Ok(file)

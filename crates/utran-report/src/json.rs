@@ -55,6 +55,8 @@ struct Entry<'a> {
     possible: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     remark: Option<&'a str>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    copies: Map<String, Value>,
     event: &'a str,
 }
 
@@ -176,6 +178,7 @@ impl<'a> Document<'a> {
             possible: outcome.is_possible(),
             remark: outcome.remark(),
             tolerance: outcome.tolerance(),
+            copies: outcome.copies().iter().map(|(actor, count)| (actor.clone(), json!(count))).collect(),
             event: outcome.event(),
         });
         let check = Check {

@@ -5,6 +5,7 @@
 mod accounts;
 mod answers;
 mod answers_page;
+pub mod broadcast;
 mod columns;
 mod html;
 mod inspection;

@@ -57,7 +57,7 @@ pub(crate) fn cells<'a>(points: &'a [Point], ids: &[&'a str]) -> (Vec<(&'a str, 
 
 fn figures_of(report: &Report, ids: &[&str]) -> Vec<Cell> {
     let seen = ids.iter().map(|id| match report.outcome(id) {
-        Some(outcome) if outcome.method() == Method::Exhaustive || !is_simulated(report) => {
+        Some(outcome) if outcome.method() != Method::Statistical || !is_simulated(report) => {
             verdict_cell(outcome.verdict())
         }
         Some(outcome) => (

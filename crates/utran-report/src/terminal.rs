@@ -40,7 +40,8 @@ pub fn extent(report: &Report) -> String {
         .then(|| simulation(report))
         .into_iter()
         .chain(search.map(|states| format!("a search of {states}")));
-    Vec::from_iter(parts).join("; ")
+    let is_counted = report.outcomes().iter().any(|outcome| outcome.method() == Method::Parameterized);
+    Vec::from_iter(parts.chain(is_counted.then(|| "jobs counted, with time forgotten".into()))).join("; ")
 }
 
 fn simulation(report: &Report) -> String {
@@ -93,8 +94,11 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
             "simulation"
         }
         (Method::Exhaustive, Some(false)) => "proof",
+        (Method::Parameterized, Some(false)) => "counting",
         (Method::Exhaustive, None) if outcome.verdict() == Some(Verdict::Violated) => "proof",
-        (Method::Exhaustive, Some(true)) if outcome.verdict() != Some(Verdict::Undecided) => "example",
+        (Method::Exhaustive | Method::Parameterized, Some(true)) if outcome.verdict() != Some(Verdict::Undecided) => {
+            "example"
+        }
         _ => "",
     };
     let of_measure = outcome
@@ -104,6 +108,9 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let is_counted = is_simulated(report) && !is_beyond_runs(outcome);
     let statistic = |text: String| plain(if is_counted { text } else { String::new() });
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
+    let copies = Vec::from_iter(outcome.copies().iter().map(|(actor, count)| format!("{count} of {actor}")));
+    let event =
+        event.map(|event| if copies.is_empty() { event } else { format!("{event}, with {}", copies.join(", ")) });
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
     [
         plain(outcome.id()),
@@ -128,12 +135,15 @@ pub fn notes(report: &Report) -> Vec<String> {
     let confidence = given_percent(report.confidence());
     let probability = is_simulated(report)
         .then(|| format!("A probability is that of a run in which the bad event happens, at {confidence} confidence."));
-    let is_proved = |outcome: &Outcome| outcome.verdict().is_some() && outcome.is_possible() == Some(false);
-    let proved = report
-        .outcomes()
-        .iter()
-        .any(is_proved)
-        .then(|| "A proof covers all time, every choice and every duration.".into());
+    let is_proved_by = |is_counted| {
+        let is_proved = |outcome: &&Outcome| outcome.verdict().is_some() && outcome.is_possible() == Some(false);
+        report.outcomes().iter().filter(is_proved).any(|it| (it.method() == Method::Parameterized) == is_counted)
+    };
+    let proved = [
+        (false, "A proof covers all time, every choice and every duration."),
+        (true, "Counting is a proof for every timing, and with `copies any` for every number."),
+    ];
+    let proved = proved.into_iter().filter(|(is_counted, _)| is_proved_by(*is_counted)).map(|(_, note)| note.into());
     let not_modelled =
         report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
     probability.into_iter().chain(proved).chain(proof::remarks(report)).chain(not_modelled).collect()

@@ -32,6 +32,9 @@ pub enum Method {
     Statistical,
     /// By a search of all that can happen, for all time.
     Exhaustive,
+    /// By counting a spec's jobs, for every timing and, where it says `copies any`, every number of them. It decides
+    /// only isolation.
+    Parameterized,
 }
 
 /// How a check goes about it. The threads, the callbacks and being resumed never affect the result.

@@ -138,9 +138,11 @@ impl Spec {
                     accounts.extend(seen.map(|seen| account(&rerun.narrator, outcome, event, (&replay, seen), source)));
                 }
                 Some(Instance::Counterexample(run)) => {
-                    let anew = || Searchable::new(self).map(|it| Narrator::new(self, it.parts));
-                    let known = of_search.take().map_or_else(anew, Ok)?;
-                    let narrator = of_search.insert(known);
+                    let (resized, mut of_resized) = ((!outcome.copies.is_empty()).then(|| self.as_in(outcome)), None);
+                    let narrator = match &resized {
+                        Some(resized) => narrator_of_search(resized, &mut of_resized)?,
+                        None => narrator_of_search(self, &mut of_search)?,
+                    };
                     let seen = Sighting { time: run.shown.time, samples: run.shown.records };
                     accounts.push(account(
                         narrator,
@@ -155,6 +157,11 @@ impl Spec {
         }
         Ok(accounts)
     }
+}
+
+fn narrator_of_search<'a, 'k>(spec: &'a Spec, known: &'k mut Option<Narrator<'a>>) -> Result<&'k Narrator<'a>, Error> {
+    let narrator = known.take().map_or_else(|| Searchable::new(spec).map(|it| Narrator::new(spec, it.parts)), Ok)?;
+    Ok(known.insert(narrator))
 }
 
 /// A little later, to see how late a job was.

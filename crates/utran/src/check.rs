@@ -34,8 +34,12 @@ impl Spec {
         let mut report =
             match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
                 Method::Exhaustive => self.prove(check, u64::MAX),
+                Method::Parameterized => self.prove_for_any_number(check),
                 Method::Auto if is_timeless && !needs_runs => self.simulate_what_is_open(aim, check),
-                Method::Auto => self.simulate_all(aim, check).and_then(|report| self.prove_what_holds(report, check)),
+                Method::Auto => self
+                    .simulate_all(aim, check)
+                    .and_then(|report| self.prove_what_holds(report, check))
+                    .and_then(|report| self.count_what_holds(report, check)),
                 _ => self.simulate_all(aim, check),
             }?;
         report.warnings.extend(crate::Diagnostic::all(exercise::vacuous_claims(&self.graph, &report), &self.sources));

@@ -43,6 +43,8 @@ mod model;
 #[cfg(feature = "check")]
 mod narrator;
 #[cfg(feature = "check")]
+mod parameterized;
+#[cfg(feature = "check")]
 mod plan;
 #[cfg(feature = "check")]
 pub mod proof;

@@ -160,7 +160,7 @@ impl Searchable<'_> {
         Ok(self.settled(Outcome { remark: None, ..outcome }, &finding, size))
     }
 
-    fn settled(&self, outcome: Outcome, finding: &Finding, size: Size) -> Outcome {
+    pub(crate) fn settled(&self, outcome: Outcome, finding: &Finding, size: Size) -> Outcome {
         match finding {
             Finding::Absent => Outcome { method: Method::Exhaustive, ..outcome.ruled_out() },
             Finding::Found(_) if self.fills_gaps => outcome.remarked(

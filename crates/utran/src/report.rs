@@ -41,6 +41,7 @@ pub struct Outcome {
     pub(crate) is_possible: Option<bool>,
     pub(crate) remark: Option<String>,
     pub(crate) instance: Option<Instance>,
+    pub(crate) copies: Vec<(String, usize)>,
 }
 
 /// A run that has the event.
@@ -177,6 +178,7 @@ impl Outcome {
             is_possible: None,
             remark: None,
             instance: None,
+            copies: Vec::new(),
         }
     }
 
@@ -195,7 +197,7 @@ impl Outcome {
         self.verdict
     }
 
-    /// What the verdict rests on: [`Method::Statistical`] or [`Method::Exhaustive`].
+    /// What the verdict rests on: any but [`Method::Auto`].
     pub fn method(&self) -> Method {
         self.method
     }
@@ -203,6 +205,11 @@ impl Outcome {
     /// Whether the event can happen at all, at any time, if a search has settled that.
     pub fn is_possible(&self) -> Option<bool> {
         self.is_possible
+    }
+
+    /// If [`Method::Parameterized`] has found the event: with how many copies of each actor that has `copies any`.
+    pub fn copies(&self) -> &[(String, usize)] {
+        &self.copies
     }
 
     /// Why a proof was left out, or did not decide it. Its wording may change.

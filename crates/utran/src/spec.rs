@@ -103,6 +103,18 @@ impl Spec {
         Self { graph: graph.into(), ..self.clone() }
     }
 
+    /// Another design, with the same protocol.
+    #[cfg(feature = "check")]
+    pub(crate) fn sibling(&self, text: &str) -> Result<Self, Error> {
+        let (mut sources, mut diagnostics) = (Sources::clone(&self.sources), Diagnostics::default());
+        let (source, sources) = (sources.add("a test of the protocol", text), Arc::new(sources));
+        let surroundings = Surroundings { protocols: &[], files: &*FileHook::default().0 };
+        let graph = utran_syntax::load(&sources, source, &Overrides::default(), surroundings, &mut diagnostics);
+        let mut graph = graph.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources))?;
+        graph.database.concurrency.clone_from(&self.graph.database.concurrency);
+        Ok(Self { graph: graph.into(), library: self.library.clone(), sources, source, warnings: Vec::new() })
+    }
+
     /// In [`Self::to_text`]. A value that the loader has set has none.
     #[cfg(feature = "check")]
     pub(crate) fn line_of(&self, span: utran_source::Span) -> Option<usize> {

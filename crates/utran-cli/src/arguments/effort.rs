@@ -70,6 +70,8 @@ pub enum Method {
     Statistical,
     /// Search all that can happen
     Exhaustive,
+    /// Prove isolation for every timing, and for every number of `copies any`
+    Parameterized,
 }
 
 impl Method {
@@ -84,6 +86,7 @@ impl From<Method> for utran::Method {
             Method::Auto => Self::Auto,
             Method::Statistical => Self::Statistical,
             Method::Exhaustive => Self::Exhaustive,
+            Method::Parameterized => Self::Parameterized,
         }
     }
 }

@@ -78,6 +78,9 @@ impl Queries {
                 (Some(Ok(Query::Statistical(_))), Some(Method::Exhaustive)) => {
                     refusal("no search can answer this", OTHER_METHOD)
                 }
+                (Some(Ok(_)), Some(Method::Parameterized)) => {
+                    refusal("only a spec's isolation is proved for any number", OTHER_METHOD)
+                }
                 (Some(query), _) => query,
             };
             match query {

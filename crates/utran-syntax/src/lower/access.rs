@@ -7,7 +7,7 @@ use utran_source::{Code, Span};
 
 use super::Lowering;
 use super::value::Value;
-use crate::ast::{self, ExprKind};
+use crate::ast;
 
 impl<'a> Lowering<'a> {
     pub(super) fn access(&mut self, item: &'a ast::Item) -> Option<Access> {
@@ -27,7 +27,7 @@ impl<'a> Lowering<'a> {
                 let hint = format!("leave the index out, or declare `data {name}[1..10]`");
                 return self.fail(Code::WrongKind, item.span, format!("`{name}` is not an array"), hint);
             }
-            Some(ast::Expr { value: ExprKind::Name(word), .. }) if word == "any" && !self.is_defined(word) => {
+            Some(expr) if self.is_any(expr) => {
                 return Some(Access { data, index: None, rows: all });
             }
             Some(expr) => expr,

@@ -81,11 +81,18 @@ impl<'a> Lowering<'a> {
     fn actor(&mut self, routine: &'a Routine) -> Option<Actor> {
         self.used.insert(&routine.name.value);
         let settings = self.settings(&routine.settings);
-        let [copies, workers] = ["copies", "workers"].map(|key| {
-            let count =
-                settings.get(key).and_then(|count| self.integer(count, &format!("`{key}`"), 1..=limits::ACTORS));
-            count.unwrap_or(1) as usize
+        let any = settings.get("copies").filter(|count| self.is_any(count));
+        let [copies, workers] = ["copies", "workers"].map(|key| match settings.get(key) {
+            Some(_) if key == "copies" && any.is_some() => Actor::ANY_COPIES,
+            count => {
+                count.and_then(|it| self.integer(it, &format!("`{key}`"), 1..=limits::ACTORS)).unwrap_or(1) as usize
+            }
         });
+        if let Some(any) = any {
+            let message = format!("`{}` has {copies} copies, except in a proof for any number", routine.name.value);
+            let hint = "`utran check --method parameterized` proves isolation for every number";
+            self.diagnostics.push(Diagnostic::warning(Code::Copies, any.span, message, hint));
+        }
         self.copies = copies * workers;
         let releases = self.releases(&routine.name.value, &settings);
         let is_irregular =
@@ -110,6 +117,7 @@ impl<'a> Lowering<'a> {
             span: routine.name.span,
             is_sequence,
             copies,
+            has_any_number: any.is_some(),
             workers,
             queue: queue.unwrap_or(if is_irregular { 16 } else { 1 }),
             cpu,

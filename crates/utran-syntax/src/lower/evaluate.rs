@@ -40,6 +40,11 @@ impl<'a> Lowering<'a> {
         self.constants.contains_key(name) || self.locals.iter().any(|(local, _)| *local == name)
     }
 
+    /// The word `any`, unless something has that name.
+    pub(super) fn is_any(&self, expr: &Expr) -> bool {
+        matches!(&expr.value, ExprKind::Name(word) if word == "any" && !self.is_defined(word))
+    }
+
     pub(super) fn evaluate(&mut self, expr: &'a Expr) -> Option<Value> {
         self.work(1, expr.span)?;
         if self.depth > 2 * limits::NESTING {
@@ -139,9 +144,12 @@ impl<'a> Lowering<'a> {
                 format!("a value is missing before `{name}`"),
                 "write a number, a time or a constant there",
             ),
-            None if name == "any" => {
-                self.fail(Code::Misplaced, span, "`any` is no value", "it stands alone as an index, as in `cell[any]`")
-            }
+            None if name == "any" => self.fail(
+                Code::Misplaced,
+                span,
+                "`any` is no value",
+                "it stands alone, as in `cell[any]` or `copies any`",
+            ),
             None if self.data.contains_key(name) => {
                 let hint =
                     "a value is a number, a time, a duration or a setting's word; to vary an item, index an array";

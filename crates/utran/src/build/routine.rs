@@ -129,6 +129,11 @@ macro_rules! actor_attributes {
             self.with(format!("copies {copies}"))
         }
 
+        /// `copies any`
+        pub fn any_number_of_copies(self) -> Self {
+            self.with("copies any".into())
+        }
+
         /// A job is aborted early enough for its rollback to be over by its deadline.
         pub fn abort_early(self) -> Self {
             self.with("on_deadline abort_early".into())

@@ -1,0 +1,68 @@
+//! `utran check`, for a broadcast protocol.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use utran::{CancelToken, Verdict};
+use utran_cover::{Algorithm, Notation, Protocol};
+use utran_report::{Document, broadcast as report};
+
+use crate::arguments::{self, Check, Method, first_given};
+use crate::job::with_means;
+use crate::{Failure, files, print, show, status};
+
+pub fn notation(path: &Path) -> Option<Notation> {
+    let notations = [("spec", Notation::Counters), ("protocol", Notation::Process)];
+    notations.into_iter().find_map(|(extension, notation)| files::has_extension(path, extension).then_some(notation))
+}
+
+pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<ExitCode, Failure> {
+    let Check { input, effort, precision, checkpoint, report: page, junit, algorithm, no_invariants } = arguments;
+    let foreign = first_given([
+        ("patterns", !input.source.patterns.is_empty()),
+        ("horizon", input.horizon.is_some()),
+        ("runs", effort.runs.is_some()),
+        ("max-runs", effort.max_runs.is_some()),
+        ("confidence", effort.confidence.is_some()),
+        ("method statistical", effort.method == Some(Method::Statistical)),
+        ("method exhaustive", effort.method == Some(Method::Exhaustive)),
+        ("disk", effort.means.disk.is_some()),
+        ("lossy", effort.means.lossy),
+        ("width", precision.width.is_some()),
+        ("checkpoint", checkpoint.is_some()),
+        ("report", page.is_some()),
+        ("junit", junit.is_some()),
+    ]);
+    if let Some(flag) = foreign {
+        return Err(Failure::Other("usage", format!("`--{flag}` is not for broadcast protocols"), "leave it out"));
+    }
+    let (name, bytes) =
+        (files::name(&input.source.file), files::bytes(&input.source.file, "give the path of a protocol")?);
+    let Protocol { system, goals, warnings } = Protocol::read(&name, &bytes, notation, &input.set)?;
+    if !json {
+        show(&warnings);
+    }
+    let algorithm = match algorithm.map_or_else(|| Algorithm::for_shape_of(&system), Algorithm::from) {
+        Algorithm::Backward { .. } => Algorithm::Backward { uses_invariants: !no_invariants },
+        symbolic => symbolic,
+    };
+    let verdicts = with_means(&effort.means, Instant::now(), &CancelToken::new()).searching(u64::MAX, |it| {
+        Ok(Vec::from_iter(goals.iter().map(|goal| (goal, algorithm.decide(&system, goal, it.limits)))))
+    })?;
+    match json {
+        true => print(report::json(Document::new(&warnings), &system, algorithm, &verdicts))?,
+        false => print(report::table(&name, &system, algorithm, &verdicts))?,
+    }
+    let is_given = |wanted: &Verdict| verdicts.iter().any(|(_, verdict)| report::plain_verdict(verdict) == *wanted);
+    Ok(status([Verdict::Violated, Verdict::Undecided].into_iter().find(is_given).unwrap_or(Verdict::Holds)))
+}
+
+impl From<arguments::Algorithm> for Algorithm {
+    fn from(algorithm: arguments::Algorithm) -> Self {
+        match algorithm {
+            arguments::Algorithm::Backward => Self::BACKWARD,
+            arguments::Algorithm::Bdd => Self::SYMBOLIC,
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Finds invariants that rule vectors out, by linear programs. None is used before it has been checked exactly.
+
+use foldhash::HashSet;
+use microlp::{ComparisonOp, OptimizationDirection, Problem};
+
+use crate::certify::Invariant;
+use crate::system::{Fate, Rule, System};
+use crate::vector::{State, Vector};
+
+/// Of states times conditions, for a linear program.
+const MAX_SIZE: usize = 4_000_000;
+/// Of the weights, over the least.
+const MAX_DENOMINATOR: u32 = 60;
+/// For each weight, so that an invariant speaks of as many states as it can.
+const BONUS: f64 = 1e-3;
+
+pub struct Invariants<'a> {
+    system: &'a System,
+    pub are_wanted: bool,
+    pub found: Vec<Invariant>,
+    /// What no weights may make positive. Empty if nothing is to be inferred.
+    conditions: Vec<Vec<(State, i64)>>,
+    /// How many vectors are let through after a failure, and how many of those are left.
+    pause: usize,
+    waiting: usize,
+}
+
+impl<'a> Invariants<'a> {
+    pub fn none(system: &'a System) -> Self {
+        Self { system, are_wanted: false, found: Vec::new(), conditions: Vec::new(), pause: 0, waiting: 0 }
+    }
+
+    pub fn new(system: &'a System) -> Self {
+        let mut this = Self { are_wanted: true, ..Self::none(system) };
+        let unreached =
+            (0..).zip(system.distances()).filter(|(_, distance)| distance.is_none()).map(|(state, _)| state);
+        [Vector::of(unreached)].iter().chain(&system.claims).for_each(|weights| _ = this.adopt(weights.clone()));
+        if system.states.len().saturating_mul(system.rules.len()) <= MAX_SIZE {
+            this.conditions = this.conditions();
+        }
+        this
+    }
+
+    pub fn exclude(&self, vector: &Vector) -> bool {
+        self.found.iter().any(|invariant| invariant.excludes(vector))
+    }
+
+    /// Whether a new one has been found that excludes it. The more often that fails, the more seldom it is tried.
+    pub fn infer(&mut self, vector: &Vector, work: &mut u64) -> bool {
+        if self.waiting > 0 || self.conditions.is_empty() {
+            self.waiting = self.waiting.saturating_sub(1);
+            return false;
+        }
+        *work += 10 * (self.conditions.len() * self.system.states.len()) as u64;
+        let is_found = self.separate(vector).is_some_and(|weights| self.adopt(weights)) && self.exclude(vector);
+        self.pause = if is_found { self.pause / 2 } else { self.pause + self.pause / 8 + 1 };
+        self.waiting = if is_found { 0 } else { self.pause / 4 };
+        is_found
+    }
+
+    fn adopt(&mut self, weights: Vector) -> bool {
+        let invariant =
+            Invariant::new(self.system, weights).filter(|it| !it.weights.is_empty() && !self.found.contains(it));
+        invariant.filter(|it| it.is_kept(self.system, &self.found)).map(|it| self.found.push(it)).is_some()
+    }
+
+    fn conditions(&self) -> Vec<Vec<(State, i64)>> {
+        let change = |from: &Vector, to: &Vector| {
+            let (gained, lost) = (to.minus(from), from.minus(to));
+            let lost = lost.iter().map(|&(state, count)| (state, -i64::from(count)));
+            Vec::from_iter(gained.iter().map(|&(state, count)| (state, count.into())).chain(lost))
+        };
+        let (mut conditions, mut heard) = (Vec::new(), HashSet::default());
+        for Rule { needs, gives, broadcast, .. } in self.system.rules.iter().filter(|rule| !self.exclude(&rule.needs)) {
+            conditions.push(change(needs, gives));
+            for (state, fate) in
+                broadcast.filter(|it| heard.insert(*it)).iter().flat_map(|it| self.system.broadcasts[*it].fates())
+            {
+                if let (Fate::Becomes(ends), from) = (fate, Vector::of([state]))
+                    && !self.exclude(&from)
+                {
+                    conditions.push(change(&from, &Vector::of(ends.iter().copied())));
+                }
+            }
+        }
+        conditions.retain(|condition| !condition.is_empty());
+        conditions.sort();
+        conditions.dedup();
+        conditions
+    }
+
+    fn separate(&self, vector: &Vector) -> Option<Vector> {
+        let (states, mut problem) = (&self.system.states, Problem::new(OptimizationDirection::Maximize));
+        let excess =
+            |state: State| states[state as usize].most.map(|most| f64::from(vector.count(state)) - f64::from(most));
+        let weights = Vec::from_iter((0..states.len() as State).map(|state| match excess(state) {
+            Some(excess) => problem.add_var(excess + BONUS / states.len() as f64, (0.0, 1.0)),
+            None => problem.add_var(0.0, (0.0, 0.0)),
+        }));
+        for condition in &self.conditions {
+            let terms = condition.iter().map(|&(state, factor)| (weights[state as usize], factor as f64));
+            problem.add_constraint(Vec::from_iter(terms), ComparisonOp::Le, 0.0);
+        }
+        let solution = problem.solve().ok()?.into_solution().ok()?;
+        let weights =
+            Vec::from_iter((0..).zip(weights.iter().map(|it| solution.var_value(*it))).filter(|it| it.1 > 1e-7));
+        let total = weights.iter().map(|&(state, weight)| weight * excess(state).unwrap_or(0.0)).sum::<f64>();
+        let least = weights.iter().map(|it| it.1).reduce(f64::min).filter(|_| total > 1e-7)?;
+        let mut scales = (1..=MAX_DENOMINATOR).map(|denominator| f64::from(denominator) / least);
+        let scale =
+            scales.find(|scale| weights.iter().all(|it| (it.1 * scale - (it.1 * scale).round()).abs() < 1e-4))?;
+        Some(weights.iter().map(|&(state, weight)| (state, (weight * scale).round() as u32)).collect())
+    }
+}

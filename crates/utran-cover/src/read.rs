@@ -1,0 +1,51 @@
+//! Protocols from text.
+
+mod counters;
+mod process;
+
+use std::sync::Arc;
+
+use utran_source::public::{Diagnostic, Error};
+use utran_source::{Code, Sources};
+
+use crate::system::{Goal, System};
+
+type Parsed<T> = Result<T, utran_source::Diagnostic>;
+
+const MAX_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Notation {
+    /// The `.spec` files of mist.
+    Counters,
+    /// A process by its variables.
+    Process,
+}
+
+pub struct Protocol {
+    pub system: System,
+    pub goals: Vec<Goal>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Protocol {
+    /// `settings` give constants other values.
+    pub fn read(name: &str, bytes: &[u8], notation: Notation, settings: &[(String, String)]) -> Result<Self, Error> {
+        if bytes.len() > MAX_BYTES {
+            let message = format!("`{name}` is larger than {} MB", MAX_BYTES >> 20);
+            return Err(Error::plain(Code::Limit, message, "describe its process by variables"));
+        }
+        let (mut sources, mut warnings) = (Sources::default(), Vec::new());
+        let source = sources.add(name, &encoding_rs::UTF_8.decode(bytes).0);
+        let read = match (notation, settings) {
+            (Notation::Counters, []) => counters::read(source, sources.text(source), &mut warnings),
+            (Notation::Counters, _) => {
+                return Err(Error::plain(Code::Usage, "a .spec file has no constants", "leave `--set` out"));
+            }
+            (Notation::Process, _) => process::read(source, sources.text(source), settings),
+        };
+        let sources = Arc::new(sources);
+        let (system, goals) = read.map_err(|mistake| Error::new(vec![mistake], &sources))?;
+        Ok(Self { system, goals, warnings: Diagnostic::all(warnings, &sources) })
+    }
+}

@@ -1,0 +1,38 @@
+//! Counterexamples, which count only once they have been replayed on the rules as they are written.
+
+use crate::system::{Goal, System};
+use crate::vector::Vector;
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub start: Vector,
+    /// The position of each rule, and the vector after it.
+    pub steps: Vec<(usize, Vector)>,
+}
+
+impl Run {
+    /// From the least initial vector that covers `needed`.
+    pub fn replay(
+        system: &System,
+        goal: &Goal,
+        needed: &Vector,
+        rules: impl IntoIterator<Item = usize>,
+    ) -> Option<Self> {
+        let start = Some(needed.join(&system.least_start())).filter(|start| system.can_start_with(start))?;
+        let mut run = Self { start, steps: Vec::new() };
+        for rule in rules {
+            run.steps.push((rule, system.fire(&system.rules[rule], run.end())?));
+        }
+        goal.targets.iter().any(|target| target.is_met_by(run.end())).then_some(run)
+    }
+
+    pub fn end(&self) -> &Vector {
+        self.steps.last().map_or(&self.start, |(_, after)| after)
+    }
+
+    /// At first, in the states that can start with more or fewer.
+    pub fn processes(&self, system: &System) -> u64 {
+        let is_open = |state: u32| system.states[state as usize].most != Some(system.states[state as usize].least);
+        self.start.iter().filter(|(state, _)| is_open(*state)).map(|(_, count)| u64::from(*count)).sum()
+    }
+}

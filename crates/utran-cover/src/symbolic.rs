@@ -1,0 +1,139 @@
+//! Bingham's algorithm: a backward search with decision diagrams for 0, 1, 2, … processes, until more add nothing.
+//!
+//! What can reach a target with one process fewer still can with that one added anywhere. So each size starts from the
+//! *lifting* of the size before. Once as many sizes in a row as one rule has processes add nothing to that, no later
+//! one would: a least predecessor has at most so many more processes than its successor.
+
+mod diagrams;
+mod encoding;
+
+use oxidd::BooleanFunction;
+use oxidd::util::OutOfMemory;
+use utran_explore::{Cutoff, Limits, Size};
+
+use self::diagrams::{Bdd, MAX_PROCESSES};
+use self::encoding::Encoding;
+use crate::run::Run;
+use crate::system::{Fate, Goal, System};
+use crate::vector::Vector;
+use crate::{Doubt, Proof, Verdict};
+
+/// A larger one is not written out.
+const MAX_BASIS: usize = 200_000;
+
+/// What is known for one number of processes.
+struct Slice {
+    /// The first is the lifting with the targets, and each other has what is one step further from them.
+    rings: Vec<Bdd>,
+    all: Bdd,
+    /// Without the lifting.
+    new: Bdd,
+}
+
+struct Search<'a> {
+    system: &'a System,
+    goal: &'a Goal,
+    limits: Limits<'a>,
+    encoding: Encoding<'a>,
+    slices: Vec<Slice>,
+    work: u64,
+}
+
+/// `quiet_sizes` replaces the number that the theorem asks for.
+pub fn search(system: &System, goal: &Goal, limits: Limits, quiet_sizes: Option<usize>) -> Verdict {
+    let copies = |(_, fate): (_, &Fate)| matches!(fate, Fate::Becomes(ends) if ends.len() > 1);
+    if system.broadcasts.iter().any(|broadcast| broadcast.fates().any(copies)) {
+        return Verdict::Undecided(Doubt::Copying);
+    }
+    let weight =
+        |vector: &Vector| vector.iter().filter(|it| !system.is_shared(it.0)).map(|it| it.1 as usize).sum::<usize>();
+    let of_rules = system.rules.iter().map(|rule| weight(&rule.needs).max(weight(&rule.gives))).max().unwrap_or(0);
+    let of_targets = goal.targets.iter().map(|it| weight(&it.least) + it.choices.len()).max().unwrap_or(0);
+    if of_rules + of_targets > MAX_PROCESSES {
+        return Verdict::Undecided(Doubt::TooManyProcesses(MAX_PROCESSES));
+    }
+    let verdict = Encoding::new(system, limits.bytes).and_then(|encoding| {
+        Search { system, goal, limits, encoding, slices: Vec::new(), work: 0 }
+            .run(of_targets, quiet_sizes.unwrap_or(of_rules))
+    });
+    verdict.unwrap_or(Verdict::Undecided(Doubt::Cut(Cutoff::Memory, Size::default())))
+}
+
+impl Search<'_> {
+    fn run(&mut self, mut last_growth: usize, quiet_sizes: usize) -> Result<Verdict, OutOfMemory> {
+        while self.slices.len() <= last_growth + quiet_sizes {
+            let size = self.slices.len();
+            if size > MAX_PROCESSES {
+                return Ok(Verdict::Undecided(Doubt::TooManyProcesses(MAX_PROCESSES)));
+            } else if let Some(verdict) = self.fill(size)? {
+                return Ok(verdict);
+            } else if self.slices[size].new.satisfiable() {
+                last_growth = last_growth.max(size);
+            }
+        }
+        let mut basis = Some(Vec::new());
+        for (size, slice) in self.slices.iter().enumerate() {
+            let Some(so_far) = basis else { break };
+            basis =
+                self.encoding.vectors(&slice.new, size, MAX_BASIS - so_far.len()).map(|more| [so_far, more].concat());
+        }
+        Ok(Verdict::Holds(Proof { basis, invariants: self.encoding.invariants() }))
+    }
+
+    /// Adds the slice of that size. It has a verdict if it ends the search.
+    fn fill(&mut self, size: usize) -> Result<Option<Verdict>, OutOfMemory> {
+        let lifting = match self.slices.last() {
+            Some(smaller) => self.encoding.lifted(&smaller.all, size)?,
+            None => self.encoding.nothing(),
+        };
+        let mut ring = self.encoding.targets(self.goal, size)?.or(&lifting)?;
+        let mut slice = Slice { rings: Vec::new(), all: ring.clone(), new: self.encoding.nothing() };
+        while ring.satisfiable() {
+            self.work += 1000;
+            let size_so_far = Size { states: self.encoding.nodes() as u64, work: self.work, ..Size::default() };
+            if let Some(cutoff) = self.limits.cutoff(size_so_far, 0) {
+                return Ok(Some(Verdict::Undecided(Doubt::Cut(cutoff, Size::default()))));
+            }
+            slice.rings.push(ring.clone());
+            if let Some(start) = self.encoding.start_in(&ring, size) {
+                self.slices.push(slice);
+                let run =
+                    self.rules_from(start.clone()).and_then(|rules| Run::replay(self.system, self.goal, &start, rules));
+                return Ok(Some(run.map_or(Verdict::Undecided(Doubt::Spurious), Verdict::Violated)));
+            }
+            ring = self.encoding.predecessors(&ring, &slice.all, size)?;
+            slice.all = slice.all.or(&ring)?;
+        }
+        slice.new = lifting.imp_strict(&slice.all)?;
+        self.slices.push(slice);
+        Ok(None)
+    }
+
+    /// Each step leads to an earlier ring, and where there is none, a process is dropped that the run does not need.
+    fn rules_from(&self, mut vector: Vector) -> Option<Vec<usize>> {
+        let (system, mut rules) = (self.system, Vec::new());
+        let rank = |vector: &Vector| {
+            let rank_in = |(size, slice): (usize, &Slice)| {
+                Some((size, slice.rings.iter().position(|it| self.encoding.has(it, size, vector))?))
+            };
+            self.slices.iter().enumerate().find_map(rank_in)
+        };
+        while !self.goal.targets.iter().any(|target| target.is_covered_by(&vector)) {
+            let here = rank(&vector)?;
+            let is_nearer = |next: &Vector| rank(next).is_some_and(|rank| rank < here);
+            let fewer = vector
+                .states()
+                .filter(|state| !system.is_shared(*state))
+                .map(|state| vector.minus(&Vector::of([state])));
+            let fired = system
+                .rules
+                .iter()
+                .enumerate()
+                .filter_map(|(number, rule)| Some((Some(number), system.fire(rule, &vector)?)));
+            let (rule, next) = fewer.map(|next| (None, next)).chain(fired).find(|(_, next)| is_nearer(next))?;
+            rules.extend(rule);
+            vector = next;
+        }
+        Some(rules)
+    }
+}

@@ -1,0 +1,181 @@
+//! The jobs that can match a pattern, as a broadcast protocol.
+//!
+//! A run guesses which events make up the match. A job keeps the roles that it has taken, and while its transaction has
+//! taken part, that ends only by an event of the pattern. One more process, the stage, knows which events have come.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use utran_cover::{Broadcast, Fate, Goal, Rule, Run, State, System, Target, Vector};
+use utran_graph::Graph;
+use utran_patterns::{Counting, Lock, Mode};
+
+use super::pattern::Pattern;
+use super::program::{Effect, Events, Next, Programs};
+
+const MAX_EVENTS: usize = 8;
+const MAX_STATES: usize = 20_000;
+
+pub struct Counters {
+    pub system: System,
+    pub goal: Goal,
+    actors: usize,
+}
+
+/// The state of a worker. Those of idle ones without a role come first, in the order of the actors.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Job {
+    actor: usize,
+    /// `None` between transactions.
+    point: Option<usize>,
+    /// By mode, a bit for each followed item.
+    held: [u16; 2],
+    roles: u32,
+    takes_part: bool,
+}
+
+struct Move {
+    to: Job,
+    /// The item and the mode of the lock that it has to get.
+    request: Option<(usize, Mode)>,
+    /// Of which it may be one.
+    events: Events,
+}
+
+impl Counters {
+    /// `None` if it would be too large.
+    pub fn new(graph: &Graph, counting: &Counting, pattern: &Pattern) -> Option<Self> {
+        let programs = (pattern.events.len() <= MAX_EVENTS).then(|| Programs::new(graph, counting, pattern))?;
+        let mut jobs = IndexSet::<Job>::from_iter((0..graph.actors.len()).map(|actor| Job { actor, ..Job::default() }));
+        let (mut arcs, mut from) = (Vec::new(), 0);
+        while let Some(&job) = jobs.get_index(from) {
+            for Move { to, request, events } in job.moves(&programs) {
+                let is_allowed = |event: &usize| {
+                    events >> event & 1 == 1 && job.roles & pattern.roles[pattern.events[*event].0].rivals == 0
+                };
+                let listed = (0..pattern.events.len()).filter(is_allowed).map(|event| {
+                    (
+                        Some(event),
+                        Job { roles: job.roles | 1 << pattern.events[event].0, takes_part: to.point.is_some(), ..to },
+                    )
+                });
+                let unlisted = (to.point.is_some() || !job.takes_part).then_some((None, to));
+                arcs.extend(listed.chain(unlisted).map(|(event, to)| (from, jobs.insert_full(to).0, request, event)));
+            }
+            from = (jobs.len() <= MAX_STATES).then_some(from + 1)?;
+        }
+
+        let mut system = System::default();
+        for (state, job) in jobs.iter().enumerate() {
+            let actor = &graph.actors[job.actor];
+            let most = (!actor.has_any_number).then_some((actor.copies * actor.workers) as u32);
+            system.add_state(String::new(), 0, if state < graph.actors.len() { most } else { Some(0) });
+        }
+        let is_stage = |done: &Events| !pattern.in_order || (done + 1).is_power_of_two();
+        let stage =
+            |done: Events| (done, system.add_state(String::new(), (done == 0).into(), Some((done == 0).into())));
+        let stages = IndexMap::<_, _>::from_iter((0..1 << pattern.events.len()).filter(is_stage).map(stage));
+        system.claims = vec![Vector::of(stages.values().copied())];
+
+        let (name, mut requests) = (Arc::<str>::from(""), IndexSet::new());
+        for (from, to, request, event) in arcs {
+            let broadcast = request.map(|request| requests.insert_full(request).0);
+            let mut add = |stages: Option<[State; 2]>| {
+                let [needs, gives] = [(from, 0), (to, 1)]
+                    .map(|(job, side)| Vector::of(stages.map(|it| it[side]).into_iter().chain([job as State])));
+                system.rules.push(Rule { name: name.clone(), needs, gives, broadcast });
+            };
+            let Some(event) = event else {
+                add(None);
+                continue;
+            };
+            // A role is taken with its first event, and from then on it is that job's alone.
+            let role = pattern.events[event].0;
+            let is_taken =
+                |done: Events| pattern.events.iter().enumerate().any(|(nth, it)| it.0 == role && done >> nth & 1 == 1);
+            let fitting = stages
+                .iter()
+                .filter(|(done, _)| *done >> event & 1 == 0 && is_taken(**done) == (jobs[from].roles >> role & 1 == 1));
+            fitting
+                .filter_map(|(done, before)| Some([*before, *stages.get(&(done | 1 << event))?]))
+                .for_each(|it| add(Some(it)));
+        }
+        let holders = |(item, mode): (usize, Mode)| {
+            let is_in_the_way = |job: &Job| {
+                [Mode::Shared, Mode::Exclusive].iter().any(|it| job.holds(item, *it) && counting.excludes(mode, *it))
+            };
+            Broadcast::new(
+                (0..).zip(&jobs).filter(|(_, job)| is_in_the_way(job)).map(|(state, _)| (state, Fate::Blocks)),
+            )
+        };
+        system.broadcasts = requests.into_iter().map(holders).collect();
+
+        let (_, &matched) = stages.last()?;
+        let targets = casts(&jobs, pattern.events.iter().fold(0, |roles, (role, _)| roles | 1 << role));
+        let targets =
+            targets.into_iter().map(|choices| Target { least: Vector::of([matched]), choices, most: Vec::new() });
+        Some(Self {
+            system,
+            goal: Goal { name: String::new(), targets: targets.collect() },
+            actors: graph.actors.len(),
+        })
+    }
+
+    /// For each actor.
+    pub fn jobs_in(&self, run: &Run) -> Vec<usize> {
+        (0..self.actors).map(|actor| run.start.count(actor as State) as usize).collect()
+    }
+}
+
+/// Each way to share the roles out, as the states of each job that plays any. A target asks for them all, because a
+/// holder that is in the way is removed: a match must not rest on one that has been.
+fn casts(jobs: &IndexSet<Job>, roles: u32) -> Vec<Vec<Arc<[State]>>> {
+    if roles == 0 {
+        return vec![Vec::new()];
+    }
+    let parts = (1..=roles).filter(|part| part & !roles == 0 && part.trailing_zeros() == roles.trailing_zeros());
+    let with = |part: u32| {
+        let players =
+            Arc::<[State]>::from_iter((0..).zip(jobs).filter(|(_, job)| job.roles == part).map(|(state, _)| state));
+        let others = if players.is_empty() { Vec::new() } else { casts(jobs, roles ^ part) };
+        others.into_iter().map(move |cast| [cast, vec![players.clone()]].concat())
+    };
+    parts.flat_map(with).collect()
+}
+
+impl Job {
+    fn holds(self, item: usize, mode: Mode) -> bool {
+        self.held[mode as usize] >> item & 1 == 1
+    }
+
+    /// Between transactions it may start any of its actor's.
+    fn moves(self, programs: &Programs) -> Vec<Move> {
+        let silently = |point: &usize| Move { to: Self { point: Some(*point), ..self }, request: None, events: 0 };
+        let end = |events| Move {
+            to: Self { actor: self.actor, roles: self.roles, ..Self::default() },
+            request: None,
+            events,
+        };
+        let Some(point) = self.point.map(|point| &programs.points[point]) else {
+            return programs.starts[self.actor].iter().map(silently).collect();
+        };
+        let moves: Vec<_> = match &point.next {
+            Next::OneOf(points) => points.iter().map(silently).collect(),
+            Next::Commit(events) => vec![end(*events)],
+            Next::Access(effects, next) => effects.iter().map(|effect| self.access(effect, *next)).collect(),
+        };
+        moves.into_iter().chain(point.abort.map(end)).collect()
+    }
+
+    /// It gets its lock only as the access takes effect, and a short one is gone again at once.
+    fn access(self, &Effect { lock, events }: &Effect, next: usize) -> Move {
+        let lock =
+            lock.filter(|&(item, Lock { mode, .. })| !self.holds(item, mode) && !self.holds(item, Mode::Exclusive));
+        let mut to = Self { point: Some(next), ..self };
+        if let Some((item, Lock { mode, is_long: true })) = lock {
+            to.held[Mode::Shared as usize] &= !(1 << item);
+            to.held[mode as usize] |= 1 << item;
+        }
+        Move { to, request: lock.map(|(item, lock)| (item, lock.mode)), events }
+    }
+}
