@@ -36,11 +36,13 @@ enum Task {
         #[arg(long, default_value_t = 20_000)]
         runs: u64,
     },
+    /// Check these `.spec` files beside `mist`, which must be on the path
+    Mist { files: Vec<PathBuf> },
     /// Package the crates, and build each from its package
     Package,
     /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
     Peers,
-    /// Measure the large searches of docs/proofs.md and docs/nets.md, with `tck-reach`, `spin` and `cc` on the path
+    /// Measure the large searches of the manual, with `tck-reach`, `spin` and `cc` on the path
     Searches {
         /// [default: all]
         #[arg(value_enum)]
@@ -66,6 +68,7 @@ fn main() -> Result<()> {
             read_back::run(&["answers.tsv", "proofs.tsv"].map(|table| root().join("fixtures").join(table)), runs)
         }
         Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
+        Task::Mist { files } => searches::broadcast::beside_mist(&files),
         Task::Package => package(),
         Task::Peers => peers(),
         Task::Searches { which } => searches::run(&which),

@@ -1,5 +1,6 @@
 //! The time and memory of large searches, made by the release build of the command. It needs Linux.
 
+pub mod broadcast;
 mod managers;
 
 use std::fs;
@@ -24,6 +25,8 @@ pub enum Search {
     Disk,
     /// The net of twelve database managers, in SPIN's CPU time and 40 bytes a state
     Managers,
+    /// ME(250), MESI with four blocks and German's protocol by decision diagrams, in 60 s each
+    Broadcast,
 }
 
 struct Measured {
@@ -41,6 +44,7 @@ pub fn run(which: &[Search]) -> Result<()> {
         Search::Fischer => fischer(),
         Search::Disk => disk(),
         Search::Managers => managers::run(),
+        Search::Broadcast => broadcast::run(),
     })
 }
 
@@ -140,6 +144,7 @@ fn disk() -> Result<()> {
 /// It is killed at the end of its life.
 fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
     let (start, output, mut kilobytes) = (Instant::now(), scratch("output"), 0);
+    fs::create_dir_all(scratch(""))?;
     let cpu_before = cpu_of_children()?;
     let child = command.stdout(fs::File::create(&output)?).stderr(Stdio::null()).spawn();
     let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;

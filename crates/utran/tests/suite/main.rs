@@ -4,6 +4,7 @@
 #![cfg(feature = "check")]
 
 mod accounts;
+mod any_number;
 mod common;
 mod diagnostics;
 mod export;
