@@ -50,6 +50,7 @@ pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode,
     }
     let mut simulation = Simulation::new().seed(arguments.seed).run(arguments.run);
     simulation = arguments.counterexample.iter().fold(simulation, Simulation::counterexample);
+    simulation = arguments.copies.iter().fold(simulation, |so_far, (actor, count)| so_far.copies(actor, *count));
     simulation = arguments.from.iter().fold(simulation, Simulation::from);
     simulation = arguments.to.iter().fold(simulation, Simulation::to);
     simulation = arguments.actor.iter().fold(simulation, Simulation::actor);

@@ -137,6 +137,10 @@ pub struct Simulate {
     #[arg(long, value_name = "ID", conflicts_with_all = ["seed", "run"])]
     pub counterexample: Option<String>,
 
+    /// Give an actor with `copies any` this many [default: 3]
+    #[arg(long, value_name = "ACTOR=N", value_parser = count, conflicts_with = "interactive")]
+    pub copies: Vec<(String, usize)>,
+
     /// Leave out what is earlier
     #[arg(long, value_name = "TIME")]
     pub from: Option<String>,
@@ -366,4 +370,9 @@ pub enum Template {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it like CYCLE=20ms")?;
     Ok((name.trim().into(), value.into()))
+}
+
+fn count(text: &str) -> Result<(String, usize), &'static str> {
+    let parts = text.rsplit_once('=').and_then(|(name, count)| Some((name.into(), count.parse().ok()?)));
+    parts.ok_or("write it like Loader=4")
 }

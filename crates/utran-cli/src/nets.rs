@@ -104,6 +104,7 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<ExitCode, Failure> {
     ensure_none([
         ("run", *run != 1),
         ("counterexample", counterexample.is_some()),
+        ("copies", !arguments.copies.is_empty()),
         ("from", from.is_some()),
         ("to", to.is_some()),
         ("actor", !actor.is_empty()),

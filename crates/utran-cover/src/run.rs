@@ -21,7 +21,9 @@ impl Run {
         let start = Some(needed.join(&system.least_start())).filter(|start| system.can_start_with(start))?;
         let mut run = Self { start, steps: Vec::new() };
         for rule in rules {
-            run.steps.push((rule, system.fire(&system.rules[rule], run.end())?));
+            let after = system.fire(&system.rules[rule], run.end())?;
+            // A count stops at the largest number, and is then no longer exact.
+            run.steps.push((rule, after.iter().all(|(_, count)| *count < u32::MAX).then_some(after)?));
         }
         goal.targets.iter().any(|target| target.is_met_by(run.end())).then_some(run)
     }

@@ -31,14 +31,15 @@ impl Invocation {
         kept.fold(self.input.clone(), |words, (_, flag)| words + flag)
     }
 
-    pub(crate) fn replay(&self, Account { timeline, window: [from, to], .. }: &Account) -> String {
+    pub(crate) fn replay(&self, Account { timeline, copies, window: [from, to], .. }: &Account) -> String {
         let which = match &timeline.counterexample {
             Some(id) => format!("--counterexample {}", quoted(id)),
             None => format!("--seed {} --run {}", timeline.seed, timeline.run),
         };
         let is_whole = !timeline.is_timed && timeline.counterexample.is_some();
         let window = if is_whole { String::new() } else { format!(" --from {from} --to {to}") };
-        format!("utran simulate {} {which}{window}", self.design())
+        let copies = copies.iter().map(|(actor, count)| format!(" --copies {}", quoted(&format!("{actor}={count}"))));
+        format!("utran simulate {}{} {which}{window}", self.design(), String::from_iter(copies))
     }
 
     /// The advice, and the command if there is one.

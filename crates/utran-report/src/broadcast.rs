@@ -42,7 +42,9 @@ pub fn table(name: &str, system: &System, algorithm: Algorithm, verdicts: &[(&Go
 
 fn steps(system: &System, Run { start, steps }: &Run) -> String {
     let show = |vector: &Vector| {
-        let each = vector.iter().map(|&(state, count)| match &system.states[state as usize].name {
+        // Without shared variables their one state says nothing.
+        let is_told = |it: &&(u32, u32)| !system.is_shared(it.0) || system.is_shared(1);
+        let each = vector.iter().filter(is_told).map(|&(state, count)| match &system.states[state as usize].name {
             name if count == 1 => name.clone(),
             name => format!("{count} × {name}"),
         });

@@ -109,8 +109,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let statistic = |text: String| plain(if is_counted { text } else { String::new() });
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
     let copies = Vec::from_iter(outcome.copies().iter().map(|(actor, count)| format!("{count} of {actor}")));
-    let event =
-        event.map(|event| if copies.is_empty() { event } else { format!("{event}, with {}", copies.join(", ")) });
+    let copies = (!copies.is_empty()).then(|| format!("with {}", copies.join(", ")));
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
     [
         plain(outcome.id()),
@@ -118,7 +117,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
         plain(by),
         statistic(grouped(outcome.count())),
         statistic(bound(outcome)),
-        plain(event.into_iter().chain(of_measure).chain(tolerated).collect::<Vec<_>>().join("; ")),
+        plain(event.into_iter().chain(of_measure).chain(tolerated).chain(copies).collect::<Vec<_>>().join("; ")),
     ]
 }
 

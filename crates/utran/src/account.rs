@@ -48,6 +48,9 @@ pub struct Account {
     pub cycle: Vec<Edge>,
     /// What the cause suggests.
     pub remedy: Option<Remedy>,
+    /// For each actor with `copies any`, how many there are in its run.
+    #[serde(skip)]
+    pub copies: Vec<(String, usize)>,
     /// From and to when a [`Simulation`](crate::Simulation) shows the causes and the event.
     pub window: [String; 2],
     /// Everything that happens around it, and which run that is.
@@ -138,7 +141,8 @@ impl Spec {
                     accounts.extend(seen.map(|seen| account(&rerun.narrator, outcome, event, (&replay, seen), source)));
                 }
                 Some(Instance::Counterexample(run)) => {
-                    let (resized, mut of_resized) = ((!outcome.copies.is_empty()).then(|| self.as_in(outcome)), None);
+                    let (resized, mut of_resized) =
+                        ((!outcome.copies.is_empty()).then(|| self.with_numbers(&outcome.copies)), None);
                     let narrator = match &resized {
                         Some(resized) => narrator_of_search(resized, &mut of_resized)?,
                         None => narrator_of_search(self, &mut of_search)?,
@@ -220,7 +224,8 @@ fn account(
     // A share of jobs is judged at the horizon, long after the one that is told of.
     let to = if as_f64(to.value) < now { quantity::around(first..=now, to.has_unit)[1] } else { to };
     let window = [from, to].map(|end| end.to_string());
-    Account { property: property.id.clone(), time: now, summary, steps, cycle, remedy, window, timeline }
+    let (property, copies) = (property.id.clone(), property.copies.clone());
+    Account { property, time: now, summary, steps, cycle, remedy, copies, window, timeline }
 }
 
 /// As much of the time as has few enough events to draw, before and after `focus`.

@@ -7,6 +7,7 @@ use utran_smc::internal::{Horizon, Problem, RunError, Simulator};
 use utran_source::{Code, Diagnostic};
 
 use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
+use crate::parameterized::open_numbers;
 use crate::plan::{Aim, Plan};
 use crate::proof::BUDGET;
 use crate::records::Records;
@@ -34,6 +35,9 @@ impl Spec {
         let mut report =
             match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
                 Method::Exhaustive => self.prove(check, u64::MAX),
+                Method::Parameterized if aim == Aim::Probe => {
+                    Err(Error::plain(Code::Usage, "counting forgets time, so it cannot tune", "leave the method out"))
+                }
                 Method::Parameterized => self.prove_for_any_number(check),
                 Method::Auto if is_timeless && !needs_runs => self.simulate_what_is_open(aim, check),
                 Method::Auto => self
@@ -42,6 +46,8 @@ impl Spec {
                     .and_then(|report| self.count_what_holds(report, check)),
                 _ => self.simulate_all(aim, check),
             }?;
+        let others = report.outcomes.iter_mut().filter(|outcome| outcome.method != Method::Parameterized);
+        others.for_each(|outcome| outcome.copies = open_numbers(&self.graph));
         report.warnings.extend(crate::Diagnostic::all(exercise::vacuous_claims(&self.graph, &report), &self.sources));
         Ok(report)
     }

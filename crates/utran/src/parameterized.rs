@@ -12,12 +12,17 @@ mod program;
 use utran_cover::{Algorithm, Doubt, Verdict as Coverage};
 use utran_graph::{Actor, Event, Graph};
 use utran_patterns::Counting;
-use utran_source::Code;
+use utran_source::{Code, Diagnostic};
 use utran_zones::Finding;
 
 use self::counters::Counters;
+use self::pattern::Pattern;
+use self::program::Locks;
 use crate::proof::{BUDGET, Searchable};
 use crate::{Check, Error, Method, Outcome, Report, Spec, Verdict};
+
+/// For each property, when counting comes after a simulation and a search.
+const SMALL_BUDGET: u64 = BUDGET / 7;
 
 /// What counting has shown of one property.
 enum Counted {
@@ -30,18 +35,20 @@ enum Counted {
 impl Spec {
     pub(crate) fn prove_for_any_number(&self, check: &mut Check) -> Result<Report, Error> {
         if check.fixes_runs() || check.uses_checkpoints() {
-            return Err(Error::plain(
-                Code::Usage,
-                "a parameterized check makes no runs",
-                "leave out the runs and the checkpoint",
-            ));
+            let hint = "leave out the runs and the checkpoint";
+            return Err(Error::plain(Code::Usage, "a parameterized check makes no runs", hint));
         }
-        let (confidence, counting, properties) =
-            (self.demand(check)?.confidence, self.counting(check)?, self.graph.properties());
+        let confidence = self.demand(check)?.confidence;
+        let counting = self.counting().and_then(|counting| self.tested(counting, check));
         let (mut outcomes, mut doubtful) = (Vec::new(), Vec::new());
-        for (position, (event, property)) in properties.iter().enumerate() {
+        for (position, (event, property)) in self.graph.properties().iter().enumerate() {
             let open = Outcome::open(property, Method::Parameterized);
-            outcomes.push(match self.count(event, &counting, check, u64::MAX)? {
+            let counted = match &counting {
+                _ if !is_isolation(event) => Counted::Open("counting decides only isolation".into()),
+                Ok(counting) => self.count(event, counting, check, u64::MAX)?,
+                Err(why) => Counted::Open(why.clone()),
+            };
+            outcomes.push(match counted {
                 Counted::Impossible => open.ruled_out(),
                 Counted::Open(why) => open.remarked(&why),
                 Counted::Conceivable(jobs) => {
@@ -50,73 +57,96 @@ impl Spec {
                 }
             });
         }
-        self.try_for_real(doubtful, &mut outcomes, check)?;
-        Ok(Report::without_runs(self, check.settings.seed, confidence, outcomes))
+        self.try_for_real(doubtful, &mut outcomes, check, BUDGET)?;
+        let mut report = Report::without_runs(self, check.settings.seed, confidence, outcomes);
+        if counting.is_ok_and(|counting| counting.is_own) {
+            let message = "these proofs take the counting summary of your protocol on trust";
+            let span = self.graph.database.concurrency.as_ref().map(|protocol| protocol.span);
+            let warning = Diagnostic::warning(Code::Pattern, span, message, "it has passed a test on small designs");
+            report.warnings.push(crate::Diagnostic::new(warning, &self.sources));
+        }
+        Ok(report)
     }
 
-    /// Goes on from other methods, with what they have not proved, or only for some number of copies.
+    /// Goes on from other methods, with what they have not proved, or only for some number of copies. A user's own
+    /// summary is trusted only on request.
     pub(crate) fn count_what_holds(&self, mut report: Report, check: &mut Check) -> Result<Report, Error> {
-        let has_any_number = self.graph.actors.iter().any(|actor| actor.has_any_number);
-        let is_wanted = |outcome: &Outcome| {
-            let is_open = outcome.is_possible.is_none_or(|is_possible| !is_possible && has_any_number);
-            is_open && outcome.count == 0 && outcome.verdict != Some(Verdict::Violated)
+        let Some(counting) = self.counting().ok().filter(|it| !it.is_own && report.is_complete()) else {
+            return Ok(report);
         };
-        let (properties, is_complete) = (self.graph.properties(), report.is_complete());
-        let mut wanted = properties
-            .keys()
-            .zip(&mut report.outcomes)
-            .filter(|(event, it)| is_complete && is_isolation(event) && is_wanted(it))
-            .peekable();
-        let counting = if wanted.peek().is_some() { self.counting(check)? } else { Err(String::new()) };
-        for (event, outcome) in wanted {
-            if let Counted::Impossible = self.count(event, &counting, check, BUDGET / 7)? {
-                *outcome = Outcome { method: Method::Parameterized, ..outcome.clone().ruled_out() };
+        let (has_any_number, mut doubtful) = (!open_numbers(&self.graph).is_empty(), Vec::new());
+        for (position, (event, outcome)) in self.graph.properties().keys().zip(&mut report.outcomes).enumerate() {
+            let is_open = outcome.is_possible.is_none_or(|is_possible| !is_possible && has_any_number);
+            if !is_isolation(event) || !is_open || outcome.count > 0 || outcome.verdict == Some(Verdict::Violated) {
+                continue;
+            }
+            match self.count(event, &counting, check, SMALL_BUDGET)? {
+                Counted::Impossible => {
+                    *outcome = Outcome { method: Method::Parameterized, ..outcome.clone().ruled_out() }
+                }
+                Counted::Conceivable(jobs) if has_any_number => doubtful.push((position, jobs)),
+                _ => {}
+            }
+        }
+        let mut tried = report.outcomes.clone();
+        self.try_for_real(doubtful, &mut tried, check, SMALL_BUDGET)?;
+        for (outcome, tried) in report.outcomes.iter_mut().zip(tried) {
+            if tried.verdict == Some(Verdict::Violated) {
+                // The runs that were made have another number of copies.
+                let interval = if tried.copies.is_empty() { tried.interval } else { Outcome::ANY_PROBABILITY };
+                *outcome = Outcome { interval, ..tried };
             }
         }
         Ok(report)
     }
 
     /// Or why there is none.
-    fn counting(&self, check: &mut Check) -> Result<Result<Counting, String>, Error> {
+    fn counting(&self) -> Result<Counting, String> {
         let protocol = self.graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str());
-        Ok(match self.library.counting(protocol, &self.sources) {
-            Ok(counting) if counting.is_own => self.flaw_of(&counting, check)?.map_or(Ok(counting), Err),
-            other => other,
-        })
+        self.library.counting(protocol, &self.sources)
     }
 
-    fn count(
-        &self,
-        event: &Event,
-        counting: &Result<Counting, String>,
-        check: &mut Check,
-        budget: u64,
-    ) -> Result<Counted, Error> {
-        let counting = match counting {
-            _ if !is_isolation(event) => return Ok(Counted::Open("counting decides only isolation".into())),
-            Ok(counting) => counting,
-            Err(why) => return Ok(Counted::Open(why.clone())),
-        };
+    /// The built-in ones are tested with utran.
+    fn tested(&self, counting: Counting, check: &mut Check) -> Result<Counting, String> {
+        counting.is_own.then(|| self.flaw_of(&counting, check)).flatten().map_or(Ok(counting), Err)
+    }
+
+    fn count(&self, event: &Event, counting: &Counting, check: &mut Check, budget: u64) -> Result<Counted, Error> {
         let patterns = match pattern::needed_for(event, &self.graph, counting) {
             Ok(patterns) => patterns,
             Err(why) => return Ok(Counted::Open(why.into())),
         };
-        for pattern in patterns {
-            let Some(counters) = Counters::new(&self.graph, counting, &pattern) else {
-                return Ok(Counted::Open("it has too many events, roles or steps to be counted".into()));
-            };
-            match check
-                .searching(budget, |it| Ok(Algorithm::BACKWARD.decide(&counters.system, &counters.goal, it.limits)))?
+        for pattern in &patterns {
+            let mut count =
+                |locks| self.count_matches(pattern, (counting, locks), check, budget / patterns.len() as u64);
+            // The locks on the items that it names mostly settle it, and then the others only make more states.
+            if let Counted::Conceivable(_) | Counted::Open(_) = count(Locks::Named)?
+                && let open @ (Counted::Conceivable(_) | Counted::Open(_)) = count(Locks::AlsoGuards)?
             {
-                Coverage::Holds(_) => {}
-                Coverage::Violated(run) => return Ok(Counted::Conceivable(counters.jobs_in(&run))),
-                Coverage::Undecided(Doubt::Spurious) => {
-                    return Ok(Counted::Conceivable(vec![1; self.graph.actors.len()]));
-                }
-                Coverage::Undecided(doubt) => return Ok(Counted::Open(doubt.to_string())),
+                return Ok(open);
             }
         }
         Ok(Counted::Impossible)
+    }
+
+    fn count_matches(
+        &self,
+        pattern: &Pattern,
+        (counting, locks): (&Counting, Locks),
+        check: &mut Check,
+        budget: u64,
+    ) -> Result<Counted, Error> {
+        let counters = match Counters::new(&self.graph, counting, pattern, locks) {
+            Ok(counters) => counters,
+            Err(why) => return Ok(Counted::Open(why)),
+        };
+        let (system, goal) = (&counters.system, &counters.goal);
+        Ok(match check.searching(budget, |effort| Ok(Algorithm::BACKWARD.decide(system, goal, effort.limits)))? {
+            Coverage::Holds(_) => Counted::Impossible,
+            Coverage::Violated(run) => Counted::Conceivable(counters.jobs_in(&run)),
+            Coverage::Undecided(Doubt::Spurious) => Counted::Conceivable(vec![1; self.graph.actors.len()]),
+            Coverage::Undecided(doubt) => Counted::Open(doubt.to_string()),
+        })
     }
 
     /// With as many copies as the counterexample has jobs. Then with more, since it leaves out those who only get in
@@ -126,6 +156,7 @@ impl Spec {
         mut doubtful: Vec<(usize, Vec<usize>)>,
         outcomes: &mut [Outcome],
         check: &mut Check,
+        budget: u64,
     ) -> Result<(), Error> {
         let copies = |jobs: &[usize], more: usize| {
             let count = |(actor, jobs): (&Actor, &usize)| match actor.has_any_number {
@@ -134,8 +165,7 @@ impl Spec {
             };
             Vec::from_iter(self.graph.actors.iter().zip(jobs).map(count))
         };
-        let has_any_number = self.graph.actors.iter().any(|actor| actor.has_any_number);
-        for more in 0..if has_any_number { Actor::ANY_COPIES } else { 1 } {
+        for more in 0..if open_numbers(&self.graph).is_empty() { 1 } else { Actor::ANY_COPIES } {
             doubtful.sort_by_key(|(_, jobs)| copies(jobs, more));
             let mut absent = Vec::new();
             for alike in doubtful.chunk_by(|a, b| copies(&a.1, more) == copies(&b.1, more)) {
@@ -151,21 +181,21 @@ impl Spec {
                         continue;
                     }
                 };
-                let survey = searchable.find(&positions, check, BUDGET)?;
+                let survey = searchable.find(&positions, check, budget)?;
                 for entry @ &(position, _) in alike {
                     let (finding, open) =
                         (&survey.findings[position], Outcome { remark: None, ..outcomes[position].clone() });
                     outcomes[position] = match finding {
                         Finding::Found(_) => Outcome {
                             method: Method::Parameterized,
-                            copies: named(&spec.graph),
+                            copies: open_numbers(&spec.graph),
                             ..searchable.settled(open, finding, survey.size)
                         },
                         Finding::Absent => {
                             absent.push(entry.clone());
                             open.remarked(&format!(
                                 "{CONCEIVABLE}, but not in the design itself{}",
-                                with(&named(&spec.graph))
+                                with(&open_numbers(&spec.graph))
                             ))
                         }
                         other => open.remarked(&format!(
@@ -187,10 +217,10 @@ impl Spec {
         self.with_graph(graph)
     }
 
-    /// The design that the outcome's counterexample is of.
-    pub(crate) fn as_in(&self, outcome: &Outcome) -> Self {
+    /// With these numbers in place of `copies any`.
+    pub(crate) fn with_numbers(&self, numbers: &[(String, usize)]) -> Self {
         let count =
-            |actor: &Actor| outcome.copies.iter().find(|(name, _)| *name == actor.name).map_or(actor.copies, |it| it.1);
+            |actor: &Actor| numbers.iter().rfind(|(name, _)| *name == actor.name).map_or(actor.copies, |it| it.1);
         self.with_copies(&Vec::from_iter(self.graph.actors.iter().map(count)))
     }
 }
@@ -201,7 +231,8 @@ fn is_isolation(event: &Event) -> bool {
     matches!(event, Event::Isolation { .. } | Event::Anomaly(_))
 }
 
-fn named(graph: &Graph) -> Vec<(String, usize)> {
+/// Each actor that has `copies any`, with the number that stands in for that.
+pub(crate) fn open_numbers(graph: &Graph) -> Vec<(String, usize)> {
     graph.actors.iter().filter(|actor| actor.has_any_number).map(|actor| (actor.name.clone(), actor.copies)).collect()
 }
 

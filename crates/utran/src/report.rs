@@ -164,6 +164,8 @@ impl Report {
 }
 
 impl Outcome {
+    pub(crate) const ANY_PROBABILITY: Interval = Interval { low: 0.0, high: 1.0 };
+
     /// With nothing shown yet.
     pub(crate) fn open(property: &Property, method: Method) -> Self {
         Self {
@@ -173,7 +175,7 @@ impl Outcome {
             method,
             count: 0,
             exercised: 0,
-            interval: Interval { low: 0.0, high: 1.0 },
+            interval: Self::ANY_PROBABILITY,
             tolerance: property.tolerance.map(as_f64),
             is_possible: None,
             remark: None,
@@ -207,7 +209,7 @@ impl Outcome {
         self.is_possible
     }
 
-    /// If [`Method::Parameterized`] has found the event: with how many copies of each actor that has `copies any`.
+    /// For each actor with `copies any`, the number that this is about. There are none if it holds for every number.
     pub fn copies(&self) -> &[(String, usize)] {
         &self.copies
     }

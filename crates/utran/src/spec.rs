@@ -103,7 +103,7 @@ impl Spec {
         Self { graph: graph.into(), ..self.clone() }
     }
 
-    /// Another design, with the same protocol.
+    /// Another design, with the same protocol and scheduler.
     #[cfg(feature = "check")]
     pub(crate) fn sibling(&self, text: &str) -> Result<Self, Error> {
         let (mut sources, mut diagnostics) = (Sources::clone(&self.sources), Diagnostics::default());
@@ -112,6 +112,7 @@ impl Spec {
         let graph = utran_syntax::load(&sources, source, &Overrides::default(), surroundings, &mut diagnostics);
         let mut graph = graph.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources))?;
         graph.database.concurrency.clone_from(&self.graph.database.concurrency);
+        graph.database.scheduling = self.graph.database.scheduling;
         Ok(Self { graph: graph.into(), library: self.library.clone(), sources, source, warnings: Vec::new() })
     }
 

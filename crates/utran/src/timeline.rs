@@ -11,9 +11,13 @@ use utran_source::{Code, Diagnostic};
 pub(crate) use self::chronicle::Chronicle;
 use crate::history::OPEN;
 use crate::narrator::{Narrator, Rerun, Source, replay_of};
+use crate::parameterized::open_numbers;
 use crate::proof::Searchable;
 use crate::quantity::Quantity;
 use crate::{Check, Error, Spec};
+
+/// More than any counterexample needs. The limits of a spec have been checked for three.
+const MAX_COPIES: usize = 20;
 
 /// Which run [`Spec::simulate`] makes, and what it keeps of it.
 #[derive(Debug, Clone)]
@@ -22,6 +26,7 @@ pub struct Simulation {
     seed: u64,
     run: u64,
     counterexample: Option<String>,
+    copies: Vec<(String, usize)>,
     window: [Option<String>; 2],
     actors: Vec<String>,
     items: Vec<String>,
@@ -123,7 +128,8 @@ impl Event {
 impl Simulation {
     /// The whole of the first run with the seed 1.
     pub fn new() -> Self {
-        Self { seed: 1, run: 1, counterexample: None, window: [None, None], actors: Vec::new(), items: Vec::new() }
+        let (counterexample, copies, window, actors, items) = Default::default();
+        Self { seed: 1, run: 1, counterexample, copies, window, actors, items }
     }
 
     /// That of the check whose run is wanted.
@@ -139,6 +145,12 @@ impl Simulation {
     /// In place of a simulated run, that which a search finds for the property with this id. It searches again.
     pub fn counterexample(self, id: impl Into<String>) -> Self {
         Self { counterexample: Some(id.into()), ..self }
+    }
+
+    /// Gives an actor with `copies any` this many, in place of three.
+    pub fn copies(mut self, actor: impl Into<String>, count: usize) -> Self {
+        self.copies.push((actor.into(), count));
+        self
     }
 
     /// Leaves out what is earlier. It is written as in a spec: `20ms`.
@@ -175,7 +187,19 @@ impl Default for Simulation {
 impl Spec {
     /// Makes one run, the very one that a check with that seed makes under that number, or else a counterexample.
     pub fn simulate(&self, simulation: &Simulation) -> Result<Timeline, Error> {
-        let Simulation { seed, run, counterexample, window, actors, items } = simulation;
+        let open = open_numbers(&self.graph);
+        let is_wrong = |(actor, count): &&(String, usize)| {
+            !(1..=MAX_COPIES).contains(count) || !open.iter().any(|(name, _)| name == actor)
+        };
+        if let Some((actor, count)) = simulation.copies.iter().find(is_wrong) {
+            let hint = format!("an actor with `copies any` can have 1 to {MAX_COPIES} here");
+            return Err(Error::plain(Code::Usage, format!("there cannot be {count} of `{actor}`"), hint));
+        }
+        self.with_numbers(&simulation.copies).simulate_as_it_is(simulation)
+    }
+
+    fn simulate_as_it_is(&self, simulation: &Simulation) -> Result<Timeline, Error> {
+        let Simulation { seed, run, counterexample, window, actors, items, .. } = simulation;
         let graph = &*self.graph;
         let copies = graph
             .actors

@@ -174,6 +174,14 @@ impl<'a> Reader<'a> {
         } else if self.eat("in") {
             let low = self.expect("[").and_then(|()| self.number())?;
             let high = self.expect(",").and_then(|()| self.number())?;
+            if high < low {
+                return Err(Diagnostic::error(
+                    Code::BadValue,
+                    self.span(),
+                    "this is empty",
+                    "put the smaller end first",
+                ));
+            }
             self.expect("]").map(|()| (low, Some(high)))
         } else {
             Err(self.expected("`>=`, `=` or `in`"))

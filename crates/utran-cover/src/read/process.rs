@@ -202,6 +202,8 @@ impl Reader<'_> {
         })?;
         if self.description.claims.iter().any(|claim| claim.name.value == name.value) {
             return Err(duplicate(&name));
+        } else if conditions.is_empty() {
+            return Err(wrong(name.span, "this has no condition", "write it like `{ inside  another inside }`"));
         }
         self.description.claims.push(Never { name, choices, conditions });
         Ok(())

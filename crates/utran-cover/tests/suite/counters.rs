@@ -95,6 +95,7 @@ fn mistakes_are_named_with_their_lines() {
         ("vars x rules\n x > 1 -> ;", 2, "expected `>=`, `=` or `in`"),
         ("vars x rules init x >= 99999999999", 1, "a number up to"),
         ("vars x rules\ninit x = 1, x = 2 target x >= 1", 2, "no state meets"),
+        ("vars x rules x in [3, 1] -> ;", 1, "this is empty"),
         ("vars x rules init x = 1\n", 1, "expected `target`, and found the end"),
         ("vars x y rules x in [0, 999], y in [0, 999] -> ;", 1, "too many cases"),
     ];

@@ -69,6 +69,8 @@ fn mistakes_are_named_with_their_lines() {
         ("rule r { do x = 1, x = 2 }", "two values at once"),
         ("local x: bool", "already is a `x`"),
         ("local y: 3 to 2", "empty"),
+        ("never n { }", "no condition"),
+        ("rule r for a: 0 to 7000 for b: 0 to 7000 { }", "too many cases"),
     ];
     for (line, part) in cases {
         let text = format!("shared taken: bool  local x: 0 to 2\n{line}\nnever one {{ x == 1 }}");

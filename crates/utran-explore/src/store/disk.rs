@@ -49,7 +49,9 @@ struct Record<'a> {
 impl OnDisk {
     /// Opens the file, or makes it. `subject` tells this search from all others, and `cache` is in bytes.
     pub fn open(path: &Path, subject: &[u8], cache: usize) -> Result<Self, StoreError> {
-        let database = Database::builder().set_cache_size(cache).create(path).map_err(failed)?;
+        let mut database = Database::builder().set_cache_size(cache).create(path).map_err(failed)?;
+        // Reading alone checks no sums, and a damaged state could pass for one that has been seen.
+        database.check_integrity().map_err(failed)?;
         let transaction = database.begin_write().map_err(failed)?;
         let is_new = transaction.list_tables().map_err(failed)?.next().is_none();
         let header = match transaction.open_table(HEADERS).map_err(failed)?.last().map_err(failed)? {

@@ -11,7 +11,7 @@ use utran_graph::Graph;
 use utran_patterns::{Counting, Lock, Mode};
 
 use super::pattern::Pattern;
-use super::program::{Effect, Events, Next, Programs};
+use super::program::{Effect, Events, Locks, Next, Programs};
 
 const MAX_EVENTS: usize = 8;
 const MAX_STATES: usize = 20_000;
@@ -42,88 +42,106 @@ struct Move {
     events: Events,
 }
 
-impl Counters {
-    /// `None` if it would be too large.
-    pub fn new(graph: &Graph, counting: &Counting, pattern: &Pattern) -> Option<Self> {
-        let programs = (pattern.events.len() <= MAX_EVENTS).then(|| Programs::new(graph, counting, pattern))?;
-        let mut jobs = IndexSet::<Job>::from_iter((0..graph.actors.len()).map(|actor| Job { actor, ..Job::default() }));
-        let (mut arcs, mut from) = (Vec::new(), 0);
-        while let Some(&job) = jobs.get_index(from) {
-            for Move { to, request, events } in job.moves(&programs) {
-                let is_allowed = |event: &usize| {
-                    events >> event & 1 == 1 && job.roles & pattern.roles[pattern.events[*event].0].rivals == 0
-                };
-                let listed = (0..pattern.events.len()).filter(is_allowed).map(|event| {
-                    (
-                        Some(event),
-                        Job { roles: job.roles | 1 << pattern.events[event].0, takes_part: to.point.is_some(), ..to },
-                    )
-                });
-                let unlisted = (to.point.is_some() || !job.takes_part).then_some((None, to));
-                arcs.extend(listed.chain(unlisted).map(|(event, to)| (from, jobs.insert_full(to).0, request, event)));
-            }
-            from = (jobs.len() <= MAX_STATES).then_some(from + 1)?;
-        }
+/// A move between two states of a job, as the event of the pattern that it is taken for.
+struct Step {
+    from: usize,
+    to: usize,
+    request: Option<(usize, Mode)>,
+    event: Option<usize>,
+}
 
+/// For each set of events that can have come so far, the state of the stage.
+type Stages = IndexMap<Events, State>;
+
+impl Counters {
+    /// Or why it would be too large.
+    pub fn new(graph: &Graph, counting: &Counting, pattern: &Pattern, locks: Locks) -> Result<Self, String> {
+        if pattern.events.len() > MAX_EVENTS {
+            return Err(format!("counting follows at most {MAX_EVENTS} events"));
+        }
+        let (jobs, steps) = reachable(graph.actors.len(), &Programs::new(graph, counting, pattern, locks), pattern)?;
         let mut system = System::default();
         for (state, job) in jobs.iter().enumerate() {
             let actor = &graph.actors[job.actor];
             let most = (!actor.has_any_number).then_some((actor.copies * actor.workers) as u32);
             system.add_state(String::new(), 0, if state < graph.actors.len() { most } else { Some(0) });
         }
-        let is_stage = |done: &Events| !pattern.in_order || (done + 1).is_power_of_two();
-        let stage =
-            |done: Events| (done, system.add_state(String::new(), (done == 0).into(), Some((done == 0).into())));
-        let stages = IndexMap::<_, _>::from_iter((0..1 << pattern.events.len()).filter(is_stage).map(stage));
-        system.claims = vec![Vector::of(stages.values().copied())];
-
-        let (name, mut requests) = (Arc::<str>::from(""), IndexSet::new());
-        for (from, to, request, event) in arcs {
-            let broadcast = request.map(|request| requests.insert_full(request).0);
-            let mut add = |stages: Option<[State; 2]>| {
-                let [needs, gives] = [(from, 0), (to, 1)]
-                    .map(|(job, side)| Vector::of(stages.map(|it| it[side]).into_iter().chain([job as State])));
-                system.rules.push(Rule { name: name.clone(), needs, gives, broadcast });
-            };
-            let Some(event) = event else {
-                add(None);
-                continue;
-            };
-            // A role is taken with its first event, and from then on it is that job's alone.
-            let role = pattern.events[event].0;
-            let is_taken =
-                |done: Events| pattern.events.iter().enumerate().any(|(nth, it)| it.0 == role && done >> nth & 1 == 1);
-            let fitting = stages
-                .iter()
-                .filter(|(done, _)| *done >> event & 1 == 0 && is_taken(**done) == (jobs[from].roles >> role & 1 == 1));
-            fitting
-                .filter_map(|(done, before)| Some([*before, *stages.get(&(done | 1 << event))?]))
-                .for_each(|it| add(Some(it)));
+        let (stages, mut requests) = (add_stages(&mut system, pattern), IndexSet::new());
+        for step in &steps {
+            let broadcast = step.request.map(|request| requests.insert_full(request).0);
+            system.rules.extend(step.rules(&jobs[step.from], pattern, &stages, broadcast));
         }
-        let holders = |(item, mode): (usize, Mode)| {
-            let is_in_the_way = |job: &Job| {
-                [Mode::Shared, Mode::Exclusive].iter().any(|it| job.holds(item, *it) && counting.excludes(mode, *it))
-            };
-            Broadcast::new(
-                (0..).zip(&jobs).filter(|(_, job)| is_in_the_way(job)).map(|(state, _)| (state, Fate::Blocks)),
-            )
-        };
-        system.broadcasts = requests.into_iter().map(holders).collect();
+        system.broadcasts = requests.into_iter().map(|request| holders(request, &jobs, counting)).collect();
 
-        let (_, &matched) = stages.last()?;
-        let targets = casts(&jobs, pattern.events.iter().fold(0, |roles, (role, _)| roles | 1 << role));
-        let targets =
-            targets.into_iter().map(|choices| Target { least: Vector::of([matched]), choices, most: Vec::new() });
-        Some(Self {
-            system,
-            goal: Goal { name: String::new(), targets: targets.collect() },
-            actors: graph.actors.len(),
-        })
+        let matched = Vector::of(stages.values().last().copied());
+        let casts = casts(&jobs, pattern.events.iter().fold(0, |roles, (role, _)| roles | 1 << role));
+        let targets = casts.into_iter().map(|choices| Target { least: matched.clone(), choices, most: Vec::new() });
+        Ok(Self { system, goal: Goal { name: String::new(), targets: targets.collect() }, actors: graph.actors.len() })
     }
 
     /// For each actor.
     pub fn jobs_in(&self, run: &Run) -> Vec<usize> {
         (0..self.actors).map(|actor| run.start.count(actor as State) as usize).collect()
+    }
+}
+
+/// The states that a job can get to if nobody is in its way, and the steps between them.
+fn reachable(actors: usize, programs: &Programs, pattern: &Pattern) -> Result<(IndexSet<Job>, Vec<Step>), String> {
+    let mut jobs = IndexSet::<Job>::from_iter((0..actors).map(|actor| Job { actor, ..Job::default() }));
+    let (mut steps, mut from) = (Vec::new(), 0);
+    while let Some(&job) = jobs.get_index(from) {
+        for Move { to, request, events } in job.moves(programs) {
+            let mut add = |event, to| steps.push(Step { from, to: jobs.insert_full(to).0, request, event });
+            for (event, &(role, _)) in pattern.events.iter().enumerate() {
+                if has(events, event) && job.roles & pattern.roles[role].rivals == 0 {
+                    add(Some(event), Job { roles: job.roles | 1 << role, takes_part: to.point.is_some(), ..to });
+                }
+            }
+            if to.point.is_some() || !job.takes_part {
+                add(None, to);
+            }
+        }
+        if jobs.len() > MAX_STATES {
+            return Err(format!("its jobs have more than {MAX_STATES} states to be counted in"));
+        }
+        from += 1;
+    }
+    Ok((jobs, steps))
+}
+
+/// The last is that in which all have come.
+fn add_stages(system: &mut System, pattern: &Pattern) -> Stages {
+    let can_have_come = |done: &Events| !pattern.in_order || (done + 1).is_power_of_two();
+    let stage = |done: Events| (done, system.add_state(String::new(), (done == 0).into(), Some((done == 0).into())));
+    let stages = Stages::from_iter((0..1 << pattern.events.len()).filter(can_have_come).map(stage));
+    system.claims = vec![Vector::of(stages.values().copied())];
+    stages
+}
+
+/// Those who are in the way of a request.
+fn holders((item, mode): (usize, Mode), jobs: &IndexSet<Job>, counting: &Counting) -> Broadcast {
+    let is_in_the_way = |job: &Job| {
+        [Mode::Shared, Mode::Exclusive].iter().any(|it| job.holds(item, *it) && counting.excludes(mode, *it))
+    };
+    Broadcast::new((0..).zip(jobs).filter(|(_, job)| is_in_the_way(job)).map(|(state, _)| (state, Fate::Blocks)))
+}
+
+fn has(bits: u32, position: usize) -> bool {
+    bits >> position & 1 == 1
+}
+
+impl Step {
+    /// One that is an event moves the stage too. A role is taken with its first event, and is then that job's alone.
+    fn rules(&self, job: &Job, pattern: &Pattern, stages: &Stages, broadcast: Option<usize>) -> Vec<Rule> {
+        let rule = |before: &[State], after: &[State]| {
+            let with = |job: usize, stage: &[State]| Vector::of(stage.iter().copied().chain([job as State]));
+            Rule { name: Arc::default(), needs: with(self.from, before), gives: with(self.to, after), broadcast }
+        };
+        let Some(event) = self.event else { return vec![rule(&[], &[])] };
+        let role = pattern.events[event].0;
+        let is_taken = |done| pattern.events.iter().enumerate().any(|(nth, it)| it.0 == role && has(done, nth));
+        let fitting = stages.iter().filter(|(done, _)| !has(**done, event) && is_taken(**done) == has(job.roles, role));
+        fitting.filter_map(|(done, before)| Some(rule(&[*before], &[*stages.get(&(done | 1 << event))?]))).collect()
     }
 }
 
@@ -145,7 +163,7 @@ fn casts(jobs: &IndexSet<Job>, roles: u32) -> Vec<Vec<Arc<[State]>>> {
 
 impl Job {
     fn holds(self, item: usize, mode: Mode) -> bool {
-        self.held[mode as usize] >> item & 1 == 1
+        has(self.held[mode as usize].into(), item)
     }
 
     /// Between transactions it may start any of its actor's.

@@ -12,6 +12,15 @@ const MAX_ITEMS: usize = 12;
 /// A bit for each event of the pattern.
 pub type Events = u32;
 
+/// Which are followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Locks {
+    /// On the items that the events name.
+    Named,
+    /// Also on those that are always named outright, and so may guard them.
+    AlsoGuards,
+}
+
 pub struct Programs {
     /// Equal ones are one, so a transaction that a sequence runs again and again adds nothing.
     pub points: IndexSet<Point>,
@@ -54,7 +63,7 @@ struct Reducer<'a> {
 
 impl Programs {
     /// A transaction that can be none of the events is left out. It could only get in the way.
-    pub fn new(graph: &Graph, counting: &Counting, pattern: &Pattern) -> Self {
+    pub fn new(graph: &Graph, counting: &Counting, pattern: &Pattern, locks: Locks) -> Self {
         let events = |actor, unit| {
             pattern.events_where(|role, act| (pattern.roles[role].covers)(actor, unit) && unit.may_do(act))
         };
@@ -64,7 +73,8 @@ impl Programs {
             .enumerate()
             .flat_map(|(nth, actor)| actor.work_units().map(move |unit| (nth, actor, unit)));
         let units = Vec::from_iter(units.filter(|(_, actor, unit)| events(actor, unit) != 0));
-        let items = followed(pattern, &Vec::from_iter(units.iter().flat_map(|(.., unit)| unit.accesses())));
+        let accesses = units.iter().filter(|_| locks == Locks::AlsoGuards).flat_map(|(.., unit)| unit.accesses());
+        let items = followed(pattern, &Vec::from_iter(accesses));
 
         let mut this = Self { points: IndexSet::new(), starts: vec![IndexSet::new(); graph.actors.len()] };
         for (nth, actor, transaction) in units {
@@ -85,7 +95,7 @@ impl Programs {
     }
 }
 
-/// Those that the events name, and then those that may guard them: the ones that are always named outright.
+/// Those that the events name come first.
 fn followed(pattern: &Pattern, accesses: &[&Access]) -> IndexSet<Item> {
     let only_item =
         |access: &Access| (access.row_count() == 1).then(|| Item { data: access.data, row: *access.rows.start() });
@@ -162,7 +172,10 @@ impl Reducer<'_> {
 
     fn effects(&self, access: &Access, is_write: bool) -> Vec<Effect> {
         let events = |fits: &dyn Fn(&Access) -> bool| {
-            self.own(|act| matches!((act, is_write), (Act::Reads(listed), false) | (Act::Writes(listed), true) if fits(listed)))
+            self.own(|act| match (act, is_write) {
+                (Act::Reads(listed), false) | (Act::Writes(listed), true) => fits(listed),
+                _ => false,
+            })
         };
         let (lock, touched) = (
             self.counting.lock(self.transaction, is_write),

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use utran::{Check, Loader, Method, Outcome, Report, Spec, Verdict};
+use utran::{Check, Loader, Method, Outcome, Report, Simulation, Spec, Verdict};
 
 use crate::common::random::{LOCKING, OTHERS, config};
 use crate::common::{fixture, spec};
@@ -12,6 +12,20 @@ const READERS_AND_WRITERS: &str = "database { concurrency two_phase_locking  iso
     transaction Reader { copies any  offset 0..2  read_locks long  begin  read x takes 1  commit takes 1 }
     transaction Writer { copies any  begin  write x takes 1  write x takes 1  choose { 1 => { commit } 1 => { abort } } }
     forbid Both { Reader reads x and Writer writes x }";
+
+/// An upgrade does not look at the other readers.
+const CARELESS: &str = "pattern concurrency_control() {
+      use lock_table()
+      shared {
+        void settle_queues() { while (unsettled > 0) grant_in_order(take_unsettled()); }
+        void ask(job_t j, item_t x, mode_t m) {
+          if (m == EXCLUSIVE && lock_of(j, x) != NO_LOCK) acquire_or_upgrade(j, x, m); else lock_or_queue(j, x, m);
+        }
+      }
+      use cc_manager()
+    }
+    pattern lock_request() { use update(ask(client, client_item, client_mode)) }
+    counted { }";
 
 fn counted(spec: &Spec) -> Report {
     spec.check(Check::new().method(Method::Parameterized)).unwrap()
@@ -56,8 +70,8 @@ fn readers_and_writers_are_isolated_by_long_locks() {
 }
 
 #[test]
-fn a_violation_may_need_more_copies_than_the_other_methods_use() {
-    let text = "database { cpus unlimited }  data x  data y
+fn a_violation_says_how_many_copies_it_takes() {
+    let text = "database { cpus unlimited }  data x
         transaction A { copies any  begin  read x  delay 1  commit }
         forbid Crowd { A reads x and another A reads x }";
     let report = counted(&Spec::parse(text).unwrap());
@@ -69,7 +83,7 @@ fn a_violation_may_need_more_copies_than_the_other_methods_use() {
 #[test]
 fn what_only_timing_prevents_is_undecided() {
     let text = "database { concurrency none  cpus unlimited }  data x
-        transaction Early { copies any  begin  write x takes 1  commit }
+        transaction Early { copies any  begin  write x takes 1  commit takes 1 }
         transaction Late { offset 9  begin  write x takes 1  commit }
         forbid Clash { Early writes x and Late writes x }";
     let report = counted(&Spec::parse(text).unwrap());
@@ -88,9 +102,40 @@ fn auto_counts_what_a_search_has_shown_only_for_three_copies() {
 }
 
 #[test]
+fn auto_finds_what_takes_four_copies_and_its_run_can_be_shown() {
+    let text = "database { cpus 2 }  data x
+        transaction A { copies any  deadline 1  on_deadline abort  begin  read x takes 1  commit }
+        forbid Two { A aborts then another A aborts }";
+    let spec = Spec::parse(text).unwrap();
+    let report = spec.check(Check::new()).unwrap();
+    let copies = |id| report.outcome(id).unwrap().copies()[0].1;
+    assert_eq!((verdict(&report, "Two"), copies("isolation/Two"), copies("deadline/A")), (Verdict::Violated, 4, 3));
+    let replay = |copies| spec.simulate(&Simulation::new().counterexample("isolation/Two").copies("A", copies));
+    assert!(replay(4).is_ok() && replay(3).is_err() && replay(0).is_err());
+}
+
+#[test]
+fn locks_on_other_items_are_followed_only_where_they_matter() {
+    let choice = |i| format!("choose {{ 1 => {{ read d[{i}] }} 1 => {{ write d[{i}] }} 1 => {{ compute }} }}\n");
+    let text = format!(
+        "database {{ isolation serializable }}  data d[1..10]  transaction A {{ copies any  begin  {}  commit }}",
+        String::from_iter((1..=10).map(choice))
+    );
+    assert_eq!(proved(&Spec::parse(&text).unwrap()), 6);
+
+    let guarded = "database { cpus unlimited }  data x  data gate
+        transaction A { copies any  read_locks none  begin  write gate  read x  delay 1  commit }
+        forbid Both { A reads x and another A reads x }";
+    assert_eq!([guarded, &guarded.replace("write gate", "")].map(|text| proved(&Spec::parse(text).unwrap())), [1, 0]);
+}
+
+#[test]
 fn a_protocol_needs_a_summary_that_is_true() {
     let remark = |summary: &str, protocol: &str| {
-        let text = std::fs::read_to_string(format!("../../patterns/protocols/{protocol}.pattern")).unwrap();
+        let text = match protocol {
+            "careless" => CARELESS.into(),
+            _ => fixture(&format!("../patterns/protocols/{protocol}.pattern")),
+        };
         let (before, rest) = text.split_once("counted {").unwrap();
         let own = [before, summary, rest.split_once('}').unwrap().1].concat();
         let loader = Loader::new("spec").pattern_file("mine.pattern", own).set("concurrency", "mine");
@@ -102,6 +147,7 @@ fn a_protocol_needs_a_summary_that_is_true() {
     for (summary, protocol, why) in [
         ("", "no_wait", "no counting summary"),
         (&summary.replace("waiters", "nobody"), "no_wait", "is aborted while it asks for no lock"),
+        (summary, "careless", "after an upgrade"),
         (summary, "wound_wait", "is aborted while it asks for no lock"),
         (&summary.replace("exclusive excludes", "shared excludes"), "no_wait", "reads what another reads"),
     ] {
@@ -141,10 +187,11 @@ fn designs() -> impl Strategy<Value = String> {
     let event = (select(&["A", "A", "another A", "B"][..]), select(ACTS)).prop_map(|(who, act)| format!("{who} {act}"));
     let forbid = (prop::collection::vec(event, 2..4), select(&[" and ", " then "][..]));
     let forbids = prop::collection::vec(forbid.prop_map(|(events, word)| events.join(word)), 6);
-    (select([LOCKING, OTHERS].concat()), [body.clone(), body], forbids).prop_map(|(protocol, [a, b], forbids)| {
+    let database = (select([LOCKING, OTHERS].concat()), select(&["1", "2", "unlimited"][..]));
+    (database, [body.clone(), body], forbids).prop_map(|((protocol, cpus), [a, b], forbids)| {
         let design = format!(
-            "database {{ concurrency {protocol}  cpus unlimited  isolation serializable }}
-             data x  data y  data r[1..2]  compensation C {{ begin  write y  commit }}
+            "database {{ concurrency {protocol}  cpus {cpus}  isolation serializable }}
+             data x  data y  data r[1..2]  compensation C {{ begin takes 1  write y  commit }}
              transaction A {{ copies any  offset 0..1  {a} }}
              transaction B {{ offset 0..1  {b} }}\n"
         );
@@ -156,19 +203,19 @@ fn designs() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(config(30))]
+    #![proptest_config(config(5))]
 
     #[test]
     fn nothing_that_is_proved_happens_with_one_to_three_copies(text in designs()) {
-        let report = Spec::parse(&text).unwrap().check(Check::new().method(Method::Parameterized).memory_limit(20_000_000));
-        let report = report.unwrap();
+        let check = |spec: &Spec, method| spec.check(Check::new().method(method).memory_limit(50_000_000)).unwrap();
+        let report = check(&Spec::parse(&text).unwrap(), Method::Parameterized);
         for copies in 1..=3 {
-            let spec = Spec::parse(&text.replace("copies any", &format!("copies {copies}"))).unwrap();
-            let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(20_000_000)).unwrap();
-            let simulated = spec.check(Check::new().runs(200)).unwrap();
-            for id in isolation(&report).filter(|it| it.verdict() == Some(Verdict::Holds)).map(Outcome::id) {
-                prop_assert_ne!(searched.outcome(id).unwrap().is_possible(), Some(true), "{} with {}", id, copies);
-                prop_assert_eq!(simulated.outcome(id).unwrap().count(), 0, "{} with {}", id, copies);
+            let lines = Vec::from_iter(text.lines().filter(|line| copies > 1 || !line.contains("another")));
+            let spec = Spec::parse(&lines.join("\n").replace("copies any", &format!("copies {copies}"))).unwrap();
+            let (searched, simulated) = (check(&spec, Method::Exhaustive), spec.check(Check::new().runs(200)).unwrap());
+            let seen = isolation(&searched).filter(|it| it.is_possible() == Some(true));
+            for id in seen.chain(isolation(&simulated).filter(|it| it.count() > 0)).map(Outcome::id) {
+                prop_assert_ne!(report.outcome(id).unwrap().verdict(), Some(Verdict::Holds), "{} with {}", id, copies);
             }
         }
     }

@@ -17,6 +17,8 @@ const MAX_STATES: usize = 1 << 16;
 const MAX_RULES: usize = 2_000_000;
 /// Of the combinations of values for which all rules and claims are evaluated.
 const MAX_CASES: usize = 200_000_000;
+/// What it costs to begin on the states of a process, however few they are.
+const CASES_OF_A_VISIT: usize = 50;
 
 /// The values of some variables, numbered with the last as the least significant.
 struct Space<'a> {
@@ -132,8 +134,9 @@ impl Expansion<'_> {
         mut visit: impl FnMut(&mut Self, &Arc<str>, State) -> Evaluated<()>,
     ) -> Parsed<()> {
         let (description, choices) = (self.description, Space::new(self.description, |nth, _| choices.contains(&nth)));
-        let cases =
-            [choices.size, self.shared.size, self.local.size].into_iter().fold(processes, usize::saturating_mul);
+        let cases = [choices.size, self.shared.size, self.local.size + CASES_OF_A_VISIT]
+            .into_iter()
+            .fold(processes, usize::saturating_mul);
         let too_large =
             || Diagnostic::error(Code::Limit, name.span, "this has too many cases", "give the variables fewer values");
         self.cases_left = self.cases_left.checked_sub(cases).ok_or_else(too_large)?;
