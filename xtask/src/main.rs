@@ -3,7 +3,9 @@
 #![allow(clippy::print_stdout)]
 
 mod bench;
+mod damage;
 mod fuzz;
+mod package;
 mod read_back;
 mod searches;
 
@@ -20,14 +22,24 @@ use utran::{Loader, Target};
 enum Task {
     /// Measure the figures in docs/architecture.md
     Bench,
+    /// Time one Dask worker and two, if `python3` has utran and `distributed`
+    Cluster,
     /// Compute and count how often each stopping rule is right, beside two naive rules
     Coverage,
     /// Damage the fixtures at random: each result must be verdicts or a diagnostic
-    Fuzz {
+    Damage {
         #[arg(long, default_value_t = 200_000)]
         cases: u64,
         #[arg(long, default_value_t = 1)]
         seed: u64,
+    },
+    /// Fuzz the parsers with cargo-fuzz
+    Fuzz {
+        /// [default: all]
+        targets: Vec<String>,
+        /// For each
+        #[arg(long, default_value_t = 10)]
+        minutes: u64,
     },
     /// Export each design of these tables of answers, read the XML back, and ask its stored queries
     ReadBack {
@@ -38,7 +50,7 @@ enum Task {
     },
     /// Check these `.spec` files beside `mist`, which must be on the path
     Mist { files: Vec<PathBuf> },
-    /// Package the crates, and build each from its package
+    /// Install from git, from the packaged crates and with pip, and check AutoQuarry with each
     Package,
     /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
     Peers,
@@ -63,14 +75,16 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench => bench::run(),
         Task::Coverage => coverage(),
-        Task::Fuzz { cases, seed } => fuzz::run(cases, seed),
+        Task::Cluster => python("cluster.py", &[root().join("fixtures/autoquarry.utran")]),
+        Task::Damage { cases, seed } => damage::run(cases, seed),
+        Task::Fuzz { targets, minutes } => fuzz::run(&targets, minutes),
         Task::ReadBack { tables, runs } if tables.is_empty() => {
             read_back::run(&["answers.tsv", "proofs.tsv"].map(|table| root().join("fixtures").join(table)), runs)
         }
         Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
         Task::Mist { files } => searches::broadcast::beside_mist(&files),
-        Task::Package => package(),
-        Task::Peers => peers(),
+        Task::Package => package::run(),
+        Task::Peers => python("peers.py", &[command(), root().join("target/peers")]),
         Task::Searches { which } => searches::run(&which),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
@@ -84,17 +98,9 @@ fn coverage() -> Result<()> {
     Ok(())
 }
 
-fn package() -> Result<()> {
-    // In a folder that it has used before, Cargo would verify each crate against old copies of the others.
-    let (mut cargo, folder) = (Command::new(env!("CARGO")), tempfile::tempdir()?);
-    cargo.args(["package", "--workspace", "--exclude", "xtask", "--allow-dirty", "--locked", "--target-dir"]);
-    ensure!(cargo.arg(folder.path()).current_dir(root()).status()?.success(), "a package does not build");
-    Ok(())
-}
-
-fn peers() -> Result<()> {
+fn python(script: &str, arguments: &[PathBuf]) -> Result<()> {
     let mut python = Command::new("python3");
-    python.arg("-B").args([root().join("xtask/peers/peers.py"), command(), root().join("target/peers")]);
+    python.arg("-B").arg(root().join("xtask/peers").join(script)).args(arguments);
     ensure!(python.status().context("cannot run `python3`")?.success(), "the comparison failed");
     Ok(())
 }

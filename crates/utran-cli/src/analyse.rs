@@ -1,20 +1,20 @@
 //! The commands that make runs.
 
-use std::process::ExitCode;
-
 use utran::tune::Slacks;
 use utran::{Simulation, Sweep, Verdict};
-use utran_report::{Diagram, Document};
+use utran_report::{Diagram, Document, flags};
+use utran_smc::internal::Cluster;
 
 use crate::arguments::{self, Method, Notation, Precision};
-use crate::invocation::{flags, invocation};
+use crate::invocation::invocation;
 use crate::job::Job;
-use crate::{Failure, UNDECIDED, VIOLATED, files, load, print, show, status};
+use crate::{Failure, Status, files, load, print, show, status};
 
 pub fn check(
     arguments::Check { input, effort, precision, checkpoint, report: page, junit, .. }: &arguments::Check,
+    cluster: Option<&dyn Cluster>,
     json: bool,
-) -> Result<ExitCode, Failure> {
+) -> Result<Status, Failure> {
     let (spec, invocation) = (files::load(input)?, invocation(input, effort, precision));
     // This method is the exception that a warning about `copies any` speaks of.
     let applies =
@@ -26,7 +26,8 @@ pub fn check(
         &Vec::from_iter(page.iter().chain(junit).chain(checkpoint)),
         &input.source.file,
     )?;
-    let report = Job::start(effort, precision).with_checkpoint(checkpoint.as_deref(), |check| spec.check(check))?;
+    let report =
+        Job::start(effort, precision).on(cluster).with_checkpoint(checkpoint.as_deref(), |check| spec.check(check))?;
     let accounts = spec.explain(&report)?;
     if let Some(path) = page {
         files::save(path, &utran_report::check_page(&spec, &report, &accounts, &invocation), &input.source.file)?;
@@ -43,7 +44,7 @@ pub fn check(
     Ok(status(report.verdict()))
 }
 
-pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode, Failure> {
+pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, Failure> {
     let spec = load(&arguments.input, json)?;
     if arguments.interactive {
         return crate::interact::interact(&spec, arguments.seed);
@@ -66,7 +67,7 @@ pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<ExitCode,
     } else {
         print(utran_report::timeline(spec.name(), &timeline, spec.is_in_seconds()))
     }?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 impl Notation {
@@ -80,16 +81,17 @@ impl Notation {
 }
 
 pub fn sweep(
-    arguments::Sweep { input, vary, effort, precision, csv, report: page }: &arguments::Sweep,
+    arguments::Sweep { input, vary, effort, precision, csv, report: page, .. }: &arguments::Sweep,
+    cluster: Option<&dyn Cluster>,
     json: bool,
-) -> Result<ExitCode, Failure> {
+) -> Result<Status, Failure> {
     let (loader, bytes) = files::open_with_settings(input)?;
     files::ensure_reports_can_be_saved(&Vec::from_iter(page), &input.source.file)?;
     let sweep = vary.iter().fold(Sweep::new(), |sweep, varied| match varied.split_once('=') {
         Some((name, values)) => sweep.vary(name.trim(), values),
         None => sweep.vary_all(varied),
     });
-    let points = loader.sweep(&bytes, &sweep, Job::start(effort, precision).check())?;
+    let points = loader.sweep(&bytes, &sweep, Job::start(effort, precision).on(cluster).check())?;
     if let Some(path) = page {
         let invocation = invocation(input, effort, precision);
         let command = format!("utran sweep {}{}{}", invocation.design(), flags("vary", vary), invocation.effort);
@@ -101,13 +103,13 @@ pub fn sweep(
         print(if *csv { utran_report::sweep_csv(&points) } else { utran_report::sweep_table(&points) })
     }?;
     let is_cut_short = points.iter().flat_map(|point| &point.report).any(|report| !report.is_complete());
-    Ok(if is_cut_short { UNDECIDED.into() } else { ExitCode::SUCCESS })
+    Ok(if is_cut_short { Status::Undecided } else { Status::Success })
 }
 
 pub fn tune(
     arguments::Tune { input, find, no_slack, effort }: &arguments::Tune,
     json: bool,
-) -> Result<ExitCode, Failure> {
+) -> Result<Status, Failure> {
     let ((loader, bytes), job) = (files::open_with_settings(input)?, Job::start(effort, &Precision::default()));
     let spec = loader.load(&bytes)?;
     if !json {
@@ -135,9 +137,9 @@ pub fn tune(
     }
     let is_open = |slacks: Slacks| slacks.actors.iter().any(|slack| slack.factor.is_none() && slack.is_undecided());
     Ok(match search {
-        Some(search) if search.probes.iter().all(|probe| probe.verdict == Verdict::Violated) => VIOLATED.into(),
-        Some(search) if search.holding.is_empty() => UNDECIDED.into(),
-        None if slacks.is_some_and(is_open) => UNDECIDED.into(),
-        _ => ExitCode::SUCCESS,
+        Some(search) if search.probes.iter().all(|probe| probe.verdict == Verdict::Violated) => Status::Violated,
+        Some(search) if search.holding.is_empty() => Status::Undecided,
+        None if slacks.is_some_and(is_open) => Status::Undecided,
+        _ => Status::Success,
     })
 }

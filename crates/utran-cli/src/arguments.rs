@@ -30,7 +30,7 @@ const EXIT_STATUS: &str =
 pub enum Command {
     /// Write a commented spec to start from
     New(New),
-    /// Give a verdict on each property of a spec, and say why if it is violated
+    /// Give a verdict on each property of a spec or a broadcast protocol, and say why if it is violated
     #[command(after_help = EXIT_STATUS)]
     Check(Check),
     /// Show one run, event by event
@@ -52,8 +52,27 @@ pub enum Command {
     Inspect(Inspect),
     /// Put specs into the usual layout
     Fmt(Fmt),
+    /// Serve an editor, by the Language Server Protocol on the standard streams
+    Lsp {
+        /// Add the .pattern files in this folder and in its `protocols` to the library
+        #[arg(long, value_name = "DIR")]
+        patterns: Vec<PathBuf>,
+
+        /// Changes nothing; some editors always give it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    pub fn scheduler(&self) -> Option<&str> {
+        match self {
+            Self::Check(Check { scheduler, .. }) | Self::Sweep(Sweep { scheduler, .. }) => scheduler.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Args, Clone)]
@@ -94,6 +113,10 @@ pub struct Check {
     /// Keep the progress in this file, and go on from it if it is there
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
+
+    /// Make the runs on the workers of this Dask scheduler, such as tcp://node1:8786
+    #[arg(long, value_name = "ADDRESS")]
+    pub scheduler: Option<String>,
 
     /// Also write a report with timelines and plots, as one HTML file
     #[arg(long, value_name = "FILE")]
@@ -198,6 +221,10 @@ pub struct Sweep {
 
     #[command(flatten)]
     pub precision: Precision,
+
+    /// Make the runs on the workers of this Dask scheduler, such as tcp://node1:8786
+    #[arg(long, value_name = "ADDRESS")]
+    pub scheduler: Option<String>,
 
     /// Print CSV
     #[arg(long, conflicts_with = "json")]

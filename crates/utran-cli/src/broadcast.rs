@@ -1,7 +1,6 @@
 //! `utran check`, for a broadcast protocol.
 
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use utran::{CancelToken, Verdict};
@@ -10,15 +9,16 @@ use utran_report::{Document, broadcast as report};
 
 use crate::arguments::{self, Check, Method, first_given};
 use crate::job::with_means;
-use crate::{Failure, files, print, show, status};
+use crate::{Failure, Status, files, print, show, status};
 
 pub fn notation(path: &Path) -> Option<Notation> {
     let notations = [("spec", Notation::Counters), ("protocol", Notation::Process)];
     notations.into_iter().find_map(|(extension, notation)| files::has_extension(path, extension).then_some(notation))
 }
 
-pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<ExitCode, Failure> {
-    let Check { input, effort, precision, checkpoint, report: page, junit, algorithm, no_invariants } = arguments;
+pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<Status, Failure> {
+    let Check { input, effort, precision, checkpoint, scheduler, report: page, junit, algorithm, no_invariants } =
+        arguments;
     let foreign = first_given([
         ("patterns", !input.source.patterns.is_empty()),
         ("horizon", input.horizon.is_some()),
@@ -31,6 +31,7 @@ pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<ExitCo
         ("lossy", effort.means.lossy),
         ("width", precision.width.is_some()),
         ("checkpoint", checkpoint.is_some()),
+        ("scheduler", scheduler.is_some()),
         ("report", page.is_some()),
         ("junit", junit.is_some()),
     ]);

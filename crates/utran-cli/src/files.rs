@@ -46,14 +46,19 @@ pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Fai
             "only `check` takes one",
         ));
     }
-    let (name, bytes) = (name(file), bytes(file, "give the path of a .utran file or of a model")?);
-    let folder = file.parent().unwrap_or(file).to_owned();
+    let bytes = bytes(file, "give the path of a .utran file or of a model")?;
+    Ok((loader(file, patterns)?, bytes))
+}
+
+/// For the spec at this path, with the files beside it and the folders of patterns.
+pub fn loader(file: &Path, patterns: &[PathBuf]) -> Result<Loader, Failure> {
+    let (name, folder) = (name(file), file.parent().unwrap_or(file).to_owned());
     // A model must not be able to make the command wait on a pipe or a device.
     let loader = Loader::new(name).files(move |path| match Path::new(".").join(&folder).join(path) {
         path if path.metadata()?.is_file() => read(&path),
         _ => Err(io::Error::other("it is not a plain file")),
     });
-    Ok((patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))?, bytes))
+    patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))
 }
 
 /// Unless there is no such file yet.

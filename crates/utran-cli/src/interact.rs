@@ -1,14 +1,13 @@
 //! `utran simulate --interactive`: a command on each line of the standard input.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
 
 use clap::ValueEnum;
 use utran::{Session, Spec};
 use utran_report::Diagram;
 
 use crate::arguments::Notation;
-use crate::{BAD_INPUT, Failure, print};
+use crate::{Failure, Status, print};
 
 const HELP: &str = "\
 send SIGNAL[(A, B)] [to OBJECT]  put a message into an object's mailbox
@@ -21,14 +20,14 @@ undo                             take back the last send, step, run or wait
 quit
 ";
 
-pub fn interact(spec: &Spec, seed: u64) -> Result<ExitCode, Failure> {
+pub fn interact(spec: &Spec, seed: u64) -> Result<Status, Failure> {
     let mut session = spec.interact(seed)?;
     print(utran_report::objects(&session.objects()))?;
     converse(|line| obey(spec, &mut session, line))
 }
 
 /// At a terminal a mistake can be typed again. In a script it ends the session.
-pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result<ExitCode, Failure> {
+pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result<Status, Failure> {
     let is_typed = io::stdin().is_terminal();
     if is_typed {
         print("Type `help` to see the commands.\n")?;
@@ -38,12 +37,12 @@ pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result
         if is_typed {
             drop(write!(io::stderr(), "> "));
         }
-        let Some(line) = lines.next() else { return Ok(ExitCode::SUCCESS) };
+        let Some(line) = lines.next() else { return Ok(Status::Success) };
         let line =
             line.map_err(|error| Failure::file(format!("cannot read the commands: {error}"), "give them as UTF-8"))?;
         let line = line.trim_start_matches('\u{feff}').trim();
         if matches!(line, "quit" | "exit") {
-            return Ok(ExitCode::SUCCESS);
+            return Ok(Status::Success);
         }
         if !is_typed {
             print(format!("> {line}\n"))?;
@@ -53,7 +52,7 @@ pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result
             Err(failure) => {
                 failure.report(false);
                 if !is_typed {
-                    return Ok(BAD_INPUT.into());
+                    return Ok(Status::BadInput);
                 }
             }
         }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use utran::{CancelToken, Check, Progress};
 use utran_report::grouped;
+use utran_smc::internal::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
 use crate::{Failure, files};
@@ -22,6 +23,7 @@ const SPELLS: u32 = 4;
 pub struct Job<'a> {
     effort: &'a Effort,
     width: Option<f64>,
+    cluster: Option<&'a dyn Cluster>,
     start: Instant,
     cancel: CancelToken,
 }
@@ -39,7 +41,11 @@ struct Forecast {
 
 impl<'a> Job<'a> {
     pub fn start(effort: &'a Effort, precision: &Precision) -> Self {
-        Self { effort, width: precision.width, start: Instant::now(), cancel: CancelToken::new() }
+        Self { effort, width: precision.width, cluster: None, start: Instant::now(), cancel: CancelToken::new() }
+    }
+
+    pub fn on(self, cluster: Option<&'a dyn Cluster>) -> Self {
+        Self { cluster, ..self }
     }
 
     pub fn check(&self) -> Check<'a> {
@@ -48,6 +54,7 @@ impl<'a> Job<'a> {
         check = effort.method.into_iter().map(Into::into).fold(check, Check::method);
         check = effort.runs.into_iter().fold(check, Check::runs);
         check = effort.max_runs.into_iter().fold(check, Check::max_runs);
+        check = self.cluster.into_iter().fold(check, Check::on_cluster);
         check = self.width.into_iter().fold(check, Check::width);
         effort.confidence.into_iter().fold(check, Check::confidence)
     }

@@ -4,7 +4,6 @@ mod interact;
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use utran::CancelToken;
@@ -15,11 +14,11 @@ use crate::arguments::{
     Convert, Explore, Input, Means, Method, NetExploration, NetFlags, Query, Simulate, Source, first_given,
 };
 use crate::job::with_means;
-use crate::{BAD_INPUT, Failure, UNDECIDED, VIOLATED, files, print, show};
+use crate::{Failure, Status, files, print, show};
 
 const DEFAULT_STEPS: usize = 20;
 
-pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> Result<ExitCode, Failure> {
+pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> Result<Status, Failure> {
     let NetExploration { graph: file, browse, modular } = extras;
     if let Some(path) = file {
         if !["dot", "gv", "aut"].iter().any(|extension| files::has_extension(path, extension)) {
@@ -34,12 +33,12 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
     if *modular {
         let (size, cutoff) = searching(means, |effort| net.count_modular(effort))??;
         if json { print(report::meetings_json(size, cutoff)) } else { print(report::meetings(&name, size, cutoff)) }?;
-        return Ok(if cutoff.is_some() { UNDECIDED.into() } else { ExitCode::SUCCESS });
+        return Ok(if cutoff.is_some() { Status::Undecided } else { Status::Success });
     }
 
     let mut exploration = searching(means, |effort| net.explore(effort))?;
     let findings = Vec::from_iter(exploration.fault.iter().chain(exploration.assertions.iter().map(|it| &it.finding)));
-    let (errors, status) = (errors(&findings), status(&findings).or(exploration.cutoff.map(|_| UNDECIDED)));
+    let (errors, status) = (errors(&findings), status(&findings).or(exploration.cutoff.map(|_| Status::Undecided)));
     let diagnostics = [&exploration.warnings[..], &errors].concat();
     if let (Some(path), Some(graph)) = (file, &mut exploration.graph) {
         save(graph, path)?;
@@ -54,13 +53,13 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
         Some(graph) if *browse => interact::browse(graph),
         None if *browse || file.is_some() => {
             drop(writeln!(std::io::stderr(), "There is no graph, since the search has not seen every state."));
-            Ok(status.unwrap_or(UNDECIDED).into())
+            Ok(status.unwrap_or(Status::Undecided))
         }
-        _ => Ok(status.unwrap_or(0).into()),
+        _ => Ok(status.unwrap_or(Status::Success)),
     }
 }
 
-pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
+pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     let Query { input, effort, precision, indifference, checkpoint, csv, report: page, trace, .. } = arguments;
     ensure_none([
         ("runs", effort.runs.is_some()),
@@ -96,10 +95,10 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
         print(report::answers(&files::name(&input.source.file), &answers))?;
         show(&errors);
     }
-    Ok(status(&findings).unwrap_or(0).into())
+    Ok(status(&findings).unwrap_or(Status::Success))
 }
 
-pub fn simulate(arguments: &Simulate, json: bool) -> Result<ExitCode, Failure> {
+pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Failure> {
     let Simulate { input, seed, run, counterexample, from, to, actor, item, csv, diagram, .. } = arguments;
     ensure_none([
         ("run", *run != 1),
@@ -123,10 +122,10 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<ExitCode, Failure> {
         print(report::run(&files::name(&input.source.file), *seed, &trace))?;
         show(fault.as_slice());
     }
-    Ok(if fault.is_some() { BAD_INPUT.into() } else { ExitCode::SUCCESS })
+    Ok(if fault.is_some() { Status::BadInput } else { Status::Success })
 }
 
-pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json: bool) -> Result<ExitCode, Failure> {
+pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json: bool) -> Result<Status, Failure> {
     let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
     if let Some(other) = file.filter(|path| !files::has_extension(path, "pnml")) {
         return Err(Failure::file(format!("a net cannot become `{}`", other.display()), "end it in .pnml"));
@@ -201,12 +200,14 @@ fn errors(findings: &[&Finding]) -> Vec<utran::Diagnostic> {
 }
 
 /// `None` if all hold.
-fn status(findings: &[&Finding]) -> Option<u8> {
+fn status(findings: &[&Finding]) -> Option<Status> {
     let of = |finding: &&Finding| match finding.outcome {
         Outcome::Holds => None,
-        Outcome::Violated => Some(VIOLATED),
-        Outcome::Undecided(_) => Some(UNDECIDED),
-        Outcome::Failed(_) => Some(BAD_INPUT),
+        Outcome::Violated => Some(Status::Violated),
+        Outcome::Undecided(_) => Some(Status::Undecided),
+        Outcome::Failed(_) => Some(Status::BadInput),
     };
-    [BAD_INPUT, VIOLATED, UNDECIDED].into_iter().find(|status| findings.iter().filter_map(of).any(|it| it == *status))
+    [Status::BadInput, Status::Violated, Status::Undecided]
+        .into_iter()
+        .find(|status| findings.iter().filter_map(of).any(|it| it == *status))
 }

@@ -1,24 +1,23 @@
 //! The commands that take an UPPAAL model as well as a spec.
 
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use utran::{CancelToken, Spec, Target};
-use utran_report::{Document, quoted};
+use utran_report::{Document, flags, quoted};
 use utran_smc::{Answer, Form, Model, Queries, Verdict};
 
 use crate::arguments::{Explore, Input, Method, Query};
-use crate::invocation::{flags, invocation};
+use crate::invocation::invocation;
 use crate::job::{Job, with_means};
-use crate::{BAD_INPUT, Failure, UNDECIDED, files, print, show, status};
+use crate::{Failure, Status, files, print, show, status};
 
 enum Subject {
     Spec(Spec),
     Model(Box<Model>),
 }
 
-pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
+pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     let Query { input, effort, precision, indifference, checkpoint, report: page, .. } = arguments;
     let queries = queries(arguments)?;
     let model = model(input, &queries, effort.method)?;
@@ -32,7 +31,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
             show(trace.error().map(std::slice::from_ref).unwrap_or_default());
         }
         let verdict = if trace.is_complete() { Verdict::Holds } else { Verdict::Undecided };
-        return Ok(if trace.error().is_some() { BAD_INPUT.into() } else { status(verdict) });
+        return Ok(if trace.error().is_some() { Status::BadInput } else { status(verdict) });
     }
 
     let outputs = Vec::from_iter(page.iter().chain(checkpoint));
@@ -69,10 +68,10 @@ pub fn query(arguments: &Query, json: bool) -> Result<ExitCode, Failure> {
         })
     }?;
     let has_errors = answers.answers().iter().any(|answer| answer.error().is_some());
-    Ok(if has_errors { BAD_INPUT.into() } else { answers.verdict().map_or(ExitCode::SUCCESS, status) })
+    Ok(if has_errors { Status::BadInput } else { answers.verdict().map_or(Status::Success, status) })
 }
 
-pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<ExitCode, Failure> {
+pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Status, Failure> {
     let check = || with_means(means, Instant::now(), &CancelToken::new());
     let exploration = match subject(input)? {
         Subject::Spec(spec) => spec.explore(check())?,
@@ -82,23 +81,26 @@ pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Exi
         true => print(Document::empty().with_all(&exploration))?,
         false => print(utran_report::exploration(&files::name(&input.source.file), &exploration))?,
     }
-    Ok(if exploration.is_complete { ExitCode::SUCCESS } else { UNDECIDED.into() })
+    Ok(if exploration.is_complete { Status::Success } else { Status::Undecided })
+}
+
+fn model(input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Failure> {
+    match subject(input)? {
+        Subject::Spec(spec) => model_of(&spec, &files::name(&input.source.file), queries, method.map(Into::into)),
+        Subject::Model(model) => Ok(*model),
+    }
 }
 
 /// A spec stands for the XML that `compile` would write, for the target that suits the queries.
-fn model(input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Failure> {
-    let spec = match subject(input)? {
-        Subject::Spec(spec) => spec,
-        Subject::Model(model) => return Ok(*model),
-    };
+pub fn model_of(spec: &Spec, name: &str, queries: &Queries, method: Option<utran::Method>) -> Result<Model, Failure> {
     let are_claims = queries.are_claims();
     if are_claims.contains(&true) && are_claims.contains(&false) {
         let message = "a spec has one model for statistical queries, and another for symbolic ones".into();
         return Err(Failure::Other("usage", message, "ask them in two calls"));
     }
-    let is_symbolic = are_claims.contains(&true) || method == Some(Method::Exhaustive);
+    let is_symbolic = are_claims.contains(&true) || method == Some(utran::Method::Exhaustive);
     let xml = spec.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.to_uppaal_xml()?;
-    Ok(Model::from_xml(&format!("{}, compiled", files::name(&input.source.file)), xml)?)
+    Ok(Model::from_xml(&format!("{name}, compiled"), xml)?)
 }
 
 fn subject(input @ Input { source, set, horizon }: &Input) -> Result<Subject, Failure> {
@@ -117,7 +119,7 @@ fn subject(input @ Input { source, set, horizon }: &Input) -> Result<Subject, Fa
 }
 
 /// No spec starts with `<`, and no UML model has UPPAAL's root. What is not plain ASCII is left out, as for UTF-16.
-fn is_uppaal_xml(bytes: &[u8]) -> bool {
+pub fn is_uppaal_xml(bytes: &[u8]) -> bool {
     let start = Vec::from_iter(bytes.iter().copied().filter(u8::is_ascii_graphic).take(1 << 20));
     start.starts_with(b"<") && start.windows(4).any(|part| part == b"<nta")
 }

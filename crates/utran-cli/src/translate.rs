@@ -1,15 +1,14 @@
 //! The commands that make no run: they write a spec, or something that it is turned into.
 
 use std::path::Path;
-use std::process::ExitCode;
 
 use utran::{Diagnostic, Starter, Target, UmlProfile};
 use utran_report::{Document, quoted};
 
 use crate::arguments::{self, Input, Source, Template};
-use crate::{Failure, VIOLATED, files, load, print, show};
+use crate::{Failure, Status, files, load, print, show};
 
-pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<ExitCode, Failure> {
+pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<Status, Failure> {
     let starter = match template {
         Template::Control => Starter::Control,
         Template::Server => Starter::Server,
@@ -27,11 +26,11 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
         None if json => print(Document::empty().with("text", starter.text())),
         None => print(starter.text()),
     }?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 /// No file is changed unless all are well-formed.
-pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<ExitCode, Failure> {
+pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<Status, Failure> {
     let (mut changed, mut document) = (Vec::new(), Document::empty());
     for path in paths {
         let (loader, bytes) = files::open(&Source { file: path.clone(), patterns: Vec::new() })?;
@@ -49,10 +48,10 @@ pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: boo
     } else if *check {
         names.iter().try_for_each(|name| print(format!("{name} is not in the usual layout\n")))?;
     }
-    Ok(if *check && !changed.is_empty() { VIOLATED.into() } else { ExitCode::SUCCESS })
+    Ok(if *check && !changed.is_empty() { Status::Violated } else { Status::Success })
 }
 
-pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, Failure> {
+pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<Status, Failure> {
     let target = match arguments.target {
         arguments::Target::Smc => Target::Smc,
         arguments::Target::Symbolic => Target::Symbolic,
@@ -68,10 +67,7 @@ pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<ExitCode, F
     )
 }
 
-pub fn convert(
-    arguments::Convert { source, output, .. }: &arguments::Convert,
-    json: bool,
-) -> Result<ExitCode, Failure> {
+pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, json: bool) -> Result<Status, Failure> {
     let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
     let model = file.filter(|path| !files::has_extension(path, "utran"));
     if let Some(other) = model.filter(|path| !files::has_extension(path, "uml")) {
@@ -97,17 +93,17 @@ pub fn deliver(
     file: Option<&Path>,
     source: &Source,
     json: bool,
-) -> Result<ExitCode, Failure> {
+) -> Result<Status, Failure> {
     let document = Document::new(warnings);
     match file {
         Some(path) => files::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) }),
         None if json => print(document.with(field, text)),
         None => print(text),
     }?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
-pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<ExitCode, Failure> {
+pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<Status, Failure> {
     let (loader, bytes) = files::open(source)?;
     if *dot {
         let spec = loader.load(bytes)?;
@@ -120,5 +116,5 @@ pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bo
         show(&inspection.diagnostics);
         print(utran_report::inspection(&inspection))
     }?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

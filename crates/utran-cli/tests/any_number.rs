@@ -28,7 +28,7 @@ fn each_verdict_has_its_evidence_and_its_status() {
         let (status, run) = check(&text.replace("busy = 0 ->", "busy >= 0 ->"), &flags);
         let result = &run["results"][0];
         assert_eq!((status, &result["processes"]), (1, &json!(2)));
-        assert_eq!(result["steps"][1], json!({"rule": "rule 1", "after": {"busy": 2}}));
+        assert_eq!(result["trace"]["steps"][1], json!({"rule": "rule 1", "after": {"busy": 2}}));
     }
     assert_eq!(
         check("vars x y  rules true -> y' = x;  init x = 1, y = 0  target y >= 2", &["--algorithm", "bdd"]).0,

@@ -1,5 +1,7 @@
 //! Accounts of violations as text, with the commands that replay them and that try their remedies.
 
+use std::path::{Path, PathBuf};
+
 use anstyle::Style;
 use utran::account::Step;
 use utran::{Account, Timeline};
@@ -22,6 +24,18 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// With no flags for the effort.
+    pub fn of(file: &Path, patterns: &[PathBuf], settings: &[(String, String)], horizon: Option<&str>) -> Self {
+        let folders = patterns.iter().map(|folder| folder.display());
+        let settings = settings.iter().map(|(name, value)| (name.clone(), flags("set", [format!("{name}={value}")])));
+        Self {
+            input: [quoted(&file.display().to_string()), flags("patterns", folders), flags("horizon", horizon)]
+                .concat(),
+            settings: settings.collect(),
+            effort: String::new(),
+        }
+    }
+
     pub fn design(&self) -> String {
         self.design_without(|_| false)
     }
@@ -38,8 +52,8 @@ impl Invocation {
         };
         let is_whole = !timeline.is_timed && timeline.counterexample.is_some();
         let window = if is_whole { String::new() } else { format!(" --from {from} --to {to}") };
-        let copies = copies.iter().map(|(actor, count)| format!(" --copies {}", quoted(&format!("{actor}={count}"))));
-        format!("utran simulate {}{} {which}{window}", self.design(), String::from_iter(copies))
+        let copies = flags("copies", copies.iter().map(|(actor, count)| format!("{actor}={count}")));
+        format!("utran simulate {}{copies} {which}{window}", self.design())
     }
 
     /// The advice, and the command if there is one.
@@ -103,4 +117,8 @@ pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation,
 pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|char| char.is_alphanumeric() || "=%,._-/:".contains(char));
     if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into() }
+}
+
+pub fn flags(name: &str, values: impl IntoIterator<Item = impl ToString>) -> String {
+    values.into_iter().map(|value| format!(" --{name} {}", quoted(&value.to_string()))).collect()
 }

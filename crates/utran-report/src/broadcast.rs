@@ -78,12 +78,10 @@ pub fn json<'a>(
                 vec![("basis", basis.into()), ("invariants", invariants.iter().map(invariant).collect())]
             }
             Verdict::Violated(run @ Run { start, steps }) => {
-                let step = |(rule, after): &(usize, Vector)| json!({ "rule": *system.rules[*rule].name, "after": counts(after) });
-                vec![
-                    ("processes", run.processes(system).into()),
-                    ("start", counts(start).into()),
-                    ("steps", steps.iter().map(step).collect()),
-                ]
+                let name = |rule: &usize| &*system.rules[*rule].name;
+                let steps = steps.iter().map(|(rule, after)| json!({ "rule": name(rule), "after": counts(after) }));
+                let trace = json!({ "initial": counts(start), "steps": Vec::from_iter(steps) });
+                vec![("processes", run.processes(system).into()), ("trace", trace)]
             }
             Verdict::Undecided(doubt) => vec![("remark", doubt.to_string().into())],
         };

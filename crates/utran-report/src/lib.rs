@@ -24,7 +24,7 @@ mod timeline;
 mod trace;
 mod tuning;
 
-pub use accounts::{Invocation, accounts, quoted};
+pub use accounts::{Invocation, accounts, flags, quoted};
 pub use answers::{answers_table, trajectories_csv};
 pub use answers_page::answers_page;
 pub use html::{check_page, sweep_page};

@@ -11,6 +11,7 @@ use serde::Serialize;
 use utran_source::Code;
 use utran_zones::{Effort, Limits, Reductions, Size, Storage, StoreError};
 
+use crate::cluster::Cluster;
 use crate::stopping::{Demand, MAX_RUNS};
 use crate::{Checkpoint, Error};
 
@@ -43,12 +44,14 @@ pub struct Check<'a> {
     #[doc(hidden)]
     pub settings: Settings,
     pub(crate) resumed: Option<Checkpoint>,
+    pub(crate) cluster: Option<&'a dyn Cluster>,
     pub(crate) progress: Box<dyn FnMut(Progress) + 'a>,
     pub(crate) save: Option<Box<dyn FnMut(Checkpoint) + 'a>>,
 }
 
 /// As they were given, and not yet known to make sense.
 #[derive(Debug, Clone, Default)]
+#[allow(missing_docs)]
 pub struct Settings {
     pub seed: u64,
     pub confidence: Option<f64>,
@@ -79,7 +82,7 @@ impl<'a> Check<'a> {
     /// As many runs as it takes, the seed 1, and a thread for each core.
     pub fn new() -> Self {
         let settings = Settings { seed: 1, ..Settings::default() };
-        Self { settings, resumed: None, progress: Box::new(|_| {}), save: None }
+        Self { settings, resumed: None, cluster: None, progress: Box::new(|_| {}), save: None }
     }
 
     /// By default it is [`Method::Auto`]. For a spec, though, a number of runs, checkpoints, a sweep and tuning all
@@ -173,6 +176,12 @@ impl<'a> Check<'a> {
     /// model, other queries, another seed or another rule for stopping.
     pub fn resume(self, checkpoint: Checkpoint) -> Self {
         Self { resumed: Some(checkpoint), ..self }
+    }
+
+    /// A spec's runs are then made there.
+    #[doc(hidden)]
+    pub fn on_cluster(self, cluster: &'a dyn Cluster) -> Self {
+        Self { cluster: Some(cluster), ..self }
     }
 
     #[doc(hidden)]

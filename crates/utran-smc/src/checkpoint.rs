@@ -2,7 +2,7 @@
 //!
 //! The bytes are a line with the format's version, a header, the state, and the SHA-256 of all that.
 
-use std::fmt::{self, Debug, Write};
+use std::fmt::{self, Debug};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -10,8 +10,9 @@ use sha2::{Digest, Sha256};
 use utran_source::Code;
 
 use crate::Error;
+use crate::stopping::Demand;
 
-/// Raise this whenever a seed comes to give other runs, or a rule to stop elsewhere.
+/// Raise this whenever a seed comes to give other runs, by the engine or the patterns, or a rule to stop elsewhere.
 const ENGINE: u32 = 1;
 /// Raise this whenever the header or a state is laid out anew.
 const FORMAT: u32 = 1;
@@ -34,7 +35,7 @@ pub(crate) struct Subject {
     rule: Fingerprint,
 }
 
-type Fingerprint = [u8; 32];
+pub(crate) type Fingerprint = [u8; 32];
 
 impl Checkpoint {
     /// It is an error if they are no checkpoint, or one that is damaged or in another format.
@@ -89,28 +90,20 @@ impl Debug for Checkpoint {
 }
 
 impl Subject {
-    pub fn new(model: &dyn Debug, seed: u64, rule: &dyn Debug) -> Self {
-        Self { engine: ENGINE, model: fingerprint(model), seed, rule: fingerprint(rule) }
+    /// `inputs` are what the user has given, and not what has been made of that, which a later release may lay out anew.
+    pub fn new(inputs: &impl Serialize, seed: u64, demand: Demand) -> Self {
+        let Demand { confidence, runs, max_runs, width, indifference } = demand;
+        let rule = fingerprint(&(confidence, runs, max_runs, width, indifference));
+        Self { engine: ENGINE, model: fingerprint(inputs), seed, rule }
     }
 }
 
-/// Of how it is debugged. That leaves out no field, not even one that is added later.
-fn fingerprint(value: &dyn Debug) -> Fingerprint {
-    struct Hasher(Sha256);
-    impl Write for Hasher {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.update(text);
-            Ok(())
-        }
-    }
-    let mut hasher = Hasher(Sha256::new());
-    // The hasher takes all that it is given.
-    let _ = write!(hasher, "{value:?}");
-    hasher.0.finalize().into()
+pub(crate) fn fingerprint(value: &impl Serialize) -> Fingerprint {
+    Sha256::digest(encoded(value)).into()
 }
 
 /// Plain data can always be written into memory.
-fn encoded(value: &impl Serialize) -> Vec<u8> {
+pub(crate) fn encoded(value: &impl Serialize) -> Vec<u8> {
     postcard::to_allocvec(value).unwrap_or_default()
 }
 
@@ -118,7 +111,7 @@ fn first_line() -> String {
     format!("{SIGNATURE}{FORMAT}\n")
 }
 
-fn damaged() -> Error {
+pub(crate) fn damaged() -> Error {
     refusal("the checkpoint is damaged", START_AGAIN)
 }
 
@@ -132,7 +125,7 @@ mod tests {
 
     #[test]
     fn those_of_other_versions_are_refused() {
-        let subject = Subject::new(&"model", 1, &"rule");
+        let subject = Subject::new(&"model", 1, crate::Check::new().demand(None).unwrap());
         let own = Checkpoint::new(&subject, &7_u64);
         assert_eq!(Checkpoint::from_bytes(&own.to_bytes()).unwrap().state::<u64>(&subject).unwrap(), 7);
 

@@ -31,9 +31,11 @@
 //! ```
 
 mod agenda;
+#[warn(missing_docs)]
 mod check;
 #[warn(missing_docs)]
 mod checkpoint;
+mod cluster;
 mod error;
 mod flows;
 mod measures;
@@ -60,12 +62,13 @@ pub use utran_source::public::{Diagnostic, Error, Severity};
 pub mod internal {
     pub use utran_exec::{BackEnd, Move, Sample};
 
+    pub use crate::cluster::Cluster;
     pub use crate::error::{Problem, RunError, Unsupported};
     pub use crate::measures::{Measures, Summary};
     pub use crate::reference::State;
     pub use crate::run::{Run, Sighting};
     pub use crate::simulator::{Horizon, Replay, Simulator, Trace};
-    pub use crate::tally::{Experiment, Plan, Tally};
+    pub use crate::tally::{Experiment, Origin, Plan, Tally};
 
     pub mod statistics {
         pub use crate::statistics::*;

@@ -24,18 +24,21 @@ pub use self::proof::Exploration;
 use self::queries::Asked;
 pub use self::queries::Queries;
 use self::survey::{Survey, Task};
+use crate::checkpoint::{Fingerprint, fingerprint};
 use crate::stopping::Demand;
 use crate::{Check, Error, watch};
 
 /// A network of stochastic timed automata whose types have been checked, with the queries that were stored in it.
 #[derive(Clone)]
 pub struct Model {
+    file: Fingerprint,
     document: Document,
     sources: Sources,
 }
 
 /// A model with some queries resolved, which may have added to it.
 struct Inquiry {
+    file: Fingerprint,
     document: Document,
     sources: Arc<Sources>,
     asked: Vec<Asked>,
@@ -47,7 +50,7 @@ impl Model {
     pub fn from_xml(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let mut sources = Sources::default();
         match Document::read(&mut sources, name, bytes.as_ref()) {
-            Ok(document) => Ok(Self { document, sources }),
+            Ok(document) => Ok(Self { file: fingerprint(&bytes.as_ref()), document, sources }),
             Err(errors) => Err(Error::new(errors, &sources.into())),
         }
     }
@@ -79,9 +82,9 @@ impl Model {
     }
 
     fn inquire(&self, queries: &Queries, method: Option<crate::Method>) -> Result<Inquiry, Error> {
-        let (Self { mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
+        let (Self { file, mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
         match queries.resolve(&mut document, &mut sources, method, &mut warnings) {
-            Ok(asked) => Ok(Inquiry { document, sources: sources.into(), asked, warnings }),
+            Ok(asked) => Ok(Inquiry { file, document, sources: sources.into(), asked, warnings }),
             Err(error) => Err(Error::new([warnings, vec![error]].concat(), &sources.into())),
         }
     }
@@ -103,7 +106,8 @@ impl Inquiry {
             return Ok(Default::default());
         }
         let survey = Survey::new(model, tasks, seed).map_err(|refusal| self.refusal(&refusal))?;
-        let mut evidence = survey.gather(check)?;
+        let questions = positions.iter().map(|(asked, _)| (asked.written.text(), asked.discretisation()));
+        let mut evidence = survey.gather(check, &(self.file, Vec::from_iter(questions)), demand)?;
 
         let mut caveats = Diagnostics::default();
         let answered = positions.iter().filter_map(|(asked, task)| Some((asked, *task.as_ref().ok()?)));

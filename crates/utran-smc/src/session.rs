@@ -1,12 +1,12 @@
 //! Keeps the caller of a job informed, with progress and with checkpoints.
 
-use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::checkpoint::Subject;
+use crate::stopping::Demand;
 use crate::{Check, Checkpoint, Error, Progress};
 
 /// A job that is killed loses a tenth of its time so far, and at most this.
@@ -14,7 +14,7 @@ const LONGEST_UNSAVED: Duration = Duration::from_secs(10);
 
 pub struct Session<'c, 'a> {
     check: &'c mut Check<'a>,
-    /// Only if there are checkpoints, since it takes a while to work out.
+    /// Only if there are checkpoints.
     subject: Option<Subject>,
     start: Instant,
     next_save: Duration,
@@ -26,10 +26,10 @@ impl<'c, 'a> Session<'c, 'a> {
     /// With the state to go on from, if there is one.
     pub fn open<T: DeserializeOwned>(
         check: &'c mut Check<'a>,
-        model: &dyn Debug,
-        rule: &dyn Debug,
+        inputs: &impl Serialize,
+        demand: Demand,
     ) -> Result<(Self, Option<T>), Error> {
-        let subject = check.uses_checkpoints().then(|| Subject::new(model, check.settings.seed, rule));
+        let subject = check.uses_checkpoints().then(|| Subject::new(inputs, check.settings.seed, demand));
         let resumed = check.resumed.as_ref().zip(subject.as_ref());
         let state = resumed.map(|(checkpoint, subject)| checkpoint.state(subject)).transpose()?;
         Ok((Self { check, subject, start: Instant::now(), next_save: Duration::ZERO, forecast: (0, 0) }, state))

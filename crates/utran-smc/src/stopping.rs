@@ -175,3 +175,14 @@ impl Rule {
 fn rarity(claim: Claim) -> Option<f64> {
     Some(claim.threshold().min(1.0 - claim.threshold())).filter(|rarity| *rarity > 0.0)
 }
+
+impl std::fmt::Display for Verdict {
+    /// As in the JSON.
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Holds => "holds",
+            Self::Violated => "violated",
+            Self::Undecided => "undecided",
+        })
+    }
+}

@@ -1,15 +1,17 @@
 //! Counting the runs in which each goal comes true.
 
-use std::fmt::Debug;
 use std::num::NonZero;
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::damaged;
+use crate::cluster::spread;
 use crate::parallel::{Job, drive};
 use crate::run::Run;
 use crate::session::Session;
-use crate::stopping::Looks;
+use crate::stopping::{Demand, Looks};
 use crate::{Check, Error, Measures, RunError, Simulator};
 
 #[derive(Debug, Clone, Copy)]
@@ -31,16 +33,25 @@ pub struct Tally {
     pub measures: Measures,
 }
 
-/// When to stop counting. A checkpoint is tied to how it is debugged.
-pub trait Plan: Debug + Sync {
+/// What a simulator has been made from.
+pub struct Origin<'a, T> {
+    /// As the user has given them. A checkpoint is tied to these and to the demand.
+    pub inputs: &'a T,
+    pub demand: Demand,
+    /// From what the workers of a cluster can make the same simulator, if they can.
+    pub job: &'a dyn Fn() -> Option<Vec<u8>>,
+}
+
+/// When to stop counting.
+pub trait Plan: Sync {
     fn looks(&self) -> &Looks;
 
     fn is_settled(&self, counts: &[u64], runs: u64) -> bool;
 }
 
-struct Counting<'a> {
+pub(crate) struct Counting<'a> {
     simulator: &'a Simulator,
-    seed: u64,
+    pub seed: u64,
     plan: &'a dyn Plan,
 }
 
@@ -58,29 +69,54 @@ impl Simulator {
         drive(&job, &mut tally, threads, cancelled, progress).map(|_| tally)
     }
 
-    /// Counts until the plan is settled, with the check's progress and checkpoints, which are tied to `model`. It also
-    /// gives the runs that were planned, which are more than those made if it was cancelled.
+    /// Counts until the plan is settled, with the check's progress, checkpoints and cluster. It also gives the runs that
+    /// were planned, which are more than those made if it was cancelled.
     pub fn count_until(
         &self,
         plan: &dyn Plan,
-        model: &dyn Debug,
+        Origin { inputs, demand, job: for_workers }: Origin<impl Serialize>,
         check: &mut Check,
         explain: impl FnOnce(RunError) -> Error,
     ) -> Result<(Tally, u64), Error> {
         let job = Counting { simulator: self, seed: check.settings.seed, plan };
-        let (threads, cancel) = (check.threads_to_start()?, check.settings.cancel.clone());
-        let (mut session, resumed) = Session::open(check, &(model, self.horizon), plan)?;
+        let (threads, cancel, cluster) = (check.threads_to_start()?, check.settings.cancel.clone(), check.cluster);
+        let (mut session, resumed) = Session::open(check, inputs, demand)?;
         let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
-        let is_done = drive(&job, &mut tally, threads, cancel.flag(), |tally| {
-            session.report(tally.runs, || job.forecast(tally), tally);
-        });
+        if !job.fits(&tally) {
+            return Err(damaged());
+        }
+        let mut report = |tally: &Tally| session.report(tally.runs, || job.forecast(tally), tally);
+        if let Some((cluster, for_workers)) = cluster.and_then(|cluster| Some((cluster, for_workers()?))) {
+            spread(&job, &mut tally, (cluster, &for_workers), cancel.flag(), &mut report)?;
+        }
+        // After a cluster, this is left only with a run that fails, which it makes again to tell why.
+        let is_done = drive(&job, &mut tally, threads, cancel.flag(), report);
         let planned = if is_done.map_err(explain)? { tally.runs } else { job.forecast(&tally) };
         session.close(tally.runs, planned, &tally);
         Ok((tally, planned))
     }
+
+    /// On this thread. `None` if one of the runs fails.
+    pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>) -> Option<Tally> {
+        let job = Counting { simulator: self, seed, plan: &Looks::default() };
+        let (mut runner, mut tally) = (job.runner(), job.empty_batch());
+        numbers
+            .into_iter()
+            .try_for_each(|number| job.run(&mut runner, number, &|| false, &mut tally).map(drop))
+            .ok()?;
+        Some(tally)
+    }
 }
 
 impl Counting<'_> {
+    /// Whether it can be of this job.
+    pub fn fits(&self, Tally { runs, counts, soonest, .. }: &Tally) -> bool {
+        let goals = self.simulator.program.probes();
+        [counts.len(), soonest.len()] == [goals; 2]
+            && *runs <= self.looks().last()
+            && counts.iter().all(|it| it <= runs)
+    }
+
     fn forecast(&self, tally: &Tally) -> u64 {
         self.looks().forecast(tally.runs, |look, grown| {
             self.plan.is_settled(&Vec::from_iter(tally.counts.iter().map(|count| grown(*count))), look)

@@ -41,6 +41,7 @@ pub enum Code {
     Run,
     Cancelled,
     Checkpoint,
+    Cluster,
     Usage,
 }
 
@@ -75,6 +76,7 @@ impl Code {
             Self::Run => "run",
             Self::Cancelled => "cancelled",
             Self::Checkpoint => "checkpoint",
+            Self::Cluster => "cluster",
             Self::Usage => "usage",
         }
     }

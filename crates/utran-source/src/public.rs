@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Code, Position, Sources};
+use crate::{Code, Position, Sources, Span};
 
 /// How much a [`Diagnostic`] weighs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +76,13 @@ impl Diagnostic {
     /// Counts characters, from 1. A place in a UML file has none.
     pub fn column(&self) -> Option<usize> {
         self.position.as_ref()?.column
+    }
+
+    /// The line and the column just after what it points at. A place in a UML file has none.
+    pub fn end(&self) -> Option<(usize, usize)> {
+        let span = self.inner.span?;
+        let end = self.sources.position(Span::new(span.source(), span.bytes().end..span.bytes().end));
+        Some((end.line, end.column?))
     }
 
     /// The qualified name of the UML element that it is about.

@@ -1,5 +1,6 @@
 //! The texts that a model was made from, and places in them.
 
+use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -10,7 +11,7 @@ use crate::{Diagnostic, Severity};
 pub struct SourceId(u32);
 
 /// A range of bytes in one source.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     source: SourceId,
     start: u32,
@@ -33,6 +34,13 @@ impl Span {
     /// From the start of `self` to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self { end: last.end.max(self.end), ..self }
+    }
+}
+
+/// It tells nothing. A stored search is tied to how its model is debugged, and must outlive an edit of a comment.
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Span")
     }
 }
 
@@ -94,6 +102,11 @@ impl Sources {
 
     pub fn text(&self, source: SourceId) -> &str {
         &self.files[source.0 as usize].text
+    }
+
+    /// The line counts from 1.
+    pub fn element(&self, source: SourceId, line: usize) -> Option<&Element> {
+        self.files[source.0 as usize].elements.get(line.checked_sub(1)?)
     }
 
     pub fn position(&self, span: Span) -> Position {

@@ -7,9 +7,11 @@ mod column;
 mod format;
 mod lex;
 mod lower;
+pub mod names;
 mod parse;
 
-use utran_graph::{Graph, Number};
+use utran_graph::machines::Deferral;
+use utran_graph::{Graph, Isolation, Number, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 use utran_source::{Diagnostics, SourceId, Sources};
 
 pub use format::format;
@@ -45,6 +47,21 @@ pub fn load(
         graph.check(diagnostics);
     }
     (!diagnostics.has_errors()).then_some(graph)
+}
+
+/// The values of a setting that takes only words.
+pub fn words_of<'a>(setting: &str, protocols: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    Some(match setting {
+        "concurrency" => protocols,
+        "scheduling" => Scheduling::WORDS,
+        "preemption" => Preemption::WORDS,
+        "read_locks" => ReadLocks::WORDS,
+        "on_deadlock" => OnDeadlock::WORDS,
+        "isolation" => Isolation::WORDS,
+        "on_deadline" => OnDeadline::WORDS,
+        "deferral" => Deferral::WORDS,
+        _ => return None,
+    })
 }
 
 /// A number or a time with no arithmetic, and whether it has a unit. A time is in seconds.

@@ -7,8 +7,10 @@ mod routine;
 mod statechart;
 mod term;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 
+use indexmap::IndexSet;
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
@@ -22,6 +24,8 @@ type Parsed<T> = Result<T, Diagnostic>;
 
 /// Among a vocabulary's keywords, it stands for a statement that starts with what it changes.
 const ASSIGNMENT: &str = "x = …";
+/// Among what has been tried for a token, it stands for a name.
+const ANY_NAME: &str = "…";
 
 /// What can stand in one kind of block.
 struct Vocabulary {
@@ -52,6 +56,19 @@ pub fn joints<'a>(sources: &'a Sources, source: SourceId, diagnostics: &'a mut D
     parser.tokens.into_iter().zip(parser.joints).collect()
 }
 
+/// The keywords that could stand in place of the token at this offset, and whether a name could.
+pub fn words_at(text: &str, offset: usize) -> (Vec<String>, bool) {
+    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+    let source = sources.add("", text);
+    let mut parser = Parser::new(&sources, source, &mut diagnostics);
+    parser.watched = parser.tokens.iter().position(|token| token.span.bytes().start == offset);
+    parser.file();
+    let tried = parser.tried.take();
+    let takes_name = tried.contains(ANY_NAME) || tried.contains(ASSIGNMENT);
+    let is_word = |text: &String| !text.is_empty() && text.chars().all(|it| it.is_ascii_lowercase() || it == '_');
+    (tried.into_iter().filter(is_word).collect(), takes_name)
+}
+
 /// A source that is one expression.
 pub fn value(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> Option<Expr> {
     let mut parser = Parser::new(sources, source, diagnostics);
@@ -71,6 +88,9 @@ struct Parser<'a> {
     /// Once a block is left open, so are those around it.
     left_open: bool,
     requested: Vec<Name>,
+    /// A token, and all that has been tried for it.
+    watched: Option<usize>,
+    tried: RefCell<IndexSet<String>>,
     diagnostics: &'a mut Diagnostics,
 }
 
@@ -85,6 +105,8 @@ impl<'a> Parser<'a> {
             has_units: false,
             left_open: false,
             requested: Vec::new(),
+            watched: None,
+            tried: RefCell::default(),
             diagnostics,
         }
     }
@@ -102,7 +124,14 @@ impl<'a> Parser<'a> {
         self.ahead(0)
     }
 
+    fn note_tried(&self, texts: &[&str]) {
+        if self.watched == Some(self.next) {
+            self.tried.borrow_mut().extend(texts.iter().map(ToString::to_string));
+        }
+    }
+
     fn at(&self, text: &str) -> bool {
+        self.note_tried(&[text]);
         self.peek().text == text
     }
 
@@ -147,6 +176,7 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Parsed<Name> {
+        self.note_tried(&[ANY_NAME]);
         if !self.at_name() {
             return Err(self.expected("a name", "a name starts with a letter, or is any text in double quotes"));
         }
@@ -275,6 +305,7 @@ impl<'a> Parser<'a> {
 
     fn keyword(&mut self, vocabulary @ Vocabulary { what, keywords }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
         let Token { text, span, .. } = self.peek();
+        self.note_tried(keywords);
         if self.at_assignment(vocabulary) {
             return Ok(Spanned { value: ASSIGNMENT, span });
         }

@@ -1,4 +1,4 @@
-//! What a modelling tool does: builds a spec in code, checks it with progress and a way to cancel, and exports it.
+//! Builds a spec in code, checks it with progress and a way to cancel, and exports it.
 
 #![allow(clippy::print_stdout)]
 
@@ -30,8 +30,8 @@ fn main() -> Result<(), Error> {
             cancel.cancel();
         }
     }))?;
-    for outcome in report.outcomes() {
-        println!("{:<26} {:<16} at most {:.4}", outcome.id(), format!("{:?}", outcome.verdict()), outcome.high());
+    for (outcome, verdict) in report.outcomes().iter().filter_map(|it| Some((it, it.verdict()?))) {
+        println!("{:<26} {verdict:<10} at most {:.4}", outcome.id(), outcome.high());
     }
 
     let xml = spec.compile(Target::Smc)?.to_uppaal_xml()?;

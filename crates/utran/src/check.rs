@@ -3,7 +3,7 @@
 use utran_graph::{Event, OnDeadlock, as_f64};
 use utran_patterns::{Instantiated, Legend, Measure, Purpose};
 use utran_smc::internal::stopping::Demand;
-use utran_smc::internal::{Horizon, Problem, RunError, Simulator};
+use utran_smc::internal::{Horizon, Origin, Problem, RunError, Simulator};
 use utran_source::{Code, Diagnostic};
 
 use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
@@ -73,13 +73,13 @@ impl Spec {
         let (demand, seed) = (self.demand(check)?, check.settings.seed);
         let parts = self.instantiate(Purpose::Measurement)?;
         let plan = Plan::new(&parts.properties, demand, aim)?;
-        let (model, simulator) = self.simulator(&parts)?;
+        let (model, simulator) = self.measuring_simulator(&parts)?;
         let Instantiated { network, properties, horizon, legend } = parts;
         drop(network);
-        let simulator = simulator.with_distribution_of(Measure::Response as u32);
 
         let explain = |error| self.failed_run(&error, (&model, &legend), seed, horizon.time);
-        let (tally, planned_runs) = simulator.count_until(&plan, &model, check, explain)?;
+        let origin = Origin { inputs: &self.recipe.as_deref(), demand, job: &|| self.job(&model) };
+        let (tally, planned_runs) = simulator.count_until(&plan, origin, check, explain)?;
         let records = Records::new(&tally.measures, horizon.clock_rate, self.graph.actors.len());
         if horizon.is_last_resort {
             self.ensure_all_ended(&records)?;
@@ -120,6 +120,15 @@ impl Spec {
             warnings: [self.warnings(), &crate::Diagnostic::all(warnings, &self.sources)].concat(),
             ..Report::without_runs(self, seed, demand.confidence, outcomes)
         })
+    }
+
+    /// That of a check.
+    pub(crate) fn measuring_simulator(
+        &self,
+        parts: &Instantiated,
+    ) -> Result<(utran_automata::Model, Simulator), Error> {
+        self.simulator(parts)
+            .map(|(model, simulator)| (model, simulator.with_distribution_of(Measure::Response as u32)))
     }
 
     pub(crate) fn simulator(&self, parts: &Instantiated) -> Result<(utran_automata::Model, Simulator), Error> {

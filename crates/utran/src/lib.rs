@@ -37,6 +37,7 @@ mod failure;
 #[cfg(feature = "check")]
 mod history;
 mod inspect;
+mod loader;
 #[cfg(feature = "check")]
 pub mod margins;
 mod model;
@@ -50,6 +51,7 @@ mod plan;
 pub mod proof;
 #[cfg(feature = "check")]
 mod quantity;
+mod recipe;
 #[cfg(feature = "check")]
 mod records;
 #[cfg(feature = "check")]
@@ -64,10 +66,13 @@ pub mod sweep;
 pub mod timeline;
 #[cfg(feature = "check")]
 pub mod tune;
+#[cfg(feature = "check")]
+mod worker;
 
 pub use inspect::{DataUse, Inspection, UmlContents};
+pub use loader::Loader;
 pub use model::{Model, Target};
-pub use spec::{Loader, Spec, UmlProfile};
+pub use spec::{Spec, UmlProfile};
 pub use starter::Starter;
 pub use utran_source::public::{Diagnostic, Error, Severity};
 
@@ -82,3 +87,7 @@ pub use {
     timeline::{Simulation, Timeline},
     utran_smc::{CancelToken, Check, Checkpoint, Exploration, Method, Progress, Verdict},
 };
+
+#[cfg(feature = "check")]
+#[doc(hidden)]
+pub use worker::Worker;

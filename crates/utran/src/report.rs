@@ -9,6 +9,16 @@ use utran_zones::Run;
 use crate::{Diagnostic, Margins, Method, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
+///
+/// ```
+/// use utran::{Check, Method, Spec, Verdict};
+///
+/// let spec = Spec::parse("transaction T { copies 2  deadline 3  begin  compute takes 1..2  commit }")?;
+/// let report = spec.check(Check::new().method(Method::Exhaustive))?;
+/// assert_eq!(report.verdict(), Verdict::Violated);
+/// assert_eq!(spec.explain(&report)?[0].property, "deadline/T");
+/// # Ok::<(), utran::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Report {
     pub(crate) name: String,

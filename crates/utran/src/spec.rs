@@ -1,17 +1,14 @@
-//! Loading a design.
+//! A design that has been loaded.
 
-use std::ffi::OsStr;
-use std::path::Path;
 use std::sync::Arc;
-use std::{fmt, io};
 
-use utran_graph::{Graph, limits};
+use utran_graph::Graph;
 use utran_patterns::Library;
-use utran_source::{Code, Diagnostics, SourceId, Sources};
-use utran_syntax::{Overrides, Surroundings};
-use utran_xmi::Uml;
+use utran_source::{Diagnostics, SourceId, Sources};
+use utran_syntax::Overrides;
 
-use crate::{Diagnostic, Error};
+use crate::recipe::Recipe;
+use crate::{Diagnostic, Error, Loader};
 
 /// A design that has been read and checked. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -20,34 +17,16 @@ pub struct Spec {
     pub(crate) library: Arc<Library>,
     pub(crate) sources: Arc<Sources>,
     /// Its text, as written or as made from a UML model.
-    source: SourceId,
-    warnings: Vec<Diagnostic>,
-}
-
-/// Loads a [`Spec`] from a file's bytes, with other values for its constants or its horizon, or with pattern files.
-///
-/// ```
-/// let text = "const WORK = 1ms  transaction T { begin  compute takes WORK  commit }";
-/// let spec = utran::Loader::new("t.utran").set("WORK", "2ms..3ms").horizon("1s").load(text)?;
-/// # Ok::<(), utran::Error>(())
-/// ```
-#[derive(Debug, Clone)]
-pub struct Loader {
-    name: String,
-    files: FileHook,
-    constants: Vec<(String, String)>,
-    horizon: Option<String>,
-    patterns: Vec<(String, Vec<u8>)>,
+    pub(crate) source: SourceId,
+    /// Unless its graph has been changed since.
+    #[cfg_attr(not(feature = "check"), allow(dead_code))]
+    pub(crate) recipe: Option<Arc<Recipe>>,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 /// The UTRAN profile, with what the language adds to it, for Papyrus.
 #[derive(Debug, Clone, Copy)]
 pub struct UmlProfile;
-
-#[derive(Clone)]
-struct FileHook(Arc<ReadFile>);
-
-type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
 
 impl UmlProfile {
     /// What the models from [`Spec::to_uml`] call it.
@@ -56,18 +35,6 @@ impl UmlProfile {
     /// What that file holds.
     pub fn text() -> String {
         utran_xmi::write_profile()
-    }
-}
-
-impl Default for FileHook {
-    fn default() -> Self {
-        Self(Arc::new(|_| Err(io::Error::new(io::ErrorKind::NotFound, "no other files are supplied"))))
-    }
-}
-
-impl fmt::Debug for FileHook {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("FileHook")
     }
 }
 
@@ -98,9 +65,15 @@ impl Spec {
         self.sources.text(self.source)
     }
 
+    /// For a UML model, the `xmi:id` of the element that a line of [`Self::to_text`] stands for. The steps of an account
+    /// and the events of a timeline have such lines, which count from 1.
+    pub fn xmi_id_at(&self, line: usize) -> Option<&str> {
+        self.sources.element(self.source, line)?.id.as_deref()
+    }
+
     #[cfg(feature = "check")]
     pub(crate) fn with_graph(&self, graph: Graph) -> Self {
-        Self { graph: graph.into(), ..self.clone() }
+        Self { graph: graph.into(), recipe: None, ..self.clone() }
     }
 
     /// Another design, with the same protocol and scheduler.
@@ -108,12 +81,13 @@ impl Spec {
     pub(crate) fn sibling(&self, text: &str) -> Result<Self, Error> {
         let (mut sources, mut diagnostics) = (Sources::clone(&self.sources), Diagnostics::default());
         let (source, sources) = (sources.add("a test of the protocol", text), Arc::new(sources));
-        let surroundings = Surroundings { protocols: &[], files: &*FileHook::default().0 };
+        let files = |_: &str| Err(std::io::ErrorKind::NotFound.into());
+        let surroundings = utran_syntax::Surroundings { protocols: &[], files: &files };
         let graph = utran_syntax::load(&sources, source, &Overrides::default(), surroundings, &mut diagnostics);
         let mut graph = graph.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources))?;
         graph.database.concurrency.clone_from(&self.graph.database.concurrency);
         graph.database.scheduling = self.graph.database.scheduling;
-        Ok(Self { graph: graph.into(), library: self.library.clone(), sources, source, warnings: Vec::new() })
+        Ok(Self { sources, source, warnings: Vec::new(), ..self.with_graph(graph) })
     }
 
     /// In [`Self::to_text`]. A value that the loader has set has none.
@@ -140,131 +114,4 @@ impl Spec {
             None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
         }
     }
-}
-
-impl Loader {
-    /// The largest input that is read. It is that of a UML model; text has a lower limit.
-    pub const MAX_BYTES: usize = utran_xmi::MAX_BYTES;
-
-    /// Diagnostics call the input by this name.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            files: FileHook::default(),
-            constants: Vec::new(),
-            horizon: None,
-            patterns: Vec::new(),
-        }
-    }
-
-    /// Replaces the value of a `const` or, if there is none of that name, a setting of the database. It is written as
-    /// in a spec: `3`, `2ms..5ms` or `none`.
-    #[must_use]
-    pub fn set(mut self, constant: impl Into<String>, value: impl Into<String>) -> Self {
-        self.constants.push((constant.into(), value.into()));
-        self
-    }
-
-    /// Replaces the horizon. It is written as in a spec: `10s`.
-    #[must_use]
-    pub fn horizon(mut self, time: impl Into<String>) -> Self {
-        self.horizon = Some(time.into());
-        self
-    }
-
-    /// Adds a pattern file, in UTF-8. Its patterns replace utran's of the same names.
-    ///
-    /// A file with the pattern `concurrency_control` is a protocol, and is in force only if the spec chooses it: for
-    /// the file `protocols/wait_50.pattern`, by `concurrency wait_50`. Nothing is read from that path.
-    #[must_use]
-    pub fn pattern_file(mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        self.patterns.push((path.into(), bytes.into()));
-        self
-    }
-
-    /// Supplies the other files that the input refers to: the parts of a UML model, and the CSV files of `measured`
-    /// times. By default there are none.
-    ///
-    /// A path leads from the input's folder, with `/` between its parts. It comes from the input and may start with
-    /// `..`, so a host that does not trust its input should confine it.
-    #[must_use]
-    pub fn files(self, read: impl Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
-        Self { files: FileHook(Arc::new(read)), ..self }
-    }
-
-    /// Reads `.utran` text in UTF-8, or a UML model as its tool has saved it.
-    pub fn load(&self, bytes: impl AsRef<[u8]>) -> Result<Spec, Error> {
-        let bytes = bytes.as_ref();
-        if utran_xmi::is_xml(bytes) {
-            return self.load_uml(self.read_uml(bytes)?);
-        }
-        let mut sources = Sources::default();
-        let spec = sources.add(&self.name, text(&self.name, bytes)?);
-        self.lower(spec, sources, Diagnostics::default())
-    }
-
-    /// `.utran` text in the usual layout, with its comments and its line breaks. It need only be well-formed.
-    pub fn format(&self, bytes: impl AsRef<[u8]>) -> Result<String, Error> {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        let text = text(&self.name, bytes.as_ref())?;
-        let spec = sources.add(&self.name, text);
-        let formatted = utran_syntax::format(&sources, spec, &mut diagnostics);
-        let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-        formatted
-            .map(|formatted| mark.to_owned() + &formatted)
-            .ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
-    }
-
-    pub(crate) fn read_uml(&self, bytes: &[u8]) -> Result<Uml, Error> {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        let uml = Uml::read(&self.name, bytes, &*self.files.0, &mut sources, &mut diagnostics);
-        uml.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
-    }
-
-    pub(crate) fn load_uml(&self, uml: Uml) -> Result<Spec, Error> {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        match uml.into_design(&mut sources, &mut diagnostics) {
-            Some(spec) => self.lower(spec, sources, diagnostics),
-            None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
-        }
-    }
-
-    fn lower(&self, spec: SourceId, mut sources: Sources, mut diagnostics: Diagnostics) -> Result<Spec, Error> {
-        let constants = self
-            .constants
-            .iter()
-            .map(|(name, value)| (name.clone(), sources.add(&format!("the value set for {name}"), value)));
-        let constants = constants.collect();
-        let overrides =
-            Overrides { constants, horizon: self.horizon.as_ref().map(|time| sources.add("the horizon", time)) };
-        let own = self.patterns.iter().map(|(path, bytes)| {
-            let name = Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path);
-            Ok((name, sources.add(path, text(path, bytes)?)))
-        });
-        let own = own.collect::<Result<Vec<_>, Error>>()?;
-        let (library, sources) = (Library::load(&mut sources, &own, &mut diagnostics), Arc::new(sources));
-        let surroundings = Surroundings { protocols: &library.protocols(), files: &*self.files.0 };
-        match utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) {
-            Some(graph) => Ok(Spec {
-                graph: graph.into(),
-                library: library.into(),
-                warnings: Diagnostic::all(diagnostics.in_source_order(), &sources),
-                sources,
-                source: spec,
-            }),
-            None => Err(Error::new(diagnostics.in_source_order(), &sources)),
-        }
-    }
-}
-
-fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Error> {
-    if bytes.len() > limits::SOURCE_BYTES {
-        let message = format!("`{name}` is larger than {} MiB", limits::SOURCE_BYTES >> 20);
-        return Err(Error::plain(Code::Limit, message, "is it a spec? Parameters, `for` and `copies` keep one short"));
-    }
-    str::from_utf8(bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-        let message = format!("`{name}` is not UTF-8 text: line {line} has other bytes");
-        Error::plain(Code::Encoding, message, "if it is the right file, save it with the encoding UTF-8")
-    })
 }

@@ -1,6 +1,5 @@
 //! One design with several values of its constants and settings, side by side.
 
-use utran_graph::{Isolation, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 use utran_source::Code;
 
 use crate::check::ensure_no_checkpoints;
@@ -11,6 +10,16 @@ use crate::{Check, Error, Loader, Report, Spec};
 const MAX_POINTS: usize = 10_000;
 
 /// What [`Loader::sweep`] varies. Each value of each name is tried with each of the others.
+///
+/// ```
+/// use utran::{Check, Loader, Sweep, Verdict};
+///
+/// let text = "transaction T { copies 2  deadline 3  begin  compute takes 2  commit }";
+/// let points = Loader::new("t.utran").sweep(text, &Sweep::new().vary("cpus", "1,2"), Check::new().runs(100))?;
+/// let verdicts = points.into_iter().map(|point| Ok(point.report?.verdict()));
+/// assert_eq!(verdicts.collect::<Result<Vec<_>, utran::Error>>()?, [Verdict::Violated, Verdict::Holds]);
+/// # Ok::<(), utran::Error>(())
+/// ```
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Sweep(Vec<(String, Option<String>)>);
@@ -99,21 +108,10 @@ fn too_many() -> Error {
 }
 
 fn words(spec: &Spec, setting: &str) -> Result<Vec<String>, Error> {
-    let words = match setting {
-        "concurrency" => &spec.library.protocols(),
-        "scheduling" => Scheduling::WORDS,
-        "preemption" => Preemption::WORDS,
-        "read_locks" => ReadLocks::WORDS,
-        "on_deadlock" => OnDeadlock::WORDS,
-        "isolation" => Isolation::WORDS,
-        _ => {
-            return Err(Error::plain(
-                Code::Usage,
-                format!("`{setting}` has no values"),
-                format!("list them, like `{setting}=1,2,4`"),
-            ));
-        }
-    };
+    let protocols = spec.library.protocols();
+    let words = utran_syntax::words_of(setting, &protocols).ok_or_else(|| {
+        Error::plain(Code::Usage, format!("`{setting}` has no values"), format!("list them, like `{setting}=1,2,4`"))
+    })?;
     Ok(words.iter().map(|word| (*word).into()).collect())
 }
 

@@ -20,6 +20,14 @@ use crate::{Check, Error, Spec};
 const MAX_COPIES: usize = 20;
 
 /// Which run [`Spec::simulate`] makes, and what it keeps of it.
+///
+/// ```
+/// let spec = utran::Spec::parse("transaction T { period 10  begin  compute takes 2  commit }")?;
+/// let timeline = spec.simulate(&utran::Simulation::new().to("15"))?;
+/// let commits = timeline.events.iter().filter(|event| event.kind == "commit");
+/// assert_eq!(Vec::from_iter(commits.map(|event| event.time)), [2.0, 12.0]);
+/// # Ok::<(), utran::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Simulation {

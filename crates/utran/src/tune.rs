@@ -27,6 +27,7 @@ pub struct Search {
     /// Where everything holds, from the lowest. Values between two that were tried are taken to be like them.
     pub holding: Vec<Holding>,
     /// False if they are several, or one that reaches neither end of the range.
+    #[serde(rename = "monotonic")]
     pub is_monotonic: bool,
     /// That all the verdicts of the search are right together.
     pub confidence: f64,

@@ -1,12 +1,10 @@
 //! Stepping through a net, and browsing its states.
 
-use std::process::ExitCode;
-
 use utran_nets::{Graph, StoreError, Walk};
 use utran_report::nets as report;
 
 use crate::interact::{converse, no_command};
-use crate::{Failure, print};
+use crate::{Failure, Status, print};
 
 const STEPPING: &str = "\
 N                    fire the binding with this number
@@ -24,7 +22,7 @@ back                 return to the state before
 quit
 ";
 
-pub fn step(mut walk: Walk, mut seed: u64) -> Result<ExitCode, Failure> {
+pub fn step(mut walk: Walk, mut seed: u64) -> Result<Status, Failure> {
     let state = |walk: &mut Walk| report::choice(&walk.tokens(), &walk.options());
     print(state(&mut walk))?;
     converse(|line| {
@@ -49,7 +47,7 @@ pub fn step(mut walk: Walk, mut seed: u64) -> Result<ExitCode, Failure> {
     })
 }
 
-pub fn browse(mut graph: Graph) -> Result<ExitCode, Failure> {
+pub fn browse(mut graph: Graph) -> Result<Status, Failure> {
     let show = |graph: &mut Graph, state| Ok(report::state(state, &graph.tokens(state)?, &graph.successors(state)?));
     let damaged =
         |error: StoreError| Failure::file(format!("the states cannot be read: {error}"), "name another folder");

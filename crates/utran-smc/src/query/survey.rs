@@ -13,7 +13,7 @@ use super::evidence::{Evidence, Findings, MAX_POINTS};
 use super::method::Method;
 use crate::parallel::{Job, drive};
 use crate::session::Session;
-use crate::stopping::Looks;
+use crate::stopping::{Demand, Looks};
 use crate::watch::{Group, Observer};
 use crate::{Check, Error, RunError, Unsupported};
 
@@ -24,7 +24,6 @@ pub struct Task<'a> {
 }
 
 pub struct Survey<'a> {
-    model: &'a Model,
     pub tasks: Vec<Task<'a>>,
     groups: Vec<Group>,
     /// For each task and each of its observables: the group, and the position in it.
@@ -66,15 +65,13 @@ impl<'a> Survey<'a> {
                 seats[owner][nth] = (number, position);
             }
         }
-        Ok(Self { model, tasks, groups, seats, seed })
+        Ok(Self { tasks, groups, seats, seed })
     }
 
     /// Until no task is open, or the check is cancelled.
-    pub fn gather(&self, check: &mut Check) -> Result<Vec<Evidence>, Error> {
+    pub fn gather(&self, check: &mut Check, inputs: &impl Serialize, demand: Demand) -> Result<Vec<Evidence>, Error> {
         let (threads, cancel) = (check.threads_to_start()?, check.settings.cancel.clone());
-        let asked = Vec::from_iter(self.tasks.iter().map(|task| (task.question, task.discretisation)));
-        let methods = Vec::from_iter(self.tasks.iter().map(|task| &task.method));
-        let (mut session, resumed) = Session::open::<State>(check, &(self.model, asked), &methods)?;
+        let (mut session, resumed) = Session::open::<State>(check, inputs, demand)?;
         let mut state = resumed.unwrap_or(State { runs: 0, evidence: Vec::new() });
         state.evidence.resize_with(self.tasks.len(), Evidence::default);
         // The runs before one that fails are made first, so that where a round ends does not depend on the batches.

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod any_number;
+mod cluster;
 mod common;
 mod diagnostics;
 mod export;

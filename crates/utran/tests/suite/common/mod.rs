@@ -33,9 +33,7 @@ pub fn graph_of(text: &str) -> Graph {
 }
 
 pub fn without_positions(value: &impl std::fmt::Debug) -> String {
-    let text = format!("{value:?}");
-    let mut parts = text.split("Span { source");
-    parts.next().into_iter().chain(parts.filter_map(|part| Some(part.split_once('}')?.1))).collect()
+    format!("{value:?}")
 }
 
 /// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.

@@ -1,0 +1,97 @@
+//! The files in `fixtures/stored` were written by release 0.1.0, and are never written again. Each must still open.
+
+#![cfg(test)]
+
+mod common;
+
+use std::fs;
+use std::path::Path;
+
+use common::{status_and_json, utran};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// With a copy of each, since going on from one changes it.
+struct Stored(TempDir);
+
+impl Stored {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/stored").read_dir().unwrap() {
+            let entry = entry.unwrap();
+            fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+        }
+        Self(folder)
+    }
+
+    /// `@` stands for the folder.
+    fn run(&self, line: &str) -> (i32, Value) {
+        let words = Vec::from_iter(line.split(' ').map(|word| word.replace('@', self.0.path().to_str().unwrap())));
+        status_and_json(&utran(&Vec::from_iter(words.iter().map(String::as_str).chain(["--json"])), ""))
+    }
+
+    fn edit(&self, name: &str, change: impl FnOnce(Vec<u8>) -> Vec<u8>) {
+        let path = self.0.path().join(name);
+        fs::write(&path, change(fs::read(&path).unwrap())).unwrap();
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    }
+}
+
+const CHECK: &str = "check @/coin.utran --patterns @ --runs 3000000";
+
+#[test]
+fn a_check_goes_on_to_the_result_that_it_would_have_had() {
+    let (stored, resume) = (Stored::new(), format!("{CHECK} --checkpoint @/coin.checkpoint"));
+    let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
+    assert!((1000..3_000_000).contains(&kept));
+
+    stored.edit("coin.utran", |text| [b"// Comments and the layout do not count.\n  ", &text[..]].concat());
+    assert_eq!(stored.run(&resume), stored.run(CHECK));
+    stored.edit("coin.csv", |text| [&text[..], b"7\n"].concat());
+    assert_eq!(stored.run(&resume).1["diagnostics"][0]["code"], "checkpoint");
+}
+
+#[test]
+fn so_does_a_query() {
+    let (stored, query) =
+        (Stored::new(), "query @/lamp.xml Pr[<=100](<>Lamp.Off) E[<=100](max:Lamp.Off) --runs 3000000");
+    let resume = format!("{query} --checkpoint @/lamp.checkpoint");
+    let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
+    assert!((1000..3_000_000).contains(&kept));
+    assert_eq!(stored.run(&resume), stored.run(query));
+}
+
+#[test]
+fn searches_find_their_states() {
+    let stored = Stored::new();
+    let before = stored.names().len();
+    for (model, counts) in [("lamp.xml", json!([2, 1])), ("ring.pn", json!([4, 4]))] {
+        let (status, found) = stored.run(&format!("explore @/{model} --disk @"));
+        assert_eq!((status, json!([found["states"], found["arcs"]])), (0, counts));
+    }
+    assert_eq!(stored.names().len(), before, "a search has started again, in a new file");
+}
+
+#[test]
+fn damaged_states_are_refused() {
+    let stored = Stored::new();
+    for name in stored.names().iter().filter(|name| name.ends_with(".states")) {
+        stored.edit(name, |mut bytes| {
+            let places = Vec::from_iter((0..bytes.len()).filter(|at| bytes[*at..].starts_with(b"records")));
+            places.into_iter().for_each(|at| bytes[at] ^= 1);
+            bytes
+        });
+    }
+    assert_eq!(stored.run("explore @/ring.pn --disk @").0, 2);
+}
+
+#[test]
+fn a_model_with_the_profile_means_what_its_text_does() {
+    let stored = Stored::new();
+    let [drawn, written] =
+        ["uml", "utran"].map(|kind| stored.run(&format!("check @/coin.{kind} --patterns @ --runs 500")));
+    assert_eq!((drawn.0, &drawn.1["results"]), (1, &written.1["results"]));
+}

@@ -1,0 +1,151 @@
+//! What an editor can ask about one open spec.
+
+use std::path::Path;
+
+use gen_lsp_types::{self as lsp, CompletionItemKind as Icon, Position};
+use utran::{Diagnostic, Loader, Severity};
+use utran_syntax::names::{Kind, Names, Offer};
+use utran_syntax::written_name;
+
+use crate::keywords;
+use crate::text::Text;
+
+pub struct Document {
+    /// What diagnostics call it.
+    name: String,
+    text: Text,
+    loader: Loader,
+}
+
+impl Document {
+    pub fn new(path: &Path, text: String, loader: &dyn Fn(&Path) -> Loader) -> Self {
+        Self { name: path.display().to_string(), text: Text::new(text), loader: loader(path) }
+    }
+
+    pub fn diagnostics(&self) -> Vec<lsp::Diagnostic> {
+        let shown = |found: &Diagnostic| {
+            // One about a file of patterns or of times stands at the top, and names its place.
+            let (start, is_here) = (found.line().zip(found.column()), found.file() == Some(&self.name));
+            let ends = start.zip(found.end()).filter(|_| is_here);
+            let elsewhere = found.file().zip(found.line()).filter(|_| !is_here);
+            let place = elsewhere.map(|(file, line)| format!("{file}:{line}: ")).unwrap_or_default();
+            let is_error = found.severity() == Severity::Error;
+            lsp::Diagnostic {
+                range: self
+                    .text
+                    .range(ends.map_or(0..0, |(from, to)| self.text.offset_of(from)..self.text.offset_of(to))),
+                severity: Some(if is_error {
+                    lsp::DiagnosticSeverity::Error
+                } else {
+                    lsp::DiagnosticSeverity::Warning
+                }),
+                code: Some(lsp::Code::String(found.code().into())),
+                source: Some("utran".into()),
+                message: lsp::Message::String(format!("{place}{}\nhint: {}", found.message(), found.hint())),
+                ..Default::default()
+            }
+        };
+        self.findings(&self.text).iter().map(shown).collect()
+    }
+
+    fn findings(&self, text: &str) -> Vec<Diagnostic> {
+        self.loader.load(text).map_or_else(|error| error.diagnostics().into(), |spec| spec.warnings().into())
+    }
+
+    pub fn completions(&self, at: Position, protocols: &[&str]) -> Vec<lsp::CompletionItem> {
+        let word = self.text.word_at(self.text.offset(at));
+        let Offer { keywords, names } = Offer::between(&self.text[..word.start], &self.text[word.end..], protocols);
+        let item = |label, icon, detail: Option<&str>| lsp::CompletionItem {
+            label,
+            kind: Some(icon),
+            detail: detail.map(String::from),
+            ..Default::default()
+        };
+        let names = names.iter().map(|it| item(written_name(&it.name), describe(it.kind).1, Some(describe(it.kind).0)));
+        names.chain(keywords.iter().map(|word| item(word.clone(), Icon::Keyword, keywords::meaning(word)))).collect()
+    }
+
+    /// For a name, the line that declares it and the comment above that.
+    pub fn hover(&self, at: Position) -> Option<lsp::Hover> {
+        let (offset, names) = (self.text.offset(at), Names::of(&self.text));
+        let (bytes, value) = match names.at(offset).map(|(span, id)| (span.bytes(), &names.definitions[id])) {
+            Some((bytes, definition)) => {
+                let start = self.text[..definition.span.bytes().start].rfind('\n').map_or(0, |end| end + 1);
+                let above = self.text[..start].lines().rev().map_while(|line| line.trim().strip_prefix("//"));
+                let comment = Vec::from_iter(above).into_iter().rev().map(|line| format!("\n{}", line.trim()));
+                let line = self.text[start..].lines().next()?.trim();
+                (bytes, format!("{}: {line}{}", describe(definition.kind).0, String::from_iter(comment)))
+            }
+            None => {
+                let word = self.text.word_at(offset);
+                (word.clone(), keywords::meaning(&self.text[word])?.into())
+            }
+        };
+        let contents = lsp::Contents::MarkupContent(lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value });
+        Some(lsp::Hover { contents, range: Some(self.text.range(bytes)) })
+    }
+
+    pub fn definition(&self, at: Position) -> Option<lsp::Range> {
+        let names = Names::of(&self.text);
+        names.at(self.text.offset(at)).map(|(_, id)| self.text.range(names.definitions[id].span.bytes()))
+    }
+
+    pub fn references(&self, at: Position, with_definition: bool) -> Vec<lsp::Range> {
+        let names = Names::of(&self.text);
+        let Some((_, id)) = names.at(self.text.offset(at)) else { return Vec::new() };
+        let spans = names.mentions_of(id).filter(|span| with_definition || *span != names.definitions[id].span);
+        spans.map(|span| self.text.range(span.bytes())).collect()
+    }
+
+    /// Or why that might change what the spec means.
+    pub fn rename(&self, at: Position, name: &str) -> Result<Vec<lsp::TextEdit>, String> {
+        let names = Names::of(&self.text);
+        let (_, id) = names.at(self.text.offset(at)).ok_or("there is no name of the spec's own here")?;
+        if self.loader.format(&*self.text).is_err() {
+            return Err("correct the syntax first, or a use of the name may be missed".into());
+        }
+        let written = if name.starts_with('"') { name.into() } else { written_name(name) };
+        let (places, mut renamed) = (Vec::from_iter(names.mentions_of(id).map(|it| it.bytes())), self.text.to_owned());
+        places.iter().rev().for_each(|place| renamed.replace_range(place.clone(), &written));
+
+        let errors =
+            |text| Vec::from_iter(self.findings(text).into_iter().filter(|it| it.severity() == Severity::Error));
+        let meanings = |names: Names| Vec::from_iter(names.mentions.into_iter().map(|(_, id)| id));
+        if let Some(error) = errors(&renamed).get(errors(&self.text).len()) {
+            return Err(format!("that would not work: {}", error.message()));
+        } else if meanings(Names::of(&renamed)) != meanings(names) {
+            return Err(format!("`{name}` has another meaning here"));
+        }
+        let edit = |place| lsp::TextEdit { range: self.text.range(place), new_text: written.clone() };
+        Ok(places.into_iter().map(edit).collect())
+    }
+
+    /// No edit unless it is well-formed.
+    pub fn format(&self) -> Vec<lsp::TextEdit> {
+        let tidy = self.loader.format(&*self.text).ok().filter(|tidy| *tidy != *self.text);
+        Vec::from_iter(tidy.map(|new_text| lsp::TextEdit { range: self.text.range(0..self.text.len()), new_text }))
+    }
+}
+
+fn describe(kind: Kind) -> (&'static str, Icon) {
+    match kind {
+        Kind::Constant => ("constant", Icon::Constant),
+        Kind::Variable => ("variable", Icon::Variable),
+        Kind::Data => ("data", Icon::Field),
+        Kind::Mode => ("mode", Icon::EnumMember),
+        Kind::Device => ("device", Icon::Module),
+        Kind::Routine => ("transaction", Icon::Function),
+        Kind::Forbid | Kind::Claim => ("property", Icon::Property),
+        Kind::Enumeration => ("enumeration", Icon::Enum),
+        Kind::Literal => ("literal", Icon::EnumMember),
+        Kind::Class => ("class", Icon::Class),
+        Kind::Attribute => ("attribute", Icon::Field),
+        Kind::Signal => ("signal", Icon::Event),
+        Kind::Object => ("object", Icon::Value),
+        Kind::Machine => ("machine", Icon::Module),
+        Kind::State => ("state", Icon::EnumMember),
+    }
+}
+
+#[cfg(test)]
+mod tests;

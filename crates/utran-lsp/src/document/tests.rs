@@ -1,0 +1,128 @@
+use std::fs;
+
+use gen_lsp_types::{self as lsp, Position};
+use utran::{Loader, Target};
+use utran_syntax::names::Names;
+
+use super::Document;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures");
+
+/// With the place of the `|` in it.
+fn open(marked: &str) -> (Document, Position) {
+    let loader = |_: &_| Loader::new("spec").files(|path| fs::read(format!("{FIXTURES}/{path}")));
+    let document = Document::new("spec".as_ref(), marked.replace('|', ""), &loader);
+    let offset = marked.trim_start_matches('\u{feff}').find('|').unwrap_or(0);
+    let at = document.text.range(offset..offset).start;
+    (document, at)
+}
+
+fn edited(document: &Document, edits: Vec<lsp::TextEdit>) -> String {
+    edits.into_iter().rfold(document.text.to_owned(), |mut text, lsp::TextEdit { range, new_text }| {
+        text.replace_range(document.text.offset(range.start)..document.text.offset(range.end), &new_text);
+        text
+    })
+}
+
+fn renamed(marked: &str, name: &str) -> Result<String, String> {
+    let (document, at) = open(marked);
+    document.rename(at, name).map(|edits| edited(&document, edits))
+}
+
+fn offers(marked: &str) -> Vec<String> {
+    let (document, at) = open(marked);
+    document.completions(at, &["none", "optimistic"]).into_iter().map(|item| item.label).collect()
+}
+
+/// The compiler is the judge: a use that is missed is an error, and one that is taken for another changes the model.
+#[test]
+fn every_name_of_the_fixtures_can_be_renamed() {
+    let files = ["", "/cases", "/xmi"].iter().flat_map(|folder| fs::read_dir(format!("{FIXTURES}{folder}")).unwrap());
+    let (paths, mut count) = (files.map(|entry| entry.unwrap().path()), 0);
+    for path in paths.filter(|path| path.extension().is_some_and(|it| it == "utran")) {
+        let original = fs::read_to_string(&path).unwrap();
+        let mut text = original.clone();
+        for nth in 0..Names::of(&original).definitions.len() {
+            let span = Names::of(&text).definitions[nth].span.bytes();
+            if &text[span.clone()] != "{" {
+                let marked = [&text[..span.start], "|", &text[span.start..]].concat();
+                text = renamed(&marked, &format!("n{nth}_")).unwrap_or_else(|why| panic!("{why}\n{marked}"));
+                count += 1;
+            }
+        }
+        let lines = |text: &str| {
+            let spec = open("").0.loader.load(text).unwrap();
+            spec.compile(Target::Smc).unwrap().to_string().lines().count()
+        };
+        assert_eq!(lines(&text), lines(&original), "{text}");
+    }
+    assert!(count > 500);
+}
+
+#[test]
+fn a_rename_keeps_to_its_scope() {
+    let text = "const c = 1  data c[1..2]  transaction T(c) { begin write c[c] commit }  sequence S { run T(c) }";
+    for (old, new) in [("const c", "const N"), ("data c", "data N"), ("T(c) {", "T(N) {")] {
+        let marked = text.replacen(old, &old.replacen(" c", " |c", 1).replacen("(c", "(|c", 1), 1);
+        let used = match new {
+            "const N" => ("run T(c)", "run T(N)"),
+            "data N" => ("write c", "write N"),
+            _ => ("[c]", "[N]"),
+        };
+        assert_eq!(renamed(&marked, "N").unwrap(), text.replacen(old, new, 1).replace(used.0, used.1));
+    }
+    let required = "transaction |T { deadline 1 begin commit }  check { require deadline/T 99% }";
+    assert_eq!(renamed(required, "a b").unwrap(), required.replace('|', "").replace('T', "\"a b\""));
+}
+
+#[test]
+fn a_rename_that_would_change_the_meaning_is_refused() {
+    let text = "const N = 1  transaction T { begin  for |i in 1..2 { delay i + N }  commit }";
+    assert!(renamed(text, "k").is_ok());
+    assert!(renamed(text, "N").unwrap_err().contains("another meaning"));
+    assert!(renamed("data |x  data y  transaction T { begin commit }", "y").unwrap_err().contains("declared twice"));
+    assert!(renamed("data |x  transaction T { begin red x commit }", "y").unwrap_err().contains("syntax"));
+    assert!(renamed("|data x", "y").is_err());
+}
+
+#[test]
+fn completions_fit_their_place() {
+    let with = |rest: &str| offers(&format!("const N = 1  data x  device disk  modes up\n{rest}"));
+    assert_eq!(with("transaction T(p) { begin read | }")[..1], ["x"]);
+    assert_eq!(with("transaction T(p) { begin read x takes | }"), ["N", "p"]);
+    assert_eq!(with("transaction T { begin read x waits 1 on d|i commit }"), ["disk"]);
+    assert_eq!(with("database { concurrency | }"), ["N", "none", "optimistic"]);
+    assert_eq!(with("forbid F { T |"), ["reads", "writes", "commits", "aborts"]);
+    assert!(with("data |").is_empty() && with("// a |").is_empty());
+    let in_body = with("transaction T { begin read x\n  co|");
+    assert!(
+        ["takes", "commit"].iter().all(|word| in_body.contains(&word.to_string())) && !in_body.contains(&"cpus".into())
+    );
+
+    let class = "class C { attribute speed: 0..1  machine { state On  state Off } }  object c: C\n";
+    assert_eq!(offers(&format!("{class}invariant i {{ c.| == 0 }}")), ["speed"]);
+    assert_eq!(offers(&format!("{class}invariant i {{ c in | }}")), ["On", "Off"]);
+}
+
+#[test]
+fn positions_count_utf_16_with_any_line_ends_and_a_mark() {
+    for (start, end) in [("", "\n"), ("\u{feff}", "\r\n")] {
+        let (document, at) =
+            open(&format!("{start}// Fresh.{end}data \"😀\"{end}transaction T {{ begin read |\"😀\" read y commit }}"));
+        let place = |range: lsp::Range| (range.start.line, range.start.character, range.end.character);
+        assert_eq!(place(document.diagnostics()[0].range), (2, 37, 38));
+        assert_eq!(document.definition(at).map(place), Some((1, 5, 9)));
+        assert!(format!("{:?}", document.hover(at)).contains("\\nFresh."));
+        assert!(document.hover(Position { line: 99, character: 99 }).is_none());
+    }
+}
+
+#[test]
+fn each_keyword_that_starts_a_statement_has_a_meaning_and_a_colour() {
+    let grammar = include_str!("../../vscode/utran.tmLanguage.json");
+    let places = ["|", "database { |", "check { |", "data x { |", "transaction T { |", "class C { |"];
+    for word in places.into_iter().flat_map(offers) {
+        assert!(crate::keywords::meaning(&word).is_some(), "{word}");
+        assert!(grammar.split(['(', '|', ')']).any(|it| it == word), "{word}");
+    }
+}

@@ -1,0 +1,131 @@
+//! The language server for `.utran` files. It answers one message at a time, each from the whole text.
+//!
+//! This crate is internal to utran and has no stable API.
+
+mod document;
+mod keywords;
+mod text;
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use gen_lsp_types as lsp;
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use utran::Loader;
+
+use self::document::Document;
+
+struct Server<'a> {
+    loader: &'a dyn Fn(&Path) -> Loader,
+    protocols: Vec<&'a str>,
+    documents: HashMap<lsp::Uri, Document>,
+}
+
+type Refusal = (ErrorCode, String);
+
+/// On the standard streams, until the editor says to stop. `loader` gives that for the file at a path.
+pub fn serve(loader: &dyn Fn(&Path) -> Loader, protocols: &[String]) -> Result<(), Box<dyn Error>> {
+    let (connection, threads) = Connection::stdio();
+    connection.initialize(json!({
+        "textDocumentSync": { "openClose": true, "change": lsp::TextDocumentSyncKind::Full },
+        "completionProvider": { "triggerCharacters": ["."] },
+        "hoverProvider": true,
+        "definitionProvider": true,
+        "referencesProvider": true,
+        "renameProvider": true,
+        "documentFormattingProvider": true,
+    }))?;
+    let mut server =
+        Server { loader, protocols: protocols.iter().map(String::as_str).collect(), documents: HashMap::new() };
+    for message in &connection.receiver {
+        let reply = match message {
+            Message::Request(request) if connection.handle_shutdown(&request)? => break,
+            Message::Request(Request { id, method, params }) => Some(match server.answer(&method, params) {
+                Ok(result) => Response::new_ok(id, result).into(),
+                Err((code, message)) => Response::new_err(id, code as i32, message).into(),
+            }),
+            Message::Notification(notification) => server.take_note(notification).map(Message::from),
+            Message::Response(_) => None,
+        };
+        reply.into_iter().try_for_each(|reply| connection.sender.send(reply))?;
+    }
+    drop(connection);
+    Ok(threads.join()?)
+}
+
+impl Server<'_> {
+    /// Gives the new diagnostics, if a text has changed.
+    fn take_note(&mut self, Notification { method, params }: Notification) -> Option<Notification> {
+        let (uri, version, text) = match method.as_str() {
+            "textDocument/didOpen" => {
+                let opened = read::<lsp::DidOpenTextDocumentParams>(params).ok()?.text_document;
+                (opened.uri, Some(opened.version), Some(opened.text))
+            }
+            "textDocument/didChange" => {
+                use lsp::TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument as Whole;
+                let lsp::DidChangeTextDocumentParams { text_document, mut content_changes } = read(params).ok()?;
+                let Whole(whole) = content_changes.pop()? else { return None };
+                (text_document.text_document_identifier.uri, Some(text_document.version), Some(whole.text))
+            }
+            "textDocument/didClose" => {
+                (read::<lsp::DidCloseTextDocumentParams>(params).ok()?.text_document.uri, None, None)
+            }
+            _ => return None,
+        };
+        self.documents.remove(&uri);
+        self.documents.extend(text.map(|text| (uri.clone(), Document::new(&path(&uri), text, self.loader))));
+        let diagnostics = self.documents.get(&uri).map(Document::diagnostics).unwrap_or_default();
+        let published = lsp::PublishDiagnosticsParams { uri, version, diagnostics };
+        Some(Notification::new("textDocument/publishDiagnostics".into(), published))
+    }
+
+    fn answer(&self, method: &str, params: Value) -> Result<Value, Refusal> {
+        let place = || {
+            let lsp::TextDocumentPositionParams { text_document, position } = read(params.clone())?;
+            Ok((self.document(&text_document.uri)?, position, text_document.uri))
+        };
+        let locations = |uri: lsp::Uri, ranges: Vec<lsp::Range>| {
+            Vec::from_iter(ranges.into_iter().map(|range| lsp::Location { uri: uri.clone(), range }))
+        };
+        match method {
+            "textDocument/completion" => {
+                place().map(|(document, at, _)| json!(document.completions(at, &self.protocols)))
+            }
+            "textDocument/hover" => place().map(|(document, at, _)| json!(document.hover(at))),
+            "textDocument/definition" => {
+                place().map(|(document, at, uri)| json!(locations(uri, Vec::from_iter(document.definition(at)))))
+            }
+            "textDocument/references" => {
+                let context = read::<lsp::ReferenceParams>(params.clone())?.context;
+                place().map(|(document, at, uri)| {
+                    json!(locations(uri, document.references(at, context.include_declaration)))
+                })
+            }
+            "textDocument/rename" => {
+                let ((document, at, uri), name) = (place()?, read::<lsp::RenameParams>(params.clone())?.new_name);
+                let edits = document.rename(at, &name).map_err(|why| (ErrorCode::RequestFailed, why))?;
+                Ok(json!({ "changes": { uri.0: edits } }))
+            }
+            "textDocument/formatting" => {
+                Ok(json!(self.document(&read::<lsp::DocumentFormattingParams>(params)?.text_document.uri)?.format()))
+            }
+            _ => Err((ErrorCode::MethodNotFound, format!("`{method}` is not supported"))),
+        }
+    }
+
+    fn document(&self, uri: &lsp::Uri) -> Result<&Document, Refusal> {
+        self.documents.get(uri).ok_or_else(|| (ErrorCode::InvalidParams, format!("`{uri}` is not open")))
+    }
+}
+
+fn read<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
+    serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
+}
+
+fn path(uri: &lsp::Uri) -> PathBuf {
+    let start = if cfg!(windows) { "file:///" } else { "file://" };
+    percent_encoding::percent_decode_str(uri.0.trim_start_matches(start)).decode_utf8_lossy().into_owned().into()
+}

@@ -1,0 +1,248 @@
+//! The names in controllers. What follows a dot depends on the class of what is before it.
+
+use utran_source::Span;
+
+use super::{Id, Kind, Scope, Walker};
+use crate::ast::machines::{
+    Action, ActionKind, Class, Controllers, Inside, Reception, Region, State, StateKind, Term, TermKind, Transition,
+    Trigger,
+};
+use crate::ast::{Expr, ExprKind, Name, Values};
+
+const TYPES: [Scope; 2] = [Scope::Top(Kind::Class), Scope::Top(Kind::Enumeration)];
+
+impl Walker<'_> {
+    pub(super) fn declare_controllers(&mut self, all: &Controllers) {
+        self.define_all(Kind::Class, all.classes.iter().map(|class| &class.name));
+        self.define_all(Kind::Claim, all.claims.iter().map(|claim| &claim.name));
+        for (name, literals) in &all.enumerations {
+            let owner = self.define(name, Kind::Enumeration, &[Scope::Top(Kind::Enumeration)], None);
+            let scopes = [Scope::In(Kind::Literal, owner), Scope::Top(Kind::Literal)];
+            literals.iter().for_each(|literal| _ = self.define(literal, Kind::Literal, &scopes, Some(owner)));
+        }
+        for (name, parameters) in &all.signals {
+            let signal = self.define(name, Kind::Signal, &[Scope::Top(Kind::Signal)], None);
+            parameters.iter().for_each(|(name, sort)| self.define_typed(name, Kind::Variable, signal, sort));
+        }
+        for object in &all.objects {
+            let class = self.refer(&object.class, Kind::Class);
+            self.define(&object.name, Kind::Object, &[Scope::Top(Kind::Object)], class);
+        }
+        all.classes.iter().for_each(|class| _ = self.declare_members(class));
+    }
+
+    fn define_typed(&mut self, name: &Name, kind: Kind, owner: Id, sort: &Expr) {
+        self.expressions([sort]);
+        let sort = if let ExprKind::Name(name) = &sort.value { self.refer_at(name, sort.span, &TYPES) } else { None };
+        self.define(name, kind, &[Scope::In(kind, owner)], sort);
+    }
+
+    fn declare_members(&mut self, Class { name, attributes, machines }: &Class) -> Option<()> {
+        let class = self.find(&name.value, &TYPES)?;
+        attributes.iter().for_each(|it| self.define_typed(&it.name, Kind::Attribute, class, &it.sort));
+        for machine in machines {
+            let owner = self.define(&machine.name, Kind::Machine, &[Scope::In(Kind::Machine, class)], None);
+            // One without a name goes by that of its class.
+            if machine.name.value == name.value {
+                self.names.mentions.pop();
+            }
+            let scopes = [owner, class].map(|owner| Scope::In(Kind::State, owner));
+            for state in regions(&machine.inside).into_iter().flat_map(|region| &region.states) {
+                self.define(&state.name, Kind::State, &scopes, None);
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn controllers(&mut self, all: &Controllers) {
+        all.classes.iter().for_each(|class| _ = self.class(class));
+        self.class = None;
+        for object in &all.objects {
+            let class = self.find(&object.class.value, &TYPES);
+            self.expressions(object.indices.iter().map(|(_, range)| range));
+            self.block(|this| {
+                object.indices.iter().flat_map(|(index, _)| index).for_each(|index| this.bind(index, None));
+                for (attribute, value) in &object.values {
+                    let sort = this.member(class, Kind::Attribute, attribute).and_then(|it| this.sort_of(it));
+                    this.term(value, sort);
+                }
+            });
+        }
+        all.environments.iter().for_each(|script| self.actions(&script.value));
+        all.claims.iter().for_each(|claim| _ = self.term(&claim.body, None));
+    }
+
+    fn class(&mut self, Class { name, attributes, machines }: &Class) -> Option<()> {
+        let class = self.find(&name.value, &TYPES)?;
+        self.class = None;
+        for attribute in attributes {
+            self.expressions(&attribute.rows);
+            let sort = self.sort_of(self.find(&attribute.name.value, &[Scope::In(Kind::Attribute, class)])?);
+            attribute.initial.iter().for_each(|value| _ = self.term(value, sort));
+        }
+        self.class = Some(class);
+        for machine in machines {
+            self.settings(&machine.settings);
+            let owner = self.find(&machine.name.value, &[Scope::In(Kind::Machine, class)]);
+            for Region { initial, states } in regions(&machine.inside) {
+                if let Some((first, effect)) = initial {
+                    self.member(owner, Kind::State, first);
+                    self.actions(effect);
+                }
+                states.iter().for_each(|state| self.state(owner, state));
+            }
+        }
+        Some(())
+    }
+
+    fn state(&mut self, machine: Option<Id>, State { kind, body, .. }: &State) {
+        if let StateKind::History { default: Some(default), .. } = kind {
+            self.member(machine, Kind::State, default);
+        }
+        [&body.entry, &body.exit, &body.activity].into_iter().flatten().for_each(|actions| self.actions(actions));
+        body.defers.iter().flatten().for_each(|deferred| self.block(|this| this.reception(deferred)));
+        body.transitions.iter().for_each(|transition| self.block(|this| this.transition(machine, transition)));
+    }
+
+    fn transition(&mut self, machine: Option<Id>, Transition { trigger, guard, target, effect, .. }: &Transition) {
+        match trigger {
+            Trigger::On(receptions) => receptions.iter().for_each(|reception| self.reception(reception)),
+            Trigger::After(time) => self.expressions([time]),
+            Trigger::Completion | Trigger::Else => {}
+        }
+        guard.iter().for_each(|guard| _ = self.term(guard, None));
+        target.iter().for_each(|target| _ = self.member(machine, Kind::State, target));
+        self.actions(effect);
+    }
+
+    fn reception(&mut self, Reception { name, answer, parameters }: &Reception) {
+        let sorts = self.parameters(name, if answer.is_some() { Kind::Routine } else { Kind::Signal });
+        parameters.iter().flatten().zip(sorts).for_each(|(parameter, sort)| self.bind(parameter, sort));
+    }
+
+    /// Their sorts, and then none without end.
+    fn parameters(&mut self, signal: &Name, kind: Kind) -> impl Iterator<Item = Option<Id>> + use<> {
+        let parameters = self.refer(signal, kind).map(|it| self.members(Scope::In(Kind::Variable, it)));
+        let sorts = Vec::from_iter(parameters.into_iter().flatten().map(|it| self.sort_of(it)));
+        sorts.into_iter().chain(std::iter::repeat(None))
+    }
+
+    fn actions(&mut self, actions: &[Action]) {
+        for action in actions {
+            match &action.value {
+                ActionKind::Assign(place, value) => {
+                    let sort = self.term(place, None);
+                    self.term(value, sort);
+                }
+                ActionKind::Send { signal, arguments, receiver } => {
+                    arguments
+                        .iter()
+                        .zip(self.parameters(signal, Kind::Signal))
+                        .for_each(|(it, sort)| _ = self.term(it, sort));
+                    receiver.iter().for_each(|receiver| _ = self.term(receiver, None));
+                }
+                ActionKind::Run(name) => _ = self.refer(name, Kind::Routine),
+                ActionKind::If(condition, then, otherwise) => {
+                    self.term(condition, None);
+                    self.actions(then);
+                    self.actions(otherwise);
+                }
+                ActionKind::For(name, values, body) => self.for_each(name, values, |this| this.actions(body)),
+                ActionKind::Wait(time) => self.expressions([time]),
+                ActionKind::OneOf(inner) | ActionKind::AnyOrder(inner) | ActionKind::Repeat(inner) => {
+                    self.actions(inner)
+                }
+                ActionKind::Settle | ActionKind::Note(_) => {}
+            }
+        }
+    }
+
+    fn for_each(&mut self, name: &Name, values: &Values, body: impl FnOnce(&mut Self)) {
+        let mut sort = None;
+        for value in values.expressions() {
+            match &value.value {
+                ExprKind::Name(name) if self.find(name, &TYPES).is_some() => {
+                    sort = self.refer_at(name, value.span, &TYPES)
+                }
+                ExprKind::Name(name) => sort = self.named(name, value.span, None),
+                _ => self.expressions([value]),
+            }
+        }
+        self.block(|this| {
+            this.bind(name, sort);
+            body(this);
+        });
+    }
+
+    /// Gives its sort. The one that is `wanted` settles a literal that several enumerations have.
+    fn term(&mut self, term: &Term, wanted: Option<Id>) -> Option<Id> {
+        match &term.value {
+            TermKind::Name(name) => return self.named(name, term.span, wanted),
+            TermKind::Index(parts) => {
+                self.term(&parts[1], None);
+                return self.term(&parts[0], None);
+            }
+            TermKind::Field(owner, name) => {
+                let enumeration = [Scope::Top(Kind::Enumeration)];
+                let (owner, kind) = match &owner.value {
+                    TermKind::Name(it) if self.find(it, &enumeration).is_some() => {
+                        (self.refer_at(it, owner.span, &enumeration), Kind::Literal)
+                    }
+                    _ => (self.term(owner, None), Kind::Attribute),
+                };
+                return self.member(owner, kind, name).and_then(|it| self.sort_of(it));
+            }
+            TermKind::In(object, machine, state) => {
+                let class = self.term(object, None);
+                let owner = machine.as_ref().map_or(class, |machine| self.machine(class?, machine));
+                self.member(owner, Kind::State, state);
+            }
+            TermKind::Discarded(object, signal) => {
+                self.term(object, None);
+                signal.iter().for_each(|signal| _ = self.refer(signal, Kind::Signal));
+            }
+            TermKind::Binary(_, parts) | TermKind::Connected(_, parts) => {
+                let sort = self.term(&parts[0], None);
+                self.term(&parts[1], sort);
+            }
+            TermKind::Negate(inner) | TermKind::Not(inner) | TermKind::Always(inner) | TermKind::Eventually(inner) => {
+                self.term(inner, None);
+            }
+            TermKind::List(items) => items.iter().for_each(|item| _ = self.term(item, wanted)),
+            TermKind::Quantified { name, values, body, .. } => {
+                self.for_each(name, values, |this| _ = this.term(body, None))
+            }
+            TermKind::Number(_) => {}
+        }
+        None
+    }
+
+    fn named(&mut self, name: &str, span: Span, wanted: Option<Id>) -> Option<Id> {
+        let own = [self.class.map(|it| Scope::In(Kind::Attribute, it)), wanted.map(|it| Scope::In(Kind::Literal, it))];
+        let others = [Kind::Object, Kind::Constant, Kind::Literal].map(Scope::Top);
+        let scopes = Vec::from_iter([Scope::Local].into_iter().chain(own.into_iter().flatten()).chain(others));
+        self.refer_at(name, span, &scopes).map_or(self.class.filter(|_| name == "self"), |it| self.sort_of(it))
+    }
+
+    fn machine(&mut self, class: Id, name: &Name) -> Option<Id> {
+        if name.value != self.names.definitions[class].name {
+            return self.member(Some(class), Kind::Machine, name);
+        }
+        self.refer(name, Kind::Class);
+        self.find(&name.value, &[Scope::In(Kind::Machine, class)])
+    }
+
+    fn member(&mut self, owner: Option<Id>, kind: Kind, name: &Name) -> Option<Id> {
+        self.refer_at(&name.value, name.span, &[Scope::In(kind, owner?)])
+    }
+
+    fn sort_of(&self, definition: Id) -> Option<Id> {
+        self.names.definitions[definition].sort
+    }
+}
+
+/// At any depth.
+fn regions(inside: &Inside) -> Vec<&Region> {
+    let own = || inside.regions.iter().map(|region| &region.value).chain([&inside.own]);
+    own().chain(own().flat_map(|region| &region.states).flat_map(|state| regions(&state.body.inside))).collect()
+}

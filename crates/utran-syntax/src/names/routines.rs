@@ -1,0 +1,138 @@
+//! The names in data, transactions and checks.
+
+use super::{Kind, Scope, Walker};
+use crate::ast::{
+    Call, Consistent, Expr, ExprKind, File, Item, Recovery, Requirement, Routine, Step, StepKind, Values, Verb,
+};
+use crate::lex;
+
+impl Walker<'_> {
+    pub(super) fn declare_database(&mut self, file: &File) {
+        self.define_all(Kind::Constant, file.constants.iter().map(|(name, _)| name));
+        self.define_all(Kind::Data, file.data.iter().map(|data| &data.name));
+        self.define_all(Kind::Mode, &file.modes);
+        self.define_all(Kind::Device, &file.devices);
+        self.define_all(Kind::Routine, file.routines.iter().map(|routine| &routine.name));
+        self.define_all(Kind::Forbid, file.forbids.iter().map(|forbid| &forbid.name));
+    }
+
+    pub(super) fn database(&mut self, file: &File) {
+        for (name, value) in &file.constants {
+            // In `const none = none`, the value is the word.
+            if !matches!(&value.value, ExprKind::Name(word) if *word == name.value) {
+                self.expressions([value]);
+            }
+        }
+        self.settings(&file.database);
+        self.settings(&file.check);
+        for data in &file.data {
+            self.expressions(&data.rows);
+            data.inputs.iter().for_each(|input| self.item(input));
+            self.settings(&data.settings);
+        }
+        self.consistent(&file.consistent);
+        file.routines.iter().for_each(|routine| self.block(|this| this.routine(routine)));
+        for event in file.forbids.iter().flat_map(|forbid| &forbid.events) {
+            self.refer(&event.subject, Kind::Routine);
+            if let Verb::Reads(item) | Verb::Writes(item) = &event.verb {
+                self.item(item);
+            }
+        }
+        file.requirements.iter().for_each(|requirement| self.requirement(requirement));
+    }
+
+    fn item(&mut self, item: &Item) {
+        self.refer(&item.name, Kind::Data);
+        self.expressions(&item.index);
+    }
+
+    fn consistent(&mut self, all: &[Consistent]) {
+        all.iter().flat_map(|consistent| &consistent.items).for_each(|item| self.item(item));
+        self.expressions(all.iter().map(|consistent| &consistent.within));
+    }
+
+    fn call(&mut self, call: &Call) {
+        self.refer(&call.name, Kind::Routine);
+        self.expressions(&call.arguments);
+    }
+
+    fn routine(&mut self, routine: &Routine) {
+        routine.parameters.iter().for_each(|parameter| self.bind(parameter, None));
+        self.settings(&routine.settings);
+        self.consistent(&routine.consistent);
+        for handler in &routine.handlers {
+            match &handler.recovery {
+                Recovery::Retry { limit, after } => self.expressions(limit.iter().chain(after)),
+                Recovery::Compensate { call, .. } => self.call(call),
+                Recovery::Rollback | Recovery::Nothing => {}
+            }
+        }
+        self.steps(&routine.steps);
+    }
+
+    fn steps(&mut self, steps: &[Step]) {
+        self.block(|this| steps.iter().for_each(|step| this.step(&step.value)));
+    }
+
+    fn step(&mut self, step: &StepKind) {
+        match step {
+            StepKind::Begin(clauses)
+            | StepKind::Compute(clauses)
+            | StepKind::Commit(clauses)
+            | StepKind::Abort(clauses) => {
+                self.settings(clauses);
+            }
+            StepKind::Read(item, clauses) | StepKind::Write(item, clauses) => {
+                self.item(item);
+                self.settings(clauses);
+            }
+            StepKind::Delay(time) => self.expressions([time]),
+            StepKind::Enter(mode) => _ = self.refer(mode, Kind::Mode),
+            StepKind::Run(call) => self.call(call),
+            StepKind::Pick { name, rows, skew } => {
+                self.expressions(skew.iter().chain([rows]));
+                self.bind(name, None);
+            }
+            StepKind::Choose(branches) => {
+                self.expressions(branches.iter().map(|(weight, _)| weight));
+                branches.iter().for_each(|(_, steps)| self.steps(steps));
+            }
+            StepKind::For { name, values, body } => self.block(|this| {
+                this.expressions(values.expressions());
+                this.bind(name, None);
+                this.steps(body);
+            }),
+        }
+    }
+
+    /// The syntax tree has its id as one text, so the names in that come from the tokens.
+    fn requirement(&mut self, Requirement { span, id, percent }: &Requirement) {
+        self.expressions([percent]);
+        let from = self.tokens.partition_point(|token| token.span <= *span);
+        let of_id = self.tokens[from..].iter().take_while(|token| token.span.bytes().end <= percent.span.bytes().start);
+        let names = of_id.filter_map(|token| match token.kind {
+            lex::Kind::Word => Some((token.text.to_owned(), token.span)),
+            lex::Kind::Quoted => Some((lex::unquote(token.text), token.span)),
+            _ => None,
+        });
+        let kinds = match id.as_deref().and_then(|id| id.split('/').next()) {
+            Some("isolation") => [Kind::Forbid; 2],
+            Some("mailbox") => [Kind::Class; 2],
+            Some("freshness" | "consistency") => [Kind::Routine, Kind::Data],
+            Some("invariant" | "reachable" | "property" | "premise") => [Kind::Claim; 2],
+            _ => [Kind::Routine; 2],
+        };
+        for (nth, (name, span)) in Vec::from_iter(names.skip(1)).into_iter().enumerate() {
+            self.refer_at(&name, span, &[Scope::Top(kinds[nth.min(1)])]);
+        }
+    }
+}
+
+impl Values {
+    pub(super) fn expressions(&self) -> &[Expr] {
+        match self {
+            Self::List(all) => all,
+            Self::Range(range) => std::slice::from_ref(range),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Loading a design.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use utran_graph::limits;
+use utran_patterns::Library;
+use utran_source::{Code, Diagnostics, SourceId, Sources, Span};
+use utran_syntax::{Overrides, Surroundings};
+use utran_xmi::Uml;
+
+use crate::recipe::Recipe;
+use crate::{Diagnostic, Error, Spec};
+
+/// Loads a [`Spec`] from a file's bytes, with other values for its constants or its horizon, or with pattern files.
+///
+/// ```
+/// let text = "const WORK = 1ms  transaction T { begin  compute takes WORK  commit }";
+/// let spec = utran::Loader::new("t.utran").set("WORK", "2ms..3ms").horizon("1s").load(text)?;
+/// # Ok::<(), utran::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Loader {
+    name: String,
+    files: FileHook,
+    constants: Vec<(String, String)>,
+    horizon: Option<String>,
+    patterns: Vec<(String, Vec<u8>)>,
+}
+
+#[derive(Clone)]
+struct FileHook(Arc<ReadFile>);
+
+type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
+
+impl Loader {
+    /// The largest input that is read. It is that of a UML model; text has a lower limit.
+    pub const MAX_BYTES: usize = utran_xmi::MAX_BYTES;
+
+    /// Diagnostics call the input by this name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            files: FileHook::default(),
+            constants: Vec::new(),
+            horizon: None,
+            patterns: Vec::new(),
+        }
+    }
+
+    /// Replaces the value of a `const` or, if there is none of that name, a setting of the database. It is written as
+    /// in a spec: `3`, `2ms..5ms` or `none`.
+    #[must_use]
+    pub fn set(mut self, constant: impl Into<String>, value: impl Into<String>) -> Self {
+        self.constants.push((constant.into(), value.into()));
+        self
+    }
+
+    /// Replaces the horizon. It is written as in a spec: `10s`.
+    #[must_use]
+    pub fn horizon(mut self, time: impl Into<String>) -> Self {
+        self.horizon = Some(time.into());
+        self
+    }
+
+    /// Adds a pattern file, in UTF-8. Its patterns replace utran's of the same names.
+    ///
+    /// A file with the pattern `concurrency_control` is a protocol, and is in force only if the spec chooses it: for
+    /// the file `protocols/wait_50.pattern`, by `concurrency wait_50`. Nothing is read from that path.
+    #[must_use]
+    pub fn pattern_file(mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        self.patterns.push((path.into(), bytes.into()));
+        self
+    }
+
+    /// Supplies the other files that the input refers to: the parts of a UML model, and the CSV files of `measured`
+    /// times. By default there are none.
+    ///
+    /// A path leads from the input's folder, with `/` between its parts. It comes from the input and may start with
+    /// `..`, so a host that does not trust its input should confine it.
+    #[must_use]
+    pub fn files(self, read: impl Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
+        Self { files: FileHook(Arc::new(read)), ..self }
+    }
+
+    /// The words that `concurrency` takes, with those of [`Self::pattern_file`].
+    pub fn protocols(&self) -> Result<Vec<String>, Error> {
+        let library = self.library(&mut Sources::default(), &mut Diagnostics::default())?;
+        Ok(library.protocols().into_iter().map(String::from).collect())
+    }
+
+    /// Reads `.utran` text in UTF-8, or a UML model as its tool has saved it.
+    pub fn load(&self, bytes: impl AsRef<[u8]>) -> Result<Spec, Error> {
+        let bytes = bytes.as_ref();
+        if utran_xmi::is_xml(bytes) {
+            return self.load_uml(self.read_uml(bytes)?);
+        }
+        let mut sources = Sources::default();
+        let spec = sources.add(&self.name, text(&self.name, bytes)?);
+        self.lower(spec, sources, Diagnostics::default())
+    }
+
+    /// `.utran` text in the usual layout, with its comments and its line breaks. It need only be well-formed.
+    pub fn format(&self, bytes: impl AsRef<[u8]>) -> Result<String, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let text = text(&self.name, bytes.as_ref())?;
+        let spec = sources.add(&self.name, text);
+        let formatted = utran_syntax::format(&sources, spec, &mut diagnostics);
+        let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        formatted
+            .map(|formatted| mark.to_owned() + &formatted)
+            .ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
+    }
+
+    pub(crate) fn read_uml(&self, bytes: &[u8]) -> Result<Uml, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let uml = Uml::read(&self.name, bytes, &*self.files.0, &mut sources, &mut diagnostics);
+        uml.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
+    }
+
+    pub(crate) fn load_uml(&self, uml: Uml) -> Result<Spec, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        match uml.into_design(&mut sources, &mut diagnostics) {
+            Some(spec) => self.lower(spec, sources, diagnostics),
+            None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
+        }
+    }
+
+    fn library(&self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Result<Library, Error> {
+        let own = self.patterns.iter().map(|(path, bytes)| Ok((stem(path), sources.add(path, text(path, bytes)?))));
+        let own = own.collect::<Result<Vec<_>, Error>>()?;
+        Ok(Library::load(sources, &own, diagnostics))
+    }
+
+    fn lower(&self, spec: SourceId, mut sources: Sources, mut diagnostics: Diagnostics) -> Result<Spec, Error> {
+        let constants = self
+            .constants
+            .iter()
+            .map(|(name, value)| (name.clone(), sources.add(&format!("the value set for {name}"), value)));
+        let constants = constants.collect();
+        let overrides =
+            Overrides { constants, horizon: self.horizon.as_ref().map(|time| sources.add("the horizon", time)) };
+        let (library, sources) = (self.library(&mut sources, &mut diagnostics)?, Arc::new(sources));
+        let files = RefCell::new(BTreeMap::new());
+        let read =
+            |path: &str| self.files.0(path).inspect(|bytes| _ = files.borrow_mut().insert(path.into(), bytes.clone()));
+        let surroundings = Surroundings { protocols: &library.protocols(), files: &read };
+        match utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) {
+            Some(graph) => Ok(Spec {
+                graph: graph.into(),
+                library: library.into(),
+                recipe: Some(Arc::new(Recipe {
+                    text: utran_syntax::excerpt(&sources, Span::new(spec, 0..sources.text(spec).len())),
+                    constants: self.constants.clone(),
+                    horizon: self.horizon.clone(),
+                    patterns: self.patterns.iter().map(|(path, bytes)| (stem(path).into(), bytes.clone())).collect(),
+                    files: files.take(),
+                })),
+                warnings: Diagnostic::all(diagnostics.in_source_order(), &sources),
+                sources,
+                source: spec,
+            }),
+            None => Err(Error::new(diagnostics.in_source_order(), &sources)),
+        }
+    }
+}
+
+impl Default for FileHook {
+    fn default() -> Self {
+        Self(Arc::new(|_| Err(io::Error::new(io::ErrorKind::NotFound, "no other files are supplied"))))
+    }
+}
+
+impl fmt::Debug for FileHook {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("FileHook")
+    }
+}
+
+fn stem(path: &str) -> &str {
+    Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path)
+}
+
+fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Error> {
+    if bytes.len() > limits::SOURCE_BYTES {
+        let message = format!("`{name}` is larger than {} MiB", limits::SOURCE_BYTES >> 20);
+        return Err(Error::plain(Code::Limit, message, "is it a spec? Parameters, `for` and `copies` keep one short"));
+    }
+    str::from_utf8(bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+        let message = format!("`{name}` is not UTF-8 text: line {line} has other bytes");
+        Error::plain(Code::Encoding, message, "if it is the right file, save it with the encoding UTF-8")
+    })
+}
