@@ -6,7 +6,7 @@ import time
 import utran
 from distributed import Client, LocalCluster
 
-RUNS = 160_000
+RUNS = 260_000
 LEAST_SPEED_UP = 1.7
 
 

@@ -326,6 +326,10 @@ impl Model {
         self.channel_priorities.len() > 1 || self.processes.iter().any(|process| process.priority > 0)
     }
 
+    pub fn hears_broadcast(&self, edge: &Edge) -> bool {
+        edge.receives() && edge.sync.iter().any(|sync| self.channels[sync.declaration].broadcast)
+    }
+
     pub fn has_flows(&self) -> bool {
         self.processes.iter().flat_map(|process| &process.locations).any(|location| !location.flows.is_empty())
     }

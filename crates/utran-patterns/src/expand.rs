@@ -1,22 +1,22 @@
-//! Carries out pattern files: substitutes arguments, follows `use` and `if`, and collects automata and queries.
+//! Carries out pattern files: follows `use` and `if`, and collects automata and queries.
 
 mod draft;
+mod edges;
 mod prune;
+mod substitute;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
 use foldhash::{HashMap, HashMapExt};
 use indexmap::{IndexMap, IndexSet};
-use utran_automata::{
-    Declaration, Declared, Edge, Expr, Formula, Location, Name, Network, Operator, Query, RECORD, Type, Visit,
-};
+use utran_automata::{Edge, Expr, Formula, Location, Name, Network, Query, RECORD, Visit};
 use utran_source::{Code, Diagnostic, Span, Spanned, nearest, one_of};
 
 use self::draft::{Draft, Place};
 use crate::instance::{Argument, Delay, Instance};
 use crate::library::Selection;
-use crate::notation::{Arrow, Claim, Draw, Item, Pattern, Used};
+use crate::notation::{Claim, Item, Pattern, Used};
 use crate::{Purpose, measure};
 
 const MAX_DEPTH: usize = 400;
@@ -224,47 +224,6 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    /// With arguments for parameters, and less whatever that makes needless.
-    fn filled<T: Visit + Clone>(&self, tree: &T) -> T {
-        let mut tree = tree.clone();
-        tree.visit(&mut |expr: &mut Expr| {
-            *expr = match std::mem::replace(expr, Expr::Int(0)) {
-                Expr::Name(name) => match self.argument(&name).map(|given| &**given) {
-                    Some(Argument::Value(value) | Argument::Time(value)) => value.clone(),
-                    Some(&Argument::Property(Some(position))) => position.into(),
-                    _ => Expr::Name(name),
-                },
-                Expr::Call(name, arguments) => match self.argument(&name).map(|given| &**given) {
-                    Some(Argument::Value(Expr::Name(function))) => Expr::Call(function.clone(), arguments),
-                    _ => Expr::Call(name, arguments),
-                },
-                Expr::Binary(op, left, right) => left.binary(op, *right),
-                Expr::Not(operand) => !*operand,
-                Expr::Negate(operand) if let Expr::Int(value) = *operand => Expr::Int(-value),
-                Expr::Conditional(parts) => {
-                    let [condition, then, otherwise] = *parts;
-                    condition.choose(then, otherwise)
-                }
-                other => other,
-            }
-        });
-        tree
-    }
-
-    fn declarations(&self, declarations: &[Declaration]) -> Vec<Declaration> {
-        let mut declarations: Vec<_> = declarations.iter().map(|declaration| self.filled(declaration)).collect();
-        for declaration in &mut declarations {
-            if let Expr::Name(name) = self.filled(&Expr::Name(declaration.name().clone())) {
-                *declaration.name_mut() = name;
-            }
-            declaration.written = declaration.written.and_then(|span| self.written(span));
-            if let Declared::Function(function) = &mut declaration.declared {
-                prune::statements(&mut function.body, self.purpose);
-            }
-        }
-        declarations
-    }
-
     /// Places come first, so that an edge can lead to one that is declared below it.
     fn items(&mut self, items: &'a [Spanned<Item>]) -> Expanded<()> {
         let is_place = |item: &&Spanned<Item>| matches!(item.value, Item::Points(_) | Item::Location { .. });
@@ -382,69 +341,6 @@ impl<'a> Expansion<'a> {
         }
         self.network.automata.push(finished.automaton);
         Ok(())
-    }
-
-    fn arrow(&mut self, Arrow { source, target, labels, draw, due }: &Arrow, span: Span) -> Expanded<()> {
-        let (source, target) = (self.place(source, span)?, self.place(target, span)?);
-        let mut edge = self.filled(labels);
-        let origin = if self.purpose.is_narrated() { self.origins.insert_full(self.frame().origin).0 } else { 0 };
-        prune::updates(&mut edge.updates, self.purpose, origin);
-        if let Some(draw) = draw {
-            self.draw(draw, &mut edge, span)?;
-        }
-        self.edge(Edge { source, target, ..edge }, *due, span)
-    }
-
-    fn edge(&mut self, edge: Edge, due: bool, span: Span) -> Expanded<()> {
-        let Frame { pattern, origin, .. } = *self.frame();
-        self.edges += 1;
-        if self.edges > MAX_EDGES {
-            let hint = "use fewer objects, states, steps, copies, or `forbid`s and `consistent`s that watch them";
-            return Err(Diagnostic::error(Code::Limit, origin, "the design is too large to compile", hint));
-        }
-        let written = self.written(span);
-        if self.draft(span)?.edge(Edge { origin, written, ..edge }, due, &pattern.name) {
-            Ok(())
-        } else {
-            self.fail(span, "`due` needs a location that `lasts`", "give its source a duration")
-        }
-    }
-
-    /// A proof tries every value. A simulation calls `random`, which costs the same however many values there are.
-    fn draw(&self, Draw { binder, below }: &Draw, edge: &mut Edge, span: Span) -> Expanded<()> {
-        let (binder, below, name) = (self.filled(binder), self.filled(below), Expr::name(binder.name.clone()));
-        if !self.purpose.is_simulated() {
-            edge.selects.push(binder);
-            edge.require(Expr::all(below.map(|below| name.binary(Operator::Less, below))));
-            return Ok(());
-        }
-        let (low, count) = match (below, binder.ty) {
-            (Some(below), _) => (Expr::Int(0), below),
-            (None, Type::Int(Some(range))) => {
-                let [low, high] = *range;
-                (low.clone(), high.binary(Operator::Subtract, low).binary(Operator::Add, Expr::Int(1)))
-            }
-            (None, _) => {
-                return self.fail(
-                    span,
-                    "`draw` does not know how many values there are",
-                    "add `below`, or use a type like `int[1, 9]`",
-                );
-            }
-        };
-        let drawn = low.binary(Operator::Add, Expr::call("fint", [Expr::call("random", [count])]));
-        let mut uses = 0;
-        edge.updates.visit(&mut |expr: &mut Expr| {
-            if *expr == name {
-                expr.clone_from(&drawn);
-                uses += 1;
-            }
-        });
-        if uses == 1 {
-            Ok(())
-        } else {
-            self.fail(span, format!("`{name}` must be used exactly once, after `do`"), "store it in a variable")
-        }
     }
 
     /// Expands each link from the end of the one before it.

@@ -15,4 +15,6 @@ def at_the_root(monkeypatch):
 
 
 def printed(*words):
-    return json.loads(subprocess.run([*COMMAND, *map(str, words), "--json"], capture_output=True, input=b"").stdout)
+    return json.loads(
+        subprocess.run([*COMMAND, *map(str, words), "--json"], capture_output=True, check=False, input=b"").stdout
+    )

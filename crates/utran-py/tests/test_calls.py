@@ -93,14 +93,11 @@ def test_the_examples_run():
 
 
 def test_no_name_is_lost():
-    def lines(name):
-        thing = getattr(utran, name)
+    def members(thing):
         if inspect.isfunction(thing):
-            members = inspect.signature(thing).parameters
-        else:
-            members = {*inspect.get_annotations(thing), *dir(thing)}
-            members -= {*dir(dict), *dir(Warning)} if name == "Options" or issubclass(thing, Exception) else set()
-        return {name, *(f"{name} {member}" for member in members if not member.startswith("_"))}
+            return inspect.signature(thing).parameters
+        own = [base for base in thing.__mro__ if base.__module__.startswith("utran")]
+        return [name for base in own for name in [*inspect.get_annotations(base), *vars(base)]]
 
-    present = {line for name in utran.__all__ for line in lines(name)}
-    assert present == set(Path(__file__).with_name("surface.txt").read_text().splitlines())
+    present = {f"{name} {it}" for name in utran.__all__ for it in members(getattr(utran, name)) if it[0] != "_"}
+    assert present | set(utran.__all__) == set(Path(__file__).with_name("surface.txt").read_text().splitlines())

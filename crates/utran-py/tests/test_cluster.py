@@ -70,10 +70,12 @@ def test_the_command_takes_an_address(client):
 @pytest.mark.skipif("UTRAN" not in os.environ, reason="it needs the command that Cargo builds")
 def test_the_native_command_hands_over_to_python(client):
     words = [os.environ["UTRAN"], "check", "fixtures/tank.utran", "--runs", "500"]
-    alone = subprocess.run(words, capture_output=True)
+    alone = subprocess.run(words, capture_output=True, check=False)
     for path, expected in [(Path(sys.executable).parent, (1, alone.stdout)), ("", (2, b""))]:
         environment = os.environ | {"PATH": str(path)}
-        spread = subprocess.run([*words, "--scheduler", client.scheduler.address], capture_output=True, env=environment)
+        spread = subprocess.run(
+            [*words, "--scheduler", client.scheduler.address], capture_output=True, check=False, env=environment
+        )
         assert (spread.returncode, spread.stdout) == expected
 
 

@@ -81,9 +81,8 @@ impl Network {
     /// Whether a step can depend on a guard's being false.
     pub fn negates_guards(&self) -> bool {
         let edges = self.model.processes.iter().flat_map(|process| &process.edges).zip(self.guards.iter().flatten());
-        let hears_broadcast =
-            |edge: &Edge| edge.receives() && edge.sync.iter().any(|it| self.model.channels[it.declaration].broadcast);
-        self.model.has_priorities() || { edges }.any(|(edge, guard)| hears_broadcast(edge) && guard.tests_clocks())
+        self.model.has_priorities() || { edges }
+            .any(|(edge, guard)| self.model.hears_broadcast(edge) && guard.tests_clocks())
     }
 
     /// The processes that hear nobody while they wait, and always wait for a fixed time.

@@ -23,13 +23,15 @@ Value = str | int | float
 class Spec:
     """A design that has been read and checked for mistakes. It comes from `load` or `loads`."""
 
+    name: str
+    text: str
+    """As it was written or, for a UML model, in the usual layout."""
+    warnings: tuple[Diagnostic, ...]
+
     def __init__(self, design: _native.Design) -> None:
         described = json.loads(design.describe())
         self._design = design
-        self.name: str = described["system"]
-        self.text: str = described["text"]
-        """As it was written or, for a UML model, in the usual layout."""
-        self.warnings: tuple[Diagnostic, ...] = diagnostics_in(described)
+        self.name, self.text, self.warnings = described["system"], described["text"], diagnostics_in(described)
 
     def __repr__(self) -> str:
         return f"<Spec {self.name}>"

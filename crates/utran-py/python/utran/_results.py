@@ -38,9 +38,11 @@ class Result:
 class _Shown:
     """It prints as the command's table, and is one in a notebook."""
 
+    json: dict[str, Any]
+    """All that the command prints with `--json`."""
+
     def __init__(self, document: dict[str, Any], text: str) -> None:
         self.json = document
-        """All that the command prints with `--json`."""
         self._text = text
 
     def __repr__(self) -> str:
@@ -71,13 +73,16 @@ class _Shown:
 class Report(_Shown):
     """The results of a check or of some queries. `report["deadline/Control"]` is one of them."""
 
+    results: tuple[Result, ...]
+    """In the order of the spec, or of the queries."""
+    warnings: tuple[Diagnostic, ...]
+
     def __init__(self, document: dict[str, Any], text: str) -> None:
         super().__init__(document, text)
-        self.results: tuple[Result, ...] = tuple(
+        self.results = tuple(
             Result(**{field.name: entry.get(field.name) for field in fields(Result)}) for entry in document["results"]
         )
-        """In the order of the spec, or of the queries."""
-        self.warnings: tuple[Diagnostic, ...] = diagnostics_in(document)
+        self.warnings = diagnostics_in(document)
 
     @property
     def verdict(self) -> Verdict | None:

@@ -30,8 +30,6 @@ pub fn bearings(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<
     asked.iter().for_each(|term| term.walk(|term| watched.extend(tested_location(term))));
     let writers =
         Vec::from_iter(model.processes.iter().map(|it| accesses.of(it.edges.iter().flat_map(|edge| &edge.updates))));
-    let hears_broadcast =
-        |edge: &Edge| edge.receives() && edge.sync.iter().any(|it| model.channels[it.declaration].broadcast);
 
     let of_process = |(number, process): (usize, &Process)| {
         let leaving = |location: usize| process.locations[location].edges.iter().map(|it| (*it, &process.edges[*it]));
@@ -55,7 +53,7 @@ pub fn bearings(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<
             let is_aside = (source.kind, target.kind) == (LocationKind::Committed, LocationKind::Normal)
                 && !(on_invariants || on_questions || source.is_midway || model.has_priorities())
                 && edge.updates.is_empty()
-                && !leaving(edge.target).any(|(_, edge)| hears_broadcast(edge))
+                && !leaving(edge.target).any(|(_, edge)| model.hears_broadcast(edge))
                 && leaving(edge.source).all(decides_alone);
             Bearing { on_invariants, on_questions, is_aside }
         };

@@ -1,0 +1,49 @@
+//! Puts a pattern's arguments in place of its parameters.
+
+use utran_automata::{Declaration, Declared, Expr, Visit};
+
+use super::{Expansion, prune};
+use crate::instance::Argument;
+
+impl Expansion<'_> {
+    /// With arguments for parameters, and less whatever that makes needless.
+    pub(super) fn filled<T: Visit + Clone>(&self, tree: &T) -> T {
+        let mut tree = tree.clone();
+        tree.visit(&mut |expr: &mut Expr| {
+            *expr = match std::mem::replace(expr, Expr::Int(0)) {
+                Expr::Name(name) => match self.argument(&name).map(|given| &**given) {
+                    Some(Argument::Value(value) | Argument::Time(value)) => value.clone(),
+                    Some(&Argument::Property(Some(position))) => position.into(),
+                    _ => Expr::Name(name),
+                },
+                Expr::Call(name, arguments) => match self.argument(&name).map(|given| &**given) {
+                    Some(Argument::Value(Expr::Name(function))) => Expr::Call(function.clone(), arguments),
+                    _ => Expr::Call(name, arguments),
+                },
+                Expr::Binary(op, left, right) => left.binary(op, *right),
+                Expr::Not(operand) => !*operand,
+                Expr::Negate(operand) if let Expr::Int(value) = *operand => Expr::Int(-value),
+                Expr::Conditional(parts) => {
+                    let [condition, then, otherwise] = *parts;
+                    condition.choose(then, otherwise)
+                }
+                other => other,
+            }
+        });
+        tree
+    }
+
+    pub(super) fn declarations(&self, declarations: &[Declaration]) -> Vec<Declaration> {
+        let mut declarations: Vec<_> = declarations.iter().map(|declaration| self.filled(declaration)).collect();
+        for declaration in &mut declarations {
+            if let Expr::Name(name) = self.filled(&Expr::Name(declaration.name().clone())) {
+                *declaration.name_mut() = name;
+            }
+            declaration.written = declaration.written.and_then(|span| self.written(span));
+            if let Declared::Function(function) = &mut declaration.declared {
+                prune::statements(&mut function.body, self.purpose);
+            }
+        }
+        declarations
+    }
+}
