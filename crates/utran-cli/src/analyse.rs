@@ -91,7 +91,8 @@ pub fn sweep(
         Some((name, values)) => sweep.vary(name.trim(), values),
         None => sweep.vary_all(varied),
     });
-    let points = loader.sweep(&bytes, &sweep, Job::start(effort, precision).on(cluster).check())?;
+    let job = Job::start(effort, precision).on(cluster);
+    let points = loader.sweep(&bytes, &sweep, job.check())?;
     if let Some(path) = page {
         let invocation = invocation(input, effort, precision);
         let command = format!("utran sweep {}{}{}", invocation.design(), flags("vary", vary), invocation.effort);
@@ -102,8 +103,7 @@ pub fn sweep(
     } else {
         print(if *csv { utran_report::sweep_csv(&points) } else { utran_report::sweep_table(&points) })
     }?;
-    let is_cut_short = points.iter().flat_map(|point| &point.report).any(|report| !report.is_complete());
-    Ok(if is_cut_short { Status::Undecided } else { Status::Success })
+    Ok(if job.was_stopped() { Status::Undecided } else { Status::Success })
 }
 
 pub fn tune(

@@ -32,9 +32,19 @@ pub fn hand_to_python(words: &[OsString]) -> Result<Status, Failure> {
     // Python's own failures end with 1, which would pass for a violation.
     let probe = python().args(["-c", "import utran._native, distributed"]).stderr(Stdio::null()).status();
     probe.ok().filter(|status| status.success()).ok_or_else(lack)?;
+    take_over(python().args(["-m", "utran"]).args(words)).map_err(|_| lack())
+}
+
+/// It becomes this process, and so gets its signals.
+#[cfg(unix)]
+fn take_over(python: &mut Command) -> io::Result<Status> {
+    Err(std::os::unix::process::CommandExt::exec(python))
+}
+
+#[cfg(not(unix))]
+fn take_over(python: &mut Command) -> io::Result<Status> {
     // Ctrl-C reaches Python too, which then prints what has been shown.
     let _ = ctrlc::set_handler(|| {});
-    let code = python().args(["-m", "utran"]).args(words).status().map_err(|_| lack())?.code();
-    let statuses = [Status::Success, Status::Violated, Status::Undecided];
+    let (code, statuses) = (python.status()?.code(), [Status::Success, Status::Violated, Status::Undecided]);
     Ok(statuses.into_iter().find(|status| code == Some(*status as i32)).unwrap_or(Status::BadInput))
 }

@@ -1,9 +1,11 @@
 //! Reading the spec and the patterns, and writing what comes of them.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use atomic_write_file::AtomicWriteFile;
 use utran::{Checkpoint, Loader, Spec};
@@ -52,11 +54,17 @@ pub fn open(Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Fai
 
 /// For the spec at this path, with the files beside it and the folders of patterns.
 pub fn loader(file: &Path, patterns: &[PathBuf]) -> Result<Loader, Failure> {
-    let (name, folder) = (name(file), file.parent().unwrap_or(file).to_owned());
-    // A model must not be able to make the command wait on a pipe or a device.
-    let loader = Loader::new(name).files(move |path| match Path::new(".").join(&folder).join(path) {
-        path if path.metadata()?.is_file() => read(&path),
-        _ => Err(io::Error::other("it is not a plain file")),
+    let folder = std::path::absolute(folder_of(file)).unwrap_or_else(|_| folder_of(file));
+    // A sweep loads the spec again and again, and it must stay the same design.
+    let known = Mutex::new(HashMap::<String, Vec<u8>>::new());
+    let loader = Loader::new(name(file)).files(move |path| {
+        let (mut known, place) = (known.lock().unwrap_or_else(PoisonError::into_inner), folder.join(path));
+        match known.entry(path.into()) {
+            Entry::Occupied(bytes) => Ok(bytes.get().clone()),
+            Entry::Vacant(room) if place.metadata()?.is_file() => Ok(room.insert(read(&place)?).clone()),
+            // A model must not be able to make the command wait on a pipe or a device.
+            Entry::Vacant(_) => Err(io::Error::other("it is not a plain file")),
+        }
     });
     patterns.iter().try_fold(loader, |loader, folder| add_patterns(loader, folder))
 }

@@ -59,6 +59,10 @@ impl<'a> Job<'a> {
         effort.confidence.into_iter().fold(check, Check::confidence)
     }
 
+    pub fn was_stopped(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
     /// Goes on from the file if it is there, and keeps it up to date.
     pub fn with_checkpoint<T>(
         &self,

@@ -49,6 +49,7 @@ fn a_check_goes_on_to_the_result_that_it_would_have_had() {
     assert!((1000..3_000_000).contains(&kept));
 
     stored.edit("coin.utran", |text| [b"// Comments and the layout do not count.\n  ", &text[..]].concat());
+    stored.edit("coin.utran", |text| String::from_utf8(text).unwrap().replace(" { ", "{").into());
     assert_eq!(stored.run(&resume), stored.run(CHECK));
     stored.edit("coin.csv", |text| [&text[..], b"7\n"].concat());
     assert_eq!(stored.run(&resume).1["diagnostics"][0]["code"], "checkpoint");
@@ -56,12 +57,17 @@ fn a_check_goes_on_to_the_result_that_it_would_have_had() {
 
 #[test]
 fn so_does_a_query() {
-    let (stored, query) =
-        (Stored::new(), "query @/lamp.xml Pr[<=100](<>Lamp.Off) E[<=100](max:Lamp.Off) --runs 3000000");
-    let resume = format!("{query} --checkpoint @/lamp.checkpoint");
-    let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
-    assert!((1000..3_000_000).contains(&kept));
-    assert_eq!(stored.run(&resume), stored.run(query));
+    let queries = [
+        ("lamp", "@/lamp.xml Pr[<=100](<>Lamp.Off) E[<=100](max:Lamp.Off)"),
+        ("coin-query", "@/coin.utran --patterns @ deadline/Toss"),
+    ];
+    for (name, query) in queries {
+        let (stored, query) = (Stored::new(), format!("query {query} --runs 1000000"));
+        let resume = format!("{query} --checkpoint @/{name}.checkpoint");
+        let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
+        assert!((1000..1_000_000).contains(&kept));
+        assert_eq!(stored.run(&resume), stored.run(&query));
+    }
 }
 
 #[test]

@@ -111,7 +111,9 @@ impl Document {
         let errors =
             |text| Vec::from_iter(self.findings(text).into_iter().filter(|it| it.severity() == Severity::Error));
         let meanings = |names: Names| Vec::from_iter(names.mentions.into_iter().map(|(_, id)| id));
-        if let Some(error) = errors(&renamed).get(errors(&self.text).len()) {
+        let (before, after) = (errors(&self.text), errors(&renamed));
+        let is_new = |error: &&Diagnostic| before.iter().all(|known| known.message() != error.message());
+        if let Some(error) = after.iter().find(is_new).or(after.first()).filter(|_| after.len() > before.len()) {
             return Err(format!("that would not work: {}", error.message()));
         } else if meanings(Names::of(&renamed)) != meanings(names) {
             return Err(format!("`{name}` has another meaning here"));

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use utran::{CancelToken, Check, Method};
+use utran_cli::Failure;
 
 use crate::cluster::Dask;
 use crate::exception;
@@ -35,9 +35,10 @@ impl Options {
             "statistical" => Ok(Method::Statistical),
             "exhaustive" => Ok(Method::Exhaustive),
             "parameterized" => Ok(Method::Parameterized),
-            _ => Err(PyValueError::new_err(format!(
-                "the method is 'auto', 'statistical', 'exhaustive' or 'parameterized', and not '{word}'"
-            ))),
+            _ => {
+                let hint = "it is `auto`, `statistical`, `exhaustive` or `parameterized`";
+                Err(exception(Failure::Other("usage", format!("there is no method `{word}`"), hint)))
+            }
         };
         self.method.as_deref().map(method).transpose()
     }

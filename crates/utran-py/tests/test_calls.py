@@ -65,6 +65,9 @@ def test_each_kind_of_failure_has_its_exception():
     for kind, call in [
         (utran.RunError, lambda: utran.check(utran.loads(endless), runs=1)),
         (utran.UsageError, lambda: utran.check(utran.loads(COIN), confidence=99)),
+        (utran.UsageError, lambda: utran.check(utran.loads(COIN), runs=-1)),
+        (TypeError, lambda: utran.check(utran.loads(COIN), runs=True)),
+        (TypeError, lambda: bool(utran.check(utran.loads(COIN), runs=1e2)["aborts/T"])),
         (ValueError, lambda: utran.check(utran.loads(COIN), method="guess")),
         (TypeError, lambda: utran.check(utran.loads(COIN), run=5)),
         (FileNotFoundError, lambda: utran.load("no such.utran")),
@@ -85,6 +88,19 @@ def test_other_threads_go_on_and_ctrl_c_stops_it():
 def test_a_check_that_is_cut_short_does_not_hold():
     report = utran.check(utran.loads(COIN, set={"LIMIT": 10}), runs=10**12, time_limit=0.1)
     assert report.verdict == "undecided" and not report
+
+
+def test_neither_does_a_sweep():
+    points = utran.sweep(utran.loads(COIN), {"LIMIT": [10, 1]}, method="exhaustive", time_limit=0)
+    assert len(points) == 2 and not points.complete and not all(points)
+
+
+def test_a_spec_keeps_its_measured_times(tmp_path):
+    (tmp_path / "times.csv").write_text("work\n10\n")
+    (tmp_path / "t.utran").write_text(COIN.replace("0..10", 'measured("times.csv", "work")'))
+    spec = utran.load(tmp_path / "t.utran")
+    (tmp_path / "times.csv").write_text("work\n1\n")
+    assert not any(utran.sweep(spec, {"cpus": [1]}, runs=10)) and utran.check(tmp_path / "t.utran", runs=10)
 
 
 def test_the_examples_run():

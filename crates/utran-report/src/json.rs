@@ -128,11 +128,13 @@ impl<'a> Document<'a> {
 
     pub fn with_answers(self, answers: &Answers, replay: Replay) -> Self {
         let results = answers.answers().iter().map(|answer| entry(answer, answers.confidence(), replay));
-        self.with("seed", answers.seed()).with("results", Vec::from_iter(results))
+        let is_complete = answers.answers().iter().all(|answer| answer.is_complete());
+        self.with("seed", answers.seed()).with("complete", is_complete).with("results", Vec::from_iter(results))
     }
 
     /// Each point is what `check` would print for it, with its settings.
     pub fn with_sweep(self, points: &[Point]) -> Self {
+        let is_complete = points.iter().all(Point::is_complete);
         let points = points.iter().map(|Point { settings, report, .. }| {
             let document = match report {
                 Ok(report) => Document::new(report.warnings()).with_report(report),
@@ -141,7 +143,7 @@ impl<'a> Document<'a> {
             let settings = Map::from_iter(settings.iter().map(|(name, value)| (name.clone(), json!(value))));
             json!(Document { format: None, ..document }.with("settings", settings))
         });
-        self.with("points", Vec::from_iter(points))
+        self.with("complete", is_complete).with("points", Vec::from_iter(points))
     }
 
     pub fn with_inspection(mut self, Inspection { uml, spec, .. }: &Inspection) -> Self {

@@ -36,6 +36,7 @@ pub(crate) fn cells<'a>(points: &'a [Point], ids: &[&'a str]) -> (Vec<(&'a str, 
         let mut cells = Vec::from_iter(point.settings.iter().map(|(_, value)| plain(value)));
         match &point.report {
             Ok(report) => cells.extend(figures_of(report, ids)),
+            Err(_) if !point.is_complete() => cells.push(verdict_cell(Some(Verdict::Undecided))),
             Err(_) => cells.push(plain("error")),
         }
         cells.resize(columns.len() - 1, plain(""));

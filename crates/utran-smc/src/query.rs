@@ -55,6 +55,12 @@ impl Model {
         }
     }
 
+    /// Ties its checkpoints to these in place of its file, which a later release may write differently.
+    #[doc(hidden)]
+    pub fn made_from(self, inputs: &[u8]) -> Self {
+        Self { file: fingerprint(&inputs), ..self }
+    }
+
     /// Answers the queries, which share their runs and their searches where they can.
     ///
     /// A query that is wrong, or for which a run cannot go on, has the error in its answer and harms no other. It is

@@ -69,6 +69,11 @@ pub fn excerpt(sources: &Sources, span: Span) -> String {
     text
 }
 
+/// The same for any layout of a spec, and with any comments.
+pub fn bare_words(text: &str) -> String {
+    Vec::from_iter(tokens(SourceId::default(), text).iter().map(|token| token.text)).join(" ")
+}
+
 pub fn unquote(quoted: &str) -> String {
     let mut chars = quoted[1..quoted.len() - 1].chars();
     std::iter::from_fn(|| chars.next().and_then(|char| if char == '\\' { chars.next() } else { Some(char) })).collect()

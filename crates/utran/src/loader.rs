@@ -9,7 +9,7 @@ use std::{fmt, io};
 
 use utran_graph::limits;
 use utran_patterns::Library;
-use utran_source::{Code, Diagnostics, SourceId, Sources, Span};
+use utran_source::{Code, Diagnostics, SourceId, Sources};
 use utran_syntax::{Overrides, Surroundings};
 use utran_xmi::Uml;
 
@@ -154,8 +154,8 @@ impl Loader {
                 graph: graph.into(),
                 library: library.into(),
                 recipe: Some(Arc::new(Recipe {
-                    text: utran_syntax::excerpt(&sources, Span::new(spec, 0..sources.text(spec).len())),
-                    constants: self.constants.clone(),
+                    text: utran_syntax::bare_words(sources.text(spec)),
+                    constants: self.constants.iter().cloned().collect(),
                     horizon: self.horizon.clone(),
                     patterns: self.patterns.iter().map(|(path, bytes)| (stem(path).into(), bytes.clone())).collect(),
                     files: files.take(),

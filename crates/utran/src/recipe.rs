@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 #[cfg_attr(feature = "check", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(not(feature = "check"), allow(dead_code))]
 pub struct Recipe {
-    /// On one line, and without its comments.
+    /// Without its layout and its comments.
     pub text: String,
-    pub constants: Vec<(String, String)>,
+    pub constants: BTreeMap<String, String>,
     pub horizon: Option<String>,
     /// By the names of their files, without folders.
     pub patterns: Vec<(String, Vec<u8>)>,

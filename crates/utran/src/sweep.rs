@@ -30,8 +30,16 @@ pub struct Sweep(Vec<(String, Option<String>)>);
 pub struct Point {
     /// Each name with its value, in the order of the sweep.
     pub settings: Vec<(String, String)>,
-    /// An error if the design makes no sense with these, such as ceilings without fixed priorities.
+    /// An error if the design makes no sense with these, such as ceilings without fixed priorities. It has the
+    /// code `cancelled` if the sweep was stopped before it got here.
     pub report: Result<Report, Error>,
+}
+
+impl Point {
+    /// False if the sweep was stopped before all its runs were made.
+    pub fn is_complete(&self) -> bool {
+        self.report.as_ref().map_or_else(|error| !has_code(error, Code::Cancelled), Report::is_complete)
+    }
 }
 
 impl Sweep {
@@ -78,17 +86,20 @@ impl Sweep {
 impl Loader {
     /// Checks each combination with the same seed, so that the differences owe little to chance.
     ///
-    /// It is an error if none can be checked. After a cancellation, the last is the one that was cut short.
+    /// There is a point for each. It is an error if none can be checked.
     pub fn sweep(&self, bytes: impl AsRef<[u8]>, sweep: &Sweep, mut check: Check) -> Result<Vec<Point>, Error> {
         ensure_no_checkpoints(&check)?;
         let (bytes, mut points) = (bytes.as_ref(), Vec::new());
         for settings in sweep.combinations(&self.load(bytes)?)? {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
-            let report = loader.load(bytes).and_then(|spec| spec.check_for(Aim::Point, &mut check));
-            points.push(Point { report, settings });
-            if check.settings.cancel.is_cancelled() {
-                break;
+            let report = match check.settings.cancel.is_cancelled() && !points.is_empty() {
+                true => Err(Error::plain(Code::Cancelled, "the sweep was stopped before this", "give it more time")),
+                false => loader.load(bytes).and_then(|spec| spec.check_for(Aim::Point, &mut check)),
+            };
+            if let Some(error) = report.as_ref().err().filter(|error| has_code(error, Code::Cluster)) {
+                return Err(error.clone());
             }
+            points.push(Point { report, settings });
         }
         let stepless = points[0].settings.iter().find(|(_, value)| value.contains("..") && !value.contains('('));
         match (&points[0].report, stepless) {
@@ -101,6 +112,10 @@ impl Loader {
             (report, None) => report.clone().map(|_| Vec::new()),
         }
     }
+}
+
+fn has_code(error: &Error, code: Code) -> bool {
+    error.diagnostics().iter().any(|cause| cause.code() == code.name())
 }
 
 fn too_many() -> Error {

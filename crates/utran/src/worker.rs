@@ -50,6 +50,12 @@ impl Worker {
 }
 
 impl Spec {
+    /// What it was made from, to tie a checkpoint to.
+    #[doc(hidden)]
+    pub fn inputs(&self) -> Vec<u8> {
+        postcard::to_allocvec(&self.recipe.as_deref()).unwrap_or_default()
+    }
+
     /// For [`Worker::new`]. There is none for a design that has been changed since it was loaded.
     pub(crate) fn job(&self, model: &Model) -> Option<Vec<u8>> {
         let job = Job { recipe: Recipe::clone(self.recipe.as_ref()?), model: fingerprint(model) };

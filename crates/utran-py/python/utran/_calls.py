@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -25,7 +26,7 @@ class Spec:
 
     name: str
     text: str
-    """As it was written or, for a UML model, in the usual layout."""
+    """As it was written or, for a UML model, in the usual layout. It has its own values, and not those of `set`."""
     warnings: tuple[Diagnostic, ...]
 
     def __init__(self, design: _native.Design) -> None:
@@ -105,14 +106,15 @@ def sweep(
     setting takes.
     """
 
-    def listed(values: Value | Iterable[Value]) -> str:
-        return (
-            ",".join(map(_written, values))
-            if isinstance(values, Iterable) and not isinstance(values, str)
-            else _written(values)
+    def listed(name: str, values: Value | Iterable[Value]) -> str:
+        text = ",".join(
+            map(_written, [values] if isinstance(values, str) or not isinstance(values, Iterable) else values)
         )
+        if not text:
+            raise UsageError(f"`{name}` has no values")
+        return text
 
-    varied = [(name, None if values is None else listed(values)) for name, values in vary.items()]
+    varied = [(name, None if values is None else listed(name, values)) for name, values in vary.items()]
     points = Sweep(*_parsed(_spec(spec)._design.sweep(varied, settle(options, client))))
     _warn(dict.fromkeys(warning for point in points if point.report is not None for warning in point.report.warnings))
     return points
@@ -136,7 +138,8 @@ def _spec(spec: Spec | File) -> Spec:
 
 def _written(value: Value) -> str:
     """The language has no exponents."""
-    return format(Decimal(str(value)), "f") if isinstance(value, float) else str(value)
+    text = str(value)
+    return format(Decimal(text), "f") if not isinstance(value, str) and re.fullmatch(r"[-.\d]+e[-+]\d+", text) else text
 
 
 def _parsed(shown: tuple[str, str]) -> tuple[dict[str, Any], str]:

@@ -64,7 +64,7 @@ def error_of(diagnostics: tuple[Diagnostic, ...], text: str = "") -> Error | Non
     errors = [found for found in diagnostics if found.severity == "error"]
     if not errors:
         return None
-    kinds = {"usage": UsageError, "file": UsageError, "run": RunError, "cluster": ClusterError}
+    kinds = {"usage": UsageError, "file": UsageError, "run": RunError, "cluster": ClusterError, "cancelled": Error}
     return kinds.get(errors[0].code, SpecError)(text or "\n".join(map(str, errors)), diagnostics)
 
 

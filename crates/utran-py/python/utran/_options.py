@@ -1,9 +1,11 @@
 """How a check goes about it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypedDict
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from utran._dask import Cluster
+from utran._errors import UsageError
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -15,7 +17,7 @@ class Options(TypedDict, total=False):
     """The keywords of `check`, `query` and `sweep`. Each is the command's flag of that name.
 
     `confidence`, `width` and `indifference` are shares, like 0.99. `time_limit` is in seconds, and `memory_limit` in
-    bytes.
+    bytes. `indifference` is only for queries.
     """
 
     method: Method | None
@@ -50,4 +52,20 @@ class Settled:
 def settle(options: Options, client: "Client | None" = None) -> Settled:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"there is no option {unknown[0]!r}; there are {', '.join(Options.__annotations__)}")
-    return Settled(**options, cluster=None if client is None else Cluster(client))
+    if client is not None and not hasattr(client, "submit"):
+        raise TypeError(f"`client` is a `distributed.Client`, and not {client!r}")
+    given = {name: _checked(name, value) for name, value in options.items() if value is not None}
+    return Settled(**given, cluster=None if client is None else Cluster(client))
+
+
+def _checked(name: str, value: Any) -> Any:
+    """A count may be written like `1e6`."""
+    if name == "method":
+        return str(value)
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"`{name}` is a number, and not {value!r}")
+    number: Any = value
+    is_count = name in ("runs", "max_runs", "seed", "threads", "memory_limit")
+    if not 0 <= number < 2**64 or is_count and number != int(number):
+        raise UsageError(f"`{name}` cannot be {value}")
+    return int(number) if is_count else float(number)

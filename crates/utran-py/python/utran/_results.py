@@ -32,6 +32,8 @@ class Result:
 
     def __bool__(self) -> bool:
         """Whether it holds, so that an `assert` means what it seems to."""
+        if self.verdict is None:
+            raise TypeError(f"`{self.id}` has no verdict; compare `verdict`, or ask the report")
         return self.verdict == "holds"
 
 
@@ -47,6 +49,11 @@ class _Shown:
 
     def __repr__(self) -> str:
         return self._text
+
+    @property
+    def complete(self) -> bool:
+        """False if it was stopped before all its runs were made."""
+        return bool(self.json["complete"])
 
     def to_frame(self) -> "pandas.DataFrame":
         """With a row for each result."""
@@ -97,6 +104,9 @@ class Report(_Shown):
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)
 
+    def __len__(self) -> int:
+        return len(self.results)
+
     def __contains__(self, id: object) -> bool:
         return any(result.id == id for result in self)
 
@@ -115,7 +125,10 @@ class Report(_Shown):
 
 @dataclass(frozen=True, kw_only=True)
 class Point:
-    """One combination of values. It has an error in place of a report if the design makes no sense with them."""
+    """One combination of values.
+
+    It has an error in place of a report if the design makes no sense with them, or if the sweep was stopped before.
+    """
 
     settings: Mapping[str, str]
     report: Report | None

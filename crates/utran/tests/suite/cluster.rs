@@ -105,6 +105,10 @@ fn a_lost_cluster_and_a_foreign_job_are_errors() {
     let (spec, cluster) = (spec("tank.utran", ""), Unruly::new(Some(5)));
     assert_eq!(spec.check(Check::new().on_cluster(&cluster)).unwrap_err().diagnostics()[0].code(), "cluster");
 
+    let sweep = |check| loader("tank").sweep(fixture("tank.utran"), &Sweep::new().vary("cpus", "1,2"), check);
+    let (counting, brief) = (Unruly::new(Some(1)), || Check::new().runs(1));
+    assert!(sweep(brief()).is_ok() && sweep(brief().on_cluster(&counting)).is_err());
+
     let job = cluster.0.borrow().worker.as_ref().unwrap().0.clone();
     for (position, why) in [(1, "a worker has"), (job.len() - 1, "another build")] {
         let mut other = job.clone();
