@@ -74,8 +74,9 @@ fn a_checkpoint_of_anything_else_is_refused() {
     let refusal = |spec: &Spec, check: Check| message(spec.check(check.resume(checkpoint.clone())).unwrap_err());
     assert!(refusal(&Spec::parse(&spec.to_text().replace("100", "101")).unwrap(), check()).contains("another model"));
     assert!(refusal(&spec, check().seed(2)).contains("the seed 1"));
-    for (spec, check) in [(&spec, check().runs(11)), (&spec, check().confidence(0.9)), (&requiring("97"), check())] {
-        assert!(refusal(spec, check).contains("another rule"));
+    assert!(refusal(&requiring("97"), check()).contains("another model"));
+    for check in [check().runs(11), check().confidence(0.9)] {
+        assert!(refusal(&spec, check).contains("another rule"));
     }
     let bytes = checkpoint.to_bytes();
     for position in 0..bytes.len() {
