@@ -39,7 +39,8 @@ fn json_has_the_documented_fields() {
         "value": 1.0, "low": low, "high": 1.0, "confidence": 0.5,
     });
     assert!((low.as_f64().unwrap() - 0.25).abs() < 1e-12);
-    assert_eq!((status, &report), (0, &json!({ "format": 1, "seed": 1, "results": [result], "diagnostics": [] })));
+    let expected = json!({ "format": 1, "seed": 1, "complete": true, "results": [result], "diagnostics": [] });
+    assert_eq!((status, &report), (0, &expected));
 }
 
 #[test]

@@ -95,6 +95,18 @@ fn damaged_states_are_refused() {
 }
 
 #[test]
+fn so_are_those_that_cannot_even_be_opened() {
+    // It is in the length of a name, among the database's own tables.
+    let stored = Stored::new();
+    stored.edit("30869191226ca09b.states", |mut bytes| {
+        bytes[20_659] ^= 4;
+        bytes
+    });
+    let (status, refusal) = stored.run("explore @/ring.pn --disk @");
+    assert!(status == 2 && refusal["diagnostics"][0]["message"].as_str().unwrap().contains("damaged"));
+}
+
+#[test]
 fn a_model_with_the_profile_means_what_its_text_does() {
     let stored = Stored::new();
     let [drawn, written] =

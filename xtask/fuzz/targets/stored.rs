@@ -34,11 +34,12 @@ fn brief<'a>() -> Check<'a> {
     Check::new().runs(3).threads(1).memory_limit(50_000_000)
 }
 
+/// A checkpoint that has been forged may lead to any error.
 fn run(kind: u8, check: Check) {
     let queries = Queries::new().text("Pr[<=2](<> true)").text("E[<=2](max: 1)").text("simulate [<=2] {1}");
     match kind {
-        0 => drop(told(SPEC.check(check).and_then(|report| SPEC.explain(&report)))),
-        _ => drop(told(MODEL.query(&queries, check))),
+        0 => drop(SPEC.check(check).and_then(|report| SPEC.explain(&report))),
+        _ => drop(MODEL.query(&queries, check)),
     }
 }
 
@@ -53,7 +54,8 @@ fn changed(whole: &[u8], changes: &[u8]) -> Vec<u8> {
     bytes
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+// With the usual hook, a panic is a finding only if nothing catches it.
+libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |input: &[u8]| {
     told(Checkpoint::from_bytes(input));
     match input {
         [kind @ (0 | 1), changes @ ..] => {

@@ -2,6 +2,7 @@
 //! found since the last of them.
 
 use std::ops::Range;
+use std::panic::catch_unwind;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -49,9 +50,13 @@ struct Record<'a> {
 impl OnDisk {
     /// Opens the file, or makes it. `subject` tells this search from all others, and `cache` is in bytes.
     pub fn open(path: &Path, subject: &[u8], cache: usize) -> Result<Self, StoreError> {
-        let mut database = Database::builder().set_cache_size(cache).create(path).map_err(failed)?;
-        // Reading alone checks no sums, and a damaged state could pass for one that has been seen.
-        database.check_integrity().map_err(failed)?;
+        let checked = || {
+            let mut database = Database::builder().set_cache_size(cache).create(path).map_err(failed)?;
+            // Reading alone checks no sums, and a damaged state could pass for one that has been seen.
+            database.check_integrity().map(|_| database).map_err(failed)
+        };
+        // To open a file, redb reads a few pages before it can check any, and panics at some damage there.
+        let database = catch_unwind(checked).unwrap_or(Err(StoreError::Damaged))?;
         let transaction = database.begin_write().map_err(failed)?;
         let is_new = transaction.list_tables().map_err(failed)?.next().is_none();
         let header = match transaction.open_table(HEADERS).map_err(failed)?.last().map_err(failed)? {
