@@ -8,7 +8,7 @@ use utran_smc::internal::Cluster;
 use crate::arguments::{self, Method, Notation, Precision};
 use crate::invocation::invocation;
 use crate::job::Job;
-use crate::{Failure, Status, files, load, print, show, status};
+use crate::{Failure, Status, files, load, outputs, print, show, status};
 
 pub fn check(
     arguments::Check { input, effort, precision, checkpoint, report: page, junit, .. }: &arguments::Check,
@@ -22,7 +22,7 @@ pub fn check(
     if !json {
         show(&Vec::from_iter(spec.warnings().iter().filter(applies).cloned()));
     }
-    files::ensure_reports_can_be_saved(
+    outputs::ensure_reports_can_be_saved(
         &Vec::from_iter(page.iter().chain(junit).chain(checkpoint)),
         &input.source.file,
     )?;
@@ -30,10 +30,10 @@ pub fn check(
         Job::start(effort, precision).on(cluster).with_checkpoint(checkpoint.as_deref(), |check| spec.check(check))?;
     let accounts = spec.explain(&report)?;
     if let Some(path) = page {
-        files::save(path, &utran_report::check_page(&spec, &report, &accounts, &invocation), &input.source.file)?;
+        outputs::save(path, &utran_report::check_page(&spec, &report, &accounts, &invocation), &input.source.file)?;
     }
     if let Some(path) = junit {
-        files::save(path, &utran_report::junit(&report, &accounts, &invocation), &input.source.file)?;
+        outputs::save(path, &utran_report::junit(&report, &accounts, &invocation), &input.source.file)?;
     }
     if json {
         print(Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation))
@@ -86,7 +86,7 @@ pub fn sweep(
     json: bool,
 ) -> Result<Status, Failure> {
     let (loader, bytes) = files::open_with_settings(input)?;
-    files::ensure_reports_can_be_saved(&Vec::from_iter(page), &input.source.file)?;
+    outputs::ensure_reports_can_be_saved(&Vec::from_iter(page), &input.source.file)?;
     let sweep = vary.iter().fold(Sweep::new(), |sweep, varied| match varied.split_once('=') {
         Some((name, values)) => sweep.vary(name.trim(), values),
         None => sweep.vary_all(varied),
@@ -96,7 +96,7 @@ pub fn sweep(
     if let Some(path) = page {
         let invocation = invocation(input, effort, precision);
         let command = format!("utran sweep {}{}{}", invocation.design(), flags("vary", vary), invocation.effort);
-        files::save(path, &utran_report::sweep_page(&loader.load(&bytes)?, &points, &command), &input.source.file)?;
+        outputs::save(path, &utran_report::sweep_page(&loader.load(&bytes)?, &points, &command), &input.source.file)?;
     }
     if json {
         print(Document::empty().with_sweep(&points))

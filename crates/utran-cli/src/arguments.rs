@@ -79,7 +79,8 @@ impl Command {
 
 #[derive(Args, Clone)]
 pub struct Source {
-    /// A .utran file, a UML model, UPPAAL XML for `query` and `explore`, or - for standard input
+    /// A .utran file, a UML model, or - for standard input; for some commands UPPAAL XML, a Petri net or a broadcast
+    /// protocol
     pub file: PathBuf,
 
     /// Add the .pattern files in this folder and in its `protocols` to the library

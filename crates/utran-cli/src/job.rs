@@ -10,7 +10,7 @@ use utran_report::grouped;
 use utran_smc::internal::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
-use crate::{Failure, files};
+use crate::{Failure, files, outputs};
 
 /// Work that is over sooner shows no progress bar.
 const NOTICEABLE: Duration = Duration::from_millis(400);
@@ -73,7 +73,7 @@ impl<'a> Job<'a> {
         let (mut hopeless, mut was_saved) = (None, None);
         let check = files::checkpoint(path)?.into_iter().fold(self.check(), Check::resume);
         let result = work(check.on_checkpoint(|checkpoint| {
-            let saved = files::replace(path, checkpoint.to_bytes());
+            let saved = outputs::replace(path, checkpoint.to_bytes());
             match (was_saved.replace(saved.is_ok()), saved) {
                 (None, Err(failure)) => {
                     hopeless = Some(failure);

@@ -11,6 +11,7 @@ mod interact;
 mod invocation;
 mod job;
 mod nets;
+mod outputs;
 mod query;
 mod translate;
 

@@ -14,7 +14,7 @@ use crate::arguments::{
     Convert, Explore, Input, Means, Method, NetExploration, NetFlags, Query, Simulate, Source, first_given,
 };
 use crate::job::with_means;
-use crate::{Failure, Status, files, print, show};
+use crate::{Failure, Status, files, outputs, print, show};
 
 const DEFAULT_STEPS: usize = 20;
 
@@ -27,7 +27,7 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
                 "end it in .dot or .aut",
             ));
         }
-        files::ensure_reports_can_be_saved(&[path], &input.source.file)?;
+        outputs::ensure_reports_can_be_saved(&[path], &input.source.file)?;
     }
     let (net, name) = (load(input, net, json)?, files::name(&input.source.file));
     if *modular {
@@ -179,7 +179,7 @@ fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreEr
 }
 
 fn save(graph: &mut Graph, path: &Path) -> Result<(), Failure> {
-    files::replace_by(path, |file| {
+    outputs::replace_by(path, |file| {
         let mut file = BufWriter::new(file);
         if files::has_extension(path, "aut") { graph.write_aut(&mut file) } else { graph.write_dot(&mut file) }?;
         file.flush()

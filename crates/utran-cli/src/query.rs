@@ -10,7 +10,7 @@ use utran_smc::{Answer, Form, Model, Queries, Verdict};
 use crate::arguments::{Explore, Input, Method, Query};
 use crate::invocation::invocation;
 use crate::job::{Job, with_means};
-use crate::{Failure, Status, files, print, show, status};
+use crate::{Failure, Status, files, outputs, print, show, status};
 
 enum Subject {
     Spec(Spec),
@@ -35,9 +35,9 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     }
 
     let outputs = Vec::from_iter(page.iter().chain(checkpoint));
-    outputs.iter().try_for_each(|path| files::ensure_is_not_named_like(path, &["xml"]))?;
+    outputs.iter().try_for_each(|path| outputs::ensure_is_not_named_like(path, &["xml"]))?;
     for file in arguments.queries.iter().chain([&input.source.file]) {
-        files::ensure_reports_can_be_saved(&outputs, file)?;
+        outputs::ensure_reports_can_be_saved(&outputs, file)?;
     }
     let answers = Job::start(effort, precision).with_checkpoint(checkpoint.as_deref(), |check| {
         model.query(&queries, indifference.iter().copied().fold(check, utran::Check::indifference))
@@ -56,7 +56,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
         let files = flags("queries", arguments.queries.iter().map(|file| file.display()));
         let settings = invocation.effort.clone() + &flags("indifference", indifference);
         let command = format!("utran query {}{asked}{files}{settings}", invocation.design());
-        files::save(path, &utran_report::answers_page(&name, &answers, &command, &replay), &input.source.file)?;
+        outputs::save(path, &utran_report::answers_page(&name, &answers, &command, &replay), &input.source.file)?;
     }
     if json {
         print(Document::new(answers.diagnostics()).with_answers(&answers, &replay))

@@ -6,7 +6,7 @@ use utran::{Diagnostic, Starter, Target, UmlProfile};
 use utran_report::{Document, quoted};
 
 use crate::arguments::{self, Input, Source, Template};
-use crate::{Failure, Status, files, load, print, show};
+use crate::{Failure, Status, files, load, outputs, print, show};
 
 pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<Status, Failure> {
     let starter = match template {
@@ -16,7 +16,7 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
     };
     match file.as_deref().filter(|path| !files::is_standard_stream(path)) {
         Some(path) => {
-            files::create(path, starter.text())?;
+            outputs::create(path, starter.text())?;
             if json {
                 print(Document::empty())
             } else {
@@ -41,7 +41,7 @@ pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: boo
             false => changed.extend((text.as_bytes() != bytes).then_some((path, text))),
         }
     }
-    changed.iter().filter(|_| !check).try_for_each(|(path, text)| files::replace(path, text))?;
+    changed.iter().filter(|_| !check).try_for_each(|(path, text)| outputs::replace(path, text))?;
     let names = Vec::from_iter(changed.iter().map(|(path, _)| path.display().to_string()));
     if json {
         print(document.with("changed", names))?;
@@ -81,7 +81,7 @@ pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, j
     let (uml, profile) = (spec.to_uml()?, model.with_file_name(UmlProfile::FILE_NAME));
     // One that is there may have been edited.
     if !profile.exists() {
-        files::save(&profile, &UmlProfile::text(), &source.file)?;
+        outputs::save(&profile, &UmlProfile::text(), &source.file)?;
     }
     deliver(spec.warnings(), ("xml", &uml), file, source, json)
 }
@@ -96,7 +96,9 @@ pub fn deliver(
 ) -> Result<Status, Failure> {
     let document = Document::new(warnings);
     match file {
-        Some(path) => files::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) }),
+        Some(path) => {
+            outputs::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) })
+        }
         None if json => print(document.with(field, text)),
         None => print(text),
     }?;

@@ -1,13 +1,17 @@
 //! The model's unit of time, in which every time of the design is a whole number, and the horizon in that unit.
 
+mod durations;
+
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use num_integer::Integer;
 use utran_automata::{Expr, Name, Names, Operator};
-use utran_graph::{Action, Activity, Actor, Bin, Duration, Graph, Measurements, Number, Time, Transaction, as_f64};
+use utran_graph::{Activity, Actor, Bin, Duration, Graph, Measurements, Number, Time, Transaction, as_f64};
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
+pub use self::durations::durations;
+use self::durations::{durations_in, durations_of};
 use crate::Purpose;
 use crate::instance::{Delay, Instance, list};
 
@@ -289,47 +293,9 @@ fn decimal_multiple(ticks: i128) -> Option<i128> {
     ticks.checked_mul(*rest.denom()).filter(|ticks| *ticks <= MAX_TICKS)
 }
 
-/// Every time in the design but the horizon, with a place that is responsible for it.
-pub fn durations(graph: &Graph) -> Vec<(Duration, Span)> {
-    let of_actor = |actor: &Actor| {
-        let undo = (graph.database.undo.clone(), actor.span);
-        [durations_of(actor), actor.work_units().flat_map(durations_in).collect(), vec![undo]].concat()
-    };
-    let warmup = graph.checks.warmup.map(|warmup| (Duration::fixed(warmup.value), warmup.span));
-    graph.actors.iter().flat_map(of_actor).chain(warmup).chain(graph.controllers.durations()).collect()
-}
-
 /// A proof takes only the ends of measured times. They are rounded outwards, to keep its step of time coarse.
 fn for_proof(duration: &Duration) -> Duration {
     let (Duration::Measured { .. }, Some(high)) = (duration, duration.longest()) else { return duration.clone() };
     let step = Number::from(10).pow(libm::log10(as_f64(high)).floor() as i32 + 1 - DIGITS_IN_PROOFS);
     Duration::Uniform { low: (duration.shortest() / step).floor() * step, high: (high / step).ceil() * step }
-}
-
-fn durations_of(actor: &Actor) -> Vec<(Duration, Span)> {
-    let own =
-        [actor.offset().cloned(), actor.gap().cloned(), actor.jitter.clone(), actor.deadline.map(Duration::fixed)];
-    let delays = actor.activities.iter().filter_map(|activity| match &activity.value {
-        Activity::Delay(duration) => Some((duration.clone(), activity.span)),
-        Activity::Run(_) => None,
-    });
-    own.into_iter().flatten().map(|duration| (duration, actor.span)).chain(delays).collect()
-}
-
-fn durations_in(transaction: &Transaction) -> Vec<(Duration, Span)> {
-    let limits = transaction
-        .consistency
-        .iter()
-        .map(|pair| pair.within)
-        .chain(transaction.deadline)
-        .chain(transaction.recover_within);
-    let mut durations: Vec<_> = limits.map(|limit| (Duration::fixed(limit), transaction.span)).collect();
-    durations.extend(transaction.retries().filter_map(|retry| Some((retry.after.clone()?, transaction.span))));
-    for step in transaction.all_steps() {
-        durations.extend(step.value.durations().map(|duration| (duration.clone(), step.span)));
-        if let Action::Read { valid_for: Some(limit), .. } = step.value {
-            durations.push((Duration::fixed(limit), step.span));
-        }
-    }
-    durations
 }

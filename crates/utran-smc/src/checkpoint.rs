@@ -15,6 +15,7 @@ use crate::stopping::Demand;
 /// Raise this whenever a seed comes to give other runs, by the engine or the patterns, or a rule to stop elsewhere.
 const ENGINE: u32 = 1;
 /// Raise this whenever the header or a state is laid out anew.
+/// Either needs a migration, since what is in `fixtures/stored` must still open.
 const FORMAT: u32 = 1;
 const SIGNATURE: &str = "utran checkpoint ";
 const START_AGAIN: &str = "to start again, remove it or name another";

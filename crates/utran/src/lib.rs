@@ -3,8 +3,8 @@
 //!
 //! A [`Spec`] comes from `.utran` text, a UML model or a [`build::System`]. [`Spec::check`] gives a verdict on each of
 //! its properties, and [`Spec::compile`] gives the [`Model`] that the verdicts are about. [`Spec::explain`] says why
-//! one is violated, and [`Loader::sweep`] and [`Loader::find`] look for a design that works. Nothing here reads a file,
-//! prints, or uses a global thread pool.
+//! one is violated, and [`Loader::sweep`] and [`Loader::find`] look for a design that works. Only a search on disk
+//! touches a file, and nothing prints or uses a global thread pool.
 //!
 //! ```
 //! use utran::{Check, Spec, Target, Verdict};
