@@ -96,6 +96,13 @@ pub struct Attempt<'a> {
     pub writes: Vec<usize>,
 }
 
+impl Attempt<'_> {
+    /// Times cannot tell, since much can happen in one instant.
+    pub fn has_ended_before(&self, entry: usize) -> bool {
+        self.last_entry.is_some_and(|last| last < entry)
+    }
+}
+
 /// Why the concurrency control chose a victim. The numbers are jobs.
 #[derive(Clone)]
 pub enum Conflict {
@@ -117,6 +124,7 @@ pub struct Waits {
 #[derive(Clone, Copy)]
 pub struct Read {
     pub item: Item,
+    pub entry: usize,
     pub time: f64,
     pub version: Option<usize>,
     pub origin: Option<Span>,

@@ -87,27 +87,27 @@ impl Teller<'_> {
         let (writer, name, item) =
             (past.attempt_name(version.writer), past.attempt_name(reader), past.item_name(read.item));
         self.say(version.written, format!("{writer} writes {item}"), version.origin);
-        let how = if past.attempts[version.writer].ended.is_some_and(|ended| ended <= read.time) {
-            "which nothing has undone"
-        } else {
-            "before it is committed"
-        };
-        self.say(read.time, format!("{name} reads that {item}, {how}"), read.origin);
-        self.say(past.attempts[reader].ended, format!("{name} commits"), None);
-        let fate = match replacement(past, read.version?)
-            .filter(|_| anomaly == Anomaly::G1b)
-            .map(|newer| &past.versions[newer])
-        {
+        let newer = replacement(past, read.version?).filter(|_| anomaly == Anomaly::G1b);
+        let (spoiling, fate) = match newer.map(|newer| &past.versions[newer]) {
             Some(newer) => {
-                self.say(newer.written, format!("{writer} writes {item} again"), newer.origin);
-                "was only an intermediate value"
+                let text = format!("{writer} writes {item} again");
+                ((Some(newer.written), text, newer.origin), "was only an intermediate value")
             }
             None => {
                 let text = format!("{writer} is aborted {}", past.why_aborted(version.writer));
-                self.say(past.attempts[version.writer].ended, text, self.abort_origin(version.writer));
-                "was never committed"
+                ((past.attempts[version.writer].ended, text, self.abort_origin(version.writer)), "was never committed")
             }
         };
+        let reading = |how| (Some(read.time), format!("{name} reads that {item}, {how}"), read.origin);
+        let commit = (past.attempts[reader].ended, format!("{name} commits"), None);
+        let steps = if past.attempts[version.writer].has_ended_before(read.entry) {
+            [spoiling, reading("which nothing has undone"), commit]
+        } else {
+            [reading("before it is committed"), commit, spoiling]
+        };
+        for (time, text, origin) in steps {
+            self.say(time, text, origin);
+        }
         self.put_in_order();
         self.blame_a_setting(anomaly, &[reader, version.writer]);
         Some(format!("a dirty read: {name} commits after reading {item} from {writer}, whose write {fate}"))

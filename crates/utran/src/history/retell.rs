@@ -197,14 +197,15 @@ impl Retelling<'_> {
 
     fn follow_attempt(&mut self, entry @ Entry { time, what, job, item, detail, origin, .. }: Entry) -> Option<()> {
         let (attempt, is_private) = (entry.attempt?, self.history.legend.has_private_writes);
+        let position = self.history.entries.len();
         if matches!(what, Happening::Commits | Happening::Aborts) {
-            let (position, ended) = (self.history.entries.len(), &mut self.history.attempts[attempt]);
+            let ended = &mut self.history.attempts[attempt];
             (ended.ended, ended.last_entry) = (Some(time), Some(position));
         }
         match what {
             Happening::Reads => {
-                let read = Read { item: item?, time, version: self.version_seen(attempt, item?), origin };
-                self.history.attempts[attempt].reads.push(read);
+                let version = self.version_seen(attempt, item?);
+                self.history.attempts[attempt].reads.push(Read { item: item?, entry: position, time, version, origin });
             }
             Happening::Writes => {
                 let version = self.write(attempt, entry)?;

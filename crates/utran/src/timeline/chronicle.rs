@@ -40,7 +40,7 @@ impl<'a> Chronicle<'a> {
             }
             let entry =
                 entries.get(position).filter(|it| window.contains(&it.time) && has_job(it.job) && has_item(it.item));
-            events.extend(entry.and_then(|entry| self.event(entry)));
+            events.extend(entry.and_then(|_| self.event(position)));
         }
         events
     }
@@ -57,8 +57,8 @@ impl<'a> Chronicle<'a> {
         }
     }
 
-    fn event(&mut self, entry: &Entry) -> Option<Event> {
-        let (kind, text) = self.words(entry)?;
+    fn event(&mut self, position: usize) -> Option<Event> {
+        let (entry, (kind, text)) = (self.history.entries[position], self.words(position)?);
         Some(Event {
             actor: Some(self.history.graph.actors[self.history.jobs[entry.job].actor].name.clone()),
             job: Some(self.history.job_name(entry.job)),
@@ -113,12 +113,10 @@ impl<'a> Chronicle<'a> {
     }
 
     /// Nothing for what only keeps the books.
-    fn words(
-        &self,
-        &Entry { time, what, job, attempt, item, detail, origin }: &Entry,
-    ) -> Option<(&'static str, String)> {
+    fn words(&self, position: usize) -> Option<(&'static str, String)> {
         use Happening::*;
         let history = self.history;
+        let Entry { time, what, job, attempt, item, detail, origin } = history.entries[position];
         let item = item.map(|item| history.item_name(item)).unwrap_or_default();
         let unit = || attempt.map_or("", |attempt| &history.attempts[attempt].unit.call);
         let doing = |doing| format!("is {}", history.doing(doing));
@@ -147,7 +145,7 @@ impl<'a> Chronicle<'a> {
             Unlocks => ("unlock", format!("unlocks {item}")),
             IsBlocked => ("block", format!("waits for {item}")),
             IsDeadlocked => ("deadlock", "is in a deadlock".into()),
-            Runs if history.attempts[attempt?].ended.is_some_and(|ended| ended <= time)
+            Runs if history.attempts[attempt?].has_ended_before(position)
                 && history.attempts[attempt?].abort.is_some() =>
             {
                 ("run", "gets a CPU, to undo a write".into())

@@ -178,6 +178,28 @@ fn a_timeline_keeps_what_is_asked_for() {
     }
 }
 
+#[test]
+fn what_precedes_an_abort_in_its_instant_is_no_undo() {
+    let spec = Spec::parse("data x  transaction T { begin  write x  abort }").unwrap();
+    let events = spec.simulate(&Simulation::new()).unwrap().events;
+    let runs = Vec::from_iter(events.iter().filter(|event| event.kind == "run").map(|event| &event.text));
+    assert_eq!(runs, ["gets a CPU for `write x`", "gets a CPU, to undo a write"]);
+}
+
+#[test]
+fn a_dirty_read_in_the_instant_of_the_abort_is_told_in_its_order() {
+    for (priority, order) in [(3, ["before it is committed", "is aborted"]), (1, ["is aborted", "nothing has undone"])]
+    {
+        let design = format!(
+            "database {{ read_locks none  isolation read_committed }}  data x
+             transaction W {{ priority 2  on_abort nothing  begin  write x  delay 1  compute  abort }}
+             transaction R {{ priority {priority}  offset 1  begin  read x  commit }}"
+        );
+        let told = String::from_iter(explained(&Spec::parse(&design).unwrap(), 1).1.iter().map(text));
+        assert!(order.map(|words| told.find(words).expect(&told)).is_sorted(), "{told}");
+    }
+}
+
 proptest! {
     #![proptest_config(config(60))]
 
