@@ -156,7 +156,7 @@ fn a_protocol_needs_a_summary_that_is_true() {
     }
 }
 
-/// `A` has any number of copies.
+/// `A` has any number of copies. There is a horizon, since compensations that are retried can starve a lock's holder.
 fn designs() -> impl Strategy<Value = String> {
     const STEPS: &[&str] = &[
         "read x",
@@ -190,7 +190,7 @@ fn designs() -> impl Strategy<Value = String> {
     let database = (select([LOCKING, OTHERS].concat()), select(&["1", "2", "unlimited"][..]));
     (database, [body.clone(), body], forbids).prop_map(|((protocol, cpus), [a, b], forbids)| {
         let design = format!(
-            "database {{ concurrency {protocol}  cpus {cpus}  isolation serializable }}
+            "database {{ concurrency {protocol}  cpus {cpus}  isolation serializable }}  check {{ horizon 100 }}
              data x  data y  data r[1..2]  compensation C {{ begin takes 1  write y  commit }}
              transaction A {{ copies any  offset 0..1  {a} }}
              transaction B {{ offset 0..1  {b} }}\n"
