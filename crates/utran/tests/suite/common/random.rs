@@ -133,7 +133,7 @@ pub fn small_specs() -> impl Strategy<Value = String> {
         |((protocol, cpus, preemption), validity, extra, [a, b])| {
             format!(
                 "database {{ concurrency {protocol} cpus {cpus} preemption {preemption} }}  {extra}
-                 data r[1..3] {validity}  compensation C {{ begin write r[2] takes 1 commit }}
+                 data r[1..3] {validity}  compensation C {{ begin takes 1 write r[2] takes 1 commit }}
                  transaction A {a}
                  transaction B {b}
                  check {{ horizon 200 }}"
