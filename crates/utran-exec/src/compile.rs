@@ -193,7 +193,10 @@ impl Assembler<'_> {
             }
             Job::HearAll(channels, hearing) => self.hear_all(channels, hearing),
             Job::Receive(edge, then) => self.in_class(edge, |this, edge| {
-                this.receive(edge, this.register(Register::Choice), then);
+                // A sender need not set the register for an edge that selects nothing.
+                let has_selects = !this.edge(edge).selects.is_empty();
+                let choice = if has_selects { this.register(Register::Choice) } else { this.constant(0) };
+                this.receive(edge, choice, then);
             }),
             Job::DeliverAll => self.deliver_all(),
             Job::LeaveCommitted => self.leave_committed(),

@@ -275,6 +275,18 @@ fn the_replay_notices_a_wrong_run() {
 }
 
 #[test]
+fn a_receiver_that_selects_nothing_has_no_choice_left_over() {
+    let model = model(
+        "shared { broadcast chan c; }
+         automaton P0 { local { clock x; } location s while x <= 1  edge s -> s when x >= 1 sync c! do x = 0 }
+         automaton P1 { location s  location t  edge s -> t select k : int[0, 1] when k == 1 sync c?  edge t -> s sync c? }",
+    );
+    let trace = whole(&model, HORIZON).trace(1, 0).unwrap();
+    let received = trace.moves.iter().filter(|taken| taken.process == 1);
+    assert_eq!(Vec::from_iter(received.map(|taken| taken.choice)), [1, 0, 1, 0, 1]);
+}
+
+#[test]
 fn the_comparison_of_steps_notices_a_bare_broadcast() {
     let with = |channel: &str| {
         model(&format!(
