@@ -17,7 +17,13 @@ struct Reading<'a, 'b> {
 
 /// Whether a query with these tokens is one.
 pub fn is_claim(tokens: &[&str]) -> bool {
-    let has_ltl = tokens.windows(2).any(|pair| matches!(pair, ["[", "]"] | ["<", ">"] | [_, "U" | "R"] | ["X", _]));
+    // These letters also stand in the ids of properties, such as `deadline/R` and `deadline/Zum Räumen`.
+    let is_operator = |three: &[&str]| {
+        matches!(three[1], "U" | "R" | "X") && three[0] != "/" && three.iter().all(|token| token.is_ascii())
+    };
+    let has_ltl = matches!(tokens, ["X", _, ..])
+        || tokens.windows(2).any(|pair| matches!(pair, ["[", "]"] | ["<", ">"]))
+        || tokens.windows(3).any(is_operator);
     match tokens {
         ["Pr" | "simulate", ..] | ["E", "[", "<=" | "#", ..] => false,
         ["sup" | "inf" | "bounds", ":" | "{", ..] | ["A" | "E", "[", "]", ..] => true,

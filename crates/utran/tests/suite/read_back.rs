@@ -1,6 +1,6 @@
 //! The exported XML, read back as anyone's model, gives the known answers. `cargo xtask read-back` tries them all.
 
-use utran::{Check, Target, Verdict};
+use utran::{Check, Spec, Target, Verdict};
 use utran_smc::{Model, Queries};
 
 use crate::common;
@@ -16,6 +16,17 @@ fn a_stored_query_gives_the_probability_of_its_property() {
         let answers = Model::from_xml(&file, xml).unwrap().query(&Queries::new().text(&id), Check::new().runs(RUNS));
         let count = answers.unwrap().answer(&id).unwrap().count().unwrap();
         assert!(common::agrees(count, RUNS, probability.parse().unwrap()), "{file}, {id}: {count}");
+    }
+}
+
+#[test]
+fn a_name_is_not_taken_for_an_operator_of_ltl() {
+    for name in ["R", "U", "Räumen", "Xälter", "Zum Räumen", "Sensor R"] {
+        let spec = Spec::parse(&format!("transaction {name:?} {{ deadline 1  begin  compute takes 2  commit }}"));
+        let xml = spec.unwrap().compile(Target::Smc).unwrap().to_uppaal_xml().unwrap();
+        let id = format!("deadline/{name}");
+        let answers = Model::from_xml(name, xml).unwrap().query(&Queries::new().text(&id), Check::new().runs(5));
+        assert_eq!(answers.unwrap().answer(&id).unwrap().count(), Some(5), "{id}");
     }
 }
 
