@@ -24,7 +24,9 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
         models.extend(Some(std::fs::read(entry?.path())?).filter(|bytes| bytes.starts_with(b"<")));
     }
     models.sort();
-    let written = fixtures.iter().filter(|(_, text)| text.len() < 2000).map(|(_, text)| Spec::parse(text)?.to_uml());
+    // Controllers cannot be written as UML.
+    let convertible = fixtures.iter().filter(|(_, text)| text.len() < 2000 && !text.contains("\nclass "));
+    let written = convertible.map(|(_, text)| Spec::parse(text)?.to_uml());
     let models: Vec<_> = models
         .iter()
         .map(|bytes| Ok(String::from_utf8_lossy(bytes).into()))
