@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use utran::{CancelToken, Check, Error, Loader, Spec, Target};
@@ -46,8 +46,10 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
     damage("UPPAAL models", &words(&written), cases, seed, try_as_automata)
 }
 
+/// With the line ends, without which a comment would swallow the code after it.
 fn words(texts: &[String]) -> Vec<Vec<&str>> {
-    texts.iter().map(|text| text.split_whitespace().collect()).collect()
+    let is_word = |word: &&str| *word != " ";
+    texts.iter().map(|text| text.split_inclusive([' ', '\n']).filter(is_word).collect()).collect()
 }
 
 fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64, read: fn(&str) -> Result<(), Error>) -> Result<()> {
@@ -73,6 +75,7 @@ fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64, read: fn(&str)
         }
     }
     println!("{checked} of {cases} damaged {what} were still valid, and the others got diagnostics");
+    ensure!(checked > 0, "none has got as far as a check");
     Ok(())
 }
 
