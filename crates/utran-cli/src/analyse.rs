@@ -6,34 +6,38 @@ use utran_report::{Diagram, Document, flags};
 use utran_smc::internal::Cluster;
 
 use crate::arguments::{self, Method, Notation, Precision};
+use crate::files::Inputs;
 use crate::invocation::invocation;
 use crate::job::Job;
-use crate::{Failure, Status, files, load, outputs, print, show, status};
+use crate::kind::Kind;
+use crate::outputs::Outputs;
+use crate::{Failure, Status, load, print, show, status};
 
 pub fn check(
     arguments::Check { input, effort, precision, checkpoint, report: page, junit, .. }: &arguments::Check,
     cluster: Option<&dyn Cluster>,
     json: bool,
 ) -> Result<Status, Failure> {
-    let (spec, invocation) = (files::load(input)?, invocation(input, effort, precision));
+    let inputs = Inputs::default();
+    let spec = inputs.load(input)?;
+    let invocation = invocation(input, effort, precision);
     // This method is the exception that a warning about `copies any` speaks of.
     let applies =
         |warning: &&utran::Diagnostic| warning.code() != "copies" || effort.method != Some(Method::Parameterized);
     if !json {
         show(&Vec::from_iter(spec.warnings().iter().filter(applies).cloned()));
     }
-    outputs::ensure_reports_can_be_saved(
-        &Vec::from_iter(page.iter().chain(junit).chain(checkpoint)),
-        &input.source.file,
-    )?;
-    let report =
-        Job::start(effort, precision).on(cluster).with_checkpoint(checkpoint.as_deref(), |check| spec.check(check))?;
+    let mut outputs = Outputs::sparing(&inputs);
+    let page = outputs.claim_if_given(page, Kind::Report)?;
+    let junit = outputs.claim_if_given(junit, Kind::Report)?;
+    let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
+    let report = Job::start(effort, precision).on(cluster).with_checkpoint(checkpoint, |check| spec.check(check))?;
     let accounts = spec.explain(&report)?;
-    if let Some(path) = page {
-        outputs::save(path, &utran_report::check_page(&spec, &report, &accounts, &invocation), &input.source.file)?;
+    if let Some(page) = page {
+        page.save(utran_report::check_page(&spec, &report, &accounts, &invocation))?;
     }
-    if let Some(path) = junit {
-        outputs::save(path, &utran_report::junit(&report, &accounts, &invocation), &input.source.file)?;
+    if let Some(junit) = junit {
+        junit.save(utran_report::junit(&report, &accounts, &invocation))?;
     }
     if json {
         print(Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation))
@@ -45,7 +49,7 @@ pub fn check(
 }
 
 pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, Failure> {
-    let spec = load(&arguments.input, json)?;
+    let spec = load(&Inputs::default(), &arguments.input, json)?;
     if arguments.interactive {
         return crate::interact::interact(&spec, arguments.seed);
     }
@@ -85,18 +89,19 @@ pub fn sweep(
     cluster: Option<&dyn Cluster>,
     json: bool,
 ) -> Result<Status, Failure> {
-    let (loader, bytes) = files::open_with_settings(input)?;
-    outputs::ensure_reports_can_be_saved(&Vec::from_iter(page), &input.source.file)?;
+    let inputs = Inputs::default();
+    let (loader, bytes) = inputs.open_with_settings(input)?;
+    let page = Outputs::sparing(&inputs).claim_if_given(page, Kind::Report)?;
     let sweep = vary.iter().fold(Sweep::new(), |sweep, varied| match varied.split_once('=') {
         Some((name, values)) => sweep.vary(name.trim(), values),
         None => sweep.vary_all(varied),
     });
     let job = Job::start(effort, precision).on(cluster);
     let points = loader.sweep(&bytes, &sweep, job.check())?;
-    if let Some(path) = page {
+    if let Some(page) = page {
         let invocation = invocation(input, effort, precision);
         let command = format!("utran sweep {}{}{}", invocation.design(), flags("vary", vary), invocation.effort);
-        outputs::save(path, &utran_report::sweep_page(&loader.load(&bytes)?, &points, &command), &input.source.file)?;
+        page.save(utran_report::sweep_page(&loader.load(&bytes)?, &points, &command))?;
     }
     if json {
         print(Document::empty().with_sweep(&points))
@@ -110,7 +115,8 @@ pub fn tune(
     arguments::Tune { input, find, no_slack, effort }: &arguments::Tune,
     json: bool,
 ) -> Result<Status, Failure> {
-    let ((loader, bytes), job) = (files::open_with_settings(input)?, Job::start(effort, &Precision::default()));
+    let (loader, bytes) = Inputs::default().open_with_settings(input)?;
+    let job = Job::start(effort, &Precision::default());
     let spec = loader.load(&bytes)?;
     if !json {
         show(spec.warnings());

@@ -8,6 +8,7 @@ use utran_cover::{Algorithm, Notation, Protocol};
 use utran_report::{Document, broadcast as report};
 
 use crate::arguments::{self, Check, Method, first_given};
+use crate::files::Inputs;
 use crate::job::with_means;
 use crate::{Failure, Status, files, print, show, status};
 
@@ -38,8 +39,8 @@ pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<Status
     if let Some(flag) = foreign {
         return Err(Failure::Other("usage", format!("`--{flag}` is not for broadcast protocols"), "leave it out"));
     }
-    let (name, bytes) =
-        (files::name(&input.source.file), files::bytes(&input.source.file, "give the path of a protocol")?);
+    let name = files::name(&input.source.file);
+    let bytes = Inputs::default().bytes(&input.source.file, "give the path of a protocol")?;
     let Protocol { system, goals, warnings } = Protocol::read(&name, &bytes, notation, &input.set)?;
     if !json {
         show(&warnings);

@@ -1,7 +1,6 @@
 //! The real time of one command: its progress bar, its forecast, its checkpoints, and Ctrl-C or its time limit.
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
@@ -10,7 +9,8 @@ use utran_report::grouped;
 use utran_smc::internal::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
-use crate::{Failure, files, outputs};
+use crate::outputs::Output;
+use crate::{Failure, files};
 
 /// Work that is over sooner shows no progress bar.
 const NOTICEABLE: Duration = Duration::from_millis(400);
@@ -66,14 +66,14 @@ impl<'a> Job<'a> {
     /// Goes on from the file if it is there, and keeps it up to date.
     pub fn with_checkpoint<T>(
         &self,
-        path: Option<&Path>,
+        file: Option<Output>,
         work: impl FnOnce(Check) -> Result<T, utran::Error>,
     ) -> Result<T, Failure> {
-        let Some(path) = path else { return Ok(work(self.check())?) };
+        let Some(file) = file else { return Ok(work(self.check())?) };
         let (mut hopeless, mut was_saved) = (None, None);
-        let check = files::checkpoint(path)?.into_iter().fold(self.check(), Check::resume);
+        let check = files::checkpoint(file.path())?.into_iter().fold(self.check(), Check::resume);
         let result = work(check.on_checkpoint(|checkpoint| {
-            let saved = outputs::replace(path, checkpoint.to_bytes());
+            let saved = file.save(checkpoint.to_bytes());
             match (was_saved.replace(saved.is_ok()), saved) {
                 (None, Err(failure)) => {
                     hopeless = Some(failure);

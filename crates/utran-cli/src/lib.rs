@@ -10,6 +10,7 @@ mod files;
 mod interact;
 mod invocation;
 mod job;
+mod kind;
 mod nets;
 mod outputs;
 mod query;
@@ -27,6 +28,7 @@ use utran_smc::internal::Cluster;
 
 use crate::arguments::{Arguments, Command, Input};
 pub use crate::cluster::Connect;
+use crate::files::Inputs;
 pub use crate::files::loader;
 pub use crate::query::{is_uppaal_xml, model_of};
 
@@ -126,8 +128,8 @@ fn status(verdict: Verdict) -> Status {
 }
 
 /// People see the warnings before the long work starts.
-fn load(input: &Input, json: bool) -> Result<Spec, Failure> {
-    let spec = files::load(input)?;
+fn load(inputs: &Inputs, input: &Input, json: bool) -> Result<Spec, Failure> {
+    let spec = inputs.load(input)?;
     if !json {
         show(spec.warnings());
     }

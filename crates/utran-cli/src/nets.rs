@@ -13,23 +13,28 @@ use utran_report::{Document, nets as report};
 use crate::arguments::{
     Convert, Explore, Input, Means, Method, NetExploration, NetFlags, Query, Simulate, Source, first_given,
 };
+use crate::files::Inputs;
 use crate::job::with_means;
-use crate::{Failure, Status, files, outputs, print, show};
+use crate::kind::Kind;
+use crate::outputs::{Output, Outputs};
+use crate::{Failure, Status, files, print, show};
 
 const DEFAULT_STEPS: usize = 20;
 
 pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> Result<Status, Failure> {
     let NetExploration { graph: file, browse, modular } = extras;
-    if let Some(path) = file {
-        if !["dot", "gv", "aut"].iter().any(|extension| files::has_extension(path, extension)) {
-            return Err(Failure::file(
-                format!("`{}` does not say what to write", path.display()),
-                "end it in .dot or .aut",
-            ));
-        }
-        outputs::ensure_reports_can_be_saved(&[path], &input.source.file)?;
+    if let Some(path) = file
+        && !["dot", "gv", "aut"].iter().any(|extension| files::has_extension(path, extension))
+    {
+        return Err(Failure::file(
+            format!("`{}` does not say what to write", path.display()),
+            "end it in .dot or .aut",
+        ));
     }
-    let (net, name) = (load(input, net, json)?, files::name(&input.source.file));
+    let inputs = Inputs::default();
+    let net = load(&inputs, input, net, json)?;
+    let file = Outputs::sparing(&inputs).claim_if_given(file, Kind::Report)?;
+    let name = files::name(&input.source.file);
     if *modular {
         let (size, cutoff) = searching(means, |effort| net.count_modular(effort))??;
         if json { print(report::meetings_json(size, cutoff)) } else { print(report::meetings(&name, size, cutoff)) }?;
@@ -40,8 +45,8 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
     let findings = Vec::from_iter(exploration.fault.iter().chain(exploration.assertions.iter().map(|it| &it.finding)));
     let (errors, status) = (errors(&findings), status(&findings).or(exploration.cutoff.map(|_| Status::Undecided)));
     let diagnostics = [&exploration.warnings[..], &errors].concat();
-    if let (Some(path), Some(graph)) = (file, &mut exploration.graph) {
-        save(graph, path)?;
+    if let (Some(file), Some(graph)) = (&file, &mut exploration.graph) {
+        save(graph, file)?;
     }
     if json {
         print(report::exploration_json(Document::new(net.warnings().iter().chain(&diagnostics)), &exploration))?;
@@ -74,11 +79,12 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
         ("report", page.is_some()),
         ("trace", trace.is_some()),
     ])?;
-    let net = load(input, &arguments.net, json)?;
+    let inputs = Inputs::default();
+    let net = load(&inputs, input, &arguments.net, json)?;
     let mut queries = net.queries();
     arguments.query.iter().for_each(|text| queries.add(text));
     for path in &arguments.queries {
-        queries.add_file(&files::name(path), &bytes(path, "after `--queries`, give a file of formulas")?)?;
+        queries.add_file(&files::name(path), &bytes(&inputs, path, "after `--queries`, give a file of formulas")?)?;
     }
     if queries.is_empty() && !(arguments.queries.is_empty() && net.has_assertions()) {
         return Err(Failure::Other("usage", "there is nothing to answer".into(), "give a query, like '[] !deadlock'"));
@@ -111,7 +117,7 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Failure> {
         ("csv", *csv),
         ("diagram", diagram.is_some()),
     ])?;
-    let net = load(input, &arguments.net, json)?;
+    let net = load(&Inputs::default(), input, &arguments.net, json)?;
     if arguments.interactive {
         return interact::step(net.walk(), *seed);
     }
@@ -126,35 +132,39 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Failure> {
 }
 
 pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json: bool) -> Result<Status, Failure> {
-    let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
-    if let Some(other) = file.filter(|path| !files::has_extension(path, "pnml")) {
+    let file = output.clone().filter(|path| !files::is_standard_stream(path));
+    if let Some(other) = file.as_ref().filter(|path| !files::has_extension(path, "pnml")) {
         return Err(Failure::file(format!("a net cannot become `{}`", other.display()), "end it in .pnml"));
     }
-    let net = open(source, Options { defined: define.clone(), settings: set.clone(), ..Options::default() })?;
+    let inputs = Inputs::default();
+    let net = open(&inputs, source, Options { defined: define.clone(), settings: set.clone(), ..Options::default() })?;
+    let output = Outputs::sparing(&inputs).claim_if_given(&file, Kind::Net)?;
     let unfolding = net.unfold(if *coverable { Pruning::Coverable } else { Pruning::None })?;
     if !json {
         show(&unfolding.warnings);
     }
-    crate::translate::deliver(&unfolding.warnings, ("xml", &unfolding.pnml), file, source, json)
+    crate::translate::deliver(&unfolding.warnings, ("xml", &unfolding.pnml), output, json)
 }
 
-fn load(Input { source, set, horizon }: &Input, flags: &NetFlags, json: bool) -> Result<Net, Failure> {
+fn load(inputs: &Inputs, Input { source, set, horizon }: &Input, flags: &NetFlags, json: bool) -> Result<Net, Failure> {
     ensure_none([("horizon", horizon.is_some())])?;
     let (defined, settings, shown) = (flags.define.clone(), set.clone(), flags.show.clone());
-    let net = open(source, Options { defined, settings, shown, ..Options::default() })?;
+    let net = open(inputs, source, Options { defined, settings, shown, ..Options::default() })?;
     if !json {
         show(&net.warnings());
     }
     Ok(net)
 }
 
-fn open(Source { file, patterns }: &Source, options: Options) -> Result<Net, Failure> {
+fn open(inputs: &Inputs, Source { file, patterns }: &Source, options: Options) -> Result<Net, Failure> {
     ensure_none([("patterns", !patterns.is_empty())])?;
-    Ok(Net::load(file, &bytes(file, "give the path of a .pn or a .pnml file")?, &options)?)
+    let net = Net::load(file, &bytes(inputs, file, "give the path of a .pn or a .pnml file")?, &options)?;
+    net.included_files().iter().for_each(|path| inputs.add(path));
+    Ok(net)
 }
 
-fn bytes(path: &Path, hint: &'static str) -> Result<Vec<u8>, Failure> {
-    match files::bytes(path, hint)? {
+fn bytes(inputs: &Inputs, path: &Path, hint: &'static str) -> Result<Vec<u8>, Failure> {
+    match inputs.bytes(path, hint)? {
         bytes if bytes.len() <= utran::Loader::MAX_BYTES => Ok(bytes),
         _ => {
             let message = format!("`{}` is larger than {} MB", path.display(), utran::Loader::MAX_BYTES >> 20);
@@ -178,10 +188,14 @@ fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreEr
     })?)
 }
 
-fn save(graph: &mut Graph, path: &Path) -> Result<(), Failure> {
-    outputs::replace_by(path, |file| {
+fn save(graph: &mut Graph, output: &Output) -> Result<(), Failure> {
+    output.save_by(|file| {
         let mut file = BufWriter::new(file);
-        if files::has_extension(path, "aut") { graph.write_aut(&mut file) } else { graph.write_dot(&mut file) }?;
+        if files::has_extension(output.path(), "aut") {
+            graph.write_aut(&mut file)
+        } else {
+            graph.write_dot(&mut file)
+        }?;
         file.flush()
     })
 }

@@ -6,65 +6,148 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
+use same_file::Handle;
 
 use crate::Failure;
-use crate::files::{folder_of, has_extension, is_standard_stream};
+use crate::files::{Inputs, folder_of, is_standard_stream};
+use crate::kind::Kind;
 
-fn unwritable(path: &Path, cause: impl Display) -> Failure {
-    Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path")
+/// The files that one command is going to write. Each is claimed before the work, so that a bad path costs no time.
+pub struct Outputs<'a> {
+    inputs: &'a Inputs,
+    claimed: Vec<PathBuf>,
 }
 
-/// As far as that can be known before the work is done. A slip in the order of the arguments must not cost a design.
-pub fn ensure_reports_can_be_saved(paths: &[&PathBuf], input: &Path) -> Result<(), Failure> {
-    // The files need not be there yet, but their folders must.
-    let place = |path: &Path| (folder_of(path).canonicalize().ok(), path.file_name().map(ToOwned::to_owned));
-    paths.iter().enumerate().try_for_each(|(nth, path)| {
-        if is_standard_stream(path) || paths[..nth].iter().any(|earlier| place(earlier) == place(path)) {
-            return Err(unwritable(path, "each report needs a file of its own"));
+/// A path that the command may write to.
+pub struct Output<'a> {
+    path: &'a Path,
+    kind: Kind,
+    inputs: &'a Inputs,
+}
+
+/// How bytes get to a path.
+enum Route {
+    StandardOutput,
+    StandardError,
+    /// A device, a pipe or a descriptor that the shell has opened is added to.
+    Append,
+    /// A plain file is replaced whole, or not at all.
+    Replace,
+}
+
+impl<'a> Outputs<'a> {
+    pub fn sparing(inputs: &'a Inputs) -> Self {
+        Self { inputs, claimed: Vec::new() }
+    }
+
+    /// Fails unless a file of this kind can be written there without a loss.
+    pub fn claim(&mut self, path: &'a Path, kind: Kind) -> Result<Output<'a>, Failure> {
+        let target = target(path).map_err(|error| unwritable(path, error))?;
+        if is_standard_stream(path) || self.claimed.contains(&target) {
+            return Err(unwritable(path, "each output needs a file of its own"));
         }
-        ensure_is_not_named_like(
-            path,
-            &["utran", "uml", "xmi", "pattern", "csv", "q", "pn", "pnml", "spec", "protocol"],
-        )?;
-        ensure_can_save(path, input)
-    })
-}
+        self.claimed.push(target);
+        let output = Output { path, kind, inputs: self.inputs };
+        output.ensure_nothing_is_lost().map(|()| output)
+    }
 
-pub fn ensure_is_not_named_like(path: &Path, inputs: &[&str]) -> Result<(), Failure> {
-    match inputs.iter().any(|extension| has_extension(path, extension)) {
-        true => Err(unwritable(path, "that is the name of an input, and not of a report")),
-        false => Ok(()),
+    /// Claims the path of a flag, if that was given.
+    pub fn claim_if_given(&mut self, path: &'a Option<PathBuf>, kind: Kind) -> Result<Option<Output<'a>>, Failure> {
+        path.as_deref().map(|path| self.claim(path, kind)).transpose()
     }
 }
 
-fn ensure_can_save(path: &Path, input: &Path) -> Result<(), Failure> {
-    if fs::canonicalize(input).is_ok_and(|input| fs::canonicalize(path).is_ok_and(|target| input == target)) {
-        return Err(unwritable(path, "it is the input itself"));
+impl Output<'_> {
+    pub fn path(&self) -> &Path {
+        self.path
     }
-    folder_of(path).metadata().map(drop).map_err(|error| unwritable(path, error))
+
+    pub fn save(&self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+        self.save_by(|file| file.write_all(bytes.as_ref()))
+    }
+
+    pub fn save_by(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+        // The work may have read more files since the claim, as a sweep does.
+        self.ensure_nothing_is_lost()?;
+        write_to(self.path, write)
+    }
+
+    fn ensure_nothing_is_lost(&self) -> Result<(), Failure> {
+        let Self { path, kind, inputs } = *self;
+        if inputs.contains(path) {
+            return Err(unwritable(path, "this command reads it"));
+        }
+        if !matches!(Route::to(path), Route::Replace) {
+            return Ok(());
+        }
+        let target = target(path).map_err(|error| unwritable(path, error))?;
+        let is_other = |found: &Kind| *found != kind;
+        if let Some(named) = [path, &target].into_iter().filter_map(Kind::by_name).find(is_other) {
+            return Err(unwritable(path, format!("that is the name of {named}, and this is {kind}")));
+        }
+        if let Some(held) = Kind::by_content(path).filter(is_other) {
+            return Err(unwritable(path, format!("it holds {held}, and this is {kind}")));
+        }
+        ensure_is_writable(path)
+    }
 }
 
-pub fn save(path: &Path, text: &str, input: &Path) -> Result<(), Failure> {
-    ensure_can_save(path, input).and_then(|()| replace(path, text))
+impl Route {
+    fn to(path: &Path) -> Self {
+        let is_same = |stream: io::Result<Handle>| stream.is_ok_and(|it| Handle::from_path(path).ok() == Some(it));
+        let is_descriptor =
+            || fs::canonicalize("/dev/fd").is_ok_and(|it| folder_of(path).canonicalize().ok() == Some(it));
+        match path.metadata() {
+            Err(_) => Self::Replace,
+            Ok(found) if found.is_dir() => Self::Replace,
+            Ok(found) if !found.is_file() => Self::Append,
+            // The shell has sent the stream to this file, and what else is printed must come after it.
+            Ok(_) if is_same(Handle::stdout()) => Self::StandardOutput,
+            Ok(_) if is_same(Handle::stderr()) => Self::StandardError,
+            Ok(_) if is_descriptor() => Self::Append,
+            Ok(_) => Self::Replace,
+        }
+    }
 }
 
-pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
-    replace_by(path, |file| file.write_all(text.as_ref()))
+/// Gives inputs their new texts, as `fmt` is meant to. None is changed unless all may be.
+pub fn rewrite(files: &[(&PathBuf, String)]) -> Result<(), Failure> {
+    files.iter().try_for_each(|(path, _)| ensure_is_writable(path))?;
+    files.iter().try_for_each(|(path, text)| write_to(path, |file| file.write_all(text.as_bytes())))
 }
 
-/// Whole, or not at all.
-pub fn replace_by(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    // A device or a pipe must be written to, and not replaced.
-    let written = if target.exists() && !target.is_file() {
-        File::create(target).and_then(|mut file| write(&mut file))
-    } else {
-        AtomicWriteFile::open(target).and_then(|mut file| write(&mut file).and_then(|()| file.commit()))
+/// Fails if the file is there already.
+pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| unwritable(path, error))
+}
+
+/// Where the path leads, past any links. The file need not be there yet, but its folder must.
+fn target(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| Ok(folder_of(path).canonicalize()?.join(path.file_name().unwrap_or_default())))
+}
+
+/// A file is replaced by renaming another, which its own permissions would not prevent.
+fn ensure_is_writable(path: &Path) -> Result<(), Failure> {
+    match path.metadata() {
+        Ok(found) if found.permissions().readonly() => Err(unwritable(path, "it is read-only")),
+        Ok(_) => File::options().append(true).open(path).map(drop).map_err(|error| unwritable(path, error)),
+        Err(_) => Ok(()),
+    }
+}
+
+fn write_to(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let written = match Route::to(path) {
+        Route::StandardOutput => write(&mut io::stdout()).and_then(|()| io::stdout().flush()),
+        Route::StandardError => write(&mut io::stderr()),
+        Route::Append => File::options().append(true).open(path).and_then(|mut file| write(&mut file)),
+        Route::Replace => {
+            let file = target(path).and_then(AtomicWriteFile::open);
+            file.and_then(|mut file| write(&mut file).and_then(|()| file.commit()))
+        }
     };
     written.map_err(|error| unwritable(path, error))
 }
 
-/// Unless it is there.
-pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
-    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| unwritable(path, error))
+fn unwritable(path: &Path, cause: impl Display) -> Failure {
+    Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path")
 }

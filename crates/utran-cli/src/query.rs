@@ -8,9 +8,12 @@ use utran_report::{Document, flags, quoted};
 use utran_smc::{Answer, Form, Model, Queries, Verdict};
 
 use crate::arguments::{Explore, Input, Method, Query};
+use crate::files::Inputs;
 use crate::invocation::invocation;
 use crate::job::{Job, with_means};
-use crate::{Failure, Status, files, outputs, print, show, status};
+use crate::kind::Kind;
+use crate::outputs::Outputs;
+use crate::{Failure, Status, files, print, show, status};
 
 enum Subject {
     Spec(Spec),
@@ -19,8 +22,9 @@ enum Subject {
 
 pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     let Query { input, effort, precision, indifference, checkpoint, report: page, .. } = arguments;
-    let queries = queries(arguments)?;
-    let model = model(input, &queries, effort.method)?;
+    let inputs = Inputs::default();
+    let queries = queries(&inputs, arguments)?;
+    let model = model(&inputs, input, &queries, effort.method)?;
     let name = files::name(&input.source.file);
     if let Some(run) = arguments.trace {
         let trace = model.trace(&queries, run, Job::start(effort, precision).check())?;
@@ -34,12 +38,10 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
         return Ok(if trace.error().is_some() { Status::BadInput } else { status(verdict) });
     }
 
-    let outputs = Vec::from_iter(page.iter().chain(checkpoint));
-    outputs.iter().try_for_each(|path| outputs::ensure_is_not_named_like(path, &["xml"]))?;
-    for file in arguments.queries.iter().chain([&input.source.file]) {
-        outputs::ensure_reports_can_be_saved(&outputs, file)?;
-    }
-    let answers = Job::start(effort, precision).with_checkpoint(checkpoint.as_deref(), |check| {
+    let mut outputs = Outputs::sparing(&inputs);
+    let page = outputs.claim_if_given(page, Kind::Report)?;
+    let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
+    let answers = Job::start(effort, precision).with_checkpoint(checkpoint, |check| {
         model.query(&queries, indifference.iter().copied().fold(check, utran::Check::indifference))
     })?;
     if arguments.csv && answers.answers().iter().all(|answer| answer.form().is_some_and(|it| it != Form::Simulation)) {
@@ -51,12 +53,12 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
         let (run, query) = (answer.failed_run()?, quoted(answer.query()));
         Some(format!("utran query {} {query} --seed {} --trace {run}", invocation.design(), effort.seed))
     };
-    if let Some(path) = page {
+    if let Some(page) = page {
         let asked = String::from_iter(arguments.query.iter().map(|query| format!(" {}", quoted(query))));
         let files = flags("queries", arguments.queries.iter().map(|file| file.display()));
         let settings = invocation.effort.clone() + &flags("indifference", indifference);
         let command = format!("utran query {}{asked}{files}{settings}", invocation.design());
-        outputs::save(path, &utran_report::answers_page(&name, &answers, &command, &replay), &input.source.file)?;
+        page.save(utran_report::answers_page(&name, &answers, &command, &replay))?;
     }
     if json {
         print(Document::new(answers.diagnostics()).with_answers(&answers, &replay))
@@ -73,7 +75,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
 
 pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Status, Failure> {
     let check = || with_means(means, Instant::now(), &CancelToken::new());
-    let exploration = match subject(input)? {
+    let exploration = match subject(&Inputs::default(), input)? {
         Subject::Spec(spec) => spec.explore(check())?,
         Subject::Model(model) => model.explore(check())?,
     };
@@ -84,8 +86,8 @@ pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Sta
     Ok(if exploration.is_complete { Status::Success } else { Status::Undecided })
 }
 
-fn model(input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Failure> {
-    match subject(input)? {
+fn model(inputs: &Inputs, input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Failure> {
+    match subject(inputs, input)? {
         Subject::Spec(spec) => model_of(&spec, &files::name(&input.source.file), queries, method.map(Into::into)),
         Subject::Model(model) => Ok(*model),
     }
@@ -103,8 +105,8 @@ pub fn model_of(spec: &Spec, name: &str, queries: &Queries, method: Option<utran
     Ok(Model::from_xml(&format!("{name}, compiled"), xml)?.made_from(&spec.inputs()))
 }
 
-fn subject(input @ Input { source, set, horizon }: &Input) -> Result<Subject, Failure> {
-    let (loader, bytes) = files::open_with_settings(input)?;
+fn subject(inputs: &Inputs, input @ Input { source, set, horizon }: &Input) -> Result<Subject, Failure> {
+    let (loader, bytes) = inputs.open_with_settings(input)?;
     if ["xta", "ta"].iter().any(|extension| files::has_extension(&source.file, extension)) {
         let message = "the `.xta` format is not supported".into();
         Err(Failure::Other("unsupported", message, "open it in UPPAAL, and save it as XML"))
@@ -124,12 +126,12 @@ pub fn is_uppaal_xml(bytes: &[u8]) -> bool {
     start.starts_with(b"<") && start.windows(4).any(|part| part == b"<nta")
 }
 
-fn queries(Query { query, queries, .. }: &Query) -> Result<Queries, Failure> {
+fn queries(inputs: &Inputs, Query { query, queries, .. }: &Query) -> Result<Queries, Failure> {
     if let Some(file) = query.iter().find(|text| text.ends_with(".q") && Path::new(text).is_file()) {
         return Err(Failure::Other("usage", format!("`{file}` is a file, and no query"), "put `--queries` before it"));
     }
     queries.iter().try_fold(query.iter().fold(Queries::new(), Queries::text), |all, path| {
         Ok(all
-            .file(files::name(path), files::bytes(path, "after `--queries`, give a file with one query on each line")?))
+            .file(files::name(path), inputs.bytes(path, "after `--queries`, give a file with one query on each line")?))
     })
 }

@@ -1,11 +1,12 @@
 //! The commands that make no run: they write a spec, or something that it is turned into.
 
-use std::path::Path;
-
 use utran::{Diagnostic, Starter, Target, UmlProfile};
 use utran_report::{Document, quoted};
 
 use crate::arguments::{self, Input, Source, Template};
+use crate::files::Inputs;
+use crate::kind::Kind;
+use crate::outputs::{Output, Outputs};
 use crate::{Failure, Status, files, load, outputs, print, show};
 
 pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<Status, Failure> {
@@ -33,7 +34,7 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
 pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<Status, Failure> {
     let (mut changed, mut document) = (Vec::new(), Document::empty());
     for path in paths {
-        let (loader, bytes) = files::open(&Source { file: path.clone(), patterns: Vec::new() })?;
+        let (loader, bytes) = Inputs::default().open(&Source { file: path.clone(), patterns: Vec::new() })?;
         let text = loader.format(&bytes)?;
         match files::is_standard_stream(path) && !check {
             true if json => document = document.with("text", text),
@@ -41,7 +42,9 @@ pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: boo
             false => changed.extend((text.as_bytes() != bytes).then_some((path, text))),
         }
     }
-    changed.iter().filter(|_| !check).try_for_each(|(path, text)| outputs::replace(path, text))?;
+    if !check {
+        outputs::rewrite(&changed)?;
+    }
     let names = Vec::from_iter(changed.iter().map(|(path, _)| path.display().to_string()));
     if json {
         print(document.with("changed", names))?;
@@ -56,49 +59,49 @@ pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<Status, Fai
         arguments::Target::Smc => Target::Smc,
         arguments::Target::Symbolic => Target::Symbolic,
     };
-    let spec = load(&arguments.input, json)?;
-    let (xml, file) = (spec.compile(target)?.to_uppaal_xml()?, arguments.output.as_deref());
-    deliver(
-        spec.warnings(),
-        ("xml", &xml),
-        file.filter(|path| !files::is_standard_stream(path)),
-        &arguments.input.source,
-        json,
-    )
+    let inputs = Inputs::default();
+    let spec = load(&inputs, &arguments.input, json)?;
+    let file = arguments.output.clone().filter(|path| !files::is_standard_stream(path));
+    let output = Outputs::sparing(&inputs).claim_if_given(&file, Kind::UppaalModel)?;
+    deliver(spec.warnings(), ("xml", &spec.compile(target)?.to_uppaal_xml()?), output, json)
 }
 
 pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, json: bool) -> Result<Status, Failure> {
-    let file = output.as_deref().filter(|path| !files::is_standard_stream(path));
-    let model = file.filter(|path| !files::has_extension(path, "utran"));
+    let file = output.clone().filter(|path| !files::is_standard_stream(path));
+    let model = file.as_deref().filter(|path| !files::has_extension(path, "utran"));
     if let Some(other) = model.filter(|path| !files::has_extension(path, "uml")) {
         return Err(Failure::file(
             format!("`{}` does not say what to convert to", other.display()),
             "end it in .utran, or in .uml for Papyrus",
         ));
     }
-    let spec = load(&Input { source: source.clone(), set: Vec::new(), horizon: None }, json)?;
-    let Some(model) = model else { return deliver(spec.warnings(), ("text", spec.to_text()), file, source, json) };
-    let (uml, profile) = (spec.to_uml()?, model.with_file_name(UmlProfile::FILE_NAME));
+    let inputs = Inputs::default();
+    let spec = load(&inputs, &Input { source: source.clone(), set: Vec::new(), horizon: None }, json)?;
+    let kind = if model.is_some() { Kind::UmlModel } else { Kind::Spec };
+    let output = Outputs::sparing(&inputs).claim_if_given(&file, kind)?;
+    let Some(model) = model else { return deliver(spec.warnings(), ("text", spec.to_text()), output, json) };
+    let uml = spec.to_uml()?;
+    let profile = model.with_file_name(UmlProfile::FILE_NAME);
+    if profile == model {
+        return Err(Failure::file(format!("`{}` is the name of the profile", model.display()), "give another path"));
+    }
     // One that is there may have been edited.
     if !profile.exists() {
-        outputs::save(&profile, &UmlProfile::text(), &source.file)?;
+        outputs::create(&profile, &UmlProfile::text())?;
     }
-    deliver(spec.warnings(), ("xml", &uml), file, source, json)
+    deliver(spec.warnings(), ("xml", &uml), output, json)
 }
 
-/// To the file, or else to standard output, where JSON has it in this field.
+/// Writes the text to the file, or else to standard output, where JSON has it in this field.
 pub fn deliver(
     warnings: &[Diagnostic],
     (field, text): (&str, &str),
-    file: Option<&Path>,
-    source: &Source,
+    file: Option<Output>,
     json: bool,
 ) -> Result<Status, Failure> {
     let document = Document::new(warnings);
     match file {
-        Some(path) => {
-            outputs::save(path, text, &source.file).and_then(|()| if json { print(document) } else { Ok(()) })
-        }
+        Some(file) => file.save(text).and_then(|()| if json { print(document) } else { Ok(()) }),
         None if json => print(document.with(field, text)),
         None => print(text),
     }?;
@@ -106,10 +109,10 @@ pub fn deliver(
 }
 
 pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<Status, Failure> {
-    let (loader, bytes) = files::open(source)?;
+    let (loader, bytes) = Inputs::default().open(source)?;
     if *dot {
         let spec = loader.load(bytes)?;
-        return deliver(spec.warnings(), ("dot", &utran_report::dot(&spec)), None, source, json);
+        return deliver(spec.warnings(), ("dot", &utran_report::dot(&spec)), None, json);
     }
     let inspection = loader.inspect(bytes)?;
     if json {

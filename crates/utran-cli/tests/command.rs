@@ -3,6 +3,8 @@
 #![cfg(test)]
 
 mod common;
+#[path = "command/outputs.rs"]
+mod outputs;
 
 use std::fs;
 use std::process::{Command, Output};

@@ -29,7 +29,7 @@ mod unfold;
 mod value;
 mod walk;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use utran_exec::BackEnd;
@@ -53,6 +53,7 @@ pub struct Net {
     sources: Arc<Sources>,
     /// Without its comments and its layout. It tells a stored search of this net from others.
     text: String,
+    included: Vec<PathBuf>,
     shown: Vec<usize>,
     back_end: BackEnd,
     /// Whose questions are the assertions.
@@ -84,6 +85,11 @@ impl Net {
         utran_source::public::Diagnostic::all(self.structure.warnings.clone(), &self.sources)
     }
 
+    /// The paths of the files that `#include` has brought in.
+    pub fn included_files(&self) -> &[PathBuf] {
+        &self.included
+    }
+
     /// From its initial marking.
     pub fn walk(&self) -> Walk<'_> {
         Walk::new(runner::Runner::new(&self.structure, self.code()), &self.sources, &self.shown)
@@ -107,6 +113,7 @@ impl Net {
                 "no `#ifdef` asks for it",
             ));
         }
+        let included = lexer.included;
         let text = format!("{:?} {:?}", Vec::from_iter(tokens.iter().map(|token| &token.kind)), options.settings);
 
         let mut settings = Vec::new();
@@ -137,7 +144,7 @@ impl Net {
             options.shown.iter().map(number).collect()
         };
         let (sources, code) = Default::default();
-        Ok(Self { shown: shown?, structure, names, aliases, sources, text, back_end: options.back_end, code })
+        Ok(Self { shown: shown?, structure, names, aliases, sources, text, included, back_end: options.back_end, code })
     }
 
     fn code(&self) -> &compile::Compiled {

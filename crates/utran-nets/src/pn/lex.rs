@@ -1,7 +1,7 @@
 //! Tokens, and the preprocessor that picks among them.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use logos::Logos;
@@ -65,8 +65,9 @@ pub struct Lexer<'a> {
     defined: HashSet<String>,
     /// The names that a directive has asked about.
     pub tested: HashSet<String>,
+    /// The path of each file that has been included, as often as it has been.
+    pub included: Vec<PathBuf>,
     tokens: Vec<Token>,
-    includes: usize,
 }
 
 struct Conditional {
@@ -77,8 +78,8 @@ struct Conditional {
 
 impl<'a> Lexer<'a> {
     pub fn new(sources: &'a mut Sources, defined: &[String]) -> Self {
-        let (tested, tokens) = Default::default();
-        Self { sources, defined: defined.iter().cloned().collect(), tested, tokens, includes: 0 }
+        let (tested, included, tokens) = Default::default();
+        Self { sources, defined: defined.iter().cloned().collect(), tested, included, tokens }
     }
 
     /// The last is `End`. Files are included from beside `path`, if there is one.
@@ -150,8 +151,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn include(&mut self, file: &str, span: Span, beside: Option<&Path>, depth: usize) -> Parsed<()> {
-        self.includes += 1;
-        if depth == MAX_INCLUDE_DEPTH || self.includes > MAX_INCLUDES {
+        if depth == MAX_INCLUDE_DEPTH || self.included.len() == MAX_INCLUDES {
             return Err(Diagnostic::error(
                 Code::Limit,
                 span,
@@ -172,6 +172,7 @@ impl<'a> Lexer<'a> {
         let bytes =
             if is_special { Err("it is no file".into()) } else { std::fs::read(&path).map_err(|it| it.to_string()) };
         let source = self.sources.add(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes.map_err(unread)?).0);
+        self.included.push(path.clone());
         self.read(Self::whole(self.sources, source), Some(&path), depth + 1)
     }
 
