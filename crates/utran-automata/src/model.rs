@@ -4,6 +4,7 @@
 //! at which it read zero, so time passes without touching memory. No function recurses, so parameters and locals have
 //! fixed slots too. Every check that a run must make is explicit, as [`Term::Within`].
 
+mod auxiliary;
 mod evaluate;
 mod inside;
 
@@ -315,6 +316,23 @@ impl Model {
             places = places.chunks(2).map(either).collect();
         }
         places.pop()
+    }
+
+    /// The term for UPPAAL's `deadlock`: no step is possible, now or after any delay. It is for searches alone.
+    pub fn is_stuck(&mut self) -> Term {
+        let variable = *self.deadlock.get_or_insert_with(|| {
+            let slot = self.memory.len() as Slot;
+            self.memory.push(0);
+            let name = "deadlock".into();
+            self.variables.push(Variable {
+                name,
+                slots: slot..slot + 1,
+                storage: Storage::Scratch,
+                values: Interval::TRUTH,
+            });
+            self.variables.len() - 1
+        });
+        Term::Load(Place { variable: Some(variable), base: self.variables[variable].slots.start.into(), index: None })
     }
 
     pub fn clocks_in(&self, slots: &Range<Slot>) -> &[Slot] {

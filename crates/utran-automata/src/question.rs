@@ -114,8 +114,30 @@ pub struct RunSet {
     pub strongly_fair: Vec<usize>,
 }
 
+impl Claim {
+    /// All that it reads of a state.
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Self::Reachable(goal) | Self::Unreachable(goal) => vec![goal],
+            Self::SomeRun(formula, _) | Self::NoRun(formula, _) => formula.conditions(),
+            Self::Extremes { premise, values } => values.iter().map(|value| &value.term).chain([premise]).collect(),
+        }
+    }
+}
+
 impl Mitl {
     const FOR_EVER: [f64; 2] = [0.0, f64::INFINITY];
+
+    /// The terms that it tests.
+    pub fn conditions(&self) -> Vec<&Term> {
+        match self {
+            Self::Holds(term) => vec![term],
+            Self::Next(operand, _) => operand.conditions(),
+            Self::And(pair) | Self::Or(pair) | Self::Until(_, pair) | Self::Release(_, pair) => {
+                pair.iter().flat_map(Self::conditions).collect()
+            }
+        }
+    }
 
     pub fn eventually(self) -> Self {
         Self::Holds(Term::Int(1)).until(self)

@@ -129,6 +129,9 @@ pub struct Resolver {
     /// Each finished process, for queries to look into.
     processes: HashMap<Name, (usize, Scope)>,
     families: HashMap<Name, Family>,
+    /// The variables that are `meta` or `hybrid`, and the names of such types.
+    auxiliary: Vec<usize>,
+    auxiliary_types: Vec<Name>,
     in_query: bool,
     /// Inside a quantifier that is being written out: the faults of naming processes that do not exist.
     strays: Option<Vec<Term>>,
@@ -171,6 +174,11 @@ fn ensure(condition: bool, problem: &str) -> Resolved<()> {
 impl Resolver {
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// The positions of the model's variables that are `meta` or `hybrid`.
+    pub fn auxiliary(&self) -> &[usize] {
+        &self.auxiliary
     }
 
     fn is_portable(&self) -> bool {

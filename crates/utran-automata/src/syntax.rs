@@ -87,6 +87,8 @@ pub struct Declaration {
     pub declared: Declared,
     /// Where a user has written it, if one has.
     pub written: Option<Span>,
+    /// Whether it is `meta` or `hybrid`, and so no part of the states of a search.
+    pub is_auxiliary: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -302,6 +304,6 @@ impl Declaration {
 
 impl From<Declared> for Declaration {
     fn from(declared: Declared) -> Self {
-        Self { comment: Vec::new(), declared, written: None }
+        Self { comment: Vec::new(), declared, written: None, is_auxiliary: false }
     }
 }

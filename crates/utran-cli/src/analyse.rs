@@ -31,8 +31,8 @@ pub fn check(
     let page = outputs.claim_if_given(page, Kind::Report)?;
     let junit = outputs.claim_if_given(junit, Kind::Report)?;
     let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
-    let report = Job::start(effort, precision).on(cluster).with_checkpoint(checkpoint, |check| spec.check(check))?;
-    let accounts = spec.explain(&report)?;
+    let job = Job::start(effort, precision).on(cluster);
+    let (report, accounts) = job.with_checkpoint(checkpoint, |check| spec.check_and_explain(check))?;
     if let Some(page) = page {
         page.save(utran_report::check_page(&spec, &report, &accounts, &invocation))?;
     }

@@ -10,7 +10,7 @@ use utran_smc::internal::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
 use crate::outputs::Output;
-use crate::{Failure, files};
+use crate::{Failure, Status, files};
 
 /// Work that is over sooner shows no progress bar.
 const NOTICEABLE: Duration = Duration::from_millis(400);
@@ -92,11 +92,13 @@ impl<'a> Job<'a> {
 pub fn with_means<'a>(means: &'a Means, start: Instant, cancel: &CancelToken) -> Check<'a> {
     let (mut on_interrupt, mut forecast, mut was_searching) = (Some(cancel.clone()), Forecast::default(), None);
     let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
-    let (mut check, cancel) = (Check::new().cancel_with(cancel), cancel.clone());
-    check = check.on_progress(move |progress| {
+    let alarm = means.time_limit.map(|limit| cancel.cancel_after(limit.saturating_sub(start.elapsed())));
+    let mut check = Check::new().cancel_with(cancel).on_progress(move |progress| {
+        // The alarm is to last as long as the check does.
+        let _ = &alarm;
         // Until the work starts there is nothing to show, so Ctrl-C just ends the command, as it does if this fails.
         if let Some(cancel) = on_interrupt.take() {
-            let _ = ctrlc::set_handler(move || cancel.cancel());
+            let _ = ctrlc::set_handler(move || interrupt(&cancel));
         }
         if let Some(time) = forecast.time_left(progress) {
             let (runs, time) = (grouped(progress.total()), HumanDuration(time));
@@ -115,13 +117,19 @@ pub fn with_means<'a>(means: &'a Means, start: Instant, cancel: &CancelToken) ->
             bar.set_length(progress.total());
             bar.set_position(progress.states().unwrap_or(progress.done()));
         }
-        if means.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
-            cancel.cancel();
-        }
     });
     check = means.memory_limit.iter().map(|size| size.as_u64()).fold(check, Check::memory_limit);
     check = means.disk.iter().fold(check, Check::states_on_disk);
     means.threads.into_iter().fold(if means.lossy { check.lossy() } else { check }, Check::threads)
+}
+
+/// Ctrl-C stops the work and lets its results be shown. Once the work has been stopped, it ends the command at once.
+#[expect(clippy::exit, reason = "the user will not wait for the results")]
+fn interrupt(cancel: &CancelToken) {
+    if cancel.is_cancelled() {
+        std::process::exit(Status::Undecided as i32);
+    }
+    cancel.cancel();
 }
 
 impl Forecast {

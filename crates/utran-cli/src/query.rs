@@ -79,9 +79,11 @@ pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Sta
         Subject::Spec(spec) => spec.explore(check())?,
         Subject::Model(model) => model.explore(check())?,
     };
-    match json {
-        true => print(Document::empty().with_all(&exploration))?,
-        false => print(utran_report::exploration(&files::name(&input.source.file), &exploration))?,
+    if json {
+        print(Document::new(&exploration.warnings).with_all(&exploration))?;
+    } else {
+        show(&exploration.warnings);
+        print(utran_report::exploration(&files::name(&input.source.file), &exploration))?;
     }
     Ok(if exploration.is_complete { Status::Success } else { Status::Undecided })
 }

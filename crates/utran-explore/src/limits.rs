@@ -1,9 +1,16 @@
 //! How far a search may go, and how far it has gone.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde::{Deserialize, Serialize};
 
 /// Roughly the work that two cores do in that time.
 pub const A_SECOND: u64 = 250_000_000;
+
+/// A search goes on only while the system would give it this much memory more, besides that for its tables to double.
+const HEADROOM: usize = 64 << 20;
+
+static NEVER: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 pub struct Limits<'a> {
@@ -12,6 +19,8 @@ pub struct Limits<'a> {
     pub bytes: usize,
     /// Asked many times a second, on the calling thread.
     pub stop: &'a dyn Fn(Size) -> bool,
+    /// Any thread may set it. A system may then give up in the middle of a state, and what it has made is not used.
+    pub interrupted: &'a AtomicBool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +39,8 @@ pub struct Size {
 pub enum Cutoff {
     Work,
     Memory,
+    /// The system has less memory to give than the limit allows.
+    OutOfMemory,
     Stopped,
     /// It ended, but its store may have taken a new state for an old one.
     Lossy,
@@ -38,10 +49,14 @@ pub enum Cutoff {
 impl Cutoff {
     /// For users. The size is that of the search.
     pub fn describe(self, Size { states, waiting, .. }: Size) -> String {
-        let so_far = format!("after {states} states, with up to {waiting} still to visit");
+        let so_far = match states {
+            0 => "before its first state".into(),
+            _ => format!("after {states} states, with up to {waiting} still to visit"),
+        };
         match self {
             Self::Work => format!("the search used up its budget {so_far}"),
             Self::Memory => format!("the search reached its memory limit {so_far}"),
+            Self::OutOfMemory => format!("the search ran out of memory {so_far}"),
             Self::Stopped => format!("the search was stopped {so_far}"),
             Self::Lossy => format!("a lossy search saw {states} states, and may have missed others"),
         }
@@ -49,15 +64,35 @@ impl Cutoff {
 }
 
 impl Limits<'_> {
-    pub const NONE: Limits<'static> = Limits { work: u64::MAX, bytes: usize::MAX, stop: &|_| false };
+    pub const NONE: Limits<'static> =
+        Limits { work: u64::MAX, bytes: usize::MAX, stop: &|_| false, interrupted: &NEVER };
 
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// Why a search of this size, which keeps this many bytes, must not go on.
     pub fn cutoff(&self, size: Size, bytes: usize) -> Option<Cutoff> {
         // States are numbered in 32 bits.
         let is_full = bytes > self.bytes || size.states > u64::from(u32::MAX / 2);
-        let reasons =
-            [(size.work > self.work, Cutoff::Work), (is_full, Cutoff::Memory), ((self.stop)(size), Cutoff::Stopped)];
+        let is_stopped = (self.stop)(size) || self.is_interrupted();
+        let reasons = [
+            (size.work > self.work, Cutoff::Work),
+            (is_full, Cutoff::Memory),
+            (is_stopped, Cutoff::Stopped),
+            (!can_allocate(bytes), Cutoff::OutOfMemory),
+        ];
         reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
+}
+
+/// Whether the system would give this much more memory, with some to spare. An allocation that fails would end the
+/// process, so a search asks first. The memory is never touched, and so costs next to nothing.
+fn can_allocate(bytes: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let is_given = probe.try_reserve_exact(bytes.saturating_add(HEADROOM)).is_ok();
+    std::hint::black_box(&probe);
+    is_given
 }
 
 impl std::ops::AddAssign for Size {

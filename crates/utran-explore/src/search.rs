@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -11,12 +12,16 @@ use crate::store::{Id, Origin, Store, StoreError};
 use crate::{A_SECOND, Cutoff, Expansion, Limits, Size, States, System};
 
 const MAX_BATCH: u64 = 4096;
-/// Bounds what a batch may hold in memory, and how long a request to stop has to wait.
+/// Bounds how long the limits go unchecked, unless the states of a batch are far wider than those before.
 const WORK_OF_BATCH: u64 = A_SECOND / 25;
 /// Less than this does not pay for starting a thread.
 const WORK_OF_THREAD: u64 = A_SECOND / 5000;
-/// For each thread. With more, one that has met cheap states takes over from the others.
-const SHARES: usize = 16;
+/// A thread that has met cheap states takes over shares from the others. Their number does not depend on the threads,
+/// since the limits are checked where a share overflows.
+const SHARES: usize = 64;
+/// The successors that wait to be stored may take this part of the memory, and at most so many bytes.
+const PART_FOR_SUCCESSORS: usize = 4;
+const MAX_FOR_SUCCESSORS: usize = 256 << 20;
 /// Of looking a successor up.
 const WORK_OF_ARC: u64 = 100;
 
@@ -61,6 +66,8 @@ struct Progress {
 /// Of one share of a batch.
 #[derive(Default)]
 struct Harvest {
+    /// The positions in the batch that it has yet to expand.
+    left: Range<usize>,
     found: States,
     origins: Vec<Origin>,
     readings: Vec<(usize, Reading)>,
@@ -95,7 +102,9 @@ impl<S: System> Search<S> {
             } else if let Some(cutoff) = limits.cutoff(self.size(), self.store.bytes()) {
                 break Halt::Cut(cutoff);
             }
-            self.advance()?;
+            if let Some(cutoff) = self.advance(limits)? {
+                break Halt::Cut(cutoff);
+            }
             if self.store.is_due_for_saving() {
                 self.save()?;
             }
@@ -140,61 +149,98 @@ impl<S: System> Search<S> {
         self.store.save(&postcard::to_allocvec(&self.progress).map_err(|_| StoreError::Damaged)?)
     }
 
-    fn advance(&mut self) -> Result<(), StoreError> {
-        let Self { workers, harvests, store, progress, batch, ids } = self;
-        let wanted = (WORK_OF_BATCH / progress.work_of_state.max(1)).clamp(1, MAX_BATCH) as Id;
-        let taken = progress.next..store.end().min(progress.next + wanted);
-        batch.clear();
-        ids.clear();
-        progress.next = store.load(taken, batch, ids)?;
+    /// Expands one batch, or as much of it as the limits allow.
+    fn advance(&mut self, limits: Limits) -> Result<Option<Cutoff>, StoreError> {
+        let Progress { next, work: work_before, work_of_state, .. } = self.progress;
+        let wanted = (WORK_OF_BATCH / work_of_state.max(1)).clamp(1, MAX_BATCH) as Id;
+        self.batch.clear();
+        self.ids.clear();
+        let end = self.store.load(next..self.store.end().min(next + wanted), &mut self.batch, &mut self.ids)?;
 
-        let worthwhile = (ids.len() as u64).saturating_mul(progress.work_of_state) / WORK_OF_THREAD;
-        let threads = workers.len().min(worthwhile as usize).max(1);
-        let shares = if threads == 1 { 1 } else { SHARES * threads };
-        harvests.resize_with(harvests.len().max(shares), Harvest::default);
-        let unclaimed = Mutex::new(harvests[..shares].iter_mut().enumerate());
-        let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = |worker: &mut (S, Expansion)| {
-            while let Some((nth, harvest)) = claim() {
-                harvest.gather(worker, batch, ids, ids.len() * nth / shares..ids.len() * (nth + 1) / shares);
+        let room = (limits.bytes / PART_FOR_SUCCESSORS).min(MAX_FOR_SUCCESSORS);
+        self.gather_in_parallel(room);
+        for share in 0..self.harvests.len() {
+            while !limits.is_interrupted() && self.store_harvest(share, room)? {
+                let has_overflowed = self.harvests[share].left.start > self.ids.len() * share / SHARES;
+                if has_overflowed && let Some(cutoff) = limits.cutoff(self.size(), self.store.bytes()) {
+                    return Ok(Some(cutoff));
+                }
+                self.harvests[share].gather(&mut self.workers[0], &self.batch, &self.ids, room / SHARES);
             }
-        };
-        let (own, others) = workers[..threads].split_at_mut(1);
-        std::thread::scope(|scope| {
-            others.iter_mut().for_each(|worker| drop(scope.spawn(|| work(worker))));
-            own.iter_mut().for_each(work);
-        });
-
-        let before = progress.work;
-        for harvest in &harvests[..shares] {
-            store.add(&harvest.found, &harvest.origins)?;
-            progress.arcs += harvest.found.len() as u64;
-            progress.work += harvest.work + store.take_work() + WORK_OF_ARC * harvest.found.len() as u64;
-            for &(watch, reading) in &harvest.readings {
-                let best = progress.readings.entry(watch).or_insert(reading);
-                *best = if reading.value > best.value { reading } else { *best };
+            if limits.is_interrupted() {
+                return Ok(Some(Cutoff::Stopped));
             }
         }
+        self.progress.next = end;
         // Batches grow by degrees, since the next states may be much wider than these.
-        let mean = (progress.work - before) / ids.len().max(1) as u64;
-        progress.work_of_state = mean.max(progress.work_of_state / 2);
-        Ok(())
+        let mean = (self.progress.work - work_before) / self.ids.len().max(1) as u64;
+        self.progress.work_of_state = mean.max(work_of_state / 2);
+        Ok(None)
+    }
+
+    /// Begins each share of the batch, as long as the successors of all fit in this many bytes.
+    fn gather_in_parallel(&mut self, room: usize) {
+        let Self { workers, harvests, progress, batch, ids, .. } = self;
+        harvests.resize_with(SHARES, Harvest::default);
+        for (nth, harvest) in harvests.iter_mut().enumerate() {
+            harvest.clear();
+            harvest.left = ids.len() * nth / SHARES..ids.len() * (nth + 1) / SHARES;
+        }
+        let unclaimed = Mutex::new(harvests.iter_mut().filter(|harvest| !harvest.left.is_empty()));
+        let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let gathered = AtomicUsize::new(0);
+        let work = |worker: &mut (S, Expansion)| {
+            while let Some(harvest) = claim().filter(|_| gathered.load(Relaxed) <= room) {
+                harvest.gather(worker, batch, ids, room / SHARES);
+                gathered.fetch_add(harvest.found.bytes(), Relaxed);
+            }
+        };
+        let worthwhile = (ids.len() as u64).saturating_mul(progress.work_of_state) / WORK_OF_THREAD;
+        let threads = workers.len().min(worthwhile as usize).max(1);
+        let (own, others) = workers[..threads].split_at_mut(1);
+        std::thread::scope(|scope| {
+            // If the system refuses a thread, the others do its share.
+            others.iter_mut().for_each(|worker| drop(std::thread::Builder::new().spawn_scoped(scope, || work(worker))));
+            own.iter_mut().for_each(work);
+        });
+    }
+
+    /// Stores what a share has gathered, and says whether it has states left to expand.
+    fn store_harvest(&mut self, share: usize, room: usize) -> Result<bool, StoreError> {
+        let Self { harvests, store, progress, ids, .. } = self;
+        let harvest = &mut harvests[share];
+        if !harvest.found.is_empty() {
+            store.add(&harvest.found, &harvest.origins)?;
+        }
+        progress.arcs += harvest.found.len() as u64;
+        progress.work += harvest.work + store.take_work() + WORK_OF_ARC * harvest.found.len() as u64;
+        for &(watch, reading) in &harvest.readings {
+            let best = progress.readings.entry(watch).or_insert(reading);
+            *best = if reading.value > best.value { reading } else { *best };
+        }
+        // If it is cut short now, it goes on from the first state that has not been expanded.
+        progress.next = ids[..harvest.left.start].last().map_or(progress.next, |expanded| expanded + 1);
+        if harvest.found.bytes() > room / SHARES {
+            harvest.found = States::default();
+        }
+        Ok(!harvest.left.is_empty())
     }
 }
 
 impl Harvest {
-    fn gather(
-        &mut self,
-        (system, expansion): &mut (impl System, Expansion),
-        batch: &States,
-        ids: &[Id],
-        share: Range<usize>,
-    ) {
+    fn clear(&mut self) {
         self.found.clear();
         self.origins.clear();
         self.readings.clear();
         self.work = 0;
-        for position in share {
+    }
+
+    /// Expands the states that it has left, until their successors take more than this many bytes.
+    fn gather(&mut self, (system, expansion): &mut (impl System, Expansion), batch: &States, ids: &[Id], room: usize) {
+        self.clear();
+        while self.found.bytes() <= room
+            && let Some(position) = self.left.next()
+        {
             let state = ids[position];
             expansion.clear();
             system.expand(batch.get(position), expansion);

@@ -26,6 +26,11 @@ pub type Id = u32;
 const SHARE_FOR_TABLE: usize = 3;
 const MAX_FOR_TABLE: usize = 1 << 30;
 
+/// The name of a file of states ends so, after the hash of its subject.
+const ENDING: &str = ".2.states";
+/// Release 0.1.0 ended them so. One whose subject is still the same is gone on with.
+const FIRST_ENDING: &str = ".states";
+
 /// Of a search for states. One for cycles keeps all its own in memory.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Storage {
@@ -69,9 +74,19 @@ impl Storage {
             Self::Disk(folder) => {
                 let subject = Sha256::digest(subject());
                 std::fs::create_dir_all(folder).map_err(|error| StoreError::Database(error.to_string()))?;
-                Box::new(OnDisk::open(&folder.join(format!("{subject:.16x}.states")), &subject, table)?)
+                let [earlier, own] =
+                    [FIRST_ENDING, ENDING].map(|ending| folder.join(format!("{subject:.16x}{ending}")));
+                Box::new(OnDisk::open(if earlier.exists() { &earlier } else { &own }, &subject, table)?)
             }
         })
+    }
+
+    /// How many searches its folder holds: those that release 0.1.0 began, and the others.
+    pub fn searches(&self) -> [usize; 2] {
+        let Self::Disk(folder) = self else { return [0; 2] };
+        let names = Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()));
+        let ending_in = |ending: &str| names.iter().filter(|name| name.to_string_lossy().ends_with(ending)).count();
+        [ending_in(FIRST_ENDING) - ending_in(ENDING), ending_in(ENDING)]
     }
 }
 

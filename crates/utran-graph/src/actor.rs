@@ -86,9 +86,20 @@ impl Actor {
         steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))
     }
 
-    /// By a factor so small that it cannot overflow.
-    pub fn scale_cpu_times(&mut self, factor: Number) {
-        self.transactions.iter_mut().for_each(|transaction| transaction.scale_cpu_times(factor));
+    /// Replaces each time that its steps spend on a CPU, where `change` gives another.
+    pub fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
+        self.transactions.iter_mut().for_each(|transaction| transaction.change_cpu_times(change));
+    }
+
+    /// Visits each time that one of its jobs spends, on a CPU or off it, once it has been released.
+    pub fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
+        self.transactions.iter_mut().for_each(|transaction| transaction.each_work_time(visit));
+        for activity in &mut self.activities {
+            match &mut activity.value {
+                Activity::Delay(time) => visit(time),
+                Activity::Run(_) => {}
+            }
+        }
     }
 
     /// What one job runs, in order.

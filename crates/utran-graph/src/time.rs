@@ -72,7 +72,7 @@ impl Duration {
     }
 
     /// An exact time of about its size.
-    pub(crate) fn typical(&self) -> Time {
+    pub fn typical(&self) -> Time {
         match self {
             Self::Exponential { shift, mean } => *shift.max(mean),
             _ => self.longest().unwrap_or_default(),

@@ -186,21 +186,36 @@ impl Action {
         self.duration().filter(|_| !matches!(self, Self::Delay(_)))
     }
 
-    fn scale_cpu_times(&mut self, factor: Number) {
+    fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
         let time = match self {
             Self::Begin(takes) | Self::Commit { takes, .. } | Self::Abort(takes) => takes.as_mut(),
             Self::Read { takes, .. } | Self::Write { takes, .. } | Self::Compute(takes) => Some(takes),
             Self::Choose(branches) => {
                 let steps = branches.iter_mut().flat_map(|branch| &mut branch.steps);
-                return steps.for_each(|step| step.value.scale_cpu_times(factor));
+                return steps.for_each(|step| step.value.change_cpu_times(change));
             }
             Self::Delay(_) | Self::Pick(_) | Self::Enter(_) => None,
         };
         if let Some(time) = time
-            && let Some(scaled) = time.transformed(Time::default(), factor, Some)
+            && let Some(changed) = change(time)
         {
-            *time = scaled;
+            *time = changed;
         }
+    }
+
+    fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
+        let (takes, waits) = match self {
+            Self::Begin(takes) | Self::Abort(takes) => (takes.as_mut(), None),
+            Self::Commit { takes, waits } => (takes.as_mut(), waits.as_mut()),
+            Self::Read { takes, waits, .. } | Self::Write { takes, waits, .. } => (Some(takes), waits.as_mut()),
+            Self::Compute(takes) | Self::Delay(takes) => (Some(takes), None),
+            Self::Choose(branches) => {
+                let steps = branches.iter_mut().flat_map(|branch| &mut branch.steps);
+                return steps.for_each(|step| step.value.each_work_time(visit));
+            }
+            Self::Pick(_) | Self::Enter(_) => (None, None),
+        };
+        takes.into_iter().chain(waits.map(|wait| &mut wait.time)).for_each(visit);
     }
 
     pub fn wait(&self) -> Option<&Wait> {
@@ -262,11 +277,22 @@ impl Transaction {
         }
     }
 
-    pub(crate) fn scale_cpu_times(&mut self, factor: Number) {
-        self.steps.iter_mut().for_each(|step| step.value.scale_cpu_times(factor));
+    pub(crate) fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
+        self.steps.iter_mut().for_each(|step| step.value.change_cpu_times(change));
         for handler in &mut self.handlers {
             if let Recovery::Compensate { compensation, .. } = &mut handler.recovery {
-                compensation.scale_cpu_times(factor);
+                compensation.change_cpu_times(change);
+            }
+        }
+    }
+
+    pub(crate) fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
+        self.steps.iter_mut().for_each(|step| step.value.each_work_time(visit));
+        for handler in &mut self.handlers {
+            match &mut handler.recovery {
+                Recovery::Rollback(retry) => retry.iter_mut().flat_map(|retry| &mut retry.after).for_each(&mut *visit),
+                Recovery::Compensate { compensation, .. } => compensation.each_work_time(visit),
+                Recovery::Nothing => {}
             }
         }
     }

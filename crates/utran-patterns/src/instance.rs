@@ -32,6 +32,8 @@ pub enum Argument {
 pub enum Delay {
     /// Any time between the two.
     Window { low: Expr, high: Option<Expr> },
+    /// Any time within one of these windows, which are in order and include their ends.
+    Windows(Vec<[Expr; 2]>),
     /// Exactly the value that this has on entering.
     Drawn(Expr),
 }

@@ -25,7 +25,7 @@ pub use library::Library;
 pub use measure::Measure;
 pub use narration::{Happening, Legend, MachinesLegend, UnitLegend};
 pub use summary::{Counting, Lock, Mode, Victims};
-pub use timescale::{Horizon, durations};
+pub use timescale::{Horizon, durations, has_gaps};
 
 use crate::instance::Instance;
 use crate::timescale::Timescale;
@@ -43,20 +43,23 @@ pub enum Purpose {
     Proof,
     /// The same choices as a proof has, with all that a narration records.
     Search,
+    /// A search that keeps out of the gaps of histograms and of measured times. It may miss runs, and each that it finds
+    /// is real.
+    Counterexample,
 }
 
 impl Purpose {
     fn is_measured(self) -> bool {
-        matches!(self, Self::Measurement | Self::Narration | Self::Interaction | Self::Search)
+        matches!(self, Self::Measurement | Self::Narration | Self::Interaction | Self::Search | Self::Counterexample)
     }
 
     fn is_narrated(self) -> bool {
-        matches!(self, Self::Narration | Self::Interaction | Self::Search)
+        matches!(self, Self::Narration | Self::Interaction | Self::Search | Self::Counterexample)
     }
 
     /// If not, what is left to chance is a free choice.
     pub fn is_simulated(self) -> bool {
-        !matches!(self, Self::Proof | Self::Search)
+        !matches!(self, Self::Proof | Self::Search | Self::Counterexample)
     }
 }
 

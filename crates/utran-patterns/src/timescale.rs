@@ -1,17 +1,19 @@
 //! The model's unit of time, in which every time of the design is a whole number, and the horizon in that unit.
 
 mod durations;
+mod gaps;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use num_integer::Integer;
 use utran_automata::{Expr, Name, Names, Operator};
-use utran_graph::{Activity, Actor, Bin, Duration, Graph, Measurements, Number, Time, Transaction, as_f64};
+use utran_graph::{Activity, Actor, Bin, Duration, Graph, Measurements, Number, OnDeadline, Time, Transaction, as_f64};
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
 pub use self::durations::durations;
 use self::durations::{durations_in, durations_of};
+pub use self::gaps::has_gaps;
 use crate::Purpose;
 use crate::instance::{Delay, Instance, list};
 
@@ -27,8 +29,6 @@ const PATIENCE: f64 = 1e3;
 const PATIENCE_WITH_RETRIES: f64 = 1e6;
 /// A horizon is below 2^31 on the clocks, so a run can tell this many parts of 1 apart.
 const PARTS_ON_ANY_GRID: f64 = (1 << 20) as f64;
-/// Of the longest of some measured times, in a proof.
-const DIGITS_IN_PROOFS: i32 = 4;
 const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -69,9 +69,11 @@ impl Timescale {
     ) -> Result<Self, Diagnostic> {
         let mut durations = durations(graph);
         durations.extend(graph.controllers.environments.first().map(|it| (graph.any_time(), it.span)));
-        if !purpose.is_simulated() {
-            durations.iter_mut().for_each(|(duration, _)| *duration = for_proof(duration));
-        }
+        durations.iter_mut().for_each(|(duration, _)| *duration = gaps::suited(duration, purpose));
+        // The time that is set aside for an undo is a constant of the model, and must not be rounded with its duration.
+        let aborting_early = graph.actors.iter().find(|actor| actor.on_deadline == OnDeadline::AbortEarly);
+        let reserve = graph.database.undo.longest().map(Duration::fixed);
+        durations.extend(reserve.zip(aborting_early.map(|actor| actor.span)));
         for (Spanned { span, .. }, time, has_unit) in of_patterns {
             if *has_unit != graph.has_units {
                 let message = format!(
@@ -213,6 +215,7 @@ impl Timescale {
 
     pub fn delay(&self, duration: &Duration) -> Delay {
         let simulated = self.purpose.is_simulated();
+        let duration = &gaps::suited(duration, self.purpose);
         match duration {
             Duration::Exponential { shift, mean } if simulated => {
                 let share = Expr::Real(1.0).binary(Operator::Subtract, Expr::call("random", [Expr::Real(1.0)]));
@@ -228,7 +231,9 @@ impl Timescale {
                     self.time(*step).binary(Operator::Multiply, Expr::call(self.columns[values][0].clone(), []));
                 Delay::Drawn(self.time(*shift).binary(Operator::Add, drawn))
             }
-            Duration::Measured { .. } => self.delay(&for_proof(duration)),
+            Duration::Histogram(bins) if self.purpose == Purpose::Counterexample => {
+                Delay::Windows(bins.iter().map(|bin| [self.time(bin.low), self.time(bin.high)]).collect())
+            }
             _ => Delay::Window {
                 low: self.time(duration.shortest()),
                 high: duration.longest().map(|high| self.time(high)),
@@ -291,11 +296,4 @@ fn decimal_multiple(ticks: i128) -> Option<i128> {
         rest /= 10;
     }
     ticks.checked_mul(*rest.denom()).filter(|ticks| *ticks <= MAX_TICKS)
-}
-
-/// A proof takes only the ends of measured times. They are rounded outwards, to keep its step of time coarse.
-fn for_proof(duration: &Duration) -> Duration {
-    let (Duration::Measured { .. }, Some(high)) = (duration, duration.longest()) else { return duration.clone() };
-    let step = Number::from(10).pow(libm::log10(as_f64(high)).floor() as i32 + 1 - DIGITS_IN_PROOFS);
-    Duration::Uniform { low: (duration.shortest() / step).floor() * step, high: (high / step).ceil() * step }
 }

@@ -61,8 +61,7 @@ impl Design {
     }
 
     fn check(&self, py: Python, options: Options) -> PyResult<Shown> {
-        let report = options.run(py, |check| self.spec.check(check))?;
-        let accounts = py.detach(|| self.spec.explain(&report)).map_err(exception)?;
+        let (report, accounts) = options.run(py, |check| self.spec.check_and_explain(check))?;
         let document = Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &self.invocation);
         let told = utran_report::accounts(&accounts, report.is_in_seconds(), &self.invocation);
         Ok(shown(&document, &utran_report::table(&report, &told)))

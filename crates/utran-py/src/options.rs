@@ -48,6 +48,8 @@ impl Options {
         py.detach(move || {
             let (cancel, start, interruption) = (CancelToken::new(), Instant::now(), Cell::new(None));
             let mut last_look = start;
+            let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
+            let _alarm = limit.map(|limit| cancel.cancel_after(limit));
             let mut check = self.check().cancel_with(&cancel).on_progress(|_| {
                 if last_look.elapsed() >= BETWEEN_SIGNALS {
                     last_look = Instant::now();
@@ -55,9 +57,6 @@ impl Options {
                         interruption.set(Some(signal));
                         cancel.cancel();
                     }
-                }
-                if self.time_limit.is_some_and(|limit| start.elapsed().as_secs_f64() >= limit) {
-                    cancel.cancel();
                 }
             });
             check = dask.iter().fold(check, |check, dask| check.on_cluster(dask));

@@ -64,7 +64,7 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
         count(Verdict::Undecided),
         count(Verdict::Holds)
     );
-    let cut_short = (!report.is_complete()).then(|| "The check was stopped before all its runs were made.".into());
+    let cut_short = (!report.is_complete()).then(|| "The check was stopped before it had ended.".into());
     Page {
         summary,
         verdict: verdict_word(report.verdict()),

@@ -55,6 +55,10 @@ struct Entry<'a> {
     possible: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     remark: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    no_worst_case: bool,
     #[serde(skip_serializing_if = "Map::is_empty")]
     copies: Map<String, Value>,
     event: &'a str,
@@ -179,6 +183,8 @@ impl<'a> Document<'a> {
             }),
             possible: outcome.is_possible(),
             remark: outcome.remark(),
+            advice: outcome.advice(),
+            no_worst_case: outcome.has_no_worst_case(),
             tolerance: outcome.tolerance(),
             copies: outcome.copies().iter().map(|(actor, count)| (actor.clone(), json!(count))).collect(),
             event: outcome.event(),

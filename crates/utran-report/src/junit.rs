@@ -5,6 +5,7 @@ use utran::{Account, Method, Outcome, Report, Verdict};
 use utran_templates::{JunitCase, JunitSuite};
 
 use crate::accounts::{Invocation, body};
+use crate::proof::undecided;
 use crate::terminal::bound;
 
 /// A violated property is a failure. An undecided one is an error, since a skipped test would let the build pass.
@@ -16,11 +17,14 @@ pub fn junit(report: &Report, accounts: &[Account], invocation: &Invocation) -> 
         });
         let problem = outcome.verdict()?;
         let seen = match (outcome.method(), outcome.remark()) {
-            (Method::Statistical, _) => {
-                format!("seen in {} of {} runs; probability {}", outcome.count(), report.runs(), bound(outcome))
+            _ if problem == Verdict::Undecided && outcome.count() == 0 => undecided(outcome, report, " "),
+            (Method::Statistical, _) if outcome.is_possible() != Some(false) => {
+                let seen =
+                    format!("seen in {} of {} runs; probability {}", outcome.count(), report.runs(), bound(outcome));
+                Vec::from_iter([seen.as_str()].into_iter().chain(outcome.remark()).chain(outcome.advice())).join("; ")
             }
-            (_, Some(remark)) => remark.into(),
-            _ => if problem == Verdict::Holds { "it cannot happen" } else { "a search has found such a run" }.into(),
+            _ if problem == Verdict::Holds => "it cannot happen".into(),
+            _ => "a search has shown it".into(),
         };
         Some(JunitCase {
             name: outcome.id().into(),

@@ -1,11 +1,12 @@
 //! What a search has shown besides verdicts.
 
 use utran::proof::{Accuracy, WorstResponse};
-use utran::{Exploration, Outcome, Report};
+use utran::{Exploration, Outcome, Report, Verdict};
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
 use crate::number::{counted, time};
+use crate::terminal::not_seen;
 use crate::trace;
 
 /// With ANSI styles.
@@ -61,17 +62,31 @@ pub fn worst_time(worst: &WorstResponse, report: &Report) -> String {
     format!("{qualifier}{}", time(worst.time, report.is_in_seconds()))
 }
 
-/// One sentence for each reason why something is not proved.
+/// A few sentences for each reason why something is not proved: what is known of it, and what to do if it is undecided.
 pub fn remarks(report: &Report) -> Vec<String> {
-    let with_verdicts = || report.outcomes().iter().filter(|outcome| outcome.verdict().is_some());
-    let mut remarks = Vec::<&str>::new();
-    for remark in with_verdicts().filter_map(Outcome::remark) {
-        remarks.extend((!remarks.contains(&remark)).then_some(remark));
-    }
-    let sentence =
-        |remark| match &Vec::from_iter(with_verdicts().filter(|it| it.remark() == Some(remark)).map(Outcome::id))[..] {
-            few @ ([_] | [_, _]) => format!("No proof for {}: {remark}.", few.join(" and ")),
-            many => format!("No proof for {} and {} more: {remark}.", many[0], many.len() - 1),
+    let mut groups = Vec::<(String, Vec<&str>)>::new();
+    for outcome in report.outcomes() {
+        let text = match (outcome.verdict(), outcome.remark()) {
+            (Some(Verdict::Undecided), _) => undecided(outcome, report, "\n  "),
+            (Some(_), Some(remark)) => remark.into(),
+            (Some(_), None) | (None, _) => continue,
         };
-    remarks.into_iter().map(sentence).collect()
+        match groups.iter_mut().find(|(known, _)| *known == text) {
+            Some((_, ids)) => ids.push(outcome.id()),
+            None => groups.push((text, vec![outcome.id()])),
+        }
+    }
+    let sentence = |(text, ids): (String, Vec<&str>)| match ids[..] {
+        [_] | [_, _] => format!("No proof for {}: {text}.", ids.join(" and ")),
+        _ => format!("No proof for {} and {} more: {text}.", ids[0], ids.len() - 1),
+    };
+    groups.into_iter().map(sentence).collect()
+}
+
+/// Why a property is undecided, what is known of it and what to do, with `gap` between the sentences.
+pub(crate) fn undecided(outcome: &Outcome, report: &Report, gap: &str) -> String {
+    let why = outcome.remark().unwrap_or("the runs do not settle it").to_owned();
+    let known = not_seen(outcome, report).map(|known| format!("Known: {known}"));
+    let next = outcome.advice().map(|advice| format!("Next: {advice}"));
+    Vec::from_iter([why].into_iter().chain(known).chain(next)).join(&format!(".{gap}"))
 }

@@ -92,12 +92,17 @@ pub(crate) fn legend(points: &[Point]) -> String {
     }
     let clean = reports(points)
         .flat_map(Report::outcomes)
-        .filter(|outcome| outcome.count() == 0)
+        .filter(|outcome| {
+            outcome.count() == 0 && outcome.method() == Method::Statistical && outcome.verdict().is_some()
+        })
         .map(Outcome::high)
         .reduce(f64::max);
+    let is_open = reports(points).any(|report| report.verdict() == Verdict::Undecided);
+    let open =
+        if is_open { "`check` with the values of an undecided row says what is known, and what to do.\n" } else { "" };
     format!(
-        "Under a property stands the share of runs that show its event{}.\n\
-         `of deadline` is the largest response time seen, for the actor that comes closest to its deadline.\n",
+        "Under a property stands a search's verdict, or else the share of runs that show its event{}.\n\
+         `of deadline` is the largest response time seen, for the actor that comes closest to its deadline.\n{open}",
         clean.map(|high| format!(", where 0% means at most {}", percent(high, f64::ceil))).unwrap_or_default()
     )
 }
@@ -107,9 +112,12 @@ pub fn sweep_table(points: &[Point]) -> String {
     let mut ids = telling_properties(points);
     let left_out = ids.split_off(ids.len().min(PROPERTIES_SHOWN)).len();
     let (columns, rows) = cells(points, &ids);
-    let heading = reports(points).next().map(|first| format!("{BOLD}{}{BOLD:#}: {}", first.name(), extent(first)));
-    let more =
-        (left_out > 0).then(|| format!("{left_out} more fail somewhere: --csv, --json and --report have them all.\n"));
+    let heading = reports(points).next().map(|first| match reports(points).all(|it| extent(it) == extent(first)) {
+        true => format!("{BOLD}{}{BOLD:#}: {}", first.name(), extent(first)),
+        false => format!("{BOLD}{}{BOLD:#}: {} combinations, seed {}", first.name(), points.len(), first.seed()),
+    });
+    let more = (left_out > 0)
+        .then(|| format!("{left_out} more do not hold somewhere: --csv, --json and --report have them all.\n"));
     format!(
         "{}\n\n{}\n{}{}",
         heading.unwrap_or_default(),

@@ -5,7 +5,7 @@ use utran::{Method, Outcome, Report, Verdict};
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, Cell, lined_up, plain};
-use crate::number::{given_percent, grouped, percent, time};
+use crate::number::{counted, given_percent, grouped, percent, time};
 use crate::{is_simulated, margins, proof, verdict_word};
 
 const WEAK_BOUND: f64 = 0.01;
@@ -80,6 +80,13 @@ pub fn bound(outcome: &Outcome) -> String {
     }
 }
 
+/// What the runs have shown of an event that none of them had.
+pub fn not_seen(outcome: &Outcome, report: &Report) -> Option<String> {
+    let is_bounded = outcome.count() == 0 && outcome.high() < 1.0 && !is_beyond_runs(outcome);
+    let high = percent(outcome.high(), f64::ceil);
+    is_bounded.then(|| format!("not seen in {}, so under {high}", counted(report.runs(), "run")))
+}
+
 /// A count of runs says nothing about it.
 fn is_beyond_runs(outcome: &Outcome) -> bool {
     ["reachable/", "property/"].iter().any(|kind| outcome.id().starts_with(kind))
@@ -88,6 +95,7 @@ fn is_beyond_runs(outcome: &Outcome) -> bool {
 pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let by = match (outcome.method(), outcome.is_possible()) {
         (_, Some(false)) if outcome.id().starts_with("reachable/") => "example",
+        _ if outcome.verdict() == Some(Verdict::Undecided) => "",
         (Method::Statistical, _)
             if report.outcomes().iter().any(|it| it.method() != Method::Statistical || it.remark().is_some()) =>
         {
@@ -96,9 +104,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
         (Method::Exhaustive, Some(false)) => "proof",
         (Method::Parameterized, Some(false)) => "counting",
         (Method::Exhaustive, None) if outcome.verdict() == Some(Verdict::Violated) => "proof",
-        (Method::Exhaustive | Method::Parameterized, Some(true)) if outcome.verdict() != Some(Verdict::Undecided) => {
-            "example"
-        }
+        (Method::Exhaustive | Method::Parameterized, Some(true)) => "example",
         _ => "",
     };
     let of_measure = outcome
@@ -108,6 +114,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let is_counted = is_simulated(report) && !is_beyond_runs(outcome);
     let statistic = |text: String| plain(if is_counted { text } else { String::new() });
     let event = (outcome.verdict() == Some(Verdict::Violated)).then(|| outcome.event().to_owned());
+    let event = event.or((outcome.has_no_worst_case() && outcome.count() == 0).then(|| "it has no worst case".into()));
     let copies = Vec::from_iter(outcome.copies().iter().map(|(actor, count)| format!("{count} of {actor}")));
     let copies = (!copies.is_empty()).then(|| format!("with {}", copies.join(", ")));
     let tolerated = outcome.tolerance().map(|tolerance| format!("{} is tolerated", given_percent(tolerance)));
@@ -149,30 +156,13 @@ pub fn notes(report: &Report) -> Vec<String> {
 }
 
 fn advice(report: &Report) -> Option<String> {
-    if !report.is_complete() {
-        return Some(format!(
-            "The check was stopped after {} of {} runs.",
-            grouped(report.runs()),
-            grouped(report.planned_runs())
-        ));
+    if report.runs() < report.planned_runs() {
+        let [made, planned] = [report.runs(), report.planned_runs()].map(grouped);
+        return Some(format!("The check was stopped after {made} of {planned} runs."));
     }
-    report
-        .outcomes()
-        .iter()
-        .filter(|outcome| outcome.method() == Method::Statistical && !is_beyond_runs(outcome))
-        .find_map(|outcome| match (outcome.verdict()?, outcome.tolerance()) {
-            (Verdict::Undecided, Some(0.0)) => Some("No number of runs can show 100%; require a little less.".into()),
-            (Verdict::Undecided, _) if report.is_sequential() => Some(format!(
-                "What is too close to its `require` was given up at the limit of {} runs; --max-runs raises that.",
-                grouped(report.runs())
-            )),
-            (Verdict::Undecided, _) => {
-                Some("An undecided interval has what is tolerated inside it; more --runs narrow it.".into())
-            }
-            (Verdict::Holds, None) if outcome.high() > WEAK_BOUND => Some(format!(
-                "With so few runs, what holds may still fail in up to {} of them.",
-                percent(outcome.high(), f64::ceil)
-            )),
-            _ => None,
-        })
+    let is_weak = |outcome: &&Outcome| {
+        outcome.verdict() == Some(Verdict::Holds) && outcome.tolerance().is_none() && outcome.high() > WEAK_BOUND
+    };
+    let high = percent(report.outcomes().iter().find(is_weak)?.high(), f64::ceil);
+    Some(format!("With so few runs, what holds may still fail in up to {high} of them."))
 }

@@ -27,7 +27,7 @@ pub fn search(search @ Search { name, step, probes, confidence, .. }: &Search) -
         "{table}\n{BOLD}{}{BOLD:#}\n{}The step is {}, and the confidence of the whole search {}.\n{}",
         answer(search, if is_undecided { "is shown to meet" } else { "meets" }),
         if is_undecided {
-            "The undecided values may meet them too; more runs, or a longer search, may tell.\n"
+            "The undecided values may meet them too; `check` with one of them says what is known, and what to do.\n"
         } else {
             ""
         },
@@ -45,10 +45,10 @@ fn answer(Search { name, holding, probes, is_monotonic, .. }: &Search, meets: &s
             format!("Every value of {name} that was tried {meets} the requirements.")
         }
         [Holding { from, to, .. }] if Some(to) == last => {
-            format!("The smallest {name} that {meets} the requirements is {}.", from.text)
+            format!("Of those tried, the smallest {name} that {meets} the requirements is {}.", from.text)
         }
         [Holding { from, to, .. }] if Some(from) == first => {
-            format!("The largest {name} that {meets} the requirements is {}.", to.text)
+            format!("Of those tried, the largest {name} that {meets} the requirements is {}.", to.text)
         }
         several => {
             let ranges = several.iter().map(|Holding { from, to, .. }| format!("from {} to {}", from.text, to.text));
@@ -81,7 +81,7 @@ pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String
          {}The confidence of all these figures together is {}.\n{}",
         lined_up([("actor", Left), ("slack", Right), ("limited by", Left), ("", Left)], rows),
         if actors.iter().any(Slack::is_undecided) {
-            "Some values are undecided; more runs, or a longer search, may tell.\n"
+            "Some values are undecided; `--method exhaustive` searches for longer, and `--method statistical` goes by runs.\n"
         } else {
             ""
         },

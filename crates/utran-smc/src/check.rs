@@ -6,9 +6,11 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
 
 use serde::Serialize;
-use utran_source::Code;
+use utran_source::{Code, Diagnostic};
 use utran_zones::{Effort, Limits, Reductions, Size, Storage, StoreError};
 
 use crate::cluster::Cluster;
@@ -27,9 +29,10 @@ const RESERVED_MEMORY: u64 = 30_000_000;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Method {
-    /// A spec is simulated, and what still holds is proved if that takes little work. A query's form decides.
+    /// A spec is simulated and searched, each within a budget of work. Clean runs alone do not show that an event never
+    /// happens. A query's form decides.
     Auto,
-    /// By simulation, up to a horizon and with a bound on the probability.
+    /// By simulation, up to a horizon. A property that no run breaks holds, with a bound on the probability.
     Statistical,
     /// By a search of all that can happen, for all time.
     Exhaustive,
@@ -47,6 +50,8 @@ pub struct Check<'a> {
     pub(crate) cluster: Option<&'a dyn Cluster>,
     pub(crate) progress: Box<dyn FnMut(Progress) + 'a>,
     pub(crate) save: Option<Box<dyn FnMut(Checkpoint) + 'a>>,
+    /// What the user is to be told of the check itself.
+    warnings: Vec<Diagnostic>,
 }
 
 /// As they were given, and not yet known to make sense.
@@ -70,6 +75,13 @@ pub struct Settings {
 #[derive(Debug, Clone, Default)]
 pub struct CancelToken(Arc<AtomicBool>);
 
+/// The result of [`CancelToken::cancel_after`].
+#[derive(Debug)]
+#[must_use]
+pub struct Alarm {
+    _hangs_up: Sender<()>,
+}
+
 /// How far a call has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
@@ -82,17 +94,17 @@ impl<'a> Check<'a> {
     /// As many runs as it takes, the seed 1, and a thread for each core.
     pub fn new() -> Self {
         let settings = Settings { seed: 1, ..Settings::default() };
-        Self { settings, resumed: None, cluster: None, progress: Box::new(|_| {}), save: None }
+        Self { settings, resumed: None, cluster: None, progress: Box::new(|_| {}), save: None, warnings: Vec::new() }
     }
 
-    /// By default it is [`Method::Auto`]. For a spec, though, a number of runs, checkpoints, a sweep and tuning all
-    /// mean [`Method::Statistical`].
+    /// By default it is [`Method::Auto`]. For a spec, though, a number of runs and checkpoints both mean
+    /// [`Method::Statistical`].
     pub fn method(mut self, method: Method) -> Self {
         self.settings.method = Some(method);
         self
     }
 
-    /// The bytes that a search may use, which are 4 GB by default. What it has not decided by then is undecided.
+    /// The bytes that a search or an account may use, which are 4 GB by default. What it has not decided by then is undecided.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.settings.memory = Some(bytes);
         self
@@ -155,7 +167,7 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// A cancelled check returns what its runs so far have shown.
+    /// A cancelled check keeps the proofs and violations that it has, and leaves the rest undecided.
     pub fn cancel_with(mut self, token: &CancelToken) -> Self {
         self.settings.cancel = token.clone();
         self
@@ -218,8 +230,8 @@ impl<'a> Check<'a> {
         work: u64,
         search: impl FnOnce(Effort) -> Result<T, StoreError>,
     ) -> Result<T, Error> {
-        let (threads, Self { settings, progress, .. }) = (self.threads_to_start()?.get(), self);
-        let memory = settings.memory.unwrap_or(DEFAULT_MEMORY);
+        let threads = self.threads_to_start()?.get();
+        let memory = self.memory();
         if memory < MIN_MEMORY {
             return Err(Error::plain(
                 Code::Usage,
@@ -227,21 +239,47 @@ impl<'a> Check<'a> {
                 "give it 50 MB or more",
             ));
         }
-        let (bytes, progress) =
-            (usize::try_from((memory - RESERVED_MEMORY) / 5 * 4).unwrap_or(usize::MAX), RefCell::new(progress));
+        let bytes = usize::try_from((memory - RESERVED_MEMORY) / 5 * 4).unwrap_or(usize::MAX);
+        let Self { settings: Settings { cancel, storage, .. }, progress, .. } = self;
+        let progress = RefCell::new(progress);
         let stop = |size: Size| {
             progress.borrow_mut()(Progress { done: 0, total: 0, states: Some(size.states) });
-            settings.cancel.is_cancelled()
+            cancel.is_cancelled()
         };
-        let limits = Limits { work, bytes, stop: &stop };
-        search(Effort { threads, limits, storage: settings.storage.clone(), reductions: Reductions::default() })
-            .map_err(|error| {
-                Error::plain(
-                    Code::Usage,
-                    format!("the folder of states cannot be used: {error}"),
-                    "name another folder",
-                )
-            })
+        let limits = Limits { work, bytes, stop: &stop, interrupted: cancel.flag() };
+        let [earlier, before] = storage.searches();
+        let found = search(Effort { threads, limits, storage: storage.clone(), reductions: Reductions::default() });
+        if earlier > 0 && storage.searches()[1] > before {
+            let message = "no search that an earlier release has left in the folder fits the model as it is now, so this \
+                           one has begun anew";
+            self.warn(Diagnostic::warning(Code::Checkpoint, None, message, "the earlier files are left as they are"));
+        }
+        found.map_err(|error| {
+            Error::plain(Code::Usage, format!("the folder of states cannot be used: {error}"), "name another folder")
+        })
+    }
+
+    /// Tells the caller that these runs are done, which lets it cancel, and says whether it has.
+    #[doc(hidden)]
+    pub fn is_stopped_after(&mut self, runs: u64) -> bool {
+        (self.progress)(Progress { done: runs, total: runs, states: None });
+        self.settings.cancel.is_cancelled()
+    }
+
+    /// The limit on memory, in bytes.
+    #[doc(hidden)]
+    pub fn memory(&self) -> u64 {
+        self.settings.memory.unwrap_or(DEFAULT_MEMORY)
+    }
+
+    #[doc(hidden)]
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+    }
+
+    #[doc(hidden)]
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.warnings)
     }
 
     #[doc(hidden)]
@@ -284,6 +322,22 @@ impl CancelToken {
     /// Asks every call that has this token to stop soon.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Cancels it once this much time has passed, unless the alarm that it returns has been dropped by then.
+    #[doc(hidden)]
+    pub fn cancel_after(&self, time: Duration) -> Alarm {
+        let (alarm, dropped) = mpsc::channel();
+        if time.is_zero() {
+            self.cancel();
+        }
+        let token = self.clone();
+        std::thread::spawn(move || {
+            if dropped.recv_timeout(time) == Err(RecvTimeoutError::Timeout) {
+                token.cancel();
+            }
+        });
+        Alarm { _hangs_up: alarm }
     }
 
     /// Whether [`Self::cancel`] has been called.

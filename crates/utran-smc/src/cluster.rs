@@ -44,6 +44,7 @@ pub trait Cluster {
 struct Order {
     seed: u64,
     numbers: Range<u64>,
+    most_steps: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,8 +58,11 @@ struct Delivery {
 impl Simulator {
     /// Gives its delivery.
     pub fn carry_out(&self, order: &[u8]) -> Result<Vec<u8>, Error> {
-        let (Order { seed, numbers }, start) = (postcard::from_bytes(order).map_err(failure)?, Instant::now());
-        Ok(encoded(&Delivery { first: numbers.start, tally: self.count_range(seed, numbers), time: start.elapsed() }))
+        let Order { seed, numbers, most_steps } = postcard::from_bytes(order).map_err(failure)?;
+        let start = Instant::now();
+        let first = numbers.start;
+        let tally = self.count_range(seed, numbers, most_steps);
+        Ok(encoded(&Delivery { first, tally, time: start.elapsed() }))
     }
 }
 
@@ -89,7 +93,7 @@ pub fn spread(
             {
                 let numbers = next..look.min(next + size);
                 (next, under_way) = (numbers.end, under_way + 1);
-                cluster.send(for_workers, encoded(&Order { seed: job.seed, numbers }))?;
+                cluster.send(for_workers, encoded(&Order { seed: job.seed, numbers, most_steps: job.most_steps }))?;
             }
             let Some(delivery) = cluster.receive()? else { continue };
             let Delivery { first, tally, time } = postcard::from_bytes(&delivery).map_err(io::Error::other)?;

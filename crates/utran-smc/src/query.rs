@@ -80,7 +80,10 @@ impl Model {
             let (id, query, comment) = (asked.id.clone(), asked.written.text(), asked.written.comment.clone());
             Some(Answer { id, query, comment, method, ..answer })
         }));
-        let mut diagnostics = crate::Diagnostic::all([inquiry.warnings.clone(), caveats].concat(), &inquiry.sources);
+        let mut diagnostics = crate::Diagnostic::all(
+            [inquiry.warnings.clone(), caveats, check.take_warnings()].concat(),
+            &inquiry.sources,
+        );
         for error in answers.iter().filter_map(Answer::error) {
             diagnostics.extend((!diagnostics.contains(error)).then(|| error.clone()));
         }

@@ -51,6 +51,7 @@ pub struct Run<'a> {
     samples_taken: usize,
     /// Whether it is being made again, after machine code has given up on it.
     needs_bytecode: bool,
+    most_steps: u64,
 }
 
 /// Why a run cannot go on.
@@ -81,7 +82,13 @@ impl<'a> Run<'a> {
             stale: vec![true; program.probes()],
             samples_taken: 0,
             needs_bytecode: false,
+            most_steps: u64::MAX,
         }
+    }
+
+    /// Makes each run end after about this many steps, if it has not reached its horizon by then.
+    pub fn ending_after(self, most_steps: u64) -> Self {
+        Self { most_steps, ..self }
     }
 
     /// Whether the run reached its end before `stop` said so. `measure` is given what it records, a part at a time.
@@ -149,7 +156,9 @@ impl<'a> Run<'a> {
         while self.take_steps()? {
             self.hand_over_samples(measure);
             self.ensure_time_passes()?;
-            if stop() {
+            if self.steps() >= self.most_steps {
+                return Ok(true);
+            } else if stop() {
                 return Ok(false);
             }
             self.warm_up(stop);

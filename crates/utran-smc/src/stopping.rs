@@ -21,11 +21,11 @@ const PATIENCE_IN_EVENTS: f64 = 100.0;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The interval lies on the side that is claimed. For a property without a `require`, no run showed its bad event.
+    /// It is proved or, where the question is about probability, the interval lies on the side that is claimed.
     Holds,
-    /// The interval lies on the other side. For a property without a `require`, a run showed its bad event.
+    /// A run shows the bad event or, where some probability is tolerated, the interval lies on the other side.
     Violated,
-    /// More runs are needed.
+    /// Neither has been shown.
     Undecided,
 }
 

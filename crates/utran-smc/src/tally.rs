@@ -46,12 +46,19 @@ pub struct Origin<'a, T> {
 pub trait Plan: Sync {
     fn looks(&self) -> &Looks;
 
-    fn is_settled(&self, counts: &[u64], runs: u64) -> bool;
+    /// Whether to stop after these runs, which have taken this many steps together.
+    fn is_settled(&self, counts: &[u64], runs: u64, steps: u64) -> bool;
+
+    /// A run that has taken this many steps ends there, short of its horizon.
+    fn most_steps_in_a_run(&self) -> u64 {
+        u64::MAX
+    }
 }
 
 pub(crate) struct Counting<'a> {
     simulator: &'a Simulator,
     pub seed: u64,
+    pub most_steps: u64,
     plan: &'a dyn Plan,
 }
 
@@ -64,7 +71,7 @@ impl Simulator {
         cancelled: &AtomicBool,
         progress: impl FnMut(&Tally),
     ) -> Result<Tally, RunError> {
-        let job = Counting { simulator: self, seed, plan: &Looks::only(runs) };
+        let job = Counting { simulator: self, seed, most_steps: u64::MAX, plan: &Looks::only(runs) };
         let mut tally = job.empty_batch();
         drive(&job, &mut tally, threads, cancelled, progress).map(|_| tally)
     }
@@ -78,7 +85,7 @@ impl Simulator {
         check: &mut Check,
         explain: impl FnOnce(RunError) -> Error,
     ) -> Result<(Tally, u64), Error> {
-        let job = Counting { simulator: self, seed: check.settings.seed, plan };
+        let job = Counting { simulator: self, seed: check.settings.seed, most_steps: plan.most_steps_in_a_run(), plan };
         let (threads, cancel, cluster) = (check.threads_to_start()?, check.settings.cancel.clone(), check.cluster);
         let (mut session, resumed) = Session::open(check, inputs, demand)?;
         let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
@@ -97,8 +104,8 @@ impl Simulator {
     }
 
     /// On this thread. `None` if one of the runs fails.
-    pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>) -> Option<Tally> {
-        let job = Counting { simulator: self, seed, plan: &Looks::default() };
+    pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>, most_steps: u64) -> Option<Tally> {
+        let job = Counting { simulator: self, seed, most_steps, plan: &Looks::default() };
         let (mut runner, mut tally) = (job.runner(), job.empty_batch());
         numbers
             .into_iter()
@@ -119,7 +126,11 @@ impl Counting<'_> {
 
     fn forecast(&self, tally: &Tally) -> u64 {
         self.looks().forecast(tally.runs, |look, grown| {
-            self.plan.is_settled(&Vec::from_iter(tally.counts.iter().map(|count| grown(*count))), look)
+            self.plan.is_settled(
+                &Vec::from_iter(tally.counts.iter().map(|count| grown(*count))),
+                look,
+                grown(tally.steps),
+            )
         })
     }
 }
@@ -138,7 +149,7 @@ impl Job for Counting<'_> {
     }
 
     fn runner(&self) -> Run<'_> {
-        Run::new(self.simulator)
+        Run::new(self.simulator).ending_after(self.most_steps)
     }
 
     fn empty_batch(&self) -> Tally {
@@ -173,7 +184,7 @@ impl Job for Counting<'_> {
     }
 
     fn is_settled(&self, total: &Tally) -> bool {
-        self.plan.is_settled(&total.counts, total.runs)
+        self.plan.is_settled(&total.counts, total.runs, total.steps)
     }
 }
 
@@ -183,7 +194,7 @@ impl Plan for Looks {
         self
     }
 
-    fn is_settled(&self, _: &[u64], _: u64) -> bool {
+    fn is_settled(&self, _: &[u64], _: u64, _: u64) -> bool {
         false
     }
 }

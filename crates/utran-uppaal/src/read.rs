@@ -52,6 +52,11 @@ impl Document {
         self.resolver.model()
     }
 
+    /// The positions of the model's variables that are `meta` or `hybrid`.
+    pub fn auxiliary(&self) -> &[usize] {
+        self.resolver.auxiliary()
+    }
+
     /// `None` if there is nothing but comments, or a heading. A query of a kind that is not run, such as
     /// one with a strategy, gives an error with [`Code::Unsupported`]. No error harms other queries.
     pub fn resolve(&mut self, query: &WrittenQuery) -> Parsed<Option<Query>> {

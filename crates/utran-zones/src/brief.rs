@@ -16,6 +16,10 @@ pub const ABOVE_CAP: i64 = i64::MAX - 2;
 /// Even its least value is.
 pub const ALL_ABOVE_CAP: i64 = i64::MIN;
 
+/// The reading of [`FAILURE`] where the successors of a state take too much memory. With any other, the state itself shows
+/// what has gone wrong.
+pub const NO_ROOM: i64 = 1;
+
 /// The class of fairness that a step is in if much time has passed since the last such step.
 pub const TICK: u64 = 1 << 63;
 

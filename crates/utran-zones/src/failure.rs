@@ -54,6 +54,10 @@ pub enum Problem {
     Disjunction,
     #[error("one state has too many successors")]
     TooWide,
+    #[error("the successors of one state do not fit in the memory limit")]
+    NoRoom,
+    #[error("so many steps can follow each other in no time that the search cannot tell whether time goes on")]
+    EndlessInstant,
     #[error("a proof cannot follow more than {MAX_CLOCKS} clocks at once")]
     TooManyClocks,
 }

@@ -2,22 +2,22 @@
 
 mod key;
 mod nodes;
+mod zeno;
 
-use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use foldhash::HashSet;
-use foldhash::fast::FixedState;
 use utran_explore::{Expansion, State, Step, System};
 
 pub use self::nodes::Nodes;
-use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, FAILURE, FAULTY};
+pub use self::zeno::{Probe, Standstill};
+use crate::Problem;
+use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, FAILURE, FAULTY, NO_ROOM};
 use crate::constraint::{Case, Clock, ZERO, at_most};
 use crate::node::{Amount, Maker, Node, Sight, Target, Transition};
 use crate::space::Space;
 use crate::zone::{Fate, Seat, Zone};
 
-/// The states that are looked at to see whether time can go on from one.
-const MAX_PROBED: usize = 2000;
 /// Most nodes are found among those that are remembered, but which are must not show in the work.
 const SHARE_OF_MAKING: u64 = 2;
 
@@ -40,63 +40,9 @@ pub struct Mover {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(space: &'a Space, nodes: &'a Nodes) -> Self {
-        Self { space, maker: Maker::new(space, false), nodes, source: Zone::default(), mover: Mover::default() }
-    }
-
-    /// Returns whether time can pass here or in a successor.
-    fn successors(&mut self, state: State, expansion: &mut Expansion) -> bool {
-        let Self { space, maker, nodes, source, mover, .. } = self;
-        let key = key::load(space, state, source);
-        let may_allow = |guard: &Case| guard.iter().all(|constraint| source.allows(*constraint));
-        let remake = |old: Option<&Node>| {
-            maker.node(key, |guard| may_allow(guard) || old.is_some_and(|old| !old.passed_over.contains(guard)))
-        };
-        let node = nodes.get(key, |node| !node.passed_over.iter().any(may_allow), remake);
-        (expansion.letter, expansion.enabled) = (node.letter, node.excused);
-        expansion.work += node.work / SHARE_OF_MAKING;
-        if !source.keep(&node.invariant) {
-            return true;
-        }
-        let readings = node.sights.iter().filter_map(|sight| Some((sight.watch, mover.reading(space, source, sight)?)));
-        expansion.readings.extend(readings);
-        let mut lets_time_pass = !node.is_instant;
-        for transition in &node.transitions {
-            if transition.taken != 0 && !transition.guard.iter().any(|it| source.allows(it.negated())) {
-                expansion.enabled |= transition.taken;
-            }
-            mover.apply(space, source, transition, |number, _, state| {
-                expansion.work += work_of(state) + transition.work / SHARE_OF_MAKING;
-                expansion.push(Step { number, taken: transition.taken, owed: 0 }, state);
-                expansion.enabled |= if space.brief.is_exacting() { transition.taken } else { 0 };
-                lets_time_pass |= !transition.target.timing.is_instant();
-            });
-        }
-        lets_time_pass
-    }
-
-    /// Whether no time passes on any path from these successors, though each path goes on. It is enough that one state
-    /// of a trap says so, and that is left to the one with the greatest hash.
-    fn is_trap(&mut self, state: State, expansion: &mut Expansion) -> bool {
-        let hash = |state: State| FixedState::default().hash_one(state.key);
-        let own = hash(state);
-        let leads_higher = |expansion: &Expansion| expansion.successors.iter().any(|next| hash(next) > own);
-        if leads_higher(expansion) {
-            return false;
-        }
-        let owned = |state: State| (state.key.to_vec(), state.bounds.to_vec());
-        let mut waiting = Vec::from_iter(expansion.successors.iter().map(owned));
-        let (mut seen, mut probe) = (HashSet::from_iter(waiting.iter().cloned()), Expansion::default());
-        while let Some((key, bounds)) = waiting.pop() {
-            probe.clear();
-            let lets_time_pass = self.successors(State { key: &key, bounds: &bounds }, &mut probe);
-            expansion.work += probe.work;
-            if lets_time_pass || probe.steps.is_empty() || leads_higher(&probe) || seen.len() > MAX_PROBED {
-                return false;
-            }
-            waiting.extend(probe.successors.iter().map(owned).filter(|state| seen.insert(state.clone())));
-        }
-        !seen.is_empty()
+    pub fn new(space: &'a Space, nodes: &'a Nodes, interrupted: &'a AtomicBool) -> Self {
+        let maker = Maker::new(space, false, interrupted);
+        Self { space, maker, nodes, source: Zone::default(), mover: Mover::default() }
     }
 }
 
@@ -104,20 +50,59 @@ impl System for Graph<'_> {
     fn start(&mut self, expansion: &mut Expansion) {
         if let Ok(start) = self.maker.start() {
             let push = |number, _: &Zone, state: State| expansion.push(Step { number, ..Step::default() }, state);
-            self.mover.apply(self.space, &Zone::unbounded(std::iter::empty()), &start, push);
+            // The zone is one point, and so is not split.
+            _ = self.mover.apply(self.space, &Zone::unbounded(std::iter::empty()), &start, push);
         }
     }
 
     fn expand(&mut self, state: State, expansion: &mut Expansion) {
-        if !self.successors(state, expansion) && self.space.brief.needs_progress && self.is_trap(state, expansion) {
-            expansion.readings.push((FAILURE, 0));
+        let Self { space, maker, nodes, source, mover } = self;
+        let key = key::load(space, state, source);
+        let node = node_of(key, |guard| guard.iter().all(|constraint| source.allows(*constraint)), maker, nodes);
+        (expansion.letter, expansion.enabled) = (node.letter, node.excused);
+        expansion.work += node.work / SHARE_OF_MAKING;
+        if !source.keep(&node.invariant) {
+            return;
+        }
+        let readings = node.sights.iter().filter_map(|sight| Some((sight.watch, mover.reading(space, source, sight)?)));
+        expansion.readings.extend(readings);
+        let mut room = space.network.room_for_steps;
+        for transition in &node.transitions {
+            if transition.taken != 0 && !transition.guard.iter().any(|it| source.allows(it.negated())) {
+                expansion.enabled |= transition.taken;
+            }
+            let applied = mover.apply(space, source, transition, |number, _, state| {
+                room = room.saturating_sub(state.key.len() + size_of_val(state.bounds));
+                expansion.work += work_of(state) + transition.work / SHARE_OF_MAKING;
+                expansion.push(Step { number, taken: transition.taken, owed: 0 }, state);
+                expansion.enabled |= if space.brief.is_exacting() { transition.taken } else { 0 };
+            });
+            if applied.is_err() || room == 0 {
+                return expansion.readings.push((FAILURE, if room == 0 { NO_ROOM } else { 0 }));
+            }
+        }
+        if node.is_instant && space.brief.needs_progress {
+            let mut probe = Probe::new(key, &node, source);
+            let standstill = probe.run(|key, is_wanted| node_of(key, is_wanted, maker, nodes));
+            expansion.work += probe.work / SHARE_OF_MAKING;
+            expansion.readings.extend(standstill.map(|_| (FAILURE, 0)));
         }
     }
+}
+
+/// A node that has every step whose guard is wanted.
+fn node_of(key: &[u8], is_wanted: impl Fn(&Case) -> bool, maker: &mut Maker, nodes: &Nodes) -> Arc<Node> {
+    let remake = |old: Option<&Node>| {
+        maker.node(key, |guard| is_wanted(guard) || old.is_some_and(|old| !old.passed_over.contains(guard)))
+    };
+    nodes.get(key, |node| !node.passed_over.iter().any(&is_wanted), remake)
 }
 
 impl Mover {
     /// A step's number is that of its transition, and above it that of the piece if the target is split.
     pub const BITS_OF_TRANSITION: u32 = 20;
+    /// With more, their numbers would not fit.
+    const MAX_PIECES: usize = (1 << (u32::BITS - Self::BITS_OF_TRANSITION)) - 1;
 
     pub fn apply(
         &mut self,
@@ -125,13 +110,13 @@ impl Mover {
         source: &Zone,
         Transition { number, guard, resets, target: Target { key, timing }, .. }: &Transition,
         mut emit: impl FnMut(u32, &Zone, State),
-    ) {
+    ) -> Result<(), Problem> {
         if !guard.iter().all(|constraint| source.allows(*constraint)) {
-            return;
+            return Ok(());
         }
         self.guarded.copy_from(source);
         if !self.guarded.keep(guard) {
-            return;
+            return Ok(());
         }
         let may_share = |clock| space.rhythmic[clock as usize] && !timing.stopped.contains(&clock);
         self.target.follow(&self.guarded, resets, &timing.ceilings, may_share, &mut self.origins);
@@ -139,13 +124,16 @@ impl Mover {
             self.target.let_time_pass(&timing.stopped);
         }
         if !self.target.keep(&timing.invariant) {
-            return;
+            return Ok(());
         }
         if space.differences.is_empty() {
             self.target.extrapolate(&timing.ceilings, &mut self.fates);
-            return emit(*number as u32, &self.target, key::state(space, key, &self.target, &mut self.key));
+            emit(*number as u32, &self.target, key::state(space, key, &self.target, &mut self.key));
+            return Ok(());
         }
-        for (piece, (mut zone, sides)) in self.target.split(&space.differences).into_iter().enumerate() {
+        for (piece, (mut zone, sides)) in
+            self.target.split(&space.differences, Self::MAX_PIECES)?.into_iter().enumerate()
+        {
             zone.extrapolate(&timing.ceilings, &mut self.fates);
             if zone.keep(&sides) {
                 emit(
@@ -155,6 +143,7 @@ impl Mover {
                 );
             }
         }
+        Ok(())
     }
 
     pub fn reading(&mut self, space: &Space, zone: &Zone, Sight { case, amount, .. }: &Sight) -> Option<i64> {

@@ -1,5 +1,7 @@
 //! The discrete part of a state, in which terms give values and conditions give constraints on the clocks.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use utran_automata::model::{Evaluate, Function, Location, Place, Slot, Term};
 use utran_automata::{Fault, LocationKind, Operator};
 
@@ -26,6 +28,8 @@ pub struct Machine<'a> {
     site: Site,
     fuel: u64,
     has_bad_reset: bool,
+    /// Once it is set, every term fails, so that even the widest state is soon left.
+    interrupted: &'a AtomicBool,
 }
 
 /// One process takes one edge.
@@ -42,10 +46,18 @@ pub type Prospects<'a> = [&'a [Case]; 2];
 pub const NEVER_STUCK: Prospects = [&[], &[Vec::new()]];
 
 impl<'a> Machine<'a> {
-    pub fn new(network: &'a Network, places: usize) -> Self {
+    pub fn new(network: &'a Network, places: usize, interrupted: &'a AtomicBool) -> Self {
         let (resets, records, site) = Default::default();
         let (places, memory) = (vec![0; places], network.model.memory.clone());
-        Self { network, places, memory, resets, records, work: 0, site, fuel: FUEL, has_bad_reset: false }
+        Self { network, places, memory, resets, records, work: 0, site, fuel: FUEL, has_bad_reset: false, interrupted }
+    }
+
+    /// Goes back to the initial state.
+    pub fn restart(&mut self) {
+        self.places.fill(0);
+        self.memory.copy_from_slice(&self.network.model.memory);
+        self.resets.clear();
+        self.records.clear();
     }
 
     pub fn copy_from(&mut self, other: &Self) {
@@ -78,7 +90,8 @@ impl<'a> Machine<'a> {
     /// Failures are put down to this from now on.
     pub fn enter(&mut self, site: Site) {
         self.work += FUEL - self.fuel;
-        (self.site, self.fuel) = (site, FUEL);
+        self.site = site;
+        self.fuel = if self.interrupted.load(Ordering::Relaxed) { 0 } else { FUEL };
     }
 
     /// Since it was last asked.

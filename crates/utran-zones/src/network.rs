@@ -20,10 +20,12 @@ pub struct Network {
     /// The processes that have such a location.
     pub with_invariants: Vec<usize>,
     pub with_stopwatches: Vec<usize>,
+    /// The bytes that the steps out of one state may take.
+    pub room_for_steps: usize,
 }
 
 impl Network {
-    pub fn new(model: &Model, measured: Option<i64>) -> Result<Self, Unsupported> {
+    pub fn new(model: &Model, measured: Option<i64>, room_for_steps: usize) -> Result<Self, Unsupported> {
         let mut model = model.clone();
         model.terms_mut().for_each(|term| keep_records(term, measured));
         let (reader, mut guards, mut invariants) = (Reader::new(&model), Vec::new(), Vec::new());
@@ -58,7 +60,16 @@ impl Network {
         };
         let with_invariants = with(|at| at.invariant.is_some());
         let with_stopwatches = with(|at| at.stopped.is_some() || !at.flows.is_empty());
-        Ok(Self { model, guards, invariants, listeners, has_urgent_channels, with_invariants, with_stopwatches })
+        Ok(Self {
+            model,
+            guards,
+            invariants,
+            listeners,
+            has_urgent_channels,
+            with_invariants,
+            with_stopwatches,
+            room_for_steps,
+        })
     }
 
     pub fn clock_at(&self, slot: Slot) -> Clock {

@@ -5,6 +5,7 @@ mod sights;
 mod transitions;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use foldhash::HashSet;
 
@@ -46,6 +47,9 @@ pub struct Transition {
     pub guard: Case,
     pub resets: Vec<(Clock, i32)>,
     pub taken: u64,
+    /// If its process may put it off, the bounds of that process's invariant. It is forced only where one is reached.
+    /// This is known only in a state in which no time can pass, and only if that has to be able to go on.
+    pub optional_below: Option<Case>,
     pub target: Target,
     /// Only if the maker keeps them.
     pub steps: Vec<Vec<Move>>,
@@ -95,8 +99,12 @@ pub struct Maker<'a> {
 }
 
 impl<'a> Maker<'a> {
-    pub fn new(space: &'a Space, keeps_steps: bool) -> Self {
-        let [source, next, trial] = [(); 3].map(|()| Machine::new(&space.network, space.places()));
+    /// Each has a copy of the model's memory.
+    pub const MACHINES: usize = 3;
+
+    pub fn new(space: &'a Space, keeps_steps: bool, interrupted: &'a AtomicBool) -> Self {
+        let [source, next, trial] =
+            [(); Self::MACHINES].map(|()| Machine::new(&space.network, space.places(), interrupted));
         Self {
             space,
             keeps_steps,
@@ -111,7 +119,7 @@ impl<'a> Maker<'a> {
 
     /// Into the initial state. It sets every clock.
     pub fn start(&mut self) -> Result<Transition, Failure> {
-        self.next = Machine::new(&self.space.network, self.space.places());
+        self.next.restart();
         let resets = self.next.initial_clocks()?;
         self.space.cells.after_resets(&mut self.next.places[self.space.end_place() + 1..], &resets);
         let invariant =
@@ -165,7 +173,8 @@ impl<'a> Maker<'a> {
         let can_idle = passage.is_endless();
         let needs_prospects =
             space.asks_for_deadlock || space.brief.runs.is_some() || space.brief.needs_progress && !can_idle;
-        let [stuck, can_move] = if needs_prospects { passage.prospects(guards) } else { Default::default() };
+        let prospects = if needs_prospects { passage.prospects(guards) } else { Ok(Default::default()) };
+        let [stuck, can_move] = prospects.map_err(|problem| self.source.failure(problem))?;
         if space.brief.needs_progress && !can_idle {
             let failure = Failure { problem: Problem::TimeLock, site: self.source.pressed() };
             node.sights.extend(stuck.iter().map(|case| Sight::failure(case.clone(), failure.clone())));

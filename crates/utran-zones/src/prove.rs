@@ -11,8 +11,9 @@ use utran_automata::model::{Evaluate, Term};
 use utran_explore::store::{InMemory, Storage, Store, StoreError};
 use utran_explore::{Cutoff, Limits, Size};
 
-use crate::brief::{FAILURE, Reductions};
+use crate::brief::{Brief, FAILURE, NO_ROOM, Reductions};
 use crate::constraint::Case;
+use crate::graph::{Graph, Nodes, Standstill};
 use crate::node::{Amount, Maker};
 use crate::replay::{Player, Run};
 use crate::space::Space;
@@ -23,6 +24,8 @@ use crate::{Failure, Problem, Site, Unsupported};
 const SHARE_FOR_NODES: usize = 8;
 /// A node is mostly needed again soon or never, and more of them only crowd the processor's caches.
 const MAX_FOR_NODES: usize = 32 << 20;
+/// Threads beyond the first may take this part of the memory.
+const SHARE_FOR_THREADS: usize = 16;
 
 #[derive(Clone)]
 pub struct Effort<'a> {
@@ -74,8 +77,12 @@ pub enum Doubt {
     Unconfirmed,
     /// There is such a run, but a process that never moves in it may be ready at some of its times.
     Fairness,
-    /// A clock that is read gets beyond this, and may have no bound.
-    Beyond(i32),
+    /// A clock that is read may get beyond the cap, and may have no bound.
+    Beyond {
+        cap: i32,
+        /// Whether a run has been found in which it does.
+        is_shown: bool,
+    },
     /// The search could not go on from some state.
     Beset(Problem),
 }
@@ -88,7 +95,7 @@ pub struct Survey {
     /// For each index that is recorded, the most that its clock reads then.
     pub records: BTreeMap<usize, Finding>,
     pub size: Size,
-    /// Whether every state has been seen.
+    /// Whether every state has been seen, or hulls of them all that settle each goal that is wanted.
     pub is_complete: bool,
     /// What ended the search, if that is a failure of the model. It may have come after every goal was found.
     pub failure: Option<Finding>,
@@ -104,7 +111,10 @@ impl Doubt {
                 "there is such a run, but whether it is fair depends on clocks in a way that the search cannot tell"
                     .into()
             }
-            Self::Beyond(cap) => format!("it gets beyond {cap}, and may have no bound"),
+            Self::Beyond { cap, is_shown: true } => format!("it gets beyond {cap}, and may have no bound"),
+            Self::Beyond { cap, is_shown: false } => {
+                format!("with clocks that stop, the search finds neither a bound nor a run that gets beyond {cap}")
+            }
             Self::Beset(problem) => problem.to_string(),
         }
     }
@@ -124,16 +134,39 @@ impl<'a> Prover<'a> {
         (self.effort.limits.bytes / SHARE_FOR_NODES).min(MAX_FOR_NODES)
     }
 
-    /// What is left for the next search.
-    fn limits(&self) -> Limits<'a> {
-        let Limits { work, bytes, stop } = self.effort.limits;
-        Limits { work: work.saturating_sub(self.spent.work), bytes: bytes - self.room_for_nodes(), stop }
+    /// What is left for the states of the next search, which is of this space.
+    fn limits(&self, space: &Space) -> Limits<'a> {
+        let limits = self.effort.limits;
+        let bytes = limits.bytes.saturating_sub(self.room_for_nodes() + space.bytes);
+        Limits { work: limits.work.saturating_sub(self.spent.work), bytes, ..limits }
+    }
+
+    /// One for each thread. Where the model is so large that their copies of its memory count, there are fewer.
+    fn graphs<'s>(&'s self, space: &'s Space, nodes: &'s Nodes) -> impl Iterator<Item = Graph<'s>> {
+        let of_thread = Maker::MACHINES * size_of_val(&*space.network.model.memory);
+        let affordable = 1 + self.effort.limits.bytes / SHARE_FOR_THREADS / of_thread.max(1);
+        (0..self.effort.threads.min(affordable)).map(move |_| Graph::new(space, nodes, self.effort.limits.interrupted))
     }
 
     /// `purpose` tells apart the searches of one space.
     fn store(&self, space: &Space, purpose: &str) -> Result<Box<dyn Store>, StoreError> {
-        let subject = || format!("{:?} {:?} {:?} {purpose}", space.network.model, space.brief, space.layout);
-        self.effort.storage.open::<InMemory>(self.effort.limits.bytes, subject)
+        // Release 0.1.0 could overlook that time stands still, so no search that asks about that goes on from its states.
+        let edition = if space.brief.needs_progress { " 2" } else { "" };
+        let subject = || format!("{:?} {:?} {:?} {purpose}{edition}", space.network.model, space.brief, space.layout);
+        self.effort.storage.open::<InMemory>(self.limits(space).bytes, subject)
+    }
+
+    fn trail<'s>(&'s self, space: &'s Space, path: &[u32]) -> Option<Trail<'s>> {
+        Trail::follow(space, path, self.effort.limits.interrupted)
+    }
+
+    /// What is known of a path for which no run was found.
+    fn unconfirmed(&self) -> Finding {
+        Finding::Open(if self.effort.limits.is_interrupted() {
+            Doubt::Cut(Cutoff::Stopped)
+        } else {
+            Doubt::Unconfirmed
+        })
     }
 
     /// If the model allows one along the trail, at whose end the case holds, and the goal if there is one.
@@ -148,32 +181,65 @@ impl<'a> Prover<'a> {
         is_real.then(|| player.run.into())
     }
 
-    /// What has gone wrong at the end of the path, where the watch has a reading.
-    fn failure(&self, space: &Space, path: &[u32], watch: usize) -> Finding {
-        let Some(trail) = Trail::follow(space, path) else { return Finding::Open(Doubt::Unconfirmed) };
+    /// What has gone wrong at the end of the path, where the watch has this reading.
+    fn failure(&self, space: &Space, path: &[u32], watch: usize, reading: i64) -> Finding {
+        let Some(mut trail) = self.trail(space, path) else { return self.unconfirmed() };
         let mut failures = Vec::from_iter(trail.sights(watch).filter_map(|(sight, _)| match &sight.amount {
             Amount::Failure(failure) => Some((Failure::clone(failure), sight.case.clone())),
-            _ => None,
+            Amount::Fixed(_) | Amount::Most(_) | Amount::Least(_) => None,
         }));
         if failures.is_empty() && watch == FAILURE {
-            failures.push((Failure { problem: Problem::Zeno, site: Site::Elsewhere }, Case::new()));
+            let nowhere = |problem| (Failure { problem, site: Site::Elsewhere }, Case::new());
+            failures.push(match trail.standstill() {
+                _ if reading == NO_ROOM => nowhere(Problem::NoRoom),
+                Some(Standstill::Certain { case, movers }) => {
+                    (Failure { problem: Problem::Zeno, site: self.busiest(&movers) }, case)
+                }
+                Some(Standstill::Possible) => nowhere(Problem::EndlessInstant),
+                None => nowhere(Problem::TooWide),
+            });
         }
         let confirmed = failures.into_iter().find_map(|(failure, case)| match failure.problem.is_of_the_model() {
             true => self.run(space, &trail, &case, None).map(|run| Finding::Failed(failure, run)),
             false => Some(Finding::Open(Doubt::Beset(failure.problem))),
         });
-        confirmed.unwrap_or(Finding::Open(Doubt::Unconfirmed))
+        // An interruption makes faults that the model does not have.
+        confirmed.filter(|_| !self.effort.limits.is_interrupted()).unwrap_or_else(|| self.unconfirmed())
+    }
+
+    /// The process that moves most often, of those that the user has written.
+    fn busiest(&self, movers: &[usize]) -> Site {
+        let mut moves = BTreeMap::<usize, usize>::new();
+        let written = movers.iter().filter(|process| self.model.processes[**process].origin.is_some());
+        written.for_each(|process| *moves.entry(*process).or_default() += 1);
+        let busiest = moves.into_iter().max_by_key(|(_, count)| *count);
+        busiest.map_or(Site::Elsewhere, |(process, _)| Site::Location { process, location: 0 })
+    }
+
+    /// Unless the model can be searched and has an initial state, this gives what is found of every question.
+    fn prepare(&self, model: &Model, brief: Brief) -> Result<Space, Finding> {
+        let limits = self.effort.limits;
+        let space = Space::new(model, brief, limits)?;
+        let start = Maker::new(&space, false, limits.interrupted).start();
+        match start {
+            // Without states, everything would be absent.
+            Ok(_) if self.trail(&space, &[0]).is_none() => Err(self.unconfirmed()),
+            _ if limits.is_interrupted() => Err(self.unconfirmed()),
+            Ok(_) => Ok(space),
+            Err(failure) if failure.problem.is_of_the_model() => Err(Finding::Failed(failure, Box::default())),
+            Err(failure) => Err(Finding::Open(Doubt::Beset(failure.problem))),
+        }
     }
 }
 
-/// Unless it has an initial state, what is found of every question.
-fn prepare(model: &Model, brief: crate::brief::Brief) -> Result<Space, Finding> {
-    let space = Space::new(model, brief).map_err(Finding::Unsupported)?;
-    match Maker::new(&space, false).start() {
-        // Without states, everything would be absent.
-        Ok(_) if Trail::follow(&space, &[0]).is_none() => Err(Finding::Open(Doubt::Unconfirmed)),
-        Ok(_) => Ok(space),
-        Err(failure) if failure.problem.is_of_the_model() => Err(Finding::Failed(failure, Box::default())),
-        Err(failure) => Err(Finding::Open(Doubt::Beset(failure.problem))),
+impl From<Unsupported> for Finding {
+    fn from(refusal: Unsupported) -> Self {
+        Self::Unsupported(refusal)
+    }
+}
+
+impl From<Cutoff> for Finding {
+    fn from(cutoff: Cutoff) -> Self {
+        Self::Open(Doubt::Cut(cutoff))
     }
 }

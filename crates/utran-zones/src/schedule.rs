@@ -2,6 +2,8 @@
 //! stopped: then it bounds a sum of such differences, and takes a linear program.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
@@ -12,6 +14,8 @@ use crate::node::{Timing, Transition};
 const MARGINS: [f64; 3] = [0.5, 1.0 / 32.0, 1.0 / 1024.0];
 /// Its times are rounded to this many parts of 1, so that their sums are exact.
 const GRID: f64 = (1 << 16) as f64;
+/// It pauses this often, to see whether it has been interrupted.
+const BETWEEN_PAUSES: Duration = Duration::from_millis(500);
 
 /// A stay, and the transition that ends it.
 pub struct Leg {
@@ -30,7 +34,7 @@ struct Reading {
 }
 
 /// The earliest end of each leg, and what each clock reads after the last. The first leg sets all the clocks.
-pub fn solve(legs: &[&Leg], clocks: Clock) -> Option<(Vec<f64>, Vec<f64>)> {
+pub fn solve(legs: &[&Leg], clocks: Clock, interrupted: &AtomicBool) -> Option<(Vec<f64>, Vec<f64>)> {
     let (mut readings, mut bounds) = (vec![Reading::default(); clocks as usize + 1], Vec::<(Sum, Bound)>::new());
     for (before, Leg { at, transition }) in legs.iter().copied().enumerate() {
         let delay = [(before + 1, 1), (before, -1)];
@@ -52,8 +56,8 @@ pub fn solve(legs: &[&Leg], clocks: Clock) -> Option<(Vec<f64>, Vec<f64>)> {
         return None;
     }
     let times = match bounds.iter().all(|(sum, _)| matches!(sum[..], [(_, 1 | -1), _])) {
-        true => by_longest_paths(&bounds, legs.len())?,
-        false => MARGINS.into_iter().find_map(|margin| by_simplex(&bounds, legs.len(), margin))?,
+        true => by_longest_paths(&bounds, legs.len(), interrupted)?,
+        false => MARGINS.into_iter().find_map(|margin| by_simplex(&bounds, legs.len(), margin, interrupted))?,
     };
     let value = |it: &Reading| {
         it.sum.iter().fold(it.constant.into(), |sum: f64, (time, factor)| sum + times[*time] * f64::from(*factor))
@@ -74,7 +78,7 @@ fn plus(sum: &[(usize, i32)], other: &[(usize, i32)], sign: i32) -> Sum {
 }
 
 /// A time is a whole number and some slivers, one for each strict bound that leads to it.
-fn by_longest_paths(bounds: &[(Sum, Bound)], legs: usize) -> Option<Vec<f64>> {
+fn by_longest_paths(bounds: &[(Sum, Bound)], legs: usize, interrupted: &AtomicBool) -> Option<Vec<f64>> {
     let mut times = vec![(0_i64, 0_u32); legs + 1];
     for round in 0..=legs + 1 {
         let mut has_changed = false;
@@ -86,7 +90,7 @@ fn by_longest_paths(bounds: &[(Sum, Bound)], legs: usize) -> Option<Vec<f64>> {
             has_changed |= earliest > times[taken];
             times[taken] = times[taken].max(earliest);
         }
-        if times[0] != (0, 0) {
+        if times[0] != (0, 0) || interrupted.load(Relaxed) {
             break;
         } else if !has_changed {
             let parts = times.iter().map(|(_, slivers)| slivers + 1).max()?.next_power_of_two();
@@ -98,7 +102,7 @@ fn by_longest_paths(bounds: &[(Sum, Bound)], legs: usize) -> Option<Vec<f64>> {
     None
 }
 
-fn by_simplex(bounds: &[(Sum, Bound)], legs: usize, margin: f64) -> Option<Vec<f64>> {
+fn by_simplex(bounds: &[(Sum, Bound)], legs: usize, margin: f64, interrupted: &AtomicBool) -> Option<Vec<f64>> {
     let mut problem = Problem::new(OptimizationDirection::Minimize);
     let times =
         Vec::from_iter((0..=legs).map(|nth| problem.add_var(1.0, (0.0, if nth == 0 { 0.0 } else { f64::INFINITY }))));
@@ -110,6 +114,11 @@ fn by_simplex(bounds: &[(Sum, Bound)], legs: usize, margin: f64) -> Option<Vec<f
             limit,
         );
     }
-    let solution = problem.solve().ok()?.into_solution().ok()?;
+    problem.set_time_limit(BETWEEN_PAUSES);
+    let mut outcome = problem.solve().ok()?;
+    while outcome.solution().is_none() && !interrupted.load(Relaxed) {
+        outcome = outcome.resume().ok()?;
+    }
+    let solution = outcome.into_solution().ok()?;
     Some(times.iter().map(|time| (solution.var_value(*time) * GRID).round() / GRID).collect())
 }

@@ -4,16 +4,23 @@ use std::collections::BTreeMap;
 
 use utran_automata::model::Term;
 use utran_automata::{LocationKind, Model};
+use utran_explore::{Limits, Size};
 
-use crate::Unsupported;
-use crate::analysis::{Access, Accesses, Bearing, Layout, Liveness, Ranges, bearings, differences};
+use crate::analysis::{Access, Accesses, Bearing, Layout, Liveness, Ranges, bearings, differences, each_comparison};
 use crate::brief::{Brief, Quantity};
 use crate::cells::Cells;
 use crate::condition::{Condition, Reader};
-use crate::constraint::{Clock, Constraint, MAX_CONSTANT, value_of};
+use crate::constraint::{Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT, value_of};
 use crate::machine::Move;
 use crate::network::Network;
 use crate::zone::Ceiling;
+use crate::{Doubt, Finding, Problem};
+
+/// For each word of the model's memory there is a field of the layout, and a copy in the network, in the machines of
+/// one thread, and in those that follow a path again.
+const BYTES_FOR_WORD: usize = 128;
+/// The steps out of one state may take this part of the memory.
+const SHARE_FOR_STEPS: usize = 8;
 
 pub struct Space {
     pub network: Network,
@@ -39,11 +46,17 @@ pub struct Space {
     pub asks_for_deadlock: bool,
     /// Whether a step matters only to the zones that allow it.
     pub is_lazy: bool,
+    /// Roughly the memory that a search of it takes before it has any state.
+    pub bytes: usize,
 }
 
 impl Space {
-    pub fn new(model: &Model, brief: Brief) -> Result<Self, Unsupported> {
-        let network = Network::new(model, brief.measured)?;
+    /// If the model cannot be searched within the limits, or at all, this gives what is found of every question.
+    pub fn new(model: &Model, brief: Brief, limits: Limits) -> Result<Self, Finding> {
+        let fixed_bytes = BYTES_FOR_WORD * model.memory.len();
+        let ensure_within_limits = |more: usize| limits.cutoff(Size::default(), fixed_bytes + more).map_or(Ok(()), Err);
+        ensure_within_limits(0)?;
+        let network = Network::new(model, brief.measured, limits.bytes / SHARE_FOR_STEPS)?;
         let model = &network.model;
         let (reader, ranges, accesses) = (Reader::new(model), Ranges::new(model), Accesses::new(model));
         let premises: Vec<_> = brief.gauges.iter().map(|gauge| reader.premise(gauge)).collect::<Result<_, _>>()?;
@@ -53,8 +66,12 @@ impl Space {
         let asked = Vec::from_iter(premises.iter().chain(&propositions));
         let asks_for_deadlock = asked.iter().any(|condition| condition.tests_deadlock());
 
+        if model.clocks.len() > MAX_CLOCKS && network.conditions().any(|it| has_too_many_clocks(it, model, &ranges)) {
+            return Err(Finding::Open(Doubt::Beset(Problem::TooManyClocks)));
+        }
+
         let mut seen = accesses.of(brief.gauges.iter().filter_map(|gauge| gauge.term()));
-        let mut liveness = Liveness::new(&network, &ranges, &accesses, &asked, &seen);
+        let mut liveness = Liveness::new(&network, &ranges, &accesses, &asked, &seen, ensure_within_limits)?;
         keep_phases(&network, &mut liveness);
         let caps = caps(&network, &accesses, &brief, &mut liveness);
         let (differences, highest_reset) =
@@ -84,6 +101,7 @@ impl Space {
             }
         }
 
+        ensure_within_limits(liveness.bytes())?;
         asked.iter().for_each(|condition| accesses.add_condition(condition, &mut seen));
         let locations = model.processes.iter().map(|process| process.locations.len());
         let places = locations.chain([1 + usize::from(brief.runs.is_some())]).chain(cells.counts());
@@ -95,6 +113,7 @@ impl Space {
         let takes_asides_first = brief.reductions.fusion && !asks_for_deadlock;
         let has_aside = |process: &usize| takes_asides_first && bearings[*process].iter().any(|it| it.is_aside);
         Ok(Self {
+            bytes: fixed_bytes + liveness.bytes(),
             with_asides: (0..bearings.len()).filter(has_aside).collect(),
             bearings,
             network,
@@ -125,6 +144,15 @@ impl Space {
     pub fn places(&self) -> usize {
         self.end_place() + 1 + self.cells.counts().count()
     }
+}
+
+/// Whether one comparison may be about any of more clocks than a zone can have. They would all matter at once.
+fn has_too_many_clocks(condition: &Condition, model: &Model, ranges: &Ranges) -> bool {
+    let mut most = 0;
+    each_comparison(condition, ranges, &mut Default::default(), &mut |comparison, known| {
+        most = most.max(model.clocks_in(&ranges.slots(&comparison.plus, known)).len());
+    });
+    most > MAX_CLOCKS
 }
 
 /// Raises the ceilings of the clocks that are read.

@@ -3,13 +3,15 @@
 use utran_automata::model::Edge;
 use utran_automata::{Direction, LocationKind, Stage};
 
-use crate::constraint::{Case, Cases, Constraint, both};
+use crate::constraint::{Case, Cases, Constraint, at_most, both};
 use crate::machine::{Machine, Move, NEVER_STUCK};
 use crate::space::Space;
 use crate::zone::subtract;
 use crate::{Failure, Problem};
 
+/// One state may have this many steps, which may take this much memory, whatever the limit of the search is.
 const MAX_STEPS: usize = 1 << 18;
+const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Step {
@@ -64,12 +66,31 @@ impl<'a> Machine<'a> {
                 steps.extend(
                     joint.filter(|step| is_free || step.moves.iter().any(|it| committed.contains(&it.process))),
                 );
-                if steps.len() > MAX_STEPS {
-                    return Err(self.failure(Problem::TooWide));
-                }
+                self.ensure_room(steps.len(), steps.last().map_or(0, Step::bytes))?;
             }
         }
-        Ok(self.with_branches(steps))
+        self.with_branches(steps)
+    }
+
+    /// Fails if one state cannot have so many steps, each of which takes this many bytes.
+    pub fn ensure_room(&self, steps: usize, bytes: usize) -> Result<(), Failure> {
+        match steps.saturating_mul(bytes) {
+            all if steps > MAX_STEPS || all > MAX_BYTES => Err(self.failure(Problem::TooWide)),
+            all if all > self.network.room_for_steps => Err(self.failure(Problem::NoRoom)),
+            _ => Ok(()),
+        }
+    }
+
+    /// If the process that leads a step may put it off, this gives the bounds of its invariant, at which it no longer may.
+    pub fn optional_below(&mut self, leader: Move) -> Result<Option<Case>, Failure> {
+        let is_urgent = self.edge(leader).sync.iter().any(|sync| self.network.model.channels[sync.declaration].urgent);
+        if is_urgent || self.location(leader.process).kind != LocationKind::Normal || self.is_committed() {
+            return Ok(None);
+        }
+        let mut bounds = Case::new();
+        self.add_invariant(leader.process, &mut bounds)?;
+        bounds.retain(|bound| bound.is_upper());
+        Ok(bounds.iter().all(|bound| bound.bound != at_most(0)).then_some(bounds))
     }
 
     pub fn lets_time_pass(&mut self) -> Result<bool, Failure> {
@@ -125,9 +146,7 @@ impl<'a> Machine<'a> {
                     let channel = edge.sync.as_ref().map_or(Ok(0), |sync| self.value(&sync.channel))?;
                     offers.push(Offer { taken, cases, channel });
                 }
-                if offers.len() > MAX_STEPS {
-                    return Err(self.failure(Problem::TooWide));
-                }
+                self.ensure_room(offers.len(), 2 * size_of::<Offer>())?;
             }
         }
         Ok(offers)
@@ -147,11 +166,11 @@ impl<'a> Machine<'a> {
                 continue;
             } else if is_broadcast && answers.iter().all(|(_, case)| !case.is_empty()) {
                 let heard = Vec::from_iter(answers.iter().map(|(_, case)| case.clone()));
-                answers.extend(subtract(&[], &heard).into_iter().map(|case| (None, case)));
+                let unheard = subtract(&[], &heard).map_err(|problem| self.failure(problem))?;
+                answers.extend(unheard.into_iter().map(|case| (None, case)));
             }
-            if steps.len() * answers.len() > MAX_STEPS {
-                return Err(self.failure(Problem::TooWide));
-            }
+            let of_step = steps.first().map_or(0, Step::bytes);
+            self.ensure_room(pairs.len() + steps.len() * answers.len(), of_step)?;
             let answered = Vec::from_iter(
                 steps.iter().flat_map(|step| answers.iter().map(|(taken, case)| step.with(*taken, case))),
             );
@@ -175,25 +194,36 @@ impl<'a> Machine<'a> {
         Ok(Cases::from_iter(case.iter().all(|it| it.truth() != Some(false)).then_some(case)))
     }
 
-    fn with_branches(&self, steps: Vec<Step>) -> Vec<Step> {
+    fn with_branches(&self, steps: Vec<Step>) -> Result<Vec<Step>, Failure> {
         let branches = |taken: Move| {
             let target = &self.network.model.processes[taken.process].locations[self.edge(taken).target];
             (target.kind == LocationKind::Branchpoint)
                 .then(|| target.edges.iter().map(move |&edge| Move { edge, choice: 0, ..taken }))
         };
         if steps.iter().flat_map(|step| &step.moves).all(|taken| branches(*taken).is_none()) {
-            return steps;
+            return Ok(steps);
         }
+        let count = |step: &Step| {
+            step.moves
+                .iter()
+                .filter_map(|taken| branches(*taken))
+                .fold(1, |ways: usize, it| ways.saturating_mul(it.len()))
+        };
+        self.ensure_room(steps.iter().map(count).fold(0, usize::saturating_add), steps[0].bytes())?;
         let all_ways = |step: &Step| {
             step.moves.iter().filter_map(|taken| branches(*taken)).fold(vec![step.clone()], |ways, branches| {
                 branches.flat_map(|branch| ways.iter().map(move |way| way.with(Some(branch), &[]))).collect()
             })
         };
-        steps.iter().flat_map(all_ways).collect()
+        Ok(steps.iter().flat_map(all_ways).collect())
     }
 }
 
 impl Step {
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.moves) + size_of_val(&*self.guard)
+    }
+
     fn with(&self, taken: Option<Move>, case: &[Constraint]) -> Self {
         Self { moves: self.moves.iter().copied().chain(taken).collect(), guard: [&self.guard[..], case].concat() }
     }

@@ -1,7 +1,10 @@
 //! From a path in the zone graph to the steps and times of a run.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use crate::constraint::{Case, Clock, Constraint, ZERO, is_strict, value_of};
-use crate::graph::Mover;
+use crate::graph::{Mover, Probe, Standstill};
 use crate::machine::Move;
 use crate::node::{Maker, Node, Sight, Target, Transition};
 use crate::schedule::{self, Leg};
@@ -17,19 +20,22 @@ pub type Script = Vec<(f64, Vec<Move>)>;
 /// A path that has been followed again.
 pub struct Trail<'a> {
     space: &'a Space,
+    interrupted: &'a AtomicBool,
     maker: Maker<'a>,
     legs: Vec<Leg>,
     at: Target,
     zone: Zone,
-    node: Node,
+    node: Arc<Node>,
 }
 
 impl<'a> Trail<'a> {
-    pub fn follow(space: &'a Space, path: &[u32]) -> Option<Self> {
-        let mut maker = Maker::new(space, true);
-        let node = Node { transitions: vec![maker.start().ok()?], ..Node::default() };
+    /// There is none if it is interrupted.
+    pub fn follow(space: &'a Space, path: &[u32], interrupted: &'a AtomicBool) -> Option<Self> {
+        let mut maker = Maker::new(space, true, interrupted);
+        let node = Node { transitions: vec![maker.start().ok()?], ..Node::default() }.into();
         let mut trail = Self {
             space,
+            interrupted,
             maker,
             legs: Vec::new(),
             at: Target::default(),
@@ -46,6 +52,13 @@ impl<'a> Trail<'a> {
     pub fn sights(&self, watch: usize) -> impl Iterator<Item = (&Sight, i64)> {
         let sights = self.node.sights.iter().filter(move |sight| sight.watch == watch);
         sights.filter_map(|sight| Some((sight, Mover::default().reading(self.space, &self.zone, sight)?)))
+    }
+
+    /// Where time stands still from its end on, if it may.
+    pub fn standstill(&mut self) -> Option<Standstill> {
+        let Self { space, maker, at, node, zone, .. } = self;
+        let mut probe = (node.is_instant && space.brief.needs_progress).then(|| Probe::new(&at.key, node, zone))?;
+        probe.run(|key, is_wanted| maker.node(key, is_wanted).into())
     }
 
     /// Whether the run has ended, and then whether time can still pass.
@@ -66,7 +79,7 @@ impl<'a> Trail<'a> {
             transition: Transition { guard: case.clone(), steps: vec![Vec::new()], ..Transition::default() },
         };
         let legs = Vec::from_iter(self.legs.iter().chain([&last]));
-        let (times, clocks) = schedule::solve(&legs, self.space.network.spare_clock())?;
+        let (times, clocks) = schedule::solve(&legs, self.space.network.spare_clock(), self.interrupted)?;
         let steps = legs
             .iter()
             .zip(times)
@@ -76,7 +89,8 @@ impl<'a> Trail<'a> {
 
     /// How the run may go on from the end of a script, with everything as late as can be.
     pub fn sequel(&self, (mut now, until): (f64, f64), mut clocks: Vec<f64>) -> Script {
-        let (mut maker, mut at, mut script) = (Maker::new(self.space, true), self.at.clone(), Script::new());
+        let (mut maker, mut at, mut script) =
+            (Maker::new(self.space, true, self.interrupted), self.at.clone(), Script::new());
         while script.len() < MAX_SEQUEL {
             let runs = |clock: Clock| clock != ZERO && !at.timing.stopped.contains(&clock);
             let left = |it: &Constraint| f64::from(value_of(it.bound)) - clocks[it.plus as usize];
@@ -102,10 +116,13 @@ impl<'a> Trail<'a> {
         let position = (number % (1 << Mover::BITS_OF_TRANSITION)) as usize;
         let (mut transition, mut reached) =
             (self.node.transitions.iter().find(|it| it.number == position)?.clone(), None);
-        Mover::default().apply(self.space, &self.zone, &transition, |piece, zone, _| {
-            reached = reached.take().or((piece == number).then(|| zone.clone()));
-        });
-        (self.zone, self.node) = (reached?, self.maker.node(&transition.target.key, |_| true));
+        Mover::default()
+            .apply(self.space, &self.zone, &transition, |piece, zone, _| {
+                reached = reached.take().or((piece == number).then(|| zone.clone()));
+            })
+            .ok()?;
+        self.zone = reached?;
+        self.node = self.maker.node(&transition.target.key, |_| true).into();
         let at = std::mem::replace(&mut self.at, std::mem::take(&mut transition.target));
         self.legs.push(Leg { at: at.timing, transition });
         self.zone.keep(&self.node.invariant).then_some(())

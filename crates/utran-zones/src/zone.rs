@@ -3,7 +3,7 @@
 mod difference;
 mod extrapolation;
 
-pub use self::difference::subtract;
+pub use self::difference::{is_satisfiable, subtract};
 pub use self::extrapolation::{Ceiling, Fate};
 use crate::constraint::{Bound, Clock, Constraint, UNBOUNDED, ZERO, at_most, sum, value_of};
 

@@ -12,6 +12,7 @@ mod rivals;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use utran_graph::{Event, Graph, as_f64};
@@ -21,16 +22,19 @@ use utran_zones::Ending;
 
 use crate::history::History;
 use crate::narrator::{Narrator, Rerun, Source, replay_of};
-use crate::proof::Searchable;
+use crate::outcome::Instance;
+use crate::plan::Aim;
+use crate::proof::{BUDGET, Searchable};
 use crate::quantity;
-use crate::report::Instance;
 use crate::timeline::{Selection, Timeline};
-use crate::{Error, Outcome, Report, Spec, Verdict};
+use crate::{Check, Error, Outcome, Report, Spec, Verdict};
 
 /// With a heading, a remedy and the command that replays it, that is 15 lines.
 const MAX_STEPS: usize = 11;
 /// Of the events that an account's timeline has before its own.
 const MAX_ENTRIES: usize = 6_000;
+/// Accounts are made for this long even once their check has been cancelled.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// One violation, cut down to what caused it. Its wording may change from release to release.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -112,6 +116,21 @@ impl Spec {
     ///
     /// There is none for an event that comes only after millions of others, even in the run that has it soonest.
     pub fn explain(&self, report: &Report) -> Result<Vec<Account>, Error> {
+        self.explain_within(report, &mut Check::new())
+    }
+
+    /// Does [`Self::check`] and then [`Self::explain`], with the check's limits on both.
+    ///
+    /// An account that needs more memory than that is left out. Once the check is cancelled, accounts are made for a
+    /// second at most, so that a check which was stopped can still say why something is violated.
+    pub fn check_and_explain(&self, mut check: Check) -> Result<(Report, Vec<Account>), Error> {
+        let report = self.check_for(Aim::Report, BUDGET, &mut check)?;
+        let accounts = self.explain_within(&report, &mut check)?;
+        Ok((report, accounts))
+    }
+
+    fn explain_within(&self, report: &Report, check: &mut Check) -> Result<Vec<Account>, Error> {
+        let start = Instant::now();
         let violated =
             report.outcomes.iter().enumerate().filter(|(_, outcome)| outcome.verdict() == Some(Verdict::Violated));
         let (properties, mut rerun, mut of_search, mut accounts) = (self.graph.properties(), None, None, Vec::new());
@@ -128,12 +147,15 @@ impl Spec {
             ));
         }
         for (position, outcome) in violated {
+            if check.is_stopped_after(report.runs) && start.elapsed() > GRACE {
+                break;
+            }
             let event = properties.get_index(position).map(|(event, _)| event);
             match &outcome.instance {
                 Some(Instance::Run { time, run }) => {
                     let known = rerun.take().map_or_else(|| Rerun::new(self), Ok)?;
                     let rerun = rerun.insert(known);
-                    let replay = rerun.replay(report.seed, *run, with_aftermath(&self.graph, *time))?;
+                    let replay = rerun.replay(report.seed, *run, with_aftermath(&self.graph, *time), check.memory())?;
                     let (source, seen) = (
                         Source::Run { seed: report.seed, run: *run },
                         replay.sightings.get(position).copied().flatten(),
@@ -164,7 +186,8 @@ impl Spec {
 }
 
 fn narrator_of_search<'a, 'k>(spec: &'a Spec, known: &'k mut Option<Narrator<'a>>) -> Result<&'k Narrator<'a>, Error> {
-    let narrator = known.take().map_or_else(|| Searchable::new(spec).map(|it| Narrator::new(spec, it.parts)), Ok)?;
+    let narrator =
+        known.take().map_or_else(|| Searchable::for_examples(spec).map(|it| Narrator::new(spec, it.parts)), Ok)?;
     Ok(known.insert(narrator))
 }
 

@@ -1,199 +1,228 @@
-//! Checking a design: which method is used, and simulation.
+//! Checking a design: which methods are tried, in what order, and on which properties.
 
-use utran_graph::{Event, OnDeadlock, as_f64};
-use utran_patterns::{Instantiated, Legend, Measure, Purpose};
+use utran_graph::{Event, Property, as_f64};
 use utran_smc::internal::stopping::Demand;
-use utran_smc::internal::{Horizon, Origin, Problem, RunError, Simulator};
-use utran_source::{Code, Diagnostic};
+use utran_source::Code;
 
-use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
-use crate::parameterized::open_numbers;
-use crate::plan::{Aim, Plan};
-use crate::proof::BUDGET;
-use crate::records::Records;
-use crate::report::{Instance, Outcome, Report};
-use crate::{Check, Error, Margins, Method, Spec, Verdict, exercise};
+use crate::outcome::Case;
+use crate::parameterized::{is_isolation, open_numbers};
+use crate::plan::Aim;
+use crate::proof::{Accuracy, BUDGET, Scope, recovery_properties};
+use crate::report::Report;
+use crate::statistical::Simulated;
+use crate::verdict::{Evidence, Obstacle, Standard};
+use crate::{Check, Error, Method, Proof, Spec, Verdict, exercise};
+
+/// A check under way. The methods add evidence to its cases, and only its end turns that into verdicts.
+struct Inquiry<'a, 'c> {
+    spec: &'a Spec,
+    check: &'a mut Check<'c>,
+    aim: Aim,
+    /// Whether a flag or the method has asked about probability, for every property.
+    is_about_probability: bool,
+    /// In the order of the report.
+    cases: Vec<Case>,
+    simulated: Option<Simulated>,
+    proof: Option<Proof>,
+}
 
 impl Spec {
-    /// Gives a verdict on each property. By default it simulates the design, and then tries to prove what still holds.
+    /// Gives a verdict on each property. By default it simulates the design, and then searches it for what no run shows.
     ///
-    /// Unless the check fixes their number, there are enough runs to show that an event which none of them has is less
-    /// likely than 0.1%, and then more for as long as a `require` is open or an interval is too wide.
+    /// A property with no `require` holds only if it is proved. Clean runs leave it undecided, with a bound on its
+    /// probability. They are enough if the check asks for [`Method::Statistical`], a number of runs or checkpoints, if
+    /// the deadline is about a share of the jobs, or if [there is no worst case](crate::Outcome::has_no_worst_case).
     ///
     /// A run that cannot go on, such as one whose retries never let time pass, is an error and gives no verdict.
     pub fn check(&self, mut check: Check) -> Result<Report, Error> {
-        self.check_for(Aim::Report, &mut check)
+        self.check_for(Aim::Report, BUDGET, &mut check)
+    }
+
+    /// `budget` is the work that [`Method::Auto`] gives a search.
+    pub(crate) fn check_for(&self, aim: Aim, budget: u64, check: &mut Check) -> Result<Report, Error> {
+        let confidence = self.demand(check)?.confidence;
+        let needs_runs = check.fixes_runs() || check.uses_checkpoints();
+        let method = check.settings.method.unwrap_or(if needs_runs { Method::Statistical } else { Method::Auto });
+        let mut inquiry = Inquiry::new(self, aim, needs_runs || method == Method::Statistical, check);
+        match method {
+            Method::Statistical => inquiry.simulate()?,
+            Method::Exhaustive if needs_runs => {
+                let hint =
+                    "leave out the runs and the checkpoint; a search that is to be resumed keeps its states on disk";
+                return Err(Error::plain(Code::Usage, "an exhaustive check makes no runs", hint));
+            }
+            Method::Exhaustive => {
+                let recoveries = recovery_properties(&self.graph).map(|it| Case::new(None, it, Standard::Never));
+                inquiry.cases.extend(recoveries);
+                inquiry.search(Scope::Everything, u64::MAX)?;
+            }
+            Method::Parameterized if aim == Aim::Probe => {
+                return Err(Error::plain(
+                    Code::Usage,
+                    "counting forgets time, so it cannot tune",
+                    "leave the method out",
+                ));
+            }
+            Method::Parameterized if needs_runs => {
+                let hint = "leave out the runs and the checkpoint";
+                return Err(Error::plain(Code::Usage, "a parameterized check makes no runs", hint));
+            }
+            Method::Parameterized => {
+                let evidence = self.count_all(inquiry.check)?;
+                inquiry.add(evidence);
+            }
+            // Without time, runs have no margins to show, and a search is mostly the quicker.
+            _ if self.graph.is_timeless() && !needs_runs => {
+                inquiry.search(Scope::Everything, budget)?;
+                if inquiry.cases.iter().any(|case| case.verdict() == Some(Verdict::Undecided)) {
+                    inquiry.simulate()?;
+                }
+            }
+            _ => {
+                inquiry.find_what_has_no_worst_case();
+                inquiry.simulate()?;
+                inquiry.search_for_what_is_open(budget)?;
+                inquiry.count_what_is_open(budget)?;
+            }
+        }
+        inquiry.ensure_methods_agree()?;
+        Ok(inquiry.into_report(method, confidence))
     }
 
     pub(crate) fn demand(&self, check: &Check) -> Result<Demand, Error> {
         check.demand(self.graph.checks.confidence.map(as_f64))
     }
+}
 
-    pub(crate) fn check_for(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
-        let (needs_runs, is_timeless) = (check.fixes_runs() || check.uses_checkpoints(), self.graph.is_timeless());
-        let means_runs = needs_runs || aim != Aim::Report && !is_timeless;
-        let mut report =
-            match check.settings.method.unwrap_or(if means_runs { Method::Statistical } else { Method::Auto }) {
-                Method::Exhaustive => self.prove(check, u64::MAX),
-                Method::Parameterized if aim == Aim::Probe => {
-                    Err(Error::plain(Code::Usage, "counting forgets time, so it cannot tune", "leave the method out"))
-                }
-                Method::Parameterized => self.prove_for_any_number(check),
-                Method::Auto if is_timeless && !needs_runs => self.simulate_what_is_open(aim, check),
-                Method::Auto => self
-                    .simulate_all(aim, check)
-                    .and_then(|report| self.prove_what_holds(report, check))
-                    .and_then(|report| self.count_what_holds(report, check)),
-                _ => self.simulate_all(aim, check),
-            }?;
-        let others = report.outcomes.iter_mut().filter(|outcome| outcome.method != Method::Parameterized);
-        others.for_each(|outcome| outcome.copies = open_numbers(&self.graph));
-        report.warnings.extend(crate::Diagnostic::all(exercise::vacuous_claims(&self.graph, &report), &self.sources));
-        Ok(report)
+impl<'a, 'c> Inquiry<'a, 'c> {
+    fn new(spec: &'a Spec, aim: Aim, is_about_probability: bool, check: &'a mut Check<'c>) -> Self {
+        let case = |(event, property): (Event, Property)| {
+            let standard = Standard::of(&spec.graph, &event, &property, is_about_probability);
+            Case::new(Some(event), property, standard)
+        };
+        let cases = spec.graph.properties().into_iter().map(case).collect();
+        Self { spec, check, aim, is_about_probability, cases, simulated: None, proof: None }
     }
 
-    /// Without time, runs have no margins to show, and a search is mostly the quicker.
-    fn simulate_what_is_open(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
-        let searched = self.prove(check, BUDGET)?;
-        if searched.outcomes.iter().all(|outcome| outcome.verdict != Some(Verdict::Undecided)) {
-            return Ok(searched);
-        }
-        let mut report = Report { proof: searched.proof, ..self.simulate_all(aim, check)? };
-        for (simulated, searched) in report.outcomes.iter_mut().zip(searched.outcomes) {
-            match searched.verdict {
-                Some(Verdict::Holds | Verdict::Violated) => *simulated = Outcome { count: simulated.count, ..searched },
-                _ if simulated.is_possible.is_some() => {}
-                _ => (simulated.is_possible, simulated.remark) = (searched.is_possible, searched.remark),
+    fn add(&mut self, evidence: impl IntoIterator<Item = (usize, Evidence)>) {
+        evidence.into_iter().for_each(|(position, evidence)| self.cases[position].evidence.push(evidence));
+    }
+
+    fn find_what_has_no_worst_case(&mut self) {
+        let unbounded = self.spec.events_without_worst_case(&self.check.settings.cancel);
+        let is_unbounded = |case: &&mut Case| case.event.as_ref().is_some_and(|event| unbounded.contains(event));
+        // `require 100%` asks for a proof all the same.
+        let asks_for_proof = |case: &Case| case.standard == Standard::Never && case.property.tolerance.is_some();
+        for case in self.cases.iter_mut().filter(is_unbounded).filter(|case| !asks_for_proof(case)) {
+            case.has_no_worst_case = true;
+            if case.standard == Standard::Never {
+                case.standard = Standard::Unseen;
             }
         }
-        Ok(report)
     }
 
-    fn simulate_all(&self, aim: Aim, check: &mut Check) -> Result<Report, Error> {
-        let (demand, seed) = (self.demand(check)?, check.settings.seed);
-        let parts = self.instantiate(Purpose::Measurement)?;
-        let plan = Plan::new(&parts.properties, demand, aim)?;
-        let (model, simulator) = self.measuring_simulator(&parts)?;
-        let Instantiated { network, properties, horizon, legend } = parts;
-        drop(network);
+    fn simulate(&mut self) -> Result<(), Error> {
+        let standards = Vec::from_iter(self.cases.iter().map(|case| case.standard));
+        let (evidence, simulated) = self.spec.make_runs(&standards, self.aim, self.is_about_probability, self.check)?;
+        self.add(evidence);
+        self.simulated = Some(simulated);
+        Ok(())
+    }
 
-        let explain = |error| self.failed_run(&error, (&model, &legend), seed, horizon.time);
-        let origin = Origin { inputs: &self.recipe.as_deref(), demand, job: &|| self.job(&model) };
-        let (tally, planned_runs) = simulator.count_until(&plan, origin, check, explain)?;
-        let records = Records::new(&tally.measures, horizon.clock_rate, self.graph.actors.len());
-        if horizon.is_last_resort {
-            self.ensure_all_ended(&records)?;
+    fn search(&mut self, scope: Scope, budget: u64) -> Result<(), Error> {
+        let (evidence, proof) = self.spec.search(scope, self.cases.len(), self.check, budget)?;
+        self.add(evidence);
+        self.proof = proof;
+        Ok(())
+    }
+
+    fn search_for_what_is_open(&mut self, budget: u64) -> Result<(), Error> {
+        let is_for_report = self.aim == Aim::Report;
+        let wanted = self.open(|case| match case.standard {
+            _ if case.has_no_worst_case => false,
+            // A warning tells of a claim whose premise can never be true.
+            Standard::Measure => is_for_report && matches!(case.event, Some(Event::Premise(_))) && !case.is_shown(),
+            // A search finds a shorter run, and that makes the better diagram.
+            Standard::Never | Standard::Unseen if case.is_shown() => {
+                is_for_report && case.event.as_ref().is_some_and(Event::is_of_controllers)
+            }
+            Standard::Never | Standard::Unseen | Standard::AtMost(_) | Standard::Sometimes => !case.is_shown(),
+        });
+        if wanted.is_empty() { Ok(()) } else { self.search(Scope::Only(&wanted), budget) }
+    }
+
+    fn count_what_is_open(&mut self, budget: u64) -> Result<(), Error> {
+        let is_open = |case: &Case| !case.is_shown() && !case.is_ruled_out();
+        let wanted = self.open(|case| case.event.as_ref().is_some_and(is_isolation) && is_open(case));
+        let evidence = self.spec.count_some(&wanted, self.check, budget)?;
+        self.add(evidence);
+        Ok(())
+    }
+
+    /// The positions of the cases that a further method is to look at. A probe needs only the verdict on the whole.
+    fn open(&self, is_wanted: impl Fn(&Case) -> bool) -> Vec<usize> {
+        let is_probe = self.aim == Aim::Probe;
+        let is_refuted = self.cases.iter().any(|case| case.verdict() == Some(Verdict::Violated));
+        if self.check.settings.cancel.is_cancelled() || is_probe && is_refuted {
+            return Vec::new();
         }
-        let outcomes =
-            properties.iter().zip(tally.counts.clone()).enumerate().map(|(position, ((event, property), count))| {
-                let exercised = match event {
-                    Event::Broken(claim) => {
-                        properties.get_index_of(&Event::Premise(*claim)).map_or(tally.runs, |it| tally.counts[it])
-                    }
-                    _ if event.is_of_controllers() => tally.runs,
-                    _ => exercise::count(&self.graph, &records, position, event),
-                };
-                let open = Outcome::open(property, Method::Statistical);
-                match event {
-                    Event::Reached(_) if count > 0 => return Outcome { exercised: count, ..open.ruled_out() },
-                    Event::Reached(_) | Event::BadRun(_) => return open.remarked("only a search can decide it"),
-                    _ => {}
+        let matters = |case: &Case| !is_probe || self.is_about_probability || case.verdict() != Some(Verdict::Holds);
+        (0..self.cases.len()).filter(|it| matters(&self.cases[*it]) && is_wanted(&self.cases[*it])).collect()
+    }
+
+    /// Every check tests the provers against the runs.
+    fn ensure_methods_agree(&self) -> Result<(), Error> {
+        /// Two ways to the same time may differ by this share of it.
+        const ROUNDING: f64 = 1e-9;
+        let contradiction = |message: String| Err(Error::plain(Code::Model, message, self.spec.whose_fault()));
+        if let Some(case) = self.cases.iter().find(|case| case.is_shown() && case.is_ruled_out()) {
+            return contradiction(format!("a run contradicts the proof of `{}`", case.property.id));
+        }
+        let bounds = self.proof.iter().flat_map(|proof| &proof.worst_responses);
+        for bound in bounds.filter(|bound| bound.accuracy != Accuracy::MoreThan) {
+            let seen = self.simulated.as_ref().and_then(|simulated| simulated.margins.actor(&bound.actor)?.response);
+            if seen.is_some_and(|seen| seen.max > bound.time * (1.0 + ROUNDING)) {
+                return contradiction(format!("a run exceeds the proved worst response time of `{}`", bound.actor));
+            }
+        }
+        Ok(())
+    }
+
+    fn into_report(mut self, method: Method, confidence: f64) -> Report {
+        let spec = self.spec;
+        let is_cancelled = self.check.settings.cancel.is_cancelled();
+        let has_any_number = !open_numbers(&spec.graph).is_empty();
+        for case in self.cases.iter_mut().filter(|case| case.verdict() == Some(Verdict::Undecided)) {
+            case.evidence.extend(match case.standard {
+                _ if is_cancelled => Some(Evidence::doubt(Obstacle::Stopped, "the check was stopped")),
+                Standard::Never | Standard::Sometimes if method == Method::Statistical => {
+                    Some(Evidence::doubt(Obstacle::Method, "only a search can decide it"))
                 }
-                let verdict = match plan.verdict(position, count, tally.runs) {
-                    // Less was shown than was asked for, and that must not pass for success.
-                    Some(Verdict::Holds) if tally.runs < planned_runs => Some(Verdict::Undecided),
-                    verdict => verdict,
-                };
-                let soonest = tally.soonest[position]
-                    .map(|(time, run)| Instance::Run { time: time / horizon.clock_rate, run: run + 1 });
-                let interval = plan.interval(position, count, tally.runs);
-                Outcome { verdict, count, exercised, interval, instance: soonest, ..open }
+                _ if has_any_number && !self.is_about_probability => {
+                    Some(Evidence::doubt(Obstacle::Copies, "the runs have one number in place of `copies any`"))
+                }
+                Standard::Measure | Standard::Never | Standard::Unseen | Standard::AtMost(_) | Standard::Sometimes => {
+                    None
+                }
             });
-        let outcomes: Vec<_> = outcomes.collect();
-        let warnings = exercise::warnings(&self.graph, &records, &properties, &outcomes);
-        Ok(Report {
-            runs: tally.runs,
-            planned_runs,
-            is_sequential: plan.is_sequential(),
-            horizon: (!horizon.is_last_resort).then_some(horizon.time),
-            margins: Margins::new(&self.graph, &properties, &records),
-            warnings: [self.warnings(), &crate::Diagnostic::all(warnings, &self.sources)].concat(),
-            ..Report::without_runs(self, seed, demand.confidence, outcomes)
-        })
-    }
-
-    /// That of a check.
-    pub(crate) fn measuring_simulator(
-        &self,
-        parts: &Instantiated,
-    ) -> Result<(utran_automata::Model, Simulator), Error> {
-        self.simulator(parts)
-            .map(|(model, simulator)| (model, simulator.with_distribution_of(Measure::Response as u32)))
-    }
-
-    pub(crate) fn simulator(&self, parts: &Instantiated) -> Result<(utran_automata::Model, Simulator), Error> {
-        let model = utran_automata::Model::resolve(&parts.network).map_err(|error| self.ill_formed(&error))?;
-        let horizon = Horizon::at(parts.horizon.on_clocks).must_be_quiet(parts.horizon.is_last_resort);
-        let simulator = Simulator::of_queries(&model, parts.properties.len(), horizon);
-        Ok((model, simulator.map_err(|refusal| Error::plain(Code::Model, refusal, self.whose_fault()))?))
-    }
-
-    /// A job that waits for ever misses no deadline that it does not have, so nothing else would tell of it.
-    fn ensure_all_ended(&self, records: &Records) -> Result<(), Error> {
-        let is_stuck = |actor| records.accounts(actor).into_iter().any(|account| records.unfinished(account) > 0);
-        let stuck = self.graph.actors.iter().enumerate().find(|(position, _)| is_stuck(*position));
-        let Some((_, actor)) = stuck.filter(|_| self.graph.database.on_deadlock != OnDeadlock::Wait) else {
-            return Ok(());
+        }
+        let first_method = match method {
+            _ if self.simulated.is_some() => Method::Statistical,
+            Method::Auto => Method::Exhaustive,
+            only => only,
         };
-        let message = format!("a job of `{}` waits for ever, though there is no deadlock", actor.name);
-        Err(Error::new(vec![Diagnostic::error(Code::Run, actor.span, message, self.whose_fault())], &self.sources))
-    }
-
-    pub(crate) fn failed_run(
-        &self,
-        error: &RunError,
-        (model, legend): (&utran_automata::Model, &Legend),
-        seed: u64,
-        horizon: f64,
-    ) -> Error {
-        let mut process = error.place.map(|(process, _)| &model.processes[process]);
-        let edge = process.zip(error.edge).and_then(|(process, edge)| process.edges.get(edge));
-        let mut origin = None;
-        let (problem, hint) = match &error.problem {
-            Problem::Zeno { busiest } => {
-                // The managers are busy too, but they are no part of the spec.
-                process = busiest.iter().map(|&busy| &model.processes[busy]).find(|busy| busy.origin.is_some());
-                let who = process.map_or("a transaction", |process| &process.role);
-                match process.is_some_and(|process| legend.machines.has(&process.name)) {
-                    true => (format!("lets {who} step again and again while no time passes"), WAIT),
-                    false => (format!("starts {who} again and again while no time passes"), PAUSE),
-                }
-            }
-            Problem::Unfinished => {
-                let unit = if self.graph.has_units { "s" } else { "" };
-                (
-                    format!("has not ended by time {horizon}{unit}, where it is given up"),
-                    "say how long to watch with `check { horizon … }`",
-                )
-            }
-            Problem::Fault(fault) if let Some((problem, hint)) = lack_of_room(fault) => (problem.into(), hint),
-            Problem::Fault(fault)
-                if let Some(process) = process
-                    && let Some((problem, hint)) = slip(fault, process, legend) =>
-            {
-                origin = edge.and_then(|edge| edge.origin);
-                (format!("fails: {} {problem}", process.role), hint)
-            }
-            other => (
-                format!("fails in {}: {other}", process.map_or("the model", |process| &process.name)),
-                self.whose_fault(),
-            ),
-        };
-        let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
-        Error::new(
-            vec![Diagnostic::error(Code::Run, origin.or(process.and_then(|process| process.origin)), message, hint)],
-            &self.sources,
-        )
+        let outcomes = self.cases.iter().map(|case| case.outcome(first_method, &spec.graph)).collect();
+        let mut report = Report::new(spec, self.check.settings.seed, confidence, outcomes);
+        report.proof = self.proof;
+        report.was_stopped = self.cases.iter().any(|case| case.meets(Obstacle::Stopped));
+        report.is_over_budget = self.cases.iter().any(|case| case.meets(Obstacle::Budget));
+        let mut warnings = self.check.take_warnings();
+        if let Some(simulated) = self.simulated {
+            warnings.extend(simulated.complete(&spec.graph, &mut report));
+        }
+        warnings.extend(exercise::vacuous_claims(&spec.graph, &report));
+        report.warnings.extend(crate::Diagnostic::all(warnings, &spec.sources));
+        report
     }
 }
 

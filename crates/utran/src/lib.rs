@@ -44,6 +44,8 @@ mod model;
 #[cfg(feature = "check")]
 mod narrator;
 #[cfg(feature = "check")]
+mod outcome;
+#[cfg(feature = "check")]
 mod parameterized;
 #[cfg(feature = "check")]
 mod plan;
@@ -61,11 +63,17 @@ pub mod session;
 mod spec;
 mod starter;
 #[cfg(feature = "check")]
+mod statistical;
+#[cfg(feature = "check")]
 pub mod sweep;
 #[cfg(feature = "check")]
 pub mod timeline;
 #[cfg(feature = "check")]
 pub mod tune;
+#[cfg(feature = "check")]
+mod unbounded;
+#[cfg(feature = "check")]
+mod verdict;
 #[cfg(feature = "check")]
 mod worker;
 
@@ -80,8 +88,9 @@ pub use utran_source::public::{Diagnostic, Error, Severity};
 pub use {
     account::Account,
     margins::Margins,
+    outcome::Outcome,
     proof::Proof,
-    report::{Outcome, Report},
+    report::Report,
     session::Session,
     sweep::Sweep,
     timeline::{Simulation, Timeline},

@@ -10,8 +10,9 @@ use crate::history::History;
 use crate::timeline::{Chronicle, Event, Selection, Timeline};
 use crate::{Error, Spec, quantity};
 
-/// Each takes about a hundred bytes by the time that it is a part of a history.
 pub const MAX_SAMPLES: usize = 4_000_000;
+/// A sample takes about a hundred bytes in a history, and an account has two of those.
+const BYTES_OF_SAMPLE: u64 = 250;
 
 pub struct Narrator<'a> {
     pub spec: &'a Spec,
@@ -52,10 +53,11 @@ impl<'a> Rerun<'a> {
         Ok(Self { narrator: Narrator::new(spec, parts), model, simulator })
     }
 
-    /// `run` counts from 1, and `until` is in the spec's unit.
-    pub fn replay(&self, seed: u64, run: u64, until: f64) -> Result<Replay, Error> {
+    /// `run` counts from 1, and `until` is in the spec's unit. It ends early rather than need more than `memory` bytes.
+    pub fn replay(&self, seed: u64, run: u64, until: f64, memory: u64) -> Result<Replay, Error> {
         let Narrator { spec, horizon, legend, .. } = &self.narrator;
-        let replay = self.simulator.replay(seed, run - 1, until * horizon.clock_rate, MAX_SAMPLES);
+        let most = (memory / BYTES_OF_SAMPLE).min(MAX_SAMPLES as u64) as usize;
+        let replay = self.simulator.replay(seed, run - 1, until * horizon.clock_rate, most);
         replay.map_err(|error| spec.failed_run(&error, (&self.model, legend), seed, horizon.time))
     }
 }

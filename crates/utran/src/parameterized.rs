@@ -9,20 +9,22 @@ mod counters;
 mod pattern;
 mod program;
 
+use std::collections::BTreeMap;
+
 use utran_cover::{Algorithm, Doubt, Verdict as Coverage};
 use utran_graph::{Actor, Event, Graph};
 use utran_patterns::Counting;
 use utran_source::{Code, Diagnostic};
-use utran_zones::Finding;
 
 use self::counters::Counters;
 use self::pattern::Pattern;
 use self::program::Locks;
-use crate::proof::{BUDGET, Searchable};
-use crate::{Check, Error, Method, Outcome, Report, Spec, Verdict};
+use crate::proof::{BUDGET, Searchable, refusal};
+use crate::verdict::{Evidence, Example, Obstacle};
+use crate::{Check, Error, Method, Spec};
 
-/// For each property, when counting comes after a simulation and a search.
-const SMALL_BUDGET: u64 = BUDGET / 7;
+/// When counting comes after a simulation and a search, each property gets this fraction of the search's budget.
+const PROPERTIES_IN_BUDGET: u64 = 7;
 
 /// What counting has shown of one property.
 enum Counted {
@@ -33,71 +35,52 @@ enum Counted {
 }
 
 impl Spec {
-    pub(crate) fn prove_for_any_number(&self, check: &mut Check) -> Result<Report, Error> {
-        if check.fixes_runs() || check.uses_checkpoints() {
-            let hint = "leave out the runs and the checkpoint";
-            return Err(Error::plain(Code::Usage, "a parameterized check makes no runs", hint));
-        }
-        let confidence = self.demand(check)?.confidence;
+    /// Gives evidence on every property, with no budget. A user's own summary is tested, and then trusted.
+    pub(crate) fn count_all(&self, check: &mut Check) -> Result<Vec<(usize, Evidence)>, Error> {
         let counting = self.counting().and_then(|counting| self.tested(counting, check));
-        let (mut outcomes, mut doubtful) = (Vec::new(), Vec::new());
-        for (position, (event, property)) in self.graph.properties().iter().enumerate() {
-            let open = Outcome::open(property, Method::Parameterized);
+        let (mut evidence, mut doubtful) = (Vec::new(), Vec::new());
+        for (position, event) in self.graph.properties().keys().enumerate() {
             let counted = match &counting {
                 _ if !is_isolation(event) => Counted::Open("counting decides only isolation".into()),
                 Ok(counting) => self.count(event, counting, check, u64::MAX)?,
                 Err(why) => Counted::Open(why.clone()),
             };
-            outcomes.push(match counted {
-                Counted::Impossible => open.ruled_out(),
-                Counted::Open(why) => open.remarked(&why),
-                Counted::Conceivable(jobs) => {
-                    doubtful.push((position, jobs));
-                    open
-                }
-            });
+            match counted {
+                Counted::Impossible => evidence.push((position, Evidence::Proof(Method::Parameterized))),
+                Counted::Open(why) => evidence.push((position, Evidence::doubt(Obstacle::Method, why))),
+                Counted::Conceivable(jobs) => doubtful.push((position, jobs)),
+            }
         }
-        self.try_for_real(doubtful, &mut outcomes, check, BUDGET)?;
-        let mut report = Report::without_runs(self, check.settings.seed, confidence, outcomes);
+        evidence.extend(self.try_for_real(doubtful, check, BUDGET)?);
         if counting.is_ok_and(|counting| counting.is_own) {
             let message = "these proofs take the counting summary of your protocol on trust";
             let span = self.graph.database.concurrency.as_ref().map(|protocol| protocol.span);
-            let warning = Diagnostic::warning(Code::Pattern, span, message, "it has passed a test on small designs");
-            report.warnings.push(crate::Diagnostic::new(warning, &self.sources));
+            check.warn(Diagnostic::warning(Code::Pattern, span, message, "it has passed a test on small designs"));
         }
-        Ok(report)
+        Ok(evidence)
     }
 
-    /// Goes on from other methods, with what they have not proved, or only for some number of copies. A user's own
-    /// summary is trusted only on request.
-    pub(crate) fn count_what_holds(&self, mut report: Report, check: &mut Check) -> Result<Report, Error> {
-        let Some(counting) = self.counting().ok().filter(|it| !it.is_own && report.is_complete()) else {
-            return Ok(report);
-        };
-        let (has_any_number, mut doubtful) = (!open_numbers(&self.graph).is_empty(), Vec::new());
-        for (position, (event, outcome)) in self.graph.properties().keys().zip(&mut report.outcomes).enumerate() {
-            let is_open = outcome.is_possible.is_none_or(|is_possible| !is_possible && has_any_number);
-            if !is_isolation(event) || !is_open || outcome.count > 0 || outcome.verdict == Some(Verdict::Violated) {
-                continue;
-            }
-            match self.count(event, &counting, check, SMALL_BUDGET)? {
-                Counted::Impossible => {
-                    *outcome = Outcome { method: Method::Parameterized, ..outcome.clone().ruled_out() }
-                }
+    /// Gives what proofs and examples it finds for these properties, after a search that had this budget. It does not
+    /// trust a user's own summary.
+    pub(crate) fn count_some(
+        &self,
+        positions: &[usize],
+        check: &mut Check,
+        budget: u64,
+    ) -> Result<Vec<(usize, Evidence)>, Error> {
+        let Some(counting) = self.counting().ok().filter(|counting| !counting.is_own) else { return Ok(Vec::new()) };
+        let budget = budget / PROPERTIES_IN_BUDGET;
+        let has_any_number = !open_numbers(&self.graph).is_empty();
+        let (mut evidence, mut doubtful) = (Vec::new(), Vec::new());
+        for (position, event) in self.graph.properties().keys().enumerate().filter(|(it, _)| positions.contains(it)) {
+            match self.count(event, &counting, check, budget)? {
+                Counted::Impossible => evidence.push((position, Evidence::Proof(Method::Parameterized))),
                 Counted::Conceivable(jobs) if has_any_number => doubtful.push((position, jobs)),
-                _ => {}
+                Counted::Conceivable(_) | Counted::Open(_) => {}
             }
         }
-        let mut tried = report.outcomes.clone();
-        self.try_for_real(doubtful, &mut tried, check, SMALL_BUDGET)?;
-        for (outcome, tried) in report.outcomes.iter_mut().zip(tried) {
-            if tried.verdict == Some(Verdict::Violated) {
-                // The runs that were made have another number of copies.
-                let interval = if tried.copies.is_empty() { tried.interval } else { Outcome::ANY_PROBABILITY };
-                *outcome = Outcome { interval, ..tried };
-            }
-        }
-        Ok(report)
+        evidence.extend(self.try_for_real(doubtful, check, budget)?.into_iter().filter(|(_, found)| found.shows()));
+        Ok(evidence)
     }
 
     /// Or why there is none.
@@ -154,10 +137,10 @@ impl Spec {
     fn try_for_real(
         &self,
         mut doubtful: Vec<(usize, Vec<usize>)>,
-        outcomes: &mut [Outcome],
         check: &mut Check,
         budget: u64,
-    ) -> Result<(), Error> {
+    ) -> Result<BTreeMap<usize, Evidence>, Error> {
+        let mut evidence = BTreeMap::new();
         let copies = |jobs: &[usize], more: usize| {
             let count = |(actor, jobs): (&Actor, &usize)| match actor.has_any_number {
                 true => jobs.div_ceil(actor.workers).max(1) + more,
@@ -171,43 +154,39 @@ impl Spec {
             for alike in doubtful.chunk_by(|a, b| copies(&a.1, more) == copies(&b.1, more)) {
                 let (copies, positions) = (copies(&alike[0].1, more), Vec::from_iter(alike.iter().map(|it| it.0)));
                 let spec = self.with_copies(&copies);
-                let searchable = match Searchable::new(&spec) {
-                    Ok(searchable) => searchable,
-                    Err(error) => {
-                        let why = error.diagnostics().first().map_or("", |cause| cause.message());
-                        positions.iter().for_each(|it| {
-                            outcomes[*it].remark = Some(format!("{CONCEIVABLE}, and for a search {why}"))
-                        });
-                        continue;
-                    }
+                let found = match Searchable::new(&spec) {
+                    Ok(real) => real.evidence(&positions, &real.find(&positions, check, budget)?, check, budget)?,
+                    Err(error) => vec![refusal(&error); positions.len()],
                 };
-                let survey = searchable.find(&positions, check, budget)?;
-                for entry @ &(position, _) in alike {
-                    let (finding, open) =
-                        (&survey.findings[position], Outcome { remark: None, ..outcomes[position].clone() });
-                    outcomes[position] = match finding {
-                        Finding::Found(_) => Outcome {
-                            method: Method::Parameterized,
-                            copies: open_numbers(&spec.graph),
-                            ..searchable.settled(open, finding, survey.size)
+                for (entry, found) in alike.iter().zip(found) {
+                    let is_absent =
+                        found.rules_out() || matches!(&found, Evidence::Doubt(it) if it.obstacle == Obstacle::Copies);
+                    absent.extend(is_absent.then(|| entry.clone()));
+                    evidence.insert(
+                        entry.0,
+                        match found {
+                            Evidence::Example(example) => {
+                                Evidence::Example(Example { method: Method::Parameterized, ..example })
+                            }
+                            Evidence::Doubt(doubt) if !is_absent => Evidence::doubt(
+                                doubt.obstacle,
+                                format!("{CONCEIVABLE}, and in the design itself {}", doubt.reason),
+                            ),
+                            Evidence::Proof(_) | Evidence::Runs(_) | Evidence::Doubt(_) => {
+                                let numbers = with_numbers_in_words(&open_numbers(&spec.graph));
+                                let obstacle = if numbers.is_empty() { Obstacle::Method } else { Obstacle::Copies };
+                                Evidence::doubt(
+                                    obstacle,
+                                    format!("{CONCEIVABLE}, but not in the design itself{numbers}"),
+                                )
+                            }
                         },
-                        Finding::Absent => {
-                            absent.push(entry.clone());
-                            open.remarked(&format!(
-                                "{CONCEIVABLE}, but not in the design itself{}",
-                                with(&open_numbers(&spec.graph))
-                            ))
-                        }
-                        other => open.remarked(&format!(
-                            "{CONCEIVABLE}, and in the design itself {}",
-                            searchable.doubt(other, survey.size)
-                        )),
-                    };
+                    );
                 }
             }
             doubtful = absent;
         }
-        Ok(())
+        Ok(evidence)
     }
 
     /// For each actor.
@@ -227,7 +206,7 @@ impl Spec {
 
 const CONCEIVABLE: &str = "it may happen once time is forgotten";
 
-fn is_isolation(event: &Event) -> bool {
+pub(crate) fn is_isolation(event: &Event) -> bool {
     matches!(event, Event::Isolation { .. } | Event::Anomaly(_))
 }
 
@@ -236,7 +215,8 @@ pub(crate) fn open_numbers(graph: &Graph) -> Vec<(String, usize)> {
     graph.actors.iter().filter(|actor| actor.has_any_number).map(|actor| (actor.name.clone(), actor.copies)).collect()
 }
 
-fn with(copies: &[(String, usize)]) -> String {
+/// Like " with 3 of Loader", or nothing if there are none.
+pub(crate) fn with_numbers_in_words(copies: &[(String, usize)]) -> String {
     match Vec::from_iter(copies.iter().map(|(actor, count)| format!("{count} of {actor}"))).join(", ") {
         counts if counts.is_empty() => counts,
         counts => format!(" with {counts}"),

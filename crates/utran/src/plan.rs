@@ -1,22 +1,24 @@
-//! How many runs a check makes, and which verdicts they allow.
+//! How many runs a check makes, and what they then show about each probability.
 
-use utran_graph::{Properties, as_f64};
 use utran_smc::internal::statistics::{self, Clean, Interval};
 use utran_smc::internal::stopping::{Claim, Demand, Looks, MAX_RUNS, Rule};
 use utran_source::Code;
 
-use crate::{Error, Verdict};
+use crate::Error;
+use crate::verdict::Standard;
 
 /// By default there are enough runs to put an event that none of them shows below this probability.
 const DEFAULT_BOUND: f64 = 0.001;
+/// Runs that cannot show that anything holds stop once they have taken this many steps together.
+const BUDGET_OF_STEPS: u64 = 60_000_000;
+/// A probe is one of many checks, and gets this fraction of those steps.
+const PROBES_IN_BUDGET: u64 = 16;
 
 /// What a check is made for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Aim {
     /// A verdict and an interval for each property, and the margins.
     Report,
-    /// The same, as one of many.
-    Point,
     /// Only the verdict on all properties together.
     Probe,
 }
@@ -27,39 +29,27 @@ pub(crate) struct Plan {
     demand: Demand,
     /// For each property.
     rules: Vec<(Standard, Rule)>,
-    /// What it takes for a property to hold without a `require`.
+    /// The clean runs that show the default bound, or the number that the user has fixed.
     least: u64,
+    budget: u64,
+    most_steps_in_a_run: u64,
     looks: Looks,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Standard {
-    /// It is a measure, or runs cannot decide it.
-    None,
-    /// There is no `require`.
-    Never,
-    Tolerated(f64),
-}
-
 impl Plan {
-    pub fn new(properties: &Properties, mut demand: Demand, aim: Aim) -> Result<Self, Error> {
+    pub fn new(standards: &[Standard], mut demand: Demand, aim: Aim) -> Result<Self, Error> {
         let misuse = |message: String, hint: &str| Error::plain(Code::Usage, message, hint);
         if demand.indifference.is_some() {
             return Err(misuse("a `require` has no region of indifference".into(), "that is for queries"));
         }
-        let standards = Vec::from_iter(properties.iter().map(|(event, property)| match property.tolerance {
-            Some(tolerance) => Standard::Tolerated(as_f64(tolerance)),
-            None if property.is_measure || !event.is_bad_moment() => Standard::None,
-            None => Standard::Never,
-        }));
         let enough = statistics::clean_runs_needed(DEFAULT_BOUND, demand.confidence);
         let least = demand.runs.unwrap_or(enough.min(demand.max_runs.unwrap_or(MAX_RUNS)));
         demand.width = demand.width.filter(|_| aim != Aim::Probe);
-        if demand.width.is_none() && !standards.iter().any(|standard| standard.claim().is_some()) {
+        if demand.width.is_none() && !standards.iter().any(|standard| claim(*standard).is_some()) {
             demand.runs = Some(least);
         }
-        let rules = Vec::from_iter(standards.into_iter().map(|standard| {
-            let test = standard.claim().and_then(|claim| Rule::test(demand, claim));
+        let rules = Vec::from_iter(standards.iter().map(|&standard| {
+            let test = claim(standard).and_then(|claim| Rule::test(demand, claim));
             (standard, test.unwrap_or_else(|| Rule::estimate(demand, Clean::Never)))
         }));
         let clean = || rules.iter().filter_map(|(_, rule)| rule.clean_runs());
@@ -69,31 +59,45 @@ impl Plan {
         let limits = || rules.iter().map(|(_, rule)| rule.limit());
         let looks = Looks::between(if aim == Aim::Probe { 1 } else { least }, limits().fold(least, u64::max));
         let looks = looks.also(clean().chain(limits()).chain([least]));
-        Ok(Self { aim, demand, rules, least, looks })
+        Ok(Self { aim, demand, rules, least, budget: u64::MAX, most_steps_in_a_run: u64::MAX, looks })
     }
 
-    /// Whether the number of runs depends on what they show.
-    pub fn is_sequential(&self) -> bool {
-        self.demand.runs.is_none()
+    /// Lets the runs stop at the budget, once no property that they could decide is open. If there is none from the
+    /// start, then even one run ends there, unless it has no horizon and is to last until its jobs have ended.
+    pub fn within_budget(self, lasts_until_done: bool) -> Self {
+        let budget = BUDGET_OF_STEPS / if self.aim == Aim::Probe { PROBES_IN_BUDGET } else { 1 };
+        let can_decide =
+            self.rules.iter().any(|(standard, _)| matches!(standard, Standard::Unseen | Standard::AtMost(_)));
+        let needs_whole_runs = can_decide || lasts_until_done || self.demand.width.is_some();
+        let most_steps_in_a_run = if needs_whole_runs { u64::MAX } else { budget };
+        Self { budget, most_steps_in_a_run, looks: self.looks.union(Looks::between(1, 1)), ..self }
+    }
+
+    pub fn may_cut_runs(&self) -> bool {
+        self.most_steps_in_a_run < u64::MAX
+    }
+
+    /// Whether the number of runs that it came to has depended on what they showed.
+    pub fn is_sequential(&self, planned_runs: u64) -> bool {
+        self.demand.runs != Some(planned_runs)
     }
 
     pub fn interval(&self, property: usize, count: u64, runs: u64) -> Interval {
         self.rules[property].1.interval(count, runs)
     }
 
-    pub fn verdict(&self, property: usize, count: u64, runs: u64) -> Option<Verdict> {
-        let (standard, rule) = &self.rules[property];
-        let unless = |is_shown: bool, verdict| if is_shown { verdict } else { Verdict::Undecided };
-        Some(match (*standard, self.demand.runs) {
-            (Standard::None, _) => return None,
-            (Standard::Never | Standard::Tolerated(0.0), _) if count > 0 => Verdict::Violated,
-            (Standard::Never, _) => unless(runs >= self.least, Verdict::Holds),
-            // The runs that are left can only add to the count.
-            (Standard::Tolerated(tolerance), Some(planned)) if runs < planned && self.aim == Aim::Probe => {
-                unless(rule.interval(count, planned).low > tolerance, Verdict::Violated)
-            }
-            (Standard::Tolerated(_), _) => rule.verdict(count, runs).unwrap_or(Verdict::Undecided),
-        })
+    /// A fixed number of runs spends all its risk at the end. The runs that are left can only add to the count.
+    pub fn least_probability(&self, property: usize, count: u64, runs: u64) -> f64 {
+        self.interval(property, count, self.demand.runs.unwrap_or(runs)).low
+    }
+
+    /// Whether the property may hold on the strength of this many runs.
+    pub fn are_enough(&self, property: usize, runs: u64) -> bool {
+        match self.rules[property].0 {
+            Standard::Unseen => runs >= self.least,
+            Standard::AtMost(_) => self.demand.runs.is_none_or(|fixed| runs == fixed),
+            Standard::Measure | Standard::Never | Standard::Sometimes => false,
+        }
     }
 }
 
@@ -102,27 +106,40 @@ impl utran_smc::internal::Plan for Plan {
         &self.looks
     }
 
-    fn is_settled(&self, counts: &[u64], runs: u64) -> bool {
-        let counted = || self.rules.iter().zip(counts.iter().copied());
-        let is_violated = |(property, (_, count))| self.verdict(property, count, runs) == Some(Verdict::Violated);
-        let has_had_enough = |(standard, _): &(Standard, Rule)| match standard {
-            Standard::None => true,
-            _ => standard.claim().is_some() || runs >= self.least,
-        };
-        let are_met = || counted().all(|((_, rule), count)| rule.is_met(count, runs));
+    fn is_settled(&self, counts: &[u64], runs: u64, steps: u64) -> bool {
+        let is_spent = runs >= self.least || steps >= self.budget;
+        let mut properties = self.rules.iter().zip(counts.iter().copied()).enumerate();
+        let is_refuted = properties.clone().any(|(property, ((standard, _), count))| match *standard {
+            Standard::Never | Standard::Unseen => count > 0,
+            Standard::AtMost(tolerated) => {
+                self.aim == Aim::Probe && self.least_probability(property, count, runs) > tolerated
+            }
+            Standard::Measure | Standard::Sometimes => false,
+        });
+        let have_had_enough = properties.all(|(_, ((standard, rule), count))| {
+            let is_narrow = || self.demand.width.is_none() || rule.is_met(count, runs);
+            match standard {
+                Standard::AtMost(_) => rule.is_met(count, runs),
+                Standard::Unseen => (count > 0 || runs >= self.least) && is_narrow(),
+                Standard::Never | Standard::Sometimes => is_spent && is_narrow(),
+                Standard::Measure => is_narrow(),
+            }
+        });
         match self.aim {
-            Aim::Report | Aim::Point => runs >= self.least && are_met(),
-            Aim::Probe => counted().enumerate().any(is_violated) || self.rules.iter().all(has_had_enough) && are_met(),
+            Aim::Report => is_spent && have_had_enough,
+            Aim::Probe => is_refuted || have_had_enough,
         }
+    }
+
+    fn most_steps_in_a_run(&self) -> u64 {
+        self.most_steps_in_a_run
     }
 }
 
-impl Standard {
-    /// That which more runs can decide either way.
-    fn claim(self) -> Option<Claim> {
-        match self {
-            Self::Tolerated(tolerance) if tolerance > 0.0 => Some(Claim::AtMost(tolerance)),
-            Self::Tolerated(_) | Self::Never | Self::None => None,
-        }
+/// The claim that more runs can decide either way.
+fn claim(standard: Standard) -> Option<Claim> {
+    match standard {
+        Standard::AtMost(tolerated) => Some(Claim::AtMost(tolerated)),
+        Standard::Measure | Standard::Never | Standard::Unseen | Standard::Sometimes => None,
     }
 }

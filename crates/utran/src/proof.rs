@@ -1,23 +1,33 @@
 //! Checking a design by a search of all that can happen. Times are in seconds, or in the spec's own unit.
 
+mod deadlock;
 mod recovery;
 mod runs;
 mod search;
 
 use serde::Serialize;
 use utran_graph::{Event, Tolerance, as_f64};
-use utran_smc::internal::statistics::Interval;
-use utran_source::Code;
 use utran_zones::{A_SECOND, Doubt, Extreme, Finding, Size, Survey};
 
+pub(crate) use self::recovery::recovery_properties;
 pub(crate) use self::search::Searchable;
-use crate::report::Instance;
-use crate::{Check, Error, Exploration, Method, Outcome, Report, Spec, Verdict};
+use crate::parameterized::{open_numbers, with_numbers_in_words};
+use crate::verdict::{Evidence, Example, Obstacle};
+use crate::{Check, Error, Method, Spec};
 
-/// Of [`Method::Auto`].
+/// The work that [`Method::Auto`] gives a search.
 pub(crate) const BUDGET: u64 = 7 * A_SECOND;
 
-const LEFT_TO_SIMULATION: &str = "a duration has no bound, so timing is left to simulation";
+const IN_A_GAP: &str = "it can happen if times may lie between those that are given, and no run was found without that";
+
+/// Which properties a search is about. A position after those of the design's own is that of an actor's recovery.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    /// All of them, and the worst response times. It is an error if the design cannot be searched.
+    Everything,
+    /// It ends once the events at these positions have been found.
+    Only(&'a [usize]),
+}
 
 /// What a search has shown besides verdicts.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -25,10 +35,10 @@ const LEFT_TO_SIMULATION: &str = "a duration has no bound, so timing is left to 
 pub struct Proof {
     /// Those that were found.
     pub states: u64,
-    /// Whether they are all.
+    /// Whether they are all. It is false if the search gave up or was stopped before it had settled what was asked.
     #[serde(rename = "complete")]
     pub is_complete: bool,
-    /// If so, in the order of the spec, one for each actor whose worst case the search can tell anything about.
+    /// In the order of the spec, one for each actor whose worst case the search can tell anything about.
     pub worst_responses: Vec<WorstResponse>,
 }
 
@@ -60,124 +70,90 @@ pub enum Accuracy {
 }
 
 impl Spec {
-    /// Counts the states that a proof has to visit. A deadlock is a cycle of waiting that nothing breaks.
-    pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
-        let searchable = Searchable::new(self)?;
-        let survey =
-            searchable.search(&mut check, u64::MAX, |prover| prover.explore(searchable.goal(&Event::Deadlock)))?;
-        searchable.ensure_no_failure(survey.findings.iter().chain(&survey.failure))?;
-        Ok(Exploration::of(&survey))
-    }
-
-    pub(crate) fn prove(&self, check: &mut Check, budget: u64) -> Result<Report, Error> {
-        if check.fixes_runs() || check.uses_checkpoints() {
-            let hint = "leave out the runs and the checkpoint; a search that is to be resumed keeps its states on disk";
-            return Err(Error::plain(Code::Usage, "an exhaustive check makes no runs", hint));
-        }
-        let (confidence, searchable) = (self.demand(check)?.confidence, Searchable::new(self)?);
-        let survey = searchable.survey(check, budget)?;
-        let outcomes = self.graph.properties().into_iter().zip(&survey.findings).map(|((event, property), finding)| {
-            let open = Outcome::open(&property, Method::Exhaustive);
-            match event {
-                Event::BadRun(claim) => searchable.judged_by_runs(open, claim, check, budget),
-                _ => Ok(searchable.judged(open, &event, finding, survey.size)),
-            }
-        });
-        let outcomes = outcomes.collect::<Result<_, _>>()?;
-        let mut report = Report::without_runs(self, check.settings.seed, confidence, outcomes);
-        report.outcomes.extend(searchable.recoveries(&survey, check)?);
-        Ok(Report { proof: Some(searchable.proof(&survey)), ..report })
-    }
-
-    /// Goes on from a simulation, within the budget.
-    pub(crate) fn prove_what_holds(&self, mut report: Report, check: &mut Check) -> Result<Report, Error> {
-        let is_unbounded =
-            utran_patterns::durations(&self.graph).iter().any(|(duration, _)| duration.longest().is_none());
-        let (properties, mut wanted) = (self.graph.properties(), Vec::new());
-        for (position, (event, outcome)) in properties.keys().zip(&mut report.outcomes).enumerate() {
-            match (outcome.verdict, outcome.count) {
-                _ if outcome.is_possible.is_some() => {}
-                // A search finds a shorter run, and that makes the better diagram.
-                (Some(Verdict::Violated), _) if event.is_of_controllers() && outcome.tolerance.is_none() => {
-                    wanted.push(position)
-                }
-                (None, 0) if matches!(event, Event::Premise(_)) => wanted.push(position),
-                (Some(_), 0) if is_unbounded && is_about_timing(event) => {
-                    outcome.remark = Some(LEFT_TO_SIMULATION.into())
-                }
-                (Some(_), 0) => wanted.push(position),
-                _ => {}
-            }
-        }
-        if wanted.is_empty() || !report.is_complete() {
-            return Ok(report);
-        }
-        let searchable = match Searchable::new(self) {
-            Ok(searchable) => searchable,
-            Err(error) => {
-                let remark = error.diagnostics().first().map(|cause| format!("for a proof, {}", cause.message()));
-                wanted.iter().for_each(|position| report.outcomes[*position].remark.clone_from(&remark));
-                return Ok(report);
+    /// Gives evidence on what is in the scope, and each other proof that comes with it. There are `count` properties.
+    pub(crate) fn search(
+        &self,
+        scope: Scope,
+        count: usize,
+        check: &mut Check,
+        budget: u64,
+    ) -> Result<(Vec<(usize, Evidence)>, Option<Proof>), Error> {
+        let searchable = match (Searchable::new(self), scope) {
+            (Ok(searchable), _) => searchable,
+            (Err(error), Scope::Everything) => return Err(error),
+            (Err(error), Scope::Only(wanted)) => {
+                return Ok((wanted.iter().map(|position| (*position, refusal(&error))).collect(), None));
             }
         };
-        let is_a_moment = |position: &usize| !matches!(properties.get_index(*position), Some((Event::BadRun(_), _)));
-        let mut survey = searchable.find(&Vec::from_iter(wanted.iter().copied().filter(is_a_moment)), check, BUDGET)?;
-        for (position, event) in properties.keys().enumerate().filter(|(position, _)| wanted.contains(position)) {
-            let outcome = &mut report.outcomes[position];
-            let finding = &survey.findings[position];
-            *outcome = match event {
-                Event::BadRun(claim) => searchable.judged_by_runs(outcome.clone(), *claim, check, BUDGET)?,
-                _ if outcome.count > 0 && (searchable.fills_gaps || !matches!(finding, Finding::Found(_))) => continue,
-                _ => searchable.judged(outcome.clone(), event, finding, survey.size),
-            };
+        let (wanted, survey) = match scope {
+            Scope::Everything => ((0..count).collect(), searchable.survey(check, budget)?),
+            Scope::Only(wanted) => (wanted.to_vec(), searchable.find(wanted, check, budget)?),
+        };
+        let is_also_absent =
+            |position: &usize| survey.findings[*position] == Finding::Absent && searchable.is_moment(*position);
+        let mut positions = Vec::from_iter((0..survey.findings.len()).filter(is_also_absent).chain(wanted));
+        positions.sort_unstable();
+        positions.dedup();
+        let evidence = searchable.evidence(&positions, &survey, check, budget)?;
+
+        let mut proof = searchable.proof(&survey);
+        if let Scope::Only(_) = scope {
+            proof.worst_responses.retain(|worst| worst.accuracy != Accuracy::MoreThan);
         }
-        survey.records.retain(|_, finding| !is_unbounded && matches!(finding, Finding::Extreme(_)));
-        Ok(Report { proof: Some(searchable.proof(&survey)), ..report })
+        Ok((positions.into_iter().zip(evidence).collect(), Some(proof)))
     }
 }
 
 impl Searchable<'_> {
-    /// What the finding does not settle stays as it is.
-    fn judged(&self, outcome: Outcome, event: &Event, finding: &Finding, size: Size) -> Outcome {
-        let has_share = |actor: usize| matches!(self.spec.graph.actors[actor].tolerance, Some(Tolerance::Share(_)));
-        let is_a_share = matches!(event, Event::Deadline(actor) if has_share(*actor));
-        match finding {
-            Finding::Found(_) if is_a_share => {
-                outcome.remarked("some job can miss, and only simulation can tell how many do")
-            }
-            Finding::Found(_) if matches!(event, Event::Reached(_)) && !self.fills_gaps => {
-                Outcome { method: Method::Exhaustive, ..outcome.ruled_out() }
-            }
-            Finding::Absent if matches!(event, Event::Reached(_)) => {
-                Outcome { verdict: Some(Verdict::Violated), method: Method::Exhaustive, remark: None, ..outcome }
-            }
-            finding => self.settled(outcome, finding, size),
+    /// For each of the positions. The survey is one that has looked for their events.
+    pub(crate) fn evidence(
+        &self,
+        positions: &[usize],
+        survey: &Survey,
+        check: &mut Check,
+        budget: u64,
+    ) -> Result<Vec<Evidence>, Error> {
+        let mut evidence = Vec::new();
+        for &position in positions {
+            let (finding, size) = self.finding(position, survey, check, budget)?;
+            evidence.push(self.weighed(position, finding, size));
         }
+        let (doubtful, mut examples): (Vec<_>, Vec<_>) =
+            positions.iter().zip(&mut evidence).filter(|(_, it)| self.fills_gaps && it.shows()).unzip();
+        if doubtful.is_empty() {
+            return Ok(evidence);
+        }
+        // What it has found may need a time in a gap, so it is looked for again without those.
+        let again = match Searchable::for_examples(self.spec) {
+            Ok(exact) => exact.evidence(&doubtful, &exact.find(&doubtful, check, budget)?, check, budget)?,
+            Err(error) => vec![refusal(&error); doubtful.len()],
+        };
+        for (first, second) in examples.iter_mut().zip(again) {
+            **first = match second {
+                Evidence::Proof(_) => Evidence::doubt(Obstacle::Precision, IN_A_GAP),
+                Evidence::Example(_) | Evidence::Runs(_) | Evidence::Doubt(_) => second,
+            };
+        }
+        Ok(evidence)
     }
 
-    fn judged_by_runs(&self, outcome: Outcome, claim: usize, check: &mut Check, budget: u64) -> Result<Outcome, Error> {
-        let (finding, size) = self.bad_run(claim, check, budget)?;
-        Ok(self.settled(Outcome { remark: None, ..outcome }, &finding, size))
-    }
-
-    pub(crate) fn settled(&self, outcome: Outcome, finding: &Finding, size: Size) -> Outcome {
+    fn weighed(&self, position: usize, finding: Finding, size: Size) -> Evidence {
+        let graph = &self.spec.graph;
+        let has_share = |actor: usize| matches!(graph.actors[actor].tolerance, Some(Tolerance::Share(_)));
+        let copies = open_numbers(graph);
         match finding {
-            Finding::Absent => Outcome { method: Method::Exhaustive, ..outcome.ruled_out() },
-            Finding::Found(_) if self.fills_gaps => outcome.remarked(
-                "it can happen if times may lie between those that are given, which is all that a search can tell",
-            ),
-            Finding::Found(_) if outcome.tolerance.is_some_and(|tolerance| tolerance > 0.0) => Outcome {
-                is_possible: Some(true),
-                ..outcome.remarked("it can happen, and only simulation can tell how often")
-            },
-            Finding::Found(run) => Outcome {
-                verdict: outcome.verdict.and(Some(Verdict::Violated)),
-                method: Method::Exhaustive,
-                is_possible: Some(true),
-                instance: Some(Instance::Counterexample(run.clone().into())),
-                ..outcome
-            },
-            other => outcome.remarked(&self.doubt(other, size)),
+            Finding::Absent if copies.is_empty() => Evidence::Proof(Method::Exhaustive),
+            Finding::Absent => {
+                let reason = format!("it cannot happen{}, which says nothing of more", with_numbers_in_words(&copies));
+                Evidence::doubt(Obstacle::Copies, reason)
+            }
+            Finding::Found(_) if matches!(self.event(position), Some(Event::Deadline(actor)) if has_share(*actor)) => {
+                Evidence::doubt(Obstacle::Method, "some job can miss, and only simulation can tell how many do")
+            }
+            Finding::Found(run) => Evidence::Example(Example { method: Method::Exhaustive, run: run.into(), copies }),
+            Finding::Open(_) | Finding::Unsupported(_) | Finding::Failed(..) | Finding::Extreme(_) => {
+                Evidence::Doubt(self.doubt(&finding, size))
+            }
         }
     }
 
@@ -186,7 +162,7 @@ impl Searchable<'_> {
             let (ticks, accuracy) = match (records.get(&account)?, self.fills_gaps) {
                 (Finding::Extreme(Extreme::Value { value, is_exact: true, .. }), false) => (*value, Accuracy::Exact),
                 (Finding::Extreme(Extreme::Value { value, .. }), _) => (*value, Accuracy::AtMost),
-                (Finding::Open(Doubt::Beyond(cap)), false) => ((*cap).into(), Accuracy::MoreThan),
+                (Finding::Open(Doubt::Beyond { cap, is_shown: true }), false) => ((*cap).into(), Accuracy::MoreThan),
                 _ => return None,
             };
             let time = ticks as f64 / self.parts.horizon.clock_rate;
@@ -196,22 +172,8 @@ impl Searchable<'_> {
     }
 }
 
-impl Outcome {
-    /// Its bad event cannot happen.
-    pub(crate) fn ruled_out(self) -> Self {
-        let (verdict, interval) = (self.verdict.and(Some(Verdict::Holds)), Interval { low: 0.0, high: 0.0 });
-        Self { verdict, interval, is_possible: Some(false), remark: None, ..self }
-    }
-
-    pub(crate) fn remarked(self, remark: &str) -> Self {
-        Self { remark: Some(remark.into()), ..self }
-    }
-}
-
-/// Whether a long enough delay, or a short enough one, is all that it takes.
-fn is_about_timing(event: &Event) -> bool {
-    !matches!(
-        event,
-        Event::Completion(_) | Event::Aborts(_) | Event::Isolation { .. } | Event::Anomaly(_) | Event::Deadlock
-    ) && (matches!(event, Event::FullMailbox { .. }) || !event.is_of_controllers())
+/// The design cannot be made into a model for a search.
+pub(crate) fn refusal(error: &Error) -> Evidence {
+    let cause = error.diagnostics().first().map_or("", |cause| cause.message());
+    Evidence::doubt(Obstacle::Precision, format!("for a search, {cause}"))
 }

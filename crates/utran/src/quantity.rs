@@ -93,6 +93,12 @@ pub fn around(times: RangeInclusive<f64>, has_unit: bool) -> [Quantity; 2] {
     [low, high].map(|count| Quantity { value: step * count as i128, has_unit })
 }
 
+/// The time as an exact number, rounded down to three significant digits.
+pub fn rounded_down(time: f64) -> Number {
+    let step = falling_powers_of_ten().find(|step| as_f64(*step) * 100.0 <= time).unwrap_or_default();
+    step * (time / as_f64(step) + 1e-9) as i128
+}
+
 /// With four significant digits, or with all those before the point.
 pub fn approximately(time: f64, in_seconds: bool) -> String {
     with_more_digits(time, in_seconds, 0)

@@ -1,12 +1,6 @@
 //! Verdicts, with what they rest on.
 
-use std::sync::Arc;
-
-use utran_graph::{Property, as_f64};
-use utran_smc::internal::statistics::Interval;
-use utran_zones::Run;
-
-use crate::{Diagnostic, Margins, Method, Proof, Spec, Verdict};
+use crate::{Diagnostic, Margins, Outcome, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
 ///
@@ -26,6 +20,9 @@ pub struct Report {
     pub(crate) runs: u64,
     pub(crate) planned_runs: u64,
     pub(crate) is_sequential: bool,
+    pub(crate) was_stopped: bool,
+    /// Whether a search has used up its budget, with something left open.
+    pub(crate) is_over_budget: bool,
     pub(crate) confidence: f64,
     pub(crate) horizon: Option<f64>,
     pub(crate) has_units: bool,
@@ -37,42 +34,16 @@ pub struct Report {
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// What was shown about one property's bad event.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Outcome {
-    pub(crate) id: String,
-    pub(crate) event: String,
-    pub(crate) verdict: Option<Verdict>,
-    pub(crate) method: Method,
-    pub(crate) count: u64,
-    pub(crate) exercised: u64,
-    pub(crate) interval: Interval,
-    pub(crate) tolerance: Option<f64>,
-    pub(crate) is_possible: Option<bool>,
-    pub(crate) remark: Option<String>,
-    pub(crate) instance: Option<Instance>,
-    pub(crate) copies: Vec<(String, usize)>,
-}
-
-/// A run that has the event.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Instance {
-    /// Of the simulated ones, that which has it soonest. They count from 1.
-    Run {
-        time: f64,
-        run: u64,
-    },
-    Counterexample(Arc<Run>),
-}
-
 impl Report {
-    pub(crate) fn without_runs(spec: &Spec, seed: u64, confidence: f64, outcomes: Vec<Outcome>) -> Self {
+    pub(crate) fn new(spec: &Spec, seed: u64, confidence: f64, outcomes: Vec<Outcome>) -> Self {
         Self {
             name: spec.graph.name.clone(),
             seed,
             runs: 0,
             planned_runs: 0,
             is_sequential: false,
+            was_stopped: false,
+            is_over_budget: false,
             confidence,
             horizon: None,
             has_units: spec.graph.has_units,
@@ -96,7 +67,7 @@ impl Report {
         [Verdict::Violated, Verdict::Undecided].into_iter().find(is_given).unwrap_or(Verdict::Holds)
     }
 
-    /// One for each property, in the order of the spec. [`Method::Exhaustive`] adds `recovery/A` for each actor.
+    /// One for each property, in the order of the spec. [`Method::Exhaustive`](crate::Method::Exhaustive) adds `recovery/A` for each actor.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.outcomes
     }
@@ -132,7 +103,7 @@ impl Report {
         self.seed
     }
 
-    /// The runs that were counted. [`Method::Exhaustive`] makes none.
+    /// The runs that were counted. [`Method::Exhaustive`](crate::Method::Exhaustive) makes none.
     pub fn runs(&self) -> u64 {
         self.runs
     }
@@ -142,9 +113,9 @@ impl Report {
         self.planned_runs
     }
 
-    /// Whether it made all the runs that it meant to.
+    /// False if it was cancelled before it had made all its runs and searches.
     pub fn is_complete(&self) -> bool {
-        self.runs == self.planned_runs
+        self.runs == self.planned_runs && !self.was_stopped
     }
 
     /// Whether the number of runs depended on what they showed. The intervals allow for that.
@@ -170,88 +141,5 @@ impl Report {
     /// Whether times are in seconds. If not, the spec gives its times as bare numbers, and so does the report.
     pub fn is_in_seconds(&self) -> bool {
         self.has_units
-    }
-}
-
-impl Outcome {
-    pub(crate) const ANY_PROBABILITY: Interval = Interval { low: 0.0, high: 1.0 };
-
-    /// With nothing shown yet.
-    pub(crate) fn open(property: &Property, method: Method) -> Self {
-        Self {
-            id: property.id.clone(),
-            event: property.event.clone(),
-            verdict: (!property.is_measure).then_some(Verdict::Undecided),
-            method,
-            count: 0,
-            exercised: 0,
-            interval: Self::ANY_PROBABILITY,
-            tolerance: property.tolerance.map(as_f64),
-            is_possible: None,
-            remark: None,
-            instance: None,
-            copies: Vec::new(),
-        }
-    }
-
-    /// Such as `deadline/Control`.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The bad event in words, such as "Control misses its deadline".
-    pub fn event(&self) -> &str {
-        &self.event
-    }
-
-    /// `None` for a measure, such as `aborts/Control`.
-    pub fn verdict(&self) -> Option<Verdict> {
-        self.verdict
-    }
-
-    /// What the verdict rests on: any but [`Method::Auto`].
-    pub fn method(&self) -> Method {
-        self.method
-    }
-
-    /// Whether the event can happen at all, at any time, if a search has settled that.
-    pub fn is_possible(&self) -> Option<bool> {
-        self.is_possible
-    }
-
-    /// For each actor with `copies any`, the number that this is about. There are none if it holds for every number.
-    pub fn copies(&self) -> &[(String, usize)] {
-        &self.copies
-    }
-
-    /// Why a proof was left out, or did not decide it. Its wording may change.
-    pub fn remark(&self) -> Option<&str> {
-        self.remark.as_deref()
-    }
-
-    /// The runs in which the event happened.
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
-    /// How often the situation that it is about arose, in all runs together: the jobs or reads that were judged, the
-    /// aborts that had to be recovered from, and so on.
-    pub fn exercised(&self) -> u64 {
-        self.exercised
-    }
-
-    /// The lower end of the confidence interval for the probability that the event happens within the horizon.
-    pub fn low(&self) -> f64 {
-        self.interval.low
-    }
-
-    /// The upper end of that interval. This is the bound that a `Holds` comes with, and 0 if it is proved.
-    pub fn high(&self) -> f64 {
-        self.interval.high
-    }
-
-    /// The probability up to which a `require` tolerates the event.
-    pub fn tolerance(&self) -> Option<f64> {
-        self.tolerance
     }
 }

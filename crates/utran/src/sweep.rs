@@ -4,6 +4,7 @@ use utran_source::Code;
 
 use crate::check::ensure_no_checkpoints;
 use crate::plan::Aim;
+use crate::proof::BUDGET;
 use crate::quantity::Grid;
 use crate::{Check, Error, Loader, Report, Spec};
 
@@ -36,7 +37,7 @@ pub struct Point {
 }
 
 impl Point {
-    /// False if the sweep was stopped before all its runs were made.
+    /// False if the sweep was stopped before its check had ended.
     pub fn is_complete(&self) -> bool {
         self.report.as_ref().map_or_else(|error| !has_code(error, Code::Cancelled), Report::is_complete)
     }
@@ -94,7 +95,7 @@ impl Loader {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
             let report = match check.settings.cancel.is_cancelled() && !points.is_empty() {
                 true => Err(Error::plain(Code::Cancelled, "the sweep was stopped before this", "give it more time")),
-                false => loader.load(bytes).and_then(|spec| spec.check_for(Aim::Point, &mut check)),
+                false => loader.load(bytes).and_then(|spec| spec.check_for(Aim::Report, BUDGET, &mut check)),
             };
             if let Some(error) = report.as_ref().err().filter(|error| has_code(error, Code::Cluster)) {
                 return Err(error.clone());

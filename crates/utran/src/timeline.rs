@@ -231,12 +231,16 @@ impl Spec {
         }
         let found;
         let (replay, narrator, source) = if let Some(id) = counterexample {
-            let searchable = Searchable::new(self)?;
+            let searchable = Searchable::for_examples(self)?;
             found = searchable.counterexample(id, &mut Check::new())?;
             (replay_of(&found), Narrator::new(self, searchable.parts), Source::Counterexample(id, &found))
         } else {
             let rerun = Rerun::new(self)?;
-            (rerun.replay(*seed, *run, *window.end())?, rerun.narrator, Source::Run { seed: *seed, run: *run })
+            (
+                rerun.replay(*seed, *run, *window.end(), u64::MAX)?,
+                rerun.narrator,
+                Source::Run { seed: *seed, run: *run },
+            )
         };
         if !replay.is_complete {
             let message = format!("the run has too many events to keep, by time {}", narrator.time(replay.end));

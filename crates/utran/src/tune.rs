@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use utran_graph::{Actor, Graph, Number, as_f64};
+use utran_graph::{Duration, Graph, Number, Time, as_f64};
 use utran_source::Code;
 
 use crate::check::ensure_no_checkpoints;
 use crate::plan::Aim;
+use crate::proof::BUDGET;
 use crate::quantity::{Grid, Quantity};
 use crate::{Check, Error, Loader, Spec, Verdict};
 
@@ -15,6 +16,9 @@ use crate::{Check, Error, Loader, Spec, Verdict};
 const PARTS: i128 = 8;
 const MOST_PERCENT: i128 = 1_000;
 const MAX_VALUES: i128 = 1_000_000;
+/// Once this many searches in a row have used up their budget, the next get only a fraction of it.
+const SEARCHES_IN_VAIN: u32 = 2;
+const FRACTION_OF_BUDGET: u64 = 16;
 
 /// The result of [`Loader::find`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -24,7 +28,7 @@ pub struct Search {
     pub name: String,
     /// From one value that could be tried to the next.
     pub step: Value,
-    /// Where everything holds, from the lowest. Values between two that were tried are taken to be like them.
+    /// Where everything holds at each value that was tried, from the lowest. Nothing is known of those in between.
     pub holding: Vec<Holding>,
     /// False if they are several, or one that reaches neither end of the range.
     #[serde(rename = "monotonic")]
@@ -109,18 +113,22 @@ impl Value {
 }
 
 impl Slack {
-    /// Whether more runs could show a larger factor.
+    /// Whether a larger factor might hold too, since it has been neither shown nor refuted.
     pub fn is_undecided(&self) -> bool {
         let next = self.factor.unwrap_or(0.0) + 0.015;
         !self.limited_by.is_empty() && self.violated_at.is_none_or(|violated| violated > next)
     }
 }
 
+type Design<'a> = &'a dyn Fn(i128) -> Result<(Quantity, Spec), Error>;
+
 /// Checks designs by their positions, each at most once.
 struct Prober<'a, 'b> {
-    design: &'a dyn Fn(i128) -> Result<(Quantity, Spec), Error>,
+    design: Design<'a>,
     check: &'a mut Check<'b>,
     probes: BTreeMap<i128, Probe>,
+    /// How many of the last searches have used up their budget.
+    searches_in_vain: &'a mut u32,
 }
 
 impl Loader {
@@ -145,7 +153,8 @@ impl Loader {
         }
         let confidence = share_out_confidence(&first, &mut check, grid.last() + 1)?;
         let design = |position| load(grid.at(position));
-        let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
+        let mut prober =
+            Prober { design: &design, check: &mut check, probes: BTreeMap::new(), searches_in_vain: &mut 0 };
         for part in 0..PARTS {
             let [low, high] = [part, part + 1].map(|end| grid.last() * end / PARTS);
             for verdict in [Verdict::Holds, Verdict::Violated] {
@@ -164,41 +173,50 @@ impl Loader {
 }
 
 impl Spec {
-    /// For each actor, by bisection, which takes it that longer times never help.
+    /// For each actor, by bisection. Shorter times can be worse than longer ones, so a factor that is proved is checked
+    /// once more with every time from the spec's own up to it, and is lowered if one of those breaks the design.
     ///
     /// The check's confidence is that of all the figures together. To cancel it is an error.
     pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {
-        let working = self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu());
         let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128)?;
-        let mut bound = None::<f64>;
-        let slack = |(position, actor): (usize, &Actor)| {
-            let design = |percent| {
-                let (mut graph, factor) = (Graph::clone(&self.graph), Number::new(percent, 100));
-                graph.actors[position].scale_cpu_times(factor);
-                Ok((Quantity { value: factor, has_unit: false }, self.with_graph(graph)))
+        let (mut actors, mut bound, mut searches_in_vain) = (Vec::new(), None::<f64>, 0);
+        for (position, actor) in self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu()) {
+            let design = |change: fn(&Duration, Number) -> Option<Duration>| {
+                move |percent| {
+                    let factor = Number::new(percent, 100);
+                    let mut graph = Graph::clone(&self.graph);
+                    graph.actors[position].change_cpu_times(&|time| change(time, factor));
+                    Ok((Quantity { value: factor, has_unit: false }, self.with_graph(graph)))
+                }
             };
-            let mut prober = Prober { design: &design, check: &mut check, probes: BTreeMap::new() };
-            let (below, above, as_it_is) = ((1, 100), (100, MOST_PERCENT), prober.verdict(100)?);
-            let (low, high) = if as_it_is == Verdict::Holds { above } else { below };
-            prober.narrow(low, high, Verdict::Holds)?;
-            let (low, high) = if as_it_is == Verdict::Violated { below } else { above };
-            prober.narrow(low, high, Verdict::Violated)?;
+            let (scaled, widened) = (design(scaled), design(widened));
+            let searches_in_vain = &mut searches_in_vain;
+            let mut prober = Prober { design: &scaled, check: &mut check, probes: BTreeMap::new(), searches_in_vain };
+            prober.bisect_growth()?;
+            prober.heed_anomalies(&widened)?;
             let probes: Vec<_> = prober.probes.into_values().collect();
             let holding = probes.iter().take_while(|probe| probe.verdict == Verdict::Holds).count();
             bound = probes[..holding].iter().filter_map(|probe| probe.bound).chain(bound).reduce(f64::max);
-            Ok(Slack {
+            let violated = probes.iter().find(|probe| probe.verdict == Verdict::Violated);
+            actors.push(Slack {
                 actor: actor.name.clone(),
                 factor: probes[..holding].last().map(|probe| probe.value.number),
-                violated_at: probes
-                    .iter()
-                    .find(|probe| probe.verdict == Verdict::Violated)
-                    .map(|probe| probe.value.number),
+                violated_at: violated.map(|probe| probe.value.number),
                 limited_by: probes.get(holding).map(|probe| probe.because.clone()).unwrap_or_default(),
-            })
-        };
-        let actors = working.map(slack).collect::<Result<_, Error>>()?;
+            });
+        }
         Ok(Slacks { actors, confidence, bound })
     }
+}
+
+/// The factor is so small that it cannot overflow.
+fn scaled(time: &Duration, factor: Number) -> Option<Duration> {
+    time.transformed(Time::default(), factor, Some)
+}
+
+/// Every time from the shortest as it is to the longest as it would be.
+fn widened(time: &Duration, factor: Number) -> Option<Duration> {
+    Some(Duration::Uniform { low: time.shortest(), high: time.longest()? * factor })
 }
 
 /// Every probe has the same runs, so which are made depends on those. The risk is therefore shared among all the
@@ -227,7 +245,35 @@ fn holding(probes: &[Probe]) -> Vec<Holding> {
     holding
 }
 
-impl Prober<'_, '_> {
+impl<'a> Prober<'a, '_> {
+    /// Finds the last percentage that holds and the first that is violated, going out from the design as it is.
+    fn bisect_growth(&mut self) -> Result<(), Error> {
+        let (below, above) = ((1, 100), (100, MOST_PERCENT));
+        let as_it_is = self.verdict(100)?;
+        let (low, high) = if as_it_is == Verdict::Holds { above } else { below };
+        self.narrow(low, high, Verdict::Holds)?;
+        let (low, high) = if as_it_is == Verdict::Violated { below } else { above };
+        self.narrow(low, high, Verdict::Violated)
+    }
+
+    /// If some mixture of times below the largest proved growth breaks the design, it bisects again with the designs
+    /// that have all such mixtures. Each of those includes the ones before it, so nothing lies between them.
+    fn heed_anomalies(&mut self, widened: Design<'a>) -> Result<(), Error> {
+        let holding = self.probes.iter().take_while(|(_, probe)| probe.verdict == Verdict::Holds).last();
+        let Some((&most, _)) = holding.filter(|(percent, probe)| **percent > 100 && probe.bound == Some(0.0)) else {
+            return Ok(());
+        };
+        let scaled = std::mem::take(&mut self.probes);
+        self.design = widened;
+        if self.verdict(most)? != Verdict::Violated {
+            self.probes = scaled;
+            return Ok(());
+        }
+        self.probes.extend(scaled.into_iter().filter(|(percent, _)| *percent == 100));
+        self.narrow(100, most, Verdict::Holds)?;
+        self.narrow(100, most, Verdict::Violated)
+    }
+
     /// If just one of the two has the verdict, goes on until two neighbours differ so.
     fn narrow(&mut self, mut low: i128, mut high: i128, verdict: Verdict) -> Result<(), Error> {
         let at_low = self.verdict(low)? == verdict;
@@ -246,7 +292,11 @@ impl Prober<'_, '_> {
             return Ok(known.verdict);
         }
         let (value, spec) = (self.design)(position)?;
-        let report = spec.check_for(Aim::Probe, self.check)?;
+        let budget = if *self.searches_in_vain < SEARCHES_IN_VAIN { BUDGET } else { BUDGET / FRACTION_OF_BUDGET };
+        let report = spec.check_for(Aim::Probe, budget, self.check)?;
+        if report.proof.is_some() {
+            *self.searches_in_vain = if report.is_over_budget { *self.searches_in_vain + 1 } else { 0 };
+        }
         if self.check.settings.cancel.is_cancelled() {
             return Err(Error::plain(
                 Code::Cancelled,

@@ -7,10 +7,13 @@ impl Parser<'_> {
     /// One declaration in the text, which may declare several variables.
     pub fn declaration(&mut self) -> Parsed<Vec<Declaration>> {
         let mut comment = self.comment();
+        let mut prefixes =
+            (0..).map(|nth| self.ahead(nth)).take_while(|word| matches!(*word, "typedef" | "meta" | "hybrid"));
+        let is_auxiliary = prefixes.any(|word| word != "typedef");
         let declared = self.declared()?;
         Ok(declared
             .into_iter()
-            .map(|declared| Declaration { comment: std::mem::take(&mut comment), ..declared.into() })
+            .map(|declared| Declaration { comment: std::mem::take(&mut comment), is_auxiliary, ..declared.into() })
             .collect())
     }
 
@@ -40,7 +43,7 @@ impl Parser<'_> {
         Ok(declared)
     }
 
-    /// `meta` and `hybrid` only tell a proof what it may leave out of its states, so they are passed over.
+    /// `meta` and `hybrid` are no part of a type. [`Self::declaration`] takes note of them.
     fn ty(&mut self) -> Parsed<Type> {
         let (mut urgent, mut broadcast) = (false, false);
         while let word @ ("urgent" | "broadcast" | "meta" | "hybrid" | "const") = self.peek() {

@@ -5,7 +5,7 @@ use super::shape::{MAX_WORDS, Shape};
 use super::typed::Typed;
 use super::{Mistake, Resolved, Resolver, Symbol, ensure};
 use crate::model::{self, Channel, Counter, Place, Slot, Storage, Term, Variable};
-use crate::{Binder, Declaration, Declared, Expr, Name};
+use crate::{Binder, Declaration, Declared, Expr, Name, Type};
 
 pub type Body = Vec<model::Statement>;
 
@@ -26,7 +26,28 @@ impl Resolver {
         if let Symbol::Channel(number, _) = symbol {
             self.model.channels[number].written = declaration.written;
         }
+        let is_auxiliary = match &declaration.declared {
+            Declared::Type(binder) | Declared::Variable { binder, .. } => {
+                declaration.is_auxiliary || self.is_auxiliary(&binder.ty)
+            }
+            Declared::Function(_) => false,
+        };
+        match &symbol {
+            Symbol::Type(_) if is_auxiliary => self.auxiliary_types.push(declaration.name().clone()),
+            Symbol::Variable(Located { place, .. }) if is_auxiliary && self.storage != Storage::Scratch => {
+                self.auxiliary.extend(place.variable);
+            }
+            _ => {}
+        }
         self.define(declaration.name(), symbol).map(|()| initialise)
+    }
+
+    fn is_auxiliary(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Named(name) => self.auxiliary_types.contains(name),
+            Type::Array(element, _) => self.is_auxiliary(element),
+            _ => false,
+        }
     }
 
     /// Declares the variable of a select, a quantifier or a ranged loop.

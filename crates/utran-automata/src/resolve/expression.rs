@@ -34,7 +34,9 @@ impl Resolver {
             Expr::Int(value) => Ok(Typed::int(*value)),
             Expr::Bool(value) => Ok(Typed::int((*value).into())),
             Expr::Real(value) => Ok(Typed::real(Term::Real(*value))),
-            Expr::Name(name) if name == "deadlock" && self.in_query && self.find(name).is_none() => self.deadlock(name),
+            Expr::Name(name) if name == "deadlock" && self.in_query && self.find(name).is_none() => {
+                Ok(Typed::truth(self.model.is_stuck()))
+            }
             Expr::Name(_) | Expr::Index(..) | Expr::Field(..) => self.minding_strays(|this| this.read(expr)),
             Expr::Call(..) | Expr::Method(..) => self.minding_strays(|this| this.call(expr)),
             Expr::Not(operand) => Ok(self.integer(operand)?.negated()),

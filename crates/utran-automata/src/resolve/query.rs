@@ -2,10 +2,9 @@
 
 use utran_source::{Diagnostic, Spanned};
 
-use super::shape::Shape;
 use super::typed::Typed;
 use super::{Mistake, Resolved, Resolver, Scope, Symbol, ensure, unknown};
-use crate::model::{Place, Storage, Term};
+use crate::model::Term;
 use crate::{Expr, Interval, Name};
 
 /// The processes that one name on the `system` line makes: the values of each of its parameters.
@@ -61,14 +60,6 @@ impl Resolver {
             }
         });
         found.map_err(|mistake| in_query(mistake, expr))
-    }
-
-    pub(super) fn deadlock(&mut self, name: &Name) -> Resolved<Typed> {
-        if self.model.deadlock.is_none() {
-            self.model.deadlock = self.allocate(name, &Shape::Bool, Storage::Scratch)?.place.variable;
-        }
-        let base = self.model.deadlock.map_or(0, |variable| self.model.variables[variable].slots.start.into());
-        Ok(Typed::truth(Term::Load(Place { variable: self.model.deadlock, base, index: None })))
     }
 
     pub fn number(&mut self, expr: &Spanned<Expr>) -> Result<f64, Diagnostic> {

@@ -24,7 +24,7 @@ pub struct Effort {
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
 
-    /// How to check [default: auto, but --runs, --checkpoint, sweep and tune mean statistical]
+    /// How to check [default: auto, but --runs and --checkpoint mean statistical]
     #[arg(long, value_enum)]
     pub method: Option<Method>,
 
@@ -42,7 +42,7 @@ pub struct Means {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time_limit: Option<Duration>,
 
-    /// The memory that a search may use [default: 4GB]
+    /// The memory that a search or an explanation may use [default: 4GB]
     #[arg(long, value_name = "SIZE")]
     pub memory_limit: Option<ByteSize>,
 
@@ -64,9 +64,9 @@ pub struct Precision {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Method {
-    /// Simulate, and then spend a few seconds on proving what still holds
+    /// Simulate, and spend a few seconds on proving what no run breaks
     Auto,
-    /// Simulate
+    /// Simulate, and let what no run breaks hold, with a bound on its probability
     Statistical,
     /// Search all that can happen
     Exhaustive,

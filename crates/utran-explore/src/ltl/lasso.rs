@@ -96,7 +96,9 @@ impl<S: System> Graph<S> {
             ROOT => self.system.start(&mut self.expansion),
             _ => self.system.expand(self.numbering.states.get(vertex as usize - 1), &mut self.expansion),
         }
-        if let Some(&(watch, _)) = self.expansion.readings.first() {
+        if limits.is_interrupted() {
+            return ControlFlow::Break(Outcome::Cut(Cutoff::Stopped));
+        } else if let Some(&(watch, _)) = self.expansion.readings.first() {
             return ControlFlow::Break(Outcome::Sighted(
                 watch,
                 numbers(&self.route(ROOT, |_| true, |_, end| end == vertex)),

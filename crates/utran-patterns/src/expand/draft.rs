@@ -60,7 +60,7 @@ impl Draft {
     }
 
     pub fn location(&mut self, mut location: Location, delay: Option<Delay>, shows: Vec<usize>) -> Place {
-        if let Some(high) = delay.as_ref().and_then(|delay| bounds(delay).1) {
+        if let Some(high) = delay.as_ref().and_then(longest) {
             location.invariant = Some(Expr::name(TIMER).binary(Operator::AtMost, high));
         }
         self.add(location, Note { is_point: false, delay, shows })
@@ -68,9 +68,9 @@ impl Draft {
 
     /// False if the edge is `due` but its source has no duration.
     pub fn edge(&mut self, mut edge: Edge, due: bool, pattern: &str) -> bool {
-        match self.notes[edge.source].delay.as_ref().map(bounds) {
+        match self.notes[edge.source].delay.as_ref() {
             None if due => return false,
-            Some((low, _)) if due => edge.require(Expr::name(TIMER).binary(Operator::AtLeast, low)),
+            Some(delay) if due => edge.require(may_end(delay)),
             _ => {}
         }
         let [from, to] = [edge.source, edge.target].map(|end| &self.automaton.locations[end]);
@@ -199,9 +199,24 @@ impl Draft {
     }
 }
 
-fn bounds(delay: &Delay) -> (Expr, Option<Expr>) {
+fn longest(delay: &Delay) -> Option<Expr> {
     match delay {
-        Delay::Window { low, high } => (low.clone(), high.clone()),
-        Delay::Drawn(_) => (Expr::name(DRAWN_TIME), Some(Expr::name(DRAWN_TIME))),
+        Delay::Window { high, .. } => high.clone(),
+        Delay::Windows(windows) => windows.last().map(|[_, high]| high.clone()),
+        Delay::Drawn(_) => Some(Expr::name(DRAWN_TIME)),
+    }
+}
+
+/// The guard of an edge that ends the delay.
+fn may_end(delay: &Delay) -> Expr {
+    let timer = |operator, time: &Expr| Expr::name(TIMER).binary(operator, time.clone());
+    let within =
+        |[low, high]: &[Expr; 2]| timer(Operator::AtLeast, low).binary(Operator::And, timer(Operator::AtMost, high));
+    match delay {
+        Delay::Window { low, .. } => timer(Operator::AtLeast, low),
+        Delay::Windows(windows) => {
+            windows.iter().map(within).reduce(|any, next| any.binary(Operator::Or, next)).unwrap_or(Expr::Bool(false))
+        }
+        Delay::Drawn(_) => timer(Operator::AtLeast, &Expr::name(DRAWN_TIME)),
     }
 }

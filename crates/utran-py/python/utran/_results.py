@@ -29,6 +29,7 @@ class Result:
     copies: Mapping[str, int] | None
     event: str | None
     remark: str | None
+    advice: str | None = None
 
     def __bool__(self) -> bool:
         """Whether it holds, so that an `assert` means what it seems to."""
@@ -52,7 +53,7 @@ class _Shown:
 
     @property
     def complete(self) -> bool:
-        """False if it was stopped before all its runs were made."""
+        """False if it was stopped before all its runs and searches were made."""
         return bool(self.json["complete"])
 
     def to_frame(self) -> "pandas.DataFrame":

@@ -1,9 +1,12 @@
 //! Answers that come from a search of all that can happen.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
+use utran_automata::model::Term;
 use utran_automata::question::{Claim, Query};
 use utran_source::{Code, Diagnostic};
-use utran_zones::{Extreme, Finding, Gauge, Prover, Quantity, Reductions, Size, Survey};
+use utran_zones::{Doubt, Extreme, Finding, Gauge, Prover, Quantity, Reductions, Size, Survey};
 
 use super::trace::Trace;
 use super::{Answer, Asked, Form, Inquiry, Model, Queries, failure};
@@ -28,18 +31,32 @@ pub struct Exploration {
     /// A run to a deadlock of an UPPAAL model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
+    /// What there is to say about the states that were stored.
+    #[serde(skip)]
+    pub warnings: Vec<crate::Diagnostic>,
 }
 
 impl Exploration {
     /// The survey is that of one goal, the deadlock.
     #[doc(hidden)]
-    pub fn of(Survey { findings, size, is_complete, .. }: &Survey) -> Self {
+    pub fn of(Survey { findings, size, is_complete, .. }: &Survey, check: &mut Check) -> Self {
         let (deadlock, remark) = match findings.first() {
             Some(Finding::Found(_)) => (Some(true), (!is_complete).then(|| "the search was cut short".into())),
+            Some(Finding::Absent) => (Some(false), None),
             Some(Finding::Open(doubt)) => (None, Some(doubt.describe(*size))),
-            _ => (Some(false), None),
+            Some(Finding::Unsupported(refusal)) => (None, Some(format!("in a proof, {refusal}"))),
+            Some(Finding::Failed(..) | Finding::Extreme(_)) | None => (None, Some("the search could not go on".into())),
         };
-        Self { states: size.states, arcs: size.arcs, deadlock, is_complete: *is_complete, remark, trace: None }
+        let warnings = crate::Diagnostic::all(check.take_warnings(), &Default::default());
+        Self {
+            states: size.states,
+            arcs: size.arcs,
+            deadlock,
+            is_complete: *is_complete,
+            remark,
+            trace: None,
+            warnings,
+        }
     }
 }
 
@@ -50,15 +67,16 @@ impl Model {
         let Some((asked, goal)) = inquiry.claims().find_map(|(asked, claim)| Some((asked, gauge(claim)?))) else {
             return Err(Error::plain(Code::Model, "the model gives `deadlock` another meaning", "rename that"));
         };
+        let model = inquiry.searchable(&[]).map_err(|error| Error::new(vec![error], &inquiry.sources))?;
         let mut survey = check.searching(u64::MAX, |mut effort| {
             // The count is to be of the states that the model has.
             effort.reductions = Reductions { slicing: false, fusion: false, ..effort.reductions };
-            Prover::new(inquiry.document.model(), effort).explore(goal)
+            Prover::new(&model, effort).explore(goal)
         })?;
         let finding = survey.failure.take().unwrap_or_else(|| survey.findings[0].clone());
         match inquiry.error(asked, &finding) {
             Some(error) => Err(Error::new(vec![error], &inquiry.sources)),
-            None => Ok(Exploration { trace: inquiry.trace(&finding), ..Exploration::of(&survey) }),
+            None => Ok(Exploration { trace: inquiry.trace(&finding), ..Exploration::of(&survey, &mut check) }),
         }
     }
 }
@@ -69,20 +87,48 @@ impl Inquiry {
         if self.claims().next().is_none() {
             return Ok(Vec::new());
         }
+        let refusals = Vec::from_iter(self.claims().map(|(_, claim)| self.searchable(&claim.terms()).err()));
+        let possible =
+            || self.claims().zip(&refusals).filter(|(_, refusal)| refusal.is_none()).map(|((_, claim), _)| claim);
+        let asked = Vec::from_iter(possible().flat_map(Claim::terms));
+        let model = self.searchable(&asked).unwrap_or(Cow::Borrowed(self.document.model()));
         check.searching(u64::MAX, |effort| {
-            let mut prover = Prover::new(self.document.model(), effort);
-            let Survey { findings, size, .. } =
-                prover.survey(&Vec::from_iter(self.claims().filter_map(|(_, claim)| gauge(claim))), None)?;
+            let mut prover = Prover::new(&model, effort);
+            let Survey { findings, size, .. } = prover.survey(&Vec::from_iter(possible().filter_map(gauge)), None)?;
             let mut findings = findings.into_iter();
-            let answers = self.claims().map(|(asked, claim)| {
-                let (finding, size) = match claim {
-                    Claim::SomeRun(formula, among) | Claim::NoRun(formula, among) => prover.find_run(formula, among)?,
-                    _ => (findings.next().unwrap_or(Finding::Absent), size),
+            let answers = self.claims().zip(&refusals).map(|((asked, claim), refusal)| {
+                let (finding, size) = match (claim, refusal) {
+                    (_, Some(refusal)) => {
+                        return Ok(self.failed(Diagnostic { span: Some(asked.written.span()), ..refusal.clone() }));
+                    }
+                    (Claim::SomeRun(formula, among) | Claim::NoRun(formula, among), None) => {
+                        prover.find_run(formula, among)?
+                    }
+                    (Claim::Reachable(_) | Claim::Unreachable(_) | Claim::Extremes { .. }, None) => {
+                        (findings.next().unwrap_or(Finding::Open(Doubt::Unconfirmed)), size)
+                    }
                 };
                 Ok(self.answer(asked, claim, &finding, size))
             });
             answers.collect()
         })
+    }
+
+    /// The model as a search for these terms takes it, without what is `meta` or `hybrid` and bears on nothing.
+    fn searchable(&self, asked: &[&Term]) -> Result<Cow<'_, utran_automata::Model>, Diagnostic> {
+        let (model, auxiliary) = (self.document.model(), self.document.auxiliary());
+        if auxiliary.is_empty() {
+            return Ok(Cow::Borrowed(model));
+        }
+        let (reduced, needed) = model.without_auxiliary(auxiliary, asked);
+        match needed.iter().map(|it| &model.variables[*it]).find(|it| !model.clocks_in(&it.slots).is_empty()) {
+            Some(clock) => {
+                let message =
+                    format!("a search leaves out the hybrid clock `{}`, so nothing may depend on it", clock.name);
+                Err(Diagnostic::error(Code::Unsupported, None, message, "make it a plain `clock`, or ask with `Pr`"))
+            }
+            None => Ok(Cow::Owned(reduced)),
+        }
     }
 
     fn claims(&self) -> impl Iterator<Item = (&Asked, &Claim)> {
@@ -121,8 +167,11 @@ impl Inquiry {
                 ..base
             },
             Finding::Absent if form == Form::Extreme => without_value("there is no such state"),
-            _ if matches!(finding, Finding::Found(_)) == wants_one => Answer { verdict: Some(Verdict::Holds), ..base },
-            _ => Answer { verdict: Some(Verdict::Violated), ..base },
+            Finding::Failed(..) => open("the search could not go on".into()),
+            Finding::Found(_) | Finding::Absent => {
+                let holds = matches!(finding, Finding::Found(_)) == wants_one;
+                Answer { verdict: Some(if holds { Verdict::Holds } else { Verdict::Violated }), ..base }
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use utran_automata::Direction;
 use utran_automata::model::{Process, Slot, Term};
+use utran_explore::Cutoff;
 
 use super::ceilings::Needs;
 use super::ranges::Known;
@@ -48,14 +49,16 @@ struct Analysis<'a> {
 }
 
 impl Liveness {
-    /// `asked` is tested in every state, and `measured` is read in every state.
+    /// `asked` is tested in every state, and `measured` is read in every state. `may_go_on` is told the bytes that it
+    /// has come to after each process.
     pub fn new(
         network: &Network,
         ranges: &Ranges,
         accesses: &Accesses,
         asked: &[&Condition],
         measured: &Access,
-    ) -> Self {
+        may_go_on: impl Fn(usize) -> Result<(), Cutoff>,
+    ) -> Result<Self, Cutoff> {
         let analysis = Analysis::new(network, ranges, accesses);
         let mortal = Vec::from_iter(analysis.mortal.iter().copied());
         let live = |Needs(needs): Needs| {
@@ -70,14 +73,23 @@ impl Liveness {
             }
             live
         };
-        let at = (0..network.model.processes.len())
-            .map(|process| analysis.of_process(process).into_iter().map(live).collect());
+        let (mut at, mut bytes) = (Vec::new(), 0);
+        for process in 0..network.model.processes.len() {
+            let of_process = Vec::from_iter(analysis.of_process(process).into_iter().map(live));
+            bytes += of_process.iter().map(Live::bytes).sum::<usize>();
+            may_go_on(bytes)?;
+            at.push(of_process);
+        }
         let mut always = analysis.of_access(measured);
         for slot in Access::slots(&measured.reads).flat_map(|slots| network.model.clocks_in(&slots)) {
             always.add(*slot, [0; 2]);
         }
         asked.iter().for_each(|condition| analysis.add_condition(condition, |_| true, &mut always));
-        Self { at: at.collect(), always: live(always), mortal }
+        Ok(Self { at, always: live(always), mortal })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.at.iter().flatten().map(Live::bytes).sum()
     }
 
     /// `locations` may go on after those of the processes.
@@ -105,6 +117,14 @@ impl Liveness {
             *known = ceiling.highest().max(*known);
         }
         highest
+    }
+}
+
+impl Live {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.variables.capacity() * size_of::<usize>()
+            + self.clocks.capacity() * size_of::<Ceiling>()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The nodes that the threads of a search remember.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
@@ -12,7 +13,9 @@ const SHELVES: usize = 256;
 
 pub struct Nodes {
     shelves: Vec<Mutex<Shelf>>,
-    room_on_shelf: usize,
+    room: usize,
+    /// Of all shelves together.
+    bytes: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -24,7 +27,7 @@ struct Shelf {
 impl Nodes {
     /// In up to this many bytes.
     pub fn new(room: usize) -> Self {
-        Self { shelves: (0..SHELVES).map(|_| Mutex::default()).collect(), room_on_shelf: room / SHELVES }
+        Self { shelves: (0..SHELVES).map(|_| Mutex::default()).collect(), room, bytes: AtomicUsize::new(0) }
     }
 
     /// If the one that is remembered will not do, then `make` is given that one.
@@ -41,12 +44,16 @@ impl Nodes {
             Some(node) if will_do(&node) => return node,
             known => (Arc::new(make(known.as_deref())), lock()),
         };
-        if shelf.bytes > self.room_on_shelf {
+        let (before, bytes) = (shelf.bytes, node.bytes() + key.len());
+        if shelf.bytes > self.room / SHELVES {
             *shelf = Shelf::default();
         }
-        shelf.bytes += node.bytes() + key.len();
-        let replaced = shelf.nodes.insert(key.into(), node.clone());
-        shelf.bytes = shelf.bytes.saturating_sub(replaced.map_or(0, |node| node.bytes() + key.len()));
+        // One node may be larger than a shelf, but not every shelf can have such a one.
+        if self.bytes.load(Relaxed) + bytes <= self.room {
+            let replaced = shelf.nodes.insert(key.into(), node.clone());
+            shelf.bytes = (shelf.bytes + bytes).saturating_sub(replaced.map_or(0, |node| node.bytes() + key.len()));
+        }
+        self.bytes.fetch_add(shelf.bytes.wrapping_sub(before), Relaxed);
         node
     }
 }

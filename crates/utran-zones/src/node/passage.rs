@@ -1,7 +1,8 @@
 //! How time can pass in a node, and from where that leads to a step.
 
+use crate::Problem;
 use crate::constraint::{Case, Cases, Clock, Constraint, is_strict, sum};
-use crate::zone::subtract;
+use crate::zone::{is_satisfiable, subtract};
 
 pub struct Passage<'a> {
     pub invariant: &'a [Constraint],
@@ -15,16 +16,16 @@ impl Passage<'_> {
     }
 
     /// Where none of the guards will ever hold, and where one will.
-    pub fn prospects(&self, mut guards: Cases) -> [Cases; 2] {
+    pub fn prospects(&self, mut guards: Cases) -> Result<[Cases; 2], Problem> {
         // Short ones cut the rest into the fewest pieces.
         guards.sort_by_key(Case::len);
         if self.always_leads_on(&guards) {
-            return [Cases::new(), vec![Case::new()]];
+            return Ok([Cases::new(), vec![Case::new()]]);
         }
-        let possible = guards.iter().filter_map(|guard| subtract(&[guard, self.invariant].concat(), &[]).pop());
+        let possible = guards.iter().map(|guard| [guard, self.invariant].concat()).filter(|case| is_satisfiable(case));
         let can_move =
             Cases::from_iter(possible.map(|case| if self.lets_time_pass { self.before_delay(&case) } else { case }));
-        [subtract(self.invariant, &can_move), can_move]
+        Ok([subtract(self.invariant, &can_move)?, can_move])
     }
 
     /// Whether it is plain that some guard holds wherever time runs out. That is usual, and much quicker to tell.
@@ -49,7 +50,7 @@ impl Passage<'_> {
         }
         let possible = guards.iter().filter(|guard| !guard.iter().any(|it| implies(&rest, it.negated())));
         let open = possible.map(|guard| Case::from_iter(guard.iter().copied().filter(|it| !implies(&rest, *it))));
-        subtract(&[], &Cases::from_iter(open)).is_empty()
+        subtract(&[], &Cases::from_iter(open)).is_ok_and(|rest| rest.is_empty())
     }
 
     /// Where some delay leads into the case. No difference in it may be of a running and a stopped clock.

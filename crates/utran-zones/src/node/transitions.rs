@@ -1,17 +1,15 @@
 //! The ways out of a node.
 
 use super::{Amount, Maker, Node, Sight, Target, Transition, cells, sights};
+use crate::Failure;
 use crate::brief::TICK;
 use crate::constraint::{Case, Cases, Clock, Constraint, ZERO, at_most};
 use crate::machine::{Machine, Move};
 use crate::steps::Step;
 use crate::zone::subtract;
-use crate::{Failure, Problem};
 
 /// A longer chain of committed steps may be a loop.
 const MAX_FUSED: usize = 1000;
-/// For the keys of one node's targets.
-const MAX_BYTES: usize = 64 << 20;
 
 /// A step that has been taken.
 struct Outcome {
@@ -25,9 +23,8 @@ impl Maker<'_> {
     /// Returns where each step is possible, also one that fails.
     pub(super) fn add_steps(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<Cases, Failure> {
         let (space, steps) = (self.space, self.source.needed_steps(self.space)?);
-        if steps.len() * space.layout.bytes() > MAX_BYTES {
-            return Err(self.source.failure(Problem::TooWide));
-        }
+        let bytes_of_transition = size_of::<Transition>() + space.layout.bytes();
+        self.source.ensure_room(steps.len(), bytes_of_transition)?;
         let has_priorities = space.network.model.has_priorities();
         let (inside, mut outcomes) = (space.cells.inside(cells(space, &self.source), |_| true), Vec::new());
         node.work = self.take_work();
@@ -38,9 +35,12 @@ impl Maker<'_> {
             }
             let priority = if has_priorities { self.source.priority(&moves)? } else { (0, 0) };
             guard.extend(&inside);
-            let (transition, work) = (self.transition(moves, &mut guard, node), self.take_work());
+            let needs_to_go_on = node.is_instant && space.brief.needs_progress;
+            let optional_below = if needs_to_go_on { self.source.optional_below(moves[0])? } else { None };
+            let transition = self.transition(moves, &mut guard, node);
+            let work = self.take_work();
             if let Some(transition) = transition.transpose() {
-                let transition = transition.map(|transition| Transition { number, work, ..transition });
+                let transition = transition.map(|transition| Transition { number, work, optional_below, ..transition });
                 outcomes.push(Outcome { priority, guard, records: self.next.records.clone(), transition });
             }
         }
@@ -50,7 +50,10 @@ impl Maker<'_> {
         for Outcome { priority, guard, records, transition } in outcomes {
             let higher =
                 Cases::from_iter(ranked.iter().filter(|(other, _)| *other > priority).map(|(_, guard)| guard.clone()));
-            let pieces = if higher.is_empty() { vec![guard] } else { subtract(&guard, &higher) };
+            let pieces = if higher.is_empty() { Ok(vec![guard]) } else { subtract(&guard, &higher) };
+            let pieces = pieces.map_err(|problem| self.source.failure(problem))?;
+            let bytes_of_guard = pieces.last().map_or(0, |piece| size_of_val(&**piece));
+            self.source.ensure_room(guards.len() + pieces.len(), bytes_of_transition + 2 * bytes_of_guard)?;
             for (transition, guard) in std::iter::repeat_n(transition, pieces.len()).zip(pieces) {
                 node.sights.extend(records.iter().map(|&(index, clock, added)| {
                     let amount = if clock == ZERO { Amount::Fixed(at_most(added).into()) } else { Amount::Most(clock) };

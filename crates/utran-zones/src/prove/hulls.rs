@@ -47,7 +47,12 @@ impl Prover<'_> {
         }
         let findings = wide.findings.iter().zip(exact.findings);
         let findings = findings.map(|(wide, exact)| if *wide == Finding::Absent { Finding::Absent } else { exact });
-        Ok(Survey { findings: findings.collect(), ..wide })
+        let findings = Vec::from_iter(findings);
+        // Hulls are all the states only as far as they, or runs, have settled what was asked.
+        match open.iter().all(|position| matches!(findings[*position], Finding::Found(_))) {
+            true => Ok(Survey { findings, ..wide }),
+            false => Ok(Survey { findings, records: wide.records, ..exact }),
+        }
     }
 
     /// A second search begins anew, and may be cut short before it has found all that the first did.

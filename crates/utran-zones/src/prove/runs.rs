@@ -4,16 +4,15 @@ use utran_automata::model::Term;
 use utran_automata::question::{Mitl, RunSet};
 use utran_explore::ltl::{Fairness, Lasso, Ltl, Outcome, Product, SATISFIED, Tableau, find_lasso};
 use utran_explore::store::StoreError;
-use utran_explore::{Halt, Search, Size};
+use utran_explore::{Cutoff, Halt, Search, Size};
 
-use super::{Doubt, Finding, Prover, prepare};
+use super::{Doubt, Finding, Prover};
 use crate::brief::{Brief, FAILURE, Reductions, Runs, TICK};
 use crate::condition::Reader;
 use crate::constraint::Case;
 use crate::graph::{Graph, Nodes};
 use crate::replay::Ending;
 use crate::space::Space;
-use crate::witness::Trail;
 
 const TOO_LARGE: &str = "the formula has too many different parts";
 
@@ -77,7 +76,7 @@ impl Prover<'_> {
         // Ticks make many more states, so they are added only once there is a cycle that may need no time.
         for has_ticks in [false, true] {
             brief.runs.iter_mut().for_each(|runs| runs.has_ticks = has_ticks);
-            let space = match prepare(self.model, brief.clone()) {
+            let space = match self.prepare(self.model, brief.clone()) {
                 Ok(space) => space,
                 Err(finding) => return Ok(finding),
             };
@@ -88,7 +87,7 @@ impl Prover<'_> {
             return Ok(match outcome {
                 Outcome::Exhausted => Finding::Absent,
                 Outcome::Cut(cutoff) => Finding::Open(Doubt::Cut(cutoff)),
-                Outcome::Sighted(FAILURE, path) => self.failure(&space, &path, FAILURE),
+                Outcome::Sighted(FAILURE, path) => self.failure(&space, &path, FAILURE, 0),
                 Outcome::Sighted(_, stem) => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
                 Outcome::Found(lasso) if lets_time_pass && !has_ticks && !lasso.ends() => continue,
                 Outcome::Found(lasso) => self.confirmed(&space, lasso),
@@ -99,24 +98,26 @@ impl Prover<'_> {
 
     fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {
         let nodes = Nodes::new(self.room_for_nodes());
-        let product = || Product::new(Graph::new(space, &nodes), tableau);
         if tableau.needs_cycles() {
-            return Ok(find_lasso(product(), fairness, self.limits()));
+            let graph = Graph::new(space, &nodes, self.effort.limits.interrupted);
+            return Ok(find_lasso(Product::new(graph, tableau), fairness, self.limits(space)));
         }
-        let products = (0..self.effort.threads).map(|_| product()).collect();
+        let products = self.graphs(space, &nodes).map(|graph| Product::new(graph, tableau)).collect();
         let mut search = Search::new(products, self.store(space, &format!("{tableau:?}"))?)?;
-        let outcome = match search.run(self.limits(), |watch| matches!(watch, FAILURE | SATISFIED))? {
+        let outcome = match search.run(self.limits(space), |watch| matches!(watch, FAILURE | SATISFIED))? {
             Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => {
                 Outcome::Sighted(watch, search.path_to(reading)?)
             }
             Halt::Cut(cutoff) => Outcome::Cut(cutoff),
-            _ => Outcome::Exhausted,
+            // An interruption may have kept it from making its initial state.
+            Halt::Exhausted if search.size().states > 0 => Outcome::Exhausted,
+            Halt::Exhausted | Halt::Sighted(_) => Outcome::Cut(Cutoff::Stopped),
         };
         Ok((outcome, search.size()))
     }
 
     fn confirmed(&self, space: &Space, Lasso { stem, cycle }: Lasso) -> Finding {
-        let run = Trail::follow(space, &[&stem[..], &cycle].concat()).and_then(|trail| {
+        let run = self.trail(space, &[&stem[..], &cycle].concat()).and_then(|trail| {
             let ending = match trail.end() {
                 Some(true) => Ending::Waits,
                 Some(false) => Ending::Stuck,
@@ -129,7 +130,7 @@ impl Prover<'_> {
             run.ending = ending;
             Some(run)
         });
-        run.map_or(Finding::Open(Doubt::Unconfirmed), Finding::Found)
+        run.map_or_else(|| self.unconfirmed(), Finding::Found)
     }
 }
 

@@ -6,7 +6,7 @@ use utran_automata::Model;
 use utran_explore::store::{StoreError, Widening};
 use utran_explore::{A_SECOND, Cutoff, Halt, Reading, Search};
 
-use super::{Doubt, Extreme, Finding, Prover, Survey, prepare};
+use super::{Doubt, Extreme, Finding, Prover, Survey};
 use crate::analysis::{Accesses, Parts};
 use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, Brief, ENDLESS, FAILURE, FAULTY, Gauge, Quantity};
 use crate::condition::Reader;
@@ -14,7 +14,6 @@ use crate::constraint::{Constraint, MAX_CONSTANT, ZERO};
 use crate::graph::{Graph, Nodes};
 use crate::node::Amount;
 use crate::space::Space;
-use crate::witness::Trail;
 
 /// Of the paths to one goal that turn out not to be runs.
 const MAX_FALSE_ALARMS: u32 = 64;
@@ -108,7 +107,7 @@ impl Prover<'_> {
         let mut survey = self.with_hulls(&brief, Extent::WhileOpen)?;
         let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * survey.size.work + A_SECOND);
         let passed =
-            |finding: &Finding| if let Finding::Open(Doubt::Beyond(cap)) = finding { Some(*cap) } else { None };
+            |finding: &Finding| if let Finding::Open(Doubt::Beyond { cap, .. }) = finding { Some(*cap) } else { None };
         while let Some(cap) = survey
             .findings
             .iter()
@@ -138,14 +137,14 @@ impl Prover<'_> {
 
     pub(super) fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<Survey> {
         let count = brief.gauges.len();
-        let space = match prepare(model, brief) {
+        let space = match self.prepare(model, brief) {
             Ok(space) => space,
             Err(finding) => return Ok(Survey { findings: vec![finding; count], ..Survey::default() }),
         };
         let (brief, nodes, is_widened) =
             (&space.brief, Nodes::new(self.room_for_nodes()), matches!(extent, Extent::Widened));
         let store = if is_widened { Box::new(Widening::default()) } else { self.store(&space, "states")? };
-        let mut search = Search::new((0..self.effort.threads).map(|_| Graph::new(&space, &nodes)).collect(), store)?;
+        let mut search = Search::new(self.graphs(&space, &nodes).collect(), store)?;
         let mut findings = vec![None; count];
         let is_goal = |watch: usize| brief.gauges.get(watch).is_some_and(|gauge| gauge.reads == Quantity::Nothing);
         let (sees_all, wanted) = match extent {
@@ -159,13 +158,16 @@ impl Prover<'_> {
             if !sees_all && wanted.iter().all(|watch| findings[*watch].is_some()) {
                 break Some(Finding::Open(Doubt::Cut(Cutoff::Stopped)));
             }
-            let halt = search.run(self.limits(), |watch| {
+            let halt = search.run(self.limits(&space), |watch| {
                 watch == FAILURE || is_goal(watch) && findings[watch].is_none() && wanted.contains(&watch)
             })?;
             let (watch, reading) = match halt {
                 Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => (watch, reading),
-                Halt::Cut(cutoff) => break Some(Finding::Open(Doubt::Cut(cutoff))),
-                _ => break None,
+                Halt::Sighted(_) => break Some(self.unconfirmed()),
+                Halt::Cut(cutoff) => break Some(cutoff.into()),
+                // An interruption may have kept it from making its initial state.
+                Halt::Exhausted if search.size().states == 0 => break Some(self.unconfirmed()),
+                Halt::Exhausted => break None,
             };
             let finding = match has_runs {
                 false => Finding::Open(Doubt::Unconfirmed),
@@ -181,7 +183,6 @@ impl Prover<'_> {
                 finding => findings[watch] = Some(finding),
             }
         };
-        self.spent += search.size();
 
         let mut survey = Survey { size: search.size(), is_complete: cut_short.is_none(), ..Survey::default() };
         survey.failure = cut_short.clone().filter(|finding| has_runs && matches!(finding, Finding::Failed(..)));
@@ -197,17 +198,20 @@ impl Prover<'_> {
         for (watch, reading) in search.readings().filter(|(watch, _)| *watch >= count && cut_short.is_none()) {
             survey.records.insert(watch - count, self.extreme(&space, &search, (watch, reading), is_widened)?);
         }
+        drop(search);
+        self.spent += survey.size;
         Ok(survey)
     }
 
     fn sighted(&self, space: &Space, path: &[u32], watch: usize, reading: Reading) -> Finding {
         if watch == FAILURE || reading.value == FAULTY {
-            return self.failure(space, path, watch);
+            return self.failure(space, path, watch, reading.value);
         }
         let goal = Some(&space.brief.gauges[watch].when);
-        let run = Trail::follow(space, path)
+        let run = self
+            .trail(space, path)
             .and_then(|trail| trail.sights(watch).find_map(|(it, _)| self.run(space, &trail, &it.case, goal)));
-        run.map_or(Finding::Open(Doubt::Unconfirmed), Finding::Found)
+        run.map_or_else(|| self.unconfirmed(), Finding::Found)
     }
 
     fn extreme(
@@ -221,19 +225,23 @@ impl Prover<'_> {
         if is_widened && (is_beyond || reading.value == FAULTY) {
             return Ok(Finding::Open(Doubt::Unconfirmed));
         } else if reading.value == FAULTY {
-            return Ok(self.failure(space, &search.path_to(reading)?, watch));
+            return Ok(self.failure(space, &search.path_to(reading)?, watch, reading.value));
         }
         let trail = (!is_widened && (is_beyond || space.network.has_stopwatches()))
             .then(|| search.path_to(reading))
             .transpose()?;
-        let trail = trail.map(|path| Trail::follow(space, &path));
-        let mut sights = trail.iter().flatten().flat_map(|trail| trail.sights(watch).map(move |sight| (trail, sight)));
+        let trail = trail.map(|path| self.trail(space, &path));
+        let sights = trail.iter().flatten().flat_map(|trail| trail.sights(watch).map(move |sight| (trail, sight)));
         if is_beyond {
-            let cap = sights.find_map(|(_, (sight, value))| match sight.amount {
-                Amount::Most(clock) | Amount::Least(clock) if value == reading.value => space.caps.get(&clock).copied(),
-                _ => None,
+            let beyond = sights.filter(|(_, (_, value))| *value == reading.value).filter_map(|(trail, (sight, _))| {
+                let (Amount::Most(clock) | Amount::Least(clock)) = sight.amount else { return None };
+                let cap = *space.caps.get(&clock)?;
+                let case = [&sight.case[..], &[Constraint::at_most(clock, cap).negated()]].concat();
+                Some((self.run(space, trail, &case, None).is_some(), cap))
             });
-            return Ok(Finding::Open(cap.map_or(Doubt::Unconfirmed, Doubt::Beyond)));
+            return Ok(beyond
+                .max()
+                .map_or_else(|| self.unconfirmed(), |(is_shown, cap)| Finding::Open(Doubt::Beyond { cap, is_shown })));
         }
         let is_exact = trail.is_none() && !is_widened
             || sights.filter(|(_, (_, value))| *value == reading.value).any(|(trail, (sight, value))| {

@@ -1,11 +1,15 @@
 //! Sets that are not convex, as lists of those that are.
 
 use super::Zone;
+use crate::Problem;
 use crate::constraint::{Case, Cases, Constraint};
 
+/// Each hole can double the pieces, so a subtraction gives up once they take this much memory.
+const MAX_BYTES: usize = 8 << 20;
+
 impl Zone {
-    /// Into pieces that lie on one side of each constraint, each with those sides.
-    pub fn split(&self, constraints: &[Constraint]) -> Vec<(Self, Case)> {
+    /// Into pieces that lie on one side of each constraint, each with those sides. It gives up past `most` of them.
+    pub fn split(&self, constraints: &[Constraint], most: usize) -> Result<Vec<(Self, Case)>, Problem> {
         let mut pieces = vec![(self.clone(), Case::new())];
         for &constraint in constraints {
             for position in 0..pieces.len() {
@@ -16,20 +20,31 @@ impl Zone {
                 sides.extend(zone.keep(&[side]).then_some(side));
                 pieces.extend(other.and_then(|(zone, sides)| narrowed(zone, sides, side.negated())));
             }
+            if pieces.len() > most {
+                return Err(Problem::TooWide);
+            }
         }
-        pieces
+        Ok(pieces)
     }
 }
 
+pub fn is_satisfiable(case: &[Constraint]) -> bool {
+    Zone::unbounded(case.iter().flat_map(|constraint| [constraint.plus, constraint.minus])).keep(case)
+}
+
 /// Where `whole` holds and none of the `holes` does. Each case adds to `whole`, and is possible.
-pub fn subtract(whole: &[Constraint], holes: &[Case]) -> Cases {
+pub fn subtract(whole: &[Constraint], holes: &[Case]) -> Result<Cases, Problem> {
     let all = whole.iter().chain(holes.iter().flatten());
     let mut zone = Zone::unbounded(all.flat_map(|constraint| [constraint.plus, constraint.minus]));
+    let most = (MAX_BYTES / (size_of::<(Zone, Case)>() + size_of_val(&*zone.bounds))).max(zone.size);
     let mut pieces = Vec::from_iter(zone.keep(whole).then(|| (zone, whole.to_vec())));
     for hole in holes {
-        pieces = pieces.into_iter().flat_map(|(zone, case)| cut(zone, case, hole)).collect();
+        pieces = pieces.into_iter().flat_map(|(zone, case)| cut(zone, case, hole)).take(most + 1).collect();
+        if pieces.len() > most {
+            return Err(Problem::TooWide);
+        }
     }
-    pieces.into_iter().map(|(_, case)| case).collect()
+    Ok(pieces.into_iter().map(|(_, case)| case).collect())
 }
 
 fn cut(mut zone: Zone, mut case: Case, hole: &[Constraint]) -> Vec<(Zone, Case)> {

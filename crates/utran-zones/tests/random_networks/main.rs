@@ -103,7 +103,7 @@ proptest! {
         for (finding, end) in findings(&network, &queries, effort()).into_iter().zip(ends) {
             let agrees = match (&finding, end) {
                 (Finding::Extreme(Extreme::Value { value, .. }), Some((LATE, _))) => *value >= 4,
-                (Finding::Extreme(Extreme::Endless) | Finding::Open(Doubt::Beyond(_)), Some((LATE, _))) => true,
+                (Finding::Extreme(Extreme::Endless) | Finding::Open(Doubt::Beyond { is_shown: true, .. }), Some((LATE, _))) => true,
                 (Finding::Extreme(Extreme::Value { value, is_reached, is_exact: true }), Some((eighths, whole))) => {
                     (*value, *is_reached) == (whole.into(), eighths % UNIT == 0)
                 }

@@ -3,44 +3,42 @@
 use utran_automata::model::{Process, Term};
 use utran_automata::question::{Mitl, RunSet};
 use utran_automata::{Formula, LocationKind};
-use utran_graph::{Event, Property, Tolerance};
-use utran_zones::{Finding, Size, Survey};
+use utran_graph::{Event, Graph, Property, Tolerance};
+use utran_zones::{Cutoff, Doubt, Finding, Size, Survey};
 
 use super::Searchable;
-use crate::{Check, Error, Method, Outcome};
+use crate::{Check, Error};
 
 /// A formula can have only so many parts.
 const CLAIMS_AT_ONCE: usize = 12;
-const PREFIX: &str = "recovery/";
+
+/// One for each actor.
+pub fn recovery_properties(graph: &Graph) -> impl Iterator<Item = Property> {
+    graph.actors.iter().map(|actor| Property {
+        id: format!("recovery/{}", actor.name),
+        event: format!("{} never recovers from an abort", actor.name),
+        is_measure: false,
+        tolerance: None,
+    })
+}
 
 impl Searchable<'_> {
-    /// One for each actor.
-    pub fn recoveries(&self, survey: &Survey, check: &mut Check) -> Result<Vec<Outcome>, Error> {
-        let (graph, finding) =
-            (&self.spec.graph, |event| Some(&survey.findings[self.parts.properties.get_index_of(&event)?]));
-        let outcomes = graph.actors.iter().enumerate().map(|(position, actor)| {
-            // A job that meets its deadline has ended, and so has recovered. Those of a warm-up are not judged.
-            let is_all_judged = graph.checks.warmup.is_none();
-            let never_aborts = finding(Event::Aborts(position)) == Some(&Finding::Absent);
-            let is_hard = !matches!(actor.tolerance, Some(Tolerance::Window { .. }));
-            let always_ends = is_hard && finding(Event::Deadline(position)) == Some(&Finding::Absent);
-            let (finding, size) = match survey.findings.iter().find(|finding| !matches!(finding, Finding::Found(_))) {
-                _ if is_all_judged && (never_aborts || always_ends) => (Finding::Absent, survey.size),
-                // Cycles take more states than that search could keep.
-                Some(cut_short) if !survey.is_complete => (cut_short.clone(), survey.size),
-                _ => self.unrecovered(position, check)?,
-            };
-            let (id, event) =
-                (format!("{PREFIX}{}", actor.name), format!("{} never recovers from an abort", actor.name));
-            let property = Property { id, event, is_measure: false, tolerance: None };
-            Ok(self.settled(Outcome::open(&property, Method::Exhaustive), &finding, size))
-        });
-        outcomes.collect()
-    }
-
-    /// The actor whose recovery has this id.
-    pub fn recovering(&self, id: &str) -> Option<usize> {
-        self.spec.graph.actors.iter().position(|actor| Some(actor.name.as_str()) == id.strip_prefix(PREFIX))
+    /// Whether an abort of the actor can go unrecovered for ever, if the survey of all other properties tells.
+    pub fn recovery_by(&self, survey: &Survey, actor: usize) -> Option<Finding> {
+        let graph = &self.spec.graph;
+        let is_absent =
+            |event| self.parts.properties.get_index_of(&event).is_some_and(|it| survey.findings[it] == Finding::Absent);
+        // A job that meets its deadline has ended, and so has recovered. Those of a warm-up are not judged.
+        let is_hard = !matches!(graph.actors[actor].tolerance, Some(Tolerance::Window { .. }));
+        let always_ends = is_hard && is_absent(Event::Deadline(actor));
+        if graph.checks.warmup.is_none() && (always_ends || is_absent(Event::Aborts(actor))) {
+            return Some(Finding::Absent);
+        }
+        // Cycles take more states than a search that fell short could keep. One that was stopped may just have been done.
+        let is_open = |finding: &&Finding| {
+            !matches!(finding, Finding::Found(_) | Finding::Absent | Finding::Open(Doubt::Cut(Cutoff::Stopped)))
+        };
+        survey.findings.iter().find(is_open).filter(|_| !survey.is_complete).cloned()
     }
 
     /// Looks for a run in which time goes on for ever, and an abort of the actor is not recovered from.

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use utran_automata::model::Term;
 use utran_automata::{Formula, Model};
-use utran_graph::{Duration, Event, Graph, Tolerance};
+use utran_graph::{Event, Graph, Tolerance};
 use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_source::{Code, Diagnostic};
-use utran_zones::{Doubt, Failure, Finding, Gauge, Problem, Prover, Run, Site, Size, StoreError, Survey};
+use utran_zones::{Cutoff, Doubt, Failure, Finding, Gauge, Problem, Prover, Run, Site, Size, StoreError, Survey};
 
+use super::recovery_properties;
 use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
+use crate::verdict::{self, Obstacle};
 use crate::{Check, Error, Spec, account, quantity};
 
 pub struct Searchable<'a> {
@@ -21,17 +23,26 @@ pub struct Searchable<'a> {
 }
 
 impl<'a> Searchable<'a> {
+    /// The model for proofs, which has every run of the design.
     pub fn new(spec: &'a Spec) -> Result<Self, Error> {
+        Self::with(spec, Purpose::Search, has_gaps(&spec.graph))
+    }
+
+    /// The model for counterexamples, which has no run that the design lacks. Mostly the two are the same.
+    pub fn for_examples(spec: &'a Spec) -> Result<Self, Error> {
+        Self::with(spec, if has_gaps(&spec.graph) { Purpose::Counterexample } else { Purpose::Search }, false)
+    }
+
+    fn with(spec: &'a Spec, purpose: Purpose, fills_gaps: bool) -> Result<Self, Error> {
         // A share of all jobs is safe only if no job can miss.
         let mut graph = Graph::clone(&spec.graph);
         graph
             .actors
             .iter_mut()
             .for_each(|actor| actor.tolerance = actor.tolerance.filter(|it| !matches!(it, Tolerance::Share(_))));
-        let mut parts = spec.with_graph(graph).instantiate(Purpose::Search)?;
+        let mut parts = spec.with_graph(graph).instantiate(purpose)?;
         super::runs::ask_for_conditions(&mut parts);
         let model = Model::resolve(&parts.network).map_err(|error| spec.ill_formed(&error))?;
-        let fills_gaps = utran_patterns::durations(&spec.graph).iter().any(|(duration, _)| has_gaps(duration));
         Ok(Self { spec, parts, model, fills_gaps })
     }
 
@@ -42,34 +53,60 @@ impl<'a> Searchable<'a> {
         self.ensure_no_failure(&survey.failure).map(|()| survey)
     }
 
-    /// Only until the events of these properties are found.
+    /// Only until the events of these properties are found, as far as a moment of a run shows them.
     pub fn find(&self, wanted: &[usize], check: &mut Check, budget: u64) -> Result<Survey, Error> {
+        let wanted = Vec::from_iter(wanted.iter().copied().filter(|position| self.is_moment(*position)));
         let survey =
-            self.search(check, budget, |prover| prover.find(&self.goals(), Measure::Response as i64, wanted))?;
+            self.search(check, budget, |prover| prover.find(&self.goals(), Measure::Response as i64, &wanted))?;
         self.ensure_no_failure(&survey.failure).map(|()| survey)
+    }
+
+    /// A recovery has none.
+    pub fn event(&self, position: usize) -> Option<&Event> {
+        self.parts.properties.get_index(position).map(|(event, _)| event)
+    }
+
+    /// Whether one state shows the event of the property, and not only a whole run.
+    pub fn is_moment(&self, position: usize) -> bool {
+        !matches!(self.event(position), None | Some(Event::BadRun(_)))
+    }
+
+    /// What the survey has found of a property or, if that is about whole runs, what a further search finds.
+    pub fn finding(
+        &self,
+        position: usize,
+        survey: &Survey,
+        check: &mut Check,
+        budget: u64,
+    ) -> Result<(Finding, Size), Error> {
+        match self.event(position) {
+            Some(Event::BadRun(claim)) => self.bad_run(*claim, check, budget),
+            Some(_) => Ok((survey.findings[position].clone(), survey.size)),
+            None => {
+                let actor = position - self.parts.properties.len();
+                match self.recovery_by(survey, actor) {
+                    Some(finding) => Ok((finding, survey.size)),
+                    None => self.unrecovered(actor, check),
+                }
+            }
+        }
     }
 
     /// The one that a check gives for the property.
     pub fn counterexample(&self, id: &str, check: &mut Check) -> Result<Arc<Run>, Error> {
-        let position = self.parts.properties.values().position(|property| property.id == id);
-        let (finding, size) = match (position, self.recovering(id)) {
-            (Some(position), _) if let Some((Event::BadRun(claim), _)) = self.parts.properties.get_index(position) => {
-                self.bad_run(*claim, check, u64::MAX)?
-            }
-            (Some(position), _) => {
-                self.find(&[position], check, u64::MAX).map(|mut it| (it.findings.swap_remove(position), it.size))?
-            }
-            (None, Some(actor)) => self.unrecovered(actor, check)?,
-            (None, None) => {
-                let known = self.parts.properties.values().map(|property| property.id.as_str());
-                let error = Diagnostic::unknown("property", id, None, known, "`check` lists the ids");
-                return Err(Error::new(vec![error], &self.spec.sources));
-            }
+        let properties = self.parts.properties.values().cloned().chain(recovery_properties(&self.spec.graph));
+        let Some(position) = { properties }.position(|property| property.id == id) else {
+            let known = self.parts.properties.values().map(|property| property.id.as_str());
+            let error = Diagnostic::unknown("property", id, None, known, "`check` lists the ids");
+            return Err(Error::new(vec![error], &self.spec.sources));
         };
+        let survey = self.find(&[position], check, u64::MAX)?;
+        let (finding, size) = self.finding(position, &survey, check, u64::MAX)?;
         let why = match finding {
             Finding::Found(run) => return Ok(run.into()),
+            Finding::Absent if has_gaps(&self.spec.graph) => "none was found with the times that are given".into(),
             Finding::Absent => "it cannot happen".into(),
-            other => self.doubt(&other, size),
+            other => self.doubt(&other, size).reason,
         };
         Err(Error::plain(
             Code::Usage,
@@ -103,8 +140,17 @@ impl<'a> Searchable<'a> {
     }
 
     /// Why the finding settles nothing.
-    pub fn doubt(&self, finding: &Finding, size: Size) -> String {
-        match finding {
+    pub fn doubt(&self, finding: &Finding, size: Size) -> verdict::Doubt {
+        let obstacle = match finding {
+            Finding::Open(Doubt::Cut(Cutoff::Work)) => Obstacle::Budget,
+            Finding::Open(Doubt::Cut(Cutoff::Memory | Cutoff::OutOfMemory) | Doubt::Beset(Problem::NoRoom)) => {
+                Obstacle::Memory
+            }
+            Finding::Open(Doubt::Cut(Cutoff::Stopped)) => Obstacle::Stopped,
+            Finding::Open(Doubt::Cut(Cutoff::Lossy)) => Obstacle::Lossy,
+            _ => Obstacle::Precision,
+        };
+        let reason = match finding {
             Finding::Open(Doubt::Unconfirmed) => {
                 "with preemption, the search can neither rule it out nor show a run".into()
             }
@@ -116,7 +162,8 @@ impl<'a> Searchable<'a> {
                 format!("the search met a run that {problem}")
             }
             _ => "the search fell short".into(),
-        }
+        };
+        verdict::Doubt { obstacle, reason }
     }
 
     /// A lack of room is a limit of the model, and only leaves things open.
@@ -139,10 +186,13 @@ impl<'a> Searchable<'a> {
                     }
                     (format!("there is a run in which {} {problem}", process.role), hint)
                 }
-                Problem::Zeno if !legend.machines.runners.is_empty() => {
-                    ("steps can be taken again and again while no time passes".into(), WAIT)
+                Problem::Zeno => {
+                    let who = process.map_or("a transaction", |process| &process.role);
+                    match process.map_or(!legend.machines.runners.is_empty(), |it| legend.machines.has(&it.name)) {
+                        true => (format!("{who} can step again and again while no time passes"), WAIT),
+                        false => (format!("{who} can start again and again while no time passes"), PAUSE),
+                    }
                 }
-                Problem::Zeno => ("a transaction can start again and again while no time passes".into(), PAUSE),
                 other => (
                     format!("{} can fail: {other}", process.map_or("the model", |it| &it.name)),
                     self.spec.whose_fault(),
@@ -165,13 +215,6 @@ impl<'a> Searchable<'a> {
     }
 }
 
-fn has_gaps(duration: &Duration) -> bool {
-    match duration {
-        Duration::Histogram(bins) => bins.iter().any(|bin| {
-            let goes_on = bins.iter().any(|next| next.weight > 0 && next.low <= bin.high && bin.high < next.high);
-            bin.weight == 0 || !goes_on && Some(bin.high) != duration.longest()
-        }),
-        Duration::Measured { .. } => true,
-        _ => false,
-    }
+fn has_gaps(graph: &Graph) -> bool {
+    utran_patterns::durations(graph).iter().any(|(duration, _)| utran_patterns::has_gaps(duration))
 }

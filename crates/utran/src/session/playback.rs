@@ -94,7 +94,7 @@ impl Typed {
         let calls = arguments.chain([Expr::call("type_message", [self.receiver.into(), (self.signal + 1).into()])]);
         let body = vec![Statement::Evaluate(calls.collect()), Statement::Return(Some(true.into()))];
         let function = Function { name: name(nth).into(), returns: Type::Bool, parameters: Vec::new(), body };
-        Declaration { comment: Vec::new(), declared: Declared::Function(function), written: None }
+        Declared::Function(function).into()
     }
 }
 

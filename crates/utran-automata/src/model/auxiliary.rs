@@ -1,0 +1,91 @@
+//! `meta` variables and `hybrid` clocks, which UPPAAL leaves out of the states of a search.
+//!
+//! Most are counters and costs that only a simulation reads. A search must not count them, nor fail when they leave their
+//! range. A `meta` variable whose value does bear on a step or a question keeps the meaning that it has in a simulation.
+
+use std::collections::BTreeSet;
+
+use super::{Model, Place, Statement, Term};
+
+impl Model {
+    /// The model without the updates of those `auxiliary` variables that bear on no step and on nothing that is `asked`.
+    /// With it come the others.
+    pub fn without_auxiliary(&self, auxiliary: &[usize], asked: &[&Term]) -> (Self, Vec<usize>) {
+        let mut idle = BTreeSet::from_iter(auxiliary.iter().copied());
+        loop {
+            let model = self.without_updates_of(&idle);
+            let before = idle.len();
+            let mut spare_what_is_named =
+                |term: &Term| places(term).flat_map(|it| it.variable).for_each(|it| _ = idle.remove(&it));
+            model.walk(&mut spare_what_is_named);
+            asked.iter().for_each(|term| term.walk(&mut spare_what_is_named));
+            if idle.len() == before {
+                return (model, auxiliary.iter().copied().filter(|variable| !idle.contains(variable)).collect());
+            }
+        }
+    }
+
+    fn without_updates_of(&self, idle: &BTreeSet<usize>) -> Self {
+        let mut model = self.clone();
+        let is_idle = |place: &Place| place.variable.is_some_and(|variable| idle.contains(&variable));
+        let mut erase = |update: &mut Term| self.erase(update, &is_idle);
+        model.functions.iter_mut().for_each(|function| each_evaluated(&mut function.body, &mut erase));
+        for process in &mut model.processes {
+            process.edges.iter_mut().flat_map(|edge| &mut edge.updates).for_each(&mut erase);
+            for location in &mut process.locations {
+                location.flows.retain(|flow| !is_idle(&flow.clock));
+                location.stopped.take_if(|clock| is_idle(clock));
+            }
+        }
+        model
+    }
+
+    /// Takes the stores to idle places out of a term whose value is not used.
+    fn erase(&self, term: &mut Term, is_idle: &impl Fn(&Place) -> bool) {
+        match term {
+            Term::Sequence(parts) => parts.iter_mut().for_each(|part| self.erase(part, is_idle)),
+            Term::Conditional(parts) => parts[1..].iter_mut().for_each(|part| self.erase(part, is_idle)),
+            Term::Store(place, _) | Term::SetClock(place, _) | Term::Copy { to: place, .. } if is_idle(place) => {
+                if !term.parts().into_iter().any(|part| self.writes(part)) {
+                    *term = Term::Int(0);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Unlike [`Self::changes_state`], it overlooks a random number that is drawn, since nothing will use that.
+    fn writes(&self, term: &Term) -> bool {
+        term.contains(&mut |part| {
+            matches!(part, Term::Store(..) | Term::SetClock(..) | Term::Copy { .. })
+                || matches!(part, Term::Call(function, _) if self.functions[*function].changes_state)
+        })
+    }
+}
+
+/// Visits each term that is evaluated only for what it does.
+fn each_evaluated(statements: &mut [Statement], visit: &mut impl FnMut(&mut Term)) {
+    for statement in statements {
+        match statement {
+            Statement::Evaluate(term) => visit(term),
+            Statement::If(_, then, otherwise) => {
+                [then, otherwise].into_iter().for_each(|body| each_evaluated(body, visit))
+            }
+            Statement::Loop { body, .. } => each_evaluated(body, visit),
+            Statement::Clear { .. } | Statement::Return(_) | Statement::NoReturn => {}
+        }
+    }
+}
+
+/// The places that the term itself names, without those inside its parts.
+fn places(term: &Term) -> impl Iterator<Item = &Place> {
+    let places = match term {
+        Term::Load(place) | Term::Address(place) | Term::Clock(place) | Term::Bound { clock: place, .. } => {
+            [Some(place), None]
+        }
+        Term::Store(place, _) | Term::SetClock(place, _) => [Some(place), None],
+        Term::Copy { to, from, .. } => [Some(to), Some(from)],
+        _ => [None, None],
+    };
+    places.into_iter().flatten()
+}

@@ -1,0 +1,61 @@
+//! Durations with gaps, which are measured times and some histograms, as a search takes them.
+//!
+//! A proof fills the gaps, so what it rules out cannot happen. A counterexample keeps out of them, so it can.
+
+use utran_graph::{Bin, Duration, Number, as_f64};
+
+use crate::Purpose;
+
+/// A proof keeps this many digits of the longest of some measured times.
+const DIGITS_IN_PROOFS: i32 = 4;
+/// A counterexample takes a duration from at most this many windows, since each multiplies the states.
+const MAX_WINDOWS: usize = 8;
+
+/// Whether some time between the shortest and the longest can never be drawn.
+pub fn has_gaps(duration: &Duration) -> bool {
+    match duration {
+        Duration::Uniform { .. } | Duration::Exponential { .. } | Duration::Triangular { .. } => false,
+        Duration::Histogram(bins) => {
+            !matches!(&merged(bins)[..], [only] if only.low == duration.shortest() && Some(only.high) == duration.longest())
+        }
+        Duration::Measured { .. } => true,
+    }
+}
+
+/// The duration that stands for this one in a network with that purpose.
+pub fn suited(duration: &Duration, purpose: Purpose) -> Duration {
+    match (duration, duration.longest()) {
+        _ if purpose.is_simulated() => duration.clone(),
+        (Duration::Histogram(bins), _) if purpose == Purpose::Counterexample => {
+            Duration::Histogram(spread(&merged(bins)).cloned().collect())
+        }
+        (Duration::Measured { values, shift, step }, _) if purpose == Purpose::Counterexample => {
+            let times = spread(values.cumulative()).map(|(value, _)| shift + step * i128::from(*value));
+            Duration::Histogram(times.map(|time| Bin { weight: 1, low: time, high: time }).collect())
+        }
+        // The ends are rounded outwards, to keep the step of time coarse.
+        (Duration::Measured { .. }, Some(high)) => {
+            let step = Number::from(10).pow(libm::log10(as_f64(high)).floor() as i32 + 1 - DIGITS_IN_PROOFS);
+            Duration::Uniform { low: (duration.shortest() / step).floor() * step, high: (high / step).ceil() * step }
+        }
+        _ => duration.clone(),
+    }
+}
+
+/// The bins that can be drawn, in order, with those that touch made one.
+fn merged(bins: &[Bin]) -> Vec<Bin> {
+    let mut merged = Vec::from_iter(bins.iter().filter(|bin| bin.weight > 0).cloned());
+    merged.sort_by_key(|bin| bin.low);
+    merged.dedup_by(|next, kept| {
+        let touches = next.low <= kept.high;
+        kept.high = if touches { kept.high.max(next.high) } else { kept.high };
+        touches
+    });
+    merged
+}
+
+/// All of a short list, or else its first, its last, and some that lie evenly between them.
+fn spread<T>(all: &[T]) -> impl Iterator<Item = &T> {
+    let count = all.len().min(MAX_WINDOWS);
+    (0..count).map(move |nth| &all[nth * (all.len() - 1) / (count - 1).max(1)])
+}

@@ -1,0 +1,50 @@
+//! Counting the states of a design, and looking for a deadlock among them.
+
+use utran_automata::model::Term;
+use utran_graph::machines::{self, Assertion, Claim, Controllers, Runner, StateKind};
+use utran_graph::{Event, Graph};
+use utran_zones::Gauge;
+
+use super::Searchable;
+use crate::{Check, Error, Exploration, Spec};
+
+impl Spec {
+    /// Counts the states that a proof has to visit, and looks for a deadlock. That is a cycle of waiting for locks that
+    /// nothing breaks, or a state from which nothing can ever happen, though some machine has not come to its end.
+    pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
+        let mut graph = Graph::clone(&self.graph);
+        let not_all_ended = Event::Broken(graph.controllers.claims.len());
+        let claim = all_have_ended(&graph.controllers);
+        let has_machines = claim.is_some();
+        graph.controllers.claims.extend(claim);
+        let spec = self.with_graph(graph);
+
+        let mut searchable = Searchable::new(&spec)?;
+        let mut deadlock = searchable.goal(&Event::Deadlock).when;
+        if has_machines {
+            let is_stuck = Term::And([searchable.goal(&not_all_ended).when, searchable.model.is_stuck()].into());
+            deadlock = Term::Or([deadlock, is_stuck].into());
+        }
+        let survey = searchable.search(&mut check, u64::MAX, |prover| prover.explore(Gauge::goal(deadlock)))?;
+        searchable.ensure_no_failure(survey.findings.iter().chain(&survey.failure))?;
+        Ok(Exploration::of(&survey, &mut check))
+    }
+}
+
+/// The claim that each outermost region of each machine is in a final state, if there is any machine.
+fn all_have_ended(controllers: &Controllers) -> Option<Claim> {
+    let span = controllers.machine(controllers.runners().next()?).span;
+    let regions = controllers.runners().flat_map(|runner @ Runner { class, object, machine }| {
+        let chart = controllers.machine(runner);
+        let outermost = (0..chart.regions.len()).filter(|region| chart.regions[*region].owner.is_none());
+        outermost.map(move |region| {
+            let states = chart.states.iter().enumerate();
+            let finals = states.filter(|(_, state)| state.region == region && state.kind == StateKind::Final);
+            let object = || machines::Term::Value(object as i64 + 1).into();
+            let is_in = |(state, _)| machines::Term::IsIn { class, object: object(), machine, state };
+            machines::Term::Any([machines::Term::FALSE].into_iter().chain(finals.map(is_in)).collect())
+        })
+    });
+    let assertion = Assertion::Invariant(machines::Term::All(regions.collect()));
+    Some(Claim { name: "every machine has ended".into(), span, assertion, premise: None })
+}

@@ -1,0 +1,195 @@
+//! Which properties have no worst case to ask about.
+//!
+//! If a work time has no bound, or releases have no least gap, a search would break some properties with an absurd draw,
+//! and say nothing of use. Which those are depends on priorities, CPUs, locks and the protocol, so runs decide it: the
+//! design is simulated with such draws made common, and an event that then comes at once needs nothing else. One that
+//! does not come is left to the search, so a doubt here never leads to a `holds`.
+
+use std::collections::HashSet;
+
+use utran_graph::machines::Stimulus;
+use utran_graph::{Actor, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
+use utran_patterns::Purpose;
+use utran_smc::internal::stopping::{Demand, Looks};
+use utran_smc::internal::{Origin, Plan};
+use utran_source::Spanned;
+
+use crate::{CancelToken, Check, Spec, quantity};
+
+/// One actor's long draw may keep another from ever making its own, so up to this many are also tried alone.
+const MAX_TRIED_ALONE: usize = 8;
+/// The runs of one trial stop once they have taken this many steps.
+const STEPS_OF_TRIAL: u64 = 2_000_000;
+/// In a burst, an environment waits for this fraction of its usual time.
+const HASTE_OF_ENVIRONMENTS: i128 = 100;
+
+/// Some runs of an exaggerated design.
+struct Trial {
+    looks: Looks,
+    /// An event counts if it comes in this many runs, or in all if there are fewer. Chance alone does not do that.
+    enough: u64,
+}
+
+impl Spec {
+    /// The events that need only a long enough draw of a work time that has no bound, or only a burst of releases.
+    pub(crate) fn events_without_worst_case(&self, cancel: &CancelToken) -> HashSet<Event> {
+        let graph = &*self.graph;
+        let mut events = HashSet::new();
+        let mut attempt = |exaggerated: Option<Graph>, trial: Trial| {
+            events.extend(exaggerated.and_then(|graph| self.events_in(graph, &trial, cancel)).into_iter().flatten());
+        };
+        let has_long_draws = |actor: &usize| with_long_work(graph, |it| it == *actor).is_some();
+        let long_draws = || Trial { looks: Looks::between(1, 128), enough: 3 };
+        attempt(with_long_work(graph, |_| true), long_draws());
+        attempt(with_long_jitter(graph), long_draws());
+        attempt(with_bursts(graph), Trial { looks: Looks::between(1, 8), enough: 8 });
+        if graph.actors.iter().filter(|actor| has_unbounded_work(actor)).count() > 1 {
+            for actor in (0..graph.actors.len()).filter(has_long_draws).take(MAX_TRIED_ALONE) {
+                attempt(with_long_work(graph, |it| it == actor), long_draws());
+            }
+        }
+        events
+    }
+
+    /// The horizon stays as it is, since an event beyond it could have any cause. A trial that fails shows nothing.
+    fn events_in(&self, mut exaggerated: Graph, trial: &Trial, cancel: &CancelToken) -> Option<Vec<Event>> {
+        let span = self.graph.actors.first()?.span;
+        let horizon = self.graph.horizon(as_f64).map(|time| Spanned { value: quantity::rounded_down(time), span });
+        exaggerated.checks.horizon = self.graph.checks.horizon.or(horizon);
+        exaggerated.database.isolation = Isolation::None;
+        exaggerated.phenomena.clear();
+        let spec = self.with_graph(exaggerated);
+        let parts = spec.instantiate(Purpose::Simulation).ok()?;
+        let (model, simulator) = spec.simulator(&parts).ok()?;
+        let origin = Origin { inputs: &(), demand: Demand::at(0.99), job: &|| None };
+        let explain = |error| spec.failed_run(&error, (&model, &parts.legend), 1, parts.horizon.time);
+        let (tally, _) =
+            simulator.count_until(trial, origin, &mut Check::new().threads(1).cancel_with(cancel), explain).ok()?;
+        let is_common = |count: u64| count >= trial.enough.min(tally.runs).max(1);
+        let counted = parts.properties.into_keys().zip(tally.counts.iter().copied());
+        Some(
+            counted
+                .filter(|(event, count)| is_about_time(event) && is_common(*count))
+                .map(|(event, _)| event)
+                .collect(),
+        )
+    }
+}
+
+impl Plan for Trial {
+    fn looks(&self) -> &Looks {
+        &self.looks
+    }
+
+    fn is_settled(&self, _: &[u64], _: u64, steps: u64) -> bool {
+        steps >= STEPS_OF_TRIAL
+    }
+
+    fn most_steps_in_a_run(&self) -> u64 {
+        STEPS_OF_TRIAL / 2
+    }
+}
+
+/// Any other event is a fault of logic, which no timing excuses.
+fn is_about_time(event: &Event) -> bool {
+    match event {
+        Event::Deadline(_)
+        | Event::MemberDeadline(..)
+        | Event::Overflow(_)
+        | Event::Atomicity(_)
+        | Event::Freshness { .. }
+        | Event::Consistency(..) => true,
+        Event::Completion(_)
+        | Event::Aborts(_)
+        | Event::Isolation { .. }
+        | Event::Anomaly(_)
+        | Event::Deadlock
+        | Event::FullMailbox { .. }
+        | Event::Broken(_)
+        | Event::Reached(_)
+        | Event::BadRun(_)
+        | Event::Premise(_) => false,
+    }
+}
+
+fn has_unbounded_work(actor: &Actor) -> bool {
+    let mut has_any = false;
+    actor.clone().each_work_time(&mut |duration| has_any |= duration.longest().is_none());
+    has_any
+}
+
+/// The design in which the unbounded work times of the chosen actors, and that of an undo, are often very long.
+fn with_long_work(graph: &Graph, is_chosen: impl Fn(usize) -> bool) -> Option<Graph> {
+    let chosen =
+        Vec::from_iter((0..graph.actors.len()).filter(|it| is_chosen(*it) && has_unbounded_work(&graph.actors[*it])));
+    if chosen.is_empty() && graph.database.undo.longest().is_some() {
+        return None;
+    }
+    let long = very_long(graph);
+    let mut graph = graph.clone();
+    chosen.into_iter().for_each(|actor| graph.actors[actor].each_work_time(&mut |time| lengthen(time, long)));
+    lengthen(&mut graph.database.undo, long);
+    Some(graph)
+}
+
+fn with_long_jitter(graph: &Graph) -> Option<Graph> {
+    graph.actors.iter().flat_map(|actor| &actor.jitter).find(|jitter| jitter.longest().is_none())?;
+    let long = very_long(graph);
+    let mut graph = graph.clone();
+    graph.actors.iter_mut().flat_map(|actor| &mut actor.jitter).for_each(|jitter| lengthen(jitter, long));
+    Some(graph)
+}
+
+/// The horizon or, if there is none, far more than any time that the design names.
+fn very_long(graph: &Graph) -> Time {
+    let all_together = || utran_patterns::durations(graph).iter().map(|(time, _)| as_f64(time.typical())).sum::<f64>();
+    quantity::rounded_down(graph.horizon(as_f64).unwrap_or_else(|| 4.0 * all_together()))
+}
+
+/// Most draws stay ordinary, so that a job also gets to its later steps.
+fn lengthen(duration: &mut Duration, long: Time) {
+    if duration.longest().is_none() {
+        let least = duration.shortest();
+        let ordinary = Bin { weight: 3, low: least, high: least + duration.typical() };
+        *duration = Duration::Histogram(vec![ordinary, Bin { weight: 1, low: least + long / 2, high: least + long }]);
+    }
+}
+
+/// The design in which whatever has no least gap comes faster than it can be served.
+fn with_bursts(graph: &Graph) -> Option<Graph> {
+    let can_burst = |gap: &Duration| gap.shortest() == Time::ZERO && !gap.is_zero();
+    let horizon = graph.horizon(as_f64)?;
+    let mut bursting = graph.actors.iter().any(|actor| actor.gap().is_some_and(can_burst));
+    let mut environments = graph.controllers.environments.clone();
+    let mut scripts = Vec::from_iter(environments.iter_mut().map(|environment| &mut environment.value));
+    while let Some(script) = scripts.pop() {
+        for stimulus in script {
+            match &mut stimulus.value {
+                Stimulus::Wait(gap) if can_burst(gap) => {
+                    *gap = Duration::Uniform { low: Time::ZERO, high: gap.typical() / HASTE_OF_ENVIRONMENTS };
+                    bursting = true;
+                }
+                Stimulus::Repeat(body) => scripts.push(body),
+                Stimulus::Wait(_) | Stimulus::Settle | Stimulus::OneOf(_) | Stimulus::AnyOrder(_) => {}
+            }
+        }
+    }
+    let mut graph = bursting.then(|| graph.clone())?;
+    graph.controllers.environments = environments;
+    for actor in &mut graph.actors {
+        let work: f64 = actor
+            .visits()
+            .iter()
+            .flat_map(|(step, times)| step.value.durations().map(move |it| it.mean(as_f64) * times))
+            .sum();
+        let to_keep_busy = work / actor.workers as f64 / 2.0;
+        let to_fill_queue = horizon / (actor.queue as f64 + actor.workers as f64) / 2.0;
+        if let Releases::Timed { gap: Some(gap), .. } = &mut actor.releases
+            && can_burst(gap)
+        {
+            let limits = [to_keep_busy, to_fill_queue, as_f64(gap.typical())].into_iter().filter(|limit| *limit > 0.0);
+            *gap = Duration::Uniform { low: Time::ZERO, high: quantity::rounded_down(limits.fold(horizon, f64::min)) };
+        }
+    }
+    Some(graph)
+}
