@@ -53,6 +53,13 @@ happenings! {
     Unlocks = unlocks,
     IsBlocked = is_blocked,
     IsDeadlocked = is_deadlocked,
+    /// It is about to be condemned, since it would wait for an older transaction. This and the next two have the
+    /// other's worker.
+    DiesFor = dies_for,
+    /// It is about to be condemned, since an older transaction would wait for it.
+    IsWoundedBy = is_wounded_by,
+    /// It is about to be condemned, since a more urgent transaction would wait for it.
+    IsOutrankedBy = is_outranked_by,
     IsReady = is_ready,
     Runs = runs,
     IsPreempted = is_preempted,

@@ -254,6 +254,55 @@ fn a_retry_keeps_its_seniority() {
 }
 
 #[test]
+fn seniority_counts_only_between_modes_that_conflict() {
+    // Both queue behind an older writer, the younger one first.
+    let wounds = "database { concurrency wound_wait  cpus unlimited }  data x
+        transaction Holder { begin write x takes 10 commit }
+        transaction Old { offset 1  begin delay 3 read x commit }
+        transaction Young { offset 2  begin $ x commit }";
+    check(wounds, "aborts/Young", &[("read", 0.0), ("write", 1.0)]);
+    let swapped = wounds.replace("read x", "write x");
+    check(&swapped, "aborts/Young", &[("read", 1.0)]);
+    // Both queue behind a younger writer, the older one first.
+    let dies = "database { concurrency wait_die  cpus unlimited }  data x
+        transaction Old { begin delay 3 $ x commit }
+        transaction Young { offset 1  begin delay 3 read x commit }
+        transaction Holder { offset 2  begin write x takes 10 commit }";
+    check(dies, "aborts/Young", &[("read", 0.0), ("write", 1.0)]);
+}
+
+#[test]
+fn under_the_priority_ceiling_a_woken_job_asks_again_when_it_runs() {
+    // Low runs until 4, High until 6, and Mid until 10. Were Mid handed y at 4, High would wait for that too.
+    let spec = "database { concurrency priority_ceiling  preemption full }  data x  data y
+        transaction Low { priority 1  begin write x takes 4 commit }
+        transaction Mid { offset 1  priority 2  deadline $  begin write y takes 4 commit }
+        sequence High { offset 2  priority 3  deadline $  run First  run Second }
+        transaction First { begin write x takes 1 commit }
+        transaction Second { begin write y takes 1 commit }";
+    check(spec, "deadline/High", &[("4", 0.0), ("3.9", 1.0)]);
+    check(spec, "deadline/Mid", &[("9", 0.0), ("8.9", 1.0)]);
+}
+
+#[test]
+fn under_a_ceiling_no_job_waits_for_more_than_one_less_urgent_transaction() {
+    // High needs 3, and each of the others holds its lock for 4.
+    let spec = "database { concurrency $  preemption full }  data r[1..3]  check { horizon 2000 }
+        transaction Use(row, time) { begin write r[row] takes time commit }
+        sequence A { interarrival 20..30  priority 1  run Use(1, 4) }
+        sequence B { interarrival 20..30  priority 2  run Use(2, 4) }
+        sequence C { interarrival 20..30  priority 3  run Use(3, 4) }
+        sequence High { interarrival 9..12  priority 4  deadline 7  for row in 1..3 { run Use(row, 1) } }";
+    for (protocol, is_late) in
+        [("priority_ceiling", false), ("immediate_ceiling", false), ("priority_inheritance", true)]
+    {
+        let spec = utran::Spec::parse(&spec.replace('$', protocol)).unwrap();
+        let report = spec.check(utran::Check::new().runs(100)).unwrap();
+        assert_eq!(report.outcome("deadline/High").unwrap().count() > 0, is_late, "{protocol}");
+    }
+}
+
+#[test]
 fn under_edf_a_held_job_keeps_its_deadline_and_equal_deadlines_do_not_preempt() {
     // The job that A releases at 2 starts at 3, and is due at 6.
     let spec = "database { scheduling edf  preemption full }  check { horizon 7 }
