@@ -15,8 +15,8 @@ pub const PATTERNS: Files = files!("":
     abort accesses activity after atomicity_manager backlog begin cc_manager ceilings choice claims commit compensation
     compute consistency data_age deadline deadlock delay derived device early_abort edf environment forbid freshness
     history inheritance isolation jitter lock_table locking machine mail measured modes objects operation paths pinning
-    protocol read recovery release requests rollback scheduler seniority sequence states system tolerance unlocking
-    validation warmup watch work_unit workers write
+    protocol read recovery release requests rollback scheduler seniority sequence spacing states system tolerance
+    unlocking validation warmup watch work_unit workers write
 );
 
 /// One is chosen by `concurrency`. Its patterns and options replace those of the same names.

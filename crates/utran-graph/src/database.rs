@@ -56,7 +56,7 @@ words! {
     OnDeadline { Continue = "continue", Abort = "abort", AbortEarly = "abort_early" }
 }
 
-/// Adya's phenomena, as far as they need no predicates. Each level forbids the first few.
+/// Adya's phenomena, as far as they need no predicates. The patterns number them in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Anomaly {
     G0,
@@ -65,11 +65,12 @@ pub enum Anomaly {
     G1c,
     GSingle,
     G2Item,
+    GNonadjacent,
 }
 
 impl Anomaly {
     pub fn name(self) -> &'static str {
-        ["G0", "G1a", "G1b", "G1c", "G-single", "G2-item"][self as usize]
+        ["G0", "G1a", "G1b", "G1c", "G-single", "G2-item", "G-nonadjacent"][self as usize]
     }
 
     pub fn event(self) -> &'static str {
@@ -80,18 +81,19 @@ impl Anomaly {
             Self::G1c => "transactions read or overwrite each other's writes in a cycle",
             Self::GSingle => "a transaction both misses and follows another's writes (lost update, read skew)",
             Self::G2Item => "transactions miss each other's writes, so that no serial order fits (such as write skew)",
+            Self::GNonadjacent => "transactions miss writes in a way that no snapshots allow (such as a long fork)",
         }
     }
 }
 
 impl Isolation {
     pub fn forbids(self) -> &'static [Anomaly] {
-        use Anomaly::{G0, G1a, G1b, G1c, G2Item, GSingle};
+        use Anomaly::{G0, G1a, G1b, G1c, G2Item, GNonadjacent, GSingle};
         match self {
             Self::None => &[],
             Self::ReadUncommitted => &[G0],
             Self::ReadCommitted => &[G0, G1a, G1b, G1c],
-            Self::Snapshot => &[G0, G1a, G1b, G1c, GSingle],
+            Self::Snapshot => &[G0, G1a, G1b, G1c, GSingle, GNonadjacent],
             Self::RepeatableRead | Self::Serializable => &[G0, G1a, G1b, G1c, GSingle, G2Item],
         }
     }

@@ -30,9 +30,11 @@ impl Plan<'_> {
         let versions = items.min(MAX_VERSIONS) + 2 * accesses + 1;
         let sources = 2 * versions + 1;
         let observes = self.graph.database.isolation != Isolation::None;
+        let forbidden = self.graph.database.isolation.forbids();
         system
             .with("OBSERVES_ISOLATION", observes)
-            .with("OBSERVES_ANTI", self.graph.database.isolation.forbids().contains(&Anomaly::GSingle))
+            .with("OBSERVES_ANTI", forbidden.contains(&Anomaly::GSingle))
+            .with("OBSERVES_NONADJACENT", forbidden.contains(&Anomaly::GNonadjacent))
             .with("TRACKS_ACCESSES", observes || self.protocol.private_writes)
             .with("ACCESSES", accesses)
             .with("ACCESSES_BEFORE_JOB", before_each)

@@ -31,11 +31,13 @@ pub fn needed_for<'a>(
 ) -> Result<Vec<Pattern<'a>>, &'static str> {
     match event {
         Event::Isolation { phenomenon } => Ok(vec![of_forbid(&graph.phenomena[*phenomenon])]),
-        Event::Anomaly(Anomaly::GSingle | Anomaly::G2Item) if counting.has_private_writes => {
+        Event::Anomaly(Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item) if counting.has_private_writes => {
             Err("with private writes it rests on validation, which counting does not follow")
         }
         // Nobody sees a version before its commit, and versions are in the order of the commits.
-        Event::Anomaly(_) if counting.has_private_writes => Ok(Vec::new()),
+        Event::Anomaly(Anomaly::G0 | Anomaly::G1a | Anomaly::G1b | Anomaly::G1c) if counting.has_private_writes => {
+            Ok(Vec::new())
+        }
         Event::Anomaly(anomaly) => {
             Ok(kinds_of_items(graph).flat_map(|item| precursors(*anomaly, item, graph, counting)).collect())
         }
@@ -100,7 +102,7 @@ fn precursors<'a>(anomaly: Anomaly, item: Item, graph: &Graph, counting: &'a Cou
             dirty(&|| Box::new(move |_, transaction| transaction.writes().filter(|it| it.may_touch(item)).count() > 1))
         }
         Anomaly::G1c => dirty(&|| Box::new(anyone)),
-        Anomaly::GSingle | Anomaly::G2Item => {
+        Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item => {
             dirty(&|| Box::new(anyone)).into_iter().chain([overlap(Box::new(anyone), &reads, &writes)]).collect()
         }
     }

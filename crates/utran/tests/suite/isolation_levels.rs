@@ -1,7 +1,7 @@
 //! Published tables of what each isolation level allows: Martin Kleppmann's Hermitage (CC BY 4.0), and Table 4 of
 //! Berenson et al., "A Critique of ANSI SQL Isolation Levels". Who waits and who aborts is by our language's rules.
 
-use utran::{Check, Report, Spec};
+use utran::{Check, Method, Report, Spec, Verdict};
 
 const NO_CONTROL: &str = "concurrency none";
 const READ_UNCOMMITTED: &str = "read_locks none";
@@ -11,9 +11,13 @@ const SNAPSHOT: &str = "concurrency snapshot";
 const LONG_LOCKS: &str = "read_locks long";
 const SERIALIZABLE_SNAPSHOT: &str = "concurrency serializable_snapshot";
 
+fn play(script: &str, mechanism: &str) -> Report {
+    scripted(script, mechanism, "serializable").check(Check::new().runs(1)).unwrap()
+}
+
 /// In a script, `w1x` has T1 write x, and `r`, `c` and `a` read, commit and abort. Each step comes four times as late
 /// as the one before, so a transaction that has had to wait catches up before the next step is due.
-fn play(script: &str, mechanism: &str) -> Report {
+fn scripted(script: &str, mechanism: &str, level: &str) -> Spec {
     let transaction = |number: char| {
         let own = script.split(' ').zip(0..).filter(|(step, _)| step.contains(number));
         let (steps, times): (Vec<_>, Vec<_>) = own.map(|(step, position)| (step, 4_u64.pow(position))).unzip();
@@ -24,9 +28,9 @@ fn play(script: &str, mechanism: &str) -> Report {
         }
         Some(format!("transaction T{number} {{ offset {start} begin {body} }}"))
     };
-    let transactions: String = "123".chars().filter_map(transaction).collect();
-    let text = format!("database {{ cpus unlimited isolation serializable {mechanism} }} data x data y {transactions}");
-    Spec::parse(&text).and_then(|spec| spec.check(Check::new().runs(1))).unwrap()
+    let transactions: String = "1234".chars().filter_map(transaction).collect();
+    let text = format!("database {{ cpus unlimited isolation {level} {mechanism} }} data x data y {transactions}");
+    Spec::parse(&text).unwrap()
 }
 
 fn shows(report: &Report, anomaly: &str) -> bool {
@@ -118,12 +122,46 @@ fn a_cycle_is_called_by_its_own_names_and_no_others() {
 }
 
 #[test]
+fn snapshot_isolation_forbids_a_long_fork_and_allows_a_write_skew() {
+    let long_fork = "r1y r2x w3x c3 w4y c4 r1x r2y c1 c2";
+    for (script, mechanism, single, nonadjacent) in [
+        (long_fork, MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Violated),
+        (long_fork, LOCKING_READ_COMMITTED, Verdict::Holds, Verdict::Violated),
+        (long_fork, SNAPSHOT, Verdict::Holds, Verdict::Holds),
+        // The two readers see the writes in one order.
+        ("r1y r2y w3x c3 w4y c4 r1x r2x c1 c2", MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Holds),
+        // Overwriting parts two anti-dependencies as well as reading does.
+        ("r1y r2x w3x c3 w4y c4 w1x w2y c1 c2", MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Violated),
+        ("r1x r2y w1y w2x c1 c2", MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Holds),
+        ("r1x w2x c2 w1x c1", MULTIVERSION_READ_COMMITTED, Verdict::Violated, Verdict::Violated),
+    ] {
+        let report = scripted(script, mechanism, "snapshot").check(Check::new().method(Method::Exhaustive)).unwrap();
+        let verdicts =
+            ["isolation/G-single", "isolation/G-nonadjacent"].map(|id| report.outcome(id).unwrap().verdict());
+        assert_eq!(verdicts, [Some(single), Some(nonadjacent)], "{script} under {mechanism}");
+    }
+}
+
+#[test]
+fn counting_rules_a_long_fork_out_under_long_locks_only() {
+    for (mechanism, verdict) in [
+        (LONG_LOCKS, Verdict::Holds),
+        (LOCKING_READ_COMMITTED, Verdict::Violated),
+        (MULTIVERSION_READ_COMMITTED, Verdict::Undecided),
+    ] {
+        let spec = scripted("r1y r2x w3x c3 w4y c4 r1x r2y c1 c2", mechanism, "snapshot");
+        let report = spec.check(Check::new().method(Method::Parameterized)).unwrap();
+        assert_eq!(report.outcome("isolation/G-nonadjacent").unwrap().verdict(), Some(verdict), "{mechanism}");
+    }
+}
+
+#[test]
 fn each_level_has_its_properties_and_owns_up_to_phantoms() {
     let levels = [
         ("none", 0, false),
         ("read_uncommitted", 1, false),
         ("read_committed", 4, false),
-        ("snapshot", 5, true),
+        ("snapshot", 6, true),
         ("repeatable_read", 6, false),
         ("serializable", 6, true),
     ];

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 use utran::{Check, Spec};
 use utran_automata::Model;
@@ -11,7 +13,7 @@ use utran_smc::internal::{Horizon, Sample, Simulator};
 
 use crate::common::random::{LOCKING, OTHERS, config, instantiate, specs};
 
-const ANOMALIES: [&str; 6] = ["G0", "G1a", "G1b", "G1c", "G-single", "G2-item"];
+const ANOMALIES: [&str; 7] = ["G0", "G1a", "G1b", "G1c", "G-single", "G-nonadjacent", "G2-item"];
 
 /// It tells only who did what. Which version a read saw is worked out below, from the language's rules.
 const RECORDER: &str = "
@@ -71,7 +73,7 @@ impl History {
                     attempt.committed = Some(true);
                     std::mem::take(&mut attempt.private).into_iter().for_each(|item| history.show(who, item));
                 }
-                104 => attempt.committed = Some(is_compensated[item] && !is_private),
+                104 => attempt.committed = Some(is_compensated.get(item) == Some(&true) && !is_private),
                 105 => attempt.replaced.pop().into_iter().for_each(|(item, old)| history.current[item] = old),
                 _ => {}
             }
@@ -130,7 +132,7 @@ impl History {
             .collect()
     }
 
-    fn anomalies(&self) -> [bool; 6] {
+    fn anomalies(&self) -> [bool; 7] {
         use Dependency::{Anti, Read, Write};
         let edges = self.edges();
         let has_cycle = |first: &[Dependency], others: &[Dependency]| {
@@ -143,6 +145,22 @@ impl History {
                 reached.contains(&start)
             })
         };
+        // Each step is an edge that is no anti-dependency, and then one that is, or none.
+        let has_nonadjacent_cycle = edges.iter().filter(|edge| edge.2 == Anti).any(|&(start, next, _)| {
+            let targets = |from: usize, is_anti: bool| {
+                edges.iter().filter(move |edge| edge.0 == from && (edge.2 == Anti) == is_anti).map(|edge| edge.1)
+            };
+            let (mut reached, mut pending) = (BTreeSet::from([next]), vec![next]);
+            while let Some(here) = pending.pop() {
+                for middle in targets(here, false) {
+                    if middle == start {
+                        return true;
+                    }
+                    pending.extend(targets(middle, true).chain([middle]).filter(|to| reached.insert(*to)));
+                }
+            }
+            false
+        });
         let is_aborted =
             |version| self.writer(version).is_some_and(|writer| self.attempts[writer].committed == Some(false));
         [
@@ -151,6 +169,7 @@ impl History {
             self.reads().any(|(_, version)| self.is_intermediate(version)),
             has_cycle(&[Write, Read], &[Write, Read]),
             has_cycle(&[Anti], &[Write, Read]),
+            has_nonadjacent_cycle,
             has_cycle(&[Anti], &[Write, Read, Anti]),
         ]
     }
@@ -166,9 +185,14 @@ fn story(samples: &[Sample]) -> String {
     told.collect()
 }
 
-/// How many runs showed each anomaly, and how many runs there were.
-fn compare_observers(protocol: &'static str, level: &str, cases: u32) -> ([u32; 6], u32) {
-    let tally = RefCell::new(([0; 6], 0));
+/// How many runs of the designs showed each anomaly, and how many runs there were.
+fn compare_observers(
+    designs: impl Strategy<Value = String>,
+    protocol: &str,
+    level: &str,
+    cases: u32,
+) -> ([u32; 7], u32) {
+    let tally = RefCell::new(([0; 7], 0));
     let compare = |text: String| {
         let parts = instantiate(
             &text.replace("isolation serializable", &format!("isolation {level}")),
@@ -200,14 +224,14 @@ fn compare_observers(protocol: &'static str, level: &str, cases: u32) -> ([u32; 
         }
         Ok(())
     };
-    TestRunner::new(config(cases)).run(&specs(vec![protocol]), compare).unwrap();
+    TestRunner::new(config(cases)).run(&designs, compare).unwrap();
     tally.into_inner()
 }
 
 #[test]
 fn without_concurrency_control_the_observers_find_what_a_search_does() {
-    for (level, cases) in [("serializable", 150), ("read_committed", 60)] {
-        let (counts, runs) = compare_observers("none", level, cases);
+    for (level, cases) in [("serializable", 150), ("snapshot", 100), ("read_committed", 60)] {
+        let (counts, runs) = compare_observers(specs(vec!["none"]), "none", level, cases);
         assert!(counts.iter().all(|count| (runs / 100..runs * 9 / 10).contains(count)), "{counts:?} of {runs}");
     }
 }
@@ -215,9 +239,47 @@ fn without_concurrency_control_the_observers_find_what_a_search_does() {
 #[test]
 fn under_each_protocol_the_observers_find_what_a_search_does() {
     for protocol in [LOCKING, OTHERS].concat() {
-        let ([.., write_skew], _) = compare_observers(protocol, "serializable", 12);
+        let ([.., write_skew], _) = compare_observers(specs(vec![protocol]), protocol, "serializable", 12);
         assert_eq!(write_skew == 0, ["optimistic", "serializable_snapshot"].contains(&protocol), "{protocol}");
     }
+}
+
+/// Many short transactions that each run once, on four items. A cycle with one anti-dependency would hide the longer
+/// ones, so no transaction uses an item twice, and most write just one.
+fn forking_specs(protocol: &'static str) -> impl Strategy<Value = String> {
+    let body = select(
+        &[
+            "read r[a] delay 2..9 read r[b]",
+            "read r[a] delay 2..9 read r[b]",
+            "read r[a] delay 2..9 write r[b]",
+            "write r[a] delay 0..2",
+            "write r[a] delay 0..4 read r[b]",
+            "write r[a] delay 0..2 write r[b]",
+        ][..],
+    );
+    let end = select(&["commit", "commit", "choose { 4 => { commit } 1 => { abort } }"][..]);
+    prop::collection::vec((body, end, 0..4_u32, 1..4_u32), 7..11).prop_map(move |transactions| {
+        let declared = transactions.iter().enumerate().map(|(nth, (body, end, row, distance))| {
+            let body = body.replace("[a]", &format!("[{}]", row + 1));
+            let body = body.replace("[b]", &format!("[{}]", (row + distance) % 4 + 1));
+            format!("transaction Once{nth} {{ offset 0..8  begin {body} {end} }}\n")
+        });
+        format!(
+            "database {{ concurrency {protocol}  cpus unlimited  read_locks short  isolation serializable }}
+             data r[1..4]  check {{ horizon 60 }}\n{}",
+            String::from_iter(declared)
+        )
+    })
+}
+
+#[test]
+fn the_observers_tell_how_the_anti_dependencies_of_a_cycle_are_spaced() {
+    for protocol in ["none", "multiversion", "two_phase_locking"] {
+        let ([.., single, nonadjacent, any], _) = compare_observers(forking_specs(protocol), protocol, "snapshot", 80);
+        assert!(single + 50 < nonadjacent && nonadjacent + 50 < any, "{protocol}: {single}, {nonadjacent}, {any}");
+    }
+    let ([.., nonadjacent, any], _) = compare_observers(forking_specs("snapshot"), "snapshot", "snapshot", 40);
+    assert!(nonadjacent == 0 && any > 50, "{nonadjacent}, {any}");
 }
 
 /// The ids of the properties that any of some random designs violates.
@@ -258,7 +320,7 @@ fn each_protocol_allows_the_anomalies_and_deadlocks_that_it_should_and_no_others
         ("multiversion", &["G-single", "G2-item"], true),
         ("snapshot", &["G2-item"], false),
         ("serializable_snapshot", &[], false),
-        ("none", &ANOMALIES, false),
+        ("none", &["G0", "G1a", "G1b", "G1c", "G-single", "G2-item"], false),
     ];
     for (protocol, allowed, can_deadlock) in promises {
         let ids = violated(protocol, strict);
