@@ -1,4 +1,6 @@
 //! Writes trees as text that every version of UPPAAL reads the same way.
+//!
+//! Our parser takes more of C than UPPAAL's does, so some statements are written as others that mean the same.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -183,11 +185,27 @@ fn indented(text: impl Display) -> impl Display {
     })
 }
 
-fn block(statements: &[Statement]) -> impl Display {
+/// UPPAAL takes declarations only at the start of a block, so a later one opens a block of its own.
+fn block(statements: &[Statement]) -> String {
+    let is_late = |pair: &[Statement]| !is_declaration(&pair[0]) && is_declaration(&pair[1]);
+    let (own, rest) = statements.split_at(statements.windows(2).position(is_late).map_or(statements.len(), |n| n + 1));
+    let nested = (!rest.is_empty()).then(|| block(rest));
+    let lines = own.iter().map(Statement::to_string).chain(nested);
+    format!("{{\n{}}}", String::from_iter(lines.map(|lines| indented(lines).to_string())))
+}
+
+fn is_declaration(statement: &Statement) -> bool {
+    matches!(statement, Statement::Declare(_))
+}
+
+/// UPPAAL takes no empty clause in a `for`, so such a loop is written as a `while`.
+fn for_as_while(start: &[Expr], condition: &Expr, step: &[Expr], body: &[Statement]) -> impl Display {
+    // What the body declares must not hide what the step names.
+    let body = if body.iter().any(is_declaration) { vec![Statement::Block(body.into())] } else { body.into() };
+    let body = [body, vec![Statement::Evaluate(step.into())]].concat();
     fmt::from_fn(move |f| {
-        f.write_str("{\n")?;
-        statements.iter().try_for_each(|statement| indented(statement).fmt(f))?;
-        f.write_str("}")
+        start.iter().try_for_each(|expr| writeln!(f, "{expr};"))?;
+        write!(f, "while ({condition}) {}", block(&body))
     })
 }
 
@@ -195,7 +213,8 @@ impl Display for Statement {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             Self::Declare(declaration) => declaration.fmt(f),
-            Self::Evaluate(exprs) => write!(f, "{};", Listed(exprs)),
+            // UPPAAL has no comma statement.
+            Self::Evaluate(exprs) => Vec::from_iter(exprs.iter().map(|expr| format!("{expr};"))).join("\n").fmt(f),
             Self::Block(body) => block(body).fmt(f),
             Self::If { condition, then, otherwise } => {
                 write!(f, "if ({condition}) {}", block(then))?;
@@ -207,6 +226,9 @@ impl Display for Statement {
             }
             Self::While { condition, body } => write!(f, "while ({condition}) {}", block(body)),
             Self::DoWhile { body, condition } => write!(f, "do {} while ({condition});", block(body)),
+            Self::For { start, condition, step, body } if start.is_empty() || step.is_empty() => {
+                for_as_while(start, condition, step, body).fmt(f)
+            }
             Self::For { start, condition, step, body } => {
                 write!(f, "for ({}; {condition}; {}) {}", Listed(start), Listed(step), block(body))
             }

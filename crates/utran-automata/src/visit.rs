@@ -15,6 +15,15 @@ pub trait Visitor {
 
     /// Called where a name is declared and where it is used, but not for fields or locations.
     fn name(&mut self, _name: &mut Name) {}
+
+    /// Called before the parts of the declaration are visited.
+    fn declaration(&mut self, _declaration: &mut Declaration) {}
+
+    /// Called before the parts of the binder are visited: that of a variable, a type, a parameter or a counter.
+    fn binder(&mut self, _binder: &mut Binder) {}
+
+    /// Called before the parts of the type are visited.
+    fn ty(&mut self, _ty: &mut Type) {}
 }
 
 impl<F: FnMut(&mut Expr)> Visitor for F {
@@ -121,12 +130,14 @@ impl Visit for Expr {
 
 impl Visit for Binder {
     fn visit(&mut self, visitor: &mut impl Visitor) {
+        visitor.binder(self);
         visit!(visitor: self.name, self.ty);
     }
 }
 
 impl Visit for Type {
     fn visit(&mut self, visitor: &mut impl Visitor) {
+        visitor.ty(self);
         match self {
             Self::Void | Self::Bool | Self::Int(None) | Self::Double | Self::Clock | Self::Channel { .. } => {}
             Self::Int(Some(range)) => visit!(visitor: range),
@@ -139,6 +150,7 @@ impl Visit for Type {
 
 impl Visit for Declaration {
     fn visit(&mut self, visitor: &mut impl Visitor) {
+        visitor.declaration(self);
         match &mut self.declared {
             Declared::Type(binder) => visit!(visitor: binder),
             Declared::Variable { binder, initial, .. } => visit!(visitor: binder, initial),

@@ -59,6 +59,28 @@ fn what_is_printed_reads_back_the_same() {
 }
 
 #[test]
+fn what_uppaal_lacks_is_printed_as_something_that_means_the_same() {
+    let text = "int k, n;
+        void f() {
+          k = 1, n = 2;
+          int late = k;
+          for (; k < 3; k++, n++) n += late;
+          for (k = 0; k < 3;) k++;
+        }";
+    let printed = Declaration::listing(&declarations(text).unwrap()).to_string();
+    let words = Vec::from_iter(printed.split_whitespace()).join(" ");
+    let body = "k = 1; n = 2; { int late = k; while (k < 3) { n += late; k++; n++; } k = 0; while (k < 3) { k++; } }";
+    assert_eq!(words, format!("int k; int n; void f() {{ {body} }}"));
+
+    // The step is about the outer `k`.
+    let hiding = "int k; void f() { for (; k < 3; k++) { int k = 7; } }";
+    for text in [text, hiding] {
+        let printed = Declaration::listing(&declarations(text).unwrap()).to_string();
+        assert_eq!(format!("{:?}", resolve(&printed).unwrap()), format!("{:?}", resolve(text).unwrap()));
+    }
+}
+
+#[test]
 fn mistakes_are_named() {
     let cases = [
         ("int a; int a;", "declared twice"),

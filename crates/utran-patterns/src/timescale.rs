@@ -19,8 +19,10 @@ use crate::instance::{Delay, Instance, list};
 
 /// Doubles keep sums of whole numbers of this size exact.
 const MAX_TICKS: i128 = 1_000_000_000_000_000;
-/// The largest bound on a clock that UPPAAL's proofs take.
+/// The longest time that a network has as an integer. A simulation has longer ones as doubles.
 const MAX_INTEGER_TICKS: i128 = (1 << 30) - 2;
+/// The largest bound on a clock that UPPAAL's proofs take.
+const MAX_EXPORTED_TICKS: i128 = (1 << 29) - 2;
 /// With this many of the narrowest range in a horizon, that range is still drawn in steps of under 1/10,000 of it.
 const MAX_RANGES_IN_HORIZON: f64 = 1e11;
 /// Where nothing repeats, a run is given this many times the design's total work to end, and more if retries have
@@ -92,7 +94,7 @@ impl Timescale {
             ticks = decimal_multiple(ticks.lcm(time.denom()))
                 .ok_or_else(|| too_wide(Some(span), "this time has too many digits"))?;
         }
-        let limit = if !purpose.is_simulated() { MAX_INTEGER_TICKS } else { MAX_TICKS };
+        let limit = max_ticks(purpose);
         if let Some((_, span)) = times.clone().find(|(time, _)| time * ticks > limit.into()) {
             let message = format!("this is more than {limit} times the finest step in the design's times");
             return Err(too_wide(Some(span), &message));
@@ -131,7 +133,7 @@ impl Timescale {
                 ));
             }
             timescale.stride = ((horizon / f64::from(i32::MAX)).ceil() as u64).next_power_of_two() as f64;
-        } else if graph.judges_shares() && horizon > MAX_INTEGER_TICKS as f64 {
+        } else if graph.judges_shares() && horizon > limit as f64 {
             let message = format!("the horizon is more than {limit} times the finest step in the design's times");
             return Err(too_wide(stated.map(|horizon| horizon.span), &message));
         }
@@ -164,7 +166,7 @@ impl Timescale {
 
     /// Longer than any time in the design. A proof forgets a clock that is set to it.
     pub fn long_ago(&self) -> Expr {
-        Expr::Int((self.longest_time + 1).min(MAX_INTEGER_TICKS) as i64)
+        Expr::Int((self.longest_time + 1).min(max_ticks(self.purpose)).min(MAX_INTEGER_TICKS) as i64)
     }
 
     /// A whole number whose products a simulation works out in doubles, where they do not overflow.
@@ -282,6 +284,14 @@ impl Timescale {
         let runs =
             actor.activities.iter().map(|activity| if let Activity::Run(n) = activity.value { each[n] } else { 0.0 });
         sum(durations_of(actor)) + runs.sum::<f64>()
+    }
+}
+
+fn max_ticks(purpose: Purpose) -> i128 {
+    match purpose {
+        Purpose::Proof => MAX_EXPORTED_TICKS,
+        Purpose::Search => MAX_INTEGER_TICKS,
+        Purpose::Simulation | Purpose::Measurement | Purpose::Narration | Purpose::Interaction => MAX_TICKS,
     }
 }
 

@@ -6,6 +6,7 @@ mod layout;
 mod read;
 mod rules;
 mod stages;
+mod wording;
 
 use utran_automata::{Declaration, Formula, Model, Network, Query, TypeError};
 use utran_templates::{UppaalDocument, UppaalQuery};
@@ -22,8 +23,9 @@ pub enum Engine {
 
 /// Refuses a network that UPPAAL would read but its engine would not run, or not run soundly.
 pub fn export(network: Network, engine: Engine) -> Result<String, TypeError> {
-    let network = expand_stages(network, engine)?;
+    let mut network = expand_stages(network, engine)?;
     rules::check(&Model::resolve(&network)?, engine)?;
+    wording::adapt(&mut network)?;
     let mut ids = 0..;
     let comment: String = network.comment.iter().map(|line| format!("// {line}\n")).collect();
     let document = UppaalDocument {

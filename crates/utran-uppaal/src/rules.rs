@@ -5,6 +5,10 @@ use utran_automata::{Formula, LocationKind, Model, TypeError};
 
 use crate::Engine;
 
+/// The largest constant that a clock may meet in a proof. UPPAAL's zones keep `<= c` as `2c + 1`, and take only what
+/// is below 2^30 - 1.
+pub const MAX_CLOCK_CONSTANT: i32 = (1 << 29) - 2;
+
 pub fn check(model: &Model, engine: Engine) -> Result<(), TypeError> {
     if let Some(problem) = in_declarations(model, engine) {
         return Err(TypeError::new("the network", problem, None));
@@ -20,11 +24,12 @@ pub fn check(model: &Model, engine: Engine) -> Result<(), TypeError> {
 }
 
 const NEEDS_DOUBLES: &str = "a proof cannot use doubles, or copy or subtract clocks";
+const TOO_LONG: &str = "in a proof, UPPAAL compares or sets a clock only with a number up to 2^29 - 2";
 
 fn in_declarations(model: &Model, engine: Engine) -> Option<&'static str> {
-    let mut statements = model.functions.iter().flat_map(|function| &function.body);
+    let statements = || model.functions.iter().flat_map(|function| &function.body);
     match engine {
-        Engine::Symbolic => statements.any(|statement| statement.contains(&mut needs_doubles)).then_some(NEEDS_DOUBLES),
+        Engine::Symbolic => in_a_proof(|mut test| statements().any(|statement| statement.contains(&mut test))),
         Engine::Statistical { .. } if model.channels.iter().any(|channel| !channel.broadcast) => {
             Some("every channel must be a broadcast channel")
         }
@@ -45,8 +50,8 @@ fn in_location(model: &Model, process: &Process, location: &Location, engine: En
         return Some("the receiver of a broadcast cannot test a clock");
     }
     if engine == Engine::Symbolic {
-        let mut terms = edges().flat_map(|edge| edge.guard.iter().chain(&edge.updates)).chain(&location.invariant);
-        return terms.any(|term| term.contains(&mut needs_doubles)).then_some(NEEDS_DOUBLES);
+        let terms = || edges().flat_map(|edge| edge.guard.iter().chain(&edge.updates)).chain(&location.invariant);
+        return in_a_proof(|mut test| terms().any(|term| term.contains(&mut test)));
     }
     let mut heard: Vec<_> =
         inputs.iter().filter_map(|edge| edge.sync.as_ref()).map(|sync| model.channels_of(sync)).collect();
@@ -56,6 +61,12 @@ fn in_location(model: &Model, process: &Process, location: &Location, engine: En
     }
     let is_unbounded = location.kind == LocationKind::Normal && location.invariant.is_none();
     (is_unbounded && location.rate.is_none() && !outputs.is_empty()).then_some("a wait needs an upper bound or a rate")
+}
+
+/// `has_any` says whether a part of the model has a term that passes a test.
+fn in_a_proof(has_any: impl Fn(fn(&Term) -> bool) -> bool) -> Option<&'static str> {
+    let is_too_long = |term: &Term| matches!(term, Term::Real(value) if value.abs() > f64::from(MAX_CLOCK_CONSTANT));
+    has_any(needs_doubles).then_some(NEEDS_DOUBLES).or_else(|| has_any(is_too_long).then_some(TOO_LONG))
 }
 
 /// Integers that meet a clock are converted too, and that is all that a proof allows.

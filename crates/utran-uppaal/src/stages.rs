@@ -12,6 +12,7 @@ use utran_automata::{
 };
 
 use crate::Engine;
+use crate::rules::MAX_CLOCK_CONSTANT;
 
 /// The published stage of a process that can wait for ever. Earlier stages have larger numbers.
 const NOT_PRESSED: i64 = 0;
@@ -50,7 +51,8 @@ pub fn expand_stages(mut network: Network, engine: Engine) -> Result<Network, Ty
         locations.iter_mut().for_each(|location| location.stage = Stage::First);
     }
     if count > 0 {
-        let limit = if engine == Engine::Symbolic { Type::range(0_i64, i64::from(i32::MAX / 2)) } else { Type::Double };
+        let limit =
+            if engine == Engine::Symbolic { Type::range(0_i64, i64::from(MAX_CLOCK_CONSTANT)) } else { Type::Double };
         let initial = initial
             .iter()
             .any(|&stage| stage != NOT_PRESSED)

@@ -31,6 +31,9 @@ fn restrictions_are_checked() {
             (channel, "location a urgent  edge a -> a when x > 1 sync c[0]!"),
         ),
         (Engine::Symbolic, "doubles", ("", "location a while x <= 1.5"), ("", "location a while x <= 2")),
+        (Engine::Symbolic, "2^29", ("", "location a while x <= 536870911"), ("", "location a while x <= 536870910")),
+        (Engine::Symbolic, "2^29", ("void f() { x = 1 << 29; }", "location a"), ("void f() { x = 1; }", "location a")),
+        (SMC, "32 bits", ("double d = 2147483647 + 1;", "location a"), ("double d = 2147483647;", "location a")),
         (Engine::Symbolic, "copy", ("", "location a  edge a -> a do x = y"), ("", "location a  edge a -> a do x = 1")),
         (
             Engine::Symbolic,

@@ -1,11 +1,14 @@
 //! The UPPAAL XML and the listing.
 
 use std::collections::HashSet;
+use std::path::Path;
 
+use proptest::prelude::*;
 use roxmltree::{Document, Node, ParsingOptions};
-use utran::{Check, Spec, Target};
+use utran::{Check, Loader, Spec, Target};
 
 use crate::common;
+use crate::common::uppaal_grammar;
 
 fn xml(text: &str, target: Target) -> String {
     Spec::parse(text).unwrap().compile(target).unwrap().to_uppaal_xml().unwrap()
@@ -39,6 +42,96 @@ fn both_targets_store_a_query_for_every_property_and_are_always_the_same() {
             assert!(exported == xml(&text, target), "{name}");
         }
     }
+}
+
+#[track_caller]
+fn assert_grammatical(spec: &Spec, name: &str) {
+    for target in [Target::Smc, Target::Symbolic] {
+        let exported = spec.compile(target).unwrap().to_uppaal_xml().unwrap();
+        assert_eq!(uppaal_grammar::check(&exported), Ok(()), "{name}, for {target:?}");
+    }
+}
+
+#[test]
+fn both_targets_of_every_fixture_keep_to_the_grammar_of_uppaal() {
+    let (fixtures, mut designs) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures"), 0);
+    let mut pending = vec![fixtures];
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if ["utran", "uml", "xmi", "mdxml", "emx"].iter().any(|kind| path.extension().unwrap() == *kind) {
+            let (name, folder) = (path.to_str().unwrap(), path.parent().unwrap().to_owned());
+            let loader = Loader::new(name).files(move |beside| std::fs::read(folder.join(beside)));
+            let loader = loader.pattern_file("wait_50.pattern", common::fixture("patterns/wait_50.pattern"));
+            assert_grammatical(&loader.load(std::fs::read(&path).unwrap()).unwrap(), name);
+            designs += 1;
+        }
+    }
+    assert!(designs > 90);
+}
+
+proptest! {
+    #![proptest_config(common::random::config(12))]
+
+    #[test]
+    fn so_do_those_of_a_random_design(text in common::random::any_spec()) {
+        let text = text.replace("isolation serializable", "isolation snapshot");
+        assert_grammatical(&Spec::parse(&text).unwrap(), &text);
+    }
+}
+
+/// Each with a twin that UPPAAL takes. All of them are fine in a pattern.
+const NOT_UPPAAL: [(&str, &str); 12] = [
+    ("void f() { k = 1, k = 2; }", "void f() { k = 1; k = 2; }"),
+    ("void f() { for (; k < 2; k++) {} }", "void f() { for (k = 0; k < 2; k++) {} }"),
+    ("void f() { for (k = 0; k < 2;) k++; }", "void f() { for (k = 0; k < 2; k++, k++) k++; }"),
+    ("void f() { k = 1; int late; }", "void f() { int early; k = 1; }"),
+    ("void f() { for (assert(k == 0); k < 2; k++) {} }", "void f() { assert(k == 0); }"),
+    ("void g(int state) { k = state; } void f() {}", "void g(int U) { k = U; } void f() {}"),
+    ("void select() {} void f() { select(); }", "void choose() {} void f() { choose(); }"),
+    ("void g(int abs) {} void f() { if (SIMULATED) k = abs(k); }", "void f() { k = abs(k); }"),
+    ("struct { int guard; } s; void f() { s.guard = 1; }", "struct { int ward; } s; void f() { s.ward = 1; }"),
+    ("typedef int[0, 1] E; E e[E]; void f() {}", "typedef int[0, 1] F; F e[F]; void f() {}"),
+    ("typedef bool t; void g(t t) { k = t; } void f() {}", "typedef bool t; void g(t u) { k = u; } void f() {}"),
+    ("typedef bool t; struct { t t; } s; void f() { k = s.t; }", "typedef bool t; struct { t u; } s; void f() {}"),
+];
+
+#[test]
+fn the_grammar_refuses_what_uppaal_does() {
+    let check =
+        |text: &str| uppaal_grammar::check(&format!("<nta><declaration><![CDATA[int k; {text}]]></declaration></nta>"));
+    for (refused, taken) in NOT_UPPAAL {
+        assert!(check(refused).is_err(), "{refused}");
+        assert_eq!(check(taken), Ok(()));
+    }
+}
+
+#[test]
+fn an_export_keeps_to_the_grammar_whatever_a_pattern_says() {
+    for (declarations, _) in NOT_UPPAAL {
+        let protocol = format!(
+            "pattern concurrency_control() {{ use patient_manager()  shared {{ int k; {declarations} }} }}
+             pattern after_begin() {{ local {{ int sync; }}  use update(f()), update(assert(sync == 0)) }}"
+        );
+        let design = "database { concurrency mine }  transaction T { deadline 1  begin compute takes 2 commit }";
+        let spec = Loader::new("spec").pattern_file("mine.pattern", protocol).load(design).unwrap();
+        assert_grammatical(&spec, declarations);
+        let exported = spec.compile(Target::Smc).unwrap().to_uppaal_xml().unwrap();
+        let queries = utran_smc::Queries::new().text("deadline/T");
+        let answers = utran_smc::Model::from_xml("export", exported).unwrap().query(&queries, Check::new().runs(3));
+        assert_eq!(answers.unwrap().answer("deadline/T").unwrap().count(), Some(3), "{declarations}");
+    }
+}
+
+#[test]
+fn a_symbolic_export_has_no_time_beyond_the_zones_of_uppaal() {
+    let spec = |deadline: u32| {
+        Spec::parse(&format!("transaction T {{ deadline {deadline}  begin compute takes 1 commit }}")).unwrap()
+    };
+    let (longest, too_long) = (spec((1 << 29) - 2), spec((1 << 29) - 1));
+    assert_grammatical(&longest, "the longest");
+    assert!(too_long.compile(Target::Symbolic).unwrap_err().to_string().contains("more than 536870910 times"));
+    assert!(too_long.compile(Target::Smc).is_ok());
 }
 
 #[test]

@@ -1,4 +1,5 @@
 pub mod random;
+pub mod uppaal_grammar;
 
 use std::path::Path;
 
