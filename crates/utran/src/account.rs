@@ -15,12 +15,12 @@ use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use utran_graph::{Event, Graph, as_f64};
+use utran_graph::{Actor, Event, Graph, Recovery, Transaction, as_f64};
 use utran_smc::internal::{Replay, Sighting};
 use utran_source::{Code, Span};
 use utran_zones::Ending;
 
-use crate::history::History;
+use crate::history::{Attempt, History};
 use crate::narrator::{Narrator, Rerun, Source, replay_of};
 use crate::outcome::Instance;
 use crate::plan::Aim;
@@ -269,7 +269,7 @@ fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
     if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
-impl Teller<'_> {
+impl<'a> Teller<'a> {
     /// Returns the summary.
     fn tell(&mut self, event: &Event) -> Option<String> {
         match event {
@@ -317,7 +317,26 @@ impl Teller<'_> {
         self.past.protocol()
     }
 
+    fn actor_of(&self, job: usize) -> &'a Actor {
+        &self.spec.graph.actors[self.past.jobs[job].actor]
+    }
+
+    fn transaction_of(&self, attempt: &Attempt) -> Option<&'a Transaction> {
+        self.actor_of(attempt.job).work_units().find(|declared| declared.name == attempt.unit.name)
+    }
+
+    /// What the spec does about the abort of this attempt, if it has been aborted.
+    fn recovery_of(&self, attempt: usize) -> Option<&'a Recovery> {
+        let attempt = &self.past.attempts[attempt];
+        self.transaction_of(attempt)?.recovery_from(attempt.abort.as_ref()?.0)
+    }
+
+    /// Whether the attempt has been aborted for a cause that the spec answers with a retry.
+    fn is_retried(&self, attempt: usize) -> bool {
+        matches!(self.recovery_of(attempt), Some(Recovery::Rollback(Some(_))))
+    }
+
     fn actor_span(&self, job: usize) -> Option<Span> {
-        Some(self.spec.graph.actors[self.past.jobs[job].actor].span)
+        Some(self.actor_of(job).span)
     }
 }

@@ -8,32 +8,33 @@ pub const PAUSE: &str = "pause between attempts with `retry after …`, or with 
 
 pub const WAIT: &str = "steps take no time, so let one of those in the circle wait, with `after` or `wait`";
 
-/// How the name of a pattern's counter ends, what it means if that leaves its range, and what to do.
-type Counter = (&'static str, &'static str, &'static str);
+/// The names of a pattern's counters, what it means if one leaves its range, and what to do. No name that comes from a
+/// spec is ever one of a pattern's.
+type Counter = (&'static [&'static str], &'static str, &'static str);
 
 const LACKS_OF_ROOM: &[Counter] = &[
     (
-        "_in_history`",
+        &["versions_in_history", "paths_in_history"],
         "has more dependencies between transactions than the isolation observers have room for",
         "a transaction stays open while very many rows are written: shorten it, or use fewer rows",
     ),
     (
-        "timers_in_use`",
+        &["timers_in_use"],
         "has more releases held back by `jitter` than there is room for",
         "they come in large bursts: put the jitter into the job, as a `delay`",
     ),
     (
-        "misses_kept`",
+        &["misses_kept"],
         "drops more jobs within one deadline than a tolerant deadline has room for",
         "shorten the deadline, or lengthen the `queue`",
     ),
 ];
 
 const SLIPS: &[Counter] = &[
-    ("`linked`", "follows a link that is `none`", "give the link a value in its `object`, or test it first"),
-    ("objects_missed`", "uses an index that an array of objects does not have", "test the index first"),
-    ("choices_in_a_step`", "goes from choice to choice without end", "lead one branch of the circle into a state"),
-    ("choices_without_a_way`", "comes to a choice whose guards are all false", "add a branch with `else`"),
+    (&["linked_object"], "follows a link that is `none`", "give the link a value in its `object`, or test it first"),
+    (&["objects_missed"], "uses an index that an array of objects does not have", "test the index first"),
+    (&["choices_in_a_step"], "goes from choice to choice without end", "lead one branch of the circle into a state"),
+    (&["choices_without_a_way"], "comes to a choice whose guards are all false", "add a branch with `else`"),
 ];
 
 /// A limit of the model, and no fault of the design.
@@ -43,7 +44,27 @@ pub fn lack_of_room(fault: &Fault) -> Option<(&'static str, &'static str)> {
 
 fn counted(fault: &Fault, counters: &[Counter]) -> Option<(&'static str, &'static str)> {
     let Fault::OutOfRange { subject, .. } = fault else { return None };
-    counters.iter().find(|(counter, ..)| subject.ends_with(counter)).map(|(_, problem, hint)| (*problem, *hint))
+    let Culprit::Value(name) = Culprit::of(subject)? else { return None };
+    counters.iter().find(|(names, ..)| names.contains(&name)).map(|(_, problem, hint)| (*problem, *hint))
+}
+
+/// What has left its range, with the name of its variable.
+#[derive(Clone, Copy)]
+enum Culprit<'a> {
+    Value(&'a str),
+    Index(&'a str),
+}
+
+impl<'a> Culprit<'a> {
+    /// It goes by the words before the quoted name, since the name may be anything.
+    fn of(subject: &'a str) -> Option<Self> {
+        let mut parts = subject.split('`');
+        match (parts.next()?, parts.next()?) {
+            ("", name) => Some(Self::Value(name)),
+            ("an index of ", name) => Some(Self::Index(name)),
+            _ => None,
+        }
+    }
 }
 
 /// A mistake in what a machine or a claim computes. It follows the role of the process in a sentence.
@@ -54,11 +75,15 @@ pub fn slip(fault: &Fault, process: &Process, legend: &Legend) -> Option<(String
     Some(match fault {
         _ if let Some((problem, hint)) = counted(fault, SLIPS) => (problem.into(), hint),
         Fault::OutOfRange { subject, value, low, high } => {
-            let is_meant = |name: &str| subject.split(['`', '[']).any(|word| word == name);
-            let (_, words) = legend.machines.variables.iter().find(|(name, _)| is_meant(name))?;
-            match subject.contains("index") {
-                true => (format!("uses the row {value} of {words}, which has {low}..{high}"), "test the index first"),
-                false => (format!("makes {words} {value}, outside {low}..{high}"), "guard it, or widen the range"),
+            let culprit @ (Culprit::Value(name) | Culprit::Index(name)) = Culprit::of(subject)?;
+            let (_, words) = legend.machines.variables.iter().find(|(variable, _)| variable == name)?;
+            match culprit {
+                Culprit::Index(_) => {
+                    (format!("uses the row {value} of {words}, which has {low}..{high}"), "test the index first")
+                }
+                Culprit::Value(_) => {
+                    (format!("makes {words} {value}, outside {low}..{high}"), "guard it, or widen the range")
+                }
             }
         }
         Fault::DivisionByZero => ("divides by zero".into(), "test the divisor first"),

@@ -107,11 +107,20 @@ impl Attempt<'_> {
 #[derive(Clone)]
 pub enum Conflict {
     Deadlock(Vec<Waits>),
-    MayNotWait(Waits),
+    MayNotWait(Waits, Option<Rank>),
     /// Another wanted what it held.
-    Evicted(Waits),
+    Evicted(Waits, Option<Rank>),
+    /// An older one wanted what it was queueing for.
+    Overtaken(Waits),
     /// The item, and the attempt whose commit it clashed with.
     Invalid(Item, usize),
+}
+
+/// What puts the other job above the victim of a conflict. It is known only if the protocol has told it.
+#[derive(Clone, Copy)]
+pub enum Rank {
+    Older,
+    MoreUrgent,
 }
 
 #[derive(Clone, Copy)]
@@ -134,6 +143,8 @@ pub struct Version {
     pub item: Item,
     pub writer: usize,
     pub written: f64,
+    /// The position of its write among the entries.
+    pub entry: usize,
     pub origin: Option<Span>,
     /// The read of the oldest input, if it is derived.
     pub input: Option<Read>,

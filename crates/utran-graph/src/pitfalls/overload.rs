@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use utran_source::{Code, Diagnostic, Span};
 
 use super::{Regime, exceeds};
-use crate::{Activity, Actor, Step, as_f64};
+use crate::{Activity, Actor, Graph, Step, as_f64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Server {
@@ -14,10 +14,30 @@ enum Server {
     Device(usize),
 }
 
-impl Regime<'_> {
+/// The share of its time that each actor needs of a server, with where the actor is declared and its name.
+type Loads<'a> = BTreeMap<(Span, &'a str), f64>;
+
+impl Graph {
+    /// Whether, in some mode, the actors need more on average than the CPUs that this one runs on can give.
+    pub fn overloads_cpus_of(&self, actor: &Actor) -> bool {
+        let visits: Vec<_> = self.actors.iter().map(Actor::visits).collect();
+        let server = actor.cpu.map_or(Server::AllCpus, Server::Cpu);
+        (0..self.modes.len().max(1)).filter(|mode| self.unreachable(*mode).is_none()).any(|mode| {
+            let regime = Regime { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
+            regime.loads().remove(&server).and_then(|by_actor| regime.overload_of(server, by_actor)).is_some()
+        })
+    }
+}
+
+impl<'a> Regime<'a> {
     /// An actor gets one warning, so its workers come last: more of them would not help a CPU.
     pub(super) fn overloads(&self) -> Vec<Diagnostic> {
-        let mut loads = BTreeMap::<Server, BTreeMap<(Span, &str), f64>>::new();
+        let shared = self.loads().into_iter().filter_map(|(server, by_actor)| self.overload_of(server, by_actor));
+        shared.chain((0..self.rates.len()).filter_map(|actor| self.too_few_workers(actor))).collect()
+    }
+
+    fn loads(&self) -> BTreeMap<Server, Loads<'a>> {
+        let mut loads = BTreeMap::<Server, Loads>::new();
         for (Step { value: action, .. }, actor, rate) in self.steps() {
             let on_cpu = action.cpu_time().map(|time| (actor.cpu.map_or(Server::AllCpus, Server::Cpu), time));
             let on_device = action.wait().and_then(|wait| Some((Server::Device(wait.device?), &wait.time)));
@@ -26,11 +46,10 @@ impl Regime<'_> {
                     rate * time.mean(as_f64);
             }
         }
-        let shared = loads.into_iter().filter_map(|(server, by_actor)| self.overload_of(server, by_actor));
-        shared.chain((0..self.rates.len()).filter_map(|actor| self.too_few_workers(actor))).collect()
+        loads
     }
 
-    fn overload_of(&self, server: Server, by_actor: BTreeMap<(Span, &str), f64>) -> Option<Diagnostic> {
+    fn overload_of(&self, server: Server, by_actor: Loads) -> Option<Diagnostic> {
         let (capacity, name) = match server {
             Server::AllCpus if self.graph.database.cpus? == 1 => (1, "the CPU".into()),
             Server::AllCpus => self.graph.database.cpus.map(|cpus| (cpus, format!("the {cpus} CPUs")))?,

@@ -1,15 +1,15 @@
 //! Accounts of reads of data that is too old, and of why no newer version came.
 
-use utran_graph::{Actor, Item, as_f64};
+use utran_graph::{Actor, Cause, Item, Releases, as_f64};
 use utran_patterns::Happening;
 
 use super::Teller;
-use crate::history::{Job, Read};
+use crate::history::{Job, Read, Version};
 
 /// Derived data is followed back through this many inputs.
 const MAX_DEPTH: usize = 3;
 
-impl Teller<'_> {
+impl<'a> Teller<'a> {
     pub(super) fn stale_read(&mut self) -> Option<String> {
         let entry = self.past.last(Happening::IsStale)?;
         let (reader, read) = (entry.attempt?, *self.past.attempts[entry.attempt?].reads.last()?);
@@ -34,8 +34,11 @@ impl Teller<'_> {
         };
         let dates = |read: &Read| past.dates_from(read.version);
         let [old, new] = if dates(first) < dates(second) { [*first, *second] } else { [*second, *first] };
-        if old.time < dates(&new) {
-            self.suggest("let an attempt read all its items as of one instant", &[("concurrency", "snapshot")]);
+        let is_anothers = new.version.is_some_and(|version| past.versions[version].writer != reader);
+        if old.time < dates(&new) && is_anothers {
+            let protocol = Some(self.protocol_with_versions()).filter(|protocol| *protocol != "multiversion");
+            let settings = [("concurrency", protocol.unwrap_or("snapshot"))];
+            self.suggest("let an attempt read all its items as of one instant", &settings);
         }
         self.provenance(reader, old, 1);
         self.version_of(new);
@@ -88,10 +91,11 @@ impl Teller<'_> {
             )
         });
         let text = format!("{} writes {item}{}", self.past.attempt_name(version.writer), source.unwrap_or_default());
-        let is_left = self.past.attempts[version.writer].abort.is_some() && version.undone.is_none();
+        let is_aborted = self.past.attempts[version.writer].abort.is_some();
+        let is_left = is_aborted && version.published.is_some() && version.undone.is_none();
         self.say(
             version.written,
-            text + if is_left { ", and is then aborted without an undo" } else { "" },
+            text + if is_left { ", and is then aborted, but the write has not been undone" } else { "" },
             version.origin,
         );
     }
@@ -99,28 +103,8 @@ impl Teller<'_> {
     fn no_newer_version(&mut self, reader: usize, read: Read, since: f64) {
         let (past, item) = (self.past, self.past.item_name(read.item));
         let newer = &past.versions[read.version.map_or(0, |version| version + 1)..];
-        if let Some(version) = newer.iter().rfind(|version| version.item == read.item && version.written <= read.time) {
-            let (writer, name) = (&past.attempts[version.writer], past.attempt_name(version.writer));
-            let fate = if writer.abort.is_some() {
-                self.suggest(format!("retry {name} after an abort"), &[]);
-                let undone = if version.undone.is_some() {
-                    "the undo brings the old version back"
-                } else {
-                    "the write is discarded"
-                };
-                format!("is aborted {}, and {undone}", past.why_aborted(version.writer))
-            } else if writer.ended.is_some_and(|committed| committed <= read.time) && past.legend.has_snapshots {
-                self.suggest("let each read see the latest committed version", &[("concurrency", "multiversion")]);
-                format!(
-                    "commits only at {}, and {} reads from the snapshot of its beginning, at {}",
-                    self.instant(writer.ended.unwrap_or_default()),
-                    past.attempt_name(reader),
-                    self.instant(past.attempts[reader].began)
-                )
-            } else {
-                self.suggest(format!("let {name} commit sooner after its write"), &[]);
-                "has not committed, and until then its write is private".into()
-            };
+        if let Some(version) = newer.iter().rfind(|version| version.item == read.item && version.entry < read.entry) {
+            let (name, fate) = (past.attempt_name(version.writer), self.why_unseen(version, reader, read));
             return self.say(version.written, format!("{name} writes a newer {item}, but {fate}"), version.origin);
         }
         let may_write =
@@ -130,21 +114,32 @@ impl Teller<'_> {
             self.say(None, format!("nothing ever writes {item}"), None);
             self.suggest("add the transaction that refreshes it", &[]);
         }
-        // The reader's own job is about to refresh it at best.
+        let own_job = past.attempts[reader].job;
         let is_under_way = |(job, alive): &(usize, &Job)| {
             let has_written = |attempt: &usize| {
                 let mut written = past.attempts[*attempt].writes.iter().map(|version| past.versions[*version].item);
                 !past.graph.actors[alive.actor].is_sequence && written.any(|written| written.data == read.item.data)
             };
             let is_alive = alive.nominal <= read.time && alive.ended.is_none_or(|(time, _)| time > read.time);
-            is_alive && *job != past.attempts[reader].job && !alive.attempts.last().is_some_and(has_written)
+            let may_still_write =
+                || self.next_write(*job, read).is_some() || !alive.attempts.last().is_some_and(has_written);
+            is_alive && *job != own_job && may_still_write()
         };
         let under_way =
             past.jobs.iter().enumerate().filter(is_under_way).find(|(_, job)| may_write(&past.graph.actors[job.actor]));
         if let Some((job, late)) = under_way {
             let (start, name) = (late.nominal.max(since), past.job_name(job));
             self.say(start, format!("{name} is under way, but has not written {item} since"), self.actor_span(job));
-            return self.budget(job, start..read.time, 1);
+            self.budget(job, start..read.time, 1);
+            return;
+        }
+        if let Some(own) = self.next_write(own_job, read) {
+            let (name, when) = (past.job_name(own_job), self.instant(own.written));
+            self.say(None, format!("{name} itself writes {item} only after it has read it, at {when}"), own.origin);
+            writers.retain(|(position, _)| *position != past.jobs[own_job].actor);
+            if writers.is_empty() {
+                self.suggest(format!("write {item} before reading it, or refresh it more often"), &[]);
+            }
         }
         writers.sort_by_key(|(_, actor)| !actor.repeats());
         for (position, actor) in writers.into_iter().take(2) {
@@ -153,12 +148,54 @@ impl Teller<'_> {
         self.suggest(format!("refresh {item} more often"), &[]);
     }
 
+    /// Why a read has not seen a newer version that was written before it.
+    fn why_unseen(&mut self, version: &Version, reader: usize, read: Read) -> String {
+        let past = self.past;
+        let (writer, name) = (&past.attempts[version.writer], past.attempt_name(version.writer));
+        let (has_ended, is_private) = (writer.has_ended_before(read.entry), past.legend.has_private_writes);
+        let is_after_snapshot = version.published.is_some_and(|(nth, _)| nth >= past.attempts[reader].snapshot);
+        match &writer.abort {
+            Some((cause, _)) if has_ended && (is_private || version.undone.is_some()) => {
+                if *cause == Cause::Conflict && !self.is_retried(version.writer) {
+                    self.suggest(format!("retry {name} after an abort"), &[]);
+                }
+                let undone = if is_private { "the write is discarded" } else { "the undo brings the old version back" };
+                format!("is aborted {}, and {undone}", past.why_aborted(version.writer))
+            }
+            _ if is_private && !has_ended => {
+                self.suggest(format!("let {name} commit sooner after its write"), &[]);
+                "has not committed, and until then its write is private".into()
+            }
+            _ if past.legend.has_snapshots && is_after_snapshot => {
+                if self.protocol_with_versions() == "multiversion" {
+                    self.suggest("let each read see the latest committed version", &[("concurrency", "multiversion")]);
+                }
+                format!(
+                    "commits only at {}, and {} reads from the snapshot of its beginning, at {}",
+                    self.instant(writer.ended.unwrap_or_default()),
+                    past.attempt_name(reader),
+                    self.instant(past.attempts[reader].began)
+                )
+            }
+            _ if is_private => "a later commit replaces it with a version that was written earlier".into(),
+            _ => "the undo of another write brings the old version back".into(),
+        }
+    }
+
+    /// The first version of the item that the job writes after the read, as far as the run is known.
+    fn next_write(&self, job: usize, read: Read) -> Option<&'a Version> {
+        let future = self.future;
+        let writes = future.jobs[job].attempts.iter().flat_map(|attempt| &future.attempts[*attempt].writes);
+        writes.map(|version| &future.versions[*version]).find(|it| it.item == read.item && it.entry > read.entry)
+    }
+
     /// What an actor that could have refreshed the item did instead.
     fn idle_writer(&mut self, position: usize, actor: &Actor, reader: usize, read: Read, since: f64) {
         let (past, item) = (self.past, self.past.item_name(read.item));
+        let own_job = past.attempts[reader].job;
         let author = read.version.map(|version| past.attempts[past.versions[version].writer].job);
         let is_later = |(job, later): &(usize, &Job)| {
-            let is_another = Some(*job) != author && *job != past.attempts[reader].job;
+            let is_another = Some(*job) != author && *job != own_job;
             later.actor == position
                 && is_another
                 && later.nominal <= read.time
@@ -173,6 +210,7 @@ impl Teller<'_> {
                     (Some(Happening::IsDropped), _) => "is dropped".into(),
                     (Some(Happening::Expires), _) => "expires in the queue".into(),
                     (_, Some(attempt)) => format!("is aborted first, {}", past.why_aborted(*attempt)),
+                    (None, _) => "has not done so yet".into(),
                     _ => "writes other rows, or takes another branch".into(),
                 };
                 format!(
@@ -181,20 +219,30 @@ impl Teller<'_> {
                     later.len()
                 )
             }
+            None if position == past.jobs[own_job].actor => {
+                let (job, pace) = (past.job_name(own_job), self.pace(actor));
+                format!("{job} has not written a newer {item} before this read, and {} is released {pace}", actor.name)
+            }
             None => {
                 let mut coming = self.future.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
                 let next = coming.next().map(|job| format!(", and not before {}", self.instant(job.nominal)));
-                let how = match (actor.leader(), actor.gap()) {
-                    (Some(leader), _) => format!("only after a commit of {}", self.spec.graph.actors[leader].name),
-                    (_, Some(gap)) if gap.longest() == Some(gap.shortest()) => {
-                        format!("every {}", self.time(as_f64(gap.shortest())))
-                    }
-                    (_, Some(gap)) => format!("every {} on average", self.time(gap.mean(as_f64))),
-                    (None, None) => "only once".into(),
-                };
-                format!("no newer {item} comes, since {} is released {how}{}", actor.name, next.unwrap_or_default())
+                let (name, pace) = (&actor.name, self.pace(actor));
+                format!("no newer {item} comes, since {name} is released {pace}{}", next.unwrap_or_default())
             }
         };
         self.say(None, text, Some(actor.span));
+    }
+
+    /// What follows "is released".
+    fn pace(&self, actor: &Actor) -> String {
+        match &actor.releases {
+            Releases::After(leader) => format!("only after a commit of {}", self.spec.graph.actors[*leader].name),
+            Releases::Requested => "only when a machine runs it".into(),
+            Releases::Timed { gap: None, .. } => "only once".into(),
+            Releases::Timed { gap: Some(gap), .. } if gap.longest() == Some(gap.shortest()) => {
+                format!("every {}", self.time(as_f64(gap.shortest())))
+            }
+            Releases::Timed { gap: Some(gap), .. } => format!("every {} on average", self.time(gap.mean(as_f64))),
+        }
     }
 }

@@ -40,6 +40,40 @@ impl Dependency {
     }
 }
 
+/// All that the rest of a cycle depends on, of the path so far.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Route {
+    has_anti: bool,
+    /// Whether its first and its last edge are anti-dependencies, once it has edges and if the anomaly cares.
+    ends: Option<(bool, bool)>,
+}
+
+impl Route {
+    /// The route with one more edge, unless no cycle of the anomaly goes on like that.
+    fn along(self, edge: &Dependency, anomaly: Anomaly) -> Option<Self> {
+        let is_anti = edge.is_anti();
+        let (starts_with_anti, follows_anti) = self.ends.unwrap_or((is_anti, false));
+        let is_allowed = match anomaly {
+            Anomaly::G0 => matches!(edge.kind, Kind::Overwrites(..)),
+            Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => !is_anti,
+            Anomaly::GSingle => !(is_anti && self.has_anti),
+            Anomaly::GNonadjacent => !(is_anti && follows_anti),
+            Anomaly::G2Item => true,
+        };
+        let ends = (anomaly == Anomaly::GNonadjacent).then_some((starts_with_anti, is_anti));
+        is_allowed.then_some(Self { has_anti: self.has_anti || is_anti, ends })
+    }
+
+    /// Whether it is the anomaly, given that it has come back to its start.
+    fn closes(self, anomaly: Anomaly) -> bool {
+        match anomaly {
+            Anomaly::G0 | Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => true,
+            Anomaly::GSingle | Anomaly::G2Item => self.has_anti,
+            Anomaly::GNonadjacent => self.has_anti && self.ends != Some((true, true)),
+        }
+    }
+}
+
 impl Teller<'_> {
     pub(super) fn anomaly(&mut self, anomaly: Anomaly) -> Option<String> {
         if matches!(anomaly, Anomaly::G1a | Anomaly::G1b) {
@@ -49,30 +83,17 @@ impl Teller<'_> {
         let cycle = shortest_cycle(past, anomaly)?;
         cycle.iter().for_each(|dependency| self.dependency(dependency));
         let names = listed(cycle.iter().map(|dependency| past.attempt_name(dependency.from)));
-        self.say(
-            self.now,
-            format!(
-                "{} committed, and no order of them gives what happened",
-                if cycle.len() == 2 { "both have" } else { "all have" }
-            ),
-            None,
-        );
-        self.blame_a_setting(anomaly, &Vec::from_iter(cycle.iter().map(|dependency| dependency.from)));
-        let anti = cycle.iter().filter(|dependency| dependency.is_anti()).count();
-        let has_one_item = cycle.iter().all(|dependency| dependency.item(past) == cycle[0].item(past));
-        let overwrites = cycle.iter().filter(|dependency| matches!(dependency.kind, Kind::Overwrites(..))).count();
-        let name = match anti {
-            0 if overwrites == cycle.len() => "a dirty write",
-            0 => "a circular flow of information",
-            1 if has_one_item && overwrites > 0 => "a lost update",
-            1 if has_one_item => "a non-repeatable read",
-            1 => "a read skew",
-            _ if cycle.iter().any(|dependency| past.attempts[dependency.from].writes.is_empty()) => {
-                "a write skew that only a reader sees"
-            }
-            _ => "a write skew",
-        };
-        Some(format!("{name}, by {names}"))
+        let all = if cycle.len() == 2 { "both" } else { "all" };
+        let is_compensated = cycle.iter().any(|dependency| past.attempts[dependency.from].abort.is_some());
+        let ended = if is_compensated { "committed or gone into a compensation" } else { "committed" };
+        self.say(self.now, format!("{all} have {ended}, and no order of them gives what happened"), None);
+        let readers = cycle.iter().filter_map(|&Dependency { from, to, kind }| match kind {
+            Kind::Misses(..) => Some(from),
+            Kind::ReadsFrom(read) => (!past.attempts[from].has_ended_before(read.entry)).then_some(to),
+            Kind::Overwrites(..) => None,
+        });
+        self.blame_a_setting(anomaly, &Vec::from_iter(readers), None);
+        Some(format!("{}, by {names}", everyday_name(past, &cycle)))
     }
 
     fn dirty_read(&mut self, anomaly: Anomaly) -> Option<String> {
@@ -99,9 +120,13 @@ impl Teller<'_> {
             }
         };
         let reading = |how| (Some(read.time), format!("{name} reads that {item}, {how}"), read.origin);
-        let commit = (past.attempts[reader].ended, format!("{name} commits"), None);
-        let steps = if past.attempts[version.writer].has_ended_before(read.entry) {
-            [spoiling, reading("which nothing has undone"), commit]
+        let commits = if past.attempts[reader].abort.is_some() { "goes into a compensation" } else { "commits" };
+        let commit = (past.attempts[reader].ended, format!("{name} {commits}"), None);
+        let is_after_the_end = past.attempts[version.writer].has_ended_before(read.entry);
+        let steps = if is_after_the_end {
+            let is_restored = newer.is_some() || version.undone.is_some_and(|undone| undone < read.time);
+            let how = if is_restored { "which an undo has brought back" } else { "which nothing has undone" };
+            [spoiling, reading(how), commit]
         } else {
             [reading("before it is committed"), commit, spoiling]
         };
@@ -109,8 +134,8 @@ impl Teller<'_> {
             self.say(time, text, origin);
         }
         self.put_in_order();
-        self.blame_a_setting(anomaly, &[reader, version.writer]);
-        Some(format!("a dirty read: {name} commits after reading {item} from {writer}, whose write {fate}"))
+        self.blame_a_setting(anomaly, &[reader], is_after_the_end.then_some(version.writer));
+        Some(format!("a dirty read: {name} {commits} after reading {item} from {writer}, whose write {fate}"))
     }
 
     fn dependency(&mut self, dependency: &Dependency) {
@@ -139,6 +164,25 @@ impl Teller<'_> {
         };
         self.say(time, format!("{text}, so {from} comes before {to}"), origin);
         self.cycle.push(Edge { from, to, kind, item });
+    }
+}
+
+fn everyday_name(history: &History, cycle: &[Dependency]) -> &'static str {
+    let has_one_item = cycle.iter().all(|dependency| dependency.item(history) == cycle[0].item(history));
+    let has_mere_reader = cycle.iter().any(|dependency| history.attempts[dependency.from].writes.is_empty());
+    let in_turn = cycle.iter().zip(cycle.iter().cycle().skip(1));
+    let before_anti = Vec::from_iter(in_turn.filter(|(_, next)| next.is_anti()).map(|(edge, _)| edge.kind));
+    match before_anti[..] {
+        [] if cycle.iter().all(|dependency| matches!(dependency.kind, Kind::Overwrites(..))) => "a dirty write",
+        [] => "a circular flow of information",
+        [Kind::ReadsFrom(_)] if has_one_item => "a non-repeatable read",
+        [Kind::ReadsFrom(_)] => "a read skew",
+        [_] if has_one_item => "a lost update",
+        [_] => "a write that rests on an outdated read",
+        _ if before_anti.iter().all(|kind| matches!(kind, Kind::ReadsFrom(_))) => "a long fork",
+        _ if !before_anti.iter().any(|kind| matches!(kind, Kind::Misses(..))) => "a cycle that no snapshots allow",
+        _ if has_mere_reader => "a write skew that only a reader sees",
+        _ => "a write skew",
     }
 }
 
@@ -189,24 +233,16 @@ fn dependencies(history: &History) -> HashMap<usize, Vec<Dependency>> {
 
 fn shortest_cycle(history: &History, anomaly: Anomaly) -> Option<Vec<Dependency>> {
     let leaving = dependencies(history);
-    let anti_allowed = match anomaly {
-        Anomaly::GSingle => 1..=1,
-        Anomaly::G2Item => 1..=usize::MAX,
-        _ => 0..=0,
-    };
     let through = |start: usize| {
-        let (mut paths, mut reached) = (VecDeque::from([(start, 0, Vec::new())]), HashSet::new());
-        while let Some((here, anti, path)) = paths.pop_front() {
+        let (mut paths, mut reached) = (VecDeque::from([(start, Route::default(), Vec::new())]), HashSet::new());
+        while let Some((here, route, path)) = paths.pop_front() {
             for edge in leaving.get(&here).into_iter().flatten() {
-                let anti = anti + usize::from(edge.is_anti());
-                if anti > *anti_allowed.end() || anomaly == Anomaly::G0 && !matches!(edge.kind, Kind::Overwrites(..)) {
-                    continue;
-                }
+                let Some(route) = route.along(edge, anomaly) else { continue };
                 let longer = [&path[..], &[*edge]].concat();
-                if edge.to == start && anti_allowed.contains(&anti) {
+                if edge.to == start && route.closes(anomaly) {
                     return Some(longer);
                 }
-                paths.extend(reached.insert((edge.to, anti > 0)).then_some((edge.to, anti, longer)));
+                paths.extend(reached.insert((edge.to, route)).then_some((edge.to, route, longer)));
             }
         }
         None

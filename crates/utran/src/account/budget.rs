@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use utran_graph::Scheduling;
+use utran_graph::{OnDeadlock, Scheduling};
 use utran_source::Span;
 
 use super::rivals::{Times, overlap, total};
@@ -33,8 +33,8 @@ pub enum Root {
 
 impl Teller<'_> {
     /// Says how the job spent this time, in at most `most` ways, and what lies behind those. The remedy is for the
-    /// largest.
-    pub(super) fn budget(&mut self, job: usize, time: Range<f64>, most: usize) {
+    /// largest, which it returns.
+    pub(super) fn budget(&mut self, job: usize, time: Range<f64>, most: usize) -> Option<Doing> {
         let whole = time.end - time.start;
         let mut shares = self.shares(job, &[time]);
         let is_crowded = shares.len() > 3;
@@ -53,6 +53,7 @@ impl Teller<'_> {
             }
         }
         self.put_in_order();
+        shares.first().map(|share| share.doing)
     }
 
     /// The largest first.
@@ -91,15 +92,19 @@ impl Teller<'_> {
         let Share { doing, is_wasted, times, origin: (longest, origin) } = share;
         let (plain, step, blockers) = (self.past.doing(*doing), self.spec.excerpt(*origin), self.blockers(job, share));
         let names = listed(blockers.iter().map(|(blocker, _)| self.past.job_name(*blocker)));
-        let compensation =
-            self.attempt_at(job, times[0].start).map(|attempt| attempt.unit).filter(|unit| unit.is_compensation);
-        let whose = compensation.map_or("its own work".into(), |unit| format!("its compensation {}", unit.call));
+        let unit_at = |time: &Range<f64>| self.attempt_at(job, time.start).map(|attempt| attempt.unit);
+        let whose = match unit_at(&times[0]).filter(|unit| unit.is_compensation) {
+            Some(unit) if times.iter().filter_map(unit_at).all(|later| later.call == unit.call) => {
+                format!("its compensation {}", unit.call)
+            }
+            _ => "its own work".into(),
+        };
         let mostly = if *longest < total(times) * 0.999 { "the longest part in" } else { "in" };
         match (*doing, blockers.first()) {
-            (Doing::Running, _) if *is_wasted => format!("on work that an abort threw away, {mostly} `{step}`"),
+            (Doing::Running, _) if *is_wasted => format!("on work that ended in an abort, {mostly} `{step}`"),
             (Doing::Running, _) => format!("on {whose}, {mostly} `{step}`"),
-            (Doing::Delayed, _) if step.starts_with("delay") => format!("off the CPU, {mostly} `{step}`"),
-            (Doing::Delayed, _) => format!("pausing before a retry, by `{step}`"),
+            (Doing::Delayed, _) if self.is_a_pause(share) => format!("off the CPU, {mostly} the pause of `{step}`"),
+            (Doing::Delayed, _) => format!("off the CPU, {mostly} `{step}`"),
             (Doing::UsingDevice(_), _) => format!("{plain}, {mostly} `{step}`"),
             (Doing::Undoing, _) => format!("{plain}, each for the database's `undo takes`"),
             (Doing::Blocked(item), Some(_)) if self.protocol() == "priority_ceiling" => {
@@ -124,24 +129,32 @@ impl Teller<'_> {
         }
     }
 
+    /// Whether the longest part of the share is the pause before a retry.
+    pub(super) fn is_a_pause(&self, share: &Share) -> bool {
+        share.doing == Doing::Delayed && self.spec.excerpt(share.origin.1).starts_with("on_abort")
+    }
+
     /// Why `other` had the CPU at these times, and not `job`.
     fn right_of_way(&self, other: usize, job: usize, times: &[Range<f64>]) -> String {
         let time = times[times.len() / 2].start;
+        let held = Vec::from_iter(self.held_by(other, time).map(|item| self.past.item_name(item)));
+        // A recovery under way inherits too, where a more urgent job may not abort it.
+        let may_be_raised = !held.is_empty() && (self.inherits() || self.protocol() == "two_phase_locking_hp");
         let why = match (self.compare(other, job, time), self.spec.graph.database.scheduling) {
             (Ordering::Greater, Scheduling::Edf) => "has the earlier deadline",
             (Ordering::Greater, _) => "is more urgent",
-            (Ordering::Equal, Scheduling::Fifo) => "was ready before it, and under `fifo` that is all that counts",
+            (Ordering::Equal, Scheduling::Fifo) => "was ready no later, and under `fifo` that is all that counts",
             (Ordering::Equal, Scheduling::RoundRobin) => "has its turn after each operation, under `round_robin`",
+            (Ordering::Equal, _) if may_be_raised => "is at least as urgent",
             (Ordering::Equal, _) => "is as urgent, and came first or won the tie",
             (Ordering::Less, _) if self.is_mostly_unpreemptable(other, job, times) => {
                 "is less urgent, but its operation cannot be preempted"
             }
-            (Ordering::Less, _) => {
-                let held =
-                    self.past.locks.iter().filter(|lock| lock.job == other && lock.from <= time && time < lock.to);
-                let items = listed(Vec::from_iter(held.map(|lock| self.past.item_name(lock.item))).into_iter());
+            (Ordering::Less, _) if may_be_raised => {
+                let items = listed(held.into_iter());
                 return format!("is less urgent, but `{}` raises it while it holds {items}", self.protocol());
             }
+            (Ordering::Less, _) => "is less urgent",
         };
         why.into()
     }
@@ -151,6 +164,9 @@ impl Teller<'_> {
         let is_for_a_cpu = matches!(share.doing, Doing::Ready | Doing::Preempted);
         let (blocker, times) = self.blockers(job, share).into_iter().next().filter(|_| !is_for_a_cpu)?;
         if chain.contains(&blocker) {
+            if self.spec.graph.database.on_deadlock != OnDeadlock::Wait || self.past.deadlock.is_empty() {
+                return None;
+            }
             self.say(
                 None,
                 format!(
@@ -184,16 +200,20 @@ impl Teller<'_> {
         Some(Root::Inversion)
     }
 
+    /// Whether the protocol makes a holder as urgent as those that it keeps waiting.
+    fn inherits(&self) -> bool {
+        ["priority_inheritance", "priority_ceiling", "immediate_ceiling"].contains(&self.protocol())
+    }
+
     /// One that kept a holder off the CPU by its priority, and is less urgent than the victim.
     fn third_job(&self, holder: usize, share: &Share, chain: &[usize]) -> Option<usize> {
-        let inherits = ["priority_inheritance", "priority_ceiling", "immediate_ceiling"].contains(&self.protocol());
         let is_between = |(other, times): &(usize, Times)| {
             let time = times[0].start;
             !chain.contains(other)
                 && self.compare(*other, chain[0], time).is_lt()
                 && self.compare(*other, holder, time).is_ge()
         };
-        let is_for_a_cpu = !inherits && matches!(share.doing, Doing::Ready | Doing::Preempted);
+        let is_for_a_cpu = !self.inherits() && matches!(share.doing, Doing::Ready | Doing::Preempted);
         is_for_a_cpu.then(|| self.blockers(holder, share))?.into_iter().find(is_between).map(|(other, _)| other)
     }
 }

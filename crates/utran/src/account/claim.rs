@@ -13,10 +13,7 @@ impl Teller<'_> {
         else {
             return None;
         };
-        Some(match self.state_facts([condition]) {
-            facts if facts.is_empty() => format!("{name} is false from the start"),
-            facts => format!("{name} is false when {facts}"),
-        })
+        Some(format!("{name} is false{}", clause("when", &self.state_facts([condition]))))
     }
 
     pub(super) fn bad_run(&mut self, claim: usize) -> Option<String> {
@@ -36,8 +33,12 @@ impl Teller<'_> {
                 }
                 format!("{name} is false of a run that goes round in a circle")
             }
-            Ending::Waits | Ending::Stuck => format!("{name} is false of a run that comes to rest when {facts}"),
-            Ending::Open => format!("{name} is false of every run that gets to where {facts}"),
+            Ending::Waits | Ending::Stuck => {
+                format!("{name} is false of a run that comes to rest{}", clause("when", &facts))
+            }
+            Ending::Open => {
+                format!("{name} is false of a run{}, however it goes on", clause("that gets to where", &facts))
+            }
         })
     }
 
@@ -86,4 +87,9 @@ impl Teller<'_> {
         self.suggest(advice, &[]);
         Some(format!("{name} has no room for {}, which is lost", scene.message(sent)))
     }
+}
+
+/// The facts after their conjunction, or nothing if there are none.
+fn clause(conjunction: &str, facts: &str) -> String {
+    if facts.is_empty() { String::new() } else { format!(" {conjunction} {facts}") }
 }

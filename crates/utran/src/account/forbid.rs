@@ -4,7 +4,7 @@ use utran_graph::{Act, Phenomenon};
 use utran_patterns::Happening;
 
 use super::Teller;
-use crate::history::History;
+use crate::history::{Entry, History};
 
 /// For each listed event, this many of the latest that fit it are tried.
 const CANDIDATES: usize = 16;
@@ -32,14 +32,21 @@ impl Teller<'_> {
             let origin = if entry.what == Happening::Aborts { self.abort_origin(attempt) } else { entry.origin };
             self.say(entry.time, format!("{} {deed}", past.attempt_name(attempt)), origin);
         }
-        if matched.iter().any(|nth| past.entries[*nth].job != past.entries[matched[0]].job) {
+        // Each pair is of two jobs, of which the second comes while the attempt of the first is still running.
+        let pairs = matched.iter().flat_map(|early| matched.iter().map(move |late| (*early, *late)));
+        let overlaps = Vec::from_iter(pairs.filter_map(|(early, late)| {
+            let (first, second) = (&past.entries[early], &past.entries[late]);
+            let is_running = early < late && !past.attempts[first.attempt?].has_ended_before(late);
+            (is_running && first.job != second.job).then_some((first, second))
+        }));
+        if !overlaps.is_empty() {
             let text = format!("these transactions overlap, which `concurrency {}` allows", self.protocol());
             self.say(None, text, Some(phenomenon.span));
         }
-        let is_about_data =
-            phenomenon.occurrences.iter().filter(|listed| matches!(listed.act, Act::Reads(_) | Act::Writes(_))).count()
-                > 1;
-        if is_about_data {
+        let conflicts = |(first, second): &(&Entry, &Entry)| {
+            first.item == second.item && [first.what, second.what].contains(&Happening::Writes)
+        };
+        if overlaps.iter().any(conflicts) {
             self.suggest_locking();
         }
         Some(format!("what `forbid {}` lists has happened", phenomenon.name))

@@ -6,7 +6,7 @@ use utran_graph::{OnDeadline, Tolerance, as_f64};
 use utran_patterns::Happening;
 
 use super::Teller;
-use crate::history::{Entry, Job};
+use crate::history::{Doing, Entry, Job};
 
 const WAYS_SHOWN: usize = 4;
 
@@ -89,7 +89,8 @@ impl Teller<'_> {
             Some((ended, _)) => self.say(ended, format!("it ends, {} late", self.time(ended - missed)), None),
             None => self.say(missed, "it is still not done", None),
         }
-        Some(format!("{name} is not done {} after its release", self.time(limit)))
+        let start = if actor.jitter.is_some() { "it was due for release" } else { "its release" };
+        Some(format!("{name} is not done {} after {start}", self.time(limit)))
     }
 
     fn dropped_job(&mut self, job: usize) -> Option<String> {
@@ -102,8 +103,10 @@ impl Teller<'_> {
             past.jobs.iter().position(|peer| (peer.actor, peer.copy) == (*actor, *copy) && is_running(peer))?;
         let start = past.jobs[oldest].started?.0;
         self.say(start, format!("{} is given a worker", past.job_name(oldest)), Some(declared.span));
-        self.account_for(oldest, start..now, WAYS_SHOWN - 1);
-        self.remedy.take_if(|remedy| remedy.settings.is_empty());
+        let largest = self.account_for(oldest, start..now, WAYS_SHOWN - 1);
+        // More workers are no help to a job that cannot get a CPU.
+        let lacks_a_cpu = matches!(largest, Some(Doing::Ready | Doing::Preempted));
+        self.remedy.take_if(|remedy| remedy.settings.is_empty() && !lacks_a_cpu);
         self.suggest(format!("shorten that time, or give {} more `workers` or a longer `queue`", declared.name), &[]);
         let busy = if declared.workers == 1 {
             format!("{} is still not done", past.job_name(oldest))
@@ -117,11 +120,12 @@ impl Teller<'_> {
         };
         let text = format!("{} comes, but {busy}, and {queue}", past.job_name(job));
         self.say(now, text, Some(declared.span));
-        Some(format!("{} is dropped, since the queue is full", past.job_name(job)))
+        let why = if declared.queue == 0 { "there is no queue" } else { "the queue is full" };
+        Some(format!("{} is dropped, since {why}", past.job_name(job)))
     }
 
     /// Its budget, with the first of its aborts in its place.
-    pub(super) fn account_for(&mut self, job: usize, time: Range<f64>, ways: usize) {
+    pub(super) fn account_for(&mut self, job: usize, time: Range<f64>, ways: usize) -> Option<Doing> {
         let past = self.past;
         let is_within = |attempt: &usize| {
             let attempt = &past.attempts[*attempt];
@@ -134,6 +138,6 @@ impl Teller<'_> {
             let text = format!("{} is aborted {}{more}", past.attempt_name(first), past.why_aborted(first));
             self.say(past.attempts[first].ended, text, self.abort_origin(first));
         }
-        self.budget(job, time, ways);
+        self.budget(job, time, ways)
     }
 }

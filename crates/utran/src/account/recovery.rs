@@ -1,6 +1,6 @@
 //! Accounts of aborts that are given up or recovered too late, and of deadlocks.
 
-use utran_graph::{Cause, Recovery};
+use utran_graph::{OnDeadline, Recovery};
 use utran_patterns::Happening;
 use utran_source::Span;
 
@@ -11,7 +11,7 @@ impl Teller<'_> {
     pub(super) fn given_up(&mut self) -> Option<String> {
         let entry = self.past.last(Happening::GivesUp)?;
         let (attempt, job) = (entry.attempt?, &self.past.jobs[entry.job]);
-        let Attempt { unit, began, ended, abort, .. } = &self.past.attempts[attempt];
+        let Attempt { unit, began, ended, last_entry, abort, .. } = &self.past.attempts[attempt];
         let name = self.past.attempt_name(attempt);
         let is_retried = |earlier: &&usize| {
             std::ptr::eq(self.past.attempts[**earlier].unit, *unit) && self.past.attempts[**earlier].abort.is_some()
@@ -23,9 +23,10 @@ impl Teller<'_> {
         }
         let nth = if earlier.is_empty() { String::new() } else { format!(" attempt {}", earlier.len() + 1) };
         self.say(*began, format!("{name} begins{nth}"), None);
+        let end = *last_entry.as_ref()?;
         match abort.as_ref()?.1.as_ref() {
-            Some(Conflict::Deadlock(cycle)) => cycle.iter().for_each(|waits| self.lock_of(waits)),
-            Some(Conflict::MayNotWait(waits) | Conflict::Evicted(waits)) => self.lock_of(waits),
+            Some(Conflict::Deadlock(cycle)) => cycle.iter().for_each(|waits| self.lock_of(waits, end)),
+            Some(Conflict::MayNotWait(waits, _) | Conflict::Evicted(waits, _)) => self.lock_of(waits, end),
             Some(Conflict::Invalid(item, rival)) => {
                 let text =
                     format!("{} commits a write of {}", self.past.attempt_name(*rival), self.past.item_name(*item));
@@ -34,13 +35,13 @@ impl Teller<'_> {
                     self.say(read.time, format!("{name} reads {}", self.past.item_name(*item)), read.origin);
                 }
             }
-            None => {}
+            Some(Conflict::Overtaken(_)) | None => {}
         }
         self.say(*ended, format!("{name} is aborted {}", self.past.why_aborted(attempt)), self.abort_origin(attempt));
         self.put_in_order();
-        let transaction = self.spec.graph.actors[job.actor].work_units().find(|declared| declared.name == unit.name)?;
-        let (why, advice) = match transaction.recovery_from(Cause::Conflict)? {
-            Recovery::Rollback(Some(_)) if job.missed.is_some() => {
+        let is_firm = self.actor_of(entry.job).on_deadline != OnDeadline::Continue;
+        let (why, advice) = match self.recovery_of(attempt)? {
+            Recovery::Rollback(Some(_)) if is_firm && job.missed.is_some() => {
                 ("its firm deadline has passed", "lengthen its deadline")
             }
             Recovery::Rollback(Some(_)) => {
@@ -101,7 +102,7 @@ impl Teller<'_> {
     pub(super) fn deadlock(&mut self) -> Option<String> {
         let past = self.past;
         for waits in &past.deadlock {
-            self.lock_of(waits);
+            self.lock_of(waits, past.entries.len());
             let asked =
                 past.entries.iter().rfind(|entry| entry.job == waits.waiter && entry.what == Happening::Queues)?;
             let origin = past.jobs[waits.waiter].spells.last().and_then(|spell| spell.origin);
@@ -116,12 +117,14 @@ impl Teller<'_> {
         Some(format!("{names} wait for each other, and `on_deadlock wait` leaves them so"))
     }
 
-    fn lock_of(&mut self, &Waits { item, holder, .. }: &Waits) {
+    /// Says when the holder took the lock that it had before this entry. One that is only ahead in the queue has none.
+    fn lock_of(&mut self, &Waits { item, holder, .. }: &Waits, before: usize) {
         let is_it = |entry: &&Entry| {
             (entry.job, entry.item) == (holder, Some(item))
-                && matches!(entry.what, Happening::Shares | Happening::Locks)
+                && matches!(entry.what, Happening::Shares | Happening::Locks | Happening::Unlocks)
         };
-        let Some(locked) = self.past.entries.iter().rfind(is_it) else { return };
+        let latest = self.past.entries[..before].iter().rfind(is_it);
+        let Some(locked) = latest.filter(|entry| entry.what != Happening::Unlocks) else { return };
         let name = self.past.item_name(item);
         let purpose = if locked.what == Happening::Shares { "read" } else { "write" };
         self.say(locked.time, format!("{} locks {name}, to {purpose} it", self.past.job_name(holder)), locked.origin);

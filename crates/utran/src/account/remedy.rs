@@ -1,10 +1,12 @@
 //! What a cause suggests trying.
 
-use utran_graph::{Anomaly, Cause, Isolation, Item, ReadLocks, Recovery, Scheduling};
+use std::ops::Range;
+
+use utran_graph::{Actor, Anomaly, Cause, Isolation, Item, ReadLocks, Recovery, Scheduling, Time};
 
 use super::budget::{Root, Share};
 use super::{Remedy, Teller};
-use crate::history::{Attempt, Doing};
+use crate::history::Doing;
 
 const LOCKING: &[(&str, &str)] = &[("concurrency", "two_phase_locking"), ("read_locks", "long")];
 
@@ -21,19 +23,20 @@ impl Teller<'_> {
     pub(super) fn suggest_for(&mut self, job: usize, share: &Share, root: Option<Root>) {
         let blocker = self.blockers(job, share).into_iter().next();
         let is_conflict = |attempt: &usize| matches!(self.past.attempts[*attempt].abort, Some((Cause::Conflict, _)));
-        let is_a_retry = share.is_wasted || self.spec.excerpt(share.origin.1).starts_with("on_abort");
+        let is_retried = self.past.jobs[job].attempts.iter().any(|attempt| self.is_retried(*attempt));
+        let is_a_retry = is_retried && (share.is_wasted || self.is_a_pause(share));
         match (root, share.doing, blocker) {
             (Some(Root::Inversion), ..) => self.suggest(
                 "let a holder inherit the urgency of those that wait for it",
                 &[("concurrency", "priority_inheritance")],
             ),
             (Some(Root::Deadlock), ..) => self.suggest_for_deadlock(),
-            (_, Doing::Ready | Doing::Preempted, Some((other, times))) => {
-                let is_urgent = self.compare(other, job, times[times.len() / 2].start).is_lt();
-                self.suggest_for_cpu(job, other, is_urgent.then(|| self.is_mostly_unpreemptable(other, job, &times)))
-            }
+            (_, Doing::Ready | Doing::Preempted, Some((other, times))) => self.suggest_for_cpu(job, other, &times),
             (_, Doing::Blocked(item), Some((holder, times))) => {
                 self.suggest_for_lock(job, holder, item, times[0].start)
+            }
+            (_, Doing::Held, _) if self.is_overloaded(job) => {
+                self.suggest("shorten its work, or release it less often", &[])
             }
             (_, Doing::Held, _) => {
                 self.suggest("let more of its jobs run at once with `workers`, or release it less often", &[])
@@ -56,40 +59,69 @@ impl Teller<'_> {
     }
 
     pub(super) fn suggest_for_deadlock(&mut self) {
-        self.suggest("take the locks in one order, or break each deadlock by an abort", &[("on_deadlock", "abort")]);
+        let cycle = &self.past.deadlock;
+        let advice = match cycle.iter().all(|waits| waits.item == cycle[0].item) {
+            true => "write the item before reading it, or break each deadlock by an abort",
+            false => "take the locks in one order, or break each deadlock by an abort",
+        };
+        self.suggest(advice, &[("on_deadlock", "abort")]);
     }
 
-    /// `is_unpreemptable` is there if `other` is less urgent.
-    fn suggest_for_cpu(&mut self, job: usize, other: usize, is_unpreemptable: Option<bool>) {
-        let graph = &self.spec.graph;
-        let stated = |job: usize| graph.actors[self.past.jobs[job].actor].transactions[0].priority;
-        let ignores_priorities = matches!(graph.database.scheduling, Scheduling::Fifo | Scheduling::RoundRobin);
-        match (is_unpreemptable, graph.database.cpus) {
-            (Some(true), _) => {
+    /// `other` has had a CPU at these times, while `job` waited for one.
+    fn suggest_for_cpu(&mut self, job: usize, other: usize, times: &[Range<f64>]) {
+        let (database, time) = (&self.spec.graph.database, times[times.len() / 2].start);
+        let [own, others] = [job, other].map(|job| self.actor_of(job));
+        let stated = |job| self.transaction_at(job, time).map_or(0, |transaction| transaction.priority);
+        let (own_priority, others_priority) = (stated(job), stated(other));
+        let is_tighter = time_allowed(own).is_some_and(|own| time_allowed(others).is_none_or(|others| own < others));
+        let is_more_urgent = self.compare(other, job, time).is_lt();
+        let rival = self.past.copy_name(other);
+        match database.scheduling {
+            _ if is_more_urgent && self.is_mostly_unpreemptable(other, job, times) => {
                 self.suggest("let an urgent job take the CPU in the middle of an operation", &[("preemption", "full")])
             }
-            (Some(false), _) => {
-                self.suggest(format!("let {} hold its locks for less time", self.past.copy_name(other)), &[])
+            _ if is_more_urgent && self.held_by(other, time).next().is_some() => {
+                self.suggest(format!("let {rival} hold its locks for less time"), &[])
             }
-            _ if ignores_priorities && stated(job) > stated(other) => {
+            Scheduling::Fifo | Scheduling::RoundRobin if own_priority > others_priority => {
                 self.suggest("let the priorities count", &[("scheduling", "fixed_priority")])
             }
-            (_, Some(cpus)) if graph.actors[0].cpu.is_none() => {
-                self.suggest("add a CPU", &[("cpus", &(cpus + 1).to_string())])
+            _ if self.is_overloaded(job) => match database.cpus.filter(|_| own.cpu.is_none()) {
+                Some(cpus) => self.suggest("add a CPU", &[("cpus", &(cpus + 1).to_string())]),
+                None => self.suggest("pin one of the two to another `cpu`", &[]),
+            },
+            Scheduling::FixedPriority if is_tighter && !is_more_urgent => self.suggest(
+                format!(
+                    "give {} a higher priority than {}: it has less time, yet their priorities are {own_priority} \
+                     and {others_priority}",
+                    own.name, others.name
+                ),
+                &[],
+            ),
+            Scheduling::Fifo | Scheduling::RoundRobin if is_tighter && own.deadline.is_some() => {
+                self.suggest("let the earlier deadline go first", &[("scheduling", "edf")])
             }
-            _ => self.suggest("pin one of the two to another `cpu`", &[]),
+            _ => self.suggest(format!("shorten the work of {rival}"), &[]),
+        }
+    }
+
+    fn is_overloaded(&self, job: usize) -> bool {
+        self.spec.graph.overloads_cpus_of(self.actor_of(job))
+    }
+
+    /// The protocol whose reads take no locks, and that still gives the isolation that the design requires.
+    pub(super) fn protocol_with_versions(&self) -> &'static str {
+        match self.spec.graph.database.isolation {
+            Isolation::None | Isolation::ReadUncommitted | Isolation::ReadCommitted => "multiversion",
+            Isolation::Snapshot => "snapshot",
+            Isolation::RepeatableRead | Isolation::Serializable => "serializable_snapshot",
         }
     }
 
     fn suggest_for_lock(&mut self, job: usize, holder: usize, item: Item, time: f64) {
         let mut locks = self.past.locks.iter().filter(|lock| (lock.job, lock.item) == (holder, item));
         if locks.all(|lock| !lock.is_exclusive) {
-            let protocol = match self.spec.graph.database.isolation {
-                Isolation::Snapshot => "snapshot",
-                Isolation::RepeatableRead | Isolation::Serializable => "serializable_snapshot",
-                _ => "multiversion",
-            };
-            self.suggest("let reads go without locks", &[("concurrency", protocol)]);
+            self.suggest("let reads go without locks", &[("concurrency", self.protocol_with_versions())]);
         } else if self.compare(holder, job, time).is_lt() {
             self.suggest("let an urgent job abort a holder in its way", &[("concurrency", "two_phase_locking_hp")]);
         }
@@ -105,21 +137,20 @@ impl Teller<'_> {
         }
     }
 
-    /// Says which setting lets these attempts make the anomaly, and suggests another.
-    pub(super) fn blame_a_setting(&mut self, anomaly: Anomaly, attempts: &[usize]) {
+    /// Says which setting lets the anomaly happen, and suggests another. `readers` are the attempts that have read too
+    /// soon or let go of what they read, and `quitter` is an aborted one whose write was read after its abort.
+    pub(super) fn blame_a_setting(&mut self, anomaly: Anomaly, readers: &[usize], quitter: Option<usize>) {
         let (past, protocol) = (self.past, self.protocol().to_owned());
-        let declared = attempts.iter().filter_map(|attempt| {
-            let Attempt { job, unit, abort, .. } = &past.attempts[*attempt];
-            let transaction =
-                past.graph.actors[past.jobs[*job].actor].work_units().find(|declared| declared.name == unit.name)?;
-            Some((transaction, abort.as_ref().and_then(|(cause, _)| transaction.recovery_from(*cause))))
-        });
-        let left_standing = declared
-            .clone()
-            .find(|(_, recovery)| anomaly == Anomaly::G1a && matches!(recovery, Some(Recovery::Nothing)));
-        let lax = declared.clone().find(|(transaction, _)| transaction.read_locks != ReadLocks::Long);
-        match (left_standing, lax) {
-            (Some((transaction, _)), _) => {
+        let left_standing = quitter.filter(|attempt| matches!(self.recovery_of(*attempt), Some(Recovery::Nothing)));
+        let is_too_lax = |locks: ReadLocks| match anomaly {
+            Anomaly::G0 => false,
+            Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => locks == ReadLocks::None,
+            Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item => locks != ReadLocks::Long,
+        };
+        let mut declared = readers.iter().filter_map(|attempt| self.transaction_of(&past.attempts[*attempt]));
+        let lax = declared.find(|transaction| is_too_lax(transaction.read_locks));
+        match (left_standing.and_then(|attempt| self.transaction_of(&past.attempts[attempt])), lax) {
+            (Some(transaction), _) => {
                 self.say(
                     None,
                     format!("{} has `on_abort nothing`, so its write stands", transaction.name),
@@ -127,14 +158,15 @@ impl Teller<'_> {
                 );
                 self.suggest("write `on_abort rollback`", &[]);
             }
-            (_, Some((transaction, _))) if !past.legend.has_private_writes && protocol != "none" => {
+            (_, Some(transaction)) if !past.legend.has_private_writes && protocol != "none" => {
                 let locks = if transaction.read_locks == ReadLocks::Short { "short" } else { "none" };
                 self.say(
                     None,
                     format!("{} reads under `read_locks {locks}`, which allows that", transaction.name),
                     Some(transaction.span),
                 );
-                let settings = if past.graph.database.read_locks == ReadLocks::Long { &[] } else { &LOCKING[1..] };
+                let settings =
+                    if past.graph.database.read_locks == transaction.read_locks { &LOCKING[1..] } else { &[] };
                 self.suggest("let it hold read locks to its end", settings);
             }
             _ => {
@@ -150,4 +182,9 @@ impl Teller<'_> {
             }
         }
     }
+}
+
+/// How long a job may take: its deadline, or else the least time until the next one.
+fn time_allowed(actor: &Actor) -> Option<Time> {
+    actor.deadline.or_else(|| actor.gap().map(|gap| gap.shortest()).filter(|gap| *gap > 0.into()))
 }

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use utran_graph::{Item, Preemption, Scheduling, Transaction, as_f64};
+use utran_source::Span;
 
 use super::Teller;
 use super::budget::Share;
-use crate::history::{Attempt, Doing, Job};
+use crate::history::{Attempt, Doing, Job, Lock, Spell};
 
 /// In order, and apart.
 pub type Times = Vec<Range<f64>>;
@@ -64,9 +65,7 @@ impl Teller<'_> {
                 self.rivals(job, times, |_, doing| doing == Doing::UsingDevice(Some(device)))
             }
             Doing::Blocked(item) => {
-                let mut steps = self.spec.graph.actors[actor(job)].work_units().flat_map(Transaction::all_steps);
-                let can_share = self.protocol() != "priority_ceiling"
-                    && steps.any(|step| Some(step.span) == *origin && step.value.read().is_some());
+                let can_share = self.protocol() != "priority_ceiling" && self.is_a_read(job, *origin);
                 let mut holders = BTreeMap::<_, Times>::new();
                 for lock in self
                     .past
@@ -77,22 +76,47 @@ impl Teller<'_> {
                     holders.entry(lock.job).or_default().extend(overlap(times, lock.from, lock.to));
                 }
                 let holders = longest_first(holders.into_iter());
-                // A reader that finds only readers there is behind a writer in the queue.
-                if holders.is_empty() { self.rivals(job, times, |_, other| other == *doing) } else { holders }
+                if holders.is_empty() { self.writers_ahead(job, item, times) } else { holders }
             }
             _ => Vec::new(),
         }
     }
 
+    /// A reader that finds only readers holding the item is behind these in its queue.
+    fn writers_ahead(&self, job: usize, item: Item, times: &[Range<f64>]) -> Vec<(usize, Times)> {
+        let mut waiters = self.rivals(job, times, |_, doing| doing == Doing::Blocked(item));
+        waiters.retain(|(other, times)| {
+            let time = times[0].start;
+            let (Some(own), Some(others)) = (self.spell_at(job, time), self.spell_at(*other, time)) else {
+                return false;
+            };
+            let is_ahead = self.compare(*other, job, time).then(own.from.total_cmp(&others.from)).is_ge();
+            !self.is_a_read(*other, others.origin) && (is_ahead || self.holds(*other, item, time))
+        });
+        waiters
+    }
+
+    fn is_a_read(&self, job: usize, origin: Option<Span>) -> bool {
+        let mut steps = self.actor_of(job).work_units().flat_map(Transaction::all_steps);
+        steps.any(|step| Some(step.span) == origin && step.value.read().is_some())
+    }
+
+    fn spell_at(&self, job: usize, time: f64) -> Option<&Spell> {
+        self.past.jobs[job].spells.iter().rfind(|spell| spell.from <= time)
+    }
+
+    pub(super) fn held_by(&self, job: usize, time: f64) -> impl Iterator<Item = Item> {
+        let is_held = move |lock: &&Lock| lock.job == job && lock.from <= time && time < lock.to;
+        self.past.locks.iter().filter(is_held).map(|lock| lock.item)
+    }
+
     pub(super) fn holds(&self, job: usize, item: Item, time: f64) -> bool {
-        self.past.locks.iter().any(|lock| (lock.job, lock.item) == (job, item) && lock.from <= time && time < lock.to)
+        self.held_by(job, time).any(|held| held == item)
     }
 
     /// Whether most of these times went to operations that `other` had begun before `job` was ready.
     pub(super) fn is_mostly_unpreemptable(&self, other: usize, job: usize, times: &[Range<f64>]) -> bool {
-        let since = |job: usize, time: f64| {
-            self.past.jobs[job].spells.iter().rfind(|spell| spell.from <= time).map(|spell| spell.from)
-        };
+        let since = |job: usize, time: f64| self.spell_at(job, time).map(|spell| spell.from);
         let begun_before: Times =
             times.iter().filter(|time| since(other, time.start) <= since(job, time.start)).cloned().collect();
         self.spec.graph.database.preemption != Preemption::Full && 2.0 * total(&begun_before) >= total(times)
@@ -113,6 +137,10 @@ impl Teller<'_> {
             .iter()
             .map(|attempt| &self.past.attempts[*attempt])
             .rfind(|attempt| attempt.began <= time)
+    }
+
+    pub(super) fn transaction_at(&self, job: usize, time: f64) -> Option<&Transaction> {
+        self.transaction_of(self.attempt_at(job, time)?)
     }
 
     pub(super) fn compare(&self, other: usize, job: usize, time: f64) -> Ordering {

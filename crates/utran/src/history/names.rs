@@ -2,7 +2,7 @@
 
 use utran_graph::{Cause, Item, as_f64};
 
-use super::{Attempt, Conflict, Doing, History, Job, Waits};
+use super::{Attempt, Conflict, Doing, History, Job, Rank, Waits};
 use crate::quantity;
 
 impl History<'_> {
@@ -87,19 +87,19 @@ impl History<'_> {
                 });
                 format!("to break a deadlock: {}", Vec::from_iter(waits).join(", "))
             }
-            Some((Cause::Conflict, Some(Conflict::MayNotWait(waits)))) => {
+            Some((Cause::Conflict, Some(Conflict::MayNotWait(waits, rank)))) => {
                 let (_, item, holder) = names(*waits);
-                let rule = if self.protocol() == "wait_die" { ", which is older" } else { "" };
+                let rule = rank.map(|rank| format!(", which is {}", comparative(rank))).unwrap_or_default();
                 format!("since `{}` does not let it wait for {item} behind {holder}{rule}", self.protocol())
             }
-            Some((Cause::Conflict, Some(Conflict::Evicted(waits)))) => {
+            Some((Cause::Conflict, Some(Conflict::Evicted(waits, rank)))) => {
                 let (waiter, item, _) = names(*waits);
-                let rule = match self.protocol() {
-                    "wound_wait" => ", which is older,",
-                    "two_phase_locking_hp" => ", which is more urgent,",
-                    _ => "",
-                };
+                let rule = rank.map(|rank| format!(", which is {},", comparative(rank))).unwrap_or_default();
                 format!("under `{}`, since {waiter}{rule} wants its lock on {item}", self.protocol())
+            }
+            Some((Cause::Conflict, Some(Conflict::Overtaken(waits)))) => {
+                let (waiter, item, _) = names(*waits);
+                format!("under `{}`, since {waiter}, which is older, queues for {item} behind it", self.protocol())
             }
             Some((Cause::Conflict, Some(Conflict::Invalid(item, rival)))) => {
                 format!("under `{}`, since {}", self.protocol(), self.why_invalid(attempt, *item, *rival))
@@ -115,6 +115,9 @@ impl History<'_> {
         if written(victim).contains(&item) && (self.legend.has_snapshots || !has_read) {
             return format!("it and {name} have both written {shown}, and {name} has committed first");
         }
+        if !has_read {
+            return format!("{name} has committed a write of {shown}");
+        }
         let overwritten = format!("it has read {shown}, and {name} has committed a newer one");
         let overlaps = |(other, reader): &(usize, &Attempt)| {
             *other != attempt && reader.stands && reader.ended >= Some(victim.began)
@@ -123,8 +126,7 @@ impl History<'_> {
         let missed = readers.find_map(|(other, reader)| {
             Some((other, reader.reads.iter().find(|read| written(victim).contains(&read.item))?))
         });
-        match missed {
-            _ if !self.legend.has_snapshots => overwritten,
+        match missed.filter(|_| self.legend.has_snapshots) {
             Some((reader, read)) => {
                 format!(
                     "{overwritten}, and it has itself overwritten the {1} that {0} read",
@@ -132,7 +134,14 @@ impl History<'_> {
                     self.item_name(read.item)
                 )
             }
-            None => format!("{overwritten}, after missing another's write itself"),
+            None => overwritten,
         }
+    }
+}
+
+fn comparative(rank: Rank) -> &'static str {
+    match rank {
+        Rank::Older => "older",
+        Rank::MoreUrgent => "more urgent",
     }
 }

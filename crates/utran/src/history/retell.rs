@@ -6,7 +6,7 @@ use utran_graph::{Access, Cause, Graph, Item};
 use utran_patterns::{Happening, Legend, Measure};
 use utran_smc::internal::Sample;
 
-use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Read, Scene, Spell, Version, Waits};
+use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Rank, Read, Scene, Spell, Version, Waits};
 
 struct Retelling<'a> {
     history: History<'a>,
@@ -20,8 +20,12 @@ struct Retelling<'a> {
     /// By job.
     wanted: BTreeMap<usize, Item>,
     conflicts: HashMap<usize, Option<Conflict>>,
+    /// The job that the protocol is about to condemn, with the reason that it has given.
+    sentence: Option<(usize, Conflict)>,
     /// The item that validation has just blamed.
     contended: Option<Item>,
+    /// For each job that is condemned, the item that was blamed then.
+    blamed: HashMap<usize, Option<Item>>,
 }
 
 impl<'a> History<'a> {
@@ -50,7 +54,9 @@ impl<'a> History<'a> {
             held: BTreeMap::new(),
             wanted: BTreeMap::new(),
             conflicts: HashMap::new(),
+            sentence: None,
             contended: None,
+            blamed: HashMap::new(),
         };
         for sample in samples {
             retelling.hear(sample, clock_rate);
@@ -77,6 +83,10 @@ impl Retelling<'_> {
             Starts => *self.job_of_worker.entry(who).insert_entry(*self.job_in_slot.get(&number)?).get(),
             _ => *self.job_of_worker.get(&who)?,
         };
+        if matches!(what, DiesFor | IsWoundedBy | IsOutrankedBy) {
+            self.sentence = self.ruling(what, job, *self.job_of_worker.get(&number)?).map(|why| (job, why));
+            return Some(());
+        }
         // The CC manager tells of a lock, and the step that has asked for it is the one that the job is in.
         let step = self.history.jobs[job].spells.last().and_then(|spell| spell.origin);
         let origin = if matches!(what, Shares | Locks) { step } else { origin };
@@ -149,7 +159,7 @@ impl Retelling<'_> {
             IsPreempted => Some(Doing::Preempted),
             Runs => Some(if is_aborted { Doing::Undoing } else { Doing::Running }),
             IsBlocked => self.wanted.get(&job).copied().or(item).map(Doing::Blocked),
-            // A ceiling protocol moves a waiter from one item to another.
+            // A user's protocol may move a waiter from one item to another.
             Queues
                 if self.history.jobs[job]
                     .spells
@@ -183,12 +193,16 @@ impl Retelling<'_> {
                     locks.push(Lock { item, job, is_exclusive: what == Happening::Locks, from: time, to: OPEN });
                 }
             }
+            // A ceiling protocol wakes a waiter without giving it a lock.
+            (Happening::IsReady, _) => drop(self.wanted.remove(&job)),
             (Happening::IsDeadlocked, _) => {
                 self.history.deadlock = self.cycle(job, false).or_else(|| self.cycle(job, true)).unwrap_or_default();
             }
             (Happening::IsCondemned, _) => {
-                let conflict = self.conflict(job, time);
+                let told = self.sentence.take().filter(|(victim, _)| *victim == job).map(|(_, why)| why);
+                let conflict = told.or_else(|| self.conflict_of_locks(job, time));
                 self.conflicts.insert(job, conflict);
+                self.blamed.insert(job, self.contended);
                 self.wanted.remove(&job);
             }
             _ => {}
@@ -220,7 +234,9 @@ impl Retelling<'_> {
             }
             Happening::Aborts => {
                 let cause = *Cause::ALL.get((detail as usize).checked_sub(1)?)?;
-                let conflict = self.conflicts.remove(&job).flatten().filter(|_| cause == Cause::Conflict);
+                let (of_locks, blamed) = (self.conflicts.remove(&job).flatten(), self.blamed.remove(&job).flatten());
+                let conflict = of_locks.or_else(|| self.invalidation(attempt, blamed?));
+                let conflict = conflict.filter(|_| cause == Cause::Conflict);
                 self.history.attempts[attempt].abort = Some((cause, conflict));
             }
             Happening::Compensates => self.history.attempts[attempt].stands = !is_private,
@@ -263,6 +279,7 @@ impl Retelling<'_> {
             item,
             writer,
             written: time,
+            entry: history.entries.len(),
             origin,
             input,
             dates_from,
@@ -306,9 +323,29 @@ impl Retelling<'_> {
         None
     }
 
-    /// Why a job is being chosen as a victim, going by how things stand.
-    fn conflict(&self, victim: usize, now: f64) -> Option<Conflict> {
-        let History { entries, deadlock, locks, jobs, attempts, versions, .. } = &self.history;
+    /// The conflict that a protocol has decided against the victim, and has told of as `what`.
+    fn ruling(&self, what: Happening, victim: usize, winner: usize) -> Option<Conflict> {
+        let (waiter, holder) = if what == Happening::DiesFor { (victim, winner) } else { (winner, victim) };
+        let waits = Waits { waiter, item: *self.wanted.get(&waiter)?, holder };
+        Some(match what {
+            Happening::DiesFor => Conflict::MayNotWait(waits, Some(Rank::Older)),
+            Happening::IsOutrankedBy => Conflict::Evicted(waits, Some(Rank::MoreUrgent)),
+            _ if self.held.contains_key(&(waits.item, victim)) => Conflict::Evicted(waits, Some(Rank::Older)),
+            _ => Conflict::Overtaken(waits),
+        })
+    }
+
+    /// The commit of the item that has spoilt an attempt. The victim hears of it only once that is published.
+    fn invalidation(&self, victim: usize, item: Item) -> Option<Conflict> {
+        let History { legend, attempts, versions, .. } = &self.history;
+        let latest = &versions[*self.current.get(&item)?];
+        let is_concurrent = latest.published?.0 >= attempts[victim].snapshot;
+        (legend.has_private_writes && is_concurrent).then_some(Conflict::Invalid(item, latest.writer))
+    }
+
+    /// Why a job is being chosen as a victim, going by who holds and who waits.
+    fn conflict_of_locks(&self, victim: usize, now: f64) -> Option<Conflict> {
+        let History { entries, deadlock, locks, jobs, attempts, .. } = &self.history;
         let before = entries.iter().rev().find(|entry| entry.what != Happening::Unlocks);
         if before.is_some_and(|entry| entry.what == Happening::IsDeadlocked) {
             let first = deadlock.iter().position(|waits| waits.waiter == victim).unwrap_or(0);
@@ -316,21 +353,15 @@ impl Retelling<'_> {
         }
         let waiting = self.wanted.get(&victim).and_then(|&item| {
             let holder = self.holders(item).chain(self.waiters(item)).find(|other| *other != victim)?;
-            Some(Conflict::MayNotWait(Waits { waiter: victim, item, holder }))
+            Some(Conflict::MayNotWait(Waits { waiter: victim, item, holder }, None))
         });
         let began = attempts[*jobs[victim].attempts.last()?].began;
         let recent = locks.iter().rev().take_while(|lock| lock.from >= began);
         let evicted = recent.filter(|lock| lock.job == victim && lock.to >= now).find_map(|lock| {
             let waiter = self.waiters(lock.item).find(|waiter| *waiter != victim)?;
-            Some(Conflict::Evicted(Waits { waiter, item: lock.item, holder: victim }))
+            Some(Conflict::Evicted(Waits { waiter, item: lock.item, holder: victim }, None))
         });
         let has_just_asked = before.is_some_and(|entry| entry.what == Happening::Queues && entry.job == victim);
-        let by_locks = if has_just_asked { waiting.or(evicted) } else { evicted.or(waiting) };
-        by_locks.or_else(|| {
-            let item = self.contended?;
-            let rival =
-                versions.iter().rfind(|version| version.item == item && attempts[version.writer].job != victim)?;
-            Some(Conflict::Invalid(item, rival.writer))
-        })
+        if has_just_asked { waiting.or(evicted) } else { evicted.or(waiting) }
     }
 }

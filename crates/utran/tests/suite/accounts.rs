@@ -156,6 +156,163 @@ fn the_blame_goes_where_it_belongs() {
     }
 }
 
+/// `$` in the spec stands for each text, with words that the account of the property must have, and some that it must
+/// not.
+#[track_caller]
+fn assert_told(spec: &str, id: &str, variants: &[(&str, &str, &str)]) {
+    for (variant, truth, falsehood) in variants {
+        let spec = Spec::parse(&spec.replace('$', variant)).unwrap_or_else(|error| panic!("{error}"));
+        let accounts = explained(&spec, 1).1;
+        let told = accounts.iter().find(|account| account.property == id).map(text).unwrap_or_default();
+        assert!(told.contains(truth) && !told.contains(falsehood), "with `{variant}`:\n{told}");
+    }
+}
+
+#[test]
+fn another_cpu_is_suggested_only_for_an_overload() {
+    let spec = "transaction Fast { period 2  deadline 2  priority 1  begin compute takes 0.5 commit }
+        transaction Slow { priority 2  $ commit }  database { preemption full }";
+    let swap = "give Fast a higher priority than Slow: it has less time, yet their priorities are 1 and 2";
+    let variants = [
+        ("period 100  deadline 100  begin compute takes 10", swap, "add a CPU"),
+        ("period 100  deadline 100  begin compute takes 80", "add a CPU", "higher priority"),
+        ("period 100  deadline 1.9  begin compute takes 1.8", "shorten the work of Slow", "higher priority"),
+    ];
+    assert_told(spec, "deadline/Fast", &variants);
+    let unordered = "database { scheduling fifo }  transaction Slow { begin compute takes 2 compute takes 9 commit }
+        transaction Fast { offset 1  deadline 3  $  begin compute takes 1 commit }";
+    assert_told(unordered, "deadline/Fast", &[("", "edf", "add a CPU"), ("priority 1", "fixed_priority", "edf")]);
+}
+
+#[test]
+fn a_job_that_writes_an_item_after_reading_it_is_told_so() {
+    let spec = "data a  data b { from a  valid_for 15 }
+        transaction T { period 10  begin read a  write b takes 1  $ commit }
+        transaction U { period 10  offset 9  begin read b commit }";
+    let variants = [
+        ("write a takes 1", "T#2 itself writes a only after it has read it, at 12", "no newer a comes"),
+        ("write a takes 1", "write a before reading it", "refresh b"),
+        ("", "nothing ever writes a", "itself"),
+    ];
+    assert_told(spec, "freshness/U/b", &variants);
+}
+
+#[test]
+fn the_reason_for_a_stale_read_is_the_true_one() {
+    let twice = "data r[1..2] { valid_for 5 }  transaction W { begin write r[1] delay 8 $ commit }
+        transaction R { offset 7  read_locks none  begin read r[1] commit }";
+    assert_told(
+        twice,
+        "freshness/R/r",
+        &[("write r[1]", "W is under way", "only once"), ("", "only once", "under way")],
+    );
+    let undone = "database { concurrency none }  data x { valid_for 5 }
+        transaction Early { begin write x delay 6 abort }  transaction Late { offset 4  begin write x $ }
+        transaction R { offset 7  begin read x commit }";
+    let variants = [("commit", "the undo of another write", "private"), ("abort", "is aborted by its own", "retry")];
+    assert_told(undone, "freshness/R/x", &variants);
+    let old_snapshot = "database { concurrency snapshot  isolation $ }  data x { valid_for 5 }
+        transaction W { offset 4  begin write x commit }  transaction R { begin delay 6 read x commit }";
+    let variants = [("none", "multiversion", "private"), ("snapshot", "from the snapshot", "multiversion")];
+    assert_told(old_snapshot, "freshness/R/x", &variants);
+    let requested = "data x { valid_for 5 }  transaction W { begin write x commit }
+        transaction R { offset 7  begin read x commit }  check { horizon 10 }  $";
+    let machine = "class C { machine { state S { entry { run W } } } }  object c: C";
+    assert_told(requested, "freshness/R/x", &[(machine, "a machine runs it", "once"), ("", "only once", "machine")]);
+}
+
+#[test]
+fn a_victim_is_told_who_has_really_won() {
+    let wounded = "database { concurrency wound_wait  cpus unlimited }  data x
+        transaction Oldest { begin $ delay 10 commit }
+        transaction Old { offset 1  begin delay 3 write x commit }
+        transaction T { offset 2  begin write x delay 9 commit }";
+    let variants = [
+        ("write x", "since Old, which is older, queues for x behind it", "does not let it wait"),
+        ("", "since Old, which is older, wants its lock on x", "queues"),
+    ];
+    assert_told(wounded, "completion/T", &variants);
+    let dies = "database { concurrency wait_die  cpus unlimited }  data x
+        transaction Young { offset 2  begin read x delay 9 commit }
+        transaction Old { offset $  begin read x delay 9 commit }
+        transaction T { offset 1  begin delay 3 write x commit }";
+    assert_told(dies, "completion/T", &[("0", "behind Old, which is older", "Young"), ("3", "", "older")]);
+    let invalid = "database { concurrency $  cpus unlimited }  data x
+        transaction T { begin read x delay 5 write x commit }
+        transaction Winner { offset 1  begin write x delay 2 commit }
+        transaction Idler { offset 2  begin write x delay 9 commit }";
+    assert_told(invalid, "completion/T", &[("optimistic", "Winner", "Idler"), ("snapshot", "Winner", "Idler")]);
+}
+
+#[test]
+fn only_a_firm_deadline_ends_the_retries() {
+    let spec = "database { concurrency no_wait }  data x  transaction Holder { begin write x delay 20 commit }
+        transaction T { offset 1  deadline 3  on_deadline $  on_abort rollback then retry 2 after 2
+                        begin write x commit }";
+    assert_told(spec, "completion/T", &[("continue", "used up its retries", "firm"), ("abort", "firm", "used up")]);
+    let wasted = "transaction Try { on_abort rollback $  begin compute takes 4 abort }
+        transaction Rest { begin compute takes 1 commit }  sequence S { deadline 4.5  run Try  run Rest }";
+    assert_told(wasted, "deadline/S", &[("", "shorten", "retries"), ("then retry 1", "retries", "shorten")]);
+}
+
+#[test]
+fn a_deadlock_of_upgrades_is_not_put_down_to_the_order_of_locks() {
+    let spec = "database { on_deadlock wait }  data x  data y
+        transaction A { begin read x delay 1 write y write x commit }
+        transaction B { begin read $ delay 1 write x commit }";
+    assert_told(spec, "deadlock", &[("x", "before reading it", "one order"), ("y", "one order", "before reading")]);
+}
+
+#[test]
+fn a_reader_is_said_to_queue_only_behind_the_writers_ahead_of_it() {
+    let spec = "data x  transaction Holder { begin read x delay 9 commit }
+        transaction Writer { offset 1  begin write x commit }
+        transaction T { offset 2  deadline 3  begin read x commit }
+        transaction Other { offset $ x commit }";
+    let variants = [
+        ("1.5  begin write", "behind Writer and Other", "locked by Other"),
+        ("1.5  begin read", "behind Writer", "Other"),
+        ("3  begin write", "behind Writer", "Other"),
+    ];
+    assert_told(spec, "deadline/T", &variants);
+}
+
+#[test]
+fn the_events_of_a_forbid_overlap_only_if_they_do_and_locks_help_only_against_a_conflict() {
+    let spec = "database { concurrency none }  data x  data y
+        transaction A { begin write x delay 2 commit }
+        transaction B { offset 1  begin read x read y delay 3 write x commit }
+        forbid F { $ }";
+    let variants = [
+        ("A writes x then B reads x", "lock what is read", "nothing"),
+        ("A writes x then B reads y", "overlap", "lock what"),
+        ("A commits then B writes x", "A commits", "overlap"),
+    ];
+    assert_told(spec, "isolation/F", &variants);
+}
+
+#[test]
+fn an_anomaly_is_blamed_on_the_locks_of_the_one_that_has_read() {
+    let skew = "database { read_locks short  isolation snapshot }  data x  data y
+        transaction R { begin read x delay 2 $ y commit }  transaction W { offset 1  begin write x write y commit }";
+    let variants =
+        [("read", "R reads under", "W reads"), ("read", "read skew", "outdated"), ("write", "outdated", "skew")];
+    assert_told(skew, "isolation/G-single", &variants);
+    let dirty = "database { read_locks none  isolation read_committed }  data x
+        transaction W { on_abort nothing  begin write x delay 2 abort }
+        transaction R { offset $  begin read x commit }";
+    assert_told(dirty, "isolation/G1a", &[("1", "`read_locks none`", "rollback"), ("3", "rollback", "read_locks")]);
+}
+
+#[test]
+fn a_long_fork_is_no_write_skew() {
+    let spec = "database { concurrency multiversion  cpus unlimited  isolation $ }  data x  data y
+        transaction R1 { begin read y delay 4 read x commit }  transaction R2 { begin read x delay 4 read y commit }
+        transaction Wx { offset 2  begin write x commit }  transaction Wy { offset 2  begin write y commit }";
+    assert_told(spec, "isolation/G-nonadjacent", &[("snapshot", "a long fork", "skew")]);
+    assert_told(spec, "isolation/G2-item", &[("serializable", "a long fork", "skew")]);
+}
+
 #[test]
 fn a_timeline_keeps_what_is_asked_for() {
     let spec = Spec::parse(&common::fixture("tank.utran")).unwrap();
@@ -205,8 +362,8 @@ proptest! {
 
     /// The history is worked out apart from the observers, so each account also confirms its violation.
     #[test]
-    fn so_has_every_violation_of_a_random_design(text in any_spec()) {
-        let spec = Spec::parse(&text).unwrap();
+    fn so_has_every_violation_of_a_random_design(text in any_spec(), level in "serializable|snapshot") {
+        let spec = Spec::parse(&text.replace("isolation serializable", &format!("isolation {level}"))).unwrap();
         let (report, accounts) = explained(&spec, 30);
         assert_sound(&spec, &report, &accounts);
     }

@@ -90,3 +90,24 @@ fn a_property_that_is_only_about_the_start_is_pointed_out() {
     assert_eq!(warnings("property p { o.x == 1 implies eventually o.x == 0 }"), 1);
     assert_eq!(warnings("property p { always (o.x == 1 implies eventually o.x == 0) }"), 0);
 }
+
+#[test]
+fn what_a_run_is_said_to_do_wrong_does_not_depend_on_the_names_in_it() {
+    for name in ["x", "index", "row_in_history", "misses_kept", "timers_in_use", "objects_missed", "linked"] {
+        let error = |action: &str| {
+            let text = format!(
+                "class C {{ attribute {name}[1..2]: 0..2  attribute n: 0..9
+                   machine {{ state S {{ after 1 -> S {{ n = n + 1  {action} }} }} }} }}
+                 object c: C  invariant fine {{ c.n >= 0 }}  check {{ horizon 5 }}"
+            );
+            let error = |check| Spec::parse(&text).unwrap().check(check).unwrap_err().to_string();
+            [Check::new().runs(1), Check::new().method(Method::Exhaustive)].map(error)
+        };
+        for message in error(&format!("{name}[1] = n")) {
+            assert!(message.contains(&format!("makes `C.{name}` 3, outside 0..2")), "{message}");
+        }
+        for message in error(&format!("{name}[n] = 1")) {
+            assert!(message.contains("uses the row 3"), "{message}");
+        }
+    }
+}
