@@ -29,7 +29,8 @@ fn scripted(script: &str, mechanism: &str, level: &str) -> Spec {
         Some(format!("transaction T{number} {{ offset {start} begin {body} }}"))
     };
     let transactions: String = "1234".chars().filter_map(transaction).collect();
-    let text = format!("database {{ cpus unlimited isolation {level} {mechanism} }} data x data y {transactions}");
+    let data = "data u data v data x data y data z";
+    let text = format!("database {{ cpus unlimited isolation {level} {mechanism} }} {data} {transactions}");
     Spec::parse(&text).unwrap()
 }
 
@@ -132,6 +133,9 @@ fn snapshot_isolation_forbids_a_long_fork_and_allows_a_write_skew() {
         ("r1y r2y w3x c3 w4y c4 r1x r2x c1 c2", MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Holds),
         // Overwriting parts two anti-dependencies as well as reading does.
         ("r1y r2x w3x c3 w4y c4 w1x w2y c1 c2", MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Violated),
+        // Two meet at T1, unless the cycle goes from there round T2, with which T1 has exchanged dirty reads.
+        ("r3x r1y w1x w1u w2v r1v r2u c2 w4y w4z c4 r3z c3 c1", NO_CONTROL, Verdict::Holds, Verdict::Violated),
+        ("r3x r1y w1x w1u w2v r2u c2 w4y w4z c4 r3z c3 c1", NO_CONTROL, Verdict::Holds, Verdict::Holds),
         ("r1x r2y w1y w2x c1 c2", MULTIVERSION_READ_COMMITTED, Verdict::Holds, Verdict::Holds),
         ("r1x w2x c2 w1x c1", MULTIVERSION_READ_COMMITTED, Verdict::Violated, Verdict::Violated),
     ] {
