@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use self::effort::share;
 pub use self::effort::{Effort, Means, Method, Precision};
+use self::effort::{share, whole};
 pub use self::nets::{NetExploration, NetFlags, first_given};
 pub use self::translate::{Compile, Convert, Fmt, Inspect, New, Target, Template};
 
@@ -152,11 +152,11 @@ pub struct Simulate {
     pub input: Input,
 
     /// That of the check whose run is wanted
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, value_parser = whole::<u64>)]
     pub seed: u64,
 
     /// Which of its runs
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = whole::<u64>)]
     pub run: u64,
 
     /// Show the run that a search finds for this property, in place of a simulated one
@@ -199,7 +199,7 @@ pub struct Simulate {
     pub net: NetFlags,
 
     /// Fire at most this many transitions [default: 20]
-    #[arg(long, value_name = "N", conflicts_with = "interactive", help_heading = nets::HEADING)]
+    #[arg(long, value_name = "N", conflicts_with = "interactive", help_heading = nets::HEADING, value_parser = whole::<usize>)]
     pub steps: Option<usize>,
 }
 
@@ -290,7 +290,7 @@ pub struct Query {
     pub report: Option<PathBuf>,
 
     /// Answer nothing, but print this run of one query step by step
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["csv", "report", "checkpoint"])]
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["csv", "report", "checkpoint"], value_parser = whole::<u64>)]
     pub trace: Option<u64>,
 
     #[command(flatten)]
@@ -318,6 +318,6 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn count(text: &str) -> Result<(String, usize), &'static str> {
-    let parts = text.rsplit_once('=').and_then(|(name, count)| Some((name.into(), count.parse().ok()?)));
+    let parts = text.rsplit_once('=').and_then(|(name, count)| Some((name.into(), whole(count).ok()?)));
     parts.ok_or("write it like Loader=4")
 }

@@ -53,7 +53,7 @@ impl Kind {
     pub fn by_content(path: &Path) -> Option<Self> {
         let mut sample = Vec::new();
         File::open(path).and_then(|file| file.take(SAMPLE_BYTES).read_to_end(&mut sample)).ok()?;
-        let text = encoding_rs::UTF_8.decode(&sample).0;
+        let text = utran_source::decode(&sample);
         if text.starts_with("utran checkpoint ") {
             Some(Self::Checkpoint)
         } else if text.trim_start().starts_with('<') {

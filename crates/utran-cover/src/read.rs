@@ -36,7 +36,7 @@ impl Protocol {
             return Err(Error::plain(Code::Limit, message, "describe its process by variables"));
         }
         let (mut sources, mut warnings) = (Sources::default(), Vec::new());
-        let source = sources.add(name, &encoding_rs::UTF_8.decode(bytes).0);
+        let source = sources.add(name, &utran_source::decode(bytes));
         let read = match (notation, settings) {
             (Notation::Counters, []) => counters::read(source, sources.text(source), &mut warnings),
             (Notation::Counters, _) => {

@@ -13,6 +13,7 @@ mod graph;
 pub mod limits;
 pub mod machines;
 mod measurements;
+pub mod numeral;
 mod pitfalls;
 mod property;
 mod time;

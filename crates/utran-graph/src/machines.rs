@@ -11,7 +11,7 @@ use utran_source::{Span, Spanned};
 pub use self::claim::{Assertion, Claim, Fairness, Temporal};
 pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
 pub use self::term::{Cell, Comparison, Deed, Effect, Message, Operation, Term};
-use crate::{Duration, Time};
+use crate::{Duration, Time, numeral};
 
 #[derive(Debug, Clone, Default)]
 pub struct Controllers {
@@ -151,7 +151,7 @@ impl Controllers {
     /// The value that is spelled so.
     pub fn read(&self, sort: &Sort, text: &str) -> Option<i64> {
         match sort {
-            Sort::Integer(range) => text.parse().ok().filter(|number| range.contains(number)),
+            Sort::Integer(range) => numeral::integer(text).filter(|number| range.contains(number)),
             _ => self.values(sort).find(|value| self.spell(sort, *value) == text),
         }
     }

@@ -4,6 +4,7 @@ use std::ops::{Deref, Range};
 
 use gen_lsp_types as lsp;
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
+use utran_syntax::is_word_character;
 
 const MARK: &str = "\u{feff}";
 
@@ -46,8 +47,8 @@ impl Text {
 
     /// It is empty if there is none at that offset.
     pub fn word_at(&self, offset: usize) -> Range<usize> {
-        let is_part = |char: char| char.is_alphanumeric() || char == '_';
-        self[..offset].trim_end_matches(is_part).len()..self.len() - self[offset..].trim_start_matches(is_part).len()
+        let start = self[..offset].trim_end_matches(is_word_character).len();
+        start..self.len() - self[offset..].trim_start_matches(is_word_character).len()
     }
 }
 

@@ -36,7 +36,7 @@ pub use utran_exec::BackEnd;
 pub use utran_explore::store::{Storage, StoreError};
 pub use utran_explore::{Cutoff, Limits, Size};
 use utran_source::public::Error;
-use utran_source::{Code, Diagnostic, Sources};
+use utran_source::{Code, Diagnostic, Sources, decode, normalized};
 
 pub use self::explore::Exploration;
 pub use self::graph::Graph;
@@ -96,7 +96,7 @@ impl Net {
     }
 
     fn read(path: &Path, bytes: &[u8], options: &Options, sources: &mut Sources) -> Parsed<Self> {
-        let (name, written) = (path.to_string_lossy(), encoding_rs::UTF_8.decode(bytes).0);
+        let (name, written) = (path.to_string_lossy(), decode(bytes));
         let (source, aliases) = match pnml::is_xml(&written) {
             true => pnml::net(sources, &name, bytes)?,
             false => (sources.add(&name, &written), pnml::Aliases::default()),
@@ -120,7 +120,7 @@ impl Net {
         for (name, value) in &options.settings {
             let source = sources.add(&format!("the value of {name}"), value);
             let whole = Lexer::whole(sources, source);
-            settings.push((name.clone(), pn::formula(Lexer::new(sources, &[]).tokens(whole, None)?)?.body));
+            settings.push((normalized(name), pn::formula(Lexer::new(sources, &[]).tokens(whole, None)?)?.body));
         }
         let (structure, names) = pn::build(&pn::components(tokens)?, &settings)?;
         if structure.places.is_empty() {
@@ -135,7 +135,7 @@ impl Net {
         let places = || structure.places.iter().map(|place| &*place.name);
         let number = |name: &String| {
             places()
-                .position(|it| it == name)
+                .position(|it| it == normalized(name))
                 .ok_or_else(|| Diagnostic::unknown("place", name, None, places(), "name one of the net"))
         };
         let shown = if options.shown.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use utran_explore::store::StoreError;
 use utran_source::public::Error;
-use utran_source::{Sources, Span};
+use utran_source::{Sources, Span, decode};
 
 use crate::compile::Compiled;
 use crate::net::Claim;
@@ -65,7 +65,7 @@ impl Queries<'_> {
     }
 
     pub fn add_file(&mut self, name: &str, bytes: &[u8]) -> Result<(), Error> {
-        let text = encoding_rs::UTF_8.decode(bytes).0;
+        let text = decode(bytes);
         if pnml::is_xml(&text) {
             let formulas = pnml::formulas(&mut self.sources, name, bytes, &self.net.aliases);
             let formulas = formulas.map_err(|error| Error::new(vec![error], &Arc::new(self.sources.clone())))?;

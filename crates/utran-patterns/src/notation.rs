@@ -110,9 +110,9 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
 
 fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
     let (digits, unexpected) = (parser.peek(), parser.expected("a time like `5ms`"));
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let number = format!("{whole}{fraction}").parse::<u32>().ok().filter(|_| fraction.len() < 10 && parser.eat(digits));
-    let number = Time::new(number.ok_or(unexpected)?.into(), 10_i128.pow(fraction.len() as u32));
+    let is_modest = |number: &Time| *number <= i128::from(u32::MAX).into() && (number * 1_000_000_000).is_integer();
+    let number =
+        utran_graph::numeral::value(digits).filter(|it| is_modest(it) && parser.eat(digits)).ok_or(unexpected)?;
     let units =
         [("h", 3600, 1), ("min", 60, 1), ("s", 1, 1), ("ms", 1, 1_000), ("us", 1, 1_000_000), ("ns", 1, 1_000_000_000)];
     let unit = units.into_iter().find(|(unit, ..)| parser.eat(unit));

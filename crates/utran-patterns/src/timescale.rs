@@ -182,10 +182,10 @@ impl Timescale {
                 .fold(Instance::new("measured"), |table, (parameter, name)| {
                     table.with(parameter, Expr::Name(name.clone()))
                 })
-                .with("DISTINCT", column.cumulative().len())
+                .with("DISTINCT", column.cumulative_in_parts().len())
                 .with("COUNT", column.count())
-                .with("VALUES", list(column.cumulative().iter().map(|(value, _)| Expr::Real(*value as f64))))
-                .with("CUMULATIVE", list(column.cumulative().iter().map(|(_, up_to)| *up_to)))
+                .with("VALUES", list(column.cumulative_in_parts().iter().map(|(value, _)| Expr::Real(*value as f64))))
+                .with("CUMULATIVE", list(column.cumulative_in_parts().iter().map(|(_, up_to)| *up_to)))
         })
     }
 
@@ -229,8 +229,15 @@ impl Timescale {
             }
             Duration::Histogram(bins) if simulated => Delay::Drawn(self.draw_from(bins)),
             Duration::Measured { values, shift, step } if simulated => {
-                let drawn =
-                    self.time(*step).binary(Operator::Multiply, Expr::call(self.columns[values][0].clone(), []));
+                let in_parts = Expr::call(self.columns[values][0].clone(), []);
+                let drawn = if values.parts() == 1 {
+                    self.time(*step).binary(Operator::Multiply, in_parts)
+                } else {
+                    // A division comes last, so that a value that is a whole number of ticks comes out as just that.
+                    let part = step * self.ticks / values.parts();
+                    let scaled = Expr::Real(*part.numer() as f64 / self.stride).binary(Operator::Multiply, in_parts);
+                    scaled.binary(Operator::Divide, Expr::Real(*part.denom() as f64))
+                };
                 Delay::Drawn(self.time(*shift).binary(Operator::Add, drawn))
             }
             Duration::Histogram(bins) if self.purpose == Purpose::Counterexample => {

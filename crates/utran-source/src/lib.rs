@@ -5,6 +5,8 @@
 mod diagnostic;
 pub mod public;
 mod sources;
+mod text;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest, one_of};
 pub use sources::{Element, Position, SourceId, Sources, Span, Spanned};
+pub use text::{decode, is_garbled, normalized};

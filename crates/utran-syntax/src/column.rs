@@ -1,17 +1,24 @@
 //! One column of times from a CSV file, as instruments and spreadsheets save it.
 
+mod summary;
+mod unit;
+
 use csv::{ReaderBuilder, StringRecord, Trim};
-use utran_graph::limits;
-use utran_source::nearest;
+use utran_graph::{Number, as_f64, limits, numeral};
+use utran_source::{Code, decode, is_garbled, nearest, normalized};
+
+use self::summary::Form;
+use crate::parse;
 
 /// Where the heading stands alone the last one wins, since it leaves a decimal comma in its cell.
 const DELIMITERS: [u8; 4] = *b",|\t;";
 /// Titles and notes may stand above the headings.
 const ROWS_SEARCHED: usize = 100;
-const TOTALS: [&str; 7] = ["total", "grand total", "totals", "sum", "average", "avg", "mean"];
+const SAVE_AS_UTF_8: &str = "save it as CSV in UTF-8";
 
 /// `problem` goes on from the file's name.
 pub struct Flaw {
+    pub code: Code,
     pub problem: String,
     pub hint: String,
 }
@@ -26,17 +33,26 @@ struct Cell {
     /// Where its row starts in the text.
     byte: usize,
     text: String,
+    form: Form,
 }
 
 fn flaw(problem: String, hint: &str) -> Flaw {
-    Flaw { problem, hint: hint.into() }
+    Flaw { code: Code::Measurements, problem, hint: hint.into() }
 }
 
-/// There is at least one, and each is finite and not negative. Empty cells are passed over.
-pub fn read(bytes: &[u8], heading: &str) -> Result<Vec<f64>, Flaw> {
-    let text = str::from_utf8(bytes).map_err(|_| flaw("is not UTF-8 text".into(), "save it as CSV in UTF-8"))?;
+/// The times under a heading, passing over empty cells. There is at least one, and each is finite and not negative.
+///
+/// If the file states their unit, it must be the given one, which is a length in seconds.
+pub fn read(bytes: &[u8], heading: &str, unit: Option<Number>) -> Result<Vec<f64>, Flaw> {
+    let text = &*decode(bytes);
     let headings = headings(text, heading)?;
-    let cells = cells(text, &headings, heading)?;
+    let (units, cells): (Vec<_>, Vec<_>) =
+        cells(text, &headings, heading)?.into_iter().partition(|cell| unit::in_cell(&cell.text).is_some());
+    let mut stated = unit::in_heading(heading).into_iter().chain(units.iter().filter_map(|it| unit::in_cell(&it.text)));
+    if let Some(other) = stated.find(|stated| unit.is_some_and(|given| parse::unit(stated) != Some(given))) {
+        let problem = format!("says that the times are in `{other}` under `{heading}`");
+        return Err(Flaw { code: Code::Unit, ..flaw(problem, "give that unit, or correct the file") });
+    }
     if cells.is_empty() {
         return Err(flaw(format!("has no times under `{heading}`"), "put one in each row"));
     }
@@ -51,12 +67,22 @@ pub fn read(bytes: &[u8], heading: &str) -> Result<Vec<f64>, Flaw> {
             "save the numbers without thousands separators, and with decimal points",
         )
     })?;
-    let time = |cell: &Cell| match cell.text.replace(mark, ".").parse::<f64>() {
-        Ok(time) if time < 0.0 => Err(at_fault(cell, "is negative", "a time is 0 or more")),
-        Ok(time) if time.is_finite() => Ok(time.abs()),
+    let time = |cell: &Cell| match number(&cell.text.replace(mark, ".")) {
+        Some(time) if time < 0.0 => Err(at_fault(cell, "is negative", "a time is 0 or more")),
+        Some(time) if time.is_finite() => Ok(time.abs()),
+        _ if is_garbled(&cell.text) => Err(at_fault(cell, "is not UTF-8 text", SAVE_AS_UTF_8)),
         _ => Err(at_fault(cell, "is no number", "leave the cell empty, or write a plain number with no unit")),
     };
-    cells.iter().map(time).collect()
+    let rows = cells.iter().map(|cell| Ok((time(cell)?, &cell.form))).collect::<Result<Vec<_>, _>>()?;
+    if let Some(nth) = summary::find(&rows) {
+        let problem = format!("has what looks like a summary in line {}", line(text, cells[nth].byte));
+        return Err(flaw(problem, "delete it or, if it is a measurement, number all rows in a first column"));
+    }
+    Ok(rows.into_iter().map(|(time, _)| time).collect())
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().or_else(|| numeral::value(text).map(as_f64))
 }
 
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
@@ -67,7 +93,7 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 }
 
 fn is_same(cell: &str, heading: &str) -> bool {
-    cell.to_lowercase() == heading.trim().to_lowercase()
+    normalized(cell).to_lowercase() == heading.trim().to_lowercase()
 }
 
 /// Of the rows that have the heading, the one with the most cells.
@@ -81,11 +107,21 @@ fn headings(text: &str, heading: &str) -> Result<Headings, Flaw> {
     let found = candidates().filter(|candidate| candidate.cells.iter().any(|cell| is_same(cell, heading)));
     found.max_by_key(|found| (width(&found.cells), std::cmp::Reverse(found.row))).ok_or_else(|| {
         let seen: Vec<_> = candidates().collect();
-        let near = nearest(heading, seen.iter().flat_map(|candidate| &candidate.cells));
+        let cells = || seen.iter().flat_map(|candidate| &candidate.cells);
+        if cells().any(|cell| is_garbled(cell) && may_stand_for(cell, heading)) {
+            return flaw(format!("has no column `{heading}`, and has headings that are not UTF-8 text"), SAVE_AS_UTF_8);
+        }
+        let near = nearest(heading, cells());
         let hint = near
             .map_or("a row above the times must have that heading".into(), |near| format!("did you mean `{near}`?"));
-        Flaw { problem: format!("has no column `{heading}`"), hint }
+        flaw(format!("has no column `{heading}`"), &hint)
     })
+}
+
+/// Whether the two are the same in all that no encoding changes.
+fn may_stand_for(cell: &str, heading: &str) -> bool {
+    let ascii = |text: &str| text.replace(|it: char| !it.is_ascii_graphic(), "").to_ascii_lowercase();
+    ascii(cell) == ascii(heading)
 }
 
 /// Up to the last cell that is not empty.
@@ -98,7 +134,7 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
     let [column] = Vec::from_iter(named.map(|(column, _)| column))[..] else {
         return Err(flaw(format!("has two columns `{heading}`"), "rename one of them"));
     };
-    let (mut cells, mut above) = (Vec::new(), None);
+    let mut cells = Vec::new();
     for row in rows(text, headings.delimiter).skip(headings.row + 1).filter(|row| *row != headings.cells) {
         let byte = row.position().map_or(0, |position| position.byte() as usize);
         let in_line = |what: &str, hint| Err(flaw(format!("has {what} in line {}", line(text, byte)), hint));
@@ -113,25 +149,9 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
             return Err(flaw(format!("has over {} times", limits::MEASUREMENTS), "keep a sample, with the largest"));
         }
         let Some(cell) = row.get(column).filter(|cell| !cell.is_empty()) else { continue };
-        if above.as_ref().is_some_and(|above| is_summary(&row, above, column)) {
-            return in_line(
-                "what looks like a summary",
-                "delete it or, if it is a measurement, label it like the others",
-            );
-        }
-        cells.push(Cell { byte, text: cell.into() });
-        above = Some(row);
+        cells.push(Cell { byte, text: cell.into(), form: Form::of(&row, column) });
     }
     Ok(cells)
-}
-
-/// Whether the numbering in the first column ends here, or a label before the column is a word for a total.
-fn is_summary(row: &StringRecord, above: &StringRecord, column: usize) -> bool {
-    let is_number = |cell: &str| cell.starts_with(char::is_numeric);
-    let is_total = |cell: &str| TOTALS.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word));
-    let is_first_changed =
-        row.iter().zip(above).take(column.min(1)).any(|(cell, above)| is_number(above) && !is_number(cell));
-    is_first_changed || row.iter().take(column).any(is_total)
 }
 
 /// Fails with a cell whose point or comma may just as well separate thousands.

@@ -1,7 +1,9 @@
 //! Tokens. Keywords are ordinary words, since they are reserved only where the parser expects one.
 
+use std::ops::Range;
+
 use logos::Logos;
-use utran_source::{SourceId, Sources, Span};
+use utran_source::{SourceId, Sources, Span, normalized};
 
 use crate::parse::{CLAUSES, KEYWORDS};
 
@@ -13,7 +15,7 @@ pub enum Kind {
     Word,
     #[regex(r#""([^"\\\r\n]|\\["\\])*""#)]
     Quoted,
-    #[regex(r"[0-9]+(\.[0-9]+)?")]
+    #[regex(r"[0-9]+(_[0-9]+)*(\.[0-9]+(_[0-9]+)*)?([eE][+-]?[0-9]+)?")]
     Number,
     #[regex(r"[-+*/%,=(){}\[\].:<>]|\.\.|[-=]>|[<>=!]=")]
     Symbol,
@@ -28,18 +30,31 @@ pub struct Token<'a> {
     pub span: Span,
 }
 
+impl Token<'_> {
+    /// The name that a word or a quoted text stands for.
+    pub fn name(&self) -> String {
+        if self.kind == Kind::Quoted { normalized(&unquote(self.text)) } else { normalized(self.text) }
+    }
+}
+
 /// The last is `End`, which stands right after the one before it.
 pub fn tokens(source: SourceId, text: &str) -> Vec<Token<'_>> {
-    let token = |kind, bytes: std::ops::Range<usize>| Token {
-        kind,
-        text: &text[bytes.clone()],
-        span: Span::new(source, bytes),
-    };
+    let token = |kind, bytes: Range<usize>| Token { kind, text: &text[bytes.clone()], span: Span::new(source, bytes) };
     let mut tokens: Vec<_> =
         Kind::lexer(text).spanned().map(|(kind, bytes)| token(kind.unwrap_or(Kind::Stray), bytes)).collect();
     let end = tokens.last().map_or(0, |last| last.span.bytes().end);
     tokens.push(token(Kind::End, end..end));
     tokens
+}
+
+/// The parts of a spec that are neither blanks nor comments.
+pub fn token_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
+    Kind::lexer(text).spanned().map(|(_, bytes)| bytes)
+}
+
+/// Whether a name without quotes may have this character after its first.
+pub fn is_word_character(character: char) -> bool {
+    unicode_ident::is_xid_continue(character)
 }
 
 /// Any name, as it can be written in a spec.

@@ -15,7 +15,7 @@ use utran_graph::{Graph, Isolation, Number, OnDeadline, OnDeadlock, Preemption, 
 use utran_source::{Diagnostics, SourceId, Sources};
 
 pub use format::format;
-pub use lex::{bare_words, excerpt, quote, written_name};
+pub use lex::{bare_words, excerpt, is_word_character, quote, token_ranges, written_name};
 
 /// Values that replace those in the text. Each is a source of its own, so that its errors can point into it.
 #[derive(Debug, Clone, Default)]

@@ -180,8 +180,8 @@ impl<'a> Parser<'a> {
         if !self.at_name() {
             return Err(self.expected("a name", "a name starts with a letter, or is any text in double quotes"));
         }
-        let Token { kind, text, span } = self.advance();
-        let value = if kind == Kind::Quoted { lex::unquote(text) } else { text.to_owned() };
+        let token = self.advance();
+        let (value, span) = (token.name(), token.span);
         if value.is_empty() || value.contains(|char: char| char.is_control() || matches!(char, '\u{fffe}' | '\u{ffff}'))
         {
             let message = "this name is empty or has a control character in it";

@@ -6,6 +6,7 @@ mod mitl;
 mod query;
 mod template;
 mod text;
+mod wrapped;
 mod written;
 mod xml;
 

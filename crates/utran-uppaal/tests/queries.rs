@@ -143,3 +143,28 @@ fn a_file_has_one_query_to_a_line() {
         assert_eq!(found.collect::<Vec<_>>(), expected);
     }
 }
+
+#[test]
+fn a_line_that_goes_on_with_a_query_is_no_heading() {
+    let asked = |file: &str| {
+        let queries = WrittenQuery::read_file(&mut Sources::default(), "all.q", file.as_bytes()).unwrap();
+        Vec::from_iter(queries.iter().filter(|query| query.asks_something()).map(WrittenQuery::text))
+    };
+    for (first, second) in [
+        ("A[] not deadlock", "and false"),
+        ("A[] n", "== 3"),
+        ("A[] n < 9", "- 1"),
+        ("ready", "--> done"),
+        ("A[] ready or", "done"),
+        ("A[] (ready", "or done)"),
+        ("E<>", "done"),
+        ("A[] forall (i : id_t)", "  ok(i)"),
+        ("Pr[<=1](<> Q.a)", ">= 0.5"),
+    ] {
+        assert_eq!(asked(&format!("{first}\r\n{second}\r\nE<> n")), [&format!("{first} {}", second.trim()), "E<> n"]);
+    }
+    for heading in ["== Safety ==", "--- Safety", "-- Safety", "## Safety", "** Safety **", "Is it safe?", "Next:"] {
+        assert_eq!(asked(&format!("A[] n\n{heading}\nQ.a --> Q.b")), ["A[] n", "Q.a --> Q.b"], "{heading}");
+    }
+    assert_eq!(asked("A[] (n\nE<> n\n-n > 0 --> Q.b"), ["A[] (n", "E<> n", "-n > 0 --> Q.b"]);
+}

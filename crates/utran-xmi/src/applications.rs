@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
+use utran_graph::numeral;
 use utran_source::{Code, nearest, one_of};
 
 use crate::document::{Element, ElementId};
@@ -256,7 +257,9 @@ impl Application {
         let bad =
             |hint: String| Problem::error(Code::BadValue, self.base, format!("`{tag}` cannot be `{value}`"), hint);
         let integer = |text: &str| {
-            text.parse::<i32>().map(|number| number.to_string()).map_err(|_| bad("it takes whole numbers".into()))
+            numeral::integer::<i32>(text)
+                .map(|number| number.to_string())
+                .ok_or_else(|| bad("it takes whole numbers".into()))
         };
         match ty {
             Type::Integers => value

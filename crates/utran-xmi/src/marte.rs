@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use utran_graph::numeral;
+
 use crate::profile::is_spelling;
 
 const MAX_DEPTH: usize = 8;
@@ -133,12 +135,14 @@ impl Duration {
 
     fn number(text: &str, unit: Option<&str>) -> Parsed<Self> {
         let digits = text.trim_end_matches(char::is_alphabetic).trim_end();
+        let own_unit = text[digits.len()..].trim();
+        let digits = &if numeral::value(digits).is_some() { digits.replace('_', "") } else { digits.into() };
         let value = digits
             .parse::<f64>()
             .ok()
             .filter(|value| value.is_finite())
             .ok_or_else(|| format!("`{text}` is no number"))?;
-        let (unit, length) = unit_of(Some(text[digits.len()..].trim()).filter(|own| !own.is_empty()).or(unit))?;
+        let (unit, length) = unit_of(Some(own_unit).filter(|own| !own.is_empty()).or(unit))?;
         // A double would round a long decimal.
         let digits = match digits.split_once('.') {
             _ if !digits.starts_with(|first: char| first.is_ascii_digit()) || digits.contains(['e', 'E']) => {

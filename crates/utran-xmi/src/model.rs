@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 use smol_str::SmolStr;
-use utran_source::Code;
+use utran_source::{Code, normalized};
 
 use crate::Files;
 use crate::document::{self, Element, ElementId, MAX_BYTES};
@@ -229,7 +229,7 @@ impl Model {
 
     pub fn name(&self, element: ElementId) -> Option<String> {
         let name = self.elements[element].get("name").filter(|name| !name.trim().is_empty())?;
-        Some(name.trim_matches(char::is_control).replace(char::is_control, " "))
+        Some(normalized(&name.trim_matches(char::is_control).replace(char::is_control, " ")))
     }
 
     pub fn describe(&self, id: ElementId) -> utran_source::Element {

@@ -3,18 +3,21 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
 use utran_graph::limits;
 use utran_patterns::Library;
-use utran_source::{Code, Diagnostics, SourceId, Sources};
+use utran_source::{Code, Diagnostics, SourceId, Sources, Span, decode, is_garbled, normalized};
 use utran_syntax::{Overrides, Surroundings};
 use utran_xmi::Uml;
 
 use crate::recipe::Recipe;
 use crate::{Diagnostic, Error, Spec};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Loads a [`Spec`] from a file's bytes, with other values for its constants or its horizon, or with pattern files.
 ///
@@ -56,7 +59,7 @@ impl Loader {
     /// in a spec: `3`, `2ms..5ms` or `none`.
     #[must_use]
     pub fn set(mut self, constant: impl Into<String>, value: impl Into<String>) -> Self {
-        self.constants.push((constant.into(), value.into()));
+        self.constants.push((normalized(&constant.into()), value.into()));
         self
     }
 
@@ -67,7 +70,7 @@ impl Loader {
         self
     }
 
-    /// Adds a pattern file, in UTF-8. Its patterns replace utran's of the same names.
+    /// Adds a pattern file, which is decoded as a spec is. Its patterns replace utran's of the same names.
     ///
     /// A file with the pattern `concurrency_control` is a protocol, and is in force only if the spec chooses it: for
     /// the file `protocols/wait_50.pattern`, by `concurrency wait_50`. Nothing is read from that path.
@@ -93,24 +96,36 @@ impl Loader {
         Ok(library.protocols().into_iter().map(String::from).collect())
     }
 
-    /// Reads `.utran` text in UTF-8, or a UML model as its tool has saved it.
+    /// Reads `.utran` text, or a UML model as its tool has saved it.
+    ///
+    /// Text is UTF-8, or UTF-16 with a byte-order mark. Its comments may have any bytes.
     pub fn load(&self, bytes: impl AsRef<[u8]>) -> Result<Spec, Error> {
         let bytes = bytes.as_ref();
         if utran_xmi::is_xml(bytes) {
             return self.load_uml(self.read_uml(bytes)?);
         }
         let mut sources = Sources::default();
-        let spec = sources.add(&self.name, text(&self.name, bytes)?);
+        let spec = add_text(&mut sources, &self.name, bytes)?;
+        ensure_is_decoded(&sources, spec, utran_syntax::token_ranges(sources.text(spec)))?;
         self.lower(spec, sources, Diagnostics::default())
     }
 
     /// `.utran` text in the usual layout, with its comments and its line breaks. It need only be well-formed.
+    ///
+    /// Bytes that cannot be decoded are an error even in a comment, since the result would lack them.
     pub fn format(&self, bytes: impl AsRef<[u8]>) -> Result<String, Error> {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        let text = text(&self.name, bytes.as_ref())?;
-        let spec = sources.add(&self.name, text);
+        let bytes = bytes.as_ref();
+        let mut sources = Sources::default();
+        let spec = add_text(&mut sources, &self.name, bytes)?;
+        let text = sources.text(spec);
+        if str::from_utf8(bytes).is_err() {
+            let replaced = text.match_indices(char::REPLACEMENT_CHARACTER).map(|(at, found)| at..at + found.len());
+            ensure_is_decoded(&sources, spec, replaced)?;
+        }
+        ensure_is_decoded(&sources, spec, utran_syntax::token_ranges(text))?;
+        let mut diagnostics = Diagnostics::default();
         let formatted = utran_syntax::format(&sources, spec, &mut diagnostics);
-        let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
         formatted
             .map(|formatted| mark.to_owned() + &formatted)
             .ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
@@ -131,8 +146,12 @@ impl Loader {
     }
 
     fn library(&self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Result<Library, Error> {
-        let own = self.patterns.iter().map(|(path, bytes)| Ok((stem(path), sources.add(path, text(path, bytes)?))));
-        let own = own.collect::<Result<Vec<_>, Error>>()?;
+        let mut own = Vec::new();
+        for (path, bytes) in &self.patterns {
+            let source = add_text(sources, path, bytes)?;
+            ensure_is_decoded(sources, source, utran_automata::Parser::tokens(sources.text(source)))?;
+            own.push((stem(path), source));
+        }
         Ok(Library::load(sources, &own, diagnostics))
     }
 
@@ -185,14 +204,26 @@ fn stem(path: &str) -> &str {
     Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path)
 }
 
-fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Error> {
+/// Adds the text of a file to the sources.
+fn add_text(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<SourceId, Error> {
     if bytes.len() > limits::SOURCE_BYTES {
         let message = format!("`{name}` is larger than {} MiB", limits::SOURCE_BYTES >> 20);
         return Err(Error::plain(Code::Limit, message, "is it a spec? Parameters, `for` and `copies` keep one short"));
     }
-    str::from_utf8(bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-        let message = format!("`{name}` is not UTF-8 text: line {line} has other bytes");
-        Error::plain(Code::Encoding, message, "if it is the right file, save it with the encoding UTF-8")
-    })
+    Ok(sources.add(name, &decode(bytes)))
+}
+
+/// Fails at the first of these parts of a source whose bytes could not be decoded.
+fn ensure_is_decoded(
+    sources: &Sources,
+    source: SourceId,
+    parts: impl IntoIterator<Item = Range<usize>>,
+) -> Result<(), Error> {
+    let text = sources.text(source);
+    match parts.into_iter().find(|part| is_garbled(&text[part.clone()])) {
+        Some(part) => {
+            Err(Error::new(vec![utran_source::Diagnostic::garbled(Span::new(source, part))], &sources.clone().into()))
+        }
+        None => Ok(()),
+    }
 }

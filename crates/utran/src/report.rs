@@ -74,6 +74,7 @@ impl Report {
 
     /// That of the property with this id, such as `deadline/Control`.
     pub fn outcome(&self, id: &str) -> Option<&Outcome> {
+        let id = utran_source::normalized(id);
         self.outcomes.iter().find(|outcome| outcome.id == id)
     }
 

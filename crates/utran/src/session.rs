@@ -6,7 +6,7 @@ use serde::Serialize;
 use utran_graph::machines::Controllers;
 use utran_patterns::Purpose;
 use utran_smc::internal::Replay;
-use utran_source::{Code, Diagnostic};
+use utran_source::{Code, Diagnostic, normalized};
 
 use self::playback::{Command, Playback, Typed};
 use crate::history::{OPEN, Scene};
@@ -89,7 +89,7 @@ impl Session<'_> {
     /// Puts a message into the object's mailboxes. The arguments are numbers, literals, objects, `true` or `false`.
     pub fn send(&mut self, signal: &str, arguments: &[&str], object: &str) -> Result<Vec<Event>, Error> {
         let spec = self.narrator.spec;
-        let typed = typed(&spec.graph.controllers, signal, arguments, object);
+        let typed = typed(&spec.graph.controllers, &normalized(signal), arguments, &normalized(object));
         self.obey(Command::Send(typed.map_err(|error| Error::new(vec![error], &spec.sources))?))
     }
 
@@ -182,7 +182,7 @@ fn typed(controllers: &Controllers, signal: &str, arguments: &[&str], object: &s
         return Err(Diagnostic::error(Code::WrongKind, None, message, format!("write `{signal}({names})`")));
     }
     let values = parameters.iter().zip(arguments).map(|((name, sort), text)| {
-        controllers.read(sort, text).ok_or_else(|| {
+        controllers.read(sort, &normalized(text)).ok_or_else(|| {
             let [first, last] =
                 <[_; 2]>::from(controllers.values(sort).into_inner()).map(|it| controllers.spell(sort, it));
             Diagnostic::error(

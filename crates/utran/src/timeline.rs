@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 use utran_graph::{Item, as_f64};
-use utran_source::{Code, Diagnostic};
+use utran_source::{Code, Diagnostic, normalized};
 
 pub(crate) use self::chronicle::Chronicle;
 use crate::history::OPEN;
@@ -152,12 +152,12 @@ impl Simulation {
 
     /// In place of a simulated run, that which a search finds for the property with this id. It searches again.
     pub fn counterexample(self, id: impl Into<String>) -> Self {
-        Self { counterexample: Some(id.into()), ..self }
+        Self { counterexample: Some(normalized(&id.into())), ..self }
     }
 
     /// Gives an actor with `copies any` this many, in place of three.
     pub fn copies(mut self, actor: impl Into<String>, count: usize) -> Self {
-        self.copies.push((actor.into(), count));
+        self.copies.push((normalized(&actor.into()), count));
         self
     }
 
@@ -175,13 +175,13 @@ impl Simulation {
 
     /// Keeps only the actors and objects that are named so.
     pub fn actor(mut self, name: impl Into<String>) -> Self {
-        self.actors.push(name.into());
+        self.actors.push(normalized(&name.into()));
         self
     }
 
     /// Keeps only what is about the items that are named so: `level`, `cell[3]`, or `cell` for all its rows.
     pub fn item(mut self, name: impl Into<String>) -> Self {
-        self.items.push(name.into());
+        self.items.push(normalized(&name.into()));
         self
     }
 }

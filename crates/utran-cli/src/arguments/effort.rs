@@ -9,11 +9,11 @@ use clap::{Args, ValueEnum};
 #[derive(Args)]
 pub struct Effort {
     /// Make exactly this many runs [default: as many as it takes to decide]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = whole::<u64>)]
     pub runs: Option<u64>,
 
     /// Give up what is still open after this many runs [default: 100,000, or more for many nines]
-    #[arg(long, value_name = "N", conflicts_with = "runs")]
+    #[arg(long, value_name = "N", conflicts_with = "runs", value_parser = whole::<u64>)]
     pub max_runs: Option<u64>,
 
     /// The confidence of each interval [default: the spec's, or 99%]
@@ -21,7 +21,7 @@ pub struct Effort {
     pub confidence: Option<f64>,
 
     /// The same seed gives the same result
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, value_parser = whole::<u64>)]
     pub seed: u64,
 
     /// How to check [default: auto, but --runs and --checkpoint mean statistical]
@@ -98,4 +98,8 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
     percentage(text).or_else(|_| text.parse()).map_err(|_| "write it like 0.01 or 1%")
+}
+
+pub fn whole<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
+    utran_graph::numeral::integer(text).ok_or("write it like 5000, 5_000 or 5e3")
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use logos::Logos;
-use utran_source::{Code, Diagnostic, SourceId, Sources, Span};
+use utran_source::{Code, Diagnostic, SourceId, Sources, Span, decode, is_garbled, normalized};
 
 use super::Parsed;
 
@@ -171,7 +171,7 @@ impl<'a> Lexer<'a> {
         let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
         let bytes =
             if is_special { Err("it is no file".into()) } else { std::fs::read(&path).map_err(|it| it.to_string()) };
-        let source = self.sources.add(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes.map_err(unread)?).0);
+        let source = self.sources.add(&path.to_string_lossy(), &decode(&bytes.map_err(unread)?));
         self.included.push(path.clone());
         self.read(Self::whole(self.sources, source), Some(&path), depth + 1)
     }
@@ -198,12 +198,10 @@ fn kind(raw: Option<Raw>, text: &str, span: Span) -> Parsed<Kind> {
     let inner = || unescaped(&text[1..text.len() - 1]);
     let symbol = KEYWORDS.iter().chain(&SYMBOLS).chain(&["{", "}"]).find(|symbol| **symbol == text);
     Ok(match raw {
-        _ if text.contains(char::REPLACEMENT_CHARACTER) => {
-            return Err(Diagnostic::error(Code::Encoding, span, "this is not UTF-8", "save the file as UTF-8"));
-        }
+        _ if is_garbled(text) => return Err(Diagnostic::garbled(span)),
         _ if let Some(symbol) = symbol => Kind::Symbol(symbol),
-        Some(Raw::Word) => Kind::Name(text.into()),
-        Some(Raw::Quoted) => Kind::Name(inner()),
+        Some(Raw::Word) => Kind::Name(normalized(text)),
+        Some(Raw::Quoted) => Kind::Name(normalized(&inner())),
         Some(Raw::Character) => match Vec::from_iter(inner().chars().map(u8::try_from))[..] {
             [Ok(byte)] => Kind::Character(byte),
             _ => return Err(syntax(span, "this is not one character of Latin-1", "put a name in double quotes")),

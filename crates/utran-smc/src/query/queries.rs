@@ -1,7 +1,7 @@
 //! Which queries are asked, and what each of them means.
 
 use utran_automata::question::{Claim, Query};
-use utran_source::{Code, Diagnostic, Severity, Sources};
+use utran_source::{Code, Diagnostic, Severity, Sources, normalized};
 use utran_uppaal::{Document, FORMS, WrittenQuery};
 
 use crate::Method;
@@ -149,9 +149,11 @@ fn stored<'a>(document: &'a Document, text: &str) -> Result<Option<&'a WrittenQu
     if let Some(same) = all().find(|query| query.text() == text) {
         return Ok(Some(same));
     }
+    let name = normalized(text);
     // No comment that looks like a query may stand for another.
-    let mut called =
-        all().filter(|query| query.comment == text && !text.is_empty() && !text.contains("<=") && !is_claim(text));
+    let mut called = all().filter(|query| {
+        normalized(&query.comment) == name && !text.is_empty() && !text.contains("<=") && !is_claim(text)
+    });
     match (called.next(), called.next()) {
         (_, Some(second)) => {
             let message = format!("several queries have the comment `{text}`");

@@ -7,12 +7,14 @@ use utran_source::{Code, Span};
 use super::Lowering;
 use super::value::exact;
 use crate::ast::Column;
-use crate::{column, parse};
+use crate::column;
 
-/// Of the median. Any more are noise, and would only make the design's step of time finer.
-const SIGNIFICANT_DIGITS: i32 = 6;
+/// The step gives the median this many digits. More would only make the design's tick finer.
+const DIGITS_IN_STEPS: i32 = 6;
+/// The greatest time keeps this many digits, as in a spreadsheet. Any more are the noise of binary fractions.
+const DIGITS_KEPT: i32 = 15;
 /// Doubles keep whole numbers of this size exact.
-const MAX_STEPS: f64 = 1e15;
+const MAX_VALUE: f64 = 1e15;
 
 impl<'a> Lowering<'a> {
     pub(super) fn measured(&mut self, column: &'a Column, span: Span) -> Option<Duration> {
@@ -24,14 +26,8 @@ impl<'a> Lowering<'a> {
         duration
     }
 
-    fn unit_of(&mut self, Column { heading, unit, .. }: &Column, span: Span) -> Option<Number> {
+    fn unit_of(&mut self, Column { unit, .. }: &Column, span: Span) -> Option<Number> {
         match (unit, self.file.has_units) {
-            (Some(unit), true)
-                if let Some(other) = unit_in(heading).filter(|word| parse::unit(word) != Some(*unit)) =>
-            {
-                let message = format!("the heading `{heading}` says that the times are in `{other}`");
-                self.fail(Code::Unit, span, message, "give that unit, or correct the heading")
-            }
             (Some(unit), true) => Some(*unit),
             (None, false) => Some(1.into()),
             (Some(_), false) => {
@@ -56,44 +52,40 @@ impl<'a> Lowering<'a> {
             return self.fail(Code::Limit, span, message, "leave out the columns that are not used");
         }
         self.work(bytes.len() / 256, span)?;
-        match column::read(&bytes, heading) {
-            Ok(times) => in_whole_steps(heading, times, unit).or_else(|| {
+        match column::read(&bytes, heading, self.file.has_units.then_some(unit)) {
+            Ok(times) => duration_of(heading, times, unit).or_else(|| {
                 let message = format!("the times in `{path}` are too large, too fine or too far apart to keep exactly");
                 self.fail(Code::Limit, span, message, "check the unit, and look for a value that is no time")
             }),
-            Err(column::Flaw { problem, hint }) => {
-                self.fail(Code::Measurements, span, format!("`{path}` {problem}"), hint)
-            }
+            Err(column::Flaw { code, problem, hint }) => self.fail(code, span, format!("`{path}` {problem}"), hint),
         }
     }
 }
 
-/// The one that it ends in, as a spec writes it. Minutes do not count: in `latency_min` that is none.
-fn unit_in(heading: &str) -> Option<&'static str> {
-    let heading = heading.to_lowercase();
-    let (_, word) = heading.trim_end_matches([')', ']']).rsplit_once(|char: char| !char.is_alphanumeric())?;
-    let prefix = ["seconds", "second", "secs", "sec", "s"].into_iter().find_map(|ending| word.strip_suffix(ending))?;
-    match prefix {
-        "" => Some("s"),
-        "m" | "milli" => Some("ms"),
-        "u" | "\u{b5}" | "\u{3bc}" | "micro" => Some("us"),
-        "n" | "nano" => Some("ns"),
-        _ => None,
-    }
-}
-
-fn in_whole_steps(heading: &str, mut times: Vec<f64>, unit: Number) -> Option<Duration> {
+/// Keeps every digit of the times that a double can be trusted with.
+fn duration_of(heading: &str, mut times: Vec<f64>, unit: Number) -> Option<Duration> {
     times.sort_unstable_by(f64::total_cmp);
     let positive = &times[times.partition_point(|time| *time == 0.0)..];
-    let Some(median) = positive.get(positive.len() / 2) else { return Some(Duration::default()) };
+    let (Some(median), Some(greatest)) = (positive.get(positive.len() / 2), positive.last()) else {
+        return Some(Duration::default());
+    };
     let is_whole = times.iter().all(|time| time.fract() == 0.0);
-    let decimals = if is_whole { 0 } else { (SIGNIFICANT_DIGITS - 1 - libm::log10(*median).floor() as i32).max(0) };
-    let parts = 10_i64.checked_pow(decimals as u32)?;
-    let whole = times.iter().map(|time| Some((time * parts as f64).round()).filter(|steps| *steps <= MAX_STEPS));
-    let whole: Vec<_> = whole.map(|steps| Some(steps? as i64)).collect::<Option<_>>()?;
-    let common = whole.iter().fold(parts, |common, steps| steps.gcd(&common));
-    let values = Measurements::new(heading.into(), whole.into_iter().map(|steps| steps / common).collect())?;
-    let step = exact(unit * Number::new(common.into(), parts.into()))?;
+    let decimals = |time: &f64, digits: i32| match is_whole {
+        true => 0,
+        false => (digits - 1 - libm::log10(*time).floor() as i32).max(0) as u32,
+    };
+    // In one unit there are at most this many steps, and in one of those at most this many parts.
+    let steps = i128::from(10_i64.checked_pow(decimals(median, DIGITS_IN_STEPS))?);
+    let parts = 10_i128.pow(decimals(greatest, DIGITS_KEPT).saturating_sub(steps.ilog10()));
+    let scale = steps * parts;
+
+    let scaled = |time: &f64| Some((time * scale as f64).round()).filter(|it| *it <= MAX_VALUE).map(|it| it as i128);
+    let values = times.iter().map(scaled).collect::<Option<Vec<_>>>()?;
+    let part = values.iter().fold(scale, |common, value| value.gcd(&common));
+    let step = part.lcm(&parts);
+    let in_parts = values.into_iter().map(|value| (value / part) as i64).collect();
+    let values = Measurements::new(heading.into(), in_parts, (step / part) as i64)?;
+    let step = exact(unit * Number::new(step, scale))?;
     exact(step * values.greatest())?;
     Some(Duration::Measured { values: values.into(), shift: Number::default(), step })
 }

@@ -111,8 +111,7 @@ impl Walker<'_> {
         let from = self.tokens.partition_point(|token| token.span <= *span);
         let of_id = self.tokens[from..].iter().take_while(|token| token.span.bytes().end <= percent.span.bytes().start);
         let names = of_id.filter_map(|token| match token.kind {
-            lex::Kind::Word => Some((token.text.to_owned(), token.span)),
-            lex::Kind::Quoted => Some((lex::unquote(token.text), token.span)),
+            lex::Kind::Word | lex::Kind::Quoted => Some((token.name(), token.span)),
             _ => None,
         });
         let kinds = match id.as_deref().and_then(|id| id.split('/').next()) {

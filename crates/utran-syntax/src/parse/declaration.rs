@@ -1,5 +1,6 @@
 //! What stands at the top level of a file.
 
+use utran_graph::numeral;
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
 use super::{Joint, Parsed, Parser, Vocabulary};
@@ -139,7 +140,10 @@ impl Parser<'_> {
             id += punctuation;
             match (punctuation, self.peek().kind) {
                 ("]", _) => {}
-                ("[" | "-", Kind::Number) => id += self.advance().text,
+                ("[" | "-", Kind::Number) => {
+                    let written = self.advance().text;
+                    id += &numeral::integer::<i64>(written).map_or_else(|| written.into(), |index| index.to_string());
+                }
                 ("[", _) if self.at("-") => {}
                 _ => id += &self.name()?.value,
             }

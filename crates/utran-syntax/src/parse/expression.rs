@@ -1,6 +1,6 @@
 //! Numbers, times, durations and arithmetic.
 
-use utran_graph::{Arithmetic, Number};
+use utran_graph::{Arithmetic, Number, numeral};
 use utran_source::{Code, Diagnostic, Span, one_of};
 
 use super::{Joint, Parsed, Parser};
@@ -8,7 +8,6 @@ use crate::ast::{Column, Expr, ExprKind, Item};
 use crate::lex::{Kind, unquote};
 
 const NANOSECONDS_A_SECOND: i128 = 1_000_000_000;
-const MAX_DIGITS: usize = 18;
 
 /// With their lengths in nanoseconds. The last two are the micro sign and the Greek letter.
 const UNITS: [(&str, i128); 8] = [
@@ -198,16 +197,8 @@ pub fn unit(word: &str) -> Option<Number> {
 }
 
 fn decimal(text: &str, span: Span) -> Parsed<Number> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let fraction = fraction.trim_end_matches('0');
-    let fits = whole.trim_start_matches('0').len() + fraction.len() <= MAX_DIGITS;
-    match format!("{whole}{fraction}").parse() {
-        Ok(digits) if fits => Ok(Number::new(digits, 10_i128.pow(fraction.len() as u32))),
-        _ => Err(Diagnostic::error(
-            Code::Limit,
-            span,
-            format!("this number has more than {MAX_DIGITS} digits"),
-            "round it",
-        )),
-    }
+    numeral::value(text).ok_or_else(|| {
+        let message = format!("this number has more than {} digits", numeral::MAX_DIGITS);
+        Diagnostic::error(Code::Limit, span, message, "round it")
+    })
 }

@@ -1,7 +1,7 @@
 //! What machines compute, and what is claimed of them.
 
 use utran_graph::machines::{Comparison, Operation};
-use utran_graph::{Arithmetic, limits};
+use utran_graph::{Arithmetic, limits, numeral};
 use utran_source::{Code, Diagnostic};
 
 use super::{Joint, Parsed, Parser};
@@ -159,8 +159,8 @@ impl Parser<'_> {
     fn atom(&mut self) -> Parsed<Term> {
         let first = self.peek();
         let kind = match first.kind {
-            Kind::Number => match self.advance().text.parse() {
-                Ok(number) if number <= limits::INTEGER => TermKind::Number(number),
+            Kind::Number => match numeral::integer(self.advance().text) {
+                Some(number) if number <= limits::INTEGER => TermKind::Number(number),
                 _ => {
                     let hint = format!("they go up to {}; count in a smaller or a larger unit", limits::INTEGER);
                     return Err(Diagnostic::error(Code::BadValue, first.span, "machines count in whole numbers", hint));

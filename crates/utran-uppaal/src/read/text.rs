@@ -7,7 +7,7 @@ use quick_xml::Reader;
 use quick_xml::encoding::detect_encoding;
 use quick_xml::events::Event;
 use utran_automata::Parser;
-use utran_source::{Code, Diagnostic, SourceId, Sources, Span};
+use utran_source::{Code, Diagnostic, SourceId, Sources, Span, decode, is_garbled};
 
 use super::Parsed;
 
@@ -22,15 +22,25 @@ pub struct Text {
     pieces: Vec<(usize, Span)>,
 }
 
-/// Only comments can hold more than ASCII, so bytes that are not in the declared encoding do no harm.
+/// Adds a model. Only comments can hold more than ASCII, so bytes that are not in the declared encoding do no harm.
 pub fn add(sources: &mut Sources, name: &str, bytes: &[u8]) -> Parsed<SourceId> {
+    ensure_fits(name, bytes)?;
+    let detected = detect_encoding(bytes).map(|detected| detected.encoding());
+    let encoding = declared_encoding(bytes).or(detected).unwrap_or(UTF_8);
+    Ok(sources.add(name, &encoding.decode(bytes).0))
+}
+
+/// Adds a file of queries, which is plain text.
+pub fn add_plain(sources: &mut Sources, name: &str, bytes: &[u8]) -> Parsed<SourceId> {
+    ensure_fits(name, bytes).map(|()| sources.add(name, &decode(bytes)))
+}
+
+fn ensure_fits(name: &str, bytes: &[u8]) -> Parsed<()> {
     if bytes.len() > MAX_BYTES {
         let message = format!("`{name}` is larger than {} MB", MAX_BYTES >> 20);
         return Err(Diagnostic::error(Code::Limit, None, message, "remove the results that are saved in it"));
     }
-    let detected = detect_encoding(bytes).map(|detected| detected.encoding());
-    let encoding = declared_encoding(bytes).or(detected).unwrap_or(UTF_8);
-    Ok(sources.add(name, &encoding.decode(bytes).0))
+    Ok(())
 }
 
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
@@ -83,6 +93,9 @@ impl Text {
 
     /// `parse` must read all of it.
     pub fn parse<T>(&self, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
+        if let Some(garbled) = Parser::tokens(&self.string).find(|token| is_garbled(&self.string[token.clone()])) {
+            return Err(Diagnostic::garbled(self.locate(garbled)));
+        }
         let mut parser = Parser::embedded(&self.string, |bytes| self.locate(bytes));
         let parsed = parse(&mut parser)?;
         if parser.at_end() {

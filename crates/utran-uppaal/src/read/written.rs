@@ -7,6 +7,7 @@ use utran_automata::Parser;
 use utran_source::{Diagnostic, Sources, Span};
 
 use super::text::{self, Text};
+use super::wrapped;
 use super::xml::Element;
 
 /// A query that has not been parsed yet. [`Document::resolve`](super::Document::resolve) does that.
@@ -50,9 +51,9 @@ impl WrittenQuery {
         Self { formula, is_listed: false, comment: String::new(), options: Options::default() }
     }
 
-    /// Those of a `.q` file: one to a line, each with the last comment before it. The file is added to `sources`.
+    /// Those of a `.q` file: each starts a line, and comes with the last comment before it. The file is added to `sources`.
     pub fn read_file(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<Vec<Self>, Diagnostic> {
-        let source = text::add(sources, name, bytes)?;
+        let source = text::add_plain(sources, name, bytes)?;
         let file = sources.text(source);
         let (mut lines, mut end) = (Vec::<(&str, Range<usize>)>::new(), 0);
         for token in Parser::tokens(file) {
@@ -62,6 +63,11 @@ impl WrittenQuery {
                 (_, comment) => lines.push((comment.unwrap_or_default(), token)),
             }
         }
+        lines.dedup_by(|(_, line), (_, above)| {
+            let continues = wrapped::continues(file, above, line);
+            above.end = if continues { line.end } else { above.end };
+            continues
+        });
         let query = |(comment, line): (&str, _)| Self {
             formula: Text::verbatim(sources, Span::new(source, line)),
             is_listed: true,
@@ -143,7 +149,7 @@ fn read_gap(mut gap: &str, is_at_start: bool) -> Option<&str> {
 }
 
 /// People divide a list of queries by a line like `== Safety ==`, or by plain words.
-fn is_heading(text: &str) -> bool {
+pub fn is_heading(text: &str) -> bool {
     let is_ruled = text.len() >= 2 && text.bytes().take(2).all(|byte| b"=-*#_~+/".contains(&byte));
     let is_prose = !text.contains(['[', '{', '<', '>', '=', '&', '|']) && !has_member(text);
     let first_word = text.split(|char: char| !char.is_alphanumeric()).next().unwrap_or_default();

@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 use utran_graph::limits;
-use utran_source::Code;
-use utran_syntax::written_name;
+use utran_source::{Code, normalized};
+use utran_syntax::{is_word_character, written_name};
 
 use super::classes::Cast;
 use super::text::Line;
@@ -251,8 +251,8 @@ impl<'a> Chart<'_, 'a> {
 
     fn guard(&self, transition: ElementId) -> Checked<Option<String>> {
         let Some(&guard) = self.translation.related(transition, "guard")?.first() else { return Ok(None) };
-        let (model, text) = (self.translation.model, self.translation.constraint(guard, "guard")?);
-        let is_word = text.chars().all(|char| char.is_alphanumeric() || char == '_');
+        let (model, text) = (self.translation.model, normalized(&self.translation.constraint(guard, "guard")?));
+        let is_word = text.chars().all(is_word_character);
         let is_declared = || {
             (0..model.elements.len())
                 .any(|it| model.elements[it].tag.starts_with("owned") && model.name(it).as_ref() == Some(&text))

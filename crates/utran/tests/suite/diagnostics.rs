@@ -23,7 +23,7 @@ fn each_mistake_has_its_code_and_cause() {
     let body = |steps: &str| with(&format!("transaction T {{ {steps} }}"));
     let cases = [
         (String::new(), "flow", "no transaction or sequence"),
-        (with("\0"), "syntax", "'\\0'"),
+        (with("\x07"), "syntax", "'\\u{7}'"),
         (with("data \"open"), "syntax", "never closed"),
         (with("data x"), "duplicate", "declared twice"),
         (with("const A = B  const B = A + 1"), "cycle", "in terms of itself"),
@@ -142,7 +142,7 @@ fn a_spec_that_is_cut_short_anywhere_never_panics() {
 }
 
 #[test]
-fn a_bom_and_crlf_change_nothing_but_other_encodings_are_named() {
+fn a_bom_and_crlf_change_nothing() {
     let text = common::fixture("vehicle.utran");
     let listing =
         |bytes: &[u8]| Loader::new("v").load(bytes).map(|spec| spec.compile(Target::Smc).unwrap().to_string());
@@ -150,8 +150,6 @@ fn a_bom_and_crlf_change_nothing_but_other_encodings_are_named() {
         listing(format!("\u{feff}{}", text.replace('\n', "\r\n")).as_bytes()).unwrap(),
         listing(text.as_bytes()).unwrap()
     );
-    let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(listing(&utf16).unwrap_err().diagnostics()[0].code(), "encoding");
 }
 
 #[test]

@@ -29,6 +29,7 @@ mod random_proofs;
 mod random_specs;
 mod read_back;
 mod schedules;
+mod spellings;
 mod stopping;
 mod tuning;
 mod uml_reading;

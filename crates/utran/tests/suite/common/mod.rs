@@ -85,3 +85,8 @@ pub fn spec(file: &str, constants: &str) -> utran::Spec {
 pub fn agrees(count: u64, runs: u64, probability: f64) -> bool {
     (count as f64 / runs as f64 - probability).abs() <= 4.5 * (probability * (1.0 - probability) / runs as f64).sqrt()
 }
+
+/// The text as Windows saves it under the name "Unicode".
+pub fn utf_16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
