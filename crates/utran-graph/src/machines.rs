@@ -1,6 +1,7 @@
 //! The controllers of a design: classes with state machines, their objects, what surrounds them, and what is claimed.
 
 mod claim;
+mod input;
 mod statechart;
 mod term;
 
@@ -9,6 +10,7 @@ use std::ops::{Range, RangeInclusive};
 use utran_source::{Span, Spanned};
 
 pub use self::claim::{Assertion, Claim, Fairness, Temporal};
+pub use self::input::Input;
 pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
 pub use self::term::{Cell, Comparison, Deed, Effect, Message, Operation, Term};
 use crate::{Duration, Time, numeral};
@@ -20,6 +22,8 @@ pub struct Controllers {
     pub classes: Vec<Class>,
     /// They run side by side.
     pub environments: Vec<Spanned<Vec<Spanned<Stimulus>>>>,
+    /// There are none if there is an environment, even an empty one.
+    pub inputs: Vec<Input>,
     pub claims: Vec<Claim>,
 }
 
@@ -247,6 +251,7 @@ impl crate::Graph {
             };
             waits.extend(vec![(any_time.clone(), stimulus.span); messages.saturating_sub(follows_a_wait.into())]);
         });
+        waits.extend(self.controllers.inputs.iter().map(|input| (any_time.clone(), input.span)));
         waits
     }
 }

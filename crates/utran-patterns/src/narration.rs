@@ -127,6 +127,8 @@ pub struct MachinesLegend {
     pub runners: Vec<Name>,
     /// Those of environments, timers, activities and claims.
     pub bystanders: Vec<Name>,
+    /// The bystander that sends the inputs of a design without an environment. No run has to be fair to it.
+    pub inputs: Option<Name>,
     /// Each with what the spec calls it.
     pub variables: Vec<(Name, String)>,
     pub notes: IndexSet<String>,

@@ -86,6 +86,7 @@ impl Timescale {
             }
             durations.push((Duration::fixed(*time), *span));
         }
+        durations.extend(graph.controllers.inputs.first().map(|input| (graph.any_time(), input.span)));
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
         let mut ticks = 1;
@@ -152,6 +153,10 @@ impl Timescale {
 
     pub fn is_measured(&self) -> bool {
         self.purpose.is_measured()
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        self.purpose == Purpose::Interaction
     }
 
     /// The horizon, as a time that a run is sure to reach.

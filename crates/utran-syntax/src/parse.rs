@@ -88,6 +88,7 @@ struct Parser<'a> {
     /// Once a block is left open, so are those around it.
     left_open: bool,
     requested: Vec<Name>,
+    sent: Vec<Name>,
     /// A token, and all that has been tried for it.
     watched: Option<usize>,
     tried: RefCell<IndexSet<String>>,
@@ -105,6 +106,7 @@ impl<'a> Parser<'a> {
             has_units: false,
             left_open: false,
             requested: Vec::new(),
+            sent: Vec::new(),
             watched: None,
             tried: RefCell::default(),
             diagnostics,

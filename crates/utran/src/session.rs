@@ -69,8 +69,18 @@ impl std::fmt::Debug for Session<'_> {
 
 impl Session<'_> {
     /// Takes the next step, and lets time pass first if there is none now. Like the calls below, it gives the events.
+    ///
+    /// If a design without an `environment` has come to rest for good, the step is that one of its inputs comes.
     pub fn step(&mut self) -> Result<Vec<Event>, Error> {
-        self.obey(Command::Step)
+        let events = self.obey(Command::Step)?;
+        let draws = (self.seed, self.commands.len());
+        match Typed::any_input(&self.narrator.spec.graph.controllers, draws).filter(|_| events.is_empty()) {
+            Some(input) => {
+                self.commands.pop();
+                self.obey(Command::Send(input))
+            }
+            None => Ok(events),
+        }
     }
 
     /// Takes every step that needs no time to pass.

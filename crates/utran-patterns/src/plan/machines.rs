@@ -1,6 +1,7 @@
 //! The controllers: their mail and attributes, their environments, and what is claimed of them.
 
 mod deeds;
+mod inputs;
 mod statechart;
 
 use indexmap::IndexSet;
@@ -69,6 +70,7 @@ impl Wiring<'_, '_> {
         let rules = self.rules();
         let machines = self.machines();
         let environments = controllers.environments.iter().map(|script| self.environment(script)).collect();
+        let inputs = Vec::from_iter(self.source_of_inputs());
         let claims = self.claims();
         let full = (0..controllers.classes.len()).map(|class| {
             Instance::new("full_mailbox")
@@ -80,7 +82,7 @@ impl Wiring<'_, '_> {
             .with("OBJECT_ASKED", list(self.asked.iter().map(|(object, _)| *object)))
             .with("SIGNAL_ASKED", list(self.asked.iter().map(|(_, signal)| *signal)));
         let shared = [self.mail(), discards, Instance::new("links")].into_iter().chain(self.requests()).chain(full);
-        [shared.collect(), variables, rules, machines, environments, claims].concat()
+        [shared.collect(), variables, rules, machines, environments, inputs, claims].concat()
     }
 
     fn width(&self) -> usize {
@@ -91,7 +93,8 @@ impl Wiring<'_, '_> {
         let controllers @ Controllers { classes, signals, .. } = self.controllers;
         let objects = || classes.iter().enumerate().flat_map(|(nth, class)| class.objects.iter().map(move |_| nth));
         let first_machines = starts(classes.iter().map(|class| class.machines.len()));
-        let first_places = starts(controllers.runners().map(|runner| controllers.machine(runner).mailbox as usize));
+        let places = |runner| controllers.machine(runner).mailbox as usize + self.places_for_inputs(runner);
+        let first_places = starts(controllers.runners().map(places));
         let ranges = signals.iter().flat_map(|signal| &signal.parameters).map(|(_, sort)| controllers.values(sort));
         let (least, most) = ranges.fold((0, 0), |(low, high), it| (low.min(*it.start()), high.max(*it.end())));
         let hears = |class: &Class, machine: usize| {
@@ -101,7 +104,7 @@ impl Wiring<'_, '_> {
             });
             list([false].into_iter().chain(is_heard))
         };
-        Instance::new("mail")
+        self.with_inputs(Instance::new("mail"))
             .with("OBJECTS", self.plan.objects())
             .with("RUNNERS", first_places.len() - 1)
             .with("CLASSES", classes.len())

@@ -20,6 +20,8 @@ pub struct Controllers {
     pub claims: Vec<Claim>,
     /// Every name that follows a machine's `run`.
     pub requested: Vec<Name>,
+    /// Every name that follows a `send`.
+    pub sent: Vec<Name>,
 }
 
 #[derive(Debug)]

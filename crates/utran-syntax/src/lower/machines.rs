@@ -96,6 +96,7 @@ impl<'a> Linking<'_, 'a> {
         self.built.claims = all(claims.values().map(|claim| self.claim(claim)))?;
         self.built.environments = environments?;
         behaviour?;
+        self.imply_inputs();
         self.point_out_the_idle()
     }
 

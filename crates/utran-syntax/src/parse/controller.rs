@@ -135,7 +135,7 @@ impl Parser<'_> {
     fn action(&mut self, keyword: &str, vocabulary: &Vocabulary) -> Parsed<ActionKind> {
         Ok(match keyword {
             "send" => ActionKind::Send {
-                signal: self.name()?,
+                signal: self.name().inspect(|name| self.sent.push(name.clone()))?,
                 arguments: if self.open_bracket() { self.list(")", Self::term)? } else { Vec::new() },
                 receiver: if self.eat("to") { Some(self.term()?) } else { None },
             },

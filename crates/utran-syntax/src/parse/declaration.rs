@@ -51,6 +51,7 @@ impl Parser<'_> {
             self.statement(&TOP, |parser, keyword| parser.declaration(keyword, &mut file));
         }
         file.controllers.requested = std::mem::take(&mut self.requested);
+        file.controllers.sent = std::mem::take(&mut self.sent);
         File { end: self.peek().span, has_units: self.has_units, ..file }
     }
 

@@ -39,9 +39,10 @@ impl Searchable<'_> {
 
         let is_runner = |process: &usize| legend.runners.contains(&processes[*process].name);
         let (runners, others): (Vec<_>, Vec<_>) = (0..processes.len()).partition(is_runner);
-        // What comes at any time, or lasts without a bound, still comes.
+        // What comes at any time, or lasts without a bound, still comes. Only an implied input need not.
         let mut among = RunSet { lets_time_pass: !graph.is_timeless(), ..RunSet::default() };
-        among.weakly_fair.extend(others.into_iter().filter(|process| can_put_off(&processes[*process])));
+        let others = others.into_iter().filter(|process| legend.inputs.as_ref() != Some(&processes[*process].name));
+        among.weakly_fair.extend(others.filter(|process| can_put_off(&processes[*process])));
         match fairness {
             Fairness::None => {}
             Fairness::Weak => among.weakly_fair.extend(runners),

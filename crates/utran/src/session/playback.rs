@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use utran_automata::model::Term;
 use utran_automata::{Declaration, Declared, Expr, Function, Model, Network, Statement, Type};
+use utran_graph::machines::Controllers;
 use utran_patterns::Instantiated;
 use utran_smc::internal::{Horizon, Replay, Run, RunError, Sighting, Simulator};
 use utran_source::Code;
@@ -85,6 +86,15 @@ fn name(nth: usize) -> String {
 }
 
 impl Typed {
+    /// One of the inputs of a design without an environment, drawn by the seed and the number of the command.
+    pub fn any_input(controllers: &Controllers, (seed, command): (u64, usize)) -> Option<Self> {
+        let mut random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..) ^ command as u64);
+        let input = random.choice(&controllers.inputs)?;
+        let parameters = controllers.signals[input.signal].parameters.iter();
+        let arguments = parameters.map(|(_, sort)| random.i64(controllers.values_of_input(sort))).collect();
+        Some(Self { signal: input.signal, arguments, receiver: random.choice(controllers.objects_of(input.class))? })
+    }
+
     fn function(&self, nth: usize) -> Declaration {
         let arguments = self
             .arguments

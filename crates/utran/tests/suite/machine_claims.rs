@@ -221,7 +221,8 @@ fn fairness_leaves_out_runs_in_which_a_machine_is_passed_over() {
 #[test]
 fn runs_alone_decide_nothing_that_they_have_not_seen() {
     let text = format!(
-        "{LAMP}  property p {{ always lamp in Off }}  reachable on {{ lamp in On }}  reachable off {{ lamp in Off }}"
+        "{LAMP}  environment {{}}  property p {{ always lamp in Off }}
+         reachable on {{ lamp in On }}  reachable off {{ lamp in Off }}"
     );
     let report = checked(&text, Check::new().runs(50));
     assert_eq!(

@@ -15,6 +15,7 @@ mod layout;
 mod library;
 mod machine_claims;
 mod machine_errors;
+mod machine_inputs;
 mod machine_steps;
 mod machines_in_uml;
 mod margins;

@@ -1,6 +1,8 @@
-//! Effects and environments.
+//! Effects, environments, and the inputs of a design that has no environment.
 
-use utran_graph::machines::{Deed, Effect, Message, Sort, Stimulus, Term};
+use std::collections::HashSet;
+
+use utran_graph::machines::{Deed, Effect, Input, Message, Sort, Stimulus, Term, Trigger};
 use utran_source::{Code, Span, Spanned};
 
 use super::{Linking, all};
@@ -88,6 +90,27 @@ impl<'a> Linking<'_, 'a> {
 
     pub(super) fn environment(&mut self, script: &'a Spanned<Vec<Action>>) -> Option<Spanned<Vec<Spanned<Stimulus>>>> {
         Some(Spanned { value: self.script(&script.value)?, span: script.span })
+    }
+
+    /// A `send` counts wherever it is written, so that a constant which turns it off does not make its signal an input.
+    pub(super) fn imply_inputs(&mut self) {
+        let written = &self.file.controllers;
+        if !written.environments.is_empty() {
+            return;
+        }
+        let sent = HashSet::<_>::from_iter(written.sent.iter().map(|name| name.value.as_str()));
+        let mut inputs = Vec::new();
+        for (class, built) in self.built.classes.iter().enumerate().filter(|(_, it)| !it.objects.is_empty()) {
+            let mut known = HashSet::new();
+            for transition in built.machines.iter().flat_map(|machine| &machine.transitions) {
+                let Trigger::Signal(signal) = transition.trigger else { continue };
+                let declared = &self.built.signals[signal];
+                if declared.answers.is_none() && !sent.contains(declared.name.as_str()) && known.insert(signal) {
+                    inputs.push(Input { signal, class, span: transition.span });
+                }
+            }
+        }
+        self.built.inputs = inputs;
     }
 
     fn script(&mut self, actions: &'a [Action]) -> Option<Vec<Spanned<Stimulus>>> {
