@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use utran_graph::numeral;
+use utran_syntax::is_word_character;
 
 use crate::profile::is_spelling;
 
@@ -45,17 +46,21 @@ struct Tuple<'a> {
 impl<'a> Tuple<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let (name, inside) = text.trim().strip_suffix(')')?.split_once('(')?;
-        let (mut depth, mut is_quoted) = (0, false);
+        let (mut depth, mut is_quoted, mut is_balanced) = (0, false, true);
         let parts = inside.split(|char| {
             is_quoted ^= char == '"';
             depth += i32::from(!is_quoted) * (i32::from("([".contains(char)) - i32::from(")]".contains(char)));
+            is_balanced &= depth >= 0;
             char == ',' && depth == 0 && !is_quoted
         });
         let fields = parts.map(str::trim).filter(|part| !part.is_empty()).map(|part| match part.split_once('=') {
             Some((key, value)) if key.trim().chars().all(char::is_alphabetic) => (key.trim(), value.trim()),
             _ => ("", part),
         });
-        Some(Self { name: name.trim().trim_end_matches('=').trim(), fields: fields.collect() })
+        let fields = fields.collect();
+        let name = name.trim().trim_end_matches('=').trim();
+        // In `2 * (a + b)` and `(a) * (b)` the brackets are those of arithmetic.
+        (is_balanced && name.chars().all(|it| is_word_character(it) || it == ':')).then_some(Self { name, fields })
     }
 
     /// Takes the field out, so that those that are left at the end are unknown. An empty key stands for none.
@@ -92,7 +97,11 @@ impl Duration {
     /// `unit` is that of a tuple around it.
     fn within(text: &str, unit: Option<&str>, depth: usize) -> Parsed<Self> {
         let Some(mut tuple) = Tuple::parse(text).filter(|_| depth < MAX_DEPTH) else {
-            return Self::number(text.trim(), unit);
+            return if text.contains('$') {
+                Self::expression(text.trim(), unit)
+            } else {
+                Self::number(text.trim(), unit)
+            };
         };
         let unit = tuple.take_unit().or(unit);
         let mut field = |keys: &[&str]| tuple.take(keys).map(|text| Self::within(text, unit, depth + 1)).transpose();
@@ -154,12 +163,15 @@ impl Duration {
         Ok(Self { text: format!("{digits}{unit}"), seconds: Some(value * length) })
     }
 
-    /// In our language. MARTE marks a variable with `$`.
+    /// Takes an expression of our language, in which a constant or a parameter may have MARTE's mark of a variable.
     fn expression(text: &str, unit: Option<&str>) -> Parsed<Self> {
-        let text = text.strip_prefix('$').unwrap_or(text);
+        let plain = without_variable_marks(text);
+        let is_arithmetic = plain != text && !plain.chars().all(is_word_character);
         Ok(Self::formula(match unit_of(unit)? {
-            ("", _) => text.into(),
-            (unit, _) => format!("({text}) * 1{unit}"),
+            // It may become one end of a range.
+            ("", _) if is_arithmetic => format!("({plain})"),
+            ("", _) => plain,
+            (unit, _) => format!("({plain}) * 1{unit}"),
         }))
     }
 
@@ -210,6 +222,13 @@ impl Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.text)
     }
+}
+
+/// The text without each `$` that is outside the quotes of a name.
+fn without_variable_marks(text: &str) -> String {
+    let marks = utran_syntax::token_ranges(text).filter(|token| &text[token.clone()] == "$");
+    let marks = Vec::from_iter(marks.map(|mark| mark.start));
+    text.char_indices().filter(|(at, _)| marks.binary_search(at).is_err()).map(|(_, character)| character).collect()
 }
 
 fn unit_of(written: Option<&str>) -> Parsed<(&'static str, f64)> {
@@ -266,6 +285,13 @@ mod tests {
             ("(min=(1,s),max=(1000,ms))", "1000ms"),
             ("(value=exp(10),unit=us)", "exponential(10us)"),
             ("(expr=$load,unit=s)", "(load) * 1s"),
+            ("(expr=$a*$b,unit=ms)", "(a*b) * 1ms"),
+            ("(expr=($a+1)*($b+1), ms)", "((a+1)*(b+1)) * 1ms"),
+            ("(value=2*($a+$b),unit=ms)", "(2*(a+b)) * 1ms"),
+            ("(best=$a,worst=$a+$b)", "a..(a+b)"),
+            ("exp($mean, ms)", "exponential((mean) * 1ms)"),
+            (r#"(expr=$a*"US$")"#, r#"(a*"US$")"#),
+            ("(value=10_000,unit=us)", "10000us"),
             ("(expr=histogram(9 => 1..2, 1 => 2..3))", "histogram(9 => 1..2, 1 => 2..3)"),
         ];
         for (written, read) in spellings {
@@ -282,6 +308,8 @@ mod tests {
             "(value=5,statQ=mean)",
             "normal(1,2)",
             "inf",
+            "(expr=$a*$b,unit=weeks)",
+            "(value=1__0)",
             "(value=5",
         ] {
             assert!(Duration::parse(wrong).is_err(), "{wrong}");

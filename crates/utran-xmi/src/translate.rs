@@ -4,6 +4,7 @@ mod classes;
 mod code;
 mod database;
 mod flow;
+mod omissions;
 mod phenomenon;
 mod sequence;
 mod statechart;
@@ -83,6 +84,7 @@ impl<'a> Translation<'a> {
         let [heading, constants, database, consistent, check] = self.problems.keep(settings).unwrap_or_default();
         if !self.problems.has_errors() {
             self.report_unused();
+            self.point_out_stray_items(|did| data.contains_key(&did));
         }
         let data = self.data.iter().map(|(did, (name, element))| {
             data.get(did).cloned().unwrap_or_else(|| Line::new(*element, format!("data {name}")))

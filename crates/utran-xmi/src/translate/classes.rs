@@ -16,7 +16,7 @@ use crate::problem::{Checked, Problem};
 #[derive(Default)]
 pub struct Cast {
     /// With their machines. A machine that has no class stands for one.
-    classes: IndexMap<ElementId, Vec<ElementId>>,
+    pub classes: IndexMap<ElementId, Vec<ElementId>>,
     enumerations: IndexSet<ElementId>,
     /// By name: the element that declares it, and the names and types of its parameters.
     pub signals: IndexMap<String, (ElementId, Vec<(String, String)>)>,
@@ -36,7 +36,7 @@ pub fn state_machines(model: &Model) -> Vec<ElementId> {
     machines.collect()
 }
 
-fn own<'a>(model: &'a Model, kind: &'a str) -> impl Iterator<Item = ElementId> {
+pub fn own<'a>(model: &'a Model, kind: &'a str) -> impl Iterator<Item = ElementId> {
     let is_own = |element| model.lineage(element).any(|owner| model.elements[owner].file == 0);
     let is_meant = move |it: &ElementId| model.elements[*it].kind == kind && model.elements[*it].get("href").is_none();
     (0..model.elements.len()).filter(is_meant).filter(move |element| is_own(*element))
@@ -63,6 +63,7 @@ impl Translation<'_> {
                 self.problems.warn(Problem::error(Code::Unused, machine, "this state machine is left out", hint));
             }
         }
+        self.point_out_omissions(&cast);
         if cast.classes.is_empty() {
             return Vec::new();
         }
@@ -115,13 +116,13 @@ impl Translation<'_> {
         for attribute in self.parts(class, "ownedAttribute") {
             // One of another type is no obstacle until a machine uses it.
             let Some((sort, is_link)) = self.sort(attribute, cast) else { continue };
-            if self.model.elements[attribute].get("isStatic") == Some("true") {
+            if self.text(attribute, "isStatic") == Some("true") {
                 let hint = "make it an attribute of one object that the others have a link to";
                 return Err(Problem::error(Code::Unsupported, attribute, "utran has no static attributes", hint));
             }
             let rows = self.rows(attribute, cast)?.map(|rows| format!("[1..{rows}]")).unwrap_or_default();
-            let initial =
-                self.parts(attribute, "defaultValue").next().map(|it| self.value(it, "default value")).transpose()?;
+            let initial = self.given_value(attribute, "defaultValue", "default value")?;
+            let initial = initial.or_else(|| self.text(attribute, "default").map(|text| text.trim().into()));
             let initial = initial.filter(|it| !it.is_empty()).map(|it| format!(" = {it}")).unwrap_or_default();
             let keyword = if is_link { "link" } else { "attribute" };
             body.push(Line::new(attribute, format!("{keyword} {}{rows}: {sort}{initial}", self.name(attribute))));
@@ -163,9 +164,10 @@ impl Translation<'_> {
 
     /// With no upper bound, as many as an object has values.
     fn rows(&self, attribute: ElementId, cast: &Cast) -> Checked<Option<String>> {
-        let Some(upper) = self.parts(attribute, "upperValue").next() else { return Ok(None) };
+        let upper = self.given_value(attribute, "upperValue", "multiplicity")?;
+        let Some(upper) = upper.as_deref().or(self.text(attribute, "upper")) else { return Ok(None) };
         let given = cast.slots.iter().filter(|((_, own), _)| *own == attribute).map(|(_, values)| values.len());
-        Ok(match self.value(upper, "multiplicity")?.as_str() {
+        Ok(match upper {
             "0" | "1" | "" => None,
             "*" | "-1" => Some(given.fold(1, usize::max).to_string()),
             bound => Some(bound.into()),
@@ -193,6 +195,7 @@ impl Translation<'_> {
         let class = model.references(instance, "classifier")?[0];
         for &slot in &slots {
             let Some(&feature) = model.references(slot, "definingFeature")?.first() else { continue };
+            let values = self.related(slot, "value")?;
             let owners = match model.elements[class].kind.as_str() {
                 "Association" => {
                     let other_ends =
@@ -201,9 +204,7 @@ impl Translation<'_> {
                 }
                 _ => vec![instance],
             };
-            for (owner, value) in
-                owners.into_iter().flat_map(|owner| self.parts(slot, "value").map(move |it| (owner, it)))
-            {
+            for (owner, value) in owners.into_iter().flat_map(|owner| values.iter().map(move |it| (owner, *it))) {
                 cast.slots.entry((owner, feature)).or_default().push(self.value(value, "value")?);
             }
         }

@@ -19,6 +19,19 @@ impl<'a> Translation<'a> {
         model.elements[element].get(feature).into_iter().chain(children).collect()
     }
 
+    /// The value of a feature that has at most one.
+    pub(super) fn text(&self, element: ElementId, feature: &'a str) -> Option<&'a str> {
+        self.texts(element, feature).first().copied()
+    }
+
+    /// The value of a feature that is a value specification, or that a tool has written as plain text.
+    pub(super) fn given_value(&self, element: ElementId, feature: &'a str, what: &str) -> Checked<Option<String>> {
+        match (self.related(element, feature), self.model.elements[element].get(feature)) {
+            (Err(_), Some(text)) => Ok(Some(statements(text).join(" "))),
+            (specifications, _) => specifications?.first().map(|it| self.value(*it, what)).transpose(),
+        }
+    }
+
     pub(super) fn parts(&self, element: ElementId, tag: &'a str) -> impl Iterator<Item = ElementId> + use<'a> {
         let model = self.model;
         model.children(element).filter(move |child| model.elements[*child].tag == tag)
@@ -42,12 +55,21 @@ impl<'a> Translation<'a> {
     fn code(&self, opaque: ElementId, what: &str) -> Checked<Vec<&'a str>> {
         let (languages, bodies) = (self.texts(opaque, "language"), self.texts(opaque, "body"));
         let own = languages.iter().position(|language| language.trim().eq_ignore_ascii_case(LANGUAGE));
+        let filled = bodies.iter().filter(|body| !body.trim().is_empty()).count();
+        let in_utran = languages.iter().filter(|language| language.trim().eq_ignore_ascii_case(LANGUAGE)).count();
+        let is_unpaired = filled > languages.len().max(1) || in_utran > 1 || filled > 0 && own >= Some(bodies.len());
         match (own, languages.iter().find(|language| !language.trim().is_empty())) {
             (None, Some(foreign)) if bodies.iter().any(|body| !body.trim().is_empty()) => Err(Problem::error(
                 Code::Unsupported,
                 opaque,
                 format!("this {what} is written in the language `{}`, which utran cannot run", foreign.trim()),
                 "add a body in the language `utran` beside it",
+            )),
+            _ if is_unpaired => Err(Problem::error(
+                Code::Syntax,
+                opaque,
+                format!("it is not clear which body of this {what} is in the language `utran`"),
+                "give each body a language, and just one of them `utran`",
             )),
             _ => Ok(bodies.get(own.unwrap_or(0)).map(|body| statements(body)).unwrap_or_default()),
         }
@@ -91,7 +113,7 @@ impl<'a> Translation<'a> {
     /// Of a value specification. Tools leave out a literal's value if it is the default.
     pub(super) fn value(&self, specification: ElementId, what: &str) -> Checked<String> {
         let element = &self.model.elements[specification];
-        let literal = |default: &str| Ok(statements(element.get("value").unwrap_or(default)).join(" "));
+        let literal = |default: &str| Ok(statements(self.text(specification, "value").unwrap_or(default)).join(" "));
         match element.kind.as_str() {
             "LiteralBoolean" => literal("false"),
             "LiteralInteger" | "LiteralUnlimitedNatural" | "LiteralReal" => literal("0"),
@@ -128,9 +150,10 @@ impl<'a> Translation<'a> {
         Ok(text)
     }
 
-    /// What follows `utran:` at the start of a comment.
+    /// What follows `utran:`, in any case, at the start of a comment.
     pub(super) fn remark(&self, comment: ElementId) -> Option<Vec<Line>> {
-        let text = self.texts(comment, "body").first()?.trim_start().strip_prefix(LANGUAGE)?.strip_prefix(':')?;
+        let (label, text) = self.text(comment, "body")?.split_once(':')?;
+        label.trim().eq_ignore_ascii_case(LANGUAGE).then_some(())?;
         Some(statements(text).into_iter().map(|text| Line::new(comment, text)).collect())
     }
 }

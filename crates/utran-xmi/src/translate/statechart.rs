@@ -64,6 +64,10 @@ impl<'a> Chart<'_, 'a> {
                 "remove one of the links",
             ));
         }
+        if let Some(&extended) = self.translation.related(machine, "extendedStateMachine")?.first() {
+            let hint = format!("copy what it needs of `{}` into it", self.translation.name(extended));
+            return Err(unsupported(machine, "a state machine that extends another", &hint));
+        }
         let mut names = HashMap::default();
         self.name_vertices(machine, &mut names)?;
         self.open.push((machine, names));
@@ -100,8 +104,10 @@ impl<'a> Chart<'_, 'a> {
 
     /// That of a pseudostate, or else the metaclass.
     fn kind(&self, vertex: ElementId) -> &'a str {
-        let element = &self.translation.model.elements[vertex];
-        if element.kind == "Pseudostate" { element.get("kind").unwrap_or("initial") } else { &element.kind }
+        match self.translation.model.elements[vertex].kind.as_str() {
+            "Pseudostate" => self.translation.text(vertex, "kind").unwrap_or("initial"),
+            metaclass => metaclass,
+        }
     }
 
     fn name(&self, vertex: ElementId) -> Option<String> {
@@ -143,6 +149,9 @@ impl<'a> Chart<'_, 'a> {
         let refusal = |construct, hint| Err(unsupported(vertex, construct, hint));
         match self.kind(vertex) {
             "State" => self.state(vertex, name),
+            "FinalState" if let Some(&transition) = self.leaving(vertex).first() => {
+                Err(unsupported(transition, "a transition from a final state", "draw it from the state around that"))
+            }
             "FinalState" => Ok(Line::new(vertex, format!("final {name}"))),
             "choice" => Ok(Line::block(vertex, format!("choice {name}"), self.transitions(vertex)?)),
             "initial" => self.onward(vertex, "initial".into()),
@@ -186,7 +195,7 @@ impl<'a> Chart<'_, 'a> {
             let actions = self.translation.actions(state, feature)?;
             body.extend((!actions.is_empty()).then(|| Line::block(state, keyword, actions)));
         }
-        for trigger in self.parts(state, "deferrableTrigger") {
+        for trigger in self.translation.related(state, "deferrableTrigger")? {
             match self.trigger(trigger)?.strip_prefix("on ") {
                 Some(signal) => body.push(Line::new(trigger, format!("defer {signal}"))),
                 None => return Err(unsupported(trigger, "a deferred time event", "defer signals only")),
@@ -194,7 +203,8 @@ impl<'a> Chart<'_, 'a> {
         }
         body.extend(self.transitions(state)?);
         body.extend(match self.translation.model.references(state, "submachine")?.first() {
-            Some(&submachine) => self.inside(state).and_then(|_| self.machine(submachine))?,
+            Some(&submachine) if self.inside(state)?.is_empty() => self.machine(submachine)?,
+            Some(_) => return Err(unsupported(state, "a state with a submachine and states of its own", "keep one")),
             None => self.inside(state)?,
         });
         Ok(Line { body: Some(body).filter(|body| !body.is_empty()), ..Line::new(state, format!("state {name}")) })
@@ -212,7 +222,8 @@ impl<'a> Chart<'_, 'a> {
     fn transition(&mut self, source: ElementId, transition: ElementId) -> Checked<Vec<Line>> {
         // StarUML lists each event among the triggers too.
         let is_event = |it: &ElementId| self.translation.model.elements[*it].kind.ends_with("Event");
-        let triggers = Vec::from_iter(self.parts(transition, "trigger").filter(|it| !is_event(it)));
+        let triggers =
+            Vec::from_iter(self.translation.related(transition, "trigger")?.into_iter().filter(|it| !is_event(it)));
         let mut triggers = triggers.into_iter().map(|it| self.trigger(it)).collect::<Checked<Vec<_>>>()?;
         let (guard, arrow) = (self.guard(transition)?, self.arrow(source, transition)?);
         if triggers.is_empty() && arrow.is_none() {
@@ -234,7 +245,7 @@ impl<'a> Chart<'_, 'a> {
         let target = model.references(transition, "target")?.first().copied();
         let is_inside = |target| target != source && model.lineage(target).any(|owner| owner == source);
         let is_composite = self.parts(source, "region").next().is_some();
-        match (model.elements[transition].get("kind"), target) {
+        match (self.translation.text(transition, "kind"), target) {
             (Some("internal"), _) => Ok(None),
             (Some("local"), Some(target)) if target == source && !is_composite => Ok(None),
             (Some("local"), Some(target)) if target == source || is_inside(target) => {
@@ -249,8 +260,18 @@ impl<'a> Chart<'_, 'a> {
         }
     }
 
-    fn guard(&self, transition: ElementId) -> Checked<Option<String>> {
-        let Some(&guard) = self.translation.related(transition, "guard")?.first() else { return Ok(None) };
+    fn guard(&mut self, transition: ElementId) -> Checked<Option<String>> {
+        let guard = self.translation.related(transition, "guard")?.first().copied();
+        if let Some(stray) = self.parts(transition, "ownedRule").find(|rule| Some(*rule) != guard) {
+            let message = "this constraint is left out, since it is not its transition's guard";
+            self.translation.problems.warn(Problem::error(
+                Code::Unused,
+                stray,
+                message,
+                "make it the guard, or remove it",
+            ));
+        }
+        let Some(guard) = guard else { return Ok(None) };
         let (model, text) = (self.translation.model, normalized(&self.translation.constraint(guard, "guard")?));
         let is_word = text.chars().all(is_word_character);
         let is_declared = || {
@@ -279,7 +300,7 @@ impl<'a> Chart<'_, 'a> {
             _ => return Err(Problem::error(Code::Reference, trigger, "this trigger has no event", "link it to one")),
         };
         let signal = match model.elements[event].kind.as_str() {
-            "TimeEvent" if model.elements[event].get("isRelative") != Some("true") => {
+            "TimeEvent" if translation.text(event, "isRelative") != Some("true") => {
                 return Err(unsupported(
                     event,
                     "a time event at an absolute time",
@@ -287,8 +308,7 @@ impl<'a> Chart<'_, 'a> {
                 ));
             }
             "TimeEvent" => {
-                let time = self.parts(event, "when").next().map(|when| translation.value(when, "time")).transpose()?;
-                let time = time.unwrap_or_default();
+                let time = translation.given_value(event, "when", "time")?.unwrap_or_default();
                 return Ok(format!("after {}", time.strip_prefix("after ").unwrap_or(&time)));
             }
             "ChangeEvent" => {

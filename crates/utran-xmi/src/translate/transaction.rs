@@ -170,6 +170,13 @@ impl<'a> Translation<'a> {
         let specifications: Vec<_> = subjects().map(|subject| self.atomicity.get(subject).copied()).collect();
         let mut lines = Vec::from_iter(self.recovery_time(specifications.iter().flatten().copied())?);
         if let Some(explicit) = specifications[0].filter(|specification| specification.has("on_abort")) {
+            for overridden in
+                specifications[1..].iter().flatten().filter(|it| it.has("arMech") && it.base != explicit.base)
+            {
+                let message = "this `arMech` is left out, since its transaction has the tag `on_abort`";
+                let hint = "add a value like `(user) rollback` to that tag";
+                self.problems.warn(Problem::error(Code::Unused, overridden.base, message, hint));
+            }
             return Ok([verbatim(explicit, &["on_abort"]), lines].concat());
         }
         let recoveries = subjects().zip(specifications).map(|(subject, specification)| match specification {

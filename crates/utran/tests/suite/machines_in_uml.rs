@@ -108,3 +108,57 @@ fn what_cannot_be_run_is_named() {
 fn controllers_are_never_dropped_on_the_way_to_uml() {
     assert!(Spec::parse(TWIN).unwrap().to_uml().unwrap_err().to_string().contains("cannot be written as UML"));
 }
+
+#[test]
+fn a_value_is_read_however_it_is_saved() {
+    const TRACK: &str = r#"name="track" type="tracks"/>"#;
+    let as_child = r#"name="track" type="tracks"><defaultValue xmi:type="uml:LiteralInteger"><value>2</value></defaultValue></ownedAttribute>"#;
+    for (old, new, read) in [
+        (TRACK, r#"name="track" type="tracks" default="2"/>"#, "track: 0..2 = 2"),
+        (TRACK, r#"name="track" type="tracks" defaultValue="2"/>"#, "track: 0..2 = 2"),
+        (TRACK, r#"name="track" type="tracks"><default>2</default></ownedAttribute>"#, "track: 0..2 = 2"),
+        (TRACK, as_child, "track: 0..2 = 2"),
+        (
+            r#"name="colour" type="colour">"#,
+            r#"name="colour" type="colour"/><ownedAttribute name="all" type="colour" upper="3">"#,
+            "all[1..3]",
+        ),
+        (
+            r#"source="lowering" target="down">"#,
+            r#"source="lowering" target="down" trigger="t5.trigger"/><transition source="down" target="down">"#,
+            "on leave -> Down",
+        ),
+        (r#"name="Down"/>"#, r#"name="Down" deferrableTrigger="t5.trigger"/>"#, "Down { defer leave }"),
+        ("utran: mailbox 3", "UTRAN : mailbox 4", "mailbox 4"),
+    ] {
+        let model = gate(old, new).unwrap_or_else(|error| panic!("{error}"));
+        assert!(model.to_text().contains(read) && !gate("", "").unwrap().to_text().contains(read), "{new}");
+    }
+}
+
+#[test]
+fn nothing_of_a_machine_is_dropped_in_silence() {
+    for (old, new, complaint) in [
+        (r#" guard="t3.guard""#, "", "not its transition's guard"),
+        (r#"source="closed" target="up""#, r#"source="broken" target="up""#, "from a final state"),
+        (r#"name="Motion""#, r#"name="Motion" extendedStateMachine="light""#, "extends another"),
+        ("<body>track = number;</body>", "", "which body"),
+        ("<language>C</language>", "<language>utran</language>", "which body"),
+        (r#"definingFeature="gate.working""#, "", "this slot is left out"),
+        (r#"classifier="gate""#, r#"classifier="gate light""#, "but the first"),
+        (r#"classifier="lights""#, r#"classifier="gone""#, "whose class cannot be found"),
+        ("</uml:Model>", r#"<packagedElement xmi:type="uml:ProtocolStateMachine"/></uml:Model>"#, "protocol state"),
+    ] {
+        let said = gate(old, new).map_or_else(|error| error.to_string(), |spec| format!("{:?}", spec.warnings()));
+        assert!(said.contains(complaint), "{complaint}: {said}");
+    }
+}
+
+#[test]
+fn a_name_is_the_same_in_the_model_and_in_its_code_however_its_accents_are_typed() {
+    let load = |used| {
+        Loader::new("gate.uml")
+            .load(fixture("xmi/gate.uml").replace("\"is_working", "\"pre\u{302}t").replace("is_working", used))
+    };
+    assert!(load("pr\u{ea}t").is_ok() && load("pre\u{302}t").is_ok() && load("pret").is_err());
+}

@@ -369,3 +369,41 @@ fn inspection_tells_the_tool_and_who_uses_what() {
     let inspection = Loader::new("m.uml").inspect(&untidy).unwrap();
     assert_eq!((inspection.diagnostics.len(), inspection.spec.map(|spec| spec.warnings().len())), (2, Some(0)));
 }
+
+#[test]
+fn an_item_that_stands_alone_among_declared_ones_is_pointed_out() {
+    let declared =
+        ["<packagedElement xmi:type='uml:Class' xmi:id='x' name='x'/>\n", "<U:DataItem base_Class='x' did='1'/>\n"];
+    let warnings = |steps: &[&str], is_declared: bool| {
+        let transaction =
+            activity("T", "Transaction tid='1'", &[&[BEGIN, "ReadOP did='1'"], steps, &[COMMIT]].concat());
+        let parts = Vec::from_iter([transaction].into_iter().chain(is_declared.then(|| declared.map(String::from))));
+        Vec::from_iter(diagnostics(&model(&parts)).iter().map(|it| it.message().to_owned()))
+    };
+    assert_eq!(warnings(&["WriteOP did='2'"], true), ["no «DataItem» has the `did` 2, and nothing reads that item"]);
+    assert_eq!(warnings(&["ReadOP did='2'"], true), ["no «DataItem» has the `did` 2, and nothing writes that item"]);
+    assert!(warnings(&[WRITE], true).is_empty());
+    assert!(warnings(&["ReadOP did='2'", "WriteOP did='2'"], true).is_empty());
+    assert!(warnings(&["WriteOP did='2'"], false).is_empty());
+}
+
+#[test]
+fn text_for_state_machines_is_pointed_out_where_there_are_none() {
+    let with = |body: &str| model(&[plain(), [format!("<ownedComment body='{body}'/>"), String::new()]]);
+    assert_eq!(diagnostics(&with("utran: invariant i { false }"))[0].message(), "this comment is left out");
+    assert!(diagnostics(&with("Note: it is slow.")).is_empty());
+}
+
+#[test]
+fn a_duration_can_be_an_expression_of_variables() {
+    let misses = |b: &str| {
+        let scope =
+            "<U:RTDBMSScope base_Package='M' Sched='Priority'><const>a = 2</const><const>b = 1</const></U:RTDBMSScope>";
+        let transaction =
+            activity("T", "Transaction tid='1'", &[BEGIN, "WriteOP did='1' execTime='(expr=$a*$b,unit=ms)'", COMMIT]);
+        let model = model(&[transaction, timing("T", "relDeadline='(6,ms)'"), [String::new(), scope.into()]]);
+        let report = Loader::new("m.uml").set("b", b).load(model).unwrap().check(utran::Check::new().runs(1)).unwrap();
+        report.outcome("deadline/T").unwrap().count()
+    };
+    assert_eq!([misses("3"), misses("3.5")], [0, 1]);
+}
