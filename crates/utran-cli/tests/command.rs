@@ -5,6 +5,9 @@
 mod common;
 #[path = "command/outputs.rs"]
 mod outputs;
+#[cfg(target_os = "linux")]
+#[path = "command/sandbox.rs"]
+mod sandbox;
 
 use std::fs;
 use std::process::{Command, Output};
@@ -239,4 +242,12 @@ fn a_remedy_replaces_the_setting_that_was_given_which_has_no_line() {
         told.contains("utran check - --runs 9 --set concurrency=two_phase_locking --set read_locks=long\n"),
         "{told}"
     );
+}
+
+#[test]
+fn a_count_is_written_as_a_number_of_a_spec_is() {
+    let runs = |count| {
+        status_and_json(&utran(&["check", "-", "--json", "--runs", count], SPEC)).1["results"][0]["runs"].clone()
+    };
+    assert_eq!(["1e3", "1_000", "2.5"].map(runs), [json!(1000), json!(1000), Value::Null]);
 }

@@ -19,6 +19,7 @@ use std::fmt;
 use std::sync::Mutex;
 
 use cranelift_jit::JITModule;
+use region::Protection;
 use utran_automata::Math;
 use utran_automata::model::Slot;
 
@@ -46,8 +47,11 @@ impl Native {
         2 * program.memory.len().next_power_of_two()
     }
 
-    /// `None` if this platform or this program has no machine code, or if `stop` says so first.
+    /// `None` if this platform, this process or this program can have no machine code, or if `stop` says so first.
     pub fn compile(program: &Program, stop: &dyn Fn() -> bool) -> Option<Self> {
+        if !may_execute_written_memory() {
+            return None;
+        }
         let translate::Translation { module, entry, routines, table, functions } = translate::program(program, stop)?;
         // SAFETY: the entry was defined with this signature and the platform's convention, and has been finalised.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(entry) };
@@ -64,6 +68,15 @@ impl Native {
             && memory.len() >= self.words
             && unsafe { (self.entry)(memory.as_mut_ptr(), record.into(), code) } == 0
     }
+}
+
+/// Whether memory that has been written can be made executable. A sandbox may forbid that, as systemd's
+/// `MemoryDenyWriteExecute` does, and Cranelift's arena panics if it is refused. So it is tried on a spare page.
+fn may_execute_written_memory() -> bool {
+    region::alloc(1, Protection::READ_WRITE).is_ok_and(|page| {
+        // SAFETY: nothing else refers to the page, which is never read, written or run.
+        unsafe { region::protect(page.as_ptr::<u8>(), page.len(), Protection::READ_EXECUTE) }.is_ok()
+    })
 }
 
 impl Drop for Native {
