@@ -14,6 +14,7 @@ use gen_lsp_types as lsp;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use url::Url;
 use utran::Loader;
 
 use self::document::Document;
@@ -125,7 +126,34 @@ fn read<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
     serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
 }
 
+/// The path of a document. One that is no file, such as a new buffer, is called by its URI.
 fn path(uri: &lsp::Uri) -> PathBuf {
-    let start = if cfg!(windows) { "file:///" } else { "file://" };
-    percent_encoding::percent_decode_str(uri.0.trim_start_matches(start)).decode_utf8_lossy().into_owned().into()
+    let file = Url::parse(&uri.0).ok().filter(|url| url.scheme() == "file");
+    file.and_then(|url| url.to_file_path().ok().or_else(|| on_other_host(&url))).unwrap_or_else(|| uri.0.clone().into())
+}
+
+/// Only Windows has a path for a file on another host. Elsewhere it is written `//host/share/file`, as POSIX allows.
+fn on_other_host(url: &Url) -> Option<PathBuf> {
+    let local = Url::parse("file:///").ok()?.join(url.path()).ok()?.to_file_path().ok()?;
+    Some(Path::new(&format!("//{}", url.host_str()?)).join(local.strip_prefix("/").ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(unix)]
+    fn each_form_of_a_file_uri_leads_to_its_path() {
+        for (uri, expected) in [
+            ("file:///a/b.utran", "/a/b.utran"),
+            ("file:/a/b.utran", "/a/b.utran"),
+            ("FILE://localhost/a/b.utran", "/a/b.utran"),
+            ("file:///a%20b/[caf%C3%A9].utran", "/a b/[caf\u{e9}].utran"),
+            ("file://server/share/a%20b.utran", "//server/share/a b.utran"),
+            ("untitled:Untitled-1", "untitled:Untitled-1"),
+        ] {
+            assert_eq!(path(&lsp::Uri(uri.into())).as_os_str(), expected);
+        }
+    }
 }

@@ -126,3 +126,12 @@ fn each_keyword_that_starts_a_statement_has_a_meaning_and_a_colour() {
         assert!(grammar.split(['(', '|', ')']).any(|it| it == word), "{word}");
     }
 }
+
+#[test]
+fn a_name_is_found_however_its_accents_are_typed() {
+    let references = |used: &str| {
+        let (document, at) = open(&format!("data |caf\u{e9}s  transaction T {{ begin read {used} commit }}"));
+        document.references(at, false).len()
+    };
+    assert_eq!([references("cafe\u{301}s"), references("cafes")], [1, 0]);
+}
