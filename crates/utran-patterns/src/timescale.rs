@@ -302,7 +302,7 @@ impl Timescale {
 fn max_ticks(purpose: Purpose) -> i128 {
     match purpose {
         Purpose::Proof => MAX_EXPORTED_TICKS,
-        Purpose::Search => MAX_INTEGER_TICKS,
+        Purpose::Search | Purpose::Counterexample => MAX_INTEGER_TICKS,
         Purpose::Simulation | Purpose::Measurement | Purpose::Narration | Purpose::Interaction => MAX_TICKS,
     }
 }
