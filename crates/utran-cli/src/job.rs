@@ -1,16 +1,17 @@
 //! The real time of one command: its progress bar, its forecast, its checkpoints, and Ctrl-C or its time limit.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use utran::{CancelToken, Check, Progress};
+use utran::{CancelToken, Check, Checkpoint, Progress};
 use utran_report::grouped;
 use utran_smc::internal::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
 use crate::outputs::Output;
-use crate::{Failure, Status, files};
+use crate::{Failure, Status, files, outputs};
 
 /// Work that is over sooner shows no progress bar.
 const NOTICEABLE: Duration = Duration::from_millis(400);
@@ -71,9 +72,13 @@ impl<'a> Job<'a> {
     ) -> Result<T, Failure> {
         let Some(file) = file else { return Ok(work(self.check())?) };
         let (mut hopeless, mut was_saved) = (None, None);
-        let check = files::checkpoint(file.path())?.into_iter().fold(self.check(), Check::resume);
+        let mut earlier = files::checkpoint(file.path())?;
+        let check = earlier.iter().cloned().fold(self.check(), Check::resume);
         let result = work(check.on_checkpoint(|checkpoint| {
-            let saved = file.save(checkpoint.to_bytes());
+            let replaced = earlier.as_ref().filter(|_| checkpoint.replaces_earlier_runs());
+            let kept = replaced.map_or(Ok(()), |replaced| keep(replaced, file.path()));
+            earlier.take_if(|_| kept.is_ok());
+            let saved = kept.and_then(|()| file.save(checkpoint.to_bytes()));
             match (was_saved.replace(saved.is_ok()), saved) {
                 (None, Err(failure)) => {
                     hopeless = Some(failure);
@@ -85,6 +90,15 @@ impl<'a> Job<'a> {
             }
         }));
         hopeless.map_or_else(|| Ok(result?), Err)
+    }
+}
+
+/// Writes the checkpoint beside the file that had it, unless it is there already.
+fn keep(checkpoint: &Checkpoint, path: &Path) -> Result<(), Failure> {
+    let beside = path.with_added_extension("earlier");
+    match files::checkpoint(&beside) {
+        Ok(Some(kept)) if kept == *checkpoint => Ok(()),
+        _ => outputs::create(&beside, checkpoint.to_bytes()),
     }
 }
 

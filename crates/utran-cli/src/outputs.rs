@@ -117,8 +117,8 @@ pub fn rewrite(files: &[(&PathBuf, String)]) -> Result<(), Failure> {
 }
 
 /// Fails if the file is there already.
-pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
-    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| unwritable(path, error))
+pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+    File::create_new(path).and_then(|mut file| file.write_all(bytes.as_ref())).map_err(|error| unwritable(path, error))
 }
 
 /// Where the path leads, past any links. The file need not be there yet, but its folder must.

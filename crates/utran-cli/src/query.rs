@@ -104,7 +104,7 @@ pub fn model_of(spec: &Spec, name: &str, queries: &Queries, method: Option<utran
     }
     let is_symbolic = are_claims.contains(&true) || method == Some(utran::Method::Exhaustive);
     let xml = spec.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.to_uppaal_xml()?;
-    Ok(Model::from_xml(&format!("{name}, compiled"), xml)?.made_from(&spec.inputs()))
+    Ok(Model::from_xml(&format!("{name}, compiled"), xml)?.made_from(&spec.inputs(), spec.lineage()))
 }
 
 fn subject(inputs: &Inputs, input @ Input { source, set, horizon }: &Input) -> Result<Subject, Failure> {

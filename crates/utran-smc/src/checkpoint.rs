@@ -13,7 +13,7 @@ use crate::Error;
 use crate::stopping::Demand;
 
 /// Raise this whenever a seed comes to give other runs, by the engine or the patterns, or a rule to stop elsewhere.
-const ENGINE: u32 = 1;
+const ENGINE: u32 = 2;
 /// Raise this whenever the header or a state is laid out anew.
 /// Either needs a migration, since what is in `fixtures/stored` must still open.
 const FORMAT: u32 = 1;
@@ -25,6 +25,17 @@ const START_AGAIN: &str = "to start again, remove it or name another";
 pub struct Checkpoint {
     subject: Subject,
     state: Vec<u8>,
+    /// It is not stored.
+    replaces_earlier_runs: bool,
+}
+
+/// How a job stands to the same one under the first engine, whose checkpoints must still open.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Lineage {
+    /// A seed gave other runs then, so those that were counted have to be made anew.
+    pub has_other_runs: bool,
+    /// The user's files may have been read as other inputs then, so a checkpoint cannot be known by its inputs.
+    pub has_other_inputs: bool,
 }
 
 /// All that decides which runs a job makes and where it stops.
@@ -51,7 +62,7 @@ impl Checkpoint {
             .strip_prefix(first_line().as_bytes())
             .ok_or_else(|| refusal("the checkpoint is in the format of another version of utran", START_AGAIN))?;
         let (subject, state) = postcard::take_from_bytes(body).map_err(|_| damaged())?;
-        Ok(Self { subject, state: state.into() })
+        Ok(Self { subject, state: state.into(), replaces_earlier_runs: false })
     }
 
     /// They mean the same on every platform.
@@ -60,22 +71,34 @@ impl Checkpoint {
         [&signed, &Sha256::digest(&signed)[..]].concat()
     }
 
-    pub(crate) fn new(subject: &Subject, state: &impl Serialize) -> Self {
-        Self { subject: subject.clone(), state: encoded(state) }
+    /// Whether its job was resumed from a checkpoint of an earlier release and has had to begin again, since a seed now
+    /// gives other runs of that model. Whoever stores checkpoints may want to keep the earlier one.
+    pub fn replaces_earlier_runs(&self) -> bool {
+        self.replaces_earlier_runs
     }
 
-    pub(crate) fn state<T: DeserializeOwned>(&self, wanted: &Subject) -> Result<T, Error> {
+    pub(crate) fn new(subject: &Subject, state: &impl Serialize, replaces_earlier_runs: bool) -> Self {
+        Self { subject: subject.clone(), state: encoded(state), replaces_earlier_runs }
+    }
+
+    /// There is none if it is of this job, but its runs have to be made anew.
+    pub(crate) fn state<T: DeserializeOwned>(&self, wanted: &Subject, lineage: Lineage) -> Result<Option<T>, Error> {
         let Subject { engine, model, seed, rule } = self.subject;
-        let difference = if engine != wanted.engine {
+        let is_earlier = engine == 1;
+        let is_outdated =
+            is_earlier && if model == wanted.model { lineage.has_other_runs } else { lineage.has_other_inputs };
+        let difference = if engine != wanted.engine && !is_earlier {
             "by another version of utran, which makes other runs".into()
-        } else if model != wanted.model {
+        } else if model != wanted.model && !is_outdated {
             "for another model, or for other queries".into()
         } else if seed != wanted.seed {
             format!("with the seed {seed}")
         } else if rule != wanted.rule {
             "with other runs, another confidence or another rule for stopping".into()
+        } else if is_outdated {
+            return Ok(None);
         } else {
-            return postcard::from_bytes(&self.state).map_err(|_| damaged());
+            return postcard::from_bytes(&self.state).map(Some).map_err(|_| damaged());
         };
         Err(refusal(
             format!("the checkpoint was made {difference}"),
@@ -127,11 +150,11 @@ mod tests {
     #[test]
     fn those_of_other_versions_are_refused() {
         let subject = Subject::new(&"model", 1, crate::Check::new().demand(None).unwrap());
-        let own = Checkpoint::new(&subject, &7_u64);
-        assert_eq!(Checkpoint::from_bytes(&own.to_bytes()).unwrap().state::<u64>(&subject).unwrap(), 7);
+        let own = Checkpoint::from_bytes(&Checkpoint::new(&subject, &7_u64, false).to_bytes()).unwrap();
+        assert_eq!(own.state::<u64>(&subject, Lineage::default()).unwrap(), Some(7));
 
-        let older = Checkpoint::new(&Subject { engine: ENGINE - 1, ..subject.clone() }, &7_u64);
-        assert!(older.state::<u64>(&subject).unwrap_err().to_string().contains("another version"));
+        let newer = Checkpoint::new(&Subject { engine: ENGINE + 1, ..subject.clone() }, &7_u64, false);
+        assert!(newer.state::<u64>(&subject, Lineage::default()).unwrap_err().to_string().contains("another version"));
 
         let later = format!("{SIGNATURE}{}\n", FORMAT + 1);
         let later = [later.as_bytes(), &Sha256::digest(&later)].concat();

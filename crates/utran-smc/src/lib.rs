@@ -62,6 +62,7 @@ pub use utran_source::public::{Diagnostic, Error, Severity};
 pub mod internal {
     pub use utran_exec::{BackEnd, Move, Sample};
 
+    pub use crate::checkpoint::Lineage;
     pub use crate::cluster::Cluster;
     pub use crate::error::{Problem, RunError, Unsupported};
     pub use crate::measures::{Measures, Summary};

@@ -24,7 +24,7 @@ pub use self::proof::Exploration;
 use self::queries::Asked;
 pub use self::queries::Queries;
 use self::survey::{Survey, Task};
-use crate::checkpoint::{Fingerprint, fingerprint};
+use crate::checkpoint::{Fingerprint, Lineage, fingerprint};
 use crate::stopping::Demand;
 use crate::{Check, Error, watch};
 
@@ -32,6 +32,7 @@ use crate::{Check, Error, watch};
 #[derive(Clone)]
 pub struct Model {
     file: Fingerprint,
+    lineage: Lineage,
     document: Document,
     sources: Sources,
 }
@@ -39,6 +40,7 @@ pub struct Model {
 /// A model with some queries resolved, which may have added to it.
 struct Inquiry {
     file: Fingerprint,
+    lineage: Lineage,
     document: Document,
     sources: Arc<Sources>,
     asked: Vec<Asked>,
@@ -50,15 +52,17 @@ impl Model {
     pub fn from_xml(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let mut sources = Sources::default();
         match Document::read(&mut sources, name, bytes.as_ref()) {
-            Ok(document) => Ok(Self { file: fingerprint(&bytes.as_ref()), document, sources }),
+            Ok(document) => {
+                Ok(Self { file: fingerprint(&bytes.as_ref()), lineage: Lineage::default(), document, sources })
+            }
             Err(errors) => Err(Error::new(errors, &sources.into())),
         }
     }
 
     /// Ties its checkpoints to these in place of its file, which a later release may write differently.
     #[doc(hidden)]
-    pub fn made_from(self, inputs: &[u8]) -> Self {
-        Self { file: fingerprint(&inputs), ..self }
+    pub fn made_from(self, inputs: &[u8], lineage: Lineage) -> Self {
+        Self { file: fingerprint(&inputs), lineage, ..self }
     }
 
     /// Answers the queries, which share their runs and their searches where they can.
@@ -91,9 +95,9 @@ impl Model {
     }
 
     fn inquire(&self, queries: &Queries, method: Option<crate::Method>) -> Result<Inquiry, Error> {
-        let (Self { file, mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
+        let (Self { file, lineage, mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
         match queries.resolve(&mut document, &mut sources, method, &mut warnings) {
-            Ok(asked) => Ok(Inquiry { file, document, sources: sources.into(), asked, warnings }),
+            Ok(asked) => Ok(Inquiry { file, lineage, document, sources: sources.into(), asked, warnings }),
             Err(error) => Err(Error::new([warnings, vec![error]].concat(), &sources.into())),
         }
     }
@@ -116,7 +120,7 @@ impl Inquiry {
         }
         let survey = Survey::new(model, tasks, seed).map_err(|refusal| self.refusal(&refusal))?;
         let questions = positions.iter().map(|(asked, _)| (asked.written.text(), asked.discretisation()));
-        let mut evidence = survey.gather(check, &(self.file, Vec::from_iter(questions)), demand)?;
+        let mut evidence = survey.gather(check, &(self.file, Vec::from_iter(questions)), self.lineage, demand)?;
 
         let mut caveats = Diagnostics::default();
         let answered = positions.iter().filter_map(|(asked, task)| Some((asked, *task.as_ref().ok()?)));

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use utran_source::{Code, Diagnostic};
 
-use crate::checkpoint::Subject;
+use crate::checkpoint::{Lineage, Subject};
 use crate::stopping::Demand;
 use crate::{Check, Checkpoint, Error, Progress};
 
@@ -16,6 +17,7 @@ pub struct Session<'c, 'a> {
     check: &'c mut Check<'a>,
     /// Only if there are checkpoints.
     subject: Option<Subject>,
+    replaces_earlier_runs: bool,
     start: Instant,
     next_save: Duration,
     /// The runs that are planned, and the number done at which to think again.
@@ -27,12 +29,23 @@ impl<'c, 'a> Session<'c, 'a> {
     pub fn open<T: DeserializeOwned>(
         check: &'c mut Check<'a>,
         inputs: &impl Serialize,
+        lineage: Lineage,
         demand: Demand,
     ) -> Result<(Self, Option<T>), Error> {
         let subject = check.uses_checkpoints().then(|| Subject::new(inputs, check.settings.seed, demand));
         let resumed = check.resumed.as_ref().zip(subject.as_ref());
-        let state = resumed.map(|(checkpoint, subject)| checkpoint.state(subject)).transpose()?;
-        Ok((Self { check, subject, start: Instant::now(), next_save: Duration::ZERO, forecast: (0, 0) }, state))
+        let state = resumed.map(|(checkpoint, subject)| checkpoint.state(subject, lineage)).transpose()?;
+        let replaces_earlier_runs = matches!(state, Some(None));
+        if replaces_earlier_runs {
+            let message = "the checkpoint has the runs of an earlier release, which gave this design another meaning, so \
+                           they are made anew";
+            let hint = "the command keeps the earlier checkpoint beside the new one, with `.earlier` after its name";
+            check.warn(Diagnostic::warning(Code::Checkpoint, None, message, hint));
+        }
+        let start = Instant::now();
+        let session =
+            Self { check, subject, replaces_earlier_runs, start, next_save: Duration::ZERO, forecast: (0, 0) };
+        Ok((session, state.flatten()))
     }
 
     pub fn report(&mut self, done: u64, forecast: impl FnOnce() -> u64, state: &impl Serialize) {
@@ -54,7 +67,7 @@ impl<'c, 'a> Session<'c, 'a> {
 
     fn save(&mut self, state: &impl Serialize) {
         if let (Some(save), Some(subject)) = (&mut self.check.save, &self.subject) {
-            save(Checkpoint::new(subject, state));
+            save(Checkpoint::new(subject, state, self.replaces_earlier_runs));
         }
         let now = self.start.elapsed();
         self.next_save = now + LONGEST_UNSAVED.min(now / 10);

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::damaged;
+use crate::checkpoint::{Lineage, damaged};
 use crate::cluster::spread;
 use crate::parallel::{Job, drive};
 use crate::run::Run;
@@ -37,6 +37,7 @@ pub struct Tally {
 pub struct Origin<'a, T> {
     /// As the user has given them. A checkpoint is tied to these and to the demand.
     pub inputs: &'a T,
+    pub lineage: Lineage,
     pub demand: Demand,
     /// From what the workers of a cluster can make the same simulator, if they can.
     pub job: &'a dyn Fn() -> Option<Vec<u8>>,
@@ -81,13 +82,13 @@ impl Simulator {
     pub fn count_until(
         &self,
         plan: &dyn Plan,
-        Origin { inputs, demand, job: for_workers }: Origin<impl Serialize>,
+        Origin { inputs, lineage, demand, job: for_workers }: Origin<impl Serialize>,
         check: &mut Check,
         explain: impl FnOnce(RunError) -> Error,
     ) -> Result<(Tally, u64), Error> {
         let job = Counting { simulator: self, seed: check.settings.seed, most_steps: plan.most_steps_in_a_run(), plan };
         let (threads, cancel, cluster) = (check.threads_to_start()?, check.settings.cancel.clone(), check.cluster);
-        let (mut session, resumed) = Session::open(check, inputs, demand)?;
+        let (mut session, resumed) = Session::open(check, inputs, lineage, demand)?;
         let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
         if !job.fits(&tally) {
             return Err(damaged());

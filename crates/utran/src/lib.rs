@@ -37,6 +37,8 @@ mod failure;
 #[cfg(feature = "check")]
 mod history;
 mod inspect;
+#[cfg(feature = "check")]
+mod lineage;
 mod loader;
 #[cfg(feature = "check")]
 pub mod margins;

@@ -65,7 +65,8 @@ impl Spec {
         drop(network);
 
         let explain = |error| self.failed_run(&error, (&model, &legend), seed, horizon.time);
-        let origin = Origin { inputs: &self.recipe.as_deref(), demand, job: &|| self.job(&model) };
+        let origin =
+            Origin { inputs: &self.recipe.as_deref(), lineage: self.lineage(), demand, job: &|| self.job(&model) };
         let (tally, planned_runs) = simulator.count_until(&plan, origin, check, explain)?;
         let records = Records::new(&tally.measures, horizon.clock_rate, self.graph.actors.len());
         if horizon.is_last_resort {

@@ -61,7 +61,7 @@ impl Spec {
         let spec = self.with_graph(exaggerated);
         let parts = spec.instantiate(Purpose::Simulation).ok()?;
         let (model, simulator) = spec.simulator(&parts).ok()?;
-        let origin = Origin { inputs: &(), demand: Demand::at(0.99), job: &|| None };
+        let origin = Origin { inputs: &(), lineage: Default::default(), demand: Demand::at(0.99), job: &|| None };
         let explain = |error| spec.failed_run(&error, (&model, &parts.legend), 1, parts.horizon.time);
         let (tally, _) =
             simulator.count_until(trial, origin, &mut Check::new().threads(1).cancel_with(cancel), explain).ok()?;

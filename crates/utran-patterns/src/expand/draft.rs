@@ -67,12 +67,21 @@ impl Draft {
     }
 
     /// False if the edge is `due` but its source has no duration.
-    pub fn edge(&mut self, mut edge: Edge, due: bool, pattern: &str) -> bool {
-        match self.notes[edge.source].delay.as_ref() {
+    pub fn edge(&mut self, edge: Edge, due: bool, pattern: &str) -> bool {
+        match self.notes[edge.source].delay.as_ref().map(ends) {
             None if due => return false,
-            Some(delay) if due => edge.require(may_end(delay)),
-            _ => {}
+            // A guard cannot offer a choice of windows, so each gets an edge.
+            Some(guards) if due => guards.into_iter().for_each(|guard| {
+                let mut edge = edge.clone();
+                edge.require(guard);
+                self.add_edge(edge, pattern);
+            }),
+            _ => self.add_edge(edge, pattern),
         }
+        true
+    }
+
+    fn add_edge(&mut self, mut edge: Edge, pattern: &str) {
         let [from, to] = [edge.source, edge.target].map(|end| &self.automaton.locations[end]);
         edge.updates.splice(..0, from.at_horizon.iter().cloned());
         if !to.at_horizon.is_empty() {
@@ -93,7 +102,6 @@ impl Draft {
         if edge.guard != Some(Expr::Bool(false)) {
             self.automaton.edges.push(edge);
         }
-        true
     }
 
     pub fn claim(&mut self, key: Key, formula: Formula<Expr>, places: HashMap<Name, Place>) {
@@ -207,16 +215,14 @@ fn longest(delay: &Delay) -> Option<Expr> {
     }
 }
 
-/// The guard of an edge that ends the delay.
-fn may_end(delay: &Delay) -> Expr {
+/// The delay may end where any of these holds.
+fn ends(delay: &Delay) -> Vec<Expr> {
     let timer = |operator, time: &Expr| Expr::name(TIMER).binary(operator, time.clone());
     let within =
         |[low, high]: &[Expr; 2]| timer(Operator::AtLeast, low).binary(Operator::And, timer(Operator::AtMost, high));
     match delay {
-        Delay::Window { low, .. } => timer(Operator::AtLeast, low),
-        Delay::Windows(windows) => {
-            windows.iter().map(within).reduce(|any, next| any.binary(Operator::Or, next)).unwrap_or(Expr::Bool(false))
-        }
-        Delay::Drawn(_) => timer(Operator::AtLeast, &Expr::name(DRAWN_TIME)),
+        Delay::Window { low, .. } => vec![timer(Operator::AtLeast, low)],
+        Delay::Windows(windows) => windows.iter().map(within).collect(),
+        Delay::Drawn(_) => vec![timer(Operator::AtLeast, &Expr::name(DRAWN_TIME))],
     }
 }

@@ -30,7 +30,8 @@ pub fn suited(duration: &Duration, purpose: Purpose) -> Duration {
             Duration::Histogram(spread(&merged(bins)).cloned().collect())
         }
         (Duration::Measured { values, shift, step }, _) if purpose == Purpose::Counterexample => {
-            let times = spread(values.cumulative()).map(|(value, _)| shift + step * i128::from(*value));
+            let times = spread(values.cumulative_in_parts())
+                .map(|(value, _)| shift + step * i128::from(*value) / values.parts());
             Duration::Histogram(times.map(|time| Bin { weight: 1, low: time, high: time }).collect())
         }
         // The ends are rounded outwards, to keep the step of time coarse.

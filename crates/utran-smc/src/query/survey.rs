@@ -11,6 +11,7 @@ use utran_source::{Diagnostic, Span};
 use super::caveats;
 use super::evidence::{Evidence, Findings, MAX_POINTS};
 use super::method::Method;
+use crate::checkpoint::Lineage;
 use crate::parallel::{Job, drive};
 use crate::session::Session;
 use crate::stopping::{Demand, Looks};
@@ -69,9 +70,15 @@ impl<'a> Survey<'a> {
     }
 
     /// Until no task is open, or the check is cancelled.
-    pub fn gather(&self, check: &mut Check, inputs: &impl Serialize, demand: Demand) -> Result<Vec<Evidence>, Error> {
+    pub fn gather(
+        &self,
+        check: &mut Check,
+        inputs: &impl Serialize,
+        lineage: Lineage,
+        demand: Demand,
+    ) -> Result<Vec<Evidence>, Error> {
         let (threads, cancel) = (check.threads_to_start()?, check.settings.cancel.clone());
-        let (mut session, resumed) = Session::open::<State>(check, inputs, demand)?;
+        let (mut session, resumed) = Session::open::<State>(check, inputs, lineage, demand)?;
         let mut state = resumed.unwrap_or(State { runs: 0, evidence: Vec::new() });
         state.evidence.resize_with(self.tasks.len(), Evidence::default);
         // The runs before one that fails are made first, so that where a round ends does not depend on the batches.
