@@ -59,3 +59,37 @@ fn a_search_on_disk_goes_on_where_it_was_stopped_also_in_another_folder() {
     assert_eq!((status, &ended["states"], &ended["arcs"]), (0, &json!(100_000), &json!(500_000)));
     assert_eq!(ended, json("explore", &dials, &[]).1);
 }
+
+#[test]
+fn a_search_that_cannot_even_be_set_up_within_its_memory_is_undecided() {
+    let spec = "database { isolation serializable }  data x[1..100]
+        transaction T { copies 20  begin  pick r in 1..100  read x[r] takes 1  write x[r] takes 1  commit }";
+    let (status, report) = json("check", spec, &["--method", "exhaustive", "--memory-limit", "50MB"]);
+    assert_eq!((status, &report["proof"]["states"]), (3, &json!(0)));
+    assert!(report["results"][0]["advice"].as_str().unwrap().contains("--memory-limit"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_search_that_the_system_gives_less_memory_than_its_limit_is_undecided() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("dials.xml");
+    std::fs::write(&model, DIALS.replace("DIALS = 3", "DIALS = 9")).unwrap();
+    let script = r#"ulimit -d 150000 && exec "$0" explore "$1" --threads 1 --json"#;
+    let output = std::process::Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_utran")]).arg(model).output();
+    let (status, found) = status_and_json(&output.unwrap());
+    assert!(status == 3 && found["remark"].as_str().unwrap().contains("ran out of memory"), "{found}");
+}
+
+#[test]
+fn an_undecided_property_is_an_error_in_junit_with_what_is_known_and_what_to_do() {
+    let spec = "transaction T { copies any  deadline 3  begin  compute takes 1  commit }";
+    let output = utran(&["check", "-", "--junit", "/dev/stdout"], spec);
+    let text = String::from_utf8(output.stdout).unwrap();
+    let error = text.lines().find(|line| line.contains("<error")).unwrap();
+    assert!(
+        error.contains("not seen in 5,296 runs, so under 0.1%") && error.contains("in place of `copies any`"),
+        "{error}"
+    );
+    assert_eq!(output.status.code(), Some(3));
+}

@@ -113,3 +113,24 @@ fn a_model_with_the_profile_means_what_its_text_does() {
         ["uml", "utran"].map(|kind| stored.run(&format!("check @/coin.{kind} --patterns @ --runs 500")));
     assert_eq!((drawn.0, &drawn.1["results"]), (1, &written.1["results"]));
 }
+
+#[test]
+fn runs_of_a_corrected_protocol_are_made_anew_and_the_earlier_ones_are_kept() {
+    let (stored, check) = (Stored::new(), "check @/ceiling.utran --runs 50");
+    let earlier = fs::read(stored.0.path().join("ceiling.checkpoint")).unwrap();
+    let (_, rebuilt) = stored.run(&format!("{check} --checkpoint @/ceiling.checkpoint"));
+    assert_eq!(rebuilt["results"], stored.run(check).1["results"]);
+    assert_eq!(rebuilt["diagnostics"][0]["code"], "checkpoint");
+    assert_eq!(fs::read(stored.0.path().join("ceiling.checkpoint.earlier")).unwrap(), earlier);
+    assert_eq!(stored.run(&format!("{check} --checkpoint @/ceiling.checkpoint")), stored.run(check));
+}
+
+#[test]
+fn a_search_that_may_have_overlooked_stopped_time_begins_anew_and_deletes_nothing() {
+    let stored = Stored::new();
+    let before = stored.names();
+    assert_eq!(stored.run("check @/time-stops.utran --method exhaustive --disk @").0, 2);
+    let (_, report) = stored.run("check @/ceiling.utran --method exhaustive --disk @");
+    assert!(report["diagnostics"][0]["message"].as_str().unwrap().contains("begun anew"));
+    assert!(before.iter().all(|name| stored.names().contains(name)));
+}

@@ -183,3 +183,48 @@ fn a_formula_with_too_many_alternatives_is_refused() {
     let [small, large] = [8, 18].map(|size| answer("int v; -- P()\n a -- system P;", &formula(size)));
     assert!(small.verdict() == Some(Holds) && large.error().is_some());
 }
+
+#[test]
+fn a_meta_variable_that_bears_on_nothing_is_no_part_of_a_state() {
+    let model = "typedef meta int tally; $ clock x; void count() { if (x_is_small()) visits[1] += 1; } -- P()
+        a @while x <= 1
+        a -> a @when x == 1 @do x = 0, visits[0]++, count() --
+        system P;"
+        .replace("void count", "bool x_is_small() { return true; } void count");
+    for declaration in ["meta int visits[2];", "tally visits[2];", "meta int visits[int[0, 1]] = {3, 4};"] {
+        let answer = answer(&model.replace('$', declaration), "A[] not deadlock");
+        assert_eq!((answer.verdict(), answer.states()), (Some(Holds), Some(1)), "{declaration}");
+    }
+    assert!(answer(&model.replace('$', "int[0, 9] visits[2];"), "A[] not deadlock").error().is_some());
+}
+
+#[test]
+fn a_meta_variable_still_carries_a_value_within_a_step() {
+    let model = "meta int swap; int a = 1, b = 2; -- P()
+        before -> after @do swap = a, a = b, b = swap --
+        system P;";
+    assert_verdicts(model, "A[] P.after imply a == 2 && b == $", &[("1", Holds), ("0", Violated)]);
+}
+
+#[test]
+fn a_hybrid_clock_is_left_out_of_a_search_and_nothing_may_depend_on_it() {
+    let model = "hybrid clock cost; clock x; -- P()
+        a @while x <= 1 && cost' == 2.5
+        a -> a @when x == 1 $ @do x = 0, cost = cost / 2 + random(1) --
+        system P;";
+    assert_verdicts(model, "A[] not deadlock", &[("", Holds)]);
+    for (guard, query) in [("&& cost > 1", "A[] not deadlock"), ("", "E<> cost > 1")] {
+        assert!(answer(&model.replace('$', guard), query).error().unwrap().message().contains("hybrid clock `cost`"));
+    }
+}
+
+#[test]
+fn a_state_whose_steps_fall_into_too_many_cases_leaves_the_question_open() {
+    let answer = |count: usize| {
+        let names = Vec::from_iter((0..count).map(|nth| format!("J{nth}")));
+        let instances = String::from_iter(names.iter().map(|name| format!("{name} = Job(); ")));
+        let job = "-- Job() clock x;\n a @while x <= 10\n a -> a @when x == 10 @do x = 0 --";
+        self::answer(&format!("{job} {instances} system {};", names.join(" < ")), "A[] true").verdict()
+    };
+    assert_eq!([4, 24].map(answer), [Some(Holds), Some(Undecided)]);
+}

@@ -1,8 +1,11 @@
 //! Seeded property tests of the search against simulation, on random designs.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
 use utran::proof::Accuracy;
-use utran::{Check, Method, Spec};
+use utran::{CancelToken, Check, Method, Report, Spec, Verdict};
 
 use crate::common::random::{config, small_specs};
 
@@ -22,4 +25,46 @@ proptest! {
             prop_assert!(margins.response.iter().all(|response| response.max <= worst.time), "{:?}", worst);
         }
     }
+}
+
+/// The short horizon keeps most events out of the runs, so that only a search can tell of them.
+#[test]
+fn a_default_check_passes_nothing_that_a_search_finds_wherever_it_is_stopped() {
+    let mut runner = TestRunner::new(config(30));
+    let (finished, unseen, stopped) = (Cell::new(0), Cell::new(0), Cell::new(0));
+    let cases = (small_specs(), 1..12, 0.0..1.0);
+    let outcome = runner.run(&cases, |(text, horizon, moment)| {
+        let spec = Spec::parse(&text.replace("horizon 200", &format!("horizon {horizon}"))).unwrap();
+        let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(50_000_000)).unwrap();
+        finished.set(finished.get() + u32::from(searched.proof().unwrap().is_complete));
+
+        let (whole, moments) = stopped_at(&spec, u64::MAX);
+        let (part, _) = stopped_at(&spec, (moment * moments as f64) as u64);
+        stopped.set(stopped.get() + u32::from(!part.is_complete()));
+        for found in searched.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated)) {
+            for outcome in [&whole, &part].into_iter().filter_map(|report| report.outcome(found.id())) {
+                prop_assert_ne!(outcome.verdict(), Some(Verdict::Holds), "{:?}", outcome);
+            }
+            unseen.set(unseen.get() + u32::from(part.outcome(found.id()).is_some_and(|outcome| outcome.count() == 0)));
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    let cases = runner.config().cases;
+    assert!(finished.get() >= cases * 2 / 3, "only {finished:?} of {cases} searches have finished");
+    assert!(stopped.get() >= cases / 2, "only {stopped:?} of {cases} checks were stopped");
+    assert!(unseen.get() >= cases / 5, "runs have missed only {unseen:?} events");
+}
+
+/// A default check that is cancelled at one of its reports of progress, with how many of those there were.
+fn stopped_at(spec: &Spec, moment: u64) -> (Report, u64) {
+    let (cancel, mut moments) = (CancelToken::new(), 0);
+    let check = Check::new().cancel_with(&cancel).on_progress(|_| {
+        if moments == moment {
+            cancel.cancel();
+        }
+        moments += 1;
+    });
+    let report = spec.check(check).unwrap();
+    (report, moments)
 }
