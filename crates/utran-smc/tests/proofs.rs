@@ -186,11 +186,10 @@ fn a_formula_with_too_many_alternatives_is_refused() {
 
 #[test]
 fn a_meta_variable_that_bears_on_nothing_is_no_part_of_a_state() {
-    let model = "typedef meta int tally; $ clock x; void count() { if (x_is_small()) visits[1] += 1; } -- P()
+    let model = "typedef meta int tally; $ clock x; void count() { visits[1] += 1; } -- P()
         a @while x <= 1
         a -> a @when x == 1 @do x = 0, visits[0]++, count() --
-        system P;"
-        .replace("void count", "bool x_is_small() { return true; } void count");
+        system P;";
     for declaration in ["meta int visits[2];", "tally visits[2];", "meta int visits[int[0, 1]] = {3, 4};"] {
         let answer = answer(&model.replace('$', declaration), "A[] not deadlock");
         assert_eq!((answer.verdict(), answer.states()), (Some(Holds), Some(1)), "{declaration}");
@@ -201,7 +200,7 @@ fn a_meta_variable_that_bears_on_nothing_is_no_part_of_a_state() {
 #[test]
 fn a_meta_variable_still_carries_a_value_within_a_step() {
     let model = "meta int swap; int a = 1, b = 2; -- P()
-        before -> after @do swap = a, a = b, b = swap --
+        start -> after @do swap = a, a = b, b = swap --
         system P;";
     assert_verdicts(model, "A[] P.after imply a == 2 && b == $", &[("1", Holds), ("0", Violated)]);
 }
@@ -223,7 +222,7 @@ fn a_state_whose_steps_fall_into_too_many_cases_leaves_the_question_open() {
     let answer = |count: usize| {
         let names = Vec::from_iter((0..count).map(|nth| format!("J{nth}")));
         let instances = String::from_iter(names.iter().map(|name| format!("{name} = Job(); ")));
-        let job = "-- Job() clock x;\n a @while x <= 10\n a -> a @when x == 10 @do x = 0 --";
+        let job = "int unused; -- Job() clock x;\n a @while x <= 10\n a -> a @when x == 10 @do x = 0 --";
         self::answer(&format!("{job} {instances} system {};", names.join(" < ")), "A[] true").verdict()
     };
     assert_eq!([4, 24].map(answer), [Some(Holds), Some(Undecided)]);

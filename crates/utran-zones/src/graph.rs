@@ -48,11 +48,9 @@ impl<'a> Graph<'a> {
 
 impl System for Graph<'_> {
     fn start(&mut self, expansion: &mut Expansion) {
-        if let Ok(start) = self.maker.start() {
-            let push = |number, _: &Zone, state: State| expansion.push(Step { number, ..Step::default() }, state);
-            // The zone is one point, and so is not split.
-            _ = self.mover.apply(self.space, &Zone::unbounded(std::iter::empty()), &start, push);
-        }
+        let push = |number, _: &Zone, state: State| expansion.push(Step { number, ..Step::default() }, state);
+        // The zone is one point, and so is not split.
+        _ = self.mover.apply(self.space, &Zone::unbounded(std::iter::empty()), &self.space.start, push);
     }
 
     fn expand(&mut self, state: State, expansion: &mut Expansion) {

@@ -5,6 +5,7 @@ mod runs;
 mod states;
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use utran_automata::Model;
 use utran_automata::model::{Evaluate, Term};
@@ -26,6 +27,8 @@ const SHARE_FOR_NODES: usize = 8;
 const MAX_FOR_NODES: usize = 32 << 20;
 /// Threads beyond the first may take this part of the memory.
 const SHARE_FOR_THREADS: usize = 16;
+/// A search on disk is set up for this long even once it has been stopped.
+const TIME_TO_OPEN: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Effort<'a> {
@@ -218,17 +221,15 @@ impl<'a> Prover<'a> {
 
     /// Unless the model can be searched and has an initial state, this gives what is found of every question.
     fn prepare(&self, model: &Model, brief: Brief) -> Result<Space, Finding> {
-        let limits = self.effort.limits;
-        let space = Space::new(model, brief, limits)?;
-        let start = Maker::new(&space, false, limits.interrupted).start();
-        match start {
-            // Without states, everything would be absent.
-            Ok(_) if self.trail(&space, &[0]).is_none() => Err(self.unconfirmed()),
-            _ if limits.is_interrupted() => Err(self.unconfirmed()),
-            Ok(_) => Ok(space),
-            Err(failure) if failure.problem.is_of_the_model() => Err(Finding::Failed(failure, Box::default())),
-            Err(failure) => Err(Finding::Open(Doubt::Beset(failure.problem))),
-        }
+        let Effort { limits, storage, .. } = &self.effort;
+        // Even when it is stopped at once, a search on disk opens its file, to say how far it has got.
+        let begun = Instant::now();
+        let stop_soon = |size| ((limits.stop)(size) || limits.is_interrupted()) && begun.elapsed() > TIME_TO_OPEN;
+        let patient = Limits { bytes: limits.bytes, stop: &stop_soon, ..Limits::NONE };
+        let space = Space::new(model, brief, if matches!(storage, Storage::Disk(_)) { patient } else { *limits })?;
+        // Without states, everything would be absent.
+        let has_initial_state = self.trail(&space, &[0]).is_some();
+        if has_initial_state { Ok(space) } else { Err(self.unconfirmed()) }
     }
 }
 

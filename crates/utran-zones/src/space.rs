@@ -13,6 +13,7 @@ use crate::condition::{Condition, Reader};
 use crate::constraint::{Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT, value_of};
 use crate::machine::Move;
 use crate::network::Network;
+use crate::node::{Maker, Transition};
 use crate::zone::Ceiling;
 use crate::{Doubt, Finding, Problem};
 
@@ -46,6 +47,8 @@ pub struct Space {
     pub asks_for_deadlock: bool,
     /// Whether a step matters only to the zones that allow it.
     pub is_lazy: bool,
+    /// The transition into the initial state.
+    pub start: Transition,
     /// Roughly the memory that a search of it takes before it has any state.
     pub bytes: usize,
 }
@@ -112,7 +115,8 @@ impl Space {
         // An aside that is put off keeps a state from being stuck.
         let takes_asides_first = brief.reductions.fusion && !asks_for_deadlock;
         let has_aside = |process: &usize| takes_asides_first && bearings[*process].iter().any(|it| it.is_aside);
-        Ok(Self {
+        let mut space = Self {
+            start: Transition::default(),
             bytes: fixed_bytes + liveness.bytes(),
             with_asides: (0..bearings.len()).filter(has_aside).collect(),
             bearings,
@@ -129,7 +133,15 @@ impl Space {
             tick,
             asks_for_deadlock,
             is_lazy,
-        })
+        };
+        let start = Maker::new(&space, false, limits.interrupted).start();
+        // An interruption makes faults that the model does not have.
+        ensure_within_limits(0)?;
+        space.start = start.map_err(|failure| match failure.problem.is_of_the_model() {
+            true => Finding::Failed(failure, Box::default()),
+            false => Finding::Open(Doubt::Beset(failure.problem)),
+        })?;
+        Ok(space)
     }
 
     pub fn bearing(&self, Move { process, edge, .. }: Move) -> Bearing {

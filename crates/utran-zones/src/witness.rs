@@ -31,8 +31,8 @@ pub struct Trail<'a> {
 impl<'a> Trail<'a> {
     /// There is none if it is interrupted.
     pub fn follow(space: &'a Space, path: &[u32], interrupted: &'a AtomicBool) -> Option<Self> {
-        let mut maker = Maker::new(space, true, interrupted);
-        let node = Node { transitions: vec![maker.start().ok()?], ..Node::default() }.into();
+        let maker = Maker::new(space, true, interrupted);
+        let node = Node { transitions: vec![space.start.clone()], ..Node::default() }.into();
         let mut trail = Self {
             space,
             interrupted,

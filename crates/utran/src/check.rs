@@ -198,7 +198,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
                 Standard::Never | Standard::Sometimes if method == Method::Statistical => {
                     Some(Evidence::doubt(Obstacle::Method, "only a search can decide it"))
                 }
-                _ if has_any_number && !self.is_about_probability => {
+                _ if has_any_number && self.simulated.is_some() && !self.is_about_probability => {
                     Some(Evidence::doubt(Obstacle::Copies, "the runs have one number in place of `copies any`"))
                 }
                 Standard::Measure | Standard::Never | Standard::Unseen | Standard::AtMost(_) | Standard::Sometimes => {

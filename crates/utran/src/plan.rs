@@ -10,7 +10,7 @@ use crate::verdict::Standard;
 /// By default there are enough runs to put an event that none of them shows below this probability.
 const DEFAULT_BOUND: f64 = 0.001;
 /// Runs that cannot show that anything holds stop once they have taken this many steps together.
-const BUDGET_OF_STEPS: u64 = 60_000_000;
+const BUDGET_OF_STEPS: u64 = 120_000_000;
 /// A probe is one of many checks, and gets this fraction of those steps.
 const PROBES_IN_BUDGET: u64 = 16;
 

@@ -109,9 +109,8 @@ impl Prover<'_> {
                 Outcome::Sighted(watch, search.path_to(reading)?)
             }
             Halt::Cut(cutoff) => Outcome::Cut(cutoff),
-            // An interruption may have kept it from making its initial state.
-            Halt::Exhausted if search.size().states > 0 => Outcome::Exhausted,
-            Halt::Exhausted | Halt::Sighted(_) => Outcome::Cut(Cutoff::Stopped),
+            Halt::Exhausted => Outcome::Exhausted,
+            Halt::Sighted(_) => Outcome::Cut(Cutoff::Stopped),
         };
         Ok((outcome, search.size()))
     }

@@ -165,8 +165,6 @@ impl Prover<'_> {
                 Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => (watch, reading),
                 Halt::Sighted(_) => break Some(self.unconfirmed()),
                 Halt::Cut(cutoff) => break Some(cutoff.into()),
-                // An interruption may have kept it from making its initial state.
-                Halt::Exhausted if search.size().states == 0 => break Some(self.unconfirmed()),
                 Halt::Exhausted => break None,
             };
             let finding = match has_runs {

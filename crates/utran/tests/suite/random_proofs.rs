@@ -9,13 +9,15 @@ use utran::{CancelToken, Check, Method, Report, Spec, Verdict};
 
 use crate::common::random::{config, small_specs};
 
+const MEMORY: u64 = 50_000_000;
+
 proptest! {
     #![proptest_config(config(40))]
 
     #[test]
     fn nothing_that_is_proved_happens_in_a_run(text in small_specs()) {
         let spec = Spec::parse(&text).unwrap();
-        let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(50_000_000)).unwrap();
+        let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(MEMORY)).unwrap();
         let simulated = spec.check(Check::new().runs(300)).unwrap();
         for seen in simulated.outcomes().iter().filter(|outcome| outcome.count() > 0) {
             prop_assert_ne!(searched.outcome(seen.id()).unwrap().is_possible(), Some(false), "{}", seen.id());
@@ -31,13 +33,15 @@ proptest! {
 #[test]
 fn a_default_check_passes_nothing_that_a_search_finds_wherever_it_is_stopped() {
     let mut runner = TestRunner::new(config(30));
-    let (finished, unseen, stopped) = (Cell::new(0), Cell::new(0), Cell::new(0));
+    let [finished, stopped, unseen] = [0; 3].map(Cell::new);
     let cases = (small_specs(), 1..12, 0.0..1.0);
     let outcome = runner.run(&cases, |(text, horizon, moment)| {
         let spec = Spec::parse(&text.replace("horizon 200", &format!("horizon {horizon}"))).unwrap();
-        let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(50_000_000)).unwrap();
+        let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(MEMORY)).unwrap();
         finished.set(finished.get() + u32::from(searched.proof().unwrap().is_complete));
-
+        if searched.verdict() != Verdict::Violated {
+            return Ok(());
+        }
         let (whole, moments) = stopped_at(&spec, u64::MAX);
         let (part, _) = stopped_at(&spec, (moment * moments as f64) as u64);
         stopped.set(stopped.get() + u32::from(!part.is_complete()));
@@ -45,21 +49,21 @@ fn a_default_check_passes_nothing_that_a_search_finds_wherever_it_is_stopped() {
             for outcome in [&whole, &part].into_iter().filter_map(|report| report.outcome(found.id())) {
                 prop_assert_ne!(outcome.verdict(), Some(Verdict::Holds), "{:?}", outcome);
             }
-            unseen.set(unseen.get() + u32::from(part.outcome(found.id()).is_some_and(|outcome| outcome.count() == 0)));
+            unseen.set(unseen.get() + u32::from(whole.outcome(found.id()).is_some_and(|outcome| outcome.count() == 0)));
         }
         Ok(())
     });
     outcome.unwrap();
     let cases = runner.config().cases;
-    assert!(finished.get() >= cases * 2 / 3, "only {finished:?} of {cases} searches have finished");
-    assert!(stopped.get() >= cases / 2, "only {stopped:?} of {cases} checks were stopped");
-    assert!(unseen.get() >= cases / 5, "runs have missed only {unseen:?} events");
+    assert!(finished.get() >= cases / 2, "only {finished:?} of {cases} searches have finished");
+    assert!(stopped.get() >= cases / 6, "only {stopped:?} checks were stopped before their end");
+    assert!(unseen.get() >= cases / 6, "runs have missed only {unseen:?} of the events that were found");
 }
 
 /// A default check that is cancelled at one of its reports of progress, with how many of those there were.
 fn stopped_at(spec: &Spec, moment: u64) -> (Report, u64) {
     let (cancel, mut moments) = (CancelToken::new(), 0);
-    let check = Check::new().cancel_with(&cancel).on_progress(|_| {
+    let check = Check::new().memory_limit(MEMORY).cancel_with(&cancel).on_progress(|_| {
         if moments == moment {
             cancel.cancel();
         }

@@ -5,7 +5,7 @@ use utran::proof::Accuracy;
 use utran::{CancelToken, Check, Loader, Method, Report, Simulation, Spec, Sweep, Verdict};
 
 /// `x` goes stale long after the horizon, and after more states than a default search visits.
-const STALE_IN_THE_END: &str = "data x { valid_for 1000s }
+const STALE_IN_THE_END: &str = "data x { valid_for 100s }
     transaction R { period 10ms  begin  read x takes 1ms..2ms  commit }
     transaction W { period 7ms   begin  compute takes 1ms..2ms  commit }
     check { horizon 100ms }";
@@ -50,7 +50,7 @@ fn clean_runs_are_enough_where_the_user_has_asked_about_probability() {
         assert_eq!(checked(NEEDLE, check).verdict(), Holds);
     }
     assert_eq!(checked(&format!("{NEEDLE} check {{ require 99.9% }}"), Check::new()).verdict(), Holds);
-    assert_eq!(checked(&NEEDLE.replace("deadline D", "deadline D for 90% of jobs"), Check::new()).verdict(), Holds);
+    assert_eq!(checked(&(NEEDLE.replace("deadline D", "deadline D for 90% of jobs") + " check { horizon 5000 }"), Check::new()).verdict(), Holds);
     for check in [Check::new(), Check::new().max_runs(50), Check::new().width(0.1)] {
         assert_eq!(checked(NEEDLE, check).verdict(), Violated);
     }
