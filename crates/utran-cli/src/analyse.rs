@@ -18,6 +18,7 @@ pub fn check(
     cluster: Option<&dyn Cluster>,
     json: bool,
 ) -> Result<Status, Failure> {
+    let job = Job::start(effort, precision).on(cluster);
     let inputs = Inputs::default();
     let spec = inputs.load(input)?;
     let invocation = invocation(input, effort, precision);
@@ -31,7 +32,6 @@ pub fn check(
     let page = outputs.claim_if_given(page, Kind::Report)?;
     let junit = outputs.claim_if_given(junit, Kind::Report)?;
     let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
-    let job = Job::start(effort, precision).on(cluster);
     let (report, accounts) = job.with_checkpoint(checkpoint, |check| spec.check_and_explain(check))?;
     if let Some(page) = page {
         page.save(utran_report::check_page(&spec, &report, &accounts, &invocation))?;

@@ -87,7 +87,7 @@ pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, j
     }
     // One that is there may have been edited.
     if !profile.exists() {
-        outputs::create(&profile, &UmlProfile::text())?;
+        outputs::create(&profile, UmlProfile::text())?;
     }
     deliver(spec.warnings(), ("xml", &uml), output, json)
 }

@@ -9,6 +9,7 @@ from conftest import ROOT, printed
 COMMANDS = """
 check tank.utran --runs 50
 check cases/needle.utran
+check open-quarry.utran --max-runs 5
 check cases/write-skew.utran
 check cases/response-times.utran --method exhaustive
 check cases/require.utran

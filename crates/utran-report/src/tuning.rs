@@ -78,6 +78,7 @@ pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String
     });
     format!(
         "{}\nSlack is how much one actor's CPU times could grow, in the spec as it stands, with everything holding.\n\
+         It is the largest growth that was checked, and not every smaller one need have been.\n\
          {}The confidence of all these figures together is {}.\n{}",
         lined_up([("actor", Left), ("slack", Right), ("limited by", Left), ("", Left)], rows),
         if actors.iter().any(Slack::is_undecided) {

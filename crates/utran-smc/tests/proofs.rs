@@ -198,6 +198,14 @@ fn a_meta_variable_that_bears_on_nothing_is_no_part_of_a_state() {
 }
 
 #[test]
+fn a_fault_in_what_a_meta_variable_is_given_is_still_found() {
+    let model = "meta int m; int a[2], i = $; -- P()
+        start -> done @do m = m + a[i] --
+        system P;";
+    assert_eq!(["1", "2"].map(|index| answer(&model.replace('$', index), "A[] true").error().is_some()), [false, true]);
+}
+
+#[test]
 fn a_meta_variable_still_carries_a_value_within_a_step() {
     let model = "meta int swap; int a = 1, b = 2; -- P()
         start -> after @do swap = a, a = b, b = swap --

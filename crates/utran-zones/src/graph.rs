@@ -20,6 +20,8 @@ use crate::zone::{Fate, Seat, Zone};
 
 /// Most nodes are found among those that are remembered, but which are must not show in the work.
 const SHARE_OF_MAKING: u64 = 2;
+/// Closing this many bounds of a zone is one unit of work.
+const BOUNDS_IN_WORK: u64 = 4;
 
 pub struct Graph<'a> {
     space: &'a Space,
@@ -37,6 +39,8 @@ pub struct Mover {
     origins: Vec<Seat>,
     fates: Vec<Fate>,
     key: Vec<u8>,
+    /// By extrapolation, since this was last set to 0.
+    bounds_closed: usize,
 }
 
 impl<'a> Graph<'a> {
@@ -64,6 +68,7 @@ impl System for Graph<'_> {
         }
         let readings = node.sights.iter().filter_map(|sight| Some((sight.watch, mover.reading(space, source, sight)?)));
         expansion.readings.extend(readings);
+        mover.bounds_closed = 0;
         let mut room = space.network.room_for_steps;
         for transition in &node.transitions {
             if transition.taken != 0 && !transition.guard.iter().any(|it| source.allows(it.negated())) {
@@ -79,6 +84,7 @@ impl System for Graph<'_> {
                 return expansion.readings.push((FAILURE, if room == 0 { NO_ROOM } else { 0 }));
             }
         }
+        expansion.work += mover.bounds_closed as u64 / BOUNDS_IN_WORK;
         if node.is_instant && space.brief.needs_progress {
             let mut probe = Probe::new(key, &node, source);
             let standstill = probe.run(|key, is_wanted| node_of(key, is_wanted, maker, nodes));
@@ -125,14 +131,14 @@ impl Mover {
             return Ok(());
         }
         if space.differences.is_empty() {
-            self.target.extrapolate(&timing.ceilings, &mut self.fates);
+            self.bounds_closed += self.target.extrapolate(&timing.ceilings, &mut self.fates);
             emit(*number as u32, &self.target, key::state(space, key, &self.target, &mut self.key));
             return Ok(());
         }
         for (piece, (mut zone, sides)) in
             self.target.split(&space.differences, Self::MAX_PIECES)?.into_iter().enumerate()
         {
-            zone.extrapolate(&timing.ceilings, &mut self.fates);
+            self.bounds_closed += zone.extrapolate(&timing.ceilings, &mut self.fates);
             if zone.keep(&sides) {
                 emit(
                     (piece << Self::BITS_OF_TRANSITION | number) as u32,

@@ -27,6 +27,10 @@ const SHARE_FOR_NODES: usize = 8;
 const MAX_FOR_NODES: usize = 32 << 20;
 /// Threads beyond the first may take this part of the memory.
 const SHARE_FOR_THREADS: usize = 16;
+/// The steps out of one state may take this part of the memory.
+const SHARE_FOR_STEPS: usize = 8;
+/// On disk they may take this much, whatever the limit. What is stored must not depend on that, since it may be raised.
+const FOR_STEPS_ON_DISK: usize = 256 << 20;
 /// A search on disk is set up for this long even once it has been stopped.
 const TIME_TO_OPEN: Duration = Duration::from_millis(250);
 
@@ -226,7 +230,10 @@ impl<'a> Prover<'a> {
         let begun = Instant::now();
         let stop_soon = |size| ((limits.stop)(size) || limits.is_interrupted()) && begun.elapsed() > TIME_TO_OPEN;
         let patient = Limits { bytes: limits.bytes, stop: &stop_soon, ..Limits::NONE };
-        let space = Space::new(model, brief, if matches!(storage, Storage::Disk(_)) { patient } else { *limits })?;
+        let space = match storage {
+            Storage::Disk(_) => Space::new(model, brief, patient, FOR_STEPS_ON_DISK)?,
+            Storage::Memory | Storage::Lossy => Space::new(model, brief, *limits, limits.bytes / SHARE_FOR_STEPS)?,
+        };
         // Without states, everything would be absent.
         let has_initial_state = self.trail(&space, &[0]).is_some();
         if has_initial_state { Ok(space) } else { Err(self.unconfirmed()) }

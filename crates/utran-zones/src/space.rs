@@ -20,8 +20,6 @@ use crate::{Doubt, Finding, Problem};
 /// For each word of the model's memory there is a field of the layout, and a copy in the network, in the machines of
 /// one thread, and in those that follow a path again.
 const BYTES_FOR_WORD: usize = 128;
-/// The steps out of one state may take this part of the memory.
-const SHARE_FOR_STEPS: usize = 8;
 
 pub struct Space {
     pub network: Network,
@@ -55,11 +53,11 @@ pub struct Space {
 
 impl Space {
     /// If the model cannot be searched within the limits, or at all, this gives what is found of every question.
-    pub fn new(model: &Model, brief: Brief, limits: Limits) -> Result<Self, Finding> {
+    pub fn new(model: &Model, brief: Brief, limits: Limits, room_for_steps: usize) -> Result<Self, Finding> {
         let fixed_bytes = BYTES_FOR_WORD * model.memory.len();
         let ensure_within_limits = |more: usize| limits.cutoff(Size::default(), fixed_bytes + more).map_or(Ok(()), Err);
         ensure_within_limits(0)?;
-        let network = Network::new(model, brief.measured, limits.bytes / SHARE_FOR_STEPS)?;
+        let network = Network::new(model, brief.measured, room_for_steps)?;
         let model = &network.model;
         let (reader, ranges, accesses) = (Reader::new(model), Ranges::new(model), Accesses::new(model));
         let premises: Vec<_> = brief.gauges.iter().map(|gauge| reader.premise(gauge)).collect::<Result<_, _>>()?;

@@ -6,11 +6,11 @@ use utran_source::Code;
 
 use crate::outcome::Case;
 use crate::parameterized::{is_isolation, open_numbers};
-use crate::plan::Aim;
+use crate::plan::{self, Aim};
 use crate::proof::{Accuracy, BUDGET, Scope, recovery_properties};
 use crate::report::Report;
 use crate::statistical::Simulated;
-use crate::verdict::{Evidence, Obstacle, Standard};
+use crate::verdict::{Evidence, Findings, Obstacle, Standard};
 use crate::{Check, Error, Method, Proof, Spec, Verdict, exercise};
 
 /// A check under way. The methods add evidence to its cases, and only its end turns that into verdicts.
@@ -104,24 +104,35 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         Self { spec, check, aim, is_about_probability, cases, simulated: None, proof: None }
     }
 
-    fn add(&mut self, evidence: impl IntoIterator<Item = (usize, Evidence)>) {
-        evidence.into_iter().for_each(|(position, evidence)| self.cases[position].evidence.push(evidence));
+    fn add(&mut self, findings: Findings) {
+        findings.into_iter().for_each(|(position, evidence)| self.cases[position].evidence.push(evidence));
     }
 
     fn find_what_has_no_worst_case(&mut self) {
-        let unbounded = self.spec.events_without_worst_case(&self.check.settings.cancel);
+        let unbounded = self.spec.events_without_worst_case(self.check);
+        let has_enough_runs = self.spec.demand(self.check).is_ok_and(plan::allows_the_default_bound);
         let is_unbounded = |case: &&mut Case| case.event.as_ref().is_some_and(|event| unbounded.contains(event));
         // `require 100%` asks for a proof all the same.
         let asks_for_proof = |case: &Case| case.standard == Standard::Never && case.property.tolerance.is_some();
         for case in self.cases.iter_mut().filter(is_unbounded).filter(|case| !asks_for_proof(case)) {
             case.has_no_worst_case = true;
-            if case.standard == Standard::Never {
+            if case.standard == Standard::Never && has_enough_runs {
                 case.standard = Standard::Unseen;
             }
         }
     }
 
+    /// If the design's model is beyond the check's means, this gives that as the doubt about every property.
+    fn can_compile(&mut self) -> bool {
+        let Some(doubt) = self.spec.lack_of_means(self.check) else { return true };
+        self.cases.iter_mut().for_each(|case| case.evidence.push(Evidence::Doubt(doubt.clone())));
+        false
+    }
+
     fn simulate(&mut self) -> Result<(), Error> {
+        if !self.can_compile() {
+            return Ok(());
+        }
         let standards = Vec::from_iter(self.cases.iter().map(|case| case.standard));
         let (evidence, simulated) = self.spec.make_runs(&standards, self.aim, self.is_about_probability, self.check)?;
         self.add(evidence);
@@ -130,6 +141,9 @@ impl<'a, 'c> Inquiry<'a, 'c> {
     }
 
     fn search(&mut self, scope: Scope, budget: u64) -> Result<(), Error> {
+        if !self.can_compile() {
+            return Ok(());
+        }
         let (evidence, proof) = self.spec.search(scope, self.cases.len(), self.check, budget)?;
         self.add(evidence);
         self.proof = proof;

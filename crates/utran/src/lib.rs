@@ -61,6 +61,8 @@ mod records;
 #[cfg(feature = "check")]
 mod report;
 #[cfg(feature = "check")]
+mod room;
+#[cfg(feature = "check")]
 pub mod session;
 mod spec;
 mod starter;

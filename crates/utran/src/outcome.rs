@@ -160,8 +160,14 @@ impl Case {
             (Some(Obstacle::Copies), _) => {
                 return "write the largest number that you need in place of `copies any`".into();
             }
+            (None, Standard::Never) if self.has_no_worst_case => {
+                return "raise `--max-runs`, or fix the runs with `--runs`".into();
+            }
             (_, Standard::AtMost(_)) if has_runs => {
                 return "the interval has what is tolerated inside it, so raise `--max-runs` or `--runs`".into();
+            }
+            (Some(Obstacle::Memory), _) if !has_runs => {
+                return "raise `--memory-limit`, or check a smaller design".into();
             }
             (_, Standard::AtMost(_) | Standard::Unseen) | (None | Some(Obstacle::Method), _) => {
                 return "use `--method auto`".into();

@@ -20,7 +20,7 @@ use self::counters::Counters;
 use self::pattern::Pattern;
 use self::program::Locks;
 use crate::proof::{BUDGET, Searchable, refusal};
-use crate::verdict::{Evidence, Example, Obstacle};
+use crate::verdict::{Evidence, Example, Findings, Obstacle};
 use crate::{Check, Error, Method, Spec};
 
 /// When counting comes after a simulation and a search, each property gets this fraction of the search's budget.
@@ -36,7 +36,7 @@ enum Counted {
 
 impl Spec {
     /// Gives evidence on every property, with no budget. A user's own summary is tested, and then trusted.
-    pub(crate) fn count_all(&self, check: &mut Check) -> Result<Vec<(usize, Evidence)>, Error> {
+    pub(crate) fn count_all(&self, check: &mut Check) -> Result<Findings, Error> {
         let counting = self.counting().and_then(|counting| self.tested(counting, check));
         let (mut evidence, mut doubtful) = (Vec::new(), Vec::new());
         for (position, event) in self.graph.properties().keys().enumerate() {
@@ -62,12 +62,7 @@ impl Spec {
 
     /// Gives what proofs and examples it finds for these properties, after a search that had this budget. It does not
     /// trust a user's own summary.
-    pub(crate) fn count_some(
-        &self,
-        positions: &[usize],
-        check: &mut Check,
-        budget: u64,
-    ) -> Result<Vec<(usize, Evidence)>, Error> {
+    pub(crate) fn count_some(&self, positions: &[usize], check: &mut Check, budget: u64) -> Result<Findings, Error> {
         let Some(counting) = self.counting().ok().filter(|counting| !counting.is_own) else { return Ok(Vec::new()) };
         let budget = budget / PROPERTIES_IN_BUDGET;
         let has_any_number = !open_numbers(&self.graph).is_empty();

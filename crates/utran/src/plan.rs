@@ -136,6 +136,11 @@ impl utran_smc::internal::Plan for Plan {
     }
 }
 
+/// False if a limit on the runs gives them up before clean ones can show the default bound.
+pub(crate) fn allows_the_default_bound(demand: Demand) -> bool {
+    demand.max_runs.is_none_or(|most| most >= statistics::clean_runs_needed(DEFAULT_BOUND, demand.confidence))
+}
+
 /// The claim that more runs can decide either way.
 fn claim(standard: Standard) -> Option<Claim> {
     match standard {

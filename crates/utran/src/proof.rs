@@ -12,7 +12,7 @@ use utran_zones::{A_SECOND, Doubt, Extreme, Finding, Size, Survey};
 pub(crate) use self::recovery::recovery_properties;
 pub(crate) use self::search::Searchable;
 use crate::parameterized::{open_numbers, with_numbers_in_words};
-use crate::verdict::{Evidence, Example, Obstacle};
+use crate::verdict::{Evidence, Example, Findings, Obstacle};
 use crate::{Check, Error, Method, Spec};
 
 /// The work that [`Method::Auto`] gives a search.
@@ -77,7 +77,7 @@ impl Spec {
         count: usize,
         check: &mut Check,
         budget: u64,
-    ) -> Result<(Vec<(usize, Evidence)>, Option<Proof>), Error> {
+    ) -> Result<(Findings, Option<Proof>), Error> {
         let searchable = match (Searchable::new(self), scope) {
             (Ok(searchable), _) => searchable,
             (Err(error), Scope::Everything) => return Err(error),
@@ -114,25 +114,30 @@ impl Searchable<'_> {
         budget: u64,
     ) -> Result<Vec<Evidence>, Error> {
         let mut evidence = Vec::new();
-        for &position in positions {
+        // What it has found, or the failure that has ended it, may need a time in a gap.
+        let mut doubtful = Vec::new();
+        for (nth, &position) in positions.iter().enumerate() {
             let (finding, size) = self.finding(position, survey, check, budget)?;
+            let has_failed = matches!(finding, Finding::Failed(..));
             evidence.push(self.weighed(position, finding, size));
+            doubtful.extend((self.fills_gaps && (has_failed || evidence[nth].shows())).then_some(nth));
         }
-        let (doubtful, mut examples): (Vec<_>, Vec<_>) =
-            positions.iter().zip(&mut evidence).filter(|(_, it)| self.fills_gaps && it.shows()).unzip();
         if doubtful.is_empty() {
             return Ok(evidence);
         }
-        // What it has found may need a time in a gap, so it is looked for again without those.
+        let asked = Vec::from_iter(doubtful.iter().map(|nth| positions[*nth]));
         let again = match Searchable::for_examples(self.spec) {
-            Ok(exact) => exact.evidence(&doubtful, &exact.find(&doubtful, check, budget)?, check, budget)?,
-            Err(error) => vec![refusal(&error); doubtful.len()],
+            Ok(exact) => exact.evidence(&asked, &exact.find(&asked, check, budget)?, check, budget)?,
+            Err(error) => vec![refusal(&error); asked.len()],
         };
-        for (first, second) in examples.iter_mut().zip(again) {
-            **first = match second {
-                Evidence::Proof(_) => Evidence::doubt(Obstacle::Precision, IN_A_GAP),
-                Evidence::Example(_) | Evidence::Runs(_) | Evidence::Doubt(_) => second,
-            };
+        for (nth, second) in doubtful.into_iter().zip(again) {
+            match second {
+                Evidence::Proof(_) if evidence[nth].shows() => {
+                    evidence[nth] = Evidence::doubt(Obstacle::Precision, IN_A_GAP)
+                }
+                Evidence::Proof(_) => {}
+                Evidence::Example(_) | Evidence::Runs(_) | Evidence::Doubt(_) => evidence[nth] = second,
+            }
         }
         Ok(evidence)
     }

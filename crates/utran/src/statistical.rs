@@ -10,7 +10,7 @@ use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
 use crate::parameterized::open_numbers;
 use crate::plan::{Aim, Plan};
 use crate::records::Records;
-use crate::verdict::{Evidence, Runs, Standard};
+use crate::verdict::{Evidence, Findings, Runs, Standard};
 use crate::{Check, Error, Margins, Report, Spec, exercise, quantity};
 
 /// What the runs of a check have shown besides evidence.
@@ -52,7 +52,7 @@ impl Spec {
         aim: Aim,
         is_about_probability: bool,
         check: &mut Check,
-    ) -> Result<(Vec<(usize, Evidence)>, Simulated), Error> {
+    ) -> Result<(Findings, Simulated), Error> {
         let demand = self.demand(check)?;
         let seed = check.settings.seed;
         let parts = self.instantiate(Purpose::Measurement)?;

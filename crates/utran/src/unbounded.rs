@@ -2,8 +2,10 @@
 //!
 //! If a work time has no bound, or releases have no least gap, a search would break some properties with an absurd draw,
 //! and say nothing of use. Which those are depends on priorities, CPUs, locks and the protocol, so runs decide it: the
-//! design is simulated with such draws made common, and an event that then comes at once needs nothing else. One that
-//! does not come is left to the search, so a doubt here never leads to a `holds`.
+//! design is simulated with such draws made common, and an event that then comes readily needs nothing else.
+//!
+//! Such a property holds if the ordinary runs never show its event. So the trials only exaggerate what has no bound, and
+//! keep the horizon. An event that they miss is left to the search.
 
 use std::collections::HashSet;
 
@@ -12,7 +14,7 @@ use utran_graph::{Actor, Bin, Duration, Event, Graph, Isolation, Releases, Time,
 use utran_patterns::Purpose;
 use utran_smc::internal::stopping::{Demand, Looks};
 use utran_smc::internal::{Origin, Plan};
-use utran_source::Spanned;
+use utran_source::{Code, Spanned};
 
 use crate::{CancelToken, Check, Spec, quantity};
 
@@ -32,11 +34,21 @@ struct Trial {
 
 impl Spec {
     /// The events that need only a long enough draw of a work time that has no bound, or only a burst of releases.
-    pub(crate) fn events_without_worst_case(&self, cancel: &CancelToken) -> HashSet<Event> {
+    pub(crate) fn events_without_worst_case(&self, check: &Check) -> HashSet<Event> {
         let graph = &*self.graph;
         let mut events = HashSet::new();
+        // An overloaded design fails in the end with the most ordinary times, whatever the runs within the horizon show.
+        if self.warnings.iter().any(|warning| warning.code() == Code::Overload.name()) {
+            return events;
+        }
         let mut attempt = |exaggerated: Option<Graph>, trial: Trial| {
-            events.extend(exaggerated.and_then(|graph| self.events_in(graph, &trial, cancel)).into_iter().flatten());
+            let exaggerated = exaggerated.filter(|_| self.lack_of_means(check).is_none());
+            events.extend(
+                exaggerated
+                    .and_then(|graph| self.events_in(graph, &trial, &check.settings.cancel))
+                    .into_iter()
+                    .flatten(),
+            );
         };
         let has_long_draws = |actor: &usize| with_long_work(graph, |it| it == *actor).is_some();
         let long_draws = || Trial { looks: Looks::between(1, 128), enough: 3 };
@@ -155,24 +167,36 @@ fn lengthen(duration: &mut Duration, long: Time) {
     }
 }
 
+fn can_burst(gap: &Duration) -> bool {
+    gap.shortest() == Time::ZERO && !gap.is_zero()
+}
+
+/// Shortens the waits of each `repeat` whose round can take no time, and says whether there was any.
+fn hasten(script: &mut [Spanned<Stimulus>], is_repeated: bool) -> bool {
+    let takes_time =
+        |step: &Spanned<Stimulus>| matches!(&step.value, Stimulus::Wait(time) if time.shortest() > Time::ZERO);
+    let is_a_stream = is_repeated && !script.iter().any(takes_time);
+    let mut has_hastened = false;
+    for step in script {
+        match &mut step.value {
+            Stimulus::Wait(gap) if is_a_stream && can_burst(gap) => {
+                *gap = Duration::Uniform { low: Time::ZERO, high: gap.typical() / HASTE_OF_ENVIRONMENTS };
+                has_hastened = true;
+            }
+            Stimulus::Repeat(body) => has_hastened |= hasten(body, true),
+            Stimulus::Wait(_) | Stimulus::Settle | Stimulus::OneOf(_) | Stimulus::AnyOrder(_) => {}
+        }
+    }
+    has_hastened
+}
+
 /// The design in which whatever has no least gap comes faster than it can be served.
 fn with_bursts(graph: &Graph) -> Option<Graph> {
-    let can_burst = |gap: &Duration| gap.shortest() == Time::ZERO && !gap.is_zero();
     let horizon = graph.horizon(as_f64)?;
     let mut bursting = graph.actors.iter().any(|actor| actor.gap().is_some_and(can_burst));
     let mut environments = graph.controllers.environments.clone();
-    let mut scripts = Vec::from_iter(environments.iter_mut().map(|environment| &mut environment.value));
-    while let Some(script) = scripts.pop() {
-        for stimulus in script {
-            match &mut stimulus.value {
-                Stimulus::Wait(gap) if can_burst(gap) => {
-                    *gap = Duration::Uniform { low: Time::ZERO, high: gap.typical() / HASTE_OF_ENVIRONMENTS };
-                    bursting = true;
-                }
-                Stimulus::Repeat(body) => scripts.push(body),
-                Stimulus::Wait(_) | Stimulus::Settle | Stimulus::OneOf(_) | Stimulus::AnyOrder(_) => {}
-            }
-        }
+    for environment in &mut environments {
+        bursting |= hasten(&mut environment.value, false);
     }
     let mut graph = bursting.then(|| graph.clone())?;
     graph.controllers.environments = environments;
@@ -184,11 +208,17 @@ fn with_bursts(graph: &Graph) -> Option<Graph> {
             .sum();
         let to_keep_busy = work / actor.workers as f64 / 2.0;
         let to_fill_queue = horizon / (actor.queue as f64 + actor.workers as f64) / 2.0;
-        if let Releases::Timed { gap: Some(gap), .. } = &mut actor.releases
+        if let Releases::Timed { offset, gap: Some(gap) } = &mut actor.releases
             && can_burst(gap)
         {
             let limits = [to_keep_busy, to_fill_queue, as_f64(gap.typical())].into_iter().filter(|limit| *limit > 0.0);
-            *gap = Duration::Uniform { low: Time::ZERO, high: quantity::rounded_down(limits.fold(horizon, f64::min)) };
+            let dense =
+                Duration::Uniform { low: Time::ZERO, high: quantity::rounded_down(limits.fold(horizon, f64::min)) };
+            // By default the first release comes after one gap.
+            if offset == gap {
+                offset.clone_from(&dense);
+            }
+            *gap = dense;
         }
     }
     Some(graph)

@@ -36,6 +36,9 @@ pub(crate) enum Evidence {
     Doubt(Doubt),
 }
 
+/// What a method gives: evidence, each with the position of its property.
+pub(crate) type Findings = Vec<(usize, Evidence)>;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Example {
     pub method: Method,

@@ -45,12 +45,29 @@ impl Model {
         match term {
             Term::Sequence(parts) => parts.iter_mut().for_each(|part| self.erase(part, is_idle)),
             Term::Conditional(parts) => parts[1..].iter_mut().for_each(|part| self.erase(part, is_idle)),
-            Term::Store(place, _) | Term::SetClock(place, _) | Term::Copy { to: place, .. } if is_idle(place) => {
-                if !term.parts().into_iter().any(|part| self.writes(part)) {
-                    *term = Term::Int(0);
+            _ => {
+                let (Term::Store(place, _) | Term::SetClock(place, _) | Term::Copy { to: place, .. }) = &*term else {
+                    return;
+                };
+                if is_idle(place) && !term.parts().into_iter().any(|part| self.writes(part)) {
+                    let checks = term.parts().into_iter().flat_map(|part| self.checks_in(part, is_idle));
+                    *term = Term::Sequence(checks.chain([Term::Int(0)]).collect());
                 }
             }
-            _ => {}
+        }
+    }
+
+    /// The parts of a term that can fail and that a search can still evaluate, such as an index into another array.
+    fn checks_in(&self, term: &Term, is_idle: &impl Fn(&Place) -> bool) -> Vec<Term> {
+        let is_beyond_a_search =
+            self.changes_state(term) || self.reads_clocks(term) || term.contains(&mut |it| places(it).any(is_idle));
+        let can_fail =
+            term.contains(&mut |part| matches!(part, Term::Within { .. } | Term::Integer(..) | Term::Call(..)));
+        match term {
+            _ if !is_beyond_a_search => Vec::from_iter(can_fail.then(|| term.clone())),
+            // Not all their parts are always evaluated.
+            Term::And(_) | Term::Or(_) | Term::Conditional(_) | Term::Quantified(..) => Vec::new(),
+            _ => term.parts().into_iter().flat_map(|part| self.checks_in(part, is_idle)).collect(),
         }
     }
 

@@ -94,6 +94,7 @@ pub fn find(rows: &[(f64, &Form)]) -> Option<usize> {
         return Some(0);
     }
     let mut above = Tally::of(&[]);
+    let mut are_all_numbers = true;
     (1..rows.len()).find(|&nth| {
         above = above.with(&rows[nth - 1]);
         let (row @ (time, form), (_, neighbour)) = (&rows[nth], rows[nth - 1]);
@@ -102,7 +103,8 @@ pub fn find(rows: &[(f64, &Form)]) -> Option<usize> {
         let is_at_end = next.is_none_or(|(next, _)| is_near(*next, above.mean()));
         let precedes_total =
             is_near(*time, above.mean()) && next.is_some_and(|next| is_total(next, form, above, nth + 2 == rows.len()));
-        let ends_numbering = neighbour.is_numbered() && !form.is_numbered() && !form.label.is_empty();
+        are_all_numbers &= neighbour.number().is_some();
+        let ends_numbering = are_all_numbers && !form.is_numbered() && !form.label.is_empty();
         let is_called_mean = form.says_mean && *time <= above.greatest && nth + 2 >= rows.len();
         is_total(row, neighbour, above, is_at_end) || precedes_total || ends_numbering || is_called_mean
     })

@@ -196,6 +196,8 @@ impl Prover<'_> {
         for (watch, reading) in search.readings().filter(|(watch, _)| *watch >= count && cut_short.is_none()) {
             survey.records.insert(watch - count, self.extreme(&space, &search, (watch, reading), is_widened)?);
         }
+        // It may have been stopped while it made a run.
+        survey.is_complete &= !survey.findings.contains(&Cutoff::Stopped.into());
         drop(search);
         self.spent += survey.size;
         Ok(survey)

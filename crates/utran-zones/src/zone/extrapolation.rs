@@ -53,8 +53,9 @@ impl Ceiling {
 }
 
 impl Zone {
-    /// Adds points that can do no more than some point that it has.
-    pub fn extrapolate(&mut self, ceilings: &[Ceiling], fates: &mut Vec<Fate>) {
+    /// Adds points that can do no more than some point that it has. It returns how many bounds it has worked out anew, which
+    /// can be the cube of the clocks.
+    pub fn extrapolate(&mut self, ceilings: &[Ceiling], fates: &mut Vec<Fate>) -> usize {
         let size = self.size;
         self.foresee(ceilings, fates);
         // Only a row that has lost a bound has to be closed again, and no path leads through one with a new floor.
@@ -72,6 +73,7 @@ impl Zone {
         for (j, floor) in fates.iter().enumerate().filter_map(|(j, fate)| Some((j, fate.floor?))) {
             (0..size).filter(|i| *i != j).for_each(|i| self.bounds[i * size + j] = sum(self.bounds[i * size], floor));
         }
+        loosened().count() * size * size
     }
 
     fn foresee(&self, ceilings: &[Ceiling], fates: &mut Vec<Fate>) {

@@ -3,7 +3,7 @@
 use utran_automata::model::Term;
 use utran_graph::machines::{self, Assertion, Claim, Controllers, Runner, StateKind};
 use utran_graph::{Event, Graph};
-use utran_zones::Gauge;
+use utran_zones::{Gauge, Survey};
 
 use super::Searchable;
 use crate::{Check, Error, Exploration, Spec};
@@ -12,22 +12,43 @@ impl Spec {
     /// Counts the states that a proof has to visit, and looks for a deadlock. That is a cycle of waiting for locks that
     /// nothing breaks, or a state from which nothing can ever happen, though some machine has not come to its end.
     pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
+        if let Some(doubt) = self.lack_of_means(&check) {
+            let mut exploration = Exploration::of(&Survey::default(), &mut check);
+            exploration.remark = Some(doubt.reason);
+            return Ok(exploration);
+        }
         let mut graph = Graph::clone(&self.graph);
-        let not_all_ended = Event::Broken(graph.controllers.claims.len());
         let claim = all_have_ended(&graph.controllers);
-        let has_machines = claim.is_some();
+        let not_all_ended = claim.is_some().then_some(Event::Broken(graph.controllers.claims.len()));
         graph.controllers.claims.extend(claim);
         let spec = self.with_graph(graph);
 
         let mut searchable = Searchable::new(&spec)?;
-        let mut deadlock = searchable.goal(&Event::Deadlock).when;
-        if has_machines {
-            let is_stuck = Term::And([searchable.goal(&not_all_ended).when, searchable.model.is_stuck()].into());
+        let mut exploration = searchable.explore(not_all_ended.as_ref(), &mut check)?;
+        if searchable.fills_gaps && exploration.deadlock != Some(false) && !check.settings.cancel.is_cancelled() {
+            // What it has met may need a time in a gap.
+            let real =
+                Searchable::for_examples(&spec).ok().map(|mut it| it.explore(not_all_ended.as_ref(), &mut check));
+            let is_real = real.transpose()?.is_some_and(|real| real.deadlock == Some(true));
+            if exploration.deadlock == Some(true) && !is_real {
+                exploration.remark = Some("there can be a deadlock if times lie between those that are given".into());
+            }
+            exploration.deadlock = is_real.then_some(true);
+        }
+        Ok(exploration)
+    }
+}
+
+impl Searchable<'_> {
+    fn explore(&mut self, not_all_ended: Option<&Event>, check: &mut Check) -> Result<Exploration, Error> {
+        let mut deadlock = self.goal(&Event::Deadlock).when;
+        if let Some(event) = not_all_ended {
+            let is_stuck = Term::And([self.goal(event).when, self.model.is_stuck()].into());
             deadlock = Term::Or([deadlock, is_stuck].into());
         }
-        let survey = searchable.search(&mut check, u64::MAX, |prover| prover.explore(Gauge::goal(deadlock)))?;
-        searchable.ensure_no_failure(survey.findings.iter().chain(&survey.failure))?;
-        Ok(Exploration::of(&survey, &mut check))
+        let survey = self.search(check, u64::MAX, |prover| prover.explore(Gauge::goal(deadlock)))?;
+        self.ensure_no_failure(survey.findings.iter().chain(&survey.failure))?;
+        Ok(Exploration::of(&survey, check))
     }
 }
 

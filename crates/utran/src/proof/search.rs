@@ -161,14 +161,15 @@ impl<'a> Searchable<'a> {
             {
                 format!("the search met a run that {problem}")
             }
+            Finding::Failed(..) if self.fills_gaps => "a run may fail if times lie between those that are given".into(),
             _ => "the search fell short".into(),
         };
         verdict::Doubt { obstacle, reason }
     }
 
-    /// A lack of room is a limit of the model, and only leaves things open.
+    /// A lack of room is a limit of the model, and only leaves things open. So does a failure that may need a time in a gap.
     pub fn ensure_no_failure<'f>(&self, findings: impl IntoIterator<Item = &'f Finding>) -> Result<(), Error> {
-        for finding in findings {
+        for finding in findings.into_iter().filter(|_| !self.fills_gaps) {
             let Finding::Failed(Failure { problem, site }, run) = finding else { continue };
             let process = match *site {
                 Site::Location { process, .. } | Site::Edge { process, .. } => Some(&self.model.processes[process]),

@@ -149,6 +149,7 @@ fn a_total_is_known_by_its_value() {
         ("time 100 200 150 $", "450", "460"),
         ("time 33.33 66.67 12.35 $", "112.34", "113"),
         ("time,name 100,a 200,b $,", "300", "310"),
+        ("id,time a3f1,100 7bc2,200 4e10,150 d901,$", "450", "460"),
         ("wait,time 10,100 20,200 5,150 35,$", "450", "460"),
     ] {
         let with = |value| load(r#"measured("t.csv", time, us)"#, rows.replace(' ', "\n").replace('$', value));

@@ -50,7 +50,14 @@ fn clean_runs_are_enough_where_the_user_has_asked_about_probability() {
         assert_eq!(checked(NEEDLE, check).verdict(), Holds);
     }
     assert_eq!(checked(&format!("{NEEDLE} check {{ require 99.9% }}"), Check::new()).verdict(), Holds);
-    assert_eq!(checked(&(NEEDLE.replace("deadline D", "deadline D for 90% of jobs") + " check { horizon 5000 }"), Check::new()).verdict(), Holds);
+    assert_eq!(
+        checked(
+            &(NEEDLE.replace("deadline D", "deadline D for 90% of jobs") + " check { horizon 5000 }"),
+            Check::new()
+        )
+        .verdict(),
+        Holds
+    );
     for check in [Check::new(), Check::new().max_runs(50), Check::new().width(0.1)] {
         assert_eq!(checked(NEEDLE, check).verdict(), Violated);
     }
@@ -108,6 +115,56 @@ fn a_burst_has_no_worst_case_and_a_long_gap_has_one() {
         transaction W { interarrival 10 + exponential(5)  begin  write x takes 1  commit }
         transaction R { period 500  begin  read x takes 1  commit } $";
     assert_verdicts(refreshed, "freshness/R/x", &[("", Violated, false)]);
+}
+
+#[test]
+fn a_rare_stream_has_no_worst_case_whatever_the_horizon_and_a_few_waits_have_one() {
+    let rare = "transaction R { interarrival exponential(1s)  deadline 50ms  begin  compute takes 1ms  commit }  check { horizon $ }";
+    assert_verdicts(rare, "deadline/R", &[("500ms", Holds, true), ("3s", Holds, true)]);
+    assert_eq!(checked(&rare.replace('$', "3s"), Check::new().max_runs(10)).verdict(), Undecided);
+
+    let once = "signal go  class M { machine { state A { on go -> B { run T } }  state B } }  object m: M
+        transaction T { deadline 5  begin  compute takes 1  commit }
+        transaction Boot { priority 2  begin  compute takes 10  commit }
+        environment { wait $  wait 0..1000  wait 0..1000  send go to m }";
+    assert_verdicts(once, "deadline/T", &[("0..1000", Violated, false), ("10..1000", Holds, false)]);
+}
+
+#[test]
+fn an_overloaded_design_does_not_pass_for_having_no_worst_case() {
+    let text = "transaction T { period 1000  deadline 2000  begin  compute takes $ + exponential(1)  commit }";
+    assert_verdicts(text, "deadline/T", &[("1020", Violated, false), ("900", Holds, true)]);
+}
+
+#[test]
+fn neither_a_failure_nor_a_deadlock_counts_if_it_needs_a_time_in_a_gap() {
+    let outcome = |offsets: &str| {
+        let text = format!(
+            "data x  database {{ concurrency no_wait  cpus 2 }}
+             transaction H {{ offset histogram({offsets})  begin  write x takes 2  commit }}
+             transaction R {{ offset 10  on_abort rollback then retry  begin  write x takes 1  commit }}"
+        );
+        Spec::parse(&text).unwrap().check(Check::new().method(Method::Exhaustive)).ok().map(|report| report.verdict())
+    };
+    assert_eq!(["1 => 0, 1 => 20", "1 => 0, 1 => 9"].map(outcome), [Some(Undecided), None]);
+
+    let deadlock = |offsets: &str| {
+        let text = format!(
+            "data x  data y  database {{ on_deadlock wait  cpus 2 }}
+             transaction A {{ offset histogram({offsets})  begin  write x takes 2  write y  commit }}
+             transaction B {{ offset 10  begin  write y takes 2  write x  commit }}"
+        );
+        Spec::parse(&text).unwrap().explore(Check::new()).unwrap().deadlock
+    };
+    assert_eq!(["1 => 0, 1 => 20", "1 => 0, 1 => 9"].map(deadlock), [None, Some(true)]);
+}
+
+#[test]
+fn a_design_whose_model_is_over_the_memory_limit_is_not_compiled() {
+    let text = "transaction T { copies 200  begin  for i in 1..100 { compute takes 1 }  commit }";
+    let report = checked(text, Check::new().memory_limit(100_000_000));
+    assert_eq!((report.verdict(), report.runs()), (Undecided, 0));
+    assert!(report.outcomes()[0].advice().unwrap().contains("--memory-limit"));
 }
 
 #[test]
