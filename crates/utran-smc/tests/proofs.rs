@@ -200,6 +200,8 @@ fn a_meta_variable_that_bears_on_nothing_is_no_part_of_a_state() {
 #[test]
 fn a_fault_in_what_a_meta_variable_is_given_is_still_found() {
     let model = "meta int m; int a[2], i = $; -- P()
+        start
+        done
         start -> done @do m = m + a[i] --
         system P;";
     assert_eq!(["1", "2"].map(|index| answer(&model.replace('$', index), "A[] true").error().is_some()), [false, true]);
@@ -208,6 +210,8 @@ fn a_fault_in_what_a_meta_variable_is_given_is_still_found() {
 #[test]
 fn a_meta_variable_still_carries_a_value_within_a_step() {
     let model = "meta int swap; int a = 1, b = 2; -- P()
+        start
+        after
         start -> after @do swap = a, a = b, b = swap --
         system P;";
     assert_verdicts(model, "A[] P.after imply a == 2 && b == $", &[("1", Holds), ("0", Violated)]);
@@ -230,8 +234,8 @@ fn a_state_whose_steps_fall_into_too_many_cases_leaves_the_question_open() {
     let answer = |count: usize| {
         let names = Vec::from_iter((0..count).map(|nth| format!("J{nth}")));
         let instances = String::from_iter(names.iter().map(|name| format!("{name} = Job(); ")));
-        let job = "int unused; -- Job() clock x;\n a @while x <= 10\n a -> a @when x == 10 @do x = 0 --";
-        self::answer(&format!("{job} {instances} system {};", names.join(" < ")), "A[] true").verdict()
+        let job = "int last; -- Job() clock x;\n a @while x <= 10\n a -> a @when x == 10 @do x = 0, last = 1 - last --";
+        self::answer(&format!("{job} {instances} system {};", names.join(" < ")), "A[] last < 2").verdict()
     };
     assert_eq!([4, 24].map(answer), [Some(Holds), Some(Undecided)]);
 }

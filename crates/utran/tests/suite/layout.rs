@@ -67,7 +67,7 @@ fn each_starter_is_tidy_and_holds_without_a_warning() {
         assert_eq!(formatted(text), text);
         #[cfg(feature = "check")]
         {
-            let report = utran::Spec::parse(text).unwrap().check(utran::Check::new().runs(300)).unwrap();
+            let report = utran::Spec::parse(text).unwrap().check(utran::Check::new()).unwrap();
             assert_eq!((report.verdict(), report.warnings()), (utran::Verdict::Holds, &[][..]));
         }
     }
