@@ -94,6 +94,11 @@ impl<'a> Machine<'a> {
         self.fuel = if self.interrupted.load(Ordering::Relaxed) { 0 } else { FUEL };
     }
 
+    /// Counts work as if it had evaluated this many terms.
+    pub fn add_work(&mut self, terms: u64) {
+        self.work += terms;
+    }
+
     /// Since it was last asked.
     pub fn take_work(&mut self) -> u64 {
         self.enter(Site::Elsewhere);

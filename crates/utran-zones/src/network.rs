@@ -20,6 +20,8 @@ pub struct Network {
     /// The processes that have such a location.
     pub with_invariants: Vec<usize>,
     pub with_stopwatches: Vec<usize>,
+    /// The processes that have an edge with a select.
+    pub with_selects: Vec<usize>,
     /// The bytes that the steps out of one state may take.
     pub room_for_steps: usize,
 }
@@ -60,7 +62,10 @@ impl Network {
         };
         let with_invariants = with(|at| at.invariant.is_some());
         let with_stopwatches = with(|at| at.stopped.is_some() || !at.flows.is_empty());
+        let has_selects = |process: &usize| model.processes[*process].edges.iter().any(|edge| !edge.selects.is_empty());
+        let with_selects = (0..model.processes.len()).filter(has_selects).collect();
         Ok(Self {
+            with_selects,
             model,
             guards,
             invariants,

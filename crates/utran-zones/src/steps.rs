@@ -12,6 +12,8 @@ use crate::{Failure, Problem};
 /// One state may have this many steps, which may take this much memory, whatever the limit of the search is.
 const MAX_STEPS: usize = 1 << 18;
 const MAX_BYTES: usize = 64 << 20;
+/// Making a step of an edge is as much work as evaluating this many terms.
+const TERMS_FOR_OFFER: u64 = 4;
 
 #[derive(Debug, Clone)]
 pub struct Step {
@@ -70,6 +72,14 @@ impl<'a> Machine<'a> {
             }
         }
         self.with_branches(steps)
+    }
+
+    /// Whether a committed process has an edge whose selects can be bound in more than this many ways.
+    pub fn has_wide_select(&self, most: i64) -> bool {
+        self.network.with_selects.iter().any(|&process| {
+            let (location, edges) = (self.location(process), &self.network.model.processes[process].edges);
+            location.kind == LocationKind::Committed && location.edges.iter().any(|edge| edges[*edge].choices() > most)
+        })
     }
 
     /// Fails if one state cannot have so many steps, each of which takes this many bytes.
@@ -145,6 +155,7 @@ impl<'a> Machine<'a> {
                 if !cases.is_empty() {
                     let channel = edge.sync.as_ref().map_or(Ok(0), |sync| self.value(&sync.channel))?;
                     offers.push(Offer { taken, cases, channel });
+                    self.add_work(TERMS_FOR_OFFER);
                 }
                 self.ensure_room(offers.len(), 2 * size_of::<Offer>())?;
             }

@@ -10,6 +10,8 @@ use crate::zone::subtract;
 
 /// A longer chain of committed steps may be a loop.
 const MAX_FUSED: usize = 1000;
+/// A select with more values than this is hardly ever one forced step, and finding that out for each way into it is slow.
+const MAX_CHOICES_FUSED: i64 = 1024;
 
 /// A step that has been taken.
 struct Outcome {
@@ -154,6 +156,9 @@ impl Maker<'_> {
     /// the invariant becomes that of `trial`.
     fn forced_step(&mut self, known: &[&[Constraint]], invariant: &mut Case) -> Option<Vec<Move>> {
         let Self { space, next, trial, .. } = self;
+        if next.has_wide_select(MAX_CHOICES_FUSED) {
+            return None;
+        }
         let [Step { moves, guard }] = <[Step; 1]>::try_from(next.needed_steps(space).ok()?).ok()?;
         trial.copy_from(next);
         let (later, needed) = match moves.iter().any(|it| space.bearing(*it).on_invariants) {
