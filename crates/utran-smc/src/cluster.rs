@@ -44,7 +44,7 @@ pub trait Cluster {
 struct Order {
     seed: u64,
     numbers: Range<u64>,
-    most_steps: u64,
+    most_work: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,17 +52,20 @@ struct Delivery {
     first: u64,
     /// `None` if one of its runs has failed.
     tally: Option<Tally>,
+    /// That of the tally, which does not store it.
+    work: u64,
     time: Duration,
 }
 
 impl Simulator {
     /// Gives its delivery.
     pub fn carry_out(&self, order: &[u8]) -> Result<Vec<u8>, Error> {
-        let Order { seed, numbers, most_steps } = postcard::from_bytes(order).map_err(failure)?;
+        let Order { seed, numbers, most_work } = postcard::from_bytes(order).map_err(failure)?;
         let start = Instant::now();
         let first = numbers.start;
-        let tally = self.count_range(seed, numbers, most_steps);
-        Ok(encoded(&Delivery { first, tally, time: start.elapsed() }))
+        let tally = self.count_range(seed, numbers, most_work);
+        let work = tally.as_ref().map_or(0, |tally| tally.work);
+        Ok(encoded(&Delivery { first, tally, work, time: start.elapsed() }))
     }
 }
 
@@ -93,17 +96,17 @@ pub fn spread(
             {
                 let numbers = next..look.min(next + size);
                 (next, under_way) = (numbers.end, under_way + 1);
-                cluster.send(for_workers, encoded(&Order { seed: job.seed, numbers, most_steps: job.most_steps }))?;
+                cluster.send(for_workers, encoded(&Order { seed: job.seed, numbers, most_work: job.most_work }))?;
             }
             let Some(delivery) = cluster.receive()? else { continue };
-            let Delivery { first, tally, time } = postcard::from_bytes(&delivery).map_err(io::Error::other)?;
+            let Delivery { first, tally, work, time } = postcard::from_bytes(&delivery).map_err(io::Error::other)?;
             if let Some(Tally { runs, .. }) = tally {
                 // A few quick runs say little about the next million.
                 let wanted = ORDER_TIME.max(BETWEEN_ORDERS * workers as u32).div_duration_f64(time);
                 size = ((runs as f64 * wanted) as u64).clamp(1, size.max(8 * runs));
             }
             under_way -= 1;
-            early.insert(first, tally);
+            early.insert(first, tally.map(|tally| Tally { work, ..tally }));
         }
         Ok(())
     };

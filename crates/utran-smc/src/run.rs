@@ -40,6 +40,8 @@ pub struct Run<'a> {
     timed_ties: i64,
     /// The races whose winner could do nothing.
     idle_wins: u64,
+    /// The delays that have been worked out anew.
+    redraws: u64,
     /// The last instant that was looked at, and the work that had been done by then.
     instant: (f64, u64),
     /// For each goal, when it first came true.
@@ -51,7 +53,7 @@ pub struct Run<'a> {
     samples_taken: usize,
     /// Whether it is being made again, after machine code has given up on it.
     needs_bytecode: bool,
-    most_steps: u64,
+    most_work: u64,
 }
 
 /// Why a run cannot go on.
@@ -76,19 +78,20 @@ impl<'a> Run<'a> {
             untried_guests: Vec::new(),
             timed_ties: 0,
             idle_wins: 0,
+            redraws: 0,
             instant: (0.0, 0),
             seen: vec![None; program.probes()],
             unseen: 0,
             stale: vec![true; program.probes()],
             samples_taken: 0,
             needs_bytecode: false,
-            most_steps: u64::MAX,
+            most_work: u64::MAX,
         }
     }
 
-    /// Makes each run end after about this many steps, if it has not reached its horizon by then.
-    pub fn ending_after(self, most_steps: u64) -> Self {
-        Self { most_steps, ..self }
+    /// Makes each run end after about this much [work](Self::work), if it has not reached its horizon by then.
+    pub fn ending_after(self, most_work: u64) -> Self {
+        Self { most_work, ..self }
     }
 
     /// Whether the run reached its end before `stop` said so. `measure` is given what it records, a part at a time.
@@ -140,6 +143,11 @@ impl<'a> Run<'a> {
         self.machine.steps()
     }
 
+    /// What it has cost so far. That is its steps, unless each of those makes many processes look at their delays again.
+    pub fn work(&self) -> u64 {
+        self.steps().max(self.redraws)
+    }
+
     fn start(&mut self, seed: u64, number: u64) {
         (self.number, self.key) = (number, RunKey::new(seed, number));
         self.machine.reset(self.key);
@@ -147,6 +155,7 @@ impl<'a> Run<'a> {
         self.blocked.clear();
         self.seen.fill(None);
         self.stale.fill(true);
+        self.redraws = 0;
         self.timed_ties = Stream::TimedTies.start();
         (self.idle_wins, self.instant, self.unseen, self.samples_taken) = (0, (0.0, 0), self.seen.len(), 0);
     }
@@ -156,7 +165,7 @@ impl<'a> Run<'a> {
         while self.take_steps()? {
             self.hand_over_samples(measure);
             self.ensure_time_passes()?;
-            if self.steps() >= self.most_steps {
+            if self.work() >= self.most_work {
                 return Ok(true);
             } else if stop() {
                 return Ok(false);

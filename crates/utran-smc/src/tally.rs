@@ -26,6 +26,9 @@ pub struct Experiment {
 pub struct Tally {
     pub runs: u64,
     pub steps: u64,
+    /// What the runs have cost. A job with checkpoints has no budget, so this is not stored.
+    #[serde(skip)]
+    pub work: u64,
     /// For each goal, the runs in which it came true.
     pub counts: Vec<u64>,
     /// For each goal, the time and the number of the first run in which it came true soonest.
@@ -47,11 +50,11 @@ pub struct Origin<'a, T> {
 pub trait Plan: Sync {
     fn looks(&self) -> &Looks;
 
-    /// Whether to stop after these runs, which have taken this many steps together.
-    fn is_settled(&self, counts: &[u64], runs: u64, steps: u64) -> bool;
+    /// Whether to stop after these runs, which have cost this much work together. A unit of that is about one step.
+    fn is_settled(&self, counts: &[u64], runs: u64, work: u64) -> bool;
 
-    /// A run that has taken this many steps ends there, short of its horizon.
-    fn most_steps_in_a_run(&self) -> u64 {
+    /// A run that has cost this much work ends there, short of its horizon.
+    fn most_work_in_a_run(&self) -> u64 {
         u64::MAX
     }
 }
@@ -59,7 +62,7 @@ pub trait Plan: Sync {
 pub(crate) struct Counting<'a> {
     simulator: &'a Simulator,
     pub seed: u64,
-    pub most_steps: u64,
+    pub most_work: u64,
     plan: &'a dyn Plan,
 }
 
@@ -72,7 +75,7 @@ impl Simulator {
         cancelled: &AtomicBool,
         progress: impl FnMut(&Tally),
     ) -> Result<Tally, RunError> {
-        let job = Counting { simulator: self, seed, most_steps: u64::MAX, plan: &Looks::only(runs) };
+        let job = Counting { simulator: self, seed, most_work: u64::MAX, plan: &Looks::only(runs) };
         let mut tally = job.empty_batch();
         drive(&job, &mut tally, threads, cancelled, progress).map(|_| tally)
     }
@@ -86,7 +89,7 @@ impl Simulator {
         check: &mut Check,
         explain: impl FnOnce(RunError) -> Error,
     ) -> Result<(Tally, u64), Error> {
-        let job = Counting { simulator: self, seed: check.settings.seed, most_steps: plan.most_steps_in_a_run(), plan };
+        let job = Counting { simulator: self, seed: check.settings.seed, most_work: plan.most_work_in_a_run(), plan };
         let (threads, cancel, cluster) = (check.threads_to_start()?, check.settings.cancel.clone(), check.cluster);
         let (mut session, resumed) = Session::open(check, inputs, lineage, demand)?;
         let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
@@ -105,8 +108,8 @@ impl Simulator {
     }
 
     /// On this thread. `None` if one of the runs fails.
-    pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>, most_steps: u64) -> Option<Tally> {
-        let job = Counting { simulator: self, seed, most_steps, plan: &Looks::default() };
+    pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>, most_work: u64) -> Option<Tally> {
+        let job = Counting { simulator: self, seed, most_work, plan: &Looks::default() };
         let (mut runner, mut tally) = (job.runner(), job.empty_batch());
         numbers
             .into_iter()
@@ -130,7 +133,7 @@ impl Counting<'_> {
             self.plan.is_settled(
                 &Vec::from_iter(tally.counts.iter().map(|count| grown(*count))),
                 look,
-                grown(tally.steps),
+                grown(tally.work),
             )
         })
     }
@@ -150,7 +153,7 @@ impl Job for Counting<'_> {
     }
 
     fn runner(&self) -> Run<'_> {
-        Run::new(self.simulator).ending_after(self.most_steps)
+        Run::new(self.simulator).ending_after(self.most_work)
     }
 
     fn empty_batch(&self) -> Tally {
@@ -165,6 +168,7 @@ impl Job for Counting<'_> {
         tally.measures.add_run(run.now());
         tally.runs += 1;
         tally.steps += run.steps();
+        tally.work += run.work();
         for (goal, seen) in run.seen.iter().enumerate().filter_map(|(goal, seen)| Some((goal, (*seen)?))) {
             tally.counts[goal] += 1;
             keep_sooner(&mut tally.soonest[goal], Some((seen.time, number)));
@@ -175,6 +179,7 @@ impl Job for Counting<'_> {
     fn add(&self, total: &mut Tally, later: Tally) {
         total.runs += later.runs;
         total.steps += later.steps;
+        total.work += later.work;
         total.measures.add(&later.measures);
         total.counts.iter_mut().zip(later.counts).for_each(|(count, more)| *count += more);
         total.soonest.iter_mut().zip(later.soonest).for_each(|(soonest, rival)| keep_sooner(soonest, rival));
@@ -185,7 +190,7 @@ impl Job for Counting<'_> {
     }
 
     fn is_settled(&self, total: &Tally) -> bool {
-        self.plan.is_settled(&total.counts, total.runs, total.steps)
+        self.plan.is_settled(&total.counts, total.runs, total.work)
     }
 }
 

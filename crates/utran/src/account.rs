@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use utran_graph::{Actor, Event, Graph, Recovery, Transaction, as_f64};
 use utran_smc::internal::{Replay, Sighting};
-use utran_source::{Code, Span};
+use utran_source::{Code, Diagnostic, Span};
 use utran_zones::Ending;
 
 use crate::history::{Attempt, History};
@@ -33,6 +33,7 @@ use crate::{Check, Error, Outcome, Report, Spec, Verdict};
 const MAX_STEPS: usize = 11;
 /// Of the events that an account's timeline has before its own.
 const MAX_ENTRIES: usize = 6_000;
+const BYTES_OF_ENTRY: u64 = 1_500;
 /// Accounts are made for this long even once their check has been cancelled.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -124,8 +125,9 @@ impl Spec {
     /// An account that needs more memory than that is left out. Once the check is cancelled, accounts are made for a
     /// second at most, so that a check which was stopped can still say why something is violated.
     pub fn check_and_explain(&self, mut check: Check) -> Result<(Report, Vec<Account>), Error> {
-        let report = self.check_for(Aim::Report, BUDGET, &mut check)?;
+        let mut report = self.check_for(Aim::Report, BUDGET, &mut check)?;
         let accounts = self.explain_within(&report, &mut check)?;
+        report.warnings.extend(crate::Diagnostic::all(check.take_warnings(), &self.sources));
         Ok((report, accounts))
     }
 
@@ -147,7 +149,11 @@ impl Spec {
             ));
         }
         for (position, outcome) in violated {
-            if check.is_stopped_after(report.runs) && start.elapsed() > GRACE {
+            let is_full = accounts.iter().map(Account::bytes).sum::<u64>() > check.memory();
+            if is_full || check.is_stopped_after(report.runs) && start.elapsed() > GRACE {
+                let (code, limit) = if is_full { (Code::Limit, "memory") } else { (Code::Cancelled, "time") };
+                let message = format!("there is no {limit} to explain `{}` and what is violated after it", outcome.id);
+                check.warn(Diagnostic::warning(code, None, message, format!("give the check more {limit}")));
                 break;
             }
             let event = properties.get_index(position).map(|(event, _)| event);
@@ -182,6 +188,13 @@ impl Spec {
             }
         }
         Ok(accounts)
+    }
+}
+
+impl Account {
+    /// Roughly the memory that it takes, with that of a report which draws it.
+    fn bytes(&self) -> u64 {
+        BYTES_OF_ENTRY * (self.timeline.events.len() + self.timeline.stretches.len()) as u64
     }
 }
 

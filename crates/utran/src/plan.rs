@@ -9,9 +9,9 @@ use crate::verdict::Standard;
 
 /// By default there are enough runs to put an event that none of them shows below this probability.
 const DEFAULT_BOUND: f64 = 0.001;
-/// Runs that cannot show that anything holds stop once they have taken this many steps together.
-const BUDGET_OF_STEPS: u64 = 120_000_000;
-/// A probe is one of many checks, and gets this fraction of those steps.
+/// Runs that cannot show that anything holds stop once they have cost this much work, which is about as many steps.
+const BUDGET: u64 = 120_000_000;
+/// A probe is one of many checks, and gets this fraction of that.
 const PROBES_IN_BUDGET: u64 = 16;
 
 /// What a check is made for.
@@ -32,7 +32,7 @@ pub(crate) struct Plan {
     /// The clean runs that show the default bound, or the number that the user has fixed.
     least: u64,
     budget: u64,
-    most_steps_in_a_run: u64,
+    most_work_in_a_run: u64,
     looks: Looks,
 }
 
@@ -59,22 +59,22 @@ impl Plan {
         let limits = || rules.iter().map(|(_, rule)| rule.limit());
         let looks = Looks::between(if aim == Aim::Probe { 1 } else { least }, limits().fold(least, u64::max));
         let looks = looks.also(clean().chain(limits()).chain([least]));
-        Ok(Self { aim, demand, rules, least, budget: u64::MAX, most_steps_in_a_run: u64::MAX, looks })
+        Ok(Self { aim, demand, rules, least, budget: u64::MAX, most_work_in_a_run: u64::MAX, looks })
     }
 
     /// Lets the runs stop at the budget, once no property that they could decide is open. If there is none from the
     /// start, then even one run ends there, unless it has no horizon and is to last until its jobs have ended.
     pub fn within_budget(self, lasts_until_done: bool) -> Self {
-        let budget = BUDGET_OF_STEPS / if self.aim == Aim::Probe { PROBES_IN_BUDGET } else { 1 };
+        let budget = BUDGET / if self.aim == Aim::Probe { PROBES_IN_BUDGET } else { 1 };
         let can_decide =
             self.rules.iter().any(|(standard, _)| matches!(standard, Standard::Unseen | Standard::AtMost(_)));
         let needs_whole_runs = can_decide || lasts_until_done || self.demand.width.is_some();
-        let most_steps_in_a_run = if needs_whole_runs { u64::MAX } else { budget };
-        Self { budget, most_steps_in_a_run, looks: self.looks.union(Looks::between(1, 1)), ..self }
+        let most_work_in_a_run = if needs_whole_runs { u64::MAX } else { budget };
+        Self { budget, most_work_in_a_run, looks: self.looks.union(Looks::between(1, 1)), ..self }
     }
 
     pub fn may_cut_runs(&self) -> bool {
-        self.most_steps_in_a_run < u64::MAX
+        self.most_work_in_a_run < u64::MAX
     }
 
     /// Whether the number of runs that it came to has depended on what they showed.
@@ -106,8 +106,8 @@ impl utran_smc::internal::Plan for Plan {
         &self.looks
     }
 
-    fn is_settled(&self, counts: &[u64], runs: u64, steps: u64) -> bool {
-        let is_spent = runs >= self.least || steps >= self.budget;
+    fn is_settled(&self, counts: &[u64], runs: u64, work: u64) -> bool {
+        let is_spent = runs >= self.least || work >= self.budget;
         let mut properties = self.rules.iter().zip(counts.iter().copied()).enumerate();
         let is_refuted = properties.clone().any(|(property, ((standard, _), count))| match *standard {
             Standard::Never | Standard::Unseen => count > 0,
@@ -131,8 +131,8 @@ impl utran_smc::internal::Plan for Plan {
         }
     }
 
-    fn most_steps_in_a_run(&self) -> u64 {
-        self.most_steps_in_a_run
+    fn most_work_in_a_run(&self) -> u64 {
+        self.most_work_in_a_run
     }
 }
 

@@ -20,8 +20,8 @@ use crate::{CancelToken, Check, Spec, quantity};
 
 /// One actor's long draw may keep another from ever making its own, so up to this many are also tried alone.
 const MAX_TRIED_ALONE: usize = 8;
-/// The runs of one trial stop once they have taken this many steps.
-const STEPS_OF_TRIAL: u64 = 2_000_000;
+/// The runs of one trial stop once they have cost this much work.
+const WORK_OF_TRIAL: u64 = 2_000_000;
 /// In a burst, an environment waits for this fraction of its usual time.
 const HASTE_OF_ENVIRONMENTS: i128 = 100;
 
@@ -93,12 +93,12 @@ impl Plan for Trial {
         &self.looks
     }
 
-    fn is_settled(&self, _: &[u64], _: u64, steps: u64) -> bool {
-        steps >= STEPS_OF_TRIAL
+    fn is_settled(&self, _: &[u64], _: u64, work: u64) -> bool {
+        work >= WORK_OF_TRIAL
     }
 
-    fn most_steps_in_a_run(&self) -> u64 {
-        STEPS_OF_TRIAL / 2
+    fn most_work_in_a_run(&self) -> u64 {
+        WORK_OF_TRIAL / 2
     }
 }
 

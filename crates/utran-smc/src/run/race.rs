@@ -53,8 +53,10 @@ impl Run<'_> {
 
     #[inline(always)]
     pub(super) fn draw_delays(&mut self) -> Outcome {
-        let (now, agenda) = (self.machine.now(), &mut self.agenda);
-        Ok(self.machine.report_waits(|process, wait| {
+        let Self { machine, agenda, redraws, .. } = self;
+        let now = machine.now();
+        Ok(machine.report_waits(|process, wait| {
+            *redraws += 1;
             agenda.remove(process);
             let Some((rank, time)) = wait.end() else { return };
             if time == now {

@@ -18,6 +18,11 @@ fn checked(text: &str, check: Check) -> Report {
     Spec::parse(text).and_then(|spec| spec.check(check)).unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// A default check whose search, if it cannot end, soon runs out of memory.
+fn brief() -> Check<'static> {
+    Check::new().memory_limit(50_000_000)
+}
+
 fn verdict(report: &Report, id: &str) -> Verdict {
     report.outcome(id).unwrap().verdict().unwrap()
 }
@@ -26,7 +31,7 @@ fn verdict(report: &Report, id: &str) -> Verdict {
 #[track_caller]
 fn assert_verdicts(spec: &str, id: &str, variants: &[(&str, Verdict, bool)]) {
     for (variant, verdict, has_no_worst_case) in variants {
-        let report = checked(&spec.replace('$', variant), Check::new());
+        let report = checked(&spec.replace('$', variant), brief());
         let outcome = report.outcome(id).unwrap();
         let expected = (Some(*verdict), *has_no_worst_case);
         assert_eq!((outcome.verdict(), outcome.has_no_worst_case()), expected, "with `{variant}`: {outcome:?}");
@@ -87,6 +92,28 @@ fn runs_that_can_decide_nothing_stop_at_a_budget_on_any_number_of_threads() {
 }
 
 #[test]
+fn the_budget_counts_the_work_of_steps_that_wake_many_machines() {
+    let text = "class C { machine { state A { after 1..2 -> B }  state B { after 1..2 -> A } } }
+        object c[1..200]: C  check { horizon 1000 }";
+    let [one, two] = [1, 2].map(|threads| checked(text, brief().threads(threads)));
+    assert!(one == two && (1..10).contains(&one.runs()), "{}", one.runs());
+}
+
+#[test]
+fn accounts_that_would_pass_the_memory_limit_are_left_out_with_a_warning() {
+    let actors = String::from_iter(
+        (0..40).map(|nth| format!("transaction T{nth} {{ deadline 900  begin  delay 1000  commit }}\n")),
+    );
+    let spec = Spec::parse(
+        &(actors + "transaction Busy { period 1  begin  compute takes 0.5  commit }  check { horizon 2000 }"),
+    );
+    let explained = |bytes| spec.as_ref().unwrap().check_and_explain(Check::new().runs(1).memory_limit(bytes)).unwrap();
+    let (report, some) = explained(50_000_000);
+    assert!((1..40).contains(&some.len()) && report.warnings().iter().any(|warning| warning.code() == "limit"));
+    assert_eq!(explained(4_000_000_000).1.len(), 40);
+}
+
+#[test]
 fn only_what_an_unbounded_time_can_break_goes_without_a_worst_case() {
     let beside = "database { preemption full $ }
         transaction Task  { period 20000  deadline 3955  priority 1  begin  for i in 1..4 { compute takes 0..1000 }  commit }
@@ -121,7 +148,7 @@ fn a_burst_has_no_worst_case_and_a_long_gap_has_one() {
 fn a_rare_stream_has_no_worst_case_whatever_the_horizon_and_a_few_waits_have_one() {
     let rare = "transaction R { interarrival exponential(1s)  deadline 50ms  begin  compute takes 1ms  commit }  check { horizon $ }";
     assert_verdicts(rare, "deadline/R", &[("500ms", Holds, true), ("3s", Holds, true)]);
-    assert_eq!(checked(&rare.replace('$', "3s"), Check::new().max_runs(10)).verdict(), Undecided);
+    assert_eq!(checked(&rare.replace('$', "3s"), brief().max_runs(10)).verdict(), Undecided);
 
     let once = "signal go  class M { machine { state A { on go -> B { run T } }  state B } }  object m: M
         transaction T { deadline 5  begin  compute takes 1  commit }
