@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use utran_source::Span;
 
-use super::{Controllers, Deferral, Runner, Sort};
+use super::{Assertion, Controllers, Deferral, Runner, Sort, Term};
 
 /// A signal that may come to any object of a class at any time, with any arguments, and need not come at all.
 #[derive(Debug, Clone)]
@@ -28,7 +28,7 @@ impl Controllers {
 
     /// How many inputs may wait for this machine, in places that it has beside those of its `mailbox`.
     ///
-    /// Nothing says how fast inputs come, so they neither overflow a mailbox nor take the room of other messages.
+    /// Nothing says how fast inputs come, so they do not take the room of other messages.
     pub fn places_for_inputs(&self, runner: Runner) -> i64 {
         let class = &self.classes[runner.class];
         let machine = self.machine(runner);
@@ -38,10 +38,31 @@ impl Controllers {
             return 0;
         }
         // An input that waits behind another might as well have come later, unless it holds its place ahead of other
-        // messages, is deferred or discarded there, or has been taken by another machine of the object meanwhile.
+        // messages, is deferred there, is discarded sooner or in sight of a claim, or has been taken by another machine
+        // of the object meanwhile.
         let is_shared = |signal: &usize| class.machines.iter().filter(|it| it.names(*signal)).count() > 1;
         let defers = machine.defers_all || machine.states.iter().any(|state| state.defers.is_some());
-        let order_matters = !named.iter().all(comes) || named.iter().any(is_shared) || defers;
-        if order_matters || machine.deferral == Deferral::Eager { machine.mailbox } else { 1 }
+        let discards_matter = machine.deferral == Deferral::Eager || self.asks_about_discards_of(runner);
+        let order_matters = !named.iter().all(comes) || named.iter().any(is_shared) || defers || discards_matter;
+        if order_matters { machine.mailbox } else { 1 }
+    }
+
+    fn asks_about_discards_of(&self, runner: Runner) -> bool {
+        self.claims.iter().any(|claim| match &claim.assertion {
+            Assertion::Invariant(condition) | Assertion::Reachable(condition) => asks(condition, runner),
+            Assertion::EveryRun(formula, _) => formula.conditions().into_iter().any(|it| asks(it, runner)),
+        })
+    }
+}
+
+/// Whether the term depends on what the runner's object has discarded.
+fn asks(term: &Term, runner: Runner) -> bool {
+    match term {
+        Term::Discarded { class, object, .. } => (*class, *object) == (runner.class, runner.object),
+        Term::Value(_) | Term::This | Term::Argument(_) => false,
+        Term::Read(cell) => cell.row.iter().chain([&cell.object]).any(|it| asks(it, runner)),
+        Term::Element { index: inner, .. } | Term::IsIn { object: inner, .. } | Term::Not(inner) => asks(inner, runner),
+        Term::All(parts) | Term::Any(parts) => parts.iter().any(|it| asks(it, runner)),
+        Term::Binary(_, parts) => parts.iter().any(|it| asks(it, runner)),
     }
 }

@@ -86,13 +86,90 @@ fn inputs_can_come_faster_than_a_machine_takes_them() {
 }
 
 #[test]
-fn inputs_fill_no_mailbox_but_what_machines_send_does() {
+fn inputs_that_outrun_a_machine_fill_no_mailbox_but_what_it_sends_does() {
     let spec = "signal go, echo
         class C { machine { mailbox 2  state S { defer go  on echo -> T }  state T { on go -> S { send echo $ } } initial -> T } }
         object it: C";
     assert_eq!(proved(&spec.replace('$', ""), "mailbox/C"), Verdict::Holds);
     assert_eq!(seen(&spec.replace('$', ""), "mailbox/C"), 0);
     assert_eq!(proved(&spec.replace('$', "send echo send echo"), "mailbox/C"), Verdict::Violated);
+}
+
+#[test]
+fn inputs_that_are_deferred_at_rest_fill_a_mailbox() {
+    let spec = "signal job, start
+        class C { machine { mailbox 2  state Off { defer job  $ -> On }  state On { on job {} } } }
+        object it: C";
+    let [resting, passing] = ["on start", ""].map(|trigger| spec.replace('$', trigger));
+    assert_eq!([&resting, &passing].map(|it| proved(it, "mailbox/C")), [Verdict::Violated, Verdict::Holds]);
+    assert!(seen(&resting, "mailbox/C") > 0 && seen(&passing, "mailbox/C") == 0);
+}
+
+#[test]
+fn a_full_machine_keeps_no_input_from_another() {
+    let spec = "signal tick
+        class C { attribute n: 0..5
+          machine Log { mailbox 2  state Off { defer tick  $ }  state On { on tick {} } }
+          machine Count { mailbox 2  state S { on tick when n < 4 { n = n + 1 } } } }
+        object it: C
+        invariant three { it.n <= 3 }  invariant four { it.n <= 4 }";
+    for spec in ["", "-> Off"].map(|step| spec.replace('$', step)) {
+        let verdicts = ["invariant/three", "invariant/four"].map(|id| proved(&spec, id));
+        assert_eq!(verdicts, [Verdict::Violated, Verdict::Holds]);
+    }
+}
+
+#[test]
+fn an_input_is_discarded_when_a_later_one_is_taken() {
+    let spec = "signal a, b
+        class C { machine { state S1 { $ on b -> S2  -> S3 }  state S2 { -> S4 }  state S3 { on a {} }  state S4 } }
+        object it: C
+        invariant i { not (discarded(it, a) and it in S2) }";
+    let verdicts = ["", "on a {}"].map(|more| proved(&spec.replace('$', more), "invariant/i"));
+    assert_eq!(verdicts, [Verdict::Violated, Verdict::Holds]);
+}
+
+/// One or two machines with the inputs `a` and `b`, and an invariant against each of some combinations of states.
+fn random_design(random: &mut fastrand::Rng) -> String {
+    let names = &["P", "Q"][..random.usize(1..=2)];
+    let machines = String::from_iter(names.iter().map(|name| {
+        let states = String::from_iter((0..4).map(|state| {
+            let mut parts = Vec::from_iter(["a", "b"].map(|signal| match random.u8(..12) {
+                0..5 => format!("on {signal} -> {name}{}", random.u8(..4)),
+                5 => format!("defer {signal}"),
+                _ => String::new(),
+            }));
+            parts.extend((state < 3 && random.u8(..3) > 0).then(|| format!("-> {name}{}", random.u8(state + 1..4))));
+            format!("state {name}{state} {{ {} }}\n", parts.join("  "))
+        }));
+        format!("machine {name} {{ mailbox 2\n{states} state {name}Unused {{ on a, b {{}} }} }}\n")
+    }));
+    let discard = ["true", "discarded(it, a)", "discarded(it)"][random.usize(..3)];
+    let claims = String::from_iter((0..4).map(|state| {
+        let other = names.get(1).map_or("true".into(), |name| format!("it in {name}{}", random.u8(..4)));
+        format!("invariant i{state} {{ not (it in P{state} and {other} and {discard}) }}\n")
+    }));
+    format!("signal a, b  class C {{ {machines} }}  object it: C\n{claims}")
+}
+
+#[test]
+fn what_the_fastest_environment_violates_does_not_hold_without_one() {
+    let (mut random, mut verdicts) = (fastrand::Rng::with_seed(1), Vec::new());
+    for _ in 0..60 {
+        let open = random_design(&mut random);
+        let closed = format!("{open} environment {{ repeat {{ one of {{ send a to it  send b to it }} }} }}");
+        let reports = [&open, &closed].map(|it| Spec::parse(it)?.check(Check::new().method(Method::Exhaustive)));
+        let reports = reports.map(|report| report.unwrap_or_else(|error| panic!("{error}")));
+        for id in (0..4).map(|nth| format!("invariant/i{nth}")) {
+            // These machines send nothing, so an overflow loses only inputs, and the two agree even after one.
+            let [without, with] = reports.each_ref().map(|report| report.outcome(&id).unwrap().verdict());
+            assert_eq!(without, with, "{id} of\n{open}");
+            verdicts.extend(with);
+        }
+    }
+    for verdict in [Verdict::Holds, Verdict::Violated] {
+        assert!(verdicts.iter().filter(|it| **it == verdict).count() > 40, "{verdict:?}");
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Wiring<'_, '_> {
         let sends = self.inputs().iter().map(|input| self.input(input)).collect();
         let any_can_come = Expr::any(self.inputs().iter().map(|input| {
             let objects = self.controllers.objects_of(input.class);
-            Expr::call("any_has_room", [objects.start.into(), objects.end.into(), (input.signal + 1).into()])
+            Expr::call("can_come_to_any", [objects.start.into(), objects.end.into(), (input.signal + 1).into()])
         }));
         let automaton = self.plan.automaton("inputs", "Environment", "the environment".into(), span);
         self.legend.bystanders.extend(automaton.name());
@@ -38,6 +38,7 @@ impl Wiring<'_, '_> {
         Some(
             automaton
                 .with("TIME", any_time)
+                .with("IS_AT_REST", self.is_at_rest())
                 .with("ANY_CAN_COME", any_can_come)
                 .with("SENDS", Argument::Alternatives(sends)),
         )
