@@ -1,6 +1,7 @@
 //! The text in a model's guards, behaviours and comments, which must be in utran's own language.
 
-use utran_source::Code;
+use quick_xml::escape::{resolve_xml_entity, unescape_with};
+use utran_source::{Code, Diagnostics, Sources};
 use utran_syntax::quote;
 
 use super::Translation;
@@ -150,12 +151,59 @@ impl<'a> Translation<'a> {
         Ok(text)
     }
 
-    /// What follows `utran:`, in any case, at the start of a comment.
+    /// What follows `utran:` at the start of a comment, which may be rich text.
+    ///
+    /// In another spelling, such as `UTRAN:`, that may just as well begin prose about the profile.
     pub(super) fn remark(&self, comment: ElementId) -> Option<Vec<Line>> {
-        let (label, text) = self.text(comment, "body")?.split_once(':')?;
-        label.trim().eq_ignore_ascii_case(LANGUAGE).then_some(())?;
-        Some(statements(text).into_iter().map(|text| Line::new(comment, text)).collect())
+        let body = self.text(comment, "body")?.trim_start_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
+        let body = if body.starts_with(['<', '&']) { plain_text(body) } else { body.into() };
+        let (label, text) = body.split_once(':')?;
+        let is_ours = label.trim() == LANGUAGE || label.trim().eq_ignore_ascii_case(LANGUAGE) && looks_like_code(text);
+        is_ours.then(|| statements(text).into_iter().map(|text| Line::new(comment, text)).collect())
     }
+}
+
+/// Whether the text has a block, however mistaken, or else is well formed at the top of a spec or in a machine.
+fn looks_like_code(text: &str) -> bool {
+    let parses = |text: &str| {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let source = sources.add("comment", text);
+        utran_syntax::parse(&sources, source, &Default::default(), &mut diagnostics);
+        !diagnostics.has_errors()
+    };
+    text.contains('{') || parses(text) || parses(&format!("class C {{ machine {{ {text}\n}} }}"))
+}
+
+/// What a piece of HTML shows, with a line for each paragraph. Editors do not save it as well-formed XML.
+fn plain_text(html: &str) -> String {
+    const BREAKING: [&str; 12] = ["p", "br", "div", "li", "tr", "pre", "h1", "h2", "h3", "h4", "h5", "h6"];
+    const UNSEEN: [&str; 4] = ["head", "style", "script", "title"];
+    let lower = html.to_ascii_lowercase();
+    let past = |from: usize, end: &str| lower[from..].find(end).map(|at| from + at + end.len());
+    let (mut text, mut at) = (String::new(), 0);
+    while let Some(inside) = past(at, "<") {
+        text += &html[at..inside - 1];
+        let tag = &lower[inside..];
+        let name = tag.trim_start_matches('/').split(|it: char| !it.is_ascii_alphanumeric()).next().unwrap_or_default();
+        let end = if tag.starts_with("!--") {
+            past(inside, "-->")
+        } else if tag.starts_with(|it: char| it.is_ascii_alphabetic() || "/!?".contains(it)) {
+            let is_unseen = UNSEEN.contains(&name) && !tag.starts_with('/');
+            past(is_unseen.then(|| past(inside, &format!("</{name}"))).flatten().unwrap_or(inside), ">")
+        } else {
+            None
+        };
+        text.extend(if end.is_some() { BREAKING.contains(&name).then_some('\n') } else { Some('<') });
+        at = end.unwrap_or(inside);
+    }
+    text += &html[at..];
+    // An entity that is not known stays as it is, and so is a syntax error in code.
+    let entity = |name: &str| if name == "nbsp" { Some(" ") } else { resolve_xml_entity(name) };
+    let pieces = text.split_inclusive(';').map(|piece| {
+        let (before, reference) = piece.split_at(piece.rfind('&').unwrap_or(0));
+        before.to_owned() + &unescape_with(reference, entity).unwrap_or(reference.into())
+    });
+    String::from_iter(pieces).replace('\u{a0}', " ")
 }
 
 /// Its lines without their comments, which would hide whatever is put after them.

@@ -162,3 +162,26 @@ fn a_name_is_the_same_in_the_model_and_in_its_code_however_its_accents_are_typed
     };
     assert!(load("pr\u{ea}t").is_ok() && load("pre\u{302}t").is_ok() && load("pret").is_err());
 }
+
+#[test]
+fn a_comment_is_read_as_plain_or_rich_text_unless_it_is_prose() {
+    let with = |body: &str| {
+        let body = body.replace('&', "&amp;").replace('<', "&lt;");
+        gate("</uml:Model>", &format!("<ownedComment><body>{body}</body></ownedComment></uml:Model>"))
+    };
+    for body in [
+        "<p>utran: invariant extra { 1 &lt; 2 }</p>",
+        "<p>utran: invariant extra { 1 < 2 }</p>",
+        "<html><head><style>p { margin: 0 }</style></head><body><p>utran: invariant extra { 1 &#60; 2 }</body></html>",
+        "<!-- a > b --><P><b>utran</b>:&nbsp;// why & how<BR>invariant <i>extra</i> { 1 &lt; 2 }</P>",
+        "UTRAN: invariant extra { 1 < 2 }",
+    ] {
+        assert!(with(body).unwrap().to_text().contains("invariant extra { 1 < 2 }"), "{body}");
+    }
+    for prose in ["UTRAN: see Cai et al.", "<p>UTRAN: data is modelled by classes.</p>", "<p>Note: see utran: 3</p>"] {
+        assert_eq!(with(prose).unwrap().to_text(), gate("", "").unwrap().to_text());
+    }
+    for mistaken in ["utran: see Cai et al.", "UTRAN: invarient extra { true }", "<p>utran: invariant</p>"] {
+        assert!(with(mistaken).is_err(), "{mistaken}");
+    }
+}
