@@ -7,7 +7,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use utran_graph::{Number, as_f64, limits, numeral};
 use utran_source::{Code, decode, is_garbled, nearest, normalized};
 
-use self::summary::Form;
+use self::summary::{Form, Summary};
 use crate::parse;
 
 /// Where the heading stands alone the last one wins, since it leaves a decimal comma in its cell.
@@ -34,6 +34,8 @@ struct Cell {
     byte: usize,
     text: String,
     form: Form,
+    /// What a column of units says in its row.
+    unit: Option<&'static str>,
 }
 
 fn flaw(problem: String, hint: &str) -> Flaw {
@@ -42,14 +44,19 @@ fn flaw(problem: String, hint: &str) -> Flaw {
 
 /// The times under a heading, passing over empty cells. There is at least one, and each is finite and not negative.
 ///
-/// If the file states their unit, it must be the given one, which is a length in seconds.
-pub fn read(bytes: &[u8], heading: &str, unit: Option<Number>) -> Result<Vec<f64>, Flaw> {
+/// If the file states their unit, it must be the given one, which is a length in seconds. A flaw that comes
+/// with the times is a warning.
+pub fn read(bytes: &[u8], heading: &str, unit: Option<Number>) -> Result<(Vec<f64>, Option<Flaw>), Flaw> {
     let text = &*decode(bytes);
     let headings = headings(text, heading)?;
     let (units, cells): (Vec<_>, Vec<_>) =
         cells(text, &headings, heading)?.into_iter().partition(|cell| unit::in_cell(&cell.text).is_some());
-    let mut stated = unit::in_heading(heading).into_iter().chain(units.iter().filter_map(|it| unit::in_cell(&it.text)));
-    if let Some(other) = stated.find(|stated| unit.is_some_and(|given| parse::unit(stated) != Some(given))) {
+    let differs = |stated: &&str| unit.is_some_and(|given| parse::unit(stated) != Some(given));
+    let in_heading = unit::in_heading(heading);
+    let above = in_heading.first().copied().filter(|_| in_heading.iter().all(differs));
+    let below = units.iter().filter_map(|cell| unit::in_cell(&cell.text));
+    let beside = cells.iter().filter_map(|cell| cell.unit).filter(|_| in_heading.is_empty());
+    if let Some(other) = above.into_iter().chain(below).chain(beside).find(differs) {
         let problem = format!("says that the times are in `{other}` under `{heading}`");
         return Err(Flaw { code: Code::Unit, ..flaw(problem, "give that unit, or correct the file") });
     }
@@ -74,11 +81,17 @@ pub fn read(bytes: &[u8], heading: &str, unit: Option<Number>) -> Result<Vec<f64
         _ => Err(at_fault(cell, "is no number", "leave the cell empty, or write a plain number with no unit")),
     };
     let rows = cells.iter().map(|cell| Ok((time(cell)?, &cell.form))).collect::<Result<Vec<_>, _>>()?;
-    if let Some(nth) = summary::find(&rows) {
-        let problem = format!("has what looks like a summary in line {}", line(text, cells[nth].byte));
-        return Err(flaw(problem, "delete it or, if it is a measurement, number all rows in a first column"));
-    }
-    Ok(rows.into_iter().map(|(time, _)| time).collect())
+    let hint = "delete it or, if it is a measurement, number all rows in a first column";
+    let doubt = match summary::find(&rows) {
+        Some(Summary::Evident(nth)) => {
+            return Err(flaw(format!("has what looks like a summary in line {}", line(text, cells[nth].byte)), hint));
+        }
+        Some(Summary::Possible(nth)) => {
+            Some(at_fault(&cells[nth], "is the sum of those above, and may be a total", hint))
+        }
+        None => None,
+    };
+    Ok((rows.into_iter().map(|(time, _)| time).collect(), doubt))
 }
 
 fn number(text: &str) -> Option<f64> {
@@ -134,6 +147,7 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
     let [column] = Vec::from_iter(named.map(|(column, _)| column))[..] else {
         return Err(flaw(format!("has two columns `{heading}`"), "rename one of them"));
     };
+    let units = headings.cells.iter().position(|other| unit::is_column_for(other, heading));
     let mut cells = Vec::new();
     for row in rows(text, headings.delimiter).skip(headings.row + 1).filter(|row| *row != headings.cells) {
         let byte = row.position().map_or(0, |position| position.byte() as usize);
@@ -149,7 +163,8 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
             return Err(flaw(format!("has over {} times", limits::MEASUREMENTS), "keep a sample, with the largest"));
         }
         let Some(cell) = row.get(column).filter(|cell| !cell.is_empty()) else { continue };
-        cells.push(Cell { byte, text: cell.into(), form: Form::of(&row, column) });
+        let unit = units.and_then(|units| unit::in_cell(row.get(units)?));
+        cells.push(Cell { byte, text: cell.into(), form: Form::of(&row, column), unit });
     }
     Ok(cells)
 }

@@ -1,37 +1,92 @@
-//! The unit that a column states for itself, in its heading or in a cell under that.
+//! The unit that a column states for itself, in its heading, in a cell under that, or in a column of units.
 
-/// Each unit as a spec writes it, with its other names. These mean nothing else, wherever they stand in a heading.
+use std::ops::Range;
+
+/// Each unit as a spec writes it, with its other names.
 const NAMES: [(&str, &[&str]); 6] = [
-    ("ns", &["nsec", "nsecs", "nanos", "nanosec", "nanosecs", "nanosecond", "nanoseconds"]),
+    ("ns", &["ns", "nsec", "nsecs", "nanos", "nanosec", "nanosecs", "nanosecond", "nanoseconds"]),
     ("us", &["\u{b5}s", "\u{3bc}s", "usec", "usecs", "\u{b5}sec", "\u{3bc}sec", "micros", "microsec", "microsecs"]),
-    ("us", &["microsecond", "microseconds"]),
+    ("us", &["us", "microsecond", "microseconds"]),
     ("ms", &["ms", "msec", "msecs", "millis", "millisec", "millisecs", "millisecond", "milliseconds"]),
     ("s", &["sec", "secs", "seconds"]),
-    ("min", &["minutes"]),
+    ("min", &["mins", "minutes"]),
 ];
-/// These are units only at the end of a heading or in brackets, unlike in `second_run` or `US east`.
-const SHORT_NAMES: [(&str, &[&str]); 4] =
-    [("ns", &["ns"]), ("us", &["us"]), ("s", &["s", "second"]), ("h", &["h", "hrs", "hours"])];
+/// These are units only in brackets, before a `per` or at the end of a heading, unlike in `second_run`.
+const SHORT_NAMES: [(&str, &[&str]); 2] = [("s", &["s", "second"]), ("h", &["h", "hrs", "hours"])];
+/// Before these, `us` is a country and `ns` a name server.
+const NOT_AFTER_A_UNIT: [&str; 7] = ["east", "west", "north", "south", "central", "gov", "lookup"];
 
-/// The unit that a heading names, as in `latencyMs`, `time [us] p99` or `seconds_taken`.
-///
-/// `min` is none here, since it is as likely to be a minimum.
-pub fn in_heading(heading: &str) -> Option<&'static str> {
-    let all = words(heading);
-    let bracketed = heading.split(['(', '[']).skip(1).filter_map(|rest| words(rest.split([')', ']']).next()?).pop());
-    let prominent = all.last().cloned().into_iter().chain(bracketed).find_map(|word| named(&word));
-    // In `latency_us_p99` the short name follows what is measured, and is in lower case.
-    let inner = || ["us", "ns"].into_iter().find(|unit| heading.contains(&format!("_{unit}_")));
-    prominent.or_else(|| all.iter().find_map(|word| among(&NAMES, word))).or_else(inner)
+/// A run of letters in a heading.
+struct Word<'a> {
+    before: &'a str,
+    written: &'a str,
+    after: &'a str,
 }
 
-/// The unit that is all that a cell holds, as in `us`, `[ms]` or `in seconds`.
+/// How surely a word is the unit of the times, the surest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    AloneInBrackets,
+    Plain,
+    /// It may be a window, a rate's denominator or a minimum, as in `us_10ms`, `ms per sec` and `ms (min)`.
+    Doubtful,
+}
+
+impl Word<'_> {
+    fn lower(&self) -> String {
+        self.written.to_lowercase()
+    }
+
+    fn unit(&self) -> Option<(Standing, &'static str)> {
+        let Self { before, written, after } = *self;
+        let (name, next) = (self.lower(), words(after).first().map(Word::lower));
+        let is_alone = before.trim_end().ends_with(['(', '[']) && after.trim_start().starts_with([')', ']']);
+        let is_bracketed = before.rfind(['(', '[']) > before.rfind([')', ']']);
+        let is_numerator = after.trim_start().starts_with('/') || next.as_deref() == Some("per");
+        let is_denominator =
+            before.trim_end().ends_with('/') || words(before).pop().is_some_and(|it| it.lower() == "per");
+        let follows_a_digit = before.ends_with(char::is_numeric);
+        let is_prominent = is_bracketed || is_numerator || next.is_none();
+        let is_unit = match written.chars().count() {
+            _ if name == "min" => return (is_alone || is_numerator).then_some((Standing::Doubtful, "min")),
+            1 => is_prominent && (is_bracketed || written == name) && !follows_a_digit && !before.ends_with('\''),
+            // A heading may start with an acronym, as `US` and `MS SQL` do.
+            2 if before.is_empty() && written == name.to_uppercase() => is_numerator || next.is_none() && name != "us",
+            2 if name == "us" || name == "ns" => {
+                is_alone || !next.is_some_and(|next| NOT_AFTER_A_UNIT.iter().any(|it| next.starts_with(it)))
+            }
+            _ => is_prominent || among(&NAMES, &name).is_some(),
+        };
+        let standing = match (is_alone, follows_a_digit || is_denominator) {
+            (true, _) => Standing::AloneInBrackets,
+            (false, false) => Standing::Plain,
+            (false, true) => Standing::Doubtful,
+        };
+        named(&name).filter(|_| is_unit).map(|unit| (standing, unit))
+    }
+}
+
+/// The units that a heading may mean, as in `latencyMs`, `time [us] p99`, `s/op` or `seconds_taken`.
+pub fn in_heading(heading: &str) -> Vec<&'static str> {
+    let found = Vec::from_iter(words(heading).iter().filter_map(Word::unit));
+    let surest = found.iter().map(|(standing, _)| *standing).min();
+    found.into_iter().filter(|(standing, _)| Some(*standing) == surest).map(|(_, unit)| unit).collect()
+}
+
+/// The unit that is all that a cell holds, as in `us`, `[ms]`, `ns/op` or `in seconds`.
 pub fn in_cell(cell: &str) -> Option<&'static str> {
     let bare = cell.trim_matches(['(', ')', '[', ']', ' ']).to_lowercase();
-    match bare.strip_prefix("in ").unwrap_or(&bare) {
+    match bare.strip_prefix("in ").unwrap_or(&bare).split('/').next()? {
         "min" => Some("min"),
         word => named(word),
     }
+}
+
+/// Whether the column headed `other` gives the units of that headed `heading`, as `time_unit` does for `real_time`.
+pub fn is_column_for(other: &str, heading: &str) -> bool {
+    let [other, own] = [other, heading].map(|it| Vec::from_iter(words(it).iter().map(Word::lower)));
+    let is_unit = |word: &String| ["unit", "units", "timeunit"].contains(&word.as_str());
+    other.iter().any(is_unit) && other.iter().all(|word| is_unit(word) || word == "time" || own.contains(word))
 }
 
 fn named(word: &str) -> Option<&'static str> {
@@ -42,12 +97,12 @@ fn among(table: &[(&'static str, &[&str])], word: &str) -> Option<&'static str> 
     table.iter().find_map(|(unit, names)| names.contains(&word).then_some(*unit))
 }
 
-/// The runs of letters, in lower case. A capital after a small letter starts a word too, and so does the micro sign.
-fn words(text: &str) -> Vec<String> {
+/// A capital after a small letter starts a word too, and so does the micro sign.
+fn words(text: &str) -> Vec<Word<'_>> {
     let characters = Vec::from_iter(text.chars());
     let is_micro = |it: char| matches!(it, '\u{b5}' | '\u{3bc}');
-    let mut words = Vec::<String>::new();
-    for (at, &character) in characters.iter().enumerate().filter(|(_, it)| it.is_alphabetic()) {
+    let mut words = Vec::<Range<usize>>::new();
+    for (at, (byte, character)) in text.char_indices().enumerate().filter(|(_, (_, it))| it.is_alphabetic()) {
         let starts_word = match (&characters[..at], &characters[at + 1..]) {
             ([.., before], _) if is_micro(*before) => false,
             ([.., before], _) if !before.is_alphabetic() || is_micro(character) => true,
@@ -57,9 +112,10 @@ fn words(text: &str) -> Vec<String> {
             (before, _) => before.is_empty(),
         };
         if starts_word {
-            words.push(String::new());
+            words.push(byte..byte);
         }
-        words.last_mut().into_iter().for_each(|word| word.extend(character.to_lowercase()));
+        words.last_mut().into_iter().for_each(|word| word.end = byte + character.len_utf8());
     }
-    words
+    let word = |Range { start, end }| Word { before: &text[..start], written: &text[start..end], after: &text[end..] };
+    words.into_iter().map(word).collect()
 }

@@ -2,7 +2,7 @@
 
 use num_integer::Integer;
 use utran_graph::{Duration, Measurements, Number, limits};
-use utran_source::{Code, Span};
+use utran_source::{Code, Diagnostic, Span};
 
 use super::Lowering;
 use super::value::exact;
@@ -53,10 +53,16 @@ impl<'a> Lowering<'a> {
         }
         self.work(bytes.len() / 256, span)?;
         match column::read(&bytes, heading, self.file.has_units.then_some(unit)) {
-            Ok(times) => duration_of(heading, times, unit).or_else(|| {
-                let message = format!("the times in `{path}` are too large, too fine or too far apart to keep exactly");
-                self.fail(Code::Limit, span, message, "check the unit, and look for a value that is no time")
-            }),
+            Ok((times, doubt)) => {
+                if let Some(column::Flaw { code, problem, hint }) = doubt {
+                    self.diagnostics.push(Diagnostic::warning(code, span, format!("`{path}` {problem}"), hint));
+                }
+                duration_of(heading, times, unit).or_else(|| {
+                    let message =
+                        format!("the times in `{path}` are too large, too fine or too far apart to keep exactly");
+                    self.fail(Code::Limit, span, message, "check the unit, and look for a value that is no time")
+                })
+            }
             Err(column::Flaw { code, problem, hint }) => self.fail(code, span, format!("`{path}` {problem}"), hint),
         }
     }

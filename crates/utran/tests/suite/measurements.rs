@@ -123,6 +123,17 @@ fn a_unit_in_the_file_must_be_that_of_the_spec() {
         ("latency_us_p99", "", "us"),
         ("time (s) at worst", "", "s"),
         ("seconds_taken", "", "s"),
+        ("us/op", "", "us"),
+        ("us_per_call", "", "us"),
+        ("s/op", "", "s"),
+        ("time_s", "", "s"),
+        ("time (min)", "", "min"),
+        ("latency_ms (min)", "", "ms"),
+        ("LATENCY_MS_P99", "", "ms"),
+        ("latency_ms_1h", "", "ms"),
+        ("latency_ms_1s", "", "ms"),
+        ("latency_us_10ns", "", "us"),
+        ("ns per 1000 rows (us)", "", "us"),
         ("time", "us", "us"),
         ("time", "(\u{3bc}s)", "us"),
         ("time", "in minutes", "min"),
@@ -131,6 +142,24 @@ fn a_unit_in_the_file_must_be_that_of_the_spec() {
     }
     for heading in ["items", "CPUs", "VMs", "bus", "latency_min", "second_run", "US east", "Worker's time"] {
         assert!(agrees(heading, "", "ns"), "{heading}");
+    }
+    for heading in ["Task H", "C_H", "H", "stageS", "load_1h", "US", "rtt_us_east", "MS SQL"] {
+        assert!(agrees(heading, "", "ns"), "{heading}");
+    }
+}
+
+#[test]
+fn a_column_of_units_must_have_that_of_the_spec_in_each_row() {
+    for (units, first, second, agrees) in [
+        ("time_unit", "ms", "ms", true),
+        ("time_unit", "ms", "s", false),
+        ("Unit", "ms/op", "ms/op", true),
+        ("Unit", "us/op", "us/op", false),
+        ("timeout_unit", "s", "s", true),
+    ] {
+        let file = format!("name,real_time,{units}\na,60,{first}\nb,70,{second}");
+        let refusal = load(r#"measured("t.csv", real_time, ms)"#, &file).err();
+        assert_eq!(refusal.map(|error| error.diagnostics()[0].code() == "unit"), (!agrees).then_some(true), "{file}");
     }
 }
 
@@ -146,6 +175,14 @@ fn a_total_is_known_by_its_value() {
         ("name,time a,100 b,200 c,120 Keskiarvo,140 Kaikki,$", "420", "430"),
         ("name,time a,100 b,200 ,$ c,150 d,170", "300", "310"),
         ("name,time sort,100 scan,200 sum,$", "300", "30"),
+        ("name,time read,30 write,25 Total_time,$", "55", "65"),
+        ("time,name 30,read 25,write $,Total", "55", "65"),
+        ("name,time read,20 write,20 scan,20 All,$", "60", "70"),
+        ("name,time read,20 write,25 scan,31 Overall,$", "77", "87"),
+        ("name,time read,20 write,25 scan,30 Kaikki,$ Max,30", "75", "85"),
+        ("time 20 25 30 31 $ 4", "106", "116"),
+        ("name,time read,20 write,25 scan,30 Group_A,$ read,21", "75", "85"),
+        ("name,time read,20 write,25 scan,30 A,$ read,21 write,22 scan,23 B,66", "75", "85"),
         ("time 100 200 150 $", "450", "460"),
         ("time 33.33 66.67 12.35 $", "112.34", "113"),
         ("time,name 100,a 200,b $,", "300", "310"),
@@ -171,9 +208,25 @@ fn times_that_add_up_by_chance_are_measurements() {
         "run,time 1,1 2,2 3,3 4,6",
         "run,time 0,1 1,2 2,3 3,6",
         "run,time run1,1 run2,2 run3,3 run4,6",
+        "time,note 2,cold 2,warm 4, 3, 3,",
+        "note,time cold,2 warm,2 ,4 ,3 ,3",
         "run,time,note 1,100,cold 2,200,warm 3,300,",
     ] {
         assert!(load(r#"measured("t.csv", time, us)"#, rows.replace(' ', "\n")).is_ok(), "{rows}");
+    }
+}
+
+#[test]
+fn a_largest_time_that_may_be_a_total_is_read_with_a_warning() {
+    for (rows, warns) in [
+        ("name,time a,20 b,20 c,20 Kaikki,60", true),
+        ("name,time a,20 b,20 c,20 Kaikki,61", false),
+        ("time 1 2 3", true),
+        ("time 1 2 3 4", false),
+        ("run,time 1,1 2,2 3,3", false),
+    ] {
+        let spec = load(r#"measured("t.csv", time, us)"#, rows.replace(' ', "\n")).unwrap();
+        assert_eq!(spec.warnings().iter().any(|it| it.message().contains("may be a total")), warns, "{rows}");
     }
 }
 
