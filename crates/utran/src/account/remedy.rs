@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use utran_graph::{Actor, Anomaly, Cause, Isolation, Item, ReadLocks, Recovery, Scheduling, Time};
+use utran_graph::{Actor, Anomaly, Cause, Isolation, Item, Preemption, ReadLocks, Recovery, Scheduling, Time, as_f64};
 
 use super::budget::{Root, Share};
+use super::rivals::{overlap, total};
 use super::{Remedy, Teller};
 use crate::history::Doing;
 
 const LOCKING: &[(&str, &str)] = &[("concurrency", "two_phase_locking"), ("read_locks", "long")];
+/// A sum of times may be off by this share.
+const ROUNDING: f64 = 1e-6;
 
 impl Teller<'_> {
     /// The first suggestion stands, so make the best one first. One that only asks for the protocol in use is none.
@@ -76,20 +79,31 @@ impl Teller<'_> {
         let is_tighter = time_allowed(own).is_some_and(|own| time_allowed(others).is_none_or(|others| own < others));
         let is_more_urgent = self.compare(other, job, time).is_lt();
         let rival = self.past.copy_name(other);
+        let is_stuck = self.is_behind_one_operation(job, other, times);
         match database.scheduling {
+            _ if self.is_too_long(job) => {
+                self.suggest(format!("shorten the work of {}, which alone exceeds its deadline", own.name), &[])
+            }
             _ if is_more_urgent && self.is_mostly_unpreemptable(other, job, times) => {
                 self.suggest("let an urgent job take the CPU in the middle of an operation", &[("preemption", "full")])
             }
             _ if is_more_urgent && self.held_by(other, time).next().is_some() => {
                 self.suggest(format!("let {rival} hold its locks for less time"), &[])
             }
-            Scheduling::Fifo | Scheduling::RoundRobin if own_priority > others_priority => {
+            Scheduling::Fifo | Scheduling::RoundRobin if own_priority > others_priority && !is_stuck => {
                 self.suggest("let the priorities count", &[("scheduling", "fixed_priority")])
             }
             _ if self.is_overloaded(job) => match database.cpus.filter(|_| own.cpu.is_none()) {
                 Some(cpus) => self.suggest("add a CPU", &[("cpus", &(cpus + 1).to_string())]),
                 None => self.suggest("pin one of the two to another `cpu`", &[]),
             },
+            Scheduling::FixedPriority if is_tighter && !is_more_urgent && is_stuck => self.suggest(
+                format!(
+                    "split the operation of {rival}, or set `preemption full`, and let {} be the more urgent",
+                    own.name
+                ),
+                &[],
+            ),
             Scheduling::FixedPriority if is_tighter && !is_more_urgent => self.suggest(
                 format!(
                     "give {} a higher priority than {}: it has less time, yet their priorities are {own_priority} \
@@ -98,11 +112,32 @@ impl Teller<'_> {
                 ),
                 &[],
             ),
-            Scheduling::Fifo | Scheduling::RoundRobin if is_tighter && own.deadline.is_some() => {
+            Scheduling::Fifo | Scheduling::RoundRobin if is_tighter && own.deadline.is_some() && !is_stuck => {
                 self.suggest("let the earlier deadline go first", &[("scheduling", "edf")])
             }
             _ => self.suggest(format!("shorten the work of {rival}"), &[]),
         }
+    }
+
+    /// Whether most of these times went to an operation that was under way when `job` became ready, and that no urgency
+    /// would have cut short.
+    fn is_behind_one_operation(&self, job: usize, other: usize, times: &[Range<f64>]) -> bool {
+        let spells = |job: usize| self.past.jobs[job].spells.iter();
+        let waits = spells(job).filter(|wait| wait.doing == Doing::Ready);
+        let behind = waits.filter_map(|wait| {
+            let operation = spells(other).find(|spell| spell.from < wait.from && wait.from < spell.to)?;
+            Some(overlap(times, wait.from, operation.to.min(wait.to)))
+        });
+        let behind = total(&Vec::from_iter(behind.flatten()));
+        self.spec.graph.database.preemption != Preemption::Full && 2.0 * behind > total(times)
+    }
+
+    /// Whether the steps that the job always takes need more CPU time than its deadline allows.
+    fn is_too_long(&self, job: usize) -> bool {
+        let actor = self.actor_of(job);
+        let steps = actor.runs().flat_map(|transaction| &transaction.steps);
+        let least: f64 = steps.filter_map(|step| step.value.cpu_time()).map(|time| as_f64(time.shortest())).sum();
+        actor.deadline.is_some_and(|deadline| least > as_f64(deadline) * (1.0 + ROUNDING))
     }
 
     fn is_overloaded(&self, job: usize) -> bool {

@@ -185,6 +185,25 @@ fn another_cpu_is_suggested_only_for_an_overload() {
 }
 
 #[test]
+fn a_higher_priority_is_suggested_only_where_it_can_help() {
+    let behind = "transaction Fast { offset 1  deadline 3  begin compute takes 1 commit }
+        transaction Slow { begin $ commit }";
+    let variants = [
+        ("compute takes 10", "split the operation of Slow", "higher priority"),
+        ("compute takes 1.5  compute takes 8.5", "higher priority", "split"),
+    ];
+    assert_told(behind, "deadline/Fast", &variants);
+    let tight = "transaction A { deadline 3  priority 1  $ commit }
+        transaction B { deadline 50  priority 2  begin compute takes 5 commit }";
+    let variants = [
+        ("begin compute takes 4", "alone exceeds its deadline", "higher priority"),
+        ("on_deadline abort  begin compute takes 4", "alone exceeds its deadline", "higher priority"),
+        ("begin compute takes 3", "higher priority", "alone exceeds"),
+    ];
+    assert_told(tight, "deadline/A", &variants);
+}
+
+#[test]
 fn a_job_that_writes_an_item_after_reading_it_is_told_so() {
     let spec = "data a  data b { from a  valid_for 15 }
         transaction T { period 10  begin read a  write b takes 1  $ commit }
