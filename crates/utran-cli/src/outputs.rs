@@ -12,6 +12,9 @@ use crate::Failure;
 use crate::files::{Inputs, folder_of, is_standard_stream};
 use crate::kind::Kind;
 
+/// Linux follows no more symbolic links than this in one path.
+const MAX_LINKS: usize = 40;
+
 /// The files that one command is going to write. Each is claimed before the work, so that a bad path costs no time.
 pub struct Outputs<'a> {
     inputs: &'a Inputs,
@@ -43,7 +46,9 @@ impl<'a> Outputs<'a> {
     /// Fails unless a file of this kind can be written there without a loss.
     pub fn claim(&mut self, path: &'a Path, kind: Kind) -> Result<Output<'a>, Failure> {
         let target = target(path).map_err(|error| unwritable(path, error))?;
-        if is_standard_stream(path) || self.claimed.contains(&target) {
+        // A device or a pipe takes one output after another.
+        let is_device = path.metadata().is_ok_and(|found| !found.is_file());
+        if is_standard_stream(path) || self.claimed.contains(&target) && !is_device {
             return Err(unwritable(path, "each output needs a file of its own"));
         }
         self.claimed.push(target);
@@ -123,7 +128,18 @@ pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
 
 /// Where the path leads, past any links. The file need not be there yet, but its folder must.
 fn target(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|_| Ok(folder_of(path).canonicalize()?.join(path.file_name().unwrap_or_default())))
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if let Ok(found) = path.canonicalize() {
+            return Ok(found);
+        }
+        let folder = folder_of(&path).canonicalize()?;
+        match path.read_link() {
+            Ok(next) => path = folder.join(next),
+            Err(_) => return Ok(folder.join(path.file_name().unwrap_or_default())),
+        }
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
 }
 
 /// A file is replaced by renaming another, which its own permissions would not prevent.

@@ -179,3 +179,27 @@ fn a_redirected_stream_is_added_to() {
     assert!(log.starts_with("<?xml") && log.split_once("</testsuites>").unwrap().1.contains("deadline/T"));
     assert_eq!(run("/dev/stdout >> times.txt"), Some(2));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_dangling_link_stands_for_its_target_too() {
+    let folder = Folder::new();
+    for (target, link) in [("new.xml", "near"), ("near", "far"), ("absent.csv", "named"), ("loop", "loop")] {
+        std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
+    }
+    folder.assert_refuses("compile design -o named", "measured times");
+    folder.assert_refuses("compile design -o loop", "a loop");
+    folder.assert_refuses("check design --report far --junit new.xml", "a file of its own");
+    folder.assert_allows("compile design -o far");
+    let permissions = |name| folder.path(name).metadata().unwrap().permissions();
+    assert!(folder.path("far").is_symlink() && folder.path("near").is_symlink());
+    assert_eq!(permissions("new.xml"), permissions("design"));
+}
+
+#[cfg(unix)]
+#[test]
+fn outputs_may_share_a_device_but_not_a_file() {
+    let folder = Folder::new();
+    folder.assert_allows("check design --runs 9 --junit /dev/null --report /dev/null");
+    folder.assert_refuses("check design --runs 9 --junit both --report both", "a file of its own");
+}
