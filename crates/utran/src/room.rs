@@ -7,7 +7,7 @@ use crate::verdict::{Doubt, Obstacle};
 use crate::{Check, Spec};
 
 /// A model takes about this much memory for each step of each worker, and for each state or transition of each machine.
-/// It is half or twice that with few or many observers.
+/// It is half that with few observers, and up to four times that with isolation among hundreds of transactions.
 const BYTES_OF_STEP: usize = 50_000;
 const BYTES_OF_ITEM: usize = 200;
 /// A model of this size is compiled in a moment, and so even for a check that has been stopped.
