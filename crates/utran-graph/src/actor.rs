@@ -81,6 +81,11 @@ impl Actor {
         self.modes.is_empty() || self.modes.contains(&mode)
     }
 
+    /// Whether its deadline is for a share of all its jobs, so that no one miss breaks it.
+    pub fn judges_a_share(&self) -> bool {
+        matches!(self.tolerance, Some(Tolerance::Share(_)))
+    }
+
     pub fn uses_a_cpu(&self) -> bool {
         let mut steps = self.work_units().flat_map(Transaction::all_steps);
         steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
 use crate::{
-    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Tolerance,
-    Transaction, as_f64, limits,
+    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Transaction,
+    as_f64, limits,
 };
 
 impl Graph {
@@ -72,7 +72,7 @@ impl Graph {
                 "shorten it, release less often, or use fewer copies",
             ));
         }
-        if matches!(actor.tolerance, Some(Tolerance::Share(_))) && self.horizon(as_f64).is_none() {
+        if actor.judges_a_share() && self.horizon(as_f64).is_none() {
             let message = format!("the share of `{name}` is one of the jobs within the horizon, and there is none");
             return Err(Diagnostic::error(Code::Horizon, *span, message, "set one with `check { horizon … }`"));
         }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use utran_source::{Span, Spanned};
 
 use crate::machines::Controllers;
-use crate::{Access, Actor, Database, Number, Time, Tolerance, Transaction};
+use crate::{Access, Actor, Database, Number, Time, Transaction};
 
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
@@ -107,7 +107,7 @@ impl Graph {
 
     /// Whether some deadline is about a share of the jobs, and so about the horizon.
     pub fn judges_shares(&self) -> bool {
-        self.actors.iter().any(|actor| matches!(actor.tolerance, Some(Tolerance::Share(_))))
+        self.actors.iter().any(Actor::judges_a_share)
     }
 
     /// Those that the `forbid`s before this one list.

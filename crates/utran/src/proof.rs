@@ -6,7 +6,7 @@ mod runs;
 mod search;
 
 use serde::Serialize;
-use utran_graph::{Event, Tolerance, as_f64};
+use utran_graph::{Event, as_f64};
 use utran_zones::{A_SECOND, Doubt, Extreme, Finding, Size, Survey};
 
 pub(crate) use self::recovery::recovery_properties;
@@ -144,7 +144,7 @@ impl Searchable<'_> {
 
     fn weighed(&self, position: usize, finding: Finding, size: Size) -> Evidence {
         let graph = &self.spec.graph;
-        let has_share = |actor: usize| matches!(graph.actors[actor].tolerance, Some(Tolerance::Share(_)));
+        let has_share = |actor: usize| graph.actors[actor].judges_a_share();
         let copies = open_numbers(graph);
         match finding {
             Finding::Absent if copies.is_empty() => Evidence::Proof(Method::Exhaustive),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use utran_graph::{Event, Graph, Property, Tolerance, as_f64};
+use utran_graph::{Event, Graph, Property, as_f64};
 use utran_smc::internal::statistics::Interval;
 use utran_zones::Run;
 
@@ -112,13 +112,12 @@ pub(crate) fn verdict(standard: Standard, evidence: &[Evidence]) -> Option<Verdi
 impl Standard {
     /// `is_about_probability` says that clean runs are to count, though the spec does not ask for that.
     pub fn of(graph: &Graph, event: &Event, property: &Property, is_about_probability: bool) -> Self {
-        let is_a_share = |actor: &usize| matches!(graph.actors[*actor].tolerance, Some(Tolerance::Share(_)));
         match (event, property.tolerance.map(as_f64)) {
             _ if property.is_measure => Self::Measure,
             (Event::Reached(_), _) => Self::Sometimes,
             (Event::BadRun(_), _) | (_, Some(0.0)) => Self::Never,
             (_, Some(tolerated)) => Self::AtMost(tolerated),
-            (Event::Deadline(actor), None) if is_a_share(actor) => Self::Unseen,
+            (Event::Deadline(actor), None) if graph.actors[*actor].judges_a_share() => Self::Unseen,
             (_, None) if is_about_probability => Self::Unseen,
             (_, None) => Self::Never,
         }

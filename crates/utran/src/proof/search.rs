@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use utran_automata::model::Term;
 use utran_automata::{Formula, Model};
-use utran_graph::{Event, Graph, Tolerance};
+use utran_graph::{Event, Graph};
 use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_source::{Code, Diagnostic};
 use utran_zones::{Cutoff, Doubt, Failure, Finding, Gauge, Problem, Prover, Run, Site, Size, StoreError, Survey};
@@ -36,10 +36,7 @@ impl<'a> Searchable<'a> {
     fn with(spec: &'a Spec, purpose: Purpose, fills_gaps: bool) -> Result<Self, Error> {
         // A share of all jobs is safe only if no job can miss.
         let mut graph = Graph::clone(&spec.graph);
-        graph
-            .actors
-            .iter_mut()
-            .for_each(|actor| actor.tolerance = actor.tolerance.filter(|it| !matches!(it, Tolerance::Share(_))));
+        graph.actors.iter_mut().filter(|actor| actor.judges_a_share()).for_each(|actor| actor.tolerance = None);
         let mut parts = spec.with_graph(graph).instantiate(purpose)?;
         super::runs::ask_for_conditions(&mut parts);
         let model = Model::resolve(&parts.network).map_err(|error| spec.ill_formed(&error))?;
