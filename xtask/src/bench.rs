@@ -11,7 +11,8 @@ const RUNS: u64 = 10_000;
 
 pub fn run() -> Result<()> {
     let text = fs::read_to_string(crate::root().join("fixtures/autoquarry.utran"))?;
-    let (quarry, ten_sites) = (Spec::parse(&text)?, Spec::parse(&sites(&text, 10))?);
+    let quarry = Spec::parse(&text)?;
+    let ten_sites = Spec::parse(&sites(&text, 10))?;
     let observed = Spec::parse(&format!("{text} database {{ isolation serializable }}"))?;
     // Each round measures everything, so that a slow spell of the machine cancels out of the ratios.
     let round = |_| -> Result<[f64; 5]> {
@@ -82,7 +83,8 @@ fn seconds_a_run(spec: &Spec, runs: u64, threads: usize) -> Result<f64> {
 
 /// The seconds that a run takes in the second half of a job, by when its machine code has been made.
 fn timed(spec: &Spec, runs: u64, threads: usize) -> Result<(Report, f64)> {
-    let (mut halfway, mut seconds) = (None, 0.0);
+    let mut halfway = None;
+    let mut seconds = 0.0;
     let report = spec.check(Check::new().runs(runs).threads(threads).on_progress(|progress| {
         if progress.done() >= runs / 2 {
             let (start, done) = halfway.get_or_insert((Instant::now(), progress.done()));
@@ -94,7 +96,8 @@ fn timed(spec: &Spec, runs: u64, threads: usize) -> Result<(Report, f64)> {
 
 /// Several quarries, each with its own map and vehicles, in one database with one CPU.
 fn sites(text: &str, count: usize) -> String {
-    let (start, end) = (text.find("data cell").unwrap_or(0), text.find("check {").unwrap_or(text.len()));
+    let start = text.find("data cell").unwrap_or(0);
+    let end = text.find("check {").unwrap_or(text.len());
     let site = |number: usize| {
         let words = text[start..end].split_inclusive(|char: char| !char.is_alphanumeric() && char != '_');
         let renamed = words.map(|word| {

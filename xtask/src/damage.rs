@@ -53,12 +53,15 @@ fn words(texts: &[String]) -> Vec<Vec<&str>> {
 }
 
 fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64, read: fn(&str) -> Result<(), Error>) -> Result<()> {
-    let (vocabulary, mut random, mut checked) = (specs.concat(), SplitMix64::seed_from_u64(seed), 0);
+    let vocabulary = specs.concat();
+    let mut random = SplitMix64::seed_from_u64(seed);
+    let mut checked = 0;
     let mut below = |count: usize| (random.next_u64() % count as u64) as usize;
     for _ in 0..cases {
         let mut words = specs[below(specs.len())].clone();
         for _ in 0..=below(3) {
-            let (at, other) = (below(words.len()), below(words.len()));
+            let at = below(words.len());
+            let other = below(words.len());
             match below(5) {
                 0 => words[at] = "",
                 1 => words.insert(at, words[other]),
@@ -81,7 +84,8 @@ fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64, read: fn(&str)
 
 /// Two runs, unless they take long.
 fn brief_check() -> Check<'static> {
-    let (cancel, start) = (CancelToken::new(), Instant::now());
+    let cancel = CancelToken::new();
+    let start = Instant::now();
     Check::new().runs(2).threads(1).cancel_with(&cancel).on_progress(move |_| {
         if start.elapsed() > PATIENCE {
             cancel.cancel();

@@ -24,7 +24,8 @@ pub fn run(names: &[String], minutes: u64) -> Result<()> {
         Vec::from_iter(TARGETS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|it| it == name)));
     ensure!(chosen.len() >= names.len(), "the targets are {:?}", TARGETS.map(|(name, _)| name));
     for (name, seeds) in chosen {
-        let (corpus, mut cargo) = (format!("target/fuzz/corpus/{name}"), Command::new(env!("CARGO")));
+        let corpus = format!("target/fuzz/corpus/{name}");
+        let mut cargo = Command::new(env!("CARGO"));
         fs::create_dir_all(root().join(&corpus))?;
         cargo.args("fuzz run --fuzz-dir xtask/fuzz --target-dir target/fuzz --dev --sanitizer none".split(' '));
         cargo.args([*name, &corpus]).args(*seeds);

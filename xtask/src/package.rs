@@ -13,8 +13,10 @@ const CHECK_IN_PYTHON: &str = "import utran; assert utran.check('autoquarry.utra
 
 /// The ways through git see only what has been committed.
 pub fn run() -> Result<()> {
-    let (folder, root) = (tempfile::tempdir()?, root().canonicalize()?);
-    let (outside, root) = (folder.path(), root.to_str().context("the checkout has an odd path")?);
+    let folder = tempfile::tempdir()?;
+    let root = root().canonicalize()?;
+    let outside = folder.path();
+    let root = root.to_str().context("the checkout has an odd path")?;
     fs::copy(format!("{root}/fixtures/autoquarry.utran"), outside.join("autoquarry.utran"))?;
     // They all share the compiled dependencies.
     let run = |words: &[&str]| {

@@ -14,7 +14,8 @@ const SIGMAS: f64 = 4.5;
 type Row<'a> = BTreeMap<&'a str, &'a str>;
 
 pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
-    let (mut passed, mut failed) = (0, 0);
+    let mut passed = 0;
+    let mut failed = 0;
     for table in tables {
         let text = fs::read_to_string(table).with_context(|| format!("cannot read `{}`", table.display()))?;
         let mut lines = text.lines().map(|line| line.split('\t'));
@@ -49,8 +50,8 @@ pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
 
 fn answers(table: &Path, [file, set, horizon]: [&str; 3], rows: &[Row], target: Target, runs: u64) -> Result<Answers> {
     let path = table.with_file_name(file);
-    let (bytes, loader) =
-        (fs::read(&path)?, Loader::new(file).files(move |other| fs::read(path.with_file_name(other))));
+    let bytes = fs::read(&path)?;
+    let loader = Loader::new(file).files(move |other| fs::read(path.with_file_name(other)));
     let constants = set.split_whitespace().filter_map(|pair| pair.split_once('='));
     let loader = constants.fold(loader, |loader, (name, value)| loader.set(name, value));
     let loader = if horizon.is_empty() { loader } else { loader.horizon(horizon) };
@@ -69,7 +70,8 @@ fn compare(answers: &Answers, row: &Row) -> Result<()> {
         return Ok(());
     }
     let seen = answer.value().with_context(|| answer.error().map(ToString::to_string).unwrap_or_default())?;
-    let (wanted, runs) = (row["probability"].parse::<f64>()?, answer.runs() as f64);
+    let wanted = row["probability"].parse::<f64>()?;
+    let runs = answer.runs() as f64;
     let variance = match row.get("runs").map(|other| other.parse::<f64>()).transpose()? {
         Some(other) => {
             let pooled = (seen * runs + wanted * other) / (runs + other);

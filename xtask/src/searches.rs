@@ -53,7 +53,8 @@ fn quarry() -> Result<()> {
     let rows = known.lines().filter_map(|row| row.strip_prefix("small-quarry.utran\t"));
     let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split('\t'))));
     for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
-        let (mut check, constant) = (utran("check", fixture("small-quarry.utran")), rows[0][0]);
+        let mut check = utran("check", fixture("small-quarry.utran"));
+        let constant = rows[0][0];
         check.args(["--method", "exhaustive"]).args((!constant.is_empty()).then(|| format!("--set={constant}")));
         let Measured { output, seconds, megabytes, .. } = measure(&mut check, Duration::MAX)?;
         let report: Value = serde_json::from_str(&output)?;
@@ -68,7 +69,8 @@ fn quarry() -> Result<()> {
 }
 
 fn fischer() -> Result<()> {
-    let (ours, theirs) = (scratch("fischer.xml"), scratch("fischer.tck"));
+    let ours = scratch("fischer.xml");
+    let theirs = scratch("fischer.tck");
     fs::write(&ours, fs::read_to_string(fixture("fischer.xml"))?.replace("N = 4", &format!("N = {PROCESSES}")))?;
     fs::write(&theirs, fischer_for_tchecker())?;
     let mut commands = Vec::new();
@@ -123,18 +125,20 @@ fn fischer_for_tchecker() -> String {
 }
 
 fn disk() -> Result<()> {
-    let (model, folder) = (scratch("dials.xml"), tempfile::tempdir_in(scratch(""))?);
+    let model = scratch("dials.xml");
+    let folder = tempfile::tempdir_in(scratch(""))?;
     fs::write(&model, fs::read_to_string(fixture("dials.xml"))?.replace("DIALS = 3", "DIALS = 7"))?;
     let mut explore = utran("explore", model);
     explore.args(["--memory-limit", "200MB", "--disk"]).arg(folder.path());
     let lives = [7.3, 23.1, 0.2, 41.7].map(Duration::from_secs_f64).into_iter().chain([Duration::MAX]);
     let lives = lives.map(|life| measure(&mut explore, life)).collect::<Result<Vec<_>>>()?;
     let [killed @ .., last] = &lives[..] else { unreachable!("there are five") };
-    let (seconds, megabytes) =
-        (lives.iter().map(|it| it.seconds).sum::<f64>(), lives.iter().fold(0, |most, it| it.megabytes.max(most)));
+    let seconds = lives.iter().map(|it| it.seconds).sum::<f64>();
+    let megabytes = lives.iter().fold(0, |most, it| it.megabytes.max(most));
     let file = folder.path().read_dir()?.next().context("no file was written")??.metadata()?.len() / 1_000_000;
     let counts: Value = serde_json::from_str(&last.output)?;
-    let (states, arcs) = (&counts["states"], &counts["arcs"]);
+    let states = &counts["states"];
+    let arcs = &counts["arcs"];
     println!("on disk: {states} states, {arcs} arcs, {seconds:.0} s, {megabytes} MB, a file of {file} MB");
     ensure!(killed.iter().all(|it| it.output.is_empty()), "it ended before it was killed");
     ensure!(*states == 10_000_000 && *arcs == 70_000_000 && megabytes < 200, "that is wrong, or too much");
@@ -143,7 +147,9 @@ fn disk() -> Result<()> {
 
 /// It is killed at the end of its life.
 fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
-    let (start, output, mut kilobytes) = (Instant::now(), scratch("output"), 0);
+    let start = Instant::now();
+    let output = scratch("output");
+    let mut kilobytes = 0;
     fs::create_dir_all(scratch(""))?;
     let cpu_before = cpu_of_children()?;
     let child = command.stdout(fs::File::create(&output)?).stderr(Stdio::null()).spawn();
@@ -157,7 +163,8 @@ fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    let (seconds, cpu_seconds) = (start.elapsed().as_secs_f64(), cpu_of_children()? - cpu_before);
+    let seconds = start.elapsed().as_secs_f64();
+    let cpu_seconds = cpu_of_children()? - cpu_before;
     Ok(Measured { output: fs::read_to_string(output)?, seconds, cpu_seconds, megabytes: kilobytes * 1024 / 1_000_000 })
 }
 

@@ -215,7 +215,8 @@ impl<'a> Parser<'a> {
     }
 
     fn subtree<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let (depth, deepest) = (self.depth, std::mem::replace(&mut self.deepest, self.depth));
+        let depth = self.depth;
+        let deepest = std::mem::replace(&mut self.deepest, self.depth);
         let parsed = parse(self);
         (self.depth, self.deepest) = (depth, deepest.max(self.deepest));
         parsed

@@ -264,7 +264,8 @@ impl Display for Automaton {
                 Stage::Later => " later",
                 Stage::Last => " last",
             };
-            let (invariant, rate) = (location.invariant.as_slice(), location.rate.as_slice());
+            let invariant = location.invariant.as_slice();
+            let rate = location.rate.as_slice();
             writeln!(
                 f,
                 "  location {}{kind}{stage}{}{}{}",

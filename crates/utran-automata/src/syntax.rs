@@ -265,7 +265,8 @@ impl Type {
 
     /// The type of the innermost elements, and the sizes from the outermost in.
     pub fn dimensions(&self) -> (&Self, Vec<&Expr>) {
-        let (mut element, mut sizes) = (self, Vec::new());
+        let mut element = self;
+        let mut sizes = Vec::new();
         while let Self::Array(inner, size) = element {
             sizes.push(&**size);
             element = inner;

@@ -6,7 +6,8 @@ use utran_automata::{Declaration, Model, Network, Parser};
 use utran_source::SourceId;
 
 fn declarations(text: &str) -> Result<Vec<Declaration>, String> {
-    let (mut parser, mut all) = (Parser::new(SourceId::default(), text), Vec::new());
+    let mut parser = Parser::new(SourceId::default(), text);
+    let mut all = Vec::new();
     while !parser.at_end() {
         all.extend(parser.declaration().map_err(|error| error.message)?);
     }

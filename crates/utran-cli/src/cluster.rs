@@ -45,6 +45,7 @@ fn take_over(python: &mut Command) -> io::Result<Status> {
 fn take_over(python: &mut Command) -> io::Result<Status> {
     // Ctrl-C reaches Python too, which then prints what has been shown.
     let _ = ctrlc::set_handler(|| {});
-    let (code, statuses) = (python.status()?.code(), [Status::Success, Status::Violated, Status::Undecided]);
+    let code = python.status()?.code();
+    let statuses = [Status::Success, Status::Violated, Status::Undecided];
     Ok(statuses.into_iter().find(|status| code == Some(*status as i32)).unwrap_or(Status::BadInput))
 }

@@ -71,7 +71,8 @@ impl<'a> Job<'a> {
         work: impl FnOnce(Check) -> Result<T, utran::Error>,
     ) -> Result<T, Failure> {
         let Some(file) = file else { return Ok(work(self.check())?) };
-        let (mut hopeless, mut was_saved) = (None, None);
+        let mut hopeless = None;
+        let mut was_saved = None;
         let mut earlier = files::checkpoint(file.path())?;
         let check = earlier.iter().cloned().fold(self.check(), Check::resume);
         let result = work(check.on_checkpoint(|checkpoint| {
@@ -104,7 +105,9 @@ fn keep(checkpoint: &Checkpoint, path: &Path) -> Result<(), Failure> {
 
 /// A check that shows its progress, and stops at Ctrl-C or at the time limit.
 pub fn with_means<'a>(means: &'a Means, start: Instant, cancel: &CancelToken) -> Check<'a> {
-    let (mut on_interrupt, mut forecast, mut was_searching) = (Some(cancel.clone()), Forecast::default(), None);
+    let mut on_interrupt = Some(cancel.clone());
+    let mut forecast = Forecast::default();
+    let mut was_searching = None;
     let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     let alarm = means.time_limit.map(|limit| cancel.cancel_after(limit.saturating_sub(start.elapsed())));
     let mut check = Check::new().cancel_with(cancel).on_progress(move |progress| {
@@ -115,7 +118,8 @@ pub fn with_means<'a>(means: &'a Means, start: Instant, cancel: &CancelToken) ->
             let _ = ctrlc::set_handler(move || interrupt(&cancel));
         }
         if let Some(time) = forecast.time_left(progress) {
-            let (runs, time) = (grouped(progress.total()), HumanDuration(time));
+            let runs = grouped(progress.total());
+            let time = HumanDuration(time);
             bar.suspend(|| drop(writeln!(io::stderr(), "{runs} runs are planned. They should take about {time}.")));
         }
         if start.elapsed() > NOTICEABLE {
@@ -148,7 +152,8 @@ fn interrupt(cancel: &CancelToken) {
 
 impl Forecast {
     fn time_left(&mut self, progress: Progress) -> Option<Duration> {
-        let (now, done) = (Instant::now(), progress.done());
+        let now = Instant::now();
+        let done = progress.done();
         let (since, before) = *self.spell.get_or_insert((now, done));
         if done < before {
             // A sweep or a search has gone on to its next check.

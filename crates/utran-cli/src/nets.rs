@@ -43,7 +43,8 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
 
     let mut exploration = searching(means, |effort| net.explore(effort))?;
     let findings = Vec::from_iter(exploration.fault.iter().chain(exploration.assertions.iter().map(|it| &it.finding)));
-    let (errors, status) = (errors(&findings), status(&findings).or(exploration.cutoff.map(|_| Status::Undecided)));
+    let errors = errors(&findings);
+    let status = status(&findings).or(exploration.cutoff.map(|_| Status::Undecided));
     let diagnostics = [&exploration.warnings[..], &errors].concat();
     if let (Some(file), Some(graph)) = (&file, &mut exploration.graph) {
         save(graph, file)?;
@@ -148,7 +149,9 @@ pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json
 
 fn load(inputs: &Inputs, Input { source, set, horizon }: &Input, flags: &NetFlags, json: bool) -> Result<Net, Failure> {
     ensure_none([("horizon", horizon.is_some())])?;
-    let (defined, settings, shown) = (flags.define.clone(), set.clone(), flags.show.clone());
+    let defined = flags.define.clone();
+    let settings = set.clone();
+    let shown = flags.show.clone();
     let net = open(inputs, source, Options { defined, settings, shown, ..Options::default() })?;
     if !json {
         show(&net.warnings());

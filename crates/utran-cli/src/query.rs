@@ -50,7 +50,8 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     }
     let invocation = invocation(input, effort, precision);
     let replay = |answer: &Answer| {
-        let (run, query) = (answer.failed_run()?, quoted(answer.query()));
+        let run = answer.failed_run()?;
+        let query = quoted(answer.query());
         Some(format!("utran query {} {query} --seed {} --trace {run}", invocation.design(), effort.seed))
     };
     if let Some(page) = page {

@@ -32,7 +32,8 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
 
 /// No file is changed unless all are well-formed.
 pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<Status, Failure> {
-    let (mut changed, mut document) = (Vec::new(), Document::empty());
+    let mut changed = Vec::new();
+    let mut document = Document::empty();
     for path in paths {
         let (loader, bytes) = Inputs::default().open(&Source { file: path.clone(), patterns: Vec::new() })?;
         let text = loader.format(&bytes)?;

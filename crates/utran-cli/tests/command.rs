@@ -41,7 +41,8 @@ fn json_has_the_documented_fields() {
         result("completion/T", "holds".into(), 0, "T gives up after a conflict"),
         result("aborts/T", Value::Null, 1, "T is aborted"),
     ];
-    let (time, no_wait) = (&report["margins"]["actors"][0]["response"]["max"], json!({ "mean": 0.0, "max": 0.0 }));
+    let time = &report["margins"]["actors"][0]["response"]["max"];
+    let no_wait = json!({ "mean": 0.0, "max": 0.0 });
     let actor = json!({ "name": "T", "deadline": 10.0, "jobs": 1, "dropped": 0, "expired": 0, "unfinished": 0, "missed": 0, "miss_share": 0.0,
                         "response": { "mean": time, "p50": time, "p99": time, "p99_9": time, "max": time },
                         "lock_wait": no_wait, "cpu_wait": no_wait, "io_wait": no_wait, "commits": 1,

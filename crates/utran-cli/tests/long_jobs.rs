@@ -17,9 +17,11 @@ const SPEC: &str = "transaction T { period 200  deadline 99  begin compute takes
 fn assert_survives_being_killed(arguments: &[&str], input: &str) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("job.checkpoint");
-    let (mut kills, mut dice) = (0, 1_u64);
+    let mut kills = 0;
+    let mut dice = 1_u64;
     let output = loop {
-        let (before, threads) = (fs::read(&file).ok(), (1 + kills % 3).to_string());
+        let before = fs::read(&file).ok();
+        let threads = (1 + kills % 3).to_string();
         let flags = ["--checkpoint", file.to_str().unwrap(), "--threads", &threads];
         let mut child = start(&[arguments, &flags].concat(), input.as_bytes());
         while kills < 8 && fs::read(&file).ok() == before && child.try_wait().unwrap().is_none() {

@@ -30,7 +30,8 @@ fn a_net_is_counted_and_unfolded() {
 #[test]
 fn the_status_tells_verdicts_faults_and_doubts_apart() {
     let folder = tempfile::tempdir().unwrap();
-    let (net, queries) = (folder.path().join("net.pn"), folder.path().join("queries.txt"));
+    let net = folder.path().join("net.pn");
+    let queries = folder.path().join("queries.txt");
     std::fs::write(&net, "place p unsigned (0..1): 0;\ntrans up in { p: x; } out { p: x + 1; };").unwrap();
     std::fs::write(&queries, "// Nobody starves.\r\n\r\n[] !deadlock\r\n").unwrap();
     let (status, fault) = status_and_json(&utran(&["explore", "--json", net.to_str().unwrap()], ""));

@@ -49,7 +49,8 @@ fn a_sweep_of_searches_shows_verdicts_and_no_shares() {
 /// `cargo xtask searches` kills a much larger one.
 #[test]
 fn a_search_on_disk_goes_on_where_it_was_stopped_also_in_another_folder() {
-    let (dials, folders) = (DIALS.replace("DIALS = 3", "DIALS = 5"), tempfile::tempdir().unwrap());
+    let dials = DIALS.replace("DIALS = 3", "DIALS = 5");
+    let folders = tempfile::tempdir().unwrap();
     let [here, there] = ["here", "there"].map(|name| folders.path().join(name).to_str().unwrap().to_owned());
     let explore = |folder: &str, limit| json("explore", &dials, &["--disk", folder, "--time-limit", limit]);
     let stopped = explore(&here, "100ms").1;

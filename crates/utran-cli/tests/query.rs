@@ -59,7 +59,8 @@ fn a_file_of_queries_has_its_mistakes_placed_and_its_headings_passed_over() {
 #[test]
 fn the_command_in_an_error_replays_it() {
     let (status, report) = query(COUNTER, &["--seed", "5"]);
-    let (result, error) = (&report["results"][0], &report["diagnostics"][0]);
+    let result = &report["results"][0];
+    let error = &report["diagnostics"][0];
     assert_eq!((status, &result["value"], &error["line"]), (2, &Value::Null, &13.into()));
     let words = shlex::split(result["replay"].as_str().unwrap()).unwrap();
     let replay = Vec::from_iter(words[1..].iter().map(String::as_str).chain(["--json"]));

@@ -44,7 +44,8 @@ const CHECK: &str = "check @/coin.utran --patterns @ --runs 3000000";
 
 #[test]
 fn a_check_goes_on_to_the_result_that_it_would_have_had() {
-    let (stored, resume) = (Stored::new(), format!("{CHECK} --checkpoint @/coin.checkpoint"));
+    let stored = Stored::new();
+    let resume = format!("{CHECK} --checkpoint @/coin.checkpoint");
     let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
     assert!((1000..3_000_000).contains(&kept));
 
@@ -62,7 +63,8 @@ fn so_does_a_query() {
         ("coin-query", "@/coin.utran --patterns @ deadline/Toss"),
     ];
     for (name, query) in queries {
-        let (stored, query) = (Stored::new(), format!("query {query} --runs 1000000"));
+        let stored = Stored::new();
+        let query = format!("query {query} --runs 1000000");
         let resume = format!("{query} --checkpoint @/{name}.checkpoint");
         let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
         assert!((1000..1_000_000).contains(&kept));
@@ -116,7 +118,8 @@ fn a_model_with_the_profile_means_what_its_text_does() {
 
 #[test]
 fn runs_of_a_corrected_protocol_are_made_anew_and_the_earlier_ones_are_kept() {
-    let (stored, check) = (Stored::new(), "check @/ceiling.utran --runs 50");
+    let stored = Stored::new();
+    let check = "check @/ceiling.utran --runs 50";
     let earlier = fs::read(stored.0.path().join("ceiling.checkpoint")).unwrap();
     let (_, rebuilt) = stored.run(&format!("{check} --checkpoint @/ceiling.checkpoint"));
     assert_eq!(rebuilt["results"], stored.run(check).1["results"]);

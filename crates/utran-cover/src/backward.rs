@@ -45,7 +45,8 @@ type Flow = Result<(), Verdict>;
 
 pub fn search(system: &System, goal: &Goal, invariants: Invariants, limits: Limits) -> Verdict {
     let (vectors, waiting, is_taken, spurious, bytes, work, next_check) = Default::default();
-    let (known, distances) = (Trie::new(), system.distances().into_iter().map(|it| it.unwrap_or(0)).collect());
+    let known = Trie::new();
+    let distances = system.distances().into_iter().map(|it| it.unwrap_or(0)).collect();
     let mut search = Search {
         system,
         goal,
@@ -75,7 +76,8 @@ pub fn search(system: &System, goal: &Goal, invariants: Invariants, limits: Limi
 
 impl Search<'_> {
     fn run(&mut self) -> Flow {
-        let (system, silence) = (self.system, Broadcast::default());
+        let system = self.system;
+        let silence = Broadcast::default();
         let suppliers = Suppliers::new(system);
         self.goal.targets.iter().flat_map(|target| target.vectors()).try_for_each(|vector| self.offer(vector, None))?;
         for turn in 0.. {
@@ -132,7 +134,8 @@ impl Search<'_> {
                     }
                     _ => break Some(sources),
                 }
-                (entry, first) = (entry + 1, 0);
+                entry = entry + 1;
+                first = 0;
             };
             let vector = others.plus(needs);
             match open {

@@ -19,7 +19,8 @@ impl Invariant {
     /// With the bound that the initial vectors give it, if there is one.
     pub fn new(system: &System, weights: Vector) -> Option<Self> {
         let most = weights.states().map(|state| Some((state, system.states[state as usize].most?)));
-        let (most, unbounded) = (most.collect::<Option<Vector>>()?, Self { weights, bound: u64::MAX });
+        let most = most.collect::<Option<Vector>>()?;
+        let unbounded = Self { weights, bound: u64::MAX };
         Some(Self { bound: u64::try_from(unbounded.sum(&most)).ok()?, ..unbounded })
     }
 

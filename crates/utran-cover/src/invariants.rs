@@ -66,11 +66,13 @@ impl<'a> Invariants<'a> {
 
     fn conditions(&self) -> Vec<Vec<(State, i64)>> {
         let change = |from: &Vector, to: &Vector| {
-            let (gained, lost) = (to.minus(from), from.minus(to));
+            let gained = to.minus(from);
+            let lost = from.minus(to);
             let lost = lost.iter().map(|&(state, count)| (state, -i64::from(count)));
             Vec::from_iter(gained.iter().map(|&(state, count)| (state, count.into())).chain(lost))
         };
-        let (mut conditions, mut heard) = (Vec::new(), HashSet::default());
+        let mut conditions = Vec::new();
+        let mut heard = HashSet::default();
         for Rule { needs, gives, broadcast, .. } in self.system.rules.iter().filter(|rule| !self.exclude(&rule.needs)) {
             conditions.push(change(needs, gives));
             for (state, fate) in
@@ -90,7 +92,8 @@ impl<'a> Invariants<'a> {
     }
 
     fn separate(&self, vector: &Vector) -> Option<Vector> {
-        let (states, mut problem) = (&self.system.states, Problem::new(OptimizationDirection::Maximize));
+        let states = &self.system.states;
+        let mut problem = Problem::new(OptimizationDirection::Maximize);
         let excess =
             |state: State| states[state as usize].most.map(|most| f64::from(vector.count(state)) - f64::from(most));
         let weights = Vec::from_iter((0..states.len() as State).map(|state| match excess(state) {

@@ -35,7 +35,8 @@ impl Protocol {
             let message = format!("`{name}` is larger than {} MB", MAX_BYTES >> 20);
             return Err(Error::plain(Code::Limit, message, "describe its process by variables"));
         }
-        let (mut sources, mut warnings) = (Sources::default(), Vec::new());
+        let mut sources = Sources::default();
+        let mut warnings = Vec::new();
         let source = sources.add(name, &utran_source::decode(bytes));
         let read = match (notation, settings) {
             (Notation::Counters, []) => counters::read(source, sources.text(source), &mut warnings),

@@ -111,7 +111,8 @@ impl Search<'_> {
 
     /// Each step leads to an earlier ring, and where there is none, a process is dropped that the run does not need.
     fn rules_from(&self, mut vector: Vector) -> Option<Vec<usize>> {
-        let (system, mut rules) = (self.system, Vec::new());
+        let system = self.system;
+        let mut rules = Vec::new();
         let rank = |vector: &Vector| {
             let rank_in = |(size, slice): (usize, &Slice)| {
                 Some((size, slice.rings.iter().position(|it| self.encoding.has(it, size, vector))?))

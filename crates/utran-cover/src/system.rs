@@ -147,7 +147,8 @@ impl System {
     pub fn distances(&self) -> Vec<Option<u64>> {
         let mut distances = Vec::from_iter(self.states.iter().map(|counter| (counter.most != Some(0)).then_some(0)));
         for round in 1.. {
-            let (before, mut heard) = (distances.clone(), BTreeSet::new());
+            let before = distances.clone();
+            let mut heard = BTreeSet::new();
             let mut reach = |state: State| _ = distances[state as usize].get_or_insert(round);
             for rule in self.rules.iter().filter(|rule| rule.needs.states().all(|it| before[it as usize].is_some())) {
                 rule.gives.states().for_each(&mut reach);

@@ -25,7 +25,8 @@ impl Trie {
     pub fn insert(&mut self, vector: &[Entry]) {
         let mut node = 0;
         for entry in vector {
-            let (new, children) = (self.0.len() as u32, &mut self.0[node].children);
+            let new = self.0.len() as u32;
+            let children = &mut self.0[node].children;
             let position = children.binary_search_by_key(entry, |child| child.0).unwrap_or_else(|position| {
                 children.insert(position, (*entry, new));
                 position

@@ -98,7 +98,8 @@ impl Program {
     }
 
     fn initialise(&mut self, model: &Model, classes: &[Class], dependencies: &Dependencies, slice: &Slice) {
-        let (layout, memory) = (self.layout, &mut self.memory);
+        let layout = self.layout;
+        let memory = &mut self.memory;
         memory.extend(&model.memory);
         // Channels serve as indices, and no index is beyond the end.
         memory.resize(model.channels.last().map_or(0, |last| last.numbers.end).max(layout.end) as usize, 0);
@@ -109,7 +110,8 @@ impl Program {
         let mut first_location = 0;
         for Class { code, members } in classes {
             for (member, frame) in members {
-                let (record, name) = (layout.record(*member as u32), &model.processes[*member].name);
+                let record = layout.record(*member as u32);
+                let name = &model.processes[*member].name;
                 let words = [
                     (Record::LOCATION, first_location.into()),
                     (Record::MOVES, Stream::Moves(name).start()),
@@ -124,7 +126,8 @@ impl Program {
             first_location += code.process.locations.len() as u32;
         }
         for (number, process) in (0..).zip(&model.processes).filter(|(number, _)| slice.runs[*number as usize]) {
-            let (record, first) = (layout.record(number), &process.locations[0]);
+            let record = layout.record(number);
+            let first = &process.locations[0];
             if first.kind == LocationKind::Committed {
                 push(memory, layout.committed, record);
             } else if is_timed(process, first) {
@@ -154,10 +157,12 @@ impl Assembler<'_> {
     /// Lists them in the order of the classes, and starts the table with their steps.
     fn locations(&mut self) {
         for (class, Class { code, members }) in self.classes.iter().enumerate() {
-            let (guests, first) = (&self.audience.guests, &self.model.processes[members[0].0]);
+            let guests = &self.audience.guests;
+            let first = &self.model.processes[members[0].0];
             let has_guest = members.iter().any(|(member, _)| guests.binary_search(&(*member as u32)).is_ok());
             for (position, location) in code.process.locations.iter().enumerate() {
-                let (site, is_timed) = (Site { class, position }, is_timed(&code.process, location));
+                let site = Site { class, position };
+                let is_timed = is_timed(&code.process, location);
                 let can_act = is_timed || location.kind == LocationKind::Committed;
                 let step = self.routine(if can_act { Job::Step(site) } else { Job::Nothing });
                 let mut routine_if =

@@ -103,7 +103,8 @@ impl Dependencies {
         let mut notes: Vec<_> = model.variables.iter().zip(&slice.reads).map(note).collect();
         delays.keys().for_each(|(variable, _)| notes[*variable].wakes_delays = true);
         readers.keys().for_each(|(variable, _)| notes[*variable].wakes_probes = true);
-        let ((delays, delays_of), (mut probe_lists, probes_of)) = (index(model, delays), index(model, readers));
+        let (delays, delays_of) = index(model, delays);
+        let (mut probe_lists, probes_of) = index(model, readers);
         let probes_about = askers.into_iter().map(|askers| {
             probe_lists.push(askers.into_iter().collect());
             probe_lists.len() as u32 - 1
@@ -176,7 +177,8 @@ pub fn is_state(storage: Storage) -> bool {
 
 /// The lists, and for each slot the position of its own.
 fn index<T: Clone>(model: &Model, watchers: BTreeMap<Part, Vec<T>>) -> (Vec<Vec<T>>, Vec<u32>) {
-    let (mut lists, mut list_of) = (vec![Vec::new()], vec![0; model.memory.len()]);
+    let mut lists = vec![Vec::new()];
+    let mut list_of = vec![0; model.memory.len()];
     // A whole variable sorts before its slots, so each slot's list takes in the variable's.
     for ((variable, slot), own) in watchers {
         let slots = slot.map_or(model.variables[variable].slots.clone(), |slot| slot..slot + 1);
@@ -203,7 +205,9 @@ fn behind_references(model: &Model, probes: &[Term], notes: &[Note]) -> Note {
 impl Footprint {
     /// With that of the functions that they call.
     fn of<'a>(model: &Model, terms: impl IntoIterator<Item = &'a Term>) -> Self {
-        let (mut footprint, mut called, mut followed) = (Self::default(), Vec::new(), HashSet::default());
+        let mut footprint = Self::default();
+        let mut called = Vec::new();
+        let mut followed = HashSet::default();
         terms.into_iter().for_each(|term| term.walk(|term| footprint.add(term, &mut called)));
         while let Some(function) = called.pop() {
             if followed.insert(function) {

@@ -55,7 +55,8 @@ impl Grid {
     /// The part of `window` in which `clock op limit` holds, for a clock that read 0 at `origin`.
     #[inline]
     pub fn narrow(self, window: Window, origin: f64, op: Operator, limit: f64) -> Window {
-        let (reached, step) = (origin + self.snap(limit), self.step());
+        let reached = origin + self.snap(limit);
+        let step = self.step();
         let (earliest, latest) = match op {
             Operator::Less => (window.earliest, reached - step),
             Operator::AtMost => (window.earliest, reached),

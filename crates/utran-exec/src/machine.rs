@@ -238,7 +238,8 @@ impl<'a> Machine<'a> {
 
     /// Takes a process off the list of the committed, from among the first `untried`. The rest of those stay in front.
     pub fn take_committed(&mut self, position: usize, untried: usize) -> u32 {
-        let (list, count) = (self.layout.committed, self.committed());
+        let list = self.layout.committed;
+        let count = self.committed();
         self.memory[list.members as usize..].swap(position, untried - 1);
         self.memory[list.members as usize..].swap(untried - 1, count - 1);
         self.pop(list).map_or(0, |record| self.layout.process(record))
@@ -267,7 +268,8 @@ impl<'a> Machine<'a> {
         }
         for position in (0..self.get(Register::Moved) as usize).rev() {
             let record = self.memory[self.layout.moved.members as usize + position];
-            let (process, at) = (self.layout.process(record), record as usize + Record::NEWS as usize);
+            let process = self.layout.process(record);
+            let at = record as usize + Record::NEWS as usize;
             if self.memory[at] == News::UNDRAWN
                 && let Some(delay) = self.location(process).delay
             {

@@ -55,7 +55,8 @@ impl Native {
         let translate::Translation { module, entry, routines, table, functions } = translate::program(program, stop)?;
         // SAFETY: the entry was defined with this signature and the platform's convention, and has been finalised.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(entry) };
-        let (words, module) = (Self::words_needed(program), Mutex::new(Some(module)));
+        let words = Self::words_needed(program);
+        let module = Mutex::new(Some(module));
         Some(Self { entry, routines, words, _table: table, _functions: functions, module })
     }
 

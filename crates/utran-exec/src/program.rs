@@ -101,8 +101,8 @@ impl Program {
     }
 
     pub(crate) fn subject(&self, check: u32, process: u32) -> String {
-        let (subjects, (earlier, rest)) =
-            (&self.subjects[check as usize], self.first_locations.split_at(process as usize));
+        let subjects = &self.subjects[check as usize];
+        let (earlier, rest) = self.first_locations.split_at(process as usize);
         let member = earlier.iter().filter(|first| Some(*first) == rest.first()).count();
         subjects.lines().nth(member).unwrap_or(subjects).into()
     }

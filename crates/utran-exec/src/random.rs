@@ -75,7 +75,8 @@ impl RunKey {
 pub(crate) extern "C" fn exponential(bits: u64) -> f64 {
     // Beyond this it would use the platform's logarithm. A wait that has got so far is as good as a new one.
     const TAIL: f64 = 7.0;
-    let (mut generator, mut waited) = (SplitMix64::seed_from_u64(bits), 0.0);
+    let mut generator = SplitMix64::seed_from_u64(bits);
+    let mut waited = 0.0;
     loop {
         match Exp1.sample(&mut generator) {
             wait @ ..TAIL => return waited + wait,

@@ -116,7 +116,8 @@ impl Needs {
     }
 
     fn closure(mut self) -> HashSet<Node> {
-        let (mut needed, mut new) = (HashSet::default(), vec![Node::Observer]);
+        let mut needed = HashSet::default();
+        let mut new = vec![Node::Observer];
         while let Some(node) = new.pop() {
             needed.insert(node);
             new.extend(self.0.remove(&node).into_iter().flatten());

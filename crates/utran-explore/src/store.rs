@@ -107,7 +107,8 @@ pub trait Store {
 
     /// The numbers of the steps that lead there, after that of the initial state.
     fn path_to(&self, state: Id) -> Result<Vec<u32>, StoreError> {
-        let (mut path, mut next) = (Vec::new(), Some(state));
+        let mut path = Vec::new();
+        let mut next = Some(state);
         while let Some(state) = next {
             let Origin { parent, step } = self.origin(state)?;
             path.push(step);

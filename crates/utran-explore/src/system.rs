@@ -65,7 +65,9 @@ impl Expansion {
         self.successors.clear();
         self.steps.clear();
         self.readings.clear();
-        (self.work, self.letter, self.enabled) = (0, 0, 0);
+        self.work = 0;
+        self.letter = 0;
+        self.enabled = 0;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Step, State<'_>)> {
@@ -90,7 +92,8 @@ impl States {
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
-        let (keys, bounds) = (self.keys.len(), self.bounds.len());
+        let keys = self.keys.len();
+        let bounds = self.bounds.len();
         self.ends.extend(other.ends.iter().map(|end| (keys + end.0, bounds + end.1)));
         self.keys.extend_from_slice(&other.keys);
         self.bounds.extend_from_slice(&other.bounds);
@@ -98,7 +101,8 @@ impl States {
 
     #[inline]
     pub fn get(&self, position: usize) -> State<'_> {
-        let (start, end) = (position.checked_sub(1).map_or((0, 0), |before| self.ends[before]), self.ends[position]);
+        let start = position.checked_sub(1).map_or((0, 0), |before| self.ends[before]);
+        let end = self.ends[position];
         State { key: &self.keys[start.0..end.0], bounds: &self.bounds[start.1..end.1] }
     }
 

@@ -40,7 +40,8 @@ impl Graph {
 
     /// All that have up to this many edges.
     fn lassos(&self, edges: usize) -> Vec<Lasso> {
-        let (mut paths, mut lassos) = (vec![(vec![0], vec![0_u8])], Vec::new());
+        let mut paths = vec![(vec![0], vec![0_u8])];
+        let mut lassos = Vec::new();
         while let Some((steps, vertices)) = paths.pop() {
             let (at, earlier) = vertices.split_last().unwrap();
             let entries = earlier.iter().enumerate().filter(|(_, vertex)| *vertex == at);
@@ -102,7 +103,8 @@ fn truth(formula: &Ltl, word @ (letters, again): &(Vec<u64>, usize)) -> Vec<bool
 
 fn written_into(formula: Ltl, Fairness { weak, strong, .. }: Fairness) -> Ltl {
     (0..CLASSES).fold(formula, |formula, class| {
-        let (disabled, moves) = (Ltl::Is(ENABLED + class, false), Ltl::Is(MOVED + class, true).eventually().always());
+        let disabled = Ltl::Is(ENABLED + class, false);
+        let moves = Ltl::Is(MOVED + class, true).eventually().always();
         let weakly = (weak >> class & 1 == 1).then(|| moves.clone().or(disabled.clone().eventually().always()));
         let strongly = (strong >> class & 1 == 1).then(|| moves.or(disabled.always().eventually()));
         weakly.into_iter().chain(strongly).fold(formula, Ltl::and)
@@ -156,7 +158,8 @@ proptest! {
     #[test]
     fn fairness_means_what_it_does_in_the_formula(graph in graph(), formula in formula(), weak in 0..4_u64, strong in 0..4_u64) {
         let fairness = Fairness { weak, strong, unconditional: 0 };
-        let (found, written) = (graph.find(&formula, fairness), written_into(formula, fairness));
+let found = graph.find(&formula, fairness);
+let written = written_into(formula, fairness);
         prop_assert_eq!(found.is_some(), graph.find(&written, Fairness::default()).is_some());
         prop_assert!(found.filter(|it| !it.stem.is_empty()).is_none_or(|lasso| truth(&written, &graph.word(&lasso))[0]));
     }

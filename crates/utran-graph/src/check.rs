@@ -93,7 +93,8 @@ impl Graph {
 
     /// A `forbid` that cannot match would hold for no good reason.
     fn check_occurrence(&self, phenomenon: &Phenomenon, occurrence: &Occurrence, diagnostics: &mut Diagnostics) {
-        let (role, span) = (&phenomenon.roles[occurrence.role], occurrence.span);
+        let role = &phenomenon.roles[occurrence.role];
+        let span = occurrence.span;
         let name = &role.name;
         let players: usize =
             self.actors.iter().filter(|actor| role.fits(actor)).map(|actor| actor.copies * actor.workers).sum();

@@ -242,7 +242,8 @@ impl crate::Graph {
 
     /// Every wait of the controllers, with those for what comes at any time.
     pub fn waits_of_controllers(&self) -> Vec<(Duration, Span)> {
-        let (mut waits, any_time) = (self.controllers.durations(), self.any_time());
+        let mut waits = self.controllers.durations();
+        let any_time = self.any_time();
         self.controllers.each_stimulus(&mut |stimulus, follows_a_wait| {
             let messages = match &stimulus.value {
                 Stimulus::OneOf(_) => 1,

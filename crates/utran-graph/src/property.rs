@@ -110,7 +110,8 @@ impl Graph {
         let name = &actor.name;
         for step in actor.work_units().flat_map(|transaction| transaction.all_steps()) {
             if let Action::Read { access, valid_for: Some(_), .. } = &step.value {
-                let (key, item) = (Event::Freshness { actor: number, data: access.data }, &self.data[access.data].name);
+                let key = Event::Freshness { actor: number, data: access.data };
+                let item = &self.data[access.data].name;
                 add(key, format!("freshness/{name}/{item}"), format!("{name} reads a stale {item}"));
             }
         }

@@ -25,7 +25,8 @@ impl Document {
     pub fn diagnostics(&self) -> Vec<lsp::Diagnostic> {
         let shown = |found: &Diagnostic| {
             // One about a file of patterns or of times stands at the top, and names its place.
-            let (start, is_here) = (found.line().zip(found.column()), found.file() == Some(&self.name));
+            let start = found.line().zip(found.column());
+            let is_here = found.file() == Some(&self.name);
             let ends = start.zip(found.end()).filter(|_| is_here);
             let elsewhere = found.file().zip(found.line()).filter(|_| !is_here);
             let place = elsewhere.map(|(file, line)| format!("{file}:{line}: ")).unwrap_or_default();
@@ -67,7 +68,8 @@ impl Document {
 
     /// For a name, the line that declares it and the comment above that.
     pub fn hover(&self, at: Position) -> Option<lsp::Hover> {
-        let (offset, names) = (self.text.offset(at), Names::of(&self.text));
+        let offset = self.text.offset(at);
+        let names = Names::of(&self.text);
         let (bytes, value) = match names.at(offset).map(|(span, id)| (span.bytes(), &names.definitions[id])) {
             Some((bytes, definition)) => {
                 let start = self.text[..definition.span.bytes().start].rfind('\n').map_or(0, |end| end + 1);
@@ -105,13 +107,15 @@ impl Document {
             return Err("correct the syntax first, or a use of the name may be missed".into());
         }
         let written = if name.starts_with('"') { name.into() } else { written_name(name) };
-        let (places, mut renamed) = (Vec::from_iter(names.mentions_of(id).map(|it| it.bytes())), self.text.to_owned());
+        let places = Vec::from_iter(names.mentions_of(id).map(|it| it.bytes()));
+        let mut renamed = self.text.to_owned();
         places.iter().rev().for_each(|place| renamed.replace_range(place.clone(), &written));
 
         let errors =
             |text| Vec::from_iter(self.findings(text).into_iter().filter(|it| it.severity() == Severity::Error));
         let meanings = |names: Names| Vec::from_iter(names.mentions.into_iter().map(|(_, id)| id));
-        let (before, after) = (errors(&self.text), errors(&renamed));
+        let before = errors(&self.text);
+        let after = errors(&renamed);
         let is_new = |error: &&Diagnostic| before.iter().all(|known| known.message() != error.message());
         if let Some(error) = after.iter().find(is_new).or(after.first()).filter(|_| after.len() > before.len()) {
             return Err(format!("that would not work: {}", error.message()));

@@ -106,7 +106,8 @@ impl Server<'_> {
                 })
             }
             "textDocument/rename" => {
-                let ((document, at, uri), name) = (place()?, read::<lsp::RenameParams>(params.clone())?.new_name);
+                let (document, at, uri) = place()?;
+                let name = read::<lsp::RenameParams>(params.clone())?.new_name;
                 let edits = document.rename(at, &name).map_err(|why| (ErrorCode::RequestFailed, why))?;
                 Ok(json!({ "changes": { uri.0: edits } }))
             }

@@ -104,7 +104,8 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     pub fn put(&mut self, bits: u64, width: usize) {
         let used = self.length % 64;
-        let (word, overflow) = (self.tail | bits << used, bits >> 1 >> (63 - used));
+        let word = self.tail | bits << used;
+        let overflow = bits >> 1 >> (63 - used);
         self.words[self.length / 64] = word.to_le_bytes();
         self.tail = std::hint::select_unpredictable(used + width < 64, word, overflow);
         self.length += width;

@@ -42,7 +42,8 @@ pub struct Site {
 
 impl Compiled {
     pub fn new(net: &Structure, questions: &[Expr], back_end: BackEnd) -> Self {
-        let (memory, mut sites) = (Memory::new(net), Vec::new());
+        let memory = Memory::new(net);
+        let mut sites = Vec::new();
         let routines = net.transitions.len().div_ceil(TRANSITIONS_OF_ROUTINE).max(1);
         let mut program = Program::assemble(memory.words, routines + questions.len(), |code: &mut Assembler, probe| {
             let mut compiler = Compiler::new(code, &memory, &mut sites);

@@ -113,7 +113,8 @@ impl Expr {
     }
 
     pub fn binary(&self, op: Operator, other: impl Into<Self>) -> Self {
-        let (a, b) = (self.clone(), other.into());
+        let a = self.clone();
+        let b = other.into();
         match (op, a.known(), b.known()) {
             _ if a.always_fails() => a,
             _ if b.always_fails() => b,
@@ -174,7 +175,8 @@ impl Expr {
 
     /// It must be 0 or 1.
     pub fn choose(&self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
-        let (then, otherwise) = (then.into(), otherwise.into());
+        let then = then.into();
+        let otherwise = otherwise.into();
         match (self.known(), then.known(), otherwise.known()) {
             _ if self.always_fails() => self.clone(),
             (Some(0), ..) => otherwise,

@@ -96,7 +96,8 @@ impl Net {
     }
 
     fn read(path: &Path, bytes: &[u8], options: &Options, sources: &mut Sources) -> Parsed<Self> {
-        let (name, written) = (path.to_string_lossy(), decode(bytes));
+        let name = path.to_string_lossy();
+        let written = decode(bytes);
         let (source, aliases) = match pnml::is_xml(&written) {
             true => pnml::net(sources, &name, bytes)?,
             false => (sources.add(&name, &written), pnml::Aliases::default()),

@@ -73,7 +73,8 @@ enum Form {
 
 impl Scheme {
     fn of(place: &Place, field: usize) -> Self {
-        let (values, capacity) = (place.ty.count(), place.capacity.as_ref());
+        let values = place.ty.count();
+        let capacity = place.capacity.as_ref();
         let token_bits = (i64::BITS - (values - 1).leading_zeros()) as usize;
         let (form, field_bits) = if place.is_constant {
             (Form::Constant, 0)
@@ -108,7 +109,8 @@ impl Scheme {
             }
             _ => {}
         }
-        let (head, width) = ((token as u64) << 1 | 1, 1 + self.token_bits);
+        let head = (token as u64) << 1 | 1;
+        let width = 1 + self.token_bits;
         if count > 1 {
             bits.put(head, width);
             return bits.put_count(count as u64);
@@ -147,9 +149,13 @@ impl<'a> Marking<'a> {
     pub fn load(&mut self, key: &[u8]) {
         self.bits.load(key);
         self.entries.clear();
-        let (bits, entries, mut at) = (&self.bits, &mut self.entries, self.head);
+        let bits = &self.bits;
+        let entries = &mut self.entries;
+        let mut at = self.head;
         for (place, extent) in self.extents.iter_mut().enumerate() {
-            let (scheme, first, mut total) = (extent.scheme, entries.len(), 0);
+            let scheme = extent.scheme;
+            let first = entries.len();
+            let mut total = 0;
             let mut add = |token, count, end| {
                 total += count;
                 entries.push(Entry { place, token, count, end });
@@ -160,7 +166,8 @@ impl<'a> Marking<'a> {
                 Form::Dense => {
                     let has_surplus = scheme.is_counted && bits.get(at);
                     while field != 0 {
-                        let (token, mut count) = (u64::from(field.trailing_zeros()), 1);
+                        let token = u64::from(field.trailing_zeros());
+                        let mut count = 1;
                         if has_surplus && bits.take(&mut { at }, 1 + scheme.token_bits) == token << 1 | 1 {
                             at += 1 + scheme.token_bits;
                             count += scheme.read_count(bits, &mut at);
@@ -179,7 +186,8 @@ impl<'a> Marking<'a> {
                 Form::Constant => self.places[place].initial.iter().for_each(|&(token, count)| add(token, count, at)),
             }
             at += usize::from(scheme.has_list());
-            (extent.entries, extent.total) = (first..entries.len(), total);
+            extent.entries = first..entries.len();
+            extent.total = total;
             extent.is_set = scheme.form == Form::Dense && total == extent.entries.len() as i64;
         }
         self.length = at;
@@ -194,7 +202,8 @@ impl<'a> Marking<'a> {
     #[inline(always)]
     pub fn edited<'b>(&self, edits: &[Edit], draft: &'b mut Draft) -> Result<&'b [u8], usize> {
         let mut bits = draft.writer(self.head, self.length + edits.len() * MAX_BITS_OF_ENTRY);
-        let (mut copied, mut refused) = (0, None);
+        let mut copied = 0;
+        let mut refused = None;
         for &[place, token, change] in edits {
             let extent @ Extent { scheme, .. } = &self.extents[place as usize];
             if extent.is_set && i64::from(self.bits.get(scheme.field + token as usize)) + change <= 1 {

@@ -35,7 +35,8 @@ struct Meetings<'a> {
 impl Net {
     /// The size of the graph, and why that is not all if it is not. It says nothing of deadlocks or assertions.
     pub fn count_modular(&self, effort: &Effort) -> Result<Result<(Size, Option<Cutoff>), Error>, StoreError> {
-        let (net, fault) = (&self.structure, OnceLock::new());
+        let net = &self.structure;
+        let fault = OnceLock::new();
         let casts = Vec::from_iter(net.transitions.iter().map(|transition| cast(net, transition)));
         if let Some(mistake) = entanglement(net, &casts) {
             return Ok(Err(Error::new(vec![mistake], &self.sources)));
@@ -102,7 +103,9 @@ impl Cast {
 impl Meetings<'_> {
     /// Lets the members do all that they can by themselves, and adds each meeting of just them.
     fn gather(&mut self, key: &[u8], cast: &Cast, expansion: &mut Expansion) -> Fallible<()> {
-        let (mut reached, mut next, mut bytes) = (IndexSet::from([key.to_vec()]), 0, 0);
+        let mut reached = IndexSet::from([key.to_vec()]);
+        let mut next = 0;
+        let mut bytes = 0;
         while let Some(key) = reached.get_index(next) {
             expansion.work += self.runner.visit(key)?;
             for nth in 0..self.runner.firings() {

@@ -138,7 +138,8 @@ impl Planner<'_> {
         let rank = |flow: &Flow| (self.places[flow.place].room() > 1, Reverse(self.yields(&flow.token)));
         let best = self.inputs.iter().enumerate().filter(|(_, flow)| suits(flow)).min_by_key(|(_, flow)| rank(flow));
         let Some((position, _)) = best else { return false };
-        let (Flow { place, count, token: pattern }, token) = (self.inputs.remove(position), Var::fresh());
+        let Flow { place, count, token: pattern } = self.inputs.remove(position);
+        let token = Var::fresh();
         self.steps.push(Step::Match { place, count, token });
         self.unify(&pattern, Expr::variable(token, 0, self.places[place].ty.count() - 1));
         true

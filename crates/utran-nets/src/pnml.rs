@@ -41,7 +41,8 @@ pub fn net(sources: &mut Sources, name: &str, bytes: &[u8]) -> Parsed<(SourceId,
 
 impl<'a> Reader<'a> {
     fn new(net: Node<'a, 'a>) -> Read<Self> {
-        let (mut by_id, mut aliases) = (HashMap::default(), Aliases::default());
+        let mut by_id = HashMap::default();
+        let mut aliases = Aliases::default();
         let nodes = contents(net);
         let declarations = nodes.iter().filter(|node| tag(**node) == "declaration").flat_map(Node::descendants);
         for node in
@@ -112,7 +113,8 @@ impl<'a> Reader<'a> {
                 "use only ordinary arcs",
             ));
         }
-        let (source, target) = (self.end(node, "source")?, self.end(node, "target")?);
+        let source = self.end(node, "source")?;
+        let target = self.end(node, "target")?;
         let (place, transition, side) = match (tag(source), tag(target)) {
             ("place", "transition") => (source, target, "in"),
             ("transition", "place") => (target, source, "out"),

@@ -72,7 +72,8 @@ impl Queries<'_> {
             formulas.into_iter().for_each(|(id, text)| self.ask(Some(id), text));
             return Ok(());
         }
-        let (source, mut start) = (self.sources.add(name, &text), 0);
+        let source = self.sources.add(name, &text);
+        let mut start = 0;
         for line in text.trim_start_matches('\u{feff}').split(['\r', '\n']) {
             if !line.trim().is_empty() && !line.trim().starts_with("//") {
                 self.ask(None, Ok(Span::new(source, start..start + line.len())));
@@ -96,7 +97,9 @@ impl Queries<'_> {
     /// Those about single markings share a search.
     pub fn answer(self, effort: &Effort) -> Result<Vec<Answer>, StoreError> {
         let Self { net, sources, asked } = self;
-        let (mut conditions, mut letters, mut purpose) = (Vec::new(), Vec::new(), String::new());
+        let mut conditions = Vec::new();
+        let mut letters = Vec::new();
+        let mut purpose = String::new();
         for (asked, claim) in &asked {
             match claim {
                 Ok(Claim::Never(condition) | Claim::Possibly(condition)) => {
@@ -107,8 +110,8 @@ impl Queries<'_> {
                 Err(_) => {}
             }
         }
-        let (code, sources) =
-            (Compiled::new(&net.structure, &[&conditions[..], &letters].concat(), net.back_end), Arc::new(sources));
+        let code = Compiled::new(&net.structure, &[&conditions[..], &letters].concat(), net.back_end);
+        let sources = Arc::new(sources);
         let searcher = Searcher { net, code: &code, sources: &sources, effort };
 
         let mut shared = Vec::new();

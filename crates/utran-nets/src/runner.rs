@@ -79,7 +79,8 @@ impl<'a> Runner<'a> {
         memory.put(&self.marking, self.machine.memory_mut());
         (0..self.code.routines).try_for_each(|routine| self.run(routine))?;
 
-        let (words, mut start) = (self.machine.memory(), 0);
+        let words = self.machine.memory();
+        let mut start = 0;
         while start < words[Word::Recorded as usize] as usize {
             self.records.push(memory.records as usize + start);
             start = words[memory.records as usize + start + Record::End as usize] as usize;
@@ -108,7 +109,8 @@ impl<'a> Runner<'a> {
 
     #[cold]
     fn failure(&self, site: usize) -> Box<Mishap> {
-        let (site, words) = (&self.code.sites[site], self.machine.memory());
+        let site = &self.code.sites[site];
+        let words = self.machine.memory();
         let culprit = site.transition.map(|number| {
             let transition = &self.net.transitions[number];
             let gives =
@@ -133,14 +135,16 @@ impl<'a> Runner<'a> {
 
     pub fn firing(&self, nth: usize) -> Firing<'_> {
         let record = &self.machine.memory()[self.records[nth]..];
-        let (transition, classes) = (record[Record::Transition as usize] as usize, record[Record::Classes as usize]);
+        let transition = record[Record::Transition as usize] as usize;
+        let classes = record[Record::Classes as usize];
         let binding = &record[Record::Variables as usize..][..self.net.transitions[transition].variables.len()];
         Firing { transition, is_hidden: classes >= Record::HIDDEN, binding }
     }
 
     #[inline(always)]
     pub fn successor(&mut self, nth: usize) -> Fallible<&[u8]> {
-        let (words, start) = (self.machine.memory(), self.records[nth]);
+        let words = self.machine.memory();
+        let start = self.records[nth];
         let number = words[start + Record::Transition as usize] as usize;
         let RecordShape { variables, is_ordered } = self.code.shapes[number];
         let end = self.code.memory.records as usize + words[start + Record::End as usize] as usize;

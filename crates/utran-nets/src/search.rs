@@ -110,7 +110,8 @@ impl<'a> Searcher<'a, '_> {
     /// Of the claim that a question is never true. One that is `fatal` or `undefined` somewhere counts as true there
     /// if it `is_assertion`.
     pub fn never(&self, sweep: &Sweep, question: usize, is_assertion: bool) -> Result<Finding, StoreError> {
-        let (mut walk, size) = (self.walk(), sweep.search.size());
+        let mut walk = self.walk();
+        let size = sweep.search.size();
         if let Some(trace) = self.sighting(sweep, Watch::Question(question), &mut walk)? {
             let outcome = match walk.successors().and_then(|_| walk.runner.ask(question)) {
                 Err(mishap) if is_assertion && matches!(mishap.fault.problem, Problem::Fatal | Problem::Undefined) => {
@@ -150,7 +151,8 @@ impl<'a> Searcher<'a, '_> {
 
     /// Of the claim that no fair run satisfies a formula, whose propositions a question gives.
     pub fn on_no_run(&self, purpose: &str, formula: &Tableau, letter: usize) -> Result<Finding, StoreError> {
-        let (net, product) = (&self.net.structure, || Product::new(Space::spelling(self.runner(), letter), formula));
+        let net = &self.net.structure;
+        let product = || Product::new(Space::spelling(self.runner(), letter), formula);
         let (outcome, size) = if !formula.needs_cycles() {
             let mut search = self.start(purpose, product)?;
             let outcome = match search.run(self.effort.limits, |_| true)? {

@@ -98,7 +98,8 @@ impl<'a> Unfolder<'a> {
         loop {
             let known = |this: &Self| this.coverable.iter().flatten().map(BTreeSet::len).sum::<usize>();
             let before = known(&this);
-            (this.instances, this.elements_left) = (Vec::new(), MAX_ELEMENTS);
+            this.instances = Vec::new();
+            this.elements_left = MAX_ELEMENTS;
             net.transitions.iter().try_for_each(|transition| this.follow(transition, &transition.plan, false))?;
             if known(&this) == before {
                 return Ok(this);
@@ -227,7 +228,8 @@ impl<'a> Unfolder<'a> {
             _ = writeln!(xml, "<transition id=\"t{number}\">{}</transition>", label("name", name));
             for (arcs, is_input) in [(inputs, true), (outputs, false)] {
                 for ((place, token), weight) in arcs {
-                    let (place, transition) = (format!("p{place}-{token}"), format!("t{number}"));
+                    let place = format!("p{place}-{token}");
+                    let transition = format!("t{number}");
                     let (source, target) = if is_input { (place, transition) } else { (transition, place) };
                     let weight = count("inscription", *weight, 1);
                     _ = writeln!(

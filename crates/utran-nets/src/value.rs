@@ -66,7 +66,8 @@ impl Value {
 
     /// Of a struct or an array. Nothing else has any.
     pub fn parts(&self) -> Vec<Self> {
-        let (code, mut stride) = (self.code(), 1);
+        let code = self.code();
+        let mut stride = 1;
         let part = |ty: &Type| {
             let next = stride * ty.count();
             Self::new(ty, &code / std::mem::replace(&mut stride, next) % ty.count())
@@ -86,8 +87,10 @@ impl Value {
 
     /// Of an array: the item at `amount` comes first, and those before it last.
     pub fn rotated(&self, item: &Type, length: i64, amount: Expr, span: Span) -> Self {
-        let (amount, powers) = ((amount % length + length) % length, powers(item, length));
-        let (cut, rest) = (amount.look_up(&powers), (Expr::from(length) - amount).look_up(&powers));
+        let amount = (amount % length + length) % length;
+        let powers = powers(item, length);
+        let cut = amount.look_up(&powers);
+        let rest = (Expr::from(length) - amount).look_up(&powers);
         Self::from_shaped_code(&self.ty, self.code() / &cut + self.code() % cut * rest, span)
     }
 

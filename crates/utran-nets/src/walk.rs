@@ -88,7 +88,8 @@ impl<'a> Walk<'a> {
     pub(crate) fn replay(&mut self, stem: &[u32], cycle: &[u32]) -> Trace {
         let moves =
             |numbers: &[u32]| Vec::from_iter(numbers.iter().filter(|it| **it != Step::STAY).map(|it| *it as usize));
-        let (stem, cycle) = (moves(stem.get(1..).unwrap_or_default()), moves(cycle));
+        let stem = moves(stem.get(1..).unwrap_or_default());
+        let cycle = moves(cycle);
         self.keys.truncate(1);
         let trace = self.trace(|taken, _| stem.get(taken).or_else(|| cycle.get(taken - stem.len())).copied());
         Trace { repeats_from: (!cycle.is_empty()).then_some(stem.len()), ..trace }
@@ -130,7 +131,8 @@ impl<'a> Walk<'a> {
 
     /// Of all shown places.
     fn contents(&self, key: &[u8]) -> Tokens {
-        let (places, mut marking) = (&self.runner.net.places, crate::marking::Marking::new(&self.runner.net.places));
+        let places = &self.runner.net.places;
+        let mut marking = crate::marking::Marking::new(&self.runner.net.places);
         marking.load(key);
         let show = |place: usize| places[place].show(marking.tokens(place).iter().map(|it| (it.token, it.count)));
         self.shown.iter().map(|&place| (places[place].name.clone(), show(place))).collect()
@@ -145,7 +147,8 @@ impl<'a> Walk<'a> {
     /// Without its places.
     pub(crate) fn label(&self, nth: usize) -> Firing {
         let firing = self.runner.firing(nth);
-        let (transition, mut binding) = (&self.runner.net.transitions[firing.transition], IndexMap::new());
+        let transition = &self.runner.net.transitions[firing.transition];
+        let mut binding = IndexMap::new();
         for (variable, value) in transition.variables.iter().zip(firing.binding).filter(|(it, _)| !it.is_hidden) {
             // Subnets that meet may each have a variable of one name.
             let name = std::iter::successors(Some(variable.name.clone()), |name| Some(format!("{name}'")));

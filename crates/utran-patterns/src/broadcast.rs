@@ -114,7 +114,9 @@ impl Pass<'_> {
         let is_flat = self.declared_type(channel).map(Type::dimensions);
         let is_flat =
             is_flat.is_some_and(|(element, sizes)| matches!(element, Type::Channel { .. }) && sizes.len() <= 1);
-        let (mut owners, mut taken, mut listening) = (HashMap::new(), HashSet::new(), HashSet::new());
+        let mut owners = HashMap::new();
+        let mut taken = HashSet::new();
+        let mut listening = HashSet::new();
         let has_one_plain_receiver = receivers.iter().all(|&id @ (process, _)| {
             let (edge, Some(number)) = (self.resolved(id), self.channel_number(id)) else { return false };
             listening.insert((process, edge.source));
@@ -154,7 +156,8 @@ impl Pass<'_> {
         let Automaton { name: owner, declarations, locations, edges, .. } = &mut self.network.automata[process];
         let mut rename = Rename(HashMap::new());
         for mut declaration in std::mem::take(declarations) {
-            let (old, new) = (declaration.name().clone(), self.names.fresh(&format!("{owner}_{}", declaration.name())));
+            let old = declaration.name().clone();
+            let new = self.names.fresh(&format!("{owner}_{}", declaration.name()));
             declaration.visit(&mut rename);
             *declaration.name_mut() = new.clone();
             rename.0.insert(old, new);
@@ -208,7 +211,8 @@ impl Pass<'_> {
                 copies.entry(sender).or_default().push(Edge { sync: sync(&selects, Direction::Send), ..copy });
             }
             let edge = self.edge(receiver);
-            (edge.guard, edge.sync) = (None, sync(&edge.selects, Direction::Receive));
+            edge.guard = None;
+            edge.sync = sync(&edge.selects, Direction::Receive);
         }
     }
 

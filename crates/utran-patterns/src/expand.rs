@@ -80,7 +80,9 @@ pub fn network(
 
 /// What several automata claim under one name is one query, where the kind of formula allows that.
 fn merge(comment: &str, formulas: Vec<Formula<Expr>>) -> Vec<Query> {
-    let (mut always, mut eventually, mut merged) = (Vec::new(), Vec::new(), Vec::new());
+    let mut always = Vec::new();
+    let mut eventually = Vec::new();
+    let mut merged = Vec::new();
     for formula in formulas {
         match formula {
             Formula::Always(claim) => always.push(claim),
@@ -256,7 +258,8 @@ impl<'a> Expansion<'a> {
                     ),
                 });
                 let shows = shows.iter().filter_map(|name| self.property(name, span).transpose());
-                let (delay, shows) = (delay.transpose()?, shows.collect::<Expanded<_>>()?);
+                let delay = delay.transpose()?;
+                let shows = shows.collect::<Expanded<_>>()?;
                 let times = times.iter().filter(|_| self.purpose.is_measured()).map(|[series, index]| {
                     Expr::call(RECORD, [self.filled(series), self.filled(index), Expr::name(draft::STAY)])
                 });
@@ -388,7 +391,8 @@ impl<'a> Expansion<'a> {
         let arguments = arguments.iter().map(|argument| match argument {
             Expr::Name(name) if let Some(passed_on) = self.argument(name) => Ok(passed_on.clone()),
             expr => {
-                let (mut value, mut size) = (self.filled(expr), 0);
+                let mut value = self.filled(expr);
+                let mut size = 0;
                 value.visit(&mut |_: &mut Expr| size += 1);
                 if size > MAX_ARGUMENT_SIZE {
                     return self.fail(
@@ -412,7 +416,8 @@ impl<'a> Expansion<'a> {
             (None, Formula::LeadsTo(..)) => Some(self.draft(span)?.name().into()),
             (None, _) => None,
         };
-        let (formula, places) = (self.filled(formula), self.frame().places.clone());
+        let formula = self.filled(formula);
+        let places = self.frame().places.clone();
         self.draft(span)?.claim((label.clone(), subject), formula, places);
         Ok(())
     }

@@ -82,7 +82,8 @@ pub fn instantiate(
     let patterns = library.select(graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str()), sources);
     patterns.check()?;
     let mut names = patterns.names();
-    let (timescale, properties) = (Timescale::new(graph, &patterns.times, purpose, &mut names)?, graph.properties());
+    let timescale = Timescale::new(graph, &patterns.times, purpose, &mut names)?;
+    let properties = graph.properties();
     let (system, legend) = plan::system(graph, &properties, &timescale, &patterns, names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
     let times = patterns.times.iter().map(|(name, time, _)| (name.value.as_str(), timescale.time(*time)));

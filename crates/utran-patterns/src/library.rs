@@ -106,7 +106,8 @@ impl Library {
 
     /// An error in what was written at `span`, with its caret under the first name that the problem quotes.
     pub fn mistake(&self, sources: &Sources, span: Span, problem: impl Display, hint: impl Display) -> Diagnostic {
-        let (problem, text) = (problem.to_string(), &sources.text(span.source())[span.bytes()]);
+        let problem = problem.to_string();
+        let text = &sources.text(span.source())[span.bytes()];
         let quoted = problem
             .split('`')
             .skip(1)
@@ -197,7 +198,8 @@ impl<'a> Selection<'a> {
         let (Some(control), Some(validation)) = (self.pattern(PROTOCOL_PATTERN), self.pattern("validation")) else {
             return Ok(());
         };
-        let (mut used, mut pending) = (HashSet::default(), vec![validation]);
+        let mut used = HashSet::default();
+        let mut pending = vec![validation];
         while let Some(pattern) = pending.pop() {
             pending.extend(
                 pattern

@@ -80,7 +80,8 @@ pub struct Claim {
 type Parsed<T> = Result<T, Diagnostic>;
 
 pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
-    let (mut parser, mut file) = (Parser::new(source, text), File::default());
+    let mut parser = Parser::new(source, text);
+    let mut file = File::default();
     while !parser.at_end() {
         if parser.eat("option") {
             let name = Spanned { span: parser.span(), value: parser.name()? };
@@ -109,7 +110,8 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
 }
 
 fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
-    let (digits, unexpected) = (parser.peek(), parser.expected("a time like `5ms`"));
+    let digits = parser.peek();
+    let unexpected = parser.expected("a time like `5ms`");
     let is_modest = |number: &Time| *number <= i128::from(u32::MAX).into() && (number * 1_000_000_000).is_integer();
     let number =
         utran_graph::numeral::value(digits).filter(|it| is_modest(it) && parser.eat(digits)).ok_or(unexpected)?;
@@ -122,7 +124,8 @@ fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
 impl Pattern {
     /// The patterns and parameters that it may use.
     pub fn uses(&self) -> Vec<&Name> {
-        let (mut names, mut pending) = (Vec::new(), Vec::from_iter(&self.items));
+        let mut names = Vec::new();
+        let mut pending = Vec::from_iter(&self.items);
         while let Some(item) = pending.pop() {
             match &item.value {
                 Item::Automaton { items, .. } => pending.extend(items),
@@ -169,7 +172,8 @@ fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
             to: clause(parser, "to", Parser::name)?.unwrap_or("exit".into()),
         },
         Ok("if") => {
-            let (condition, then) = (parser.expression()?, parser.braced(item)?);
+            let condition = parser.expression()?;
+            let then = parser.braced(item)?;
             let branch = |parser: &mut Parser| {
                 if parser.peek() == "if" { Ok(vec![parser.nested(item)?]) } else { parser.braced(item) }
             };
@@ -192,7 +196,8 @@ fn item(parser: &mut Parser) -> Parsed<Spanned<Item>> {
 }
 
 fn declarations(parser: &mut Parser) -> Parsed<Vec<Declaration>> {
-    let (start, declared) = (parser.span(), parser.declaration()?);
+    let start = parser.span();
+    let declared = parser.declaration()?;
     let written = Some(parser.since(start));
     Ok(declared.into_iter().map(|declaration| Declaration { written, ..declaration }).collect())
 }
@@ -231,7 +236,8 @@ fn arrow(parser: &mut Parser) -> Parsed<Arrow> {
     let draw = |parser: &mut Parser| {
         Ok(Draw { binder: parser.binder()?, below: clause(parser, "below", Parser::expression)? })
     };
-    let (due, draw) = (parser.eat("due"), clause(parser, "draw", draw)?);
+    let due = parser.eat("due");
+    let draw = clause(parser, "draw", draw)?;
     let labels = Edge {
         selects: clause(parser, "select", |parser| parser.separated(Parser::binder))?.unwrap_or_default(),
         weight: clause(parser, "weight", Parser::expression)?,

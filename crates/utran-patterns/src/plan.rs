@@ -54,7 +54,8 @@ pub fn system(
         versions: Versions::default(),
         notifications: 0,
     };
-    let (system, Protocol { private_writes, snapshot_reads, .. }) = (plan.system()?, plan.protocol);
+    let system = plan.system()?;
+    let Protocol { private_writes, snapshot_reads, .. } = plan.protocol;
     let legend = Legend {
         units: plan.unit_legends,
         has_private_writes: private_writes,
@@ -113,8 +114,10 @@ impl Plan<'_> {
         let graph = self.graph;
         let time_units = self.timescale.units().map(|(name, ticks)| constant(name, Expr::Int(ticks as i64)));
         self.number_items();
-        let (modes, devices) = (self.number("mode", &graph.modes), self.number("device", &graph.devices));
-        (self.modes, self.devices) = (modes.names(), devices.names());
+        let modes = self.number("mode", &graph.modes);
+        let devices = self.number("device", &graph.devices);
+        self.modes = modes.names();
+        self.devices = devices.names();
         self.plan_versions();
         let mut actors = Vec::new();
         for (number, actor) in graph.actors.iter().enumerate() {
@@ -177,15 +180,18 @@ impl Plan<'_> {
 
     fn with_backlog(&self, system: Instance) -> Instance {
         let Graph { database, actors, .. } = self.graph;
-        let (mut last_slots, mut deadlines) = (vec![0], vec![Expr::Int(0)]);
+        let mut last_slots = vec![0];
+        let mut deadlines = vec![Expr::Int(0)];
         for actor in actors {
-            let (slots, deadline) = (self.graph.most_jobs(actor), actor.deadline.unwrap_or_default());
+            let slots = self.graph.most_jobs(actor);
+            let deadline = actor.deadline.unwrap_or_default();
             for _ in 0..actor.copies {
                 last_slots.push(last_slots[last_slots.len() - 1] + slots);
                 deadlines.push(self.timescale.time(deadline));
             }
         }
-        let (backlog, earlier) = (last_slots[last_slots.len() - 1], &last_slots[..last_slots.len() - 1]);
+        let backlog = last_slots[last_slots.len() - 1];
+        let earlier = &last_slots[..last_slots.len() - 1];
         let priorities = actors.iter().flat_map(Actor::work_units).map(|unit| self.priority(unit).abs());
         let top_priority = if database.scheduling == Scheduling::Edf { backlog } else { priorities.max().unwrap_or(0) };
         system
@@ -204,7 +210,8 @@ impl Plan<'_> {
     }
 
     fn with_scheduling(&self, system: Instance) -> Instance {
-        let (database, jobs) = (&self.graph.database, self.cast.len() as i64);
+        let database = &self.graph.database;
+        let jobs = self.cast.len() as i64;
         let pinned: IndexSet<_> = self.graph.actors.iter().filter_map(|actor| actor.cpu).collect();
         let cpu_of = |actor: &Actor| actor.cpu.and_then(|cpu| pinned.get_index_of(&cpu)).map_or(0, |n| n + 1);
         system
@@ -235,7 +242,8 @@ impl Plan<'_> {
     /// Gives each job the most records that one of its transactions `needs`. Returns how many that makes, and for each
     /// job from 0 how many the earlier ones have.
     fn share_out(&self, needs: impl Fn(&Transaction) -> usize) -> (usize, Expr) {
-        let (mut total, mut before_each) = (0, vec![0]);
+        let mut total = 0;
+        let mut before_each = vec![0];
         for actor in self.actor_of_each_job() {
             before_each.push(total);
             total += actor.transactions.iter().map(&needs).max().unwrap_or(0);

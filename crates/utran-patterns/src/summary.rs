@@ -63,7 +63,8 @@ impl Summary {
             for other in parser.separated(|parser| word(parser, &modes, "`shared` or `exclusive`"))? {
                 // An exclusive lock covers a shared one, and so excludes all that that does.
                 for (one, other) in (one..2).flat_map(|one| (other as usize..2).map(move |other| (one, other))) {
-                    (excludes[one][other], excludes[other][one]) = (true, true);
+                    excludes[one][other] = true;
+                    excludes[other][one] = true;
                 }
             }
         }

@@ -77,7 +77,9 @@ impl Design {
     }
 
     fn query(&self, py: Python, texts: Vec<String>, options: Options) -> PyResult<Shown> {
-        let (name, queries, method) = (self.spec.name(), queries(texts), options.method()?);
+        let name = self.spec.name();
+        let queries = queries(texts);
+        let method = options.method()?;
         let model = py.detach(|| utran_cli::model_of(&self.spec, name, &queries, method)).map_err(exception)?;
         answer(py, (&model, name), &queries, &options)
     }

@@ -44,9 +44,12 @@ impl Options {
     }
 
     pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(Check) -> Result<T, utran::Error> + Send) -> PyResult<T> {
-        let (method, dask) = (self.method()?, self.cluster.as_ref().map(|it| Dask::new(it.clone_ref(py))));
+        let method = self.method()?;
+        let dask = self.cluster.as_ref().map(|it| Dask::new(it.clone_ref(py)));
         py.detach(move || {
-            let (cancel, start, interruption) = (CancelToken::new(), Instant::now(), Cell::new(None));
+            let cancel = CancelToken::new();
+            let start = Instant::now();
+            let interruption = Cell::new(None);
             let mut last_look = start;
             let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
             let _alarm = limit.map(|limit| cancel.cancel_after(limit));

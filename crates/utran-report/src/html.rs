@@ -173,7 +173,8 @@ fn told(account: &Account, report: &Report, invocation: &Invocation) -> PageAcco
 
 /// Those that a plot with a logarithmic axis can tell apart.
 fn curve(actor: &ActorMargins) -> Vec<(f64, f64)> {
-    let (mut points, last) = (actor.response_curve.clone(), actor.response_curve.last().copied());
+    let mut points = actor.response_curve.clone();
+    let last = actor.response_curve.last().copied();
     let width = last.map_or(0.0, |(longest, _)| longest) / POINTS as f64;
     points.dedup_by(|next, kept| next.0 - kept.0 < width && next.1 > 0.8 * kept.1 && Some(*next) != last);
     points

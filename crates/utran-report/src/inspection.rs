@@ -52,7 +52,8 @@ fn data_uses(spec: &Spec) -> String {
 /// Arrows go the way that data flows.
 pub fn dot(spec: &Spec) -> String {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;"));
-    let (mut nodes, mut arrows) = (BTreeSet::new(), String::new());
+    let mut nodes = BTreeSet::new();
+    let mut arrows = String::new();
     for DataUse { actor, data, reads, writes, .. } in spec.data_uses() {
         // An actor and an item may have the same name.
         let [actor, data] = [("actor", actor, "box"), ("data", data, "cylinder")].map(|(kind, name, shape)| {

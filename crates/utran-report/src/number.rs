@@ -2,9 +2,11 @@
 
 /// With three significant digits, or with all those before the point.
 pub fn rounded(value: f64, round: fn(f64) -> f64) -> String {
-    let (mut scaled, mut decimals) = (value, 0);
+    let mut scaled = value;
+    let mut decimals = 0;
     while scaled > 0.0 && scaled < 100.0 {
-        (scaled, decimals) = (scaled * 10.0, decimals + 1);
+        scaled = scaled * 10.0;
+        decimals = decimals + 1;
     }
     trimmed(round(scaled) / 10_f64.powi(decimals), decimals as usize)
 }

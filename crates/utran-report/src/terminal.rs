@@ -130,7 +130,9 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
 
 fn summary(report: &Report) -> String {
     let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
-    let (holding, violated, undecided) = (count(Verdict::Holds), count(Verdict::Violated), count(Verdict::Undecided));
+    let holding = count(Verdict::Holds);
+    let violated = count(Verdict::Violated);
+    let undecided = count(Verdict::Undecided);
     let hold = if holding == 1 { "holds" } else { "hold" };
     let notes = String::from_iter(notes(report).into_iter().chain(advice(report)).map(|note| note + "\n"));
     format!("{BOLD}{holding} {hold}, {violated} violated, {undecided} undecided.{BOLD:#}\n{notes}")

@@ -103,7 +103,8 @@ impl Agenda {
     pub fn take_next(&mut self, limit: f64) -> Option<Appointment> {
         let (time, label) = self.later.winner();
         (time <= limit && time < f64::INFINITY).then(|| {
-            let (process, rank) = (label as u32, (label >> u32::BITS) as Rank);
+            let process = label as u32;
+            let rank = (label >> u32::BITS) as Rank;
             self.later.withdraw(std::mem::replace(&mut self.entries[process as usize], ABSENT).position);
             Appointment { time, process, rank }
         })

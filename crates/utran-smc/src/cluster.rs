@@ -95,7 +95,8 @@ pub fn spread(
                 && let Some(look) = job.looks().after(next)
             {
                 let numbers = next..look.min(next + size);
-                (next, under_way) = (numbers.end, under_way + 1);
+                next = numbers.end;
+                under_way = under_way + 1;
                 cluster.send(for_workers, encoded(&Order { seed: job.seed, numbers, most_work: job.most_work }))?;
             }
             let Some(delivery) = cluster.receive()? else { continue };

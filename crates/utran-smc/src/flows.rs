@@ -129,7 +129,8 @@ impl Lowered {
     /// Leaves a stopwatch to the engine, if nothing can read it while it stands still.
     fn stop_cheaply(&mut self, original: &Model, sources: &[Source], watched: &[&Term]) -> bool {
         let Source { process, flow: Flow { clock, .. }, .. } = &sources[0];
-        let (automaton, locations) = (&original.processes[*process], &mut self.model.processes[*process].locations);
+        let automaton = &original.processes[*process];
+        let locations = &mut self.model.processes[*process].locations;
         let reads_clocks = |term: &Term| original.reads_clocks(term);
         let is_unseen = |Source { location: number, flow, .. }: &Source| {
             let location = &locations[*number];
@@ -157,7 +158,9 @@ impl Lowered {
             let words = &mut self.model.memory[slot as usize..];
             let value = 0.0 - build::real(words[0]);
             if is_rated {
-                (words[0], words[VALUE as usize], words[RATE as usize]) = (0, build::word(value), build::word(1.0));
+                words[0] = 0;
+                words[VALUE as usize] = build::word(value);
+                words[RATE as usize] = build::word(1.0);
             } else {
                 words[0] = build::word(0.0 - self.resolution.grid.snap(value.abs()).copysign(value));
             }

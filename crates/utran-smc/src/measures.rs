@@ -99,7 +99,8 @@ impl Measures {
         let mut summaries = BTreeMap::<_, Summary>::new();
         for ([series, index, _], &Cell { count, steps, largest }) in cells {
             let summary = summaries.entry((series, index)).or_default();
-            (summary.count, summary.largest) = (summary.count + count, largest);
+            summary.count = summary.count + count;
+            summary.largest = largest;
             summary.total += steps as f64 * self.step;
             summary.buckets.push((count, largest));
         }
@@ -141,7 +142,8 @@ impl Summary {
     /// A time that was recorded, and that at least this many thousandths of them do not exceed. In a distribution it is
     /// within 0.4% of the least such time.
     pub fn quantile(&self, thousandths: u64) -> f64 {
-        let (rank, mut so_far) = ((u128::from(self.count) * u128::from(thousandths)).div_ceil(1000), 0);
+        let rank = (u128::from(self.count) * u128::from(thousandths)).div_ceil(1000);
+        let mut so_far = 0;
         let reached = self.buckets.iter().find(|(count, _)| {
             so_far += u128::from(*count);
             so_far >= rank

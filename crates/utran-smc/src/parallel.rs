@@ -81,7 +81,8 @@ pub fn drive<J: Job>(
     if job.is_done(total) {
         return Ok(true);
     }
-    let (next, has_ended) = (J::runs(total), AtomicBool::new(false));
+    let next = J::runs(total);
+    let has_ended = AtomicBool::new(false);
     let stop = || cancelled.load(Relaxed) || has_ended.load(Relaxed);
     let threads = threads.get().min(usize::try_from(job.looks().last() - next).unwrap_or(usize::MAX));
     let (sender, arrivals) = mpsc::sync_channel(BATCHES_AHEAD * threads);
@@ -126,10 +127,13 @@ fn fold<J: Job>(
 
 /// Until there is nothing more to do, for whatever reason.
 fn work<J: Job>(job: &J, dealer: &Mutex<Dealer<J>>, stop: &impl Fn() -> bool) -> Option<()> {
-    let (mut runner, mut size) = (job.runner(), 1);
+    let mut runner = job.runner();
+    let mut size = 1;
     loop {
         let (numbers, arrival) = dealer.lock().ok()?.deal(job.looks(), size)?;
-        let (start, made, mut batch) = (Instant::now(), numbers.end - numbers.start, job.empty_batch());
+        let start = Instant::now();
+        let made = numbers.end - numbers.start;
+        let mut batch = job.empty_batch();
         for number in numbers {
             match if stop() { Ok(false) } else { job.run(&mut runner, number, stop, &mut batch) } {
                 Ok(true) => {}
@@ -145,7 +149,8 @@ fn work<J: Job>(job: &J, dealer: &Mutex<Dealer<J>>, stop: &impl Fn() -> bool) ->
 
 impl<J: Job> Dealer<J> {
     fn deal(&mut self, looks: &Looks, size: u64) -> Option<(Range<u64>, SyncSender<Outcome<J>>)> {
-        let (end, (sender, arrival)) = (looks.after(self.next)?.min(self.next + size), mpsc::sync_channel(1));
+        let end = looks.after(self.next)?.min(self.next + size);
+        let (sender, arrival) = mpsc::sync_channel(1);
         self.arrivals.send(arrival).ok()?;
         Some((std::mem::replace(&mut self.next, end)..end, sender))
     }

@@ -70,10 +70,12 @@ impl Model {
     /// A query that is wrong, or for which a run cannot go on, has the error in its answer and harms no other. It is
     /// an error of the whole if there is no query, or if one is statistical and the model cannot be simulated.
     pub fn query(&self, queries: &Queries, mut check: Check) -> Result<Answers, Error> {
-        let (demand, seed) = (check.demand(None)?, check.settings.seed);
+        let demand = check.demand(None)?;
+        let seed = check.settings.seed;
         let inquiry = self.inquire(queries, check.settings.method)?;
         let (estimates, caveats) = inquiry.simulate(demand, &mut check)?;
-        let (mut estimates, mut proofs) = (estimates.into_iter(), inquiry.prove(&mut check)?.into_iter());
+        let mut estimates = estimates.into_iter();
+        let mut proofs = inquiry.prove(&mut check)?.into_iter();
         let answers = Vec::from_iter(inquiry.asked.iter().filter_map(|asked| {
             let answer = match &asked.query {
                 Ok(Query::Statistical(_)) => estimates.next()?,
@@ -81,7 +83,9 @@ impl Model {
                 Err(error) => inquiry.failed(error.clone()),
             };
             let method = if asked.written.is_claim() { crate::Method::Exhaustive } else { crate::Method::Statistical };
-            let (id, query, comment) = (asked.id.clone(), asked.written.text(), asked.written.comment.clone());
+            let id = asked.id.clone();
+            let query = asked.written.text();
+            let comment = asked.written.comment.clone();
             Some(Answer { id, query, comment, method, ..answer })
         }));
         let mut diagnostics = crate::Diagnostic::all(
@@ -95,7 +99,8 @@ impl Model {
     }
 
     fn inquire(&self, queries: &Queries, method: Option<crate::Method>) -> Result<Inquiry, Error> {
-        let (Self { file, lineage, mut document, mut sources }, mut warnings) = (self.clone(), Vec::new());
+        let Self { file, lineage, mut document, mut sources } = self.clone();
+        let mut warnings = Vec::new();
         match queries.resolve(&mut document, &mut sources, method, &mut warnings) {
             Ok(asked) => Ok(Inquiry { file, lineage, document, sources: sources.into(), asked, warnings }),
             Err(error) => Err(Error::new([warnings, vec![error]].concat(), &sources.into())),
@@ -106,7 +111,9 @@ impl Model {
 impl Inquiry {
     /// An answer to each statistical query, and warnings about them.
     fn simulate(&self, demand: Demand, check: &mut Check) -> Result<(Vec<Answer>, Vec<Diagnostic>), Error> {
-        let (mut tasks, model, seed) = (Vec::new(), self.document.model(), check.settings.seed);
+        let mut tasks = Vec::new();
+        let model = self.document.model();
+        let seed = check.settings.seed;
         let positions = Vec::from_iter(self.asked.iter().filter_map(|asked| {
             let Ok(Query::Statistical(question)) = &asked.query else { return None };
             let position = Method::new(question, asked.written.span(), demand).map(|method| {

@@ -56,8 +56,11 @@ impl<'a> State<'a> {
 
     /// For each of the first `goals` queries, whether it comes true.
     pub fn simulate(mut self, goals: usize, horizon: f64) -> Outcome<Vec<bool>> {
-        let (mut seen, key, mut position) = (vec![false; goals], self.key, Stream::TimedTies.start());
-        let (mut draw, horizon) = (|| key.uniform(&mut position), self.grid.snap(horizon));
+        let mut seen = vec![false; goals];
+        let key = self.key;
+        let mut position = Stream::TimedTies.start();
+        let mut draw = || key.uniform(&mut position);
+        let horizon = self.grid.snap(horizon);
         loop {
             self.judge(&mut seen)?;
             let mut transitions = self.transitions()?;
@@ -186,7 +189,8 @@ impl<'a> State<'a> {
     fn race(&mut self, horizon: f64, draw: &mut impl FnMut() -> f64) -> Outcome<Option<usize>> {
         let mut entries: Vec<(f64, Stage, usize)> = Vec::new();
         for process in 0..self.locations.len() {
-            let (Window { earliest, latest }, location) = (self.stay(process)?, self.location(process));
+            let Window { earliest, latest } = self.stay(process)?;
+            let location = self.location(process);
             let forced = self.first_enabled(process, true)?;
             let delay = if latest < self.now {
                 return Err(Problem::BrokenInvariant);
@@ -257,7 +261,8 @@ impl<'a> State<'a> {
 
     /// Of the edges that send on an urgent channel, or of the others that the process takes of its own accord.
     fn first_enabled(&mut self, process: usize, urgent: bool) -> Outcome<f64> {
-        let (mut earliest, channels) = (f64::INFINITY, &self.model.channels);
+        let mut earliest = f64::INFINITY;
+        let channels = &self.model.channels;
         let is_urgent = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| channels[sync.declaration].urgent);
         let outputs = self.options(process).into_iter().filter(|(_, edge, _)| !edge.receives());
         for (_, edge, choice) in outputs.filter(|(_, edge, _)| is_urgent(edge) == urgent) {
@@ -290,7 +295,8 @@ impl<'a> State<'a> {
         let [outputs, inputs] = [Direction::Send, Direction::Receive].map(|direction| {
             processes.clone().map(|process| self.enabled(process, direction)).collect::<Outcome<Vec<_>>>()
         });
-        let (inputs, mut transitions) = (inputs?, Vec::new());
+        let inputs = inputs?;
+        let mut transitions = Vec::new();
         for sender in outputs?.concat() {
             let hears = |input: &&Enabled| input.process != sender.process && input.channel == sender.channel;
             let receivers = inputs.iter().map(|edges| edges.iter().filter(hears).copied().collect::<Vec<_>>());

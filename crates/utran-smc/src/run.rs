@@ -149,7 +149,8 @@ impl<'a> Run<'a> {
     }
 
     fn start(&mut self, seed: u64, number: u64) {
-        (self.number, self.key) = (number, RunKey::new(seed, number));
+        self.number = number;
+        self.key = RunKey::new(seed, number);
         self.machine.reset(self.key);
         self.agenda.clear();
         self.blocked.clear();
@@ -199,8 +200,10 @@ impl<'a> Run<'a> {
     /// Takes some steps, and says whether the run goes on after them.
     #[inline(never)]
     fn take_steps(&mut self) -> Outcome<bool> {
-        let (pause_at, horizon) = (self.steps() + STEPS_BETWEEN_CHECKS, self.simulator.horizon.time);
-        let (mut goes_on, mut rounds) = (!self.has_seen_enough(), STEPS_BETWEEN_CHECKS);
+        let pause_at = self.steps() + STEPS_BETWEEN_CHECKS;
+        let horizon = self.simulator.horizon.time;
+        let mut goes_on = !self.has_seen_enough();
+        let mut rounds = STEPS_BETWEEN_CHECKS;
         while goes_on && self.steps() < pause_at && rounds > 0 {
             goes_on = self.take_turn(horizon, pause_at)?;
             if self.machine.has_stale_probes() {
@@ -234,7 +237,8 @@ impl<'a> Run<'a> {
     }
 
     fn ensure_time_passes(&mut self) -> Outcome {
-        let (work, (instant, work_before)) = (self.steps() + self.idle_wins, self.instant);
+        let work = self.steps() + self.idle_wins;
+        let (instant, work_before) = self.instant;
         if self.now() > instant {
             self.instant = (self.now(), work);
         } else if work - work_before > MAX_STEPS_AT_ONCE + MAX_STEPS_AT_ONCE_AN_EDGE * self.simulator.edges {

@@ -143,7 +143,9 @@ impl Simulator {
 
     /// One run up to the time `until` at least, unless it records more than `most` samples before that.
     pub fn replay(&self, seed: u64, index: u64, until: f64, most: usize) -> Result<Replay, RunError> {
-        let (mut run, mut samples, is_enough) = (Run::new(self), Vec::new(), Cell::new(false));
+        let mut run = Run::new(self);
+        let mut samples = Vec::new();
+        let is_enough = Cell::new(false);
         let has_ended = run.simulate(seed, index, &|| is_enough.get(), &mut |more| {
             samples.extend_from_slice(more);
             is_enough.set(samples.len() > most || more.last().is_some_and(|last| last.at > until));
@@ -154,7 +156,8 @@ impl Simulator {
 
     /// If the run fails, the trace goes up to the move that does.
     pub fn trace(&self, seed: u64, index: u64) -> Result<Trace, Box<(RunError, Trace)>> {
-        let (mut run, mut samples) = (Run::new(self), Vec::new());
+        let mut run = Run::new(self);
+        let mut samples = Vec::new();
         run.machine.keep_moves(Vec::new());
         let outcome = run.simulate(seed, index, &|| false, &mut |more| samples.extend_from_slice(more));
         let trace = Trace {

@@ -90,7 +90,9 @@ impl Simulator {
         explain: impl FnOnce(RunError) -> Error,
     ) -> Result<(Tally, u64), Error> {
         let job = Counting { simulator: self, seed: check.settings.seed, most_work: plan.most_work_in_a_run(), plan };
-        let (threads, cancel, cluster) = (check.threads_to_start()?, check.settings.cancel.clone(), check.cluster);
+        let threads = check.threads_to_start()?;
+        let cancel = check.settings.cancel.clone();
+        let cluster = check.cluster;
         let (mut session, resumed) = Session::open(check, inputs, lineage, demand)?;
         let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
         if !job.fits(&tally) {
@@ -110,7 +112,8 @@ impl Simulator {
     /// On this thread. `None` if one of the runs fails.
     pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>, most_work: u64) -> Option<Tally> {
         let job = Counting { simulator: self, seed, most_work, plan: &Looks::default() };
-        let (mut runner, mut tally) = (job.runner(), job.empty_batch());
+        let mut runner = job.runner();
+        let mut tally = job.empty_batch();
         numbers
             .into_iter()
             .try_for_each(|number| job.run(&mut runner, number, &|| false, &mut tally).map(drop))
@@ -158,7 +161,8 @@ impl Job for Counting<'_> {
 
     fn empty_batch(&self) -> Tally {
         let Simulator { program, horizon, distribution, .. } = self.simulator;
-        let (measures, goals) = (Measures::new(horizon.grid, *distribution), program.probes());
+        let measures = Measures::new(horizon.grid, *distribution);
+        let goals = program.probes();
         Tally { counts: vec![0; goals], soonest: vec![None; goals], measures, ..Tally::default() }
     }
 

@@ -89,7 +89,8 @@ impl Group {
         let end = own.iter().map(|observable| horizon(model, observable)).fold(0.0, f64::max);
         let discretisation = observables[members[0]].1;
         let resolution = if model.has_flows() { times.and(discretisation) } else { times }.resolution(end);
-        let (stretch, end) = (resolution.stretch, Horizon::on(resolution.grid, end * resolution.stretch));
+        let stretch = resolution.stretch;
+        let end = Horizon::on(resolution.grid, end * resolution.stretch);
 
         let watched: Vec<_> = own.iter().flat_map(|observable| judge::terms(observable)).collect();
         let mut lowered = Lowered::new(model, &watched, resolution, discretisation)?;

@@ -37,7 +37,8 @@ fn answer(query: &str, check: Check) -> Answer {
 
 #[track_caller]
 fn assert_covers(answer: &Answer, truth: f64, width: f64) {
-    let (low, high) = (answer.low().unwrap(), answer.high().unwrap());
+    let low = answer.low().unwrap();
+    let high = answer.high().unwrap();
     assert!(low <= truth && truth <= high && high - low <= width, "{answer:?}");
 }
 
@@ -54,7 +55,8 @@ fn each_form_gives_its_closed_form() {
         [test.verdict(), comparison.verdict(), mean.verdict()],
         [Some(Verdict::Holds), Some(Verdict::Holds), None]
     );
-    let (last, kept) = (simulation.trajectories().last().unwrap(), simulation.trajectories().len());
+    let last = simulation.trajectories().last().unwrap();
+    let kept = simulation.trajectories().len();
     assert_eq!(
         (simulation.form(), kept, last.expression(), last.run()),
         (Some(Form::Simulation), 6, "t", simulation.runs())
@@ -95,9 +97,11 @@ fn an_answer_depends_neither_on_the_threads_nor_on_the_other_queries() {
 
 #[test]
 fn a_job_that_is_stopped_again_and_again_ends_the_same() {
-    let (mut last, mut stops) = (None, 0);
+    let mut last = None;
+    let mut stops = 0;
     let resumed = loop {
-        let (cancel, mut start) = (CancelToken::new(), None);
+        let cancel = CancelToken::new();
+        let mut start = None;
         let check = last.take().into_iter().fold(Check::new().cancel_with(&cancel), Check::resume);
         let check = check.on_checkpoint(|checkpoint| last = Some(checkpoint)).on_progress(|progress| {
             if progress.done() > *start.get_or_insert(progress.done()) {
@@ -150,7 +154,8 @@ fn an_error_in_a_run_gives_no_number_and_is_replayed() {
         assert!(one == many && error.message().contains(message) && error.line() > Some(5), "{error}");
         assert_eq!((failed.verdict(), failed.high(), spared.value()), (None, None, Some(1.0)));
 
-        let (model, run) = (Model::from_xml("race.xml", xml).unwrap(), failed.failed_run().unwrap());
+        let model = Model::from_xml("race.xml", xml).unwrap();
+        let run = failed.failed_run().unwrap();
         let trace = |run| model.trace(&Queries::new().text(query), run, Check::new()).unwrap();
         assert_eq!(trace(run).error(), Some(error));
         assert!(run == 1 || trace(run - 1).error().is_none());

@@ -171,7 +171,8 @@ fn a_run_is_not_taken_for_fair_while_a_clock_makes_a_neglected_process_ready() {
 
 #[test]
 fn a_search_that_is_reopened_remembers_what_it_could_not_rule_out() {
-    let (xml, folder) = (sketch::xml(SHARES), tempfile::tempdir().unwrap());
+    let xml = sketch::xml(SHARES);
+    let folder = tempfile::tempdir().unwrap();
     let verdict =
         |_| ask(&xml, "E<> P.third && a >= 3 && b >= 2", Check::new().states_on_disk(folder.path())).verdict();
     assert_eq!([1, 2].map(verdict), [Some(Undecided); 2]);

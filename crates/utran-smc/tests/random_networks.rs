@@ -150,14 +150,16 @@ fn steps(model: &Model, original: &Model) -> BTreeSet<[Vec<i64>; 2]> {
         let values = slots.iter().map(|&slot| state.memory[slot as usize]);
         values.chain(state.locations.iter().map(|&location| location as i64)).chain([state.now as i64]).collect()
     };
-    let (mut steps, mut known, mut frontier) =
-        (BTreeSet::new(), BTreeSet::new(), vec![State::new(model, HORIZON, 0, 0)]);
+    let mut steps = BTreeSet::new();
+    let mut known = BTreeSet::new();
+    let mut frontier = vec![State::new(model, HORIZON, 0, 0)];
     for _ in 0..6 {
         if known.len() > 500 {
             break;
         }
         for state in std::mem::take(&mut frontier) {
-            let (mut next, mut later) = (state.successors().unwrap(), state.clone());
+            let mut next = state.successors().unwrap();
+            let mut later = state.clone();
             later.now += 1.0;
             next.extend((state.clone().time_bound().unwrap() >= later.now).then_some(later));
             steps.extend(next.iter().map(|next| [key(&state), key(next)]));
@@ -214,8 +216,10 @@ proptest! {
     #[test]
     fn slicing_and_fusing_change_no_run(text in stochastic_networks()) {
         let model = model(&text);
-        let (fused, stepwise) = (simulator(&model, HORIZON), whole(&model, HORIZON));
-        let (mut fused, mut stepwise) = (Run::new(&fused), Run::new(&stepwise));
+let fused = simulator(&model, HORIZON);
+let stepwise = whole(&model, HORIZON);
+let mut fused = Run::new(&fused);
+let mut stepwise = Run::new(&stepwise);
         for run in 0..20 {
             fused.simulate(7, run, &|| false, &mut |_| {}).unwrap();
             let mut seen = vec![None; model.queries.len()];
@@ -255,7 +259,8 @@ proptest! {
     fn both_engines_give_the_same_probabilities(text in stochastic_networks()) {
         let model = model(&text);
         for (fast, plain) in fast(&model, HORIZON, 20_000, 1).unwrap().counts.into_iter().zip(plain(&model, HORIZON, 1_500).unwrap()) {
-            let (a, b) = (interval(fast, 20_000, 0.9999), interval(plain, 1_500, 0.9999));
+let a = interval(fast, 20_000, 0.9999);
+let b = interval(plain, 1_500, 0.9999);
             prop_assert!(a.low <= b.high && b.low <= a.high, "{fast} of 20000 against {plain} of 1500");
         }
     }

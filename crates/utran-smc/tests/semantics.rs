@@ -127,7 +127,8 @@ fn a_step_that_records_more_than_machine_code_has_room_for_is_measured_once() {
 fn only_a_long_job_gets_machine_code() {
     let model = model(&race("rate 1", "true", "rate 1", "true"));
     let has_machine_code = |runs| {
-        let (simulator, threads) = (simulator(&model, HORIZON), NonZero::<usize>::MIN);
+        let simulator = simulator(&model, HORIZON);
+        let threads = NonZero::<usize>::MIN;
         simulator.count(Experiment { runs, seed: 1, threads }, &AtomicBool::new(false), |_| {}).unwrap();
         simulator.has_machine_code()
     };
@@ -268,7 +269,8 @@ fn the_error_is_that_of_the_first_run_that_has_one() {
 
 #[test]
 fn a_cancelled_count_is_that_of_its_first_runs() {
-    let (model, cancelled) = (model(&race("rate 1", "true", "rate 1", "true")), AtomicBool::new(false));
+    let model = model(&race("rate 1", "true", "rate 1", "true"));
+    let cancelled = AtomicBool::new(false);
     let endless = Experiment { runs: u64::MAX / 2, seed: 1, threads: NonZero::new(2).unwrap() };
     let tally = simulator(&model, HORIZON)
         .count(endless, &cancelled, |tally| cancelled.store(tally.runs > 1000, Ordering::Relaxed))

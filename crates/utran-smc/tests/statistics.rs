@@ -34,7 +34,8 @@ fn very_many_runs_lose_no_accuracy() {
         (1, 2, 0.5, 0.13397459621556135, 0.8660254037844387),
     ];
     for (count, runs, confidence, low, high) in table {
-        let (ours, tolerance) = (interval(count, runs, confidence), (high - low) * 1e-5);
+        let ours = interval(count, runs, confidence);
+        let tolerance = (high - low) * 1e-5;
         assert!((ours.low - low).abs() < tolerance && (ours.high - high).abs() < tolerance, "{count}/{runs}: {ours:?}");
     }
 }
@@ -69,7 +70,8 @@ fn clean_runs_show_as_much_at_any_time_as_they_do_when_their_number_is_fixed() {
 fn a_sequence_is_the_mixture_that_it_is_said_to_be() {
     // One hit and one miss have the probability 1/8 under Jeffreys' distribution, which has half the stake. So the
     // ends are where 1/16 is 100 times p(1 - p).
-    let (ours, root) = (Sequence::new(0.99, Clean::Never).interval(1, 2), (0.25_f64 - 1.0 / 1600.0).sqrt());
+    let ours = Sequence::new(0.99, Clean::Never).interval(1, 2);
+    let root = (0.25_f64 - 1.0 / 1600.0).sqrt();
     assert!((ours.low - (0.5 - root)).abs() < 1e-12 && (ours.high - (0.5 + root)).abs() < 1e-12, "{ours:?}");
 }
 

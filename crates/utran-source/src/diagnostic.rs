@@ -93,7 +93,8 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(code: Code, span: impl Into<Option<Span>>, message: impl Display, hint: impl Display) -> Self {
-        let (message, hint) = (message.to_string(), hint.to_string());
+        let message = message.to_string();
+        let hint = hint.to_string();
         Self { severity: Severity::Error, code, span: span.into(), message, hint }
     }
 

@@ -113,7 +113,8 @@ impl Sources {
         let Source { name, text, elements } = &self.files[span.source.0 as usize];
         let before = &text[..span.bytes().start];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        let (line, column) = (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1);
+        let line = before.matches('\n').count() + 1;
+        let column = before[line_start..].chars().count() + 1;
         match elements.get(line - 1).or(elements.last()) {
             Some(element) => Position {
                 file: element.file.clone(),

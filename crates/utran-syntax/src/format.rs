@@ -41,7 +41,9 @@ pub fn format(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics
 }
 
 fn lines<'a>(text: &'a str, tokens: &[(Token, Joint)]) -> Vec<Line<'a>> {
-    let (mut lines, mut rest, mut depth) = (Vec::<Line>::new(), tokens, 0);
+    let mut lines = Vec::<Line>::new();
+    let mut rest = tokens;
+    let mut depth = 0;
     let mut end = 0;
     for written in text.split_inclusive(['\n', '\r']) {
         let start = end;

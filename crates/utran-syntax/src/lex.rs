@@ -75,7 +75,8 @@ pub fn written_name(name: &str) -> String {
 
 /// A part of a spec on one line, without its comments.
 pub fn excerpt(sources: &Sources, span: Span) -> String {
-    let (mut text, mut end) = (String::new(), 0);
+    let mut text = String::new();
+    let mut end = 0;
     for token in tokens(span.source(), &sources.text(span.source())[span.bytes()]) {
         text += if token.span.bytes().start > end { " " } else { "" };
         text += token.text;

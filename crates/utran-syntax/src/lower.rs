@@ -193,7 +193,8 @@ impl<'a> Lowering<'a> {
             let settings = self.settings(&declared.settings);
             let valid_for = settings.get("valid_for").and_then(|limit| self.time(limit));
             let rows = declared.rows.as_ref().map_or(Some(0..=0), |rows| self.range(rows));
-            let (span, is_array) = (declared.name.span, declared.rows.is_some());
+            let span = declared.name.span;
+            let is_array = declared.rows.is_some();
             let data = rows.map(|rows| Data { name: name.into(), span, is_array, rows, valid_for, inputs: Vec::new() });
             let count = data.as_ref().map_or(0, Data::item_count);
             if items <= limits::ITEMS && items + count > limits::ITEMS {
@@ -248,17 +249,20 @@ impl<'a> Lowering<'a> {
     }
 
     fn routine(&mut self, name: &Name) -> Option<&'a ast::Routine> {
-        let (known, hint) = (|this: &Self| this.routines.keys().copied().collect(), "declare it with `transaction`");
+        let known = |this: &Self| this.routines.keys().copied().collect();
+        let hint = "declare it with `transaction`";
         self.routines.get(name.value.as_str()).copied().or_else(|| self.unknown("transaction", name, known, hint))
     }
 
     fn mode(&mut self, name: &Name) -> Option<usize> {
-        let (known, hint) = (|this: &Self| this.modes.keys().copied().collect(), "list it after `modes`");
+        let known = |this: &Self| this.modes.keys().copied().collect();
+        let hint = "list it after `modes`";
         self.modes.get_index_of(name.value.as_str()).or_else(|| self.unknown("mode", name, known, hint))
     }
 
     fn device(&mut self, name: &Name) -> Option<usize> {
-        let (known, hint) = (|this: &Self| this.devices.keys().copied().collect(), "declare it with `device`");
+        let known = |this: &Self| this.devices.keys().copied().collect();
+        let hint = "declare it with `device`";
         self.devices.get_index_of(name.value.as_str()).or_else(|| self.unknown("device", name, known, hint))
     }
 

@@ -105,7 +105,8 @@ impl Names {
 impl Offer {
     /// For a word between these two parts of a spec.
     pub fn between(before: &str, after: &str, protocols: &[&str]) -> Self {
-        let (mut sources, text) = (Sources::default(), [before, PLACEHOLDER, after].concat());
+        let mut sources = Sources::default();
+        let text = [before, PLACEHOLDER, after].concat();
         let Walker { names, candidates, setting, tables, .. } = Walker::walk(&mut sources, &text);
         let (mut keywords, takes_name) = parse::words_at(&text, before.len());
         keywords

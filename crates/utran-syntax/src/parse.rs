@@ -58,7 +58,8 @@ pub fn joints<'a>(sources: &'a Sources, source: SourceId, diagnostics: &'a mut D
 
 /// The keywords that could stand in place of the token at this offset, and whether a name could.
 pub fn words_at(text: &str, offset: usize) -> (Vec<String>, bool) {
-    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+    let mut sources = Sources::default();
+    let mut diagnostics = Diagnostics::default();
     let source = sources.add("", text);
     let mut parser = Parser::new(&sources, source, &mut diagnostics);
     parser.watched = parser.tokens.iter().position(|token| token.span.bytes().start == offset);
@@ -183,7 +184,8 @@ impl<'a> Parser<'a> {
             return Err(self.expected("a name", "a name starts with a letter, or is any text in double quotes"));
         }
         let token = self.advance();
-        let (value, span) = (token.name(), token.span);
+        let value = token.name();
+        let span = token.span;
         if value.is_empty() || value.contains(|char: char| char.is_control() || matches!(char, '\u{fffe}' | '\u{ffff}'))
         {
             let message = "this name is empty or has a control character in it";

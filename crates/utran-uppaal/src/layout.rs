@@ -22,11 +22,14 @@ pub fn draw(automaton: &Automaton, ids: &mut RangeFrom<usize>) -> UppaalAutomato
     let ids: Vec<_> = ids.take(automaton.locations.len()).collect();
     let mut leaving = vec![Vec::new(); ids.len()];
     automaton.edges.iter().for_each(|edge| leaving[edge.source].push(edge));
-    let (mut y, mut nodes, mut routes) = (0, Vec::new(), Vec::new());
+    let mut y = 0;
+    let mut nodes = Vec::new();
+    let mut routes = Vec::new();
     for (number, (location, edges)) in automaton.locations.iter().zip(leaving).enumerate() {
         let node = node(location, ids[number], y);
         let straight = edges.iter().position(|edge| edge.target == number + 1);
-        let (mut left, mut right) = (y + LINE, y + LINE);
+        let mut left = y + LINE;
+        let mut right = y + LINE;
         for (n, edge) in edges.into_iter().enumerate() {
             let texts = edge_texts(edge);
             let (labels, row) = if Some(n) == straight {
@@ -131,7 +134,8 @@ fn lanes(edges: impl Iterator<Item = (usize, i64, i64)>) -> BTreeMap<usize, i64>
     let mut extents = BTreeMap::new();
     for (target, y, row) in edges {
         let (top, bottom) = extents.entry(target).or_insert((y, y));
-        (*top, *bottom) = (row.min(*top), row.max(*bottom));
+        *top = row.min(*top);
+        *bottom = row.max(*bottom);
     }
     let mut extents: Vec<_> = extents.into_iter().collect();
     extents.sort_by_key(|(_, (top, _))| *top);

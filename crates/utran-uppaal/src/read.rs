@@ -66,7 +66,8 @@ impl Document {
 }
 
 fn system(root: &Element, problems: &mut Diagnostics) -> System {
-    let (mut system, mut charts) = (System::default(), Vec::new());
+    let mut system = System::default();
+    let mut charts = Vec::new();
     for element in &root.children {
         match element.tag.as_str() {
             "declaration" => system.global.extend(items(element, problems)),

@@ -102,8 +102,8 @@ fn each_mistake_is_shown_in_its_place_and_its_twin_is_read() {
     let edge = |labels: &str| format!("int n; clock x; chan c; -- T()\n a\n b branchpoint\n {labels} -- system T;");
     let system = |parameters: &str, lines: &str| format!("int n; clock x; -- T({parameters})\n a -- {lines}");
     let link = |n: usize| format!("int f{n}() {{ return f{}() {}; }}", n - 1, "- n ".repeat(240));
-    let (chain, deepest) =
-        (format!("int n; int f0() {{ return n; }} {}", String::from_iter((1..=4).map(link))), link(4));
+    let chain = format!("int n; int f0() {{ return n; }} {}", String::from_iter((1..=4).map(link)));
+    let deepest = link(4);
     let cases = [
         (edge("a -> a @when n < 1 && m > 1"), ("m >", "n >"), UnknownName, "n &lt; 1 &amp;&amp; m &gt; 1"),
         (edge("a -> a @when n < 1 && ) @do n++"), (" && )", ""), Syntax, ")"),

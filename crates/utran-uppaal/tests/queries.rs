@@ -32,7 +32,8 @@ fn at(process: usize, location: usize) -> Term {
 
 #[test]
 fn each_form_says_what_to_observe_and_what_to_make_of_it() {
-    let (time, yes) = (Bound::Time(5.0), Term::Int(1));
+    let time = Bound::Time(5.0);
+    let yes = Term::Int(1);
     let event = Observable::Eventually(time.clone(), at(3, 1));
     let always = Observable::Always(Bound::Steps(10), at(1, 0));
     let series = vec![("T <? 2".into(), Term::Real(2.0)), ("1.5".into(), Term::Real(1.5))];
@@ -124,7 +125,8 @@ fn stored_queries_keep_their_comments_and_options_and_fail_alone() {
     let mut document = Document::read(&mut Sources::default(), "model.xml", xml.as_bytes()).unwrap();
     let queries = document.queries.clone();
     let outcomes = queries.iter().map(|query| document.resolve(query).map(|found| found.is_some()).ok());
-    let (none, bad) = (Some(false), None);
+    let none = Some(false);
+    let bad = None;
     assert_eq!(outcomes.collect::<Vec<_>>(), [none, none, none, none, bad, bad, Some(true)]);
     assert_eq!((queries[6].text().as_str(), queries[6].comment.as_str()), ("E[<=1](max: x)", "Why."));
     assert_eq!((document.options.discretisation(), queries[6].options.discretisation()), (Some(1.0), Some(2.0)));

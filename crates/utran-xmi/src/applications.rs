@@ -40,7 +40,8 @@ impl Applications {
         let namespaced = || model.elements.iter().enumerate().filter(|(_, element)| element.profile.is_some());
         let telling = namespaced().filter(|(_, element)| model.is_application(element) && gives_utran_away(element));
         let profiles: HashSet<_> = telling.map(|(_, element)| &element.profile).collect();
-        let (mut found, mut others) = (Self { is_utran: !profiles.is_empty(), ..Self::default() }, Vec::new());
+        let mut found = Self { is_utran: !profiles.is_empty(), ..Self::default() };
+        let mut others = Vec::new();
         for (id, element) in namespaced() {
             match Stereotype::named(&element.tag).filter(|_| profiles.contains(&element.profile)) {
                 Some(stereotype) => {
@@ -66,7 +67,8 @@ impl Applications {
     }
 
     fn add(&mut self, model: &Model, id: ElementId, stereotype: Stereotype, problems: &mut Problems) -> Checked<()> {
-        let (element, base) = (&model.elements[id], base(model, id)?);
+        let element = &model.elements[id];
+        let base = base(model, id)?;
         let siblings = self.by_base.entry(base).or_default();
         let root = |stereotype: Stereotype| stereotype.lineage().last();
         if let Some(other) = siblings.iter().find(|other| root(other.stereotype) == root(stereotype)) {
@@ -97,7 +99,8 @@ impl Applications {
     /// What is in UTRAN's namespace and is none of its stereotypes. Returns whether it is a tag of one: without the
     /// profile, Enterprise Architect writes each tag as if it were a stereotype with that one tag.
     fn add_stray(&mut self, model: &Model, id: ElementId, problems: &mut Problems) -> Checked<bool> {
-        let (element, base) = (&model.elements[id], base(model, id));
+        let element = &model.elements[id];
+        let base = base(model, id);
         let name = element.tag.as_str();
         let Some(value) = element.get(name) else {
             let near = nearest(name, Stereotype::ALL.iter().map(|known| known.name()));
@@ -230,7 +233,8 @@ fn base(model: &Model, application: ElementId) -> Checked<ElementId> {
 impl Application {
     fn set(&mut self, name: &str, value: &str, problems: &mut Problems) {
         // Enterprise Architect appends a tag's notes to its value.
-        let (value, stereotype) = (value.split("#NOTES#").next().unwrap_or(value).trim(), self.stereotype.name());
+        let value = value.split("#NOTES#").next().unwrap_or(value).trim();
+        let stereotype = self.stereotype.name();
         match self.stereotype.tags().find(|(tag, _)| is_spelling(name, tag)) {
             _ if value.is_empty() => {}
             Some((tag, ty)) => {

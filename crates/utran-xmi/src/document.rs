@@ -73,7 +73,8 @@ struct Reading<'a> {
 /// Adds the file's elements, its root first.
 pub fn read(name: &str, file: usize, bytes: &[u8], elements: &mut Vec<Element>) -> Result<Signs, Failure> {
     let mut reading = Reading { name, file, line: 1, elements, open: Vec::new(), skipped: 0, signs: Signs::default() };
-    let (mut reader, mut buffer) = (NsReader::from_reader(DecodingReader::new(bytes)), Vec::new());
+    let mut reader = NsReader::from_reader(DecodingReader::new(bytes));
+    let mut buffer = Vec::new();
     reader.resolver_mut().set_max_namespace_bindings(MAX_NAMESPACES);
     // A byte-order mark overrides the declaration, and only a declaration at the very start counts.
     let mut may_declare = !bytes.starts_with(UTF_8_MARK);
@@ -166,7 +167,8 @@ impl Reading<'_> {
 
     fn element(&self, tag: &BytesStart, space: Space, uri: &str) -> Result<Element, Failure> {
         let local = SmolStr::new(tag.local_name());
-        let (mut attributes, mut kind) = (Vec::new(), (space == Space::Uml).then(|| local.clone()));
+        let mut attributes = Vec::new();
+        let mut kind = (space == Space::Uml).then(|| local.clone());
         // Real exports repeat attributes, and checking for that takes quadratic time.
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(|error| self.malformed(error))?;
@@ -182,7 +184,9 @@ impl Reading<'_> {
         let prefix = tag.name().prefix().filter(|_| space == Space::Other);
         let profile = prefix.map(|prefix| format!("{} {uri}", prefix.as_ref()).into());
         let kind = kind.unwrap_or_else(|| implied_kind(&local).into());
-        let (file, line, parent) = (self.file, self.line, self.open.last().copied());
+        let file = self.file;
+        let line = self.line;
+        let parent = self.open.last().copied();
         Ok(Element {
             file,
             line,

@@ -61,7 +61,8 @@ impl Uml {
 
     /// Adds the design to `sources` as `.utran` text, unless `diagnostics` gains an error.
     pub fn into_design(self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Option<SourceId> {
-        let (model, mut problems) = (&self.0, Problems::default());
+        let model = &self.0;
+        let mut problems = Problems::default();
         let applications = Applications::find(model, &mut problems);
         let text = if applications.is_empty() && translate::state_machines(model).is_empty() {
             problems.push(no_utran(&Contents::of(model, &applications)));
@@ -77,7 +78,8 @@ impl Uml {
 
     /// Whatever is amiss is a warning here.
     pub fn contents(&self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Contents {
-        let (model, mut problems) = (&self.0, Problems::default());
+        let model = &self.0;
+        let mut problems = Problems::default();
         model.report_missing_files(&mut problems);
         model.report_broken_ids(&mut problems);
         problems.report(model, sources, diagnostics);

@@ -46,7 +46,9 @@ struct Tuple<'a> {
 impl<'a> Tuple<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let (name, inside) = text.trim().strip_suffix(')')?.split_once('(')?;
-        let (mut depth, mut is_quoted, mut is_balanced) = (0, false, true);
+        let mut depth = 0;
+        let mut is_quoted = false;
+        let mut is_balanced = true;
         let parts = inside.split(|char| {
             is_quoted ^= char == '"';
             depth += i32::from(!is_quoted) * (i32::from("([".contains(char)) - i32::from(")]".contains(char)));

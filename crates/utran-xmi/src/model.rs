@@ -52,7 +52,9 @@ pub struct File {
 impl Model {
     pub fn read(name: &str, bytes: &[u8], files: Files) -> Result<Self, Failure> {
         let (folder, path) = name.split_at(name.rfind(['/', '\\']).map_or(0, |separator| separator + 1));
-        let (mut model, mut size, mut next) = (Self::default(), 0, 0);
+        let mut model = Self::default();
+        let mut size = 0;
+        let mut next = 0;
         model.add_file(folder, path, bytes, &mut size)?;
         while next < model.elements.len() {
             if let Some(path) = model.needed_file(next) {
@@ -73,7 +75,8 @@ impl Model {
     }
 
     fn add_file(&mut self, folder: &str, path: &str, bytes: &[u8], size: &mut usize) -> Result<(), Failure> {
-        let (name, first) = (format!("{folder}{path}"), self.elements.len());
+        let name = format!("{folder}{path}");
+        let first = self.elements.len();
         *size += bytes.len();
         if *size > MAX_BYTES || self.files.len() >= MAX_FILES {
             let message = format!("the model is larger than {} MiB, or has over {MAX_FILES} files", MAX_BYTES >> 20);

@@ -73,9 +73,10 @@ pub fn write_model(file: &File, sources: &Sources) -> Result<String, Diagnostic>
 
 impl<'a> Writer<'a> {
     fn model(&mut self) -> Node {
-        let (file, id) = (self.file, "_model");
-        let (mut scope, mut isolation) =
-            (vec![("Sched", "Priority".into())], vec![("isolationLevel", "Customized".into()), ("cc", "R2PL".into())]);
+        let file = self.file;
+        let id = "_model";
+        let mut scope = vec![("Sched", "Priority".into())];
+        let mut isolation = vec![("isolationLevel", "Customized".into()), ("cc", "R2PL".into())];
         for setting in &file.database {
             let is_isolation = matches!(setting.key.value, "concurrency" | "read_locks" | "isolation");
             self.database_setting(setting, if is_isolation { &mut isolation } else { &mut scope });
@@ -128,7 +129,8 @@ impl<'a> Writer<'a> {
     }
 
     fn data(&mut self, Data { name, rows, inputs, settings }: &Data) -> Node {
-        let (id, mut tags) = (self.id(), vec![("did", self.dids[name.value.as_str()].to_string())]);
+        let id = self.id();
+        let mut tags = vec![("did", self.dids[name.value.as_str()].to_string())];
         tags.extend(rows.iter().map(|rows| ("rows", self.text(rows))));
         tags.extend(settings.iter().map(|limit| ("absValidity", self.duration(&limit.value))));
         tags.extend(listed("from", inputs.iter().map(|input| excerpt(self.sources, input.span))));
@@ -137,9 +139,10 @@ impl<'a> Writer<'a> {
     }
 
     fn routine(&mut self, routine: &Routine) -> Node {
-        let (name, tid) = (&routine.name.value, self.tids[routine.name.value.as_str()]);
-        let (drawing, activity) =
-            (self.draw(&routine.steps, tid, routine.kind == RoutineKind::Sequence), activity_id(tid));
+        let name = &routine.name.value;
+        let tid = self.tids[routine.name.value.as_str()];
+        let drawing = self.draw(&routine.steps, tid, routine.kind == RoutineKind::Sequence);
+        let activity = activity_id(tid);
         let (subject, content, atomicity) = if routine.kind == RoutineKind::Sequence {
             let node = self.id();
             self.apply(
@@ -179,7 +182,8 @@ impl<'a> Writer<'a> {
     fn timing(&self, routine: &Routine) -> Tags {
         let mut tags = Tags::new();
         for Setting { key, value } in &routine.settings {
-            let (text, period) = (self.text(value), setting(routine, "period"));
+            let text = self.text(value);
+            let period = setting(routine, "period");
             match key.value {
                 "period" => {
                     let phase = setting(routine, "offset").map(|offset| format!(",phase={}", self.duration(offset)));
@@ -238,7 +242,8 @@ impl<'a> Writer<'a> {
     }
 
     fn phenomenon(&mut self, pid: usize, Forbid { name, in_order, events }: &Forbid) -> Node {
-        let (id, mut drawing) = (self.id(), Drawing::default());
+        let id = self.id();
+        let mut drawing = Drawing::default();
         let mut tail = self.start(&mut drawing);
         for event in events {
             let (stereotype, mut tags) = match &event.verb {

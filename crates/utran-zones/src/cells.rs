@@ -65,7 +65,8 @@ impl Cells {
     pub fn inside(&self, cells: &[u32], is_chosen: impl Fn(usize) -> bool) -> Case {
         let open = self.0.iter().zip(cells).enumerate().filter(|(nth, (_, cell))| *cell % 2 == 1 && is_chosen(*nth));
         let ends = open.flat_map(|(_, ((clock, thresholds), cell))| {
-            let (low, high) = (thresholds[*cell as usize / 2], thresholds.get(*cell as usize / 2 + 1));
+            let low = thresholds[*cell as usize / 2];
+            let high = thresholds.get(*cell as usize / 2 + 1);
             [Some(Constraint::at_least(*clock, low)), high.map(|high| Constraint::at_most(*clock, *high))]
         });
         ends.flatten().map(Constraint::strict).collect()
@@ -81,7 +82,8 @@ impl Cells {
             )];
         }
         let crossing = |set: u32| {
-            let (mut guard, mut next) = (self.inside(cells, |nth| set >> nth & 1 == 0), cells.to_vec());
+            let mut guard = self.inside(cells, |nth| set >> nth & 1 == 0);
+            let mut next = cells.to_vec();
             for (nth, (clock, thresholds)) in self.0.iter().enumerate().filter(|(nth, _)| set >> nth & 1 == 1) {
                 next[nth] += 1;
                 guard.push(Constraint::at_least(*clock, *thresholds.get(next[nth] as usize / 2)?));

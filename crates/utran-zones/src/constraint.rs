@@ -89,7 +89,8 @@ impl Constraint {
     pub fn before(self, resets: &[(Clock, i32)]) -> Self {
         let source =
             |clock| resets.iter().find(|(reset, _)| *reset == clock).map_or((clock, 0), |(_, value)| (ZERO, *value));
-        let ((plus, added), (minus, taken)) = (source(self.plus), source(self.minus));
+        let (plus, added) = source(self.plus);
+        let (minus, taken) = source(self.minus);
         Self { plus, minus, bound: sum(self.bound, at_most(taken - added)) }
     }
 }

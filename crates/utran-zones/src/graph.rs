@@ -61,7 +61,8 @@ impl System for Graph<'_> {
         let Self { space, maker, nodes, source, mover } = self;
         let key = key::load(space, state, source);
         let node = node_of(key, |guard| guard.iter().all(|constraint| source.allows(*constraint)), maker, nodes);
-        (expansion.letter, expansion.enabled) = (node.letter, node.excused);
+        expansion.letter = node.letter;
+        expansion.enabled = node.excused;
         expansion.work += node.work / SHARE_OF_MAKING;
         if !source.keep(&node.invariant) {
             return;

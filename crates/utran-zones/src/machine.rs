@@ -48,7 +48,8 @@ pub const NEVER_STUCK: Prospects = [&[], &[Vec::new()]];
 impl<'a> Machine<'a> {
     pub fn new(network: &'a Network, places: usize, interrupted: &'a AtomicBool) -> Self {
         let (resets, records, site) = Default::default();
-        let (places, memory) = (vec![0; places], network.model.memory.clone());
+        let places = vec![0; places];
+        let memory = network.model.memory.clone();
         Self { network, places, memory, resets, records, work: 0, site, fuel: FUEL, has_bad_reset: false, interrupted }
     }
 
@@ -172,7 +173,8 @@ impl<'a> Machine<'a> {
 
     /// Of the clocks that matter.
     pub fn stopped(&mut self, matters: impl Fn(Clock) -> bool) -> Result<Vec<Clock>, Failure> {
-        let (network, mut stopped) = (self.network, Vec::new());
+        let network = self.network;
+        let mut stopped = Vec::new();
         let clock = |place: &Place| network.clock_at(place.base as Slot);
         for &process in &network.with_stopwatches {
             let location = self.location(process);
@@ -197,7 +199,8 @@ impl<'a> Machine<'a> {
             Condition::Plain(term) => Ok(Cases::from_iter((self.value(term)? != 0).then(Case::new))),
             Condition::Stuck(is_stuck) => Ok(prospects[usize::from(!is_stuck)].to_vec()),
             Condition::Compare(comparison) => {
-                let (mut cases, op) = (Cases::new(), [comparison.op]);
+                let mut cases = Cases::new();
+                let op = [comparison.op];
                 for op in if op == [Operator::NotEqual] { &[Operator::Less, Operator::Greater][..] } else { &op } {
                     let mut case = Case::new();
                     cases.extend(self.add_comparison(comparison, *op, &mut case)?.then_some(case));
@@ -290,7 +293,8 @@ impl<'a> Evaluate<'a> for Machine<'a> {
 
     fn record(&mut self, [_, index, time]: &[Term; 3]) -> Result<(), Fault> {
         if let Term::Clock(place) = time {
-            let (index, slot) = (self.word(index)? as usize, self.address(place)? as Slot);
+            let index = self.word(index)? as usize;
+            let slot = self.address(place)? as Slot;
             let clock = self.network.clock_at(slot);
             let reset = self.resets.iter().find(|(reset, _)| *reset == clock);
             self.records.push(reset.map_or((index, clock, 0), |(_, value)| (index, ZERO, *value)));

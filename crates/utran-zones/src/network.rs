@@ -30,14 +30,16 @@ impl Network {
     pub fn new(model: &Model, measured: Option<i64>, room_for_steps: usize) -> Result<Self, Unsupported> {
         let mut model = model.clone();
         model.terms_mut().for_each(|term| keep_records(term, measured));
-        let (reader, mut guards, mut invariants) = (Reader::new(&model), Vec::new(), Vec::new());
+        let reader = Reader::new(&model);
+        let mut guards = Vec::new();
+        let mut invariants = Vec::new();
         let condition = |term: &Option<Term>| term.as_ref().map_or(Ok(Condition::TRUE), |term| reader.condition(term));
         let mut listeners = vec![Vec::new(); model.channels.len()];
         for (number, process) in model.processes.iter().enumerate() {
             let guard = |edge: &Edge| {
                 edge.updates.iter().try_for_each(|update| reader.plain(update))?;
-                let (guard, is_urgent) =
-                    (condition(&edge.guard)?, edge.sync.iter().any(|it| model.channels[it.declaration].urgent));
+                let guard = condition(&edge.guard)?;
+                let is_urgent = edge.sync.iter().any(|it| model.channels[it.declaration].urgent);
                 if is_urgent && guard.tests_clocks() {
                     Err("an edge on an urgent channel cannot test a clock".into())
                 } else {

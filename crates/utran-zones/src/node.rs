@@ -152,7 +152,8 @@ impl<'a> Maker<'a> {
     }
 
     fn fill(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<(), Failure> {
-        let (space, source) = (self.space, &mut self.source);
+        let space = self.space;
+        let source = &mut self.source;
         node.letter = sights::letter(space, source)?;
         if source.places[space.end_place()] == 1 {
             return Ok(());

@@ -178,7 +178,8 @@ impl<'a> Prover<'a> {
 
     /// If the model allows one along the trail, at whose end the case holds, and the goal if there is one.
     fn run(&self, space: &Space, trail: &Trail, case: &Case, goal: Option<&Term>) -> Option<Box<Run>> {
-        let ((script, clocks), mut player) = (trail.script(case)?, Player::new(self.model));
+        let (script, clocks) = trail.script(case)?;
+        let mut player = Player::new(self.model);
         let is_real =
             player.play(&script) && goal.is_none_or(|goal| space.asks_for_deadlock || player.holds(goal) == Ok(true));
         player.run.shown = player.sighting();

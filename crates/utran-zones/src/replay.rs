@@ -80,7 +80,8 @@ impl<'a> Player<'a> {
     }
 
     fn wait_until(&mut self, time: f64) -> Result<bool, Fault> {
-        let (delay, mut stopped) = (time - self.run.end, Vec::new());
+        let delay = time - self.run.end;
+        let mut stopped = Vec::new();
         if delay <= 0.0 {
             return Ok(delay == 0.0);
         }
@@ -111,7 +112,8 @@ impl<'a> Player<'a> {
         if (0..self.locations.len()).any(is_committed) && !moves.iter().any(|it| is_committed(it.process)) {
             return Ok(false);
         }
-        let (mut channels, records_before) = (Vec::new(), self.run.records.len());
+        let mut channels = Vec::new();
+        let records_before = self.run.records.len();
         for taken in moves {
             let edge = &model.processes[taken.process].edges[taken.edge];
             edge.bind(taken.choice, &mut self.memory);

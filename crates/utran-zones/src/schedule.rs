@@ -35,7 +35,8 @@ struct Reading {
 
 /// The earliest end of each leg, and what each clock reads after the last. The first leg sets all the clocks.
 pub fn solve(legs: &[&Leg], clocks: Clock, interrupted: &AtomicBool) -> Option<(Vec<f64>, Vec<f64>)> {
-    let (mut readings, mut bounds) = (vec![Reading::default(); clocks as usize + 1], Vec::<(Sum, Bound)>::new());
+    let mut readings = vec![Reading::default(); clocks as usize + 1];
+    let mut bounds = Vec::<(Sum, Bound)>::new();
     for (before, Leg { at, transition }) in legs.iter().copied().enumerate() {
         let delay = [(before + 1, 1), (before, -1)];
         bounds.push((plus(&[], &delay, -1), at_most(0)));
@@ -45,7 +46,8 @@ pub fn solve(legs: &[&Leg], clocks: Clock, interrupted: &AtomicBool) -> Option<(
             reading.sum = plus(&reading.sum, &delay, 1);
         }
         for &Constraint { plus: left, minus: right, bound } in at.invariant.iter().chain(&transition.guard) {
-            let (left, right) = (&readings[left as usize], &readings[right as usize]);
+            let left = &readings[left as usize];
+            let right = &readings[right as usize];
             bounds.push((plus(&left.sum, &right.sum, -1), sum(bound, at_most(right.constant - left.constant))));
         }
         for &(clock, constant) in &transition.resets {

@@ -59,7 +59,9 @@ impl Space {
         ensure_within_limits(0)?;
         let network = Network::new(model, brief.measured, room_for_steps)?;
         let model = &network.model;
-        let (reader, ranges, accesses) = (Reader::new(model), Ranges::new(model), Accesses::new(model));
+        let reader = Reader::new(model);
+        let ranges = Ranges::new(model);
+        let accesses = Accesses::new(model);
         let premises: Vec<_> = brief.gauges.iter().map(|gauge| reader.premise(gauge)).collect::<Result<_, _>>()?;
         let propositions = brief.runs.iter().flat_map(|runs| &runs.propositions);
         let propositions: Vec<_> = propositions.map(|term| reader.condition(term)).collect::<Result<_, _>>()?;
@@ -167,7 +169,8 @@ fn has_too_many_clocks(condition: &Condition, model: &Model, ranges: &Ranges) ->
 
 /// Raises the ceilings of the clocks that are read.
 fn caps(network: &Network, accesses: &Accesses, brief: &Brief, liveness: &mut Liveness) -> BTreeMap<Clock, i32> {
-    let (model, highest) = (&network.model, liveness.highest());
+    let model = &network.model;
+    let highest = liveness.highest();
     let clocks_in = |extents| {
         Vec::from_iter(Access::slots(&extents).flat_map(|it| model.clocks_in(&it)).map(|it| network.clock_at(*it)))
     };
@@ -179,7 +182,8 @@ fn caps(network: &Network, accesses: &Accesses, brief: &Brief, liveness: &mut Li
             accesses.of(gauges.filter_map(|gauge| gauge.term()).filter(|term| matches!(term, Term::Clock(_)))).reads,
         )
     };
-    let (from_above, from_below) = ([recorded, gauged(false)].concat(), gauged(true));
+    let from_above = [recorded, gauged(false)].concat();
+    let from_below = gauged(true);
     let cap = |clock: &Clock| (*clock, highest.get(clock).map_or(brief.cap, |it| brief.cap.max(*it)));
     let caps = BTreeMap::from_iter(from_above.iter().chain(&from_below).map(cap));
     for ceiling in liveness.all_mut().flat_map(|live| &mut live.clocks) {

@@ -77,7 +77,8 @@ impl<'a> Machine<'a> {
     /// Whether a committed process has an edge whose selects can be bound in more than this many ways.
     pub fn has_wide_select(&self, most: i64) -> bool {
         self.network.with_selects.iter().any(|&process| {
-            let (location, edges) = (self.location(process), &self.network.model.processes[process].edges);
+            let location = self.location(process);
+            let edges = &self.network.model.processes[process].edges;
             location.kind == LocationKind::Committed && location.edges.iter().any(|edge| edges[*edge].choices() > most)
         })
     }
@@ -145,7 +146,8 @@ impl<'a> Machine<'a> {
     }
 
     fn offers(&mut self, process: usize, is_wanted: impl Fn(&Edge) -> bool) -> Result<Vec<Offer>, Failure> {
-        let (network, mut offers) = (self.network, Vec::new());
+        let network = self.network;
+        let mut offers = Vec::new();
         for &number in &self.location(process).edges {
             let edge = &network.model.processes[process].edges[number];
             for choice in 0..if is_wanted(edge) { edge.choices() } else { 0 } {
@@ -167,7 +169,8 @@ impl<'a> Machine<'a> {
     fn joined(&mut self, leader: Offer) -> Result<Vec<Step>, Failure> {
         let mut steps = Vec::from_iter(leader.cases.into_iter().map(|guard| Step { moves: vec![leader.taken], guard }));
         let Some(sync) = &self.edge(leader.taken).sync else { return Ok(steps) };
-        let (is_broadcast, mut pairs) = (self.network.model.channels[sync.declaration].broadcast, Vec::new());
+        let is_broadcast = self.network.model.channels[sync.declaration].broadcast;
+        let mut pairs = Vec::new();
         for &listener in self.network.listeners[sync.declaration].iter().filter(|it| **it != leader.taken.process) {
             let mut offers = self.offers(listener, |edge| receives_on(edge, sync.declaration))?;
             offers.retain(|offer| offer.channel == leader.channel);
@@ -192,7 +195,8 @@ impl<'a> Machine<'a> {
 
     /// Where nothing of an earlier stage than this process's is due.
     fn after_earlier_stages(&mut self, process: usize) -> Result<Cases, Failure> {
-        let (own, mut case) = (self.location(process), Case::new());
+        let own = self.location(process);
+        let mut case = Case::new();
         for other in 0..self.network.guards.len() {
             let location = self.location(other);
             if location.stage < own.stage

@@ -89,8 +89,9 @@ impl<'a> Trail<'a> {
 
     /// How the run may go on from the end of a script, with everything as late as can be.
     pub fn sequel(&self, (mut now, until): (f64, f64), mut clocks: Vec<f64>) -> Script {
-        let (mut maker, mut at, mut script) =
-            (Maker::new(self.space, true, self.interrupted), self.at.clone(), Script::new());
+        let mut maker = Maker::new(self.space, true, self.interrupted);
+        let mut at = self.at.clone();
+        let mut script = Script::new();
         while script.len() < MAX_SEQUEL {
             let runs = |clock: Clock| clock != ZERO && !at.timing.stopped.contains(&clock);
             let left = |it: &Constraint| f64::from(value_of(it.bound)) - clocks[it.plus as usize];
@@ -114,8 +115,8 @@ impl<'a> Trail<'a> {
 
     fn step(&mut self, number: u32) -> Option<()> {
         let position = (number % (1 << Mover::BITS_OF_TRANSITION)) as usize;
-        let (mut transition, mut reached) =
-            (self.node.transitions.iter().find(|it| it.number == position)?.clone(), None);
+        let mut transition = self.node.transitions.iter().find(|it| it.number == position)?.clone();
+        let mut reached = None;
         Mover::default()
             .apply(self.space, &self.zone, &transition, |piece, zone, _| {
                 reached = reached.take().or((piece == number).then(|| zone.clone()));
@@ -130,6 +131,7 @@ impl<'a> Trail<'a> {
 }
 
 fn holds(Constraint { plus, minus, bound }: Constraint, clocks: &[f64]) -> bool {
-    let (difference, limit) = (clocks[plus as usize] - clocks[minus as usize], f64::from(value_of(bound)));
+    let difference = clocks[plus as usize] - clocks[minus as usize];
+    let limit = f64::from(value_of(bound));
     difference < limit || difference == limit && !is_strict(bound)
 }

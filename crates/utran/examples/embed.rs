@@ -24,7 +24,8 @@ fn main() -> Result<(), Error> {
         .build()?;
 
     // A tool would hand a clone of the token to its Stop button.
-    let (cancel, start) = (CancelToken::new(), Instant::now());
+    let cancel = CancelToken::new();
+    let start = Instant::now();
     let report = spec.check(Check::new().cancel_with(&cancel).on_progress(|progress| {
         if progress.done() < progress.total() && start.elapsed() > Duration::from_secs(10) {
             cancel.cancel();

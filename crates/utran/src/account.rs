@@ -135,7 +135,10 @@ impl Spec {
         let start = Instant::now();
         let violated =
             report.outcomes.iter().enumerate().filter(|(_, outcome)| outcome.verdict() == Some(Verdict::Violated));
-        let (properties, mut rerun, mut of_search, mut accounts) = (self.graph.properties(), None, None, Vec::new());
+        let properties = self.graph.properties();
+        let mut rerun = None;
+        let mut of_search = None;
+        let mut accounts = Vec::new();
         if !properties.values().map(|it| it.id.as_str()).eq(report
             .outcomes
             .iter()
@@ -162,15 +165,13 @@ impl Spec {
                     let known = rerun.take().map_or_else(|| Rerun::new(self), Ok)?;
                     let rerun = rerun.insert(known);
                     let replay = rerun.replay(report.seed, *run, with_aftermath(&self.graph, *time), check.memory())?;
-                    let (source, seen) = (
-                        Source::Run { seed: report.seed, run: *run },
-                        replay.sightings.get(position).copied().flatten(),
-                    );
+                    let source = Source::Run { seed: report.seed, run: *run };
+                    let seen = replay.sightings.get(position).copied().flatten();
                     accounts.extend(seen.map(|seen| account(&rerun.narrator, outcome, event, (&replay, seen), source)));
                 }
                 Some(Instance::Counterexample(run)) => {
-                    let (resized, mut of_resized) =
-                        ((!outcome.copies.is_empty()).then(|| self.with_numbers(&outcome.copies)), None);
+                    let resized = (!outcome.copies.is_empty()).then(|| self.with_numbers(&outcome.copies));
+                    let mut of_resized = None;
                     let narrator = match &resized {
                         Some(resized) => narrator_of_search(resized, &mut of_resized)?,
                         None => narrator_of_search(self, &mut of_search)?,
@@ -218,8 +219,10 @@ fn account(
     (replay, seen): (&Replay, Sighting),
     source: Source,
 ) -> Account {
-    let (spec, now) = (narrator.spec, seen.time / narrator.horizon.clock_rate);
-    let (past, future) = (narrator.history(replay, Some(seen)), narrator.history(replay, None));
+    let spec = narrator.spec;
+    let now = seen.time / narrator.horizon.clock_rate;
+    let past = narrator.history(replay, Some(seen));
+    let future = narrator.history(replay, None);
     let mut teller = Teller {
         spec,
         past: &past,
@@ -245,7 +248,8 @@ fn account(
         steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
     }
     let told = || steps.iter().filter_map(|step| step.time);
-    let (first, last) = (told().fold(now, f64::min), told().reduce(f64::max).unwrap_or(now));
+    let first = told().fold(now, f64::min);
+    let last = told().reduce(f64::max).unwrap_or(now);
     // A diagram tells the whole way there, and nothing after it.
     let is_drawn = event.is_some_and(Event::is_of_controllers);
     let (shown, first, last) = if is_drawn { (&past, 0.0, now) } else { (&future, first, last) };

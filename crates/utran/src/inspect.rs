@@ -65,7 +65,9 @@ impl Loader {
                 spec: Some(spec),
             });
         }
-        let (uml, mut sources, mut found) = (self.read_uml(bytes)?, Sources::default(), Diagnostics::default());
+        let uml = self.read_uml(bytes)?;
+        let mut sources = Sources::default();
+        let mut found = Diagnostics::default();
         let Contents { tool, other_files, activities, state_machines, stereotype_applications, recognised, ignored } =
             uml.contents(&mut sources, &mut found);
         let loaded = (!recognised.is_empty()).then(|| self.load_uml(uml));

@@ -132,13 +132,15 @@ impl Loader {
     }
 
     pub(crate) fn read_uml(&self, bytes: &[u8]) -> Result<Uml, Error> {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let mut sources = Sources::default();
+        let mut diagnostics = Diagnostics::default();
         let uml = Uml::read(&self.name, bytes, &*self.files.0, &mut sources, &mut diagnostics);
         uml.ok_or_else(|| Error::new(diagnostics.in_source_order(), &sources.into()))
     }
 
     pub(crate) fn load_uml(&self, uml: Uml) -> Result<Spec, Error> {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let mut sources = Sources::default();
+        let mut diagnostics = Diagnostics::default();
         match uml.into_design(&mut sources, &mut diagnostics) {
             Some(spec) => self.lower(spec, sources, diagnostics),
             None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
@@ -163,7 +165,8 @@ impl Loader {
         let constants = constants.collect();
         let overrides =
             Overrides { constants, horizon: self.horizon.as_ref().map(|time| sources.add("the horizon", time)) };
-        let (library, sources) = (self.library(&mut sources, &mut diagnostics)?, Arc::new(sources));
+        let library = self.library(&mut sources, &mut diagnostics)?;
+        let sources = Arc::new(sources);
         let files = RefCell::new(BTreeMap::new());
         let read =
             |path: &str| self.files.0(path).inspect(|bytes| _ = files.borrow_mut().insert(path.into(), bytes.clone()));

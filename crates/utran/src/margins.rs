@@ -179,7 +179,8 @@ impl Records {
 
     fn actor(&self, position: usize, actor: &Actor, oldest_reads: Vec<OldestRead>) -> ActorMargins {
         let count = |measure| self.count(measure, position);
-        let (started, missed) = (self.started(position), count(Measure::Missed));
+        let started = self.started(position);
+        let missed = count(Measure::Missed);
         let judged = missed + count(Measure::Met);
         let response = self.get(Measure::Response, position).map(|times| {
             let [p50, p99, p99_9, max] = [500, 990, 999, 1000].map(|share| times.quantile(share) / self.clock_rate);

@@ -84,7 +84,8 @@ impl Model {
             Target::Smc => Engine::Statistical { horizon: self.parts.horizon.on_clocks.ceil() as i32 },
             Target::Symbolic => Engine::Symbolic,
         };
-        let (mut network, mut events) = (self.parts.network.clone(), self.parts.properties.keys());
+        let mut network = self.parts.network.clone();
+        let mut events = self.parts.properties.keys();
         network.queries.retain(|_| !matches!(events.next(), Some(utran_graph::Event::BadRun(_))));
         utran_uppaal::export(network, engine).map_err(|error| self.spec.ill_formed(&error))
     }

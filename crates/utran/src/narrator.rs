@@ -109,7 +109,8 @@ impl<'a> Narrator<'a> {
             }));
         }
         events.sort_by(|a, b| a.time.total_cmp(&b.time));
-        let (from, to) = (*window.start(), window.end().min(history.end));
+        let from = *window.start();
+        let to = window.end().min(history.end);
         let (seed, run, counterexample) = match source {
             Source::Run { seed, run } => (seed, run, None),
             Source::Counterexample(id, _) => (0, 0, Some(id.into())),

@@ -38,7 +38,8 @@ impl Spec {
     /// Gives evidence on every property, with no budget. A user's own summary is tested, and then trusted.
     pub(crate) fn count_all(&self, check: &mut Check) -> Result<Findings, Error> {
         let counting = self.counting().and_then(|counting| self.tested(counting, check));
-        let (mut evidence, mut doubtful) = (Vec::new(), Vec::new());
+        let mut evidence = Vec::new();
+        let mut doubtful = Vec::new();
         for (position, event) in self.graph.properties().keys().enumerate() {
             let counted = match &counting {
                 _ if !is_isolation(event) => Counted::Open("counting decides only isolation".into()),
@@ -66,7 +67,8 @@ impl Spec {
         let Some(counting) = self.counting().ok().filter(|counting| !counting.is_own) else { return Ok(Vec::new()) };
         let budget = budget / PROPERTIES_IN_BUDGET;
         let has_any_number = !open_numbers(&self.graph).is_empty();
-        let (mut evidence, mut doubtful) = (Vec::new(), Vec::new());
+        let mut evidence = Vec::new();
+        let mut doubtful = Vec::new();
         for (position, event) in self.graph.properties().keys().enumerate().filter(|(it, _)| positions.contains(it)) {
             match self.count(event, &counting, check, budget)? {
                 Counted::Impossible => evidence.push((position, Evidence::Proof(Method::Parameterized))),
@@ -118,7 +120,8 @@ impl Spec {
             Ok(counters) => counters,
             Err(why) => return Ok(Counted::Open(why)),
         };
-        let (system, goal) = (&counters.system, &counters.goal);
+        let system = &counters.system;
+        let goal = &counters.goal;
         Ok(match check.searching(budget, |effort| Ok(Algorithm::BACKWARD.decide(system, goal, effort.limits)))? {
             Coverage::Holds(_) => Counted::Impossible,
             Coverage::Violated(run) => Counted::Conceivable(counters.jobs_in(&run)),
@@ -147,7 +150,8 @@ impl Spec {
             doubtful.sort_by_key(|(_, jobs)| copies(jobs, more));
             let mut absent = Vec::new();
             for alike in doubtful.chunk_by(|a, b| copies(&a.1, more) == copies(&b.1, more)) {
-                let (copies, positions) = (copies(&alike[0].1, more), Vec::from_iter(alike.iter().map(|it| it.0)));
+                let copies = copies(&alike[0].1, more);
+                let positions = Vec::from_iter(alike.iter().map(|it| it.0));
                 let spec = self.with_copies(&copies);
                 let found = match Searchable::new(&spec) {
                     Ok(real) => real.evidence(&positions, &real.find(&positions, check, budget)?, check, budget)?,

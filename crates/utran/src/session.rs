@@ -55,7 +55,8 @@ impl Spec {
     /// Starts its machines. Wherever several things can happen, the seed decides.
     pub fn interact(&self, seed: u64) -> Result<Session<'_>, Error> {
         let parts = self.instantiate(Purpose::Interaction)?;
-        let (playback, narrator) = (Playback::new(&parts), Narrator::new(self, parts));
+        let playback = Playback::new(&parts);
+        let narrator = Narrator::new(self, parts);
         let replay = playback.play(&narrator, seed, &[])?;
         Ok(Session { narrator, playback, seed, commands: Vec::new(), replay })
     }
@@ -127,12 +128,14 @@ impl Session<'_> {
     }
 
     fn obey(&mut self, command: Command) -> Result<Vec<Event>, Error> {
-        let (commands, known) = ([&self.commands[..], &[command]].concat(), self.timeline().events);
+        let commands = [&self.commands[..], &[command]].concat();
+        let known = self.timeline().events;
         self.replay = self.playback.play(&self.narrator, self.seed, &commands)?;
         self.commands = commands;
         // A violation comes last among the events of its instant, and so moves while that goes on.
         let (violations, others): (Vec<_>, Vec<_>) = known.into_iter().partition(|event| event.property.is_some());
-        let (mut events, mut passed) = (self.timeline().events, 0);
+        let mut events = self.timeline().events;
+        let mut passed = 0;
         events.retain(|event| match event.property {
             Some(_) => !violations.contains(event),
             None => {

@@ -79,8 +79,10 @@ impl Spec {
     /// Another design, with the same protocol and scheduler.
     #[cfg(feature = "check")]
     pub(crate) fn sibling(&self, text: &str) -> Result<Self, Error> {
-        let (mut sources, mut diagnostics) = (Sources::clone(&self.sources), Diagnostics::default());
-        let (source, sources) = (sources.add("a test of the protocol", text), Arc::new(sources));
+        let mut sources = Sources::clone(&self.sources);
+        let mut diagnostics = Diagnostics::default();
+        let source = sources.add("a test of the protocol", text);
+        let sources = Arc::new(sources);
         let files = |_: &str| Err(std::io::ErrorKind::NotFound.into());
         let surroundings = utran_syntax::Surroundings { protocols: &[], files: &files };
         let graph = utran_syntax::load(&sources, source, &Overrides::default(), surroundings, &mut diagnostics);
@@ -108,7 +110,8 @@ impl Spec {
             utran_xmi::write_model(&file, &self.sources).map_err(|error| Error::new(vec![error], &self.sources))?;
         // A routine that never runs has not been checked, and may be nothing that UTRAN can say.
         let uml = Loader::new("the converted model").read_uml(model.as_bytes())?;
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let mut sources = Sources::default();
+        let mut diagnostics = Diagnostics::default();
         match uml.into_design(&mut sources, &mut diagnostics) {
             Some(_) => Ok(model),
             None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),

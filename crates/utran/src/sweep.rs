@@ -90,7 +90,8 @@ impl Loader {
     /// There is a point for each. It is an error if none can be checked.
     pub fn sweep(&self, bytes: impl AsRef<[u8]>, sweep: &Sweep, mut check: Check) -> Result<Vec<Point>, Error> {
         ensure_no_checkpoints(&check)?;
-        let (bytes, mut points) = (bytes.as_ref(), Vec::new());
+        let bytes = bytes.as_ref();
+        let mut points = Vec::new();
         for settings in sweep.combinations(&self.load(bytes)?)? {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
             let report = match check.settings.cancel.is_cancelled() && !points.is_empty() {
@@ -133,7 +134,8 @@ fn words(spec: &Spec, setting: &str) -> Result<Vec<String>, Error> {
 
 /// A comma between brackets is a part of its value.
 fn listed(values: &str) -> Result<Vec<String>, Error> {
-    let (mut depth, mut all) = (0, Vec::new());
+    let mut depth = 0;
+    let mut all = Vec::new();
     let parts = values.split(|char| {
         depth += i32::from(char == '(') - i32::from(char == ')');
         char == ',' && depth == 0

@@ -179,7 +179,9 @@ impl Spec {
     /// The check's confidence is that of all the figures together. To cancel it is an error.
     pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {
         let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128)?;
-        let (mut actors, mut bound, mut searches_in_vain) = (Vec::new(), None::<f64>, 0);
+        let mut actors = Vec::new();
+        let mut bound = None::<f64>;
+        let mut searches_in_vain = 0;
         for (position, actor) in self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu()) {
             let design = |change: fn(&Duration, Number) -> Option<Duration>| {
                 move |percent| {
@@ -189,7 +191,8 @@ impl Spec {
                     Ok((Quantity { value: factor, has_unit: false }, self.with_graph(graph)))
                 }
             };
-            let (scaled, widened) = (design(scaled), design(widened));
+            let scaled = design(scaled);
+            let widened = design(widened);
             let searches_in_vain = &mut searches_in_vain;
             let mut prober = Prober { design: &scaled, check: &mut check, probes: BTreeMap::new(), searches_in_vain };
             prober.bisect_growth()?;
@@ -223,15 +226,16 @@ fn widened(time: &Duration, factor: Number) -> Option<Duration> {
 /// verdicts that could be asked for, and not only those that are. Returns the confidence of the whole.
 fn share_out_confidence(spec: &Spec, check: &mut Check, designs: i128) -> Result<f64, Error> {
     ensure_no_checkpoints(check)?;
-    let (confidence, verdicts) =
-        (spec.demand(check)?.confidence, designs as f64 * spec.graph.properties().len() as f64);
+    let confidence = spec.demand(check)?.confidence;
+    let verdicts = designs as f64 * spec.graph.properties().len() as f64;
     check.settings.confidence = Some(1.0 - (1.0 - confidence) / verdicts);
     Ok(confidence)
 }
 
 fn holding(probes: &[Probe]) -> Vec<Holding> {
     let violated = |probe: &&Probe| probe.verdict == Verdict::Violated;
-    let (mut holding, mut start) = (Vec::new(), 0);
+    let mut holding = Vec::new();
+    let mut start = 0;
     for alike in probes.chunk_by(|a, b| a.verdict == b.verdict) {
         let end = start + alike.len();
         holding.extend((alike[0].verdict == Verdict::Holds).then(|| Holding {
@@ -248,7 +252,8 @@ fn holding(probes: &[Probe]) -> Vec<Holding> {
 impl<'a> Prober<'a, '_> {
     /// Finds the last percentage that holds and the first that is violated, going out from the design as it is.
     fn bisect_growth(&mut self) -> Result<(), Error> {
-        let (below, above) = ((1, 100), (100, MOST_PERCENT));
+        let below = (1, 100);
+        let above = (100, MOST_PERCENT);
         let as_it_is = self.verdict(100)?;
         let (low, high) = if as_it_is == Verdict::Holds { above } else { below };
         self.narrow(low, high, Verdict::Holds)?;

@@ -46,7 +46,8 @@ fn run(kind: u8, check: Check) {
 /// Three bytes pick one that is not among zeros, and a fourth changes it.
 fn changed(whole: &[u8], changes: &[u8]) -> Vec<u8> {
     let used = whole.chunks(64).enumerate().filter(|(_, part)| part.iter().any(|byte| *byte != 0));
-    let (used, mut bytes) = (Vec::from_iter(used.map(|(nth, _)| nth * 64)), whole.to_vec());
+    let used = Vec::from_iter(used.map(|(nth, _)| nth * 64));
+    let mut bytes = whole.to_vec();
     for &[high, low, within, change] in changes.as_chunks().0 {
         let part = used[usize::from(u16::from_be_bytes([high, low])) % used.len()];
         bytes[(part + usize::from(within % 64)).min(whole.len() - 1)] ^= change;

@@ -21,7 +21,9 @@ pub fn run() -> Result<()> {
 }
 
 pub fn beside_mist(files: &[PathBuf]) -> Result<()> {
-    let (mut ours, mut theirs, mut finished) = (0.0, 0.0, 0);
+    let mut ours = 0.0;
+    let mut theirs = 0.0;
+    let mut finished = 0;
     for file in files {
         let own = measure(&mut utran("check", file.clone()), PATIENCE)?;
         let peer = measure(Command::new("mist").arg("--backward").arg(file), PATIENCE)?;
@@ -31,7 +33,9 @@ pub fn beside_mist(files: &[PathBuf]) -> Result<()> {
         println!("{name}: {own_verdict:?} in {:.2} s; mist {peer_verdict:?} in {:.2} s", own.seconds, peer.seconds);
         if peer_verdict.is_some() {
             ensure!(own_verdict == peer_verdict, "the verdicts differ");
-            (ours, theirs, finished) = (ours + own.seconds, theirs + peer.seconds, finished + 1);
+            ours = ours + own.seconds;
+            theirs = theirs + peer.seconds;
+            finished = finished + 1;
         }
     }
     println!("the {finished} that mist finishes: {ours:.2} s; mist {theirs:.2} s");

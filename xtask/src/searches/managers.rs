@@ -34,7 +34,9 @@ pub fn run() -> Result<()> {
     let medians = Vec::from_iter(commands.into_iter().map(|(name, .., mut rounds)| {
         rounds.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
         let median = &rounds[ROUNDS / 2];
-        let (cpu, wall, bytes) = (median.cpu_seconds, median.seconds, median.megabytes * 1_000_000 / STATES);
+        let cpu = median.cpu_seconds;
+        let wall = median.seconds;
+        let bytes = median.megabytes * 1_000_000 / STATES;
         println!("{MANAGERS} managers, {name}: {cpu:.2} s of CPU, {wall:.2} s, {bytes} bytes a state");
         (cpu, bytes)
     }));

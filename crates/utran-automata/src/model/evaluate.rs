@@ -64,7 +64,8 @@ pub trait Evaluate<'a> {
                 word(function.apply(values, || self.draw())?)
             }
             Term::Bound { clock, op, limit } => {
-                let (origin, limit) = (real(self.load(clock)?), self.real(limit)?);
+                let origin = real(self.load(clock)?);
+                let limit = self.real(limit)?;
                 op.compare(self.now() - origin, self.snap(limit)).into()
             }
             Term::Not(operand) => (!self.holds(operand)?).into(),
@@ -87,7 +88,8 @@ pub trait Evaluate<'a> {
                 if *quantifier == Quantifier::Forall { 1 } else { sum }
             }
             Term::Store(place, value) => {
-                let (address, value) = (self.address(place)?, self.word(value)?);
+                let address = self.address(place)?;
+                let value = self.word(value)?;
                 self.memory()[address] = value;
                 value
             }
@@ -99,7 +101,8 @@ pub trait Evaluate<'a> {
                 }
             },
             Term::Copy { to, from, words } => {
-                let (to, from) = (self.address(to)?, self.address(from)?);
+                let to = self.address(to)?;
+                let from = self.address(from)?;
                 self.memory().copy_within(from..from + *words as usize, to);
                 0
             }

@@ -25,10 +25,12 @@ impl Parser<'_> {
     }
 
     fn declared(&mut self) -> Parsed<Vec<Declared>> {
-        let (is_type, constant) = (self.eat("typedef"), self.eat("const"));
+        let is_type = self.eat("typedef");
+        let constant = self.eat("const");
         let ty = self.ty()?;
         if !is_type && self.ahead(1) == "(" {
-            let (name, parameters) = (self.name()?, self.bracketed(Self::parameter)?);
+            let name = self.name()?;
+            let parameters = self.bracketed(Self::parameter)?;
             return Ok(vec![Declared::Function(Function { name, returns: ty, parameters, body: self.block()? })]);
         }
         let declared = self.separated(|parser| {
@@ -45,7 +47,8 @@ impl Parser<'_> {
 
     /// `meta` and `hybrid` are no part of a type. [`Self::declaration`] takes note of them.
     fn ty(&mut self) -> Parsed<Type> {
-        let (mut urgent, mut broadcast) = (false, false);
+        let mut urgent = false;
+        let mut broadcast = false;
         while let word @ ("urgent" | "broadcast" | "meta" | "hybrid" | "const") = self.peek() {
             urgent |= word == "urgent";
             broadcast |= word == "broadcast";
@@ -90,7 +93,8 @@ impl Parser<'_> {
     /// `name[2][3]`
     fn declarator(&mut self, element: &Type) -> Parsed<Binder> {
         self.nested(|parser| {
-            let (name, mut sizes) = (parser.name()?, Vec::new());
+            let name = parser.name()?;
+            let mut sizes = Vec::new();
             while parser.eat("[") {
                 parser.deepen()?;
                 sizes.push(match parser.range()? {
@@ -113,7 +117,9 @@ impl Parser<'_> {
     }
 
     pub fn parameter(&mut self) -> Parsed<Parameter> {
-        let (constant, ty, by_reference) = (self.eat("const"), self.ty()?, self.eat("&"));
+        let constant = self.eat("const");
+        let ty = self.ty()?;
+        let by_reference = self.eat("&");
         Ok(Parameter { binder: self.declarator(&ty)?, constant, by_reference })
     }
 
@@ -146,7 +152,8 @@ impl Parser<'_> {
         if self.peek() == "{" {
             self.block().map(Statement::Block)
         } else if self.eat("if") {
-            let (condition, then) = (self.condition()?, self.body()?);
+            let condition = self.condition()?;
+            let then = self.body()?;
             Ok(Statement::If { condition, then, otherwise: if self.eat("else") { self.body()? } else { Vec::new() } })
         } else if self.eat("while") {
             Ok(Statement::While { condition: self.condition()?, body: self.body()? })
@@ -177,7 +184,8 @@ impl Parser<'_> {
             self.expect(")")?;
             return Ok(Statement::Each { binder, body: self.body()? });
         }
-        let (start, condition) = (self.expressions_until(";")?, self.expression()?);
+        let start = self.expressions_until(";")?;
+        let condition = self.expression()?;
         self.expect(";")?;
         Ok(Statement::For { start, condition, step: self.expressions_until(")")?, body: self.body()? })
     }

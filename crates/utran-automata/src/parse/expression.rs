@@ -46,9 +46,11 @@ impl Parser<'_> {
 
     /// An expression in which the operators of LTL may stand. Each gets the window `[0, 0]`.
     pub fn linear(&mut self) -> Parsed<Expr> {
-        (self.is_temporal, self.has_windows) = (true, false);
+        self.is_temporal = true;
+        self.has_windows = false;
         let formula = self.expression();
-        (self.is_temporal, self.has_windows) = (false, true);
+        self.is_temporal = false;
+        self.has_windows = true;
         formula
     }
 
@@ -149,14 +151,16 @@ impl Parser<'_> {
     /// `[from, to] right`
     fn windowed(&mut self, op: Temporal, left: Expr) -> Parsed<Expr> {
         let [from, to] = if self.has_windows { self.ends()? } else { [Expr::Int(0), Expr::Int(0)] };
-        let (start, right) = (self.next, self.expression()?);
+        let start = self.next;
+        let right = self.expression()?;
         self.ensure_unambiguous(start)?;
         Ok(Expr::Temporal(op, vec![from, to, left, right]))
     }
 
     /// An operand reaches as far as it can, but `<>[0,1] p && <>[0,2] q` does not look as if it did.
     fn ensure_unambiguous(&self, operand: usize) -> Parsed<()> {
-        let (tokens, mut depth) = (&self.tokens[operand..self.next], 0);
+        let tokens = &self.tokens[operand..self.next];
+        let mut depth = 0;
         for three in tokens.windows(3) {
             match [0, 1, 2].map(|nth| &self.text[three[nth].bytes.clone()]) {
                 ["(", ..] => depth += 1,
@@ -217,7 +221,8 @@ impl Parser<'_> {
     }
 
     fn primary(&mut self) -> Parsed<Expr> {
-        let (kind, span) = (self.kind(), self.span());
+        let kind = self.kind();
+        let span = self.span();
         let too_large = || Diagnostic::error(Code::Limit, span, "this number is too large", "integers have 32 bits");
         if self.eat("(") {
             let inner = self.expression()?;

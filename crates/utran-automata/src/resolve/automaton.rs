@@ -37,8 +37,10 @@ impl Resolver {
         automaton: &Automaton,
         bind: impl FnOnce(&mut Self) -> Result<(), TypeError>,
     ) -> Result<(), TypeError> {
-        let (index, origin) = (self.model.processes.len(), automaton.origin);
-        let (first_slot, first_function) = (self.model.memory.len() as Slot, self.model.functions.len());
+        let index = self.model.processes.len();
+        let origin = automaton.origin;
+        let first_slot = self.model.memory.len() as Slot;
+        let first_function = self.model.functions.len();
         let whole = || blame(origin, None, || format!("`{name}`"));
         let can_start = automaton.locations.first().is_some_and(|first| first.kind != LocationKind::Branchpoint);
         let is_taken = self.processes.contains_key(name) || self.is_portable() && self.find(name).is_some();
@@ -74,7 +76,8 @@ impl Resolver {
         name: &Name,
         automaton: &Automaton,
     ) -> Result<(Vec<model::Location>, Vec<model::Edge>), TypeError> {
-        let (mut locations, mut edges) = (Vec::new(), Vec::new());
+        let mut locations = Vec::new();
+        let mut edges = Vec::new();
         for (number, at) in automaton.locations.iter().enumerate() {
             let context = || format!("`{name}.{}`", at.name);
             self.define(&at.name, Symbol::Location(number)).map_err(blame(automaton.origin, at.written, context))?;
@@ -113,7 +116,8 @@ impl Resolver {
         if self.is_portable() {
             on(Label::Invariant, check_portable(&resolved))?;
         } else if *kind != LocationKind::Normal {
-            (resolved.rate, resolved.flows) = (None, Vec::new());
+            resolved.rate = None;
+            resolved.flows = Vec::new();
         }
         Ok(resolved)
     }
@@ -171,7 +175,9 @@ impl Resolver {
         let updates = on(Label::Update, edge.updates.iter().map(|update| self.effect(update)).collect())?;
         let weight = edge.weight.as_ref().map(|weight| self.real(weight).and_then(|weight| self.pure(weight)));
         let weight = on(Label::Weight, weight.transpose())?;
-        let (source, target, origin) = (edge.source, edge.target, edge.origin);
+        let source = edge.source;
+        let target = edge.target;
+        let origin = edge.origin;
         Ok(model::Edge { source, target, selects: Vec::new(), guard, sync, updates, weight, origin })
     }
 
@@ -204,7 +210,8 @@ fn check_portable(model::Location { kind, invariant, rate, .. }: &model::Locatio
 /// Engines find the receivers before they draw a branch, so a branch that sends does so from a location of its own.
 fn add_branch(mut branch: model::Edge, locations: &mut Vec<model::Location>, edges: &mut Vec<model::Edge>) {
     if branch.sync.is_some() {
-        let (source, target) = (std::mem::replace(&mut branch.source, locations.len()), locations.len());
+        let source = std::mem::replace(&mut branch.source, locations.len());
+        let target = locations.len();
         edges.push(model::Edge {
             source,
             target,
@@ -212,7 +219,8 @@ fn add_branch(mut branch: model::Edge, locations: &mut Vec<model::Location>, edg
             origin: branch.origin,
             ..Default::default()
         });
-        let (name, kind) = (locations[source].name.clone(), LocationKind::Committed);
+        let name = locations[source].name.clone();
+        let kind = LocationKind::Committed;
         locations.push(model::Location { name, kind, is_midway: true, ..Default::default() });
     }
     edges.push(branch);

@@ -81,7 +81,8 @@ impl Resolver {
                 let mut number = |argument: &Expr| {
                     self.integer(argument).map(|value| value.within(Interval::NATURAL, || format!("`{argument}`")))
                 };
-                let (series, index) = (number(&arguments[0])?, number(&arguments[1])?);
+                let series = number(&arguments[0])?;
+                let index = number(&arguments[1])?;
                 Typed::nothing(Term::Record([series, index, self.real(&arguments[2])?].into()))
             }
             _ => return Ok(None),

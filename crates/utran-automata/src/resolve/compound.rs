@@ -57,7 +57,8 @@ impl Resolver {
     }
 
     pub(super) fn equal(&mut self, left: &Expr, right: &Expr) -> Resolved<Typed> {
-        let (left, right) = (self.locate(left)?, self.locate(right)?);
+        let left = self.locate(left)?;
+        let right = self.locate(right)?;
         let (mut steps, pairs) = self.paired(left, right)?;
         let tests = pairs.into_iter().map(|[a, b]| self.load(a)?.binary(Operator::Equal, self.load(b)?));
         let all = Typed::join(Operator::And, tests.collect::<Resolved<_>>()?)?;
@@ -72,15 +73,17 @@ impl Resolver {
     fn paired(&mut self, a: Located, b: Located) -> Resolved<(Vec<Term>, Vec<[Located; 2]>)> {
         ensure(a.shape.is_like(&b.shape), "the two sides have different types")?;
         self.spend(3 * a.shape.words())?;
-        let ((first, a), (second, b)) = (self.pinned(a)?, self.pinned(b)?);
+        let (first, a) = self.pinned(a)?;
+        let (second, b) = self.pinned(b)?;
         Ok(([first, second].concat(), a.singles().into_iter().zip(b.singles()).map(Into::into).collect()))
     }
 
     /// The result of a call, or the side of a conditional that is taken.
     pub(super) fn locate_result(&mut self, expr: &Expr) -> Resolved<Located> {
         if let Expr::Conditional(parts) = expr {
-            let (condition, then, otherwise) =
-                (self.integer(&parts[0])?, self.locate(&parts[1])?, self.locate(&parts[2])?);
+            let condition = self.integer(&parts[0])?;
+            let then = self.locate(&parts[1])?;
+            let otherwise = self.locate(&parts[2])?;
             let like = if then.shape.covers(&otherwise.shape) { then.clone() } else { otherwise.clone() };
             return self.temporary(&like, |this, result| {
                 let [then, otherwise] =

@@ -110,7 +110,8 @@ impl Resolver {
             let clocks = variable.singles().into_iter().filter(|single| single.shape.has_clock());
             self.model.clocks.extend(clocks.filter_map(|clock| clock.place.slot()));
         }
-        let (first, words) = (variable.place.base as Slot, shape.words() as u32);
+        let first = variable.place.base as Slot;
+        let words = shape.words() as u32;
         let assignment = match initial {
             Some(initial) => Some(self.assign(variable.clone(), initial)?),
             None => excludes_zero.then(|| self.nearest_to_zero(&variable)).transpose()?,

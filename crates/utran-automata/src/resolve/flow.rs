@@ -49,9 +49,11 @@ impl Resolver {
 
     /// One for each clock that `clock` may mean.
     fn flows(&mut self, clock: &Expr, rate: &Expr, condition: &Typed) -> Resolved<Vec<Flow>> {
-        let (located, rate) = (self.locate(clock)?, self.real(rate)?);
+        let located = self.locate(clock)?;
+        let rate = self.real(rate)?;
         ensure(matches!(located.shape, Shape::Clock { .. }), &format!("`{clock}` is not a clock, so it has no rate"))?;
-        let (place, rate) = (located.place, self.pure(rate)?);
+        let place = located.place;
+        let rate = self.pure(rate)?;
         let Some(variable) = place.variable.filter(|_| place.index.is_some()) else {
             return Ok(vec![Flow { clock: place, condition: self.steady(condition.term.clone())?, rate }]);
         };

@@ -14,7 +14,8 @@ impl Resolver {
             shape if shape.is_compound() => Returns::In(self.allocate(&function.name, &shape, self.storage)?),
             shape => Returns::Single(shape),
         };
-        let (mut parameters, mut body) = (Vec::new(), Body::new());
+        let mut parameters = Vec::new();
+        let mut body = Body::new();
         for parameter in &function.parameters {
             let Binder { name, ty } = &parameter.binder;
             let shape = self.declared_shape(ty, parameter.constant)?;
@@ -27,7 +28,8 @@ impl Resolver {
             let passed = Located { shape, writable: parameter.by_reference && !parameter.constant, ..word.clone() };
             let mut variable = if by_address { passed.behind(word.place) } else { passed.clone() };
             if by_address && !parameter.by_reference {
-                let (copy, words) = (self.allocate(name, &passed.shape, self.storage)?, passed.shape.words() as u32);
+                let copy = self.allocate(name, &passed.shape, self.storage)?;
+                let words = passed.shape.words() as u32;
                 body.push(model::Statement::Evaluate(Term::Copy {
                     to: copy.place.clone(),
                     from: variable.place,

@@ -94,7 +94,8 @@ impl Resolver {
         let Shape::Array(shape, indices) = &array.shape else {
             return Err(format!("`{}` is not an array", array.name).into());
         };
-        let (stride, index) = (shape.words(), self.integer(index)?);
+        let stride = shape.words();
+        let index = self.integer(index)?;
         let mut element = array.part(0, shape);
         match index.within(*indices, || format!("an index of `{}`", array.name)) {
             Term::Int(index) => element.place.base += (index - indices.low) * stride,

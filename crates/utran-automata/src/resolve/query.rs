@@ -74,7 +74,8 @@ impl Resolver {
         resolve: impl FnOnce(&mut Self, &Expr) -> Resolved<Term>,
     ) -> Result<Term, Diagnostic> {
         // One query must not use up what the others may.
-        (self.terms, self.work) = (0, 0);
+        self.terms = 0;
+        self.work = 0;
         resolve(self, &expr.value).and_then(|term| self.pure(term)).map_err(|mistake| in_query(mistake, expr))
     }
 

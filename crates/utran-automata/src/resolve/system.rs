@@ -237,7 +237,8 @@ fn add<'a>(moulds: &mut Moulds<'a>, name: &'a Name, mould: Mould<'a>) -> Resolve
 
 fn add_instance<'a>(moulds: &mut Moulds<'a>, instance: &'a Instance) -> Resolved<()> {
     let of = find(moulds, &instance.of)?;
-    let (count, depth) = (of.parameters().len(), if let Mould::Instance(_, depth) = of { depth + 1 } else { 0 });
+    let count = of.parameters().len();
+    let depth = if let Mould::Instance(_, depth) = of { depth + 1 } else { 0 };
     ensure(instance.arguments.len() == count, &format!("`{}` takes {count} argument(s)", instance.of))?;
     if depth > MAX_DEPTH {
         return Err(Mistake::limit(format!("instances are nested more than {MAX_DEPTH} deep")));
@@ -254,7 +255,8 @@ fn assigned(automaton: &Automaton, system: &System) -> HashSet<Name> {
         }
         Declared::Type(_) | Declared::Variable { .. } => None,
     });
-    let (writers, mut names) = (writers.collect::<HashSet<_>>(), HashSet::default());
+    let writers = writers.collect::<HashSet<_>>();
+    let mut names = HashSet::default();
     automaton.clone().visit(&mut |expr: &mut Expr| match expr {
         Expr::Assign(_, target, _) | Expr::Postfix(_, target) => names.extend(target.root().cloned()),
         Expr::Call(name, arguments) if writers.contains(name) => {

@@ -51,7 +51,8 @@ pub fn browse(mut graph: Graph) -> Result<Status, Failure> {
     let show = |graph: &mut Graph, state| Ok(report::state(state, &graph.tokens(state)?, &graph.successors(state)?));
     let damaged =
         |error: StoreError| Failure::file(format!("the states cannot be read: {error}"), "name another folder");
-    let (mut here, mut earlier) = (0, Vec::new());
+    let mut here = 0;
+    let mut earlier = Vec::new();
     print(format!("\n{}", show(&mut graph, here).map_err(damaged)?))?;
     converse(|line| {
         match (line, line.trim_start_matches('@').parse()) {

@@ -11,7 +11,8 @@ const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 
 /// What has gone, and what is new.
 fn changes<'a>(listed: &'a str, present: &'a BTreeSet<String>) -> [Vec<&'a str>; 2] {
-    let (listed, present) = (BTreeSet::from_iter(listed.lines()), BTreeSet::from_iter(present.iter().map(|it| &**it)));
+    let listed = BTreeSet::from_iter(listed.lines());
+    let present = BTreeSet::from_iter(present.iter().map(|it| &**it));
     [listed.difference(&present).copied().collect(), present.difference(&listed).copied().collect()]
 }
 
@@ -34,7 +35,8 @@ fn a_loss_is_told_from_a_gain() {
 
 #[test]
 fn no_flag_is_lost() {
-    let (mut grammar, mut lines) = (utran_cli::grammar(), BTreeSet::new());
+    let mut grammar = utran_cli::grammar();
+    let mut lines = BTreeSet::new();
     grammar.build();
     for command in grammar.get_subcommands() {
         for argument in command.get_arguments() {
@@ -56,7 +58,9 @@ fn no_flag_is_lost() {
 #[test]
 #[ignore = "it reads the JSON of Rust 1.95's rustdoc; `.ci/run` runs it"]
 fn no_item_of_the_libraries_is_lost() {
-    let (root, mut cargo, mut lines) = (Path::new(CRATE).join("../.."), Command::new(env!("CARGO")), BTreeSet::new());
+    let root = Path::new(CRATE).join("../..");
+    let mut cargo = Command::new(env!("CARGO"));
+    let mut lines = BTreeSet::new();
     cargo.args("doc --quiet --locked --no-deps -p utran -p utran-smc -p utran-source".split(' '));
     assert!(cargo.env("RUSTDOC", root.join(".ci/rustdoc-json")).current_dir(&root).status().unwrap().success());
     for (name, stable) in [("utran", ""), ("utran_smc", ""), ("utran_source", "utran_source::public::")] {

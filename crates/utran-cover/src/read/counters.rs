@@ -46,14 +46,16 @@ struct Reader<'a> {
 
 pub fn read(source: SourceId, text: &str, warnings: &mut Vec<Diagnostic>) -> Parsed<(System, Vec<Goal>)> {
     let mut reader = Reader { source, text, tokens: Token::lexer(text).spanned().peekable(), names: IndexSet::new() };
-    let (mut system, mut broadcasts) = (System::default(), IndexSet::new());
+    let mut system = System::default();
+    let mut broadcasts = IndexSet::new();
     reader.variables()?;
     reader.expect("rules")?;
     for number in 1.. {
         if !reader.has_name() {
             break;
         }
-        let (span, name) = (reader.span(), Arc::<str>::from(format!("rule {number}")));
+        let span = reader.span();
+        let name = Arc::<str>::from(format!("rule {number}"));
         let (guard, updates) = reader.rule()?;
         let cases = cases(&guard, &updates).ok_or_else(|| {
             Diagnostic::error(Code::Limit, span, "this rule has too many cases", "use smaller numbers")
@@ -69,7 +71,8 @@ pub fn read(source: SourceId, text: &str, warnings: &mut Vec<Diagnostic>) -> Par
     }
     system.broadcasts = broadcasts.into_iter().collect();
 
-    let (span, start) = (reader.span(), reader.expect("init").and_then(|()| reader.bounds())?);
+    let span = reader.span();
+    let start = reader.expect("init").and_then(|()| reader.bounds())?;
     if start.values().any(|(least, most)| most.is_some_and(|most| most < *least)) {
         return Err(Diagnostic::error(
             Code::BadValue,
@@ -96,7 +99,8 @@ impl<'a> Reader<'a> {
     fn variables(&mut self) -> Parsed<()> {
         self.expect("vars")?;
         while self.has_name() {
-            let (span, name) = (self.span(), self.take());
+            let span = self.span();
+            let name = self.take();
             if !self.names.insert(name) {
                 return Err(Diagnostic::error(
                     Code::Duplicate,
@@ -113,13 +117,15 @@ impl<'a> Reader<'a> {
     }
 
     fn rule(&mut self) -> Parsed<(Bounds, Updates)> {
-        let (guard, mut updates) = (self.bounds()?, Updates::new());
+        let guard = self.bounds()?;
+        let mut updates = Updates::new();
         self.expect("->")?;
         while !self.eat(";") {
             if !updates.is_empty() {
                 self.expect(",").map_err(|_| self.expected("`,` or `;`"))?;
             }
-            let (span, state) = (self.span(), self.counter()?);
+            let span = self.span();
+            let state = self.counter()?;
             self.expect("'").and_then(|()| self.expect("="))?;
             if updates.insert(state, self.sum()?).is_some() {
                 return Err(Diagnostic::error(
@@ -134,7 +140,8 @@ impl<'a> Reader<'a> {
     }
 
     fn sum(&mut self) -> Parsed<(Vec<State>, i64)> {
-        let (mut counters, mut constant) = (Vec::new(), 0);
+        let mut counters = Vec::new();
+        let mut constant = 0;
         loop {
             match self.has_name() {
                 true => counters.push(self.counter()?),
@@ -158,7 +165,8 @@ impl<'a> Reader<'a> {
             if !self.eat("true") {
                 let (least, most) = bounds.entry(self.counter()?).or_insert((0, None));
                 let (low, high) = self.interval()?;
-                (*least, *most) = (low.max(*least), most.iter().copied().chain(high).min());
+                *least = low.max(*least);
+                *most = most.iter().copied().chain(high).min();
             }
             if !self.eat(",") {
                 return Ok(bounds);
@@ -204,7 +212,8 @@ impl<'a> Reader<'a> {
     fn claims(&mut self, system: &mut System, warnings: &mut Vec<Diagnostic>) -> Parsed<()> {
         let mut kept = Vec::new();
         while self.has_name() {
-            let (span, weights) = (self.span(), self.bounds()?.into_iter().map(|(state, (weight, _))| (state, weight)));
+            let span = self.span();
+            let weights = self.bounds()?.into_iter().map(|(state, (weight, _))| (state, weight));
             match Invariant::new(system, weights.collect()) {
                 Some(invariant) if invariant.is_kept(system, &kept) => kept.push(invariant),
                 Some(_) if warnings.len() < utran_source::Diagnostics::LIMIT => {
@@ -222,7 +231,8 @@ impl<'a> Reader<'a> {
         if !self.has_name() {
             return Err(self.expected("a counter"));
         }
-        let (span, name) = (self.span(), self.take());
+        let span = self.span();
+        let name = self.take();
         let unknown = || Diagnostic::unknown("counter", name, span, self.names.iter().copied(), "list it after `vars`");
         self.names.get_index_of(name).map(|state| state as State).ok_or_else(unknown)
     }
@@ -280,7 +290,8 @@ fn cases(guard: &Bounds, updates: &Updates) -> Option<IndexSet<Vector>> {
         let open = IndexSet::<State>::from_iter(
             counters.iter().copied().filter(|it| guard.get(it).is_none_or(|it| it.1.is_none())),
         );
-        let (mut next, mut enough) = (0, IndexSet::new());
+        let mut next = 0;
+        let mut enough = IndexSet::new();
         while let Some(case) = cases.get_index(next).cloned() {
             let missing = -value((counters, *constant), &case);
             let step = if counters.len() == 1 { missing as u32 } else { 1 };

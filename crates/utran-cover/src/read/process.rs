@@ -113,7 +113,8 @@ impl Reader<'_> {
 
     /// Returns its name, and its position.
     fn variable(&mut self, owner: Owner) -> Parsed<(Name, usize)> {
-        let (name, first) = (self.parser.spanned(Parser::name)?, self.description.variables.len());
+        let name = self.parser.spanned(Parser::name)?;
+        let first = self.description.variables.len();
         let items = if owner != Owner::Rule && self.parser.eat("[") { Some(self.number()?) } else { None };
         items.map_or(Ok(()), |_| self.parser.expect("]")).and_then(|()| self.parser.expect(":"))?;
         let (sort, values) = self.values()?;
@@ -137,7 +138,8 @@ impl Reader<'_> {
         if self.parser.eat("bool") {
             return Ok((Sort::Truth, vec![0, 1]));
         } else if !self.parser.eat("{") {
-            let (low, high) = (self.number()?, self.parser.expect("to").and_then(|()| self.number())?);
+            let low = self.number()?;
+            let high = self.parser.expect("to").and_then(|()| self.number())?;
             return Ok((Sort::Number, if high - low < MAX_VALUES { (low..=high).collect() } else { Vec::new() }));
         }
         let mut values = IndexSet::new();
@@ -157,7 +159,8 @@ impl Reader<'_> {
 
     /// The name, its `for`s and its braces. `clause` reads one of those in there.
     fn block(&mut self, mut clause: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<(Spanned<Name>, Vec<usize>)> {
-        let (name, mut choices) = (self.parser.spanned(Parser::name)?, Vec::new());
+        let name = self.parser.spanned(Parser::name)?;
+        let mut choices = Vec::new();
         while self.parser.eat("for") {
             choices.push(self.variable(Owner::Rule)?);
         }
@@ -170,7 +173,9 @@ impl Reader<'_> {
     }
 
     fn rule(&mut self) -> Parsed<()> {
-        let (mut parts, mut blockers, mut of_others) = (vec![Part::default()], Vec::new(), Vec::new());
+        let mut parts = vec![Part::default()];
+        let mut blockers = Vec::new();
+        let mut of_others = Vec::new();
         let (name, choices) = self.block(|this| {
             let last = parts.len() - 1;
             if this.parser.eat("when") {

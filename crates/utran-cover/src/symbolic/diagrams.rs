@@ -36,7 +36,9 @@ impl Diagrams {
         let variables = manager.with_manager_exclusive(|it| {
             it.add_vars(count).map(|number| Bdd::var(it, number)).collect::<AllocResult<Vec<_>>>()
         })?;
-        let (swaps, shifts, to_sets) = (Vec::new(), Vec::new(), Subst::new(Vec::new(), Vec::new()));
+        let swaps = Vec::new();
+        let shifts = Vec::new();
+        let to_sets = Subst::new(Vec::new(), Vec::new());
         let mut this = Self { manager, variables, shared_bits, bits, to_sets, swaps, shifts };
         this.to_sets =
             this.renaming((0..=MAX_PROCESSES).flat_map(|block| this.levels(block)).map(|level| (level - 1, level)));

@@ -190,7 +190,9 @@ impl<'a> Encoding<'a> {
 
     /// Of a symmetric set. `None` if they are more than `most`.
     pub fn vectors(&self, set: &Bdd, size: usize, most: usize) -> Option<Vec<Vector>> {
-        let (mut vectors, mut partial, mut steps_left) = (Vec::new(), vec![(Vec::new(), set.clone())], 50 * (most + 1));
+        let mut vectors = Vec::new();
+        let mut partial = vec![(Vec::new(), set.clone())];
+        let mut steps_left = 50 * (most + 1);
         while let Some((row, rest)) = partial.pop().filter(|(_, rest)| rest.satisfiable()) {
             steps_left = steps_left.checked_sub(1).filter(|_| vectors.len() < most)?;
             if row.len() > size {

@@ -33,7 +33,9 @@ fn a_basis_needs_each_member_and_must_leave_out_the_start() {
 
 #[test]
 fn an_invariant_must_hold_at_first_and_be_kept() {
-    let (reading, writing, free) = (1, 2, 3);
+    let reading = 1;
+    let writing = 2;
+    let free = 3;
     let accepts_sum = |states: &[u32], bound| {
         let invariant = Invariant { weights: Vector::of(states.iter().copied()), bound };
         accepts(READERS, &[Vector::of([reading, writing])], &[invariant])

@@ -39,9 +39,11 @@ impl Model {
             counts
         };
         let rule = |rng: &mut Rng| {
-            let (actors, is_broadcast) = (rng.usize(1..=3), rng.u8(..3) == 0);
+            let actors = rng.usize(1..=3);
+            let is_broadcast = rng.u8(..3) == 0;
             let arrivals = if is_wild { rng.usize(0..=3) } else { actors };
-            let (mut least, gives) = (scatter(rng, actors, 0), scatter(rng, arrivals, 0));
+            let mut least = scatter(rng, actors, 0);
+            let gives = scatter(rng, arrivals, 0);
             if rng.u8(..3) == 0 {
                 least.fill(0);
                 least[0] = actors as i64;
@@ -61,7 +63,8 @@ impl Model {
             Rule { least, exact: (is_wild && rng.u8(..4) == 0).then(|| rng.usize(..states)), updates }
         };
         let rules = (0..rng.usize(2..=5)).map(|_| rule(rng)).collect();
-        let (others, bad) = (rng.usize(..=1), rng.usize(2..=3));
+        let others = rng.usize(..=1);
+        let bad = rng.usize(2..=3);
         let mut start = scatter(rng, others, 1);
         start[0] = rng.i64(0..=1);
         Self { rules, start, target: scatter(rng, bad, 1) }

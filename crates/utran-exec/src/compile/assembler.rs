@@ -100,7 +100,9 @@ impl<'a> Assembler<'a> {
     pub(super) fn begin_next(&mut self) -> Option<Job> {
         let job = self.waiting.pop_front()?;
         (self.current, self.class, self.process) = (self.routines[&job], None, self.register(Register::Process));
-        (self.temporaries, self.in_use, self.is_reached) = (Vec::new(), 0, true);
+        self.temporaries = Vec::new();
+        self.in_use = 0;
+        self.is_reached = true;
         Some(job)
     }
 
@@ -257,7 +259,8 @@ impl<'a> Assembler<'a> {
 
     /// Runs `body` for the value in `counter`, and on in strides while that is below `end`.
     pub fn count_on(&mut self, counter: Slot, stride: i64, end: Slot, body: impl FnOnce(&mut Self)) {
-        let (none, start) = (self.compare(counter, Operator::AtLeast, end), self.label());
+        let none = self.compare(counter, Operator::AtLeast, end);
+        let start = self.label();
         self.scoped(body);
         self.add_to(counter, stride);
         let again = self.compare(counter, Operator::Less, end);

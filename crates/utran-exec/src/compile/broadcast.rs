@@ -63,7 +63,8 @@ impl Audience {
             members.iter().for_each(|(member, _)| class_of[*member] = class);
         }
         let count = model.channels.last().map_or(0, |last| last.numbers.end as usize);
-        let (mut listeners, mut has_host) = (vec![Vec::new(); count], vec![false; count]);
+        let mut listeners = vec![Vec::new(); count];
+        let mut has_host = vec![false; count];
         let mut declarations = vec![Declaration { is_plain: true, ..Declaration::default() }; model.channels.len()];
         let mut senders = Vec::new();
         for (number, process) in (0..).zip(&model.processes).filter(|(number, _)| slice.runs[*number as usize]) {
@@ -103,7 +104,8 @@ impl Assembler<'_> {
             return self.end_step(arrival);
         };
         self.site(Some(position));
-        let (channel, audience) = (self.operand(&sync.channel, fixed_channel(sync).is_none()), self.audience);
+        let channel = self.operand(&sync.channel, fixed_channel(sync).is_none());
+        let audience = self.audience;
         let Declaration { classes, is_plain } = &audience.declarations[sync.declaration];
         let is_own = |class: usize| self.class == Some(class);
         match fixed_channel(sync).map(|channel| &audience.listeners[channel][..]) {
@@ -151,7 +153,8 @@ impl Assembler<'_> {
             this.land(chosen);
             this.process
         });
-        let (arrival, mut received) = (take(self), Pending::new());
+        let arrival = take(self);
+        let mut received = Pending::new();
         self.switch(heard, 0..edges.len() + 1, &mut |this, n| {
             if let Some(&position) = edges.get(n) {
                 if !this.classes[listener.class].code.process.edges[position].selects.is_empty() {
@@ -168,7 +171,8 @@ impl Assembler<'_> {
 
     /// After the sender has moved, which cannot matter to the one listener.
     fn send_plainly(&mut self, declaration: usize, channel: Slot, arrival: Arrival) {
-        let (numbers, then) = (&self.model.channels[declaration].numbers, after(arrival));
+        let numbers = &self.model.channels[declaration].numbers;
+        let then = after(arrival);
         self.store(Address::Fixed(self.register(Register::Channel)), channel);
         let first = self.listeners(declaration, true) - numbers.start;
         let [process, offset] =
@@ -191,7 +195,8 @@ impl Assembler<'_> {
     }
 
     pub fn deliver_all(&mut self) {
-        let (list, entry) = (self.program.layout.receivers, self.starting_at(0));
+        let list = self.program.layout.receivers;
+        let entry = self.starting_at(0);
         self.count_on(entry, 3, list.length, |this| {
             let [process, index, choice] = [0, 1, 2].map(|word| this.load(this.indexed(list.members + word, entry)));
             this.store(Address::Fixed(this.register(Register::Choice)), choice);
@@ -270,7 +275,8 @@ impl Assembler<'_> {
         let deaf = self.routine(if hearing == Hearing::Receive(Then::Return) { Job::EndStep } else { Job::Nothing });
         let mut routines = vec![deaf];
         for (&class, edges) in &self.audience.declarations[declaration].classes {
-            let (code, first) = (&self.classes[class].code.process, routines.len());
+            let code = &self.classes[class].code.process;
+            let first = routines.len();
             routines.resize(first + code.locations.len(), deaf);
             for position in edges.iter().map(|&edge| code.edges[edge].source) {
                 if hearing != Hearing::EnlistIfCommitted || code.locations[position].kind == LocationKind::Committed {
@@ -291,8 +297,10 @@ impl Assembler<'_> {
         if let Some(&known) = self.tables.listeners.get(&(declaration, is_plain)) {
             return known;
         }
-        let (Audience { listeners, declarations, class_of, .. }, layout) = (self.audience, self.program.layout);
-        let (mut starts, mut end) = (HashMap::default(), 1);
+        let Audience { listeners, declarations, class_of, .. } = self.audience;
+        let layout = self.program.layout;
+        let mut starts = HashMap::default();
+        let mut end = 1;
         for &class in declarations[declaration].classes.keys() {
             starts.insert(class, end);
             end += self.classes[class].code.process.locations.len() as i64;

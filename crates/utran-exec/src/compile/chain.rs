@@ -21,7 +21,8 @@ use crate::layout::{List, News, Record, Register};
 impl Assembler<'_> {
     /// Counts the step. If the process that has just arrived is the next to act, its code is jumped to directly.
     pub fn end_step(&mut self, arrival: Arrival) {
-        let (counter, one) = (self.register(Register::Steps), self.constant(1));
+        let counter = self.register(Register::Steps);
+        let one = self.constant(1);
         let steps = self.computed(|to| Op::Add { to, a: counter, b: one });
         self.store(Address::Fixed(counter), steps);
         if let Arrival::Committed(location) | Arrival::Timed(location) = arrival {
@@ -39,7 +40,8 @@ impl Assembler<'_> {
     }
 
     pub fn next_step(&mut self) {
-        let (layout, steps) = (self.program.layout, self.register(Register::Steps));
+        let layout = self.program.layout;
+        let steps = self.register(Register::Steps);
         let mut for_the_engine = self.compare(steps, Operator::AtLeast, self.register(Register::PauseAt));
         let are_committed = self.compare_with(layout.committed.length, Operator::NotEqual, 0);
 
@@ -51,7 +53,8 @@ impl Assembler<'_> {
         self.go_to_step(process);
 
         self.land(are_committed);
-        let (count, drawn) = (self.copy_of(layout.committed.length), self.starting_at(0));
+        let count = self.copy_of(layout.committed.length);
+        let drawn = self.starting_at(0);
         let is_alone = self.compare_with(count, Operator::Equal, 1);
         let nobody = self.constant(layout.record(self.model.processes.len() as u32).into());
         self.emit(Op::Below { to: drawn, count, process: nobody });
@@ -89,7 +92,8 @@ impl Assembler<'_> {
     }
 
     pub fn leave_committed(&mut self) {
-        let (list, position) = (self.program.layout.committed, self.starting_at(0));
+        let list = self.program.layout.committed;
+        let position = self.starting_at(0);
         self.count_on(position, 1, list.length, |this| {
             let member = this.load(this.indexed(list.members, position));
             let is_other = this.compare(member, Operator::NotEqual, this.process);

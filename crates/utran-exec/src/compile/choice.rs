@@ -23,7 +23,8 @@ pub struct Candidate<'t> {
 
 impl Candidate<'_> {
     pub fn new<'t>(edge: usize, conditions: impl IntoIterator<Item = &'t Term>) -> Self {
-        let (mut unsplit, mut conjuncts) = (Vec::from_iter(conditions), Vec::new());
+        let mut unsplit = Vec::from_iter(conditions);
+        let mut conjuncts = Vec::new();
         while let Some(condition) = unsplit.pop() {
             match condition {
                 Term::And(pair) => unsplit.extend(&**pair),
@@ -52,7 +53,8 @@ impl Assembler<'_> {
         let (lone, rivals): (Vec<_>, Vec<_>) = candidates.iter().partition(stands_alone);
         let mut taken = Pending::new();
         for candidate in lone {
-            let (disabled, only) = (self.unless_enabled(candidate), self.constant(0));
+            let disabled = self.unless_enabled(candidate);
+            let only = self.constant(0);
             taken.extend(self.scoped(|this| take(this, candidate.edge, only)));
             self.land(disabled);
         }
@@ -67,7 +69,9 @@ impl Assembler<'_> {
 
     /// Jumps if none is enabled.
     fn draw_among(&mut self, rivals: &[&Candidate], chosen: Slot, choice: Slot) -> Pending {
-        let (wanted, again, mut found) = (self.starting_at(0), self.label(), Pending::new());
+        let wanted = self.starting_at(0);
+        let again = self.label();
+        let mut found = Pending::new();
         let enabled = self.starting_at(0);
         for (position, rival) in (0..).zip(rivals) {
             self.for_each_choice(&self.edge(rival.edge).selects, |this, bound| {
@@ -116,7 +120,8 @@ impl Assembler<'_> {
             let only = self.constant(0);
             return self.scoped(|this| body(this, only));
         }
-        let (slot, count) = (self.temporary(), selects.iter().map(|select| select.count()).product::<i64>());
+        let slot = self.temporary();
+        let count = selects.iter().map(|select| select.count()).product::<i64>();
         self.count(Counter { slot, low: 0, high: count - 1 }, |this| {
             this.bind(selects, slot);
             body(this, slot);
@@ -179,7 +184,8 @@ impl Comparison {
     }
 
     fn contradicts(&self, other: &Self) -> bool {
-        let ([less, equal, greater], [other_less, other_equal, other_greater]) = (self.outcomes, other.outcomes);
+        let [less, equal, greater] = self.outcomes;
+        let [other_less, other_equal, other_greater] = other.outcomes;
         self.left == other.left
             && match (&self.right, &other.right) {
                 (a, b) if a == b => !(less && other_less || equal && other_equal || greater && other_greater),

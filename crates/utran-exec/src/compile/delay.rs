@@ -21,7 +21,8 @@ struct Window {
 impl Assembler<'_> {
     /// Writes the news of the wait, and when it ends, into the process's record.
     pub fn delay(&mut self, position: usize) {
-        let (location, now) = (self.location(position), self.register(Register::Now));
+        let location = self.location(position);
+        let now = self.register(Register::Now);
         self.set(self.own(Record::NEWS), News::due(location.stage));
         if location.kind == LocationKind::Urgent {
             return self.store(self.own(Record::DUE), now);
@@ -34,7 +35,8 @@ impl Assembler<'_> {
             |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent);
         let outputs = location.edges.iter().filter(|&&edge| !self.edge(edge).receives());
         let (urgent, others): (Vec<_>, Vec<_>) = outputs.partition(|&&edge| is_urgent(self.edge(edge)));
-        let (due, forced) = (self.first_enabled(&others), (!urgent.is_empty()).then(|| self.first_enabled(&urgent)));
+        let due = self.first_enabled(&others);
+        let forced = (!urgent.is_empty()).then(|| self.first_enabled(&urgent));
 
         let mut drawn = forced.map(|forced| self.compare_reals(forced, Operator::AtMost, due)).unwrap_or_default();
         drawn.extend(self.compare_reals(due, Operator::AtLeast, latest));
@@ -111,7 +113,8 @@ impl Assembler<'_> {
     }
 
     fn add_uniform(&mut self, due: Slot, latest: Slot) {
-        let (share, width) = (self.uniform(), self.time(latest, TimeOp::Subtract, due));
+        let share = self.uniform();
+        let width = self.time(latest, TimeOp::Subtract, due);
         let wait = self.time(share, TimeOp::Multiply, width);
         let wait = self.snap(wait);
         self.emit(Op::Time { op: TimeOp::Add, to: due, a: due, b: wait });
@@ -167,7 +170,8 @@ impl Assembler<'_> {
             }),
             Term::Or(pair) => {
                 let timed = usize::from(self.model.reads_clocks(&pair[1]));
-                let (always, never) = (self.jump_if(&pair[1 - timed], true), self.narrow(window, &pair[timed]));
+                let always = self.jump_if(&pair[1 - timed], true);
+                let never = self.narrow(window, &pair[timed]);
                 self.land(always);
                 never
             }

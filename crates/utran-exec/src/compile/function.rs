@@ -49,7 +49,8 @@ impl<'a> Assembler<'a> {
             let routine = this.routine(Job::Function(function, this.class.filter(|_| this.is_own(function))));
             let returned = this.program.routines[routine.0 as usize].result.unwrap_or_else(|| this.private_slot());
             let callee = &mut this.program.routines[routine.0 as usize];
-            (callee.parameters, callee.result) = (arguments.iter().map(|(slot, _)| *slot).collect(), Some(returned));
+            callee.parameters = arguments.iter().map(|(slot, _)| *slot).collect();
+            callee.result = Some(returned);
             this.emit(Op::Call { routine, process: this.process, then: Then::Continue });
             this.emit(Op::Move { to: result, from: returned });
         });

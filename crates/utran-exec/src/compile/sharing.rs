@@ -73,7 +73,9 @@ fn is_scratch(model: &Model, place: &Place) -> bool {
 
 /// The process with everything blanked that may differ, and what stood in the blanks.
 fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Row) {
-    let (original, mut code, mut row) = (&model.processes[number], Code::of(model, number), Row::default());
+    let original = &model.processes[number];
+    let mut code = Code::of(model, number);
+    let mut row = Row::default();
     // The members of a class use the scratch slots and the functions of its first, so only their order matters.
     let relative = |slot: Slot| if original.slots.contains(&slot) { !(slot - original.slots.start) } else { slot };
     code.for_each_part(&mut |part| match part {
@@ -109,7 +111,8 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
 /// The code of the first member, reading from the frame wherever the members differ, if a frame can hold all that.
 fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Class> {
     let mut code = Code::of(model, members[0].0);
-    let (mut columns, mut position) = (Vec::<Vec<i64>>::new(), 0);
+    let mut columns = Vec::<Vec<i64>>::new();
+    let mut position = 0;
     let mut next_column = || {
         position += 1;
         let column = || members.iter().map(|(_, row)| row.words[position - 1]);

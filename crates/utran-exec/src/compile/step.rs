@@ -30,7 +30,8 @@ pub enum Arrival {
 impl Assembler<'_> {
     /// For a process whose turn it is, and which has been taken off its list.
     pub fn step(&mut self, position: usize) {
-        let (location, outputs) = (self.location(position), self.outputs(position));
+        let location = self.location(position);
+        let outputs = self.outputs(position);
         // Elsewhere its delay has seen to that.
         if let Some(invariant) = location.invariant.as_ref().filter(|_| location.kind != LocationKind::Normal) {
             self.site(None);
@@ -158,8 +159,10 @@ impl Assembler<'_> {
 
     /// Takes the edge in whose part of the total weight a draw falls.
     pub fn branch(&mut self, position: usize) {
-        let (edges, zero) = (&self.location(position).edges, self.real_constant(0.0));
-        let (mut total, mut reached) = (zero, Vec::new());
+        let edges = &self.location(position).edges;
+        let zero = self.real_constant(0.0);
+        let mut total = zero;
+        let mut reached = Vec::new();
         for &edge in edges {
             self.site(Some(edge));
             let weight = self.value(self.edge(edge).weight.as_ref().unwrap_or(&Term::Real(1.0)));
@@ -173,7 +176,8 @@ impl Assembler<'_> {
         // The share is below 1, so this is below the total unless that is 0.
         let drawn = self.time(share, TimeOp::Multiply, total);
         for (&edge, reached) in edges.iter().zip(reached) {
-            let (further, only) = (self.compare_reals(drawn, Operator::AtLeast, reached), self.constant(0));
+            let further = self.compare_reals(drawn, Operator::AtLeast, reached);
+            let only = self.constant(0);
             let arrival = self.scoped(|this| this.take(edge, only, Listed::No));
             self.list(arrival);
             self.emit(Op::Return);

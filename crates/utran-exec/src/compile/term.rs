@@ -29,7 +29,8 @@ impl Assembler<'_> {
                 self.constant(*base)
             }
             Term::Within { value, low, high, subject } => {
-                let (slot, position) = (self.value(value), self.program.subjects.len() as u32);
+                let slot = self.value(value);
+                let position = self.program.subjects.len() as u32;
                 self.program.subjects.push(subject.clone());
                 self.emit(Op::Check { slot, low: *low as i32, high: *high as i32, subject: position });
                 slot
@@ -128,7 +129,8 @@ impl Assembler<'_> {
             Term::Not(inner) => this.jump_if(inner, !wanted),
             Term::And(pair) | Term::Or(pair) => {
                 let decisive = matches!(term, Term::Or(_));
-                let (decided, mut rest) = (this.jump_if(&pair[0], decisive), this.jump_if(&pair[1], wanted));
+                let decided = this.jump_if(&pair[0], decisive);
+                let mut rest = this.jump_if(&pair[1], wanted);
                 if decisive == wanted {
                     rest.extend(decided)
                 } else {
@@ -137,7 +139,8 @@ impl Assembler<'_> {
                 rest
             }
             Term::Conditional(parts) => {
-                let (otherwise, mut jumps) = (this.jump_if(&parts[0], false), this.jump_if(&parts[1], wanted));
+                let otherwise = this.jump_if(&parts[0], false);
+                let mut jumps = this.jump_if(&parts[1], wanted);
                 let done = this.jump();
                 this.land(otherwise);
                 jumps.extend(this.jump_if(&parts[2], wanted));

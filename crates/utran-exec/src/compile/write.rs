@@ -26,11 +26,13 @@ impl Assembler<'_> {
     }
 
     pub fn set_clock(&mut self, place: &Place, value: &Term) -> Slot {
-        let (address, now) = (self.address(place, has_effects(value)), self.register(Register::Now));
+        let address = self.address(place, has_effects(value));
+        let now = self.register(Register::Now);
         let origin = if *value == Term::Real(0.0) {
             now
         } else {
-            let (value, zero) = (self.value(value), self.real_constant(0.0));
+            let value = self.value(value);
+            let zero = self.real_constant(0.0);
             let is_fine = self.compare_reals(value, Operator::AtLeast, zero);
             self.fail_unless(is_fine, Trouble::Fault(Fault::NegativeClock));
             let value = self.snap(value);
@@ -60,7 +62,8 @@ impl Assembler<'_> {
 
     fn write(&mut self, place: &Place, address: Address, word: Slot) {
         self.store(address, word);
-        let (note, layout) = (self.dependencies.note(place), self.program.layout);
+        let note = self.dependencies.note(place);
+        let layout = self.program.layout;
         if note.soils {
             let page = self.page(address);
             let was_soiled = self.insert(layout.soiled, page);

@@ -37,7 +37,9 @@ impl Interpreter {
         self.samples.clear();
         self.callers.clear();
         self.moves.iter_mut().for_each(Vec::clear);
-        (self.step_of_last_move, self.site, self.framed) = (None, (0, NO_EDGE), 0);
+        self.step_of_last_move = None;
+        self.site = (0, NO_EDGE);
+        self.framed = 0;
     }
 
     pub fn forget_site(&mut self) {
@@ -112,8 +114,8 @@ impl Interpreter {
                     Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(Trouble::Fault)?,
                     Op::Check { slot, low, high, .. } if (low.into()..=high.into()).contains(&at!(slot)) => {}
                     Op::Check { slot, low, high, subject } => {
-                        let (subject, value) =
-                            (program.subject(subject, program.layout.process(process.into())), at!(slot));
+                        let subject = program.subject(subject, program.layout.process(process.into()));
+                        let value = at!(slot);
                         return Err(Trouble::Fault(Fault::OutOfRange {
                             subject,
                             value,
@@ -125,7 +127,8 @@ impl Interpreter {
                     Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
                     Op::Truncate { to, from } => at!(to) = Math::truncate(real(at!(from))).map_err(Trouble::Fault)?,
                     Op::Math { function, to, a, b } => {
-                        let (arguments, key) = ([a, b, register(Register::Third)].map(|slot| real(at!(slot))), key!());
+                        let arguments = [a, b, register(Register::Third)].map(|slot| real(at!(slot)));
+                        let key = key!();
                         let stream = &mut at!(process + Record::UPDATES);
                         at!(to) = word(function.apply(arguments, || key.uniform(stream)).map_err(Trouble::Fault)?);
                     }
@@ -137,7 +140,8 @@ impl Interpreter {
                         at!(to) = word(key!().uniform(&mut at!(at!(process) as Slot + Record::MOVES)));
                     }
                     Op::Below { to, count, process } => {
-                        let (key, count) = (key!(), at!(count) as usize);
+                        let key = key!();
+                        let count = at!(count) as usize;
                         at!(to) = key.below(count, &mut at!(at!(process) as Slot + Record::MOVES)) as i64;
                     }
 
@@ -191,7 +195,8 @@ impl Interpreter {
     #[cold]
     fn log_move(&mut self, program: &Program, memory: &[i64], choice: i64) {
         let [now, steps] = [Register::Now, Register::Steps].map(|word| memory[program.layout.register(word) as usize]);
-        let (process, edge) = (program.layout.process(self.site.0) as usize, self.site.1 as usize);
+        let process = program.layout.process(self.site.0) as usize;
+        let edge = self.site.1 as usize;
         let leads = self.step_of_last_move.replace(steps) != Some(steps);
         self.moves.iter_mut().for_each(|moves| moves.push(Move { time: real(now), process, edge, choice, leads }));
     }

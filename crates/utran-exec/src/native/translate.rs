@@ -60,7 +60,8 @@ pub fn program(program: &Program, stop: &dyn Fn() -> bool) -> Option<Translation
     let functions = math_functions(program);
     let links =
         Links { program, words: program.memory.len().next_power_of_two(), ids, table: &table, functions: &functions };
-    let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
+    let mut context = module.make_context();
+    let mut scratch = FunctionBuilderContext::new();
     for (routine, id) in program.routines.iter().zip(&links.ids) {
         context.func.signature = signature(program, routine);
         routine::translate(&links, routine, &mut module, FunctionBuilder::new(&mut context.func, &mut scratch))?;
@@ -114,7 +115,8 @@ fn signature(program: &Program, routine: &Routine) -> Signature {
 
 /// Leads from the platform's calling convention to that of the routines.
 fn entry(module: &mut JITModule, program: &Program) -> Option<FuncId> {
-    let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
+    let mut context = module.make_context();
+    let mut scratch = FunctionBuilderContext::new();
     context.func.signature.params = vec![AbiParam::new(I64); 3];
     context.func.signature.returns = vec![AbiParam::new(I32)];
     let id = module.declare_anonymous_function(&context.func.signature).ok()?;

@@ -36,7 +36,8 @@ impl Components {
         mut successor: impl FnMut(Id, usize) -> ControlFlow<B, Option<Id>>,
     ) -> ControlFlow<B, Option<Vec<Id>>> {
         while let Some(visit) = self.path.last_mut() {
-            let (vertex, lowest) = (visit.vertex, visit.lowest);
+            let vertex = visit.vertex;
+            let lowest = visit.lowest;
             visit.edges_taken += 1;
             let reached = match successor(vertex, visit.edges_taken - 1)? {
                 Some(next) if *self.height(next) == UNSEEN => {

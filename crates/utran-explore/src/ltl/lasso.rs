@@ -162,7 +162,8 @@ impl<S: System> Graph<S> {
             let edge = self.edges_of(vertices[position as usize]).get(nth);
             ControlFlow::<Infallible, _>::Continue(edge.map(|(_, end)| *positions.get(end).unwrap_or(&position)))
         };
-        let (mut components, mut found) = (Components::default(), Vec::new());
+        let mut components = Components::default();
+        let mut found = Vec::new();
         for root in 0..vertices.len() as Id {
             components.start_from(root);
             while let ControlFlow::Continue(Some(part)) = components.next(successor) {
@@ -181,11 +182,13 @@ impl<S: System> Graph<S> {
         let after = |[owed, to_take, weak]: [u64; 3], step: Step, end: Id| {
             [owed & step.owed, to_take & !step.taken, weak & !step.taken & self.enabled(end)]
         };
-        let (mut cycle, mut at) = (Vec::new(), entry);
+        let mut cycle = Vec::new();
+        let mut at = entry;
         while open != [0; 3] || at != entry || cycle.is_empty() {
             let helps = |step, end| if open == [0; 3] { end == entry } else { after(open, step, end) != open };
             for (step, end) in self.route(at, |vertex| part.contains(&vertex), helps) {
-                (open, at) = (after(open, step, end), end);
+                open = after(open, step, end);
+                at = end;
                 cycle.push(step.number);
             }
         }

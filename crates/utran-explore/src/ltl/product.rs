@@ -44,7 +44,9 @@ impl<S: System> System for Product<'_, S> {
         combine(inner, ways, written.len(), &mut self.key, expansion);
         expansion.readings.extend(&inner.readings);
         expansion.readings.extend(ways.iter().any(|way| way.duties == 0).then_some((SATISFIED, 0)));
-        (expansion.work, expansion.letter, expansion.enabled) = (inner.work, inner.letter, inner.enabled);
+        expansion.work = inner.work;
+        expansion.letter = inner.letter;
+        expansion.enabled = inner.enabled;
     }
 }
 

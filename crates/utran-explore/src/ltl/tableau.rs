@@ -68,7 +68,8 @@ impl Tableau {
 
     /// None of them asks for more than another.
     pub(super) fn ways(&self, duties: Duties, letter: u64) -> Vec<Way> {
-        let (met, mut of_parts) = (vec![Way::default()], Vec::<Vec<Way>>::new());
+        let met = vec![Way::default()];
+        let mut of_parts = Vec::<Vec<Way>>::new();
         for (position, part) in self.parts.iter().enumerate() {
             let again = |owed| [Way { duties: 1 << position, owed }];
             let ways = match *part {

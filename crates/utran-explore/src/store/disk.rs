@@ -78,7 +78,8 @@ impl OnDisk {
 
 impl Store for OnDisk {
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError> {
-        let (transaction, header) = (self.transaction.as_ref().ok_or(StoreError::Damaged)?, &mut self.header);
+        let transaction = self.transaction.as_ref().ok_or(StoreError::Damaged)?;
+        let header = &mut self.header;
         let mut records = transaction.open_table(RECORDS).map_err(failed)?;
         let mut table = transaction.open_table(KEPT).map_err(failed)?;
         for (State { key, bounds }, &origin) in states.iter().zip(origins) {
@@ -101,7 +102,8 @@ impl Store for OnDisk {
         let table = self.transaction()?.open_table(KEPT).map_err(failed)?;
         for entry in records.range(wanted.clone()).map_err(failed)? {
             let (id, record) = entry.map_err(failed)?;
-            let (id, Record { key, has_bounds, .. }) = (id.value(), decode(record.value())?);
+            let id = id.value();
+            let Record { key, has_bounds, .. } = decode(record.value())?;
             let kept = if has_bounds { kept_under(&table, key)? } else { vec![(id, Vec::new())] };
             if let Some((_, bounds)) = kept.iter().find(|(kept, _)| *kept == id) {
                 states.push(State { key, bounds });

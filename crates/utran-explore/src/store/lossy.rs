@@ -34,7 +34,8 @@ impl Lossy {
     fn mark(&mut self, state: State) -> bool {
         (0..BITS_OF_STATE).fold(false, |is_new, seed| {
             let bit = FixedState::with_seed(seed).hash_one(state) % (64 * self.bits.len() as u64);
-            let (word, mask) = (&mut self.bits[(bit / 64) as usize], 1 << (bit % 64));
+            let word = &mut self.bits[(bit / 64) as usize];
+            let mask = 1 << (bit % 64);
             is_new | (std::mem::replace(word, *word | mask) & mask == 0)
         })
     }

@@ -44,7 +44,8 @@ pub struct Numbering {
 impl Numbering {
     /// With whether it is new.
     pub fn number(&mut self, state: State) -> (Id, bool) {
-        let (states, hash) = (&mut self.states, |state: State| FixedState::default().hash_one(state));
+        let states = &mut self.states;
+        let hash = |state: State| FixedState::default().hash_one(state);
         let next = states.len() as Id;
         let entry =
             self.table.entry(hash(state), |id| states.get(*id as usize) == state, |id| hash(states.get(*id as usize)));
@@ -64,7 +65,8 @@ impl InMemory {
     fn insert(&mut self, State { key, bounds }: State, origin: Origin) {
         let (key, is_new) = self.keys.number(State { key, bounds: &[] });
         self.latest.extend(is_new.then_some(None));
-        let (mut later, mut next) = (None, self.latest[key as usize]);
+        let mut later = None;
+        let mut next = self.latest[key as usize];
         // No kept state covers another, so none has been dropped by the time that one turns out to cover the new one.
         while let Some(id) = next {
             let record = &mut self.records[id as usize];

@@ -90,7 +90,8 @@ impl Packed {
         self.records.extend_from_slice(key);
         write_number(&mut self.records, parent.wrapping_sub(self.last_parent));
         write_number(&mut self.records, step);
-        (self.last_parent, self.count) = (parent, self.count + 1);
+        self.last_parent = parent;
+        self.count = self.count + 1;
     }
 
     /// The records are all that it needs, so the old table goes first.
@@ -98,7 +99,8 @@ impl Packed {
         self.buckets = Vec::new();
         self.buckets = vec![Bucket::default(); size];
         self.tag_bits = BITS_OF_BUCKET.saturating_sub((self.records.len() + 1).ilog2() + 3);
-        let (mut cursor, mut group) = (Cursor { offset: 0, parent: 0 }, Vec::new());
+        let mut cursor = Cursor { offset: 0, parent: 0 };
+        let mut group = Vec::new();
         while cursor.offset < self.records.len() {
             let next = || (cursor.offset < self.records.len()).then(|| (cursor.offset, hash(self.read(&mut cursor).0)));
             group.extend(std::iter::from_fn(next).take(GROUP));
@@ -201,10 +203,13 @@ fn write_number(bytes: &mut Vec<u8>, mut number: u32) {
 
 #[inline]
 fn read_number(bytes: &[u8], offset: &mut usize) -> u32 {
-    let (mut number, mut shift) = (0, 0);
+    let mut number = 0;
+    let mut shift = 0;
     loop {
         let byte = bytes[*offset];
-        (number, shift, *offset) = (number | u32::from(byte & 0x7f) << shift, shift + 7, *offset + 1);
+        number = number | u32::from(byte & 0x7f) << shift;
+        shift = shift + 7;
+        *offset = *offset + 1;
         if byte < 0x80 {
             return number;
         }

@@ -58,7 +58,8 @@ impl Regime<'_> {
         for refresh @ (step, ..) in self.steps() {
             step.value.write().into_iter().for_each(|write| refreshes[write.data].push(refresh));
         }
-        let (mut known, mut warnings) = (BTreeSet::new(), Vec::new());
+        let mut known = BTreeSet::new();
+        let mut warnings = Vec::new();
         for (step, reader, rate) in self.steps().filter(|(_, reader, _)| reader.is_released_in(self.mode)) {
             let Some((read, limit)) = judged_read(step) else { continue };
             let mut pending = vec![read];
@@ -95,7 +96,8 @@ impl Regime<'_> {
             writes_a_row += rate * shared as f64 / write.row_count() as f64 / needed.row_count() as f64;
         }
         let [data, judged] = [needed, need.read].map(|access| &self.graph.data[access.data]);
-        let (name, mode) = (&data.name, self.in_this_mode());
+        let name = &data.name;
+        let mode = self.in_this_mode();
         let subject =
             if data.is_array { format!("the rows of `{name}` that are read are") } else { format!("`{name}` is") };
         let purpose = if needed.data == need.read.data { String::new() } else { format!(" for `{}`", judged.name) };

@@ -38,7 +38,8 @@ fn offers(marked: &str) -> Vec<String> {
 #[test]
 fn every_name_of_the_fixtures_can_be_renamed() {
     let files = ["", "/cases", "/xmi"].iter().flat_map(|folder| fs::read_dir(format!("{FIXTURES}{folder}")).unwrap());
-    let (paths, mut count) = (files.map(|entry| entry.unwrap().path()), 0);
+    let paths = files.map(|entry| entry.unwrap().path());
+    let mut count = 0;
     for path in paths.filter(|path| path.extension().is_some_and(|it| it == "utran")) {
         let original = fs::read_to_string(&path).unwrap();
         let mut text = original.clone();

@@ -67,11 +67,13 @@ impl<'c, 'a> Compiler<'c, 'a> {
             Kind::Constant(value) => self.code.constant(*value),
             Kind::Variable(var) => self.variables[var],
             Kind::Binary(op) => {
-                let (a, b) = (operand(self, 0), operand(self, 1));
+                let a = operand(self, 0);
+                let b = operand(self, 1);
                 self.code.computed(|to| operation(*op, to, a, b))
             }
             Kind::If => {
-                let (to, otherwise) = (self.code.temporary(), self.jump_if(&expr.operands[0], false));
+                let to = self.code.temporary();
+                let otherwise = self.jump_if(&expr.operands[0], false);
                 self.value_into(&expr.operands[1], to);
                 let done = self.code.jump();
                 self.code.land(otherwise);
@@ -85,7 +87,8 @@ impl<'c, 'a> Compiler<'c, 'a> {
                 self.code.temporary()
             }
             Kind::Check(domain, fault) => {
-                let (value, passes) = (operand(self, 0), self.jump_if(&expr.operands[0].is_in(domain), true));
+                let value = operand(self, 0);
+                let passes = self.jump_if(&expr.operands[0].is_in(domain), true);
                 self.fail(fault, value);
                 self.code.land(passes);
                 value
@@ -117,7 +120,8 @@ impl<'c, 'a> Compiler<'c, 'a> {
         match (&condition.kind, &*condition.operands) {
             _ if self.computed.contains_key(condition) => {}
             (Kind::Binary(op), [a, b]) if op.is_comparison() => {
-                let (a, b) = (self.value(a), self.value(b));
+                let a = self.value(a);
+                let b = self.value(b);
                 return self.code.compare(a, if wanted { *op } else { op.negated() }, b);
             }
             (Kind::If, [first, rest, settled]) if let Some(outcome) = settled.known() => {
@@ -134,7 +138,8 @@ impl<'c, 'a> Compiler<'c, 'a> {
 
     /// If `first` is `when`, the whole is `outcome`.
     fn short_circuit(&mut self, (first, when, outcome): (&Expr, bool, bool), rest: &Expr, wanted: bool) -> Pending {
-        let (early, mut late) = (self.jump_if(first, when), self.aside(|this| this.jump_if(rest, wanted)));
+        let early = self.jump_if(first, when);
+        let mut late = self.aside(|this| this.jump_if(rest, wanted));
         if outcome == wanted {
             late.extend(early);
         } else {
@@ -152,10 +157,12 @@ impl<'c, 'a> Compiler<'c, 'a> {
 
     fn steps(&mut self, operand: &Expr, steps: &[(i64, i64)]) -> Slot {
         if steps.iter().map(|(threshold, _)| *threshold).eq(operand.low..=operand.high) {
-            let (index, base) = (self.value(&(operand - operand.low)), self.code.table(steps.iter().map(|it| it.1)));
+            let index = self.value(&(operand - operand.low));
+            let base = self.code.table(steps.iter().map(|it| it.1));
             return self.code.load(self.code.indexed(base, index));
         }
-        let (value, to) = (self.value(operand), self.code.temporary());
+        let value = self.value(operand);
+        let to = self.code.temporary();
         self.bisect(value, steps, to);
         to
     }
@@ -175,8 +182,10 @@ impl<'c, 'a> Compiler<'c, 'a> {
 
     fn fold(&mut self, op: Operator, Each { place, token, count }: Each, start: Slot, body: &Expr) -> Slot {
         let shelf = self.memory.shelves[place];
-        let (result, position) = (self.code.copy_of(start), self.code.copy_of(shelf.first));
-        let (none, turn) = (self.code.compare(position, Operator::AtLeast, shelf.end), self.code.label());
+        let result = self.code.copy_of(start);
+        let position = self.code.copy_of(shelf.first);
+        let none = self.code.compare(position, Operator::AtLeast, shelf.end);
+        let turn = self.code.label();
         let (value, held) = self.entry(place, position);
         self.variables.extend([(token, value), (count, self.code.load(held))]);
         let term = self.aside(|this| this.value(body));
@@ -207,7 +216,8 @@ impl<'c, 'a> Compiler<'c, 'a> {
             return self.code.indexed(table, token);
         }
         let position = self.code.copy_of(shelf.first);
-        let (none, turn) = (self.code.compare(position, Operator::AtLeast, shelf.end), self.code.label());
+        let none = self.code.compare(position, Operator::AtLeast, shelf.end);
+        let turn = self.code.label();
         let (candidate, count) = self.entry(place, position);
         let found = self.code.compare(candidate, Operator::Equal, token);
         self.repeat(position, shelf.end, turn);

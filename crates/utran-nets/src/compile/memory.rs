@@ -107,7 +107,9 @@ impl Memory {
         let once_each = net.transitions.iter().map(Record::most_words).sum::<i64>();
         let record_words =
             net.transitions.iter().map(needed).fold(0, i64::saturating_add).min(MAX_RECORD_WORDS + once_each);
-        let (tokens, counts, records) = (take(entries), take(entries + 1), take(record_words as usize));
+        let tokens = take(entries);
+        let counts = take(entries + 1);
+        let records = take(record_words as usize);
         let first_with_priority = net.transitions.iter().position(|it| it.priority != 0).unwrap_or(usize::MAX);
         Self { enabled, variables, shelves, tokens, counts, entries, records, record_words, words, first_with_priority }
     }

@@ -49,7 +49,8 @@ impl Nest {
 
 impl Compiler<'_, '_> {
     pub fn transition(&mut self, net: &Structure, number: usize) {
-        let (transition, mut nest) = (&net.transitions[number], Nest::default());
+        let transition = &net.transitions[number];
+        let mut nest = Nest::default();
         transition.inputs.iter().for_each(|flow| *nest.takers.entry(flow.place).or_default() += 1);
         if number > self.memory.first_with_priority {
             let free = self.code.compare_with(Word::Priority as Slot, Operator::Equal, 0);
@@ -85,7 +86,8 @@ impl Compiler<'_, '_> {
             Step::Require(gate) if !gate.may_fail => nest.rejections.extend(self.jump_if(gate, false)),
             Step::Require(gate) => {
                 let doubt = [0, 0].map(|none| self.code.starting_at(none));
-                let (blame, failures) = (std::mem::replace(&mut self.blame, doubt), std::mem::take(&mut self.failures));
+                let blame = std::mem::replace(&mut self.blame, doubt);
+                let failures = std::mem::take(&mut self.failures);
                 nest.rejections.extend(self.aside(|this| this.jump_if(gate, false)));
                 self.blame = blame;
                 self.code.land(std::mem::replace(&mut self.failures, failures));
@@ -96,12 +98,14 @@ impl Compiler<'_, '_> {
                 self.define(transition, *var, value);
             }
             Step::Try(var, values) => {
-                let (counter, end) = (self.code.starting_at(0), self.code.constant(*values));
+                let counter = self.code.starting_at(0);
+                let end = self.code.constant(*values);
                 self.begin_loop(transition, counter, end, nest);
                 self.define(transition, *var, counter);
             }
             Step::Match { place, count, token } => {
-                let (shelf, count) = (self.memory.shelves[*place], self.value(count));
+                let shelf = self.memory.shelves[*place];
+                let count = self.value(count);
                 let position = self.code.copy_of(shelf.first);
                 nest.rejections.extend(self.code.compare(position, Operator::AtLeast, shelf.end));
                 self.begin_loop(transition, position, shelf.end, nest);
@@ -171,7 +175,8 @@ impl Compiler<'_, '_> {
 
     fn check_capacities(&mut self, net: &Structure, transition: &Transition) {
         for edits in edits(transition).chunk_by(|(a, _), (b, _)| a.place == b.place) {
-            let (number, change) = (edits[0].0.place, Expr::sum(edits.iter().map(|(flow, sign)| &flow.count * *sign)));
+            let number = edits[0].0.place;
+            let change = Expr::sum(edits.iter().map(|(flow, sign)| &flow.count * *sign));
             let Place { name, span, capacity: Some(capacity), .. } = &net.places[number] else { continue };
             let total = Expr::new(Kind::Total(number), [], (capacity.low(), capacity.high())) + change;
             self.value(&total.checked(capacity, Problem::Capacity(name.clone(), capacity.clone()).at(*span)));
@@ -179,7 +184,8 @@ impl Compiler<'_, '_> {
     }
 
     fn record(&mut self, transition: &Transition, number: usize) {
-        let (records, start) = (self.memory.records, self.code.copy_of(Word::Recorded as Slot));
+        let records = self.memory.records;
+        let start = self.code.copy_of(Word::Recorded as Slot);
         let fits =
             self.code.compare_with(start, Operator::AtMost, self.memory.record_words - Record::most_words(transition));
         self.fail(&Problem::Limit("bindings in one marking").at(transition.span), start);

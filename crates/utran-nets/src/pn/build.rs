@@ -153,7 +153,8 @@ impl<'a> Builder<'a> {
     /// It is expanded once here, so that its mistakes show even if it is never called.
     fn function(&mut self, function: &'a std::sync::Arc<ast::Function>, context: &Context) -> Parsed<Meaning> {
         let definition = Macro { function: function.clone(), scope: context.scope.clone(), local: None };
-        let (context, name) = (Context { places: Places::Current, ..context.clone() }, &function.name.text);
+        let context = Context { places: Places::Current, ..context.clone() };
+        let name = &function.name.text;
         if function.parameters.is_empty() {
             self.constants.push(name);
             if let Some((_, value)) = self.settings.iter().rfind(|(set, _)| set == name) {
@@ -177,13 +178,16 @@ impl<'a> Builder<'a> {
     }
 
     fn place(&mut self, place: &ast::Place, context: &Context) -> Parsed<()> {
-        let (Name { text: name, span }, number) = (place.name.clone(), self.net.places.len());
+        let Name { text: name, span } = place.name.clone();
+        let number = self.net.places.len();
         if self.names.places.get(&name).is_some_and(|known| known.iter().any(|(subnet, _)| *subnet == context.subnet)) {
             return Err(duplicate("place", &place.name));
         }
         let mut expander = self.expander();
-        let (ty, capacity) = (expander.define_type(&place.ty, context)?, expander.capacity(&place.capacity, context)?);
-        let (mut initial, mut definition) = (Vec::new(), None);
+        let ty = expander.define_type(&place.ty, context)?;
+        let capacity = expander.capacity(&place.capacity, context)?;
+        let mut initial = Vec::new();
+        let mut definition = None;
         if let Some(marking) = &place.marking {
             let bag = expander.bag(marking, &ty, &Context { places: Places::Initial, ..context.clone() })?;
             for part in bag.parts() {

@@ -95,7 +95,8 @@ impl<'a> Lexer<'a> {
         let at = |bytes: std::ops::Range<usize>| {
             Span::new(whole.source(), whole.bytes().start + bytes.start..whole.bytes().start + bytes.end)
         };
-        let (mut lexer, mut open) = (Raw::lexer(&text), Vec::<Conditional>::new());
+        let mut lexer = Raw::lexer(&text);
+        let mut open = Vec::<Conditional>::new();
         while let Some(raw) = lexer.next() {
             let span = at(lexer.span());
             let starts_line = || text[..lexer.span().start].trim_end_matches([' ', '\t']).chars().next_back();
@@ -136,7 +137,8 @@ impl<'a> Lexer<'a> {
             }
             "else" => {
                 let conditional = open.last_mut().filter(|conditional| !conditional.has_else).ok_or_else(stray)?;
-                (conditional.is_taken, conditional.has_else) = (!conditional.is_taken, true);
+                conditional.is_taken = !conditional.is_taken;
+                conditional.has_else = true;
             }
             "endif" => _ = open.pop().ok_or_else(stray)?,
             "if" | "elif" => {
@@ -224,7 +226,8 @@ fn kind(raw: Option<Raw>, text: &str, span: Span) -> Parsed<Kind> {
 }
 
 fn unescaped(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text.chars().peekable());
+    let mut plain = String::new();
+    let mut rest = text.chars().peekable();
     while let Some(next) = rest.next() {
         let base = match rest.peek() {
             Some('x') if next == '\\' => rest.next().map(|_| (16, 2)),

@@ -75,7 +75,9 @@ impl Parser {
         } else if self.eat("place") {
             Component::Place(self.place()?)
         } else if self.eat("trans") {
-            let (is_callee, name, mut clauses) = (self.eat(":"), self.name()?, Vec::new());
+            let is_callee = self.eat(":");
+            let name = self.name()?;
+            let mut clauses = Vec::new();
             while self.clauses(&mut clauses)? {}
             Component::Transition { name, is_callee, clauses }
         } else if self.eat("reject") {
@@ -90,7 +92,8 @@ impl Parser {
         } else if let Some(kind) = self.class_kind() {
             Component::Classes(kind, self.expressions()?)
         } else if matches!((self.peek(0), self.peek(1)), (Kind::Name(_), Kind::Name(_))) {
-            let (ty, name) = (self.name()?, self.name()?);
+            let ty = self.name()?;
+            let name = self.name()?;
             Component::Function(self.function(ty, name)?)
         } else {
             return Err(self.expected("a definition, such as `typedef`, `place` or `trans`"));
@@ -161,11 +164,13 @@ impl Parser {
     }
 
     fn place(&mut self) -> Parsed<Place> {
-        let (name, mut capacity) = (self.name()?, Vec::new());
+        let name = self.name()?;
+        let mut capacity = Vec::new();
         while self.is_at("(") {
             capacity.push(self.constraint()?);
         }
-        let (ty, is_constant) = (self.type_definition()?, self.eat("const"));
+        let ty = self.type_definition()?;
+        let is_constant = self.eat("const");
         Ok(Place { name, capacity, ty, is_constant, marking: self.eat(":").then(|| self.marking()).transpose()? })
     }
 
@@ -200,7 +205,9 @@ impl Parser {
     }
 
     fn declaration(&mut self) -> Parsed<Clause> {
-        let (is_hidden, ty, name) = (self.eat("hide"), self.name()?, self.name()?);
+        let is_hidden = self.eat("hide");
+        let ty = self.name()?;
+        let name = self.name()?;
         if ["=", "()", "("].iter().any(|start| self.is_at(start)) {
             return self.function(ty, name).map(Clause::Function);
         }

@@ -123,13 +123,14 @@ impl<'a> Colours<'a> {
             "variable" => {
                 let variable = self.declared(node, "refvariable", "variabledecl")?;
                 let name = variable.attribute("name").filter(|_| self.are_variables_named_apart);
-                let (name, sort) =
-                    (quoted(name.unwrap_or(attribute(variable, "id")?)), self.sort(only_child(variable)?)?);
+                let name = quoted(name.unwrap_or(attribute(variable, "id")?));
+                let sort = self.sort(only_child(variable)?)?;
                 self.variables.insert(format!("{sort} {name}; "));
                 name
             }
             "all" => {
-                let (sort, each) = (self.sort(only_child(node)?)?, self.iterator());
+                let sort = self.sort(only_child(node)?)?;
+                let each = self.iterator();
                 format!("({sort} {each}: {each})")
             }
             "tuple" => self.tuple(node)?,
@@ -170,14 +171,17 @@ impl<'a> Colours<'a> {
         if let [only] = parts[..] {
             return self.term(only);
         }
-        let (mut loops, mut values, mut depth) = (String::new(), Vec::new(), 0);
+        let mut loops = String::new();
+        let mut values = Vec::new();
+        let mut depth = 0;
         for part in parts {
             let term = self.term(part)?;
             if part
                 .descendants()
                 .any(|it| matches!(tag(it), "all" | "add" | "subtract" | "numberof" | "scalarproduct" | "empty"))
             {
-                let (count, each) = (self.iterator(), self.iterator());
+                let count = self.iterator();
+                let each = self.iterator();
                 loops += &format!("(map {count}#{each} {{ {term} }} {count}#");
                 values.push(each);
                 depth += 1;

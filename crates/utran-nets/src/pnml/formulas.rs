@@ -23,7 +23,8 @@ pub fn formulas(
                 child(node, name)
                     .ok_or_else(|| Mistake::new(node, format!("this property has no `<{name}>`"), "add it"))
             };
-            let (id, mut lines) = (text(part("id")?), none.clone());
+            let id = text(part("id")?);
+            let mut lines = none.clone();
             let written = part("formula").and_then(only_child).and_then(|formula| query(formula, aliases));
             Ok((id, written.map(|query| lines.push(node, &query)).map(|()| lines)))
         };

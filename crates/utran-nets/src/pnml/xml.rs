@@ -103,7 +103,8 @@ pub fn read<T>(
 
 /// The parser of trees recurses, and so do the readers.
 fn is_too_deep(text: &str) -> bool {
-    let (mut reader, mut depth) = (quick_xml::Reader::from_str(text), 0_usize);
+    let mut reader = quick_xml::Reader::from_str(text);
+    let mut depth = 0_usize;
     while depth <= MAX_DEPTH {
         match reader.read_event() {
             Ok(Event::Start(_)) => depth += 1,

@@ -74,7 +74,8 @@ impl Buffer {
     /// The items before a position that it has, and then those of `rest`.
     fn joined(&self, position: &Expr, rest: Expr) -> Expr {
         let position = position.within(0, self.capacity, Problem::NoSuchItem.at(self.span));
-        let (first, power) = (position.look_up(&self.firsts), position.look_up(&self.powers));
+        let first = position.look_up(&self.firsts);
+        let power = position.look_up(&self.powers);
         rest * &power + (&self.code - &first) % power + first
     }
 

@@ -28,13 +28,15 @@ impl Value {
                 }
             }
             (Shape::Struct(_), Shape::Struct(_)) | (Shape::Array { .. }, Shape::Array { .. }) => {
-                let (parts, types) = (self.parts(), to.part_types());
+                let parts = self.parts();
+                let types = to.part_types();
                 let converted =
                     parts.iter().zip(&types).map(|(part, ty)| convert(part, ty)).collect::<Option<Vec<_>>>();
                 Self::compose(to, converted.filter(|_| parts.len() == types.len())?, span)
             }
             (Shape::Buffer { .. }, Shape::Buffer { .. }) => {
-                let (from, target) = (Buffer::of(self, span)?, Buffer::of(&Self::new(to, 0), span)?);
+                let from = Buffer::of(self, span)?;
+                let target = Buffer::of(&Self::new(to, 0), span)?;
                 let most = from.capacity.min(target.capacity);
                 let items =
                     (0..most).map(|nth| convert(&from.peek(&nth.into()), &target.item)).collect::<Option<Vec<_>>>()?;

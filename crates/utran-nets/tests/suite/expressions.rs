@@ -89,7 +89,8 @@ fn buffers_behave_like_lists() {
     let show = |items: &[usize]| format!("{{{}}}", Vec::from_iter(items.iter().map(usize::to_string)).join(", "));
     let missing = || "the buffer has too few items".to_owned();
     for (ty, items) in [("Queue", &[][..]), ("Queue", &[4, 0]), ("Queue", &[0, 0, 3]), ("Stack", &[0, 2])] {
-        let (x, length) = (show(items), items.len());
+        let x = show(items);
+        let length = items.len();
         assert_gives(ty, &x, "Row", "{/x, %x, 0}", &show(&[length, 3 - length, 0]));
         for at in 0..=3 {
             assert_gives(ty, &x, "N", &format!("*x[{at}]"), &items.get(at).map_or_else(missing, usize::to_string));
@@ -136,10 +137,12 @@ fn written(counts: Counts) -> String {
 /// A multiset over the two places, and what it is.
 fn random_bag(chance: &mut fastrand::Rng, places: [Counts; 2], depth: usize) -> (String, Counts) {
     let Some(depth) = depth.checked_sub(1) else {
-        let (which, constant) = (chance.usize(..3), [(); 4].map(|()| chance.usize(..3)));
+        let which = chance.usize(..3);
+        let constant = [(); 4].map(|()| chance.usize(..3));
         return places.get(which).map_or((written(constant), constant), |held| (format!("place p{which}"), *held));
     };
-    let ((a, left), (b, right)) = (random_bag(chance, places, depth), random_bag(chance, places, depth / 2));
+    let (a, left) = random_bag(chance, places, depth);
+    let (b, right) = random_bag(chance, places, depth / 2);
     let each = |count: &dyn Fn(usize) -> usize| [0, 1, 2, 3].map(count);
     match chance.usize(..7) {
         0 => (format!("({a} union {b})"), each(&|x| left[x] + right[x])),
@@ -157,8 +160,10 @@ fn multisets_behave_like_vectors_of_counts() {
     for seed in 0..120 {
         let mut chance = fastrand::Rng::with_seed(seed);
         let places = [(); 2].map(|()| [(); 4].map(|()| chance.usize(..4)));
-        let ((bag, counts), [p0, p1]) = (random_bag(&mut chance, places, 3), places.map(written));
-        let (mut other, held) = (counts, || counts.into_iter().filter(|count| *count > 0));
+        let (bag, counts) = random_bag(&mut chance, places, 3);
+        let [p0, p1] = places.map(written);
+        let mut other = counts;
+        let held = || counts.into_iter().filter(|count| *count > 0);
         other[chance.usize(..4)] += 1;
         let claims = [
             (format!("{bag} equals {}", written(counts)), true),

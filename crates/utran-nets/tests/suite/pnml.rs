@@ -33,12 +33,12 @@ fn weights_pages_and_references_are_followed() {
 
 #[test]
 fn a_symmetric_net_has_its_sorts_and_terms() {
-    let (colour, level) = (r#"<usersort declaration="C"/>"#, r#"<finiteintrange start="-1" end="1"/>"#);
-    let (x, n) = (r#"<variable refvariable="vx"/>"#, r#"<variable refvariable="vn"/>"#);
-    let (green, one) = (
-        r#"<useroperator declaration="c1"/>"#,
-        format!(r#"<finiteintrangeconstant value="1">{level}</finiteintrangeconstant>"#),
-    );
+    let colour = r#"<usersort declaration="C"/>"#;
+    let level = r#"<finiteintrange start="-1" end="1"/>"#;
+    let x = r#"<variable refvariable="vx"/>"#;
+    let n = r#"<variable refvariable="vn"/>"#;
+    let green = r#"<useroperator declaration="c1"/>"#;
+    let one = format!(r#"<finiteintrangeconstant value="1">{level}</finiteintrangeconstant>"#);
     let others = op("subtract", &[&format!("<all>{colour}</all>"), green]);
     let marking =
         op("numberof", &[r#"<numberconstant value="2"/>"#, &op("tuple", &[&others, &format!("<all>{level}</all>")])]);

@@ -75,7 +75,8 @@ fn count<'a>(marking: &'a mut Marking, (place, [a, b]): &Token, binding: Binding
 impl Transition {
     /// It makes no more tokens than it takes, so that the net is bounded.
     fn random(chance: &mut Rng) -> Self {
-        let (taken, lost) = (chance.usize(1..=3), usize::from(chance.usize(..5) == 0));
+        let taken = chance.usize(1..=3);
+        let lost = usize::from(chance.usize(..5) == 0);
         let gate = match chance.bool() {
             true => (Term::random(chance, 3), chance.bool(), Term::random(chance, 3)),
             false => (Term::Constant(0), true, Term::Constant(0)),
@@ -86,7 +87,9 @@ impl Transition {
     fn text(&self, number: usize) -> String {
         let arcs =
             |tokens: &[Token]| String::from_iter(tokens.iter().map(|it| format!("p{}: {}; ", it.0, written(it))));
-        let (inputs, outputs, (a, is_equation, b)) = (arcs(&self.inputs), arcs(&self.outputs), self.gate);
+        let inputs = arcs(&self.inputs);
+        let outputs = arcs(&self.outputs);
+        let (a, is_equation, b) = self.gate;
         let gate = [a.text(), b.text()].join(if is_equation { " == " } else { " < " });
         format!("trans t{number} {{ T x; T y; T z; }} in {{ {inputs}}} out {{ {outputs}}} gate {gate};\n")
     }
@@ -99,7 +102,8 @@ impl Transition {
         };
         let bindings = (0..VALUES.pow(3)).map(|code| [0, 1, 2].map(|digit| code / VALUES.pow(digit) % VALUES));
         bindings.filter(move |binding| (0..3).all(|it| is_used(it) || binding[it] == 0)).filter_map(move |binding| {
-            let (mut next, [a, b]) = (marking, [a, b].map(|term| term.value(binding)));
+            let mut next = marking;
+            let [a, b] = [a, b].map(|term| term.value(binding));
             for token in &self.inputs {
                 let held = count(&mut next, token, binding);
                 *held = held.checked_sub(1)?;
@@ -113,7 +117,9 @@ impl Transition {
 fn search(initial: &[Token], transitions: &[Transition]) -> (u64, u64) {
     let mut start = Marking::default();
     initial.iter().for_each(|token| *count(&mut start, token, [0; 3]) += 1);
-    let (mut seen, mut waiting, mut arcs) = (BTreeSet::from([start]), VecDeque::from([start]), 0);
+    let mut seen = BTreeSet::from([start]);
+    let mut waiting = VecDeque::from([start]);
+    let mut arcs = 0;
     while let Some(marking) = waiting.pop_front() {
         for next in transitions.iter().flat_map(|transition| transition.successors(marking)) {
             arcs += 1;
@@ -125,10 +131,12 @@ fn search(initial: &[Token], transitions: &[Transition]) -> (u64, u64) {
 
 #[test]
 fn a_net_and_its_unfoldings_have_the_same_counts() {
-    let (mut lively, mut pruned) = (0, 0);
+    let mut lively = 0;
+    let mut pruned = 0;
     for seed in 0..200 {
         let mut chance = Rng::with_seed(seed);
-        let (initial, transitions) = (tokens(&mut chance, 5, 0), [(); 4].map(|()| Transition::random(&mut chance)));
+        let initial = tokens(&mut chance, 5, 0);
+        let transitions = [(); 4].map(|()| Transition::random(&mut chance));
         let mut text = String::from("typedef unsigned (1..3) T; typedef struct { T a; T b; } Pair;\n");
         for place in 0..PLACES {
             // Each of these is packed in another way.

@@ -94,7 +94,8 @@ fn a_graph_is_browsed_and_written() {
         let mut graph = net.explore(&utran_nets::Effort { storage, ..EFFORT }).unwrap().graph.unwrap();
         assert_eq!(graph.tokens(1).unwrap()["a\"b"], "true");
         assert_eq!((graph.predecessors(1).unwrap()[0].1, graph.run_to(1).unwrap().steps.len()), (0, 1));
-        let (mut aut, mut dot) = (Vec::new(), Vec::new());
+        let mut aut = Vec::new();
+        let mut dot = Vec::new();
         graph.write_aut(&mut aut).and_then(|()| graph.write_dot(&mut dot)).unwrap();
         assert_eq!(String::from_utf8(aut).unwrap(), "des (0, 2, 2)\n(0, \"flip (x = false)\", 1)\n(1, i, 0)\n");
         assert!(

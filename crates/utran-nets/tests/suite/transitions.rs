@@ -14,7 +14,8 @@ fn the_managers_have_the_counts_of_the_paper_and_of_their_formula() {
     let text = fixture("database-managers.pn");
     assert_eq!(counts_of(&load(&text)), (196_831, 1_181_000));
     for n in 2..=6_u32 {
-        let (text, managers) = (text.replace("= 10;", &format!("= {n};")), u64::from(n));
+        let text = text.replace("= 10;", &format!("= {n};"));
+        let managers = u64::from(n);
         let arcs = 2 * managers + 2 * managers * (managers - 1) * 3_u64.pow(n - 2);
         assert_eq!(counts(&text), (1 + managers * 3_u64.pow(n - 1), arcs));
     }
@@ -27,7 +28,8 @@ fn threads_and_stores_count_alike() {
     let folder = tempfile::tempdir().unwrap();
     let disk = || Storage::Disk(folder.path().into());
     for (threads, storage) in [(3, Storage::Memory), (1, disk()), (2, disk()), (1, Storage::Lossy)] {
-        let (is_lossy, limits) = (storage == Storage::Lossy, utran_nets::Limits { bytes: 50_000_000, ..EFFORT.limits });
+        let is_lossy = storage == Storage::Lossy;
+        let limits = utran_nets::Limits { bytes: 50_000_000, ..EFFORT.limits };
         let found = net.explore(&utran_nets::Effort { threads, limits, storage }).unwrap();
         assert_eq!((found.size.states, found.size.arcs, found.cutoff.is_some()), (5104, 20_426, is_lossy));
     }

@@ -169,7 +169,8 @@ impl Draft {
             // The bound is for points that lead to each other in a circle.
             for _ in 0..onward.len() {
                 let Some((target, updates, written)) = &onward[edge.target] else { break };
-                (edge.target, edge.written) = (*target, edge.written.or(*written));
+                edge.target = *target;
+                edge.written = edge.written.or(*written);
                 edge.updates.extend_from_slice(updates);
             }
         }
@@ -179,7 +180,8 @@ impl Draft {
     fn keep_reachable(&mut self) -> Vec<Option<usize>> {
         let leaving = self.leaving();
         let Automaton { locations, edges, .. } = &mut self.automaton;
-        let (mut reached, mut pending) = (HashSet::from_iter([0]), vec![0]);
+        let mut reached = HashSet::from_iter([0]);
+        let mut pending = vec![0];
         while let Some(place) = pending.pop() {
             pending
                 .extend(leaving[place].iter().map(|&edge| edges[edge].target).filter(|&target| reached.insert(target)));

@@ -8,7 +8,8 @@ use crate::notation::{Arrow, Draw};
 
 impl Expansion<'_> {
     pub(super) fn arrow(&mut self, Arrow { source, target, labels, draw, due }: &Arrow, span: Span) -> Expanded<()> {
-        let (source, target) = (self.place(source, span)?, self.place(target, span)?);
+        let source = self.place(source, span)?;
+        let target = self.place(target, span)?;
         let mut edge = self.filled(labels);
         let origin = if self.purpose.is_narrated() { self.origins.insert_full(self.frame().origin).0 } else { 0 };
         prune::updates(&mut edge.updates, self.purpose, origin);

@@ -15,7 +15,8 @@ pub fn updates(updates: &mut Vec<Expr>, purpose: Purpose, origin: usize) {
                 && let Some(Expr::Name(word)) = arguments.first()
                 && let Some(series) = narration::series(word, origin) =>
         {
-            (*name, arguments[0]) = (RECORD.into(), series.into());
+            *name = RECORD.into();
+            arguments[0] = series.into();
             purpose.is_narrated()
         }
         _ => true,

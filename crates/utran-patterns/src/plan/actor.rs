@@ -72,7 +72,9 @@ impl<'a> Plan<'a> {
         let Job { actor, position, .. } = *job;
         let sequence_name = if actor.is_sequence { job.name.clone() } else { format!("{}_jobs", job.name) };
         let sequence = self.automaton("sequence", &sequence_name, format!("the jobs of {}", job.name), actor.span);
-        let (mut watches, mut parts, mut runs) = (Watches::new(), Vec::new(), Vec::new());
+        let mut watches = Watches::new();
+        let mut parts = Vec::new();
+        let mut runs = Vec::new();
         for transaction in &actor.transactions {
             let recovery = transaction.recover_within.map(|limit| (Event::Atomicity(position), limit));
             let deadline =

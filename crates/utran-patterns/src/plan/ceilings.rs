@@ -10,7 +10,8 @@ use crate::instance::{Instance, list};
 impl Plan<'_> {
     pub(super) fn with_ceilings(&self, system: Instance) -> Instance {
         // An index that is left to chance counts for every row.
-        let (mut of_arrays, mut of_rows) = (vec![None; self.graph.data.len()], BTreeMap::new());
+        let mut of_arrays = vec![None; self.graph.data.len()];
+        let mut of_rows = BTreeMap::new();
         for unit in self.graph.actors.iter().flat_map(Actor::work_units) {
             let reads = unit.reads().filter(|_| self.protocol.reads_lock && unit.read_locks != ReadLocks::None);
             for access in reads.chain(unit.writes()) {

@@ -23,8 +23,12 @@ pub enum Deed<'a> {
 impl Plan<'_> {
     pub(super) fn forbid(&mut self, number: usize) -> Result<Instance, Diagnostic> {
         let phenomenon = &self.graph.phenomena[number];
-        let (roles, events) = (&phenomenon.roles, phenomenon.occurrences.len());
-        let (mut players, mut firsts, mut strides, mut casts) = (Vec::new(), vec![0], Vec::new(), 1_usize);
+        let roles = &phenomenon.roles;
+        let events = phenomenon.occurrences.len();
+        let mut players = Vec::new();
+        let mut firsts = vec![0];
+        let mut strides = Vec::new();
+        let mut casts = 1_usize;
         for role in roles {
             let fits: Vec<_> = self.graph.actors.iter().map(|actor| role.fits(actor)).collect();
             let before = players.len();

@@ -241,7 +241,8 @@ impl Wiring<'_, '_> {
     }
 
     fn claims(&mut self) -> Vec<Instance> {
-        let (mut conditions, mut shown) = (Vec::<Term>::new(), Vec::new());
+        let mut conditions = Vec::<Term>::new();
+        let mut shown = Vec::new();
         let is_true = |nth: usize| Expr::name("is_true").at(nth.into());
         for (nth, claim) in self.controllers.claims.iter().enumerate() {
             let first = conditions.len();

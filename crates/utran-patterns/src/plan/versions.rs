@@ -65,7 +65,8 @@ impl Versions {
     /// Makes room for the versions that one more job of `actor` can hold on to.
     pub fn reserve(&mut self, actor: &Actor, has_snapshots: bool) -> Holdings {
         let logging = actor.work_units().filter(|unit| self.is_logged(unit));
-        let (entries_before, entries) = (self.entries, logging.map(|unit| unit.writes().count()).max());
+        let entries_before = self.entries;
+        let entries = logging.map(|unit| unit.writes().count()).max();
         self.entries += entries.unwrap_or(0);
         for (tracked, &pool) in &self.tracked {
             let held = |unit: &Transaction| {
@@ -115,7 +116,8 @@ impl Versions {
 
 impl Plan<'_> {
     pub(super) fn plan_versions(&mut self) {
-        let (graph, mut rows) = (self.graph, IndexMap::new());
+        let graph = self.graph;
+        let mut rows = IndexMap::new();
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
         for pair in work_units().flat_map(|unit| &unit.consistency) {
             rows.extend(pair.items.map(|item| (Tracked::One(item), 1)));
@@ -138,12 +140,14 @@ impl Plan<'_> {
             self.versions.tracked.insert(tracked, pool.index());
             *pool.or_default() += rows;
         }
-        (self.versions.pool_sizes, self.versions.derived) = (pools.into_values().collect(), derived);
+        self.versions.pool_sizes = pools.into_values().collect();
+        self.versions.derived = derived;
     }
 
     /// What must be declared before the work units, and the automata that go after them.
     pub(super) fn finish_versions(&mut self) -> Result<(Vec<Instance>, Vec<Instance>), Diagnostic> {
-        let (versions, graph) = (std::mem::take(&mut self.versions), self.graph);
+        let versions = std::mem::take(&mut self.versions);
+        let graph = self.graph;
         let Versions { tracked, pool_sizes: pools, pairs, entries, pins, .. } = &versions;
         // The spare version lets a counter run one past the last.
         let declarations =
@@ -164,7 +168,8 @@ impl Plan<'_> {
             automata.push(data_age.with("POOL", versions.number(pool)).with("BEFORE", versions.versions_before(pool)));
         }
         for (&Consistency { items: [x, y], within }, table) in pairs {
-            let ([x_name, y_name], span) = ([x, y].map(|item| graph.item_name(item)), graph.data[x.data].span);
+            let [x_name, y_name] = [x, y].map(|item| graph.item_name(item));
+            let span = graph.data[x.data].span;
             let [x_size, y_size] = [x, y].map(|item| pools[tracked[&Tracked::One(item)]]);
             if x_size * y_size > MAX_COMPARISONS {
                 let message = format!("too many versions of `{x_name}` and `{y_name}` would have to be compared");
@@ -219,7 +224,8 @@ impl Plan<'_> {
     }
 
     pub(super) fn judge_read(&self, unit: &Unit, n: usize, access: &Access, valid_for: Option<Time>) -> Vec<Instance> {
-        let (actor, pins) = (unit.job.position, &unit.job.holdings.pins);
+        let actor = unit.job.position;
+        let pins = &unit.job.holdings.pins;
         let freshness = valid_for.map(|limit| {
             let stale = self.property(&Event::Freshness { actor, data: access.data });
             Instance::new("freshness")
@@ -276,7 +282,9 @@ impl Plan<'_> {
 fn families(graph: &Graph, judged: impl Iterator<Item = usize>) -> (IndexSet<usize>, IndexMap<usize, usize>) {
     let has_inputs = |data: &usize| !graph.data[*data].inputs.is_empty();
     let mut derived: IndexSet<_> = judged.filter(has_inputs).collect();
-    let (mut linked, mut members, mut next) = (UnionFind::new(graph.data.len()), derived.clone(), 0);
+    let mut linked = UnionFind::new(graph.data.len());
+    let mut members = derived.clone();
+    let mut next = 0;
     while let Some(&data) = derived.get_index(next) {
         for input in graph.data[data].inputs.iter().map(|input| input.data) {
             linked.union(data, input);

@@ -27,7 +27,8 @@ impl Diagram {
         let lifelines =
             self.lifelines.iter().enumerate().map(|(nth, name)| format!("participant \"{}\" as p{nth}\n", words(name)));
         let rows = self.rows.iter().map(|row| {
-            let (time, text) = (row.time.as_ref().map(|time| format!("... {time} ...\n")), words(&row.text));
+            let time = row.time.as_ref().map(|time| format!("... {time} ...\n"));
+            let text = words(&row.text);
             time.unwrap_or_default()
                 + &match row.shape {
                     Shape::Arrow(from, to) => format!("p{from} ->> p{to} : {text}\n"),

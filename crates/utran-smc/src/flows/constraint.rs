@@ -24,7 +24,8 @@ impl Lowered {
     pub(super) fn lower_constraints(&mut self, clocks: &[Vec<Source>]) -> Result<Sampled, Unsupported> {
         let curves = clocks.iter().flatten().filter(|source| self.model.reads_clocks(&source.flow.rate));
         let curves: Vec<_> = curves.map(|source| source.flow.clock.variable).collect();
-        let (mut processes, mut sampled) = (std::mem::take(&mut self.model.processes), Sampled::default());
+        let mut processes = std::mem::take(&mut self.model.processes);
+        let mut sampled = Sampled::default();
         let follows_curve = |term: &Term| {
             term.contains(&mut |part| match part {
                 Term::Clock(clock) | Term::Bound { clock, .. } => curves.contains(&clock.variable),

@@ -86,17 +86,20 @@ impl<'a> Integration<'a> {
     /// A sampled guard may have come true since the last tick, and be a way out of a time-lock. Says whether they are
     /// looked at again, which is once an instant.
     pub fn rescue(&mut self, run: &mut Run) -> Result<bool, RunError> {
-        let (now, ring) = (run.now(), self.dynamics.ring);
+        let now = run.now();
+        let ring = self.dynamics.ring;
         let Some(ring) = ring.filter(|_| std::mem::replace(&mut self.last_rescue, now) < now) else { return Ok(false) };
         run.probe(ring, now).map(|_| true)
     }
 
     fn tick(&mut self, run: &mut Run, must_tick: usize) -> Result<(), RunError> {
-        let (now, was_ticking) = (run.now(), self.is_ticking);
+        let now = run.now();
+        let was_ticking = self.is_ticking;
         if run.take_stale(must_tick) {
             self.is_ticking = run.probe(must_tick, now)? != 0;
         }
-        let (is_due, stages) = (now >= self.next_tick, self.dynamics.stages);
+        let is_due = now >= self.next_tick;
+        let stages = self.dynamics.stages;
         let is_stale = stages.is_some_and(|stages| run.take_stale(stages.start));
         if !is_due && !is_stale && self.is_ticking == was_ticking {
             return Ok(());
@@ -114,9 +117,11 @@ impl<'a> Integration<'a> {
 
     /// Gives each curve its mean rate over a step that is short enough, and says when that step ends.
     fn integrate(&mut self, run: &mut Run, stages: Stages) -> Result<f64, RunError> {
-        let (now, longest) = (run.now(), LONGEST_STEP * self.dynamics.longest_step);
+        let now = run.now();
+        let longest = LONGEST_STEP * self.dynamics.longest_step;
         loop {
-            let (end, is_last_try) = (self.after(now, self.step), self.step <= longest * SHORTEST_STEP);
+            let end = self.after(now, self.step);
+            let is_last_try = self.step <= longest * SHORTEST_STEP;
             run.probe(stages.start, now)?;
             let bend =
                 [stages.middle; 2].into_iter().try_for_each(|stage| run.probe(stage, now.midpoint(end)).map(drop));

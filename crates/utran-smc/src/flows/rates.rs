@@ -30,7 +30,8 @@ impl Source {
 
 impl Lowered {
     pub(super) fn set_rates(&mut self, clocks: &[Vec<Source>], sampled: Sampled) {
-        let (mut curves, mut reasons_to_tick) = (Vec::new(), sampled.locations);
+        let mut curves = Vec::new();
+        let mut reasons_to_tick = sampled.locations;
         for sources in clocks {
             let clock = sources[0].flow.clock.clone();
             if let Some(rates) = self.rates_by_location(sources) {
@@ -73,7 +74,8 @@ impl Lowered {
     }
 
     fn set_on_edges(&mut self, clock: &Place, process: usize, rates: &[f64]) {
-        let (rebase, rate) = (self.rebase(clock), part(clock, RATE));
+        let rebase = self.rebase(clock);
+        let rate = part(clock, RATE);
         self.model.memory[rate.base as usize] = word(rates[0]);
         for edge in &mut self.model.processes[process].edges {
             if rates[edge.source] != rates[edge.target] {
@@ -83,7 +85,8 @@ impl Lowered {
     }
 
     fn set_by_probe(&mut self, clock: &Place, derivative: Term) {
-        let (new, rate) = (self.allocate("a new rate", Storage::Scratch, 0), part(clock, RATE));
+        let new = self.allocate("a new rate", Storage::Scratch, 0);
+        let rate = part(clock, RATE);
         let differs = compare(store(&new, derivative), Operator::NotEqual, load(&rate));
         let probe = self.probe(when(differs, self.rebase(clock).into_iter().chain([store(&rate, load(&new))])));
         self.dynamics.setters.push((probe, self.quoted(clock)));
@@ -121,8 +124,8 @@ impl Lowered {
         };
         let rebase = each(&|curve| self.rebase(&curve.clock).into());
         let keep = each(&|it| [&it.first_slope, &it.weighted_slopes].map(|kept| store(kept, load(&it.slope))).into());
-        let (bend, small) =
-            (self.allocate("the bend", Storage::Scratch, 0), Term::Real(SMALL * self.resolution.stretch));
+        let bend = self.allocate("the bend", Storage::Scratch, 0);
+        let small = Term::Real(SMALL * self.resolution.stretch);
         let keep_middle = each(&|curve| vec![store(&curve.middle_slope, load(&curve.slope))]);
         let conclude = each(&|Curve { clock, slope, first_slope, middle_slope, weighted_slopes, .. }| {
             let scale = math(Math::Maximum, size(load(&part(clock, VALUE))), small.clone());
@@ -132,7 +135,8 @@ impl Lowered {
             let mean = math(Math::Divide, load(weighted_slopes), Term::Real(6.0));
             vec![store(&bend, math(Math::Maximum, load(&bend), own)), store(slope, mean)]
         });
-        let (reset, result) = (vec![store(&bend, Term::Real(0.0))], vec![load(&bend)]);
+        let reset = vec![store(&bend, Term::Real(0.0))];
+        let result = vec![load(&bend)];
         let mut probe = |parts: &[&[Term]]| self.probe(Term::Sequence(parts.concat()));
         Stages {
             start: probe(&[&rebase, &measure, &keep, &follow]),

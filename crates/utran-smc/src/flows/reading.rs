@@ -54,7 +54,8 @@ impl Lowered {
 
     /// The engine refuses a negative value, as a proof must. UPPAAL's simulator takes it, and its demos rely on that.
     fn set_freely(&mut self, clock: &Place, new: &Term) -> Term {
-        let (kept, grid) = (self.allocate("the new value of a clock", Storage::Scratch, 0), self.grid());
+        let kept = self.allocate("the new value of a clock", Storage::Scratch, 0);
+        let grid = self.grid();
         self.pinned(clock, |clock| {
             let ahead = snapped(size(load(&kept)), grid);
             let is_negative = compare(load(&kept), Operator::Less, Term::Real(0.0));
@@ -84,8 +85,10 @@ impl Lowered {
     /// `a op b` as bounds on one plain clock, if it reads clocks and is linear in time. Its parts are repeated.
     pub(super) fn crossing(&self, a: &Term, op: Operator, b: &Term) -> Option<Term> {
         let mut anchor = None;
-        let (a, b) = (self.line(a, &mut anchor)?, self.line(b, &mut anchor)?);
-        let (clock, slope) = (anchor?, minus(a.slope, b.slope));
+        let a = self.line(a, &mut anchor)?;
+        let b = self.line(b, &mut anchor)?;
+        let clock = anchor?;
+        let slope = minus(a.slope, b.slope);
         let gap = match (minus(b.start, a.start), plus(a.slack, b.slack)) {
             (gap, Term::Real(0.0)) => gap,
             (gap, slack) => choose(compare(size(gap.clone()), Operator::AtMost, slack), Term::Real(0.0), gap),
@@ -116,8 +119,10 @@ impl Lowered {
                 Some(Line { start: plus(start, times(slope.clone(), lead)), slope, slack })
             }
             Term::Math(function @ (Math::Add | Math::Subtract), pair) => {
-                let (a, b) = (self.line(&pair[0], anchor)?, self.line(&pair[1], anchor)?);
-                let (start, slope) = (math(*function, a.start, b.start), math(*function, a.slope, b.slope));
+                let a = self.line(&pair[0], anchor)?;
+                let b = self.line(&pair[1], anchor)?;
+                let start = math(*function, a.start, b.start);
+                let slope = math(*function, a.slope, b.slope);
                 Some(Line { start, slope, slack: plus(a.slack, b.slack) })
             }
             Term::Math(function @ (Math::Multiply | Math::Divide), pair) => {

@@ -39,7 +39,9 @@ pub struct Resolution {
 
 impl Times {
     pub fn of(model: &Model) -> Self {
-        let (mut numbers, mut constants, mut variables) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut numbers = Vec::new();
+        let mut constants = Vec::new();
+        let mut variables = BTreeSet::new();
         let mut gather = |time: &Term| {
             constants.push(if let Term::Real(constant) = time { constant.abs() } else { SOME_BOUND });
             time.walk(|part| match part {

@@ -96,17 +96,21 @@ impl Method {
     /// With only its figures.
     pub fn answer(&self, evidence: Evidence) -> Answer {
         let Evidence { runs, steps, counts: counts @ [first, second, _], moments, trajectories, .. } = evidence;
-        let (is_complete, share) = (evidence.is_complete, |count: f64| (runs > 0).then(|| count / runs as f64));
+        let is_complete = evidence.is_complete;
+        let share = |count: f64| (runs > 0).then(|| count / runs as f64);
         let is_sequential = self.demand.runs.is_none();
         let mut answer = Answer { runs, steps, is_complete, is_sequential, ..Answer::empty() };
         answer.form = Some(match &self.kind {
             Kind::Probability(rule) => {
-                (answer.count, answer.value) = (Some(first), share(first as f64));
-                (answer.interval, answer.verdict) = (Some(rule.interval(first, runs)), rule.verdict(first, runs));
+                answer.count = Some(first);
+                answer.value = share(first as f64);
+                answer.interval = Some(rule.interval(first, runs));
+                answer.verdict = rule.verdict(first, runs);
                 if answer.verdict.is_some() { Form::Test } else { Form::Estimate }
             }
             Kind::Comparison(comparison) => {
-                (answer.count, answer.second_count) = (Some(first), Some(second));
+                answer.count = Some(first);
+                answer.second_count = Some(second);
                 answer.value = share(first as f64 - second as f64);
                 answer.interval = Some(comparison.interval(alone(counts), runs));
                 answer.verdict = Some(comparison.verdict(alone(counts), runs));
@@ -123,7 +127,8 @@ impl Method {
                 answer.runs = last.map_or(runs, |(run, ..)| *run);
                 let kept =
                     trajectories.into_iter().map(|(run, expression, points)| Trajectory { run, expression, points });
-                (answer.count, answer.trajectories) = (Some(first.min(*most)), kept.collect());
+                answer.count = Some(first.min(*most));
+                answer.trajectories = kept.collect();
                 Form::Simulation
             }
         });

@@ -116,7 +116,8 @@ impl Inquiry {
 
     /// The model as a search for these terms takes it, without what is `meta` or `hybrid` and bears on nothing.
     fn searchable(&self, asked: &[&Term]) -> Result<Cow<'_, utran_automata::Model>, Diagnostic> {
-        let (model, auxiliary) = (self.document.model(), self.document.auxiliary());
+        let model = self.document.model();
+        let auxiliary = self.document.auxiliary();
         if auxiliary.is_empty() {
             return Ok(Cow::Borrowed(model));
         }
@@ -143,10 +144,8 @@ impl Inquiry {
             return Answer { error: Some(self.located(error)), ..base };
         }
         let form = if matches!(claim, Claim::Extremes { .. }) { Form::Extreme } else { Form::Claim };
-        let (base, wants_one) = (
-            Answer { form: Some(form), is_complete: true, ..base },
-            matches!(claim, Claim::Reachable(_) | Claim::SomeRun(..)),
-        );
+        let base = Answer { form: Some(form), is_complete: true, ..base };
+        let wants_one = matches!(claim, Claim::Reachable(_) | Claim::SomeRun(..));
         let open = |remark: String| Answer {
             verdict: Some(Verdict::Undecided),
             is_complete: false,

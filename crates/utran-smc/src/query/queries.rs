@@ -93,8 +93,8 @@ impl Queries {
                 }
                 Ok(Query::Exhaustive(Claim::Extremes { premise, values })) if values.len() > 1 => {
                     asked.extend(values.into_iter().map(|value| {
-                        let (id, claim) =
-                            (value.text.clone(), Claim::Extremes { premise: premise.clone(), values: vec![value] });
+                        let id = value.text.clone();
+                        let claim = Claim::Extremes { premise: premise.clone(), values: vec![value] };
                         Asked { id, written: written.clone(), is_listed, query: Ok(Query::Exhaustive(claim)) }
                     }));
                 }

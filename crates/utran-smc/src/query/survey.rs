@@ -54,7 +54,8 @@ type Failure = (u64, Vec<usize>);
 
 impl<'a> Survey<'a> {
     pub fn new(model: &'a Model, tasks: Vec<Task<'a>>, seed: u64) -> Result<Self, Unsupported> {
-        let (mut observables, mut owners) = (Vec::new(), Vec::new());
+        let mut observables = Vec::new();
+        let mut owners = Vec::new();
         for (owner, Task { question, discretisation, .. }) in tasks.iter().enumerate() {
             observables.extend(question.observables.iter().map(|observable| (observable, *discretisation)));
             owners.extend((0..question.observables.len()).map(|nth| (owner, nth)));
@@ -77,7 +78,8 @@ impl<'a> Survey<'a> {
         lineage: Lineage,
         demand: Demand,
     ) -> Result<Vec<Evidence>, Error> {
-        let (threads, cancel) = (check.threads_to_start()?, check.settings.cancel.clone());
+        let threads = check.threads_to_start()?;
+        let cancel = check.settings.cancel.clone();
         let (mut session, resumed) = Session::open::<State>(check, inputs, lineage, demand)?;
         let mut state = resumed.unwrap_or(State { runs: 0, evidence: Vec::new() });
         state.evidence.resize_with(self.tasks.len(), Evidence::default);
@@ -106,7 +108,8 @@ impl<'a> Survey<'a> {
     /// Makes a run again, to see what went wrong in it for a task.
     pub fn error(&self, task: usize, run: u64) -> Option<RunError> {
         self.seats[task].iter().find_map(|&(group, position)| {
-            let (group, is_wanted) = (&self.groups[group], |member| member == position);
+            let group = &self.groups[group];
+            let is_wanted = |member| member == position;
             let mut observer = Observer::new(group);
             observer.observe(self.seed, run, &Vec::from_iter((0..group.members.len()).map(is_wanted)), &|| false)?;
             observer.take(position)?.err()

@@ -77,13 +77,16 @@ impl Model {
         let observables = Vec::from_iter(question.observables.iter().map(|it| (it, asked.discretisation())));
         let model = inquiry.document.model();
         let groups = Group::all(model, &observables).map_err(|refusal| inquiry.refusal(&refusal))?;
-        let (seed, cancel, progress) = (check.settings.seed, check.settings.cancel, RefCell::new(check.progress));
+        let seed = check.settings.seed;
+        let cancel = check.settings.cancel;
+        let progress = RefCell::new(check.progress);
         let stop = || {
             progress.borrow_mut()(Progress { done: 0, total: 1, states: None });
             cancel.is_cancelled()
         };
         let replays = groups.iter().map(|group| {
-            let (mut moves, mut step) = (VecDeque::new(), 0);
+            let mut moves = VecDeque::new();
+            let mut step = 0;
             let outcome = Observer::replay(group, (seed, number), &stop, &mut |taken| {
                 let process = &model.processes[taken.process];
                 step += u64::from(taken.leads && !process.locations[process.edges[taken.edge].source].is_midway);
@@ -192,7 +195,8 @@ fn told(
     moves: impl Iterator<Item = (u64, f64, usize, usize)>,
 ) -> Vec<Move> {
     // Finding a line reads the file up to it.
-    let (model, mut lines) = (document.model(), BTreeMap::new());
+    let model = document.model();
+    let mut lines = BTreeMap::new();
     let tell = |(step, time, process, edge): (u64, f64, usize, usize)| {
         let process = model.processes.get(process)?;
         let edge = process.edges.get(edge)?;

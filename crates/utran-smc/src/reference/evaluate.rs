@@ -49,7 +49,8 @@ impl State<'_> {
         match constraint {
             _ if window == Window::NEVER => Ok(window),
             Term::Bound { clock, op, limit } => {
-                let (origin, limit) = (f64::from_bits(self.load(clock)? as u64), self.real(limit)?);
+                let origin = f64::from_bits(self.load(clock)? as u64);
+                let limit = self.real(limit)?;
                 Ok(self.grid.narrow(window, origin, *op, limit))
             }
             Term::And(pair) => pair.iter().try_fold(window, |window, side| self.narrow(window, side)),

@@ -114,7 +114,8 @@ impl Run<'_> {
     /// it. `refused` has been drawn already, and could not.
     #[inline(never)]
     fn committed_turn(&mut self, mut refused: Option<u32>, pause_at: u64) -> Outcome {
-        let (mut untried, before) = (self.machine.committed(), self.steps());
+        let mut untried = self.machine.committed();
+        let before = self.steps();
         refused.into_iter().for_each(|process| self.machine.put_committed(process));
         self.untried_guests.clone_from(&self.simulator.program.guests);
         while untried + self.untried_guests.len() > 0 {

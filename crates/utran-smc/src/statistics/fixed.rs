@@ -6,7 +6,9 @@ use super::Interval;
 use super::numeric::{last_rejected, ln_beta, ln_likelihood};
 
 pub fn interval(count: u64, runs: u64, confidence: f64) -> Interval {
-    let (count, runs, tail) = (count as f64, runs as f64, (1.0 - confidence) / 2.0);
+    let count = count as f64;
+    let runs = runs as f64;
+    let tail = (1.0 - confidence) / 2.0;
     let is_too_low = |p: f64| binomial_tail(count, runs, p, 1.0) < tail;
     let is_too_high = |p: f64| binomial_tail(count, runs, p, -1.0) < tail;
     Interval {
@@ -22,9 +24,11 @@ pub fn clean_runs_needed(bound: f64, confidence: f64) -> u64 {
 
 /// The probability of `count` events or, in the `direction` that leads away from the mean, more or fewer.
 fn binomial_tail(count: f64, runs: f64, p: f64, direction: f64) -> f64 {
-    let (mut k, odds) = (count, p / (1.0 - p));
+    let mut k = count;
+    let odds = p / (1.0 - p);
     let ln_choose = -libm::log1p(runs) - ln_beta(count + 1.0, runs - count + 1.0);
-    let (mut term, mut sum) = (libm::exp(ln_choose + ln_likelihood(count, runs - count, p)), 0.0);
+    let mut term = libm::exp(ln_choose + ln_likelihood(count, runs - count, p));
+    let mut sum = 0.0;
     while term > sum * f64::EPSILON {
         sum += term;
         term *= if direction > 0.0 { (runs - k) / (k + 1.0) * odds } else { k / (runs - k + 1.0) / odds };

@@ -45,7 +45,10 @@ impl Moments {
 
 /// The probability that Student's t is further than this from 0 (Abramowitz and Stegun, 26.7.1).
 fn both_tails(t: f64, freedom: f64) -> f64 {
-    let (x, rest, a, b) = (freedom / (freedom + t * t), t * t / (freedom + t * t), freedom / 2.0, 0.5);
+    let x = freedom / (freedom + t * t);
+    let rest = t * t / (freedom + t * t);
+    let a = freedom / 2.0;
+    let b = 0.5;
     if x < (a + 1.0) / (a + b + 2.0) { incomplete_beta(x, rest, a, b) } else { 1.0 - incomplete_beta(rest, x, b, a) }
 }
 

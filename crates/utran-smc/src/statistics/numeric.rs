@@ -22,7 +22,9 @@ pub fn ln_likelihood(hits: f64, misses: f64, p: f64) -> f64 {
 
 /// The logarithm of Euler's beta function.
 pub fn ln_beta(a: f64, b: f64) -> f64 {
-    let (small, large, sum) = (a.min(b), a.max(b), a + b);
+    let small = a.min(b);
+    let large = a.max(b);
+    let sum = a + b;
     if large < LARGE {
         return libm::lgamma(small) + libm::lgamma(large) - libm::lgamma(sum);
     }

@@ -54,8 +54,10 @@ impl Sequence {
     }
 
     pub fn interval(&self, count: u64, runs: u64) -> Interval {
-        let (hits, misses) = (count as f64, runs.saturating_sub(count) as f64);
-        let (estimate, ln) = (hits / (hits + misses), |p| ln_likelihood(hits, misses, p));
+        let hits = count as f64;
+        let misses = runs.saturating_sub(count) as f64;
+        let estimate = hits / (hits + misses);
+        let ln = |p| ln_likelihood(hits, misses, p);
         if runs == 0 {
             return Interval { low: 0.0, high: 1.0 };
         }
@@ -71,7 +73,8 @@ impl Sequence {
         let mixture = ON_CLEAN_RUNS * at_ends + self.share() * spread.sum::<f64>();
         // The rival on the far side of `p` is left out. That can only widen the interval, and makes the sum monotonic.
         let is_refuted = |p: f64, inwards: f64| {
-            let (own, beside) = (ln(p), self.reach.map(|reach| ln((p + inwards * reach).clamp(0.0, 1.0))));
+            let own = ln(p);
+            let beside = self.reach.map(|reach| ln((p + inwards * reach).clamp(0.0, 1.0)));
             let won = beside.map_or(0.0, |beside| self.share() * libm::exp(beside - own));
             (mixture * libm::exp(best - own) + won) * self.risk >= 1.0
         };

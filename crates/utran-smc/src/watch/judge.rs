@@ -86,7 +86,8 @@ pub fn terms(observable: &Observable) -> Vec<&Term> {
 
 impl Brief {
     pub fn new(observable: &Observable, horizon: f64, lowered: &mut Lowered) -> Self {
-        let (mut terms, resolution) = (terms(observable), lowered.resolution);
+        let mut terms = terms(observable);
+        let resolution = lowered.resolution;
         let (within, max_steps) = match bound(observable) {
             Ok(Bound::Cost(_, limit)) => {
                 // A clock that keeps time has given the horizon already.
@@ -106,8 +107,10 @@ impl Brief {
             Observable::Maximum(..) => Kind::Extreme(1.0),
             Observable::Trajectory { filter, .. } => Kind::Trajectory { has_filter: filter.is_some() },
         };
-        let (has_cost, is_timed) = (within.is_some(), signals.iter().any(|signal| signal.is_timed));
-        let (end, discretisation) = (resolution.instant(horizon), lowered.dynamics.longest_step);
+        let has_cost = within.is_some();
+        let is_timed = signals.iter().any(|signal| signal.is_timed);
+        let end = resolution.instant(horizon);
+        let discretisation = lowered.dynamics.longest_step;
         Self { kind, signals, has_cost, is_timed, end, max_steps, resolution, discretisation }
     }
 
@@ -136,7 +139,8 @@ impl<'a> Judge<'a> {
     /// Looks at the state that the run is in after this many steps.
     #[inline]
     pub fn see_state(&mut self, run: &mut Run, steps: u64) -> Finding {
-        let (now, mut is_news) = (run.now(), self.brief.is_timed || matches!(self.brief.kind, Kind::Mitl(_)));
+        let now = run.now();
+        let mut is_news = self.brief.is_timed || matches!(self.brief.kind, Kind::Mitl(_));
         for signal in &self.brief.signals {
             is_news |= run.take_stale(signal.probe);
         }
@@ -147,7 +151,8 @@ impl<'a> Judge<'a> {
     /// Looks at all of the time from now to `until`, in which no step is taken and every clock is linear.
     #[inline]
     pub fn see_delay(&mut self, run: &mut Run, until: f64) -> Finding {
-        let (mut time, end) = (run.now(), until.min(self.brief.end));
+        let mut time = run.now();
+        let end = until.min(self.brief.end);
         if self.brief.is_timed
             && let Some(found) = self.cross(run, &mut time, end)?
         {
@@ -184,8 +189,8 @@ impl<'a> Judge<'a> {
                 crossing = crossing.min(real(run.probe(probe, *time)?));
             }
             // A bound can differ just before its crossing, at it, and just after it.
-            let (before, after) =
-                ((crossing - grid.step()).min(crossing.next_down()), time.next_up().max(*time + grid.step()));
+            let before = (crossing - grid.step()).min(crossing.next_down());
+            let after = time.next_up().max(*time + grid.step());
             let next = if crossing == f64::MAX { end } else { before.min(end) };
             let next = next.min(grid.snap(*time + stride)).max(after);
             if next.is_infinite() {

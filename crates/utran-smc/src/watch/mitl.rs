@@ -101,13 +101,15 @@ impl History {
     /// `future` is a time from which states may follow, and the value to assume of what depends on them.
     fn evaluate(&mut self, formula: &[Operation], future: Option<(f64, bool)>) -> bool {
         let width = self.conditions.len() / self.times.len().max(1);
-        let (mut depth, mut condition) = (0, 0);
+        let mut depth = 0;
+        let mut condition = 0;
         for &operation in formula {
             if let Operation::Holds = operation {
                 self.stack.resize(self.stack.len().max(depth + 1), Vec::new());
                 self.stack[depth].clear();
                 self.stack[depth].extend(self.conditions.iter().skip(condition).step_by(width.max(1)));
-                (depth, condition) = (depth + 1, condition + 1);
+                depth = depth + 1;
+                condition = condition + 1;
                 continue;
             }
             match (operation, &mut self.stack[..depth]) {
@@ -134,7 +136,9 @@ impl History {
 /// state that comes at `open_from` or later, if there is such a time.
 fn until(times: &[f64], left: &mut [bool], right: &[bool], truth: bool, [from, to]: [f64; 2], open_from: Option<f64>) {
     // From the current state on: the first in which `left` fails, the first in the window, and the first goal there.
-    let (mut failure, mut opening, mut goal) = (times.len(), times.len(), None);
+    let mut failure = times.len();
+    let mut opening = times.len();
+    let mut goal = None;
     for state in (0..times.len()).rev() {
         if left[state] != truth {
             failure = state;

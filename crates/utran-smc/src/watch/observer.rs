@@ -71,7 +71,8 @@ impl<'a> Observer<'a> {
         stop: &dyn Fn() -> bool,
         tell: &mut dyn FnMut(Move),
     ) -> Result<bool, RunError> {
-        let (mut run, mut this) = (Run::new(&group.stepwise), Self::new(group));
+        let mut run = Run::new(&group.stepwise);
+        let mut this = Self::new(group);
         let mut hand_on = |run: &mut Run| {
             let moves = run.machine.take_moves().unwrap_or_default();
             moves.into_iter().for_each(|taken| tell(Move { time: taken.time / group.stretch, ..taken }));
@@ -110,11 +111,15 @@ impl Bench<'_> {
         self.open.extend((0..self.judges.len()).filter(|&member| wanted.get(member) == Some(&true)));
         self.judges.iter_mut().for_each(Judge::begin);
         let mut integration = Integration::new(&self.group.dynamics);
-        let (mut steps, mut turns, mut ticks, mut milestone) = (0, 0, 0, 0.0);
+        let mut steps = 0;
+        let mut turns = 0;
+        let mut ticks = 0;
+        let mut milestone = 0.0;
         self.ask(|judge| judge.see_state(run, steps))?;
         while !self.open.is_empty() {
             integration.settle(run)?;
-            let (due, tick) = (run.next_step()?, integration.next_tick);
+            let due = run.next_step()?;
+            let tick = integration.next_tick;
             if due.min(tick) > run.now() {
                 self.ask(|judge| judge.see_delay(run, due.min(tick)))?;
             }

@@ -22,9 +22,11 @@ pub struct Signal {
 impl Signal {
     pub fn new(original: &Term, lowered: &mut Lowered) -> Self {
         let term = lowered.watched(original);
-        let (is_timed, is_curved) = (lowered.model.reads_clocks(&term), is_curved(&lowered.model, &term));
+        let is_timed = lowered.model.reads_clocks(&term);
+        let is_curved = is_curved(&lowered.model, &term);
         let crossing = term.contains(&mut |part| matches!(part, Term::Bound { .. })).then(|| {
-            let (soonest, mut noting) = (lowered.allocate("the next crossing", Storage::Scratch, 0), term.clone());
+            let soonest = lowered.allocate("the next crossing", Storage::Scratch, 0);
+            let mut noting = term.clone();
             note_crossings(&mut noting, &soonest, lowered.grid());
             lowered.probe(Term::Sequence(vec![store(&soonest, Term::Real(f64::MAX)), noting, load(&soonest)]))
         });

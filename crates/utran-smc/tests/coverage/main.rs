@@ -43,7 +43,8 @@ fn comparison(demand: Demand, [first, second]: [f64; 2], trials: u32) -> Record 
 
 /// Of values with the mean 1.
 fn mean(confidence: f64, runs: u64, trials: u32, value: fn(&mut Dice) -> f64) -> Record {
-    let (mut dice, mut record) = (Dice::new(), Record::default());
+    let mut dice = Dice::new();
+    let mut record = Record::default();
     for _ in 0..trials {
         let mut moments = Moments::default();
         (0..runs).for_each(|_| moments.add(value(&mut dice)));
@@ -81,8 +82,10 @@ fn each_rule_keeps_its_confidence() {
 
 #[test]
 fn stopping_on_a_fixed_interval_does_not() {
-    let (rule, trials) = (Naive::Threshold(0.9, 0.1, 500), 300);
-    let (computed, counted) = (exact(&rule, 0.1).risk, seeded(&rule, 0.1, trials).risk);
+    let rule = Naive::Threshold(0.9, 0.1, 500);
+    let trials = 300;
+    let computed = exact(&rule, 0.1).risk;
+    let counted = seeded(&rule, 0.1, trials).risk;
     assert!(computed > 0.3 && plausible(counted, trials).contains(computed), "{computed}, {counted}");
 }
 
@@ -99,7 +102,8 @@ fn table() {
     for confidence in [0.95, 0.99] {
         let row = |name: &str, truth: String, exact: Option<Record>, seeded: Record| {
             let coverage = |record: Record| format!("{:.2}%", 100.0 * (1.0 - record.risk));
-            let (computed, runs) = (exact.map(coverage).unwrap_or_default(), exact.unwrap_or(seeded).mean_runs);
+            let computed = exact.map(coverage).unwrap_or_default();
+            let runs = exact.unwrap_or(seeded).mean_runs;
             println!("{confidence:<12}{name:<42}{truth:>12}{computed:>10}{:>10}{runs:>11.0}", coverage(seeded));
             seeded.risk
         };
@@ -112,9 +116,11 @@ fn table() {
             });
             risks.fold(0.0, f64::max)
         };
-        let (demand, risk) = (Demand::at(confidence), 1.0 - confidence);
+        let demand = Demand::at(confidence);
+        let risk = 1.0 - confidence;
         let sound = |name: &str, rule: &dyn Stopping, among: &[f64]| assert!(worst(name, rule, among) <= risk);
-        let (fixed, limited) = (Demand { runs: Some(5_000), ..demand }, Demand { max_runs: Some(20_000), ..demand });
+        let fixed = Demand { runs: Some(5_000), ..demand };
+        let limited = Demand { max_runs: Some(20_000), ..demand };
 
         sound("5,000 runs", &estimate(fixed, Clean::Either), &PROBABILITIES);
         for (width, clean) in [(0.1, Clean::Either), (0.03, Clean::Either), (0.03, Clean::Never)] {
@@ -122,7 +128,8 @@ fn table() {
             sound(&format!("width {width}, clean runs {clean:?}"), &rule, &PROBABILITIES);
         }
         for claim in [Claim::AtMost(0.001), Claim::AtMost(0.03), Claim::AtLeast(0.1), Claim::AtLeast(0.5)] {
-            let (nearby, slack) = (NEARBY.map(|factor| factor * claim.threshold()), 0.009 + claim.threshold() / 11.0);
+            let nearby = NEARBY.map(|factor| factor * claim.threshold());
+            let slack = 0.009 + claim.threshold() / 11.0;
             let demand = if claim.threshold() < 0.01 { demand } else { limited };
             sound(&format!("{claim:?}"), &test(demand, claim), &nearby);
             let indifference = Some(slack.min(claim.threshold() / 2.1));

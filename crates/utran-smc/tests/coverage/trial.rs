@@ -81,7 +81,10 @@ impl Stopping for Naive {
 
 /// Follows the probability of each count among the series of runs that have not yet stopped.
 pub fn exact(rule: &dyn Stopping, p: f64) -> Record {
-    let (looks, mut record, mut lowest, mut open) = (rule.looks(), Record::default(), 0, vec![1.0]);
+    let looks = rule.looks();
+    let mut record = Record::default();
+    let mut lowest = 0;
+    let mut open = vec![1.0];
     for runs in 1..=looks.last() {
         open.push(0.0);
         open.iter_mut().fold(0.0, |below, chance| std::mem::replace(chance, *chance * (1.0 - p) + below * p));
@@ -115,9 +118,11 @@ pub fn repeated<const N: usize>(
     run: impl Fn(&mut Dice) -> [bool; N],
     errs: impl Fn([u64; N], u64) -> Option<bool>,
 ) -> Record {
-    let (mut dice, mut record) = (Dice::new(), Record::default());
+    let mut dice = Dice::new();
+    let mut record = Record::default();
     for _ in 0..trials {
-        let (mut counts, mut runs) = ([0; N], 0);
+        let mut counts = [0; N];
+        let mut runs = 0;
         let errs = successors(looks.after(0), |look| looks.after(*look)).find_map(|look| {
             for _ in std::mem::replace(&mut runs, look)..look {
                 counts.iter_mut().zip(run(&mut dice)).for_each(|(count, happens)| *count += u64::from(happens));

@@ -122,11 +122,15 @@ pub fn find(rows: &[(f64, &Form)]) -> Option<Summary> {
     {
         return Some(Summary::Evident(0));
     }
-    let (mut above, greatest) = (Tally::of(&[]), Tally::of(rows).greatest);
-    let (mut are_all_numbers, mut possible) = (true, None);
+    let mut above = Tally::of(&[]);
+    let greatest = Tally::of(rows).greatest;
+    let mut are_all_numbers = true;
+    let mut possible = None;
     for nth in 1..rows.len() {
         above = above.with(&rows[nth - 1]);
-        let (row @ (time, form), (_, neighbour), below) = (&rows[nth], rows[nth - 1], &rows[nth + 1..]);
+        let row @ (time, form) = &rows[nth];
+        let (_, neighbour) = rows[nth - 1];
+        let below = &rows[nth + 1..];
         // A total often comes with other statistics, in any order.
         let statistics = below.iter().take(STATISTICS).take_while(|(it, _)| above.has_statistic(*it)).count();
         let rest = if statistics == below.len() { &[] } else { below };

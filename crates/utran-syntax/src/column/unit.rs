@@ -39,7 +39,8 @@ impl Word<'_> {
 
     fn unit(&self) -> Option<(Standing, &'static str)> {
         let Self { before, written, after } = *self;
-        let (name, next) = (self.lower(), words(after).first().map(Word::lower));
+        let name = self.lower();
+        let next = words(after).first().map(Word::lower);
         let is_alone = before.trim_end().ends_with(['(', '[']) && after.trim_start().starts_with([')', ']']);
         let is_bracketed = before.rfind(['(', '[']) > before.rfind([')', ']']);
         let is_numerator = after.trim_start().starts_with('/') || next.as_deref() == Some("per");

@@ -77,7 +77,9 @@ impl<'a> Lowering<'a> {
             return self.fail(Code::BadValue, *span, message, "write it like `consistent x, y within 5ms`");
         }
         self.spend(items.len() * items.len() / 8, *span)?;
-        let (within, mut earlier, mut pairs) = (self.time(within)?, Vec::new(), Vec::new());
+        let within = self.time(within)?;
+        let mut earlier = Vec::new();
+        let mut pairs = Vec::new();
         for written in items {
             let Access { data, index: Some(Index::Fixed(row)), .. } = self.access(written)? else {
                 return self.fail(
@@ -105,8 +107,10 @@ impl<'a> Lowering<'a> {
         right: &Value,
         span: Span,
     ) -> Option<Value> {
-        let ((left, a), (right, b)) = (self.as_index(left, span)?, self.as_index(right, span)?);
-        let ([a_low, a_high], [b_low, b_high]) = ([*a.start(), *a.end()], [*b.start(), *b.end()]);
+        let (left, a) = self.as_index(left, span)?;
+        let (right, b) = self.as_index(right, span)?;
+        let [a_low, a_high] = [*a.start(), *a.end()];
+        let [b_low, b_high] = [*b.start(), *b.end()];
         let (low, high) = match op {
             Arithmetic::Add => (a_low + b_low, a_high + b_high),
             Arithmetic::Subtract => (a_low - b_high, a_high - b_low),

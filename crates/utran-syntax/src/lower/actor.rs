@@ -31,7 +31,8 @@ impl<'a> Lowering<'a> {
             RoutineKind::Compensation => false,
             RoutineKind::Sequence => true,
         };
-        let (mut actors, mut count) = (Vec::new(), 0);
+        let mut actors = Vec::new();
+        let mut count = 0;
         self.actors = routines.iter().filter(is_actor).map(|routine| (routine.name.value.as_str(), *routine)).collect();
         for routine in routines.iter().filter(is_actor) {
             actors.extend(self.actor(routine));
@@ -70,8 +71,8 @@ impl<'a> Lowering<'a> {
             let name = routine.name.value.as_str();
             if !self.diagnostics.has_errors() && !self.used.contains(name) {
                 let verb = if routine.kind == RoutineKind::Compensation { "on_abort compensate" } else { "run" };
-                let (message, hint) =
-                    (format!("`{name}` never runs, so it is not checked"), format!("use it with `{verb} {name}`"));
+                let message = format!("`{name}` never runs, so it is not checked");
+                let hint = format!("use it with `{verb} {name}`");
                 self.diagnostics.push(Diagnostic::warning(Code::Unused, routine.name.span, message, hint));
             }
         }

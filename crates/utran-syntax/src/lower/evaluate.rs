@@ -176,7 +176,8 @@ impl<'a> Lowering<'a> {
         let is_sum = |expr: &Expr| matches!(expr.value, ExprKind::Binary(Arithmetic::Add | Arithmetic::Subtract, _));
         let lower = match &low.value {
             ExprKind::Binary(Arithmetic::Add, terms) if may_shift && !is_sum(high) => {
-                let (shift, from) = (self.evaluate(&terms[0])?, self.evaluate(&terms[1])?);
+                let shift = self.evaluate(&terms[0])?;
+                let from = self.evaluate(&terms[1])?;
                 let from = if matches!(shift, Value::Time(_)) { sharing_unit(from, high)? } else { from };
                 let sum = self.arithmetic(Arithmetic::Add, shift.clone(), from.clone(), low.span)?;
                 let shifted = self.between(from, upper.clone(), span)?;
@@ -202,7 +203,8 @@ impl<'a> Lowering<'a> {
         if let (Value::Number(low), Value::Number(high)) = (&low, &high) {
             return Some((low <= high).then_some(Value::Range(*low, *high)));
         }
-        let (low, high) = (self.as_time(&low, span)?, self.as_time(&high, span)?);
+        let low = self.as_time(&low, span)?;
+        let high = self.as_time(&high, span)?;
         Some((low <= high).then(|| varying(Duration::Uniform { low, high })))
     }
 
@@ -233,7 +235,8 @@ impl<'a> Lowering<'a> {
 
     fn arithmetic(&mut self, op: Arithmetic, left: Value, right: Value, span: Span) -> Option<Value> {
         use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
-        let (zero, one) = (Number::zero(), Number::from(1));
+        let zero = Number::zero();
+        let one = Number::from(1);
         match (&left, op, &right) {
             (Value::Picked(..), ..) | (.., Value::Picked(..)) => self.index_arithmetic(op, &left, &right, span),
             (_, Divide | Remainder, Value::Number(b) | Value::Time(b)) if b.is_zero() => {
@@ -246,7 +249,8 @@ impl<'a> Lowering<'a> {
                 self.fitting(apply(op, a, b), span).map(Value::Time)
             }
             (Value::Number(_) | Value::Time(_), Add | Subtract | Remainder, Value::Number(_) | Value::Time(_)) => {
-                let (a, b) = (self.as_time(&left, span)?, self.as_time(&right, span)?);
+                let a = self.as_time(&left, span)?;
+                let b = self.as_time(&right, span)?;
                 self.fitting(apply(op, &a, &b), span).map(Value::Time)
             }
             (

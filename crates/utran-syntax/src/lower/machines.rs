@@ -166,7 +166,8 @@ impl<'a> Linking<'_, 'a> {
             return self.unknown("class", &object.class, |_| known, "declare it with `class`");
         };
         let indices = object.indices.as_ref().map_or(Some(None), |(_, range)| self.range(range).map(Some))?;
-        let (name, count) = (&object.name.value, indices.clone().map_or(1, Iterator::count) as i64);
+        let name = &object.name.value;
+        let count = indices.clone().map_or(1, Iterator::count) as i64;
         if self.built.objects_of(self.classes.len() - 1).end as i64 + count > limits::OBJECTS {
             let message = format!("there are more than {} objects", limits::OBJECTS);
             return self.fail(Code::Limit, object.name.span, message, "let a few stand for all");
@@ -211,7 +212,8 @@ impl<'a> Linking<'_, 'a> {
 
     /// One for each row. Without a value, it is 0, or the nearest to that in its range.
     fn first_values(&mut self, attribute: &Attribute, value: Option<&'a written::Term>) -> Option<Vec<i64>> {
-        let (sort, rows) = (&attribute.sort, attribute.row_count());
+        let sort = &attribute.sort;
+        let rows = attribute.row_count();
         let Some(value) = value else {
             let range = self.built.values(sort);
             return Some(vec![0.clamp(*range.start(), *range.end()); rows]);

@@ -65,7 +65,8 @@ impl<'a> Lowering<'a> {
 
     /// What `call` names, and the values of its arguments.
     pub(super) fn callee(&mut self, call: &'a Call, kind: RoutineKind) -> Option<(&'a Routine, Vec<Value>)> {
-        let (routine, Name { value: name, span }) = (self.routine(&call.name)?, &call.name);
+        let routine = self.routine(&call.name)?;
+        let Name { value: name, span } = &call.name;
         self.used.insert(name);
         if routine.kind != kind {
             let hint = "`run` takes a `transaction`, and `compensate` takes a `compensation`";
@@ -196,7 +197,8 @@ impl<'a> Lowering<'a> {
 
     /// A pick is known until the end of its block.
     fn steps(&mut self, written: &'a [ast::Step]) -> Option<Vec<Step>> {
-        let (known, mut steps) = (self.locals.len(), Vec::new());
+        let known = self.locals.len();
+        let mut steps = Vec::new();
         let outcome = self.each(written, |this, step| this.step(step, &mut steps));
         self.locals.truncate(known);
         outcome.map(|()| steps)
@@ -213,12 +215,14 @@ impl<'a> Lowering<'a> {
             StepKind::Abort(clauses) => Action::Abort(self.takes(clauses)),
             StepKind::Write(item, clauses) => {
                 let clauses = self.clauses(clauses, &["takes", "waits", "on"]);
-                let (takes, waits) = (self.cpu_time(&clauses).unwrap_or_default(), self.waits(&clauses));
+                let takes = self.cpu_time(&clauses).unwrap_or_default();
+                let waits = self.waits(&clauses);
                 Action::Write { access: self.access(item)?, takes, waits }
             }
             StepKind::Read(item, clauses) => {
                 let clauses = self.settings(clauses);
-                let (takes, waits) = (self.cpu_time(&clauses).unwrap_or_default(), self.waits(&clauses));
+                let takes = self.cpu_time(&clauses).unwrap_or_default();
+                let waits = self.waits(&clauses);
                 let own = clauses.get("valid_for").and_then(|limit| self.time(limit));
                 let access = self.access(item)?;
                 Action::Read { valid_for: own.or(self.data[access.data].as_ref()?.valid_for), access, takes, waits }
@@ -278,7 +282,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn pick(&mut self, name: &'a Name, rows: &'a Expr, skew: Option<&'a Expr>) -> Option<Pick> {
-        let (number, span, rows) = (self.picks, rows.span, self.range(rows)?);
+        let number = self.picks;
+        let span = rows.span;
+        let rows = self.range(rows)?;
         self.picks += 1;
         self.locals.push((&name.value, Value::Picked(Index::Picked(number).into(), rows.clone())));
         if rows.end() - rows.start() >= limits::ITEMS {

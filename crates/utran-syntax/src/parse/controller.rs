@@ -56,7 +56,8 @@ impl Parser<'_> {
         self.block(&CLASS, |parser, keyword| match keyword.value {
             "machine" => parser.machine(&class.name).map(|machine| class.machines.push(machine)),
             _ => {
-                let (name, rows) = (parser.name()?, parser.index()?);
+                let name = parser.name()?;
+                let rows = parser.index()?;
                 parser.colon(if keyword.value == "link" {
                     "link motor: Motor"
                 } else {

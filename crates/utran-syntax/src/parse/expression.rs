@@ -27,7 +27,8 @@ impl Parser<'_> {
         if !self.eat("..") {
             return Ok(low);
         }
-        let (start, high) = (low.span, self.sum()?);
+        let start = low.span;
+        let high = self.sum()?;
         Ok(self.spanned(start, ExprKind::Range([low, high].into())))
     }
 
@@ -41,7 +42,8 @@ impl Parser<'_> {
     /// `8 of 10 jobs`, or `90% of jobs`.
     pub(super) fn tolerance(&mut self) -> Parsed<Expr> {
         const EXAMPLE: &str = "deadline 5ms for 8 of 10 jobs` or `deadline 5ms for 90% of jobs";
-        let (start, first) = (self.peek().span, self.next);
+        let start = self.peek().span;
+        let first = self.next;
         let mut met = self.primary()?;
         let is_share = self.at("%");
         if is_share {
@@ -64,7 +66,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn item(&mut self) -> Parsed<Item> {
-        let (name, index) = (self.name()?, self.index()?);
+        let name = self.name()?;
+        let index = self.index()?;
         Ok(Item { span: self.since(name.span), name, index })
     }
 
@@ -90,7 +93,8 @@ impl Parser<'_> {
     }
 
     fn chain(&mut self, operators: &[(&str, Arithmetic)], operand: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
-        let (depth, mut left) = (self.depth, operand(self)?);
+        let depth = self.depth;
+        let mut left = operand(self)?;
         while let Some(&(_, op)) = operators.iter().find(|(symbol, _)| self.eat(symbol)) {
             let right = self.deepen().and_then(|()| operand(self)).inspect_err(|_| self.depth = depth)?;
             left = self.spanned(left.span, ExprKind::Binary(op, [left, right].into()));

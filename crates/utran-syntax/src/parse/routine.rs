@@ -50,7 +50,10 @@ impl Parser<'_> {
     pub(super) fn routine(&mut self, kind: RoutineKind) -> Parsed<Routine> {
         let name = self.name()?;
         let parameters = if self.open_bracket() { self.list(")", Self::name)? } else { Vec::new() };
-        let (mut settings, mut handlers, mut consistent, mut steps) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut settings = Vec::new();
+        let mut handlers = Vec::new();
+        let mut consistent = Vec::new();
+        let mut steps = Vec::new();
         self.block(&BODY, |parser, keyword| {
             match keyword.value {
                 "on_abort" => handlers.push(parser.handler(keyword.span)?),

@@ -67,7 +67,8 @@ impl Parser<'_> {
             "deep" => self.expect("history", "deep history Resume")?,
             _ => {}
         }
-        let (name, mut body) = (self.name()?, Body::default());
+        let name = self.name()?;
+        let mut body = Body::default();
         let kind = match keyword.value {
             "state" => {
                 if self.at("{") {
@@ -122,7 +123,8 @@ impl Parser<'_> {
             self.expect("->", "on press when is_enabled -> Opening { speed = 0 }")?;
         }
         let target = if is_internal { None } else { Some(self.name()?) };
-        let (span, effect) = (self.since(keyword.span), self.effect()?);
+        let span = self.since(keyword.span);
+        let effect = self.effect()?;
         if is_internal && self.at("->") {
             let hint = "put the target before the effect; for a transition of its own, write `when true -> …`";
             return Err(Diagnostic::error(Code::Syntax, self.peek().span, "this can be read in two ways", hint));

@@ -67,7 +67,8 @@ impl Parser<'_> {
             _ => {
                 let (name, values) = parser.binding("forall d in Door: d.is_closed")?;
                 parser.colon("forall d in Door: d.is_closed")?;
-                let (is_universal, body) = (first.text == "forall", parser.term()?.into());
+                let is_universal = first.text == "forall";
+                let body = parser.term()?.into();
                 Ok(TermKind::Quantified { is_universal, name, values: values.into(), body })
             }
         })?;
@@ -76,7 +77,9 @@ impl Parser<'_> {
 
     /// Logics differ on how far these reach, and a wrong guess would check something weaker than was meant.
     fn temporal_operand(&mut self, word: &str) -> Parsed<Box<Term>> {
-        let (first, operand, next) = (self.next, self.prefixed()?, self.peek());
+        let first = self.next;
+        let operand = self.prefixed()?;
+        let next = self.peek();
         let mut open = 0;
         let mut outside = self.tokens[first..self.next].iter().filter(|token| {
             open += i32::from(token.text == "(") - i32::from(token.text == ")");

@@ -63,7 +63,8 @@ impl Reading<'_, '_> {
     /// `sup{premise}: a, b`
     fn extremes(&mut self, word: &str) -> Parsed<Claim> {
         self.parser.eat(word);
-        let (mut premise, mut written) = (Term::Int(1), String::new());
+        let mut premise = Term::Int(1);
+        let mut written = String::new();
         if self.parser.eat("{") {
             let expr = self.parser.spanned(Parser::expression)?;
             (premise, written) = (self.resolver.truth(&expr)?, format!("{{{}}}", one_line(self.text.part(expr.span))));
@@ -72,7 +73,8 @@ impl Reading<'_, '_> {
         self.parser.expect(":")?;
         let mut values = Vec::new();
         for value in self.parser.separated(|parser| parser.spanned(Parser::expression))? {
-            let (term, shown) = (self.resolver.extent(&value)?, one_line(self.text.part(value.span)));
+            let term = self.resolver.extent(&value)?;
+            let shown = one_line(self.text.part(value.span));
             for end in ["inf", "sup"].into_iter().filter(|end| word == *end || word == "bounds") {
                 values.push(Extremum {
                     text: format!("{end}{written}: {shown}"),

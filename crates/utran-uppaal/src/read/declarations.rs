@@ -89,13 +89,15 @@ fn declaration(parser: &mut Parser) -> Parsed<Vec<Declaration>> {
 }
 
 fn instance(parser: &mut Parser) -> Parsed<Instance> {
-    let (start, name) = (parser.span(), parser.name()?);
+    let start = parser.span();
+    let name = parser.name()?;
     let has_parameters = parser.peek() == "(";
     let parameters = if has_parameters { parser.bracketed(|it| it.spanned(Parser::parameter))? } else { Vec::new() };
     if !parser.eat(":=") {
         parser.expect("=")?;
     }
-    let (of, arguments) = (parser.name()?, parser.bracketed(Parser::expression)?);
+    let of = parser.name()?;
+    let arguments = parser.bracketed(Parser::expression)?;
     parser.expect(";")?;
     Ok(Instance { name, parameters, of, arguments, written: parser.since(start) })
 }

@@ -110,7 +110,8 @@ impl Reading<'_, '_> {
         } else {
             let meanwhile = self.truth()?;
             if !self.parser.eat("U") {
-                let (message, hint) = ("this does not say when it must hold", "write `<> p`, `[] p` or `p U q`");
+                let message = "this does not say when it must hold";
+                let hint = "write `<> p`, `[] p` or `p U q`";
                 return Err(Diagnostic::error(Code::Syntax, self.parser.span(), message, hint));
             }
             Observable::Until(bound, meanwhile, self.truth()?)
@@ -142,7 +143,8 @@ impl Reading<'_, '_> {
     /// `[…] {a, b} : most : filter`, where old versions put the number of runs first.
     fn simulation(&mut self) -> Parsed<(Vec<Observable>, Aim)> {
         if self.parser.peek() != "[" {
-            let (span, token) = (self.parser.span(), self.parser.peek());
+            let span = self.parser.span();
+            let token = self.parser.peek();
             let runs = token.parse().map_err(|_| self.parser.expected("`[`"))?;
             self.parser.eat(token);
             self.runs = Some(self.count(&Spanned { value: Expr::Int(runs), span }, 1)?);
@@ -155,7 +157,8 @@ impl Reading<'_, '_> {
             series.push((one_line(self.text.part(value.span)), self.resolver.quantity(&value)?));
         }
         self.parser.expect("}")?;
-        let (mut most, mut filter) = (None, None);
+        let mut most = None;
+        let mut filter = None;
         if self.parser.eat(":") {
             let mut last = self.expression()?;
             if self.parser.eat(":") {
@@ -229,7 +232,8 @@ fn ensure_nothing_is_lost(resolver: &mut Resolver, expr: &Spanned<Expr>, is_odd:
         }
         _ => false,
     });
-    let (message, hint) = ("this divides integers, which drops the remainder", "write it like `0.9`, or `9.0/10`");
+    let message = "this divides integers, which drops the remainder";
+    let hint = "write it like `0.9`, or `9.0/10`";
     if loses { Err(Diagnostic::error(Code::BadValue, expr.span, message, hint)) } else { Ok(()) }
 }
 

@@ -17,14 +17,16 @@ pub fn template(element: &Element, problems: &mut Diagnostics) -> Option<Templat
         .text_of("parameter")
         .map(|text| text.parse(|parser| parser.separated(|parser| parser.spanned(Parser::parameter))));
     let declarations = element.text_of("declaration").map(|text| text.parse(declarations::local));
-    let (name, parameters) = (problems.keep(name), problems.keep(parameters.transpose()));
+    let name = problems.keep(name);
+    let parameters = problems.keep(parameters.transpose());
     let declarations = problems.keep(declarations.transpose());
 
     let nodes = problems.keep(nodes(element))?;
     let positions = problems.keep(positions(&nodes))?;
     let locations = nodes.iter().filter_map(|node| problems.keep(location(node))).collect();
     let edges = element.children("transition").filter_map(|it| problems.keep(edge(it, &positions))).collect();
-    let (declarations, origin) = (declarations?.unwrap_or_default(), Some(element.span));
+    let declarations = declarations?.unwrap_or_default();
+    let origin = Some(element.span);
     let automaton = Automaton { name: name?, origin, declarations, locations, edges, ..Automaton::default() };
     Some(Template { parameters: parameters?.unwrap_or_default(), automaton })
 }

@@ -55,7 +55,8 @@ impl WrittenQuery {
     pub fn read_file(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<Vec<Self>, Diagnostic> {
         let source = text::add_plain(sources, name, bytes)?;
         let file = sources.text(source);
-        let (mut lines, mut end) = (Vec::<(&str, Range<usize>)>::new(), 0);
+        let mut lines = Vec::<(&str, Range<usize>)>::new();
+        let mut end = 0;
         for token in Parser::tokens(file) {
             let gap = &file[std::mem::replace(&mut end, token.end)..token.start];
             match (lines.last_mut(), read_gap(gap, token.start == gap.len())) {
@@ -113,7 +114,8 @@ impl WrittenQuery {
 }
 
 pub fn one_line(text: &str) -> String {
-    let (mut line, mut end) = (String::new(), 0);
+    let mut line = String::new();
+    let mut end = 0;
     for token in Parser::tokens(text) {
         line.extend((token.start > end && !line.is_empty()).then_some(' '));
         end = token.end;
@@ -143,7 +145,8 @@ fn read_gap(mut gap: &str, is_at_start: bool) -> Option<&str> {
             gap = &gap[next.len_utf8()..];
             continue;
         };
-        (comment, gap) = (comment.map(|_| text), rest);
+        comment = comment.map(|_| text);
+        gap = rest;
     }
     comment
 }

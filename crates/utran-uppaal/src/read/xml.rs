@@ -50,7 +50,8 @@ struct Tree {
 
 /// The root, which is `<nta>`.
 pub fn parse(source: SourceId, file: &str) -> Parsed<Element> {
-    let (mut reader, mut tree) = (Reader::from_str(file), Tree::default());
+    let mut reader = Reader::from_str(file);
+    let mut tree = Tree::default();
     let span = |start: u64, end: u64| {
         let [start, end] = [start, end].map(|offset| file.floor_char_boundary(offset as usize));
         Span::new(source, start..end)
@@ -58,7 +59,8 @@ pub fn parse(source: SourceId, file: &str) -> Parsed<Element> {
     loop {
         let start = reader.buffer_position();
         let event = reader.read_event();
-        let (end, failed_at) = (reader.buffer_position(), reader.error_position());
+        let end = reader.buffer_position();
+        let failed_at = reader.error_position();
         match event.map_err(|error| malformed(span(failed_at, failed_at), error))? {
             Event::Start(tag) => tree.start(&tag, span(start, end))?,
             Event::Empty(tag) => tree.start(&tag, span(start, end)).map(|()| tree.end())?,

@@ -16,7 +16,8 @@ fn template(text: &str) -> String {
     let mut lines = text.trim().lines().map(str::trim);
     let (name, rest) = lines.next().unwrap().split_once('(').unwrap();
     let (parameters, declarations) = rest.split_once(')').unwrap();
-    let (mut body, mut initial) = (String::new(), None);
+    let mut body = String::new();
+    let mut initial = None;
     for line in lines {
         let mut parts = line.split(" @");
         let head: Vec<_> = parts.next().unwrap().split(' ').collect();

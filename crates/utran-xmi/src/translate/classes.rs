@@ -49,7 +49,8 @@ fn is_class(model: &Model, element: ElementId) -> bool {
 impl Translation<'_> {
     /// In paragraphs.
     pub(super) fn controllers(&mut self) -> Vec<Vec<Line>> {
-        let (model, mut cast) = (self.model, Cast::default());
+        let model = self.model;
+        let mut cast = Cast::default();
         let classifier = |instance| Some((instance, *model.references(instance, "classifier").ok()?.first()?));
         let instances = Vec::from_iter(own(model, "InstanceSpecification").filter_map(classifier));
         let has_instances = |class| instances.iter().any(|(_, own)| *own == class);
@@ -111,7 +112,8 @@ impl Translation<'_> {
     }
 
     fn class(&mut self, position: usize, cast: &mut Cast) -> Checked<Line> {
-        let (class, machines) = (cast.classes.keys()[position], cast.classes[position].clone());
+        let class = cast.classes.keys()[position];
+        let machines = cast.classes[position].clone();
         let mut body = Vec::new();
         for attribute in self.parts(class, "ownedAttribute") {
             // One of another type is no obstacle until a machine uses it.
@@ -191,7 +193,8 @@ impl Translation<'_> {
 
     /// Those of a link belong to the object at its other end.
     fn gather_slots(&self, instance: ElementId, cast: &mut Cast) -> Checked<()> {
-        let (model, slots) = (self.model, Vec::from_iter(self.parts(instance, "slot")));
+        let model = self.model;
+        let slots = Vec::from_iter(self.parts(instance, "slot"));
         let class = model.references(instance, "classifier")?[0];
         for &slot in &slots {
             let Some(&feature) = model.references(slot, "definingFeature")?.first() else { continue };
@@ -228,8 +231,8 @@ impl Translation<'_> {
             };
             Some(Line::new(instance, format!("{} = {value}", self.name(attribute))))
         });
-        let ((name, indices), body) =
-            (self.object_name(instance), Some(Vec::from_iter(values)).filter(|it| !it.is_empty()));
+        let (name, indices) = self.object_name(instance);
+        let body = Some(Vec::from_iter(values)).filter(|it| !it.is_empty());
         Line { body, ..Line::new(instance, format!("object {name}{indices}: {}", self.name(class))) }
     }
 
@@ -243,7 +246,8 @@ impl Translation<'_> {
 
     /// Those that belong to no machine.
     fn claims_and_remarks(&mut self) -> Vec<Line> {
-        let (model, mut lines) = (self.model, Vec::new());
+        let model = self.model;
+        let mut lines = Vec::new();
         for (element, written) in model.elements.iter().enumerate() {
             let is_of_transition = written.parent.is_some_and(|owner| model.elements[owner].tag == "transition");
             match written.tag.as_str() {

@@ -54,7 +54,8 @@ impl<'a> Translation<'a> {
 
     /// Of an opaque behaviour or expression, line by line.
     fn code(&self, opaque: ElementId, what: &str) -> Checked<Vec<&'a str>> {
-        let (languages, bodies) = (self.texts(opaque, "language"), self.texts(opaque, "body"));
+        let languages = self.texts(opaque, "language");
+        let bodies = self.texts(opaque, "body");
         let own = languages.iter().position(|language| language.trim().eq_ignore_ascii_case(LANGUAGE));
         let filled = bodies.iter().filter(|body| !body.trim().is_empty()).count();
         let in_utran = languages.iter().filter(|language| language.trim().eq_ignore_ascii_case(LANGUAGE)).count();
@@ -166,7 +167,8 @@ impl<'a> Translation<'a> {
 /// Whether the text has a block, however mistaken, or else is well formed at the top of a spec or in a machine.
 fn looks_like_code(text: &str) -> bool {
     let parses = |text: &str| {
-        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let mut sources = Sources::default();
+        let mut diagnostics = Diagnostics::default();
         let source = sources.add("comment", text);
         utran_syntax::parse(&sources, source, &Default::default(), &mut diagnostics);
         !diagnostics.has_errors()
@@ -180,7 +182,8 @@ fn plain_text(html: &str) -> String {
     const UNSEEN: [&str; 4] = ["head", "style", "script", "title"];
     let lower = html.to_ascii_lowercase();
     let past = |from: usize, end: &str| lower[from..].find(end).map(|at| from + at + end.len());
-    let (mut text, mut at) = (String::new(), 0);
+    let mut text = String::new();
+    let mut at = 0;
     while let Some(inside) = past(at, "<") {
         text += &html[at..inside - 1];
         let tag = &lower[inside..];

@@ -15,7 +15,8 @@ impl Translation<'_> {
     /// The paragraphs of `system`, `const`, `database`, the other declarations of the scope, and `check`.
     pub(super) fn settings(&mut self) -> Checked<[Vec<Line>; 5]> {
         let mut scopes = self.applications.of(Stereotype::RTDBMSScope);
-        let (scope, second) = (scopes.next(), scopes.next());
+        let scope = scopes.next();
+        let second = scopes.next();
         if let Some(second) = second {
             return Err(Problem::error(
                 Code::Duplicate,
@@ -96,7 +97,8 @@ impl Translation<'_> {
     }
 
     fn data_item(&mut self, item: &Application) -> Checked<(i64, Line)> {
-        let (did, name) = (item.id("did")?, self.name(item.base));
+        let did = item.id("did")?;
+        let name = self.name(item.base);
         if let Some((other, _)) = self.data.insert(did, (name.clone(), item.base)) {
             return Err(Problem::error(
                 Code::Duplicate,

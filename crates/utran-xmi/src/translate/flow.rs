@@ -54,7 +54,8 @@ impl<'a> Translation<'a> {
     }
 
     fn flow(&mut self, container: ElementId) -> Checked<Option<Flow>> {
-        let (nodes, mut onward) = (self.nodes(container)?, HashMap::default());
+        let nodes = self.nodes(container)?;
+        let mut onward = HashMap::default();
         let (is_inside, mut entries) = (HashSet::from_iter(&nodes), HashMap::<_, usize>::default());
         for &node in &nodes {
             let edges = self.edges.leaving.get(&node).into_iter().flatten().map(|&edge| {
@@ -82,7 +83,8 @@ impl<'a> Translation<'a> {
                 "connect it, or remove it; a flow has one start",
             ));
         }
-        let (start, mut rank) = (ready.first().copied(), HashMap::default());
+        let start = ready.first().copied();
+        let mut rank = HashMap::default();
         while let Some(node) = ready.pop() {
             rank.insert(node, rank.len());
             for (_, target) in &onward[&node] {
@@ -102,10 +104,12 @@ impl<'a> Translation<'a> {
 
     /// Some tools nest them in their partitions.
     fn nodes(&self, container: ElementId) -> Checked<Vec<ElementId>> {
-        let (mut nodes, mut pending) = (Vec::new(), vec![container]);
+        let mut nodes = Vec::new();
+        let mut pending = vec![container];
         while let Some(owner) = pending.pop() {
             for child in self.model.children(owner) {
-                let (element, kind) = (&self.model.elements[child], self.kind(child));
+                let element = &self.model.elements[child];
+                let kind = self.kind(child);
                 let holds_data =
                     ["ActivityParameterNode", "DataStoreNode", "CentralBufferNode", "ExpansionNode"].contains(&kind);
                 let is_node = kind.ends_with("Action") || kind.ends_with("Node") && !holds_data;
@@ -242,7 +246,8 @@ impl<'a> Translation<'a> {
         firsts: impl IntoIterator<Item = ElementId>,
         barriers: [Option<ElementId>; 2],
     ) -> Checked<HashSet<ElementId>> {
-        let (mut reached, mut pending) = (HashSet::default(), Vec::from_iter(firsts));
+        let mut reached = HashSet::default();
+        let mut pending = Vec::from_iter(firsts);
         while let Some(node) = pending.pop() {
             self.spend(1, node, 0)?;
             if reached.insert(node) && !barriers.contains(&Some(node)) && !self.ends(node) {

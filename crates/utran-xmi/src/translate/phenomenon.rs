@@ -17,7 +17,8 @@ impl<'a> Translation<'a> {
         let disallowed = specifications.flat_map(|specification| {
             specification.integers("disallowedPhenomena").map(|pid| (pid, (specification.base, false)))
         });
-        let (mut disallowed, mut forbids) = (HashMap::from_iter(disallowed), Vec::new());
+        let mut disallowed = HashMap::from_iter(disallowed);
+        let mut forbids = Vec::new();
         for phenomenon in self.applications.of(Stereotype::IsolationPhenomenon) {
             let forbid = self.phenomenon(phenomenon);
             let forbid = self.problems.keep(forbid);

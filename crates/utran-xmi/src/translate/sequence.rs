@@ -11,7 +11,8 @@ use crate::profile::Stereotype;
 
 impl<'a> Translation<'a> {
     pub(super) fn sequence(&mut self, sequence: &'a Application) -> Checked<Line> {
-        let (listed, mut members) = (self.listed_transactions(sequence)?, Vec::new());
+        let listed = self.listed_transactions(sequence)?;
+        let mut members = Vec::new();
         let is_drawn = listed.is_empty() || self.has_edges(sequence.base);
         let mut call = |this: &mut Self, call| {
             members.push(this.callee(call, listed.get(members.len()).copied())?);

@@ -225,7 +225,8 @@ impl<'a> Chart<'_, 'a> {
         let triggers =
             Vec::from_iter(self.translation.related(transition, "trigger")?.into_iter().filter(|it| !is_event(it)));
         let mut triggers = triggers.into_iter().map(|it| self.trigger(it)).collect::<Checked<Vec<_>>>()?;
-        let (guard, arrow) = (self.guard(transition)?, self.arrow(source, transition)?);
+        let guard = self.guard(transition)?;
+        let arrow = self.arrow(source, transition)?;
         if triggers.is_empty() && arrow.is_none() {
             return Err(unsupported(transition, "an internal transition without a trigger", "make it an external one"));
         }
@@ -272,7 +273,8 @@ impl<'a> Chart<'_, 'a> {
             ));
         }
         let Some(guard) = guard else { return Ok(None) };
-        let (model, text) = (self.translation.model, normalized(&self.translation.constraint(guard, "guard")?));
+        let model = self.translation.model;
+        let text = normalized(&self.translation.constraint(guard, "guard")?);
         let is_word = text.chars().all(is_word_character);
         let is_declared = || {
             (0..model.elements.len())
@@ -292,7 +294,8 @@ impl<'a> Chart<'_, 'a> {
 
     fn trigger(&mut self, trigger: ElementId) -> Checked<String> {
         let translation = &*self.translation;
-        let (model, name) = (translation.model, translation.model.name(trigger));
+        let model = translation.model;
+        let name = translation.model.name(trigger);
         let event = match model.references(trigger, "event").map(|events| events.first().copied()) {
             Ok(Some(event)) => event,
             // StarUML gives an event's id to two elements, and its name to the trigger.

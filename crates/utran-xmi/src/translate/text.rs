@@ -20,7 +20,8 @@ impl Line {
     }
 
     fn lay_out(&self, depth: usize, rows: &mut Vec<(String, ElementId)>) {
-        let (indent, text) = ("  ".repeat(depth), &self.text);
+        let indent = "  ".repeat(depth);
+        let text = &self.text;
         match self.body.as_deref() {
             None => rows.push((format!("{indent}{text}"), self.element)),
             Some([]) => rows.push((format!("{indent}{text} {{}}"), self.element)),

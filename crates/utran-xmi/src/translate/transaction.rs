@@ -52,7 +52,8 @@ impl<'a> Translation<'a> {
     }
 
     pub(super) fn compensation(&mut self, compensation: &'a Application) -> Checked<Line> {
-        let (body, activity) = (self.body(compensation)?, compensation.base);
+        let body = self.body(compensation)?;
+        let activity = compensation.base;
         let is_immediate = self.compensates.get(&activity).is_some_and(|uses| uses.iter().any(|(_, at_once)| *at_once));
         if let Some(delay) =
             flattened(&body.steps).into_iter().find(|step| is_immediate && step.text.starts_with("delay "))
@@ -91,7 +92,8 @@ impl<'a> Translation<'a> {
     }
 
     fn body(&mut self, routine: &'a Application) -> Checked<Body<'a>> {
-        let (activity, mut operations) = (routine.base, IndexMap::new());
+        let activity = routine.base;
+        let mut operations = IndexMap::new();
         let steps = self.steps(activity, 0, &mut |this, action| {
             let operation = this.operation(action)?;
             operations.insert(action, operation);
@@ -186,7 +188,8 @@ impl<'a> Translation<'a> {
             None => Ok(Line::new(*subject, "nothing")),
         });
         let recoveries = recoveries.collect::<Checked<Vec<_>>>()?;
-        let (by_system, by_user) = (&recoveries[0], &recoveries[1..]);
+        let by_system = &recoveries[0];
+        let by_user = &recoveries[1..];
         if let Some(other) = by_user.iter().find(|other| other.text != by_user[0].text) {
             let message = format!(
                 "one abort of this transaction is recovered by `{}`, and another by `{}`",
@@ -207,8 +210,8 @@ impl<'a> Translation<'a> {
     }
 
     fn recovery(&mut self, activity: ElementId, specification: &Application) -> Checked<String> {
-        let (mechanism, variant) =
-            (specification.text("arMech").unwrap_or("Rollback"), specification.text("atomVariant"));
+        let mechanism = specification.text("arMech").unwrap_or("Rollback");
+        let variant = specification.text("atomVariant");
         let compensates = mechanism != "Rollback";
         let suggests_compensation = variant == Some("RelaxedAtomicity")
             || variant.is_none() && specification.integer("compID").is_some_and(|id| id != 0);

@@ -100,7 +100,8 @@ impl Writer<'_> {
                     Tail { delay: Some(delay_tags(self.text(delay))), ..tail }
                 }
                 StepKind::Run(call) => {
-                    let (tid, name) = (self.number(&self.tids, &call.name), excerpt(self.sources, step.span));
+                    let tid = self.number(&self.tids, &call.name);
+                    let name = excerpt(self.sources, step.span);
                     let node = self.node(drawing, [tail], "node", "uml:CallBehaviorAction", |node| {
                         node.with("name", name).with("behavior", activity_id(tid))
                     });
@@ -236,7 +237,8 @@ impl Writer<'_> {
         kind: &str,
         fill: impl FnOnce(Node) -> Node,
     ) -> Tail {
-        let (id, mut incoming) = (self.id(), Vec::new());
+        let id = self.id();
+        let mut incoming = Vec::new();
         for Tail { source, weight, delay } in tails {
             let edge = self.id();
             weight.into_iter().for_each(|weight| self.apply(Stereotype::Branch, &edge, vec![("weight", weight)]));

@@ -61,7 +61,9 @@ pub fn write_profile() -> String {
 
 /// The stereotype, and its extensions.
 fn stereotype(stereotype: Stereotype) -> Vec<Node> {
-    let (name, id, definition) = (stereotype.name(), format!("_{}", stereotype.name()), stereotype.definition());
+    let name = stereotype.name();
+    let id = format!("_{}", stereotype.name());
+    let definition = stereotype.definition();
     let added = || "Added by utran. Its manual, under UML, says what it means.";
     let parent = definition.parent.map(|parent| {
         Node::typed("generalization", "uml:Generalization", &format!("{id}_general"))
@@ -82,7 +84,8 @@ fn stereotype(stereotype: Stereotype) -> Vec<Node> {
         .containing(stereotype.is_added().then(|| comment(&id, added())))
         .containing(parent.into_iter().chain(bases).chain(tags).chain(added_tags));
     let extensions = definition.extends.iter().map(|base| {
-        let (extension, end) = (format!("{id}_extends_{base}"), format!("{id}_end_{base}"));
+        let extension = format!("{id}_extends_{base}");
+        let end = format!("{id}_end_{base}");
         let owned = Node::typed("ownedEnd", "uml:ExtensionEnd", &end).with("name", format!("extension_{name}"));
         let owned = owned.with_all([("type", id.as_str()), ("aggregation", "composite"), ("association", &extension)]);
         Node::typed("packagedElement", "uml:Extension", &extension)
@@ -128,7 +131,8 @@ fn enumeration(Enumeration { name, literals }: &Enumeration) -> Node {
 }
 
 fn ecore_class(stereotype: Stereotype) -> Node {
-    let (id, definition) = (format!("_E{}", stereotype.name()), stereotype.definition());
+    let id = format!("_E{}", stereotype.name());
+    let definition = stereotype.definition();
     let bases = definition.extends.iter().map(|base| {
         let reference = Node::typed("eStructuralFeatures", "ecore:EReference", &format!("{id}_base_{base}"))
             .with("name", format!("base_{base}"));

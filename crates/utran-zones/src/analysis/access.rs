@@ -66,7 +66,8 @@ impl<'a> Accesses<'a> {
     pub fn new(model: &'a Model) -> Self {
         let mut accesses = Self { model, of_functions: Vec::new() };
         for function in &model.functions {
-            let (mut access, mut at_first_return) = (Access::default(), None);
+            let mut access = Access::default();
+            let mut at_first_return = None;
             accesses.statements(&function.body, &mut access, &mut at_first_return);
             access.overwrites = at_first_return.unwrap_or(access.overwrites);
             accesses.of_functions.push(access);

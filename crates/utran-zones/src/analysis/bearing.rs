@@ -23,9 +23,10 @@ pub struct Bearing {
 pub fn bearings(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<Vec<Bearing>> {
     let model = &network.model;
     let locations = model.processes.iter().flat_map(|process| &process.locations);
-    let (invariants, questions) =
-        (accesses.of(locations.flat_map(|at| &at.invariant)), accesses.of(asked.iter().copied()));
-    let (mut tested, mut watched) = (BTreeSet::new(), BTreeSet::new());
+    let invariants = accesses.of(locations.flat_map(|at| &at.invariant));
+    let questions = accesses.of(asked.iter().copied());
+    let mut tested = BTreeSet::new();
+    let mut watched = BTreeSet::new();
     model.walk(|term| tested.extend(tested_location(term)));
     asked.iter().for_each(|term| term.walk(|term| watched.extend(tested_location(term))));
     let writers =
@@ -42,7 +43,8 @@ pub fn bearings(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<
                 && (guard.reads.is_empty() || !others.any(|(_, other)| other.changes(&guard)))
         };
         let bearing = |edge: &Edge| {
-            let (ends, updates) = ([edge.source, edge.target], accesses.of(&edge.updates));
+            let ends = [edge.source, edge.target];
+            let updates = accesses.of(&edge.updates);
             let [source, target] = ends.map(|location| &process.locations[location]);
             let is_among = |locations: &BTreeSet<_>| ends.iter().any(|at| locations.contains(&(number, *at)));
             let on_invariants = source.invariant.is_some()

@@ -61,7 +61,8 @@ pub fn differences<'a>(
     network: &Network,
     ranges: &Ranges,
 ) -> Result<(Vec<Constraint>, i32), Unsupported> {
-    let (mut found, model) = (BTreeSet::new(), &network.model);
+    let mut found = BTreeSet::new();
+    let model = &network.model;
     for condition in conditions.filter(|condition| condition.tests_differences()) {
         each_comparison(condition, ranges, &mut Known::new(), &mut |Comparison { plus, minus, op, limit }, known| {
             let Some(minus) = minus else { return };

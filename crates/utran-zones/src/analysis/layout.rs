@@ -67,7 +67,8 @@ impl Layout {
 
 /// Each is an index, its values and the first of them.
 fn words(fields: impl Iterator<Item = (u32, Interval, i64)>) -> Vec<Word> {
-    let (mut words, mut filled) = (Vec::<Word>::new(), u64::BITS);
+    let mut words = Vec::<Word>::new();
+    let mut filled = u64::BITS;
     for (index, Interval { low, high }, initial) in fields.filter(|(_, values, _)| values.low < values.high) {
         let mask = u64::MAX >> high.abs_diff(low).leading_zeros();
         if filled + mask.count_ones() > u64::BITS {

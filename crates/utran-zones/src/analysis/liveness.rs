@@ -73,7 +73,8 @@ impl Liveness {
             }
             live
         };
-        let (mut at, mut bytes) = (Vec::new(), 0);
+        let mut at = Vec::new();
+        let mut bytes = 0;
         for process in 0..network.model.processes.len() {
             let of_process = Vec::from_iter(analysis.of_process(process).into_iter().map(live));
             bytes += of_process.iter().map(Live::bytes).sum::<usize>();
@@ -186,7 +187,8 @@ impl<'a> Analysis<'a> {
 
     /// A survey's test of a clock is put down to the clock's owner, whose location may show that it is passed over.
     fn of_surveys(&self, owner: usize) -> Vec<Needs> {
-        let (model, is_owned) = (&self.network.model, |slot: Slot| self.owners.get(&slot) == Some(&owner));
+        let model = &self.network.model;
+        let is_owned = |slot: Slot| self.owners.get(&slot) == Some(&owner);
         if self.surveys.is_empty() || !model.clocks.iter().any(|slot| is_owned(*slot)) {
             return vec![Needs::default(); model.processes[owner].locations.len()];
         }
@@ -206,7 +208,8 @@ impl<'a> Analysis<'a> {
 
     /// Of the variables that the process owns. None where it never is.
     fn known_at_locations(&self, owner: usize) -> Vec<Option<Known>> {
-        let (model, process) = (&self.network.model, &self.network.model.processes[owner]);
+        let model = &self.network.model;
+        let process = &self.network.model.processes[owner];
         let owned = self.owners.iter().filter(|(slot, it)| **it == owner && self.mortal.contains(slot));
         let mut known = vec![None; process.locations.len()];
         known[0] = Some(Known::from_iter(owned.map(|(slot, _)| (*slot, model.memory[*slot as usize].into()))));
@@ -238,7 +241,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn add_condition(&self, condition: &Condition, counts_clock: impl Fn(Slot) -> bool, needs: &mut Needs) {
-        let (mut access, mut clocks) = (Access::default(), Needs::default());
+        let mut access = Access::default();
+        let mut clocks = Needs::default();
         self.accesses.add_condition(condition, &mut access);
         needs.add_all(&self.of_access(&access), |_| true);
         clocks.add_clocks(condition, self.network, self.ranges, &mut Known::new());

@@ -40,7 +40,8 @@ impl Parts {
             access
         }));
         let written = merged(of_processes.iter().flat_map(|access| &access.writes).copied().collect());
-        let (processes, first_written) = (model.processes.len(), model.processes.len() + model.channels.len());
+        let processes = model.processes.len();
+        let first_written = model.processes.len() + model.channels.len();
         let mut parts =
             Self { joined: UnionFind::new(first_written + written.len()), written, processes, first_written };
         for (number, (process, access)) in model.processes.iter().zip(&of_processes).enumerate() {
@@ -65,7 +66,8 @@ impl Parts {
         let mut model = model.clone();
         for (_, other) in model.processes.iter_mut().enumerate().filter(|(number, _)| self.joined.find(*number) != part)
         {
-            (other.locations, other.edges) = (vec![Location::default()], Vec::new());
+            other.locations = vec![Location::default()];
+            other.edges = Vec::new();
         }
         model
     }

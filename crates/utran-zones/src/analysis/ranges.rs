@@ -24,8 +24,8 @@ pub struct Ranges<'a> {
 impl<'a> Ranges<'a> {
     pub fn new(model: &'a Model) -> Self {
         let wholes = Vec::from_iter(model.variables.iter().map(|variable| variable.values));
-        let (anywhere, results) =
-            (wholes.iter().copied().map(Some).collect(), vec![Interval::UNKNOWN; model.functions.len()]);
+        let anywhere = wholes.iter().copied().map(Some).collect();
+        let results = vec![Interval::UNKNOWN; model.functions.len()];
         (0..ROUNDS)
             .fold(Self { model, anywhere, at_slot: HashMap::default(), wholes, results }, |ranges, _| ranges.narrowed())
     }
@@ -77,7 +77,8 @@ impl<'a> Ranges<'a> {
     }
 
     fn narrowed(&self) -> Self {
-        let (model, nothing) = (self.model, Known::new());
+        let model = self.model;
+        let nothing = Known::new();
         let variables = model.variables.iter();
         let mut anywhere = Vec::from_iter(variables.map(|it| (it.storage == Storage::Scratch).then_some(it.values)));
         let mut at_slot = HashMap::<Slot, Interval>::default();

@@ -31,7 +31,8 @@ pub fn state<'a>(space: &Space, discrete: &[u8], zone: &'a Zone, key: &'a mut Ve
 
 /// Returns the discrete part.
 pub fn load<'a>(space: &Space, State { key, bounds }: State<'a>, zone: &mut Zone) -> &'a [u8] {
-    let ((flags, mut rest), mut rows) = (key.split_at(bytes_of_flags(space)), 0);
+    let (flags, mut rest) = key.split_at(bytes_of_flags(space));
+    let mut rows = 0;
     let of_clocks = (0..)
         .zip(flags)
         .filter(|(_, byte)| **byte != 0)

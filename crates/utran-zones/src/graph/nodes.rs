@@ -44,7 +44,8 @@ impl Nodes {
             Some(node) if will_do(&node) => return node,
             known => (Arc::new(make(known.as_deref())), lock()),
         };
-        let (before, bytes) = (shelf.bytes, node.bytes() + key.len());
+        let before = shelf.bytes;
+        let bytes = node.bytes() + key.len();
         if shelf.bytes > self.room / SHELVES {
             *shelf = Shelf::default();
         }

@@ -121,7 +121,8 @@ impl<'a> Probe<'a> {
 
     /// Narrows the part in hand to where the guard of a way out is false. It is `None` if there is no such place.
     fn rule_out(&mut self, guard: impl Iterator<Item = Constraint>, may_split: bool) -> Option<()> {
-        let (mut first_open, mut has_more) = (None, false);
+        let mut first_open = None;
+        let mut has_more = false;
         for constraint in guard {
             match self.truth(constraint) {
                 Some(false) => return Some(()),

@@ -40,7 +40,8 @@ impl Passage<'_> {
         while std::mem::take(&mut has_served) {
             for position in 0..rest.len() {
                 if is_served(rest[position], &rest) {
-                    (rest[position], has_served) = (rest[position].strict(), true);
+                    rest[position] = rest[position].strict();
+                    has_served = true;
                 }
             }
         }

@@ -24,11 +24,13 @@ struct Outcome {
 impl Maker<'_> {
     /// Returns where each step is possible, also one that fails.
     pub(super) fn add_steps(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<Cases, Failure> {
-        let (space, steps) = (self.space, self.source.needed_steps(self.space)?);
+        let space = self.space;
+        let steps = self.source.needed_steps(self.space)?;
         let bytes_of_transition = size_of::<Transition>() + space.layout.bytes();
         self.source.ensure_room(steps.len(), bytes_of_transition)?;
         let has_priorities = space.network.model.has_priorities();
-        let (inside, mut outcomes) = (space.cells.inside(cells(space, &self.source), |_| true), Vec::new());
+        let inside = space.cells.inside(cells(space, &self.source), |_| true);
+        let mut outcomes = Vec::new();
         node.work = self.take_work();
         for (number, Step { moves, mut guard }) in steps.into_iter().enumerate() {
             if space.is_lazy && !is_wanted(&guard) {
@@ -73,7 +75,8 @@ impl Maker<'_> {
 
     /// Returns their guards. `invariant` is the model's.
     pub(super) fn add_crossings(&mut self, invariant: &[Constraint], node: &mut Node) -> Result<Cases, Failure> {
-        let (space, mut guards) = (self.space, Cases::new());
+        let space = self.space;
+        let mut guards = Cases::new();
         for (guard, cells) in space.cells.crossings(cells(space, &self.source), invariant) {
             self.next.copy_from(&self.source);
             self.next.places[space.end_place() + 1..].copy_from_slice(&cells);

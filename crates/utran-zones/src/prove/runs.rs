@@ -34,10 +34,8 @@ impl Prover<'_> {
 
     /// The windows of the formula are not looked at.
     pub fn find_run(&mut self, formula: &Mitl, among: &RunSet) -> Result<(Finding, Size), StoreError> {
-        let (mut runs, mut size) = (
-            Runs { classes: [&among.weakly_fair[..], &among.strongly_fair].concat(), ..Runs::default() },
-            Size::default(),
-        );
+        let mut runs = Runs { classes: [&among.weakly_fair[..], &among.strongly_fair].concat(), ..Runs::default() };
+        let mut size = Size::default();
         let Some(tableau) = translated(formula, &mut runs.propositions).and_then(|formula| Tableau::new(&formula).ok())
         else {
             return Ok((Finding::Unsupported(TOO_LARGE.into()), size));

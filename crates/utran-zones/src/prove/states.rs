@@ -37,9 +37,10 @@ impl Prover<'_> {
             }
         }
         for (kind, group) in groups {
-            let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
-            let (gauges, measured) =
-                (group.iter().map(|it| gauges[*it].clone()).collect(), measured.filter(|_| kind == (false, false)));
+            let needs_progress = self.needs_progress;
+            let reductions = self.effort.reductions;
+            let gauges = group.iter().map(|it| gauges[*it].clone()).collect();
+            let measured = measured.filter(|_| kind == (false, false));
             survey.merge(
                 &group,
                 self.by_parts(Brief { gauges, measured, needs_progress, reductions, ..Brief::default() })?,
@@ -50,7 +51,8 @@ impl Prover<'_> {
 
     /// Sees every state, also once it has found the goal.
     pub fn explore(&mut self, goal: Gauge) -> Searched<Survey> {
-        let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
+        let needs_progress = self.needs_progress;
+        let reductions = self.effort.reductions;
         self.search(
             self.model,
             Brief { gauges: vec![goal], needs_progress, reductions, ..Brief::default() },
@@ -60,14 +62,16 @@ impl Prover<'_> {
 
     /// The first search of [`Self::survey`], but only until these of the goals are found. It finds the same runs.
     pub fn find(&mut self, gauges: &[Gauge], measured: i64, wanted: &[usize]) -> Searched<Survey> {
-        let (needs_progress, reductions) = (self.needs_progress, self.effort.reductions);
+        let needs_progress = self.needs_progress;
+        let reductions = self.effort.reductions;
         let brief =
             Brief { gauges: gauges.into(), measured: Some(measured), needs_progress, reductions, ..Brief::default() };
         self.with_hulls(&brief, Extent::UntilFound(wanted))
     }
 
     fn by_parts(&mut self, brief: Brief) -> Searched<Survey> {
-        let (model, accesses) = (self.model, Accesses::new(self.model));
+        let model = self.model;
+        let accesses = Accesses::new(self.model);
         let looks = Vec::from_iter(brief.gauges.iter().map(|gauge| accesses.of([&gauge.when])));
         let parts = Parts::new(model, &accesses, looks.iter());
         let is_local = |gauge: &Gauge| {
@@ -141,8 +145,9 @@ impl Prover<'_> {
             Ok(space) => space,
             Err(finding) => return Ok(Survey { findings: vec![finding; count], ..Survey::default() }),
         };
-        let (brief, nodes, is_widened) =
-            (&space.brief, Nodes::new(self.room_for_nodes()), matches!(extent, Extent::Widened));
+        let brief = &space.brief;
+        let nodes = Nodes::new(self.room_for_nodes());
+        let is_widened = matches!(extent, Extent::Widened);
         let store = if is_widened { Box::new(Widening::default()) } else { self.store(&space, "states")? };
         let mut search = Search::new(self.graphs(&space, &nodes).collect(), store)?;
         let mut findings = vec![None; count];

@@ -84,10 +84,10 @@ impl Zone {
             self.seats.iter().filter_map(|seat| Some((seat, ceilings.find(|it| it.clock == seat.clock)?)))
         {
             // A clock that is behind its row must not seem to be below 0 either.
-            let (fate, upper) =
-                (&mut fates[seat.row], if seat.offset < 0 { ceiling.upper.max(0) } else { ceiling.upper });
-            (fate.lower, fate.upper) =
-                (fate.lower.max(ceiling.lower - seat.offset), fate.upper.max(upper - seat.offset));
+            let fate = &mut fates[seat.row];
+            let upper = if seat.offset < 0 { ceiling.upper.max(0) } else { ceiling.upper };
+            fate.lower = fate.lower.max(ceiling.lower - seat.offset);
+            fate.upper = fate.upper.max(upper - seat.offset);
         }
         for ((i, row), fate) in self.bounds.chunks_exact(self.size).enumerate().zip(fates).skip(1) {
             let highest = if self.bounds[i] < at_most(-fate.lower) { -UNBOUNDED } else { at_most(fate.lower) };

@@ -33,7 +33,9 @@ fn findings(network: &Network, queries: &[String], effort: Effort) -> Vec<Findin
             other => panic!("{query}: {other:?}"),
         }
     }));
-    let (mut prover, mut gauges, mut runs) = (Prover::new(document.model(), effort), Vec::new(), Vec::new());
+    let mut prover = Prover::new(document.model(), effort);
+    let mut gauges = Vec::new();
+    let mut runs = Vec::new();
     for claim in claims {
         match claim {
             Claim::Reachable(goal) | Claim::Unreachable(goal) => gauges.push(Gauge::goal(goal)),
@@ -74,14 +76,16 @@ proptest! {
 
     #[test]
     fn zones_reach_what_integer_time_does(network in network(), goals in prop::collection::vec(goal(), 1..4)) {
-        let (graph, queries) = (Graph::of(&network), Vec::from_iter(goals.iter().map(|goal| format!("E<> {}", goal.text()))));
+let graph = Graph::of(&network);
+let queries = Vec::from_iter(goals.iter().map(|goal| format!("E<> {}", goal.text())));
         let expected = Vec::from_iter(goals.iter().map(|goal| graph.states.iter().any(|state| state.satisfies(goal))));
         prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
     }
 
     #[test]
     fn deadlocks_are_those_of_integer_time(network in network(), goal in goal()) {
-        let (graph, queries) = (Graph::of(&network), ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())]);
+let graph = Graph::of(&network);
+let queries = ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())];
         let expected = [Test::True, goal].map(|test| graph.has_deadlock_where(&test));
         prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
     }
@@ -97,7 +101,8 @@ proptest! {
 
     #[test]
     fn extremes_are_those_of_integer_time(network in network(), premise in goal()) {
-        let (graph, queries) = (Graph::of(&network), ["sup", "inf"].map(|end| format!("{end}{{{}}}: x2", premise.text())));
+let graph = Graph::of(&network);
+let queries = ["sup", "inf"].map(|end| format!("{end}{{{}}}: x2", premise.text()));
         let values = || graph.states.iter().filter(|state| state.satisfies(&premise)).map(|state| state.clocks[2]);
         let ends = [values().max().map(|most| (most, (most + UNIT - 1) / UNIT)), values().min().map(|least| (least, least / UNIT))];
         for (finding, end) in findings(&network, &queries, effort()).into_iter().zip(ends) {
@@ -131,7 +136,8 @@ proptest! {
 
     #[test]
     fn threads_and_the_disk_change_nothing(network in network(), goals in [goal(), goal()]) {
-        let (queries, folder) = (goals.map(|goal| format!("E<> {}", goal.text())), tempfile::tempdir().unwrap());
+let queries = goals.map(|goal| format!("E<> {}", goal.text()));
+let folder = tempfile::tempdir().unwrap();
         let expected = findings(&network, &queries, effort());
         prop_assert_eq!(&findings(&network, &queries, Effort { threads: 2, ..effort() }), &expected);
         prop_assert_eq!(&findings(&network, &queries, Effort { storage: Storage::Disk(folder.path().into()), ..effort() }), &expected);

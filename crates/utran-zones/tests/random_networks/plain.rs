@@ -123,7 +123,8 @@ impl Network {
     }
 
     fn steps(&self, state: &State) -> Vec<State> {
-        let (kinds, mut all) = (self.kinds(state), self.moves(state));
+        let kinds = self.kinds(state);
+        let mut all = self.moves(state);
         all.retain(|moves| {
             !kinds.contains(&Kind::Committed) || moves.iter().any(|(it, _)| kinds[*it] == Kind::Committed)
         });

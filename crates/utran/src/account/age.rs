@@ -12,20 +12,23 @@ const MAX_DEPTH: usize = 3;
 impl<'a> Teller<'a> {
     pub(super) fn stale_read(&mut self) -> Option<String> {
         let entry = self.past.last(Happening::IsStale)?;
-        let (reader, read) = (entry.attempt?, *self.past.attempts[entry.attempt?].reads.last()?);
+        let reader = entry.attempt?;
+        let read = *self.past.attempts[entry.attempt?].reads.last()?;
         self.provenance(reader, read, 0);
         self.suggest(
             format!("refresh {} more often, or lengthen its `valid_for`", self.past.item_name(read.item)),
             &[],
         );
-        let (name, item) = (self.past.attempt_name(reader), self.past.item_name(read.item));
+        let name = self.past.attempt_name(reader);
+        let item = self.past.item_name(read.item);
         let [age, limit] = [read.time - self.past.dates_from(read.version), entry.detail].map(|time| self.time(time));
         self.say(read.time, format!("{name} reads {item}, which is {age} old"), read.origin);
         Some(format!("{name} reads {item} when it is {age} old, and it is valid for {limit}"))
     }
 
     pub(super) fn inconsistent_reads(&mut self, items: [Item; 2]) -> Option<String> {
-        let (past, entry) = (self.past, self.past.last(Happening::IsInconsistent)?);
+        let past = self.past;
+        let entry = self.past.last(Happening::IsInconsistent)?;
         let reader = entry.attempt?;
         let [Some(first), Some(second)] =
             items.map(|item| past.attempts[reader].reads.iter().rfind(|read| read.item == item))
@@ -101,10 +104,12 @@ impl<'a> Teller<'a> {
     }
 
     fn no_newer_version(&mut self, reader: usize, read: Read, since: f64) {
-        let (past, item) = (self.past, self.past.item_name(read.item));
+        let past = self.past;
+        let item = self.past.item_name(read.item);
         let newer = &past.versions[read.version.map_or(0, |version| version + 1)..];
         if let Some(version) = newer.iter().rfind(|version| version.item == read.item && version.entry < read.entry) {
-            let (name, fate) = (past.attempt_name(version.writer), self.why_unseen(version, reader, read));
+            let name = past.attempt_name(version.writer);
+            let fate = self.why_unseen(version, reader, read);
             return self.say(version.written, format!("{name} writes a newer {item}, but {fate}"), version.origin);
         }
         let may_write =
@@ -128,13 +133,15 @@ impl<'a> Teller<'a> {
         let under_way =
             past.jobs.iter().enumerate().filter(is_under_way).find(|(_, job)| may_write(&past.graph.actors[job.actor]));
         if let Some((job, late)) = under_way {
-            let (start, name) = (late.nominal.max(since), past.job_name(job));
+            let start = late.nominal.max(since);
+            let name = past.job_name(job);
             self.say(start, format!("{name} is under way, but has not written {item} since"), self.actor_span(job));
             self.budget(job, start..read.time, 1);
             return;
         }
         if let Some(own) = self.next_write(own_job, read) {
-            let (name, when) = (past.job_name(own_job), self.instant(own.written));
+            let name = past.job_name(own_job);
+            let when = self.instant(own.written);
             self.say(None, format!("{name} itself writes {item} only after it has read it, at {when}"), own.origin);
             writers.retain(|(position, _)| *position != past.jobs[own_job].actor);
             if writers.is_empty() {
@@ -151,8 +158,10 @@ impl<'a> Teller<'a> {
     /// Why a read has not seen a newer version that was written before it.
     fn why_unseen(&mut self, version: &Version, reader: usize, read: Read) -> String {
         let past = self.past;
-        let (writer, name) = (&past.attempts[version.writer], past.attempt_name(version.writer));
-        let (has_ended, is_private) = (writer.has_ended_before(read.entry), past.legend.has_private_writes);
+        let writer = &past.attempts[version.writer];
+        let name = past.attempt_name(version.writer);
+        let has_ended = writer.has_ended_before(read.entry);
+        let is_private = past.legend.has_private_writes;
         let is_after_snapshot = version.published.is_some_and(|(nth, _)| nth >= past.attempts[reader].snapshot);
         match &writer.abort {
             Some((cause, _)) if has_ended && (is_private || version.undone.is_some()) => {
@@ -191,7 +200,8 @@ impl<'a> Teller<'a> {
 
     /// What an actor that could have refreshed the item did instead.
     fn idle_writer(&mut self, position: usize, actor: &Actor, reader: usize, read: Read, since: f64) {
-        let (past, item) = (self.past, self.past.item_name(read.item));
+        let past = self.past;
+        let item = self.past.item_name(read.item);
         let own_job = past.attempts[reader].job;
         let author = read.version.map(|version| past.attempts[past.versions[version].writer].job);
         let is_later = |(job, later): &(usize, &Job)| {
@@ -220,13 +230,15 @@ impl<'a> Teller<'a> {
                 )
             }
             None if position == past.jobs[own_job].actor => {
-                let (job, pace) = (past.job_name(own_job), self.pace(actor));
+                let job = past.job_name(own_job);
+                let pace = self.pace(actor);
                 format!("{job} has not written a newer {item} before this read, and {} is released {pace}", actor.name)
             }
             None => {
                 let mut coming = self.future.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
                 let next = coming.next().map(|job| format!(", and not before {}", self.instant(job.nominal)));
-                let (name, pace) = (&actor.name, self.pace(actor));
+                let name = &actor.name;
+                let pace = self.pace(actor);
                 format!("no newer {item} comes, since {name} is released {pace}{}", next.unwrap_or_default())
             }
         };

@@ -105,8 +105,9 @@ impl Teller<'_> {
         };
         let (reader, read) = committed_reads(past).filter(|(_, read)| read.version.is_some_and(is_dirty)).last()?;
         let version = &past.versions[read.version?];
-        let (writer, name, item) =
-            (past.attempt_name(version.writer), past.attempt_name(reader), past.item_name(read.item));
+        let writer = past.attempt_name(version.writer);
+        let name = past.attempt_name(reader);
+        let item = past.item_name(read.item);
         self.say(version.written, format!("{writer} writes {item}"), version.origin);
         let newer = replacement(past, read.version?).filter(|_| anomaly == Anomaly::G1b);
         let (spoiling, fate) = match newer.map(|newer| &past.versions[newer]) {
@@ -204,7 +205,9 @@ fn dependencies(history: &History) -> HashMap<usize, Vec<Dependency>> {
     let writer = |version: usize| history.versions[version].writer;
     let is_installed =
         |version: &usize| history.attempts[writer(*version)].stands && replacement(history, *version).is_none();
-    let (mut latest, mut successor, mut all) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut latest = HashMap::new();
+    let mut successor = HashMap::new();
+    let mut all = Vec::new();
     for version in history.published.iter().copied().filter(is_installed) {
         let item = history.versions[version].item;
         let earlier = latest.insert(item, version);
@@ -234,7 +237,8 @@ fn dependencies(history: &History) -> HashMap<usize, Vec<Dependency>> {
 fn shortest_cycle(history: &History, anomaly: Anomaly) -> Option<Vec<Dependency>> {
     let leaving = dependencies(history);
     let through = |start: usize| {
-        let (mut paths, mut reached) = (VecDeque::from([(start, Route::default(), Vec::new())]), HashSet::new());
+        let mut paths = VecDeque::from([(start, Route::default(), Vec::new())]);
+        let mut reached = HashSet::new();
         while let Some((here, route, path)) = paths.pop_front() {
             for edge in leaving.get(&here).into_iter().flatten() {
                 let Some(route) = route.along(edge, anomaly) else { continue };

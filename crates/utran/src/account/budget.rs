@@ -41,7 +41,8 @@ impl Teller<'_> {
         shares.retain(|share| !is_crowded || total(&share.times) >= NEGLIGIBLE * whole);
         for (rank, share) in shares.iter().take(most).enumerate() {
             let is_scattered = share.times.windows(2).any(|pair| pair[0].end < pair[1].start);
-            let (amount, in_all) = (self.time(total(&share.times)), if is_scattered { " in all" } else { "" });
+            let amount = self.time(total(&share.times));
+            let in_all = if is_scattered { " in all" } else { "" };
             self.say(
                 share.times[0].start,
                 format!("it spends {amount}{in_all} {}", self.spent(job, share, job)),
@@ -58,7 +59,8 @@ impl Teller<'_> {
 
     /// The largest first.
     fn shares(&self, job: usize, times: &[Range<f64>]) -> Vec<Share> {
-        let (mut shares, end) = (Vec::<Share>::new(), times.last().map(|last| last.end));
+        let mut shares = Vec::<Share>::new();
+        let end = times.last().map(|last| last.end);
         for &Spell { from, to, doing, origin, attempt } in &self.past.jobs[job].spells {
             let is_aborted = |attempt: usize| {
                 let attempt = &self.past.attempts[attempt];
@@ -90,7 +92,9 @@ impl Teller<'_> {
     /// What follows an amount of time. `victim` is the job that the account is about.
     fn spent(&self, job: usize, share: &Share, victim: usize) -> String {
         let Share { doing, is_wasted, times, origin: (longest, origin) } = share;
-        let (plain, step, blockers) = (self.past.doing(*doing), self.spec.excerpt(*origin), self.blockers(job, share));
+        let plain = self.past.doing(*doing);
+        let step = self.spec.excerpt(*origin);
+        let blockers = self.blockers(job, share);
         let names = listed(blockers.iter().map(|(blocker, _)| self.past.job_name(*blocker)));
         let unit_at = |time: &Range<f64>| self.attempt_at(job, time.start).map(|attempt| attempt.unit);
         let whose = match unit_at(&times[0]).filter(|unit| unit.is_compensation) {
@@ -179,7 +183,8 @@ impl Teller<'_> {
             return Some(Root::Deadlock);
         }
         chain.push(blocker);
-        let (victim, shares) = (chain[0], self.shares(blocker, &times));
+        let victim = chain[0];
+        let shares = self.shares(blocker, &times);
         let inverted = shares.iter().find_map(|share| Some((share, self.third_job(blocker, share, chain)?)));
         let inverted = inverted.filter(|_| matches!(share.doing, Doing::Blocked(_)));
         let main = inverted.map(|(share, _)| share).or(shares.first())?;

@@ -59,7 +59,8 @@ impl Teller<'_> {
     }
 
     fn say_doing(&mut self, nth: usize) {
-        let (scene, doing) = (&self.past.scene, &self.past.scene.doings[nth]);
+        let scene = &self.past.scene;
+        let doing = &self.past.scene.doings[nth];
         self.say(doing.time, format!("{} {}", scene.party_name(doing.party), scene.predicate(nth)), doing.origin);
     }
 
@@ -71,10 +72,8 @@ impl Teller<'_> {
             }
             _ => None,
         })?;
-        let (name, machine) = (
-            scene.controllers().runner_name(scene.runners[runner]),
-            scene.controllers().machine(scene.runners[runner]),
-        );
+        let name = scene.controllers().runner_name(scene.runners[runner]);
+        let machine = scene.controllers().machine(scene.runners[runner]);
         let waiting = listed(scene.mailboxes[runner].iter().map(|sent| scene.message(*sent)));
         self.say(self.now, format!("the mailbox of {name} holds {waiting}"), Some(machine.span));
         self.say_doing(sent);

@@ -12,7 +12,8 @@ const PATIENCE: usize = 100_000;
 
 impl Teller<'_> {
     pub(super) fn forbidden(&mut self, position: usize) -> Option<String> {
-        let (past, phenomenon) = (self.past, &self.spec.graph.phenomena[position]);
+        let past = self.past;
+        let phenomenon = &self.spec.graph.phenomena[position];
         let latest = |listed| {
             (0..past.entries.len()).rev().filter(move |nth| fits(past, phenomenon, listed, *nth)).take(CANDIDATES)
         };
@@ -22,7 +23,8 @@ impl Teller<'_> {
         complete(past, phenomenon, &candidates, &mut matched, &mut { PATIENCE }).then_some(())?;
         matched.sort_unstable();
         for entry in matched.iter().map(|nth| past.entries[*nth]) {
-            let (attempt, item) = (entry.attempt?, entry.item.map(|item| past.item_name(item)).unwrap_or_default());
+            let attempt = entry.attempt?;
+            let item = entry.item.map(|item| past.item_name(item)).unwrap_or_default();
             let deed = match entry.what {
                 Happening::Reads => format!("reads {item}"),
                 Happening::Writes => format!("writes {item}"),
@@ -35,7 +37,8 @@ impl Teller<'_> {
         // Each pair is of two jobs, of which the second comes while the attempt of the first is still running.
         let pairs = matched.iter().flat_map(|early| matched.iter().map(move |late| (*early, *late)));
         let overlaps = Vec::from_iter(pairs.filter_map(|(early, late)| {
-            let (first, second) = (&past.entries[early], &past.entries[late]);
+            let first = &past.entries[early];
+            let second = &past.entries[late];
             let is_running = early < late && !past.attempts[first.attempt?].has_ended_before(late);
             (is_running && first.job != second.job).then_some((first, second))
         }));
@@ -54,14 +57,16 @@ impl Teller<'_> {
 }
 
 fn fits(history: &History, phenomenon: &Phenomenon, listed: usize, nth: usize) -> bool {
-    let (entry, occurrence) = (&history.entries[nth], &phenomenon.occurrences[listed]);
+    let entry = &history.entries[nth];
+    let occurrence = &phenomenon.occurrences[listed];
     let is_the_deed = match (&occurrence.act, entry.what) {
         (Act::Reads(access), Happening::Reads) | (Act::Writes(access), Happening::Writes) => {
             entry.item.is_some_and(|item| access.may_touch(item))
         }
         (act, what) => matches!((act, what), (Act::Commits, Happening::Commits) | (Act::Aborts, Happening::Aborts)),
     };
-    let (role, actor) = (&phenomenon.roles[occurrence.role].name, &history.graph.actors[history.jobs[entry.job].actor]);
+    let role = &phenomenon.roles[occurrence.role].name;
+    let actor = &history.graph.actors[history.jobs[entry.job].actor];
     is_the_deed
         && entry.attempt.is_some_and(|attempt| *role == actor.name || *role == history.attempts[attempt].unit.name)
 }

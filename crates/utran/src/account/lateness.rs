@@ -12,10 +12,12 @@ const WAYS_SHOWN: usize = 4;
 
 impl Teller<'_> {
     pub(super) fn missed_deadline(&mut self, position: usize) -> Option<String> {
-        let (past, actor) = (self.past, &self.spec.graph.actors[position]);
+        let past = self.past;
+        let actor = &self.spec.graph.actors[position];
         let is_miss = |entry: &&Entry| entry.what == Happening::Misses && past.jobs[entry.job].actor == position;
         let job = past.entries.iter().rfind(is_miss)?.job;
-        let (limit, name) = (as_f64(actor.deadline?), past.copy_name(job));
+        let limit = as_f64(actor.deadline?);
+        let name = past.copy_name(job);
         let peers =
             past.jobs.iter().enumerate().filter(|(_, peer)| (peer.actor, peer.copy) == (position, past.jobs[job].copy));
         let judged =
@@ -31,7 +33,8 @@ impl Teller<'_> {
                 let numbers = Vec::from_iter(close.iter().take(12).map(|nth| format!("#{}", judged[*nth].1.number)));
                 let example = self.late_job(job, WAYS_SHOWN - 1)?;
                 self.say(None, format!("so {example}"), None);
-                let (late, numbers) = (close.len(), numbers.join(", "));
+                let late = close.len();
+                let numbers = numbers.join(", ");
                 Some(format!(
                     "{name} misses {late} within {jobs} jobs in a row ({numbers}), where {} would be tolerated",
                     late - 1
@@ -42,7 +45,9 @@ impl Teller<'_> {
                 let late: Vec<_> = due.iter().filter(|(_, peer)| peer.missed.is_some()).collect();
                 let example = self.late_job(late.first()?.0, WAYS_SHOWN - 1)?;
                 self.say(None, format!("that is the first miss: {example}"), None);
-                let (met, due, share) = (due.len() - late.len(), due.len(), as_f64(share * 100));
+                let met = due.len() - late.len();
+                let due = due.len();
+                let share = as_f64(share * 100);
                 Some(format!("{name} meets only {met} of its {due} deadlines, which is under {share}%"))
             }
         }
@@ -52,7 +57,8 @@ impl Teller<'_> {
         let entry = self.past.last(Happening::Overruns)?;
         let attempts = self.past.jobs[entry.job].attempts.iter().copied();
         let member = attempts.rev().find(|attempt| !self.past.attempts[*attempt].unit.is_compensation)?;
-        let (start, name) = (self.now - entry.detail, self.past.attempt_name(member));
+        let start = self.now - entry.detail;
+        let name = self.past.attempt_name(member);
         self.say(start, format!("{name} starts, with a deadline of its own"), None);
         self.account_for(entry.job, start..self.now, WAYS_SHOWN);
         self.say(self.now, "it is still not done", None);
@@ -68,7 +74,9 @@ impl Teller<'_> {
         if ended.is_some_and(|(time, how)| how == Happening::IsDropped && Some(time) == missed) {
             return self.dropped_job(job).map(|dropped| dropped + ", and that is a missed deadline");
         }
-        let (actor, name, missed) = (&self.spec.graph.actors[actor], self.past.job_name(job), missed?);
+        let actor = &self.spec.graph.actors[actor];
+        let name = self.past.job_name(job);
+        let missed = missed?;
         let limit = as_f64(actor.deadline?);
         let cause = actor.leader().map(|leader| format!(" by a commit of {}", self.spec.graph.actors[leader].name));
         let verb = if actor.jitter.is_some() { "is due for release" } else { "is released" };
@@ -94,8 +102,10 @@ impl Teller<'_> {
     }
 
     fn dropped_job(&mut self, job: usize) -> Option<String> {
-        let (past, Job { actor, copy, ended, .. }) = (self.past, &self.past.jobs[job]);
-        let (now, declared) = (ended.as_ref()?.0, &self.spec.graph.actors[*actor]);
+        let past = self.past;
+        let Job { actor, copy, ended, .. } = &self.past.jobs[job];
+        let now = ended.as_ref()?.0;
+        let declared = &self.spec.graph.actors[*actor];
         let is_running = |peer: &Job| {
             peer.started.is_some_and(|(time, _)| time <= now) && peer.ended.is_none_or(|(time, _)| time >= now)
         };

@@ -10,7 +10,8 @@ use crate::history::{Attempt, Conflict, Entry, Waits};
 impl Teller<'_> {
     pub(super) fn given_up(&mut self) -> Option<String> {
         let entry = self.past.last(Happening::GivesUp)?;
-        let (attempt, job) = (entry.attempt?, &self.past.jobs[entry.job]);
+        let attempt = entry.attempt?;
+        let job = &self.past.jobs[entry.job];
         let Attempt { unit, began, ended, last_entry, abort, .. } = &self.past.attempts[attempt];
         let name = self.past.attempt_name(attempt);
         let is_retried = |earlier: &&usize| {
@@ -55,12 +56,15 @@ impl Teller<'_> {
     }
 
     pub(super) fn late_recovery(&mut self) -> Option<String> {
-        let (past, entry) = (self.past, self.past.last(Happening::IsUnrecovered)?);
+        let past = self.past;
+        let entry = self.past.last(Happening::IsUnrecovered)?;
         let attempts = past.jobs[entry.job].attempts.iter().copied();
         let aborted = attempts.rev().find(|attempt| !past.attempts[*attempt].unit.is_compensation)?;
-        let (name, start) = (past.attempt_name(aborted), past.attempts[aborted].ended?);
+        let name = past.attempt_name(aborted);
+        let start = past.attempts[aborted].ended?;
         self.say(start, format!("{name} is aborted {}", past.why_aborted(aborted)), self.abort_origin(aborted));
-        let (unit, writes) = (past.attempts[entry.attempt?].unit, past.attempts[aborted].writes.len());
+        let unit = past.attempts[entry.attempt?].unit;
+        let writes = past.attempts[aborted].writes.len();
         let recovery = if unit.is_compensation {
             format!("the compensation {}", unit.call)
         } else {
@@ -84,14 +88,16 @@ impl Teller<'_> {
 
     /// The run has come to what it then does for ever.
     pub(super) fn endless_recovery(&mut self, id: &str) -> Option<String> {
-        let (past, name) = (self.past, id.split_once('/')?.1);
+        let past = self.past;
+        let name = id.split_once('/')?.1;
         let unended =
             past.jobs.iter().filter(|job| self.spec.graph.actors[job.actor].name == name && job.ended.is_none());
         let aborted = unended
             .filter_map(|job| job.attempts.iter().rfind(|it| past.attempts[**it].abort.is_some()))
             .copied()
             .next()?;
-        let (name, Attempt { job, ended, .. }) = (past.attempt_name(aborted), &past.attempts[aborted]);
+        let name = past.attempt_name(aborted);
+        let Attempt { job, ended, .. } = &past.attempts[aborted];
         self.say(*ended, format!("{name} is aborted {}", past.why_aborted(aborted)), self.abort_origin(aborted));
         self.account_for(*job, (*ended)?..self.now, 3);
         self.say(self.now, "it can go on like this for ever, without recovering", None);
@@ -106,8 +112,9 @@ impl Teller<'_> {
             let asked =
                 past.entries.iter().rfind(|entry| entry.job == waits.waiter && entry.what == Happening::Queues)?;
             let origin = past.jobs[waits.waiter].spells.last().and_then(|spell| spell.origin);
-            let (from, to, item) =
-                (past.job_name(waits.waiter), past.job_name(waits.holder), past.item_name(waits.item));
+            let from = past.job_name(waits.waiter);
+            let to = past.job_name(waits.holder);
+            let item = past.item_name(waits.item);
             self.say(asked.time, format!("{from} asks for {item}, and waits for {to}"), origin);
             self.cycle.push(Edge { from, to, kind: "waits", item });
         }

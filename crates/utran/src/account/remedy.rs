@@ -72,10 +72,12 @@ impl Teller<'_> {
 
     /// `other` has had a CPU at these times, while `job` waited for one.
     fn suggest_for_cpu(&mut self, job: usize, other: usize, times: &[Range<f64>]) {
-        let (database, time) = (&self.spec.graph.database, times[times.len() / 2].start);
+        let database = &self.spec.graph.database;
+        let time = times[times.len() / 2].start;
         let [own, others] = [job, other].map(|job| self.actor_of(job));
         let stated = |job| self.transaction_at(job, time).map_or(0, |transaction| transaction.priority);
-        let (own_priority, others_priority) = (stated(job), stated(other));
+        let own_priority = stated(job);
+        let others_priority = stated(other);
         let is_tighter = time_allowed(own).is_some_and(|own| time_allowed(others).is_none_or(|others| own < others));
         let is_more_urgent = self.compare(other, job, time).is_lt();
         let rival = self.past.copy_name(other);
@@ -175,7 +177,8 @@ impl Teller<'_> {
     /// Says which setting lets the anomaly happen, and suggests another. `readers` are the attempts that have read too
     /// soon or let go of what they read, and `quitter` is an aborted one whose write was read after its abort.
     pub(super) fn blame_a_setting(&mut self, anomaly: Anomaly, readers: &[usize], quitter: Option<usize>) {
-        let (past, protocol) = (self.past, self.protocol().to_owned());
+        let past = self.past;
+        let protocol = self.protocol().to_owned();
         let left_standing = quitter.filter(|attempt| matches!(self.recovery_of(*attempt), Some(Recovery::Nothing)));
         let is_too_lax = |locks: ReadLocks| match anomaly {
             Anomaly::G0 => false,

@@ -35,7 +35,8 @@ impl Teller<'_> {
         times: &[Range<f64>],
         is_in_the_way: impl Fn(usize, Doing) -> bool,
     ) -> Vec<(usize, Times)> {
-        let (from, to) = (times[0].start, times[times.len() - 1].end);
+        let from = times[0].start;
+        let to = times[times.len() - 1].end;
         let alive = self.past.jobs.iter().enumerate().filter(|(other, alive)| {
             *other != job && alive.nominal < to && alive.ended.is_none_or(|(ended, _)| ended > from)
         });
@@ -52,7 +53,8 @@ impl Teller<'_> {
         job: usize,
         Share { doing, times, origin: (_, origin), .. }: &Share,
     ) -> Vec<(usize, Times)> {
-        let (actor, copy) = (|job: usize| self.past.jobs[job].actor, |job: usize| self.past.jobs[job].copy);
+        let actor = |job: usize| self.past.jobs[job].actor;
+        let copy = |job: usize| self.past.jobs[job].copy;
         let cpu = |job: usize| self.spec.graph.actors[actor(job)].cpu;
         match *doing {
             Doing::Ready | Doing::Preempted => self.rivals(job, times, |other, doing| {
@@ -124,7 +126,8 @@ impl Teller<'_> {
 
     /// Its own, whatever a protocol has raised it to. Larger is more urgent.
     fn urgency(&self, job: usize, time: f64) -> f64 {
-        let (graph, Job { actor, nominal, .. }) = (&self.spec.graph, &self.past.jobs[job]);
+        let graph = &self.spec.graph;
+        let Job { actor, nominal, .. } = &self.past.jobs[job];
         if graph.database.scheduling == Scheduling::Edf {
             return -graph.actors[*actor].deadline.map_or(f64::MAX, |limit| nominal + as_f64(limit));
         }

@@ -21,7 +21,8 @@ impl History<'_> {
 
     /// With its transaction, unless that is the actor itself.
     pub fn attempt_name(&self, attempt: usize) -> String {
-        let (unit, job) = (self.attempts[attempt].unit, self.attempts[attempt].job);
+        let unit = self.attempts[attempt].unit;
+        let job = self.attempts[attempt].job;
         let is_lone = !unit.is_compensation && !self.graph.actors[self.jobs[job].actor].is_sequence;
         if is_lone { self.job_name(job) } else { format!("{}'s {}", self.job_name(job), unit.call) }
     }
@@ -108,7 +109,9 @@ impl History<'_> {
     }
 
     fn why_invalid(&self, attempt: usize, item: Item, rival: usize) -> String {
-        let (victim, name, shown) = (&self.attempts[attempt], self.attempt_name(rival), self.item_name(item));
+        let victim = &self.attempts[attempt];
+        let name = self.attempt_name(rival);
+        let shown = self.item_name(item);
         let written =
             |attempt: &Attempt| Vec::from_iter(attempt.writes.iter().map(|version| self.versions[*version].item));
         let has_read = victim.reads.iter().any(|read| read.item == item);

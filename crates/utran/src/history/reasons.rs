@@ -25,7 +25,8 @@ impl Scene<'_> {
                 };
                 let runner = self.runners.iter().position(is_meant)?;
                 let is_in = self.states[runner][*state].0;
-                let (machine, active) = (self.controllers().machine(self.runners[runner]), &self.states[runner]);
+                let machine = self.controllers().machine(self.runners[runner]);
+                let active = &self.states[runner];
                 let regions = machine.ancestry(*state).map(|outer| machine.states[outer].region);
                 let instead = regions.flat_map(|region| machine.states_of(region)).find(|other| active[*other].0)?;
                 let name = self.object_name((*class, object as usize - 1));
@@ -48,7 +49,8 @@ impl Scene<'_> {
             Term::All(parts) => self.first_that_is(false, parts)?,
             Term::Any(parts) => self.first_that_is(true, parts)?,
             Term::Binary(operation, parts) => {
-                let ((left, first), (right, second)) = (self.evaluate(&parts[0])?, self.evaluate(&parts[1])?);
+                let (left, first) = self.evaluate(&parts[0])?;
+                let (right, second) = self.evaluate(&parts[1])?;
                 (apply(*operation, left, right)?, [first, second].concat())
             }
         })
@@ -59,7 +61,8 @@ impl Scene<'_> {
         let (row, of_row) = self.evaluate(row.as_ref().unwrap_or(&Term::Value(0)))?;
         let object = (*class, usize::try_from(object - 1).ok()?);
         let (value, since) = self.value(object, *attribute, row)?;
-        let (name, spelled) = (self.attribute_name(object, *attribute, row), self.spell(object, *attribute, value));
+        let name = self.attribute_name(object, *attribute, row);
+        let spelled = self.spell(object, *attribute, value);
         let fact = (format!("{}.{name} is {spelled}", self.object_name(object)), since);
         Some((value, [of_object, of_row, vec![fact]].concat()))
     }

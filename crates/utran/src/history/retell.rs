@@ -69,7 +69,10 @@ impl Retelling<'_> {
     /// It passes over what makes no sense, since a user's own patterns may tell anything.
     fn hear(&mut self, &Sample { series, index, time: detail, at }: &Sample, clock_rate: f64) -> Option<()> {
         use Happening::*;
-        let (graph, who, number, time) = (self.history.graph, index as usize, detail as usize, at / clock_rate);
+        let graph = self.history.graph;
+        let who = index as usize;
+        let number = detail as usize;
+        let time = at / clock_rate;
         if series == Measure::Contended as u32 {
             self.contended = graph.item_at(who.checked_sub(1)?);
         }
@@ -117,9 +120,11 @@ impl Retelling<'_> {
 
     fn begin(&mut self, job: usize, unit: usize, began: f64) -> Option<()> {
         let History { legend, jobs, attempts, published, .. } = &mut self.history;
-        let (unit, snapshot) = (legend.units.get(unit.checked_sub(1)?)?, published.len());
+        let unit = legend.units.get(unit.checked_sub(1)?)?;
+        let snapshot = published.len();
         jobs[job].attempts.push(attempts.len());
-        let (reads, writes) = (Vec::new(), Vec::new());
+        let reads = Vec::new();
+        let writes = Vec::new();
         attempts.push(Attempt {
             job,
             unit,
@@ -210,11 +215,13 @@ impl Retelling<'_> {
     }
 
     fn follow_attempt(&mut self, entry @ Entry { time, what, job, item, detail, origin, .. }: Entry) -> Option<()> {
-        let (attempt, is_private) = (entry.attempt?, self.history.legend.has_private_writes);
+        let attempt = entry.attempt?;
+        let is_private = self.history.legend.has_private_writes;
         let position = self.history.entries.len();
         if matches!(what, Happening::Commits | Happening::Aborts) {
             let ended = &mut self.history.attempts[attempt];
-            (ended.ended, ended.last_entry) = (Some(time), Some(position));
+            ended.ended = Some(time);
+            ended.last_entry = Some(position);
         }
         match what {
             Happening::Reads => {
@@ -234,7 +241,8 @@ impl Retelling<'_> {
             }
             Happening::Aborts => {
                 let cause = *Cause::ALL.get((detail as usize).checked_sub(1)?)?;
-                let (of_locks, blamed) = (self.conflicts.remove(&job).flatten(), self.blamed.remove(&job).flatten());
+                let of_locks = self.conflicts.remove(&job).flatten();
+                let blamed = self.blamed.remove(&job).flatten();
                 let conflict = of_locks.or_else(|| self.invalidation(attempt, blamed?));
                 let conflict = conflict.filter(|_| cause == Cause::Conflict);
                 self.history.attempts[attempt].abort = Some((cause, conflict));
@@ -267,7 +275,8 @@ impl Retelling<'_> {
     }
 
     fn write(&mut self, writer: usize, Entry { time, item, origin, .. }: Entry) -> Option<usize> {
-        let (history, item) = (&mut self.history, item?);
+        let history = &mut self.history;
+        let item = item?;
         let is_input =
             |read: &&Read| history.graph.data[item.data].inputs.iter().any(|input| Access::may_touch(input, read.item));
         let inputs = history.attempts[writer].reads.iter().filter(is_input);
@@ -305,7 +314,8 @@ impl Retelling<'_> {
 
     /// The shortest one of waiting through a job. `through_queues`, a waiter waits for the others in its queue too.
     fn cycle(&self, start: usize, through_queues: bool) -> Option<Vec<Waits>> {
-        let (mut paths, mut reached) = (VecDeque::from([(start, Vec::<Waits>::new())]), HashSet::new());
+        let mut paths = VecDeque::from([(start, Vec::<Waits>::new())]);
+        let mut reached = HashSet::new();
         while let Some((waiter, path)) = paths.pop_front() {
             let Some(&item) = self.wanted.get(&waiter) else { continue };
             // Two in one queue cannot each be ahead of the other.

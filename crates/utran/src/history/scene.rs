@@ -101,7 +101,8 @@ impl<'a> Scene<'a> {
         time: f64,
         entries_before: usize,
     ) -> Option<()> {
-        let (number, next) = (detail as usize, self.doings.len());
+        let number = detail as usize;
+        let next = self.doings.len();
         let (party, what) = match happening {
             Happening::Acts => return self.runners.get(who).map(|_| self.acting = Party::Runner(who)),
             Happening::Stimulates => return Some(Party::Environment).map(|party| self.acting = party),
@@ -109,7 +110,8 @@ impl<'a> Scene<'a> {
             Happening::Carries => return Some(detail).map(|value| self.carried.push(value)),
             Happening::Posts => return self.mailboxes.get_mut(who).map(|mailbox| mailbox.push(self.last_sent)),
             Happening::Sends => {
-                let (receiver, arguments) = (*self.objects.get(who)?, std::mem::take(&mut self.carried));
+                let receiver = *self.objects.get(who)?;
+                let arguments = std::mem::take(&mut self.carried);
                 self.last_sent = next;
                 (self.acting, What::Sends { receiver, signal: number.checked_sub(1)?, arguments })
             }
@@ -135,8 +137,8 @@ impl<'a> Scene<'a> {
             }
             Happening::Lapses => (Party::Runner(who), What::Lapses),
             Happening::Assigns => {
-                let (object, [row, value]) =
-                    (*self.objects.get(who)?, std::mem::take(&mut self.carried).try_into().ok()?);
+                let object = *self.objects.get(who)?;
+                let [row, value] = std::mem::take(&mut self.carried).try_into().ok()?;
                 self.assigned.insert((object, number, row), (value, next));
                 (self.acting, What::Sets { object, attribute: number, row, value })
             }
@@ -183,7 +185,8 @@ impl<'a> Scene<'a> {
     /// After its machine, if the object has several.
     pub fn state_name(&self, runner: usize, state: usize) -> String {
         let runner = self.runners[runner];
-        let (machine, class) = (self.controllers().machine(runner), &self.controllers().classes[runner.class]);
+        let machine = self.controllers().machine(runner);
+        let class = &self.controllers().classes[runner.class];
         let name = &machine.states[state].name;
         if class.machines.len() == 1 { name.clone() } else { format!("{}.{name}", machine.name) }
     }
@@ -232,7 +235,8 @@ impl<'a> Scene<'a> {
                 } else {
                     format!("{}.", self.object_name(object))
                 };
-                let (name, value) = (self.attribute_name(object, attribute, row), self.spell(object, attribute, value));
+                let name = self.attribute_name(object, attribute, row);
+                let value = self.spell(object, attribute, value);
                 ("set", "sets", format!("{owner}{name} = {value}"), None)
             }
             What::Notes(text) => {

@@ -29,7 +29,8 @@ impl Spec {
 
     fn broken_claim(&self, probe: &str, check: &mut Check) -> Result<Option<String>, Error> {
         let probe = self.sibling(probe)?;
-        let (searchable, properties) = (Searchable::new(&probe)?, probe.graph.properties());
+        let searchable = Searchable::new(&probe)?;
+        let properties = probe.graph.properties();
         let claims = properties.keys().enumerate().filter(|(_, event)| matches!(event, Event::Isolation { .. }));
         let claims = Vec::from_iter(claims.map(|(position, _)| position));
         let survey = searchable.find(&claims, check, BUDGET)?;
@@ -72,7 +73,8 @@ fn keeps_apart(counting: &Counting, held: Mode, wanted: Mode) -> bool {
 
 /// A holder, and two who come before or after it, and are more and less urgent. Each `forbid` is named for the flaw.
 fn three_jobs(first: &(&str, &str, Mode), second: &(&str, &str, Mode), counting: &Counting, unit: &str) -> String {
-    let ((holds, held, mode), (asks, asked, wanted)) = (*first, *second);
+    let (holds, held, mode) = *first;
+    let (asks, asked, wanted) = *second;
     let start = format!("offset 0..3{unit}");
     // A rival may have begun before the holder, and ask after it.
     let rival = format!("begin  delay 0..2{unit}  {asks} x takes 1{unit}  commit");

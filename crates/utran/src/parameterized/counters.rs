@@ -66,7 +66,8 @@ impl Counters {
             let most = (!actor.has_any_number).then_some((actor.copies * actor.workers) as u32);
             system.add_state(String::new(), 0, if state < graph.actors.len() { most } else { Some(0) });
         }
-        let (stages, mut requests) = (add_stages(&mut system, pattern), IndexSet::new());
+        let stages = add_stages(&mut system, pattern);
+        let mut requests = IndexSet::new();
         for step in &steps {
             let broadcast = step.request.map(|request| requests.insert_full(request).0);
             system.rules.extend(step.rules(&jobs[step.from], pattern, &stages, broadcast));
@@ -88,7 +89,8 @@ impl Counters {
 /// The states that a job can get to if nobody is in its way, and the steps between them.
 fn reachable(actors: usize, programs: &Programs, pattern: &Pattern) -> Result<(IndexSet<Job>, Vec<Step>), String> {
     let mut jobs = IndexSet::<Job>::from_iter((0..actors).map(|actor| Job { actor, ..Job::default() }));
-    let (mut steps, mut from) = (Vec::new(), 0);
+    let mut steps = Vec::new();
+    let mut from = 0;
     while let Some(&job) = jobs.get_index(from) {
         for Move { to, request, events } in job.moves(programs) {
             let mut add = |event, to| steps.push(Step { from, to: jobs.insert_full(to).0, request, event });

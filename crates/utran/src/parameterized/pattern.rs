@@ -69,7 +69,8 @@ fn kinds_of_items(graph: &Graph) -> impl Iterator<Item = Item> {
 /// In each, one job uses the item before another that has used it has ended, its undo included.
 fn precursors<'a>(anomaly: Anomaly, item: Item, graph: &Graph, counting: &'a Counting) -> Vec<Pattern<'a>> {
     let access = Access { data: item.data, index: Some(Index::Fixed(item.row)), rows: item.row..=item.row };
-    let (reads, writes) = (Act::Reads(access.clone()), Act::Writes(access));
+    let reads = Act::Reads(access.clone());
+    let writes = Act::Writes(access);
     let anyone = |_: &Actor, _: &Transaction| true;
     let overlap = |covers: Box<Filter<'a>>, first: &Act, second: &Act| Pattern {
         in_order: true,

@@ -78,7 +78,8 @@ impl Programs {
 
         let mut this = Self { points: IndexSet::new(), starts: vec![IndexSet::new(); graph.actors.len()] };
         for (nth, actor, transaction) in units {
-            let (events, is_always_abortable) = (events(actor, transaction), is_always_abortable(actor, counting));
+            let events = events(actor, transaction);
+            let is_always_abortable = is_always_abortable(actor, counting);
             let mut reducer = Reducer {
                 pattern,
                 counting,
@@ -177,10 +178,8 @@ impl Reducer<'_> {
                 _ => false,
             })
         };
-        let (lock, touched) = (
-            self.counting.lock(self.transaction, is_write),
-            self.items.iter().enumerate().filter(|it| access.may_touch(*it.1)),
-        );
+        let lock = self.counting.lock(self.transaction, is_write);
+        let touched = self.items.iter().enumerate().filter(|it| access.may_touch(*it.1));
         let on_item = |(position, item): (usize, &Item)| Effect {
             lock: lock.map(|it| (position, it)),
             events: events(&|it| it.may_touch(*item)),

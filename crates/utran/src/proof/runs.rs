@@ -21,8 +21,9 @@ pub fn ask_for_conditions(Instantiated { network, legend, .. }: &mut Instantiate
 impl Searchable<'_> {
     /// Looks for a run of which the claim is false.
     pub fn bad_run(&self, claim: usize, check: &mut Check, budget: u64) -> Result<(Finding, Size), Error> {
-        let (graph, Model { queries, processes, .. }, legend) =
-            (&self.spec.graph, &self.model, &self.parts.legend.machines);
+        let graph = &self.spec.graph;
+        let Model { queries, processes, .. } = &self.model;
+        let legend = &self.parts.legend.machines;
         let asked = &queries[queries.len() - 1 - legend.conditions.iter().map(Vec::len).sum::<usize>()..];
         let mut asked =
             asked.iter().filter_map(|query| if let Formula::Always(term) = query { Some(term.clone()) } else { None });
@@ -75,7 +76,8 @@ fn translated(formula: &Temporal, is_true: bool, conditions: &mut impl Iterator<
             }
         }
         Temporal::Until(parts) => {
-            let (first, second) = (part(&parts[0]), part(&parts[1]));
+            let first = part(&parts[0]);
+            let second = part(&parts[1]);
             if is_true { first.until(second) } else { first.releases(second) }
         }
     }

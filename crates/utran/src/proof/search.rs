@@ -172,7 +172,8 @@ impl<'a> Searchable<'a> {
                 Site::Location { process, .. } | Site::Edge { process, .. } => Some(&self.model.processes[process]),
                 Site::Elsewhere => None,
             };
-            let (legend, mut origin) = (&self.parts.legend, process.and_then(|it| it.origin));
+            let legend = &self.parts.legend;
+            let mut origin = process.and_then(|it| it.origin);
             let (problem, hint) = match problem {
                 Problem::Fault(fault) if lack_of_room(fault).is_some() => continue,
                 Problem::Fault(fault)

@@ -46,10 +46,12 @@ impl Playback {
     }
 
     pub fn play(&self, narrator: &Narrator, seed: u64, commands: &[Command]) -> Result<Replay, Error> {
-        let (spec, goals) = (narrator.spec, narrator.properties.len());
+        let spec = narrator.spec;
+        let goals = narrator.properties.len();
         let sent =
             commands.iter().filter_map(|command| if let Command::Send(typed) = command { Some(typed) } else { None });
-        let (messages, mut network) = (IndexSet::<_>::from_iter(sent), self.network.clone());
+        let messages = IndexSet::<_>::from_iter(sent);
+        let mut network = self.network.clone();
         network.declarations.extend(messages.iter().enumerate().map(|(nth, typed)| typed.function(nth)));
         let model = Model::resolve(&network).map_err(|error| spec.ill_formed(&error))?;
         let senders = (0..messages.len()).filter_map(|nth| model.functions.iter().position(|it| it.name == name(nth)));
@@ -125,7 +127,8 @@ impl Playing<'_> {
     }
 
     fn look(&mut self) -> Result<(), RunError> {
-        let (now, Replay { samples, sightings, end, .. }) = (self.run.now(), &mut self.replay);
+        let now = self.run.now();
+        let Replay { samples, sightings, end, .. } = &mut self.replay;
         samples.append(self.run.samples());
         *end = now;
         for (goal, seen) in sightings.iter_mut().enumerate() {

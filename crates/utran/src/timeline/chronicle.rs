@@ -25,7 +25,8 @@ impl<'a> Chronicle<'a> {
     pub fn events(&mut self, selection: &Selection, circle: Option<usize>) -> Vec<Event> {
         let Selection { window, has_job, has_object, has_item } = selection;
         let History { entries, scene, .. } = self.history;
-        let (mut events, mut doings) = (Vec::new(), scene.doings.iter().enumerate().peekable());
+        let mut events = Vec::new();
+        let mut doings = scene.doings.iter().enumerate().peekable();
         for position in 0..=entries.len() {
             while let Some((nth, doing)) = doings.next_if(|(_, doing)| doing.entries_before <= position) {
                 if circle == Some(nth) {
@@ -46,7 +47,8 @@ impl<'a> Chronicle<'a> {
     }
 
     pub fn doing(&mut self, nth: usize) -> Event {
-        let (scene, doing) = (&self.history.scene, &self.history.scene.doings[nth]);
+        let scene = &self.history.scene;
+        let doing = &self.history.scene.doings[nth];
         let (kind, _, subject, to) = scene.describe(nth);
         Event {
             actor: Some(scene.party_name(doing.party).into()),
@@ -58,7 +60,8 @@ impl<'a> Chronicle<'a> {
     }
 
     fn event(&mut self, position: usize) -> Option<Event> {
-        let (entry, (kind, text)) = (self.history.entries[position], self.words(position)?);
+        let entry = self.history.entries[position];
+        let (kind, text) = self.words(position)?;
         Some(Event {
             actor: Some(self.history.graph.actors[self.history.jobs[entry.job].actor].name.clone()),
             job: Some(self.history.job_name(entry.job)),
@@ -81,10 +84,11 @@ impl<'a> Chronicle<'a> {
             .iter()
             .map(|lock| (lock.job, lock.from..lock.to, Some(lock.item), Err(lock.is_exclusive), None));
         let stretches = spells.chain(locks).filter_map(|(job, times, item, what, origin)| {
-            let (from, to) = (times.start.max(*window.start()), times.end.min(*window.end()).min(history.end));
+            let from = times.start.max(*window.start());
+            let to = times.end.min(*window.end()).min(history.end);
             (from < to && has_job(job) && has_item(item)).then(|| {
-                let (actor, name) =
-                    (&history.graph.actors[history.jobs[job].actor], item.map(|item| history.item_name(item)));
+                let actor = &history.graph.actors[history.jobs[job].actor];
+                let name = item.map(|item| history.item_name(item));
                 let (kind, text) = match what {
                     Ok(Doing::Running) => ("running", self.spec.excerpt(origin)),
                     Ok(doing) => (kind_of(doing), history.doing(doing)),

@@ -336,8 +336,8 @@ fn a_long_fork_is_no_write_skew() {
 fn a_timeline_keeps_what_is_asked_for() {
     let spec = Spec::parse(&common::fixture("tank.utran")).unwrap();
     let events = |simulation: Simulation| spec.simulate(&simulation.run(3)).unwrap().events;
-    let (all, part) =
-        (events(Simulation::new()), events(Simulation::new().actor("Sample").item("level").from("40ms").to("0.1s")));
+    let all = events(Simulation::new());
+    let part = events(Simulation::new().actor("Sample").item("level").from("40ms").to("0.1s"));
     let is_asked_for = |event: &&utran::timeline::Event| {
         (0.04..=0.1).contains(&event.time) && event.actor.as_deref() == Some("Sample") && event.item.is_some()
     };

@@ -83,7 +83,8 @@ fn it_stops_where_one_machine_does() {
     is_as_on_one_machine(&spec, |check| check);
     is_as_on_one_machine(&spec, |check| check.width(0.005));
 
-    let (cluster, sweep) = (Unruly::new(None), Sweep::new().vary("cpus", "1,2"));
+    let cluster = Unruly::new(None);
+    let sweep = Sweep::new().vary("cpus", "1,2");
     let [spread, alone] = [Check::new().on_cluster(&cluster), Check::new()].map(|check| {
         Vec::from_iter(Loader::new("t").sweep(text, &sweep, check).unwrap().into_iter().map(|it| it.report.unwrap()))
     });
@@ -102,11 +103,13 @@ fn a_run_that_fails_gives_the_error_of_one_machine() {
 
 #[test]
 fn a_lost_cluster_and_a_foreign_job_are_errors() {
-    let (spec, cluster) = (spec("tank.utran", ""), Unruly::new(Some(5)));
+    let spec = spec("tank.utran", "");
+    let cluster = Unruly::new(Some(5));
     assert_eq!(spec.check(Check::new().on_cluster(&cluster)).unwrap_err().diagnostics()[0].code(), "cluster");
 
     let sweep = |check| loader("tank").sweep(fixture("tank.utran"), &Sweep::new().vary("cpus", "1,2"), check);
-    let (counting, brief) = (Unruly::new(Some(1)), || Check::new().runs(1));
+    let counting = Unruly::new(Some(1));
+    let brief = || Check::new().runs(1);
     assert!(sweep(brief()).is_ok() && sweep(brief().on_cluster(&counting)).is_err());
 
     let job = cluster.0.borrow().worker.as_ref().unwrap().0.clone();

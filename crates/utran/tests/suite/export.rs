@@ -54,13 +54,15 @@ fn assert_grammatical(spec: &Spec, name: &str) {
 
 #[test]
 fn both_targets_of_every_fixture_keep_to_the_grammar_of_uppaal() {
-    let (fixtures, mut designs) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures"), 0);
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
+    let mut designs = 0;
     let mut pending = vec![fixtures];
     while let Some(path) = pending.pop() {
         if path.is_dir() {
             pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
         } else if ["utran", "uml", "xmi", "mdxml", "emx"].iter().any(|kind| path.extension().unwrap() == *kind) {
-            let (name, folder) = (path.to_str().unwrap(), path.parent().unwrap().to_owned());
+            let name = path.to_str().unwrap();
+            let folder = path.parent().unwrap().to_owned();
             let loader = Loader::new(name).files(move |beside| std::fs::read(folder.join(beside)));
             let loader = loader.pattern_file("wait_50.pattern", common::fixture("patterns/wait_50.pattern"));
             assert_grammatical(&loader.load(std::fs::read(&path).unwrap()).unwrap(), name);
@@ -128,7 +130,8 @@ fn a_symbolic_export_has_no_time_beyond_the_zones_of_uppaal() {
     let spec = |deadline: u32| {
         Spec::parse(&format!("transaction T {{ deadline {deadline}  begin compute takes 1 commit }}")).unwrap()
     };
-    let (longest, too_long) = (spec((1 << 29) - 2), spec((1 << 29) - 1));
+    let longest = spec((1 << 29) - 2);
+    let too_long = spec((1 << 29) - 1);
     assert_grammatical(&longest, "the longest");
     assert!(too_long.compile(Target::Symbolic).unwrap_err().to_string().contains("more than 536870910 times"));
     assert!(too_long.compile(Target::Smc).is_ok());

@@ -21,7 +21,8 @@ fn scripted(script: &str, mechanism: &str, level: &str) -> Spec {
     let transaction = |number: char| {
         let own = script.split(' ').zip(0..).filter(|(step, _)| step.contains(number));
         let (steps, times): (Vec<_>, Vec<_>) = own.map(|(step, position)| (step, 4_u64.pow(position))).unzip();
-        let (start, mut body) = (*times.first()?, String::new());
+        let start = *times.first()?;
+        let mut body = String::new();
         for (n, step) in steps.into_iter().enumerate() {
             let verb = ["read", "write", "commit", "abort"].into_iter().find(|verb| verb[..1] == step[..1])?;
             body += &format!("delay {} {verb} {} ", times[n] - times[n.saturating_sub(1)], &step[2..]);

@@ -13,9 +13,10 @@ fn formatted(text: &str) -> String {
 
 #[track_caller]
 fn assert_keeps_all(text: &str) {
-    let (once, comments) = (formatted(text), |text: &str| {
+    let once = formatted(text);
+    let comments = |text: &str| {
         Vec::from_iter(text.lines().filter_map(|line| Some(line.split_once("//")?.1.trim_end().to_owned())))
-    });
+    };
     assert_eq!(formatted(&once), once);
     assert_eq!(comments(&once), comments(text));
     assert_eq!(common::without_positions(&common::graph_of(&once)), common::without_positions(&common::graph_of(text)));

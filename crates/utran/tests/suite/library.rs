@@ -47,7 +47,8 @@ fn by_default_there_are_enough_runs_for_the_strictest_requirement() {
 
 #[test]
 fn a_cancelled_check_keeps_its_violations_and_claims_nothing_else() {
-    let (cancel, mut seen) = (CancelToken::new(), Vec::new());
+    let cancel = CancelToken::new();
+    let mut seen = Vec::new();
     let check = Check::new().runs(1_000_000_000).cancel_with(&cancel).on_progress(|progress| {
         seen.push(progress.done());
         if progress.done() > 500 {

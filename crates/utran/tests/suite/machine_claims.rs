@@ -51,7 +51,8 @@ fn the_train_doors_have_the_verdicts_of_the_paper() {
 
 #[test]
 fn the_verdicts_on_the_doors_depend_on_the_environment() {
-    let (text, last) = (fixture("train-doors.utran"), "  send disableDoors to tcms\n");
+    let text = fixture("train-doors.utran");
+    let last = "  send disableDoors to tcms\n";
     let opening = text.replace(last, &format!("{last}send limitReached to door[1]\n"));
     let guarded = opening.replace("-> MovingTrain {", "when forall d in Door: d.status == closed -> MovingTrain {");
     let cases = [
@@ -212,7 +213,8 @@ fn fairness_leaves_out_runs_in_which_a_machine_is_passed_over() {
              property p $ {{ eventually shy in Done }}"
         )
     };
-    let (weak, strong) = ("with weak fairness", "with strong fairness");
+    let weak = "with weak fairness";
+    let strong = "with strong fairness";
     expect(&spec("true"), "property/p", &[("", Violated), (weak, Holds), (strong, Holds)]);
     expect(&spec("busy.is_on"), "property/p", &[("", Violated), (weak, Violated), (strong, Holds)]);
     expect(&spec("false"), "property/p", &[(strong, Violated)]);
@@ -249,7 +251,8 @@ fn the_object_that_runs_a_job_hears_how_it_has_ended() {
         invariant left_alone { idle in S }
         property commits { eventually caller in Committed }
         property aborts { eventually caller in Aborted }";
-    let (commits, aborts) = ("begin  compute takes 2ms  commit", "begin  abort");
+    let commits = "begin  compute takes 2ms  commit";
+    let aborts = "begin  abort";
     let expires = format!("deadline 1ms  on_deadline abort  {commits}");
     expect(spec, "property/commits", &[(commits, Holds), (aborts, Violated), (&expires, Violated)]);
     expect(spec, "property/aborts", &[(commits, Violated), (aborts, Holds), (&expires, Holds)]);

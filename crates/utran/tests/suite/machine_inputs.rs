@@ -154,7 +154,8 @@ fn random_design(random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn what_the_fastest_environment_violates_does_not_hold_without_one() {
-    let (mut random, mut verdicts) = (fastrand::Rng::with_seed(1), Vec::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut verdicts = Vec::new();
     for _ in 0..60 {
         let open = random_design(&mut random);
         let closed = format!("{open} environment {{ repeat {{ one of {{ send a to it  send b to it }} }} }}");

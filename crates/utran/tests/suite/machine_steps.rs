@@ -97,7 +97,8 @@ fn a_transition_to_itself_leaves_the_state_and_an_internal_one_does_not() {
 /// 14.2.3.4.5 and 14.2.3.4.6. The order among regions is ours.
 #[test]
 fn every_region_is_entered_after_its_state_and_left_before_it() {
-    let (left, right) = (state("L1", "") + &state("L2", ""), state("R1", "on b -> A { note u }") + &state("R2", ""));
+    let left = state("L1", "") + &state("L2", "");
+    let right = state("R1", "on b -> A { note u }") + &state("R2", "");
     let both = state("B", &format!("region {{ {left} }} region {{ {right} }}"));
     let spec = spec(&(state("A", "on a -> L2 { note t }") + &both));
     let mut session = spec.interact(1).unwrap();

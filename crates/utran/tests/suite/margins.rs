@@ -23,7 +23,8 @@ fn an_m_m_1_queue_has_exponential_response_times() {
     let text = "transaction T { interarrival exponential(2ms)  queue 200  deadline 4ms  begin compute takes exponential(1ms) commit }
         check { horizon 100s }";
     let margins = margins(text, 20);
-    let (actor, response) = (&margins.actors[0], margins.actors[0].response.unwrap());
+    let actor = &margins.actors[0];
+    let response = margins.actors[0].response.unwrap();
     assert_near(response.mean, 0.002, 0.02);
     for (found, means) in [(response.p50, LN_2), (response.p99, 2.0 * LN_10), (response.p99_9, 3.0 * LN_10)] {
         assert_near(found, 0.002 * means, 0.05);
@@ -39,7 +40,8 @@ fn waits_are_put_down_to_their_causes_and_items() {
         transaction Urgent { copies 2  offset 4  priority 1  begin compute takes 2 commit }
         transaction T { offset 1  begin write row[7] takes 2 commit }";
     let margins = margins(text, 3);
-    let (actor, item) = (margins.actor("T").unwrap(), &margins.contended[0]);
+    let actor = margins.actor("T").unwrap();
+    let item = &margins.contended[0];
     assert_eq!((actor.lock_wait.mean, actor.cpu_wait.mean, actor.response.unwrap().max), (2.0, 2.0, 6.0));
     assert_eq!((item.item.as_str(), item.conflicts, item.mean_wait, margins.contended.len()), ("row[7]", 3, 2.0, 1));
     assert_eq!((margins.busy_cpus, margins.cpu_use), (9.0 / 7.0, Some(9.0 / 14.0)));

@@ -116,7 +116,8 @@ fn a_recovery_whose_time_has_no_bound_still_ends_while_others_go_on() {
 
 #[test]
 fn a_search_that_falls_short_proves_nothing_and_says_why() {
-    let (spec, cancelled) = (common::spec("autoquarry.utran", ""), CancelToken::new());
+    let spec = common::spec("autoquarry.utran", "");
+    let cancelled = CancelToken::new();
     cancelled.cancel();
     let reports = [
         (spec.check(exhaustive().memory_limit(50_000_000)), "memory"),

@@ -55,13 +55,15 @@ enum Dependency {
 impl History {
     fn of(samples: &[Sample], protocol: &str, is_compensated: [bool; 4]) -> Self {
         let is_private = OTHERS.contains(&protocol) && protocol != "none";
-        let (mut history, mut running) = (Self::default(), BTreeMap::new());
+        let mut history = Self::default();
+        let mut running = BTreeMap::new();
         for &Sample { series, index: job, time, .. } in samples.iter().filter(|sample| sample.series >= 100) {
             if series == 100 {
                 running.insert(job, history.attempts.len());
                 history.attempts.push(Attempt { snapshot: history.current, ..Attempt::default() });
             }
-            let (who, item) = (running[&job], time as usize);
+            let who = running[&job];
+            let item = time as usize;
             let attempt = &mut history.attempts[who];
             match series {
                 101 if attempt.private.contains(&item) => {}
@@ -137,7 +139,8 @@ impl History {
         let edges = self.edges();
         let has_cycle = |first: &[Dependency], others: &[Dependency]| {
             edges.iter().filter(|edge| first.contains(&edge.2)).any(|&(start, next, _)| {
-                let (mut reached, mut pending) = (BTreeSet::from([next]), vec![next]);
+                let mut reached = BTreeSet::from([next]);
+                let mut pending = vec![next];
                 while let Some(here) = pending.pop() {
                     let onward = edges.iter().filter(|edge| edge.0 == here && others.contains(&edge.2));
                     pending.extend(onward.map(|edge| edge.1).filter(|to| reached.insert(*to)));
@@ -150,7 +153,8 @@ impl History {
             let targets = |from: usize, is_anti: bool| {
                 edges.iter().filter(move |edge| edge.0 == from && (edge.2 == Anti) == is_anti).map(|edge| edge.1)
             };
-            let (mut reached, mut pending) = (BTreeSet::from([next]), vec![next]);
+            let mut reached = BTreeSet::from([next]);
+            let mut pending = vec![next];
             while let Some(here) = pending.pop() {
                 for middle in targets(here, false) {
                     if middle == start {

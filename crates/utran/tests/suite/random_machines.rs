@@ -70,7 +70,8 @@ impl Machine {
         machine.add_region(None, 2, rng);
         let plain = Vec::from_iter((0..machine.states.len()).filter(|it| machine.states[*it].is_plain()));
         for _ in 0..2 * plain.len() {
-            let (source, signal) = (plain[rng.usize(..plain.len())], (rng.u8(..8) > 0).then(|| rng.usize(..SIGNALS)));
+            let source = plain[rng.usize(..plain.len())];
+            let signal = (rng.u8(..8) > 0).then(|| rng.usize(..SIGNALS));
             let target = (signal.is_none() || rng.u8(..6) > 0).then(|| rng.usize(..machine.states.len()));
             machine.transitions.push(Transition {
                 source,
@@ -92,7 +93,8 @@ impl Machine {
         let region = self.owners.len();
         self.owners.push(owner);
         for nth in 0..rng.usize(2..=3) {
-            let (state, history) = (self.states.len(), (nth == 2 && rng.bool()).then(|| rng.bool()));
+            let state = self.states.len();
+            let history = (nth == 2 && rng.bool()).then(|| rng.bool());
             let is_choice = nth == 2 && history.is_none();
             let defers = (nth < 2 && rng.u8(..4) == 0).then(|| rng.usize(..SIGNALS));
             self.states.push(State { region, regions: Vec::new(), defers, history, is_choice });
@@ -181,7 +183,8 @@ impl Machine {
     /// Each of the transitions in turn, in every order, less those that clash with an earlier one.
     fn fire(&self, moment: &Moment, transitions: &[usize]) -> Vec<Moment> {
         let leaves = |one: usize, other: usize| {
-            let (transition, source) = (&self.transitions[one], self.transitions[other].source);
+            let transition = &self.transitions[one];
+            let source = self.transitions[other].source;
             let is_within = |scope| self.path(source).iter().any(|state| self.states[*state].region == scope);
             self.scope(transition).map_or(transition.source == source, is_within)
         };
@@ -248,7 +251,8 @@ impl Machine {
     fn reachable(&self) -> BTreeSet<(usize, usize)> {
         let mut start = Moment::default();
         self.enter(&mut start, 0, &[], false);
-        let (mut seen, mut pending) = (BTreeSet::from([start.clone()]), vec![start]);
+        let mut seen = BTreeSet::from([start.clone()]);
+        let mut pending = vec![start];
         while let Some(moment) = pending.pop() {
             pending.extend(self.successors(&moment).into_iter().filter(|next| seen.insert(next.clone())));
         }

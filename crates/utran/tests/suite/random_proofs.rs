@@ -62,7 +62,8 @@ fn a_default_check_passes_nothing_that_a_search_finds_wherever_it_is_stopped() {
 
 /// A default check that is cancelled at one of its reports of progress, with how many of those there were.
 fn stopped_at(spec: &Spec, moment: u64) -> (Report, u64) {
-    let (cancel, mut moments) = (CancelToken::new(), 0);
+    let cancel = CancelToken::new();
+    let mut moments = 0;
     let check = Check::new().memory_limit(MEMORY).cancel_with(&cancel).on_progress(|_| {
         if moments == moment {
             cancel.cancel();

@@ -15,7 +15,8 @@ use utran_uppaal::{Engine, expand_stages};
 use crate::common::random::{HORIZON, LOCKING, any_spec, config, instantiate, specs};
 
 fn counts(parts: &Instantiated, network: &Network, runs: u64) -> Vec<u64> {
-    let (model, horizon) = (Model::resolve(network).unwrap(), Horizon::at(parts.horizon.on_clocks));
+    let model = Model::resolve(network).unwrap();
+    let horizon = Horizon::at(parts.horizon.on_clocks);
     let experiment = Experiment { runs, seed: 1, threads: NonZero::<usize>::MIN };
     let simulator = Simulator::of_queries(&model, parts.properties.len(), horizon).unwrap();
     simulator.count(experiment, &AtomicBool::new(false), |_| {}).unwrap().counts
@@ -47,7 +48,8 @@ proptest! {
     #[test]
     fn runs_replay_on_the_reference(text in any_spec()) {
         let Instantiated { network, properties, horizon, .. } = instantiate(&text, "", Purpose::Measurement);
-        let (model, end) = (Model::resolve(&network).unwrap(), horizon.on_clocks);
+let model = Model::resolve(&network).unwrap();
+let end = horizon.on_clocks;
         let trace = Simulator::stepwise(&model, &Simulator::goals(&model, properties.len()).unwrap(), Horizon::at(end)).unwrap().trace(3, 0).unwrap();
         prop_assert_eq!(State::new(&model, end, 3, 0).replay(&trace, end), Ok(()));
     }
@@ -66,7 +68,8 @@ proptest! {
         // The engine cannot stop a clock that the guards of others read.
         let parts = instantiate(&text.replace("preemption full", ""), "", Purpose::Simulation);
         for (a, b) in counts(&parts, &parts.network, 300).into_iter().zip(counts(&parts, &exported(&parts), 300)) {
-            let (first, second) = (interval(a, 300, 0.9999), interval(b, 300, 0.9999));
+let first = interval(a, 300, 0.9999);
+let second = interval(b, 300, 0.9999);
             prop_assert!(first.low <= second.high && second.low <= first.high, "{a} against {b}");
         }
     }

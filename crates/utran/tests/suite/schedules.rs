@@ -50,7 +50,8 @@ fn fixed_priorities_give_the_responses_of_the_analysis() {
 #[test]
 fn the_first_job_need_not_be_the_worst() {
     let report = run("", &computing(&[(26, 70, 70), (62, 100, 118)]), 700);
-    let (response, each) = (report.margins().actors[1].response.unwrap(), [114, 102, 116, 104, 118, 106, 94]);
+    let response = report.margins().actors[1].response.unwrap();
+    let each = [114, 102, 116, 104, 118, 106, 94];
     assert_eq!((worst(&report), missed(&report)), (vec![26.0, 118.0], vec![0, 0]));
     assert_eq!((response.p50, response.mean), (106.0, f64::from(each.iter().sum::<i32>()) / 7.0));
 }
@@ -106,7 +107,8 @@ fn crossed_locks() {
 #[test]
 fn mars_pathfinder() {
     let under = |protocol, guidance, weather| {
-        let (bus, alone) = ("write x", "compute");
+        let bus = "write x";
+        let alone = "compute";
         let tasks = [
             (alone, 1, 5),
             (bus, 1, 5),

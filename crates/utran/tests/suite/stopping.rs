@@ -11,7 +11,8 @@ fn requiring(percent: &str) -> Spec {
 
 /// The last checkpoint of a check that is cancelled once it has made more than this many runs.
 fn stopped(spec: &Spec, check: Check, runs: u64) -> (Report, Checkpoint) {
-    let (cancel, mut last) = (CancelToken::new(), None);
+    let cancel = CancelToken::new();
+    let mut last = None;
     let check = check.cancel_with(&cancel).on_checkpoint(|checkpoint| last = Some(checkpoint));
     let report = spec.check(check.on_progress(|progress| {
         if progress.done() > runs {
@@ -36,7 +37,8 @@ fn an_open_requirement_goes_on_until_it_is_decided_or_given_up() {
 #[test]
 fn a_width_is_reached_at_the_same_run_on_any_number_of_threads() {
     let report = |threads| Spec::parse(SELDOM).unwrap().check(Check::new().width(0.004).threads(threads)).unwrap();
-    let (one, outcome) = (report(1), report(7).outcomes()[0].clone());
+    let one = report(1);
+    let outcome = report(7).outcomes()[0].clone();
     assert!(one.is_sequential() && one == report(7));
     assert!(outcome.low() < 0.01 && 0.01 < outcome.high(), "{outcome:?}");
     assert!((0.0038..=0.004).contains(&(outcome.high() - outcome.low())), "{outcome:?}");
@@ -57,10 +59,12 @@ fn a_probe_stops_as_soon_as_its_verdict_is_known() {
 
 #[test]
 fn a_resumed_check_has_the_result_that_it_would_have_had() {
-    let (spec, check) = (requiring("98"), || Check::new().method(utran::Method::Statistical).width(0.0012));
+    let spec = requiring("98");
+    let check = || Check::new().method(utran::Method::Statistical).width(0.0012);
     let (part, checkpoint) = stopped(&spec, check().threads(1), 0);
     assert!(!part.is_complete() && part.verdict() == Verdict::Undecided);
-    let (whole, checkpoint) = (spec.check(check()).unwrap(), Checkpoint::from_bytes(&checkpoint.to_bytes()).unwrap());
+    let whole = spec.check(check()).unwrap();
+    let checkpoint = Checkpoint::from_bytes(&checkpoint.to_bytes()).unwrap();
     let (resumed, last) = stopped(&spec, check().threads(3).resume(checkpoint), u64::MAX);
     assert!(whole.verdict() == Verdict::Holds && resumed == whole);
     assert!(stopped(&spec, check().resume(last), 0).0 == whole, "nothing was left to cancel");
@@ -68,7 +72,8 @@ fn a_resumed_check_has_the_result_that_it_would_have_had() {
 
 #[test]
 fn a_checkpoint_of_anything_else_is_refused() {
-    let (spec, check) = (requiring("98"), || Check::new().runs(10));
+    let spec = requiring("98");
+    let check = || Check::new().runs(10);
     let (_, checkpoint) = stopped(&spec, check(), u64::MAX);
     let message = |error: Error| error.diagnostics()[0].message().to_owned();
     let refusal = |spec: &Spec, check: Check| message(spec.check(check.resume(checkpoint.clone())).unwrap_err());

@@ -13,7 +13,9 @@ const COMMIT: &str = "CommitOP";
 /// An activity whose steps follow each other. Each is a stereotype with tags, and `min_delay=…` delays the edge to the
 /// next.
 fn activity(name: &str, stereotype: &str, steps: &[&str]) -> [String; 2] {
-    let (mut nodes, mut applied, mut count) = (String::new(), format!("<U:{stereotype} base_Activity='{name}'/>\n"), 0);
+    let mut nodes = String::new();
+    let mut applied = format!("<U:{stereotype} base_Activity='{name}'/>\n");
+    let mut count = 0;
     for step in steps {
         if step.starts_with("min_delay") {
             applied += &format!("<U:DelayedNext {step} base_ActivityEdge='{name}e{count}'/>\n");
@@ -356,7 +358,8 @@ fn inspection_tells_the_tool_and_who_uses_what() {
         ("ea.xmi", "Enterprise Architect"),
     ] {
         let inspection = Loader::new(dialect).inspect(common::fixture_bytes(&format!("xmi/boiler-{dialect}"))).unwrap();
-        let (uml, uses) = (inspection.uml.unwrap(), inspection.spec.unwrap().data_uses());
+        let uml = inspection.uml.unwrap();
+        let uses = inspection.spec.unwrap().data_uses();
         assert_eq!((uml.tool.as_str(), uml.activities, uml.recognised["Transaction"]), (tool, 5, 4));
         let read = uses.iter().filter(|used| used.reads).map(|used| format!("{} {}", used.actor, used.data));
         assert_eq!(Vec::from_iter(read), ["Manœuvre d1", "Manœuvre d2", "Manœuvre d3"]);

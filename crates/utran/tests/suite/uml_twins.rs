@@ -45,7 +45,8 @@ fn each_tool_s_model_is_its_twin() {
             let name = format!("xmi/{system}-{dialect}");
             let spec = Loader::new(&name).load(common::fixture_bytes(&name)).unwrap();
             assert!(spec.warnings().iter().all(|warning| warning.code() == "refresh"), "{name}: {:?}", spec.warnings());
-            let (drawn, twin) = (graph(spec.to_text()), common::fixture(&format!("xmi/{system}.utran")));
+            let drawn = graph(spec.to_text());
+            let twin = common::fixture(&format!("xmi/{system}.utran"));
             let twin = if drawn.has_units { twin } else { twin.replace("ms", "") };
             assert_eq!(essence(drawn.clone()), essence(graph(&twin)), "{name}");
             assert_ne!(essence(drawn), essence(graph(&twin.replacen("priority 1", "priority 0", 1))), "{name}");

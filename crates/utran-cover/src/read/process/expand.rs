@@ -105,7 +105,8 @@ impl Description {
                 format!("the shared variables, or those of a process, have more than {MAX_STATES} values together");
             return Err(Diagnostic::error(Code::Limit, None, message, "give them fewer"));
         }
-        let (mut system, mut codes) = (System::default(), Vec::new());
+        let mut system = System::default();
+        let mut codes = Vec::new();
         for (space, kind, most) in [(&shared, "shared", Some(1)), (&local, "process", None)] {
             for number in 0..space.size {
                 let name = format!("{kind} {{{}}}", space.describe(number, &self.symbols, |digit| digit > 0));
@@ -116,7 +117,9 @@ impl Description {
         system.claims = vec![Vector::of(0..shared.size as State)];
         system.coding = Some(Coding { shared: shared.size as State, codes });
 
-        let (values, rules, broadcasts) = (vec![0; self.variables.len()], Vec::new(), IndexSet::new());
+        let values = vec![0; self.variables.len()];
+        let rules = Vec::new();
+        let broadcasts = IndexSet::new();
         let mut expansion =
             Expansion { description: self, shared, local, values, rules, broadcasts, cases_left: MAX_CASES };
         self.rules.iter().try_for_each(|rule| expansion.rule(rule))?;
@@ -133,7 +136,8 @@ impl Expansion<'_> {
         processes: usize,
         mut visit: impl FnMut(&mut Self, &Arc<str>, State) -> Evaluated<()>,
     ) -> Parsed<()> {
-        let (description, choices) = (self.description, Space::new(self.description, |nth, _| choices.contains(&nth)));
+        let description = self.description;
+        let choices = Space::new(self.description, |nth, _| choices.contains(&nth));
         let cases = [choices.size, self.shared.size, self.local.size + CASES_OF_A_VISIT]
             .into_iter()
             .fold(processes, usize::saturating_mul);
@@ -234,7 +238,8 @@ impl Expansion<'_> {
     }
 
     fn goal(&mut self, Never { name, choices, conditions }: &Never) -> Parsed<Goal> {
-        let (mut targets, mut sets) = (Vec::new(), IndexSet::<Arc<[State]>>::new());
+        let mut targets = Vec::new();
+        let mut sets = IndexSet::<Arc<[State]>>::new();
         self.for_each((name, choices), conditions.len(), |this, _, shared| {
             let mut set = |condition: &Term| {
                 let (position, _) =

@@ -102,8 +102,9 @@ impl Term {
                 (Self::Binary(Operator::Subtract, [Self::Constant(0), of(inner, &Sort::Number)?].into()), Sort::Number)
             }
             Expr::Binary(op @ (Operator::And | Operator::Or | Operator::Imply), a, b) => {
-                let (a, b, settled) =
-                    (of(a, &Sort::Truth)?, of(b, &Sort::Truth)?, Self::Constant((*op != Operator::And).into()));
+                let a = of(a, &Sort::Truth)?;
+                let b = of(b, &Sort::Truth)?;
+                let settled = Self::Constant((*op != Operator::And).into());
                 (if *op == Operator::Or { choice(a, settled, b) } else { choice(a, b, settled) }, Sort::Truth)
             }
             Expr::Binary(op @ (Operator::Equal | Operator::NotEqual), a, b) => {

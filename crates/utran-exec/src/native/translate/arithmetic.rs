@@ -27,7 +27,8 @@ impl Translator<'_> {
     }
 
     pub fn require_within(&mut self, value: Value, low: i64, high: i64) {
-        let (above_low, width) = (self.add(value, -low), self.number(high - low));
+        let above_low = self.add(value, -low);
+        let width = self.number(high - low);
         let is_outside = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, above_low, width);
         self.give_up_if(is_outside);
     }
@@ -38,7 +39,8 @@ impl Translator<'_> {
     }
 
     fn require_size(&mut self, value: Value, largest: f64) -> Value {
-        let (size, largest) = (self.builder.ins().fabs(value), self.builder.ins().f64const(largest));
+        let size = self.builder.ins().fabs(value);
+        let largest = self.builder.ins().f64const(largest);
         let is_beyond = self.builder.ins().fcmp(FloatCC::UnorderedOrGreaterThan, size, largest);
         self.give_up_if(is_beyond);
         value
@@ -136,7 +138,8 @@ impl Translator<'_> {
             Math::Multiply => self.time(TimeOp::Multiply, a, b),
             Math::Divide => self.time(TimeOp::Divide, a, b),
             Math::Random => {
-                let (limit, share) = (self.real(a), self.uniform(process, Record::UPDATES));
+                let limit = self.real(a);
+                let share = self.uniform(process, Record::UPDATES);
                 self.builder.ins().fmul(limit, share)
             }
             _ => {
@@ -157,16 +160,18 @@ impl Translator<'_> {
         let mut signature = self.module.make_signature();
         signature.params.extend(arguments.iter().map(|&value| AbiParam::new(self.builder.func.dfg.value_type(value))));
         signature.returns.push(AbiParam::new(F64));
-        let (signature, address) = (self.builder.import_signature(signature), self.number(function as i64));
+        let signature = self.builder.import_signature(signature);
+        let address = self.number(function as i64);
         let call = self.builder.ins().call_indirect(signature, address, arguments);
         self.builder.inst_results(call)[0]
     }
 
     pub fn uniform(&mut self, process: Slot, stream: Slot) -> Value {
-        let (bits, spare) = (self.bits(process, stream), self.number(11));
+        let bits = self.bits(process, stream);
+        let spare = self.number(11);
         let kept = self.builder.ins().ushr(bits, spare);
-        let (whole, unit) =
-            (self.builder.ins().fcvt_from_sint(F64, kept), self.builder.ins().f64const(f64::EPSILON / 2.0));
+        let whole = self.builder.ins().fcvt_from_sint(F64, kept);
+        let unit = self.builder.ins().f64const(f64::EPSILON / 2.0);
         self.builder.ins().fmul(whole, unit)
     }
 
@@ -176,7 +181,8 @@ impl Translator<'_> {
     }
 
     pub fn below(&mut self, count: Slot, process: Slot) -> Value {
-        let (bits, count) = (self.bits(process, Record::MOVES), self.int(count));
+        let bits = self.bits(process, Record::MOVES);
+        let count = self.int(count);
         self.builder.ins().umulhi(bits, count)
     }
 

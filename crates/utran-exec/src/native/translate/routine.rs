@@ -52,7 +52,9 @@ pub fn translate<'a>(
     builder.switch_to_block(start);
     let arguments = builder.block_params(start).to_vec();
     let (temporaries, targets) = Default::default();
-    let (memory, process, is_contained) = (arguments[0], arguments[1], true);
+    let memory = arguments[0];
+    let process = arguments[1];
+    let is_contained = true;
     let mut this =
         Translator { links, builder, module, routine, memory, process, temporaries, targets, giving_up, is_contained };
     passed(links.program, routine).zip(&arguments[2..]).for_each(|(slot, value)| this.set(slot, *value));
@@ -92,11 +94,13 @@ impl Translator<'_> {
                 self.compute(to, |this| this.get(from, ty));
             }
             Op::Load { to, base, index } => {
-                let (index, ty) = (self.int(index), if is_real_soon(to, next) { F64 } else { I64 });
+                let index = self.int(index);
+                let ty = if is_real_soon(to, next) { F64 } else { I64 };
                 self.compute(to, |this| this.load(ty, base, Some(index)));
             }
             Op::Store { base, index, from } => {
-                let (index, value) = (self.int(index), self.get(from, self.type_of(from)));
+                let index = self.int(index);
+                let value = self.get(from, self.type_of(from));
                 self.store(base, Some(index), value);
             }
             Op::Add { to, a, b } => self.compute(to, |this| this.integer(Operator::Add, a, b)),
@@ -167,9 +171,10 @@ impl Translator<'_> {
     }
 
     fn call(&mut self, routine: RoutineId, process: Slot, then: Then) {
-        let (program, id) = (self.links.program, self.links.ids[routine.0 as usize]);
-        let (callee, function) =
-            (&program.routines[routine.0 as usize], self.module.declare_func_in_func(id, self.builder.func));
+        let program = self.links.program;
+        let id = self.links.ids[routine.0 as usize];
+        let callee = &program.routines[routine.0 as usize];
+        let function = self.module.declare_func_in_func(id, self.builder.func);
         let mut arguments = vec![self.memory, self.int(process)];
         arguments.extend(passed(program, callee).map(|slot| self.int(slot)));
         if then == Then::Return {
@@ -181,9 +186,11 @@ impl Translator<'_> {
     }
 
     fn dispatch(&mut self, base: u32, index: Slot, process: Slot, then: Then) {
-        let (table, index) = (self.links.table, self.int(index));
+        let table = self.links.table;
+        let index = self.int(index);
         let position = self.add(index, base.into());
-        let (offset, start) = (self.offset(position, table.len()), self.number(table.as_ptr() as i64));
+        let offset = self.offset(position, table.len());
+        let start = self.number(table.as_ptr() as i64);
         let entry = self.builder.ins().iadd(start, offset);
         let routine = self.builder.ins().load(I64, MemFlagsData::trusted().with_readonly(), entry, 0);
         let callee = self.builder.import_signature(signature(self.links.program, &Routine::default()));
@@ -203,7 +210,8 @@ impl Translator<'_> {
     }
 
     fn record(&mut self, series: Slot, index: Slot, time: Slot) {
-        let (length, first) = (self.register(Register::Samples), self.links.program.samples);
+        let length = self.register(Register::Samples);
+        let first = self.links.program.samples;
         let used = self.int(length);
         self.require_within(used, 0, ((SAMPLE_ROOM - 1) * SAMPLE_WORDS) as i64);
         let words = [self.int(series), self.int(index), self.real(time), self.real(self.register(Register::Now))];

@@ -60,7 +60,8 @@ impl Expander<'_> {
         let ty = expected
             .cloned()
             .unwrap_or_else(|| if typed.is_empty() { common_type([&left, &right]) } else { common_type(typed) });
-        let (mut left, right) = (left.bag_of(&ty, a.span)?, right.bag_of(&ty, b.span)?);
+        let mut left = left.bag_of(&ty, a.span)?;
+        let right = right.bag_of(&ty, b.span)?;
         if op != "union" {
             self.spend(left.cost_beside(&left) + left.cost_beside(&right) + right.cost_beside(&right), span)?;
         }
@@ -151,7 +152,9 @@ impl Expander<'_> {
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Term> {
-        let (span, truth, mut terms) = (body.span, Type::truth(), Vec::new());
+        let span = body.span;
+        let truth = Type::truth();
+        let mut terms = Vec::new();
         for (condition, inside) in self.turns(binder, context)? {
             let term = self.term(body, if how == ":" { expected } else { Some(&truth) }, &inside)?;
             terms.push(match how {

@@ -65,7 +65,8 @@ impl Expander<'_> {
         context: &Context,
     ) -> Parsed<Value> {
         let whole = self.value(whole, expected, context)?;
-        let (position, mut parts) = (field(&whole.ty, name)?, whole.parts());
+        let position = field(&whole.ty, name)?;
+        let mut parts = whole.parts();
         parts[position] = self.value_of(new, &parts[position].ty, context)?;
         Ok(Value::compose(&whole.ty, parts, new.span))
     }

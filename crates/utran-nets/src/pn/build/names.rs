@@ -108,7 +108,8 @@ impl Expander<'_> {
     /// A misspelt constant would match every token.
     fn warn_of_slip(&mut self, name: &Name, constants: &[(String, i64)]) {
         if let Some(near) = nearest(&name.text, constants.iter().map(|(constant, _)| &**constant)) {
-            let (message, hint) = (format!("`{}` is a new variable", name.text), format!("did you mean `{near}`?"));
+            let message = format!("`{}` is a new variable", name.text);
+            let hint = format!("did you mean `{near}`?");
             self.warnings.push(Diagnostic::warning(Code::UnknownName, name.span, message, hint));
         }
     }
@@ -127,7 +128,8 @@ impl Expander<'_> {
                 return Err(Diagnostic::unknown("function", &name.text, name.span, known, "define it above"));
             }
         };
-        let (parameters, home) = (&definition.function.parameters, Context::new(&definition.scope, context.subnet));
+        let parameters = &definition.function.parameters;
+        let home = Context::new(&definition.scope, context.subnet);
         if parameters.len() != arguments.len() {
             let message = format!("`{}` has {} parameters, and gets {}", name.text, parameters.len(), arguments.len());
             return Err(wrong(name.span, message, "give one value for each"));
@@ -145,13 +147,15 @@ impl Expander<'_> {
         let bind = |context: Context, ((_, name), value): (&(Name, Name), Value)| {
             context.with(name, Meaning::Parameter(value))
         };
-        let (ty, inside) = (home.ty(&function.ty)?, function.parameters.iter().zip(arguments).fold(home, bind));
+        let ty = home.ty(&function.ty)?;
+        let inside = function.parameters.iter().zip(arguments).fold(home, bind);
         self.term(&function.body, Some(&ty), &inside)?.convert(&ty, Conversion::Implicit, function.body.span)
     }
 
     /// A variable that is declared in so many words. It is the same at each expansion, and meets the condition of each.
     pub(super) fn choice(&mut self, binder: &Binder, is_hidden: bool, context: &Context) -> Parsed<Value> {
-        let (ty, Name { text: name, span }) = (context.ty(&binder.ty)?, &binder.name);
+        let ty = context.ty(&binder.ty)?;
+        let Name { text: name, span } = &binder.name;
         context.require_transition(*span)?;
         let (nth, _) = self.draft.choices.insert_full(*span);
         let name = if name.is_empty() { format!(":{nth:x}") } else { name.clone() };

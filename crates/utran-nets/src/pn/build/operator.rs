@@ -124,7 +124,8 @@ impl Expander<'_> {
 
     pub(super) fn connect(&mut self, op: &str, (a, at_a): (Term, Span), (b, at_b): (Term, Span)) -> Parsed<Term> {
         if !matches!(op, "until" | "release") && [&a, &b].iter().all(|it| !matches!(it, Term::Temporal(_))) {
-            let (a, b) = (a.truth(at_a)?, b.truth(at_b)?);
+            let a = a.truth(at_a)?;
+            let b = b.truth(at_b)?;
             return Ok(Term::Value(Value::truth(match op {
                 "&&" => a.and(b),
                 "||" => a.or(b),
@@ -133,7 +134,8 @@ impl Expander<'_> {
                 _ => !a.equals(b),
             })));
         }
-        let (a, b) = (self.temporal(a, at_a)?, self.temporal(b, at_b)?);
+        let a = self.temporal(a, at_a)?;
+        let b = self.temporal(b, at_b)?;
         Ok(Term::Temporal(match op {
             "&&" => a.and(b),
             "||" => a.or(b),

@@ -269,7 +269,8 @@ impl Term {
 
 pub fn convert(value: &Value, to: &Type, how: Conversion, span: Span) -> Parsed<Value> {
     value.convert(to, how, span).ok_or_else(|| {
-        let (found, wanted) = (value.ty.shape.describe(), to.shape.describe());
+        let found = value.ty.shape.describe();
+        let wanted = to.shape.describe();
         let message = match found == wanted {
             true => format!("this is {found} of another type than is needed"),
             false => format!("this is {found}, and {wanted} is needed"),

@@ -138,7 +138,8 @@ impl Expander<'_> {
         let Draft { variables, gates, inputs, .. } = std::mem::take(&mut self.draft);
         let variables =
             Vec::from_iter(variables.into_values().filter_map(|(variable, is_used)| is_used.then_some(variable)));
-        let (inputs, outputs) = (flows(&inputs), flows(&outputs));
+        let inputs = flows(&inputs);
+        let outputs = flows(&outputs);
         let plan = plan(&self.net.places, &variables, (&inputs, &gates), span)?;
         let subnets =
             IndexSet::<usize>::from_iter(fused.pieces.iter().map(|piece| piece.context.subnet)).into_iter().collect();
@@ -178,7 +179,8 @@ impl Expander<'_> {
     /// A function that is named like a variable gives that its value. So a subnet passes values to the others.
     fn equate_functions(&mut self) -> Parsed<()> {
         for definition in self.draft.functions.clone().iter().filter(|it| it.function.parameters.is_empty()) {
-            let (name, subnet) = (&definition.function.name, definition.local.map_or(0, |(subnet, _)| subnet));
+            let name = &definition.function.name;
+            let subnet = definition.local.map_or(0, |(subnet, _)| subnet);
             let context = self.inside(&Context::new(&definition.scope, subnet));
             if let Some(variable) = self.variable(&name.text, &context) {
                 let variable = self.draft.read(variable);
@@ -201,7 +203,8 @@ impl Expander<'_> {
     ) -> Parsed<Vec<(usize, Expr)>> {
         let Form::Quantified(":", binder, inner) = &*set.form else {
             let entry = classes.entry((set.span, label.into()));
-            let (number, condition) = (entry.index(), self.truth(set, context)?);
+            let number = entry.index();
+            let condition = self.truth(set, context)?;
             entry.or_insert_with(|| Class { kind, span: set.span, label: label.trim_start().into() });
             return Ok(Vec::from_iter((condition.known() != Some(0)).then_some((number, condition))));
         };

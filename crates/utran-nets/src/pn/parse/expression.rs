@@ -54,7 +54,8 @@ impl Parser {
     }
 
     pub(super) fn marking(&mut self) -> Parsed<Expression> {
-        let (start, mut items) = (self.span(), self.expressions()?);
+        let start = self.span();
+        let mut items = self.expressions()?;
         Ok(if items.len() == 1 { items.remove(0) } else { self.node(start, Form::List(items)) })
     }
 
@@ -65,7 +66,8 @@ impl Parser {
     /// Up to the first operator that is looser.
     fn at_level(&mut self, least: usize) -> Parsed<Expression> {
         self.nested(|this| {
-            let (start, mut left) = (this.span(), this.operand()?);
+            let start = this.span();
+            let mut left = this.operand()?;
             while let Kind::Symbol(op) = *this.peek(0)
                 && let Some(level) = infix_level(op).filter(|level| *level >= least)
                 && !(this.is_in_bindings && this.leads_to_bindings())

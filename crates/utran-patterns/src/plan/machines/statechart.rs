@@ -77,7 +77,8 @@ impl Kind {
 
 impl<'p, 'a> Wiring<'p, 'a> {
     pub(super) fn declare_kinds(&mut self) -> Vec<Instance> {
-        let (mut declared, mut first_activity) = (Vec::new(), 0);
+        let mut declared = Vec::new();
+        let mut first_activity = 0;
         for class in &self.controllers.classes {
             let kinds = class.machines.iter().map(|machine| {
                 let stem = if class.machines.len() == 1 {
@@ -114,7 +115,8 @@ impl<'p, 'a> Wiring<'p, 'a> {
     }
 
     fn chart(&mut self, class: usize, machine: usize) -> Chart<'_, 'p, 'a> {
-        let (kind, machine) = (self.kinds[class][machine].clone(), &self.controllers.classes[class].machines[machine]);
+        let kind = self.kinds[class][machine].clone();
+        let machine = &self.controllers.classes[class].machines[machine];
         Chart { wiring: self, class, machine, kind }
     }
 
@@ -126,7 +128,8 @@ impl<'p, 'a> Wiring<'p, 'a> {
     pub(super) fn machines(&mut self) -> Vec<Instance> {
         let mut automata = Vec::new();
         for (number, runner) in self.controllers.runners().enumerate() {
-            let (name, mut chart) = (self.controllers.runner_name(runner), self.chart(runner.class, runner.machine));
+            let name = self.controllers.runner_name(runner);
+            let mut chart = self.chart(runner.class, runner.machine);
             let mut own = vec![chart.automaton(&name)];
             own.extend(chart.kind.activities.clone().into_iter().map(|activity| chart.activity(&name, activity)));
             self.legend.runners.extend(own[0].name());
@@ -315,7 +318,8 @@ impl<'a> Chart<'_, '_, 'a> {
     }
 
     fn taking(&mut self) -> Instance {
-        let (machine, receptions) = (self.machine, Vec::from_iter(self.receptions()));
+        let machine = self.machine;
+        let receptions = Vec::from_iter(self.receptions());
         if receptions.is_empty() {
             return Instance::new("no_receptions");
         }

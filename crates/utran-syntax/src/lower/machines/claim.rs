@@ -38,7 +38,8 @@ impl<'a> Linking<'_, 'a> {
             }
             TermKind::Connected(connective, parts) => {
                 let [left, right] = parts.each_ref().map(|part| self.formula(part));
-                let (left, right) = (left?, right?);
+                let left = left?;
+                let right = right?;
                 match connective {
                     Connective::And => Temporal::All(vec![left, right]),
                     Connective::Or => Temporal::Any(vec![left, right]),

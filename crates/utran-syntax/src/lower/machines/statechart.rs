@@ -68,10 +68,12 @@ impl<'a> Linking<'_, 'a> {
             return self.fail(Code::Flow, empty.span, "this region has no state", "add one, like `state Idle`");
         }
         all(regions(inside).map(|written| {
-            let (region, first) = (machine.regions.len(), machine.states.len());
+            let region = machine.regions.len();
+            let first = machine.states.len();
             machine.regions.push(Region { owner, states: first..first, initial: (first, Vec::new()) });
             for state in &written.states {
-                let (position, Name { value: name, span }) = (machine.states.len(), state.name.clone());
+                let position = machine.states.len();
+                let Name { value: name, span } = state.name.clone();
                 if position == limits::STATES {
                     let message = format!("a machine has at most {} states", limits::STATES);
                     return self.fail(Code::Limit, span, message, "split it into several machines");
@@ -132,7 +134,8 @@ impl<'a> Linking<'_, 'a> {
                 written::StateKind::History { default: None, .. }
             );
             if has_no_default && start.region == region {
-                let (span, hint) = (start.span, format!("write `history {} -> …`", start.name));
+                let span = start.span;
+                let hint = format!("write `history {} -> …`", start.name);
                 return self.fail(Code::Flow, span, "a history that its region starts in needs a first state", hint);
             }
             self.chart_mut(chart).regions[region].initial = initial;
@@ -186,7 +189,9 @@ impl<'a> Linking<'_, 'a> {
         let machine = self.chart_mut(chart);
         machine.transitions.extend(transitions);
         let built = &mut machine.states[state];
-        (built.entry, built.exit, built.activity) = (effects.0?, effects.1?, effects.2?);
+        built.entry = effects.0?;
+        built.exit = effects.1?;
+        built.activity = effects.2?;
         built.defers = defers.map_or(Some(None), |signals| signals.map(Some))?;
         starts
     }
@@ -265,7 +270,8 @@ impl<'a> Linking<'_, 'a> {
                     return self.fail(Code::Flow, name.span, message, format!("add `run {}` to an effect", name.value));
                 }
                 self.built.answer(actor, answer).unwrap_or_else(|| {
-                    let (name, answers) = (format!("{} {}", name.value, answer.word()), Some((actor, answer)));
+                    let name = format!("{} {}", name.value, answer.word());
+                    let answers = Some((actor, answer));
                     self.built.signals.push(Signal { name, parameters: Vec::new(), answers });
                     self.built.signals.len() - 1
                 })

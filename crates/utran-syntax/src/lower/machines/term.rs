@@ -122,7 +122,8 @@ impl<'a> Linking<'_, 'a> {
             }
             TermKind::Binary(Operation::Comparison(comparison), parts) => truth(self.compare(*comparison, parts)?),
             TermKind::Connected(connective @ (Connective::And | Connective::Or | Connective::Implies), parts) => {
-                let (is_all, left) = (*connective == Connective::And, self.condition(&parts[0])?);
+                let is_all = *connective == Connective::And;
+                let left = self.condition(&parts[0])?;
                 let left = if *connective == Connective::Implies { left.negated() } else { left };
                 // As in a run, the right side is left alone if the left settles it: `i < N and door[i + 1].is_open`.
                 let is_settled = left == Term::Value((!is_all).into());
@@ -205,7 +206,8 @@ impl<'a> Linking<'_, 'a> {
         if let TermKind::Name(owner) = &owner.value
             && let Some((enumeration, _, literals)) = self.enumerations.get_full(owner.as_str())
         {
-            let (position, known) = (literals.get_index_of(name.value.as_str()), literals.keys().copied().collect());
+            let position = literals.get_index_of(name.value.as_str());
+            let known = literals.keys().copied().collect();
             let literal = position.or_else(|| self.unknown("literal", name, |_| known, "add it to the `enum`"))?;
             return Some(Meaning::Single((Term::Value(literal as i64), Sort::Literal(enumeration))));
         }
@@ -215,8 +217,8 @@ impl<'a> Linking<'_, 'a> {
     }
 
     fn cell(&self, class: usize, object: Term, attribute: usize) -> Meaning {
-        let (declared, cell) =
-            (&self.built.classes[class].attributes[attribute], Cell { class, object, attribute, row: None });
+        let declared = &self.built.classes[class].attributes[attribute];
+        let cell = Cell { class, object, attribute, row: None };
         match declared.rows.clone() {
             Some(rows) => Meaning::Rows { cell, sort: declared.sort.clone(), rows },
             None => Meaning::Single((Term::Read(cell.into()), declared.sort.clone())),
@@ -248,7 +250,8 @@ impl<'a> Linking<'_, 'a> {
             return self.unknown("machine", machine, |_| names, "name a state alone, or after its machine");
         }
         let is_meant = |nth: &usize| machine.is_none_or(|machine| machine.value == names[*nth]);
-        let (meant, states) = ((0..names.len()).filter(is_meant), &self.states[class]);
+        let meant = (0..names.len()).filter(is_meant);
+        let states = &self.states[class];
         let found: Vec<_> =
             meant.clone().filter_map(|nth| Some((nth, states[nth].get_index_of(state.value.as_str())?))).collect();
         match found[..] {
@@ -368,7 +371,8 @@ impl<'a> Linking<'_, 'a> {
 
 /// All of the conditions, or else any.
 fn joined(is_all: bool, mut parts: Vec<Term>) -> Term {
-    let (neutral, decisive) = (Term::Value(is_all.into()), Term::Value((!is_all).into()));
+    let neutral = Term::Value(is_all.into());
+    let decisive = Term::Value((!is_all).into());
     parts.retain(|part| *part != neutral);
     match parts.len() {
         _ if parts.contains(&decisive) => decisive,

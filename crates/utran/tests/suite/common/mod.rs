@@ -26,8 +26,10 @@ pub fn graph(sources: &Sources, spec: SourceId, library: &Library) -> Graph {
 }
 
 pub fn graph_of(text: &str) -> Graph {
-    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-    let (spec, library) = (sources.add("spec", text), Library::load(&mut sources, &[], &mut diagnostics));
+    let mut sources = Sources::default();
+    let mut diagnostics = Diagnostics::default();
+    let spec = sources.add("spec", text);
+    let library = Library::load(&mut sources, &[], &mut diagnostics);
     let mut graph = graph(&sources, spec, &library);
     graph.database.concurrency.take_if(|protocol| protocol.value == "two_phase_locking");
     graph

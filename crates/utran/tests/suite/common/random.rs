@@ -148,8 +148,10 @@ pub fn any_spec() -> impl Strategy<Value = String> {
 
 /// In broadcast form.
 pub fn instantiate(text: &str, own_patterns: &str, purpose: Purpose) -> Instantiated {
-    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-    let (spec, own) = (sources.add("spec", text), sources.add("own", own_patterns));
+    let mut sources = Sources::default();
+    let mut diagnostics = Diagnostics::default();
+    let spec = sources.add("spec", text);
+    let own = sources.add("own", own_patterns);
     let library = Library::load(&mut sources, &[("own", own)], &mut diagnostics);
     let graph = super::graph(&sources, spec, &library);
     let parts = utran_patterns::instantiate(&graph, &library, &sources, purpose).unwrap();

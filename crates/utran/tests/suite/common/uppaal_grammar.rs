@@ -95,7 +95,8 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self, text: &str, rule: Rule) -> Checked {
-        (self.tokens, self.next) = (tokens(text)?, 0);
+        self.tokens = tokens(text)?;
+        self.next = 0;
         rule(self)?;
         self.require(self.peek().is_empty(), "the end")
     }
