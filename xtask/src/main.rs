@@ -93,7 +93,7 @@ fn main() -> Result<()> {
 
 fn coverage() -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--package", "utran-smc", "--test", "coverage", "--", "--ignored", "--nocapture"]);
+    cargo.args(["test", "--package", "utran-sim", "--test", "suite", "--", "coverage", "--ignored", "--nocapture"]);
     ensure!(cargo.current_dir(root()).status()?.success(), "a rule is wrong more often than it says");
     Ok(())
 }

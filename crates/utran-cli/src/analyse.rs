@@ -3,7 +3,7 @@
 use utran::tune::Slacks;
 use utran::{Simulation, Sweep, Verdict};
 use utran_report::{Diagram, Document, flags};
-use utran_smc::internal::Cluster;
+use utran_sim::Cluster;
 
 use crate::arguments::{self, Method, Notation, Precision};
 use crate::files::Inputs;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::{Command, Stdio};
 
-use utran_smc::internal::Cluster;
+use utran_sim::Cluster;
 
 use crate::{Failure, Status};
 

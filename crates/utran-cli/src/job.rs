@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use utran::{CancelToken, Check, Checkpoint, Progress};
 use utran_report::grouped;
-use utran_smc::internal::Cluster;
+use utran_sim::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
 use crate::outputs::Output;

@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use clap::{CommandFactory, Parser};
 use utran::{Diagnostic, Loader, Spec, Verdict};
 use utran_report::{Document, Message};
-use utran_smc::internal::Cluster;
+use utran_sim::Cluster;
 
 use crate::arguments::{Arguments, Command, Input};
 pub use crate::cluster::Connect;

@@ -5,5 +5,5 @@
 #[test]
 fn documented_commands_run_as_shown() {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).unwrap();
-    trycmd::TestCases::new().case("README.md").case("docs/*.md");
+    trycmd::TestCases::new().case("README.md").case("docs/**/*.md");
 }

@@ -12,6 +12,6 @@ mod search;
 pub mod store;
 mod system;
 
-pub use limits::{A_SECOND, Cutoff, Limits, Size};
+pub use limits::{A_SECOND, Cutoff, Effort, Limits, Size};
 pub use search::{Halt, Reading, Search};
 pub use system::{Expansion, State, States, Step, System};

@@ -103,3 +103,12 @@ impl std::ops::AddAssign for Size {
         self.work += other.work;
     }
 }
+
+/// What the searches of one job may use.
+#[derive(Clone)]
+pub struct Effort<'a> {
+    pub threads: usize,
+    /// The work in these limits is for all searches together.
+    pub limits: Limits<'a>,
+    pub storage: crate::store::Storage,
+}

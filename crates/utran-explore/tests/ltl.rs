@@ -158,8 +158,8 @@ proptest! {
     #[test]
     fn fairness_means_what_it_does_in_the_formula(graph in graph(), formula in formula(), weak in 0..4_u64, strong in 0..4_u64) {
         let fairness = Fairness { weak, strong, unconditional: 0 };
-let found = graph.find(&formula, fairness);
-let written = written_into(formula, fairness);
+        let found = graph.find(&formula, fairness);
+        let written = written_into(formula, fairness);
         prop_assert_eq!(found.is_some(), graph.find(&written, Fairness::default()).is_some());
         prop_assert!(found.filter(|it| !it.stem.is_empty()).is_none_or(|lasso| truth(&written, &graph.word(&lasso))[0]));
     }

@@ -9,9 +9,10 @@ use crate::fault::Problem;
 use crate::graph::Graph;
 use crate::net::{ClassKind, MAX_CLASSES};
 use crate::query::Answer;
-use crate::search::{Effort, Finding, Searcher, Sweep};
+use crate::search::{Finding, Searcher, Sweep};
 use crate::space::Watch;
 use crate::walk::Trace;
+use utran_explore::Effort;
 
 pub struct Exploration<'a> {
     pub size: Size,

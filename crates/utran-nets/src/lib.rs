@@ -42,9 +42,10 @@ pub use self::explore::Exploration;
 pub use self::graph::Graph;
 use self::pn::{Lexer, Parsed};
 pub use self::query::{Answer, Queries};
-pub use self::search::{Effort, Finding, Outcome};
+pub use self::search::{Finding, Outcome};
 pub use self::unfold::{Pruning, Unfolding};
 pub use self::walk::{Firing, Tokens, Trace, Walk};
+pub use utran_explore::Effort;
 
 pub struct Net {
     structure: net::Structure,

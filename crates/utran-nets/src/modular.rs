@@ -12,8 +12,9 @@ use utran_source::{Code, Diagnostic};
 use crate::Net;
 use crate::net::{Structure, Transition};
 use crate::runner::{Fallible, Runner, limit};
-use crate::search::{Effort, Searcher};
+use crate::search::Searcher;
 use crate::space::Watch;
+use utran_explore::Effort;
 
 /// Of all that is made from one marking, with a little more for each, in the midst of which a search cannot be stopped.
 const MAX_BYTES: usize = 64 << 20;

@@ -9,8 +9,9 @@ use utran_source::{Sources, Span, decode};
 use crate::compile::Compiled;
 use crate::net::Claim;
 use crate::pn::{self, Lexer, Parsed};
-use crate::search::{Effort, Finding, Outcome, Searcher};
+use crate::search::{Finding, Outcome, Searcher};
 use crate::{Net, pnml};
+use utran_explore::Effort;
 
 /// Made by [`Net::queries`].
 pub struct Queries<'a> {

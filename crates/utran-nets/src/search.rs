@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use utran_explore::ltl::{self, Fairness, Product, SATISFIED, Tableau};
-use utran_explore::store::{Packed, Storage, StoreError};
-use utran_explore::{Cutoff, Halt, Limits, Search, Size, System};
+use utran_explore::store::{Packed, StoreError};
+use utran_explore::{Cutoff, Effort, Halt, Search, Size, System};
 use utran_source::public::Diagnostic;
 use utran_source::{Code, Sources};
 
@@ -15,15 +15,6 @@ use crate::net::{ClassKind, MAX_CLASSES};
 use crate::runner::Runner;
 use crate::space::{Space, Watch};
 use crate::walk::{Trace, Walk};
-
-/// What a search may use.
-#[derive(Clone)]
-pub struct Effort<'a> {
-    pub threads: usize,
-    /// For each search.
-    pub limits: Limits<'a>,
-    pub storage: Storage,
-}
 
 /// What has come of a claim.
 #[derive(Debug, Clone)]

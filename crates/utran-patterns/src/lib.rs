@@ -23,7 +23,7 @@ use utran_source::{Diagnostic, Sources};
 pub use broadcast::to_broadcast;
 pub use library::Library;
 pub use measure::Measure;
-pub use narration::{Happening, Legend, MachinesLegend, UnitLegend};
+pub use narration::{Legend, MachinesLegend, TraceEvent, UnitLegend};
 pub use summary::{Counting, Lock, Mode, Victims};
 pub use timescale::{Horizon, durations, has_gaps};
 
@@ -36,7 +36,7 @@ pub enum Purpose {
     Simulation,
     /// The same runs as a simulation has, in which each [`Measure`] is recorded. It cannot be exported.
     Measurement,
-    /// The same again, in which each [`Happening`] is recorded too.
+    /// The same again, in which each [`TraceEvent`] is recorded too.
     Narration,
     /// A narration that a user sends messages into.
     Interaction,

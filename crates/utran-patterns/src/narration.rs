@@ -12,11 +12,11 @@ macro_rules! happenings {
         /// It happens to a worker, and has no detail, unless it says otherwise. Workers, copies, items, devices, modes
         /// and work units count from 1.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub enum Happening {
+        pub enum TraceEvent {
             $($(#[$doc])* $happening),+
         }
 
-        const HAPPENINGS: &[(&str, Happening)] = &[$((stringify!($word), Happening::$happening)),+];
+        const HAPPENINGS: &[(&str, TraceEvent)] = &[$((stringify!($word), TraceEvent::$happening)),+];
     };
 }
 
@@ -105,7 +105,7 @@ happenings! {
     Requests = requests,
 }
 
-impl Happening {
+impl TraceEvent {
     pub fn is_of_controllers(self) -> bool {
         self as usize >= Self::Acts as usize
     }
@@ -159,7 +159,7 @@ impl MachinesLegend {
 
 impl Legend {
     /// What a series tells of, and where, unless it is that of a measure.
-    pub fn happening(&self, series: u32) -> Option<(Happening, Option<Span>)> {
+    pub fn happening(&self, series: u32) -> Option<(TraceEvent, Option<Span>)> {
         let code = (series as usize).checked_sub(FIRST_SERIES)?;
         Some((HAPPENINGS[code % HAPPENINGS.len()].1, *self.origins.get(code / HAPPENINGS.len())?))
     }

@@ -5,7 +5,7 @@ use std::io;
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use utran_smc::internal::Cluster;
+use utran_sim::Cluster;
 
 pub struct Dask {
     cluster: Py<PyAny>,

@@ -29,59 +29,10 @@
 //! assert_eq!(test.verdict(), Some(Verdict::Holds));
 //! # Ok::<(), utran_smc::Error>(())
 //! ```
+#![warn(missing_docs)]
 
-mod agenda;
-#[warn(missing_docs)]
-mod check;
-#[warn(missing_docs)]
-mod checkpoint;
-mod cluster;
-mod error;
-mod flows;
-mod measures;
-mod parallel;
-#[warn(missing_docs)]
 mod query;
-mod reference;
-mod run;
-mod session;
-mod simulator;
-mod statistics;
-mod stopping;
-mod tally;
-mod watch;
 
-pub use check::{CancelToken, Check, Method, Progress};
-pub use checkpoint::Checkpoint;
 pub use query::{Answer, Answers, Exploration, Form, Model, Queries, Trajectory, trace};
-pub use stopping::Verdict;
+pub use utran_sim::{CancelToken, Check, Checkpoint, Method, Progress, Verdict};
 pub use utran_source::public::{Diagnostic, Error, Severity};
-
-/// For the `utran` crate and for tests. It has no stable API.
-#[doc(hidden)]
-pub mod internal {
-    pub use utran_exec::{BackEnd, Move, Sample};
-
-    pub use crate::checkpoint::Lineage;
-    pub use crate::cluster::Cluster;
-    pub use crate::error::{Problem, RunError, Unsupported};
-    pub use crate::measures::{Measures, Summary};
-    pub use crate::reference::State;
-    pub use crate::run::{Run, Sighting};
-    pub use crate::simulator::{Horizon, Replay, Simulator, Trace};
-    pub use crate::tally::{Experiment, Origin, Plan, Tally};
-
-    pub mod statistics {
-        pub use crate::statistics::*;
-    }
-
-    pub mod stopping {
-        pub use crate::stopping::*;
-    }
-
-    pub mod watch {
-        pub use crate::watch::*;
-    }
-}
-
-use internal::{Horizon, Measures, Move, Problem, RunError, Simulator, Trace, Unsupported};

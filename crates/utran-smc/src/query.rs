@@ -24,9 +24,10 @@ pub use self::proof::Exploration;
 use self::queries::Asked;
 pub use self::queries::Queries;
 use self::survey::{Survey, Task};
-use crate::checkpoint::{Fingerprint, Lineage, fingerprint};
-use crate::stopping::Demand;
-use crate::{Check, Error, watch};
+use crate::{Check, Error};
+use utran_sim::checkpoint::{Fingerprint, Lineage, fingerprint};
+use utran_sim::stopping::Demand;
+use utran_sim::watch;
 
 /// A network of stochastic timed automata whose types have been checked, with the queries that were stored in it.
 #[derive(Clone)]
@@ -174,7 +175,7 @@ impl Inquiry {
         }
     }
 
-    fn refusal(&self, refusal: &crate::Unsupported) -> Error {
+    fn refusal(&self, refusal: &utran_sim::Unsupported) -> Error {
         Error::new(vec![refusal.diagnostic(self.document.model())], &self.sources)
     }
 

@@ -25,7 +25,7 @@ pub const TICK: u64 = 1 << 63;
 
 #[derive(Debug, Clone, Default)]
 pub struct Brief {
-    pub gauges: Vec<Gauge>,
+    pub gauges: Vec<Goal>,
     /// The series of `record` whose clocks are read.
     pub measured: Option<i64>,
     /// A clock that is read is exact up to this, and up to what the model compares it with.
@@ -51,7 +51,7 @@ pub struct Runs {
 }
 
 #[derive(Debug, Clone)]
-pub struct Gauge {
+pub struct Goal {
     pub when: Term,
     pub reads: Quantity,
 }
@@ -99,8 +99,8 @@ impl Brief {
     }
 }
 
-impl Gauge {
-    pub fn goal(when: Term) -> Self {
+impl Goal {
+    pub fn state(when: Term) -> Self {
         Self { when, reads: Quantity::Nothing }
     }
 

@@ -3,7 +3,7 @@
 use utran_automata::model::{Counter, Place, Statement, Term};
 use utran_automata::{Math, Model, Operator, Quantifier};
 
-use crate::{Gauge, Unsupported};
+use crate::{Goal, Unsupported};
 
 const CLOCK_AS_VALUE: &str = "a clock can only be compared with a value, or with another clock, and not in a function";
 
@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
     }
 
     /// When the gauge is read, if it can be.
-    pub fn premise(&self, gauge: &Gauge) -> Result<Condition, Unsupported> {
+    pub fn premise(&self, gauge: &Goal) -> Result<Condition, Unsupported> {
         match gauge.term() {
             Some(Term::Clock(place)) => place.index.iter().try_for_each(|index| self.plain(index))?,
             term => term.into_iter().try_for_each(|term| self.plain(term))?,

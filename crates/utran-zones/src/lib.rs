@@ -25,11 +25,11 @@ mod steps;
 mod witness;
 mod zone;
 
-pub use brief::{Gauge, Quantity, Reductions};
+pub use brief::{Goal, Quantity, Reductions};
 pub use failure::{Failure, Problem, Site, Unsupported};
 pub use machine::Move;
-pub use prove::{Doubt, Effort, Extreme, Finding, Prover, Survey};
+pub use prove::{Extreme, Finding, Inconclusive, Prover, SearchResult};
 pub use replay::{Ending, Record, Run, Sighting};
 pub use utran_explore::store::Storage;
 pub use utran_explore::store::StoreError;
-pub use utran_explore::{A_SECOND, Cutoff, Limits, Size};
+pub use utran_explore::{A_SECOND, Cutoff, Effort, Limits, Size};

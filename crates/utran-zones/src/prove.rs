@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use utran_automata::Model;
 use utran_automata::model::{Evaluate, Term};
 use utran_explore::store::{InMemory, Storage, Store, StoreError};
-use utran_explore::{Cutoff, Limits, Size};
+use utran_explore::{Cutoff, Effort, Limits, Size};
 
 use crate::brief::{Brief, FAILURE, NO_ROOM, Reductions};
 use crate::constraint::Case;
@@ -34,18 +34,10 @@ const FOR_STEPS_ON_DISK: usize = 256 << 20;
 /// A search on disk is set up for this long even once it has been stopped.
 const TIME_TO_OPEN: Duration = Duration::from_millis(250);
 
-#[derive(Clone)]
-pub struct Effort<'a> {
-    pub threads: usize,
-    /// The work is for all searches together.
-    pub limits: Limits<'a>,
-    pub storage: Storage,
-    pub reductions: Reductions,
-}
-
 pub struct Prover<'a> {
     model: &'a Model,
     effort: Effort<'a>,
+    reductions: Reductions,
     /// Whether it is a failure if time cannot go on.
     pub needs_progress: bool,
     /// From the time at which a run shows something, until when it is to be carried on.
@@ -59,7 +51,7 @@ pub enum Finding {
     Found(Box<Run>),
     Absent,
     Extreme(Extreme),
-    Open(Doubt),
+    Open(Inconclusive),
     /// With a run up to the failure.
     Failed(Failure, Box<Run>),
     Unsupported(Unsupported),
@@ -78,7 +70,7 @@ pub enum Extreme {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Doubt {
+pub enum Inconclusive {
     Cut(Cutoff),
     /// Zones show it, but they are too large where clocks stop, and no run was found that does.
     Unconfirmed,
@@ -91,12 +83,12 @@ pub enum Doubt {
         is_shown: bool,
     },
     /// The search could not go on from some state.
-    Beset(Problem),
+    Error(Problem),
 }
 
 /// The findings of one call, and the states that it took.
 #[derive(Debug, Clone, Default)]
-pub struct Survey {
+pub struct SearchResult {
     /// One for each gauge.
     pub findings: Vec<Finding>,
     /// For each index that is recorded, the most that its clock reads then.
@@ -108,7 +100,7 @@ pub struct Survey {
     pub failure: Option<Finding>,
 }
 
-impl Doubt {
+impl Inconclusive {
     /// For users. The size is that of the search.
     pub fn describe(&self, size: Size) -> String {
         match self {
@@ -122,14 +114,26 @@ impl Doubt {
             Self::Beyond { cap, is_shown: false } => {
                 format!("with clocks that stop, the search finds neither a bound nor a run that gets beyond {cap}")
             }
-            Self::Beset(problem) => problem.to_string(),
+            Self::Error(problem) => problem.to_string(),
         }
     }
 }
 
 impl<'a> Prover<'a> {
     pub fn new(model: &'a Model, effort: Effort<'a>) -> Self {
-        Self { model, effort, needs_progress: false, sequel: None, spent: Size::default() }
+        Self {
+            model,
+            effort,
+            reductions: Reductions::default(),
+            needs_progress: false,
+            sequel: None,
+            spent: Size::default(),
+        }
+    }
+
+    /// Uses these reductions in place of all of them.
+    pub fn with_reductions(self, reductions: Reductions) -> Self {
+        Self { reductions, ..self }
     }
 
     /// In all its searches.
@@ -170,9 +174,9 @@ impl<'a> Prover<'a> {
     /// What is known of a path for which no run was found.
     fn unconfirmed(&self) -> Finding {
         Finding::Open(if self.effort.limits.is_interrupted() {
-            Doubt::Cut(Cutoff::Stopped)
+            Inconclusive::Cut(Cutoff::Stopped)
         } else {
-            Doubt::Unconfirmed
+            Inconclusive::Unconfirmed
         })
     }
 
@@ -209,7 +213,7 @@ impl<'a> Prover<'a> {
         }
         let confirmed = failures.into_iter().find_map(|(failure, case)| match failure.problem.is_of_the_model() {
             true => self.run(space, &trail, &case, None).map(|run| Finding::Failed(failure, run)),
-            false => Some(Finding::Open(Doubt::Beset(failure.problem))),
+            false => Some(Finding::Open(Inconclusive::Error(failure.problem))),
         });
         // An interruption makes faults that the model does not have.
         confirmed.filter(|_| !self.effort.limits.is_interrupted()).unwrap_or_else(|| self.unconfirmed())
@@ -249,6 +253,6 @@ impl From<Unsupported> for Finding {
 
 impl From<Cutoff> for Finding {
     fn from(cutoff: Cutoff) -> Self {
-        Self::Open(Doubt::Cut(cutoff))
+        Self::Open(Inconclusive::Cut(cutoff))
     }
 }

@@ -15,7 +15,7 @@ use crate::machine::Move;
 use crate::network::Network;
 use crate::node::{Maker, Transition};
 use crate::zone::Ceiling;
-use crate::{Doubt, Finding, Problem};
+use crate::{Finding, Inconclusive, Problem};
 
 /// For each word of the model's memory there is a field of the layout, and a copy in the network, in the machines of
 /// one thread, and in those that follow a path again.
@@ -70,7 +70,7 @@ impl Space {
         let asks_for_deadlock = asked.iter().any(|condition| condition.tests_deadlock());
 
         if model.clocks.len() > MAX_CLOCKS && network.conditions().any(|it| has_too_many_clocks(it, model, &ranges)) {
-            return Err(Finding::Open(Doubt::Beset(Problem::TooManyClocks)));
+            return Err(Finding::Open(Inconclusive::Error(Problem::TooManyClocks)));
         }
 
         let mut seen = accesses.of(brief.gauges.iter().filter_map(|gauge| gauge.term()));
@@ -139,7 +139,7 @@ impl Space {
         ensure_within_limits(0)?;
         space.start = start.map_err(|failure| match failure.problem.is_of_the_model() {
             true => Finding::Failed(failure, Box::default()),
-            false => Finding::Open(Doubt::Beset(failure.problem)),
+            false => Finding::Open(Inconclusive::Error(failure.problem)),
         })?;
         Ok(space)
     }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use utran_graph::{Actor, Event, Graph, Recovery, Transaction, as_f64};
-use utran_smc::internal::{Replay, Sighting};
+use utran_sim::{Replay, Sighting};
 use utran_source::{Code, Diagnostic, Span};
 use utran_zones::Ending;
 

@@ -1,7 +1,7 @@
 //! Checking a design: which methods are tried, in what order, and on which properties.
 
 use utran_graph::{Event, Property, as_f64};
-use utran_smc::internal::stopping::Demand;
+use utran_sim::stopping::Demand;
 use utran_source::Code;
 
 use crate::outcome::Case;

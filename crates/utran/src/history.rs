@@ -8,7 +8,7 @@ mod retell;
 mod scene;
 
 use utran_graph::{Cause, Graph, Item};
-use utran_patterns::{Happening, Legend, UnitLegend};
+use utran_patterns::{Legend, TraceEvent, UnitLegend};
 use utran_source::Span;
 
 pub use self::scene::{Party, Scene, What};
@@ -48,7 +48,7 @@ pub struct Job {
     /// With its worker.
     pub started: Option<(f64, usize)>,
     /// When, and by what, it ended or was lost.
-    pub ended: Option<(f64, Happening)>,
+    pub ended: Option<(f64, TraceEvent)>,
     pub missed: Option<f64>,
     pub spells: Vec<Spell>,
     pub attempts: Vec<usize>,
@@ -166,7 +166,7 @@ pub struct Lock {
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub time: f64,
-    pub what: Happening,
+    pub what: TraceEvent,
     pub job: usize,
     pub attempt: Option<usize>,
     pub item: Option<Item>,
@@ -181,7 +181,7 @@ impl History<'_> {
     }
 
     /// The latest entry of this kind.
-    pub fn last(&self, what: Happening) -> Option<Entry> {
+    pub fn last(&self, what: TraceEvent) -> Option<Entry> {
         self.entries.iter().rfind(|entry| entry.what == what).copied()
     }
 }

@@ -1,7 +1,7 @@
 //! Which designs mean something else than they did in release 0.1.0. Runs that it has stored of them are made anew.
 
 use utran_graph::{Duration, Isolation};
-use utran_smc::internal::Lineage;
+use utran_sim::Lineage;
 
 use crate::Spec;
 

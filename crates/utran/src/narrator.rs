@@ -3,7 +3,7 @@
 use utran_automata::Model;
 use utran_graph::Properties;
 use utran_patterns::{Horizon, Instantiated, Legend, Purpose};
-use utran_smc::internal::{Replay, Sample, Sighting, Simulator};
+use utran_sim::{Replay, Sample, Sighting, Simulator};
 use utran_zones::{Ending, Record, Run};
 
 use crate::history::History;

@@ -1,7 +1,7 @@
 //! How many runs a check makes, and what they then show about each probability.
 
-use utran_smc::internal::statistics::{self, Clean, Interval};
-use utran_smc::internal::stopping::{Claim, Demand, Looks, MAX_RUNS, Rule};
+use utran_sim::statistics::{self, Clean, Interval};
+use utran_sim::stopping::{Claim, Demand, Looks, MAX_RUNS, Rule};
 use utran_source::Code;
 
 use crate::Error;
@@ -101,7 +101,7 @@ impl Plan {
     }
 }
 
-impl utran_smc::internal::Plan for Plan {
+impl utran_sim::Plan for Plan {
     fn looks(&self) -> &Looks {
         &self.looks
     }

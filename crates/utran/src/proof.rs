@@ -7,7 +7,7 @@ mod search;
 
 use serde::Serialize;
 use utran_graph::{Event, as_f64};
-use utran_zones::{A_SECOND, Doubt, Extreme, Finding, Size, Survey};
+use utran_zones::{A_SECOND, Extreme, Finding, Inconclusive, SearchResult, Size};
 
 pub(crate) use self::recovery::recovery_properties;
 pub(crate) use self::search::Searchable;
@@ -86,7 +86,7 @@ impl Spec {
             }
         };
         let (wanted, survey) = match scope {
-            Scope::Everything => ((0..count).collect(), searchable.survey(check, budget)?),
+            Scope::Everything => ((0..count).collect(), searchable.search_states(check, budget)?),
             Scope::Only(wanted) => (wanted.to_vec(), searchable.find(wanted, check, budget)?),
         };
         let is_also_absent =
@@ -109,7 +109,7 @@ impl Searchable<'_> {
     pub(crate) fn evidence(
         &self,
         positions: &[usize],
-        survey: &Survey,
+        survey: &SearchResult,
         check: &mut Check,
         budget: u64,
     ) -> Result<Vec<Evidence>, Error> {
@@ -162,12 +162,14 @@ impl Searchable<'_> {
         }
     }
 
-    fn proof(&self, Survey { records, size, is_complete, .. }: &Survey) -> Proof {
+    fn proof(&self, SearchResult { records, size, is_complete, .. }: &SearchResult) -> Proof {
         let worst = self.spec.graph.actors.iter().enumerate().filter_map(|(account, actor)| {
             let (ticks, accuracy) = match (records.get(&account)?, self.fills_gaps) {
                 (Finding::Extreme(Extreme::Value { value, is_exact: true, .. }), false) => (*value, Accuracy::Exact),
                 (Finding::Extreme(Extreme::Value { value, .. }), _) => (*value, Accuracy::AtMost),
-                (Finding::Open(Doubt::Beyond { cap, is_shown: true }), false) => ((*cap).into(), Accuracy::MoreThan),
+                (Finding::Open(Inconclusive::Beyond { cap, is_shown: true }), false) => {
+                    ((*cap).into(), Accuracy::MoreThan)
+                }
                 _ => return None,
             };
             let time = ticks as f64 / self.parts.horizon.clock_rate;

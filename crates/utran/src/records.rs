@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use utran_patterns::Measure;
-use utran_smc::internal::{Measures, Summary};
+use utran_sim::{Measures, Summary};
 
 pub struct Records {
     summaries: BTreeMap<(u32, u32), Summary>,

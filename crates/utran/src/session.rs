@@ -5,7 +5,7 @@ mod playback;
 use serde::Serialize;
 use utran_graph::machines::Controllers;
 use utran_patterns::Purpose;
-use utran_smc::internal::Replay;
+use utran_sim::Replay;
 use utran_source::{Code, Diagnostic, normalized};
 
 use self::playback::{Command, Playback, Typed};

@@ -2,8 +2,8 @@
 
 use utran_graph::{Event, Graph, OnDeadlock};
 use utran_patterns::{Instantiated, Legend, Measure, Purpose};
-use utran_smc::internal::statistics::Interval;
-use utran_smc::internal::{Horizon, Origin, Problem, RunError, Simulator};
+use utran_sim::statistics::Interval;
+use utran_sim::{Horizon, Origin, Problem, RunError, Simulator};
 use utran_source::{Code, Diagnostic};
 
 use crate::failure::{PAUSE, WAIT, lack_of_room, slip};

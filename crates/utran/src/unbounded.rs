@@ -12,8 +12,8 @@ use std::collections::HashSet;
 use utran_graph::machines::Stimulus;
 use utran_graph::{Actor, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
 use utran_patterns::Purpose;
-use utran_smc::internal::stopping::{Demand, Looks};
-use utran_smc::internal::{Origin, Plan};
+use utran_sim::stopping::{Demand, Looks};
+use utran_sim::{Origin, Plan};
 use utran_source::{Code, Spanned};
 
 use crate::{CancelToken, Check, Spec, quantity};

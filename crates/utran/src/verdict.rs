@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use utran_graph::{Event, Graph, Property, as_f64};
-use utran_smc::internal::statistics::Interval;
+use utran_sim::statistics::Interval;
 use utran_zones::Run;
 
 use crate::{Method, Verdict};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utran_automata::Model;
 use utran_patterns::Purpose;
-use utran_smc::internal::Simulator;
+use utran_sim::Simulator;
 use utran_source::Code;
 
 use crate::recipe::Recipe;

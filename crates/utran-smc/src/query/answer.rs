@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::trace::Trace;
-use crate::statistics::Interval;
 use crate::{Diagnostic, Method, Verdict};
+use utran_sim::statistics::Interval;
 
 /// The result of [`Model::query`](crate::Model::query).
 #[derive(Debug, Clone, PartialEq)]

@@ -5,8 +5,8 @@ use utran_automata::model::Term;
 use utran_automata::question::{Mitl, Observable};
 use utran_source::{Code, Diagnostic, Span};
 
-use crate::flows::Approximation;
-use crate::watch::Group;
+use utran_sim::Approximation;
+use utran_sim::watch::Group;
 
 /// A time is blurred if it has fewer instants than this.
 const SHARP: f64 = 1024.0;

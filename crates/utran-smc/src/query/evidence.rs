@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::Moments;
-use crate::watch::Observation;
+use utran_sim::statistics::Moments;
+use utran_sim::watch::Observation;
 
 /// Of all the trajectories of one query.
 pub const MAX_POINTS: usize = 10_000_000;

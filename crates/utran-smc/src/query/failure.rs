@@ -5,7 +5,7 @@ use utran_automata::model::Process;
 use utran_source::{Code, Diagnostic, Span};
 use utran_zones::{Failure, Site};
 
-use crate::{Problem, RunError};
+use utran_sim::{Problem, RunError};
 
 /// `query` is pointed at if the model is not to blame.
 pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Diagnostic {

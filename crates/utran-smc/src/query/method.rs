@@ -5,8 +5,8 @@ use utran_source::{Code, Diagnostic, Span};
 
 use super::evidence::Evidence;
 use super::{Answer, Form, Trajectory};
-use crate::statistics::Clean;
-use crate::stopping::{Claim, Comparison, Demand, Looks, MAX_RUNS, Rule, Verdict};
+use utran_sim::statistics::Clean;
+use utran_sim::stopping::{Claim, Comparison, Demand, Looks, MAX_RUNS, Rule, Verdict};
 
 /// Of an estimate for which nothing is asked.
 const DEFAULT_WIDTH: f64 = 0.02;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utran_automata::model::Term;
 use utran_automata::question::{Claim, Query};
 use utran_source::{Code, Diagnostic};
-use utran_zones::{Doubt, Extreme, Finding, Gauge, Prover, Quantity, Reductions, Size, Survey};
+use utran_zones::{Extreme, Finding, Goal, Inconclusive, Prover, Quantity, Reductions, SearchResult, Size};
 
 use super::trace::Trace;
 use super::{Answer, Asked, Form, Inquiry, Model, Queries, failure};
@@ -39,7 +39,7 @@ pub struct Exploration {
 impl Exploration {
     /// The survey is that of one goal, the deadlock.
     #[doc(hidden)]
-    pub fn of(Survey { findings, size, is_complete, .. }: &Survey, check: &mut Check) -> Self {
+    pub fn of(SearchResult { findings, size, is_complete, .. }: &SearchResult, check: &mut Check) -> Self {
         let (deadlock, remark) = match findings.first() {
             Some(Finding::Found(_)) => (Some(true), (!is_complete).then(|| "the search was cut short".into())),
             Some(Finding::Absent) => (Some(false), None),
@@ -68,10 +68,10 @@ impl Model {
             return Err(Error::plain(Code::Model, "the model gives `deadlock` another meaning", "rename that"));
         };
         let model = inquiry.searchable(&[]).map_err(|error| Error::new(vec![error], &inquiry.sources))?;
-        let mut survey = check.searching(u64::MAX, |mut effort| {
+        let mut survey = check.searching(u64::MAX, |effort| {
             // The count is to be of the states that the model has.
-            effort.reductions = Reductions { slicing: false, fusion: false, ..effort.reductions };
-            Prover::new(&model, effort).explore(goal)
+            let reductions = Reductions { slicing: false, fusion: false, ..Reductions::default() };
+            Prover::new(&model, effort).with_reductions(reductions).explore(goal)
         })?;
         let finding = survey.failure.take().unwrap_or_else(|| survey.findings[0].clone());
         match inquiry.error(asked, &finding) {
@@ -94,7 +94,8 @@ impl Inquiry {
         let model = self.searchable(&asked).unwrap_or(Cow::Borrowed(self.document.model()));
         check.searching(u64::MAX, |effort| {
             let mut prover = Prover::new(&model, effort);
-            let Survey { findings, size, .. } = prover.survey(&Vec::from_iter(possible().filter_map(gauge)), None)?;
+            let SearchResult { findings, size, .. } =
+                prover.search_states(&Vec::from_iter(possible().filter_map(gauge)), None)?;
             let mut findings = findings.into_iter();
             let answers = self.claims().zip(&refusals).map(|((asked, claim), refusal)| {
                 let (finding, size) = match (claim, refusal) {
@@ -105,7 +106,7 @@ impl Inquiry {
                         prover.find_run(formula, among)?
                     }
                     (Claim::Reachable(_) | Claim::Unreachable(_) | Claim::Extremes { .. }, None) => {
-                        (findings.next().unwrap_or(Finding::Open(Doubt::Unconfirmed)), size)
+                        (findings.next().unwrap_or(Finding::Open(Inconclusive::Unconfirmed)), size)
                     }
                 };
                 Ok(self.answer(asked, claim, &finding, size))
@@ -202,10 +203,10 @@ impl Inquiry {
 }
 
 /// Unless it is about whole runs.
-fn gauge(claim: &Claim) -> Option<Gauge> {
+fn gauge(claim: &Claim) -> Option<Goal> {
     match claim {
-        Claim::Reachable(goal) | Claim::Unreachable(goal) => Some(Gauge::goal(goal.clone())),
-        Claim::Extremes { premise, values } => values.first().map(|value| Gauge {
+        Claim::Reachable(goal) | Claim::Unreachable(goal) => Some(Goal::state(goal.clone())),
+        Claim::Extremes { premise, values } => values.first().map(|value| Goal {
             when: premise.clone(),
             reads: if value.is_most { Quantity::Most } else { Quantity::Least }(value.term.clone()),
         }),

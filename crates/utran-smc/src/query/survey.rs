@@ -11,12 +11,13 @@ use utran_source::{Diagnostic, Span};
 use super::caveats;
 use super::evidence::{Evidence, Findings, MAX_POINTS};
 use super::method::Method;
-use crate::checkpoint::Lineage;
-use crate::parallel::{Job, drive};
-use crate::session::Session;
-use crate::stopping::{Demand, Looks};
-use crate::watch::{Group, Observer};
-use crate::{Check, Error, RunError, Unsupported};
+use crate::{Check, Error};
+use utran_sim::Reporter;
+use utran_sim::checkpoint::Lineage;
+use utran_sim::parallel::{Job, drive};
+use utran_sim::stopping::{Demand, Looks};
+use utran_sim::watch::{Group, Observer};
+use utran_sim::{RunError, Unsupported};
 
 pub struct Task<'a> {
     pub question: &'a Question,
@@ -80,7 +81,7 @@ impl<'a> Survey<'a> {
     ) -> Result<Vec<Evidence>, Error> {
         let threads = check.threads_to_start()?;
         let cancel = check.settings.cancel.clone();
-        let (mut session, resumed) = Session::open::<State>(check, inputs, lineage, demand)?;
+        let (mut reporter, resumed) = Reporter::open::<State>(check, inputs, lineage, demand)?;
         let mut state = resumed.unwrap_or(State { runs: 0, evidence: Vec::new() });
         state.evidence.resize_with(self.tasks.len(), Evidence::default);
         // The runs before one that fails are made first, so that where a round ends does not depend on the batches.
@@ -88,14 +89,14 @@ impl<'a> Survey<'a> {
         loop {
             self.close(&mut state, &mut failure);
             let Some(round) = self.round(&state, failure.as_ref().map(|(run, _)| *run)) else { break };
-            let report = |state: &State| session.report(state.runs, || self.forecast(state), state);
+            let report = |state: &State| reporter.report(state.runs, || self.forecast(state), state);
             match drive(&round, &mut state, threads, cancel.flag(), report) {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(found) => failure = Some(found),
             }
         }
-        session.close(state.runs, self.forecast(&state), &state);
+        reporter.close(state.runs, self.forecast(&state), &state);
         Ok(state.evidence)
     }
 

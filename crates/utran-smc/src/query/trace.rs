@@ -11,8 +11,8 @@ use utran_zones::{Ending, Run};
 
 use super::failure::{self, location_name};
 use super::{Inquiry, Model, Queries};
-use crate::watch::{Group, Observer};
-use crate::{Check, Diagnostic, Error, Progress};
+use crate::{Check, Diagnostic, Error};
+use utran_sim::watch::{Group, Observer};
 
 /// Of a longer run only the last are kept.
 const MAX_MOVES: usize = 10_000;
@@ -78,10 +78,10 @@ impl Model {
         let model = inquiry.document.model();
         let groups = Group::all(model, &observables).map_err(|refusal| inquiry.refusal(&refusal))?;
         let seed = check.settings.seed;
-        let cancel = check.settings.cancel;
-        let progress = RefCell::new(check.progress);
+        let cancel = check.settings.cancel.clone();
+        let check = RefCell::new(check);
         let stop = || {
-            progress.borrow_mut()(Progress { done: 0, total: 1, states: None });
+            check.borrow_mut().report_runs(0, 1);
             cancel.is_cancelled()
         };
         let replays = groups.iter().map(|group| {

@@ -3,17 +3,17 @@
 use utran_explore::{A_SECOND, Cutoff};
 
 use super::states::{Extent, Searched};
-use super::{Doubt, Finding, Prover, Storage, Survey};
+use super::{Finding, Inconclusive, Prover, SearchResult, Storage};
 use crate::brief::Brief;
 
 /// If hulls settle all, the exact search may still go on up to this much, since only it gives exact extremes.
 const PATIENCE_AT_LAST: u64 = 30 * A_SECOND;
 
-const OUT_OF_WORK: Finding = Finding::Open(Doubt::Cut(Cutoff::Work));
-const STOPPED: Finding = Finding::Open(Doubt::Cut(Cutoff::Stopped));
+const OUT_OF_WORK: Finding = Finding::Open(Inconclusive::Cut(Cutoff::Work));
+const STOPPED: Finding = Finding::Open(Inconclusive::Cut(Cutoff::Stopped));
 
 impl Prover<'_> {
-    pub(super) fn with_hulls(&mut self, brief: &Brief, extent: Extent) -> Searched<Survey> {
+    pub(super) fn with_hulls(&mut self, brief: &Brief, extent: Extent) -> Searched<SearchResult> {
         let search = |this: &mut Self, extent| this.search(this.model, brief.clone(), extent);
         let Some(patience) = brief.reductions.hulls_after.filter(|_| self.effort.storage == Storage::Memory) else {
             return search(self, extent);
@@ -26,7 +26,7 @@ impl Prover<'_> {
         let wide = search(self, Extent::Widened)?;
         if let Some(cut) = [OUT_OF_WORK, STOPPED].into_iter().find(|cut| wide.findings.contains(cut)) {
             exact.findings.iter_mut().filter(|it| **it == OUT_OF_WORK).for_each(|it| it.clone_from(&cut));
-            return Ok(Survey { size: std::cmp::max_by_key(exact.size, wide.size, |it| it.states), ..exact });
+            return Ok(SearchResult { size: std::cmp::max_by_key(exact.size, wide.size, |it| it.states), ..exact });
         } else if !wide.is_complete {
             return self.further(exact, |this| search(this, extent));
         }
@@ -50,13 +50,17 @@ impl Prover<'_> {
         let findings = Vec::from_iter(findings);
         // Hulls are all the states only as far as they, or runs, have settled what was asked.
         match open.iter().all(|position| matches!(findings[*position], Finding::Found(_))) {
-            true => Ok(Survey { findings, ..wide }),
-            false => Ok(Survey { findings, records: wide.records, ..exact }),
+            true => Ok(SearchResult { findings, ..wide }),
+            false => Ok(SearchResult { findings, records: wide.records, ..exact }),
         }
     }
 
     /// A second search begins anew, and may be cut short before it has found all that the first did.
-    fn further(&mut self, first: Survey, search: impl FnOnce(&mut Self) -> Searched<Survey>) -> Searched<Survey> {
+    fn further(
+        &mut self,
+        first: SearchResult,
+        search: impl FnOnce(&mut Self) -> Searched<SearchResult>,
+    ) -> Searched<SearchResult> {
         let mut second = search(self)?;
         for (known, finding) in first.findings.into_iter().zip(&mut second.findings) {
             if matches!(known, Finding::Found(_)) {

@@ -6,7 +6,7 @@ use utran_explore::ltl::{Fairness, Lasso, Ltl, Outcome, Product, SATISFIED, Tabl
 use utran_explore::store::StoreError;
 use utran_explore::{Cutoff, Halt, Search, Size};
 
-use super::{Doubt, Finding, Prover};
+use super::{Finding, Inconclusive, Prover};
 use crate::brief::{Brief, FAILURE, Reductions, Runs, TICK};
 use crate::condition::Reader;
 use crate::constraint::Case;
@@ -48,7 +48,7 @@ impl Prover<'_> {
         let fairness = Fairness { weak, strong: ((1 << runs.classes.len()) - 1) & !weak, unconditional: 0 };
         let is_timed = |term: &Term| Reader::new(self.model).plain(term).is_err();
         let sees_steps = tableau.counts_steps() || !runs.classes.is_empty() || runs.propositions.iter().any(is_timed);
-        let reductions = Reductions { fusion: self.effort.reductions.fusion && !sees_steps, ..self.effort.reductions };
+        let reductions = Reductions { fusion: self.reductions.fusion && !sees_steps, ..self.reductions };
         let is_in_doubt = !runs.classes.is_empty() && !self.model.clocks.is_empty();
         let mut find = |runs: Runs| {
             let brief = Brief { runs: Some(runs), reductions, needs_progress: self.needs_progress, ..Brief::default() };
@@ -56,7 +56,7 @@ impl Prover<'_> {
         };
         let finding = match find(runs.clone())? {
             Finding::Found(_) if is_in_doubt => match find(Runs { is_exacting: true, ..runs })? {
-                Finding::Absent => Finding::Open(Doubt::Fairness),
+                Finding::Absent => Finding::Open(Inconclusive::Fairness),
                 finding => finding,
             },
             finding => finding,
@@ -84,14 +84,14 @@ impl Prover<'_> {
             self.spent += spent;
             return Ok(match outcome {
                 Outcome::Exhausted => Finding::Absent,
-                Outcome::Cut(cutoff) => Finding::Open(Doubt::Cut(cutoff)),
+                Outcome::Cut(cutoff) => Finding::Open(Inconclusive::Cut(cutoff)),
                 Outcome::Sighted(FAILURE, path) => self.failure(&space, &path, FAILURE, 0),
                 Outcome::Sighted(_, stem) => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
                 Outcome::Found(lasso) if lets_time_pass && !has_ticks && !lasso.ends() => continue,
                 Outcome::Found(lasso) => self.confirmed(&space, lasso),
             });
         }
-        Ok(Finding::Open(Doubt::Unconfirmed))
+        Ok(Finding::Open(Inconclusive::Unconfirmed))
     }
 
     fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {

@@ -6,9 +6,9 @@ use utran_automata::Model;
 use utran_explore::store::{StoreError, Widening};
 use utran_explore::{A_SECOND, Cutoff, Halt, Reading, Search};
 
-use super::{Doubt, Extreme, Finding, Prover, Survey};
+use super::{Extreme, Finding, Inconclusive, Prover, SearchResult};
 use crate::analysis::{Accesses, Parts};
-use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, Brief, ENDLESS, FAILURE, FAULTY, Gauge, Quantity};
+use crate::brief::{ABOVE_CAP, ALL_ABOVE_CAP, Brief, ENDLESS, FAILURE, FAULTY, Goal, Quantity};
 use crate::condition::Reader;
 use crate::constraint::{Constraint, MAX_CONSTANT, ZERO};
 use crate::graph::{Graph, Nodes};
@@ -24,10 +24,13 @@ pub(super) type Searched<T> = Result<T, StoreError>;
 
 impl Prover<'_> {
     /// As few searches as will do. With a series, it also finds the most that is recorded in it.
-    pub fn survey(&mut self, gauges: &[Gauge], measured: Option<i64>) -> Searched<Survey> {
+    pub fn search_states(&mut self, gauges: &[Goal], measured: Option<i64>) -> Searched<SearchResult> {
         let reader = Reader::new(self.model);
-        let mut survey =
-            Survey { findings: vec![Finding::Absent; gauges.len()], is_complete: true, ..Survey::default() };
+        let mut survey = SearchResult {
+            findings: vec![Finding::Absent; gauges.len()],
+            is_complete: true,
+            ..SearchResult::default()
+        };
         // A difference of clocks splits every zone, and `deadlock` keeps zones apart, so others are not made to share.
         let mut groups = BTreeMap::from_iter(measured.map(|_| ((false, false), Vec::new())));
         for (position, gauge) in gauges.iter().enumerate() {
@@ -38,7 +41,7 @@ impl Prover<'_> {
         }
         for (kind, group) in groups {
             let needs_progress = self.needs_progress;
-            let reductions = self.effort.reductions;
+            let reductions = self.reductions;
             let gauges = group.iter().map(|it| gauges[*it].clone()).collect();
             let measured = measured.filter(|_| kind == (false, false));
             survey.merge(
@@ -50,9 +53,9 @@ impl Prover<'_> {
     }
 
     /// Sees every state, also once it has found the goal.
-    pub fn explore(&mut self, goal: Gauge) -> Searched<Survey> {
+    pub fn explore(&mut self, goal: Goal) -> Searched<SearchResult> {
         let needs_progress = self.needs_progress;
-        let reductions = self.effort.reductions;
+        let reductions = self.reductions;
         self.search(
             self.model,
             Brief { gauges: vec![goal], needs_progress, reductions, ..Brief::default() },
@@ -61,20 +64,20 @@ impl Prover<'_> {
     }
 
     /// The first search of [`Self::survey`], but only until these of the goals are found. It finds the same runs.
-    pub fn find(&mut self, gauges: &[Gauge], measured: i64, wanted: &[usize]) -> Searched<Survey> {
+    pub fn find(&mut self, gauges: &[Goal], measured: i64, wanted: &[usize]) -> Searched<SearchResult> {
         let needs_progress = self.needs_progress;
-        let reductions = self.effort.reductions;
+        let reductions = self.reductions;
         let brief =
             Brief { gauges: gauges.into(), measured: Some(measured), needs_progress, reductions, ..Brief::default() };
         self.with_hulls(&brief, Extent::UntilFound(wanted))
     }
 
-    fn by_parts(&mut self, brief: Brief) -> Searched<Survey> {
+    fn by_parts(&mut self, brief: Brief) -> Searched<SearchResult> {
         let model = self.model;
         let accesses = Accesses::new(self.model);
         let looks = Vec::from_iter(brief.gauges.iter().map(|gauge| accesses.of([&gauge.when])));
         let parts = Parts::new(model, &accesses, looks.iter());
-        let is_local = |gauge: &Gauge| {
+        let is_local = |gauge: &Goal| {
             gauge.reads == Quantity::Nothing && Reader::new(model).premise(gauge).is_ok_and(|it| !it.tests_deadlock())
         };
         if !brief.reductions.parts
@@ -88,7 +91,7 @@ impl Prover<'_> {
         let mut order = Vec::from_iter(parts.all().into_iter().map(|part| (part, asked_of(part))));
         order.sort_by_key(|(_, asked)| asked.is_empty());
         let mut survey =
-            Survey { findings: vec![Finding::Absent; looks.len()], is_complete: true, ..Survey::default() };
+            SearchResult { findings: vec![Finding::Absent; looks.len()], is_complete: true, ..SearchResult::default() };
         // What is absent is so only if no part can fail, so each is searched, also if nothing is asked of it.
         for (part, asked) in order {
             if survey.is_complete && survey.findings.contains(&Finding::Absent) {
@@ -107,11 +110,12 @@ impl Prover<'_> {
         Ok(survey)
     }
 
-    fn with_caps(&mut self, mut brief: Brief) -> Searched<Survey> {
+    fn with_caps(&mut self, mut brief: Brief) -> Searched<SearchResult> {
         let mut survey = self.with_hulls(&brief, Extent::WhileOpen)?;
         let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * survey.size.work + A_SECOND);
-        let passed =
-            |finding: &Finding| if let Finding::Open(Doubt::Beyond { cap, .. }) = finding { Some(*cap) } else { None };
+        let passed = |finding: &Finding| {
+            if let Finding::Open(Inconclusive::Beyond { cap, .. }) = finding { Some(*cap) } else { None }
+        };
         while let Some(cap) = survey
             .findings
             .iter()
@@ -123,7 +127,7 @@ impl Prover<'_> {
             brief.cap = cap.saturating_mul(3).clamp(8, MAX_CONSTANT);
             let open = Vec::from_iter((0..brief.gauges.len()).filter(|it| passed(&survey.findings[*it]).is_some()));
             match self.within(last_work, |this| this.search(this.model, brief.only(&open), Extent::WhileOpen))? {
-                again if again.is_complete => survey.merge(&open, Survey { size: Default::default(), ..again }),
+                again if again.is_complete => survey.merge(&open, SearchResult { size: Default::default(), ..again }),
                 _ => break,
             }
         }
@@ -139,11 +143,11 @@ impl Prover<'_> {
         result
     }
 
-    pub(super) fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<Survey> {
+    pub(super) fn search(&mut self, model: &Model, brief: Brief, extent: Extent) -> Searched<SearchResult> {
         let count = brief.gauges.len();
         let space = match self.prepare(model, brief) {
             Ok(space) => space,
-            Err(finding) => return Ok(Survey { findings: vec![finding; count], ..Survey::default() }),
+            Err(finding) => return Ok(SearchResult { findings: vec![finding; count], ..SearchResult::default() }),
         };
         let brief = &space.brief;
         let nodes = Nodes::new(self.room_for_nodes());
@@ -161,7 +165,7 @@ impl Prover<'_> {
         let has_runs = std::ptr::eq(model, self.model) && !is_widened;
         let cut_short = loop {
             if !sees_all && wanted.iter().all(|watch| findings[*watch].is_some()) {
-                break Some(Finding::Open(Doubt::Cut(Cutoff::Stopped)));
+                break Some(Finding::Open(Inconclusive::Cut(Cutoff::Stopped)));
             }
             let halt = search.run(self.limits(&space), |watch| {
                 watch == FAILURE || is_goal(watch) && findings[watch].is_none() && wanted.contains(&watch)
@@ -173,28 +177,31 @@ impl Prover<'_> {
                 Halt::Exhausted => break None,
             };
             let finding = match has_runs {
-                false => Finding::Open(Doubt::Unconfirmed),
+                false => Finding::Open(Inconclusive::Unconfirmed),
                 true => self.sighted(&space, &search.path_to(reading)?, watch, reading),
             };
             if watch == FAILURE {
                 break Some(finding);
             }
             match finding {
-                Finding::Open(Doubt::Unconfirmed) if search.times_forgotten(watch) < MAX_FALSE_ALARMS && has_runs => {
+                Finding::Open(Inconclusive::Unconfirmed)
+                    if search.times_forgotten(watch) < MAX_FALSE_ALARMS && has_runs =>
+                {
                     search.forget(watch)
                 }
                 finding => findings[watch] = Some(finding),
             }
         };
 
-        let mut survey = Survey { size: search.size(), is_complete: cut_short.is_none(), ..Survey::default() };
+        let mut survey =
+            SearchResult { size: search.size(), is_complete: cut_short.is_none(), ..SearchResult::default() };
         survey.failure = cut_short.clone().filter(|finding| has_runs && matches!(finding, Finding::Failed(..)));
         for (watch, finding) in findings.into_iter().enumerate() {
             survey.findings.push(match (finding.or_else(|| cut_short.clone()), search.reading(watch)) {
                 (Some(finding), _) => finding,
-                (None, Some(_)) if is_goal(watch) => Finding::Open(Doubt::Unconfirmed),
+                (None, Some(_)) if is_goal(watch) => Finding::Open(Inconclusive::Unconfirmed),
                 (None, Some(reading)) => self.extreme(&space, &search, (watch, reading), is_widened)?,
-                (None, None) if search.times_forgotten(watch) > 0 => Finding::Open(Doubt::Unconfirmed),
+                (None, None) if search.times_forgotten(watch) > 0 => Finding::Open(Inconclusive::Unconfirmed),
                 (None, None) => Finding::Absent,
             });
         }
@@ -228,7 +235,7 @@ impl Prover<'_> {
     ) -> Searched<Finding> {
         let is_beyond = matches!(reading.value, ABOVE_CAP | ALL_ABOVE_CAP);
         if is_widened && (is_beyond || reading.value == FAULTY) {
-            return Ok(Finding::Open(Doubt::Unconfirmed));
+            return Ok(Finding::Open(Inconclusive::Unconfirmed));
         } else if reading.value == FAULTY {
             return Ok(self.failure(space, &search.path_to(reading)?, watch, reading.value));
         }
@@ -244,9 +251,10 @@ impl Prover<'_> {
                 let case = [&sight.case[..], &[Constraint::at_most(clock, cap).negated()]].concat();
                 Some((self.run(space, trail, &case, None).is_some(), cap))
             });
-            return Ok(beyond
-                .max()
-                .map_or_else(|| self.unconfirmed(), |(is_shown, cap)| Finding::Open(Doubt::Beyond { cap, is_shown })));
+            return Ok(beyond.max().map_or_else(
+                || self.unconfirmed(),
+                |(is_shown, cap)| Finding::Open(Inconclusive::Beyond { cap, is_shown }),
+            ));
         }
         let is_exact = trail.is_none() && !is_widened
             || sights.filter(|(_, (_, value))| *value == reading.value).any(|(trail, (sight, value))| {
@@ -259,10 +267,10 @@ impl Prover<'_> {
                 self.run(space, trail, &sight.case.iter().copied().chain(nearly).collect(), None).is_some()
             });
         let sign =
-            if matches!(space.brief.gauges.get(watch), Some(Gauge { reads: Quantity::Least(_), .. })) { -1 } else { 1 };
+            if matches!(space.brief.gauges.get(watch), Some(Goal { reads: Quantity::Least(_), .. })) { -1 } else { 1 };
         Ok(match reading.value {
             ENDLESS if is_exact => Finding::Extreme(Extreme::Endless),
-            ENDLESS => Finding::Open(Doubt::Unconfirmed),
+            ENDLESS => Finding::Open(Inconclusive::Unconfirmed),
             bound => {
                 Finding::Extreme(Extreme::Value { value: sign * (bound >> 1), is_reached: bound & 1 == 1, is_exact })
             }
@@ -287,7 +295,7 @@ impl Brief {
     }
 }
 
-impl Survey {
+impl SearchResult {
     /// `other` is about these of its gauges.
     fn merge(&mut self, gauges: &[usize], other: Self) {
         gauges.iter().zip(other.findings).for_each(|(position, finding)| self.findings[*position] = finding);

@@ -12,19 +12,14 @@ use proptest::test_runner::RngSeed;
 use utran_automata::question::{Claim, Query};
 use utran_source::Sources;
 use utran_uppaal::{Document, WrittenQuery};
-use utran_zones::{Doubt, Effort, Extreme, Finding, Gauge, Limits, Prover, Quantity, Reductions, Storage};
+use utran_zones::{Effort, Extreme, Finding, Goal, Inconclusive, Limits, Prover, Quantity, Reductions, Storage};
 
 fn effort() -> Effort<'static> {
-    Effort {
-        threads: 1,
-        limits: Limits { work: 200_000_000, ..Limits::NONE },
-        storage: Storage::Memory,
-        reductions: Reductions::default(),
-    }
+    Effort { threads: 1, limits: Limits { work: 200_000_000, ..Limits::NONE }, storage: Storage::Memory }
 }
 
 /// What is found for each, with one search for all that are about states.
-fn findings(network: &Network, queries: &[String], effort: Effort) -> Vec<Finding> {
+fn findings(network: &Network, queries: &[String], effort: Effort, reductions: Reductions) -> Vec<Finding> {
     let mut sources = Sources::default();
     let mut document = Document::read(&mut sources, "random.xml", network.xml().as_bytes()).unwrap();
     let claims = Vec::from_iter(queries.iter().map(|query| {
@@ -33,31 +28,31 @@ fn findings(network: &Network, queries: &[String], effort: Effort) -> Vec<Findin
             other => panic!("{query}: {other:?}"),
         }
     }));
-    let mut prover = Prover::new(document.model(), effort);
+    let mut prover = Prover::new(document.model(), effort).with_reductions(reductions);
     let mut gauges = Vec::new();
     let mut runs = Vec::new();
     for claim in claims {
         match claim {
-            Claim::Reachable(goal) | Claim::Unreachable(goal) => gauges.push(Gauge::goal(goal)),
+            Claim::Reachable(goal) | Claim::Unreachable(goal) => gauges.push(Goal::state(goal)),
             Claim::Extremes { premise, values } => {
                 let quantity = if values[0].is_most { Quantity::Most } else { Quantity::Least };
-                gauges.push(Gauge { when: premise, reads: quantity(values[0].term.clone()) });
+                gauges.push(Goal { when: premise, reads: quantity(values[0].term.clone()) });
             }
             Claim::SomeRun(formula, among) | Claim::NoRun(formula, among) => {
                 runs.push(prover.find_run(&formula, &among).unwrap().0)
             }
         }
     }
-    [prover.survey(&gauges, None).unwrap().findings, runs].concat()
+    [prover.search_states(&gauges, None).unwrap().findings, runs].concat()
 }
 
-fn are_found(network: &Network, queries: &[String], effort: Effort) -> Vec<bool> {
+fn are_found(network: &Network, queries: &[String], reductions: Reductions) -> Vec<bool> {
     let is_found = |(finding, query): (Finding, &String)| match finding {
         Finding::Found(_) => true,
         Finding::Absent => false,
         other => panic!("{query}: {other:?} in\n{}", network.xml()),
     };
-    findings(network, queries, Effort { limits: Limits::NONE, ..effort })
+    findings(network, queries, Effort { limits: Limits::NONE, ..effort() }, reductions)
         .into_iter()
         .zip(queries)
         .map(is_found)
@@ -77,17 +72,17 @@ proptest! {
     #[test]
     fn zones_reach_what_integer_time_does(network in network(), goals in prop::collection::vec(goal(), 1..4)) {
 let graph = Graph::of(&network);
-let queries = Vec::from_iter(goals.iter().map(|goal| format!("E<> {}", goal.text())));
+        let queries = Vec::from_iter(goals.iter().map(|goal| format!("E<> {}", goal.text())));
         let expected = Vec::from_iter(goals.iter().map(|goal| graph.states.iter().any(|state| state.satisfies(goal))));
-        prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
+        prop_assert_eq!(are_found(&network, &queries, Reductions::default()), expected, "{:?} in\n{}", queries, network.xml());
     }
 
     #[test]
     fn deadlocks_are_those_of_integer_time(network in network(), goal in goal()) {
 let graph = Graph::of(&network);
-let queries = ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())];
+        let queries = ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())];
         let expected = [Test::True, goal].map(|test| graph.has_deadlock_where(&test));
-        prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
+        prop_assert_eq!(are_found(&network, &queries, Reductions::default()), expected, "{:?} in\n{}", queries, network.xml());
     }
 
     #[test]
@@ -96,19 +91,19 @@ let queries = ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())
         let queries = [format!("A<> {}", effect.text()), format!("{} --> {}", cause.text(), effect.text())];
         let avoids = graph.can_keep(&Test::Not(effect.into()));
         let expected = [avoids[0], graph.states.iter().zip(&avoids).any(|(state, avoids)| *avoids && state.satisfies(&cause))];
-        prop_assert_eq!(are_found(&network, &queries, effort()), expected, "{:?} in\n{}", queries, network.xml());
+        prop_assert_eq!(are_found(&network, &queries, Reductions::default()), expected, "{:?} in\n{}", queries, network.xml());
     }
 
     #[test]
     fn extremes_are_those_of_integer_time(network in network(), premise in goal()) {
 let graph = Graph::of(&network);
-let queries = ["sup", "inf"].map(|end| format!("{end}{{{}}}: x2", premise.text()));
+        let queries = ["sup", "inf"].map(|end| format!("{end}{{{}}}: x2", premise.text()));
         let values = || graph.states.iter().filter(|state| state.satisfies(&premise)).map(|state| state.clocks[2]);
         let ends = [values().max().map(|most| (most, (most + UNIT - 1) / UNIT)), values().min().map(|least| (least, least / UNIT))];
-        for (finding, end) in findings(&network, &queries, effort()).into_iter().zip(ends) {
+        for (finding, end) in findings(&network, &queries, effort(), Reductions::default()).into_iter().zip(ends) {
             let agrees = match (&finding, end) {
                 (Finding::Extreme(Extreme::Value { value, .. }), Some((LATE, _))) => *value >= 4,
-                (Finding::Extreme(Extreme::Endless) | Finding::Open(Doubt::Beyond { is_shown: true, .. }), Some((LATE, _))) => true,
+                (Finding::Extreme(Extreme::Endless) | Finding::Open(Inconclusive::Beyond { is_shown: true, .. }), Some((LATE, _))) => true,
                 (Finding::Extreme(Extreme::Value { value, is_reached, is_exact: true }), Some((eighths, whole))) => {
                     (*value, *is_reached) == (whole.into(), eighths % UNIT == 0)
                 }
@@ -127,19 +122,19 @@ proptest! {
         let [p, q] = goals.map(|goal| goal.text());
         let queries = [format!("E<> {p}"), format!("E<> {q}"), "E<> deadlock".into(), format!("E<> {p} && !deadlock"), format!("[] ({p} imply <> {q})"), format!("{p} R !{q}")];
         let none = Reductions { parts: false, slicing: false, local_ceilings: false, fusion: false, hulls_after: None };
-        let expected = are_found(&network, &queries, Effort { reductions: none, ..effort() });
+        let expected = are_found(&network, &queries, none);
         let each = [Reductions { parts: true, ..none }, Reductions { slicing: true, ..none }, Reductions { local_ceilings: true, ..none }];
         for reductions in each.into_iter().chain([Reductions { fusion: true, ..none }, Reductions { hulls_after: Some(0), ..Reductions::default() }, Reductions::default()]) {
-            prop_assert_eq!(&are_found(&network, &queries, Effort { reductions, ..effort() }), &expected, "{:?}", reductions);
+            prop_assert_eq!(&are_found(&network, &queries, reductions), &expected, "{:?}", reductions);
         }
     }
 
     #[test]
     fn threads_and_the_disk_change_nothing(network in network(), goals in [goal(), goal()]) {
-let queries = goals.map(|goal| format!("E<> {}", goal.text()));
-let folder = tempfile::tempdir().unwrap();
-        let expected = findings(&network, &queries, effort());
-        prop_assert_eq!(&findings(&network, &queries, Effort { threads: 2, ..effort() }), &expected);
-        prop_assert_eq!(&findings(&network, &queries, Effort { storage: Storage::Disk(folder.path().into()), ..effort() }), &expected);
+        let queries = goals.map(|goal| format!("E<> {}", goal.text()));
+        let folder = tempfile::tempdir().unwrap();
+        let expected = findings(&network, &queries, effort(), Reductions::default());
+        prop_assert_eq!(&findings(&network, &queries, Effort { threads: 2, ..effort() }, Reductions::default()), &expected);
+        prop_assert_eq!(&findings(&network, &queries, Effort { storage: Storage::Disk(folder.path().into()), ..effort() }, Reductions::default()), &expected);
     }
 }

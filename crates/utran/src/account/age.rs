@@ -1,7 +1,7 @@
 //! Accounts of reads of data that is too old, and of why no newer version came.
 
 use utran_graph::{Actor, Cause, Item, Releases, as_f64};
-use utran_patterns::Happening;
+use utran_patterns::TraceEvent;
 
 use super::Teller;
 use crate::history::{Job, Read, Version};
@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 3;
 
 impl<'a> Teller<'a> {
     pub(super) fn stale_read(&mut self) -> Option<String> {
-        let entry = self.past.last(Happening::IsStale)?;
+        let entry = self.past.last(TraceEvent::IsStale)?;
         let reader = entry.attempt?;
         let read = *self.past.attempts[entry.attempt?].reads.last()?;
         self.provenance(reader, read, 0);
@@ -28,7 +28,7 @@ impl<'a> Teller<'a> {
 
     pub(super) fn inconsistent_reads(&mut self, items: [Item; 2]) -> Option<String> {
         let past = self.past;
-        let entry = self.past.last(Happening::IsInconsistent)?;
+        let entry = self.past.last(TraceEvent::IsInconsistent)?;
         let reader = entry.attempt?;
         let [Some(first), Some(second)] =
             items.map(|item| past.attempts[reader].reads.iter().rfind(|read| read.item == item))
@@ -216,9 +216,9 @@ impl<'a> Teller<'a> {
             Some((job, Job { ended, attempts, .. })) => {
                 let aborted = attempts.last().filter(|attempt| past.attempts[**attempt].abort.is_some());
                 let fate = match (ended.map(|(_, how)| how), aborted) {
-                    (Some(Happening::IsSkipped), _) => "is skipped in this mode".into(),
-                    (Some(Happening::IsDropped), _) => "is dropped".into(),
-                    (Some(Happening::Expires), _) => "expires in the queue".into(),
+                    (Some(TraceEvent::IsSkipped), _) => "is skipped in this mode".into(),
+                    (Some(TraceEvent::IsDropped), _) => "is dropped".into(),
+                    (Some(TraceEvent::Expires), _) => "expires in the queue".into(),
                     (_, Some(attempt)) => format!("is aborted first, {}", past.why_aborted(*attempt)),
                     (None, _) => "has not done so yet".into(),
                     _ => "writes other rows, or takes another branch".into(),

@@ -1,7 +1,7 @@
 //! The account of a `forbid`: the occurrences that match its events.
 
 use utran_graph::{Act, Phenomenon};
-use utran_patterns::Happening;
+use utran_patterns::TraceEvent;
 
 use super::Teller;
 use crate::history::{Entry, History};
@@ -26,12 +26,12 @@ impl Teller<'_> {
             let attempt = entry.attempt?;
             let item = entry.item.map(|item| past.item_name(item)).unwrap_or_default();
             let deed = match entry.what {
-                Happening::Reads => format!("reads {item}"),
-                Happening::Writes => format!("writes {item}"),
-                Happening::Commits => "commits".into(),
+                TraceEvent::Reads => format!("reads {item}"),
+                TraceEvent::Writes => format!("writes {item}"),
+                TraceEvent::Commits => "commits".into(),
                 _ => format!("is aborted {}", past.why_aborted(attempt)),
             };
-            let origin = if entry.what == Happening::Aborts { self.abort_origin(attempt) } else { entry.origin };
+            let origin = if entry.what == TraceEvent::Aborts { self.abort_origin(attempt) } else { entry.origin };
             self.say(entry.time, format!("{} {deed}", past.attempt_name(attempt)), origin);
         }
         // Each pair is of two jobs, of which the second comes while the attempt of the first is still running.
@@ -47,7 +47,7 @@ impl Teller<'_> {
             self.say(None, text, Some(phenomenon.span));
         }
         let conflicts = |(first, second): &(&Entry, &Entry)| {
-            first.item == second.item && [first.what, second.what].contains(&Happening::Writes)
+            first.item == second.item && [first.what, second.what].contains(&TraceEvent::Writes)
         };
         if overlaps.iter().any(conflicts) {
             self.suggest_locking();
@@ -60,10 +60,10 @@ fn fits(history: &History, phenomenon: &Phenomenon, listed: usize, nth: usize) -
     let entry = &history.entries[nth];
     let occurrence = &phenomenon.occurrences[listed];
     let is_the_deed = match (&occurrence.act, entry.what) {
-        (Act::Reads(access), Happening::Reads) | (Act::Writes(access), Happening::Writes) => {
+        (Act::Reads(access), TraceEvent::Reads) | (Act::Writes(access), TraceEvent::Writes) => {
             entry.item.is_some_and(|item| access.may_touch(item))
         }
-        (act, what) => matches!((act, what), (Act::Commits, Happening::Commits) | (Act::Aborts, Happening::Aborts)),
+        (act, what) => matches!((act, what), (Act::Commits, TraceEvent::Commits) | (Act::Aborts, TraceEvent::Aborts)),
     };
     let role = &phenomenon.roles[occurrence.role].name;
     let actor = &history.graph.actors[history.jobs[entry.job].actor];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use utran_graph::{OnDeadline, Tolerance, as_f64};
-use utran_patterns::Happening;
+use utran_patterns::TraceEvent;
 
 use super::Teller;
 use crate::history::{Doing, Entry, Job};
@@ -14,7 +14,7 @@ impl Teller<'_> {
     pub(super) fn missed_deadline(&mut self, position: usize) -> Option<String> {
         let past = self.past;
         let actor = &self.spec.graph.actors[position];
-        let is_miss = |entry: &&Entry| entry.what == Happening::Misses && past.jobs[entry.job].actor == position;
+        let is_miss = |entry: &&Entry| entry.what == TraceEvent::Misses && past.jobs[entry.job].actor == position;
         let job = past.entries.iter().rfind(is_miss)?.job;
         let limit = as_f64(actor.deadline?);
         let name = past.copy_name(job);
@@ -54,7 +54,7 @@ impl Teller<'_> {
     }
 
     pub(super) fn overrun(&mut self) -> Option<String> {
-        let entry = self.past.last(Happening::Overruns)?;
+        let entry = self.past.last(TraceEvent::Overruns)?;
         let attempts = self.past.jobs[entry.job].attempts.iter().copied();
         let member = attempts.rev().find(|attempt| !self.past.attempts[*attempt].unit.is_compensation)?;
         let start = self.now - entry.detail;
@@ -66,12 +66,12 @@ impl Teller<'_> {
     }
 
     pub(super) fn overflow(&mut self) -> Option<String> {
-        self.dropped_job(self.past.last(Happening::IsDropped)?.job)
+        self.dropped_job(self.past.last(TraceEvent::IsDropped)?.job)
     }
 
     fn late_job(&mut self, job: usize, ways: usize) -> Option<String> {
         let Job { actor, nominal, missed, ended, .. } = self.future.jobs[job];
-        if ended.is_some_and(|(time, how)| how == Happening::IsDropped && Some(time) == missed) {
+        if ended.is_some_and(|(time, how)| how == TraceEvent::IsDropped && Some(time) == missed) {
             return self.dropped_job(job).map(|dropped| dropped + ", and that is a missed deadline");
         }
         let actor = &self.spec.graph.actors[actor];

@@ -1,7 +1,7 @@
 //! Accounts of aborts that are given up or recovered too late, and of deadlocks.
 
 use utran_graph::{OnDeadline, Recovery};
-use utran_patterns::Happening;
+use utran_patterns::TraceEvent;
 use utran_source::Span;
 
 use super::{Edge, Teller, listed};
@@ -9,7 +9,7 @@ use crate::history::{Attempt, Conflict, Entry, Waits};
 
 impl Teller<'_> {
     pub(super) fn given_up(&mut self) -> Option<String> {
-        let entry = self.past.last(Happening::GivesUp)?;
+        let entry = self.past.last(TraceEvent::GivesUp)?;
         let attempt = entry.attempt?;
         let job = &self.past.jobs[entry.job];
         let Attempt { unit, began, ended, last_entry, abort, .. } = &self.past.attempts[attempt];
@@ -57,7 +57,7 @@ impl Teller<'_> {
 
     pub(super) fn late_recovery(&mut self) -> Option<String> {
         let past = self.past;
-        let entry = self.past.last(Happening::IsUnrecovered)?;
+        let entry = self.past.last(TraceEvent::IsUnrecovered)?;
         let attempts = past.jobs[entry.job].attempts.iter().copied();
         let aborted = attempts.rev().find(|attempt| !past.attempts[*attempt].unit.is_compensation)?;
         let name = past.attempt_name(aborted);
@@ -77,7 +77,7 @@ impl Teller<'_> {
             let is_compensation =
                 later.attempt.is_some_and(|attempt| self.future.attempts[attempt].unit.is_compensation);
             later.job == entry.job
-                && later.what == if is_compensation { Happening::Commits } else { Happening::Recovers }
+                && later.what == if is_compensation { TraceEvent::Commits } else { TraceEvent::Recovers }
         };
         if let Some(over) = later.iter().find(is_over) {
             self.say(over.time, format!("it has recovered, {} late", self.time(over.time - self.now)), None);
@@ -110,7 +110,7 @@ impl Teller<'_> {
         for waits in &past.deadlock {
             self.lock_of(waits, past.entries.len());
             let asked =
-                past.entries.iter().rfind(|entry| entry.job == waits.waiter && entry.what == Happening::Queues)?;
+                past.entries.iter().rfind(|entry| entry.job == waits.waiter && entry.what == TraceEvent::Queues)?;
             let origin = past.jobs[waits.waiter].spells.last().and_then(|spell| spell.origin);
             let from = past.job_name(waits.waiter);
             let to = past.job_name(waits.holder);
@@ -128,21 +128,22 @@ impl Teller<'_> {
     fn lock_of(&mut self, &Waits { item, holder, .. }: &Waits, before: usize) {
         let is_it = |entry: &&Entry| {
             (entry.job, entry.item) == (holder, Some(item))
-                && matches!(entry.what, Happening::Shares | Happening::Locks | Happening::Unlocks)
+                && matches!(entry.what, TraceEvent::Shares | TraceEvent::Locks | TraceEvent::Unlocks)
         };
         let latest = self.past.entries[..before].iter().rfind(is_it);
-        let Some(locked) = latest.filter(|entry| entry.what != Happening::Unlocks) else { return };
+        let Some(locked) = latest.filter(|entry| entry.what != TraceEvent::Unlocks) else { return };
         let name = self.past.item_name(item);
-        let purpose = if locked.what == Happening::Shares { "read" } else { "write" };
+        let purpose = if locked.what == TraceEvent::Shares { "read" } else { "write" };
         self.say(locked.time, format!("{} locks {name}, to {purpose} it", self.past.job_name(holder)), locked.origin);
     }
 
     /// The step that it had got to.
     pub(super) fn abort_origin(&self, attempt: usize) -> Option<Span> {
         let entries = self.past.entries.iter().filter(|entry| entry.attempt == Some(attempt));
-        let before = entries.take_while(|entry| entry.what != Happening::Aborts);
-        let is_of_a_step =
-            |entry: &&Entry| !matches!(entry.what, Happening::Misses | Happening::IsDeadlocked | Happening::Overruns);
+        let before = entries.take_while(|entry| entry.what != TraceEvent::Aborts);
+        let is_of_a_step = |entry: &&Entry| {
+            !matches!(entry.what, TraceEvent::Misses | TraceEvent::IsDeadlocked | TraceEvent::Overruns)
+        };
         before.filter(is_of_a_step).filter_map(|entry| entry.origin).last()
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use utran_graph::{Access, Cause, Graph, Item};
-use utran_patterns::{Happening, Legend, Measure};
-use utran_smc::internal::Sample;
+use utran_patterns::{Legend, Measure, TraceEvent};
+use utran_sim::Sample;
 
 use super::{Attempt, Conflict, Doing, Entry, History, Job, Lock, OPEN, Rank, Read, Scene, Spell, Version, Waits};
 
@@ -68,7 +68,7 @@ impl<'a> History<'a> {
 impl Retelling<'_> {
     /// It passes over what makes no sense, since a user's own patterns may tell anything.
     fn hear(&mut self, &Sample { series, index, time: detail, at }: &Sample, clock_rate: f64) -> Option<()> {
-        use Happening::*;
+        use TraceEvent::*;
         let graph = self.history.graph;
         let who = index as usize;
         let number = detail as usize;
@@ -143,10 +143,10 @@ impl Retelling<'_> {
     fn follow_job(&mut self, Entry { time, what, job, .. }: Entry, worker: usize) {
         let job = &mut self.history.jobs[job];
         match what {
-            Happening::IsReleased => job.released = Some(time),
-            Happening::Starts => job.started = Some((time, worker)),
-            Happening::Misses => job.missed = Some(time),
-            Happening::IsSkipped | Happening::IsDropped | Happening::Expires | Happening::Ends => {
+            TraceEvent::IsReleased => job.released = Some(time),
+            TraceEvent::Starts => job.started = Some((time, worker)),
+            TraceEvent::Misses => job.missed = Some(time),
+            TraceEvent::IsSkipped | TraceEvent::IsDropped | TraceEvent::Expires | TraceEvent::Ends => {
                 job.ended = Some((time, what))
             }
             _ => {}
@@ -154,7 +154,7 @@ impl Retelling<'_> {
     }
 
     fn follow_spells(&mut self, Entry { time, what, job, attempt, item, detail, origin }: Entry) {
-        use Happening::*;
+        use TraceEvent::*;
         let is_aborted = attempt.is_some_and(|attempt| self.history.attempts[attempt].abort.is_some());
         let device = (detail as usize).checked_sub(1);
         let doing = match what {
@@ -188,22 +188,22 @@ impl Retelling<'_> {
 
     fn follow_locks(&mut self, Entry { time, what, job, item, .. }: Entry) {
         match (what, item) {
-            (Happening::Queues, Some(item)) => drop(self.wanted.insert(job, item)),
-            (Happening::Shares | Happening::Locks | Happening::Unlocks, Some(item)) => {
+            (TraceEvent::Queues, Some(item)) => drop(self.wanted.insert(job, item)),
+            (TraceEvent::Shares | TraceEvent::Locks | TraceEvent::Unlocks, Some(item)) => {
                 let locks = &mut self.history.locks;
                 self.held.remove(&(item, job)).into_iter().for_each(|old| locks[old].to = time);
-                if what != Happening::Unlocks {
+                if what != TraceEvent::Unlocks {
                     self.wanted.remove(&job);
                     self.held.insert((item, job), locks.len());
-                    locks.push(Lock { item, job, is_exclusive: what == Happening::Locks, from: time, to: OPEN });
+                    locks.push(Lock { item, job, is_exclusive: what == TraceEvent::Locks, from: time, to: OPEN });
                 }
             }
             // A ceiling protocol wakes a waiter without giving it a lock.
-            (Happening::IsReady, _) => drop(self.wanted.remove(&job)),
-            (Happening::IsDeadlocked, _) => {
+            (TraceEvent::IsReady, _) => drop(self.wanted.remove(&job)),
+            (TraceEvent::IsDeadlocked, _) => {
                 self.history.deadlock = self.cycle(job, false).or_else(|| self.cycle(job, true)).unwrap_or_default();
             }
-            (Happening::IsCondemned, _) => {
+            (TraceEvent::IsCondemned, _) => {
                 let told = self.sentence.take().filter(|(victim, _)| *victim == job).map(|(_, why)| why);
                 let conflict = told.or_else(|| self.conflict_of_locks(job, time));
                 self.conflicts.insert(job, conflict);
@@ -218,28 +218,28 @@ impl Retelling<'_> {
         let attempt = entry.attempt?;
         let is_private = self.history.legend.has_private_writes;
         let position = self.history.entries.len();
-        if matches!(what, Happening::Commits | Happening::Aborts) {
+        if matches!(what, TraceEvent::Commits | TraceEvent::Aborts) {
             let ended = &mut self.history.attempts[attempt];
             ended.ended = Some(time);
             ended.last_entry = Some(position);
         }
         match what {
-            Happening::Reads => {
+            TraceEvent::Reads => {
                 let version = self.version_seen(attempt, item?);
                 self.history.attempts[attempt].reads.push(Read { item: item?, entry: position, time, version, origin });
             }
-            Happening::Writes => {
+            TraceEvent::Writes => {
                 let version = self.write(attempt, entry)?;
                 if !is_private {
                     self.publish(version);
                 }
             }
-            Happening::Commits => {
+            TraceEvent::Commits => {
                 let committed = &mut self.history.attempts[attempt];
                 committed.stands = true;
                 committed.writes.clone().into_iter().filter(|_| is_private).for_each(|version| self.publish(version));
             }
-            Happening::Aborts => {
+            TraceEvent::Aborts => {
                 let cause = *Cause::ALL.get((detail as usize).checked_sub(1)?)?;
                 let of_locks = self.conflicts.remove(&job).flatten();
                 let blamed = self.blamed.remove(&job).flatten();
@@ -247,8 +247,8 @@ impl Retelling<'_> {
                 let conflict = conflict.filter(|_| cause == Cause::Conflict);
                 self.history.attempts[attempt].abort = Some((cause, conflict));
             }
-            Happening::Compensates => self.history.attempts[attempt].stands = !is_private,
-            Happening::Undoes => {
+            TraceEvent::Compensates => self.history.attempts[attempt].stands = !is_private,
+            TraceEvent::Undoes => {
                 let History { attempts, versions, .. } = &mut self.history;
                 let newest = *attempts[attempt].writes.iter().rfind(|version| versions[**version].undone.is_none())?;
                 versions[newest].undone = Some(time);
@@ -334,12 +334,12 @@ impl Retelling<'_> {
     }
 
     /// The conflict that a protocol has decided against the victim, and has told of as `what`.
-    fn ruling(&self, what: Happening, victim: usize, winner: usize) -> Option<Conflict> {
-        let (waiter, holder) = if what == Happening::DiesFor { (victim, winner) } else { (winner, victim) };
+    fn ruling(&self, what: TraceEvent, victim: usize, winner: usize) -> Option<Conflict> {
+        let (waiter, holder) = if what == TraceEvent::DiesFor { (victim, winner) } else { (winner, victim) };
         let waits = Waits { waiter, item: *self.wanted.get(&waiter)?, holder };
         Some(match what {
-            Happening::DiesFor => Conflict::MayNotWait(waits, Some(Rank::Older)),
-            Happening::IsOutrankedBy => Conflict::Evicted(waits, Some(Rank::MoreUrgent)),
+            TraceEvent::DiesFor => Conflict::MayNotWait(waits, Some(Rank::Older)),
+            TraceEvent::IsOutrankedBy => Conflict::Evicted(waits, Some(Rank::MoreUrgent)),
             _ if self.held.contains_key(&(waits.item, victim)) => Conflict::Evicted(waits, Some(Rank::Older)),
             _ => Conflict::Overtaken(waits),
         })
@@ -356,8 +356,8 @@ impl Retelling<'_> {
     /// Why a job is being chosen as a victim, going by who holds and who waits.
     fn conflict_of_locks(&self, victim: usize, now: f64) -> Option<Conflict> {
         let History { entries, deadlock, locks, jobs, attempts, .. } = &self.history;
-        let before = entries.iter().rev().find(|entry| entry.what != Happening::Unlocks);
-        if before.is_some_and(|entry| entry.what == Happening::IsDeadlocked) {
+        let before = entries.iter().rev().find(|entry| entry.what != TraceEvent::Unlocks);
+        if before.is_some_and(|entry| entry.what == TraceEvent::IsDeadlocked) {
             let first = deadlock.iter().position(|waits| waits.waiter == victim).unwrap_or(0);
             return Some(Conflict::Deadlock([&deadlock[first..], &deadlock[..first]].concat()));
         }
@@ -371,7 +371,7 @@ impl Retelling<'_> {
             let waiter = self.waiters(lock.item).find(|waiter| *waiter != victim)?;
             Some(Conflict::Evicted(Waits { waiter, item: lock.item, holder: victim }, None))
         });
-        let has_just_asked = before.is_some_and(|entry| entry.what == Happening::Queues && entry.job == victim);
+        let has_just_asked = before.is_some_and(|entry| entry.what == TraceEvent::Queues && entry.job == victim);
         if has_just_asked { waiting.or(evicted) } else { evicted.or(waiting) }
     }
 }

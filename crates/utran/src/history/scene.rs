@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use utran_graph::Graph;
 use utran_graph::machines::{Controllers, Runner, StateKind, Trigger};
-use utran_patterns::{Happening, Legend};
+use utran_patterns::{Legend, TraceEvent};
 use utran_source::Span;
 
 /// An object, by its class and its position in that.
@@ -96,7 +96,7 @@ impl<'a> Scene<'a> {
     /// It passes over what makes no sense, since a user's own patterns may tell anything.
     pub fn hear(
         &mut self,
-        (happening, origin): (Happening, Option<Span>),
+        (happening, origin): (TraceEvent, Option<Span>),
         (who, detail): (usize, i64),
         time: f64,
         entries_before: usize,
@@ -104,46 +104,46 @@ impl<'a> Scene<'a> {
         let number = detail as usize;
         let next = self.doings.len();
         let (party, what) = match happening {
-            Happening::Acts => return self.runners.get(who).map(|_| self.acting = Party::Runner(who)),
-            Happening::Stimulates => return Some(Party::Environment).map(|party| self.acting = party),
-            Happening::Answers => return self.actor(who).map(|actor| self.acting = Party::Actor(actor)),
-            Happening::Carries => return Some(detail).map(|value| self.carried.push(value)),
-            Happening::Posts => return self.mailboxes.get_mut(who).map(|mailbox| mailbox.push(self.last_sent)),
-            Happening::Sends => {
+            TraceEvent::Acts => return self.runners.get(who).map(|_| self.acting = Party::Runner(who)),
+            TraceEvent::Stimulates => return Some(Party::Environment).map(|party| self.acting = party),
+            TraceEvent::Answers => return self.actor(who).map(|actor| self.acting = Party::Actor(actor)),
+            TraceEvent::Carries => return Some(detail).map(|value| self.carried.push(value)),
+            TraceEvent::Posts => return self.mailboxes.get_mut(who).map(|mailbox| mailbox.push(self.last_sent)),
+            TraceEvent::Sends => {
                 let receiver = *self.objects.get(who)?;
                 let arguments = std::mem::take(&mut self.carried);
                 self.last_sent = next;
                 (self.acting, What::Sends { receiver, signal: number.checked_sub(1)?, arguments })
             }
-            Happening::FindsNoRoom => (Party::Runner(who), What::HasNoRoomFor(self.last_sent)),
-            Happening::Takes | Happening::Discards => {
+            TraceEvent::FindsNoRoom => (Party::Runner(who), What::HasNoRoomFor(self.last_sent)),
+            TraceEvent::Takes | TraceEvent::Discards => {
                 let sent = self.mailboxes.get_mut(who).filter(|mailbox| number < mailbox.len())?.remove(number);
                 (
                     Party::Runner(who),
-                    if happening == Happening::Takes { What::Takes(sent) } else { What::Discards(sent) },
+                    if happening == TraceEvent::Takes { What::Takes(sent) } else { What::Discards(sent) },
                 )
             }
-            Happening::Fires => {
+            TraceEvent::Fires => {
                 let transition = self.controllers().machine(*self.runners.get(who)?).transitions.get(number)?;
                 matches!(transition.trigger, Trigger::After(_)).then_some((Party::Runner(who), What::TimesOut))?
             }
-            Happening::Arrives | Happening::Departs => {
-                let arrives = happening == Happening::Arrives;
+            TraceEvent::Arrives | TraceEvent::Departs => {
+                let arrives = happening == TraceEvent::Arrives;
                 if self.controllers().machine(*self.runners.get(who)?).states.get(number)?.kind == StateKind::Choice {
                     return None;
                 }
                 self.states[who][number] = (arrives, Some(next));
                 (Party::Runner(who), if arrives { What::Enters(number) } else { What::Leaves(number) })
             }
-            Happening::Lapses => (Party::Runner(who), What::Lapses),
-            Happening::Assigns => {
+            TraceEvent::Lapses => (Party::Runner(who), What::Lapses),
+            TraceEvent::Assigns => {
                 let object = *self.objects.get(who)?;
                 let [row, value] = std::mem::take(&mut self.carried).try_into().ok()?;
                 self.assigned.insert((object, number, row), (value, next));
                 (self.acting, What::Sets { object, attribute: number, row, value })
             }
-            Happening::Notes => (self.acting, What::Notes(number)),
-            Happening::Requests => (self.acting, What::Runs(self.actor(who)?)),
+            TraceEvent::Notes => (self.acting, What::Notes(number)),
+            TraceEvent::Requests => (self.acting, What::Runs(self.actor(who)?)),
             _ => return None,
         };
         self.doings.push(Doing { time, entries_before, party, what, origin });

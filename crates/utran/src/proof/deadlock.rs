@@ -3,7 +3,7 @@
 use utran_automata::model::Term;
 use utran_graph::machines::{self, Assertion, Claim, Controllers, Runner, StateKind};
 use utran_graph::{Event, Graph};
-use utran_zones::{Gauge, Survey};
+use utran_zones::{Goal, SearchResult};
 
 use super::Searchable;
 use crate::{Check, Error, Exploration, Spec};
@@ -13,7 +13,7 @@ impl Spec {
     /// nothing breaks, or a state from which nothing can ever happen, though some machine has not come to its end.
     pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
         if let Some(doubt) = self.lack_of_means(&check) {
-            let mut exploration = Exploration::of(&Survey::default(), &mut check);
+            let mut exploration = Exploration::of(&SearchResult::default(), &mut check);
             exploration.remark = Some(doubt.reason);
             return Ok(exploration);
         }
@@ -46,7 +46,7 @@ impl Searchable<'_> {
             let is_stuck = Term::And([self.goal(event).when, self.model.is_stuck()].into());
             deadlock = Term::Or([deadlock, is_stuck].into());
         }
-        let survey = self.search(check, u64::MAX, |prover| prover.explore(Gauge::goal(deadlock)))?;
+        let survey = self.search(check, u64::MAX, |prover| prover.explore(Goal::state(deadlock)))?;
         self.ensure_no_failure(survey.findings.iter().chain(&survey.failure))?;
         Ok(Exploration::of(&survey, check))
     }

@@ -4,7 +4,7 @@ use utran_automata::model::{Process, Term};
 use utran_automata::question::{Mitl, RunSet};
 use utran_automata::{Formula, LocationKind};
 use utran_graph::{Event, Graph, Property, Tolerance};
-use utran_zones::{Cutoff, Doubt, Finding, Size, Survey};
+use utran_zones::{Cutoff, Finding, Inconclusive, SearchResult, Size};
 
 use super::Searchable;
 use crate::{Check, Error};
@@ -24,7 +24,7 @@ pub fn recovery_properties(graph: &Graph) -> impl Iterator<Item = Property> {
 
 impl Searchable<'_> {
     /// Whether an abort of the actor can go unrecovered for ever, if the survey of all other properties tells.
-    pub fn recovery_by(&self, survey: &Survey, actor: usize) -> Option<Finding> {
+    pub fn recovery_by(&self, survey: &SearchResult, actor: usize) -> Option<Finding> {
         let graph = &self.spec.graph;
         let is_absent =
             |event| self.parts.properties.get_index_of(&event).is_some_and(|it| survey.findings[it] == Finding::Absent);
@@ -36,7 +36,7 @@ impl Searchable<'_> {
         }
         // Cycles take more states than a search that fell short could keep. One that was stopped may just have been done.
         let is_open = |finding: &&Finding| {
-            !matches!(finding, Finding::Found(_) | Finding::Absent | Finding::Open(Doubt::Cut(Cutoff::Stopped)))
+            !matches!(finding, Finding::Found(_) | Finding::Absent | Finding::Open(Inconclusive::Cut(Cutoff::Stopped)))
         };
         survey.findings.iter().find(is_open).filter(|_| !survey.is_complete).cloned()
     }

@@ -7,7 +7,9 @@ use utran_automata::{Formula, Model};
 use utran_graph::{Event, Graph};
 use utran_patterns::{Instantiated, Measure, Purpose};
 use utran_source::{Code, Diagnostic};
-use utran_zones::{Cutoff, Doubt, Failure, Finding, Gauge, Problem, Prover, Run, Site, Size, StoreError, Survey};
+use utran_zones::{
+    Cutoff, Failure, Finding, Goal, Inconclusive, Problem, Prover, Run, SearchResult, Site, Size, StoreError,
+};
 
 use super::recovery_properties;
 use crate::failure::{PAUSE, WAIT, lack_of_room, slip};
@@ -44,14 +46,14 @@ impl<'a> Searchable<'a> {
     }
 
     /// With a finding for each property.
-    pub fn survey(&self, check: &mut Check, budget: u64) -> Result<Survey, Error> {
+    pub fn search_states(&self, check: &mut Check, budget: u64) -> Result<SearchResult, Error> {
         let survey =
-            self.search(check, budget, |prover| prover.survey(&self.goals(), Some(Measure::Response as i64)))?;
+            self.search(check, budget, |prover| prover.search_states(&self.goals(), Some(Measure::Response as i64)))?;
         self.ensure_no_failure(&survey.failure).map(|()| survey)
     }
 
     /// Only until the events of these properties are found, as far as a moment of a run shows them.
-    pub fn find(&self, wanted: &[usize], check: &mut Check, budget: u64) -> Result<Survey, Error> {
+    pub fn find(&self, wanted: &[usize], check: &mut Check, budget: u64) -> Result<SearchResult, Error> {
         let wanted = Vec::from_iter(wanted.iter().copied().filter(|position| self.is_moment(*position)));
         let survey =
             self.search(check, budget, |prover| prover.find(&self.goals(), Measure::Response as i64, &wanted))?;
@@ -72,7 +74,7 @@ impl<'a> Searchable<'a> {
     pub fn finding(
         &self,
         position: usize,
-        survey: &Survey,
+        survey: &SearchResult,
         check: &mut Check,
         budget: u64,
     ) -> Result<(Finding, Size), Error> {
@@ -129,26 +131,26 @@ impl<'a> Searchable<'a> {
     }
 
     /// One that is never met, if the design has no such property.
-    pub fn goal(&self, event: &Event) -> Gauge {
+    pub fn goal(&self, event: &Event) -> Goal {
         match self.parts.properties.get_index_of(event).map(|position| &self.model.queries[position]) {
-            Some(Formula::Eventually(goal)) => Gauge::goal(goal.clone()),
-            _ => Gauge::goal(Term::Int(0)),
+            Some(Formula::Eventually(goal)) => Goal::state(goal.clone()),
+            _ => Goal::state(Term::Int(0)),
         }
     }
 
     /// Why the finding settles nothing.
     pub fn doubt(&self, finding: &Finding, size: Size) -> verdict::Doubt {
         let obstacle = match finding {
-            Finding::Open(Doubt::Cut(Cutoff::Work)) => Obstacle::Budget,
-            Finding::Open(Doubt::Cut(Cutoff::Memory | Cutoff::OutOfMemory) | Doubt::Beset(Problem::NoRoom)) => {
-                Obstacle::Memory
-            }
-            Finding::Open(Doubt::Cut(Cutoff::Stopped)) => Obstacle::Stopped,
-            Finding::Open(Doubt::Cut(Cutoff::Lossy)) => Obstacle::Lossy,
+            Finding::Open(Inconclusive::Cut(Cutoff::Work)) => Obstacle::Budget,
+            Finding::Open(
+                Inconclusive::Cut(Cutoff::Memory | Cutoff::OutOfMemory) | Inconclusive::Error(Problem::NoRoom),
+            ) => Obstacle::Memory,
+            Finding::Open(Inconclusive::Cut(Cutoff::Stopped)) => Obstacle::Stopped,
+            Finding::Open(Inconclusive::Cut(Cutoff::Lossy)) => Obstacle::Lossy,
             _ => Obstacle::Precision,
         };
         let reason = match finding {
-            Finding::Open(Doubt::Unconfirmed) => {
+            Finding::Open(Inconclusive::Unconfirmed) => {
                 "with preemption, the search can neither rule it out nor show a run".into()
             }
             Finding::Open(doubt) => doubt.describe(size),
@@ -209,7 +211,7 @@ impl<'a> Searchable<'a> {
         Ok(())
     }
 
-    fn goals(&self) -> Vec<Gauge> {
+    fn goals(&self) -> Vec<Goal> {
         self.parts.properties.keys().map(|event| self.goal(event)).collect()
     }
 }

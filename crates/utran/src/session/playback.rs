@@ -5,7 +5,7 @@ use utran_automata::model::Term;
 use utran_automata::{Declaration, Declared, Expr, Function, Model, Network, Statement, Type};
 use utran_graph::machines::Controllers;
 use utran_patterns::Instantiated;
-use utran_smc::internal::{Horizon, Replay, Run, RunError, Sighting, Simulator};
+use utran_sim::{Horizon, Replay, Run, RunError, Sighting, Simulator};
 use utran_source::Code;
 
 use crate::Error;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use utran_graph::{Cause, as_f64};
-use utran_patterns::Happening;
+use utran_patterns::TraceEvent;
 use utran_source::Span;
 
 use super::{Event, Selection, Stretch};
@@ -118,7 +118,7 @@ impl<'a> Chronicle<'a> {
 
     /// Nothing for what only keeps the books.
     fn words(&self, position: usize) -> Option<(&'static str, String)> {
-        use Happening::*;
+        use TraceEvent::*;
         let history = self.history;
         let Entry { time, what, job, attempt, item, detail, origin } = history.entries[position];
         let item = item.map(|item| history.item_name(item)).unwrap_or_default();

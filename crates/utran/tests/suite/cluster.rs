@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io;
 
 use utran::{Check, Loader, Spec, Sweep, Worker};
-use utran_smc::internal::Cluster;
+use utran_sim::Cluster;
 
 use crate::common::{WALK_THROUGHS, fixture, loader, spec};
 

@@ -9,7 +9,7 @@ use proptest::test_runner::TestRunner;
 use utran::{Check, Spec};
 use utran_automata::Model;
 use utran_patterns::Purpose;
-use utran_smc::internal::{Horizon, Sample, Simulator};
+use utran_sim::{Horizon, Sample, Simulator};
 
 use crate::common::random::{LOCKING, OTHERS, config, instantiate, specs};
 

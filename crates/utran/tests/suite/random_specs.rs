@@ -7,9 +7,9 @@ use proptest::prelude::*;
 use utran::{Check, Spec, Target};
 use utran_automata::{Model, Network};
 use utran_patterns::{Instantiated, Purpose};
-use utran_smc::internal::State;
-use utran_smc::internal::statistics::interval;
-use utran_smc::internal::{Experiment, Horizon, Simulator};
+use utran_sim::State;
+use utran_sim::statistics::interval;
+use utran_sim::{Experiment, Horizon, Simulator};
 use utran_uppaal::{Engine, expand_stages};
 
 use crate::common::random::{HORIZON, LOCKING, any_spec, config, instantiate, specs};

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use utran::{Check, Spec, Target};
 use utran_automata::Model;
 use utran_patterns::Purpose;
-use utran_smc::internal::{Experiment, Horizon, Simulator};
+use utran_sim::{Experiment, Horizon, Simulator};
 
 use crate::common;
 use crate::common::check;

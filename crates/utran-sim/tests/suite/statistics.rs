@@ -1,10 +1,8 @@
 //! Intervals against published and independently computed values.
 
-#![cfg(test)]
-
-use utran_smc::Verdict;
-use utran_smc::internal::statistics::{Clean, Moments, Sequence, clean_runs_needed, interval};
-use utran_smc::internal::stopping::{Claim, Demand, Rule};
+use utran_sim::Verdict;
+use utran_sim::statistics::{Clean, Moments, Sequence, clean_runs_needed, interval};
+use utran_sim::stopping::{Claim, Demand, Rule};
 
 #[test]
 fn the_intervals_of_the_paper_are_reproduced() {

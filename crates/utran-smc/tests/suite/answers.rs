@@ -1,7 +1,5 @@
 //! The public API, on a model whose answers are known in closed form.
 
-#![cfg(test)]
-
 use utran_smc::{Answer, Answers, CancelToken, Check, Form, Model, Queries, Verdict};
 
 /// `A` ends after a time that is exponential with the rate 1, and `B` after one that is uniform up to 4.

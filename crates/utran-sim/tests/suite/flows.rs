@@ -1,14 +1,10 @@
 //! Stopwatches, costs and differential equations, against closed forms.
 
-#![cfg(test)]
-
-mod watching;
-
 use std::f64::consts::{LN_2, PI};
 
+use crate::watching::{assert_means, once};
 use libm::exp;
-use utran_smc::internal::Problem;
-use watching::{assert_means, once};
+use utran_sim::Problem;
 
 #[test]
 fn a_stopwatch_counts_only_while_it_runs() {

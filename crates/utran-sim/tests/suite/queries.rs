@@ -1,16 +1,12 @@
 //! What runs show of each form of query, against closed forms.
 
-#![cfg(test)]
-
-mod watching;
-
 use std::f64::consts::{E, PI};
 
+use crate::watching::{assert_means, groups, observe, once};
 use libm::exp;
 use utran_automata::Fault;
-use utran_smc::internal::Problem;
-use utran_smc::internal::watch::{MAX_POINTS, Observation, Trajectory};
-use watching::{assert_means, groups, observe, once};
+use utran_sim::Problem;
+use utran_sim::watch::{MAX_POINTS, Observation, Trajectory};
 
 /// `n` counts events that come at the rate 2.
 const POISSON: &str = "int n; clock x, time; -- P()\n a @rate 4 : 2\n a -> a @do n++, x = 0 -- system P;";

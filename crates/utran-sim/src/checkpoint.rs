@@ -47,7 +47,7 @@ pub(crate) struct Subject {
     rule: Fingerprint,
 }
 
-pub(crate) type Fingerprint = [u8; 32];
+pub type Fingerprint = [u8; 32];
 
 impl Checkpoint {
     /// It is an error if they are no checkpoint, or one that is damaged or in another format.
@@ -122,7 +122,7 @@ impl Subject {
     }
 }
 
-pub(crate) fn fingerprint(value: &impl Serialize) -> Fingerprint {
+pub fn fingerprint(value: &impl Serialize) -> Fingerprint {
     Sha256::digest(encoded(value)).into()
 }
 

@@ -4,7 +4,6 @@ use utran_automata::{Fault, Model};
 use utran_source::{Code, Diagnostic, Span};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unsupported {
     #[error("`{0}` is a handshake channel, and simulation needs broadcast channels")]
     Handshake(String),
@@ -44,7 +43,6 @@ impl Unsupported {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Problem {
     #[error(transparent)]
     Fault(#[from] Fault),
@@ -80,7 +78,6 @@ pub enum Problem {
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("run {run}, at time {time}: {problem}")]
-#[non_exhaustive]
 pub struct RunError {
     /// Counts from 0.
     pub run: u64,

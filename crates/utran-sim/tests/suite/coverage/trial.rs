@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
-use utran_smc::internal::statistics::{self, Interval};
-use utran_smc::internal::stopping::{Looks, Rule};
+use utran_sim::statistics::{self, Interval};
+use utran_sim::stopping::{Looks, Rule};
 
 /// A count that is less likely than this is not followed, and is taken to end in an error.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -46,7 +46,7 @@ impl Dice {
     }
 }
 
-impl<F: Fn(f64, utran_smc::Verdict) -> bool> Stopping for Sound<F> {
+impl<F: Fn(f64, utran_sim::Verdict) -> bool> Stopping for Sound<F> {
     fn looks(&self) -> Looks {
         self.0.looks()
     }

@@ -1,9 +1,6 @@
 //! Models on which rounding, sampling or a lenient reader would give a confident wrong answer.
 
-#![cfg(test)]
-
-#[path = "../../utran-uppaal/tests/sketch/mod.rs"]
-mod sketch;
+use crate::sketch;
 
 use utran_smc::{Answers, Check, Model, Queries};
 

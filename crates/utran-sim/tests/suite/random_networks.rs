@@ -1,20 +1,16 @@
 //! Seeded property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make them longer, or other.
 
-#![cfg(test)]
-
-mod common;
-
 use std::collections::BTreeSet;
 
-use common::{fast, model, network, plain, simulator, whole};
+use crate::common::{fast, model, network, plain, simulator, whole};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use utran_automata::Model;
 use utran_automata::model::Storage;
-use utran_smc::internal::State;
-use utran_smc::internal::statistics::interval;
-use utran_smc::internal::{BackEnd, Run, Simulator};
+use utran_sim::State;
+use utran_sim::statistics::interval;
+use utran_sim::{BackEnd, Run, Simulator};
 
 const HORIZON: f64 = 5.0;
 

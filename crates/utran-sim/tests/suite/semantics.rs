@@ -1,15 +1,11 @@
 //! Both engines against answers that are known in closed form.
 
-#![cfg(test)]
-
-mod common;
-
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use common::{fast, model, plain, simulator};
-use utran_smc::internal::statistics::interval;
-use utran_smc::internal::{Experiment, Horizon, Problem, Simulator, Unsupported};
+use crate::common::{fast, model, plain, simulator};
+use utran_sim::statistics::interval;
+use utran_sim::{Experiment, Horizon, Problem, Simulator, Unsupported};
 
 const HORIZON: f64 = 10.0;
 
@@ -132,7 +128,7 @@ fn only_a_long_job_gets_machine_code() {
         simulator.count(Experiment { runs, seed: 1, threads }, &AtomicBool::new(false), |_| {}).unwrap();
         simulator.has_machine_code()
     };
-    assert_eq!([100, 100_000].map(has_machine_code), [false, common::HAS_MACHINE_CODE]);
+    assert_eq!([100, 100_000].map(has_machine_code), [false, crate::common::HAS_MACHINE_CODE]);
 }
 
 #[test]

@@ -1,15 +1,12 @@
 //! Symbolic queries and LTL, on models whose answers are known.
 
-#![cfg(test)]
-
-#[path = "../../utran-uppaal/tests/sketch/mod.rs"]
-mod sketch;
+use crate::sketch;
 
 use utran_smc::Verdict::{Holds, Undecided, Violated};
 use utran_smc::trace::Sequel;
 use utran_smc::{Answer, Check, Model, Queries, Verdict};
 
-const FISCHER: &str = include_str!("../../../fixtures/fischer.xml");
+const FISCHER: &str = include_str!("../../../../fixtures/fischer.xml");
 
 /// `a` and `b` add up to at most 4, which no zone can say.
 const SHARES: &str = "clock x, a, b; -- P()
@@ -119,7 +116,7 @@ fn an_urgent_channel_lets_no_time_pass_and_a_priority_lets_no_other_go_first() {
 
 #[test]
 fn a_fault_that_can_be_reached_is_an_error_and_no_verdict() {
-    let counter = include_str!("../../../fixtures/counter.xml");
+    let counter = include_str!("../../../../fixtures/counter.xml");
     let failed = ask(counter, "A[] arrivals < 9", Check::new());
     assert!(failed.verdict().is_none() && failed.error().unwrap().message().contains("outside 0..3"));
     let mended = counter.replace("arrivals++", "arrivals = (arrivals + 1) % 4");

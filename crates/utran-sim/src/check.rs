@@ -10,8 +10,9 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use serde::Serialize;
+use utran_explore::store::{Storage, StoreError};
+use utran_explore::{Effort, Limits, Size};
 use utran_source::{Code, Diagnostic};
-use utran_zones::{Effort, Limits, Reductions, Size, Storage, StoreError};
 
 use crate::cluster::Cluster;
 use crate::stopping::{Demand, MAX_RUNS};
@@ -248,7 +249,7 @@ impl<'a> Check<'a> {
         };
         let limits = Limits { work, bytes, stop: &stop, interrupted: cancel.flag() };
         let [earlier, before] = storage.searches();
-        let found = search(Effort { threads, limits, storage: storage.clone(), reductions: Reductions::default() });
+        let found = search(Effort { threads, limits, storage: storage.clone() });
         if earlier > 0 && storage.searches()[1] > before {
             let message = "no search that an earlier release has left in the folder fits the model as it is now, so this \
                            one has begun anew";
@@ -257,6 +258,12 @@ impl<'a> Check<'a> {
         found.map_err(|error| {
             Error::plain(Code::Usage, format!("the folder of states cannot be used: {error}"), "name another folder")
         })
+    }
+
+    /// Tells the caller how many of the planned runs are done.
+    #[doc(hidden)]
+    pub fn report_runs(&mut self, done: u64, total: u64) {
+        (self.progress)(Progress { done, total, states: None });
     }
 
     /// Tells the caller that these runs are done, which lets it cancel, and says whether it has.
@@ -287,7 +294,8 @@ impl<'a> Check<'a> {
         self.settings.runs.is_some()
     }
 
-    pub(crate) fn threads_to_start(&self) -> Result<NonZero<usize>, Error> {
+    #[doc(hidden)]
+    pub fn threads_to_start(&self) -> Result<NonZero<usize>, Error> {
         let Some(threads) = self.settings.threads else {
             return Ok(std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN));
         };
@@ -345,7 +353,8 @@ impl CancelToken {
         self.0.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn flag(&self) -> &AtomicBool {
+    #[doc(hidden)]
+    pub fn flag(&self) -> &AtomicBool {
         &self.0
     }
 }

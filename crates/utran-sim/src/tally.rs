@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoint::{Lineage, damaged};
 use crate::cluster::spread;
 use crate::parallel::{Job, drive};
+use crate::reporter::Reporter;
 use crate::run::Run;
-use crate::session::Session;
 use crate::stopping::{Demand, Looks};
 use crate::{Check, Error, Measures, RunError, Simulator};
 
@@ -93,19 +93,19 @@ impl Simulator {
         let threads = check.threads_to_start()?;
         let cancel = check.settings.cancel.clone();
         let cluster = check.cluster;
-        let (mut session, resumed) = Session::open(check, inputs, lineage, demand)?;
+        let (mut reporter, resumed) = Reporter::open(check, inputs, lineage, demand)?;
         let mut tally = resumed.unwrap_or_else(|| job.empty_batch());
         if !job.fits(&tally) {
             return Err(damaged());
         }
-        let mut report = |tally: &Tally| session.report(tally.runs, || job.forecast(tally), tally);
+        let mut report = |tally: &Tally| reporter.report(tally.runs, || job.forecast(tally), tally);
         if let Some((cluster, for_workers)) = cluster.and_then(|cluster| Some((cluster, for_workers()?))) {
             spread(&job, &mut tally, (cluster, &for_workers), cancel.flag(), &mut report)?;
         }
         // After a cluster, this is left only with a run that fails, which it makes again to tell why.
         let is_done = drive(&job, &mut tally, threads, cancel.flag(), report);
         let planned = if is_done.map_err(explain)? { tally.runs } else { job.forecast(&tally) };
-        session.close(tally.runs, planned, &tally);
+        reporter.close(tally.runs, planned, &tally);
         Ok((tally, planned))
     }
 

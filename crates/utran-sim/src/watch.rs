@@ -44,8 +44,8 @@ pub enum Observation {
 pub struct Group {
     /// Their positions in the list that the groups were made from, in ascending order.
     pub members: Vec<usize>,
-    pub(crate) approximations: Vec<Approximation>,
-    pub(crate) instants_in_shortest_time: f64,
+    pub approximations: Vec<Approximation>,
+    pub instants_in_shortest_time: f64,
     /// The engine's time for one of the model's.
     stretch: f64,
     /// For each member.
@@ -75,7 +75,7 @@ impl Group {
         kinds.into_iter().map(|members| Self::new(model, times, observables, members)).collect()
     }
 
-    pub(crate) fn is_sampled(&self, member: usize) -> bool {
+    pub fn is_sampled(&self, member: usize) -> bool {
         self.briefs[member].is_sampled()
     }
 

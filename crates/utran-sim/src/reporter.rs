@@ -13,7 +13,7 @@ use crate::{Check, Checkpoint, Error, Progress};
 /// A job that is killed loses a tenth of its time so far, and at most this.
 const LONGEST_UNSAVED: Duration = Duration::from_secs(10);
 
-pub struct Session<'c, 'a> {
+pub struct Reporter<'c, 'a> {
     check: &'c mut Check<'a>,
     /// Only if there are checkpoints.
     subject: Option<Subject>,
@@ -24,7 +24,7 @@ pub struct Session<'c, 'a> {
     forecast: (u64, u64),
 }
 
-impl<'c, 'a> Session<'c, 'a> {
+impl<'c, 'a> Reporter<'c, 'a> {
     /// With the state to go on from, if there is one.
     pub fn open<T: DeserializeOwned>(
         check: &'c mut Check<'a>,
@@ -43,9 +43,9 @@ impl<'c, 'a> Session<'c, 'a> {
             check.warn(Diagnostic::warning(Code::Checkpoint, None, message, hint));
         }
         let start = Instant::now();
-        let session =
+        let reporter =
             Self { check, subject, replaces_earlier_runs, start, next_save: Duration::ZERO, forecast: (0, 0) };
-        Ok((session, state.flatten()))
+        Ok((reporter, state.flatten()))
     }
 
     pub fn report(&mut self, done: u64, forecast: impl FnOnce() -> u64, state: &impl Serialize) {

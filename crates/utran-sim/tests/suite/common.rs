@@ -1,11 +1,11 @@
-#![allow(dead_code, reason = "each file of tests uses a part")]
+//! Networks from text, and runs of them on each back end.
 
 use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 
 use utran_automata::{Model, Network};
-use utran_smc::internal::State;
-use utran_smc::internal::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
+use utran_sim::State;
+use utran_sim::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
 
 pub const HAS_MACHINE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 

@@ -1,11 +1,10 @@
 //! Asks queries of a model that is sketched in a few lines.
 
-#[path = "../../../utran-uppaal/tests/sketch/mod.rs"]
-mod sketch;
+use crate::sketch;
 
 use utran_automata::question::Query;
-use utran_smc::internal::Problem;
-use utran_smc::internal::watch::{DISCRETISATION, Group, Observation, Observer};
+use utran_sim::Problem;
+use utran_sim::watch::{DISCRETISATION, Group, Observation, Observer};
 use utran_source::Sources;
 use utran_uppaal::{Document, WrittenQuery};
 

@@ -6,9 +6,9 @@
 mod trial;
 
 use trial::{Dice, Naive, Record, Sound, Stopping, exact, repeated, seeded};
-use utran_smc::Verdict;
-use utran_smc::internal::statistics::{Clean, Interval, Moments, interval};
-use utran_smc::internal::stopping::{Claim, Comparison, Demand, Rule};
+use utran_sim::Verdict;
+use utran_sim::statistics::{Clean, Interval, Moments, interval};
+use utran_sim::stopping::{Claim, Comparison, Demand, Rule};
 
 const PROBABILITIES: [f64; 8] = [0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5];
 /// Multiples of a threshold.

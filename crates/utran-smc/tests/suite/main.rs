@@ -1,0 +1,9 @@
+//! Queries on UPPAAL models, through the public API.
+
+#![cfg(test)]
+
+mod answers;
+mod exactness;
+mod proofs;
+#[path = "../../../utran-uppaal/tests/sketch/mod.rs"]
+mod sketch;
