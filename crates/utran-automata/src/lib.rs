@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod fingerprint;
 mod interval;
 mod math;
 pub mod model;
@@ -19,6 +20,7 @@ mod syntax;
 mod system;
 mod visit;
 
+pub use fingerprint::{Fingerprint, Fingerprinted};
 pub use interval::Interval;
 pub use math::Math;
 pub use model::Model;

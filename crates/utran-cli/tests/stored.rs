@@ -1,4 +1,5 @@
-//! The files in `fixtures/stored` were written by release 0.1.0, and are never written again. Each must still open.
+//! The files in `fixtures/stored` were written by release 0.1.0, and those in `fixtures/stored/fingerprinted` in the form
+//! that follows it. None is ever written again, and each must still open.
 
 #![cfg(test)]
 
@@ -11,20 +12,26 @@ use common::{status_and_json, utran};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// With a copy of each, since going on from one changes it.
+/// A folder with a copy of each stored file, since resuming from a file changes it.
 struct Stored(TempDir);
 
 impl Stored {
     fn new() -> Self {
+        Self::copied_from("stored")
+    }
+
+    fn copied_from(fixtures: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/stored").read_dir().unwrap() {
+        for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(fixtures).read_dir().unwrap() {
             let entry = entry.unwrap();
-            fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+            if entry.path().is_file() {
+                fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+            }
         }
         Self(folder)
     }
 
-    /// `@` stands for the folder.
+    /// Runs the command with these arguments, in which `@` stands for the folder.
     fn run(&self, line: &str) -> (i32, Value) {
         let words = Vec::from_iter(line.split(' ').map(|word| word.replace('@', self.0.path().to_str().unwrap())));
         status_and_json(&utran(&Vec::from_iter(words.iter().map(String::as_str).chain(["--json"])), ""))
@@ -57,7 +64,7 @@ fn a_check_goes_on_to_the_result_that_it_would_have_had() {
 }
 
 #[test]
-fn so_does_a_query() {
+fn a_query_goes_on_to_the_result_that_it_would_have_had() {
     let queries = [
         ("lamp", "@/lamp.xml Pr[<=100](<>Lamp.Off) E[<=100](max:Lamp.Off)"),
         ("coin-query", "@/coin.utran --patterns @ deadline/Toss"),
@@ -73,14 +80,27 @@ fn so_does_a_query() {
 }
 
 #[test]
-fn searches_find_their_states() {
+fn the_graph_of_a_net_opens_as_it_is() {
     let stored = Stored::new();
     let before = stored.names().len();
-    for (model, counts) in [("lamp.xml", json!([2, 1])), ("ring.pn", json!([4, 4]))] {
-        let (status, found) = stored.run(&format!("explore @/{model} --disk @"));
-        assert_eq!((status, json!([found["states"], found["arcs"]])), (0, counts));
+    let (status, found) = stored.run("explore @/ring.pn --disk @");
+    assert_eq!((status, json!([found["states"], found["arcs"]])), (0, json!([4, 4])));
+    assert_eq!(stored.names().len(), before, "the search has started again, in a new file");
+}
+
+#[test]
+fn the_states_of_an_uppaal_model_are_rebuilt_once_with_a_warning_and_the_earlier_ones_are_kept() {
+    let stored = Stored::new();
+    let read = |name: &String| fs::read(stored.0.path().join(name)).unwrap();
+    let before = stored.names();
+    let contents = Vec::from_iter(before.iter().map(read));
+    for is_first in [true, false] {
+        let (status, found) = stored.run("explore @/lamp.xml --disk @");
+        assert_eq!((status, json!([found["states"], found["arcs"]])), (0, json!([2, 1])));
+        assert_eq!(found.to_string().contains("begun anew"), is_first, "{found}");
+        assert_eq!(stored.names().len(), before.len() + 1);
     }
-    assert_eq!(stored.names().len(), before, "a search has started again, in a new file");
+    assert!(before.iter().map(read).eq(contents));
 }
 
 #[test]
@@ -97,8 +117,8 @@ fn damaged_states_are_refused() {
 }
 
 #[test]
-fn so_are_those_that_cannot_even_be_opened() {
-    // It is in the length of a name, among the database's own tables.
+fn states_that_are_too_damaged_to_open_are_refused() {
+    // The damaged byte is in the length of a name, among the database's own tables.
     let stored = Stored::new();
     stored.edit("30869191226ca09b.states", |mut bytes| {
         bytes[20_659] ^= 4;

@@ -28,7 +28,7 @@ const MAX_FOR_TABLE: usize = 1 << 30;
 
 /// The name of a file of states ends so, after the hash of its subject.
 const ENDING: &str = ".2.states";
-/// Release 0.1.0 ended them so. One whose subject is still the same is gone on with.
+/// Release 0.1.0 gave its files this ending. A search resumes from such a file if its subject is the same, as that of a net is.
 const FIRST_ENDING: &str = ".states";
 
 /// Of a search for states. One for cycles keeps all its own in memory.

@@ -12,6 +12,6 @@ pub use self::access::{Access, Accesses};
 pub use self::bearing::{Bearing, bearings};
 pub use self::ceilings::{differences, each_comparison};
 pub use self::layout::Layout;
-pub use self::liveness::Liveness;
+pub use self::liveness::{Live, Liveness};
 pub use self::parts::Parts;
 pub use self::ranges::{Known, Ranges};

@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use utran_automata::{Fingerprint, Fingerprinted};
+
 use crate::Unsupported;
 use crate::analysis::{Known, Ranges, each_comparison};
 use crate::condition::Condition;
@@ -100,5 +102,12 @@ impl Cells {
             found.map_or(0, |((_, thresholds), cell)| 2 * thresholds[*cell as usize / 2] + *cell as i32 % 2)
         };
         in_halves(plus) - in_halves(minus) <= 2 * value_of(bound) - i32::from(is_strict(bound))
+    }
+}
+
+impl Fingerprinted for Cells {
+    fn feed(&self, hash: &mut Fingerprint) {
+        let Self(thresholds) = self;
+        hash.with(thresholds);
     }
 }

@@ -13,6 +13,7 @@ mod cells;
 mod condition;
 mod constraint;
 mod failure;
+mod fingerprint;
 mod graph;
 mod machine;
 mod network;

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use utran_automata::Model;
 use utran_automata::model::{Evaluate, Term};
+use utran_explore::ltl::Tableau;
 use utran_explore::store::{InMemory, Storage, Store, StoreError};
 use utran_explore::{Cutoff, Effort, Limits, Size};
 
@@ -159,12 +160,9 @@ impl<'a> Prover<'a> {
         (0..self.effort.threads.min(affordable)).map(move |_| Graph::new(space, nodes, self.effort.limits.interrupted))
     }
 
-    /// `purpose` tells apart the searches of one space.
-    fn store(&self, space: &Space, purpose: &str) -> Result<Box<dyn Store>, StoreError> {
-        // Release 0.1.0 could overlook that time stands still, so no search that asks about that goes on from its states.
-        let edition = if space.brief.needs_progress { " 2" } else { "" };
-        let subject = || format!("{:?} {:?} {:?} {purpose}{edition}", space.network.model, space.brief, space.layout);
-        self.effort.storage.open::<InMemory>(self.limits(space).bytes, subject)
+    /// Opens the store for a search of the space, or of its product with the tableau if there is one.
+    fn store(&self, space: &Space, tableau: Option<&Tableau>) -> Result<Box<dyn Store>, StoreError> {
+        self.effort.storage.open::<InMemory>(self.limits(space).bytes, || space.fingerprint(tableau))
     }
 
     fn trail<'s>(&'s self, space: &'s Space, path: &[u32]) -> Option<Trail<'s>> {

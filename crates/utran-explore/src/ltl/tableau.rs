@@ -1,6 +1,8 @@
 //! A formula as an automaton that is never built. Its state is the set of subformulas that the rest of a run must
 //! satisfy, and its steps are worked out for the letters that occur.
 
+use utran_automata::{Fingerprint, Fingerprinted};
+
 use super::Ltl;
 
 /// A set of subformulas.
@@ -124,6 +126,27 @@ impl Tableau {
         let position = self.parts.iter().position(|known| *known == part).unwrap_or(self.parts.len());
         self.parts.extend((position == self.parts.len()).then_some(part));
         if position < Duties::BITS as usize { Ok(position) } else { Err(TooLarge) }
+    }
+}
+
+impl Fingerprinted for Tableau {
+    fn feed(&self, hash: &mut Fingerprint) {
+        let Self { parts, whole } = self;
+        hash.with(parts).with(whole);
+    }
+}
+
+impl Fingerprinted for Part {
+    fn feed(&self, hash: &mut Fingerprint) {
+        match self {
+            Self::Constant(value) => hash.with("constant").with(value),
+            Self::Is(proposition, value) => hash.with("literal").with(proposition).with(value),
+            Self::And(a, b) => hash.with("and").with(a).with(b),
+            Self::Or(a, b) => hash.with("or").with(a).with(b),
+            Self::Next(a) => hash.with("next").with(a),
+            Self::Until(a, b) => hash.with("until").with(a).with(b),
+            Self::Release(a, b) => hash.with("release").with(a).with(b),
+        };
     }
 }
 

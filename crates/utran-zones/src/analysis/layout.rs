@@ -3,11 +3,10 @@
 //! Most of a large state is as it was at the start, so that is packed as zeros, and words of zeros are cut short.
 
 use utran_automata::model::{Place, Statement, Storage, Term};
-use utran_automata::{Interval, Model};
+use utran_automata::{Fingerprint, Fingerprinted, Interval, Model};
 
 use super::{Access, Ranges};
 
-#[derive(Debug)]
 pub struct Layout {
     /// Of the machine's `places` and of its `memory`.
     places: Vec<Word>,
@@ -18,7 +17,6 @@ pub struct Layout {
 type Word = Vec<Field>;
 
 /// It holds how far a value is from the initial one, in a range that wraps around.
-#[derive(Debug)]
 struct Field {
     index: u32,
     shift: u32,
@@ -62,6 +60,20 @@ impl Layout {
         let mut bytes = bytes.iter().copied();
         self.places.iter().for_each(|word| unpack(word, take_word(&mut bytes), |index, it| places[index] = it as u32));
         self.variables.iter().for_each(|word| unpack(word, take_word(&mut bytes), |index, it| memory[index] = it));
+    }
+}
+
+impl Fingerprinted for Layout {
+    fn feed(&self, hash: &mut Fingerprint) {
+        let Self { places, variables } = self;
+        hash.with(places).with(variables);
+    }
+}
+
+impl Fingerprinted for Field {
+    fn feed(&self, hash: &mut Fingerprint) {
+        let Self { index, shift, mask, low, initial } = self;
+        hash.with(index).with(shift).with(mask).with(low).with(initial);
     }
 }
 

@@ -101,7 +101,7 @@ impl Prover<'_> {
             return Ok(find_lasso(Product::new(graph, tableau), fairness, self.limits(space)));
         }
         let products = self.graphs(space, &nodes).map(|graph| Product::new(graph, tableau)).collect();
-        let mut search = Search::new(products, self.store(space, &format!("{tableau:?}"))?)?;
+        let mut search = Search::new(products, self.store(space, Some(tableau))?)?;
         let outcome = match search.run(self.limits(space), |watch| matches!(watch, FAILURE | SATISFIED))? {
             Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => {
                 Outcome::Sighted(watch, search.path_to(reading)?)

@@ -152,7 +152,7 @@ impl Prover<'_> {
         let brief = &space.brief;
         let nodes = Nodes::new(self.room_for_nodes());
         let is_widened = matches!(extent, Extent::Widened);
-        let store = if is_widened { Box::new(Widening::default()) } else { self.store(&space, "states")? };
+        let store = if is_widened { Box::new(Widening::default()) } else { self.store(&space, None)? };
         let mut search = Search::new(self.graphs(&space, &nodes).collect(), store)?;
         let mut findings = vec![None; count];
         let is_goal = |watch: usize| brief.gauges.get(watch).is_some_and(|gauge| gauge.reads == Quantity::Nothing);

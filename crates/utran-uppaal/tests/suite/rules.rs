@@ -1,7 +1,5 @@
 //! Each restriction of UPPAAL's engines refuses a network that breaks it, and lets its near twin through.
 
-#![cfg(test)]
-
 use utran_uppaal::{Engine, export};
 
 const SMC: Engine = Engine::Statistical { horizon: 10 };

@@ -1,13 +1,11 @@
 //! Each form of query, and the files that hold them.
 
-#![cfg(test)]
-
-mod sketch;
-
 use utran_automata::model::Term;
 use utran_automata::question::{Aim, Bound, Mitl, Observable, Query, Question};
 use utran_source::{Code, Diagnostic, Sources};
 use utran_uppaal::{Document, WrittenQuery};
+
+use crate::sketch;
 
 const MODEL: &str = "const int T = 5; typedef int[0, 2] id; int n; clock x; --
                      P(const id i) int v[2]; int twice(int k) { return 2 * k; } void bump() { n++; }\n a\n b --

@@ -1,13 +1,11 @@
 //! What is read from a model, and where its mistakes are said to be.
 
-#![cfg(test)]
-
-mod sketch;
-
 use utran_automata::model::Term;
 use utran_automata::{LocationKind, Model};
 use utran_source::{Code, Sources};
 use utran_uppaal::{Document, Engine, export};
+
+use crate::sketch;
 
 /// Or else the code of the first error, its message, and the text that it points at.
 fn read_bytes(bytes: &[u8]) -> Result<Model, (Code, String, String)> {
