@@ -18,6 +18,7 @@ mod pitfalls;
 mod property;
 mod time;
 mod transaction;
+mod unit;
 
 pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
@@ -29,3 +30,4 @@ pub use transaction::{
     Access, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step, Transaction,
     Wait,
 };
+pub use unit::Unit;

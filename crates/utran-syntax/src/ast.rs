@@ -2,7 +2,7 @@
 
 pub mod machines;
 
-use utran_graph::{Arithmetic, Cause, Number};
+use utran_graph::{Arithmetic, Cause, Number, Unit};
 use utran_source::{Span, Spanned};
 
 pub type Name = Spanned<String>;
@@ -32,8 +32,7 @@ pub struct File {
 
 #[derive(Debug)]
 pub enum ExprKind {
-    /// With the length of its unit in seconds.
-    Number(Number, Option<Number>),
+    Number(Number, Option<Unit>),
     Name(String),
     Bracketed(Box<Expr>),
     Negate(Box<Expr>),
@@ -55,8 +54,7 @@ pub enum ExprKind {
 pub struct Column {
     pub path: String,
     pub heading: String,
-    /// In seconds.
-    pub unit: Option<Number>,
+    pub unit: Option<Unit>,
 }
 
 /// A keyword and its value.

@@ -4,11 +4,10 @@ mod summary;
 mod unit;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
-use utran_graph::{Number, as_f64, limits, numeral};
+use utran_graph::{Unit, as_f64, limits, numeral};
 use utran_source::{Code, decode, is_garbled, nearest, normalized};
 
 use self::summary::{Form, Summary};
-use crate::parse;
 
 /// Where the heading stands alone the last one wins, since it leaves a decimal comma in its cell.
 const DELIMITERS: [u8; 4] = *b",|\t;";
@@ -35,7 +34,7 @@ struct Cell {
     text: String,
     form: Form,
     /// What a column of units says in its row.
-    unit: Option<&'static str>,
+    unit: Option<Unit>,
 }
 
 fn flaw(problem: String, hint: &str) -> Flaw {
@@ -44,20 +43,20 @@ fn flaw(problem: String, hint: &str) -> Flaw {
 
 /// The times under a heading, passing over empty cells. There is at least one, and each is finite and not negative.
 ///
-/// If the file states their unit, it must be the given one, which is a length in seconds. A flaw that comes
+/// If the file states their unit, it must be the given one. A flaw that comes
 /// with the times is a warning.
-pub fn read(bytes: &[u8], heading: &str, unit: Option<Number>) -> Result<(Vec<f64>, Option<Flaw>), Flaw> {
+pub fn read(bytes: &[u8], heading: &str, unit: Option<Unit>) -> Result<(Vec<f64>, Option<Flaw>), Flaw> {
     let text = &*decode(bytes);
     let headings = headings(text, heading)?;
     let (units, cells): (Vec<_>, Vec<_>) =
         cells(text, &headings, heading)?.into_iter().partition(|cell| unit::in_cell(&cell.text).is_some());
-    let differs = |stated: &&str| unit.is_some_and(|given| parse::unit(stated) != Some(given));
+    let differs = |stated: &Unit| unit.is_some_and(|given| *stated != given);
     let in_heading = unit::in_heading(heading);
     let above = in_heading.first().copied().filter(|_| in_heading.iter().all(differs));
     let below = units.iter().filter_map(|cell| unit::in_cell(&cell.text));
     let beside = cells.iter().filter_map(|cell| cell.unit).filter(|_| in_heading.is_empty());
     if let Some(other) = above.into_iter().chain(below).chain(beside).find(differs) {
-        let problem = format!("says that the times are in `{other}` under `{heading}`");
+        let problem = format!("says that the times are in `{}` under `{heading}`", other.name());
         return Err(Flaw { code: Code::Unit, ..flaw(problem, "give that unit, or correct the file") });
     }
     if cells.is_empty() {

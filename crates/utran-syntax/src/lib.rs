@@ -11,7 +11,7 @@ pub mod names;
 mod parse;
 
 use utran_graph::machines::Deferral;
-use utran_graph::{Graph, Isolation, Number, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
+use utran_graph::{Graph, Isolation, Number, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Unit, Word};
 use utran_source::{Diagnostics, SourceId, Sources};
 
 pub use format::format;
@@ -70,7 +70,9 @@ pub fn quantity(text: &str) -> Option<(Number, bool)> {
     let mut sources = Sources::default();
     let source = sources.add("", text);
     match parse::value(&sources, source, &mut Diagnostics::default())?.value {
-        ast::ExprKind::Number(number, unit) => Some((number * unit.unwrap_or(1.into()) * sign, unit.is_some())),
+        ast::ExprKind::Number(number, unit) => {
+            Some((number * unit.map_or(1.into(), Unit::seconds) * sign, unit.is_some()))
+        }
         _ => None,
     }
 }

@@ -15,7 +15,6 @@ use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
 pub use self::declaration::DATABASE_SETTINGS;
-pub use self::expression::unit;
 pub use self::routine::{CLAUSES, KEYWORDS};
 use crate::ast::{Expr, File, Name};
 use crate::lex::{self, Kind, Token};

@@ -2,22 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use utran_graph::numeral;
+use utran_graph::{Unit, as_f64, numeral};
 use utran_syntax::is_word_character;
 
 use crate::profile::is_spelling;
 
 const MAX_DEPTH: usize = 8;
-/// MARTE's spellings, ours, and the length in seconds.
-const UNITS: [(&[&str], &str, f64); 7] = [
-    (&["ns"], "ns", 1e-9),
-    (&["us", "\u{b5}s", "\u{3bc}s"], "us", 1e-6),
-    (&["ms"], "ms", 1e-3),
-    (&["s", "sec"], "s", 1.0),
-    (&["min"], "min", 60.0),
-    (&["hrs", "hr", "h"], "h", 3600.0),
-    (&["tick"], "", 1.0),
-];
+/// The names that MARTE models have for units, where a spec has another. The first for a unit is the one that is written.
+const OWN_NAMES: [(&str, Unit); 4] =
+    [("s", Unit::Second), ("sec", Unit::Second), ("hrs", Unit::Hour), ("hr", Unit::Hour)];
 
 /// With what is wrong, as the end of a sentence.
 type Parsed<T> = Result<T, String>;
@@ -195,7 +188,7 @@ impl Duration {
             let digits = text.trim_end_matches(char::is_alphabetic);
             let unit = match &text[digits.len()..] {
                 "" => String::new(),
-                own => format!(",unit={}", UNITS.iter().find(|(_, ours, _)| *ours == own)?.0[0]),
+                own => format!(",unit={}", marte_name(Unit::ALL.into_iter().find(|unit| unit.name() == own)?)),
             };
             (!digits.is_empty() && digits.chars().all(|char| char.is_ascii_digit() || char == '.'))
                 .then_some((digits, unit))
@@ -233,12 +226,18 @@ fn without_variable_marks(text: &str) -> String {
     text.char_indices().filter(|(at, _)| marks.binary_search(at).is_err()).map(|(_, character)| character).collect()
 }
 
+fn marte_name(unit: Unit) -> &'static str {
+    OWN_NAMES.into_iter().find(|(_, named)| *named == unit).map_or(unit.name(), |(name, _)| name)
+}
+
+/// Returns a spec's symbol for a MARTE unit, and its length in seconds. A `tick` is a bare number.
 fn unit_of(written: Option<&str>) -> Parsed<(&'static str, f64)> {
-    let Some(written) = written.and_then(|qualified| qualified.rsplit("::").next()) else { return Ok(("", 1.0)) };
-    let known = UNITS.iter().find(|(spellings, ..)| spellings.contains(&written));
-    known
-        .map(|(_, ours, length)| (*ours, *length))
-        .ok_or_else(|| format!("`{written}` is no unit of time from `ns` to `hrs`"))
+    let unqualified = written.and_then(|qualified| qualified.rsplit("::").next());
+    let Some(written) = unqualified.filter(|name| *name != "tick") else { return Ok(("", 1.0)) };
+    let own = OWN_NAMES.into_iter().find(|(name, _)| *name == written).map(|(_, unit)| unit);
+    let unit =
+        own.or(Unit::named(written)).ok_or_else(|| format!("`{written}` is no unit of time from `ns` to `hrs`"))?;
+    Ok((unit.name(), as_f64(unit.seconds())))
 }
 
 impl Arrivals {

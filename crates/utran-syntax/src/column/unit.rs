@@ -2,17 +2,10 @@
 
 use std::ops::Range;
 
-/// Each unit as a spec writes it, with its other names.
-const NAMES: [(&str, &[&str]); 6] = [
-    ("ns", &["ns", "nsec", "nsecs", "nanos", "nanosec", "nanosecs", "nanosecond", "nanoseconds"]),
-    ("us", &["\u{b5}s", "\u{3bc}s", "usec", "usecs", "\u{b5}sec", "\u{3bc}sec", "micros", "microsec", "microsecs"]),
-    ("us", &["us", "microsecond", "microseconds"]),
-    ("ms", &["ms", "msec", "msecs", "millis", "millisec", "millisecs", "millisecond", "milliseconds"]),
-    ("s", &["sec", "secs", "seconds"]),
-    ("min", &["mins", "minutes"]),
-];
+use utran_graph::Unit;
+
 /// These are units only in brackets, before a `per` or at the end of a heading, unlike in `second_run`.
-const SHORT_NAMES: [(&str, &[&str]); 2] = [("s", &["s", "second"]), ("h", &["h", "hrs", "hours"])];
+const AMBIGUOUS_NAMES: [&str; 5] = ["s", "second", "h", "hrs", "hours"];
 /// Before these, `us` is a country and `ns` a name server.
 const NOT_AFTER_A_UNIT: [&str; 7] = ["east", "west", "north", "south", "central", "gov", "lookup"];
 
@@ -37,7 +30,7 @@ impl Word<'_> {
         self.written.to_lowercase()
     }
 
-    fn unit(&self) -> Option<(Standing, &'static str)> {
+    fn unit(&self) -> Option<(Standing, Unit)> {
         let Self { before, written, after } = *self;
         let name = self.lower();
         let next = words(after).first().map(Word::lower);
@@ -49,38 +42,35 @@ impl Word<'_> {
         let follows_a_digit = before.ends_with(char::is_numeric);
         let is_prominent = is_bracketed || is_numerator || next.is_none();
         let is_unit = match written.chars().count() {
-            _ if name == "min" => return (is_alone || is_numerator).then_some((Standing::Doubtful, "min")),
+            _ if name == "min" => return (is_alone || is_numerator).then_some((Standing::Doubtful, Unit::Minute)),
             1 => is_prominent && (is_bracketed || written == name) && !follows_a_digit && !before.ends_with('\''),
             // A heading may start with an acronym, as `US` and `MS SQL` do.
             2 if before.is_empty() && written == name.to_uppercase() => is_numerator || next.is_none() && name != "us",
             2 if name == "us" || name == "ns" => {
                 is_alone || !next.is_some_and(|next| NOT_AFTER_A_UNIT.iter().any(|it| next.starts_with(it)))
             }
-            _ => is_prominent || among(&NAMES, &name).is_some(),
+            _ => is_prominent || !AMBIGUOUS_NAMES.contains(&name.as_str()),
         };
         let standing = match (is_alone, follows_a_digit || is_denominator) {
             (true, _) => Standing::AloneInBrackets,
             (false, false) => Standing::Plain,
             (false, true) => Standing::Doubtful,
         };
-        named(&name).filter(|_| is_unit).map(|unit| (standing, unit))
+        Unit::spelled(&name).filter(|_| is_unit).map(|unit| (standing, unit))
     }
 }
 
 /// The units that a heading may mean, as in `latencyMs`, `time [us] p99`, `s/op` or `seconds_taken`.
-pub fn in_heading(heading: &str) -> Vec<&'static str> {
+pub fn in_heading(heading: &str) -> Vec<Unit> {
     let found = Vec::from_iter(words(heading).iter().filter_map(Word::unit));
     let surest = found.iter().map(|(standing, _)| *standing).min();
     found.into_iter().filter(|(standing, _)| Some(*standing) == surest).map(|(_, unit)| unit).collect()
 }
 
 /// The unit that is all that a cell holds, as in `us`, `[ms]`, `ns/op` or `in seconds`.
-pub fn in_cell(cell: &str) -> Option<&'static str> {
+pub fn in_cell(cell: &str) -> Option<Unit> {
     let bare = cell.trim_matches(['(', ')', '[', ']', ' ']).to_lowercase();
-    match bare.strip_prefix("in ").unwrap_or(&bare).split('/').next()? {
-        "min" => Some("min"),
-        word => named(word),
-    }
+    Unit::spelled(bare.strip_prefix("in ").unwrap_or(&bare).split('/').next()?)
 }
 
 /// Whether the column headed `other` gives the units of that headed `heading`, as `time_unit` does for `real_time`.
@@ -88,14 +78,6 @@ pub fn is_column_for(other: &str, heading: &str) -> bool {
     let [other, own] = [other, heading].map(|it| Vec::from_iter(words(it).iter().map(Word::lower)));
     let is_unit = |word: &String| ["unit", "units", "timeunit"].contains(&word.as_str());
     other.iter().any(is_unit) && other.iter().all(|word| is_unit(word) || word == "time" || own.contains(word))
-}
-
-fn named(word: &str) -> Option<&'static str> {
-    among(&NAMES, word).or_else(|| among(&SHORT_NAMES, word))
-}
-
-fn among(table: &[(&'static str, &[&str])], word: &str) -> Option<&'static str> {
-    table.iter().find_map(|(unit, names)| names.contains(&word).then_some(*unit))
 }
 
 /// A capital after a small letter starts a word too, and so does the micro sign.

@@ -76,7 +76,7 @@ impl<'a> Lowering<'a> {
         match &expr.value {
             ExprKind::Number(number, None) => Some(Value::Number(*number)),
             ExprKind::Number(number, Some(unit)) if self.file.has_units => {
-                self.fitting(exact(number * unit), span).map(Value::Time)
+                self.fitting(exact(number * unit.seconds()), span).map(Value::Time)
             }
             ExprKind::Number(..) => {
                 self.fail(Code::Unit, span, "this has a unit, but the spec's times have none", "give a bare number")
@@ -300,7 +300,7 @@ fn varying(duration: Duration) -> Value {
 /// In `1..10ms` the unit covers both ends.
 fn sharing_unit(low: Value, high: &Expr) -> Option<Value> {
     match (&low, &high.value) {
-        (Value::Number(number), ExprKind::Number(_, Some(unit))) => exact(number * unit).map(Value::Time),
+        (Value::Number(number), ExprKind::Number(_, Some(unit))) => exact(number * unit.seconds()).map(Value::Time),
         _ => Some(low),
     }
 }

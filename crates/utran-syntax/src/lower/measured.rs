@@ -21,14 +21,14 @@ impl<'a> Lowering<'a> {
         if let Some(known) = self.columns.get(column) {
             return known.clone();
         }
-        let duration = self.unit_of(column, span).and_then(|unit| self.read(column, unit, span));
+        let duration = self.unit_of(column, span).and_then(|scale| self.read(column, scale, span));
         self.columns.insert(column, duration.clone());
         duration
     }
 
     fn unit_of(&mut self, Column { unit, .. }: &Column, span: Span) -> Option<Number> {
         match (unit, self.file.has_units) {
-            (Some(unit), true) => Some(*unit),
+            (Some(unit), true) => Some(unit.seconds()),
             (None, false) => Some(1.into()),
             (Some(_), false) => {
                 self.fail(Code::Unit, span, "this has a unit, but the spec's times have none", "leave it out")
@@ -39,7 +39,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn read(&mut self, Column { path, heading, .. }: &Column, unit: Number, span: Span) -> Option<Duration> {
+    fn read(&mut self, Column { path, heading, unit }: &Column, scale: Number, span: Span) -> Option<Duration> {
         let bytes = match (self.surroundings.files)(path) {
             Ok(bytes) => bytes,
             Err(cause) => {
@@ -52,12 +52,12 @@ impl<'a> Lowering<'a> {
             return self.fail(Code::Limit, span, message, "leave out the columns that are not used");
         }
         self.work(bytes.len() / 256, span)?;
-        match column::read(&bytes, heading, self.file.has_units.then_some(unit)) {
+        match column::read(&bytes, heading, *unit) {
             Ok((times, doubt)) => {
                 if let Some(column::Flaw { code, problem, hint }) = doubt {
                     self.diagnostics.push(Diagnostic::warning(code, span, format!("`{path}` {problem}"), hint));
                 }
-                duration_of(heading, times, unit).or_else(|| {
+                duration_of(heading, times, scale).or_else(|| {
                     let message =
                         format!("the times in `{path}` are too large, too fine or too far apart to keep exactly");
                     self.fail(Code::Limit, span, message, "check the unit, and look for a value that is no time")

@@ -1,25 +1,11 @@
 //! Numbers, times, durations and arithmetic.
 
-use utran_graph::{Arithmetic, Number, numeral};
+use utran_graph::{Arithmetic, Number, Unit, numeral};
 use utran_source::{Code, Diagnostic, Span, one_of};
 
 use super::{Joint, Parsed, Parser};
 use crate::ast::{Column, Expr, ExprKind, Item};
 use crate::lex::{Kind, unquote};
-
-const NANOSECONDS_A_SECOND: i128 = 1_000_000_000;
-
-/// With their lengths in nanoseconds. The last two are the micro sign and the Greek letter.
-const UNITS: [(&str, i128); 8] = [
-    ("ns", 1),
-    ("us", 1_000),
-    ("ms", 1_000_000),
-    ("s", NANOSECONDS_A_SECOND),
-    ("min", 60 * NANOSECONDS_A_SECOND),
-    ("h", 3_600 * NANOSECONDS_A_SECOND),
-    ("\u{b5}s", 1_000),
-    ("\u{3bc}s", 1_000),
-];
 
 impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed<Expr> {
@@ -132,7 +118,7 @@ impl Parser<'_> {
         let value = decimal(digits.text, digits.span)?;
         let next = self.peek();
         let is_attached = next.kind == Kind::Word && next.span.bytes().start == digits.span.bytes().end;
-        let has_unit = is_attached || unit(next.text).is_some();
+        let has_unit = is_attached || Unit::named(next.text).is_some();
         if !has_unit {
             return Ok(ExprKind::Number(value, None));
         }
@@ -140,11 +126,11 @@ impl Parser<'_> {
         Ok(ExprKind::Number(value, Some(self.unit()?)))
     }
 
-    fn unit(&mut self) -> Parsed<Number> {
+    fn unit(&mut self) -> Parsed<Unit> {
         let written = self.advance();
         self.has_units = true;
-        unit(written.text).ok_or_else(|| {
-            let hint = format!("use {}", one_of(UNITS[..6].iter().map(|(unit, _)| *unit)));
+        Unit::named(written.text).ok_or_else(|| {
+            let hint = format!("use {}", one_of(Unit::ALL.map(Unit::name)));
             Diagnostic::error(Code::Unit, written.span, format!("unknown unit `{}`", written.text), hint)
         })
     }
@@ -192,12 +178,6 @@ impl Parser<'_> {
         self.expect("=>", "histogram(90 => 1ms..2ms, 10 => 2ms..9ms)")?;
         Ok([weight, self.expression()?])
     }
-}
-
-/// Its length in seconds.
-pub fn unit(word: &str) -> Option<Number> {
-    let (_, nanoseconds) = UNITS.iter().find(|(unit, _)| *unit == word)?;
-    Some(Number::new(*nanoseconds, NANOSECONDS_A_SECOND))
 }
 
 fn decimal(text: &str, span: Span) -> Parsed<Number> {
