@@ -2,6 +2,7 @@
 
 use utran_source::{Span, Spanned};
 
+use crate::transaction::Spent;
 use crate::{Duration, Number, OnDeadline, Time, Transaction};
 
 /// A sequence, or a transaction that runs on its own, which is a sequence of one.
@@ -60,21 +61,33 @@ impl Actor {
 
     /// From one release to the next.
     pub fn gap(&self) -> Option<&Duration> {
-        if let Releases::Timed { gap, .. } = &self.releases { gap.as_ref() } else { None }
+        match &self.releases {
+            Releases::Timed { gap, .. } => gap.as_ref(),
+            Releases::After(_) | Releases::Requested => None,
+        }
     }
 
     pub fn offset(&self) -> Option<&Duration> {
-        if let Releases::Timed { offset, .. } = &self.releases { Some(offset) } else { None }
+        match &self.releases {
+            Releases::Timed { offset, .. } => Some(offset),
+            Releases::After(_) | Releases::Requested => None,
+        }
     }
 
     /// The actor whose commits release it.
     pub fn leader(&self) -> Option<usize> {
-        if let Releases::After(leader) = self.releases { Some(leader) } else { None }
+        match self.releases {
+            Releases::After(leader) => Some(leader),
+            Releases::Timed { .. } | Releases::Requested => None,
+        }
     }
 
     /// Whether it can be released more than once.
     pub fn repeats(&self) -> bool {
-        !matches!(self.releases, Releases::Timed { gap: None, .. })
+        match &self.releases {
+            Releases::Timed { gap, .. } => gap.is_some(),
+            Releases::After(_) | Releases::Requested => true,
+        }
     }
 
     pub fn is_released_in(&self, mode: usize) -> bool {
@@ -83,7 +96,10 @@ impl Actor {
 
     /// Whether its deadline is for a share of all its jobs, so that no one miss breaks it.
     pub fn judges_a_share(&self) -> bool {
-        matches!(self.tolerance, Some(Tolerance::Share(_)))
+        match self.tolerance {
+            Some(Tolerance::Share(_)) => true,
+            Some(Tolerance::Window { .. }) | None => false,
+        }
     }
 
     pub fn uses_a_cpu(&self) -> bool {
@@ -91,17 +107,59 @@ impl Actor {
         steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))
     }
 
-    /// Replaces each time that its steps spend on a CPU, where `change` gives another.
-    pub fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
-        self.transactions.iter_mut().for_each(|transaction| transaction.change_cpu_times(change));
+    /// Returns the times in the actor's attributes and between its transactions, each with its place in the spec.
+    pub fn own_durations(&self) -> Vec<(Duration, Span)> {
+        let Self {
+            name: _,
+            span,
+            is_sequence: _,
+            copies: _,
+            has_any_number: _,
+            workers: _,
+            queue: _,
+            cpu: _,
+            releases,
+            jitter,
+            modes: _,
+            deadline,
+            tolerance: _,
+            on_deadline: _,
+            transactions: _,
+            activities,
+        } = self;
+        let mut attributes = match releases {
+            Releases::Timed { offset, gap } => vec![Some(offset.clone()), gap.clone()],
+            Releases::After(_) | Releases::Requested => Vec::new(),
+        };
+        attributes.extend([jitter.clone(), deadline.map(Duration::fixed)]);
+        let delays = activities.iter().filter_map(|activity| match &activity.value {
+            Activity::Delay(duration) => Some((duration.clone(), activity.span)),
+            Activity::Run(_) => None,
+        });
+        attributes.into_iter().flatten().map(|duration| (duration, *span)).chain(delays).collect()
     }
 
-    /// Visits each time that one of its jobs spends, on a CPU or off it, once it has been released.
+    /// Replaces each time that the actor's steps spend on a CPU, where `change` gives another.
+    pub fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
+        self.visit_work_times(&mut |spent, time| {
+            if spent == Spent::OnCpu
+                && let Some(changed) = change(time)
+            {
+                *time = changed;
+            }
+        });
+    }
+
+    /// Visits each time that one of the actor's jobs spends, on a CPU or off it, once it has been released.
     pub fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
-        self.transactions.iter_mut().for_each(|transaction| transaction.each_work_time(visit));
+        self.visit_work_times(&mut |_, time| visit(time));
+    }
+
+    fn visit_work_times(&mut self, visit: &mut dyn FnMut(Spent, &mut Duration)) {
+        self.transactions.iter_mut().for_each(|transaction| transaction.visit_work_times(visit));
         for activity in &mut self.activities {
             match &mut activity.value {
-                Activity::Delay(time) => visit(time),
+                Activity::Delay(time) => visit(Spent::OffCpu, time),
                 Activity::Run(_) => {}
             }
         }

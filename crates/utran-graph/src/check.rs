@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
 use crate::{
-    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, Recovery, Retry, Step, Transaction,
-    as_f64, limits,
+    Action, Actor, Cause, Duration, Graph, Occurrence, OnDeadline, Phenomenon, PropertyKind, Recovery, Retry, Step,
+    Transaction, as_f64, limits,
 };
 
 impl Graph {
@@ -112,8 +113,11 @@ impl Graph {
 
     fn check_requirements(&self, diagnostics: &mut Diagnostics) {
         let properties = self.properties();
-        let mut ids = HashSet::new();
-        for property in properties.values().filter(|property| !ids.insert(property.id.as_str())) {
+        let mut kinds = IndexMap::new();
+        for (event, property) in &properties {
+            if kinds.insert(property.id.as_str(), event.kind()).is_none() {
+                continue;
+            }
             let message = format!("two properties have the id `{}`", property.id);
             diagnostics.push(Diagnostic::error(
                 Code::Duplicate,
@@ -129,23 +133,39 @@ impl Graph {
                 diagnostics.push(Diagnostic::error(Code::Duplicate, span, "this is required twice", "keep one"));
             }
             let Some(id) = requirement.id.as_deref().filter(|_| !diagnostics.is_full()) else { continue };
-            if !ids.contains(id) {
-                let hint = "`utran check` lists the ids of this design's properties";
-                diagnostics.push(Diagnostic::unknown("property", id, span, ids.iter().copied(), hint));
-            } else if ["reachable/", "property/", "premise/"].iter().any(|kind| id.starts_with(kind)) {
-                let message = format!("`{id}` is no bad event that runs could count");
-                diagnostics.push(Diagnostic::error(Code::WrongKind, span, message, "require an invariant instead"));
-            } else if id.starts_with("aborts/") {
-                let hint = "require `completion/…`, or write a `forbid` with the event `… aborts`";
-                diagnostics.push(Diagnostic::error(
-                    Code::WrongKind,
-                    span,
-                    format!("`{id}` is a measure and has no verdict"),
-                    hint,
-                ));
-            }
+            diagnostics.keep(match kinds.get(id) {
+                Some(kind) => check_required_kind(*kind, id, span),
+                None => {
+                    let hint = "`utran check` lists the ids of this design's properties";
+                    Err(Diagnostic::unknown("property", id, span, kinds.keys().copied(), hint))
+                }
+            });
         }
     }
+}
+
+/// Checks that a `require` names a property whose violations runs can count.
+fn check_required_kind(kind: PropertyKind, id: &str, span: Span) -> Result<(), Diagnostic> {
+    use PropertyKind as Kind;
+    let (problem, hint) = match kind {
+        Kind::Reachable | Kind::Property | Kind::Premise | Kind::Recovery => {
+            ("is no bad event that runs could count", "require an invariant instead")
+        }
+        Kind::Aborts => {
+            ("is a measure and has no verdict", "require `completion/…`, or write a `forbid` with the event `… aborts`")
+        }
+        Kind::Deadline
+        | Kind::Completion
+        | Kind::Overflow
+        | Kind::Atomicity
+        | Kind::Freshness
+        | Kind::Consistency
+        | Kind::Isolation
+        | Kind::Deadlock
+        | Kind::Mailbox
+        | Kind::Invariant => return Ok(()),
+    };
+    Err(Diagnostic::error(Code::WrongKind, span, format!("`{id}` {problem}"), hint))
 }
 
 fn flow_error(span: Span, message: impl std::fmt::Display, hint: &str) -> Diagnostic {
@@ -183,7 +203,12 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
         Action::Choose(branches) => {
             branches.iter().try_fold(None, |open, branch| Ok(open.or(open_end(&branch.steps, step.span)?)))
         }
-        _ => Ok(Some(step.span)),
+        Action::Read { .. }
+        | Action::Write { .. }
+        | Action::Compute(_)
+        | Action::Delay(_)
+        | Action::Pick(_)
+        | Action::Enter(_) => Ok(Some(step.span)),
     })
 }
 
@@ -191,7 +216,7 @@ fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
     let mut handlers = transaction.handlers.iter().filter(|handler| handler.causes.contains(&Cause::User));
     let endless = handlers.find(|handler| match &handler.recovery {
         Recovery::Rollback(Some(Retry { limit: None, after })) => after.as_ref().is_none_or(Duration::is_zero),
-        _ => false,
+        Recovery::Rollback(_) | Recovery::Nothing | Recovery::Compensate { .. } => false,
     });
     match endless {
         Some(handler) if instant_paths(&transaction.steps).aborts => Err(Diagnostic::error(
@@ -226,7 +251,13 @@ fn instant_paths(steps: &[Step]) -> InstantPaths {
             aborts |= paths.iter().any(|path| path.aborts);
             paths.iter().any(|path| path.passes)
         }
-        _ => true,
+        Action::Begin(_)
+        | Action::Read { .. }
+        | Action::Write { .. }
+        | Action::Compute(_)
+        | Action::Delay(_)
+        | Action::Pick(_)
+        | Action::Enter(_) => true,
     });
     InstantPaths { aborts, passes }
 }

@@ -70,7 +70,15 @@ pub enum Anomaly {
 
 impl Anomaly {
     pub fn name(self) -> &'static str {
-        ["G0", "G1a", "G1b", "G1c", "G-single", "G2-item", "G-nonadjacent"][self as usize]
+        match self {
+            Self::G0 => "G0",
+            Self::G1a => "G1a",
+            Self::G1b => "G1b",
+            Self::G1c => "G1c",
+            Self::GSingle => "G-single",
+            Self::G2Item => "G2-item",
+            Self::GNonadjacent => "G-nonadjacent",
+        }
     }
 
     pub fn event(self) -> &'static str {
@@ -100,6 +108,9 @@ impl Isolation {
 
     /// Whether the level is also about phantoms, which a design without predicates cannot show.
     pub fn forbids_phantoms(self) -> bool {
-        matches!(self, Self::Snapshot | Self::Serializable)
+        match self {
+            Self::Snapshot | Self::Serializable => true,
+            Self::None | Self::ReadUncommitted | Self::ReadCommitted | Self::RepeatableRead => false,
+        }
     }
 }

@@ -33,8 +33,9 @@ impl Actor {
     pub fn visits(&self) -> Visits<'_> {
         let mut times_run = vec![0.0; self.transactions.len()];
         for activity in &self.activities {
-            if let Activity::Run(position) = activity.value {
-                times_run[position] += 1.0;
+            match activity.value {
+                Activity::Run(position) => times_run[position] += 1.0,
+                Activity::Delay(_) => {}
             }
         }
         self.transactions.iter().zip(times_run).flat_map(|(transaction, times)| transaction.visits(times)).collect()
@@ -59,7 +60,7 @@ impl Transaction {
             }
             Some(Recovery::Rollback(Some(retry))) => (retry.limit.unwrap_or(0) as f64 + 1.0, Visits::new()),
             Some(Recovery::Compensate { compensation, .. }) => (1.0, compensation.visits(times * aborted)),
-            _ => (1.0, Visits::new()),
+            Some(Recovery::Rollback(None) | Recovery::Nothing) | None => (1.0, Visits::new()),
         };
         visits.into_iter().map(|(step, n)| (step, n * attempts * times)).chain(recovering).collect()
     }
@@ -75,7 +76,13 @@ fn follow<'a>(steps: &'a [Step], reach: f64, visits: &mut Visits<'a>) -> f64 {
                 let share = reach / branches.iter().map(|branch| branch.weight).sum::<i64>() as f64;
                 branches.iter().map(|branch| follow(&branch.steps, share * branch.weight as f64, visits)).sum()
             }
-            _ => reach,
+            Action::Begin(_)
+            | Action::Read { .. }
+            | Action::Write { .. }
+            | Action::Compute(_)
+            | Action::Delay(_)
+            | Action::Pick(_)
+            | Action::Enter(_) => reach,
         }
     })
 }

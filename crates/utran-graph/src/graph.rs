@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use utran_source::{Span, Spanned};
 
 use crate::machines::Controllers;
-use crate::{Access, Actor, Database, Number, Time, Transaction};
+use crate::{Access, Actor, Database, Duration, Number, Time, Transaction};
 
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
@@ -98,6 +98,47 @@ impl Graph {
         let gaps = self.actors.iter().filter_map(Actor::gap).map(|gap| gap.mean(&measure));
         let ten_of_the_longest = gaps.chain(self.round_of_controllers(&measure)).reduce(f64::max).map(|gap| 10.0 * gap);
         self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
+    }
+
+    /// Returns every time in the design but the horizon, each with the place that is responsible for it.
+    ///
+    /// The tick of the model is chosen from these, so a time that is left out would be truncated. This function and
+    /// those that it calls therefore name every field, and a new field does not compile until it is handled.
+    pub fn durations(&self) -> Vec<(Duration, Span)> {
+        let Self {
+            name: _,
+            has_units: _,
+            database,
+            data,
+            modes: _,
+            devices: _,
+            actors,
+            phenomena: _,
+            controllers,
+            checks,
+        } = self;
+        let Database {
+            cpus: _,
+            scheduling: _,
+            preemption: _,
+            concurrency: _,
+            read_locks: _,
+            isolation: _,
+            on_deadlock: _,
+            undo,
+        } = database;
+        let Checks { horizon: _, warmup, confidence: _, requirements: _ } = checks;
+        // The `valid_for` of data is copied to each read of it, and matters only there.
+        for Data { name: _, span: _, is_array: _, rows: _, valid_for: _, inputs: _ } in data {}
+        let mut durations = Vec::new();
+        for actor in actors {
+            durations.extend(actor.own_durations());
+            durations.extend(actor.work_units().flat_map(Transaction::own_durations));
+            durations.push((undo.clone(), actor.span));
+        }
+        durations.extend(warmup.map(|warmup| (Duration::fixed(warmup.value), warmup.span)));
+        durations.extend(controllers.durations());
+        durations
     }
 
     /// The time before which nothing is judged.

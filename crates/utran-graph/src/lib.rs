@@ -24,7 +24,7 @@ pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 pub use graph::{Act, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
 pub use measurements::Measurements;
-pub use property::{Event, Properties, Property};
+pub use property::{Event, Properties, Property, PropertyKind};
 pub use time::{Bin, Duration, Number, Time, as_f64};
 pub use transaction::{
     Access, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step, Transaction,

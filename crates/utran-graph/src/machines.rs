@@ -156,7 +156,9 @@ impl Controllers {
     pub fn read(&self, sort: &Sort, text: &str) -> Option<i64> {
         match sort {
             Sort::Integer(range) => numeral::integer(text).filter(|number| range.contains(number)),
-            _ => self.values(sort).find(|value| self.spell(sort, *value) == text),
+            Sort::Truth | Sort::Literal(_) | Sort::Object(_) => {
+                self.values(sort).find(|value| self.spell(sort, *value) == text)
+            }
         }
     }
 
@@ -164,14 +166,18 @@ impl Controllers {
         self.signals.iter().position(|signal| signal.answers == Some((actor, answer)))
     }
 
-    /// Every time that is written down.
+    /// Returns every time in the environments and in the machines that have objects, each with its place in the spec.
     pub fn durations(&self) -> Vec<(Duration, Span)> {
-        let in_use = self.classes.iter().filter(|class| !class.objects.is_empty());
-        let mut durations: Vec<_> = in_use.flat_map(|class| &class.machines).flat_map(Machine::durations).collect();
-        self.each_stimulus(&mut |stimulus, _| {
-            if let Stimulus::Wait(duration) = &stimulus.value {
-                durations.push((duration.clone(), stimulus.span));
+        let Self { enumerations: _, signals: _, classes, environments: _, inputs: _, claims: _ } = self;
+        let mut durations = Vec::new();
+        for Class { name: _, span: _, attributes: _, machines, objects } in classes {
+            if !objects.is_empty() {
+                machines.iter().for_each(|machine| machine.collect_durations(&mut durations));
             }
+        }
+        self.each_stimulus(&mut |stimulus, _| match &stimulus.value {
+            Stimulus::Wait(duration) => durations.push((duration.clone(), stimulus.span)),
+            Stimulus::Settle | Stimulus::OneOf(_) | Stimulus::AnyOrder(_) | Stimulus::Repeat(_) => {}
         });
         durations
     }
@@ -181,8 +187,9 @@ impl Controllers {
         fn walk(script: &[Spanned<Stimulus>], visit: &mut impl FnMut(&Spanned<Stimulus>, bool)) {
             for (position, stimulus) in script.iter().enumerate() {
                 visit(stimulus, Stimulus::follows_a_wait(script, position));
-                if let Stimulus::Repeat(body) = &stimulus.value {
-                    walk(body, visit);
+                match &stimulus.value {
+                    Stimulus::Repeat(body) => walk(body, visit),
+                    Stimulus::Wait(_) | Stimulus::Settle | Stimulus::OneOf(_) | Stimulus::AnyOrder(_) => {}
                 }
             }
         }

@@ -1,86 +1,237 @@
-//! The properties that a design has, each about one bad event.
+//! The properties that a design has. Each is about one event, and has a kind from which its id is made.
 
 use indexmap::IndexMap;
 
 use crate::machines::{Assertion, Class, Controllers};
-use crate::{Action, Actor, Anomaly, Graph, Item, Number, OnDeadlock, Tolerance, as_f64};
+use crate::{Actor, Anomaly, Graph, Item, Number, OnDeadlock, Tolerance, as_f64};
 
-/// In the order in which results are reported.
+/// The properties of a design by their events, in the order in which results are reported.
 pub type Properties = IndexMap<Event, Property>;
 
-/// The numbers are positions in the graph: of an actor, unless they say otherwise.
+/// What a property is about. The numbers in it are positions in the graph.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Event {
+    /// The actor misses its deadline, or more deadlines than it tolerates.
     Deadline(usize),
+    /// The transaction with this name misses its own deadline within the actor, which is a sequence.
     MemberDeadline(usize, String),
+    /// The actor gives up a job after a conflict.
     Completion(usize),
+    /// A release of the actor is dropped, since its queue is full.
     Overflow(usize),
+    /// The actor recovers too late from an abort.
     Atomicity(usize),
+    /// A transaction of the actor is aborted.
     Aborts(usize),
-    Freshness {
-        actor: usize,
-        data: usize,
-    },
+    /// The actor reads a stale version of the data.
+    Freshness { actor: usize, data: usize },
+    /// The actor reads versions of the two items that are too far apart in time.
     Consistency(usize, [Item; 2]),
-    Isolation {
-        phenomenon: usize,
-    },
+    /// What a `forbid` describes happens.
+    Isolation { phenomenon: usize },
+    /// An anomaly happens that the isolation level forbids.
     Anomaly(Anomaly),
+    /// Transactions wait for each other in a cycle.
     Deadlock,
     /// The mailbox of a machine of this class is full when a message comes.
-    FullMailbox {
-        class: usize,
-    },
-    /// This and the next three have the position of a claim. An invariant is false.
+    FullMailbox { class: usize },
+    /// The claim, which is an invariant, is false.
     Broken(usize),
-    /// What is to be reachable is reached. Here alone the event is a good one.
+    /// The condition that the claim calls reachable is reached. This event alone is a good one.
     Reached(usize),
-    /// A whole run breaks a `property`. No state shows that.
+    /// A whole run violates the claim, which is a temporal `property`. No single state shows that.
     BadRun(usize),
-    /// The occasion that the claim is about arises.
+    /// The premise of the claim is true, so that the claim is not vacuous.
     Premise(usize),
 }
 
+/// The kind of a property. Its name is the first part of the property's id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum PropertyKind {
+    Deadline,
+    Completion,
+    Overflow,
+    Atomicity,
+    /// Every abort is recovered from in the end. A proof adds these properties, and no [`Event`] has this kind.
+    Recovery,
+    Aborts,
+    Freshness,
+    Consistency,
+    Isolation,
+    Deadlock,
+    Mailbox,
+    Invariant,
+    Reachable,
+    /// A claim in linear temporal logic.
+    Property,
+    Premise,
+}
+
+/// One thing that is checked of a design.
 #[derive(Debug, Clone)]
 pub struct Property {
     pub id: String,
-    /// The event, in words.
+    /// The event, described for a user.
     pub event: String,
-    /// It is only counted, and gets no verdict.
+    /// Whether the event is only counted, so that the property gets no verdict.
     pub is_measure: bool,
+    /// The probability up to which a `require` tolerates the event.
     pub tolerance: Option<Number>,
 }
 
+impl PropertyKind {
+    pub const ALL: [Self; 15] = [
+        Self::Deadline,
+        Self::Completion,
+        Self::Overflow,
+        Self::Atomicity,
+        Self::Recovery,
+        Self::Aborts,
+        Self::Freshness,
+        Self::Consistency,
+        Self::Isolation,
+        Self::Deadlock,
+        Self::Mailbox,
+        Self::Invariant,
+        Self::Reachable,
+        Self::Property,
+        Self::Premise,
+    ];
+
+    /// Returns the word that the ids of this kind start with.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deadline => "deadline",
+            Self::Completion => "completion",
+            Self::Overflow => "overflow",
+            Self::Atomicity => "atomicity",
+            Self::Recovery => "recovery",
+            Self::Aborts => "aborts",
+            Self::Freshness => "freshness",
+            Self::Consistency => "consistency",
+            Self::Isolation => "isolation",
+            Self::Deadlock => "deadlock",
+            Self::Mailbox => "mailbox",
+            Self::Invariant => "invariant",
+            Self::Reachable => "reachable",
+            Self::Property => "property",
+            Self::Premise => "premise",
+        }
+    }
+
+    /// Returns the kind that a user means by this word.
+    pub fn named(word: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == word)
+    }
+
+    /// Returns the id of the property of this kind about these subjects, such as `freshness/Control/level`.
+    pub fn id(self, subjects: &[&str]) -> String {
+        [&[self.name()], subjects].concat().join("/")
+    }
+
+    /// Returns whether properties of this kind are only counted, and get no verdict.
+    pub fn is_measure(self) -> bool {
+        match self {
+            Self::Aborts | Self::Premise => true,
+            Self::Deadline
+            | Self::Completion
+            | Self::Overflow
+            | Self::Atomicity
+            | Self::Recovery
+            | Self::Freshness
+            | Self::Consistency
+            | Self::Isolation
+            | Self::Deadlock
+            | Self::Mailbox
+            | Self::Invariant
+            | Self::Reachable
+            | Self::Property => false,
+        }
+    }
+
+    /// Returns whether properties of this kind are about state machines, and not about transactions.
+    pub fn is_of_controllers(self) -> bool {
+        match self {
+            Self::Mailbox | Self::Invariant | Self::Reachable | Self::Property | Self::Premise => true,
+            Self::Deadline
+            | Self::Completion
+            | Self::Overflow
+            | Self::Atomicity
+            | Self::Recovery
+            | Self::Aborts
+            | Self::Freshness
+            | Self::Consistency
+            | Self::Isolation
+            | Self::Deadlock => false,
+        }
+    }
+}
+
 impl Event {
-    /// The same whichever way round the items are named.
+    /// Returns the event that an actor reads two items inconsistently. The order of the items makes no difference.
     pub fn consistency(actor: usize, mut items: [Item; 2]) -> Self {
         items.sort();
         Self::Consistency(actor, items)
     }
-}
 
-impl Event {
-    /// If so, a run in which it happens violates the property, and runs without it speak for that.
-    pub fn is_bad_moment(&self) -> bool {
-        !matches!(self, Self::Reached(_) | Self::BadRun(_))
+    /// Returns the kind of the property that is about this event.
+    pub fn kind(&self) -> PropertyKind {
+        match self {
+            Self::Deadline(_) | Self::MemberDeadline(..) => PropertyKind::Deadline,
+            Self::Completion(_) => PropertyKind::Completion,
+            Self::Overflow(_) => PropertyKind::Overflow,
+            Self::Atomicity(_) => PropertyKind::Atomicity,
+            Self::Aborts(_) => PropertyKind::Aborts,
+            Self::Freshness { .. } => PropertyKind::Freshness,
+            Self::Consistency(..) => PropertyKind::Consistency,
+            Self::Isolation { .. } | Self::Anomaly(_) => PropertyKind::Isolation,
+            Self::Deadlock => PropertyKind::Deadlock,
+            Self::FullMailbox { .. } => PropertyKind::Mailbox,
+            Self::Broken(_) => PropertyKind::Invariant,
+            Self::Reached(_) => PropertyKind::Reachable,
+            Self::BadRun(_) => PropertyKind::Property,
+            Self::Premise(_) => PropertyKind::Premise,
+        }
     }
 
+    /// Returns whether the event happens at one instant and counts against its property, as that of a safety property
+    /// does. Runs without such an event are evidence for the property.
+    pub fn is_bad_moment(&self) -> bool {
+        match self {
+            Self::Reached(_) | Self::BadRun(_) => false,
+            Self::Deadline(_)
+            | Self::MemberDeadline(..)
+            | Self::Completion(_)
+            | Self::Overflow(_)
+            | Self::Atomicity(_)
+            | Self::Aborts(_)
+            | Self::Freshness { .. }
+            | Self::Consistency(..)
+            | Self::Isolation { .. }
+            | Self::Anomaly(_)
+            | Self::Deadlock
+            | Self::FullMailbox { .. }
+            | Self::Broken(_)
+            | Self::Premise(_) => true,
+        }
+    }
+
+    /// Returns whether the event is about state machines, and not about transactions.
     pub fn is_of_controllers(&self) -> bool {
-        matches!(
-            self,
-            Self::FullMailbox { .. } | Self::Broken(_) | Self::Reached(_) | Self::BadRun(_) | Self::Premise(_)
-        )
+        self.kind().is_of_controllers()
     }
 }
 
 impl Graph {
+    /// Lists every property of the design.
     pub fn properties(&self) -> Properties {
         let requirements = self.checks.requirements.iter();
         let tolerances: IndexMap<_, _> =
             requirements.map(|required| (required.id.as_deref(), required.tolerance)).collect();
         let mut properties = Properties::new();
-        let mut add = |key: Event, id: String, event: String| {
-            let is_measure = matches!(key, Event::Aborts(_) | Event::Premise(_));
+        let mut add = |key: Event, subjects: &[&str], event: String| {
+            let id = key.kind().id(subjects);
+            let is_measure = key.kind().is_measure();
             let tolerance = tolerances
                 .get(&Some(id.as_str()))
                 .or(tolerances.get(&None))
@@ -94,36 +245,36 @@ impl Graph {
             self.validity(number, actor, &mut add);
         }
         for &anomaly in self.database.isolation.forbids().iter().filter(|_| !self.actors.is_empty()) {
-            add(Event::Anomaly(anomaly), format!("isolation/{}", anomaly.name()), anomaly.event().into());
+            add(Event::Anomaly(anomaly), &[anomaly.name()], anomaly.event().into());
         }
         for (phenomenon, forbidden) in self.phenomena.iter().enumerate() {
             let name = &forbidden.name;
-            add(Event::Isolation { phenomenon }, format!("isolation/{name}"), format!("{name} happens"));
+            add(Event::Isolation { phenomenon }, &[name], format!("{name} happens"));
         }
         if self.database.on_deadlock == OnDeadlock::Wait && !self.actors.is_empty() {
-            add(Event::Deadlock, "deadlock".into(), "transactions wait for each other in a cycle".into());
+            add(Event::Deadlock, &[], "transactions wait for each other in a cycle".into());
         }
         properties
     }
 
-    fn validity(&self, number: usize, actor: &Actor, add: &mut impl FnMut(Event, String, String)) {
+    fn validity(&self, number: usize, actor: &Actor, add: &mut impl FnMut(Event, &[&str], String)) {
         let name = &actor.name;
         for step in actor.work_units().flat_map(|transaction| transaction.all_steps()) {
-            if let Action::Read { access, valid_for: Some(_), .. } = &step.value {
+            if let Some((access, _)) = step.value.limited_read() {
                 let key = Event::Freshness { actor: number, data: access.data };
                 let item = &self.data[access.data].name;
-                add(key, format!("freshness/{name}/{item}"), format!("{name} reads a stale {item}"));
+                add(key, &[name, item], format!("{name} reads a stale {item}"));
             }
         }
         for pair in actor.work_units().flat_map(|transaction| &transaction.consistency) {
             let [x, y] = pair.items.map(|item| self.item_name(item));
             let event = format!("{name} reads versions of {x} and {y} that are too far apart");
-            add(Event::consistency(number, pair.items), format!("consistency/{name}/{x},{y}"), event);
+            add(Event::consistency(number, pair.items), &[name, &format!("{x},{y}")], event);
         }
     }
 }
 
-fn claims(controllers: &Controllers, add: &mut impl FnMut(Event, String, String)) {
+fn claims(controllers: &Controllers, add: &mut impl FnMut(Event, &[&str], String)) {
     for (number, claim) in controllers.claims.iter().enumerate() {
         let name = &claim.name;
         let event = match claim.assertion {
@@ -131,23 +282,19 @@ fn claims(controllers: &Controllers, add: &mut impl FnMut(Event, String, String)
             Assertion::Reachable(_) => format!("{name} is never reached"),
             Assertion::EveryRun(..) => format!("a run breaks {name}"),
         };
-        add(claim.event(number), claim.id(), event);
+        add(claim.event(number), &[name], event);
         if claim.premise.is_some() {
-            add(Event::Premise(number), format!("premise/{name}"), format!("the premise of {name} is true"));
+            add(Event::Premise(number), &[name], format!("the premise of {name} is true"));
         }
     }
     for (class, Class { name, machines, objects, .. }) in controllers.classes.iter().enumerate() {
         if !machines.is_empty() && !objects.is_empty() {
-            add(
-                Event::FullMailbox { class },
-                format!("mailbox/{name}"),
-                format!("a message finds no room in a mailbox of {name}"),
-            );
+            add(Event::FullMailbox { class }, &[name], format!("a message finds no room in a mailbox of {name}"));
         }
     }
 }
 
-fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, String, String)) {
+fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, &[&str], String)) {
     let name = &actor.name;
     if actor.deadline.is_some() {
         let event = match actor.tolerance {
@@ -155,18 +302,18 @@ fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, String, Stri
             Some(Tolerance::Window { met, jobs }) => format!("{name} meets under {met} of {jobs} deadlines in a row"),
             Some(Tolerance::Share(share)) => format!("{name} meets under {}% of its deadlines", as_f64(share * 100)),
         };
-        add(Event::Deadline(number), format!("deadline/{name}"), event);
+        add(Event::Deadline(number), &[name], event);
     }
     for member in actor.transactions.iter().filter(|member| member.deadline.is_some()).map(|member| &member.name) {
         let event = format!("{member} misses its deadline in {name}");
-        add(Event::MemberDeadline(number, member.clone()), format!("deadline/{name}/{member}"), event);
+        add(Event::MemberDeadline(number, member.clone()), &[name, member], event);
     }
-    add(Event::Completion(number), format!("completion/{name}"), format!("{name} gives up after a conflict"));
+    add(Event::Completion(number), &[name], format!("{name} gives up after a conflict"));
     if actor.repeats() {
-        add(Event::Overflow(number), format!("overflow/{name}"), format!("a release of {name} is dropped"));
+        add(Event::Overflow(number), &[name], format!("a release of {name} is dropped"));
     }
     if actor.transactions.iter().any(|transaction| transaction.recover_within.is_some()) {
-        add(Event::Atomicity(number), format!("atomicity/{name}"), format!("{name} recovers too late from an abort"));
+        add(Event::Atomicity(number), &[name], format!("{name} recovers too late from an abort"));
     }
-    add(Event::Aborts(number), format!("aborts/{name}"), format!("{name} is aborted"));
+    add(Event::Aborts(number), &[name], format!("{name} is aborted"));
 }

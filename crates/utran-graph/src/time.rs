@@ -75,7 +75,9 @@ impl Duration {
     pub fn typical(&self) -> Time {
         match self {
             Self::Exponential { shift, mean } => *shift.max(mean),
-            _ => self.longest().unwrap_or_default(),
+            Self::Uniform { .. } | Self::Triangular { .. } | Self::Histogram(_) | Self::Measured { .. } => {
+                self.longest().unwrap_or_default()
+            }
         }
     }
 

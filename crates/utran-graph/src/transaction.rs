@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use num_traits::Num;
 use utran_source::{Span, Spanned};
 
 use crate::{Act, Duration, Item, Number, ReadLocks, Time};
@@ -135,6 +136,49 @@ pub enum Arithmetic {
     Remainder,
 }
 
+/// Where a job spends one of its times.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Spent {
+    OnCpu,
+    OffCpu,
+}
+
+/// What an action holds, whatever its kind. The queries on [`Action`] read this, so that one match serves them all.
+#[derive(Default)]
+struct Parts<'a> {
+    read: Option<&'a Access>,
+    write: Option<&'a Access>,
+    valid_for: Option<Time>,
+    cpu_time: Option<&'a Duration>,
+    delay: Option<&'a Duration>,
+    wait: Option<&'a Wait>,
+    branches: &'a [Branch],
+}
+
+impl Arithmetic {
+    /// Returns the symbol of the operator in a spec.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::Remainder => "%",
+        }
+    }
+
+    /// Applies the operator, or returns `None` for a division by zero. The caller must rule out an overflow.
+    pub fn apply<T: Num>(self, left: T, right: T) -> Option<T> {
+        match self {
+            Self::Add => Some(left + right),
+            Self::Subtract => Some(left - right),
+            Self::Multiply => Some(left * right),
+            Self::Divide => (!right.is_zero()).then(|| left / right),
+            Self::Remainder => (!right.is_zero()).then(|| left % right),
+        }
+    }
+}
+
 impl Cause {
     pub const ALL: [Self; 3] = [Self::User, Self::Conflict, Self::Deadline];
 
@@ -149,10 +193,9 @@ impl Cause {
 
 impl Index {
     pub fn operations(&self) -> usize {
-        if let Self::Computed(_, operands) = self {
-            1 + operands.iter().map(Self::operations).sum::<usize>()
-        } else {
-            0
+        match self {
+            Self::Computed(_, operands) => 1 + operands.iter().map(Self::operations).sum::<usize>(),
+            Self::Fixed(_) | Self::Picked(_) => 0,
         }
     }
 }
@@ -172,74 +215,84 @@ impl Access {
 }
 
 impl Action {
+    fn parts(&self) -> Parts<'_> {
+        let none = Parts::default();
+        match self {
+            Self::Begin(takes) | Self::Abort(takes) => Parts { cpu_time: takes.as_ref(), ..none },
+            Self::Read { access, takes, waits, valid_for } => {
+                Parts { read: Some(access), valid_for: *valid_for, cpu_time: Some(takes), wait: waits.as_ref(), ..none }
+            }
+            Self::Write { access, takes, waits } => {
+                Parts { write: Some(access), cpu_time: Some(takes), wait: waits.as_ref(), ..none }
+            }
+            Self::Compute(takes) => Parts { cpu_time: Some(takes), ..none },
+            Self::Delay(time) => Parts { delay: Some(time), ..none },
+            Self::Choose(branches) => Parts { branches, ..none },
+            Self::Commit { takes, waits } => Parts { cpu_time: takes.as_ref(), wait: waits.as_ref(), ..none },
+            Self::Pick(Pick { number: _, rows: _, skew: _ }) | Self::Enter(_) => none,
+        }
+    }
+
+    /// Returns the step's time on a CPU or, for a delay, its length. The wait for a device is not included.
     pub fn duration(&self) -> Option<&Duration> {
-        match self {
-            Self::Begin(takes) | Self::Commit { takes, .. } | Self::Abort(takes) => takes.as_ref(),
-            Self::Read { takes, .. } | Self::Write { takes, .. } | Self::Compute(takes) | Self::Delay(takes) => {
-                Some(takes)
-            }
-            Self::Pick(_) | Self::Choose(_) | Self::Enter(_) => None,
-        }
+        let parts = self.parts();
+        parts.cpu_time.or(parts.delay)
     }
 
+    /// Returns the time that the step needs on a CPU, if it needs a CPU.
     pub fn cpu_time(&self) -> Option<&Duration> {
-        self.duration().filter(|_| !matches!(self, Self::Delay(_)))
+        self.parts().cpu_time
     }
 
-    fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
-        let time = match self {
-            Self::Begin(takes) | Self::Commit { takes, .. } | Self::Abort(takes) => takes.as_mut(),
-            Self::Read { takes, .. } | Self::Write { takes, .. } | Self::Compute(takes) => Some(takes),
-            Self::Choose(branches) => {
-                let steps = branches.iter_mut().flat_map(|branch| &mut branch.steps);
-                return steps.for_each(|step| step.value.change_cpu_times(change));
-            }
-            Self::Delay(_) | Self::Pick(_) | Self::Enter(_) => None,
-        };
-        if let Some(time) = time
-            && let Some(changed) = change(time)
-        {
-            *time = changed;
-        }
-    }
-
-    fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
-        let (takes, waits) = match self {
-            Self::Begin(takes) | Self::Abort(takes) => (takes.as_mut(), None),
-            Self::Commit { takes, waits } => (takes.as_mut(), waits.as_mut()),
-            Self::Read { takes, waits, .. } | Self::Write { takes, waits, .. } => (Some(takes), waits.as_mut()),
-            Self::Compute(takes) | Self::Delay(takes) => (Some(takes), None),
-            Self::Choose(branches) => {
-                let steps = branches.iter_mut().flat_map(|branch| &mut branch.steps);
-                return steps.for_each(|step| step.value.each_work_time(visit));
-            }
-            Self::Pick(_) | Self::Enter(_) => (None, None),
-        };
-        takes.into_iter().chain(waits.map(|wait| &mut wait.time)).for_each(visit);
-    }
-
+    /// Returns what the step waits for after its CPU time, if anything.
     pub fn wait(&self) -> Option<&Wait> {
-        match self {
-            Self::Read { waits, .. } | Self::Write { waits, .. } | Self::Commit { waits, .. } => waits.as_ref(),
-            _ => None,
-        }
+        self.parts().wait
     }
 
-    /// On a CPU and off it.
+    /// Returns the times that the step spends, on a CPU and off it. Those in its branches are not included.
     pub fn durations(&self) -> impl Iterator<Item = &Duration> {
-        self.duration().into_iter().chain(self.wait().map(|wait| &wait.time))
+        let Parts { read: _, write: _, valid_for: _, cpu_time, delay, wait, branches: _ } = self.parts();
+        cpu_time.into_iter().chain(delay).chain(wait.map(|Wait { time, device: _ }| time))
     }
 
+    /// Returns what the step reads or writes, if anything.
     pub fn access(&self) -> Option<&Access> {
         self.read().or(self.write())
     }
 
+    /// Returns what the step reads, if anything.
     pub fn read(&self) -> Option<&Access> {
-        if let Self::Read { access, .. } = self { Some(access) } else { None }
+        self.parts().read
     }
 
+    /// Returns what the step writes, if anything.
     pub fn write(&self) -> Option<&Access> {
-        if let Self::Write { access, .. } = self { Some(access) } else { None }
+        self.parts().write
+    }
+
+    /// Returns what the step reads and the age up to which that is fresh, if it is a read with such a limit.
+    pub fn limited_read(&self) -> Option<(&Access, Time)> {
+        let parts = self.parts();
+        parts.read.zip(parts.valid_for)
+    }
+
+    fn visit_work_times(&mut self, visit: &mut dyn FnMut(Spent, &mut Duration)) {
+        let (takes, waits) = match self {
+            Self::Begin(takes) | Self::Abort(takes) => (takes.as_mut(), None),
+            Self::Commit { takes, waits } => (takes.as_mut(), waits.as_mut()),
+            Self::Read { access: _, takes, waits, valid_for: _ } | Self::Write { access: _, takes, waits } => {
+                (Some(takes), waits.as_mut())
+            }
+            Self::Compute(takes) => (Some(takes), None),
+            Self::Delay(time) => return visit(Spent::OffCpu, time),
+            Self::Choose(branches) => {
+                let steps = branches.iter_mut().flat_map(|Branch { weight: _, steps }| steps);
+                return steps.for_each(|step| step.value.visit_work_times(visit));
+            }
+            Self::Pick(_) | Self::Enter(_) => return,
+        };
+        takes.into_iter().for_each(|time| visit(Spent::OnCpu, time));
+        waits.into_iter().for_each(|wait| visit(Spent::OffCpu, &mut wait.time));
     }
 }
 
@@ -249,9 +302,7 @@ impl Transaction {
         let mut pending: Vec<_> = self.steps.iter().rev().collect();
         std::iter::from_fn(move || {
             let step = pending.pop()?;
-            if let Action::Choose(branches) = &step.value {
-                pending.extend(branches.iter().flat_map(|branch| &branch.steps).rev());
-            }
+            pending.extend(step.value.parts().branches.iter().flat_map(|branch| &branch.steps).rev());
             Some(step)
         })
     }
@@ -277,22 +328,44 @@ impl Transaction {
         }
     }
 
-    pub(crate) fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
-        self.steps.iter_mut().for_each(|step| step.value.change_cpu_times(change));
-        for handler in &mut self.handlers {
-            if let Recovery::Compensate { compensation, .. } = &mut handler.recovery {
-                compensation.change_cpu_times(change);
+    /// Returns every time in the transaction, each with its place in the spec. Those of compensations are not included.
+    pub fn own_durations(&self) -> Vec<(Duration, Span)> {
+        let Self {
+            name: _,
+            arguments: _,
+            span,
+            priority: _,
+            read_locks: _,
+            deadline,
+            recover_within,
+            consistency,
+            handlers,
+            steps: _,
+        } = self;
+        let intervals = consistency.iter().map(|Consistency { items: _, within }| within);
+        let limits = intervals.chain(deadline).chain(recover_within).copied().map(Duration::fixed);
+        let backoffs = handlers.iter().filter_map(|Handler { span: _, causes: _, recovery }| match recovery {
+            Recovery::Rollback(Some(Retry { limit: _, after })) => after.clone(),
+            Recovery::Rollback(None) | Recovery::Nothing | Recovery::Compensate { compensation: _, deferred: _ } => {
+                None
             }
+        });
+        let mut durations = Vec::from_iter(limits.chain(backoffs).map(|duration| (duration, *span)));
+        for step in self.all_steps() {
+            let validity = step.value.parts().valid_for.map(Duration::fixed);
+            durations.extend(step.value.durations().cloned().chain(validity).map(|duration| (duration, step.span)));
         }
+        durations
     }
 
-    pub(crate) fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
-        self.steps.iter_mut().for_each(|step| step.value.each_work_time(visit));
+    /// Visits each time that the transaction spends in its steps, before its retries and in its compensations.
+    pub(crate) fn visit_work_times(&mut self, visit: &mut dyn FnMut(Spent, &mut Duration)) {
+        self.steps.iter_mut().for_each(|step| step.value.visit_work_times(visit));
         for handler in &mut self.handlers {
             match &mut handler.recovery {
-                Recovery::Rollback(retry) => retry.iter_mut().flat_map(|retry| &mut retry.after).for_each(&mut *visit),
-                Recovery::Compensate { compensation, .. } => compensation.each_work_time(visit),
-                Recovery::Nothing => {}
+                Recovery::Rollback(Some(Retry { limit: _, after: Some(time) })) => visit(Spent::OffCpu, time),
+                Recovery::Compensate { compensation, deferred: _ } => compensation.visit_work_times(visit),
+                Recovery::Rollback(_) | Recovery::Nothing => {}
             }
         }
     }
@@ -302,9 +375,10 @@ impl Transaction {
     }
 
     pub fn retries(&self) -> impl Iterator<Item = &Retry> {
-        self.handlers
-            .iter()
-            .filter_map(|handler| if let Recovery::Rollback(retry) = &handler.recovery { retry.as_ref() } else { None })
+        self.handlers.iter().filter_map(|handler| match &handler.recovery {
+            Recovery::Rollback(retry) => retry.as_ref(),
+            Recovery::Nothing | Recovery::Compensate { .. } => None,
+        })
     }
 
     pub fn compensations(&self) -> impl Iterator<Item = &Self> {

@@ -51,13 +51,9 @@ impl Claim {
         }
     }
 
+    /// Returns the id of the claim's property.
     pub fn id(&self) -> String {
-        let kind = match self.assertion {
-            Assertion::Invariant(_) => "invariant",
-            Assertion::Reachable(_) => "reachable",
-            Assertion::EveryRun(..) => "property",
-        };
-        format!("{kind}/{}", self.name)
+        self.event(0).kind().id(&[&self.name])
     }
 }
 

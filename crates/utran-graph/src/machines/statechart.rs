@@ -128,20 +128,42 @@ impl Machine {
     }
 
     pub fn names(&self, signal: usize) -> bool {
-        self.transitions.iter().any(|it| matches!(it.trigger, Trigger::Signal(own) if own == signal))
+        let is_taken = |transition: &Transition| match transition.trigger {
+            Trigger::Signal(own) => own == signal,
+            Trigger::After(_) | Trigger::Completion => false,
+        };
+        self.transitions.iter().any(is_taken)
             || self.states.iter().flat_map(|state| state.defers.iter().flatten()).any(|own| *own == signal)
     }
 
-    pub(super) fn durations(&self) -> Vec<(Duration, Span)> {
-        let timers = self.transitions.iter().filter_map(|transition| match &transition.trigger {
-            Trigger::After(duration) => Some((duration.clone(), transition.span)),
-            _ => None,
-        });
-        let deeds = self.states.iter().flat_map(|state| &state.activity);
-        let waits = deeds.filter_map(|deed| match &deed.value {
-            Deed::Wait(duration) => Some((duration.clone(), deed.span)),
-            _ => None,
-        });
-        timers.chain(waits).collect()
+    /// Adds the times of the machine's timers, and then those of its waits.
+    pub(super) fn collect_durations(&self, durations: &mut Vec<(Duration, Span)>) {
+        let Self { name: _, span: _, mailbox: _, deferral: _, defers_all: _, regions, states, transitions } = self;
+        for Transition { span, source: _, trigger, guard: _, target: _, effect } in transitions {
+            match trigger {
+                Trigger::After(duration) => durations.push((duration.clone(), *span)),
+                Trigger::Signal(_) | Trigger::Completion => {}
+            }
+            collect_waits(effect, durations);
+        }
+        for State { name: _, span: _, kind: _, region: _, regions: _, entry, exit, activity, defers: _ } in states {
+            [entry, exit, activity].into_iter().for_each(|effect| collect_waits(effect, durations));
+        }
+        for Region { owner: _, states: _, initial: (_, effect) } in regions {
+            collect_waits(effect, durations);
+        }
+    }
+}
+
+fn collect_waits(effect: &Effect, durations: &mut Vec<(Duration, Span)>) {
+    for action in effect {
+        match &action.value {
+            Deed::Wait(duration) => durations.push((duration.clone(), action.span)),
+            Deed::If(_, then, otherwise) => {
+                collect_waits(then, durations);
+                collect_waits(otherwise, durations);
+            }
+            Deed::Assign(..) | Deed::Send(_) | Deed::Run(_) | Deed::Note(_) => {}
+        }
     }
 }

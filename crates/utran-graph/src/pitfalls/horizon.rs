@@ -19,7 +19,7 @@ impl Graph {
         let needed = match actor.tolerance {
             Some(Tolerance::Window { jobs, .. }) => jobs as f64,
             Some(Tolerance::Share(share)) if !share.is_integer() => (1.0 / as_f64(-share + 1)).round(),
-            _ => 0.0,
+            Some(Tolerance::Share(_)) | None => 0.0,
         };
         let message = if exceeds(first, horizon) {
             format!("the horizon ends before `{name}` is first released, so nothing about it is checked")

@@ -67,9 +67,10 @@ impl<'a> Regime<'a> {
         let steps = self.visits[position]
             .iter()
             .flat_map(|(step, times)| step.value.durations().map(move |time| (time, *times)));
-        let pauses = activities
-            .iter()
-            .filter_map(|item| if let Activity::Delay(time) = &item.value { Some((time, 1.0)) } else { None });
+        let pauses = activities.iter().filter_map(|item| match &item.value {
+            Activity::Delay(time) => Some((time, 1.0)),
+            Activity::Run(_) => None,
+        });
         let a_job: f64 = steps.chain(pauses).map(|(time, times)| time.mean(as_f64) * times).sum();
         let load = a_job * self.rates[position] / (copies * workers) as f64;
         let message = format!("the jobs of `{name}` need {} of the time of its {workers} worker(s)", percent(load));

@@ -6,7 +6,7 @@ use num_traits::Zero;
 use utran_source::{Code, Diagnostic};
 
 use super::{Regime, exceeds};
-use crate::{Access, Action, Actor, Duration, Graph, Releases, Step, Time, Transaction, as_f64};
+use crate::{Access, Actor, Duration, Graph, Releases, Step, Time, Transaction, as_f64};
 
 /// A step that writes, with its actor and how often it is taken in one unit of time.
 type Refresh<'a> = (&'a Step, &'a Actor, f64);
@@ -24,7 +24,8 @@ impl Graph {
     pub(super) fn unrefreshed(&self) -> impl Iterator<Item = Diagnostic> {
         let written: HashSet<_> = self.work_units().flat_map(Transaction::writes).map(|write| write.data).collect();
         let steps = self.work_units().flat_map(Transaction::all_steps);
-        let judged: HashSet<_> = steps.filter_map(judged_read).map(|(read, _)| read.data).collect();
+        let judged: HashSet<_> =
+            steps.filter_map(|step| step.value.limited_read()).map(|(read, _)| read.data).collect();
         let ageing = self.data.iter().enumerate().filter(move |(position, data)| {
             (data.valid_for.is_some() || judged.contains(position)) && !written.contains(position)
         });
@@ -61,7 +62,7 @@ impl Regime<'_> {
         let mut known = BTreeSet::new();
         let mut warnings = Vec::new();
         for (step, reader, rate) in self.steps().filter(|(_, reader, _)| reader.is_released_in(self.mode)) {
-            let Some((read, limit)) = judged_read(step) else { continue };
+            let Some((read, limit)) = step.value.limited_read() else { continue };
             let mut pending = vec![read];
             while let Some(needed) = pending.pop() {
                 if !known.insert((reader.span, needed.data, *needed.rows.start(), *needed.rows.end(), limit)) {
@@ -136,8 +137,4 @@ impl Regime<'_> {
 fn timetable(actor: &Actor) -> Option<[Time; 2]> {
     let fixed = |time: &Duration| time.longest().filter(|longest| *longest == time.shortest());
     Some([fixed(actor.offset()?)?, fixed(actor.gap()?)?])
-}
-
-fn judged_read(step: &Step) -> Option<(&Access, Time)> {
-    if let Action::Read { access, valid_for, .. } = &step.value { Some((access, (*valid_for)?)) } else { None }
 }
