@@ -18,6 +18,7 @@ pub mod question;
 mod resolve;
 mod syntax;
 mod system;
+mod temporal;
 mod visit;
 
 pub use fingerprint::{Fingerprint, Fingerprinted};
@@ -35,4 +36,5 @@ pub use syntax::{
     Binder, Declaration, Declared, Expr, Function, Name, Parameter, Quantifier, Statement, Temporal, Type,
 };
 pub use system::{Instance, Item, Member, System, Template};
+pub use temporal::{TemporalFormula, Window};
 pub use visit::{Names, Rename, Visit, Visitor};

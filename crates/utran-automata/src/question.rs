@@ -1,7 +1,9 @@
 //! Queries, with their expressions resolved against a model.
 
+use crate::TemporalFormula;
 use crate::model::Term;
 
+/// A query that is answered either by simulation or by a search of all states.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Query {
     Statistical(Question),
@@ -11,14 +13,14 @@ pub enum Query {
 /// A statistical query.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Question {
-    /// What to take from each run: two things for [`Aim::Compare`], and otherwise one.
+    /// Each run gives a value to each of these. There are two for [`Aim::Compare`], and otherwise there is one.
     pub observables: Vec<Observable>,
     pub aim: Aim,
-    /// If the query says how many.
+    /// The number of runs, if the query gives one.
     pub runs: Option<u64>,
 }
 
-/// What to make of the observations.
+/// What a statistical query makes of the values that its runs give.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Aim {
     /// `Pr…`: the probability of an event.
@@ -44,41 +46,30 @@ pub enum Observable {
     Always(Bound, Term),
     /// `p U q`
     Until(Bound, Term, Term),
+    /// A formula of MITL, whose windows bound how much of a run is looked at.
     Mitl(Mitl),
-    /// Of a double.
+    /// `min: e`, the least value that a term of the type double takes.
     Minimum(Bound, Term),
+    /// `max: e`, the greatest value that a term of the type double takes.
     Maximum(Bound, Term),
-    /// Doubles over time, each with its text. With a filter, it ends when that comes true, and passes only then.
-    Trajectory {
-        bound: Bound,
-        series: Vec<(String, Term)>,
-        filter: Option<Term>,
-    },
+    /// The values of some doubles over time, each with its text. If there is a filter, the trajectory ends when that
+    /// comes true, and passes only then.
+    Trajectory { bound: Bound, series: Vec<(String, Term)>, filter: Option<Term> },
 }
 
 /// How much of a run is looked at.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Bound {
-    /// Up to this time, and all that happens at it.
+    /// The run is looked at up to this time, including all that happens at it.
     Time(f64),
-    /// Until this clock, or other double, first exceeds the limit.
+    /// The run is looked at until this clock, or other double, first exceeds the limit.
     Cost(Term, f64),
-    /// Up to the state after this many steps.
+    /// The run is looked at up to the state after this many steps.
     Steps(u64),
 }
 
-/// A formula whose negations have been pushed into its conditions.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Mitl {
-    Holds(Term),
-    And(Box<[Mitl; 2]>),
-    Or(Box<[Mitl; 2]>),
-    /// With its value if no state follows.
-    Next(Box<Mitl>, bool),
-    /// With the ends of its window.
-    Until([f64; 2], Box<[Mitl; 2]>),
-    Release([f64; 2], Box<[Mitl; 2]>),
-}
+/// A temporal formula whose atoms are conditions on a state of the model.
+pub type Mitl = TemporalFormula<Term>;
 
 /// A query about all that can happen.
 #[derive(Debug, Clone, PartialEq)]
@@ -87,76 +78,44 @@ pub enum Claim {
     Reachable(Term),
     /// `A[] p`, with the negation of `p`.
     Unreachable(Term),
-    /// `E[] p`. The windows in these formulas mean nothing.
+    /// `E[] p`: some run satisfies the formula, whose windows are ignored.
     SomeRun(Mitl, RunSet),
-    /// `A<> p`, `p --> q` and LTL, with the formula's negation.
+    /// `A<> p`, `p --> q` and LTL: no run satisfies this formula, which is the negation of the one that was written.
+    /// Its windows are ignored.
     NoRun(Mitl, RunSet),
     /// `sup{p}: e` and `inf{p}: e`
     Extremes { premise: Term, values: Vec<Extremum> },
 }
 
+/// One supremum or infimum that a query asks for.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Extremum {
-    /// As a query of its own.
+    /// The text of a query that asks for this value alone.
     pub text: String,
-    /// An integer or a clock.
+    /// The term is an integer or a clock.
     pub term: Term,
+    /// It is true for a supremum, and false for an infimum.
     pub is_most: bool,
 }
 
-/// The runs that count.
+/// The runs that a claim is about.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RunSet {
-    /// Whether those are left out that take endless steps in a bounded time.
+    /// Whether Zeno runs, which take infinitely many steps in a bounded time, are left out.
     pub lets_time_pass: bool,
-    /// Processes.
+    /// A run counts only if it is weakly fair to each of these processes.
     pub weakly_fair: Vec<usize>,
+    /// A run counts only if it is strongly fair to each of these processes.
     pub strongly_fair: Vec<usize>,
 }
 
 impl Claim {
-    /// All that it reads of a state.
+    /// Returns every term that the claim evaluates in a state.
     pub fn terms(&self) -> Vec<&Term> {
         match self {
             Self::Reachable(goal) | Self::Unreachable(goal) => vec![goal],
-            Self::SomeRun(formula, _) | Self::NoRun(formula, _) => formula.conditions(),
+            Self::SomeRun(formula, _) | Self::NoRun(formula, _) => formula.atoms(),
             Self::Extremes { premise, values } => values.iter().map(|value| &value.term).chain([premise]).collect(),
         }
-    }
-}
-
-impl Mitl {
-    const FOR_EVER: [f64; 2] = [0.0, f64::INFINITY];
-
-    /// The terms that it tests.
-    pub fn conditions(&self) -> Vec<&Term> {
-        match self {
-            Self::Holds(term) => vec![term],
-            Self::Next(operand, _) => operand.conditions(),
-            Self::And(pair) | Self::Or(pair) | Self::Until(_, pair) | Self::Release(_, pair) => {
-                pair.iter().flat_map(Self::conditions).collect()
-            }
-        }
-    }
-
-    pub fn eventually(self) -> Self {
-        Self::Holds(Term::Int(1)).until(self)
-    }
-
-    pub fn always(self) -> Self {
-        Self::Holds(Term::Int(0)).releases(self)
-    }
-
-    pub fn until(self, later: Self) -> Self {
-        Self::Until(Self::FOR_EVER, [self, later].into())
-    }
-
-    pub fn releases(self, kept: Self) -> Self {
-        Self::Release(Self::FOR_EVER, [self, kept].into())
-    }
-
-    /// The negation of `cause --> effect`.
-    pub fn unanswered(cause: Term, effect: Term) -> Self {
-        Self::And([Self::Holds(cause), Self::Holds(Term::Not(effect.into())).always()].into()).eventually()
     }
 }

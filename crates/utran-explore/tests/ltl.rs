@@ -61,7 +61,8 @@ impl Graph {
             Outcome::Found(lasso) => Some(lasso),
             // It is satisfied however it goes on, and some way to go on is fair.
             Outcome::Sighted(SATISFIED, _) => Some(Lasso { stem: Vec::new(), cycle: Vec::new() }),
-            outcome => (assert_eq!(outcome, Outcome::Exhausted), None).1,
+            Outcome::Exhausted => None,
+            outcome => panic!("{outcome:?}"),
         }
     }
 }
@@ -87,24 +88,27 @@ fn truth(formula: &Ltl, word @ (letters, again): &(Vec<u64>, usize)) -> Vec<bool
         let [a, b] = pair.each_ref().map(|operand| truth(operand, word));
         (0..=letters.len()).fold(each(&|_| start), |later, _| each(&|it| at(a[it], b[it], later[next(it)])))
     };
+    let joined = |left: Vec<bool>, right: &Ltl, join: fn(bool, bool) -> bool| {
+        Vec::from_iter(left.into_iter().zip(truth(right, word)).map(|(a, b)| join(a, b)))
+    };
     match formula {
         Ltl::Constant(value) => each(&|_| *value),
-        Ltl::Is(proposition, value) => each(&|at| (letters[at] >> proposition & 1 == 1) == *value),
-        Ltl::Next(operand) => {
+        Ltl::Literal(proposition, value) => each(&|at| (letters[at] >> proposition & 1 == 1) == *value),
+        Ltl::Next(operand, _) => {
             let later = truth(operand, word);
             each(&|at| later[next(at)])
         }
-        Ltl::And(pair) => fixed(pair, false, |a, b, _| a && b),
-        Ltl::Or(pair) => fixed(pair, false, |a, b, _| a || b),
-        Ltl::Until(pair) => fixed(pair, false, |a, b, later| b || a && later),
-        Ltl::Release(pair) => fixed(pair, true, |a, b, later| b && (a || later)),
+        Ltl::And(operands) => operands.iter().fold(each(&|_| true), |all, it| joined(all, it, |a, b| a && b)),
+        Ltl::Or(operands) => operands.iter().fold(each(&|_| false), |any, it| joined(any, it, |a, b| a || b)),
+        Ltl::Until(_, pair) => fixed(pair, false, |a, b, later| b || a && later),
+        Ltl::Release(_, pair) => fixed(pair, true, |a, b, later| b && (a || later)),
     }
 }
 
 fn written_into(formula: Ltl, Fairness { weak, strong, .. }: Fairness) -> Ltl {
     (0..CLASSES).fold(formula, |formula, class| {
-        let disabled = Ltl::Is(ENABLED + class, false);
-        let moves = Ltl::Is(MOVED + class, true).eventually().always();
+        let disabled = Ltl::Literal(ENABLED + class, false);
+        let moves = Ltl::Literal(MOVED + class, true).eventually().always();
         let weakly = (weak >> class & 1 == 1).then(|| moves.clone().or(disabled.clone().eventually().always()));
         let strongly = (strong >> class & 1 == 1).then(|| moves.or(disabled.always().eventually()));
         weakly.into_iter().chain(strongly).fold(formula, Ltl::and)
@@ -117,18 +121,21 @@ fn graph() -> impl Strategy<Value = Graph> {
 }
 
 fn formula() -> impl Strategy<Value = Ltl> {
-    (0..2_u32, any::<bool>()).prop_map(|(proposition, value)| Ltl::Is(proposition, value)).prop_recursive(
+    (0..2_u32, any::<bool>()).prop_map(|(proposition, value)| Ltl::Literal(proposition, value)).prop_recursive(
         3,
         8,
         2,
         |inner| {
-            let pair = || [inner.clone(), inner.clone()].prop_map(Box::new);
+            let pair = || [inner.clone(), inner.clone()];
+            let list = || prop::collection::vec(inner.clone(), 0..4);
             prop_oneof![
-                pair().prop_map(Ltl::And),
-                pair().prop_map(Ltl::Or),
-                pair().prop_map(Ltl::Until),
-                pair().prop_map(Ltl::Release),
-                inner.clone().prop_map(|operand| Ltl::Next(operand.into())),
+                pair().prop_map(|[a, b]| a.and(b)),
+                pair().prop_map(|[a, b]| a.or(b)),
+                list().prop_map(Ltl::And),
+                list().prop_map(Ltl::any),
+                pair().prop_map(|[a, b]| a.until(b)),
+                pair().prop_map(|[a, b]| a.releases(b)),
+                inner.clone().prop_map(Ltl::next),
                 inner.clone().prop_map(|operand| operand.eventually().always()),
                 inner.clone().prop_map(|operand| operand.always().eventually()),
             ]
@@ -153,6 +160,13 @@ proptest! {
             Some(lasso) => prop_assert!(truth(&formula, &graph.word(&lasso))[0], "{:?}", lasso),
             None => prop_assert!(graph.lassos(4).iter().all(|it| !truth(&formula, &graph.word(it))[0])),
         }
+    }
+
+    #[test]
+    fn a_negated_formula_has_the_opposite_value_everywhere(formula in formula(), letters in prop::collection::vec(0..4_u64, 3..6), again in 0..3_usize) {
+        let word = (letters, again);
+        let opposite = Vec::from_iter(truth(&formula, &word).into_iter().map(|value| !value));
+        prop_assert_eq!(truth(&formula.negated(), &word), opposite);
     }
 
     #[test]

@@ -3,32 +3,58 @@
 use utran_source::{Diagnostic, Spanned};
 
 use super::typed::Typed;
-use super::{Mistake, Resolved, Resolver, Scope, Symbol, ensure, unknown};
+use super::{Mistake, Resolved, Resolver, Scope, Symbol, TypeError, blame, ensure, unknown};
 use crate::model::Term;
-use crate::{Expr, Interval, Name};
+use crate::{Expr, Interval, Model, Name, Network};
 
-/// The processes that one name on the `system` line makes: the values of each of its parameters.
+/// One name on the `system` line makes a family of processes, with one for each value in the ranges of its parameters.
 pub type Family = Vec<Interval>;
 
-/// `P(0,1)`
+/// Returns the name of one process of a family, such as `P(0,1)`.
 pub fn member_name(family: &Name, arguments: impl IntoIterator<Item = i64>) -> Name {
     let arguments: Vec<_> = arguments.into_iter().map(|argument| argument.to_string()).collect();
     if arguments.is_empty() { family.clone() } else { format!("{family}({})", arguments.join(",")).into() }
 }
 
+impl Model {
+    /// Resolves a network, and with it some conditions that can look into its processes as a query can. Returns the model
+    /// and a term for each condition, in their order.
+    pub fn resolve_with_conditions<'a>(
+        network: &Network,
+        conditions: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<(Self, Vec<Term>), TypeError> {
+        let mut resolver = Resolver { scopes: vec![Scope::default()], ..Resolver::default() };
+        for declaration in &network.declarations {
+            resolver.declare_globally(declaration)?;
+        }
+        for automaton in &network.automata {
+            resolver.process(&automaton.name, automaton, |_| Ok(()))?;
+        }
+        resolver.in_query = true;
+        for query in &network.queries {
+            let formula = query.formula.try_map(|claim| resolver.condition(claim));
+            let formula = formula.map_err(blame(None, None, || format!("the query `{}`", query.comment)))?;
+            resolver.model.queries.push(formula);
+        }
+        let resolve = |expr| resolver.condition(expr).map_err(blame(None, None, || format!("the condition `{expr}`")));
+        let terms = conditions.into_iter().map(resolve).collect::<Result<_, _>>()?;
+        Ok((resolver.model, terms))
+    }
+}
+
 /// Quantifiers add scratch variables to the model, so a term is only good for the model as it is afterwards.
 impl Resolver {
-    /// A term that gives 0 or 1.
+    /// Resolves a condition to a term that gives 0 or 1.
     pub fn truth(&mut self, expr: &Spanned<Expr>) -> Result<Term, Diagnostic> {
         self.for_query(expr, |this, expr| Ok(this.integer(expr)?.into_truth()?.term))
     }
 
-    /// A term that gives a double.
+    /// Resolves a numeric expression to a term that gives a double.
     pub fn quantity(&mut self, expr: &Spanned<Expr>) -> Result<Term, Diagnostic> {
         self.for_query(expr, Self::real)
     }
 
-    /// A term that gives an integer, or the value of a clock.
+    /// Resolves an expression to a term that gives an integer, or the value of a clock.
     pub fn extent(&mut self, expr: &Spanned<Expr>) -> Result<Term, Diagnostic> {
         self.for_query(expr, |this, expr| match this.value(expr)? {
             Typed { term: clock @ Term::Clock(_), .. } => Ok(clock),
@@ -38,7 +64,7 @@ impl Resolver {
         })
     }
 
-    /// The numbers of the processes that a name stands for, or of all.
+    /// Returns the numbers of the processes that a name means, or of all processes if there is no name.
     pub fn processes(&mut self, expr: Option<&Spanned<Expr>>) -> Result<Vec<usize>, Diagnostic> {
         let Some(expr) = expr else { return Ok((0..self.model.processes.len()).collect()) };
         let name = match &expr.value {
@@ -62,6 +88,7 @@ impl Resolver {
         found.map_err(|mistake| in_query(mistake, expr))
     }
 
+    /// Returns the value of a constant expression.
     pub fn number(&mut self, expr: &Spanned<Expr>) -> Result<f64, Diagnostic> {
         let word = self.known(|this| this.real(&expr.value));
         let word = word.and_then(|word| word.ok_or_else(|| format!("`{}` is not a constant", expr.value).into()));
@@ -83,7 +110,7 @@ impl Resolver {
         self.in_query && expr.contains(&|part| matches!(part, Expr::Call(name, _) if self.families.contains_key(name)))
     }
 
-    /// The names in the process that `owner` means, or in one like it.
+    /// Returns the names in the process that `owner` means, or in one like it.
     pub(super) fn peek_process(&self, owner: &Expr) -> Option<&Scope> {
         let name = match owner {
             Expr::Name(name) if self.in_query => name.clone(),
@@ -95,7 +122,7 @@ impl Resolver {
         self.processes.get(&name).map(|(_, scope)| scope)
     }
 
-    /// What `owner.name` means, and in which process, if `owner` is one.
+    /// Returns what `owner.name` means, and in which process, if `owner` is one.
     pub(super) fn member(&mut self, owner: &Expr, name: &Name) -> Resolved<Option<(usize, Symbol)>> {
         let process = match owner {
             Expr::Name(owner) | Expr::Call(owner, _) if !self.in_query || self.is_no_process(owner) => return Ok(None),

@@ -112,17 +112,37 @@ impl Tableau {
         self.parts[..position].iter().filter(|part| matches!(part, Part::Until(..))).count()
     }
 
+    /// Adds the formula after its operands, and returns its position. The order is part of the format of stored states.
     fn add(&mut self, formula: &Ltl) -> Result<usize, TooLarge> {
-        let mut pair = |make: fn(usize, usize) -> Part, [a, b]: &[Ltl; 2]| Ok(make(self.add(a)?, self.add(b)?));
         let part = match formula {
             Ltl::Constant(value) => Part::Constant(*value),
-            Ltl::Is(proposition, value) => Part::Is(*proposition, *value),
-            Ltl::And(operands) => pair(Part::And, operands)?,
-            Ltl::Or(operands) => pair(Part::Or, operands)?,
-            Ltl::Until(operands) => pair(Part::Until, operands)?,
-            Ltl::Release(operands) => pair(Part::Release, operands)?,
-            Ltl::Next(operand) => Part::Next(self.add(operand)?),
+            Ltl::Literal(proposition, value) => Part::Is(*proposition, *value),
+            Ltl::And(operands) => return self.add_chain(Part::And, operands, true),
+            Ltl::Or(operands) => return self.add_chain(Part::Or, operands, false),
+            Ltl::Until(_, pair) => Part::Until(self.add(&pair[0])?, self.add(&pair[1])?),
+            Ltl::Release(_, pair) => Part::Release(self.add(&pair[0])?, self.add(&pair[1])?),
+            Ltl::Next(operand, _) => Part::Next(self.add(operand)?),
         };
+        self.intern(part)
+    }
+
+    /// Joins the operands from the left. `if_empty` is the value of a chain without any.
+    fn add_chain(
+        &mut self,
+        join: fn(usize, usize) -> Part,
+        operands: &[Ltl],
+        if_empty: bool,
+    ) -> Result<usize, TooLarge> {
+        let Some((first, rest)) = operands.split_first() else { return self.intern(Part::Constant(if_empty)) };
+        let mut chain = self.add(first)?;
+        for operand in rest {
+            let next = self.add(operand)?;
+            chain = self.intern(join(chain, next))?;
+        }
+        Ok(chain)
+    }
+
+    fn intern(&mut self, part: Part) -> Result<usize, TooLarge> {
         let position = self.parts.iter().position(|known| *known == part).unwrap_or(self.parts.len());
         self.parts.extend((position == self.parts.len()).then_some(part));
         if position < Duties::BITS as usize { Ok(position) } else { Err(TooLarge) }

@@ -20,7 +20,8 @@ const MAX_ENDLESS_SAMPLES: usize = 10_000_000;
 #[derive(Debug)]
 pub struct Brief {
     pub kind: Kind,
-    /// The observable's terms, in their order, and then whether its cost is within the bound if it has such a one.
+    /// There is one for each of the observable's terms, in their order. If a cost bounds it, a last signal says whether
+    /// the cost is within that bound.
     signals: Vec<Signal>,
     has_cost: bool,
     is_timed: bool,
@@ -37,17 +38,17 @@ pub enum Kind {
     Always,
     Until,
     Mitl(Vec<Operation>),
-    /// With 1 for a maximum, and -1 for a minimum.
+    /// The sign is 1 for a maximum, and -1 for a minimum.
     Extreme(f64),
     Trajectory {
         has_filter: bool,
     },
 }
 
-/// Kept from one run to the next.
+/// Decides the value of one observable in one run after another, and reuses its buffers between them.
 pub struct Judge<'a> {
     pub brief: &'a Brief,
-    /// The last word of each signal.
+    /// The value that each signal had when it was last sampled.
     words: Vec<i64>,
     has_begun: bool,
     extreme: f64,
@@ -58,7 +59,7 @@ pub struct Judge<'a> {
 /// The observation, once it is decided.
 pub type Finding = Result<Option<Observation>, RunError>;
 
-/// A formula of MITL has its bounds inside it.
+/// Returns the observable's bound, or else its formula of MITL, which has its bounds inside it.
 pub fn bound(observable: &Observable) -> Result<&Bound, &Mitl> {
     match observable {
         Observable::Mitl(formula) => Err(formula),
@@ -69,13 +70,13 @@ pub fn bound(observable: &Observable) -> Result<&Bound, &Mitl> {
     }
 }
 
-/// With its cost last, if it has one.
+/// Returns the terms that the observable evaluates, with the cost of its bound last if it has one.
 pub fn terms(observable: &Observable) -> Vec<&Term> {
     let mut terms = match observable {
         Observable::Eventually(_, term) | Observable::Always(_, term) => vec![term],
         Observable::Minimum(_, term) | Observable::Maximum(_, term) => vec![term],
         Observable::Until(_, meanwhile, goal) => vec![meanwhile, goal],
-        Observable::Mitl(formula) => mitl::conditions(formula),
+        Observable::Mitl(formula) => formula.atoms(),
         Observable::Trajectory { series, filter, .. } => series.iter().map(|(_, term)| term).chain(filter).collect(),
     };
     if let Ok(Bound::Cost(cost, _)) = bound(observable) {
@@ -114,7 +115,8 @@ impl Brief {
         Self { kind, signals, has_cost, is_timed, end, max_steps, resolution, discretisation }
     }
 
-    /// Whether what it finds can be wrong for what happens between two samples. A trajectory shows its own.
+    /// Returns whether the observation can miss what happens between two samples. The series of a trajectory do not
+    /// count, since they show where they were sampled.
     pub fn is_sampled(&self) -> bool {
         let judged = match self.kind {
             Kind::Trajectory { has_filter } => usize::from(has_filter) + usize::from(self.has_cost),
@@ -162,7 +164,7 @@ impl<'a> Judge<'a> {
         Ok(is_over.then(|| self.conclude(if end.is_finite() { end } else { time })))
     }
 
-    /// What is known of a run that fails now.
+    /// Returns the observation of a run that fails now, if the run so far decides it.
     pub fn salvage(&mut self, error: &RunError) -> Option<Observation> {
         match &self.brief.kind {
             // Time need not pass the bound.
@@ -204,7 +206,7 @@ impl<'a> Judge<'a> {
         Err(run.error(Problem::Unbounded))
     }
 
-    /// For when nothing will happen after `time`, and no bound will be crossed.
+    /// Fails unless the signals keep their values for ever. Nothing happens after `time`, and no bound is crossed.
     fn ensure_settled(&mut self, run: &mut Run, time: f64) -> Result<(), RunError> {
         let Kind::Extreme(sign) = self.brief.kind else { return Ok(()) };
         let probe = self.brief.signals[0].probe;
@@ -258,7 +260,7 @@ impl<'a> Judge<'a> {
         Ok(truth.map(Observation::Truth).or_else(|| is_spent.then(|| self.conclude(time))))
     }
 
-    /// The observation of a run that is looked at up to `end`, and has not been decided before.
+    /// Returns the observation of a run that is looked at up to `end`, and has not been decided before.
     fn conclude(&mut self, end: f64) -> Observation {
         match &self.brief.kind {
             Kind::Eventually | Kind::Until => Observation::Truth(false),

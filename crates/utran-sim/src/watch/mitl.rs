@@ -3,7 +3,7 @@
 //!
 //! The states are kept, and each operator is worked out for all of them in one pass from the last to the first.
 
-use utran_automata::model::Term;
+use utran_automata::Window;
 use utran_automata::question::Mitl;
 
 use crate::flows::Resolution;
@@ -11,60 +11,57 @@ use crate::flows::Resolution;
 /// The most states that are kept of one run.
 pub const MAX_STATES: usize = 20_000_000;
 
-/// An operator, whose operands are the last values on a stack.
+/// One step of a formula in postfix order. The operands of an operator are the last values on a stack.
 #[derive(Debug, Clone, Copy)]
 pub enum Operation {
-    /// The next of the formula's conditions.
-    Holds,
+    Constant(bool),
+    /// The next of the formula's atoms has this truth value.
+    Literal(bool),
     And,
     Or,
+    /// The flag is the value in the last state of a run.
     Next(bool),
-    /// `U` if true, and otherwise `R`, which is the same with true and false exchanged.
-    Until(bool, [f64; 2]),
+    /// It is `U` if the flag is true. Otherwise it is `R`, which is the same with true and false exchanged.
+    Until(bool, Window),
 }
 
+/// The states of the run so far, as far as a formula can tell them apart.
 #[derive(Default)]
 pub struct History {
     times: Vec<f64>,
-    /// For each state, the value of each condition.
+    /// For each state, this has the value of each atom.
     conditions: Vec<bool>,
-    /// The first few are in use. Each has a value for each state.
+    /// The stack on which the formula is evaluated. Each entry has a value for each state, and only the first few are in use.
     stack: Vec<Vec<bool>>,
 }
 
-/// The last time that can matter.
+/// Returns the last time that can matter to the value of the formula.
 pub fn reach(formula: &Mitl) -> f64 {
-    let further = |pair: &[Mitl; 2]| reach(&pair[0]).max(reach(&pair[1]));
+    let further = formula.operands().iter().map(reach).fold(0.0, f64::max);
     match formula {
-        Mitl::Holds(_) => 0.0,
-        Mitl::And(pair) | Mitl::Or(pair) => further(pair),
+        Mitl::Constant(_) | Mitl::Literal(..) | Mitl::And(_) | Mitl::Or(_) => further,
         Mitl::Next(..) => f64::INFINITY,
-        Mitl::Until([_, to], pair) | Mitl::Release([_, to], pair) => to + further(pair),
+        Mitl::Until([_, to], _) | Mitl::Release([_, to], _) => to + further,
     }
 }
 
-/// From left to right.
-pub fn conditions(formula: &Mitl) -> Vec<&Term> {
-    match formula {
-        Mitl::Holds(condition) => vec![condition],
-        Mitl::Next(operand, _) => conditions(operand),
-        Mitl::And(pair) | Mitl::Or(pair) | Mitl::Until(_, pair) | Mitl::Release(_, pair) => {
-            pair.iter().flat_map(conditions).collect()
-        }
-    }
-}
-
-/// Each after its operands.
+/// Returns the formula in postfix order, with its literals in the order of [`Mitl::atoms`].
 pub fn operations(formula: &Mitl, resolution: Resolution) -> Vec<Operation> {
-    let (operands, last): (&[Mitl], _) = match formula {
-        Mitl::Holds(_) => (&[], Operation::Holds),
-        Mitl::And(pair) => (&**pair, Operation::And),
-        Mitl::Or(pair) => (&**pair, Operation::Or),
-        Mitl::Next(operand, at_end) => (std::slice::from_ref(operand), Operation::Next(*at_end)),
-        Mitl::Until(window, pair) => (&**pair, Operation::Until(true, window.map(|end| resolution.instant(end)))),
-        Mitl::Release(window, pair) => (&**pair, Operation::Until(false, window.map(|end| resolution.instant(end)))),
+    let in_instants = |window: &Window| window.map(|end| resolution.instant(end));
+    let chain = |join, operands: &[Mitl], if_empty| match operands.len() {
+        0 => vec![Operation::Constant(if_empty)],
+        count => vec![join; count - 1],
     };
-    operands.iter().flat_map(|operand| operations(operand, resolution)).chain([last]).collect()
+    let last = match formula {
+        Mitl::Constant(value) => vec![Operation::Constant(*value)],
+        Mitl::Literal(_, value) => vec![Operation::Literal(*value)],
+        Mitl::And(operands) => chain(Operation::And, operands, true),
+        Mitl::Or(operands) => chain(Operation::Or, operands, false),
+        Mitl::Next(_, at_end) => vec![Operation::Next(*at_end)],
+        Mitl::Until(window, _) => vec![Operation::Until(true, in_instants(window))],
+        Mitl::Release(window, _) => vec![Operation::Until(false, in_instants(window))],
+    };
+    formula.operands().iter().flat_map(|operand| operations(operand, resolution)).chain(last).collect()
 }
 
 impl History {
@@ -82,18 +79,18 @@ impl History {
         self.conditions.extend(conditions.iter().map(|&word| word != 0));
     }
 
-    /// Whether these values differ from those of the last state.
+    /// Returns whether these values of the atoms differ from those of the last state.
     pub fn is_news(&self, conditions: &[i64]) -> bool {
         self.conditions.iter().rev().zip(conditions.iter().rev()).any(|(&old, &new)| old != (new != 0))
     }
 
-    /// The formula's value, if that is the same whatever states follow from the time `now` on.
+    /// Returns the formula's value, if that is the same whatever states follow from the time `now` on.
     pub fn verdict_so_far(&mut self, formula: &[Operation], now: f64) -> Option<bool> {
         // Nothing but conditions is negated, so the worst and the best future bound all others.
         [false, true].into_iter().find(|&future| self.evaluate(formula, Some((now, future))) != future).map(|it| !it)
     }
 
-    /// The formula's value, if no state follows that can matter.
+    /// Returns the formula's value, given that no state follows that can matter.
     pub fn verdict(&mut self, formula: &[Operation]) -> bool {
         self.evaluate(formula, None)
     }
@@ -104,29 +101,42 @@ impl History {
         let mut depth = 0;
         let mut condition = 0;
         for &operation in formula {
-            if let Operation::Holds = operation {
-                self.stack.resize(self.stack.len().max(depth + 1), Vec::new());
-                self.stack[depth].clear();
-                self.stack[depth].extend(self.conditions.iter().skip(condition).step_by(width.max(1)));
-                depth = depth + 1;
-                condition = condition + 1;
-                continue;
-            }
-            match (operation, &mut self.stack[..depth]) {
+            self.stack.resize(self.stack.len().max(depth + 1), Vec::new());
+            let (used, free) = self.stack.split_at_mut(depth);
+            match (operation, used) {
+                (Operation::Constant(value), _) => {
+                    free[0].clear();
+                    free[0].resize(self.times.len(), value);
+                    depth += 1;
+                }
+                (Operation::Literal(value), _) => {
+                    let of_atom = self.conditions.iter().skip(condition).step_by(width.max(1));
+                    free[0].clear();
+                    free[0].extend(of_atom.map(|truth| *truth == value));
+                    depth += 1;
+                    condition += 1;
+                }
                 (Operation::Next(at_end), [.., values]) => {
                     values.push(future.map_or(at_end, |(_, value)| value));
                     values.remove(0);
-                    continue;
                 }
-                (Operation::And, [.., left, right]) => left.iter_mut().zip(right).for_each(|(a, b)| *a &= *b),
-                (Operation::Or, [.., left, right]) => left.iter_mut().zip(right).for_each(|(a, b)| *a |= *b),
+                (Operation::And, [.., left, right]) => {
+                    left.iter_mut().zip(right).for_each(|(a, b)| *a &= *b);
+                    depth -= 1;
+                }
+                (Operation::Or, [.., left, right]) => {
+                    left.iter_mut().zip(right).for_each(|(a, b)| *a |= *b);
+                    depth -= 1;
+                }
                 (Operation::Until(truth, window), [.., left, right]) => {
                     let open_from = future.filter(|(_, value)| *value == truth).map(|(time, _)| time);
                     until(&self.times, left, right, truth, window, open_from);
+                    depth -= 1;
                 }
-                _ => {}
+                (Operation::Next(_) | Operation::And | Operation::Or | Operation::Until(..), _) => {
+                    unreachable!("an operator comes after its operands")
+                }
             }
-            depth -= 1;
         }
         self.stack.first().and_then(|values| values.first()) == Some(&true)
     }
@@ -134,7 +144,7 @@ impl History {
 
 /// Replaces `left` by `left U[from, to] right`, with `truth` standing for true. `right` is assumed to hold in some
 /// state that comes at `open_from` or later, if there is such a time.
-fn until(times: &[f64], left: &mut [bool], right: &[bool], truth: bool, [from, to]: [f64; 2], open_from: Option<f64>) {
+fn until(times: &[f64], left: &mut [bool], right: &[bool], truth: bool, [from, to]: Window, open_from: Option<f64>) {
     // From the current state on: the first in which `left` fails, the first in the window, and the first goal there.
     let mut failure = times.len();
     let mut opening = times.len();

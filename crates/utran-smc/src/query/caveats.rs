@@ -11,7 +11,7 @@ use utran_sim::watch::Group;
 /// A time is blurred if it has fewer instants than this.
 const SHARP: f64 = 1024.0;
 
-/// A division of integers in a rate gives 0, and then nothing ever happens.
+/// Warns of each edge that is never taken because its location has the rate 0, as a division of integers easily gives.
 pub fn of_model(model: &Model) -> impl Iterator<Item = Diagnostic> {
     model.processes.iter().flat_map(|process| {
         let is_stalled = |location: usize| process.locations[location].rate == Some(Term::Real(0.0));
@@ -24,7 +24,7 @@ pub fn of_model(model: &Model) -> impl Iterator<Item = Diagnostic> {
     })
 }
 
-/// Of the group's member at this position, whose query is at `span`.
+/// Returns the warnings for the group's member at this position, whose query is at `span`.
 pub fn of_query(group: &Group, member: usize, observable: &Observable, span: Span) -> Vec<Diagnostic> {
     let warning = |place, message: &str, hint| Diagnostic::warning(Code::Approximate, place, message, hint);
     let of_model = group.approximations.iter().map(|approximation| match *approximation {
@@ -61,12 +61,9 @@ pub fn of_query(group: &Group, member: usize, observable: &Observable, span: Spa
 }
 
 fn has_late_window(formula: &Mitl) -> bool {
-    match formula {
-        Mitl::Holds(_) => false,
-        Mitl::Next(operand, _) => has_late_window(operand),
-        Mitl::And(pair) | Mitl::Or(pair) => pair.iter().any(has_late_window),
-        Mitl::Until([from, _], pair) | Mitl::Release([from, _], pair) => {
-            *from > 0.0 || pair.iter().any(has_late_window)
-        }
-    }
+    let opens_late = match formula {
+        Mitl::Constant(_) | Mitl::Literal(..) | Mitl::And(_) | Mitl::Or(_) | Mitl::Next(..) => false,
+        Mitl::Until([from, _], _) | Mitl::Release([from, _], _) => *from > 0.0,
+    };
+    opens_late || formula.operands().iter().any(has_late_window)
 }

@@ -39,24 +39,23 @@ pub fn claim(text: &Text, resolver: &mut Resolver) -> Parsed<Claim> {
 
 impl Reading<'_, '_> {
     fn claim(&mut self, leads_to: bool) -> Parsed<Claim> {
-        let not = |term: Term| Term::Not(term.into());
         Ok(if self.parser.eat_all(&["E", "<", ">"]) {
             Claim::Reachable(self.truth()?)
         } else if self.parser.eat_all(&["A", "[", "]"]) {
-            Claim::Unreachable(not(self.truth()?))
+            Claim::Unreachable(Term::Not(self.truth()?.into()))
         } else if self.parser.eat_all(&["E", "[", "]"]) {
-            Claim::SomeRun(Mitl::Holds(self.truth()?).always(), self.runs(false)?)
+            Claim::SomeRun(self.atom()?.always(), self.runs(false)?)
         } else if self.parser.eat_all(&["A", "<", ">"]) {
-            Claim::NoRun(Mitl::Holds(not(self.truth()?)).always(), self.runs(false)?)
+            Claim::NoRun(self.atom()?.eventually().negated(), self.runs(false)?)
         } else if let (word @ ("sup" | "inf" | "bounds"), ":" | "{") = (self.parser.peek(), self.parser.ahead(1)) {
             self.extremes(word)?
         } else if leads_to {
-            let cause = self.truth()?;
+            let cause = self.atom()?;
             self.parser.expect("-->")?;
-            Claim::NoRun(Mitl::unanswered(cause, self.truth()?), self.runs(false)?)
+            Claim::NoRun(cause.leads_to(self.atom()?).negated(), self.runs(false)?)
         } else {
             let Spanned { value, span } = self.parser.spanned(Parser::linear)?;
-            Claim::NoRun(mitl::negation(&value, span, self.resolver)?, self.runs(true)?)
+            Claim::NoRun(mitl::resolve_ltl(&value, span, self.resolver)?.negated(), self.runs(true)?)
         })
     }
 
@@ -107,6 +106,10 @@ impl Reading<'_, '_> {
             }
         }
         Ok(runs)
+    }
+
+    fn atom(&mut self) -> Parsed<Mitl> {
+        self.truth().map(Mitl::atom)
     }
 
     fn truth(&mut self) -> Parsed<Term> {

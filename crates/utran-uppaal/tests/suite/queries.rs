@@ -61,10 +61,9 @@ fn each_form_says_what_to_observe_and_what_to_make_of_it() {
 
 #[test]
 fn negations_are_pushed_into_the_conditions_of_mitl() {
-    let not = |term: Term| Mitl::Holds(Term::Not(term.into()));
+    let not = |term: Term| Mitl::Literal(term, false);
     let inner = Mitl::Release([1.0, 5.0], [not(at(3, 0)), Mitl::Next(not(at(3, 1)).into(), true)].into());
-    let outer =
-        Mitl::Until([0.0, 9.0], [Mitl::Holds(Term::Int(1)), Mitl::And([Mitl::Holds(at(0, 0)), inner].into())].into());
+    let outer = Mitl::Until([0.0, 9.0], [not(Term::Int(0)), Mitl::atom(at(0, 0)).and(inner)].into());
     let question = question("Pr !([][0,9] (P(0).a imply (Q.a U[1,T] (X Q.b)))) >= 0.5");
     assert_eq!((question.observables, question.aim), (vec![Observable::Mitl(outer)], Aim::AtLeast(0.5)));
 }

@@ -36,7 +36,7 @@ impl Prover<'_> {
     pub fn find_run(&mut self, formula: &Mitl, among: &RunSet) -> Result<(Finding, Size), StoreError> {
         let mut runs = Runs { classes: [&among.weakly_fair[..], &among.strongly_fair].concat(), ..Runs::default() };
         let mut size = Size::default();
-        let Some(tableau) = translated(formula, &mut runs.propositions).and_then(|formula| Tableau::new(&formula).ok())
+        let Some(tableau) = numbered(formula, &mut runs.propositions).and_then(|formula| Tableau::new(&formula).ok())
         else {
             return Ok((Finding::Unsupported(TOO_LARGE.into()), size));
         };
@@ -131,21 +131,20 @@ impl Prover<'_> {
     }
 }
 
-/// None if it has more propositions than a letter has bits.
-fn translated(formula: &Mitl, propositions: &mut Vec<Term>) -> Option<Ltl> {
-    let mut pair = |[a, b]: &[Mitl; 2]| Some(Box::new([translated(a, propositions)?, translated(b, propositions)?]));
-    Some(match formula {
-        Mitl::And(operands) => Ltl::And(pair(operands)?),
-        Mitl::Or(operands) => Ltl::Or(pair(operands)?),
-        Mitl::Until(_, operands) => Ltl::Until(pair(operands)?),
-        Mitl::Release(_, operands) => Ltl::Release(pair(operands)?),
-        Mitl::Next(operand, _) => Ltl::Next(translated(operand, propositions)?.into()),
-        Mitl::Holds(Term::Int(value)) => Ltl::Constant(*value != 0),
-        Mitl::Holds(Term::Not(term)) => translated(&Mitl::Holds(Term::clone(term)), propositions)?.negated(),
-        Mitl::Holds(term) => {
+/// Numbers the atoms of a formula by their positions in `propositions`, to which it adds the new ones. It returns `None` if
+/// there are more of them than a letter has bits.
+fn numbered(formula: &Mitl, propositions: &mut Vec<Term>) -> Option<Ltl> {
+    formula.substitute(&mut |term| literal(term, propositions).ok_or(())).ok()
+}
+
+fn literal(term: &Term, propositions: &mut Vec<Term>) -> Option<Ltl> {
+    match term {
+        Term::Int(value) => Some(Ltl::Constant(*value != 0)),
+        Term::Not(operand) => literal(operand, propositions).map(Ltl::negated),
+        _ => {
             let bit = propositions.iter().position(|known| known == term).unwrap_or(propositions.len());
             propositions.extend((bit == propositions.len()).then(|| term.clone()));
-            Ltl::Is(Some(bit as u32).filter(|bit| *bit < u64::BITS)?, true)
+            (bit < u64::BITS as usize).then_some(Ltl::atom(bit as u32))
         }
-    })
+    }
 }

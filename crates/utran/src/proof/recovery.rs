@@ -48,7 +48,7 @@ impl Searchable<'_> {
         let is_its_own = |term: &Term| matches!(term, Term::At { process, .. } if is_its_unit(*process));
         let claims = self.model.queries.iter().filter_map(|query| match query {
             Formula::LeadsTo(abort, recovered) if recovered.contains(&mut { is_its_own }) => {
-                Some(Mitl::unanswered(abort.clone(), recovered.clone()))
+                Some(Mitl::atom(abort.clone()).leads_to(Mitl::atom(recovered.clone())).negated())
             }
             _ => None,
         });
@@ -57,8 +57,7 @@ impl Searchable<'_> {
         let is_fair = |it: &Process| can_put_off(it) && !self.parts.legend.machines.runners.contains(&it.name);
         let weakly_fair = (0..self.model.processes.len()).filter(|it| is_fair(&self.model.processes[*it])).collect();
         let among = RunSet { lets_time_pass: true, weakly_fair, strongly_fair: Vec::new() };
-        let any =
-            |some: &[Mitl]| some.iter().cloned().fold(Mitl::Holds(Term::Int(0)), |any, it| Mitl::Or([any, it].into()));
+        let any = |some: &[Mitl]| some.iter().cloned().fold(Mitl::Constant(false), Mitl::or);
         let found =
             self.search(check, u64::MAX, |prover| prover.find_any_run(claims.chunks(CLAIMS_AT_ONCE).map(any), &among))?;
         self.ensure_no_failure([&found.0]).map(|()| found)

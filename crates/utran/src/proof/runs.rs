@@ -33,10 +33,10 @@ impl Searchable<'_> {
             unreachable!("only a `property` has bad runs, and it has a judge");
         };
         let mut conditions = asked.skip(legend.conditions[..claim].iter().map(Vec::len).sum());
-        let ways_to_break = alternatives(translated(formula, false, &mut conditions)).into_iter().map(|way| {
-            Mitl::Holds(Term::Not(has_begun.clone().into()))
-                .until(Mitl::And([Mitl::Holds(has_begun.clone()), way].into()))
-        });
+        let has_begun = Mitl::atom(has_begun);
+        let ways_to_break = alternatives(translated(formula, &mut conditions).negated())
+            .into_iter()
+            .map(|way| has_begun.clone().negated().until(has_begun.clone().and(way)));
 
         let is_runner = |process: &usize| legend.runners.contains(&processes[*process].name);
         let (runners, others): (Vec<_>, Vec<_>) = (0..processes.len()).partition(is_runner);
@@ -54,32 +54,17 @@ impl Searchable<'_> {
     }
 }
 
-/// That the formula has this value.
-fn translated(formula: &Temporal, is_true: bool, conditions: &mut impl Iterator<Item = Term>) -> Mitl {
-    let mut part = |part| translated(part, is_true, conditions);
+/// Returns the formula with its conditions replaced by these, from left to right.
+fn translated(formula: &Temporal, conditions: &mut impl Iterator<Item = Term>) -> Mitl {
+    let mut part = |part| translated(part, conditions);
     match formula {
-        Temporal::Not(inner) => translated(inner, !is_true, conditions),
-        Temporal::Now(_) => {
-            let condition = conditions.next().expect("the legend has one for each");
-            Mitl::Holds(if is_true { condition } else { Term::Not(condition.into()) })
-        }
-        Temporal::All(parts) | Temporal::Any(parts) => {
-            let is_all = matches!(formula, Temporal::All(_)) == is_true;
-            let join = |a, b| if is_all { Mitl::And([a, b].into()) } else { Mitl::Or([a, b].into()) };
-            parts.iter().map(part).reduce(join).unwrap_or(Mitl::Holds(Term::Int(is_all.into())))
-        }
-        Temporal::Always(inner) | Temporal::Eventually(inner) => {
-            if matches!(formula, Temporal::Always(_)) == is_true {
-                part(inner).always()
-            } else {
-                part(inner).eventually()
-            }
-        }
-        Temporal::Until(parts) => {
-            let first = part(&parts[0]);
-            let second = part(&parts[1]);
-            if is_true { first.until(second) } else { first.releases(second) }
-        }
+        Temporal::Now(_) => Mitl::atom(conditions.next().expect("the legend has one for each")),
+        Temporal::Not(inner) => part(inner).negated(),
+        Temporal::All(parts) => Mitl::all(parts.iter().map(part)),
+        Temporal::Any(parts) => Mitl::any(parts.iter().map(part)),
+        Temporal::Always(inner) => part(inner).always(),
+        Temporal::Eventually(inner) => part(inner).eventually(),
+        Temporal::Until(parts) => part(&parts[0]).until(part(&parts[1])),
     }
 }
 
@@ -87,7 +72,7 @@ fn translated(formula: &Temporal, is_true: bool, conditions: &mut impl Iterator<
 fn alternatives(formula: Mitl) -> Vec<Mitl> {
     match formula {
         Mitl::Or(parts) => parts.into_iter().flat_map(alternatives).collect(),
-        Mitl::Until(_, parts) if parts[0] == Mitl::Holds(Term::Int(1)) => {
+        Mitl::Until(_, parts) if parts[0] == Mitl::Constant(true) => {
             let [_, goal] = *parts;
             alternatives(goal).into_iter().map(Mitl::eventually).collect()
         }

@@ -18,8 +18,8 @@ pub fn claim(net: &Structure, names: &Names, Formula { is_possibility, body }: &
         return expander.truth(body, &context).map(Claim::Possibly);
     }
     let formula = expander.term(body, None, &context).and_then(|term| expander.temporal(term, body.span))?;
-    if let Ltl::Release(pair) = &formula
-        && let [Ltl::Constant(false), Ltl::Is(proposition, is_true)] = **pair
+    if let Ltl::Release(_, pair) = &formula
+        && let [Ltl::Constant(false), Ltl::Literal(proposition, is_true)] = **pair
     {
         let invariant = expander.propositions[proposition as usize].clone();
         return Ok(Claim::Never(if is_true { !invariant } else { invariant }));

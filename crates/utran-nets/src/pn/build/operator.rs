@@ -1,7 +1,6 @@
 //! The operators on numbers, truths and runs. Those that others share are passed on from here.
 
 use utran_automata::Operator;
-use utran_explore::ltl::Ltl;
 use utran_source::Span;
 
 use super::term::{Context, Term, convert, number};
@@ -45,7 +44,7 @@ impl Expander<'_> {
         let value = match (op, term) {
             ("<>", term) => return Ok(Term::Temporal(self.temporal(term, operand.span)?.eventually())),
             ("[]", term) => return Ok(Term::Temporal(self.temporal(term, operand.span)?.always())),
-            ("()", term) => return Ok(Term::Temporal(Ltl::Next(self.temporal(term, operand.span)?.into()))),
+            ("()", term) => return Ok(Term::Temporal(self.temporal(term, operand.span)?.next())),
             ("!", term) => return negation(term, operand.span),
             ("+" | "|", term) => {
                 let value = match (term.value(operand.span)?, &*operand.form, expected) {
@@ -139,9 +138,9 @@ impl Expander<'_> {
         Ok(Term::Temporal(match op {
             "&&" => a.and(b),
             "||" => a.or(b),
-            "=>" => a.negated().or(b),
-            "until" => Ltl::Until([a, b].into()),
-            "release" => Ltl::Release([a, b].into()),
+            "=>" => a.implies(b),
+            "until" => a.until(b),
+            "release" => a.releases(b),
             _ => {
                 self.equivalences += 1;
                 if self.equivalences > MAX_EQUIVALENCES {

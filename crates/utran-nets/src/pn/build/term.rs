@@ -204,7 +204,7 @@ impl Expander<'_> {
                     let message = format!("the formula has more than {MAX_PROPOSITIONS} different conditions");
                     Err(Diagnostic::error(Code::Limit, span, message, "ask about its parts one by one"))
                 }
-                proposition => Ok(Ltl::Is(proposition as u32, true)),
+                proposition => Ok(Ltl::atom(proposition as u32)),
             },
         }
     }
