@@ -103,6 +103,20 @@ fn the_states_of_an_uppaal_model_are_rebuilt_once_with_a_warning_and_the_earlier
     assert!(before.iter().map(read).eq(contents));
 }
 
+/// Each model has a stored search for single states, and one for a formula of LTL. A change to a tag of the fingerprint, to
+/// an analysis that shapes the states, or to the number of their layout makes a new file, and so fails here.
+#[test]
+fn fingerprinted_searches_are_resumed() {
+    let stored = Stored::copied_from("stored/fingerprinted");
+    let before = stored.names().len();
+    for query in ["query @/gate.xml --queries @/gate.q", "query @/ring.pn --queries @/ring.txt"] {
+        let resumed = stored.run(&format!("{query} --disk @"));
+        assert_eq!(resumed.0, 0);
+        assert_eq!(resumed, stored.run(query));
+        assert_eq!(stored.names().len(), before, "a search has started again, in a new file");
+    }
+}
+
 #[test]
 fn damaged_states_are_refused() {
     let stored = Stored::new();
