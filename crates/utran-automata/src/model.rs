@@ -7,12 +7,14 @@
 mod auxiliary;
 mod evaluate;
 mod inside;
+mod subject;
 
 use std::ops::Range;
 
 use utran_source::Span;
 
 pub use self::evaluate::Evaluate;
+pub use self::subject::Subject;
 use crate::{Direction, Formula, Interval, LocationKind, Math, Name, Operator, Quantifier, Stage};
 
 pub type Slot = u32;
@@ -179,7 +181,7 @@ pub enum Term {
         value: Box<Term>,
         low: i64,
         high: i64,
-        subject: Name,
+        subject: Subject,
     },
     ToReal(Box<Term>),
     Truncate(Box<Term>),

@@ -1,6 +1,7 @@
 //! What operators compute. Constant folding and every engine share these definitions.
 
 use crate::Math;
+use crate::model::Subject;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operator {
@@ -43,7 +44,7 @@ pub enum Fault {
     #[error("a clock is set to a negative value")]
     NegativeClock,
     #[error("{subject} is {value}, outside {low}..{high}")]
-    OutOfRange { subject: String, value: i64, low: i64, high: i64 },
+    OutOfRange { subject: Subject, value: i64, low: i64, high: i64 },
     #[error("a function ends without returning a value")]
     NoReturn,
     #[error("a loop does not end")]

@@ -12,6 +12,7 @@ mod dependencies;
 mod grid;
 mod layout;
 mod machine;
+#[cfg_attr(not(feature = "machine-code"), path = "native/absent.rs")]
 mod native;
 mod program;
 pub mod random;
@@ -22,4 +23,9 @@ pub use bytecode::{Op, Trouble};
 pub use compile::{Address, Assembler, Pending};
 pub use grid::{Grid, Window};
 pub use machine::{Failure, Machine, Move, Sample, Wait};
-pub use program::{BackEnd, Program, Scope};
+pub use program::{BackEnd, Program};
+pub use slice::Scope;
+
+/// Whether this build can make machine code. It takes the feature `machine-code` and a processor that is supported.
+pub const HAS_MACHINE_CODE: bool =
+    cfg!(all(feature = "machine-code", any(target_arch = "x86_64", target_arch = "aarch64")));

@@ -42,11 +42,6 @@ pub struct Native {
 }
 
 impl Native {
-    /// A power of two.
-    pub fn words_needed(program: &Program) -> usize {
-        2 * program.memory.len().next_power_of_two()
-    }
-
     /// `None` if this platform, this process or this program can have no machine code, or if `stop` says so first.
     pub fn compile(program: &Program, stop: &dyn Fn() -> bool) -> Option<Self> {
         if !may_execute_written_memory() {
@@ -55,7 +50,7 @@ impl Native {
         let translate::Translation { module, entry, routines, table, functions } = translate::program(program, stop)?;
         // SAFETY: the entry was defined with this signature and the platform's convention, and has been finalised.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(entry) };
-        let words = Self::words_needed(program);
+        let words = program.words_needed();
         let module = Mutex::new(Some(module));
         Some(Self { entry, routines, words, _table: table, _functions: functions, module })
     }

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashMap;
-use utran_automata::Name;
-use utran_automata::model::Slot;
+use utran_automata::model::{Slot, Subject};
 
 use crate::bytecode::{Routine, RoutineId, Trouble};
 use crate::dependencies::Watchers;
@@ -16,14 +15,6 @@ use crate::native::Native;
 /// Translating an instruction takes about as long as interpreting this many steps. A job that waits until it has spent
 /// that much never takes more than twice as long as if it had known its own length.
 const STEPS_AN_INSTRUCTION: u64 = 50;
-
-/// How much of a model is run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    Whole,
-    /// What can affect a probe or a `record`, or fail. Those see the same as in the whole.
-    Visible,
-}
 
 /// What carries out the code. It makes no difference to a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -50,8 +41,8 @@ pub struct Program {
     pub(crate) instructions: u64,
     /// The routines that are chosen during a run. It starts with the step from each location.
     pub(crate) table: Vec<RoutineId>,
-    /// What each range check is about. Where that differs within a class, it has a line for each member.
-    pub(crate) subjects: Vec<Name>,
+    /// What each range check is about.
+    pub(crate) subjects: Vec<Subject>,
     pub(crate) troubles: Vec<Trouble>,
     /// As it is at time 0.
     pub(crate) memory: Vec<i64>,
@@ -100,11 +91,20 @@ impl Program {
         self.probes.len()
     }
 
-    pub(crate) fn subject(&self, check: u32, process: u32) -> String {
-        let subjects = &self.subjects[check as usize];
+    /// Returns the length of a machine's memory. It is a power of two, and at least twice as long as the program's, so
+    /// that any base plus any masked index lies inside it.
+    pub(crate) fn words_needed(&self) -> usize {
+        2 * self.memory.len().next_power_of_two()
+    }
+
+    /// Returns what a range check is about when this process makes it.
+    pub(crate) fn subject(&self, check: u32, process: u32) -> Subject {
+        let subject = &self.subjects[check as usize];
+        let Subject::Shared(of_members) = subject else { return subject.clone() };
+        // The members of a class start in the same location.
         let (earlier, rest) = self.first_locations.split_at(process as usize);
         let member = earlier.iter().filter(|first| Some(*first) == rest.first()).count();
-        subjects.lines().nth(member).unwrap_or(subjects).into()
+        of_members.get(member).unwrap_or(subject).clone()
     }
 
     /// Whether its machine code has been made.

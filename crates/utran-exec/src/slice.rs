@@ -7,8 +7,17 @@ use foldhash::{HashMap, HashSet};
 use utran_automata::model::{Place, Process, Statement, Term};
 use utran_automata::{LocationKind, Model, Operator};
 
-use crate::Scope;
 use crate::dependencies::is_state;
+
+/// How much of a model a program runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Every process runs, and every write is made.
+    Whole,
+    /// Only the slice runs that can affect a probe or a `record`, or that can fail. Probes and measurements see the
+    /// same as they do in the whole model.
+    Visible,
+}
 
 pub struct Slice {
     /// For each process.

@@ -1,7 +1,7 @@
 //! Why a run cannot go on, in the user's words: what it does, and what to do about that.
 
 use utran_automata::Fault;
-use utran_automata::model::Process;
+use utran_automata::model::{Process, Subject};
 use utran_patterns::Legend;
 
 pub const PAUSE: &str = "pause between attempts with `retry after …`, or with `begin takes …`";
@@ -44,27 +44,12 @@ pub fn lack_of_room(fault: &Fault) -> Option<(&'static str, &'static str)> {
 
 fn counted(fault: &Fault, counters: &[Counter]) -> Option<(&'static str, &'static str)> {
     let Fault::OutOfRange { subject, .. } = fault else { return None };
-    let Culprit::Value(name) = Culprit::of(subject)? else { return None };
+    let name = match subject {
+        Subject::Variable(name) => name.as_str(),
+        Subject::Parameter(names) => &names[0],
+        _ => return None,
+    };
     counters.iter().find(|(names, ..)| names.contains(&name)).map(|(_, problem, hint)| (*problem, *hint))
-}
-
-/// What has left its range, with the name of its variable.
-#[derive(Clone, Copy)]
-enum Culprit<'a> {
-    Value(&'a str),
-    Index(&'a str),
-}
-
-impl<'a> Culprit<'a> {
-    /// It goes by the words before the quoted name, since the name may be anything.
-    fn of(subject: &'a str) -> Option<Self> {
-        let mut parts = subject.split('`');
-        match (parts.next()?, parts.next()?) {
-            ("", name) => Some(Self::Value(name)),
-            ("an index of ", name) => Some(Self::Index(name)),
-            _ => None,
-        }
-    }
 }
 
 /// A mistake in what a machine or a claim computes. It follows the role of the process in a sentence.
@@ -75,15 +60,12 @@ pub fn slip(fault: &Fault, process: &Process, legend: &Legend) -> Option<(String
     Some(match fault {
         _ if let Some((problem, hint)) = counted(fault, SLIPS) => (problem.into(), hint),
         Fault::OutOfRange { subject, value, low, high } => {
-            let culprit @ (Culprit::Value(name) | Culprit::Index(name)) = Culprit::of(subject)?;
+            let (Subject::Variable(name) | Subject::Index(name)) = subject else { return None };
             let (_, words) = legend.machines.variables.iter().find(|(variable, _)| variable == name)?;
-            match culprit {
-                Culprit::Index(_) => {
-                    (format!("uses the row {value} of {words}, which has {low}..{high}"), "test the index first")
-                }
-                Culprit::Value(_) => {
-                    (format!("makes {words} {value}, outside {low}..{high}"), "guard it, or widen the range")
-                }
+            if let Subject::Index(_) = subject {
+                (format!("uses the row {value} of {words}, which has {low}..{high}"), "test the index first")
+            } else {
+                (format!("makes {words} {value}, outside {low}..{high}"), "guard it, or widen the range")
             }
         }
         Fault::DivisionByZero => ("divides by zero".into(), "test the divisor first"),

@@ -50,7 +50,7 @@ pub trait Evaluate<'a> {
             Term::At { process, location } => self.is_at(*process, *location).into(),
             Term::Within { value, low, high, subject } => match self.word(value)? {
                 value if (*low..=*high).contains(&value) => value,
-                value => return Err(Fault::OutOfRange { subject: subject.to_string(), value, low: *low, high: *high }),
+                value => return Err(Fault::OutOfRange { subject: subject.clone(), value, low: *low, high: *high }),
             },
             Term::ToReal(value) => word(self.word(value)? as f64),
             Term::Truncate(value) => Math::truncate(self.real(value)?)?,

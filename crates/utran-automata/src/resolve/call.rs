@@ -4,7 +4,7 @@ use super::place::Located;
 use super::shape::Shape;
 use super::typed::{Kind, Typed, math};
 use super::{Mistake, Resolved, Resolver, Returns, Signature, Symbol, ensure};
-use crate::model::{Slot, Term};
+use crate::model::{Slot, Subject, Term};
 use crate::{Expr, Interval, Math, Name, Operator, RECORD};
 
 fn takes(name: &Name, arguments: &[Expr], count: usize) -> Resolved<()> {
@@ -39,7 +39,7 @@ impl Resolver {
         };
         takes(name, arguments, parameters.len())?;
         let pass = |((slot, parameter, by_address), argument): ((Slot, Located, bool), &Expr)| {
-            let subject = || format!("`{}` of `{name}`", parameter.name);
+            let subject = || Subject::Parameter([parameter.name.clone(), name.clone()].into());
             if !by_address {
                 return Ok((slot, self.value(argument)?.convert(&parameter.shape, subject)?.term));
             }
@@ -71,7 +71,7 @@ impl Resolver {
             }
             "assert" => {
                 let claim = only()?.binary(Operator::NotEqual, Typed::int(0))?;
-                Typed::nothing(claim.within(1.into(), || format!("the assertion `{}`", arguments[0])))
+                Typed::nothing(claim.checked(1.into(), || Subject::Assertion(arguments[0].to_string().into())))
             }
             "exit" => {
                 return Err(Mistake::unsupported("`exit` is not supported", "let the process rest in a location"));
@@ -79,7 +79,8 @@ impl Resolver {
             RECORD if self.is_portable() => {
                 takes(name, arguments, 3)?;
                 let mut number = |argument: &Expr| {
-                    self.integer(argument).map(|value| value.within(Interval::NATURAL, || format!("`{argument}`")))
+                    let subject = || Subject::Expression(argument.to_string().into());
+                    self.integer(argument).map(|value| value.checked(Interval::NATURAL, subject))
                 };
                 let series = number(&arguments[0])?;
                 let index = number(&arguments[1])?;

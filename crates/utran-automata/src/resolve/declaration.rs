@@ -4,7 +4,7 @@ use super::place::{Located, store};
 use super::shape::{MAX_WORDS, Shape};
 use super::typed::Typed;
 use super::{Mistake, Resolved, Resolver, Symbol, ensure};
-use crate::model::{self, Channel, Counter, Place, Slot, Storage, Term, Variable};
+use crate::model::{self, Channel, Counter, Place, Slot, Storage, Subject, Term, Variable};
 use crate::{Binder, Declaration, Declared, Expr, Name, Type};
 
 pub type Body = Vec<model::Statement>;
@@ -95,7 +95,8 @@ impl Resolver {
         ensure(!constant || !shape.has_clock(), "a clock cannot be constant")?;
         let in_function = self.storage == Storage::Scratch;
         if let Some(initial) = initial.filter(|_| constant && !shape.is_compound()) {
-            match self.known(|this| Ok(this.value(initial)?.convert(&shape, || format!("`{name}`"))?.term)) {
+            match self.known(|this| Ok(this.value(initial)?.convert(&shape, || Subject::Variable(name.clone()))?.term))
+            {
                 Ok(Some(word)) => return Ok((Symbol::Value(Typed::of_word(word, &shape)), Body::new())),
                 Err(mistake) if !in_function => return Err(mistake),
                 // A fault in a function is left for the run, which may never get there.

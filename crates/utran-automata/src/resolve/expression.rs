@@ -4,7 +4,7 @@ use super::place::Located;
 use super::shape::Shape;
 use super::typed::{Kind, Typed};
 use super::{Resolved, Resolver, Symbol};
-use crate::model::Term;
+use crate::model::{Subject, Term};
 use crate::{Binder, Expr, Interval, Operator, Quantifier};
 
 impl Resolver {
@@ -119,7 +119,7 @@ impl Resolver {
         Ok(match quantifier {
             Quantifier::Forall | Quantifier::Exists => Typed::truth(term),
             Quantifier::Sum => {
-                let sum = Typed::integer(term, Interval::UNKNOWN).within(Interval::WIDEST, || "a sum".into());
+                let sum = Typed::integer(term, Interval::UNKNOWN).checked(Interval::WIDEST, || Subject::Sum);
                 Typed::integer(sum, Interval::WIDEST)
             }
         })

@@ -4,7 +4,7 @@ use super::declaration::Body;
 use super::place::Located;
 use super::shape::Shape;
 use super::{Resolved, Resolver, Returns, Signature, Symbol, ensure};
-use crate::model::{self, Counter, Slot, Term};
+use crate::model::{self, Counter, Slot, Subject, Term};
 use crate::{Binder, Expr, Function, Interval, Operator, Statement};
 
 impl Resolver {
@@ -88,7 +88,7 @@ impl Resolver {
             Statement::Return(Some(value)) => match returns {
                 Returns::In(result) => vec![Evaluate(self.assign(result.clone(), value)?.term), Return(None)],
                 Returns::Single(shape) => {
-                    vec![Return(Some(self.value(value)?.convert(shape, || "a function's result".into())?.term))]
+                    vec![Return(Some(self.value(value)?.convert(shape, || Subject::Result)?.term))]
                 }
             },
         })

@@ -3,7 +3,7 @@
 use super::shape::Shape;
 use super::typed::Typed;
 use super::{Resolved, Resolver, Symbol, ensure};
-use crate::model::{Place, Storage, Term};
+use crate::model::{Place, Storage, Subject, Term};
 use crate::{Expr, Interval, Name, Operator};
 
 #[derive(Clone)]
@@ -97,7 +97,7 @@ impl Resolver {
         let stride = shape.words();
         let index = self.integer(index)?;
         let mut element = array.part(0, shape);
-        match index.within(*indices, || format!("an index of `{}`", array.name)) {
+        match index.checked(*indices, || Subject::Index(array.name.clone())) {
             Term::Int(index) => element.place.base += (index - indices.low) * stride,
             index => {
                 let arithmetic = |op, a, b| Term::Integer(op, [a, b].into());
@@ -159,7 +159,7 @@ impl Resolver {
 }
 
 pub fn store(target: Located, value: Typed) -> Resolved<Typed> {
-    let value = value.convert(&target.shape, || format!("`{}`", target.name))?;
+    let value = value.convert(&target.shape, || Subject::Variable(target.name.clone()))?;
     Ok(match target.shape {
         Shape::Clock { .. } => Typed::nothing(Term::SetClock(target.place, value.term.into())),
         _ => Typed { term: Term::Store(target.place, value.term.into()), kind: value.kind },

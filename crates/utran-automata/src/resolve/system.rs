@@ -9,7 +9,7 @@ use super::query::member_name;
 use super::shape::Shape;
 use super::typed::Typed;
 use super::{Dialect, Mistake, Resolved, Resolver, Scope, Symbol, TypeError, blame, ensure, unknown};
-use crate::model::{Storage, Term};
+use crate::model::{Storage, Subject, Term};
 use crate::{
     Automaton, Declaration, Declared, Expr, Instance, Interval, Item, Member, Name, Parameter, System, Template, Type,
     Visit,
@@ -175,7 +175,7 @@ impl Resolver {
         } else {
             let value = self.value(expr)?;
             let shape = if value.range().is_ok() { Shape::Int(Interval::WIDEST) } else { Shape::Real };
-            let term = self.pure(value.convert(&shape, || format!("`{expr}`"))?.term)?;
+            let term = self.pure(value.convert(&shape, || Subject::Expression(expr.to_string().into()))?.term)?;
             Ok(Symbol::Value(Typed::of_word(self.evaluate(&term)?, &shape)))
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Resolved;
 use super::shape::Shape;
-use crate::model::Term;
+use crate::model::{Subject, Term};
 use crate::syntax::join;
 use crate::{Interval, Math, Operator};
 
@@ -46,18 +46,25 @@ impl Typed {
     }
 
     /// Checked during the run, unless it cannot leave `range`.
-    pub fn within(self, range: Interval, subject: impl FnOnce() -> String) -> Term {
+    pub fn checked(self, range: Interval, subject: impl FnOnce() -> Subject) -> Term {
         match self.kind {
             Kind::Integer(known) if range.covers(known) => self.term,
-            _ => Term::Within { value: self.term.into(), low: range.low, high: range.high, subject: subject().into() },
+            Kind::Integer(_) | Kind::Real | Kind::Nothing => {
+                Term::Within { value: self.term.into(), low: range.low, high: range.high, subject: subject() }
+            }
         }
     }
 
+    /// Works as [`Self::checked`] does, for a subject that is given in words.
+    pub fn within(self, range: Interval, words: impl FnOnce() -> String) -> Term {
+        self.checked(range, || Subject::Described(words().into()))
+    }
+
     /// As a value for a variable of this shape.
-    pub fn convert(self, shape: &Shape, subject: impl FnOnce() -> String) -> Resolved<Self> {
+    pub fn convert(self, shape: &Shape, subject: impl FnOnce() -> Subject) -> Resolved<Self> {
         match shape {
             Shape::Bool => self.into_truth(),
-            Shape::Int(range) => self.range().map(|_| Self::integer(self.within(*range, subject), *range)),
+            Shape::Int(range) => self.range().map(|_| Self::integer(self.checked(*range, subject), *range)),
             Shape::Real | Shape::Clock { .. } => self.into_real().map(Self::real),
             _ => Err(format!("{} cannot hold this value", subject()).into()),
         }

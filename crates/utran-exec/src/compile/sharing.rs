@@ -6,12 +6,15 @@
 
 use std::collections::HashMap;
 
-use utran_automata::model::{Function, Place, Process, Slot, Statement, Storage, Term};
-use utran_automata::{Model, Name, Operator};
+use utran_automata::model::{Function, Place, Process, Slot, Statement, Storage, Subject, Term};
+use utran_automata::{Model, Operator};
 
 use crate::dependencies::{Dependencies, is_punctual};
 use crate::layout::FRAME_WORDS;
 use crate::stopwatches;
+
+/// Stands for the subject of every range check in a shape, so that shapes compare equal whatever they check.
+const BLANK: Subject = Subject::Result;
 
 pub struct Class {
     pub code: Code,
@@ -32,7 +35,7 @@ enum Part<'a> {
     Place(&'a mut Place),
     ScratchSlot(&'a mut Slot),
     Function(&'a mut usize),
-    Subject(&'a mut Name),
+    Subject(&'a mut Subject),
 }
 
 /// What is particular to one process, in the order of its parts.
@@ -41,7 +44,7 @@ struct Row {
     /// Numbers and addresses.
     words: Vec<i64>,
     /// What its range checks are about.
-    subjects: Vec<Name>,
+    subjects: Vec<Subject>,
 }
 
 /// `frame` is the first of the registers that hold a frame.
@@ -96,7 +99,7 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
             *function = !(*function - original.functions.start)
         }
         Part::Function(_) => {}
-        Part::Subject(subject) => row.subjects.push(std::mem::take(subject)),
+        Part::Subject(subject) => row.subjects.push(std::mem::replace(subject, BLANK)),
     });
     let Process { locations, edges, .. } = &mut code.process;
     for (location, unblanked) in locations.iter_mut().zip(&original.locations) {
@@ -137,9 +140,9 @@ fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Cl
     let mut checks = 0..;
     code.for_each_part(&mut |part| match part {
         Part::Subject(subject) if let Some(check) = checks.next() => {
-            let all = || members.iter().map(|(_, row)| row.subjects[check].as_str());
+            let all = || members.iter().map(|(_, row)| &row.subjects[check]);
             if all().any(|other| other != subject) {
-                *subject = Vec::from_iter(all()).join("\n").into();
+                *subject = Subject::Shared(all().cloned().collect());
             }
         }
         Part::Number(term) if let Some(column) = next_column() => *term = word_for(column, false).0,

@@ -95,7 +95,7 @@ fn host() -> Option<OwnedTargetIsa> {
     ] {
         flags.set(name, value).ok()?;
     }
-    cfg!(any(target_arch = "x86_64", target_arch = "aarch64")).then_some(())?;
+    crate::HAS_MACHINE_CODE.then_some(())?;
     cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()
 }
 

@@ -1,6 +1,6 @@
 //! The updates and the probes that keep each clock's rate as its flows say.
 
-use utran_automata::model::{Place, Storage, Term};
+use utran_automata::model::{Place, Storage, Subject, Term};
 use utran_automata::{Math, Operator};
 
 use super::build::{all, any, choose, compare, load, math, minus, not, plus, size, store, times, when, word};
@@ -102,7 +102,7 @@ impl Lowered {
             let evaluated = store(&next, self.term(&source.flow.rate));
             steps.push(when(source.applies(), [evaluated, counted, store(&rate, load(&next))]));
         }
-        let subject = "the number of different rates that invariants give it".into();
+        let subject = Subject::Described("the number of different rates that invariants give it".into());
         steps.extend([Term::Within { value: load(&count).into(), low: 0, high: 1, subject }, load(&rate)]);
         Term::Sequence(steps)
     }

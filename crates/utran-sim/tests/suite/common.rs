@@ -4,10 +4,8 @@ use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 
 use utran_automata::{Model, Network};
-use utran_sim::State;
-use utran_sim::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, Tally};
-
-pub const HAS_MACHINE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+use utran_exec::HAS_MACHINE_CODE;
+use utran_sim::{BackEnd, Experiment, Horizon, Problem, RunError, Simulator, State, Tally};
 
 /// The network whose `system` pattern has these items.
 pub fn network(items: &str) -> Network {

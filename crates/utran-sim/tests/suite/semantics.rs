@@ -128,7 +128,7 @@ fn only_a_long_job_gets_machine_code() {
         simulator.count(Experiment { runs, seed: 1, threads }, &AtomicBool::new(false), |_| {}).unwrap();
         simulator.has_machine_code()
     };
-    assert_eq!([100, 100_000].map(has_machine_code), [false, crate::common::HAS_MACHINE_CODE]);
+    assert_eq!([100, 100_000].map(has_machine_code), [false, utran_exec::HAS_MACHINE_CODE]);
 }
 
 #[test]
