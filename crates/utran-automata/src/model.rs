@@ -4,17 +4,22 @@
 //! at which it read zero, so time passes without touching memory. No function recurses, so parameters and locals have
 //! fixed slots too. Every check that a run must make is explicit, as [`Term::Within`].
 
+mod access;
 mod auxiliary;
 mod evaluate;
-mod inside;
+mod footprint;
 mod subject;
+mod traverse;
 
 use std::ops::Range;
 
 use utran_source::Span;
 
+pub use self::access::Access;
 pub use self::evaluate::Evaluate;
+pub use self::footprint::{Extent, Footprint, Footprints};
 pub use self::subject::Subject;
+pub use self::traverse::Evaluation;
 use crate::{Direction, Formula, Interval, LocationKind, Math, Name, Operator, Quantifier, Stage};
 
 pub type Slot = u32;
@@ -233,6 +238,17 @@ pub enum Statement {
     NoReturn,
 }
 
+impl Storage {
+    /// Returns whether a variable with this storage is a part of the state, so that one step can see what another wrote.
+    #[inline]
+    pub fn is_state(self) -> bool {
+        match self {
+            Self::Global | Self::Local(_) => true,
+            Self::Constant | Self::Scratch => false,
+        }
+    }
+}
+
 impl Counter {
     pub fn count(self) -> i64 {
         self.high - self.low + 1
@@ -269,28 +285,6 @@ impl Place {
 }
 
 impl Model {
-    /// Whether evaluating `term` can change the state or draw a random number.
-    pub fn changes_state(&self, term: &Term) -> bool {
-        term.contains(&mut |term| match term {
-            Term::Store(place, _) | Term::SetClock(place, _) | Term::Copy { to: place, .. } => {
-                place.variable.is_none_or(|variable| self.variables[variable].storage != Storage::Scratch)
-            }
-            Term::Math(function, _) => function.is_random(),
-            Term::Record(_) => true,
-            Term::Call(function, _) => self.functions[*function].changes_state,
-            _ => false,
-        })
-    }
-
-    /// Whether the value of `term` can change while time passes.
-    pub fn reads_clocks(&self, term: &Term) -> bool {
-        term.contains(&mut |term| match term {
-            Term::Clock(_) | Term::Bound { .. } => true,
-            Term::Call(function, _) => self.functions[*function].reads_clocks,
-            _ => false,
-        })
-    }
-
     /// Whether the shape of `term` shows that it holds during one interval of time, if ever.
     pub fn is_convex(&self, term: &Term) -> bool {
         let is_steady = |term: &Term| !self.reads_clocks(term);

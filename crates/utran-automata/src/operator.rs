@@ -89,6 +89,16 @@ impl Operator {
         matches!(self, Self::Less | Self::AtMost | Self::AtLeast | Self::Greater | Self::Equal | Self::NotEqual)
     }
 
+    /// Returns whether [`Self::on_integers`] gives a fault for some operands.
+    pub fn can_fail(self) -> bool {
+        match self {
+            Self::Multiply | Self::Divide | Self::Remainder | Self::ShiftLeft | Self::ShiftRight => true,
+            Self::Add | Self::Subtract | Self::Minimum | Self::Maximum | Self::BitAnd | Self::BitXor => false,
+            Self::BitOr | Self::And | Self::Or | Self::Imply | Self::Equal | Self::NotEqual => false,
+            Self::Less | Self::AtMost | Self::AtLeast | Self::Greater => false,
+        }
+    }
+
     pub fn gives_truth(self) -> bool {
         self.is_comparison() || matches!(self, Self::And | Self::Or | Self::Imply)
     }

@@ -3,6 +3,7 @@
 mod automaton;
 mod call;
 mod compound;
+mod constant;
 mod declaration;
 mod effects;
 mod expression;

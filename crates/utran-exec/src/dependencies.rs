@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashSet;
-use utran_automata::model::{Location, Place, Process, Slot, Storage, Term, Variable};
+use utran_automata::model::{Access, Location, Place, Process, Slot, Storage, Term, Variable};
 use utran_automata::{LocationKind, Model, Operator};
 
 use crate::slice::Slice;
@@ -55,21 +55,23 @@ pub struct Dependencies {
 /// A variable, and one slot of it or all.
 type Part = (usize, Option<Slot>);
 
+/// What some terms, and the functions that they call, may read and write.
 #[derive(Clone, Default)]
-struct Footprint {
+struct Uses {
     reads: BTreeSet<Part>,
     writes: BTreeSet<usize>,
+    /// The locations that are tested, each after its process.
     asked: BTreeSet<(usize, usize)>,
 }
 
 impl Dependencies {
     pub fn new(model: &Model, probes: &[Term], slice: &Slice) -> Self {
-        let probed: Vec<_> = probes.iter().map(|probe| Footprint::of(model, [probe])).collect();
-        let written_by_probes: HashSet<_> = probed.iter().flat_map(|footprint| &footprint.writes).collect();
+        let probed: Vec<_> = probes.iter().map(|probe| Uses::of(model, [probe])).collect();
+        let written_by_probes: HashSet<_> = probed.iter().flat_map(|uses| &uses.writes).collect();
         // A process changes its own variables only when it moves, and then it looks again anyway.
         let is_shared = |(variable, _): &Part| {
             let storage = model.variables[*variable].storage;
-            storage == Storage::Global || is_state(storage) && written_by_probes.contains(variable)
+            storage == Storage::Global || storage.is_state() && written_by_probes.contains(variable)
         };
         let (mut delays, mut exposed) = (BTreeMap::<_, Vec<_>>::new(), HashSet::default());
         for (number, process) in model.processes.iter().enumerate().filter(|(number, _)| slice.runs[*number]) {
@@ -78,16 +80,16 @@ impl Dependencies {
                 let outputs = waiting.edges.iter().map(|&edge| &process.edges[edge]).filter(|edge| !edge.receives());
                 let is_punctual = is_punctual(process, waiting);
                 let guards = outputs.filter_map(|edge| edge.guard.as_ref()).filter(|_| !is_punctual);
-                let footprint = Footprint::of(model, guards.chain(&waiting.invariant).chain(&waiting.rate));
-                for part in footprint.reads.into_iter().filter(is_shared) {
+                let uses = Uses::of(model, guards.chain(&waiting.invariant).chain(&waiting.rate));
+                for part in uses.reads.into_iter().filter(is_shared) {
                     delays.entry(part).or_default().push(Delay { process: number as u32, location });
                     exposed.insert((number, location as usize));
                 }
             }
         }
         let (mut readers, mut askers) = (BTreeMap::<_, Vec<_>>::new(), vec![BTreeSet::new(); model.processes.len()]);
-        for (probe, Footprint { reads, asked, .. }) in (0..).zip(&probed) {
-            for part in reads.iter().filter(|(variable, _)| is_state(model.variables[*variable].storage)) {
+        for (probe, Uses { reads, asked, .. }) in (0..).zip(&probed) {
+            for part in reads.iter().filter(|(variable, _)| model.variables[*variable].storage.is_state()) {
                 readers.entry(*part).or_default().push(probe);
             }
             for (process, _) in asked {
@@ -114,7 +116,7 @@ impl Dependencies {
             watchers: Watchers { delays, probes: probe_lists },
             delays_of,
             probes_of,
-            asked: probed.iter().flat_map(|footprint| footprint.asked.iter().copied()).collect(),
+            asked: probed.iter().flat_map(|uses| uses.asked.iter().copied()).collect(),
             exposed,
             behind_references: behind_references(model, probes, &notes),
             notes,
@@ -168,11 +170,7 @@ pub fn copied(model: &Model, end: Slot) -> Vec<Range<usize>> {
 }
 
 fn is_undone(variable: &Variable) -> bool {
-    variable.slots.len() > LARGE && is_state(variable.storage)
-}
-
-pub fn is_state(storage: Storage) -> bool {
-    matches!(storage, Storage::Global | Storage::Local(_))
+    variable.slots.len() > LARGE && variable.storage.is_state()
 }
 
 /// The lists, and for each slot the position of its own.
@@ -191,52 +189,45 @@ fn index<T: Clone>(model: &Model, watchers: BTreeMap<Part, Vec<T>>) -> (Vec<Vec<
 fn behind_references(model: &Model, probes: &[Term], notes: &[Note]) -> Note {
     let mut all = Note::default();
     let mut add = |term: &Term| {
-        if let Term::Address(Place { variable: Some(variable), .. }) = term {
-            all.soils |= notes[*variable].soils;
-            all.wakes_delays |= notes[*variable].wakes_delays;
-            all.wakes_probes |= notes[*variable].wakes_probes;
-        }
+        term.for_each_own_access(|access| {
+            if let Access::Address(Place { variable: Some(variable), .. }) = access {
+                let Note { soils, wakes_delays, wakes_probes, is_unread: _ } = notes[*variable];
+                all.soils |= soils;
+                all.wakes_delays |= wakes_delays;
+                all.wakes_probes |= wakes_probes;
+            }
+        });
     };
     model.walk(&mut add);
     probes.iter().for_each(|probe| probe.walk(&mut add));
     all
 }
 
-impl Footprint {
-    /// With that of the functions that they call.
+impl Uses {
     fn of<'a>(model: &Model, terms: impl IntoIterator<Item = &'a Term>) -> Self {
-        let mut footprint = Self::default();
-        let mut called = Vec::new();
-        let mut followed = HashSet::default();
-        terms.into_iter().for_each(|term| term.walk(|term| footprint.add(term, &mut called)));
-        while let Some(function) = called.pop() {
-            if followed.insert(function) {
-                for statement in &model.functions[function].body {
-                    statement.walk(|term| footprint.add(term, &mut called));
-                }
-            }
-        }
-        footprint
+        let mut uses = Self::default();
+        model.for_each_reachable_access(terms, |access| uses.add(access));
+        uses
     }
 
-    fn add(&mut self, term: &Term, called: &mut Vec<usize>) {
-        match term {
-            Term::Load(place) | Term::Clock(place) | Term::Bound { clock: place, .. } => {
+    /// A delay is drawn again whenever a part that it reads is written. So a finer or a coarser choice of parts here
+    /// would change the runs of a seed, though not their distribution.
+    fn add(&mut self, access: Access) {
+        let whole = |place: &Place| place.variable.map(|variable| (variable, None));
+        match access {
+            Access::Read(place) | Access::ReadClock(place) => {
                 self.reads.extend(place.variable.map(|variable| (variable, place.slot())));
             }
-            // What is done through a reference is counted where the reference is made.
-            Term::Address(place) => {
-                self.reads.extend(place.variable.map(|variable| (variable, None)));
+            Access::ReadBlock(place, _) => self.reads.extend(whole(place)),
+            Access::Write(place) | Access::WriteClock(place) | Access::WriteBlock(place, _) => {
                 self.writes.extend(place.variable);
             }
-            Term::Copy { to, from, .. } => {
-                self.reads.extend(from.variable.map(|variable| (variable, None)));
-                self.writes.extend(to.variable);
+            Access::Address(place) => {
+                self.reads.extend(whole(place));
+                self.writes.extend(place.variable);
             }
-            Term::Store(place, _) | Term::SetClock(place, _) => self.writes.extend(place.variable),
-            Term::At { process, location } => drop(self.asked.insert((*process, *location))),
-            Term::Call(function, _) => called.push(*function),
-            _ => {}
+            Access::TestLocation { process, location } => self.asked.extend([(process, location)]),
+            Access::Draw | Access::Record(_) | Access::Call(..) => {}
         }
     }
 }

@@ -4,10 +4,8 @@
 //! rest changes no run.
 
 use foldhash::{HashMap, HashSet};
-use utran_automata::model::{Place, Process, Statement, Term};
+use utran_automata::model::{Access, Place, Process, Statement, Term};
 use utran_automata::{LocationKind, Model, Operator};
-
-use crate::dependencies::is_state;
 
 /// How much of a model a program runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,7 +48,7 @@ impl Slice {
         }
         model.processes.iter().enumerate().for_each(|(number, process)| needs.process(model, number, process));
         let needed = needs.closure();
-        let is_read = |n: usize| needed.contains(&Node::Variable(n)) || !is_state(model.variables[n].storage);
+        let is_read = |n: usize| needed.contains(&Node::Variable(n)) || !model.variables[n].storage.is_state();
         Self {
             runs: (0..model.processes.len()).map(|process| needed.contains(&Node::Process(process))).collect(),
             reads: (0..model.variables.len()).map(is_read).collect(),
@@ -101,7 +99,7 @@ impl Needs {
     /// What a mere write reads is needed only if its target is.
     fn effect(&mut self, model: &Model, owner: Node, term: &Term) {
         match mere_write(term).and_then(|place| place.variable) {
-            Some(target) if is_state(model.variables[target].storage) => {
+            Some(target) if model.variables[target].storage.is_state() => {
                 self.value(Node::Variable(target), term);
                 if matches!(owner, Node::Process(_)) {
                     self.add(Node::Variable(target), owner);
@@ -112,15 +110,13 @@ impl Needs {
     }
 
     fn value(&mut self, owner: Node, term: &Term) {
-        term.walk(|term| match term {
-            Term::Load(place)
-            | Term::Clock(place)
-            | Term::Address(place)
-            | Term::Bound { clock: place, .. }
-            | Term::Copy { from: place, .. } => place.variable.iter().for_each(|&n| self.add(owner, Node::Variable(n))),
-            Term::At { process, .. } => self.add(owner, Node::Process(*process)),
-            Term::Call(function, _) => self.add(owner, Node::Function(*function)),
-            _ => {}
+        term.for_each_access(|access| match access {
+            Access::Read(place) | Access::ReadClock(place) | Access::ReadBlock(place, _) | Access::Address(place) => {
+                place.variable.iter().for_each(|&variable| self.add(owner, Node::Variable(variable)));
+            }
+            Access::TestLocation { process, location: _ } => self.add(owner, Node::Process(process)),
+            Access::Call(function, _) => self.add(owner, Node::Function(function)),
+            Access::Write(_) | Access::WriteClock(_) | Access::WriteBlock(..) | Access::Draw | Access::Record(_) => {}
         });
     }
 
@@ -164,12 +160,13 @@ pub fn mere_write(term: &Term) -> Option<&Place> {
 
 /// Evaluating it changes nothing, and cannot fail.
 pub fn is_inert(term: &Term) -> bool {
-    use Operator::{Divide, Multiply, Remainder, ShiftLeft, ShiftRight};
     !term.contains(&mut |term| match term {
-        Term::Integer(Divide | Remainder, pair) => !matches!(pair[1], Term::Int(1..)),
-        Term::Integer(op, _) => matches!(op, Multiply | ShiftLeft | ShiftRight),
+        Term::Integer(Operator::Divide | Operator::Remainder, pair) => !matches!(pair[1], Term::Int(1..)),
+        Term::Integer(op, _) => op.can_fail(),
         Term::Within { .. } | Term::Math(..) | Term::Truncate(_) | Term::Call(..) => true,
         Term::Store(..) | Term::SetClock(..) | Term::Copy { .. } | Term::Record(_) => true,
-        _ => false,
+        Term::Int(_) | Term::Real(_) | Term::Load(_) | Term::Address(_) | Term::Clock(_) | Term::At { .. } => false,
+        Term::ToReal(_) | Term::CompareReals(..) | Term::Bound { .. } | Term::Not(_) | Term::And(_) => false,
+        Term::Or(_) | Term::Conditional(_) | Term::Quantified(..) | Term::Sequence(_) => false,
     })
 }

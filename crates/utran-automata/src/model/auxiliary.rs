@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Model, Place, Statement, Term};
+use super::{Access, Evaluation, Model, Place, Statement, Term};
 
 impl Model {
     /// The model without the updates of those `auxiliary` variables that bear on no step and on nothing that is `asked`.
@@ -15,10 +15,15 @@ impl Model {
         loop {
             let model = self.without_updates_of(&idle);
             let before = idle.len();
-            let mut spare_what_is_named =
-                |term: &Term| places(term).flat_map(|it| it.variable).for_each(|it| _ = idle.remove(&it));
-            model.walk(&mut spare_what_is_named);
-            asked.iter().for_each(|term| term.walk(&mut spare_what_is_named));
+            let mut keep_what_is_accessed = |term: &Term| {
+                term.for_each_own_access(|access| {
+                    if let Some(variable) = access.place().and_then(|place| place.variable) {
+                        idle.remove(&variable);
+                    }
+                });
+            };
+            model.walk(&mut keep_what_is_accessed);
+            asked.iter().for_each(|term| term.walk(&mut keep_what_is_accessed));
             if idle.len() == before {
                 return (model, auxiliary.iter().copied().filter(|variable| !idle.contains(variable)).collect());
             }
@@ -46,10 +51,8 @@ impl Model {
             Term::Sequence(parts) => parts.iter_mut().for_each(|part| self.erase(part, is_idle)),
             Term::Conditional(parts) => parts[1..].iter_mut().for_each(|part| self.erase(part, is_idle)),
             _ => {
-                let (Term::Store(place, _) | Term::SetClock(place, _) | Term::Copy { to: place, .. }) = &*term else {
-                    return;
-                };
-                if is_idle(place) && !term.parts().into_iter().any(|part| self.writes(part)) {
+                let writes_idle_place = term.any_own_access(&mut |access| access.assigned().is_some_and(is_idle));
+                if writes_idle_place && !term.parts().into_iter().any(|part| self.writes(part)) {
                     let checks = term.parts().into_iter().flat_map(|part| self.checks_in(part, is_idle));
                     *term = Term::Sequence(checks.chain([Term::Int(0)]).collect());
                 }
@@ -59,23 +62,24 @@ impl Model {
 
     /// The parts of a term that can fail and that a search can still evaluate, such as an index into another array.
     fn checks_in(&self, term: &Term, is_idle: &impl Fn(&Place) -> bool) -> Vec<Term> {
-        let is_beyond_a_search =
-            self.changes_state(term) || self.reads_clocks(term) || term.contains(&mut |it| places(it).any(is_idle));
-        let can_fail =
-            term.contains(&mut |part| matches!(part, Term::Within { .. } | Term::Integer(..) | Term::Call(..)));
-        match term {
-            _ if !is_beyond_a_search => Vec::from_iter(can_fail.then(|| term.clone())),
-            // Not all their parts are always evaluated.
-            Term::And(_) | Term::Or(_) | Term::Conditional(_) | Term::Quantified(..) => Vec::new(),
-            _ => term.parts().into_iter().flat_map(|part| self.checks_in(part, is_idle)).collect(),
+        let is_beyond_a_search = self.changes_state(term)
+            || self.reads_clocks(term)
+            || term.any_access(|access| access.place().is_some_and(is_idle));
+        if !is_beyond_a_search {
+            return Vec::from_iter(term.contains(&mut is_check).then(|| term.clone()));
+        }
+        match term.evaluation() {
+            Evaluation::Strict => term.parts().into_iter().flat_map(|part| self.checks_in(part, is_idle)).collect(),
+            // A part that is evaluated on its own might fail where the whole term would not have reached it.
+            Evaluation::ShortCircuit | Evaluation::Repeated => Vec::new(),
         }
     }
 
     /// Unlike [`Self::changes_state`], it overlooks a random number that is drawn, since nothing will use that.
     fn writes(&self, term: &Term) -> bool {
-        term.contains(&mut |part| {
-            matches!(part, Term::Store(..) | Term::SetClock(..) | Term::Copy { .. })
-                || matches!(part, Term::Call(function, _) if self.functions[*function].changes_state)
+        term.any_access(|access| {
+            access.assigned().is_some()
+                || matches!(access, Access::Call(function, _) if self.functions[function].changes_state)
         })
     }
 }
@@ -94,15 +98,13 @@ fn each_evaluated(statements: &mut [Statement], visit: &mut impl FnMut(&mut Term
     }
 }
 
-/// The places that the term itself names, without those inside its parts.
-fn places(term: &Term) -> impl Iterator<Item = &Place> {
-    let places = match term {
-        Term::Load(place) | Term::Address(place) | Term::Clock(place) | Term::Bound { clock: place, .. } => {
-            [Some(place), None]
-        }
-        Term::Store(place, _) | Term::SetClock(place, _) => [Some(place), None],
-        Term::Copy { to, from, .. } => [Some(to), Some(from)],
-        _ => [None, None],
-    };
-    places.into_iter().flatten()
+/// Returns whether the term itself is one whose fault a search must still report.
+fn is_check(term: &Term) -> bool {
+    match term {
+        Term::Within { .. } | Term::Integer(..) | Term::Call(..) => true,
+        Term::Int(_) | Term::Real(_) | Term::Load(_) | Term::Address(_) | Term::Clock(_) | Term::At { .. } => false,
+        Term::ToReal(_) | Term::Truncate(_) | Term::CompareReals(..) | Term::Math(..) | Term::Bound { .. } => false,
+        Term::Not(_) | Term::And(_) | Term::Or(_) | Term::Conditional(_) | Term::Quantified(..) => false,
+        Term::Store(..) | Term::SetClock(..) | Term::Copy { .. } | Term::Record(_) | Term::Sequence(_) => false,
+    }
 }

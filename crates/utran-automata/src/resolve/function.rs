@@ -45,8 +45,8 @@ impl Resolver {
             let is_void = matches!(returns, Returns::Single(Shape::Void));
             body.push(if is_void { model::Statement::Return(None) } else { model::Statement::NoReturn });
         }
-        let changes_state = body.iter().any(|statement| statement.contains(&mut |term| self.model.changes_state(term)));
-        let reads_clocks = body.iter().any(|statement| statement.contains(&mut |term| self.model.reads_clocks(term)));
+        let changes_state = body.iter().any(|statement| statement.any_access(|access| self.model.is_change(access)));
+        let reads_clocks = body.iter().any(|statement| statement.any_access(|access| self.model.is_clock_read(access)));
         self.effects.push(self.effects_of_body(&mut body)?);
         self.model.functions.push(model::Function { name: function.name.clone(), body, changes_state, reads_clocks });
         Ok(Symbol::Function(self.model.functions.len() - 1, Signature { returns, parameters }))

@@ -146,9 +146,7 @@ impl Resolver {
 
     /// The same place, fit to be used more than once, after the step that evaluates its index if that has effects.
     pub(super) fn pinned(&mut self, located: Located) -> Resolved<(Vec<Term>, Located)> {
-        let mut has_effect =
-            |term: &Term| matches!(term, Term::Store(..) | Term::Copy { .. } | Term::Call(..) | Term::Math(..));
-        if !located.place.index.as_ref().is_some_and(|index| index.contains(&mut has_effect)) {
+        if !located.place.index.as_ref().is_some_and(|index| index.contains(&mut is_unrepeatable)) {
             return Ok((Vec::new(), located));
         }
         let pointer = self.allocate(&located.name, &Shape::Int(Interval::WIDEST), Storage::Scratch)?.place;
@@ -164,4 +162,15 @@ pub fn store(target: Located, value: Typed) -> Resolved<Typed> {
         Shape::Clock { .. } => Typed::nothing(Term::SetClock(target.place, value.term.into())),
         _ => Typed { term: Term::Store(target.place, value.term.into()), kind: value.kind },
     })
+}
+
+/// Returns whether the term itself must not be evaluated twice, since it may have a side effect or be costly.
+fn is_unrepeatable(term: &Term) -> bool {
+    match term {
+        Term::Store(..) | Term::Copy { .. } | Term::Call(..) | Term::Math(..) => true,
+        Term::Int(_) | Term::Real(_) | Term::Load(_) | Term::Address(_) | Term::Clock(_) | Term::At { .. } => false,
+        Term::Within { .. } | Term::ToReal(_) | Term::Truncate(_) | Term::Integer(..) | Term::CompareReals(..) => false,
+        Term::Bound { .. } | Term::Not(_) | Term::And(_) | Term::Or(_) | Term::Conditional(_) => false,
+        Term::Quantified(..) | Term::SetClock(..) | Term::Record(_) | Term::Sequence(_) => false,
+    }
 }

@@ -1,6 +1,6 @@
 //! Terms as values and as conditions.
 
-use utran_automata::model::{Place, Slot, Term};
+use utran_automata::model::{Access, Place, Slot, Term};
 use utran_automata::{Operator, Quantifier};
 
 use super::assembler::{Address, Assembler, Pending};
@@ -219,5 +219,5 @@ impl Assembler<'_> {
 
 /// Whether it may overwrite a slot that holds an earlier operand.
 pub fn has_effects(term: &Term) -> bool {
-    term.contains(&mut |term| matches!(term, Term::Store(..) | Term::SetClock(..) | Term::Copy { .. } | Term::Call(..)))
+    term.any_access(|access| access.assigned().is_some() || matches!(access, Access::Call(..)))
 }

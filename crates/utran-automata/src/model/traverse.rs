@@ -1,8 +1,32 @@
 //! Reaches the terms inside a term, a statement, a process or a model, to look at them or to rewrite them.
 
-use super::{Model, Place, Process, Statement, Term};
+use super::{Edge, Flow, Location, Model, Place, Process, Statement, Term};
+
+/// How often a term evaluates its [parts](Term::parts), unless one of them fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Evaluation {
+    /// Each part is evaluated exactly once.
+    Strict,
+    /// The first part is evaluated once, and its value decides whether each of the others is.
+    ShortCircuit,
+    /// The only part is evaluated at least once, with a counter set to another value each time.
+    Repeated,
+}
 
 impl Term {
+    /// Returns how often this term evaluates its parts.
+    pub fn evaluation(&self) -> Evaluation {
+        match self {
+            Self::And(_) | Self::Or(_) | Self::Conditional(_) => Evaluation::ShortCircuit,
+            Self::Quantified(..) => Evaluation::Repeated,
+            Self::Int(_) | Self::Real(_) | Self::At { .. } | Self::Load(_) | Self::Address(_) => Evaluation::Strict,
+            Self::Clock(_) | Self::Within { .. } | Self::ToReal(_) | Self::Truncate(_) => Evaluation::Strict,
+            Self::Integer(..) | Self::CompareReals(..) | Self::Math(..) | Self::Bound { .. } => Evaluation::Strict,
+            Self::Not(_) | Self::Store(..) | Self::SetClock(..) | Self::Copy { .. } => Evaluation::Strict,
+            Self::Record(_) | Self::Sequence(_) | Self::Call(..) => Evaluation::Strict,
+        }
+    }
+
     /// Visits each term that `contains` would test.
     pub fn walk(&self, visit: impl FnMut(&Term)) {
         self.contains(&mut never_done(visit));
@@ -126,6 +150,35 @@ impl Statement {
     }
 }
 
+// These patterns name every field, so that a new field with a term in it cannot be overlooked.
+impl Location {
+    fn terms(&self) -> impl Iterator<Item = &Term> {
+        let Self { invariant, rate, flows, at_horizon, name: _, kind: _, stage: _, stopped: _, is_midway: _, edges: _ } =
+            self;
+        let flows = flows.iter().flat_map(|Flow { condition, rate, clock: _ }| [condition, rate]);
+        invariant.iter().chain(rate).chain(at_horizon).chain(flows)
+    }
+
+    fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
+        let Self { invariant, rate, flows, at_horizon, name: _, kind: _, stage: _, stopped: _, is_midway: _, edges: _ } =
+            self;
+        let flows = flows.iter_mut().flat_map(|Flow { condition, rate, clock: _ }| [condition, rate]);
+        invariant.iter_mut().chain(rate).chain(at_horizon).chain(flows)
+    }
+}
+
+impl Edge {
+    fn terms(&self) -> impl Iterator<Item = &Term> {
+        let Self { guard, sync, updates, weight, source: _, target: _, selects: _, origin: _ } = self;
+        guard.iter().chain(weight).chain(updates).chain(sync.as_ref().map(|sync| &sync.channel))
+    }
+
+    fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
+        let Self { guard, sync, updates, weight, source: _, target: _, selects: _, origin: _ } = self;
+        guard.iter_mut().chain(weight).chain(updates).chain(sync.as_mut().map(|sync| &mut sync.channel))
+    }
+}
+
 impl Process {
     /// The terms that its steps evaluate, as opposed to those that its delays do.
     pub fn actions_mut(&mut self) -> impl Iterator<Item = &mut Term> {
@@ -138,29 +191,15 @@ impl Model {
     pub fn walk(&self, mut visit: impl FnMut(&Term)) {
         self.functions.iter().flat_map(|function| &function.body).for_each(|statement| statement.walk(&mut visit));
         for Process { locations, edges, .. } in &self.processes {
-            let of_locations = locations.iter().flat_map(|at| {
-                let flows = at.flows.iter().flat_map(|flow| [&flow.condition, &flow.rate]);
-                at.invariant.iter().chain(&at.rate).chain(&at.at_horizon).chain(flows)
-            });
-            let of_edges = edges.iter().flat_map(|edge| {
-                let channel = edge.sync.as_ref().map(|sync| &sync.channel);
-                edge.guard.iter().chain(&edge.weight).chain(&edge.updates).chain(channel)
-            });
-            of_locations.chain(of_edges).for_each(|term| term.walk(&mut visit));
+            let terms = locations.iter().flat_map(Location::terms).chain(edges.iter().flat_map(Edge::terms));
+            terms.for_each(|term| term.walk(&mut visit));
         }
     }
 
     /// The outermost of those that [`Self::walk`] visits.
     pub fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
         let of_processes = self.processes.iter_mut().flat_map(|Process { locations, edges, .. }| {
-            let of_locations = locations.iter_mut().flat_map(|at| {
-                let flows = at.flows.iter_mut().flat_map(|flow| [&mut flow.condition, &mut flow.rate]);
-                at.invariant.iter_mut().chain(&mut at.rate).chain(&mut at.at_horizon).chain(flows)
-            });
-            of_locations.chain(edges.iter_mut().flat_map(|edge| {
-                let channel = edge.sync.as_mut().map(|sync| &mut sync.channel);
-                edge.guard.iter_mut().chain(&mut edge.weight).chain(&mut edge.updates).chain(channel)
-            }))
+            locations.iter_mut().flat_map(Location::terms_mut).chain(edges.iter_mut().flat_map(Edge::terms_mut))
         });
         let statements = self.functions.iter_mut().flat_map(|function| &mut function.body);
         statements.flat_map(Statement::terms_mut).chain(of_processes)

@@ -1,23 +1,8 @@
 //! Reading, printing and type checking of the declaration and expression language.
 
-#![cfg(test)]
+use utran_automata::Declaration;
 
-use utran_automata::{Declaration, Model, Network, Parser};
-use utran_source::SourceId;
-
-fn declarations(text: &str) -> Result<Vec<Declaration>, String> {
-    let mut parser = Parser::new(SourceId::default(), text);
-    let mut all = Vec::new();
-    while !parser.at_end() {
-        all.extend(parser.declaration().map_err(|error| error.message)?);
-    }
-    Ok(all)
-}
-
-fn resolve(text: &str) -> Result<Model, String> {
-    Model::resolve(&Network { declarations: declarations(text)?, ..Network::default() })
-        .map_err(|error| error.to_string())
-}
+use crate::common::{declarations, resolve};
 
 #[test]
 fn precedence_is_that_of_uppaal() {
@@ -82,7 +67,7 @@ fn what_uppaal_lacks_is_printed_as_something_that_means_the_same() {
 }
 
 #[test]
-fn mistakes_are_named() {
+fn each_type_error_and_syntax_error_is_named() {
     let cases = [
         ("int a; int a;", "declared twice"),
         ("int a = b;", "`b` is not declared"),

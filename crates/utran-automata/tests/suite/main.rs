@@ -1,0 +1,8 @@
+//! The declaration and expression language, and the analyses of a resolved model.
+
+#![cfg(test)]
+
+mod accesses;
+mod common;
+mod language;
+mod subjects;
