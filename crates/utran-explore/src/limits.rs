@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-/// Roughly the work that two cores do in that time.
+/// This is roughly the work that two cores do in a second. Budgets are counted in work so that results do not depend on
+/// the machine.
 pub const A_SECOND: u64 = 250_000_000;
 
 /// A search goes on only while the system would give it this much memory more, besides that for its tables to double.
@@ -12,24 +13,28 @@ const HEADROOM: usize = 64 << 20;
 
 static NEVER: AtomicBool = AtomicBool::new(false);
 
+/// The limits at which a search is cut off.
 #[derive(Clone, Copy)]
 pub struct Limits<'a> {
+    /// The most work that it may do, in the units of [`A_SECOND`].
     pub work: u64,
-    /// For the states that are kept in memory.
+    /// The most memory that its states may take.
     pub bytes: usize,
-    /// Asked many times a second, on the calling thread.
+    /// The search stops once this returns true. It is called many times a second, on the calling thread.
     pub stop: &'a dyn Fn(Size) -> bool,
-    /// Any thread may set it. A system may then give up in the middle of a state, and what it has made is not used.
+    /// Any thread may set this flag to stop the search. A system may then give up in the middle of a state, and what it
+    /// has made of that state is not used.
     pub interrupted: &'a AtomicBool,
 }
 
+/// How far a search has got.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
-    /// Those that no other stands for.
+    /// The number of stored states that no other subsumes.
     pub states: u64,
-    /// From the states that have been expanded.
+    /// The number of edges out of the states that have been expanded.
     pub arcs: u64,
-    /// The states that are yet to be expanded, at most.
+    /// An upper bound on the number of states that are yet to be expanded.
     pub waiting: u64,
     pub work: u64,
 }
@@ -42,12 +47,12 @@ pub enum Cutoff {
     /// The system has less memory to give than the limit allows.
     OutOfMemory,
     Stopped,
-    /// It ended, but its store may have taken a new state for an old one.
+    /// The search ended, but bitstate hashing may have taken a new state for a known one.
     Lossy,
 }
 
 impl Cutoff {
-    /// For users. The size is that of the search.
+    /// Returns a sentence for users, about a search of the given size.
     pub fn describe(self, Size { states, waiting, .. }: Size) -> String {
         let so_far = match states {
             0 => "before its first state".into(),
@@ -71,7 +76,7 @@ impl Limits<'_> {
         self.interrupted.load(Ordering::Relaxed)
     }
 
-    /// Why a search of this size, which keeps this many bytes, must not go on.
+    /// Returns why a search of this size, which keeps this many bytes, must not go on, if there is a reason.
     pub fn cutoff(&self, size: Size, bytes: usize) -> Option<Cutoff> {
         // States are numbered in 32 bits.
         let is_full = bytes > self.bytes || size.states > u64::from(u32::MAX / 2);
@@ -86,8 +91,8 @@ impl Limits<'_> {
     }
 }
 
-/// Whether the system would give this much more memory, with some to spare. An allocation that fails would end the
-/// process, so a search asks first. The memory is never touched, and so costs next to nothing.
+/// Returns whether the system would give this much more memory, with some to spare. An allocation that fails would end
+/// the process, so a search asks first. The memory is never touched, and so costs next to nothing.
 fn can_allocate(bytes: usize) -> bool {
     let mut probe = Vec::<u8>::new();
     let is_given = probe.try_reserve_exact(bytes.saturating_add(HEADROOM)).is_ok();

@@ -1,12 +1,14 @@
-//! Linear temporal logic. A [`Product`] runs a formula's [`Tableau`] beside a system, and its runs are those of the
-//! system that may yet satisfy the formula. A run that cannot go on stays in its last state for ever.
+//! LTL model checking by the automata-theoretic method of Vardi and Wolper (LICS 1986).
 //!
-//! If [`Tableau::needs_cycles`], then [`find_lasso`] finds such a run. Otherwise a plain search for
-//! [`SATISFIED`] does.
+//! A [`Tableau`] is a formula as a generalised Büchi automaton. A [`Product`] runs it beside a system, and its runs are
+//! those of the system that may yet satisfy the formula. A run that cannot go on stutters in its last state for ever.
+//!
+//! If [`Tableau::needs_cycles`], then [`find_lasso`] looks for a fair run that meets the Büchi acceptance condition.
+//! Otherwise the formula is co-safe, and a plain search for [`SATISFIED`] finds a prefix that satisfies it.
 
-mod components;
 mod lasso;
 mod product;
+mod scc;
 mod tableau;
 
 use utran_automata::TemporalFormula;

@@ -1,5 +1,7 @@
-//! Breadth-first search. Threads expand a batch of states, and its successors are then stored in their order, so
-//! that nothing depends on who was faster.
+//! Parallel breadth-first search with a deterministic result.
+//!
+//! Threads expand a batch of states in chunks, and the successors are then stored in the order of the batch, so that
+//! nothing depends on which thread was faster. The store does the subsumption checks.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,74 +14,87 @@ use crate::store::{Id, Origin, Store, StoreError};
 use crate::{A_SECOND, Cutoff, Expansion, Limits, Size, States, System};
 
 const MAX_BATCH: u64 = 4096;
-/// Bounds how long the limits go unchecked, unless the states of a batch are far wider than those before.
+/// The work of a batch bounds how long the limits go unchecked, unless its states have far more successors than those
+/// before.
 const WORK_OF_BATCH: u64 = A_SECOND / 25;
-/// Less than this does not pay for starting a thread.
+/// Less work than this does not pay for starting a thread.
 const WORK_OF_THREAD: u64 = A_SECOND / 5000;
-/// A thread that has met cheap states takes over shares from the others. Their number does not depend on the threads,
-/// since the limits are checked where a share overflows.
-const SHARES: usize = 64;
-/// The successors that wait to be stored may take this part of the memory, and at most so many bytes.
+/// A batch is split into this many chunks, so a thread that has met cheap states takes more of them. The number does
+/// not depend on the threads, since the limits are checked where a chunk overflows.
+const CHUNKS: usize = 64;
+/// The successors that wait to be stored may take one part in this many of the memory, up to `MAX_FOR_SUCCESSORS`
+/// bytes.
 const PART_FOR_SUCCESSORS: usize = 4;
 const MAX_FOR_SUCCESSORS: usize = 256 << 20;
-/// Of looking a successor up.
+/// The work of looking up one successor in the store.
 const WORK_OF_ARC: u64 = 100;
 
+/// A breadth-first search that can be paused and resumed.
 pub struct Search<S> {
     workers: Vec<(S, Expansion)>,
-    harvests: Vec<Harvest>,
+    chunks: Vec<Chunk>,
     store: Box<dyn Store>,
     progress: Progress,
     batch: States,
     ids: Vec<Id>,
 }
 
-/// The greatest value of a watch, and the first state that had it.
+/// The greatest value that a monitor has observed, and the first state that had it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct Observation {
     pub value: i64,
     state: Id,
 }
 
+/// Why [`Search::run`] has returned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Halt {
+    /// Every state has been expanded.
     Exhausted,
-    /// An awaited watch has a reading. The search can go on.
+    /// This monitor, which the caller awaits, has made an observation. The search can go on.
     Sighted(usize),
     Cut(Cutoff),
 }
 
-/// With the states, this is all that a search needs to go on.
+/// With the stored states, this is all that a search needs to resume. The order of its fields is part of the format on
+/// disk.
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
     /// The first state that has not been expanded.
     next: Id,
     arcs: u64,
     work: u64,
-    /// In the last batch.
+    /// The mean work of expanding a state in the last batch.
     work_of_state: u64,
-    readings: BTreeMap<usize, Reading>,
-    /// For each watch, how many of its readings have been forgotten.
+    readings: BTreeMap<usize, Observation>,
+    /// For each monitor, this counts the observations that have been forgotten.
     forgotten: BTreeMap<usize, u32>,
 }
 
-/// Of one share of a batch.
+/// One thread's part of a batch, with what its states have yielded so far.
 #[derive(Default)]
-struct Harvest {
+struct Chunk {
     /// The positions in the batch that it has yet to expand.
     left: Range<usize>,
     found: States,
     origins: Vec<Origin>,
-    readings: Vec<(usize, Reading)>,
+    readings: Vec<(usize, Observation)>,
     work: u64,
 }
 
 impl<S: System> Search<S> {
-    /// With a thread for each of the systems, of which there is at least one. It goes on from what the store holds.
+    /// Makes a search with a thread for each of the systems, of which there must be at least one. If the store holds a
+    /// saved search, it resumes that.
     pub fn new(systems: Vec<S>, store: Box<dyn Store>) -> Result<Self, StoreError> {
         let workers = systems.into_iter().map(|system| (system, Expansion::default())).collect();
-        let (harvests, progress, batch, ids) = Default::default();
-        let mut search = Self { workers, harvests, store, progress, batch, ids };
+        let mut search = Self {
+            workers,
+            chunks: Vec::new(),
+            store,
+            progress: Progress::default(),
+            batch: States::default(),
+            ids: Vec::new(),
+        };
         match search.store.saved()? {
             Some(saved) => search.progress = postcard::from_bytes(&saved).map_err(|_| StoreError::Damaged)?,
             None => {
@@ -93,10 +108,11 @@ impl<S: System> Search<S> {
         Ok(search)
     }
 
+    /// Searches until all states are expanded, a limit is reached, or an awaited monitor has made an observation.
     pub fn run(&mut self, limits: Limits, is_awaited: impl Fn(usize) -> bool) -> Result<Halt, StoreError> {
         let halt = loop {
-            if let Some(watch) = self.progress.readings.keys().copied().find(|watch| is_awaited(*watch)) {
-                break Halt::Sighted(watch);
+            if let Some(monitor) = self.progress.readings.keys().copied().find(|monitor| is_awaited(*monitor)) {
+                break Halt::Sighted(monitor);
             } else if self.progress.next == self.store.end() {
                 break if self.store.is_lossy() { Halt::Cut(Cutoff::Lossy) } else { Halt::Exhausted };
             } else if let Some(cutoff) = limits.cutoff(self.size(), self.store.bytes()) {
@@ -121,28 +137,30 @@ impl<S: System> Search<S> {
         Size { states: self.store.states(), arcs, waiting: (self.store.end() - next).into(), work }
     }
 
-    pub fn reading(&self, watch: usize) -> Option<Reading> {
-        self.progress.readings.get(&watch).copied()
+    /// Returns the greatest observation of the monitor so far, if it has made any.
+    pub fn reading(&self, monitor: usize) -> Option<Observation> {
+        self.progress.readings.get(&monitor).copied()
     }
 
-    pub fn readings(&self) -> impl Iterator<Item = (usize, Reading)> {
-        self.progress.readings.iter().map(|(watch, reading)| (*watch, *reading))
+    /// Returns each monitor that has made an observation, with its greatest.
+    pub fn readings(&self) -> impl Iterator<Item = (usize, Observation)> {
+        self.progress.readings.iter().map(|(monitor, observation)| (*monitor, *observation))
     }
 
-    /// So that the next state with a reading is reported.
-    pub fn forget(&mut self, watch: usize) {
-        self.progress.readings.remove(&watch);
-        *self.progress.forgotten.entry(watch).or_default() += 1;
+    /// Discards the monitor's observation, so that the next state in which it makes one is reported.
+    pub fn forget(&mut self, monitor: usize) {
+        self.progress.readings.remove(&monitor);
+        *self.progress.forgotten.entry(monitor).or_default() += 1;
     }
 
-    /// Also before the search was resumed.
-    pub fn times_forgotten(&self, watch: usize) -> u32 {
-        self.progress.forgotten.get(&watch).copied().unwrap_or(0)
+    /// Returns how often [`Self::forget`] was called for the monitor, including before the search was resumed.
+    pub fn times_forgotten(&self, monitor: usize) -> u32 {
+        self.progress.forgotten.get(&monitor).copied().unwrap_or(0)
     }
 
-    /// The numbers of the steps that lead there, after that of the initial state.
-    pub fn path_to(&self, reading: Reading) -> Result<Vec<u32>, StoreError> {
-        self.store.path_to(reading.state)
+    /// Returns the path to the state of an observation: the number of an initial state, and then those of the steps.
+    pub fn path_to(&self, observation: Observation) -> Result<Vec<u32>, StoreError> {
+        self.store.path_to(observation.state)
     }
 
     fn save(&mut self) -> Result<(), StoreError> {
@@ -159,13 +177,13 @@ impl<S: System> Search<S> {
 
         let room = (limits.bytes / PART_FOR_SUCCESSORS).min(MAX_FOR_SUCCESSORS);
         self.gather_in_parallel(room);
-        for share in 0..self.harvests.len() {
-            while !limits.is_interrupted() && self.store_harvest(share, room)? {
-                let has_overflowed = self.harvests[share].left.start > self.ids.len() * share / SHARES;
+        for position in 0..self.chunks.len() {
+            while !limits.is_interrupted() && self.store_chunk(position, room)? {
+                let has_overflowed = self.chunks[position].left.start > self.ids.len() * position / CHUNKS;
                 if has_overflowed && let Some(cutoff) = limits.cutoff(self.size(), self.store.bytes()) {
                     return Ok(Some(cutoff));
                 }
-                self.harvests[share].gather(&mut self.workers[0], &self.batch, &self.ids, room / SHARES);
+                self.chunks[position].gather(&mut self.workers[0], &self.batch, &self.ids, room / CHUNKS);
             }
             if limits.is_interrupted() {
                 return Ok(Some(Cutoff::Stopped));
@@ -178,21 +196,21 @@ impl<S: System> Search<S> {
         Ok(None)
     }
 
-    /// Begins each share of the batch, as long as the successors of all fit in this many bytes.
+    /// Begins to expand each chunk of the batch, as long as the successors of all fit in this many bytes.
     fn gather_in_parallel(&mut self, room: usize) {
-        let Self { workers, harvests, progress, batch, ids, .. } = self;
-        harvests.resize_with(SHARES, Harvest::default);
-        for (nth, harvest) in harvests.iter_mut().enumerate() {
-            harvest.clear();
-            harvest.left = ids.len() * nth / SHARES..ids.len() * (nth + 1) / SHARES;
+        let Self { workers, chunks, progress, batch, ids, .. } = self;
+        chunks.resize_with(CHUNKS, Chunk::default);
+        for (nth, chunk) in chunks.iter_mut().enumerate() {
+            chunk.clear();
+            chunk.left = ids.len() * nth / CHUNKS..ids.len() * (nth + 1) / CHUNKS;
         }
-        let unclaimed = Mutex::new(harvests.iter_mut().filter(|harvest| !harvest.left.is_empty()));
+        let unclaimed = Mutex::new(chunks.iter_mut().filter(|chunk| !chunk.left.is_empty()));
         let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
         let gathered = AtomicUsize::new(0);
         let work = |worker: &mut (S, Expansion)| {
-            while let Some(harvest) = claim().filter(|_| gathered.load(Relaxed) <= room) {
-                harvest.gather(worker, batch, ids, room / SHARES);
-                gathered.fetch_add(harvest.found.bytes(), Relaxed);
+            while let Some(chunk) = claim().filter(|_| gathered.load(Relaxed) <= room) {
+                chunk.gather(worker, batch, ids, room / CHUNKS);
+                gathered.fetch_add(chunk.found.bytes(), Relaxed);
             }
         };
         let worthwhile = (ids.len() as u64).saturating_mul(progress.work_of_state) / WORK_OF_THREAD;
@@ -205,29 +223,29 @@ impl<S: System> Search<S> {
         });
     }
 
-    /// Stores what a share has gathered, and says whether it has states left to expand.
-    fn store_harvest(&mut self, share: usize, room: usize) -> Result<bool, StoreError> {
-        let Self { harvests, store, progress, ids, .. } = self;
-        let harvest = &mut harvests[share];
-        if !harvest.found.is_empty() {
-            store.add(&harvest.found, &harvest.origins)?;
+    /// Stores what a chunk has gathered, and returns whether it has states left to expand.
+    fn store_chunk(&mut self, position: usize, room: usize) -> Result<bool, StoreError> {
+        let Self { chunks, store, progress, ids, .. } = self;
+        let chunk = &mut chunks[position];
+        if !chunk.found.is_empty() {
+            store.add(&chunk.found, &chunk.origins)?;
         }
-        progress.arcs += harvest.found.len() as u64;
-        progress.work += harvest.work + store.take_work() + WORK_OF_ARC * harvest.found.len() as u64;
-        for &(watch, reading) in &harvest.readings {
-            let best = progress.readings.entry(watch).or_insert(reading);
-            *best = if reading.value > best.value { reading } else { *best };
+        progress.arcs += chunk.found.len() as u64;
+        progress.work += chunk.work + store.take_work() + WORK_OF_ARC * chunk.found.len() as u64;
+        for &(monitor, observation) in &chunk.readings {
+            let best = progress.readings.entry(monitor).or_insert(observation);
+            *best = if observation.value > best.value { observation } else { *best };
         }
         // If it is cut short now, it goes on from the first state that has not been expanded.
-        progress.next = ids[..harvest.left.start].last().map_or(progress.next, |expanded| expanded + 1);
-        if harvest.found.bytes() > room / SHARES {
-            harvest.found = States::default();
+        progress.next = ids[..chunk.left.start].last().map_or(progress.next, |expanded| expanded + 1);
+        if chunk.found.bytes() > room / CHUNKS {
+            chunk.found = States::default();
         }
-        Ok(!harvest.left.is_empty())
+        Ok(!chunk.left.is_empty())
     }
 }
 
-impl Harvest {
+impl Chunk {
     fn clear(&mut self) {
         self.found.clear();
         self.origins.clear();
@@ -246,7 +264,8 @@ impl Harvest {
             system.expand(batch.get(position), expansion);
             self.found.append(&expansion.successors);
             self.origins.extend(expansion.steps.iter().map(|step| Origin { parent: Some(state), step: step.number }));
-            self.readings.extend(expansion.readings.iter().map(|&(watch, value)| (watch, Reading { value, state })));
+            self.readings
+                .extend(expansion.readings.iter().map(|&(monitor, value)| (monitor, Observation { value, state })));
             self.work += expansion.work;
         }
     }

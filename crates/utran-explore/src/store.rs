@@ -1,10 +1,11 @@
-//! Where a search keeps its states. They are numbered in the order in which they are found, so that is also its queue.
+//! The stores in which a search keeps its states. States are numbered in the order in which they are found, so a store
+//! is also the queue of its search.
 
+mod bitstate;
+mod convex_hull;
 mod disk;
-mod lossy;
 mod memory;
 mod packed;
-mod widening;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,32 +13,34 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::bitstate::Bitstate;
+pub use self::convex_hull::ConvexHulls;
 pub use self::disk::OnDisk;
-pub use self::lossy::Lossy;
 pub use self::memory::InMemory;
-pub(crate) use self::memory::Numbering;
+pub(crate) use self::memory::Interner;
 pub use self::packed::Packed;
-pub use self::widening::Widening;
 use crate::States;
 
+/// The number of a state in a store.
 pub type Id = u32;
 
-/// Of the memory that a search may use, a table of bits or a cache takes this part.
+/// A table of bits or a cache takes one part in this many of the memory that a search may use.
 const SHARE_FOR_TABLE: usize = 3;
 const MAX_FOR_TABLE: usize = 1 << 30;
 
-/// The name of a file of states ends so, after the hash of its subject.
+/// The name of a file of states is the hash of its subject, and then this ending.
 const ENDING: &str = ".2.states";
 /// Release 0.1.0 gave its files this ending. A search resumes from such a file if its subject is the same, as that of a net is.
 const FIRST_ENDING: &str = ".states";
 
-/// Of a search for states. One for cycles keeps all its own in memory.
+/// Where a search for states keeps them. A search for cycles always keeps its own in memory.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Storage {
     #[default]
     Memory,
+    /// Bitstate hashing, which may miss states and so proves nothing.
     Lossy,
-    /// A folder, with a file for each search.
+    /// The states are kept in this folder, which has a file for each search.
     Disk(PathBuf),
 }
 
@@ -61,7 +64,10 @@ pub enum StoreError {
 }
 
 impl Storage {
-    /// `M` is the store for memory. `subject` tells this search from all others.
+    /// Opens a store that may take this many bytes. `M` is the store to use for [`Storage::Memory`].
+    ///
+    /// On disk, `subject` must differ between any two searches whose states could differ, and must be the same in every
+    /// release that can resume the search.
     pub fn open<M: Store + Default + 'static>(
         &self,
         bytes: usize,
@@ -70,7 +76,7 @@ impl Storage {
         let table = (bytes / SHARE_FOR_TABLE).min(MAX_FOR_TABLE);
         Ok(match self {
             Self::Memory => Box::new(M::default()),
-            Self::Lossy => Box::new(Lossy::new(table)),
+            Self::Lossy => Box::new(Bitstate::new(table)),
             Self::Disk(folder) => {
                 let subject = Sha256::digest(subject());
                 std::fs::create_dir_all(folder).map_err(|error| StoreError::Database(error.to_string()))?;
@@ -81,7 +87,7 @@ impl Storage {
         })
     }
 
-    /// How many searches its folder holds: those that release 0.1.0 began, and the others.
+    /// Returns how many searches the folder holds: first those that release 0.1.0 began, and then the others.
     pub fn searches(&self) -> [usize; 2] {
         let Self::Disk(folder) = self else { return [0; 2] };
         let names = Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()));
@@ -90,22 +96,23 @@ impl Storage {
     }
 }
 
+/// The set of the states that a search has found, in the order of their numbers.
 pub trait Store {
-    /// Keeps those that no known state stands for, and drops the known ones that they stand for.
+    /// Keeps each state that no known state subsumes, and drops the known states that it subsumes.
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError>;
-    /// Appends those that have not been dropped, and says where it has ended, which may be early. It goes on from
-    /// there.
+    /// Appends the wanted states that have not been dropped. Returns the number at which it has ended, which may be
+    /// early. The next call must begin there.
     fn load(&mut self, wanted: Range<Id>, states: &mut States, ids: &mut Vec<Id>) -> Result<Id, StoreError>;
-    /// Also of a state that has been dropped.
+    /// Returns how a state was first reached, even if it has been dropped.
     fn origin(&self, state: Id) -> Result<Origin, StoreError>;
-    /// The number of the next new state.
+    /// Returns the number that the next new state will get.
     fn end(&self) -> Id;
-    /// How many have not been dropped.
+    /// Returns how many states have not been dropped.
     fn states(&self) -> u64;
-    /// Of memory that grows with the states.
+    /// Returns the bytes of memory that grow with the number of states.
     fn bytes(&self) -> usize;
 
-    /// The numbers of the steps that lead there, after that of the initial state.
+    /// Returns the path to a state: the number of an initial state, and then those of the steps.
     fn path_to(&self, state: Id) -> Result<Vec<u32>, StoreError> {
         let mut path = Vec::new();
         let mut next = Some(state);
@@ -118,29 +125,32 @@ pub trait Store {
         Ok(path)
     }
 
-    /// The number of a state without bounds, if this store can tell.
+    /// Returns the number of a state without bounds, if it is known and this store can look it up.
     fn find(&self, _key: &[u8]) -> Result<Option<Id>, StoreError> {
         Ok(None)
     }
 
-    /// Of comparing states with one key, since it was last asked.
+    /// Returns the work of the subsumption checks since the last call.
     fn take_work(&mut self) -> u64 {
         0
     }
 
+    /// Returns whether a new state may have been taken for a known one.
     fn is_lossy(&self) -> bool {
         false
     }
 
+    /// Returns whether it is time to call [`Self::save`].
     fn is_due_for_saving(&self) -> bool {
         false
     }
 
-    /// If the store outlasts the process, so do all its states now, and this note with them.
+    /// If the store outlasts the process, this makes all its states durable, together with the note.
     fn save(&mut self, _note: &[u8]) -> Result<(), StoreError> {
         Ok(())
     }
 
+    /// Returns the note that was last saved, if there is one.
     fn saved(&self) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(None)
     }

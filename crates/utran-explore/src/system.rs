@@ -1,43 +1,51 @@
-//! What a search needs to know of a model.
+//! The interface between a model and a search: states, their successors, and subsumption between states.
 
-/// A state stands for every other that has the same key and no greater bound. Equal keys have equally many bounds.
+/// A state, as a key that is compared for equality and some bounds that are compared for subsumption.
+///
+/// A state subsumes every other that has the same key and no greater bound. For a timed automaton the bounds are a
+/// difference bound matrix, and subsumption is zone inclusion. States with equal keys have equally many bounds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct State<'a> {
     pub key: &'a [u8],
     pub bounds: &'a [i32],
 }
 
-/// Each thread has its own, and all must answer alike.
+/// A transition system that is unfolded on the fly. Each thread of a search has its own, and all must answer alike.
 pub trait System: Send {
-    /// Adds the initial states.
+    /// Adds the initial states to an empty expansion.
     fn start(&mut self, expansion: &mut Expansion);
-    /// Fills in an empty expansion.
+    /// Fills in an empty expansion with the successors of the state, and with what is observed in it.
     fn expand(&mut self, state: State, expansion: &mut Expansion);
 }
 
-/// All that is known of one state.
+/// The successors of one state, and all else that a system tells of that state.
 #[derive(Debug, Default)]
 pub struct Expansion {
     pub successors: States,
-    /// One for each successor.
+    /// The step that leads to each successor, in the same order.
     pub steps: Vec<Step>,
-    /// Numbered watches and their values here. A search keeps the greatest of each.
+    /// What is observed in this state, as the number of a monitor and a value.
+    ///
+    /// A monitor is anything that the caller wants to hear of, such as a goal, a failure or a quantity to maximise. A
+    /// search keeps the greatest value of each, with a state that has it.
     pub readings: Vec<(usize, i64)>,
-    /// What it took, in the units of [`A_SECOND`](crate::A_SECOND). It must depend on the state alone.
+    /// The work of the expansion, in the units of [`A_SECOND`](crate::A_SECOND). It must depend on the state alone.
     pub work: u64,
-    /// The propositions that are true here.
+    /// The atomic propositions that are true in this state, as bits.
     pub letter: u64,
-    /// The classes of fairness that could take a step here.
+    /// The fairness classes that could take a step in this state, as bits.
     pub enabled: u64,
 }
 
+/// The label of an edge of the state graph.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Step {
-    /// What the system knows it by. Paths are made of these.
+    /// The number by which the system knows this step among those of its source. A path is a list of these.
     pub number: u32,
-    /// The classes of fairness that take part in it.
+    /// The fairness classes that take part in this step, as bits.
     pub taken: u64,
-    /// The promises that it puts off. A run counts only if none is put off for ever.
+    /// The Büchi acceptance sets that this step is *not* in, as bits. Each belongs to an `Until` whose goal the step
+    /// postpones, and a run is accepted only if it postpones none of them for ever.
     pub owed: u64,
 }
 
@@ -50,7 +58,7 @@ pub struct States {
 }
 
 impl Step {
-    /// The number of the step by which a run that has ended stays where it is.
+    /// The number of the stuttering step, by which a run that has ended stays in its last state.
     pub const STAY: u32 = u32::MAX;
 }
 
@@ -121,10 +129,10 @@ impl States {
     }
 }
 
-/// Of the bounds of two states with one key.
-pub(crate) fn covers(wide: &[i32], narrow: &[i32]) -> bool {
+/// Returns whether a state with the bounds `wide` subsumes one with the same key and the bounds `narrow`.
+pub(crate) fn subsumes(wide: &[i32], narrow: &[i32]) -> bool {
     // Whole chunks compile to vector instructions, and most comparisons end in the first.
-    let chunk_covers =
+    let chunk_subsumes =
         |(wide, narrow): (&[i32], &[i32])| wide.iter().zip(narrow).fold(true, |all, (a, b)| all & (a >= b));
-    wide.chunks(16).zip(narrow.chunks(16)).all(chunk_covers)
+    wide.chunks(16).zip(narrow.chunks(16)).all(chunk_subsumes)
 }

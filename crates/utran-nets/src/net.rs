@@ -8,17 +8,17 @@ use crate::expr::{Expr, Var};
 use crate::plan::Step;
 use crate::types::Type;
 
-/// Each takes a bit of a word.
+/// A net may have at most this many classes of bindings, since each takes a bit of a word.
 pub const MAX_CLASSES: usize = 60;
 
 #[derive(Debug, Default)]
 pub struct Structure {
     pub places: Vec<Place>,
-    /// In the order of their definitions, which matters to priorities.
+    /// The transitions are in the order of their definitions, which matters to priorities.
     pub transitions: Vec<Transition>,
     pub classes: Vec<Class>,
     pub assertions: Vec<Assertion>,
-    /// For each subnet, the net that it is in. The first is the whole.
+    /// For each subnet, this has the net that it is in. The first is the whole net.
     pub parents: Vec<Option<usize>>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -28,12 +28,12 @@ pub struct Place {
     pub name: String,
     pub span: Span,
     pub ty: Type,
-    /// Of the number of its tokens.
+    /// The numbers of tokens that the place may hold.
     pub capacity: Option<Domain>,
-    /// Ordinals in their order, with their counts.
+    /// The initial tokens, as ordinals in ascending order with their counts.
     pub initial: Vec<(i64, i64)>,
     pub is_constant: bool,
-    /// If it is derived from others: whether it holds what it should.
+    /// If the place is derived from others, this says whether it holds what it should.
     pub invariant: Option<Expr>,
 }
 
@@ -44,11 +44,11 @@ pub struct Transition {
     pub variables: Vec<Variable>,
     pub inputs: Vec<Flow>,
     pub outputs: Vec<Flow>,
-    /// Finds the bindings.
+    /// The steps that find the enabled bindings.
     pub plan: Vec<Step>,
-    /// 0 is none.
+    /// The priority is 0 if the transition has none.
     pub priority: i64,
-    /// Each once. A binding belongs to it if the condition holds.
+    /// Each class is listed once. A binding belongs to it if the condition holds.
     pub classes: Vec<(usize, Expr)>,
     pub is_hidden: Expr,
     /// The subnets that take part, starting with the outermost.
@@ -59,7 +59,7 @@ pub struct Transition {
 pub struct Variable {
     pub name: String,
     pub ty: Type,
-    /// It holds an ordinal.
+    /// The variable of the expressions, which holds an ordinal.
     pub var: Var,
     pub is_hidden: bool,
 }
@@ -74,7 +74,7 @@ pub struct Flow {
 
 #[derive(Debug)]
 pub struct Assertion {
-    /// `reject` or `deadlock`.
+    /// The keyword is `reject` or `deadlock`.
     pub keyword: &'static str,
     pub span: Span,
     pub is_broken: Expr,
@@ -85,7 +85,7 @@ pub struct Assertion {
 pub struct Class {
     pub kind: ClassKind,
     pub span: Span,
-    /// Tells it from the others that are defined there.
+    /// The label tells the class from the others that are defined at the same span.
     pub label: String,
 }
 
@@ -93,7 +93,7 @@ pub struct Class {
 pub enum ClassKind {
     WeaklyFair,
     StronglyFair,
-    /// It is reported if none of them ever is.
+    /// There is a warning if no binding of the class is ever enabled.
     Enabled,
 }
 
@@ -101,7 +101,8 @@ pub enum ClassKind {
 pub enum Claim {
     Never(Expr),
     Possibly(Expr),
-    /// The tableau is that of the opposite, and the letter has a bit for each proposition.
+    /// A formula of LTL holds on every run. The tableau is that of its negation, and the letter has a bit for each
+    /// proposition.
     OnEveryRun {
         opposite: Tableau,
         letter: Expr,
@@ -109,19 +110,19 @@ pub enum Claim {
 }
 
 impl Structure {
-    /// A bit for each.
+    /// Returns the classes of this kind, as bits.
     pub fn classes_of(&self, kind: ClassKind) -> u64 {
         self.classes.iter().take(MAX_CLASSES).rfold(0, |bits, class| bits << 1 | u64::from(class.kind == kind))
     }
 }
 
 impl Place {
-    /// How many different tokens it can hold at once.
+    /// Returns how many different tokens the place can hold at once.
     pub fn room(&self) -> i64 {
         self.ty.count().min(self.capacity.as_ref().map_or(i64::MAX, Domain::high))
     }
 
-    /// Like `2#a, b`.
+    /// Writes tokens of this place, as in `2#a, b`.
     pub fn show(&self, tokens: impl Iterator<Item = (i64, i64)>) -> String {
         let show = |(token, count)| match self.ty.show(token) {
             plain if plain == "{}" && self.ty.count() == 1 => format!("{count}"),

@@ -20,9 +20,9 @@ use crate::walk::{Trace, Walk};
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub outcome: Outcome,
-    /// The run that shows it, or that leads to the fault.
+    /// The run that shows the outcome, or that leads to the fault.
     pub trace: Option<Trace>,
-    /// Of the search, when it ended.
+    /// The size of the search when it ended.
     pub size: Size,
 }
 
@@ -31,7 +31,7 @@ pub enum Outcome {
     Holds,
     Violated,
     Undecided(Cutoff),
-    /// The claim has a mistake, or it or the net has failed.
+    /// The claim has a mistake, or evaluating it or the net has failed.
     Failed(Diagnostic),
 }
 
@@ -64,14 +64,18 @@ impl<'a> Searcher<'a, '_> {
         Walk::new(self.runner(), self.sources, &self.net.shown)
     }
 
-    /// `purpose` tells the searches of one net apart.
+    /// Starts or resumes a search. `purpose` tells the searches of one net apart.
+    ///
+    /// It names a file of states together with the net's text, so the spelling of both and of the subject here must
+    /// never change.
     pub fn start<S: System>(&self, purpose: &str, system: impl Fn() -> S) -> Result<Search<S>, StoreError> {
         let subject = || format!("markings 1, {}, {purpose}", self.net.text);
         let store = self.effort.storage.open::<Packed>(self.effort.limits.bytes, subject)?;
         Search::new((0..self.effort.threads.max(1)).map(|_| system()).collect(), store)
     }
 
-    /// With the first so many questions. It goes on until a fault, or until `is_enough` says so of one that is true.
+    /// Searches all markings for the first so many questions. It goes on until a fault, or until `is_enough` says so of
+    /// a question that has come true.
     pub fn sweep(
         &self,
         purpose: &str,
@@ -82,8 +86,9 @@ impl<'a> Searcher<'a, '_> {
         let mut sweep = Sweep { search, halt: Halt::Exhausted };
         let mut open = Vec::from_iter(0..questions);
         loop {
-            let is_awaited =
-                |watch| open.iter().map(|it| Watch::Question(*it)).chain([Watch::Fault]).any(|it| it.number() == watch);
+            let is_awaited = |monitor| {
+                open.iter().map(|it| Watch::Question(*it)).chain([Watch::Fault]).any(|it| it.number() == monitor)
+            };
             sweep.halt = sweep.search.run(self.effort.limits, is_awaited)?;
             match open.iter().position(|it| sweep.halt == Halt::Sighted(Watch::Question(*it).number())) {
                 Some(position) if !is_enough(&sweep, open.remove(position)) => {}
@@ -92,14 +97,16 @@ impl<'a> Searcher<'a, '_> {
         }
     }
 
-    /// The walk is then at its end.
-    pub fn sighting(&self, sweep: &Sweep, watch: Watch, walk: &mut Walk) -> Result<Option<Trace>, StoreError> {
-        let path = sweep.search.reading(watch.number()).map(|reading| sweep.search.path_to(reading)).transpose()?;
+    /// Returns a run to where the monitor has made an observation, if it has, and leaves the walk at the end of that
+    /// run.
+    pub fn sighting(&self, sweep: &Sweep, monitor: Watch, walk: &mut Walk) -> Result<Option<Trace>, StoreError> {
+        let path =
+            sweep.search.reading(monitor.number()).map(|observation| sweep.search.path_to(observation)).transpose()?;
         Ok(path.map(|path| walk.replay(&path, &[])))
     }
 
-    /// Of the claim that a question is never true. One that is `fatal` or `undefined` somewhere counts as true there
-    /// if it `is_assertion`.
+    /// Decides the claim that a question is never true. For an assertion, a question that is `fatal` or `undefined` in
+    /// a marking counts as true there.
     pub fn never(&self, sweep: &Sweep, question: usize, is_assertion: bool) -> Result<Finding, StoreError> {
         let mut walk = self.walk();
         let size = sweep.search.size();
@@ -121,13 +128,17 @@ impl<'a> Searcher<'a, '_> {
         })
     }
 
+    /// Returns the finding for the fault that the search has met, if it has met one.
     pub fn fault(&self, sweep: &Sweep) -> Result<Option<Finding>, StoreError> {
-        let path =
-            sweep.search.reading(Watch::Fault.number()).map(|reading| sweep.search.path_to(reading)).transpose()?;
+        let path = sweep
+            .search
+            .reading(Watch::Fault.number())
+            .map(|observation| sweep.search.path_to(observation))
+            .transpose()?;
         path.map(|path| self.failed(&path, None, sweep.search.size())).transpose()
     }
 
-    /// The net fails at the end of the path, or else the question does.
+    /// Returns the finding for a path at whose end the net fails, or else the question does.
     fn failed(&self, path: &[u32], question: Option<usize>, size: Size) -> Result<Finding, StoreError> {
         let mut walk = self.walk();
         let trace = walk.replay(path, &[]);
@@ -140,7 +151,8 @@ impl<'a> Searcher<'a, '_> {
         })
     }
 
-    /// Of the claim that no fair run satisfies a formula, whose propositions a question gives.
+    /// Decides the claim that no fair run satisfies a formula. The question `letter` gives the values of its
+    /// propositions.
     pub fn on_no_run(&self, purpose: &str, formula: &Tableau, letter: usize) -> Result<Finding, StoreError> {
         let net = &self.net.structure;
         let product = || Product::new(Space::spelling(self.runner(), letter), formula);
@@ -148,9 +160,10 @@ impl<'a> Searcher<'a, '_> {
             let mut search = self.start(purpose, product)?;
             let outcome = match search.run(self.effort.limits, |_| true)? {
                 Halt::Exhausted => ltl::Outcome::Exhausted,
-                Halt::Cut(cutoff) => ltl::Outcome::Cut(cutoff),
-                Halt::Sighted(watch) => {
-                    ltl::Outcome::Sighted(watch, search.path_to(search.reading(watch).ok_or(StoreError::Damaged)?)?)
+                Halt::Cut(cutoff) => ltl::Outcome::Cutoff(cutoff),
+                Halt::Sighted(monitor) => {
+                    let observation = search.reading(monitor).ok_or(StoreError::Damaged)?;
+                    ltl::Outcome::Observed { monitor, value: observation.value, path: search.path_to(observation)? }
                 }
             };
             (outcome, search.size())
@@ -169,10 +182,12 @@ impl<'a> Searcher<'a, '_> {
         };
         let (outcome, trace) = match outcome {
             ltl::Outcome::Exhausted => (Outcome::Holds, None),
-            ltl::Outcome::Cut(cutoff) => (Outcome::Undecided(cutoff), None),
+            ltl::Outcome::Cutoff(cutoff) => (Outcome::Undecided(cutoff), None),
             ltl::Outcome::Found(lasso) => (Outcome::Violated, Some(self.walk().replay(&lasso.stem, &lasso.cycle))),
-            ltl::Outcome::Sighted(SATISFIED, path) => (Outcome::Violated, Some(self.walk().replay(&path, &[]))),
-            ltl::Outcome::Sighted(_, path) => return self.failed(&path, Some(letter), size),
+            ltl::Outcome::Observed { monitor: SATISFIED, path, .. } => {
+                (Outcome::Violated, Some(self.walk().replay(&path, &[])))
+            }
+            ltl::Outcome::Observed { path, .. } => return self.failed(&path, Some(letter), size),
         };
         Ok(Finding { outcome, trace, size })
     }

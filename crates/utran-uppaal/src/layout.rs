@@ -67,7 +67,7 @@ pub fn draw(automaton: &Automaton, ids: &mut RangeFrom<usize>) -> UppaalAutomato
     UppaalAutomaton { name: automaton.name.to_string(), declaration, locations, branchpoints, transitions }
 }
 
-/// Its name and its labels stand in one line, above the edges that come in from the right.
+/// Places a location. Its name and its labels stand in one line, above the edges that come in from the right.
 fn node(location: &Location, id: usize, y: i64) -> UppaalLocation {
     let mut x = LINE;
     let mut label = |kind, text: String| {
@@ -119,7 +119,7 @@ fn width<'a>(texts: impl IntoIterator<Item = &'a String>) -> i64 {
     CHARACTER * texts.into_iter().flat_map(|text| text.lines()).map(str::len).max().unwrap_or(0) as i64
 }
 
-/// One under the other, from `y`, which ends below the last.
+/// Places labels one under the other from `y`, and moves `y` below the last.
 fn stack(x: i64, y: &mut i64, texts: Texts) -> Vec<Label> {
     let place = |(kind, text): (_, String)| {
         let at = Point { x, y: *y };
@@ -129,7 +129,8 @@ fn stack(x: i64, y: &mut i64, texts: Texts) -> Vec<Label> {
     texts.into_iter().map(place).collect()
 }
 
-/// For each target, a lane that no other uses at the same height. Edges are given as target, its height, and their row.
+/// Gives each target a lane that no other uses at the same height. An edge is given as its target, the target's height,
+/// and its row.
 fn lanes(edges: impl Iterator<Item = (usize, i64, i64)>) -> BTreeMap<usize, i64> {
     let mut extents = BTreeMap::new();
     for (target, y, row) in edges {

@@ -21,7 +21,8 @@ pub enum Engine {
     Symbolic,
 }
 
-/// Refuses a network that UPPAAL would read but its engine would not run, or not run soundly.
+/// Writes a network as UPPAAL XML. It refuses one that UPPAAL would read but its engine would not run, or not run
+/// soundly.
 pub fn export(network: Network, engine: Engine) -> Result<String, TypeError> {
     let mut network = expand_stages(network, engine)?;
     rules::check(&Model::resolve(&network)?, engine)?;

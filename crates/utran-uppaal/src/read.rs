@@ -25,14 +25,14 @@ type Parsed<T> = Result<T, Diagnostic>;
 #[derive(Clone)]
 pub struct Document {
     resolver: Resolver,
-    /// In their order, with the empty ones and the headings.
+    /// The saved queries in their order, including the empty ones and the headings.
     pub queries: Vec<WrittenQuery>,
-    /// Those that were saved for all queries.
+    /// The options that were saved for all queries.
     pub options: Options,
 }
 
 impl Document {
-    /// Adds the file to `sources`, where the spans of the model and of the errors point.
+    /// Reads a model. It adds the file to `sources`, where the spans of the model and of the errors point.
     pub fn read(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<Self, Vec<Diagnostic>> {
         let source = text::add(sources, name, bytes).map_err(|error| vec![error])?;
         let root = xml::parse(source, sources.text(source)).map_err(|error| vec![error])?;
@@ -48,18 +48,21 @@ impl Document {
         Ok(Self { resolver, queries: queries.map(|query| WrittenQuery::stored(query, &options)).collect(), options })
     }
 
-    /// Resolving a query can add scratch variables to it, so take it after the last of them.
+    /// Returns the model. Resolving a query can add scratch variables to it, so take it after the last of them.
     pub fn model(&self) -> &Model {
         self.resolver.model()
     }
 
-    /// The positions of the model's variables that are `meta` or `hybrid`.
+    /// Returns the positions of the model's variables that are `meta` or `hybrid`.
     pub fn auxiliary(&self) -> &[usize] {
         self.resolver.auxiliary()
     }
 
-    /// `None` if there is nothing but comments, or a heading. A query of a kind that is not run, such as
-    /// one with a strategy, gives an error with [`Code::Unsupported`]. No error harms other queries.
+    /// Parses a query and resolves it against the model. Returns `None` if it has nothing but comments, or is a
+    /// heading.
+    ///
+    /// A query of a kind that is not run, such as one with a strategy, gives an error with [`Code::Unsupported`]. No
+    /// error harms other queries.
     pub fn resolve(&mut self, query: &WrittenQuery) -> Parsed<Option<Query>> {
         query.asks_something().then(|| query::query(query.formula(), &mut self.resolver)).transpose()
     }
@@ -94,7 +97,8 @@ fn system(root: &Element, problems: &mut Diagnostics) -> System {
     system
 }
 
-/// A live sequence chart is a property, and changes no run. Only a query that names it is refused.
+/// Removes the instances of live sequence charts, which are properties and change no run. One on the `system` line is
+/// refused.
 fn leave_out(charts: &[&str], system: &mut System, problems: &mut Diagnostics) {
     let mut names: Vec<Name> = charts.iter().map(Name::new).collect();
     system.private.retain(|item| match item {

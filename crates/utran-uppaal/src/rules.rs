@@ -63,13 +63,15 @@ fn in_location(model: &Model, process: &Process, location: &Location, engine: En
     (is_unbounded && location.rate.is_none() && !outputs.is_empty()).then_some("a wait needs an upper bound or a rate")
 }
 
-/// `has_any` says whether a part of the model has a term that passes a test.
+/// Returns why UPPAAL's symbolic engine refuses a part of the model, if it does. `has_any` says whether that part has a
+/// term that passes a test.
 fn in_a_proof(has_any: impl Fn(fn(&Term) -> bool) -> bool) -> Option<&'static str> {
     let is_too_long = |term: &Term| matches!(term, Term::Real(value) if value.abs() > f64::from(MAX_CLOCK_CONSTANT));
     has_any(needs_doubles).then_some(NEEDS_DOUBLES).or_else(|| has_any(is_too_long).then_some(TOO_LONG))
 }
 
-/// Integers that meet a clock are converted too, and that is all that a proof allows.
+/// Returns whether the term needs doubles. An integer that meets a clock is converted to one too, and only that is
+/// allowed in a proof.
 fn needs_doubles(term: &Term) -> bool {
     match term {
         Term::Real(value) => value.fract() != 0.0 || value.abs() > f64::from(i32::MAX),

@@ -1,8 +1,8 @@
-//! Stages, in plain UPPAAL.
+//! Expresses the stages of locations in plain UPPAAL, which has none.
 //!
-//! Each process that others may have to wait for publishes its timer, the value at which that runs out, and the
-//! stage of its location. An edge of a later stage is then guarded by "no timer of an earlier stage has run out".
-//! In an urgent location a timer runs out at 0, which it has always reached.
+//! Each process that others may have to wait for publishes its timer, the value at which that runs out, and the stage
+//! of its location. An edge of a later stage is then guarded by "no timer of an earlier stage has run out". In an
+//! urgent location a timer runs out at 0, which it has always reached.
 //!
 //! This means the same as the stages do as long as a process whose time is up can move. The patterns see to that.
 
@@ -17,12 +17,14 @@ use crate::rules::MAX_CLOCK_CONSTANT;
 /// The published stage of a process that can wait for ever. Earlier stages have larger numbers.
 const NOT_PRESSED: i64 = 0;
 
+/// The names of the global arrays in which processes publish their timers.
 struct Published {
     timers: Name,
     limits: Name,
     stages: Name,
 }
 
+/// Returns a network without stages that has the same runs.
 pub fn expand_stages(mut network: Network, engine: Engine) -> Result<Network, TypeError> {
     let locations = network.automata.iter().flat_map(|automaton| &automaton.locations);
     let last = locations.map(|location| location.stage).max().unwrap_or_default();
@@ -68,7 +70,7 @@ pub fn expand_stages(mut network: Network, engine: Engine) -> Result<Network, Ty
     Ok(network)
 }
 
-/// How many stages before the last a process must leave this location, once its time is up.
+/// Returns how many stages before the last a process must leave this location, once its time is up.
 fn pressing(location: &Location, last: Stage) -> i64 {
     if location.kind == LocationKind::Urgent || location.invariant.is_some() {
         last as i64 - location.stage as i64
@@ -114,7 +116,7 @@ impl Published {
     }
 }
 
-/// The one clock that the pressing invariants bound, and the bound in each location.
+/// Returns the one clock that the invariants of the earlier stages bound, and its bound in each location.
 fn timer_and_limits(automaton: &Automaton, last: Stage) -> Option<(Option<Name>, Vec<Option<Expr>>)> {
     let is_own_clock = |name: &Name| {
         let declares = |declared: &Declared| match declared {

@@ -1,4 +1,4 @@
-//! What a pattern may write and UPPAAL's parser refuses, put in words that it takes.
+//! Rewrites what a pattern may write and UPPAAL's parser refuses, such as a reserved word as a name.
 //!
 //! The printer sees to the form of statements. What is left needs a view of the whole network.
 
@@ -8,11 +8,11 @@ use utran_automata::{
     TypeError, Visit, Visitor,
 };
 
-/// These are operators in a query, but the grammar lets them name anything other than a type.
+/// These letters are operators in a query, but the grammar lets them name anything other than a type.
 const LETTERS: [&str; 5] = ["A", "E", "R", "U", "W"];
 const ASSERT: &str = "assert";
 
-/// Leaves the meaning of the network as it is.
+/// Rewrites the network so that UPPAAL's parser takes it, without changing its meaning.
 pub fn adapt(network: &mut Network) -> Result<(), TypeError> {
     let mut names = Names::of(network);
     let vocabulary = Vocabulary::of(network);
@@ -38,9 +38,9 @@ fn assertion(name: Name) -> Declaration {
 /// What a network declares, in any scope, and what else it says that UPPAAL may refuse.
 #[derive(Default)]
 struct Vocabulary {
-    /// Each name with how often it is declared, as whatever it may be.
+    /// This counts how often each name is declared, as anything.
     all: HashMap<Name, usize>,
-    /// Each name with how often it is declared as a type.
+    /// This counts how often each name is declared as a type.
     types: HashMap<Name, usize>,
     functions: HashSet<Name>,
     asserts: bool,

@@ -1,17 +1,17 @@
-//! What can be told of a model before it is searched, to make its states few and small.
+//! Static analyses of a model, which make the states of its search few and small.
 
 mod access;
-mod bearing;
-mod ceilings;
+mod components;
 mod layout;
 mod liveness;
-mod parts;
+mod lu_bounds;
+mod partial_order;
 mod ranges;
 
 pub use self::access::{Access, Accesses};
-pub use self::bearing::{Bearing, bearings};
-pub use self::ceilings::{differences, each_comparison};
+pub use self::components::Components;
 pub use self::layout::Layout;
 pub use self::liveness::{Live, Liveness};
-pub use self::parts::Parts;
+pub use self::lu_bounds::{differences, each_comparison};
+pub use self::partial_order::{EdgeEffects, edge_effects};
 pub use self::ranges::{Known, Ranges};

@@ -7,13 +7,13 @@ use crate::{Goal, Unsupported};
 
 const CLOCK_AS_VALUE: &str = "a clock can only be compared with a value, or with another clock, and not in a function";
 
-/// With its negations pushed inwards.
+/// A condition on clocks and variables, in negation normal form.
 #[derive(Debug, Clone)]
 pub enum Condition {
-    /// It reads no clock.
+    /// A term that reads no clock.
     Plain(Term),
     Compare(Comparison),
-    /// Whether no step is possible, now or later.
+    /// The state is a deadlock, in which no step is possible now or later, if the flag is true. Otherwise it is none.
     Stuck(bool),
     And(Box<[Condition; 2]>),
     Or(Box<[Condition; 2]>),
@@ -24,13 +24,13 @@ pub enum Condition {
     },
 }
 
-/// `plus - minus op limit`
+/// The comparison `plus - minus op limit`.
 #[derive(Debug, Clone)]
 pub struct Comparison {
     pub plus: Place,
     pub minus: Option<Place>,
     pub op: Operator,
-    /// A double.
+    /// The limit is a double.
     pub limit: Term,
 }
 
@@ -78,16 +78,16 @@ impl<'a> Reader<'a> {
         self.read(term, true)
     }
 
-    /// When the gauge is read, if it can be.
-    pub fn premise(&self, gauge: &Goal) -> Result<Condition, Unsupported> {
-        match gauge.term() {
+    /// Returns the condition of a goal, or refuses the goal if its quantity cannot be measured.
+    pub fn premise(&self, goal: &Goal) -> Result<Condition, Unsupported> {
+        match goal.term() {
             Some(Term::Clock(place)) => place.index.iter().try_for_each(|index| self.plain(index))?,
             term => term.into_iter().try_for_each(|term| self.plain(term))?,
         }
-        self.condition(&gauge.when)
+        self.condition(&goal.when)
     }
 
-    /// For a term that is evaluated without a zone.
+    /// Refuses a term unless it can be evaluated without a zone.
     pub fn plain(&self, term: &Term) -> Result<(), Unsupported> {
         self.refusal(term, &mut vec![false; self.model.functions.len()]).map_or(Ok(()), |what| Err(what.into()))
     }
@@ -143,11 +143,12 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    /// What is left of a sum once its clocks are put among those that are added, or those that are taken away.
+    /// Returns what is left of a sum without its clocks. Those that it adds go into `clocks[0]`, and those that it
+    /// subtracts into `clocks[1]`.
     fn without_clocks(&self, term: &Term, is_taken: bool, clocks: &mut [Vec<Place>; 2]) -> Result<Term, Unsupported> {
         let (place, is_taken) = match term {
             Term::Clock(place) => (place, is_taken),
-            // That is its origin.
+            // The word of a clock is its origin, which is the time less its value.
             Term::Load(place) if self.is_clock(place) => (place, !is_taken),
             Term::Math(op @ (Math::Add | Math::Subtract), operands) if let [a, b] = &operands[..] => {
                 let a = self.without_clocks(a, is_taken, clocks)?;
@@ -178,7 +179,27 @@ impl<'a> Reader<'a> {
             Term::Math(..) | Term::CompareReals(..) if term.parts().into_iter().any(may_be_origin) => {
                 return Some(CLOCK_AS_VALUE);
             }
-            _ => {}
+            Term::Int(_)
+            | Term::Real(_)
+            | Term::Load(_)
+            | Term::Address(_)
+            | Term::At { .. }
+            | Term::Within { .. }
+            | Term::ToReal(_)
+            | Term::Truncate(_)
+            | Term::Integer(..)
+            | Term::CompareReals(..)
+            | Term::Math(..)
+            | Term::Not(_)
+            | Term::And(_)
+            | Term::Or(_)
+            | Term::Conditional(_)
+            | Term::Quantified(..)
+            | Term::Store(..)
+            | Term::SetClock(..)
+            | Term::Copy { .. }
+            | Term::Sequence(_)
+            | Term::Call(..) => {}
         }
         let body: &[Statement] = match term {
             Term::Call(function, _) if !std::mem::replace(&mut entered[*function], true) => {

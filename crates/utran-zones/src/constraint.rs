@@ -1,17 +1,18 @@
 //! Bounds on clocks and on their differences.
 
-/// Counts from 1.
+/// The number of a clock. The model's clocks count from 1.
 pub type Clock = u32;
 /// The clock that always reads 0.
 pub const ZERO: Clock = 0;
 
-/// The most that a clock can be compared with, or set to.
+/// The greatest value that a clock can be compared with, or set to.
 pub const MAX_CONSTANT: i32 = (1 << 29) - 2;
 
-/// That can matter at once. A zone takes the square of their number in memory, and the cube in time.
+/// At most this many clocks can be live at once. A zone takes the square of their number in memory, and the cube in
+/// time.
 pub const MAX_CLOCKS: usize = 500;
 
-/// `< c` as `2c` and `<= c` as `2c + 1`, so that a tighter bound is a smaller number.
+/// An entry of a DBM. It encodes `< c` as `2c` and `<= c` as `2c + 1`, so that a tighter bound is a smaller number.
 pub type Bound = i32;
 pub const UNBOUNDED: Bound = (1 << 30) - 1;
 
@@ -31,12 +32,12 @@ pub fn is_strict(bound: Bound) -> bool {
     bound & 1 == 0
 }
 
-/// A sum that is out of range is rounded up, which can only add to a zone.
+/// Adds two bounds. A sum that is out of range is rounded up, which can only add to a zone.
 pub fn sum(a: Bound, b: Bound) -> Bound {
     if a == UNBOUNDED || b == UNBOUNDED { UNBOUNDED } else { (a + b - ((a | b) & 1)).clamp(-UNBOUNDED, UNBOUNDED) }
 }
 
-/// `plus - minus` is within the bound.
+/// The constraint that `plus - minus` is within the bound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Constraint {
     pub plus: Clock,
@@ -44,9 +45,9 @@ pub struct Constraint {
     pub bound: Bound,
 }
 
-/// All of them hold.
+/// A conjunction of constraints.
 pub type Case = Vec<Constraint>;
-/// One of them holds.
+/// A disjunction of cases, which makes a disjunctive normal form.
 pub type Cases = Vec<Case>;
 
 impl Constraint {
@@ -74,7 +75,7 @@ impl Constraint {
         self.plus == ZERO
     }
 
-    /// Its truth, if that does not depend on what the clocks read.
+    /// Returns the truth of the constraint, if that does not depend on the values of the clocks.
     pub fn truth(self) -> Option<bool> {
         let holds_at_zero = self.bound >= at_most(0);
         (self.plus == self.minus || if holds_at_zero { self.is_lower() } else { self.is_upper() })
@@ -85,7 +86,8 @@ impl Constraint {
         (self.plus, self.minus) == (other.plus, other.minus) && self.bound <= other.bound
     }
 
-    /// What must hold before these clocks are set, for it to hold afterwards.
+    /// Returns the weakest precondition: what must hold before these clocks are set, for the constraint to hold
+    /// afterwards.
     pub fn before(self, resets: &[(Clock, i32)]) -> Self {
         let source =
             |clock| resets.iter().find(|(reset, _)| *reset == clock).map_or((clock, 0), |(_, value)| (ZERO, *value));
@@ -95,6 +97,7 @@ impl Constraint {
     }
 }
 
+/// Returns the conjunction of two disjunctions.
 pub fn both(left: &[Case], right: &[Case]) -> Cases {
     left.iter().flat_map(|a| right.iter().map(move |b| [&a[..], b].concat())).collect()
 }

@@ -10,10 +10,11 @@ use crate::constraint::{MAX_CLOCKS, MAX_CONSTANT};
 #[error("{what}")]
 pub struct Unsupported {
     pub what: &'static str,
-    /// Of the edge or the process.
+    /// Where the edge or the process is written.
     pub origin: Option<Span>,
 }
 
+/// What has gone wrong in a state, and where.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub problem: Problem,
@@ -23,7 +24,7 @@ pub struct Failure {
 /// Where a term is evaluated.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Site {
-    /// In a question, or nowhere in particular.
+    /// The term is in a question, or the failure has no particular place.
     #[default]
     Elsewhere,
     Location {
@@ -36,6 +37,7 @@ pub enum Site {
     },
 }
 
+/// A fault of the model, or a limit of the search that one state runs into.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Problem {
     #[error(transparent)]
@@ -63,9 +65,18 @@ pub enum Problem {
 }
 
 impl Problem {
-    /// If not, the model may be right, and it is the proof that falls short.
+    /// Returns whether the model is at fault. If not, the model may be right, and it is the search that falls short.
     pub fn is_of_the_model(&self) -> bool {
-        matches!(self, Self::Fault(_) | Self::TimeLock | Self::Zeno | Self::BrokenInvariant)
+        match self {
+            Self::Fault(_) | Self::TimeLock | Self::Zeno | Self::BrokenInvariant => true,
+            Self::Constant
+            | Self::Rate
+            | Self::Disjunction
+            | Self::TooWide
+            | Self::NoRoom
+            | Self::EndlessInstant
+            | Self::TooManyClocks => false,
+        }
     }
 }
 

@@ -7,15 +7,15 @@
 use utran_automata::{Fingerprint, Fingerprinted};
 use utran_explore::ltl::Tableau;
 
-use crate::analysis::{Bearing, Live, Liveness};
-use crate::brief::{Brief, Goal, Quantity, Reductions, Runs};
+use crate::analysis::{EdgeEffects, Live, Liveness};
 use crate::constraint::Constraint;
 use crate::network::Network;
+use crate::options::{Goal, Quantity, Reductions, RunOptions, SearchOptions};
 use crate::space::Space;
-use crate::zone::Ceiling;
+use crate::zone::LuBounds;
 
 /// Raise this number with any change to what a stored state means: the bytes of a key, the encoding of a zone, the
-/// numbering of steps or watches, the successors of a state, or what is observed in it.
+/// numbering of steps or monitors, the successors of a state, or what is observed in it.
 const STATE_LAYOUT: u32 = 2;
 
 impl Space {
@@ -29,14 +29,14 @@ impl Fingerprinted for Space {
     fn feed(&self, hash: &mut Fingerprint) {
         let Self {
             network,
-            brief,
-            cells,
+            options,
+            regions,
             liveness,
             layout,
             differences,
-            rhythmic,
-            bearings,
-            with_asides,
+            periodic_clocks,
+            edge_effects,
+            with_ample_edges,
             caps,
             tick,
             asks_for_deadlock,
@@ -48,8 +48,14 @@ impl Fingerprinted for Space {
             start: _,
             bytes: _,
         } = self;
-        hash.with(network).with(brief).with(cells).with(liveness).with(layout).with(differences).with(rhythmic);
-        hash.with(bearings).with(with_asides).with(&Vec::from_iter(caps.clone())).with(tick);
+        hash.with(network)
+            .with(options)
+            .with(regions)
+            .with(liveness)
+            .with(layout)
+            .with(differences)
+            .with(periodic_clocks);
+        hash.with(edge_effects).with(with_ample_edges).with(&Vec::from_iter(caps.clone())).with(tick);
         hash.with(asks_for_deadlock).with(is_lazy);
     }
 }
@@ -72,10 +78,10 @@ impl Fingerprinted for Network {
     }
 }
 
-impl Fingerprinted for Brief {
+impl Fingerprinted for SearchOptions {
     fn feed(&self, hash: &mut Fingerprint) {
-        let Self { gauges, measured, cap, needs_progress, runs, reductions } = self;
-        hash.with(gauges).with(measured).with(cap).with(needs_progress).with(runs).with(reductions);
+        let Self { goals, measured, cap, needs_progress, runs, reductions } = self;
+        hash.with(goals).with(measured).with(cap).with(needs_progress).with(runs).with(reductions);
     }
 }
 
@@ -91,25 +97,25 @@ impl Fingerprinted for Goal {
     }
 }
 
-impl Fingerprinted for Runs {
+impl Fingerprinted for RunOptions {
     fn feed(&self, hash: &mut Fingerprint) {
-        let Self { propositions, classes, weak, has_ticks, is_exacting } = self;
-        hash.with(propositions).with(classes).with(weak).with(has_ticks).with(is_exacting);
+        let Self { propositions, classes, weak, has_ticks, under_approximates } = self;
+        hash.with(propositions).with(classes).with(weak).with(has_ticks).with(under_approximates);
     }
 }
 
 /// The two that are left out choose which searches are run, and change none of them.
 impl Fingerprinted for Reductions {
     fn feed(&self, hash: &mut Fingerprint) {
-        let Self { slicing, local_ceilings, fusion, parts: _, hulls_after: _ } = self;
-        hash.with(slicing).with(local_ceilings).with(fusion);
+        let Self { slicing, local_lu_bounds, fusion, components: _, convex_hulls_after: _ } = self;
+        hash.with(slicing).with(local_lu_bounds).with(fusion);
     }
 }
 
 impl Fingerprinted for Liveness {
     fn feed(&self, hash: &mut Fingerprint) {
-        let Self { mortal, at, always } = self;
-        hash.with(mortal).with(at).with(always);
+        let Self { resettable, at, always } = self;
+        hash.with(resettable).with(at).with(always);
     }
 }
 
@@ -120,7 +126,7 @@ impl Fingerprinted for Live {
     }
 }
 
-impl Fingerprinted for Ceiling {
+impl Fingerprinted for LuBounds {
     fn feed(&self, hash: &mut Fingerprint) {
         let Self { clock, lower, upper, is_pinned } = self;
         hash.with(clock).with(lower).with(upper).with(is_pinned);
@@ -134,9 +140,9 @@ impl Fingerprinted for Constraint {
     }
 }
 
-impl Fingerprinted for Bearing {
+impl Fingerprinted for EdgeEffects {
     fn feed(&self, hash: &mut Fingerprint) {
-        let Self { on_invariants, on_questions, is_aside } = self;
-        hash.with(on_invariants).with(on_questions).with(is_aside);
+        let Self { affects_invariants, is_visible, is_ample } = self;
+        hash.with(affects_invariants).with(is_visible).with(is_ample);
     }
 }

@@ -8,17 +8,18 @@ use crate::condition::{Condition, Reader};
 use crate::constraint::Clock;
 
 pub struct Network {
-    /// It records nothing but the series that is measured.
+    /// The model, without any `record` but those of the series that is measured.
     pub model: Model,
-    /// By process and edge.
+    /// The guards, by process and edge.
     pub guards: Vec<Vec<Condition>>,
-    /// By process and location.
+    /// The invariants, by process and location.
     pub invariants: Vec<Vec<Condition>>,
-    /// For each declaration of channels, the processes that ever receive on it.
+    /// For each declaration of channels, this has the processes that ever receive on it.
     pub listeners: Vec<Vec<usize>>,
     pub has_urgent_channels: bool,
-    /// The processes that have such a location.
+    /// The processes that have a location with an invariant.
     pub with_invariants: Vec<usize>,
+    /// The processes that have a location in which a clock may stop.
     pub with_stopwatches: Vec<usize>,
     /// The processes that have an edge with a select.
     pub with_selects: Vec<usize>,
@@ -83,7 +84,7 @@ impl Network {
         self.model.clocks.partition_point(|clock| *clock <= slot) as Clock
     }
 
-    /// One more than the model has.
+    /// Returns the clock after the model's last, which measures the time between ticks.
     pub fn spare_clock(&self) -> Clock {
         self.model.clocks.len() as Clock + 1
     }
@@ -96,15 +97,16 @@ impl Network {
         !self.with_stopwatches.is_empty()
     }
 
-    /// Whether a step can depend on a guard's being false.
+    /// Returns whether a step can depend on a clock guard's being false.
     pub fn negates_guards(&self) -> bool {
-        let edges = self.model.processes.iter().flat_map(|process| &process.edges).zip(self.guards.iter().flatten());
-        self.model.has_priorities() || { edges }
-            .any(|(edge, guard)| self.model.hears_broadcast(edge) && guard.tests_clocks())
+        let mut edges =
+            self.model.processes.iter().flat_map(|process| &process.edges).zip(self.guards.iter().flatten());
+        self.model.has_priorities()
+            || edges.any(|(edge, guard)| self.model.hears_broadcast(edge) && guard.tests_clocks())
     }
 
-    /// The processes that hear nobody while they wait, and always wait for a fixed time.
-    pub fn metronomes(&self) -> impl Iterator<Item = (usize, &Process)> {
+    /// Returns the processes that always wait for a fixed time, and receive nothing while they wait.
+    pub fn periodic_processes(&self) -> impl Iterator<Item = (usize, &Process)> {
         let of_processes = self.model.processes.iter().enumerate().zip(&self.guards).zip(&self.invariants);
         of_processes.filter_map(|(((number, process), guards), invariants)| {
             let is_fixed = |(edge, guard): (&Edge, &Condition)| match (guard, &invariants[edge.source]) {

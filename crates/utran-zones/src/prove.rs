@@ -1,6 +1,6 @@
-//! Runs the searches that some questions need, and says only what they have shown.
+//! The [`Prover`], which runs the searches that some questions need and reports only what they have shown.
 
-mod hulls;
+mod convex_hull;
 mod runs;
 mod states;
 
@@ -13,74 +13,85 @@ use utran_explore::ltl::Tableau;
 use utran_explore::store::{InMemory, Storage, Store, StoreError};
 use utran_explore::{Cutoff, Effort, Limits, Size};
 
-use crate::brief::{Brief, FAILURE, NO_ROOM, Reductions};
 use crate::constraint::Case;
-use crate::graph::{Graph, Nodes, Standstill};
-use crate::node::{Amount, Maker};
-use crate::replay::{Player, Run};
+use crate::graph::{Graph, NodeCache, ZenoLoop};
+use crate::node::{Measurement, NodeBuilder};
+use crate::options::{FAILURE, NO_ROOM, Reductions, SearchOptions};
+use crate::replay::{Replayer, Run};
 use crate::space::Space;
-use crate::witness::Trail;
+use crate::witness::SymbolicPath;
 use crate::{Failure, Problem, Site, Unsupported};
 
-/// Of the memory, for the nodes that all threads remember. The states may have the rest.
+/// The cache of nodes takes one part in this many of the memory. The states may have the rest.
 const SHARE_FOR_NODES: usize = 8;
-/// A node is mostly needed again soon or never, and more of them only crowd the processor's caches.
+/// The cache takes at most this many bytes. A node is mostly needed again soon or never, and more of them only crowd
+/// the processor's caches.
 const MAX_FOR_NODES: usize = 32 << 20;
-/// Threads beyond the first may take this part of the memory.
+/// The threads beyond the first may take one part in this many of the memory.
 const SHARE_FOR_THREADS: usize = 16;
-/// The steps out of one state may take this part of the memory.
+/// The steps out of one state may take one part in this many of the memory.
 const SHARE_FOR_STEPS: usize = 8;
-/// On disk they may take this much, whatever the limit. What is stored must not depend on that, since it may be raised.
+/// In a search on disk, the steps out of one state may take this many bytes. What is stored must not depend on the
+/// limit on memory, since that may be raised before the search is resumed.
 const FOR_STEPS_ON_DISK: usize = 256 << 20;
 /// A search on disk is set up for this long even once it has been stopped.
 const TIME_TO_OPEN: Duration = Duration::from_millis(250);
 
+/// Answers questions about one model, within one budget of work for all its searches.
 pub struct Prover<'a> {
     model: &'a Model,
     effort: Effort<'a>,
     reductions: Reductions,
-    /// Whether it is a failure if time cannot go on.
+    /// Whether a time-lock or a Zeno loop is a failure.
     pub needs_progress: bool,
-    /// From the time at which a run shows something, until when it is to be carried on.
+    /// Given the time at which a run reaches its goal, this returns the time up to which the run is to be continued.
     pub sequel: Option<&'a dyn Fn(f64) -> f64>,
     spent: Size,
 }
 
+/// What a search has shown about one goal or formula.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Finding {
     /// There is such a state or run, and this is one.
     Found(Box<Run>),
+    /// It is proved that there is no such state or run.
     Absent,
     Extreme(Extreme),
+    /// The search has shown neither that there is one nor that there is none.
     Open(Inconclusive),
-    /// With a run up to the failure.
+    /// The model fails at the end of this run.
     Failed(Failure, Box<Run>),
     Unsupported(Unsupported),
 }
 
+/// The supremum or the infimum of a [`Quantity`](crate::Quantity).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Extreme {
     Value {
         value: i64,
-        /// If not, runs only come as near to it as one likes.
+        /// Whether some run attains the value. If not, runs only come arbitrarily near to it.
         is_reached: bool,
-        /// If not, clocks are stopped, and it is only a bound that no run passes.
+        /// Whether the value is tight. If not, it comes from an over-approximation, and is only a bound that no run
+        /// passes.
         is_exact: bool,
     },
-    Endless,
+    /// The quantity can grow without a bound.
+    Unbounded,
 }
 
+/// Why a search has settled nothing.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Inconclusive {
+    /// The search was cut off.
     Cut(Cutoff),
-    /// Zones show it, but they are too large where clocks stop, and no run was found that does.
+    /// Some zone shows it, but zones over-approximate where clocks stop, and no run was found that shows it.
     Unconfirmed,
-    /// There is such a run, but a process that never moves in it may be ready at some of its times.
+    /// There is such a run, but a process that never moves in it may be enabled at some of its times.
     Fairness,
-    /// A clock that is read may get beyond the cap, and may have no bound.
+    /// A clock that is measured may get beyond the cap up to which it is exact, and may have no bound.
     Beyond {
         cap: i32,
-        /// Whether a run has been found in which it does.
+        /// Whether a run has been found in which the clock gets beyond the cap.
         is_shown: bool,
     },
     /// The search could not go on from some state.
@@ -90,19 +101,19 @@ pub enum Inconclusive {
 /// The findings of one call, and the states that it took.
 #[derive(Debug, Clone, Default)]
 pub struct SearchResult {
-    /// One for each gauge.
+    /// The finding of each goal, in their order.
     pub findings: Vec<Finding>,
-    /// For each index that is recorded, the most that its clock reads then.
+    /// For each index that is recorded, the greatest value that its clock has when it is recorded.
     pub records: BTreeMap<usize, Finding>,
     pub size: Size,
-    /// Whether every state has been seen, or hulls of them all that settle each goal that is wanted.
+    /// Whether every state has been seen, or else convex hulls of all states that settle each goal that is wanted.
     pub is_complete: bool,
-    /// What ended the search, if that is a failure of the model. It may have come after every goal was found.
+    /// The failure of the model that ended the search, if one did. It may have come after every goal was found.
     pub failure: Option<Finding>,
 }
 
 impl Inconclusive {
-    /// For users. The size is that of the search.
+    /// Returns a sentence for users, about a search of the given size.
     pub fn describe(&self, size: Size) -> String {
         match self {
             Self::Cut(cutoff) => cutoff.describe(size),
@@ -132,12 +143,12 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// Uses these reductions in place of all of them.
+    /// Makes the prover apply only these reductions. By default it applies all.
     pub fn with_reductions(self, reductions: Reductions) -> Self {
         Self { reductions, ..self }
     }
 
-    /// In all its searches.
+    /// Returns the total size of all its searches so far.
     pub fn spent(&self) -> Size {
         self.spent
     }
@@ -146,18 +157,19 @@ impl<'a> Prover<'a> {
         (self.effort.limits.bytes / SHARE_FOR_NODES).min(MAX_FOR_NODES)
     }
 
-    /// What is left for the states of the next search, which is of this space.
+    /// Returns the limits that are left for the states of the next search, which is of this space.
     fn limits(&self, space: &Space) -> Limits<'a> {
         let limits = self.effort.limits;
         let bytes = limits.bytes.saturating_sub(self.room_for_nodes() + space.bytes);
         Limits { work: limits.work.saturating_sub(self.spent.work), bytes, ..limits }
     }
 
-    /// One for each thread. Where the model is so large that their copies of its memory count, there are fewer.
-    fn graphs<'s>(&'s self, space: &'s Space, nodes: &'s Nodes) -> impl Iterator<Item = Graph<'s>> {
-        let of_thread = Maker::MACHINES * size_of_val(&*space.network.model.memory);
+    /// Returns a zone graph for each thread. There are fewer if the model is so large that their copies of its memory
+    /// count.
+    fn graphs<'s>(&'s self, space: &'s Space, cache: &'s NodeCache) -> impl Iterator<Item = Graph<'s>> {
+        let of_thread = NodeBuilder::INTERPRETERS * size_of_val(&*space.network.model.memory);
         let affordable = 1 + self.effort.limits.bytes / SHARE_FOR_THREADS / of_thread.max(1);
-        (0..self.effort.threads.min(affordable)).map(move |_| Graph::new(space, nodes, self.effort.limits.interrupted))
+        (0..self.effort.threads.min(affordable)).map(move |_| Graph::new(space, cache, self.effort.limits.interrupted))
     }
 
     /// Opens the store for a search of the space, or of its product with the tableau if there is one.
@@ -165,11 +177,11 @@ impl<'a> Prover<'a> {
         self.effort.storage.open::<InMemory>(self.limits(space).bytes, || space.fingerprint(tableau))
     }
 
-    fn trail<'s>(&'s self, space: &'s Space, path: &[u32]) -> Option<Trail<'s>> {
-        Trail::follow(space, path, self.effort.limits.interrupted)
+    fn follow_path<'s>(&'s self, space: &'s Space, path: &[u32]) -> Option<SymbolicPath<'s>> {
+        SymbolicPath::follow(space, path, self.effort.limits.interrupted)
     }
 
-    /// What is known of a path for which no run was found.
+    /// Returns the finding for a path along which no run was found.
     fn unconfirmed(&self) -> Finding {
         Finding::Open(if self.effort.limits.is_interrupted() {
             Inconclusive::Cut(Cutoff::Stopped)
@@ -178,46 +190,48 @@ impl<'a> Prover<'a> {
         })
     }
 
-    /// If the model allows one along the trail, at whose end the case holds, and the goal if there is one.
-    fn run(&self, space: &Space, trail: &Trail, case: &Case, goal: Option<&Term>) -> Option<Box<Run>> {
-        let (script, clocks) = trail.script(case)?;
-        let mut player = Player::new(self.model);
-        let is_real =
-            player.play(&script) && goal.is_none_or(|goal| space.asks_for_deadlock || player.holds(goal) == Ok(true));
-        player.run.shown = player.sighting();
+    /// Returns a concrete run along the path, if the model allows one. At its end the case holds, and so does the goal
+    /// if there is one.
+    fn run(&self, space: &Space, followed: &SymbolicPath, case: &Case, goal: Option<&Term>) -> Option<Box<Run>> {
+        let (timed_steps, clocks) = followed.timed_steps(case)?;
+        let mut replayer = Replayer::new(self.model);
+        let is_real = replayer.play(&timed_steps)
+            && goal.is_none_or(|goal| space.asks_for_deadlock || replayer.holds(goal) == Ok(true));
+        replayer.run.shown = replayer.moment();
         if let Some(until) = self.sequel.filter(|_| is_real && goal.is_some()) {
-            player.play(&trail.sequel((player.run.end, until(player.run.end)), clocks));
+            replayer.play(&followed.continuation((replayer.run.end, until(replayer.run.end)), clocks));
         }
-        is_real.then(|| player.run.into())
+        is_real.then(|| replayer.run.into())
     }
 
-    /// What has gone wrong at the end of the path, where the watch has this reading.
-    fn failure(&self, space: &Space, path: &[u32], watch: usize, reading: i64) -> Finding {
-        let Some(mut trail) = self.trail(space, path) else { return self.unconfirmed() };
-        let mut failures = Vec::from_iter(trail.sights(watch).filter_map(|(sight, _)| match &sight.amount {
-            Amount::Failure(failure) => Some((Failure::clone(failure), sight.case.clone())),
-            Amount::Fixed(_) | Amount::Most(_) | Amount::Least(_) => None,
-        }));
-        if failures.is_empty() && watch == FAILURE {
+    /// Works out what has gone wrong at the end of the path, where the monitor has observed this value.
+    fn failure(&self, space: &Space, path: &[u32], monitor: usize, value: i64) -> Finding {
+        let Some(mut followed) = self.follow_path(space, path) else { return self.unconfirmed() };
+        let mut failures =
+            Vec::from_iter(followed.triggers(monitor).filter_map(|(trigger, _)| match &trigger.measurement {
+                Measurement::Failure(failure) => Some((Failure::clone(failure), trigger.case.clone())),
+                Measurement::Fixed(_) | Measurement::Most(_) | Measurement::Least(_) => None,
+            }));
+        if failures.is_empty() && monitor == FAILURE {
             let nowhere = |problem| (Failure { problem, site: Site::Elsewhere }, Case::new());
-            failures.push(match trail.standstill() {
-                _ if reading == NO_ROOM => nowhere(Problem::NoRoom),
-                Some(Standstill::Certain { case, movers }) => {
+            failures.push(match followed.zeno_loop() {
+                _ if value == NO_ROOM => nowhere(Problem::NoRoom),
+                Some(ZenoLoop::Certain { case, movers }) => {
                     (Failure { problem: Problem::Zeno, site: self.busiest(&movers) }, case)
                 }
-                Some(Standstill::Possible) => nowhere(Problem::EndlessInstant),
+                Some(ZenoLoop::Possible) => nowhere(Problem::EndlessInstant),
                 None => nowhere(Problem::TooWide),
             });
         }
         let confirmed = failures.into_iter().find_map(|(failure, case)| match failure.problem.is_of_the_model() {
-            true => self.run(space, &trail, &case, None).map(|run| Finding::Failed(failure, run)),
+            true => self.run(space, &followed, &case, None).map(|run| Finding::Failed(failure, run)),
             false => Some(Finding::Open(Inconclusive::Error(failure.problem))),
         });
         // An interruption makes faults that the model does not have.
         confirmed.filter(|_| !self.effort.limits.is_interrupted()).unwrap_or_else(|| self.unconfirmed())
     }
 
-    /// The process that moves most often, of those that the user has written.
+    /// Returns the process that moves most often, of those that the user has written.
     fn busiest(&self, movers: &[usize]) -> Site {
         let mut moves = BTreeMap::<usize, usize>::new();
         let written = movers.iter().filter(|process| self.model.processes[**process].origin.is_some());
@@ -226,19 +240,20 @@ impl<'a> Prover<'a> {
         busiest.map_or(Site::Elsewhere, |(process, _)| Site::Location { process, location: 0 })
     }
 
-    /// Unless the model can be searched and has an initial state, this gives what is found of every question.
-    fn prepare(&self, model: &Model, brief: Brief) -> Result<Space, Finding> {
+    /// Prepares the model for a search. If it cannot be searched or has no initial state, the error is the finding for
+    /// every question.
+    fn prepare(&self, model: &Model, options: SearchOptions) -> Result<Space, Finding> {
         let Effort { limits, storage, .. } = &self.effort;
         // Even when it is stopped at once, a search on disk opens its file, to say how far it has got.
         let begun = Instant::now();
         let stop_soon = |size| ((limits.stop)(size) || limits.is_interrupted()) && begun.elapsed() > TIME_TO_OPEN;
         let patient = Limits { bytes: limits.bytes, stop: &stop_soon, ..Limits::NONE };
         let space = match storage {
-            Storage::Disk(_) => Space::new(model, brief, patient, FOR_STEPS_ON_DISK)?,
-            Storage::Memory | Storage::Lossy => Space::new(model, brief, *limits, limits.bytes / SHARE_FOR_STEPS)?,
+            Storage::Disk(_) => Space::new(model, options, patient, FOR_STEPS_ON_DISK)?,
+            Storage::Memory | Storage::Lossy => Space::new(model, options, *limits, limits.bytes / SHARE_FOR_STEPS)?,
         };
         // Without states, everything would be absent.
-        let has_initial_state = self.trail(&space, &[0]).is_some();
+        let has_initial_state = self.follow_path(&space, &[0]).is_some();
         if has_initial_state { Ok(space) } else { Err(self.unconfirmed()) }
     }
 }

@@ -1,35 +1,37 @@
-//! Runs a script on plain numbers, and checks it against the model's own terms. It shares nothing with zones.
+//! Replays timed steps on plain numbers, and checks them against the model's own terms. It shares nothing with zones,
+//! so it confirms a counterexample independently.
 
 use utran_automata::model::{Evaluate, Function, Location, Term};
 use utran_automata::{Fault, LocationKind, Model};
 
-use crate::machine::Move;
+use crate::interpreter::Move;
 
 /// A run with concrete times.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Run {
-    /// Each with its time.
+    /// The moves of each step, with its time.
     pub steps: Vec<(f64, Vec<Move>)>,
-    /// When it has shown what it is to show.
-    pub shown: Sighting,
+    /// The moment at which the run reaches its goal or its failure.
+    pub shown: Moment,
     pub ending: Ending,
     pub records: Vec<Record>,
-    /// For each step, how many there are before it.
+    /// For each step, this counts the records that were made before it.
     pub records_before: Vec<usize>,
-    /// For each of the model's queries of the form `Eventually`, when it first came true after a step.
-    pub sightings: Vec<Option<Sighting>>,
-    /// How far it was taken.
+    /// For each query of the model that has the form `Eventually`, this is when it first came true after a step.
+    pub sightings: Vec<Option<Moment>>,
+    /// The time up to which the run was taken.
     pub end: f64,
 }
 
+/// How a run goes on after its last step.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Ending {
     /// What follows does not matter.
     #[default]
     Open,
-    /// It takes no further step, and time goes on.
+    /// The run takes no further step, and time goes on.
     Waits,
-    /// It can take no further step, and time cannot go on.
+    /// The run can take no further step, and time cannot go on.
     Stuck,
     /// The steps from this one on are taken again and again.
     RepeatsFrom(usize),
@@ -44,35 +46,36 @@ pub struct Record {
     pub at: f64,
 }
 
+/// A point in a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Sighting {
+pub struct Moment {
     pub time: f64,
-    /// How many there are by then.
+    /// The number of records that have been made by then.
     pub records: usize,
 }
 
-pub struct Player<'a> {
+pub struct Replayer<'a> {
     model: &'a Model,
     locations: Vec<usize>,
     memory: Vec<i64>,
     pub run: Run,
 }
 
-impl<'a> Player<'a> {
+impl<'a> Replayer<'a> {
     pub fn new(model: &'a Model) -> Self {
         let run = Run { sightings: vec![None; model.queries.len()], ..Run::default() };
         Self { model, locations: vec![0; model.processes.len()], memory: model.memory.clone(), run }
     }
 
-    /// False if the model does not allow it. What was allowed stays played.
-    pub fn play(&mut self, script: &[(f64, Vec<Move>)]) -> bool {
-        script.iter().all(|(time, moves)| {
+    /// Takes the steps, and returns false at the first that the model does not allow. Those before it stay taken.
+    pub fn play(&mut self, timed_steps: &[(f64, Vec<Move>)]) -> bool {
+        timed_steps.iter().all(|(time, moves)| {
             self.wait_until(*time) == Ok(true) && (moves.is_empty() || self.step(moves) == Ok(true))
         })
     }
 
-    pub fn sighting(&self) -> Sighting {
-        Sighting { time: self.run.end, records: self.run.records.len() }
+    pub fn moment(&self) -> Moment {
+        Moment { time: self.run.end, records: self.run.records.len() }
     }
 
     fn location(&self, process: usize) -> &'a Location {
@@ -134,7 +137,7 @@ impl<'a> Player<'a> {
         self.run.records_before.push(records_before);
         for (position, query) in model.queries.iter().enumerate() {
             if let (utran_automata::Formula::Eventually(goal), None) = (query, self.run.sightings[position]) {
-                self.run.sightings[position] = (self.holds(goal) == Ok(true)).then(|| self.sighting());
+                self.run.sightings[position] = (self.holds(goal) == Ok(true)).then(|| self.moment());
             }
         }
         Ok(channels.windows(2).all(|pair| pair[0] == pair[1]) && self.invariants_hold()?)
@@ -147,7 +150,7 @@ impl<'a> Player<'a> {
     }
 }
 
-impl<'a> Evaluate<'a> for Player<'a> {
+impl<'a> Evaluate<'a> for Replayer<'a> {
     fn functions(&self) -> &'a [Function] {
         &self.model.functions
     }

@@ -1,4 +1,4 @@
-//! A network prepared for one brief: all that the threads of a search share.
+//! A network that is prepared for a search with given options. It has all that the threads of the search share.
 
 use std::collections::BTreeMap;
 
@@ -6,66 +6,71 @@ use utran_automata::model::Term;
 use utran_automata::{LocationKind, Model};
 use utran_explore::{Limits, Size};
 
-use crate::analysis::{Access, Accesses, Bearing, Layout, Liveness, Ranges, bearings, differences, each_comparison};
-use crate::brief::{Brief, Quantity};
-use crate::cells::Cells;
+use crate::analysis::{
+    Access, Accesses, EdgeEffects, Layout, Liveness, Ranges, differences, each_comparison, edge_effects,
+};
 use crate::condition::{Condition, Reader};
 use crate::constraint::{Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT, value_of};
-use crate::machine::Move;
+use crate::interpreter::Move;
 use crate::network::Network;
-use crate::node::{Maker, Transition};
-use crate::zone::Ceiling;
+use crate::node::{NodeBuilder, Transition};
+use crate::options::{Quantity, SearchOptions};
+use crate::regions::Regions;
+use crate::zone::LuBounds;
 use crate::{Finding, Inconclusive, Problem};
 
-/// For each word of the model's memory there is a field of the layout, and a copy in the network, in the machines of
-/// one thread, and in those that follow a path again.
+/// A search takes about this many bytes for each word of the model's memory. There is a field of the layout, and a copy
+/// in the network, in the interpreters of one thread, and in those that follow a path again.
 const BYTES_FOR_WORD: usize = 128;
 
 pub struct Space {
     pub network: Network,
-    pub brief: Brief,
-    /// For each gauge, when it is read.
+    pub options: SearchOptions,
+    /// The condition of each goal.
     pub premises: Vec<Condition>,
     pub propositions: Vec<Condition>,
-    pub cells: Cells,
+    pub regions: Regions,
     pub liveness: Liveness,
     pub layout: Layout,
-    /// A zone is split by these, since extrapolation would blur them.
+    /// The diagonal constraints. A zone is split by them before it is extrapolated, since extrapolation alone is
+    /// unsound with them (Bengtsson and Yi, "Timed automata: semantics, algorithms and tools", 2004).
     pub differences: Vec<Constraint>,
-    /// For each clock, whether it is set only at times that are fixed from the start. Those keep fixed distances.
-    pub rhythmic: Vec<bool>,
-    /// By process and edge.
-    pub bearings: Vec<Vec<Bearing>>,
-    /// The processes that have an edge which is an aside.
-    pub with_asides: Vec<usize>,
-    /// For each clock that is read, up to where it is exact.
+    /// For each clock, this says whether it is set only at times that are fixed from the start. Such clocks keep fixed
+    /// distances, and so can share a row of the DBM.
+    pub periodic_clocks: Vec<bool>,
+    /// The effects of each edge, by process and edge.
+    pub edge_effects: Vec<Vec<EdgeEffects>>,
+    /// The processes that have an edge which is an ample set on its own. It is empty without partial-order reduction.
+    pub with_ample_edges: Vec<usize>,
+    /// For each clock that is measured, this is the value up to which it is exact.
     pub caps: BTreeMap<Clock, i32>,
     /// The least time between two ticks.
     pub tick: i32,
     pub asks_for_deadlock: bool,
-    /// Whether a step matters only to the zones that allow it.
+    /// Whether a step matters only to the zones that allow it, so that it need not be worked out before one does.
     pub is_lazy: bool,
     /// The transition into the initial state.
     pub start: Transition,
-    /// Roughly the memory that a search of it takes before it has any state.
+    /// This is roughly the memory that a search takes before it has any state.
     pub bytes: usize,
 }
 
 impl Space {
-    /// If the model cannot be searched within the limits, or at all, this gives what is found of every question.
-    pub fn new(model: &Model, brief: Brief, limits: Limits, room_for_steps: usize) -> Result<Self, Finding> {
+    /// Runs the static analyses. If the model cannot be searched within the limits, or at all, the error is the finding
+    /// for every question.
+    pub fn new(model: &Model, options: SearchOptions, limits: Limits, room_for_steps: usize) -> Result<Self, Finding> {
         let fixed_bytes = BYTES_FOR_WORD * model.memory.len();
         let ensure_within_limits = |more: usize| limits.cutoff(Size::default(), fixed_bytes + more).map_or(Ok(()), Err);
         ensure_within_limits(0)?;
-        let network = Network::new(model, brief.measured, room_for_steps)?;
+        let network = Network::new(model, options.measured, room_for_steps)?;
         let model = &network.model;
         let reader = Reader::new(model);
         let ranges = Ranges::new(model);
         let accesses = Accesses::new(model);
-        let premises: Vec<_> = brief.gauges.iter().map(|gauge| reader.premise(gauge)).collect::<Result<_, _>>()?;
-        let propositions = brief.runs.iter().flat_map(|runs| &runs.propositions);
+        let premises: Vec<_> = options.goals.iter().map(|goal| reader.premise(goal)).collect::<Result<_, _>>()?;
+        let propositions = options.runs.iter().flat_map(|runs| &runs.propositions);
         let propositions: Vec<_> = propositions.map(|term| reader.condition(term)).collect::<Result<_, _>>()?;
-        let cells = Cells::new(&propositions, &network, &ranges)?;
+        let regions = Regions::new(&propositions, &network, &ranges)?;
         let asked = Vec::from_iter(premises.iter().chain(&propositions));
         let asks_for_deadlock = asked.iter().any(|condition| condition.tests_deadlock());
 
@@ -73,68 +78,73 @@ impl Space {
             return Err(Finding::Open(Inconclusive::Error(Problem::TooManyClocks)));
         }
 
-        let mut seen = accesses.of(brief.gauges.iter().filter_map(|gauge| gauge.term()));
+        let mut seen = accesses.of(options.goals.iter().filter_map(|goal| goal.term()));
         let mut liveness = Liveness::new(&network, &ranges, &accesses, &asked, &seen, ensure_within_limits)?;
         keep_phases(&network, &mut liveness);
-        let caps = caps(&network, &accesses, &brief, &mut liveness);
+        let caps = caps(&network, &accesses, &options, &mut liveness);
         let (differences, highest_reset) =
             differences(network.conditions().chain(asked.iter().copied()), &network, &ranges)?;
         pin(&differences, highest_reset, &mut liveness);
         let tick = liveness.highest().into_values().fold(1, i32::max);
-        if brief.runs.as_ref().is_some_and(|runs| runs.has_ticks) {
-            liveness.always.clocks.push(Ceiling {
+        if options.runs.as_ref().is_some_and(|runs| runs.has_ticks) {
+            liveness.always.clocks.push(LuBounds {
                 clock: network.spare_clock(),
                 lower: tick,
-                upper: Ceiling::NONE,
+                upper: LuBounds::NONE,
                 is_pinned: false,
             });
         }
-        if !brief.reductions.slicing {
+        if !options.reductions.slicing {
             liveness.keep_variables();
         }
-        if !brief.reductions.local_ceilings {
+        if !options.reductions.local_lu_bounds {
             liveness.keep_clocks();
         }
-        // A point that can do less than a real one would seem stuck, or free of a guard, where the real one is not.
-        if asks_for_deadlock || brief.runs.is_some() || network.negates_guards() || !brief.reductions.local_ceilings {
-            for ceiling in
+        // LU extrapolation adds points that can do less than a real one. Such a point would seem deadlocked, or free of
+        // a guard, where the real one is not.
+        if asks_for_deadlock
+            || options.runs.is_some()
+            || network.negates_guards()
+            || !options.reductions.local_lu_bounds
+        {
+            for lu in
                 liveness.all_mut().flat_map(|live| &mut live.clocks).filter(|it| it.clock != network.spare_clock())
             {
-                ceiling.level();
+                lu.equalise();
             }
         }
 
         ensure_within_limits(liveness.bytes())?;
         asked.iter().for_each(|condition| accesses.add_condition(condition, &mut seen));
         let locations = model.processes.iter().map(|process| process.locations.len());
-        let places = locations.chain([1 + usize::from(brief.runs.is_some())]).chain(cells.counts());
-        let layout = Layout::new(model, &ranges, places, brief.reductions.slicing.then_some(&seen));
-        let is_lazy = !asks_for_deadlock && brief.runs.is_none() && !model.has_priorities();
-        let rhythmic = rhythmic(&network, &accesses, tick);
-        let bearings = bearings(&network, &accesses, &Vec::from_iter(brief.terms()));
-        // An aside that is put off keeps a state from being stuck.
-        let takes_asides_first = brief.reductions.fusion && !asks_for_deadlock;
-        let has_aside = |process: &usize| takes_asides_first && bearings[*process].iter().any(|it| it.is_aside);
+        let control = locations.chain([1 + usize::from(options.runs.is_some())]).chain(regions.counts());
+        let layout = Layout::new(model, &ranges, control, options.reductions.slicing.then_some(&seen));
+        let is_lazy = !asks_for_deadlock && options.runs.is_none() && !model.has_priorities();
+        let periodic_clocks = periodic_clocks(&network, &accesses, tick);
+        let edge_effects = edge_effects(&network, &accesses, &Vec::from_iter(options.terms()));
+        // An ample step that is put off keeps a state from being a deadlock.
+        let reduces_orders = options.reductions.fusion && !asks_for_deadlock;
+        let has_ample_edge = |process: &usize| reduces_orders && edge_effects[*process].iter().any(|it| it.is_ample);
         let mut space = Self {
             start: Transition::default(),
             bytes: fixed_bytes + liveness.bytes(),
-            with_asides: (0..bearings.len()).filter(has_aside).collect(),
-            bearings,
+            with_ample_edges: (0..edge_effects.len()).filter(has_ample_edge).collect(),
+            edge_effects,
             network,
-            brief,
+            options,
             premises,
             propositions,
-            cells,
+            regions,
             liveness,
             layout,
             differences,
-            rhythmic,
+            periodic_clocks,
             caps,
             tick,
             asks_for_deadlock,
             is_lazy,
         };
-        let start = Maker::new(&space, false, limits.interrupted).start();
+        let start = NodeBuilder::new(&space, false, limits.interrupted).start();
         // An interruption makes faults that the model does not have.
         ensure_within_limits(0)?;
         space.start = start.map_err(|failure| match failure.problem.is_of_the_model() {
@@ -144,21 +154,21 @@ impl Space {
         Ok(space)
     }
 
-    pub fn bearing(&self, Move { process, edge, .. }: Move) -> Bearing {
-        self.bearings[process][edge]
+    pub fn effects_of(&self, Move { process, edge, .. }: Move) -> EdgeEffects {
+        self.edge_effects[process][edge]
     }
 
-    /// Among a machine's places, that which says whether the run has ended. The cells follow it.
-    pub fn end_place(&self) -> usize {
+    /// Returns the position of the control word that says whether the run has ended. The regions follow it.
+    pub fn end_position(&self) -> usize {
         self.network.model.processes.len()
     }
 
-    pub fn places(&self) -> usize {
-        self.end_place() + 1 + self.cells.counts().count()
+    pub fn control_words(&self) -> usize {
+        self.end_position() + 1 + self.regions.counts().count()
     }
 }
 
-/// Whether one comparison may be about any of more clocks than a zone can have. They would all matter at once.
+/// Returns whether one comparison may be about any of more clocks than a zone can have. They would all be live at once.
 fn has_too_many_clocks(condition: &Condition, model: &Model, ranges: &Ranges) -> bool {
     let mut most = 0;
     each_comparison(condition, ranges, &mut Default::default(), &mut |comparison, known| {
@@ -167,35 +177,39 @@ fn has_too_many_clocks(condition: &Condition, model: &Model, ranges: &Ranges) ->
     most > MAX_CLOCKS
 }
 
-/// Raises the ceilings of the clocks that are read.
-fn caps(network: &Network, accesses: &Accesses, brief: &Brief, liveness: &mut Liveness) -> BTreeMap<Clock, i32> {
+/// Returns the cap of each clock that is measured, and raises its LU bounds to that.
+fn caps(
+    network: &Network,
+    accesses: &Accesses,
+    options: &SearchOptions,
+    liveness: &mut Liveness,
+) -> BTreeMap<Clock, i32> {
     let model = &network.model;
     let highest = liveness.highest();
     let clocks_in = |extents| {
         Vec::from_iter(Access::slots(&extents).flat_map(|it| model.clocks_in(&it)).map(|it| network.clock_at(*it)))
     };
     let updates = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| &edge.updates);
-    let recorded = clocks_in(accesses.of(updates.filter(|_| brief.measured.is_some())).measures);
-    let gauged = |is_least: bool| {
-        let gauges = brief.gauges.iter().filter(|gauge| matches!(gauge.reads, Quantity::Least(_)) == is_least);
-        clocks_in(
-            accesses.of(gauges.filter_map(|gauge| gauge.term()).filter(|term| matches!(term, Term::Clock(_)))).reads,
-        )
+    let recorded = clocks_in(accesses.of(updates.filter(|_| options.measured.is_some())).measures);
+    let measured_by_goals = |is_least: bool| {
+        let goals = options.goals.iter().filter(|goal| matches!(goal.reads, Quantity::Least(_)) == is_least);
+        clocks_in(accesses.of(goals.filter_map(|goal| goal.term()).filter(|term| matches!(term, Term::Clock(_)))).reads)
     };
-    let from_above = [recorded, gauged(false)].concat();
-    let from_below = gauged(true);
-    let cap = |clock: &Clock| (*clock, highest.get(clock).map_or(brief.cap, |it| brief.cap.max(*it)));
+    let from_above = [recorded, measured_by_goals(false)].concat();
+    let from_below = measured_by_goals(true);
+    let cap = |clock: &Clock| (*clock, highest.get(clock).map_or(options.cap, |it| options.cap.max(*it)));
     let caps = BTreeMap::from_iter(from_above.iter().chain(&from_below).map(cap));
-    for ceiling in liveness.all_mut().flat_map(|live| &mut live.clocks) {
-        if let Some(&cap) = caps.get(&ceiling.clock) {
-            ceiling.lower = cap;
-            ceiling.upper = if from_below.contains(&ceiling.clock) { cap } else { ceiling.upper };
+    for lu in liveness.all_mut().flat_map(|live| &mut live.clocks) {
+        if let Some(&cap) = caps.get(&lu.clock) {
+            lu.lower = cap;
+            lu.upper = if from_below.contains(&lu.clock) { cap } else { lu.upper };
         }
     }
     caps
 }
 
-/// A difference is decided when one of its clocks is set, by what the other reads then.
+/// Keeps the clocks of the diagonal constraints live in every state, since a difference is decided when one of its
+/// clocks is set, by the value that the other has then.
 fn pin(differences: &[Constraint], highest_reset: i32, liveness: &mut Liveness) {
     let mut pinned = BTreeMap::<Clock, i32>::new();
     for difference in differences {
@@ -204,7 +218,7 @@ fn pin(differences: &[Constraint], highest_reset: i32, liveness: &mut Liveness) 
             *most = (value_of(difference.bound).abs() + highest_reset).clamp(*most, MAX_CONSTANT);
         }
     }
-    liveness.always.clocks.extend(pinned.into_iter().map(|(clock, most)| Ceiling {
+    liveness.always.clocks.extend(pinned.into_iter().map(|(clock, most)| LuBounds {
         clock,
         lower: most,
         upper: most,
@@ -212,23 +226,24 @@ fn pin(differences: &[Constraint], highest_reset: i32, liveness: &mut Liveness) 
     }));
 }
 
-/// Any guess is sound. A clock that a metronome sets is taken for one, since others set it only to put it out of use.
-fn rhythmic(network: &Network, accesses: &Accesses, highest_ceiling: i32) -> Vec<bool> {
-    let mut rhythmic = vec![false; network.spare_clock() as usize + 1];
-    // The ceiling of a shared row can be the sum of two.
-    for (_, process) in network.metronomes().filter(|_| highest_ceiling < MAX_CONSTANT / 4) {
+/// Guesses which clocks are periodic. Any guess is sound. A clock that a periodic process sets is taken for one, since
+/// others set it only to put it out of use.
+fn periodic_clocks(network: &Network, accesses: &Accesses, highest_constant: i32) -> Vec<bool> {
+    let mut periodic_clocks = vec![false; network.spare_clock() as usize + 1];
+    // The LU bound of a shared row can be the sum of two.
+    for (_, process) in network.periodic_processes().filter(|_| highest_constant < MAX_CONSTANT / 4) {
         let written = accesses.of(process.edges.iter().flat_map(|edge| &edge.updates)).writes;
         for slot in Access::slots(&written).flat_map(|slots| network.model.clocks_in(&slots)) {
-            rhythmic[network.clock_at(*slot) as usize] = true;
+            periodic_clocks[network.clock_at(*slot) as usize] = true;
         }
     }
-    rhythmic
+    periodic_clocks
 }
 
-/// A metronome's clock is kept from the end of one wait to the start of the next, since it tells the phases apart.
-/// Otherwise a hull could join two of them there, and all that follows would blur.
+/// Keeps the clock of a periodic process live from the end of one wait to the start of the next, since it tells the
+/// phases apart. Otherwise a convex hull could join two of them there, and all that follows would blur.
 fn keep_phases(network: &Network, liveness: &mut Liveness) {
-    for (number, process) in network.metronomes() {
+    for (number, process) in network.periodic_processes() {
         let kinds = process.locations.iter().map(|location| location.kind);
         let (waits, between): (Vec<_>, Vec<_>) =
             kinds.zip(&mut liveness.at[number]).partition(|(kind, _)| *kind == LocationKind::Normal);

@@ -4,12 +4,12 @@ use utran_automata::model::Edge;
 use utran_automata::{Direction, LocationKind, Stage};
 
 use crate::constraint::{Case, Cases, Constraint, at_most, both};
-use crate::machine::{Machine, Move, NEVER_STUCK};
+use crate::interpreter::{Interpreter, Move, NEVER_STUCK};
 use crate::space::Space;
 use crate::zone::subtract;
 use crate::{Failure, Problem};
 
-/// One state may have this many steps, which may take this much memory, whatever the limit of the search is.
+/// One state may have at most this many steps, which may take at most `MAX_BYTES`, whatever the limit of the search is.
 const MAX_STEPS: usize = 1 << 18;
 const MAX_BYTES: usize = 64 << 20;
 /// Making a step of an edge is as much work as evaluating this many terms.
@@ -17,7 +17,8 @@ const TERMS_FOR_OFFER: u64 = 4;
 
 #[derive(Debug, Clone)]
 pub struct Step {
-    /// The leader's, those of its receivers, and then those out of branchpoints.
+    /// The move of the leader, which sends or moves alone, then those of its receivers, and then those out of
+    /// branchpoints.
     pub moves: Vec<Move>,
     pub guard: Case,
 }
@@ -29,13 +30,13 @@ struct Offer {
     channel: i64,
 }
 
-impl<'a> Machine<'a> {
-    /// Those that a search has to try.
+impl<'a> Interpreter<'a> {
+    /// Returns the steps that a search has to try. This is where partial-order reduction picks an ample step.
     pub fn needed_steps(&mut self, space: &Space) -> Result<Vec<Step>, Failure> {
-        for &process in &space.with_asides {
-            if self.location(process).edges.iter().any(|edge| space.bearings[process][*edge].is_aside)
+        for &process in &space.with_ample_edges {
+            if self.location(process).edges.iter().any(|edge| space.edge_effects[process][*edge].is_ample)
                 && let [Offer { taken: only, .. }] = self.offers(process, |_| true)?[..]
-                && space.bearing(only).is_aside
+                && space.effects_of(only).is_ample
                 && !self.locations().any(|location| location.is_midway)
             {
                 return Ok(vec![Step { moves: vec![only], guard: Case::new() }]);
@@ -44,7 +45,7 @@ impl<'a> Machine<'a> {
         self.steps()
     }
 
-    /// Priorities and the invariants that they lead to are not looked at.
+    /// Returns all steps, without regard to priorities or to the invariants of their targets.
     pub fn steps(&mut self) -> Result<Vec<Step>, Failure> {
         let processes = 0..self.network.guards.len();
         let committed =
@@ -74,7 +75,7 @@ impl<'a> Machine<'a> {
         self.with_branches(steps)
     }
 
-    /// Whether a committed process has an edge whose selects can be bound in more than this many ways.
+    /// Returns whether a committed process has an edge whose selects can be bound in more than this many ways.
     pub fn has_wide_select(&self, most: i64) -> bool {
         self.network.with_selects.iter().any(|&process| {
             let location = self.location(process);
@@ -92,7 +93,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// If the process that leads a step may put it off, this gives the bounds of its invariant, at which it no longer may.
+    /// If the process that leads a step may put it off, this returns the bounds of its invariant, at which it must take
+    /// a step.
     pub fn optional_below(&mut self, leader: Move) -> Result<Option<Case>, Failure> {
         let is_urgent = self.edge(leader).sync.iter().any(|sync| self.network.model.channels[sync.declaration].urgent);
         if is_urgent || self.location(leader.process).kind != LocationKind::Normal || self.is_committed() {
@@ -121,7 +123,7 @@ impl<'a> Machine<'a> {
         Ok(true)
     }
 
-    /// By its channel, and then by the highest of its processes.
+    /// Returns the priority of a step: first that of its channel, and then the highest of its processes.
     pub fn priority(&mut self, moves: &[Move]) -> Result<(usize, u32), Failure> {
         let model = &self.network.model;
         self.bind(moves[0]);
@@ -138,7 +140,7 @@ impl<'a> Machine<'a> {
         &self.network.model.processes[process].edges[edge]
     }
 
-    /// As declarations of channels.
+    /// Returns the declarations of the channels on which the process can receive at its location.
     fn heard_by(&self, process: usize) -> impl Iterator<Item = usize> + use<'a> {
         let edges = &self.network.model.processes[process].edges;
         let receiving = self.location(process).edges.iter().map(|edge| &edges[*edge]).filter(|edge| edge.receives());
@@ -165,7 +167,7 @@ impl<'a> Machine<'a> {
         Ok(offers)
     }
 
-    /// The steps that a move leads.
+    /// Returns the steps that a move leads, with its receivers.
     fn joined(&mut self, leader: Offer) -> Result<Vec<Step>, Failure> {
         let mut steps = Vec::from_iter(leader.cases.into_iter().map(|guard| Step { moves: vec![leader.taken], guard }));
         let Some(sync) = &self.edge(leader.taken).sync else { return Ok(steps) };
@@ -193,7 +195,7 @@ impl<'a> Machine<'a> {
         Ok(if is_broadcast { steps } else { pairs })
     }
 
-    /// Where nothing of an earlier stage than this process's is due.
+    /// Returns the clock values at which nothing of an earlier stage than this process's is due.
     fn after_earlier_stages(&mut self, process: usize) -> Result<Cases, Failure> {
         let own = self.location(process);
         let mut case = Case::new();

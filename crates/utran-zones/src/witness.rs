@@ -1,131 +1,134 @@
-//! From a path in the zone graph to the steps and times of a run.
+//! Turns a symbolic path in the zone graph into the steps and times of a concrete run.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::constraint::{Case, Clock, Constraint, ZERO, is_strict, value_of};
-use crate::graph::{Mover, Probe, Standstill};
-use crate::machine::Move;
-use crate::node::{Maker, Node, Sight, Target, Transition};
-use crate::schedule::{self, Leg};
+use crate::graph::{Post, ZenoLoop, ZenoProbe};
+use crate::interpreter::Move;
+use crate::node::{Node, NodeBuilder, Target, Transition, Trigger};
+use crate::schedule::{self, Segment};
 use crate::space::Space;
 use crate::zone::Zone;
 
-/// Of the steps that a run is carried on for.
-const MAX_SEQUEL: usize = 20_000;
+/// A run is continued beyond its goal for at most this many steps.
+const MAX_CONTINUATION: usize = 20_000;
 
-/// Each step with its time. A step without moves only marks a time.
-pub type Script = Vec<(f64, Vec<Move>)>;
+/// The steps of a run, each with its time. A step without moves only marks a time.
+pub type TimedSteps = Vec<(f64, Vec<Move>)>;
 
-/// A path that has been followed again.
-pub struct Trail<'a> {
+/// A path of the zone graph that has been followed again, with the constraints along it and the zone at its end.
+pub struct SymbolicPath<'a> {
     space: &'a Space,
     interrupted: &'a AtomicBool,
-    maker: Maker<'a>,
-    legs: Vec<Leg>,
+    builder: NodeBuilder<'a>,
+    segments: Vec<Segment>,
     at: Target,
     zone: Zone,
     node: Arc<Node>,
 }
 
-impl<'a> Trail<'a> {
-    /// There is none if it is interrupted.
+impl<'a> SymbolicPath<'a> {
+    /// Follows the steps with these numbers from the start. Returns `None` if it is interrupted.
     pub fn follow(space: &'a Space, path: &[u32], interrupted: &'a AtomicBool) -> Option<Self> {
-        let maker = Maker::new(space, true, interrupted);
+        let builder = NodeBuilder::new(space, true, interrupted);
         let node = Node { transitions: vec![space.start.clone()], ..Node::default() }.into();
-        let mut trail = Self {
+        let mut followed = Self {
             space,
             interrupted,
-            maker,
-            legs: Vec::new(),
+            builder,
+            segments: Vec::new(),
             at: Target::default(),
             zone: Zone::unbounded(std::iter::empty()),
             node,
         };
         path.iter()
             .filter(|number| **number != utran_explore::Step::STAY)
-            .try_for_each(|number| trail.step(*number))?;
-        Some(trail)
+            .try_for_each(|number| followed.step(*number))?;
+        Some(followed)
     }
 
-    /// Those of the watch at its end, each with its reading.
-    pub fn sights(&self, watch: usize) -> impl Iterator<Item = (&Sight, i64)> {
-        let sights = self.node.sights.iter().filter(move |sight| sight.watch == watch);
-        sights.filter_map(|sight| Some((sight, Mover::default().reading(self.space, &self.zone, sight)?)))
+    /// Returns the monitor's triggers that fire at the end of the path, each with the value that it observes.
+    pub fn triggers(&self, monitor: usize) -> impl Iterator<Item = (&Trigger, i64)> {
+        let triggers = self.node.triggers.iter().filter(move |trigger| trigger.monitor == monitor);
+        triggers.filter_map(|trigger| Some((trigger, Post::default().observe(self.space, &self.zone, trigger)?)))
     }
 
-    /// Where time stands still from its end on, if it may.
-    pub fn standstill(&mut self) -> Option<Standstill> {
-        let Self { space, maker, at, node, zone, .. } = self;
-        let mut probe = (node.is_instant && space.brief.needs_progress).then(|| Probe::new(&at.key, node, zone))?;
-        probe.run(|key, is_wanted| maker.node(key, is_wanted).into())
+    /// Returns the Zeno loop that begins at the end of the path, if there may be one.
+    pub fn zeno_loop(&mut self) -> Option<ZenoLoop> {
+        let Self { space, builder, at, node, zone, .. } = self;
+        let mut probe =
+            (node.is_instant && space.options.needs_progress).then(|| ZenoProbe::new(&at.key, node, zone))?;
+        probe.run(|key, is_wanted| builder.node(key, is_wanted).into())
     }
 
-    /// Whether the run has ended, and then whether time can still pass.
+    /// If the run has ended, this returns whether time can still pass.
     pub fn end(&self) -> Option<bool> {
-        let last = self.legs.last().filter(|_| self.node.transitions.is_empty() && self.space.brief.runs.is_some())?;
+        let last =
+            self.segments.last().filter(|_| self.node.transitions.is_empty() && self.space.options.runs.is_some())?;
         Some(last.at.lets_time_pass && !last.at.invariant.iter().any(|it| it.is_upper()))
     }
 
-    /// The steps of the model in the first transitions of the path.
+    /// Returns how many steps of the model the first transitions of the path have.
     pub fn steps_within(&self, transitions: usize) -> usize {
-        self.legs.iter().take(transitions).map(|leg| leg.transition.steps.len()).sum()
+        self.segments.iter().take(transitions).map(|segment| segment.transition.steps.len()).sum()
     }
 
-    /// As early as can be, up to a last mark at which the case holds. With it, what the clocks then read.
-    pub fn script(&self, case: &Case) -> Option<(Script, Vec<f64>)> {
-        let last = Leg {
+    /// Times the steps as early as can be, up to a last mark at which the case holds. With them come the values of the
+    /// clocks at that mark.
+    pub fn timed_steps(&self, case: &Case) -> Option<(TimedSteps, Vec<f64>)> {
+        let last = Segment {
             at: self.at.timing.clone(),
             transition: Transition { guard: case.clone(), steps: vec![Vec::new()], ..Transition::default() },
         };
-        let legs = Vec::from_iter(self.legs.iter().chain([&last]));
-        let (times, clocks) = schedule::solve(&legs, self.space.network.spare_clock(), self.interrupted)?;
-        let steps = legs
+        let segments = Vec::from_iter(self.segments.iter().chain([&last]));
+        let (times, clocks) = schedule::solve(&segments, self.space.network.spare_clock(), self.interrupted)?;
+        let steps = segments
             .iter()
             .zip(times)
-            .flat_map(|(leg, time)| leg.transition.steps.iter().map(move |moves| (time, moves.clone())));
+            .flat_map(|(segment, time)| segment.transition.steps.iter().map(move |moves| (time, moves.clone())));
         Some((steps.collect(), clocks))
     }
 
-    /// How the run may go on from the end of a script, with everything as late as can be.
-    pub fn sequel(&self, (mut now, until): (f64, f64), mut clocks: Vec<f64>) -> Script {
-        let mut maker = Maker::new(self.space, true, self.interrupted);
+    /// Returns a way for the run to go on from the end of the path, with every step as late as can be.
+    pub fn continuation(&self, (mut now, until): (f64, f64), mut clocks: Vec<f64>) -> TimedSteps {
+        let mut builder = NodeBuilder::new(self.space, true, self.interrupted);
         let mut at = self.at.clone();
-        let mut script = Script::new();
-        while script.len() < MAX_SEQUEL {
+        let mut timed_steps = TimedSteps::new();
+        while timed_steps.len() < MAX_CONTINUATION {
             let runs = |clock: Clock| clock != ZERO && !at.timing.stopped.contains(&clock);
             let left = |it: &Constraint| f64::from(value_of(it.bound)) - clocks[it.plus as usize];
             let ends = at.timing.invariant.iter().filter(|it| it.is_upper() && runs(it.plus)).map(left);
             let delay = if at.timing.lets_time_pass { ends.fold(until - now, f64::min) } else { 0.0 };
             now += delay;
             (0..).zip(&mut clocks).filter(|(clock, _)| runs(*clock)).for_each(|(_, value)| *value += delay);
-            let mut transitions = maker.node(&at.key, |_| true).transitions.into_iter();
+            let mut transitions = builder.node(&at.key, |_| true).transitions.into_iter();
             let Some(next) =
                 transitions.find(|it| it.guard.iter().all(|it| holds(*it, &clocks))).filter(|_| now < until)
             else {
                 break;
             };
             next.resets.iter().for_each(|(clock, value)| clocks[*clock as usize] = (*value).into());
-            script.extend(next.steps.into_iter().map(|moves| (now, moves)));
+            timed_steps.extend(next.steps.into_iter().map(|moves| (now, moves)));
             at = next.target;
         }
-        script.push((now, Vec::new()));
-        script
+        timed_steps.push((now, Vec::new()));
+        timed_steps
     }
 
     fn step(&mut self, number: u32) -> Option<()> {
-        let position = (number % (1 << Mover::BITS_OF_TRANSITION)) as usize;
+        let position = (number % (1 << Post::BITS_OF_TRANSITION)) as usize;
         let mut transition = self.node.transitions.iter().find(|it| it.number == position)?.clone();
         let mut reached = None;
-        Mover::default()
+        Post::default()
             .apply(self.space, &self.zone, &transition, |piece, zone, _| {
                 reached = reached.take().or((piece == number).then(|| zone.clone()));
             })
             .ok()?;
         self.zone = reached?;
-        self.node = self.maker.node(&transition.target.key, |_| true).into();
+        self.node = self.builder.node(&transition.target.key, |_| true).into();
         let at = std::mem::replace(&mut self.at, std::mem::take(&mut transition.target));
-        self.legs.push(Leg { at: at.timing, transition });
+        self.segments.push(Segment { at: at.timing, transition });
         self.zone.keep(&self.node.invariant).then_some(())
     }
 }

@@ -1,51 +1,57 @@
-//! Convex sets of clock values, as difference bound matrices in canonical form.
+//! Zones, which are convex sets of clock values, as difference bound matrices (DBMs) in canonical form.
+//!
+//! The operations are those of Bengtsson and Yi, "Timed automata: semantics, algorithms and tools" (2004). A DBM here
+//! has rows only for the live clocks, and clocks that keep a fixed distance can share one.
 
 mod difference;
 mod extrapolation;
 
 pub use self::difference::{is_satisfiable, subtract};
-pub use self::extrapolation::{Ceiling, Fate};
+pub use self::extrapolation::{LuBounds, RowPlan};
 use crate::constraint::{Bound, Clock, Constraint, UNBOUNDED, ZERO, at_most, sum, value_of};
 
-/// A clock that it does not list is beyond every constant that matters, and stands for infinity.
+/// A DBM over some of the clocks. A clock that it does not list is beyond every constant that matters, and counts as
+/// infinite.
 #[derive(Debug, Clone, Default)]
 pub struct Zone {
-    /// In the order of their clocks, without [`ZERO`], which has the row 0.
-    seats: Vec<Seat>,
-    /// By clock, its position in `seats`. It is never cleared, so that seat may be another's.
+    /// The listed clocks in their order, without [`ZERO`], which has the row 0.
+    placements: Vec<Placement>,
+    /// For each clock, this is its position in `placements`. It is never cleared, so the entry there may be another
+    /// clock's.
     positions: Vec<u16>,
     size: usize,
-    /// By rows: each bounds its value less that of each of the others.
+    /// The matrix, row by row. The entry in row `i` and column `j` bounds the value of row `i` less that of row `j`.
     bounds: Vec<Bound>,
 }
 
-/// A clock reads the value of a row and an offset. Clocks that keep a fixed distance can share a row.
+/// Where a clock is in a DBM: its value is that of a row plus an offset. Clocks that keep a fixed distance can share a
+/// row.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Seat {
+pub struct Placement {
     pub clock: Clock,
     pub row: usize,
     pub offset: i32,
 }
 
 impl Zone {
-    /// Any values of these clocks.
+    /// Returns the zone of all values of these clocks.
     pub fn unbounded(clocks: impl Iterator<Item = Clock>) -> Self {
         let mut clocks = Vec::from_iter(clocks.filter(|clock| *clock != ZERO));
         clocks.sort_unstable();
         clocks.dedup();
         let size = clocks.len() + 1;
         let bounds =
-            (0..size * size).map(|cell| if cell < size || cell % (size + 1) == 0 { at_most(0) } else { UNBOUNDED });
+            (0..size * size).map(|entry| if entry < size || entry % (size + 1) == 0 { at_most(0) } else { UNBOUNDED });
         let mut zone = Self::default();
-        zone.load((1..).zip(clocks).map(|(row, clock)| Seat { clock, row, offset: 0 }), &Vec::from_iter(bounds));
+        zone.load((1..).zip(clocks).map(|(row, clock)| Placement { clock, row, offset: 0 }), &Vec::from_iter(bounds));
         zone
     }
 
-    /// From what [`Self::seats`] and [`Self::bounds`] gave.
-    pub fn load(&mut self, seats: impl Iterator<Item = Seat>, bounds: &[Bound]) {
-        self.seats.clear();
-        self.seats.extend(seats);
-        self.index_seats();
+    /// Restores a zone from what [`Self::placements`] and [`Self::bounds`] gave.
+    pub fn load(&mut self, placements: impl Iterator<Item = Placement>, bounds: &[Bound]) {
+        self.placements.clear();
+        self.placements.extend(placements);
+        self.index_placements();
         self.bounds.clear();
         self.bounds.extend(bounds);
         self.bounds.extend(bounds.is_empty().then_some(at_most(0)));
@@ -53,79 +59,82 @@ impl Zone {
     }
 
     pub fn copy_from(&mut self, other: &Self) {
-        self.seats.clone_from(&other.seats);
-        self.index_seats();
+        self.placements.clone_from(&other.placements);
+        self.index_placements();
         self.bounds.clone_from(&other.bounds);
         self.size = other.size;
     }
 
-    pub fn seats(&self) -> &[Seat] {
-        &self.seats
+    pub fn placements(&self) -> &[Placement] {
+        &self.placements
     }
 
-    /// None if it has no clocks.
+    /// Returns the matrix, or an empty slice if the zone lists no clock.
     pub fn bounds(&self) -> &[Bound] {
         if self.size == 1 { &[] } else { &self.bounds }
     }
 
-    /// On `plus - minus`, if it lists both.
+    /// Returns the bound on `plus - minus`, if the zone lists both clocks.
     pub fn bound(&self, plus: Clock, minus: Clock) -> Option<Bound> {
-        Some(self.between(self.seat(plus)?, self.seat(minus)?))
+        Some(self.between(self.placement(plus)?, self.placement(minus)?))
     }
 
-    /// Whether any of its points satisfies the constraint.
+    /// Returns whether any point of the zone satisfies the constraint.
     pub fn allows(&self, Constraint { plus, minus, bound }: Constraint) -> bool {
-        match (self.seat(plus), self.seat(minus)) {
+        match (self.placement(plus), self.placement(minus)) {
             (Some(plus), Some(minus)) => sum(self.between(minus, plus), bound) >= at_most(0),
             (None, None) => bound >= at_most(0),
             (plus, _) => plus.is_some(),
         }
     }
 
-    /// False if nothing is left, and then it is good for nothing.
+    /// Intersects the zone with the constraints. Returns false if nothing is left, and then the zone must not be used.
     #[must_use]
     pub fn keep(&mut self, constraints: &[Constraint]) -> bool {
-        constraints.iter().all(|&constraint| match (self.seat(constraint.plus), self.seat(constraint.minus)) {
-            (Some(plus), Some(minus)) => {
-                self.tighten(plus.row, minus.row, shifted(constraint.bound, minus.offset - plus.offset))
+        constraints.iter().all(|&constraint| {
+            match (self.placement(constraint.plus), self.placement(constraint.minus)) {
+                (Some(plus), Some(minus)) => {
+                    self.tighten(plus.row, minus.row, shifted(constraint.bound, minus.offset - plus.offset))
+                }
+                _ => self.allows(constraint),
             }
-            _ => self.allows(constraint),
         })
     }
 
-    /// Becomes what is left of `source` once some clocks are set, and those that no longer matter are forgotten. Those
-    /// that may do so share a row with the first of them, if their distance from it is fixed.
+    /// Makes this the zone that `source` becomes when some clocks are reset and the dead ones are dropped. A clock for
+    /// which `may_share` holds shares the row of the first such clock, if its distance from that is fixed.
     pub fn follow(
         &mut self,
         source: &Self,
         resets: &[(Clock, i32)],
-        ceilings: &[Ceiling],
+        lu_bounds: &[LuBounds],
         may_share: impl Fn(Clock) -> bool,
-        origins: &mut Vec<Seat>,
+        origins: &mut Vec<Placement>,
     ) {
         let mut shared = None;
-        self.seats.clear();
+        self.placements.clear();
         origins.clear();
-        origins.push(Seat::default());
-        for ceiling @ &Ceiling { clock, .. } in ceilings {
-            let reset = resets.iter().find(|(reset, _)| *reset == clock).map(|(_, value)| Seat {
+        origins.push(Placement::default());
+        for lu @ &LuBounds { clock, .. } in lu_bounds {
+            let reset = resets.iter().find(|(reset, _)| *reset == clock).map(|(_, value)| Placement {
                 clock,
                 row: 0,
                 offset: *value,
             });
-            let matters =
-                |seat: &Seat| ceiling.is_pinned || source.between(origins[0], *seat) >= at_most(-ceiling.highest());
-            let Some(origin) = reset.or_else(|| source.seat(clock)).filter(matters) else { continue };
-            let row = (!ceiling.is_pinned && may_share(clock)).then(|| *shared.get_or_insert(origins.len()));
+            let matters = |placement: &Placement| {
+                lu.is_pinned || source.between(origins[0], *placement) >= at_most(-lu.highest())
+            };
+            let Some(origin) = reset.or_else(|| source.placement(clock)).filter(matters) else { continue };
+            let row = (!lu.is_pinned && may_share(clock)).then(|| *shared.get_or_insert(origins.len()));
             match row.and_then(|row| Some((row, source.distance(origin, *origins.get(row)?)?))) {
-                Some((row, offset)) => self.seats.push(Seat { clock, row, offset }),
+                Some((row, offset)) => self.placements.push(Placement { clock, row, offset }),
                 None => {
-                    self.seats.push(Seat { clock, row: origins.len(), offset: 0 });
+                    self.placements.push(Placement { clock, row: origins.len(), offset: 0 });
                     origins.push(origin);
                 }
             }
         }
-        self.index_seats();
+        self.index_placements();
         self.size = origins.len();
         self.bounds.clear();
         for plus in origins.iter() {
@@ -133,44 +142,52 @@ impl Zone {
         }
     }
 
-    /// If a clock is stopped, this may add points that no delay leads to. Such a clock shares no row.
+    /// Applies the delay operator. With a stopped clock this over-approximates, as in Cassez and Larsen, "The
+    /// impressive power of stopwatches" (CONCUR 2000). Such a clock must share no row.
     pub fn let_time_pass(&mut self, stopped: &[Clock]) {
-        let Self { seats, size, bounds, .. } = self;
-        let still =
-            || seats.iter().filter(|seat| !stopped.is_empty() && stopped.contains(&seat.clock)).map(|seat| seat.row);
+        let Self { placements, size, bounds, .. } = self;
+        let still = || {
+            placements
+                .iter()
+                .filter(|placement| !stopped.is_empty() && stopped.contains(&placement.clock))
+                .map(|placement| placement.row)
+        };
         for row in (1..*size).filter(|row| stopped.is_empty() || still().all(|still| still != *row)) {
             bounds[row * *size] = UNBOUNDED;
             still().take(stopped.len()).for_each(|column| bounds[row * *size + column] = UNBOUNDED);
         }
     }
 
-    fn seat(&self, clock: Clock) -> Option<Seat> {
+    fn placement(&self, clock: Clock) -> Option<Placement> {
         match clock {
-            ZERO => Some(Seat::default()),
+            ZERO => Some(Placement::default()),
             _ => self
-                .seats
+                .placements
                 .get(usize::from(*self.positions.get(clock as usize)?))
                 .filter(|it| it.clock == clock)
                 .copied(),
         }
     }
 
-    fn index_seats(&mut self) {
-        let needed = self.seats.last().map_or(0, |last| last.clock as usize + 1);
+    fn index_placements(&mut self) {
+        let needed = self.placements.last().map_or(0, |last| last.clock as usize + 1);
         self.positions.resize(needed.max(self.positions.len()), 0);
-        (0..).zip(&self.seats).for_each(|(position, seat)| self.positions[seat.clock as usize] = position);
+        (0..)
+            .zip(&self.placements)
+            .for_each(|(position, placement)| self.positions[placement.clock as usize] = position);
     }
 
-    fn between(&self, plus: Seat, minus: Seat) -> Bound {
+    fn between(&self, plus: Placement, minus: Placement) -> Bound {
         shifted(self.bounds[plus.row * self.size + minus.row], plus.offset - minus.offset)
     }
 
-    /// If it is the same in every point.
-    fn distance(&self, plus: Seat, minus: Seat) -> Option<i32> {
+    /// Returns `plus - minus`, if that is the same in every point.
+    fn distance(&self, plus: Placement, minus: Placement) -> Option<i32> {
         let most = self.between(plus, minus);
         (sum(most, self.between(minus, plus)) == at_most(0)).then(|| value_of(most))
     }
 
+    /// Tightens one entry and restores the canonical form. Returns false if the zone becomes empty.
     fn tighten(&mut self, i: usize, j: usize, bound: Bound) -> bool {
         let size = self.size;
         if bound >= self.bounds[i * size + j] {

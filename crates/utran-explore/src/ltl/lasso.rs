@@ -1,6 +1,11 @@
-//! Looks for a fair cycle that keeps every promise, in one strongly connected component after the other. Fairness is
-//! handled as by Latvala and Heljanko: a component is tested as a whole, and split again only where a strongly fair
-//! class is enabled and never moves.
+//! The emptiness check for generalised Büchi acceptance with fairness: it looks for a reachable cycle that is fair and
+//! has a step of every acceptance set.
+//!
+//! The strongly connected components (SCCs) are tested one after another, as Tarjan's algorithm finds them. Fairness is
+//! handled as by Latvala and Heljanko, "Coping with strong fairness" (Fundamenta Informaticae, 2000): an SCC is tested
+//! as a whole, and split again only where a strongly fair class is enabled and never moves.
+//!
+//! States are compared for equality here, since subsumption would not preserve cycles.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -8,41 +13,48 @@ use std::ops::{ControlFlow, Range};
 
 use foldhash::{HashMap, HashSet};
 
-use super::components::Components;
-use crate::store::{Id, Numbering};
+use super::scc::Tarjan;
+use crate::store::{Id, Interner};
 use crate::{Cutoff, Expansion, Limits, Size, Step, System};
 
 const WORK_OF_ARC: u64 = 200;
 const WORK_BETWEEN_CHECKS: u64 = 5_000_000;
 
-/// Sets of classes, each of which must take infinitely many steps.
+/// Three sets of fairness classes, as bits. Each says when a class must take infinitely many steps.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Fairness {
-    /// If it is enabled all the time from some point on.
+    /// Such a class must do so if it is enabled all the time from some point on.
     pub weak: u64,
-    /// If it is enabled again and again.
+    /// Such a class must do so if it is enabled infinitely often.
     pub strong: u64,
+    /// Such a class must always do so.
     pub unconditional: u64,
 }
 
-/// As the numbers of steps. The first is that of the initial state.
+/// An infinite run, as a stem and a cycle of the numbers of steps. The stem begins with the number of an initial state.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Lasso {
     pub stem: Vec<u32>,
     pub cycle: Vec<u32>,
 }
 
+/// The result of a search for a run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
     Found(Lasso),
-    /// A watch has a reading at the end of this path.
-    Sighted(usize, Vec<u32>),
+    /// A monitor observes this value at the end of this path.
+    Observed {
+        monitor: usize,
+        value: i64,
+        path: Vec<u32>,
+    },
+    /// There is no such run.
     Exhausted,
-    Cut(Cutoff),
+    Cutoff(Cutoff),
 }
 
 impl Lasso {
-    /// Whether the run comes to a state that has no successor.
+    /// Returns whether the run comes to a state that has no successor.
     pub fn ends(&self) -> bool {
         self.cycle.contains(&Step::STAY)
     }
@@ -50,8 +62,8 @@ impl Lasso {
 
 struct Graph<S> {
     system: S,
-    numbering: Numbering,
-    /// The first is not a state, and leads to the initial ones.
+    interner: Interner,
+    /// The first vertex is no state, and leads to the initial ones.
     vertices: Vec<Vertex>,
     edges: Vec<(Step, Id)>,
     expansion: Expansion,
@@ -66,18 +78,26 @@ struct Vertex {
 
 const ROOT: Id = 0;
 
+/// Looks for a fair, accepting run of the system. It ends early at the first state in which a monitor observes
+/// anything.
 pub fn find_lasso(system: impl System, fairness: Fairness, limits: Limits) -> (Outcome, Size) {
-    let (numbering, edges, expansion, size) = Default::default();
-    let mut graph = Graph { system, numbering, vertices: vec![Vertex::default()], edges, expansion, size };
+    let mut graph = Graph {
+        system,
+        interner: Interner::default(),
+        vertices: vec![Vertex::default()],
+        edges: Vec::new(),
+        expansion: Expansion::default(),
+        size: Size::default(),
+    };
     let (ControlFlow::Break(outcome) | ControlFlow::Continue(outcome)) = graph.search(fairness, limits);
     (outcome, graph.size)
 }
 
 impl<S: System> Graph<S> {
     fn search(&mut self, fairness: Fairness, limits: Limits) -> ControlFlow<Outcome, Outcome> {
-        let mut components = Components::default();
-        components.start_from(ROOT);
-        while let Some(component) = components.next(|vertex, nth| {
+        let mut tarjan = Tarjan::default();
+        tarjan.start_from(ROOT);
+        while let Some(component) = tarjan.next(|vertex, nth| {
             if nth == 0 {
                 self.unfold(vertex, limits)?;
             }
@@ -94,31 +114,29 @@ impl<S: System> Graph<S> {
         self.expansion.clear();
         match vertex {
             ROOT => self.system.start(&mut self.expansion),
-            _ => self.system.expand(self.numbering.states.get(vertex as usize - 1), &mut self.expansion),
+            _ => self.system.expand(self.interner.states.get(vertex as usize - 1), &mut self.expansion),
         }
         if limits.is_interrupted() {
-            return ControlFlow::Break(Outcome::Cut(Cutoff::Stopped));
-        } else if let Some(&(watch, _)) = self.expansion.readings.first() {
-            return ControlFlow::Break(Outcome::Sighted(
-                watch,
-                numbers(&self.route(ROOT, |_| true, |_, end| end == vertex)),
-            ));
+            return ControlFlow::Break(Outcome::Cutoff(Cutoff::Stopped));
+        } else if let Some(&(monitor, value)) = self.expansion.readings.first() {
+            let path = numbers(&self.route(ROOT, |_| true, |_, end| end == vertex));
+            return ControlFlow::Break(Outcome::Observed { monitor, value, path });
         }
         let first = self.edges.len();
-        self.edges.extend(self.expansion.iter().map(|(step, state)| (step, self.numbering.number(state).0 + 1)));
-        self.vertices.resize(self.numbering.states.len() + 1, Vertex::default());
+        self.edges.extend(self.expansion.iter().map(|(step, state)| (step, self.interner.number(state).0 + 1)));
+        self.vertices.resize(self.interner.states.len() + 1, Vertex::default());
         self.vertices[vertex as usize] = Vertex { edges: first..self.edges.len(), enabled: self.expansion.enabled };
 
         let before = self.size;
         let work = before.work + self.expansion.work + WORK_OF_ARC * self.expansion.steps.len() as u64;
-        let states = self.numbering.states.len() as u64;
+        let states = self.interner.states.len() as u64;
         let waiting = before.waiting + (states - before.states) - u64::from(vertex != ROOT);
         self.size = Size { states, arcs: self.edges.len() as u64, waiting, work };
         // Tarjan's stacks take about as much as the vertices.
-        let bytes = self.numbering.bytes() + 2 * size_of_val(&*self.vertices) + size_of_val(&*self.edges);
+        let bytes = self.interner.bytes() + 2 * size_of_val(&*self.vertices) + size_of_val(&*self.edges);
         let is_time_to_check = before.work / WORK_BETWEEN_CHECKS < work / WORK_BETWEEN_CHECKS;
         let cutoff = is_time_to_check.then(|| limits.cutoff(self.size, bytes)).flatten();
-        cutoff.map_or(ControlFlow::Continue(()), |cutoff| ControlFlow::Break(Outcome::Cut(cutoff)))
+        cutoff.map_or(ControlFlow::Continue(()), |cutoff| ControlFlow::Break(Outcome::Cutoff(cutoff)))
     }
 
     fn edges_of(&self, vertex: Id) -> &[(Step, Id)] {
@@ -129,7 +147,8 @@ impl<S: System> Graph<S> {
         self.vertices[vertex as usize].enabled
     }
 
-    /// A strongly connected part in which a cycle through every edge is fair and keeps every promise.
+    /// Returns a strongly connected part of the SCC in which a cycle through every edge is fair and accepting, if there
+    /// is one.
     fn fair_part(&self, component: Vec<Id>, fairness: Fairness) -> Option<HashSet<Id>> {
         if matches!(component[..], [only] if self.edges_of(only).iter().all(|(_, end)| *end != only)) {
             return None;
@@ -162,18 +181,19 @@ impl<S: System> Graph<S> {
             let edge = self.edges_of(vertices[position as usize]).get(nth);
             ControlFlow::<Infallible, _>::Continue(edge.map(|(_, end)| *positions.get(end).unwrap_or(&position)))
         };
-        let mut components = Components::default();
+        let mut tarjan = Tarjan::default();
         let mut found = Vec::new();
         for root in 0..vertices.len() as Id {
-            components.start_from(root);
-            while let ControlFlow::Continue(Some(part)) = components.next(successor) {
+            tarjan.start_from(root);
+            while let ControlFlow::Continue(Some(part)) = tarjan.next(successor) {
                 found.push(part.into_iter().map(|position| vertices[position as usize]).collect());
             }
         }
         found
     }
 
-    /// Goes to the nearest step that does something for fairness or a promise, until nothing is left to do.
+    /// Builds a lasso through the part. It goes to the nearest step that serves an open fairness class or acceptance
+    /// set, until none is open.
     fn lasso(&self, part: &HashSet<Id>, fairness: Fairness) -> Lasso {
         let stem = self.route(ROOT, |_| true, |_, end| part.contains(&end));
         let entry = stem.last().map_or(ROOT, |(_, end)| *end);
@@ -195,9 +215,10 @@ impl<S: System> Graph<S> {
         Lasso { stem: numbers(&stem), cycle }
     }
 
-    /// A shortest one that ends with such an edge.
+    /// Returns a shortest path through allowed vertices whose last edge passes `is_last`.
     fn route(&self, from: Id, is_allowed: impl Fn(Id) -> bool, is_last: impl Fn(Step, Id) -> bool) -> Vec<(Step, Id)> {
-        let (mut came_from, mut queue) = (HashMap::<Id, (Step, Id)>::default(), VecDeque::from([from]));
+        let mut came_from = HashMap::<Id, (Step, Id)>::default();
+        let mut queue = VecDeque::from([from]);
         while let Some(mut at) = queue.pop_front() {
             for &(step, end) in self.edges_of(at).iter().filter(|(_, end)| is_allowed(*end)) {
                 if is_last(step, end) {

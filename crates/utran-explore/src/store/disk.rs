@@ -1,5 +1,5 @@
-//! Every state, in a file that any machine can open. It changes by transactions, so a killed search loses only what it
-//! found since the last of them.
+//! A store with subsumption that keeps every state in a file, which any machine can open. The file changes by
+//! transactions, so a killed search loses only what it has found since the last of them.
 
 use std::ops::Range;
 use std::panic::catch_unwind;
@@ -10,22 +10,22 @@ use redb::{Database, ReadableTable, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize};
 
 use super::{Id, Origin, Store, StoreError};
-use crate::system::covers;
+use crate::system::subsumes;
 use crate::{State, States};
 
 const FORMAT: u32 = 1;
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 
-/// One [`Header`], under the number of its format.
+/// This table has one [`Header`], under the number of its format.
 const HEADERS: TableDefinition<u32, &[u8]> = TableDefinition::new("header");
 const RECORDS: TableDefinition<Id, &[u8]> = TableDefinition::new("records");
-/// For each key, its states that have not been dropped.
+/// For each key, this table has the states that have not been dropped.
 const KEPT: TableDefinition<&[u8], &[u8]> = TableDefinition::new("kept");
 
 type Kept = Vec<(Id, Vec<i32>)>;
 
 pub struct OnDisk {
-    /// It has to end before the database does.
+    /// The transaction comes first, since it has to be dropped before the database is.
     transaction: Option<WriteTransaction>,
     database: Database,
     header: Header,
@@ -48,7 +48,7 @@ struct Record<'a> {
 }
 
 impl OnDisk {
-    /// Opens the file, or makes it. `subject` tells this search from all others, and `cache` is in bytes.
+    /// Opens the file, or makes it. `subject` tells this search from all others, and `cache` is a number of bytes.
     pub fn open(path: &Path, subject: &[u8], cache: usize) -> Result<Self, StoreError> {
         let checked = || {
             let mut database = Database::builder().set_cache_size(cache).create(path).map_err(failed)?;
@@ -84,10 +84,10 @@ impl Store for OnDisk {
         let mut table = transaction.open_table(KEPT).map_err(failed)?;
         for (State { key, bounds }, &origin) in states.iter().zip(origins) {
             let mut kept = kept_under(&table, key)?;
-            if kept.iter().any(|(_, known)| covers(known, bounds)) {
+            if kept.iter().any(|(_, known)| subsumes(known, bounds)) {
                 continue;
             }
-            header.dropped += kept.extract_if(.., |(_, known)| covers(bounds, known)).count() as u64;
+            header.dropped += kept.extract_if(.., |(_, known)| subsumes(bounds, known)).count() as u64;
             kept.push((header.end, bounds.into()));
             table.insert(key, &*encode(&kept)?).map_err(failed)?;
             let record = Record { origin, key, has_bounds: !bounds.is_empty() };

@@ -1,4 +1,4 @@
-//! Every state, in memory.
+//! A store with subsumption that keeps every state in memory.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -7,17 +7,17 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::{Id, Origin, Store, StoreError};
-use crate::system::covers;
+use crate::system::subsumes;
 use crate::{State, States};
 
-/// What an allocator spends on a block.
+/// An allocator spends about this many bytes on each block.
 const OVERHEAD: usize = 16;
 const WORK_OF_COMPARISON: u64 = 15;
 
 #[derive(Default)]
 pub struct InMemory {
-    keys: Numbering,
-    /// For each key, its latest state that has not been dropped.
+    keys: Interner,
+    /// For each key, this is the latest state that has not been dropped. It heads a list of all such states.
     latest: Vec<Option<Id>>,
     records: Vec<Record>,
     dropped: u64,
@@ -28,21 +28,21 @@ pub struct InMemory {
 struct Record {
     origin: Origin,
     key: Id,
-    /// With the same key.
+    /// The state before this one in the list of its key.
     earlier: Option<Id>,
-    /// None once it is dropped.
+    /// The bounds are freed once the state is subsumed.
     bounds: Option<Box<[i32]>>,
 }
 
-/// Gives equal states one number.
+/// Gives equal states the same number.
 #[derive(Default)]
-pub struct Numbering {
+pub struct Interner {
     pub states: States,
     table: HashTable<Id>,
 }
 
-impl Numbering {
-    /// With whether it is new.
+impl Interner {
+    /// Returns the number of the state, and whether it is new.
     pub fn number(&mut self, state: State) -> (Id, bool) {
         let states = &mut self.states;
         let hash = |state: State| FixedState::default().hash_one(state);
@@ -67,15 +67,16 @@ impl InMemory {
         self.latest.extend(is_new.then_some(None));
         let mut later = None;
         let mut next = self.latest[key as usize];
-        // No kept state covers another, so none has been dropped by the time that one turns out to cover the new one.
+        // No kept state subsumes another, so none has been dropped by the time that one turns out to subsume the new
+        // one.
         while let Some(id) = next {
             let record = &mut self.records[id as usize];
             let known = record.bounds.as_deref().unwrap_or_default();
             next = record.earlier;
             self.comparisons += 1;
-            if covers(known, bounds) {
+            if subsumes(known, bounds) {
                 return;
-            } else if !covers(bounds, known) {
+            } else if !subsumes(bounds, known) {
                 later = Some(id);
                 continue;
             }

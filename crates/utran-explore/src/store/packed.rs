@@ -1,4 +1,4 @@
-//! Every state in memory, at about a dozen bytes more than its key. It is for states without bounds.
+//! A store for states without bounds, which keeps each in memory at about a dozen bytes more than its key.
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
@@ -9,32 +9,33 @@ use foldhash::quality::FixedState;
 use super::{Id, Origin, Store, StoreError};
 use crate::{State, States};
 
-/// The records between two whose places are noted.
+/// The offset of one record in this many is noted as a landmark.
 const STRETCH: usize = 32;
-/// So many lookups wait for memory at the same time.
+/// This many lookups are prefetched together, so that they wait for memory at the same time.
 const GROUP: usize = 32;
 const BITS_OF_BUCKET: u32 = 40;
 
 #[derive(Default)]
 pub struct Packed {
-    /// For each state: the length of its key, the key, how much later its parent is than the last one, and its step.
+    /// For each state, this has the length of its key, the key, how much later its parent is than that of the state
+    /// before, and its step.
     records: Vec<u8>,
     landmarks: Vec<Cursor>,
     last_parent: Id,
     count: Id,
-    /// With linear probing.
+    /// A hash table of the records, with linear probing.
     buckets: Vec<Bucket>,
-    /// What the offsets leave of a bucket.
+    /// The number of bits of a bucket that the offsets leave for a part of the hash.
     tag_bits: u32,
 }
 
-/// One more than where a record starts, and some bits of its hash. All zeros if it is free.
+/// A bucket holds one more than the offset of a record, and some bits of its hash. A free bucket is all zeros.
 type Bucket = [u8; 5];
 
 #[derive(Clone, Copy)]
 struct Cursor {
     offset: usize,
-    /// Of the record before, plus one.
+    /// One more than the parent of the record before.
     parent: Id,
 }
 
@@ -47,7 +48,7 @@ impl Packed {
         hash & ((1 << self.tag_bits) - 1)
     }
 
-    /// Where the record of the key starts.
+    /// Returns the offset of the key's record, if it has one.
     #[inline]
     fn look_up(&self, key: &[u8], hash: u64) -> Option<usize> {
         let mut position = self.home(hash);
@@ -62,7 +63,8 @@ impl Packed {
         }
     }
 
-    /// It goes before the others, since a search mostly meets again what it has just found.
+    /// Puts a record into the table ahead of those that collide with it, since a search mostly meets again what it has
+    /// just found.
     fn enter(&mut self, offset: usize, hash: u64) {
         let [mut bucket @ .., _, _, _] = ((offset as u64 + 1) << self.tag_bits | self.tag(hash)).to_le_bytes();
         let mut position = self.home(hash);
@@ -76,7 +78,8 @@ impl Packed {
         if position + 1 == self.buckets.len() { 0 } else { position + 1 }
     }
 
-    /// Reads that depend on nothing overlap, and leave the buckets in the cache.
+    /// Prefetches the buckets of these hashes. Reads that depend on nothing overlap, and leave the buckets in the
+    /// cache.
     fn fetch(&self, hashes: impl Iterator<Item = u64>) {
         black_box(hashes.fold(0, |all, hash| all ^ self.buckets[self.home(hash)][0]));
     }
@@ -91,10 +94,10 @@ impl Packed {
         write_number(&mut self.records, parent.wrapping_sub(self.last_parent));
         write_number(&mut self.records, step);
         self.last_parent = parent;
-        self.count = self.count + 1;
+        self.count += 1;
     }
 
-    /// The records are all that it needs, so the old table goes first.
+    /// Makes a table of this size from the records. It needs nothing else, so the old table is freed first.
     fn rebuild(&mut self, size: usize) {
         self.buckets = Vec::new();
         self.buckets = vec![Bucket::default(); size];
@@ -192,7 +195,7 @@ fn hash(key: &[u8]) -> u64 {
     FixedState::default().hash_one(key)
 }
 
-/// Seven bits to a byte.
+/// Appends a number as LEB128, with seven bits to a byte.
 fn write_number(bytes: &mut Vec<u8>, mut number: u32) {
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);
@@ -207,9 +210,9 @@ fn read_number(bytes: &[u8], offset: &mut usize) -> u32 {
     let mut shift = 0;
     loop {
         let byte = bytes[*offset];
-        number = number | u32::from(byte & 0x7f) << shift;
-        shift = shift + 7;
-        *offset = *offset + 1;
+        number |= u32::from(byte & 0x7f) << shift;
+        shift += 7;
+        *offset += 1;
         if byte < 0x80 {
             return number;
         }

@@ -16,28 +16,29 @@ use crate::{Check, Error, Verdict};
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Exploration {
-    /// Each is the locations, the variables and a convex set of clock values that no other state includes.
+    /// The number of states. Each consists of the locations, the variables and a convex set of clock values that no
+    /// other state includes.
     pub states: u64,
-    /// The steps out of the states that were visited.
+    /// The number of steps out of the states that were visited.
     pub arcs: u64,
-    /// Whether there is one, unless the search could not tell.
+    /// Whether there is a deadlock. It is `None` if the search could not tell.
     pub deadlock: Option<bool>,
-    /// Whether these are all the states.
+    /// Whether the search has seen every state.
     #[serde(rename = "complete")]
     pub is_complete: bool,
-    /// What the search fell short by. Its wording may change.
+    /// Why the search fell short, if it did. The wording may change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
     /// A run to a deadlock of an UPPAAL model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
-    /// What there is to say about the states that were stored.
+    /// The warnings about the states that were stored.
     #[serde(skip)]
     pub warnings: Vec<crate::Diagnostic>,
 }
 
 impl Exploration {
-    /// The survey is that of one goal, the deadlock.
+    /// Makes an exploration from the result of a search whose only goal is a deadlock.
     #[doc(hidden)]
     pub fn of(SearchResult { findings, size, is_complete, .. }: &SearchResult, check: &mut Check) -> Self {
         let (deadlock, remark) = match findings.first() {
@@ -64,25 +65,25 @@ impl Model {
     /// Counts the states, and looks for one in which no step is possible, now or after any delay.
     pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
         let inquiry = self.inquire(&Queries::new().text("E<> deadlock"), None)?;
-        let Some((asked, goal)) = inquiry.claims().find_map(|(asked, claim)| Some((asked, gauge(claim)?))) else {
+        let Some((asked, goal)) = inquiry.claims().find_map(|(asked, claim)| Some((asked, goal_of(claim)?))) else {
             return Err(Error::plain(Code::Model, "the model gives `deadlock` another meaning", "rename that"));
         };
         let model = inquiry.searchable(&[]).map_err(|error| Error::new(vec![error], &inquiry.sources))?;
-        let mut survey = check.searching(u64::MAX, |effort| {
+        let mut result = check.searching(u64::MAX, |effort| {
             // The count is to be of the states that the model has.
             let reductions = Reductions { slicing: false, fusion: false, ..Reductions::default() };
             Prover::new(&model, effort).with_reductions(reductions).explore(goal)
         })?;
-        let finding = survey.failure.take().unwrap_or_else(|| survey.findings[0].clone());
+        let finding = result.failure.take().unwrap_or_else(|| result.findings[0].clone());
         match inquiry.error(asked, &finding) {
             Some(error) => Err(Error::new(vec![error], &inquiry.sources)),
-            None => Ok(Exploration { trace: inquiry.trace(&finding), ..Exploration::of(&survey, &mut check) }),
+            None => Ok(Exploration { trace: inquiry.trace(&finding), ..Exploration::of(&result, &mut check) }),
         }
     }
 }
 
 impl Inquiry {
-    /// An answer to each claim.
+    /// Returns an answer to each claim.
     pub(super) fn prove(&self, check: &mut Check) -> Result<Vec<Answer>, Error> {
         if self.claims().next().is_none() {
             return Ok(Vec::new());
@@ -95,7 +96,7 @@ impl Inquiry {
         check.searching(u64::MAX, |effort| {
             let mut prover = Prover::new(&model, effort);
             let SearchResult { findings, size, .. } =
-                prover.search_states(&Vec::from_iter(possible().filter_map(gauge)), None)?;
+                prover.search_states(&Vec::from_iter(possible().filter_map(goal_of)), None)?;
             let mut findings = findings.into_iter();
             let answers = self.claims().zip(&refusals).map(|((asked, claim), refusal)| {
                 let (finding, size) = match (claim, refusal) {
@@ -115,7 +116,7 @@ impl Inquiry {
         })
     }
 
-    /// The model as a search for these terms takes it, without what is `meta` or `hybrid` and bears on nothing.
+    /// Returns the model for a search for these terms, without the `meta` and `hybrid` variables that affect nothing.
     fn searchable(&self, asked: &[&Term]) -> Result<Cow<'_, utran_automata::Model>, Diagnostic> {
         let model = self.document.model();
         let auxiliary = self.document.auxiliary();
@@ -146,7 +147,10 @@ impl Inquiry {
         }
         let form = if matches!(claim, Claim::Extremes { .. }) { Form::Extreme } else { Form::Claim };
         let base = Answer { form: Some(form), is_complete: true, ..base };
-        let wants_one = matches!(claim, Claim::Reachable(_) | Claim::SomeRun(..));
+        let wants_one = match claim {
+            Claim::Reachable(_) | Claim::SomeRun(..) => true,
+            Claim::Unreachable(_) | Claim::NoRun(..) | Claim::Extremes { .. } => false,
+        };
         let open = |remark: String| Answer {
             verdict: Some(Verdict::Undecided),
             is_complete: false,
@@ -157,7 +161,7 @@ impl Inquiry {
         match *finding {
             Finding::Open(ref doubt) => open(doubt.describe(size)),
             Finding::Unsupported(ref refusal) => open(format!("in a proof, {refusal}")),
-            Finding::Extreme(Extreme::Endless) => without_value("it has no bound"),
+            Finding::Extreme(Extreme::Unbounded) => without_value("it has no bound"),
             Finding::Extreme(Extreme::Value { value, is_exact: false, .. }) => {
                 open(format!("no run gets beyond {value}, but with clocks that stop it may be that none gets that far"))
             }
@@ -175,7 +179,8 @@ impl Inquiry {
         }
     }
 
-    /// A stored query may be meant for another tool, so it is no error if it is beyond this one.
+    /// Returns the error that a finding amounts to, if any. A stored query may be meant for another tool, so it is no
+    /// error if it is beyond this one.
     fn error(&self, asked: &Asked, finding: &Finding) -> Option<Diagnostic> {
         match finding {
             Finding::Failed(failure, run) => {
@@ -190,7 +195,9 @@ impl Inquiry {
                     "write it another way, or ask with `Pr`",
                 ))
             }
-            _ => None,
+            Finding::Found(_) | Finding::Absent | Finding::Extreme(_) | Finding::Open(_) | Finding::Unsupported(_) => {
+                None
+            }
         }
     }
 
@@ -202,8 +209,8 @@ impl Inquiry {
     }
 }
 
-/// Unless it is about whole runs.
-fn gauge(claim: &Claim) -> Option<Goal> {
+/// Returns the goal of a claim, unless the claim is about whole runs.
+fn goal_of(claim: &Claim) -> Option<Goal> {
     match claim {
         Claim::Reachable(goal) | Claim::Unreachable(goal) => Some(Goal::state(goal.clone())),
         Claim::Extremes { premise, values } => values.first().map(|value| Goal {

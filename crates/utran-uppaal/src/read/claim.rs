@@ -9,13 +9,13 @@ use super::text::Text;
 use super::written::one_line;
 use super::{Parsed, mitl};
 
-struct Reading<'a, 'b> {
+struct ClaimParser<'a, 'b> {
     text: &'a Text,
     parser: &'a mut Parser<'b>,
     resolver: &'a mut Resolver,
 }
 
-/// Whether a query with these tokens is one.
+/// Returns whether a query with these tokens is a claim, which a search answers.
 pub fn is_claim(tokens: &[&str]) -> bool {
     // These letters also stand in the ids of properties, such as `deadline/R` and `deadline/Zum Räumen`.
     let is_operator = |three: &[&str]| {
@@ -34,10 +34,10 @@ pub fn is_claim(tokens: &[&str]) -> bool {
 
 pub fn claim(text: &Text, resolver: &mut Resolver) -> Parsed<Claim> {
     let leads_to = Parser::tokens(text.as_str()).any(|bytes| &text.as_str()[bytes] == "-->");
-    text.parse(|parser| Reading { text, parser, resolver }.claim(leads_to))
+    text.parse(|parser| ClaimParser { text, parser, resolver }.claim(leads_to))
 }
 
-impl Reading<'_, '_> {
+impl ClaimParser<'_, '_> {
     fn claim(&mut self, leads_to: bool) -> Parsed<Claim> {
         Ok(if self.parser.eat_all(&["E", "<", ">"]) {
             Claim::Reachable(self.truth()?)
@@ -59,14 +59,15 @@ impl Reading<'_, '_> {
         })
     }
 
-    /// `sup{premise}: a, b`
+    /// Parses `sup{premise}: a, b`, and the same with `inf` or `bounds`.
     fn extremes(&mut self, word: &str) -> Parsed<Claim> {
         self.parser.eat(word);
         let mut premise = Term::Int(1);
         let mut written = String::new();
         if self.parser.eat("{") {
             let expr = self.parser.spanned(Parser::expression)?;
-            (premise, written) = (self.resolver.truth(&expr)?, format!("{{{}}}", one_line(self.text.part(expr.span))));
+            premise = self.resolver.truth(&expr)?;
+            written = format!("{{{}}}", one_line(self.text.part(expr.span)));
             self.parser.expect("}")?;
         }
         self.parser.expect(":")?;
@@ -85,7 +86,7 @@ impl Reading<'_, '_> {
         Ok(Claim::Extremes { premise, values })
     }
 
-    /// `with weak fairness for P, Q with strong fairness for R`
+    /// Parses clauses such as `with weak fairness for P, Q with strong fairness for R`.
     fn runs(&mut self, lets_time_pass: bool) -> Parsed<RunSet> {
         let mut runs = RunSet { lets_time_pass, ..RunSet::default() };
         while self.parser.eat("with") {

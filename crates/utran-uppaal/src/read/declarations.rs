@@ -1,4 +1,4 @@
-//! The global, local and system declarations.
+//! Parses the global, local and system declarations.
 
 use utran_automata::{Declaration, Expr, Instance, Item, Member, Parser};
 use utran_source::{Code, Diagnostic, SourceId, Spanned};
@@ -27,7 +27,7 @@ pub fn predefined(source: SourceId) -> Parsed<Vec<Declaration>> {
     local(&mut Parser::new(source, PREDEFINED))
 }
 
-/// Those of a template.
+/// Parses the declarations of a template.
 pub fn local(parser: &mut Parser) -> Parsed<Vec<Declaration>> {
     let mut all = Vec::new();
     while !parser.at_end() {
@@ -36,7 +36,7 @@ pub fn local(parser: &mut Parser) -> Parsed<Vec<Declaration>> {
     Ok(all)
 }
 
-/// Up to the end, or to the `system` line.
+/// Parses items up to the end of the text, or up to the `system` line.
 pub fn items(parser: &mut Parser) -> Parsed<Vec<Item>> {
     let mut items = Vec::new();
     while !parser.at_end() && parser.peek() != "system" {
@@ -107,7 +107,7 @@ fn priorities(parser: &mut Parser) -> Parsed<Vec<Vec<Option<Expr>>>> {
     levels(parser, |parser| if parser.eat("default") { Ok(None) } else { parser.place().map(Some) })
 }
 
-/// `a, b < c;`
+/// Parses a list of priorities, such as `a, b < c;`.
 fn levels<T>(parser: &mut Parser, element: impl Fn(&mut Parser) -> Parsed<T>) -> Parsed<Vec<Vec<T>>> {
     let mut levels = vec![parser.separated(|parser| element(parser))?];
     while parser.eat("<") {

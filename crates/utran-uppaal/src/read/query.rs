@@ -16,13 +16,14 @@ const MAX_NUMBER: f64 = 1e15;
 /// A run of this length still has thousands of instants in each unit of time.
 const MAX_TIME: f64 = 1e12;
 
+/// A hint that lists the usual forms of a query.
 pub const FORMS: &str = "ask `A[] p`, `E<> p`, `p --> q`, `Pr[<=T](<> p)`, `E[<=T; N](max: e)` or the like";
 
-struct Reading<'a, 'b> {
+struct QueryParser<'a, 'b> {
     text: &'a Text,
     parser: &'a mut Parser<'b>,
     resolver: &'a mut Resolver,
-    /// The most that any part asks for.
+    /// The greatest number of runs that any part of the query asks for.
     runs: Option<u64>,
 }
 
@@ -34,13 +35,14 @@ pub fn query(text: &Text, resolver: &mut Resolver) -> Parsed<Query> {
         return claim::claim(text, resolver).map(Query::Exhaustive);
     }
     text.parse(|parser| {
-        let mut reading = Reading { text, parser, resolver, runs: None };
-        let (observables, aim) = reading.query()?;
-        Ok(Query::Statistical(Question { observables, aim, runs: reading.runs }))
+        let mut query_parser = QueryParser { text, parser, resolver, runs: None };
+        let (observables, aim) = query_parser.query()?;
+        Ok(Query::Statistical(Question { observables, aim, runs: query_parser.runs }))
     })
 }
 
-/// What it is, if it is a query of UPPAAL's that is not answered.
+/// Returns the beginning of a message that names the kind of the query, if UPPAAL has that kind and utran does not
+/// answer it.
 fn other_kind(tokens: &[&str]) -> Option<String> {
     match tokens {
         _ if tokens.windows(2).any(|pair| pair == ["control", ":"]) => Some("synthesis with `control` is".into()),
@@ -60,7 +62,7 @@ fn other_kind(tokens: &[&str]) -> Option<String> {
     }
 }
 
-impl Reading<'_, '_> {
+impl QueryParser<'_, '_> {
     fn query(&mut self) -> Parsed<(Vec<Observable>, Aim)> {
         if self.parser.peek() == "Pr" {
             self.probability()
@@ -95,7 +97,7 @@ impl Reading<'_, '_> {
         }
     }
 
-    /// `Pr…`
+    /// Parses `Pr…`, up to any comparison.
     fn event(&mut self) -> Parsed<Observable> {
         self.parser.expect("Pr")?;
         if self.parser.peek() != "[" || self.parser.ahead(1) == "]" {
@@ -124,7 +126,7 @@ impl Reading<'_, '_> {
         Ok(Observable::Mitl(mitl::resolve(&value, span, self.resolver)?))
     }
 
-    /// `[…](max: e)`
+    /// Parses `[…](max: e)` or `[…](min: e)`.
     fn extreme(&mut self) -> Parsed<Observable> {
         let bound = self.bound()?;
         self.parser.expect("(")?;
@@ -140,7 +142,7 @@ impl Reading<'_, '_> {
         Ok(extreme(bound, self.resolver.quantity(&value)?))
     }
 
-    /// `[…] {a, b} : most : filter`, where old versions put the number of runs first.
+    /// Parses `[…] {a, b} : most : filter`. Old versions of UPPAAL put the number of runs first.
     fn simulation(&mut self) -> Parsed<(Vec<Observable>, Aim)> {
         if self.parser.peek() != "[" {
             let span = self.parser.span();
@@ -170,7 +172,7 @@ impl Reading<'_, '_> {
         Ok((vec![Observable::Trajectory { bound, series, filter }], Aim::Show { most }))
     }
 
-    /// `[<=T]`, `[cost<=C]` or `[#<=N]`, each with an optional `; runs`.
+    /// Parses `[<=T]`, `[cost<=C]` or `[#<=N]`, each with an optional `; runs`.
     fn bound(&mut self) -> Parsed<Bound> {
         self.parser.expect("[")?;
         let bound = if self.parser.eat("<=") {

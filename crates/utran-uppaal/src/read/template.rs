@@ -1,4 +1,4 @@
-//! A template, with its locations and edges.
+//! Reads a template, with its locations and edges.
 
 use foldhash::HashMap;
 use utran_automata::{Automaton, Edge, Expr, Label, Location, LocationKind, Name, Operator, Parser, Template};
@@ -35,7 +35,7 @@ fn name(text: &Text) -> Parsed<Name> {
     text.parse(|parser| parser.name())
 }
 
-/// The locations and branchpoints, with the initial one first.
+/// Returns the locations and branchpoints, with the initial one first.
 fn nodes(template: &Element) -> Parsed<Vec<&Element>> {
     let mut nodes: Vec<_> = template.children("location").chain(template.children("branchpoint")).collect();
     // UPPAAL saves a template that has not been drawn yet, and it matters only if it is used.
@@ -75,7 +75,7 @@ fn location(element: &Element) -> Parsed<Location> {
         _ if is("urgent") => LocationKind::Urgent,
         _ => LocationKind::Normal,
     };
-    // As UPPAAL names it.
+    // UPPAAL names an unnamed location after its id.
     let unnamed = || Ok(format!("_{}", element.get("id").map_or("", Name::as_str)).into());
     let name = element.text_of("name").map_or_else(unnamed, name)?;
     let mut labels = Labels::of(element, &["invariant", "exponentialrate"])?;
@@ -90,7 +90,7 @@ fn location(element: &Element) -> Parsed<Location> {
     })
 }
 
-/// `r` or `r : q`
+/// Parses a rate, which is `r` or the ratio `r : q`.
 fn rate(parser: &mut Parser) -> Parsed<Expr> {
     let rate = parser.expression()?;
     if !parser.eat(":") {
@@ -128,7 +128,7 @@ struct Labels<'a> {
 }
 
 impl<'a> Labels<'a> {
-    /// To pass over a label of an unknown kind would be to check another model.
+    /// Refuses a label that is not of one of these kinds, since to skip it would be to check another model.
     fn of(element: &'a Element, kinds: &[&str]) -> Parsed<Self> {
         for label in element.children("label").filter(|label| !label.text.is_blank()) {
             let kind = label.get("kind").map_or("", Name::as_str);

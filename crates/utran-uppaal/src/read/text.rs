@@ -11,18 +11,19 @@ use utran_source::{Code, Diagnostic, SourceId, Sources, Span, decode, is_garbled
 
 use super::Parsed;
 
-/// Of a model or a file of queries.
+/// A model or a file of queries may have at most this many bytes.
 pub const MAX_BYTES: usize = 256 << 20;
 
 /// What an element holds, with its entities replaced.
 #[derive(Debug, Clone)]
 pub struct Text {
     string: String,
-    /// Where each piece starts here, and where it stands in the file. The first is empty.
+    /// For each piece, this has where it starts in `string` and where it stands in the file. The first piece is empty.
     pieces: Vec<(usize, Span)>,
 }
 
-/// Adds a model. Only comments can hold more than ASCII, so bytes that are not in the declared encoding do no harm.
+/// Decodes a model and adds it to the sources. Only comments can hold more than ASCII, so bytes that are not in the
+/// declared encoding do no harm.
 pub fn add(sources: &mut Sources, name: &str, bytes: &[u8]) -> Parsed<SourceId> {
     ensure_fits(name, bytes)?;
     let detected = detect_encoding(bytes).map(|detected| detected.encoding());
@@ -54,7 +55,7 @@ impl Text {
         Self { string: String::new(), pieces: vec![(0, at)] }
     }
 
-    /// Some bytes of a source, as they stand there.
+    /// Returns some bytes of a source, as they stand there.
     pub fn verbatim(sources: &Sources, span: Span) -> Self {
         let mut text = Self::empty(span);
         text.push(&sources.text(span.source())[span.bytes()], span);
@@ -70,12 +71,12 @@ impl Text {
         &self.string
     }
 
-    /// Whether it has nothing but spaces and comments.
+    /// Returns whether the text has nothing but spaces and comments.
     pub fn is_blank(&self) -> bool {
         Parser::tokens(&self.string).next().is_none()
     }
 
-    /// From its first token to its last.
+    /// Returns the bytes from the first token to the last.
     pub fn extent(&self) -> Range<usize> {
         Parser::tokens(&self.string).reduce(|all, next| all.start..next.end).unwrap_or_default()
     }
@@ -84,14 +85,14 @@ impl Text {
         self.locate(self.extent())
     }
 
-    /// The part of it that was read from `span`.
+    /// Returns the part of the text that was read from `span`.
     pub fn part(&self, span: Span) -> &str {
         let is_inside = |bytes: &Range<usize>| span.bytes().contains(&self.locate(bytes.clone()).bytes().start);
         let inside = Parser::tokens(&self.string).filter(is_inside).reduce(|all, next| all.start..next.end);
         &self.string[inside.unwrap_or_default()]
     }
 
-    /// `parse` must read all of it.
+    /// Runs a parser on the text, and fails unless that reads all of it.
     pub fn parse<T>(&self, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
         if let Some(garbled) = Parser::tokens(&self.string).find(|token| is_garbled(&self.string[token.clone()])) {
             return Err(Diagnostic::garbled(self.locate(garbled)));

@@ -9,7 +9,7 @@ use utran_automata::Parser;
 
 use super::written::{is_heading, one_line};
 
-/// These stand between two operands.
+/// These tokens stand between two operands.
 #[rustfmt::skip]
 const INFIXES: [&str; 31] = [
     "and", "or", "xor", "imply", "under", "&&", "||", "-->", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "**", "/",
@@ -17,7 +17,7 @@ const INFIXES: [&str; 31] = [
 ];
 const QUERY_STARTS: [&str; 7] = ["A[", "A<", "E[", "E<", "Pr[", "Pr(", "simulate"];
 
-/// Whether the line is more of the query above it. Both are given by their bytes in the file.
+/// Returns whether the line is more of the query above it. Both are given by their bytes in the file.
 pub fn continues(file: &str, above: &Range<usize>, line: &Range<usize>) -> bool {
     let query = one_line(&file[above.clone()]);
     let text = one_line(&file[line.clone()]);
@@ -46,7 +46,7 @@ fn ends_midway(text: &str) -> bool {
     INFIXES.contains(&last) || matches!(last, "not" | "!") || has_open_bracket || is_quantifier
 }
 
-/// Whether it is drawn like `== Safety ==`, `--- Safety` or `## Safety`, which no part of a query is.
+/// Returns whether the text is drawn like `== Safety ==`, `--- Safety` or `## Safety`, which no part of a query is.
 fn is_rule(text: &str) -> bool {
     let Some(mark) = text.chars().next().filter(|first| "=-*#_~+/".contains(*first)) else { return false };
     let length = text.len() - text.trim_start_matches(mark).len();

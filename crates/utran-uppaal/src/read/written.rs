@@ -14,10 +14,10 @@ use super::xml::Element;
 #[derive(Debug, Clone)]
 pub struct WrittenQuery {
     formula: Text,
-    /// Whether it may be a heading, as it may in a list of queries.
+    /// Whether the query comes from a list of queries, where it may be a heading.
     is_listed: bool,
     pub comment: String,
-    /// Those that were saved with it, over those of its model.
+    /// The options that were saved with the query, which override those of its model.
     pub options: Options,
 }
 
@@ -26,12 +26,12 @@ pub struct WrittenQuery {
 pub struct Options(BTreeMap<String, String>);
 
 impl Options {
-    /// The value of `--name`, if that is a positive number.
+    /// Returns the value of `--name`, if that is a positive number.
     pub fn number(&self, name: &str) -> Option<f64> {
         self.0.get(name)?.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0)
     }
 
-    /// The longest step by which differential equations are integrated, if one was saved.
+    /// Returns the longest step by which differential equations are integrated, if one was saved.
     pub fn discretisation(&self) -> Option<f64> {
         self.number("discretization")
     }
@@ -44,14 +44,15 @@ impl Options {
 }
 
 impl WrittenQuery {
-    /// One that stands alone, as on a command line. It is added to `sources` under `name`.
+    /// Makes a query that stands alone, as on a command line. Its text is added to `sources` under `name`.
     pub fn given(sources: &mut Sources, name: &str, formula: &str) -> Self {
         let source = sources.add(name, formula);
         let formula = Text::verbatim(sources, Span::new(source, 0..sources.text(source).len()));
         Self { formula, is_listed: false, comment: String::new(), options: Options::default() }
     }
 
-    /// Those of a `.q` file: each starts a line, and comes with the last comment before it. The file is added to `sources`.
+    /// Reads the queries of a `.q` file, and adds the file to `sources`. Each query starts a line, and comes with the
+    /// last comment before it.
     pub fn read_file(sources: &mut Sources, name: &str, bytes: &[u8]) -> Result<Vec<Self>, Diagnostic> {
         let source = text::add_plain(sources, name, bytes)?;
         let file = sources.text(source);
@@ -88,7 +89,7 @@ impl WrittenQuery {
         Self { options: options.clone(), ..self }
     }
 
-    /// On one line, and without its comments.
+    /// Returns the formula on one line, without its comments.
     pub fn text(&self) -> String {
         one_line(self.formula.as_str())
     }
@@ -97,12 +98,12 @@ impl WrittenQuery {
         self.formula.span()
     }
 
-    /// False if it is empty, a comment or a heading.
+    /// Returns false if the query is empty, a comment or a heading.
     pub fn asks_something(&self) -> bool {
         !(self.formula.is_blank() || self.is_listed && is_heading(&self.text()))
     }
 
-    /// Whether it is about all that can happen, and not about chances.
+    /// Returns whether the query is about all that can happen, and not about probabilities.
     pub fn is_claim(&self) -> bool {
         let text = self.formula.as_str();
         super::claim::is_claim(&Vec::from_iter(Parser::tokens(text).map(|bytes| &text[bytes])))
@@ -128,7 +129,7 @@ fn tidy(comment: &str) -> String {
     comment.trim().lines().collect::<Vec<_>>().join("\n")
 }
 
-/// If a query ends in these spaces and comments: the last comment after that, which may be empty.
+/// If a query ends within these spaces and comments, this returns the last comment after its end, which may be empty.
 fn read_gap(mut gap: &str, is_at_start: bool) -> Option<&str> {
     let mut comment = is_at_start.then_some("");
     while let Some(next) = gap.chars().next() {
@@ -151,7 +152,8 @@ fn read_gap(mut gap: &str, is_at_start: bool) -> Option<&str> {
     comment
 }
 
-/// People divide a list of queries by a line like `== Safety ==`, or by plain words.
+/// Returns whether the text is a heading. People divide a list of queries by a line like `== Safety ==`, or by plain
+/// words.
 pub fn is_heading(text: &str) -> bool {
     let is_ruled = text.len() >= 2 && text.bytes().take(2).all(|byte| b"=-*#_~+/".contains(&byte));
     let is_prose = !text.contains(['[', '{', '<', '>', '=', '&', '|']) && !has_member(text);
@@ -161,7 +163,7 @@ pub fn is_heading(text: &str) -> bool {
     is_ruled || is_prose && !keywords.contains(&first_word)
 }
 
-/// As `P.done` has, and the end of a sentence has not.
+/// Returns whether a letter follows a dot, as in `P.done` and unlike at the end of a sentence.
 fn has_member(text: &str) -> bool {
     text.split('.').skip(1).any(|after| after.starts_with(char::is_alphabetic))
 }

@@ -11,13 +11,14 @@ use utran_source::{Code, Diagnostic, SourceId, Span};
 use super::Parsed;
 use super::text::Text;
 
-/// That of a label or a formula. Below it lie only saved results, which can be most of a file.
+/// Elements are kept down to the depth of a label or a formula. Below it lie only saved results, which can be most of a
+/// file.
 const DEPTH: usize = 4;
 const MAX_ELEMENTS: usize = 5_000_000;
 
 pub struct Element {
     pub tag: Name,
-    /// Of its start tag.
+    /// The span of the start tag.
     pub span: Span,
     attributes: Vec<(Name, Name)>,
     pub text: Text,
@@ -33,7 +34,7 @@ impl Element {
         self.children.iter().filter(move |child| child.tag == tag)
     }
 
-    /// The text of the first such child, unless that is blank.
+    /// Returns the text of the first child with this tag that is not blank.
     pub fn text_of<'a>(&'a self, tag: &'a str) -> Option<&'a Text> {
         self.children(tag).map(|child| &child.text).find(|text| !text.is_blank())
     }
@@ -42,13 +43,13 @@ impl Element {
 #[derive(Default)]
 struct Tree {
     open: Vec<Element>,
-    /// How deep it is inside what is passed over.
+    /// How deep the reader is inside an element that is skipped.
     skipped: usize,
     count: usize,
     root: Option<Element>,
 }
 
-/// The root, which is `<nta>`.
+/// Parses a file, and returns its root, which must be `<nta>`.
 pub fn parse(source: SourceId, file: &str) -> Parsed<Element> {
     let mut reader = Reader::from_str(file);
     let mut tree = Tree::default();

@@ -1,6 +1,8 @@
-//! Packs the discrete part of a state into as few bits as its ranges allow. A variable that nothing can see takes none.
+//! Packs a discrete state into as few bits as the ranges of its values allow. A variable outside the cone of influence
+//! takes none.
 //!
-//! Most of a large state is as it was at the start, so that is packed as zeros, and words of zeros are cut short.
+//! Most of a large state is as it was at the start, so an initial value is packed as zeros, and zero bytes are left
+//! out.
 
 use utran_automata::model::{Place, Statement, Storage, Term};
 use utran_automata::{Fingerprint, Fingerprinted, Interval, Model};
@@ -8,15 +10,15 @@ use utran_automata::{Fingerprint, Fingerprinted, Interval, Model};
 use super::{Access, Ranges};
 
 pub struct Layout {
-    /// Of the machine's `places` and of its `memory`.
-    places: Vec<Word>,
+    /// The words for the interpreter's `control`. Those for its `memory` follow.
+    control: Vec<Word>,
     variables: Vec<Word>,
 }
 
 /// The fields that share 64 bits.
 type Word = Vec<Field>;
 
-/// It holds how far a value is from the initial one, in a range that wraps around.
+/// The bits of one value. They hold its distance from the initial value, in a range that wraps around.
 struct Field {
     index: u32,
     shift: u32,
@@ -26,9 +28,11 @@ struct Field {
 }
 
 impl Layout {
-    /// `places` gives how many values each of those words has. `seen` is what the questions read, unless they see all.
-    pub fn new(model: &Model, ranges: &Ranges, places: impl Iterator<Item = usize>, seen: Option<&Access>) -> Self {
-        let is_seen = seen.map_or_else(|| vec![true; model.variables.len()], |seen| Sight::new(model, seen).variables);
+    /// `control` gives the number of values of each control word. `seen` is what the questions read, and without it
+    /// every variable is kept.
+    pub fn new(model: &Model, ranges: &Ranges, control: impl Iterator<Item = usize>, seen: Option<&Access>) -> Self {
+        let is_seen =
+            seen.map_or_else(|| vec![true; model.variables.len()], |seen| ConeOfInfluence::new(model, seen).variables);
         let kept = model.variables.iter().enumerate().filter(|(number, variable)| {
             is_seen[*number] && matches!(variable.storage, Storage::Global | Storage::Local(_))
         });
@@ -36,37 +40,39 @@ impl Layout {
         let variables = slots
             .filter(|(_, slot)| model.clocks.binary_search(slot).is_err())
             .map(|(variable, slot)| (slot, ranges.of_slot(variable, slot), model.memory[slot as usize]));
-        let places = (0..).zip(places).map(|(index, count)| (index, Interval { low: 0, high: count as i64 - 1 }, 0));
-        Self { places: words(places), variables: words(variables) }
+        let control = (0..).zip(control).map(|(index, count)| (index, Interval { low: 0, high: count as i64 - 1 }, 0));
+        Self { control: words(control), variables: words(variables) }
     }
 
-    /// At most.
+    /// Returns the most bytes that a packed state takes.
     pub fn bytes(&self) -> usize {
-        (1 + size_of::<u64>()) * (self.places.len() + self.variables.len())
+        (1 + size_of::<u64>()) * (self.control.len() + self.variables.len())
     }
 
     pub fn fields(&self) -> usize {
-        self.places.iter().chain(&self.variables).map(Vec::len).sum()
+        self.control.iter().chain(&self.variables).map(Vec::len).sum()
     }
 
-    pub fn pack(&self, places: &[u32], memory: &[i64]) -> Box<[u8]> {
+    pub fn pack(&self, control: &[u32], memory: &[i64]) -> Box<[u8]> {
         let mut bytes = Vec::with_capacity(self.bytes());
-        self.places.iter().for_each(|word| put_word(packed(word, |index| places[index].into()), &mut bytes));
+        self.control.iter().for_each(|word| put_word(packed(word, |index| control[index].into()), &mut bytes));
         self.variables.iter().for_each(|word| put_word(packed(word, |index| memory[index]), &mut bytes));
         bytes[..].into()
     }
 
-    pub fn unpack(&self, bytes: &[u8], places: &mut [u32], memory: &mut [i64]) {
+    pub fn unpack(&self, bytes: &[u8], control: &mut [u32], memory: &mut [i64]) {
         let mut bytes = bytes.iter().copied();
-        self.places.iter().for_each(|word| unpack(word, take_word(&mut bytes), |index, it| places[index] = it as u32));
+        self.control
+            .iter()
+            .for_each(|word| unpack(word, take_word(&mut bytes), |index, it| control[index] = it as u32));
         self.variables.iter().for_each(|word| unpack(word, take_word(&mut bytes), |index, it| memory[index] = it));
     }
 }
 
 impl Fingerprinted for Layout {
     fn feed(&self, hash: &mut Fingerprint) {
-        let Self { places, variables } = self;
-        hash.with(places).with(variables);
+        let Self { control, variables } = self;
+        hash.with(control).with(variables);
     }
 }
 
@@ -77,7 +83,7 @@ impl Fingerprinted for Field {
     }
 }
 
-/// Each is an index, its values and the first of them.
+/// Packs fields into words. Each field is given as its index, its range and its initial value.
 fn words(fields: impl Iterator<Item = (u32, Interval, i64)>) -> Vec<Word> {
     let mut words = Vec::<Word>::new();
     let mut filled = u64::BITS;
@@ -104,7 +110,7 @@ fn unpack(word: &Word, bits: u64, mut set: impl FnMut(usize, i64)) {
     }
 }
 
-/// A byte that says which of its bytes are not 0, and those.
+/// Appends a byte that says which bytes of the word are not 0, and then those bytes.
 fn put_word(word: u64, bytes: &mut Vec<u8>) {
     let parts = word.to_le_bytes();
     bytes.push((0..).zip(parts).map(|(nth, part)| u8::from(part != 0) << nth).sum());
@@ -116,37 +122,37 @@ fn take_word(bytes: &mut impl Iterator<Item = u8>) -> u64 {
     (0..8).filter(|nth| present >> nth & 1 == 1).zip(bytes).map(|(nth, part)| u64::from(part) << (8 * nth)).sum()
 }
 
-/// The variables that can affect a step, a question, or whether there is a fault.
-struct Sight {
+/// The cone of influence: the variables that can affect a step, a question, or whether there is a fault.
+struct ConeOfInfluence {
     variables: Vec<bool>,
     has_grown: bool,
 }
 
-impl Sight {
+impl ConeOfInfluence {
     fn new(model: &Model, seen: &Access) -> Self {
-        let mut sight = Self { variables: vec![false; model.variables.len()], has_grown: true };
+        let mut cone = Self { variables: vec![false; model.variables.len()], has_grown: true };
         for slots in Access::slots(&seen.reads) {
-            sight.variables[model.variables.partition_point(|variable| variable.slots.end <= slots.start)] = true;
+            cone.variables[model.variables.partition_point(|variable| variable.slots.end <= slots.start)] = true;
         }
-        while std::mem::take(&mut sight.has_grown) {
+        while std::mem::take(&mut cone.has_grown) {
             for statement in model.functions.iter().flat_map(|function| &function.body) {
-                sight.statement(statement);
+                cone.statement(statement);
             }
             for process in &model.processes {
                 for location in &process.locations {
                     let flows = location.flows.iter().flat_map(|flow| [&flow.condition, &flow.rate]);
-                    location.invariant.iter().chain(flows).for_each(|term| sight.value(term));
+                    location.invariant.iter().chain(flows).for_each(|term| cone.value(term));
                 }
                 for edge in &process.edges {
                     edge.guard
                         .iter()
                         .chain(edge.sync.iter().map(|sync| &sync.channel))
-                        .for_each(|term| sight.value(term));
-                    edge.updates.iter().for_each(|term| sight.effect(term));
+                        .for_each(|term| cone.value(term));
+                    edge.updates.iter().for_each(|term| cone.effect(term));
                 }
             }
         }
-        sight
+        cone
     }
 
     fn statement(&mut self, statement: &Statement) {
@@ -170,16 +176,38 @@ impl Sight {
 
     fn value(&mut self, term: &Term) {
         term.walk(|part| {
-            if let Term::Load(place) | Term::Address(place) | Term::Copy { from: place, .. } = part
-                && let Some(variable) = place.variable
-            {
+            let read = match part {
+                Term::Load(place) | Term::Address(place) | Term::Copy { from: place, .. } => place.variable,
+                Term::Int(_)
+                | Term::Real(_)
+                | Term::Clock(_)
+                | Term::At { .. }
+                | Term::Within { .. }
+                | Term::ToReal(_)
+                | Term::Truncate(_)
+                | Term::Integer(..)
+                | Term::CompareReals(..)
+                | Term::Math(..)
+                | Term::Bound { .. }
+                | Term::Not(_)
+                | Term::And(_)
+                | Term::Or(_)
+                | Term::Conditional(_)
+                | Term::Quantified(..)
+                | Term::Store(..)
+                | Term::SetClock(..)
+                | Term::Record(_)
+                | Term::Sequence(_)
+                | Term::Call(..) => None,
+            };
+            if let Some(variable) = read {
                 self.has_grown |= !std::mem::replace(&mut self.variables[variable], true);
             }
         });
     }
 }
 
-/// It has no effect, and no fault.
+/// Returns whether the term is sure to have no effect and no fault.
 fn is_harmless(term: &Term) -> bool {
     !term.contains(&mut |part| match part {
         Term::Integer(op, _) => !op.is_comparison(),

@@ -1,6 +1,10 @@
-//! Which variables and clocks can still matter, by the locations of the processes.
+//! Live-variable analysis of the variables and clocks, by the locations of the processes.
 //!
-//! A value matters if some process may read it before that process has overwritten it. What every sender on a channel
+//! It serves live-variable reduction, which resets a dead variable, and active-clock reduction (Daws and Yovine, RTSS
+//! 1996), which drops a dead clock from the zone. For each live clock it gives LU bounds that depend on the location,
+//! as in Behrmann, Bouyer, Fleury and Larsen, "Static guard analysis in timed automata verification" (TACAS 2003).
+//!
+//! A value is live if some process may read it before that process has overwritten it. What every sender on a channel
 //! overwrites counts as overwritten for its receivers.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,47 +14,48 @@ use utran_automata::Direction;
 use utran_automata::model::{Process, Slot, Term};
 use utran_explore::Cutoff;
 
-use super::ceilings::Needs;
+use super::lu_bounds::Needs;
 use super::ranges::Known;
 use super::{Access, Accesses, Ranges};
 use crate::condition::Condition;
 use crate::constraint::Clock;
 use crate::network::Network;
-use crate::zone::Ceiling;
+use crate::zone::LuBounds;
 
 pub struct Liveness {
-    /// The slots of the variables that can stop mattering.
-    pub mortal: Vec<Slot>,
-    /// By process and location.
+    /// The slots of the variables that can be dead, since some edge overwrites them.
+    pub resettable: Vec<Slot>,
+    /// What is live, by process and location.
     pub at: Vec<Vec<Live>>,
+    /// What is live in every state.
     pub always: Live,
 }
 
 #[derive(Default)]
 pub struct Live {
-    /// Positions in [`Liveness::mortal`].
+    /// The live variables, as positions in [`Liveness::resettable`].
     pub variables: Vec<usize>,
-    pub clocks: Vec<Ceiling>,
+    pub clocks: Vec<LuBounds>,
 }
 
 struct Analysis<'a> {
     network: &'a Network,
     ranges: &'a Ranges<'a>,
     accesses: &'a Accesses<'a>,
-    /// By process and edge.
+    /// What the updates read and write, by process and edge.
     updates: Vec<Vec<Access>>,
-    mortal: BTreeSet<Slot>,
-    /// By the declaration of a channel.
+    resettable: BTreeSet<Slot>,
+    /// The slots that every sender overwrites, by the declaration of the channel.
     overwritten_by_senders: HashMap<usize, BTreeSet<Slot>>,
-    /// For the slots that only one process writes, and only by name.
+    /// The owner of each slot that only one process writes, and only by name.
     owners: BTreeMap<Slot, usize>,
-    /// The guards that go through an array of clocks.
-    surveys: Vec<&'a Condition>,
+    /// The guards that quantify over an array of clocks.
+    quantified_guards: Vec<&'a Condition>,
 }
 
 impl Liveness {
-    /// `asked` is tested in every state, and `measured` is read in every state. `may_go_on` is told the bytes that it
-    /// has come to after each process.
+    /// Runs the analysis. `asked` is tested in every state, and `measured` is read in every state. After each process,
+    /// `may_go_on` is told how many bytes the result has come to.
     pub fn new(
         network: &Network,
         ranges: &Ranges,
@@ -60,14 +65,14 @@ impl Liveness {
         may_go_on: impl Fn(usize) -> Result<(), Cutoff>,
     ) -> Result<Self, Cutoff> {
         let analysis = Analysis::new(network, ranges, accesses);
-        let mortal = Vec::from_iter(analysis.mortal.iter().copied());
+        let resettable = Vec::from_iter(analysis.resettable.iter().copied());
         let live = |Needs(needs): Needs| {
             let mut live = Live::default();
             for (slot, [lower, upper]) in needs {
-                match mortal.binary_search(&slot) {
+                match resettable.binary_search(&slot) {
                     Ok(position) => live.variables.push(position),
                     Err(_) => {
-                        live.clocks.push(Ceiling { clock: network.clock_at(slot), lower, upper, is_pinned: false })
+                        live.clocks.push(LuBounds { clock: network.clock_at(slot), lower, upper, is_pinned: false })
                     }
                 }
             }
@@ -86,22 +91,24 @@ impl Liveness {
             always.add(*slot, [0; 2]);
         }
         asked.iter().for_each(|condition| analysis.add_condition(condition, |_| true, &mut always));
-        Ok(Self { at, always: live(always), mortal })
+        Ok(Self { at, always: live(always), resettable })
     }
 
     pub fn bytes(&self) -> usize {
         self.at.iter().flatten().map(Live::bytes).sum()
     }
 
-    /// `locations` may go on after those of the processes.
+    /// Returns what is live at these locations. Any words after those of the processes are ignored.
     pub fn of(&self, locations: &[u32]) -> impl Iterator<Item = &Live> {
         self.at.iter().zip(locations).map(|(live, location)| &live[*location as usize]).chain([&self.always])
     }
 
+    /// Turns live-variable reduction off.
     pub fn keep_variables(&mut self) {
-        self.always.variables = (0..self.mortal.len()).collect();
+        self.always.variables = (0..self.resettable.len()).collect();
     }
 
+    /// Makes the LU bounds the same in every state.
     pub fn keep_clocks(&mut self) {
         self.always.clocks.extend(self.at.iter_mut().flatten().flat_map(|live| live.clocks.drain(..)));
     }
@@ -110,12 +117,12 @@ impl Liveness {
         self.at.iter_mut().flatten().chain([&mut self.always])
     }
 
-    /// For each clock that is ever tested, the most that it is compared with.
+    /// Returns, for each clock that is ever tested, the greatest constant that it is compared with.
     pub fn highest(&self) -> BTreeMap<Clock, i32> {
         let mut highest = BTreeMap::new();
-        for ceiling in self.at.iter().flatten().chain([&self.always]).flat_map(|live| &live.clocks) {
-            let known = highest.entry(ceiling.clock).or_insert(0);
-            *known = ceiling.highest().max(*known);
+        for lu in self.at.iter().flatten().chain([&self.always]).flat_map(|live| &live.clocks) {
+            let known = highest.entry(lu.clock).or_insert(0);
+            *known = lu.highest().max(*known);
         }
         highest
     }
@@ -125,7 +132,7 @@ impl Live {
     fn bytes(&self) -> usize {
         size_of::<Self>()
             + self.variables.capacity() * size_of::<usize>()
-            + self.clocks.capacity() * size_of::<Ceiling>()
+            + self.clocks.capacity() * size_of::<LuBounds>()
     }
 }
 
@@ -135,7 +142,7 @@ impl<'a> Analysis<'a> {
         let of_edges = |process: &Process| Vec::from_iter(process.edges.iter().map(|edge| accesses.of(&edge.updates)));
         let updates = Vec::from_iter(model.processes.iter().map(of_edges));
         let overwritten = updates.iter().flatten().flat_map(|access| &access.overwrites);
-        let mortal = overwritten.copied().filter(|slot| model.clocks.binary_search(slot).is_err()).collect();
+        let resettable = overwritten.copied().filter(|slot| model.clocks.binary_search(slot).is_err()).collect();
         let mut overwritten_by_senders = HashMap::<usize, BTreeSet<Slot>>::default();
         for (edge, access) in model.processes.iter().flat_map(|process| &process.edges).zip(updates.iter().flatten()) {
             if let Some(sync) = edge.sync.as_ref().filter(|sync| sync.direction == Direction::Send) {
@@ -144,13 +151,22 @@ impl<'a> Analysis<'a> {
                 by_all.retain(|slot| access.overwrites.contains(slot));
             }
         }
-        let surveys = network.guards.iter().flatten().filter(|guard| is_survey(guard)).collect();
-        Self { network, ranges, accesses, owners: owners(&updates), updates, mortal, overwritten_by_senders, surveys }
+        let quantified_guards = network.guards.iter().flatten().filter(|guard| is_quantified(guard)).collect();
+        Self {
+            network,
+            ranges,
+            accesses,
+            owners: owners(&updates),
+            updates,
+            resettable,
+            overwritten_by_senders,
+            quantified_guards,
+        }
     }
 
     fn of_process(&self, number: usize) -> Vec<Needs> {
         let process = &self.network.model.processes[number];
-        let mut needs = self.of_surveys(number);
+        let mut needs = self.of_quantified_guards(number);
         for ((location, invariant), needs) in
             process.locations.iter().zip(&self.network.invariants[number]).zip(&mut needs)
         {
@@ -167,7 +183,7 @@ impl<'a> Analysis<'a> {
         let mut leading_to = vec![Vec::new(); needs.len()];
         for (position, (edge, guard)) in process.edges.iter().zip(&self.network.guards[number]).enumerate() {
             let needs = &mut needs[edge.source];
-            self.add_condition(guard, |slot| !self.owners.contains_key(&slot) || !is_survey(guard), needs);
+            self.add_condition(guard, |slot| !self.owners.contains_key(&slot) || !is_quantified(guard), needs);
             needs.add_all(&self.of_access(&self.accesses.of(edge.sync.iter().map(|sync| &sync.channel))), |_| true);
             needs.add_all(&self.of_access(&self.updates[number][position]), |slot| !handed_over(position, slot));
             leading_to[edge.target].push(position);
@@ -185,11 +201,12 @@ impl<'a> Analysis<'a> {
         needs
     }
 
-    /// A survey's test of a clock is put down to the clock's owner, whose location may show that it is passed over.
-    fn of_surveys(&self, owner: usize) -> Vec<Needs> {
+    /// Returns what the quantified guards need of the clocks that a process owns, by its location. Their tests are put
+    /// down to the owner, since its location may show that a guard passes over its clock.
+    fn of_quantified_guards(&self, owner: usize) -> Vec<Needs> {
         let model = &self.network.model;
         let is_owned = |slot: Slot| self.owners.get(&slot) == Some(&owner);
-        if self.surveys.is_empty() || !model.clocks.iter().any(|slot| is_owned(*slot)) {
+        if self.quantified_guards.is_empty() || !model.clocks.iter().any(|slot| is_owned(*slot)) {
             return vec![Needs::default(); model.processes[owner].locations.len()];
         }
         let mut done = Vec::<(Known, Needs)>::new();
@@ -198,7 +215,9 @@ impl<'a> Analysis<'a> {
                 return needs.clone();
             }
             let mut needs = Needs::default();
-            self.surveys.iter().for_each(|survey| needs.add_clocks(survey, self.network, self.ranges, &mut known));
+            self.quantified_guards
+                .iter()
+                .for_each(|guard| needs.add_clocks(guard, self.network, self.ranges, &mut known));
             needs.0.retain(|slot, _| is_owned(*slot));
             done.push((known, needs.clone()));
             needs
@@ -206,11 +225,12 @@ impl<'a> Analysis<'a> {
         self.known_at_locations(owner).into_iter().map(|known| known.map(&mut given).unwrap_or_default()).collect()
     }
 
-    /// Of the variables that the process owns. None where it never is.
+    /// Returns, for each location of the process, the ranges of the variables that it owns. A location that it never
+    /// reaches has `None`.
     fn known_at_locations(&self, owner: usize) -> Vec<Option<Known>> {
         let model = &self.network.model;
         let process = &self.network.model.processes[owner];
-        let owned = self.owners.iter().filter(|(slot, it)| **it == owner && self.mortal.contains(slot));
+        let owned = self.owners.iter().filter(|(slot, it)| **it == owner && self.resettable.contains(slot));
         let mut known = vec![None; process.locations.len()];
         known[0] = Some(Known::from_iter(owned.map(|(slot, _)| (*slot, model.memory[*slot as usize].into()))));
         let mut changed = vec![0];
@@ -251,14 +271,14 @@ impl<'a> Analysis<'a> {
 
     fn of_access(&self, access: &Access) -> Needs {
         let variables = Access::slots(&access.reads)
-            .flat_map(|slots| self.mortal.range(slots))
+            .flat_map(|slots| self.resettable.range(slots))
             .map(|slot| (*slot, Needs::OF_VARIABLE));
         let clocks = Access::slots(&access.measures).flat_map(|slots| self.network.model.clocks_in(&slots));
-        Needs(variables.chain(clocks.map(|slot| (*slot, [0, Ceiling::NONE]))).collect())
+        Needs(variables.chain(clocks.map(|slot| (*slot, [0, LuBounds::NONE]))).collect())
     }
 }
 
-fn is_survey(guard: &Condition) -> bool {
+fn is_quantified(guard: &Condition) -> bool {
     guard.contains(&mut |part| matches!(part, Condition::Quantified { .. }))
 }
 

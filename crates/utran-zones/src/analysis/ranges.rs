@@ -1,10 +1,11 @@
-//! The values that variables can have, wherever the processes are.
+//! Interval analysis: the values that each variable can have, wherever the processes are.
 
 use foldhash::HashMap;
 use utran_automata::model::{Place, Slot, Statement, Storage, Term};
 use utran_automata::{Interval, Math, Model, Operator};
 
-/// Each round starts from what the one before has shown, so any number of them is sound.
+/// The ranges are narrowed this many times. Each round starts from what the one before has shown, so any number is
+/// sound.
 const ROUNDS: usize = 3;
 
 /// What is known of some slots, beyond their ranges.
@@ -12,12 +13,12 @@ pub type Known = std::collections::BTreeMap<Slot, Interval>;
 
 pub struct Ranges<'a> {
     model: &'a Model,
-    /// For each variable, what may be stored in any of its slots.
+    /// For each variable, this has the values that may be stored in it through an unknown index.
     anywhere: Vec<Option<Interval>>,
     at_slot: HashMap<Slot, Interval>,
-    /// For each variable, the values of all its slots.
+    /// For each variable, this has the values of all its slots together.
     wholes: Vec<Interval>,
-    /// For each function.
+    /// For each function, this has the values that it may return.
     results: Vec<Interval>,
 }
 
@@ -30,13 +31,13 @@ impl<'a> Ranges<'a> {
             .fold(Self { model, anywhere, at_slot: HashMap::default(), wholes, results }, |ranges, _| ranges.narrowed())
     }
 
-    /// Of its word, whatever that stands for.
+    /// Returns the range of the word in a slot of the variable, whatever type that word has.
     pub fn of_slot(&self, variable: usize, slot: Slot) -> Interval {
         let stored = self.anywhere[variable].into_iter().chain(self.at_slot.get(&slot).copied());
         stored.fold(self.model.memory[slot as usize].into(), Interval::hull)
     }
 
-    /// The slots that it may mean.
+    /// Returns the slots that the place may mean.
     pub fn slots(&self, place: &Place, known: &Known) -> std::ops::Range<Slot> {
         let Some(all) = place.variable.map(|variable| &self.model.variables[variable].slots) else {
             return 0..self.model.memory.len() as Slot;
@@ -47,7 +48,7 @@ impl<'a> Ranges<'a> {
         within(index.low)..within(index.high) + 1
     }
 
-    /// A double is rounded outwards.
+    /// Returns the range of the term's value. That of a double is rounded outwards.
     pub fn of(&self, term: &Term, known: &Known) -> Interval {
         let of = |term| self.of(term, known);
         match term {
@@ -86,7 +87,27 @@ impl<'a> Ranges<'a> {
             let (place, value) = match term {
                 Term::Store(place, value) => (place, Some(value)),
                 Term::Address(place) | Term::Copy { to: place, .. } => (place, None),
-                _ => return,
+                Term::Int(_)
+                | Term::Real(_)
+                | Term::Load(_)
+                | Term::Clock(_)
+                | Term::At { .. }
+                | Term::Within { .. }
+                | Term::ToReal(_)
+                | Term::Truncate(_)
+                | Term::Integer(..)
+                | Term::CompareReals(..)
+                | Term::Math(..)
+                | Term::Bound { .. }
+                | Term::Not(_)
+                | Term::And(_)
+                | Term::Or(_)
+                | Term::Conditional(_)
+                | Term::Quantified(..)
+                | Term::SetClock(..)
+                | Term::Record(_)
+                | Term::Sequence(_)
+                | Term::Call(..) => return,
             };
             let Some(variable) = place.variable.filter(|it| model.variables[*it].storage != Storage::Constant) else {
                 return;
@@ -116,7 +137,9 @@ impl<'a> Ranges<'a> {
             Statement::Return(Some(value)) => [Some(self.of(value, &Known::new())), None],
             Statement::If(_, then, otherwise) => [self.returned(then), self.returned(otherwise)],
             Statement::Loop { body, .. } => [self.returned(body), None],
-            _ => [None, None],
+            Statement::Evaluate(_) | Statement::Clear { .. } | Statement::Return(None) | Statement::NoReturn => {
+                [None, None]
+            }
         });
         each.flatten().reduce(Interval::hull)
     }

@@ -1,13 +1,13 @@
-//! A zone as a state of the explorer.
+//! How a symbolic state is encoded as a key and bounds. This is part of the format of stored searches.
 //!
 //! The key begins with two bits for each clock: whether the zone lists it, and whether it shares the row of an earlier
 //! one. For each that does, that row and the offset follow, and then comes the packed discrete state. The bounds are
-//! the matrix.
+//! the DBM.
 
 use utran_explore::State;
 
 use crate::space::Space;
-use crate::zone::{Seat, Zone};
+use crate::zone::{Placement, Zone};
 
 const LISTED: u8 = 1;
 const SHARES: u8 = 2;
@@ -16,7 +16,7 @@ pub fn state<'a>(space: &Space, discrete: &[u8], zone: &'a Zone, key: &'a mut Ve
     key.clear();
     key.resize(bytes_of_flags(space), 0);
     let mut rows = 0;
-    for &Seat { clock, row, offset } in zone.seats() {
+    for &Placement { clock, row, offset } in zone.placements() {
         let flags = if row > rows { LISTED } else { LISTED | SHARES };
         key[clock as usize / 4] |= flags << (clock % 4 * 2);
         if row <= rows {
@@ -29,7 +29,7 @@ pub fn state<'a>(space: &Space, discrete: &[u8], zone: &'a Zone, key: &'a mut Ve
     State { key, bounds: zone.bounds() }
 }
 
-/// Returns the discrete part.
+/// Loads the zone of a state into `zone`, and returns its packed discrete state.
 pub fn load<'a>(space: &Space, State { key, bounds }: State<'a>, zone: &mut Zone) -> &'a [u8] {
     let (flags, mut rest) = key.split_at(bytes_of_flags(space));
     let mut rows = 0;
@@ -37,18 +37,18 @@ pub fn load<'a>(space: &Space, State { key, bounds }: State<'a>, zone: &mut Zone
         .zip(flags)
         .filter(|(_, byte)| **byte != 0)
         .flat_map(|(nth, byte)| (0..4).map(move |it| (4 * nth + it, byte >> (2 * it))));
-    let seats = of_clocks.filter(|(_, flags)| flags & LISTED != 0).map(|(clock, flags)| {
+    let placements = of_clocks.filter(|(_, flags)| flags & LISTED != 0).map(|(clock, flags)| {
         match (flags & SHARES != 0).then(|| rest.split_off(..6)?.first_chunk::<6>()).flatten() {
             Some(&[low, high, ref offset @ ..]) => {
-                Seat { clock, row: u16::from_le_bytes([low, high]).into(), offset: i32::from_le_bytes(*offset) }
+                Placement { clock, row: u16::from_le_bytes([low, high]).into(), offset: i32::from_le_bytes(*offset) }
             }
             None => {
                 rows += 1;
-                Seat { clock, row: rows, offset: 0 }
+                Placement { clock, row: rows, offset: 0 }
             }
         }
     });
-    zone.load(seats, bounds);
+    zone.load(placements, bounds);
     rest
 }
 

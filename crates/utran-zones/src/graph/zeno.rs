@@ -1,13 +1,14 @@
-//! Finds states from which time stands still for ever, though steps go on: Zeno behaviour that nothing is sure to end.
+//! Finds Zeno loops: states from which time stands still for ever though steps go on, and which nothing is sure to
+//! leave.
 //!
-//! A search that overlooked one would prove whatever is to happen later. A choice or a tie that leads out of a loop does
-//! so in the end, so that loop is harmless. A process that *may* end its wait is no way out, since a run in which its
-//! time is longer stays in the loop. So the question is asked of each clock valuation: does every step that is sure to be
-//! offered lead only to states in which no time can pass?
+//! A search that overlooked one would prove whatever is to happen later. A choice or a tie that leads out of a loop
+//! does so in the end, so that loop is harmless. A process that *may* end its wait is no way out, since a run in which
+//! its time is longer stays in the loop. So the question is asked of each clock valuation: does every step that is sure
+//! to be offered lead only to states in which no time can pass?
 //!
 //! If so, some of those states are a bottom strongly connected component, and the search comes to each of them. It is
-//! enough that the one with the greatest hash tells, so a probe ends at the first greater hash. That takes few steps, even
-//! in a large loop.
+//! enough that the one with the greatest hash tells, so a probe ends at the first greater hash. That takes few steps,
+//! even in a large loop.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -21,11 +22,11 @@ use crate::zone::Zone;
 
 /// A probe gives up after this many states, and the search with it.
 const MAX_STATES: usize = 200_000;
-/// It also gives up if the states that it has yet to look at take this much memory.
+/// A probe also gives up if the states that it has yet to look at take this much memory.
 const MAX_BYTES: usize = 16 << 20;
 
 /// What a probe has found, unless time is sure to go on.
-pub enum Standstill {
+pub enum ZenoLoop {
     /// Time stands still where the case holds. These processes move meanwhile, if the nodes keep their steps.
     Certain { case: Case, movers: Vec<usize> },
     /// There are too many states to tell.
@@ -33,7 +34,7 @@ pub enum Standstill {
 }
 
 /// Follows the steps that take no time from one state of the zone graph.
-pub struct Probe<'a> {
+pub struct ZenoProbe<'a> {
     hash: u64,
     node: &'a Arc<Node>,
     zone: &'a Zone,
@@ -42,34 +43,35 @@ pub struct Probe<'a> {
     /// The parts that are left.
     others: Vec<Case>,
     states: usize,
-    /// Of making the nodes and the transitions that it has used.
+    /// The work of building the nodes and the transitions that the probe has used.
     pub work: u64,
 }
 
 /// The last value that each clock has been set to since the probe began, in the order of the clocks.
 type Resets = Vec<(Clock, i32)>;
 
-impl<'a> Probe<'a> {
+impl<'a> ZenoProbe<'a> {
     pub fn new(key: &[u8], node: &'a Arc<Node>, zone: &'a Zone) -> Self {
         Self { hash: hash(key), node, zone, assumed: Case::new(), others: Vec::new(), states: 0, work: 0 }
     }
 
-    /// `node_of` gives the node of a key, with at least the steps whose guards are wanted.
-    pub fn run(&mut self, mut node_of: impl FnMut(&[u8], &dyn Fn(&Case) -> bool) -> Arc<Node>) -> Option<Standstill> {
+    /// Looks for a Zeno loop from each part of the zone. `node_of` gives the node of a key, with at least the steps
+    /// whose guards are wanted.
+    pub fn run(&mut self, mut node_of: impl FnMut(&[u8], &dyn Fn(&Case) -> bool) -> Arc<Node>) -> Option<ZenoLoop> {
         loop {
-            if let Some(standstill) = self.follow(&mut node_of) {
-                return Some(standstill);
+            if let Some(zeno_loop) = self.follow(&mut node_of) {
+                return Some(zeno_loop);
             }
             self.assumed = self.others.pop()?;
             self.states += 1;
             if self.states > MAX_STATES {
-                return Some(Standstill::Possible);
+                return Some(ZenoLoop::Possible);
             }
         }
     }
 
     /// Looks at the part of the zone that is in hand.
-    fn follow(&mut self, node_of: &mut impl FnMut(&[u8], &dyn Fn(&Case) -> bool) -> Arc<Node>) -> Option<Standstill> {
+    fn follow(&mut self, node_of: &mut impl FnMut(&[u8], &dyn Fn(&Case) -> bool) -> Arc<Node>) -> Option<ZenoLoop> {
         let mut seen = HashSet::default();
         let mut waiting = Vec::<(Box<[u8]>, Resets)>::new();
         let mut movers = Vec::new();
@@ -87,17 +89,17 @@ impl<'a> Probe<'a> {
             let Some((key, resets)) = waiting.pop() else { break };
             self.states += 1;
             if self.states > MAX_STATES || waiting.len() * key.len() > MAX_BYTES {
-                return Some(Standstill::Possible);
+                return Some(ZenoLoop::Possible);
             }
             let node = node_of(&key, &|guard| guard.iter().all(|it| self.truth(it.before(&resets)) != Some(false)));
             self.work += node.work;
             at = (node, resets);
         }
         // Each assumption was possible on its own, but together they may not be.
-        self.zone.clone().keep(&self.assumed).then(|| Standstill::Certain { case: self.assumed.clone(), movers })
+        self.zone.clone().keep(&self.assumed).then(|| ZenoLoop::Certain { case: self.assumed.clone(), movers })
     }
 
-    /// The steps that are sure to be offered, unless one of them is a way out or there is none.
+    /// Returns the steps that are sure to be offered, unless one of them is a way out or there is none.
     fn sure_steps<'n>(&mut self, node: &'n Node, resets: &Resets) -> Option<Vec<&'n Transition>> {
         let leads_out = |it: &Transition| !it.target.timing.is_instant() || hash(&it.target.key) > self.hash;
         let (optional, sure): (Vec<_>, Vec<_>) = node.transitions.iter().partition(|it| it.optional_below.is_some());
@@ -119,7 +121,7 @@ impl<'a> Probe<'a> {
         (!offered.is_empty()).then_some(offered)
     }
 
-    /// Narrows the part in hand to where the guard of a way out is false. It is `None` if there is no such place.
+    /// Narrows the part in hand to where the guard of a way out is false. Returns `None` if it is false nowhere.
     fn rule_out(&mut self, guard: impl Iterator<Item = Constraint>, may_split: bool) -> Option<()> {
         let mut first_open = None;
         let mut has_more = false;
@@ -154,7 +156,7 @@ impl<'a> Probe<'a> {
         true
     }
 
-    /// Whether a constraint holds throughout the part in hand or nowhere in it, if either is plain.
+    /// Returns whether a constraint holds throughout the part in hand or nowhere in it, if either is plain.
     fn truth(&self, constraint: Constraint) -> Option<bool> {
         let is_certain =
             |it: Constraint| self.assumed.iter().any(|known| known.implies(it)) || !self.zone.allows(it.negated());

@@ -1,14 +1,14 @@
-//! The ways out of a node.
+//! The transitions out of a node: the model's steps, crossings between regions, ends of runs, and ticks.
 
-use super::{Amount, Maker, Node, Sight, Target, Transition, cells, sights};
+use super::{Measurement, Node, NodeBuilder, Target, Transition, Trigger, regions, triggers};
 use crate::Failure;
-use crate::brief::TICK;
 use crate::constraint::{Case, Cases, Clock, Constraint, ZERO, at_most};
-use crate::machine::{Machine, Move};
+use crate::interpreter::{Interpreter, Move};
+use crate::options::TICK;
 use crate::steps::Step;
 use crate::zone::subtract;
 
-/// A longer chain of committed steps may be a loop.
+/// At most this many committed steps are fused, since a longer chain may be a loop.
 const MAX_FUSED: usize = 1000;
 /// A select with more values than this is hardly ever one forced step, and finding that out for each way into it is slow.
 const MAX_CHOICES_FUSED: i64 = 1024;
@@ -21,25 +21,25 @@ struct Outcome {
     transition: Result<Transition, Failure>,
 }
 
-impl Maker<'_> {
-    /// Returns where each step is possible, also one that fails.
+impl NodeBuilder<'_> {
+    /// Adds the model's steps to the node. Returns the guard of each, including those that fail.
     pub(super) fn add_steps(&mut self, node: &mut Node, is_wanted: impl Fn(&Case) -> bool) -> Result<Cases, Failure> {
         let space = self.space;
         let steps = self.source.needed_steps(self.space)?;
         let bytes_of_transition = size_of::<Transition>() + space.layout.bytes();
         self.source.ensure_room(steps.len(), bytes_of_transition)?;
         let has_priorities = space.network.model.has_priorities();
-        let inside = space.cells.inside(cells(space, &self.source), |_| true);
+        let inside = space.regions.inside(regions(space, &self.source), |_| true);
         let mut outcomes = Vec::new();
         node.work = self.take_work();
         for (number, Step { moves, mut guard }) in steps.into_iter().enumerate() {
             if space.is_lazy && !is_wanted(&guard) {
-                node.passed_over.push(guard);
+                node.skipped_guards.push(guard);
                 continue;
             }
             let priority = if has_priorities { self.source.priority(&moves)? } else { (0, 0) };
             guard.extend(&inside);
-            let needs_to_go_on = node.is_instant && space.brief.needs_progress;
+            let needs_to_go_on = node.is_instant && space.options.needs_progress;
             let optional_below = if needs_to_go_on { self.source.optional_below(moves[0])? } else { None };
             let transition = self.transition(moves, &mut guard, node);
             let work = self.take_work();
@@ -50,7 +50,7 @@ impl Maker<'_> {
         }
         let ranked =
             Vec::from_iter(outcomes.iter().filter(|_| has_priorities).map(|it| (it.priority, it.guard.clone())));
-        let mut guards = node.passed_over.clone();
+        let mut guards = node.skipped_guards.clone();
         for Outcome { priority, guard, records, transition } in outcomes {
             let higher =
                 Cases::from_iter(ranked.iter().filter(|(other, _)| *other > priority).map(|(_, guard)| guard.clone()));
@@ -59,13 +59,17 @@ impl Maker<'_> {
             let bytes_of_guard = pieces.last().map_or(0, |piece| size_of_val(&**piece));
             self.source.ensure_room(guards.len() + pieces.len(), bytes_of_transition + 2 * bytes_of_guard)?;
             for (transition, guard) in std::iter::repeat_n(transition, pieces.len()).zip(pieces) {
-                node.sights.extend(records.iter().map(|&(index, clock, added)| {
-                    let amount = if clock == ZERO { Amount::Fixed(at_most(added).into()) } else { Amount::Most(clock) };
-                    Sight { watch: space.brief.gauges.len() + index, case: guard.clone(), amount }
+                node.triggers.extend(records.iter().map(|&(index, clock, added)| {
+                    let measurement = if clock == ZERO {
+                        Measurement::Fixed(at_most(added).into())
+                    } else {
+                        Measurement::Most(clock)
+                    };
+                    Trigger { monitor: space.options.goals.len() + index, case: guard.clone(), measurement }
                 }));
                 match transition {
                     Ok(transition) => node.transitions.push(Transition { guard: guard.clone(), ..transition }),
-                    Err(failure) => node.sights.push(Sight::failure(guard.clone(), failure)),
+                    Err(failure) => node.triggers.push(Trigger::failure(guard.clone(), failure)),
                 }
                 guards.push(guard);
             }
@@ -73,13 +77,14 @@ impl Maker<'_> {
         Ok(guards)
     }
 
-    /// Returns their guards. `invariant` is the model's.
+    /// Adds the transitions by which clocks cross into other regions, and returns their guards. `invariant` is the
+    /// model's own.
     pub(super) fn add_crossings(&mut self, invariant: &[Constraint], node: &mut Node) -> Result<Cases, Failure> {
         let space = self.space;
         let mut guards = Cases::new();
-        for (guard, cells) in space.cells.crossings(cells(space, &self.source), invariant) {
+        for (guard, regions) in space.regions.crossings(regions(space, &self.source), invariant) {
             self.next.copy_from(&self.source);
-            self.next.places[space.end_place() + 1..].copy_from_slice(&cells);
+            self.next.control[space.end_position() + 1..].copy_from_slice(&regions);
             node.transitions.push(Transition {
                 guard: guard.clone(),
                 target: self.target(invariant.to_vec())?,
@@ -90,17 +95,17 @@ impl Maker<'_> {
         Ok(guards)
     }
 
-    /// A run ends where it is stuck, and may wait for ever unless that is unfair.
+    /// Adds the transitions that end a run. It ends in a deadlock, and may wait for ever unless that is unfair.
     pub(super) fn add_ends(&mut self, node: &mut Node, stuck: Cases, can_idle: bool, stopped: &[Clock]) {
-        let lasts = |it: &Constraint| match self.space.brief.is_exacting() {
+        let lasts = |it: &Constraint| match self.space.options.under_approximates() {
             true => !it.is_upper() || stopped.contains(&it.plus),
             false => it.is_lower() && !stopped.contains(&it.minus),
         };
         let stays_enabled = |it: &Transition| it.guard.iter().all(lasts);
         let may_idle = can_idle && !node.transitions.iter().any(|it| it.taken != 0 && stays_enabled(it));
         self.next.copy_from(&self.source);
-        self.next.places[self.space.end_place()] = 1;
-        let target = Target { key: self.space.layout.pack(&self.next.places, &self.next.memory), ..Target::default() };
+        self.next.control[self.space.end_position()] = 1;
+        let target = Target { key: self.space.layout.pack(&self.next.control, &self.next.memory), ..Target::default() };
         let ends = if may_idle { vec![Case::new()] } else { stuck };
         // They come first, since a run that ends is the shortest counterexample.
         node.transitions.splice(
@@ -109,8 +114,9 @@ impl Maker<'_> {
         );
     }
 
+    /// Adds a copy of each transition that is in the class [`TICK`], if the search has ticks.
     pub(super) fn add_ticks(&self, node: &mut Node) {
-        if self.space.brief.runs.as_ref().is_some_and(|runs| runs.has_ticks) {
+        if self.space.options.runs.as_ref().is_some_and(|runs| runs.has_ticks) {
             let clock = self.space.network.spare_clock();
             let ticking = Vec::from_iter(node.transitions.iter().cloned().map(|mut transition| {
                 transition.guard.push(Constraint::at_least(clock, self.space.tick));
@@ -121,7 +127,7 @@ impl Maker<'_> {
         }
     }
 
-    /// Adds to the guard what the target's invariant needs. None if that cannot hold.
+    /// Takes a step, and adds to its guard what the invariant of the target needs. Returns `None` if that cannot hold.
     fn transition(&mut self, moves: Vec<Move>, guard: &mut Case, node: &Node) -> Result<Option<Transition>, Failure> {
         let space = self.space;
         self.next.copy_from(&self.source);
@@ -129,23 +135,23 @@ impl Maker<'_> {
             return Ok(None);
         };
         guard.extend(needed);
-        let classes = space.brief.runs.iter().flat_map(|runs| &runs.classes).enumerate();
+        let classes = space.options.runs.iter().flat_map(|runs| &runs.classes).enumerate();
         let taken = classes
             .filter(|(_, process)| moves.iter().any(|it| it.process == **process))
             .map(|(class, _)| 1 << class)
             .sum();
         let mut steps = Vec::from_iter(self.keeps_steps.then_some(moves));
         let mut may_show_something = true;
-        for _ in (0..MAX_FUSED).take_while(|_| space.brief.reductions.fusion) {
-            if !self.next.is_committed() || may_show_something && sights::may_show_something(space, &mut self.next) {
+        for _ in (0..MAX_FUSED).take_while(|_| space.options.reductions.fusion) {
+            if !self.next.is_committed() || may_show_something && triggers::may_show_something(space, &mut self.next) {
                 break;
             }
             let Some(moves) = self.forced_step(&[&node.invariant, guard], &mut invariant) else { break };
             std::mem::swap(&mut self.next, &mut self.trial);
-            may_show_something = moves.iter().any(|it| space.bearing(*it).on_questions);
+            may_show_something = moves.iter().any(|it| space.effects_of(*it).is_visible);
             steps.extend(self.keeps_steps.then_some(moves));
         }
-        space.cells.after_resets(&mut self.next.places[space.end_place() + 1..], &self.next.resets);
+        space.regions.after_resets(&mut self.next.control[space.end_position() + 1..], &self.next.resets);
         Ok(Some(Transition {
             resets: self.next.resets.clone(),
             taken,
@@ -164,11 +170,11 @@ impl Maker<'_> {
         }
         let [Step { moves, guard }] = <[Step; 1]>::try_from(next.needed_steps(space).ok()?).ok()?;
         trial.copy_from(next);
-        let (later, needed) = match moves.iter().any(|it| space.bearing(*it).on_invariants) {
+        let (later, needed) = match moves.iter().any(|it| space.effects_of(*it).affects_invariants) {
             true => trial.advance(&moves, known).ok()?.map(|(later, needed)| (Some(later), needed))?,
             false => trial.take(&moves).map(|()| (None, Case::new())).ok()?,
         };
-        let looks_alike = sights::letter(space, next).ok()? == sights::letter(space, trial).ok()?;
+        let looks_alike = triggers::letter(space, next).ok()? == triggers::letter(space, trial).ok()?;
         (guard.is_empty() && needed.is_empty() && looks_alike).then(|| {
             *invariant = later.unwrap_or(std::mem::take(invariant));
             moves
@@ -176,8 +182,9 @@ impl Maker<'_> {
     }
 }
 
-impl Machine<'_> {
-    /// The new invariant, and what it needs of the clocks before all resets, beyond what is known of them.
+impl Interpreter<'_> {
+    /// Takes a step. Returns the new invariant, and what that needs of the clocks before all resets beyond what is
+    /// known of them. Returns `None` if it cannot hold.
     fn advance(&mut self, moves: &[Move], known: &[&[Constraint]]) -> Result<Option<(Case, Case)>, Failure> {
         self.take(moves)?;
         let Some(invariant) = self.invariant()? else { return Ok(None) };

@@ -1,4 +1,4 @@
-//! Questions about whole runs: whether a fair one satisfies a formula.
+//! Questions about whole runs: whether some fair run, which may have to be non-Zeno, satisfies a formula of LTL.
 
 use utran_automata::model::Term;
 use utran_automata::question::{Mitl, RunSet};
@@ -7,17 +7,18 @@ use utran_explore::store::StoreError;
 use utran_explore::{Cutoff, Halt, Search, Size};
 
 use super::{Finding, Inconclusive, Prover};
-use crate::brief::{Brief, FAILURE, Reductions, Runs, TICK};
 use crate::condition::Reader;
 use crate::constraint::Case;
-use crate::graph::{Graph, Nodes};
+use crate::graph::{Graph, NodeCache};
+use crate::options::{FAILURE, Reductions, RunOptions, SearchOptions, TICK};
 use crate::replay::Ending;
 use crate::space::Space;
 
 const TOO_LARGE: &str = "the formula has too many different parts";
 
 impl Prover<'_> {
-    /// The first finding that is not [`Finding::Absent`], if there is one.
+    /// Searches for each formula in turn, and returns the first finding that is not [`Finding::Absent`], if there is
+    /// one.
     pub fn find_any_run(
         &mut self,
         formulas: impl Iterator<Item = Mitl>,
@@ -32,9 +33,10 @@ impl Prover<'_> {
         Ok((Finding::Absent, self.spent()))
     }
 
-    /// The windows of the formula are not looked at.
+    /// Looks for a run of the set that satisfies the formula. The windows of the formula are ignored.
     pub fn find_run(&mut self, formula: &Mitl, among: &RunSet) -> Result<(Finding, Size), StoreError> {
-        let mut runs = Runs { classes: [&among.weakly_fair[..], &among.strongly_fair].concat(), ..Runs::default() };
+        let mut runs =
+            RunOptions { classes: [&among.weakly_fair[..], &among.strongly_fair].concat(), ..RunOptions::default() };
         let mut size = Size::default();
         let Some(tableau) = numbered(formula, &mut runs.propositions).and_then(|formula| Tableau::new(&formula).ok())
         else {
@@ -47,15 +49,21 @@ impl Prover<'_> {
         runs.weak = weak;
         let fairness = Fairness { weak, strong: ((1 << runs.classes.len()) - 1) & !weak, unconditional: 0 };
         let is_timed = |term: &Term| Reader::new(self.model).plain(term).is_err();
-        let sees_steps = tableau.counts_steps() || !runs.classes.is_empty() || runs.propositions.iter().any(is_timed);
+        let sees_steps =
+            tableau.is_stutter_sensitive() || !runs.classes.is_empty() || runs.propositions.iter().any(is_timed);
         let reductions = Reductions { fusion: self.reductions.fusion && !sees_steps, ..self.reductions };
         let is_in_doubt = !runs.classes.is_empty() && !self.model.clocks.is_empty();
-        let mut find = |runs: Runs| {
-            let brief = Brief { runs: Some(runs), reductions, needs_progress: self.needs_progress, ..Brief::default() };
-            self.fair_run(brief, &tableau, (fairness, among.lets_time_pass), &mut size)
+        let mut find = |runs: RunOptions| {
+            let options = SearchOptions {
+                runs: Some(runs),
+                reductions,
+                needs_progress: self.needs_progress,
+                ..SearchOptions::default()
+            };
+            self.fair_run(options, &tableau, (fairness, among.lets_time_pass), &mut size)
         };
         let finding = match find(runs.clone())? {
-            Finding::Found(_) if is_in_doubt => match find(Runs { is_exacting: true, ..runs })? {
+            Finding::Found(_) if is_in_doubt => match find(RunOptions { under_approximates: true, ..runs })? {
                 Finding::Absent => Finding::Open(Inconclusive::Fairness),
                 finding => finding,
             },
@@ -66,15 +74,15 @@ impl Prover<'_> {
 
     fn fair_run(
         &mut self,
-        mut brief: Brief,
+        mut options: SearchOptions,
         tableau: &Tableau,
         (fairness, lets_time_pass): (Fairness, bool),
         size: &mut Size,
     ) -> Result<Finding, StoreError> {
-        // Ticks make many more states, so they are added only once there is a cycle that may need no time.
+        // Ticks make many more states, so they are added only once a cycle has been found that may be a Zeno run.
         for has_ticks in [false, true] {
-            brief.runs.iter_mut().for_each(|runs| runs.has_ticks = has_ticks);
-            let space = match self.prepare(self.model, brief.clone()) {
+            options.runs.iter_mut().for_each(|runs| runs.has_ticks = has_ticks);
+            let space = match self.prepare(self.model, options.clone()) {
                 Ok(space) => space,
                 Err(finding) => return Ok(finding),
             };
@@ -84,9 +92,9 @@ impl Prover<'_> {
             self.spent += spent;
             return Ok(match outcome {
                 Outcome::Exhausted => Finding::Absent,
-                Outcome::Cut(cutoff) => Finding::Open(Inconclusive::Cut(cutoff)),
-                Outcome::Sighted(FAILURE, path) => self.failure(&space, &path, FAILURE, 0),
-                Outcome::Sighted(_, stem) => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
+                Outcome::Cutoff(cutoff) => Finding::Open(Inconclusive::Cut(cutoff)),
+                Outcome::Observed { monitor: FAILURE, value, path } => self.failure(&space, &path, FAILURE, value),
+                Outcome::Observed { path: stem, .. } => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
                 Outcome::Found(lasso) if lets_time_pass && !has_ticks && !lasso.ends() => continue,
                 Outcome::Found(lasso) => self.confirmed(&space, lasso),
             });
@@ -95,35 +103,35 @@ impl Prover<'_> {
     }
 
     fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {
-        let nodes = Nodes::new(self.room_for_nodes());
+        let cache = NodeCache::new(self.room_for_nodes());
         if tableau.needs_cycles() {
-            let graph = Graph::new(space, &nodes, self.effort.limits.interrupted);
+            let graph = Graph::new(space, &cache, self.effort.limits.interrupted);
             return Ok(find_lasso(Product::new(graph, tableau), fairness, self.limits(space)));
         }
-        let products = self.graphs(space, &nodes).map(|graph| Product::new(graph, tableau)).collect();
+        let products = self.graphs(space, &cache).map(|graph| Product::new(graph, tableau)).collect();
         let mut search = Search::new(products, self.store(space, Some(tableau))?)?;
-        let outcome = match search.run(self.limits(space), |watch| matches!(watch, FAILURE | SATISFIED))? {
-            Halt::Sighted(watch) if let Some(reading) = search.reading(watch) => {
-                Outcome::Sighted(watch, search.path_to(reading)?)
+        let outcome = match search.run(self.limits(space), |monitor| matches!(monitor, FAILURE | SATISFIED))? {
+            Halt::Sighted(monitor) if let Some(observation) = search.reading(monitor) => {
+                Outcome::Observed { monitor, value: observation.value, path: search.path_to(observation)? }
             }
-            Halt::Cut(cutoff) => Outcome::Cut(cutoff),
+            Halt::Cut(cutoff) => Outcome::Cutoff(cutoff),
             Halt::Exhausted => Outcome::Exhausted,
-            Halt::Sighted(_) => Outcome::Cut(Cutoff::Stopped),
+            Halt::Sighted(_) => Outcome::Cutoff(Cutoff::Stopped),
         };
         Ok((outcome, search.size()))
     }
 
     fn confirmed(&self, space: &Space, Lasso { stem, cycle }: Lasso) -> Finding {
-        let run = self.trail(space, &[&stem[..], &cycle].concat()).and_then(|trail| {
-            let ending = match trail.end() {
+        let run = self.follow_path(space, &[&stem[..], &cycle].concat()).and_then(|followed| {
+            let ending = match followed.end() {
                 Some(true) => Ending::Waits,
                 Some(false) => Ending::Stuck,
                 None if cycle.is_empty() => Ending::Open,
-                // One turn of a cycle does not show that the next is possible, if zones are too large.
+                // One turn of a cycle does not show that the next is possible, if zones over-approximate.
                 None if space.network.has_stopwatches() => return None,
-                None => Ending::RepeatsFrom(trail.steps_within(stem.len())),
+                None => Ending::RepeatsFrom(followed.steps_within(stem.len())),
             };
-            let mut run = self.run(space, &trail, &Case::new(), None)?;
+            let mut run = self.run(space, &followed, &Case::new(), None)?;
             run.ending = ending;
             Some(run)
         });

@@ -1,4 +1,4 @@
-//! Sets that are not convex, as lists of those that are.
+//! Splitting and subtracting zones. A result that is not convex is a list of zones, also called a federation.
 
 use super::Zone;
 use crate::Problem;
@@ -8,7 +8,8 @@ use crate::constraint::{Case, Cases, Constraint};
 const MAX_BYTES: usize = 8 << 20;
 
 impl Zone {
-    /// Into pieces that lie on one side of each constraint, each with those sides. It gives up past `most` of them.
+    /// Splits the zone into pieces that lie on one side of each constraint, and returns each with those sides. It gives
+    /// up at more than `most` pieces.
     pub fn split(&self, constraints: &[Constraint], most: usize) -> Result<Vec<(Self, Case)>, Problem> {
         let mut pieces = vec![(self.clone(), Case::new())];
         for &constraint in constraints {
@@ -32,7 +33,7 @@ pub fn is_satisfiable(case: &[Constraint]) -> bool {
     Zone::unbounded(case.iter().flat_map(|constraint| [constraint.plus, constraint.minus])).keep(case)
 }
 
-/// Where `whole` holds and none of the `holes` does. Each case adds to `whole`, and is possible.
+/// Returns where `whole` holds and none of the `holes` does. Each case extends `whole`, and is satisfiable.
 pub fn subtract(whole: &[Constraint], holes: &[Case]) -> Result<Cases, Problem> {
     let all = whole.iter().chain(holes.iter().flatten());
     let mut zone = Zone::unbounded(all.flat_map(|constraint| [constraint.plus, constraint.minus]));
@@ -47,6 +48,7 @@ pub fn subtract(whole: &[Constraint], holes: &[Case]) -> Result<Cases, Problem> 
     Ok(pieces.into_iter().map(|(_, case)| case).collect())
 }
 
+/// Returns the pieces of a zone that lie outside one hole.
 fn cut(mut zone: Zone, mut case: Case, hole: &[Constraint]) -> Vec<(Zone, Case)> {
     if !hole.iter().all(|side| zone.allows(*side)) || hole.len() > 1 && !zone.clone().keep(hole) {
         return vec![(zone, case)];

@@ -1,4 +1,4 @@
-//! The operators on numbers, truths and runs. Those that others share are passed on from here.
+//! Expands the operators on numbers, truth values and runs. Those on multisets are passed on from here.
 
 use utran_automata::Operator;
 use utran_source::Span;
@@ -152,7 +152,7 @@ impl Expander<'_> {
         }))
     }
 
-    /// The first branch is for the greatest value.
+    /// Expands `selector ? a : b : …`, whose first branch is for the greatest value of the selector.
     pub(super) fn select(
         &mut self,
         selector: &Expression,
@@ -180,7 +180,8 @@ impl Expander<'_> {
         Ok(Term::Value(Value::new(&ty, chosen(&ordinal, 0, &ordinals.collect::<Parsed<Vec<_>>>()?))))
     }
 
-    /// With a type that has room for them all. There is at least one.
+    /// Expands some expressions, of which there is at least one, and returns them with a type that has room for them
+    /// all.
     pub(super) fn alike(
         &mut self,
         all: &[Expression],
@@ -211,7 +212,7 @@ pub fn common_type<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Type {
     terms.into_iter().filter(has_type).filter_map(Term::ty).cloned().reduce(widen).unwrap_or_else(Type::truth)
 }
 
-/// The options are for `first` and the values after it.
+/// Returns the option that the selector picks. The options are for `first` and the values after it.
 fn chosen(selector: &Expr, first: i64, options: &[Expr]) -> Expr {
     let (lower, upper) = options.split_at(options.len() / 2);
     let middle = first + lower.len() as i64;

@@ -1,4 +1,4 @@
-//! What an expression comes to, and how one kind of result stands for another.
+//! The kinds of result that an expression expands to, and the conversions between them.
 
 use utran_explore::ltl::Ltl;
 use utran_source::{Code, Diagnostic, Span};
@@ -13,11 +13,11 @@ use crate::pn::scope::{Meaning, Scope};
 use crate::types::{Shape, Type};
 use crate::value::{Conversion, Value};
 
-/// Of expressions in functions in expressions.
+/// Expressions, with the functions that they call, may be nested this deep.
 const MAX_NESTING: usize = 300;
 const MAX_SIZE: u32 = 2_000_000;
 const MAX_DEPTH: u32 = 1000;
-/// Each takes a bit of a word.
+/// A formula may have at most this many propositions, since each takes a bit of a word.
 const MAX_PROPOSITIONS: usize = 62;
 
 pub enum Term {
@@ -33,7 +33,7 @@ pub struct Context {
     pub scope: Scope,
     pub subnet: usize,
     pub places: Places,
-    /// How many of the transition's functions can be seen. `None` if its variables cannot be either.
+    /// How many of the transition's functions can be seen. It is `None` if its variables cannot be seen either.
     pub functions: Option<usize>,
     /// Whether an unknown name is a new variable.
     pub declares: bool,
@@ -45,7 +45,7 @@ pub enum Places {
     Nothing,
     Initial,
     Current,
-    /// What the input arcs take.
+    /// It means the tokens that the input arcs take.
     Taken,
 }
 
@@ -67,7 +67,7 @@ impl Context {
 }
 
 impl Expander<'_> {
-    /// `expected` is for what cannot tell its own type. The result may have another.
+    /// Expands an expression. `expected` is the type for one that cannot tell its own, and the result may have another.
     pub(super) fn term(&mut self, expression: &Expression, expected: Option<&Type>, context: &Context) -> Parsed<Term> {
         self.spend(1, expression.span)?;
         self.depth += 1;
@@ -163,7 +163,7 @@ impl Expander<'_> {
         self.term(expression, Some(ty), context)?.bag_of(ty, expression.span)
     }
 
-    /// Two that are to have one type. One that cannot tell its type gets that of the other.
+    /// Expands two expressions that are to have one type. One that cannot tell its type gets that of the other.
     pub(super) fn pair(
         &mut self,
         [a, b]: [&Expression; 2],
@@ -239,7 +239,7 @@ impl Term {
         convert(&self.value(span)?, &Type::truth(), Conversion::Implicit, span).map(|value| value.ordinal)
     }
 
-    /// A value stands for the multiset that has it once.
+    /// Returns the term as a multiset. A single value becomes the multiset that has it once.
     pub fn bag(self, span: Span) -> Parsed<(Type, Bag)> {
         match self {
             Self::Bag(ty, bag) => Ok((ty, bag)),

@@ -1,27 +1,33 @@
-//! One state for each key, with the greatest of each bound. So it has states that cannot be reached, and no paths.
+//! The convex-hull approximation, as in Daws and Tripakis, "Model checking of real-time reachability properties using
+//! abstractions" (TACAS 1998).
+//!
+//! The store keeps one state for each key, with the greatest of each bound. That is an over-approximation: it includes
+//! states that cannot be reached, and it has no paths.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Id, Numbering, Origin, Store, StoreError};
-use crate::system::covers;
+use super::{Id, Interner, Origin, Store, StoreError};
+use crate::system::subsumes;
 use crate::{State, States};
 
-/// A state gets a new number each time that it has to be expanded again.
+/// A store of one convex hull for each key. A hull gets a new number each time that it has grown and has to be expanded
+/// again.
 #[derive(Default)]
-pub struct Widening {
-    keys: Numbering,
-    /// For each key, where its bounds begin.
+pub struct ConvexHulls {
+    keys: Interner,
+    /// For each key, this is where its bounds begin.
     starts: Vec<usize>,
     bounds: Vec<i32>,
     is_waiting: Vec<bool>,
-    /// Of keys. Those that have grown go first, so that the news catches up with their successors.
+    /// The waiting keys whose hulls have grown. They go before the new ones, so that the growth catches up with their
+    /// successors.
     grown: VecDeque<Id>,
     new: VecDeque<Id>,
     end: Id,
 }
 
-impl Widening {
+impl ConvexHulls {
     fn insert(&mut self, State { key, bounds }: State) {
         let (key, is_new) = self.keys.number(State { key, bounds: &[] });
         if is_new {
@@ -30,7 +36,7 @@ impl Widening {
             self.is_waiting.push(false);
         } else {
             let known = &mut self.bounds[self.starts[key as usize]..][..bounds.len()];
-            if covers(known, bounds) {
+            if subsumes(known, bounds) {
                 return;
             }
             known.iter_mut().zip(bounds).for_each(|(known, new)| *known = *new.max(known));
@@ -42,7 +48,7 @@ impl Widening {
     }
 }
 
-impl Store for Widening {
+impl Store for ConvexHulls {
     fn add(&mut self, states: &States, _: &[Origin]) -> Result<(), StoreError> {
         states.iter().for_each(|state| self.insert(state));
         Ok(())

@@ -1,4 +1,5 @@
-//! The constants that conditions compare clocks with.
+//! The constants that conditions compare clocks with, which give the lower and upper (LU) bounds for extrapolation and
+//! the diagonal constraints for splitting zones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,23 +11,23 @@ use crate::Unsupported;
 use crate::condition::{Comparison, Condition};
 use crate::constraint::{Constraint, MAX_CONSTANT, at_most, less_than};
 use crate::network::Network;
-use crate::zone::Ceiling;
+use crate::zone::LuBounds;
 
 /// A quantifier over more values than this is looked at once, for all of them.
 const MAX_UNROLLED: i64 = 1024;
-/// Each can split a zone in two.
+/// A model may have this many diagonal constraints. Each can split a zone in two.
 const MAX_DIFFERENCES: usize = 4096;
 
-/// The slots whose values may yet matter. For a clock, the constants of its [`Ceiling`].
+/// The live slots, whose values may yet matter. A clock comes with the lower and upper constants of its [`LuBounds`].
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Needs(pub BTreeMap<Slot, [i32; 2]>);
 
 impl Needs {
     pub const OF_VARIABLE: [i32; 2] = [0; 2];
 
-    /// Whether that is news.
+    /// Makes the slot live with at least these bounds, and returns whether that has changed anything.
     pub fn add(&mut self, slot: Slot, [lower, upper]: [i32; 2]) -> bool {
-        let known = self.0.entry(slot).or_insert([Ceiling::NONE; 2]);
+        let known = self.0.entry(slot).or_insert([LuBounds::NONE; 2]);
         std::mem::replace(known, [lower.max(known[0]), upper.max(known[1])]) != *known
     }
 
@@ -41,7 +42,7 @@ impl Needs {
     pub fn add_clocks(&mut self, condition: &Condition, network: &Network, ranges: &Ranges, known: &mut Known) {
         each_comparison(condition, ranges, known, &mut |Comparison { plus, minus, op, limit }, known| {
             let highest = ranges.of(limit, known).high.min(MAX_CONSTANT.into());
-            let for_side = |is_tested: bool| if is_tested { highest as i32 } else { Ceiling::NONE };
+            let for_side = |is_tested: bool| if is_tested { highest as i32 } else { LuBounds::NONE };
             let need = [
                 !matches!(op, Operator::Less | Operator::AtMost),
                 !matches!(op, Operator::Greater | Operator::AtLeast),
@@ -55,7 +56,8 @@ impl Needs {
     }
 }
 
-/// Every constraint on two clocks that may be tested, or else its negation, and the most that any clock is set to.
+/// Returns each diagonal constraint (on the difference of two clocks) that may be tested, or else its negation. With
+/// them comes the greatest value that any clock is set to.
 pub fn differences<'a>(
     conditions: impl Iterator<Item = &'a Condition>,
     network: &Network,
@@ -101,7 +103,7 @@ pub fn differences<'a>(
     Ok((found.into_iter().collect(), highest as i32))
 }
 
-/// Each that can matter, given what is known.
+/// Visits each comparison of clocks in the condition that can matter, given what is known.
 pub fn each_comparison(
     condition: &Condition,
     ranges: &Ranges,
@@ -110,7 +112,11 @@ pub fn each_comparison(
 ) {
     let settles = |side: &Condition, known: &Known, truth: i64| match side {
         Condition::Plain(term) => ranges.of(term, known) == truth.into(),
-        _ => false,
+        Condition::Compare(_)
+        | Condition::Stuck(_)
+        | Condition::And(_)
+        | Condition::Or(_)
+        | Condition::Quantified { .. } => false,
     };
     match condition {
         Condition::Plain(_) | Condition::Stuck(_) => {}

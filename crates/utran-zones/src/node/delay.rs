@@ -1,22 +1,24 @@
-//! How time can pass in a node, and from where that leads to a step.
+//! How time can pass in a discrete state, and which clock values are deadlocked since no delay leads from them to a
+//! step.
 
 use crate::Problem;
 use crate::constraint::{Case, Cases, Clock, Constraint, is_strict, sum};
 use crate::zone::{is_satisfiable, subtract};
 
-pub struct Passage<'a> {
+pub struct Delay<'a> {
     pub invariant: &'a [Constraint],
     pub lets_time_pass: bool,
     pub stopped: &'a [Clock],
 }
 
-impl Passage<'_> {
+impl Delay<'_> {
+    /// Returns whether time can pass for ever.
     pub fn is_endless(&self) -> bool {
         self.lets_time_pass && !self.invariant.iter().any(|it| self.expires(it))
     }
 
-    /// Where none of the guards will ever hold, and where one will.
-    pub fn prospects(&self, mut guards: Cases) -> Result<[Cases; 2], Problem> {
+    /// Returns the clock values from which no guard will ever hold, and those from which one will.
+    pub fn deadlock_cases(&self, mut guards: Cases) -> Result<[Cases; 2], Problem> {
         // Short ones cut the rest into the fewest pieces.
         guards.sort_by_key(Case::len);
         if self.always_leads_on(&guards) {
@@ -28,7 +30,8 @@ impl Passage<'_> {
         Ok([subtract(self.invariant, &can_move)?, can_move])
     }
 
-    /// Whether it is plain that some guard holds wherever time runs out. That is usual, and much quicker to tell.
+    /// Returns whether it is plain that some guard holds wherever time runs out. That is usual, and much quicker to
+    /// tell than the general case.
     fn always_leads_on(&self, guards: &[Case]) -> bool {
         // Once a step is known to be possible at one end, the others need only be looked at short of that.
         let mut rest = self.invariant.to_vec();
@@ -54,7 +57,8 @@ impl Passage<'_> {
         subtract(&[], &Cases::from_iter(open)).is_ok_and(|rest| rest.is_empty())
     }
 
-    /// Where some delay leads into the case. No difference in it may be of a running and a stopped clock.
+    /// Returns the past of the case: the clock values from which some delay leads into it. It must have no difference
+    /// of a running and a stopped clock.
     fn before_delay(&self, case: &[Constraint]) -> Case {
         let waits = |it: &&Constraint| it.is_lower() && !self.stopped.contains(&it.minus);
         let in_time = case.iter().filter(waits).flat_map(|wait| {
@@ -69,7 +73,7 @@ impl Passage<'_> {
     }
 }
 
-/// By one of its constraints alone.
+/// Returns whether one constraint of the case implies the given one on its own.
 fn implies(case: &[Constraint], constraint: Constraint) -> bool {
     case.iter().any(|known| known.implies(constraint))
 }

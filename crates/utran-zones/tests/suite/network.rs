@@ -32,7 +32,7 @@ pub struct Edge {
     pub source: usize,
     pub target: usize,
     pub guard: Test,
-    /// With whether it sends.
+    /// The channel comes with whether the edge sends on it.
     pub sync: Option<(Channel, bool)>,
     pub updates: Vec<Update>,
 }
@@ -51,7 +51,7 @@ pub enum Test {
     Variable(usize, Operator, i32),
     Clock(usize, Operator, i32),
     ClockAndVariable(usize, Operator, usize),
-    /// Of the first two clocks.
+    /// This tests the difference of the first two clocks.
     Difference(Operator, i32),
     Not(Box<Test>),
     And(Box<[Test; 2]>),
@@ -62,7 +62,7 @@ pub enum Test {
 pub enum Update {
     Reset(usize, i32),
     Set(usize, i32),
-    /// The first becomes the successor of the second, modulo 3.
+    /// The first variable becomes the successor of the second, modulo 3.
     Follow(usize, usize),
 }
 

@@ -1,4 +1,5 @@
-//! Seeded property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make them longer, or other.
+//! Seeded property tests on random networks. `PROPTEST_CASES` sets how many cases they try, and `PROPTEST_RNG_SEED`
+//! which.
 
 #![cfg(test)]
 
@@ -12,13 +13,15 @@ use proptest::test_runner::RngSeed;
 use utran_automata::question::{Claim, Query};
 use utran_source::Sources;
 use utran_uppaal::{Document, WrittenQuery};
-use utran_zones::{Effort, Extreme, Finding, Goal, Inconclusive, Limits, Prover, Quantity, Reductions, Storage};
+use utran_zones::{
+    Effort, Extreme, Finding, Goal, Inconclusive, Limits, Problem, Prover, Quantity, Reductions, Storage,
+};
 
 fn effort() -> Effort<'static> {
     Effort { threads: 1, limits: Limits { work: 200_000_000, ..Limits::NONE }, storage: Storage::Memory }
 }
 
-/// What is found for each, with one search for all that are about states.
+/// Returns the finding for each query. All that are about states share one search.
 fn findings(network: &Network, queries: &[String], effort: Effort, reductions: Reductions) -> Vec<Finding> {
     let mut sources = Sources::default();
     let mut document = Document::read(&mut sources, "random.xml", network.xml().as_bytes()).unwrap();
@@ -29,21 +32,21 @@ fn findings(network: &Network, queries: &[String], effort: Effort, reductions: R
         }
     }));
     let mut prover = Prover::new(document.model(), effort).with_reductions(reductions);
-    let mut gauges = Vec::new();
+    let mut goals = Vec::new();
     let mut runs = Vec::new();
     for claim in claims {
         match claim {
-            Claim::Reachable(goal) | Claim::Unreachable(goal) => gauges.push(Goal::state(goal)),
+            Claim::Reachable(goal) | Claim::Unreachable(goal) => goals.push(Goal::state(goal)),
             Claim::Extremes { premise, values } => {
                 let quantity = if values[0].is_most { Quantity::Most } else { Quantity::Least };
-                gauges.push(Goal { when: premise, reads: quantity(values[0].term.clone()) });
+                goals.push(Goal { when: premise, reads: quantity(values[0].term.clone()) });
             }
             Claim::SomeRun(formula, among) | Claim::NoRun(formula, among) => {
                 runs.push(prover.find_run(&formula, &among).unwrap().0)
             }
         }
     }
-    [prover.search_states(&gauges, None).unwrap().findings, runs].concat()
+    [prover.search_states(&goals, None).unwrap().findings, runs].concat()
 }
 
 fn are_found(network: &Network, queries: &[String], reductions: Reductions) -> Vec<bool> {
@@ -64,6 +67,28 @@ fn config(cases: u32) -> ProptestConfig {
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { cases };
     let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
     ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 2000, ..given }
+}
+
+#[test]
+fn a_search_for_runs_tells_a_lack_of_room_from_too_many_successors() {
+    // The steps fit in the room for one state, but their zones do not.
+    let xml = "<nta><declaration>clock x[30];</declaration><template><name>P</name>
+        <location id='a'><name>a</name><label kind='invariant'>forall (i : int[0,29]) x[i] &lt;= 5</label></location>
+        <init ref='a'/>
+        <transition><source ref='a'/><target ref='a'/><label kind='select'>s : int[0,999]</label></transition>
+        </template><system>system P;</system></nta>";
+    let mut sources = Sources::default();
+    let mut document = Document::read(&mut sources, "wide.xml", xml.as_bytes()).unwrap();
+    for query in ["A<> !P.a", "[] P.a"] {
+        let Ok(Some(Query::Exhaustive(Claim::NoRun(formula, among)))) =
+            document.resolve(&WrittenQuery::given(&mut sources, "", query))
+        else {
+            panic!("{query}")
+        };
+        let effort = Effort { limits: Limits { bytes: 16 << 20, ..Limits::NONE }, ..effort() };
+        let (finding, _) = Prover::new(document.model(), effort).find_run(&formula, &among).unwrap();
+        assert_eq!(finding, Finding::Open(Inconclusive::Error(Problem::NoRoom)), "{query}");
+    }
 }
 
 proptest! {
@@ -103,7 +128,7 @@ let graph = Graph::of(&network);
         for (finding, end) in findings(&network, &queries, effort(), Reductions::default()).into_iter().zip(ends) {
             let agrees = match (&finding, end) {
                 (Finding::Extreme(Extreme::Value { value, .. }), Some((LATE, _))) => *value >= 4,
-                (Finding::Extreme(Extreme::Endless) | Finding::Open(Inconclusive::Beyond { is_shown: true, .. }), Some((LATE, _))) => true,
+                (Finding::Extreme(Extreme::Unbounded) | Finding::Open(Inconclusive::Beyond { is_shown: true, .. }), Some((LATE, _))) => true,
                 (Finding::Extreme(Extreme::Value { value, is_reached, is_exact: true }), Some((eighths, whole))) => {
                     (*value, *is_reached) == (whole.into(), eighths % UNIT == 0)
                 }
@@ -121,10 +146,10 @@ proptest! {
     fn no_reduction_changes_a_verdict(network in network(), goals in [goal(), goal()]) {
         let [p, q] = goals.map(|goal| goal.text());
         let queries = [format!("E<> {p}"), format!("E<> {q}"), "E<> deadlock".into(), format!("E<> {p} && !deadlock"), format!("[] ({p} imply <> {q})"), format!("{p} R !{q}")];
-        let none = Reductions { parts: false, slicing: false, local_ceilings: false, fusion: false, hulls_after: None };
+        let none = Reductions { components: false, slicing: false, local_lu_bounds: false, fusion: false, convex_hulls_after: None };
         let expected = are_found(&network, &queries, none);
-        let each = [Reductions { parts: true, ..none }, Reductions { slicing: true, ..none }, Reductions { local_ceilings: true, ..none }];
-        for reductions in each.into_iter().chain([Reductions { fusion: true, ..none }, Reductions { hulls_after: Some(0), ..Reductions::default() }, Reductions::default()]) {
+        let each = [Reductions { components: true, ..none }, Reductions { slicing: true, ..none }, Reductions { local_lu_bounds: true, ..none }];
+        for reductions in each.into_iter().chain([Reductions { fusion: true, ..none }, Reductions { convex_hulls_after: Some(0), ..Reductions::default() }, Reductions::default()]) {
             prop_assert_eq!(&are_found(&network, &queries, reductions), &expected, "{:?}", reductions);
         }
     }

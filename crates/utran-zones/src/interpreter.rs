@@ -1,4 +1,4 @@
-//! The discrete part of a state, in which terms give values and conditions give constraints on the clocks.
+//! Evaluates a model in one discrete state, where terms give values and conditions give constraints on the clocks.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,25 +10,26 @@ use crate::constraint::{Case, Cases, Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT
 use crate::network::Network;
 use crate::{Failure, Problem, Site};
 
-/// The terms that one label may evaluate.
+/// One label may evaluate at most this many terms.
 const FUEL: u64 = 50_000_000;
 const MAX_CASES: usize = 1 << 16;
 
-pub struct Machine<'a> {
+pub struct Interpreter<'a> {
     pub network: &'a Network,
-    /// The location of each process, and then whatever else a search keeps.
-    pub places: Vec<u32>,
+    /// The control words: the location of each process, whether the run has ended, and the region of each clock that
+    /// has regions.
+    pub control: Vec<u32>,
     pub memory: Vec<i64>,
     /// The last value that each clock has been set to.
     pub resets: Vec<(Clock, i32)>,
-    /// An index that was recorded, with a clock as it was before all resets, and what to add to that.
+    /// Each index that was recorded, with a clock as it was before all resets, and what to add to that clock.
     pub records: Vec<(usize, Clock, i32)>,
-    /// The terms that it has evaluated.
+    /// The number of terms that it has evaluated.
     work: u64,
     site: Site,
     fuel: u64,
     has_bad_reset: bool,
-    /// Once it is set, every term fails, so that even the widest state is soon left.
+    /// Once this flag is set, every term fails, so that even the state with the most successors is soon left.
     interrupted: &'a AtomicBool,
 }
 
@@ -37,39 +38,47 @@ pub struct Machine<'a> {
 pub struct Move {
     pub process: usize,
     pub edge: usize,
-    /// Which way its selects are bound.
+    /// Which way the selects of the edge are bound.
     pub choice: i64,
 }
 
-/// Where no step will ever be possible, and where one will.
-pub type Prospects<'a> = [&'a [Case]; 2];
-pub const NEVER_STUCK: Prospects = [&[], &[Vec::new()]];
+/// The clock values from which no step will ever be possible, and those from which one will.
+pub type DeadlockCases<'a> = [&'a [Case]; 2];
+pub const NEVER_STUCK: DeadlockCases = [&[], &[Vec::new()]];
 
-impl<'a> Machine<'a> {
-    pub fn new(network: &'a Network, places: usize, interrupted: &'a AtomicBool) -> Self {
-        let (resets, records, site) = Default::default();
-        let places = vec![0; places];
-        let memory = network.model.memory.clone();
-        Self { network, places, memory, resets, records, work: 0, site, fuel: FUEL, has_bad_reset: false, interrupted }
+impl<'a> Interpreter<'a> {
+    pub fn new(network: &'a Network, control: usize, interrupted: &'a AtomicBool) -> Self {
+        Self {
+            network,
+            control: vec![0; control],
+            memory: network.model.memory.clone(),
+            resets: Vec::new(),
+            records: Vec::new(),
+            work: 0,
+            site: Site::default(),
+            fuel: FUEL,
+            has_bad_reset: false,
+            interrupted,
+        }
     }
 
     /// Goes back to the initial state.
     pub fn restart(&mut self) {
-        self.places.fill(0);
+        self.control.fill(0);
         self.memory.copy_from_slice(&self.network.model.memory);
         self.resets.clear();
         self.records.clear();
     }
 
     pub fn copy_from(&mut self, other: &Self) {
-        self.places.copy_from_slice(&other.places);
+        self.control.copy_from_slice(&other.control);
         self.memory.copy_from_slice(&other.memory);
         self.resets.clone_from(&other.resets);
         self.records.clone_from(&other.records);
         self.work += 1 + self.memory.len() as u64 / 32;
     }
 
-    /// The spare one too.
+    /// Returns the initial value of each clock, including the spare one.
     pub fn initial_clocks(&self) -> Result<Vec<(Clock, i32)>, Failure> {
         let origins = self.network.model.clocks.iter().map(|slot| f64::from_bits(self.memory[*slot as usize] as u64));
         let values = origins.chain([0.0]).map(|origin| whole(-origin).ok_or_else(|| self.failure(Problem::Constant)));
@@ -77,7 +86,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn location(&self, process: usize) -> &'a Location {
-        &self.network.model.processes[process].locations[self.places[process] as usize]
+        &self.network.model.processes[process].locations[self.control[process] as usize]
     }
 
     pub fn locations(&self) -> impl Iterator<Item = &'a Location> {
@@ -88,7 +97,7 @@ impl<'a> Machine<'a> {
         self.locations().any(|location| location.kind == LocationKind::Committed)
     }
 
-    /// Failures are put down to this from now on.
+    /// Begins to evaluate a label. Failures are put down to this site until the next call.
     pub fn enter(&mut self, site: Site) {
         self.work += FUEL - self.fuel;
         self.site = site;
@@ -100,20 +109,22 @@ impl<'a> Machine<'a> {
         self.work += terms;
     }
 
-    /// Since it was last asked.
+    /// Returns the number of terms that it has evaluated since the last call.
     pub fn take_work(&mut self) -> u64 {
         self.enter(Site::Elsewhere);
         std::mem::take(&mut self.work)
     }
 
-    /// The process that is likeliest to keep time from passing.
-    pub fn pressed(&self) -> Site {
+    /// Returns the location of the process that is likeliest to keep time from passing.
+    pub fn likeliest_blocker(&self) -> Site {
         let pressure = |at: &Location| {
             (at.kind == LocationKind::Committed, at.kind == LocationKind::Urgent, at.invariant.is_some())
         };
         let process = self.locations().enumerate().max_by_key(|(_, at)| pressure(at));
-        process
-            .map_or(Site::Elsewhere, |(process, _)| Site::Location { process, location: self.places[process] as usize })
+        process.map_or(Site::Elsewhere, |(process, _)| Site::Location {
+            process,
+            location: self.control[process] as usize,
+        })
     }
 
     pub fn failure(&self, problem: impl Into<Problem>) -> Failure {
@@ -138,14 +149,14 @@ impl<'a> Machine<'a> {
             if self.has_bad_reset {
                 return Err(self.failure(Problem::Constant));
             }
-            self.places[taken.process] = edge.target as u32;
+            self.control[taken.process] = edge.target as u32;
         }
         Ok(())
     }
 
-    /// Adds that of one process, unless it is false.
+    /// Adds the invariant of one process to the case. Returns false if it holds for no clock values.
     pub fn add_invariant(&mut self, process: usize, case: &mut Case) -> Result<bool, Failure> {
-        let location = self.places[process] as usize;
+        let location = self.control[process] as usize;
         self.enter(Site::Location { process, location });
         match &self.network.invariants[process][location] {
             Condition::Plain(term) => Ok(self.value(term)? != 0),
@@ -154,13 +165,16 @@ impl<'a> Machine<'a> {
             }
             invariant => match &self.cases(invariant, NEVER_STUCK)?[..] {
                 [] => Ok(false),
-                [only] => Ok((case.extend(only), true).1),
+                [only] => {
+                    case.extend(only);
+                    Ok(true)
+                }
                 _ => Err(self.failure(Problem::Disjunction)),
             },
         }
     }
 
-    /// Of all processes, unless one is false.
+    /// Returns the conjunction of the invariants of all processes, unless one of them is false.
     pub fn invariant(&mut self) -> Result<Option<Case>, Failure> {
         let mut case = Case::with_capacity(self.network.with_invariants.len().min(MAX_CLOCKS));
         for &process in &self.network.with_invariants {
@@ -171,7 +185,7 @@ impl<'a> Machine<'a> {
         Ok(Some(case))
     }
 
-    /// Of the clocks that matter.
+    /// Returns the clocks that are stopped, of those that matter.
     pub fn stopped(&mut self, matters: impl Fn(Clock) -> bool) -> Result<Vec<Clock>, Failure> {
         let network = self.network;
         let mut stopped = Vec::new();
@@ -180,7 +194,7 @@ impl<'a> Machine<'a> {
             let location = self.location(process);
             stopped.extend(location.stopped.iter().map(clock).filter(|clock| matters(*clock)));
             for flow in location.flows.iter().filter(|flow| matters(clock(&flow.clock))) {
-                self.enter(Site::Location { process, location: self.places[process] as usize });
+                self.enter(Site::Location { process, location: self.control[process] as usize });
                 if self.value(&flow.condition)? != 0 {
                     let is_steady = !network.model.reads_clocks(&flow.rate);
                     match f64::from_bits(self.value(&flow.rate)? as u64) {
@@ -194,10 +208,11 @@ impl<'a> Machine<'a> {
         Ok(stopped)
     }
 
-    pub fn cases(&mut self, condition: &Condition, prospects: Prospects) -> Result<Cases, Failure> {
+    /// Returns the clock values at which the condition holds, in disjunctive normal form.
+    pub fn cases(&mut self, condition: &Condition, deadlock_cases: DeadlockCases) -> Result<Cases, Failure> {
         match condition {
             Condition::Plain(term) => Ok(Cases::from_iter((self.value(term)? != 0).then(Case::new))),
-            Condition::Stuck(is_stuck) => Ok(prospects[usize::from(!is_stuck)].to_vec()),
+            Condition::Stuck(is_stuck) => Ok(deadlock_cases[usize::from(!is_stuck)].to_vec()),
             Condition::Compare(comparison) => {
                 let mut cases = Cases::new();
                 let op = [comparison.op];
@@ -207,12 +222,16 @@ impl<'a> Machine<'a> {
                 }
                 Ok(cases)
             }
-            Condition::And(pair) => self.join(true, 0..=1, |this, side| this.cases(&pair[side as usize], prospects)),
-            Condition::Or(pair) => self.join(false, 0..=1, |this, side| this.cases(&pair[side as usize], prospects)),
+            Condition::And(pair) => {
+                self.join(true, 0..=1, |this, side| this.cases(&pair[side as usize], deadlock_cases))
+            }
+            Condition::Or(pair) => {
+                self.join(false, 0..=1, |this, side| this.cases(&pair[side as usize], deadlock_cases))
+            }
             Condition::Quantified { needs_all, counter, body } => {
                 self.join(*needs_all, counter.low..=counter.high, |this, value| {
                     this.memory[counter.slot as usize] = value;
-                    this.cases(body, prospects)
+                    this.cases(body, deadlock_cases)
                 })
             }
         }
@@ -222,7 +241,7 @@ impl<'a> Machine<'a> {
         self.address(place).map(|slot| self.network.clock_at(slot as Slot)).map_err(|fault| self.failure(fault))
     }
 
-    /// Evaluates no operand after one that settles the whole.
+    /// Returns a conjunction or a disjunction. It evaluates no operand after one that settles the whole.
     fn join(
         &mut self,
         needs_all: bool,
@@ -244,7 +263,7 @@ impl<'a> Machine<'a> {
         Ok(whole)
     }
 
-    /// Unless it is false.
+    /// Adds the constraints of a comparison to the case. Returns false if it holds for no clock values.
     fn add_comparison(&mut self, comparison: &Comparison, op: Operator, case: &mut Case) -> Result<bool, Failure> {
         let plus = self.clock(&comparison.plus)?;
         let minus = comparison.minus.as_ref().map_or(Ok(ZERO), |minus| self.clock(minus))?;
@@ -258,7 +277,14 @@ impl<'a> Machine<'a> {
             Operator::AtLeast => [Some(up_to.strict().negated()), None],
             _ => [Some(up_to), Some(up_to.strict().negated())],
         };
-        Ok(constraints.into_iter().flatten().all(|it| it.truth().unwrap_or_else(|| (case.push(it), true).1)))
+        for constraint in constraints.into_iter().flatten() {
+            match constraint.truth() {
+                Some(true) => {}
+                Some(false) => return Ok(false),
+                None => case.push(constraint),
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -266,7 +292,7 @@ fn whole(value: f64) -> Option<i32> {
     Some(value as i32).filter(|whole| f64::from(*whole) == value && (-MAX_CONSTANT..=MAX_CONSTANT).contains(whole))
 }
 
-impl<'a> Evaluate<'a> for Machine<'a> {
+impl<'a> Evaluate<'a> for Interpreter<'a> {
     fn functions(&self) -> &'a [Function] {
         &self.network.model.functions
     }
@@ -276,7 +302,7 @@ impl<'a> Evaluate<'a> for Machine<'a> {
     }
 
     fn is_at(&self, process: usize, location: usize) -> bool {
-        self.places[process] as usize == location
+        self.control[process] as usize == location
     }
 
     fn spend(&mut self) -> Result<(), Fault> {

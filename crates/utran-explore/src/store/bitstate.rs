@@ -1,5 +1,7 @@
-//! A few bits for each state that has been expanded: Holzmann's bit-state hashing. A new state may pass for a known
-//! one, so this finds errors and never shows that there are none.
+//! Bitstate hashing, from Holzmann, "An analysis of bitstate hashing" (Formal Methods in System Design, 1998).
+//!
+//! A state that has been expanded is remembered only by a few bits in a table. A new state may pass for a known one, so
+//! such a search can find an error but never shows that there is none.
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
@@ -12,7 +14,7 @@ use crate::{State, States};
 
 const BITS_OF_STATE: u64 = 3;
 
-pub struct Lossy {
+pub struct Bitstate {
     bits: Vec<u64>,
     origins: Vec<Origin>,
     waiting: VecDeque<Waiting>,
@@ -24,13 +26,13 @@ struct Waiting {
     bounds: Box<[i32]>,
 }
 
-impl Lossy {
-    /// With a table of this size.
+impl Bitstate {
+    /// Makes a store whose table of bits takes this many bytes.
     pub fn new(bytes: usize) -> Self {
         Self { bits: vec![0; (bytes / 8).max(1)], origins: Vec::new(), waiting: VecDeque::new(), bytes_waiting: 0 }
     }
 
-    /// Whether it was not marked before.
+    /// Sets the bits of the state, and returns whether any of them was clear.
     fn mark(&mut self, state: State) -> bool {
         (0..BITS_OF_STATE).fold(false, |is_new, seed| {
             let bit = FixedState::with_seed(seed).hash_one(state) % (64 * self.bits.len() as u64);
@@ -47,7 +49,7 @@ impl Waiting {
     }
 }
 
-impl Store for Lossy {
+impl Store for Bitstate {
     fn add(&mut self, states: &States, origins: &[Origin]) -> Result<(), StoreError> {
         for (state, origin) in states.iter().zip(origins) {
             if self.mark(state) {

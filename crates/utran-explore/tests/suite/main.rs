@@ -14,7 +14,8 @@ const CLASSES: u32 = 2;
 const ENABLED: u32 = 2;
 const MOVED: u32 = ENABLED + CLASSES;
 
-/// For each vertex, its propositions, and its edges with their classes. A state is a vertex and the last class to move.
+/// A graph that gives each vertex its propositions, and its edges with their classes. A state is a vertex and the last
+/// class to move.
 #[derive(Debug, Clone)]
 struct Graph(Vec<(u64, Vec<(u8, u8)>)>);
 
@@ -27,7 +28,7 @@ impl Graph {
         self.0[usize::from(vertex)].0 | self.enabled(vertex) << ENABLED | 1 << (MOVED + u32::from(moved))
     }
 
-    /// The letters of the stem and of two turns of the cycle, with where the second starts.
+    /// Returns the letters of the stem and of two turns of the cycle, and where the second turn starts.
     fn word(&self, Lasso { stem, cycle }: &Lasso) -> (Vec<u64>, usize) {
         let mut states = vec![[0, CLASSES as u8]];
         for &step in stem[1..].iter().chain(cycle).chain(cycle) {
@@ -38,7 +39,7 @@ impl Graph {
         (states.iter().map(|state| self.letter(*state)).collect(), states.len() - cycle.len())
     }
 
-    /// All that have up to this many edges.
+    /// Returns all lassos that have up to this many edges.
     fn lassos(&self, edges: usize) -> Vec<Lasso> {
         let mut paths = vec![(vec![0], vec![0_u8])];
         let mut lassos = Vec::new();
@@ -60,7 +61,7 @@ impl Graph {
         match find_lasso(Product::new(self, &Tableau::new(formula).unwrap()), fairness, Limits::NONE).0 {
             Outcome::Found(lasso) => Some(lasso),
             // It is satisfied however it goes on, and some way to go on is fair.
-            Outcome::Sighted(SATISFIED, _) => Some(Lasso { stem: Vec::new(), cycle: Vec::new() }),
+            Outcome::Observed { monitor: SATISFIED, .. } => Some(Lasso { stem: Vec::new(), cycle: Vec::new() }),
             Outcome::Exhausted => None,
             outcome => panic!("{outcome:?}"),
         }
@@ -73,14 +74,16 @@ impl System for &Graph {
     }
 
     fn expand(&mut self, State { key, .. }: State, expansion: &mut Expansion) {
-        (expansion.letter, expansion.enabled) = (self.letter([key[0], key[1]]), self.enabled(key[0]));
+        expansion.letter = self.letter([key[0], key[1]]);
+        expansion.enabled = self.enabled(key[0]);
         for (number, &(next, class)) in (0..).zip(&self.0[usize::from(key[0])].1) {
             expansion.push(Step { number, taken: 1 << class, owed: 0 }, State { key: &[next, class], bounds: &[] });
         }
     }
 }
 
-/// At each position of a word whose last letter is followed by that at `again`, by the definitions.
+/// Returns the value of the formula at each position of a word whose last letter is followed by that at `again`. It
+/// goes by the definitions alone.
 fn truth(formula: &Ltl, word @ (letters, again): &(Vec<u64>, usize)) -> Vec<bool> {
     let next = |position: usize| if position + 1 == letters.len() { *again } else { position + 1 };
     let each = |at: &dyn Fn(usize) -> bool| Vec::from_iter((0..letters.len()).map(at));

@@ -1,21 +1,25 @@
-//! If the states are many, far fewer and wider ones may be enough to show that a goal is absent.
+//! When to try the convex-hull approximation, and what to conclude from it.
+//!
+//! If the exact states are many, one hull for each discrete state may be enough to show that a goal is absent. Hulls
+//! over-approximate, so they never show that a goal is reached.
 
 use utran_explore::{A_SECOND, Cutoff};
 
 use super::states::{Extent, Searched};
 use super::{Finding, Inconclusive, Prover, SearchResult, Storage};
-use crate::brief::Brief;
+use crate::options::SearchOptions;
 
-/// If hulls settle all, the exact search may still go on up to this much, since only it gives exact extremes.
+/// If the hulls settle every goal, the exact search may still do this much work, since only it gives exact extremes.
 const PATIENCE_AT_LAST: u64 = 30 * A_SECOND;
 
 const OUT_OF_WORK: Finding = Finding::Open(Inconclusive::Cut(Cutoff::Work));
 const STOPPED: Finding = Finding::Open(Inconclusive::Cut(Cutoff::Stopped));
 
 impl Prover<'_> {
-    pub(super) fn with_hulls(&mut self, brief: &Brief, extent: Extent) -> Searched<SearchResult> {
-        let search = |this: &mut Self, extent| this.search(this.model, brief.clone(), extent);
-        let Some(patience) = brief.reductions.hulls_after.filter(|_| self.effort.storage == Storage::Memory) else {
+    pub(super) fn with_convex_hulls(&mut self, options: &SearchOptions, extent: Extent) -> Searched<SearchResult> {
+        let search = |this: &mut Self, extent| this.search(this.model, options.clone(), extent);
+        let Some(patience) = options.reductions.convex_hulls_after.filter(|_| self.effort.storage == Storage::Memory)
+        else {
             return search(self, extent);
         };
         let [at_first, at_last] = [patience, PATIENCE_AT_LAST].map(|work| self.spent.work.saturating_add(work));
@@ -23,7 +27,7 @@ impl Prover<'_> {
         if !exact.findings.contains(&OUT_OF_WORK) || self.spent.work > self.effort.limits.work {
             return Ok(exact);
         }
-        let wide = search(self, Extent::Widened)?;
+        let wide = search(self, Extent::ConvexHull)?;
         if let Some(cut) = [OUT_OF_WORK, STOPPED].into_iter().find(|cut| wide.findings.contains(cut)) {
             exact.findings.iter_mut().filter(|it| **it == OUT_OF_WORK).for_each(|it| it.clone_from(&cut));
             return Ok(SearchResult { size: std::cmp::max_by_key(exact.size, wide.size, |it| it.states), ..exact });
@@ -37,8 +41,9 @@ impl Prover<'_> {
             exact = self.further(exact, |this| this.within(at_last, |this| search(this, extent)))?;
         }
         let is_wanted = |position: &usize| !matches!(extent, Extent::UntilFound(wanted) if !wanted.contains(position));
-        let open =
-            Vec::from_iter((0..brief.gauges.len()).filter(|it| is_wanted(it) && wide.findings[*it] != Finding::Absent));
+        let open = Vec::from_iter(
+            (0..options.goals.len()).filter(|it| is_wanted(it) && wide.findings[*it] != Finding::Absent),
+        );
         if open.iter().any(|it| exact.findings[*it] == OUT_OF_WORK) {
             exact = self.further(exact, |this| search(this, Extent::UntilFound(&open)))?;
         }
@@ -48,14 +53,15 @@ impl Prover<'_> {
         let findings = wide.findings.iter().zip(exact.findings);
         let findings = findings.map(|(wide, exact)| if *wide == Finding::Absent { Finding::Absent } else { exact });
         let findings = Vec::from_iter(findings);
-        // Hulls are all the states only as far as they, or runs, have settled what was asked.
+        // The hulls count as a complete search only if they, or runs, have settled all that was asked.
         match open.iter().all(|position| matches!(findings[*position], Finding::Found(_))) {
             true => Ok(SearchResult { findings, ..wide }),
             false => Ok(SearchResult { findings, records: wide.records, ..exact }),
         }
     }
 
-    /// A second search begins anew, and may be cut short before it has found all that the first did.
+    /// Runs a second search and keeps what the first has found. The second begins anew, and may be cut off before it
+    /// gets as far.
     fn further(
         &mut self,
         first: SearchResult,

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use crate::network::{CLOCKS, Channel, Edge, Kind, Network, Test, Update, VARIABLES};
 
 pub const UNIT: i32 = 8;
-/// Beyond every constant.
+/// This value of a clock is beyond every constant.
 pub const LATE: i32 = 5 * UNIT;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -16,7 +16,7 @@ pub struct State {
     locations: [usize; 3],
     variables: [i32; VARIABLES],
     pub clocks: [i32; CLOCKS],
-    /// Of the first two clocks, in halves: it is even where the difference is whole.
+    /// The difference of the first two clocks, in halves. It is even where the difference is whole.
     difference: i32,
 }
 
@@ -83,7 +83,7 @@ impl Network {
         self.processes.iter().zip(state.locations).map(|(process, at)| process.locations[at].0).collect()
     }
 
-    /// By their guards alone.
+    /// Returns the steps that are enabled, by their guards alone.
     fn moves(&self, state: &State) -> Vec<Moves<'_>> {
         let enabled = |process: usize| {
             self.processes[process]
@@ -170,7 +170,7 @@ impl Graph {
         })
     }
 
-    /// For each state, whether the test holds all along some run from it that cannot be made longer.
+    /// Returns, for each state, whether the test holds all along some maximal run from it.
     pub fn can_keep(&self, test: &Test) -> Vec<bool> {
         let mut can = Vec::from_iter(self.states.iter().map(|state| state.satisfies(test)));
         let successors = |state: usize| self.steps[state].iter().chain(&self.delays[state]);

@@ -1,7 +1,7 @@
-//! Sets of processes that share no channel and no variable with the rest.
+//! Independent components: sets of processes that share no channel and no variable with the rest.
 //!
-//! The rest can only hold a part back, by stopping time or by going first. So what a part cannot do on its own, it
-//! cannot do in the whole.
+//! The rest can only hold a component back, by stopping time or by going first. So what a component cannot do on its
+//! own, it cannot do in the whole model.
 
 use std::collections::BTreeSet;
 
@@ -11,16 +11,17 @@ use utran_automata::model::{Location, Term};
 
 use super::{Access, Accesses};
 
-pub struct Parts {
-    /// Of the processes, then the declarations of channels, and then the variables that are written.
+pub struct Components {
+    /// Its elements are the processes, then the declarations of channels, and then the ranges of slots that are
+    /// written.
     joined: UnionFind<usize>,
     written: Vec<(u32, u32)>,
     processes: usize,
     first_written: usize,
 }
 
-impl Parts {
-    /// Each of the `questions` joins all that it looks at.
+impl Components {
+    /// Finds the components. All that one of the `questions` looks at is put into the same component.
     pub fn new<'a>(model: &Model, accesses: &Accesses, questions: impl Iterator<Item = &'a Access>) -> Self {
         let of_processes = Vec::from_iter(model.processes.iter().map(|process| {
             let mut access = Access::default();
@@ -42,29 +43,30 @@ impl Parts {
         let written = merged(of_processes.iter().flat_map(|access| &access.writes).copied().collect());
         let processes = model.processes.len();
         let first_written = model.processes.len() + model.channels.len();
-        let mut parts =
+        let mut components =
             Self { joined: UnionFind::new(first_written + written.len()), written, processes, first_written };
         for (number, (process, access)) in model.processes.iter().zip(&of_processes).enumerate() {
             let channels = process.edges.iter().filter_map(|edge| Some(processes + edge.sync.as_ref()?.declaration));
-            parts.join([number].into_iter().chain(channels).chain(parts.touched(access)).collect());
+            components.join([number].into_iter().chain(channels).chain(components.touched(access)).collect());
         }
-        questions.for_each(|access| parts.join(parts.touched(access).collect()));
-        parts
+        questions.for_each(|access| components.join(components.touched(access).collect()));
+        components
     }
 
     pub fn all(&self) -> BTreeSet<usize> {
         (0..self.processes).map(|process| self.joined.find(process)).collect()
     }
 
-    /// Of a question that was given to [`Self::new`].
+    /// Returns the component of a question that was given to [`Self::new`].
     pub fn of(&self, access: &Access) -> usize {
         self.joined.find(self.touched(access).next().unwrap_or(0))
     }
 
-    /// The model in which all other processes do nothing.
-    pub fn alone(&self, model: &Model, part: usize) -> Model {
+    /// Returns the model in which all processes outside the component do nothing.
+    pub fn alone(&self, model: &Model, component: usize) -> Model {
         let mut model = model.clone();
-        for (_, other) in model.processes.iter_mut().enumerate().filter(|(number, _)| self.joined.find(*number) != part)
+        for (_, other) in
+            model.processes.iter_mut().enumerate().filter(|(number, _)| self.joined.find(*number) != component)
         {
             other.locations = vec![Location::default()];
             other.edges = Vec::new();
@@ -86,7 +88,7 @@ impl Parts {
     }
 }
 
-/// So that none overlaps another.
+/// Merges the ranges that overlap.
 fn merged(extents: BTreeSet<(u32, u32)>) -> Vec<(u32, u32)> {
     let mut merged = Vec::<(u32, u32)>::new();
     for (first, end) in extents {

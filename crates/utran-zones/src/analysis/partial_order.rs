@@ -1,4 +1,7 @@
-//! What each edge has a bearing on, so that chains of committed steps take little work and few orders.
+//! What each edge can affect, for partial-order reduction and for fusing chains of committed steps.
+//!
+//! The reduction uses ample sets of one step, as in Peled, "All from one, one for all: on model checking using
+//! representatives" (CAV 1993): an invisible step that is independent of all others is explored alone.
 
 use std::collections::BTreeSet;
 
@@ -9,26 +12,27 @@ use super::Accesses;
 use crate::network::Network;
 
 #[derive(Clone, Copy)]
-pub struct Bearing {
-    /// It may change what an invariant says, or set a clock that one reads.
-    pub on_invariants: bool,
-    /// It may change what a question sees.
-    pub on_questions: bool,
-    /// It ends a process's commitment and concerns nobody else, like an observer's return to rest. It stays enabled
-    /// until it is taken, and taking it first leaves the others all that they could do. So that order stands for all.
-    pub is_aside: bool,
+pub struct EdgeEffects {
+    /// The edge may change what an invariant says, or set a clock that one reads.
+    pub affects_invariants: bool,
+    /// The edge may change what a goal or a proposition sees.
+    pub is_visible: bool,
+    /// The edge is an ample set on its own. It leaves a committed location and concerns no other process, like an
+    /// observer's return to rest. It stays enabled until it is taken, and taking it first leaves the others all that
+    /// they could do, so no other order needs to be explored.
+    pub is_ample: bool,
 }
 
-/// By process and edge. `asked` is all that the questions read.
-pub fn bearings(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<Vec<Bearing>> {
+/// Returns the effects of each edge, by process and edge. `asked` has every term that the questions evaluate.
+pub fn edge_effects(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<Vec<EdgeEffects>> {
     let model = &network.model;
     let locations = model.processes.iter().flat_map(|process| &process.locations);
     let invariants = accesses.of(locations.flat_map(|at| &at.invariant));
     let questions = accesses.of(asked.iter().copied());
     let mut tested = BTreeSet::new();
-    let mut watched = BTreeSet::new();
+    let mut visible = BTreeSet::new();
     model.walk(|term| tested.extend(tested_location(term)));
-    asked.iter().for_each(|term| term.walk(|term| watched.extend(tested_location(term))));
+    asked.iter().for_each(|term| term.walk(|term| visible.extend(tested_location(term))));
     let writers =
         Vec::from_iter(model.processes.iter().map(|it| accesses.of(it.edges.iter().flat_map(|edge| &edge.updates))));
 
@@ -42,24 +46,24 @@ pub fn bearings(network: &Network, accesses: &Accesses, asked: &[&Term]) -> Vec<
                 && guard.looks_at.is_empty()
                 && (guard.reads.is_empty() || !others.any(|(_, other)| other.changes(&guard)))
         };
-        let bearing = |edge: &Edge| {
+        let of_edge = |edge: &Edge| {
             let ends = [edge.source, edge.target];
             let updates = accesses.of(&edge.updates);
             let [source, target] = ends.map(|location| &process.locations[location]);
             let is_among = |locations: &BTreeSet<_>| ends.iter().any(|at| locations.contains(&(number, *at)));
-            let on_invariants = source.invariant.is_some()
+            let affects_invariants = source.invariant.is_some()
                 || target.invariant.is_some()
                 || updates.changes(&invariants)
                 || is_among(&tested);
-            let on_questions = updates.changes(&questions) || is_among(&watched) || is_among(&tested);
-            let is_aside = (source.kind, target.kind) == (LocationKind::Committed, LocationKind::Normal)
-                && !(on_invariants || on_questions || source.is_midway || model.has_priorities())
+            let is_visible = updates.changes(&questions) || is_among(&visible) || is_among(&tested);
+            let is_ample = (source.kind, target.kind) == (LocationKind::Committed, LocationKind::Normal)
+                && !(affects_invariants || is_visible || source.is_midway || model.has_priorities())
                 && edge.updates.is_empty()
                 && !leaving(edge.target).any(|(_, edge)| model.hears_broadcast(edge))
                 && leaving(edge.source).all(decides_alone);
-            Bearing { on_invariants, on_questions, is_aside }
+            EdgeEffects { affects_invariants, is_visible, is_ample }
         };
-        Vec::from_iter(process.edges.iter().map(bearing))
+        Vec::from_iter(process.edges.iter().map(of_edge))
     };
     model.processes.iter().enumerate().map(of_process).collect()
 }

@@ -1,4 +1,7 @@
-//! Tarjan's strongly connected components, one at a time, of a graph that may be unfolded as they are found.
+//! Tarjan's algorithm for strongly connected components (SCCs), from "Depth-first search and linear graph algorithms"
+//! (SIAM Journal on Computing, 1972).
+//!
+//! It has no recursion, and yields one SCC at a time of a graph that may be unfolded on the fly.
 
 use std::ops::ControlFlow;
 
@@ -8,29 +11,30 @@ const UNSEEN: u32 = 0;
 const FINISHED: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Components {
-    /// For each vertex, its height on `open` from 1, unless it is unseen or finished.
+pub struct Tarjan {
+    /// For each vertex, this is its position on `stack`, counted from 1, unless it is unseen or finished.
     heights: Vec<u32>,
-    open: Vec<Id>,
+    stack: Vec<Id>,
     path: Vec<Visit>,
 }
 
 struct Visit {
     vertex: Id,
     edges_taken: usize,
-    /// Of what it is known to reach.
+    /// The low link, which is the lowest position on the stack that the vertex is known to reach.
     lowest: u32,
 }
 
-impl Components {
-    /// Once the components before have all been taken.
+impl Tarjan {
+    /// Starts a depth-first search at the root, unless that has been seen. All earlier components must have been taken.
     pub fn start_from(&mut self, root: Id) {
         if *self.height(root) == UNSEEN {
             self.enter(root);
         }
     }
 
-    /// `successor` gives the end of a vertex's n-th edge. It is first asked for the edge 0, and may break off.
+    /// Returns the next SCC, if there is one. `successor` gives the target of a vertex's n-th edge. It is first asked
+    /// for the edge 0, and may break off the search.
     pub fn next<B>(
         &mut self,
         mut successor: impl FnMut(Id, usize) -> ControlFlow<B, Option<Id>>,
@@ -48,7 +52,7 @@ impl Components {
                 None => {
                     self.path.pop();
                     if lowest == *self.height(vertex) {
-                        let component = self.open.split_off(lowest as usize - 1);
+                        let component = self.stack.split_off(lowest as usize - 1);
                         component.iter().for_each(|member| self.heights[*member as usize] = FINISHED);
                         return ControlFlow::Continue(Some(component));
                     }
@@ -63,8 +67,8 @@ impl Components {
     }
 
     fn enter(&mut self, vertex: Id) {
-        self.open.push(vertex);
-        let lowest = self.open.len() as u32;
+        self.stack.push(vertex);
+        let lowest = self.stack.len() as u32;
         *self.height(vertex) = lowest;
         self.path.push(Visit { vertex, edges_taken: 0, lowest });
     }
