@@ -1,4 +1,4 @@
-//! Multisets, whose tokens and counts may depend on variables and on the marking.
+//! Symbolic multisets (bags), whose tokens and counts are expressions over variables and the marking.
 
 use std::collections::BTreeMap;
 
@@ -6,18 +6,20 @@ use utran_automata::Operator;
 
 use crate::expr::{Each, Expr, Kind, Var, balanced};
 
-/// Of one token.
+/// A multiset holds at most this many tokens of one value.
 pub const MAX_COUNT: i64 = u32::MAX as i64;
 
-/// Tokens are ordinals. One whose count is 0 is never evaluated, and so cannot fail.
+/// A multiset of ordinals, as a sum of parts. A token whose count is 0 is never evaluated, and so cannot fail.
 #[derive(Debug, Clone, Default)]
 pub struct Bag {
-    /// The counts of the tokens that are constants.
+    /// This maps each constant token to its count.
     fixed: BTreeMap<i64, Expr>,
+    /// These parts have loops, or tokens that are not constants.
     loose: Vec<Part>,
 }
 
-/// It counts once for each turn of its loops, of which the first is the outermost.
+/// A term of a multiset. It adds `count` copies of `token` in each iteration of its loops, of which the first is the
+/// outermost.
 #[derive(Debug, Clone)]
 pub struct Part {
     pub loops: Vec<Loop>,
@@ -25,10 +27,11 @@ pub struct Part {
     pub token: Expr,
 }
 
+/// A loop over the different tokens that a place holds.
 #[derive(Debug, Clone, Copy)]
 pub struct Loop {
     each: Each,
-    /// How many values the type of the place has.
+    /// The type of the place has this many values.
     values: i64,
 }
 
@@ -47,13 +50,13 @@ impl Loop {
 }
 
 impl Part {
-    /// The loop over the place of which it is all.
+    /// Returns the part's one loop, if the part is exactly what that loop's place holds.
     fn whole_place(&self) -> Option<Loop> {
         let [only] = self.loops[..] else { return None };
         (self.count == only.count() && self.token == only.token()).then_some(only)
     }
 
-    /// With variables of its own, so that it can be used inside its own loops.
+    /// Returns a copy with fresh loop variables, which can be used inside the loops of the original.
     fn renamed(&self) -> Self {
         let loops = Vec::from_iter(self.loops.iter().map(|old| Loop::new(old.each.place, old.values)));
         let value_of = |var| {
@@ -67,17 +70,17 @@ impl Part {
         }
     }
 
-    /// `body` combined over all turns, where `neutral` changes nothing.
+    /// Returns `body` combined by `op` over all iterations. `neutral` is the identity of `op`.
     fn fold(&self, op: Operator, neutral: i64, body: Expr) -> Expr {
-        self.loops.iter().rfold(body, |body, turn| Expr::fold(op, turn.each, neutral.into(), body))
+        self.loops.iter().rfold(body, |body, iteration| Expr::fold(op, iteration.each, neutral.into(), body))
     }
 
-    /// `value` if it has any tokens.
+    /// Returns an expression that is `value` if the part's count is positive, and else `otherwise`.
     fn if_present(&self, value: Expr, otherwise: i64) -> Expr {
         self.count.is_positive().choose(value, otherwise)
     }
 
-    /// In one turn.
+    /// Returns how many copies of `token` the part adds in one iteration.
     fn count_if_it_is(&self, token: &Expr) -> Expr {
         let count = self.token.equals(token).choose(&self.count, 0);
         if self.token.may_fail { self.if_present(count, 0) } else { count }
@@ -92,7 +95,7 @@ impl Part {
         other.fold(Operator::Add, 0, other.count_if_it_is(token))
     }
 
-    /// Of its token, in the turns before this one.
+    /// Returns how many copies of the present iteration's token the earlier iterations have added.
     fn count_so_far(&self) -> Expr {
         if self.loops.is_empty() || matches!(self.loops[..], [only] if self.token == only.token()) {
             return 0.into();
@@ -114,12 +117,12 @@ impl Bag {
         Self { fixed: tokens.iter().map(|&(token, count)| (token, count.into())).collect(), loose: Vec::new() }
     }
 
-    /// What a place holds now.
+    /// Returns the tokens of a place in the present marking. The place's type has `values` values.
     pub fn place(place: usize, values: i64) -> Self {
-        let turn = Loop::new(place, values);
+        let iteration = Loop::new(place, values);
         Self {
             fixed: BTreeMap::new(),
-            loose: vec![Part { loops: vec![turn], count: turn.count(), token: turn.token() }],
+            loose: vec![Part { loops: vec![iteration], count: iteration.count(), token: iteration.token() }],
         }
     }
 
@@ -133,7 +136,7 @@ impl Bag {
         self.fixed.len() + self.loose.len()
     }
 
-    /// About how many operations it takes to look at each token in another bag.
+    /// Estimates the operations that it takes to look each token of either multiset up in the other.
     pub fn cost_beside(&self, other: &Self) -> usize {
         self.len() * (other.loose.len() + 1) + self.loose.len() * other.len()
     }
@@ -142,7 +145,7 @@ impl Bag {
         self.extend(other.parts());
     }
 
-    /// With new counts, for the old ones and their tokens.
+    /// Returns the multiset in which each part has the count that `count` gives for it.
     pub fn recounted(&self, mut count: impl FnMut(&Part) -> Expr) -> Self {
         self.parts().map(|part| Part { count: count(&part), ..part }).collect()
     }
@@ -151,7 +154,7 @@ impl Bag {
         self.recounted(|part| condition.choose(&part.count, 0))
     }
 
-    /// All that `image` gives, for the parts that have tokens.
+    /// Returns the sum of the images of the parts whose counts are positive.
     pub fn flat_map<E>(&self, mut image: impl FnMut(&Part) -> Result<Self, E>) -> Result<Self, E> {
         let mut all = Self::default();
         for part in self.parts() {
@@ -172,7 +175,7 @@ impl Bag {
         fixed + Expr::sum(self.loose.iter().map(|part| part.count_of(token)))
     }
 
-    /// The same, but no two parts have tokens of one value.
+    /// Returns an equal multiset in which no two parts with positive counts have the same token.
     pub fn distinct(&self) -> Self {
         if self.loose.is_empty() || self.len() == 1 && self.loose[0].count_so_far().known() == Some(0) {
             return self.clone();
@@ -216,7 +219,7 @@ impl Bag {
         }))
     }
 
-    /// The least or the greatest count that any of its tokens has.
+    /// Returns the least or the greatest multiplicity among the tokens, for the operator `Minimum` or `Maximum`.
     pub fn extreme(&self, op: Operator) -> Expr {
         let neutral = if op == Operator::Minimum { MAX_COUNT } else { 0 };
         let extreme = |part: Part| part.fold(op, neutral, part.if_present(self.count_of(&part.token), neutral));

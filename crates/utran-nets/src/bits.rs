@@ -1,27 +1,28 @@
-//! Strings of bits, the least significant of each byte first.
+//! Reads and writes strings of bits. The least significant bit of each byte comes first.
 
 use std::ops::Range;
 
 type Word = [u8; 8];
 
-/// With zeros after its end.
+/// A string of bits that is being read. Zeros follow its end.
 #[derive(Default)]
 pub struct Bits(Vec<Word>);
 
-/// Room for one string after the other.
+/// A buffer that is reused for one string after the other.
 #[derive(Default)]
-pub struct Draft {
+pub struct Scratch {
     words: Vec<Word>,
-    /// All zeros between two strings.
+    /// These bits are inverted when a string is finished. Between two strings they are all 0.
     flips: Vec<u64>,
 }
 
-/// It keeps its position to itself, so that this can stay in registers.
+/// Writes one string into a [`Scratch`]. The writer holds its own position, so that the position can stay in a
+/// register.
 pub struct Writer<'a> {
     words: &'a mut [Word],
     flips: &'a mut [u64],
     length: usize,
-    /// The word that is not full yet.
+    /// This is the last word, which is not full yet.
     tail: u64,
 }
 
@@ -37,19 +38,20 @@ impl Bits {
         self.0.as_flattened()[position / 8] >> (position % 8) & 1 == 1
     }
 
-    /// The 64 from there on.
+    /// Returns the 64 bits that start at `position`.
     #[inline(always)]
     pub fn window(&self, position: usize) -> u64 {
         let pair = self.0.get(position / 64..position / 64 + 2).and_then(|pair| pair.as_flattened().first_chunk());
         pair.map_or(0, |pair| (u128::from_le_bytes(*pair) >> (position % 64)) as u64)
     }
 
-    /// Fewer than 64.
+    /// Reads `width` bits, which must be fewer than 64, and advances `position`.
     #[inline(always)]
     pub fn take(&self, position: &mut usize, width: usize) -> u64 {
         low(self.window(std::mem::replace(position, *position + width)), width)
     }
 
+    /// Reads a count that [`Writer::put_count`] has written, and advances `position`.
     #[inline(always)]
     pub fn take_count(&self, position: &mut usize) -> u64 {
         let window = self.window(*position);
@@ -63,8 +65,9 @@ impl Bits {
     }
 }
 
-impl Draft {
-    /// With room for so many bits, of which the first `head` can be flipped. It has to be finished.
+impl Scratch {
+    /// Starts a string of at most `room` bits, of which the first `head` can be flipped. The caller must finish the
+    /// writer.
     #[inline(always)]
     pub fn writer(&mut self, head: usize, room: usize) -> Writer<'_> {
         if self.words.len() < room / 64 + 2 {
@@ -90,7 +93,7 @@ impl<'a> Writer<'a> {
         self.flips[position / 64] ^= 1 << (position % 64);
     }
 
-    /// Whether or not they have been written yet.
+    /// Inverts the bits that are set in `bits`, from `position` on, whether or not they have been written yet.
     #[inline(always)]
     pub fn flip(&mut self, position: usize, bits: u64) {
         for (nth, part) in [bits << (position % 64), bits >> 1 >> (63 - position % 64)].into_iter().enumerate() {
@@ -100,7 +103,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// There are no more bits than `width`, which is at most 64.
+    /// Appends `width` bits, at most 64. `bits` must have none set beyond those.
     #[inline(always)]
     pub fn put(&mut self, bits: u64, width: usize) {
         let used = self.length % 64;
@@ -111,7 +114,7 @@ impl<'a> Writer<'a> {
         self.length += width;
     }
 
-    /// One that is at least 1, in Elias's gamma code, so that 1 takes one bit.
+    /// Appends a count of at least 1 in Elias's gamma code, in which 1 takes one bit.
     #[inline(always)]
     pub fn put_count(&mut self, count: u64) {
         let width = count.ilog2() as usize;

@@ -1,4 +1,5 @@
-//! A net as a program for `utran-exec`. The program reads a marking, and writes a record of each binding that can fire.
+//! Compiles a net to a program for `utran-exec`. The program reads a marking, and writes a record of each enabled
+//! binding.
 
 mod expression;
 mod memory;
@@ -12,23 +13,24 @@ use crate::expr::Expr;
 use crate::fault::{Fault, Problem};
 use crate::net::{Structure, Transition};
 
-/// More would save calls, and take longer to turn into machine code.
+/// One routine has the code of this many transitions. More would save calls, but take longer to turn into machine code.
 const TRANSITIONS_OF_ROUTINE: usize = 24;
 
 pub struct Compiled {
     pub program: Program,
     pub memory: Memory,
-    /// The first so many probes check the derived places and find the bindings. One for each question follows.
+    /// The program's first `routines` probes check the derived places and find the bindings. One probe for each
+    /// question follows.
     pub routines: usize,
     pub sites: Vec<Site>,
-    /// For each transition.
+    /// Each transition has the shape of its records here.
     pub shapes: Vec<RecordShape>,
 }
 
 #[derive(Clone, Copy)]
 pub struct RecordShape {
     pub variables: usize,
-    /// Whether its edits are all for different places, and so need no sorting.
+    /// This is true if the transition's edits are all for different places, and so need no sorting.
     pub is_ordered: bool,
 }
 
@@ -36,7 +38,7 @@ pub struct RecordShape {
 pub struct Site {
     pub fault: Fault,
     pub transition: Option<usize>,
-    /// How many steps of its plan have been done.
+    /// This many steps of the transition's plan have been done when the program gets here.
     pub steps: usize,
 }
 

@@ -1,8 +1,8 @@
-//! Sets of integers, as ranges.
+//! Finite sets of integers, as unions of ranges.
 
 use std::sync::Arc;
 
-/// Its ranges include their ends, are in order, and do not touch.
+/// A set of integers. Its ranges include their ends, are in order, and do not touch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Domain(Arc<[(i64, i64)]>);
 
@@ -54,7 +54,7 @@ impl Domain {
         self.0.iter().any(|range| range.0 <= low && high <= range.1)
     }
 
-    /// For each range, its first member and how many come before that.
+    /// Returns the first member of each range, with the number of members that come before it.
     pub fn starts(&self) -> impl Iterator<Item = (i64, i64)> {
         self.0.iter().scan(0, |before, (low, high)| Some((*low, std::mem::replace(before, *before + high - low + 1))))
     }
@@ -66,7 +66,7 @@ impl Domain {
             .map_or(0, |(low, before)| low + ordinal - before)
     }
 
-    /// Like `1..3, 7`.
+    /// Returns the set as text, like `1..3, 7`.
     pub fn describe(&self, show: impl Fn(i64) -> String) -> String {
         let range = |&(low, high): &_| if low == high { show(low) } else { format!("{}..{}", show(low), show(high)) };
         Vec::from_iter(self.0.iter().map(range)).join(", ")

@@ -1,7 +1,7 @@
-//! All the markings of a net, and what it says of them itself.
+//! Reachability analysis: builds the graph of all reachable markings, and checks the net's own assertions on the way.
 
 use utran_explore::store::StoreError;
-use utran_explore::{Cutoff, Halt, Size};
+use utran_explore::{Cutoff, Effort, Halt, Size};
 use utran_source::public::Diagnostic;
 
 use crate::Net;
@@ -12,20 +12,20 @@ use crate::query::Answer;
 use crate::search::{Finding, Searcher, Sweep};
 use crate::space::Watch;
 use crate::walk::Trace;
-use utran_explore::Effort;
 
+/// The result of [`Net::explore`].
 pub struct Exploration<'a> {
     pub size: Size,
-    /// Why it has not seen every marking. A fault and `fatal` stop it.
+    /// This says why the search has not seen every marking, if it has not. A fault and `fatal` both stop it.
     pub cutoff: Option<Cutoff>,
-    /// A shortest run to a marking in which nothing can fire.
+    /// This is a shortest run to a marking in which nothing can fire, if one was found.
     pub deadlock: Option<Trace>,
-    /// One for each `reject` and `deadlock` of the net.
+    /// Each `reject` and `deadlock` of the net has an answer here.
     pub assertions: Vec<Answer>,
     pub fault: Option<Finding>,
-    /// About `enabled` sets that never are.
+    /// These warnings name the `enabled` sets of which no binding is ever enabled.
     pub warnings: Vec<Diagnostic>,
-    /// If it has seen every marking.
+    /// The reachability graph is there only if the search has seen every marking.
     pub graph: Option<Graph<'a>>,
 }
 

@@ -29,7 +29,7 @@ pub struct Node {
     pub low: i64,
     pub high: i64,
     pub may_fail: bool,
-    /// As a tree, in which a shared operand counts each time.
+    /// This counts the nodes of the expression as a tree, in which a shared operand counts each time that it occurs.
     pub size: u32,
     pub depth: u32,
     hash: u64,
@@ -39,27 +39,28 @@ pub struct Node {
 pub enum Kind {
     Constant(i64),
     Variable(Var),
-    /// It wraps, and never divides by zero.
+    /// The operator wraps on overflow. The builder of the node ensures that it never divides by zero.
     Binary(Operator),
-    /// Only the chosen operand is evaluated.
+    /// The first operand chooses the second or the third, and only the chosen one is evaluated.
     If,
-    /// With the value that was refused.
+    /// The node always fails. It carries the value that was refused.
     Fail(Fault, i64),
-    /// Its operand, which must be in the domain.
+    /// The node has the value of its operand, and fails if that is outside the domain.
     Check(Domain, Fault),
-    /// The value beside the last threshold that its operand reaches, or else the first value.
+    /// A step function: the node has the value beside the last threshold that its operand reaches, or else the first
+    /// value.
     Steps(Arc<[(i64, i64)]>),
-    /// Its operands as digits with these radices, the least significant first.
+    /// The operands are the digits of a mixed-radix number with these radices, the least significant first.
     Pack(Arc<[i64]>),
-    /// How often a place holds the token.
+    /// The node counts how often this place holds the token that is its operand.
     Count(usize),
-    /// Of the tokens in a place.
+    /// The node counts all tokens in this place.
     Total(usize),
-    /// Starts from its first operand, and combines it with the second for each different token of a place.
+    /// The node starts from its first operand, and combines that with the second for each different token of a place.
     Fold(Operator, Each),
-    /// Whether a transition can fire.
+    /// The node is 1 if this transition is enabled.
     Enabled(usize),
-    /// Whether none can.
+    /// The node is 1 if no transition is enabled.
     Stuck,
 }
 
@@ -71,6 +72,26 @@ pub struct Each {
     pub count: Var,
 }
 
+impl Kind {
+    /// Returns whether a node of this kind can fail even if its operands do not.
+    fn can_fail(&self) -> bool {
+        match self {
+            Self::Fail(..) | Self::Check(..) => true,
+            Self::Constant(_)
+            | Self::Variable(_)
+            | Self::Binary(_)
+            | Self::If
+            | Self::Steps(_)
+            | Self::Pack(_)
+            | Self::Count(_)
+            | Self::Total(_)
+            | Self::Fold(..)
+            | Self::Enabled(_)
+            | Self::Stuck => false,
+        }
+    }
+}
+
 impl Var {
     pub fn fresh() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
@@ -79,10 +100,10 @@ impl Var {
 }
 
 impl Expr {
-    /// As it is, unless it can have only one value.
+    /// Returns a node whose values lie in this range, or a constant if it can have only one value and cannot fail.
     pub fn new(kind: Kind, operands: impl Into<Box<[Self]>>, (low, high): (i64, i64)) -> Self {
         let operands = operands.into();
-        let may_fail = matches!(kind, Kind::Fail(..) | Kind::Check(..)) || operands.iter().any(|it| it.may_fail);
+        let may_fail = kind.can_fail() || operands.iter().any(|it| it.may_fail);
         if low == high && !may_fail && kind != Kind::Constant(low) {
             return low.into();
         }
@@ -140,7 +161,7 @@ impl Expr {
         }
     }
 
-    /// If it is something plus a constant.
+    /// Returns the base and the constant, if the expression adds a constant to something.
     pub fn offset(&self) -> Option<(&Self, i64)> {
         match (&self.kind, &*self.operands) {
             (Kind::Binary(Operator::Add), [base, offset]) => Some((base, offset.known()?)),
@@ -173,7 +194,7 @@ impl Expr {
         Self::any(domain.ranges().iter().map(within))
     }
 
-    /// It must be 0 or 1.
+    /// Returns the conditional `self ? then : otherwise`. The value of `self` must be 0 or 1.
     pub fn choose(&self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
         let then = then.into();
         let otherwise = otherwise.into();
@@ -210,7 +231,7 @@ impl Expr {
         balanced(parts, |a, b| a + b).unwrap_or_else(|| 0.into())
     }
 
-    /// The parts of a conjunction.
+    /// Returns the operands of a conjunction. Any other expression is its own one conjunct, and `true` has none.
     pub fn conjuncts(&self) -> Vec<Self> {
         match (&self.kind, &*self.operands) {
             (Kind::If, [a, b, no]) if no.known() == Some(0) => [a.conjuncts(), b.conjuncts()].concat(),
@@ -234,7 +255,8 @@ impl Expr {
         self.checked(&Domain::range(low, high), fault)
     }
 
-    /// There is at least one step, and the thresholds rise.
+    /// Applies a step function, given as thresholds and values. There must be at least one step, and the thresholds
+    /// must rise.
     pub fn steps(&self, steps: impl IntoIterator<Item = (i64, i64)>) -> Self {
         let steps = Vec::from_iter(steps);
         let position = |value: i64| steps.partition_point(|(threshold, _)| *threshold <= value).saturating_sub(1);
@@ -247,7 +269,7 @@ impl Expr {
         self.steps((0..).zip(table.iter().copied()))
     }
 
-    /// Each digit is below its radix.
+    /// Returns the mixed-radix number with these digits and radices. Each digit must be below its radix.
     pub fn pack(digits: impl IntoIterator<Item = (Self, i64)>) -> Self {
         let (digits, radices): (Vec<_>, Vec<_>) = digits.into_iter().unzip();
         if let Some(failure) = digits.iter().find(|digit| digit.always_fails()) {
@@ -263,7 +285,8 @@ impl Expr {
         Self::new(Kind::Pack(radices.into()), digits, range)
     }
 
-    /// The operator is a sum, a minimum or a maximum, and nothing is negative.
+    /// Returns a fold over the tokens of a place. The operator must be a sum, a minimum or a maximum, and no operand
+    /// may be negative.
     pub fn fold(op: Operator, each: Each, start: Self, body: Self) -> Self {
         let high = if op == Operator::Add && body.high > 0 { 1 << 60 } else { start.high.max(body.high) };
         Self::new(Kind::Fold(op, each), [start, body], (0, high))
@@ -273,7 +296,7 @@ impl Expr {
         let operand = |nth: usize| self.operands[nth].substitute(value_of);
         match &self.kind {
             Kind::Variable(var) => value_of(*var).unwrap_or_else(|| self.clone()),
-            _ if self.operands.is_empty() => self.clone(),
+            Kind::Constant(_) | Kind::Fail(..) | Kind::Total(_) | Kind::Enabled(_) | Kind::Stuck => self.clone(),
             Kind::Binary(op) => operand(0).binary(*op, operand(1)),
             Kind::If => match operand(0) {
                 condition if let Some(truth) = condition.known() => operand(if truth == 0 { 2 } else { 1 }),
@@ -282,7 +305,7 @@ impl Expr {
             Kind::Check(domain, fault) => operand(0).checked(domain, fault.clone()),
             Kind::Steps(steps) => operand(0).steps(steps.iter().copied()),
             Kind::Pack(radices) => Self::pack(radices.iter().enumerate().map(|(nth, radix)| (operand(nth), *radix))),
-            kind => {
+            kind @ (Kind::Count(_) | Kind::Fold(..)) => {
                 Self::new(kind.clone(), Vec::from_iter((0..self.operands.len()).map(operand)), (self.low, self.high))
             }
         }
@@ -291,12 +314,23 @@ impl Expr {
     pub fn has_variable(&self, is_meant: &impl Fn(Var) -> bool) -> bool {
         match self.kind {
             Kind::Variable(var) => is_meant(var),
-            _ => self.operands.iter().any(|operand| operand.has_variable(is_meant)),
+            Kind::Constant(_)
+            | Kind::Binary(_)
+            | Kind::If
+            | Kind::Fail(..)
+            | Kind::Check(..)
+            | Kind::Steps(_)
+            | Kind::Pack(_)
+            | Kind::Count(_)
+            | Kind::Total(_)
+            | Kind::Fold(..)
+            | Kind::Enabled(_)
+            | Kind::Stuck => self.operands.iter().any(|operand| operand.has_variable(is_meant)),
         }
     }
 }
 
-/// Joins them in their order, but as a shallow tree.
+/// Joins the items in their order, as a balanced tree.
 pub fn balanced<T>(items: impl IntoIterator<Item = T>, mut join: impl FnMut(T, T) -> T) -> Option<T> {
     let mut level = Vec::from_iter(items);
     while level.len() > 1 {

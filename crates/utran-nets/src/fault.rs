@@ -27,7 +27,31 @@ pub enum Problem {
     Capacity(String, Domain),
     Constant(String),
     Derived(String),
-    Limit(&'static str),
+    Limit(Limit),
+}
+
+/// A quantity of which a search can handle only so much.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    DifferentTokens,
+    TokensOfOneValue,
+    Bindings,
+    Iterations,
+    ProgramSteps,
+    LocalMarkings,
+}
+
+impl Limit {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::DifferentTokens => "different tokens",
+            Self::TokensOfOneValue => "tokens of one value",
+            Self::Bindings => "bindings in one marking",
+            Self::Iterations => "choices to try in one marking",
+            Self::ProgramSteps => "steps in the net's program",
+            Self::LocalMarkings => "markings between two meetings",
+        }
+    }
 }
 
 impl Problem {
@@ -35,7 +59,7 @@ impl Problem {
         Fault { problem: self, span }
     }
 
-    /// `value` is the one that was refused, if one was.
+    /// Returns the message for this problem. `value` is the value that was refused, if there is one.
     pub fn describe(&self, value: i64) -> String {
         match self {
             Self::Outside(ty) => {
@@ -61,7 +85,7 @@ impl Problem {
             }
             Self::Constant(place) => format!("the constant place `{place}` would change"),
             Self::Derived(place) => format!("`{place}` no longer holds what its definition says"),
-            Self::Limit(what) => format!("there are too many {what}"),
+            Self::Limit(limit) => format!("there are too many {}", limit.describe()),
         }
     }
 
@@ -70,14 +94,26 @@ impl Problem {
             Self::Undefined | Self::Fatal => "the net says that this must not happen",
             Self::Capacity(..) => "a capacity is a claim, and does not block: widen it, or correct the arcs",
             Self::Constant(_) | Self::Derived(_) => "correct the arcs of that place",
-            Self::Limit(what) if !what.contains("tokens") => "make the net smaller; docs/nets.md lists the limits",
-            Self::Limit(_) => "the net may be unbounded; if not, make it smaller",
-            _ => "rule this case out with a condition, or widen the type",
+            Self::Limit(Limit::DifferentTokens | Limit::TokensOfOneValue) => {
+                "the net may be unbounded; if not, make it smaller"
+            }
+            Self::Limit(Limit::Bindings | Limit::Iterations | Limit::ProgramSteps | Limit::LocalMarkings) => {
+                "make the net smaller; docs/nets.md lists the limits"
+            }
+            Self::Outside(_)
+            | Self::Overflow
+            | Self::DivisionByZero
+            | Self::Shift
+            | Self::NegativeCount
+            | Self::NoSuchItem
+            | Self::Full
+            | Self::OtherMember(_)
+            | Self::NoCounterpart => "rule this case out with a condition, or widen the type",
         }
     }
 }
 
-/// Wherever they are written, so that an expression is computed once.
+/// Faults are equal wherever they are written, so that common subexpressions are computed once.
 impl PartialEq for Fault {
     fn eq(&self, other: &Self) -> bool {
         self.problem == other.problem

@@ -1,4 +1,5 @@
-//! The markings that a search has stored, as a graph. Its arcs are not stored, but found again.
+//! The reachability graph of a net. A search stores only the markings, so the arcs are computed again when they are
+//! asked for.
 
 use std::io::{self, Write};
 
@@ -7,7 +8,7 @@ use utran_explore::{Size, States};
 
 use crate::walk::{Firing, Tokens, Trace, Walk};
 
-/// Its states are numbered from 0, breadth first.
+/// A complete reachability graph. Its states are numbered from 0, in breadth-first order.
 pub struct Graph<'a> {
     walk: Walk<'a>,
     size: Size,
@@ -23,18 +24,19 @@ impl<'a> Graph<'a> {
         self.store.end()
     }
 
-    /// The shown places that have any.
+    /// Returns the tokens of a state, for the shown places that have any.
     pub fn tokens(&mut self, state: Id) -> Result<Tokens, StoreError> {
         self.go_to(state).map(|()| self.walk.tokens())
     }
 
-    /// Each with the state to which it leads.
+    /// Returns the firings that are enabled in a state, each with the state to which it leads.
     pub fn successors(&mut self, state: Id) -> Result<Vec<(Firing, Id)>, StoreError> {
         let ends = self.ends(state)?;
         Ok(ends.into_iter().enumerate().map(|(nth, end)| (self.walk.label(nth), end)).collect())
     }
 
-    /// Each with the state from which it comes. It has to look at them all.
+    /// Returns the firings that lead to a state, each with the state from which it comes. This expands every state of
+    /// the graph.
     pub fn predecessors(&mut self, state: Id) -> Result<Vec<(Firing, Id)>, StoreError> {
         let mut found = Vec::new();
         for start in 0..self.states() {
@@ -44,14 +46,14 @@ impl<'a> Graph<'a> {
         Ok(found)
     }
 
-    /// A shortest one.
+    /// Returns a shortest run from the initial marking to a state.
     pub fn run_to(&mut self, state: Id) -> Result<Trace, StoreError> {
         let path = self.store.path_to(state)?;
         self.walk.restart();
         Ok(self.walk.replay(&path, &[]))
     }
 
-    /// For Graphviz.
+    /// Writes the graph in the DOT language of Graphviz.
     pub fn write_dot(&mut self, to: &mut impl Write) -> io::Result<()> {
         let quoted = |lines: &[String]| {
             let escaped = |line: &String| {
@@ -78,7 +80,8 @@ impl<'a> Graph<'a> {
         writeln!(to, "}}")
     }
 
-    /// In the format of Aldebaran, where `i` is the hidden action and a label has no way to hold a quote.
+    /// Writes the graph as a labelled transition system in the Aldebaran format, in which `i` is the hidden action and
+    /// a label cannot hold a quote.
     pub fn write_aut(&mut self, to: &mut impl Write) -> io::Result<()> {
         writeln!(to, "des (0, {}, {})", self.size.arcs, self.states())?;
         for state in 0..self.states() {

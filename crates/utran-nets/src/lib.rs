@@ -1,8 +1,9 @@
-//! High-level Petri nets, in the language of Maria or in PNML.
+//! Reachability analysis and LTL model checking of high-level Petri nets, in the language of Maria or in PNML.
 //!
-//! A text is expanded into plain arithmetic (`pn`, `expr`), for which each transition gets a `plan` that finds its
-//! bindings. `compile` turns the plans into a program for `utran-exec`, a `runner` runs that on bit-packed markings,
-//! and the searches of `utran-explore` do the rest.
+//! The language and the approach are those of Mäkelä ("Maria: Modular Reachability Analyser for Algebraic System Nets",
+//! ICATPN 2002). `pn` expands a text into integer arithmetic (`expr`), and `pnml` translates PNML into such a text.
+//! Each transition gets a `plan` for its binding search. `compile` turns the plans into a program for `utran-exec`, a
+//! `runner` runs that on bit-packed markings, and the searches of `utran-explore` do the rest.
 //!
 //! This crate is internal to utran and has no stable API.
 
@@ -13,6 +14,7 @@ mod domain;
 mod explore;
 mod expr;
 mod fault;
+mod fingerprint;
 mod graph;
 mod marking;
 mod modular;
@@ -34,7 +36,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use utran_exec::BackEnd;
 pub use utran_explore::store::{Storage, StoreError};
-pub use utran_explore::{Cutoff, Limits, Size};
+pub use utran_explore::{Cutoff, Effort, Limits, Size};
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic, Sources, decode, normalized};
 
@@ -45,40 +47,41 @@ pub use self::query::{Answer, Queries};
 pub use self::search::{Finding, Outcome};
 pub use self::unfold::{Pruning, Unfolding};
 pub use self::walk::{Firing, Tokens, Trace, Walk};
-pub use utran_explore::Effort;
 
+/// A high-level Petri net that has been read and checked.
 pub struct Net {
     structure: net::Structure,
     names: pn::Names,
     aliases: pnml::Aliases,
     sources: Arc<Sources>,
-    /// Without its comments and its layout. It tells a stored search of this net from others.
+    /// This text tells a stored search of this net from those of others. `fingerprint` writes it.
     text: String,
     included: Vec<PathBuf>,
     shown: Vec<usize>,
     back_end: BackEnd,
-    /// Whose questions are the assertions.
+    /// This program is compiled on first use. Its questions are the net's assertions.
     code: OnceLock<compile::Compiled>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// For `#ifdef`.
+    /// These names count as defined in `#ifdef`.
     pub defined: Vec<String>,
-    /// Other values for constants, by their names.
+    /// Each pair names a constant, and gives the value that replaces its own.
     pub settings: Vec<(String, String)>,
-    /// The places that runs show. All if there are none.
+    /// Runs show only these places, or all places if this is empty.
     pub shown: Vec<String>,
     pub back_end: BackEnd,
 }
 
 impl Net {
-    /// It is PNML if it is XML. The path names it in messages, and is where its includes are looked for.
+    /// Reads a net, as PNML if the bytes are XML. The path names the net in messages, and included files are looked for
+    /// beside it.
     pub fn load(path: &Path, bytes: &[u8], options: &Options) -> Result<Self, Error> {
         let mut sources = Sources::default();
         match Self::read(path, bytes, options, &mut sources) {
             Ok(net) => Ok(Self { sources: sources.into(), ..net }),
-            Err(mistake) => Err(Error::new(vec![mistake], &sources.into())),
+            Err(error) => Err(Error::new(vec![error], &sources.into())),
         }
     }
 
@@ -86,12 +89,17 @@ impl Net {
         utran_source::public::Diagnostic::all(self.structure.warnings.clone(), &self.sources)
     }
 
-    /// The paths of the files that `#include` has brought in.
+    /// Returns the paths of the files that `#include` has brought in.
     pub fn included_files(&self) -> &[PathBuf] {
         &self.included
     }
 
-    /// From its initial marking.
+    /// Returns the text that identifies the net in a stored search. It leaves out comments and layout.
+    pub fn fingerprint(&self) -> &str {
+        &self.text
+    }
+
+    /// Starts a token game at the initial marking.
     pub fn walk(&self) -> Walk<'_> {
         Walk::new(runner::Runner::new(&self.structure, self.code()), &self.sources, &self.shown)
     }
@@ -116,7 +124,7 @@ impl Net {
             ));
         }
         let included = lexer.included;
-        let text = format!("{:?} {:?}", Vec::from_iter(tokens.iter().map(|token| &token.kind)), options.settings);
+        let text = fingerprint::of_net(&tokens, &options.settings);
 
         let mut settings = Vec::new();
         for (name, value) in &options.settings {
@@ -141,12 +149,21 @@ impl Net {
                 .ok_or_else(|| Diagnostic::unknown("place", name, None, places(), "name one of the net"))
         };
         let shown = if options.shown.is_empty() {
-            Ok((0..places().len()).collect())
+            (0..places().len()).collect()
         } else {
-            options.shown.iter().map(number).collect()
+            options.shown.iter().map(number).collect::<Parsed<_>>()?
         };
-        let (sources, code) = Default::default();
-        Ok(Self { shown: shown?, structure, names, aliases, sources, text, included, back_end: options.back_end, code })
+        Ok(Self {
+            structure,
+            names,
+            aliases,
+            sources: Arc::default(),
+            text,
+            included,
+            shown,
+            back_end: options.back_end,
+            code: OnceLock::new(),
+        })
     }
 
     fn code(&self) -> &compile::Compiled {

@@ -1,20 +1,22 @@
-//! Markings as strings of bits, with one code for each. A successor is its parent's string with a few bits replaced.
+//! Encodes markings as strings of bits, with exactly one string for each. A successor is its parent's string with a few
+//! bits replaced.
 //!
 //! A string starts with a head of fixed layout, in which most changes only flip bits. Lists of tokens follow, place by
-//! place. Each entry of a list is a 1, a token and its count, and a 0 ends it.
+//! place. Each entry of a list is a 1, a token and its count, and a 0 ends the list. Graphs on disk hold these strings,
+//! so the layout is a stored format.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::bag::MAX_COUNT;
-use crate::bits::{Bits, Draft, Writer};
+use crate::bits::{Bits, Scratch, Writer};
 use crate::net::Place;
 
-/// Of the types for which a place may have a bit for each value.
+/// A place may have a bit for each value only if its type has at most this many values.
 const MAX_DENSE: i64 = 63;
 const MAX_BITS_OF_ENTRY: usize = 1 + 62 + 65;
 
-/// A place, a token, and how its count changes.
+/// An edit is a place, a token, and the change in that token's count.
 pub type Edit = [i64; 3];
 
 pub struct Marking<'a> {
@@ -32,42 +34,44 @@ pub struct Entry {
     pub place: usize,
     pub token: i64,
     pub count: i64,
-    /// Where the list goes on after it.
+    /// The place's list goes on at this bit after the entry.
     end: usize,
 }
 
-/// Of a place.
+/// The part of a loaded marking that belongs to one place.
 pub struct Extent {
-    /// In the order of their tokens.
+    /// These positions of [`Marking::entries`] hold the place's entries, in the order of their tokens.
     pub entries: Range<usize>,
     pub total: i64,
-    /// Of its list.
+    /// The place's list starts at this bit.
     start: usize,
     scheme: Scheme,
-    /// Whether it is dense, and has no token twice.
+    /// This is true if the place is dense and holds no token twice.
     is_set: bool,
 }
 
+/// The encoding of one place.
 #[derive(Clone, Copy)]
 struct Scheme {
     form: Form,
-    /// Its bits in the head.
+    /// The place's field in the head starts at this bit.
     field: usize,
     field_bits: usize,
     token_bits: usize,
-    /// Whether it can have more than one token.
+    /// This is true if the place can hold more than one token.
     is_counted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
-    /// The head has a bit for each value. If it is counted, a list has the tokens beyond the first of each.
+    /// The head has a bit for each value. If the place is counted, its list has the copies beyond the first of each
+    /// value.
     Dense,
-    /// All is in its list.
+    /// All tokens are in the place's list.
     Sparse,
-    /// The head has the one token that it always holds.
+    /// The head has the one token that the place always holds.
     Single,
-    /// Nothing is written.
+    /// The place never changes, so nothing is written.
     Constant,
 }
 
@@ -89,16 +93,20 @@ impl Scheme {
     }
 
     fn has_list(self) -> bool {
-        self.form == Form::Sparse || self.form == Form::Dense && self.is_counted
+        match self.form {
+            Form::Sparse => true,
+            Form::Dense => self.is_counted,
+            Form::Single | Form::Constant => false,
+        }
     }
 
-    /// What follows the 1 and the token.
+    /// Reads the count of a list entry, which follows the 1 and the token.
     #[inline(always)]
     fn read_count(self, bits: &Bits, at: &mut usize) -> i64 {
         if self.is_counted { bits.take_count(at) as i64 } else { 1 }
     }
 
-    /// All that changes when a token has `count`, and had `old`.
+    /// Writes all that changes when the count of a token goes from `old` to `count`.
     #[inline(always)]
     fn write(self, bits: &mut Writer, token: i64, old: i64, mut count: i64) {
         match self.form {
@@ -107,7 +115,7 @@ impl Scheme {
                 bits.flip(self.field, u64::from((old > 0) != (count > 0)) << token);
                 count -= 1;
             }
-            _ => {}
+            Form::Sparse | Form::Constant => {}
         }
         let head = (token as u64) << 1 | 1;
         let width = 1 + self.token_bits;
@@ -123,7 +131,7 @@ impl Scheme {
 }
 
 impl<'a> Marking<'a> {
-    /// It has to be loaded before it is read.
+    /// Lays out the markings of these places. A marking must be loaded before anything is read.
     pub fn new(places: &'a [Place]) -> Self {
         let mut head = 0;
         let extents = Vec::from_iter(places.iter().map(|place| {
@@ -136,8 +144,8 @@ impl<'a> Marking<'a> {
 
     pub fn initial(&self) -> Vec<u8> {
         let room = self.places.iter().map(|place| (1 + place.initial.len()) * MAX_BITS_OF_ENTRY).sum();
-        let mut draft = Draft::default();
-        let mut bits = draft.writer(self.head, room);
+        let mut scratch = Scratch::default();
+        let mut bits = scratch.writer(self.head, room);
         bits.copy(&Bits::default(), 0..self.head);
         for (place, Extent { scheme, .. }) in self.places.iter().zip(&self.extents).filter(|(it, _)| !it.is_constant) {
             place.initial.iter().for_each(|&(token, count)| scheme.write(&mut bits, token, 0, count));
@@ -197,11 +205,13 @@ impl<'a> Marking<'a> {
         &self.entries[self.extents[place].entries.clone()]
     }
 
-    /// The edits are in order, each is for another token and changes something, none takes more than is there, and
-    /// together they respect the capacities. An error has the place that is to blame.
+    /// Returns the string of the marking after the edits, or else the place that would overflow or that is constant.
+    ///
+    /// The edits must be sorted, and each must change the count of a different token. None may take more than is there,
+    /// and together they must respect the capacities.
     #[inline(always)]
-    pub fn edited<'b>(&self, edits: &[Edit], draft: &'b mut Draft) -> Result<&'b [u8], usize> {
-        let mut bits = draft.writer(self.head, self.length + edits.len() * MAX_BITS_OF_ENTRY);
+    pub fn edited<'b>(&self, edits: &[Edit], scratch: &'b mut Scratch) -> Result<&'b [u8], usize> {
+        let mut bits = scratch.writer(self.head, self.length + edits.len() * MAX_BITS_OF_ENTRY);
         let mut copied = 0;
         let mut refused = None;
         for &[place, token, change] in edits {

@@ -1,7 +1,8 @@
-//! The order in which the bindings of a transition are found.
+//! Binding search: plans the order in which the variables of a transition get their values.
 //!
-//! Variables get their values from tokens where they can, then from equations, and only then by trying every value.
-//! What can fail is put off as long as possible, so that it is not evaluated for a binding that is ruled out anyway.
+//! Variables get their values by unifying arc patterns with tokens where they can, then from equations, and only then
+//! by enumeration. What can fail is put off as long as possible, so that it is not evaluated for a binding that is
+//! ruled out anyway.
 
 use std::cmp::Reverse;
 
@@ -13,30 +14,28 @@ use crate::domain::Domain;
 use crate::expr::{Expr, Kind, Var};
 use crate::net::{Flow, Place, Variable};
 
-/// Of the variables that are tried value by value, together.
+/// The variables that are enumerated may have at most this many combinations of values.
 const MAX_TRIED: i64 = 1 << 24;
 const MAX_VARIABLES: usize = 1000;
 
-/// Each goes on to the next once for each way in which it succeeds.
+/// One step of a backtracking search. It goes on to the next step once for each way in which it succeeds.
 #[derive(Debug)]
 pub enum Step {
-    /// If it fails, that counts only for a binding that passes all other steps.
+    /// The gate must hold. A fault in it counts only for a binding that passes all other steps.
     Require(Expr),
+    /// The variable gets the value of the expression.
     Define(Var, Expr),
-    /// With each value below this.
+    /// The variable gets each value below this bound in turn.
     Try(Var, i64),
-    /// With each token of which the place still has enough.
-    Match {
-        place: usize,
-        count: Expr,
-        token: Var,
-    },
+    /// The variable `token` gets each value of which the place still has `count` copies, and those are taken.
+    Match { place: usize, count: Expr, token: Var },
+    /// The place must have these tokens, and they are taken.
     Take(Flow),
 }
 
 struct Planner<'a> {
     places: &'a [Place],
-    /// With the number of its values.
+    /// This maps each variable that has no value yet to the number of its values.
     unbound: HashMap<Var, i64>,
     gates: Vec<Expr>,
     inputs: Vec<Flow>,
@@ -79,7 +78,7 @@ pub fn plan(
 }
 
 impl Planner<'_> {
-    /// Whether it has found anything to do.
+    /// Adds the cheapest steps that are possible, and returns whether there were any.
     fn advance(&mut self) -> bool {
         self.require(false)
             || self.take()
@@ -111,7 +110,7 @@ impl Planner<'_> {
         !ready.is_empty()
     }
 
-    /// By a gate that is an equation.
+    /// Binds variables by a gate that is an equation, and returns whether it could.
     fn solve(&mut self, may_fail: bool) -> bool {
         let solvable = self.gates.iter().enumerate().find_map(|(position, gate)| {
             let (Kind::Binary(Operator::Equal), [a, b]) = (&gate.kind, &*gate.operands) else { return None };
@@ -129,7 +128,8 @@ impl Planner<'_> {
         true
     }
 
-    /// By the input arc that promises the fewest turns, and then the most variables.
+    /// Binds variables by an input arc, and returns whether it could. It prefers a place with room for only one value,
+    /// and then the arc that binds most variables.
     fn bind(&mut self, may_fail: bool) -> bool {
         let suits = |flow: &Flow| {
             let is_needed = flow.count.low > 0 && !flow.count.may_fail && self.is_closed(&flow.count);
@@ -145,7 +145,7 @@ impl Planner<'_> {
         true
     }
 
-    /// How many variables would get a value from that of the pattern.
+    /// Returns how many variables unifying this pattern with a value would bind.
     fn yields(&self, pattern: &Expr) -> usize {
         match &pattern.kind {
             Kind::Variable(var) => self.unbound.contains_key(var).into(),
@@ -154,7 +154,7 @@ impl Planner<'_> {
         }
     }
 
-    /// The value is known by now, and cannot fail.
+    /// Adds the steps that match a pattern against a value. The value must be known at this point, and unable to fail.
     fn unify(&mut self, pattern: &Expr, value: Expr) {
         match (&pattern.kind, pattern.offset()) {
             _ if self.yields(pattern) == 0 => self.gates.extend(pattern.equals(value).conjuncts()),
@@ -177,7 +177,7 @@ impl Planner<'_> {
         }
     }
 
-    /// At once, since the next steps rely on it.
+    /// Requires the value to be in the domain at once, since the next steps rely on that.
     fn demand(&mut self, value: &Expr, domain: &Domain) {
         self.steps.extend(value.is_in(domain).conjuncts().into_iter().map(Step::Require));
     }

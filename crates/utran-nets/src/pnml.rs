@@ -1,5 +1,7 @@
-//! PNML and the formulas of the Model Checking Contest. Both are put into the language of Maria, line by line, and
-//! each line knows the element that it stands for.
+//! Reads PNML and the formulas of the Model Checking Contest. Both are translated into the language of Maria, line by
+//! line, and each line knows the element that it stands for.
+//!
+//! A stored graph is named by the tokens of the translation, so a change to those loses users' searches.
 
 mod colours;
 mod formulas;
@@ -12,13 +14,13 @@ use utran_source::{SourceId, Sources};
 use self::colours::Colours;
 pub use self::formulas::formulas;
 pub use self::xml::is_xml;
-use self::xml::{Lines, Mistake, Read, attribute, child, elements, structure, tag, text};
+use self::xml::{Lines, Read, XmlError, attribute, child, elements, structure, tag, text};
 use crate::pn::{Parsed, quoted};
 
-/// What says nothing about how a net behaves.
-const ORNAMENTS: [&str; 5] = ["name", "graphics", "toolspecific", "arcpath", "orientation"];
+/// These labels say nothing about how a net behaves.
+const IGNORED_LABELS: [&str; 5] = ["name", "graphics", "toolspecific", "arcpath", "orientation"];
 
-/// The names of places and transitions, by their ids.
+/// Maps the ids of places and transitions to their names.
 pub type Aliases = HashMap<String, String>;
 
 struct Reader<'a> {
@@ -32,8 +34,8 @@ pub fn net(sources: &mut Sources, name: &str, bytes: &[u8]) -> Parsed<(SourceId,
         let nets = Vec::from_iter(elements(root).filter(|node| tag(root) == "pnml" && tag(*node) == "net"));
         match nets[..] {
             [net] => Reader::new(net)?.write(net, lines),
-            [] => Err(Mistake::new(root, "this is XML, but has no net in PNML", "its root should be `<pnml>`")),
-            [_, second, ..] => Err(Mistake::new(second, "this file has several nets", "keep one to a file")),
+            [] => Err(XmlError::new(root, "this is XML, but has no net in PNML", "its root should be `<pnml>`")),
+            [_, second, ..] => Err(XmlError::new(second, "this file has several nets", "keep one to a file")),
         }
     })?;
     Ok((lines.add_to(sources), aliases))
@@ -49,7 +51,7 @@ impl<'a> Reader<'a> {
             nodes.iter().copied().chain(declarations).filter(|node| !matches!(tag(*node), "arc" | "declaration"))
         {
             if node.attribute("id").is_some_and(|id| by_id.insert(id, node).is_some()) {
-                return Err(Mistake::new(node, "another element has this id", "give each its own"));
+                return Err(XmlError::new(node, "another element has this id", "give each its own"));
             }
         }
         // Names are for people, but only ids have to differ.
@@ -74,7 +76,7 @@ impl<'a> Reader<'a> {
                 "transition" => self.transition(node)?,
                 "arc" => self.arc(node)?,
                 "declaration" | "referencePlace" | "referenceTransition" | "finalmarkings" => continue,
-                _ => return Err(Mistake::unsupported(node)),
+                _ => return Err(XmlError::unsupported(node)),
             };
             lines.push(node, &(self.colours.take_definitions() + &line));
         }
@@ -107,7 +109,7 @@ impl<'a> Reader<'a> {
         ensure_only(node, &["type", "inscription", "hlinscription"])?;
         let kind = child(node, "type").map(|ty| ty.attribute("value").map_or_else(|| text(ty), String::from));
         if let Some(kind) = kind.as_deref().or(node.attribute("type")).filter(|kind| *kind != "normal") {
-            return Err(Mistake::new(
+            return Err(XmlError::new(
                 node,
                 format!("an arc of the type `{kind}` is not supported"),
                 "use only ordinary arcs",
@@ -118,14 +120,16 @@ impl<'a> Reader<'a> {
         let (place, transition, side) = match (tag(source), tag(target)) {
             ("place", "transition") => (source, target, "in"),
             ("transition", "place") => (target, source, "out"),
-            _ => return Err(Mistake::new(node, "this arc does not join a place and a transition", "correct its ends")),
+            _ => {
+                return Err(XmlError::new(node, "this arc does not join a place and a transition", "correct its ends"));
+            }
         };
         let tokens = self.tokens(node, "inscription", "hlinscription")?.unwrap_or_else(|| "{}".into());
         let variables = self.colours.take_variables();
         Ok(format!("trans {} {variables} {side} {{ {}: {tokens}; }};", self.name(transition)?, self.name(place)?))
     }
 
-    /// Through any references.
+    /// Returns the place or transition at one end of an arc, following any reference nodes.
     fn end(&self, arc: Node<'a, 'a>, which: &str) -> Read<Node<'a, 'a>> {
         let mut id = attribute(arc, which)?;
         for _ in 0..xml::MAX_DEPTH {
@@ -135,7 +139,7 @@ impl<'a> Reader<'a> {
                 None => break,
             }
         }
-        Err(Mistake::new(
+        Err(XmlError::new(
             arc,
             format!("there is no place or transition `{id}`"),
             format!("correct the `{which}` of this arc"),
@@ -151,22 +155,22 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Of a net or a page, and of the pages in it.
+/// Returns the elements of a net or a page, with those of the pages in it.
 fn contents<'a>(page: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
     let inner = |node| if tag(node) == "page" { contents(node) } else { vec![node] };
-    elements(page).filter(|node| !ORNAMENTS.contains(&tag(*node))).flat_map(inner).collect()
+    elements(page).filter(|node| !IGNORED_LABELS.contains(&tag(*node))).flat_map(inner).collect()
 }
 
-/// A label that is not understood, such as a capacity or a priority, might change what the net does.
+/// Refuses any other label or attribute, since one such as a capacity or a priority might change what the net does.
 fn ensure_only(node: Node, labels: &[&str]) -> Read<()> {
     let is_foreign = |name: &&str| !["id", "source", "target", "type", "name", "x", "y"].contains(name);
     if let Some(name) = node.attributes().filter(|it| it.namespace().is_none()).map(|it| it.name()).find(is_foreign) {
-        return Err(Mistake::new(
+        return Err(XmlError::new(
             node,
             format!("the attribute `{name}` is not supported"),
             "export the net as standard PNML",
         ));
     }
-    let is_unknown = |label: &Node| !labels.contains(&tag(*label)) && !ORNAMENTS.contains(&tag(*label));
-    elements(node).find(is_unknown).map_or(Ok(()), |label| Err(Mistake::unsupported(label)))
+    let is_unknown = |label: &Node| !labels.contains(&tag(*label)) && !IGNORED_LABELS.contains(&tag(*label));
+    elements(node).find(is_unknown).map_or(Ok(()), |label| Err(XmlError::unsupported(label)))
 }

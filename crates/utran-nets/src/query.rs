@@ -1,7 +1,8 @@
-//! Questions about a net: typed, from a file with one on each line, or from a file of the Model Checking Contest.
+//! Queries about a net: given as text, in a file with one on each line, or in a file of the Model Checking Contest.
 
 use std::sync::Arc;
 
+use utran_explore::Effort;
 use utran_explore::store::StoreError;
 use utran_source::public::Error;
 use utran_source::{Sources, Span, decode};
@@ -10,10 +11,9 @@ use crate::compile::Compiled;
 use crate::net::Claim;
 use crate::pn::{self, Lexer, Parsed};
 use crate::search::{Finding, Outcome, Searcher};
-use crate::{Net, pnml};
-use utran_explore::Effort;
+use crate::{Net, fingerprint, pnml};
 
-/// Made by [`Net::queries`].
+/// A list of queries about one net, which [`Net::queries`] starts.
 pub struct Queries<'a> {
     net: &'a Net,
     sources: Sources,
@@ -28,7 +28,8 @@ pub struct Asked {
 
 #[derive(Debug, Clone)]
 pub struct Answer {
-    /// That of the contest, `reject/N` or `deadlock/N` for what the net asserts, or else its position from 1.
+    /// The id is the contest's own, `reject/N` or `deadlock/N` for an assertion of the net, or else the query's
+    /// position from 1.
     pub id: String,
     pub query: String,
     pub finding: Finding,
@@ -95,17 +96,17 @@ impl Queries<'_> {
         self.asked.push((asked, formula.and_then(|formula| pn::claim(&self.net.structure, &self.net.names, &formula))));
     }
 
-    /// Those about single markings share a search.
+    /// Answers the queries in their order. Those about single markings share one search.
     pub fn answer(self, effort: &Effort) -> Result<Vec<Answer>, StoreError> {
         let Self { net, sources, asked } = self;
         let mut conditions = Vec::new();
         let mut letters = Vec::new();
-        let mut purpose = String::new();
+        let mut texts = Vec::new();
         for (asked, claim) in &asked {
             match claim {
                 Ok(Claim::Never(condition) | Claim::Possibly(condition)) => {
                     conditions.push(condition.clone());
-                    purpose += &format!("{:?}", asked.text);
+                    texts.push(asked.text.as_str());
                 }
                 Ok(Claim::OnEveryRun { letter, .. }) => letters.push(letter.clone()),
                 Err(_) => {}
@@ -117,6 +118,7 @@ impl Queries<'_> {
 
         let mut shared = Vec::new();
         if let mut open @ 1.. = conditions.len() {
+            let purpose = fingerprint::of_reachability_queries(texts);
             let sweep = searcher.sweep(&purpose, conditions.len(), |_, _| {
                 open -= 1;
                 open == 0
@@ -133,9 +135,9 @@ impl Queries<'_> {
                 Ok(Claim::Possibly(_)) => shared.pop().map(opposite),
                 Ok(Claim::OnEveryRun { opposite, .. }) => letters
                     .next()
-                    .map(|letter| searcher.on_no_run(&format!("runs {}", asked.text), &opposite, letter))
+                    .map(|letter| searcher.on_no_run(&fingerprint::of_temporal_query(&asked.text), &opposite, letter))
                     .transpose()?,
-                Err(mistake) => Some(Finding::refused(mistake, &sources)),
+                Err(error) => Some(Finding::refused(error, &sources)),
             };
             Ok(Answer::new(asked, finding.ok_or(StoreError::Damaged)?))
         });
@@ -147,7 +149,7 @@ fn opposite(finding: Finding) -> Finding {
     let outcome = match finding.outcome {
         Outcome::Holds => Outcome::Violated,
         Outcome::Violated => Outcome::Holds,
-        other => other,
+        other @ (Outcome::Undecided(_) | Outcome::Failed(_)) => other,
     };
     Finding { outcome, ..finding }
 }

@@ -1,19 +1,19 @@
-//! Runs the program of a net on one marking after the other.
+//! Computes successors: runs the program of a net on one marking after the other.
 
 use utran_exec::Machine;
 use utran_exec::random::RunKey;
 use utran_source::{Code, Diagnostic, Span};
 
-use crate::bits::Draft;
+use crate::bits::Scratch;
 use crate::compile::{Compiled, Record, RecordShape, Word};
-use crate::fault::{Fault, Problem};
+use crate::fault::{Fault, Limit, Problem};
 use crate::marking::{Edit, Marking};
 use crate::net::{Structure, Transition};
 use crate::plan::Step;
 
-/// What counts towards machine code is passed on in lots of this.
-const WORK_OF_LOT: u64 = 20_000;
-/// About what a step of a simulation takes, by which machine code is reckoned.
+/// Work counts towards compiling machine code, and is reported in batches of this much.
+const WORK_OF_BATCH: u64 = 20_000;
+/// One step of a simulation takes about this much work. The machine measures its warm-up in such steps.
 const WORK_OF_STEP: u64 = 10;
 
 pub struct Runner<'a> {
@@ -21,40 +21,40 @@ pub struct Runner<'a> {
     code: &'a Compiled,
     machine: Machine<'a>,
     pub marking: Marking<'a>,
-    /// Where each record starts.
+    /// The record of each enabled binding starts at one of these words.
     records: Vec<usize>,
     edits: Vec<Edit>,
-    successor: Draft,
+    successor: Scratch,
     unreported_work: u64,
 }
 
-/// A binding that can fire.
+/// An enabled binding of a transition.
 #[derive(Clone, Copy)]
 pub struct Firing<'a> {
     pub transition: usize,
     pub is_hidden: bool,
-    /// Ordinals.
+    /// Each variable of the transition has the ordinal of its value here.
     pub binding: &'a [i64],
 }
 
-/// A fault that has happened.
+/// A fault that has happened while the net ran.
 #[derive(Debug)]
-pub struct Mishap {
+pub struct RuntimeError {
     pub fault: Fault,
     value: i64,
-    /// The transition, with the variables that had a value.
-    culprit: Option<String>,
+    /// This names the transition, with the variables that had a value.
+    context: Option<String>,
 }
 
-pub type Fallible<T> = Result<T, Box<Mishap>>;
+pub type Fallible<T> = Result<T, Box<RuntimeError>>;
 
-impl Mishap {
+impl RuntimeError {
     pub fn diagnostic(&self) -> Diagnostic {
         let Fault { problem, span } = &self.fault;
-        let culprit = self.culprit.as_ref().map(|culprit| format!("in {culprit}: ")).unwrap_or_default();
+        let context = self.context.as_ref().map(|context| format!("in {context}: ")).unwrap_or_default();
         let kind = if matches!(problem, Problem::Limit(_)) { Code::Limit } else { Code::Run };
         let span = Some(*span).filter(|span| *span != Span::default());
-        Diagnostic::error(kind, span, culprit + &problem.describe(self.value), problem.hint())
+        Diagnostic::error(kind, span, context + &problem.describe(self.value), problem.hint())
     }
 }
 
@@ -63,18 +63,26 @@ impl<'a> Runner<'a> {
         let mut machine = Machine::new(&code.program);
         machine.reset(RunKey::new(0, 0));
         machine.warm_up(0, &|| false);
-        let (records, edits, successor) = Default::default();
-        Self { net, code, machine, marking: Marking::new(&net.places), records, edits, successor, unreported_work: 0 }
+        Self {
+            net,
+            code,
+            machine,
+            marking: Marking::new(&net.places),
+            records: Vec::new(),
+            edits: Vec::new(),
+            successor: Scratch::default(),
+            unreported_work: 0,
+        }
     }
 
-    /// Finds what can fire there. Returns the work that it took.
+    /// Loads a marking and finds its enabled bindings. Returns the work that this took.
     pub fn visit(&mut self, key: &[u8]) -> Fallible<u64> {
         let memory = &self.code.memory;
         memory.clear(&self.marking, self.machine.memory_mut());
         self.records.clear();
         self.marking.load(key);
         if self.marking.entries.len() > memory.entries {
-            return Err(limit("different tokens"));
+            return Err(limit(Limit::DifferentTokens));
         }
         memory.put(&self.marking, self.machine.memory_mut());
         (0..self.code.routines).try_for_each(|routine| self.run(routine))?;
@@ -86,9 +94,9 @@ impl<'a> Runner<'a> {
             start = words[memory.records as usize + start + Record::End as usize] as usize;
         }
         let sizes = self.net.places.len() + self.net.transitions.len() + self.marking.entries.len() + start;
-        let work = sizes as u64 + 2 * words[Word::Turns as usize] as u64;
+        let work = sizes as u64 + 2 * words[Word::Iterations as usize] as u64;
         self.unreported_work += work;
-        if self.unreported_work > WORK_OF_LOT {
+        if self.unreported_work > WORK_OF_BATCH {
             self.machine.warm_up(std::mem::take(&mut self.unreported_work) / WORK_OF_STEP, &|| false);
         }
         Ok(work)
@@ -100,7 +108,7 @@ impl<'a> Runner<'a> {
 
     #[inline]
     fn run(&mut self, probe: usize) -> Fallible<()> {
-        self.machine.probe(probe).map_err(|_| limit("steps in the net's program"))?;
+        self.machine.probe(probe).map_err(|_| limit(Limit::ProgramSteps))?;
         match std::mem::take(&mut self.machine.memory_mut()[Word::Site as usize]) {
             0 => Ok(()),
             site => Err(self.failure(site as usize - 1)),
@@ -108,22 +116,24 @@ impl<'a> Runner<'a> {
     }
 
     #[cold]
-    fn failure(&self, site: usize) -> Box<Mishap> {
+    fn failure(&self, site: usize) -> Box<RuntimeError> {
         let site = &self.code.sites[site];
         let words = self.machine.memory();
-        let culprit = site.transition.map(|number| {
+        let context = site.transition.map(|number| {
             let transition = &self.net.transitions[number];
-            let gives =
-                |step: &Step, wanted| matches!(step, Step::Define(var, _) | Step::Try(var, _) if *var == wanted);
+            let gives = |step: &Step, wanted| match step {
+                Step::Define(var, _) | Step::Try(var, _) => *var == wanted,
+                Step::Require(_) | Step::Match { .. } | Step::Take(_) => false,
+            };
             let has_value = |nth: usize| {
                 transition.plan[..site.steps].iter().any(|step| gives(step, transition.variables[nth].var))
             };
-            culprit(transition, &words[self.code.memory.variables as usize..], has_value)
+            describe_binding(transition, &words[self.code.memory.variables as usize..], has_value)
         });
-        Mishap { fault: site.fault.clone(), value: words[Word::Value as usize], culprit }.into()
+        RuntimeError { fault: site.fault.clone(), value: words[Word::Value as usize], context }.into()
     }
 
-    /// How many bindings can fire.
+    /// Returns how many bindings are enabled in the marking that was visited last.
     pub fn firings(&self) -> usize {
         self.records.len()
     }
@@ -150,17 +160,17 @@ impl<'a> Runner<'a> {
         let end = self.code.memory.records as usize + words[start + Record::End as usize] as usize;
         let (binding, edits) = words[start + Record::Variables as usize..end].split_at(variables);
         let edits = if is_ordered { edits.as_chunks().0 } else { merged(edits.as_chunks().0, &mut self.edits) };
-        self.marking.edited(edits, &mut self.successor).map_err(|place| refusal(self.net, number, binding, place))
+        self.marking.edited(edits, &mut self.successor).map_err(|place| edit_error(self.net, number, binding, place))
     }
 }
 
 #[cold]
-fn refusal(net: &Structure, transition: usize, binding: &[i64], place: usize) -> Box<Mishap> {
+fn edit_error(net: &Structure, transition: usize, binding: &[i64], place: usize) -> Box<RuntimeError> {
     let place = &net.places[place];
     let problem =
-        if place.is_constant { Problem::Constant(place.name.clone()) } else { Problem::Limit("tokens of one value") };
-    let culprit = Some(culprit(&net.transitions[transition], binding, |_| true));
-    Mishap { fault: problem.at(place.span), value: 0, culprit }.into()
+        if place.is_constant { Problem::Constant(place.name.clone()) } else { Problem::Limit(Limit::TokensOfOneValue) };
+    let context = Some(describe_binding(&net.transitions[transition], binding, |_| true));
+    RuntimeError { fault: problem.at(place.span), value: 0, context }.into()
 }
 
 fn merged<'a>(edits: &[Edit], merged: &'a mut Vec<Edit>) -> &'a [Edit] {
@@ -175,7 +185,7 @@ fn merged<'a>(edits: &[Edit], merged: &'a mut Vec<Edit>) -> &'a [Edit] {
     merged
 }
 
-fn culprit(transition: &Transition, binding: &[i64], has_value: impl Fn(usize) -> bool) -> String {
+fn describe_binding(transition: &Transition, binding: &[i64], has_value: impl Fn(usize) -> bool) -> String {
     let known = transition.variables.iter().zip(binding).enumerate().filter(|(nth, _)| has_value(*nth));
     match Vec::from_iter(known.map(|(_, (it, value))| format!("{} = {}", it.name, it.ty.show(*value)))).join(", ") {
         values if values.is_empty() => format!("`{}`", transition.name),
@@ -183,6 +193,6 @@ fn culprit(transition: &Transition, binding: &[i64], has_value: impl Fn(usize) -
     }
 }
 
-pub fn limit(what: &'static str) -> Box<Mishap> {
-    Mishap { fault: Problem::Limit(what).at(Span::default()), value: 0, culprit: None }.into()
+pub fn limit(limit: Limit) -> Box<RuntimeError> {
+    RuntimeError { fault: Problem::Limit(limit).at(Span::default()), value: 0, context: None }.into()
 }

@@ -1,4 +1,4 @@
-//! The markings of a net, as the searches see them.
+//! The state space of a net, as the searches of `utran-explore` see it.
 
 use std::ops::Range;
 
@@ -7,24 +7,24 @@ use utran_explore::{Expansion, State, Step, System};
 use crate::net::{ClassKind, MAX_CLASSES};
 use crate::runner::{Fallible, Runner};
 
-/// What a search may come upon.
+/// Something that a search looks out for in each marking.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Watch {
     Fault,
     Deadlock,
-    /// It is true, or it fails.
+    /// The question with this number is true, or fails.
     Question(usize),
-    /// One of its bindings can fire.
+    /// A binding of the class with this number is enabled.
     Class(usize),
 }
 
 pub struct Space<'a> {
     runner: Runner<'a>,
-    /// Those of the watches that this thread has not yet seen.
+    /// This thread has not yet seen these questions become true.
     open_questions: Vec<usize>,
     open_classes: u64,
     awaits_deadlock: bool,
-    /// The question whose answer has a bit for each proposition.
+    /// The answer to this question labels each marking, with a bit for each atomic proposition.
     letter: Option<usize>,
 }
 
@@ -40,12 +40,14 @@ impl Watch {
 }
 
 impl<'a> Space<'a> {
+    /// Returns the space for a search that looks for deadlocks, `enabled` sets and these questions.
     pub fn watching(runner: Runner<'a>, questions: Range<usize>) -> Self {
         let open_classes = runner.net.classes_of(ClassKind::Enabled);
         Self { runner, open_questions: questions.collect(), open_classes, awaits_deadlock: true, letter: None }
     }
 
-    /// It watches only for faults.
+    /// Returns the space for an LTL search, in which the question `letter` labels the markings. It watches only for
+    /// faults.
     pub fn spelling(runner: Runner<'a>, letter: usize) -> Self {
         Self { runner, open_questions: Vec::new(), open_classes: 0, awaits_deadlock: false, letter: Some(letter) }
     }

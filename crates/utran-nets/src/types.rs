@@ -11,9 +11,9 @@ use utran_source::Span;
 use crate::domain::Domain;
 use crate::pn::spelt;
 
-/// So that the arithmetic on codes never wraps.
+/// A type has at most this many values, so that the arithmetic on codes never wraps.
 pub const MAX_VALUES: i64 = 1 << 62;
-/// Of an array or a buffer.
+/// An array or a buffer has at most this many items.
 pub const MAX_ITEMS: i64 = 4096;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,9 +22,9 @@ pub struct Type(Arc<Definition>);
 #[derive(Debug, PartialEq, Eq)]
 pub struct Definition {
     pub shape: Shape,
-    /// Of the codes.
+    /// The domain holds the codes that belong to the type.
     pub domain: Domain,
-    /// How many types it is made of, each as often as it occurs.
+    /// This counts the types that the type is made of, each as often as it occurs.
     pub parts: usize,
     pub depth: usize,
 }
@@ -36,7 +36,7 @@ pub enum Shape {
     Unsigned,
     Character,
     Enum(Arc<[(String, i64)]>),
-    /// No two are alike, so it knows where it is defined.
+    /// An `id` type has this many values. No two such types are equal, so it carries the place of its definition.
     Id(i64, Span),
     Struct(Arc<[Member]>),
     Union(Arc<[Member]>),
@@ -58,7 +58,7 @@ pub struct Member {
 }
 
 impl Shape {
-    /// `None` if it has too many.
+    /// Returns all codes of the shape, or `None` if it has too many.
     fn codes(&self) -> Option<Domain> {
         let items = |count: i64| (count <= MAX_ITEMS).then_some(count as u32);
         let count = match self {
@@ -86,7 +86,10 @@ impl Shape {
     }
 
     pub fn is_compound(&self) -> bool {
-        matches!(self, Self::Struct(_) | Self::Union(_) | Self::Array { .. } | Self::Buffer { .. })
+        match self {
+            Self::Struct(_) | Self::Union(_) | Self::Array { .. } | Self::Buffer { .. } => true,
+            Self::Truth | Self::Signed | Self::Unsigned | Self::Character | Self::Enum(_) | Self::Id(..) => false,
+        }
     }
 
     pub fn describe(&self) -> &'static str {
@@ -106,7 +109,7 @@ impl Shape {
 }
 
 impl Type {
-    /// `None` if it has too many values.
+    /// Returns the type with all values of a shape, or `None` if those are too many.
     pub fn new(shape: Shape) -> Option<Self> {
         shape.codes().map(|codes| Self::constrained(shape, codes))
     }
@@ -116,14 +119,16 @@ impl Type {
             Shape::Struct(members) | Shape::Union(members) => members.iter().map(|member| (&member.ty, 1)).collect(),
             Shape::Array { item, index } => vec![(item, index.count()), (index, 1)],
             Shape::Buffer { item, capacity, .. } => vec![(item, *capacity + 1)],
-            _ => Vec::new(),
+            Shape::Truth | Shape::Signed | Shape::Unsigned | Shape::Character | Shape::Enum(_) | Shape::Id(..) => {
+                Vec::new()
+            }
         };
         let parts = 1 + inner.iter().map(|(ty, times)| ty.parts * *times as usize).sum::<usize>();
         let depth = 1 + inner.iter().map(|(ty, _)| ty.depth).max().unwrap_or(0);
         Self(Arc::new(Definition { shape, domain, parts, depth }))
     }
 
-    /// With every value of a shape that is known to be small enough.
+    /// Returns the type with all values of a shape that is known to be small enough.
     pub fn whole(shape: &Shape) -> Self {
         Self::constrained(shape.clone(), shape.codes().unwrap_or_else(|| Domain::of([])))
     }
@@ -140,7 +145,7 @@ impl Type {
         self.domain.count()
     }
 
-    /// As it would be written in a net.
+    /// Returns the value with this ordinal as it would be written in a net.
     pub fn show(&self, ordinal: i64) -> String {
         self.show_code(self.domain.nth(ordinal))
     }
@@ -164,13 +169,15 @@ impl Type {
                 code -= 1;
                 (code >= 0).then(|| digit(item, &mut code))
             })),
-            _ => return code.to_string(),
+            Shape::Truth | Shape::Signed | Shape::Unsigned | Shape::Character | Shape::Enum(_) | Shape::Id(..) => {
+                return code.to_string();
+            }
         };
         format!("{{{}}}", items.join(", "))
     }
 }
 
-/// Each member of a union, with the code of its first value.
+/// Returns each member of a union, with the code of its first value.
 pub fn with_offsets(members: &[Member]) -> impl Iterator<Item = (&Member, i64)> {
     members.iter().scan(0, |next, member| Some((member, std::mem::replace(next, *next + member.ty.count()))))
 }

@@ -1,4 +1,5 @@
-//! A net as one whose tokens have no values: a place for each token of a place, and a transition for each binding.
+//! Unfolds a high-level net into a place/transition net, with a place for each value of a place and a transition for
+//! each binding.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -13,26 +14,27 @@ use crate::expr::{Expr, Var};
 use crate::net::{Flow, Structure, Transition};
 use crate::plan::Step;
 
-/// Of the places, transitions and arcs that are written.
+/// An unfolding has at most this many transitions and arcs.
 const MAX_ELEMENTS: usize = 2_000_000;
-/// Of the values that are tried for variables.
-const MAX_TURNS: usize = 20_000_000;
+/// Unfolding takes at most this many steps of binding search.
+const MAX_ITERATIONS: usize = 20_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pruning {
     /// Every binding that passes its gates is kept.
     None,
-    /// Only those are kept that could fire if no token were ever taken away.
+    /// Only the bindings are kept that could fire if no token were ever taken away. That over-approximates the
+    /// coverable marking.
     Coverable,
 }
 
 pub struct Unfolding {
     pub pnml: String,
-    /// About what it leaves out.
+    /// These warnings say what the unfolding leaves out.
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Counts, by place and token.
+/// Maps a place and a token to a count.
 type Arcs = BTreeMap<(usize, i64), i64>;
 
 struct Instance {
@@ -43,13 +45,13 @@ struct Instance {
 
 struct Unfolder<'a> {
     net: &'a Structure,
-    /// For each place, the tokens that it could ever have. `None` without pruning.
+    /// With pruning, this holds the tokens that each place could ever have.
     coverable: Option<Vec<BTreeSet<i64>>>,
     values: HashMap<Var, i64>,
     instances: Vec<Instance>,
-    /// The first transition of which a binding has failed.
+    /// This is the first transition of which a binding has had a fault.
     faulty: Option<&'a Transition>,
-    turns_left: usize,
+    iterations_left: usize,
     elements_left: usize,
 }
 
@@ -92,9 +94,19 @@ impl Net {
 impl<'a> Unfolder<'a> {
     fn run(net: &'a Structure, pruning: Pruning) -> Result<Self, TooLarge> {
         let initial = net.places.iter().map(|place| place.initial.iter().map(|(token, _)| *token).collect());
-        let coverable = (pruning == Pruning::Coverable).then(|| initial.collect());
-        let (values, instances, faulty) = Default::default();
-        let mut this = Self { net, coverable, values, instances, faulty, turns_left: MAX_TURNS, elements_left: 0 };
+        let coverable = match pruning {
+            Pruning::None => None,
+            Pruning::Coverable => Some(initial.collect()),
+        };
+        let mut this = Self {
+            net,
+            coverable,
+            values: HashMap::default(),
+            instances: Vec::new(),
+            faulty: None,
+            iterations_left: MAX_ITERATIONS,
+            elements_left: 0,
+        };
         loop {
             let known = |this: &Self| this.coverable.iter().flatten().map(BTreeSet::len).sum::<usize>();
             let before = known(&this);
@@ -107,7 +119,7 @@ impl<'a> Unfolder<'a> {
         }
     }
 
-    /// `None` if it fails.
+    /// Returns the value of an expression under the present binding, or `None` if it fails.
     fn evaluate(&self, expr: &Expr) -> Option<i64> {
         expr.substitute(&|var| self.values.get(&var).map(|value| Expr::from(*value))).known()
     }
@@ -119,11 +131,13 @@ impl<'a> Unfolder<'a> {
 
     fn follow(&mut self, transition: &'a Transition, mut plan: &[Step], mut has_failed: bool) -> Result<(), TooLarge> {
         while let [step, rest @ ..] = plan {
-            self.turns_left = self.turns_left.checked_sub(1).ok_or(TooLarge)?;
+            self.iterations_left = self.iterations_left.checked_sub(1).ok_or(TooLarge)?;
             let passes = match step {
                 Step::Require(gate) => self.evaluate(gate).map(|truth| truth != 0),
                 Step::Define(var, value) => {
-                    self.evaluate(value).map(|value| self.values.insert(*var, value)).map(|_| true)
+                    let Some(value) = self.evaluate(value) else { return self.finish(transition, true) };
+                    self.values.insert(*var, value);
+                    Some(true)
                 }
                 Step::Take(flow) => self.flow(flow).map(|((place, token), count)| {
                     count == 0 || self.coverable.as_ref().is_none_or(|coverable| coverable[place].contains(&token))
@@ -138,11 +152,12 @@ impl<'a> Unfolder<'a> {
                     };
                 }
             };
-            match (passes, step) {
-                (Some(false), _) => return Ok(()),
-                (None, Step::Define(..)) => return self.finish(transition, true),
-                _ => (plan, has_failed) = (rest, has_failed || passes.is_none()),
+            match passes {
+                Some(true) => {}
+                Some(false) => return Ok(()),
+                None => has_failed = true,
             }
+            plan = rest;
         }
         self.finish(transition, has_failed)
     }
@@ -156,7 +171,7 @@ impl<'a> Unfolder<'a> {
         values: impl IntoIterator<Item = i64>,
     ) -> Result<(), TooLarge> {
         let values = values.into_iter();
-        self.turns_left = self.turns_left.checked_sub(values.size_hint().0).ok_or(TooLarge)?;
+        self.iterations_left = self.iterations_left.checked_sub(values.size_hint().0).ok_or(TooLarge)?;
         values.into_iter().try_for_each(|value| {
             self.values.insert(var, value);
             self.follow(transition, rest, has_failed)
@@ -192,7 +207,7 @@ impl<'a> Unfolder<'a> {
         Ok(())
     }
 
-    /// Without the places that have neither tokens nor arcs.
+    /// Returns the net as PNML, without the places that have neither tokens nor arcs.
     fn pnml(&self) -> String {
         let initial = self
             .net

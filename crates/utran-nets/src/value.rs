@@ -26,13 +26,13 @@ impl Value {
         Self::new(&Type::truth(), truth)
     }
 
-    /// It fails unless it fits in 32 bits.
+    /// Returns an integer, whose evaluation fails unless the number fits in 32 bits.
     pub fn integer(is_signed: bool, number: Expr, span: Span) -> Self {
         let ty = Type::integer(is_signed);
         Self::from_valid_code(&ty, number.checked(&ty.domain, Problem::Overflow.at(span)))
     }
 
-    /// It fails unless the type has that code.
+    /// Returns the value with this code, whose evaluation fails unless the type has the code.
     pub fn from_code(ty: &Type, code: Expr, span: Span) -> Self {
         Self::from_valid_code(ty, code.checked(&ty.domain, Problem::Outside(ty.clone()).at(span)))
     }
@@ -41,7 +41,7 @@ impl Value {
         Self::new(ty, shifted(&code, ty.domain.starts().map(|(first, before)| (first, before - first))))
     }
 
-    /// For a code that its shape has.
+    /// Returns the value with a code that the type's shape is known to have.
     fn from_shaped_code(ty: &Type, code: Expr, span: Span) -> Self {
         if *ty == Type::whole(&ty.shape) { Self::new(ty, code) } else { Self::from_code(ty, code, span) }
     }
@@ -50,7 +50,7 @@ impl Value {
         shifted(&self.ordinal, self.ty.domain.starts().map(|(first, before)| (before, first - before)))
     }
 
-    /// After the last comes the first.
+    /// Returns the next value of the type. After the last comes the first.
     pub fn successor(&self) -> Self {
         Self::new(&self.ty, self.ordinal.below(self.ty.count() - 1).choose(&self.ordinal + 1, 0))
     }
@@ -59,12 +59,12 @@ impl Value {
         Self::new(&self.ty, self.ordinal.is_positive().choose(&self.ordinal - 1, self.ty.count() - 1))
     }
 
-    /// A struct or an array, from values that have the types of its parts.
+    /// Returns a struct or an array, from values that have the types of its parts.
     pub fn compose(ty: &Type, parts: impl IntoIterator<Item = Self>, span: Span) -> Self {
         Self::from_shaped_code(ty, digits(parts), span)
     }
 
-    /// Of a struct or an array. Nothing else has any.
+    /// Returns the members of a struct or the items of an array. Any other value has no parts.
     pub fn parts(&self) -> Vec<Self> {
         let code = self.code();
         let mut stride = 1;
@@ -75,7 +75,7 @@ impl Value {
         self.ty.part_types().into_iter().map(part).collect()
     }
 
-    /// The index has the type that this array asks for.
+    /// Returns an item of an array. The index must have the array's index type.
     pub fn item(&self, item: &Type, index: &Self) -> Self {
         Self::new(item, self.code() / stride(item, index) % item.count())
     }
@@ -85,7 +85,7 @@ impl Value {
         Self::from_shaped_code(&self.ty, self.code() + change * stride(&item.ty, index), span)
     }
 
-    /// Of an array: the item at `amount` comes first, and those before it last.
+    /// Returns the array rotated so that the item at `amount` comes first, and those before it last.
     pub fn rotated(&self, item: &Type, length: i64, amount: Expr, span: Span) -> Self {
         let amount = (amount % length + length) % length;
         let powers = powers(item, length);
@@ -94,7 +94,7 @@ impl Value {
         Self::from_shaped_code(&self.ty, self.code() / &cut + self.code() % cut * rest, span)
     }
 
-    /// A union that holds a member, whose codes start at `offset`.
+    /// Returns a union that holds a member, whose codes start at `offset`.
     pub fn tagged(ty: &Type, offset: i64, member: &Self, span: Span) -> Self {
         Self::from_shaped_code(ty, &member.ordinal + offset, span)
     }
@@ -111,16 +111,23 @@ impl Value {
 }
 
 impl Type {
-    /// Of a struct or an array.
+    /// Returns the types of the members of a struct or the items of an array. Any other type has none.
     pub fn part_types(&self) -> Vec<&Type> {
         match &self.shape {
             Shape::Struct(members) => members.iter().map(|member| &member.ty).collect(),
             Shape::Array { item, index } => vec![item; index.count() as usize],
-            _ => Vec::new(),
+            Shape::Truth
+            | Shape::Signed
+            | Shape::Unsigned
+            | Shape::Character
+            | Shape::Enum(_)
+            | Shape::Id(..)
+            | Shape::Union(_)
+            | Shape::Buffer { .. } => Vec::new(),
         }
     }
 
-    /// Of a union, each with the code of its first value.
+    /// Returns the members of a union, each with the code of its first value. Any other type has none.
     pub fn alternatives(&self) -> impl Iterator<Item = (&Member, i64)> {
         with_offsets(if let Shape::Union(members) = &self.shape { members } else { &[] })
     }
@@ -137,7 +144,7 @@ fn digits(parts: impl IntoIterator<Item = Value>) -> Expr {
     Expr::pack(parts.into_iter().map(|part| (part.ordinal, part.ty.count())))
 }
 
-/// Of the number of its values, up to and with `most`.
+/// Returns the powers of the number of the type's values, with the exponents from 0 to `most`.
 fn powers(item: &Type, most: i64) -> Vec<i64> {
     (0..=most).map(|exponent| item.count().pow(exponent as u32)).collect()
 }

@@ -1,4 +1,4 @@
-//! Runs of a net, in its own words.
+//! The token game: runs of a net, with the names that its text gives to places, transitions and values.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use utran_explore::Step;
 use utran_source::Sources;
 use utran_source::public::Diagnostic;
 
-use crate::runner::{Fallible, Mishap, Runner};
+use crate::runner::{Fallible, Runner, RuntimeError};
 
-/// The tokens of some places by their names, like `2#a, b`. Tokens that have no value are only counted.
+/// Maps names of places to their tokens, like `2#a, b`. Tokens that have no value are only counted.
 pub type Tokens = IndexMap<String, String>;
 
 /// A transition, with a value for each of its variables.
@@ -19,22 +19,23 @@ pub type Tokens = IndexMap<String, String>;
 pub struct Firing {
     pub transition: String,
     pub binding: IndexMap<String, String>,
-    /// What the shown places that it changes hold after it.
+    /// These are the shown places that the firing changes, with their tokens after it.
     pub places: Tokens,
     #[serde(skip)]
     pub(crate) is_hidden: bool,
 }
 
+/// A finite run, or a lasso: a run that ends in a cycle.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Trace {
-    /// The shown places that have tokens at first.
+    /// These are the shown places that have tokens at first.
     pub initial: Tokens,
     pub steps: Vec<Firing>,
-    /// The position of the step to which it returns after the last, for ever.
+    /// A lasso returns to the step at this position after its last step, for ever.
     pub repeats_from: Option<usize>,
-    /// The shown places that have tokens after the last step.
+    /// These are the shown places that have tokens after the last step.
     pub last: Tokens,
-    /// Whether nothing can fire then.
+    /// This is true if nothing can fire after the last step.
     pub ends_in_deadlock: bool,
 }
 
@@ -43,7 +44,7 @@ pub struct Walk<'a> {
     pub(crate) runner: Runner<'a>,
     sources: Arc<Sources>,
     shown: Vec<usize>,
-    /// The markings so far. There is at least one.
+    /// These are the encoded markings of the run so far. There is at least one.
     keys: Vec<Vec<u8>>,
 }
 
@@ -52,39 +53,40 @@ impl<'a> Walk<'a> {
         Self { keys: vec![runner.marking.initial()], runner, sources: sources.clone(), shown: shown.into() }
     }
 
-    /// The shown places that have tokens now.
+    /// Returns the shown places that have tokens in the present marking.
     pub fn tokens(&mut self) -> Tokens {
         self.contents(&self.here()).into_iter().filter(|(_, tokens)| !tokens.is_empty()).collect()
     }
 
-    /// What can fire now. It fails if the net has a fault here.
+    /// Returns the enabled firings, or an error if the net has a fault in the present marking.
     pub fn options(&mut self) -> Result<Vec<Firing>, Diagnostic> {
-        let successors = self.successors().map_err(|mishap| self.explain(&mishap))?;
+        let successors = self.successors().map_err(|error| self.explain(&error))?;
         Ok(successors.iter().enumerate().map(|(nth, after)| self.describe(nth, after)).collect())
     }
 
-    /// One of the options, by its position. `None` if there is no such one.
+    /// Fires the option at this position. Returns `None` if there is no such option.
     pub fn fire(&mut self, option: usize) -> Result<Option<Firing>, Diagnostic> {
-        let successors = self.successors().map_err(|mishap| self.explain(&mishap))?;
+        let successors = self.successors().map_err(|error| self.explain(&error))?;
         let Some(after) = successors.into_iter().nth(option) else { return Ok(None) };
         let firing = self.describe(option, &after);
         self.keys.push(after);
         Ok(Some(firing))
     }
 
-    /// Whether there was a step to take back.
+    /// Takes the last step back, and returns whether there was one.
     pub fn back(&mut self) -> bool {
         self.keys.len() > 1 && self.keys.pop().is_some()
     }
 
-    /// Goes on by chance, with the same odds for each binding, until a deadlock or a fault at the latest.
+    /// Makes a random walk of at most `steps` steps, with the same odds for each enabled binding. A deadlock or a fault
+    /// ends it early.
     pub fn wander(&mut self, steps: usize, seed: u64) -> (Trace, Option<Diagnostic>) {
         let mut chance = fastrand::Rng::with_seed(seed);
         let trace = self.trace(|taken, options| (taken < steps).then(|| chance.usize(..options)));
-        (trace, self.successors().err().map(|mishap| self.explain(&mishap)))
+        (trace, self.successors().err().map(|error| self.explain(&error)))
     }
 
-    /// The numbers are those of a search, which start with that of the initial state.
+    /// Replays the step numbers of a search's path. The first number of the stem only picks the initial state.
     pub(crate) fn replay(&mut self, stem: &[u32], cycle: &[u32]) -> Trace {
         let moves =
             |numbers: &[u32]| Vec::from_iter(numbers.iter().filter(|it| **it != Step::STAY).map(|it| *it as usize));
@@ -95,7 +97,7 @@ impl<'a> Walk<'a> {
         Trace { repeats_from: (!cycle.is_empty()).then_some(stem.len()), ..trace }
     }
 
-    /// `choose` gets how many steps have been taken, and how many options there are.
+    /// Fires the options that `choose` picks. It gets the number of steps so far and the number of options.
     fn trace(&mut self, mut choose: impl FnMut(usize, usize) -> Option<usize>) -> Trace {
         let mut trace = Trace { initial: self.tokens(), ..Trace::default() };
         while let Ok(options) = self.successors().map(|successors| successors.len()) {
@@ -119,17 +121,17 @@ impl<'a> Walk<'a> {
         self.keys.last().cloned().unwrap_or_default()
     }
 
-    /// The runner is then at this marking.
+    /// Returns the encoded successors of the present marking, and leaves the runner at that marking.
     pub(crate) fn successors(&mut self) -> Fallible<Vec<Vec<u8>>> {
         self.runner.visit(&self.here())?;
         (0..self.runner.firings()).map(|nth| self.runner.successor(nth).map(Vec::from)).collect()
     }
 
-    pub(crate) fn explain(&self, mishap: &Mishap) -> Diagnostic {
-        Diagnostic::new(mishap.diagnostic(), &self.sources)
+    pub(crate) fn explain(&self, error: &RuntimeError) -> Diagnostic {
+        Diagnostic::new(error.diagnostic(), &self.sources)
     }
 
-    /// Of all shown places.
+    /// Returns the tokens of all shown places in a marking, even the empty ones.
     fn contents(&self, key: &[u8]) -> Tokens {
         let places = &self.runner.net.places;
         let mut marking = crate::marking::Marking::new(&self.runner.net.places);
@@ -144,7 +146,7 @@ impl<'a> Walk<'a> {
         Firing { places, ..self.label(nth) }
     }
 
-    /// Without its places.
+    /// Returns the runner's `nth` firing, without the places that it changes.
     pub(crate) fn label(&self, nth: usize) -> Firing {
         let firing = self.runner.firing(nth);
         let transition = &self.runner.net.transitions[firing.transition];
@@ -161,7 +163,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// Like `send (from = 1, to = 2)`.
+/// A firing displays like `send (from = 1, to = 2)`.
 impl fmt::Display for Firing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match Vec::from_iter(self.binding.iter().map(|(name, value)| format!("{name} = {value}"))).join(", ") {

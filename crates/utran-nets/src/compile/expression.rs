@@ -1,4 +1,5 @@
-//! Expressions. One that has been computed on every way to a point is not computed again there.
+//! Compiles expressions, with common subexpression elimination: one that has been computed on every path to a point is
+//! not computed again there.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -16,19 +17,27 @@ pub struct Compiler<'c, 'a> {
     sites: &'c mut Vec<Site>,
     pub variables: HashMap<Var, Slot>,
     computed: IndexMap<Expr, Slot, foldhash::fast::FixedState>,
-    /// The transition whose code this is, and how many steps of its plan are done.
+    /// This is the transition that is being compiled, and the number of steps of its plan that are done.
     pub progress: (Option<usize>, usize),
-    /// Where a failure leaves its site and its value.
-    pub blame: [Slot; 2],
-    /// The jumps that failures take.
+    /// A failure leaves its site and its value in these slots.
+    pub failure_slots: [Slot; 2],
+    /// Failures take these jumps.
     pub failures: Pending,
 }
 
 impl<'c, 'a> Compiler<'c, 'a> {
     pub fn new(code: &'c mut Assembler<'a>, memory: &'c Memory, sites: &'c mut Vec<Site>) -> Self {
-        let (variables, computed, progress, failures) = Default::default();
-        let blame = [Word::Site as Slot, Word::Value as Slot];
-        Self { code, memory, sites, variables, computed, progress, blame, failures }
+        let failure_slots = [Word::Site as Slot, Word::Value as Slot];
+        Self {
+            code,
+            memory,
+            sites,
+            variables: HashMap::default(),
+            computed: IndexMap::default(),
+            progress: (None, 0),
+            failure_slots,
+            failures: Pending::default(),
+        }
     }
 
     pub fn finish(self) {
@@ -39,8 +48,8 @@ impl<'c, 'a> Compiler<'c, 'a> {
         self.value_into(expr, Word::Value as Slot);
     }
 
-    /// For code that is not always run, and whose results are not used after it.
-    pub fn aside<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
+    /// Compiles code that is not always run, and forgets the values that it computes.
+    pub fn in_branch<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
         let known = self.computed.len();
         let compiled = compile(self);
         self.computed.truncate(known);
@@ -57,7 +66,7 @@ impl<'c, 'a> Compiler<'c, 'a> {
     }
 
     fn value_into(&mut self, expr: &Expr, to: Slot) {
-        let from = self.aside(|this| this.value(expr));
+        let from = self.in_branch(|this| this.value(expr));
         self.code.store(Address::Fixed(to), from);
     }
 
@@ -103,7 +112,7 @@ impl<'c, 'a> Compiler<'c, 'a> {
                 let count = self.locate(*place, token);
                 self.code.load(count)
             }
-            Kind::Total(place) => self.memory.shelves[*place].total,
+            Kind::Total(place) => self.memory.places[*place].total,
             Kind::Fold(op, each) => {
                 let start = operand(self, 0);
                 self.fold(*op, *each, start, &expr.operands[1])
@@ -136,10 +145,10 @@ impl<'c, 'a> Compiler<'c, 'a> {
         self.code.compare_with(truth, if wanted { Operator::NotEqual } else { Operator::Equal }, 0)
     }
 
-    /// If `first` is `when`, the whole is `outcome`.
+    /// Compiles a jump on a condition that is `outcome` if `first` is `when`, and else is `rest`.
     fn short_circuit(&mut self, (first, when, outcome): (&Expr, bool, bool), rest: &Expr, wanted: bool) -> Pending {
         let early = self.jump_if(first, when);
-        let mut late = self.aside(|this| this.jump_if(rest, wanted));
+        let mut late = self.in_branch(|this| this.jump_if(rest, wanted));
         if outcome == wanted {
             late.extend(early);
         } else {
@@ -150,8 +159,8 @@ impl<'c, 'a> Compiler<'c, 'a> {
 
     pub fn fail(&mut self, fault: &Fault, value: Slot) {
         self.sites.push(Site { fault: fault.clone(), transition: self.progress.0, steps: self.progress.1 });
-        self.code.set(Address::Fixed(self.blame[0]), self.sites.len() as i64);
-        self.code.store(Address::Fixed(self.blame[1]), value);
+        self.code.set(Address::Fixed(self.failure_slots[0]), self.sites.len() as i64);
+        self.code.store(Address::Fixed(self.failure_slots[1]), value);
         self.failures.extend(self.code.jump());
     }
 
@@ -181,46 +190,46 @@ impl<'c, 'a> Compiler<'c, 'a> {
     }
 
     fn fold(&mut self, op: Operator, Each { place, token, count }: Each, start: Slot, body: &Expr) -> Slot {
-        let shelf = self.memory.shelves[place];
+        let slots = self.memory.places[place];
         let result = self.code.copy_of(start);
-        let position = self.code.copy_of(shelf.first);
-        let none = self.code.compare(position, Operator::AtLeast, shelf.end);
-        let turn = self.code.label();
+        let position = self.code.copy_of(slots.first);
+        let none = self.code.compare(position, Operator::AtLeast, slots.end);
+        let iteration = self.code.label();
         let (value, held) = self.entry(place, position);
         self.variables.extend([(token, value), (count, self.code.load(held))]);
-        let term = self.aside(|this| this.value(body));
+        let term = self.in_branch(|this| this.value(body));
         self.code.emit(operation(op, result, result, term));
-        self.repeat(position, shelf.end, turn);
+        self.repeat(position, slots.end, iteration);
         self.code.land(none);
         result
     }
 
-    /// Goes back to `turn` with the next value of the counter, while that is below `end`.
-    pub fn repeat(&mut self, counter: Slot, end: Slot, turn: u32) {
+    /// Increments the counter, and jumps back to the label `iteration` while the counter is below `end`.
+    pub fn repeat(&mut self, counter: Slot, end: Slot, iteration: u32) {
         self.code.add_to(counter, 1);
         let again = self.code.compare(counter, Operator::Less, end);
-        self.code.aim(again, turn);
+        self.code.aim(again, iteration);
     }
 
-    /// The token at a position, and where its count is.
+    /// Returns the token at a position, and the address of its count.
     pub fn entry(&mut self, place: usize, position: Slot) -> (Slot, Address) {
         let token = self.code.load(Address::Indexed { base: self.memory.tokens, index: position });
-        let (base, index) = self.memory.shelves[place].table.map_or((self.memory.counts, position), |it| (it, token));
+        let (base, index) = self.memory.places[place].table.map_or((self.memory.counts, position), |it| (it, token));
         (token, Address::Indexed { base, index })
     }
 
-    /// Where the count of a token is.
+    /// Returns the address of a token's count in a place.
     pub fn locate(&mut self, place: usize, token: Slot) -> Address {
-        let shelf = self.memory.shelves[place];
-        if let Some(table) = shelf.table {
+        let slots = self.memory.places[place];
+        if let Some(table) = slots.table {
             return self.code.indexed(table, token);
         }
-        let position = self.code.copy_of(shelf.first);
-        let none = self.code.compare(position, Operator::AtLeast, shelf.end);
-        let turn = self.code.label();
+        let position = self.code.copy_of(slots.first);
+        let none = self.code.compare(position, Operator::AtLeast, slots.end);
+        let iteration = self.code.label();
         let (candidate, count) = self.entry(place, position);
         let found = self.code.compare(candidate, Operator::Equal, token);
-        self.repeat(position, shelf.end, turn);
+        self.repeat(position, slots.end, iteration);
         self.code.land(none);
         self.code.set(Address::Fixed(position), self.memory.entries as i64);
         self.code.land(found);

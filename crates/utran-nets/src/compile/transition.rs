@@ -1,4 +1,4 @@
-//! The plan of a transition as nested loops, in whose middle a binding is recorded.
+//! Compiles the plan of a binding search to nested loops, whose innermost body records an enabled binding.
 
 use foldhash::HashMap;
 use utran_automata::Operator;
@@ -8,23 +8,23 @@ use utran_exec::{Address, Pending};
 use super::expression::{Compiler, operation};
 use super::{Record, Word};
 use crate::expr::{Expr, Kind, Var};
-use crate::fault::Problem;
+use crate::fault::{Limit, Problem};
 use crate::net::{Flow, MAX_CLASSES, Place, Structure, Transition};
 use crate::plan::Step;
 
-/// In one marking, in the midst of which a search cannot be stopped.
-const MAX_TURNS: i64 = 1 << 27;
+/// The loops may make this many iterations in one marking, since a search cannot be stopped in the midst of them.
+const MAX_ITERATIONS: i64 = 1 << 27;
 
-/// What the steps so far have opened.
+/// The loops and reservations that the steps so far have opened.
 #[derive(Default)]
 struct Nest {
-    /// Each with the jumps that lead past it.
+    /// Each open construct comes with the jumps that lead past it.
     open: Vec<(Closing, Pending)>,
-    /// Those that give the current binding up.
+    /// These jumps give the present binding up.
     rejections: Pending,
-    /// The site and the value of each gate that may have failed.
-    doubts: Vec<[Slot; 2]>,
-    /// For each place, how many later steps take from it.
+    /// Each gate that may have failed leaves its site and its value in one of these pairs of slots.
+    deferred_failures: Vec<[Slot; 2]>,
+    /// This counts, for each place, the later steps that take from it.
     takers: HashMap<usize, usize>,
 }
 
@@ -32,7 +32,7 @@ enum Closing {
     Loop {
         counter: Slot,
         end: Slot,
-        turn: u32,
+        iteration: u32,
     },
     /// Tokens are set aside while later steps look at their place.
     PutBack {
@@ -57,20 +57,20 @@ impl Compiler<'_, '_> {
             nest.rejections = self.code.compare_with(Word::Priority as Slot, Operator::NotEqual, transition.priority);
             self.code.land(free);
         }
-        self.aside(|this| {
+        self.in_branch(|this| {
             for (done, step) in transition.plan.iter().enumerate() {
                 this.progress = (Some(number), done);
                 this.step(transition, step, &mut nest);
             }
             this.progress = (Some(number), transition.plan.len());
-            nest.doubts.iter().for_each(|doubt| this.settle(*doubt));
+            nest.deferred_failures.iter().for_each(|deferred| this.raise_deferred(*deferred));
             this.check_capacities(net, transition);
             this.record(transition, number);
         });
         self.code.land(nest.rejections);
         for (closing, past) in nest.open.into_iter().rev() {
             match closing {
-                Closing::Loop { counter, end, turn } => self.repeat(counter, end, turn),
+                Closing::Loop { counter, end, iteration } => self.repeat(counter, end, iteration),
                 Closing::PutBack { held, count } => {
                     let none = self.code.compare_with(count, Operator::Equal, 0);
                     self.change(held, Operator::Add, count);
@@ -85,13 +85,13 @@ impl Compiler<'_, '_> {
         match step {
             Step::Require(gate) if !gate.may_fail => nest.rejections.extend(self.jump_if(gate, false)),
             Step::Require(gate) => {
-                let doubt = [0, 0].map(|none| self.code.starting_at(none));
-                let blame = std::mem::replace(&mut self.blame, doubt);
+                let deferred = [0, 0].map(|none| self.code.starting_at(none));
+                let failure_slots = std::mem::replace(&mut self.failure_slots, deferred);
                 let failures = std::mem::take(&mut self.failures);
-                nest.rejections.extend(self.aside(|this| this.jump_if(gate, false)));
-                self.blame = blame;
+                nest.rejections.extend(self.in_branch(|this| this.jump_if(gate, false)));
+                self.failure_slots = failure_slots;
                 self.code.land(std::mem::replace(&mut self.failures, failures));
-                nest.doubts.push(doubt);
+                nest.deferred_failures.push(deferred);
             }
             Step::Define(var, value) => {
                 let value = self.value(value);
@@ -104,11 +104,11 @@ impl Compiler<'_, '_> {
                 self.define(transition, *var, counter);
             }
             Step::Match { place, count, token } => {
-                let shelf = self.memory.shelves[*place];
+                let slots = self.memory.places[*place];
                 let count = self.value(count);
-                let position = self.code.copy_of(shelf.first);
-                nest.rejections.extend(self.code.compare(position, Operator::AtLeast, shelf.end));
-                self.begin_loop(transition, position, shelf.end, nest);
+                let position = self.code.copy_of(slots.first);
+                nest.rejections.extend(self.code.compare(position, Operator::AtLeast, slots.end));
+                self.begin_loop(transition, position, slots.end, nest);
                 let (value, held) = self.entry(*place, position);
                 self.variables.insert(*token, value);
                 self.take(*place, held, count, nest);
@@ -121,10 +121,10 @@ impl Compiler<'_, '_> {
     }
 
     fn begin_loop(&mut self, transition: &Transition, counter: Slot, end: Slot, nest: &mut Nest) {
-        nest.enter(Closing::Loop { counter, end, turn: self.code.label() });
-        self.code.add_to(Word::Turns as Slot, 1);
-        let goes_on = self.code.compare_with(Word::Turns as Slot, Operator::Less, MAX_TURNS);
-        self.fail(&Problem::Limit("choices to try in one marking").at(transition.span), counter);
+        nest.enter(Closing::Loop { counter, end, iteration: self.code.label() });
+        self.code.add_to(Word::Iterations as Slot, 1);
+        let goes_on = self.code.compare_with(Word::Iterations as Slot, Operator::Less, MAX_ITERATIONS);
+        self.fail(&Problem::Limit(Limit::Iterations).at(transition.span), counter);
         self.code.land(goes_on);
     }
 
@@ -135,7 +135,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    /// `body` gets the token and the count, unless that is 0.
+    /// Compiles `body`, which gets the token and the count, so that it runs only if the count is not 0.
     fn if_any(&mut self, flow: &Flow, body: impl FnOnce(&mut Self, Slot, Slot)) {
         let count = self.value(&flow.count);
         let run = |this: &mut Self| {
@@ -146,7 +146,7 @@ impl Compiler<'_, '_> {
             return run(self);
         }
         let none = self.code.compare_with(count, Operator::Equal, 0);
-        self.aside(run);
+        self.in_branch(run);
         self.code.land(none);
     }
 
@@ -165,10 +165,10 @@ impl Compiler<'_, '_> {
         self.code.store(address, new);
     }
 
-    /// Nothing has ruled the binding out, so a gate that has failed counts.
-    fn settle(&mut self, doubt: [Slot; 2]) {
-        let passed = self.code.compare_with(doubt[0], Operator::Equal, 0);
-        self.blame.into_iter().zip(doubt).for_each(|(to, from)| self.code.store(Address::Fixed(to), from));
+    /// Raises the failure of a gate, if it had one. At this point nothing has ruled the binding out.
+    fn raise_deferred(&mut self, deferred: [Slot; 2]) {
+        let passed = self.code.compare_with(deferred[0], Operator::Equal, 0);
+        self.failure_slots.into_iter().zip(deferred).for_each(|(to, from)| self.code.store(Address::Fixed(to), from));
         self.failures.extend(self.code.jump());
         self.code.land(passed);
     }
@@ -188,7 +188,7 @@ impl Compiler<'_, '_> {
         let start = self.code.copy_of(Word::Recorded as Slot);
         let fits =
             self.code.compare_with(start, Operator::AtMost, self.memory.record_words - Record::most_words(transition));
-        self.fail(&Problem::Limit("bindings in one marking").at(transition.span), start);
+        self.fail(&Problem::Limit(Limit::Bindings).at(transition.span), start);
         self.code.land(fits);
 
         let put = |this: &mut Self, index: Slot, offset: usize, words: &[Slot]| {
@@ -224,7 +224,8 @@ impl Compiler<'_, '_> {
     }
 }
 
-/// Each with its sign, by place, and without the tokens that are only put back.
+/// Returns the flows that change a marking, sorted by place and each with its sign. A flow that is only put back is
+/// left out.
 pub fn edits(transition: &Transition) -> Vec<(&Flow, i64)> {
     let mut signs = indexmap::IndexMap::<&Flow, i64>::new();
     for (flows, sign) in [(&transition.inputs, -1), (&transition.outputs, 1)] {

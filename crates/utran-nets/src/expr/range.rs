@@ -1,4 +1,4 @@
-//! What an operator gives, for two values and for two ranges of them.
+//! Interval arithmetic: what an operator gives for two values, and for two ranges of them.
 
 use utran_automata::Operator;
 
@@ -15,7 +15,7 @@ pub fn apply(op: Operator, a: i64, b: i64) -> i64 {
     }
 }
 
-/// It may be wider than need be.
+/// Returns a range that holds every result for operands in these ranges. It may be wider than need be.
 pub fn of(op: Operator, a: Range, b: Range) -> Range {
     let is_natural = a.0 >= 0 && b.0 >= 0;
     let either_sign = |(low, high): Range| low.checked_abs().map(|low| low.max(high)).map_or(ANY, |most| (-most, most));

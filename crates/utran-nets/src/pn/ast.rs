@@ -1,4 +1,4 @@
-//! A net as it is written. Operators are kept as they are spelt.
+//! The syntax tree of a net. Operators are kept as they are spelt.
 
 use std::sync::Arc;
 
@@ -64,7 +64,7 @@ pub enum Range {
 pub struct Function {
     pub ty: Name,
     pub name: Name,
-    /// Each with its type first.
+    /// Each parameter is a type and a name.
     pub parameters: Vec<(Name, Name)>,
     pub body: Expression,
 }
@@ -91,11 +91,11 @@ pub enum Clause {
     Hide(Expression),
     Classes(ClassKind, Expression),
     Call(Name),
-    /// `None` is a class of its own.
+    /// The transition has this priority class, or with `None` a class of its own.
     Priority(Option<i64>),
 }
 
-/// `T x (condition)`
+/// A variable with its type and perhaps a condition, written `T x (condition)`.
 #[derive(Debug)]
 pub struct Binder {
     pub ty: Name,
@@ -114,11 +114,11 @@ pub enum Form {
     Truth(bool),
     Number(i64),
     Character(u8),
-    /// `undefined`, `fatal`, `empty` or `deadlock`.
+    /// The word is `undefined`, `fatal`, `empty` or `deadlock`.
     Word(&'static str),
     Name(Name),
     Call(Name, Vec<Expression>),
-    /// `#T`, `<T` or `>T`.
+    /// `#T` is the number of a type's values, `<T` its least value and `>T` its greatest.
     OfType(&'static str, Name),
     Prefix(&'static str, Expression),
     Infix(&'static str, Expression, Expression),
@@ -130,22 +130,22 @@ pub enum Form {
     WithMember(Expression, Name, Expression),
     Item(Expression, Expression),
     WithItem(Expression, Expression, Expression),
-    /// `member = value`
+    /// `member = value` makes a union.
     Tagged(Name, Expression),
     Holds(Expression, Name),
 
-    /// `T x! (condition)`. Without a name, the name is empty.
+    /// `T x! (condition)` chooses any value. If the text gives no name, the binder's name is empty.
     Choice(Binder),
-    /// By `:`, `&&` or `||`.
+    /// A quantifier sums its body with `:`, or joins it with `&&` or `||`.
     Quantified(&'static str, Binder, Expression),
-    /// `.x` or `:x`, and the iterator if it is not the innermost.
-    Indexed(&'static str, Name, Option<Name>),
+    /// `.x` or `:x` is an indexed variable. The second name is that of its iterator, if that is not the innermost.
+    Indexed(Index, Name, Option<Name>),
 
     List(Vec<Expression>),
     Place(Name),
-    /// `subset` or `map`.
+    /// A comprehension evaluates its body for each token of a multiset.
     Each {
-        how: &'static str,
+        how: Comprehension,
         count: Option<Name>,
         token: Name,
         bag: Expression,
@@ -153,13 +153,31 @@ pub enum Form {
     },
 
     Enabled(Name),
-    /// `trans t: condition`, in a set of bindings.
+    /// `trans t: condition` picks bindings, in a set of bindings.
     Bindings(Name, Option<Expression>),
+}
+
+/// The value of an iterator by which a variable is indexed.
+#[derive(Debug, Clone, Copy)]
+pub enum Index {
+    /// `.x` is the variable for the iterator's present value.
+    Current,
+    /// `:x` is the variable for the value before that.
+    Previous,
+}
+
+/// An operator that goes through the tokens of a multiset.
+#[derive(Debug, Clone, Copy)]
+pub enum Comprehension {
+    /// `subset` keeps the tokens that meet a condition.
+    Subset,
+    /// `map` replaces each token.
+    Map,
 }
 
 #[derive(Debug)]
 pub struct Formula {
-    /// With `E<>` before it.
+    /// This is true if `E<>` stands before the body.
     pub is_possibility: bool,
     pub body: Expression,
 }

@@ -27,16 +27,16 @@ use crate::fault::Problem;
 use crate::net::{Assertion, ClassKind, Place, Structure};
 use crate::value::Value;
 
-/// How many terms a net may come to once it is expanded, and a formula too.
+/// A net, and likewise a formula, may expand to at most this many terms.
 const MAX_TERMS: usize = 5_000_000;
-/// Of the types and functions in one net or subnet, through which each name is looked up.
+/// One net or subnet has at most this many types and functions, since looking a name up goes through them all.
 const MAX_DEFINITIONS: usize = 10_000;
 
-/// What a formula can refer to.
+/// The names that a formula can refer to.
 #[derive(Debug, Default)]
 pub struct Names {
     scope: Scope,
-    /// With the subnet of each.
+    /// This maps a name to the places that have it, each as its subnet and its number.
     places: HashMap<String, Vec<(usize, usize)>>,
     transitions: HashMap<String, Vec<usize>>,
     propositions: HashMap<String, Expr>,
@@ -48,11 +48,11 @@ struct Expander<'a> {
     names: &'a Names,
     terms_left: &'a mut usize,
     depth: usize,
-    /// Of the transition that they are in.
+    /// The draft collects the parts of the transition that the expressions are in.
     draft: Draft,
-    /// The parts of a temporal formula that are about one marking.
+    /// These are the atomic propositions of a temporal formula: the parts that are about one marking.
     propositions: IndexSet<Expr>,
-    /// Between temporal formulas. Each may double the size of the whole.
+    /// This counts the equivalences between temporal formulas. Each may double the size of the whole.
     equivalences: usize,
     warnings: Vec<Diagnostic>,
 }
@@ -68,11 +68,18 @@ struct Builder<'a> {
     constants: Vec<&'a str>,
     definitions: Definitions<'a>,
     classes: Vec<(ClassKind, &'a Expression, Context)>,
-    /// They may speak of transitions, and so come last.
-    about_markings: Vec<(&'a Component, Context)>,
+    /// These definitions may speak of transitions, and so are expanded last.
+    about_markings: Vec<(AboutMarking<'a>, &'a Expression, Context)>,
 }
 
-/// `settings` replace the values of constants.
+/// The kind of a definition whose body is a condition on a marking.
+enum AboutMarking<'a> {
+    Proposition(&'a Name),
+    Reject,
+    Deadlock,
+}
+
+/// Builds a net from its syntax tree. `settings` replace the values of constants.
 pub fn build(components: &[Component], settings: &[(String, Expression)]) -> Parsed<(Structure, Names)> {
     let unused_settings = settings.iter().map(|(name, _)| &**name).collect();
     let mut builder = Builder { terms_left: MAX_TERMS, settings, unused_settings, ..Builder::default() };
@@ -82,16 +89,24 @@ pub fn build(components: &[Component], settings: &[(String, Expression)]) -> Par
     }
     builder.qualify_places();
     builder.transitions()?;
-    for (component, context) in std::mem::take(&mut builder.about_markings) {
-        builder.about_marking(component, &context)?;
+    for (kind, body, context) in std::mem::take(&mut builder.about_markings) {
+        builder.about_marking(kind, body, &context)?;
     }
     Ok((builder.net, builder.names))
 }
 
 impl<'a> Expander<'a> {
     fn new(net: &'a Structure, names: &'a Names, terms_left: &'a mut usize) -> Self {
-        let (draft, propositions, warnings) = Default::default();
-        Self { net, names, terms_left, depth: 0, draft, propositions, equivalences: 0, warnings }
+        Self {
+            net,
+            names,
+            terms_left,
+            depth: 0,
+            draft: Draft::default(),
+            propositions: IndexSet::new(),
+            equivalences: 0,
+            warnings: Vec::new(),
+        }
     }
 
     fn spend(&mut self, terms: usize, span: Span) -> Parsed<()> {
@@ -105,7 +120,7 @@ impl<'a> Builder<'a> {
         Expander::new(&self.net, &self.names, &mut self.terms_left)
     }
 
-    /// Returns the scope at its end.
+    /// Builds a net or a subnet, and returns the scope at its end.
     fn subnet(
         &mut self,
         components: &'a [Component],
@@ -116,12 +131,18 @@ impl<'a> Builder<'a> {
         let subnet = self.net.parents.len();
         self.net.parents.push(parent);
         self.subnet_names.push(name.map_or_else(|| subnet.to_string(), |name| name.text.clone()));
-        let names = components.iter().filter_map(|component| match component {
+        let mut names = components.iter().filter_map(|component| match component {
             Component::Type(name, _) => Some(name),
             Component::Function(function) => Some(&function.name),
-            _ => None,
+            Component::Place(_)
+            | Component::Transition { .. }
+            | Component::Reject(_)
+            | Component::Deadlock(_)
+            | Component::Classes(..)
+            | Component::Proposition(..)
+            | Component::Subnet(..) => None,
         });
-        if let Some(name) = { names }.nth(MAX_DEFINITIONS) {
+        if let Some(name) = names.nth(MAX_DEFINITIONS) {
             let message = format!("there are too many types and functions: more than {MAX_DEFINITIONS}");
             return Err(Diagnostic::error(Code::Limit, name.span, message, "use functions with parameters"));
         }
@@ -144,13 +165,15 @@ impl<'a> Builder<'a> {
                 Component::Subnet(name, inner) => {
                     drop(self.subnet(inner, name.as_ref(), Some(subnet), scope.clone())?)
                 }
-                _ => self.about_markings.push((component, Context { places: Places::Current, ..context })),
+                Component::Proposition(name, body) => self.defer(AboutMarking::Proposition(name), body, context),
+                Component::Reject(body) => self.defer(AboutMarking::Reject, body, context),
+                Component::Deadlock(body) => self.defer(AboutMarking::Deadlock, body, context),
             }
         }
         Ok(scope)
     }
 
-    /// It is expanded once here, so that its mistakes show even if it is never called.
+    /// Defines a function. It is expanded once here, so that its mistakes show even if it is never called.
     fn function(&mut self, function: &'a std::sync::Arc<ast::Function>, context: &Context) -> Parsed<Meaning> {
         let definition = Macro { function: function.clone(), scope: context.scope.clone(), local: None };
         let context = Context { places: Places::Current, ..context.clone() };
@@ -210,7 +233,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Those of one name are told apart by their subnets.
+    /// Puts the name of its subnet before each place that shares its name with another.
     fn qualify_places(&mut self) {
         let namesakes = Vec::from_iter(self.names.places.values().filter(|all| all.len() > 1).flatten().copied());
         for (subnet, place) in namesakes.into_iter().filter(|(subnet, _)| *subnet > 0) {
@@ -237,28 +260,28 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn about_marking(&mut self, component: &Component, context: &Context) -> Parsed<()> {
-        match component {
-            Component::Proposition(name, body) => {
-                let truth = self.expander().truth(body, context)?;
+    fn defer(&mut self, kind: AboutMarking<'a>, body: &'a Expression, context: Context) {
+        self.about_markings.push((kind, body, Context { places: Places::Current, ..context }));
+    }
+
+    fn about_marking(&mut self, kind: AboutMarking, body: &Expression, context: &Context) -> Parsed<()> {
+        let truth = self.expander().truth(body, context)?;
+        let mut assert =
+            |keyword, is_broken| self.net.assertions.push(Assertion { keyword, span: body.span, is_broken });
+        match kind {
+            AboutMarking::Proposition(name) => {
                 if self.names.propositions.insert(name.text.clone(), truth).is_some() {
                     return Err(duplicate("proposition", name));
                 }
             }
-            Component::Reject(body) | Component::Deadlock(body) => {
-                let truth = self.expander().truth(body, context)?;
-                let is_deadlock = matches!(component, Component::Deadlock(_));
-                let (keyword, is_broken) =
-                    if is_deadlock { ("deadlock", Expr::stuck().and(truth)) } else { ("reject", truth) };
-                self.net.assertions.push(Assertion { keyword, span: body.span, is_broken });
-            }
-            _ => {}
+            AboutMarking::Reject => assert("reject", truth),
+            AboutMarking::Deadlock => assert("deadlock", Expr::stuck().and(truth)),
         }
         Ok(())
     }
 }
 
-/// Of what must be a constant.
+/// Returns the value of an expression that must be a constant.
 fn known(expr: &Expr, span: Span) -> Parsed<i64> {
     expr.known().ok_or_else(|| match &expr.kind {
         Kind::Fail(fault, value) => {

@@ -1,11 +1,11 @@
-//! Tokens, and the preprocessor that picks among them.
+//! The lexer, and the preprocessor that picks lines and includes files.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use logos::Logos;
-use utran_source::{Code, Diagnostic, SourceId, Sources, Span, decode, is_garbled, normalized};
+use utran_source::{Code, Diagnostic, SourceId, Sources, Span, decode, is_garbled};
 
 use super::Parsed;
 
@@ -46,8 +46,9 @@ enum Raw {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
+    /// A name has the spelling of the text, without its quotes and escapes. The parser normalises it.
     Name(String),
-    /// Or a keyword.
+    /// A symbol is an operator, a punctuation mark or a keyword.
     Symbol(&'static str),
     Number(i64),
     Character(u8),
@@ -63,9 +64,9 @@ pub struct Token {
 pub struct Lexer<'a> {
     sources: &'a mut Sources,
     defined: HashSet<String>,
-    /// The names that a directive has asked about.
+    /// A directive has asked about each of these names.
     pub tested: HashSet<String>,
-    /// The path of each file that has been included, as often as it has been.
+    /// This has the path of each file that has been included, as often as it has been.
     pub included: Vec<PathBuf>,
     tokens: Vec<Token>,
 }
@@ -78,11 +79,17 @@ struct Conditional {
 
 impl<'a> Lexer<'a> {
     pub fn new(sources: &'a mut Sources, defined: &[String]) -> Self {
-        let (tested, included, tokens) = Default::default();
-        Self { sources, defined: defined.iter().cloned().collect(), tested, included, tokens }
+        Self {
+            sources,
+            defined: defined.iter().cloned().collect(),
+            tested: HashSet::default(),
+            included: Vec::new(),
+            tokens: Vec::new(),
+        }
     }
 
-    /// The last is `End`. Files are included from beside `path`, if there is one.
+    /// Returns the tokens of a text, of which the last is `End`. Files are included from beside `path`, if there is
+    /// one.
     pub fn tokens(&mut self, text: Span, path: Option<&Path>) -> Parsed<Vec<Token>> {
         self.read(text, path, 0)?;
         let last = self.tokens.last().map_or(text, |last| last.span);
@@ -183,7 +190,8 @@ impl<'a> Lexer<'a> {
     }
 }
 
-/// If one follows the `#`: its word, its operand, and the length up to a comment or the end of the line.
+/// Reads the directive after a `#`, if there is one. Returns its word, its operand, and its length up to a comment or
+/// the end of the line.
 fn directive(rest: &str) -> Option<(&str, &str, usize)> {
     const WORDS: [&str; 10] = ["ifdef", "ifndef", "else", "endif", "define", "undef", "include", "line", "if", "elif"];
     let line = rest.split(['\r', '\n']).next()?;
@@ -202,8 +210,8 @@ fn kind(raw: Option<Raw>, text: &str, span: Span) -> Parsed<Kind> {
     Ok(match raw {
         _ if is_garbled(text) => return Err(Diagnostic::garbled(span)),
         _ if let Some(symbol) = symbol => Kind::Symbol(symbol),
-        Some(Raw::Word) => Kind::Name(normalized(text)),
-        Some(Raw::Quoted) => Kind::Name(normalized(&inner())),
+        Some(Raw::Word) => Kind::Name(text.into()),
+        Some(Raw::Quoted) => Kind::Name(inner()),
         Some(Raw::Character) => match Vec::from_iter(inner().chars().map(u8::try_from))[..] {
             [Ok(byte)] => Kind::Character(byte),
             _ => return Err(syntax(span, "this is not one character of Latin-1", "put a name in double quotes")),
@@ -250,7 +258,7 @@ fn unescaped(text: &str) -> String {
     plain
 }
 
-/// Any name, as it can be written.
+/// Returns a name in quotes and with escapes, in which form any name can be written.
 pub fn quoted(name: &str) -> String {
     let mut text = String::from('"');
     for next in name.chars() {
@@ -263,11 +271,15 @@ pub fn quoted(name: &str) -> String {
     text + "\""
 }
 
-/// In quotes only if it has to be.
+/// Returns a name as it would be written: in quotes only if it has to be.
 pub fn spelt(name: &str) -> String {
     let mut lexer = Raw::lexer(name);
-    let is_word = lexer.next() == Some(Ok(Raw::Word)) && lexer.slice() == name && !KEYWORDS.contains(&name);
+    let is_word = lexer.next() == Some(Ok(Raw::Word)) && lexer.slice() == name && !is_keyword(name);
     if is_word { name.into() } else { quoted(name) }
+}
+
+pub fn is_keyword(word: &str) -> bool {
+    KEYWORDS.contains(&word)
 }
 
 pub fn syntax(span: Span, message: impl std::fmt::Display, hint: impl std::fmt::Display) -> Diagnostic {

@@ -1,25 +1,25 @@
-//! Definitions, by recursive descent.
+//! Parses definitions, by recursive descent.
 
 mod expression;
 
 use std::sync::Arc;
 
-use utran_source::{Code, Diagnostic, Span};
+use utran_source::{Code, Diagnostic, Span, normalized};
 
 use super::Parsed;
 use super::ast::{Base, Binder, Clause, Component, Constraint, Form, Formula, Function, Name, Place, Range, Suffix};
 use super::ast::{Expression, TypeDefinition};
-use super::lex::{Kind, Token, syntax};
+use super::lex::{Kind, Token, is_keyword, syntax};
 use crate::net::ClassKind;
 
-/// Of brackets, and of operators in a row.
+/// Brackets, and operators in a row, may nest this deeply.
 const MAX_DEPTH: usize = 250;
 
 struct Parser {
     tokens: Vec<Token>,
     next: usize,
     depth: usize,
-    /// After `trans t:`, where the next `trans` ends the condition.
+    /// This is true after `trans t:`, where the next `trans` ends the condition.
     is_in_bindings: bool,
 }
 
@@ -27,7 +27,8 @@ pub fn components(tokens: Vec<Token>) -> Parsed<Vec<Component>> {
     Parser::whole(tokens, Parser::components)
 }
 
-/// `A[]`, `A<>` and `E<>` are read as UPPAAL reads them: first, and about all that follows.
+/// Parses a query. `A[]`, `A<>` and `E<>` are read as UPPAAL reads them: they come first, and apply to all that
+/// follows.
 pub fn formula(tokens: Vec<Token>) -> Parsed<Formula> {
     Parser::whole(tokens, |parser| {
         let start = parser.span();
@@ -63,7 +64,9 @@ impl Parser {
             if !self.is_at(";") {
                 components.push(self.nested(Self::component)?);
             }
-            self.expect(";")?;
+            if !self.eat(";") {
+                return Err(Diagnostic { hint: "each definition ends with one".into(), ..self.expected("`;`") });
+            }
         }
         Ok(components)
     }
@@ -174,7 +177,7 @@ impl Parser {
         Ok(Place { name, capacity, ty, is_constant, marking: self.eat(":").then(|| self.marking()).transpose()? })
     }
 
-    /// Adds those of one block, if one comes next.
+    /// Adds the clauses of the next block, and returns whether there was one.
     fn clauses(&mut self, clauses: &mut Vec<Clause>) -> Parsed<bool> {
         if self.is_at("{") {
             clauses.extend(self.list("{", "}", Self::declaration)?);
@@ -227,7 +230,7 @@ impl Parser {
         self.tokens[self.next].span
     }
 
-    /// Only its start, if it reaches into another file.
+    /// Returns the span from `start` to the last token, or only `start` if that token is in another file.
     fn since(&self, start: Span) -> Span {
         let last = self.tokens[self.next - 1].span;
         if last.source() == start.source() { start.to(last) } else { start }
@@ -250,8 +253,15 @@ impl Parser {
     }
 
     fn name(&mut self) -> Parsed<Name> {
-        let Kind::Name(text) = self.peek(0) else { return Err(self.expected("a name")) };
-        let name = Name { text: text.clone(), span: self.span() };
+        let text = match self.peek(0) {
+            Kind::Name(text) => text,
+            Kind::Symbol(word) if is_keyword(word) => {
+                let message = format!("expected a name, and found the keyword `{word}`");
+                return Err(syntax(self.span(), message, format!("as a name, write it `\"{word}\"`")));
+            }
+            Kind::Symbol(_) | Kind::Number(_) | Kind::Character(_) | Kind::End => return Err(self.expected("a name")),
+        };
+        let name = Name { text: normalized(text), span: self.span() };
         self.next += 1;
         Ok(name)
     }
@@ -269,7 +279,7 @@ impl Parser {
         self.expect(close).map(|()| parsed)
     }
 
-    /// With `,` or `;` between the items, and perhaps after the last.
+    /// Parses items in brackets, with `,` or `;` between them and perhaps after the last.
     fn list<T>(
         &mut self,
         open: &'static str,
@@ -304,22 +314,13 @@ impl Parser {
     }
 
     fn expected(&self, what: &str) -> Diagnostic {
-        let (found, hint) = match self.peek(0) {
-            Kind::Symbol(word) if word.starts_with(char::is_alphabetic) && what == "a name" => {
-                (format!("the keyword `{word}`"), format!("as a name, write it `\"{word}\"`"))
-            }
-            found => (
-                match found {
-                    Kind::Name(text) => format!("`{text}`"),
-                    Kind::Symbol(text) => format!("`{text}`"),
-                    Kind::Number(_) => "a number".into(),
-                    Kind::Character(_) => "a character".into(),
-                    Kind::End => "the end".into(),
-                },
-                if what == "`;`" { "each definition ends with one" } else { "see docs/net-language.md for the syntax" }
-                    .into(),
-            ),
+        let found = match self.peek(0) {
+            Kind::Name(text) => format!("`{text}`"),
+            Kind::Symbol(text) => format!("`{text}`"),
+            Kind::Number(_) => "a number".into(),
+            Kind::Character(_) => "a character".into(),
+            Kind::End => "the end".into(),
         };
-        syntax(self.span(), format!("expected {what}, and found {found}"), hint)
+        syntax(self.span(), format!("expected {what}, and found {found}"), "see docs/net-language.md for the syntax")
     }
 }

@@ -20,20 +20,21 @@ struct Entry {
 pub enum Meaning {
     Type(Type),
     Function(Macro),
-    /// A function without parameters whose value is known.
+    /// A constant is a function without parameters whose value is known.
     Constant(Value),
-    /// Of a function, or of `map` or `subset`.
+    /// A parameter belongs to a function, to `map` or to `subset`.
     Parameter(Value),
-    /// Of a quantifier, with the value of this turn.
+    /// An iterator belongs to a quantifier, and has the ordinal of the value that is being expanded.
     Iterator(Type, i64),
 }
 
-/// A function is expanded where it is called.
+/// A function, which is expanded wherever it is called.
 #[derive(Debug, Clone)]
 pub struct Macro {
     pub function: Arc<Function>,
     pub scope: Scope,
-    /// If it is defined in a transition: in which subnet, and after how many other functions there.
+    /// A function that is defined in a transition has its subnet here, and the number of functions before it in that
+    /// transition.
     pub local: Option<(usize, usize)>,
 }
 
@@ -48,7 +49,7 @@ impl Scope {
         Self(Some(Entry { name: name.into(), meaning, outer: self.clone() }.into()))
     }
 
-    /// The innermost first.
+    /// Returns all definitions, the innermost first.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Meaning)> {
         std::iter::successors(self.0.as_deref(), |entry| entry.outer.0.as_deref()).map(|it| (&*it.name, &it.meaning))
     }
@@ -60,13 +61,13 @@ impl Scope {
         })
     }
 
-    /// Types have names of their own.
+    /// Returns what a name means in an expression. Types have a namespace of their own, and are passed over.
     pub fn meaning(&self, name: &str) -> Option<&Meaning> {
         self.entries().find(|(known, meaning)| *known == name && !matches!(meaning, Meaning::Type(_))).map(|it| it.1)
     }
 }
 
-/// In a loop, since a net may have more definitions than the stack has room for.
+/// A scope is dropped in a loop, since a net may have more definitions than the stack has room for.
 impl Drop for Scope {
     fn drop(&mut self) {
         let mut next = self.0.take();

@@ -1,10 +1,10 @@
-//! The sorts and terms of symmetric nets.
+//! Translates the sorts (colour sets) and terms of symmetric nets.
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use roxmltree::{Node, NodeId};
 
-use super::xml::{MAX_DEPTH, Mistake, Read, attribute, count, elements, joined, only_child, tag};
+use super::xml::{MAX_DEPTH, Read, XmlError, attribute, count, elements, joined, only_child, tag};
 use crate::pn::quoted;
 
 const OPERATORS: [(&str, &str); 11] = [
@@ -24,10 +24,10 @@ const OPERATORS: [(&str, &str); 11] = [
 pub struct Colours<'a> {
     by_id: HashMap<&'a str, Node<'a, 'a>>,
     are_variables_named_apart: bool,
-    /// The name of the type of each sort.
+    /// This maps each sort to the name of its type.
     sorts: HashMap<NodeId, String>,
     types: IndexSet<String>,
-    /// That have not been written yet.
+    /// These type definitions have not been written yet.
     definitions: String,
     variables: IndexSet<String>,
     iterators: usize,
@@ -39,16 +39,24 @@ impl<'a> Colours<'a> {
         let variables = || by_id.values().filter(|node| tag(**node) == "variabledecl");
         let names = variables().filter_map(|node| node.attribute("name")).filter(|name| !name.is_empty());
         let are_variables_named_apart = IndexSet::<_>::from_iter(names).len() == variables().count();
-        let (sorts, types, definitions, variables) = Default::default();
-        Self { by_id, are_variables_named_apart, sorts, types, definitions, variables, iterators: 0, depth: 0 }
+        Self {
+            by_id,
+            are_variables_named_apart,
+            sorts: HashMap::default(),
+            types: IndexSet::new(),
+            definitions: String::new(),
+            variables: IndexSet::new(),
+            iterators: 0,
+            depth: 0,
+        }
     }
 
-    /// Of the types that have been needed since it was last called.
+    /// Returns the definitions of the types that have been needed since the last call.
     pub fn take_definitions(&mut self) -> String {
         std::mem::take(&mut self.definitions)
     }
 
-    /// A block that declares those that have been used since it was last called.
+    /// Returns a block that declares the variables that have been used since the last call.
     pub fn take_variables(&mut self) -> String {
         format!("{{ {} }}", String::from_iter(self.variables.drain(..)))
     }
@@ -57,17 +65,17 @@ impl<'a> Colours<'a> {
         let id = attribute(node, by)?;
         match self.by_id.get(id) {
             Some(found) if tag(*found) == kind => Ok(*found),
-            Some(found) => Err(Mistake::unsupported(*found)),
-            None => Err(Mistake::new(node, format!("nothing is declared as `{id}`"), format!("add a `<{kind}>`"))),
+            Some(found) => Err(XmlError::unsupported(*found)),
+            None => Err(XmlError::new(node, format!("nothing is declared as `{id}`"), format!("add a `<{kind}>`"))),
         }
     }
 
-    /// The name of its type.
+    /// Returns the name of the type for a sort, and defines that type if it is new.
     pub fn sort(&mut self, node: Node<'a, 'a>) -> Read<String> {
         match self.sorts.get(&node.id()) {
             Some(name) => return Ok(name.clone()),
             None if self.depth == MAX_DEPTH => {
-                return Err(Mistake::new(node, "this sort is made of itself", "break the circle"));
+                return Err(XmlError::new(node, "this sort is made of itself", "break the circle"));
             }
             None => self.depth += 1,
         }
@@ -103,11 +111,11 @@ impl<'a> Colours<'a> {
                     String::from_iter(parts.iter().zip(1..).map(|(ty, nth)| format!("{ty} _{nth}; ")))
                 ),
             },
-            _ => return Err(Mistake::unsupported(sort)),
+            _ => return Err(XmlError::unsupported(sort)),
         })
     }
 
-    /// It can stand beside any operator.
+    /// Returns the text of a term, in a form that can stand beside any operator.
     pub fn term(&mut self, node: Node<'a, 'a>) -> Read<String> {
         Ok(match tag(node) {
             "dotconstant" => "{}".into(),
@@ -142,7 +150,7 @@ impl<'a> Colours<'a> {
         let operator = OPERATORS.iter().find(|(name, _)| *name == tag(node)).map(|(_, symbol)| *symbol);
         let known = ["add", "numberof", "scalarproduct", "not", "successor", "predecessor"];
         if operator.is_none() && !known.contains(&tag(node)) {
-            return Err(Mistake::unsupported(node));
+            return Err(XmlError::unsupported(node));
         }
         let operands = subterms(node)?.into_iter().map(|operand| self.term(operand)).collect::<Read<Vec<_>>>()?;
         Ok(match (tag(node), operator, &operands[..]) {
@@ -156,7 +164,7 @@ impl<'a> Colours<'a> {
             ("and" | "or", Some(symbol), [_, ..]) => joined(operands, symbol, ""),
             (_, Some(symbol), [a, b]) => format!("({a} {symbol} {b})"),
             _ => {
-                return Err(Mistake::new(
+                return Err(XmlError::new(
                     node,
                     format!("`<{}>` cannot have {} subterms", tag(node), operands.len()),
                     "correct it",
@@ -165,7 +173,7 @@ impl<'a> Colours<'a> {
         })
     }
 
-    /// One that has multisets among its parts stands for each choice from them.
+    /// Returns the text of a tuple. One that has multisets among its parts stands for their Cartesian product.
     fn tuple(&mut self, node: Node<'a, 'a>) -> Read<String> {
         let parts = subterms(node)?;
         if let [only] = parts[..] {
@@ -192,7 +200,7 @@ impl<'a> Colours<'a> {
         Ok(format!("{loops}{{{}}}{}", values.join(", "), ")".repeat(depth)))
     }
 
-    /// A name that no XML file can hold.
+    /// Returns a fresh name for an iterator, which no XML file can hold.
     fn iterator(&mut self) -> String {
         self.iterators += 1;
         quoted(&format!("\0{}", self.iterators))
@@ -200,10 +208,12 @@ impl<'a> Colours<'a> {
 }
 
 fn subterms<'a>(node: Node<'a, 'a>) -> Read<Vec<Node<'a, 'a>>> {
-    elements(node).map(|it| if tag(it) == "subterm" { only_child(it) } else { Err(Mistake::unsupported(it)) }).collect()
+    elements(node)
+        .map(|it| if tag(it) == "subterm" { only_child(it) } else { Err(XmlError::unsupported(it)) })
+        .collect()
 }
 
 fn integer(node: Node, name: &str) -> Read<i32> {
     let text = attribute(node, name)?;
-    text.trim().parse().map_err(|_| Mistake::new(node, format!("`{text}` is no integer of 32 bits"), "correct it"))
+    text.trim().parse().map_err(|_| XmlError::new(node, format!("`{text}` is no integer of 32 bits"), "correct it"))
 }

@@ -4,10 +4,10 @@ use roxmltree::Node;
 use utran_source::{Sources, Span};
 
 use super::Aliases;
-use super::xml::{self, Mistake, Read, child, count, elements, joined, only_child, tag, text};
+use super::xml::{self, Read, XmlError, child, count, elements, joined, only_child, tag, text};
 use crate::pn::{Lexer, Parsed, quoted};
 
-/// Each by its id. One that is not understood does not stop the others.
+/// Returns the id and the translation of each formula in a file. One that is not understood does not stop the others.
 pub fn formulas(
     sources: &mut Sources,
     name: &str,
@@ -16,12 +16,12 @@ pub fn formulas(
 ) -> Parsed<Vec<(String, Parsed<Span>)>> {
     let (file, properties) = xml::read(sources, name, bytes, |root, none| {
         if tag(root) != "property-set" {
-            return Err(Mistake::new(root, "this is XML, but has no formulas", "its root should be `<property-set>`"));
+            return Err(XmlError::new(root, "this is XML, but has no formulas", "its root should be `<property-set>`"));
         }
         let property = |node| {
             let part = |name| {
                 child(node, name)
-                    .ok_or_else(|| Mistake::new(node, format!("this property has no `<{name}>`"), "add it"))
+                    .ok_or_else(|| XmlError::new(node, format!("this property has no `<{name}>`"), "add it"))
             };
             let id = text(part("id")?);
             let mut lines = none.clone();
@@ -32,7 +32,7 @@ pub fn formulas(
     })?;
     let mut add = |lines: Read<xml::Lines>| match lines.map(|lines| lines.add_to(sources)) {
         Ok(source) => Ok(Lexer::whole(sources, source)),
-        Err(mistake) => Err(file.explain(mistake, sources)),
+        Err(error) => Err(file.explain(error, sources)),
     };
     Ok(properties.into_iter().map(|(id, lines)| (id, add(lines))).collect())
 }
@@ -43,11 +43,11 @@ fn query(node: Node, aliases: &Aliases) -> Read<String> {
         ("exists-path", Ok(inner)) if tag(inner) == "finally" => {
             Ok(format!("E<> {}", term(only_child(inner)?, aliases)?))
         }
-        _ => Err(Mistake::unsupported(node)),
+        _ => Err(XmlError::unsupported(node)),
     }
 }
 
-/// It can stand beside any operator.
+/// Returns the text of a term, in a form that can stand beside any operator.
 fn term(node: Node, aliases: &Aliases) -> Read<String> {
     let operands = || elements(node).map(|operand| term(operand, aliases)).collect::<Read<Vec<_>>>();
     let prefixed = |operator| Ok(format!("({operator} {})", term(only_child(node)?, aliases)?));
@@ -57,7 +57,7 @@ fn term(node: Node, aliases: &Aliases) -> Read<String> {
     };
     let between = |operator| match &operands()?[..] {
         [a, b] => Ok(format!("({a} {operator} {b})")),
-        _ => Err(Mistake::new(node, format!("`<{}>` should hold two elements", tag(node)), "correct it")),
+        _ => Err(XmlError::new(node, format!("`<{}>` should hold two elements", tag(node)), "correct it")),
     };
     match tag(node) {
         "globally" => prefixed("[]"),
@@ -65,7 +65,7 @@ fn term(node: Node, aliases: &Aliases) -> Read<String> {
         "next" => prefixed("()"),
         "negation" => prefixed("!"),
         "until" => {
-            let side = |name| term(only_child(child(node, name).ok_or_else(|| Mistake::unsupported(node))?)?, aliases);
+            let side = |name| term(only_child(child(node, name).ok_or_else(|| XmlError::unsupported(node))?)?, aliases);
             Ok(format!("({} until {})", side("before")?, side("reach")?))
         }
         "conjunction" => Ok(joined(operands()?, "&&", "true")),
@@ -76,6 +76,6 @@ fn term(node: Node, aliases: &Aliases) -> Read<String> {
         "integer-constant" => count(node, &text(node)).map(|number| number.to_string()),
         "integer-sum" => Ok(joined(operands()?, "+", "0")),
         "integer-le" => between("<="),
-        _ => Err(Mistake::unsupported(node)),
+        _ => Err(XmlError::unsupported(node)),
     }
 }

@@ -1,4 +1,4 @@
-//! What both readers need of XML.
+//! The handling of XML that the readers of PNML and of the contest's formulas share.
 
 use std::fmt::Display;
 
@@ -10,26 +10,26 @@ use crate::pn::Parsed;
 
 pub const MAX_DEPTH: usize = 200;
 
-pub type Read<T> = Result<T, Mistake>;
+pub type Read<T> = Result<T, XmlError>;
 
-pub struct Mistake {
+pub struct XmlError {
     code: Code,
     offset: usize,
     message: String,
     hint: String,
 }
 
-/// Text that is made from one file.
+/// The translation of an XML file, in which each line knows its element.
 #[derive(Clone)]
 pub struct Lines {
     file: String,
-    /// Where each line of the file ends.
+    /// These are the offsets at which the lines of the XML file end.
     breaks: std::rc::Rc<[usize]>,
     text: String,
     elements: Vec<Element>,
 }
 
-impl Mistake {
+impl XmlError {
     pub fn new(node: Node, message: impl Display, hint: impl Display) -> Self {
         Self { code: Code::Model, offset: node.range().start, message: message.to_string(), hint: hint.to_string() }
     }
@@ -50,7 +50,7 @@ impl Lines {
         sources.add_drawn(self.text.trim_end(), self.elements)
     }
 
-    pub fn explain(&self, Mistake { code, offset, message, hint }: Mistake, sources: &mut Sources) -> Diagnostic {
+    pub fn explain(&self, XmlError { code, offset, message, hint }: XmlError, sources: &mut Sources) -> Diagnostic {
         Diagnostic::error(code, sources.point_at(self.element(offset, None)), message, hint)
     }
 
@@ -60,12 +60,12 @@ impl Lines {
     }
 }
 
-/// Nothing in the language of Maria starts like this.
+/// Returns whether a text is XML, by a start that nothing in the language of Maria has.
 pub fn is_xml(text: &str) -> bool {
     ["<?", "<!", "<pnml", "<property-set"].iter().any(|start| text.trim_start().starts_with(start))
 }
 
-/// `reader` gets the root.
+/// Parses a file, and lets `reader` translate its root element.
 pub fn read<T>(
     sources: &mut Sources,
     name: &str,
@@ -90,7 +90,7 @@ pub fn read<T>(
         Ok(document) => reader(document.root_element(), &mut lines),
         Err(error) => {
             let offset = lines.breaks.get(error.pos().row as usize - 1).copied().unwrap_or(text.len());
-            Err(Mistake {
+            Err(XmlError {
                 code: Code::Syntax,
                 offset,
                 message: format!("this is not XML: {error}"),
@@ -98,10 +98,10 @@ pub fn read<T>(
             })
         }
     };
-    result.map_err(|mistake| lines.explain(mistake, sources)).map(|read| (lines, read))
+    result.map_err(|error| lines.explain(error, sources)).map(|read| (lines, read))
 }
 
-/// The parser of trees recurses, and so do the readers.
+/// Returns whether the elements nest too deeply for the parser and the readers, which recurse.
 fn is_too_deep(text: &str) -> bool {
     let mut reader = quick_xml::Reader::from_str(text);
     let mut depth = 0_usize;
@@ -131,34 +131,34 @@ pub fn child<'a, 'i>(node: Node<'a, 'i>, name: &str) -> Option<Node<'a, 'i>> {
 pub fn only_child<'a, 'i>(node: Node<'a, 'i>) -> Read<Node<'a, 'i>> {
     match Vec::from_iter(elements(node))[..] {
         [only] => Ok(only),
-        _ => Err(Mistake::new(node, format!("`<{}>` should hold one element", tag(node)), "correct it")),
+        _ => Err(XmlError::new(node, format!("`<{}>` should hold one element", tag(node)), "correct it")),
     }
 }
 
 pub fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Read<&'a str> {
-    node.attribute(name).ok_or_else(|| Mistake::new(node, format!("this `<{}>` has no `{name}`", tag(node)), "add it"))
+    node.attribute(name).ok_or_else(|| XmlError::new(node, format!("this `<{}>` has no `{name}`", tag(node)), "add it"))
 }
 
-/// Of a label, or of an element that holds only text.
+/// Returns the text of a label, or of an element that holds only text.
 pub fn text(label: Node) -> String {
     let holder = child(label, "text").or_else(|| child(label, "value")).unwrap_or(label);
     String::from_iter(holder.children().filter(Node::is_text).filter_map(|piece| piece.text())).trim().into()
 }
 
-/// What a label means, as opposed to how it is shown.
+/// Returns the `<structure>` of a label, which says what the label means and not how it is shown.
 pub fn structure<'a, 'i>(label: Node<'a, 'i>) -> Read<Node<'a, 'i>> {
     let missing =
-        || Mistake::new(label, "this label has only text, and no `<structure>`", "export it as a symmetric net");
+        || XmlError::new(label, "this label has only text, and no `<structure>`", "export it as a symmetric net");
     only_child(child(label, "structure").ok_or_else(missing)?)
 }
 
 pub fn count(node: Node, text: &str) -> Read<u32> {
     text.trim()
         .parse()
-        .map_err(|_| Mistake::new(node, format!("`{text}` is no count"), "write a whole number below 2^32"))
+        .map_err(|_| XmlError::new(node, format!("`{text}` is no count"), "write a whole number below 2^32"))
 }
 
-/// With brackets, of which there are few around each part.
+/// Joins the parts by an operator as a balanced tree, so that the brackets do not nest deeply.
 pub fn joined(parts: Vec<String>, operator: &str, if_none: &str) -> String {
     crate::expr::balanced(parts, |a, b| format!("({a} {operator} {b})")).unwrap_or_else(|| if_none.into())
 }

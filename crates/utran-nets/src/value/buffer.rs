@@ -17,13 +17,13 @@ pub struct Buffer {
     is_stack: bool,
     code: Expr,
     powers: Vec<i64>,
-    /// For each length, the least code.
+    /// This holds the least code of each length.
     firsts: Vec<i64>,
     span: Span,
 }
 
 impl Buffer {
-    /// `span` is blamed for what fails.
+    /// Returns the value as a buffer, if it is one. Faults of its operations point at `span`.
     pub fn of(value: &Value, span: Span) -> Option<Self> {
         let Shape::Buffer { item, capacity, is_stack } = value.ty.shape.clone() else { return None };
         let powers = powers(&item, capacity);
@@ -31,7 +31,7 @@ impl Buffer {
         Some(Self { item, capacity, ty: value.ty.clone(), is_stack, code: value.code(), powers, firsts, span })
     }
 
-    /// Another of its type, for which there are not too many items.
+    /// Returns a buffer of the same type with these items, which must fit.
     pub fn filled(&self, items: Vec<Value>) -> Value {
         let first = self.firsts[items.len()];
         self.with_code(digits(items) + first)
@@ -50,7 +50,7 @@ impl Buffer {
         self.with_code(self.joined(position, self.after(&end, 0)))
     }
 
-    /// In a queue a position counts from the end, and in a stack from the top.
+    /// Returns the buffer with one more item. In a queue the position counts from the end, and in a stack from the top.
     pub fn with(&self, position: Option<&Expr>, item: &Value) -> Value {
         let length = self.length().within(0, self.capacity - 1, Problem::Full.at(self.span));
         let position = match (self.is_stack, position) {
@@ -63,7 +63,8 @@ impl Buffer {
         self.with_code(self.joined(&position, rest * self.item.count() + &item.ordinal + 1))
     }
 
-    /// The code of the items from a position on, of which there must be at least `needed`, which is 0 or 1.
+    /// Returns the code of the items from a position on. It fails unless there are at least `needed` of them, which is
+    /// 0 or 1.
     fn after(&self, position: &Expr, needed: i64) -> Expr {
         let missing = || Problem::NoSuchItem.at(self.span);
         let position = position.within(0, self.capacity, missing());
@@ -71,7 +72,8 @@ impl Buffer {
         (surplus / position.look_up(&self.powers)).within(needed, i64::MAX, missing())
     }
 
-    /// The items before a position that it has, and then those of `rest`.
+    /// Returns the code of the items before a position, followed by those of `rest`. The buffer must have that
+    /// position.
     fn joined(&self, position: &Expr, rest: Expr) -> Expr {
         let position = position.within(0, self.capacity, Problem::NoSuchItem.at(self.span));
         let first = position.look_up(&self.firsts);

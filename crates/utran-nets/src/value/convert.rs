@@ -1,4 +1,4 @@
-//! From one type to another.
+//! Converts values from one type to another.
 
 use utran_source::Span;
 
@@ -10,12 +10,13 @@ use crate::types::{Shape, Type};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Conversion {
     Implicit,
-    /// By `is`.
+    /// The text asks for the conversion with `is`.
     Cast,
 }
 
 impl Value {
-    /// `None` if the types do not go together. The result fails if the other type lacks this value.
+    /// Returns the value in another type, or `None` if the types do not go together. Evaluating the result fails if
+    /// that type lacks the value.
     pub fn convert(&self, to: &Type, how: Conversion, span: Span) -> Option<Self> {
         let convert = |value: &Self, to: &Type| value.convert(to, how, span);
         let is_cast = how == Conversion::Cast;
@@ -61,7 +62,7 @@ impl Value {
         })
     }
 
-    /// As the first of the members that suit it best.
+    /// Returns the value as a union, in the first of the members that suit it best.
     fn as_member(&self, union: &Type, span: Span) -> Option<Self> {
         let of = |how, must_be_equal: bool| {
             let mut members = union.alternatives().filter(|(member, _)| !must_be_equal || member.ty == self.ty);
@@ -87,7 +88,7 @@ fn leaves_match(from: &Shape, to: &Shape, how: Conversion) -> bool {
     }
 }
 
-/// The value of the first case whose condition holds. `None` if there are no cases.
+/// Returns the value of the first case whose condition holds, or `None` if there are no cases.
 fn first_of(cases: impl Iterator<Item = (Expr, Expr)>, otherwise: Problem, span: Span) -> Option<Expr> {
     let (any, value) = balanced(cases, |(a, first), (b, second)| (a.or(b), a.choose(first, second)))?;
     Some(any.choose(value, Expr::fail(otherwise.at(span))))

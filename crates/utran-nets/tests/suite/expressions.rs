@@ -10,7 +10,7 @@ const TYPES: &str = "
     typedef Pair ({1, false}..{0, true}) Some;  typedef struct { unsigned a; unsigned (0..0x3fffffff) b; } Wide;
     N twice(N x) is N (2 * x);";
 
-/// What the expression gives for an `x` of a type, as a token is shown, or else why it fails.
+/// Returns what the expression gives for an `x` of a type, as a token is shown, or else why it fails.
 #[track_caller]
 fn assert_gives(from: &str, x: &str, to: &str, expression: &str, expected: &str) {
     let places = format!("{TYPES} place given {from}: {x}; place result {to};");
@@ -134,7 +134,7 @@ fn written(counts: Counts) -> String {
     format!("({})", Vec::from_iter((0..4).map(|value| format!("{}#is T {value}", counts[value]))).join(", "))
 }
 
-/// A multiset over the two places, and what it is.
+/// Returns the text of a random multiset over the two places, and its counts.
 fn random_bag(chance: &mut fastrand::Rng, places: [Counts; 2], depth: usize) -> (String, Counts) {
     let Some(depth) = depth.checked_sub(1) else {
         let which = chance.usize(..3);

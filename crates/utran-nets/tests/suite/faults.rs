@@ -2,7 +2,7 @@
 
 use crate::{EFFORT, load, on_both_back_ends, verdict, word};
 
-/// With the length of the run to it.
+/// Returns the message of the net's fault, with the length of the run to it.
 #[track_caller]
 fn fault(text: &str) -> Option<(String, usize)> {
     let [interpreted, compiled] = on_both_back_ends(&format!("typedef unsigned (0..3) N; {text}"))

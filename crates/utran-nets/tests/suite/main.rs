@@ -1,9 +1,10 @@
-//! Nets whose answers are known from counting by hand, from the literature, or from an oracle.
+//! Nets whose answers are known from counting, from the literature, or from an oracle.
 
 #![cfg(test)]
 
 mod expressions;
 mod faults;
+mod fingerprints;
 mod mistakes;
 mod pnml;
 mod random;
@@ -50,7 +51,7 @@ fn findings(net: &Net, queries: &[impl AsRef<str>]) -> Vec<Finding> {
     all.answer(&EFFORT).unwrap().into_iter().map(|answer| answer.finding).collect()
 }
 
-/// Or the message of its error.
+/// Returns the verdict as a word, or else the message of the error.
 fn word(finding: &Finding) -> String {
     match &finding.outcome {
         Outcome::Holds => "holds".into(),
@@ -64,7 +65,7 @@ fn verdict(net: &Net, query: &str) -> String {
     word(&findings(net, &[query])[0])
 }
 
-/// The message, and its line.
+/// Returns the message and the line of the error in a net.
 fn mistake(text: &str) -> (String, Option<usize>) {
     let error = Net::load("net.pn".as_ref(), text.as_bytes(), &Options::default()).err();
     let error = error.unwrap_or_else(|| panic!("this was accepted: {text}"));

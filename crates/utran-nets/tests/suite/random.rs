@@ -8,7 +8,7 @@ use utran_nets::Pruning;
 use crate::{counts, counts_of, load};
 
 const VALUES: usize = 3;
-/// The first two hold values, and the last pairs of them.
+/// The first two places hold values, and the last holds pairs of them.
 const PLACES: usize = 3;
 const VARIABLES: [&str; 3] = ["x", "y", "z"];
 
@@ -26,7 +26,7 @@ type Marking = [[u8; VALUES * VALUES]; PLACES];
 struct Transition {
     inputs: Vec<Token>,
     outputs: Vec<Token>,
-    /// `a == b` or `a < b`.
+    /// Each gate is `a == b` or `a < b`.
     gate: (Term, bool, Term),
 }
 
@@ -73,7 +73,7 @@ fn count<'a>(marking: &'a mut Marking, (place, [a, b]): &Token, binding: Binding
 }
 
 impl Transition {
-    /// It makes no more tokens than it takes, so that the net is bounded.
+    /// Returns a random transition. It makes no more tokens than it takes, so that the net is bounded.
     fn random(chance: &mut Rng) -> Self {
         let taken = chance.usize(1..=3);
         let lost = usize::from(chance.usize(..5) == 0);

@@ -10,7 +10,7 @@ use crate::bag::{Bag, MAX_COUNT, Part};
 use crate::expr::{Expr, balanced};
 use crate::fault::Problem;
 use crate::pn::Parsed;
-use crate::pn::ast::{Binder, Expression, Name};
+use crate::pn::ast::{Binder, Comprehension, Expression, Name};
 use crate::pn::scope::Meaning;
 use crate::types::Type;
 use crate::value::Value;
@@ -21,7 +21,7 @@ impl Expander<'_> {
         sum(terms.into_iter().zip(items.iter().map(|item| item.span)), expected.unwrap_or(&ty))
     }
 
-    /// `count#tokens`
+    /// Expands `count#tokens`.
     pub(super) fn multiple(
         &mut self,
         count: &Expression,
@@ -77,7 +77,7 @@ impl Expander<'_> {
         })
     }
 
-    /// `cardinality`, `min` or `max`.
+    /// Expands `cardinality`, `min` or `max`.
     pub(super) fn measure(&mut self, op: &str, operand: &Expression, span: Span, context: &Context) -> Parsed<Value> {
         let (_, bag) = self.term(operand, None, context)?.bag(operand.span)?;
         let measure = match op {
@@ -90,24 +90,28 @@ impl Expander<'_> {
         Ok(Value::integer(false, measure, span))
     }
 
-    /// `subset x {bag} condition`, `map x {bag} value` or `map n#x {bag} tokens`.
+    /// Expands `subset x {bag} condition`, `map x {bag} value` or `map n#x {bag} tokens`.
     pub(super) fn each(
         &mut self,
-        how: &str,
+        how: &Comprehension,
         (count, token): (Option<&Name>, &Name),
         [bag, body]: [&Expression; 2],
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Term> {
-        let (ty, mut source) = self.term(bag, expected.filter(|_| how == "subset"), context)?.bag(bag.span)?;
+        let is_filter = match how {
+            Comprehension::Subset => true,
+            Comprehension::Map => false,
+        };
+        let (ty, mut source) = self.term(bag, expected.filter(|_| is_filter), context)?.bag(bag.span)?;
         if count.is_some() {
             self.spend(source.cost_beside(&source), bag.span)?;
             source = source.distinct();
         }
-        let mut result = if how == "subset" { Some(ty.clone()) } else { expected.cloned() };
+        let mut result = if is_filter { Some(ty.clone()) } else { expected.cloned() };
         let mut image = |this: &mut Self, part: &Part| {
             let mut inside = context.with(token, Meaning::Parameter(Value::new(&ty, &part.token)));
-            if how == "subset" {
+            if is_filter {
                 let condition = this.truth(body, &inside)?;
                 return Ok(Bag::single(part.token.clone()).recounted(|_| condition.choose(&part.count, 0)));
             } else if let Some(count) = count {
@@ -130,18 +134,19 @@ impl Expander<'_> {
         Ok(Term::Bag(result.unwrap_or(ty), mapped))
     }
 
-    /// For each value that its condition may hold for: that condition, and the context in which it has that value.
-    pub(super) fn turns(&mut self, binder: &Binder, context: &Context) -> Parsed<Vec<(Expr, Context)>> {
+    /// Returns an entry for each value for which the binder's condition may hold: that condition, and the context in
+    /// which the variable has the value.
+    pub(super) fn iterations(&mut self, binder: &Binder, context: &Context) -> Parsed<Vec<(Expr, Context)>> {
         let ty = context.ty(&binder.ty)?;
         self.spend(4 * ty.count().min(1 << 28) as usize, binder.ty.span)?;
-        let mut turns = Vec::new();
+        let mut iterations = Vec::new();
         for ordinal in 0..ty.count() {
             let inside = context.with(&binder.name, Meaning::Iterator(ty.clone(), ordinal));
             let condition =
                 binder.condition.as_ref().map_or(Ok(1.into()), |condition| self.truth(condition, &inside))?;
-            turns.extend((condition.known() != Some(0)).then_some((condition, inside)));
+            iterations.extend((condition.known() != Some(0)).then_some((condition, inside)));
         }
-        Ok(turns)
+        Ok(iterations)
     }
 
     pub(super) fn quantified(
@@ -155,7 +160,7 @@ impl Expander<'_> {
         let span = body.span;
         let truth = Type::truth();
         let mut terms = Vec::new();
-        for (condition, inside) in self.turns(binder, context)? {
+        for (condition, inside) in self.iterations(binder, context)? {
             let term = self.term(body, if how == ":" { expected } else { Some(&truth) }, &inside)?;
             terms.push(match how {
                 ":" => term.bag(span).map(|(ty, bag)| Term::Bag(ty, bag.only_if(&condition)))?,
@@ -182,7 +187,7 @@ impl Expander<'_> {
     }
 }
 
-/// Whether a constant is of the type of every multiset among the terms.
+/// Returns whether a constant belongs to the type of every multiset among the terms.
 fn fits(value: &Value, terms: [&Term; 2]) -> bool {
     let has = |ty| {
         value.convert(ty, crate::value::Conversion::Implicit, Span::default()).is_some_and(|it| !it.ordinal.may_fail)

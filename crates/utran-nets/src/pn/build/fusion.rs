@@ -1,7 +1,7 @@
-//! Which pieces of text make up each transition.
+//! Transition fusion: works out which pieces of text make up each transition.
 //!
-//! `trans :t` defines a body. Called in its own net, it is copied into the caller. Called from subnets, it is a
-//! meeting: one caller of each subnet that has any fires together with it.
+//! `trans :t` defines a body. Called in its own net, it is copied into the caller. Called from subnets, it synchronises
+//! them: one caller from each subnet that has any fires together with it.
 
 use indexmap::IndexMap;
 use utran_source::{Code, Diagnostic};
@@ -11,11 +11,11 @@ use super::{misplaced, too_large};
 use crate::pn::Parsed;
 use crate::pn::ast::{Clause, Expression, Form, Name};
 
-/// Of one transition, over all its alternatives.
+/// One transition has at most this many pieces, over all its alternatives.
 const MAX_PIECES: usize = 100_000;
 const MAX_CALL_DEPTH: usize = 100;
 
-/// By subnet, name and whether it is only a body.
+/// The pieces of each definition, by its subnet, its name and whether it is only a body.
 #[derive(Default)]
 pub struct Definitions<'a>(IndexMap<(usize, &'a str, bool), Vec<Piece<'a>>>);
 
@@ -29,7 +29,7 @@ pub struct Piece<'a> {
 
 pub struct Fused<'a> {
     pub name: String,
-    /// Those of a net come before those of its subnets.
+    /// The pieces of a net come before those of its subnets.
     pub pieces: Vec<Piece<'a>>,
 }
 
@@ -42,8 +42,8 @@ impl Fused<'_> {
 /// A definition, with what it calls in its own net.
 struct Body<'a> {
     pieces: Vec<Piece<'a>>,
-    /// The body of the net around it that it calls.
-    meeting: Option<usize>,
+    /// This is the body in the enclosing net that the definition calls, if it calls one.
+    synchronises_on: Option<usize>,
 }
 
 impl<'a> Definitions<'a> {
@@ -52,7 +52,7 @@ impl<'a> Definitions<'a> {
         self.0.entry((context.subnet, &name.text, is_callee)).or_default().push(piece);
     }
 
-    /// Of the transitions that a set of bindings names.
+    /// Returns an error if a set of bindings names a transition that does not exist.
     pub fn ensure_are_known(&self, set: &Expression) -> Parsed<()> {
         match &*set.form {
             Form::Bindings(name, _) if !self.0.keys().any(|key| key.1 == name.text) => Err(Diagnostic::unknown(
@@ -70,20 +70,22 @@ impl<'a> Definitions<'a> {
 
     pub fn fused(&self, parents: &[Option<usize>], subnets: &[String]) -> Parsed<Vec<Fused<'a>>> {
         let bodies = (0..self.0.len()).map(|number| self.body(number, parents, 0)).collect::<Parsed<Vec<_>>>()?;
-        let mut guests = vec![IndexMap::<usize, Vec<usize>>::new(); bodies.len()];
-        // Inner subnets go first, so that a body knows its guests before it is asked whether it has any.
+        let mut callers_of = vec![IndexMap::<usize, Vec<usize>>::new(); bodies.len()];
+        // Inner subnets go first, so that a body knows its callers before it is asked whether it has any.
         let mut inside_out = Vec::from_iter(self.0.keys().zip(0..));
         inside_out.sort_by_key(|((subnet, ..), _)| std::cmp::Reverse(*subnet));
         for (&(subnet, _, is_callee), number) in inside_out {
-            if let Some(meeting) = bodies[number].meeting.filter(|_| !is_callee || !guests[number].is_empty()) {
-                guests[meeting].entry(subnet).or_default().push(number);
+            if let Some(synchronises_on) =
+                bodies[number].synchronises_on.filter(|_| !is_callee || !callers_of[number].is_empty())
+            {
+                callers_of[synchronises_on].entry(subnet).or_default().push(number);
             }
         }
-        guests.iter_mut().for_each(IndexMap::sort_keys);
+        callers_of.iter_mut().for_each(IndexMap::sort_keys);
 
         let mut namesakes = IndexMap::<&str, usize>::new();
         let is_whole = |(number, key): &(usize, &(usize, &str, bool))| {
-            bodies[*number].meeting.is_none() && (!key.2 || !guests[*number].is_empty())
+            bodies[*number].synchronises_on.is_none() && (!key.2 || !callers_of[*number].is_empty())
         };
         let wholes = Vec::from_iter(self.0.keys().enumerate().filter(is_whole));
         wholes.iter().for_each(|(_, key)| *namesakes.entry(key.1).or_default() += 1);
@@ -92,19 +94,21 @@ impl<'a> Definitions<'a> {
             let name =
                 if subnet > 0 && namesakes[name] > 1 { format!("{}.{name}", subnets[subnet]) } else { name.into() };
             fused.extend(
-                alternatives(number, &bodies, &guests)?.into_iter().map(|pieces| Fused { name: name.clone(), pieces }),
+                alternatives(number, &bodies, &callers_of)?
+                    .into_iter()
+                    .map(|pieces| Fused { name: name.clone(), pieces }),
             );
         }
         Ok(fused)
     }
 
     fn body(&self, number: usize, parents: &[Option<usize>], depth: usize) -> Parsed<Body<'a>> {
-        let mut body = Body { pieces: self.0[number].clone(), meeting: None };
+        let mut body = Body { pieces: self.0[number].clone(), synchronises_on: None };
         let subnet = body.pieces[0].context.subnet;
         for clause in self.0[number].iter().flat_map(|piece| piece.clauses) {
             let Clause::Call(name) = clause else { continue };
             let callee = |subnet| self.0.get_index_of(&(subnet, &*name.text, true)).filter(|callee| *callee != number);
-            let meeting = match (callee(subnet), parents[subnet].and_then(callee)) {
+            let synchronises_on = match (callee(subnet), parents[subnet].and_then(callee)) {
                 _ if depth == MAX_CALL_DEPTH => {
                     return Err(Diagnostic::error(Code::Cycle, name.span, "these calls go in a circle", "remove one"));
                 }
@@ -112,7 +116,7 @@ impl<'a> Definitions<'a> {
                 (Some(own), _) => {
                     let called = self.body(own, parents, depth + 1)?;
                     body.pieces.extend(called.pieces);
-                    called.meeting
+                    called.synchronises_on
                 }
                 (None, Some(outer)) => Some(outer),
                 (None, None) => {
@@ -121,7 +125,9 @@ impl<'a> Definitions<'a> {
                     return Err(Diagnostic::unknown("body", &name.text, name.span, known, hint));
                 }
             };
-            if meeting.is_some_and(|meeting| body.meeting.replace(meeting).is_some_and(|other| other != meeting)) {
+            if synchronises_on.is_some_and(|synchronises_on| {
+                body.synchronises_on.replace(synchronises_on).is_some_and(|other| other != synchronises_on)
+            }) {
                 return Err(misplaced(
                     name.span,
                     "this calls two bodies of the net around it",
@@ -136,12 +142,15 @@ impl<'a> Definitions<'a> {
 fn alternatives<'a>(
     number: usize,
     bodies: &[Body<'a>],
-    guests: &[IndexMap<usize, Vec<usize>>],
+    callers_of: &[IndexMap<usize, Vec<usize>>],
 ) -> Parsed<Vec<Vec<Piece<'a>>>> {
     let mut all = vec![bodies[number].pieces.clone()];
-    for callers in guests[number].values() {
-        let options =
-            callers.iter().map(|caller| alternatives(*caller, bodies, guests)).collect::<Parsed<Vec<_>>>()?.concat();
+    for callers in callers_of[number].values() {
+        let options = callers
+            .iter()
+            .map(|caller| alternatives(*caller, bodies, callers_of))
+            .collect::<Parsed<Vec<_>>>()?
+            .concat();
         if all.iter().map(Vec::len).sum::<usize>() * options.iter().map(Vec::len).sum::<usize>() > MAX_PIECES {
             return Err(too_large(all[0][0].name.span));
         }

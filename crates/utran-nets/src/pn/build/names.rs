@@ -7,7 +7,7 @@ use super::{Expander, duplicate, misplaced, wrong};
 use crate::bag::Bag;
 use crate::expr::{Expr, Kind};
 use crate::pn::Parsed;
-use crate::pn::ast::{Binder, Expression, Name};
+use crate::pn::ast::{Binder, Expression, Index, Name};
 use crate::pn::scope::{Macro, Meaning};
 use crate::types::{Shape, Type};
 use crate::value::{Conversion, Value};
@@ -30,7 +30,7 @@ impl Expander<'_> {
         self.meaning(&name.text, context).is_some() || self.variable(&name.text, context).is_some()
     }
 
-    /// From the subnet to the whole net.
+    /// Returns a subnet and the nets around it, out to the whole net.
     pub(super) fn outwards(&self, subnet: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(subnet), |subnet| self.net.parents[*subnet])
     }
@@ -40,7 +40,7 @@ impl Expander<'_> {
         self.outwards(context.subnet).find_map(|subnet| self.draft.variable(subnet, name))
     }
 
-    /// Unless it is a variable, or one hides it.
+    /// Returns what a name means, unless it is a variable or a variable hides it.
     fn meaning(&self, name: &str, context: &Context) -> Option<Meaning> {
         let is_meant = |local: &&Macro| {
             local.function.name.text == name
@@ -80,7 +80,7 @@ impl Expander<'_> {
                 Value::truth(truth)
             }
             _ if context.declares && context.functions.is_some() => {
-                self.warn_of_slip(name, constants);
+                self.warn_of_misspelling(name, constants);
                 self.declared(&name.text, needed(expected, name.span)?, context)
             }
             _ => {
@@ -105,8 +105,8 @@ impl Expander<'_> {
         Ok(Term::Value(value))
     }
 
-    /// A misspelt constant would match every token.
-    fn warn_of_slip(&mut self, name: &Name, constants: &[(String, i64)]) {
+    /// Warns of a new variable that is named almost like a constant, since it would match every token.
+    fn warn_of_misspelling(&mut self, name: &Name, constants: &[(String, i64)]) {
         if let Some(near) = nearest(&name.text, constants.iter().map(|(constant, _)| &**constant)) {
             let message = format!("`{}` is a new variable", name.text);
             let hint = format!("did you mean `{near}`?");
@@ -152,7 +152,7 @@ impl Expander<'_> {
         self.term(&function.body, Some(&ty), &inside)?.convert(&ty, Conversion::Implicit, function.body.span)
     }
 
-    /// A variable that is declared in so many words. It is the same at each expansion, and meets the condition of each.
+    /// Returns an explicitly declared variable. It is the same at each expansion, and must meet the condition of each.
     pub(super) fn choice(&mut self, binder: &Binder, is_hidden: bool, context: &Context) -> Parsed<Value> {
         let ty = context.ty(&binder.ty)?;
         let Name { text: name, span } = &binder.name;
@@ -172,19 +172,23 @@ impl Expander<'_> {
         Ok(value)
     }
 
-    /// There is one such variable for each value of an iterator.
+    /// Returns an indexed variable, of which there is one for each value of an iterator.
     pub(super) fn indexed(
         &mut self,
-        how: &str,
+        index: &Index,
         name: &Name,
         by: Option<&Name>,
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Value> {
         context.require_transition(name.span)?;
+        let offset = match index {
+            Index::Current => 0,
+            Index::Previous => 1,
+        };
         let index = context.scope.entries().find_map(|(known, meaning)| match meaning {
             Meaning::Iterator(ty, ordinal) if by.is_none_or(|by| by.text == known) => {
-                Some(ty.show((ordinal - i64::from(how == ":")).rem_euclid(ty.count())))
+                Some(ty.show((ordinal - offset).rem_euclid(ty.count())))
             }
             _ => None,
         });

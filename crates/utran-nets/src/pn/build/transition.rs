@@ -1,4 +1,4 @@
-//! One transition, from its pieces.
+//! Builds one transition from its fused pieces.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -15,24 +15,24 @@ use crate::expr::{Expr, Var};
 use crate::net::{Class, ClassKind, Flow, Transition, Variable};
 use crate::plan::plan;
 use crate::pn::Parsed;
-use crate::pn::ast::{Clause, Expression, Form, Name};
+use crate::pn::ast::{Binder, Clause, Expression, Form, Name};
 use crate::pn::scope::{Macro, Meaning};
 use crate::types::Type;
 use crate::value::Value;
 
-/// By where each is defined, and its label.
+/// The classes of bindings, by the place of their definition and their label.
 pub type Classes = IndexMap<(Span, String), Class>;
 
 #[derive(Default)]
 pub struct Draft {
-    /// By subnet and name, with whether anything has used it.
+    /// This maps a subnet and a name to the variable, with whether anything has used it.
     variables: IndexMap<(usize, String), (Variable, bool)>,
-    /// Where variables have been declared in so many words.
+    /// Variables have been declared explicitly at these places.
     pub choices: IndexSet<Span>,
     pub functions: Vec<Macro>,
     pub gates: Vec<Expr>,
     pub inputs: BTreeMap<usize, Bag>,
-    /// Under which a set of bindings can name it.
+    /// A set of bindings can call the transition by any of these names.
     aliases: Vec<String>,
     pub has_read_places: bool,
 }
@@ -59,7 +59,7 @@ impl Draft {
 }
 
 impl Expander<'_> {
-    /// The clauses are taken kind by kind, so that their order in the text does not matter.
+    /// Builds a transition. The clauses are taken kind by kind, so that their order in the text does not matter.
     pub(super) fn transition(
         &mut self,
         fused: &Fused,
@@ -89,7 +89,14 @@ impl Expander<'_> {
                         *is_hidden,
                     );
                 }
-                _ => {}
+                Clause::Variable { .. }
+                | Clause::Input(..)
+                | Clause::Output(..)
+                | Clause::Gate(_)
+                | Clause::Hide(_)
+                | Clause::Classes(..)
+                | Clause::Call(_)
+                | Clause::Priority(_) => {}
             }
         }
         for (clause, piece) in all() {
@@ -99,7 +106,9 @@ impl Expander<'_> {
                 self.draft.inputs.entry(place).or_default().add(&bag);
             }
         }
-        let (mut outputs, mut is_hidden, mut priority) = (BTreeMap::<usize, Bag>::new(), Expr::from(0), 0);
+        let mut outputs = BTreeMap::<usize, Bag>::new();
+        let mut is_hidden = Expr::from(0);
+        let mut priority = 0;
         let mut memberships = Vec::new();
         for (clause, piece) in all() {
             let context = self.inside(&piece.context);
@@ -116,7 +125,7 @@ impl Expander<'_> {
                 }
                 Clause::Priority(Some(class)) => priority = *class,
                 Clause::Priority(None) => priority = -1 - (FixedState::default().hash_one(piece.name.span) >> 2) as i64,
-                _ => {}
+                Clause::Function(_) | Clause::Input(..) | Clause::Call(_) => {}
             }
         }
         self.equate_functions()?;
@@ -135,7 +144,8 @@ impl Expander<'_> {
             sets.entry(class).and_modify(|known| *known = known.or(&condition)).or_insert(condition);
         }
 
-        let Draft { variables, gates, inputs, .. } = std::mem::take(&mut self.draft);
+        let Draft { variables, gates, inputs, choices: _, functions: _, aliases: _, has_read_places: _ } =
+            std::mem::take(&mut self.draft);
         let variables =
             Vec::from_iter(variables.into_values().filter_map(|(variable, is_used)| is_used.then_some(variable)));
         let inputs = flows(&inputs);
@@ -166,8 +176,9 @@ impl Expander<'_> {
         Ok((place, self.bag(tokens, &self.net.places[place].ty, context)?))
     }
 
-    /// Checks the type of a declared variable, and adds its condition. That alone is no use of it.
-    fn restate(&mut self, binder: &crate::pn::ast::Binder, is_hidden: bool, context: &Context) -> Parsed<()> {
+    /// Checks the type of a declared variable, and adds its condition. A declaration without a condition is no use of
+    /// the variable.
+    fn restate(&mut self, binder: &Binder, is_hidden: bool, context: &Context) -> Parsed<()> {
         let unused = self
             .variable(&binder.name.text, context)
             .filter(|it| !self.draft.variables[*it].1 && binder.condition.is_none());
@@ -176,7 +187,8 @@ impl Expander<'_> {
         Ok(())
     }
 
-    /// A function that is named like a variable gives that its value. So a subnet passes values to the others.
+    /// Adds a gate that equates each variable with the function of the same name. That is how a subnet passes values to
+    /// the others.
     fn equate_functions(&mut self) -> Parsed<()> {
         for definition in self.draft.functions.clone().iter().filter(|it| it.function.parameters.is_empty()) {
             let name = &definition.function.name;
@@ -192,7 +204,8 @@ impl Expander<'_> {
         Ok(())
     }
 
-    /// A sum makes one class for each of its values.
+    /// Returns the classes that a set defines, each with the condition under which a binding belongs to it. A sum makes
+    /// one class for each of its values.
     fn memberships(
         &mut self,
         kind: ClassKind,
@@ -209,7 +222,7 @@ impl Expander<'_> {
             return Ok(Vec::from_iter((condition.known() != Some(0)).then_some((number, condition))));
         };
         let mut all = Vec::new();
-        for (condition, inside) in self.turns(binder, context)? {
+        for (condition, inside) in self.iterations(binder, context)? {
             let Some(Meaning::Iterator(ty, ordinal)) = inside.scope.meaning(&binder.name.text) else { continue };
             let label = format!("{label} {} = {}", binder.name.text, ty.show(*ordinal));
             let found = self.memberships(kind, inner, &label, &inside, classes)?;
@@ -218,7 +231,7 @@ impl Expander<'_> {
         Ok(all)
     }
 
-    /// `trans t: condition`
+    /// Expands `trans t: condition`.
     pub(super) fn bindings(&mut self, name: &Name, condition: Option<&Expression>, context: &Context) -> Parsed<Value> {
         Ok(Value::truth(match condition {
             _ if self.draft.aliases.is_empty() => {

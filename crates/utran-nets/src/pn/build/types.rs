@@ -10,7 +10,7 @@ use crate::pn::Parsed;
 use crate::pn::ast::{Base, Constraint, Expression, Name, Range, Suffix, TypeDefinition};
 use crate::types::{MAX_ITEMS, Member, Shape, Type};
 
-/// Of the leaves and compounds in one value.
+/// One value has at most this many leaves and compounds.
 const MAX_PARTS: usize = 20_000;
 const MAX_DEPTH: usize = 100;
 
@@ -46,7 +46,7 @@ impl Expander<'_> {
         Ok((!constraints.is_empty()).then(|| counts.domain.clone()))
     }
 
-    /// Its ordinal.
+    /// Returns the ordinal of a constant expression in a type.
     pub(super) fn constant(&mut self, expression: &Expression, ty: &Type, context: &Context) -> Parsed<i64> {
         known(&self.value_of(expression, ty, context)?.ordinal, expression.span)
     }

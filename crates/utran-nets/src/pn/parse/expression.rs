@@ -1,13 +1,13 @@
-//! Expressions, multisets and formulas, by the precedence of their operators.
+//! Parses expressions, multisets and formulas, by precedence climbing.
 
 use utran_source::Span;
 
 use super::Parser;
 use crate::pn::Parsed;
-use crate::pn::ast::{Binder, Expression, Form, Name};
+use crate::pn::ast::{Binder, Comprehension, Expression, Form, Index, Name};
 use crate::pn::lex::Kind;
 
-/// From the loosest to the tightest: the operators between operands, and those before one.
+/// Each level has its infix and its prefix operators. The loosest level comes first.
 const LEVELS: [(&[&str], &[&str]); 23] = [
     (&["?"], &[]),
     (&["until", "release"], &[]),
@@ -63,7 +63,7 @@ impl Parser {
         Expression { form: form.into(), span: self.since(start) }
     }
 
-    /// Up to the first operator that is looser.
+    /// Parses an expression up to the first operator whose level is below `least`.
     fn at_level(&mut self, least: usize) -> Parsed<Expression> {
         self.nested(|this| {
             let start = this.span();
@@ -114,7 +114,8 @@ impl Parser {
                     if op == "map" && self.eat("#") { (Some(first), self.name()?) } else { (None, first) };
                 let bag = self.between("{", "}", Self::marking)?;
                 let body = self.at_level(if count.is_some() { infix_level("#").unwrap_or(level) } else { level })?;
-                Form::Each { how: op, count, token, bag, body }
+                let how = if op == "map" { Comprehension::Map } else { Comprehension::Subset };
+                Form::Each { how, count, token, bag, body }
             }
             _ => Form::Prefix(op, self.at_level(level)?),
         };
@@ -168,7 +169,8 @@ impl Parser {
 
     fn named_by(&mut self, symbol: &'static str, name: Name) -> Parsed<Form> {
         Ok(match symbol {
-            "." | ":" => Form::Indexed(symbol, name, self.name().ok()),
+            "." => Form::Indexed(Index::Current, name, self.name().ok()),
+            ":" => Form::Indexed(Index::Previous, name, self.name().ok()),
             "place" => Form::Place(name),
             "enabled" => Form::Enabled(name),
             "trans" => {
