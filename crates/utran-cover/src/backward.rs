@@ -1,6 +1,9 @@
-//! The standard search of Abdulla, Čerāns, Jonsson and Tsay: backwards from the targets, over the least vectors that
-//! can reach one. It takes turns between the lightest, which make the most others needless, and those that are
-//! nearest to the start, which lead soonest to a counterexample.
+//! The backward coverability algorithm for well-structured transition systems (Abdulla, Čerāns, Jonsson and Tsay,
+//! "General Decidability Theorems for Infinite-State Systems", LICS 1996).
+//!
+//! It grows the upward-closed set of the vectors that can cover a target, by adding the minimal predecessors of its
+//! basis until all are subsumed. It alternates between the vectors with the fewest processes, which subsume the most
+//! others, and those that are nearest to the start, which lead soonest to a counterexample.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,9 +17,9 @@ use crate::trie::Trie;
 use crate::vector::{State, Vector};
 use crate::{Doubt, Proof, Verdict, pairs};
 
-/// Counterexamples that do not replay, before it gives up.
+/// The search gives up after this many counterexamples that do not replay.
 const MAX_SPURIOUS: usize = 1000;
-/// Most searches end sooner than the pairs would be worked out.
+/// The unreachable pairs are worked out after this many vectors, since most searches end sooner than that would take.
 const VECTORS_BEFORE_PAIRS: usize = 300;
 const WORK_OF_VECTOR: u64 = 25;
 const WORK_BETWEEN_CHECKS: u64 = 1_000_000;
@@ -27,12 +30,13 @@ struct Search<'a> {
     limits: Limits<'a>,
     invariants: Invariants<'a>,
     known: Trie,
-    /// Each with the rule that leads from it to an earlier one.
+    /// Each vector comes with the rule that leads from it to an earlier vector, and the number of that one.
     vectors: Vec<(Vector, Option<(usize, usize)>)>,
-    /// By weight, and by distance. Each vector is in both, until it has been taken from one.
+    /// One queue is ordered by weight, and the other by distance. Each vector is in both, until it has been taken from
+    /// one.
     waiting: [BinaryHeap<Reverse<(u64, usize)>>; 2],
     is_taken: Vec<bool>,
-    /// For each state, how many steps a process needs at least to get there.
+    /// This holds, for each state, how many steps a process needs at least to get there.
     distances: Vec<u64>,
     spurious: usize,
     bytes: usize,
@@ -40,34 +44,31 @@ struct Search<'a> {
     next_check: u64,
 }
 
-/// It ends early with a verdict.
+/// The result of a part of the search. An `Err` ends the search early, with that verdict.
 type Flow = Result<(), Verdict>;
 
 pub fn search(system: &System, goal: &Goal, invariants: Invariants, limits: Limits) -> Verdict {
-    let (vectors, waiting, is_taken, spurious, bytes, work, next_check) = Default::default();
-    let known = Trie::new();
-    let distances = system.distances().into_iter().map(|it| it.unwrap_or(0)).collect();
     let mut search = Search {
         system,
         goal,
         limits,
         invariants,
-        known,
-        vectors,
-        waiting,
-        is_taken,
-        distances,
-        spurious,
-        bytes,
-        work,
-        next_check,
+        known: Trie::new(),
+        vectors: Vec::new(),
+        waiting: Default::default(),
+        is_taken: Vec::new(),
+        distances: system.distances().into_iter().map(|it| it.unwrap_or(0)).collect(),
+        spurious: 0,
+        bytes: 0,
+        work: 0,
+        next_check: 0,
     };
     match search.run() {
         Err(verdict) => verdict,
         Ok(()) if search.spurious > 0 => Verdict::Undecided(Doubt::Spurious),
         Ok(()) => {
             let Search { known, vectors, invariants, .. } = search;
-            let is_least = |vector: &Vector| !known.supersedes(vector, &mut 0) && !invariants.exclude(vector);
+            let is_least = |vector: &Vector| !known.strictly_subsumes(vector, &mut 0) && !invariants.exclude(vector);
             let basis = Some(vectors.into_iter().map(|(vector, _)| vector).filter(is_least).collect());
             Verdict::Holds(Proof { basis, invariants: invariants.found })
         }
@@ -77,25 +78,25 @@ pub fn search(system: &System, goal: &Goal, invariants: Invariants, limits: Limi
 impl Search<'_> {
     fn run(&mut self) -> Flow {
         let system = self.system;
-        let silence = Broadcast::default();
-        let suppliers = Suppliers::new(system);
+        let no_broadcast = Broadcast::default();
+        let producers = Producers::new(system);
         self.goal.targets.iter().flat_map(|target| target.vectors()).try_for_each(|vector| self.offer(vector, None))?;
         for turn in 0.. {
             let Some(number) = self.take(turn) else { break };
             if turn == VECTORS_BEFORE_PAIRS && self.invariants.are_wanted {
-                self.rule_out_pairs();
+                self.add_unreachable_pairs();
             }
             let vector = self.vectors[number].0.clone();
-            if self.known.supersedes(&vector, &mut self.work)
+            if self.known.strictly_subsumes(&vector, &mut self.work)
                 || self.invariants.exclude(&vector)
                 || self.invariants.infer(&vector, &mut self.work)
             {
                 continue;
             }
-            for position in suppliers.of(&vector) {
-                let Rule { needs, gives, broadcast, .. } = &system.rules[position];
-                let broadcast = broadcast.map_or(&silence, |broadcast| &system.broadcasts[broadcast]);
-                self.supply(broadcast, needs, &vector.minus(gives), (position, number))?;
+            for position in producers.of(&vector) {
+                let Rule { needs, gives, broadcast, name: _ } = &system.rules[position];
+                let broadcast = broadcast.map_or(&no_broadcast, |broadcast| &system.broadcasts[broadcast]);
+                self.add_predecessors(broadcast, needs, &vector.minus(gives), (position, number))?;
             }
         }
         Ok(())
@@ -107,9 +108,9 @@ impl Search<'_> {
         numbers.find(|number| !std::mem::replace(&mut self.is_taken[*number], true))
     }
 
-    fn rule_out_pairs(&mut self) {
+    fn add_unreachable_pairs(&mut self) {
         for pair in pairs::impossible(self.system, &self.invariants) {
-            if !self.known.is_covered_by(&pair, &mut self.work) && !self.invariants.exclude(&pair) {
+            if !self.known.subsumes(&pair, &mut self.work) && !self.invariants.exclude(&pair) {
                 self.known.insert(&pair);
                 self.vectors.push((pair, None));
                 self.is_taken.push(true);
@@ -117,9 +118,15 @@ impl Search<'_> {
         }
     }
 
-    /// Offers each least way to have what a rule needs, and others who come to be as `wanted`.
-    fn supply(&mut self, broadcast: &Broadcast, needs: &Vector, wanted: &Vector, step: (usize, usize)) -> Flow {
-        // Those who have been found, the entry that is being supplied, and its first source that may still send more.
+    /// Offers each minimal vector that has what a rule needs, and receivers that cover `wanted` after the broadcast.
+    fn add_predecessors(
+        &mut self,
+        broadcast: &Broadcast,
+        needs: &Vector,
+        wanted: &Vector,
+        step: (usize, usize),
+    ) -> Flow {
+        // Each item has the receivers so far, the next entry of `wanted`, and its first source that may send more.
         let mut partial = vec![(Vector::default(), 0, 0)];
         while let Some((mut others, mut entry, mut first)) = partial.pop() {
             let open = loop {
@@ -134,13 +141,13 @@ impl Search<'_> {
                     }
                     _ => break Some(sources),
                 }
-                entry = entry + 1;
+                entry += 1;
                 first = 0;
             };
             let vector = others.plus(needs);
             match open {
                 None => self.offer(vector, Some(step))?,
-                Some(sources) if self.is_news(&vector)? => {
+                Some(sources) if self.is_new(&vector)? => {
                     let more = |nth: usize| (others.plus(&Vector::of([sources[nth]])), entry, nth);
                     partial.extend((first..sources.len()).map(more));
                 }
@@ -150,7 +157,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn is_news(&mut self, vector: &Vector) -> Result<bool, Verdict> {
+    fn is_new(&mut self, vector: &Vector) -> Result<bool, Verdict> {
         self.work += WORK_OF_VECTOR + self.invariants.found.len() as u64;
         if self.work >= self.next_check {
             self.next_check = self.work + WORK_BETWEEN_CHECKS;
@@ -159,11 +166,11 @@ impl Search<'_> {
                 return Err(Verdict::Undecided(Doubt::Cut(cutoff, size)));
             }
         }
-        Ok(!self.known.is_covered_by(vector, &mut self.work) && !self.invariants.exclude(vector))
+        Ok(!self.known.subsumes(vector, &mut self.work) && !self.invariants.exclude(vector))
     }
 
     fn offer(&mut self, vector: Vector, step: Option<(usize, usize)>) -> Flow {
-        if !self.is_news(&vector)? {
+        if !self.is_new(&vector)? {
             return Ok(());
         }
         if self.system.can_start_with(&vector) {
@@ -188,32 +195,33 @@ impl Search<'_> {
     }
 }
 
-/// The rules that can bring processes into a state. Before any other there were at least as many there.
-struct Suppliers {
-    by_gift: Vec<Vec<usize>>,
-    /// For each state, the broadcasts that send others there.
+/// An index of the rules that can bring processes into a state. A predecessor by any other rule is subsumed.
+struct Producers {
+    by_output: Vec<Vec<usize>>,
+    /// This holds, for each state, the broadcasts that bring receivers there.
     broadcasts: Vec<Vec<usize>>,
     by_broadcast: Vec<Vec<usize>>,
 }
 
-impl Suppliers {
+impl Producers {
     fn new(system: &System) -> Self {
-        let [mut by_gift, mut broadcasts] = [(); 2].map(|()| vec![Vec::new(); system.states.len()]);
+        let mut by_output = vec![Vec::new(); system.states.len()];
+        let mut broadcasts = vec![Vec::new(); system.states.len()];
         let mut by_broadcast = vec![Vec::new(); system.broadcasts.len()];
         for (position, rule) in system.rules.iter().enumerate() {
-            rule.gives.minus(&rule.needs).states().for_each(|state| by_gift[state as usize].push(position));
+            rule.gives.minus(&rule.needs).states().for_each(|state| by_output[state as usize].push(position));
             rule.broadcast.into_iter().for_each(|broadcast| by_broadcast[broadcast].push(position));
         }
         for (number, broadcast) in system.broadcasts.iter().enumerate() {
             broadcast.gainers().for_each(|state: State| broadcasts[state as usize].push(number));
         }
-        Self { by_gift, broadcasts, by_broadcast }
+        Self { by_output, broadcasts, by_broadcast }
     }
 
     fn of(&self, vector: &Vector) -> Vec<usize> {
         let senders = |state: State| self.broadcasts[state as usize].iter().flat_map(|it| &self.by_broadcast[*it]);
         let mut rules = Vec::from_iter(
-            vector.states().flat_map(|state| self.by_gift[state as usize].iter().chain(senders(state))).copied(),
+            vector.states().flat_map(|state| self.by_output[state as usize].iter().chain(senders(state))).copied(),
         );
         rules.sort_unstable();
         rules.dedup();

@@ -1,14 +1,14 @@
-//! Checks the evidence for a "holds", and shares no code with the searches that have found it.
+//! Checks the inductive certificate behind a "holds". It shares no search code with the algorithms that have found it.
 //!
-//! A vector is *ruled out* if it covers a member of the basis or exceeds an invariant. If every target is ruled out,
-//! no initial vector is, and no rule leads from one that is not to one that is, then no run gets to a target.
+//! A vector is *excluded* if it covers a member of the basis or exceeds an invariant. If every target is excluded, no
+//! initial vector is, and no rule leads from one that is not to one that is, then no run gets to a target.
 
 use foldhash::{HashMap, HashSet};
 
 use crate::system::{Broadcast, Fate, Goal, Rule, System};
 use crate::vector::{State, Vector};
 
-/// The weighted sum of every reachable vector is at most the bound.
+/// A place invariant, as an inequality: the weighted sum of every reachable vector is at most the bound.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Invariant {
     pub weights: Vector,
@@ -16,7 +16,7 @@ pub struct Invariant {
 }
 
 impl Invariant {
-    /// With the bound that the initial vectors give it, if there is one.
+    /// Returns the invariant with the least bound that all initial vectors satisfy, if there is such a bound.
     pub fn new(system: &System, weights: Vector) -> Option<Self> {
         let most = weights.states().map(|state| Some((state, system.states[state as usize].most?)));
         let most = most.collect::<Option<Vector>>()?;
@@ -32,8 +32,8 @@ impl Invariant {
         self.sum(vector) > self.bound.into()
     }
 
-    /// Whether no rule makes its sum greater, in a vector that keeps to it and to the `given` ones.
-    pub fn is_kept(&self, system: &System, given: &[Self]) -> bool {
+    /// Returns whether no rule increases the sum, in any vector that satisfies this invariant and the `given` ones.
+    pub fn is_preserved(&self, system: &System, given: &[Self]) -> bool {
         let is_possible = |vector: &[(State, u32)]| !given.iter().chain([self]).any(|it| it.excludes(vector));
         let gains = |(state, fate): &(State, &Fate)| match fate {
             Fate::Becomes(ends) => self.sum(&Vector::of(ends.iter().copied())) > self.weights.count(*state).into(),
@@ -41,76 +41,80 @@ impl Invariant {
         };
         let gainers = |broadcast: &Broadcast| Vec::from_iter(broadcast.fates().filter(gains).map(|(state, _)| state));
         let gainers = Vec::from_iter(system.broadcasts.iter().map(gainers));
-        system.rules.iter().all(|Rule { needs, gives, broadcast, .. }| {
-            let mut hearers = broadcast.iter().flat_map(|broadcast| &gainers[*broadcast]);
+        system.rules.iter().all(|Rule { needs, gives, broadcast, name: _ }| {
+            let mut receivers = broadcast.iter().flat_map(|broadcast| &gainers[*broadcast]);
             let grows =
-                self.sum(gives) > self.sum(needs) || hearers.any(|it| is_possible(&needs.plus(&Vector::of([*it]))));
+                self.sum(gives) > self.sum(needs) || receivers.any(|it| is_possible(&needs.plus(&Vector::of([*it]))));
             !grows || !is_possible(needs)
         })
     }
 }
 
-/// Each invariant may rely on those before it. `None` if `stop` says so first.
+/// Returns whether a basis and invariants prove that no target can be covered, or `None` if `stop` ends the check
+/// first. Each invariant may rely on those before it.
 pub fn is_inductive(
     system: &System,
     goal: &Goal,
     (basis, invariants): (&[Vector], &[Invariant]),
     stop: &dyn Fn() -> bool,
 ) -> Option<bool> {
-    let members = Members::new(basis);
-    let is_ruled_out =
-        |vector: Vector| members.has_one_in(0, &vector) || invariants.iter().any(|it| it.excludes(&vector));
+    let members = BasisTrie::new(basis);
+    let is_excluded =
+        |vector: Vector| members.has_member_below(0, &vector) || invariants.iter().any(|it| it.excludes(&vector));
     let is_valid = |(nth, it): (usize, &Invariant)| {
         Invariant::new(system, it.weights.clone()).is_some_and(|least| least.bound <= it.bound)
-            && it.is_kept(system, &invariants[..nth])
+            && it.is_preserved(system, &invariants[..nth])
     };
     if !invariants.iter().enumerate().all(is_valid)
         || basis.iter().any(|member| system.can_start_with(member))
-        || !goal.targets.iter().flat_map(|target| target.vectors()).all(is_ruled_out)
+        || !goal.targets.iter().flat_map(|target| target.vectors()).all(is_excluded)
     {
         return Some(false);
     }
 
-    let (silence, mut by_broadcast) = (Broadcast::default(), HashMap::<_, Vec<&Rule>>::default());
-    let mut by_gift = HashMap::<State, Vec<&Rule>>::default();
-    let heard = |broadcast: Option<usize>| broadcast.map_or(&silence, |broadcast| &system.broadcasts[broadcast]);
-    for rule @ Rule { needs, gives, broadcast, .. } in &system.rules {
+    let no_broadcast = Broadcast::default();
+    let mut by_broadcast = HashMap::<_, Vec<&Rule>>::default();
+    let mut by_output = HashMap::<State, Vec<&Rule>>::default();
+    let received =
+        |broadcast: Option<usize>| broadcast.map_or(&no_broadcast, |broadcast| &system.broadcasts[broadcast]);
+    for rule @ Rule { needs, gives, broadcast, name: _ } in &system.rules {
         by_broadcast.entry(*broadcast).or_default().push(rule);
-        let is_put_back =
-            |state: &State| gives.count(*state) <= needs.count(*state) && heard(*broadcast).sources(state) == [*state];
+        let is_put_back = |state: &State| {
+            gives.count(*state) <= needs.count(*state) && received(*broadcast).sources(state) == [*state]
+        };
         gives
             .states()
             .filter(|state| !is_put_back(state))
-            .for_each(|state| by_gift.entry(state).or_default().push(rule));
+            .for_each(|state| by_output.entry(state).or_default().push(rule));
     }
     for member in basis {
         let is_safe = |rule: &&Rule| {
-            let ways = before(heard(rule.broadcast), &member.minus(&rule.gives)).into_iter();
-            ways.map(|others| others.plus(&rule.needs)).all(|it| it.covers(member) || is_ruled_out(it))
+            let ways = preimage(received(rule.broadcast), &member.minus(&rule.gives)).into_iter();
+            ways.map(|others| others.plus(&rule.needs)).all(|it| it.covers(member) || is_excluded(it))
         };
         // A rule that gives the member nothing new is safe if its broadcast is so by itself.
-        let mut givers = member.states().flat_map(|state| by_gift.get(&state)).flatten();
+        let mut producers = member.states().flat_map(|state| by_output.get(&state)).flatten();
         let are_safe = |(broadcast, rules): (&Option<usize>, &Vec<&Rule>)| {
-            heard(*broadcast).leaves_alone(member)
-                || before(heard(*broadcast), member).into_iter().all(is_ruled_out)
+            received(*broadcast).leaves_alone(member)
+                || preimage(received(*broadcast), member).into_iter().all(is_excluded)
                 || rules.iter().all(is_safe)
         };
         if stop() {
             return None;
-        } else if !givers.all(is_safe) || !by_broadcast.iter().all(are_safe) {
+        } else if !producers.all(is_safe) || !by_broadcast.iter().all(are_safe) {
             return Some(false);
         }
     }
     Some(true)
 }
 
-/// The beginnings of the members of a basis, by number. The empty one is 0.
-struct Members {
+/// A trie of the members of a basis. Its nodes are their prefixes, and the empty prefix has the number 0.
+struct BasisTrie {
     longer: HashMap<(u32, State), Vec<(u32, u32)>>,
     is_whole: Vec<bool>,
 }
 
-impl Members {
+impl BasisTrie {
     fn new(basis: &[Vector]) -> Self {
         let mut this = Self { longer: HashMap::default(), is_whole: vec![false] };
         for member in basis {
@@ -127,18 +131,18 @@ impl Members {
         this
     }
 
-    /// Whether some member has this beginning, and goes on with a part of `rest`.
-    fn has_one_in(&self, start: u32, rest: &[(State, u32)]) -> bool {
+    /// Returns whether some member has the prefix `start`, and goes on with entries that `rest` covers.
+    fn has_member_below(&self, start: u32, rest: &[(State, u32)]) -> bool {
         self.is_whole[start as usize]
             || rest.iter().enumerate().any(|(position, &(state, most))| {
                 let mut longer = self.longer.get(&(start, state)).into_iter().flatten();
-                longer.any(|&(count, longer)| count <= most && self.has_one_in(longer, &rest[position + 1..]))
+                longer.any(|&(count, longer)| count <= most && self.has_member_below(longer, &rest[position + 1..]))
             })
     }
 }
 
-/// Whatever covers `after` once it has heard the broadcast has covered one of these before.
-fn before(broadcast: &Broadcast, after: &Vector) -> HashSet<Vector> {
+/// Returns vectors of which one must be covered before the broadcast, if `after` is to be covered after it.
+fn preimage(broadcast: &Broadcast, after: &Vector) -> HashSet<Vector> {
     let (kept, moved): (Vec<_>, Vec<_>) = after.iter().partition(|(state, _)| broadcast.sources(state) == [*state]);
     moved.iter().fold(HashSet::from_iter([Vector::from_iter(kept)]), |so_far, (state, count): &(State, u32)| {
         let ways = match broadcast.sources(state) {

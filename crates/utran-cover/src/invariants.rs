@@ -1,4 +1,5 @@
-//! Finds invariants that rule vectors out, by linear programs. None is used before it has been checked exactly.
+//! Finds place invariants that exclude vectors, by linear programming. None is used before it has been checked in exact
+//! arithmetic.
 
 use foldhash::HashSet;
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
@@ -7,21 +8,23 @@ use crate::certify::Invariant;
 use crate::system::{Fate, Rule, System};
 use crate::vector::{State, Vector};
 
-/// Of states times conditions, for a linear program.
+/// Linear programs are solved only if the number of states times the number of rules is at most this.
 const MAX_SIZE: usize = 4_000_000;
-/// Of the weights, over the least.
+/// A solution is used only if its weights, divided by the least, are fractions with a common denominator up to this.
 const MAX_DENOMINATOR: u32 = 60;
-/// For each weight, so that an invariant speaks of as many states as it can.
+/// The objective rewards the weights by this much in all, so that an invariant speaks of as many states as it can.
 const BONUS: f64 = 1e-3;
 
 pub struct Invariants<'a> {
     system: &'a System,
     pub are_wanted: bool,
     pub found: Vec<Invariant>,
-    /// What no weights may make positive. Empty if nothing is to be inferred.
+    /// These are the effects of the rules, whose weighted sums must not be positive. There are none if nothing is to be
+    /// inferred.
     conditions: Vec<Vec<(State, i64)>>,
-    /// How many vectors are let through after a failure, and how many of those are left.
+    /// The pause grows with each failed inference, and sets how many vectors are let through before the next attempt.
     pause: usize,
+    /// This many vectors are still to be let through.
     waiting: usize,
 }
 
@@ -45,7 +48,8 @@ impl<'a> Invariants<'a> {
         self.found.iter().any(|invariant| invariant.excludes(vector))
     }
 
-    /// Whether a new one has been found that excludes it. The more often that fails, the more seldom it is tried.
+    /// Looks for a new invariant that excludes the vector, and returns whether it found one. The more often that fails,
+    /// the less often it is tried.
     pub fn infer(&mut self, vector: &Vector, work: &mut u64) -> bool {
         if self.waiting > 0 || self.conditions.is_empty() {
             self.waiting = self.waiting.saturating_sub(1);
@@ -61,7 +65,9 @@ impl<'a> Invariants<'a> {
     fn adopt(&mut self, weights: Vector) -> bool {
         let invariant =
             Invariant::new(self.system, weights).filter(|it| !it.weights.is_empty() && !self.found.contains(it));
-        invariant.filter(|it| it.is_kept(self.system, &self.found)).map(|it| self.found.push(it)).is_some()
+        let Some(invariant) = invariant.filter(|it| it.is_preserved(self.system, &self.found)) else { return false };
+        self.found.push(invariant);
+        true
     }
 
     fn conditions(&self) -> Vec<Vec<(State, i64)>> {
@@ -72,16 +78,20 @@ impl<'a> Invariants<'a> {
             Vec::from_iter(gained.iter().map(|&(state, count)| (state, count.into())).chain(lost))
         };
         let mut conditions = Vec::new();
-        let mut heard = HashSet::default();
-        for Rule { needs, gives, broadcast, .. } in self.system.rules.iter().filter(|rule| !self.exclude(&rule.needs)) {
+        let mut received = HashSet::default();
+        for Rule { needs, gives, broadcast, name: _ } in
+            self.system.rules.iter().filter(|rule| !self.exclude(&rule.needs))
+        {
             conditions.push(change(needs, gives));
             for (state, fate) in
-                broadcast.filter(|it| heard.insert(*it)).iter().flat_map(|it| self.system.broadcasts[*it].fates())
+                broadcast.filter(|it| received.insert(*it)).iter().flat_map(|it| self.system.broadcasts[*it].fates())
             {
-                if let (Fate::Becomes(ends), from) = (fate, Vector::of([state]))
-                    && !self.exclude(&from)
-                {
-                    conditions.push(change(&from, &Vector::of(ends.iter().copied())));
+                let from = Vector::of([state]);
+                match fate {
+                    Fate::Becomes(ends) if !self.exclude(&from) => {
+                        conditions.push(change(&from, &Vector::of(ends.iter().copied())))
+                    }
+                    Fate::Becomes(_) | Fate::Blocks => {}
                 }
             }
         }
@@ -91,6 +101,7 @@ impl<'a> Invariants<'a> {
         conditions
     }
 
+    /// Returns weights that no rule increases, and by which the vector exceeds every initial one.
     fn separate(&self, vector: &Vector) -> Option<Vector> {
         let states = &self.system.states;
         let mut problem = Problem::new(OptimizationDirection::Maximize);

@@ -1,7 +1,12 @@
-//! Decides whether a broadcast protocol can get to a bad state, with any number of processes.
+//! Coverability for broadcast protocols: decides whether a bad state can be reached with any number of processes.
 //!
-//! There are two searches, `backward` over vectors and `symbolic` over decision diagrams. Neither is trusted: a
-//! counterexample is replayed, and a proof is checked by `certify`.
+//! A configuration is a vector that counts the processes in each local state. More processes can do all that fewer can,
+//! so a protocol is a well-structured transition system (Esparza, Finkel and Mayr, "On the Verification of Broadcast
+//! Protocols", LICS 1999). The vectors that can reach a bad one are then an upward-closed set, which a finite antichain
+//! of minimal vectors describes: its basis.
+//!
+//! Two searches compute that set, `backward` over its basis and `symbolic` over binary decision diagrams (BDDs).
+//! Neither is trusted: a counterexample is replayed, and `certify` checks a basis as an inductive certificate.
 //!
 //! This crate is internal to utran and has no stable API.
 
@@ -29,13 +34,10 @@ pub use self::vector::{State, Vector};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Algorithm {
-    Backward {
-        uses_invariants: bool,
-    },
-    /// A test can replace the number of quiet sizes after which it stops.
-    Symbolic {
-        quiet_sizes: Option<usize>,
-    },
+    /// The backward search works on antichains of vectors, and may prune them by place invariants.
+    Backward { uses_invariants: bool },
+    /// The symbolic search works on BDDs. A test can replace the number of sizes without growth after which it stops.
+    Symbolic { stable_sizes: Option<usize> },
 }
 
 #[derive(Debug, Clone)]
@@ -45,41 +47,55 @@ pub enum Verdict {
     Undecided(Doubt),
 }
 
+/// An inductive certificate that no target can be covered.
 #[derive(Debug, Clone)]
 pub struct Proof {
-    /// The least vectors that can reach a target and keep to the invariants. `None` if they are too many to write out
-    /// and check.
+    /// The basis has the minimal vectors that can cover a target and that satisfy the invariants. It is `None` if they
+    /// are too many to write out, and the proof has then not been checked.
     pub basis: Option<Vec<Vector>>,
     pub invariants: Vec<Invariant>,
 }
 
+/// The reason why a search has no verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doubt {
+    /// The search reached a limit, or was stopped, at this size.
     Cut(Cutoff, Size),
+    /// The monotonic abstraction has a counterexample, but none was found that replays.
     Spurious,
+    /// A broadcast copies processes, which the symbolic search cannot encode.
     Copying,
+    /// The symbolic search would need more than this many processes.
     TooManyProcesses(usize),
+    /// A proof failed its check, which is a fault of the search.
     Uncertified,
 }
 
 impl Algorithm {
     pub const BACKWARD: Self = Self::Backward { uses_invariants: true };
-    pub const SYMBOLIC: Self = Self::Symbolic { quiet_sizes: None };
+    pub const SYMBOLIC: Self = Self::Symbolic { stable_sizes: None };
 
-    /// Diagrams pay where states are made of variables, and vectors where each state is one of its own.
+    /// Returns the algorithm that suits a system. BDDs pay where states are made of variables, and vectors where they
+    /// have no such structure.
     pub fn for_shape_of(system: &System) -> Self {
         if system.coding.is_some() { Self::SYMBOLIC } else { Self::BACKWARD }
     }
 
+    /// Decides whether a target of the goal can be reached, and checks the proof if none can.
     pub fn decide(self, system: &System, goal: &Goal, limits: Limits) -> Verdict {
         let verdict = match self {
             Self::Backward { uses_invariants: true } => backward::search(system, goal, Invariants::new(system), limits),
             Self::Backward { uses_invariants: false } => {
                 backward::search(system, goal, Invariants::none(system), limits)
             }
-            Self::Symbolic { quiet_sizes } => symbolic::search(system, goal, limits, quiet_sizes),
+            Self::Symbolic { stable_sizes } => symbolic::search(system, goal, limits, stable_sizes),
         };
-        let Verdict::Holds(Proof { basis: Some(basis), invariants }) = &verdict else { return verdict };
+        let (basis, invariants) = match &verdict {
+            Verdict::Holds(Proof { basis: Some(basis), invariants }) => (basis, invariants),
+            Verdict::Holds(Proof { basis: None, invariants: _ }) | Verdict::Violated(_) | Verdict::Undecided(_) => {
+                return verdict;
+            }
+        };
         let size = Size { states: basis.len() as u64, ..Size::default() };
         match is_inductive(system, goal, (basis, invariants), &|| (limits.stop)(size)) {
             Some(true) => verdict,

@@ -1,12 +1,13 @@
-//! The pairs of states that no two processes are ever in together, as far as looking at pairs alone shows.
+//! Finds pairs of states that no two processes are ever in together, by a forward fixpoint that tracks only pairs.
 //!
-//! Whatever leads to one of them has one of them already, or exceeds an invariant. So they can join a basis as they are.
+//! Every predecessor of such a pair covers one already, or exceeds an invariant. So the pairs can join a basis without
+//! being expanded.
 
 use crate::invariants::Invariants;
 use crate::system::{Fate, Rule, System};
 use crate::vector::{State, Vector};
 
-/// Of one round over all rules.
+/// One round over all rules may take this much work.
 const MAX_WORK: usize = 200_000_000;
 const MAX_STATES: usize = 1000;
 
@@ -16,7 +17,8 @@ struct Possible {
     has_grown: bool,
 }
 
-/// With the states that are never reached at all. There are none if the system is too large for this.
+/// Returns the unreachable pairs, and the states that are never reached at all. It returns none if the system is too
+/// large for this analysis.
 pub fn impossible(system: &System, invariants: &Invariants) -> Vec<Vector> {
     let count = system.states.len();
     let work = system.rules.iter().map(|rule| if rule.broadcast.is_some() { count * count } else { 20 * count });
@@ -54,7 +56,7 @@ impl Possible {
         }
     }
 
-    fn follow(&mut self, system: &System, Rule { needs, gives, broadcast, .. }: &Rule, invariants: &Invariants) {
+    fn follow(&mut self, system: &System, Rule { needs, gives, broadcast, name: _ }: &Rule, invariants: &Invariants) {
         let is_possible = |vector: &Vector| self.allows(vector) && !invariants.exclude(vector);
         if !is_possible(needs) {
             return;
@@ -64,12 +66,12 @@ impl Possible {
             Some(Fate::Blocks) => Vector::default(),
             Some(Fate::Becomes(ends)) => Vector::of(ends.iter().copied()),
         };
-        let bystanders = (0..self.alone.len() as State).filter(|it| is_possible(&needs.plus(&Vector::of([*it]))));
-        let bystanders = Vec::from_iter(bystanders.map(|state| (state as usize, ends(state))));
+        let others = (0..self.alone.len() as State).filter(|it| is_possible(&needs.plus(&Vector::of([*it]))));
+        let others = Vec::from_iter(others.map(|state| (state as usize, ends(state))));
         self.add_all(gives);
-        for (one, ends) in &bystanders {
+        for (one, ends) in &others {
             self.add_all(&ends.plus(gives));
-            for (other, theirs) in bystanders.iter().filter(|_| broadcast.is_some()) {
+            for (other, theirs) in others.iter().filter(|_| broadcast.is_some()) {
                 if self.together[*one][*other] {
                     ends.states().for_each(|a| theirs.states().for_each(|b| self.add(a, b)));
                 }

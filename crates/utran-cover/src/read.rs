@@ -1,4 +1,4 @@
-//! Protocols from text.
+//! Reads broadcast protocols from text, in either of two notations.
 
 mod counters;
 mod process;
@@ -16,9 +16,9 @@ const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Notation {
-    /// The `.spec` files of mist.
+    /// The protocol is a counter system, in the `.spec` format of mist.
     Counters,
-    /// A process by its variables.
+    /// The protocol is one process, which is described by its variables.
     Process,
 }
 
@@ -29,7 +29,7 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    /// `settings` give constants other values.
+    /// Reads a protocol. `settings` give constants other values.
     pub fn read(name: &str, bytes: &[u8], notation: Notation, settings: &[(String, String)]) -> Result<Self, Error> {
         if bytes.len() > MAX_BYTES {
             let message = format!("`{name}` is larger than {} MB", MAX_BYTES >> 20);
@@ -46,7 +46,7 @@ impl Protocol {
             (Notation::Process, _) => process::read(source, sources.text(source), settings),
         };
         let sources = Arc::new(sources);
-        let (system, goals) = read.map_err(|mistake| Error::new(vec![mistake], &sources))?;
+        let (system, goals) = read.map_err(|error| Error::new(vec![error], &sources))?;
         Ok(Self { system, goals, warnings: Diagnostic::all(warnings, &sources) })
     }
 }

@@ -6,12 +6,13 @@ use crate::vector::Vector;
 #[derive(Debug, Clone)]
 pub struct Run {
     pub start: Vector,
-    /// The position of each rule, and the vector after it.
+    /// Each step is the position of a rule, and the vector after it.
     pub steps: Vec<(usize, Vector)>,
 }
 
 impl Run {
-    /// From the least initial vector that covers `needed`.
+    /// Fires the rules from the least initial vector that covers `needed`. Returns the run if all of them can fire and
+    /// it ends in a target.
     pub fn replay(
         system: &System,
         goal: &Goal,
@@ -32,7 +33,7 @@ impl Run {
         self.steps.last().map_or(&self.start, |(_, after)| after)
     }
 
-    /// At first, in the states that can start with more or fewer.
+    /// Returns how many processes the run starts with, in the states whose initial count is not fixed.
     pub fn processes(&self, system: &System) -> u64 {
         let is_open = |state: u32| system.states[state as usize].most != Some(system.states[state as usize].least);
         self.start.iter().filter(|(state, _)| is_open(*state)).map(|(_, count)| u64::from(*count)).sum()

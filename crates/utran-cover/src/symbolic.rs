@@ -1,8 +1,10 @@
-//! Bingham's algorithm: a backward search with decision diagrams for 0, 1, 2, … processes, until more add nothing.
+//! Symbolic backward reachability: a search with BDDs for 0, 1, 2, … processes, until more add nothing (Bingham, "A New
+//! Approach to Upward-Closed Set Backward Reachability Analysis", INFINITY 2004).
 //!
 //! What can reach a target with one process fewer still can with that one added anywhere. So each size starts from the
-//! *lifting* of the size before. Once as many sizes in a row as one rule has processes add nothing to that, no later
-//! one would: a least predecessor has at most so many more processes than its successor.
+//! *existential lifting* of the size before. By Bingham's convergence theorem, once as many sizes in a row as one rule
+//! has processes add nothing to that, no later size would: a minimal predecessor has at most so many more processes
+//! than its successor.
 
 mod diagrams;
 mod encoding;
@@ -18,15 +20,16 @@ use crate::system::{Fate, Goal, System};
 use crate::vector::Vector;
 use crate::{Doubt, Proof, Verdict};
 
-/// A larger one is not written out.
+/// A basis with more vectors than this is not written out.
 const MAX_BASIS: usize = 200_000;
 
-/// What is known for one number of processes.
-struct Slice {
-    /// The first is the lifting with the targets, and each other has what is one step further from them.
+/// The configurations with one number of processes that can reach a target.
+struct Stratum {
+    /// These are the rings of the breadth-first search. The first is the lifting with the targets, and each other has
+    /// what is one step further from them.
     rings: Vec<Bdd>,
     all: Bdd,
-    /// Without the lifting.
+    /// These are the configurations that the lifting does not have.
     new: Bdd,
 }
 
@@ -35,13 +38,13 @@ struct Search<'a> {
     goal: &'a Goal,
     limits: Limits<'a>,
     encoding: Encoding<'a>,
-    slices: Vec<Slice>,
+    strata: Vec<Stratum>,
     work: u64,
 }
 
-/// `quiet_sizes` replaces the number that the theorem asks for.
-pub fn search(system: &System, goal: &Goal, limits: Limits, quiet_sizes: Option<usize>) -> Verdict {
-    let copies = |(_, fate): (_, &Fate)| matches!(fate, Fate::Becomes(ends) if ends.len() > 1);
+/// Searches with BDDs. `stable_sizes` replaces the number of sizes that the convergence theorem asks for.
+pub fn search(system: &System, goal: &Goal, limits: Limits, stable_sizes: Option<usize>) -> Verdict {
+    let copies = |(_, fate): (_, &Fate)| fate.ends().len() > 1;
     if system.broadcasts.iter().any(|broadcast| broadcast.fates().any(copies)) {
         return Verdict::Undecided(Doubt::Copying);
     }
@@ -53,71 +56,72 @@ pub fn search(system: &System, goal: &Goal, limits: Limits, quiet_sizes: Option<
         return Verdict::Undecided(Doubt::TooManyProcesses(MAX_PROCESSES));
     }
     let verdict = Encoding::new(system, limits.bytes).and_then(|encoding| {
-        Search { system, goal, limits, encoding, slices: Vec::new(), work: 0 }
-            .run(of_targets, quiet_sizes.unwrap_or(of_rules))
+        Search { system, goal, limits, encoding, strata: Vec::new(), work: 0 }
+            .run(of_targets, stable_sizes.unwrap_or(of_rules))
     });
     verdict.unwrap_or(Verdict::Undecided(Doubt::Cut(Cutoff::Memory, Size::default())))
 }
 
 impl Search<'_> {
-    fn run(&mut self, mut last_growth: usize, quiet_sizes: usize) -> Result<Verdict, OutOfMemory> {
-        while self.slices.len() <= last_growth + quiet_sizes {
-            let size = self.slices.len();
+    fn run(&mut self, mut last_growth: usize, stable_sizes: usize) -> Result<Verdict, OutOfMemory> {
+        while self.strata.len() <= last_growth + stable_sizes {
+            let size = self.strata.len();
             if size > MAX_PROCESSES {
                 return Ok(Verdict::Undecided(Doubt::TooManyProcesses(MAX_PROCESSES)));
             } else if let Some(verdict) = self.fill(size)? {
                 return Ok(verdict);
-            } else if self.slices[size].new.satisfiable() {
+            } else if self.strata[size].new.satisfiable() {
                 last_growth = last_growth.max(size);
             }
         }
         let mut basis = Some(Vec::new());
-        for (size, slice) in self.slices.iter().enumerate() {
+        for (size, stratum) in self.strata.iter().enumerate() {
             let Some(so_far) = basis else { break };
             basis =
-                self.encoding.vectors(&slice.new, size, MAX_BASIS - so_far.len()).map(|more| [so_far, more].concat());
+                self.encoding.vectors(&stratum.new, size, MAX_BASIS - so_far.len()).map(|more| [so_far, more].concat());
         }
         Ok(Verdict::Holds(Proof { basis, invariants: self.encoding.invariants() }))
     }
 
-    /// Adds the slice of that size. It has a verdict if it ends the search.
+    /// Adds the stratum of this size, and returns a verdict if that ends the search.
     fn fill(&mut self, size: usize) -> Result<Option<Verdict>, OutOfMemory> {
-        let lifting = match self.slices.last() {
-            Some(smaller) => self.encoding.lifted(&smaller.all, size)?,
+        let lifting = match self.strata.last() {
+            Some(smaller) => self.encoding.lift(&smaller.all, size)?,
             None => self.encoding.nothing(),
         };
         let mut ring = self.encoding.targets(self.goal, size)?.or(&lifting)?;
-        let mut slice = Slice { rings: Vec::new(), all: ring.clone(), new: self.encoding.nothing() };
+        let mut stratum = Stratum { rings: Vec::new(), all: ring.clone(), new: self.encoding.nothing() };
         while ring.satisfiable() {
             self.work += 1000;
             let size_so_far = Size { states: self.encoding.nodes() as u64, work: self.work, ..Size::default() };
             if let Some(cutoff) = self.limits.cutoff(size_so_far, 0) {
                 return Ok(Some(Verdict::Undecided(Doubt::Cut(cutoff, Size::default()))));
             }
-            slice.rings.push(ring.clone());
+            stratum.rings.push(ring.clone());
             if let Some(start) = self.encoding.start_in(&ring, size) {
-                self.slices.push(slice);
+                self.strata.push(stratum);
                 let run =
                     self.rules_from(start.clone()).and_then(|rules| Run::replay(self.system, self.goal, &start, rules));
                 return Ok(Some(run.map_or(Verdict::Undecided(Doubt::Spurious), Verdict::Violated)));
             }
-            ring = self.encoding.predecessors(&ring, &slice.all, size)?;
-            slice.all = slice.all.or(&ring)?;
+            ring = self.encoding.predecessors(&ring, &stratum.all, size)?;
+            stratum.all = stratum.all.or(&ring)?;
         }
-        slice.new = lifting.imp_strict(&slice.all)?;
-        self.slices.push(slice);
+        stratum.new = lifting.imp_strict(&stratum.all)?;
+        self.strata.push(stratum);
         Ok(None)
     }
 
-    /// Each step leads to an earlier ring, and where there is none, a process is dropped that the run does not need.
+    /// Returns the rules of a run from the vector to a target. Each step leads to an earlier ring, and where there is
+    /// none, a process is dropped that the run does not need.
     fn rules_from(&self, mut vector: Vector) -> Option<Vec<usize>> {
         let system = self.system;
         let mut rules = Vec::new();
         let rank = |vector: &Vector| {
-            let rank_in = |(size, slice): (usize, &Slice)| {
-                Some((size, slice.rings.iter().position(|it| self.encoding.has(it, size, vector))?))
+            let rank_in = |(size, stratum): (usize, &Stratum)| {
+                Some((size, stratum.rings.iter().position(|it| self.encoding.has(it, size, vector))?))
             };
-            self.slices.iter().enumerate().find_map(rank_in)
+            self.strata.iter().enumerate().find_map(rank_in)
         };
         while !self.goal.targets.iter().any(|target| target.is_covered_by(&vector)) {
             let here = rank(&vector)?;

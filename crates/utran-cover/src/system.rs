@@ -1,4 +1,4 @@
-//! Broadcast protocols, as counters.
+//! Broadcast protocols as counter systems, and the coverability questions about them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -10,29 +10,34 @@ pub struct System {
     pub states: Vec<Counter>,
     pub rules: Vec<Rule>,
     pub broadcasts: Vec<Broadcast>,
-    /// Weights whose sum is said not to grow. They are checked before they are used.
+    /// These are candidates for place invariants: weights whose sum is said not to grow. They are checked before they
+    /// are used.
     pub claims: Vec<Vector>,
-    /// If it has been described by variables.
+    /// A system that was described by variables has the codes of its states here.
     pub coding: Option<Coding>,
 }
 
+/// A local state, which counts the processes that are in it.
 #[derive(Debug, Clone)]
 pub struct Counter {
     pub name: String,
-    /// At first.
+    /// An initial vector has at least this many processes in the state.
     pub least: u32,
+    /// An initial vector has at most this many processes in the state, if there is a bound.
     pub most: Option<u32>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Coding {
-    /// The first so many states are those of the shared variables. Every rule needs one of them, and gives one.
+    /// The first `shared` states are the valuations of the shared variables. Every rule needs one of them, and gives
+    /// one.
     pub shared: State,
-    /// For each state, the bits of its variables.
+    /// Each state has the bits of its variables here.
     pub codes: Vec<u32>,
 }
 
-/// Some processes leave their states, all others hear the broadcast, and then some arrive in theirs.
+/// A transition. The processes of `needs` leave their states, all others receive the broadcast, and then the processes
+/// of `gives` arrive in theirs.
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub name: Arc<str>,
@@ -41,23 +46,27 @@ pub struct Rule {
     pub broadcast: Option<usize>,
 }
 
+/// What a rule does to the processes that only receive it. In a Petri net these would be transfer and reset arcs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Broadcast {
-    /// Without the states that stay as they are.
+    /// This maps each state to what becomes of its processes. It leaves out the states whose processes stay.
     fates: BTreeMap<State, Fate>,
-    /// Without the states that keep their own and get no others.
+    /// This maps each state to the states from which it gets processes. It leaves out the states that keep their own
+    /// and get no others.
     sources: BTreeMap<State, Vec<State>>,
 }
 
+/// What a broadcast does to a process in one state.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Fate {
-    /// The rule cannot fire while another process is here. A proof lets it fire and removes them, which only adds runs.
+    /// The rule cannot fire while a receiver is in this state. That is not monotonic, so a proof lets the rule fire and
+    /// removes those receivers. This monotonic abstraction only adds runs.
     Blocks,
-    /// With none it is lost, and with several it is copied.
+    /// The receiver moves to these states. With none it is lost, and with several it is copied.
     Becomes(Vec<State>),
 }
 
-/// Bad is whatever meets one of the targets.
+/// A safety property. A vector is bad if it meets one of the targets.
 #[derive(Debug, Clone)]
 pub struct Goal {
     pub name: String,
@@ -67,20 +76,29 @@ pub struct Goal {
 #[derive(Debug, Clone, Default)]
 pub struct Target {
     pub least: Vector,
-    /// Besides those, a different process in each of these sets, which are in order.
+    /// Besides the processes of `least`, a different process must be in each of these sets. Each set is sorted.
     pub choices: Vec<Arc<[State]>>,
-    /// A proof ignores these bounds.
+    /// These are upper bounds on some counts. A counterexample must respect them, and a proof ignores them.
     pub most: Vec<(State, u32)>,
+}
+
+impl Fate {
+    /// Returns the states in which a receiver ends up. One that blocks the rule is removed, and so has none.
+    pub fn ends(&self) -> &[State] {
+        match self {
+            Self::Blocks => &[],
+            Self::Becomes(ends) => ends,
+        }
+    }
 }
 
 impl Broadcast {
     pub fn new(fates: impl IntoIterator<Item = (State, Fate)>) -> Self {
-        let stays = |(state, fate): &(State, Fate)| matches!(fate, Fate::Becomes(ends) if ends[..] == [*state]);
+        let stays = |(state, fate): &(State, Fate)| fate.ends() == [*state];
         let fates = BTreeMap::from_iter(fates.into_iter().filter(|entry| !stays(entry)));
         let mut sources = BTreeMap::from_iter(fates.keys().map(|state| (*state, Vec::new())));
         for (state, fate) in &fates {
-            let Fate::Becomes(ends) = fate else { continue };
-            ends.iter().for_each(|end| sources.entry(*end).or_insert_with(|| vec![*end]).push(*state));
+            fate.ends().iter().for_each(|end| sources.entry(*end).or_insert_with(|| vec![*end]).push(*state));
         }
         Self { fates, sources }
     }
@@ -93,23 +111,23 @@ impl Broadcast {
         self.fates.iter().map(|(state, fate)| (*state, fate))
     }
 
-    /// `None` if it stays.
+    /// Returns what becomes of a receiver in this state, or `None` if it stays.
     pub fn fate(&self, state: State) -> Option<&Fate> {
         self.fates.get(&state)
     }
 
-    /// The states that may have more processes afterwards.
+    /// Returns the states that may have more processes after the broadcast.
     pub fn gainers(&self) -> impl Iterator<Item = State> {
         let gains = |(state, sources): &(&State, &Vec<State>)| !sources.is_empty() && sources[..] != [**state];
         self.sources.iter().filter(gains).map(|(state, _)| *state)
     }
 
-    /// Whether no others come to be in its states.
+    /// Returns whether the broadcast brings no further process into any state of the vector.
     pub fn leaves_alone(&self, vector: &Vector) -> bool {
         vector.states().all(|state| [&[][..], &[state]].contains(&self.sources(&state)))
     }
 
-    /// From where processes come to be in a state, each as often as it sends copies.
+    /// Returns the states from which processes arrive in a state, each as often as it sends copies.
     pub fn sources<'a>(&'a self, state: &'a State) -> &'a [State] {
         self.sources.get(state).map_or(std::slice::from_ref(state), Vec::as_slice)
     }
@@ -121,7 +139,7 @@ impl System {
         self.states.len() as State - 1
     }
 
-    /// Whether some initial vector covers it.
+    /// Returns whether some initial vector covers this one.
     pub fn can_start_with(&self, vector: &Vector) -> bool {
         vector.iter().all(|&(state, count)| self.states[state as usize].most.is_none_or(|most| count <= most))
     }
@@ -130,7 +148,7 @@ impl System {
         (0..).zip(&self.states).map(|(state, counter)| (state, counter.least)).collect()
     }
 
-    /// Exactly as the rule says. `None` if it cannot fire.
+    /// Returns the vector after a rule, by its exact semantics, or `None` if the rule cannot fire.
     pub fn fire(&self, rule: &Rule, before: &Vector) -> Option<Vector> {
         let mut after = before.covers(&rule.needs).then(|| rule.gives.clone())?;
         for &(state, count) in before.minus(&rule.needs).iter() {
@@ -143,20 +161,21 @@ impl System {
         Some(after)
     }
 
-    /// For each state, the round in which it is first reached if each state that is reached has plenty.
+    /// Returns, for each state, the round in which it is first reached if every reached state has any number of
+    /// processes.
     pub fn distances(&self) -> Vec<Option<u64>> {
         let mut distances = Vec::from_iter(self.states.iter().map(|counter| (counter.most != Some(0)).then_some(0)));
         for round in 1.. {
             let before = distances.clone();
-            let mut heard = BTreeSet::new();
+            let mut received = BTreeSet::new();
             let mut reach = |state: State| _ = distances[state as usize].get_or_insert(round);
             for rule in self.rules.iter().filter(|rule| rule.needs.states().all(|it| before[it as usize].is_some())) {
                 rule.gives.states().for_each(&mut reach);
-                heard.extend(rule.broadcast);
+                received.extend(rule.broadcast);
             }
-            for (state, fate) in heard.iter().flat_map(|broadcast| self.broadcasts[*broadcast].fates()) {
-                if let (Fate::Becomes(ends), Some(_)) = (fate, before[state as usize]) {
-                    ends.iter().copied().for_each(&mut reach);
+            for (state, fate) in received.iter().flat_map(|broadcast| self.broadcasts[*broadcast].fates()) {
+                if before[state as usize].is_some() {
+                    fate.ends().iter().copied().for_each(&mut reach);
                 }
             }
             if distances == before {
@@ -172,7 +191,7 @@ impl System {
 }
 
 impl Target {
-    /// The least vectors that meet it, but for its upper bounds.
+    /// Returns the minimal vectors that meet the target, but for its upper bounds.
     pub fn vectors(&self) -> Box<dyn Iterator<Item = Vector> + '_> {
         self.choices.iter().fold(Box::new(std::iter::once(self.least.clone())), |vectors, choice| {
             Box::new(vectors.flat_map(move |vector| choice.iter().map(move |state| vector.plus(&Vector::of([*state])))))

@@ -1,4 +1,4 @@
-//! A set of vectors that share their prefixes, and that quickly tells whether a vector covers one of them.
+//! An upward-closed set of vectors, as a trie of its generators, with a fast test for subsumption.
 
 use crate::vector::State;
 
@@ -8,7 +8,7 @@ pub struct Trie(Vec<Node>);
 
 #[derive(Default)]
 struct Node {
-    /// In the order of their entries.
+    /// The children are in the order of their entries.
     children: Vec<(Entry, u32)>,
     is_member: bool,
 }
@@ -37,17 +37,18 @@ impl Trie {
         self.0[node].is_member = true;
     }
 
-    /// `work` counts the nodes that are visited.
-    pub fn is_covered_by(&self, vector: &[Entry], work: &mut u64) -> bool {
+    /// Returns whether the vector covers a member. `work` grows with the nodes that are visited.
+    pub fn subsumes(&self, vector: &[Entry], work: &mut u64) -> bool {
         self.search(0, vector, true, work)
     }
 
-    /// By a member other than itself.
-    pub fn supersedes(&self, vector: &[Entry], work: &mut u64) -> bool {
+    /// Returns whether the vector covers a member other than itself.
+    pub fn strictly_subsumes(&self, vector: &[Entry], work: &mut u64) -> bool {
         self.search(0, vector, false, work)
     }
 
-    /// `counts` is whether a member would count that used up `rest` exactly.
+    /// Returns whether `rest` covers the remainder of a member below a node. `counts` says whether a member that uses
+    /// up `rest` exactly counts.
     fn search(&self, node: u32, rest: &[Entry], counts: bool, work: &mut u64) -> bool {
         let Node { children, is_member } = &self.0[node as usize];
         if *is_member && (counts || !rest.is_empty()) {

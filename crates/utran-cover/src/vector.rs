@@ -1,16 +1,16 @@
-//! How many processes are in each state.
+//! Configurations under counter abstraction: how many processes are in each local state.
 
 use std::ops::Deref;
 
 /// A local state, as a position among a system's.
 pub type State = u32;
 
-/// In the order of the states, and without those that have none.
+/// A sparse vector of counts. Its entries are in the order of the states, and none has the count 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Vector(Vec<(State, u32)>);
 
 impl Vector {
-    /// One process for each time that a state comes.
+    /// Returns the vector with one process for each occurrence of a state.
     pub fn of(states: impl IntoIterator<Item = State>) -> Self {
         states.into_iter().map(|state| (state, 1)).collect()
     }
@@ -19,7 +19,7 @@ impl Vector {
         self.0.binary_search_by_key(&state, |entry| entry.0).map_or(0, |position| self.0[position].1)
     }
 
-    /// The number of processes.
+    /// Returns the number of processes.
     pub fn weight(&self) -> u64 {
         self.0.iter().map(|(_, count)| u64::from(*count)).sum()
     }
@@ -28,11 +28,12 @@ impl Vector {
         self.0.iter().map(|(state, _)| *state)
     }
 
-    /// Each state as often as it has processes.
+    /// Returns each state as often as it has processes.
     pub fn processes(&self) -> impl Iterator<Item = State> {
         self.0.iter().flat_map(|&(state, count)| std::iter::repeat_n(state, count as usize))
     }
 
+    /// Returns whether this vector is at least the other in every state. This is the well-quasi-order of the searches.
     pub fn covers(&self, other: &Self) -> bool {
         other.iter().all(|&(state, count)| self.count(state) >= count)
     }
@@ -52,7 +53,7 @@ impl Vector {
         sum
     }
 
-    /// Down to 0 at most.
+    /// Returns the difference, in which no count goes below 0.
     pub fn minus(&self, other: &Self) -> Self {
         let mut rest = self.clone();
         rest.0.retain_mut(|(state, count)| {
@@ -62,7 +63,7 @@ impl Vector {
         rest
     }
 
-    /// The least that covers both.
+    /// Returns the least vector that covers both.
     pub fn join(&self, other: &Self) -> Self {
         self.plus(&other.minus(self))
     }

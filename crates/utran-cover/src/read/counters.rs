@@ -15,9 +15,10 @@ use crate::vector::{State, Vector};
 
 const SECTIONS: [&str; 5] = ["vars", "rules", "init", "target", "invariants"];
 const MAX_NUMBER: u32 = 1_000_000;
-/// The search of a trie recurses over them.
+/// A file may have this many counters, since the search of a trie recurses over them.
 const MAX_COUNTERS: usize = 10_000;
-/// Into which one rule is split, by its upper bounds and by which counter of a sum pays for a subtraction.
+/// One rule may be split into this many cases, by its upper bounds and by which counter of a sum pays for a
+/// subtraction.
 const MAX_CASES: usize = 10_000;
 
 #[derive(Logos, Clone, Copy, PartialEq, Eq)]
@@ -32,9 +33,9 @@ enum Token {
     Symbol,
 }
 
-/// The least and the most of some counters.
+/// The lower and upper bounds of some counters.
 type Bounds = BTreeMap<State, (u32, Option<u32>)>;
-/// A sum of counters, plus a constant.
+/// The new values of some counters, each as a sum of counters plus a constant.
 type Updates = BTreeMap<State, (Vec<State>, i64)>;
 
 struct Reader<'a> {
@@ -158,7 +159,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A conjunction. It ends where a comma is missing.
+    /// Reads a conjunction of bounds, which ends where a comma is missing.
     fn bounds(&mut self) -> Parsed<Bounds> {
         let mut bounds = Bounds::new();
         loop {
@@ -208,14 +209,15 @@ impl<'a> Reader<'a> {
         Ok(targets)
     }
 
-    /// Here `x = 2` is a weight. A group with a counter that has no bound at first says nothing, and is dropped.
+    /// Reads the `invariants` section, in which `x = 2` is a weight. A group with a counter that has no bound at first
+    /// says nothing, and is dropped.
     fn claims(&mut self, system: &mut System, warnings: &mut Vec<Diagnostic>) -> Parsed<()> {
         let mut kept = Vec::new();
         while self.has_name() {
             let span = self.span();
             let weights = self.bounds()?.into_iter().map(|(state, (weight, _))| (state, weight));
             match Invariant::new(system, weights.collect()) {
-                Some(invariant) if invariant.is_kept(system, &kept) => kept.push(invariant),
+                Some(invariant) if invariant.is_preserved(system, &kept) => kept.push(invariant),
                 Some(_) if warnings.len() < utran_source::Diagnostics::LIMIT => {
                     let message = "this invariant cannot be confirmed, and is not used";
                     warnings.push(Diagnostic::warning(Code::Unused, span, message, "a missing comma starts a new one"));
@@ -278,7 +280,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The least vectors in which a rule can fire and no counter gets negative. They have all of each bounded counter.
+/// Returns the minimal vectors in which a rule can fire and no counter gets negative. A counter with an upper bound has
+/// its exact value in each.
 fn cases(guard: &Bounds, updates: &Updates) -> Option<IndexSet<Vector>> {
     let mut cases = IndexSet::from([guard.iter().map(|(state, (least, _))| (*state, *least)).collect::<Vector>()]);
     let with = |case: &Vector, state, more| case.plus(&Vector::from_iter([(state, more)]));
@@ -319,7 +322,7 @@ fn apply(updates: &Updates, vector: &Vector) -> Vector {
     .collect()
 }
 
-/// What happens to the processes beyond those that a case needs.
+/// Returns the broadcast that says what happens to the processes beyond those that a case needs.
 fn broadcast(guard: &Bounds, updates: &Updates) -> Broadcast {
     let mut ends = BTreeMap::from_iter(updates.keys().map(|state| (*state, Vec::new())));
     for (end, (counters, _)) in updates {

@@ -12,13 +12,14 @@ use self::term::{Meaning, Place, Sort, Term};
 use super::Parsed;
 use crate::system::{Goal, System};
 
-/// Of the values of one variable, and of the items of an array.
+/// One variable has at most this many values.
 const MAX_VALUES: i64 = 1 << 16;
+/// An array has at most this many items.
 const MAX_ITEMS: i64 = 32;
 
 #[derive(Default)]
 struct Description {
-    /// An item of an array is one of its own.
+    /// Each item of an array is a variable of its own.
     variables: Vec<Variable>,
     rules: Vec<Rule>,
     claims: Vec<Never>,
@@ -29,24 +30,24 @@ struct Variable {
     name: String,
     owner: Owner,
     sort: Sort,
-    /// It starts with the first.
+    /// The variable starts with the first of these values.
     values: Vec<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
-    All,
+    Shared,
     Process,
-    /// It is chosen anew for each firing.
+    /// The variable is chosen anew for each firing.
     Rule,
 }
 
 struct Rule {
     name: Spanned<Name>,
     choices: Vec<usize>,
-    /// The process that acts, and those that act with it.
+    /// The first part is the process that acts, and the others take part in its rendezvous.
     parts: Vec<Part>,
-    /// What no other process may be like.
+    /// The rule cannot fire while any other process meets one of these conditions.
     blockers: Vec<Term>,
     of_others: Vec<(Place, Term)>,
 }
@@ -60,7 +61,7 @@ struct Part {
 struct Never {
     name: Spanned<Name>,
     choices: Vec<usize>,
-    /// Each of another process.
+    /// Each condition must be met by a different process.
     conditions: Vec<Term>,
 }
 
@@ -78,7 +79,7 @@ pub fn read(source: SourceId, text: &str, settings: &[(String, String)]) -> Pars
         let unexpected = reader.parser.expected("`const`, `shared`, `local`, `rule` or `never`");
         match reader.parser.name().as_deref() {
             Ok("const") => constants.push(reader.constant(settings)?),
-            Ok("shared") => _ = reader.variable(Owner::All)?,
+            Ok("shared") => _ = reader.variable(Owner::Shared)?,
             Ok("local") => _ = reader.variable(Owner::Process)?,
             Ok("rule") => reader.rule()?,
             Ok("never") => reader.never()?,
@@ -104,14 +105,14 @@ impl Reader<'_> {
         let name = self.parser.spanned(Parser::name)?;
         let mut value = self.parser.expect("=").and_then(|()| self.number())?;
         if let Some((_, text)) = settings.iter().rfind(|(set, _)| name.value == set) {
-            let mistake =
+            let error =
                 |_| Diagnostic::error(Code::BadValue, None, format!("`{text}` is no whole number"), "write it like 4");
-            value = text.trim().parse::<i32>().map_err(mistake)?.into();
+            value = text.trim().parse::<i32>().map_err(error)?.into();
         }
         self.declare(&name, Meaning::Constant(value, Sort::Number)).map(|()| name.value)
     }
 
-    /// Returns its name, and its position.
+    /// Reads the declaration of a variable, and returns its name and its position.
     fn variable(&mut self, owner: Owner) -> Parsed<(Name, usize)> {
         let name = self.parser.spanned(Parser::name)?;
         let first = self.description.variables.len();
@@ -157,7 +158,7 @@ impl Reader<'_> {
         self.names.insert(name.value.clone(), meaning).map_or(Ok(()), |_| Err(duplicate(name)))
     }
 
-    /// The name, its `for`s and its braces. `clause` reads one of those in there.
+    /// Reads a name, its `for`s and its braces. `clause` reads one of the clauses between the braces.
     fn block(&mut self, mut clause: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<(Spanned<Name>, Vec<usize>)> {
         let name = self.parser.spanned(Parser::name)?;
         let mut choices = Vec::new();
@@ -222,7 +223,7 @@ impl Reader<'_> {
             };
             match Place::resolve(place, &self.names, *span)? {
                 (_, _, Owner::Rule) => Err(wrong(*span, "a `for` cannot be assigned", "assign a variable")),
-                (_, _, Owner::All) if !may_set_shared => {
+                (_, _, Owner::Shared) if !may_set_shared => {
                     Err(wrong(*span, "the others can only set their own variables", "set it after `do`"))
                 }
                 (place, sort, _) => Ok((place, Term::of_sort(value, &sort, &self.names, *span)?)),

@@ -1,6 +1,7 @@
-//! Decision diagrams over rows of codes. Block 0 has the code of the shared variables, and each later one a process's.
+//! BDDs over rows of codes. Block 0 has the code of the shared variables, and each later block the code of one process.
 //!
-//! Each bit has two variables, side by side. Sets use the second, and a relation has its sources in the first.
+//! Each bit has two variables, which are adjacent in the order. Sets use the second, and a relation has its sources in
+//! the first.
 
 use oxidd::bdd::{BDDFunction, BDDManagerRef};
 use oxidd::util::AllocResult;
@@ -11,7 +12,7 @@ use oxidd::{
 pub type Bdd = BDDFunction;
 
 pub const MAX_PROCESSES: usize = 24;
-/// With its share of the tables.
+/// A node takes this many bytes, with its share of the tables.
 const BYTES_OF_NODE: usize = 48;
 const MAX_NODES: usize = 1 << 27;
 const MAX_CACHE: usize = 1 << 22;
@@ -22,13 +23,14 @@ pub struct Diagrams {
     shared_bits: usize,
     bits: usize,
     to_sets: Subst<Bdd>,
-    /// For each process: to exchange it with the next, and to move it and all later ones on by one.
+    /// Each process has a substitution that exchanges it with the next.
     swaps: Vec<Subst<Bdd>>,
+    /// Each process has a substitution that moves it and all later ones on by one block.
     shifts: Vec<Subst<Bdd>>,
 }
 
 impl Diagrams {
-    /// `rules` says how large a cache is worth making.
+    /// Makes a manager that takes at most `bytes`. The number of rules says how large a cache is worth making.
     pub fn new(shared_bits: usize, bits: usize, rules: usize, bytes: usize) -> AllocResult<Self> {
         let nodes = (bytes / BYTES_OF_NODE).min(MAX_NODES);
         let manager = oxidd::bdd::new_manager(nodes, (rules << 12).clamp(1 << 12, MAX_CACHE).min(nodes / 8 + 1), 1);
@@ -54,7 +56,7 @@ impl Diagrams {
         Subst::new(from, to)
     }
 
-    /// Those of a set, the most significant first.
+    /// Returns the levels that a set uses for a block, the most significant first.
     fn levels(&self, block: usize) -> impl Iterator<Item = usize> + use<> {
         let first = block.checked_sub(1).map_or(0, |before| self.shared_bits + before * self.bits);
         (first..first + self.width(block)).map(|bit| 2 * bit + 1)
@@ -83,7 +85,7 @@ impl Diagrams {
         )
     }
 
-    /// Each row has a source and a target for each of the blocks from `first` on.
+    /// Returns a relation from its rows. Each row has a source and a target for each of the blocks from `first` on.
     pub fn relation(&self, first: usize, rows: &[Vec<(u32, u32)>]) -> AllocResult<Bdd> {
         let blocks = first..first + rows.first().map_or(0, Vec::len);
         let levels = Vec::from_iter(blocks.flat_map(|block| self.levels(block)).flat_map(|level| [level - 1, level]));
@@ -107,8 +109,9 @@ impl Diagrams {
             .ite(&self.of_sorted_rows(levels, depth + 1, high)?, &self.of_sorted_rows(levels, depth + 1, low)?)
     }
 
-    /// Takes these blocks of a set back to their sources. Once all have been, [`Self::as_set`] makes a set again.
-    pub fn undo(&self, set: &Bdd, relation: &Bdd, blocks: std::ops::RangeInclusive<usize>) -> AllocResult<Bdd> {
+    /// Takes these blocks of a set back to their sources, by a relational product. Once all blocks have been taken
+    /// back, [`Self::as_set`] makes a set again.
+    pub fn preimage(&self, set: &Bdd, relation: &Bdd, blocks: std::ops::RangeInclusive<usize>) -> AllocResult<Bdd> {
         let levels = Vec::from_iter(blocks.flat_map(|block| self.levels(block)));
         let targets = levels.iter().try_rfold(self.constant(true), |cube, level| cube.and(&self.variables[*level]))?;
         set.apply_exists(BooleanOperator::And, relation, &targets)
@@ -118,12 +121,12 @@ impl Diagrams {
         sources.substitute(&self.to_sets)
     }
 
-    /// With nothing said of this process.
+    /// Returns the set with an unconstrained process inserted at this position.
     pub fn with_gap(&self, set: &Bdd, process: usize) -> AllocResult<Bdd> {
         set.substitute(&self.shifts[process - 1])
     }
 
-    /// With its rows in every order of their processes.
+    /// Returns the closure of a set under all permutations of its processes.
     pub fn symmetric(&self, mut set: Bdd, size: usize) -> AllocResult<Bdd> {
         loop {
             let before = set.clone();
@@ -136,14 +139,15 @@ impl Diagrams {
         }
     }
 
-    /// What is left of a set, once its first block has this code.
-    pub fn given(&self, set: &Bdd, block: usize, code: u32) -> Bdd {
+    /// Returns what is left of a set once a block has this code. The set must not depend on earlier blocks.
+    pub fn cofactor(&self, set: &Bdd, block: usize, code: u32) -> Bdd {
         self.levels(block)
             .zip(self.bits_of(block, code))
             .fold(set.clone(), |set, (level, bit)| self.branch(set, level, bit))
     }
 
-    /// The codes from `least` on that its first block can have, each with what is then left.
+    /// Returns the codes from `least` on that a block can have, each with its cofactor. The set must not depend on
+    /// earlier blocks.
     pub fn codes(&self, set: &Bdd, block: usize, least: u32) -> Vec<(u32, Bdd)> {
         self.levels(block).zip((0..self.width(block)).rev()).fold(vec![(0, set.clone())], |starts, (level, place)| {
             let longer = |(code, set): (u32, Bdd)| {

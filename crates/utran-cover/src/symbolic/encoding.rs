@@ -1,6 +1,8 @@
-//! A system as decision diagrams, in which each process has a place in a row.
+//! Encodes a system in BDDs. A configuration is a row with the code of the shared variables and a code for each
+//! process.
 //!
-//! If its rules make or lose processes, those come from and go to a further state, *absent*, of which there are plenty.
+//! If the rules make or lose processes, those come from and go to a further state, *absent*, which has any number of
+//! them.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -17,12 +19,12 @@ pub struct Encoding<'a> {
     diagrams: Diagrams,
     codes: Vec<u32>,
     absent: Option<u32>,
-    /// By whether it is shared, and its code.
+    /// This finds a state by whether it is shared, and by its code.
     states: HashMap<(bool, u32), State>,
-    /// The rules as one relation, by how many processes take part and what the others hear.
+    /// The transition relation is partitioned by how many processes take part in a rule, and by its broadcast.
     groups: Vec<((usize, Option<usize>), Bdd)>,
-    /// By broadcast and process.
-    hearings: HashMap<(usize, usize), Bdd>,
+    /// This caches the relation by which one process receives a broadcast, by broadcast and process.
+    receptions: HashMap<(usize, usize), Bdd>,
 }
 
 impl<'a> Encoding<'a> {
@@ -32,8 +34,10 @@ impl<'a> Encoding<'a> {
         let greatest = |is_shared| {
             all().filter(|it| system.is_shared(*it) == is_shared).map(|it| codes[it as usize]).max().unwrap_or(0)
         };
-        let loses =
-            system.broadcasts.iter().flat_map(|it| it.fates()).any(|(_, fate)| *fate == Fate::Becomes(Vec::new()));
+        let loses = system.broadcasts.iter().flat_map(|it| it.fates()).any(|(_, fate)| match fate {
+            Fate::Becomes(ends) => ends.is_empty(),
+            Fate::Blocks => false,
+        });
         let absent = (loses || system.rules.iter().any(|it| it.needs.weight() != it.gives.weight()))
             .then(|| greatest(false) + 1);
         let [shared_bits, bits] =
@@ -41,10 +45,10 @@ impl<'a> Encoding<'a> {
         let diagrams = Diagrams::new(shared_bits, bits, system.rules.len(), bytes)?;
         let states = all().map(|state| ((system.is_shared(state), codes[state as usize]), state)).collect();
         let mut this =
-            Self { system, diagrams, codes, absent, states, groups: Vec::new(), hearings: HashMap::default() };
+            Self { system, diagrams, codes, absent, states, groups: Vec::new(), receptions: HashMap::default() };
 
         let mut groups = IndexMap::<_, Vec<_>>::new();
-        for Rule { needs, gives, broadcast, .. } in &system.rules {
+        for Rule { needs, gives, broadcast, name: _ } in &system.rules {
             let size = this.size(needs).max(this.size(gives));
             let row =
                 this.row(needs, size).zip(this.row(gives, size)).map(|(from, to)| from.into_iter().zip(to).collect());
@@ -61,7 +65,7 @@ impl<'a> Encoding<'a> {
         vector.iter().filter(|it| !self.system.is_shared(it.0)).map(|it| it.1 as usize).sum()
     }
 
-    /// `None` if it cannot have so many processes.
+    /// Returns the row of a vector, padded to `size` processes, or `None` if it cannot have that many.
     fn row(&self, vector: &Vector, size: usize) -> Option<Vec<u32>> {
         let missing = size.checked_sub(self.size(vector))?;
         let padding = if missing == 0 { 0 } else { self.absent? };
@@ -91,7 +95,7 @@ impl<'a> Encoding<'a> {
         self.diagrams.nodes()
     }
 
-    /// What the rows take for granted: that the shared variables have one value.
+    /// Returns the invariant that the rows take for granted: that the shared variables have exactly one value.
     pub fn invariants(&self) -> Vec<Invariant> {
         Vec::from_iter(
             self.system.coding.iter().filter_map(|coding| Invariant::new(self.system, Vector::of(0..coding.shared))),
@@ -99,11 +103,11 @@ impl<'a> Encoding<'a> {
     }
 
     pub fn has(&self, set: &Bdd, size: usize, vector: &Vector) -> bool {
-        let narrow = |set, (block, code)| self.diagrams.given(&set, block, code);
+        let narrow = |set, (block, code)| self.diagrams.cofactor(&set, block, code);
         self.row(vector, size).is_some_and(|row| row.into_iter().enumerate().fold(set.clone(), narrow).satisfiable())
     }
 
-    /// Those that have just so many processes.
+    /// Returns the rows of the minimal targets that have exactly `size` processes.
     pub fn targets(&self, goal: &Goal, size: usize) -> AllocResult<Bdd> {
         let mut all = self.nothing();
         for target in goal.targets.iter().filter(|it| self.size(&it.least) + it.choices.len() == size) {
@@ -119,33 +123,35 @@ impl<'a> Encoding<'a> {
         self.diagrams.symmetric(all, size)
     }
 
-    /// The rows from which one process can be left out to get a row of the set.
-    pub fn lifted(&self, set: &Bdd, size: usize) -> AllocResult<Bdd> {
+    /// Returns the existential lifting of a set: the rows from which one process can be left out to get a row of the
+    /// set.
+    pub fn lift(&self, set: &Bdd, size: usize) -> AllocResult<Bdd> {
         (1..=size).try_fold(self.nothing(), |all, process| {
             all.or(&self.diagrams.with_gap(set, process)?.and(&self.diagrams.set(process, self.local_codes())?)?)
         })
     }
 
-    /// Those that are not `known`. Both sets are symmetric, so it is enough to let the first processes act.
+    /// Returns the predecessors of a set that are not `known`. Both sets are symmetric, so it is enough to let the
+    /// first processes act.
     pub fn predecessors(&mut self, set: &Bdd, known: &Bdd, size: usize) -> AllocResult<Bdd> {
         let mut all = self.nothing();
         for ((acting, broadcast), relation) in
             self.groups.clone().into_iter().filter(|((acting, _), _)| *acting <= size)
         {
-            let mut sources = self.diagrams.undo(set, &relation, 0..=acting)?;
+            let mut sources = self.diagrams.preimage(set, &relation, 0..=acting)?;
             for (broadcast, process) in
                 broadcast.into_iter().flat_map(|it| (acting + 1..=size).map(move |process| (it, process)))
             {
-                let hearing = self.hearing(broadcast, process)?;
-                sources = self.diagrams.undo(&sources, &hearing, process..=process)?;
+                let reception = self.reception(broadcast, process)?;
+                sources = self.diagrams.preimage(&sources, &reception, process..=process)?;
             }
             all = all.or(&self.diagrams.as_set(&sources)?)?;
         }
         self.diagrams.symmetric(known.imp_strict(&all)?, size)
     }
 
-    fn hearing(&mut self, broadcast: usize, process: usize) -> AllocResult<Bdd> {
-        if let Some(known) = self.hearings.get(&(broadcast, process)) {
+    fn reception(&mut self, broadcast: usize, process: usize) -> AllocResult<Bdd> {
+        if let Some(known) = self.receptions.get(&(broadcast, process)) {
             return Ok(known.clone());
         }
         let end = |code| match self
@@ -158,12 +164,12 @@ impl<'a> Encoding<'a> {
             Some(Fate::Becomes(ends)) => ends.first().map(|end| self.codes[*end as usize]).or(self.absent),
         };
         let rows = Vec::from_iter(self.local_codes().filter_map(|code| Some(vec![(code, end(code)?)])));
-        let hearing = self.diagrams.relation(process, &rows)?;
-        self.hearings.insert((broadcast, process), hearing.clone());
-        Ok(hearing)
+        let reception = self.diagrams.relation(process, &rows)?;
+        self.receptions.insert((broadcast, process), reception.clone());
+        Ok(reception)
     }
 
-    /// A member that some initial vector covers.
+    /// Returns a member of the set that some initial vector covers.
     pub fn start_in(&self, set: &Bdd, size: usize) -> Option<Vector> {
         let possible = (0..).zip(&self.system.states).filter(|(_, counter)| counter.most != Some(0));
         let (shared, local): (Vec<_>, Vec<_>) = possible.partition(|(state, _)| self.system.is_shared(*state));
@@ -171,10 +177,11 @@ impl<'a> Encoding<'a> {
             local.iter().map(|(state, counter)| (self.codes[*state as usize], counter.most.unwrap_or(u32::MAX)));
         let supply = Vec::from_iter(supply.chain(self.absent.map(|absent| (absent, u32::MAX))));
         let mut row = vec![shared.first().map_or(0, |(state, _)| self.codes[*state as usize])];
-        self.complete(&self.diagrams.given(set, 0, row[0]), &mut row, size, &supply).then(|| self.vector(&row))
+        self.complete(&self.diagrams.cofactor(set, 0, row[0]), &mut row, size, &supply).then(|| self.vector(&row))
     }
 
-    /// From a supply of codes, each of which may come so often.
+    /// Extends a row to a member of the set, and returns whether it could. `supply` has the codes that it may use, each
+    /// with how often.
     fn complete(&self, rest: &Bdd, row: &mut Vec<u32>, size: usize, supply: &[(u32, u32)]) -> bool {
         rest.satisfiable()
             && (row.len() > size
@@ -182,13 +189,13 @@ impl<'a> Encoding<'a> {
                     row.push(code);
                     let is_left = row[1..].iter().filter(|it| **it == code).count() <= most as usize;
                     let is_done = is_left
-                        && self.complete(&self.diagrams.given(rest, row.len() - 1, code), row, size, &supply[nth..]);
+                        && self.complete(&self.diagrams.cofactor(rest, row.len() - 1, code), row, size, &supply[nth..]);
                     row.truncate(row.len() - usize::from(!is_done));
                     is_done
                 }))
     }
 
-    /// Of a symmetric set. `None` if they are more than `most`.
+    /// Returns the vectors of a symmetric set, or `None` if they are more than `most`.
     pub fn vectors(&self, set: &Bdd, size: usize, most: usize) -> Option<Vec<Vector>> {
         let mut vectors = Vec::new();
         let mut partial = vec![(Vec::new(), set.clone())];

@@ -7,7 +7,7 @@ use crate::{LIMITS, mistake, read, verdicts};
 const HOLDS: [&str; 3] = ["holds"; 3];
 const VIOLATED: [&str; 3] = ["violated"; 3];
 
-/// ME(h) of Bingham's talk.
+/// Returns the protocol ME(h) of Bingham's talk at INFINITY 2004.
 fn mutual_exclusion(stages: usize) -> String {
     let each = |from, text: &dyn Fn(usize) -> String| String::from_iter((from..=stages).map(text));
     format!(
@@ -87,7 +87,7 @@ fn a_wrong_invariant_is_reported_and_not_used() {
 }
 
 #[test]
-fn mistakes_are_named_with_their_lines() {
+fn mistakes_in_a_spec_file_are_named_with_their_lines() {
     let cases = [
         ("vars x\nrules y >= 1 -> ;", 2, "`y`"),
         ("vars x\n x", 2, "declared twice"),

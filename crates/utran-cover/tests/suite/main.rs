@@ -12,14 +12,14 @@ use utran_cover::{Algorithm, Limits, Notation, Protocol, Verdict};
 const ALGORITHMS: [Algorithm; 3] =
     [Algorithm::BACKWARD, Algorithm::Backward { uses_invariants: false }, Algorithm::SYMBOLIC];
 
-/// Diagrams take their memory at once.
+/// The limit on memory is small, since a BDD manager takes all of it at once.
 const LIMITS: Limits = Limits { bytes: 16 << 20, ..Limits::NONE };
 
 fn read(notation: Notation, text: &str) -> Protocol {
     Protocol::read("test", text.as_bytes(), notation, &[]).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// The line and the message of the error.
+/// Returns the line and the message of the error in a protocol.
 fn mistake(notation: Notation, text: &str) -> (Option<usize>, String) {
     let Err(error) = Protocol::read("test", text.as_bytes(), notation, &[]) else { panic!("accepted: {text}") };
     let first = &error.diagnostics()[0];
@@ -34,7 +34,7 @@ fn word(verdict: &Verdict) -> &'static str {
     }
 }
 
-/// On the first goal, by each of the algorithms.
+/// Returns the verdict of each algorithm on the first goal.
 fn verdicts(notation: Notation, text: &str) -> [&'static str; 3] {
     let Protocol { system, goals, .. } = read(notation, text);
     ALGORITHMS.map(|algorithm| word(&algorithm.decide(&system, &goals[0], LIMITS)))

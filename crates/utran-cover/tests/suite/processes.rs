@@ -6,7 +6,7 @@ use utran_cover::{Algorithm, Limits, Notation::Process, Protocol, Verdict};
 
 use crate::{mistake, verdicts};
 
-/// For each claim, the processes that violate it.
+/// Returns, for each claim, the number of processes that violate it.
 fn violators(name: &str, (constant, value): (&str, &str), algorithm: Algorithm) -> Vec<Option<u64>> {
     let bytes = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/broadcast").join(name));
     let Protocol { system, goals, .. } =
@@ -58,7 +58,7 @@ fn each_clause_means_what_the_manual_says() {
 }
 
 #[test]
-fn mistakes_are_named_with_their_lines() {
+fn mistakes_in_a_process_are_named_with_their_lines() {
     let cases = [
         ("rule r { do y = 1 }", "`y`"),
         ("rule r { do x = x + 1 }", "`x` gets a value that it cannot have"),

@@ -8,28 +8,29 @@ use utran_cover::{Algorithm, Doubt, Notation, Proof, Protocol, Vector, Verdict};
 
 use crate::{ALGORITHMS, LIMITS, read};
 
-/// The plain search leaves out what has more.
+/// The plain search leaves out the vectors with more processes than this.
 const MAX_PROCESSES: i64 = 7;
 
 type Counts = Vec<i64>;
 
 struct Model {
     rules: Vec<Rule>,
-    /// The first counter may have more.
+    /// The first counter may start with more than this says.
     start: Counts,
     target: Counts,
 }
 
 struct Rule {
     least: Counts,
-    /// The counter that must have no more than its least.
+    /// This counter must have no more than its least.
     exact: Option<usize>,
-    /// For each counter, those that it becomes the sum of, and what is added.
+    /// Each counter becomes the sum of some counters and a constant.
     updates: Vec<(Vec<usize>, i64)>,
 }
 
 impl Model {
-    /// Local steps, rendezvous and broadcasts. A wild one also tests for zero, and makes, loses and copies processes.
+    /// Returns a model with local steps, rendezvous and broadcasts. A wild one also tests for zero, and makes, loses
+    /// and copies processes.
     fn random(seed: u64, is_wild: bool) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let states = rng.usize(3..=5);
@@ -90,7 +91,7 @@ impl Model {
         (self.start[0]..=MAX_PROCESSES).map(|first| [&[first], &self.start[1..]].concat()).collect()
     }
 
-    /// Whether the verdict fits the plain search, and a run the text.
+    /// Returns whether the verdict fits the plain search, and whether its run fits the text.
     fn bears_out(&self, verdict: &Verdict, protocol: &Protocol) -> bool {
         let counts = |vector: &Vector| Vec::from_iter((0..self.start.len() as u32).map(|it| vector.count(it).into()));
         match verdict {
@@ -148,7 +149,7 @@ impl fmt::Display for Model {
     }
 }
 
-/// How many of a thousand protocols hold, or the first on which the searches differ.
+/// Returns how many of a thousand protocols hold, or else the first on which the searches differ.
 fn compare(symbolic: Algorithm) -> Result<usize, String> {
     let basis = |verdict: &Verdict| match verdict {
         Verdict::Holds(Proof { basis, .. }) => basis.clone().map(HashSet::<Vector>::from_iter),
@@ -174,8 +175,8 @@ fn both_algorithms_agree_with_each_other_and_with_a_plain_search() {
 }
 
 #[test]
-fn one_quiet_size_is_not_enough() {
-    assert!(compare(Algorithm::Symbolic { quiet_sizes: Some(1) }).is_err());
+fn the_symbolic_search_is_unsound_if_it_stops_after_one_stable_size() {
+    assert!(compare(Algorithm::Symbolic { stable_sizes: Some(1) }).is_err());
 }
 
 #[test]

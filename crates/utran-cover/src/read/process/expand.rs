@@ -1,4 +1,5 @@
-//! A state for each value of the variables, and a rule for each way to fire one.
+//! Expands a process into counters: a state for each valuation of the variables, and a rule for each way to fire one of
+//! its rules.
 
 use std::sync::Arc;
 
@@ -12,15 +13,15 @@ use crate::read::Parsed;
 use crate::system::{self, Broadcast, Coding, Fate, Goal, System, Target};
 use crate::vector::{State, Vector};
 
-/// Of the shared variables, and of those of a process.
+/// The shared variables may have this many valuations, and so may those of a process.
 const MAX_STATES: usize = 1 << 16;
 const MAX_RULES: usize = 2_000_000;
-/// Of the combinations of values for which all rules and claims are evaluated.
+/// All rules and claims together may be evaluated for this many combinations of values.
 const MAX_CASES: usize = 200_000_000;
-/// What it costs to begin on the states of a process, however few they are.
+/// A pass over the states of a process costs this many cases, however few the states are.
 const CASES_OF_A_VISIT: usize = 50;
 
-/// The values of some variables, numbered with the last as the least significant.
+/// The valuations of some variables, numbered with the last variable as the least significant digit.
 struct Space<'a> {
     variables: Vec<(usize, &'a Variable)>,
     size: usize,
@@ -30,7 +31,7 @@ struct Expansion<'a> {
     description: &'a Description,
     shared: Space<'a>,
     local: Space<'a>,
-    /// Of all variables.
+    /// Every variable has its present value here.
     values: Vec<i64>,
     rules: Vec<system::Rule>,
     broadcasts: IndexSet<Broadcast>,
@@ -40,7 +41,7 @@ struct Expansion<'a> {
 /// New values, by the positions of their variables.
 type Changes = Vec<(usize, i64)>;
 
-/// Or why a rule or a claim cannot be evaluated.
+/// A result, or the reason why a rule or a claim cannot be evaluated.
 type Evaluated<T> = Result<T, String>;
 
 impl<'a> Space<'a> {
@@ -49,7 +50,7 @@ impl<'a> Space<'a> {
         Self { size: variables.iter().fold(1_usize, |size, (_, it)| size.saturating_mul(it.values.len())), variables }
     }
 
-    /// Each variable, from the last, with the position of its value.
+    /// Returns each variable, from the last, with its position and the position of its value.
     fn digits(&self, mut number: usize) -> impl Iterator<Item = (usize, &'a Variable, usize)> {
         self.variables.iter().rev().map(move |&(position, variable)| {
             let digit = number % variable.values.len();
@@ -62,13 +63,15 @@ impl<'a> Space<'a> {
         self.digits(number).for_each(|(position, variable, digit)| values[position] = variable.values[digit]);
     }
 
-    /// With these values in place of the present ones.
+    /// Returns the number of the valuation that the changes make of `values`.
     fn number(&self, values: &[i64], changes: &[(usize, i64)]) -> Evaluated<usize> {
         self.variables.iter().try_fold(0, |number, (position, variable)| {
             let value = changes.iter().find(|(changed, _)| changed == position).map_or(values[*position], |it| it.1);
             let digit = match variable.sort {
                 Sort::Symbol(_) => variable.values.iter().position(|it| *it == value),
-                _ => usize::try_from(value - variable.values[0]).ok().filter(|digit| *digit < variable.values.len()),
+                Sort::Truth | Sort::Number => {
+                    usize::try_from(value - variable.values[0]).ok().filter(|digit| *digit < variable.values.len())
+                }
             };
             digit
                 .map(|digit| number * variable.values.len() + digit)
@@ -76,7 +79,7 @@ impl<'a> Space<'a> {
         })
     }
 
-    /// Each variable has bits of its own, which keeps the diagrams small.
+    /// Returns the code of a valuation. Each variable has bits of its own, which keeps the BDDs small.
     fn code(&self, number: usize) -> u32 {
         let place = |(code, used): (u32, u32), (_, it, digit): (_, &Variable, usize)| {
             (code | (digit as u32) << used, used + it.values.len().next_power_of_two().ilog2())
@@ -84,22 +87,22 @@ impl<'a> Space<'a> {
         self.digits(number).fold((0, 0), place).0
     }
 
-    /// Of the variables that `is_told` picks by the positions of their values.
-    fn describe(&self, number: usize, symbols: &IndexSet<Name>, is_told: fn(usize) -> bool) -> String {
-        let mut told =
-            Vec::from_iter(self.digits(number).filter(|it| is_told(it.2)).map(|(_, it, digit)| match it.sort {
+    /// Returns a valuation as text, with the variables that `is_shown` picks by the positions of their values.
+    fn describe(&self, number: usize, symbols: &IndexSet<Name>, is_shown: fn(usize) -> bool) -> String {
+        let mut shown =
+            Vec::from_iter(self.digits(number).filter(|it| is_shown(it.2)).map(|(_, it, digit)| match it.sort {
                 Sort::Truth => format!("{}{}", if digit == 0 { "!" } else { "" }, it.name),
                 Sort::Number => format!("{} = {}", it.name, it.values[digit]),
                 Sort::Symbol(_) => format!("{} = {}", it.name, symbols[it.values[digit] as usize]),
             }));
-        told.reverse();
-        told.join(", ")
+        shown.reverse();
+        shown.join(", ")
     }
 }
 
 impl Description {
     pub fn expand(&self) -> Parsed<(System, Vec<Goal>)> {
-        let [shared, local] = [Owner::All, Owner::Process].map(|owner| Space::new(self, |_, it| it.owner == owner));
+        let [shared, local] = [Owner::Shared, Owner::Process].map(|owner| Space::new(self, |_, it| it.owner == owner));
         if shared.size.max(local.size) > MAX_STATES {
             let message =
                 format!("the shared variables, or those of a process, have more than {MAX_STATES} values together");
@@ -129,7 +132,8 @@ impl Description {
 }
 
 impl Expansion<'_> {
-    /// For each value of the choices, which `visit` gets in words, and of the shared variables.
+    /// Calls `visit` for each valuation of the choices and of the shared variables. It gets a label that names the
+    /// choices' values.
     fn for_each(
         &mut self,
         (name, choices): (&Spanned<Name>, &[usize]),
@@ -176,8 +180,8 @@ impl Expansion<'_> {
                 };
                 ways = ways.iter().flat_map(|way| moves.iter().map(|it| with(way, it))).collect();
             }
-            let is_heard = !ways.is_empty() && blockers.len() + of_others.len() > 0;
-            let broadcast = is_heard.then(|| this.broadcast(blockers, of_others)).transpose()?.flatten();
+            let has_broadcast = !ways.is_empty() && blockers.len() + of_others.len() > 0;
+            let broadcast = has_broadcast.then(|| this.broadcast(blockers, of_others)).transpose()?.flatten();
             for (needs, mut gives, changes) in ways {
                 this.ensure_no_clash(&changes)?;
                 gives.add(this.shared.number(&this.values, &changes)? as State, 1);
@@ -189,7 +193,7 @@ impl Expansion<'_> {
         })
     }
 
-    /// From where to where a process can go, with what it assigns to shared variables.
+    /// Returns the moves of one process, each as its start, its end and what it assigns to shared variables.
     fn moves(&mut self, Part { conditions, assignments }: &Part) -> Evaluated<Vec<(State, State, Changes)>> {
         let starts =
             self.states_with(|values| conditions.iter().try_fold(true, |all, it| Ok(all && it.value(values)? != 0)))?;
@@ -217,7 +221,7 @@ impl Expansion<'_> {
         let mut changes = assignments.iter().map(change).collect::<Evaluated<Changes>>()?;
         self.ensure_no_clash(&changes)?;
         let end = self.shared.size + self.local.number(&self.values, &changes)?;
-        changes.retain(|(position, _)| self.description.variables[*position].owner == Owner::All);
+        changes.retain(|(position, _)| self.description.variables[*position].owner == Owner::Shared);
         Ok((end as State, changes))
     }
 

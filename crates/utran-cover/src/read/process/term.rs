@@ -11,7 +11,7 @@ use crate::read::Parsed;
 pub enum Sort {
     Truth,
     Number,
-    /// One of these.
+    /// The value is one of these symbols.
     Symbol(Vec<i64>),
 }
 
@@ -29,14 +29,14 @@ pub enum Term {
 
 pub struct Place {
     first: usize,
-    /// With the number of items.
+    /// An item of an array has its index here, with the number of items.
     index: Option<(Box<Term>, i64)>,
 }
 
 type Names = HashMap<Name, Meaning>;
 
 impl Sort {
-    /// Two that have no value in common are surely a slip.
+    /// Returns whether two sorts have a value in common. Comparing two that have none is surely a mistake.
     fn meets(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Symbol(ours), Self::Symbol(theirs)) => ours.iter().any(|symbol| theirs.contains(symbol)),
@@ -63,7 +63,7 @@ impl Place {
         }
     }
 
-    /// Among all variables.
+    /// Returns the position of this variable or item among all variables.
     pub fn position(&self, values: &[i64]) -> Result<usize, String> {
         let Some((index, items)) = &self.index else { return Ok(self.first) };
         match index.value(values)? {
@@ -136,7 +136,7 @@ impl Term {
         })
     }
 
-    /// Or why it has none.
+    /// Returns the value of the term, or the reason why it has none.
     pub fn value(&self, values: &[i64]) -> Result<i64, String> {
         match self {
             Self::Constant(value) => Ok(*value),
