@@ -2,9 +2,11 @@
 //!
 //! A [`Model`] is read from UPPAAL's XML. [`Model::query`] answers [`Queries`] about it: symbolic ones and LTL by a
 //! search, and estimates, tests, comparisons, means and trajectories by simulation. A [`Check`] says how sure they are
-//! to be. Every rule for stopping keeps its confidence, and run `i` depends on the seed and `i` alone, so the answers
-//! are the same on any number of threads, and across a [`Checkpoint`]. Nothing here prints or uses a global thread
-//! pool, and only [`Check::states_on_disk`] touches a file.
+//! to be.
+//!
+//! Sequential estimates and tests rest on confidence sequences, so they keep their confidence wherever they stop. Run
+//! `i` depends on the seed and `i` alone, so the answers are the same on any number of threads, and across a
+//! [`Checkpoint`]. Nothing here prints or uses a global thread pool, and only [`Check::states_on_disk`] touches a file.
 //!
 //! ```
 //! use utran_smc::{Check, Model, Queries, Verdict};

@@ -4,30 +4,30 @@ mod answer;
 mod caveats;
 mod evidence;
 mod failure;
-mod method;
+mod plan;
 mod proof;
 mod queries;
-mod survey;
+mod sampler;
 pub mod trace;
 
 use std::fmt;
 use std::sync::Arc;
 
 use utran_automata::question::Query;
+use utran_sim::checkpoint::{Fingerprint, Lineage, fingerprint};
+use utran_sim::stopping::Demand;
+use utran_sim::watch;
 use utran_source::{Code, Diagnostic, Diagnostics, Sources};
 use utran_uppaal::Document;
 
 pub use self::answer::{Answer, Answers, Form, Trajectory};
 use self::evidence::{Evidence, MAX_POINTS};
-use self::method::Method;
+use self::plan::SamplingPlan;
 pub use self::proof::Exploration;
 use self::queries::Asked;
 pub use self::queries::Queries;
-use self::survey::{Survey, Task};
-use crate::{Check, Error};
-use utran_sim::checkpoint::{Fingerprint, Lineage, fingerprint};
-use utran_sim::stopping::Demand;
-use utran_sim::watch;
+use self::sampler::{Sampler, Task};
+use crate::{Check, Error, Method};
 
 /// A network of stochastic timed automata whose types have been checked, with the queries that were stored in it.
 #[derive(Clone)]
@@ -38,7 +38,8 @@ pub struct Model {
     sources: Sources,
 }
 
-/// A model with some queries resolved, which may have added to it.
+/// A copy of a model together with the queries that have been resolved against it. Resolving a query may add to the
+/// model.
 struct Inquiry {
     file: Fingerprint,
     lineage: Lineage,
@@ -49,7 +50,11 @@ struct Inquiry {
 }
 
 impl Model {
-    /// Reads a file of UPPAAL 4.1 to 5. Diagnostics call it by this name.
+    /// Reads a model from the XML of UPPAAL 4.1 to 5. Diagnostics call the file by `name`.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the file is no valid model, or uses something that is not supported.
     pub fn from_xml(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let mut sources = Sources::default();
         match Document::read(&mut sources, name, bytes.as_ref()) {
@@ -68,8 +73,12 @@ impl Model {
 
     /// Answers the queries, which share their runs and their searches where they can.
     ///
-    /// A query that is wrong, or for which a run cannot go on, has the error in its answer and harms no other. It is
-    /// an error of the whole if there is no query, or if one is statistical and the model cannot be simulated.
+    /// A query that is wrong, or for which a run cannot go on, has the error in its own [`Answer`] and harms no other.
+    ///
+    /// # Errors
+    ///
+    /// The call as a whole fails if there is no query, if the settings of the check cannot be used, or if a query is
+    /// statistical and the model cannot be simulated.
     pub fn query(&self, queries: &Queries, mut check: Check) -> Result<Answers, Error> {
         let demand = check.demand(None)?;
         let seed = check.settings.seed;
@@ -83,7 +92,7 @@ impl Model {
                 Ok(Query::Exhaustive(_)) => proofs.next()?,
                 Err(error) => inquiry.failed(error.clone()),
             };
-            let method = if asked.written.is_claim() { crate::Method::Exhaustive } else { crate::Method::Statistical };
+            let method = if asked.written.is_claim() { Method::Exhaustive } else { Method::Statistical };
             let id = asked.id.clone();
             let query = asked.written.text();
             let comment = asked.written.comment.clone();
@@ -99,7 +108,7 @@ impl Model {
         Ok(Answers { answers, seed, confidence: demand.confidence, diagnostics })
     }
 
-    fn inquire(&self, queries: &Queries, method: Option<crate::Method>) -> Result<Inquiry, Error> {
+    fn inquire(&self, queries: &Queries, method: Option<Method>) -> Result<Inquiry, Error> {
         let Self { file, lineage, mut document, mut sources } = self.clone();
         let mut warnings = Vec::new();
         match queries.resolve(&mut document, &mut sources, method, &mut warnings) {
@@ -110,15 +119,18 @@ impl Model {
 }
 
 impl Inquiry {
-    /// An answer to each statistical query, and warnings about them.
+    /// Returns an answer to each statistical query, and warnings about those answers.
     fn simulate(&self, demand: Demand, check: &mut Check) -> Result<(Vec<Answer>, Vec<Diagnostic>), Error> {
         let mut tasks = Vec::new();
         let model = self.document.model();
         let seed = check.settings.seed;
         let positions = Vec::from_iter(self.asked.iter().filter_map(|asked| {
-            let Ok(Query::Statistical(question)) = &asked.query else { return None };
-            let position = Method::new(question, asked.written.span(), demand).map(|method| {
-                tasks.push(Task { question, discretisation: asked.discretisation(), method });
+            let question = match &asked.query {
+                Ok(Query::Statistical(question)) => question,
+                Ok(Query::Exhaustive(_)) | Err(_) => return None,
+            };
+            let position = SamplingPlan::new(question, asked.written.span(), demand).map(|plan| {
+                tasks.push(Task { question, discretisation: asked.discretisation(), plan });
                 tasks.len() - 1
             });
             Some((asked, position))
@@ -126,21 +138,21 @@ impl Inquiry {
         if positions.is_empty() {
             return Ok(Default::default());
         }
-        let survey = Survey::new(model, tasks, seed).map_err(|refusal| self.refusal(&refusal))?;
+        let sampler = Sampler::new(model, tasks, seed).map_err(|refusal| self.refusal(&refusal))?;
         let questions = positions.iter().map(|(asked, _)| (asked.written.text(), asked.discretisation()));
-        let mut evidence = survey.gather(check, &(self.file, Vec::from_iter(questions)), self.lineage, demand)?;
+        let mut evidence = sampler.sample(check, &(self.file, Vec::from_iter(questions)), self.lineage, demand)?;
 
         let mut caveats = Diagnostics::default();
         let answered = positions.iter().filter_map(|(asked, task)| Some((asked, *task.as_ref().ok()?)));
         let of_queries = answered.flat_map(|(asked, task)| {
-            let missed_width = survey.tasks[task].method.missed_width(&evidence[task], asked.written.span());
-            survey.caveats(task, asked.written.span()).chain(missed_width)
+            let missed_width = sampler.tasks[task].plan.missed_width(&evidence[task], asked.written.span());
+            sampler.caveats(task, asked.written.span()).chain(missed_width)
         });
         caveats::of_model(model).chain(of_queries).for_each(|caveat| caveats.push(caveat));
         let answers = positions.into_iter().map(|(asked, position)| {
             let failed_run = position.as_ref().ok().and_then(|task| evidence[*task].failed_run).map(|run| run + 1);
-            let figures =
-                position.and_then(|task| self.figures(asked, &survey, task, std::mem::take(&mut evidence[task]), seed));
+            let figures = position
+                .and_then(|task| self.figures(asked, &sampler, task, std::mem::take(&mut evidence[task]), seed));
             figures.unwrap_or_else(|error| Answer { failed_run, ..self.failed(error) })
         });
         Ok((answers.collect(), caveats.in_source_order()))
@@ -153,7 +165,7 @@ impl Inquiry {
     fn figures(
         &self,
         asked: &Asked,
-        survey: &Survey,
+        sampler: &Sampler,
         task: usize,
         evidence: Evidence,
         seed: u64,
@@ -161,14 +173,14 @@ impl Inquiry {
         let span = asked.written.span();
         let error = |code, message: String, hint: &str| Err(Diagnostic::error(code, span, message, hint));
         if let Some(run) = evidence.failed_run {
-            return match survey.error(task, run) {
+            return match sampler.error(task, run) {
                 Some(cause) => Err(failure::diagnostic(self.document.model(), span, seed, &cause)),
                 None => error(Code::Run, format!("run {} fails only now and then", run + 1), "please report this"),
             };
         } else if evidence.points > MAX_POINTS {
             return error(Code::Limit, format!("the trajectories have over {MAX_POINTS} points"), "ask for fewer runs");
         }
-        let answer = survey.tasks[task].method.answer(evidence);
+        let answer = sampler.tasks[task].plan.answer(evidence);
         match [answer.value(), answer.low(), answer.high()].into_iter().flatten().all(f64::is_finite) {
             true => Ok(answer),
             false => error(Code::BadValue, "a value is too large, or not a number".into(), "`simulate` it to see when"),

@@ -1,12 +1,12 @@
 //! What has been shown about each query.
 
 use serde::Serialize;
+use utran_sim::statistics::Interval;
 
 use super::trace::Trace;
 use crate::{Diagnostic, Method, Verdict};
-use utran_sim::statistics::Interval;
 
-/// The result of [`Model::query`](crate::Model::query).
+/// The answers to a list of queries, as [`Model::query`](crate::Model::query) returns them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answers {
     pub(super) seed: u64,
@@ -15,7 +15,10 @@ pub struct Answers {
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
-/// To one query. If that is wrong, or a run could not go on, it has an [`error`](Self::error) and no figures.
+/// The answer to one query.
+///
+/// Its [`form`](Self::form) says which of its figures apply. If the query is wrong, or a run could not go on, the
+/// answer has an [`error`](Self::error) and no figures.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
     pub(super) id: String,
@@ -41,28 +44,29 @@ pub struct Answer {
     pub(super) trace: Option<Trace>,
 }
 
-/// What a query asks for.
+/// The kind of result that a query asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Form {
-    /// `Pr[…](…)`: a probability.
+    /// `Pr[…](…)` asks for an estimate of a probability.
     Estimate,
-    /// `Pr[…](…) >= 0.9`: a verdict on a probability.
+    /// `Pr[…](…) >= 0.9` asks for a hypothesis test of a probability against a threshold.
     Test,
-    /// `Pr[…](…) >= Pr[…](…)`: a verdict on the first probability less the second.
+    /// `Pr[…](…) >= Pr[…](…)` asks whether the first probability is at least the second. Its figures are about the
+    /// first minus the second.
     Comparison,
-    /// `E[…](max: …)`: a mean.
+    /// `E[…](max: …)` asks for the mean, over runs, of the greatest or least value that an expression has in a run.
     Mean,
-    /// `simulate […] {…}`: trajectories.
+    /// `simulate […] {…}` asks for the trajectories of some expressions.
     Simulation,
-    /// `A[] p`, `E<> p`, `A<> p`, `E[] p`, `p --> q` or LTL: a verdict on all that can happen.
+    /// `A[] p`, `E<> p`, `A<> p`, `E[] p`, `p --> q` or a formula of LTL asks for a verdict on all that can happen.
     Claim,
-    /// `sup` or `inf`: the most or the least that something can be.
+    /// `sup` or `inf` asks for the supremum or the infimum of an expression over all reachable states.
     Extreme,
 }
 
-/// One expression of a `simulate` query, in one run.
+/// The values that one expression of a `simulate` query has over time, in one run.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Trajectory {
     pub(super) run: u64,
@@ -71,35 +75,38 @@ pub struct Trajectory {
 }
 
 impl Answers {
-    /// In the order of the queries. A `sup` or `inf` has one for each of its expressions.
+    /// Returns the answers in the order of the queries. A `sup` or `inf` has one for each of its expressions.
     pub fn answers(&self) -> &[Answer] {
         &self.answers
     }
 
-    /// The first with this [`Answer::id`].
+    /// Returns the first answer that has this [`Answer::id`].
     pub fn answer(&self, id: &str) -> Option<&Answer> {
         self.answers.iter().find(|answer| answer.id == id)
     }
 
-    /// `Violated` if any is. Else `Undecided` if any is, has an error or was cut short, and else `Holds`, unless no
-    /// query tests anything.
+    /// Returns the verdict on all queries together.
+    ///
+    /// It is `Violated` if any answer is. Otherwise it is `Undecided` if any answer is, has an error or was cut short.
+    /// Otherwise it is `Holds`, or `None` if no query asks for a verdict.
     pub fn verdict(&self) -> Option<Verdict> {
         let of_each = |answer: &Answer| answer.verdict.or((!answer.is_complete).then_some(Verdict::Undecided));
         let is_given = |verdict: &Verdict| self.answers.iter().any(|answer| of_each(answer) == Some(*verdict));
         [Verdict::Violated, Verdict::Undecided, Verdict::Holds].into_iter().find(is_given)
     }
 
-    /// The errors of the answers, each once, and warnings: of what is only approximate, and what was passed over.
+    /// Returns the errors of the answers, each once, and the warnings about what is only approximate or was passed
+    /// over.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
 
-    /// The seed that repeats these runs.
+    /// Returns the seed with which these runs can be repeated.
     pub fn seed(&self) -> u64 {
         self.seed
     }
 
-    /// The confidence of each interval on its own, between 0 and 1.
+    /// Returns the confidence level, between 0 and 1. It applies to each interval on its own, not to all together.
     pub fn confidence(&self) -> f64 {
         self.confidence
     }
@@ -132,129 +139,142 @@ impl Answer {
         }
     }
 
-    /// Its comment if that is one word or a property's id, such as `deadline/Control`, and else the query itself.
+    /// Returns a name for the query. That is its comment, if no other query has it and it is one word or a property's
+    /// id such as `deadline/Control`. Otherwise it is the query itself, or the expression if a `sup` or `inf` has
+    /// several.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// As it is written, on one line.
+    /// Returns the query as it is written, on one line.
     pub fn query(&self) -> &str {
         &self.query
     }
 
-    /// That which is stored with the query. It may be empty.
+    /// Returns the comment that is stored with the query, which may be empty.
     pub fn comment(&self) -> &str {
         &self.comment
     }
 
-    /// Why it has no figures.
+    /// Returns the error that keeps the answer from having figures, if there is one.
     pub fn error(&self) -> Option<&Diagnostic> {
         self.error.as_ref()
     }
 
-    /// The run that had the error, counted from 1 as by [`Model::trace`](crate::Model::trace).
+    /// Returns the number of the simulated run that had the error. It counts from 1, as in
+    /// [`Model::trace`](crate::Model::trace).
     pub fn failed_run(&self) -> Option<u64> {
         self.failed_run
     }
 
-    /// `None` if it has an error.
+    /// Returns what the query asks for, or `None` if the answer has an error.
     pub fn form(&self) -> Option<Form> {
         self.form
     }
 
-    /// Of a claim, a test or a comparison. For the last two, what was shown is the interval, which may say more.
+    /// Returns the verdict of a claim, a test or a comparison. For the last two, what was shown is the confidence
+    /// interval, which may say more. A search for an extreme that was left open is `Undecided`.
     pub fn verdict(&self) -> Option<Verdict> {
         self.verdict
     }
 
-    /// [`Method::Statistical`] or [`Method::Exhaustive`].
+    /// Returns how the query was answered: by [`Method::Statistical`] or by [`Method::Exhaustive`].
     pub fn method(&self) -> Method {
         self.method
     }
 
-    /// Those that were searched, for this query and for those that shared the search.
+    /// Returns the number of states that were searched, for this query and for those that shared the search. A
+    /// statistical answer has none.
     pub fn states(&self) -> Option<u64> {
         self.states
     }
 
-    /// Why a search left it undecided, or what else there is to say of an extreme. Its wording may change.
+    /// Returns why a search left the query undecided, or what else there is to say of an extreme. The wording may
+    /// change between releases.
     pub fn remark(&self) -> Option<&str> {
         self.remark.as_deref()
     }
 
-    /// The run that a search has found: one that shows the verdict, or that ends in the error.
+    /// Returns the run that a search has found: a witness, a counterexample, or a run that ends in the error.
     pub fn trace(&self) -> Option<&Trace> {
         self.trace.as_ref()
     }
 
-    /// By how much the truth may be on the other side of the threshold than the verdict says.
+    /// Returns the half-width of the indifference region, if a test or a comparison had one. The truth may be on the
+    /// other side of the threshold than the verdict says, by up to this much.
     pub fn indifference(&self) -> Option<f64> {
         self.indifference
     }
 
-    /// The runs that it rests on. They are the first so many.
+    /// Returns the number of simulated runs that the answer rests on. They are the runs from 1 to this number.
     pub fn runs(&self) -> u64 {
         self.runs
     }
 
-    /// Taken in those runs, for this query and for those that shared them.
+    /// Returns the number of steps that were taken in the answer's runs, for this query and for those that shared them.
     pub fn steps(&self) -> u64 {
         self.steps
     }
 
-    /// False if it was cancelled before it had all its runs, if a search left it open, or if it has an error.
+    /// Returns whether the answer is final. That is false if the check was cancelled before the query had all its runs,
+    /// if a search left it open, or if it has an error.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
 
-    /// Whether the number of runs depended on what they showed. The interval allows for that.
+    /// Returns whether the number of runs depended on what they showed. If so, the interval comes from a confidence
+    /// sequence, which is valid at any stopping time.
     pub fn is_sequential(&self) -> bool {
         self.is_sequential
     }
 
-    /// The runs in which its first formula was true, or that `simulate` has kept.
+    /// Returns the number of runs in which the query's first formula was true, or that `simulate` has kept.
     pub fn count(&self) -> Option<u64> {
         self.count
     }
 
-    /// The runs in which the second formula of a comparison was true.
+    /// Returns the number of runs in which the second formula of a comparison was true.
     pub fn second_count(&self) -> Option<u64> {
         self.second_count
     }
 
-    /// The estimate of the probability, the difference or the mean, or else the extreme if there is one.
+    /// Returns the estimate of the probability, the difference or the mean. For `sup` or `inf` it returns the extreme,
+    /// if there is one.
     pub fn value(&self) -> Option<f64> {
         self.value
     }
 
-    /// The lower end of the confidence interval for that. A mean has one only after all its runs, and at least two.
+    /// Returns the lower end of the confidence interval for the [`value`](Self::value). A mean has an interval only
+    /// after all its runs, which must be at least two.
     pub fn low(&self) -> Option<f64> {
         self.interval.map(|interval| interval.low)
     }
 
-    /// The upper end of that interval.
+    /// Returns the upper end of the confidence interval for the [`value`](Self::value), if that has a [lower
+    /// end](Self::low).
     pub fn high(&self) -> Option<f64> {
         self.interval.map(|interval| interval.high)
     }
 
-    /// By run, and then in the order of the expressions.
+    /// Returns the trajectories of a `simulate` query, ordered by run and then by expression. Any other query has none.
     pub fn trajectories(&self) -> &[Trajectory] {
         &self.trajectories
     }
 }
 
 impl Trajectory {
-    /// Counts from 1.
+    /// Returns the number of the run, which counts from 1.
     pub fn run(&self) -> u64 {
         self.run
     }
 
-    /// As it is written.
+    /// Returns the expression as it is written in the query.
     pub fn expression(&self) -> &str {
         &self.expression
     }
 
-    /// Times and values, to be joined by straight lines. A jump is two points with the same time.
+    /// Returns the points as pairs of a time and a value, to be joined by straight lines. A jump is two points with the
+    /// same time.
     pub fn points(&self) -> &[[f64; 2]] {
         &self.points
     }

@@ -1,17 +1,16 @@
-//! A run that cannot go on, told in the terms of the model's file.
+//! Turns a run that cannot go on into a diagnostic that points into the model's file.
 
 use utran_automata::Model;
 use utran_automata::model::Process;
+use utran_sim::{Problem, RunError};
 use utran_source::{Code, Diagnostic, Span};
 use utran_zones::{Failure, Site};
 
-use utran_sim::{Problem, RunError};
-
-/// `query` is pointed at if the model is not to blame.
+/// Returns the diagnostic for a simulated run that has failed. It points at `query` if the model is not to blame.
 pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Diagnostic {
     let RunError { run, time, problem, .. } = error;
     let process = error.place.map(|(process, _)| process);
-    let (culprit, span) = match process.and_then(|process| model.processes.get(process)) {
+    let (whereabouts, span) = match process.and_then(|process| model.processes.get(process)) {
         Some(process) => place(process, error.edge, error.place.map(|(_, location)| location)),
         None => (String::new(), Some(query).filter(|_| !matches!(problem, Problem::InRate { .. }))),
     };
@@ -28,13 +27,13 @@ pub fn diagnostic(model: &Model, query: Span, seed: u64, error: &RunError) -> Di
             "ask with a smaller bound"
         }
     };
-    let message = format!("run {} with the seed {seed} fails at time {time:.4}{culprit}: {problem}", run + 1);
+    let message = format!("run {} with the seed {seed} fails at time {time:.4}{whereabouts}: {problem}", run + 1);
     Diagnostic::error(Code::Run, span, message, hint)
 }
 
-/// The same for one that a search has found.
+/// Returns the diagnostic for a failing run that a search has found. It points at `query` if the model is not to blame.
 pub fn of_search(model: &Model, query: Span, Failure { problem, site }: &Failure, time: f64) -> Diagnostic {
-    let (culprit, span) = match *site {
+    let (whereabouts, span) = match *site {
         Site::Elsewhere => (String::new(), Some(query)),
         Site::Location { process, location } => place(&model.processes[process], None, Some(location)),
         Site::Edge { process, edge } => place(&model.processes[process], Some(edge), None),
@@ -44,14 +43,15 @@ pub fn of_search(model: &Model, query: Span, Failure { problem, site }: &Failure
     } else {
         "guard against that, or correct the value"
     };
-    Diagnostic::error(Code::Run, span, format!("a run can fail at time {time}{culprit}: {problem}"), hint)
+    Diagnostic::error(Code::Run, span, format!("a run can fail at time {time}{whereabouts}: {problem}"), hint)
 }
 
 pub fn location_name(process: &Process, location: usize) -> String {
     process.locations.get(location).map_or_else(|| "?".into(), |location| location.name.to_string())
 }
 
-/// A process that is stuck has no edge at fault, so the first that might have let it out is pointed at.
+/// Returns the words and the span for where a process has failed. One that is stuck has no edge at fault, so the span
+/// is that of the first edge that might have let it out.
 fn place(process: &Process, edge: Option<usize>, location: Option<usize>) -> (String, Option<Span>) {
     let name = &process.name;
     match (edge.and_then(|edge| process.edges.get(edge)), location) {

@@ -8,7 +8,8 @@ use crate::Method;
 
 const OTHER_METHOD: &str = "leave the method out, and each query gets its own";
 
-/// What to ask of a [`Model`](crate::Model), in order. With nothing added, it is the queries that are stored there.
+/// The queries to ask of a [`Model`](crate::Model), in order. If none is added, those that are stored in the model are
+/// asked.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Queries(Vec<Given>);
@@ -19,33 +20,35 @@ enum Given {
     File(String, Vec<u8>),
 }
 
-/// A query that gets an answer, if only an error.
+/// A query that gets an answer, even if that is only an error.
 pub(super) struct Asked {
     pub id: String,
     pub written: WrittenQuery,
+    /// This is true if the query comes from the model's list or a `.q` file, and was not given by itself.
     pub is_listed: bool,
     pub query: Result<Query, Diagnostic>,
 }
 
 impl Queries {
-    /// Those that are stored in the model.
+    /// Returns an empty list, which stands for the queries that are stored in the model.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// One query, such as `Pr[<=10](<> Lamp.on)`. The comment of a stored query stands for that query.
+    /// Adds one query, such as `Pr[<=10](<> Lamp.on)`. A text that is the comment of a stored query stands for that
+    /// query.
     pub fn text(mut self, query: impl Into<String>) -> Self {
         self.0.push(Given::Text(query.into()));
         self
     }
 
-    /// Those of a `.q` file. Diagnostics call it by this name.
+    /// Adds the queries of a `.q` file. Diagnostics call the file by `name`.
     pub fn file(mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         self.0.push(Given::File(name.into(), bytes.into()));
         self
     }
 
-    /// For each, whether it is about all that can happen. A file that cannot be read has none.
+    /// Returns, for each query, whether it needs an exhaustive search. A file that cannot be read has no queries.
     #[doc(hidden)]
     pub fn are_claims(&self) -> Vec<bool> {
         let kinds = self.0.iter().flat_map(|given| match given {
@@ -58,7 +61,8 @@ impl Queries {
         kinds.collect()
     }
 
-    /// Lists of queries have headings, and queries for other engines. Those become warnings.
+    /// Parses the queries and checks their types. A list may have headings and queries for other engines, which become
+    /// warnings.
     pub(super) fn resolve(
         &self,
         document: &mut Document,
@@ -113,7 +117,7 @@ impl Queries {
         }
     }
 
-    /// Each with whether it comes from a list.
+    /// Returns the queries as they are written, each with whether it comes from a list.
     fn written(&self, document: &Document, sources: &mut Sources) -> Result<Vec<(WrittenQuery, bool)>, Diagnostic> {
         let listed = |queries: Vec<WrittenQuery>| queries.into_iter().map(|query| (query, true));
         let in_model = |query: WrittenQuery| query.with_options(&document.options);
@@ -135,7 +139,8 @@ impl Queries {
     }
 }
 
-/// One word, or the id of a property: the name of a transaction may have spaces.
+/// Returns whether a comment can be a query's id: it is one word, or the id of a property, whose transaction may have
+/// spaces in its name.
 fn is_a_name(comment: &str) -> bool {
     match comment.split_once(char::is_whitespace) {
         Some((first, _)) => first.contains('/') && !first.contains(':') && !comment.contains('\n'),
@@ -143,7 +148,8 @@ fn is_a_name(comment: &str) -> bool {
     }
 }
 
-/// That which has this text or is called so. It comes with its own options, so that a run of it can be replayed.
+/// Returns the stored query that has this text or this comment. It comes with its own options, so that a run of it can
+/// be replayed.
 fn stored<'a>(document: &'a Document, text: &str) -> Result<Option<&'a WrittenQuery>, Diagnostic> {
     let all = || document.queries.iter().filter(|query| query.asks_something());
     if let Some(same) = all().find(|query| query.text() == text) {

@@ -6,18 +6,19 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use utran_automata::Direction;
 use utran_automata::question::Query;
+use utran_sim::watch::{Group, Observer};
 use utran_source::Code;
 use utran_zones::{Ending, Run};
 
 use super::failure::{self, location_name};
 use super::{Inquiry, Model, Queries};
 use crate::{Check, Diagnostic, Error};
-use utran_sim::watch::{Group, Observer};
 
-/// Of a longer run only the last are kept.
+/// A trace keeps only the last moves of a run, up to this many.
 const MAX_MOVES: usize = 10_000;
 
-/// The result of [`Model::trace`], or a run that a search has found.
+/// One run of a model, move by move. [`Model::trace`] returns a simulated run, and
+/// [`Answer::trace`](crate::Answer::trace) one that a search has found.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Trace {
     run: u64,
@@ -32,20 +33,21 @@ pub struct Trace {
     error: Option<Diagnostic>,
 }
 
-/// How a run that a search has found goes on for ever.
+/// The way in which a run that a search has found goes on for ever after its last move.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Sequel {
-    /// It takes no further step while time passes.
+    /// The run takes no further step while time passes.
     Waits,
-    /// It can take no further step, and time cannot go on.
+    /// The run can take no further step, and time cannot go on.
     Stuck,
-    /// It takes the steps from this one on again and again, though maybe after other delays.
+    /// The run repeats its steps from the one with this [number](Move::step) on, though maybe after other delays.
     RepeatsFrom(u64),
 }
 
-/// One process takes one edge. A step is a sender's move and those of its receivers, with those out of branchpoints.
+/// One process taking one edge. A step consists of a sender's move and the moves of its receivers, with any moves out
+/// of branchpoints.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Move {
     step: u64,
@@ -58,11 +60,16 @@ pub struct Move {
 }
 
 impl Model {
-    /// The run with this number, from 1, as far as one query needs it or up to its error. With the check's seed it is
-    /// the run that [`Self::query`] makes.
+    /// Returns the simulated run with the number `run`, which counts from 1, as far as one statistical query needs it
+    /// or up to its error. With the same seed in `check`, it is the run that [`Self::query`] makes.
+    ///
+    /// # Errors
+    ///
+    /// It fails if `run` is 0, if `query` is not exactly one valid statistical query, or if the model cannot be
+    /// simulated.
     pub fn trace(&self, query: &Queries, run: u64, check: Check) -> Result<Trace, Error> {
-        let (inquiry, misuse) =
-            (self.inquire(query, None)?, |message: &str, hint| Error::plain(Code::Usage, message, hint));
+        let inquiry = self.inquire(query, None)?;
+        let misuse = |message: &str, hint| Error::plain(Code::Usage, message, hint);
         let number = run.checked_sub(1).ok_or_else(|| misuse("there is no run 0", "runs count from 1"))?;
         let [asked] = &inquiry.asked[..] else {
             return Err(misuse("a trace is that of one query", "name the one whose bound the run is to have"));
@@ -101,7 +108,14 @@ impl Model {
         let is_complete = outcome != Ok(false);
         let error =
             outcome.err().map(|it| inquiry.located(failure::diagnostic(model, asked.written.span(), seed, &it)));
-        Ok(Trace { run, is_complete, moves: told(&inquiry, moves.into_iter()), end: None, sequel: None, error })
+        Ok(Trace {
+            run,
+            is_complete,
+            moves: described_moves(&inquiry, moves.into_iter()),
+            end: None,
+            sequel: None,
+            error,
+        })
     }
 }
 
@@ -117,87 +131,88 @@ impl Trace {
             Ending::Stuck => Some(Sequel::Stuck),
             Ending::RepeatsFrom(step) => Some(Sequel::RepeatsFrom(step as u64 + 1)),
         };
-        let moves = told(inquiry, moves[moves.len().saturating_sub(MAX_MOVES)..].iter().copied());
+        let moves = described_moves(inquiry, moves[moves.len().saturating_sub(MAX_MOVES)..].iter().copied());
         Self { run: 0, is_complete: true, moves, end: Some(run.end), sequel, error: None }
     }
 
-    /// If a search has found it, when it shows what was asked for.
+    /// Returns the time at which a run that a search has found shows what was asked for. A simulated run has none.
     pub fn end(&self) -> Option<f64> {
         self.end
     }
 
-    /// If it is about more than these moves.
+    /// Returns how the run goes on for ever, if the answer rests on more than its moves.
     pub fn sequel(&self) -> Option<Sequel> {
         self.sequel
     }
 
-    /// Counts from 1, and is 0 if a search has found it.
+    /// Returns the number of a simulated run, which counts from 1. A run that a search has found has the number 0.
     pub fn run(&self) -> u64 {
         self.run
     }
 
-    /// False if it was cancelled.
+    /// Returns whether the run was made to its end. That is false if the check was cancelled.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
 
-    /// In their order. Of a long run they are the last 10,000.
+    /// Returns the moves in their order. Of a long run, only the last 10,000 are kept.
     pub fn moves(&self) -> &[Move] {
         &self.moves
     }
 
-    /// Why the run could not go on after them.
+    /// Returns the reason why the run could not go on after its last move, if it failed.
     pub fn error(&self) -> Option<&Diagnostic> {
         self.error.as_ref()
     }
 }
 
 impl Move {
-    /// That which it is a part of, from 1.
+    /// Returns the number of the step that the move belongs to. Steps count from 1.
     pub fn step(&self) -> u64 {
         self.step
     }
 
-    /// When it is made.
+    /// Returns the time at which the move is made.
     pub fn time(&self) -> f64 {
         self.time
     }
 
-    /// Such as `Pump(1)`.
+    /// Returns the name of the process that moves, such as `Pump(1)`.
     pub fn process(&self) -> &str {
         &self.process
     }
 
-    /// The location that it leaves.
+    /// Returns the name of the location that the process leaves.
     pub fn from(&self) -> &str {
         &self.from
     }
 
-    /// The location that it enters.
+    /// Returns the name of the location that the process enters.
     pub fn to(&self) -> &str {
         &self.to
     }
 
-    /// The channel, or the array that it is in, with `!` or `?`.
+    /// Returns the name of the edge's channel, or of the array that has it, followed by `!` or `?`. An edge without a
+    /// channel has none.
     pub fn sync(&self) -> Option<&str> {
         self.sync.as_deref()
     }
 
-    /// Of the edge in the model's file, from 1.
+    /// Returns the line of the edge in the model's file. Lines count from 1.
     pub fn line(&self) -> Option<usize> {
         self.line
     }
 }
 
-/// Each has its step, its time, its process and its edge.
-fn told(
+/// Returns the moves with the names of the model. Each comes in as its step, its time, its process and its edge.
+fn described_moves(
     Inquiry { document, sources, .. }: &Inquiry,
     moves: impl Iterator<Item = (u64, f64, usize, usize)>,
 ) -> Vec<Move> {
     // Finding a line reads the file up to it.
     let model = document.model();
     let mut lines = BTreeMap::new();
-    let tell = |(step, time, process, edge): (u64, f64, usize, usize)| {
+    let describe = |(step, time, process, edge): (u64, f64, usize, usize)| {
         let process = model.processes.get(process)?;
         let edge = process.edges.get(edge)?;
         let sync = edge.sync.as_ref().map(|sync| {
@@ -214,5 +229,5 @@ fn told(
             line: edge.origin.map(|span| *lines.entry(span).or_insert_with(|| sources.position(span).line)),
         })
     };
-    moves.filter_map(tell).collect()
+    moves.filter_map(describe).collect()
 }

@@ -16,7 +16,7 @@ fn assert_value(model: &str, query: &str, expected: f64) {
     assert!((value - expected).abs() < 1e-3, "{query}: {value}");
 }
 
-/// Its first error or warning has these words. With none, it has no such.
+/// Asserts that the query's first error or warning has these words, or with `None` that there is no such diagnostic.
 #[track_caller]
 fn assert_says(model: &str, query: &str, words: Option<&str>) {
     let answers = ask(model, query);

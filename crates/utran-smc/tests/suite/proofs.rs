@@ -26,7 +26,7 @@ fn answer(model: &str, query: &str) -> Answer {
     ask(&sketch::xml(model), query, Check::new())
 }
 
-/// `$` in the model or the query stands for each of the texts.
+/// Asserts the verdict of each variant, whose text replaces `$` in the model and the query.
 #[track_caller]
 fn assert_verdicts(model: &str, query: &str, variants: &[(&str, Verdict)]) {
     for (variant, verdict) in variants {

@@ -1,59 +1,60 @@
-//! Makes the runs for several queries at once.
+//! Monte Carlo sampling for several statistical queries at once, which share their runs.
 //!
-//! They go in rounds. A round watches the queries that are open, and ends when one of them has had enough or meets an
-//! error. So a query gets just the runs that it would get alone, and no run goes further than an open query needs.
+//! The runs go in rounds. A round watches the queries that are open, and ends when the stopping rule of one is met or
+//! one meets an error. So a query gets just the runs that it would get alone, and no run goes further than an open
+//! query needs.
 
 use serde::{Deserialize, Serialize};
 use utran_automata::Model;
 use utran_automata::question::{Observable, Question};
-use utran_source::{Diagnostic, Span};
-
-use super::caveats;
-use super::evidence::{Evidence, Findings, MAX_POINTS};
-use super::method::Method;
-use crate::{Check, Error};
 use utran_sim::Reporter;
 use utran_sim::checkpoint::Lineage;
 use utran_sim::parallel::{Job, drive};
 use utran_sim::stopping::{Demand, Looks};
 use utran_sim::watch::{Group, Observer};
 use utran_sim::{RunError, Unsupported};
+use utran_source::{Diagnostic, Span};
+
+use super::caveats;
+use super::evidence::{Evidence, MAX_POINTS, Tally};
+use super::plan::SamplingPlan;
+use crate::{Check, Error};
 
 pub struct Task<'a> {
     pub question: &'a Question,
     pub discretisation: f64,
-    pub method: Method,
+    pub plan: SamplingPlan,
 }
 
-pub struct Survey<'a> {
+pub struct Sampler<'a> {
     pub tasks: Vec<Task<'a>>,
     groups: Vec<Group>,
-    /// For each task and each of its observables: the group, and the position in it.
-    seats: Vec<Vec<(usize, usize)>>,
+    /// Each observable of each task has its group here, and its position in that group.
+    positions: Vec<Vec<(usize, usize)>>,
     seed: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 struct State {
     runs: u64,
-    /// For each task.
+    /// Each task has its evidence here.
     evidence: Vec<Evidence>,
 }
 
 struct Round<'a> {
-    survey: &'a Survey<'a>,
+    sampler: &'a Sampler<'a>,
     open: Vec<usize>,
-    /// The groups that are needed, each with a flag for each member.
+    /// These are the groups that the open tasks need, each with a flag for each member that they need.
     wanted: Vec<(usize, Vec<bool>)>,
     looks: Looks,
 }
 
-/// For each group that is needed, with the steps of its last run.
+/// An observer for each group that is needed, with the number of steps in its last run.
 type Observers<'a> = Vec<Option<(Observer<'a>, u64)>>;
-/// A run, and the tasks that it had an error for.
+/// The number of a run, and the tasks for which it had an error.
 type Failure = (u64, Vec<usize>);
 
-impl<'a> Survey<'a> {
+impl<'a> Sampler<'a> {
     pub fn new(model: &'a Model, tasks: Vec<Task<'a>>, seed: u64) -> Result<Self, Unsupported> {
         let mut observables = Vec::new();
         let mut owners = Vec::new();
@@ -62,17 +63,17 @@ impl<'a> Survey<'a> {
             owners.extend((0..question.observables.len()).map(|nth| (owner, nth)));
         }
         let groups = Group::all(model, &observables)?;
-        let mut seats = Vec::from_iter(tasks.iter().map(|task| vec![(0, 0); task.question.observables.len()]));
+        let mut positions = Vec::from_iter(tasks.iter().map(|task| vec![(0, 0); task.question.observables.len()]));
         for (number, group) in groups.iter().enumerate() {
             for (position, (owner, nth)) in group.members.iter().map(|member| owners[*member]).enumerate() {
-                seats[owner][nth] = (number, position);
+                positions[owner][nth] = (number, position);
             }
         }
-        Ok(Self { tasks, groups, seats, seed })
+        Ok(Self { tasks, groups, positions, seed })
     }
 
-    /// Until no task is open, or the check is cancelled.
-    pub fn gather(
+    /// Makes runs until no task is open or the check is cancelled, and returns the evidence for each task.
+    pub fn sample(
         &self,
         check: &mut Check,
         inputs: &impl Serialize,
@@ -100,15 +101,15 @@ impl<'a> Survey<'a> {
         Ok(state.evidence)
     }
 
-    /// `span` is that of the task's query.
+    /// Returns the warnings about how exact a task's answer is. `span` is that of its query.
     pub fn caveats(&self, task: usize, span: Span) -> impl Iterator<Item = Diagnostic> {
-        let seats = self.seats[task].iter().zip(&self.tasks[task].question.observables);
-        seats.flat_map(move |(&(group, member), it)| caveats::of_query(&self.groups[group], member, it, span))
+        let positions = self.positions[task].iter().zip(&self.tasks[task].question.observables);
+        positions.flat_map(move |(&(group, member), it)| caveats::of_query(&self.groups[group], member, it, span))
     }
 
     /// Makes a run again, to see what went wrong in it for a task.
     pub fn error(&self, task: usize, run: u64) -> Option<RunError> {
-        self.seats[task].iter().find_map(|&(group, position)| {
+        self.positions[task].iter().find_map(|&(group, position)| {
             let group = &self.groups[group];
             let is_wanted = |member| member == position;
             let mut observer = Observer::new(group);
@@ -119,7 +120,7 @@ impl<'a> Survey<'a> {
 
     fn close(&self, state: &mut State, failure: &mut Option<Failure>) {
         for (task, evidence) in self.tasks.iter().zip(&mut state.evidence) {
-            evidence.is_complete |= evidence.is_open() && task.has_had_enough(evidence);
+            evidence.is_complete |= evidence.is_open() && task.can_stop(evidence);
         }
         if let Some((run, tasks)) = failure.take_if(|(run, _)| *run == state.runs) {
             tasks.into_iter().for_each(|task| state.evidence[task].failed_run = Some(run));
@@ -128,25 +129,27 @@ impl<'a> Survey<'a> {
 
     fn round(&self, state: &State, end: Option<u64>) -> Option<Round<'_>> {
         let open = Vec::from_iter((0..self.tasks.len()).filter(|task| state.evidence[*task].is_open()));
-        let looks = open.iter().map(|task| self.tasks[*task].method.looks.clone()).reduce(Looks::union)?;
+        let looks = open.iter().map(|task| self.tasks[*task].plan.looks.clone()).reduce(Looks::union)?;
         let mut flags = Vec::from_iter(self.groups.iter().map(|group| vec![false; group.members.len()]));
-        open.iter().flat_map(|task| &self.seats[*task]).for_each(|&(group, position)| flags[group][position] = true);
+        open.iter()
+            .flat_map(|task| &self.positions[*task])
+            .for_each(|&(group, position)| flags[group][position] = true);
         let wanted = flags.into_iter().enumerate().filter(|(_, flags)| flags.contains(&true)).collect();
-        Some(Round { survey: self, open, wanted, looks: end.map_or(looks, Looks::only) })
+        Some(Round { sampler: self, open, wanted, looks: end.map_or(looks, Looks::only) })
     }
 
     fn forecast(&self, state: &State) -> u64 {
         let open = self.tasks.iter().zip(&state.evidence).filter(|(_, evidence)| evidence.is_open());
-        let planned = open.map(|(Task { method, .. }, Evidence { runs, counts, .. })| {
-            method.looks.forecast(*runs, |look, grown| method.is_met(counts.map(grown), look))
+        let planned = open.map(|(Task { plan, .. }, Evidence { runs, counts, .. })| {
+            plan.looks.forecast(*runs, |look, grown| plan.is_met(counts.map(grown), look))
         });
         planned.fold(state.runs, u64::max)
     }
 }
 
 impl Task<'_> {
-    fn has_had_enough(&self, &Evidence { runs, counts, points, .. }: &Evidence) -> bool {
-        self.method.looks.includes(runs) && (points > MAX_POINTS || self.method.is_met(counts, runs))
+    fn can_stop(&self, &Evidence { runs, counts, points, .. }: &Evidence) -> bool {
+        self.plan.looks.includes(runs) && (points > MAX_POINTS || self.plan.is_met(counts, runs))
     }
 
     fn expressions(&self) -> Vec<String> {
@@ -162,8 +165,8 @@ impl Job for Round<'_> {
         = Observers<'a>
     where
         Self: 'a;
-    /// The runs, and what they showed for each open task.
-    type Batch = (u64, Vec<Findings>);
+    /// A batch is a number of runs, and what they showed for each open task.
+    type Batch = (u64, Vec<Tally>);
     type Total = State;
     type Error = Failure;
 
@@ -173,12 +176,12 @@ impl Job for Round<'_> {
 
     fn runner(&self) -> Self::Runner<'_> {
         let is_needed = |number| self.wanted.iter().any(|(group, _)| *group == number);
-        let groups = self.survey.groups.iter().enumerate();
+        let groups = self.sampler.groups.iter().enumerate();
         groups.map(|(number, group)| is_needed(number).then(|| (Observer::new(group), 0))).collect()
     }
 
     fn empty_batch(&self) -> Self::Batch {
-        (0, self.open.iter().map(|_| Findings::default()).collect())
+        (0, self.open.iter().map(|_| Tally::default()).collect())
     }
 
     fn run(
@@ -186,22 +189,22 @@ impl Job for Round<'_> {
         observers: &mut Observers,
         number: u64,
         stop: &dyn Fn() -> bool,
-        (runs, findings): &mut Self::Batch,
+        (runs, tally): &mut Self::Batch,
     ) -> Result<bool, Failure> {
         for ((observer, steps), (_, wanted)) in observers.iter_mut().flatten().zip(&self.wanted) {
-            let Some(taken) = observer.observe(self.survey.seed, number, wanted, stop) else { return Ok(false) };
+            let Some(taken) = observer.observe(self.sampler.seed, number, wanted, stop) else { return Ok(false) };
             *steps = taken;
         }
         let mut failed = Vec::new();
-        for (&task, findings) in self.open.iter().zip(findings) {
+        for (&task, tally) in self.open.iter().zip(tally) {
             let mut counted = None;
-            let mut observations = self.survey.seats[task].iter().filter_map(|&(group, position)| {
+            let mut observations = self.sampler.positions[task].iter().filter_map(|&(group, position)| {
                 let (observer, steps) = observers[group].as_mut()?;
-                findings.steps += if counted.replace(group) == Some(group) { 0 } else { *steps };
+                tally.steps += if counted.replace(group) == Some(group) { 0 } else { *steps };
                 observer.take(position)
             });
             match (observations.next(), observations.next().transpose()) {
-                (Some(Ok(first)), Ok(second)) => findings.add(number, first, second),
+                (Some(Ok(first)), Ok(second)) => tally.add(number, first, second),
                 _ => failed.push(task),
             }
         }
@@ -209,11 +212,11 @@ impl Job for Round<'_> {
         if failed.is_empty() { Ok(true) } else { Err((number, failed)) }
     }
 
-    fn add(&self, state: &mut State, (runs, findings): Self::Batch) {
+    fn add(&self, state: &mut State, (runs, tally): Self::Batch) {
         state.runs += runs;
-        for (&number, findings) in self.open.iter().zip(findings) {
-            let task = &self.survey.tasks[number];
-            state.evidence[number].add(runs, findings, &task.expressions(), task.method.most_kept());
+        for (&number, tally) in self.open.iter().zip(tally) {
+            let task = &self.sampler.tasks[number];
+            state.evidence[number].add(runs, tally, &task.expressions(), task.plan.most_kept());
         }
     }
 
@@ -222,6 +225,6 @@ impl Job for Round<'_> {
     }
 
     fn is_settled(&self, state: &State) -> bool {
-        self.open.iter().any(|&task| self.survey.tasks[task].has_had_enough(&state.evidence[task]))
+        self.open.iter().any(|&task| self.sampler.tasks[task].can_stop(&state.evidence[task]))
     }
 }

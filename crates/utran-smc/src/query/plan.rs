@@ -1,20 +1,24 @@
-//! How many runs a query needs, and what to make of them.
+//! The sampling plan of a statistical query: how many runs it needs, and what to make of them.
+//!
+//! A probability is estimated or tested on a fixed sample, or sequentially by a confidence sequence. A comparison is a
+//! test on the discordant runs, and a mean gets Student's interval. The rules themselves are in `utran_sim::stopping`.
 
 use utran_automata::question::{Aim, Question};
+use utran_sim::statistics::Clean;
+use utran_sim::stopping::{Claim, Comparison, Demand, Looks, MAX_RUNS, Rule, Verdict};
 use utran_source::{Code, Diagnostic, Span};
 
 use super::evidence::Evidence;
 use super::{Answer, Form, Trajectory};
-use utran_sim::statistics::Clean;
-use utran_sim::stopping::{Claim, Comparison, Demand, Looks, MAX_RUNS, Rule, Verdict};
 
-/// Of an estimate for which nothing is asked.
+/// An estimate gets an interval of this width, if neither a width nor a number of runs is asked for.
 const DEFAULT_WIDTH: f64 = 0.02;
-/// Of a mean for which nothing is asked.
+/// A mean or a simulation gets this many runs, if no number is asked for.
 const DEFAULT_RUNS: u64 = 1_000;
 
 #[derive(Debug)]
-pub struct Method {
+pub struct SamplingPlan {
+    /// The plan asks whether to stop after each of these numbers of runs.
     pub looks: Looks,
     demand: Demand,
     kind: Kind,
@@ -28,12 +32,14 @@ enum Kind {
     Simulation { most: u64 },
 }
 
-impl Method {
-    /// What the caller demands overrides the query's own number of runs.
+impl SamplingPlan {
+    /// Returns the plan for a query. What the caller demands overrides the query's own number of runs.
     pub fn new(question: &Question, span: Span, mut demand: Demand) -> Result<Self, Diagnostic> {
         let own = match question.aim {
             Aim::Mean | Aim::Show { .. } => question.runs.or(Some(DEFAULT_RUNS)),
-            _ => question.runs.filter(|_| demand.width.is_none()),
+            Aim::Estimate | Aim::AtLeast(_) | Aim::AtMost(_) | Aim::Compare => {
+                question.runs.filter(|_| demand.width.is_none())
+            }
         };
         demand.runs = demand.runs.or(own.map(|own| own.min(demand.max_runs.unwrap_or(u64::MAX))));
         let refusal = |message: String, hint: &str| Diagnostic::error(Code::BadValue, span, message, hint);
@@ -66,23 +72,26 @@ impl Method {
         Ok(Self { looks, demand, kind })
     }
 
-    /// Of the runs that pass the filter of `simulate`.
+    /// Returns how many of the runs that pass the filter of `simulate` are kept.
     pub fn most_kept(&self) -> u64 {
-        if let Kind::Simulation { most } = self.kind { most } else { 0 }
+        match self.kind {
+            Kind::Simulation { most } => most,
+            Kind::Probability(_) | Kind::Comparison(_) | Kind::Mean => 0,
+        }
     }
 
-    /// `counts` are those of [`Evidence`].
+    /// Returns whether the stopping rule is met after `runs` runs with these [`Evidence::counts`].
     pub fn is_met(&self, counts @ [first, ..]: [u64; 3], runs: u64) -> bool {
         runs >= self.looks.last()
             || match &self.kind {
                 Kind::Probability(rule) => rule.is_met(first, runs),
-                Kind::Comparison(comparison) => comparison.is_met(alone(counts), runs),
+                Kind::Comparison(comparison) => comparison.is_met(discordant(counts), runs),
                 Kind::Mean => false,
                 Kind::Simulation { most } => first >= *most,
             }
     }
 
-    /// A warning, if the limit on the runs came before the width that was asked for.
+    /// Returns a warning if the limit on the runs came before the width that was asked for.
     pub fn missed_width(&self, evidence: &Evidence, span: Span) -> Option<Diagnostic> {
         let (Kind::Probability(rule), Some(width), true) = (&self.kind, self.demand.width, evidence.is_complete) else {
             return None;
@@ -93,7 +102,7 @@ impl Method {
             .then(|| Diagnostic::warning(Code::Limit, span, message, "allow more runs"))
     }
 
-    /// With only its figures.
+    /// Returns an answer that has only its figures filled in.
     pub fn answer(&self, evidence: Evidence) -> Answer {
         let Evidence { runs, steps, counts: counts @ [first, second, _], moments, trajectories, .. } = evidence;
         let is_complete = evidence.is_complete;
@@ -112,8 +121,8 @@ impl Method {
                 answer.count = Some(first);
                 answer.second_count = Some(second);
                 answer.value = share(first as f64 - second as f64);
-                answer.interval = Some(comparison.interval(alone(counts), runs));
-                answer.verdict = Some(comparison.verdict(alone(counts), runs));
+                answer.interval = Some(comparison.interval(discordant(counts), runs));
+                answer.verdict = Some(comparison.verdict(discordant(counts), runs));
                 Form::Comparison
             }
             Kind::Mean => {
@@ -140,6 +149,7 @@ impl Method {
     }
 }
 
-fn alone([first, second, both]: [u64; 3]) -> [u64; 2] {
+/// Returns the numbers of runs in which only the first event happened, and only the second.
+fn discordant([first, second, both]: [u64; 3]) -> [u64; 2] {
     [first.saturating_sub(both), second.saturating_sub(both)]
 }
