@@ -102,7 +102,8 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(code, span, message, hint) }
     }
 
-    /// `name` is no known `what`. The hint offers the nearest of `known`, or else says `otherwise`.
+    /// Returns the error that `name` is no known `what`. The hint offers the nearest of `known`, or else says
+    /// `otherwise`.
     pub fn unknown<'a>(
         what: &str,
         name: &str,
@@ -123,7 +124,7 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    /// Of errors, and separately of warnings.
+    /// A collection keeps at most this many errors, and as many warnings.
     pub const LIMIT: usize = 20;
 
     pub fn push(&mut self, new: Diagnostic) {
@@ -144,6 +145,7 @@ impl Diagnostics {
         result.map_err(|error| self.push(error)).ok()
     }
 
+    /// Returns whether an error with this code and span would be kept, so that a costly hint can be skipped if not.
     pub fn would_keep(&self, code: Code, span: Span) -> bool {
         !self.is_full() && !self.list.iter().any(|old| (old.code, old.span) == (code, Some(span)))
     }
@@ -152,7 +154,7 @@ impl Diagnostics {
         self.errors > 0
     }
 
-    /// No further error would be kept, so looking for more is wasted work.
+    /// Returns whether no further error would be kept, so that looking for more is wasted work.
     pub fn is_full(&self) -> bool {
         self.errors == Self::LIMIT
     }
@@ -163,15 +165,19 @@ impl Diagnostics {
     }
 }
 
-/// The known name that `name` is most likely a slip for.
+/// Returns the known name of which `name` is most likely a misspelling.
+///
+/// That is the nearest by optimal string alignment distance, ignoring case, if the distance is at most a third of the
+/// name's length.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let (name, allowed) = (name.to_lowercase(), name.chars().count() / 3);
+    let allowed = name.chars().count() / 3;
+    let name = name.to_lowercase();
     let similar_length = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= allowed);
     let distances = similar_length.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
     distances.filter(|(distance, _)| *distance <= allowed).min().map(|(_, known)| known)
 }
 
-/// "`a`, `b` or `c`"
+/// Returns the words as alternatives, like "`a`, `b` or `c`".
 pub fn one_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let mut words: Vec<_> = words.into_iter().map(|word| format!("`{word}`")).collect();
     let last = words.pop().unwrap_or_default();

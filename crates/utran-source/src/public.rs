@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use crate::{Code, Position, Sources, Span};
 
-/// How much a [`Diagnostic`] weighs.
+/// Whether a [`Diagnostic`] is an error or a warning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Severity {
-    /// There is no result.
+    /// The problem keeps the call, or the part of it that is concerned, from having a result.
     Error,
     /// There is a result, but it may not mean what its reader thinks.
     Warning,
 }
 
-/// One error or warning. It displays as its message, its line with a caret, and its hint.
+/// One error or warning, with the place that it is about and a hint on what to do.
+///
+/// It displays as its message, its line of the source with a caret, and its hint.
 #[derive(Clone)]
 pub struct Diagnostic {
     inner: crate::Diagnostic,
@@ -23,7 +25,9 @@ pub struct Diagnostic {
     sources: Arc<Sources>,
 }
 
-/// Why a call has no result: one or more errors, and any warnings that were found with them.
+/// The reason why a call has no result: one or more errors, and any warnings that were found with them.
+///
+/// It displays as all its [diagnostics](Self::diagnostics), with empty lines between them.
 #[derive(Debug, Clone)]
 pub struct Error {
     diagnostics: Vec<Diagnostic>,
@@ -40,7 +44,7 @@ impl Diagnostic {
         found.into_iter().map(|inner| Self::new(inner, sources)).collect()
     }
 
-    /// Whether it is an error or a warning.
+    /// Returns whether this is an error or a warning.
     pub fn severity(&self) -> Severity {
         match self.inner.severity {
             crate::Severity::Error => Severity::Error,
@@ -48,54 +52,56 @@ impl Diagnostic {
         }
     }
 
-    /// Its kind, such as `unknown-name`. A code keeps its meaning from release to release; a message may not.
+    /// Returns the kind of the problem, such as `unknown-name`. A code keeps its meaning from release to release,
+    /// whereas a message may change.
     pub fn code(&self) -> &str {
         self.inner.code.name()
     }
 
-    /// What is wrong.
+    /// Returns the message that says what is wrong.
     pub fn message(&self) -> &str {
         &self.inner.message
     }
 
-    /// What to do about it.
+    /// Returns the hint that says what to do about the problem.
     pub fn hint(&self) -> &str {
         &self.inner.hint
     }
 
-    /// The name of the text that it points into.
+    /// Returns the name of the file or text that the diagnostic points into, if it points at a place.
     pub fn file(&self) -> Option<&str> {
         self.position.as_ref().map(|position| position.file.as_str())
     }
 
-    /// Counts from 1.
+    /// Returns the line that the diagnostic points at, if it points at a place. Lines count from 1.
     pub fn line(&self) -> Option<usize> {
         self.position.as_ref().map(|position| position.line)
     }
 
-    /// Counts characters, from 1. A place in a UML file has none.
+    /// Returns the column that the diagnostic points at, counted in characters from 1. A place in a UML file has none.
     pub fn column(&self) -> Option<usize> {
         self.position.as_ref()?.column
     }
 
-    /// The line and the column just after what it points at. A place in a UML file has none.
+    /// Returns the line and the column just after the text that the diagnostic points at. A place in a UML file has
+    /// none.
     pub fn end(&self) -> Option<(usize, usize)> {
         let span = self.inner.span?;
         let end = self.sources.position(Span::new(span.source(), span.bytes().end..span.bytes().end));
         Some((end.line, end.column?))
     }
 
-    /// The qualified name of the UML element that it is about.
+    /// Returns the qualified name of the UML element that the diagnostic is about, if it is about one.
     pub fn element(&self) -> Option<&str> {
         self.position.as_ref()?.element.as_ref()?.name.as_deref()
     }
 
-    /// The `xmi:id` of that element.
+    /// Returns the `xmi:id` of the UML element that the diagnostic is about, if it is about one.
     pub fn xmi_id(&self) -> Option<&str> {
         self.position.as_ref()?.element.as_ref()?.id.as_deref()
     }
 
-    /// As it displays, with ANSI colours.
+    /// Returns the diagnostic as it displays, with ANSI colours for a terminal.
     pub fn to_ansi(&self) -> String {
         self.sources.render(&self.inner, true)
     }
@@ -126,13 +132,13 @@ impl Error {
         Self { diagnostics: Diagnostic::all(found, sources) }
     }
 
-    /// An error that points at no place.
+    /// Returns an error that points at no place.
     #[doc(hidden)]
     pub fn plain(code: Code, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
         Self::new(vec![crate::Diagnostic::error(code, None, message, hint)], &Arc::default())
     }
 
-    /// In the order of the text.
+    /// Returns the errors and warnings, in the order of the text.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }

@@ -31,7 +31,7 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
-    /// From the start of `self` to the end of `last`.
+    /// Returns the span from the start of `self` to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self { end: last.end.max(self.end), ..self }
     }
@@ -50,7 +50,7 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
-/// Lines and columns count from 1, and columns count characters.
+/// A place in a file. Lines and columns count from 1, and columns count characters.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Position {
     pub file: String,
@@ -59,16 +59,17 @@ pub struct Position {
     pub element: Option<Box<Element>>,
 }
 
-/// A place in a UML file.
+/// An element of an XML file, such as a UML model or a net in PNML.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Element {
     pub file: String,
     pub line: usize,
-    /// Qualified by those of its owners.
+    /// The name is qualified by the names of the element's owners.
     pub name: Option<String>,
     pub id: Option<String>,
 }
 
+/// The texts that spans point into.
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
     files: Vec<Source>,
@@ -78,24 +79,27 @@ pub struct Sources {
 struct Source {
     name: String,
     text: String,
-    /// If it was made from a UML model: for each line, the element that it stands for.
+    /// A text that was generated from XML has, for each line, the element that the line stands for.
     elements: Vec<Element>,
 }
 
 impl Sources {
+    /// Adds a text without its byte-order mark. Diagnostics call it by `name`.
     pub fn add(&mut self, name: &str, text: &str) -> SourceId {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         self.files.push(Source { name: name.into(), text: text.into(), elements: Vec::new() });
         SourceId(self.files.len() as u32 - 1)
     }
 
-    /// Text that was made from a UML model, with an element for each line. Diagnostics about it point at those.
+    /// Adds a text that was generated from XML, with an element for each line. Diagnostics about the text point at
+    /// those elements.
     pub fn add_drawn(&mut self, text: &str, elements: Vec<Element>) -> SourceId {
         let source = self.add("", text);
         self.files[source.0 as usize].elements = elements;
         source
     }
 
+    /// Returns a span that stands for an element from which no text was generated.
     pub fn point_at(&mut self, element: Element) -> Span {
         Span::new(self.add_drawn("", vec![element]), 0..0)
     }
@@ -104,7 +108,7 @@ impl Sources {
         &self.files[source.0 as usize].text
     }
 
-    /// The line counts from 1.
+    /// Returns the element that a generated line stands for. Lines count from 1.
     pub fn element(&self, source: SourceId, line: usize) -> Option<&Element> {
         self.files[source.0 as usize].elements.get(line.checked_sub(1)?)
     }
@@ -126,7 +130,7 @@ impl Sources {
         }
     }
 
-    /// The message, the line with a caret, and the hint. `styled` adds ANSI colours.
+    /// Returns a diagnostic as text: its message, its line with a caret, and its hint. `styled` adds ANSI colours.
     pub fn render(&self, diagnostic: &Diagnostic, styled: bool) -> String {
         let level = match diagnostic.severity {
             Severity::Error => Level::ERROR,

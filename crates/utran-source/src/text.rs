@@ -1,4 +1,4 @@
-//! From the bytes of a file to text, and from the spellings of a name to one.
+//! Decodes the bytes of a file to text, and normalises the spellings of a name to one.
 
 use std::borrow::Cow;
 
@@ -11,18 +11,19 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Whether the text shows that its file has another encoding. UTF-16 without its mark decodes to NUL characters.
+/// Returns whether the text shows that its file has another encoding. UTF-16 without its mark decodes to NUL
+/// characters.
 pub fn is_garbled(text: &str) -> bool {
     text.contains([char::REPLACEMENT_CHARACTER, '\0'])
 }
 
-/// The name in Normalization Form C, in which an accent is the same however it was typed.
+/// Returns the name in Normalization Form C, in which an accent is the same however it was typed.
 pub fn normalized(name: &str) -> String {
     name.nfc().collect()
 }
 
 impl Diagnostic {
-    /// The error for text that matters and [`is_garbled`].
+    /// Returns the error for text that matters and [`is_garbled`].
     pub fn garbled(span: Span) -> Self {
         let hint = "if it is the right file, save it with the encoding UTF-8";
         Self::error(Code::Encoding, span, "the file has bytes here that are not UTF-8 text", hint)
