@@ -10,6 +10,7 @@ mod check;
 mod database;
 mod demand;
 mod graph;
+pub mod keywords;
 pub mod limits;
 pub mod machines;
 mod measurements;

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use gen_lsp_types::{self as lsp, CompletionItemKind as Icon, Position};
 use utran::{Diagnostic, Loader, Severity};
+use utran_graph::keywords;
 use utran_syntax::names::{Kind, Names, Offer};
 use utran_syntax::written_name;
 
-use crate::keywords;
 use crate::text::Text;
 
 pub struct Document {
@@ -56,14 +56,10 @@ impl Document {
     pub fn completions(&self, at: Position, protocols: &[&str]) -> Vec<lsp::CompletionItem> {
         let word = self.text.word_at(self.text.offset(at));
         let Offer { keywords, names } = Offer::between(&self.text[..word.start], &self.text[word.end..], protocols);
-        let item = |label, icon, detail: Option<&str>| lsp::CompletionItem {
-            label,
-            kind: Some(icon),
-            detail: detail.map(String::from),
-            ..Default::default()
-        };
-        let names = names.iter().map(|it| item(written_name(&it.name), describe(it.kind).1, Some(describe(it.kind).0)));
-        names.chain(keywords.iter().map(|word| item(word.clone(), Icon::Keyword, keywords::meaning(word)))).collect()
+        let item = |label, icon, detail| lsp::CompletionItem { label, kind: Some(icon), detail, ..Default::default() };
+        let names =
+            names.iter().map(|it| item(written_name(&it.name), describe(it.kind).1, Some(describe(it.kind).0.into())));
+        names.chain(keywords.iter().map(|word| item(word.clone(), Icon::Keyword, keywords::help(word)))).collect()
     }
 
     /// For a name, the line that declares it and the comment above that.
@@ -80,7 +76,7 @@ impl Document {
             }
             None => {
                 let word = self.text.word_at(offset);
-                (word.clone(), keywords::meaning(&self.text[word])?.into())
+                (word.clone(), keywords::help(&self.text[word])?)
             }
         };
         let contents = lsp::Contents::MarkupContent(lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value });

@@ -3,7 +3,6 @@
 //! This crate is internal to utran and has no stable API.
 
 mod document;
-mod keywords;
 mod text;
 
 use std::collections::HashMap;

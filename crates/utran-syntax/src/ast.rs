@@ -2,6 +2,9 @@
 
 pub mod machines;
 
+use utran_graph::keywords::{
+    CheckAttribute, Clause, DataAttribute, DatabaseAttribute, Declaration, Keyword, RoutineAttribute, StepKeyword,
+};
 use utran_graph::{Arithmetic, Cause, Number, Unit};
 use utran_source::{Span, Spanned};
 
@@ -15,7 +18,7 @@ pub struct File {
     pub has_units: bool,
     pub systems: Vec<Name>,
     pub constants: Vec<(Name, Expr)>,
-    pub database: Vec<Setting>,
+    pub database: Vec<Setting<DatabaseAttribute>>,
     pub data: Vec<Data>,
     pub modes: Vec<Name>,
     pub devices: Vec<Name>,
@@ -23,7 +26,7 @@ pub struct File {
     pub routines: Vec<Routine>,
     pub forbids: Vec<Forbid>,
     pub controllers: machines::Controllers,
-    pub check: Vec<Setting>,
+    pub check: Vec<Setting<CheckAttribute>>,
     pub requirements: Vec<Requirement>,
     /// From outside the text, like `horizon`.
     pub overrides: Vec<(String, Expr)>,
@@ -59,8 +62,8 @@ pub struct Column {
 
 /// A keyword and its value.
 #[derive(Debug)]
-pub struct Setting {
-    pub key: Spanned<&'static str>,
+pub struct Setting<A> {
+    pub key: Spanned<A>,
     pub value: Expr,
 }
 
@@ -69,7 +72,7 @@ pub struct Data {
     pub name: Name,
     pub rows: Option<Expr>,
     pub inputs: Vec<Item>,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<Setting<DataAttribute>>,
 }
 
 #[derive(Debug)]
@@ -98,7 +101,7 @@ pub struct Routine {
     pub kind: RoutineKind,
     pub name: Name,
     pub parameters: Vec<Name>,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<Setting<RoutineAttribute>>,
     pub handlers: Vec<Handler>,
     pub consistent: Vec<Consistent>,
     pub steps: Vec<Step>,
@@ -130,12 +133,12 @@ pub type Step = Spanned<StepKind>;
 /// The steps of transactions and the items of sequences. Operations keep their clauses as settings.
 #[derive(Debug)]
 pub enum StepKind {
-    Begin(Vec<Setting>),
-    Read(Item, Vec<Setting>),
-    Write(Item, Vec<Setting>),
-    Compute(Vec<Setting>),
-    Commit(Vec<Setting>),
-    Abort(Vec<Setting>),
+    Begin(Vec<Setting<Clause>>),
+    Read(Item, Vec<Setting<Clause>>),
+    Write(Item, Vec<Setting<Clause>>),
+    Compute(Vec<Setting<Clause>>),
+    Commit(Vec<Setting<Clause>>),
+    Abort(Vec<Setting<Clause>>),
     Delay(Expr),
     Enter(Name),
     Pick { name: Name, rows: Expr, skew: Option<Expr> },
@@ -180,12 +183,76 @@ pub struct Requirement {
     pub percent: Expr,
 }
 
+impl ExprKind {
+    /// Returns the names in the value of an attribute that takes modes, a device or an actor.
+    pub fn names(&self) -> &[Name] {
+        if let Self::Names(names) = self { names } else { &[] }
+    }
+}
+
+impl Values {
+    /// Returns the elements of the list, or the one expression for the range.
+    pub fn expressions(&self) -> &[Expr] {
+        match self {
+            Self::List(all) => all,
+            Self::Range(range) => std::slice::from_ref(range),
+        }
+    }
+}
+
 impl RoutineKind {
+    /// Returns the keyword that declares such a routine.
     pub fn word(self) -> &'static str {
         match self {
-            Self::Transaction => "transaction",
-            Self::Compensation => "compensation",
-            Self::Sequence => "sequence",
+            Self::Transaction => Declaration::Transaction.word(),
+            Self::Compensation => Declaration::Compensation.word(),
+            Self::Sequence => Declaration::Sequence.word(),
+        }
+    }
+}
+
+impl Routine {
+    /// Returns the calls in the routine's `run` steps, including those in loops.
+    pub fn calls(&self) -> Vec<&Call> {
+        let mut calls = Vec::new();
+        let mut pending = Vec::from_iter(&self.steps);
+        while let Some(step) = pending.pop() {
+            match &step.value {
+                StepKind::Run(call) => calls.push(call),
+                StepKind::For { body, .. } => pending.extend(body),
+                // Only a transaction has a `choose`, and only a sequence can run anything.
+                StepKind::Choose(_) => {}
+                StepKind::Begin(_)
+                | StepKind::Read(..)
+                | StepKind::Write(..)
+                | StepKind::Compute(_)
+                | StepKind::Commit(_)
+                | StepKind::Abort(_)
+                | StepKind::Delay(_)
+                | StepKind::Enter(_)
+                | StepKind::Pick { .. } => {}
+            }
+        }
+        calls
+    }
+}
+
+impl StepKind {
+    /// Returns the keyword that the step starts with.
+    pub fn keyword(&self) -> StepKeyword {
+        match self {
+            Self::Begin(_) => StepKeyword::Begin,
+            Self::Read(..) => StepKeyword::Read,
+            Self::Write(..) => StepKeyword::Write,
+            Self::Compute(_) => StepKeyword::Compute,
+            Self::Commit(_) => StepKeyword::Commit,
+            Self::Abort(_) => StepKeyword::Abort,
+            Self::Delay(_) => StepKeyword::Delay,
+            Self::Enter(_) => StepKeyword::Enter,
+            Self::Pick { .. } => StepKeyword::Pick,
+            Self::Choose(_) => StepKeyword::Choose,
+            Self::For { .. } => StepKeyword::For,
+            Self::Run(_) => StepKeyword::Run,
         }
     }
 }

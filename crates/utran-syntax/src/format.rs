@@ -1,10 +1,11 @@
 //! The usual layout. The author breaks the lines; this sets the indents and blanks, and lines some columns up.
 
 use unicode_width::UnicodeWidthStr;
+use utran_graph::keywords::{self, Clause, Declaration, Keyword, StepKeyword, ValueKind};
 use utran_source::{Diagnostics, SourceId, Sources};
 
 use crate::lex::{Kind, Token};
-use crate::parse::{self, Joint};
+use crate::parse::{self, Spacing};
 
 const INDENT: &str = "  ";
 
@@ -21,7 +22,7 @@ struct Line<'a> {
 pub fn format(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> Option<String> {
     let text = sources.text(source);
     let mut found = Diagnostics::default();
-    let mut lines = lines(text, &parse::joints(sources, source, &mut found));
+    let mut lines = lines(text, &parse::spacings(sources, source, &mut found));
     if found.has_errors() {
         *diagnostics = found;
         return None;
@@ -40,7 +41,7 @@ pub fn format(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics
     Some(lines.iter().map(written).collect())
 }
 
-fn lines<'a>(text: &'a str, tokens: &[(Token, Joint)]) -> Vec<Line<'a>> {
+fn lines<'a>(text: &'a str, tokens: &[(Token, Spacing)]) -> Vec<Line<'a>> {
     let mut lines = Vec::<Line>::new();
     let mut rest = tokens;
     let mut depth = 0;
@@ -71,39 +72,48 @@ fn lines<'a>(text: &'a str, tokens: &[(Token, Joint)]) -> Vec<Line<'a>> {
 
 impl Line<'_> {
     /// `depth` counts the blocks that are open.
-    fn of(tokens: &[(Token, Joint)], depth: &mut usize) -> Self {
+    fn of(tokens: &[(Token, Spacing)], depth: &mut usize) -> Self {
         let mut line = Self { depth: *depth, ..Self::default() };
-        let Some((first, joint)) = tokens.first() else { return line };
+        let Some((first, spacing)) = tokens.first() else { return line };
         line.depth = match first.text {
             "}" => depth.saturating_sub(1),
             "{" | ")" | "]" | "then" | "and" => *depth,
-            _ => *depth + usize::from(!matches!(joint, Joint::Start | Joint::Element)),
+            _ => *depth + usize::from(!matches!(spacing, Spacing::Start | Spacing::Element)),
         };
-        let is_one_statement = tokens[1..].iter().all(|(_, joint)| *joint != Joint::Start);
-        let column = match first.text {
-            "data" => "{",
-            _ if is_one_statement && *joint == Joint::Start && first.text != "undo" => "takes",
-            _ => "",
+        let is_one_statement = tokens[1..].iter().all(|(_, spacing)| *spacing != Spacing::Start);
+        let has_clauses = is_one_statement && *spacing == Spacing::Start && !takes_is_its_value(first.text);
+        let column = if first.text == Declaration::Data.word() {
+            "{"
+        } else if has_clauses {
+            Clause::Takes.word()
+        } else {
+            ""
         };
         let mut before = "";
-        for (nth, (token, joint)) in tokens.iter().enumerate() {
+        for (nth, (token, spacing)) in tokens.iter().enumerate() {
             *depth = (*depth + usize::from(token.text == "{")).saturating_sub(usize::from(token.text == "}"));
             let blanks = match (before, token.text) {
                 ("" | "(" | "[" | "..", _) | (_, "," | ")" | "]" | "..") | ("{", "}") => "",
-                _ if *joint == Joint::Tight => "",
-                _ if *joint == Joint::Start && before != "{" => "  ",
+                _ if *spacing == Spacing::Tight => "",
+                _ if *spacing == Spacing::Start && before != "{" => "  ",
                 _ => " ",
             };
-            if line.tail.is_empty() && nth > 0 && token.text == column && !matches!(before, "read" | "write") {
+            let is_item = || [StepKeyword::Read, StepKeyword::Write].map(Keyword::word).contains(&before);
+            if line.tail.is_empty() && nth > 0 && token.text == column && !is_item() {
                 line.tail += token.text;
             } else {
-                *(if line.tail.is_empty() { &mut line.head } else { &mut line.tail }) +=
-                    &format!("{blanks}{}", token.text);
+                let part = if line.tail.is_empty() { &mut line.head } else { &mut line.tail };
+                part.extend([blanks, token.text]);
             }
             before = token.text;
         }
         line
     }
+}
+
+/// Returns whether the `takes` after this keyword is a part of its value, as in `undo takes 1ms`, and not a clause.
+fn takes_is_its_value(keyword: &str) -> bool {
+    keywords::rows().any(|row| row.value == Some(ValueKind::CpuTime) && row.word == keyword)
 }
 
 /// Adds what `take` gives to each head, in one column for lines in a row that have it.

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use logos::Logos;
+use utran_graph::keywords::{Clause, Keyword, is_routine_keyword};
 use utran_source::{SourceId, Sources, Span, normalized};
-
-use crate::parse::{CLAUSES, KEYWORDS};
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[\s;]+")]
@@ -66,11 +65,9 @@ pub fn quote(name: &str) -> String {
 pub fn written_name(name: &str) -> String {
     let mut lexer = Kind::lexer(name);
     let is_word = lexer.next() == Some(Ok(Kind::Word)) && lexer.slice() == name;
-    if is_word && !KEYWORDS.contains(&name) && ![CLAUSES, &["another", "deferred"]].concat().contains(&name) {
-        name.into()
-    } else {
-        quote(name)
-    }
+    let is_keyword =
+        is_routine_keyword(name) || Clause::named(name).is_some() || matches!(name, "another" | "deferred");
+    if is_word && !is_keyword { name.into() } else { quote(name) }
 }
 
 /// A part of a spec on one line, without its comments.

@@ -9,9 +9,9 @@ mod lex;
 mod lower;
 pub mod names;
 mod parse;
+mod scope;
 
-use utran_graph::machines::Deferral;
-use utran_graph::{Graph, Isolation, Number, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Unit, Word};
+use utran_graph::{Graph, Number, Unit, keywords};
 use utran_source::{Diagnostics, SourceId, Sources};
 
 pub use format::format;
@@ -51,17 +51,7 @@ pub fn load(
 
 /// The values of a setting that takes only words.
 pub fn words_of<'a>(setting: &str, protocols: &'a [&'a str]) -> Option<&'a [&'a str]> {
-    Some(match setting {
-        "concurrency" => protocols,
-        "scheduling" => Scheduling::WORDS,
-        "preemption" => Preemption::WORDS,
-        "read_locks" => ReadLocks::WORDS,
-        "on_deadlock" => OnDeadlock::WORDS,
-        "isolation" => Isolation::WORDS,
-        "on_deadline" => OnDeadline::WORDS,
-        "deferral" => Deferral::WORDS,
-        _ => return None,
-    })
+    keywords::rows().filter(|row| row.word == setting).find_map(|row| row.value?.words(protocols))
 }
 
 /// A number or a time with no arithmetic, and whether it has a unit. A time is in seconds.

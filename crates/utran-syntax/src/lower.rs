@@ -16,16 +16,18 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use indexmap::IndexMap;
+use utran_graph::keywords::{CheckAttribute, DataAttribute, DatabaseAttribute, Keyword};
 use utran_graph::{
     Act, Checks, Consistency, Data, Database, Duration, Graph, Number, Occurrence, Phenomenon, ReadLocks, Requirement,
-    Role, limits,
+    Role, Time, limits,
 };
 use utran_source::{Code, Diagnostic, Diagnostics, Span, Spanned};
 
 use self::evaluate::Constant;
 use self::value::Value;
 use crate::Surroundings;
-use crate::ast::{self, Name};
+use crate::ast::{self, Expr, Name};
+use crate::scope::Bindings;
 
 struct Lowering<'a> {
     file: &'a ast::File,
@@ -33,7 +35,9 @@ struct Lowering<'a> {
     diagnostics: &'a mut Diagnostics,
     constants: IndexMap<&'a str, Constant<'a>>,
     /// Parameters, loop variables and picks, the innermost last.
-    locals: Vec<(&'a str, Value)>,
+    locals: Bindings<'a, Value>,
+    /// The words that a constant may hold, such as `edf`.
+    value_words: Vec<&'a str>,
     /// `None` for a declaration that has an error.
     data: IndexMap<&'a str, Option<Data>>,
     modes: IndexMap<&'a str, &'a Name>,
@@ -60,7 +64,8 @@ pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Dia
         surroundings,
         diagnostics,
         constants: IndexMap::new(),
-        locals: Vec::new(),
+        locals: Bindings::default(),
+        value_words: settings::value_words(surroundings.protocols),
         data: IndexMap::new(),
         modes: IndexMap::new(),
         devices: IndexMap::new(),
@@ -89,8 +94,8 @@ impl<'a> Lowering<'a> {
         let database = self.database();
         self.declare_data();
         self.derive_data();
-        [self.modes, self.devices] =
-            [&file.modes, &file.devices].map(|names| self.by_name(names.iter().map(|name| (name, name))));
+        self.modes = self.by_name(file.modes.iter().map(|name| (name, name)));
+        self.devices = self.by_name(file.devices.iter().map(|name| (name, name)));
         if let Some(extra) = file.modes.get(limits::MODES) {
             self.report(Code::Limit, extra.span, format!("there are more than {} modes", limits::MODES), "merge some");
         }
@@ -170,28 +175,39 @@ impl<'a> Lowering<'a> {
 
     fn database(&mut self) -> Database {
         let mut settings = self.settings(&self.file.database);
-        for (name, value) in self.file.overrides.iter().filter(|(name, _)| !self.constants.contains_key(name.as_str()))
-        {
-            settings.replace(name, value);
+        for (name, value) in &self.file.overrides {
+            if let Some(key) = DatabaseAttribute::named(name).filter(|_| !self.constants.contains_key(name.as_str())) {
+                settings.set(Spanned { value: key, span: value.span }, value);
+            }
         }
-        self.read_locks = self.word_or_default(&settings, "read_locks");
-        Database {
-            cpus: settings.get("cpus").map_or(Some(1), |cpus| self.cpus(cpus)),
-            scheduling: self.word_or_default(&settings, "scheduling"),
-            preemption: self.word_or_default(&settings, "preemption"),
-            concurrency: settings.get("concurrency").and_then(|word| self.protocol(word)),
-            read_locks: self.read_locks,
-            isolation: self.word_or_default(&settings, "isolation"),
-            on_deadlock: self.word_or_default(&settings, "on_deadlock"),
-            undo: settings.get("undo").and_then(|undo| self.duration(undo)).unwrap_or_default(),
+        let mut database = Database { cpus: Some(1), ..Database::default() };
+        for (key, value) in settings.iter() {
+            match key {
+                DatabaseAttribute::Cpus => database.cpus = self.cpus(value),
+                DatabaseAttribute::Scheduling => database.scheduling = self.word(value, key).unwrap_or_default(),
+                DatabaseAttribute::Preemption => database.preemption = self.word(value, key).unwrap_or_default(),
+                DatabaseAttribute::Concurrency => database.concurrency = self.protocol(value, key),
+                DatabaseAttribute::ReadLocks => database.read_locks = self.word(value, key).unwrap_or_default(),
+                DatabaseAttribute::OnDeadlock => database.on_deadlock = self.word(value, key).unwrap_or_default(),
+                DatabaseAttribute::Undo => database.undo = self.duration(value).unwrap_or_default(),
+                DatabaseAttribute::Isolation => database.isolation = self.word(value, key).unwrap_or_default(),
+            }
         }
+        self.read_locks = database.read_locks;
+        database
     }
 
     fn declare_data(&mut self) {
         let mut items = 0;
         for (name, declared) in self.by_name(self.file.data.iter().map(|data| (&data.name, data))) {
-            let settings = self.settings(&declared.settings);
-            let valid_for = settings.get("valid_for").and_then(|limit| self.time(limit));
+            let mut valid_for = None;
+            for (key, value) in self.settings(&declared.settings).iter() {
+                match key {
+                    DataAttribute::ValidFor => valid_for = self.time(value),
+                    // The inputs are lowered once all data is declared.
+                    DataAttribute::From => {}
+                }
+            }
             let rows = declared.rows.as_ref().map_or(Some(0..=0), |rows| self.range(rows));
             let span = declared.name.span;
             let is_array = declared.rows.is_some();
@@ -267,24 +283,37 @@ impl<'a> Lowering<'a> {
     }
 
     fn checks(&mut self) -> Checks {
-        let settings = self.settings(&self.file.check);
-        let horizons = settings.get("horizon").into_iter().chain(&self.file.horizon);
-        let horizons: Vec<_> =
-            horizons.filter_map(|expr| Some(Spanned { value: self.positive_time(expr)?, span: expr.span })).collect();
-        let warmup = settings.get("warmup").and_then(|expr| Some(Spanned { value: self.time(expr)?, span: expr.span }));
-        let confidence = settings.get("confidence").and_then(|expr| match self.share(expr)? {
-            share if share.is_integer() || share < Number::new(1, 2) => self.fail(
-                Code::BadValue,
-                expr.span,
-                "a confidence is at least 50% and below 100%",
-                "write `confidence 99%`",
-            ),
-            share => Some(share),
-        });
+        let mut checks = Checks::default();
+        for (key, value) in self.settings(&self.file.check).iter() {
+            let span = value.span;
+            match key {
+                CheckAttribute::Horizon => checks.horizon = self.horizon(value),
+                CheckAttribute::Warmup => checks.warmup = self.time(value).map(|value| Spanned { value, span }),
+                CheckAttribute::Confidence => checks.confidence = self.confidence(value),
+                // There may be several, so the syntax tree has them in a list of their own.
+                CheckAttribute::Require => {}
+            }
+        }
+        if let Some(from_outside) = &self.file.horizon {
+            checks.horizon = self.horizon(from_outside);
+        }
         let requirements = self.file.requirements.iter().filter_map(|required| {
             let tolerance = Number::from(1) - self.share(&required.percent)?;
             Some(Requirement { span: required.span, id: required.id.clone(), tolerance })
         });
-        Checks { requirements: requirements.collect(), horizon: horizons.last().copied(), warmup, confidence }
+        Checks { requirements: requirements.collect(), ..checks }
+    }
+
+    fn horizon(&mut self, expr: &'a Expr) -> Option<Spanned<Time>> {
+        Some(Spanned { value: self.positive_time(expr)?, span: expr.span })
+    }
+
+    fn confidence(&mut self, expr: &'a Expr) -> Option<Number> {
+        let share = self.share(expr)?;
+        if share.is_integer() || share < Number::new(1, 2) {
+            let message = "a confidence is at least 50% and below 100%";
+            return self.fail(Code::BadValue, expr.span, message, "write `confidence 99%`");
+        }
+        Some(share)
     }
 }

@@ -9,11 +9,13 @@ mod routines;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use utran_graph::keywords::{Attribute, ValueKind};
 use utran_source::{Diagnostics, Sources, Span};
 
-use crate::ast::{Expr, ExprKind, Name, Setting};
+use crate::ast::{Expr, ExprKind, File, Name, Setting};
 use crate::lex::{self, Token};
-use crate::{parse, words_of};
+use crate::parse;
+use crate::scope::{Bindings, BuiltIn, Context, Scope};
 
 /// Stands in for the word that is being typed.
 const PLACEHOLDER: &str = "_being_typed_";
@@ -65,31 +67,48 @@ pub struct Offer {
     pub names: Vec<Definition>,
 }
 
+/// Identifies a table of declared names: those of one kind in the whole spec, or in one other definition.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Scope {
-    Local,
+enum Table {
     Top(Kind),
     In(Kind, Id),
 }
 
 #[derive(Default)]
-struct Walker<'a> {
+struct Indexer<'a> {
     names: Names,
     tokens: Vec<Token<'a>>,
-    tables: HashMap<Scope, IndexMap<String, Id>>,
-    /// The innermost last.
-    locals: Vec<Id>,
-    /// That whose machine is being read.
+    tables: HashMap<Table, IndexMap<String, Id>>,
+    /// The names in [`Scope::Local`].
+    locals: Bindings<'a, Id>,
+    /// The names in [`Scope::Variable`].
+    variables: Bindings<'a, Id>,
+    /// The class whose machine is being read.
     class: Option<Id>,
-    /// What the placeholder could be, and the setting whose value it is.
+    /// The definitions that the placeholder could stand for.
     candidates: Option<Vec<Id>>,
-    setting: Option<&'static str>,
+    /// The kind of value that the placeholder is, if it follows an attribute's keyword.
+    expected_value: Option<ValueKind>,
+}
+
+/// Where the names of one scope are kept.
+enum Source<'i, 'a> {
+    Bindings(&'i Bindings<'a, Id>),
+    Table(Table),
+    BuiltIn,
+}
+
+/// The names of a spec, and what the placeholder in it could be.
+struct Index {
+    names: Names,
+    tables: HashMap<Table, IndexMap<String, Id>>,
+    candidates: Option<Vec<Id>>,
+    expected_value: Option<ValueKind>,
 }
 
 impl Names {
     pub fn of(text: &str) -> Self {
-        let mut sources = Sources::default();
-        Walker::walk(&mut sources, text).names
+        Index::of(text).names
     }
 
     /// With the mention, which may end just at that byte.
@@ -105,15 +124,15 @@ impl Names {
 impl Offer {
     /// For a word between these two parts of a spec.
     pub fn between(before: &str, after: &str, protocols: &[&str]) -> Self {
-        let mut sources = Sources::default();
         let text = [before, PLACEHOLDER, after].concat();
-        let Walker { names, candidates, setting, tables, .. } = Walker::walk(&mut sources, &text);
+        let Index { names, tables, candidates, expected_value } = Index::of(&text);
         let (mut keywords, takes_name) = parse::words_at(&text, before.len());
-        keywords
-            .extend(setting.and_then(|key| words_of(key, protocols)).into_iter().flatten().map(|it| it.to_string()));
+        keywords.extend(
+            expected_value.and_then(|kind| kind.words(protocols)).into_iter().flatten().map(|it| it.to_string()),
+        );
         // A statement that is still incomplete has not been parsed, so any name may fit.
         let is_new = names.definitions.iter().any(|definition| definition.name == PLACEHOLDER);
-        let at_top = tables.iter().filter(|(scope, _)| matches!(scope, Scope::Top(_)) && takes_name && !is_new);
+        let at_top = tables.iter().filter(|(table, _)| matches!(table, Table::Top(_)) && takes_name && !is_new);
         let mut candidates = candidates.unwrap_or_else(|| at_top.flat_map(|(_, it)| it.values().copied()).collect());
         candidates.sort_unstable();
         candidates.dedup();
@@ -121,92 +140,165 @@ impl Offer {
     }
 }
 
-impl<'a> Walker<'a> {
-    fn walk(sources: &'a mut Sources, text: &str) -> Self {
+impl Index {
+    fn of(text: &str) -> Self {
+        let mut sources = Sources::default();
         let source = sources.add("", text);
-        let file = parse::file(sources, source, &mut Diagnostics::default());
-        let mut this = Self { tokens: lex::tokens(source, sources.text(source)), ..Self::default() };
-        this.declare_database(&file);
-        this.declare_controllers(&file.controllers);
-        this.database(&file);
-        this.controllers(&file.controllers);
-        this.names.mentions.sort_unstable();
-        this.names.mentions.dedup_by_key(|(span, _)| *span);
-        this
+        let file = parse::file(&sources, source, &mut Diagnostics::default());
+        let mut indexer = Indexer { tokens: lex::tokens(source, sources.text(source)), ..Indexer::default() };
+        indexer.file(&file);
+        let Indexer { mut names, tables, candidates, expected_value, .. } = indexer;
+        names.mentions.sort_unstable();
+        names.mentions.dedup_by_key(|(span, _)| *span);
+        Self { names, tables, candidates, expected_value }
+    }
+}
+
+impl<'a> Indexer<'a> {
+    fn file(&mut self, file: &'a File) {
+        self.declare_database(file);
+        self.declare_controllers(&file.controllers);
+        self.database(file);
+        self.controllers(&file.controllers);
     }
 
-    fn define(&mut self, name: &Name, kind: Kind, scopes: &[Scope], sort: Option<Id>) -> Id {
+    fn define(&mut self, name: &Name, kind: Kind, tables: &[Table], sort: Option<Id>) -> Id {
         let id = self.names.definitions.len();
         self.names.definitions.push(Definition { name: name.value.clone(), kind, span: name.span, sort });
         self.names.mentions.push((name.span, id));
-        for scope in scopes {
-            match scope {
-                Scope::Local => self.locals.push(id),
-                _ => _ = self.tables.entry(*scope).or_default().entry(name.value.clone()).or_insert(id),
-            }
+        for table in tables {
+            self.tables.entry(*table).or_default().entry(name.value.clone()).or_insert(id);
         }
         id
     }
 
     fn define_all<'n>(&mut self, kind: Kind, names: impl IntoIterator<Item = &'n Name>) {
-        names.into_iter().for_each(|name| _ = self.define(name, kind, &[Scope::Top(kind)], None));
+        names.into_iter().for_each(|name| _ = self.define(name, kind, &[Table::Top(kind)], None));
     }
 
-    fn bind(&mut self, name: &Name, sort: Option<Id>) {
-        self.define(name, Kind::Variable, &[Scope::Local], sort);
+    fn bind_local(&mut self, name: &'a Name) {
+        let id = self.define(name, Kind::Variable, &[], None);
+        self.locals.bind(&name.value, id);
     }
 
-    /// What is bound meanwhile ends with it.
+    fn bind_variable(&mut self, name: &'a Name, sort: Option<Id>) -> Id {
+        let id = self.define(name, Kind::Variable, &[], sort);
+        self.variables.bind(&name.value, id);
+        id
+    }
+
+    /// Reads a block, and then drops the names that were bound in it.
     fn block(&mut self, read: impl FnOnce(&mut Self)) {
-        let depth = self.locals.len();
+        let locals = self.locals.depth();
+        let variables = self.variables.depth();
         read(self);
-        self.locals.truncate(depth);
+        self.locals.leave(locals);
+        self.variables.leave(variables);
     }
 
-    /// In the first of the scopes that has it.
-    fn find(&self, name: &str, scopes: &[Scope]) -> Option<Id> {
-        scopes.iter().find_map(|scope| match scope {
-            Scope::Local => self.locals.iter().rfind(|id| self.names.definitions[**id].name == name).copied(),
-            _ => self.tables.get(scope)?.get(name).copied(),
-        })
+    fn find(&self, name: &str, table: Table) -> Option<Id> {
+        self.tables.get(&table)?.get(name).copied()
     }
 
-    fn refer_at(&mut self, name: &str, span: Span, scopes: &[Scope]) -> Option<Id> {
+    fn members(&self, table: Table) -> Vec<Id> {
+        self.tables.get(&table).into_iter().flat_map(IndexMap::values).copied().collect()
+    }
+
+    /// Records a mention of a name that can only be in this table.
+    fn refer_at(&mut self, name: &str, span: Span, table: Table) -> Option<Id> {
         if name == PLACEHOLDER {
-            self.candidates = Some(scopes.iter().flat_map(|scope| self.members(*scope)).collect());
+            self.candidates = Some(self.members(table));
         }
-        self.find(name, scopes).inspect(|id| self.names.mentions.push((span, *id)))
+        self.find(name, table).inspect(|id| self.names.mentions.push((span, *id)))
     }
 
     fn refer(&mut self, name: &Name, kind: Kind) -> Option<Id> {
-        self.refer_at(&name.value, name.span, &[Scope::Top(kind)])
+        self.refer_at(&name.value, name.span, Table::Top(kind))
     }
 
-    fn members(&self, scope: Scope) -> Vec<Id> {
-        match scope {
-            Scope::Local => self.locals.clone(),
-            _ => self.tables.get(&scope).into_iter().flat_map(IndexMap::values).copied().collect(),
+    /// Records a mention of a name that is looked up by the rules of scope, and returns the class or the enumeration
+    /// that the name is, or that its value has.
+    fn refer_in(&mut self, context: Context, name: &str, span: Span, expected: Option<Id>) -> Option<Id> {
+        if name == PLACEHOLDER {
+            self.candidates =
+                Some(context.scopes().iter().flat_map(|scope| self.visible_in(*scope, expected)).collect());
+        }
+        let expected_class = expected.filter(|sort| self.names.definitions[*sort].kind == Kind::Class);
+        let declared = |id: Id| {
+            let Definition { kind, sort, .. } = self.names.definitions[id];
+            (Some(id), if matches!(kind, Kind::Class | Kind::Enumeration) { Some(id) } else { sort })
+        };
+        let (definition, sort) = context.resolve(|scope| match self.source_of(scope, expected)? {
+            Source::Bindings(bindings) => bindings.find(name).copied().map(declared),
+            Source::Table(table) => self.find(name, table).map(declared),
+            Source::BuiltIn => Some(match BuiltIn::named(name, self.class, expected_class)? {
+                BuiltIn::Truth(_) => (None, None),
+                BuiltIn::This(class) | BuiltIn::NoObject(class) => (None, Some(class)),
+            }),
+        })?;
+        self.names.mentions.extend(definition.map(|id| (span, id)));
+        sort
+    }
+
+    fn visible_in(&self, scope: Scope, expected: Option<Id>) -> Vec<Id> {
+        match self.source_of(scope, expected) {
+            Some(Source::Bindings(bindings)) => bindings.values().copied().collect(),
+            Some(Source::Table(table)) => self.members(table),
+            Some(Source::BuiltIn) | None => Vec::new(),
         }
     }
 
-    fn settings(&mut self, settings: &[Setting]) {
-        for Setting { key, value } in settings {
-            match (key.value, &value.value) {
-                ("in", ExprKind::Names(names)) => names.iter().for_each(|name| _ = self.refer(name, Kind::Mode)),
-                ("on", ExprKind::Names(names)) => names.iter().for_each(|name| _ = self.refer(name, Kind::Device)),
-                (_, ExprKind::Names(names)) => names.iter().for_each(|name| _ = self.refer(name, Kind::Routine)),
-                (key, ExprKind::Name(name)) if name == PLACEHOLDER => self.setting = Some(key),
-                _ => {}
+    /// Returns where the names of a scope are kept, if the scope exists at this place.
+    fn source_of(&self, scope: Scope, expected: Option<Id>) -> Option<Source<'_, 'a>> {
+        Some(match scope {
+            Scope::Variable => Source::Bindings(&self.variables),
+            Scope::Local => Source::Bindings(&self.locals),
+            Scope::Attribute => Source::Table(Table::In(Kind::Attribute, self.class?)),
+            Scope::ExpectedLiteral => Source::Table(Table::In(Kind::Literal, expected?)),
+            Scope::Object => Source::Table(Table::Top(Kind::Object)),
+            Scope::Constant => Source::Table(Table::Top(Kind::Constant)),
+            Scope::Literal => Source::Table(Table::Top(Kind::Literal)),
+            Scope::Class => Source::Table(Table::Top(Kind::Class)),
+            Scope::Enumeration => Source::Table(Table::Top(Kind::Enumeration)),
+            Scope::BuiltIn => Source::BuiltIn,
+        })
+    }
+
+    fn settings<A: Attribute>(&mut self, settings: &[Setting<A>]) {
+        settings.iter().for_each(|Setting { key, value }| self.attribute_value(key.value.value(), value));
+    }
+
+    fn attribute_value(&mut self, kind: ValueKind, value: &Expr) {
+        let named = match kind {
+            ValueKind::Modes => Kind::Mode,
+            ValueKind::Device => Kind::Device,
+            ValueKind::Commits => Kind::Routine,
+            ValueKind::Integer
+            | ValueKind::Time
+            | ValueKind::Duration
+            | ValueKind::CpuTime
+            | ValueKind::Word(_)
+            | ValueKind::Protocol
+            | ValueKind::Percent
+            | ValueKind::Tolerance
+            | ValueKind::Items
+            | ValueKind::Recovery
+            | ValueKind::Consistency
+            | ValueKind::Requirement => {
+                if matches!(&value.value, ExprKind::Name(name) if name == PLACEHOLDER) {
+                    self.expected_value = Some(kind);
+                }
+                return self.expressions([value]);
             }
-            self.expressions([value]);
-        }
+        };
+        value.value.names().iter().for_each(|name| _ = self.refer(name, named));
     }
 
     fn expressions<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) {
         let mut waiting = Vec::from_iter(expressions);
         while let Some(Expr { value, span }) = waiting.pop() {
             match value {
-                ExprKind::Name(name) => _ = self.refer_at(name, *span, &[Scope::Local, Scope::Top(Kind::Constant)]),
+                ExprKind::Name(name) => _ = self.refer_in(Context::Expression, name, *span, None),
                 ExprKind::Bracketed(inner) | ExprKind::Negate(inner) | ExprKind::Exponential(inner) => {
                     waiting.push(inner)
                 }

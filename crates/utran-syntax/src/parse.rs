@@ -1,40 +1,34 @@
 //! The parser's cursor, and how it gets back on its feet after an error.
 
+mod arithmetic;
 mod controller;
 mod declaration;
 mod expression;
 mod routine;
 mod statechart;
 mod term;
+mod vocabulary;
 
 use std::cell::RefCell;
 use std::fmt::Display;
 
 use indexmap::IndexSet;
+use utran_graph::keywords::{ActionKeyword, Declaration, Keyword};
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
-pub use self::declaration::DATABASE_SETTINGS;
-pub use self::routine::{CLAUSES, KEYWORDS};
+use self::vocabulary::Vocabulary;
 use crate::ast::{Expr, File, Name};
 use crate::lex::{self, Kind, Token};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
-/// Among a vocabulary's keywords, it stands for a statement that starts with what it changes.
-const ASSIGNMENT: &str = "x = …";
 /// Among what has been tried for a token, it stands for a name.
 const ANY_NAME: &str = "…";
 
-/// What can stand in one kind of block.
-struct Vocabulary {
-    what: &'static str,
-    keywords: &'static [&'static str],
-}
-
 /// What a token is to the one before it, where only the parser can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Joint {
+pub enum Spacing {
     Ordinary,
     /// They are written together, like a number and its unit.
     Tight,
@@ -49,10 +43,14 @@ pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) 
 }
 
 /// The tokens of a file.
-pub fn joints<'a>(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Vec<(Token<'a>, Joint)> {
+pub fn spacings<'a>(
+    sources: &'a Sources,
+    source: SourceId,
+    diagnostics: &'a mut Diagnostics,
+) -> Vec<(Token<'a>, Spacing)> {
     let mut parser = Parser::new(sources, source, diagnostics);
     parser.file();
-    parser.tokens.into_iter().zip(parser.joints).collect()
+    parser.tokens.into_iter().zip(parser.spacings).collect()
 }
 
 /// The keywords that could stand in place of the token at this offset, and whether a name could.
@@ -64,7 +62,7 @@ pub fn words_at(text: &str, offset: usize) -> (Vec<String>, bool) {
     parser.watched = parser.tokens.iter().position(|token| token.span.bytes().start == offset);
     parser.file();
     let tried = parser.tried.take();
-    let takes_name = tried.contains(ANY_NAME) || tried.contains(ASSIGNMENT);
+    let takes_name = tried.contains(ANY_NAME) || tried.contains(ActionKeyword::Assign.word());
     let is_word = |text: &String| !text.is_empty() && text.chars().all(|it| it.is_ascii_lowercase() || it == '_');
     (tried.into_iter().filter(is_word).collect(), takes_name)
 }
@@ -81,7 +79,7 @@ pub fn value(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics)
 
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
-    joints: Vec<Joint>,
+    spacings: Vec<Spacing>,
     next: usize,
     depth: usize,
     has_units: bool,
@@ -99,7 +97,7 @@ impl<'a> Parser<'a> {
     fn new(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Self {
         let tokens = lex::tokens(source, sources.text(source));
         Self {
-            joints: vec![Joint::Ordinary; tokens.len()],
+            spacings: vec![Spacing::Ordinary; tokens.len()],
             tokens,
             next: 0,
             depth: 0,
@@ -118,8 +116,8 @@ impl<'a> Parser<'a> {
     }
 
     /// Of the next token.
-    fn join(&mut self, joint: Joint) {
-        self.joints[self.next] = joint;
+    fn mark(&mut self, spacing: Spacing) {
+        self.spacings[self.next] = spacing;
     }
 
     fn peek(&self) -> Token<'a> {
@@ -150,7 +148,7 @@ impl<'a> Parser<'a> {
     /// That of a call, if one comes next.
     fn open_bracket(&mut self) -> bool {
         if self.at("(") {
-            self.join(Joint::Tight);
+            self.mark(Spacing::Tight);
         }
         self.eat("(")
     }
@@ -223,8 +221,12 @@ impl<'a> Parser<'a> {
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.restoring_depth(|parser| parser.deepen().and_then(|()| parse(parser)))
+    }
+
+    fn restoring_depth<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.depth;
-        let parsed = self.deepen().and_then(|()| parse(self));
+        let parsed = parse(self);
         self.depth = depth;
         parsed
     }
@@ -239,10 +241,10 @@ impl<'a> Parser<'a> {
     }
 
     /// `{`, then statements that each start with a keyword, then `}`.
-    fn block(
+    fn block<K: Copy>(
         &mut self,
-        vocabulary: &Vocabulary,
-        mut statement: impl FnMut(&mut Self, Spanned<&'static str>) -> Parsed<()>,
+        vocabulary: &Vocabulary<K>,
+        mut statement: impl FnMut(&mut Self, Spanned<K>) -> Parsed<()>,
     ) -> Parsed<()> {
         let open = self.peek().span;
         self.nested(|parser| {
@@ -251,9 +253,9 @@ impl<'a> Parser<'a> {
             }
             while !parser.eat("}") && !parser.diagnostics.is_full() {
                 let next = parser.peek();
-                let starts_declaration = declaration::TOP.keywords.contains(&next.text)
-                    && !vocabulary.keywords.contains(&next.text)
-                    && !parser.at_assignment(vocabulary);
+                let starts_declaration = Declaration::named(next.text).is_some()
+                    && !vocabulary.words.contains(&next.text)
+                    && !parser.at_assignment(&vocabulary.words);
                 if next.kind == Kind::End || starts_declaration {
                     if !std::mem::replace(&mut parser.left_open, true) {
                         let hint = if starts_declaration {
@@ -277,15 +279,20 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads one statement, or reports it and skips to the next.
-    fn statement(
+    fn statement<K: Copy>(
         &mut self,
-        vocabulary: &Vocabulary,
-        read: impl FnOnce(&mut Self, Spanned<&'static str>) -> Parsed<()>,
+        vocabulary: &Vocabulary<K>,
+        read: impl FnOnce(&mut Self, Spanned<K>) -> Parsed<()>,
     ) {
         let start = self.next;
-        self.join(Joint::Start);
+        self.mark(Spacing::Start);
         let Err(error) = self.keyword(vocabulary).and_then(|keyword| read(self, keyword)) else { return };
         self.diagnostics.push(error);
+        self.skip_statement(start, &vocabulary.words);
+    }
+
+    /// Skips the rest of the statement that began at `start`, up to a keyword or a `}` outside its blocks.
+    fn skip_statement(&mut self, start: usize, keywords: &[&str]) {
         let nesting = |token: &Token| i32::from(token.text == "{") - i32::from(token.text == "}");
         if self.next == start {
             self.advance();
@@ -293,8 +300,7 @@ impl<'a> Parser<'a> {
         let mut open: i32 = self.tokens[start..self.next].iter().map(nesting).sum();
         loop {
             let next = self.peek();
-            let starts_statement =
-                [vocabulary, &declaration::TOP].iter().any(|known| known.keywords.contains(&next.text));
+            let starts_statement = keywords.contains(&next.text) || Declaration::named(next.text).is_some();
             if next.kind == Kind::End || open <= 0 && (starts_statement || next.text == "}" && self.depth > 0) {
                 return;
             }
@@ -302,25 +308,32 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn at_assignment(&self, vocabulary: &Vocabulary) -> bool {
-        self.at_name() && matches!(self.ahead(1).text, "=" | "[" | ".") && vocabulary.keywords.contains(&ASSIGNMENT)
+    fn at_assignment(&self, keywords: &[&str]) -> bool {
+        self.at_name()
+            && matches!(self.ahead(1).text, "=" | "[" | ".")
+            && keywords.contains(&ActionKeyword::Assign.word())
     }
 
-    fn keyword(&mut self, vocabulary @ Vocabulary { what, keywords }: &Vocabulary) -> Parsed<Spanned<&'static str>> {
+    /// Reads one of the vocabulary's keywords. An assignment has none, so nothing of it is read.
+    fn keyword<K: Copy>(&mut self, vocabulary: &Vocabulary<K>) -> Parsed<Spanned<K>> {
         let Token { text, span, .. } = self.peek();
-        self.note_tried(keywords);
-        if self.at_assignment(vocabulary) {
-            return Ok(Spanned { value: ASSIGNMENT, span });
-        }
-        if let Some(&value) = keywords.iter().find(|keyword| **keyword == text) {
+        self.note_tried(&vocabulary.words);
+        let is_assignment = self.at_assignment(&vocabulary.words);
+        let word = if is_assignment { ActionKeyword::Assign.word() } else { text };
+        let value =
+            vocabulary.meaning(word).ok_or_else(|| self.expected_keyword(vocabulary.what, &vocabulary.words))?;
+        if !is_assignment {
             self.advance();
-            return Ok(Spanned { value, span });
         }
-        let hint = match nearest(text, keywords.iter().copied()) {
+        Ok(Spanned { value, span })
+    }
+
+    fn expected_keyword(&self, what: &str, keywords: &[&str]) -> Diagnostic {
+        let hint = match nearest(self.peek().text, keywords.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("here you can write {}", one_of(keywords.iter().copied())),
         };
-        Err(self.expected(what, hint))
+        self.expected(what, hint)
     }
 
     fn expected(&self, what: impl Display, hint: impl Display) -> Diagnostic {

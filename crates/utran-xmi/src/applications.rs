@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
+use utran_graph::keywords::{Clause, Keyword, RoutineAttribute};
 use utran_graph::numeral;
 use utran_source::{Code, nearest, one_of};
 
@@ -213,7 +214,8 @@ fn is_called(application: &Element, profile: &str) -> bool {
 /// Of any stereotype, or a keyword of the language that one might take for a tag.
 fn is_known_tag(name: &str) -> bool {
     let tags = Stereotype::ALL.iter().flat_map(|stereotype| stereotype.tags()).map(|(tag, _)| tag);
-    tags.chain(["deadline", "takes", "valid_for", "jitter"]).any(|tag| is_spelling(name, tag))
+    let keywords = RoutineAttribute::ALL.iter().map(|key| key.word()).chain(Clause::ALL.iter().map(|key| key.word()));
+    tags.chain(keywords).any(|tag| is_spelling(name, tag))
 }
 
 fn base(model: &Model, application: ElementId) -> Checked<ElementId> {

@@ -1,6 +1,8 @@
 //! The UTRAN profile of Cai, Gallina, Nyström and Seceleanu (SoSyM 2020), and what our language adds to it.
-//!
-//! An added tag that is called after a keyword holds what follows that keyword in a spec.
+
+pub mod keywords;
+
+use utran_graph::keywords::DatabaseAttribute::{self, Concurrency, Isolation, ReadLocks, Scheduling};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Type {
@@ -39,18 +41,18 @@ const ATOMICITY_VARIANT: Enumeration =
 const SCHED_POLICY: Enumeration = Enumeration { name: "SchedPolicy", literals: &["FIFO", "RoundRobin", "Priority"] };
 
 /// The settings of the database that UTRAN can state: a tag's literal, and the setting's keyword and word.
-pub const SETTINGS: [(&str, &str, &str, &str); 11] = [
-    ("Sched", "FIFO", "scheduling", "fifo"),
-    ("Sched", "RoundRobin", "scheduling", "round_robin"),
-    ("Sched", "Priority", "scheduling", "fixed_priority"),
-    ("cc", "R2PL", "concurrency", "two_phase_locking"),
-    ("cc", "2PL-HP", "concurrency", "two_phase_locking_hp"),
-    ("cc", "ShortReadlock", "read_locks", "short"),
-    ("isolationLevel", "ReadUncommitted", "isolation", "read_uncommitted"),
-    ("isolationLevel", "ReadCommitted", "isolation", "read_committed"),
-    ("isolationLevel", "RepeatableRead", "isolation", "repeatable_read"),
-    ("isolationLevel", "Serializable", "isolation", "serializable"),
-    ("isolationLevel", "Customized", "isolation", "none"),
+pub const SETTINGS: [(&str, &str, DatabaseAttribute, &str); 11] = [
+    ("Sched", "FIFO", Scheduling, "fifo"),
+    ("Sched", "RoundRobin", Scheduling, "round_robin"),
+    ("Sched", "Priority", Scheduling, "fixed_priority"),
+    ("cc", "R2PL", Concurrency, "two_phase_locking"),
+    ("cc", "2PL-HP", Concurrency, "two_phase_locking_hp"),
+    ("cc", "ShortReadlock", ReadLocks, "short"),
+    ("isolationLevel", "ReadUncommitted", Isolation, "read_uncommitted"),
+    ("isolationLevel", "ReadCommitted", Isolation, "read_committed"),
+    ("isolationLevel", "RepeatableRead", Isolation, "repeatable_read"),
+    ("isolationLevel", "Serializable", Isolation, "serializable"),
+    ("isolationLevel", "Customized", Isolation, "none"),
 ];
 
 pub type Tag = (&'static str, Type);
@@ -60,7 +62,8 @@ pub struct Definition {
     /// The metaclasses, besides those of its parent.
     pub extends: &'static [&'static str],
     pub tags: &'static [Tag],
-    pub added_tags: &'static [Tag],
+    /// The added tags that are not called after a keyword.
+    added_tags: &'static [Tag],
 }
 
 macro_rules! stereotypes {
@@ -93,34 +96,28 @@ macro_rules! stereotypes {
 }
 
 stereotypes! {
-    Transaction on Activity { tid: Integer } + { parameters: Texts, read_locks: Text }
+    Transaction on Activity { tid: Integer } + { parameters: Texts }
     Compensation: Transaction {} + {}
     IsolationPhenomenon on Activity { pid: Integer } + { joined_by: Text }
     Operation on Action { tid: Integer } + { actor: Text }
-    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text, waits: Text, on: Text }
+    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text }
     ReadOP: DBOperation { absValidity: Text } + {}
     WriteOP: DBOperation {} + {}
     TMOperation: Operation { execTime: Text } + {}
     BeginOP: TMOperation {} + {}
-    CommitOP: TMOperation {} + { waits: Text, on: Text }
+    CommitOP: TMOperation {} + {}
     AbortOP: TMOperation {} + {}
     DelayedNext on ActivityEdge { min_delay: Text, max_delay: Text } + { delay: Text }
     TemporalCorrectnessSpecification on Comment {
         relDeadline: Text, period: Text, relValidity: Text, priority: Integer, pattern: Text, relValGroup: Integers
-    } + {
-        offset: Text, interarrival: Text, queue: Text, copies: Text, on_deadline: Text, recover_within: Text,
-        urgency: Text, consistent: Texts, jitter: Text, after: Text, workers: Text, cpu: Text, in: Text, for: Text
-    }
+    } + {}
     AtomicitySpecification on Comment {
         atomVariant: Choice(&ATOMICITY_VARIANT), arMech: Choice(&AR_MECHANISM), recoverTime: Text, compID: Integer
-    } + { arguments: Texts, on_abort: Texts }
+    } + { arguments: Texts }
     IsolationSpecification on Comment {
         isolationLevel: Choice(&ISOLATION_LEVEL), disallowedPhenomena: Integers, cc: Choice(&CC_ALGORITHM)
-    } + { concurrency: Text, read_locks: Text, isolation: Text }
-    RTDBMSScope on NamedElement { transactions: Integers, Sched: Choice(&SCHED_POLICY) } + {
-        const: Texts, cpus: Text, scheduling: Text, preemption: Text, on_deadlock: Text, undo: Text, consistent: Texts,
-        horizon: Text, confidence: Text, require: Texts, warmup: Text, modes: Text, device: Texts
-    }
+    } + {}
+    RTDBMSScope on NamedElement { transactions: Integers, Sched: Choice(&SCHED_POLICY) } + {}
     TransactionSequence on StructuredActivityNode | Package { transactions: Integers } + {}
 
     ClientOperation: Operation {} + { execTime: Text }
@@ -129,7 +126,7 @@ stereotypes! {
     Run on Action {} + { arguments: Texts }
     Branch on ActivityEdge {} + { weight: Text }
     Loop on StructuredActivityNode {} + { variable: Text, values: Text }
-    DataItem on Class {} + { did: Integer, rows: Text, absValidity: Text, from: Text }
+    DataItem on Class {} + { did: Integer, rows: Text, absValidity: Text }
 }
 
 impl Stereotype {
@@ -154,10 +151,14 @@ impl Stereotype {
         self > Self::TransactionSequence
     }
 
-    /// Inherited ones too.
+    /// Returns the tags that this stereotype has beyond those of UTRAN, without the inherited ones.
+    pub fn added_tags(self) -> Vec<Tag> {
+        [self.definition().added_tags, &keywords::declared_by(self)].concat()
+    }
+
+    /// Returns all tags of this stereotype, with the inherited ones.
     pub fn tags(self) -> impl Iterator<Item = Tag> {
-        self.lineage()
-            .flat_map(|stereotype| [stereotype.definition().tags, stereotype.definition().added_tags].concat())
+        self.lineage().flat_map(|stereotype| [stereotype.definition().tags, &stereotype.added_tags()].concat())
     }
 }
 

@@ -13,8 +13,10 @@ mod timing;
 mod transaction;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use foldhash::{HashMap, HashSet};
+use utran_graph::keywords::Attribute;
 use utran_source::Code;
 use utran_syntax::written_name;
 
@@ -27,6 +29,7 @@ use crate::marte::Duration;
 use crate::model::Model;
 use crate::problem::{Checked, Problem, Problems};
 use crate::profile::Stereotype;
+use crate::profile::keywords::KeywordTag;
 
 struct Translation<'a> {
     model: &'a Model,
@@ -224,16 +227,14 @@ fn marte<T>(
 }
 
 /// A line for each value of the tags that are called after a keyword.
-fn verbatim(application: &Application, keywords: &[&str]) -> Vec<Line> {
-    let lines = keywords.iter().flat_map(|keyword| {
-        application.texts(keyword).map(move |value| match *keyword {
-            "urgency" => format!("priority {value}"),
-            "undo" => format!("undo takes {value}"),
-            "on_abort" if value.starts_with('(') => format!("on_abort{value}"),
-            _ => format!("{keyword} {value}"),
-        })
-    });
-    lines.map(|text| Line::new(application.base, text)).collect()
+fn verbatim(application: &Application, tags: &[KeywordTag]) -> Vec<Line> {
+    let statements = tags.iter().flat_map(|tag| application.texts(tag.name).map(|value| tag.statement(value)));
+    statements.map(|text| Line::new(application.base, text)).collect()
+}
+
+/// Returns the line that gives an attribute this value.
+fn statement(element: ElementId, attribute: impl Attribute, value: impl Display) -> Line {
+    Line::new(element, KeywordTag::of(attribute).statement(&value.to_string()))
 }
 
 /// `name(a, b)`, or the name alone.

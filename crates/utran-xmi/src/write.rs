@@ -8,6 +8,7 @@ mod tree;
 use std::cell::Cell;
 
 use foldhash::HashMap;
+use utran_graph::keywords::{CheckAttribute, DataAttribute, DatabaseAttribute, Declaration, Keyword, RoutineAttribute};
 use utran_source::{Code, Diagnostic, Sources, Span};
 use utran_syntax::ast::{
     self, Consistent, Data, Expr, ExprKind, File, Forbid, Recovery, Routine, RoutineKind, Setting, Verb,
@@ -18,6 +19,7 @@ use self::activity::Drawing;
 pub use self::profile::{PROFILE_FILE, write_profile};
 use self::tree::Node;
 use crate::marte::Duration;
+use crate::profile::keywords::{KeywordTag, stereotype_of_setting};
 use crate::profile::{SETTINGS, Stereotype};
 
 type Tags = Vec<(&'static str, String)>;
@@ -78,7 +80,7 @@ impl<'a> Writer<'a> {
         let mut scope = vec![("Sched", "Priority".into())];
         let mut isolation = vec![("isolationLevel", "Customized".into()), ("cc", "R2PL".into())];
         for setting in &file.database {
-            let is_isolation = matches!(setting.key.value, "concurrency" | "read_locks" | "isolation");
+            let is_isolation = stereotype_of_setting(setting.key.value) == Stereotype::IsolationSpecification;
             self.database_setting(setting, if is_isolation { &mut isolation } else { &mut scope });
         }
         isolation.extend((1..=file.forbids.len()).map(|pid| ("disallowedPhenomena", pid.to_string())));
@@ -95,36 +97,37 @@ impl<'a> Writer<'a> {
         Node::new("uml:Model").with("xmi:id", id).with("name", name).containing(children)
     }
 
-    fn database_setting(&self, Setting { key, value }: &Setting, tags: &mut Tags) {
+    fn database_setting(&self, Setting { key, value }: &Setting<DatabaseAttribute>, tags: &mut Tags) {
         let is_constant = |word: &str| self.file.constants.iter().any(|(name, _)| name.value == word);
-        let is_meant = |keyword: &str, word: &str| {
+        let is_meant = |keyword: DatabaseAttribute, word: &str| {
             keyword == key.value && matches!(&value.value, ExprKind::Name(name) if name == word && !is_constant(word))
         };
         // `cc` says either the protocol or the read locks.
-        let is_free = |keyword: &str| {
-            keyword != "read_locks" || self.file.database.iter().all(|other| other.key.value != "concurrency")
+        let is_free = |keyword: DatabaseAttribute| {
+            keyword != DatabaseAttribute::ReadLocks
+                || self.file.database.iter().all(|other| other.key.value != DatabaseAttribute::Concurrency)
         };
-        match SETTINGS.into_iter().find(|(.., keyword, word)| is_meant(keyword, word) && is_free(keyword)) {
+        match SETTINGS.into_iter().find(|(.., keyword, word)| is_meant(*keyword, word) && is_free(*keyword)) {
             Some((tag, literal, ..)) => {
                 tags.iter_mut().filter(|(name, _)| *name == tag).for_each(|(_, old)| *old = literal.into())
             }
-            None => tags.push((key.value, self.text(value))),
+            None => tags.push(KeywordTag::of(key.value).holding(self.text(value))),
         }
     }
 
     /// The constants, the global `consistent`s, the modes, the devices and the check.
     fn declarations(&self) -> Tags {
         let File { constants, consistent, check, requirements, modes, devices, .. } = self.file;
-        let constants = constants
-            .iter()
-            .map(|(name, value)| ("const", format!("{} = {}", written_name(&name.value), self.text(value))));
-        let check = check.iter().map(|Setting { key, value }| {
-            (key.value, self.text(value) + if key.value == "confidence" { "%" } else { "" })
+        let constants = constants.iter().map(|(name, value)| {
+            (Declaration::Const.word(), format!("{} = {}", written_name(&name.value), self.text(value)))
         });
-        let consistent = consistent.iter().map(|consistent| self.after_keyword("consistent", consistent.span));
-        let requirements = requirements.iter().map(|requirement| self.after_keyword("require", requirement.span));
-        let modes = listed("modes", modes.iter().map(|mode| written_name(&mode.value)));
-        let devices = devices.iter().map(|device| ("device", written_name(&device.value)));
+        let check = check.iter().map(|Setting { key, value }| KeywordTag::of(key.value).holding(self.text(value)));
+        let consistent =
+            consistent.iter().map(|consistent| self.after_keyword(Declaration::Consistent.word(), consistent.span));
+        let requirements =
+            requirements.iter().map(|requirement| self.after_keyword(CheckAttribute::Require.word(), requirement.span));
+        let modes = listed(Declaration::Modes.word(), modes.iter().map(|mode| written_name(&mode.value)));
+        let devices = devices.iter().map(|device| (Declaration::Device.word(), written_name(&device.value)));
         constants.chain(consistent).chain(modes).chain(devices).chain(check).chain(requirements).collect()
     }
 
@@ -132,8 +135,11 @@ impl<'a> Writer<'a> {
         let id = self.id();
         let mut tags = vec![("did", self.dids[name.value.as_str()].to_string())];
         tags.extend(rows.iter().map(|rows| ("rows", self.text(rows))));
-        tags.extend(settings.iter().map(|limit| ("absValidity", self.duration(&limit.value))));
-        tags.extend(listed("from", inputs.iter().map(|input| excerpt(self.sources, input.span))));
+        tags.extend(settings.iter().map(|Setting { key, value }| match key.value {
+            DataAttribute::ValidFor => ("absValidity", self.duration(value)),
+            DataAttribute::From => KeywordTag::of(key.value).holding(self.text(value)),
+        }));
+        tags.extend(listed(DataAttribute::From.word(), inputs.iter().map(|input| excerpt(self.sources, input.span))));
         self.apply(Stereotype::DataItem, &id, tags);
         Node::typed("packagedElement", "uml:Class", &id).with("name", &name.value)
     }
@@ -162,7 +168,10 @@ impl<'a> Writer<'a> {
         } else {
             let mut tags = vec![("tid", tid.to_string())];
             tags.extend(routine.parameters.iter().map(|parameter| ("parameters", written_name(&parameter.value))));
-            tags.extend(setting(routine, "read_locks").map(|locks| ("read_locks", self.text(locks))));
+            tags.extend(
+                setting(routine, RoutineAttribute::ReadLocks)
+                    .map(|locks| (RoutineAttribute::ReadLocks.word(), self.text(locks))),
+            );
             let is_compensation = routine.kind == RoutineKind::Compensation;
             self.apply(
                 if is_compensation { Stereotype::Compensation } else { Stereotype::Transaction },
@@ -183,22 +192,24 @@ impl<'a> Writer<'a> {
         let mut tags = Tags::new();
         for Setting { key, value } in &routine.settings {
             let text = self.text(value);
-            let period = setting(routine, "period");
+            let period = setting(routine, RoutineAttribute::Period);
             match key.value {
-                "period" => {
-                    let phase = setting(routine, "offset").map(|offset| format!(",phase={}", self.duration(offset)));
+                RoutineAttribute::Period => {
+                    let phase = setting(routine, RoutineAttribute::Offset)
+                        .map(|offset| format!(",phase={}", self.duration(offset)));
                     let pattern = format!("periodic(period={}{})", self.duration(value), phase.unwrap_or_default());
                     tags.extend([("period", self.duration(value)), ("pattern", pattern)]);
                 }
-                "offset" if period.is_some() => {}
-                "deadline" => tags.push(("relDeadline", self.duration(value))),
-                "priority" => tags.push(match text.parse::<i64>() {
+                RoutineAttribute::Offset if period.is_some() => {}
+                RoutineAttribute::Deadline => tags.push(("relDeadline", self.duration(value))),
+                RoutineAttribute::Priority => tags.push(match text.parse::<i64>() {
                     Ok(priority) if priority != 0 && !self.is_member(routine) => ("priority", (-priority).to_string()),
-                    _ => ("urgency", text),
+                    _ => KeywordTag::of_routine(key.value).holding(text),
                 }),
-                "recover_within" if routine.kind == RoutineKind::Transaction => {}
-                "read_locks" => {}
-                keyword => tags.push((keyword, text)),
+                RoutineAttribute::RecoverWithin if routine.kind == RoutineKind::Transaction => {}
+                RoutineAttribute::ReadLocks => {}
+                // Any other attribute has an added tag, which keeps it as it was written.
+                other => tags.push(KeywordTag::of_routine(other).holding(text)),
             }
         }
         match &routine.consistent[..] {
@@ -208,7 +219,9 @@ impl<'a> Writer<'a> {
                 tags.push(("relValidity", self.duration(within)));
                 tags.extend(items.iter().map(|item| ("relValGroup", self.number(&self.dids, &item.name).to_string())));
             }
-            all => tags.extend(all.iter().map(|consistent| self.after_keyword("consistent", consistent.span))),
+            all => tags.extend(
+                all.iter().map(|consistent| self.after_keyword(RoutineAttribute::Consistent.word(), consistent.span)),
+            ),
         }
         tags
     }
@@ -216,13 +229,14 @@ impl<'a> Writer<'a> {
     /// In UTRAN the priority of a sequence overrides those of its members.
     fn is_member(&self, routine: &Routine) -> bool {
         let mut sequences = self.file.routines.iter().filter(|other| other.kind == RoutineKind::Sequence);
-        sequences.any(|sequence| activity::calls(&sequence.steps, &routine.name.value))
+        sequences.any(|sequence| sequence.calls().iter().any(|call| call.name.value == routine.name.value))
     }
 
     fn atomicity(&self, routine: &Routine) -> Tags {
         let mechanism =
             |variant: &str, mechanism: &str| vec![("atomVariant", variant.into()), ("arMech", mechanism.into())];
-        let limit = setting(routine, "recover_within").map(|limit| ("recoverTime", self.duration(limit)));
+        let limit =
+            setting(routine, RoutineAttribute::RecoverWithin).map(|limit| ("recoverTime", self.duration(limit)));
         let mut tags = match &routine.handlers[..] {
             [] | [ast::Handler { cause: None, recovery: Recovery::Rollback, .. }] => {
                 mechanism("FailureAtomicity", "Rollback")
@@ -235,7 +249,10 @@ impl<'a> Writer<'a> {
                 tags.extend(call.arguments.iter().map(|argument| ("arguments", self.text(argument))));
                 tags
             }
-            handlers => handlers.iter().map(|handler| self.after_keyword("on_abort", handler.span)).collect(),
+            handlers => handlers
+                .iter()
+                .map(|handler| self.after_keyword(RoutineAttribute::OnAbort.word(), handler.span))
+                .collect(),
         };
         tags.extend(limit);
         tags
@@ -335,6 +352,6 @@ fn activity_id(tid: usize) -> String {
     format!("_activity{tid}")
 }
 
-fn setting<'a>(routine: &'a Routine, key: &str) -> Option<&'a Expr> {
+fn setting<'a>(routine: &'a Routine, key: RoutineAttribute) -> Option<&'a Expr> {
     routine.settings.iter().find(|setting| setting.key.value == key).map(|setting| &setting.value)
 }

@@ -2,6 +2,7 @@ use std::fs;
 
 use gen_lsp_types::{self as lsp, Position};
 use utran::{Loader, Target};
+use utran_graph::{Unit, keywords};
 use utran_syntax::names::Names;
 
 use super::Document;
@@ -119,12 +120,54 @@ fn positions_count_utf_16_with_any_line_ends_and_a_mark() {
 }
 
 #[test]
-fn each_keyword_that_starts_a_statement_has_a_meaning_and_a_colour() {
-    let grammar = include_str!("../../vscode/utran.tmLanguage.json");
-    let places = ["|", "database { |", "check { |", "data x { |", "transaction T { |", "class C { |"];
-    for word in places.into_iter().flat_map(offers) {
-        assert!(crate::keywords::meaning(&word).is_some(), "{word}");
-        assert!(grammar.split(['(', '|', ')']).any(|it| it == word), "{word}");
+fn each_keyword_that_starts_a_statement_is_offered_with_its_help() {
+    for place in
+        ["|", "database { |", "check { |", "data x { |", "transaction T { |", "class C { |", "class C { machine { |"]
+    {
+        let (document, at) = open(place);
+        let items = document.completions(at, &[]);
+        assert!(!items.is_empty() && items.iter().all(|item| item.detail.is_some()), "{items:?}");
+    }
+    let (document, at) = open("transaction T { jit|ter 1 }");
+    assert!(format!("{:?}", document.hover(at)).contains("held back"));
+}
+
+/// Returns the words that each pattern of the VS Code grammar has as alternatives, by the pattern's name.
+fn coloured_words() -> Vec<(String, String)> {
+    let grammar: serde_json::Value = serde_json::from_str(include_str!("../../vscode/utran.tmLanguage.json")).unwrap();
+    let mut words = Vec::new();
+    for pattern in grammar["patterns"].as_array().unwrap() {
+        let name = pattern["name"].as_str().or(pattern["captures"]["1"]["name"].as_str()).unwrap();
+        let parts = pattern["match"].as_str().unwrap().split(['(', '|', ')', ':']);
+        words.extend(parts.filter(|part| is_word(part)).map(|word| (name.to_owned(), word.to_owned())));
+    }
+    words
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| it.is_lowercase() || it == '_')
+}
+
+#[test]
+fn the_grammar_colours_the_keywords_and_the_units_of_the_tables_and_no_others() {
+    // These stand inside a statement, so the table has no row for them.
+    const INNER_WORDS: [&str; 5] = ["within", "retry", "deferred", "another", "to"];
+    let coloured = coloured_words();
+    let table = keywords::rows().map(|row| row.word).filter(|word| is_word(word));
+    for word in table.chain(Unit::ALL.map(Unit::name)) {
+        assert!(coloured.iter().any(|(_, own)| own == word), "`{word}` is missing from utran.tmLanguage.json");
+    }
+    for (name, word) in &coloured {
+        match name.as_str() {
+            "storage.type.utran" | "keyword.control.utran" | "keyword.other.utran" => {
+                assert!(
+                    keywords::help(word).is_some() || INNER_WORDS.contains(&word.as_str()),
+                    "`{word}` is no keyword"
+                );
+            }
+            "constant.numeric.utran" => assert!(Unit::named(word).is_some(), "`{word}` is no unit"),
+            _ => {}
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Controllers as they were written.
 
+use utran_graph::keywords::MachineAttribute;
 use utran_graph::machines::{Answer, Fairness, Operation};
 use utran_source::{Span, Spanned};
 
@@ -51,7 +52,7 @@ pub struct Object {
 #[derive(Debug)]
 pub struct Machine {
     pub name: Name,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<Setting<MachineAttribute>>,
     pub defers_all: bool,
     pub inside: Inside,
 }
@@ -190,7 +191,15 @@ impl TermKind {
             Self::Always(_) | Self::Eventually(_) | Self::Connected(Connective::Until | Connective::LeadsTo, _) => true,
             Self::Not(inner) | Self::Quantified { body: inner, .. } => inner.value.is_temporal(),
             Self::Connected(_, parts) => parts.iter().any(|part| part.value.is_temporal()),
-            _ => false,
+            Self::Number(_)
+            | Self::Name(_)
+            | Self::List(_)
+            | Self::Index(_)
+            | Self::Field(..)
+            | Self::In(..)
+            | Self::Discarded(..)
+            | Self::Negate(_)
+            | Self::Binary(..) => false,
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use utran_graph::keywords::{Keyword, Place, RoutineAttribute};
 use utran_graph::{Activity, Actor, OnDeadline, Tolerance, Transaction, limits};
 use utran_source::{Code, Diagnostic, Spanned};
 
@@ -11,7 +12,6 @@ use super::settings::Settings;
 use super::transaction::Inherited;
 use super::value::Value;
 use crate::ast::{Expr, ExprKind, Routine, RoutineKind, Step, StepKind};
-use crate::parse::KEYWORDS;
 
 /// What a sequence runs, so far.
 #[derive(Default)]
@@ -24,8 +24,8 @@ struct Script<'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn actors(&mut self) -> Vec<Actor> {
         let routines: Vec<_> = self.routines.values().copied().collect();
-        let mut members = HashSet::new();
-        routines.iter().for_each(|routine| collect_members(&routine.steps, &mut members));
+        let calls = routines.iter().flat_map(|routine| routine.calls());
+        let members: HashSet<_> = calls.map(|call| call.name.value.as_str()).collect();
         let is_actor = |routine: &&&Routine| match routine.kind {
             RoutineKind::Transaction => routine.parameters.is_empty() && !members.contains(routine.name.value.as_str()),
             RoutineKind::Compensation => false,
@@ -80,41 +80,55 @@ impl<'a> Lowering<'a> {
     }
 
     fn actor(&mut self, routine: &'a Routine) -> Option<Actor> {
-        self.used.insert(&routine.name.value);
+        use RoutineAttribute as Key;
+        let name = &routine.name.value;
+        self.used.insert(name);
         let settings = self.settings(&routine.settings);
-        let any = settings.get("copies").filter(|count| self.is_any(count));
-        let [copies, workers] = ["copies", "workers"].map(|key| match settings.get(key) {
-            Some(_) if key == "copies" && any.is_some() => Actor::ANY_COPIES,
-            count => {
-                count.and_then(|it| self.integer(it, &format!("`{key}`"), 1..=limits::ACTORS)).unwrap_or(1) as usize
-            }
-        });
+        let any = settings.get(Key::Copies).filter(|count| self.is_any(count));
+        let copies = if any.is_some() { Actor::ANY_COPIES } else { self.multiplicity(&settings, Key::Copies) };
+        let workers = self.multiplicity(&settings, Key::Workers);
         if let Some(any) = any {
-            let message = format!("`{}` has {copies} copies, except in a proof for any number", routine.name.value);
+            let message = format!("`{name}` has {copies} copies, except in a proof for any number");
             let hint = "`utran check --method parameterized` proves isolation for every number";
             self.diagnostics.push(Diagnostic::warning(Code::Copies, any.span, message, hint));
         }
         self.copies = copies * workers;
-        let releases = self.releases(&routine.name.value, &settings);
+        let releases = self.releases(name, &settings);
         let is_irregular =
-            settings.get("interarrival").or(settings.get("after")).is_some() || self.is_requested(&routine.name.value);
-        let jitter = settings.get("jitter").and_then(|jitter| self.duration(jitter));
-        let modes = settings.names("in").iter().filter_map(|mode| self.mode(mode)).collect();
-        let cpu = settings.get("cpu").and_then(|cpu| self.integer(cpu, "`cpu`", 1..=limits::INTEGER));
-        let tolerance = settings.get("for").and_then(|tolerance| self.tolerance(tolerance));
-        let queue = settings.get("queue").and_then(|queue| self.integer(queue, "`queue`", 0..=limits::QUEUE));
-        let deadline = settings.get("deadline").and_then(|deadline| self.time(deadline));
-        let on_deadline: OnDeadline = self.word_or_default(&settings, "on_deadline");
-        if let (Some(firm), None) = (settings.get("on_deadline"), settings.get("deadline"))
+            settings.get(Key::Interarrival).or(settings.get(Key::After)).is_some() || self.is_requested(name);
+
+        let mut jitter = None;
+        let mut modes = Vec::new();
+        let mut deadline = None;
+        let mut tolerance = None;
+        let mut on_deadline = OnDeadline::default();
+        let mut queue = None;
+        let mut cpu = None;
+        for (key, value) in settings.iter() {
+            match key {
+                Key::Jitter => jitter = self.duration(value).filter(|jitter| !jitter.is_zero()),
+                Key::In => modes = value.value.names().iter().filter_map(|mode| self.mode(mode)).collect(),
+                Key::Deadline => deadline = self.time(value),
+                Key::Tolerance => tolerance = self.tolerance(value),
+                Key::OnDeadline => on_deadline = self.word(value, key).unwrap_or_default(),
+                Key::Queue => queue = self.integer(value, "`queue`", 0..=limits::QUEUE),
+                Key::Cpu => cpu = self.integer(value, "`cpu`", 1..=limits::INTEGER),
+                // These have been lowered above.
+                Key::Copies | Key::Workers | Key::Period | Key::Interarrival | Key::Offset | Key::After => {}
+                // These are lowered with the actor's transactions.
+                Key::Priority | Key::OnAbort | Key::RecoverWithin | Key::ReadLocks | Key::Consistent => {}
+            }
+        }
+        if let (Some(firm), None) = (settings.get(Key::OnDeadline), settings.get(Key::Deadline))
             && on_deadline != OnDeadline::Continue
         {
             self.report(Code::Misplaced, firm.span, "there is no deadline to abort at", "add one, like `deadline 5ms`");
         }
         let is_sequence = routine.kind == RoutineKind::Sequence;
-        let Script { transactions, activities, .. } =
+        let Script { transactions, activities, inherited: _ } =
             if is_sequence { self.sequence(routine, &settings) } else { self.lone_transaction(routine, &settings) }?;
         Some(Actor {
-            name: routine.name.value.clone(),
+            name: name.clone(),
             span: routine.name.span,
             is_sequence,
             copies,
@@ -123,7 +137,7 @@ impl<'a> Lowering<'a> {
             queue: queue.unwrap_or(if is_irregular { 16 } else { 1 }),
             cpu,
             releases: releases?,
-            jitter: jitter.filter(|jitter| !jitter.is_zero()),
+            jitter,
             modes,
             deadline,
             tolerance,
@@ -133,6 +147,13 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Lowers the number of `copies` or of `workers`, which is 1 by default.
+    fn multiplicity(&mut self, settings: &Settings<'a, RoutineAttribute>, key: RoutineAttribute) -> usize {
+        let count =
+            settings.get(key).and_then(|count| self.integer(count, &format!("`{}`", key.word()), 1..=limits::ACTORS));
+        count.unwrap_or(1) as usize
+    }
+
     fn tolerance(&mut self, expr: &'a Expr) -> Option<Tolerance> {
         let ExprKind::Tolerance(met, jobs) = &expr.value else { return None };
         let Some(jobs) = jobs else { return self.share(met).map(Tolerance::Share) };
@@ -140,7 +161,12 @@ impl<'a> Lowering<'a> {
         Some(Tolerance::Window { met: self.integer(met, "the number of jobs that must be in time", 1..=jobs)?, jobs })
     }
 
-    fn lone_transaction(&mut self, routine: &'a Routine, settings: &Settings<'a>) -> Option<Script<'a>> {
+    fn lone_transaction(
+        &mut self,
+        routine: &'a Routine,
+        settings: &Settings<'a, RoutineAttribute>,
+    ) -> Option<Script<'a>> {
+        self.check_place(settings, Place::LoneTransaction, "a transaction that runs on its own", "leave it out");
         let transaction = self.transaction(routine, settings, Inherited::default())?;
         Some(Script {
             transactions: [((routine.name.value.as_str(), Vec::new()), transaction)].into(),
@@ -149,10 +175,9 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn sequence(&mut self, routine: &'a Routine, settings: &Settings<'a>) -> Option<Script<'a>> {
+    fn sequence(&mut self, routine: &'a Routine, settings: &Settings<'a, RoutineAttribute>) -> Option<Script<'a>> {
         const HINT: &str = "give it to the transactions that the sequence runs";
-        let allowed = Vec::from_iter(KEYWORDS.iter().copied().filter(|keyword| *keyword != "read_locks"));
-        self.allow(settings, &allowed, "a sequence", HINT);
+        self.check_place(settings, Place::Sequence, "a sequence", HINT);
         let handlers = routine.handlers.iter().map(|handler| (handler.span, "`on_abort`"));
         let pairs = routine.consistent.iter().map(|consistent| (consistent.span, "`consistent`"));
         for (span, what) in handlers.chain(pairs).chain(routine.parameters.iter().map(|name| (name.span, "parameters")))
@@ -184,7 +209,15 @@ impl<'a> Lowering<'a> {
                     }
                     Activity::Run(script.transactions.get_index_of(&key)?)
                 }
-                _ => {
+                StepKind::Begin(_)
+                | StepKind::Read(..)
+                | StepKind::Write(..)
+                | StepKind::Compute(_)
+                | StepKind::Commit(_)
+                | StepKind::Abort(_)
+                | StepKind::Enter(_)
+                | StepKind::Pick { .. }
+                | StepKind::Choose(_) => {
                     let hint = "a sequence has `run`, `delay` and `for`; put other steps into a transaction";
                     return this.fail(Code::Misplaced, step.span, "a sequence cannot have this step", hint);
                 }
@@ -196,20 +229,9 @@ impl<'a> Lowering<'a> {
 
     fn member(&mut self, routine: &'a Routine, arguments: Vec<Value>, inherited: Inherited) -> Option<Transaction> {
         self.with_arguments(routine, arguments, |this, settings| {
-            let allowed = ["deadline", "priority", "recover_within", "read_locks"];
-            this.allow(settings, &allowed, "a transaction that a sequence runs", "give it to the sequence");
-            let deadline = settings.get("deadline").and_then(|deadline| this.time(deadline));
+            this.check_place(settings, Place::Member, "a transaction that a sequence runs", "give it to the sequence");
+            let deadline = settings.get(RoutineAttribute::Deadline).and_then(|deadline| this.time(deadline));
             Some(Transaction { deadline, ..this.transaction(routine, settings, inherited)? })
         })
-    }
-}
-
-fn collect_members<'a>(steps: &'a [Step], members: &mut HashSet<&'a str>) {
-    for step in steps {
-        match &step.value {
-            StepKind::Run(call) => drop(members.insert(&call.name.value)),
-            StepKind::For { body, .. } => collect_members(body, members),
-            _ => {}
-        }
     }
 }

@@ -1,17 +1,19 @@
 //! Exact arithmetic on constants, parameters and durations.
 
 use num_traits::{Signed, Zero};
+use utran_graph::keywords::{DatabaseAttribute, Keyword, is_routine_keyword};
 use utran_graph::{Arithmetic, Bin, Duration, Number, limits};
 use utran_source::{Code, Diagnostic, Span};
 
 use super::Lowering;
 use super::value::{Value, exact};
 use crate::ast::{Expr, ExprKind, Name};
-use crate::parse::{DATABASE_SETTINGS, KEYWORDS};
+use crate::scope::{Context, Scope};
 
 /// Bounds the work that loops around large expressions can cause.
 const MAX_EVALUATIONS: usize = 2_000_000;
 
+#[derive(Clone)]
 pub enum Constant<'a> {
     Written(&'a Expr),
     BeingEvaluated,
@@ -25,9 +27,9 @@ impl<'a> Lowering<'a> {
         for (name, value) in &file.overrides {
             if let Some(constant) = self.constants.get_mut(name.as_str()) {
                 *constant = Constant::Written(value);
-            } else if !DATABASE_SETTINGS.contains(&name.as_str()) {
+            } else if DatabaseAttribute::named(name).is_none() {
                 let hint = format!("only a setting of the database, or a `const {name} = …` of the spec, can be set");
-                let known = self.constants.keys().chain(DATABASE_SETTINGS).copied();
+                let known = self.constants.keys().copied().chain(DatabaseAttribute::ALL.iter().map(|key| key.word()));
                 self.diagnostics.push(Diagnostic::unknown("constant", name, None, known, hint));
             }
         }
@@ -36,8 +38,28 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Returns what a name means in one of the scopes of expressions. A local is like a constant that is evaluated.
+    pub(super) fn find_value(&self, scope: Scope, name: &str) -> Option<Constant<'a>> {
+        match scope {
+            Scope::Local => self.locals.find(name).map(|value| Constant::Evaluated(Some(value.clone()))),
+            Scope::Constant => self.constants.get(name).cloned(),
+            Scope::Variable
+            | Scope::Attribute
+            | Scope::ExpectedLiteral
+            | Scope::Object
+            | Scope::BuiltIn
+            | Scope::Literal
+            | Scope::Class
+            | Scope::Enumeration => None,
+        }
+    }
+
+    fn resolve_value(&self, name: &str) -> Option<Constant<'a>> {
+        Context::Expression.resolve(|scope| self.find_value(scope, name))
+    }
+
     pub(super) fn is_defined(&self, name: &str) -> bool {
-        self.constants.contains_key(name) || self.locals.iter().any(|(local, _)| *local == name)
+        self.resolve_value(name).is_some()
     }
 
     /// The word `any`, unless something has that name.
@@ -118,27 +140,23 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn name(&mut self, name: &'a str, span: Span) -> Option<Value> {
-        self.work(self.locals.len() / 16, span)?;
-        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| *local == name) {
-            return Some(value.clone());
-        }
-        let word = self.words().find(|word| *word == name).map(|word| Value::Word(word.into()));
-        match self.constants.get(name) {
-            Some(Constant::Evaluated(value)) => value.clone(),
-            Some(&Constant::Written(expr)) => {
+        self.work(self.locals.depth() / 16, span)?;
+        match self.resolve_value(name) {
+            Some(Constant::Evaluated(value)) => value,
+            Some(Constant::Written(expr)) => {
                 self.constants[name] = Constant::BeingEvaluated;
                 let value = self.evaluate(expr);
                 self.constants[name] = Constant::Evaluated(value.clone());
                 value
             }
-            _ if word.is_some() => word,
+            _ if self.value_words.contains(&name) => Some(Value::Word(name.into())),
             Some(Constant::BeingEvaluated) => self.fail(
                 Code::Cycle,
                 span,
                 format!("`{name}` is defined in terms of itself"),
                 "give one of the constants in the cycle a plain value",
             ),
-            None if KEYWORDS.contains(&name) => self.fail(
+            None if is_routine_keyword(name) => self.fail(
                 Code::Syntax,
                 span,
                 format!("a value is missing before `{name}`"),
@@ -157,8 +175,7 @@ impl<'a> Lowering<'a> {
             }
             None => {
                 let known = |this: &Self| {
-                    let locals = this.locals.iter().map(|(local, _)| *local);
-                    locals.chain(this.constants.keys().copied()).chain(this.words()).collect()
+                    this.locals.names().chain(this.constants.keys().chain(&this.value_words).copied()).collect()
                 };
                 self.unknown(
                     "name",
@@ -239,9 +256,7 @@ impl<'a> Lowering<'a> {
         let one = Number::from(1);
         match (&left, op, &right) {
             (Value::Picked(..), ..) | (.., Value::Picked(..)) => self.index_arithmetic(op, &left, &right, span),
-            (_, Divide | Remainder, Value::Number(b) | Value::Time(b)) if b.is_zero() => {
-                self.fail(Code::BadValue, span, "this divides by zero", "check the constants in it")
-            }
+            (_, Divide | Remainder, Value::Number(b) | Value::Time(b)) if b.is_zero() => self.division_by_zero(span),
             (Value::Number(a), _, Value::Number(b)) | (Value::Time(a), Divide, Value::Time(b)) => {
                 self.fitting(apply(op, a, b), span).map(Value::Number)
             }
@@ -280,6 +295,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    pub(super) fn division_by_zero<T>(&mut self, span: Span) -> Option<T> {
+        self.fail(Code::BadValue, span, "this divides by zero", "check the constants in it")
+    }
+
     fn transform(&mut self, spread: &Value, offset: Number, factor: Number, span: Span) -> Option<Value> {
         let duration = self.as_duration(spread, span)?;
         self.work(duration.times().len(), span)?;
@@ -306,11 +325,5 @@ fn sharing_unit(low: Value, high: &Expr) -> Option<Value> {
 }
 
 fn apply(op: Arithmetic, a: &Number, b: &Number) -> Option<Number> {
-    exact(match op {
-        Arithmetic::Add => a + b,
-        Arithmetic::Subtract => a - b,
-        Arithmetic::Multiply => a * b,
-        Arithmetic::Divide => a / b,
-        Arithmetic::Remainder => a % b,
-    })
+    exact(op.apply(*a, *b)?)
 }

@@ -2,6 +2,7 @@
 
 mod action;
 mod claim;
+mod resolve;
 mod statechart;
 mod term;
 
@@ -12,10 +13,12 @@ use utran_graph::limits;
 use utran_graph::machines::{Attribute, Class, Controllers, Enumeration, Object, Signal, Sort, Term};
 use utran_source::{Code, Span};
 
+use self::resolve::Resolved;
 use super::Lowering;
 use super::value::Value;
 use crate::ast::machines::{self as written, TermKind};
 use crate::ast::{Expr, ExprKind, Name};
+use crate::scope::{Bindings, Context};
 
 /// What `int` stands for.
 const INT: RangeInclusive<i64> = -32_768..=32_767;
@@ -41,7 +44,7 @@ struct Linking<'l, 'a> {
     /// The class whose machine is being lowered.
     this: Option<usize>,
     /// Parameters and the variables of loops and quantifiers, the innermost last.
-    bound: Vec<(&'a str, Term, Sort)>,
+    variables: Bindings<'a, (Term, Sort)>,
     cells: i64,
 }
 
@@ -70,7 +73,7 @@ impl Lowering<'_> {
             objects: IndexMap::new(),
             states: Vec::new(),
             this: None,
-            bound: Vec::new(),
+            variables: Bindings::default(),
             cells: 0,
         };
         linking.link().map(|()| linking.built).unwrap_or_default()
@@ -145,12 +148,12 @@ impl<'a> Linking<'_, 'a> {
 
     fn sort(&mut self, expr: &'a Expr) -> Option<Sort> {
         let ExprKind::Name(name) = &expr.value else { return self.range(expr).map(Sort::Integer) };
-        match name.as_str() {
-            name if let Some(class) = self.classes.get_index_of(name) => Some(Sort::Object(class)),
-            name if let Some(enumeration) = self.enumerations.get_index_of(name) => Some(Sort::Literal(enumeration)),
-            name if self.is_defined(name) => self.range(expr).map(Sort::Integer),
-            "bool" => Some(Sort::Truth),
-            "int" => Some(Sort::Integer(INT)),
+        match (self.resolve(Context::Type, name, None), name.as_str()) {
+            (Some(Resolved::Class(class)), _) => Some(Sort::Object(class)),
+            (Some(Resolved::Enumeration(enumeration)), _) => Some(Sort::Literal(enumeration)),
+            (Some(Resolved::Value), _) => self.range(expr).map(Sort::Integer),
+            (None, "bool") => Some(Sort::Truth),
+            (None, "int") => Some(Sort::Integer(INT)),
             _ => {
                 let known =
                     self.classes.keys().chain(self.enumerations.keys()).chain(&["bool", "int"]).copied().collect();
@@ -199,12 +202,15 @@ impl<'a> Linking<'_, 'a> {
         all(object.values.iter().map(|(name, _)| self.attribute(class, name)))?;
         let index_name = object.indices.as_ref().and_then(|(name, _)| name.as_ref());
         for (nth, index) in indices.unwrap_or(0..=0).enumerate() {
-            self.locals.extend(index_name.map(|name| (name.value.as_str(), Value::Number(i128::from(index).into()))));
+            let outside = self.locals.depth();
+            if let Some(name) = index_name {
+                self.locals.bind(&name.value, Value::Number(i128::from(index).into()));
+            }
             let values = all(self.classes[class].attributes.iter().enumerate().map(|(position, declared)| {
                 let value = given.get(declared.name.value.as_str()).copied().or(declared.initial.as_ref());
                 self.first_values(&self.built.classes[class].attributes[position].clone(), value)
             }));
-            self.locals.clear();
+            self.locals.leave(outside);
             self.built.classes[class].objects[first as usize - 1 + nth].values = values?;
         }
         Some(())

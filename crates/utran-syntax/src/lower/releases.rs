@@ -1,5 +1,6 @@
 //! What releases an actor's jobs: the clock, the commits of another, or a machine.
 
+use utran_graph::keywords::RoutineAttribute::{self, After, Copies, In, Interarrival, Jitter, Offset, Period};
 use utran_graph::{Actor, Duration, Releases};
 use utran_source::Code;
 
@@ -8,9 +9,9 @@ use super::settings::Settings;
 use crate::ast::Name;
 
 impl<'a> Lowering<'a> {
-    pub(super) fn releases(&mut self, name: &str, settings: &Settings<'a>) -> Option<Releases> {
+    pub(super) fn releases(&mut self, name: &str, settings: &Settings<'a, RoutineAttribute>) -> Option<Releases> {
         if self.is_requested(name) {
-            let others = ["period", "interarrival", "offset", "after", "jitter", "copies", "in"];
+            let others = [Period, Interarrival, Offset, After, Jitter, Copies, In];
             return match others.into_iter().find_map(|key| settings.span(key)) {
                 Some(span) => {
                     let message = format!("a machine runs `{name}`, and nothing else says when");
@@ -19,8 +20,8 @@ impl<'a> Lowering<'a> {
                 None => Some(Releases::Requested),
             };
         }
-        if let [leader] = settings.names("after") {
-            if let Some(span) = ["period", "interarrival", "offset"].into_iter().find_map(|key| settings.span(key)) {
+        if let Some([leader]) = settings.get(After).map(|after| after.value.names()) {
+            if let Some(span) = [Period, Interarrival, Offset].into_iter().find_map(|key| settings.span(key)) {
                 let hint = "keep one of the two; `jitter` puts each release off";
                 return self.fail(
                     Code::Duplicate,
@@ -32,8 +33,8 @@ impl<'a> Lowering<'a> {
             return self.leader(leader).map(Releases::After);
         }
         let gap = self.gap(settings);
-        let offset = settings.get("offset").and_then(|offset| self.duration(offset));
-        let first_draw = || settings.get("interarrival").and(gap.clone());
+        let offset = settings.get(Offset).and_then(|offset| self.duration(offset));
+        let first_draw = || settings.get(Interarrival).and(gap.clone());
         Some(Releases::Timed { offset: offset.or_else(first_draw).unwrap_or_default(), gap })
     }
 
@@ -65,8 +66,8 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn gap(&mut self, settings: &Settings<'a>) -> Option<Duration> {
-        match (settings.get("period"), settings.get("interarrival")) {
+    fn gap(&mut self, settings: &Settings<'a, RoutineAttribute>) -> Option<Duration> {
+        match (settings.get(Period), settings.get(Interarrival)) {
             (Some(period), None) => self.positive_time(period).map(Duration::fixed),
             (None, Some(expr)) => {
                 self.duration(expr).and_then(|gap| if gap.is_zero() { self.zero_time(expr.span) } else { Some(gap) })

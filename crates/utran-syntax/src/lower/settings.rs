@@ -1,84 +1,79 @@
 //! Attributes, clauses and the settings whose values are words.
 
-use indexmap::IndexMap;
-use utran_graph::machines::Deferral;
-use utran_graph::{Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word, limits};
+use utran_graph::keywords::{self, Attribute, Keyword, Place, ValueKind};
+use utran_graph::{Word, limits};
 use utran_source::{Code, Diagnostic, Span, Spanned, one_of};
 
 use super::Lowering;
 use super::value::Value;
-use crate::ast::{Expr, ExprKind, Name, Setting};
+use crate::ast::{Expr, ExprKind, Setting};
 
 const UNLIMITED: &str = "unlimited";
 
-/// By keyword: where that stands, and the value.
-pub struct Settings<'a>(IndexMap<&'a str, (Span, &'a Expr)>);
+/// The attributes of one block, each at most once.
+pub struct Settings<'a, A>(Vec<(Spanned<A>, &'a Expr)>);
 
-impl<'a> Settings<'a> {
-    pub fn get(&self, key: &str) -> Option<&'a Expr> {
-        self.0.get(key).map(|(_, value)| *value)
+impl<'a, A: Attribute> Settings<'a, A> {
+    pub fn get(&self, key: A) -> Option<&'a Expr> {
+        self.entry(key).map(|(_, value)| *value)
     }
 
-    pub fn replace(&mut self, key: &'a str, value: &'a Expr) {
-        self.0.insert(key, (value.span, value));
+    /// Returns the attributes that are given, in the order of the table of keywords.
+    pub fn iter(&self) -> impl Iterator<Item = (A, &'a Expr)> {
+        A::ALL.iter().filter_map(|key| Some((*key, self.get(*key)?)))
     }
 
-    /// Of the whole setting.
-    pub fn span(&self, key: &str) -> Option<Span> {
-        self.0.get(key).map(|(key, value)| key.to(value.span))
+    /// Sets an attribute, and returns whether it had a value already.
+    pub fn set(&mut self, key: Spanned<A>, value: &'a Expr) -> bool {
+        let had_value = self.entry(key.value).is_some();
+        self.0.retain(|(old, _)| old.value != key.value);
+        self.0.push((key, value));
+        had_value
     }
 
-    pub fn names(&self, key: &str) -> &'a [Name] {
-        if let Some(Expr { value: ExprKind::Names(names), .. }) = self.get(key) { names } else { &[] }
+    /// Returns the span from an attribute's keyword to the end of its value.
+    pub fn span(&self, key: A) -> Option<Span> {
+        self.entry(key).map(|(key, value)| key.span.to(value.span))
+    }
+
+    fn entry(&self, key: A) -> Option<&(Spanned<A>, &'a Expr)> {
+        self.0.iter().find(|(given, _)| given.value == key)
     }
 }
 
+/// Returns every word that a constant may hold, since some attribute takes it as its value.
+pub fn value_words<'a>(protocols: &'a [&'a str]) -> Vec<&'a str> {
+    keywords::rows().filter_map(|row| row.value?.words(protocols)).flatten().copied().chain([UNLIMITED]).collect()
+}
+
 impl<'a> Lowering<'a> {
-    pub(super) fn settings(&mut self, written: &'a [Setting]) -> Settings<'a> {
-        let mut settings = IndexMap::new();
-        for setting in written {
-            if settings.insert(setting.key.value, (setting.key.span, &setting.value)).is_some() {
-                self.report(
-                    Code::Duplicate,
-                    setting.key.span,
-                    format!("`{}` is given twice", setting.key.value),
-                    "keep one",
-                );
+    /// Collects the attributes of a block, and reports each that is given twice.
+    pub(super) fn settings<A: Attribute>(&mut self, written: &'a [Setting<A>]) -> Settings<'a, A> {
+        let mut settings = Settings(Vec::new());
+        for Setting { key, value } in written {
+            if settings.set(*key, value) {
+                self.report(Code::Duplicate, key.span, format!("`{}` is given twice", key.value.word()), "keep one");
             }
         }
-        Settings(settings)
+        settings
     }
 
-    /// Refuses the settings that are not `allowed` on `what`.
-    pub(super) fn allow(&mut self, settings: &Settings, allowed: &[&str], what: &str, hint: &str) {
-        for (key, (span, _)) in settings.0.iter().filter(|(key, _)| !allowed.contains(key)) {
-            let written = if *key == "for" { "deadline … for" } else { key };
-            self.report(Code::Misplaced, *span, format!("{what} cannot have `{written}`"), hint);
+    /// Reports each attribute that cannot stand in `place`. The message calls that place `what`.
+    pub(super) fn check_place<A: Attribute>(&mut self, settings: &Settings<A>, place: Place, what: &str, hint: &str) {
+        for (key, _) in settings.0.iter().filter(|(key, _)| !key.value.places().contains(&place)) {
+            let before = if key.value.value() == ValueKind::Tolerance { "deadline … " } else { "" };
+            self.report(Code::Misplaced, key.span, format!("{what} cannot have `{before}{}`", key.value.word()), hint);
         }
     }
 
-    /// Every word that a constant may hold.
-    pub(super) fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let database =
-            [Scheduling::WORDS, Preemption::WORDS, self.surroundings.protocols, Isolation::WORDS, OnDeadlock::WORDS];
-        database
-            .into_iter()
-            .chain([ReadLocks::WORDS, OnDeadline::WORDS, Deferral::WORDS, &[UNLIMITED]])
-            .flatten()
-            .copied()
+    /// Lowers the value of an attribute that takes one of the words of `W`.
+    pub(super) fn word<W: Word>(&mut self, expr: &'a Expr, key: impl Keyword) -> Option<W> {
+        self.choice(expr, key.word(), W::WORDS, "").map(|position| W::VALUES[position])
     }
 
-    pub(super) fn word_or_default<W: Word>(&mut self, settings: &Settings<'a>, key: &str) -> W {
-        settings.get(key).and_then(|expr| self.word(expr, key)).unwrap_or_default()
-    }
-
-    pub(super) fn word<W: Word>(&mut self, expr: &'a Expr, key: &str) -> Option<W> {
-        self.choice(expr, key, W::WORDS, "").map(|position| W::VALUES[position])
-    }
-
-    pub(super) fn protocol(&mut self, expr: &'a Expr) -> Option<Spanned<String>> {
+    pub(super) fn protocol(&mut self, expr: &'a Expr, key: impl Keyword) -> Option<Spanned<String>> {
         let or_else = ", or a file of yours with a `concurrency_control`";
-        let position = self.choice(expr, "concurrency", self.surroundings.protocols, or_else)?;
+        let position = self.choice(expr, key.word(), self.surroundings.protocols, or_else)?;
         Some(Spanned { value: self.surroundings.protocols[position].into(), span: expr.span })
     }
 

@@ -1,6 +1,7 @@
 //! One transaction or compensation, for given arguments.
 
 use num_traits::Signed;
+use utran_graph::keywords::{Attribute, Clause, Place, RoutineAttribute, StepKeyword};
 use utran_graph::{
     Action, Branch, Cause, Duration, Handler, Index, Number, Pick, Recovery, Retry, Step, Time, Transaction, Wait,
     limits,
@@ -11,6 +12,7 @@ use super::Lowering;
 use super::settings::Settings;
 use super::value::Value;
 use crate::ast::{self, Call, Expr, Name, Routine, RoutineKind, Setting, StepKind, Values};
+use crate::scope::Bindings;
 
 /// What a transaction takes over from whatever runs it, unless it states its own.
 #[derive(Clone, Copy, Default)]
@@ -19,22 +21,31 @@ pub struct Inherited {
     recover_within: Option<Time>,
 }
 
+/// What the clauses of an operation say.
+#[derive(Default)]
+struct Clauses {
+    takes: Option<Duration>,
+    waits: Option<Wait>,
+    valid_for: Option<Time>,
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn transaction(
         &mut self,
         routine: &'a Routine,
-        settings: &Settings<'a>,
+        settings: &Settings<'a, RoutineAttribute>,
         outer: Inherited,
     ) -> Option<Transaction> {
         let Inherited { priority, recover_within } = self.inherited(settings, outer);
-        let read_locks = settings.get("read_locks").and_then(|word| self.word(word, "read_locks"));
+        let read_locks =
+            settings.get(RoutineAttribute::ReadLocks).and_then(|word| self.word(word, RoutineAttribute::ReadLocks));
         let handlers = self.handlers(routine, priority);
         let own_pairs = self.pairs(&routine.consistent);
         self.picks = 0;
         let steps = self.steps(&routine.steps)?;
         let mut transaction = Transaction {
             name: routine.name.value.clone(),
-            arguments: self.locals.iter().filter_map(|(_, argument)| argument.as_integer()).collect(),
+            arguments: self.locals.values().filter_map(Value::as_integer).collect(),
             span: routine.name.span,
             priority,
             read_locks: read_locks.unwrap_or(self.read_locks),
@@ -52,11 +63,11 @@ impl<'a> Lowering<'a> {
         self.spend(transaction.consistency.len(), routine.name.span).map(|()| transaction)
     }
 
-    pub(super) fn inherited(&mut self, settings: &Settings<'a>, outer: Inherited) -> Inherited {
+    pub(super) fn inherited(&mut self, settings: &Settings<'a, RoutineAttribute>, outer: Inherited) -> Inherited {
         let priority = settings
-            .get("priority")
+            .get(RoutineAttribute::Priority)
             .and_then(|expr| self.integer(expr, "a priority", -limits::INTEGER..=limits::INTEGER));
-        let recover_within = settings.get("recover_within").and_then(|limit| self.time(limit));
+        let recover_within = settings.get(RoutineAttribute::RecoverWithin).and_then(|limit| self.time(limit));
         Inherited {
             priority: priority.unwrap_or(outer.priority),
             recover_within: recover_within.or(outer.recover_within),
@@ -96,10 +107,10 @@ impl<'a> Lowering<'a> {
         &mut self,
         routine: &'a Routine,
         arguments: Vec<Value>,
-        lower: impl FnOnce(&mut Self, &Settings<'a>) -> T,
+        lower: impl FnOnce(&mut Self, &Settings<'a, RoutineAttribute>) -> T,
     ) -> T {
         let parameters = self.by_name(routine.parameters.iter().zip(arguments));
-        let outer = std::mem::replace(&mut self.locals, parameters.into_iter().collect());
+        let outer = std::mem::replace(&mut self.locals, Bindings::from_iter(parameters));
         let settings = self.settings(&routine.settings);
         let lowered = lower(self, &settings);
         self.locals = outer;
@@ -139,9 +150,10 @@ impl<'a> Lowering<'a> {
         };
         self.work(values.len(), span)?;
         values.into_iter().try_for_each(|value| {
-            self.locals.push((&name.value, value));
+            let outside = self.locals.depth();
+            self.locals.bind(&name.value, value);
             let outcome = body(self);
-            self.locals.pop();
+            self.locals.leave(outside);
             outcome
         })
     }
@@ -186,8 +198,8 @@ impl<'a> Lowering<'a> {
                 let compensation = self.with_arguments(routine, arguments, |this, settings| {
                     let hint =
                         "it runs on its transaction's recovery time and, unless it is `deferred`, at its priority";
-                    let allowed: &[_] = if *deferred { &["read_locks", "priority"] } else { &["read_locks"] };
-                    this.allow(settings, allowed, "this compensation", hint);
+                    let place = if *deferred { Place::DeferredCompensation } else { Place::ImmediateCompensation };
+                    this.check_place(settings, place, "this compensation", hint);
                     this.transaction(routine, settings, Inherited { priority, recover_within: None })
                 })?;
                 Recovery::Compensate { compensation: compensation.into(), deferred: *deferred }
@@ -197,35 +209,32 @@ impl<'a> Lowering<'a> {
 
     /// A pick is known until the end of its block.
     fn steps(&mut self, written: &'a [ast::Step]) -> Option<Vec<Step>> {
-        let known = self.locals.len();
+        let outside = self.locals.depth();
         let mut steps = Vec::new();
         let outcome = self.each(written, |this, step| this.step(step, &mut steps));
-        self.locals.truncate(known);
+        self.locals.leave(outside);
         outcome.map(|()| steps)
     }
 
     fn step(&mut self, &ast::Step { ref value, span }: &'a ast::Step, steps: &mut Vec<Step>) -> Option<()> {
+        let keyword = value.keyword();
         let value = match value {
-            StepKind::Begin(clauses) => Action::Begin(self.takes(clauses)),
-            StepKind::Compute(clauses) => Action::Compute(self.takes(clauses).unwrap_or_default()),
+            StepKind::Begin(clauses) => Action::Begin(self.clauses(clauses, keyword).takes),
+            StepKind::Compute(clauses) => Action::Compute(self.clauses(clauses, keyword).takes.unwrap_or_default()),
             StepKind::Commit(clauses) => {
-                let clauses = self.clauses(clauses, &["takes", "waits", "on"]);
-                Action::Commit { takes: self.cpu_time(&clauses), waits: self.waits(&clauses) }
+                let Clauses { takes, waits, valid_for: _ } = self.clauses(clauses, keyword);
+                Action::Commit { takes, waits }
             }
-            StepKind::Abort(clauses) => Action::Abort(self.takes(clauses)),
+            StepKind::Abort(clauses) => Action::Abort(self.clauses(clauses, keyword).takes),
             StepKind::Write(item, clauses) => {
-                let clauses = self.clauses(clauses, &["takes", "waits", "on"]);
-                let takes = self.cpu_time(&clauses).unwrap_or_default();
-                let waits = self.waits(&clauses);
-                Action::Write { access: self.access(item)?, takes, waits }
+                let Clauses { takes, waits, valid_for: _ } = self.clauses(clauses, keyword);
+                Action::Write { access: self.access(item)?, takes: takes.unwrap_or_default(), waits }
             }
             StepKind::Read(item, clauses) => {
-                let clauses = self.settings(clauses);
-                let takes = self.cpu_time(&clauses).unwrap_or_default();
-                let waits = self.waits(&clauses);
-                let own = clauses.get("valid_for").and_then(|limit| self.time(limit));
+                let Clauses { takes, waits, valid_for } = self.clauses(clauses, keyword);
                 let access = self.access(item)?;
-                Action::Read { valid_for: own.or(self.data[access.data].as_ref()?.valid_for), access, takes, waits }
+                let valid_for = valid_for.or(self.data[access.data].as_ref()?.valid_for);
+                Action::Read { access, takes: takes.unwrap_or_default(), waits, valid_for }
             }
             StepKind::Enter(mode) => Action::Enter(self.mode(mode)?),
             StepKind::Delay(duration) => Action::Delay(self.duration(duration)?),
@@ -254,31 +263,29 @@ impl<'a> Lowering<'a> {
         Some(())
     }
 
-    fn takes(&mut self, clauses: &'a [Setting]) -> Option<Duration> {
-        let clauses = self.clauses(clauses, &["takes"]);
-        self.cpu_time(&clauses)
-    }
-
-    fn clauses(&mut self, written: &'a [Setting], allowed: &[&str]) -> Settings<'a> {
-        let clauses = self.settings(written);
+    fn clauses(&mut self, written: &'a [Setting<Clause>], step: StepKeyword) -> Clauses {
+        let settings = self.settings(written);
+        let place = Place::Step(step);
         let hint = "only a `read` has `valid_for`, and only a `read`, a `write` or a `commit` `waits`";
-        self.allow(&clauses, allowed, "this step", hint);
-        clauses
-    }
-
-    fn cpu_time(&mut self, clauses: &Settings<'a>) -> Option<Duration> {
-        self.duration(clauses.get("takes")?)
-    }
-
-    fn waits(&mut self, clauses: &Settings<'a>) -> Option<Wait> {
-        let device = clauses.names("on").first().and_then(|name| self.device(name));
-        match clauses.get("waits") {
-            Some(time) => Some(Wait { time: self.duration(time)?, device }),
-            None => {
-                let hint = "write it like `waits 2ms on flash`";
-                self.fail(Code::Misplaced, clauses.span("on")?, "this does not say how long the device takes", hint)
+        self.check_place(&settings, place, "this step", hint);
+        let mut clauses = Clauses::default();
+        let mut wait = None;
+        let mut device = None;
+        for (key, value) in settings.iter().filter(|(key, _)| key.places().contains(&place)) {
+            match key {
+                Clause::Takes => clauses.takes = self.duration(value),
+                Clause::ValidFor => clauses.valid_for = self.time(value),
+                Clause::Waits => wait = self.duration(value),
+                Clause::On => {
+                    device = value.value.names().first().and_then(|name| self.device(name));
+                    if let (Some(span), None) = (settings.span(key), settings.get(Clause::Waits)) {
+                        let hint = "write it like `waits 2ms on flash`";
+                        self.report(Code::Misplaced, span, "this does not say how long the device takes", hint);
+                    }
+                }
             }
         }
+        Clauses { waits: wait.map(|time| Wait { time, device }), ..clauses }
     }
 
     fn pick(&mut self, name: &'a Name, rows: &'a Expr, skew: Option<&'a Expr>) -> Option<Pick> {
@@ -286,7 +293,7 @@ impl<'a> Lowering<'a> {
         let span = rows.span;
         let rows = self.range(rows)?;
         self.picks += 1;
-        self.locals.push((&name.value, Value::Picked(Index::Picked(number).into(), rows.clone())));
+        self.locals.bind(&name.value, Value::Picked(Index::Picked(number).into(), rows.clone()));
         if rows.end() - rows.start() >= limits::ITEMS {
             return self.fail(
                 Code::Limit,

@@ -1,67 +1,72 @@
 //! The names in controllers. What follows a dot depends on the class of what is before it.
 
-use utran_source::Span;
-
-use super::{Id, Kind, Scope, Walker};
+use super::{Id, Indexer, Kind, Table};
 use crate::ast::machines::{
     Action, ActionKind, Class, Controllers, Inside, Reception, Region, State, StateKind, Term, TermKind, Transition,
     Trigger,
 };
 use crate::ast::{Expr, ExprKind, Name, Values};
+use crate::scope::Context;
 
-const TYPES: [Scope; 2] = [Scope::Top(Kind::Class), Scope::Top(Kind::Enumeration)];
-
-impl Walker<'_> {
+impl<'a> Indexer<'a> {
     pub(super) fn declare_controllers(&mut self, all: &Controllers) {
         self.define_all(Kind::Class, all.classes.iter().map(|class| &class.name));
         self.define_all(Kind::Claim, all.claims.iter().map(|claim| &claim.name));
         for (name, literals) in &all.enumerations {
-            let owner = self.define(name, Kind::Enumeration, &[Scope::Top(Kind::Enumeration)], None);
-            let scopes = [Scope::In(Kind::Literal, owner), Scope::Top(Kind::Literal)];
-            literals.iter().for_each(|literal| _ = self.define(literal, Kind::Literal, &scopes, Some(owner)));
+            let owner = self.define(name, Kind::Enumeration, &[Table::Top(Kind::Enumeration)], None);
+            let tables = [Table::In(Kind::Literal, owner), Table::Top(Kind::Literal)];
+            literals.iter().for_each(|literal| _ = self.define(literal, Kind::Literal, &tables, Some(owner)));
         }
         for (name, parameters) in &all.signals {
-            let signal = self.define(name, Kind::Signal, &[Scope::Top(Kind::Signal)], None);
+            let signal = self.define(name, Kind::Signal, &[Table::Top(Kind::Signal)], None);
             parameters.iter().for_each(|(name, sort)| self.define_typed(name, Kind::Variable, signal, sort));
         }
         for object in &all.objects {
             let class = self.refer(&object.class, Kind::Class);
-            self.define(&object.name, Kind::Object, &[Scope::Top(Kind::Object)], class);
+            self.define(&object.name, Kind::Object, &[Table::Top(Kind::Object)], class);
         }
         all.classes.iter().for_each(|class| _ = self.declare_members(class));
     }
 
     fn define_typed(&mut self, name: &Name, kind: Kind, owner: Id, sort: &Expr) {
-        self.expressions([sort]);
-        let sort = if let ExprKind::Name(name) = &sort.value { self.refer_at(name, sort.span, &TYPES) } else { None };
-        self.define(name, kind, &[Scope::In(kind, owner)], sort);
+        let sort = self.name_or_expression(Context::Type, sort);
+        self.define(name, kind, &[Table::In(kind, owner)], sort);
+    }
+
+    /// Indexes an expression in which a lone name is looked up as `context` says. Returns the sort that the name gives.
+    fn name_or_expression(&mut self, context: Context, expr: &Expr) -> Option<Id> {
+        if let ExprKind::Name(name) = &expr.value {
+            return self.refer_in(context, name, expr.span, None);
+        }
+        self.expressions([expr]);
+        None
     }
 
     fn declare_members(&mut self, Class { name, attributes, machines }: &Class) -> Option<()> {
-        let class = self.find(&name.value, &TYPES)?;
+        let class = self.find(&name.value, Table::Top(Kind::Class))?;
         attributes.iter().for_each(|it| self.define_typed(&it.name, Kind::Attribute, class, &it.sort));
         for machine in machines {
-            let owner = self.define(&machine.name, Kind::Machine, &[Scope::In(Kind::Machine, class)], None);
+            let owner = self.define(&machine.name, Kind::Machine, &[Table::In(Kind::Machine, class)], None);
             // One without a name goes by that of its class.
             if machine.name.value == name.value {
                 self.names.mentions.pop();
             }
-            let scopes = [owner, class].map(|owner| Scope::In(Kind::State, owner));
+            let tables = [owner, class].map(|owner| Table::In(Kind::State, owner));
             for state in regions(&machine.inside).into_iter().flat_map(|region| &region.states) {
-                self.define(&state.name, Kind::State, &scopes, None);
+                self.define(&state.name, Kind::State, &tables, None);
             }
         }
         Some(())
     }
 
-    pub(super) fn controllers(&mut self, all: &Controllers) {
+    pub(super) fn controllers(&mut self, all: &'a Controllers) {
         all.classes.iter().for_each(|class| _ = self.class(class));
         self.class = None;
         for object in &all.objects {
-            let class = self.find(&object.class.value, &TYPES);
+            let class = self.find(&object.class.value, Table::Top(Kind::Class));
             self.expressions(object.indices.iter().map(|(_, range)| range));
             self.block(|this| {
-                object.indices.iter().flat_map(|(index, _)| index).for_each(|index| this.bind(index, None));
+                object.indices.iter().flat_map(|(index, _)| index).for_each(|index| this.bind_local(index));
                 for (attribute, value) in &object.values {
                     let sort = this.member(class, Kind::Attribute, attribute).and_then(|it| this.sort_of(it));
                     this.term(value, sort);
@@ -72,18 +77,18 @@ impl Walker<'_> {
         all.claims.iter().for_each(|claim| _ = self.term(&claim.body, None));
     }
 
-    fn class(&mut self, Class { name, attributes, machines }: &Class) -> Option<()> {
-        let class = self.find(&name.value, &TYPES)?;
+    fn class(&mut self, Class { name, attributes, machines }: &'a Class) -> Option<()> {
+        let class = self.find(&name.value, Table::Top(Kind::Class))?;
         self.class = None;
         for attribute in attributes {
             self.expressions(&attribute.rows);
-            let sort = self.sort_of(self.find(&attribute.name.value, &[Scope::In(Kind::Attribute, class)])?);
+            let sort = self.sort_of(self.find(&attribute.name.value, Table::In(Kind::Attribute, class))?);
             attribute.initial.iter().for_each(|value| _ = self.term(value, sort));
         }
         self.class = Some(class);
         for machine in machines {
             self.settings(&machine.settings);
-            let owner = self.find(&machine.name.value, &[Scope::In(Kind::Machine, class)]);
+            let owner = self.find(&machine.name.value, Table::In(Kind::Machine, class));
             for Region { initial, states } in regions(&machine.inside) {
                 if let Some((first, effect)) = initial {
                     self.member(owner, Kind::State, first);
@@ -95,7 +100,7 @@ impl Walker<'_> {
         Some(())
     }
 
-    fn state(&mut self, machine: Option<Id>, State { kind, body, .. }: &State) {
+    fn state(&mut self, machine: Option<Id>, State { kind, body, .. }: &'a State) {
         if let StateKind::History { default: Some(default), .. } = kind {
             self.member(machine, Kind::State, default);
         }
@@ -104,7 +109,7 @@ impl Walker<'_> {
         body.transitions.iter().for_each(|transition| self.block(|this| this.transition(machine, transition)));
     }
 
-    fn transition(&mut self, machine: Option<Id>, Transition { trigger, guard, target, effect, .. }: &Transition) {
+    fn transition(&mut self, machine: Option<Id>, Transition { trigger, guard, target, effect, .. }: &'a Transition) {
         match trigger {
             Trigger::On(receptions) => receptions.iter().for_each(|reception| self.reception(reception)),
             Trigger::After(time) => self.expressions([time]),
@@ -115,19 +120,19 @@ impl Walker<'_> {
         self.actions(effect);
     }
 
-    fn reception(&mut self, Reception { name, answer, parameters }: &Reception) {
+    fn reception(&mut self, Reception { name, answer, parameters }: &'a Reception) {
         let sorts = self.parameters(name, if answer.is_some() { Kind::Routine } else { Kind::Signal });
-        parameters.iter().flatten().zip(sorts).for_each(|(parameter, sort)| self.bind(parameter, sort));
+        parameters.iter().flatten().zip(sorts).for_each(|(parameter, sort)| _ = self.bind_variable(parameter, sort));
     }
 
     /// Their sorts, and then none without end.
     fn parameters(&mut self, signal: &Name, kind: Kind) -> impl Iterator<Item = Option<Id>> + use<> {
-        let parameters = self.refer(signal, kind).map(|it| self.members(Scope::In(Kind::Variable, it)));
+        let parameters = self.refer(signal, kind).map(|it| self.members(Table::In(Kind::Variable, it)));
         let sorts = Vec::from_iter(parameters.into_iter().flatten().map(|it| self.sort_of(it)));
         sorts.into_iter().chain(std::iter::repeat(None))
     }
 
-    fn actions(&mut self, actions: &[Action]) {
+    fn actions(&mut self, actions: &'a [Action]) {
         for action in actions {
             match &action.value {
                 ActionKind::Assign(place, value) => {
@@ -157,36 +162,38 @@ impl Walker<'_> {
         }
     }
 
-    fn for_each(&mut self, name: &Name, values: &Values, body: impl FnOnce(&mut Self)) {
+    fn for_each(&mut self, name: &'a Name, values: &Values, body: impl FnOnce(&mut Self)) {
+        let context = match values {
+            Values::List(_) => Context::Term,
+            Values::Range(_) => Context::Domain,
+        };
         let mut sort = None;
         for value in values.expressions() {
-            match &value.value {
-                ExprKind::Name(name) if self.find(name, &TYPES).is_some() => {
-                    sort = self.refer_at(name, value.span, &TYPES)
-                }
-                ExprKind::Name(name) => sort = self.named(name, value.span, None),
-                _ => self.expressions([value]),
-            }
+            sort = self.name_or_expression(context, value);
         }
         self.block(|this| {
-            this.bind(name, sort);
+            let id = this.bind_variable(name, sort);
+            // Times can be calculated from a variable that is neither an object nor a literal.
+            if sort.is_none() {
+                this.locals.bind(&name.value, id);
+            }
             body(this);
         });
     }
 
     /// Gives its sort. The one that is `wanted` settles a literal that several enumerations have.
-    fn term(&mut self, term: &Term, wanted: Option<Id>) -> Option<Id> {
+    fn term(&mut self, term: &'a Term, wanted: Option<Id>) -> Option<Id> {
         match &term.value {
-            TermKind::Name(name) => return self.named(name, term.span, wanted),
+            TermKind::Name(name) => return self.refer_in(Context::Term, name, term.span, wanted),
             TermKind::Index(parts) => {
                 self.term(&parts[1], None);
                 return self.term(&parts[0], None);
             }
             TermKind::Field(owner, name) => {
-                let enumeration = [Scope::Top(Kind::Enumeration)];
+                let enumeration = Table::Top(Kind::Enumeration);
                 let (owner, kind) = match &owner.value {
-                    TermKind::Name(it) if self.find(it, &enumeration).is_some() => {
-                        (self.refer_at(it, owner.span, &enumeration), Kind::Literal)
+                    TermKind::Name(it) if self.find(it, enumeration).is_some() => {
+                        (self.refer_at(it, owner.span, enumeration), Kind::Literal)
                     }
                     _ => (self.term(owner, None), Kind::Attribute),
                 };
@@ -217,23 +224,16 @@ impl Walker<'_> {
         None
     }
 
-    fn named(&mut self, name: &str, span: Span, wanted: Option<Id>) -> Option<Id> {
-        let own = [self.class.map(|it| Scope::In(Kind::Attribute, it)), wanted.map(|it| Scope::In(Kind::Literal, it))];
-        let others = [Kind::Object, Kind::Constant, Kind::Literal].map(Scope::Top);
-        let scopes = Vec::from_iter([Scope::Local].into_iter().chain(own.into_iter().flatten()).chain(others));
-        self.refer_at(name, span, &scopes).map_or(self.class.filter(|_| name == "self"), |it| self.sort_of(it))
-    }
-
     fn machine(&mut self, class: Id, name: &Name) -> Option<Id> {
         if name.value != self.names.definitions[class].name {
             return self.member(Some(class), Kind::Machine, name);
         }
         self.refer(name, Kind::Class);
-        self.find(&name.value, &[Scope::In(Kind::Machine, class)])
+        self.find(&name.value, Table::In(Kind::Machine, class))
     }
 
     fn member(&mut self, owner: Option<Id>, kind: Kind, name: &Name) -> Option<Id> {
-        self.refer_at(&name.value, name.span, &[Scope::In(kind, owner?)])
+        self.refer_at(&name.value, name.span, Table::In(kind, owner?))
     }
 
     fn sort_of(&self, definition: Id) -> Option<Id> {

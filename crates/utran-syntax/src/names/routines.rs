@@ -1,12 +1,12 @@
 //! The names in data, transactions and checks.
 
-use super::{Kind, Scope, Walker};
-use crate::ast::{
-    Call, Consistent, Expr, ExprKind, File, Item, Recovery, Requirement, Routine, Step, StepKind, Values, Verb,
-};
+use utran_graph::PropertyKind;
+
+use super::{Indexer, Kind, Table};
+use crate::ast::{Call, Consistent, ExprKind, File, Item, Recovery, Requirement, Routine, Step, StepKind, Verb};
 use crate::lex;
 
-impl Walker<'_> {
+impl<'a> Indexer<'a> {
     pub(super) fn declare_database(&mut self, file: &File) {
         self.define_all(Kind::Constant, file.constants.iter().map(|(name, _)| name));
         self.define_all(Kind::Data, file.data.iter().map(|data| &data.name));
@@ -16,7 +16,7 @@ impl Walker<'_> {
         self.define_all(Kind::Forbid, file.forbids.iter().map(|forbid| &forbid.name));
     }
 
-    pub(super) fn database(&mut self, file: &File) {
+    pub(super) fn database(&mut self, file: &'a File) {
         for (name, value) in &file.constants {
             // In `const none = none`, the value is the word.
             if !matches!(&value.value, ExprKind::Name(word) if *word == name.value) {
@@ -34,8 +34,9 @@ impl Walker<'_> {
         file.routines.iter().for_each(|routine| self.block(|this| this.routine(routine)));
         for event in file.forbids.iter().flat_map(|forbid| &forbid.events) {
             self.refer(&event.subject, Kind::Routine);
-            if let Verb::Reads(item) | Verb::Writes(item) = &event.verb {
-                self.item(item);
+            match &event.verb {
+                Verb::Reads(item) | Verb::Writes(item) => self.item(item),
+                Verb::Commits | Verb::Aborts => {}
             }
         }
         file.requirements.iter().for_each(|requirement| self.requirement(requirement));
@@ -56,8 +57,8 @@ impl Walker<'_> {
         self.expressions(&call.arguments);
     }
 
-    fn routine(&mut self, routine: &Routine) {
-        routine.parameters.iter().for_each(|parameter| self.bind(parameter, None));
+    fn routine(&mut self, routine: &'a Routine) {
+        routine.parameters.iter().for_each(|parameter| self.bind_local(parameter));
         self.settings(&routine.settings);
         self.consistent(&routine.consistent);
         for handler in &routine.handlers {
@@ -70,11 +71,11 @@ impl Walker<'_> {
         self.steps(&routine.steps);
     }
 
-    fn steps(&mut self, steps: &[Step]) {
+    fn steps(&mut self, steps: &'a [Step]) {
         self.block(|this| steps.iter().for_each(|step| this.step(&step.value)));
     }
 
-    fn step(&mut self, step: &StepKind) {
+    fn step(&mut self, step: &'a StepKind) {
         match step {
             StepKind::Begin(clauses)
             | StepKind::Compute(clauses)
@@ -91,7 +92,7 @@ impl Walker<'_> {
             StepKind::Run(call) => self.call(call),
             StepKind::Pick { name, rows, skew } => {
                 self.expressions(skew.iter().chain([rows]));
-                self.bind(name, None);
+                self.bind_local(name);
             }
             StepKind::Choose(branches) => {
                 self.expressions(branches.iter().map(|(weight, _)| weight));
@@ -99,7 +100,7 @@ impl Walker<'_> {
             }
             StepKind::For { name, values, body } => self.block(|this| {
                 this.expressions(values.expressions());
-                this.bind(name, None);
+                this.bind_local(name);
                 this.steps(body);
             }),
         }
@@ -114,24 +115,26 @@ impl Walker<'_> {
             lex::Kind::Word | lex::Kind::Quoted => Some((token.name(), token.span)),
             _ => None,
         });
-        let kinds = match id.as_deref().and_then(|id| id.split('/').next()) {
-            Some("isolation") => [Kind::Forbid; 2],
-            Some("mailbox") => [Kind::Class; 2],
-            Some("freshness" | "consistency") => [Kind::Routine, Kind::Data],
-            Some("invariant" | "reachable" | "property" | "premise") => [Kind::Claim; 2],
-            _ => [Kind::Routine; 2],
+        let kinds = match id.as_deref().and_then(|id| PropertyKind::named(id.split('/').next()?)) {
+            Some(PropertyKind::Isolation) => [Kind::Forbid; 2],
+            Some(PropertyKind::Mailbox) => [Kind::Class; 2],
+            Some(PropertyKind::Freshness | PropertyKind::Consistency) => [Kind::Routine, Kind::Data],
+            Some(
+                PropertyKind::Invariant | PropertyKind::Reachable | PropertyKind::Property | PropertyKind::Premise,
+            ) => [Kind::Claim; 2],
+            Some(
+                PropertyKind::Deadline
+                | PropertyKind::Completion
+                | PropertyKind::Overflow
+                | PropertyKind::Atomicity
+                | PropertyKind::Recovery
+                | PropertyKind::Aborts
+                | PropertyKind::Deadlock,
+            )
+            | None => [Kind::Routine; 2],
         };
         for (nth, (name, span)) in Vec::from_iter(names.skip(1)).into_iter().enumerate() {
-            self.refer_at(&name, span, &[Scope::Top(kinds[nth.min(1)])]);
-        }
-    }
-}
-
-impl Values {
-    pub(super) fn expressions(&self) -> &[Expr] {
-        match self {
-            Self::List(all) => all,
-            Self::Range(range) => std::slice::from_ref(range),
+            self.refer_at(&name, span, Table::Top(kinds[nth.min(1)]));
         }
     }
 }

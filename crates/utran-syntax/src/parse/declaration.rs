@@ -1,78 +1,62 @@
 //! What stands at the top level of a file.
 
+use utran_graph::keywords::{self, Attribute, CheckAttribute, DataAttribute, Declaration, Keyword, ValueKind};
 use utran_graph::numeral;
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
-use super::{Joint, Parsed, Parser, Vocabulary};
-use crate::ast::{Consistent, Data, Event, ExprKind, File, Forbid, Requirement, RoutineKind, Setting, Verb};
+use super::{Parsed, Parser, Spacing, Vocabulary};
+use crate::ast::machines::ClaimKind;
+use crate::ast::{Consistent, Data, Event, Expr, ExprKind, File, Forbid, Requirement, RoutineKind, Setting, Verb};
 use crate::lex::Kind;
-
-pub const TOP: Vocabulary = Vocabulary {
-    what: "a declaration",
-    keywords: &[
-        "system",
-        "const",
-        "database",
-        "data",
-        "modes",
-        "device",
-        "consistent",
-        "transaction",
-        "compensation",
-        "sequence",
-        "forbid",
-        "check",
-        "enum",
-        "signal",
-        "class",
-        "object",
-        "environment",
-        "invariant",
-        "reachable",
-        "property",
-    ],
-};
-
-pub const DATABASE_SETTINGS: &[&str] =
-    &["cpus", "scheduling", "preemption", "concurrency", "read_locks", "on_deadlock", "undo", "isolation"];
-
-const DATABASE: Vocabulary = Vocabulary { what: "a setting of the database", keywords: DATABASE_SETTINGS };
-
-const DATA: Vocabulary = Vocabulary { what: "an attribute of data", keywords: &["valid_for", "from"] };
-
-const CHECK: Vocabulary =
-    Vocabulary { what: "a setting of the check", keywords: &["horizon", "warmup", "confidence", "require"] };
 
 impl Parser<'_> {
     pub(super) fn file(&mut self) -> File {
         let mut file = File::default();
+        let declarations = Vocabulary::all("a declaration");
         while self.peek().kind != Kind::End && !self.diagnostics.is_full() {
             self.left_open = false;
-            self.statement(&TOP, |parser, keyword| parser.declaration(keyword, &mut file));
+            self.statement(&declarations, |parser, keyword| parser.declaration(keyword, &mut file));
         }
         file.controllers.requested = std::mem::take(&mut self.requested);
         file.controllers.sent = std::mem::take(&mut self.sent);
         File { end: self.peek().span, has_units: self.has_units, ..file }
     }
 
-    pub(super) fn setting(&mut self, key: Spanned<&'static str>) -> Parsed<Setting> {
-        if key.value == "undo" {
-            self.expect("takes", "undo takes 1ms")?;
-        }
+    /// Reads the value of an attribute, as its row in the table of keywords describes it.
+    pub(super) fn setting<A: Attribute>(&mut self, key: Spanned<A>) -> Parsed<Setting<A>> {
+        Ok(Setting { value: self.attribute_value(key.value.word(), key.value.value())?, key })
+    }
+
+    fn attribute_value(&mut self, keyword: &str, kind: ValueKind) -> Parsed<Expr> {
         let start = self.peek().span;
-        let value = match key.value {
-            "confidence" => self.percent()?,
-            "for" => self.tolerance()?,
-            "in" | "on" | "after" => {
-                let names = if key.value == "in" { self.series(Self::name)? } else { vec![self.name()?] };
-                if key.value == "after" {
-                    self.expect("commits", "after Sample commits")?;
-                }
-                self.spanned(start, ExprKind::Names(names))
+        let names = match kind {
+            ValueKind::Integer | ValueKind::Time | ValueKind::Duration | ValueKind::Word(_) | ValueKind::Protocol => {
+                return self.expression();
             }
-            _ => self.expression()?,
+            ValueKind::CpuTime => {
+                self.expect("takes", &format!("{keyword} takes 1ms"))?;
+                return self.expression();
+            }
+            ValueKind::Percent => return self.percent(),
+            ValueKind::Tolerance => return self.tolerance(),
+            ValueKind::Modes => self.series(Self::name)?,
+            ValueKind::Device => vec![self.name()?],
+            ValueKind::Commits => {
+                let actor = self.name()?;
+                self.expect("commits", &format!("{keyword} Sample commits"))?;
+                vec![actor]
+            }
+            // These are no expressions. The block that has such an attribute reads it into a list of its own.
+            ValueKind::Items | ValueKind::Recovery | ValueKind::Consistency | ValueKind::Requirement => {
+                return Err(Diagnostic::error(
+                    Code::Misplaced,
+                    start,
+                    format!("`{keyword}` cannot stand here"),
+                    "leave it out",
+                ));
+            }
         };
-        Ok(Setting { key, value })
+        Ok(self.spanned(start, ExprKind::Names(names)))
     }
 
     pub(super) fn consistent(&mut self, keyword: Span) -> Parsed<Consistent> {
@@ -81,28 +65,46 @@ impl Parser<'_> {
         Ok(Consistent { items, within: self.expression()?, span: self.since(keyword) })
     }
 
-    fn declaration(&mut self, keyword: Spanned<&'static str>, file: &mut File) -> Parsed<()> {
+    fn declaration(&mut self, keyword: Spanned<Declaration>, file: &mut File) -> Parsed<()> {
+        let controllers = &mut file.controllers;
         match keyword.value {
-            "system" => file.systems.push(self.name()?),
-            "const" => {
+            Declaration::System => file.systems.push(self.name()?),
+            Declaration::Const => {
                 let name = self.name()?;
                 self.expect("=", "const CYCLE = 50ms")?;
                 file.constants.push((name, self.expression()?));
             }
-            "database" => file.database.extend(self.settings(&DATABASE)?),
-            "data" => file.data.push(self.data()?),
-            "modes" => file.modes.extend(self.series(Self::name)?),
-            "device" => file.devices.extend(self.series(Self::name)?),
-            "consistent" => file.consistent.push(self.consistent(keyword.span)?),
-            "transaction" => file.routines.push(self.routine(RoutineKind::Transaction)?),
-            "compensation" => file.routines.push(self.routine(RoutineKind::Compensation)?),
-            "sequence" => file.routines.push(self.routine(RoutineKind::Sequence)?),
-            "forbid" => file.forbids.push(self.forbid()?),
-            "check" => self.block(&CHECK, |parser, key| match key.value {
-                "require" => parser.requirement(key.span).map(|requirement| file.requirements.push(requirement)),
-                _ => parser.setting(key).map(|setting| file.check.push(setting)),
+            Declaration::Database => self.block(&Vocabulary::all("a setting of the database"), |parser, key| {
+                parser.setting(key).map(|setting| file.database.push(setting))
             })?,
-            _ => self.controller(keyword, &mut file.controllers)?,
+            Declaration::Data => file.data.push(self.data()?),
+            Declaration::Modes => file.modes.extend(self.series(Self::name)?),
+            Declaration::Device => file.devices.extend(self.series(Self::name)?),
+            Declaration::Consistent => file.consistent.push(self.consistent(keyword.span)?),
+            Declaration::Transaction => file.routines.push(self.routine(RoutineKind::Transaction)?),
+            Declaration::Compensation => file.routines.push(self.routine(RoutineKind::Compensation)?),
+            Declaration::Sequence => file.routines.push(self.routine(RoutineKind::Sequence)?),
+            Declaration::Forbid => file.forbids.push(self.forbid()?),
+            Declaration::Check => {
+                self.block(&Vocabulary::all("a setting of the check"), |parser, key| match key.value {
+                    CheckAttribute::Require => {
+                        parser.requirement(key.span).map(|requirement| file.requirements.push(requirement))
+                    }
+                    _ => parser.setting(key).map(|setting| file.check.push(setting)),
+                })?
+            }
+            Declaration::Enum => controllers.enumerations.push(self.enumeration()?),
+            Declaration::Signal => controllers.signals.extend(self.series(Self::signal)?),
+            Declaration::Class => controllers.classes.push(self.class()?),
+            Declaration::Object => controllers.objects.push(self.object()?),
+            Declaration::Environment => {
+                controllers.environments.push(Spanned { value: self.environment()?, span: keyword.span })
+            }
+            Declaration::Invariant => controllers.claims.push(self.claim(keyword.value, |_| Ok(ClaimKind::Invariant))?),
+            Declaration::Reachable => controllers.claims.push(self.claim(keyword.value, |_| Ok(ClaimKind::Reachable))?),
+            Declaration::Property => {
+                controllers.claims.push(self.claim(keyword.value, |parser| parser.fairness().map(ClaimKind::Property))?)
+            }
         }
         Ok(())
     }
@@ -110,18 +112,12 @@ impl Parser<'_> {
     fn data(&mut self) -> Parsed<Data> {
         let mut data = Data { name: self.name()?, rows: self.index()?, inputs: Vec::new(), settings: Vec::new() };
         if self.at("{") {
-            self.block(&DATA, |parser, key| match key.value {
-                "from" => parser.series(Self::item).map(|inputs| data.inputs.extend(inputs)),
+            self.block(&Vocabulary::all("an attribute of data"), |parser, key| match key.value {
+                DataAttribute::From => parser.series(Self::item).map(|inputs| data.inputs.extend(inputs)),
                 _ => parser.setting(key).map(|setting| data.settings.push(setting)),
             })?;
         }
         Ok(data)
-    }
-
-    fn settings(&mut self, vocabulary: &Vocabulary) -> Parsed<Vec<Setting>> {
-        let mut settings = Vec::new();
-        self.block(vocabulary, |parser, key| parser.setting(key).map(|setting| settings.push(setting)))?;
-        Ok(settings)
     }
 
     fn requirement(&mut self, keyword: Span) -> Parsed<Requirement> {
@@ -133,10 +129,10 @@ impl Parser<'_> {
     fn property_id(&mut self) -> Parsed<String> {
         let mut id = self.name()?.value;
         while matches!(self.peek().text, "/" | "," | "-" | "[" | "]") {
-            self.join(Joint::Tight);
+            self.mark(Spacing::Tight);
             let punctuation = self.advance().text;
             if punctuation != "]" {
-                self.join(Joint::Tight);
+                self.mark(Spacing::Tight);
             }
             id += punctuation;
             match (punctuation, self.peek().kind) {
@@ -156,10 +152,10 @@ impl Parser<'_> {
         const EXAMPLE: &str = "forbid Clash { A writes x and B writes x }";
         let name = self.name()?;
         self.expect("{", EXAMPLE)?;
-        self.join(Joint::Start);
+        self.mark(Spacing::Start);
         let mut events = vec![self.event()?];
-        let joint = if self.at("then") { "then" } else { "and" };
-        while self.eat(joint) {
+        let connective = if self.at("then") { "then" } else { "and" };
+        while self.eat(connective) {
             events.push(self.event()?);
         }
         if self.at("then") || self.at("and") {
@@ -167,20 +163,18 @@ impl Parser<'_> {
             return Err(Diagnostic::error(Code::Syntax, self.peek().span, "`then` and `and` are mixed", hint));
         }
         self.expect("}", EXAMPLE)?;
-        Ok(Forbid { name, in_order: joint == "then", events })
+        Ok(Forbid { name, in_order: connective == "then", events })
     }
 
     fn event(&mut self) -> Parsed<Event> {
-        const VERBS: Vocabulary =
-            Vocabulary { what: "what it does", keywords: &["reads", "writes", "commits", "aborts"] };
         let start = self.peek().span;
-        let another = VERBS.keywords.contains(&self.ahead(2).text) && self.eat("another");
+        let another = keywords::Verb::named(self.ahead(2).text).is_some() && self.eat("another");
         let subject = self.name()?;
-        let verb = match self.keyword(&VERBS)?.value {
-            "reads" => Verb::Reads(self.item()?),
-            "writes" => Verb::Writes(self.item()?),
-            "commits" => Verb::Commits,
-            _ => Verb::Aborts,
+        let verb = match self.keyword(&Vocabulary::all("what it does"))?.value {
+            keywords::Verb::Reads => Verb::Reads(self.item()?),
+            keywords::Verb::Writes => Verb::Writes(self.item()?),
+            keywords::Verb::Commits => Verb::Commits,
+            keywords::Verb::Aborts => Verb::Aborts,
         };
         Ok(Event { span: self.since(start), another, subject, verb })
     }

@@ -3,9 +3,24 @@
 use utran_graph::{Arithmetic, Number, Unit, numeral};
 use utran_source::{Code, Diagnostic, Span, one_of};
 
-use super::{Joint, Parsed, Parser};
+use super::arithmetic::Node;
+use super::{Parsed, Parser, Spacing};
 use crate::ast::{Column, Expr, ExprKind, Item};
 use crate::lex::{Kind, unquote};
+
+impl Node for ExprKind {
+    fn operand(parser: &mut Parser) -> Parsed<Expr> {
+        parser.primary()
+    }
+
+    fn binary(operator: Arithmetic, operands: [Expr; 2]) -> Self {
+        Self::Binary(operator, operands.into())
+    }
+
+    fn negation(operand: Expr) -> Self {
+        Self::Negate(operand.into())
+    }
+}
 
 impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed<Expr> {
@@ -21,7 +36,7 @@ impl Parser<'_> {
     /// The number before a `%`.
     pub(super) fn percent(&mut self) -> Parsed<Expr> {
         let value = self.primary()?;
-        self.join(Joint::Tight);
+        self.mark(Spacing::Tight);
         self.expect("%", "99.9%").map(|()| value)
     }
 
@@ -33,7 +48,7 @@ impl Parser<'_> {
         let mut met = self.primary()?;
         let is_share = self.at("%");
         if is_share {
-            self.join(Joint::Tight);
+            self.mark(Spacing::Tight);
             self.advance();
         } else {
             self.next = first;
@@ -61,32 +76,10 @@ impl Parser<'_> {
         if !self.at("[") {
             return Ok(None);
         }
-        self.join(Joint::Tight);
+        self.mark(Spacing::Tight);
         self.advance();
         let index = self.expression()?;
         self.expect("]", "cell[3]").map(|()| Some(index))
-    }
-
-    fn sum(&mut self) -> Parsed<Expr> {
-        self.chain(&[("+", Arithmetic::Add), ("-", Arithmetic::Subtract)], Self::product)
-    }
-
-    fn product(&mut self) -> Parsed<Expr> {
-        self.chain(
-            &[("*", Arithmetic::Multiply), ("/", Arithmetic::Divide), ("%", Arithmetic::Remainder)],
-            Self::primary,
-        )
-    }
-
-    fn chain(&mut self, operators: &[(&str, Arithmetic)], operand: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
-        let depth = self.depth;
-        let mut left = operand(self)?;
-        while let Some(&(_, op)) = operators.iter().find(|(symbol, _)| self.eat(symbol)) {
-            let right = self.deepen().and_then(|()| operand(self)).inspect_err(|_| self.depth = depth)?;
-            left = self.spanned(left.span, ExprKind::Binary(op, [left, right].into()));
-        }
-        self.depth = depth;
-        Ok(left)
     }
 
     fn primary(&mut self) -> Parsed<Expr> {
@@ -99,10 +92,7 @@ impl Parser<'_> {
                 Kind::Word | Kind::Quoted if parser.ahead(1).kind != Kind::Number || parser.ahead(2).text == "=>" => {
                     Ok(ExprKind::Name(parser.name()?.value))
                 }
-                _ if parser.eat("-") => {
-                    parser.join(Joint::Tight);
-                    Ok(ExprKind::Negate(parser.primary()?.into()))
-                }
+                _ if parser.eat("-") => parser.negation(),
                 _ if parser.eat("(") => {
                     let inner = parser.expression()?;
                     parser.expect(")", "(1 + 2) * 3").map(|()| ExprKind::Bracketed(inner.into()))
@@ -122,7 +112,7 @@ impl Parser<'_> {
         if !has_unit {
             return Ok(ExprKind::Number(value, None));
         }
-        self.join(Joint::Tight);
+        self.mark(Spacing::Tight);
         Ok(ExprKind::Number(value, Some(self.unit()?)))
     }
 

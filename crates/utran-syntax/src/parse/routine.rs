@@ -1,50 +1,19 @@
 //! Transactions, compensations and sequences: their attributes and steps.
 
 use utran_graph::Cause;
+use utran_graph::keywords::{Clause, Keyword, RecoveryKeyword, RoutineAttribute, StepKeyword, is_routine_keyword};
 use utran_source::{Span, Spanned};
 
-use super::{Joint, Parsed, Parser, Vocabulary};
+use super::{Parsed, Parser, Spacing, Vocabulary};
 use crate::ast::{Call, Expr, Handler, Name, Recovery, Routine, RoutineKind, Setting, Step, StepKind, Values};
 use crate::lex::Kind;
 
-/// Which of these suit which kind of routine is checked later, where the message can say why.
-pub const KEYWORDS: &[&str] = &[
-    "begin",
-    "read",
-    "write",
-    "compute",
-    "commit",
-    "abort",
-    "delay",
-    "pick",
-    "enter",
-    "choose",
-    "for",
-    "run", // steps
-    "period",
-    "interarrival",
-    "offset",
-    "jitter",
-    "after",
-    "in",
-    "deadline",
-    "priority",
-    "on_deadline",
-    "queue",
-    "workers",
-    "cpu",
-    "copies", // actors
-    "on_abort",
-    "recover_within",
-    "read_locks",
-    "consistent", // transactions
-];
-
-pub const CLAUSES: &[&str] = &["takes", "valid_for", "waits", "on"];
-
-const STEPS: Vocabulary = Vocabulary { what: "a step", keywords: KEYWORDS.split_at(12).0 };
-
-const BODY: Vocabulary = Vocabulary { what: "an attribute or a step", keywords: KEYWORDS };
+/// What a statement in a routine starts with. The lowering checks that it suits the kind of routine, and can say why not.
+#[derive(Clone, Copy)]
+enum InRoutine {
+    Step(StepKeyword),
+    Attribute(RoutineAttribute),
+}
 
 impl Parser<'_> {
     pub(super) fn routine(&mut self, kind: RoutineKind) -> Parsed<Routine> {
@@ -54,36 +23,50 @@ impl Parser<'_> {
         let mut handlers = Vec::new();
         let mut consistent = Vec::new();
         let mut steps = Vec::new();
-        self.block(&BODY, |parser, keyword| {
-            match keyword.value {
-                "on_abort" => handlers.push(parser.handler(keyword.span)?),
-                "consistent" => consistent.push(parser.consistent(keyword.span)?),
-                step if STEPS.keywords.contains(&step) => steps.push(parser.step(keyword)?),
-                _ => settings.push(parser.setting(keyword)?),
-            }
-            if keyword.value == "deadline" && parser.at("for") && parser.ahead(2).text != "in" {
-                let span = parser.advance().span;
-                settings.push(parser.setting(Spanned { value: "for", span })?);
+        let attributes =
+            Vec::from_iter(RoutineAttribute::ALL.iter().copied().filter(|it| *it != RoutineAttribute::Tolerance));
+        let body = Vocabulary::new("an attribute or a step")
+            .with(StepKeyword::ALL, InRoutine::Step)
+            .with(&attributes, InRoutine::Attribute);
+        self.block(&body, |parser, Spanned { value: keyword, span }| {
+            match keyword {
+                InRoutine::Step(value) => steps.push(parser.step(Spanned { value, span })?),
+                InRoutine::Attribute(RoutineAttribute::OnAbort) => handlers.push(parser.handler(span)?),
+                InRoutine::Attribute(RoutineAttribute::Consistent) => consistent.push(parser.consistent(span)?),
+                InRoutine::Attribute(value) => {
+                    settings.push(parser.setting(Spanned { value, span })?);
+                    if value == RoutineAttribute::Deadline {
+                        settings.extend(parser.tolerance_of_deadline()?);
+                    }
+                }
             }
             Ok(())
         })?;
         Ok(Routine { kind, name, parameters, settings, handlers, consistent, steps })
     }
 
+    /// Reads the `for` after a deadline, unless that starts a loop.
+    fn tolerance_of_deadline(&mut self) -> Parsed<Option<Setting<RoutineAttribute>>> {
+        let value = RoutineAttribute::Tolerance;
+        if !self.at(value.word()) || self.ahead(2).text == "in" {
+            return Ok(None);
+        }
+        let span = self.advance().span;
+        self.setting(Spanned { value, span }).map(Some)
+    }
+
     fn handler(&mut self, keyword: Span) -> Parsed<Handler> {
-        const RECOVERIES: Vocabulary =
-            Vocabulary { what: "a recovery", keywords: &["rollback", "nothing", "compensate"] };
         let mut cause = None;
         if self.open_bracket() {
             let named = Cause::ALL.into_iter().find(|cause| self.eat(cause.word()));
             cause = Some(named.ok_or_else(|| self.expected("a cause", "write `user`, `conflict` or `deadline`"))?);
             self.expect(")", "on_abort(conflict) rollback")?;
         }
-        let recovery = match self.keyword(&RECOVERIES)?.value {
-            "rollback" if self.eat("then") => self.retry()?,
-            "rollback" => Recovery::Rollback,
-            "nothing" => Recovery::Nothing,
-            _ => Recovery::Compensate { call: self.call()?, deferred: self.eat("deferred") },
+        let recovery = match self.keyword(&Vocabulary::all("a recovery"))?.value {
+            RecoveryKeyword::Rollback if self.eat("then") => self.retry()?,
+            RecoveryKeyword::Rollback => Recovery::Rollback,
+            RecoveryKeyword::Nothing => Recovery::Nothing,
+            RecoveryKeyword::Compensate => Recovery::Compensate { call: self.call()?, deferred: self.eat("deferred") },
         };
         Ok(Handler { span: self.since(keyword), cause, recovery })
     }
@@ -92,7 +75,7 @@ impl Parser<'_> {
         self.expect("retry", "rollback then retry")?;
         let next = self.peek();
         let has_limit = match next.kind {
-            Kind::Word => !BODY.keywords.contains(&next.text),
+            Kind::Word => !is_routine_keyword(next.text),
             kind => matches!(kind, Kind::Number | Kind::Quoted) || matches!(next.text, "(" | "-"),
         };
         let limit = if has_limit { Some(self.expression()?) } else { None };
@@ -109,32 +92,32 @@ impl Parser<'_> {
 
     fn steps(&mut self) -> Parsed<Vec<Step>> {
         let mut steps = Vec::new();
-        self.block(&STEPS, |parser, keyword| parser.step(keyword).map(|step| steps.push(step)))?;
+        self.block(&Vocabulary::all("a step"), |parser, keyword| parser.step(keyword).map(|step| steps.push(step)))?;
         Ok(steps)
     }
 
-    fn step(&mut self, keyword: Spanned<&'static str>) -> Parsed<Step> {
+    fn step(&mut self, keyword: Spanned<StepKeyword>) -> Parsed<Step> {
         let kind = match keyword.value {
-            "begin" => StepKind::Begin(self.clauses()?),
-            "read" => StepKind::Read(self.item()?, self.clauses()?),
-            "write" => StepKind::Write(self.item()?, self.clauses()?),
-            "compute" => StepKind::Compute(self.clauses()?),
-            "commit" => StepKind::Commit(self.clauses()?),
-            "abort" => StepKind::Abort(self.clauses()?),
-            "delay" => StepKind::Delay(self.expression()?),
-            "enter" => StepKind::Enter(self.name()?),
-            "run" => StepKind::Run(self.call()?),
-            "pick" => self.pick()?,
+            StepKeyword::Begin => StepKind::Begin(self.clauses()?),
+            StepKeyword::Read => StepKind::Read(self.item()?, self.clauses()?),
+            StepKeyword::Write => StepKind::Write(self.item()?, self.clauses()?),
+            StepKeyword::Compute => StepKind::Compute(self.clauses()?),
+            StepKeyword::Commit => StepKind::Commit(self.clauses()?),
+            StepKeyword::Abort => StepKind::Abort(self.clauses()?),
+            StepKeyword::Delay => StepKind::Delay(self.expression()?),
+            StepKeyword::Enter => StepKind::Enter(self.name()?),
+            StepKeyword::Run => StepKind::Run(self.call()?),
+            StepKeyword::Pick => self.pick()?,
             // Messages about a block point at its keyword, and not at all its lines.
-            "choose" => return Ok(Step { value: StepKind::Choose(self.branches()?), span: keyword.span }),
-            _ => return Ok(Step { value: self.for_loop()?, span: keyword.span }),
+            StepKeyword::Choose => return Ok(Step { value: StepKind::Choose(self.branches()?), span: keyword.span }),
+            StepKeyword::For => return Ok(Step { value: self.for_loop()?, span: keyword.span }),
         };
         Ok(self.spanned(keyword.span, kind))
     }
 
-    fn clauses(&mut self) -> Parsed<Vec<Setting>> {
+    fn clauses(&mut self) -> Parsed<Vec<Setting<Clause>>> {
         let mut clauses = Vec::new();
-        while let Some(&value) = CLAUSES.iter().find(|key| self.at(key)) {
+        while let Some(&value) = Clause::ALL.iter().find(|clause| self.at(clause.word())) {
             let span = self.advance().span;
             clauses.push(self.setting(Spanned { value, span })?);
         }
@@ -160,7 +143,7 @@ impl Parser<'_> {
         self.expect("{", EXAMPLE)?;
         let mut branches = Vec::new();
         while !self.left_open && !self.diagnostics.is_full() && !self.eat("}") {
-            self.join(Joint::Start);
+            self.mark(Spacing::Start);
             let weight = self.expression()?;
             self.expect("=>", EXAMPLE)?;
             branches.push((weight, self.steps()?));

@@ -4,7 +4,8 @@ use utran_graph::machines::{Comparison, Operation};
 use utran_graph::{Arithmetic, limits, numeral};
 use utran_source::{Code, Diagnostic};
 
-use super::{Joint, Parsed, Parser};
+use super::arithmetic::Node;
+use super::{Parsed, Parser, Spacing};
 use crate::ast::machines::{Connective, Term, TermKind};
 use crate::lex::Kind;
 
@@ -26,9 +27,19 @@ const COMPARISONS: [(&str, Comparison); 6] = [
     (">=", Comparison::AtLeast),
 ];
 
-const SUMS: &[(&str, Arithmetic)] = &[("+", Arithmetic::Add), ("-", Arithmetic::Subtract)];
-const PRODUCTS: &[(&str, Arithmetic)] =
-    &[("*", Arithmetic::Multiply), ("/", Arithmetic::Divide), ("%", Arithmetic::Remainder)];
+impl Node for TermKind {
+    fn operand(parser: &mut Parser) -> Parsed<Term> {
+        parser.place()
+    }
+
+    fn binary(operator: Arithmetic, operands: [Term; 2]) -> Self {
+        Self::Binary(Operation::Arithmetic(operator), operands.into())
+    }
+
+    fn negation(operand: Term) -> Self {
+        Self::Negate(operand.into())
+    }
+}
 
 impl Parser<'_> {
     pub(super) fn term(&mut self) -> Parsed<Term> {
@@ -64,10 +75,10 @@ impl Parser<'_> {
             "not" => Ok(TermKind::Not(parser.prefixed()?.into())),
             "always" => parser.temporal_operand(first.text).map(TermKind::Always),
             "eventually" => parser.temporal_operand(first.text).map(TermKind::Eventually),
-            _ => {
+            quantifier => {
                 let (name, values) = parser.binding("forall d in Door: d.is_closed")?;
                 parser.colon("forall d in Door: d.is_closed")?;
-                let is_universal = first.text == "forall";
+                let is_universal = quantifier == "forall";
                 let body = parser.term()?.into();
                 Ok(TermKind::Quantified { is_universal, name, values: values.into(), body })
             }
@@ -96,10 +107,10 @@ impl Parser<'_> {
     }
 
     fn comparison(&mut self) -> Parsed<Term> {
-        let left = self.addends()?;
+        let left = self.comparand()?;
         let start = left.span;
         let kind = if let Some(&(_, comparison)) = COMPARISONS.iter().find(|(symbol, _)| self.eat(symbol)) {
-            TermKind::Binary(Operation::Comparison(comparison), [left, self.addends()?].into())
+            TermKind::Binary(Operation::Comparison(comparison), [left, self.comparand()?].into())
         } else if self.eat("in") {
             let first = self.name()?;
             if self.dot() {
@@ -113,19 +124,10 @@ impl Parser<'_> {
         Ok(self.spanned(start, kind))
     }
 
-    fn addends(&mut self) -> Parsed<Term> {
-        self.operations(SUMS, |parser| parser.operations(PRODUCTS, Self::place))
-    }
-
-    fn operations(&mut self, operators: &[(&str, Arithmetic)], operand: fn(&mut Self) -> Parsed<Term>) -> Parsed<Term> {
-        self.nested(|parser| {
-            let mut left = operand(parser)?;
-            while let Some(&(_, op)) = operators.iter().find(|(symbol, _)| parser.eat(symbol)) {
-                let right = parser.deepen().and_then(|()| operand(parser))?;
-                left = parser.spanned(left.span, TermKind::Binary(Operation::Arithmetic(op), [left, right].into()));
-            }
-            Ok(left)
-        })
+    /// Reads one side of a comparison. It counts as two levels of nesting, since a bracket in a term takes much more of
+    /// the stack than one in an expression.
+    fn comparand(&mut self) -> Parsed<Term> {
+        self.nested(|parser| parser.nested(Self::sum))
     }
 
     /// An atom with its indices and attributes.
@@ -137,7 +139,7 @@ impl Parser<'_> {
                 let kind = if parser.dot() {
                     TermKind::Field(place.into(), parser.name()?)
                 } else if parser.at("[") {
-                    parser.join(Joint::Tight);
+                    parser.mark(Spacing::Tight);
                     parser.advance();
                     let index = parser.term()?;
                     parser.expect("]", "door[1]").map(|()| TermKind::Index([place, index].into()))?
@@ -152,9 +154,9 @@ impl Parser<'_> {
     fn dot(&mut self) -> bool {
         let is_there = self.at(".");
         if is_there {
-            self.join(Joint::Tight);
+            self.mark(Spacing::Tight);
             self.advance();
-            self.join(Joint::Tight);
+            self.mark(Spacing::Tight);
         }
         is_there
     }
@@ -177,10 +179,7 @@ impl Parser<'_> {
                 self.expect(")", "discarded(door[1], enable)").map(|()| TermKind::Discarded(object, signal))?
             }
             Kind::Word | Kind::Quoted => TermKind::Name(self.name()?.value),
-            _ if self.eat("-") => {
-                self.join(Joint::Tight);
-                TermKind::Negate(self.place()?.into())
-            }
+            _ if self.eat("-") => self.negation()?,
             _ if self.eat("[") => TermKind::List(self.list("]", Self::term)?),
             _ if self.eat("(") => {
                 let inner = self.condition()?;

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use utran_graph::keywords::{CheckAttribute, DataAttribute, Declaration, Keyword};
 use utran_source::Code;
 
 use super::text::Line;
-use super::{Translation, nonzero, verbatim};
+use super::{Translation, nonzero, statement, verbatim};
 use crate::applications::Application;
 use crate::problem::{Checked, Problem};
+use crate::profile::keywords::{KeywordTag, database_tags};
 use crate::profile::{SETTINGS, Stereotype, Type};
 
 impl Translation<'_> {
@@ -26,13 +28,9 @@ impl Translation<'_> {
             ));
         }
         scope.into_iter().try_for_each(|scope| self.check_scope(scope))?;
-        let mut isolation = self
-            .applications
-            .of(Stereotype::IsolationSpecification)
-            .map(|comment| (comment, settings(comment, &["concurrency", "read_locks", "isolation"])));
-        let mut database = scope
-            .map(|scope| settings(scope, &["cpus", "scheduling", "preemption", "on_deadlock", "undo"]))
-            .unwrap_or_default();
+        let mut isolation =
+            self.applications.of(Stereotype::IsolationSpecification).map(|comment| (comment, settings(comment)));
+        let mut database = scope.map(settings).unwrap_or_default();
         if let Some((_, first)) = isolation.next() {
             if let Some((other, _)) = isolation
                 .find(|(_, lines)| !lines.iter().map(|line| &line.text).eq(first.iter().map(|line| &line.text)))
@@ -50,16 +48,21 @@ impl Translation<'_> {
             .map(|scope| scope.base)
             .or_else(|| self.model.elements.iter().position(|element| element.get("name").is_some()));
         let heading = named.map(|named| Line::new(named, format!("system {}", self.name(named))));
-        let of_scope = |keywords| scope.map(|scope| verbatim(scope, keywords)).unwrap_or_default();
-        let block = |keyword, body: Vec<Line>| {
-            Vec::from_iter(body.first().map(|first| first.element).map(|element| Line::block(element, keyword, body)))
+        let of_scope = |tags: &[KeywordTag]| scope.map(|scope| verbatim(scope, tags)).unwrap_or_default();
+        let check = Vec::from_iter(CheckAttribute::ALL.iter().copied().map(KeywordTag::of));
+        let block = |keyword: Declaration, body: Vec<Line>| {
+            Vec::from_iter(
+                body.first().map(|first| first.element).map(|element| Line::block(element, keyword.word(), body)),
+            )
         };
         Ok([
             Vec::from_iter(heading),
-            of_scope(&["const"]),
-            block("database", database),
-            of_scope(&["consistent", "modes", "device"]),
-            block("check", of_scope(&["horizon", "warmup", "confidence", "require"])),
+            of_scope(&[KeywordTag::of_declaration(Declaration::Const)]),
+            block(Declaration::Database, database),
+            of_scope(
+                &[Declaration::Consistent, Declaration::Modes, Declaration::Device].map(KeywordTag::of_declaration),
+            ),
+            block(Declaration::Check, of_scope(&check)),
         ])
     }
 
@@ -108,14 +111,15 @@ impl Translation<'_> {
             ));
         }
         let rows = item.text("rows").map(|rows| format!("[{rows}]")).unwrap_or_default();
-        let validity = nonzero(item, "absValidity")?.map(|limit| Line::new(item.base, format!("valid_for {limit}")));
-        let body = Some([verbatim(item, &["from"]), Vec::from_iter(validity)].concat()).filter(|body| !body.is_empty());
+        let validity = nonzero(item, "absValidity")?.map(|limit| statement(item.base, DataAttribute::ValidFor, limit));
+        let body = Some([verbatim(item, &[KeywordTag::of(DataAttribute::From)]), Vec::from_iter(validity)].concat())
+            .filter(|body| !body.is_empty());
         Ok((did, Line { body, ..Line::new(item.base, format!("data {name}{rows}")) }))
     }
 }
 
-/// What its enumerations say, unless a tag of one of the `keywords` says it instead.
-fn settings(application: &Application, keywords: &[&str]) -> Vec<Line> {
+/// Returns the settings of the database that an application states. An added tag overrides UTRAN's enumerations.
+fn settings(application: &Application) -> Vec<Line> {
     let literals = application.stereotype.tags().filter_map(|(tag, ty)| match ty {
         Type::Choice(enumeration) => {
             Some((tag, application.text(tag).or(application.omits_defaults.then_some(enumeration.literals[0]))?))
@@ -125,10 +129,10 @@ fn settings(application: &Application, keywords: &[&str]) -> Vec<Line> {
     let stated =
         literals.filter_map(|chosen| SETTINGS.into_iter().find(|(tag, literal, ..)| (*tag, *literal) == chosen));
     let stated = stated.filter(|(.., keyword, word)| {
-        !application.has(keyword) && !matches!(*word, "fixed_priority" | "two_phase_locking" | "none")
+        !application.has(keyword.word()) && !matches!(*word, "fixed_priority" | "two_phase_locking" | "none")
     });
     stated
-        .map(|(.., keyword, word)| Line::new(application.base, format!("{keyword} {word}")))
-        .chain(verbatim(application, keywords))
+        .map(|(.., keyword, word)| statement(application.base, keyword, word))
+        .chain(verbatim(application, &database_tags(application.stereotype)))
         .collect()
 }

@@ -1,6 +1,7 @@
 //! From the nodes and edges of an activity to nested steps.
 
 use foldhash::{HashMap, HashSet};
+use utran_graph::keywords::{Keyword, StepKeyword};
 use utran_graph::limits;
 use utran_source::Code;
 
@@ -56,7 +57,8 @@ impl<'a> Translation<'a> {
     fn flow(&mut self, container: ElementId) -> Checked<Option<Flow>> {
         let nodes = self.nodes(container)?;
         let mut onward = HashMap::default();
-        let (is_inside, mut entries) = (HashSet::from_iter(&nodes), HashMap::<_, usize>::default());
+        let is_inside = HashSet::from_iter(&nodes);
+        let mut entries = HashMap::<_, usize>::default();
         for &node in &nodes {
             let edges = self.edges.leaving.get(&node).into_iter().flatten().map(|&edge| {
                 match self.model.references(edge, "target")?[..] {
@@ -189,7 +191,12 @@ impl<'a> Translation<'a> {
         let Some(repeated) = self.applications.on(node, Stereotype::Loop) else { return Ok(steps) };
         Ok(vec![Line::block(
             node,
-            format!("for {} in {}", repeated.required("variable")?, repeated.required("values")?),
+            format!(
+                "{} {} in {}",
+                StepKeyword::For.word(),
+                repeated.required("variable")?,
+                repeated.required("values")?
+            ),
             steps,
         )])
     }
@@ -209,7 +216,7 @@ impl<'a> Translation<'a> {
             let steps = self.delay(edge)?.into_iter().chain(self.walk(flow, first, stop, depth, action)?);
             branches.push(Line::block(edge, format!("{weight} =>"), steps.collect()));
         }
-        Ok(Line::block(decision, "choose", branches))
+        Ok(Line::block(decision, StepKeyword::Choose.word(), branches))
     }
 
     /// The first node at which branches meet again, if all that do not end the transaction do. Without one, each branch
@@ -269,7 +276,7 @@ impl<'a> Translation<'a> {
             ));
         }
         let delayed = self.applications.on(edge, Stereotype::DelayedNext).map(delay_of).transpose()?;
-        Ok(delayed.flatten().map(|delay| Line::new(edge, format!("delay {delay}"))))
+        Ok(delayed.flatten().map(|delay| Line::new(edge, format!("{} {delay}", StepKeyword::Delay.word()))))
     }
 
     fn spend(&mut self, work: usize, node: ElementId, depth: usize) -> Checked<()> {
@@ -314,7 +321,8 @@ fn delay_of(edge: &Application) -> Checked<Option<Duration>> {
     if let Some(delay) = edge.text("delay") {
         return Ok(Some(Duration::formula(delay.into())));
     }
-    let [least, most] = [duration(edge, "min_delay")?, duration(edge, "max_delay")?];
+    let least = duration(edge, "min_delay")?;
+    let most = duration(edge, "max_delay")?;
     if [&least, &most].into_iter().flatten().any(|end| end.to_string().contains("..")) {
         return Err(Problem::error(
             Code::BadValue,

@@ -1,5 +1,6 @@
 //! A «TransactionSequence»: a structured node of call actions, or anything else with a list of `tid`s.
 
+use utran_graph::keywords::{Declaration, Keyword, StepKeyword};
 use utran_source::Code;
 
 use super::text::Line;
@@ -18,11 +19,18 @@ impl<'a> Translation<'a> {
             members.push(this.callee(call, listed.get(members.len()).copied())?);
             let arguments =
                 this.applications.on(call, Stereotype::Run).into_iter().flat_map(|run| run.texts("arguments"));
-            Ok(Line::new(call, format!("run {}", called(this.name(members[members.len() - 1]), arguments))))
+            Ok(Line::new(
+                call,
+                format!("{} {}", StepKeyword::Run.word(), called(this.name(members[members.len() - 1]), arguments)),
+            ))
         };
         let mut items = if is_drawn { self.steps(sequence.base, 0, &mut call)? } else { Vec::new() };
         if members.is_empty() {
-            items.extend(listed.iter().map(|member| Line::new(sequence.base, format!("run {}", self.name(*member)))));
+            items.extend(
+                listed.iter().map(|member| {
+                    Line::new(sequence.base, format!("{} {}", StepKeyword::Run.word(), self.name(*member)))
+                }),
+            );
             members = listed;
         } else if !listed.is_empty() && listed != members {
             return Err(Problem::error(
@@ -34,7 +42,11 @@ impl<'a> Translation<'a> {
         }
         members.iter().for_each(|member| self.run_by.entry(*member).or_default().push(sequence.base));
         let attributes = self.timing_of_sequence(sequence.base, &members)?;
-        Ok(Line::block(sequence.base, format!("sequence {}", self.name(sequence.base)), [attributes, items].concat()))
+        Ok(Line::block(
+            sequence.base,
+            format!("{} {}", Declaration::Sequence.word(), self.name(sequence.base)),
+            [attributes, items].concat(),
+        ))
     }
 
     /// An action that names no behaviour stands for the member that is `listed` in its place.

@@ -1,6 +1,7 @@
 //! One state machine. A submachine is written out in each state that has it.
 
 use foldhash::{HashMap, HashSet};
+use utran_graph::keywords::{Keyword, StatePart};
 use utran_graph::limits;
 use utran_source::{Code, normalized};
 use utran_syntax::{is_word_character, written_name};
@@ -21,13 +22,27 @@ struct Chart<'t, 'a> {
     taken: HashSet<String>,
 }
 
+/// What a transition waits for, as a spec writes it after the keyword.
+enum Trigger {
+    Signal(String),
+    Timer(String),
+}
+
+/// One line of a transition.
+struct Transition {
+    line: Line,
+    /// Whether it has neither a trigger nor a guard.
+    is_unconditional: bool,
+}
+
 fn unsupported(element: ElementId, construct: &str, hint: &str) -> Problem {
     Problem::error(Code::Unsupported, element, format!("utran cannot run {construct}"), hint)
 }
 
 impl Translation<'_> {
     pub(super) fn state_machine(&mut self, machine: ElementId, cast: &mut Cast) -> Checked<Line> {
-        let (model, mut leaving) = (self.model, HashMap::<_, Vec<_>>::default());
+        let model = self.model;
+        let mut leaving = HashMap::<_, Vec<_>>::default();
         for transition in (0..model.elements.len()).filter(|it| model.elements[*it].tag == "transition") {
             match model.references(transition, "source").as_deref() {
                 Ok(&[source]) => leaving.entry(source).or_default().push(transition),
@@ -168,9 +183,9 @@ impl<'a> Chart<'_, 'a> {
     /// A pseudostate that has one plain transition, or none if it is a history.
     fn onward(&mut self, vertex: ElementId, heading: String) -> Checked<Line> {
         let is_initial = self.kind(vertex) == "initial";
-        match &self.transitions(vertex)?[..] {
+        match &self.all_transitions(vertex)?[..] {
             [] if !is_initial => Ok(Line::new(vertex, heading)),
-            [only] if only.text.starts_with("->") && (is_initial || only.body.is_none()) => {
+            [Transition { line: only, is_unconditional: true }] if is_initial || only.body.is_none() => {
                 Ok(Line { text: format!("{heading} {}", only.text), ..only.clone() })
             }
             _ => {
@@ -191,14 +206,16 @@ impl<'a> Chart<'_, 'a> {
             return Err(unsupported(invariant, "a state invariant", hint));
         }
         let mut body = Vec::new();
-        for (feature, keyword) in [("entry", "entry"), ("exit", "exit"), ("doActivity", "do")] {
+        for (feature, keyword) in
+            [("entry", StatePart::Entry), ("exit", StatePart::Exit), ("doActivity", StatePart::Do)]
+        {
             let actions = self.translation.actions(state, feature)?;
-            body.extend((!actions.is_empty()).then(|| Line::block(state, keyword, actions)));
+            body.extend((!actions.is_empty()).then(|| Line::block(state, keyword.word(), actions)));
         }
         for trigger in self.translation.related(state, "deferrableTrigger")? {
-            match self.trigger(trigger)?.strip_prefix("on ") {
-                Some(signal) => body.push(Line::new(trigger, format!("defer {signal}"))),
-                None => return Err(unsupported(trigger, "a deferred time event", "defer signals only")),
+            match self.trigger(trigger)? {
+                Trigger::Signal(signal) => body.push(Line::new(trigger, format!("defer {signal}"))),
+                Trigger::Timer(_) => return Err(unsupported(trigger, "a deferred time event", "defer signals only")),
             }
         }
         body.extend(self.transitions(state)?);
@@ -212,30 +229,42 @@ impl<'a> Chart<'_, 'a> {
 
     /// Those without a trigger come first, where none can be taken for the end of an internal one.
     fn transitions(&mut self, source: ElementId) -> Checked<Vec<Line>> {
-        let each = self.leaving(source).into_iter().map(|transition| self.transition(source, transition));
-        let mut lines = each.collect::<Checked<Vec<_>>>()?.concat();
-        lines.sort_by_key(|line| !line.text.starts_with("->"));
-        Ok(lines)
+        let mut transitions = self.all_transitions(source)?;
+        transitions.sort_by_key(|transition| !transition.is_unconditional);
+        Ok(transitions.into_iter().map(|transition| transition.line).collect())
+    }
+
+    fn all_transitions(&mut self, source: ElementId) -> Checked<Vec<Transition>> {
+        let mut transitions = Vec::new();
+        for transition in self.leaving(source) {
+            transitions.extend(self.transition(source, transition)?);
+        }
+        Ok(transitions)
     }
 
     /// A line for each trigger.
-    fn transition(&mut self, source: ElementId, transition: ElementId) -> Checked<Vec<Line>> {
+    fn transition(&mut self, source: ElementId, transition: ElementId) -> Checked<Vec<Transition>> {
         // StarUML lists each event among the triggers too.
         let is_event = |it: &ElementId| self.translation.model.elements[*it].kind.ends_with("Event");
         let triggers =
             Vec::from_iter(self.translation.related(transition, "trigger")?.into_iter().filter(|it| !is_event(it)));
-        let mut triggers = triggers.into_iter().map(|it| self.trigger(it)).collect::<Checked<Vec<_>>>()?;
+        let mut triggers = triggers.into_iter().map(|it| self.trigger(it).map(Some)).collect::<Checked<Vec<_>>>()?;
         let guard = self.guard(transition)?;
         let arrow = self.arrow(source, transition)?;
         if triggers.is_empty() && arrow.is_none() {
             return Err(unsupported(transition, "an internal transition without a trigger", "make it an external one"));
         }
-        triggers.resize(triggers.len().max(1), String::new());
+        triggers.resize_with(triggers.len().max(1), || None);
         let effect = self.translation.actions(transition, "effect")?;
         let body = Some(effect).filter(|effect| !effect.is_empty() || arrow.is_none());
-        let line = |trigger: String| {
-            let words = [Some(trigger), guard.clone(), arrow.clone()].into_iter().flatten().filter(|it| !it.is_empty());
-            Line { body: body.clone(), ..Line::new(transition, Vec::from_iter(words).join(" ")) }
+        let line = |trigger: Option<Trigger>| {
+            let is_unconditional = trigger.is_none() && guard.is_none();
+            let trigger = trigger.map(|trigger| match trigger {
+                Trigger::Signal(signal) => format!("on {signal}"),
+                Trigger::Timer(time) => format!("after {time}"),
+            });
+            let text = Vec::from_iter([trigger, guard.clone(), arrow.clone()].into_iter().flatten()).join(" ");
+            Transition { line: Line { body: body.clone(), ..Line::new(transition, text) }, is_unconditional }
         };
         Ok(triggers.into_iter().map(line).collect())
     }
@@ -292,7 +321,7 @@ impl<'a> Chart<'_, 'a> {
         }
     }
 
-    fn trigger(&mut self, trigger: ElementId) -> Checked<String> {
+    fn trigger(&mut self, trigger: ElementId) -> Checked<Trigger> {
         let translation = &*self.translation;
         let model = translation.model;
         let name = translation.model.name(trigger);
@@ -312,7 +341,7 @@ impl<'a> Chart<'_, 'a> {
             }
             "TimeEvent" => {
                 let time = translation.given_value(event, "when", "time")?.unwrap_or_default();
-                return Ok(format!("after {}", time.strip_prefix("after ").unwrap_or(&time)));
+                return Ok(Trigger::Timer(time.strip_prefix("after ").unwrap_or(&time).into()));
             }
             "ChangeEvent" => {
                 return Err(unsupported(event, "a change event", "use a guard on a transition without a trigger"));
@@ -334,6 +363,6 @@ impl<'a> Chart<'_, 'a> {
         };
         let name = translation.declare_signal(signal, self.cast);
         let parameters = self.cast.signals.get(&name).into_iter().flat_map(|(_, parameters)| parameters);
-        Ok(format!("on {}", called(name, parameters.map(|(name, _)| name.as_str()))))
+        Ok(Trigger::Signal(called(name, parameters.map(|(name, _)| name.as_str()))))
     }
 }

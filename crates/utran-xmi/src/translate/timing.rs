@@ -1,29 +1,18 @@
 //! What a «TemporalCorrectnessSpecification» says, and rules 4, 5, 8 and 9 of the profile.
 
+use utran_graph::keywords::Keyword;
+use utran_graph::keywords::RoutineAttribute::{
+    Consistent, Deadline, Interarrival, Jitter, Offset, Period, Priority, Tolerance,
+};
 use utran_source::Code;
 
 use super::text::Line;
-use super::{Translation, duration, marte, nonzero, verbatim};
+use super::{Translation, duration, marte, nonzero, statement, verbatim};
 use crate::applications::Application;
 use crate::document::ElementId;
 use crate::marte::{Arrivals, Duration};
 use crate::problem::{Checked, Problem};
-
-const ADDED_TAGS: &[&str] = &[
-    "offset",
-    "interarrival",
-    "queue",
-    "copies",
-    "on_deadline",
-    "recover_within",
-    "urgency",
-    "consistent",
-    "jitter",
-    "after",
-    "workers",
-    "cpu",
-    "in",
-];
+use crate::profile::keywords::{URGENCY, timing_tags};
 
 impl<'a> Translation<'a> {
     pub(super) fn timing_of_transaction(&mut self, activity: ElementId) -> Checked<Vec<Line>> {
@@ -34,7 +23,7 @@ impl<'a> Translation<'a> {
         let of_sequences: Vec<_> = sequences.iter().map(|sequence| self.timing.get(sequence).copied()).collect();
         let imposed: Vec<_> = of_sequences.iter().filter_map(|timing| timing.as_ref()?.integer("priority")).collect();
         // Some tools write the default, 0, where nothing was set, and others leave it out where it was.
-        let own = timing.integer("priority").filter(|own| *own != 0 && !timing.has("urgency"));
+        let own = timing.integer("priority").filter(|own| *own != 0 && !timing.has(URGENCY));
         if own.is_some() && (1..of_sequences.len()).contains(&imposed.len()) {
             let message = "this has a priority, which only some of its sequences override";
             return Err(Problem::rule(8, timing.base, message, "give each of them a priority, or this one none"));
@@ -57,7 +46,7 @@ impl<'a> Translation<'a> {
             ));
         }
         let priority = priority(timing).filter(|_| imposed.is_empty());
-        Ok([deadline(timing)?, Vec::from_iter(priority), self.the_rest(timing)?].concat())
+        Ok([deadline(timing)?, Vec::from_iter(priority), self.other_attributes(timing)?].concat())
     }
 
     pub(super) fn timing_of_sequence(&mut self, sequence: ElementId, members: &[ElementId]) -> Checked<Vec<Line>> {
@@ -106,10 +95,10 @@ impl<'a> Translation<'a> {
     pub(super) fn timing_of_compensation(&mut self, activity: ElementId, is_immediate: bool) -> Checked<Vec<Line>> {
         let Some(&timing) = self.timing.get(&activity) else { return Ok(Vec::new()) };
         // The paper's rule 6 would forbid what its rule 5 allows.
-        let is_set = |tag: &&str| *tag != "consistent" && !nonzero(timing, tag).is_ok_and(|value| value.is_none());
+        let is_set = |tag: &&str| *tag != Consistent.word() && !nonzero(timing, tag).is_ok_and(|value| value.is_none());
         // Such a comment can say nothing but a priority.
         let is_zero_left_out = timing.omits_defaults && timing.given().next().is_none();
-        match timing.given().filter(is_set).find(|tag| is_immediate || !matches!(*tag, "priority" | "urgency")) {
+        match timing.given().filter(is_set).find(|tag| is_immediate || !matches!(*tag, "priority" | URGENCY)) {
             Some(tag) if is_immediate => Err(Problem::rule(
                 4,
                 timing.base,
@@ -122,9 +111,9 @@ impl<'a> Translation<'a> {
                 format!("a deferred compensation has a `{tag}`"),
                 "it can have only a priority; `recoverTime` limits its time",
             )),
-            None if is_immediate => Ok(verbatim(timing, ADDED_TAGS)),
-            None if is_zero_left_out => Ok(vec![Line::new(timing.base, "priority 0")]),
-            None => Ok([Vec::from_iter(priority(timing)), verbatim(timing, ADDED_TAGS)].concat()),
+            None if is_immediate => Ok(verbatim(timing, &timing_tags())),
+            None if is_zero_left_out => Ok(vec![statement(timing.base, Priority, 0)]),
+            None => Ok([Vec::from_iter(priority(timing)), verbatim(timing, &timing_tags())].concat()),
         }
     }
 
@@ -143,7 +132,7 @@ impl<'a> Translation<'a> {
         }
         let releases = released.map_or(Ok(Vec::new()), |released| self.releases(released))?;
         let priority = priority(timing).filter(|_| timing.integer("priority") != Some(0));
-        Ok([releases, deadline(timing)?, Vec::from_iter(priority), self.the_rest(timing)?].concat())
+        Ok([releases, deadline(timing)?, Vec::from_iter(priority), self.other_attributes(timing)?].concat())
     }
 
     fn releases(&mut self, (comment, arrivals): (ElementId, Arrivals)) -> Checked<Vec<Line>> {
@@ -154,10 +143,10 @@ impl<'a> Translation<'a> {
                     if most.to_string().contains("..") { most } else { Duration::formula(format!("0..{most}")) }
                 };
                 let jitter = jitter.map(up_to);
-                vec![("offset", phase), ("period", period), ("jitter", jitter)]
+                vec![(Offset, phase), (Period, period), (Jitter, jitter)]
             }
             Arrivals::Sporadic { least: Some(least), greatest: Some(greatest) } => {
-                vec![("interarrival", Some(Duration::range(least, greatest)))]
+                vec![(Interarrival, Some(Duration::range(least, greatest)))]
             }
             Arrivals::Sporadic { least: Some(least), greatest: None } => {
                 let gap = format!("{least} + exponential({least})");
@@ -169,9 +158,9 @@ impl<'a> Translation<'a> {
                     message,
                     "add `maxInterarrival`, or use the tag `interarrival`",
                 ));
-                vec![("interarrival", Some(Duration::formula(gap)))]
+                vec![(Interarrival, Some(Duration::formula(gap)))]
             }
-            Arrivals::Aperiodic(gap) => vec![("interarrival", Some(gap))],
+            Arrivals::Aperiodic(gap) => vec![(Interarrival, Some(gap))],
             _ => {
                 return Err(Problem::error(
                     Code::BadValue,
@@ -181,17 +170,14 @@ impl<'a> Translation<'a> {
                 ));
             }
         };
-        Ok(attributes
-            .into_iter()
-            .filter_map(|(keyword, value)| Some(Line::new(comment, format!("{keyword} {}", value?))))
-            .collect())
+        Ok(attributes.into_iter().filter_map(|(keyword, value)| Some(statement(comment, keyword, value?))).collect())
     }
 
-    fn the_rest(&mut self, timing: &Application) -> Checked<Vec<Line>> {
+    fn other_attributes(&mut self, timing: &Application) -> Checked<Vec<Line>> {
         let items: Vec<_> = timing.integers("relValGroup").map(|did| self.data_name(did, timing.base)).collect();
         let group = match (duration(timing, "relValidity")?, &items[..]) {
             (Some(within), [_, _, ..]) => {
-                Some(Line::new(timing.base, format!("consistent {} within {within}", items.join(", "))))
+                Some(statement(timing.base, Consistent, format!("{} within {within}", items.join(", "))))
             }
             (within, []) if within.as_ref().is_none_or(Duration::is_zero) => None,
             _ => {
@@ -203,7 +189,7 @@ impl<'a> Translation<'a> {
                 ));
             }
         };
-        Ok(group.into_iter().chain(verbatim(timing, ADDED_TAGS)).collect())
+        Ok(group.into_iter().chain(verbatim(timing, &timing_tags())).collect())
     }
 }
 
@@ -244,16 +230,16 @@ fn repeats(member: &Arrivals, sequence: &Arrivals) -> bool {
 }
 
 fn deadline(timing: &Application) -> Checked<Vec<Line>> {
-    let text = match (duration(timing, "relDeadline")?, timing.text("for")) {
-        (Some(deadline), Some(jobs)) => format!("deadline {deadline} for {jobs}"),
-        (Some(deadline), None) => format!("deadline {deadline}"),
+    let text = match (duration(timing, "relDeadline")?, timing.text(Tolerance.word())) {
+        (Some(deadline), Some(jobs)) => format!("{deadline} {} {jobs}", Tolerance.word()),
+        (Some(deadline), None) => deadline.to_string(),
         (None, Some(_)) => {
             let message = "`for` says how many jobs must meet the deadline, and there is none";
             return Err(Problem::error(Code::Misplaced, timing.base, message, "give it a `relDeadline`"));
         }
         (None, None) => return Ok(Vec::new()),
     };
-    Ok(vec![Line::new(timing.base, text)])
+    Ok(vec![statement(timing.base, Deadline, text)])
 }
 
 /// If it is one known time.
@@ -265,8 +251,8 @@ fn deadline_seconds(timing: &Application) -> Checked<Option<f64>> {
 fn priority(timing: &Application) -> Option<Line> {
     timing
         .integer("priority")
-        .filter(|_| !timing.has("urgency"))
-        .map(|priority| Line::new(timing.base, format!("priority {}", -priority)))
+        .filter(|_| !timing.has(URGENCY))
+        .map(|priority| statement(timing.base, Priority, -priority))
 }
 
 /// By more than rounding can explain.

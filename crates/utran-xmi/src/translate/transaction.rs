@@ -1,19 +1,17 @@
 //! Transactions and compensations: their operations, their recoveries, and rules 1 to 6 of the profile.
 
-use std::fmt::Display;
-
 use indexmap::IndexMap;
+use utran_graph::keywords::{Clause, Declaration, Keyword, RoutineAttribute, StepKeyword};
 use utran_source::Code;
 
 use super::text::Line;
-use super::{Translation, called, duration, nonzero, verbatim};
+use super::{Translation, called, duration, nonzero, statement, verbatim};
 use crate::applications::Application;
 use crate::document::ElementId;
 use crate::marte::Duration;
 use crate::problem::{Checked, Problem};
-use crate::profile::Stereotype::{
-    self, AbortOP, BeginOP, ClientOperation, CommitOP, DBOperation, EnterOP, Operation, PickOP, ReadOP, WriteOP,
-};
+use crate::profile::Stereotype::{self, AbortOP, BeginOP, CommitOP, DBOperation, DelayedNext, Operation, ReadOP};
+use crate::profile::keywords::{KeywordTag, starting_with, stereotype_of_step, tag_of_clause};
 
 /// The steps of an activity, and the operations among them.
 struct Body<'a> {
@@ -48,15 +46,16 @@ impl<'a> Translation<'a> {
         }
         let attributes =
             [self.timing_of_transaction(transaction.base)?, self.recoveries(transaction.base, &body.all(AbortOP))?];
-        Ok(self.routine("transaction", transaction, attributes.concat(), body))
+        Ok(self.routine(Declaration::Transaction, transaction, attributes.concat(), body))
     }
 
     pub(super) fn compensation(&mut self, compensation: &'a Application) -> Checked<Line> {
         let body = self.body(compensation)?;
         let activity = compensation.base;
         let is_immediate = self.compensates.get(&activity).is_some_and(|uses| uses.iter().any(|(_, at_once)| *at_once));
-        if let Some(delay) =
-            flattened(&body.steps).into_iter().find(|step| is_immediate && step.text.starts_with("delay "))
+        if let Some(delay) = flattened(&body.steps)
+            .into_iter()
+            .find(|step| is_immediate && step.body.is_none() && self.is(step.element, DelayedNext))
         {
             self.problems.warn(Problem::rule(
                 3,
@@ -83,12 +82,16 @@ impl<'a> Translation<'a> {
             ));
         }
         let attributes = self.timing_of_compensation(activity, is_immediate)?;
-        Ok(self.routine("compensation", compensation, attributes, body))
+        Ok(self.routine(Declaration::Compensation, compensation, attributes, body))
     }
 
-    fn routine(&self, keyword: &str, routine: &Application, attributes: Vec<Line>, body: Body) -> Line {
-        let head = format!("{keyword} {}", called(self.name(routine.base), routine.texts("parameters")));
-        Line::block(routine.base, head, [attributes, verbatim(routine, &["read_locks"]), body.steps].concat())
+    fn routine(&self, keyword: Declaration, routine: &Application, attributes: Vec<Line>, body: Body) -> Line {
+        let head = format!("{} {}", keyword.word(), called(self.name(routine.base), routine.texts("parameters")));
+        Line::block(
+            routine.base,
+            head,
+            [attributes, verbatim(routine, &[KeywordTag::of(RoutineAttribute::ReadLocks)]), body.steps].concat(),
+        )
     }
 
     fn body(&mut self, routine: &'a Application) -> Checked<Body<'a>> {
@@ -145,26 +148,36 @@ impl<'a> Translation<'a> {
     }
 
     pub(super) fn operation(&self, action: ElementId) -> Checked<&'a Application> {
-        let hint = "apply «BeginOP», «ReadOP», «WriteOP», «CommitOP» or «AbortOP», or «ClientOperation» for other work";
         let operation = self.applications.on(action, Operation).filter(|operation| !operation.stereotype.is_abstract());
-        operation.ok_or_else(|| Problem::error(Code::Profile, action, "this step does not say what it does", hint))
+        operation.ok_or_else(|| unmarked_step(action))
     }
 
     fn step(&mut self, operation: &Application) -> Checked<String> {
-        let step = match operation.stereotype {
-            ReadOP => {
-                format!("read {}{}", self.item(operation)?, clause("valid_for", nonzero(operation, "absValidity")?))
+        let marked = StepKeyword::ALL.iter().find(|step| stereotype_of_step(**step) == operation.stereotype);
+        let keyword = marked.ok_or_else(|| unmarked_step(operation.base))?;
+        let operand = match keyword {
+            StepKeyword::Read | StepKeyword::Write => Some(self.item(operation)?),
+            StepKeyword::Pick => {
+                Some(format!("{} in {}", operation.required("variable")?, operation.required("rows")?))
             }
-            WriteOP => format!("write {}", self.item(operation)?),
-            PickOP => format!("pick {} in {}", operation.required("variable")?, operation.required("rows")?),
-            EnterOP => format!("enter {}", operation.required("mode")?),
-            ClientOperation => "compute".into(),
-            BeginOP => "begin".into(),
-            CommitOP => "commit".into(),
-            _ => "abort".into(),
+            StepKeyword::Enter => Some(operation.required("mode")?.into()),
+            StepKeyword::Begin | StepKeyword::Compute | StepKeyword::Commit | StepKeyword::Abort => None,
+            // These are drawn as edges, decisions, structured nodes and calls, and not as operations.
+            StepKeyword::Delay | StepKeyword::Choose | StepKeyword::For | StepKeyword::Run => {
+                return Err(unmarked_step(operation.base));
+            }
         };
-        let takes = clause("takes", duration(operation, "execTime")?);
-        Ok(step + &takes + &clause("waits", duration(operation, "waits")?) + &clause("on", operation.text("on")))
+        let mut parts = Vec::from_iter([keyword.word().to_owned()].into_iter().chain(operand));
+        for clause in starting_with(&[Clause::ValidFor]) {
+            let tag = tag_of_clause(clause);
+            let value = match clause {
+                Clause::ValidFor => nonzero(operation, tag)?.map(|limit| limit.to_string()),
+                Clause::Takes | Clause::Waits => duration(operation, tag)?.map(|time| time.to_string()),
+                Clause::On => operation.text(tag).map(String::from),
+            };
+            parts.extend(value.map(|value| KeywordTag::of(clause).statement(&value)));
+        }
+        Ok(parts.join(" "))
     }
 
     fn recoveries(&mut self, activity: ElementId, aborts: &[ElementId]) -> Checked<Vec<Line>> {
@@ -179,7 +192,7 @@ impl<'a> Translation<'a> {
                 let hint = "add a value like `(user) rollback` to that tag";
                 self.problems.warn(Problem::error(Code::Unused, overridden.base, message, hint));
             }
-            return Ok([verbatim(explicit, &["on_abort"]), lines].concat());
+            return Ok([verbatim(explicit, &[KeywordTag::of(RoutineAttribute::OnAbort)]), lines].concat());
         }
         let recoveries = subjects().zip(specifications).map(|(subject, specification)| match specification {
             Some(specification) => {
@@ -202,9 +215,9 @@ impl<'a> Translation<'a> {
                 "give all its «AbortOP»s the same «AtomicitySpecification»",
             ));
         }
-        lines.insert(0, Line::new(by_system.element, format!("on_abort {}", by_system.text)));
+        lines.insert(0, statement(by_system.element, RoutineAttribute::OnAbort, &by_system.text));
         if let Some(own) = by_user.first().filter(|own| own.text != by_system.text) {
-            lines.insert(0, Line::new(own.element, format!("on_abort(user) {}", own.text)));
+            lines.insert(0, statement(own.element, RoutineAttribute::OnAbort, format!("(user) {}", own.text)));
         }
         Ok(lines)
     }
@@ -255,12 +268,13 @@ impl<'a> Translation<'a> {
                 "a transaction has one limit for all its recoveries",
             ));
         }
-        Ok(Some(Line::new(comment, format!("recover_within {shortest}"))))
+        Ok(Some(statement(comment, RoutineAttribute::RecoverWithin, shortest)))
     }
 }
 
-fn clause(keyword: &str, value: Option<impl Display>) -> String {
-    value.map(|value| format!(" {keyword} {value}")).unwrap_or_default()
+fn unmarked_step(action: ElementId) -> Problem {
+    let hint = "apply «BeginOP», «ReadOP», «WriteOP», «CommitOP» or «AbortOP», or «ClientOperation» for other work";
+    Problem::error(Code::Profile, action, "this step does not say what it does", hint)
 }
 
 /// With those inside them.

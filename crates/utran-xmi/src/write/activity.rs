@@ -1,6 +1,7 @@
 //! Steps as the nodes and edges of an activity.
 
 use indexmap::IndexMap;
+use utran_graph::keywords::{Clause, Keyword};
 use utran_source::Span;
 use utran_syntax::ast::{Expr, Setting, Step, StepKind, Values};
 use utran_syntax::{excerpt, written_name};
@@ -9,6 +10,7 @@ use super::tree::Node;
 use super::{Tags, Writer, activity_id};
 use crate::marte::Duration;
 use crate::profile::Stereotype;
+use crate::profile::keywords::{stereotype_of_step, tag_of_clause};
 
 /// What is inside one activity or structured node.
 #[derive(Default)]
@@ -72,12 +74,16 @@ impl Writer<'_> {
     /// Returns the ends of the paths through the steps.
     fn chain(&mut self, drawing: &mut Drawing, mut tail: Tail, steps: &[Step], owner: Owner) -> Vec<Tail> {
         for (position, step) in steps.iter().enumerate() {
+            let keyword = step.value.keyword();
+            let stereotype = stereotype_of_step(keyword);
             tail = match &step.value {
                 StepKind::Choose(branches) if position + 1 == steps.len() => {
                     return self.decision(drawing, tail, branches, owner);
                 }
                 // A node around it says where its branches meet again.
-                StepKind::Choose(_) => self.structured(drawing, tail, "choose", std::slice::from_ref(step), owner),
+                StepKind::Choose(_) => {
+                    self.structured(drawing, tail, keyword.word(), std::slice::from_ref(step), owner)
+                }
                 StepKind::For { name, values, body } => {
                     let values = match values {
                         Values::List(values) => {
@@ -86,8 +92,14 @@ impl Writer<'_> {
                         Values::Range(range) => self.text(range),
                     };
                     let variable = written_name(&name.value);
-                    let node = self.structured(drawing, tail, &format!("for {variable} in {values}"), body, owner);
-                    self.apply(Stereotype::Loop, &node.source, vec![("variable", variable), ("values", values)]);
+                    let node = self.structured(
+                        drawing,
+                        tail,
+                        &format!("{} {variable} in {values}", keyword.word()),
+                        body,
+                        owner,
+                    );
+                    self.apply(stereotype, &node.source, vec![("variable", variable), ("values", values)]);
                     node
                 }
                 StepKind::Delay(delay) => {
@@ -107,7 +119,7 @@ impl Writer<'_> {
                     });
                     if !call.arguments.is_empty() {
                         self.apply(
-                            Stereotype::Run,
+                            stereotype,
                             &node.source,
                             call.arguments.iter().map(|argument| ("arguments", self.text(argument))).collect(),
                         );
@@ -122,46 +134,21 @@ impl Writer<'_> {
                         drawing,
                         tail,
                         step.span,
-                        Stereotype::PickOP,
+                        stereotype,
                         vec![("variable", written_name(&name.value)), ("rows", rows)],
                     )
                 }
-                StepKind::Enter(mode) => self.action(
-                    drawing,
-                    tail,
-                    step.span,
-                    Stereotype::EnterOP,
-                    vec![("mode", written_name(&mode.value))],
-                ),
-                StepKind::Read(item, clauses) => self.action(
-                    drawing,
-                    tail,
-                    step.span,
-                    Stereotype::ReadOP,
-                    self.tags(owner, clauses, self.item(item)),
-                ),
-                StepKind::Write(item, clauses) => self.action(
-                    drawing,
-                    tail,
-                    step.span,
-                    Stereotype::WriteOP,
-                    self.tags(owner, clauses, self.item(item)),
-                ),
-                StepKind::Begin(clauses) => {
-                    self.action(drawing, tail, step.span, Stereotype::BeginOP, self.tags(owner, clauses, Tags::new()))
+                StepKind::Enter(mode) => {
+                    self.action(drawing, tail, step.span, stereotype, vec![("mode", written_name(&mode.value))])
                 }
-                StepKind::Compute(clauses) => self.action(
-                    drawing,
-                    tail,
-                    step.span,
-                    Stereotype::ClientOperation,
-                    self.tags(owner, clauses, Tags::new()),
-                ),
-                StepKind::Commit(clauses) => {
-                    self.action(drawing, tail, step.span, Stereotype::CommitOP, self.tags(owner, clauses, Tags::new()))
+                StepKind::Read(item, clauses) | StepKind::Write(item, clauses) => {
+                    self.action(drawing, tail, step.span, stereotype, self.tags(owner, clauses, self.item(item)))
                 }
-                StepKind::Abort(clauses) => {
-                    self.action(drawing, tail, step.span, Stereotype::AbortOP, self.tags(owner, clauses, Tags::new()))
+                StepKind::Begin(clauses)
+                | StepKind::Compute(clauses)
+                | StepKind::Commit(clauses)
+                | StepKind::Abort(clauses) => {
+                    self.action(drawing, tail, step.span, stereotype, self.tags(owner, clauses, Tags::new()))
                 }
             };
         }
@@ -202,13 +189,11 @@ impl Writer<'_> {
         })
     }
 
-    fn tags(&self, owner: Owner, clauses: &[Setting], mut tags: Tags) -> Tags {
+    fn tags(&self, owner: Owner, clauses: &[Setting<Clause>], mut tags: Tags) -> Tags {
         tags.push(("tid", owner.tid.to_string()));
         tags.extend(clauses.iter().map(|Setting { key, value }| match key.value {
-            "takes" => ("execTime", self.duration(value)),
-            "valid_for" => ("absValidity", self.duration(value)),
-            "waits" => ("waits", self.duration(value)),
-            keyword => (keyword, self.text(value)),
+            Clause::Takes | Clause::ValidFor | Clause::Waits => (tag_of_clause(key.value), self.duration(value)),
+            Clause::On => (tag_of_clause(key.value), self.text(value)),
         }));
         tags
     }
@@ -260,12 +245,4 @@ fn delay_tags(delay: String) -> Tags {
         return vec![("delay", delay)];
     }
     vec![("min_delay", Duration::write(low)), ("max_delay", Duration::write(high))]
-}
-
-pub fn calls(items: &[Step], transaction: &str) -> bool {
-    items.iter().any(|item| match &item.value {
-        StepKind::Run(call) => call.name.value == transaction,
-        StepKind::For { body, .. } => calls(body, transaction),
-        _ => false,
-    })
 }

@@ -77,7 +77,8 @@ fn stereotype(stereotype: Stereotype) -> Vec<Node> {
             .containing([metaclass("type", base), bound(&format!("{id}_base_{base}"), false)])
     });
     let tags = definition.tags.iter().map(|tag| property(&id, *tag, None));
-    let added_tags = definition.added_tags.iter().map(|tag| property(&id, *tag, (!stereotype.is_added()).then(added)));
+    let added_tags =
+        stereotype.added_tags().into_iter().map(|tag| property(&id, tag, (!stereotype.is_added()).then(added)));
     let node = Node::typed("packagedElement", "uml:Stereotype", &id)
         .with("name", name)
         .with_all(stereotype.is_abstract().then_some(("isAbstract", "true")))
@@ -138,7 +139,7 @@ fn ecore_class(stereotype: Stereotype) -> Node {
             .with("name", format!("base_{base}"));
         reference.with("ordered", "false").containing([Node::link("eType", "ecore:EClass", format!("{UML}#//{base}"))])
     });
-    let tags = definition.tags.iter().chain(definition.added_tags).map(|&(name, ty)| {
+    let tags = definition.tags.iter().copied().chain(stereotype.added_tags()).map(|(name, ty)| {
         let attribute =
             Node::typed("eStructuralFeatures", "ecore:EAttribute", &format!("{id}_{name}")).with("name", name);
         let attribute = attribute.with_all(if ty.is_list() {

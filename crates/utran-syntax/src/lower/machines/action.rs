@@ -54,7 +54,12 @@ impl<'a> Linking<'_, 'a> {
                 },
                 ActionKind::Wait(duration) if place == Place::Activity => Deed::Wait(this.duration(duration)?),
                 ActionKind::Note(text) => Deed::Note(text.value.clone()),
-                _ => {
+                ActionKind::Wait(_)
+                | ActionKind::For(..)
+                | ActionKind::Settle
+                | ActionKind::OneOf(_)
+                | ActionKind::AnyOrder(_)
+                | ActionKind::Repeat(_) => {
                     let hint = "`wait` stands in a `do`, outside any `if`; or leave the state with `after 5s -> …`";
                     return this.fail(Code::Misplaced, *span, "this is done in one step, which takes no time", hint);
                 }
@@ -103,7 +108,10 @@ impl<'a> Linking<'_, 'a> {
         for (class, built) in self.built.classes.iter().enumerate().filter(|(_, it)| !it.objects.is_empty()) {
             let mut known = HashSet::new();
             for transition in built.machines.iter().flat_map(|machine| &machine.transitions) {
-                let Trigger::Signal(signal) = transition.trigger else { continue };
+                let signal = match transition.trigger {
+                    Trigger::Signal(signal) => signal,
+                    Trigger::After(_) | Trigger::Completion => continue,
+                };
                 let declared = &self.built.signals[signal];
                 if declared.answers.is_none() && !sent.contains(declared.name.as_str()) && known.insert(signal) {
                     inputs.push(Input { signal, class, span: transition.span });
@@ -124,7 +132,13 @@ impl<'a> Linking<'_, 'a> {
                     let body = this.script(body)?;
                     Stimulus::Repeat(this.not_empty(body, action.span)?)
                 }
-                _ => Stimulus::OneOf(this.stimuli(std::slice::from_ref(action), action.span)?),
+                // A lone `send` is a choice of one. `stimuli` refuses the others.
+                ActionKind::Send { .. }
+                | ActionKind::Assign(..)
+                | ActionKind::Run(_)
+                | ActionKind::If(..)
+                | ActionKind::For(..)
+                | ActionKind::Note(_) => Stimulus::OneOf(this.stimuli(std::slice::from_ref(action), action.span)?),
             };
             Some(vec![Spanned { value: stimulus, span: action.span }])
         })?;

@@ -21,7 +21,10 @@ impl<'a> Linking<'_, 'a> {
                 Assertion::EveryRun(formula, *fairness)
             }
         };
-        let premise = if matches!(kind, ClaimKind::Reachable) { None } else { self.premise(body) };
+        let premise = match kind {
+            ClaimKind::Invariant | ClaimKind::Property(_) => self.premise(body),
+            ClaimKind::Reachable => None,
+        };
         Some(Claim { name: name.value.clone(), span: name.span, assertion, premise })
     }
 
@@ -50,7 +53,15 @@ impl<'a> Linking<'_, 'a> {
                     }
                 }
             }
-            _ => unreachable!("nothing else is temporal"),
+            TermKind::Number(_)
+            | TermKind::Name(_)
+            | TermKind::List(_)
+            | TermKind::Index(_)
+            | TermKind::Field(..)
+            | TermKind::In(..)
+            | TermKind::Discarded(..)
+            | TermKind::Negate(_)
+            | TermKind::Binary(..) => Temporal::Now(self.condition(written)?),
         })
     }
 

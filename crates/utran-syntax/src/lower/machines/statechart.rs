@@ -1,7 +1,8 @@
 //! States, regions and transitions.
 
+use utran_graph::keywords::MachineAttribute;
 use utran_graph::limits;
-use utran_graph::machines::{Machine, Region, Signal, State, StateKind, Term, Transition, Trigger};
+use utran_graph::machines::{Deferral, Machine, Region, Signal, State, StateKind, Term, Transition, Trigger};
 use utran_source::{Code, Span};
 
 use super::action::Place;
@@ -25,13 +26,19 @@ impl<'a> Linking<'_, 'a> {
         self.by_name(declared.machines.iter().map(|machine| (&machine.name, ())));
         self.states.push(Vec::new());
         for machine in &declared.machines {
-            let settings = self.settings(&machine.settings);
-            let mailbox = settings.get("mailbox").and_then(|size| self.integer(size, "`mailbox`", 1..=limits::MAILBOX));
+            let mut mailbox = None;
+            let mut deferral = Deferral::default();
+            for (key, value) in self.settings(&machine.settings).iter() {
+                match key {
+                    MachineAttribute::Mailbox => mailbox = self.integer(value, "`mailbox`", 1..=limits::MAILBOX),
+                    MachineAttribute::Deferral => deferral = self.word(value, key).unwrap_or_default(),
+                }
+            }
             let mut built = Machine {
                 name: machine.name.value.clone(),
                 span: machine.name.span,
                 mailbox: mailbox.unwrap_or(DEFAULT_MAILBOX),
-                deferral: self.word_or_default(&settings, "deferral"),
+                deferral,
                 defers_all: machine.defers_all,
                 regions: Vec::new(),
                 states: Vec::new(),
@@ -84,8 +91,17 @@ impl<'a> Linking<'_, 'a> {
                     written::StateKind::Choice => StateKind::Choice,
                     written::StateKind::History { is_deep, .. } => StateKind::History { is_deep, default: None },
                 };
-                let (regions, entry, exit, activity) = Default::default();
-                machine.states.push(State { name, span, kind, region, regions, entry, exit, activity, defers: None });
+                machine.states.push(State {
+                    name,
+                    span,
+                    kind,
+                    region,
+                    regions: Vec::new(),
+                    entry: Vec::new(),
+                    exit: Vec::new(),
+                    activity: Vec::new(),
+                    defers: None,
+                });
                 states.push(state);
                 machine.states[position].regions = self.shape(&state.body.inside, Some(position), machine, states)?;
             }
@@ -166,11 +182,9 @@ impl<'a> Linking<'_, 'a> {
         let starts = self.starts(chart, &body.inside, regions);
         let mut effect =
             |actions: &'a Option<Vec<_>>, place| self.effect(actions.as_deref().unwrap_or_default(), place);
-        let effects = (
-            effect(&body.entry, Place::Step),
-            effect(&body.exit, Place::Step),
-            effect(&body.activity, Place::Activity),
-        );
+        let entry = effect(&body.entry, Place::Step);
+        let exit = effect(&body.exit, Place::Step);
+        let activity = effect(&body.activity, Place::Activity);
         let defers = body.defers.as_ref().map(|deferred| all(deferred.iter().map(|it| self.reception(it))));
         let transitions = self.transitions(chart, state, &body.transitions)?;
         match kind {
@@ -184,14 +198,17 @@ impl<'a> Linking<'_, 'a> {
                 }
                 self.chart_mut(chart).states[state].kind = StateKind::History { is_deep, default: Some(default) };
             }
-            _ => {}
+            written::StateKind::Plain
+            | written::StateKind::Final
+            | written::StateKind::Choice
+            | written::StateKind::History { default: None, .. } => {}
         }
         let machine = self.chart_mut(chart);
         machine.transitions.extend(transitions);
         let built = &mut machine.states[state];
-        built.entry = effects.0?;
-        built.exit = effects.1?;
-        built.activity = effects.2?;
+        built.entry = entry?;
+        built.exit = exit?;
+        built.activity = activity?;
         built.defers = defers.map_or(Some(None), |signals| signals.map(Some))?;
         starts
     }
@@ -223,11 +240,11 @@ impl<'a> Linking<'_, 'a> {
                     let signal = self.reception(reception)?;
                     let sorts = self.built.signals[signal].parameters.iter().map(|(_, sort)| sort.clone());
                     let parameters = reception.parameters.iter().flatten().zip(sorts).enumerate();
-                    self.bound = parameters
-                        .map(|(nth, (name, sort))| (name.value.as_str(), Term::Argument(nth), sort))
+                    self.variables = parameters
+                        .map(|(nth, (name, sort))| (name.value.as_str(), (Term::Argument(nth), sort)))
                         .collect();
                     let transition = self.transition(chart, source, written, Trigger::Signal(signal));
-                    self.bound.clear();
+                    self.variables.leave(0);
                     transition
                 }));
             }

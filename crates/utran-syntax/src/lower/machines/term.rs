@@ -6,21 +6,16 @@ use utran_graph::machines::{Cell, Comparison, Operation, Sort, StateKind, Term};
 use utran_graph::{Arithmetic, limits};
 use utran_source::{Code, Span, one_of};
 
-use super::{Declared, Linking};
+use super::Linking;
+use super::resolve::{Meaning, Resolved};
 use crate::ast::machines::{self as written, Connective, TermKind};
 use crate::ast::{Expr, ExprKind, Name, Values};
+use crate::scope::Context;
 
 const NUMBERS: RangeInclusive<i64> = -limits::INTEGER..=limits::INTEGER;
 const NUMBER: Sort = Sort::Integer(NUMBERS);
 
 type Typed = (Term, Sort);
-
-/// What a name or an attribute stands for before it has an index.
-enum Meaning {
-    Single(Typed),
-    Objects { class: usize, first: i64, indices: RangeInclusive<i64> },
-    Rows { cell: Cell, sort: Sort, rows: RangeInclusive<i64> },
-}
 
 impl<'a> Linking<'_, 'a> {
     pub(super) fn condition(&mut self, written: &'a written::Term) -> Option<Term> {
@@ -89,7 +84,7 @@ impl<'a> Linking<'_, 'a> {
     pub(super) fn term(&mut self, written: &'a written::Term, wanted: Option<&Sort>) -> Option<Typed> {
         match self.meaning(written, wanted)? {
             Meaning::Single(typed) => Some(typed),
-            _ => {
+            Meaning::Objects { .. } | Meaning::Rows { .. } => {
                 let hint = "give an index, or go through it with `for`, `forall` or `exists`";
                 self.fail(Code::WrongKind, written.span, "this is a whole array", hint)
             }
@@ -143,63 +138,40 @@ impl<'a> Linking<'_, 'a> {
     }
 
     fn named(&mut self, name: &'a str, span: Span, wanted: Option<&Sort>) -> Option<Meaning> {
-        self.lowering.work(self.bound.len() / 16, span)?;
+        self.lowering.work(self.variables.depth() / 16, span)?;
         let single = |value: i64, sort| Some(Meaning::Single((Term::Value(value), sort)));
-        if let Some((_, term, sort)) = self.bound.iter().rfind(|(bound, ..)| *bound == name) {
-            return Some(Meaning::Single((term.clone(), sort.clone())));
-        }
-        if let Some(class) = self.this
-            && let Some(attribute) = self.built.classes[class].attributes.iter().position(|it| it.name == name)
-        {
-            return Some(self.cell(class, Term::This, attribute));
-        }
-        if let Some(&Sort::Literal(enumeration)) = wanted
-            && let Some(literal) = self.enumerations[enumeration].get_index_of(name)
-        {
-            return single(literal as i64, Sort::Literal(enumeration));
-        }
-        match (name, self.objects.get(name).cloned()) {
-            (_, Some(Declared { class, first, indices: None })) => single(first, Sort::Object(class)),
-            (_, Some(Declared { class, first, indices: Some(indices) })) => {
-                Some(Meaning::Objects { class, first, indices })
-            }
-            _ if self.is_defined(name) => {
+        match self.resolve(Context::Term, name, wanted) {
+            Some(Resolved::Term(meaning)) => Some(meaning),
+            Some(Resolved::Value) => {
                 let value = self.lowering.name(name, span)?;
                 single(value.as_integer().or_else(|| self.wrong_kind(span, "a whole number", &value, "2"))?, NUMBER)
             }
-            ("true" | "false", _) => single((name == "true").into(), Sort::Truth),
-            ("self", _) if let Some(class) = self.this => Some(Meaning::Single((Term::This, Sort::Object(class)))),
-            ("none", _) if let Some(sort @ Sort::Object(_)) = wanted => single(0, sort.clone()),
-            _ => self.literal(Name { value: name.into(), span }).map(Meaning::Single),
+            Some(Resolved::Literal(found)) => {
+                let (enumeration, literal) = found[0];
+                if found.len() > 1 {
+                    let hint = format!("say which, as in `{}.{name}`", self.built.enumerations[enumeration].name);
+                    return self.fail(Code::WrongKind, span, format!("several enumerations have `{name}`"), hint);
+                }
+                single(literal as i64, Sort::Literal(enumeration))
+            }
+            Some(Resolved::Class(_) | Resolved::Enumeration(_)) | None => self.unknown_in_term(name, span),
         }
     }
 
-    fn literal(&mut self, name: Name) -> Option<Typed> {
-        let text = name.value.as_str();
-        let owners = self.enumerations.values().enumerate();
-        let found: Vec<_> = owners.filter_map(|(nth, literals)| Some((nth, literals.get_index_of(text)?))).collect();
-        match found[..] {
-            [(enumeration, literal)] => Some((Term::Value(literal as i64), Sort::Literal(enumeration))),
-            [(first, _), ..] => {
-                let hint = format!("say which, as in `{}.{text}`", self.built.enumerations[first].name);
-                self.fail(Code::WrongKind, name.span, format!("several enumerations have `{text}`"), hint)
-            }
-            [] => {
-                let is_state = self.states.iter().flatten().any(|states| states.contains_key(text));
-                let hint = match text {
-                    "none" => "`none` is a link to no object, as in `motor == none`".into(),
-                    _ if is_state => format!("to ask for a state, write `… in {text}`"),
-                    _ if self.this.is_none() => "outside a machine, name the object too, as in `train.speed`".into(),
-                    _ => "declare it as an attribute, a link, an object or a constant".to_owned(),
-                };
-                let attributes = self.this.iter().flat_map(|class| &self.classes[*class].attributes);
-                let known = attributes.map(|it| it.name.value.as_str()).chain(self.bound.iter().map(|it| it.0));
-                let literals = self.enumerations.values().flat_map(|literals| literals.keys());
-                let others = self.objects.keys().chain(self.constants.keys()).chain(literals).copied();
-                let known = if is_state { Vec::new() } else { known.chain(others).collect() };
-                self.unknown("name", &name, |_| known, &hint)
-            }
-        }
+    fn unknown_in_term<T>(&mut self, name: &str, span: Span) -> Option<T> {
+        let is_state = self.states.iter().flatten().any(|states| states.contains_key(name));
+        let hint = match name {
+            "none" => "`none` is a link to no object, as in `motor == none`".into(),
+            _ if is_state => format!("to ask for a state, write `… in {name}`"),
+            _ if self.this.is_none() => "outside a machine, name the object too, as in `train.speed`".into(),
+            _ => "declare it as an attribute, a link, an object or a constant".to_owned(),
+        };
+        let attributes = self.this.iter().flat_map(|class| &self.classes[*class].attributes);
+        let known = attributes.map(|it| it.name.value.as_str()).chain(self.variables.names());
+        let literals = self.enumerations.values().flat_map(|literals| literals.keys());
+        let others = self.objects.keys().chain(self.constants.keys()).chain(literals).copied();
+        let known = known.chain(others).filter(|_| !is_state).collect();
+        self.unknown("name", &Name { value: name.into(), span }, |_| known, &hint)
     }
 
     fn field(&mut self, owner: &'a written::Term, name: &'a Name) -> Option<Meaning> {
@@ -214,15 +186,6 @@ impl<'a> Linking<'_, 'a> {
         let (object, class) = self.object(owner)?;
         let attribute = self.attribute(class, name)?;
         Some(self.cell(class, object, attribute))
-    }
-
-    fn cell(&self, class: usize, object: Term, attribute: usize) -> Meaning {
-        let declared = &self.built.classes[class].attributes[attribute];
-        let cell = Cell { class, object, attribute, row: None };
-        match declared.rows.clone() {
-            Some(rows) => Meaning::Rows { cell, sort: declared.sort.clone(), rows },
-            None => Meaning::Single((Term::Read(cell.into()), declared.sort.clone())),
-        }
     }
 
     fn element(&mut self, array: &Meaning, index: Term, span: Span) -> Option<Typed> {
@@ -287,16 +250,11 @@ impl<'a> Linking<'_, 'a> {
 
     fn calculate(&mut self, op: Arithmetic, operands: [Term; 2], span: Span) -> Option<Term> {
         let value = match (op, &operands) {
-            (Arithmetic::Divide | Arithmetic::Remainder, [_, Term::Value(0)]) => {
-                return self.fail(Code::BadValue, span, "this divides by zero", "check the constants in it");
-            }
-            (Arithmetic::Add, [Term::Value(a), Term::Value(b)]) => a + b,
-            (Arithmetic::Subtract, [Term::Value(a), Term::Value(b)]) => a - b,
-            (Arithmetic::Multiply, [Term::Value(a), Term::Value(b)]) => a * b,
-            (Arithmetic::Divide, [Term::Value(a), Term::Value(b)]) => a / b,
-            (Arithmetic::Remainder, [Term::Value(a), Term::Value(b)]) => a % b,
+            (_, &[Term::Value(left), Term::Value(right)]) => op.apply(left, right),
+            (Arithmetic::Divide | Arithmetic::Remainder, [_, Term::Value(0)]) => None,
             _ => return Some(Term::Binary(Operation::Arithmetic(op), operands.into())),
         };
+        let value = value.or_else(|| self.division_by_zero(span))?;
         self.within(&Term::Value(value), &NUMBERS, span).map(|()| Term::Value(value))
     }
 
@@ -321,15 +279,16 @@ impl<'a> Linking<'_, 'a> {
             Values::Range(expr) => self.members(expr)?,
         };
         let turn = |(term, sort): Typed| {
-            let locals = self.locals.len();
+            let locals = self.locals.depth();
+            let variables = self.variables.depth();
             // So that times can be calculated from it too.
             if let (&Term::Value(number), Sort::Integer(_)) = (&term, &sort) {
-                self.locals.push((&name.value, super::Value::Number(i128::from(number).into())));
+                self.locals.bind(&name.value, super::Value::Number(i128::from(number).into()));
             }
-            self.bound.push((&name.value, term, sort));
+            self.variables.bind(&name.value, (term, sort));
             let outcome = body(self);
-            self.bound.pop();
-            self.locals.truncate(locals);
+            self.variables.leave(variables);
+            self.locals.leave(locals);
             outcome
         };
         members.into_iter().map(turn).collect()
@@ -341,19 +300,20 @@ impl<'a> Linking<'_, 'a> {
         };
         match self.named(name, expr.span, None)? {
             Meaning::Single(typed) => Some(typed),
-            _ => self.fail(Code::WrongKind, expr.span, "this is a whole array", "write it without the brackets"),
+            Meaning::Objects { .. } | Meaning::Rows { .. } => {
+                self.fail(Code::WrongKind, expr.span, "this is a whole array", "write it without the brackets")
+            }
         }
     }
 
     fn members(&mut self, expr: &'a Expr) -> Option<Vec<Typed>> {
-        let (values, sort) = match &expr.value {
-            ExprKind::Name(name) if let Some(class) = self.classes.get_index_of(name.as_str()) => {
+        let name = if let ExprKind::Name(name) = &expr.value { Some(name) } else { None };
+        let (values, sort) = match name.map(|name| (name, self.resolve(Context::Domain, name, None))) {
+            Some((_, Some(Resolved::Class(class)))) => {
                 (1..=self.built.classes[class].objects.len() as i64, Sort::Object(class))
             }
-            ExprKind::Name(name) if let Some(nth) = self.enumerations.get_index_of(name.as_str()) => {
-                (self.built.values(&Sort::Literal(nth)), Sort::Literal(nth))
-            }
-            ExprKind::Name(name) if !self.is_defined(name) => {
+            Some((_, Some(Resolved::Enumeration(nth)))) => (self.built.values(&Sort::Literal(nth)), Sort::Literal(nth)),
+            Some((name, Some(Resolved::Term(_) | Resolved::Literal(_)) | None)) => {
                 let array = self.named(name, expr.span, None)?;
                 let (Meaning::Objects { indices, .. } | Meaning::Rows { rows: indices, .. }) = &array else {
                     let hint = "name a class, an `enum`, an array or a range";
@@ -362,7 +322,7 @@ impl<'a> Linking<'_, 'a> {
                 self.work(indices.clone().count(), expr.span)?;
                 return indices.clone().map(|index| self.element(&array, Term::Value(index), expr.span)).collect();
             }
-            _ => (self.range(expr)?, NUMBER),
+            Some((_, Some(Resolved::Value))) | None => (self.range(expr)?, NUMBER),
         };
         self.work(values.clone().count(), expr.span)?;
         Some(values.map(|value| (Term::Value(value), sort.clone())).collect())
