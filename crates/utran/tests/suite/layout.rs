@@ -1,4 +1,4 @@
-//! The formatter, and the specs to start from.
+//! The formatter on files and on random designs, and the specs to start from.
 
 use proptest::prelude::*;
 use utran::{Loader, Starter};
@@ -23,42 +23,8 @@ fn assert_keeps_all(text: &str) {
 }
 
 #[test]
-fn it_is_idempotent_and_keeps_the_comments_and_the_graph_of_every_fixture() {
-    for name in common::fixture_names()
-        .into_iter()
-        .chain(common::WALK_THROUGHS.into_iter().chain(["train-doors.utran", "stale-brake.utran"]).map(String::from))
-    {
-        assert_keeps_all(&common::fixture(&name));
-    }
-}
-
-#[test]
-fn it_sets_blanks_indents_and_columns() {
-    let untidy = "\n\nconst  A=-1+2*( 3-1 )%5;data x [ 1 .. 3 ]\n\n\n\ndata long{valid_for 5 ms}//why\ndata y{valid_for 1s}   // too\n\
-        transaction T ( p , q ){\n\n\tperiod 9ms;deadline 5ms for 90 % of jobs\n      // a note\nbegin\nread x[p]  takes exponential (1ms)\n\
-        compute takes (1..2ms)*3\nchoose{\n9=>{commit}\n1=>{}\n}\n\n}\ncheck{require isolation / G-single 99 %\nhorizon\n5s}";
-    let tidy = "const A = -1 + 2 * (3 - 1) % 5  data x[1..3]
-
-data long { valid_for 5ms } //why
-data y    { valid_for 1s }  // too
-transaction T(p, q) {
-  period 9ms  deadline 5ms for 90% of jobs
-  // a note
-  begin
-  read x[p] takes exponential(1ms)
-  compute   takes (1..2ms) * 3
-  choose {
-    9 => { commit }
-    1 => {}
-  }
-}
-check { require isolation/G-single 99%
-  horizon
-    5s }
-";
-    assert_eq!(formatted(untidy), tidy);
-    let as_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    assert_eq!(formatted(&as_on_windows(untidy)), as_on_windows(tidy));
+fn formatting_keeps_a_byte_order_mark_and_reports_a_syntax_error() {
+    assert_eq!(formatted("\u{feff}data  x\r\ndata y"), "\u{feff}data x\r\ndata y\r\n");
     assert_eq!(Loader::new("spec").format("data x {").unwrap_err().diagnostics()[0].code(), "syntax");
 }
 
@@ -78,7 +44,7 @@ proptest! {
     #![proptest_config(common::random::config(60))]
 
     #[test]
-    fn and_of_a_random_design_wherever_its_lines_are_broken(text in common::random::any_spec(), breaks in 2_usize..30) {
+    fn formatting_keeps_all_of_a_random_design_wherever_its_lines_are_broken(text in common::random::any_spec(), breaks in 2_usize..30) {
         let words = text.split(' ').enumerate().map(|(nth, word)| word.to_owned() + if nth % breaks == 0 { " // c\n" } else { " " });
         assert_keeps_all(&String::from_iter(words));
     }

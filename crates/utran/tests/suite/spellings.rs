@@ -2,7 +2,7 @@
 
 use utran::{Check, Error, Loader, Simulation, Spec, Target};
 
-use crate::common::{graph_of, utf_16, without_positions};
+use crate::common::utf_16;
 
 const SPEC: &str = "data x  transaction T { deadline 10ms  begin  write x takes 5ms  commit }\n";
 const COMPOSED: &str = "caf\u{e9}";
@@ -67,25 +67,7 @@ fn a_name_is_the_same_however_its_accents_are_typed() {
 }
 
 #[test]
-fn a_number_may_have_an_exponent_and_groups_of_digits() {
-    let spec = |number: &str| {
-        format!(
-            "data cell[1..{number}]  transaction T {{ deadline {number}us  begin  read cell[{number}]  commit }}
-             class C {{ attribute n: int = {number}  machine {{ state S }} }}  object c: C"
-        )
-    };
-    let meaning = |text: &str| without_positions(&graph_of(text));
-    for number in ["1_200", "1.2e3", "12E+2", "12_000e-1", "1_2.0_0e2"] {
-        assert_eq!(meaning(&spec(number)), meaning(&spec("1200")), "{number}");
-        assert_eq!(meaning(&Loader::new("spec").format(spec(number)).unwrap()), meaning(&spec("1200")));
-    }
-    for number in ["1__200", "1200_", "12e", "12e2.0", "1e18", "1e-19", "1e99999999999"] {
-        assert!(Spec::parse(&spec(number)).is_err(), "{number}");
-    }
-}
-
-#[test]
-fn such_numbers_are_read_outside_the_text_and_in_uml() {
+fn exponents_and_groups_of_digits_are_read_outside_the_text_and_in_uml() {
     let plain = listing(Loader::new("spec").horizon("1s").load(SPEC));
     let spelled = Loader::new("spec").load(SPEC.replace("10ms", "10_000us").replace("5ms", "5e-3s")).unwrap();
     let model = spelled.to_uml().unwrap();

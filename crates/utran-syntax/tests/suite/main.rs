@@ -1,0 +1,12 @@
+//! Tests of the language, from text to the graph.
+
+#![cfg(test)]
+
+mod arithmetic;
+mod attributes;
+mod common;
+mod diagnostics;
+mod layout;
+mod machine_errors;
+mod measurements;
+mod scopes;

@@ -1,0 +1,11 @@
+//! Tests of reading and writing UML.
+
+#![cfg(test)]
+
+#[path = "../../../utran-syntax/tests/suite/common.rs"]
+mod common;
+mod drawing;
+mod loading;
+mod machines_in_uml;
+mod uml_reading;
+mod uml_twins;
