@@ -12,33 +12,35 @@ pub struct Actor {
     pub span: Span,
     pub is_sequence: bool,
     pub copies: usize,
-    /// Whether the spec says `copies any`. What needs a number then has [`Self::ANY_COPIES`].
+    /// Whether the spec says `copies any`. Methods that need a number then use [`Self::ANY_COPIES`].
     pub has_any_number: bool,
-    /// Of each copy.
+    /// The number of jobs that each copy can run at once.
     pub workers: usize,
+    /// The number of releases that can wait for a worker.
     pub queue: i64,
-    /// Counts from 1.
+    /// The CPU that the actor is pinned to, if any. CPUs count from 1.
     pub cpu: Option<i64>,
     pub releases: Releases,
     pub jitter: Option<Duration>,
-    /// Positions among the graph's modes. Without any it is released in all.
+    /// The modes in which the actor is released, as positions in the graph. If there are none, it is released in all.
     pub modes: Vec<usize>,
     pub deadline: Option<Time>,
     pub tolerance: Option<Tolerance>,
     pub on_deadline: OnDeadline,
-    /// One for each distinct transaction and arguments that it runs.
+    /// The transactions that the actor runs, once for each distinct list of arguments.
     pub transactions: Vec<Transaction>,
     pub activities: Vec<Spanned<Activity>>,
 }
 
+/// What releases the jobs of an actor.
 #[derive(Debug, Clone)]
 #[expect(clippy::large_enum_variant, reason = "there is one for each actor")]
 pub enum Releases {
-    /// The first comes at `offset`. Without a `gap` it is the only one.
+    /// The first release comes at `offset`, and each later one a `gap` after the last. Without a `gap` there is one.
     Timed { offset: Duration, gap: Option<Duration> },
-    /// At each commit of the actor at this position. No actor follows itself, even by way of others.
+    /// A job is released at each commit of the actor at this position. These links have no cycle.
     After(usize),
-    /// Whenever a state machine runs it.
+    /// A job is released whenever a state machine runs the actor.
     Requested,
 }
 
@@ -49,17 +51,19 @@ pub enum Tolerance {
     Share(Number),
 }
 
+/// One thing that a job does: it runs a transaction, or pauses between two.
 #[derive(Debug, Clone)]
 pub enum Activity {
-    /// An index into [`Actor::transactions`].
+    /// Runs the transaction at this position in [`Actor::transactions`].
     Run(usize),
     Delay(Duration),
 }
 
 impl Actor {
+    /// The number of copies that stands for `copies any`, except in a proof for any number.
     pub const ANY_COPIES: usize = 3;
 
-    /// From one release to the next.
+    /// Returns the time from one release to the next, which is the period or the interarrival time.
     pub fn gap(&self) -> Option<&Duration> {
         match &self.releases {
             Releases::Timed { gap, .. } => gap.as_ref(),
@@ -67,6 +71,7 @@ impl Actor {
         }
     }
 
+    /// Returns the time of the first release, if the actor is released by time.
     pub fn offset(&self) -> Option<&Duration> {
         match &self.releases {
             Releases::Timed { offset, .. } => Some(offset),
@@ -74,7 +79,7 @@ impl Actor {
         }
     }
 
-    /// The actor whose commits release it.
+    /// Returns the position of the actor whose commits release this one, if any.
     pub fn leader(&self) -> Option<usize> {
         match self.releases {
             Releases::After(leader) => Some(leader),
@@ -82,7 +87,7 @@ impl Actor {
         }
     }
 
-    /// Whether it can be released more than once.
+    /// Returns whether the actor can be released more than once.
     pub fn repeats(&self) -> bool {
         match &self.releases {
             Releases::Timed { gap, .. } => gap.is_some(),
@@ -94,7 +99,7 @@ impl Actor {
         self.modes.is_empty() || self.modes.contains(&mode)
     }
 
-    /// Whether its deadline is for a share of all its jobs, so that no one miss breaks it.
+    /// Returns whether the actor's deadline is for a share of all its jobs, so that no single miss violates it.
     pub fn judges_a_share(&self) -> bool {
         match self.tolerance {
             Some(Tolerance::Share(_)) => true,
@@ -102,6 +107,7 @@ impl Actor {
         }
     }
 
+    /// Returns whether any of the actor's steps needs time on a CPU.
     pub fn uses_a_cpu(&self) -> bool {
         let mut steps = self.work_units().flat_map(Transaction::all_steps);
         steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))
@@ -165,7 +171,7 @@ impl Actor {
         }
     }
 
-    /// What one job runs, in order.
+    /// Returns the transactions that one job runs, in order.
     pub fn runs(&self) -> impl Iterator<Item = &Transaction> {
         self.activities.iter().filter_map(|activity| match activity.value {
             Activity::Run(position) => Some(&self.transactions[position]),
@@ -173,7 +179,7 @@ impl Actor {
         })
     }
 
-    /// Its transactions, each followed by its compensations.
+    /// Returns the actor's transactions, each followed by its compensations.
     pub fn work_units(&self) -> impl Iterator<Item = &Transaction> {
         self.transactions.iter().flat_map(|transaction| [transaction].into_iter().chain(transaction.compensations()))
     }

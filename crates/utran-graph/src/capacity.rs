@@ -4,23 +4,24 @@ use num_traits::Zero;
 
 use crate::{Actor, Graph, Time, as_f64};
 
-/// Each takes an automaton.
+/// The most releases of a burst that `jitter` gets room for. Each takes an automaton.
 const MAX_BURST_POSTPONED: i64 = 256;
 
 impl Graph {
-    /// Of one copy, for each release of every copy at the head of its lineage.
+    /// Returns how many releases one copy of the actor gets when each copy of the actor at the head of its chain of
+    /// `after` is released once.
     pub fn most_releases_for_one(&self, actor: &Actor) -> f64 {
         self.lineage(actor).skip(1).map(|leader| (leader.copies * leader.runs().count()) as f64).product()
     }
 
-    /// Of one copy, that `jitter` holds back at once.
+    /// Returns how many releases of one copy of the actor its `jitter` can hold back at once.
     pub fn most_postponed(&self, actor: &Actor) -> i64 {
         let Some(jitter) = &actor.jitter else { return 0 };
         self.most_releases_within(actor, jitter.longest(), jitter.mean(as_f64))
             + self.largest_burst(actor).min(MAX_BURST_POSTPONED)
     }
 
-    /// The releases of one copy when those that it follows empty their queues.
+    /// Returns how many releases one copy of the actor gets when the actors that it follows empty their queues.
     pub fn largest_burst(&self, actor: &Actor) -> i64 {
         let leaders = self.lineage(actor).skip(1).filter(|leader| leader.repeats());
         leaders
@@ -28,13 +29,16 @@ impl Graph {
             .sum()
     }
 
-    /// Of one copy, that can be unfinished at once. One of them may be there only to be dropped.
+    /// Returns how many jobs of one copy of the actor can be unfinished at once. One of them may be there only to be
+    /// dropped.
     pub fn most_jobs(&self, actor: &Actor) -> i64 {
         if actor.repeats() { actor.workers as i64 + actor.queue + self.most_postponed(actor) + 1 } else { 1 }
     }
 
-    /// Of one copy, in a stretch of time. Where nothing bounds them, it is a number that only bursts reach, and the
-    /// patterns make it an error if a run does.
+    /// Returns how many releases one copy of the actor can get in an interval with this greatest and this mean length.
+    ///
+    /// Where nothing bounds them, the result is a number that only bursts reach, and the patterns make it an error if a
+    /// run does.
     pub fn most_releases_within(&self, actor: &Actor, longest: Option<Time>, mean: f64) -> i64 {
         let head = self.lineage(actor).last().unwrap_or(actor);
         let for_one = self.most_releases_for_one(actor);

@@ -1,4 +1,4 @@
-//! What must hold of a graph, whichever front end made it.
+//! The well-formedness rules of a graph, whichever front end made it.
 
 use std::collections::HashSet;
 
@@ -11,6 +11,7 @@ use crate::{
 };
 
 impl Graph {
+    /// Reports each rule that the graph breaks or, if there is none, warns of what would make its verdicts misleading.
     pub fn check(&self, diagnostics: &mut Diagnostics) {
         for transaction in self.actors.iter().flat_map(Actor::work_units) {
             diagnostics.keep(check_paths(transaction));
@@ -92,7 +93,7 @@ impl Graph {
         }
     }
 
-    /// A `forbid` that cannot match would hold for no good reason.
+    /// Checks that an event of a `forbid` can happen, since the property would otherwise hold vacuously.
     fn check_occurrence(&self, phenomenon: &Phenomenon, occurrence: &Occurrence, diagnostics: &mut Diagnostics) {
         let role = &phenomenon.roles[occurrence.role];
         let span = occurrence.span;
@@ -190,7 +191,7 @@ fn check_paths(transaction: &Transaction) -> Result<(), Diagnostic> {
     }
 }
 
-/// The last step of a path that runs past the end of `steps`, if one does.
+/// Returns the last step of a path that runs past the end of `steps`, if one does.
 fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
     steps.iter().try_fold(Some(before), |open, step| match &step.value {
         _ if open.is_none() => {
@@ -229,7 +230,7 @@ fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
     }
 }
 
-/// How the paths through some steps end that take no time.
+/// How the paths through some steps can end if no time passes on them.
 #[derive(Default)]
 struct InstantPaths {
     aborts: bool,

@@ -4,18 +4,20 @@ use utran_source::Spanned;
 
 use crate::Duration;
 
+/// The settings that hold for all transactions.
 #[derive(Debug, Clone, Default)]
 pub struct Database {
-    /// `None` is unlimited.
+    /// The number of CPUs, or `None` if they are unlimited.
     pub cpus: Option<i64>,
     pub scheduling: Scheduling,
     pub preemption: Preemption,
     /// The name of a protocol's pattern file, unless it is the default.
     pub concurrency: Option<Spanned<String>>,
-    /// Each transaction has its own, which is this by default.
+    /// How long reads keep their locks in a transaction that does not say so itself.
     pub read_locks: ReadLocks,
     pub isolation: Isolation,
     pub on_deadlock: OnDeadlock,
+    /// The CPU time that it takes to undo one write.
     pub undo: Duration,
 }
 
@@ -56,7 +58,9 @@ words! {
     OnDeadline { Continue = "continue", Abort = "abort", AbortEarly = "abort_early" }
 }
 
-/// Adya's phenomena, as far as they need no predicates. The patterns number them in this order.
+/// The isolation phenomena that need no predicates, after Adya, "Weak Consistency" (PhD thesis, MIT, 1999).
+///
+/// The patterns number them in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Anomaly {
     G0,
@@ -81,6 +85,7 @@ impl Anomaly {
         }
     }
 
+    /// Describes the anomaly for a user.
     pub fn event(self) -> &'static str {
         match self {
             Self::G0 => "transactions overwrite each other in a cycle (dirty write)",
@@ -95,6 +100,7 @@ impl Anomaly {
 }
 
 impl Isolation {
+    /// Returns the anomalies that must not happen at this level.
     pub fn forbids(self) -> &'static [Anomaly] {
         use Anomaly::{G0, G1a, G1b, G1c, G2Item, GNonadjacent, GSingle};
         match self {
@@ -106,7 +112,7 @@ impl Isolation {
         }
     }
 
-    /// Whether the level is also about phantoms, which a design without predicates cannot show.
+    /// Returns whether the level is also about phantoms, which a design without predicates cannot show.
     pub fn forbids_phantoms(self) -> bool {
         match self {
             Self::Snapshot | Self::Serializable => true,

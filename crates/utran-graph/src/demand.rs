@@ -1,14 +1,15 @@
-//! What the actors ask for, worked out from the text: on average, if nothing conflicts.
+//! The mean demand of the actors, worked out from the text on the assumption that nothing conflicts.
 //!
 //! Times are doubles here, in the design's own unit.
 
 use crate::{Action, Activity, Actor, Cause, Graph, Recovery, Releases, Step, Transaction, as_f64};
 
-/// Each step that an average job takes, with how often.
+/// The steps of a job, each with the expected number of times that the job takes it.
 pub type Visits<'a> = Vec<(&'a Step, f64)>;
 
 impl Graph {
-    /// For each actor, the releases of all its copies in one unit of time while the system is in `mode`.
+    /// Returns for each actor the mean number of releases of all its copies in one unit of time, while the system is in
+    /// `mode`.
     pub fn release_rates(&self, mode: usize) -> Vec<f64> {
         let commits: Vec<_> = self.actors.iter().map(Actor::mean_commits).collect();
         let rate = |actor| {
@@ -23,13 +24,14 @@ impl Graph {
         self.actors.iter().map(rate).collect()
     }
 
-    /// The actor, the one that it follows, and so on up to one that is released by time.
+    /// Returns the actor, then the one whose commits release it, and so on up to one that follows no other.
     pub fn lineage<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Actor> {
         std::iter::successors(Some(actor), |actor| Some(&self.actors[actor.leader()?]))
     }
 }
 
 impl Actor {
+    /// Returns the steps of one job, each with the expected number of times that it is taken.
     pub fn visits(&self) -> Visits<'_> {
         let mut times_run = vec![0.0; self.transactions.len()];
         for activity in &self.activities {
@@ -47,10 +49,11 @@ impl Actor {
 }
 
 impl Transaction {
-    /// With the retries and compensations that its own aborts bring.
+    /// Returns the expected visits in this many runs of the transaction, with the retries and compensations that its
+    /// own aborts bring.
     fn visits(&self, times: f64) -> Visits<'_> {
         let mut visits = Visits::new();
-        follow(&self.steps, 1.0, &mut visits);
+        add_visits(&self.steps, 1.0, &mut visits);
         let aborted: f64 =
             visits.iter().filter(|(step, _)| matches!(step.value, Action::Abort(_))).map(|(_, n)| n).sum();
         let (attempts, recovering) = match self.recovery_from(Cause::User) {
@@ -66,15 +69,16 @@ impl Transaction {
     }
 }
 
-/// Returns how much of the probability `reach` goes on after the steps.
-fn follow<'a>(steps: &'a [Step], reach: f64, visits: &mut Visits<'a>) -> f64 {
+/// Adds the visits of steps that are reached with the probability `reach`, and returns the probability of getting past
+/// them.
+fn add_visits<'a>(steps: &'a [Step], reach: f64, visits: &mut Visits<'a>) -> f64 {
     steps.iter().fold(reach, |reach, step| {
         visits.push((step, reach));
         match &step.value {
             Action::Commit { .. } | Action::Abort(_) => 0.0,
             Action::Choose(branches) => {
                 let share = reach / branches.iter().map(|branch| branch.weight).sum::<i64>() as f64;
-                branches.iter().map(|branch| follow(&branch.steps, share * branch.weight as f64, visits)).sum()
+                branches.iter().map(|branch| add_visits(&branch.steps, share * branch.weight as f64, visits)).sum()
             }
             Action::Begin(_)
             | Action::Read { .. }

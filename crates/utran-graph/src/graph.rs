@@ -7,6 +7,7 @@ use utran_source::{Span, Spanned};
 use crate::machines::Controllers;
 use crate::{Access, Actor, Database, Duration, Number, Time, Transaction};
 
+/// A design with its constants evaluated and its loops unrolled. Its parts refer to each other by position.
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
     pub name: String,
@@ -14,7 +15,7 @@ pub struct Graph {
     pub has_units: bool,
     pub database: Database,
     pub data: Vec<Data>,
-    /// A run starts in the first.
+    /// The modes of the system. A run starts in the first.
     pub modes: Vec<Spanned<String>>,
     pub devices: Vec<Spanned<String>>,
     pub actors: Vec<Actor>,
@@ -29,20 +30,21 @@ pub struct Data {
     pub name: String,
     pub span: Span,
     pub is_array: bool,
-    /// A single item has the row 0.
+    /// The indices of the rows. A single item has the row 0.
     pub rows: RangeInclusive<i64>,
     pub valid_for: Option<Time>,
-    /// What it is derived from: fixed rows, or whole arrays.
+    /// The data that this is derived from, as fixed rows or whole arrays.
     pub inputs: Vec<Access>,
 }
 
+/// One row of the data at a position. It is what a lock and a version belong to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Item {
     pub data: usize,
     pub row: i64,
 }
 
-/// What a `forbid` describes.
+/// An interleaving that a `forbid` describes, and that must not happen.
 #[derive(Debug, Clone)]
 pub struct Phenomenon {
     pub name: String,
@@ -55,11 +57,12 @@ pub struct Phenomenon {
 /// One job that takes part in a phenomenon. Two roles of one name are played by different jobs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Role {
-    /// Of an actor, a transaction or a compensation.
+    /// The name of an actor, a transaction or a compensation.
     pub name: String,
     pub another: bool,
 }
 
+/// One event of a phenomenon: what the role at a position does.
 #[derive(Debug, Clone)]
 pub struct Occurrence {
     pub span: Span,
@@ -67,6 +70,7 @@ pub struct Occurrence {
     pub act: Act,
 }
 
+/// What a job does in an event of a phenomenon.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Act {
     Reads(Access),
@@ -75,6 +79,7 @@ pub enum Act {
     Aborts,
 }
 
+/// The settings of the `check` block.
 #[derive(Debug, Clone, Default)]
 pub struct Checks {
     pub horizon: Option<Spanned<Time>>,
@@ -83,17 +88,19 @@ pub struct Checks {
     pub requirements: Vec<Requirement>,
 }
 
+/// A `require`, which tolerates the event of a property in a share of the runs.
 #[derive(Debug, Clone)]
 pub struct Requirement {
     pub span: Span,
-    /// `None` covers every property that no other requirement names.
+    /// The id of the property. `None` covers every property that no other requirement names.
     pub id: Option<String>,
     /// The probability up to which the property's event is tolerated.
     pub tolerance: Number,
 }
 
 impl Graph {
-    /// In the unit that `measure` converts a time to. `None` means until every job has ended.
+    /// Returns how long a run lasts, in the unit that `measure` converts a time to. `None` means until every job has
+    /// ended.
     pub fn horizon(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
         let gaps = self.actors.iter().filter_map(Actor::gap).map(|gap| gap.mean(&measure));
         let ten_of_the_longest = gaps.chain(self.round_of_controllers(&measure)).reduce(f64::max).map(|gap| 10.0 * gap);
@@ -141,22 +148,22 @@ impl Graph {
         durations
     }
 
-    /// The time before which nothing is judged.
+    /// Returns the time before which nothing is judged.
     pub fn warmup(&self) -> Time {
         self.checks.warmup.map(|warmup| warmup.value).unwrap_or_default()
     }
 
-    /// Whether some deadline is about a share of the jobs, and so about the horizon.
+    /// Returns whether some deadline is for a share of the jobs, and so depends on the horizon.
     pub fn judges_shares(&self) -> bool {
         self.actors.iter().any(Actor::judges_a_share)
     }
 
-    /// Those that the `forbid`s before this one list.
+    /// Returns how many events the `forbid`s before this one list.
     pub fn events_before(&self, phenomenon: usize) -> usize {
         self.phenomena[..phenomenon].iter().map(|earlier| earlier.occurrences.len()).sum()
     }
 
-    /// Counting from 0, through the rows of each declaration in turn.
+    /// Returns the item at a position, counting from 0 through the rows of each declaration in turn.
     pub fn item_at(&self, position: usize) -> Option<Item> {
         let mut rest = position as i64;
         self.data.iter().enumerate().find_map(|(data, declared)| {
@@ -178,11 +185,12 @@ impl Data {
 }
 
 impl Role {
-    /// Whether what `transaction` does, as a part of `actor`, is done by this role.
+    /// Returns whether what `transaction` does, as a part of `actor`, is done by this role.
     pub fn covers(&self, actor: &Actor, transaction: &Transaction) -> bool {
         self.name == actor.name || self.name == transaction.name
     }
 
+    /// Returns whether a job of this actor can play the role.
     pub fn fits(&self, actor: &Actor) -> bool {
         actor.work_units().any(|transaction| self.covers(actor, transaction))
     }

@@ -15,14 +15,15 @@ pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transiti
 pub use self::term::{Cell, Comparison, Deed, Effect, Message, Operation, Term};
 use crate::{Duration, Time, numeral};
 
+/// The state machines of a design, with all that they need and all that is claimed of them.
 #[derive(Debug, Clone, Default)]
 pub struct Controllers {
     pub enumerations: Vec<Enumeration>,
     pub signals: Vec<Signal>,
     pub classes: Vec<Class>,
-    /// They run side by side.
+    /// The scripts of the environments, which run concurrently.
     pub environments: Vec<Spanned<Vec<Spanned<Stimulus>>>>,
-    /// There are none if there is an environment, even an empty one.
+    /// The signals that may come at any time. There are none if there is an environment, even an empty one.
     pub inputs: Vec<Input>,
     pub claims: Vec<Claim>,
 }
@@ -37,17 +38,21 @@ pub struct Enumeration {
 pub struct Signal {
     pub name: String,
     pub parameters: Vec<(String, Sort)>,
-    /// The actor, if this tells of the end of one of its jobs.
+    /// The actor and the outcome, if this signal reports the end of one of that actor's jobs.
     pub answers: Option<(usize, Answer)>,
 }
 
+/// How a job ends that a machine has run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Answer {
     Commits,
     Aborts,
 }
 
-/// Every value is a whole number: false and a first literal are 0, and a class's objects count from 1, after none.
+/// The type of a value in a machine.
+///
+/// Every value is a whole number: false and a first literal are 0, and a class's objects count from 1, since 0 is
+/// `none`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Sort {
     Truth,
@@ -65,24 +70,24 @@ pub struct Class {
     pub objects: Vec<Object>,
 }
 
-/// A link is one whose values are objects.
+/// A value that each object of a class has. A link is an attribute whose values are objects.
 #[derive(Debug, Clone)]
 pub struct Attribute {
     pub name: String,
     pub sort: Sort,
-    /// If it is an array.
+    /// The indices of the rows, if the attribute is an array.
     pub rows: Option<RangeInclusive<i64>>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Object {
-    /// With its index, if it is one of an array.
+    /// The object's name, with its index if it is one of an array.
     pub name: String,
-    /// For each attribute, what each row starts with.
+    /// The initial value of each row of each attribute.
     pub values: Vec<Vec<i64>>,
 }
 
-/// One machine of one object, by positions.
+/// A running instance of a state machine: one machine of one object, identified by positions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Runner {
     pub class: usize,
@@ -90,7 +95,7 @@ pub struct Runner {
     pub machine: usize,
 }
 
-/// What an environment does. What sends comes at any time, unless it follows a wait.
+/// A step of an environment. A step that sends comes at any time, unless it follows a wait.
 #[derive(Debug, Clone)]
 pub enum Stimulus {
     Wait(Duration),
@@ -102,11 +107,12 @@ pub enum Stimulus {
 }
 
 impl Controllers {
+    /// Returns whether there are no objects.
     pub fn is_empty(&self) -> bool {
         self.classes.iter().all(|class| class.objects.is_empty())
     }
 
-    /// In the order in which they start.
+    /// Returns every machine of every object, in the order in which they start.
     pub fn runners(&self) -> impl Iterator<Item = Runner> {
         self.classes.iter().enumerate().flat_map(|(class, Class { objects, machines, .. })| {
             let of_object = move |object| (0..machines.len()).map(move |machine| Runner { class, object, machine });
@@ -118,19 +124,20 @@ impl Controllers {
         &self.classes[runner.class].machines[runner.machine]
     }
 
-    /// That of its object, with its own if the object has others.
+    /// Returns the name of a running machine: that of its object, followed by its own if the object has several.
     pub fn runner_name(&self, runner: Runner) -> String {
         let Class { objects, machines, .. } = &self.classes[runner.class];
         let object = &objects[runner.object].name;
         if machines.len() == 1 { object.clone() } else { format!("{object}.{}", machines[runner.machine].name) }
     }
 
-    /// The positions of a class's objects among those of all classes.
+    /// Returns the positions of a class's objects among those of all classes.
     pub fn objects_of(&self, class: usize) -> Range<usize> {
         let before = self.classes[..class].iter().map(|earlier| earlier.objects.len()).sum();
         before..before + self.classes[class].objects.len()
     }
 
+    /// Returns the numbers that stand for the values of a sort.
     pub fn values(&self, sort: &Sort) -> RangeInclusive<i64> {
         match sort {
             Sort::Truth => 0..=1,
@@ -140,7 +147,7 @@ impl Controllers {
         }
     }
 
-    /// As a spec writes it.
+    /// Returns a value as a spec writes it.
     pub fn spell(&self, sort: &Sort, value: i64) -> String {
         let spelled = match sort {
             Sort::Truth => Some((value != 0).to_string()),
@@ -152,7 +159,7 @@ impl Controllers {
         spelled.unwrap_or_else(|| value.to_string())
     }
 
-    /// The value that is spelled so.
+    /// Returns the value of this sort that a text stands for, if there is one.
     pub fn read(&self, sort: &Sort, text: &str) -> Option<i64> {
         match sort {
             Sort::Integer(range) => numeral::integer(text).filter(|number| range.contains(number)),
@@ -162,6 +169,7 @@ impl Controllers {
         }
     }
 
+    /// Returns the position of the signal that reports this end of a job, if any machine receives it.
     pub fn answer(&self, actor: usize, answer: Answer) -> Option<usize> {
         self.signals.iter().position(|signal| signal.answers == Some((actor, answer)))
     }
@@ -182,7 +190,7 @@ impl Controllers {
         durations
     }
 
-    /// Each with whether it follows a wait.
+    /// Visits each step of each environment, and says whether it follows a wait.
     pub(crate) fn each_stimulus(&self, visit: &mut impl FnMut(&Spanned<Stimulus>, bool)) {
         fn walk(script: &[Spanned<Stimulus>], visit: &mut impl FnMut(&Spanned<Stimulus>, bool)) {
             for (position, stimulus) in script.iter().enumerate() {
@@ -207,7 +215,9 @@ impl Answer {
 }
 
 impl Class {
-    /// A machine that never names a signal has no use for it, unless no other has and someone must discard it.
+    /// Returns whether a signal to an object of this class goes into the mailbox of this machine.
+    ///
+    /// A machine gets only the signals that it names, and those that no machine names, which it then discards.
     pub fn delivers(&self, signal: usize, machine: usize) -> bool {
         self.machines[machine].names(signal) || !self.machines.iter().any(|other| other.names(signal))
     }
@@ -226,12 +236,13 @@ impl Stimulus {
 }
 
 impl crate::Graph {
-    /// Whether nothing in it is about time, so that only the order of steps matters.
+    /// Returns whether the design has no time in it, so that only the order of steps matters.
     pub fn is_timeless(&self) -> bool {
         self.actors.is_empty() && self.controllers.durations().is_empty()
     }
 
-    /// What "at any time" is in a simulation: about as long as anything else takes, so that it can fall anywhere.
+    /// Returns the delay that stands for "at any time" in a simulation. It is about as long as anything else takes, so
+    /// that it can end anywhere.
     pub fn any_time(&self) -> Duration {
         let of_actors = self.actors.iter().flat_map(|actor| [actor.deadline, actor.gap().map(Duration::typical)]);
         let of_machines = self.controllers.durations().into_iter().map(|(duration, _)| duration.typical());
@@ -239,7 +250,7 @@ impl crate::Graph {
         Duration::Exponential { shift: Time::ZERO, mean: longest.unwrap_or(Time::ONE) }
     }
 
-    /// How long it takes on average for everything in the controllers to have had one turn.
+    /// Returns how long it takes on average for everything in the controllers to have had one turn.
     pub(crate) fn round_of_controllers(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
         const STEPS_WITHOUT_TIME: f64 = 100.0;
         let steps = if self.is_timeless() { STEPS_WITHOUT_TIME } else { 1.0 };
@@ -247,7 +258,7 @@ impl crate::Graph {
         (!self.controllers.is_empty()).then(|| waits + self.any_time().mean(&measure) * steps)
     }
 
-    /// Every wait of the controllers, with those for what comes at any time.
+    /// Returns every wait of the controllers, including those for messages that come at any time.
     pub fn waits_of_controllers(&self) -> Vec<(Duration, Span)> {
         let mut waits = self.controllers.durations();
         let any_time = self.any_time();

@@ -5,7 +5,8 @@ use crate::Number;
 /// The most digits that a number may have once its exponent is written out.
 pub const MAX_DIGITS: u32 = 18;
 
-/// The exact value of a numeral without a sign. There is none if the text is no numeral, or has too many digits.
+/// Returns the exact value of a numeral without a sign. There is none if the text is no numeral, or has too many
+/// digits.
 pub fn value(text: &str) -> Option<Number> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
@@ -25,7 +26,7 @@ pub fn value(text: &str) -> Option<Number> {
     Some(Number::from(10).pow(power as i32) * significant.parse::<i128>().ok()?)
 }
 
-/// The whole number that a text stands for, with or without a sign, if it fits the type.
+/// Returns the whole number that a text stands for, with or without a sign, if it fits the type.
 pub fn integer<T: TryFrom<i128>>(text: &str) -> Option<T> {
     let spelled_out = || {
         let number = text.strip_prefix('-').map_or_else(|| value(text), |magnitude| Some(-value(magnitude)?))?;
@@ -35,7 +36,7 @@ pub fn integer<T: TryFrom<i128>>(text: &str) -> Option<T> {
     text.parse().ok().or_else(spelled_out)?.try_into().ok()
 }
 
-/// The digits alone, if every `_` stands between two of them.
+/// Returns the digits alone, if every `_` stands between two of them.
 fn ungrouped(digits: &str) -> Option<String> {
     let is_group = |group: &str| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit());
     digits.split('_').all(is_group).then(|| digits.replace('_', ""))

@@ -9,8 +9,8 @@ use utran_source::{Code, Diagnostic, Diagnostics};
 use crate::demand::Visits;
 use crate::{Action, Actor, Graph, Step, Transaction};
 
-/// The system in one mode.
-struct Regime<'a> {
+/// The steady state of the system in one mode, with the mean rate of each actor.
+struct SteadyState<'a> {
     graph: &'a Graph,
     mode: usize,
     rates: Vec<f64>,
@@ -20,15 +20,17 @@ struct Regime<'a> {
 impl Graph {
     pub(crate) fn warn_of_pitfalls(&self, diagnostics: &mut Diagnostics) {
         let mut warnings = Vec::from_iter(self.actors.iter().filter_map(|actor| self.short_horizon(actor)));
-        warnings.extend(self.actors.iter().filter_map(fixed_jitter).chain(self.unrefreshed()).chain(self.underived()));
+        warnings.extend(
+            self.actors.iter().filter_map(fixed_jitter).chain(self.unrefreshed()).chain(self.written_before_inputs()),
+        );
         let visits: Vec<_> = self.actors.iter().map(Actor::visits).collect();
         for mode in 0..self.modes.len().max(1) {
             if let Some(warning) = self.unreachable(mode) {
                 warnings.push(warning);
                 continue;
             }
-            let regime = Regime { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
-            warnings.extend(regime.overloads().into_iter().chain(regime.seldom_refreshed()));
+            let steady_state = SteadyState { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
+            warnings.extend(steady_state.overloads().into_iter().chain(steady_state.seldom_refreshed()));
         }
         warnings.into_iter().for_each(|warning| diagnostics.push(warning));
     }
@@ -47,8 +49,8 @@ impl Graph {
     }
 }
 
-impl<'a> Regime<'a> {
-    /// Each with its actor, and how often it is taken in one unit of time.
+impl<'a> SteadyState<'a> {
+    /// Returns each step with its actor, and how often it is taken in one unit of time.
     fn steps(&self) -> impl Iterator<Item = (&'a Step, &'a Actor, f64)> {
         let actors = self.graph.actors.iter().zip(self.visits).zip(&self.rates);
         actors.flat_map(|((actor, visits), rate)| visits.iter().map(move |&(step, times)| (step, actor, times * rate)))
@@ -68,7 +70,7 @@ fn fixed_jitter(actor: &Actor) -> Option<Diagnostic> {
     })
 }
 
-/// By more than rounding can explain.
+/// Returns whether an amount is above a limit by more than rounding can explain.
 fn exceeds(amount: f64, limit: f64) -> bool {
     amount > limit * (1.0 + 1e-12)
 }

@@ -7,19 +7,21 @@ use num_traits::Zero;
 
 use crate::Measurements;
 
-/// Front ends keep both parts within 64 bits, so that one operation on two numbers cannot overflow.
+/// An exact rational number. Front ends keep both parts within 64 bits, so that one operation on two numbers cannot
+/// overflow.
 pub type Number = Ratio<i128>;
 
-/// In seconds or, in a design that uses no units, in whatever its author has in mind.
+/// An exact time. It is in seconds or, in a design that uses no units, in whatever unit its author has in mind.
 pub type Time = Number;
 
 pub fn as_f64(number: Number) -> f64 {
     *number.numer() as f64 / *number.denom() as f64
 }
 
+/// The probability distribution of a length of time.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Duration {
-    /// A fixed time has equal ends.
+    /// A uniform distribution. A fixed time has equal ends.
     Uniform {
         low: Time,
         high: Time,
@@ -34,7 +36,7 @@ pub enum Duration {
         high: Time,
     },
     Histogram(Vec<Bin>),
-    /// `shift`, and `step` times one of the values.
+    /// An empirical distribution: `shift` plus `step` times one of the values.
     Measured {
         values: Arc<Measurements>,
         shift: Time,
@@ -42,6 +44,7 @@ pub enum Duration {
     },
 }
 
+/// One bin of a histogram, within which times are uniform.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Bin {
     pub weight: i64,
@@ -54,6 +57,7 @@ impl Duration {
         Self::Uniform { low: time, high: time }
     }
 
+    /// Returns the least time that can be drawn.
     pub fn shortest(&self) -> Time {
         match self {
             Self::Uniform { low, .. } | Self::Exponential { shift: low, .. } | Self::Triangular { low, .. } => *low,
@@ -62,6 +66,7 @@ impl Duration {
         }
     }
 
+    /// Returns the greatest time that can be drawn, unless there is no bound.
     pub fn longest(&self) -> Option<Time> {
         match self {
             Self::Uniform { high, .. } | Self::Triangular { high, .. } => Some(*high),
@@ -71,7 +76,7 @@ impl Duration {
         }
     }
 
-    /// An exact time of about its size.
+    /// Returns an exact time of about the size of this duration.
     pub fn typical(&self) -> Time {
         match self {
             Self::Exponential { shift, mean } => *shift.max(mean),
@@ -85,7 +90,7 @@ impl Duration {
         self.longest().is_some_and(|longest| longest.is_zero())
     }
 
-    /// In the unit that `measure` converts a time to.
+    /// Returns the mean, in the unit that `measure` converts a time to.
     pub fn mean(&self, measure: impl Fn(Time) -> f64) -> f64 {
         match self {
             Self::Uniform { low, high } => (measure(*low) + measure(*high)) / 2.0,
@@ -99,7 +104,7 @@ impl Duration {
         }
     }
 
-    /// Every time that it is defined by.
+    /// Returns every time that the distribution is defined by.
     pub fn times(&self) -> Vec<Time> {
         match self {
             Self::Uniform { low: a, high: b } | Self::Exponential { shift: a, mean: b } => vec![*a, *b],
@@ -109,7 +114,7 @@ impl Duration {
         }
     }
 
-    /// The duration `offset + factor * self`, for a positive factor. `exact` may refuse a result.
+    /// Returns the duration `offset + factor * self`, for a positive factor. `exact` may refuse a result.
     pub fn transformed(&self, offset: Time, factor: Number, exact: impl Fn(Number) -> Option<Number>) -> Option<Self> {
         let point = |time: &Time| exact(exact(time * factor)? + offset);
         Some(match self {

@@ -7,30 +7,33 @@ use utran_source::{Span, Spanned};
 
 use crate::{Act, Duration, Item, Number, ReadLocks, Time};
 
+/// A transaction or a compensation, with its arguments filled in and its loops unrolled.
 #[derive(Debug, Clone)]
 pub struct Transaction {
     pub name: String,
-    /// Those of its arguments that are whole numbers, to tell it from its namesakes.
+    /// The arguments that are whole numbers, which tell this instance from others with its name.
     pub arguments: Vec<i64>,
     pub span: Span,
     pub priority: i64,
     pub read_locks: ReadLocks,
-    /// Its own, as a member of a sequence.
+    /// The transaction's own deadline, if it is a member of a sequence.
     pub deadline: Option<Time>,
     pub recover_within: Option<Time>,
-    /// The pairs of which it may read both items.
+    /// The relative consistency constraints of which the transaction may read both items.
     pub consistency: Vec<Consistency>,
-    /// Each cause has exactly one.
+    /// The recoveries from an abort. Each cause has exactly one.
     pub handlers: Vec<Handler>,
     pub steps: Vec<Step>,
 }
 
+/// A relative consistency constraint: the versions that are read of two items date from within this time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Consistency {
     pub items: [Item; 2],
     pub within: Time,
 }
 
+/// The recovery from aborts that have one of these causes.
 #[derive(Debug, Clone)]
 pub struct Handler {
     pub span: Span,
@@ -38,6 +41,7 @@ pub struct Handler {
     pub recovery: Recovery,
 }
 
+/// Why a transaction is aborted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     User,
@@ -45,6 +49,7 @@ pub enum Cause {
     Deadline,
 }
 
+/// What is done after an abort.
 #[derive(Debug, Clone)]
 pub enum Recovery {
     Rollback(Option<Retry>),
@@ -52,6 +57,7 @@ pub enum Recovery {
     Compensate { compensation: Box<Transaction>, deferred: bool },
 }
 
+/// How often a transaction is tried again, if not without limit, and how long it waits before each retry.
 #[derive(Debug, Clone, Default)]
 pub struct Retry {
     pub limit: Option<i64>,
@@ -60,9 +66,10 @@ pub struct Retry {
 
 pub type Step = Spanned<Action>;
 
+/// What one step of a transaction does.
 #[derive(Debug, Clone)]
 pub enum Action {
-    /// Like `Commit` and `Abort`, it needs a CPU only if it has a duration.
+    /// Starts the transaction. Like `Commit` and `Abort`, it needs a CPU only if it has a duration.
     Begin(Option<Duration>),
     Read {
         access: Access,
@@ -79,7 +86,7 @@ pub enum Action {
     Delay(Duration),
     Pick(Pick),
     Choose(Vec<Branch>),
-    /// The position of the mode that a commit will bring.
+    /// Makes the commit change to the mode at this position.
     Enter(usize),
     Commit {
         takes: Option<Duration>,
@@ -92,16 +99,17 @@ pub enum Action {
 #[derive(Debug, Clone)]
 pub struct Wait {
     pub time: Duration,
-    /// The position of the device that it queues for.
+    /// The position of the device that the operation queues for, if any.
     pub device: Option<usize>,
 }
 
+/// A random choice of an index, for the rest of its block.
 #[derive(Debug, Clone)]
 pub struct Pick {
-    /// Counts from 0 within the transaction.
+    /// The number of the pick within its transaction, counting from 0.
     pub number: usize,
     pub rows: RangeInclusive<i64>,
-    /// The k-th row has the weight 1/k^skew.
+    /// The exponent of the Zipf distribution: the k-th row has the weight 1/k^skew.
     pub skew: Number,
 }
 
@@ -111,15 +119,17 @@ pub struct Branch {
     pub steps: Vec<Step>,
 }
 
+/// The data that a step reads or writes, and the row of it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Access {
     pub data: usize,
-    /// `None` draws a row anew at each use.
+    /// The row that is accessed. `None` draws a row anew at each use.
     pub index: Option<Index>,
-    /// The rows that it may mean.
+    /// The rows that the index may evaluate to.
     pub rows: RangeInclusive<i64>,
 }
 
+/// A row that is fixed, or is computed from picks, which are identified by their numbers.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Index {
     Fixed(i64),
@@ -209,6 +219,7 @@ impl Access {
         self.rows.end() - self.rows.start() + 1
     }
 
+    /// Returns whether the two accesses may mean the same item.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.data == other.data && self.rows.start() <= other.rows.end() && other.rows.start() <= self.rows.end()
     }
@@ -297,7 +308,7 @@ impl Action {
 }
 
 impl Transaction {
-    /// Those in every branch, in the order of the text.
+    /// Returns the transaction's steps, with those in every branch, in the order of the text.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         let mut pending: Vec<_> = self.steps.iter().rev().collect();
         std::iter::from_fn(move || {
@@ -319,6 +330,7 @@ impl Transaction {
         self.all_steps().filter_map(|step| step.value.access())
     }
 
+    /// Returns whether some path through the transaction can do this.
     pub fn may_do(&self, act: &Act) -> bool {
         match act {
             Act::Reads(access) => self.reads().any(|read| read.overlaps(access)),

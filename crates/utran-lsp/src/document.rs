@@ -11,7 +11,7 @@ use utran_syntax::written_name;
 use crate::text::Text;
 
 pub struct Document {
-    /// What diagnostics call it.
+    /// The name by which diagnostics call the document.
     name: String,
     text: Text,
     loader: Loader,
@@ -62,7 +62,7 @@ impl Document {
         names.chain(keywords.iter().map(|word| item(word.clone(), Icon::Keyword, keywords::help(word)))).collect()
     }
 
-    /// For a name, the line that declares it and the comment above that.
+    /// Returns the help for a keyword or, for a name, the line that declares it and the comment above that.
     pub fn hover(&self, at: Position) -> Option<lsp::Hover> {
         let offset = self.text.offset(at);
         let names = Names::of(&self.text);
@@ -95,7 +95,7 @@ impl Document {
         spans.map(|span| self.text.range(span.bytes())).collect()
     }
 
-    /// Or why that might change what the spec means.
+    /// Returns the edits that rename what is at this position, or why that might change what the spec means.
     pub fn rename(&self, at: Position, name: &str) -> Result<Vec<lsp::TextEdit>, String> {
         let names = Names::of(&self.text);
         let (_, id) = names.at(self.text.offset(at)).ok_or("there is no name of the spec's own here")?;
@@ -122,7 +122,7 @@ impl Document {
         Ok(places.into_iter().map(edit).collect())
     }
 
-    /// No edit unless it is well-formed.
+    /// Returns the edit that formats the document. There is none unless it is well-formed.
     pub fn format(&self) -> Vec<lsp::TextEdit> {
         let tidy = self.loader.format(&*self.text).ok().filter(|tidy| *tidy != *self.text);
         Vec::from_iter(tidy.map(|new_text| lsp::TextEdit { range: self.text.range(0..self.text.len()), new_text }))

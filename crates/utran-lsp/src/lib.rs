@@ -26,7 +26,7 @@ struct Server<'a> {
 
 type Refusal = (ErrorCode, String);
 
-/// On the standard streams, until the editor says to stop. `loader` gives that for the file at a path.
+/// Serves an editor on the standard streams, until it says to stop. `loader` gives the loader for the file at a path.
 pub fn serve(loader: &dyn Fn(&Path) -> Loader, protocols: &[String]) -> Result<(), Box<dyn Error>> {
     let (connection, threads) = Connection::stdio();
     connection.initialize(json!({
@@ -47,7 +47,7 @@ pub fn serve(loader: &dyn Fn(&Path) -> Loader, protocols: &[String]) -> Result<(
                 Ok(result) => Response::new_ok(id, result).into(),
                 Err((code, message)) => Response::new_err(id, code as i32, message).into(),
             }),
-            Message::Notification(notification) => server.take_note(notification).map(Message::from),
+            Message::Notification(notification) => server.handle_notification(notification).map(Message::from),
             Message::Response(_) => None,
         };
         reply.into_iter().try_for_each(|reply| connection.sender.send(reply))?;
@@ -57,8 +57,8 @@ pub fn serve(loader: &dyn Fn(&Path) -> Loader, protocols: &[String]) -> Result<(
 }
 
 impl Server<'_> {
-    /// Gives the new diagnostics, if a text has changed.
-    fn take_note(&mut self, Notification { method, params }: Notification) -> Option<Notification> {
+    /// Handles a notification, and returns the new diagnostics if a text has changed.
+    fn handle_notification(&mut self, Notification { method, params }: Notification) -> Option<Notification> {
         let (uri, version, text) = match method.as_str() {
             "textDocument/didOpen" => {
                 let opened = read::<lsp::DidOpenTextDocumentParams>(params).ok()?.text_document;
@@ -126,13 +126,14 @@ fn read<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
     serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
 }
 
-/// The path of a document. One that is no file, such as a new buffer, is called by its URI.
+/// Returns the path of a document. One that is no file, such as a new buffer, is called by its URI.
 fn path(uri: &lsp::Uri) -> PathBuf {
     let file = Url::parse(&uri.0).ok().filter(|url| url.scheme() == "file");
     file.and_then(|url| url.to_file_path().ok().or_else(|| on_other_host(&url))).unwrap_or_else(|| uri.0.clone().into())
 }
 
-/// Only Windows has a path for a file on another host. Elsewhere it is written `//host/share/file`, as POSIX allows.
+/// Returns the path of a file on another host. Only Windows has one, so elsewhere it is written `//host/share/file`, as
+/// POSIX allows.
 fn on_other_host(url: &Url) -> Option<PathBuf> {
     let local = Url::parse("file:///").ok()?.join(url.path()).ok()?.to_file_path().ok()?;
     Some(Path::new(&format!("//{}", url.host_str()?)).join(local.strip_prefix("/").ok()?))

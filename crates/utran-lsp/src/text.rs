@@ -1,4 +1,4 @@
-//! Between the bytes of a text and an editor's positions, which count UTF-16.
+//! Conversions between the bytes of a text and an editor's positions, which count UTF-16.
 
 use std::ops::{Deref, Range};
 
@@ -8,9 +8,9 @@ use utran_syntax::is_word_character;
 
 const MARK: &str = "\u{feff}";
 
-/// As the parser has it, without a byte-order mark.
+/// A document's text. It dereferences to what the parser reads, which has no byte-order mark.
 pub struct Text {
-    /// With the mark, if the editor has sent one.
+    /// The text with its byte-order mark, if the editor has sent one.
     whole: String,
     skipped: usize,
     lines: LineIndex,
@@ -21,7 +21,7 @@ impl Text {
         Self { skipped: if whole.starts_with(MARK) { MARK.len() } else { 0 }, lines: LineIndex::new(&whole), whole }
     }
 
-    /// A position beyond its line stands for the end of that.
+    /// Returns the byte offset of a position. One beyond its line stands for the end of that line.
     pub fn offset(&self, lsp::Position { line, character }: lsp::Position) -> usize {
         let Some(bytes) = self.lines.line(line) else { return self.len() };
         let content = self.whole[bytes].trim_end_matches(['\r', '\n']);
@@ -30,7 +30,7 @@ impl Text {
         (usize::from(bytes.start()) + content.floor_char_boundary(column)).saturating_sub(self.skipped)
     }
 
-    /// Both count from 1, and the column counts characters.
+    /// Returns the byte offset of a line and a column. Both count from 1, and the column counts characters.
     pub fn offset_of(&self, (line, column): (usize, usize)) -> usize {
         let start = self.offset(lsp::Position { line: line as u32 - 1, character: 0 });
         self[start..].char_indices().nth(column - 1).map_or(self.len(), |(offset, _)| start + offset)
@@ -45,7 +45,7 @@ impl Text {
         lsp::Range { start, end }
     }
 
-    /// It is empty if there is none at that offset.
+    /// Returns the bytes of the word at an offset. The range is empty if there is none.
     pub fn word_at(&self, offset: usize) -> Range<usize> {
         let start = self[..offset].trim_end_matches(is_word_character).len();
         start..self.len() - self[offset..].trim_start_matches(is_word_character).len()

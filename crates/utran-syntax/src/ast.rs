@@ -1,4 +1,4 @@
-//! A spec as it was written.
+//! The syntax tree of a spec.
 
 pub mod machines;
 
@@ -11,6 +11,7 @@ use utran_source::{Span, Spanned};
 pub type Name = Spanned<String>;
 pub type Expr = Spanned<ExprKind>;
 
+/// The declarations of a spec, by their kind.
 #[derive(Debug, Default)]
 pub struct File {
     /// Where errors about the file as a whole point.
@@ -28,7 +29,7 @@ pub struct File {
     pub controllers: machines::Controllers,
     pub check: Vec<Setting<CheckAttribute>>,
     pub requirements: Vec<Requirement>,
-    /// From outside the text, like `horizon`.
+    /// The values that are set from outside the text, by the name of a constant or a setting.
     pub overrides: Vec<(String, Expr)>,
     pub horizon: Option<Expr>,
 }
@@ -43,16 +44,16 @@ pub enum ExprKind {
     Range(Box<[Expr; 2]>),
     Exponential(Box<Expr>),
     Triangular(Box<[Expr; 3]>),
-    /// Weights and their durations.
+    /// The bins of a histogram, each as a weight and a duration.
     Histogram(Vec<[Expr; 2]>),
     Measured(Box<Column>),
-    /// What follows `in`, `on` or `after`.
+    /// The names that follow `in`, `on` or `after`.
     Names(Vec<Name>),
     /// What follows a deadline's `for`: so many of so many jobs, or else a percentage.
     Tolerance(Box<Expr>, Option<Box<Expr>>),
 }
 
-/// Of a CSV file.
+/// A column of a CSV file, as `measured` names it.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Column {
     pub path: String,
@@ -60,7 +61,7 @@ pub struct Column {
     pub unit: Option<Unit>,
 }
 
-/// A keyword and its value.
+/// An attribute of the kind `A`, with its value.
 #[derive(Debug)]
 pub struct Setting<A> {
     pub key: Spanned<A>,
@@ -96,6 +97,7 @@ pub enum RoutineKind {
     Sequence,
 }
 
+/// A transaction, a compensation or a sequence.
 #[derive(Debug)]
 pub struct Routine {
     pub kind: RoutineKind,
@@ -147,6 +149,7 @@ pub enum StepKind {
     Run(Call),
 }
 
+/// What a loop or a quantifier goes through.
 #[derive(Debug)]
 pub enum Values {
     List(Vec<Expr>),

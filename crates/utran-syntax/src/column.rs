@@ -7,16 +7,17 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use utran_graph::{Unit, as_f64, limits, numeral};
 use utran_source::{Code, decode, is_garbled, nearest, normalized};
 
-use self::summary::{Form, Summary};
+use self::summary::{RowShape, Summary};
 
-/// Where the heading stands alone the last one wins, since it leaves a decimal comma in its cell.
+/// The delimiters that are tried. Where the heading stands alone the last one wins, since it leaves a decimal comma in
+/// its cell.
 const DELIMITERS: [u8; 4] = *b",|\t;";
-/// Titles and notes may stand above the headings.
+/// The number of rows in which the headings are looked for. Titles and notes may stand above them.
 const ROWS_SEARCHED: usize = 100;
 const SAVE_AS_UTF_8: &str = "save it as CSV in UTF-8";
 
-/// `problem` goes on from the file's name.
-pub struct Flaw {
+/// What is wrong with a file. `problem` continues a sentence that starts with the file's name.
+pub struct ColumnError {
     pub code: Code,
     pub problem: String,
     pub hint: String,
@@ -29,23 +30,24 @@ struct Headings {
 }
 
 struct Cell {
-    /// Where its row starts in the text.
+    /// The offset in the text at which the cell's row starts.
     byte: usize,
     text: String,
-    form: Form,
-    /// What a column of units says in its row.
+    form: RowShape,
+    /// The unit that a column of units gives in the cell's row.
     unit: Option<Unit>,
 }
 
-fn flaw(problem: String, hint: &str) -> Flaw {
-    Flaw { code: Code::Measurements, problem, hint: hint.into() }
+fn column_error(problem: String, hint: &str) -> ColumnError {
+    ColumnError { code: Code::Measurements, problem, hint: hint.into() }
 }
 
-/// The times under a heading, passing over empty cells. There is at least one, and each is finite and not negative.
+/// Returns the times under a heading, passing over empty cells. There is at least one, and each is finite and not
+/// negative.
 ///
-/// If the file states their unit, it must be the given one. A flaw that comes
+/// If the file states their unit, it must be the given one. An error that comes
 /// with the times is a warning.
-pub fn read(bytes: &[u8], heading: &str, unit: Option<Unit>) -> Result<(Vec<f64>, Option<Flaw>), Flaw> {
+pub fn read(bytes: &[u8], heading: &str, unit: Option<Unit>) -> Result<(Vec<f64>, Option<ColumnError>), ColumnError> {
     let text = &*decode(bytes);
     let headings = headings(text, heading)?;
     let (units, cells): (Vec<_>, Vec<_>) =
@@ -57,14 +59,14 @@ pub fn read(bytes: &[u8], heading: &str, unit: Option<Unit>) -> Result<(Vec<f64>
     let beside = cells.iter().filter_map(|cell| cell.unit).filter(|_| in_heading.is_empty());
     if let Some(other) = above.into_iter().chain(below).chain(beside).find(differs) {
         let problem = format!("says that the times are in `{}` under `{heading}`", other.name());
-        return Err(Flaw { code: Code::Unit, ..flaw(problem, "give that unit, or correct the file") });
+        return Err(ColumnError { code: Code::Unit, ..column_error(problem, "give that unit, or correct the file") });
     }
     if cells.is_empty() {
-        return Err(flaw(format!("has no times under `{heading}`"), "put one in each row"));
+        return Err(column_error(format!("has no times under `{heading}`"), "put one in each row"));
     }
     let at_fault = |cell: &Cell, what: &str, hint: &str| {
         let shown = String::from_iter(cell.text.chars().take(40));
-        flaw(format!("has `{}` in line {}, which {what}", shown.escape_debug(), line(text, cell.byte)), hint)
+        column_error(format!("has `{}` in line {}, which {what}", shown.escape_debug(), line(text, cell.byte)), hint)
     };
     let mark = decimal_mark(&cells, headings.delimiter != b',').map_err(|cell| {
         at_fault(
@@ -83,7 +85,10 @@ pub fn read(bytes: &[u8], heading: &str, unit: Option<Unit>) -> Result<(Vec<f64>
     let hint = "delete it or, if it is a measurement, number all rows in a first column";
     let doubt = match summary::find(&rows) {
         Some(Summary::Evident(nth)) => {
-            return Err(flaw(format!("has what looks like a summary in line {}", line(text, cells[nth].byte)), hint));
+            return Err(column_error(
+                format!("has what looks like a summary in line {}", line(text, cells[nth].byte)),
+                hint,
+            ));
         }
         Some(Summary::Possible(nth)) => {
             Some(at_fault(&cells[nth], "is the sum of those above, and may be a total", hint))
@@ -108,8 +113,8 @@ fn is_same(cell: &str, heading: &str) -> bool {
     normalized(cell).to_lowercase() == heading.trim().to_lowercase()
 }
 
-/// Of the rows that have the heading, the one with the most cells.
-fn headings(text: &str, heading: &str) -> Result<Headings, Flaw> {
+/// Finds the delimiter and the row of headings: of the rows that have `heading`, the one with the most cells.
+fn headings(text: &str, heading: &str) -> Result<Headings, ColumnError> {
     let candidates = || {
         DELIMITERS.into_iter().flat_map(|delimiter| {
             let searched = rows(text, delimiter).take(ROWS_SEARCHED).enumerate();
@@ -121,36 +126,39 @@ fn headings(text: &str, heading: &str) -> Result<Headings, Flaw> {
         let seen: Vec<_> = candidates().collect();
         let cells = || seen.iter().flat_map(|candidate| &candidate.cells);
         if cells().any(|cell| is_garbled(cell) && may_stand_for(cell, heading)) {
-            return flaw(format!("has no column `{heading}`, and has headings that are not UTF-8 text"), SAVE_AS_UTF_8);
+            return column_error(
+                format!("has no column `{heading}`, and has headings that are not UTF-8 text"),
+                SAVE_AS_UTF_8,
+            );
         }
         let near = nearest(heading, cells());
         let hint = near
             .map_or("a row above the times must have that heading".into(), |near| format!("did you mean `{near}`?"));
-        flaw(format!("has no column `{heading}`"), &hint)
+        column_error(format!("has no column `{heading}`"), &hint)
     })
 }
 
-/// Whether the two are the same in all that no encoding changes.
+/// Returns whether a cell and a heading agree in their ASCII characters, which no encoding changes.
 fn may_stand_for(cell: &str, heading: &str) -> bool {
     let ascii = |text: &str| text.replace(|it: char| !it.is_ascii_graphic(), "").to_ascii_lowercase();
     ascii(cell) == ascii(heading)
 }
 
-/// Up to the last cell that is not empty.
+/// Returns the number of cells up to the last one that is not empty.
 fn width(row: &StringRecord) -> usize {
     row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count()
 }
 
-fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Flaw> {
+fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, ColumnError> {
     let named = headings.cells.iter().enumerate().filter(|(_, cell)| is_same(cell, heading));
     let [column] = Vec::from_iter(named.map(|(column, _)| column))[..] else {
-        return Err(flaw(format!("has two columns `{heading}`"), "rename one of them"));
+        return Err(column_error(format!("has two columns `{heading}`"), "rename one of them"));
     };
     let units = headings.cells.iter().position(|other| unit::is_column_for(other, heading));
     let mut cells = Vec::new();
     for row in rows(text, headings.delimiter).skip(headings.row + 1).filter(|row| *row != headings.cells) {
         let byte = row.position().map_or(0, |position| position.byte() as usize);
-        let in_line = |what: &str, hint| Err(flaw(format!("has {what} in line {}", line(text, byte)), hint));
+        let in_line = |what: &str, hint| Err(column_error(format!("has {what} in line {}", line(text, byte)), hint));
         if width(&row) > headings.cells.len() {
             return in_line("more cells than headings", "put quotes around a cell that has the separator in it");
         } else if row
@@ -159,16 +167,19 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Fl
         {
             return in_line("a quote that takes in the rows after it", "close the quote");
         } else if cells.len() == limits::MEASUREMENTS {
-            return Err(flaw(format!("has over {} times", limits::MEASUREMENTS), "keep a sample, with the largest"));
+            return Err(column_error(
+                format!("has over {} times", limits::MEASUREMENTS),
+                "keep a sample, with the largest",
+            ));
         }
         let Some(cell) = row.get(column).filter(|cell| !cell.is_empty()) else { continue };
         let unit = units.and_then(|units| unit::in_cell(row.get(units)?));
-        cells.push(Cell { byte, text: cell.into(), form: Form::of(&row, column), unit });
+        cells.push(Cell { byte, text: cell.into(), form: RowShape::of(&row, column), unit });
     }
     Ok(cells)
 }
 
-/// Fails with a cell whose point or comma may just as well separate thousands.
+/// Returns the decimal mark of a column, or else a cell whose point or comma may just as well separate thousands.
 fn decimal_mark(cells: &[Cell], has_other_delimiter: bool) -> Result<char, &Cell> {
     let with =
         |mark| cells.iter().filter(move |cell| cell.text.contains(mark) && cell.text.starts_with(char::is_numeric));
@@ -189,7 +200,7 @@ fn looks_grouped(number: &str, mark: char) -> bool {
         && groups.all(|group| group.len() == 3)
 }
 
-/// The reader puts the start of a row before any empty lines above it.
+/// Returns the number of the line in which a row starts. The reader puts that start before any empty lines above it.
 fn line(text: &str, byte: usize) -> usize {
     let rest = text.get(byte..).unwrap_or_default().trim_start_matches(['\r', '\n']);
     text[..text.len() - rest.len()].matches('\n').count() + 1

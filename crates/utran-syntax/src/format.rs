@@ -1,4 +1,4 @@
-//! The usual layout. The author breaks the lines; this sets the indents and blanks, and lines some columns up.
+//! The formatter. The author breaks the lines; it sets the indents and blanks, and aligns some columns.
 
 use unicode_width::UnicodeWidthStr;
 use utran_graph::keywords::{self, Clause, Declaration, Keyword, StepKeyword, ValueKind};
@@ -12,13 +12,14 @@ const INDENT: &str = "  ";
 #[derive(Default)]
 struct Line<'a> {
     depth: usize,
-    /// Up to its `takes`, or to the `{` of a `data`, if it has just one statement. Otherwise all of it.
+    /// The text before the aligned column, which is the `takes` of a lone statement or the `{` of a `data`. A line
+    /// without such a column has all its text here.
     head: String,
     tail: String,
     comment: &'a str,
 }
 
-/// Nothing if `diagnostics` gains an error. It keeps the line ends that the first line has.
+/// Returns a spec in the usual layout, unless `diagnostics` gains an error. All lines end as the first one does.
 pub fn format(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> Option<String> {
     let text = sources.text(source);
     let mut found = Diagnostics::default();
@@ -71,7 +72,7 @@ fn lines<'a>(text: &'a str, tokens: &[(Token, Spacing)]) -> Vec<Line<'a>> {
 }
 
 impl Line<'_> {
-    /// `depth` counts the blocks that are open.
+    /// Lays out the tokens of one line. `depth` counts the blocks that are open.
     fn of(tokens: &[(Token, Spacing)], depth: &mut usize) -> Self {
         let mut line = Self { depth: *depth, ..Self::default() };
         let Some((first, spacing)) = tokens.first() else { return line };

@@ -1,4 +1,4 @@
-//! Tokens. Keywords are ordinary words, since they are reserved only where the parser expects one.
+//! The lexer. Keywords are ordinary words, since they are reserved only where the parser expects one.
 
 use std::ops::Range;
 
@@ -30,13 +30,13 @@ pub struct Token<'a> {
 }
 
 impl Token<'_> {
-    /// The name that a word or a quoted text stands for.
+    /// Returns the name that a word or a quoted text stands for.
     pub fn name(&self) -> String {
         if self.kind == Kind::Quoted { normalized(&unquote(self.text)) } else { normalized(self.text) }
     }
 }
 
-/// The last is `End`, which stands right after the one before it.
+/// Splits a text into tokens. The last is `End`, which stands right after the one before it.
 pub fn tokens(source: SourceId, text: &str) -> Vec<Token<'_>> {
     let token = |kind, bytes: Range<usize>| Token { kind, text: &text[bytes.clone()], span: Span::new(source, bytes) };
     let mut tokens: Vec<_> =
@@ -46,22 +46,22 @@ pub fn tokens(source: SourceId, text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-/// The parts of a spec that are neither blanks nor comments.
+/// Returns the byte ranges of a spec's tokens, which leave out its blanks and comments.
 pub fn token_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     Kind::lexer(text).spanned().map(|(_, bytes)| bytes)
 }
 
-/// Whether a name without quotes may have this character after its first.
+/// Returns whether a name without quotes may have this character after its first.
 pub fn is_word_character(character: char) -> bool {
     unicode_ident::is_xid_continue(character)
 }
 
-/// Any name, as it can be written in a spec.
+/// Returns a name in quotes, as a spec can write any name.
 pub fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\""))
 }
 
-/// The name, in quotes unless it is a word that cannot be taken for a keyword.
+/// Returns a name as a spec must write it: in quotes, unless it is a word that cannot be taken for a keyword.
 pub fn written_name(name: &str) -> String {
     let mut lexer = Kind::lexer(name);
     let is_word = lexer.next() == Some(Ok(Kind::Word)) && lexer.slice() == name;
@@ -70,7 +70,7 @@ pub fn written_name(name: &str) -> String {
     if is_word && !is_keyword { name.into() } else { quote(name) }
 }
 
-/// A part of a spec on one line, without its comments.
+/// Returns a part of a spec on one line, without its comments.
 pub fn excerpt(sources: &Sources, span: Span) -> String {
     let mut text = String::new();
     let mut end = 0;
@@ -82,7 +82,7 @@ pub fn excerpt(sources: &Sources, span: Span) -> String {
     text
 }
 
-/// The same for any layout of a spec, and with any comments.
+/// Returns the tokens of a spec with blanks between, which are the same for any layout and any comments.
 pub fn bare_words(text: &str) -> String {
     Vec::from_iter(tokens(SourceId::default(), text).iter().map(|token| token.text)).join(" ")
 }

@@ -32,7 +32,7 @@ pub struct Surroundings<'a> {
     pub files: &'a dyn Fn(&str) -> std::io::Result<Vec<u8>>,
 }
 
-/// The graph, unless `diagnostics` gains an error.
+/// Parses, lowers and checks a spec. Returns its graph, unless `diagnostics` gains an error.
 pub fn load(
     sources: &Sources,
     spec: SourceId,
@@ -49,12 +49,12 @@ pub fn load(
     (!diagnostics.has_errors()).then_some(graph)
 }
 
-/// The values of a setting that takes only words.
+/// Returns the values that the setting with this keyword can have, if it takes only words.
 pub fn words_of<'a>(setting: &str, protocols: &'a [&'a str]) -> Option<&'a [&'a str]> {
     keywords::rows().filter(|row| row.word == setting).find_map(|row| row.value?.words(protocols))
 }
 
-/// A number or a time with no arithmetic, and whether it has a unit. A time is in seconds.
+/// Reads a number or a time with no arithmetic, and says whether it has a unit. A time is in seconds.
 pub fn quantity(text: &str) -> Option<(Number, bool)> {
     let (sign, text) = text.trim().strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let mut sources = Sources::default();
@@ -67,7 +67,7 @@ pub fn quantity(text: &str) -> Option<(Number, bool)> {
     }
 }
 
-/// The spec as it was written. It has gaps if `diagnostics` gains an error.
+/// Returns the syntax tree of a spec. It has gaps if `diagnostics` gains an error.
 pub fn parse(sources: &Sources, spec: SourceId, overrides: &Overrides, diagnostics: &mut Diagnostics) -> ast::File {
     let mut file = parse::file(sources, spec, diagnostics);
     for (name, source) in &overrides.constants {

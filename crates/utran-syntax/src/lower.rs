@@ -1,4 +1,4 @@
-//! From what was written to the transaction graph: names are looked up, values computed and loops unrolled.
+//! Lowers the syntax tree to the transaction graph: names are resolved, values computed and loops unrolled.
 //!
 //! A method that returns `None` has reported why, or depends on something that has.
 
@@ -34,15 +34,15 @@ struct Lowering<'a> {
     surroundings: Surroundings<'a>,
     diagnostics: &'a mut Diagnostics,
     constants: IndexMap<&'a str, Constant<'a>>,
-    /// Parameters, loop variables and picks, the innermost last.
+    /// The parameters, loop variables and picks that are in scope.
     locals: Bindings<'a, Value>,
     /// The words that a constant may hold, such as `edf`.
     value_words: Vec<&'a str>,
-    /// `None` for a declaration that has an error.
+    /// The data by name, with `None` for a declaration that has an error.
     data: IndexMap<&'a str, Option<Data>>,
     modes: IndexMap<&'a str, &'a Name>,
     devices: IndexMap<&'a str, &'a Name>,
-    /// Each is read once.
+    /// The columns of measurements that have been read, so that each is read once.
     columns: HashMap<&'a ast::Column, Option<Duration>>,
     routines: IndexMap<&'a str, &'a ast::Routine>,
     /// The routines that are actors, in their order.
@@ -50,7 +50,7 @@ struct Lowering<'a> {
     used: HashSet<&'a str>,
     read_locks: ReadLocks,
     consistency: Vec<Consistency>,
-    /// Of the actor that is being lowered, times its workers.
+    /// The number of copies of the actor that is being lowered, times its workers.
     copies: usize,
     picks: usize,
     steps: usize,
@@ -126,7 +126,7 @@ impl<'a> Lowering<'a> {
         None
     }
 
-    /// Looking for a near miss is costly, so `known` is called only if the error will be kept.
+    /// Reports an unknown name. Looking for a near miss is costly, so `known` is called only if the error will be kept.
     fn unknown<T>(
         &mut self,
         what: &str,
@@ -158,7 +158,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Counts steps against the limit, once for each copy of the actor.
-    fn spend(&mut self, steps: usize, span: Span) -> Option<()> {
+    fn count_steps(&mut self, steps: usize, span: Span) -> Option<()> {
         let was_within = self.steps <= limits::STEPS;
         self.steps += steps * self.copies;
         if was_within && self.steps > limits::STEPS {
@@ -231,7 +231,7 @@ impl<'a> Lowering<'a> {
             let message = format!("a `forbid` lists at most {} events", limits::FORBID_EVENTS);
             return self.fail(Code::Limit, extra.span, message, "forbid a shorter part of it");
         }
-        self.spend(forbid.events.len(), forbid.name.span)?;
+        self.count_steps(forbid.events.len(), forbid.name.span)?;
         let mut roles = Vec::new();
         let occurrences: Vec<_> = forbid.events.iter().map(|event| self.occurrence(event, &mut roles)).collect();
         let occurrences = occurrences.into_iter().collect::<Option<Vec<_>>>()?;

@@ -1,7 +1,7 @@
-//! What each name in a spec stands for, for an editor.
+//! An index of what each name in a spec stands for, for an editor.
 //!
-//! Lowering cannot tell: it stops at errors, and never looks at what does not run. This reads whatever has been parsed,
-//! by the same rules of scope.
+//! The lowering cannot tell: it stops at errors, and never looks at what does not run. The index reads whatever has
+//! been parsed, and resolves names by the same rules, which are in the module `scope`.
 
 mod machines;
 mod routines;
@@ -17,13 +17,13 @@ use crate::lex::{self, Token};
 use crate::parse;
 use crate::scope::{Bindings, BuiltIn, Context, Scope};
 
-/// Stands in for the word that is being typed.
+/// The text that stands in for the word that is being typed.
 const PLACEHOLDER: &str = "_being_typed_";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Constant,
-    /// A parameter, a pick, or that of a loop.
+    /// A parameter, a pick, or the variable of a loop.
     Variable,
     Data,
     Mode,
@@ -46,21 +46,22 @@ pub struct Definition {
     pub name: String,
     pub kind: Kind,
     pub span: Span,
-    /// The class or the enumeration of its values.
+    /// The class or the enumeration of the values that the name has.
     sort: Option<Id>,
 }
 
 /// A position among the definitions.
 type Id = usize;
 
+/// The definitions in a spec, and where each is mentioned.
 #[derive(Debug, Default)]
 pub struct Names {
     pub definitions: Vec<Definition>,
-    /// In the order of the text, and with the definitions themselves.
+    /// Each place where a name stands, with its definition, in the order of the text. Definitions count as mentions.
     pub mentions: Vec<(Span, Id)>,
 }
 
-/// What can be written at one place.
+/// The completions at one place in a spec.
 #[derive(Debug, Default)]
 pub struct Offer {
     pub keywords: Vec<String>,
@@ -111,7 +112,7 @@ impl Names {
         Index::of(text).names
     }
 
-    /// With the mention, which may end just at that byte.
+    /// Returns the mention that contains this byte offset or ends at it, with its definition.
     pub fn at(&self, offset: usize) -> Option<(Span, Id)> {
         self.mentions.iter().rfind(|(span, _)| span.bytes().start <= offset && offset <= span.bytes().end).copied()
     }
@@ -122,7 +123,7 @@ impl Names {
 }
 
 impl Offer {
-    /// For a word between these two parts of a spec.
+    /// Returns the completions for a word between these two parts of a spec.
     pub fn between(before: &str, after: &str, protocols: &[&str]) -> Self {
         let text = [before, PLACEHOLDER, after].concat();
         let Index { names, tables, candidates, expected_value } = Index::of(&text);

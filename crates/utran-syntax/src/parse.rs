@@ -1,4 +1,4 @@
-//! The parser's cursor, and how it gets back on its feet after an error.
+//! The core of the recursive-descent parser: its cursor, and its panic-mode recovery from an error.
 
 mod arithmetic;
 mod controller;
@@ -23,18 +23,18 @@ use crate::lex::{self, Kind, Token};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
-/// Among what has been tried for a token, it stands for a name.
+/// The entry that stands for a name among the things that have been tried for a token.
 const ANY_NAME: &str = "…";
 
-/// What a token is to the one before it, where only the parser can tell.
+/// How a token is laid out after the one before it, where only the parser can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Spacing {
     Ordinary,
-    /// They are written together, like a number and its unit.
+    /// The token touches the one before it, as a unit does its number.
     Tight,
-    /// It starts a declaration, an attribute, a step, a branch or a `forbid`'s events.
+    /// The token starts a declaration, an attribute, a step, a branch or a `forbid`'s events.
     Start,
-    /// It starts something between braces that is no statement.
+    /// The token starts something between braces that is no statement.
     Element,
 }
 
@@ -42,7 +42,7 @@ pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) 
     Parser::new(sources, source, diagnostics).file()
 }
 
-/// The tokens of a file.
+/// Parses a file for the formatter, and returns its tokens with their spacing.
 pub fn spacings<'a>(
     sources: &'a Sources,
     source: SourceId,
@@ -53,7 +53,7 @@ pub fn spacings<'a>(
     parser.tokens.into_iter().zip(parser.spacings).collect()
 }
 
-/// The keywords that could stand in place of the token at this offset, and whether a name could.
+/// Returns the keywords that could stand in place of the token at this offset, and whether a name could.
 pub fn words_at(text: &str, offset: usize) -> (Vec<String>, bool) {
     let mut sources = Sources::default();
     let mut diagnostics = Diagnostics::default();
@@ -67,7 +67,7 @@ pub fn words_at(text: &str, offset: usize) -> (Vec<String>, bool) {
     (tried.into_iter().filter(is_word).collect(), takes_name)
 }
 
-/// A source that is one expression.
+/// Parses a source that is one expression.
 pub fn value(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> Option<Expr> {
     let mut parser = Parser::new(sources, source, diagnostics);
     let value = parser.expression().and_then(|value| match parser.peek().kind {
@@ -83,11 +83,11 @@ struct Parser<'a> {
     next: usize,
     depth: usize,
     has_units: bool,
-    /// Once a block is left open, so are those around it.
+    /// Whether a block has been reported as never closed. Those around it are then left open too, and not reported.
     left_open: bool,
     requested: Vec<Name>,
     sent: Vec<Name>,
-    /// A token, and all that has been tried for it.
+    /// The token for which `tried` collects all that the parser would have accepted.
     watched: Option<usize>,
     tried: RefCell<IndexSet<String>>,
     diagnostics: &'a mut Diagnostics,
@@ -115,7 +115,7 @@ impl<'a> Parser<'a> {
         self.tokens[(self.next + distance).min(self.tokens.len() - 1)]
     }
 
-    /// Of the next token.
+    /// Sets the spacing of the next token.
     fn mark(&mut self, spacing: Spacing) {
         self.spacings[self.next] = spacing;
     }
@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         self.at(text) && self.advance().kind != Kind::End
     }
 
-    /// That of a call, if one comes next.
+    /// Reads the opening bracket of a call, if one comes next.
     fn open_bracket(&mut self) -> bool {
         if self.at("(") {
             self.mark(Spacing::Tight);
@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
         self.eat("(")
     }
 
-    /// `example` shows the construct that is being read.
+    /// Reads a token that must come next. `example` shows the construct that is being read.
     fn expect(&mut self, text: &str, example: &str) -> Parsed<()> {
         if self.eat(text) {
             Ok(())
@@ -162,7 +162,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// From `start` to the last token that was read.
+    /// Returns the span from `start` to the last token that was read.
     fn since(&self, start: Span) -> Span {
         start.to(self.tokens[self.next.saturating_sub(1)].span)
     }
@@ -199,7 +199,7 @@ impl<'a> Parser<'a> {
         Ok(Name { value, span })
     }
 
-    /// Elements with commas between, up to and including `close`.
+    /// Reads elements with commas between, up to and including `close`.
     fn list<T>(&mut self, close: &str, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut elements = Vec::new();
         while !self.eat(close) {
@@ -211,7 +211,7 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
-    /// One element or more, with commas between.
+    /// Reads one element or more, with commas between.
     fn series<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut elements = vec![element(self)?];
         while self.eat(",") {
@@ -240,7 +240,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// `{`, then statements that each start with a keyword, then `}`.
+    /// Reads a `{`, then statements that each start with a keyword, then a `}`.
     fn block<K: Copy>(
         &mut self,
         vocabulary: &Vocabulary<K>,

@@ -68,7 +68,8 @@ pub enum BuiltIn<Class> {
 }
 
 impl<Class> BuiltIn<Class> {
-    /// Looks a name up. `self` exists only in a machine of the class `own`, and `none` only where an object is `expected`.
+    /// Looks a name up. `self` exists only in a machine of the class `own`, and `none` only where an object is
+    /// `expected`.
     pub fn named(name: &str, own: Option<Class>, expected: Option<Class>) -> Option<Self> {
         match name {
             "true" => Some(Self::Truth(true)),

@@ -12,24 +12,24 @@ use crate::model::Model;
 use crate::problem::{Checked, Problem, Problems};
 use crate::profile::{Stereotype, Type, is_spelling};
 
-/// Where Enterprise Architect puts the stereotypes and tags that no profile defines.
+/// The profile in which Enterprise Architect puts the stereotypes and tags that no other defines.
 const FREE_PROFILE: &str = "thecustomprofile";
-/// A stereotype has one `base_…` for each metaclass that it extends.
+/// The most `base_…` features that are tried. A stereotype has one for each metaclass that it extends.
 const MAX_BASES: usize = 32;
 
 pub struct Application {
     pub stereotype: Stereotype,
-    /// The element that it is applied to.
+    /// The element that the stereotype is applied to.
     pub base: ElementId,
-    /// Its tool leaves out a tag that has its default value.
+    /// Whether the tool that saved the model leaves out a tag that has its default value.
     pub omits_defaults: bool,
-    /// An integer is in its plain form, and a literal as the profile spells it.
+    /// The tags with their values. An integer is in its plain form, and a literal as the profile spells it.
     tags: Vec<(&'static str, String)>,
 }
 
 #[derive(Default)]
 pub struct Applications {
-    /// In the order of their elements.
+    /// The applications on each element, in the order of the elements.
     by_base: BTreeMap<ElementId, Vec<Application>>,
     /// How often each stereotype of another profile is applied.
     pub ignored: BTreeMap<String, usize>,
@@ -39,8 +39,9 @@ pub struct Applications {
 impl Applications {
     pub fn find(model: &Model, problems: &mut Problems) -> Self {
         let namespaced = || model.elements.iter().enumerate().filter(|(_, element)| element.profile.is_some());
-        let telling = namespaced().filter(|(_, element)| model.is_application(element) && gives_utran_away(element));
-        let profiles: HashSet<_> = telling.map(|(_, element)| &element.profile).collect();
+        let distinctive =
+            namespaced().filter(|(_, element)| model.is_application(element) && identifies_utran(element));
+        let profiles: HashSet<_> = distinctive.map(|(_, element)| &element.profile).collect();
         let mut found = Self { is_utran: !profiles.is_empty(), ..Self::default() };
         let mut others = Vec::new();
         for (id, element) in namespaced() {
@@ -97,8 +98,8 @@ impl Applications {
         Ok(())
     }
 
-    /// What is in UTRAN's namespace and is none of its stereotypes. Returns whether it is a tag of one: without the
-    /// profile, Enterprise Architect writes each tag as if it were a stereotype with that one tag.
+    /// Handles what is in UTRAN's namespace and is none of its stereotypes. Returns whether it is a tag of one: without
+    /// the profile, Enterprise Architect writes each tag as if it were a stereotype with that one tag.
     fn add_stray(&mut self, model: &Model, id: ElementId, problems: &mut Problems) -> Checked<bool> {
         let element = &model.elements[id];
         let base = base(model, id);
@@ -150,7 +151,7 @@ impl Applications {
         self.by_base.values().flatten()
     }
 
-    /// Those of this stereotype, or of one that specialises it.
+    /// Returns the applications of this stereotype, and of those that specialise it.
     pub fn of(&self, stereotype: Stereotype) -> impl Iterator<Item = &Application> {
         self.all().filter(move |application| application.stereotype.is(stereotype))
     }
@@ -159,7 +160,7 @@ impl Applications {
         self.by_base.get(&element)?.iter().find(|application| application.stereotype.is(stereotype))
     }
 
-    /// The comments of this stereotype, by what they annotate.
+    /// Returns the comments of this stereotype, by what they annotate.
     pub fn specifications(
         &self,
         model: &Model,
@@ -198,20 +199,21 @@ impl Applications {
     }
 }
 
-/// Other profiles have a «Transaction» or an «Operation» too.
-fn gives_utran_away(application: &Element) -> bool {
-    let is_telling = |stereotype: Stereotype| {
+/// Returns whether an application shows that its profile is UTRAN. Other profiles have a «Transaction» or an
+/// «Operation» too.
+fn identifies_utran(application: &Element) -> bool {
+    let is_distinctive = |stereotype: Stereotype| {
         !stereotype.is_added()
             && !matches!(stereotype, Stereotype::Transaction | Stereotype::Compensation | Stereotype::Operation)
     };
-    is_called(application, "utran") || Stereotype::named(&application.tag).is_some_and(is_telling)
+    is_called(application, "utran") || Stereotype::named(&application.tag).is_some_and(is_distinctive)
 }
 
 fn is_called(application: &Element, profile: &str) -> bool {
     application.profile.as_ref().is_some_and(|own| own.to_ascii_lowercase().contains(profile))
 }
 
-/// Of any stereotype, or a keyword of the language that one might take for a tag.
+/// Returns whether a name is a tag of any stereotype, or a keyword of the language that one might take for a tag.
 fn is_known_tag(name: &str) -> bool {
     let tags = Stereotype::ALL.iter().flat_map(|stereotype| stereotype.tags()).map(|(tag, _)| tag);
     let keywords = RoutineAttribute::ALL.iter().map(|key| key.word()).chain(Clause::ALL.iter().map(|key| key.word()));
@@ -315,7 +317,7 @@ impl Application {
         self.integers(tag).next()
     }
 
-    /// One that must be there, such as a `did`.
+    /// Returns the number in a tag that must be there, such as a `did`.
     pub fn id(&self, tag: &str) -> Checked<i64> {
         self.integer(tag).or(self.omits_defaults.then_some(0)).ok_or_else(|| self.lacks(tag))
     }

@@ -11,9 +11,9 @@ use smol_str::SmolStr;
 use utran_source::Code;
 
 use crate::problem::Failure;
-use crate::tool::Signs;
+use crate::tool::ToolHints;
 
-/// Of all the files of one model together.
+/// The greatest size of all the files of one model together.
 pub const MAX_BYTES: usize = 256 << 20;
 const MAX_ELEMENTS: usize = 2_000_000;
 const MAX_DEPTH: usize = 500;
@@ -29,13 +29,13 @@ pub struct Element {
     pub line: usize,
     pub parent: Option<ElementId>,
     pub children: Vec<ElementId>,
-    /// Its tag without the prefix: the feature that holds it or, with a profile, the stereotype.
+    /// The XML tag without its prefix, which is the feature that holds the element or, with a profile, the stereotype.
     pub tag: SmolStr,
-    /// The prefix and the namespace of its tag, if that is neither UML's nor XMI's.
+    /// The prefix and the namespace of the tag, if that is neither UML's nor XMI's.
     pub profile: Option<SmolStr>,
-    /// Its metaclass, such as `Activity`.
+    /// The element's metaclass, such as `Activity`.
     pub kind: SmolStr,
-    /// Without their prefixes, but for `xmi:id`.
+    /// The XML attributes. Their names have no prefixes, but for `xmi:id`.
     attributes: Box<[(SmolStr, SmolStr)]>,
     pub text: String,
 }
@@ -54,7 +54,8 @@ impl Element {
     }
 }
 
-/// No spec starts with `<`. The other bytes are those of byte-order marks and of UTF-16.
+/// Returns whether a file starts with `<`, as no spec does. Blanks, byte-order marks and the zeros of UTF-16 are
+/// skipped.
 pub fn is_xml(bytes: &[u8]) -> bool {
     bytes.iter().find(|byte| !byte.is_ascii_whitespace() && !b"\xef\xbb\xbf\xfe\xff\0".contains(byte)) == Some(&b'<')
 }
@@ -65,14 +66,15 @@ struct Reading<'a> {
     line: usize,
     elements: &'a mut Vec<Element>,
     open: Vec<ElementId>,
-    /// How deep it is inside what is passed over.
+    /// How deep the reader is inside an element that it passes over.
     skipped: usize,
-    signs: Signs,
+    hints: ToolHints,
 }
 
 /// Adds the file's elements, its root first.
-pub fn read(name: &str, file: usize, bytes: &[u8], elements: &mut Vec<Element>) -> Result<Signs, Failure> {
-    let mut reading = Reading { name, file, line: 1, elements, open: Vec::new(), skipped: 0, signs: Signs::default() };
+pub fn read(name: &str, file: usize, bytes: &[u8], elements: &mut Vec<Element>) -> Result<ToolHints, Failure> {
+    let mut reading =
+        Reading { name, file, line: 1, elements, open: Vec::new(), skipped: 0, hints: ToolHints::default() };
     let mut reader = NsReader::from_reader(DecodingReader::new(bytes));
     let mut buffer = Vec::new();
     reader.resolver_mut().set_max_namespace_bindings(MAX_NAMESPACES);
@@ -87,7 +89,7 @@ pub fn read(name: &str, file: usize, bytes: &[u8], elements: &mut Vec<Element>) 
             Event::Text(text) => reading.text(&text),
             Event::CData(text) => reading.text(&text),
             Event::GeneralRef(reference) => reading.entity(&reference)?,
-            Event::PI(instruction) => reading.signs.note_instruction(&instruction),
+            Event::PI(instruction) => reading.hints.note_instruction(&instruction),
             Event::Eof => return reading.finish(),
             Event::Decl(_) | Event::Comment(_) | Event::DocType(_) => {}
         }
@@ -146,12 +148,13 @@ impl Reading<'_> {
         }
         let namespace = namespaces.resolve_element(tag.name()).0;
         let uri = if let ResolveResult::Bound(uri) = namespace { uri.0 } else { "" };
-        let space = if tag.name().prefix().is_none() && !self.open.is_empty() { Space::None } else { Space::of(uri) };
+        let space =
+            if tag.name().prefix().is_none() && !self.open.is_empty() { Namespace::None } else { Namespace::of(uri) };
         let element = self.element(tag, space, uri)?;
-        self.signs.note_element(&element, space, uri);
+        self.hints.note_element(&element, space, uri);
         if matches!(
             (space, element.tag.as_str()),
-            (Space::Diagram, _) | (Space::Xmi, "Extension") | (_, "eAnnotations")
+            (Namespace::Diagram, _) | (Namespace::Xmi, "Extension") | (_, "eAnnotations")
         ) {
             self.skipped = 1;
             return Ok(());
@@ -165,10 +168,10 @@ impl Reading<'_> {
         Ok(())
     }
 
-    fn element(&self, tag: &BytesStart, space: Space, uri: &str) -> Result<Element, Failure> {
+    fn element(&self, tag: &BytesStart, space: Namespace, uri: &str) -> Result<Element, Failure> {
         let local = SmolStr::new(tag.local_name());
         let mut attributes = Vec::new();
-        let mut kind = (space == Space::Uml).then(|| local.clone());
+        let mut kind = (space == Namespace::Uml).then(|| local.clone());
         // Real exports repeat attributes, and checking for that takes quadratic time.
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(|error| self.malformed(error))?;
@@ -181,7 +184,7 @@ impl Reading<'_> {
                 (_, name) => attributes.push((name.into(), value.into())),
             }
         }
-        let prefix = tag.name().prefix().filter(|_| space == Space::Other);
+        let prefix = tag.name().prefix().filter(|_| space == Namespace::Other);
         let profile = prefix.map(|prefix| format!("{} {uri}", prefix.as_ref()).into());
         let kind = kind.unwrap_or_else(|| implied_kind(&local).into());
         let file = self.file;
@@ -204,7 +207,7 @@ impl Reading<'_> {
             self.skipped -= 1;
         } else if let Some(element) = self.open.pop().map(|id| &mut self.elements[id]) {
             element.text = element.text.trim().into();
-            self.signs.note_end(element);
+            self.hints.note_end(element);
         }
     }
 
@@ -232,7 +235,7 @@ impl Reading<'_> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Signs, Failure> {
+    fn finish(self) -> Result<ToolHints, Failure> {
         if !self.open.is_empty() || self.skipped > 0 {
             return Err(self.fail(
                 Code::Syntax,
@@ -240,20 +243,20 @@ impl Reading<'_> {
                 "it may have been cut short: save or export it again",
             ));
         }
-        if !self.signs.has_uml {
+        if !self.hints.has_uml {
             return Err(self.fail(
                 Code::WrongKind,
                 "this XML holds no UML 2 model",
                 "export the model as XMI 2.1 or later",
             ));
         }
-        Ok(self.signs)
+        Ok(self.hints)
     }
 }
 
-/// Namespaces are told by their shape, since each version of each tool has its own.
+/// The kind of an XML namespace. It is told by the shape of the URI, since each version of each tool has its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Space {
+pub enum Namespace {
     None,
     Xmi,
     Uml,
@@ -261,7 +264,7 @@ pub enum Space {
     Other,
 }
 
-impl Space {
+impl Namespace {
     fn of(uri: &str) -> Self {
         let uri = uri.trim_end_matches(|char: char| char.is_ascii_digit() || "./".contains(char));
         match uri.rsplit('/').next().filter(|_| uri.contains("omg.org") || uri.contains("eclipse.org")) {
@@ -273,7 +276,8 @@ impl Space {
     }
 }
 
-/// Eclipse-based tools leave `xmi:type` out where the feature has that very type.
+/// Returns the metaclass of an element without `xmi:type`. Eclipse-based tools leave that out where the feature has
+/// that very type.
 fn implied_kind(feature: &str) -> &'static str {
     match feature {
         "ownedComment" => "Comment",

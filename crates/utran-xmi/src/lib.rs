@@ -28,7 +28,7 @@ use crate::applications::Applications;
 use crate::model::Model;
 use crate::problem::{Problem, Problems};
 
-/// Gives the bytes of a file, by its path from the folder of the first.
+/// A function that gives the bytes of a file, by its path from the folder of the first file.
 pub type Files<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 
 /// What a UML file holds. The counts are of that file alone, and the stereotypes of those that it contains too.
@@ -39,7 +39,7 @@ pub struct Contents {
     pub activities: usize,
     pub state_machines: usize,
     pub stereotype_applications: usize,
-    /// How often each is applied.
+    /// How often each stereotype of UTRAN is applied.
     pub recognised: BTreeMap<String, usize>,
     pub ignored: BTreeMap<String, usize>,
 }
@@ -48,7 +48,7 @@ pub struct Contents {
 pub struct Uml(Model);
 
 impl Uml {
-    /// `None`, with an error, if the file is no UML at all.
+    /// Reads a UML file and those that it refers to. Returns `None`, with an error, if the file is no UML at all.
     pub fn read(
         name: &str,
         bytes: &[u8],
@@ -76,7 +76,7 @@ impl Uml {
         Some(sources.add_drawn(&text, elements.into_iter().map(|element| model.describe(element)).collect()))
     }
 
-    /// Whatever is amiss is a warning here.
+    /// Returns what the file holds. Whatever is amiss in it is only a warning here.
     pub fn contents(&self, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Contents {
         let model = &self.0;
         let mut problems = Problems::default();
@@ -95,7 +95,7 @@ impl Contents {
             .all()
             .for_each(|application| *recognised.entry(application.stereotype.name().into()).or_default() += 1);
         Self {
-            tool: model.files[0].signs.tool(),
+            tool: model.files[0].hints.tool(),
             other_files: model.files[1..].iter().map(|file| file.path.clone()).collect(),
             activities: own().filter(|element| element.kind == "Activity").count(),
             state_machines: own().filter(|element| element.kind.ends_with("StateMachine")).count(),

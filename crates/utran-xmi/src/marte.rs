@@ -8,18 +8,19 @@ use utran_syntax::is_word_character;
 use crate::profile::is_spelling;
 
 const MAX_DEPTH: usize = 8;
-/// The names that MARTE models have for units, where a spec has another. The first for a unit is the one that is written.
+/// The names that MARTE models have for units, where a spec has another. The first for a unit is the one that is
+/// written.
 const OWN_NAMES: [(&str, Unit); 4] =
     [("s", Unit::Second), ("sec", Unit::Second), ("hrs", Unit::Hour), ("hr", Unit::Hour)];
 
-/// With what is wrong, as the end of a sentence.
+/// A result whose error says what is wrong, as the end of a sentence.
 type Parsed<T> = Result<T, String>;
 
-/// It displays as a spec would have it.
+/// A duration that has been read from MARTE. It displays as a spec would write it.
 #[derive(Debug, Clone)]
 pub struct Duration {
     text: String,
-    /// If it is one known time.
+    /// The length in seconds, if the duration is one known time.
     pub seconds: Option<f64>,
 }
 
@@ -30,7 +31,7 @@ pub enum Arrivals {
     Aperiodic(Duration),
 }
 
-/// `name(key=value, value, …)`. Its values are still text.
+/// A value of the form `name(key=value, value, …)`, whose fields are still text.
 struct Tuple<'a> {
     name: &'a str,
     fields: Vec<(&'a str, &'a str)>,
@@ -89,7 +90,7 @@ impl Duration {
         Self::within(text, None, 0)
     }
 
-    /// `unit` is that of a tuple around it.
+    /// Parses a duration at this depth of tuples. `unit` is the unit of a tuple around it.
     fn within(text: &str, unit: Option<&str>, depth: usize) -> Parsed<Self> {
         let Some(mut tuple) = Tuple::parse(text).filter(|_| depth < MAX_DEPTH) else {
             return if text.contains('$') {
@@ -182,7 +183,8 @@ impl Duration {
         self.seconds == Some(0.0)
     }
 
-    /// `(value=5,unit=ms)` for `5ms`, and likewise for a range. A zero would be read as a tag that is not set.
+    /// Writes `5ms` as `(value=5,unit=ms)`, and a range likewise. Anything else becomes an `expr`, and so does a zero,
+    /// which would be read as a tag that is not set.
     pub fn write(text: &str) -> String {
         fn literal(text: &str) -> Option<(&str, String)> {
             let digits = text.trim_end_matches(char::is_alphabetic);
@@ -219,7 +221,7 @@ impl Display for Duration {
     }
 }
 
-/// The text without each `$` that is outside the quotes of a name.
+/// Returns the text without each `$` that is outside the quotes of a name.
 fn without_variable_marks(text: &str) -> String {
     let marks = utran_syntax::token_ranges(text).filter(|token| &text[token.clone()] == "$");
     let marks = Vec::from_iter(marks.map(|mark| mark.start));

@@ -12,9 +12,9 @@ use utran_source::{Code, normalized};
 use crate::Files;
 use crate::document::{self, Element, ElementId, MAX_BYTES};
 use crate::problem::{Checked, Failure, Problem, Problems};
-use crate::tool::Signs;
+use crate::tool::ToolHints;
 
-/// Under these, an `href` stands for an element that is kept in another file.
+/// The features under which an `href` stands for an element that is kept in another file.
 const CONTAINMENTS: &[&str] = &[
     "packagedElement",
     "nestedPackage",
@@ -26,7 +26,7 @@ const CONTAINMENTS: &[&str] = &[
     "node",
     "edge",
 ];
-/// These and `base_…` are the references that a design can depend on.
+/// The features, besides `base_…`, whose references a design can depend on.
 const REFERENCES: &[&str] = &["source", "target", "annotatedElement", "behavior", "submachine", "event", "signal"];
 const MAX_FILES: usize = 10_000;
 
@@ -35,16 +35,16 @@ pub struct Model {
     pub elements: Vec<Element>,
     pub files: Vec<File>,
     by_path: HashMap<String, usize>,
-    /// Each path with the first `href` to it, and why it cannot be read.
+    /// The paths that cannot be read, each with the first `href` to it and the cause.
     missing: IndexMap<String, (ElementId, String)>,
 }
 
 pub struct File {
-    /// From the folder of the first file.
+    /// The file's path from the folder of the first file.
     pub path: String,
-    /// As diagnostics call it.
+    /// The name by which diagnostics call the file.
     name: String,
-    pub signs: Signs,
+    pub hints: ToolHints,
     ids: HashMap<SmolStr, ElementId>,
     repeated_ids: IndexMap<SmolStr, ElementId>,
 }
@@ -83,8 +83,8 @@ impl Model {
             let place = utran_source::Element { file: name, line: 1, name: None, id: None };
             return Err(Failure::new(Code::Limit, place, message, "export only the package with the transactions"));
         }
-        let signs = document::read(&name, self.files.len(), bytes, &mut self.elements)?;
-        let mut file = File { path: path.into(), name, signs, ids: HashMap::default(), repeated_ids: IndexMap::new() };
+        let hints = document::read(&name, self.files.len(), bytes, &mut self.elements)?;
+        let mut file = File { path: path.into(), name, hints, ids: HashMap::default(), repeated_ids: IndexMap::new() };
         for (element, id) in
             (first..).zip(&self.elements[first..]).filter_map(|(number, element)| Some((number, element.id()?)))
         {
@@ -97,7 +97,8 @@ impl Model {
         Ok(())
     }
 
-    /// Profiles, libraries and the types of attributes are never needed.
+    /// Returns the path of a file that this proxy needs and that has not been tried. Profiles, libraries and the types
+    /// of attributes are never needed.
     fn needed_file(&self, proxy: ElementId) -> Option<String> {
         let element = &self.elements[proxy];
         let is_needed =
@@ -106,7 +107,7 @@ impl Model {
         (!self.by_path.contains_key(&path) && !self.missing.contains_key(&path)).then_some(path)
     }
 
-    /// The path and the id in an `href`, unless it leads to one of UML's own libraries.
+    /// Returns the path and the id in an `href`, unless it leads to one of UML's own libraries.
     fn address<'a>(&self, from: usize, href: &'a str) -> Option<(String, Cow<'a, str>)> {
         let (location, fragment) = href.split_once('#').unwrap_or((href, ""));
         if ["pathmap://UML", "http:", "https:"].iter().any(|library| location.starts_with(library)) {
@@ -153,7 +154,7 @@ impl Model {
         Ok(())
     }
 
-    /// The element, and then its owners.
+    /// Returns the element, and then its owners.
     pub fn lineage(&self, element: ElementId) -> impl Iterator<Item = ElementId> {
         std::iter::successors(Some(element), |element| self.elements[*element].parent)
     }
@@ -166,7 +167,7 @@ impl Model {
             .filter(move |child| self.elements[*child].parent == Some(element))
     }
 
-    /// The elements that a feature refers to, by ids in an attribute or by children with `xmi:idref` or `href`.
+    /// Returns the elements that a feature refers to, by ids in an attribute or by children with `xmi:idref` or `href`.
     pub fn references(&self, from: ElementId, feature: &str) -> Checked<Vec<ElementId>> {
         let element = &self.elements[from];
         // An id may have blanks in it, though blanks also part the ids of a list.
@@ -216,7 +217,7 @@ impl Model {
         ))
     }
 
-    /// The names of its `base_…` features.
+    /// Returns the names of an element's `base_…` features.
     pub fn bases<'a>(&'a self, element: &'a Element) -> impl Iterator<Item = &'a str> {
         let children = element.children.iter().map(|child| self.elements[*child].tag.as_str());
         element.attributes().map(|(name, _)| name).chain(children).filter(|name| name.starts_with("base_"))
@@ -227,7 +228,7 @@ impl Model {
     }
 
     pub fn omits_defaults(&self, element: ElementId) -> bool {
-        self.files[self.elements[element].file].signs.is_eclipse
+        self.files[self.elements[element].file].hints.is_eclipse
     }
 
     pub fn name(&self, element: ElementId) -> Option<String> {
@@ -257,7 +258,7 @@ impl Model {
             let message = format!("`{path}` cannot be read, so what it holds is left out: {cause}");
             problems.warn(Problem::error(Code::Reference, *proxy, message, "put that file where the model expects it"));
         }
-        if self.files[0].signs.is_fragment {
+        if self.files[0].hints.is_fragment {
             problems.warn(Problem::error(
                 Code::Reference,
                 0,

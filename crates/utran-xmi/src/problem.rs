@@ -26,7 +26,7 @@ impl Problem {
         Self { element: element.into(), diagnostic: Diagnostic::error(code, None, message, hint) }
     }
 
-    /// One of the nine of the UTRAN profile.
+    /// Returns the error for a breach of one of the nine rules of the UTRAN profile.
     pub fn rule(number: u8, element: ElementId, message: impl Display, hint: impl Display) -> Self {
         Self::error(Code::Profile, element, format!("rule {number}: {message}"), hint)
     }

@@ -23,7 +23,7 @@ impl Type {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Enumeration {
     pub name: &'static str,
-    /// The first is the default.
+    /// The literals, of which the first is the default.
     pub literals: &'static [&'static str],
 }
 
@@ -40,7 +40,7 @@ const ATOMICITY_VARIANT: Enumeration =
     Enumeration { name: "AtomicityVariant", literals: &["FailureAtomicity", "RelaxedAtomicity"] };
 const SCHED_POLICY: Enumeration = Enumeration { name: "SchedPolicy", literals: &["FIFO", "RoundRobin", "Priority"] };
 
-/// The settings of the database that UTRAN can state: a tag's literal, and the setting's keyword and word.
+/// The settings of the database that UTRAN can state. Each row has a tag and its literal, and the setting and its word.
 pub const SETTINGS: [(&str, &str, DatabaseAttribute, &str); 11] = [
     ("Sched", "FIFO", Scheduling, "fifo"),
     ("Sched", "RoundRobin", Scheduling, "round_robin"),
@@ -59,7 +59,7 @@ pub type Tag = (&'static str, Type);
 
 pub struct Definition {
     pub parent: Option<Stereotype>,
-    /// The metaclasses, besides those of its parent.
+    /// The metaclasses that the stereotype extends, besides those of its parent.
     pub extends: &'static [&'static str],
     pub tags: &'static [Tag],
     /// The added tags that are not called after a keyword.
@@ -134,7 +134,7 @@ impl Stereotype {
         Self::ALL.iter().copied().find(|stereotype| is_spelling(name, stereotype.name()))
     }
 
-    /// Itself, and then what it specialises.
+    /// Returns this stereotype, and then each that it specialises.
     pub fn lineage(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |stereotype| stereotype.definition().parent)
     }
@@ -162,7 +162,8 @@ impl Stereotype {
     }
 }
 
-/// Tools and papers differ in case, and in what they make of blanks and dashes.
+/// Returns whether a written name is a spelling of this one. Tools and papers differ in case, and in what they make of
+/// blanks and dashes.
 pub fn is_spelling(written: &str, name: &str) -> bool {
     let letters = |text| str::chars(text).filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
     letters(written).eq(letters(name))

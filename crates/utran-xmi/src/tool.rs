@@ -1,35 +1,35 @@
 //! Which tool wrote a file. Only the meaning of an omitted tag depends on that.
 
-use crate::document::{Element, Space};
+use crate::document::{Element, Namespace};
 
 #[derive(Default)]
-pub struct Signs {
+pub struct ToolHints {
     pub has_uml: bool,
-    /// As `xmi:Documentation` names it.
+    /// The tool's name, as `xmi:Documentation` gives it.
     exporter: Option<String>,
-    /// Such tools leave out a tag that has its default value.
+    /// Whether the tool is based on Eclipse, and so leaves out a tag that has its default value.
     pub is_eclipse: bool,
-    /// RSA keeps a part of a model in it.
+    /// Whether the file is a fragment, in which RSA keeps a part of a model.
     pub is_fragment: bool,
     is_rsa: bool,
     is_modelio: bool,
     omits_types: bool,
 }
 
-impl Signs {
+impl ToolHints {
     pub fn note_instruction(&mut self, instruction: &str) {
         self.is_rsa |= instruction.starts_with("com.ibm.xtools");
         self.is_fragment |= instruction.contains("com.ibm.xtools.uml.msl.fragment");
     }
 
-    pub fn note_element(&mut self, element: &Element, space: Space, uri: &str) {
-        self.has_uml |= space == Space::Uml;
-        self.is_eclipse |= space == Space::Uml && uri.contains("eclipse.org");
+    pub fn note_element(&mut self, element: &Element, space: Namespace, uri: &str) {
+        self.has_uml |= space == Namespace::Uml;
+        self.is_eclipse |= space == Namespace::Uml && uri.contains("eclipse.org");
         self.is_modelio |= element.tag == "eAnnotations" && element.get("source") == Some("Objing");
-        self.omits_types |= space == Space::None && element.kind.is_empty() && element.id().is_some();
+        self.omits_types |= space == Namespace::None && element.kind.is_empty() && element.id().is_some();
     }
 
-    /// Some tools give their name as an attribute, and some as a child.
+    /// Notes an element that has been read to its end. Some tools give their name as an attribute, and some as a child.
     pub fn note_end(&mut self, element: &Element) {
         let exporter = match element.tag.as_str() {
             "Documentation" => element.get("exporter"),

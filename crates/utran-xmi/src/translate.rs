@@ -36,11 +36,11 @@ struct Translation<'a> {
     applications: &'a Applications,
     problems: &'a mut Problems,
     edges: Edges,
-    /// The transactions and compensations.
+    /// The transactions and compensations, by their `tid`.
     by_tid: BTreeMap<i64, &'a Application>,
-    /// By `did`: its name, and where it is declared or first used.
+    /// For each `did`, the item's name and the element that declares or first uses it.
     data: BTreeMap<i64, (String, ElementId)>,
-    /// By the element that each is about.
+    /// The timing specifications, by the element that each is about.
     timing: HashMap<ElementId, &'a Application>,
     atomicity: HashMap<ElementId, &'a Application>,
     /// For each transaction, the sequences that run it.
@@ -52,7 +52,8 @@ struct Translation<'a> {
     work: usize,
 }
 
-/// The text, and for each of its lines the element that it comes from. It is incomplete if `problems` gains an error.
+/// Returns the design as text, with the element that each line comes from. The text is incomplete if `problems` gains
+/// an error.
 pub fn design(model: &Model, applications: &Applications, problems: &mut Problems) -> (String, Vec<ElementId>) {
     let mut translation = Translation {
         model,
@@ -72,7 +73,7 @@ pub fn design(model: &Model, applications: &Applications, problems: &mut Problem
 }
 
 impl<'a> Translation<'a> {
-    /// In paragraphs.
+    /// Returns all declarations of the design, in paragraphs.
     fn declarations(&mut self) -> Vec<Vec<Line>> {
         self.number_transactions();
         let data = self.declared_data();
@@ -87,7 +88,7 @@ impl<'a> Translation<'a> {
         let [heading, constants, database, consistent, check] = self.problems.keep(settings).unwrap_or_default();
         if !self.problems.has_errors() {
             self.report_unused();
-            self.point_out_stray_items(|did| data.contains_key(&did));
+            self.warn_of_stray_items(|did| data.contains_key(&did));
         }
         let data = self.data.iter().map(|(did, (name, element))| {
             data.get(did).cloned().unwrap_or_else(|| Line::new(*element, format!("data {name}")))
@@ -137,12 +138,12 @@ impl<'a> Translation<'a> {
             .ok_or_else(|| Problem::error(Code::Reference, asker, format!("no transaction has the `tid` {tid}"), hint))
     }
 
-    /// The activities in its tag `transactions`.
+    /// Returns the activities that an application lists in its tag `transactions`.
     fn listed_transactions(&self, owner: &Application) -> Checked<Vec<ElementId>> {
         owner.integers("transactions").map(|tid| Ok(self.transaction_numbered(tid, owner.base)?.base)).collect()
     }
 
-    /// As a spec would have it.
+    /// Returns the name of an element as a spec would write it.
     fn name(&self, element: ElementId) -> String {
         written_name(&self.model.name(element).unwrap_or_else(|| format!("Line{}", self.model.elements[element].line)))
     }
@@ -151,7 +152,7 @@ impl<'a> Translation<'a> {
         self.data.entry(did).or_insert_with(|| (written_name(&format!("d{did}")), user)).0.clone()
     }
 
-    /// What a read or a write works on.
+    /// Returns the item that a read or a write works on, as a spec would write it.
     fn item(&mut self, operation: &Application) -> Checked<String> {
         if !operation.has("did") && operation.omits_defaults {
             self.problems.warn(Problem::error(
@@ -165,7 +166,7 @@ impl<'a> Translation<'a> {
         Ok(operation.text("index").map_or(name.clone(), |index| format!("{name}[{index}]")))
     }
 
-    /// Whatever carries UTRAN, and has had no effect on the text.
+    /// Reports each application of UTRAN that has had no effect on the text.
     fn report_unused(&mut self) {
         use Stereotype::{AbortOP, Branch, DelayedNext, Loop, Operation, Run, Transaction, TransactionSequence};
         for application in self.applications.all() {
@@ -209,7 +210,7 @@ fn duration(application: &Application, tag: &str) -> Checked<Option<Duration>> {
     marte(application, tag, Duration::parse, "write it like `(value=5,unit=ms)` or `(best=1,worst=2,unit=ms)`")
 }
 
-/// For a tag whose 0 means that it is not set.
+/// Returns the duration in a tag whose 0 means that it is not set.
 fn nonzero(application: &Application, tag: &str) -> Checked<Option<Duration>> {
     Ok(duration(application, tag)?.filter(|duration| !duration.is_zero()))
 }
@@ -226,7 +227,7 @@ fn marte<T>(
     application.text(tag).map(|text| parse(text).map_err(|cause| unreadable(text, cause))).transpose()
 }
 
-/// A line for each value of the tags that are called after a keyword.
+/// Returns a line for each value that the application has for these tags.
 fn verbatim(application: &Application, tags: &[KeywordTag]) -> Vec<Line> {
     let statements = tags.iter().flat_map(|tag| application.texts(tag.name).map(|value| tag.statement(value)));
     statements.map(|text| Line::new(application.base, text)).collect()
@@ -237,7 +238,7 @@ fn statement(element: ElementId, attribute: impl Attribute, value: impl Display)
     Line::new(element, KeywordTag::of(attribute).statement(&value.to_string()))
 }
 
-/// `name(a, b)`, or the name alone.
+/// Returns `name(a, b)`, or the name alone if there are no arguments.
 fn called<'a>(name: String, arguments: impl Iterator<Item = &'a str>) -> String {
     let arguments: Vec<_> = arguments.collect();
     if arguments.is_empty() { name } else { format!("{name}({})", arguments.join(", ")) }

@@ -27,7 +27,7 @@ type Tags = Vec<(&'static str, String)>;
 struct Writer<'a> {
     file: &'a File,
     sources: &'a Sources,
-    /// Each counts from 1, since a 0 is not saved.
+    /// The numbers of the routines. Like those of the data they count from 1, since a 0 is not saved.
     tids: HashMap<&'a str, usize>,
     dids: HashMap<&'a str, usize>,
     applications: Vec<Node>,
@@ -35,7 +35,7 @@ struct Writer<'a> {
     undeclared: Cell<Option<Span>>,
 }
 
-/// `file` must be one that has been lowered without errors.
+/// Writes a spec as a Papyrus model. `file` must be one that has been lowered without errors.
 pub fn write_model(file: &File, sources: &Sources) -> Result<String, Diagnostic> {
     let ast::machines::Controllers { classes, signals, enumerations, .. } = &file.controllers;
     let names = classes
@@ -115,7 +115,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The constants, the global `consistent`s, the modes, the devices and the check.
+    /// Returns the tags for the constants, the global `consistent`s, the modes, the devices and the check.
     fn declarations(&self) -> Tags {
         let File { constants, consistent, check, requirements, modes, devices, .. } = self.file;
         let constants = constants.iter().map(|(name, value)| {
@@ -226,7 +226,8 @@ impl<'a> Writer<'a> {
         tags
     }
 
-    /// In UTRAN the priority of a sequence overrides those of its members.
+    /// Returns whether a sequence runs this routine. In UTRAN the priority of a sequence overrides those of its
+    /// members.
     fn is_member(&self, routine: &Routine) -> bool {
         let mut sequences = self.file.routines.iter().filter(|other| other.kind == RoutineKind::Sequence);
         sequences.any(|sequence| sequence.calls().iter().any(|call| call.name.value == routine.name.value))
@@ -281,7 +282,7 @@ impl<'a> Writer<'a> {
         Node::typed("packagedElement", "uml:Activity", &id).with("name", &name.value).containing(drawing.finish())
     }
 
-    /// None if there is nothing to say.
+    /// Returns a comment on the subjects with this stereotype applied, unless there are no tags.
     fn comment(&mut self, stereotype: Stereotype, subjects: &[String], tags: Tags) -> Option<Node> {
         let id = (!tags.is_empty()).then(|| self.id())?;
         self.apply(stereotype, &id, tags);
@@ -327,7 +328,8 @@ impl<'a> Writer<'a> {
         (keyword, excerpt(self.sources, span)[keyword.len()..].trim_start().into())
     }
 
-    /// Of a transaction or an item. A routine that never runs has not been checked, and may name what is not declared.
+    /// Returns the number of a transaction or an item. A routine that never runs has not been checked, and may name
+    /// what is not declared.
     fn number(&self, numbers: &HashMap<&str, usize>, name: &ast::Name) -> usize {
         numbers.get(name.value.as_str()).copied().unwrap_or_else(|| {
             self.undeclared.set(Some(name.span));
@@ -343,7 +345,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// One tag with commas between the values, unless there are none.
+/// Returns one tag with commas between the values, unless there are none.
 fn listed(tag: &'static str, values: impl Iterator<Item = String>) -> Option<(&'static str, String)> {
     values.reduce(|list, value| format!("{list}, {value}")).map(|list| (tag, list))
 }

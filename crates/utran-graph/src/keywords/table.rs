@@ -199,7 +199,8 @@ table! {
         /// The kinds of fairness that a `property` can assume.
         FairnessKeyword {
             Weak = "weak", "with weak fairness: a machine that stays able to step does so in the end";
-            Strong = "strong", "with strong fairness: a machine that is able to step again and again does so in the end";
+            Strong = "strong",
+                "with strong fairness: a machine that is able to step again and again does so in the end";
         }
     }
 

@@ -5,15 +5,17 @@ use utran_source::Span;
 use super::Term;
 use crate::Event;
 
+/// An `invariant`, a `reachable` or a `property`.
 #[derive(Debug, Clone)]
 pub struct Claim {
     pub name: String,
     pub span: Span,
     pub assertion: Assertion,
-    /// If this is never true, the claim holds for want of an occasion.
+    /// The condition under which the claim asks anything. If it is never true, the claim holds vacuously.
     pub premise: Option<Term>,
 }
 
+/// What a claim says: that a condition always holds, that it can hold, or that every run satisfies a formula.
 #[derive(Debug, Clone)]
 pub enum Assertion {
     Invariant(Term),
@@ -33,7 +35,7 @@ pub enum Temporal {
     Until(Box<[Temporal; 2]>),
 }
 
-/// Which runs are left out, because a machine that could step never does.
+/// The fairness assumption of a claim, which leaves out runs in which a machine that could step never does.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Fairness {
     #[default]
@@ -43,6 +45,7 @@ pub enum Fairness {
 }
 
 impl Claim {
+    /// Returns the event of this claim, given its position among the claims.
     pub fn event(&self, position: usize) -> Event {
         match self.assertion {
             Assertion::Invariant(_) => Event::Broken(position),
@@ -58,7 +61,7 @@ impl Claim {
 }
 
 impl Temporal {
-    /// From left to right.
+    /// Returns the atomic propositions of the formula, from left to right.
     pub fn conditions(&self) -> Vec<&Term> {
         match self {
             Self::Now(condition) => vec![condition],

@@ -20,13 +20,13 @@ impl Controllers {
         self.inputs.iter().any(|input| input.signal == signal)
     }
 
-    /// The values that an input may carry. An object is never `none`, unless its class has no other.
+    /// Returns the values that an input may carry. An object is never `none`, unless its class has no other.
     pub fn values_of_input(&self, sort: &Sort) -> RangeInclusive<i64> {
         let (low, high) = self.values(sort).into_inner();
         if matches!(sort, Sort::Object(_)) { high.min(1)..=high } else { low..=high }
     }
 
-    /// How many inputs may wait for this machine, in places that it has beside those of its `mailbox`.
+    /// Returns how many inputs may wait for this machine, in places that it has beside those of its `mailbox`.
     ///
     /// Nothing says how fast inputs come, so they do not take the room of other messages.
     pub fn places_for_inputs(&self, runner: Runner) -> i64 {
@@ -42,27 +42,31 @@ impl Controllers {
         // of the object meanwhile.
         let is_shared = |signal: &usize| class.machines.iter().filter(|it| it.names(*signal)).count() > 1;
         let defers = machine.defers_all || machine.states.iter().any(|state| state.defers.is_some());
-        let discards_matter = machine.deferral == Deferral::Eager || self.asks_about_discards_of(runner);
+        let discards_matter = machine.deferral == Deferral::Eager || self.claims_depend_on_discards(runner);
         let order_matters = !named.iter().all(comes) || named.iter().any(is_shared) || defers || discards_matter;
         if order_matters { machine.mailbox } else { 1 }
     }
 
-    fn asks_about_discards_of(&self, runner: Runner) -> bool {
+    fn claims_depend_on_discards(&self, runner: Runner) -> bool {
         self.claims.iter().any(|claim| match &claim.assertion {
-            Assertion::Invariant(condition) | Assertion::Reachable(condition) => asks(condition, runner),
-            Assertion::EveryRun(formula, _) => formula.conditions().into_iter().any(|it| asks(it, runner)),
+            Assertion::Invariant(condition) | Assertion::Reachable(condition) => depends_on_discards(condition, runner),
+            Assertion::EveryRun(formula, _) => {
+                formula.conditions().into_iter().any(|it| depends_on_discards(it, runner))
+            }
         })
     }
 }
 
-/// Whether the term depends on what the runner's object has discarded.
-fn asks(term: &Term, runner: Runner) -> bool {
+/// Returns whether the term depends on what the runner's object has discarded.
+fn depends_on_discards(term: &Term, runner: Runner) -> bool {
     match term {
         Term::Discarded { class, object, .. } => (*class, *object) == (runner.class, runner.object),
         Term::Value(_) | Term::This | Term::Argument(_) => false,
-        Term::Read(cell) => cell.row.iter().chain([&cell.object]).any(|it| asks(it, runner)),
-        Term::Element { index: inner, .. } | Term::IsIn { object: inner, .. } | Term::Not(inner) => asks(inner, runner),
-        Term::All(parts) | Term::Any(parts) => parts.iter().any(|it| asks(it, runner)),
-        Term::Binary(_, parts) => parts.iter().any(|it| asks(it, runner)),
+        Term::Read(cell) => cell.row.iter().chain([&cell.object]).any(|it| depends_on_discards(it, runner)),
+        Term::Element { index: inner, .. } | Term::IsIn { object: inner, .. } | Term::Not(inner) => {
+            depends_on_discards(inner, runner)
+        }
+        Term::All(parts) | Term::Any(parts) => parts.iter().any(|it| depends_on_discards(it, runner)),
+        Term::Binary(_, parts) => parts.iter().any(|it| depends_on_discards(it, runner)),
     }
 }

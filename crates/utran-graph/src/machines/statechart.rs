@@ -7,14 +7,15 @@ use utran_source::Span;
 use super::{Deed, Effect, Term};
 use crate::{Duration, Word};
 
+/// A UML state machine with run-to-completion steps and a bounded mailbox.
 #[derive(Debug, Clone)]
 pub struct Machine {
     pub name: String,
     pub span: Span,
-    /// The messages that its mailbox has room for.
+    /// The number of messages that the machine's mailbox has room for.
     pub mailbox: i64,
     pub deferral: Deferral,
-    /// Whether every message waits while no active state says which do.
+    /// Whether every message is deferred while no active state lists the signals that it defers.
     pub defers_all: bool,
     pub regions: Vec<Region>,
     pub states: Vec<State>,
@@ -24,10 +25,10 @@ pub struct Machine {
 /// Which state decides about the messages that came after the one that is taken.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Deferral {
-    /// The one that the machine is in when their turn comes.
+    /// The state that the machine is in when their turn comes decides.
     #[default]
     Lazy,
-    /// The source.
+    /// The source of the transition that is taken decides.
     Eager,
 }
 
@@ -36,13 +37,14 @@ impl Word for Deferral {
     const WORDS: &[&str] = &["lazy", "eager"];
 }
 
+/// A set of states of which one is active at a time. The regions of one state are orthogonal.
 #[derive(Debug, Clone)]
 pub struct Region {
-    /// The state that it is a part of, if not of the machine itself.
+    /// The state that the region is a part of, or `None` for a region of the machine itself.
     pub owner: Option<usize>,
-    /// At any depth.
+    /// The positions of the region's states, at any depth.
     pub states: Range<usize>,
-    /// The state that it starts in, which may lie deeper, and what is done on the way there.
+    /// The state that the region starts in, which may lie deeper, and the effect of the initial transition.
     pub initial: (usize, Effect),
 }
 
@@ -56,7 +58,7 @@ pub struct State {
     pub entry: Effect,
     pub exit: Effect,
     pub activity: Effect,
-    /// Signals, if it says anything of deferral.
+    /// The signals that the state defers, or `None` if it says nothing about deferral.
     pub defers: Option<Vec<usize>>,
 }
 
@@ -65,7 +67,8 @@ pub enum StateKind {
     Plain,
     Final,
     Choice,
-    /// With where it leads while there is nothing to remember, if not to the start of its region.
+    /// A history pseudostate. While there is nothing to remember it leads to `default`, or else to the start of its
+    /// region.
     History {
         is_deep: bool,
         default: Option<usize>,
@@ -78,11 +81,12 @@ pub struct Transition {
     pub source: usize,
     pub trigger: Trigger,
     pub guard: Term,
-    /// An internal transition has none. Otherwise some region contains both ends.
+    /// The state that the transition leads to, or `None` for an internal one. Some region contains both ends.
     pub target: Option<usize>,
     pub effect: Effect,
 }
 
+/// What a transition waits for.
 #[derive(Debug, Clone)]
 pub enum Trigger {
     Signal(usize),
@@ -92,17 +96,17 @@ pub enum Trigger {
 }
 
 impl Machine {
-    /// The state, and then each that contains it.
+    /// Returns the state, and then each state that contains it, from the inside out.
     pub fn ancestry(&self, state: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(state), |&inner| self.regions[self.states[inner].region].owner)
     }
 
-    /// At any depth.
+    /// Returns the positions of the states inside a state, at any depth.
     pub fn substates(&self, state: usize) -> Range<usize> {
         state + 1..self.states[state].regions.last().map_or(state + 1, |&last| self.regions[last].states.end)
     }
 
-    /// Its own, and not those further inside.
+    /// Returns the states that lie directly in a region.
     pub fn states_of(&self, region: usize) -> impl Iterator<Item = usize> {
         self.regions[region].states.clone().filter(move |&state| self.states[state].region == region)
     }
@@ -111,13 +115,14 @@ impl Machine {
         (0..self.regions.len()).filter(|&region| self.regions[region].owner.is_none())
     }
 
-    /// The innermost region that contains both. A transition between them leaves it, and enters it again.
+    /// Returns the innermost region that contains both states, which is their least common ancestor. A transition
+    /// between them leaves it, and enters it again.
     pub fn common_region(&self, source: usize, target: usize) -> Option<usize> {
         let mut around = self.ancestry(source).map(|state| self.states[state].region);
         around.find(|&region| self.regions[region].states.contains(&target))
     }
 
-    /// Whether a history can ask which state the region was last in.
+    /// Returns whether a history can ask which state the region was last in.
     pub fn remembers(&self, region: usize) -> bool {
         let has = |region, needs_depth: bool| {
             let mut kinds = self.states_of(region).map(|state| self.states[state].kind);
@@ -127,6 +132,7 @@ impl Machine {
         has(region, false) || owners.any(|owner| has(self.states[owner].region, true))
     }
 
+    /// Returns whether the machine takes or defers this signal anywhere.
     pub fn names(&self, signal: usize) -> bool {
         let is_taken = |transition: &Transition| match transition.trigger {
             Trigger::Signal(own) => own == signal,

@@ -6,12 +6,13 @@ use utran_source::Spanned;
 
 use crate::{Arithmetic, Duration};
 
+/// An expression that a machine evaluates during a run. Its value is a whole number.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Term {
     Value(i64),
-    /// The object whose machine this is in.
+    /// The object whose machine the term is in.
     This,
-    /// Of the message that is being taken.
+    /// The argument at this position of the message that is being taken.
     Argument(usize),
     Read(Box<Cell>),
     /// One of an array of objects, whose values count from `first`.
@@ -63,6 +64,7 @@ pub struct Cell {
     pub row: Option<Term>,
 }
 
+/// A signal with its arguments, and the object of `class` that it is sent to.
 #[derive(Debug, Clone)]
 pub struct Message {
     pub signal: usize,
@@ -71,8 +73,10 @@ pub struct Message {
     pub receiver: Term,
 }
 
+/// The actions of a transition, an entry, an exit or an activity, in order.
 pub type Effect = Vec<Spanned<Deed>>;
 
+/// One action of a machine.
 #[derive(Debug, Clone)]
 pub enum Deed {
     Assign(Cell, Term),
@@ -80,9 +84,9 @@ pub enum Deed {
     /// Releases a job of this actor.
     Run(usize),
     If(Term, Effect, Effect),
-    /// Only in an activity, and outside any `If`.
+    /// Lets time pass. It stands only in an activity, and outside any `If`.
     Wait(Duration),
-    /// It changes nothing, and shows in diagrams.
+    /// A text that changes nothing, and shows in diagrams.
     Note(String),
 }
 

@@ -1,4 +1,4 @@
-//! A run that is too short to show what an actor does.
+//! The warning that the horizon is too short to show what an actor does.
 
 use utran_source::{Code, Diagnostic};
 

@@ -1,10 +1,10 @@
-//! More work on average than can be served.
+//! The warning that the utilisation of a CPU, a device or an actor's workers is above 100%.
 
 use std::collections::BTreeMap;
 
 use utran_source::{Code, Diagnostic, Span};
 
-use super::{Regime, exceeds};
+use super::{SteadyState, exceeds};
 use crate::{Activity, Actor, Graph, Step, as_f64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,23 +14,28 @@ enum Server {
     Device(usize),
 }
 
-/// The share of its time that each actor needs of a server, with where the actor is declared and its name.
+/// The utilisation of one server by each actor. The keys are where the actor is declared, and its name.
 type Loads<'a> = BTreeMap<(Span, &'a str), f64>;
 
 impl Graph {
-    /// Whether, in some mode, the actors need more on average than the CPUs that this one runs on can give.
+    /// Returns whether, in some mode, the actors need more on average than the CPUs that this one runs on can give.
     pub fn overloads_cpus_of(&self, actor: &Actor) -> bool {
         let visits: Vec<_> = self.actors.iter().map(Actor::visits).collect();
         let server = actor.cpu.map_or(Server::AllCpus, Server::Cpu);
         (0..self.modes.len().max(1)).filter(|mode| self.unreachable(*mode).is_none()).any(|mode| {
-            let regime = Regime { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
-            regime.loads().remove(&server).and_then(|by_actor| regime.overload_of(server, by_actor)).is_some()
+            let steady_state = SteadyState { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
+            steady_state
+                .loads()
+                .remove(&server)
+                .and_then(|by_actor| steady_state.overload_of(server, by_actor))
+                .is_some()
         })
     }
 }
 
-impl<'a> Regime<'a> {
-    /// An actor gets one warning, so its workers come last: more of them would not help a CPU.
+impl<'a> SteadyState<'a> {
+    /// Returns the warnings of overload. An actor gets one warning, so its workers come last: more of them would not
+    /// help a CPU.
     pub(super) fn overloads(&self) -> Vec<Diagnostic> {
         let shared = self.loads().into_iter().filter_map(|(server, by_actor)| self.overload_of(server, by_actor));
         shared.chain((0..self.rates.len()).filter_map(|actor| self.too_few_workers(actor))).collect()
@@ -71,8 +76,8 @@ impl<'a> Regime<'a> {
             Activity::Delay(time) => Some((time, 1.0)),
             Activity::Run(_) => None,
         });
-        let a_job: f64 = steps.chain(pauses).map(|(time, times)| time.mean(as_f64) * times).sum();
-        let load = a_job * self.rates[position] / (copies * workers) as f64;
+        let time_per_job: f64 = steps.chain(pauses).map(|(time, times)| time.mean(as_f64) * times).sum();
+        let load = time_per_job * self.rates[position] / (copies * workers) as f64;
         let message = format!("the jobs of `{name}` need {} of the time of its {workers} worker(s)", percent(load));
         self.warning(load, *span, &message, "give it more `workers`")
     }
@@ -83,7 +88,7 @@ impl<'a> Regime<'a> {
     }
 }
 
-/// Rounded up, so that it is over 100% if the load is.
+/// Writes a utilisation as a percentage. It rounds up, so that the result is over 100% if the load is.
 fn percent(load: f64) -> String {
     format!("{}%", (load * 100.0 - 1e-9).ceil())
 }

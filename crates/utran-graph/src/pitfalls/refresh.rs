@@ -1,19 +1,19 @@
-//! Data that cannot stay fresh.
+//! The warnings about data that cannot stay fresh.
 
 use std::collections::{BTreeSet, HashSet};
 
 use num_traits::Zero;
 use utran_source::{Code, Diagnostic};
 
-use super::{Regime, exceeds};
+use super::{SteadyState, exceeds};
 use crate::{Access, Actor, Duration, Graph, Releases, Step, Time, Transaction, as_f64};
 
 /// A step that writes, with its actor and how often it is taken in one unit of time.
 type Refresh<'a> = (&'a Step, &'a Actor, f64);
 
-/// A read under a limit.
+/// A read that needs a version no older than `limit`.
 #[derive(Clone, Copy)]
-struct Need<'a> {
+struct LimitedRead<'a> {
     reader: &'a Actor,
     step: &'a Step,
     read: &'a Access,
@@ -35,8 +35,9 @@ impl Graph {
         })
     }
 
-    /// Such a version counts as new, which is what `from` was written to prevent.
-    pub(super) fn underived(&self) -> impl Iterator<Item = Diagnostic> {
+    /// Warns of each derived item that is written before any of its inputs is read. Such a version counts as new, which
+    /// is what `from` was written to prevent.
+    pub(super) fn written_before_inputs(&self) -> impl Iterator<Item = Diagnostic> {
         self.work_units().flat_map(move |unit| {
             let mut reads = Vec::new();
             unit.all_steps().filter_map(move |step| {
@@ -53,7 +54,7 @@ impl Graph {
     }
 }
 
-impl Regime<'_> {
+impl SteadyState<'_> {
     pub(super) fn seldom_refreshed(&self) -> Vec<Diagnostic> {
         let mut refreshes = vec![Vec::new(); self.graph.data.len()];
         for refresh @ (step, ..) in self.steps() {
@@ -71,7 +72,7 @@ impl Regime<'_> {
                 let writes = &refreshes[needed.data];
                 // Where neither side repeats, it all depends on when each comes.
                 if rate > 0.0 || writes.iter().any(|(.., rate)| *rate > 0.0) {
-                    warnings.extend(self.too_seldom(needed, writes, Need { reader, step, read, limit }));
+                    warnings.extend(self.too_seldom(needed, writes, LimitedRead { reader, step, read, limit }));
                 }
                 let is_used = |input: &&Access| {
                     let writers = writes.iter().flat_map(|(_, writer, _)| writer.work_units());
@@ -83,18 +84,18 @@ impl Regime<'_> {
         warnings
     }
 
-    /// `needed` is what is read, or an input of that.
-    fn too_seldom(&self, needed: &Access, writes: &[Refresh], need: Need) -> Option<Diagnostic> {
-        let mut writes_a_row = 0.0;
+    /// Warns if `needed`, which is what is read or an input of that, is written too seldom to stay fresh.
+    fn too_seldom(&self, needed: &Access, writes: &[Refresh], need: LimitedRead) -> Option<Diagnostic> {
+        let mut writes_per_row = 0.0;
         for &(step, writer, rate) in writes {
             let Some(write) = step.value.write().filter(|write| write.overlaps(needed)) else { continue };
             // How often a machine runs it, only a run can tell.
             let is_requested = self.graph.lineage(writer).any(|actor| matches!(actor.releases, Releases::Requested));
-            if is_requested || self.is_timed_for(step, writer, need) {
+            if is_requested || self.is_synchronised_with(step, writer, need) {
                 return None;
             }
             let shared = write.rows.end().min(needed.rows.end()) - write.rows.start().max(needed.rows.start()) + 1;
-            writes_a_row += rate * shared as f64 / write.row_count() as f64 / needed.row_count() as f64;
+            writes_per_row += rate * shared as f64 / write.row_count() as f64 / needed.row_count() as f64;
         }
         let [data, judged] = [needed, need.read].map(|access| &self.graph.data[access.data]);
         let name = &data.name;
@@ -102,7 +103,7 @@ impl Regime<'_> {
         let subject =
             if data.is_array { format!("the rows of `{name}` that are read are") } else { format!("`{name}` is") };
         let purpose = if needed.data == need.read.data { String::new() } else { format!(" for `{}`", judged.name) };
-        let message = match writes_a_row > 0.0 {
+        let message = match writes_per_row > 0.0 {
             true => format!("{mode}{subject} refreshed too seldom{purpose} to stay fresh"),
             false => {
                 format!("{mode}{subject} written by nothing that repeats, which is too seldom{purpose} to stay fresh")
@@ -112,29 +113,35 @@ impl Regime<'_> {
             "write it at least once in each `valid_for`, or release `{}` `after` its writer commits",
             need.reader.name
         );
-        exceeds(1.0, writes_a_row * as_f64(need.limit))
+        exceeds(1.0, writes_per_row * as_f64(need.limit))
             .then(|| Diagnostic::warning(Code::Refresh, data.span, message, hint))
     }
 
-    /// Whether each read comes soon after such a write by design, however seldom both are.
-    fn is_timed_for(&self, write: &Step, writer: &Actor, Need { reader, step, limit, .. }: Need) -> bool {
+    /// Returns whether each read comes soon after such a write by design, however seldom both are.
+    fn is_synchronised_with(
+        &self,
+        write: &Step,
+        writer: &Actor,
+        LimitedRead { reader, step, limit, .. }: LimitedRead,
+    ) -> bool {
         if reader.span == writer.span {
             let mut steps = reader.runs().flat_map(Transaction::all_steps);
             return steps
                 .find(|first| [write.span, step.span].contains(&first.span))
                 .is_none_or(|first| first.span == write.span);
         }
-        let is_in_phase =
-            timetable(reader).zip(timetable(writer)).is_some_and(|([read_at, often], [written_at, period])| {
+        let is_in_phase = offset_and_period(reader).zip(offset_and_period(writer)).is_some_and(
+            |([read_at, often], [written_at, period])| {
                 let lag = (read_at - written_at) % period;
                 (often % period).is_zero() && lag > Time::zero() && lag <= limit
-            });
+            },
+        );
         is_in_phase || self.graph.lineage(reader).any(|leader| leader.span == writer.span)
     }
 }
 
-/// Its offset and its period, if both are fixed.
-fn timetable(actor: &Actor) -> Option<[Time; 2]> {
+/// Returns the offset and the period of an actor, if both are fixed.
+fn offset_and_period(actor: &Actor) -> Option<[Time; 2]> {
     let fixed = |time: &Duration| time.longest().filter(|longest| *longest == time.shortest());
     Some([fixed(actor.offset()?)?, fixed(actor.gap()?)?])
 }

@@ -9,7 +9,7 @@ use super::Document;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures");
 
-/// With the place of the `|` in it.
+/// Opens a text, and returns it with the position of the `|` in it.
 fn open(marked: &str) -> (Document, Position) {
     let loader = |_: &_| Loader::new("spec").files(|path| fs::read(format!("{FIXTURES}/{path}")));
     let document = Document::new("spec".as_ref(), marked.replace('|', ""), &loader);

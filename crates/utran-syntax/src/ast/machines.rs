@@ -1,4 +1,4 @@
-//! Controllers as they were written.
+//! The syntax tree of controllers.
 
 use utran_graph::keywords::MachineAttribute;
 use utran_graph::machines::{Answer, Fairness, Operation};
@@ -11,9 +11,9 @@ pub type Action = Spanned<ActionKind>;
 
 #[derive(Debug, Default)]
 pub struct Controllers {
-    /// With their literals.
+    /// The enumerations, each with its literals.
     pub enumerations: Vec<(Name, Vec<Name>)>,
-    /// With their parameters and the types of those.
+    /// The signals, each with the names and types of its parameters.
     pub signals: Vec<(Name, Vec<(Name, Expr)>)>,
     pub classes: Vec<Class>,
     pub objects: Vec<Object>,
@@ -43,7 +43,7 @@ pub struct Attribute {
 #[derive(Debug)]
 pub struct Object {
     pub name: Name,
-    /// With the name that its values call the index by.
+    /// The range of an array of objects, with the name by which its values refer to the index.
     pub indices: Option<(Option<Name>, Expr)>,
     pub class: Name,
     pub values: Vec<(Name, Term)>,
@@ -57,7 +57,7 @@ pub struct Machine {
     pub inside: Inside,
 }
 
-/// Of a machine or a state, which holds either states or regions.
+/// The contents of a machine or a state, which are either states or regions.
 #[derive(Debug, Default)]
 pub struct Inside {
     pub own: Region,
@@ -154,11 +154,11 @@ pub enum ClaimKind {
 pub enum TermKind {
     Number(i64),
     Name(String),
-    /// Only as the first value of an array.
+    /// A list, which can only be the initial value of an array.
     List(Vec<Term>),
     Index(Box<[Term; 2]>),
     Field(Box<Term>, Name),
-    /// The state, after its machine if that is named.
+    /// The test that an object is in a state. The state's machine may be named before it.
     In(Box<Term>, Option<Name>, Name),
     Discarded(Box<Term>, Option<Name>),
     Negate(Box<Term>),
@@ -185,7 +185,7 @@ pub enum Connective {
 }
 
 impl TermKind {
-    /// Whether it speaks of more than one moment.
+    /// Returns whether the term has a temporal operator outside any comparison.
     pub fn is_temporal(&self) -> bool {
         match self {
             Self::Always(_) | Self::Eventually(_) | Self::Connected(Connective::Until | Connective::LeadsTo, _) => true,

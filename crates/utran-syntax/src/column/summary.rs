@@ -8,25 +8,25 @@ use csv::StringRecord;
 
 const SUM_WORDS: [&str; 9] =
     ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "\u{3c3}"];
-/// These speak for a total only if its value does too.
+/// These words are evidence of a total only if the row's value is too.
 const HINTING_WORDS: [&str; 4] = ["all", "overall", "group", "combined"];
 const MEAN_WORDS: [&str; 3] = ["average", "avg", "mean"];
 /// A spreadsheet adds up exact values and saves rounded ones, so a total may be off by this share.
 const TOLERANCE: f64 = 1e-3;
-/// With a word that speaks for it, it may be off by this share.
+/// A total whose row has a word for one may be off by this share.
 const WIDE_TOLERANCE: f64 = 0.02;
-/// So many rows may follow a total: a mean, a maximum, a minimum and a count.
+/// The number of rows that may follow a total: a mean, a maximum, a minimum and a count.
 const STATISTICS: usize = 4;
 
 /// The position of a row that is, or may be, a summary of others.
 pub enum Summary {
     Evident(usize),
-    /// It is the largest time and the sum of those above it, but nothing else speaks for it.
+    /// The row has the largest time and the sum of those above it, but there is no other evidence.
     Possible(usize),
 }
 
 /// What the cells beside a time say about its row.
-pub struct Form {
+pub struct RowShape {
     /// The first cell, unless that is the time itself.
     label: String,
     /// A bit for each of the first columns whose cell is not empty.
@@ -37,9 +37,9 @@ pub struct Form {
     hints_at_sum: bool,
 }
 
-/// What some rows come to.
+/// The aggregates of some rows.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Aggregates {
     count: usize,
     sum: f64,
     least: f64,
@@ -50,7 +50,7 @@ struct Tally {
     always_filled: u64,
 }
 
-impl Form {
+impl RowShape {
     pub fn of(row: &StringRecord, column: usize) -> Self {
         let before = || row.iter().take(column);
         let says = |words: &[&str]| before().any(|cell| words.contains(&&*cell.trim_end_matches(':').to_lowercase()));
@@ -70,8 +70,8 @@ impl Form {
         self.label.starts_with(char::is_numeric)
     }
 
-    /// Whether its label is the neighbour's but for the digits, as `run 4` is beside `run 3`.
-    fn continues(&self, neighbour: &Self, others: Tally) -> bool {
+    /// Returns whether this row's label is its neighbour's but for the digits, as `run 4` is beside `run 3`.
+    fn continues(&self, neighbour: &Self, others: Aggregates) -> bool {
         let stem = |form: &Self| form.label.replace(char::is_numeric, "");
         // The first column may hold times too, and then has a total of its own.
         let is_next = self.number().zip(neighbour.number()).is_some_and(|(own, other)| own == other + 1.0);
@@ -80,8 +80,8 @@ impl Form {
     }
 }
 
-impl Tally {
-    fn with(self, (time, form): &(f64, &Form)) -> Self {
+impl Aggregates {
+    fn with(self, (time, form): &(f64, &RowShape)) -> Self {
         Self {
             count: self.count + usize::from(*time > 0.0),
             sum: self.sum + time,
@@ -92,7 +92,7 @@ impl Tally {
         }
     }
 
-    fn of(rows: &[(f64, &Form)]) -> Self {
+    fn of(rows: &[(f64, &RowShape)]) -> Self {
         rows.iter().fold(Self { least: f64::INFINITY, always_filled: u64::MAX, ..Self::default() }, Self::with)
     }
 
@@ -108,22 +108,22 @@ impl Tally {
         [self.mean(), self.greatest, self.least, self.count as f64].into_iter().any(|it| is_near(value, it))
     }
 
-    /// Whether so many different times are unlikely to add up to another by chance.
-    fn is_telling(self) -> bool {
+    /// Returns whether so many different times are unlikely to add up to another by chance.
+    fn rules_out_chance(self) -> bool {
         self.count >= 3 && !is_near(self.greatest, self.mean())
     }
 }
 
-/// The first of these times that is evidently a summary of others, or else one that may be.
-pub fn find(rows: &[(f64, &Form)]) -> Option<Summary> {
+/// Returns the first of these times that is evidently a summary of others, or else one that may be.
+pub fn find(rows: &[(f64, &RowShape)]) -> Option<Summary> {
     if let [first, rest @ ..] = rows
         && let Some((_, below)) = rest.first()
-        && is_total(first, below, Tally::of(rest), &[])
+        && is_total(first, below, Aggregates::of(rest), &[])
     {
         return Some(Summary::Evident(0));
     }
-    let mut above = Tally::of(&[]);
-    let greatest = Tally::of(rows).greatest;
+    let mut above = Aggregates::of(&[]);
+    let greatest = Aggregates::of(rows).greatest;
     let mut are_all_numbers = true;
     let mut possible = None;
     for nth in 1..rows.len() {
@@ -149,8 +149,13 @@ pub fn find(rows: &[(f64, &Form)]) -> Option<Summary> {
     possible
 }
 
-/// Whether the row sums up `others`, of which `neighbour` is the nearest. The table goes on with `rest`.
-fn is_total((time, form): &(f64, &Form), neighbour: &Form, others: Tally, rest: &[(f64, &Form)]) -> bool {
+/// Returns whether the row sums up `others`, of which `neighbour` is the nearest. The table goes on with `rest`.
+fn is_total(
+    (time, form): &(f64, &RowShape),
+    neighbour: &RowShape,
+    others: Aggregates,
+    rest: &[(f64, &RowShape)],
+) -> bool {
     let is_called_sum = form.says_sum && *time >= others.greatest;
     let is_roughly_sum = others.count >= 2 && (time - others.sum).abs() <= WIDE_TOLERANCE * others.sum;
     if is_called_sum || is_roughly_sum && form.hints_at_sum && !neighbour.hints_at_sum {
@@ -167,14 +172,14 @@ fn is_total((time, form): &(f64, &Form), neighbour: &Form, others: Tally, rest: 
         .all(|other| form.label.is_empty() != other.label.is_empty() || form.is_numbered() != other.is_numbered());
     let ends_a_group = || rest.is_empty() || !form.label.is_empty() && has_subtotal(rest, *time);
     match form.continues(neighbour, others) {
-        true => lacks_a_cell && others.is_telling(),
-        false => lacks_a_cell || has_odd_label || others.is_telling() && ends_a_group(),
+        true => lacks_a_cell && others.rules_out_chance(),
+        false => lacks_a_cell || has_odd_label || others.rules_out_chance() && ends_a_group(),
     }
 }
 
-/// Whether the first of these rows add up to the next as well, and not just by repeating the earlier group.
-fn has_subtotal(rows: &[(f64, &Form)], earlier: f64) -> bool {
-    let mut group = Tally::of(&[]);
+/// Returns whether the first of these rows add up to the next as well, and not just by repeating the earlier group.
+fn has_subtotal(rows: &[(f64, &RowShape)], earlier: f64) -> bool {
+    let mut group = Aggregates::of(&[]);
     rows.iter().any(|row @ (time, _)| {
         let is_subtotal = group.adds_up_to(*time) && *time != earlier;
         group = group.with(row);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use utran_graph::Unit;
 
-/// These are units only in brackets, before a `per` or at the end of a heading, unlike in `second_run`.
+/// These names are units only in brackets, before a `per` or at the end of a heading, unlike in `second_run`.
 const AMBIGUOUS_NAMES: [&str; 5] = ["s", "second", "h", "hrs", "hours"];
-/// Before these, `us` is a country and `ns` a name server.
+/// Before these words, `us` is a country and `ns` a name server.
 const NOT_AFTER_A_UNIT: [&str; 7] = ["east", "west", "north", "south", "central", "gov", "lookup"];
 
 /// A run of letters in a heading.
@@ -18,10 +18,11 @@ struct Word<'a> {
 
 /// How surely a word is the unit of the times, the surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum Certainty {
     AloneInBrackets,
     Plain,
-    /// It may be a window, a rate's denominator or a minimum, as in `us_10ms`, `ms per sec` and `ms (min)`.
+    /// The unit may be that of a window or of a rate's denominator, or mean a minimum, as in `us_10ms`, `ms per sec`
+    /// and `ms (min)`.
     Doubtful,
 }
 
@@ -30,7 +31,7 @@ impl Word<'_> {
         self.written.to_lowercase()
     }
 
-    fn unit(&self) -> Option<(Standing, Unit)> {
+    fn unit(&self) -> Option<(Certainty, Unit)> {
         let Self { before, written, after } = *self;
         let name = self.lower();
         let next = words(after).first().map(Word::lower);
@@ -42,7 +43,7 @@ impl Word<'_> {
         let follows_a_digit = before.ends_with(char::is_numeric);
         let is_prominent = is_bracketed || is_numerator || next.is_none();
         let is_unit = match written.chars().count() {
-            _ if name == "min" => return (is_alone || is_numerator).then_some((Standing::Doubtful, Unit::Minute)),
+            _ if name == "min" => return (is_alone || is_numerator).then_some((Certainty::Doubtful, Unit::Minute)),
             1 => is_prominent && (is_bracketed || written == name) && !follows_a_digit && !before.ends_with('\''),
             // A heading may start with an acronym, as `US` and `MS SQL` do.
             2 if before.is_empty() && written == name.to_uppercase() => is_numerator || next.is_none() && name != "us",
@@ -51,36 +52,37 @@ impl Word<'_> {
             }
             _ => is_prominent || !AMBIGUOUS_NAMES.contains(&name.as_str()),
         };
-        let standing = match (is_alone, follows_a_digit || is_denominator) {
-            (true, _) => Standing::AloneInBrackets,
-            (false, false) => Standing::Plain,
-            (false, true) => Standing::Doubtful,
+        let certainty = match (is_alone, follows_a_digit || is_denominator) {
+            (true, _) => Certainty::AloneInBrackets,
+            (false, false) => Certainty::Plain,
+            (false, true) => Certainty::Doubtful,
         };
-        Unit::spelled(&name).filter(|_| is_unit).map(|unit| (standing, unit))
+        Unit::spelled(&name).filter(|_| is_unit).map(|unit| (certainty, unit))
     }
 }
 
-/// The units that a heading may mean, as in `latencyMs`, `time [us] p99`, `s/op` or `seconds_taken`.
+/// Returns the units that a heading may mean, as in `latencyMs`, `time [us] p99`, `s/op` or `seconds_taken`.
 pub fn in_heading(heading: &str) -> Vec<Unit> {
     let found = Vec::from_iter(words(heading).iter().filter_map(Word::unit));
-    let surest = found.iter().map(|(standing, _)| *standing).min();
-    found.into_iter().filter(|(standing, _)| Some(*standing) == surest).map(|(_, unit)| unit).collect()
+    let surest = found.iter().map(|(certainty, _)| *certainty).min();
+    found.into_iter().filter(|(certainty, _)| Some(*certainty) == surest).map(|(_, unit)| unit).collect()
 }
 
-/// The unit that is all that a cell holds, as in `us`, `[ms]`, `ns/op` or `in seconds`.
+/// Returns the unit that is all that a cell holds, as in `us`, `[ms]`, `ns/op` or `in seconds`.
 pub fn in_cell(cell: &str) -> Option<Unit> {
     let bare = cell.trim_matches(['(', ')', '[', ']', ' ']).to_lowercase();
     Unit::spelled(bare.strip_prefix("in ").unwrap_or(&bare).split('/').next()?)
 }
 
-/// Whether the column headed `other` gives the units of that headed `heading`, as `time_unit` does for `real_time`.
+/// Returns whether the column headed `other` gives the units of that headed `heading`, as `time_unit` does for
+/// `real_time`.
 pub fn is_column_for(other: &str, heading: &str) -> bool {
     let [other, own] = [other, heading].map(|it| Vec::from_iter(words(it).iter().map(Word::lower)));
     let is_unit = |word: &String| ["unit", "units", "timeunit"].contains(&word.as_str());
     other.iter().any(is_unit) && other.iter().all(|word| is_unit(word) || word == "time" || own.contains(word))
 }
 
-/// A capital after a small letter starts a word too, and so does the micro sign.
+/// Splits a heading into words. A capital after a small letter starts a word too, and so does the micro sign.
 fn words(text: &str) -> Vec<Word<'_>> {
     let characters = Vec::from_iter(text.chars());
     let is_micro = |it: char| matches!(it, '\u{b5}' | '\u{3bc}');

@@ -42,7 +42,8 @@ impl<'a> Lowering<'a> {
         Some(Access { data, index: Some(index), rows })
     }
 
-    /// Once all data is declared, since an input may come after what is made from it.
+    /// Lowers the inputs of derived data. All data must be declared first, since an input may come after what is made
+    /// from it.
     pub(super) fn derive_data(&mut self) {
         for declared in &self.file.data {
             if let Some(extra) = declared.inputs.get(limits::INPUTS) {
@@ -56,7 +57,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// An array's name alone stands for all its rows.
+    /// Lowers one input of derived data. An array's name alone stands for all its rows.
     fn input(&mut self, item: &'a ast::Item) -> Option<Access> {
         match self.data.get_full(item.name.value.as_str()) {
             Some((data, _, Some(array))) if array.is_array && item.index.is_none() => {
@@ -66,7 +67,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Each two items that stand in one `consistent`.
+    /// Returns a constraint for each two items that stand in one `consistent`.
     pub(super) fn pairs(&mut self, declarations: &'a [ast::Consistent]) -> Vec<Consistency> {
         declarations.iter().filter_map(|declaration| self.pairs_of(declaration)).flatten().collect()
     }
@@ -76,7 +77,7 @@ impl<'a> Lowering<'a> {
             let message = format!("`consistent` relates 2 to {} items", limits::CONSISTENT_ITEMS);
             return self.fail(Code::BadValue, *span, message, "write it like `consistent x, y within 5ms`");
         }
-        self.spend(items.len() * items.len() / 8, *span)?;
+        self.count_steps(items.len() * items.len() / 8, *span)?;
         let within = self.time(within)?;
         let mut earlier = Vec::new();
         let mut pairs = Vec::new();
@@ -99,7 +100,7 @@ impl<'a> Lowering<'a> {
         Some(pairs)
     }
 
-    /// Arithmetic that waits for the run, since an operand is picked.
+    /// Lowers arithmetic on a picked index, which a run computes. Interval arithmetic gives the rows that it may mean.
     pub(super) fn index_arithmetic(
         &mut self,
         op: Arithmetic,

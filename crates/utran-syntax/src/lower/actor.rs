@@ -13,9 +13,9 @@ use super::transaction::Inherited;
 use super::value::Value;
 use crate::ast::{Expr, ExprKind, Routine, RoutineKind, Step, StepKind};
 
-/// What a sequence runs, so far.
+/// The transactions and activities of an actor that have been lowered so far.
 #[derive(Default)]
-struct Script<'a> {
+struct ActorBody<'a> {
     inherited: Inherited,
     transactions: IndexMap<(&'a str, Vec<Value>), Transaction>,
     activities: Vec<Spanned<Activity>>,
@@ -49,7 +49,7 @@ impl<'a> Lowering<'a> {
             }
         }
         if !self.diagnostics.has_errors() {
-            self.refuse_circles(&actors);
+            self.report_release_cycles(&actors);
         }
         let controllers = &self.file.controllers;
         let has_machines =
@@ -125,7 +125,7 @@ impl<'a> Lowering<'a> {
             self.report(Code::Misplaced, firm.span, "there is no deadline to abort at", "add one, like `deadline 5ms`");
         }
         let is_sequence = routine.kind == RoutineKind::Sequence;
-        let Script { transactions, activities, inherited: _ } =
+        let ActorBody { transactions, activities, inherited: _ } =
             if is_sequence { self.sequence(routine, &settings) } else { self.lone_transaction(routine, &settings) }?;
         Some(Actor {
             name: name.clone(),
@@ -165,17 +165,17 @@ impl<'a> Lowering<'a> {
         &mut self,
         routine: &'a Routine,
         settings: &Settings<'a, RoutineAttribute>,
-    ) -> Option<Script<'a>> {
+    ) -> Option<ActorBody<'a>> {
         self.check_place(settings, Place::LoneTransaction, "a transaction that runs on its own", "leave it out");
         let transaction = self.transaction(routine, settings, Inherited::default())?;
-        Some(Script {
+        Some(ActorBody {
             transactions: [((routine.name.value.as_str(), Vec::new()), transaction)].into(),
             activities: vec![Spanned { value: Activity::Run(0), span: routine.name.span }],
-            ..Script::default()
+            ..ActorBody::default()
         })
     }
 
-    fn sequence(&mut self, routine: &'a Routine, settings: &Settings<'a, RoutineAttribute>) -> Option<Script<'a>> {
+    fn sequence(&mut self, routine: &'a Routine, settings: &Settings<'a, RoutineAttribute>) -> Option<ActorBody<'a>> {
         const HINT: &str = "give it to the transactions that the sequence runs";
         self.check_place(settings, Place::Sequence, "a sequence", HINT);
         let handlers = routine.handlers.iter().map(|handler| (handler.span, "`on_abort`"));
@@ -184,7 +184,8 @@ impl<'a> Lowering<'a> {
         {
             self.report(Code::Misplaced, span, format!("a sequence cannot have {what}"), HINT);
         }
-        let mut script = Script { inherited: self.inherited(settings, Inherited::default()), ..Script::default() };
+        let mut script =
+            ActorBody { inherited: self.inherited(settings, Inherited::default()), ..ActorBody::default() };
         self.activities(&routine.steps, &mut script)?;
         if script.transactions.is_empty() {
             let message = format!("`{}` runs no transaction", routine.name.value);
@@ -193,7 +194,7 @@ impl<'a> Lowering<'a> {
         Some(script)
     }
 
-    fn activities(&mut self, steps: &'a [Step], script: &mut Script<'a>) -> Option<()> {
+    fn activities(&mut self, steps: &'a [Step], script: &mut ActorBody<'a>) -> Option<()> {
         self.each(steps, |this, step| {
             let value = match &step.value {
                 StepKind::For { name, values, body } => {

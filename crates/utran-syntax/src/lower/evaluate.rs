@@ -10,7 +10,7 @@ use super::value::{Value, exact};
 use crate::ast::{Expr, ExprKind, Name};
 use crate::scope::{Context, Scope};
 
-/// Bounds the work that loops around large expressions can cause.
+/// The most expressions that are evaluated. It bounds the work that loops around large expressions can cause.
 const MAX_EVALUATIONS: usize = 2_000_000;
 
 #[derive(Clone)]
@@ -62,13 +62,13 @@ impl<'a> Lowering<'a> {
         self.resolve_value(name).is_some()
     }
 
-    /// The word `any`, unless something has that name.
+    /// Returns whether an expression is the word `any`, and nothing has that name.
     pub(super) fn is_any(&self, expr: &Expr) -> bool {
         matches!(&expr.value, ExprKind::Name(word) if word == "any" && !self.is_defined(word))
     }
 
     pub(super) fn evaluate(&mut self, expr: &'a Expr) -> Option<Value> {
-        self.work(1, expr.span)?;
+        self.count_work(1, expr.span)?;
         if self.depth > 2 * limits::NESTING {
             let hint = "declare each constant before those that use it";
             return self.fail(Code::Limit, expr.span, "constants are nested too deeply here", hint);
@@ -79,7 +79,7 @@ impl<'a> Lowering<'a> {
         value
     }
 
-    pub(super) fn work(&mut self, amount: usize, span: Span) -> Option<()> {
+    pub(super) fn count_work(&mut self, amount: usize, span: Span) -> Option<()> {
         let was_within = self.evaluations <= MAX_EVALUATIONS;
         self.evaluations += amount;
         if was_within && self.evaluations > MAX_EVALUATIONS {
@@ -140,7 +140,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn name(&mut self, name: &'a str, span: Span) -> Option<Value> {
-        self.work(self.locals.depth() / 16, span)?;
+        self.count_work(self.locals.depth() / 16, span)?;
         match self.resolve_value(name) {
             Some(Constant::Evaluated(value)) => value,
             Some(Constant::Written(expr)) => {
@@ -187,7 +187,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `a + b..c` is a range from `a + b`, or `b..c` shifted by `a`. It is taken only if just one of them makes sense.
+    /// Evaluates a range. `a + b..c` is a range from `a + b`, or `b..c` shifted by `a`, and is accepted only if just
+    /// one of the two makes sense.
     pub(super) fn range_or_shift(&mut self, [low, high]: &'a [Expr; 2], may_shift: bool, span: Span) -> Option<Value> {
         let upper = self.evaluate(high)?;
         let is_sum = |expr: &Expr| matches!(expr.value, ExprKind::Binary(Arithmetic::Add | Arithmetic::Subtract, _));
@@ -215,7 +216,7 @@ impl<'a> Lowering<'a> {
             .or_else(|| self.fail(Code::BadValue, span, "this range is reversed", "put the smaller end first"))
     }
 
-    /// The range from `low` to `high`, unless it is reversed.
+    /// Returns the range from `low` to `high`, or `Some(None)` if it is reversed.
     fn between(&mut self, low: Value, high: Value, span: Span) -> Option<Option<Value>> {
         if let (Value::Number(low), Value::Number(high)) = (&low, &high) {
             return Some((low <= high).then_some(Value::Range(*low, *high)));
@@ -301,7 +302,7 @@ impl<'a> Lowering<'a> {
 
     fn transform(&mut self, spread: &Value, offset: Number, factor: Number, span: Span) -> Option<Value> {
         let duration = self.as_duration(spread, span)?;
-        self.work(duration.times().len(), span)?;
+        self.count_work(duration.times().len(), span)?;
         self.fitting(duration.transformed(offset, factor, exact), span).map(varying)
     }
 
@@ -316,7 +317,7 @@ fn varying(duration: Duration) -> Value {
     Value::Duration(duration.into())
 }
 
-/// In `1..10ms` the unit covers both ends.
+/// Gives the lower end of a range the unit of its upper end, as in `1..10ms`.
 fn sharing_unit(low: Value, high: &Expr) -> Option<Value> {
     match (&low, &high.value) {
         (Value::Number(number), ExprKind::Number(_, Some(unit))) => exact(number * unit.seconds()).map(Value::Time),

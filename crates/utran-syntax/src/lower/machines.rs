@@ -20,35 +20,35 @@ use crate::ast::machines::{self as written, TermKind};
 use crate::ast::{Expr, ExprKind, Name};
 use crate::scope::{Bindings, Context};
 
-/// What `int` stands for.
+/// The range that the type `int` stands for.
 const INT: RangeInclusive<i64> = -32_768..=32_767;
 
 /// An object, or an array of them.
 #[derive(Clone)]
 struct Declared {
     class: usize,
-    /// The value that stands for the first.
+    /// The value that stands for the first of the objects.
     first: i64,
     indices: Option<RangeInclusive<i64>>,
 }
 
-struct Linking<'l, 'a> {
+struct ControllerLowering<'l, 'a> {
     lowering: &'l mut Lowering<'a>,
     built: Controllers,
     enumerations: IndexMap<&'a str, IndexMap<&'a str, ()>>,
     signals: IndexMap<&'a str, &'a [(Name, Expr)]>,
     classes: IndexMap<&'a str, &'a written::Class>,
     objects: IndexMap<&'a str, Declared>,
-    /// For each machine of each class.
+    /// The states by name, for each machine of each class.
     states: Vec<Vec<IndexMap<&'a str, &'a written::State>>>,
     /// The class whose machine is being lowered.
     this: Option<usize>,
-    /// Parameters and the variables of loops and quantifiers, the innermost last.
+    /// The parameters of a message and the variables of loops and quantifiers that are in scope.
     variables: Bindings<'a, (Term, Sort)>,
     cells: i64,
 }
 
-impl<'a> Deref for Linking<'_, 'a> {
+impl<'a> Deref for ControllerLowering<'_, 'a> {
     type Target = Lowering<'a>;
 
     fn deref(&self) -> &Self::Target {
@@ -56,7 +56,7 @@ impl<'a> Deref for Linking<'_, 'a> {
     }
 }
 
-impl DerefMut for Linking<'_, '_> {
+impl DerefMut for ControllerLowering<'_, '_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.lowering
     }
@@ -64,7 +64,7 @@ impl DerefMut for Linking<'_, '_> {
 
 impl Lowering<'_> {
     pub(super) fn controllers(&mut self) -> Controllers {
-        let mut linking = Linking {
+        let mut lowering = ControllerLowering {
             lowering: self,
             built: Controllers::default(),
             enumerations: IndexMap::new(),
@@ -76,22 +76,22 @@ impl Lowering<'_> {
             variables: Bindings::default(),
             cells: 0,
         };
-        linking.link().map(|()| linking.built).unwrap_or_default()
+        lowering.lower_all().map(|()| lowering.built).unwrap_or_default()
     }
 }
 
-/// Unlike collecting straight away, this goes on after a `None`, so that every error is reported.
+/// Collects the results if all are there. It goes on after a `None`, so that every error is reported.
 fn all<T>(results: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()
 }
 
-impl<'a> Linking<'_, 'a> {
-    fn link(&mut self) -> Option<()> {
+impl<'a> ControllerLowering<'_, 'a> {
+    fn lower_all(&mut self) -> Option<()> {
         let file = &self.file.controllers;
         self.declare_types(file)?;
         let objects = self.by_name(file.objects.iter().map(|object| (&object.name, object)));
         all(objects.values().map(|object| self.declare_object(object)))?;
-        all(objects.values().map(|object| self.give_values(object)))?;
+        all(objects.values().map(|object| self.initialise_object(object)))?;
         all((0..self.classes.len()).map(|class| self.declare_machines(class)))?;
         let behaviour = all((0..self.classes.len()).map(|class| self.define_machines(class)));
         let environments = all(file.environments.iter().map(|script| self.environment(script)));
@@ -99,8 +99,8 @@ impl<'a> Linking<'_, 'a> {
         self.built.claims = all(claims.values().map(|claim| self.claim(claim)))?;
         self.built.environments = environments?;
         behaviour?;
-        self.imply_inputs();
-        self.point_out_the_idle()
+        self.infer_inputs();
+        self.report_idle_machines()
     }
 
     fn declare_types(&mut self, file: &'a written::Controllers) -> Option<()> {
@@ -196,7 +196,7 @@ impl<'a> Linking<'_, 'a> {
         self.fail(Code::Limit, span, message, "use fewer objects, shorter arrays or smaller mailboxes")
     }
 
-    fn give_values(&mut self, object: &'a written::Object) -> Option<()> {
+    fn initialise_object(&mut self, object: &'a written::Object) -> Option<()> {
         let Declared { class, first, indices } = self.objects[object.name.value.as_str()].clone();
         let given = self.by_name(object.values.iter().map(|(name, value)| (name, value)));
         all(object.values.iter().map(|(name, _)| self.attribute(class, name)))?;
@@ -208,7 +208,7 @@ impl<'a> Linking<'_, 'a> {
             }
             let values = all(self.classes[class].attributes.iter().enumerate().map(|(position, declared)| {
                 let value = given.get(declared.name.value.as_str()).copied().or(declared.initial.as_ref());
-                self.first_values(&self.built.classes[class].attributes[position].clone(), value)
+                self.initial_values(&self.built.classes[class].attributes[position].clone(), value)
             }));
             self.locals.leave(outside);
             self.built.classes[class].objects[first as usize - 1 + nth].values = values?;
@@ -216,8 +216,8 @@ impl<'a> Linking<'_, 'a> {
         Some(())
     }
 
-    /// One for each row. Without a value, it is 0, or the nearest to that in its range.
-    fn first_values(&mut self, attribute: &Attribute, value: Option<&'a written::Term>) -> Option<Vec<i64>> {
+    /// Returns the initial value of each row of an attribute. The default is 0, or the nearest to that in its range.
+    fn initial_values(&mut self, attribute: &Attribute, value: Option<&'a written::Term>) -> Option<Vec<i64>> {
         let sort = &attribute.sort;
         let rows = attribute.row_count();
         let Some(value) = value else {
@@ -262,8 +262,8 @@ impl<'a> Linking<'_, 'a> {
         })
     }
 
-    /// What is never run is never checked, and would seem to hold.
-    fn point_out_the_idle(&mut self) -> Option<()> {
+    /// Warns of machines that never run, and refuses claims if none does, since those would hold vacuously.
+    fn report_idle_machines(&mut self) -> Option<()> {
         for class in self.built.classes.iter().filter(|it| it.objects.is_empty() && !it.machines.is_empty()) {
             let message = format!("`{}` has no object, so its machines never run", class.name);
             let hint = format!("add one, like `object it: {}`", class.name);

@@ -51,10 +51,10 @@ impl<'a> Lowering<'a> {
             let message = format!("`{path}` is larger than {} MiB", limits::MEASUREMENTS_BYTES >> 20);
             return self.fail(Code::Limit, span, message, "leave out the columns that are not used");
         }
-        self.work(bytes.len() / 256, span)?;
+        self.count_work(bytes.len() / 256, span)?;
         match column::read(&bytes, heading, *unit) {
             Ok((times, doubt)) => {
-                if let Some(column::Flaw { code, problem, hint }) = doubt {
+                if let Some(column::ColumnError { code, problem, hint }) = doubt {
                     self.diagnostics.push(Diagnostic::warning(code, span, format!("`{path}` {problem}"), hint));
                 }
                 duration_of(heading, times, scale).or_else(|| {
@@ -63,12 +63,14 @@ impl<'a> Lowering<'a> {
                     self.fail(Code::Limit, span, message, "check the unit, and look for a value that is no time")
                 })
             }
-            Err(column::Flaw { code, problem, hint }) => self.fail(code, span, format!("`{path}` {problem}"), hint),
+            Err(column::ColumnError { code, problem, hint }) => {
+                self.fail(code, span, format!("`{path}` {problem}"), hint)
+            }
         }
     }
 }
 
-/// Keeps every digit of the times that a double can be trusted with.
+/// Returns the empirical distribution of the times. It keeps every digit that a double can be trusted with.
 fn duration_of(heading: &str, mut times: Vec<f64>, unit: Number) -> Option<Duration> {
     times.sort_unstable_by(f64::total_cmp);
     let positive = &times[times.partition_point(|time| *time == 0.0)..];

@@ -30,7 +30,7 @@ impl<'a> Lowering<'a> {
                     hint,
                 );
             }
-            return self.leader(leader).map(Releases::After);
+            return self.actor_named(leader).map(Releases::After);
         }
         let gap = self.gap(settings);
         let offset = settings.get(Offset).and_then(|offset| self.duration(offset));
@@ -38,7 +38,7 @@ impl<'a> Lowering<'a> {
         Some(Releases::Timed { offset: offset.or_else(first_draw).unwrap_or_default(), gap })
     }
 
-    pub(super) fn refuse_circles(&mut self, actors: &[Actor]) {
+    pub(super) fn report_release_cycles(&mut self, actors: &[Actor]) {
         for (position, actor) in actors.iter().enumerate() {
             let mut leaders =
                 std::iter::successors(actor.leader(), |leader| actors[*leader].leader()).take(actors.len());
@@ -58,7 +58,7 @@ impl<'a> Lowering<'a> {
         self.file.controllers.requested.iter().any(|requested| requested.value == name)
     }
 
-    pub(super) fn leader(&mut self, name: &Name) -> Option<usize> {
+    pub(super) fn actor_named(&mut self, name: &Name) -> Option<usize> {
         self.routine(name)?;
         self.actors.get_index_of(name.value.as_str()).or_else(|| {
             let hint = "name a sequence, or a transaction that runs on its own";

@@ -77,7 +77,7 @@ impl<'a> Lowering<'a> {
         Some(Spanned { value: self.surroundings.protocols[position].into(), span: expr.span })
     }
 
-    /// Which of the words it is. `or_else` ends the hint that lists them.
+    /// Returns which of the words an expression stands for. `or_else` ends the hint that lists them.
     fn choice(&mut self, expr: &'a Expr, key: &str, words: &[&str], or_else: &str) -> Option<usize> {
         let choices = || format!("`{key}` is {}{or_else}", one_of(words.iter().copied()));
         let position = |wanted: &str| words.iter().position(|word| *word == wanted);
@@ -97,7 +97,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `None` if they are unlimited.
+    /// Lowers the number of CPUs, which is `None` if they are unlimited.
     pub(super) fn cpus(&mut self, expr: &'a Expr) -> Option<i64> {
         match self.evaluate(expr)? {
             Value::Word(word) if *word == *UNLIMITED => None,

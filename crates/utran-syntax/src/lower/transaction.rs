@@ -56,11 +56,11 @@ impl<'a> Lowering<'a> {
             steps,
         };
         let reads: Vec<_> = transaction.reads().collect();
-        self.work((self.consistency.len() + own_pairs.len()) * (1 + reads.len()) / 64, routine.name.span)?;
+        self.count_work((self.consistency.len() + own_pairs.len()) * (1 + reads.len()) / 64, routine.name.span)?;
         let is_read = |item| reads.iter().any(|read| read.may_touch(item));
         let pairs = self.consistency.iter().chain(&own_pairs).filter(|pair| pair.items.into_iter().all(is_read));
         transaction.consistency = pairs.copied().collect();
-        self.spend(transaction.consistency.len(), routine.name.span).map(|()| transaction)
+        self.count_steps(transaction.consistency.len(), routine.name.span).map(|()| transaction)
     }
 
     pub(super) fn inherited(&mut self, settings: &Settings<'a, RoutineAttribute>, outer: Inherited) -> Inherited {
@@ -74,7 +74,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// What `call` names, and the values of its arguments.
+    /// Returns the routine that a call names, and the values of its arguments.
     pub(super) fn callee(&mut self, call: &'a Call, kind: RoutineKind) -> Option<(&'a Routine, Vec<Value>)> {
         let routine = self.routine(&call.name)?;
         let Name { value: name, span } = &call.name;
@@ -125,7 +125,7 @@ impl<'a> Lowering<'a> {
     ) -> Option<()> {
         let mut outcome = Some(());
         for step in steps {
-            self.spend(1, step.span)?;
+            self.count_steps(1, step.span)?;
             outcome = lower(self, step).and(outcome);
         }
         outcome
@@ -143,12 +143,12 @@ impl<'a> Lowering<'a> {
             Values::Range(expr) => {
                 let range = self.range(expr)?;
                 if range.end() - range.start() >= limits::STEPS as i64 {
-                    return self.spend(limits::STEPS + 1, expr.span);
+                    return self.count_steps(limits::STEPS + 1, expr.span);
                 }
                 range.map(|value| Value::Number(i128::from(value).into())).collect()
             }
         };
-        self.work(values.len(), span)?;
+        self.count_work(values.len(), span)?;
         values.into_iter().try_for_each(|value| {
             let outside = self.locals.depth();
             self.locals.bind(&name.value, value);
@@ -207,7 +207,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// A pick is known until the end of its block.
+    /// Lowers a block of steps. A pick is in scope until the end of its block.
     fn steps(&mut self, written: &'a [ast::Step]) -> Option<Vec<Step>> {
         let outside = self.locals.depth();
         let mut steps = Vec::new();
@@ -241,7 +241,7 @@ impl<'a> Lowering<'a> {
             StepKind::Pick { name, rows, skew } => Action::Pick(self.pick(name, rows, skew.as_ref())?),
             StepKind::Choose(branches) => {
                 let weights = self.weights(branches.iter().map(|(weight, _)| weight), span);
-                self.spend(branches.len(), span)?;
+                self.count_steps(branches.len(), span)?;
                 let bodies: Vec<_> = branches.iter().map(|(_, body)| self.steps(body)).collect();
                 let branches =
                     weights?.into_iter().zip(bodies).map(|(weight, steps)| Some(Branch { weight, steps: steps? }));

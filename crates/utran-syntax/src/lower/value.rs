@@ -14,13 +14,13 @@ use crate::ast::{Expr, ExprKind};
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Value {
     Number(Number),
-    /// Only in a file with units; elsewhere a number serves.
+    /// A time in a file with units. Elsewhere a number serves.
     Time(Time),
-    /// Of bare numbers: rows or, in a file without units, a duration.
+    /// A range of bare numbers, which are rows or, in a file without units, a duration.
     Range(Number, Number),
     Duration(Rc<Duration>),
     Word(Rc<str>),
-    /// Known only during a run, with the values that it may take.
+    /// An index that is known only during a run, with the values that it may take.
     Picked(Rc<Index>, RangeInclusive<i64>),
 }
 
@@ -41,7 +41,7 @@ impl Value {
     }
 }
 
-/// The number, if a further operation on it cannot overflow.
+/// Returns the number, if a further operation on it cannot overflow.
 pub fn exact(number: Number) -> Option<Number> {
     [number.numer(), number.denom()].into_iter().all(|part| i64::try_from(*part).is_ok()).then_some(number)
 }
@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A percentage, as a share of 1.
+    /// Evaluates a percentage, as a share of 1.
     pub(super) fn share(&mut self, percent: &'a Expr) -> Option<Number> {
         let share = self.number(percent)? / 100;
         if share.is_positive() && share <= 1.into() {
@@ -121,7 +121,7 @@ impl<'a> Lowering<'a> {
         let value = self.evaluate(expr)?;
         let duration = self.as_duration(&value, expr.span)?;
         if let Duration::Histogram(bins) = &duration {
-            self.spend(bins.len() / 8, expr.span)?;
+            self.count_steps(bins.len() / 8, expr.span)?;
         }
         self.not_negative(duration.shortest(), expr.span).map(|()| duration)
     }
@@ -150,7 +150,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The smallest whole numbers that are in the same proportion.
+    /// Evaluates weights, and returns the smallest whole numbers that are in the same proportion.
     pub(super) fn weights(&mut self, exprs: impl Iterator<Item = &'a Expr>, span: Span) -> Option<Vec<i64>> {
         let mut weight = |expr: &'a Expr| match self.number(expr)? {
             weight if weight.is_negative() => {

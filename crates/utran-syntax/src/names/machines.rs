@@ -125,7 +125,7 @@ impl<'a> Indexer<'a> {
         parameters.iter().flatten().zip(sorts).for_each(|(parameter, sort)| _ = self.bind_variable(parameter, sort));
     }
 
-    /// Their sorts, and then none without end.
+    /// Records a mention of a signal, and returns the sorts of its parameters, followed by `None` without end.
     fn parameters(&mut self, signal: &Name, kind: Kind) -> impl Iterator<Item = Option<Id>> + use<> {
         let parameters = self.refer(signal, kind).map(|it| self.members(Table::In(Kind::Variable, it)));
         let sorts = Vec::from_iter(parameters.into_iter().flatten().map(|it| self.sort_of(it)));
@@ -181,7 +181,7 @@ impl<'a> Indexer<'a> {
         });
     }
 
-    /// Gives its sort. The one that is `wanted` settles a literal that several enumerations have.
+    /// Indexes a term, and returns its sort. The one that is `wanted` settles a literal that several enumerations have.
     fn term(&mut self, term: &'a Term, wanted: Option<Id>) -> Option<Id> {
         match &term.value {
             TermKind::Name(name) => return self.refer_in(Context::Term, name, term.span, wanted),
@@ -241,7 +241,7 @@ impl<'a> Indexer<'a> {
     }
 }
 
-/// At any depth.
+/// Returns the regions in a machine or a state, at any depth.
 fn regions(inside: &Inside) -> Vec<&Region> {
     let own = || inside.regions.iter().map(|region| &region.value).chain([&inside.own]);
     own().chain(own().flat_map(|region| &region.states).flat_map(|state| regions(&state.body.inside))).collect()

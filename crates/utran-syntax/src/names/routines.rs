@@ -106,7 +106,7 @@ impl<'a> Indexer<'a> {
         }
     }
 
-    /// The syntax tree has its id as one text, so the names in that come from the tokens.
+    /// Indexes a `require`. The syntax tree has its id as one text, so the names in that come from the tokens.
     fn requirement(&mut self, Requirement { span, id, percent }: &Requirement) {
         self.expressions([percent]);
         let from = self.tokens.partition_point(|token| token.span <= *span);

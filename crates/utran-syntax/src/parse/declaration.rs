@@ -125,7 +125,7 @@ impl Parser<'_> {
         Ok(Requirement { id, percent: self.percent()?, span: self.since(keyword) })
     }
 
-    /// Names and indices with punctuation between, like `consistency/A/x[1],y` or `isolation/G-single`.
+    /// Reads the id of a property, like `consistency/A/x[1],y` or `isolation/G-single`.
     fn property_id(&mut self) -> Parsed<String> {
         let mut id = self.name()?.value;
         while matches!(self.peek().text, "/" | "," | "-" | "[" | "]") {

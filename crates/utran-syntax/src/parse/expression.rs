@@ -33,14 +33,14 @@ impl Parser<'_> {
         Ok(self.spanned(start, ExprKind::Range([low, high].into())))
     }
 
-    /// The number before a `%`.
+    /// Reads a percentage, and returns the number before its `%`.
     pub(super) fn percent(&mut self) -> Parsed<Expr> {
         let value = self.primary()?;
         self.mark(Spacing::Tight);
         self.expect("%", "99.9%").map(|()| value)
     }
 
-    /// `8 of 10 jobs`, or `90% of jobs`.
+    /// Reads `8 of 10 jobs` or `90% of jobs`.
     pub(super) fn tolerance(&mut self) -> Parsed<Expr> {
         const EXAMPLE: &str = "deadline 5ms for 8 of 10 jobs` or `deadline 5ms for 90% of jobs";
         let start = self.peek().span;

@@ -8,7 +8,8 @@ use super::{Parsed, Parser, Spacing, Vocabulary};
 use crate::ast::{Call, Expr, Handler, Name, Recovery, Routine, RoutineKind, Setting, Step, StepKind, Values};
 use crate::lex::Kind;
 
-/// What a statement in a routine starts with. The lowering checks that it suits the kind of routine, and can say why not.
+/// What a statement in a routine starts with. The lowering checks that it suits the kind of routine, and can say why
+/// not.
 #[derive(Clone, Copy)]
 enum InRoutine {
     Step(StepKeyword),

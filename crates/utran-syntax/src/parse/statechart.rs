@@ -26,7 +26,7 @@ enum InState {
 }
 
 impl Parser<'_> {
-    /// One without a name has that of its class.
+    /// Reads a machine. One without a name has the name of its class.
     pub(super) fn machine(&mut self, class: &Name) -> Parsed<Machine> {
         let name = if self.at("{") { Name { span: self.peek().span, ..class.clone() } } else { self.name()? };
         let mut machine = Machine { name, settings: Vec::new(), defers_all: false, inside: Inside::default() };

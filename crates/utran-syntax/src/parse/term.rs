@@ -9,7 +9,7 @@ use super::{Parsed, Parser, Spacing};
 use crate::ast::machines::{Connective, Term, TermKind};
 use crate::lex::Kind;
 
-/// From the loosest to the tightest. Each groups to the right.
+/// The connectives by precedence, from the loosest to the tightest. Each groups to the right.
 const CONNECTIVES: [(&str, Connective); 5] = [
     ("leads_to", Connective::LeadsTo),
     ("implies", Connective::Implies),
@@ -46,7 +46,7 @@ impl Parser<'_> {
         self.connected(0)
     }
 
-    /// A term where a lone `=` can only be a slip.
+    /// Reads a term after which a lone `=` can only be a slip.
     pub(super) fn condition(&mut self) -> Parsed<Term> {
         let condition = self.term()?;
         if self.at("=") {
@@ -86,7 +86,8 @@ impl Parser<'_> {
         Ok(self.spanned(first.span, kind))
     }
 
-    /// Logics differ on how far these reach, and a wrong guess would check something weaker than was meant.
+    /// Reads the operand of `always` or `eventually`, and refuses one whose end is unclear. Logics differ on how far
+    /// these reach, and a wrong guess would check something weaker than was meant.
     fn temporal_operand(&mut self, word: &str) -> Parsed<Box<Term>> {
         let first = self.next;
         let operand = self.prefixed()?;
@@ -130,7 +131,7 @@ impl Parser<'_> {
         self.nested(|parser| parser.nested(Self::sum))
     }
 
-    /// An atom with its indices and attributes.
+    /// Reads an atom with its indices and attributes.
     pub(super) fn place(&mut self) -> Parsed<Term> {
         self.nested(|parser| {
             let mut place = parser.atom()?;

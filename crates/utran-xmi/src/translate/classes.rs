@@ -12,19 +12,19 @@ use crate::document::ElementId;
 use crate::model::Model;
 use crate::problem::{Checked, Problem};
 
-/// What is gathered on the way from the machines to all that they need.
+/// The classes, types, signals and values that the machines of a model need.
 #[derive(Default)]
-pub struct Cast {
-    /// With their machines. A machine that has no class stands for one.
+pub struct Dependencies {
+    /// The classes, each with its machines. A machine that has no class stands for one.
     pub classes: IndexMap<ElementId, Vec<ElementId>>,
     enumerations: IndexSet<ElementId>,
-    /// By name: the element that declares it, and the names and types of its parameters.
+    /// For each signal's name, the element that declares it and the names and types of its parameters.
     pub signals: IndexMap<String, (ElementId, Vec<(String, String)>)>,
-    /// By object and attribute.
+    /// The values that instances give, by object and attribute.
     slots: BTreeMap<(ElementId, ElementId), Vec<String>>,
 }
 
-/// Those that have something in them, and are a part of this model but of no other machine.
+/// Returns the state machines that have a vertex, and are a part of this model but of no other machine.
 pub fn state_machines(model: &Model) -> Vec<ElementId> {
     let included =
         (0..model.elements.len()).flat_map(|state| model.references(state, "submachine").unwrap_or_default());
@@ -47,10 +47,10 @@ fn is_class(model: &Model, element: ElementId) -> bool {
 }
 
 impl Translation<'_> {
-    /// In paragraphs.
+    /// Returns the declarations of the controllers, in paragraphs.
     pub(super) fn controllers(&mut self) -> Vec<Vec<Line>> {
         let model = self.model;
-        let mut cast = Cast::default();
+        let mut dependencies = Dependencies::default();
         let classifier = |instance| Some((instance, *model.references(instance, "classifier").ok()?.first()?));
         let instances = Vec::from_iter(own(model, "InstanceSpecification").filter_map(classifier));
         let has_instances = |class| instances.iter().any(|(_, own)| *own == class);
@@ -58,18 +58,18 @@ impl Translation<'_> {
             let class = model.elements[machine].parent.filter(|owner| is_class(model, *owner)).unwrap_or(machine);
             // Beside transactions, a machine may well be there only to document something else.
             if self.applications.is_empty() || has_instances(class) {
-                cast.classes.entry(class).or_default().push(machine);
+                dependencies.classes.entry(class).or_default().push(machine);
             } else {
                 let hint = "to check it with the transactions, give its class an instance specification";
                 self.problems.warn(Problem::error(Code::Unused, machine, "this state machine is left out", hint));
             }
         }
-        self.point_out_omissions(&cast);
-        if cast.classes.is_empty() {
+        self.warn_of_omissions(&dependencies);
+        if dependencies.classes.is_empty() {
             return Vec::new();
         }
         for signal in own(model, "Signal") {
-            if cast.signals.contains_key(&self.name(signal)) {
+            if dependencies.signals.contains_key(&self.name(signal)) {
                 self.problems.push(Problem::error(
                     Code::Duplicate,
                     signal,
@@ -77,27 +77,35 @@ impl Translation<'_> {
                     "rename one",
                 ));
             }
-            self.declare_signal(signal, &mut cast);
+            self.declare_signal(signal, &mut dependencies);
         }
-        let slots = instances.iter().try_for_each(|(instance, _)| self.gather_slots(*instance, &mut cast));
+        let slots = instances.iter().try_for_each(|(instance, _)| self.gather_slots(*instance, &mut dependencies));
         self.problems.keep(slots);
         let mut classes = Vec::new();
-        while classes.len() < cast.classes.len() {
-            let class = self.class(classes.len(), &mut cast);
+        while classes.len() < dependencies.classes.len() {
+            let class = self.class(classes.len(), &mut dependencies);
             classes.push(Vec::from_iter(self.problems.keep(class)));
         }
-        self.refuse_generalizations(&cast);
-        let lone = cast.classes.iter().filter(|(class, machines)| !machines.is_empty() && !has_instances(**class));
+        self.report_generalizations(&dependencies);
+        let lone =
+            dependencies.classes.iter().filter(|(class, machines)| !machines.is_empty() && !has_instances(**class));
         let lone = lone.map(|(class, _)| Line::new(*class, format!("object {0}: {0}", self.name(*class))));
-        let objects = instances.iter().filter(|(_, class)| cast.classes.contains_key(class));
-        let objects = objects.map(|(instance, class)| self.object(*instance, *class, &cast)).chain(lone).collect();
-        [vec![self.enumerations(&cast), signals(&cast)], classes, vec![objects, self.claims_and_remarks()]].concat()
+        let objects = instances.iter().filter(|(_, class)| dependencies.classes.contains_key(class));
+        let objects =
+            objects.map(|(instance, class)| self.object(*instance, *class, &dependencies)).chain(lone).collect();
+        [
+            vec![self.enumerations(&dependencies), signals(&dependencies)],
+            classes,
+            vec![objects, self.claims_and_comments()],
+        ]
+        .concat()
     }
 
-    /// Leaving one out would lose attributes, machines, objects or triggers.
-    fn refuse_generalizations(&mut self, cast: &Cast) {
+    /// Reports each generalization of a class or a signal in use. To ignore one would lose attributes, machines,
+    /// objects or triggers.
+    fn report_generalizations(&mut self, dependencies: &Dependencies) {
         let model = self.model;
-        let is_used = |it: ElementId| cast.classes.contains_key(&it) || model.elements[it].kind == "Signal";
+        let is_used = |it: ElementId| dependencies.classes.contains_key(&it) || model.elements[it].kind == "Signal";
         for (link, element) in model.elements.iter().enumerate().filter(|(_, it)| it.tag == "generalization") {
             if model.references(link, "general").unwrap_or_default().into_iter().chain(element.parent).any(is_used) {
                 let hint = "copy what the specific class or signal needs into it";
@@ -111,18 +119,18 @@ impl Translation<'_> {
         }
     }
 
-    fn class(&mut self, position: usize, cast: &mut Cast) -> Checked<Line> {
-        let class = cast.classes.keys()[position];
-        let machines = cast.classes[position].clone();
+    fn class(&mut self, position: usize, dependencies: &mut Dependencies) -> Checked<Line> {
+        let class = dependencies.classes.keys()[position];
+        let machines = dependencies.classes[position].clone();
         let mut body = Vec::new();
         for attribute in self.parts(class, "ownedAttribute") {
             // One of another type is no obstacle until a machine uses it.
-            let Some((sort, is_link)) = self.sort(attribute, cast) else { continue };
+            let Some((sort, is_link)) = self.sort(attribute, dependencies) else { continue };
             if self.text(attribute, "isStatic") == Some("true") {
                 let hint = "make it an attribute of one object that the others have a link to";
                 return Err(Problem::error(Code::Unsupported, attribute, "utran has no static attributes", hint));
             }
-            let rows = self.rows(attribute, cast)?.map(|rows| format!("[1..{rows}]")).unwrap_or_default();
+            let rows = self.rows(attribute, dependencies)?.map(|rows| format!("[1..{rows}]")).unwrap_or_default();
             let initial = self.given_value(attribute, "defaultValue", "default value")?;
             let initial = initial.or_else(|| self.text(attribute, "default").map(|text| text.trim().into()));
             let initial = initial.filter(|it| !it.is_empty()).map(|it| format!(" = {it}")).unwrap_or_default();
@@ -130,22 +138,22 @@ impl Translation<'_> {
             body.push(Line::new(attribute, format!("{keyword} {}{rows}: {sort}{initial}", self.name(attribute))));
         }
         for machine in machines {
-            let machine = self.state_machine(machine, cast);
+            let machine = self.state_machine(machine, dependencies);
             body.extend(self.problems.keep(machine));
         }
         Ok(Line::block(class, format!("class {}", self.name(class)), body))
     }
 
-    /// As a spec writes the type, and whether it is a class.
-    fn sort(&self, typed: ElementId, cast: &mut Cast) -> Option<(String, bool)> {
+    /// Returns the type of an element as a spec writes it, and whether that is a class.
+    fn sort(&self, typed: ElementId, dependencies: &mut Dependencies) -> Option<(String, bool)> {
         let model = self.model;
         let name = match model.references(typed, "type").as_deref() {
             Ok(&[class]) if is_class(model, class) => {
-                cast.classes.entry(class).or_default();
+                dependencies.classes.entry(class).or_default();
                 return Some((self.name(class), true));
             }
             Ok(&[enumeration]) if model.elements[enumeration].kind == "Enumeration" => {
-                cast.enumerations.insert(enumeration);
+                dependencies.enumerations.insert(enumeration);
                 return Some((self.name(enumeration), false));
             }
             Ok(&[other]) => model.name(other)?,
@@ -164,11 +172,12 @@ impl Translation<'_> {
         }
     }
 
-    /// With no upper bound, as many as an object has values.
-    fn rows(&self, attribute: ElementId, cast: &Cast) -> Checked<Option<String>> {
+    /// Returns the number of rows of an attribute that is an array. With no upper bound, it is the most values that an
+    /// object gives.
+    fn rows(&self, attribute: ElementId, dependencies: &Dependencies) -> Checked<Option<String>> {
         let upper = self.given_value(attribute, "upperValue", "multiplicity")?;
         let Some(upper) = upper.as_deref().or(self.text(attribute, "upper")) else { return Ok(None) };
-        let given = cast.slots.iter().filter(|((_, own), _)| *own == attribute).map(|(_, values)| values.len());
+        let given = dependencies.slots.iter().filter(|((_, own), _)| *own == attribute).map(|(_, values)| values.len());
         Ok(match upper {
             "0" | "1" | "" => None,
             "*" | "-1" => Some(given.fold(1, usize::max).to_string()),
@@ -176,8 +185,8 @@ impl Translation<'_> {
         })
     }
 
-    /// Of a signal, an operation, or an event that has nothing but a name. Returns that name.
-    pub(super) fn declare_signal(&self, signal: ElementId, cast: &mut Cast) -> String {
+    /// Declares a signal, an operation, or an event that has nothing but a name, and returns that name.
+    pub(super) fn declare_signal(&self, signal: ElementId, dependencies: &mut Dependencies) -> String {
         let name = self.model.name(signal).unwrap_or_default();
         if let Some((actor, answer @ ("commits" | "aborts"))) = name.rsplit_once(' ') {
             return format!("{} {answer}", written_name(actor));
@@ -185,14 +194,15 @@ impl Translation<'_> {
         let is_given = |it: &ElementId| !matches!(self.model.elements[*it].get("direction"), Some("out" | "return"));
         let parameters =
             self.parts(signal, "ownedAttribute").chain(self.parts(signal, "ownedParameter").filter(is_given));
-        let parameters =
-            parameters.filter_map(|parameter| Some((self.name(parameter), self.sort(parameter, cast)?.0))).collect();
-        cast.signals.entry(self.name(signal)).or_insert((signal, parameters));
+        let parameters = parameters
+            .filter_map(|parameter| Some((self.name(parameter), self.sort(parameter, dependencies)?.0)))
+            .collect();
+        dependencies.signals.entry(self.name(signal)).or_insert((signal, parameters));
         self.name(signal)
     }
 
-    /// Those of a link belong to the object at its other end.
-    fn gather_slots(&self, instance: ElementId, cast: &mut Cast) -> Checked<()> {
+    /// Collects the values in an instance's slots. Those of a link belong to the object at its other end.
+    fn gather_slots(&self, instance: ElementId, dependencies: &mut Dependencies) -> Checked<()> {
         let model = self.model;
         let slots = Vec::from_iter(self.parts(instance, "slot"));
         let class = model.references(instance, "classifier")?[0];
@@ -208,13 +218,13 @@ impl Translation<'_> {
                 _ => vec![instance],
             };
             for (owner, value) in owners.into_iter().flat_map(|owner| values.iter().map(move |it| (owner, *it))) {
-                cast.slots.entry((owner, feature)).or_default().push(self.value(value, "value")?);
+                dependencies.slots.entry((owner, feature)).or_default().push(self.value(value, "value")?);
             }
         }
         Ok(())
     }
 
-    /// An instance that is called `door[1..4]` is an array: its name, and then the rest.
+    /// Returns the name of an instance and, if it is an array such as `door[1..4]`, its indices.
     pub(super) fn object_name(&self, instance: ElementId) -> (String, String) {
         match self.model.name(instance).as_deref().and_then(|name| name.split_at_checked(name.find('[')?)) {
             Some((name, indices)) if indices.contains("..") => (written_name(name.trim()), indices.into()),
@@ -222,10 +232,10 @@ impl Translation<'_> {
         }
     }
 
-    fn object(&self, instance: ElementId, class: ElementId, cast: &Cast) -> Line {
-        let is_kept = |attribute: &ElementId| self.sort(*attribute, &mut Cast::default()).is_some();
+    fn object(&self, instance: ElementId, class: ElementId, dependencies: &Dependencies) -> Line {
+        let is_kept = |attribute: &ElementId| self.sort(*attribute, &mut Dependencies::default()).is_some();
         let values = self.parts(class, "ownedAttribute").filter(is_kept).filter_map(|attribute| {
-            let value = match &cast.slots.get(&(instance, attribute))?[..] {
+            let value = match &dependencies.slots.get(&(instance, attribute))?[..] {
                 [only] => only.clone(),
                 several => format!("[{}]", several.join(", ")),
             };
@@ -236,23 +246,23 @@ impl Translation<'_> {
         Line { body, ..Line::new(instance, format!("object {name}{indices}: {}", self.name(class))) }
     }
 
-    fn enumerations(&self, cast: &Cast) -> Vec<Line> {
-        let lines = cast.enumerations.iter().map(|&enumeration| {
+    fn enumerations(&self, dependencies: &Dependencies) -> Vec<Line> {
+        let lines = dependencies.enumerations.iter().map(|&enumeration| {
             let literals = Vec::from_iter(self.parts(enumeration, "ownedLiteral").map(|literal| self.name(literal)));
             Line::new(enumeration, format!("enum {} {{ {} }}", self.name(enumeration), literals.join(", ")))
         });
         lines.collect()
     }
 
-    /// Those that belong to no machine.
-    fn claims_and_remarks(&mut self) -> Vec<Line> {
+    /// Returns the invariants, and the text of the comments that belong to no machine.
+    fn claims_and_comments(&mut self) -> Vec<Line> {
         let model = self.model;
         let mut lines = Vec::new();
         for (element, written) in model.elements.iter().enumerate() {
             let is_of_transition = written.parent.is_some_and(|owner| model.elements[owner].tag == "transition");
             match written.tag.as_str() {
-                "ownedComment" if self.machine_of_remark(element).is_none() => {
-                    lines.extend(self.remark(element).into_iter().flatten())
+                "ownedComment" if self.annotated_machine(element).is_none() => {
+                    lines.extend(self.code_in_comment(element).into_iter().flatten())
                 }
                 "ownedRule" | "packagedElement"
                     if !is_of_transition && self.parts(element, "specification").any(|it| self.is_in_utran(it)) =>
@@ -276,15 +286,15 @@ impl Translation<'_> {
         lines
     }
 
-    /// That which the comment is attached to.
-    pub(super) fn machine_of_remark(&self, comment: ElementId) -> Option<ElementId> {
+    /// Returns the state machine that a comment is attached to, if any.
+    pub(super) fn annotated_machine(&self, comment: ElementId) -> Option<ElementId> {
         let annotated = self.model.references(comment, "annotatedElement").ok()?;
         annotated.into_iter().find(|element| self.model.elements[*element].kind == "StateMachine")
     }
 }
 
-fn signals(cast: &Cast) -> Vec<Line> {
-    let lines = cast.signals.iter().map(|(name, (element, parameters))| {
+fn signals(dependencies: &Dependencies) -> Vec<Line> {
+    let lines = dependencies.signals.iter().map(|(name, (element, parameters))| {
         let parameters = Vec::from_iter(parameters.iter().map(|(name, sort)| format!("{name}: {sort}")));
         Line::new(*element, format!("signal {}", super::called(name.clone(), parameters.iter().map(String::as_str))))
     });

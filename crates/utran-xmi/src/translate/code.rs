@@ -13,19 +13,19 @@ use crate::profile::Stereotype;
 const LANGUAGE: &str = "utran";
 
 impl<'a> Translation<'a> {
-    /// Tools write a feature as an attribute, or as a child for each value.
+    /// Returns the values of a feature. Tools write one as an attribute, or as a child for each value.
     fn texts(&self, element: ElementId, feature: &'a str) -> Vec<&'a str> {
         let model = self.model;
         let children = self.parts(element, feature).map(|child| model.elements[child].text.as_str());
         model.elements[element].get(feature).into_iter().chain(children).collect()
     }
 
-    /// The value of a feature that has at most one.
+    /// Returns the value of a feature that has at most one.
     pub(super) fn text(&self, element: ElementId, feature: &'a str) -> Option<&'a str> {
         self.texts(element, feature).first().copied()
     }
 
-    /// The value of a feature that is a value specification, or that a tool has written as plain text.
+    /// Returns the value of a feature that is a value specification, or that a tool has written as plain text.
     pub(super) fn given_value(&self, element: ElementId, feature: &'a str, what: &str) -> Checked<Option<String>> {
         match (self.related(element, feature), self.model.elements[element].get(feature)) {
             (Err(_), Some(text)) => Ok(Some(statements(text).join(" "))),
@@ -38,7 +38,7 @@ impl<'a> Translation<'a> {
         model.children(element).filter(move |child| model.elements[*child].tag == tag)
     }
 
-    /// What it owns under this feature, or else refers to.
+    /// Returns what an element owns under this feature, or else what it refers to.
     pub(super) fn related(&self, element: ElementId, feature: &'a str) -> Checked<Vec<ElementId>> {
         let is_owned =
             |part: &ElementId| ["idref", "href"].iter().all(|link| self.model.elements[*part].get(link).is_none());
@@ -52,7 +52,7 @@ impl<'a> Translation<'a> {
         self.texts(opaque, "language").iter().any(|language| language.trim().eq_ignore_ascii_case(LANGUAGE))
     }
 
-    /// Of an opaque behaviour or expression, line by line.
+    /// Returns the lines of code in an opaque behaviour or expression.
     fn code(&self, opaque: ElementId, what: &str) -> Checked<Vec<&'a str>> {
         let languages = self.texts(opaque, "language");
         let bodies = self.texts(opaque, "body");
@@ -77,7 +77,7 @@ impl<'a> Translation<'a> {
         }
     }
 
-    /// Of the behaviours under this feature.
+    /// Returns the actions of the behaviours under this feature.
     pub(super) fn actions(&mut self, owner: ElementId, feature: &'a str) -> Checked<Vec<Line>> {
         let mut lines = Vec::new();
         for behaviour in self.related(owner, feature)? {
@@ -112,7 +112,7 @@ impl<'a> Translation<'a> {
         Ok(lines)
     }
 
-    /// Of a value specification. Tools leave out a literal's value if it is the default.
+    /// Returns the text of a value specification. Tools leave out a literal's value if it is the default.
     pub(super) fn value(&self, specification: ElementId, what: &str) -> Checked<String> {
         let element = &self.model.elements[specification];
         let literal = |default: &str| Ok(statements(self.text(specification, "value").unwrap_or(default)).join(" "));
@@ -152,10 +152,10 @@ impl<'a> Translation<'a> {
         Ok(text)
     }
 
-    /// What follows `utran:` at the start of a comment, which may be rich text.
+    /// Returns what follows `utran:` at the start of a comment, which may be rich text.
     ///
     /// In another spelling, such as `UTRAN:`, that may just as well begin prose about the profile.
-    pub(super) fn remark(&self, comment: ElementId) -> Option<Vec<Line>> {
+    pub(super) fn code_in_comment(&self, comment: ElementId) -> Option<Vec<Line>> {
         let body = self.text(comment, "body")?.trim_start_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
         let body = if body.starts_with(['<', '&']) { plain_text(body) } else { body.into() };
         let (label, text) = body.split_once(':')?;
@@ -164,7 +164,7 @@ impl<'a> Translation<'a> {
     }
 }
 
-/// Whether the text has a block, however mistaken, or else is well formed at the top of a spec or in a machine.
+/// Returns whether the text has a block, however mistaken, or else is well formed at the top of a spec or in a machine.
 fn looks_like_code(text: &str) -> bool {
     let parses = |text: &str| {
         let mut sources = Sources::default();
@@ -176,7 +176,7 @@ fn looks_like_code(text: &str) -> bool {
     text.contains('{') || parses(text) || parses(&format!("class C {{ machine {{ {text}\n}} }}"))
 }
 
-/// What a piece of HTML shows, with a line for each paragraph. Editors do not save it as well-formed XML.
+/// Returns what a piece of HTML shows, with a line for each paragraph. Editors do not save it as well-formed XML.
 fn plain_text(html: &str) -> String {
     const BREAKING: [&str; 12] = ["p", "br", "div", "li", "tr", "pre", "h1", "h2", "h3", "h4", "h5", "h6"];
     const UNSEEN: [&str; 4] = ["head", "style", "script", "title"];
@@ -209,7 +209,7 @@ fn plain_text(html: &str) -> String {
     String::from_iter(pieces).replace('\u{a0}', " ")
 }
 
-/// Its lines without their comments, which would hide whatever is put after them.
+/// Returns the lines of a text without their comments, which would hide whatever is put after them.
 fn statements(text: &str) -> Vec<&str> {
     let lines = text.split(['\n', '\r']).map(|line| {
         let comment = line.match_indices("//").find(|(at, _)| line[..*at].matches('"').count() % 2 == 0);

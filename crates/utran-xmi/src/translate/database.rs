@@ -14,7 +14,7 @@ use crate::profile::keywords::{KeywordTag, database_tags};
 use crate::profile::{SETTINGS, Stereotype, Type};
 
 impl Translation<'_> {
-    /// The paragraphs of `system`, `const`, `database`, the other declarations of the scope, and `check`.
+    /// Returns the paragraphs of `system`, `const`, `database`, the other declarations of the scope, and `check`.
     pub(super) fn settings(&mut self) -> Checked<[Vec<Line>; 5]> {
         let mut scopes = self.applications.of(Stereotype::RTDBMSScope);
         let scope = scopes.next();
@@ -90,7 +90,7 @@ impl Translation<'_> {
         Ok(())
     }
 
-    /// By `did`.
+    /// Returns the declaration of each «DataItem», by its `did`.
     pub(super) fn declared_data(&mut self) -> BTreeMap<i64, Line> {
         let declarations = self.applications.of(Stereotype::DataItem).filter_map(|item| {
             let declaration = self.data_item(item);

@@ -14,7 +14,8 @@ use crate::model::Model;
 use crate::problem::{Checked, Problem};
 use crate::profile::Stereotype;
 
-/// Branches that do not meet again repeat what follows them, so the text can grow faster than the drawing.
+/// The most work that is spent on flows. Branches that do not meet again repeat what follows them, so the text can grow
+/// faster than the drawing.
 const MAX_WORK: usize = 100 * limits::STEPS;
 const WORK_A_STEP: usize = 20;
 
@@ -40,12 +41,12 @@ impl Edges {
 /// The nodes of an activity or of a structured node, each with its edges and their targets.
 struct Flow {
     onward: HashMap<ElementId, Vec<(ElementId, ElementId)>>,
-    /// Each node's position in an order in which every edge leads forward.
+    /// Each node's position in a topological order, which Kahn's algorithm finds.
     rank: HashMap<ElementId, usize>,
     start: ElementId,
 }
 
-/// Turns an action into its step.
+/// A function that turns an action into its step.
 pub type Action<'a, 'b> = &'b mut dyn FnMut(&mut Translation<'a>, ElementId) -> Checked<Line>;
 
 impl<'a> Translation<'a> {
@@ -104,7 +105,7 @@ impl<'a> Translation<'a> {
         }
     }
 
-    /// Some tools nest them in their partitions.
+    /// Returns the nodes of an activity or a structured node. Some tools nest them in their partitions.
     fn nodes(&self, container: ElementId) -> Checked<Vec<ElementId>> {
         let mut nodes = Vec::new();
         let mut pending = vec![container];
@@ -134,7 +135,7 @@ impl<'a> Translation<'a> {
         Ok(nodes)
     }
 
-    /// From `node` until `stop`, or to the end.
+    /// Returns the steps from `node` until `stop`, or to the end of the flow.
     fn walk(
         &mut self,
         flow: &Flow,
@@ -145,7 +146,7 @@ impl<'a> Translation<'a> {
     ) -> Checked<Vec<Line>> {
         let mut steps = Vec::new();
         while Some(node) != stop {
-            self.spend(WORK_A_STEP, node, depth)?;
+            self.count_work(WORK_A_STEP, node, depth)?;
             self.reached.insert(node);
             let onward = &flow.onward[&node][..];
             match self.kind(node) {
@@ -219,8 +220,8 @@ impl<'a> Translation<'a> {
         Ok(Line::block(decision, StepKeyword::Choose.word(), branches))
     }
 
-    /// The first node at which branches meet again, if all that do not end the transaction do. Without one, each branch
-    /// is written out to `stop`.
+    /// Returns the first node at which branches meet again, if all that do not end the transaction meet there. Without
+    /// one, each branch is written out to `stop`.
     fn join(&mut self, flow: &Flow, decision: ElementId, stop: Option<ElementId>) -> Checked<Option<ElementId>> {
         let firsts = || flow.onward[&decision].iter().map(|(_, first)| *first);
         let mut branches_at = HashMap::<_, usize>::default();
@@ -246,7 +247,7 @@ impl<'a> Translation<'a> {
         Ok((!beside.iter().any(slips_past)).then_some(join))
     }
 
-    /// Up to and including a barrier, a commit or an abort.
+    /// Returns the nodes that are reached from `firsts`, up to and including a barrier, a commit or an abort.
     fn reachable(
         &mut self,
         flow: &Flow,
@@ -256,7 +257,7 @@ impl<'a> Translation<'a> {
         let mut reached = HashSet::default();
         let mut pending = Vec::from_iter(firsts);
         while let Some(node) = pending.pop() {
-            self.spend(1, node, 0)?;
+            self.count_work(1, node, 0)?;
             if reached.insert(node) && !barriers.contains(&Some(node)) && !self.ends(node) {
                 pending.extend(flow.onward[&node].iter().map(|(_, next)| *next));
             }
@@ -279,7 +280,7 @@ impl<'a> Translation<'a> {
         Ok(delayed.flatten().map(|delay| Line::new(edge, format!("{} {delay}", StepKeyword::Delay.word()))))
     }
 
-    fn spend(&mut self, work: usize, node: ElementId, depth: usize) -> Checked<()> {
+    fn count_work(&mut self, work: usize, node: ElementId, depth: usize) -> Checked<()> {
         self.work += work;
         if self.work > MAX_WORK || 2 * depth >= limits::NESTING {
             return Err(Problem::error(

@@ -4,23 +4,24 @@ use foldhash::HashSet;
 use utran_source::Code;
 
 use super::Translation;
-use super::classes::{Cast, own};
+use super::classes::{Dependencies, own};
 use crate::document::ElementId;
 use crate::problem::Problem;
 use crate::profile::Stereotype;
 
 impl Translation<'_> {
-    /// Warns of each thing that the controllers are checked without. `cast` has the classes whose machines are read.
-    pub(super) fn point_out_omissions(&mut self, cast: &Cast) {
+    /// Warns of each thing that the controllers are checked without. `dependencies` has the classes whose machines are
+    /// read.
+    pub(super) fn warn_of_omissions(&mut self, dependencies: &Dependencies) {
         let model = self.model;
         let mut omitted = Vec::new();
         for machine in own(model, "ProtocolStateMachine") {
             omitted.push((machine, "this protocol state machine", "draw it as a state machine to have it checked"));
         }
-        let machines = HashSet::from_iter(cast.classes.values().flatten().copied());
+        let machines = HashSet::from_iter(dependencies.classes.values().flatten().copied());
         for comment in (0..model.elements.len()).filter(|it| model.elements[*it].tag == "ownedComment") {
-            let is_read = self.machine_of_remark(comment).map_or(!machines.is_empty(), |it| machines.contains(&it));
-            if !is_read && self.remark(comment).is_some() {
+            let is_read = self.annotated_machine(comment).map_or(!machines.is_empty(), |it| machines.contains(&it));
+            if !is_read && self.code_in_comment(comment).is_some() {
                 omitted.push((comment, "this comment", "it is read with a state machine that is checked on its own"));
             }
         }
@@ -30,18 +31,24 @@ impl Translation<'_> {
             let invariants = (0..model.elements.len()).filter(is_invariant).filter(is_free);
             omitted.extend(invariants.map(|it| (it, "this constraint", "an invariant needs a state machine")));
         } else {
-            omitted.extend(own(model, "InstanceSpecification").flat_map(|it| self.omissions_of_instance(it, cast)));
+            omitted.extend(
+                own(model, "InstanceSpecification").flat_map(|it| self.omissions_of_instance(it, dependencies)),
+            );
         }
         for (element, what, hint) in omitted {
             self.problems.warn(Problem::error(Code::Unused, element, format!("{what} is left out"), hint));
         }
     }
 
-    fn omissions_of_instance(&self, instance: ElementId, cast: &Cast) -> Vec<(ElementId, &'static str, &'static str)> {
+    fn omissions_of_instance(
+        &self,
+        instance: ElementId,
+        dependencies: &Dependencies,
+    ) -> Vec<(ElementId, &'static str, &'static str)> {
         let Ok(classes) = self.model.references(instance, "classifier") else {
             return vec![(instance, "this instance, whose class cannot be found,", "link it anew")];
         };
-        if !classes.iter().any(|class| cast.classes.contains_key(class)) {
+        if !classes.iter().any(|class| dependencies.classes.contains_key(class)) {
             return Vec::new();
         }
         let is_for_an_attribute = |slot: &ElementId| {
@@ -55,7 +62,7 @@ impl Translation<'_> {
     }
 
     /// Warns of each item that seems to be a slip of a `did`: others are declared, and it is only read or only written.
-    pub(super) fn point_out_stray_items(&mut self, is_declared: impl Fn(i64) -> bool) {
+    pub(super) fn warn_of_stray_items(&mut self, is_declared: impl Fn(i64) -> bool) {
         if !self.data.keys().any(|did| is_declared(*did)) {
             return;
         }

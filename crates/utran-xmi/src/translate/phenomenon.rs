@@ -11,7 +11,7 @@ use crate::problem::{Checked, Problem};
 use crate::profile::Stereotype::{self, AbortOP, CommitOP, IsolationSpecification, ReadOP, WriteOP};
 
 impl<'a> Translation<'a> {
-    /// Those that an «IsolationSpecification» disallows.
+    /// Returns a `forbid` for each phenomenon that an «IsolationSpecification» disallows.
     pub(super) fn phenomena(&mut self) -> Vec<Line> {
         let specifications = self.applications.of(IsolationSpecification);
         let disallowed = specifications.flat_map(|specification| {
@@ -63,7 +63,7 @@ impl<'a> Translation<'a> {
         Ok(Line::block(phenomenon.base, format!("forbid {}", self.name(phenomenon.base)), events))
     }
 
-    /// Empty for one that cannot be watched for.
+    /// Returns the event that an operation stands for. It is empty for one that cannot be watched for.
     fn event(&mut self, operation: &Application) -> Checked<String> {
         if nonzero(operation, "execTime")?.or(nonzero(operation, "absValidity")?).is_some() {
             self.problems.warn(Problem::rule(
@@ -96,7 +96,7 @@ impl<'a> Translation<'a> {
         Ok(format!("{actor} {verb}"))
     }
 
-    /// The actor that runs a transaction or, if there are several, the transaction wherever it runs.
+    /// Returns the actor that runs a transaction or, if there are several, the transaction wherever it runs.
     fn actor_of(&self, transaction: ElementId) -> ElementId {
         let runners = match self.compensates.get(&transaction) {
             Some(uses) => uses.iter().map(|(compensated, _)| *compensated).collect(),

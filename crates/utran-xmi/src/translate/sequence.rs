@@ -49,7 +49,8 @@ impl<'a> Translation<'a> {
         ))
     }
 
-    /// An action that names no behaviour stands for the member that is `listed` in its place.
+    /// Returns the transaction that an action calls. One that names no behaviour stands for the member that is `listed`
+    /// in its place.
     fn callee(&self, call: ElementId, listed: Option<ElementId>) -> Checked<ElementId> {
         let is_step = self.is(call, Stereotype::Operation);
         let callee = self

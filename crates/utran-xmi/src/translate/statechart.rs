@@ -6,7 +6,7 @@ use utran_graph::limits;
 use utran_source::{Code, normalized};
 use utran_syntax::{is_word_character, written_name};
 
-use super::classes::Cast;
+use super::classes::Dependencies;
 use super::text::Line;
 use super::{Translation, called};
 use crate::document::ElementId;
@@ -14,8 +14,8 @@ use crate::problem::{Checked, Problem};
 
 struct Chart<'t, 'a> {
     translation: &'t mut Translation<'a>,
-    cast: &'t mut Cast,
-    /// By source.
+    dependencies: &'t mut Dependencies,
+    /// The transitions, by their source.
     leaving: HashMap<ElementId, Vec<ElementId>>,
     /// The machine, and the submachines that are being written out, each with the names of its vertices.
     open: Vec<(ElementId, HashMap<ElementId, String>)>,
@@ -40,7 +40,7 @@ fn unsupported(element: ElementId, construct: &str, hint: &str) -> Problem {
 }
 
 impl Translation<'_> {
-    pub(super) fn state_machine(&mut self, machine: ElementId, cast: &mut Cast) -> Checked<Line> {
+    pub(super) fn state_machine(&mut self, machine: ElementId, dependencies: &mut Dependencies) -> Checked<Line> {
         let model = self.model;
         let mut leaving = HashMap::<_, Vec<_>>::default();
         for transition in (0..model.elements.len()).filter(|it| model.elements[*it].tag == "transition") {
@@ -57,10 +57,10 @@ impl Translation<'_> {
                 }
             }
         }
-        let remarks = (0..model.elements.len()).filter(|it| self.machine_of_remark(*it) == Some(machine));
-        let settings = Vec::from_iter(remarks.filter_map(|comment| self.remark(comment)).flatten());
+        let remarks = (0..model.elements.len()).filter(|it| self.annotated_machine(*it) == Some(machine));
+        let settings = Vec::from_iter(remarks.filter_map(|comment| self.code_in_comment(comment)).flatten());
         let heading = format!("machine {}", self.name(machine));
-        let mut chart = Chart { translation: self, cast, leaving, open: Vec::new(), taken: HashSet::default() };
+        let mut chart = Chart { translation: self, dependencies, leaving, open: Vec::new(), taken: HashSet::default() };
         Ok(Line::block(machine, heading, [settings, chart.machine(machine)?].concat()))
     }
 }
@@ -91,7 +91,7 @@ impl<'a> Chart<'_, 'a> {
         inside
     }
 
-    /// UML lets states in different regions share a name, and a spec does not.
+    /// Gives each vertex a name of its own. UML lets states in different regions share a name, and a spec does not.
     fn name_vertices(&mut self, owner: ElementId, names: &mut HashMap<ElementId, String>) -> Checked<()> {
         let model = self.translation.model;
         for vertex in Vec::from_iter(self.parts(owner, "region").flat_map(|region| self.parts(region, "subvertex"))) {
@@ -117,7 +117,7 @@ impl<'a> Chart<'_, 'a> {
         Ok(())
     }
 
-    /// That of a pseudostate, or else the metaclass.
+    /// Returns the kind of a pseudostate, or the metaclass of any other vertex.
     fn kind(&self, vertex: ElementId) -> &'a str {
         match self.translation.model.elements[vertex].kind.as_str() {
             "Pseudostate" => self.translation.text(vertex, "kind").unwrap_or("initial"),
@@ -133,7 +133,7 @@ impl<'a> Chart<'_, 'a> {
         self.leaving.get(&vertex).cloned().unwrap_or_default()
     }
 
-    /// Of a machine or a state.
+    /// Returns the regions or the states inside a machine or a state.
     fn inside(&mut self, owner: ElementId) -> Checked<Vec<Line>> {
         if let Some(point) = self.parts(owner, "connectionPoint").chain(self.parts(owner, "connection")).next() {
             return Err(unsupported(
@@ -180,7 +180,7 @@ impl<'a> Chart<'_, 'a> {
         }
     }
 
-    /// A pseudostate that has one plain transition, or none if it is a history.
+    /// Translates a pseudostate that has one plain transition, or none if it is a history.
     fn onward(&mut self, vertex: ElementId, heading: String) -> Checked<Line> {
         let is_initial = self.kind(vertex) == "initial";
         match &self.all_transitions(vertex)?[..] {
@@ -227,7 +227,8 @@ impl<'a> Chart<'_, 'a> {
         Ok(Line { body: Some(body).filter(|body| !body.is_empty()), ..Line::new(state, format!("state {name}")) })
     }
 
-    /// Those without a trigger come first, where none can be taken for the end of an internal one.
+    /// Returns the transitions from a vertex. The unconditional ones come first, where none can be taken for the end of
+    /// an internal one.
     fn transitions(&mut self, source: ElementId) -> Checked<Vec<Line>> {
         let mut transitions = self.all_transitions(source)?;
         transitions.sort_by_key(|transition| !transition.is_unconditional);
@@ -242,7 +243,7 @@ impl<'a> Chart<'_, 'a> {
         Ok(transitions)
     }
 
-    /// A line for each trigger.
+    /// Translates a transition to a line for each of its triggers.
     fn transition(&mut self, source: ElementId, transition: ElementId) -> Checked<Vec<Transition>> {
         // StarUML lists each event among the triggers too.
         let is_event = |it: &ElementId| self.translation.model.elements[*it].kind.ends_with("Event");
@@ -269,7 +270,7 @@ impl<'a> Chart<'_, 'a> {
         Ok(triggers.into_iter().map(line).collect())
     }
 
-    /// An internal transition has none.
+    /// Returns the arrow and the target of a transition. An internal transition has none.
     fn arrow(&self, source: ElementId, transition: ElementId) -> Checked<Option<String>> {
         let model = self.translation.model;
         let target = model.references(transition, "target")?.first().copied();
@@ -348,7 +349,7 @@ impl<'a> Chart<'_, 'a> {
             }
             "SignalEvent" | "ReceiveSignalEvent" => model.references(event, "signal")?.first().copied(),
             "CallEvent" | "ReceiveOperationEvent" => model.references(event, "operation")?.first().copied(),
-            "AnyReceiveEvent" if !model.files[model.elements[event].file].signs.tool().contains("StarUML") => {
+            "AnyReceiveEvent" if !model.files[model.elements[event].file].hints.tool().contains("StarUML") => {
                 return Err(unsupported(event, "an event that takes any message", "list the signals as triggers"));
             }
             _ => None,
@@ -361,8 +362,8 @@ impl<'a> Chart<'_, 'a> {
                 "link it to a signal",
             ));
         };
-        let name = translation.declare_signal(signal, self.cast);
-        let parameters = self.cast.signals.get(&name).into_iter().flat_map(|(_, parameters)| parameters);
+        let name = translation.declare_signal(signal, self.dependencies);
+        let parameters = self.dependencies.signals.get(&name).into_iter().flat_map(|(_, parameters)| parameters);
         Ok(Trigger::Signal(called(name, parameters.map(|(name, _)| name.as_str()))))
     }
 }

@@ -6,7 +6,7 @@ use crate::document::ElementId;
 pub struct Line {
     pub element: ElementId,
     pub text: String,
-    /// What stands in curly brackets after it.
+    /// The lines that stand in curly brackets after this one, if it starts a block.
     pub body: Option<Vec<Line>>,
 }
 

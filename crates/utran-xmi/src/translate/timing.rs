@@ -193,7 +193,7 @@ impl<'a> Translation<'a> {
     }
 }
 
-/// The tags `pattern` and `period` as one, with their comment.
+/// Returns the arrival pattern that the tags `pattern` and `period` give together, with their comment.
 fn arrivals(timing: &Application) -> Checked<Option<(ElementId, Arrivals)>> {
     let pattern = marte(timing, "pattern", Arrivals::parse, "write it like `periodic(period=(value=20,unit=ms))`")?;
     let Some(period) = nonzero(timing, "period")? else { return Ok(pattern.map(|pattern| (timing.base, pattern))) };
@@ -215,7 +215,7 @@ fn arrivals(timing: &Application) -> Checked<Option<(ElementId, Arrivals)>> {
     Ok(Some((timing.base, arrivals)))
 }
 
-/// Whether the first says nothing that the second does not.
+/// Returns whether a member's arrival pattern says nothing that its sequence's does not.
 fn repeats(member: &Arrivals, sequence: &Arrivals) -> bool {
     let agrees = |part: &Option<Duration>, whole: &Option<Duration>| part.is_none() || part == whole;
     match (member, sequence) {
@@ -242,12 +242,12 @@ fn deadline(timing: &Application) -> Checked<Vec<Line>> {
     Ok(vec![statement(timing.base, Deadline, text)])
 }
 
-/// If it is one known time.
+/// Returns the deadline in seconds, if it is one known time.
 fn deadline_seconds(timing: &Application) -> Checked<Option<f64>> {
     Ok(duration(timing, "relDeadline")?.and_then(|deadline| deadline.seconds))
 }
 
-/// In UTRAN the smaller number is the more urgent.
+/// Translates the tag `priority`, in which the smaller number is the more urgent.
 fn priority(timing: &Application) -> Option<Line> {
     timing
         .integer("priority")
@@ -255,7 +255,7 @@ fn priority(timing: &Application) -> Option<Line> {
         .map(|priority| statement(timing.base, Priority, -priority))
 }
 
-/// By more than rounding can explain.
+/// Returns whether a time is above a limit by more than rounding can explain.
 fn exceeds(time: f64, limit: f64) -> bool {
     time > limit * (1.0 + 1e-12)
 }

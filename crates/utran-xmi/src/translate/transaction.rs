@@ -248,7 +248,7 @@ impl<'a> Translation<'a> {
         Ok(format!("compensate {call}{}", if at_once { "" } else { " deferred" }))
     }
 
-    /// A transaction has one limit for all its recoveries.
+    /// Returns the shortest `recoverTime` as an attribute, since a transaction has one limit for all its recoveries.
     fn recovery_time(&mut self, specifications: impl Iterator<Item = &'a Application>) -> Checked<Option<Line>> {
         let limits =
             specifications.map(|specification| Ok((specification.base, duration(specification, "recoverTime")?)));
@@ -277,7 +277,7 @@ fn unmarked_step(action: ElementId) -> Problem {
     Problem::error(Code::Profile, action, "this step does not say what it does", hint)
 }
 
-/// With those inside them.
+/// Returns the steps, each followed by those inside it.
 fn flattened(steps: &[Line]) -> Vec<&Line> {
     steps
         .iter()

@@ -15,26 +15,26 @@ use crate::profile::keywords::{stereotype_of_step, tag_of_clause};
 /// What is inside one activity or structured node.
 #[derive(Default)]
 pub struct Drawing {
-    /// Each by its id, with the ids of its incoming and its outgoing edges.
+    /// The nodes by their ids, each with the ids of its incoming and its outgoing edges.
     nodes: IndexMap<String, (Node, [Vec<String>; 2])>,
     edges: Vec<Node>,
-    /// Its «AbortOP»s and the `tid`s that it calls, nested ones too.
+    /// The ids of the «AbortOP»s. Like `calls`, which has the `tid`s that are called, it includes nested ones.
     pub aborts: Vec<String>,
     pub calls: Vec<usize>,
 }
 
 /// An edge that has no target yet.
-pub struct Tail {
+pub struct OpenEdge {
     source: String,
     weight: Option<String>,
     delay: Option<Tags>,
 }
 
-/// Of the steps that are being drawn.
+/// What the steps that are being drawn belong to.
 #[derive(Clone, Copy)]
 struct Owner {
     tid: usize,
-    /// They are in a structured node, and not right in the activity.
+    /// Whether the steps are in a structured node, and not right in the activity.
     is_nested: bool,
 }
 
@@ -57,11 +57,11 @@ impl Writer<'_> {
         drawing
     }
 
-    pub(super) fn start(&mut self, drawing: &mut Drawing) -> Tail {
+    pub(super) fn start(&mut self, drawing: &mut Drawing) -> OpenEdge {
         self.node(drawing, [], "node", "uml:InitialNode", |node| node)
     }
 
-    pub(super) fn end(&mut self, drawing: &mut Drawing, tails: Vec<Tail>, is_nested: bool) {
+    pub(super) fn end(&mut self, drawing: &mut Drawing, tails: Vec<OpenEdge>, is_nested: bool) {
         self.node(
             drawing,
             tails,
@@ -71,8 +71,8 @@ impl Writer<'_> {
         );
     }
 
-    /// Returns the ends of the paths through the steps.
-    fn chain(&mut self, drawing: &mut Drawing, mut tail: Tail, steps: &[Step], owner: Owner) -> Vec<Tail> {
+    /// Draws the steps one after another, and returns the ends of the paths through them.
+    fn chain(&mut self, drawing: &mut Drawing, mut tail: OpenEdge, steps: &[Step], owner: Owner) -> Vec<OpenEdge> {
         for (position, step) in steps.iter().enumerate() {
             let keyword = step.value.keyword();
             let stereotype = stereotype_of_step(keyword);
@@ -109,7 +109,7 @@ impl Writer<'_> {
                     } else {
                         tail
                     };
-                    Tail { delay: Some(delay_tags(self.text(delay))), ..tail }
+                    OpenEdge { delay: Some(delay_tags(self.text(delay))), ..tail }
                 }
                 StepKind::Run(call) => {
                     let tid = self.number(&self.tids, &call.name);
@@ -158,16 +158,16 @@ impl Writer<'_> {
     fn decision(
         &mut self,
         drawing: &mut Drawing,
-        tail: Tail,
+        tail: OpenEdge,
         branches: &[(Expr, Vec<Step>)],
         owner: Owner,
-    ) -> Vec<Tail> {
+    ) -> Vec<OpenEdge> {
         let decision = self.node(drawing, [tail], "node", "uml:DecisionNode", |node| node).source;
         let ends = branches.iter().flat_map(|(weight, steps)| {
             let weight = Some(self.text(weight)).filter(|weight| weight != "1" || branches.len() == 1);
-            let ends = self.chain(drawing, Tail { source: decision.clone(), weight, delay: None }, steps, owner);
+            let ends = self.chain(drawing, OpenEdge { source: decision.clone(), weight, delay: None }, steps, owner);
             // The edges of a decision must be written in the order of its branches, so none is left open.
-            let close = |end: Tail| {
+            let close = |end: OpenEdge| {
                 if end.source == decision {
                     self.node(drawing, [end], "node", "uml:MergeNode", |node| node)
                 } else {
@@ -179,7 +179,14 @@ impl Writer<'_> {
         ends.collect()
     }
 
-    fn structured(&mut self, drawing: &mut Drawing, tail: Tail, name: &str, steps: &[Step], owner: Owner) -> Tail {
+    fn structured(
+        &mut self,
+        drawing: &mut Drawing,
+        tail: OpenEdge,
+        name: &str,
+        steps: &[Step],
+        owner: Owner,
+    ) -> OpenEdge {
         let mut inner = self.draw(steps, owner.tid, true);
         drawing.aborts.append(&mut inner.aborts);
         drawing.calls.append(&mut inner.calls);
@@ -198,15 +205,15 @@ impl Writer<'_> {
         tags
     }
 
-    /// It is called by the step's text.
+    /// Draws an action, which is named after the step's text.
     pub(super) fn action(
         &mut self,
         drawing: &mut Drawing,
-        tail: Tail,
+        tail: OpenEdge,
         text: Span,
         stereotype: Stereotype,
         tags: Tags,
-    ) -> Tail {
+    ) -> OpenEdge {
         let name = excerpt(self.sources, text);
         let action = self.node(drawing, [tail], "node", "uml:OpaqueAction", |node| node.with("name", name));
         self.apply(stereotype, &action.source, tags);
@@ -217,14 +224,14 @@ impl Writer<'_> {
     fn node(
         &mut self,
         drawing: &mut Drawing,
-        tails: impl IntoIterator<Item = Tail>,
+        tails: impl IntoIterator<Item = OpenEdge>,
         feature: &str,
         kind: &str,
         fill: impl FnOnce(Node) -> Node,
-    ) -> Tail {
+    ) -> OpenEdge {
         let id = self.id();
         let mut incoming = Vec::new();
-        for Tail { source, weight, delay } in tails {
+        for OpenEdge { source, weight, delay } in tails {
             let edge = self.id();
             weight.into_iter().for_each(|weight| self.apply(Stereotype::Branch, &edge, vec![("weight", weight)]));
             delay.into_iter().for_each(|tags| self.apply(Stereotype::DelayedNext, &edge, tags));
@@ -235,7 +242,7 @@ impl Writer<'_> {
             incoming.push(edge);
         }
         drawing.nodes.insert(id.clone(), (fill(Node::typed(feature, kind, &id)), [incoming, Vec::new()]));
-        Tail { source: id, weight: None, delay: None }
+        OpenEdge { source: id, weight: None, delay: None }
     }
 }
 

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use super::tree::Node;
 use crate::profile::{ENUMERATIONS, Enumeration, Stereotype, Tag, Type};
 
-/// Where the models that we write look for the profile.
+/// The file in which written models look for the profile.
 pub const PROFILE_FILE: &str = "utran.profile.uml";
-/// It ends in the profile's version.
+/// The namespace of the profile, which ends in its version.
 const NAMESPACE: &str = "http:///schemas/UTRAN/utran/1";
 const UML: &str = "http://www.eclipse.org/uml2/5.0.0/UML";
 const ANNOTATION: &str = "http://www.eclipse.org/uml2/2.0.0/UML";
 const METAMODEL: &str = "pathmap://UML_METAMODELS/UML.metamodel.uml";
 const PRIMITIVES: &str = "pathmap://UML_LIBRARIES/UMLPrimitiveTypes.library.uml";
-/// Papyrus reads this as `*`, and plain EMF reads only this.
+/// The upper bound of a list. Papyrus reads it as `*`, and plain EMF reads only this.
 const UNLIMITED: &str = "-1";
 const HEADER: [(&str, &str); 4] = [
     ("xmi:version", "20131001"),
@@ -37,6 +37,7 @@ pub fn applied_to(model: Node, applications: Vec<Node>) -> Node {
         .containing(applications)
 }
 
+/// Returns the UTRAN profile as a Papyrus file.
 pub fn write_profile() -> String {
     let stereotypes = || Stereotype::ALL.iter().copied();
     let definition = Node::typed("contents", "ecore:EPackage", "_definition")
@@ -59,7 +60,7 @@ pub fn write_profile() -> String {
         .to_document()
 }
 
-/// The stereotype, and its extensions.
+/// Returns the elements for a stereotype and for its extensions.
 fn stereotype(stereotype: Stereotype) -> Vec<Node> {
     let name = stereotype.name();
     let id = format!("_{}", stereotype.name());
@@ -174,7 +175,7 @@ fn ecore_enumeration(Enumeration { name, literals }: &Enumeration) -> Node {
     ecore_classifier("ecore:EEnum", name).containing(literals)
 }
 
-/// It refers to the element of the profile that it defines.
+/// Returns an Ecore classifier, which refers to the element of the profile that it defines.
 fn ecore_classifier(kind: &str, name: &str) -> Node {
     let origin = annotation(&format!("_E{name}_origin")).with("references", format!("_{name}"));
     Node::typed("eClassifiers", kind, &format!("_E{name}")).with("name", name).containing([origin])

@@ -20,7 +20,7 @@ impl Node {
         Self::new(feature).with("xmi:type", kind).with("xmi:id", id)
     }
 
-    /// A reference to an element of another file.
+    /// Returns a reference to an element of another file.
     pub fn link(feature: &str, kind: &str, href: impl Into<String>) -> Self {
         Self::new(feature).with("xmi:type", kind).with("href", href)
     }

@@ -5,26 +5,26 @@ use std::collections::HashSet;
 use utran_graph::machines::{Deed, Effect, Input, Message, Sort, Stimulus, Term, Trigger};
 use utran_source::{Code, Span, Spanned};
 
-use super::{Linking, all};
+use super::{ControllerLowering, all};
 use crate::ast::Name;
 use crate::ast::machines::{self as written, Action, ActionKind};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    /// It is done in no time.
+pub enum EffectKind {
+    /// The effect is a part of a run-to-completion step, which takes no time.
     Step,
     Activity,
 }
 
-impl<'a> Linking<'_, 'a> {
-    /// With loops unrolled, and without branches that are never taken.
+impl<'a> ControllerLowering<'_, 'a> {
+    /// Lowers each action with `lower`, after unrolling the loops among them.
     fn flattened<T>(
         &mut self,
         actions: &'a [Action],
         lower: &impl Fn(&mut Self, &'a Action) -> Option<Vec<T>>,
     ) -> Option<Vec<T>> {
         let parts = all(actions.iter().map(|action| {
-            self.spend(1, action.span)?;
+            self.count_steps(1, action.span)?;
             let ActionKind::For(name, values, body) = &action.value else { return lower(self, action) };
             let turns = self.for_each(name, values, |this| this.flattened(body, lower))?;
             Some(turns.into_iter().flatten().collect())
@@ -32,9 +32,9 @@ impl<'a> Linking<'_, 'a> {
         Some(parts.into_iter().flatten().collect())
     }
 
-    pub(super) fn effect(&mut self, actions: &'a [Action], place: Place) -> Option<Effect> {
+    pub(super) fn effect(&mut self, actions: &'a [Action], kind: EffectKind) -> Option<Effect> {
         self.flattened(actions, &|this, Action { value: action, span }| {
-            let deed = match action {
+            let lowered = match action {
                 ActionKind::Assign(target, value) => {
                     let (Term::Read(cell), sort) = this.term(target, None)? else {
                         return this.fail(Code::WrongKind, target.span, "this cannot be changed", "name an attribute");
@@ -44,15 +44,15 @@ impl<'a> Linking<'_, 'a> {
                 ActionKind::Send { signal, arguments, receiver } => {
                     Deed::Send(this.message(signal, arguments, receiver.as_ref())?)
                 }
-                ActionKind::Run(name) => Deed::Run(this.leader(name)?),
+                ActionKind::Run(name) => Deed::Run(this.actor_named(name)?),
                 ActionKind::If(condition, then, otherwise) => match this.condition(condition)? {
-                    Term::Value(is_true) => return this.effect(if is_true != 0 { then } else { otherwise }, place),
+                    Term::Value(is_true) => return this.effect(if is_true != 0 { then } else { otherwise }, kind),
                     condition => {
-                        let [then, otherwise] = [then, otherwise].map(|branch| this.effect(branch, Place::Step));
+                        let [then, otherwise] = [then, otherwise].map(|branch| this.effect(branch, EffectKind::Step));
                         Deed::If(condition, then?, otherwise?)
                     }
                 },
-                ActionKind::Wait(duration) if place == Place::Activity => Deed::Wait(this.duration(duration)?),
+                ActionKind::Wait(duration) if kind == EffectKind::Activity => Deed::Wait(this.duration(duration)?),
                 ActionKind::Note(text) => Deed::Note(text.value.clone()),
                 ActionKind::Wait(_)
                 | ActionKind::For(..)
@@ -64,7 +64,7 @@ impl<'a> Linking<'_, 'a> {
                     return this.fail(Code::Misplaced, *span, "this is done in one step, which takes no time", hint);
                 }
             };
-            Some(vec![Spanned { value: deed, span: *span }])
+            Some(vec![Spanned { value: lowered, span: *span }])
         })
     }
 
@@ -97,8 +97,9 @@ impl<'a> Linking<'_, 'a> {
         Some(Spanned { value: self.script(&script.value)?, span: script.span })
     }
 
-    /// A `send` counts wherever it is written, so that a constant which turns it off does not make its signal an input.
-    pub(super) fn imply_inputs(&mut self) {
+    /// Finds the inputs of a design that has no environment. A `send` counts wherever it is written, so that a constant
+    /// which turns it off does not make its signal an input.
+    pub(super) fn infer_inputs(&mut self) {
         let written = &self.file.controllers;
         if !written.environments.is_empty() {
             return;

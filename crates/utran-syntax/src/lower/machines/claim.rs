@@ -3,17 +3,17 @@
 use utran_graph::machines::{Assertion, Claim, Temporal, Term};
 use utran_source::{Code, Diagnostic};
 
-use super::Linking;
+use super::ControllerLowering;
 use crate::ast::machines::{self as written, ClaimKind, Connective, TermKind};
 
-impl<'a> Linking<'_, 'a> {
+impl<'a> ControllerLowering<'_, 'a> {
     pub(super) fn claim(&mut self, written::Claim { name, kind, body }: &'a written::Claim) -> Option<Claim> {
         let assertion = match kind {
             ClaimKind::Invariant => Assertion::Invariant(self.condition(body)?),
             ClaimKind::Reachable => Assertion::Reachable(self.condition(body)?),
             ClaimKind::Property(fairness) => {
                 let formula = self.formula(body)?;
-                if speaks_of_the_start(&formula) {
+                if constrains_initial_state(&formula) {
                     let message = "a condition outside `always` and `eventually` is about the start alone";
                     let hint = "put `always (…)` around the property, if it is about every moment";
                     self.diagnostics.push(Diagnostic::warning(Code::Vacuous, body.span, message, hint));
@@ -65,7 +65,7 @@ impl<'a> Linking<'_, 'a> {
         })
     }
 
-    /// What has to be true some time for the claim to ask anything. `None` if it always asks something.
+    /// Returns the antecedent that must be true at some time for a claim not to hold vacuously, if it has one.
     fn premise(&mut self, claim: &'a written::Term) -> Option<Term> {
         match &claim.value {
             TermKind::Always(inner) => self.premise(inner),
@@ -86,11 +86,11 @@ impl<'a> Linking<'_, 'a> {
     }
 }
 
-fn speaks_of_the_start(formula: &Temporal) -> bool {
+fn constrains_initial_state(formula: &Temporal) -> bool {
     match formula {
         Temporal::Now(condition) => !matches!(condition, Term::Value(_)),
-        Temporal::Not(inner) => speaks_of_the_start(inner),
-        Temporal::All(parts) | Temporal::Any(parts) => parts.iter().any(speaks_of_the_start),
+        Temporal::Not(inner) => constrains_initial_state(inner),
+        Temporal::All(parts) | Temporal::Any(parts) => parts.iter().any(constrains_initial_state),
         Temporal::Always(_) | Temporal::Eventually(_) | Temporal::Until(_) => false,
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use utran_graph::machines::{Cell, Sort, Term};
 
-use super::{Declared, Linking};
+use super::{ControllerLowering, Declared};
 use crate::scope::{BuiltIn, Context, Scope};
 
 /// What a name or an attribute stands for before it has an index.
@@ -25,7 +25,7 @@ pub enum Resolved {
     Enumeration(usize),
 }
 
-impl Linking<'_, '_> {
+impl ControllerLowering<'_, '_> {
     /// Looks a name up. The `expected` sort settles what `none` is, and a literal that several enumerations have.
     pub(super) fn resolve(&self, context: Context, name: &str, expected: Option<&Sort>) -> Option<Resolved> {
         context.resolve(|scope| self.find(scope, name, expected))

@@ -5,8 +5,8 @@ use utran_graph::limits;
 use utran_graph::machines::{Deferral, Machine, Region, Signal, State, StateKind, Term, Transition, Trigger};
 use utran_source::{Code, Span};
 
-use super::action::Place;
-use super::{Linking, all};
+use super::action::EffectKind;
+use super::{ControllerLowering, all};
 use crate::ast::Name;
 use crate::ast::machines::{self as written, Inside, Reception};
 
@@ -14,13 +14,14 @@ const DEFAULT_MAILBOX: i64 = 8;
 
 /// One machine of the class that is being lowered.
 #[derive(Clone, Copy)]
-struct Chart {
+struct MachineId {
     class: usize,
     machine: usize,
 }
 
-impl<'a> Linking<'_, 'a> {
-    /// Their shapes come first, since a guard may ask for the state of any object.
+impl<'a> ControllerLowering<'_, 'a> {
+    /// Declares the regions and states of a class's machines. They come before any transition, since a guard may ask
+    /// for the state of any object.
     pub(super) fn declare_machines(&mut self, class: usize) -> Option<()> {
         let declared = self.classes[class];
         self.by_name(declared.machines.iter().map(|machine| (&machine.name, ())));
@@ -45,7 +46,7 @@ impl<'a> Linking<'_, 'a> {
                 transitions: Vec::new(),
             };
             let mut states = Vec::new();
-            if self.shape(&machine.inside, None, &mut built, &mut states)?.is_empty() {
+            if self.declare_regions(&machine.inside, None, &mut built, &mut states)?.is_empty() {
                 return self.fail(Code::Flow, built.span, "this machine has no state", "add one, like `state Idle`");
             }
             let width = self.built.signals.iter().map(|signal| signal.parameters.len() + 1).max().unwrap_or(1);
@@ -59,8 +60,8 @@ impl<'a> Linking<'_, 'a> {
         Some(())
     }
 
-    /// The regions that it adds for `owner`.
-    fn shape(
+    /// Declares the regions and states inside `owner`, and returns the positions of those regions.
+    fn declare_regions(
         &mut self,
         inside: &'a Inside,
         owner: Option<usize>,
@@ -103,7 +104,8 @@ impl<'a> Linking<'_, 'a> {
                     defers: None,
                 });
                 states.push(state);
-                machine.states[position].regions = self.shape(&state.body.inside, Some(position), machine, states)?;
+                machine.states[position].regions =
+                    self.declare_regions(&state.body.inside, Some(position), machine, states)?;
             }
             machine.regions[region].states.end = machine.states.len();
             Some(region)
@@ -113,30 +115,31 @@ impl<'a> Linking<'_, 'a> {
     pub(super) fn define_machines(&mut self, class: usize) -> Option<()> {
         self.this = Some(class);
         let defined = all(self.classes[class].machines.iter().enumerate().map(|(machine, written)| {
-            let chart = Chart { class, machine };
-            let starts = self.starts(chart, &written.inside, self.chart(chart).top_regions().collect());
+            let chart = MachineId { class, machine };
+            let starts =
+                self.define_initial_transitions(chart, &written.inside, self.chart(chart).top_regions().collect());
             all((0..self.chart(chart).states.len()).map(|state| self.define_state(chart, state))).and(starts)
         }));
         self.this = None;
         defined.map(drop)
     }
 
-    fn chart(&self, Chart { class, machine }: Chart) -> &Machine {
+    fn chart(&self, MachineId { class, machine }: MachineId) -> &Machine {
         &self.built.classes[class].machines[machine]
     }
 
-    fn chart_mut(&mut self, Chart { class, machine }: Chart) -> &mut Machine {
+    fn chart_mut(&mut self, MachineId { class, machine }: MachineId) -> &mut Machine {
         &mut self.built.classes[class].machines[machine]
     }
 
-    /// A region without `initial` starts in its first state.
-    fn starts(&mut self, chart: Chart, inside: &'a Inside, numbers: Vec<usize>) -> Option<()> {
+    /// Lowers the initial transitions of these regions. A region without `initial` starts in its first state.
+    fn define_initial_transitions(&mut self, chart: MachineId, inside: &'a Inside, numbers: Vec<usize>) -> Option<()> {
         let started = regions(inside).zip(numbers).map(|(written, region)| {
             let machine = self.chart(chart);
             let first = machine.states_of(region).find(|&state| machine.states[state].kind == StateKind::Plain);
             let initial = match (&written.initial, first) {
                 (Some((target, effect)), _) => {
-                    (self.state_within(chart, target, region)?, self.effect(effect, Place::Step)?)
+                    (self.state_within(chart, target, region)?, self.effect(effect, EffectKind::Step)?)
                 }
                 (None, Some(first)) => (first, Vec::new()),
                 (None, None) => {
@@ -160,14 +163,14 @@ impl<'a> Linking<'_, 'a> {
         all(started).map(drop)
     }
 
-    fn state(&mut self, Chart { class, machine }: Chart, name: &Name) -> Option<usize> {
+    fn state(&mut self, MachineId { class, machine }: MachineId, name: &Name) -> Option<usize> {
         self.states[class][machine].get_index_of(name.value.as_str()).or_else(|| {
             let known = self.states[class][machine].keys().copied().collect();
             self.unknown("state", name, |_| known, "declare it in this machine with `state`")
         })
     }
 
-    fn state_within(&mut self, chart: Chart, name: &Name, region: usize) -> Option<usize> {
+    fn state_within(&mut self, chart: MachineId, name: &Name, region: usize) -> Option<usize> {
         let state = self.state(chart, name)?;
         if self.chart(chart).regions[region].states.contains(&state) {
             return Some(state);
@@ -176,15 +179,14 @@ impl<'a> Linking<'_, 'a> {
         self.fail(Code::Misplaced, name.span, message, "name a state inside it")
     }
 
-    fn define_state(&mut self, chart: Chart, state: usize) -> Option<()> {
+    fn define_state(&mut self, chart: MachineId, state: usize) -> Option<()> {
         let written::State { name, kind, body } = self.states[chart.class][chart.machine][state];
         let State { region, regions, .. } = self.chart(chart).states[state].clone();
-        let starts = self.starts(chart, &body.inside, regions);
-        let mut effect =
-            |actions: &'a Option<Vec<_>>, place| self.effect(actions.as_deref().unwrap_or_default(), place);
-        let entry = effect(&body.entry, Place::Step);
-        let exit = effect(&body.exit, Place::Step);
-        let activity = effect(&body.activity, Place::Activity);
+        let starts = self.define_initial_transitions(chart, &body.inside, regions);
+        let mut effect = |actions: &'a Option<Vec<_>>, kind| self.effect(actions.as_deref().unwrap_or_default(), kind);
+        let entry = effect(&body.entry, EffectKind::Step);
+        let exit = effect(&body.exit, EffectKind::Step);
+        let activity = effect(&body.activity, EffectKind::Activity);
         let defers = body.defers.as_ref().map(|deferred| all(deferred.iter().map(|it| self.reception(it))));
         let transitions = self.transitions(chart, state, &body.transitions)?;
         match kind {
@@ -215,7 +217,7 @@ impl<'a> Linking<'_, 'a> {
 
     fn transitions(
         &mut self,
-        chart: Chart,
+        chart: MachineId,
         source: usize,
         written: &'a [written::Transition],
     ) -> Option<Vec<Transition>> {
@@ -232,8 +234,13 @@ impl<'a> Linking<'_, 'a> {
         Some(transitions)
     }
 
-    /// One for each signal that it names.
-    fn by_trigger(&mut self, chart: Chart, source: usize, written: &'a written::Transition) -> Option<Vec<Transition>> {
+    /// Lowers a written transition to one for each signal that it names.
+    fn by_trigger(
+        &mut self,
+        chart: MachineId,
+        source: usize,
+        written: &'a written::Transition,
+    ) -> Option<Vec<Transition>> {
         let trigger = match &written.trigger {
             written::Trigger::On(receptions) => {
                 return all(receptions.iter().map(|reception| {
@@ -256,19 +263,19 @@ impl<'a> Linking<'_, 'a> {
 
     fn transition(
         &mut self,
-        chart: Chart,
+        chart: MachineId,
         source: usize,
         written: &'a written::Transition,
         trigger: Trigger,
     ) -> Option<Transition> {
-        self.spend(1, written.span)?;
+        self.count_steps(1, written.span)?;
         let guard = written.guard.as_ref().map_or(Some(Term::TRUE), |guard| self.condition(guard));
-        let effect = self.effect(&written.effect, Place::Step);
+        let effect = self.effect(&written.effect, EffectKind::Step);
         let target = written.target.as_ref().map_or(Some(None), |name| self.target(chart, source, name).map(Some));
         Some(Transition { span: written.span, source, trigger, guard: guard?, target: target?, effect: effect? })
     }
 
-    fn target(&mut self, chart: Chart, source: usize, name: &Name) -> Option<usize> {
+    fn target(&mut self, chart: MachineId, source: usize, name: &Name) -> Option<usize> {
         let target = self.state(chart, name)?;
         self.chart(chart).common_region(source, target).map(|_| target).or_else(|| {
             let message = format!("`{}` lies in another region of the machine", name.value);
@@ -276,12 +283,13 @@ impl<'a> Linking<'_, 'a> {
         })
     }
 
-    /// The signal. That of an answer exists from when it is first listened for.
+    /// Returns the position of the signal that is received. The signal for the end of a job is added when it is first
+    /// received.
     fn reception(&mut self, Reception { name, answer, parameters }: &'a Reception) -> Option<usize> {
         let signal = match *answer {
             None => self.signal(name)?,
             Some(answer) => {
-                let actor = self.leader(name)?;
+                let actor = self.actor_named(name)?;
                 if !self.is_requested(&name.value) {
                     let message = format!("no machine runs `{}`, so none hears of its end", name.value);
                     return self.fail(Code::Flow, name.span, message, format!("add `run {}` to an effect", name.value));

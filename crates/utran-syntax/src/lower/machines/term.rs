@@ -6,7 +6,7 @@ use utran_graph::machines::{Cell, Comparison, Operation, Sort, StateKind, Term};
 use utran_graph::{Arithmetic, limits};
 use utran_source::{Code, Span, one_of};
 
-use super::Linking;
+use super::ControllerLowering;
 use super::resolve::{Meaning, Resolved};
 use crate::ast::machines::{self as written, Connective, TermKind};
 use crate::ast::{Expr, ExprKind, Name, Values};
@@ -17,12 +17,12 @@ const NUMBER: Sort = Sort::Integer(NUMBERS);
 
 type Typed = (Term, Sort);
 
-impl<'a> Linking<'_, 'a> {
+impl<'a> ControllerLowering<'_, 'a> {
     pub(super) fn condition(&mut self, written: &'a written::Term) -> Option<Term> {
         self.of_sort(written, &Sort::Truth)
     }
 
-    /// To be stored in something of this sort.
+    /// Lowers a term that is to be stored in something of this sort.
     pub(super) fn value(&mut self, written: &'a written::Term, sort: &Sort) -> Option<Term> {
         let term = self.of_sort(written, sort)?;
         self.within(&term, &self.built.values(sort), written.span).map(|()| term)
@@ -36,7 +36,7 @@ impl<'a> Linking<'_, 'a> {
         Some(value)
     }
 
-    /// With its class.
+    /// Lowers a term that must be an object, and returns it with its class.
     pub(super) fn object(&mut self, written: &'a written::Term) -> Option<(Term, usize)> {
         match self.term(written, None)? {
             (object, Sort::Object(class)) => Some((object, class)),
@@ -80,7 +80,7 @@ impl<'a> Linking<'_, 'a> {
         }
     }
 
-    /// `wanted` settles what `none` is, and a literal that several enumerations have.
+    /// Lowers a term and gives its sort. `wanted` settles what `none` is, and a literal that several enumerations have.
     pub(super) fn term(&mut self, written: &'a written::Term, wanted: Option<&Sort>) -> Option<Typed> {
         match self.meaning(written, wanted)? {
             Meaning::Single(typed) => Some(typed),
@@ -93,7 +93,7 @@ impl<'a> Linking<'_, 'a> {
 
     fn meaning(&mut self, written: &'a written::Term, wanted: Option<&Sort>) -> Option<Meaning> {
         let span = written.span;
-        self.work(1, span)?;
+        self.count_work(1, span)?;
         let truth = |term| (term, Sort::Truth);
         Some(Meaning::Single(match &written.value {
             TermKind::Number(number) => (Term::Value(*number), NUMBER),
@@ -138,7 +138,7 @@ impl<'a> Linking<'_, 'a> {
     }
 
     fn named(&mut self, name: &'a str, span: Span, wanted: Option<&Sort>) -> Option<Meaning> {
-        self.lowering.work(self.variables.depth() / 16, span)?;
+        self.lowering.count_work(self.variables.depth() / 16, span)?;
         let single = |value: i64, sort| Some(Meaning::Single((Term::Value(value), sort)));
         match self.resolve(Context::Term, name, wanted) {
             Some(Resolved::Term(meaning)) => Some(meaning),
@@ -267,7 +267,7 @@ impl<'a> Linking<'_, 'a> {
         })
     }
 
-    /// What `body` gives with the name bound to each number, object, row or literal in turn.
+    /// Returns what `body` gives with the name bound to each number, object, row or literal in turn.
     pub(super) fn for_each<T>(
         &mut self,
         name: &'a Name,
@@ -319,17 +319,17 @@ impl<'a> Linking<'_, 'a> {
                     let hint = "name a class, an `enum`, an array or a range";
                     return self.fail(Code::WrongKind, expr.span, "there is nothing to go through here", hint);
                 };
-                self.work(indices.clone().count(), expr.span)?;
+                self.count_work(indices.clone().count(), expr.span)?;
                 return indices.clone().map(|index| self.element(&array, Term::Value(index), expr.span)).collect();
             }
             Some((_, Some(Resolved::Value))) | None => (self.range(expr)?, NUMBER),
         };
-        self.work(values.clone().count(), expr.span)?;
+        self.count_work(values.clone().count(), expr.span)?;
         Some(values.map(|value| (Term::Value(value), sort.clone())).collect())
     }
 }
 
-/// All of the conditions, or else any.
+/// Returns the conjunction of the conditions if `is_all`, and otherwise their disjunction, with constants folded.
 fn joined(is_all: bool, mut parts: Vec<Term>) -> Term {
     let neutral = Term::Value(is_all.into());
     let decisive = Term::Value((!is_all).into());
