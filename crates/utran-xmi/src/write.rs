@@ -354,6 +354,6 @@ fn activity_id(tid: usize) -> String {
     format!("_activity{tid}")
 }
 
-fn setting<'a>(routine: &'a Routine, key: RoutineAttribute) -> Option<&'a Expr> {
+fn setting(routine: &Routine, key: RoutineAttribute) -> Option<&Expr> {
     routine.settings.iter().find(|setting| setting.key.value == key).map(|setting| &setting.value)
 }

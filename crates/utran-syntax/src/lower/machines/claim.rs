@@ -81,7 +81,19 @@ impl<'a> ControllerLowering<'_, 'a> {
                 let further = if is_of_one_moment { self.premise(&parts[1]) } else { None };
                 Some(Term::All([premise].into_iter().chain(further).collect()))
             }
-            _ => None,
+            TermKind::Number(_)
+            | TermKind::Name(_)
+            | TermKind::List(_)
+            | TermKind::Index(_)
+            | TermKind::Field(..)
+            | TermKind::In(..)
+            | TermKind::Discarded(..)
+            | TermKind::Negate(_)
+            | TermKind::Not(_)
+            | TermKind::Binary(..)
+            | TermKind::Connected(..)
+            | TermKind::Quantified { .. }
+            | TermKind::Eventually(_) => None,
         }
     }
 }

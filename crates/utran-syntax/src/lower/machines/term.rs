@@ -222,7 +222,9 @@ impl<'a> ControllerLowering<'_, 'a> {
                 StateKind::Plain | StateKind::Final => {
                     Some(Term::IsIn { class, object: object.into(), machine, state: position })
                 }
-                _ => self.fail(Code::WrongKind, state.span, "a machine never rests here", "name a state"),
+                StateKind::Choice | StateKind::History { .. } => {
+                    self.fail(Code::WrongKind, state.span, "a machine never rests here", "name a state")
+                }
             },
             [(first, _), ..] => {
                 let hint = format!("say which, as in `{}.{}`", names[first], state.value);
