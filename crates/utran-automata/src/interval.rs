@@ -1,6 +1,6 @@
 //! Ranges of integers.
 
-/// The integers from `low` to `high`.
+/// The integers from `low` to `high`, both included.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Interval {
     pub low: i64,
@@ -9,8 +9,10 @@ pub struct Interval {
 
 impl Interval {
     pub const TRUTH: Self = Self { low: 0, high: 1 };
+    /// The range of UPPAAL's plain `int`.
     pub const DEFAULT: Self = Self { low: i16::MIN as i64, high: i16::MAX as i64 };
     pub const NATURAL: Self = Self { low: 0, high: i32::MAX as i64 };
+    /// The widest range that a variable can be declared with.
     pub const WIDEST: Self = Self { low: i32::MIN as i64, high: i32::MAX as i64 };
     pub const UNKNOWN: Self = Self { low: i64::MIN, high: i64::MAX };
 
@@ -22,6 +24,7 @@ impl Interval {
         self.low <= other.low && other.high <= self.high
     }
 
+    /// Returns the smallest interval that covers both.
     pub fn hull(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }

@@ -18,10 +18,10 @@ macro_rules! functions {
         }
 
         impl Math {
-            /// In the order of their numbers.
+            /// All functions, in the order of their discriminants.
             pub const ALL: &[Self] = &[$(Self::$variant,)+];
 
-            /// The function with this name, and the number of its arguments.
+            /// Returns the function with this name in UPPAAL, and the number of its arguments.
             pub(crate) fn named(name: &str) -> Option<(Self, usize)> {
                 const TABLE: &[(&[&str], Math, usize)] =
                     &[$((&[$($name),*], Math::$variant, [$(stringify!($argument)),+].len()),)+];
@@ -106,12 +106,14 @@ functions! { draw;
 }
 
 impl Math {
+    /// Returns whether the function draws a random number.
     pub fn is_random(self) -> bool {
-        // They stand last in the table.
+        // The random functions stand last in the table.
         self as u8 >= Self::Random as u8
     }
 
-    /// Arguments that the function does not take are ignored. `draw` gives a uniform number in `0..1`.
+    /// Applies the function, which ignores the arguments that it does not take. `draw` gives a uniform number in
+    /// `0..1`.
     #[inline]
     pub fn apply(self, [a, b, c]: [f64; 3], mut draw: impl FnMut() -> f64) -> Result<f64, Fault> {
         let value = match self {
@@ -124,14 +126,14 @@ impl Math {
         if value.is_finite() { Ok(value) } else { Err(Fault::NotFinite) }
     }
 
-    /// UPPAAL's `fint`.
+    /// Rounds towards zero, as UPPAAL's `fint` does.
     #[inline]
     pub fn truncate(value: f64) -> Result<i64, Fault> {
         if value.abs() <= f64::from(i32::MAX) { Ok(value as i64) } else { Err(Fault::Overflow) }
     }
 }
 
-/// As the GNU C library numbers them.
+/// Returns the result of `fpclassify`, with the classes numbered as in the GNU C library.
 fn class(value: f64) -> f64 {
     match value.classify() {
         FpCategory::Nan => 0.0,
@@ -157,7 +159,7 @@ fn sample<E>(distribution: Result<impl Distribution<f64>, E>, draw: &mut dyn FnM
     Ok(distribution.map_err(|_| Fault::Distribution)?.sample(&mut Bits(draw)))
 }
 
-/// Random bits, made from uniform numbers.
+/// A source of random bits that is fed by uniform numbers.
 struct Bits<'a>(&'a mut dyn FnMut() -> f64);
 
 impl rand_core::TryRng for Bits<'_> {

@@ -22,114 +22,133 @@ pub use self::subject::Subject;
 pub use self::traverse::Evaluation;
 use crate::{Direction, Formula, Interval, LocationKind, Math, Name, Operator, Quantifier, Stage};
 
+/// A position in the flat memory of a [`Model`].
 pub type Slot = u32;
 
-/// In a model with a [`Flow`], each clock has this many words. The first is its origin, and the others are spare, so
-/// that an engine can keep a rate wherever a reference to the clock goes.
+/// The number of words that each clock takes in a model with a [`Flow`]. The first word is the clock's origin. The
+/// others are spare, so that an engine can keep a rate wherever a reference to the clock goes.
 pub const FLOWING_CLOCK_WORDS: i64 = 4;
 
+/// A network of timed automata in the form that engines run.
 #[derive(Debug, Clone, Default)]
 pub struct Model {
-    /// As it is at time 0.
+    /// The memory at time 0.
     pub memory: Vec<i64>,
-    /// In the order of their slots.
+    /// The variables, in the order of their slots.
     pub variables: Vec<Variable>,
-    /// The slot of each clock, in order.
+    /// The first slot of each clock, in ascending order.
     pub clocks: Vec<Slot>,
-    /// A function calls only those before it.
+    /// The functions. Each calls only those before it, so none recurses.
     pub functions: Vec<Function>,
     pub channels: Vec<Channel>,
-    /// The levels that `chan priority` gives, from the lowest up. `None` stands for all other channels.
+    /// The levels that `chan priority` gives, from the lowest up. Each entry is a range of channel numbers, and `None`
+    /// stands for all other channels.
     pub channel_priorities: Vec<Vec<Option<Range<u32>>>>,
-    /// The first place that gives a priority, to a channel or a process.
+    /// The first place in the source that gives a priority to a channel or a process.
     pub priorities_written: Option<Span>,
     pub processes: Vec<Process>,
     pub queries: Vec<Formula<Term>>,
-    /// The variable that stands for `deadlock`, once a query has asked for that.
+    /// The variable that stands for UPPAAL's `deadlock`, once a query has used that.
     pub deadlock: Option<usize>,
 }
 
+/// A declared variable, clock, array or struct, which takes consecutive slots.
 #[derive(Debug, Clone)]
 pub struct Variable {
     pub name: Name,
     pub slots: Range<Slot>,
     pub storage: Storage,
-    /// Of each of its integers. If it holds a double, that is [`Interval::UNKNOWN`].
+    /// A range that covers each of its integers. It is [`Interval::UNKNOWN`] if the variable holds a double.
     pub values: Interval,
 }
 
+/// Who can use a variable, and whether it is a part of the state.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Storage {
     #[default]
     Global,
-    /// Private to this process.
+    /// The variable is private to the process at this position.
     Local(usize),
     Constant,
-    /// Set before each use, and so no part of the state.
+    /// The variable is set before each use, as a parameter or a local is, and so is no part of the state.
     Scratch,
 }
 
-/// One declared channel, or array of them.
+/// One declared channel, or an array of channels.
 #[derive(Debug, Clone)]
 pub struct Channel {
     pub name: Name,
+    /// The numbers of its channels, which count through all declarations.
     pub numbers: Range<u32>,
     pub broadcast: bool,
-    /// No time passes while a step can send on it.
+    /// Whether the channel is urgent, so that no time passes while a step can send on it.
     pub urgent: bool,
-    /// Where a user has declared it, if one has.
+    /// Where the channel is declared, if a user has declared it.
     pub written: Option<Span>,
 }
 
+/// A function whose parameters and locals have fixed slots.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Function {
     pub name: Name,
     pub body: Vec<Statement>,
+    /// Whether a call can change the state, in the sense of [`Model::changes_state`].
     pub changes_state: bool,
+    /// Whether a call reads a clock.
     pub reads_clocks: bool,
 }
 
+/// One automaton of the network. It starts in its first location.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Process {
     pub name: Name,
+    /// What the process stands for, in the user's words.
     pub role: String,
+    /// The part of the source that the process stands for.
     pub origin: Option<Span>,
-    /// Higher goes first.
+    /// A process with a higher priority goes first.
     pub priority: u32,
-    /// All that it declares lies within these.
+    /// The slots within which all of the process's declarations lie.
     pub slots: Range<Slot>,
+    /// The positions in [`Model::functions`] of the functions that the process declares.
     pub functions: Range<usize>,
     pub locations: Vec<Location>,
     pub edges: Vec<Edge>,
 }
 
+/// A location of a [`Process`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Location {
     pub name: Name,
     pub kind: LocationKind,
     pub stage: Stage,
     pub invariant: Option<Term>,
+    /// The rate of the exponential delay, which applies where no invariant bounds the stay.
     pub rate: Option<Term>,
+    /// A clock that stands still here, which makes it a stopwatch.
     pub stopped: Option<Place>,
     pub flows: Vec<Flow>,
+    /// The calls of `record` that are made if a run ends here.
     pub at_horizon: Vec<Term>,
-    /// It splits one edge of the user's in two, so it is left before any other, and no query may see a process here.
+    /// Whether the location splits one edge of the user's in two. A process leaves such a location before any other
+    /// process moves, and no query may see it there.
     pub is_midway: bool,
-    /// The edges that leave it.
+    /// The positions of the edges that leave the location.
     pub edges: Vec<usize>,
 }
 
-/// `x' == rate` in an invariant. A clock that no flow applies to has the rate 1.
+/// The rate of a clock, written `x' == rate` in an invariant. A clock to which no flow applies has the rate 1.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Flow {
-    /// It has no index.
+    /// The place of the clock, which has no index.
     pub clock: Place,
-    /// It applies only while this holds. That does not depend on clocks.
+    /// The flow applies only while this condition holds. The condition reads no clock.
     pub condition: Term,
-    /// A double.
+    /// The rate, which is a double.
     pub rate: Term,
 }
 
+/// An edge of a [`Process`]. Its source and target are positions among the locations of that process.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Edge {
     pub source: usize,
@@ -138,16 +157,17 @@ pub struct Edge {
     pub guard: Option<Term>,
     pub sync: Option<Sync>,
     pub updates: Vec<Term>,
-    /// A double.
+    /// The probabilistic weight of an edge that leaves a branchpoint. It is a double.
     pub weight: Option<Term>,
     pub origin: Option<Span>,
 }
 
+/// The sending or receiving that an edge does.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sync {
-    /// An index into [`Model::channels`].
+    /// The position of the channel's declaration in [`Model::channels`].
     pub declaration: usize,
-    /// One of that declaration's numbers.
+    /// A term that gives one of the declaration's channel numbers.
     pub channel: Term,
     pub direction: Direction,
 }
@@ -163,25 +183,30 @@ pub struct Counter {
 /// The slot at `base + index`. The index is never negative.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Place {
-    /// The variable that it lies in. Behind a reference parameter that is not known, and `index` holds the address.
+    /// The variable in which the place lies. Behind a reference parameter the variable is not known, and `index` holds
+    /// the address.
     pub variable: Option<usize>,
     pub base: i64,
     pub index: Option<Box<Term>>,
 }
 
-/// Operands are evaluated from left to right.
+/// An expression whose names are resolved and whose types are checked. Operands are evaluated from left to right.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Term {
     Int(i64),
     Real(f64),
     Load(Place),
+    /// The slot of a place, as an integer. It is passed to a reference parameter, or it numbers a channel.
     Address(Place),
     /// The value of a clock, as a double.
     Clock(Place),
+    /// Whether a process is in a location.
     At {
         process: usize,
         location: usize,
     },
+    /// A range check. It gives the value, or [`Fault::OutOfRange`](crate::Fault::OutOfRange) if that is outside
+    /// `low..=high`.
     Within {
         value: Box<Term>,
         low: i64,
@@ -190,11 +215,11 @@ pub enum Term {
     },
     ToReal(Box<Term>),
     Truncate(Box<Term>),
-    /// Never `And`, `Or` or `Imply`.
+    /// An operator on two integers. It is never `And`, `Or` or `Imply`, which short-circuit.
     Integer(Operator, Box<[Term; 2]>),
     CompareReals(Operator, Box<[Term; 2]>),
     Math(Math, Vec<Term>),
-    /// A clock compared with a double.
+    /// A clock constraint, which compares a clock with a double.
     Bound {
         clock: Place,
         op: Operator,
@@ -205,24 +230,29 @@ pub enum Term {
     Or(Box<[Term; 2]>),
     Conditional(Box<[Term; 3]>),
     Quantified(Quantifier, Counter, Box<Term>),
+    /// An assignment of one word, which gives the value that it stores.
     Store(Place, Box<Term>),
     SetClock(Place, Box<Term>),
+    /// An assignment of a whole array or struct.
     Copy {
         to: Place,
         from: Place,
         words: u32,
     },
-    /// A series and an index, which are integers, and a time.
+    /// A call of `record`. Its parts are a series and an index, which are integers, and a time.
     Record(Box<[Term; 3]>),
-    /// The value of the last.
+    /// Terms that are evaluated in turn. The value is that of the last.
     Sequence(Vec<Term>),
-    /// All arguments are evaluated, and then stored in their slots.
+    /// A call of the function at this position. All arguments are evaluated before any is stored in its parameter's
+    /// slot.
     Call(usize, Vec<(Slot, Term)>),
 }
 
+/// A statement in the body of a [`Function`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Statement {
     Evaluate(Term),
+    /// Sets a local variable that has no initialiser to zero.
     Clear {
         first: Slot,
         words: u32,
@@ -234,12 +264,12 @@ pub enum Statement {
         body: Vec<Statement>,
     },
     Return(Option<Term>),
-    /// The end of a function that should have returned a value.
+    /// The end of a function that should have returned a value. Reaching it is a fault.
     NoReturn,
 }
 
 impl Storage {
-    /// Returns whether a variable with this storage is a part of the state, so that one step can see what another wrote.
+    /// Returns whether a variable with this storage is a part of the state, which one step leaves to the next.
     #[inline]
     pub fn is_state(self) -> bool {
         match self {
@@ -261,13 +291,14 @@ impl Edge {
         self.sync.as_ref().is_some_and(|sync| sync.direction == Direction::Receive)
     }
 
-    /// The number of ways to bind its selects.
+    /// Returns the number of ways to bind the edge's selects.
     #[inline]
     pub fn choices(&self) -> i64 {
         self.selects.iter().fold(1, |product, select| product.saturating_mul(select.count()))
     }
 
-    /// Binds them in one of those ways, with the first as the lowest digit.
+    /// Binds the selects in the way that `choice` numbers. That is a mixed-radix number with the first select as its
+    /// lowest digit.
     #[inline]
     pub fn bind(&self, mut choice: i64, memory: &mut [i64]) {
         for select in &self.selects {
@@ -278,34 +309,35 @@ impl Edge {
 }
 
 impl Place {
-    /// Its slot, if that is known before the run.
+    /// Returns the slot, if it is known before the run.
     pub fn slot(&self) -> Option<Slot> {
         self.index.is_none().then_some(self.base as Slot)
     }
 }
 
 impl Model {
-    /// Whether the shape of `term` shows that it holds during one interval of time, if ever.
+    /// Returns whether the shape of `term` shows that it is convex in time: it holds during one interval, if ever.
     pub fn is_convex(&self, term: &Term) -> bool {
-        let is_steady = |term: &Term| !self.reads_clocks(term);
+        let is_clock_free = |term: &Term| !self.reads_clocks(term);
         match term {
             Term::Bound { clock, op, limit } => {
-                *op != Operator::NotEqual && is_steady(limit) && clock.index.as_deref().is_none_or(is_steady)
+                *op != Operator::NotEqual && is_clock_free(limit) && clock.index.as_deref().is_none_or(is_clock_free)
             }
             Term::And(both) => both.iter().all(|side| self.is_convex(side)),
-            Term::Or(either) => either.iter().all(|side| self.is_convex(side)) && either.iter().any(is_steady),
+            Term::Or(either) => either.iter().all(|side| self.is_convex(side)) && either.iter().any(is_clock_free),
             Term::Quantified(Quantifier::Forall, _, body) => self.is_convex(body),
-            other => is_steady(other),
+            other => is_clock_free(other),
         }
     }
 
-    /// Whether some process is at a location that [`Location::is_midway`], unless there is no such location.
+    /// Returns a term that tests whether some process is in a [midway location](Location::is_midway), or `None` if the
+    /// model has no such location.
     pub fn is_midway(&self) -> Option<Term> {
         let mut places = Vec::from_iter(self.processes.iter().enumerate().flat_map(|(process, automaton)| {
             let midway = automaton.locations.iter().enumerate().filter(|(_, location)| location.is_midway);
             midway.map(move |(location, _)| Term::At { process, location })
         }));
-        // As a balanced tree, since there may be very many.
+        // The tree is balanced, since there may be very many locations.
         while places.len() > 1 {
             let either =
                 |pair: &[Term]| <[_; 2]>::try_from(pair.to_vec()).map_or(pair[0].clone(), |it| Term::Or(it.into()));
@@ -314,7 +346,8 @@ impl Model {
         places.pop()
     }
 
-    /// The term for UPPAAL's `deadlock`: no step is possible, now or after any delay. It is for searches alone.
+    /// Returns the term for UPPAAL's `deadlock`, which says that no step is possible now or after any delay. Only a
+    /// search can evaluate it.
     pub fn is_stuck(&mut self) -> Term {
         let variable = *self.deadlock.get_or_insert_with(|| {
             let slot = self.memory.len() as Slot;
@@ -331,6 +364,7 @@ impl Model {
         Term::Load(Place { variable: Some(variable), base: self.variables[variable].slots.start.into(), index: None })
     }
 
+    /// Returns the first slot of each clock that lies within these slots.
     pub fn clocks_in(&self, slots: &Range<Slot>) -> &[Slot] {
         let [first, end] = [slots.start, slots.end].map(|end| self.clocks.partition_point(|clock| *clock < end));
         &self.clocks[first..end]
@@ -340,6 +374,7 @@ impl Model {
         self.channel_priorities.len() > 1 || self.processes.iter().any(|process| process.priority > 0)
     }
 
+    /// Returns whether the edge receives on a broadcast channel.
     pub fn hears_broadcast(&self, edge: &Edge) -> bool {
         edge.receives() && edge.sync.iter().any(|sync| self.channels[sync.declaration].broadcast)
     }
@@ -348,7 +383,7 @@ impl Model {
         self.processes.iter().flat_map(|process| &process.locations).any(|location| !location.flows.is_empty())
     }
 
-    /// The channels that `sync` may mean.
+    /// Returns the numbers of the channels that `sync` may mean.
     pub fn channels_of(&self, sync: &Sync) -> Range<u32> {
         match sync.channel {
             Term::Int(number) => number as u32..number as u32 + 1,

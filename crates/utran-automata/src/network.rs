@@ -4,15 +4,17 @@ use utran_source::Span;
 
 use crate::{Binder, Declaration, Expr, Name};
 
-/// `record(series, index, time)` hands a measurement to the engine, and has no effect on the run. It is not UPPAAL's.
+/// The name of the built-in function `record(series, index, time)`, which hands a measurement to the engine and has no
+/// effect on the run. UPPAAL has no such function.
 pub const RECORD: &str = "record";
 
+/// A network of timed automata as syntax, which passes rewrite and exporters print.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Network {
-    /// Lines that introduce it to a reader.
+    /// The lines of a comment that introduces the network to a reader.
     pub comment: Vec<String>,
     pub declarations: Vec<Declaration>,
-    /// Each is one process. Receivers of a broadcast move in this order.
+    /// Each automaton is one process. The receivers of a broadcast move in this order.
     pub automata: Vec<Automaton>,
     pub queries: Vec<Query>,
 }
@@ -20,11 +22,11 @@ pub struct Network {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Automaton {
     pub name: Name,
-    /// What it stands for, in the user's words.
+    /// What the automaton stands for, in the user's words.
     pub role: String,
     pub origin: Option<Span>,
     pub declarations: Vec<Declaration>,
-    /// It starts in the first.
+    /// The automaton starts in the first of these locations.
     pub locations: Vec<Location>,
     pub edges: Vec<Edge>,
 }
@@ -35,19 +37,19 @@ pub struct Location {
     pub kind: LocationKind,
     pub stage: Stage,
     pub invariant: Option<Expr>,
-    /// Of the exponential delay, where no invariant bounds the stay.
+    /// The rate of the exponential delay, which applies where no invariant bounds the stay.
     pub rate: Option<Expr>,
-    /// A clock that stands still here.
+    /// A clock that stands still here, which makes it a stopwatch.
     pub stopped: Option<Expr>,
-    /// Calls of `record` that are made if a run ends here.
+    /// The calls of `record` that are made if a run ends here.
     pub at_horizon: Vec<Expr>,
-    /// Where a user has written it, if one has.
+    /// Where the location is written, if a user has written it.
     pub written: Option<Span>,
-    /// Where its labels are, if they are written apart.
+    /// Where each of its labels is written, if they stand apart from it.
     pub labels: Vec<(Label, Span)>,
 }
 
-/// A text on a location or an edge.
+/// A kind of label that a location or an edge can have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Label {
     Invariant,
@@ -59,20 +61,21 @@ pub enum Label {
     Weight,
 }
 
+/// Whether time can pass in a location, and who may move while a process is there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum LocationKind {
     #[default]
     Normal,
-    /// Time stands still.
+    /// Time cannot pass while a process is here.
     Urgent,
-    /// Time stands still, and each step involves a process that is in such a location.
+    /// Time cannot pass while a process is here, and each step must involve a process in a committed location.
     Committed,
-    /// Left in the step that enters it, by an edge that is drawn by weight.
+    /// A process leaves in the step by which it enters, along an edge that is drawn by weight.
     Branchpoint,
 }
 
-/// When, within one instant, a process may leave a location of its own accord: not before all that is due at an
-/// earlier stage has happened. Unlike a priority, a stage never cuts a delay short.
+/// The order within one instant in which processes leave their locations of their own accord. None leaves before all
+/// that is due at an earlier stage has happened. Unlike a priority, a stage never cuts a delay short.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     #[default]
@@ -89,13 +92,13 @@ pub struct Edge {
     pub guard: Option<Expr>,
     pub sync: Option<Sync>,
     pub updates: Vec<Expr>,
-    /// Only on an edge that leaves a branchpoint, where it defaults to 1.
+    /// The probabilistic weight. Only an edge that leaves a branchpoint has one, and there it defaults to 1.
     pub weight: Option<Expr>,
-    /// The part of the spec that it stands for.
+    /// The part of the spec that the edge stands for.
     pub origin: Option<Span>,
-    /// Where a user has written it, if one has.
+    /// Where the edge is written, if a user has written it.
     pub written: Option<Span>,
-    /// Where its labels are, if they are written apart.
+    /// Where each of its labels is written, if they stand apart from it.
     pub labels: Vec<(Label, Span)>,
 }
 
@@ -137,7 +140,7 @@ impl<T> Formula<T> {
 }
 
 impl Edge {
-    /// Adds a condition, which is evaluated only if the guard so far holds.
+    /// Adds a conjunct to the guard. It is evaluated only if the guard so far holds.
     pub fn require(&mut self, condition: Expr) {
         let guard = Expr::all(self.guard.take().into_iter().chain([condition]));
         self.guard = (guard != Expr::Bool(true)).then_some(guard);

@@ -3,6 +3,7 @@
 use crate::Math;
 use crate::model::Subject;
 
+/// A binary operator of the expression language.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operator {
     Multiply,
@@ -52,7 +53,8 @@ pub enum Fault {
 }
 
 impl Operator {
-    /// Each operator with its spelling and its precedence; higher binds tighter.
+    /// Each operator with its spelling and its precedence, in the order of the variants. A higher precedence binds
+    /// tighter.
     pub(crate) const TABLE: [(Self, &str, u8); 21] = [
         (Self::Multiply, "*", 13),
         (Self::Divide, "/", 13),
@@ -99,11 +101,12 @@ impl Operator {
         }
     }
 
+    /// Returns whether the result is always 0 or 1.
     pub fn gives_truth(self) -> bool {
         self.is_comparison() || matches!(self, Self::And | Self::Or | Self::Imply)
     }
 
-    /// The comparison that says the same with its operands swapped.
+    /// Returns the comparison that says the same with its operands swapped.
     pub fn mirrored(self) -> Self {
         match self {
             Self::Less => Self::Greater,
@@ -114,7 +117,7 @@ impl Operator {
         }
     }
 
-    /// The comparison that holds when this one does not.
+    /// Returns the comparison that holds exactly when this one does not. Any other operator is returned as it is.
     pub fn negated(self) -> Self {
         match self {
             Self::Less => Self::AtLeast,
@@ -127,7 +130,9 @@ impl Operator {
         }
     }
 
-    /// Sums are exact, since 64 bits hold any sum of 32-bit values that fits in a model. Products must fit in 32.
+    /// Applies the operator to two integers.
+    ///
+    /// Sums are exact, since 64 bits hold any sum of 32-bit values that fits in a model. A product must fit in 32 bits.
     #[inline]
     pub fn on_integers(self, a: i64, b: i64) -> Result<i64, Fault> {
         let narrow = |value: Option<i64>| value.filter(|&value| i32::try_from(value).is_ok()).ok_or(Fault::Overflow);
@@ -149,11 +154,13 @@ impl Operator {
             Self::And => (a != 0 && b != 0).into(),
             Self::Or => (a != 0 || b != 0).into(),
             Self::Imply => (a == 0 || b != 0).into(),
-            comparison => comparison.compare(a, b).into(),
+            Self::Less | Self::AtMost | Self::AtLeast | Self::Greater | Self::Equal | Self::NotEqual => {
+                self.compare(a, b).into()
+            }
         })
     }
 
-    /// False for an operator that is no comparison.
+    /// Returns whether the comparison holds. It returns false for an operator that is no comparison.
     #[inline]
     pub fn compare<T: PartialOrd>(self, a: T, b: T) -> bool {
         match self {
@@ -167,6 +174,7 @@ impl Operator {
         }
     }
 
+    /// Returns the function that the operator computes on doubles, if it is arithmetic and applies to them.
     pub(crate) fn on_reals(self) -> Option<Math> {
         match self {
             Self::Add => Some(Math::Add),

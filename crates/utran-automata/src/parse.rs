@@ -1,4 +1,5 @@
-//! Reads the declaration and expression language. Notations that embed it drive the same [`Parser`].
+//! A recursive-descent parser of the declaration and expression language. Notations that embed the language drive the
+//! same [`Parser`].
 
 mod declaration;
 mod expression;
@@ -10,7 +11,7 @@ use utran_source::{Code, Diagnostic, SourceId, Span, Spanned};
 
 use crate::Name;
 
-/// What UPPAAL's model and query languages keep for themselves.
+/// The words that UPPAAL's model and query languages reserve, with white space between them.
 pub const RESERVED_WORDS: &str = "
     A E IO Pmax Pr R U W X abs acos acosh after_update and asin asinh assert assign atan atan2 atanh before_update
     bool bounds branchpoint break broadcast case cbrt ceil chan clock commit const continue control control_t copysign
@@ -25,7 +26,7 @@ pub const RESERVED_WORDS: &str = "
     DBL_MAX DBL_MIN FLT_MAX FLT_MIN INT8_MAX INT8_MIN INT16_MAX INT16_MIN INT32_MAX INT32_MIN UINT8_MAX UINT16_MAX
     M_1_PI M_2_PI M_2_SQRTPI M_E M_LN10 M_LN2 M_LOG10E M_LOG2E M_PI M_PI_2 M_PI_4 M_SQRT1_2 M_SQRT2";
 
-/// Of a tree. Every later pass recurses that deep, and must fit in the stack of any thread.
+/// The greatest depth of a tree. Every later pass recurses that deep, and must fit in the stack of any thread.
 const MAX_DEPTH: usize = 250;
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,23 +50,24 @@ enum Kind {
 
 type Parsed<T> = Result<T, Diagnostic>;
 
+/// A cursor over the tokens of one text.
 pub struct Parser<'a> {
     text: &'a str,
-    /// The last is `End`.
+    /// The last token is always `End`.
     tokens: Vec<Token>,
     next: usize,
     depth: usize,
-    /// How deep the deepest leaf lies, of the innermost tree that is being read.
+    /// The depth of the deepest leaf of the innermost tree that is being read.
     deepest: usize,
     /// Whether MITL's operators are read.
     is_temporal: bool,
-    /// Whether they have windows, which LTL's do not.
+    /// Whether temporal operators have windows, which those of LTL do not.
     has_windows: bool,
 }
 
 struct Token {
     kind: Kind,
-    /// In the text.
+    /// The token's position in the text that is parsed.
     bytes: Range<usize>,
     span: Span,
 }
@@ -75,7 +77,8 @@ impl<'a> Parser<'a> {
         Self::embedded(text, |bytes| Span::new(source, bytes))
     }
 
-    /// For a text that is spelled otherwise in its source. `locate` says where some bytes of it are.
+    /// Makes a parser for a text that is spelled otherwise in its source, as it is in XML. `locate` maps bytes of the
+    /// text to their span in the source.
     pub fn embedded(text: &'a str, locate: impl Fn(Range<usize>) -> Span) -> Self {
         let lexed = Kind::lexer(text).spanned().map(|(kind, bytes)| (kind.unwrap_or(Kind::Stray), bytes));
         let end = text.trim_end().len();
@@ -84,12 +87,12 @@ impl<'a> Parser<'a> {
         Self { text, tokens, next: 0, depth: 0, deepest: 0, is_temporal: false, has_windows: true }
     }
 
-    /// Where everything in a text is but its spaces and comments.
+    /// Returns the position of each token in a text, leaving out spaces and comments.
     pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
         Kind::lexer(text).spanned().map(|(_, bytes)| bytes)
     }
 
-    /// Where the names and keywords in a text are.
+    /// Returns the position of each name and keyword in a text.
     pub fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
         Kind::lexer(text).spanned().filter(|(kind, _)| *kind == Ok(Kind::Word)).map(|(_, bytes)| bytes)
     }
@@ -98,45 +101,46 @@ impl<'a> Parser<'a> {
         self.kind() == Kind::End
     }
 
-    /// Of the next token.
+    /// Returns the span of the next token.
     pub fn span(&self) -> Span {
         self.tokens[self.next].span
     }
 
-    /// From `start` to the end of the last token that was read.
+    /// Returns the span from `start` to the end of the last token that was read.
     pub fn since(&self, start: Span) -> Span {
         start.to(self.tokens[self.next.saturating_sub(1)].span)
     }
 
-    /// Goes back to where it started if `parse` finds nothing.
+    /// Calls `parse`, and backtracks to where it started if that finds nothing.
     pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<Option<T>>) -> Parsed<Option<T>> {
         let start = self.next;
         parse(self).inspect(|found| self.next = if found.is_some() { self.next } else { start })
     }
 
-    /// The text of the next token.
+    /// Returns the text of the next token.
     pub fn peek(&self) -> &'a str {
         self.ahead(0)
     }
 
-    /// The text of the token that comes `distance` after the next.
+    /// Returns the text of the token that comes `distance` after the next.
     pub fn ahead(&self, distance: usize) -> &'a str {
         self.tokens.get(self.next + distance).map_or("", |token| &self.text[token.bytes.clone()])
     }
 
-    /// Reads all of these tokens, or none.
+    /// Reads these tokens if all of them come next, and returns whether they did.
     pub fn eat_all(&mut self, tokens: &[&str]) -> bool {
         let found = tokens.iter().enumerate().all(|(distance, token)| self.ahead(distance) == *token);
         self.next += if found { tokens.len() } else { 0 };
         found
     }
 
-    /// What `parse` finds, and where.
+    /// Returns what `parse` finds, together with its span.
     pub fn spanned<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Spanned<T>> {
         let start = self.span();
         parse(self).map(|value| Spanned { value, span: self.since(start) })
     }
 
+    /// Reads this token if it comes next, and returns whether it did.
     pub fn eat(&mut self, token: &str) -> bool {
         let found = self.peek() == token;
         self.next += usize::from(found);
@@ -151,12 +155,12 @@ impl<'a> Parser<'a> {
         self.take(Kind::Word, "a name").map(Name::from)
     }
 
-    /// What stands between a pair of quotes.
+    /// Reads a quoted text, and returns what stands between the quotes.
     pub fn quoted(&mut self) -> Parsed<&'a str> {
         self.take(Kind::Text, "quoted text").map(|text| text.trim_matches('"'))
     }
 
-    /// One or more, with commas between.
+    /// Reads one or more elements with commas between them.
     pub fn separated<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut elements = vec![element(self)?];
         while self.eat(",") {
@@ -165,7 +169,7 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
-    /// None or more, with commas between, in round brackets.
+    /// Reads any number of elements in round brackets, with commas between them.
     pub fn bracketed<T>(&mut self, element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         self.expect("(")?;
         let elements = if self.peek() == ")" { Vec::new() } else { self.separated(element)? };
@@ -173,7 +177,7 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
-    /// None or more, in curly brackets.
+    /// Reads any number of elements in curly brackets.
     pub fn braced<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         self.expect("{")?;
         let mut elements = Vec::new();
@@ -183,12 +187,13 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
+    /// Returns the error that `what` was expected at the next token.
     pub fn expected(&self, what: &str) -> Diagnostic {
         let found = if self.at_end() { "the end".into() } else { format!("`{}`", self.peek()) };
         Diagnostic::error(Code::Syntax, self.span(), format!("expected {what}, found {found}"), format!("write {what}"))
     }
 
-    /// For what UPPAAL has and utran has not, at the next token.
+    /// Returns the error that the next token starts something which UPPAAL has and utran has not.
     pub fn unsupported(&self, what: &str, hint: &str) -> Diagnostic {
         Diagnostic::error(Code::Unsupported, self.span(), format!("{what} not supported"), hint)
     }
@@ -210,6 +215,7 @@ impl<'a> Parser<'a> {
         Ok(text)
     }
 
+    /// Calls `parse` one level deeper in the tree, and fails if that is too deep.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.subtree(|parser| parser.deepen().and_then(|()| parse(parser)))
     }
@@ -218,7 +224,8 @@ impl<'a> Parser<'a> {
         let depth = self.depth;
         let deepest = std::mem::replace(&mut self.deepest, self.depth);
         let parsed = parse(self);
-        (self.depth, self.deepest) = (depth, deepest.max(self.deepest));
+        self.depth = depth;
+        self.deepest = deepest.max(self.deepest);
         parsed
     }
 
@@ -233,7 +240,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// The `//` lines that stand between the last token's line and the next token.
+    /// Returns the `//` lines that stand between the last token's line and the next token.
     fn comment(&self) -> Vec<String> {
         let start = self.next.checked_sub(1).map_or(0, |last| self.tokens[last].bytes.end);
         let lines =

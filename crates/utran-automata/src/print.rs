@@ -9,7 +9,7 @@ use crate::{
     Stage, Statement, Sync, Temporal, Type,
 };
 
-/// Displays its elements with commas between.
+/// Displays the elements of a slice with commas between them.
 pub struct Listed<'a, T>(pub &'a [T]);
 
 impl<T: Display> Display for Listed<'_, T> {
@@ -32,11 +32,13 @@ impl Expr {
             Self::Binary(op, ..) => op.precedence(),
             Self::Not(_) | Self::Negate(_) | Self::Int(..0) => PREFIX,
             Self::Real(value) if value.is_sign_negative() => PREFIX,
-            _ => ATOM,
+            Self::Int(_) | Self::Real(_) | Self::Bool(_) | Self::Name(_) | Self::Index(..) | Self::Field(..) => ATOM,
+            Self::Call(..) | Self::Method(..) | Self::Postfix(..) | Self::List(_) | Self::Range(_) => ATOM,
+            Self::Rate(_) | Self::Power(_) | Self::Temporal(..) => ATOM,
         }
     }
 
-    /// In brackets, if it binds less tightly than `precedence`.
+    /// Displays the expression, in brackets if it binds less tightly than `precedence`.
     fn operand(&self, precedence: u8) -> impl Display {
         fmt::from_fn(move |f| if self.precedence() < precedence { write!(f, "({self})") } else { self.fmt(f) })
     }
@@ -102,7 +104,7 @@ impl Display for Binder {
 }
 
 impl Binder {
-    /// `type name[size]`, with `mark` before the name.
+    /// Displays `type name[size]`, with `mark` before the name.
     fn declarator(&self, mark: &str) -> impl Display {
         fmt::from_fn(move |f| {
             let (element, sizes) = self.ty.dimensions();
@@ -162,7 +164,7 @@ impl Display for Declaration {
 }
 
 impl Declaration {
-    /// One to a line, with an empty line before each function and each comment.
+    /// Displays declarations one to a line, with an empty line before each function and each comment.
     pub fn listing(declarations: &[Self]) -> impl Display {
         fmt::from_fn(move |f| {
             let is_function = |declaration: &Self| matches!(declaration.declared, Declared::Function(_));
@@ -185,7 +187,7 @@ fn indented(text: impl Display) -> impl Display {
     })
 }
 
-/// UPPAAL takes declarations only at the start of a block, so a later one opens a block of its own.
+/// Prints a block. UPPAAL takes declarations only at the start of one, so a later declaration opens a block of its own.
 fn block(statements: &[Statement]) -> String {
     let is_late = |pair: &[Statement]| !is_declaration(&pair[0]) && is_declaration(&pair[1]);
     let (own, rest) = statements.split_at(statements.windows(2).position(is_late).map_or(statements.len(), |n| n + 1));
@@ -198,7 +200,7 @@ fn is_declaration(statement: &Statement) -> bool {
     matches!(statement, Statement::Declare(_))
 }
 
-/// UPPAAL takes no empty clause in a `for`, so such a loop is written as a `while`.
+/// Displays a `for` loop as a `while` loop, since UPPAAL takes no empty clause in a `for`.
 fn for_as_while(start: &[Expr], condition: &Expr, step: &[Expr], body: &[Statement]) -> impl Display {
     // What the body declares must not hide what the step names.
     let body = if body.iter().any(is_declaration) { vec![Statement::Block(body.into())] } else { body.into() };
@@ -245,7 +247,7 @@ impl Display for Sync {
     }
 }
 
-/// Each location with the edges that leave it, one to a line, and no coordinates or numbers.
+/// Displays each location with the edges that leave it, one to a line, and no coordinates or numbers.
 impl Display for Automaton {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "// {}\nautomaton {} {{", self.role, self.name)?;

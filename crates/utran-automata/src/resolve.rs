@@ -1,4 +1,4 @@
-//! From syntax to a [`Model`]: scopes, and what goes wrong.
+//! Name resolution and type checking, which turn syntax into a [`Model`]. This file has the scopes and the errors.
 
 mod automaton;
 mod call;
@@ -29,14 +29,16 @@ use crate::{Declaration, Model, Name, Network};
 /// The most terms that a model of [`Dialect::Full`] may have, with its templates and quantifiers written out.
 const MAX_TERMS: i64 = 5_000_000;
 
+/// Why a network or a system cannot be resolved.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{context}: {problem}")]
 pub struct TypeError {
+    /// The declaration, location, edge or query in which the problem lies.
     pub context: String,
     pub problem: String,
-    /// In the spec.
+    /// The part of the spec for which the faulty code was made.
     pub origin: Option<Span>,
-    /// In a pattern or a model of the user's.
+    /// Where the faulty code is written, in a pattern or in a user's model.
     pub written: Option<Span>,
     pub code: Code,
     pub hint: Option<&'static str>,
@@ -55,7 +57,7 @@ impl From<TypeError> for Diagnostic {
     }
 }
 
-/// What is wrong, before it is known where.
+/// A type error whose place is not yet known.
 #[derive(Debug, Clone)]
 struct Mistake {
     code: Code,
@@ -87,7 +89,7 @@ enum Symbol {
     Type(Shape),
     Value(Typed),
     Variable(Located),
-    /// Its declaration, and its number as a place.
+    /// A channel or an array of them: the position of its declaration, and its first number as a place.
     Channel(usize, Located),
     Function(usize, Signature),
     Location(usize),
@@ -96,45 +98,47 @@ enum Symbol {
 #[derive(Clone)]
 struct Signature {
     returns: Returns,
-    /// With whether each is passed by its address.
+    /// Each parameter has its slot, its variable, and whether it is passed by address.
     parameters: Vec<(Slot, Located, bool)>,
 }
 
 #[derive(Clone)]
 enum Returns {
-    Single(Shape),
-    /// A struct or an array, which is left in this variable.
+    Scalar(Shape),
+    /// The result is a struct or an array, which the function leaves in this variable.
     In(Located),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Dialect {
-    /// What every version and engine of UPPAAL takes, since a [`Network`] is there to be exported.
+    /// The language that every version and engine of UPPAAL takes. A [`Network`] keeps to it, since it is exported.
     #[default]
     Portable,
-    /// What any of them takes.
+    /// The language that any version or engine of UPPAAL takes.
     Full { has_flows: bool },
 }
 
-/// A model with the names in it, so that queries can be resolved later.
+/// A model together with its symbol tables, so that queries can be resolved against it later.
 #[derive(Clone, Default)]
 pub struct Resolver {
     model: Model,
     dialect: Dialect,
-    /// From the global one inwards.
+    /// The open scopes, from the global one inwards.
     scopes: Vec<Scope>,
-    /// Of variables that are declared now.
+    /// The storage of the variables that are declared next.
     storage: Storage,
-    /// For each function.
+    /// The side effects of each function.
     effects: Vec<Effects>,
-    /// Each finished process, for queries to look into.
+    /// The position and the scope of each finished process, which queries can look into.
     processes: HashMap<Name, (usize, Scope)>,
     families: HashMap<Name, Family>,
-    /// The variables that are `meta` or `hybrid`, and the names of such types.
+    /// The variables that are `meta` or `hybrid`.
     auxiliary: Vec<usize>,
+    /// The names of the types that are `meta` or `hybrid`.
     auxiliary_types: Vec<Name>,
     in_query: bool,
-    /// Inside a quantifier that is being written out: the faults of naming processes that do not exist.
+    /// While a quantifier is being unrolled, this holds the failing checks for processes that it names and that do not
+    /// exist.
     strays: Option<Vec<Term>>,
     terms: i64,
     /// How many terms have been evaluated for constants.
@@ -142,6 +146,7 @@ pub struct Resolver {
 }
 
 impl Model {
+    /// Resolves the names of a network, checks its types and lays out its memory.
     pub fn resolve(network: &Network) -> Result<Self, TypeError> {
         let mut resolver = Resolver { scopes: vec![Scope::default()], ..Resolver::default() };
         for declaration in &network.declarations {
@@ -177,7 +182,7 @@ impl Resolver {
         &self.model
     }
 
-    /// The positions of the model's variables that are `meta` or `hybrid`.
+    /// Returns the positions of the model's variables that are `meta` or `hybrid`.
     pub fn auxiliary(&self) -> &[usize] {
         &self.auxiliary
     }
@@ -195,7 +200,7 @@ impl Resolver {
         self.declare(declaration).map(drop).map_err(blame(None, declaration.written, context))
     }
 
-    /// Counts terms that are about to be made.
+    /// Counts terms that are about to be made, and fails if the model would have too many.
     fn spend(&mut self, terms: i64) -> Resolved<()> {
         self.terms += terms;
         if self.terms > MAX_TERMS && !self.is_portable() {
@@ -220,7 +225,7 @@ impl Resolver {
         self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
 
-    /// Resolves in a scope of its own, whose variables are no part of the state.
+    /// Calls `resolve` in a new scope, whose variables are no part of the state.
     fn scoped<T, E>(&mut self, resolve: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
         let storage = std::mem::replace(&mut self.storage, Storage::Scratch);
         self.scopes.push(Scope::default());
@@ -231,7 +236,7 @@ impl Resolver {
     }
 }
 
-/// `problem` says that `name` is not declared.
+/// Returns the error for an undeclared name: the `problem`, followed by the nearest known name if one is near.
 fn unknown<'a>(problem: String, name: &str, known: impl Iterator<Item = &'a Name>) -> Mistake {
     let near = nearest(name, known.map(Name::as_str)).map(|near| format!(", but `{near}` is"));
     Mistake { code: Code::UnknownName, problem: problem + &near.unwrap_or_default(), hint: None }

@@ -1,4 +1,4 @@
-//! The trees of the declaration and expression language.
+//! The abstract syntax of the declaration and expression language.
 
 use std::ops::Not;
 
@@ -8,6 +8,7 @@ use crate::Operator;
 
 pub type Name = smol_str::SmolStr;
 
+/// An expression as it is written, with its names unresolved.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Expr {
     Int(i64),
@@ -18,30 +19,30 @@ pub enum Expr {
     /// A field of a struct or, in a query, a variable or location of a process.
     Field(Box<Expr>, Name),
     Call(Name, Vec<Expr>),
-    /// In a query, a call of a process's function.
+    /// A call of a process's function, which only a query can make.
     Method(Box<Expr>, Name, Vec<Expr>),
     Not(Box<Expr>),
     Negate(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
-    /// `a ** b`
+    /// A power, written `a ** b`.
     Power(Box<[Expr; 2]>),
     Conditional(Box<[Expr; 3]>),
-    /// `a = b`, or `a += b` and its like.
+    /// An assignment `a = b`, or a compound assignment such as `a += b`.
     Assign(Option<Operator>, Box<Expr>, Box<Expr>),
-    /// `a++` or `a--`. The prefix forms are read as `a += 1` and `a -= 1`.
+    /// A postfix increment or decrement. The prefix forms are read as `a += 1` and `a -= 1`.
     Postfix(Operator, Box<Expr>),
     Quantified(Quantifier, Box<Binder>, Box<Expr>),
-    /// `{a, b}`, in an initialiser.
+    /// An initialiser list, written `{a, b}`.
     List(Vec<Expr>),
-    /// `int[low, high]`, as the size of an array.
+    /// A range that gives the indices of an array, written `int[low, high]`.
     Range(Box<[Expr; 2]>),
-    /// `x'`, in an invariant.
+    /// The rate of a clock, written `x'` in an invariant.
     Rate(Box<Expr>),
-    /// In MITL: the ends of the operator's window, if it has one, and then its operands.
+    /// A temporal operator in a query. Its parts are the ends of its window, if it has one, and then its operands.
     Temporal(Temporal, Vec<Expr>),
 }
 
-/// `<>` and `[]` are read as `true U` and `false R`.
+/// A temporal operator. `<>` and `[]` are read as `true U` and `false R`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Temporal {
     Next,
@@ -76,18 +77,18 @@ pub enum Type {
     },
     Named(Name),
     Struct(Vec<Binder>),
-    /// The size is a number, a range, or the name of a range type.
+    /// An array of elements. Its size is a number, a range, or the name of a range type.
     Array(Box<Type>, Box<Expr>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Declaration {
-    /// Lines that are printed above it.
+    /// The lines of the comment that is printed above the declaration.
     pub comment: Vec<String>,
     pub declared: Declared,
-    /// Where a user has written it, if one has.
+    /// Where the declaration is written, if a user has written it.
     pub written: Option<Span>,
-    /// Whether it is `meta` or `hybrid`, and so no part of the states of a search.
+    /// Whether the declaration is `meta` or `hybrid`, and so no part of the states of a search.
     pub is_auxiliary: bool,
 }
 
@@ -147,7 +148,7 @@ impl Expr {
         Self::Assign(None, self.into(), value.into())
     }
 
-    /// `self op right`, less what a literal makes needless. Operands must be free of side effects.
+    /// Returns `self op right`, simplified where an operand is a literal. The operands must be free of side effects.
     pub fn binary(self, op: Operator, right: Self) -> Self {
         use Operator::{Add, And, BitOr, Multiply, Or, Subtract};
         match (self, op, right) {
@@ -188,7 +189,7 @@ impl Expr {
         join(terms.into_iter().collect(), &|a: Self, b| a.binary(Operator::Or, b)).unwrap_or(Self::Bool(false))
     }
 
-    /// Whether `test` holds for this expression or one inside it. Types are not inside it.
+    /// Returns whether `test` holds for this expression or for one inside it. It does not look into types.
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
         let any = |exprs: &[Self]| exprs.iter().any(|expr| expr.contains(test));
         test(self)
@@ -206,7 +207,7 @@ impl Expr {
             }
     }
 
-    /// The variable, if this is one or a part of one.
+    /// Returns the name of the variable, if the expression is a variable or an element or field of one.
     pub fn root(&self) -> Option<&Name> {
         match self {
             Self::Name(name) => Some(name),
@@ -216,7 +217,7 @@ impl Expr {
     }
 }
 
-/// Long lists become balanced trees, so that no pass, ours or UPPAAL's, recurses deeply.
+/// Joins terms in pairs. A long list becomes a balanced tree, so that no pass, ours or UPPAAL's, recurses deeply.
 pub(crate) fn join<T>(mut terms: Vec<T>, pair: &impl Fn(T, T) -> T) -> Option<T> {
     if terms.len() <= 32 {
         return terms.into_iter().reduce(pair);
@@ -263,7 +264,7 @@ impl Type {
         Self::Array(self.into(), size.into().into())
     }
 
-    /// The type of the innermost elements, and the sizes from the outermost in.
+    /// Returns the type of the innermost elements, and the sizes from the outermost in.
     pub fn dimensions(&self) -> (&Self, Vec<&Expr>) {
         let mut element = self;
         let mut sizes = Vec::new();

@@ -4,11 +4,12 @@ use utran_source::{Span, Spanned};
 
 use crate::{Automaton, Declaration, Expr, Name, Parameter};
 
+/// The syntax of a model that has templates and a `system` line.
 #[derive(Debug, Clone, Default)]
 pub struct System {
     pub global: Vec<Item>,
     pub templates: Vec<Template>,
-    /// What stands before the `system` line. Templates do not see it.
+    /// The declarations that stand before the `system` line. Templates do not see them.
     pub private: Vec<Item>,
     pub members: Vec<Member>,
 }
@@ -17,7 +18,7 @@ pub struct System {
 pub enum Item {
     Declaration(Declaration),
     Instance(Instance),
-    /// `chan priority`: the levels from the lowest up. `default` is `None`.
+    /// The levels of a `chan priority` declaration, from the lowest up. `None` stands for `default`.
     Priorities(Spanned<Vec<Vec<Option<Expr>>>>),
 }
 
@@ -27,12 +28,12 @@ pub struct Template {
     pub automaton: Automaton,
 }
 
-/// `name(parameters) = of(arguments);`
+/// A full or partial instantiation, written `name(parameters) = of(arguments);`.
 #[derive(Debug, Clone)]
 pub struct Instance {
     pub name: Name,
     pub parameters: Vec<Spanned<Parameter>>,
-    /// A template, or an instance that is declared earlier.
+    /// The name of a template, or of an instance that is declared earlier.
     pub of: Name,
     pub arguments: Vec<Expr>,
     pub written: Span,
@@ -42,7 +43,7 @@ pub struct Instance {
 #[derive(Debug, Clone)]
 pub struct Member {
     pub name: Name,
-    /// How many `<` stand before it.
+    /// The number of `<` that stand before the name on the line.
     pub priority: u32,
     pub written: Span,
 }

@@ -1,4 +1,4 @@
-//! One walk over the trees, for every pass that rewrites them.
+//! A mutable visitor of syntax trees, which every pass that rewrites them uses.
 
 use std::sync::LazyLock;
 
@@ -9,20 +9,21 @@ use crate::{
     Type,
 };
 
+/// What a pass does at each kind of node. A closure on expressions is a visitor too.
 pub trait Visitor {
-    /// Called after the expression's operands have been visited.
+    /// This is called for each expression, after its operands have been visited.
     fn expr(&mut self, _expr: &mut Expr) {}
 
-    /// Called where a name is declared and where it is used, but not for fields or locations.
+    /// This is called where a name is declared and where it is used, but not for fields or locations.
     fn name(&mut self, _name: &mut Name) {}
 
-    /// Called before the parts of the declaration are visited.
+    /// This is called for each declaration, before its parts are visited.
     fn declaration(&mut self, _declaration: &mut Declaration) {}
 
-    /// Called before the parts of the binder are visited: that of a variable, a type, a parameter or a counter.
+    /// This is called for the binder of each variable, type, parameter and counter, before its parts are visited.
     fn binder(&mut self, _binder: &mut Binder) {}
 
-    /// Called before the parts of the type are visited.
+    /// This is called for each type, before its parts are visited.
     fn ty(&mut self, _ty: &mut Type) {}
 }
 
@@ -32,6 +33,7 @@ impl<F: FnMut(&mut Expr)> Visitor for F {
     }
 }
 
+/// A visitor that replaces each name in the map by its value.
 pub struct Rename(pub HashMap<Name, Name>);
 
 impl Visitor for Rename {
@@ -42,7 +44,7 @@ impl Visitor for Rename {
     }
 }
 
-/// The identifiers that are in use, from which to make new ones.
+/// The identifiers that are in use, which new ones must avoid.
 #[derive(Debug, Clone, Default)]
 pub struct Names {
     taken: HashSet<Name>,
@@ -62,7 +64,7 @@ impl Names {
         names
     }
 
-    /// `wish`, or else `wish_2`, `wish_3` and so on.
+    /// Takes and returns the first of `wish`, `wish_2`, `wish_3` and so on that is neither in use nor reserved.
     pub fn fresh(&mut self, wish: &str) -> Name {
         let mut name = Name::from(wish);
         while RESERVED.contains(name.as_str()) || !self.taken.insert(name.clone()) {
@@ -82,6 +84,7 @@ impl Visitor for Names {
     }
 }
 
+/// A syntax tree that a [`Visitor`] can walk.
 pub trait Visit {
     fn visit(&mut self, visitor: &mut impl Visitor);
 }

@@ -1,4 +1,4 @@
-//! A register machine whose registers are the model's memory.
+//! The bytecode of a register machine whose registers are the model's memory.
 //!
 //! Variables, temporaries and constants are all slots, so most statements are one instruction, and none needs a stack.
 //! All that a step does is said in these instructions, once, and both back ends only carry them out.
@@ -16,26 +16,29 @@ pub struct RoutineId(pub u32);
 #[derive(Debug, Default)]
 pub struct Routine {
     pub ops: Vec<Op>,
-    /// The slots that a caller sets, and the one that it reads afterwards. Only the model's functions have any.
+    /// The slots that a caller sets. Only the model's functions have parameters and a result.
     pub parameters: Vec<Slot>,
+    /// The slot that a caller reads afterwards.
     pub result: Option<Slot>,
-    /// How much of the process's frame it reads, if it is shared between processes.
+    /// How many words of the process's frame the routine reads, if processes share it.
     pub frame_words: usize,
 }
 
-/// Why code cannot go on.
+/// Why the code cannot go on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Trouble {
+pub enum Trap {
     Fault(Fault),
     BrokenInvariant,
+    /// A wait has neither an upper bound nor a rate.
     NoRate,
+    /// A rate or a weight is negative, or all weights are zero.
     BadOdds,
     /// A rate is too high for the grid.
     TooFast,
 }
 
-/// Where `base` and `index` stand together they mean the slot `base + memory[index]`. A `process` is a slot that holds
-/// the address of a record.
+/// An instruction. Where `base` and `index` stand together they mean the slot `base + memory[index]`. A `process` is a
+/// slot that holds the address of a record.
 #[rustfmt::skip]
 #[derive(Debug, Clone, Copy)]
 pub enum Op {
@@ -45,31 +48,31 @@ pub enum Op {
 
     Add { to: Slot, a: Slot, b: Slot },
     Subtract { to: Slot, a: Slot, b: Slot },
-    /// Unlike that of `Integer`, it has all 64 bits, and wraps.
+    /// Multiplies with all 64 bits and wraps, whereas `Integer` fails on a product that does not fit in 32.
     Multiply { to: Slot, a: Slot, b: Slot },
     Integer { op: Operator, to: Slot, a: Slot, b: Slot },
-    /// `subject` is a position in [`crate::Program::subjects`].
+    /// Fails unless the slot is within the range. `subject` is a position in the program's table of subjects.
     Check { slot: Slot, low: i32, high: i32, subject: u32 },
 
     ToReal { to: Slot, from: Slot },
     Truncate { to: Slot, from: Slot },
-    /// A third argument is in its register.
+    /// Applies a function on doubles. A third argument is passed in a register.
     Math { function: Math, to: Slot, a: Slot, b: Slot },
-    /// Arithmetic on times, which may be infinite.
+    /// Does arithmetic on times, which may be infinite.
     Time { op: TimeOp, to: Slot, a: Slot, b: Slot },
-    /// A double in `0..1`, from the stream of the process's moves.
+    /// Draws a double in `0..1` from the stream of the process's moves.
     Uniform { to: Slot, process: Slot },
-    /// An exponential double with the mean 1, likewise.
+    /// Draws an exponential double with the mean 1 from the stream of the process's moves.
     Exponential { to: Slot, process: Slot },
-    /// An integer in `0..count`, likewise. `count` is at least 2.
+    /// Draws an integer in `0..count` from the stream of the process's moves. `count` is at least 2.
     Below { to: Slot, count: Slot, process: Slot },
 
     Record { series: Slot, index: Slot, time: Slot },
     /// Uses up fuel, so that no loop is endless.
     Burn { amount: u32 },
-    /// Notes whose code comes next, in case it fails. `edge` may be [`NO_EDGE`].
+    /// Notes whose code comes next, in case it fails. `edge` is `NO_EDGE` if the code belongs to a location.
     Site { process: Slot, edge: u32 },
-    /// As `Site`, and the edge is taken.
+    /// Notes whose code comes next, as `Site` does, and logs that the edge is taken.
     Take { process: Slot, edge: u32, choice: Slot },
 
     Jump { target: Pc },
@@ -80,11 +83,11 @@ pub enum Op {
     JumpIfReals { op: Operator, a: Slot, b: Slot, target: Pc },
 
     Call { routine: RoutineId, process: Slot, then: Then },
-    /// Calls the routine at `base + memory[index]` in [`crate::Program::table`].
+    /// Calls the routine at `base + memory[index]` in the program's dispatch table.
     Dispatch { base: u32, index: Slot, process: Slot, then: Then },
     Return,
-    /// The trouble is at this position in [`crate::Program::troubles`].
-    Fail { trouble: u32 },
+    /// Fails with the trap at this position in the program's table of traps.
+    Fail { trap: u32 },
 }
 
 pub const NO_EDGE: u32 = u32::MAX;
@@ -93,7 +96,7 @@ pub const NO_EDGE: u32 = u32::MAX;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Then {
     Continue,
-    /// So the call takes no room on the stack, and a chain of steps can have any length.
+    /// The call is a tail call. It takes no room on the stack, so a chain of steps can have any length.
     Return,
 }
 
@@ -122,7 +125,33 @@ impl TimeOp {
     }
 }
 
+/// A pattern for the instructions that always go on to the next one, unless they fail.
+macro_rules! straight_line {
+    () => {
+        Op::Move { .. }
+            | Op::Load { .. }
+            | Op::Store { .. }
+            | Op::Add { .. }
+            | Op::Subtract { .. }
+            | Op::Multiply { .. }
+            | Op::Integer { .. }
+            | Op::Check { .. }
+            | Op::ToReal { .. }
+            | Op::Truncate { .. }
+            | Op::Math { .. }
+            | Op::Time { .. }
+            | Op::Uniform { .. }
+            | Op::Exponential { .. }
+            | Op::Below { .. }
+            | Op::Record { .. }
+            | Op::Burn { .. }
+            | Op::Site { .. }
+            | Op::Take { .. }
+    };
+}
+
 impl Op {
+    /// Returns the target of a jump, so that it can be set.
     pub fn jump_target(&mut self) -> Option<&mut Pc> {
         match self {
             Self::Jump { target }
@@ -131,15 +160,17 @@ impl Op {
             | Self::JumpIfLess { target, .. }
             | Self::JumpIfAtMost { target, .. }
             | Self::JumpIfReals { target, .. } => Some(target),
-            _ => None,
+            straight_line!() | Self::Call { .. } | Self::Dispatch { .. } | Self::Return | Self::Fail { .. } => None,
         }
     }
 
-    /// Whether the instruction after it is not the next.
+    /// Returns whether control never falls through to the next instruction.
     pub fn ends_flow(self) -> bool {
         match self {
             Self::Call { then, .. } | Self::Dispatch { then, .. } => then == Then::Return,
-            other => matches!(other, Self::Jump { .. } | Self::Return | Self::Fail { .. }),
+            Self::Jump { .. } | Self::Return | Self::Fail { .. } => true,
+            Self::JumpIfEqual { .. } | Self::JumpIfNotEqual { .. } | Self::JumpIfLess { .. } => false,
+            Self::JumpIfAtMost { .. } | Self::JumpIfReals { .. } | straight_line!() => false,
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Who must look again when a slot is written or a location is entered, and which slots a run must put back.
+//! The dependency graph of a model: which delays and probes must be evaluated again when a slot is written or a
+//! location is entered, and which slots a run must put back.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -12,47 +13,50 @@ use crate::slice::Slice;
 /// An array of more words is put back by undoing what a run touched, and not by copying it.
 const LARGE: usize = 1024;
 
-/// The delay of a process, while it is in the location at this position.
+/// The delay of a process while it is in the location at this position.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Delay {
     pub process: u32,
     pub location: u32,
 }
 
-/// Lists of those that depend on the same thing. The first of each kind is empty.
+/// The lists of delays and of probes that depend on the same thing. The first list of each kind is empty.
 #[derive(Debug, Default)]
 pub struct Watchers {
     pub delays: Vec<Vec<Delay>>,
     pub probes: Vec<Vec<u32>>,
 }
 
-/// What goes with a write to a variable.
+/// The bookkeeping that the code must do with each write to a variable.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Note {
-    pub soils: bool,
+pub struct WriteBarrier {
+    /// Whether the write marks its page as dirty, so that the page is reset for the next run.
+    pub marks_dirty: bool,
     pub wakes_delays: bool,
     pub wakes_probes: bool,
-    /// Nothing reads it, so the write can be left out.
+    /// Whether nothing reads the variable, so that the write can be left out.
     pub is_unread: bool,
 }
 
 pub struct Dependencies {
     pub watchers: Watchers,
-    /// For each slot of the model, a position among the lists.
+    /// For each slot of the model, the position of the list of delays that depend on it.
     pub delays_of: Vec<u32>,
+    /// For each slot of the model, the position of the list of probes that depend on it.
     pub probes_of: Vec<u32>,
-    /// For each process, the list of the probes that ask where it is.
+    /// For each process, the position of the list of probes that test its location.
     pub probes_about: Vec<u32>,
-    /// Processes with a location that a probe asks about.
+    /// The locations that a probe tests, each after its process.
     pub asked: HashSet<(usize, usize)>,
-    /// The delays that another process, or a probe, can change.
+    /// The delays that another process or a probe can change, each as a process and a location.
     pub exposed: HashSet<(usize, usize)>,
-    /// For each variable, and for whatever a reference may lead to.
-    notes: Vec<Note>,
-    behind_references: Note,
+    /// The barrier of each variable.
+    barriers: Vec<WriteBarrier>,
+    /// The barrier of a write through a reference, which covers every variable whose address is taken.
+    behind_references: WriteBarrier,
 }
 
-/// A variable, and one slot of it or all.
+/// A variable, with one of its slots or with `None` for all of them.
 type Part = (usize, Option<Slot>);
 
 /// What some terms, and the functions that they call, may read and write.
@@ -73,7 +77,8 @@ impl Dependencies {
             let storage = model.variables[*variable].storage;
             storage == Storage::Global || storage.is_state() && written_by_probes.contains(variable)
         };
-        let (mut delays, mut exposed) = (BTreeMap::<_, Vec<_>>::new(), HashSet::default());
+        let mut delays = BTreeMap::<_, Vec<_>>::new();
+        let mut exposed = HashSet::default();
         for (number, process) in model.processes.iter().enumerate().filter(|(number, _)| slice.runs[*number]) {
             // Where no time passes there is no delay to keep: an engine looks at those processes afresh.
             for (location, waiting) in (0..).zip(&process.locations).filter(|(_, at)| at.kind == LocationKind::Normal) {
@@ -87,7 +92,8 @@ impl Dependencies {
                 }
             }
         }
-        let (mut readers, mut askers) = (BTreeMap::<_, Vec<_>>::new(), vec![BTreeSet::new(); model.processes.len()]);
+        let mut readers = BTreeMap::<_, Vec<_>>::new();
+        let mut askers = vec![BTreeSet::new(); model.processes.len()];
         for (probe, Uses { reads, asked, .. }) in (0..).zip(&probed) {
             for part in reads.iter().filter(|(variable, _)| model.variables[*variable].storage.is_state()) {
                 readers.entry(*part).or_default().push(probe);
@@ -97,14 +103,14 @@ impl Dependencies {
             }
         }
 
-        let note = |(variable, is_read): (&Variable, &bool)| Note {
-            soils: is_undone(variable),
+        let barrier = |(variable, is_read): (&Variable, &bool)| WriteBarrier {
+            marks_dirty: is_reset_by_pages(variable),
             is_unread: !is_read,
-            ..Note::default()
+            ..WriteBarrier::default()
         };
-        let mut notes: Vec<_> = model.variables.iter().zip(&slice.reads).map(note).collect();
-        delays.keys().for_each(|(variable, _)| notes[*variable].wakes_delays = true);
-        readers.keys().for_each(|(variable, _)| notes[*variable].wakes_probes = true);
+        let mut barriers: Vec<_> = model.variables.iter().zip(&slice.reads).map(barrier).collect();
+        delays.keys().for_each(|(variable, _)| barriers[*variable].wakes_delays = true);
+        readers.keys().for_each(|(variable, _)| barriers[*variable].wakes_probes = true);
         let (delays, delays_of) = index(model, delays);
         let (mut probe_lists, probes_of) = index(model, readers);
         let probes_about = askers.into_iter().map(|askers| {
@@ -118,30 +124,31 @@ impl Dependencies {
             probes_of,
             asked: probed.iter().flat_map(|uses| uses.asked.iter().copied()).collect(),
             exposed,
-            behind_references: behind_references(model, probes, &notes),
-            notes,
+            behind_references: behind_references(model, probes, &barriers),
+            barriers,
         }
     }
 
-    pub fn note(&self, place: &Place) -> Note {
-        place.variable.map_or(self.behind_references, |variable| self.notes[variable])
+    pub fn barrier(&self, place: &Place) -> WriteBarrier {
+        place.variable.map_or(self.behind_references, |variable| self.barriers[variable])
     }
 }
 
-impl Note {
-    /// Different notes give different numbers.
+impl WriteBarrier {
+    /// Returns a number that differs for different barriers.
     pub fn number(self) -> usize {
-        let flags = [self.soils, self.wakes_delays, self.wakes_probes, self.is_unread];
+        let flags = [self.marks_dirty, self.wakes_delays, self.wakes_probes, self.is_unread];
         flags.into_iter().fold(0, |number, flag| 2 * number + usize::from(flag))
     }
 
     pub fn needs_address(self) -> bool {
-        self.soils || self.wakes_delays || self.wakes_probes
+        self.marks_dirty || self.wakes_delays || self.wakes_probes
     }
 }
 
-/// Whether a stay ends at a time that no guard has a say in: at once, or because each way out opens just as the
-/// invariant ends. The guards are then looked at only when that time has come.
+/// Returns whether a stay is *punctual*: it ends at a time that no guard has a say in. That is so if the location is
+/// urgent, or if each way out opens just as the invariant ends. The guards are then evaluated only when that time has
+/// come.
 pub fn is_punctual(process: &Process, location: &Location) -> bool {
     fn opens_with(guard: &Term, bound @ (clock, limit): (&Place, &Term)) -> bool {
         match guard {
@@ -161,7 +168,7 @@ pub fn is_punctual(process: &Process, location: &Location) -> bool {
     }
 }
 
-/// The slots up to `end` that a run may change, apart from those of the large arrays.
+/// Returns the slots up to `end` that a run may change, apart from those of the large arrays.
 pub fn copied(model: &Model, end: Slot) -> Vec<Range<usize>> {
     let skipped = || model.variables.iter().map(|variable| &variable.slots).filter(|slots| slots.len() > LARGE);
     let starts = [0].into_iter().chain(skipped().map(|slots| slots.end));
@@ -169,11 +176,11 @@ pub fn copied(model: &Model, end: Slot) -> Vec<Range<usize>> {
     starts.zip(ends).map(|(start, end)| start as usize..end as usize).collect()
 }
 
-fn is_undone(variable: &Variable) -> bool {
+fn is_reset_by_pages(variable: &Variable) -> bool {
     variable.slots.len() > LARGE && variable.storage.is_state()
 }
 
-/// The lists, and for each slot the position of its own.
+/// Returns the lists of watchers, and for each slot the position of its own list.
 fn index<T: Clone>(model: &Model, watchers: BTreeMap<Part, Vec<T>>) -> (Vec<Vec<T>>, Vec<u32>) {
     let mut lists = vec![Vec::new()];
     let mut list_of = vec![0; model.memory.len()];
@@ -186,13 +193,13 @@ fn index<T: Clone>(model: &Model, watchers: BTreeMap<Part, Vec<T>>) -> (Vec<Vec<
     (lists, list_of)
 }
 
-fn behind_references(model: &Model, probes: &[Term], notes: &[Note]) -> Note {
-    let mut all = Note::default();
+fn behind_references(model: &Model, probes: &[Term], barriers: &[WriteBarrier]) -> WriteBarrier {
+    let mut all = WriteBarrier::default();
     let mut add = |term: &Term| {
         term.for_each_own_access(|access| {
             if let Access::Address(Place { variable: Some(variable), .. }) = access {
-                let Note { soils, wakes_delays, wakes_probes, is_unread: _ } = notes[*variable];
-                all.soils |= soils;
+                let WriteBarrier { marks_dirty, wakes_delays, wakes_probes, is_unread: _ } = barriers[*variable];
+                all.marks_dirty |= marks_dirty;
                 all.wakes_delays |= wakes_delays;
                 all.wakes_probes |= wakes_probes;
             }

@@ -1,4 +1,4 @@
-//! What lies in memory after the model's own slots: registers, a record for each process, and lists.
+//! The part of the memory that follows the model's own slots: registers, a record for each process, and lists.
 //!
 //! Code and engine talk through these alone, so machine code needs to call nothing. Constants, temporaries and tables
 //! come after them.
@@ -6,69 +6,77 @@
 use utran_automata::Stage;
 use utran_automata::model::Slot;
 
-/// Large arrays are put back in pieces of 2^5 words.
+/// A large array is reset in pages of 2^5 words, of which only the dirty ones are copied.
 pub const PAGE_BITS: u32 = 5;
+/// The most words in the frame of a process, which holds what differs between processes that share their code.
 pub const FRAME_WORDS: usize = 14;
 /// How many samples machine code can record before the engine collects them.
 pub const SAMPLE_ROOM: usize = 2048;
 pub const SAMPLE_WORDS: usize = 4;
 
+/// A word through which the code and the engine talk.
 #[derive(Debug, Clone, Copy)]
 pub enum Register {
     Now,
+    /// The key of the run, from which all its random numbers derive.
     Key,
     /// The address of the record of the process whose code is running.
     Process,
     Steps,
     /// Control returns to the engine after the step that reaches this count.
     PauseAt,
-    /// The engine has nothing in store before this time, so a lone process that is due sooner need not ask it.
+    /// The engine's queue has no event before this time, so a lone process that is due sooner need not ask it.
     QuietUntil,
     Fuel,
-    /// A process that was to act and had no enabled edge, or 0.
+    /// The record of a process that was to act and had no enabled edge, or 0.
     Refused,
+    /// The value of the last probe.
     Result,
+    /// The third argument of a mathematical function.
     Third,
-    /// What is being sent, and how a receiver's selects are bound.
+    /// The number of the channel that is being sent on.
     Channel,
+    /// How the selects of a receiver are bound.
     Choice,
     // The lengths of the lists.
     Committed,
     Moved,
     Receivers,
-    Touched,
-    Unsure,
-    Soiled,
+    StaleDelays,
+    StaleProbes,
+    Dirty,
     Samples,
-    /// The first of those that hold the frame of the process whose code is running.
+    /// The first of the registers that hold the frame of the process whose code is running.
     Frame,
 }
 
-/// The positions of the words that each process has.
+/// The offsets of the words in the record that each process has.
 pub struct Record;
 
 impl Record {
     pub const LOCATION: Slot = 0;
-    /// The positions of its two random streams.
+    /// The position of the process's random stream for delays and choices.
     pub const MOVES: Slot = 1;
+    /// The position of the process's random stream for calls of `random`.
     pub const UPDATES: Slot = 2;
-    /// One of [`News`], and the time that goes with it.
-    pub const NEWS: Slot = 3;
+    /// The process's [`WaitStatus`].
+    pub const STATUS: Slot = 3;
+    /// The time at which the process's wait ends.
     pub const DUE: Slot = 4;
-    /// The list of the probes that ask where it is.
+    /// The list of the probes that test the location of the process.
     pub const PROBES: Slot = 5;
     pub const FRAME: Slot = 6;
     pub const WORDS: usize = Self::FRAME as usize + FRAME_WORDS;
 }
 
-/// What the engine has yet to hear of a process's wait. It is in the list of the moved if there is anything.
-pub struct News;
+/// What the engine has yet to learn of a process's wait. Unless that is nothing, the process is in the list `moved`.
+pub struct WaitStatus;
 
-impl News {
+impl WaitStatus {
     pub const NONE: i64 = 0;
     pub const UNDRAWN: i64 = 1;
     pub const IDLE: i64 = 2;
-    /// The first of one for each stage.
+    /// The status of a process that is due at the first stage. Those for the later stages follow it.
     pub const DUE: i64 = 3;
     pub const STUCK: i64 = Self::DUE + Stage::Last as i64 + 1;
 
@@ -77,6 +85,7 @@ impl News {
     }
 }
 
+/// A stack in memory, given by the slot of its length and the slot of its first member.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct List {
     pub length: Slot,
@@ -93,20 +102,24 @@ pub struct Set {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Layout {
     pub registers: Slot,
-    /// After those of the processes comes one of nobody, whose moves are the draws between committed processes.
+    /// The first record. After those of the processes comes a spare one, whose stream of moves decides between
+    /// committed processes.
     pub records: Slot,
     /// The committed processes, except one that is acting.
     pub committed: List,
+    /// The processes whose waits the engine has yet to learn of.
     pub moved: List,
-    /// Where what is reset by copying ends.
+    /// The end of the part that is reset by copying.
     pub end_of_state: Slot,
-    /// Three words each: a process, the position in the table of the edge that it takes, and its choice.
+    /// The receivers of a broadcast. Each has three words: its record, the position of its edge's routine in the table,
+    /// and its choice.
     pub receivers: List,
-    /// The lists of delays, and of probes, that depend on something that has been written.
-    pub touched: Set,
-    pub unsure: Set,
-    /// Pages of the model's slots.
-    pub soiled: Set,
+    /// The lists of delays that depend on something that has been written.
+    pub stale_delays: Set,
+    /// The lists of probes that depend on something that has been written.
+    pub stale_probes: Set,
+    /// The pages of large arrays that the run has written.
+    pub dirty: Set,
     pub end: Slot,
 }
 
@@ -128,9 +141,9 @@ impl Layout {
             moved: list(Register::Moved, take(processes)),
             end_of_state: take(0),
             receivers: list(Register::Receivers, take(3 * processes)),
-            touched: set(Register::Touched, take(2 * delay_lists), delay_lists),
-            unsure: set(Register::Unsure, take(2 * probe_lists), probe_lists),
-            soiled: set(Register::Soiled, take(2 * pages), pages),
+            stale_delays: set(Register::StaleDelays, take(2 * delay_lists), delay_lists),
+            stale_probes: set(Register::StaleProbes, take(2 * probe_lists), probe_lists),
+            dirty: set(Register::Dirty, take(2 * pages), pages),
             end: take(0),
         }
     }

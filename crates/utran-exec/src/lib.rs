@@ -1,8 +1,11 @@
-//! Runs the code in a model: flat state, bytecode, machine code, and what depends on what.
+//! Executes the code of a model, as bytecode or as machine code, on a flat state.
 //!
-//! A [`Program`] is compiled once and shared between threads. Each thread has a [`Machine`], which holds one state and
-//! takes steps: the one that it is asked for, and then all that follow with no choice of who acts. When time passes,
-//! and who wins a tie, is left to the engines.
+//! A [`Program`] is compiled once and shared between threads. Each thread has a [`Machine`], which holds one state. It
+//! takes the step that it is asked for, and then all steps that follow with no choice of who acts. The *engine*, which
+//! is the caller, decides when time passes and who wins a tie. A *probe* is a term that the engine can have evaluated
+//! between steps, such as the goal of a query.
+//!
+//! The feature `machine-code` adds a just-in-time compiler, built on Cranelift. Runs are the same with and without it.
 //!
 //! This crate is internal to utran and has no stable API.
 
@@ -19,7 +22,7 @@ pub mod random;
 mod slice;
 pub mod stopwatches;
 
-pub use bytecode::{Op, Trouble};
+pub use bytecode::{Op, Trap};
 pub use compile::{Address, Assembler, Pending};
 pub use grid::{Grid, Window};
 pub use machine::{Failure, Machine, Move, Sample, Wait};

@@ -6,73 +6,76 @@ use utran_automata::model::Slot;
 
 use self::interpret::Interpreter;
 use crate::Program;
-use crate::bytecode::{RoutineId, Trouble};
-use crate::layout::{Layout, List, News, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set};
+use crate::bytecode::{RoutineId, Trap};
+use crate::layout::{Layout, List, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set, WaitStatus};
 use crate::native::Native;
 use crate::program::Location;
 use crate::random::RunKey;
 
-/// The rounds that loops may make, from one call of the engine to the next, before they count as endless.
+/// The iterations that loops may make, from one call by the engine to the next, before they count as endless.
 const FUEL: i64 = 100_000_000;
 
-/// One process takes one edge. A step is a move that leads, and those that follow it.
+/// One process taking one edge. A step consists of a move that leads, and of the moves that follow it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Move {
     pub time: f64,
     pub process: usize,
     pub edge: usize,
-    /// How its selects are bound, with the first as the lowest digit.
+    /// How the edge's selects are bound, as a mixed-radix number with the first select as its lowest digit.
     pub choice: i64,
+    /// Whether this is the first move of its step.
     pub leads: bool,
 }
 
-/// What one call of `record` was given.
+/// The arguments of one call of `record`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Sample {
     pub series: u32,
     pub index: u32,
     pub time: f64,
-    /// When the call was made.
+    /// The time at which `record` was called.
     pub at: f64,
 }
 
-/// What a process has in store, and when.
+/// The outcome of drawing a process's delay.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Wait {
-    news: i64,
+    status: i64,
     time: f64,
 }
 
 impl Wait {
-    /// After those of the stages: it cannot act, and lets no more time pass.
-    pub const STUCK: u8 = (News::STUCK - News::DUE) as u8;
+    /// The rank of a process that cannot act and lets no more time pass. It comes after the ranks of the stages.
+    pub const STUCK: u8 = (WaitStatus::STUCK - WaitStatus::DUE) as u8;
 
-    /// Its rank within an instant, which is the number of its stage or [`Self::STUCK`], and its time, unless it is
-    /// idle.
+    /// Returns the rank of the wait within its instant and the time at which it ends, or `None` if the process is idle.
+    /// The rank is the number of its stage, or [`Self::STUCK`].
     #[inline]
     pub fn end(self) -> Option<(u8, f64)> {
-        (self.news >= News::DUE).then_some(((self.news - News::DUE) as u8, self.time))
+        (self.status >= WaitStatus::DUE).then_some(((self.status - WaitStatus::DUE) as u8, self.time))
     }
 }
 
+/// Why a machine cannot go on.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Failure {
-    /// With the process and the edge, as far as there are any.
-    Trouble(Trouble, Option<u32>, Option<u32>),
+    /// The code has trapped. The numbers are those of the process and of its edge, as far as there are any.
+    Trap(Trap, Option<u32>, Option<u32>),
     /// Machine code has met something unusual, and the state is lost. The same run on bytecode tells what it was.
     NeedsBytecode,
 }
 
 type Outcome<T = ()> = Result<T, Box<Failure>>;
 
+/// One state of a [`Program`], which an engine advances and inspects.
 pub struct Machine<'a> {
     program: &'a Program,
     layout: Layout,
     memory: Box<[i64]>,
     native: Option<&'a Native>,
     interpreter: Interpreter,
-    /// It has failed, and what it has written is not known.
-    is_spoilt: bool,
+    /// Whether the whole memory must be restored, because it is new or because a failure has left its writes unknown.
+    needs_full_reset: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -84,20 +87,20 @@ impl<'a> Machine<'a> {
             memory,
             native: None,
             interpreter: Interpreter::default(),
-            is_spoilt: true,
+            needs_full_reset: true,
         }
     }
 
-    /// Back to time 0, for another run.
+    /// Puts the state back to time 0, for the run with this key.
     pub fn reset(&mut self, key: RunKey) {
         let Program { memory: initial, layout, copied, .. } = self.program;
-        if std::mem::take(&mut self.is_spoilt) {
+        if std::mem::take(&mut self.needs_full_reset) {
             self.memory[..initial.len()].copy_from_slice(initial);
         }
-        for set in [layout.touched, layout.unsure] {
+        for set in [layout.stale_delays, layout.stale_probes] {
             while self.take_from(set).is_some() {}
         }
-        while let Some(page) = self.take_from(layout.soiled) {
+        while let Some(page) = self.take_from(layout.dirty) {
             let page = page << PAGE_BITS..(page + 1) << PAGE_BITS;
             self.memory[page.clone()].copy_from_slice(&initial[page]);
         }
@@ -108,7 +111,7 @@ impl<'a> Machine<'a> {
         self.set(Register::Key, key.0 as i64);
     }
 
-    /// Switches to machine code if the program is ready for it after this many more steps on bytecode.
+    /// Counts this many more steps on bytecode, and switches to machine code if that has come to pay.
     #[inline]
     pub fn warm_up(&mut self, steps: u64, stop: &dyn Fn() -> bool) {
         if self.native.is_none() && self.interpreter.moves.is_none() {
@@ -116,24 +119,24 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Goes back to bytecode until it is warmed up again.
+    /// Goes back to bytecode until [`Self::warm_up`] is called again.
     pub fn cool_down(&mut self) {
         self.collect_samples();
         self.native = None;
     }
 
-    /// From now on, each move of a run is added to these.
+    /// Appends each further move of a run to `moves`. Only bytecode can do that, so it leaves machine code.
     pub fn keep_moves(&mut self, moves: Vec<Move>) {
         self.cool_down();
         self.interpreter.moves = Some(moves);
     }
 
-    /// No more are kept after this.
+    /// Returns the moves that have been kept, and stops keeping them.
     pub fn take_moves(&mut self) -> Option<Vec<Move>> {
         self.interpreter.moves.take()
     }
 
-    /// What the code has recorded since the engine last cleared this.
+    /// Returns what the code has recorded since the engine last cleared this list.
     pub fn samples(&mut self) -> &mut Vec<Sample> {
         self.collect_samples();
         &mut self.interpreter.samples
@@ -152,13 +155,14 @@ impl<'a> Machine<'a> {
         self.set(Register::Samples, 0);
     }
 
-    /// The model's own slots, and a few more.
+    /// Returns the model's own slots, followed by some padding.
     #[inline]
     pub fn memory(&self) -> &[i64] {
         &self.memory[..self.layout.registers as usize]
     }
 
-    /// For a program from [`Program::assemble`]. No other would notice a change.
+    /// Returns the memory for writing. No delay or probe is told of a change, so this is meant for a program from
+    /// [`Program::assemble`].
     #[inline]
     pub fn memory_mut(&mut self) -> &mut [i64] {
         &mut self.memory
@@ -179,7 +183,7 @@ impl<'a> Machine<'a> {
         self.get(Register::Steps) as u64
     }
 
-    /// Its position among those of its process in the model.
+    /// Returns the position of a process's current location among its locations in the model.
     pub fn location_of(&self, process: u32) -> usize {
         self.word(process, Record::LOCATION) as usize - self.program.first_locations[process as usize] as usize
     }
@@ -188,13 +192,14 @@ impl<'a> Machine<'a> {
         self.location(process).is_committed
     }
 
-    /// Whether its stay ends when it does whatever its guards say, so that no time can pass if none of them holds.
+    /// Returns whether the process's stay ends at a time that its guards have no say in. No time can pass then if none
+    /// of them holds.
     pub fn is_punctual(&self, process: u32) -> bool {
         self.location(process).is_punctual
     }
 
-    /// Lets a process take one of its enabled edges, which must be its turn. Then the steps follow that leave no choice
-    /// of who acts, until the count of steps reaches `pause_at` or a probe may have changed.
+    /// Lets a process whose turn it is take one of its enabled edges. Then the steps follow that leave no choice of who
+    /// acts, until the count of steps reaches `pause_at` or a probe may have changed.
     ///
     /// Returns the process that was to act and could not, if there is one.
     #[inline(always)]
@@ -202,19 +207,20 @@ impl<'a> Machine<'a> {
         self.take_steps(self.location(process).step, process, pause_at)
     }
 
-    /// Promises that nothing is due before this time, apart from what is reported later.
+    /// Tells the machine that nothing is due before this time, apart from the waits that it reports later.
     #[inline]
     pub fn set_quiet_until(&mut self, time: f64) {
         self.set(Register::QuietUntil, time.to_bits() as i64);
     }
 
-    /// In `0..count`, from the stream that decides between committed processes.
+    /// Draws a number in `0..count` from the stream that decides between committed processes.
     pub fn draw_for_tie(&mut self, count: usize) -> usize {
         let stream = self.layout.record(self.program.processes() as u32) + Record::MOVES;
         RunKey(self.get(Register::Key) as u64).below(count, &mut self.memory[stream as usize])
     }
 
-    /// Whether a process that is not committed has sent to one that is. It takes that one step.
+    /// Lets a process that is not committed send to one that is, if it can. It takes just that step, and returns
+    /// whether it did.
     pub fn act_as_guest(&mut self, process: u32) -> Outcome<bool> {
         let Some(step) = self.location(process).guest_step else { return Ok(false) };
         Ok(self.take_steps(step, process, 0)?.is_none())
@@ -231,12 +237,14 @@ impl<'a> Machine<'a> {
         }))
     }
 
+    /// Returns the number of committed processes.
     #[inline]
     pub fn committed(&self) -> usize {
         self.get(Register::Committed) as usize
     }
 
-    /// Takes a process off the list of the committed, from among the first `untried`. The rest of those stay in front.
+    /// Removes and returns the committed process at `position`, which is among the first `untried` of the list. The
+    /// rest of those stay in front.
     pub fn take_committed(&mut self, position: usize, untried: usize) -> u32 {
         let list = self.layout.committed;
         let count = self.committed();
@@ -245,38 +253,40 @@ impl<'a> Machine<'a> {
         self.pop(list).map_or(0, |record| self.layout.process(record))
     }
 
-    /// Puts it back, at the end.
+    /// Appends a process to the list of the committed.
     pub fn put_committed(&mut self, process: u32) {
         self.push(self.layout.committed, self.layout.record(process).into());
     }
 
-    /// Has its delay drawn again.
+    /// Has the delay of a process drawn again.
     #[inline]
     pub fn redraw(&mut self, process: u32) {
         let layout = self.layout;
         let record = layout.record(process);
-        if std::mem::replace(&mut self.memory[(record + Record::NEWS) as usize], News::UNDRAWN) == News::NONE {
+        if std::mem::replace(&mut self.memory[(record + Record::STATUS) as usize], WaitStatus::UNDRAWN)
+            == WaitStatus::NONE
+        {
             self.push(layout.moved, record.into());
         }
     }
 
-    /// Tells of each process that has moved, or whose delay depends on something that has been written.
+    /// Reports the wait of each process that has moved, or whose delay depends on something that has been written.
     #[inline(always)]
     pub fn report_waits(&mut self, mut report: impl FnMut(u32, Wait)) -> Outcome {
-        if self.get(Register::Touched) != 0 {
+        if self.get(Register::StaleDelays) != 0 {
             self.wake_delays();
         }
         for position in (0..self.get(Register::Moved) as usize).rev() {
             let record = self.memory[self.layout.moved.members as usize + position];
             let process = self.layout.process(record);
-            let at = record as usize + Record::NEWS as usize;
-            if self.memory[at] == News::UNDRAWN
+            let at = record as usize + Record::STATUS as usize;
+            if self.memory[at] == WaitStatus::UNDRAWN
                 && let Some(delay) = self.location(process).delay
             {
                 self.run(delay, process)?;
             }
-            if let [news, due] = &mut self.memory[at..at + 2] {
-                report(process, Wait { news: std::mem::replace(news, News::NONE), time: real(*due) });
+            if let [status, due] = &mut self.memory[at..at + 2] {
+                report(process, Wait { status: std::mem::replace(status, WaitStatus::NONE), time: real(*due) });
             }
         }
         self.set(Register::Moved, 0);
@@ -286,7 +296,7 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn wake_delays(&mut self) {
         let program = self.program;
-        while let Some(list) = self.take_from(self.layout.touched) {
+        while let Some(list) = self.take_from(self.layout.stale_delays) {
             for delay in &program.watchers.delays[list] {
                 if self.location_of(delay.process) == delay.location as usize {
                     self.redraw(delay.process);
@@ -297,16 +307,17 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub fn has_stale_probes(&self) -> bool {
-        self.get(Register::Unsure) != 0
+        self.get(Register::StaleProbes) != 0
     }
 
-    /// Some more of the probes that depend on something that has changed.
+    /// Removes and returns some of the probes that depend on something that has changed.
     #[inline]
     pub fn next_stale_probes(&mut self) -> Option<&'a [u32]> {
         let program = self.program;
-        self.take_from(self.layout.unsure).map(|list| &program.watchers.probes[list][..])
+        self.take_from(self.layout.stale_probes).map(|list| &program.watchers.probes[list][..])
     }
 
+    /// Evaluates a probe, and returns its word.
     pub fn probe(&mut self, probe: usize) -> Outcome<i64> {
         self.interpreter.forget_site();
         self.run(self.program.probes[probe], self.program.processes() as u32)?;
@@ -327,19 +338,21 @@ impl<'a> Machine<'a> {
         self.set(Register::Fuel, FUEL);
         match self.native {
             Some(native) if native.run(routine, record, &mut self.memory) => Ok(()),
-            Some(_) => Err(self.spoil(Failure::NeedsBytecode)),
+            Some(_) => Err(self.abandon_run(Failure::NeedsBytecode)),
             None => self.interpret(routine, record),
         }
     }
 
     #[inline(never)]
     fn interpret(&mut self, routine: RoutineId, record: Slot) -> Outcome {
-        self.interpreter.run(self.program, &mut self.memory, routine, record).map_err(|failure| self.spoil(failure))
+        self.interpreter
+            .run(self.program, &mut self.memory, routine, record)
+            .map_err(|failure| self.abandon_run(failure))
     }
 
     #[cold]
-    fn spoil(&mut self, failure: Failure) -> Box<Failure> {
-        self.is_spoilt = true;
+    fn abandon_run(&mut self, failure: Failure) -> Box<Failure> {
+        self.needs_full_reset = true;
         failure.into()
     }
 

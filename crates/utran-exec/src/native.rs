@@ -26,7 +26,7 @@ use utran_automata::model::Slot;
 use crate::Program;
 use crate::bytecode::RoutineId;
 
-/// Given the memory, a record and a routine. It returns 0 if all went well.
+/// The entry into machine code. It takes the memory, a process's record and a routine, and returns 0 if all went well.
 type Entry = unsafe extern "C" fn(*mut i64, u64, usize) -> u32;
 
 pub struct Native {
@@ -34,15 +34,17 @@ pub struct Native {
     /// The address of each routine that an engine can start, and 0 for the others.
     routines: Box<[usize]>,
     words: usize,
-    /// The code refers to these by their addresses.
+    /// The dispatch table, which the code refers to by its address.
     _table: Box<[usize]>,
+    /// The mathematical functions, which the code refers to by their addresses.
     _functions: Box<[Math]>,
-    /// Owns the code. The lock is never contended, and only makes it `Sync`.
+    /// The module owns the code. The lock is never contended, and only makes it `Sync`.
     module: Mutex<Option<JITModule>>,
 }
 
 impl Native {
-    /// `None` if this platform, this process or this program can have no machine code, or if `stop` says so first.
+    /// Translates a program. Returns `None` if the platform, the process or the program can have no machine code, or if
+    /// `stop` says so first.
     pub fn compile(program: &Program, stop: &dyn Fn() -> bool) -> Option<Self> {
         if !may_execute_written_memory() {
             return None;
@@ -55,7 +57,7 @@ impl Native {
         Some(Self { entry, routines, words, _table: table, _functions: functions, module })
     }
 
-    /// Whether the routine got to its end.
+    /// Runs a routine for the process with this record, and returns whether it got to its end.
     #[inline]
     pub fn run(&self, routine: RoutineId, record: Slot, memory: &mut [i64]) -> bool {
         let code = self.routines[routine.0 as usize];
@@ -66,7 +68,7 @@ impl Native {
     }
 }
 
-/// Whether memory that has been written can be made executable. A sandbox may forbid that, as systemd's
+/// Returns whether memory that has been written can be made executable. A sandbox may forbid that, as systemd's
 /// `MemoryDenyWriteExecute` does, and Cranelift's arena panics if it is refused. So it is tried on a spare page.
 fn may_execute_written_memory() -> bool {
     region::alloc(1, Protection::READ_WRITE).is_ok_and(|page| {

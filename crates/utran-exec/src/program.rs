@@ -7,53 +7,55 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use foldhash::HashMap;
 use utran_automata::model::{Slot, Subject};
 
-use crate::bytecode::{Routine, RoutineId, Trouble};
+use crate::bytecode::{Routine, RoutineId, Trap};
 use crate::dependencies::Watchers;
 use crate::layout::Layout;
 use crate::native::Native;
 
-/// Translating an instruction takes about as long as interpreting this many steps. A job that waits until it has spent
-/// that much never takes more than twice as long as if it had known its own length.
+/// Translating an instruction takes about as long as interpreting this many steps. As in the ski-rental problem, a job
+/// that waits until it has spent that much never takes more than twice as long as if it had known its own length.
 const STEPS_AN_INSTRUCTION: u64 = 50;
 
-/// What carries out the code. It makes no difference to a run.
+/// What executes the code. The choice makes no difference to a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum BackEnd {
-    /// Bytecode at first, and machine code once the job has lasted long enough to pay for it.
+    /// Bytecode runs at first, and machine code once the job has lasted long enough to pay for its translation.
     #[default]
     Automatic,
+    /// Only bytecode runs.
     Bytecode,
-    /// From the start, on platforms that have it.
+    /// Machine code runs from the start, if this build and this platform have it.
     MachineCode,
 }
 
+/// The code and the initial memory of a model, which any number of machines can share.
 #[derive(Debug, Default)]
 pub struct Program {
     pub back_end: BackEnd,
-    /// The processes that may send, without being committed, to one that is.
+    /// The *guests*, which are the processes that may send, without being committed, to one that is.
     pub guests: Vec<u32>,
     pub(crate) locations: Vec<Location>,
     /// For each process, the location that it starts in.
     pub(crate) first_locations: Vec<u32>,
-    /// Each leaves its value in the register of results.
+    /// The routine of each probe, which leaves its value in the register `Result`.
     pub(crate) probes: Vec<RoutineId>,
     pub(crate) routines: Vec<Routine>,
     pub(crate) instructions: u64,
-    /// The routines that are chosen during a run. It starts with the step from each location.
+    /// The dispatch table, of the routines that are chosen during a run. It starts with the step from each location.
     pub(crate) table: Vec<RoutineId>,
     /// What each range check is about.
     pub(crate) subjects: Vec<Subject>,
-    pub(crate) troubles: Vec<Trouble>,
-    /// As it is at time 0.
+    pub(crate) traps: Vec<Trap>,
+    /// The memory at time 0.
     pub(crate) memory: Vec<i64>,
     pub(crate) layout: Layout,
     /// Where machine code puts samples, if there are any.
     pub(crate) samples: Slot,
     pub(crate) roles: HashMap<Slot, Role>,
-    /// What a run changes, apart from the large arrays.
+    /// The slots that are reset by copying, which are all that a run changes apart from the large arrays.
     pub(crate) copied: Vec<Range<usize>>,
     pub(crate) watchers: Watchers,
-    pub(crate) warming: Warming,
+    pub(crate) tiering: Tiering,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +64,7 @@ pub struct Location {
     pub is_punctual: bool,
     pub step: RoutineId,
     pub guest_step: Option<RoutineId>,
-    /// Leaves its result in the process's record.
+    /// The routine that draws the delay, and leaves it in the process's record.
     pub delay: Option<RoutineId>,
     pub at_horizon: Option<RoutineId>,
 }
@@ -71,12 +73,13 @@ pub struct Location {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Constant(i64),
-    /// Each routine sets it before it reads it, unless it is a parameter or a result.
+    /// Each routine sets the slot before it reads it, unless the slot is a parameter or a result.
     Temporary,
 }
 
+/// The state of tiered compilation, which all threads share.
 #[derive(Debug, Default)]
-pub struct Warming {
+pub struct Tiering {
     steps: AtomicU64,
     is_claimed: AtomicBool,
     native: OnceLock<Option<Native>>,
@@ -107,15 +110,15 @@ impl Program {
         of_members.get(member).unwrap_or(subject).clone()
     }
 
-    /// Whether its machine code has been made.
+    /// Returns whether machine code has been made for the program.
     pub fn has_machine_code(&self) -> bool {
-        self.warming.native.get().is_some_and(Option::is_some)
+        self.tiering.native.get().is_some_and(Option::is_some)
     }
 
-    /// The machine code, if it is worth having after this many more interpreted steps. One thread makes it, while the
-    /// others go on without.
+    /// Returns the machine code, if it is worth having after this many more interpreted steps. One thread makes it,
+    /// while the others go on without.
     pub(crate) fn native_after(&self, steps: u64, stop: &dyn Fn() -> bool) -> Option<&Native> {
-        let Warming { steps: so_far, is_claimed, native } = &self.warming;
+        let Tiering { steps: so_far, is_claimed, native } = &self.tiering;
         match self.back_end {
             BackEnd::Bytecode => return None,
             BackEnd::MachineCode => return native.get_or_init(|| Native::compile(self, &|| false)).as_ref(),

@@ -1,4 +1,7 @@
 //! Random numbers that depend on the seed, the run and the drawing process, and on nothing else.
+//!
+//! The generator is SplitMix64 (Steele, Lea and Flood, "Fast Splittable Pseudorandom Number Generators", OOPSLA 2014),
+//! used as a counter-based generator: a number is a hash of the run's key and of a position in a stream.
 
 use rand_distr::{Distribution, Exp1};
 use rand_xoshiro::SplitMix64;
@@ -7,17 +10,17 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 /// How far SplitMix64 moves its state with each number.
 pub(crate) const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// What makes one run differ from the others.
+/// A hash of the seed and the run's number, which makes one run differ from the others.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct RunKey(pub(crate) u64);
 
-/// What a stream of numbers is used for. Each has its own, so that drawing for one never shifts another.
+/// What a stream of numbers is used for. Each use has its own stream, so that drawing for one never shifts another.
 #[derive(Debug, Clone, Copy)]
 pub enum Stream<'a> {
-    /// The delays of the process with this name, and its choices between edges. So it draws the same in a model that
-    /// has more or fewer others.
+    /// The delays of the process with this name, and its choices between edges. It goes by the name so that the process
+    /// draws the same in a model that has more or fewer others.
     Moves(&'a str),
-    /// Its calls of `random`.
+    /// The calls of `random` by the process with this name.
     Updates(&'a str),
     TimedTies,
     CommittedTies,
@@ -29,7 +32,7 @@ fn mix(state: u64) -> u64 {
 }
 
 impl Stream<'_> {
-    /// Its position at the start of any run. A position is one word, so it can be a part of the state.
+    /// Returns the stream's position at the start of any run. A position is one word, so it can be a part of the state.
     pub fn start(self) -> i64 {
         let (kind, name) = match self {
             Self::TimedTies => (0, ""),
@@ -52,28 +55,29 @@ impl RunKey {
         mix(self.0.wrapping_add(*position as u64))
     }
 
-    /// In `0..1`.
+    /// Draws a uniform number in `0..1`.
     #[inline]
     pub fn uniform(self, position: &mut i64) -> f64 {
         (self.bits(position) >> 11) as i64 as f64 / (1_u64 << 53) as f64
     }
 
-    /// With the mean 1.
+    /// Draws an exponential number with the mean 1.
     #[inline]
     pub fn exponential(self, position: &mut i64) -> f64 {
         exponential(self.bits(position))
     }
 
-    /// In `0..count`. Draws nothing if there is no choice.
+    /// Draws a uniform integer in `0..count`. It leaves the position alone if there is no choice.
     #[inline]
     pub fn below(self, count: usize, position: &mut i64) -> usize {
         if count <= 1 { 0 } else { ((u128::from(self.bits(position)) * count as u128) >> 64) as usize }
     }
 }
 
-/// By the ziggurat, which is several times as fast as a logarithm. Machine code calls this too.
+/// Turns random bits into an exponential number by the ziggurat method (Marsaglia and Tsang, J. Stat. Softw. 5, 2000),
+/// which is several times as fast as a logarithm. Machine code calls this too.
 pub(crate) extern "C" fn exponential(bits: u64) -> f64 {
-    // Beyond this it would use the platform's logarithm. A wait that has got so far is as good as a new one.
+    // Beyond this the ziggurat would use the platform's logarithm. The distribution is memoryless, so it starts anew.
     const TAIL: f64 = 7.0;
     let mut generator = SplitMix64::seed_from_u64(bits);
     let mut waited = 0.0;

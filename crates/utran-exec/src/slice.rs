@@ -1,10 +1,11 @@
-//! Finds the writes and the processes that nothing can see, so that they need not be run.
+//! Backward program slicing (Weiser, "Program Slicing", IEEE TSE, 1984), also known as cone-of-influence reduction. It
+//! finds the writes and the processes that nothing can observe, so that they need not be run.
 //!
-//! An error in a run is seen too. So whatever might fail, hold time up or take part in a tie stays, and leaving out the
-//! rest changes no run.
+//! An error in a run is observed too. So whatever might fail, hold time up or take part in a tie stays, and leaving out
+//! the rest changes no run.
 
 use foldhash::{HashMap, HashSet};
-use utran_automata::model::{Access, Place, Process, Statement, Term};
+use utran_automata::model::{Access, Edge, Location, Place, Process, Statement, Term};
 use utran_automata::{LocationKind, Model, Operator};
 
 /// How much of a model a program runs.
@@ -18,9 +19,9 @@ pub enum Scope {
 }
 
 pub struct Slice {
-    /// For each process.
+    /// Whether each process is run.
     pub runs: Vec<bool>,
-    /// For each variable.
+    /// Whether each variable is read by something that is run.
     pub reads: Vec<bool>,
 }
 
@@ -32,22 +33,22 @@ enum Node {
     Variable(usize),
 }
 
-/// What each thing needs, if it is needed itself.
+/// The edges from each node to the nodes that are needed if it is.
 #[derive(Default)]
-struct Needs(HashMap<Node, Vec<Node>>);
+struct DependenceGraph(HashMap<Node, Vec<Node>>);
 
 impl Slice {
     pub fn new(model: &Model, probes: &[Term], scope: Scope) -> Self {
         if scope == Scope::Whole {
             return Self { runs: vec![true; model.processes.len()], reads: vec![true; model.variables.len()] };
         }
-        let mut needs = Needs::default();
-        probes.iter().for_each(|probe| needs.value(Node::Observer, probe));
+        let mut graph = DependenceGraph::default();
+        probes.iter().for_each(|probe| graph.value(Node::Observer, probe));
         for (number, function) in model.functions.iter().enumerate() {
-            needs.statements(model, Node::Function(number), &function.body);
+            graph.statements(model, Node::Function(number), &function.body);
         }
-        model.processes.iter().enumerate().for_each(|(number, process)| needs.process(model, number, process));
-        let needed = needs.closure();
+        model.processes.iter().enumerate().for_each(|(number, process)| graph.process(model, number, process));
+        let needed = graph.closure();
         let is_read = |n: usize| needed.contains(&Node::Variable(n)) || !model.variables[n].storage.is_state();
         Self {
             runs: (0..model.processes.len()).map(|process| needed.contains(&Node::Process(process))).collect(),
@@ -56,7 +57,7 @@ impl Slice {
     }
 }
 
-impl Needs {
+impl DependenceGraph {
     fn add(&mut self, needer: Node, needed: Node) {
         self.0.entry(needer).or_default().push(needed);
     }
@@ -67,14 +68,26 @@ impl Needs {
             self.add(Node::Observer, node);
         }
         for location in &process.locations {
-            let terms = location.invariant.iter().chain(&location.rate).chain(&location.at_horizon);
-            terms.for_each(|term| self.value(node, term));
-            location.stopped.iter().for_each(|clock| self.value(node, &Term::Clock(clock.clone())));
+            // A model with flows is lowered before it is compiled.
+            let Location {
+                invariant,
+                rate,
+                stopped,
+                at_horizon,
+                flows: _,
+                name: _,
+                kind: _,
+                stage: _,
+                is_midway: _,
+                edges: _,
+            } = location;
+            invariant.iter().chain(rate).chain(at_horizon).for_each(|term| self.value(node, term));
+            stopped.iter().for_each(|clock| self.value(node, &Term::Clock(clock.clone())));
         }
-        for edge in &process.edges {
-            let channel = edge.sync.as_ref().map(|sync| &sync.channel);
-            edge.guard.iter().chain(&edge.weight).chain(channel).for_each(|term| self.value(node, term));
-            edge.updates.iter().for_each(|update| self.effect(model, node, update));
+        for Edge { guard, sync, updates, weight, source: _, target: _, selects: _, origin: _ } in &process.edges {
+            let channel = sync.as_ref().map(|sync| &sync.channel);
+            guard.iter().chain(weight).chain(channel).for_each(|term| self.value(node, term));
+            updates.iter().for_each(|update| self.effect(model, node, update));
         }
     }
 
@@ -96,9 +109,9 @@ impl Needs {
         }
     }
 
-    /// What a mere write reads is needed only if its target is.
+    /// Adds a term that is evaluated for its side effects. What a plain write reads is needed only if its target is.
     fn effect(&mut self, model: &Model, owner: Node, term: &Term) {
-        match mere_write(term).and_then(|place| place.variable) {
+        match plain_write(term).and_then(|place| place.variable) {
             Some(target) if model.variables[target].storage.is_state() => {
                 self.value(Node::Variable(target), term);
                 if matches!(owner, Node::Process(_)) {
@@ -131,7 +144,7 @@ impl Needs {
     }
 }
 
-/// It only listens, or acts alone after exponential delays, and cannot fail.
+/// Returns whether a process cannot fail, and only listens or acts alone after exponential delays.
 fn is_harmless(model: &Model, process: &Process) -> bool {
     let waits_freely = process.locations.iter().all(|location| {
         let only_listens = location.edges.iter().all(|&edge| process.edges[edge].receives());
@@ -139,27 +152,27 @@ fn is_harmless(model: &Model, process: &Process) -> bool {
         let is_plain = location.invariant.is_none() && location.at_horizon.is_empty();
         location.kind == LocationKind::Normal && is_plain && (only_listens || has_rate)
     });
-    let is_inert_or_write = |update: &Term| mere_write(update).is_some() || is_inert(update);
+    let is_pure_or_plain_write = |update: &Term| plain_write(update).is_some() || is_pure_and_total(update);
     waits_freely
         && process.edges.iter().all(|edge| {
-            let is_calm = edge.sync.as_ref().is_none_or(|sync| edge.receives() && is_inert(&sync.channel));
-            let is_steady = |guard: &Term| is_inert(guard) && !model.reads_clocks(guard);
-            is_calm && edge.guard.iter().all(is_steady) && edge.updates.iter().all(is_inert_or_write)
+            let is_calm = edge.sync.as_ref().is_none_or(|sync| edge.receives() && is_pure_and_total(&sync.channel));
+            let is_clock_free = |guard: &Term| is_pure_and_total(guard) && !model.reads_clocks(guard);
+            is_calm && edge.guard.iter().all(is_clock_free) && edge.updates.iter().all(is_pure_or_plain_write)
         })
 }
 
-/// The place that `term` writes, if it does nothing else and cannot fail.
-pub fn mere_write(term: &Term) -> Option<&Place> {
+/// Returns the place that `term` writes, if it does nothing else and cannot fail.
+pub fn plain_write(term: &Term) -> Option<&Place> {
     let (place, value) = match term {
         Term::Store(place, value) => (place, value),
         Term::SetClock(place, value) if matches!(**value, Term::Real(0.0..)) => (place, value),
         _ => return None,
     };
-    (is_inert(value) && place.index.as_deref().is_none_or(is_inert)).then_some(place)
+    (is_pure_and_total(value) && place.index.as_deref().is_none_or(is_pure_and_total)).then_some(place)
 }
 
-/// Evaluating it changes nothing, and cannot fail.
-pub fn is_inert(term: &Term) -> bool {
+/// Returns whether evaluating the term changes nothing and cannot fail.
+pub fn is_pure_and_total(term: &Term) -> bool {
     !term.contains(&mut |term| match term {
         Term::Integer(Operator::Divide | Operator::Remainder, pair) => !matches!(pair[1], Term::Int(1..)),
         Term::Integer(op, _) => op.can_fail(),

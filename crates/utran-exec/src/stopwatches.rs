@@ -1,4 +1,4 @@
-//! Clocks that stand still in some locations.
+//! Stopwatches, which are clocks that stand still in some locations.
 //!
 //! While a clock is stopped, its slot holds its value in place of its origin. Either is the time less the other, so
 //! one instruction stops it and starts it, and time still passes for free.
@@ -6,7 +6,7 @@
 use utran_automata::Model;
 use utran_automata::model::{Place, Process, Storage, Term};
 
-/// The first process with a clock that might be read while it is stopped.
+/// Returns the first process with a clock that might be read while it is stopped, which this encoding cannot allow.
 pub fn first_exposed(model: &Model) -> Option<&Process> {
     let is_exposed = |number: usize, process: &Process| {
         process.locations.iter().any(|location| {
@@ -25,6 +25,7 @@ pub fn first_exposed(model: &Model) -> Option<&Process> {
         .map(|(_, process)| process)
 }
 
+/// Replaces the stopped clocks of a process by updates that stop and start them.
 pub(crate) fn lower(Process { locations, edges, .. }: &mut Process) {
     let flip = |clock: &Place| Term::Store(clock.clone(), Term::Clock(clock.clone()).into());
     for edge in edges {
@@ -32,7 +33,7 @@ pub(crate) fn lower(Process { locations, edges, .. }: &mut Process) {
         edge.updates.extend(locations[edge.target].stopped.as_ref().map(flip));
     }
     for location in locations {
-        // So that a run's last state has origins alone.
+        // This lets the last state of a run hold origins alone.
         location.at_horizon.splice(..0, location.stopped.take().as_ref().map(flip));
     }
 }

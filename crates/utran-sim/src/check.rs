@@ -1,48 +1,50 @@
-//! What a caller asks of the runs, and how it follows them.
+//! The options of a check, and the callbacks through which a caller follows it.
 
 use std::cell::RefCell;
 use std::fmt;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::Duration;
 
 use serde::Serialize;
 use utran_explore::store::{Storage, StoreError};
 use utran_explore::{Effort, Limits, Size};
+use utran_source::public::Error;
 use utran_source::{Code, Diagnostic};
 
-use crate::cluster::Cluster;
 use crate::stopping::{Demand, MAX_RUNS};
-use crate::{Checkpoint, Error};
+use crate::{CancelToken, Checkpoint, Cluster};
 
 const DEFAULT_CONFIDENCE: f64 = 0.99;
 const MAX_THREADS: usize = 1024;
 const DEFAULT_MEMORY: u64 = 4_000_000_000;
 const MIN_MEMORY: u64 = 50_000_000;
-/// Of the memory, for the program, the model and the states in hand. A fifth of the rest is left for the allocator.
+/// The bytes that are set aside for the program, the model and the states in hand. A fifth of the remaining memory is
+/// left for the allocator.
 const RESERVED_MEMORY: u64 = 30_000_000;
 
-/// How a verdict is reached.
+/// The method by which a check reaches its verdicts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Method {
-    /// A spec is simulated and searched, each within a budget of work. Clean runs alone do not show that an event never
-    /// happens. A query's form decides.
+    /// Lets utran choose. A spec is both simulated and searched, each within a budget of work, and clean runs alone do
+    /// not show that an event never happens. For a query, its form decides the method.
     Auto,
-    /// By simulation, up to a horizon. A property that no run breaks holds, with a bound on the probability.
+    /// Simulates random runs up to a horizon. A property that no run breaks holds, and comes with an upper bound on the
+    /// probability that a run breaks it.
     Statistical,
-    /// By a search of all that can happen, for all time.
+    /// Searches all states that can be reached, with no horizon.
     Exhaustive,
-    /// By counting a spec's jobs, for every timing and, where it says `copies any`, every number of them. It decides
-    /// only isolation.
+    /// Proves isolation by counter abstraction, which counts the jobs at each step of a spec. The proof holds for every
+    /// timing and, where the spec says `copies any`, for every number of jobs. It decides no other property.
     Parameterized,
 }
 
-/// How a check goes about it. The threads, the callbacks and being resumed never affect the result.
+/// The options of a check: its method, its precision, its limits and its callbacks.
+///
+/// Start with [`Check::new`], and chain the options that should differ from the defaults. Their values are validated
+/// when the check is run. The result does not depend on the number of threads, on the callbacks, or on whether the
+/// check was resumed from a checkpoint.
 #[must_use]
 pub struct Check<'a> {
     #[doc(hidden)]
@@ -51,11 +53,11 @@ pub struct Check<'a> {
     pub(crate) cluster: Option<&'a dyn Cluster>,
     pub(crate) progress: Box<dyn FnMut(Progress) + 'a>,
     pub(crate) save: Option<Box<dyn FnMut(Checkpoint) + 'a>>,
-    /// What the user is to be told of the check itself.
+    /// The warnings about the check itself, as opposed to those about the model.
     warnings: Vec<Diagnostic>,
 }
 
-/// As they were given, and not yet known to make sense.
+/// The options as the caller has given them, before they are validated.
 #[derive(Debug, Clone, Default)]
 #[allow(missing_docs)]
 pub struct Settings {
@@ -72,18 +74,7 @@ pub struct Settings {
     threads: Option<usize>,
 }
 
-/// Stops a call from another thread, or from its progress callback. Clones are the same token.
-#[derive(Debug, Clone, Default)]
-pub struct CancelToken(Arc<AtomicBool>);
-
-/// The result of [`CancelToken::cancel_after`].
-#[derive(Debug)]
-#[must_use]
-pub struct Alarm {
-    _hangs_up: Sender<()>,
-}
-
-/// How far a call has got.
+/// How far a check has got. The callback of [`Check::on_progress`] receives it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
     pub(crate) done: u64,
@@ -92,117 +83,130 @@ pub struct Progress {
 }
 
 impl<'a> Check<'a> {
-    /// As many runs as it takes, the seed 1, and a thread for each core.
+    /// Returns the default options: as many runs as it takes to decide, the seed 1, and one thread for each core.
     pub fn new() -> Self {
         let settings = Settings { seed: 1, ..Settings::default() };
         Self { settings, resumed: None, cluster: None, progress: Box::new(|_| {}), save: None, warnings: Vec::new() }
     }
 
-    /// By default it is [`Method::Auto`]. For a spec, though, a number of runs and checkpoints both mean
-    /// [`Method::Statistical`].
+    /// Sets the method, which is [`Method::Auto`] by default. For a spec, the default is [`Method::Statistical`] if the
+    /// check has a fixed number of runs or uses checkpoints.
     pub fn method(mut self, method: Method) -> Self {
         self.settings.method = Some(method);
         self
     }
 
-    /// The bytes that a search or an account may use, which are 4 GB by default. What it has not decided by then is undecided.
+    /// Limits the memory, in bytes, that a search or the explanation of a violation may use. The default is 4 GB, and a
+    /// search needs at least 50 MB. What has not been decided within the limit is reported as undecided.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.settings.memory = Some(bytes);
         self
     }
 
-    /// Keeps the states of each search in a file in this folder, and goes on from those that are there.
+    /// Keeps the states of each search in a file in this folder. If the folder has the file of the same search, the
+    /// search goes on from the states in it.
     pub fn states_on_disk(mut self, folder: impl Into<PathBuf>) -> Self {
         self.settings.storage = Storage::Disk(folder.into());
         self
     }
 
-    /// Keeps only a few bits of each state. Such a search reaches further, and never shows that something cannot
-    /// happen.
+    /// Keeps only a few bits of each state, which is known as bitstate hashing. Such a search reaches further in the
+    /// same memory. It can find a violation, but it never shows that something cannot happen.
     pub fn lossy(mut self) -> Self {
         self.settings.storage = Storage::Lossy;
         self
     }
 
-    /// Exactly this many runs. By default they go on until all that is asked is decided, or is given up.
+    /// Makes exactly this many runs. By default, runs go on until every question is decided or given up. This cannot be
+    /// combined with [`Self::max_runs`] or [`Self::width`].
     pub fn runs(mut self, runs: u64) -> Self {
         self.settings.runs = Some(runs);
         self
     }
 
-    /// Gives up what is still open after this many runs. By default a test is given up after 100,000, or when 100
-    /// events would be expected at its threshold if that is later.
+    /// Gives up on the questions that are still open after this many runs. By default, a test is given up after 100,000
+    /// runs or, if that is later, after the runs in which 100 events would be expected at its threshold.
     pub fn max_runs(mut self, runs: u64) -> Self {
         self.settings.max_runs = Some(runs);
         self
     }
 
-    /// Goes on until the two ends of each probability's interval are at most this far apart.
+    /// Makes runs until the confidence interval of each probability is at most this wide, from end to end. The width
+    /// must be above 0 and below 1.
     pub fn width(mut self, width: f64) -> Self {
         self.settings.width = Some(width);
         self
     }
 
-    /// Lets a query's test give either verdict if the probability is within this distance of its threshold. A spec's
-    /// `require` has no such region.
+    /// Sets the indifference region of a query's hypothesis test: either verdict is acceptable if the true probability
+    /// is within this distance of the threshold. The distance must be above 0 and below 1. It does not apply to a
+    /// spec's `require`.
     pub fn indifference(mut self, distance: f64) -> Self {
         self.settings.indifference = Some(distance);
         self
     }
 
-    /// The same seed gives the same runs.
+    /// Sets the seed of the random numbers, which is 1 by default. The same seed gives the same runs.
     pub fn seed(mut self, seed: u64) -> Self {
         self.settings.seed = seed;
         self
     }
 
-    /// At least 0.5, and below 1. By default it is a spec's own, or else 0.99.
+    /// Sets the confidence of intervals and statistical verdicts, which must be at least 0.5 and below 1. The default
+    /// is the spec's own confidence if it states one, and otherwise 0.99.
     pub fn confidence(mut self, confidence: f64) -> Self {
         self.settings.confidence = Some(confidence);
         self
     }
 
-    /// The call starts this many threads, and ends them before it returns.
+    /// Sets the number of threads, from 1 to 1,024. The default is one for each core. The check starts its threads, and
+    /// ends them before it returns.
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = Some(threads);
         self
     }
 
-    /// A cancelled check keeps the proofs and violations that it has, and leaves the rest undecided.
+    /// Lets this token cancel the check. A cancelled check keeps the proofs and violations that it has found, and
+    /// reports the rest as undecided.
     pub fn cancel_with(mut self, token: &CancelToken) -> Self {
         self.settings.cancel = token.clone();
         self
     }
 
-    /// Called on the calling thread, at least ten times a second while runs are made or states are searched.
+    /// Sets a callback that is told how far the check has got. It is called on the calling thread, at least ten times a
+    /// second while runs are made or states are searched.
     pub fn on_progress(self, callback: impl FnMut(Progress) + 'a) -> Self {
         Self { progress: Box::new(callback), ..self }
     }
 
-    /// Called on the calling thread: before the first run, then at least every ten seconds, and when the check ends or
-    /// is cancelled.
+    /// Sets a callback that receives checkpoints, from which [`Self::resume`] can continue. It is called on the calling
+    /// thread: before the first run, then at least every ten seconds, and when the check ends or is cancelled.
     pub fn on_checkpoint(self, callback: impl FnMut(Checkpoint) + 'a) -> Self {
         Self { save: Some(Box::new(callback)), ..self }
     }
 
-    /// Goes on from there, to the result that the check would have had. It is an error if the checkpoint is of another
-    /// model, other queries, another seed or another rule for stopping.
+    /// Continues from a checkpoint, and reaches the result that the check would have had without the interruption.
+    ///
+    /// The check fails with an error if the checkpoint was made for another model, other queries, another seed or
+    /// another stopping rule.
     pub fn resume(self, checkpoint: Checkpoint) -> Self {
         Self { resumed: Some(checkpoint), ..self }
     }
 
-    /// A spec's runs are then made there.
+    /// Has the runs of a spec made on this cluster.
     #[doc(hidden)]
     pub fn on_cluster(self, cluster: &'a dyn Cluster) -> Self {
         Self { cluster: Some(cluster), ..self }
     }
 
+    /// Returns whether the check resumes from a checkpoint or saves any.
     #[doc(hidden)]
     pub fn uses_checkpoints(&self) -> bool {
         self.resumed.is_some() || self.save.is_some()
     }
 
-    /// `confidence` is the model's own.
+    /// Validates the statistical options and returns them. `confidence` is the model's own, which applies if the caller
+    /// has set none.
     #[doc(hidden)]
     pub fn demand(&self, confidence: Option<f64>) -> Result<Demand, Error> {
         let Settings { runs, max_runs, width, indifference, .. } = self.settings;
@@ -224,7 +228,7 @@ impl<'a> Check<'a> {
         Err(Error::plain(Code::Usage, message, hint))
     }
 
-    /// Lends out what a search needs, with a budget of work.
+    /// Calls `search` with the threads, limits and storage that these options give, and with this budget of work.
     #[doc(hidden)]
     pub fn searching<T>(
         &mut self,
@@ -266,19 +270,20 @@ impl<'a> Check<'a> {
         (self.progress)(Progress { done, total, states: None });
     }
 
-    /// Tells the caller that these runs are done, which lets it cancel, and says whether it has.
+    /// Tells the caller that this many runs are done, and returns whether the check has been cancelled.
     #[doc(hidden)]
     pub fn is_stopped_after(&mut self, runs: u64) -> bool {
         (self.progress)(Progress { done: runs, total: runs, states: None });
         self.settings.cancel.is_cancelled()
     }
 
-    /// The limit on memory, in bytes.
+    /// Returns the limit on memory, in bytes.
     #[doc(hidden)]
     pub fn memory(&self) -> u64 {
         self.settings.memory.unwrap_or(DEFAULT_MEMORY)
     }
 
+    /// Adds a warning about the check itself, unless it has been given already.
     #[doc(hidden)]
     pub fn warn(&mut self, warning: Diagnostic) {
         self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
@@ -289,11 +294,13 @@ impl<'a> Check<'a> {
         std::mem::take(&mut self.warnings)
     }
 
+    /// Returns whether the number of runs is fixed beforehand.
     #[doc(hidden)]
     pub fn fixes_runs(&self) -> bool {
         self.settings.runs.is_some()
     }
 
+    /// Validates the number of threads and returns it.
     #[doc(hidden)]
     pub fn threads_to_start(&self) -> Result<NonZero<usize>, Error> {
         let Some(threads) = self.settings.threads else {
@@ -321,56 +328,20 @@ impl fmt::Debug for Check<'_> {
     }
 }
 
-impl CancelToken {
-    /// One that has not been cancelled.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Asks every call that has this token to stop soon.
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    /// Cancels it once this much time has passed, unless the alarm that it returns has been dropped by then.
-    #[doc(hidden)]
-    pub fn cancel_after(&self, time: Duration) -> Alarm {
-        let (alarm, dropped) = mpsc::channel();
-        if time.is_zero() {
-            self.cancel();
-        }
-        let token = self.clone();
-        std::thread::spawn(move || {
-            if dropped.recv_timeout(time) == Err(RecvTimeoutError::Timeout) {
-                token.cancel();
-            }
-        });
-        Alarm { _hangs_up: alarm }
-    }
-
-    /// Whether [`Self::cancel`] has been called.
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    #[doc(hidden)]
-    pub fn flag(&self) -> &AtomicBool {
-        &self.0
-    }
-}
-
 impl Progress {
-    /// The runs that have been counted, with those of a checkpoint.
+    /// Returns the number of runs that have been counted, including those of a checkpoint that was resumed.
     pub fn done(self) -> u64 {
         self.done
     }
 
-    /// The runs that are planned. Unless they are fixed, it is a forecast from those so far, and may change.
+    /// Returns the number of runs that are planned. Unless that number is fixed, it is a forecast from the runs so far,
+    /// and may change.
     pub fn total(self) -> u64 {
         self.total
     }
 
-    /// While it searches, the states that it has found. There are no runs then.
+    /// Returns the number of states that have been found while the check is searching, and `None` while it is not.
+    /// During a search, [`Self::done`] and [`Self::total`] are 0.
     pub fn states(self) -> Option<u64> {
         self.states
     }

@@ -1,6 +1,7 @@
-//! The state of a job as bytes, tied to what it is a job of.
+//! Checkpoints, which store the state of a job together with the identity of that job.
 //!
-//! The bytes are a line with the format's version, a header, the state, and the SHA-256 of all that.
+//! The bytes are a line with the format's version, a header, the state, and the SHA-256 of all that. The header and the
+//! state are encoded by `postcard`, so the order of their fields is a part of the format.
 
 use std::fmt::{self, Debug};
 
@@ -8,49 +9,58 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utran_source::Code;
+use utran_source::public::Error;
 
-use crate::Error;
 use crate::stopping::Demand;
 
-/// Raise this whenever a seed comes to give other runs, by the engine or the patterns, or a rule to stop elsewhere.
+/// The version of the runs. Raise it whenever a seed comes to give other runs, through a change in the engine or the
+/// patterns, or a rule comes to stop elsewhere.
 const ENGINE: u32 = 2;
-/// Raise this whenever the header or a state is laid out anew.
-/// Either needs a migration, since what is in `fixtures/stored` must still open.
+/// The version of the format. Raise it whenever the header or a state is laid out anew. Raising either version needs a
+/// migration, since what is in `fixtures/stored` must still open.
 const FORMAT: u32 = 1;
 const SIGNATURE: &str = "utran checkpoint ";
 const START_AGAIN: &str = "to start again, remove it or name another";
 
-/// How far a check had got, and all that it had seen by then. See [`Check::resume`](crate::Check::resume).
+/// A snapshot of a statistical check, with how far it had got and all that its runs had shown by then.
+///
+/// Receive checkpoints through [`Check::on_checkpoint`](crate::Check::on_checkpoint), store them with
+/// [`Checkpoint::to_bytes`], and continue from one with [`Check::resume`](crate::Check::resume).
 #[derive(Clone, PartialEq, Eq)]
 pub struct Checkpoint {
-    subject: Subject,
+    identity: JobIdentity,
     state: Vec<u8>,
-    /// It is not stored.
+    /// This flag is not stored in the bytes.
     replaces_earlier_runs: bool,
 }
 
-/// How a job stands to the same one under the first engine, whose checkpoints must still open.
+/// How a job differs from the same job under version 1 of the runs, whose checkpoints must still open.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Lineage {
-    /// A seed gave other runs then, so those that were counted have to be made anew.
+    /// Whether a seed gave other runs under version 1, so that the runs which were counted have to be made anew.
     pub has_other_runs: bool,
-    /// The user's files may have been read as other inputs then, so a checkpoint cannot be known by its inputs.
+    /// Whether version 1 may have read the user's files as other inputs, so that a checkpoint cannot be recognised by
+    /// its inputs.
     pub has_other_inputs: bool,
 }
 
 /// All that decides which runs a job makes and where it stops.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Subject {
+pub(crate) struct JobIdentity {
     engine: u32,
     model: Fingerprint,
     seed: u64,
     rule: Fingerprint,
 }
 
+/// The SHA-256 hash of a value.
 pub type Fingerprint = [u8; 32];
 
 impl Checkpoint {
-    /// It is an error if they are no checkpoint, or one that is damaged or in another format.
+    /// Reads a checkpoint from the bytes that [`Self::to_bytes`] has returned.
+    ///
+    /// It returns an error if the bytes are not a checkpoint, are damaged, or are in a format that this version of
+    /// utran does not read.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         if !bytes.starts_with(SIGNATURE.as_bytes()) {
             return Err(refusal("this is not a checkpoint", "name a file that is one, or that does not exist yet"));
@@ -61,29 +71,37 @@ impl Checkpoint {
         let body = signed
             .strip_prefix(first_line().as_bytes())
             .ok_or_else(|| refusal("the checkpoint is in the format of another version of utran", START_AGAIN))?;
-        let (subject, state) = postcard::take_from_bytes(body).map_err(|_| damaged())?;
-        Ok(Self { subject, state: state.into(), replaces_earlier_runs: false })
+        let (identity, state) = postcard::take_from_bytes(body).map_err(|_| damaged())?;
+        Ok(Self { identity, state: state.into(), replaces_earlier_runs: false })
     }
 
-    /// They mean the same on every platform.
+    /// Returns the checkpoint as bytes, which include a checksum and mean the same on every platform.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let signed = [first_line().as_bytes(), &encoded(&self.subject), &self.state].concat();
+        let signed = [first_line().as_bytes(), &encoded(&self.identity), &self.state].concat();
         [&signed, &Sha256::digest(&signed)[..]].concat()
     }
 
-    /// Whether its job was resumed from a checkpoint of an earlier release and has had to begin again, since a seed now
-    /// gives other runs of that model. Whoever stores checkpoints may want to keep the earlier one.
+    /// Returns whether the check was resumed from a checkpoint of an earlier release and had to begin again, because a
+    /// seed gives other runs of that model in this release.
+    ///
+    /// A caller that stores checkpoints may then want to keep the earlier one. The flag is not stored, so it is false
+    /// after [`Self::from_bytes`].
     pub fn replaces_earlier_runs(&self) -> bool {
         self.replaces_earlier_runs
     }
 
-    pub(crate) fn new(subject: &Subject, state: &impl Serialize, replaces_earlier_runs: bool) -> Self {
-        Self { subject: subject.clone(), state: encoded(state), replaces_earlier_runs }
+    pub(crate) fn new(identity: &JobIdentity, state: &impl Serialize, replaces_earlier_runs: bool) -> Self {
+        Self { identity: identity.clone(), state: encoded(state), replaces_earlier_runs }
     }
 
-    /// There is none if it is of this job, but its runs have to be made anew.
-    pub(crate) fn state<T: DeserializeOwned>(&self, wanted: &Subject, lineage: Lineage) -> Result<Option<T>, Error> {
-        let Subject { engine, model, seed, rule } = self.subject;
+    /// Returns the stored state, or an error if the checkpoint is of another job. It returns `None` if the checkpoint
+    /// is of this job, but its runs have to be made anew.
+    pub(crate) fn state<T: DeserializeOwned>(
+        &self,
+        wanted: &JobIdentity,
+        lineage: Lineage,
+    ) -> Result<Option<T>, Error> {
+        let JobIdentity { engine, model, seed, rule } = self.identity;
         let is_earlier = engine == 1;
         let is_outdated =
             is_earlier && if model == wanted.model { lineage.has_other_runs } else { lineage.has_other_inputs };
@@ -109,12 +127,13 @@ impl Checkpoint {
 
 impl Debug for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Checkpoint").field("seed", &self.subject.seed).finish_non_exhaustive()
+        f.debug_struct("Checkpoint").field("seed", &self.identity.seed).finish_non_exhaustive()
     }
 }
 
-impl Subject {
-    /// `inputs` are what the user has given, and not what has been made of that, which a later release may lay out anew.
+impl JobIdentity {
+    /// Returns the identity of a job. `inputs` are what the user has given, and not what has been made of that, which a
+    /// later release may lay out anew.
     pub fn new(inputs: &impl Serialize, seed: u64, demand: Demand) -> Self {
         let Demand { confidence, runs, max_runs, width, indifference } = demand;
         let rule = fingerprint(&(confidence, runs, max_runs, width, indifference));
@@ -122,11 +141,12 @@ impl Subject {
     }
 }
 
+/// Returns the SHA-256 hash of a value's encoding.
 pub fn fingerprint(value: &impl Serialize) -> Fingerprint {
     Sha256::digest(encoded(value)).into()
 }
 
-/// Plain data can always be written into memory.
+/// Encodes a value with `postcard`. That cannot fail for plain data that is written into memory.
 pub(crate) fn encoded(value: &impl Serialize) -> Vec<u8> {
     postcard::to_allocvec(value).unwrap_or_default()
 }
@@ -141,23 +161,4 @@ pub(crate) fn damaged() -> Error {
 
 fn refusal(message: impl fmt::Display, hint: impl fmt::Display) -> Error {
     Error::plain(Code::Checkpoint, message, hint)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn those_of_other_versions_are_refused() {
-        let subject = Subject::new(&"model", 1, crate::Check::new().demand(None).unwrap());
-        let own = Checkpoint::from_bytes(&Checkpoint::new(&subject, &7_u64, false).to_bytes()).unwrap();
-        assert_eq!(own.state::<u64>(&subject, Lineage::default()).unwrap(), Some(7));
-
-        let newer = Checkpoint::new(&Subject { engine: ENGINE + 1, ..subject.clone() }, &7_u64, false);
-        assert!(newer.state::<u64>(&subject, Lineage::default()).unwrap_err().to_string().contains("another version"));
-
-        let later = format!("{SIGNATURE}{}\n", FORMAT + 1);
-        let later = [later.as_bytes(), &Sha256::digest(&later)].concat();
-        assert!(Checkpoint::from_bytes(&later).unwrap_err().to_string().contains("format of another version"));
-    }
 }

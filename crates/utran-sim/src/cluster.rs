@@ -1,120 +1,19 @@
-//! Runs on other machines, folded in the order of their numbers.
-//!
-//! As for threads, no order reaches across one of the job's looks. So the result does not depend on how large the
-//! orders are, on who carries them out, or on how often.
+//! The interface to a cluster of worker machines, which the command and the Python package implement.
 
-use std::collections::BTreeMap;
 use std::io;
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use utran_source::Code;
-
-use crate::checkpoint::encoded;
-use crate::parallel::Job;
-use crate::tally::{Counting, Tally};
-use crate::{Error, Simulator};
-
-/// Long enough that sending an order costs little, and short enough that the workers end together.
-const ORDER_TIME: Duration = Duration::from_millis(500);
-/// With very many workers, orders get longer so that the scheduler keeps up.
-const BETWEEN_ORDERS: Duration = Duration::from_millis(20);
-/// For each worker: one to work on, and one to go on with.
-const ORDERS_UNDER_WAY: usize = 2;
-/// How far each worker may get ahead of an order that is late.
-const DELIVERIES_AHEAD: usize = 64;
-
-/// Machines that pass orders to [`Simulator::carry_out`]. It is up to them to do so again if one of them is lost.
+/// Worker machines that pass orders to [`Simulator::carry_out`](crate::Simulator::carry_out). If a worker is lost, the
+/// cluster must have its orders carried out again.
 pub trait Cluster {
-    /// How many orders it can work on at once, at present.
+    /// Returns how many orders the cluster can work on at once, at present.
     fn workers(&self) -> io::Result<usize>;
 
+    /// Submits an order. `job` tells a worker how to make the simulator that carries it out.
     fn send(&self, job: &[u8], order: Vec<u8>) -> io::Result<()>;
 
-    /// The delivery of any order, unless none comes within about a tenth of a second.
+    /// Returns the delivery of any order, or `None` if none comes within about a tenth of a second.
     fn receive(&self) -> io::Result<Option<Vec<u8>>>;
 
-    /// Of the orders so far, no more are to be received.
+    /// Drops the orders that are under way, so that their deliveries are never received.
     fn forget(&self) -> io::Result<()>;
-}
-
-#[derive(Serialize, Deserialize)]
-struct Order {
-    seed: u64,
-    numbers: Range<u64>,
-    most_work: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Delivery {
-    first: u64,
-    /// `None` if one of its runs has failed.
-    tally: Option<Tally>,
-    /// That of the tally, which does not store it.
-    work: u64,
-    time: Duration,
-}
-
-impl Simulator {
-    /// Gives its delivery.
-    pub fn carry_out(&self, order: &[u8]) -> Result<Vec<u8>, Error> {
-        let Order { seed, numbers, most_work } = postcard::from_bytes(order).map_err(failure)?;
-        let start = Instant::now();
-        let first = numbers.start;
-        let tally = self.count_range(seed, numbers, most_work);
-        let work = tally.as_ref().map_or(0, |tally| tally.work);
-        Ok(encoded(&Delivery { first, tally, work, time: start.elapsed() }))
-    }
-}
-
-/// Takes the total on until the job is done or cancelled, or up to the order in which a run fails.
-pub fn spread(
-    job: &Counting,
-    total: &mut Tally,
-    (cluster, for_workers): (&dyn Cluster, &[u8]),
-    cancelled: &AtomicBool,
-    report: &mut impl FnMut(&Tally),
-) -> Result<(), Error> {
-    let (mut next, mut size, mut under_way, mut early) = (total.runs, 1, 0, BTreeMap::<u64, Option<Tally>>::new());
-    let mut fold = || {
-        while !job.is_done(total) && !cancelled.load(Relaxed) {
-            report(total);
-            match early.remove(&total.runs) {
-                Some(Some(tally)) => {
-                    job.add(total, tally);
-                    continue;
-                }
-                Some(None) => break,
-                None => {}
-            }
-            let workers = cluster.workers()?.max(1);
-            while under_way < workers * ORDERS_UNDER_WAY
-                && early.len() < workers * DELIVERIES_AHEAD
-                && let Some(look) = job.looks().after(next)
-            {
-                let numbers = next..look.min(next + size);
-                next = numbers.end;
-                under_way = under_way + 1;
-                cluster.send(for_workers, encoded(&Order { seed: job.seed, numbers, most_work: job.most_work }))?;
-            }
-            let Some(delivery) = cluster.receive()? else { continue };
-            let Delivery { first, tally, work, time } = postcard::from_bytes(&delivery).map_err(io::Error::other)?;
-            if let Some(Tally { runs, .. }) = tally {
-                // A few quick runs say little about the next million.
-                let wanted = ORDER_TIME.max(BETWEEN_ORDERS * workers as u32).div_duration_f64(time);
-                size = ((runs as f64 * wanted) as u64).clamp(1, size.max(8 * runs));
-            }
-            under_way -= 1;
-            early.insert(first, tally.map(|tally| Tally { work, ..tally }));
-        }
-        Ok(())
-    };
-    fold().and(cluster.forget()).map_err(failure::<io::Error>)
-}
-
-fn failure<E: std::fmt::Display>(cause: E) -> Error {
-    let hint = "each worker needs the same release of utran; with a checkpoint, the runs so far are kept";
-    Error::plain(Code::Cluster, format!("the cluster has failed: {cause}"), hint)
 }

@@ -3,6 +3,7 @@
 use utran_automata::{Fault, Model};
 use utran_source::{Code, Diagnostic, Span};
 
+/// Why a model or a query cannot be simulated.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unsupported {
     #[error("`{0}` is a handshake channel, and simulation needs broadcast channels")]
@@ -24,7 +25,7 @@ pub enum Unsupported {
 }
 
 impl Unsupported {
-    /// With its place in a model that was read from XML.
+    /// Returns the refusal as a diagnostic, with its place in a model that was read from XML.
     pub fn diagnostic(&self, model: &Model) -> Diagnostic {
         let template = |name: &str| model.processes.iter().find(|process| process.name == name)?.origin;
         let (place, hint) = match self {
@@ -42,6 +43,7 @@ impl Unsupported {
     }
 }
 
+/// Why a run cannot go on.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Problem {
     #[error(transparent)]
@@ -50,7 +52,7 @@ pub enum Problem {
     TimeLock,
     #[error("steps follow each other without end while no time passes")]
     Zeno {
-        /// The processes that take them, the one that takes most first.
+        /// The processes that take those steps, starting with the one that takes most.
         busiest: Vec<usize>,
     },
     #[error("an invariant is broken")]
@@ -71,20 +73,21 @@ pub enum Problem {
     Crawl,
     #[error("the run has too many states for a formula of MITL to keep")]
     TooLong,
-    /// Never the last word on a run, which is then made again.
+    /// Machine code has given up. This is never the final result of a run, which is then made again on bytecode.
     #[error("machine code has given up")]
     Interrupted,
 }
 
+/// A [`Problem`], with where and when it occurred.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("run {run}, at time {time}: {problem}")]
 pub struct RunError {
-    /// Counts from 0.
+    /// The number of the run, which counts from 0.
     pub run: u64,
     pub time: f64,
-    /// The process that was being looked at, and its location.
+    /// The process whose code was running, and its location.
     pub place: Option<(usize, usize)>,
-    /// Which of its edges, if the fault lies in one.
+    /// The edge of that process, if the problem lies in one.
     pub edge: Option<usize>,
     pub problem: Problem,
 }

@@ -6,6 +6,34 @@
 //! The rate is set by the edges of its process if it depends on the location alone. Otherwise a probe sets it between
 //! steps, which is what [`Dynamics`] is for. The rate of a differential equation is set to its mean over a short time.
 
+/// A pattern for the terms that neither read nor set a clock themselves, whatever their parts do. Lowering and
+/// stretching leave such terms as they are.
+macro_rules! without_own_clock {
+    () => {
+        Term::Int(_)
+            | Term::Real(_)
+            | Term::Load(_)
+            | Term::Address(_)
+            | Term::At { .. }
+            | Term::Within { .. }
+            | Term::ToReal(_)
+            | Term::Truncate(_)
+            | Term::Integer(..)
+            | Term::CompareReals(..)
+            | Term::Math(..)
+            | Term::Not(_)
+            | Term::And(_)
+            | Term::Or(_)
+            | Term::Conditional(_)
+            | Term::Quantified(..)
+            | Term::Store(..)
+            | Term::Copy { .. }
+            | Term::Record(_)
+            | Term::Sequence(_)
+            | Term::Call(..)
+    };
+}
+
 pub mod build;
 mod constraint;
 mod dynamics;
@@ -16,7 +44,7 @@ mod resolution;
 use std::collections::BTreeMap;
 
 use utran_automata::Model;
-use utran_automata::model::{Flow, Place, Slot, Storage, Term, Variable};
+use utran_automata::model::{Access, Flow, Place, Slot, Storage, Term, Variable};
 use utran_exec::Grid;
 use utran_source::Span;
 
@@ -34,27 +62,29 @@ pub struct Lowered {
     pub approximations: Vec<Approximation>,
     /// For each variable of the original, whether its clocks keep a value and a rate.
     rated: Vec<bool>,
-    /// Whether those behind references do.
+    /// Whether the clocks behind references keep a value and a rate.
     rates_references: bool,
 }
 
-/// Where the runs are not quite those of the model, with the place of the edge.
+/// A way in which the runs are not quite those of the model. Each has the span of the edge that causes it.
 #[derive(Debug, Clone, Copy)]
 pub enum Approximation {
+    /// A guard is not linear in time, and so is evaluated only after each step of integration.
     SampledGuard(Option<Span>),
     /// The end of a uniform wait is known only as far as the present rates foretell it.
     CurvedWindow(Option<Span>),
 }
 
 /// A flow, and where it applies.
-struct Source {
+struct FlowSite {
     process: usize,
     location: usize,
     flow: Flow,
 }
 
 impl Lowered {
-    /// `watched` are the terms that will be given to [`Self::watched`]. `longest_step` is that of integration.
+    /// Lowers a model. `watched` are the terms that will be given to [`Self::watched`], and `longest_step` is the
+    /// longest step of integration.
     pub fn new(
         model: &Model,
         watched: &[&Term],
@@ -82,7 +112,7 @@ impl Lowered {
         Ok(this)
     }
 
-    /// What a term of a query is in the lowered model.
+    /// Returns a term of a query as it is in the lowered model.
     pub fn watched(&mut self, original: &Term) -> Term {
         let mut term = original.clone();
         self.resolution.stretch(&mut term);
@@ -93,13 +123,13 @@ impl Lowered {
         self.resolution.grid
     }
 
-    /// Adds one to those that the simulator will have, and gives its number.
+    /// Adds a probe to those that the simulator will have, and returns its number.
     pub fn probe(&mut self, term: Term) -> usize {
         self.probes.push(term);
         self.probes.len() - 1
     }
 
-    /// A new variable of one word.
+    /// Adds a variable of one word.
     pub fn allocate(&mut self, name: &str, storage: Storage, initial: i64) -> Place {
         let Model { memory, variables, .. } = &mut self.model;
         let slot = memory.len() as Slot;
@@ -113,26 +143,26 @@ impl Lowered {
         Place { variable: Some(variables.len() - 1), base: slot.into(), index: None }
     }
 
-    /// Those of each clock that has any.
-    fn take_flows(&mut self) -> Vec<Vec<Source>> {
+    /// Removes the flows from the model, and returns them grouped by clock.
+    fn take_flows(&mut self) -> Vec<Vec<FlowSite>> {
         let mut clocks = BTreeMap::<_, Vec<_>>::new();
         for (process, automaton) in self.model.processes.iter_mut().enumerate() {
             for (location, at) in automaton.locations.iter_mut().enumerate() {
                 for flow in std::mem::take(&mut at.flows) {
-                    clocks.entry(flow.clock.base).or_default().push(Source { process, location, flow });
+                    clocks.entry(flow.clock.base).or_default().push(FlowSite { process, location, flow });
                 }
             }
         }
         clocks.into_values().collect()
     }
 
-    /// Leaves a stopwatch to the engine, if nothing can read it while it stands still.
-    fn stop_cheaply(&mut self, original: &Model, sources: &[Source], watched: &[&Term]) -> bool {
-        let Source { process, flow: Flow { clock, .. }, .. } = &sources[0];
+    /// Leaves a stopwatch to the engine if nothing can read it while it stands still, and returns whether it has.
+    fn stop_cheaply(&mut self, original: &Model, sources: &[FlowSite], watched: &[&Term]) -> bool {
+        let FlowSite { process, flow: Flow { clock, .. }, .. } = &sources[0];
         let automaton = &original.processes[*process];
         let locations = &mut self.model.processes[*process].locations;
         let reads_clocks = |term: &Term| original.reads_clocks(term);
-        let is_unseen = |Source { location: number, flow, .. }: &Source| {
+        let is_unseen = |FlowSite { location: number, flow, .. }: &FlowSite| {
             let location = &locations[*number];
             let guards = location.edges.iter().filter_map(|&edge| automaton.edges[edge].guard.as_ref());
             let stops = (&flow.condition, &flow.rate) == (&Term::Int(1), &Term::Real(0.0));
@@ -151,7 +181,8 @@ impl Lowered {
         is_cheap
     }
 
-    /// A clock that starts above 0 has an origin before the run, and that must be one of the grid's instants too.
+    /// Sets the initial words of each clock. One that starts above 0 has an origin before the run, and that must be one
+    /// of the grid's instants too.
     fn start_clocks(&mut self) {
         for slot in self.model.clocks.clone() {
             let is_rated = variable_of(&self.model, slot).is_some_and(|variable| self.rated[variable]);
@@ -184,9 +215,10 @@ fn variable_of(model: &Model, slot: Slot) -> Option<usize> {
 }
 
 fn uses_clocks_by_reference(model: &Model) -> bool {
-    let mut by_reference = |term: &Term| match term {
-        Term::Clock(clock) | Term::Bound { clock, .. } | Term::SetClock(clock, _) => clock.variable.is_none(),
-        _ => false,
+    let by_reference = |access: Access| match access {
+        Access::ReadClock(clock) | Access::WriteClock(clock) => clock.variable.is_none(),
+        Access::Read(_) | Access::ReadBlock(..) | Access::Write(_) | Access::WriteBlock(..) => false,
+        Access::Address(_) | Access::TestLocation { .. } | Access::Draw | Access::Record(_) | Access::Call(..) => false,
     };
-    model.functions.iter().flat_map(|function| &function.body).any(|statement| statement.contains(&mut by_reference))
+    model.functions.iter().flat_map(|function| &function.body).any(|statement| statement.any_access(by_reference))
 }

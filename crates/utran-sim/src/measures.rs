@@ -1,4 +1,4 @@
-//! Sums of what runs have recorded. They are whole numbers, so their order of adding does not matter.
+//! Sums of the times that runs have recorded. They are kept as integers, so the order of adding does not matter.
 
 use std::collections::BTreeMap;
 
@@ -6,23 +6,24 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utran_exec::{Grid, Sample};
 
-/// A distribution has this many bits' worth of buckets for each power of two.
+/// A distribution is a log-linear histogram, with 2 to this power buckets for each power of two.
 const BUCKET_BITS: u32 = 8;
 /// Series and indices below this are found without hashing.
 const DENSE: u32 = 2048;
 
-/// It grows with the indices that are recorded, and not with the runs.
+/// The count, the sum and the largest of the times under each series and index. Its size grows with the indices that
+/// are recorded, and not with the number of runs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measures {
     /// The unit of the sums.
     step: f64,
     /// The series whose distribution is kept.
     distribution: Option<u32>,
-    /// By series and index.
+    /// The cells by series and index.
     dense: Vec<Vec<Cell>>,
-    /// By series, index and bucket.
+    /// The cells by series, index and bucket.
     sparse: HashMap<[u32; 3], Cell>,
-    /// Of all the runs.
+    /// The lengths of the runs.
     length: Cell,
 }
 
@@ -33,13 +34,13 @@ struct Cell {
     largest: f64,
 }
 
-/// Of the times that were recorded under one series and index.
+/// A summary of the times that were recorded under one series and index.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Summary {
     pub count: u64,
     pub total: f64,
     pub largest: f64,
-    /// From the smallest: how many fell into each bucket, and the largest of those.
+    /// For each bucket from the smallest up, how many times fell into it and the largest of those.
     buckets: Vec<(u64, f64)>,
 }
 
@@ -84,12 +85,12 @@ impl Measures {
         self.length.add(other.length);
     }
 
-    /// How long the runs lasted in all.
+    /// Returns how long the runs lasted in all.
     pub fn time(&self) -> f64 {
         self.length.steps as f64 * self.step
     }
 
-    /// By series and index.
+    /// Returns a summary for each series and index.
     pub fn summaries(&self) -> BTreeMap<(u32, u32), Summary> {
         let dense = (0..)
             .zip(&self.dense)
@@ -99,7 +100,7 @@ impl Measures {
         let mut summaries = BTreeMap::<_, Summary>::new();
         for ([series, index, _], &Cell { count, steps, largest }) in cells {
             let summary = summaries.entry((series, index)).or_default();
-            summary.count = summary.count + count;
+            summary.count += count;
             summary.largest = largest;
             summary.total += steps as f64 * self.step;
             summary.buckets.push((count, largest));
@@ -132,15 +133,16 @@ impl Cell {
 }
 
 impl Summary {
-    /// Times that were recorded, from the smallest, each with the share of all that are about as large or larger.
+    /// Returns the complementary distribution: recorded times from the smallest up, each with the share of all times
+    /// that are about as large or larger.
     pub fn tail(&self) -> impl Iterator<Item = (f64, f64)> {
         self.buckets.iter().scan(self.count, |rest, (count, largest)| {
             Some((*largest, std::mem::replace(rest, *rest - count) as f64 / self.count as f64))
         })
     }
 
-    /// A time that was recorded, and that at least this many thousandths of them do not exceed. In a distribution it is
-    /// within 0.4% of the least such time.
+    /// Returns a recorded time that at least this many thousandths of all times do not exceed. If the distribution is
+    /// kept, it is within 0.4% of the least such time.
     pub fn quantile(&self, thousandths: u64) -> f64 {
         let rank = (u128::from(self.count) * u128::from(thousandths)).div_ceil(1000);
         let mut so_far = 0;

@@ -1,4 +1,4 @@
-//! Many runs on several threads, folded in the order of their numbers.
+//! Makes many runs on several threads, and folds them in the order of their numbers.
 //!
 //! Threads take batches of consecutive runs, which never reach across one of the job's looks. The calling thread adds
 //! them up in order and asks at each look whether to stop, so neither the threads nor the sizes of the batches have any
@@ -14,12 +14,14 @@ use std::time::{Duration, Instant};
 
 use crate::stopping::Looks;
 
-/// Long enough that handing out a batch costs next to nothing, and short enough that the threads end together.
+/// The time that a batch should take: long enough that handing it out costs next to nothing, and short enough that the
+/// threads end together.
 const BATCH_TIME: Duration = Duration::from_millis(20);
 /// How far each thread may get ahead of a slow batch.
 const BATCHES_AHEAD: usize = 256;
 const BETWEEN_REPORTS: Duration = Duration::from_millis(50);
 
+/// Numbered runs whose results are added up, until a rule says that there are enough.
 pub trait Job: Sync {
     /// What a thread keeps from one run to the next.
     type Runner<'a>
@@ -27,17 +29,19 @@ pub trait Job: Sync {
         Self: 'a;
     /// What some consecutive runs showed.
     type Batch: Send;
-    /// What the runs from the first showed.
+    /// What all runs so far showed, starting from run 0.
     type Total;
     type Error: Send;
 
+    /// Returns the numbers of runs after which the job may stop.
     fn looks(&self) -> &Looks;
 
     fn runner(&self) -> Self::Runner<'_>;
 
     fn empty_batch(&self) -> Self::Batch;
 
-    /// Adds one run to the batch. Unless it reaches its end before `stop` says so, the batch is of no use.
+    /// Adds one run to the batch, and returns whether the run reached its end before `stop` said so. If it did not, the
+    /// batch is of no use.
     fn run(
         &self,
         runner: &mut Self::Runner<'_>,
@@ -46,12 +50,13 @@ pub trait Job: Sync {
         batch: &mut Self::Batch,
     ) -> Result<bool, Self::Error>;
 
-    /// The total must not depend on where one batch ends and the next begins.
+    /// Adds the next batch to the total. The total must not depend on where one batch ends and the next begins.
     fn add(&self, total: &mut Self::Total, batch: Self::Batch);
 
     fn runs(total: &Self::Total) -> u64;
 
-    /// Asked only at a look. At the last, the job stops anyway.
+    /// Returns whether the runs so far are enough. It is asked only at a look, and at the last look the job stops
+    /// anyway.
     fn is_settled(&self, total: &Self::Total) -> bool;
 
     fn is_done(&self, total: &Self::Total) -> bool {
@@ -63,13 +68,15 @@ pub trait Job: Sync {
 type Outcome<J> = Result<<J as Job>::Batch, <J as Job>::Error>;
 
 /// Hands out the runs, and tells the calling thread in the same order where each batch will arrive.
-struct Dealer<J: Job> {
+struct Dispatcher<J: Job> {
     next: u64,
     arrivals: SyncSender<Receiver<Outcome<J>>>,
 }
 
-/// Takes the total on until the job is done, and says whether it got there before it was cancelled. An error is that
-/// of the first run that has one. `report` is called before any run, and then at least ten times a second.
+/// Adds runs to the total until the job is done, and returns whether it got there before it was cancelled.
+///
+/// An error is that of the first run that has one. `report` is called before any run, and then at least ten times a
+/// second.
 pub fn drive<J: Job>(
     job: &J,
     total: &mut J::Total,
@@ -86,11 +93,11 @@ pub fn drive<J: Job>(
     let stop = || cancelled.load(Relaxed) || has_ended.load(Relaxed);
     let threads = threads.get().min(usize::try_from(job.looks().last() - next).unwrap_or(usize::MAX));
     let (sender, arrivals) = mpsc::sync_channel(BATCHES_AHEAD * threads);
-    let dealer = Arc::new(Mutex::new(Dealer { next, arrivals: sender }));
+    let dispatcher = Arc::new(Mutex::new(Dispatcher { next, arrivals: sender }));
     thread::scope(|scope| {
-        for dealer in std::iter::repeat_n(dealer, threads) {
+        for dispatcher in std::iter::repeat_n(dispatcher, threads) {
             // If the system refuses a thread, the others do its share. With none, no run is made.
-            let _ = thread::Builder::new().spawn_scoped(scope, move || work(job, &dealer, &stop));
+            let _ = thread::Builder::new().spawn_scoped(scope, move || work(job, &dispatcher, &stop));
         }
         let is_done = fold(job, total, arrivals, &mut report);
         has_ended.store(true, Relaxed);
@@ -125,12 +132,12 @@ fn fold<J: Job>(
     Ok(false)
 }
 
-/// Until there is nothing more to do, for whatever reason.
-fn work<J: Job>(job: &J, dealer: &Mutex<Dealer<J>>, stop: &impl Fn() -> bool) -> Option<()> {
+/// Makes batches on this thread until there is nothing more to do, for whatever reason.
+fn work<J: Job>(job: &J, dispatcher: &Mutex<Dispatcher<J>>, stop: &impl Fn() -> bool) -> Option<()> {
     let mut runner = job.runner();
     let mut size = 1;
     loop {
-        let (numbers, arrival) = dealer.lock().ok()?.deal(job.looks(), size)?;
+        let (numbers, arrival) = dispatcher.lock().ok()?.next_batch(job.looks(), size)?;
         let start = Instant::now();
         let made = numbers.end - numbers.start;
         let mut batch = job.empty_batch();
@@ -147,8 +154,8 @@ fn work<J: Job>(job: &J, dealer: &Mutex<Dealer<J>>, stop: &impl Fn() -> bool) ->
     }
 }
 
-impl<J: Job> Dealer<J> {
-    fn deal(&mut self, looks: &Looks, size: u64) -> Option<(Range<u64>, SyncSender<Outcome<J>>)> {
+impl<J: Job> Dispatcher<J> {
+    fn next_batch(&mut self, looks: &Looks, size: u64) -> Option<(Range<u64>, SyncSender<Outcome<J>>)> {
         let end = looks.after(self.next)?.min(self.next + size);
         let (sender, arrival) = mpsc::sync_channel(1);
         self.arrivals.send(arrival).ok()?;

@@ -1,4 +1,4 @@
-//! The plain meaning of a model, for tests to hold the fast engine against.
+//! The reference interpreter: the plain meaning of a model, for tests to hold the fast engine against.
 //!
 //! It walks the terms, looks at every process at every step, and redraws every delay after each. It also runs
 //! handshakes, so that tests can compare the states that two networks reach.
@@ -12,6 +12,7 @@ use utran_exec::{Grid, Window};
 
 use crate::{Move, Problem, Trace};
 
+/// A state of the reference interpreter.
 #[derive(Debug, Clone)]
 pub struct State<'a> {
     model: &'a Model,
@@ -54,7 +55,7 @@ impl<'a> State<'a> {
         }
     }
 
-    /// For each of the first `goals` queries, whether it comes true.
+    /// Makes one run, and returns for each of the first `goals` queries whether it comes true.
     pub fn simulate(mut self, goals: usize, horizon: f64) -> Outcome<Vec<bool>> {
         let mut seen = vec![false; goals];
         let key = self.key;
@@ -63,8 +64,9 @@ impl<'a> State<'a> {
         let horizon = self.grid.snap(horizon);
         loop {
             self.judge(&mut seen)?;
-            let mut transitions = self.transitions()?;
+            let mut transitions;
             let actor = if self.any_committed() {
+                transitions = self.transitions()?;
                 let mut able: Vec<_> = transitions.iter().map(|(sender, _)| sender.process).collect();
                 able.dedup();
                 *any(&able, draw()).ok_or(Problem::TimeLock)?
@@ -85,7 +87,7 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Every state that one step can lead to, with no time passing.
+    /// Returns every state that one step can lead to, with no time passing.
     pub fn successors(&self) -> Outcome<Vec<Self>> {
         let mut successors = Vec::new();
         for (sender, receivers) in self.clone().transitions()? {
@@ -112,10 +114,10 @@ impl<'a> State<'a> {
         Ok(successors)
     }
 
-    /// The last instant to which time can pass.
+    /// Returns the last instant to which time can pass.
     pub fn time_bound(&mut self) -> Outcome<f64> {
         (0..self.locations.len()).try_fold(f64::INFINITY, |bound, process| {
-            Ok(bound.min(self.stay(process)?.latest).min(self.first_enabled(process, true)?))
+            Ok(bound.min(self.stay_until(process)?).min(self.first_enabled(process, true)?))
         })
     }
 
@@ -144,7 +146,7 @@ impl<'a> State<'a> {
         if seen == trace.seen { Ok(()) } else { Err(format!("the goals seen are {seen:?}, not {:?}", trace.seen)) }
     }
 
-    /// Takes the step, or objects to it.
+    /// Takes the step, or returns why the model does not allow it.
     fn follow(&mut self, step: &[Move]) -> Outcome<Option<&'static str>> {
         let Move { time, process: leader, .. } = step[0];
         if time < self.now || time > self.time_bound()? {
@@ -218,7 +220,7 @@ impl<'a> State<'a> {
         }
     }
 
-    /// A stopped clock keeps its value, so its origin moves on.
+    /// Lets time pass. A stopped clock keeps its value, so its origin moves on.
     fn pass_time(&mut self, time: f64) {
         for process in 0..self.locations.len() {
             if let Some(clock) = &self.location(process).stopped {
@@ -241,30 +243,34 @@ impl<'a> State<'a> {
         (0..self.locations.len()).any(|process| self.is_committed(process))
     }
 
-    /// Each edge that leaves the process's location, once for each way to bind its selects.
-    fn options(&self, process: usize) -> Vec<(usize, &'a Edge, i64)> {
-        let edges =
-            self.location(process).edges.iter().map(|&number| (number, &self.model.processes[process].edges[number]));
-        edges.flat_map(|(number, edge)| (0..edge.choices()).map(move |choice| (number, edge, choice))).collect()
+    /// Returns each edge that leaves the process's location, once for each way to bind its selects.
+    fn options(&self, process: usize) -> impl Iterator<Item = (usize, &'a Edge, i64)> + use<'a> {
+        let edges = &self.model.processes[process].edges;
+        let leaving = self.location(process).edges.iter().map(|&number| (number, &edges[number]));
+        leaving.flat_map(|(number, edge)| (0..edge.choices()).map(move |choice| (number, edge, choice)))
     }
 
-    /// From when the process can leave of its own accord, and until when it can stay.
+    /// Returns from when the process can leave of its own accord, and until when it can stay.
     fn stay(&mut self, process: usize) -> Outcome<Window> {
-        let location = self.location(process);
-        let latest = if location.kind == LocationKind::Normal {
-            self.window(location.invariant.as_ref())?.latest
-        } else {
-            self.now
-        };
+        let latest = self.stay_until(process)?;
         Ok(Window { earliest: self.first_enabled(process, false)?, latest })
     }
 
-    /// Of the edges that send on an urgent channel, or of the others that the process takes of its own accord.
+    fn stay_until(&mut self, process: usize) -> Outcome<f64> {
+        let location = self.location(process);
+        Ok(match location.kind {
+            LocationKind::Normal => self.window(location.invariant.as_ref())?.latest,
+            LocationKind::Urgent | LocationKind::Committed | LocationKind::Branchpoint => self.now,
+        })
+    }
+
+    /// Returns the first instant at which an edge is enabled: one that sends on an urgent channel if `urgent`, and
+    /// otherwise any other that the process takes of its own accord.
     fn first_enabled(&mut self, process: usize, urgent: bool) -> Outcome<f64> {
         let mut earliest = f64::INFINITY;
         let channels = &self.model.channels;
         let is_urgent = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| channels[sync.declaration].urgent);
-        let outputs = self.options(process).into_iter().filter(|(_, edge, _)| !edge.receives());
+        let outputs = self.options(process).filter(|(_, edge, _)| !edge.receives());
         for (_, edge, choice) in outputs.filter(|(_, edge, _)| is_urgent(edge) == urgent) {
             edge.bind(choice, &mut self.memory);
             let window = self.window(edge.guard.as_ref())?;
@@ -275,31 +281,30 @@ impl<'a> State<'a> {
         Ok(earliest)
     }
 
-    fn enabled(&mut self, process: usize, direction: Direction) -> Outcome<Vec<Enabled>> {
+    /// Returns the enabled edges that go in this direction, in the order of their processes.
+    fn enabled(&mut self, direction: Direction) -> Outcome<Vec<Enabled>> {
         let mut enabled = Vec::new();
-        for (number, edge, choice) in self.options(process) {
-            edge.bind(choice, &mut self.memory);
-            if edge.receives() == (direction == Direction::Receive)
-                && self.word(edge.guard.as_ref().unwrap_or(&Term::Int(1)))? != 0
-            {
-                let channel = edge.sync.as_ref().map(|sync| self.word(&sync.channel)).transpose()?;
-                enabled.push(Enabled { process, edge: number, choice, channel });
+        for process in 0..self.locations.len() {
+            let options = self.options(process);
+            for (number, edge, choice) in options.filter(|it| it.1.receives() == (direction == Direction::Receive)) {
+                edge.bind(choice, &mut self.memory);
+                if self.holds(edge.guard.as_ref().unwrap_or(&Term::Int(1)))? {
+                    let channel = edge.sync.as_ref().map(|sync| self.word(&sync.channel)).transpose()?;
+                    enabled.push(Enabled { process, edge: number, choice, channel });
+                }
             }
         }
         Ok(enabled)
     }
 
-    /// All that can happen now, in the order of the senders.
+    /// Returns all that can happen now, in the order of the senders.
     fn transitions(&mut self) -> Outcome<Vec<Transition>> {
-        let processes = 0..self.locations.len();
-        let [outputs, inputs] = [Direction::Send, Direction::Receive].map(|direction| {
-            processes.clone().map(|process| self.enabled(process, direction)).collect::<Outcome<Vec<_>>>()
-        });
-        let inputs = inputs?;
+        let inputs = self.enabled(Direction::Receive)?;
         let mut transitions = Vec::new();
-        for sender in outputs?.concat() {
+        for sender in self.enabled(Direction::Send)? {
             let hears = |input: &&Enabled| input.process != sender.process && input.channel == sender.channel;
-            let receivers = inputs.iter().map(|edges| edges.iter().filter(hears).copied().collect::<Vec<_>>());
+            let by_process = inputs.chunk_by(|a, b| a.process == b.process);
+            let receivers = by_process.map(|edges| edges.iter().filter(hears).copied().collect::<Vec<_>>());
             let receivers = receivers.filter(|edges| !edges.is_empty());
             let sync = &self.model.processes[sender.process].edges[sender.edge].sync;
             if sync.as_ref().is_some_and(|sync| !self.model.channels[sync.declaration].broadcast) {
@@ -313,7 +318,7 @@ impl<'a> State<'a> {
                 self.is_committed(sender.process) || receivers.iter().any(|edges| self.is_committed(edges[0].process))
             });
         }
-        if processes.clone().any(|process| self.location(process).is_midway) {
+        if (0..self.locations.len()).any(|process| self.location(process).is_midway) {
             transitions.retain(|(sender, _)| self.location(sender.process).is_midway);
         }
         Ok(transitions)
@@ -328,14 +333,14 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    /// The edges with their weights, if the process stands at a branchpoint.
+    /// Returns the edges with their weights, if the process stands at a branchpoint.
     fn branches(&mut self, process: usize) -> Outcome<Option<Vec<(usize, f64)>>> {
         let is_branchpoint = self.location(process).kind == LocationKind::Branchpoint;
         let options = is_branchpoint.then(|| self.options(process));
         let mut weigh = |(number, edge, _): (_, &Edge, _)| {
             Ok((number, self.real(edge.weight.as_ref().unwrap_or(&Term::Real(1.0)))?))
         };
-        options.map(|options| options.into_iter().map(&mut weigh).collect()).transpose()
+        options.map(|options| options.map(&mut weigh).collect()).transpose()
     }
 
     fn judge(&mut self, seen: &mut [bool]) -> Outcome<()> {
@@ -352,12 +357,13 @@ fn any<T>(options: &[T], share: f64) -> Option<&T> {
     options.get((share * options.len() as f64) as usize)
 }
 
-/// The delay at the quantile `share`. With a rate of 0 it is infinite.
+/// Returns the exponential delay at the quantile `share`, or `None` for a negative rate. With a rate of 0 it is
+/// infinite.
 fn exponential(rate: f64, share: f64) -> Option<f64> {
     (rate >= 0.0).then(|| if rate == 0.0 { f64::INFINITY } else { -libm::log1p(-share) / rate })
 }
 
-/// The option in whose part of the total weight `share` falls.
+/// Returns the option in whose part of the total weight `share` falls.
 fn by_weight<T>(options: impl Iterator<Item = (T, f64)> + Clone, share: f64) -> Option<T> {
     let total = options.clone().try_fold(0.0, |total, (_, weight)| (weight >= 0.0).then_some(total + weight))?;
     let mut rest = share * total;

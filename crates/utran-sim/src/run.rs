@@ -7,51 +7,53 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use utran_exec::random::{RunKey, Stream};
-use utran_exec::{Failure, Machine, Move, Sample, Trouble};
+use utran_exec::{Failure, Machine, Move, Sample, Trap};
 
-use crate::agenda::Agenda;
+use crate::event_queue::EventQueue;
 use crate::{Problem, RunError, Simulator};
 
-/// How many steps may follow each other in one instant: this many, and more for each edge of the model.
+/// The most steps in one instant before a run counts as Zeno, not counting the allowance for the model's size.
 const MAX_STEPS_AT_ONCE: u64 = 2_000_000;
+/// The further steps in one instant that are allowed for each edge of the model.
 const MAX_STEPS_AT_ONCE_AN_EDGE: u64 = 100;
-/// Few enough that the samples of so many steps stay in the processor's nearest cache.
+/// The steps between two checks for cancellation. They are few enough that their samples stay in the processor's
+/// nearest cache.
 const STEPS_BETWEEN_CHECKS: u64 = 512;
 
-/// A goal's coming true.
+/// The moment at which a goal came true.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Sighting {
     pub time: f64,
-    /// How many the run had recorded by then.
+    /// How many samples the run had recorded by then.
     pub samples: usize,
 }
 
-/// Kept from one run to the next, so that no run allocates.
+/// The state of one run. It is reused from one run to the next, so that no run allocates.
 pub struct Run<'a> {
     simulator: &'a Simulator,
     pub machine: Machine<'a>,
-    /// The run's own.
+    /// The number of the current run.
     number: u64,
     key: RunKey,
-    agenda: Agenda,
-    /// Those that had to act at once and found no edge enabled. Any step may change that.
+    queue: EventQueue,
+    /// The processes that had to act at once and found no edge enabled. Any step may change that.
     blocked: Vec<u32>,
     untried_guests: Vec<u32>,
     timed_ties: i64,
-    /// The races whose winner could do nothing.
+    /// The number of races whose winner could do nothing.
     idle_wins: u64,
-    /// The delays that have been worked out anew.
+    /// The number of delays that have been drawn again.
     redraws: u64,
     /// The last instant that was looked at, and the work that had been done by then.
     instant: (f64, u64),
     /// For each goal, when it first came true.
     pub seen: Vec<Option<Sighting>>,
     unseen: usize,
-    /// For each probe, whether what it reads has changed since that was last asked.
+    /// For each probe, whether what it reads has changed since [`Self::take_stale`] last asked.
     stale: Vec<bool>,
-    /// Of the run, before those that the machine holds.
+    /// The number of samples that the run has handed over, which come before those that the machine holds.
     samples_taken: usize,
-    /// Whether it is being made again, after machine code has given up on it.
+    /// Whether the run is being made again, after machine code has given up on it.
     needs_bytecode: bool,
     most_work: u64,
 }
@@ -73,7 +75,7 @@ impl<'a> Run<'a> {
             machine: Machine::new(program),
             number: 0,
             key: RunKey::default(),
-            agenda: Agenda::new(program.processes()),
+            queue: EventQueue::new(program.processes()),
             blocked: Vec::new(),
             untried_guests: Vec::new(),
             timed_ties: 0,
@@ -94,7 +96,8 @@ impl<'a> Run<'a> {
         Self { most_work, ..self }
     }
 
-    /// Whether the run reached its end before `stop` said so. `measure` is given what it records, a part at a time.
+    /// Makes the run with this number, and returns whether it reached its end before `stop` said so. `measure` is given
+    /// what the run records, a part at a time.
     pub fn simulate(
         &mut self,
         seed: u64,
@@ -143,7 +146,8 @@ impl<'a> Run<'a> {
         self.machine.steps()
     }
 
-    /// What it has cost so far. That is its steps, unless each of those makes many processes look at their delays again.
+    /// Returns what the run has cost so far. That is its number of steps, or the number of delays that it has drawn if
+    /// that is larger.
     pub fn work(&self) -> u64 {
         self.steps().max(self.redraws)
     }
@@ -152,13 +156,16 @@ impl<'a> Run<'a> {
         self.number = number;
         self.key = RunKey::new(seed, number);
         self.machine.reset(self.key);
-        self.agenda.clear();
+        self.queue.clear();
         self.blocked.clear();
         self.seen.fill(None);
         self.stale.fill(true);
         self.redraws = 0;
         self.timed_ties = Stream::TimedTies.start();
-        (self.idle_wins, self.instant, self.unseen, self.samples_taken) = (0, (0.0, 0), self.seen.len(), 0);
+        self.idle_wins = 0;
+        self.instant = (0.0, 0);
+        self.unseen = self.seen.len();
+        self.samples_taken = 0;
     }
 
     fn finish(&mut self, stop: &dyn Fn() -> bool, measure: &mut impl FnMut(usize, &[Sample])) -> Outcome<bool> {
@@ -197,7 +204,7 @@ impl<'a> Run<'a> {
         samples.clear();
     }
 
-    /// Takes some steps, and says whether the run goes on after them.
+    /// Takes some steps, and returns whether the run goes on after them.
     #[inline(never)]
     fn take_steps(&mut self) -> Outcome<bool> {
         let pause_at = self.steps() + STEPS_BETWEEN_CHECKS;
@@ -247,7 +254,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Watches the next steps, to see who takes them.
+    /// Returns the error of a Zeno run. It takes some more steps, to see which processes take them.
     #[cold]
     fn endless_steps(&mut self) -> Outcome<Box<Stop>> {
         let earlier = self.machine.take_moves();
@@ -256,7 +263,8 @@ impl<'a> Run<'a> {
         for _ in 0..8 * STEPS_BETWEEN_CHECKS {
             self.take_turn(self.now(), pause_at)?;
         }
-        let (mut processes, mut edges) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, usize>::new());
+        let mut processes = BTreeMap::<_, usize>::new();
+        let mut edges = BTreeMap::<_, usize>::new();
         for Move { process, edge, .. } in self.machine.take_moves().unwrap_or_default() {
             *processes.entry(process).or_default() += 1;
             *edges.entry((process, edge)).or_default() += 1;
@@ -288,15 +296,16 @@ impl Stop {
 impl From<Box<Failure>> for Box<Stop> {
     #[cold]
     fn from(failure: Box<Failure>) -> Self {
-        let Failure::Trouble(trouble, process, edge) = *failure else {
-            return Stop { process: None, edge: None, problem: Problem::Interrupted }.into();
+        let (trap, process, edge) = match *failure {
+            Failure::Trap(trap, process, edge) => (trap, process, edge),
+            Failure::NeedsBytecode => return Stop { process: None, edge: None, problem: Problem::Interrupted }.into(),
         };
-        let problem = match trouble {
-            Trouble::Fault(fault) => fault.into(),
-            Trouble::BrokenInvariant => Problem::BrokenInvariant,
-            Trouble::NoRate => Problem::NoRate,
-            Trouble::BadOdds => Problem::BadOdds,
-            Trouble::TooFast => Problem::TooFast,
+        let problem = match trap {
+            Trap::Fault(fault) => fault.into(),
+            Trap::BrokenInvariant => Problem::BrokenInvariant,
+            Trap::NoRate => Problem::NoRate,
+            Trap::BadOdds => Problem::BadOdds,
+            Trap::TooFast => Problem::TooFast,
         };
         Stop { process, edge, problem }.into()
     }

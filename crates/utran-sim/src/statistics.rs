@@ -1,4 +1,4 @@
-//! What runs show about a probability or a mean.
+//! Confidence intervals for a probability or a mean.
 //!
 //! All of it is computed with `libm`, and not by a library of distributions, so that a seed gives the same digits on
 //! every platform.
@@ -10,9 +10,9 @@ mod sequence;
 
 pub use fixed::{clean_runs_needed, interval};
 pub use mean::Moments;
-pub use sequence::{Clean, Sequence};
+pub use sequence::{Clean, ConfidenceSequence};
 
-/// The true value lies between the two, with the confidence that was asked for.
+/// A confidence interval. The true value lies between its ends, with the confidence that was asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
     pub low: f64,

@@ -1,19 +1,22 @@
-//! Counting the runs in which each goal comes true.
+//! Monte Carlo estimation: counts the runs in which each goal comes true.
+
+mod orders;
 
 use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
+use utran_source::public::Error;
 
 use crate::checkpoint::{Lineage, damaged};
-use crate::cluster::spread;
 use crate::parallel::{Job, drive};
 use crate::reporter::Reporter;
 use crate::run::Run;
 use crate::stopping::{Demand, Looks};
-use crate::{Check, Error, Measures, RunError, Simulator};
+use crate::{Check, Measures, RunError, Simulator};
 
+/// A fixed number of runs, with their seed and the threads that make them.
 #[derive(Debug, Clone, Copy)]
 pub struct Experiment {
     pub runs: u64,
@@ -29,7 +32,7 @@ pub struct Tally {
     /// What the runs have cost. A job with checkpoints has no budget, so this is not stored.
     #[serde(skip)]
     pub work: u64,
-    /// For each goal, the runs in which it came true.
+    /// For each goal, the number of runs in which it came true.
     pub counts: Vec<u64>,
     /// For each goal, the time and the number of the first run in which it came true soonest.
     pub soonest: Vec<Option<(f64, u64)>>,
@@ -38,31 +41,32 @@ pub struct Tally {
 
 /// What a simulator has been made from.
 pub struct Origin<'a, T> {
-    /// As the user has given them. A checkpoint is tied to these and to the demand.
+    /// The inputs as the user has given them. A checkpoint is tied to these and to the demand.
     pub inputs: &'a T,
     pub lineage: Lineage,
     pub demand: Demand,
-    /// From what the workers of a cluster can make the same simulator, if they can.
+    /// Returns the bytes from which the workers of a cluster can make the same simulator, if they can.
     pub job: &'a dyn Fn() -> Option<Vec<u8>>,
 }
 
-/// When to stop counting.
+/// A stopping rule for all goals of a job together.
 pub trait Plan: Sync {
     fn looks(&self) -> &Looks;
 
-    /// Whether to stop after these runs, which have cost this much work together. A unit of that is about one step.
+    /// Returns whether to stop after these runs, which have cost this much work together. A unit of work is about one
+    /// step.
     fn is_settled(&self, counts: &[u64], runs: u64, work: u64) -> bool;
 
-    /// A run that has cost this much work ends there, short of its horizon.
+    /// Returns the work after which a run is ended, short of its horizon.
     fn most_work_in_a_run(&self) -> u64 {
         u64::MAX
     }
 }
 
-pub(crate) struct Counting<'a> {
+struct CountingJob<'a> {
     simulator: &'a Simulator,
-    pub seed: u64,
-    pub most_work: u64,
+    seed: u64,
+    most_work: u64,
     plan: &'a dyn Plan,
 }
 
@@ -75,13 +79,14 @@ impl Simulator {
         cancelled: &AtomicBool,
         progress: impl FnMut(&Tally),
     ) -> Result<Tally, RunError> {
-        let job = Counting { simulator: self, seed, most_work: u64::MAX, plan: &Looks::only(runs) };
+        let job = CountingJob { simulator: self, seed, most_work: u64::MAX, plan: &Looks::only(runs) };
         let mut tally = job.empty_batch();
         drive(&job, &mut tally, threads, cancelled, progress).map(|_| tally)
     }
 
-    /// Counts until the plan is settled, with the check's progress, checkpoints and cluster. It also gives the runs that
-    /// were planned, which are more than those made if it was cancelled.
+    /// Counts runs until the plan is settled, with the check's progress, checkpoints and cluster.
+    ///
+    /// It also returns the number of runs that were planned, which exceeds the number made if the check was cancelled.
     pub fn count_until(
         &self,
         plan: &dyn Plan,
@@ -89,7 +94,8 @@ impl Simulator {
         check: &mut Check,
         explain: impl FnOnce(RunError) -> Error,
     ) -> Result<(Tally, u64), Error> {
-        let job = Counting { simulator: self, seed: check.settings.seed, most_work: plan.most_work_in_a_run(), plan };
+        let job =
+            CountingJob { simulator: self, seed: check.settings.seed, most_work: plan.most_work_in_a_run(), plan };
         let threads = check.threads_to_start()?;
         let cancel = check.settings.cancel.clone();
         let cluster = check.cluster;
@@ -100,7 +106,7 @@ impl Simulator {
         }
         let mut report = |tally: &Tally| reporter.report(tally.runs, || job.forecast(tally), tally);
         if let Some((cluster, for_workers)) = cluster.and_then(|cluster| Some((cluster, for_workers()?))) {
-            spread(&job, &mut tally, (cluster, &for_workers), cancel.flag(), &mut report)?;
+            orders::distribute(&job, &mut tally, cluster, &for_workers, cancel.flag(), &mut report)?;
         }
         // After a cluster, this is left only with a run that fails, which it makes again to tell why.
         let is_done = drive(&job, &mut tally, threads, cancel.flag(), report);
@@ -109,9 +115,9 @@ impl Simulator {
         Ok((tally, planned))
     }
 
-    /// On this thread. `None` if one of the runs fails.
-    pub(crate) fn count_range(&self, seed: u64, numbers: Range<u64>, most_work: u64) -> Option<Tally> {
-        let job = Counting { simulator: self, seed, most_work, plan: &Looks::default() };
+    /// Counts these runs on this thread. Returns `None` if one of them fails.
+    fn count_range(&self, seed: u64, numbers: Range<u64>, most_work: u64) -> Option<Tally> {
+        let job = CountingJob { simulator: self, seed, most_work, plan: &Looks::default() };
         let mut runner = job.runner();
         let mut tally = job.empty_batch();
         numbers
@@ -122,9 +128,9 @@ impl Simulator {
     }
 }
 
-impl Counting<'_> {
-    /// Whether it can be of this job.
-    pub fn fits(&self, Tally { runs, counts, soonest, .. }: &Tally) -> bool {
+impl CountingJob<'_> {
+    /// Returns whether a tally from a checkpoint can be one of this job.
+    fn fits(&self, Tally { runs, counts, soonest, .. }: &Tally) -> bool {
         let goals = self.simulator.program.probes();
         [counts.len(), soonest.len()] == [goals; 2]
             && *runs <= self.looks().last()
@@ -142,7 +148,7 @@ impl Counting<'_> {
     }
 }
 
-impl Job for Counting<'_> {
+impl Job for CountingJob<'_> {
     type Runner<'a>
         = Run<'a>
     where
@@ -198,7 +204,7 @@ impl Job for Counting<'_> {
     }
 }
 
-/// It stops only at the last.
+/// A plan of looks alone stops only at the last of them.
 impl Plan for Looks {
     fn looks(&self) -> &Looks {
         self

@@ -1,4 +1,4 @@
-//! What one run shows of each of several queries.
+//! Monitors queries on runs, and says what one run shows of each of them.
 //!
 //! [`Group::all`] sorts the [`Observable`]s of some queries into groups that share their runs. A group is shared
 //! between threads, and each thread makes its own [`Observer`] of it, which takes one run after another.
@@ -15,7 +15,7 @@ mod trajectory;
 use std::collections::BTreeMap;
 
 use utran_automata::Model;
-use utran_automata::model::{Place, Term};
+use utran_automata::model::{Access, Place, Term};
 use utran_automata::question::{Bound, Observable};
 use utran_exec::Grid;
 
@@ -32,35 +32,39 @@ pub const DISCRETISATION: f64 = 0.01;
 /// What one run shows of one [`Observable`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Observation {
-    /// Of `<>`, `[]`, `U` or MITL.
+    /// Whether a formula with `<>`, `[]` or `U`, or one of MITL, holds.
     Truth(bool),
     /// A minimum or a maximum.
     Value(f64),
+    /// The values that a `simulate` query plots.
     Trajectory(Trajectory),
 }
 
 /// Observables that are taken from the same runs.
 #[derive(Debug)]
 pub struct Group {
-    /// Their positions in the list that the groups were made from, in ascending order.
+    /// The positions of the observables in the list that the groups were made from, in ascending order.
     pub members: Vec<usize>,
     pub approximations: Vec<Approximation>,
+    /// How many instants the runs can tell apart within the shortest constant time of the model.
     pub instants_in_shortest_time: f64,
-    /// The engine's time for one of the model's.
+    /// The engine's time for one unit of the model's time.
     stretch: f64,
-    /// For each member.
+    /// What to look for, for each member.
     briefs: Vec<Brief>,
     stepwise: Simulator,
     dynamics: Dynamics,
-    /// The probe that tells a state which no query may see.
+    /// The probe that tests for a midway location, where no query may see the state.
     midway: Option<usize>,
-    /// It has a goal for each member, if the engine can watch them all by itself. That is faster.
+    /// A faster simulator with a goal for each member, if the engine can watch them all by itself.
     direct: Option<Simulator>,
 }
 
 impl Group {
-    /// Each observable comes with its longest step of integration, which is usually [`DISCRETISATION`], and ends up in
-    /// one group. An error is about the model, so no query can be run on it: see [`Unsupported::diagnostic`].
+    /// Sorts observables into groups, so that each ends up in one. Each comes with its longest step of integration,
+    /// which is usually [`DISCRETISATION`].
+    ///
+    /// An error is about the model, so no query can be run on it: see [`Unsupported::diagnostic`].
     pub fn all(model: &Model, observables: &[(&Observable, f64)]) -> Result<Vec<Self>, Unsupported> {
         let mut kinds = BTreeMap::<_, Vec<usize>>::new();
         for (position, (observable, discretisation)) in observables.iter().enumerate() {
@@ -75,6 +79,7 @@ impl Group {
         kinds.into_iter().map(|members| Self::new(model, times, observables, members)).collect()
     }
 
+    /// Returns whether the member at this position is only sampled during a delay, so that something may be missed.
     pub fn is_sampled(&self, member: usize) -> bool {
         self.briefs[member].is_sampled()
     }
@@ -114,7 +119,7 @@ impl Group {
     }
 }
 
-/// What decides the observable by coming true, if the engine can watch for that.
+/// Returns the condition that decides the observable by coming true, if the engine can watch for one.
 fn goal(model: &Model, observable: &Observable) -> Option<Term> {
     let goal = match observable {
         Observable::Eventually(_, goal) => goal.clone(),
@@ -124,7 +129,7 @@ fn goal(model: &Model, observable: &Observable) -> Option<Term> {
     (!model.reads_clocks(&goal) && horizon(model, observable).is_finite()).then_some(goal)
 }
 
-/// The last time that can matter, which is infinite if it is not known.
+/// Returns the last time that can matter to an observable, which is infinite if it is not known.
 fn horizon(model: &Model, observable: &Observable) -> f64 {
     let time = match judge::bound(observable) {
         Err(formula) => mitl::reach(formula),
@@ -137,15 +142,21 @@ fn horizon(model: &Model, observable: &Observable) -> f64 {
     if time < Grid::MAX_HORIZON { time } else { f64::INFINITY }
 }
 
-/// Whether a clock is never set, and always has the rate 1.
+/// Returns whether a clock is never set, and always has the rate 1.
 fn keeps_time(model: &Model, clock: &Place) -> bool {
     let may_be = |place: &Place| place.variable == clock.variable;
-    let mut may_set = |term: &Term| matches!(term, Term::SetClock(place, _) | Term::Address(place) if may_be(place));
+    let may_set = |access: Access| match access {
+        Access::WriteClock(place) | Access::Address(place) => may_be(place),
+        // These write other words of a struct, since a clock is never stored or copied.
+        Access::Write(_) | Access::WriteBlock(..) => false,
+        Access::Read(_) | Access::ReadClock(_) | Access::ReadBlock(..) | Access::TestLocation { .. } => false,
+        Access::Draw | Access::Record(_) | Access::Call(..) => false,
+    };
     let locations = model.processes.iter().flat_map(|process| &process.locations);
     let mut rated = locations.flat_map(|at| at.flows.iter().map(|flow| &flow.clock).chain(&at.stopped));
     let mut updates = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| &edge.updates);
     clock.index.is_none()
         && !rated.any(may_be)
-        && !updates.any(|update| update.contains(&mut may_set))
-        && !model.functions.iter().flat_map(|function| &function.body).any(|line| line.contains(&mut may_set))
+        && !updates.any(|update| update.any_access(may_set))
+        && !model.functions.iter().flat_map(|function| &function.body).any(|statement| statement.any_access(may_set))
 }

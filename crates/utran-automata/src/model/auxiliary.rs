@@ -1,15 +1,17 @@
 //! `meta` variables and `hybrid` clocks, which UPPAAL leaves out of the states of a search.
 //!
-//! Most are counters and costs that only a simulation reads. A search must not count them, nor fail when they leave their
-//! range. A `meta` variable whose value does bear on a step or a question keeps the meaning that it has in a simulation.
+//! Most are counters and costs that only a simulation reads. A search must not count them, nor fail when they leave
+//! their range. A `meta` variable whose value does bear on a step or a question keeps the meaning that it has in a
+//! simulation.
 
 use std::collections::BTreeSet;
 
 use super::{Access, Evaluation, Model, Place, Statement, Term};
 
 impl Model {
-    /// The model without the updates of those `auxiliary` variables that bear on no step and on nothing that is `asked`.
-    /// With it come the others.
+    /// Removes the updates of those `auxiliary` variables that bear on no step and on no term that is `asked`.
+    ///
+    /// Returns the reduced model, and the auxiliary variables that had to stay.
     pub fn without_auxiliary(&self, auxiliary: &[usize], asked: &[&Term]) -> (Self, Vec<usize>) {
         let mut idle = BTreeSet::from_iter(auxiliary.iter().copied());
         loop {
@@ -60,7 +62,8 @@ impl Model {
         }
     }
 
-    /// The parts of a term that can fail and that a search can still evaluate, such as an index into another array.
+    /// Returns the parts of a term that can fail and that a search can still evaluate, such as an index into another
+    /// array.
     fn checks_in(&self, term: &Term, is_idle: &impl Fn(&Place) -> bool) -> Vec<Term> {
         let is_beyond_a_search = self.changes_state(term)
             || self.reads_clocks(term)
@@ -75,7 +78,8 @@ impl Model {
         }
     }
 
-    /// Unlike [`Self::changes_state`], it overlooks a random number that is drawn, since nothing will use that.
+    /// Returns whether the term may write a variable. Unlike [`Self::changes_state`], it overlooks the drawing of a
+    /// random number, since nothing will use that number.
     fn writes(&self, term: &Term) -> bool {
         term.any_access(|access| {
             access.assigned().is_some()
@@ -84,7 +88,7 @@ impl Model {
     }
 }
 
-/// Visits each term that is evaluated only for what it does.
+/// Visits each term that is evaluated only for its side effects.
 fn each_evaluated(statements: &mut [Statement], visit: &mut impl FnMut(&mut Term)) {
     for statement in statements {
         match statement {

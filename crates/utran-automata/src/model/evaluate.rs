@@ -1,4 +1,4 @@
-//! The plain meaning of terms and statements, found by walking them.
+//! A tree-walking interpreter, which defines the meaning of terms and statements.
 
 use super::{Function, Place, Slot, Statement, Term};
 use crate::{Fault, Math, Quantifier};
@@ -8,21 +8,22 @@ type Evaluated<T> = Result<T, Fault>;
 /// A state that terms can be evaluated in.
 pub trait Evaluate<'a> {
     fn functions(&self) -> &'a [Function];
+    /// Returns the memory, which has one word for each slot.
     fn memory(&mut self) -> &mut [i64];
     fn is_at(&self, process: usize, location: usize) -> bool;
-    /// Called for each term, so that an endless loop can be ended.
+    /// Uses up fuel. It is called for each term, so that an endless loop can be ended.
     fn spend(&mut self) -> Evaluated<()>;
 
     fn now(&self) -> f64 {
         0.0
     }
 
-    /// The nearest time that a run can tell from others.
+    /// Rounds a time to the nearest one that a run can tell from others.
     fn snap(&self, time: f64) -> f64 {
         time
     }
 
-    /// A uniform number in `0..1`. An engine without chance refuses the terms that need one.
+    /// Draws a uniform number in `0..1`. An engine without randomness must refuse the terms that need one.
     fn draw(&mut self) -> f64 {
         0.0
     }
@@ -35,10 +36,12 @@ pub trait Evaluate<'a> {
         parts.iter().try_for_each(|part| self.word(part).map(drop))
     }
 
+    /// Evaluates a term whose value is a double.
     fn real(&mut self, term: &Term) -> Evaluated<f64> {
         self.word(term).map(real)
     }
 
+    /// Evaluates a term to a word, which is an integer or the bits of a double.
     fn word(&mut self, term: &Term) -> Evaluated<i64> {
         self.spend()?;
         Ok(match term {
@@ -115,7 +118,7 @@ pub trait Evaluate<'a> {
         })
     }
 
-    /// All are evaluated before any is stored, since one may call the same function.
+    /// Passes the arguments of a call. All are evaluated before any is stored, since one may call the same function.
     fn pass(&mut self, arguments: &[(Slot, Term)]) -> Evaluated<()> {
         let Some(((slot, argument), others)) = arguments.split_first() else { return Ok(()) };
         let value = self.word(argument)?;
@@ -134,7 +137,7 @@ pub trait Evaluate<'a> {
         self.address(place).map(|address| self.memory()[address])
     }
 
-    /// What is returned, if the statements return.
+    /// Executes the statements, and gives the returned value if one of them returns.
     fn execute(&mut self, statements: &[Statement]) -> Evaluated<Option<i64>> {
         for statement in statements {
             let mut returned = None;

@@ -1,4 +1,4 @@
-//! Reaches the terms inside a term, a statement, a process or a model, to look at them or to rewrite them.
+//! Traversals of the terms inside a term, a statement, a process or a model, to inspect them or to rewrite them.
 
 use super::{Edge, Flow, Location, Model, Place, Process, Statement, Term};
 
@@ -27,12 +27,12 @@ impl Term {
         }
     }
 
-    /// Visits each term that `contains` would test.
+    /// Visits this term and each one inside it, in pre-order. It does not enter the bodies of functions.
     pub fn walk(&self, visit: impl FnMut(&Term)) {
         self.contains(&mut never_done(visit));
     }
 
-    /// Whether `test` holds for this term or one inside it. Bodies of functions are not inside it.
+    /// Returns whether `test` holds for this term or for one inside it. It does not enter the bodies of functions.
     pub fn contains(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
         if test(self) {
             return true;
@@ -55,7 +55,7 @@ impl Term {
         }
     }
 
-    /// The terms directly inside it, with the indices of its places, in the order in which they are evaluated.
+    /// Returns the terms directly inside this one, including the indices of its places, in the order of evaluation.
     pub fn parts(&self) -> Vec<&Self> {
         match self {
             Self::Int(_) | Self::Real(_) | Self::At { .. } => Vec::new(),
@@ -75,6 +75,7 @@ impl Term {
         }
     }
 
+    /// Returns the same terms as [`Self::parts`], to be rewritten.
     pub fn parts_mut(&mut self) -> Vec<&mut Self> {
         fn index(place: &mut Place) -> impl Iterator<Item = &mut Term> {
             place.index.as_deref_mut().into_iter()
@@ -105,12 +106,12 @@ impl Place {
 }
 
 impl Statement {
-    /// Visits each term that `contains` would test.
+    /// Visits each term in this statement, at any depth.
     pub fn walk(&self, visit: impl FnMut(&Term)) {
         self.contains(&mut never_done(visit));
     }
 
-    /// Whether `test` holds for a term inside it.
+    /// Returns whether `test` holds for a term in this statement, at any depth.
     pub fn contains(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
         match self {
             Self::Clear { .. } | Self::Return(None) | Self::NoReturn => false,
@@ -124,7 +125,7 @@ impl Statement {
         }
     }
 
-    /// Its outermost terms, and those of the statements inside it.
+    /// Returns the outermost terms of this statement and of the statements nested in it.
     pub fn terms(&self) -> Vec<&Term> {
         match self {
             Self::Clear { .. } | Self::Return(None) | Self::NoReturn => Vec::new(),
@@ -136,6 +137,7 @@ impl Statement {
         }
     }
 
+    /// Returns the same terms as [`Self::terms`], to be rewritten.
     pub fn terms_mut(&mut self) -> Vec<&mut Term> {
         match self {
             Self::Clear { .. } | Self::Return(None) | Self::NoReturn => Vec::new(),
@@ -180,14 +182,14 @@ impl Edge {
 }
 
 impl Process {
-    /// The terms that its steps evaluate, as opposed to those that its delays do.
+    /// Returns the updates and the weights, which a step evaluates and a delay does not.
     pub fn actions_mut(&mut self) -> impl Iterator<Item = &mut Term> {
         self.edges.iter_mut().flat_map(|edge| edge.updates.iter_mut().chain(&mut edge.weight))
     }
 }
 
 impl Model {
-    /// Visits every term but those of the queries, and all that is inside them.
+    /// Visits every term of the functions and the processes, at any depth. It leaves out the queries.
     pub fn walk(&self, mut visit: impl FnMut(&Term)) {
         self.functions.iter().flat_map(|function| &function.body).for_each(|statement| statement.walk(&mut visit));
         for Process { locations, edges, .. } in &self.processes {
@@ -196,7 +198,7 @@ impl Model {
         }
     }
 
-    /// The outermost of those that [`Self::walk`] visits.
+    /// Returns the outermost terms of the functions and the processes, to be rewritten.
     pub fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
         let of_processes = self.processes.iter_mut().flat_map(|Process { locations, edges, .. }| {
             locations.iter_mut().flat_map(Location::terms_mut).chain(edges.iter_mut().flat_map(Edge::terms_mut))

@@ -1,10 +1,10 @@
-//! Types, variables, functions and their statements.
+//! Parses types, variables, functions and their statements.
 
 use super::{Kind, Parsed, Parser};
 use crate::{Binder, Declaration, Declared, Expr, Function, Operator, Parameter, Statement, Type};
 
 impl Parser<'_> {
-    /// One declaration in the text, which may declare several variables.
+    /// Reads one declaration, which may declare several variables.
     pub fn declaration(&mut self) -> Parsed<Vec<Declaration>> {
         let mut comment = self.comment();
         let mut prefixes =
@@ -17,7 +17,7 @@ impl Parser<'_> {
             .collect())
     }
 
-    /// `name : type`
+    /// Reads `name : type`.
     pub fn binder(&mut self) -> Parsed<Binder> {
         let name = self.name()?;
         self.expect(":")?;
@@ -45,7 +45,7 @@ impl Parser<'_> {
         Ok(declared)
     }
 
-    /// `meta` and `hybrid` are no part of a type. [`Self::declaration`] takes note of them.
+    /// Reads a type. It skips `meta` and `hybrid`, which are no part of a type and which [`Self::declaration`] notes.
     fn ty(&mut self) -> Parsed<Type> {
         let mut urgent = false;
         let mut broadcast = false;
@@ -72,7 +72,7 @@ impl Parser<'_> {
         })
     }
 
-    /// The ends of `int[low, high]` or `scalar[count]`, if that comes next.
+    /// Reads `int[low, high]` or `scalar[count]` if that comes next, and returns its ends.
     fn range(&mut self) -> Parsed<Option<[Expr; 2]>> {
         if self.ahead(1) == "[" && self.eat("int") {
             return self.ends().map(Some);
@@ -90,7 +90,7 @@ impl Parser<'_> {
         Ok(fields)
     }
 
-    /// `name[2][3]`
+    /// Reads a name with its array sizes, such as `name[2][3]`.
     fn declarator(&mut self, element: &Type) -> Parsed<Binder> {
         self.nested(|parser| {
             let name = parser.name()?;
@@ -131,7 +131,7 @@ impl Parser<'_> {
         if self.peek() == "{" { self.block() } else { self.nested(Self::statements) }
     }
 
-    /// One statement in the text, which may declare several variables.
+    /// Reads one statement, which may declare several variables.
     fn statements(&mut self) -> Parsed<Vec<Statement>> {
         if self.at_declaration() {
             return Ok(self.declaration()?.into_iter().map(Statement::Declare).collect());

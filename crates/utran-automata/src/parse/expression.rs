@@ -1,4 +1,4 @@
-//! Expressions, by UPPAAL's precedence.
+//! Parses expressions by precedence climbing, with UPPAAL's precedences.
 
 use utran_source::{Code, Diagnostic};
 
@@ -28,8 +28,8 @@ impl Parser<'_> {
         })
     }
 
-    /// An expression in which the operators of MITL may stand. It ends before a comparison that is outside all
-    /// brackets and operators, since that one is about its probability.
+    /// Reads an expression in which the operators of MITL may stand. It ends before a comparison that is outside all
+    /// brackets and operators, since that one is about the formula's probability.
     pub fn temporal(&mut self) -> Parsed<Expr> {
         self.is_temporal = true;
         let start = self.next;
@@ -44,7 +44,7 @@ impl Parser<'_> {
         formula
     }
 
-    /// An expression in which the operators of LTL may stand. Each gets the window `[0, 0]`.
+    /// Reads an expression in which the operators of LTL may stand. Each of them gets the window `[0, 0]`.
     pub fn linear(&mut self) -> Parsed<Expr> {
         self.is_temporal = true;
         self.has_windows = false;
@@ -54,12 +54,12 @@ impl Parser<'_> {
         formula
     }
 
-    /// A name with its indices and fields.
+    /// Reads a name with its indices and fields.
     pub fn place(&mut self) -> Parsed<Expr> {
         self.subtree(Self::postfix)
     }
 
-    /// `c!` or `c?`
+    /// Reads a synchronisation, which is `c!` or `c?`.
     pub fn sync(&mut self) -> Parsed<Sync> {
         let channel = self.place()?;
         let direction = if self.eat("!") { Direction::Send } else { self.expect("?").map(|()| Direction::Receive)? };
@@ -87,7 +87,7 @@ impl Parser<'_> {
         })
     }
 
-    /// The operator that comes next, with its right operand.
+    /// Reads the binary operator that comes next, and its right operand.
     fn infix(&mut self, left: Expr) -> Parsed<Expr> {
         let token = self.peek();
         let tighter = precedence(token).unwrap_or(POWER) + 1;
@@ -148,7 +148,7 @@ impl Parser<'_> {
         self.nested(Self::prefix).map(apply)
     }
 
-    /// `[from, to] right`
+    /// Reads the window and the right operand of a temporal operator: `[from, to] right`.
     fn windowed(&mut self, op: Temporal, left: Expr) -> Parsed<Expr> {
         let [from, to] = if self.has_windows { self.ends()? } else { [Expr::Int(0), Expr::Int(0)] };
         let start = self.next;
@@ -157,7 +157,8 @@ impl Parser<'_> {
         Ok(Expr::Temporal(op, vec![from, to, left, right]))
     }
 
-    /// An operand reaches as far as it can, but `<>[0,1] p && <>[0,2] q` does not look as if it did.
+    /// Refuses a formula such as `<>[0,1] p && <>[0,2] q`. An operand reaches as far as it can, but there it does not
+    /// look as if it did.
     fn ensure_unambiguous(&self, operand: usize) -> Parsed<()> {
         let tokens = &self.tokens[operand..self.next];
         let mut depth = 0;
@@ -178,7 +179,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `[low, high]`
+    /// Reads `[low, high]`.
     pub(super) fn ends(&mut self) -> Parsed<[Expr; 2]> {
         self.expect("[")?;
         let low = self.expression()?;

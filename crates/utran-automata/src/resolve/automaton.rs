@@ -1,4 +1,4 @@
-//! One process: its locations and its edges.
+//! Resolves one process, with its locations and its edges.
 
 use utran_source::Span;
 
@@ -9,14 +9,14 @@ use crate::{Automaton, Binder, Edge, Expr, Label, Location, LocationKind, Name, 
 /// The most ways in which one edge's selects can be bound.
 const MAX_CHOICES: i64 = 1 << 24;
 
-/// With the label that the mistake is in.
+/// A result whose error names the label that it is in.
 type Labelled<T> = Result<T, (Label, Mistake)>;
 
 fn on<T>(label: Label, resolved: Resolved<T>) -> Labelled<T> {
     resolved.map_err(|mistake| (label, mistake))
 }
 
-/// Points at the label if its place is known, and otherwise at its owner.
+/// Places an error at its label if the label's span is known, and otherwise at the location or edge that has the label.
 fn blame_label(
     origin: Option<Span>,
     written: Option<Span>,
@@ -30,7 +30,7 @@ fn blame_label(
 }
 
 impl Resolver {
-    /// `bind` declares its parameters.
+    /// Adds a process to the model. `bind` declares its parameters.
     pub(super) fn process(
         &mut self,
         name: &Name,
@@ -110,7 +110,7 @@ impl Resolver {
         if let Some(invariant) = invariant {
             resolved.invariant = on(Label::Invariant, self.invariant(invariant, &mut resolved.flows))?;
         }
-        resolved.rate = on(Label::Rate, rate.as_ref().map(|rate| self.steady_real(rate)).transpose())?;
+        resolved.rate = on(Label::Rate, rate.as_ref().map(|rate| self.clock_free_real(rate)).transpose())?;
         resolved.stopped = on(Label::Invariant, stopped.as_ref().map(|clock| self.fixed_clock(clock)).transpose())?;
         resolved.at_horizon = on(Label::Update, at_horizon.iter().map(|call| self.effect(call)).collect())?;
         if self.is_portable() {
@@ -139,7 +139,7 @@ impl Resolver {
         Ok(resolved)
     }
 
-    /// One for each way to bind the selects of an edge that leaves a branchpoint.
+    /// Returns one edge for each way to bind the selects of an edge that leaves a branchpoint.
     fn branches(&mut self, edge: &Edge, target: &Location) -> Labelled<Vec<model::Edge>> {
         let refuse = |label, problem| Err((label, Mistake::unsupported(problem, "put a committed location between")));
         if self.is_portable() && !(edge.selects.is_empty() && edge.guard.is_none() && edge.sync.is_none()) {
@@ -164,20 +164,18 @@ impl Resolver {
         Ok(branches.into_iter().collect::<Labelled<Vec<_>>>()?.concat())
     }
 
-    /// The edge without its selects.
+    /// Resolves all labels of an edge except its selects.
     fn labels(&mut self, edge: &Edge) -> Labelled<model::Edge> {
         let guard = on(Label::Guard, edge.guard.as_ref().map(|guard| self.guard(guard)).transpose())?;
         let sync = edge.sync.as_ref().map(|sync| {
             let (declaration, channel) = self.channel(&sync.channel)?;
-            Ok(model::Sync { declaration, channel: self.steady(channel)?, direction: sync.direction })
+            Ok(model::Sync { declaration, channel: self.clock_free(channel)?, direction: sync.direction })
         });
         let sync = on(Label::Sync, sync.transpose())?;
         let updates = on(Label::Update, edge.updates.iter().map(|update| self.effect(update)).collect())?;
         let weight = edge.weight.as_ref().map(|weight| self.real(weight).and_then(|weight| self.pure(weight)));
         let weight = on(Label::Weight, weight.transpose())?;
-        let source = edge.source;
-        let target = edge.target;
-        let origin = edge.origin;
+        let Edge { source, target, origin, .. } = *edge;
         Ok(model::Edge { source, target, selects: Vec::new(), guard, sync, updates, weight, origin })
     }
 
@@ -192,9 +190,9 @@ impl Resolver {
         Ok(term)
     }
 
-    fn steady_real(&mut self, expr: &Expr) -> Resolved<Term> {
+    fn clock_free_real(&mut self, expr: &Expr) -> Resolved<Term> {
         let term = self.real(expr)?;
-        self.steady(term)
+        self.clock_free(term)
     }
 }
 
@@ -207,7 +205,8 @@ fn check_portable(model::Location { kind, invariant, rate, .. }: &model::Locatio
     ensure(!bounds_below, "an invariant may bound a clock only from above")
 }
 
-/// Engines find the receivers before they draw a branch, so a branch that sends does so from a location of its own.
+/// Adds an edge that leaves a branchpoint. Engines find the receivers before they draw a branch, so a branch that sends
+/// does so from a midway location of its own.
 fn add_branch(mut branch: model::Edge, locations: &mut Vec<model::Location>, edges: &mut Vec<model::Edge>) {
     if branch.sync.is_some() {
         let source = std::mem::replace(&mut branch.source, locations.len());

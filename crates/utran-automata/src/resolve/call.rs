@@ -1,4 +1,4 @@
-//! Calls of the user's functions and of the built-in ones.
+//! Resolves calls of the user's functions and of the built-in ones.
 
 use super::place::Located;
 use super::shape::Shape;
@@ -21,9 +21,9 @@ impl Resolver {
             return Ok(value);
         }
         Ok(match self.user_call(expr)? {
-            (term, Returns::Single(Shape::Bool)) => Typed::truth(term),
-            (term, Returns::Single(Shape::Int(range))) => Typed::integer(term, range),
-            (term, Returns::Single(Shape::Real)) => Typed::real(term),
+            (term, Returns::Scalar(Shape::Bool)) => Typed::truth(term),
+            (term, Returns::Scalar(Shape::Int(range))) => Typed::integer(term, range),
+            (term, Returns::Scalar(Shape::Real)) => Typed::real(term),
             (term, _) => Typed::nothing(term),
         })
     }
@@ -43,8 +43,11 @@ impl Resolver {
             if !by_address {
                 return Ok((slot, self.value(argument)?.convert(&parameter.shape, subject)?.term));
             }
-            let located =
-                if parameter.writable { self.writable(argument)? } else { self.viewed(argument, &parameter)? };
+            let located = if parameter.writable {
+                self.writable(argument)?
+            } else {
+                self.read_only_argument(argument, &parameter)?
+            };
             let fits = parameter.shape.covers(&located.shape)
                 && (!parameter.writable || located.shape.covers(&parameter.shape));
             ensure(fits, &format!("{} has another type", subject()))?;

@@ -1,4 +1,4 @@
-//! Structs and arrays as whole values: copied, compared, returned and passed.
+//! Resolves structs and arrays as whole values, which are copied, compared, returned and passed.
 
 use super::place::{Located, store};
 use super::shape::Shape;
@@ -12,7 +12,7 @@ impl Resolver {
         self.peek_shape(expr).is_some_and(Shape::is_compound)
     }
 
-    /// The shape of a place or a result, found without making a term.
+    /// Returns the shape of a place or of a call's result, without making a term.
     fn peek_shape(&self, expr: &Expr) -> Option<&Shape> {
         let symbol = match expr {
             Expr::Name(name) | Expr::Call(name, _) => self.find(name)?,
@@ -69,16 +69,16 @@ impl Resolver {
         Ok(Typed::truth(Term::Sequence(steps)))
     }
 
-    /// The single values of two wholes side by side, after the steps that find them.
+    /// Returns the steps that locate two compound values, and their corresponding scalars in pairs.
     fn paired(&mut self, a: Located, b: Located) -> Resolved<(Vec<Term>, Vec<[Located; 2]>)> {
         ensure(a.shape.is_like(&b.shape), "the two sides have different types")?;
         self.spend(3 * a.shape.words())?;
         let (first, a) = self.pinned(a)?;
         let (second, b) = self.pinned(b)?;
-        Ok(([first, second].concat(), a.singles().into_iter().zip(b.singles()).map(Into::into).collect()))
+        Ok(([first, second].concat(), a.scalars().into_iter().zip(b.scalars()).map(Into::into).collect()))
     }
 
-    /// The result of a call, or the side of a conditional that is taken.
+    /// Locates the compound result of a call or of a conditional, which is put in a temporary.
     pub(super) fn locate_result(&mut self, expr: &Expr) -> Resolved<Located> {
         if let Expr::Conditional(parts) = expr {
             let condition = self.integer(&parts[0])?;
@@ -94,19 +94,19 @@ impl Resolver {
         let (call, Returns::In(result)) = self.user_call(expr)? else {
             return Err(format!("`{expr}` is not a variable").into());
         };
-        // It is copied, since the function may be called again before the result is used.
+        // The result is copied, since the function may be called again before the result is used.
         self.temporary(&result, |this, copy| Ok(Term::Sequence(vec![call, this.copy(copy, result.clone())?])))
     }
 
-    /// An argument for a parameter that only reads it: where it lies, or else a copy.
-    pub(super) fn viewed(&mut self, argument: &Expr, parameter: &Located) -> Resolved<Located> {
+    /// Locates the argument for a parameter that only reads it. It is copied if its type is not the parameter's.
+    pub(super) fn read_only_argument(&mut self, argument: &Expr, parameter: &Located) -> Resolved<Located> {
         if parameter.shape.has_clock() || self.peek_shape(argument).is_some_and(|shape| parameter.shape.covers(shape)) {
             return self.locate(argument);
         }
         self.temporary(parameter, |this, copy| Ok(this.assign(copy, argument)?.term))
     }
 
-    /// A variable that is filled whenever its place is worked out.
+    /// Returns a scratch variable that is filled whenever its address is evaluated.
     fn temporary(
         &mut self,
         like: &Located,

@@ -8,7 +8,7 @@ use crate::{Expr, Fault};
 const MAX_WORK: u64 = 100_000_000;
 
 impl Resolver {
-    /// The word that a term always gives, if there is one. `resolve` makes the term.
+    /// Returns the word that a term always gives, if it is a constant expression. `resolve` makes the term.
     pub(super) fn known(&mut self, resolve: impl FnOnce(&mut Self) -> Resolved<Term>) -> Resolved<Option<i64>> {
         let first_own = self.model.variables.len();
         let term = resolve(self)?;
@@ -46,22 +46,22 @@ impl Resolver {
         }
     }
 
-    /// With every variable at its initial value.
+    /// Evaluates a term with every variable at its initial value.
     pub(super) fn evaluate(&mut self, term: &Term) -> Resolved<i64> {
         let mut start =
-            Start { functions: &self.model.functions, memory: &mut self.model.memory, work: &mut self.work };
+            InitialState { functions: &self.model.functions, memory: &mut self.model.memory, work: &mut self.work };
         start.word(term).map_err(|fault| fault.to_string().into())
     }
 }
 
 /// The state before a run.
-struct Start<'a> {
+struct InitialState<'a> {
     functions: &'a [Function],
     memory: &'a mut [i64],
     work: &'a mut u64,
 }
 
-impl<'a> Evaluate<'a> for Start<'a> {
+impl<'a> Evaluate<'a> for InitialState<'a> {
     fn functions(&self) -> &'a [Function] {
         self.functions
     }

@@ -10,7 +10,7 @@ use crate::{Binder, Declaration, Declared, Expr, Name, Type};
 pub type Body = Vec<model::Statement>;
 
 impl Resolver {
-    /// Inside a function, returns the statements that initialise what is declared.
+    /// Declares a name. Inside a function, it returns the statements that initialise what is declared.
     pub(super) fn declare(&mut self, declaration: &Declaration) -> Resolved<Body> {
         let (symbol, initialise) = match &declaration.declared {
             Declared::Type(binder) => (Symbol::Type(self.shape(&binder.ty)?), Body::new()),
@@ -108,7 +108,7 @@ impl Resolver {
             self.allocate(name, &shape, if constant && !in_function { Storage::Constant } else { self.storage })?;
         if shape.has_clock() {
             self.spend(shape.words())?;
-            let clocks = variable.singles().into_iter().filter(|single| single.shape.has_clock());
+            let clocks = variable.scalars().into_iter().filter(|scalar| scalar.shape.has_clock());
             self.model.clocks.extend(clocks.filter_map(|clock| clock.place.slot()));
         }
         let first = variable.place.base as Slot;
@@ -127,12 +127,13 @@ impl Resolver {
         Ok((Symbol::Variable(Located { writable: !constant, ..variable }), initialise.into_iter().collect()))
     }
 
-    /// Range checks are left out on the ground that no variable is ever outside its range, not even at first.
+    /// Returns an assignment of the value nearest to zero that each range allows. Range checks are left out on the
+    /// ground that no variable is ever outside its range, not even at first.
     fn nearest_to_zero(&mut self, variable: &Located) -> Resolved<Typed> {
         self.spend(variable.shape.words())?;
-        let stores = variable.singles().into_iter().map(|single| {
-            let value = if let Shape::Int(range) = single.shape { 0.clamp(range.low, range.high) } else { 0 };
-            Ok(store(single, Typed::int(value))?.term)
+        let stores = variable.scalars().into_iter().map(|scalar| {
+            let value = if let Shape::Int(range) = scalar.shape { 0.clamp(range.low, range.high) } else { 0 };
+            Ok(store(scalar, Typed::int(value))?.term)
         });
         Ok(Typed::nothing(Term::Sequence(stores.collect::<Resolved<_>>()?)))
     }

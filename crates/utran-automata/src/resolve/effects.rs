@@ -4,9 +4,9 @@ use super::{Mistake, Resolved, Resolver, ensure};
 use crate::Expr;
 use crate::model::{Access, Place, Statement, Storage, Term};
 
-/// Of the statements and terms along a chain of calls, all of which are on the stack at once.
+/// The greatest depth of statements and terms along a chain of calls, all of which are on the stack at once.
 const MAX_CALL_DEPTH: usize = 1000;
-/// What a call itself counts as.
+/// The depth that a call itself counts as.
 const CALL: usize = 8;
 
 /// The side effects of a term or a function.
@@ -78,13 +78,15 @@ impl Resolver {
         place.variable.map(|variable| self.model.variables[variable].storage)
     }
 
+    /// Returns the term, or an error if it has a side effect.
     pub(super) fn pure(&self, term: Term) -> Resolved<Term> {
         let effects = self.effects_of(&term);
         let is_pure = !effects.writes_state && !effects.writes_references;
         ensure(is_pure, "only an update may change a variable or draw a number").map(|()| term)
     }
 
-    pub(super) fn steady(&self, term: Term) -> Resolved<Term> {
+    /// Returns the term, or an error if it has a side effect or reads a clock.
+    pub(super) fn clock_free(&self, term: Term) -> Resolved<Term> {
         ensure(!self.model.reads_clocks(&term), "this cannot depend on a clock")?;
         self.pure(term)
     }

@@ -1,4 +1,4 @@
-//! Types expressions.
+//! Resolves expressions, and finds their types.
 
 use super::place::Located;
 use super::shape::Shape;
@@ -71,7 +71,7 @@ impl Resolver {
         Some(self.locate(expr)?).filter(|target| target.writable).ok_or_else(|| format!("`{expr}` is constant").into())
     }
 
-    /// An assignment whose value is used.
+    /// Resolves an assignment whose value is used.
     fn assigned(&mut self, op: Option<Operator>, target: &Expr, value: &Expr) -> Resolved<Typed> {
         let target = self.writable(target)?;
         if !matches!(target.shape, Shape::Clock { .. }) {
@@ -108,11 +108,11 @@ impl Resolver {
     fn quantified(&mut self, quantifier: Quantifier, binder: &Binder, body: &Expr) -> Resolved<Typed> {
         // A counter cannot choose a process, and engines sum only integers.
         if self.names_a_family(body) {
-            return self.written_out(quantifier, binder, body);
+            return self.unrolled(quantifier, binder, body);
         }
         let (counter, value) = self.scoped(|this| Resolved::Ok((this.counter(binder)?, this.value(body)?)))?;
         if quantifier == Quantifier::Sum && value.kind == Kind::Real {
-            return self.written_out(quantifier, binder, body);
+            return self.unrolled(quantifier, binder, body);
         }
         value.range()?;
         let term = Term::Quantified(quantifier, counter, value.term.into());
@@ -125,7 +125,7 @@ impl Resolver {
         })
     }
 
-    fn written_out(&mut self, quantifier: Quantifier, binder: &Binder, body: &Expr) -> Resolved<Typed> {
+    fn unrolled(&mut self, quantifier: Quantifier, binder: &Binder, body: &Expr) -> Resolved<Typed> {
         let op = match quantifier {
             Quantifier::Forall => Operator::And,
             Quantifier::Exists => Operator::Or,
@@ -137,7 +137,7 @@ impl Resolver {
         Typed::join(op, operands?)
     }
 
-    /// Resolves once for each value of the binder, which is a constant meanwhile.
+    /// Calls `resolve` once for each value of the binder, whose name is a constant meanwhile.
     pub(super) fn for_each_value<T>(
         &mut self,
         binder: &Binder,

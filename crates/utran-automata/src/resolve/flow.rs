@@ -11,14 +11,14 @@ pub fn has_rate(expr: &Expr) -> bool {
 }
 
 impl Resolver {
-    /// What is left of it, if anything.
+    /// Moves the rates of an invariant into `flows`, and returns what is left of the invariant, if anything is.
     pub(super) fn invariant(&mut self, expr: &Expr, flows: &mut Vec<Flow>) -> Resolved<Option<Term>> {
         let rest = self.without_rates(expr, &Typed::int(1), flows)?.term;
         let rest = self.constraint(self.pure(rest)?)?;
         Ok(Some(rest).filter(|rest| *rest != Term::Int(1) || self.is_portable()))
     }
 
-    /// `expr` need only hold if `condition` does.
+    /// Returns `expr` with its rates moved into `flows`, where they apply only while `condition` holds.
     fn without_rates(&mut self, expr: &Expr, condition: &Typed, flows: &mut Vec<Flow>) -> Resolved<Typed> {
         if !self.has_flows() || !has_rate(expr) {
             return self.integer(expr);
@@ -47,7 +47,7 @@ impl Resolver {
         }
     }
 
-    /// One for each clock that `clock` may mean.
+    /// Returns one flow for each clock that `clock` may mean.
     fn flows(&mut self, clock: &Expr, rate: &Expr, condition: &Typed) -> Resolved<Vec<Flow>> {
         let located = self.locate(clock)?;
         let rate = self.real(rate)?;
@@ -55,14 +55,14 @@ impl Resolver {
         let place = located.place;
         let rate = self.pure(rate)?;
         let Some(variable) = place.variable.filter(|_| place.index.is_some()) else {
-            return Ok(vec![Flow { clock: place, condition: self.steady(condition.term.clone())?, rate }]);
+            return Ok(vec![Flow { clock: place, condition: self.clock_free(condition.term.clone())?, rate }]);
         };
         let slots = self.model.variables[variable].slots.clone();
         self.spend(slots.len() as i64)?;
         let flows = self.model.clocks.iter().filter(|slot| slots.contains(slot)).map(|&slot| {
             let is_meant =
                 Term::Integer(Operator::Equal, [Term::Address(place.clone()), Term::Int(slot.into())].into());
-            let condition = self.steady(condition.clone().binary(Operator::And, Typed::truth(is_meant))?.term)?;
+            let condition = self.clock_free(condition.clone().binary(Operator::And, Typed::truth(is_meant))?.term)?;
             Ok(Flow { clock: Place { base: slot.into(), index: None, ..place }, condition, rate: rate.clone() })
         });
         flows.collect()

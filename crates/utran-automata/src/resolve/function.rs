@@ -1,4 +1,4 @@
-//! Functions and their statements.
+//! Resolves functions and their statements.
 
 use super::declaration::Body;
 use super::place::Located;
@@ -12,7 +12,7 @@ impl Resolver {
         let returns = match self.shape(&function.returns)? {
             shape if shape.has_clock() || shape.has_channel() => return Err("it cannot return this type".into()),
             shape if shape.is_compound() => Returns::In(self.allocate(&function.name, &shape, self.storage)?),
-            shape => Returns::Single(shape),
+            shape => Returns::Scalar(shape),
         };
         let mut parameters = Vec::new();
         let mut body = Body::new();
@@ -42,7 +42,7 @@ impl Resolver {
         }
         body.extend(self.block(&function.body, &returns)?);
         if !matches!(body.last(), Some(model::Statement::Return(_))) {
-            let is_void = matches!(returns, Returns::Single(Shape::Void));
+            let is_void = matches!(returns, Returns::Scalar(Shape::Void));
             body.push(if is_void { model::Statement::Return(None) } else { model::Statement::NoReturn });
         }
         let changes_state = body.iter().any(|statement| statement.any_access(|access| self.model.is_change(access)));
@@ -82,12 +82,12 @@ impl Resolver {
             }
             Statement::Each { binder, body } => self.scoped(|this| this.each(binder, body, returns))?,
             Statement::Return(None) => {
-                ensure(matches!(returns, Returns::Single(Shape::Void)), "`return` needs a value")
+                ensure(matches!(returns, Returns::Scalar(Shape::Void)), "`return` needs a value")
                     .map(|()| vec![Return(None)])?
             }
             Statement::Return(Some(value)) => match returns {
                 Returns::In(result) => vec![Evaluate(self.assign(result.clone(), value)?.term), Return(None)],
-                Returns::Single(shape) => {
+                Returns::Scalar(shape) => {
                     vec![Return(Some(self.value(value)?.convert(shape, || Subject::Result)?.term))]
                 }
             },

@@ -1,4 +1,4 @@
-//! Variables, elements and fields: where they lie, and how they are read and written.
+//! Resolves variables, elements and fields to their places, and makes the terms that read and write them.
 
 use super::shape::Shape;
 use super::typed::Typed;
@@ -6,9 +6,10 @@ use super::{Resolved, Resolver, Symbol, ensure};
 use crate::model::{Place, Storage, Subject, Term};
 use crate::{Expr, Interval, Name, Operator};
 
+/// An lvalue, which is a place together with its type.
 #[derive(Clone)]
 pub struct Located {
-    /// Of the variable, for messages.
+    /// The name of the variable, for messages.
     pub name: Name,
     pub place: Place,
     pub shape: Shape,
@@ -21,15 +22,15 @@ impl Located {
         Self { name: self.name.clone(), place, shape: shape.clone(), writable: self.writable }
     }
 
-    /// Each value that it is made of.
-    pub fn singles(&self) -> Vec<Self> {
+    /// Returns each scalar that the value is made of.
+    pub fn scalars(&self) -> Vec<Self> {
         if !self.shape.is_compound() {
             return vec![self.clone()];
         }
-        self.shape.parts().into_iter().flat_map(|(offset, shape)| self.part(offset, shape).singles()).collect()
+        self.shape.parts().into_iter().flat_map(|(offset, shape)| self.part(offset, shape).scalars()).collect()
     }
 
-    /// What lies at the address that `pointer` holds.
+    /// Returns a value of the same type at the address that `pointer` holds.
     pub fn behind(&self, pointer: Place) -> Self {
         Self { place: Place { variable: None, base: 0, index: Some(Term::Load(pointer).into()) }, ..self.clone() }
     }
@@ -58,7 +59,7 @@ impl Resolver {
         }
     }
 
-    /// What a name or, in a query, `Process.name` means, and in which process.
+    /// Returns the symbol of a name. For `Process.name` in a query, it also returns the position of the process.
     pub(super) fn symbol(&mut self, expr: &Expr) -> Resolved<Option<(Option<usize>, Symbol)>> {
         Ok(match expr {
             Expr::Name(name) => Some((None, self.lookup(name)?.clone())),
@@ -67,7 +68,7 @@ impl Resolver {
         })
     }
 
-    /// The declaration of a channel or an array of them, and its first number as a place.
+    /// Returns the declaration of a channel or of an array of them, and its first number as a place.
     pub(super) fn locate_channels(&mut self, expr: &Expr) -> Resolved<(usize, Located)> {
         if let Expr::Index(array, index) = expr {
             let (declaration, array) = self.locate_channels(array)?;
@@ -79,7 +80,7 @@ impl Resolver {
         }
     }
 
-    /// The channel's declaration and its number.
+    /// Returns the declaration of a single channel, and a term for its number.
     pub(super) fn channel(&mut self, expr: &Expr) -> Resolved<(usize, Term)> {
         let (declaration, Located { place, shape, .. }) = self.locate_channels(expr)?;
         ensure(!shape.is_compound(), "an array of channels needs an index")?;
@@ -132,7 +133,7 @@ impl Resolver {
         store(target, self.value(value)?)
     }
 
-    /// `target op= operand`
+    /// Resolves the compound assignment `target op= operand`.
     pub(super) fn update(&mut self, target: Located, op: Operator, operand: &Expr) -> Resolved<Typed> {
         let (mut steps, target) = self.pinned(target)?;
         let value = self.load(target.clone())?.binary(op, self.value(operand)?)?;
@@ -144,7 +145,8 @@ impl Resolver {
         Ok(Typed { term: Term::Sequence(steps), kind })
     }
 
-    /// The same place, fit to be used more than once, after the step that evaluates its index if that has effects.
+    /// Makes a place fit to be used more than once. If its index has side effects, this returns a step that evaluates
+    /// the address once, and a place that uses that address.
     pub(super) fn pinned(&mut self, located: Located) -> Resolved<(Vec<Term>, Located)> {
         if !located.place.index.as_ref().is_some_and(|index| index.contains(&mut is_unrepeatable)) {
             return Ok((Vec::new(), located));

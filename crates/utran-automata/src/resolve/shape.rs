@@ -33,14 +33,14 @@ impl Shape {
         }
     }
 
-    /// Of all its words but those of clocks.
+    /// Returns a range that covers all words of the shape except those of clocks.
     pub fn values(&self) -> Interval {
         match self {
             Self::Int(range) => *range,
             Self::Real => Interval::UNKNOWN,
             Self::Array(element, _) => element.values(),
             Self::Struct(fields) => fields.iter().fold(0.into(), |all: Interval, (_, field)| all.hull(field.values())),
-            _ => Interval::TRUTH,
+            Self::Void | Self::Bool | Self::Clock { .. } | Self::Channel { .. } => Interval::TRUTH,
         }
     }
 
@@ -48,12 +48,14 @@ impl Shape {
         matches!(self, Self::Array(..) | Self::Struct(_))
     }
 
-    /// Whether `test` holds for one of the single values that it is made of.
+    /// Returns whether `test` holds for one of the scalars that the shape is made of.
     pub fn has(&self, test: &impl Fn(&Self) -> bool) -> bool {
         match self {
             Self::Array(element, _) => element.has(test),
             Self::Struct(fields) => fields.iter().any(|(_, field)| field.has(test)),
-            single => test(single),
+            Self::Void | Self::Bool | Self::Int(_) | Self::Real | Self::Clock { .. } | Self::Channel { .. } => {
+                test(self)
+            }
         }
     }
 
@@ -65,7 +67,7 @@ impl Shape {
         self.has(&|part| matches!(part, Self::Channel { .. }))
     }
 
-    /// Whether every value of `other` is one of this, word for word.
+    /// Returns whether every value of `other` is a value of this shape, word for word.
     pub fn covers(&self, other: &Self) -> bool {
         self.matches(other, &|mine, theirs| match (mine, theirs) {
             (Self::Int(mine), Self::Int(theirs)) => mine.covers(*theirs),
@@ -74,23 +76,23 @@ impl Shape {
         })
     }
 
-    /// Whether they have the same elements and fields, of whatever type.
+    /// Returns whether two shapes have the same elements and fields, whatever the types of their scalars.
     pub fn is_like(&self, other: &Self) -> bool {
         self.matches(other, &|mine, theirs| !mine.is_compound() && !theirs.is_compound())
     }
 
-    fn matches(&self, other: &Self, singles: &impl Fn(&Self, &Self) -> bool) -> bool {
+    fn matches(&self, other: &Self, scalars: &impl Fn(&Self, &Self) -> bool) -> bool {
         match (self, other) {
-            (Self::Array(a, mine), Self::Array(b, theirs)) => mine.count() == theirs.count() && a.matches(b, singles),
+            (Self::Array(a, mine), Self::Array(b, theirs)) => mine.count() == theirs.count() && a.matches(b, scalars),
             (Self::Struct(mine), Self::Struct(theirs)) => {
                 let mut pairs = mine.iter().zip(theirs.iter());
-                mine.len() == theirs.len() && pairs.all(|(a, b)| a.0 == b.0 && a.1.matches(&b.1, singles))
+                mine.len() == theirs.len() && pairs.all(|(a, b)| a.0 == b.0 && a.1.matches(&b.1, scalars))
             }
-            _ => singles(self, other),
+            _ => scalars(self, other),
         }
     }
 
-    /// The same, with its elements numbered as those of `other` are.
+    /// Returns this shape with its elements numbered as those of `other` are.
     pub fn indexed_as(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Array(mine, _), Self::Array(theirs, indices)) => {
@@ -100,7 +102,7 @@ impl Shape {
         }
     }
 
-    /// With its offset.
+    /// Returns the offset and the shape of a field of a struct.
     pub fn field(&self, name: &Name) -> Option<(i64, &Self)> {
         let Self::Struct(fields) = self else { return None };
         fields.iter().position(|(field, _)| field == name).map(|position| self.parts()[position])
@@ -118,12 +120,14 @@ impl Shape {
         }
     }
 
-    /// The elements or fields, each with its offset.
+    /// Returns the elements or fields, each with its offset.
     pub fn parts(&self) -> Vec<(i64, &Self)> {
         let parts: Vec<&Self> = match self {
             Self::Array(element, indices) => vec![element; indices.count() as usize],
             Self::Struct(fields) => fields.iter().map(|(_, field)| field).collect(),
-            _ => Vec::new(),
+            Self::Void | Self::Bool | Self::Int(_) | Self::Real | Self::Clock { .. } | Self::Channel { .. } => {
+                Vec::new()
+            }
         };
         parts.into_iter().scan(0, |end, part| Some((std::mem::replace(end, *end + part.words()), part))).collect()
     }
@@ -158,7 +162,7 @@ impl Resolver {
         Ok(shape)
     }
 
-    /// UPPAAL limits a plain `int` to 16 bits only if it can change.
+    /// Resolves the type of a declaration. UPPAAL limits a plain `int` to 16 bits only if it is not constant.
     pub(super) fn declared_shape(&mut self, ty: &Type, constant: bool) -> Resolved<Shape> {
         match ty {
             _ if !constant || self.is_portable() => self.shape(ty),
@@ -170,7 +174,7 @@ impl Resolver {
         }
     }
 
-    /// The values that a select, a quantifier or a ranged loop goes through.
+    /// Returns the values that a select, a quantifier or a ranged loop goes through.
     pub(super) fn range_of(&mut self, Binder { name, ty }: &Binder) -> Resolved<Interval> {
         match self.shape(ty)? {
             Shape::Int(range) => Ok(range),

@@ -16,21 +16,21 @@ use crate::{
 };
 
 const MAX_PROCESSES: usize = 100_000;
-/// Of instances that are made from instances.
+/// The longest chain of instances that are made from instances.
 const MAX_DEPTH: usize = 100;
 
-/// What processes can be made from.
+/// A template or a partial instance, from which processes can be made.
 #[derive(Clone, Copy)]
-enum Mould<'a> {
-    /// With the names that it may assign to.
+enum Instantiable<'a> {
+    /// A template, with the names that it may assign to.
     Template(&'a Template, &'a HashSet<Name>),
-    /// With how many instances lie between it and its template.
+    /// An instance, with the number of instances between it and its template.
     Instance(&'a Instance, usize),
 }
 
-type Moulds<'a> = HashMap<&'a Name, Mould<'a>>;
+type Instantiables<'a> = HashMap<&'a Name, Instantiable<'a>>;
 
-impl<'a> Mould<'a> {
+impl<'a> Instantiable<'a> {
     fn parameters(self) -> &'a [Spanned<Parameter>] {
         match self {
             Self::Template(template, _) => &template.parameters,
@@ -40,7 +40,7 @@ impl<'a> Mould<'a> {
 }
 
 impl Resolver {
-    /// The model's own declarations may hide those that are `predefined`.
+    /// Resolves a system. Its own declarations may hide those that are `predefined`.
     pub fn new(system: &System, predefined: &[Declaration]) -> Result<Self, TypeError> {
         let locations = system.templates.iter().flat_map(|template| &template.automaton.locations);
         let has_flows = locations.filter_map(|location| location.invariant.as_ref()).any(has_rate);
@@ -48,26 +48,28 @@ impl Resolver {
         predefined.iter().try_for_each(|declaration| this.declare_globally(declaration))?;
 
         let assigned: Vec<_> = system.templates.iter().map(|template| assigned(&template.automaton, system)).collect();
-        let mut moulds = Moulds::default();
+        let mut instantiables = Instantiables::default();
         for (template, assigned) in system.templates.iter().zip(&assigned) {
             let Automaton { name, origin, .. } = &template.automaton;
-            add(&mut moulds, name, Mould::Template(template, assigned)).map_err(at(*origin, name))?;
+            add(&mut instantiables, name, Instantiable::Template(template, assigned)).map_err(at(*origin, name))?;
         }
         for items in [&system.global, &system.private] {
             this.scopes.push(Scope::default());
-            items.iter().try_for_each(|item| this.item(item, &mut moulds))?;
+            items.iter().try_for_each(|item| this.item(item, &mut instantiables))?;
         }
-        system.members.iter().try_for_each(|member| this.family(member, &moulds))?;
+        system.members.iter().try_for_each(|member| this.family(member, &instantiables))?;
         let raised = system.members.iter().find(|member| member.priority > 0).map(|member| member.written);
         this.model.priorities_written = this.model.priorities_written.or(raised);
         this.in_query = true;
         Ok(this)
     }
 
-    fn item<'a>(&mut self, item: &'a Item, moulds: &mut Moulds<'a>) -> Result<(), TypeError> {
+    fn item<'a>(&mut self, item: &'a Item, instantiables: &mut Instantiables<'a>) -> Result<(), TypeError> {
         match item {
             Item::Declaration(declaration) => self.declare_globally(declaration),
-            Item::Instance(instance) => add_instance(moulds, instance).map_err(at(instance.written, &instance.name)),
+            Item::Instance(instance) => {
+                add_instance(instantiables, instance).map_err(at(instance.written, &instance.name))
+            }
             Item::Priorities(levels) => {
                 self.model.priorities_written = Some(levels.span);
                 self.priorities(&levels.value).map_err(blame(None, Some(levels.span), || "`chan priority`".into()))
@@ -94,9 +96,13 @@ impl Resolver {
         Ok(())
     }
 
-    fn family(&mut self, Member { name, priority, written }: &Member, moulds: &Moulds) -> Result<(), TypeError> {
-        let mould = find(moulds, name).map_err(at(*written, name))?;
-        let ranges = self.free_ranges(mould).map_err(at(*written, name))?;
+    fn family(
+        &mut self,
+        Member { name, priority, written }: &Member,
+        instantiables: &Instantiables,
+    ) -> Result<(), TypeError> {
+        let instantiable = find(instantiables, name).map_err(at(*written, name))?;
+        let ranges = self.free_ranges(instantiable).map_err(at(*written, name))?;
         let count = ranges.iter().fold(1_usize, |count, range| count.saturating_mul(range.count() as usize));
         if count > MAX_PROCESSES - self.model.processes.len() {
             return Err(at(*written, name)(Mistake::limit(format!("there are more than {MAX_PROCESSES} processes"))));
@@ -109,60 +115,64 @@ impl Resolver {
             });
             let values: Vec<_> = digits.collect::<Vec<_>>().into_iter().rev().collect();
             let arguments = values.iter().map(|&value| Symbol::Value(Typed::int(value))).collect();
-            self.instantiate(&member_name(name, values), mould, arguments, *written, moulds)?;
+            self.instantiate(&member_name(name, values), instantiable, arguments, *written, instantiables)?;
             self.model.processes.last_mut().into_iter().for_each(|process| process.priority = *priority);
         }
         self.families.extend((!ranges.is_empty()).then(|| (name.clone(), ranges)));
         Ok(())
     }
 
-    fn free_ranges(&mut self, mould: Mould) -> Resolved<Vec<Interval>> {
-        let ranges =
-            mould.parameters().iter().map(|Spanned { value: Parameter { binder, by_reference, .. }, .. }| {
+    fn free_ranges(&mut self, instantiable: Instantiable) -> Resolved<Vec<Interval>> {
+        let ranges = instantiable.parameters().iter().map(
+            |Spanned { value: Parameter { binder, by_reference, .. }, .. }| {
                 let problem = format!("`{}` needs an argument, or else a range of integers to be run for", binder.name);
                 ensure(!by_reference && binder.ty != Type::Int(None), &problem)?;
                 self.range_of(binder)
-            });
+            },
+        );
         ranges.collect()
     }
 
-    /// `caller` is where the arguments are written.
+    /// Adds the process that these arguments make. `caller` is where the arguments are written.
     fn instantiate(
         &mut self,
         name: &Name,
-        mould: Mould,
+        instantiable: Instantiable,
         arguments: Vec<Symbol>,
         caller: Span,
-        moulds: &Moulds,
+        instantiables: &Instantiables,
     ) -> Result<(), TypeError> {
         let bind = |this: &mut Self, assigned: &HashSet<Name>| {
-            mould.parameters().iter().zip(arguments).try_for_each(|(Spanned { value: parameter, span }, argument)| {
-                let shape = this.declared_shape(&parameter.binder.ty, parameter.constant).map_err(at(*span, name))?;
-                let can_change = assigned.contains(&parameter.binder.name);
-                this.bind(parameter, shape, can_change, argument).map_err(at(caller, name))
-            })
+            instantiable.parameters().iter().zip(arguments).try_for_each(
+                |(Spanned { value: parameter, span }, argument)| {
+                    let shape =
+                        this.declared_shape(&parameter.binder.ty, parameter.constant).map_err(at(*span, name))?;
+                    let can_change = assigned.contains(&parameter.binder.name);
+                    this.bind(parameter, shape, can_change, argument).map_err(at(caller, name))
+                },
+            )
         };
-        match mould {
-            Mould::Template(template, assigned) => {
+        match instantiable {
+            Instantiable::Template(template, assigned) => {
                 let private = self.scopes.pop();
                 self.process(name, &template.automaton, |this| bind(this, assigned))?;
                 self.scopes.extend(private);
                 Ok(())
             }
-            Mould::Instance(instance, _) => {
-                let of = find(moulds, &instance.of).map_err(at(instance.written, name))?;
+            Instantiable::Instance(instance, _) => {
+                let of = find(instantiables, &instance.of).map_err(at(instance.written, name))?;
                 self.scopes.push(Scope::default());
                 bind(self, &HashSet::default())?;
                 let pairs = instance.arguments.iter().zip(of.parameters());
                 let arguments = pairs.map(|(argument, parameter)| self.argument(argument, &parameter.value));
                 let arguments = arguments.collect::<Resolved<_>>().map_err(at(instance.written, name))?;
                 self.scopes.pop();
-                self.instantiate(name, of, arguments, instance.written, moulds)
+                self.instantiate(name, of, arguments, instance.written, instantiables)
             }
         }
     }
 
-    /// What an argument means where it is written.
+    /// Resolves the argument of an instance in the scope where it is written.
     fn argument(&mut self, expr: &Expr, parameter: &Parameter) -> Resolved<Symbol> {
         let root = expr.root().and_then(|root| self.find(root));
         let is_shared = parameter.by_reference || matches!(parameter.binder.ty, Type::Clock);
@@ -180,7 +190,7 @@ impl Resolver {
         }
     }
 
-    /// With its indices as they are at the start.
+    /// Returns the place with its indices evaluated in the initial state.
     fn fixed(&mut self, mut located: Located, expr: &Expr) -> Resolved<Located> {
         let address = self.pure(Term::Address(located.place.clone()))?;
         located.place.base = self.evaluate(&address).map_err(|mistake| format!("in `{expr}`, {}", mistake.problem))?;
@@ -226,27 +236,27 @@ fn at(written: impl Into<Option<Span>>, name: &Name) -> impl FnOnce(Mistake) -> 
     blame(None, written.into(), move || format!("`{name}`"))
 }
 
-fn find<'a>(moulds: &Moulds<'a>, name: &Name) -> Resolved<Mould<'a>> {
-    let missing = || unknown(format!("`{name}` is not a template or an instance"), name, moulds.keys().copied());
-    moulds.get(name).copied().ok_or_else(missing)
+fn find<'a>(instantiables: &Instantiables<'a>, name: &Name) -> Resolved<Instantiable<'a>> {
+    let missing = || unknown(format!("`{name}` is not a template or an instance"), name, instantiables.keys().copied());
+    instantiables.get(name).copied().ok_or_else(missing)
 }
 
-fn add<'a>(moulds: &mut Moulds<'a>, name: &'a Name, mould: Mould<'a>) -> Resolved<()> {
-    ensure(moulds.insert(name, mould).is_none(), &format!("`{name}` is declared twice"))
+fn add<'a>(instantiables: &mut Instantiables<'a>, name: &'a Name, instantiable: Instantiable<'a>) -> Resolved<()> {
+    ensure(instantiables.insert(name, instantiable).is_none(), &format!("`{name}` is declared twice"))
 }
 
-fn add_instance<'a>(moulds: &mut Moulds<'a>, instance: &'a Instance) -> Resolved<()> {
-    let of = find(moulds, &instance.of)?;
+fn add_instance<'a>(instantiables: &mut Instantiables<'a>, instance: &'a Instance) -> Resolved<()> {
+    let of = find(instantiables, &instance.of)?;
     let count = of.parameters().len();
-    let depth = if let Mould::Instance(_, depth) = of { depth + 1 } else { 0 };
+    let depth = if let Instantiable::Instance(_, depth) = of { depth + 1 } else { 0 };
     ensure(instance.arguments.len() == count, &format!("`{}` takes {count} argument(s)", instance.of))?;
     if depth > MAX_DEPTH {
         return Err(Mistake::limit(format!("instances are nested more than {MAX_DEPTH} deep")));
     }
-    add(moulds, &instance.name, Mould::Instance(instance, depth))
+    add(instantiables, &instance.name, Instantiable::Instance(instance, depth))
 }
 
-/// The names that a template assigns to, or passes to a function that might.
+/// Returns the names that a template assigns to, or passes to a function that might.
 fn assigned(automaton: &Automaton, system: &System) -> HashSet<Name> {
     let global = system.global.iter().filter_map(|item| if let Item::Declaration(it) = item { Some(it) } else { None });
     let writers = global.chain(&automaton.declarations).filter_map(|declaration| match &declaration.declared {

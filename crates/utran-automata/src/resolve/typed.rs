@@ -1,4 +1,4 @@
-//! Terms with their types. Constants are folded, and integer ranges tracked so that needless checks are left out.
+//! Terms with their types. Constants are folded, and an interval analysis leaves out the range checks that cannot fail.
 
 use super::Resolved;
 use super::shape::Shape;
@@ -24,7 +24,7 @@ impl Typed {
         Self::integer(Term::Int(value), value.into())
     }
 
-    /// The constant that a word of this shape stands for.
+    /// Returns the constant that a word of this shape stands for.
     pub fn of_word(word: i64, shape: &Shape) -> Self {
         if *shape == Shape::Real { Self::real(Term::Real(f64::from_bits(word as u64))) } else { Self::int(word) }
     }
@@ -45,7 +45,7 @@ impl Typed {
         Self { term, kind: Kind::Nothing }
     }
 
-    /// Checked during the run, unless it cannot leave `range`.
+    /// Returns the term with a range check around it, unless its value cannot leave `range`.
     pub fn checked(self, range: Interval, subject: impl FnOnce() -> Subject) -> Term {
         match self.kind {
             Kind::Integer(known) if range.covers(known) => self.term,
@@ -60,7 +60,7 @@ impl Typed {
         self.checked(range, || Subject::Described(words().into()))
     }
 
-    /// As a value for a variable of this shape.
+    /// Converts the value so that a variable of this shape can hold it.
     pub fn convert(self, shape: &Shape, subject: impl FnOnce() -> Subject) -> Resolved<Self> {
         match shape {
             Shape::Bool => self.into_truth(),
@@ -88,7 +88,7 @@ impl Typed {
         }
     }
 
-    /// All of them, joined by `&&`, `||` or `+`.
+    /// Joins the operands by `op`, which is `&&`, `||` or `+`.
     pub fn join(op: Operator, operands: Vec<Self>) -> Resolved<Self> {
         let neutral = Self::int((op == Operator::And).into());
         let operands = [neutral.clone()].into_iter().chain(operands).map(Ok).collect();

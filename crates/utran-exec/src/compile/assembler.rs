@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use utran_automata::model::{Counter, Edge, Location, Process, Slot, Term};
 use utran_automata::{Model, Operator};
 
-use super::broadcast::{Audience, Tables};
+use super::broadcast::{ListenerIndex, Tables};
 use super::sharing::Class;
-use super::{Job, Site, function};
-use crate::bytecode::{NO_EDGE, Op, Pc, Routine, RoutineId, Then, Trouble};
+use super::{Purpose, Site, function};
+use crate::bytecode::{NO_EDGE, Op, Pc, Routine, RoutineId, Then, Trap};
 use crate::dependencies::Dependencies;
 use crate::layout::{List, Register, Set};
 use crate::program::Role;
@@ -25,33 +25,34 @@ pub enum Address {
     Indexed { base: Slot, index: Slot },
 }
 
+/// Writes the bytecode of one routine after another.
 pub struct Assembler<'a> {
     pub model: &'a Model,
     pub classes: &'a [Class],
     pub dependencies: &'a Dependencies,
-    pub audience: &'a Audience,
+    pub listener_index: &'a ListenerIndex,
     pub grid: Grid,
     pub is_midway: Option<Term>,
     pub program: Program,
-    /// For each function, about how many instructions it takes.
+    /// About how many instructions each function takes.
     pub sizes: Vec<usize>,
     /// The variables that are reached by an address, and so must be in memory.
     pub addressed: HashSet<usize>,
     pub tables: Tables,
     /// Where `delays_of` and `probes_of` are in memory, once they are needed there.
     pub lists_of_slots: [Option<Slot>; 2],
-    /// Whose code is being compiled.
+    /// The class whose code is being compiled.
     pub class: Option<usize>,
-    /// The slot that holds the address of that process's record.
+    /// The slot that holds the address of the running process's record.
     pub process: Slot,
-    routines: HashMap<Job, RoutineId>,
-    waiting: VecDeque<Job>,
+    routines: HashMap<Purpose, RoutineId>,
+    waiting: VecDeque<Purpose>,
     current: RoutineId,
     constants: HashMap<i64, Slot>,
-    /// Each routine has its own.
+    /// The temporaries of the current routine, which no other routine shares.
     temporaries: Vec<Slot>,
     in_use: usize,
-    /// Whether anything leads to the next instruction.
+    /// Whether control can reach the next instruction. Unreachable code is not emitted.
     is_reached: bool,
 }
 
@@ -60,7 +61,7 @@ impl<'a> Assembler<'a> {
         model: &'a Model,
         classes: &'a [Class],
         dependencies: &'a Dependencies,
-        audience: &'a Audience,
+        listener_index: &'a ListenerIndex,
         grid: Grid,
         program: Program,
     ) -> Self {
@@ -68,7 +69,7 @@ impl<'a> Assembler<'a> {
             model,
             classes,
             dependencies,
-            audience,
+            listener_index,
             grid,
             is_midway: model.is_midway(),
             program,
@@ -88,22 +89,24 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// It is compiled later.
-    pub(super) fn routine(&mut self, job: Job) -> RoutineId {
-        *self.routines.entry(job).or_insert_with(|| {
-            self.waiting.push_back(job);
+    /// Returns the id of a routine, and queues it to be compiled if it is new.
+    pub(super) fn routine(&mut self, purpose: Purpose) -> RoutineId {
+        *self.routines.entry(purpose).or_insert_with(|| {
+            self.waiting.push_back(purpose);
             self.program.routines.push(Routine::default());
             RoutineId(self.program.routines.len() as u32 - 1)
         })
     }
 
-    pub(super) fn begin_next(&mut self) -> Option<Job> {
-        let job = self.waiting.pop_front()?;
-        (self.current, self.class, self.process) = (self.routines[&job], None, self.register(Register::Process));
+    pub(super) fn begin_next(&mut self) -> Option<Purpose> {
+        let purpose = self.waiting.pop_front()?;
+        self.current = self.routines[&purpose];
+        self.class = None;
+        self.process = self.register(Register::Process);
         self.temporaries = Vec::new();
         self.in_use = 0;
         self.is_reached = true;
-        Some(job)
+        Some(purpose)
     }
 
     pub fn current(&mut self) -> &mut Routine {
@@ -116,13 +119,15 @@ impl<'a> Assembler<'a> {
         Site { class, position }: Site,
         compile: impl FnOnce(&mut Self, usize) -> T,
     ) -> T {
-        let outer = (self.class.replace(class), self.process);
+        let outer_class = self.class.replace(class);
+        let outer_process = self.process;
         match &self.classes[class].members[..] {
             [(only, _)] => self.process = self.constant(self.program.layout.record(*only as u32).into()),
             members => self.current().frame_words = members[0].1.len(),
         }
         let compiled = self.scoped(|this| compile(this, position));
-        (self.class, self.process) = outer;
+        self.class = outer_class;
+        self.process = outer_process;
         compiled
     }
 
@@ -146,7 +151,7 @@ impl<'a> Assembler<'a> {
         &self.own_code().edges[position]
     }
 
-    /// A word of the process's record.
+    /// Returns the address of a word in the running process's record.
     pub fn own(&self, word: Slot) -> Address {
         self.indexed(word, self.process)
     }
@@ -173,24 +178,24 @@ impl<'a> Assembler<'a> {
         self.emit(Op::Site { process: self.process, edge: edge.map_or(NO_EDGE, |edge| edge as u32) });
     }
 
-    pub(super) fn call(&mut self, job: Job, process: Slot, then: Then) {
-        let routine = self.routine(job);
+    pub(super) fn call(&mut self, purpose: Purpose, process: Slot, then: Then) {
+        let routine = self.routine(purpose);
         self.emit(Op::Call { routine, process, then });
     }
 
-    pub fn fail(&mut self, trouble: Trouble) {
-        let known = self.program.troubles.iter().position(|known| *known == trouble);
-        self.emit(Op::Fail { trouble: known.unwrap_or(self.program.troubles.len()) as u32 });
-        self.program.troubles.extend(known.is_none().then_some(trouble));
+    pub fn fail(&mut self, trap: Trap) {
+        let known = self.program.traps.iter().position(|known| *known == trap);
+        self.emit(Op::Fail { trap: known.unwrap_or(self.program.traps.len()) as u32 });
+        self.program.traps.extend(known.is_none().then_some(trap));
     }
 
     /// Fails unless one of the jumps is taken.
-    pub fn fail_unless(&mut self, jumps: Pending, trouble: Trouble) {
-        self.fail(trouble);
+    pub fn fail_unless(&mut self, jumps: Pending, trap: Trap) {
+        self.fail(trap);
         self.land(jumps);
     }
 
-    /// A position to jump back to.
+    /// Returns the position of the next instruction, so that a later one can jump back to it.
     pub fn label(&mut self) -> Pc {
         self.current().ops.len() as Pc
     }
@@ -239,6 +244,7 @@ impl<'a> Assembler<'a> {
         self.aim(jumps, target);
     }
 
+    /// Sets the target of the jumps.
     pub fn aim(&mut self, jumps: Pending, target: Pc) {
         for jump in jumps {
             self.current().ops[jump as usize].jump_target().into_iter().for_each(|open| *open = target);
@@ -257,7 +263,7 @@ impl<'a> Assembler<'a> {
         compiled
     }
 
-    /// Runs `body` for the value in `counter`, and on in strides while that is below `end`.
+    /// Runs `body` for the value in `counter`, and then steps it by `stride` for as long as it is below `end`.
     pub fn count_on(&mut self, counter: Slot, stride: i64, end: Slot, body: impl FnOnce(&mut Self)) {
         let none = self.compare(counter, Operator::AtLeast, end);
         let start = self.label();
@@ -302,7 +308,7 @@ impl<'a> Assembler<'a> {
         self.emit(Op::Add { to: list.length, a: length, b });
     }
 
-    /// Returns the jumps that are taken if it was there already.
+    /// Adds a member to a set. Returns the jumps that are taken if it was there already.
     pub fn insert(&mut self, set: Set, member: Slot) -> Pending {
         let flag = self.indexed(set.flags, member);
         let is_listed = self.load(flag);
@@ -320,18 +326,19 @@ impl<'a> Assembler<'a> {
         self.constant(value.to_bits() as i64)
     }
 
+    /// Returns the value of a slot that holds a constant.
     pub fn known(&self, slot: Slot) -> Option<i64> {
         if let Some(Role::Constant(word)) = self.program.roles.get(&slot) { Some(*word) } else { None }
     }
 
-    /// Returns its first slot.
+    /// Appends words to the memory, and returns the slot of the first.
     pub fn table(&mut self, words: impl IntoIterator<Item = i64>) -> Slot {
         let first = self.program.memory.len() as Slot;
         self.program.memory.extend(words);
         first
     }
 
-    /// Free until the end of the innermost [`Self::scoped`].
+    /// Returns a temporary that stays reserved until the end of the innermost [`Self::scoped`].
     pub fn temporary(&mut self) -> Slot {
         if self.in_use == self.temporaries.len() {
             let new = self.private_slot();
@@ -341,12 +348,12 @@ impl<'a> Assembler<'a> {
         self.temporaries[self.in_use - 1]
     }
 
-    /// A temporary that is never used for anything else.
+    /// Returns a temporary that is never used for anything else.
     pub fn private_slot(&mut self) -> Slot {
         allocate(&mut self.program, 0, Role::Temporary)
     }
 
-    /// A new temporary, which the instruction sets.
+    /// Emits an instruction that sets a new temporary, and returns that temporary.
     pub fn computed(&mut self, op: impl FnOnce(Slot) -> Op) -> Slot {
         let to = self.temporary();
         self.emit(op(to));
@@ -362,6 +369,7 @@ impl<'a> Assembler<'a> {
         self.copy_of(from)
     }
 
+    /// Calls `compile`, and frees the temporaries that it has taken.
     pub fn scoped<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
         let in_use = self.in_use;
         let compiled = compile(self);

@@ -1,4 +1,4 @@
-//! Sending, and finding who receives.
+//! Compiles sending, and the search for the processes that receive.
 //!
 //! All guards see the old state. Then the sender moves, and then the receivers in their order. In general that takes
 //! two passes over the listeners of a channel. Most channels have just one listener, and need less.
@@ -13,7 +13,7 @@ use super::assembler::{Address, Assembler, Pending};
 use super::choice::Candidate;
 use super::sharing::Class;
 use super::step::{Arrival, Listed};
-use super::{Job, Site};
+use super::{Purpose, Site};
 use crate::bytecode::{Op, Then};
 use crate::layout::{Record, Register};
 use crate::slice::Slice;
@@ -21,9 +21,9 @@ use crate::slice::Slice;
 /// A listener with up to this many edges for a channel is tested in the sender's own code.
 const MAX_INLINED: usize = 4;
 
-/// Who may receive what.
-pub struct Audience {
-    /// For each channel, in their order.
+/// Which processes may receive on which channels.
+pub struct ListenerIndex {
+    /// The processes that listen to each channel, in ascending order.
     listeners: Vec<Vec<u32>>,
     declarations: Vec<Declaration>,
     class_of: Vec<usize>,
@@ -33,30 +33,30 @@ pub struct Audience {
 
 #[derive(Clone, Default)]
 struct Declaration {
-    /// The classes that listen to it, with their edges that do.
+    /// The classes that listen to these channels, each with its edges that do.
     classes: BTreeMap<usize, Vec<usize>>,
-    /// No channel has two listeners, and nothing but its location decides whether that receives.
+    /// Whether no channel has two listeners, and nothing but its location decides whether a listener receives.
     is_plain: bool,
 }
 
 /// What a listener does about a channel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Hearing {
-    /// Chooses an edge, and joins the list of the receivers.
+pub enum Response {
+    /// The listener chooses an edge, and joins the list of the receivers.
     Enlist,
     EnlistIfCommitted,
-    /// Chooses an edge and takes it.
+    /// The listener chooses an edge and takes it.
     Receive(Then),
 }
 
-/// What has been laid out for each declaration of channels.
+/// The tables that have been laid out for each declaration of channels.
 #[derive(Default)]
 pub struct Tables {
     listeners: HashMap<(usize, bool), Slot>,
-    routines: HashMap<(usize, Hearing), u32>,
+    routines: HashMap<(usize, Response), u32>,
 }
 
-impl Audience {
+impl ListenerIndex {
     pub fn new(model: &Model, classes: &[Class], slice: &Slice) -> Self {
         let mut class_of = vec![0; model.processes.len()];
         for (class, Class { members, .. }) in classes.iter().enumerate() {
@@ -105,16 +105,16 @@ impl Assembler<'_> {
         };
         self.site(Some(position));
         let channel = self.operand(&sync.channel, fixed_channel(sync).is_none());
-        let audience = self.audience;
-        let Declaration { classes, is_plain } = &audience.declarations[sync.declaration];
+        let listener_index = self.listener_index;
+        let Declaration { classes, is_plain } = &listener_index.declarations[sync.declaration];
         let is_own = |class: usize| self.class == Some(class);
-        match fixed_channel(sync).map(|channel| &audience.listeners[channel][..]) {
+        match fixed_channel(sync).map(|channel| &listener_index.listeners[channel][..]) {
             Some([]) => {
                 let arrival = take(self);
                 self.end_step(arrival);
             }
             Some(&[only])
-                if let class = audience.class_of[only as usize]
+                if let class = listener_index.class_of[only as usize]
                     && self.classes[class].members.len() == 1
                     && !is_own(class)
                     && classes[&class].len() <= MAX_INLINED =>
@@ -127,17 +127,18 @@ impl Assembler<'_> {
             }
             _ => {
                 self.store(Address::Fixed(self.register(Register::Channel)), channel);
-                self.call(Job::HearAll(sync.declaration, Hearing::Enlist), self.process, Then::Continue);
+                self.call(Purpose::HearAll(sync.declaration, Response::Enlist), self.process, Then::Continue);
                 let arrival = take(self);
-                self.call(Job::DeliverAll, self.process, Then::Continue);
+                self.call(Purpose::DeliverAll, self.process, Then::Continue);
                 self.end_step(arrival);
             }
         }
     }
 
-    /// The listener is known, and has code of its own.
+    /// Sends to a listener that is known and has code of its own.
     fn send_to_one(&mut self, listener: Site, edges: &[usize], channel: Slot, take: impl FnOnce(&mut Self) -> Arrival) {
-        let [heard, choice] = [edges.len() as i64, 0].map(|value| self.starting_at(value));
+        let heard = self.starting_at(edges.len() as i64);
+        let choice = self.starting_at(0);
         let record = self.in_class(listener, |this, process| {
             let candidates = edges.iter().filter_map(|&position| {
                 let mut candidate = this.reception(position, channel)?;
@@ -161,7 +162,7 @@ impl Assembler<'_> {
                     this.store(Address::Fixed(this.register(Register::Choice)), choice);
                 }
                 let then = after(arrival);
-                this.call(Job::Receive(Site { position, ..listener }, then), record, then);
+                this.call(Purpose::Receive(Site { position, ..listener }, then), record, then);
             }
             received.extend(this.jump());
         });
@@ -169,7 +170,7 @@ impl Assembler<'_> {
         self.end_step(arrival);
     }
 
-    /// After the sender has moved, which cannot matter to the one listener.
+    /// Sends on a plain channel after the sender has moved, which cannot matter to the one listener.
     fn send_plainly(&mut self, declaration: usize, channel: Slot, arrival: Arrival) {
         let numbers = &self.model.channels[declaration].numbers;
         let then = after(arrival);
@@ -177,11 +178,11 @@ impl Assembler<'_> {
         let first = self.listeners(declaration, true) - numbers.start;
         let [process, offset] =
             [0, numbers.len() as Slot].map(|column| self.load(self.indexed(first + column, channel)));
-        self.dispatch_hearing(declaration, Hearing::Receive(then), process, offset, then);
+        self.dispatch_response(declaration, Response::Receive(then), process, offset, then);
         self.end_step(arrival);
     }
 
-    pub fn hear_all(&mut self, declaration: usize, hearing: Hearing) {
+    pub fn hear_all(&mut self, declaration: usize, response: Response) {
         self.set(Address::Fixed(self.program.layout.receivers.length), 0);
         let base = self.listeners(declaration, false) - self.model.channels[declaration].numbers.start;
         let index = self.register(Register::Channel);
@@ -189,7 +190,7 @@ impl Assembler<'_> {
         self.count_on(entry, 2, end, |this| {
             let [process, offset] = [0, 1].map(|base| this.load(Address::Indexed { base, index: entry }));
             let is_sender = this.compare(process, Operator::Equal, this.process);
-            this.dispatch_hearing(declaration, hearing, process, offset, Then::Continue);
+            this.dispatch_response(declaration, response, process, offset, Then::Continue);
             this.land(is_sender);
         });
     }
@@ -204,22 +205,22 @@ impl Assembler<'_> {
         });
     }
 
-    /// Jumps unless a committed process can receive it.
+    /// Jumps unless a committed process can receive what `sync` sends.
     pub fn unless_hosted(&mut self, sync: &Sync) -> Pending {
         self.value_into(&sync.channel, self.register(Register::Channel));
-        self.call(Job::HearAll(sync.declaration, Hearing::EnlistIfCommitted), self.process, Then::Continue);
+        self.call(Purpose::HearAll(sync.declaration, Response::EnlistIfCommitted), self.process, Then::Continue);
         self.compare_with(self.program.layout.receivers.length, Operator::Equal, 0)
     }
 
-    pub fn hear(&mut self, location: usize, declaration: usize, hearing: Hearing) {
+    pub fn hear(&mut self, location: usize, declaration: usize, response: Response) {
         let edges = self.location(location).edges.iter().filter(|&&edge| hears(self.edge(edge), declaration));
         let channel = self.register(Register::Channel);
         let candidates: Vec<_> = edges.filter_map(|&edge| self.reception(edge, channel)).collect();
         self.choose(&candidates, &mut |this, edge, choice| {
-            if let Hearing::Receive(then) = hearing {
+            if let Response::Receive(then) = response {
                 this.receive(edge, choice, then);
             } else {
-                let routine = this.routine(Job::Receive(this.own_site(edge), Then::Continue));
+                let routine = this.routine(Purpose::Receive(this.own_site(edge), Then::Continue));
                 let position = this.constant(this.program.table.len() as i64);
                 this.program.table.push(routine);
                 this.push(this.program.layout.receivers, &[this.process, position, choice]);
@@ -227,12 +228,12 @@ impl Assembler<'_> {
             this.emit(Op::Return);
             Pending::new()
         });
-        if hearing == Hearing::Receive(Then::Return) {
-            self.call(Job::EndStep, self.process, Then::Return);
+        if response == Response::Receive(Then::Return) {
+            self.call(Purpose::EndStep, self.process, Then::Return);
         }
     }
 
-    /// When a receiving edge is enabled, unless it never is for this channel.
+    /// Returns the conditions under which a receiving edge is enabled, or `None` if it never is for this channel.
     fn reception(&self, position: usize, channel: Slot) -> Option<Candidate<'static>> {
         let Edge { guard, sync, .. } = self.edge(position);
         let sync = sync.as_ref()?;
@@ -259,45 +260,49 @@ impl Assembler<'_> {
         matches!(sync, Some(Sync { channel: Term::Int(_), .. }))
     }
 
-    /// Calls the routine for where a listener is. `offset` leads from its location to the position among those.
-    fn dispatch_hearing(&mut self, declaration: usize, hearing: Hearing, process: Slot, offset: Slot, then: Then) {
+    /// Calls the routine for the listener's current location. `offset` leads from that location to the routine's
+    /// position.
+    fn dispatch_response(&mut self, declaration: usize, response: Response, process: Slot, offset: Slot, then: Then) {
         let location = self.load(Address::Indexed { base: Record::LOCATION, index: process });
         let index = self.computed(|to| Op::Add { to, a: location, b: offset });
-        let base = self.hearings(declaration, hearing);
+        let base = self.responses(declaration, response);
         self.emit(Op::Dispatch { base, index, process, then });
     }
 
-    /// The part of the table that has a routine for nobody, and then one for each location of each class that listens.
-    fn hearings(&mut self, declaration: usize, hearing: Hearing) -> u32 {
-        if let Some(&known) = self.tables.routines.get(&(declaration, hearing)) {
+    /// Returns the start of the part of the dispatch table that has a routine for no listener, and then one for each
+    /// location of each class that listens.
+    fn responses(&mut self, declaration: usize, response: Response) -> u32 {
+        if let Some(&known) = self.tables.routines.get(&(declaration, response)) {
             return known;
         }
-        let deaf = self.routine(if hearing == Hearing::Receive(Then::Return) { Job::EndStep } else { Job::Nothing });
+        let deaf =
+            self.routine(if response == Response::Receive(Then::Return) { Purpose::EndStep } else { Purpose::Nothing });
         let mut routines = vec![deaf];
-        for (&class, edges) in &self.audience.declarations[declaration].classes {
+        for (&class, edges) in &self.listener_index.declarations[declaration].classes {
             let code = &self.classes[class].code.process;
             let first = routines.len();
             routines.resize(first + code.locations.len(), deaf);
             for position in edges.iter().map(|&edge| code.edges[edge].source) {
-                if hearing != Hearing::EnlistIfCommitted || code.locations[position].kind == LocationKind::Committed {
+                if response != Response::EnlistIfCommitted || code.locations[position].kind == LocationKind::Committed {
                     routines[first + position] =
-                        self.routine(Job::Hear(Site { class, position }, declaration, hearing));
+                        self.routine(Purpose::Hear(Site { class, position }, declaration, response));
                 }
             }
         }
         let first = self.program.table.len() as u32;
         self.program.table.extend(routines);
-        self.tables.routines.insert((declaration, hearing), first);
+        self.tables.routines.insert((declaration, response), first);
         first
     }
 
-    /// A table in memory of each listener's record and offset. If `is_plain`, it has a column of each with a row for
-    /// each channel. If not, it has for each channel the address of its first pair, and one more for the end.
+    /// Returns the start of a table in memory with each listener's record and offset. If `is_plain`, the table has a
+    /// column of each, with a row for each channel. If not, it has for each channel the address of its first pair, and
+    /// one more address for the end.
     fn listeners(&mut self, declaration: usize, is_plain: bool) -> Slot {
         if let Some(&known) = self.tables.listeners.get(&(declaration, is_plain)) {
             return known;
         }
-        let Audience { listeners, declarations, class_of, .. } = self.audience;
+        let ListenerIndex { listeners, declarations, class_of, .. } = self.listener_index;
         let layout = self.program.layout;
         let mut starts = HashMap::default();
         let mut end = 1;
@@ -328,7 +333,8 @@ impl Assembler<'_> {
     }
 }
 
-/// A sender that is committed afterwards needs control back, to end the step itself.
+/// Returns what follows the call of a receiver. A sender that is committed afterwards needs control back, to end the
+/// step itself.
 fn after(arrival: Arrival) -> Then {
     if matches!(arrival, Arrival::Committed(_)) { Then::Continue } else { Then::Return }
 }
@@ -337,7 +343,7 @@ fn hears(edge: &Edge, declaration: usize) -> bool {
     edge.receives() && edge.sync.as_ref().is_some_and(|sync| sync.declaration == declaration)
 }
 
-/// In the code of a class, where every channel is an address.
+/// Returns the number of the channel if it is a constant. In the code of a class, every channel is an address.
 fn fixed_channel(sync: &Sync) -> Option<usize> {
     if let Term::Address(place) = &sync.channel { place.slot().map(|channel| channel as usize) } else { None }
 }

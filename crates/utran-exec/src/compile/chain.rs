@@ -1,22 +1,22 @@
-//! Going straight on from one step to the next, wherever the engine would have nothing to decide.
+//! Step fusion: the code goes straight on from one step to the next wherever the engine would have nothing to decide.
 //!
-//! That is so while any process is committed, and when the one process that has moved is due before all that the engine
-//! has in store. So whole chains of steps run as one, and the engine gets control back only to keep its queue of
-//! events, or to see a state.
+//! That is so while any process is committed, and when the one process that has moved is due before every event in the
+//! engine's queue. So whole chains of steps run as one, and the engine gets control back only to keep its queue, or to
+//! see a state.
 //!
 //! Two registers set the limits. No step follows once `Steps` has reached `PauseAt`, which a write that a probe reads
 //! sets to 0. No time passes to `QuietUntil` or beyond, which is set to 0 by whatever makes the engine's queue out of
-//! date: a write that a delay reads, or the move of a process that is in it. The engine empties the sets `touched` and
-//! `unsure` before it raises either register, so it is enough to lower them when a member joins its set.
+//! date: a write that a delay reads, or the move of a process that is in it. The engine empties the sets `stale_delays`
+//! and `stale_probes` before it raises either register, so it is enough to lower them when a member joins its set.
 
 use utran_automata::Operator;
 use utran_automata::model::Slot;
 
-use super::Job;
+use super::Purpose;
 use super::assembler::{Address, Assembler, Pending};
 use super::step::Arrival;
 use crate::bytecode::{Op, Then};
-use crate::layout::{List, News, Record, Register};
+use crate::layout::{List, Record, Register, WaitStatus};
 
 impl Assembler<'_> {
     /// Counts the step. If the process that has just arrived is the next to act, its code is jumped to directly.
@@ -32,11 +32,11 @@ impl Assembler<'_> {
                 has_rival.extend(self.compare_with(self.program.layout.moved.length, Operator::NotEqual, 1));
                 has_rival.extend(self.pass_time(self.process));
             }
-            self.call(Job::Step(self.own_site(location)), self.process, Then::Return);
+            self.call(Purpose::Step(self.own_site(location)), self.process, Then::Return);
             self.land(has_rival);
         }
         self.list(arrival);
-        self.call(Job::NextStep, self.process, Then::Return);
+        self.call(Purpose::NextStep, self.process, Then::Return);
     }
 
     pub fn next_step(&mut self) {
@@ -47,8 +47,8 @@ impl Assembler<'_> {
 
         for_the_engine.extend(self.compare_with(layout.moved.length, Operator::NotEqual, 1));
         let process = self.copy_of(layout.moved.members);
-        let news = self.load(self.indexed(Record::NEWS, process));
-        for_the_engine.extend(self.compare_with(news, Operator::Less, News::DUE));
+        let status = self.load(self.indexed(Record::STATUS, process));
+        for_the_engine.extend(self.compare_with(status, Operator::Less, WaitStatus::DUE));
         for_the_engine.extend(self.pass_time(process));
         self.go_to_step(process);
 
@@ -65,12 +65,12 @@ impl Assembler<'_> {
         self.land(for_the_engine);
     }
 
-    /// To when the one process that has moved is due. Jumps if something else may come first.
+    /// Advances the time to when the one process that has moved is due. Jumps if something else may come first.
     fn pass_time(&mut self, process: Slot) -> Pending {
         let due = self.load(self.indexed(Record::DUE, process));
         let is_not_first = self.compare_reals(due, Operator::AtLeast, self.register(Register::QuietUntil));
         self.store(Address::Fixed(self.register(Register::Now)), due);
-        self.set(self.indexed(Record::NEWS, process), News::NONE);
+        self.set(self.indexed(Record::STATUS, process), WaitStatus::NONE);
         self.set(Address::Fixed(self.program.layout.moved.length), 0);
         is_not_first
     }
@@ -80,7 +80,7 @@ impl Assembler<'_> {
         self.emit(Op::Dispatch { base: 0, index, process, then: Then::Return });
     }
 
-    /// What the engine has in store is out of date, so no time may pass until it has had a look.
+    /// Notes that the engine's queue is out of date, so that no time passes until the engine has updated it.
     pub fn need_engine(&mut self) {
         self.set(Address::Fixed(self.register(Register::QuietUntil)), 0);
     }

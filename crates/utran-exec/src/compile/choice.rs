@@ -1,4 +1,4 @@
-//! Choosing one of the enabled edges, each as likely as the next.
+//! Compiles the uniform choice of one of the enabled edges.
 //!
 //! Most guards of one location exclude each other, and become a plain chain of tests. For the rest, the code counts the
 //! enabled ones and remembers the last. Only if there are several does it draw one, and count again up to that.
@@ -8,16 +8,17 @@ use utran_automata::model::{Counter, Slot, Sync, Term};
 
 use super::assembler::{Address, Assembler, Pending};
 use crate::bytecode::Op;
-use crate::slice::is_inert;
+use crate::slice::is_pure_and_total;
 
 /// Beyond this many edges, comparing each guard with each other would take too long.
 const MAX_COMPARED: usize = 64;
 
+/// An edge that may be enabled.
 pub struct Candidate<'t> {
     pub edge: usize,
-    /// All must hold.
+    /// The edge is enabled only if all of these hold.
     pub conditions: Vec<Term>,
-    /// And a committed process must be ready to receive this.
+    /// If this is given, a committed process must also be ready to receive it.
     pub host: Option<&'t Sync>,
 }
 
@@ -59,7 +60,8 @@ impl Assembler<'_> {
             self.land(disabled);
         }
         if !rivals.is_empty() {
-            let [chosen, choice] = [0; 2].map(|value| self.starting_at(value));
+            let chosen = self.starting_at(0);
+            let choice = self.starting_at(0);
             let none = self.draw_among(&rivals, chosen, choice);
             self.switch(chosen, 0..rivals.len(), &mut |this, n| taken.extend(take(this, rivals[n].edge, choice)));
             self.land(none);
@@ -67,7 +69,7 @@ impl Assembler<'_> {
         taken
     }
 
-    /// Jumps if none is enabled.
+    /// Draws one of the enabled candidates into `chosen` and `choice`. Jumps if none is enabled.
     fn draw_among(&mut self, rivals: &[&Candidate], chosen: Slot, choice: Slot) -> Pending {
         let wanted = self.starting_at(0);
         let again = self.label();
@@ -94,7 +96,7 @@ impl Assembler<'_> {
     }
 
     fn unless_enabled(&mut self, candidate: &Candidate) -> Pending {
-        if !candidate.conditions.iter().all(is_inert) || candidate.host.is_some() {
+        if !candidate.conditions.iter().all(is_pure_and_total) || candidate.host.is_some() {
             self.site(Some(candidate.edge));
         }
         let mut disabled: Pending = candidate.conditions.iter().flat_map(|term| self.jump_if(term, false)).collect();
@@ -143,9 +145,9 @@ impl Assembler<'_> {
     }
 }
 
-/// Whether, when all of `known` hold, `other` would turn out false before it could fail.
+/// Returns whether, when all of `known` hold, `other` would turn out false before it could fail.
 fn excludes(known: &[Term], other: &[Term]) -> bool {
-    let safe = other.iter().take_while(|term| is_inert(term) || known.contains(term)).count();
+    let safe = other.iter().take_while(|term| is_pure_and_total(term) || known.contains(term)).count();
     let reached = &other[..other.len().min(safe + 1)];
     known.iter().any(|term| refutes(term, reached)) || reached.iter().any(|term| refutes(term, known))
 }
@@ -158,11 +160,11 @@ fn refutes(term: &Term, all: &[Term]) -> bool {
     }
 }
 
-/// A condition, as the outcomes of comparing two things that make it true.
+/// A condition in normal form: two operands, and the outcomes of comparing them that make it true.
 struct Comparison {
     left: Term,
     right: Term,
-    /// For less, equal and greater.
+    /// Whether the condition holds if the left is less than, equal to and greater than the right.
     outcomes: [bool; 3],
 }
 

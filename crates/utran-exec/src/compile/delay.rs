@@ -1,14 +1,16 @@
-//! When a process leaves a location of its own accord: the windows of its guards, and a draw within them.
+//! Compiles the delay after which a process leaves a location of its own accord: the windows of time in which its
+//! guards hold, and a uniform or exponential draw within them.
 
 use utran_automata::model::{Edge, Place, Slot, Term};
 use utran_automata::{LocationKind, Operator};
 
 use super::assembler::{Address, Assembler, Pending};
-use crate::bytecode::{Op, TimeOp, Trouble};
+use crate::bytecode::{Op, TimeOp, Trap};
 use crate::dependencies::is_punctual;
-use crate::layout::{News, Record, Register};
+use crate::layout::{Record, Register, WaitStatus};
 
-/// With fewer, rounding would make ties of races between exponential waits, and so change their odds.
+/// The fewest instants in a mean wait. With fewer, rounding would make ties of races between exponential waits, and so
+/// change their odds.
 const INSTANTS_A_MEAN_WAIT: f64 = 1024.0;
 
 /// The slots that hold the ends of a window of time.
@@ -19,11 +21,11 @@ struct Window {
 }
 
 impl Assembler<'_> {
-    /// Writes the news of the wait, and when it ends, into the process's record.
+    /// Writes the status of the wait, and the time at which it ends, into the process's record.
     pub fn delay(&mut self, position: usize) {
         let location = self.location(position);
         let now = self.register(Register::Now);
-        self.set(self.own(Record::NEWS), News::due(location.stage));
+        self.set(self.own(Record::STATUS), WaitStatus::due(location.stage));
         if location.kind == LocationKind::Urgent {
             return self.store(self.own(Record::DUE), now);
         }
@@ -57,7 +59,7 @@ impl Assembler<'_> {
         }
         if location.invariant.is_some() {
             let is_in_time = self.compare_reals(due, Operator::AtMost, latest);
-            self.set(self.own(Record::NEWS), News::STUCK);
+            self.set(self.own(Record::STATUS), WaitStatus::STUCK);
             self.need_engine();
             self.store(Address::Fixed(due), latest);
             self.land(is_in_time);
@@ -70,7 +72,7 @@ impl Assembler<'_> {
         is_punctual(process, &process.locations[location])
     }
 
-    /// Until when the invariant holds.
+    /// Returns the slot with the last instant at which the invariant holds.
     fn time_bound(&mut self, invariant: Option<&Term>) -> Slot {
         let Some(invariant) = invariant else { return self.real_constant(f64::INFINITY) };
         self.site(None);
@@ -84,11 +86,11 @@ impl Assembler<'_> {
         };
         let holds = self.compare_reals(latest, Operator::AtLeast, self.register(Register::Now));
         self.land(never);
-        self.fail_unless(holds, Trouble::BrokenInvariant);
+        self.fail_unless(holds, Trap::BrokenInvariant);
         latest
     }
 
-    /// A new temporary with the first instant at which one of the edges is enabled, which may be infinite.
+    /// Returns a new temporary with the first instant at which one of the edges is enabled, which may be infinite.
     fn first_enabled(&mut self, edges: &[usize]) -> Slot {
         let first = self.starting_at(f64::INFINITY.to_bits() as i64);
         for &position in edges {
@@ -124,18 +126,18 @@ impl Assembler<'_> {
     }
 
     fn add_exponential(&mut self, due: Slot, rate: Option<&Term>) {
-        let Some(rate) = rate else { return self.fail(Trouble::NoRate) };
+        let Some(rate) = rate else { return self.fail(Trap::NoRate) };
         let zero = self.real_constant(0.0);
         let rate = self.value(rate);
         let is_positive = self.compare_reals(rate, Operator::Greater, zero);
         let is_zero = self.compare_reals(rate, Operator::Equal, zero);
-        self.fail_unless(is_zero, Trouble::BadOdds);
+        self.fail_unless(is_zero, Trap::BadOdds);
         self.set(Address::Fixed(due), f64::INFINITY.to_bits() as i64);
         let never = self.jump();
         self.land(is_positive);
         let highest = self.real_constant((INSTANTS_A_MEAN_WAIT * self.grid.step()).recip());
         let is_resolved = self.compare_reals(rate, Operator::AtMost, highest);
-        self.fail_unless(is_resolved, Trouble::TooFast);
+        self.fail_unless(is_resolved, Trap::TooFast);
         let process = self.process;
         let standard = self.computed(|to| Op::Exponential { to, process });
         let wait = self.time(standard, TimeOp::Divide, rate);
@@ -152,7 +154,7 @@ impl Assembler<'_> {
     /// Narrows the window to where the constraint holds. Jumps if it cannot hold at any time.
     fn narrow(&mut self, window @ Window { earliest, latest }: Window, constraint: &Term) -> Pending {
         match constraint {
-            steady if !self.model.reads_clocks(steady) => self.jump_if(steady, false),
+            clock_free if !self.model.reads_clocks(clock_free) => self.jump_if(clock_free, false),
             Term::Bound { clock, op, limit } => self.scoped(|this| {
                 let reached = this.reached(clock, limit);
                 let b = match op {
@@ -182,14 +184,14 @@ impl Assembler<'_> {
         }
     }
 
-    /// The instant at which a clock reads `limit`.
+    /// Returns the slot with the instant at which a clock reads `limit`.
     pub fn reached(&mut self, clock: &Place, limit: &Term) -> Slot {
         let [origin, limit] = self.operands([&Term::Load(clock.clone()), limit]);
         let limit = self.snap(limit);
         if self.known(limit) == Some(0) { origin } else { self.time(origin, TimeOp::Add, limit) }
     }
 
-    /// The instant just before or after another.
+    /// Returns the slot with the instant just before or after another.
     fn neighbour(&mut self, instant: Slot, direction: TimeOp) -> Slot {
         let mut step = self.real_constant(self.grid.step());
         if self.grid.is_open() {
@@ -219,7 +221,7 @@ impl Assembler<'_> {
     }
 }
 
-/// Whether a guard that holds can stop doing so just because time passes.
+/// Returns whether a guard that holds can stop doing so just because time passes.
 pub fn can_expire(guard: &Term) -> bool {
     guard.contains(
         &mut |term| matches!(term, Term::Bound { op, .. } if !matches!(op, Operator::AtLeast | Operator::Greater)),

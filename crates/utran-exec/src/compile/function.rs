@@ -1,16 +1,17 @@
-//! The model's functions, their statements, and calls of them.
+//! Compiles the model's functions, their statements, and calls of them.
 
 use utran_automata::model::{Counter, Slot, Statement, Term};
 use utran_automata::{Fault, Model};
 
 use super::assembler::{Address, Assembler, Pending};
 use super::term::has_effects;
-use super::{Job, Site};
-use crate::bytecode::{Op, Then, Trouble};
+use super::{Purpose, Site};
+use crate::bytecode::{Op, Then, Trap};
 
-/// A function of up to this many terms is compiled into its callers.
+/// A function of up to this many terms is inlined.
 const MAX_INLINED: usize = 120;
 
+/// Returns the number of terms in each function, counting those of the functions that are inlined into it.
 pub fn sizes(model: &Model) -> Vec<usize> {
     let mut sizes: Vec<usize> = Vec::new();
     for function in &model.functions {
@@ -38,7 +39,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Returns the slot of the result.
+    /// Calls or inlines a function, and returns the slot of its result.
     pub fn invoke(&mut self, function: usize, arguments: &[(Slot, Term)]) -> Slot {
         let result = self.temporary();
         self.scoped(|this| {
@@ -46,7 +47,7 @@ impl<'a> Assembler<'a> {
             if this.sizes[function] <= MAX_INLINED {
                 return this.body(function, result);
             }
-            let routine = this.routine(Job::Function(function, this.class.filter(|_| this.is_own(function))));
+            let routine = this.routine(Purpose::Function(function, this.class.filter(|_| this.is_own(function))));
             let returned = this.program.routines[routine.0 as usize].result.unwrap_or_else(|| this.private_slot());
             let callee = &mut this.program.routines[routine.0 as usize];
             callee.parameters = arguments.iter().map(|(slot, _)| *slot).collect();
@@ -71,7 +72,7 @@ impl<'a> Assembler<'a> {
         self.class.is_some() && self.own_code().functions.contains(&function)
     }
 
-    /// Every `return` leads to the instruction after it.
+    /// Compiles the body of a function in place. Every `return` leads to the instruction after the body.
     fn body(&mut self, function: usize, result: Slot) {
         let body: &'a [Statement] = if self.is_own(function) {
             &self.own_class().code.functions[function - self.own_code().functions.start].body
@@ -87,7 +88,8 @@ impl<'a> Assembler<'a> {
         self.land(returns);
     }
 
-    /// Jumps if the truth of a call is `wanted`, if the function is small and just one expression.
+    /// Jumps if the truth of a call is `wanted`. Returns `None`, and emits nothing, unless the function is one small
+    /// expression.
     pub fn jump_if_call(&mut self, function: usize, arguments: &[(Slot, Term)], wanted: bool) -> Option<Pending> {
         let functions = if self.is_own(function) { &self.own_class().code.functions } else { &self.model.functions };
         let first = if self.is_own(function) { self.own_code().functions.start } else { 0 };
@@ -98,7 +100,7 @@ impl<'a> Assembler<'a> {
         })
     }
 
-    /// Returns the jumps that leave the function.
+    /// Compiles statements, and returns the jumps that leave the function.
     fn statements(&mut self, statements: &[Statement], result: Slot) -> Pending {
         statements.iter().flat_map(|statement| self.scoped(|this| this.statement(statement, result))).collect()
     }
@@ -140,7 +142,7 @@ impl<'a> Assembler<'a> {
                 value.iter().for_each(|value| self.value_into(value, result));
                 returns = self.jump();
             }
-            Statement::NoReturn => self.fail(Trouble::Fault(Fault::NoReturn)),
+            Statement::NoReturn => self.fail(Trap::Fault(Fault::NoReturn)),
         }
         returns
     }

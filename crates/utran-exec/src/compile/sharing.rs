@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use utran_automata::model::{Function, Place, Process, Slot, Statement, Storage, Subject, Term};
+use utran_automata::model::{Edge, Function, Location, Place, Process, Slot, Statement, Storage, Subject, Term};
 use utran_automata::{Model, Operator};
 
 use crate::dependencies::{Dependencies, is_punctual};
@@ -16,20 +16,21 @@ use crate::stopwatches;
 /// Stands for the subject of every range check in a shape, so that shapes compare equal whatever they check.
 const BLANK: Subject = Subject::Result;
 
+/// Processes that share one copy of their code.
 pub struct Class {
     pub code: Code,
-    /// Each with its frame.
+    /// The position of each member in the model, with its frame.
     pub members: Vec<(usize, Vec<i64>)>,
 }
 
-/// A process and its own functions.
+/// A process together with the functions that it declares.
 #[derive(Clone, PartialEq)]
 pub struct Code {
     pub process: Process,
     pub functions: Vec<Function>,
 }
 
-/// Where two processes of one shape may differ.
+/// A part of the code in which two processes of one shape may differ.
 enum Part<'a> {
     Number(&'a mut Term),
     Place(&'a mut Place),
@@ -41,13 +42,13 @@ enum Part<'a> {
 /// What is particular to one process, in the order of its parts.
 #[derive(Default)]
 struct Row {
-    /// Numbers and addresses.
+    /// The process's constants and addresses.
     words: Vec<i64>,
-    /// What its range checks are about.
+    /// The subjects of the process's range checks.
     subjects: Vec<Subject>,
 }
 
-/// `frame` is the first of the registers that hold a frame.
+/// Partitions the processes into classes. `frame` is the first of the registers that hold a frame.
 pub fn classes(model: &Model, dependencies: &Dependencies, frame: Slot) -> Vec<Class> {
     let mut shapes: Vec<(Code, Vec<(usize, Row)>)> = Vec::new();
     let mut by_size = HashMap::<_, Vec<usize>>::new();
@@ -74,7 +75,7 @@ fn is_scratch(model: &Model, place: &Place) -> bool {
     place.variable.is_some_and(|variable| model.variables[variable].storage == Storage::Scratch)
 }
 
-/// The process with everything blanked that may differ, and what stood in the blanks.
+/// Returns the code of a process with everything blanked that may differ within a class, and what stood in the blanks.
 fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Row) {
     let original = &model.processes[number];
     let mut code = Code::of(model, number);
@@ -88,11 +89,12 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
             _ => 0,
         }),
         Part::Place(place) if is_scratch(model, place) => {
-            (place.variable, place.base) = (None, place.base - i64::from(original.slots.start))
+            place.variable = None;
+            place.base -= i64::from(original.slots.start);
         }
         Part::Place(place) => {
             row.words.push(std::mem::take(&mut place.base));
-            place.variable = Some(dependencies.note(place).number());
+            place.variable = Some(dependencies.barrier(place).number());
         }
         Part::ScratchSlot(slot) => *slot = relative(*slot),
         Part::Function(function) if original.functions.contains(function) => {
@@ -103,7 +105,7 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
     });
     let Process { locations, edges, .. } = &mut code.process;
     for (location, unblanked) in locations.iter_mut().zip(&original.locations) {
-        // That depends on numbers, and must be the same for a whole class.
+        // Whether a stay is punctual depends on constants, and must be the same for a whole class.
         location.name = if is_punctual(original, unblanked) { "punctual" } else { "" }.into();
     }
     edges.iter_mut().for_each(|edge| edge.origin = None);
@@ -111,7 +113,8 @@ fn shape(model: &Model, dependencies: &Dependencies, number: usize) -> (Code, Ro
     (code, row)
 }
 
-/// The code of the first member, reading from the frame wherever the members differ, if a frame can hold all that.
+/// Returns the class whose code is that of the first member, changed to read from the frame wherever the members
+/// differ. Returns `None` if a frame cannot hold all the differences.
 fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Class> {
     let mut code = Code::of(model, members[0].0);
     let mut columns = Vec::<Vec<i64>>::new();
@@ -161,7 +164,7 @@ fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Cl
                     .into(),
             );
         }
-        _ => {}
+        Part::Subject(_) | Part::Number(_) | Part::Place(_) | Part::ScratchSlot(_) | Part::Function(_) => {}
     });
     let frames =
         members.iter().enumerate().map(|(n, (member, _))| (*member, columns.iter().map(|column| column[n]).collect()));
@@ -169,7 +172,7 @@ fn generalise(model: &Model, members: &[(usize, Row)], frame: Slot) -> Option<Cl
 }
 
 impl Code {
-    /// A fixed channel becomes an address, so that it may differ as one does.
+    /// Copies the code of a process. A fixed channel becomes an address, so that it may differ as one does.
     fn of(model: &Model, number: usize) -> Self {
         let mut process = model.processes[number].clone();
         for sync in process.edges.iter_mut().filter_map(|edge| edge.sync.as_mut()) {
@@ -184,22 +187,25 @@ impl Code {
     fn for_each_part(&mut self, visit: &mut impl FnMut(Part)) {
         self.functions.iter_mut().for_each(|function| statement_parts(&mut function.body, visit));
         for location in &mut self.process.locations {
-            location
-                .invariant
-                .iter_mut()
-                .chain(&mut location.rate)
-                .chain(&mut location.at_horizon)
-                .for_each(|term| parts(term, visit));
+            // Stopwatches have become updates, and a model with flows is lowered before it is compiled.
+            let Location {
+                invariant,
+                rate,
+                at_horizon,
+                stopped: _,
+                flows: _,
+                name: _,
+                kind: _,
+                stage: _,
+                is_midway: _,
+                edges: _,
+            } = location;
+            invariant.iter_mut().chain(rate).chain(at_horizon).for_each(|term| parts(term, visit));
         }
-        for edge in &mut self.process.edges {
-            edge.selects.iter_mut().for_each(|select| visit(Part::ScratchSlot(&mut select.slot)));
-            let channel = edge.sync.as_mut().map(|sync| &mut sync.channel);
-            edge.guard
-                .iter_mut()
-                .chain(channel)
-                .chain(&mut edge.updates)
-                .chain(&mut edge.weight)
-                .for_each(|term| parts(term, visit));
+        for Edge { selects, guard, sync, updates, weight, source: _, target: _, origin: _ } in &mut self.process.edges {
+            selects.iter_mut().for_each(|select| visit(Part::ScratchSlot(&mut select.slot)));
+            let channel = sync.as_mut().map(|sync| &mut sync.channel);
+            guard.iter_mut().chain(channel).chain(updates).chain(weight).for_each(|term| parts(term, visit));
         }
     }
 }

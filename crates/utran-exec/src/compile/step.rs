@@ -1,4 +1,4 @@
-//! Taking edges.
+//! Compiles the taking of edges.
 
 use utran_automata::model::{Edge, Slot, Term};
 use utran_automata::{LocationKind, Operator};
@@ -6,40 +6,40 @@ use utran_automata::{LocationKind, Operator};
 use super::assembler::{Address, Assembler, Pending};
 use super::choice::Candidate;
 use super::delay::can_expire;
-use super::{Job, is_timed};
-use crate::bytecode::{Op, Then, TimeOp, Trouble};
-use crate::layout::{News, Record, Register};
+use super::{Purpose, is_timed};
+use crate::bytecode::{Op, Then, TimeOp, Trap};
+use crate::layout::{Record, Register, WaitStatus};
 
-/// Whether the engine, or the list of the committed, still has a process down for the location that it leaves.
+/// Whether the engine's queue, or the list of the committed, still has an entry for a process that leaves a location.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Listed {
     Yes,
     No,
 }
 
-/// Where a process has got to.
+/// The kind of location that a process has arrived in.
 #[derive(Clone, Copy)]
 pub enum Arrival {
-    /// It is not yet in the list of the committed.
+    /// The location is committed, and the process is not yet in the list of the committed.
     Committed(usize),
-    /// Its record says when it is due.
+    /// The delay has been drawn, and the process's record says when it is due.
     Timed(usize),
     Other,
 }
 
 impl Assembler<'_> {
-    /// For a process whose turn it is, and which has been taken off its list.
+    /// Compiles the step from a location, for a process whose turn it is and which has been taken off its list.
     pub fn step(&mut self, position: usize) {
         let location = self.location(position);
         let outputs = self.outputs(position);
-        // Elsewhere its delay has seen to that.
+        // In a normal location, drawing the delay has checked the invariant.
         if let Some(invariant) = location.invariant.as_ref().filter(|_| location.kind != LocationKind::Normal) {
             self.site(None);
             let holds = self.jump_if(invariant, true);
-            self.fail_unless(holds, Trouble::BrokenInvariant);
+            self.fail_unless(holds, Trap::BrokenInvariant);
         }
         if location.kind == LocationKind::Committed && !location.is_midway {
-            self.give_way_to_the_midway();
+            self.yield_to_midway();
         }
         // Its delay would have been drawn again if a guard that it was drawn from had stopped holding.
         let is_known = |Edge { guard, selects, .. }: &Edge| match guard {
@@ -54,9 +54,9 @@ impl Assembler<'_> {
         self.act(&candidates, Listed::No);
     }
 
-    /// For a process that is not committed while others are, and so may only send to one of them.
+    /// Compiles the step of a guest, which is not committed while others are, and so may only send to one of them.
     pub fn guest_step(&mut self, position: usize) {
-        self.give_way_to_the_midway();
+        self.yield_to_midway();
         let candidates = self.outputs(position).into_iter().filter_map(|edge| {
             let sync = self.edge(edge).sync.as_ref()?;
             Some(Candidate { host: Some(sync), ..Candidate::new(edge, &self.edge(edge).guard) })
@@ -64,8 +64,9 @@ impl Assembler<'_> {
         self.act(&Vec::from_iter(candidates), Listed::Yes);
     }
 
-    /// Nothing may come between the two halves of an edge, since no query would see it.
-    fn give_way_to_the_midway(&mut self) {
+    /// Refuses the step while a process is in a midway location. Nothing may come between the two halves of an edge,
+    /// since no query would see it.
+    fn yield_to_midway(&mut self) {
         let Some(is_midway) = self.is_midway.clone() else { return };
         let is_free = self.jump_if(&is_midway, false);
         self.refuse();
@@ -98,7 +99,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// With its selects bound.
+    /// Takes an edge whose selects are bound already.
     pub fn take(&mut self, position: usize, choice: Slot, listed: Listed) -> Arrival {
         let edge = self.edge(position);
         let [source, target] = [edge.source, edge.target].map(|end| self.location(end));
@@ -116,7 +117,7 @@ impl Assembler<'_> {
             self.wake_probes(probes);
         }
         if listed == Listed::Yes && source.kind == LocationKind::Committed {
-            self.call(Job::LeaveCommitted, self.process, Then::Continue);
+            self.call(Purpose::LeaveCommitted, self.process, Then::Continue);
         }
         let was_waiting = listed == Listed::Yes && is_timed(self.own_code(), source);
         if is_timed(self.own_code(), target) {
@@ -125,15 +126,15 @@ impl Assembler<'_> {
         }
         if was_waiting {
             self.note_move(was_waiting);
-            self.set(self.own(Record::NEWS), News::IDLE);
+            self.set(self.own(Record::STATUS), WaitStatus::IDLE);
         }
         if target.kind == LocationKind::Branchpoint {
-            self.call(Job::Branch(self.own_site(edge.target)), self.process, Then::Continue);
+            self.call(Purpose::Branch(self.own_site(edge.target)), self.process, Then::Continue);
         }
         if target.kind == LocationKind::Committed { Arrival::Committed(edge.target) } else { Arrival::Other }
     }
 
-    /// A delay that nobody else can change is drawn at once, while what it needs is at hand.
+    /// Starts the stay in a timed location. A delay that no other process can change is drawn at once.
     fn wait(&mut self, position: usize) -> Arrival {
         let is_exposed = |(member, _): &(usize, _)| self.dependencies.exposed.contains(&(*member, position));
         let is_short = matches!(self.outputs(position)[..], [only] if self.edge(only).selects.is_empty());
@@ -142,14 +143,14 @@ impl Assembler<'_> {
             self.scoped(|this| this.delay(position));
             Arrival::Timed(position)
         } else {
-            self.set(self.own(Record::NEWS), News::UNDRAWN);
+            self.set(self.own(Record::STATUS), WaitStatus::UNDRAWN);
             Arrival::Other
         }
     }
 
     fn note_move(&mut self, was_waiting: bool) {
-        let news = self.load(self.own(Record::NEWS));
-        let is_noted = self.compare_with(news, Operator::NotEqual, News::NONE);
+        let status = self.load(self.own(Record::STATUS));
+        let is_noted = self.compare_with(status, Operator::NotEqual, WaitStatus::NONE);
         self.push(self.program.layout.moved, &[self.process]);
         if was_waiting {
             self.need_engine();
@@ -167,7 +168,7 @@ impl Assembler<'_> {
             self.site(Some(edge));
             let weight = self.value(self.edge(edge).weight.as_ref().unwrap_or(&Term::Real(1.0)));
             let is_fine = self.compare_reals(weight, Operator::AtLeast, zero);
-            self.fail_unless(is_fine, Trouble::BadOdds);
+            self.fail_unless(is_fine, Trap::BadOdds);
             total = self.time(total, TimeOp::Add, weight);
             reached.push(total);
         }
@@ -183,6 +184,6 @@ impl Assembler<'_> {
             self.emit(Op::Return);
             self.land(further);
         }
-        self.fail(Trouble::BadOdds);
+        self.fail(Trap::BadOdds);
     }
 }

@@ -1,4 +1,4 @@
-//! Terms as values and as conditions.
+//! Compiles terms, as values and as conditional jumps.
 
 use utran_automata::model::{Access, Place, Slot, Term};
 use utran_automata::{Operator, Quantifier};
@@ -6,16 +6,17 @@ use utran_automata::{Operator, Quantifier};
 use super::assembler::{Address, Assembler, Pending};
 use crate::bytecode::{Op, TimeOp};
 use crate::layout::{Record, Register, SAMPLE_ROOM, SAMPLE_WORDS};
-use crate::slice::mere_write;
+use crate::slice::plain_write;
 
 impl Assembler<'_> {
+    /// Evaluates a term for its side effects, unless it is a write that nothing reads.
     pub fn effect(&mut self, term: &Term) {
-        if !mere_write(term).is_some_and(|place| self.dependencies.note(place).is_unread) {
+        if !plain_write(term).is_some_and(|place| self.dependencies.barrier(place).is_unread) {
             self.scoped(|this| this.value(term));
         }
     }
 
-    /// The slot that holds the value, until something else is evaluated that has effects.
+    /// Returns a slot that holds the term's value until something with side effects is evaluated.
     pub fn value(&mut self, term: &Term) -> Slot {
         match term {
             Term::Int(value) => self.constant(*value),
@@ -60,7 +61,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// `to` is written last, so the term may read it.
+    /// Evaluates a term into the slot `to`. That slot is written last, so the term may read it.
     pub fn value_into(&mut self, term: &Term, to: Slot) {
         let op = match term {
             Term::Load(place) => match self.address(place, false) {
@@ -191,7 +192,7 @@ impl Assembler<'_> {
         std::array::from_fn(|n| self.operand(terms[n], terms[n + 1..].iter().any(|later| has_effects(later))))
     }
 
-    /// An operand that must `last` through the effects of later ones gets a temporary of its own.
+    /// Evaluates an operand. One that must `last` through the side effects of later ones gets a temporary of its own.
     pub fn operand(&mut self, term: &Term, last: bool) -> Slot {
         if !last || matches!(term, Term::Int(_) | Term::Real(_)) {
             return self.value(term);
@@ -217,7 +218,7 @@ impl Assembler<'_> {
     }
 }
 
-/// Whether it may overwrite a slot that holds an earlier operand.
+/// Returns whether the term may overwrite a slot that holds an earlier operand.
 pub fn has_effects(term: &Term) -> bool {
     term.any_access(|access| access.assigned().is_some() || matches!(access, Access::Call(..)))
 }

@@ -1,11 +1,11 @@
-//! Writes to variables and clocks, and telling those who depend on them.
+//! Compiles writes to variables and clocks, with the barriers that tell delays and probes of them.
 
 use utran_automata::model::{Counter, Place, Slot, Term};
 use utran_automata::{Fault, Operator};
 
 use super::assembler::{Address, Assembler};
 use super::term::has_effects;
-use crate::bytecode::{Op, TimeOp, Trouble};
+use crate::bytecode::{Op, TimeOp, Trap};
 use crate::layout::{PAGE_BITS, Register};
 
 /// A copy of up to this many words needs no loop.
@@ -13,7 +13,7 @@ const MAX_UNROLLED: u32 = 8;
 
 impl Assembler<'_> {
     pub fn assign(&mut self, place: &Place, value: &Term) -> Slot {
-        let address = self.address(place, has_effects(value) || self.dependencies.note(place).needs_address());
+        let address = self.address(place, has_effects(value) || self.dependencies.barrier(place).needs_address());
         let stored = match address {
             Address::Fixed(to) => {
                 self.value_into(value, to);
@@ -34,7 +34,7 @@ impl Assembler<'_> {
             let value = self.value(value);
             let zero = self.real_constant(0.0);
             let is_fine = self.compare_reals(value, Operator::AtLeast, zero);
-            self.fail_unless(is_fine, Trouble::Fault(Fault::NegativeClock));
+            self.fail_unless(is_fine, Trap::Fault(Fault::NegativeClock));
             let value = self.snap(value);
             self.time(now, TimeOp::Subtract, value)
         };
@@ -62,30 +62,30 @@ impl Assembler<'_> {
 
     fn write(&mut self, place: &Place, address: Address, word: Slot) {
         self.store(address, word);
-        let note = self.dependencies.note(place);
+        let barrier = self.dependencies.barrier(place);
         let layout = self.program.layout;
-        if note.soils {
+        if barrier.marks_dirty {
             let page = self.page(address);
-            let was_soiled = self.insert(layout.soiled, page);
-            self.land(was_soiled);
+            let was_dirty = self.insert(layout.dirty, page);
+            self.land(was_dirty);
         }
-        if note.wakes_delays
+        if barrier.wakes_delays
             && let Some(list) = self.list_at(address, 0)
         {
-            let was_touched = self.insert(layout.touched, list);
+            let were_stale = self.insert(layout.stale_delays, list);
             self.need_engine();
-            self.land(was_touched);
+            self.land(were_stale);
         }
-        if note.wakes_probes
+        if barrier.wakes_probes
             && let Some(list) = self.list_at(address, 1)
         {
             self.wake_probes(list);
         }
     }
 
-    /// The engine must see the state after this step, so the chain pauses there.
+    /// Marks a list of probes as stale. The engine must see the state after this step, so the chain pauses there.
     pub fn wake_probes(&mut self, list: Slot) {
-        let were_awake = self.insert(self.program.layout.unsure, list);
+        let were_awake = self.insert(self.program.layout.stale_probes, list);
         self.set(Address::Fixed(self.register(Register::PauseAt)), 0);
         self.land(were_awake);
     }
@@ -101,7 +101,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// The list of delays (`kind` 0) or of probes (1) that depend on a slot, unless it is known to be empty.
+    /// Returns the list of delays (`kind` 0) or of probes (`kind` 1) that depend on a slot, unless it is known to be
+    /// empty.
     fn list_at(&mut self, address: Address, kind: usize) -> Option<Slot> {
         let list_of = [&self.dependencies.delays_of, &self.dependencies.probes_of][kind];
         match address {

@@ -5,11 +5,11 @@ use utran_automata::{Fault, Math};
 
 use super::{Failure, Move, Sample, real};
 use crate::Program;
-use crate::bytecode::{NO_EDGE, Op, RoutineId, Then, Trouble};
+use crate::bytecode::{NO_EDGE, Op, RoutineId, Then, Trap};
 use crate::layout::{Record, Register};
 use crate::random::RunKey;
 
-/// Each takes memory, so an endless loop of them must end before the fuel does.
+/// Each sample takes memory, so an endless loop that records must end before the fuel does.
 const MAX_SAMPLES: usize = 5_000_000;
 
 #[derive(Default)]
@@ -53,14 +53,14 @@ impl Interpreter {
         routine: RoutineId,
         process: Slot,
     ) -> Result<(), Failure> {
-        self.follow(program, memory, Activation { routine, process, pc: 0 }).map_err(|trouble| {
+        self.follow(program, memory, Activation { routine, process, pc: 0 }).map_err(|trap| {
             let (record, edge) = self.site;
             let process = (record != 0).then(|| program.layout.process(record));
-            Failure::Trouble(trouble, process, Some(edge).filter(|edge| *edge != NO_EDGE))
+            Failure::Trap(trap, process, Some(edge).filter(|edge| *edge != NO_EDGE))
         })
     }
 
-    fn follow(&mut self, program: &Program, memory: &mut [i64], mut active: Activation) -> Result<(), Trouble> {
+    fn follow(&mut self, program: &Program, memory: &mut [i64], mut active: Activation) -> Result<(), Trap> {
         let register = |register| program.layout.register(register);
         // The length is a power of two and no slot lies beyond it, so the mask changes nothing but spares a bounds
         // check.
@@ -111,12 +111,12 @@ impl Interpreter {
                     Op::Add { to, a, b } => at!(to) = at!(a).wrapping_add(at!(b)),
                     Op::Subtract { to, a, b } => at!(to) = at!(a).wrapping_sub(at!(b)),
                     Op::Multiply { to, a, b } => at!(to) = at!(a).wrapping_mul(at!(b)),
-                    Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(Trouble::Fault)?,
+                    Op::Integer { op, to, a, b } => at!(to) = op.on_integers(at!(a), at!(b)).map_err(Trap::Fault)?,
                     Op::Check { slot, low, high, .. } if (low.into()..=high.into()).contains(&at!(slot)) => {}
                     Op::Check { slot, low, high, subject } => {
                         let subject = program.subject(subject, program.layout.process(process.into()));
                         let value = at!(slot);
-                        return Err(Trouble::Fault(Fault::OutOfRange {
+                        return Err(Trap::Fault(Fault::OutOfRange {
                             subject,
                             value,
                             low: low.into(),
@@ -125,12 +125,12 @@ impl Interpreter {
                     }
 
                     Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
-                    Op::Truncate { to, from } => at!(to) = Math::truncate(real(at!(from))).map_err(Trouble::Fault)?,
+                    Op::Truncate { to, from } => at!(to) = Math::truncate(real(at!(from))).map_err(Trap::Fault)?,
                     Op::Math { function, to, a, b } => {
                         let arguments = [a, b, register(Register::Third)].map(|slot| real(at!(slot)));
                         let key = key!();
                         let stream = &mut at!(process + Record::UPDATES);
-                        at!(to) = word(function.apply(arguments, || key.uniform(stream)).map_err(Trouble::Fault)?);
+                        at!(to) = word(function.apply(arguments, || key.uniform(stream)).map_err(Trap::Fault)?);
                     }
                     Op::Time { op, to, a, b } => at!(to) = word(op.apply(real(at!(a)), real(at!(b)))),
                     Op::Exponential { to, process } => {
@@ -146,7 +146,7 @@ impl Interpreter {
                     }
 
                     Op::Record { .. } if self.samples.len() > MAX_SAMPLES => {
-                        return Err(Trouble::Fault(Fault::EndlessLoop));
+                        return Err(Trap::Fault(Fault::EndlessLoop));
                     }
                     Op::Record { series, index, time } => {
                         let [series, index, time, at] =
@@ -161,7 +161,7 @@ impl Interpreter {
                     Op::Burn { amount } => {
                         at!(register(Register::Fuel)) -= i64::from(amount);
                         if at!(register(Register::Fuel)) < 0 {
-                            return Err(Trouble::Fault(Fault::EndlessLoop));
+                            return Err(Trap::Fault(Fault::EndlessLoop));
                         }
                     }
                     Op::Site { process, edge } => self.site = (at!(process), edge),
@@ -184,7 +184,7 @@ impl Interpreter {
                         call!(program.table[base as usize + at!(index) as usize], process, then)
                     }
                     Op::Return => break,
-                    Op::Fail { trouble } => return Err(program.troubles[trouble as usize].clone()),
+                    Op::Fail { trap } => return Err(program.traps[trap as usize].clone()),
                 }
             }
             let Some(caller) = self.callers.pop() else { return Ok(()) };

@@ -1,4 +1,4 @@
-//! From a program to machine code: one function for each routine, joined by tail calls.
+//! Translates a program to machine code with Cranelift. Each routine becomes one function, and tail calls join them.
 
 mod arithmetic;
 mod routine;
@@ -22,7 +22,7 @@ use crate::random::RunKey;
 const MAX_INSTRUCTIONS: u64 = 4_000_000;
 const MAX_WORDS: usize = 1 << 27;
 const MAX_FUNCTIONS: usize = 2_000;
-/// Of address space, which is used only as far as it is needed.
+/// The address space that is reserved for each instruction. It is used only as far as it is needed.
 const BYTES_AN_INSTRUCTION: usize = 256;
 
 pub struct Translation {
@@ -36,10 +36,10 @@ pub struct Translation {
 /// What the translation of each routine refers to.
 struct Links<'a> {
     program: &'a Program,
-    /// A power of two, at least as large as the program's memory.
+    /// The size of the memory, which is a power of two and at least as large as the program's.
     words: usize,
     ids: Vec<FuncId>,
-    /// Its length is a power of two.
+    /// The dispatch table, whose length is a power of two.
     table: &'a [usize],
     functions: &'a [Math],
 }
@@ -99,7 +99,7 @@ fn host() -> Option<OwnedTargetIsa> {
     cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()
 }
 
-/// The parameters that are not in memory.
+/// Returns the parameters that are passed as arguments and not through memory.
 fn passed<'a>(program: &'a Program, routine: &'a Routine) -> impl Iterator<Item = Slot> + 'a {
     routine.parameters.iter().copied().filter(|slot| program.roles.get(slot) == Some(&Role::Temporary))
 }
@@ -113,7 +113,7 @@ fn signature(program: &Program, routine: &Routine) -> Signature {
     signature
 }
 
-/// Leads from the platform's calling convention to that of the routines.
+/// Defines the trampoline from the platform's calling convention to that of the routines.
 fn entry(module: &mut JITModule, program: &Program) -> Option<FuncId> {
     let mut context = module.make_context();
     let mut scratch = FunctionBuilderContext::new();
@@ -146,7 +146,7 @@ fn math_functions(program: &Program) -> Box<[Math]> {
     functions.into()
 }
 
-/// What machine code calls for a function that has no instruction. It is not a number if that fails.
+/// Computes a function that has no instruction, on behalf of machine code. It returns NaN if the function fails.
 pub extern "C" fn apply(function: &Math, a: f64, b: f64, c: f64, key: u64, stream: &mut i64) -> f64 {
     function.apply([a, b, c], || RunKey(key).uniform(stream)).unwrap_or(f64::NAN)
 }

@@ -2,7 +2,7 @@
 
 use utran_automata::{Fault, Model};
 use utran_exec::random::RunKey;
-use utran_exec::{BackEnd, Failure, Grid, HAS_MACHINE_CODE, Machine, Program, Scope, Trouble};
+use utran_exec::{BackEnd, Failure, Grid, HAS_MACHINE_CODE, Machine, Program, Scope, Trap};
 
 use crate::common::{evaluate, last_call, resolve};
 
@@ -49,7 +49,7 @@ fn assert_agreement(body: &str) -> Vec<Fault> {
                 Err(_) if is_native => Err(Failure::NeedsBytecode),
                 Err(fault) => {
                     faults.push(fault.clone());
-                    Err(Failure::Trouble(Trouble::Fault(fault), None, None))
+                    Err(Failure::Trap(Trap::Fault(fault), None, None))
                 }
             };
             machine.reset(RunKey::new(1, 0));

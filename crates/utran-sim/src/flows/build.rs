@@ -1,4 +1,4 @@
-//! Makes terms, less what a constant makes needless.
+//! Constructors of terms, which fold constants.
 
 use utran_automata::model::{Place, Term};
 use utran_automata::{Math, Operator};
@@ -47,7 +47,7 @@ pub fn size(a: Term) -> Term {
     if let Term::Real(a) = a { Term::Real(a.abs()) } else { Term::Math(Math::Absolute, vec![a]) }
 }
 
-/// Rounded to an instant, just as the engine does it.
+/// Returns the time rounded to an instant, just as the engine rounds it.
 pub fn snapped(time: Term, grid: Grid) -> Term {
     let span = Term::Real(grid.span());
     minus(plus(time, span.clone()), span)
@@ -81,7 +81,7 @@ pub fn any(conditions: impl IntoIterator<Item = Term>) -> Term {
     connect(conditions.into_iter().collect(), 0, Term::Or)
 }
 
-/// As a balanced tree.
+/// Joins the conditions in a balanced tree.
 fn connect(mut conditions: Vec<Term>, neutral: i64, pair: fn(Box<[Term; 2]>) -> Term) -> Term {
     conditions.retain(|condition| *condition != Term::Int(neutral));
     if conditions.len() <= 1 || conditions[0] == Term::Int(1 - neutral) {

@@ -1,42 +1,39 @@
-//! Brings guards and invariants into the shape from which the engine finds when they hold.
+//! Brings guards and invariants into the convex shape from which the engine computes when they hold.
 
-use utran_automata::model::{Edge, Place, Process, Storage, Term};
+use utran_automata::model::{Access, Edge, Place, Process, Storage, Term};
 use utran_automata::{LocationKind, Operator, Quantifier};
 
 use super::build::{all, any, load, not, word};
 use super::reading::comparison;
-use super::{Approximation, Lowered, Source};
+use super::{Approximation, FlowSite, Lowered};
 use crate::Unsupported;
 
 /// The share of an integration step for which an urgent edge rests, if its guard follows a differential equation.
 const REST: f64 = 0.1;
 
-/// The guards that have no such shape, and so are looked at again after each step of integration.
+/// The guards that have no convex shape, and so are evaluated again after each step of integration.
 #[derive(Default)]
 pub struct Sampled {
-    /// They all read it, so writing it wakes their processes. Its lowest bit is always set.
-    pub alarm: Option<Place>,
-    /// Where they are waited for.
+    /// A variable that they all read, so that writing it wakes their processes. Its lowest bit is always set.
+    pub trigger: Option<Place>,
+    /// The tests for the locations in which a process waits for such a guard.
     pub locations: Vec<Term>,
 }
 
 impl Lowered {
-    pub(super) fn lower_constraints(&mut self, clocks: &[Vec<Source>]) -> Result<Sampled, Unsupported> {
-        let curves = clocks.iter().flatten().filter(|source| self.model.reads_clocks(&source.flow.rate));
-        let curves: Vec<_> = curves.map(|source| source.flow.clock.variable).collect();
+    pub(super) fn lower_constraints(&mut self, clocks: &[Vec<FlowSite>]) -> Result<Sampled, Unsupported> {
+        let odes = clocks.iter().flatten().filter(|source| self.model.reads_clocks(&source.flow.rate));
+        let odes: Vec<_> = odes.map(|source| source.flow.clock.variable).collect();
         let mut processes = std::mem::take(&mut self.model.processes);
         let mut sampled = Sampled::default();
-        let follows_curve = |term: &Term| {
-            term.contains(&mut |part| match part {
-                Term::Clock(clock) | Term::Bound { clock, .. } => curves.contains(&clock.variable),
-                _ => false,
-            })
+        let follows_ode = |term: &Term| {
+            term.any_access(|access| matches!(access, Access::ReadClock(clock) if odes.contains(&clock.variable)))
         };
         for (process, Process { name, locations, edges, .. }) in processes.iter_mut().enumerate() {
             for edge in edges.iter().filter(|edge| !edge.receives()) {
                 let [ends, openings] = [&locations[edge.source].invariant, &edge.guard].map(compared);
                 let opens_at_an_end = openings.iter().any(|sides| ends.contains(sides));
-                if ends.iter().flatten().any(follows_curve) && !opens_at_an_end && !self.is_urgent(edge) {
+                if ends.iter().flatten().any(follows_ode) && !opens_at_an_end && !self.is_urgent(edge) {
                     self.approximations.push(Approximation::CurvedWindow(edge.origin));
                 }
             }
@@ -59,11 +56,11 @@ impl Lowered {
                         sampled.locations.push(at.clone());
                         this.approximations.push(Approximation::SampledGuard(edge.origin));
                     }
-                    let alarm = sampled.alarm.get_or_insert_with(|| this.allocate("the alarm", Storage::Global, 1));
-                    Some(Term::Integer(Operator::BitAnd, [load(alarm), not(not(this.term(&part)))].into()))
+                    let trigger = sampled.trigger.get_or_insert_with(|| this.allocate("the alarm", Storage::Global, 1));
+                    Some(Term::Integer(Operator::BitAnd, [load(trigger), not(not(this.term(&part)))].into()))
                 });
                 edge.guard = Some(lowered.ok_or(Unsupported::SampledEquality(edge.origin))?);
-                if is_awaited && self.is_urgent(edge) && follows_curve(&guard) {
+                if is_awaited && self.is_urgent(edge) && follows_ode(&guard) {
                     self.make_rest(edge);
                 }
             }
@@ -76,7 +73,8 @@ impl Lowered {
         edge.sync.as_ref().is_some_and(|sync| self.model.channels[sync.declaration].urgent)
     }
 
-    /// A ball bounces without end in a finite time. UPPAAL gets past that as it looks only after each step.
+    /// Keeps an urgent edge from being taken again at once. A ball bounces without end in a finite time, and UPPAAL
+    /// gets past such Zeno behaviour because it looks only after each step of integration.
     fn make_rest(&mut self, edge: &mut Edge) {
         let rest = self.grid().snap(REST * self.dynamics.longest_step);
         let clock = self.allocate("the rest of an urgent edge", Storage::Global, word(0.0 - rest));
@@ -85,27 +83,28 @@ impl Lowered {
         edge.updates.push(Term::SetClock(clock, Term::Real(0.0).into()));
     }
 
-    /// `term` if `is_affirmed`, and otherwise its negation. `replace` is given each part that is not convex.
+    /// Returns the convex form of `term` if `is_affirmed`, and otherwise that of its negation. `replace` is given each
+    /// part that is not convex.
     fn convex(
         &mut self,
         term: &Term,
         is_affirmed: bool,
         replace: &mut impl FnMut(&mut Self, Term) -> Option<Term>,
     ) -> Option<Term> {
-        let is_steady = |term: &Term| !self.model.reads_clocks(term);
+        let is_clock_free = |term: &Term| !self.model.reads_clocks(term);
         let whole = || if is_affirmed { term.clone() } else { not(term.clone()) };
         match term {
-            steady if is_steady(steady) => Some(whole()),
+            clock_free if is_clock_free(clock_free) => Some(whole()),
             Term::Not(operand) => self.convex(operand, !is_affirmed, replace),
             Term::And(pair) | Term::Or(pair) => {
                 let needs_both = matches!(term, Term::And(_)) == is_affirmed;
-                if !needs_both && !pair.iter().any(is_steady) {
+                if !needs_both && !pair.iter().any(is_clock_free) {
                     return replace(self, whole());
                 }
                 let pair = [self.convex(&pair[0], is_affirmed, replace)?, self.convex(&pair[1], is_affirmed, replace)?];
                 Some(if needs_both { all(pair) } else { any(pair) })
             }
-            Term::Conditional(parts) if is_steady(&parts[0]) => {
+            Term::Conditional(parts) if is_clock_free(&parts[0]) => {
                 let then = any([not(parts[0].clone()), self.convex(&parts[1], is_affirmed, replace)?]);
                 Some(all([then, any([parts[0].clone(), self.convex(&parts[2], is_affirmed, replace)?])]))
             }
@@ -123,7 +122,7 @@ impl Lowered {
     }
 }
 
-/// The two sides of each comparison of doubles in it.
+/// Returns the two sides of each comparison of doubles in the constraint.
 fn compared(constraint: &Option<Term>) -> Vec<[Term; 2]> {
     let mut pairs = Vec::new();
     constraint.iter().for_each(|it| it.walk(|term| pairs.extend(comparison(term).map(|(a, _, b)| [a, b]))));

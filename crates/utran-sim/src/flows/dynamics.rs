@@ -1,4 +1,5 @@
-//! What a stepwise run must do between its steps, so that its clocks have their rates.
+//! Numerical integration with an adaptive step, and all else that a stepwise run must do between its steps so that its
+//! clocks have their rates.
 
 use utran_exec::Grid;
 
@@ -8,57 +9,67 @@ use crate::{Problem, RunError};
 
 /// How far a clock may stray from its curve within a step, as a share of its value.
 const TOLERANCE: f64 = 1e-4;
-/// A value below this is held to the tolerance of this.
+/// The smallest value that the tolerance is relative to. A smaller one may deviate as far as this one may.
 pub const SMALL: f64 = 1e-2;
-/// As a share of the longest. A rate that jumps would otherwise make the steps shrink for ever.
+/// The shortest step, as a share of the longest. A rate that jumps would otherwise make the steps shrink for ever.
 const SHORTEST_STEP: f64 = 1.0 / 4096.0;
 
-/// Of the discretisation step. They are no round shares, since steps that keep pace with an oscillation do not see it.
+/// The first and the longest step, as shares of the discretisation step. They are no round shares, since steps that
+/// keep pace with an oscillation do not see it.
 const FIRST_STEP: f64 = 0.0143;
 const LONGEST_STEP: f64 = 64.0 * FIRST_STEP;
 
-/// The probes that do it.
+/// The probes that keep the rates of a model's clocks up to date.
 #[derive(Debug)]
 pub struct Dynamics {
     grid: Grid,
     pub longest_step: f64,
-    /// Each sets the rate of one clock, which does not change while time passes. It comes with the clock's name.
+    /// The probes that each set the rate of one clock, where that does not change while time passes. Each comes with
+    /// the clock's name.
     pub(super) setters: Vec<(usize, String)>,
     /// The names of the clocks that follow differential equations.
-    pub(super) curves: Vec<String>,
+    pub(super) odes: Vec<String>,
     pub(super) stages: Option<Stages>,
-    /// Whether a differential equation or a sampled guard applies now.
+    /// The probe that tests whether a differential equation or a sampled guard applies now.
     pub(super) must_tick: Option<usize>,
-    /// Has the sampled guards looked at again.
-    pub(super) ring: Option<usize>,
+    /// The probe that has the sampled guards evaluated again.
+    pub(super) wake_guards: Option<usize>,
 }
 
-/// Of the classic method of Runge and Kutta.
+/// The probes for the stages of the classic fourth-order Runge–Kutta method (RK4).
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Stages {
     pub start: usize,
     pub middle: usize,
-    /// It gives the most that a rate has changed over the step, relative to its clock's value.
+    /// The last stage gives the most that a rate has changed over the step, relative to its clock's value.
     pub end: usize,
 }
 
-/// How far one run has got.
+/// The state of the integration in one run.
 pub struct Integration<'a> {
     dynamics: &'a Dynamics,
     /// When the rates or the sampled guards must be looked at again, even if no step has been taken.
     pub next_tick: f64,
-    /// The length to try first.
+    /// The length of step to try first.
     step: f64,
     is_ticking: bool,
-    last_rescue: f64,
+    last_resample: f64,
 }
 
 impl Dynamics {
     pub(super) fn new(grid: Grid, longest_step: f64) -> Self {
-        Self { grid, longest_step, setters: Vec::new(), curves: Vec::new(), stages: None, must_tick: None, ring: None }
+        Self {
+            grid,
+            longest_step,
+            setters: Vec::new(),
+            odes: Vec::new(),
+            stages: None,
+            must_tick: None,
+            wake_guards: None,
+        }
     }
 
-    /// Whether the model runs as it should without an [`Integration`].
+    /// Returns whether the model runs as it should without an [`Integration`].
     pub fn is_idle(&self) -> bool {
         self.setters.is_empty() && self.must_tick.is_none()
     }
@@ -67,10 +78,10 @@ impl Dynamics {
 impl<'a> Integration<'a> {
     pub fn new(dynamics: &'a Dynamics) -> Self {
         let step = FIRST_STEP * dynamics.longest_step;
-        Self { dynamics, next_tick: f64::INFINITY, step, is_ticking: false, last_rescue: -1.0 }
+        Self { dynamics, next_tick: f64::INFINITY, step, is_ticking: false, last_resample: -1.0 }
     }
 
-    /// To be called at the start, after each step, and at each tick, before any delay is drawn.
+    /// Brings the rates up to date. Call it at the start, after each step, and at each tick, before any delay is drawn.
     #[inline]
     pub fn settle(&mut self, run: &mut Run) -> Result<(), RunError> {
         let now = run.now();
@@ -80,16 +91,18 @@ impl<'a> Integration<'a> {
             }
         }
         let Some(must_tick) = self.dynamics.must_tick else { return Ok(()) };
-        self.tick(run, must_tick).map_err(|error| in_rate(error, self.dynamics.curves.join(" or ")))
+        self.tick(run, must_tick).map_err(|error| in_rate(error, self.dynamics.odes.join(" or ")))
     }
 
-    /// A sampled guard may have come true since the last tick, and be a way out of a time-lock. Says whether they are
-    /// looked at again, which is once an instant.
-    pub fn rescue(&mut self, run: &mut Run) -> Result<bool, RunError> {
+    /// Has the sampled guards evaluated again, at most once an instant, and returns whether it did. One of them may
+    /// have come true since the last tick, and be a way out of a time-lock.
+    pub fn resample_guards(&mut self, run: &mut Run) -> Result<bool, RunError> {
         let now = run.now();
-        let ring = self.dynamics.ring;
-        let Some(ring) = ring.filter(|_| std::mem::replace(&mut self.last_rescue, now) < now) else { return Ok(false) };
-        run.probe(ring, now).map(|_| true)
+        let Some(wake_guards) = self.dynamics.wake_guards.filter(|_| self.last_resample < now) else {
+            return Ok(false);
+        };
+        self.last_resample = now;
+        run.probe(wake_guards, now).map(|_| true)
     }
 
     fn tick(&mut self, run: &mut Run, must_tick: usize) -> Result<(), RunError> {
@@ -110,12 +123,13 @@ impl<'a> Integration<'a> {
             None if self.is_ticking => self.after(now, self.dynamics.longest_step),
             None => f64::INFINITY,
         };
-        // What the stages wrote themselves is no news.
+        // What the stages have written themselves does not make them stale.
         stages.map(|stages| run.take_stale(stages.start));
-        self.dynamics.ring.map_or(Ok(()), |ring| run.probe(ring, now).map(drop))
+        self.dynamics.wake_guards.map_or(Ok(()), |wake_guards| run.probe(wake_guards, now).map(drop))
     }
 
-    /// Gives each curve its mean rate over a step that is short enough, and says when that step ends.
+    /// Gives each clock with a differential equation its mean rate over a step that is short enough, and returns when
+    /// that step ends.
     fn integrate(&mut self, run: &mut Run, stages: Stages) -> Result<f64, RunError> {
         let now = run.now();
         let longest = LONGEST_STEP * self.dynamics.longest_step;
@@ -123,13 +137,16 @@ impl<'a> Integration<'a> {
             let end = self.after(now, self.step);
             let is_last_try = self.step <= longest * SHORTEST_STEP;
             run.probe(stages.start, now)?;
-            let bend =
+            let curvature =
                 [stages.middle; 2].into_iter().try_for_each(|stage| run.probe(stage, now.midpoint(end)).map(drop));
             // A chord strays from its arc by an eighth of the change in slope, times its length.
-            match bend.and_then(|()| run.probe(stages.end, end)).map(|bend| real(bend) * (end - now) / 8.0) {
-                Ok(stray) if is_last_try || stray <= TOLERANCE => {
+            match curvature
+                .and_then(|()| run.probe(stages.end, end))
+                .map(|curvature| real(curvature) * (end - now) / 8.0)
+            {
+                Ok(deviation) if is_last_try || deviation <= TOLERANCE => {
                     // Twice the step strays four times as far.
-                    self.step = if 4.0 * stray <= TOLERANCE { longest.min(2.0 * self.step) } else { self.step };
+                    self.step = if 4.0 * deviation <= TOLERANCE { longest.min(2.0 * self.step) } else { self.step };
                     return Ok(end);
                 }
                 // A stage of too long a step can leave the domain of a root or a logarithm.

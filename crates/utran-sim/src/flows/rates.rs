@@ -7,13 +7,13 @@ use super::build::{all, any, choose, compare, load, math, minus, not, plus, size
 use super::constraint::Sampled;
 use super::dynamics::{SMALL, Stages};
 use super::reading::{RATE, VALUE, part};
-use super::{Lowered, Source};
+use super::{FlowSite, Lowered};
 
 /// A rate below this is taken for 0, since a distance divided by it could overflow.
 const NEGLIGIBLE: f64 = 1e-200;
 
-/// A clock that follows a differential equation, and what a step of Runge and Kutta's method keeps of it.
-struct Curve {
+/// A clock that follows an ordinary differential equation, and the slopes that a Runge–Kutta step keeps of it.
+struct Ode {
     clock: Place,
     derivative: Term,
     slope: Place,
@@ -22,15 +22,15 @@ struct Curve {
     weighted_slopes: Place,
 }
 
-impl Source {
+impl FlowSite {
     fn applies(&self) -> Term {
         all([Term::At { process: self.process, location: self.location }, self.flow.condition.clone()])
     }
 }
 
 impl Lowered {
-    pub(super) fn set_rates(&mut self, clocks: &[Vec<Source>], sampled: Sampled) {
-        let mut curves = Vec::new();
+    pub(super) fn set_rates(&mut self, clocks: &[Vec<FlowSite>], sampled: Sampled) {
+        let mut odes = Vec::new();
         let mut reasons_to_tick = sampled.locations;
         for sources in clocks {
             let clock = sources[0].flow.clock.clone();
@@ -42,29 +42,29 @@ impl Lowered {
             clock.variable.into_iter().for_each(|variable| self.model.variables[variable].storage = Storage::Global);
             let derivative = self.derivative(sources);
             let curved = sources.iter().filter(|source| self.model.reads_clocks(&source.flow.rate));
-            let curved: Vec<_> = curved.map(Source::applies).collect();
+            let curved: Vec<_> = curved.map(FlowSite::applies).collect();
             if curved.is_empty() {
                 self.set_by_probe(&clock, derivative);
             } else {
                 let [slope, first_slope, middle_slope, weighted_slopes] =
                     [0; 4].map(|_| self.allocate("a slope", Storage::Global, 0));
-                curves.push(Curve { clock, derivative, slope, first_slope, middle_slope, weighted_slopes });
+                odes.push(Ode { clock, derivative, slope, first_slope, middle_slope, weighted_slopes });
                 reasons_to_tick.extend(curved);
             }
         }
-        self.dynamics.curves = curves.iter().map(|curve| self.quoted(&curve.clock)).collect();
-        self.dynamics.curves.dedup();
-        self.dynamics.stages = (!curves.is_empty()).then(|| self.stages(&curves));
+        self.dynamics.odes = odes.iter().map(|ode| self.quoted(&ode.clock)).collect();
+        self.dynamics.odes.dedup();
+        self.dynamics.stages = (!odes.is_empty()).then(|| self.stages(&odes));
         self.dynamics.must_tick = (!reasons_to_tick.is_empty()).then(|| self.probe(any(reasons_to_tick)));
-        self.dynamics.ring = sampled.alarm.filter(|_| self.dynamics.must_tick.is_some()).map(|alarm| {
-            self.probe(store(&alarm, Term::Integer(Operator::BitXor, [load(&alarm), Term::Int(2)].into())))
+        self.dynamics.wake_guards = sampled.trigger.filter(|_| self.dynamics.must_tick.is_some()).map(|trigger| {
+            self.probe(store(&trigger, Term::Integer(Operator::BitXor, [load(&trigger), Term::Int(2)].into())))
         });
     }
 
-    /// The rate in each location of one process, if nothing else has a say.
-    fn rates_by_location(&self, sources: &[Source]) -> Option<Vec<f64>> {
+    /// Returns the clock's rate in each location of one process, if it depends on nothing else.
+    fn rates_by_location(&self, sources: &[FlowSite]) -> Option<Vec<f64>> {
         let mut rates = vec![None; self.model.processes[sources[0].process].locations.len()];
-        for Source { process, location, flow } in sources {
+        for FlowSite { process, location, flow } in sources {
             let (Term::Int(1), &Term::Real(rate)) = (&flow.condition, &flow.rate) else { return None };
             if *process != sources[0].process || rates[*location].replace(rate).is_some() {
                 return None;
@@ -92,8 +92,8 @@ impl Lowered {
         self.dynamics.setters.push((probe, self.quoted(clock)));
     }
 
-    /// The rate that the flows give now. It is a fault if two of them disagree.
-    fn derivative(&mut self, sources: &[Source]) -> Term {
+    /// Returns a term for the rate that the flows give now. It is a fault if two of them disagree.
+    fn derivative(&mut self, sources: &[FlowSite]) -> Term {
         let [rate, next, count] = [0; 3].map(|_| self.allocate("a rate", Storage::Scratch, 0));
         let mut steps = vec![store(&rate, Term::Real(1.0)), store(&count, Term::Int(0))];
         for source in sources {
@@ -111,32 +111,33 @@ impl Lowered {
         format!("`{}`", clock.variable.map_or("", |variable| &self.model.variables[variable].name))
     }
 
-    /// Each stage leaves its slopes as the rates, so the next finds its point by being evaluated at a later time.
-    fn stages(&mut self, curves: &[Curve]) -> Stages {
-        let each = |steps: &dyn Fn(&Curve) -> Vec<Term>| curves.iter().flat_map(steps).collect::<Vec<_>>();
-        let measure = each(&|curve| vec![store(&curve.slope, curve.derivative.clone())]);
-        let set_rate = |curve: &Curve, rate| store(&part(&curve.clock, RATE), rate);
-        let follow = each(&|curve| vec![set_rate(curve, unless_negligible(&curve.slope))]);
+    /// Makes the probes of a Runge–Kutta step. Each stage leaves its slopes as the rates, so the next finds its point
+    /// by being evaluated at a later time.
+    fn stages(&mut self, odes: &[Ode]) -> Stages {
+        let each = |steps: &dyn Fn(&Ode) -> Vec<Term>| odes.iter().flat_map(steps).collect::<Vec<_>>();
+        let measure = each(&|ode| vec![store(&ode.slope, ode.derivative.clone())]);
+        let set_rate = |ode: &Ode, rate| store(&part(&ode.clock, RATE), rate);
+        let follow = each(&|ode| vec![set_rate(ode, unless_negligible(&ode.slope))]);
         let add = |weight| {
-            each(&|Curve { slope, weighted_slopes: sum, .. }| {
+            each(&|Ode { slope, weighted_slopes: sum, .. }| {
                 vec![store(sum, plus(load(sum), times(load(slope), Term::Real(weight))))]
             })
         };
-        let rebase = each(&|curve| self.rebase(&curve.clock).into());
+        let rebase = each(&|ode| self.rebase(&ode.clock).into());
         let keep = each(&|it| [&it.first_slope, &it.weighted_slopes].map(|kept| store(kept, load(&it.slope))).into());
-        let bend = self.allocate("the bend", Storage::Scratch, 0);
+        let curvature = self.allocate("the bend", Storage::Scratch, 0);
         let small = Term::Real(SMALL * self.resolution.stretch);
-        let keep_middle = each(&|curve| vec![store(&curve.middle_slope, load(&curve.slope))]);
-        let conclude = each(&|Curve { clock, slope, first_slope, middle_slope, weighted_slopes, .. }| {
+        let keep_middle = each(&|ode| vec![store(&ode.middle_slope, load(&ode.slope))]);
+        let conclude = each(&|Ode { clock, slope, first_slope, middle_slope, weighted_slopes, .. }| {
             let scale = math(Math::Maximum, size(load(&part(clock, VALUE))), small.clone());
-            // By way of the middle, since a slope can come back to where it started.
+            // The change is measured by way of the middle, since a slope can come back to where it started.
             let [there, back] = [first_slope, slope].map(|end| size(minus(load(end), load(middle_slope))));
             let own = math(Math::Divide, plus(there, back), scale);
             let mean = math(Math::Divide, load(weighted_slopes), Term::Real(6.0));
-            vec![store(&bend, math(Math::Maximum, load(&bend), own)), store(slope, mean)]
+            vec![store(&curvature, math(Math::Maximum, load(&curvature), own)), store(slope, mean)]
         });
-        let reset = vec![store(&bend, Term::Real(0.0))];
-        let result = vec![load(&bend)];
+        let reset = vec![store(&curvature, Term::Real(0.0))];
+        let result = vec![load(&curvature)];
         let mut probe = |parts: &[&[Term]]| self.probe(Term::Sequence(parts.concat()));
         Stages {
             start: probe(&[&rebase, &measure, &keep, &follow]),

@@ -9,10 +9,10 @@ use super::build::{all, any, choose, compare, load, math, minus, plus, size, sna
 // The words after a clock's origin.
 pub const VALUE: i64 = 1;
 pub const RATE: i64 = 2;
-/// How far rounding may have taken its value from a bound that it had just reached.
+/// The word that says how far rounding may have taken the clock's value from a bound that it had just reached.
 const SLACK: i64 = 3;
 
-/// `start + slope * anchor`, where the anchor is a plain clock.
+/// A linear function of time, `start + slope * anchor`, where the anchor is a plain clock.
 struct Line {
     start: Term,
     slope: Term,
@@ -24,7 +24,7 @@ pub fn part(clock: &Place, word: i64) -> Place {
 }
 
 impl Lowered {
-    /// What a term of the stretched model is in the lowered one.
+    /// Returns a term of the stretched model as it is in the lowered one.
     pub(super) fn term(&mut self, original: &Term) -> Term {
         let mut term = original.clone();
         self.lower(&mut term);
@@ -48,11 +48,12 @@ impl Lowered {
                 });
             }
             Term::SetClock(clock, new) if !matches!(**new, Term::Real(0.0..)) => *term = self.set_freely(clock, new),
-            _ => {}
+            Term::Clock(_) | Term::SetClock(..) | Term::Bound { .. } | without_own_clock!() => {}
         }
     }
 
-    /// The engine refuses a negative value, as a proof must. UPPAAL's simulator takes it, and its demos rely on that.
+    /// Sets a clock to a value that may be negative. The engine refuses such a value, as a proof must, but UPPAAL's
+    /// simulator takes it and its demos rely on that.
     fn set_freely(&mut self, clock: &Place, new: &Term) -> Term {
         let kept = self.allocate("the new value of a clock", Storage::Scratch, 0);
         let grid = self.grid();
@@ -82,7 +83,8 @@ impl Lowered {
         [store(&kept, value(clock)), widen(travelled), restart(clock), widen(error)]
     }
 
-    /// `a op b` as bounds on one plain clock, if it reads clocks and is linear in time. Its parts are repeated.
+    /// Returns `a op b` as bounds on one plain clock, if it reads clocks and is linear in time. The result repeats the
+    /// parts of `a` and `b`.
     pub(super) fn crossing(&self, a: &Term, op: Operator, b: &Term) -> Option<Term> {
         let mut anchor = None;
         let a = self.line(a, &mut anchor)?;
@@ -103,13 +105,15 @@ impl Lowered {
         ]))
     }
 
-    /// The first clock that is met becomes the anchor.
+    /// Returns the term as a linear function of time, if it is one. The first clock that is met becomes the anchor.
     fn line(&self, term: &Term, anchor: &mut Option<Place>) -> Option<Line> {
-        let is_steady = |term: &Term| !self.model.reads_clocks(term);
+        let is_clock_free = |term: &Term| !self.model.reads_clocks(term);
         let zero = || Term::Real(0.0);
         match term {
-            steady if is_steady(steady) => Some(Line { start: steady.clone(), slope: zero(), slack: zero() }),
-            Term::Clock(clock) if clock.index.as_deref().is_none_or(is_steady) => {
+            clock_free if is_clock_free(clock_free) => {
+                Some(Line { start: clock_free.clone(), slope: zero(), slack: zero() })
+            }
+            Term::Clock(clock) if clock.index.as_deref().is_none_or(is_clock_free) => {
                 let [start, slope, slack] = match self.is_rated(clock) {
                     true => [VALUE, RATE, SLACK].map(|word| load(&part(clock, word))),
                     false => [zero(), Term::Real(1.0), zero()],
@@ -126,9 +130,9 @@ impl Lowered {
                 Some(Line { start, slope, slack: plus(a.slack, b.slack) })
             }
             Term::Math(function @ (Math::Multiply | Math::Divide), pair) => {
-                let swaps = *function == Math::Multiply && is_steady(&pair[0]);
+                let swaps = *function == Math::Multiply && is_clock_free(&pair[0]);
                 let (timed, factor) = if swaps { (&pair[1], &pair[0]) } else { (&pair[0], &pair[1]) };
-                let Line { start, slope, slack } = self.line(timed, anchor).filter(|_| is_steady(factor))?;
+                let Line { start, slope, slack } = self.line(timed, anchor).filter(|_| is_clock_free(factor))?;
                 let [start, slope, slack] = [start, slope, slack].map(|part| math(*function, part, factor.clone()));
                 Some(Line { start, slope, slack: size(slack) })
             }
@@ -140,7 +144,7 @@ impl Lowered {
         clock.variable.map_or(self.rates_references, |variable| self.rated.get(variable) == Some(&true))
     }
 
-    /// Steps that use a clock several times, though its index must be evaluated only once.
+    /// Returns steps that use a clock several times, and evaluate its index only once.
     fn pinned(&mut self, clock: &Place, steps: impl FnOnce(&Place) -> Vec<Term>) -> Term {
         if clock.index.is_none() {
             return Term::Sequence(steps(clock));
@@ -151,7 +155,7 @@ impl Lowered {
     }
 }
 
-/// The two sides of a comparison of doubles.
+/// Returns the operator and the two sides of a comparison of doubles.
 pub fn comparison(term: &Term) -> Option<(Term, Operator, Term)> {
     match term {
         Term::Bound { clock, op, limit } => Some((Term::Clock(clock.clone()), *op, Term::clone(limit))),

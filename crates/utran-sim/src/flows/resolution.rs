@@ -25,14 +25,15 @@ const SOME_MEAN: f64 = 1.0 / 1024.0;
 #[derive(Debug, Clone, Copy)]
 pub struct Times {
     decimals: i32,
-    /// Of the constants that clocks are compared with or set to.
+    /// The least of the constants that clocks are compared with or set to.
     pub shortest_constant: f64,
     shortest: f64,
 }
 
+/// The scale and the grid of the time in a model's runs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Resolution {
-    /// The engine's time for one of the model's.
+    /// The engine's time for one unit of the model's time.
     pub stretch: f64,
     pub grid: Grid,
 }
@@ -54,7 +55,7 @@ impl Times {
         model.walk(|term| match term {
             Term::Bound { limit: time, .. } | Term::SetClock(_, time) => gather(time),
             Term::CompareReals(..) if model.reads_clocks(term) => gather(term),
-            _ => {}
+            Term::Clock(_) | without_own_clock!() => {}
         });
         // The words of integers among these are no normal doubles, and are dropped below.
         let slots = variables.iter().flat_map(|&variable| model.variables[variable].slots.clone());
@@ -76,12 +77,12 @@ impl Times {
         Self { decimals: decimals.unwrap_or(0), shortest_constant, shortest: least(&mut means.chain(others)) }
     }
 
-    /// With a step of integration among them.
+    /// Adds a time that must be resolved too, such as a step of integration.
     pub fn and(self, time: f64) -> Self {
         Self { shortest: self.shortest.min(time), ..self }
     }
 
-    /// It is the same for all horizons within one power of two.
+    /// Returns the resolution for a horizon. It is the same for all horizons within one power of two.
     pub fn resolution(self, horizon: f64) -> Resolution {
         let span = if horizon.is_finite() { Grid::new(horizon).span() } else { self.shortest * OPEN_RESOLUTION };
         let fits = |decimals: &i32| span * 10_f64.powi(*decimals) * 2.0 * ROUNDING < Grid::MAX_HORIZON;
@@ -92,7 +93,7 @@ impl Times {
 }
 
 impl Resolution {
-    /// The engine's, for a time of the model.
+    /// Returns the engine's instant for a time of the model.
     pub fn instant(self, time: f64) -> f64 {
         self.grid.snap(time * self.stretch)
     }
@@ -111,7 +112,8 @@ impl Resolution {
         model
     }
 
-    /// Every clock is stretched as time is, so the rates of clocks stay as they are.
+    /// Rewrites a term for the stretched time. Every clock is stretched as time is, so the rates of clocks stay as they
+    /// are.
     pub fn stretch(self, term: &mut Term) {
         term.parts_mut().into_iter().for_each(|part| self.stretch(part));
         match term {
@@ -122,7 +124,7 @@ impl Resolution {
                     other => times(other, Term::Real(self.stretch)),
                 }
             }
-            _ => {}
+            without_own_clock!() => {}
         }
     }
 
@@ -141,7 +143,7 @@ fn literals(statements: &[Statement]) -> Vec<f64> {
     numbers
 }
 
-/// How many it has, if it is a short decimal fraction and no binary one.
+/// Returns the number of decimal places, if the number is a short decimal fraction and no binary one.
 fn decimals(number: f64) -> Option<i32> {
     let is_whole = |shifted: f64| shifted < 1e9 && (shifted - shifted.round()).abs() <= 4.0 * f64::EPSILON * shifted;
     let decimals = (0..=MAX_DECIMALS).find(|decimals| is_whole(number.abs() * 10_f64.powi(*decimals)))?;

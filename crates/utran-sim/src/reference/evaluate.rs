@@ -39,7 +39,7 @@ impl<'a> Evaluate<'a> for State<'a> {
 }
 
 impl State<'_> {
-    /// When, from now on, the constraint holds.
+    /// Returns when, from now on, the constraint holds.
     pub(super) fn window(&mut self, constraint: Option<&Term>) -> Evaluated<Window> {
         self.narrow(Window::starting(self.now), constraint.unwrap_or(&Term::Int(1)))
     }
@@ -63,7 +63,7 @@ impl State<'_> {
                     self.narrow(window, body)
                 })
             }
-            steady => Ok(if self.holds(steady)? { window } else { Window::NEVER }),
+            clock_free => Ok(if self.holds(clock_free)? { window } else { Window::NEVER }),
         }
     }
 }

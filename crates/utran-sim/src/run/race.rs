@@ -1,16 +1,17 @@
-//! Who acts next, and when.
+//! The race between the processes' delays, which decides who acts next and when.
 //!
 //! UPPAAL SMC lets every process draw a new delay after every step. Uniform and exponential delays stay so when they
-//! are known not to have ended yet, so keeping a drawn delay until something that it depends on changes gives runs
-//! the same distribution, and a step costs the same however many processes are waiting.
+//! are known not to have ended yet. So keeping a drawn delay until something that it depends on changes gives runs the
+//! same distribution, and a step costs the same however many processes are waiting. This is the idea of the next
+//! reaction method (Gibson and Bruck, J. Phys. Chem. A 104, 2000).
 
 use super::{Outcome, Run, Stop};
 use crate::Problem;
-use crate::agenda::{Appointment, STUCK};
+use crate::event_queue::{Event, STUCK};
 
 impl Run<'_> {
-    /// Lets the next process act, and those after it that have no rival, up to the step `pause_at`. Says whether there
-    /// was one before the horizon.
+    /// Lets the next process act, and those after it that have no rival, up to the step `pause_at`. Returns whether any
+    /// was due before the horizon.
     #[inline(always)]
     pub(super) fn take_turn(&mut self, horizon: f64, pause_at: u64) -> Outcome<bool> {
         // A guest is a rival of any committed process.
@@ -28,7 +29,7 @@ impl Run<'_> {
         Ok(true)
     }
 
-    /// After a turn that began at the step `before`, and may have ended at a process that had no enabled edge.
+    /// Finishes a turn that began at the step `before`, and may have ended at a process that had no enabled edge.
     #[inline(never)]
     fn follow_up(&mut self, refused: Option<u32>, before: u64) -> Outcome {
         while let Some(process) = self.blocked.pop_if(|_| self.machine.steps() > before) {
@@ -41,7 +42,7 @@ impl Run<'_> {
             // Pausing after one step keeps this from recursing.
             return self.committed_turn(Some(process), 0);
         } else if self.machine.is_punctual(process) {
-            self.agenda.add_now(process, STUCK);
+            self.queue.add_now(process, STUCK);
             self.blocked.push(process);
         } else {
             // Its delay has ended between the windows of two guards.
@@ -53,65 +54,66 @@ impl Run<'_> {
 
     #[inline(always)]
     pub(super) fn draw_delays(&mut self) -> Outcome {
-        let Self { machine, agenda, redraws, .. } = self;
+        let Self { machine, queue, redraws, .. } = self;
         let now = machine.now();
         Ok(machine.report_waits(|process, wait| {
             *redraws += 1;
-            agenda.remove(process);
+            queue.remove(process);
             let Some((rank, time)) = wait.end() else { return };
             if time == now {
-                agenda.add_now(process, rank);
+                queue.add_now(process, rank);
             } else if time < f64::INFINITY {
-                agenda.add_later(Appointment { time, process, rank });
+                queue.add_later(Event { time, process, rank });
             }
         })?)
     }
 
-    /// Lets time pass until a process is due, and takes that off the agenda, unless the horizon comes first.
+    /// Lets time pass until a process is due, and takes that process out of the queue, unless the horizon comes first.
     #[inline(always)]
     fn next_due(&mut self, horizon: f64) -> Outcome<Option<u32>> {
-        if self.agenda.present().is_none() {
-            let Some(Appointment { time, process, rank }) = self.agenda.take_next(horizon) else {
+        if self.queue.present().is_none() {
+            let Some(Event { time, process, rank }) = self.queue.take_next(horizon) else {
                 return self.nobody();
             };
             self.machine.set_now(time);
-            let after = self.agenda.next_time();
+            let after = self.queue.next_time();
             if rank != STUCK && after > time {
                 self.machine.set_quiet_until(if after < horizon { after } else { horizon });
                 return Ok(Some(process));
             }
-            self.agenda.add_now(process, rank);
-            self.agenda.advance(time);
+            self.queue.add_now(process, rank);
+            self.queue.advance(time);
         }
         self.next_of_this_instant(horizon)
     }
 
     #[inline(never)]
     fn next_of_this_instant(&mut self, horizon: f64) -> Outcome<Option<u32>> {
-        let process = match self.agenda.present() {
+        let process = match self.queue.present() {
             Some((STUCK, stuck)) if self.now() < self.simulator.horizon.time => {
                 return Err(Stop::of(stuck[0], Problem::TimeLock));
             }
             Some((STUCK, _)) | None => return self.nobody(),
             Some((_, due)) => due[self.key.below(due.len(), &mut self.timed_ties)],
         };
-        self.agenda.remove(process);
-        let after = if self.agenda.present().is_some() { 0.0 } else { self.agenda.next_time() };
+        self.queue.remove(process);
+        let after = if self.queue.present().is_some() { 0.0 } else { self.queue.next_time() };
         self.machine.set_quiet_until(if after < horizon { after } else { horizon });
         Ok(Some(process))
     }
 
-    /// Nothing more happens before the horizon.
+    /// Handles the case that nothing more happens before the horizon.
     #[cold]
     fn nobody(&mut self) -> Outcome<Option<u32>> {
-        match self.simulator.horizon.must_be_quiet.then(|| self.agenda.take_next(f64::INFINITY)).flatten() {
+        match self.simulator.horizon.must_be_quiet.then(|| self.queue.take_next(f64::INFINITY)).flatten() {
             Some(next) => Err(Stop::of(next.process, Problem::Unfinished)),
             None => Ok(None),
         }
     }
 
-    /// Each process that can act is as likely as the next. One that is not committed can, if one that is receives from
-    /// it. `refused` has been drawn already, and could not.
+    /// Takes a turn while some process is committed. Each process that can act is as likely as the next, and one that
+    /// is not committed can act if a committed one receives from it. `refused` has been drawn already, and could not
+    /// act.
     #[inline(never)]
     fn committed_turn(&mut self, mut refused: Option<u32>, pause_at: u64) -> Outcome {
         let mut untried = self.machine.committed();

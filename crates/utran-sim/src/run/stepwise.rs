@@ -4,11 +4,11 @@
 //! what follows the run can start again.
 
 use super::{Outcome, Run, STEPS_BETWEEN_CHECKS};
-use crate::agenda::STUCK;
+use crate::event_queue::STUCK;
 use crate::{Problem, RunError};
 
 impl Run<'_> {
-    /// On bytecode alone.
+    /// Begins the run with this number, on bytecode alone.
     pub fn begin(&mut self, seed: u64, number: u64) -> Result<(), RunError> {
         self.machine.cool_down();
         self.needs_bytecode = true;
@@ -16,39 +16,40 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Whether some process is in the middle of a step.
+    /// Returns whether some process is in a committed location.
     pub fn is_committed(&self) -> bool {
         self.machine.committed() > 0
     }
 
-    /// What has been recorded since the caller last cleared this.
+    /// Returns what has been recorded since the caller last cleared this list.
     pub fn samples(&mut self) -> &mut Vec<utran_exec::Sample> {
         self.machine.samples()
     }
 
-    /// When the next step is due. That is now while a process is committed, and infinite if there will be none.
+    /// Returns when the next step is due. That is now while a process is committed, and infinite if there will be no
+    /// step.
     pub fn next_step(&mut self) -> Result<f64, RunError> {
         if self.machine.committed() > 0 {
             return Ok(self.now());
         }
         self.explained(Self::draw_delays)?;
-        Ok(match self.agenda.present() {
+        Ok(match self.queue.present() {
             Some((STUCK, _)) if self.now() >= self.simulator.horizon.time => f64::INFINITY,
             Some(_) => self.now(),
-            None => self.agenda.next_time(),
+            None => self.queue.next_time(),
         })
     }
 
-    /// To the instant nearest to `time`, which is not after [`Self::next_step`].
+    /// Lets time pass to the instant nearest to `time`, which must not be after [`Self::next_step`].
     pub fn pass_time(&mut self, time: f64) {
         let time = self.simulator.horizon.grid.snap(time);
         if time > self.now() {
             self.machine.set_now(time);
-            self.agenda.advance(time);
+            self.queue.advance(time);
         }
     }
 
-    /// Lets time pass until the next step, and takes it. Says whether there was one, and its process could act.
+    /// Lets time pass until the next step, and takes it. Returns whether there was one and its process could act.
     pub fn step(&mut self) -> Result<bool, RunError> {
         let before = self.steps();
         self.explained(|run| run.take_turn(f64::INFINITY, 0))?;
@@ -59,7 +60,8 @@ impl Run<'_> {
         Ok(self.steps() > before)
     }
 
-    /// The word that a probe gives if the time is `at`. If it writes variables, whoever depends on them looks again.
+    /// Returns the word that a probe gives if the time is `at`. If the probe writes variables, whatever depends on them
+    /// is evaluated again.
     pub fn probe(&mut self, probe: usize, at: f64) -> Result<i64, RunError> {
         let now = self.now();
         self.machine.set_now(at);
@@ -68,7 +70,8 @@ impl Run<'_> {
         word
     }
 
-    /// Whether anything that a probe reads has been written since this was last asked. At first it has.
+    /// Returns whether anything that a probe reads has been written since this was last asked. The first answer is
+    /// true.
     pub fn take_stale(&mut self, probe: usize) -> bool {
         while let Some(probes) = self.machine.next_stale_probes() {
             probes.iter().for_each(|&probe| self.stale[probe as usize] = true);
@@ -76,7 +79,7 @@ impl Run<'_> {
         std::mem::take(&mut self.stale[probe])
     }
 
-    /// For a problem that the caller has found, and no process is to blame for.
+    /// Returns the error for a problem that the caller has found, and that no process is to blame for.
     pub(crate) fn error(&self, problem: Problem) -> RunError {
         RunError { run: self.number, time: self.now(), place: None, edge: None, problem }
     }

@@ -1,10 +1,11 @@
-//! A probability, after a number of runs that was fixed beforehand.
+//! The exact interval for a probability, after a number of runs that was fixed beforehand.
 //!
-//! The intervals are those of Clopper and Pearson (Biometrika 26, 1934), with half of the error on each side.
+//! It is the Clopper–Pearson interval (Biometrika 26, 1934), with half of the error on each side.
 
 use super::Interval;
 use super::numeric::{last_rejected, ln_beta, ln_likelihood};
 
+/// Returns the Clopper–Pearson interval for `count` events in this many runs.
 pub fn interval(count: u64, runs: u64, confidence: f64) -> Interval {
     let count = count as f64;
     let runs = runs as f64;
@@ -17,12 +18,13 @@ pub fn interval(count: u64, runs: u64, confidence: f64) -> Interval {
     }
 }
 
-/// The fewest runs whose interval, if none of them shows the event, lies below `bound`.
+/// Returns the fewest runs whose interval lies below `bound` if none of them shows the event.
 pub fn clean_runs_needed(bound: f64, confidence: f64) -> u64 {
     (libm::log((1.0 - confidence) / 2.0) / libm::log1p(-bound) + 1.0) as u64
 }
 
-/// The probability of `count` events or, in the `direction` that leads away from the mean, more or fewer.
+/// Returns the probability of `count` events or more if `direction` is 1, and of `count` or fewer if it is -1. The
+/// direction must lead away from the mean.
 fn binomial_tail(count: f64, runs: f64, p: f64, direction: f64) -> f64 {
     let mut k = count;
     let odds = p / (1.0 - p);

@@ -1,9 +1,9 @@
-//! What the intervals are computed with.
+//! The numerical functions from which the intervals are computed.
 
-/// From here on, the first term of Stirling's series leaves an error below 10^-14.
+/// For arguments from this one up, the first term of Stirling's series leaves an error below 10^-14.
 const LARGE: f64 = 10_000.0;
 
-/// Bisects down to neighbouring doubles, and keeps the outer one.
+/// Finds the boundary of the rejected values by bisection down to neighbouring doubles, and returns the rejected one.
 pub fn last_rejected(mut rejected: f64, mut accepted: f64, is_rejected: impl Fn(f64) -> bool) -> f64 {
     loop {
         let middle = rejected.midpoint(accepted);
@@ -14,13 +14,13 @@ pub fn last_rejected(mut rejected: f64, mut accepted: f64, is_rejected: impl Fn(
     }
 }
 
-/// The logarithm of the probability of one series of runs with so many hits and misses.
+/// Returns the log-likelihood of one series of runs with so many hits and misses.
 pub fn ln_likelihood(hits: f64, misses: f64, p: f64) -> f64 {
     let times = |count: f64, ln: f64| if count == 0.0 { 0.0 } else { count * ln };
     times(hits, libm::log(p)) + times(misses, libm::log1p(-p))
 }
 
-/// The logarithm of Euler's beta function.
+/// Returns the logarithm of Euler's beta function.
 pub fn ln_beta(a: f64, b: f64) -> f64 {
     let small = a.min(b);
     let large = a.max(b);

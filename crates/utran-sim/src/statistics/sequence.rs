@@ -1,4 +1,5 @@
-//! A probability, after any number of runs: intervals that all contain it at once, so that one may stop at will.
+//! A confidence sequence for a probability. Its intervals all contain the probability at once, so they are
+//! anytime-valid: one may stop after any number of runs.
 //!
 //! This is the mixture of Robbins ("Statistical methods related to the law of the iterated logarithm", Ann. Math.
 //! Statist. 41, 1970). A stake of 1 is shared among rivals of a value `p`, and each share is multiplied by how much
@@ -9,11 +10,12 @@
 use super::Interval;
 use super::numeric::{last_rejected, ln_beta, ln_likelihood};
 
-/// The stake on runs that all agree. With it, they show just as much as they would to Clopper and Pearson.
+/// The stake on runs that all agree. With it, such runs show just as much as they would by a Clopper–Pearson interval.
 const ON_CLEAN_RUNS: f64 = 0.5;
 
+/// A confidence sequence, given by its risk and by the rivals that its mixture martingale bets on.
 #[derive(Debug, Clone)]
-pub struct Sequence {
+pub struct ConfidenceSequence {
     risk: f64,
     clean: Clean,
     /// The parameters of beta distributions of rivals.
@@ -22,7 +24,7 @@ pub struct Sequence {
     reach: Option<f64>,
 }
 
-/// What a design without fault would show.
+/// How often a design without fault would show the event.
 #[derive(Debug, Clone, Copy)]
 pub enum Clean {
     Never,
@@ -30,7 +32,7 @@ pub enum Clean {
     Either,
 }
 
-impl Sequence {
+impl ConfidenceSequence {
     pub fn new(confidence: f64, clean: Clean) -> Self {
         // Jeffreys' distribution does fairly well wherever the probability is.
         Self { risk: 1.0 - confidence, clean, spreads: vec![(0.5, 0.5)], reach: None }
@@ -48,7 +50,8 @@ impl Sequence {
         Self { reach: Some(width / 2.0), ..self }
     }
 
-    /// The runs after which it is as narrow as it aims to be, whatever they show. It follows from Pinsker's inequality.
+    /// Returns the number of runs after which the interval is as narrow as was aimed at, whatever they show. The bound
+    /// follows from Pinsker's inequality.
     pub fn runs_to_width(&self) -> Option<u64> {
         self.reach.map(|reach| (-libm::log(self.risk * self.share()) / (2.0 * reach * reach) + 1.0) as u64)
     }
@@ -84,7 +87,7 @@ impl Sequence {
         }
     }
 
-    /// The stake on each of the other rivals.
+    /// Returns the stake on each of the other rivals.
     fn share(&self) -> f64 {
         (1.0 - ON_CLEAN_RUNS) / (self.spreads.len() + 2 * usize::from(self.reach.is_some())) as f64
     }

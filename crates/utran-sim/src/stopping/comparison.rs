@@ -1,22 +1,23 @@
-//! Whether one probability is at least another.
+//! A sequential test of whether one probability is at least another.
 //!
 //! As with Wald (Sequential Analysis, 1947, chapter 6), only the runs in which just one of the two events happens tell
 //! which is likelier. The difference of the probabilities is the share of such runs, times the first event's lead in
 //! them. Each factor gets half of the risk. The events may depend on each other in any way.
 
 use super::{Claim, Demand, Looks, MAX_RUNS, PATIENCE, Verdict};
-use crate::statistics::{Clean, Interval, Sequence};
+use crate::statistics::{Clean, ConfidenceSequence, Interval};
 
+/// The stopping rule for comparing two probabilities.
 #[derive(Debug, Clone)]
 pub struct Comparison {
-    /// Of each factor.
+    /// The demand on each of the two factors.
     demand: Demand,
-    differing: Sequence,
-    leading: Sequence,
+    differing: ConfidenceSequence,
+    leading: ConfidenceSequence,
     limit: u64,
 }
 
-/// `alone` counts the runs that had only the first event, and those that had only the second.
+/// In these methods, `alone` counts the runs that had only the first event, and those that had only the second.
 impl Comparison {
     pub fn new(demand: Demand) -> Self {
         let confidence = demand.confidence.midpoint(1.0);
@@ -25,8 +26,8 @@ impl Comparison {
         let own = demand.width.map_or(own, |width| own.max((1000.0 / (width * width)) as u64)).min(MAX_RUNS);
         Self {
             demand: Demand { confidence, ..demand },
-            differing: Sequence::new(confidence, Clean::Never),
-            leading: Sequence::new(confidence, Clean::Either).near(0.5),
+            differing: ConfidenceSequence::new(confidence, Clean::Never),
+            leading: ConfidenceSequence::new(confidence, Clean::Either).near(0.5),
             limit: demand.runs.or(demand.max_runs).unwrap_or(own),
         }
     }
@@ -43,7 +44,7 @@ impl Comparison {
         runs >= self.limit || self.demand.runs.is_none() && is_enough()
     }
 
-    /// For the first probability less the second.
+    /// Returns the interval for the first probability minus the second.
     pub fn interval(&self, [first, second]: [u64; 2], runs: u64) -> Interval {
         let differing = self.demand.interval(&self.differing, first + second, runs, runs);
         let Interval { low, high } = self.demand.interval(&self.leading, first, first + second, runs);

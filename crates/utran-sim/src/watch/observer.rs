@@ -8,27 +8,28 @@ use crate::{Move, Problem, RunError};
 
 /// The most steps that a run may take if no time bounds it.
 const MAX_UNBOUNDED_STEPS: u64 = 100_000_000;
-/// How many of those a step of integration counts as, since it takes about as long.
+/// The number of steps that a step of integration counts as, since it takes about as long as those.
 const TICK: u64 = 10;
-/// The engine counts only steps when it decides whether machine code would pay.
+/// The ticks after which the engine is told of more work. It counts only steps when it decides whether machine code
+/// would pay.
 const TICKS_BETWEEN_WARM_UPS: u64 = 64;
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 10;
 /// So many steps must take more than this share of the time that is left, or the run would never end.
 const CRAWL: (u64, f64) = (1 << 23, 1e-7);
 
-/// One thread's means to observe runs. It keeps its memory from one to the next.
+/// Observes the runs of a [`Group`] on one thread. It reuses its memory from one run to the next.
 pub struct Observer<'a> {
     direct: Option<Run<'a>>,
-    /// Made when it is first needed.
+    /// The stepwise run, which is made when it is first needed.
     stepwise: Option<Run<'a>>,
-    bench: Bench<'a>,
+    monitors: Monitors<'a>,
 }
 
-/// The judges, and what they have found.
-struct Bench<'a> {
+/// The judge of each member, and what each has found.
+struct Monitors<'a> {
     group: &'a Group,
     judges: Vec<Judge<'a>>,
-    /// Those that are still undecided.
+    /// The members that are still undecided.
     open: Vec<usize>,
     found: Vec<Option<Result<Observation, RunError>>>,
 }
@@ -36,69 +37,69 @@ struct Bench<'a> {
 impl<'a> Observer<'a> {
     pub fn new(group: &'a Group) -> Self {
         let judges = group.briefs.iter().map(Judge::new).collect();
-        let bench = Bench { group, judges, open: Vec::new(), found: vec![None; group.members.len()] };
-        Self { direct: group.direct.as_ref().map(Run::new), stepwise: None, bench }
+        let monitors = Monitors { group, judges, open: Vec::new(), found: vec![None; group.members.len()] };
+        Self { direct: group.direct.as_ref().map(Run::new), stepwise: None, monitors }
     }
 
     /// Takes the run with this number until it has decided each member that is `wanted`, which has a flag for each of
-    /// [`Group::members`]. Gives the number of steps that took, or `None` if `stop` said so first.
+    /// [`Group::members`]. Returns the number of steps that took, or `None` if `stop` said so first.
     ///
     /// Then [`Self::take`] gives the observations.
     pub fn observe(&mut self, seed: u64, number: u64, wanted: &[bool], stop: &dyn Fn() -> bool) -> Option<u64> {
-        let bench = &mut self.bench;
+        let monitors = &mut self.monitors;
         // Only a run that is taken step by step can tell which members an error harms.
         if let Some(run) = &mut self.direct
             && let Ok(has_ended) = run.simulate(seed, number, stop, &mut |_| {})
         {
             for (((found, brief), seen), wanted) in
-                bench.found.iter_mut().zip(&bench.group.briefs).zip(&run.seen).zip(wanted)
+                monitors.found.iter_mut().zip(&monitors.group.briefs).zip(&run.seen).zip(wanted)
             {
                 let is_seen = seen.is_some_and(|seen| seen.time <= brief.end);
                 *found = wanted.then(|| Ok(Observation::Truth(is_seen == matches!(brief.kind, Kind::Eventually))));
             }
             return has_ended.then(|| run.steps());
         }
-        let run = self.stepwise.get_or_insert_with(|| Run::new(&bench.group.stepwise));
-        let outcome = run.attempt(seed, number, stop, |run| bench.follow(run, wanted, stop, &mut |_| {}));
-        bench.close(outcome).then(|| run.steps())
+        let run = self.stepwise.get_or_insert_with(|| Run::new(&monitors.group.stepwise));
+        let outcome = run.attempt(seed, number, stop, |run| monitors.follow(run, wanted, stop, &mut |_| {}));
+        monitors.close(outcome).then(|| run.steps())
     }
 
-    /// Takes a run until it has decided every member or `stop` says so, and hands on its moves, a part at a time. Gives
-    /// whether it got that far, or the error that kept it from that.
+    /// Takes a run until it has decided every member or `stop` says so, and passes each of its moves to `on_move`.
+    /// Returns whether it got that far, or the error that kept it from that.
     pub fn replay(
         group: &'a Group,
         (seed, number): (u64, u64),
         stop: &dyn Fn() -> bool,
-        tell: &mut dyn FnMut(Move),
+        on_move: &mut dyn FnMut(Move),
     ) -> Result<bool, RunError> {
         let mut run = Run::new(&group.stepwise);
         let mut this = Self::new(group);
         let mut hand_on = |run: &mut Run| {
             let moves = run.machine.take_moves().unwrap_or_default();
-            moves.into_iter().for_each(|taken| tell(Move { time: taken.time / group.stretch, ..taken }));
+            moves.into_iter().for_each(|taken| on_move(Move { time: taken.time / group.stretch, ..taken }));
             run.machine.keep_moves(Vec::new());
         };
         hand_on(&mut run);
         let wanted = vec![true; group.members.len()];
-        let outcome = run.attempt(seed, number, stop, |run| this.bench.follow(run, &wanted, stop, &mut hand_on));
+        let outcome = run.attempt(seed, number, stop, |run| this.monitors.follow(run, &wanted, stop, &mut hand_on));
         hand_on(&mut run);
-        let has_ended = this.bench.close(outcome);
+        let has_ended = this.monitors.close(outcome);
         (0..wanted.len()).find_map(|member| this.take(member)?.err()).map_or(Ok(has_ended), Err)
     }
 
-    /// What the last run showed of the member at this position in [`Group::members`]. It is `None` if that was not
-    /// wanted, or has been taken.
+    /// Returns what the last run showed of the member at this position in [`Group::members`]. It is `None` if that
+    /// member was not wanted, or has been taken.
     ///
     /// An error in the model is given to each member that was undecided by then. One in a query, such as an index out
     /// of range, is given to that member alone, and has no `place`.
     pub fn take(&mut self, member: usize) -> Option<Result<Observation, RunError>> {
-        let found = self.bench.found.get_mut(member)?.take()?;
-        Some(found.map_err(|error| RunError { time: error.time / self.bench.group.stretch, ..error }))
+        let found = self.monitors.found.get_mut(member)?.take()?;
+        Some(found.map_err(|error| RunError { time: error.time / self.monitors.group.stretch, ..error }))
     }
 }
 
-impl Bench<'_> {
-    /// Whether all was decided before `stop` said so. `pause` is called whenever that is asked.
+impl Monitors<'_> {
+    /// Follows a run, and returns whether all was decided before `stop` said so. `pause` is called whenever `stop` is.
     fn follow(
         &mut self,
         run: &mut Run,
@@ -149,7 +150,7 @@ impl Bench<'_> {
         Ok(true)
     }
 
-    /// An error goes to each member that it has left undecided.
+    /// Ends a run. An error goes to each member that it has left undecided.
     fn close(&mut self, outcome: Result<bool, RunError>) -> bool {
         if let Err(error) = &outcome {
             for member in self.open.drain(..) {
@@ -176,7 +177,8 @@ impl Bench<'_> {
         self.group.midway.map_or(Ok(false), |probe| Ok(run.probe(probe, run.now())? != 0))
     }
 
-    /// `progress` is the time that the last many steps took, whenever that many have been taken.
+    /// Fails the members whose bound the run will never reach. `progress` is the time that the last many steps took,
+    /// whenever that many have been taken.
     #[cold]
     fn ensure_progress(&mut self, run: &Run, work: u64, progress: Option<f64>) -> Result<(), RunError> {
         self.ask(|Judge { brief, .. }| {
@@ -194,7 +196,7 @@ impl Bench<'_> {
 #[inline]
 fn step(run: &mut Run, integration: &mut Integration) -> Result<bool, RunError> {
     match run.step() {
-        Err(error) if error.problem == Problem::TimeLock && integration.rescue(run)? => Ok(false),
+        Err(error) if error.problem == Problem::TimeLock && integration.resample_guards(run)? => Ok(false),
         outcome => outcome,
     }
 }

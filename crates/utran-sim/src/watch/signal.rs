@@ -9,13 +9,14 @@ use crate::flows::build::{load, math, plus, snapped, store, when};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Signal {
+    /// The probe that evaluates the term.
     pub probe: usize,
-    /// Whether it reads clocks.
+    /// Whether the term reads clocks.
     pub is_timed: bool,
     /// The probe that gives the next instant, from now on, at which a clock reaches a bound in it. That is
     /// `f64::MAX` if there is none.
     pub crossing: Option<usize>,
-    /// Whether it is anything but linear between those instants, and so has to be sampled.
+    /// Whether the term is anything but linear between those instants, and so has to be sampled.
     pub is_curved: bool,
 }
 
@@ -34,7 +35,8 @@ impl Signal {
     }
 }
 
-/// A bound that is not evaluated cannot matter before one that is has been crossed.
+/// Makes each bound in the term note in `soonest` when it will be crossed. A bound that is not evaluated cannot matter
+/// before one that is has been crossed.
 fn note_crossings(term: &mut Term, soonest: &Place, grid: Grid) {
     term.parts_mut().into_iter().for_each(|part| note_crossings(part, soonest, grid));
     if let Term::Bound { clock, limit, .. } = term {
@@ -52,6 +54,9 @@ fn is_curved(model: &Model, term: &Term) -> bool {
         Term::Math(Math::Multiply, factors) => factors.iter().all(is_timed),
         Term::Math(Math::Divide, pair) => is_timed(&pair[1]),
         Term::Math(..) | Term::CompareReals(..) | Term::Truncate(_) | Term::Call(..) => is_timed(part),
-        _ => false,
+        Term::Int(_) | Term::Real(_) | Term::Load(_) | Term::Address(_) | Term::Clock(_) | Term::At { .. } => false,
+        Term::Within { .. } | Term::ToReal(_) | Term::Integer(..) | Term::Bound { .. } | Term::Not(_) => false,
+        Term::And(_) | Term::Or(_) | Term::Conditional(_) | Term::Quantified(..) | Term::Sequence(_) => false,
+        Term::Store(..) | Term::SetClock(..) | Term::Copy { .. } | Term::Record(_) => false,
     })
 }

@@ -3,16 +3,18 @@
 /// The most points that one series has.
 pub const MAX_POINTS: usize = 8192;
 
+/// The values of some expressions over one run.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Trajectory {
-    /// For each expression of the query: `[time, value]`, to be joined by straight lines. A jump is two points at one
-    /// time. A series that would be too long keeps the first, lowest, highest and last point of each short stretch.
+    /// The points `[time, value]` of each expression of the query, to be joined by straight lines. A jump is two points
+    /// at one time. A series that would be too long keeps the first, lowest, highest and last point of each short
+    /// stretch.
     pub series: Vec<Vec<[f64; 2]>>,
-    /// Whether the query's filter came true, which is where the series end. True if there is no filter.
+    /// Whether the query's filter came true, which is where the series end. It is true if there is no filter.
     pub passes: bool,
 }
 
-/// `is_timed` says whether the value moves while time passes, or only jumps.
+/// Adds a value to a series. `is_timed` says whether the value moves while time passes, or only jumps.
 pub fn extend(series: &mut Vec<[f64; 2]>, time: f64, value: f64, is_timed: bool) {
     if let Some(&[_, old]) = series.last().filter(|_| !is_timed) {
         push(series, [time, old]);
@@ -33,7 +35,7 @@ fn push(series: &mut Vec<[f64; 2]>, point @ [_, value]: [f64; 2]) {
     }
 }
 
-/// To about half as many.
+/// Returns about half as many points, by M4 aggregation: the first, lowest, highest and last of each stretch of time.
 fn thinned(series: &[[f64; 2]], end: f64) -> Vec<[f64; 2]> {
     let stretch = |[time, _]: &[f64; 2]| (time / end * (MAX_POINTS / 8) as f64) as usize;
     let landmarks = series.chunk_by(|a, b| stretch(a) == stretch(b)).flat_map(|points| {

@@ -26,7 +26,7 @@ fn test(demand: Demand, claim: Claim) -> impl Stopping {
     })
 }
 
-/// The two events have these probabilities of happening alone.
+/// Tries the comparison of two events, which have these probabilities of happening alone.
 fn comparison(demand: Demand, [first, second]: [f64; 2], trials: u32) -> Record {
     let rule = Comparison::new(demand);
     let run = |dice: &mut Dice| {
@@ -41,7 +41,7 @@ fn comparison(demand: Demand, [first, second]: [f64; 2], trials: u32) -> Record 
     })
 }
 
-/// Of values with the mean 1.
+/// Tries Student's interval on values with the mean 1.
 fn mean(confidence: f64, runs: u64, trials: u32, value: fn(&mut Dice) -> f64) -> Record {
     let mut dice = Dice::new();
     let mut record = Record::default();
@@ -57,7 +57,7 @@ fn normal(dice: &mut Dice) -> f64 {
     1.0 + (-2.0 * libm::log(dice.uniform())).sqrt() * libm::cos(std::f64::consts::TAU * dice.uniform())
 }
 
-/// The risks that could well have given this share of errors.
+/// Returns the risks that could well have given this share of errors.
 fn plausible(share: f64, trials: u32) -> Interval {
     interval((share * f64::from(trials)).round() as u64, trials.into(), 0.999_99)
 }
@@ -81,7 +81,7 @@ fn each_rule_keeps_its_confidence() {
 }
 
 #[test]
-fn stopping_on_a_fixed_interval_does_not() {
+fn stopping_as_soon_as_a_fixed_interval_decides_loses_confidence() {
     let rule = Naive::Threshold(0.9, 0.1, 500);
     let trials = 300;
     let computed = exact(&rule, 0.1).risk;
@@ -96,7 +96,7 @@ fn a_mean_of_normal_values_is_missed_just_as_often_as_is_said() {
 
 #[test]
 #[ignore = "it takes minutes: run `cargo xtask coverage`"]
-fn table() {
+fn the_table_of_how_often_each_rule_is_right() {
     const TRIALS: u32 = 1_000;
     println!("confidence  {:<42}{:>12}{:>10}{:>10}{:>11}", "rule", "truth", "exact", "seeded", "mean runs");
     for confidence in [0.95, 0.99] {

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod checkpoints;
 mod common;
 mod coverage;
 mod flows;

@@ -11,7 +11,7 @@ use utran_sim::watch::{MAX_POINTS, Observation, Trajectory};
 /// `n` counts events that come at the rate 2.
 const POISSON: &str = "int n; clock x, time; -- P()\n a @rate 4 : 2\n a -> a @do n++, x = 0 -- system P;";
 
-/// It is in `a` until 2, in `b` for an instant, in `c` until 5, and then in `d` for ever.
+/// The process is in `a` until 2, in `b` for an instant, in `c` until 5, and then in `d` for ever.
 const SCRIPT: &str = "clock x; int n; int v[2]; --
     P()
       a @while x <= 2

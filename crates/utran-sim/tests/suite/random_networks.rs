@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::common::{fast, model, network, plain, simulator, whole};
+use crate::common::{BothBackEnds, fast, model, network, plain, simulator, whole};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use utran_automata::Model;
 use utran_automata::model::Storage;
-use utran_sim::State;
 use utran_sim::statistics::interval;
-use utran_sim::{BackEnd, Run, Simulator};
+use utran_sim::{BackEnd, Run, Simulator, State};
 
 const HORIZON: f64 = 5.0;
 
@@ -23,7 +22,8 @@ const SHARED: &str = "
 
 const LOCAL: &str = "clock x; int[0, 2] n; bool is_mine() { return cells[ME] == n; } void note() { cells[ME] = n; }";
 
-/// Each with the guards that let time pass before it is left: first that of an edge which prevents time-locks.
+/// The kinds of location, each with two guards that let time pass before it is left. The first is for an edge that
+/// prevents time-locks.
 const KINDS: &[(&str, &str, &str)] = &[
     ("while x <= 2", "x >= 1", "x >= 1"),
     ("while x <= 1", "x >= 1", "x == 1"),
@@ -54,7 +54,7 @@ const RANDOM_UPDATES: &[&str] = &["a = fint(random(3))", "n = random(1) < 0.3"];
 const CHANNELS: &[&str] = &["c", "c", "d[0]", "d[ME % 2]", "d[k % 2]", "d[a % 2]"];
 const GOALS: &[&str] = &["a == 2", "b == 1 && n == 0", "has(2)", "lamp.level == 1", "l2 && a == 0", "!l0 && b == 2"];
 
-/// Its target, whether it selects, its condition, its direction and channel, and its update.
+/// An edge's target, whether it selects, its condition, its direction and channel, and its update.
 type EdgeParts = (usize, bool, &'static str, &'static str, &'static str, &'static str);
 
 fn automaton(updates: Vec<&'static str>) -> impl Strategy<Value = String> {
@@ -212,10 +212,10 @@ proptest! {
     #[test]
     fn slicing_and_fusing_change_no_run(text in stochastic_networks()) {
         let model = model(&text);
-let fused = simulator(&model, HORIZON);
-let stepwise = whole(&model, HORIZON);
-let mut fused = Run::new(&fused);
-let mut stepwise = Run::new(&stepwise);
+        let fused = simulator(&model, HORIZON);
+        let stepwise = whole(&model, HORIZON);
+        let mut fused = Run::new(&fused);
+        let mut stepwise = Run::new(&stepwise);
         for run in 0..20 {
             fused.simulate(7, run, &|| false, &mut |_| {}).unwrap();
             let mut seen = vec![None; model.queries.len()];
@@ -235,8 +235,8 @@ let mut stepwise = Run::new(&stepwise);
 
     #[test]
     fn one_thread_and_two_give_identical_results(text in stochastic_networks()) {
-        let model = model(&text);
-        prop_assert_eq!(fast(&model, HORIZON, 300, 1).unwrap(), fast(&model, HORIZON, 300, 2).unwrap());
+        let compiled = BothBackEnds::new(&model(&text), HORIZON);
+        prop_assert_eq!(compiled.count(300, 1).unwrap(), compiled.count(300, 2).unwrap());
     }
 
     #[test]
@@ -255,8 +255,8 @@ proptest! {
     fn both_engines_give_the_same_probabilities(text in stochastic_networks()) {
         let model = model(&text);
         for (fast, plain) in fast(&model, HORIZON, 20_000, 1).unwrap().counts.into_iter().zip(plain(&model, HORIZON, 1_500).unwrap()) {
-let a = interval(fast, 20_000, 0.9999);
-let b = interval(plain, 1_500, 0.9999);
+            let a = interval(fast, 20_000, 0.9999);
+            let b = interval(plain, 1_500, 0.9999);
             prop_assert!(a.low <= b.high && b.low <= a.high, "{fast} of 20000 against {plain} of 1500");
         }
     }

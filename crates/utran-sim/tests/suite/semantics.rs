@@ -9,7 +9,7 @@ use utran_sim::{Experiment, Horizon, Problem, Simulator, Unsupported};
 
 const HORIZON: f64 = 10.0;
 
-/// Of the network's first query.
+/// Asserts that both engines find this probability for the network's first query.
 #[track_caller]
 fn assert_probability(items: &str, expected: f64) {
     let model = model(items);
@@ -60,7 +60,7 @@ fn an_urgent_channel_cuts_a_wait_short() {
 }
 
 #[test]
-fn delays_race() {
+fn racing_delays_win_with_their_known_odds() {
     assert_probability(&race("while x <= 2", "true", "while x <= 4", "true"), 0.75);
     assert_probability(&race("rate 3", "true", "rate 1", "true"), 0.75);
     assert_probability(&race("rate 1", "x >= 1", "while x <= 2", "x >= 2"), 1.0 - libm::exp(-1.0));

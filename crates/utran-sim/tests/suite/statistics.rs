@@ -1,7 +1,7 @@
 //! Intervals against published and independently computed values.
 
 use utran_sim::Verdict;
-use utran_sim::statistics::{Clean, Moments, Sequence, clean_runs_needed, interval};
+use utran_sim::statistics::{Clean, ConfidenceSequence, Moments, clean_runs_needed, interval};
 use utran_sim::stopping::{Claim, Demand, Rule};
 
 #[test]
@@ -68,7 +68,7 @@ fn clean_runs_show_as_much_at_any_time_as_they_do_when_their_number_is_fixed() {
 fn a_sequence_is_the_mixture_that_it_is_said_to_be() {
     // One hit and one miss have the probability 1/8 under Jeffreys' distribution, which has half the stake. So the
     // ends are where 1/16 is 100 times p(1 - p).
-    let ours = Sequence::new(0.99, Clean::Never).interval(1, 2);
+    let ours = ConfidenceSequence::new(0.99, Clean::Never).interval(1, 2);
     let root = (0.25_f64 - 1.0 / 1600.0).sqrt();
     assert!((ours.low - (0.5 - root)).abs() < 1e-12 && (ours.high - (0.5 + root)).abs() < 1e-12, "{ours:?}");
 }

@@ -10,7 +10,7 @@ use utran_uppaal::{Document, WrittenQuery};
 
 pub type Outcome = Result<Observation, Problem>;
 
-/// Or else the text that a refusal points at.
+/// Returns the groups of the queries, or the text that a refusal points at.
 pub fn groups(model: &str, queries: &[&str]) -> Result<Vec<Group>, String> {
     let mut sources = Sources::default();
     let mut document = Document::read(&mut sources, "model.xml", sketch::xml(model).as_bytes()).unwrap();
@@ -46,7 +46,7 @@ pub fn once(model: &str, query: &str) -> Outcome {
     observe(model, &[query], 1).remove(0).remove(0)
 }
 
-/// Each query's mean is within `error` of the given one, and four standard errors.
+/// Asserts that each query's mean is within `error` plus four standard errors of the given one.
 #[track_caller]
 pub fn assert_means(model: &str, runs: u64, error: f64, cases: &[(&str, f64)]) {
     let queries: Vec<_> = cases.iter().map(|(query, _)| *query).collect();

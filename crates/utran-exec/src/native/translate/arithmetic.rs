@@ -1,4 +1,4 @@
-//! Operators, functions and random numbers, to the last bit as the interpreter has them.
+//! Translates operators, functions and random numbers, so that they agree with the interpreter to the last bit.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
@@ -13,7 +13,7 @@ use crate::bytecode::TimeOp;
 use crate::layout::{Record, Register};
 use crate::random::STEP;
 
-/// The rounds of SplitMix64: a shift, and a factor.
+/// The shift and the factor of each round of SplitMix64.
 const MIXING: [(i64, u64); 3] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
 
 impl Translator<'_> {
@@ -155,7 +155,7 @@ impl Translator<'_> {
         self.require_size(value, f64::MAX)
     }
 
-    /// A function that returns a double.
+    /// Calls a Rust function that returns a double.
     fn call_rust(&mut self, function: *const (), arguments: &[Value]) -> Value {
         let mut signature = self.module.make_signature();
         signature.params.extend(arguments.iter().map(|&value| AbiParam::new(self.builder.func.dfg.value_type(value))));

@@ -1,4 +1,4 @@
-//! One routine: where its slots are kept, and its flow of control.
+//! Translates one routine: where its slots are kept, and its flow of control.
 //!
 //! Machine code never explains a failure. It gives up, and the run is made again on bytecode.
 
@@ -31,32 +31,40 @@ pub struct Translator<'a> {
     is_contained: bool,
 }
 
-/// It may hold an integer or a double, and has a variable for each. The unused one costs nothing.
+/// A slot that is kept out of memory. It may hold an integer or a double, and has a variable for each. The unused one
+/// costs nothing.
 #[derive(Clone, Copy)]
 struct Temporary {
     variables: [Variable; 2],
-    /// Of the value that it was last given.
+    /// The type of the value that it was last given.
     ty: Type,
 }
 
-/// `None` if the code could leave its memory.
+/// Builds the function of a routine. Returns `None` if the code could leave its memory.
 pub fn translate<'a>(
     links: &'a Links,
     routine: &'a Routine,
     module: &'a mut JITModule,
     mut builder: FunctionBuilder<'a>,
 ) -> Option<()> {
-    let [start, giving_up] = [(); 2].map(|()| builder.create_block());
+    let start = builder.create_block();
+    let giving_up = builder.create_block();
     builder.append_block_params_for_function_params(start);
     builder.set_cold_block(giving_up);
     builder.switch_to_block(start);
     let arguments = builder.block_params(start).to_vec();
-    let (temporaries, targets) = Default::default();
-    let memory = arguments[0];
-    let process = arguments[1];
-    let is_contained = true;
-    let mut this =
-        Translator { links, builder, module, routine, memory, process, temporaries, targets, giving_up, is_contained };
+    let mut this = Translator {
+        links,
+        builder,
+        module,
+        routine,
+        memory: arguments[0],
+        process: arguments[1],
+        temporaries: HashMap::default(),
+        targets: HashMap::default(),
+        giving_up,
+        is_contained: true,
+    };
     passed(links.program, routine).zip(&arguments[2..]).for_each(|(slot, value)| this.set(slot, *value));
     this.body();
     this.builder.switch_to_block(giving_up);
@@ -271,7 +279,7 @@ impl Translator<'_> {
         }
     }
 
-    /// The type in which it is cheapest to get.
+    /// Returns the type in which the slot is cheapest to get.
     fn type_of(&self, slot: Slot) -> Type {
         self.temporaries.get(&slot).map_or(I64, |temporary| temporary.ty)
     }
@@ -299,7 +307,8 @@ impl Translator<'_> {
         self.builder.ins().store(MemFlagsData::trusted(), value, address, offset);
     }
 
-    /// Every access to memory goes through here, which is what keeps it inside.
+    /// Returns a pointer and an offset for a slot. Every access to memory goes through here, which is what keeps it
+    /// inside.
     pub fn address(&mut self, base: Slot, index: Option<Value>) -> (Value, i32) {
         self.is_contained &= (base as usize) < self.links.words;
         let Some(index) = index else { return (self.memory, base as i32 * 8) };
@@ -307,7 +316,7 @@ impl Translator<'_> {
         (self.builder.ins().iadd(self.memory, offset), base as i32 * 8)
     }
 
-    /// In bytes, within `words`, which is a power of two.
+    /// Returns the offset in bytes of an index that is masked to be below `words`, which is a power of two.
     fn offset(&mut self, index: Value, words: usize) -> Value {
         let [mask, shift] = [words as i64 - 1, 3].map(|value| self.number(value));
         let masked = self.builder.ins().band(index, mask);
@@ -315,7 +324,8 @@ impl Translator<'_> {
     }
 }
 
-/// Whether one of the next few instructions reads a slot as a double. A wrong guess costs a move between registers.
+/// Returns whether one of the next few instructions reads a slot as a double. A wrong guess costs a move between
+/// registers.
 fn is_real_soon(slot: Slot, next: &[Op]) -> bool {
     next.iter().take(6).any(|op| match *op {
         Op::Time { a, b, .. } | Op::Math { a, b, .. } | Op::JumpIfReals { a, b, .. } => a == slot || b == slot,

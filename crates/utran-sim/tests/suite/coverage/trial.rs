@@ -13,11 +13,11 @@ const NEGLIGIBLE: f64 = 1e-12;
 pub trait Stopping {
     fn looks(&self) -> Looks;
 
-    /// If it stops here: whether its interval or its verdict is wrong about `p`.
+    /// Returns whether the rule's interval or verdict is wrong about `p`, or `None` if it does not stop here.
     fn errs(&self, count: u64, runs: u64, p: f64) -> Option<bool>;
 }
 
-/// With what the verdicts may be for each probability.
+/// A rule of the simulator, with a test of which verdicts are allowed for each probability.
 pub struct Sound<F>(pub Rule, pub F);
 
 /// Stops as soon as the interval of Clopper and Pearson is this narrow, as UPPAAL does, or leaves out this threshold.
@@ -40,7 +40,7 @@ impl Dice {
         Self(Xoshiro256PlusPlus::seed_from_u64(1))
     }
 
-    /// Above 0 and below 1.
+    /// Draws a number above 0 and below 1.
     pub fn uniform(&mut self) -> f64 {
         ((self.0.next_u64() >> 12) as f64 + 0.5) * f64::EPSILON
     }

@@ -1,19 +1,20 @@
-//! Which process is to act when. A process is in at most one list, and an idle one is in none.
+//! The event queue, which says when each process is to act. A process is in at most one list, and an idle one is in
+//! none.
 
 mod tournament;
 
 use self::tournament::Tournament;
 
-/// Within an instant, lists are served in this order. The first ones are those of the stages.
+/// The order in which events are served within an instant. The first ranks are those of the stages.
 pub type Rank = u8;
 
-/// For a process that cannot act and lets no more time pass.
+/// The rank of a process that cannot act and lets no more time pass.
 pub const STUCK: Rank = utran_exec::Wait::STUCK;
 const LATER: Rank = STUCK + 1;
 const NOWHERE: Rank = STUCK + 2;
 
-pub struct Agenda {
-    /// The processes of the present instant, by rank, and a bit for each list that has any.
+pub struct EventQueue {
+    /// The processes that are due in the present instant, by rank. `occupied` has a bit for each list that has any.
     present: [Vec<u32>; LATER as usize],
     occupied: u8,
     later: Tournament,
@@ -21,7 +22,7 @@ pub struct Agenda {
 }
 
 #[derive(Clone, Copy)]
-pub struct Appointment {
+pub struct Event {
     pub time: f64,
     pub process: u32,
     pub rank: Rank,
@@ -35,7 +36,7 @@ struct Entry {
 
 const ABSENT: Entry = Entry { list: NOWHERE, position: 0 };
 
-impl Agenda {
+impl EventQueue {
     pub fn new(processes: usize) -> Self {
         Self { present: Default::default(), occupied: 0, later: Tournament::new(), entries: vec![ABSENT; processes] }
     }
@@ -47,7 +48,7 @@ impl Agenda {
         self.occupied = 0;
     }
 
-    /// The first list of the present instant that has any processes.
+    /// Returns the first list of the present instant that has any processes, with its rank.
     #[inline]
     pub fn present(&self) -> Option<(Rank, &[u32])> {
         let rank = self.occupied.trailing_zeros();
@@ -63,7 +64,7 @@ impl Agenda {
     }
 
     #[inline]
-    pub fn add_later(&mut self, Appointment { time, process, rank }: Appointment) {
+    pub fn add_later(&mut self, Event { time, process, rank }: Event) {
         let position = self.later.enter(time, u64::from(rank) << u32::BITS | u64::from(process));
         self.entries[process as usize] = Entry { list: LATER, position };
     }
@@ -92,30 +93,30 @@ impl Agenda {
         }
     }
 
-    /// The time of the earliest appointment, which is infinite if there is none.
+    /// Returns the time of the earliest later event, which is infinite if there is none.
     #[inline]
     pub fn next_time(&self) -> f64 {
         self.later.winner().0
     }
 
-    /// Takes the earliest appointment off, unless it is after `limit`.
+    /// Removes and returns the earliest later event, unless it is after `limit`.
     #[inline(always)]
-    pub fn take_next(&mut self, limit: f64) -> Option<Appointment> {
+    pub fn take_next(&mut self, limit: f64) -> Option<Event> {
         let (time, label) = self.later.winner();
         (time <= limit && time < f64::INFINITY).then(|| {
             let process = label as u32;
             let rank = (label >> u32::BITS) as Rank;
             self.later.withdraw(std::mem::replace(&mut self.entries[process as usize], ABSENT).position);
-            Appointment { time, process, rank }
+            Event { time, process, rank }
         })
     }
 
-    /// Makes the appointments at `time` the present, of which nothing is left.
+    /// Moves the events at `time` into the present, of which nothing may be left.
     pub fn advance(&mut self, time: f64) {
-        while let Some(Appointment { process, rank, .. }) = self.take_next(time) {
+        while let Some(Event { process, rank, .. }) = self.take_next(time) {
             self.add_now(process, rank);
         }
-        // So that a tie's outcome does not depend on who has had which seat.
+        // Sorting keeps the outcome of a tie from depending on which leaf of the tournament each process has had.
         for list in &mut self.present {
             list.sort_unstable();
             (0..).zip(list).for_each(|(position, process)| self.entries[*process as usize].position = position);
