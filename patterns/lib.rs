@@ -2,25 +2,47 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
-/// Each file's name, without its directory and extension, and its text.
-pub type Files = &'static [(&'static str, &'static str)];
+/// One file of the library.
+#[derive(Debug, Clone, Copy)]
+pub struct File {
+    /// The path from this crate's folder.
+    pub path: &'static str,
+    /// The name by which a user's file replaces its patterns. For a protocol, it is also the word that `concurrency`
+    /// takes.
+    pub name: &'static str,
+    pub text: &'static str,
+}
 
+/// Lists the files of each folder. `a/b` is the file `b` in the folder `a`, which continues the file `a` and shares its
+/// name.
 macro_rules! files {
-    ($directory:literal: $($name:ident)+) => {
-        &[$((stringify!($name), include_str!(concat!($directory, stringify!($name), ".pattern")))),+]
+    ($($folder:ident: $($name:ident $(/ $part:ident)?),+;)+) => {
+        &[$($(files!(@one $name, concat!(
+            stringify!($folder), "/", stringify!($name), $("/", stringify!($part),)? ".pattern"
+        ))),+),+]
+    };
+    (@one $name:ident, $path:expr) => {
+        File { path: $path, name: stringify!($name), text: include_str!($path) }
     };
 }
 
-pub const PATTERNS: Files = files!("":
-    abort accesses activity after atomicity_manager backlog begin cc_manager ceilings choice claims commit compensation
-    compute consistency data_age deadline deadlock delay derived device early_abort edf environment forbid freshness
-    history inheritance isolation jitter lock_table locking machine mail measured modes objects operation paths pinning
-    protocol read recovery release requests rollback scheduler seniority sequence spacing states system tolerance
-    unlocking validation warmup watch work_unit workers write
-);
+/// The files that are in force for every design.
+pub const PATTERNS: &[File] = files! {
+    concurrency: accesses, cc_manager, ceilings, deadlock, inheritance, lock_table, protocol, seniority, validation;
+    data: consistency, data_age, derived, freshness;
+    deadlines: deadline, early_abort, tolerance, watch;
+    isolation: forbid, history, isolation, paths, spacing;
+    jobs: after, backlog, jitter, modes, release, sequence, warmup, workers;
+    machines: activity, claims, environment, machine, mail, objects, requests, states;
+    network: measured, system;
+    recovery: atomicity_manager, compensation, recovery, rollback;
+    scheduling: device, edf, pinning, scheduler;
+    transaction: abort, begin, choice, commit, compute, delay, locking, operation, read, unlocking, work_unit,
+        work_unit/hooks, write;
+};
 
-/// One is chosen by `concurrency`. Its patterns and options replace those of the same names.
-pub const PROTOCOLS: Files = files!("protocols/":
-    immediate_ceiling multiversion no_wait none optimistic priority_ceiling priority_inheritance
-    serializable_snapshot snapshot two_phase_locking two_phase_locking_hp wait_die wound_wait
-);
+/// The protocols, of which `concurrency` chooses one. Its patterns and options replace those of the same names.
+pub const PROTOCOLS: &[File] = files! {
+    protocols: immediate_ceiling, multiversion, no_wait, none, optimistic, priority_ceiling, priority_inheritance,
+        serializable_snapshot, snapshot, two_phase_locking, two_phase_locking_hp, wait_die, wound_wait;
+};

@@ -1,9 +1,10 @@
-//! Benchmarks, and the checks that are too slow for every commit.
+//! Benchmarks, the manual's figures, and the checks that are too slow for every commit.
 
 #![allow(clippy::print_stdout)]
 
 mod bench;
 mod damage;
+mod draw;
 mod fuzz;
 mod package;
 mod read_back;
@@ -33,11 +34,13 @@ enum Task {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Draw the main patterns into docs/figures, with `dot` on the path
+    Draw,
     /// Fuzz the parsers with cargo-fuzz
     Fuzz {
         /// [default: all]
         targets: Vec<String>,
-        /// For each
+        /// The time for each target
         #[arg(long, default_value_t = 10)]
         minutes: u64,
     },
@@ -77,6 +80,7 @@ fn main() -> Result<()> {
         Task::Coverage => coverage(),
         Task::Cluster => python("cluster.py", &[root().join("fixtures/autoquarry.utran")]),
         Task::Damage { cases, seed } => damage::run(cases, seed),
+        Task::Draw => draw::run(),
         Task::Fuzz { targets, minutes } => fuzz::run(&targets, minutes),
         Task::ReadBack { tables, runs } if tables.is_empty() => {
             read_back::run(&["answers.tsv", "proofs.tsv"].map(|table| root().join("fixtures").join(table)), runs)
@@ -132,7 +136,7 @@ fn export(directory: &Path) -> Result<()> {
     Ok(())
 }
 
-/// For a fixture, with the files beside it.
+/// Returns a loader for a fixture, which can read the files beside it.
 fn loader(name: &str) -> Loader {
     Loader::new(name).files(|path| fs::read(root().join("fixtures").join(path)))
 }
@@ -145,7 +149,7 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-/// Each spec's name and text, in the order of the names.
+/// Returns each spec's name and text, in the order of the names.
 fn fixtures() -> Result<Vec<(String, String)>> {
     let mut fixtures = Vec::new();
     for entry in root().join("fixtures").read_dir()?.chain(root().join("fixtures/cases").read_dir()?) {

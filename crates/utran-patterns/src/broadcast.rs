@@ -1,4 +1,4 @@
-//! Handshakes as broadcasts, for any network. Statistical engines run no handshakes.
+//! Turns the handshakes of any network into broadcasts, since statistical engines run no handshakes.
 //!
 //! A broadcast behaves like a handshake if exactly one process receives it and the sender waits until that one can.
 //! As in Fig. 4 of the UPPCART-SMC paper, a receiver keeps a flag set while it can, and the sender's guard tests it.
@@ -14,6 +14,8 @@ use utran_automata::{
     Parameter, Rename, Statement, Sync, Type, TypeError, Visit,
 };
 
+/// Returns a network with only broadcast channels that takes exactly the same steps. A handshake whose receiver tests a
+/// clock is an error.
 pub fn to_broadcast(mut network: Network) -> Result<Network, TypeError> {
     let model = Model::resolve(&network)?;
     let mut uses = vec![Uses::default(); model.channels.len()];
@@ -42,6 +44,11 @@ pub fn to_broadcast(mut network: Network) -> Result<Network, TypeError> {
     Ok(pass.finish(copies))
 }
 
+/// Returns the name that a local declaration gets when it is made global, unless that name is taken.
+pub fn published_name(owner: &Name, local: &Name) -> String {
+    format!("{owner}_{local}")
+}
+
 /// A process and one of its edges.
 type EdgeId = (usize, usize);
 
@@ -60,10 +67,10 @@ struct Flag {
 
 struct Pass<'a> {
     network: Network,
-    /// The network as it was.
+    /// The resolved form of the network as it was before this pass.
     model: &'a Model,
     names: Names,
-    /// For each process.
+    /// For each process, the flags that it must keep up to date.
     flags: Vec<Vec<Flag>>,
 }
 
@@ -92,7 +99,7 @@ impl Pass<'_> {
         if let Term::Int(number) = self.resolved(id).sync.as_ref()?.channel { Some(number as u32) } else { None }
     }
 
-    /// The indices in the edge's synchronisation, from the outermost in.
+    /// Returns the indices in the edge's synchronisation, from the outermost in.
     fn indices(&self, (process, edge): EdgeId) -> Vec<Expr> {
         let mut channel = self.network.automata[process].edges[edge].sync.as_ref().map(|sync| &sync.channel);
         let mut indices = Vec::new();
@@ -157,7 +164,7 @@ impl Pass<'_> {
         let mut rename = Rename(HashMap::new());
         for mut declaration in std::mem::take(declarations) {
             let old = declaration.name().clone();
-            let new = self.names.fresh(&format!("{owner}_{}", declaration.name()));
+            let new = self.names.fresh(&published_name(owner, declaration.name()));
             declaration.visit(&mut rename);
             *declaration.name_mut() = new.clone();
             rename.0.insert(old, new);

@@ -3,6 +3,7 @@
 mod draft;
 mod edges;
 mod prune;
+mod raise;
 mod substitute;
 
 use std::borrow::Cow;
@@ -14,35 +15,48 @@ use utran_automata::{Edge, Expr, Formula, Location, Name, Network, Query, RECORD
 use utran_source::{Code, Diagnostic, Span, Spanned, nearest, one_of};
 
 use self::draft::{Draft, Place};
+use crate::broadcast::published_name;
+use crate::error::PatternError;
 use crate::instance::{Argument, Delay, Instance};
 use crate::library::Selection;
-use crate::notation::{Claim, Item, Pattern, Used};
-use crate::{Purpose, measure};
+use crate::measure;
+use crate::notation::{Claim, Item, Pattern, Shown, Used};
+use crate::purpose::Purpose;
 
 const MAX_DEPTH: usize = 400;
 const MAX_ARGUMENT_SIZE: usize = 300;
-/// An edge costs a few kilobytes by the time it is exported.
+/// The most edges that a network may have. An edge costs a few kilobytes by the time it is exported.
 const MAX_EDGES: usize = 500_000;
-/// Patterns that only declare have no edges to count.
+/// The most uses of patterns in a network. This bounds patterns that only declare, which have no edges to count.
 const MAX_ENTERED: usize = 4 * MAX_EDGES;
 
 type Expanded<T> = Result<T, Diagnostic>;
 /// Where a pattern starts and ends. Outside an automaton there is no such place.
 type Ends = Option<(Place, Place)>;
 
-/// The network's first queries are the bad events of the properties with these ids. The arguments of `system` are
-/// facts, which every pattern can use. With it come the places in the spec that its `tell`s are numbered by.
+/// A network, with the parts of its legend that only the expansion knows.
+pub struct Output {
+    pub network: Network,
+    /// The places in the spec that the network's trace events refer to.
+    pub origins: Vec<Option<Span>>,
+    /// The declared errors, by each name that their variables may have.
+    pub errors: HashMap<Name, PatternError>,
+}
+
+/// Expands the instance `system`, whose arguments are the facts that every pattern can use.
+///
+/// The network's first queries are the bad events of the properties with these `ids`.
 pub fn network(
     library: &Selection,
     system: &Instance,
     times: Vec<(&str, Expr)>,
     ids: &[&str],
     purpose: Purpose,
-) -> Expanded<(Network, Vec<Option<Span>>)> {
+) -> Expanded<Output> {
     let purposes = [
         ("SIMULATED", purpose.is_simulated()),
         ("MEASURED", purpose.is_measured()),
-        ("NARRATED", purpose.is_narrated()),
+        ("NARRATED", purpose.is_traced()),
         ("INTERACTIVE", purpose == Purpose::Interaction),
     ];
     let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
@@ -75,10 +89,22 @@ pub fn network(
         None => (label, formulas),
     });
     network.queries = events.chain(claims).flat_map(|(comment, formulas)| merge(&comment, formulas)).collect();
-    Ok((network, origins.into_iter().collect()))
+    let errors = errors(library, &network);
+    Ok(Output { network, origins: origins.into_iter().collect(), errors })
 }
 
-/// What several automata claim under one name is one query, where the kind of formula allows that.
+/// Lists each error under the name of its variable. The variable of a user's error is also listed under the name that
+/// it gets if the broadcast form has to make it global, which happens only for users' channels.
+fn errors(library: &Selection, network: &Network) -> HashMap<Name, PatternError> {
+    let mut errors = HashMap::from_iter(library.errors.values().map(|&error| (error.variable.clone(), error.clone())));
+    for error in library.errors.values().filter(|error| error.is_own) {
+        let owners = network.automata.iter().filter(|it| it.declarations.iter().any(|it| *it.name() == error.variable));
+        errors.extend(owners.map(|owner| (published_name(&owner.name, &error.variable).into(), (*error).clone())));
+    }
+    errors
+}
+
+/// Merges what several automata claim under one name into one query, where the kind of formula allows that.
 fn merge(comment: &str, formulas: Vec<Formula<Expr>>) -> Vec<Query> {
     let mut always = Vec::new();
     let mut eventually = Vec::new();
@@ -109,25 +135,29 @@ struct Expansion<'a> {
     entered: usize,
     /// For each property, the locations that show its event.
     events: Vec<Vec<Expr>>,
-    /// By label and subject.
+    /// The formulas of the queries so far, by label and subject.
     claims: IndexMap<(String, Option<String>), Vec<Formula<Expr>>>,
     origins: IndexSet<Option<Span>>,
 }
 
 struct Frame<'a> {
     pattern: &'a Pattern,
+    /// One argument for each parameter, and then one for each name that the pattern is `given`.
     arguments: Vec<Cow<'a, Argument>>,
+    /// All that the planner has supplied for the innermost instance.
+    supplied: &'a [(&'static str, Argument)],
     places: HashMap<Name, Place>,
     origin: Option<Span>,
     role: &'a str,
-    /// The item that uses it.
+    /// The item that uses the pattern.
     used_at: Span,
 }
 
 impl<'a> Expansion<'a> {
-    /// The innermost place in the user's own patterns that leads to this one.
+    /// Returns the innermost place in the user's own patterns that leads to `span`.
     fn written(&self, span: Span) -> Option<Span> {
-        let outer = self.frames.iter().rev().map(|frame| frame.used_at);
+        // Nothing uses the outermost pattern.
+        let outer = self.frames.iter().skip(1).rev().map(|frame| frame.used_at);
         [span].into_iter().chain(outer).find(|span| self.library.is_own(*span))
     }
 
@@ -150,22 +180,31 @@ impl<'a> Expansion<'a> {
 
     fn instance(&mut self, instance: &'a Instance, ends: Ends, span: Span) -> Expanded<()> {
         let pattern = self.pattern(instance.pattern, span)?;
-        let arguments = pattern.parameters.iter().map(|parameter| {
-            let given = instance.arguments.iter().find(|(name, _)| parameter == name);
-            given.map_or_else(
-                || {
-                    let supplied = one_of(instance.arguments.iter().map(|(name, _)| *name));
-                    self.fail(pattern.span, format!("`{parameter}` is not supplied"), format!("it can take {supplied}"))
-                },
-                |(_, argument)| Ok(Cow::Borrowed(argument)),
-            )
-        });
-        let arguments = arguments.collect::<Expanded<_>>()?;
+        let supplied = &instance.arguments;
+        let arguments = self.supplied_for(pattern, &pattern.parameters, supplied)?;
         let origin = instance.origin.or_else(|| self.frames.last()?.origin);
-        self.enter(
-            Frame { pattern, arguments, places: HashMap::new(), origin, role: &instance.role, used_at: span },
-            ends,
-        )
+        let places = HashMap::new();
+        self.enter(Frame { pattern, arguments, supplied, places, origin, role: &instance.role, used_at: span }, ends)
+    }
+
+    /// Picks the arguments for some parameters of a pattern, by name, from those that the planner has supplied.
+    fn supplied_for(
+        &self,
+        pattern: &Pattern,
+        parameters: &[Name],
+        supplied: &'a [(&'static str, Argument)],
+    ) -> Expanded<Vec<Cow<'a, Argument>>> {
+        let pick = |parameter: &Name| match supplied.iter().find(|(name, _)| parameter == name) {
+            Some((_, argument)) => Ok(Cow::Borrowed(argument)),
+            None if supplied.is_empty() => {
+                self.fail(pattern.span, format!("`{parameter}` is not supplied"), "leave it out")
+            }
+            None => {
+                let hint = format!("it can take {}", one_of(supplied.iter().map(|(name, _)| *name)));
+                self.fail(pattern.span, format!("`{parameter}` is not supplied"), hint)
+            }
+        };
+        parameters.iter().map(pick).collect()
     }
 
     fn enter(&mut self, mut frame: Frame<'a>, ends: Ends) -> Expanded<()> {
@@ -174,6 +213,7 @@ impl<'a> Expansion<'a> {
         if self.frames.len() == MAX_DEPTH || self.entered > MAX_ENTERED {
             return self.fail(pattern.span, "patterns use each other without end", "no pattern may use itself");
         }
+        frame.arguments.extend(self.supplied_for(pattern, &pattern.given, frame.supplied)?);
         frame
             .places
             .extend(ends.into_iter().flat_map(|(entry, exit)| [("entry".into(), entry), ("exit".into(), exit)]));
@@ -210,7 +250,8 @@ impl<'a> Expansion<'a> {
 
     fn argument(&self, name: &str) -> Option<&Cow<'a, Argument>> {
         let frame = self.frame();
-        let position = frame.pattern.parameters.iter().position(|parameter| parameter == name);
+        let position =
+            frame.pattern.parameters.iter().chain(&frame.pattern.given).position(|parameter| parameter == name);
         position.map(|n| &frame.arguments[n]).or_else(|| self.facts.get(name))
     }
 
@@ -226,7 +267,13 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    /// Places come first, so that an edge can lead to one that is declared below it.
+    /// Returns the position of the property that a location shows, unless the design lacks it or the condition is
+    /// false.
+    fn shown(&self, Shown { property, condition }: &Shown, span: Span) -> Expanded<Option<usize>> {
+        if self.holds(condition, span)? { self.property(property, span) } else { Ok(None) }
+    }
+
+    /// Expands the items. Places come first, so that an edge can lead to one that is declared below it.
     fn items(&mut self, items: &'a [Spanned<Item>]) -> Expanded<()> {
         let is_place = |item: &&Spanned<Item>| matches!(item.value, Item::Points(_) | Item::Location { .. });
         let mut ordered = items.iter().filter(is_place).chain(items.iter().filter(|item| !is_place(item)));
@@ -257,7 +304,7 @@ impl<'a> Expansion<'a> {
                         "declare one at the top of the file, like `time PATIENCE = 5ms`",
                     ),
                 });
-                let shows = shows.iter().filter_map(|name| self.property(name, span).transpose());
+                let shows = shows.iter().filter_map(|shown| self.shown(shown, span).transpose());
                 let delay = delay.transpose()?;
                 let shows = shows.collect::<Expanded<_>>()?;
                 let times = times.iter().filter(|_| self.purpose.is_measured()).map(|[series, index]| {
@@ -304,7 +351,8 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    /// Most of a protocol's hooks are empty, and are passed over here to save the work of dissolving them.
+    /// Returns whether a link of a `use` adds anything. Most of a protocol's hooks are empty, and to pass over them
+    /// here saves the work of dissolving their points.
     fn is_needed(&self, Used { name, arguments, condition }: &Used, span: Span) -> Expanded<bool> {
         let is_empty = match arguments {
             Some(_) => self.library.pattern(name).is_some_and(|pattern| pattern.items.is_empty()),
@@ -405,8 +453,8 @@ impl<'a> Expansion<'a> {
             }
         });
         let arguments = arguments.collect::<Expanded<_>>()?;
-        let Frame { origin, role, .. } = *self.frame();
-        self.enter(Frame { pattern, arguments, places: HashMap::new(), origin, role, used_at: span }, ends)
+        let Frame { supplied, origin, role, .. } = *self.frame();
+        self.enter(Frame { pattern, arguments, supplied, places: HashMap::new(), origin, role, used_at: span }, ends)
     }
 
     fn claim(&mut self, Claim { label, proof_label, about, formula }: &Claim, span: Span) -> Expanded<()> {

@@ -7,9 +7,10 @@ use utran_source::Span;
 pub struct Instance {
     pub pattern: &'static str,
     pub arguments: Vec<(&'static str, Argument)>,
-    /// The place in the spec. By default, that of the instance around it.
+    /// The place in the spec that the instance stands for. Without one, it has the place of the instance around it.
     pub origin: Option<Span>,
-    /// For a pattern that makes an automaton: what that stands for, in the user's words.
+    /// What the automaton that the pattern makes stands for, in the user's words. It is empty if the pattern makes
+    /// none.
     pub role: String,
 }
 
@@ -17,24 +18,24 @@ pub struct Instance {
 pub enum Argument {
     Value(Expr),
     Delay(Delay),
-    /// One that a pattern file states. It serves as a value and as a duration.
+    /// A time that a pattern file declares. It serves as a value and as a duration.
     Time(Expr),
     /// The position of a property, if the design has it.
     Property(Option<usize>),
-    /// Each starts where the one before it ends.
+    /// Patterns in sequence, each of which starts where the one before it ends.
     Chain(Vec<Instance>),
-    /// All start at one place and end at one place.
+    /// Patterns side by side, which all start at one place and end at one place.
     Alternatives(Vec<Instance>),
 }
 
 /// How long a location is stayed in.
 #[derive(Debug, Clone)]
 pub enum Delay {
-    /// Any time between the two.
+    /// The stay lasts any time from `low` to `high`.
     Window { low: Expr, high: Option<Expr> },
-    /// Any time within one of these windows, which are in order and include their ends.
+    /// The stay lasts any time within one of these windows, which are in order and include their ends.
     Windows(Vec<[Expr; 2]>),
-    /// Exactly the value that this has on entering.
+    /// The stay lasts exactly the value that this expression has when the location is entered.
     Drawn(Expr),
 }
 
@@ -43,7 +44,7 @@ impl Instance {
         Self { pattern, arguments: Vec::new(), origin: None, role: String::new() }
     }
 
-    /// An instance of a pattern that makes an automaton.
+    /// Returns an instance of a pattern that makes an automaton.
     pub fn automaton(pattern: &'static str, name: Name, role: String, origin: Span) -> Self {
         Self { role, ..Self::new(pattern).at(origin).with("NAME", Expr::Name(name)) }
     }
@@ -53,7 +54,7 @@ impl Instance {
         self
     }
 
-    /// That of the automaton that it makes.
+    /// Returns the name of the automaton that the instance makes, if it makes one.
     pub fn name(&self) -> Option<Name> {
         self.arguments.iter().find_map(|argument| match argument {
             ("NAME", Argument::Value(Expr::Name(name))) => Some(name.clone()),

@@ -1,4 +1,7 @@
-//! The pattern files: utran's, and the user's own.
+//! The pattern files, utran's and the user's own, and the rules by which one replaces another.
+
+mod blame;
+mod summarize;
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -6,25 +9,39 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use utran_automata::{Name, Names, Parser, Visitor};
-use utran_graph::Time;
+use utran_graph::{Graph, Time};
 use utran_pattern_files::{PATTERNS, PROTOCOLS};
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned};
 
+pub use self::blame::FaultSite;
+use crate::error::PatternError;
 use crate::notation::{self, File, Pattern};
-use crate::summary::Counting;
+use crate::protocol::{Counting, Protocol};
+use crate::summary::{Mechanism, Stated};
 
 /// A file that has this pattern is a protocol.
 const PROTOCOL_PATTERN: &str = "concurrency_control";
-/// What it defines is there to be replaced.
+/// The patterns and options of this file are the hooks, which any file may replace.
 const HOOKS_FILE: &str = "protocol";
+/// The language gives this protocol to a spec without `concurrency`.
 const DEFAULT_PROTOCOL: &str = "two_phase_locking";
+/// These keywords name nothing in utran's own files, so they are free for the spec's names. A process's random stream
+/// depends on its name, so to reserve one more word would change the seeded runs of a spec that uses it.
+const FREE_KEYWORDS: [&str; 11] =
+    ["block", "error", "given", "holders", "mistake", "never", "no_room", "pivots", "raise", "validates", "younger"];
 
+/// The parsed pattern files, from which the network of any design can be made.
 #[derive(Debug, Default)]
 pub struct Library {
-    /// A later one replaces the patterns and options of an earlier one.
+    /// The files that are no protocols. A later one replaces the patterns and options of an earlier one.
     common: Vec<(SourceId, File)>,
-    protocols: IndexMap<String, (SourceId, File)>,
+    protocol_files: IndexMap<String, (SourceId, File)>,
+    /// One protocol for each of `protocol_files`, in the same order.
+    protocols: Vec<Protocol>,
+    /// The sources that are the user's.
     own: HashSet<SourceId>,
+    /// For each pattern, option, time and error that utran's common files define, the name of its file.
+    homes: HashMap<Name, &'static str>,
 }
 
 /// What one network is made from: the common files, and one protocol.
@@ -35,76 +52,110 @@ pub struct Selection<'a> {
     patterns: HashMap<&'a str, &'a Pattern>,
     pub options: HashMap<&'a str, bool>,
     pub times: Vec<&'a (Spanned<Name>, Time, bool)>,
+    /// The declared errors, by the names of their variables.
+    pub errors: HashMap<&'a str, &'a PatternError>,
+}
+
+/// Returns the word after the design's `concurrency`, if it has one.
+pub fn chosen(graph: &Graph) -> Option<&str> {
+    graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str())
 }
 
 impl Library {
-    /// Each of the user's `own` files comes with the name that it has as a protocol.
+    /// Parses utran's files, which it adds to `sources`, and the user's `own`. Each of those comes with the name of its
+    /// file, without folder or extension.
     pub fn load(sources: &mut Sources, own: &[(&str, SourceId)], diagnostics: &mut Diagnostics) -> Self {
         let mut library = Self { own: own.iter().map(|(_, source)| *source).collect(), ..Self::default() };
-        for (name, text) in PATTERNS.iter().chain(PROTOCOLS) {
-            let source = sources.add(&format!("{name}.pattern"), text);
-            library.add(name, source, sources, diagnostics);
+        for file in PATTERNS.iter().chain(PROTOCOLS) {
+            let source = sources.add(file.path, file.text);
+            library.add(file.name, source, sources, diagnostics);
         }
-        let named = PATTERNS.iter().map(|(file, _)| *file).zip(&library.common);
-        let built_in = named.flat_map(|(home, (_, file))| definitions(file).map(move |(name, _)| (name.clone(), home)));
-        let built_in = built_in.chain([(PROTOCOL_PATTERN.into(), HOOKS_FILE)]).collect();
+        let named = PATTERNS.iter().map(|file| file.name).zip(&library.common);
+        let homes = named.flat_map(|(home, (_, file))| definitions(file).map(move |(name, _)| (name.clone(), home)));
+        library.homes = homes.chain([(PROTOCOL_PATTERN.into(), HOOKS_FILE)]).collect();
         own.iter().for_each(|(name, source)| library.add(name, *source, sources, diagnostics));
         if !diagnostics.has_errors() {
-            library.check_own_files(own, &built_in, sources, diagnostics);
+            library.check_own_files(own, sources, diagnostics);
         }
+        library.protocols = library.summarize_protocols(sources, diagnostics);
         library
     }
 
-    /// One file, and none of utran's.
+    /// Returns a library of one file, without any of utran's.
     pub(crate) fn of(source: SourceId, sources: &Sources) -> Result<Self, Diagnostic> {
         let common = vec![(source, notation::parse(source, sources.text(source))?)];
         Ok(Self { common, own: HashSet::from_iter([source]), ..Self::default() })
     }
 
+    /// Returns the words that `concurrency` takes, utran's first.
     pub fn protocols(&self) -> Vec<&str> {
-        self.protocols.keys().map(String::as_str).collect()
+        self.protocol_files.keys().map(String::as_str).collect()
     }
 
+    /// Returns the protocol that the design chooses. A graph that was loaded with [`Self::protocols`] chooses one of
+    /// those.
+    pub fn protocol(&self, graph: &Graph) -> &Protocol {
+        self.protocol_or_default(chosen(graph))
+    }
+
+    /// Returns the protocol that `concurrency` chooses with this word.
+    pub fn protocol_named(&self, name: &str) -> Option<&Protocol> {
+        self.protocols.get(self.protocol_files.get_index_of(name)?)
+    }
+
+    /// Returns a protocol that works in this way, for a remedy to suggest. It is utran's, unless the user has replaced
+    /// that.
+    pub fn protocol_with(&self, mechanism: Mechanism) -> Option<&Protocol> {
+        self.protocols.iter().find(|protocol| protocol.summary.has(mechanism))
+    }
+
+    fn protocol_or_default(&self, name: Option<&str>) -> &Protocol {
+        let position = |name| self.protocol_files.get_index_of(name);
+        &self.protocols[name.and_then(position).or_else(|| position(DEFAULT_PROTOCOL)).unwrap_or_default()]
+    }
+
+    /// Returns whether the user has added any pattern file.
     pub fn has_own_files(&self) -> bool {
         !self.own.is_empty()
     }
 
-    /// Or why its jobs cannot be counted.
-    pub fn counting(&self, protocol: Option<&str>, sources: &Sources) -> Result<Counting, String> {
-        let name = protocol.unwrap_or(DEFAULT_PROTOCOL);
-        let summarised = self.protocols.get(name).and_then(|(source, file)| Some((source, file, file.summary?.value)));
-        let (source, file, summary) =
-            summarised.ok_or_else(|| format!("the protocol `{name}` has no counting summary"))?;
-        let mut others =
-            self.common.iter().filter(|(source, _)| self.own.contains(source)).flat_map(|(_, it)| definitions(it));
-        let is_built_in = |name: &Name| {
-            self.common
-                .iter()
-                .filter(|it| !self.own.contains(&it.0))
-                .any(|it| definitions(&it.1).any(|it| it.0 == name))
-        };
-        if file.patterns.iter().any(|pattern| pattern.replaces) || others.any(|(name, _)| is_built_in(name)) {
-            return Err("a pattern of utran's is replaced, and counting relies on them as they are".into());
-        }
-        let patterns = self.select(protocol, sources);
-        let [reads_lock, writes_lock, has_private_writes] =
-            ["READS_LOCK", "WRITES_LOCK", "PRIVATE_WRITES"].map(|it| patterns.is_on(it));
-        Ok(Counting { summary, reads_lock, writes_lock, has_private_writes, is_own: self.own.contains(source) })
+    /// Returns [`Protocol::counting`] for the protocol of this name, or for the default.
+    pub fn counting(&self, protocol: Option<&str>, _sources: &Sources) -> Result<Counting, String> {
+        self.protocol_or_default(protocol).counting()
     }
 
     pub(crate) fn select<'a>(&'a self, protocol: Option<&str>, sources: &'a Sources) -> Selection<'a> {
-        let files = || self.common.iter().chain(self.protocols.get(protocol.unwrap_or(DEFAULT_PROTOCOL)));
+        let selected = || self.common.iter().chain(self.protocol_files.get(protocol.unwrap_or(DEFAULT_PROTOCOL)));
+        let files = || selected().map(|(_, file)| file);
         Selection {
             library: self,
             sources,
-            files: files().map(|(source, _)| *source).collect(),
-            patterns: files().flat_map(|(_, file)| &file.patterns).map(|pattern| (&*pattern.name, pattern)).collect(),
-            times: files().flat_map(|(_, file)| &file.times).collect(),
-            options: files().flat_map(|(_, file)| &file.options).map(|(name, value)| (&*name.value, *value)).collect(),
+            files: selected().map(|(source, _)| *source).collect(),
+            patterns: files().flat_map(|file| &file.patterns).map(|pattern| (&*pattern.name, pattern)).collect(),
+            times: files().flat_map(|file| &file.times).collect(),
+            options: files().flat_map(|file| &file.options).map(|(name, value)| (&*name.value, *value)).collect(),
+            errors: files().flat_map(|file| &file.errors).map(|error| (&*error.variable, error)).collect(),
         }
     }
 
-    /// An error in what was written at `span`, with its caret under the first name that the problem quotes.
+    fn summarize_protocols(&self, sources: &Sources, diagnostics: &mut Diagnostics) -> Vec<Protocol> {
+        let own_common = self.common.iter().filter(|(source, _)| self.own.contains(source));
+        let is_altered =
+            own_common.flat_map(|(_, file)| definitions(file)).any(|(name, _)| self.homes.contains_key(name));
+        let protocols = self.protocol_files.iter().map(|(name, (source, file))| {
+            let (summary, used_patterns) = self.select(Some(name), sources).summarize(&file.stated, diagnostics);
+            let alters_library = is_altered || file.patterns.iter().any(|pattern| pattern.replaces);
+            Protocol { name: name.clone(), summary, is_own: self.own.contains(source), alters_library, used_patterns }
+        });
+        protocols.collect()
+    }
+
+    /// Returns whether the span is in one of utran's files that are no protocols.
+    fn is_common_built_in(&self, span: Span) -> bool {
+        !self.own.contains(&span.source()) && self.common.iter().any(|(source, _)| *source == span.source())
+    }
+
+    /// Returns an error about what is written at `span`, with its caret under the first name that the problem quotes.
     pub fn mistake(&self, sources: &Sources, span: Span, problem: impl Display, hint: impl Display) -> Diagnostic {
         let problem = problem.to_string();
         let text = &sources.text(span.source())[span.bytes()];
@@ -119,31 +170,34 @@ impl Library {
     }
 
     fn add(&mut self, name: &str, source: SourceId, sources: &Sources, diagnostics: &mut Diagnostics) {
-        let Some(file) = diagnostics.keep(notation::parse(source, sources.text(source))) else { return };
+        let Some(mut file) = diagnostics.keep(notation::parse(source, sources.text(source))) else { return };
+        file.errors.iter_mut().for_each(|error| error.is_own = self.own.contains(&source));
         let Some(control) =
             file.patterns.iter().find(|pattern| pattern.name == PROTOCOL_PATTERN).map(|found| found.span)
         else {
+            let Stated { waiting, ceilings, validation, guarantees: _ } = file.stated;
+            let stated = [waiting.map(|it| it.span), ceilings.map(|it| it.span), validation.map(|it| it.span)];
+            for span in stated.into_iter().flatten() {
+                let hint = format!("move the line into the file that has `{PROTOCOL_PATTERN}`");
+                diagnostics.push(Diagnostic::error(Code::Pattern, span, "only a protocol has a summary", hint));
+            }
             return self.common.push((source, file));
         };
-        if self.protocols.insert(name.into(), (source, file)).is_some_and(|(other, _)| self.own.contains(&other)) {
+        if self.protocol_files.insert(name.into(), (source, file)).is_some_and(|(other, _)| self.own.contains(&other)) {
             let message = format!("two files are the protocol `{name}`");
             diagnostics.push(Diagnostic::error(Code::Duplicate, control, message, "rename one of them"));
         }
     }
 
     fn files(&self) -> impl Iterator<Item = &(SourceId, File)> {
-        self.common.iter().chain(self.protocols.values())
+        self.common.iter().chain(self.protocol_files.values())
     }
 
+    /// Reports each definition of the user's that replaces one of utran's by accident, or that is never used.
+    ///
     /// A misspelt replacement would leave the default in force, and a helper that happens to have a built-in name would
-    /// change it. Either way the verdicts would be about another design. `built_in` gives the file of each name.
-    fn check_own_files(
-        &self,
-        own: &[(&str, SourceId)],
-        built_in: &HashMap<Name, &str>,
-        sources: &Sources,
-        diagnostics: &mut Diagnostics,
-    ) {
+    /// change it. Either way the verdicts would be about another design.
+    fn check_own_files(&self, own: &[(&str, SourceId)], sources: &Sources, diagnostics: &mut Diagnostics) {
         let is_own = |(source, _): &&(SourceId, File)| self.own.contains(source);
         let own_patterns = || self.files().filter(is_own).flat_map(|(_, file)| &file.patterns);
         let mut mentions = HashMap::<_, usize>::default();
@@ -153,7 +207,7 @@ impl Library {
         let replacing: HashSet<_> =
             own_patterns().filter(|pattern| pattern.replaces).map(|pattern| pattern.span).collect();
         let common: Vec<_> = self.common.iter().filter(is_own).flat_map(|(_, file)| definitions(file)).collect();
-        let protocols = self.protocols.values().filter(is_own).map(|(_, file)| definitions(file).collect());
+        let protocols = self.protocol_files.values().filter(is_own).map(|(_, file)| definitions(file).collect());
         for definitions in protocols.chain([common]) {
             let mut seen = HashSet::default();
             for (name, span) in definitions {
@@ -161,7 +215,7 @@ impl Library {
                     home == HOOKS_FILE || replacing.contains(&span) || own.contains(&(home, span.source()))
                 };
                 let duplicate = |message: String, hint| Diagnostic::error(Code::Duplicate, span, message, hint);
-                diagnostics.push(match built_in.get(name) {
+                diagnostics.push(match self.homes.get(name) {
                     _ if !seen.insert(name) => duplicate(format!("`{name}` is defined twice"), "keep one"),
                     Some(home) if may_replace(home) => continue,
                     Some(_) => duplicate(
@@ -171,7 +225,8 @@ impl Library {
                     None if mentions.get(name.as_str()) > Some(&1) && !replacing.contains(&span) => continue,
                     None => {
                         let hint = "use it, or call it after the pattern or option that it is to replace";
-                        let unknown = Diagnostic::unknown("name", name, span, built_in.keys().map(Name::as_str), hint);
+                        let unknown =
+                            Diagnostic::unknown("name", name, span, self.homes.keys().map(Name::as_str), hint);
                         Diagnostic { message: format!("`{name}` is not used, and replaces nothing"), ..unknown }
                     }
                 });
@@ -193,7 +248,7 @@ impl<'a> Selection<'a> {
         self.options.get(option) == Some(&true)
     }
 
-    /// The options must fit together, and with the patterns.
+    /// Checks that the options fit each other and the patterns.
     pub fn check(&self) -> Result<(), Diagnostic> {
         let (Some(control), Some(validation)) = (self.pattern(PROTOCOL_PATTERN), self.pattern("validation")) else {
             return Ok(());
@@ -201,13 +256,9 @@ impl<'a> Selection<'a> {
         let mut used = HashSet::default();
         let mut pending = vec![validation];
         while let Some(pattern) = pending.pop() {
-            pending.extend(
-                pattern
-                    .uses()
-                    .into_iter()
-                    .filter(|name| used.insert(name.as_str()))
-                    .filter_map(|name| self.pattern(name)),
-            );
+            let names =
+                pattern.all_items().into_iter().flat_map(|(item, _)| item.uses()).map(|link| link.name.as_str());
+            pending.extend(names.filter(|name| used.insert(*name)).filter_map(|name| self.pattern(name)));
         }
         let private = "set `option PRIVATE_WRITES = true`";
         match self.is_on("PRIVATE_WRITES") {
@@ -232,11 +283,14 @@ impl<'a> Selection<'a> {
         self.library.mistake(self.sources, span, problem, hint)
     }
 
-    /// Every word in the patterns, so that no name that comes from the spec can clash with one.
+    /// Reserves the words in the selected files, so that no name that comes from the spec can clash with one.
     pub fn names(&self) -> Names {
         let mut names = Names::default();
-        for text in self.files.iter().map(|source| self.sources.text(*source)) {
-            Parser::words(text).for_each(|word| names.name(&mut text[word].into()));
+        for source in &self.files {
+            let text = self.sources.text(*source);
+            let is_own = self.library.own.contains(source);
+            let words = Parser::words(text).map(|word| &text[word]);
+            words.filter(|word| is_own || !FREE_KEYWORDS.contains(word)).for_each(|word| names.name(&mut word.into()));
         }
         names
     }
@@ -246,5 +300,6 @@ fn definitions(file: &File) -> impl Iterator<Item = (&Name, Span)> {
     let options = file.options.iter().map(|(name, _)| (&name.value, name.span));
     options
         .chain(file.times.iter().map(|(name, ..)| (&name.value, name.span)))
+        .chain(file.errors.iter().map(|error| (&error.variable, error.span)))
         .chain(file.patterns.iter().map(|pattern| (&pattern.name, pattern.span)))
 }

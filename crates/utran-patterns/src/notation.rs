@@ -1,29 +1,38 @@
-//! The notation of pattern files, which `docs/patterns.md` describes.
+//! The syntax tree and the parser of pattern files, whose notation `docs/patterns.md` describes.
 
 use utran_automata::{Binder, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Parser, Stage};
 use utran_graph::Time;
 use utran_source::{Diagnostic, SourceId, Span, Spanned};
 
-use crate::summary::Summary;
+use crate::error::PatternError;
+use crate::summary::Stated;
+
+/// The update `tell(what, who, detail)` reports a trace event.
+pub const TELL: &str = "tell";
 
 #[derive(Debug, Default)]
 pub struct File {
     pub patterns: Vec<Pattern>,
-    /// Each by its name.
+    /// The name and the value of each `option`.
     pub options: Vec<(Spanned<Name>, bool)>,
-    /// Likewise, with whether it has a unit.
+    /// The name and the value of each `time`, and whether the value has a unit.
     pub times: Vec<(Spanned<Name>, Time, bool)>,
-    pub summary: Option<Spanned<Summary>>,
+    pub errors: Vec<PatternError>,
+    /// What the file states of its protocol's summary.
+    pub stated: Stated,
 }
 
 #[derive(Debug)]
 pub struct Pattern {
-    /// It says that it is meant to take the place of one of utran's.
+    /// Whether it is written `replace pattern`, and so is meant to take the place of one of utran's.
     pub replaces: bool,
     pub name: Name,
     pub span: Span,
     pub parameters: Vec<Name>,
-    /// Places, besides `entry` and `exit`, that it expects its surroundings to have.
+    /// Further parameters, whose arguments no `use` passes. They are among those that the planner has supplied for a
+    /// pattern around this one.
+    pub given: Vec<Name>,
+    /// The places, besides `entry` and `exit`, that a pattern around this one must have.
     pub joins: Vec<Name>,
     pub items: Vec<Spanned<Item>>,
 }
@@ -34,13 +43,21 @@ pub enum Item {
     Local(Vec<Declaration>),
     Automaton { name: Expr, role: Option<String>, items: Vec<Spanned<Item>> },
     Points(Vec<Name>),
-    Location { location: Location, lasts: Option<Name>, times: Vec<[Expr; 2]>, shows: Vec<Name> },
+    Location { location: Location, lasts: Option<Name>, times: Vec<[Expr; 2]>, shows: Vec<Shown> },
     Edge(Box<Arrow>),
     Use { chain: Vec<Used>, from: Name, to: Name },
     If { condition: Expr, then: Vec<Spanned<Item>>, otherwise: Vec<Spanned<Item>> },
     Query(Claim),
     Shows { property: Name, condition: Expr },
     Refuse { message: String, hint: String },
+}
+
+/// A property whose bad event it is to be in a location.
+#[derive(Debug)]
+pub struct Shown {
+    pub property: Name,
+    /// The location shows the property only if this holds.
+    pub condition: Expr,
 }
 
 /// An edge between places that are still names.
@@ -53,22 +70,23 @@ pub struct Arrow {
     pub due: bool,
 }
 
-/// A value of the binder's type, and less than `below`, each as likely as the next.
+/// The uniform choice of a value of the binder's type that is less than `below`.
 #[derive(Debug)]
 pub struct Draw {
     pub binder: Binder,
     pub below: Option<Expr>,
 }
 
-/// A pattern with arguments or, without, a parameter that holds patterns.
+/// One link of a `use`: a pattern with its arguments or, if there are no brackets, a parameter that holds patterns.
 #[derive(Debug)]
 pub struct Used {
     pub name: Name,
     pub arguments: Option<Vec<Expr>>,
-    /// It is left out unless this holds.
+    /// The link is left out unless this holds.
     pub condition: Expr,
 }
 
+/// A `query` that is stored in the exported model.
 #[derive(Debug)]
 pub struct Claim {
     pub label: String,
@@ -94,16 +112,21 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
             parser.expect("=")?;
             let (time, has_unit) = time(&mut parser)?;
             file.times.push((name, time, has_unit));
-        } else if parser.peek() == "counted" && file.summary.is_none() {
-            file.summary = Some(parser.spanned(Summary::parse)?);
+        } else if parser.eat("error") {
+            file.errors.push(PatternError::parse(&mut parser)?);
         } else if matches!(parser.peek(), "pattern" | "replace") {
             let replaces = parser.eat("replace");
             parser.expect("pattern")?;
-            let (span, name, parameters) = (parser.span(), parser.name()?, parser.bracketed(Parser::name)?);
+            let Spanned { value: name, span } = parser.spanned(Parser::name)?;
+            let parameters = parser.bracketed(Parser::name)?;
+            let given = clause(&mut parser, "given", names)?.unwrap_or_default();
             let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
-            file.patterns.push(Pattern { replaces, name, span, parameters, joins, items: parser.braced(item)? });
-        } else {
-            return Err(parser.expected("`pattern`, `replace`, `option`, `time` or one `counted`"));
+            file.patterns.push(Pattern { replaces, name, span, parameters, given, joins, items: parser.braced(item)? });
+        } else if !file.stated.parse_one(&mut parser)? {
+            return Err(parser.expected(
+                "`pattern`, `replace`, `option`, `time`, `error`, or one each of `counted`, \
+                 `waits`, `ceilings` and `validates`",
+            ));
         }
     }
     Ok(file)
@@ -122,19 +145,36 @@ fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
 }
 
 impl Pattern {
-    /// The patterns and parameters that it may use.
-    pub fn uses(&self) -> Vec<&Name> {
-        let mut names = Vec::new();
-        let mut pending = Vec::from_iter(&self.items);
-        while let Some(item) = pending.pop() {
-            match &item.value {
-                Item::Automaton { items, .. } => pending.extend(items),
-                Item::If { then, otherwise, .. } => pending.extend(then.iter().chain(otherwise)),
-                Item::Use { chain, .. } => names.extend(chain.iter().map(|used| &used.name)),
-                _ => {}
+    /// Returns its items at every depth, each with whether it stands inside an `if`.
+    pub fn all_items(&self) -> Vec<(&Item, bool)> {
+        let mut all = Vec::from_iter(self.items.iter().map(|item| (&item.value, false)));
+        let mut next = 0;
+        while let Some(&(item, is_conditional)) = all.get(next) {
+            match item {
+                Item::Automaton { items, .. } => all.extend(items.iter().map(|item| (&item.value, is_conditional))),
+                Item::If { then, otherwise, .. } => {
+                    all.extend(then.iter().chain(otherwise).map(|item| (&item.value, true)))
+                }
+                Item::Shared(_)
+                | Item::Local(_)
+                | Item::Points(_)
+                | Item::Location { .. }
+                | Item::Edge(_)
+                | Item::Use { .. }
+                | Item::Query(_)
+                | Item::Shows { .. }
+                | Item::Refuse { .. } => {}
             }
+            next += 1;
         }
-        names
+        all
+    }
+}
+
+impl Item {
+    /// Returns the links of the item if it is a `use`, and otherwise none.
+    pub fn uses(&self) -> &[Used] {
+        if let Self::Use { chain, .. } = self { chain } else { &[] }
     }
 }
 
@@ -218,10 +258,12 @@ fn location(parser: &mut Parser) -> Parsed<Item> {
     };
     let lasts = clause(parser, "lasts", Parser::name)?;
     let times = clause(parser, "times", |parser| parser.separated(measure))?.unwrap_or_default();
-    Ok(Item::Location { location, lasts, times, shows: clause(parser, "shows", names)?.unwrap_or_default() })
+    let shown = |parser: &mut Parser| Ok(Shown { property: parser.name()?, condition: trailing_condition(parser)? });
+    let shows = clause(parser, "shows", |parser| parser.separated(shown))?.unwrap_or_default();
+    Ok(Item::Location { location, lasts, times, shows })
 }
 
-/// `SERIES[index]`
+/// Reads `SERIES[index]`.
 fn measure(parser: &mut Parser) -> Parsed<[Expr; 2]> {
     let series = Expr::Name(parser.name()?);
     parser.expect("[")?;
@@ -250,14 +292,18 @@ fn arrow(parser: &mut Parser) -> Parsed<Arrow> {
 }
 
 fn used(parser: &mut Parser) -> Parsed<Used> {
-    // With a block after it, an `if` starts the next item.
-    let condition =
-        |parser: &mut Parser| Ok(clause(parser, "if", Parser::expression)?.filter(|_| parser.peek() != "{"));
     Ok(Used {
         name: parser.name()?,
         arguments: (parser.peek() == "(").then(|| parser.bracketed(Parser::expression)).transpose()?,
-        condition: parser.attempt(condition)?.unwrap_or(Expr::Bool(true)),
+        condition: trailing_condition(parser)?,
     })
+}
+
+/// Reads `if CONDITION`, or returns `true`. With a block after it, an `if` starts the next item and is not read.
+fn trailing_condition(parser: &mut Parser) -> Parsed<Expr> {
+    let condition =
+        |parser: &mut Parser| Ok(clause(parser, "if", Parser::expression)?.filter(|_| parser.peek() != "{"));
+    Ok(parser.attempt(condition)?.unwrap_or(Expr::Bool(true)))
 }
 
 fn claim(parser: &mut Parser) -> Parsed<Claim> {

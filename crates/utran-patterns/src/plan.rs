@@ -2,6 +2,7 @@
 
 mod actor;
 mod ceilings;
+mod classify;
 mod forbid;
 mod isolation;
 mod jobs;
@@ -11,20 +12,19 @@ mod work_unit;
 
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
-use utran_graph::{
-    Action, Actor, Event, Graph, Item, OnDeadline, OnDeadlock, Preemption, Properties, Releases, Scheduling,
-    Transaction,
-};
+use utran_graph::{Action, Actor, Event, Graph, Item, OnDeadlock, Preemption, Properties, Scheduling, Transaction};
 use utran_source::{Diagnostic, Span, Spanned};
 
+use self::classify::{aborts_early, is_requested, needs};
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
+use crate::legend::{Legend, MachinesLegend, UnitLegend};
 use crate::library::Selection;
 use crate::timescale::Timescale;
-use crate::{Legend, MachinesLegend, UnitLegend};
 
 const MAX_NAME_LENGTH: usize = 60;
 
+/// Returns the instance of the pattern `system` that holds the whole design, and the planner's part of the legend.
 pub fn system(
     graph: &Graph,
     properties: &Properties,
@@ -36,7 +36,7 @@ pub fn system(
         graph,
         properties,
         timescale,
-        protocol: Protocol::of(patterns),
+        protocol: Options::of(patterns),
         names: Identifiers(names),
         copies: Numbering::default(),
         jobs: Numbering::default(),
@@ -48,36 +48,37 @@ pub fn system(
         modes: Vec::new(),
         devices: Vec::new(),
         leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
-        cast: Vec::new(),
+        workers: Vec::new(),
         unit_legends: Vec::new(),
         machines_legend: MachinesLegend::default(),
         versions: Versions::default(),
         notifications: 0,
     };
     let system = plan.system()?;
-    let Protocol { private_writes, snapshot_reads, .. } = plan.protocol;
+    let Options { private_writes, snapshot_reads, .. } = plan.protocol;
     let legend = Legend {
         units: plan.unit_legends,
         has_private_writes: private_writes,
         has_snapshots: snapshot_reads,
         machines: plan.machines_legend,
-        origins: Vec::new(),
+        ..Legend::default()
     };
     Ok((system, legend))
 }
 
+/// The state of the planner: the numbers and names that it has handed out so far.
 struct Plan<'a> {
     graph: &'a Graph,
     properties: &'a Properties,
     timescale: &'a Timescale,
-    protocol: Protocol,
+    protocol: Options,
     names: Identifiers,
     copies: Numbering,
     jobs: Numbering,
     units: Numbering,
     watches: Numbering,
     items: Numbering,
-    /// Those of jitter.
+    /// The timers that hold releases back for their jitter.
     timers: Numbering,
     /// For each declaration of data, the number that its row 0 has, or would have.
     row_zero: Vec<Expr>,
@@ -85,8 +86,8 @@ struct Plan<'a> {
     devices: Vec<Expr>,
     /// The positions of the actors whose commits release others.
     leaders: IndexSet<usize>,
-    /// Every job so far, with the position of its actor.
-    cast: Vec<(usize, Expr)>,
+    /// For each worker so far, the position of its actor and the constant that is its number.
+    workers: Vec<(usize, Expr)>,
     unit_legends: Vec<UnitLegend>,
     machines_legend: MachinesLegend,
     versions: Versions,
@@ -95,17 +96,19 @@ struct Plan<'a> {
 
 /// The options of the protocol's file that decide how much room its state needs.
 #[derive(Clone, Copy)]
-struct Protocol {
+struct Options {
     reads_lock: bool,
     private_writes: bool,
     snapshot_reads: bool,
 }
 
-impl Protocol {
+impl Options {
     fn of(patterns: &Selection) -> Self {
-        let [reads_lock, private_writes, snapshot_reads] =
-            ["READS_LOCK", "PRIVATE_WRITES", "SNAPSHOT_READS"].map(|option| patterns.is_on(option));
-        Self { reads_lock, private_writes, snapshot_reads }
+        Self {
+            reads_lock: patterns.is_on("READS_LOCK"),
+            private_writes: patterns.is_on("PRIVATE_WRITES"),
+            snapshot_reads: patterns.is_on("SNAPSHOT_READS"),
+        }
     }
 }
 
@@ -136,7 +139,7 @@ impl Plan<'_> {
         (controllers, self.machines_legend) = self.controllers();
 
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
-        let is_skewed = |action: &Action| matches!(action, Action::Pick(pick) if pick.skew != 0.into());
+        let is_skewed = |action: &Action| needs(action).pick.is_some_and(|pick| pick.skew != 0.into());
         let numberings =
             [&self.copies, &self.jobs, &self.units, &self.watches, &self.timers, &self.items, &modes, &devices];
         let system = Instance::new("system")
@@ -154,7 +157,7 @@ impl Plan<'_> {
             .with("TABLES", chain(self.timescale.tables()))
             .with("ACTORS", chain(actors))
             .with("CONTROLLERS", chain(controllers))
-            .with("ANSWERS", graph.actors.iter().any(|actor| matches!(actor.releases, Releases::Requested)))
+            .with("ANSWERS", graph.actors.iter().any(is_requested))
             .with("OBSERVERS", chain(anomalies.into_iter().chain(forbids).chain(data_observers)));
         let origin = graph.database.concurrency.as_ref().map(|name| name.span);
         let protocol = Instance { origin, ..Instance::new("concurrency_control") };
@@ -165,7 +168,7 @@ impl Plan<'_> {
         Ok(system.with("PROTOCOL", chain([protocol])))
     }
 
-    /// Those of the parts of the language that the design uses.
+    /// Returns the declarations for those features of a workload that the design uses.
     fn workload_declarations(&self) -> impl Iterator<Item = Instance> {
         let Graph { actors, modes, devices, .. } = self.graph;
         let declarations = [
@@ -201,7 +204,7 @@ impl Plan<'_> {
             .with("LAST_SLOT_OF_ACTOR", list(last_slots))
             .with("DEADLINE_OF_ACTOR", list(deadlines))
             .with("ACCOUNTS", actors.len())
-            .with("ABORTS_EARLY", actors.iter().any(|actor| actor.on_deadline == OnDeadline::AbortEarly))
+            .with("ABORTS_EARLY", actors.iter().any(aborts_early))
             .with("WARMS_UP", self.graph.warmup() > 0.into())
             .with("WARMUP", self.timescale.time(self.graph.warmup()))
             .with("JUDGES_SHARES", self.graph.judges_shares())
@@ -211,37 +214,52 @@ impl Plan<'_> {
 
     fn with_scheduling(&self, system: Instance) -> Instance {
         let database = &self.graph.database;
-        let jobs = self.cast.len() as i64;
+        let jobs = self.workers.len() as i64;
+        let (is_fixed_priority, is_edf, is_round_robin) = match database.scheduling {
+            Scheduling::FixedPriority => (true, false, false),
+            Scheduling::Edf => (false, true, false),
+            Scheduling::RoundRobin => (false, false, true),
+            Scheduling::Fifo => (false, false, false),
+        };
+        let preempts = match database.preemption {
+            Preemption::Full => true,
+            Preemption::BetweenOperations => false,
+        };
         let pinned: IndexSet<_> = self.graph.actors.iter().filter_map(|actor| actor.cpu).collect();
         let cpu_of = |actor: &Actor| actor.cpu.and_then(|cpu| pinned.get_index_of(&cpu)).map_or(0, |n| n + 1);
         system
             .with("CPUS", if pinned.is_empty() { database.cpus.unwrap_or(jobs).min(jobs) } else { pinned.len() as i64 })
             .with("PINNED", !pinned.is_empty())
             .with("CPU_OF_JOB", list([0].into_iter().chain(self.actor_of_each_job().map(cpu_of))))
-            .with("FIXED_PRIORITY", database.scheduling == Scheduling::FixedPriority)
-            .with("EDF", database.scheduling == Scheduling::Edf)
-            .with("ROUND_ROBIN", database.scheduling == Scheduling::RoundRobin)
-            .with("PREEMPTS", database.preemption == Preemption::Full)
+            .with("FIXED_PRIORITY", is_fixed_priority)
+            .with("EDF", is_edf)
+            .with("ROUND_ROBIN", is_round_robin)
+            .with("PREEMPTS", preempts)
     }
 
     fn with_locks(&self, system: Instance) -> Instance {
         let own = |transaction: &Transaction| transaction.accesses().count();
+        let breaks_deadlocks = match self.graph.database.on_deadlock {
+            OnDeadlock::Abort => true,
+            OnDeadlock::Wait => false,
+        };
         // An immediate compensation adds its locks to those of the transaction.
-        let (locks, before_each) = self.share_out(|run| own(run) + run.compensations().map(own).max().unwrap_or(0));
+        let (locks, before_each) =
+            self.allocate_records(|run| own(run) + run.compensations().map(own).max().unwrap_or(0));
         system
             .with("LOCKS", locks)
             .with("LOCKS_BEFORE_JOB", before_each)
-            .with("BREAKS_DEADLOCKS", self.graph.database.on_deadlock == OnDeadlock::Abort)
+            .with("BREAKS_DEADLOCKS", breaks_deadlocks)
             .with("DEADLOCK", self.property(&Event::Deadlock))
     }
 
     fn actor_of_each_job(&self) -> impl Iterator<Item = &Actor> {
-        self.cast.iter().map(|(actor, _)| &self.graph.actors[*actor])
+        self.workers.iter().map(|(actor, _)| &self.graph.actors[*actor])
     }
 
     /// Gives each job the most records that one of its transactions `needs`. Returns how many that makes, and for each
     /// job from 0 how many the earlier ones have.
-    fn share_out(&self, needs: impl Fn(&Transaction) -> usize) -> (usize, Expr) {
+    fn allocate_records(&self, needs: impl Fn(&Transaction) -> usize) -> (usize, Expr) {
         let mut total = 0;
         let mut before_each = vec![0];
         for actor in self.actor_of_each_job() {
@@ -251,9 +269,12 @@ impl Plan<'_> {
         (total, list(before_each))
     }
 
-    /// Only fixed-priority scheduling goes by the spec's.
+    /// Returns the transaction's priority in the network. Only fixed-priority scheduling uses the one in the spec.
     fn priority(&self, transaction: &Transaction) -> i64 {
-        if self.graph.database.scheduling == Scheduling::FixedPriority { transaction.priority } else { 0 }
+        match self.graph.database.scheduling {
+            Scheduling::FixedPriority => transaction.priority,
+            Scheduling::Edf | Scheduling::RoundRobin | Scheduling::Fifo => 0,
+        }
     }
 
     fn number(&mut self, kind: &str, names: &[Spanned<String>]) -> Numbering {

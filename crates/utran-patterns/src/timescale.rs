@@ -14,8 +14,8 @@ use utran_source::{Code, Diagnostic, Span, Spanned};
 pub use self::durations::durations;
 use self::durations::{durations_in, durations_of};
 pub use self::gaps::has_gaps;
-use crate::Purpose;
 use crate::instance::{Delay, Instance, list};
+use crate::purpose::Purpose;
 
 /// Doubles keep sums of whole numbers of this size exact.
 const MAX_TICKS: i128 = 1_000_000_000_000_000;
@@ -33,15 +33,17 @@ const PATIENCE_WITH_RETRIES: f64 = 1e6;
 const PARTS_ON_ANY_GRID: f64 = (1 << 20) as f64;
 const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 
+/// How long a run lasts.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Horizon {
-    /// As the model's clocks count.
+    /// The horizon as the model's clocks count it.
     pub on_clocks: f64,
-    /// In the design's own unit.
+    /// The horizon in the design's own unit of time.
     pub time: f64,
-    /// What a clock counts in that unit.
+    /// How far a clock advances in one unit of the design's time.
     pub clock_rate: f64,
-    /// Each run lasts until every job has ended, and this is only where one that does not end is given up.
+    /// Whether each run lasts until every job has ended, so that the horizon is only where one that does not is given
+    /// up.
     pub is_last_resort: bool,
 }
 
@@ -49,20 +51,20 @@ pub struct Timescale {
     purpose: Purpose,
     has_units: bool,
     units: [(Name, i128); 4],
-    /// In a second, or in the design's nameless unit.
+    /// The number of ticks in a second, or in one unit of a design whose times have no units.
     ticks: i128,
     /// The ticks that a clock counts as 1. UPPAAL takes a horizon only as a 32-bit integer, so for a longer one this
     /// is a power of two, and times are doubles that are still exact.
     stride: f64,
     horizon: Horizon,
-    /// Of the design, in ticks.
+    /// The longest time in the design, in ticks.
     longest_time: i128,
     /// For each column of measurements, the names of the function that draws from it and of its two tables.
     columns: IndexMap<Arc<Measurements>, [Name; 3]>,
 }
 
 impl Timescale {
-    /// The units of time get names that are not among `names` yet.
+    /// Chooses the tick and the horizon. The units of time get names that are not among `names` yet.
     pub fn new(
         graph: &Graph,
         of_patterns: &[&(Spanned<Name>, Time, bool)],
@@ -159,7 +161,7 @@ impl Timescale {
         self.purpose == Purpose::Interaction
     }
 
-    /// The horizon, as a time that a run is sure to reach.
+    /// Returns the horizon, as a time that a run is sure to reach.
     pub fn last_instant(&self) -> Expr {
         let on_clocks = self.horizon.on_clocks;
         if !self.purpose.is_simulated() || on_clocks.fract() == 0.0 {
@@ -169,17 +171,17 @@ impl Timescale {
         }
     }
 
-    /// Longer than any time in the design. A proof forgets a clock that is set to it.
+    /// Returns a time that is longer than any in the design. A proof forgets a clock that is set to it.
     pub fn long_ago(&self) -> Expr {
         Expr::Int((self.longest_time + 1).min(max_ticks(self.purpose)).min(MAX_INTEGER_TICKS) as i64)
     }
 
-    /// A whole number whose products a simulation works out in doubles, where they do not overflow.
+    /// Returns a whole number to multiply by. In a simulation it is a double, so that its products do not overflow.
     pub fn factor(&self, number: i128) -> Expr {
         if !self.purpose.is_simulated() { Expr::Int(number as i64) } else { Expr::Real(number as f64) }
     }
 
-    /// What [`Self::delay`] draws measured times from.
+    /// Returns the tables that [`Self::delay`] draws measured times from.
     pub fn tables(&self) -> impl Iterator<Item = Instance> {
         self.columns.iter().map(|(column, names)| {
             let named = ["DRAW", "VALUE", "UP_TO"].into_iter().zip(names);
@@ -202,7 +204,7 @@ impl Timescale {
         )
     }
 
-    /// The constants that times are written with, so that a finer step changes their values and nothing else.
+    /// Returns the constants that times are written with, so that a finer step changes their values and nothing else.
     pub fn units(&self) -> impl Iterator<Item = (Name, i128)> {
         let whole =
             self.units.iter().filter(|(_, parts)| self.has_units && self.stride == 1.0 && self.ticks % parts == 0);
@@ -248,7 +250,11 @@ impl Timescale {
             Duration::Histogram(bins) if self.purpose == Purpose::Counterexample => {
                 Delay::Windows(bins.iter().map(|bin| [self.time(bin.low), self.time(bin.high)]).collect())
             }
-            _ => Delay::Window {
+            Duration::Uniform { .. }
+            | Duration::Exponential { .. }
+            | Duration::Triangular { .. }
+            | Duration::Histogram(_)
+            | Duration::Measured { .. } => Delay::Window {
                 low: self.time(duration.shortest()),
                 high: duration.longest().map(|high| self.time(high)),
             },
@@ -283,7 +289,7 @@ impl Timescale {
         ((1.0 + work) * patience).min(longest).floor()
     }
 
-    /// The sum of the means of every time that one job may wait for.
+    /// Returns the sum of the means of every time that one job may wait for.
     fn work(&self, actor: &Actor, undo: &Duration) -> f64 {
         let sum =
             |durations: Vec<(Duration, Span)>| durations.iter().map(|(duration, _)| self.mean(duration)).sum::<f64>();
@@ -293,8 +299,10 @@ impl Timescale {
         };
         let each: Vec<f64> =
             actor.transactions.iter().map(|run| of_unit(run) + run.compensations().map(of_unit).sum::<f64>()).collect();
-        let runs =
-            actor.activities.iter().map(|activity| if let Activity::Run(n) = activity.value { each[n] } else { 0.0 });
+        let runs = actor.activities.iter().map(|activity| match activity.value {
+            Activity::Run(n) => each[n],
+            Activity::Delay(_) => 0.0,
+        });
         sum(durations_of(actor)) + runs.sum::<f64>()
     }
 }
@@ -311,7 +319,7 @@ fn too_wide(span: Option<Span>, message: &str) -> Diagnostic {
     Diagnostic::error(Code::Limit, span, message, "round the finest times, or shorten the longest")
 }
 
-/// The least multiple in which 2 and 5 are factors equally often, so that decimals stay readable.
+/// Returns the least multiple in which 2 and 5 are factors equally often, so that decimals stay readable.
 fn decimal_multiple(ticks: i128) -> Option<i128> {
     let mut rest = Number::from(ticks);
     while rest.numer() % 2 == 0 || rest.numer() % 5 == 0 {

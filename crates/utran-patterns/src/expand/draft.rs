@@ -13,14 +13,14 @@ pub type Place = usize;
 /// A query's label and subject.
 type Key = (String, Option<String>);
 
-/// The time since a location that `times` something was entered.
+/// The clock that holds the time since the automaton entered a location that `times` something.
 pub const STAY: &str = "since_entry";
 const TIMER: &str = "timer";
 const DRAWN_TIME: &str = "drawn_time";
 
 pub struct Draft {
     automaton: Automaton,
-    /// One for each location of the automaton.
+    /// What the draft knows of each location of the automaton, in the same order.
     notes: Vec<Note>,
     claims: Vec<(Key, Formula<Expr>, HashMap<Name, Place>)>,
 }
@@ -34,7 +34,7 @@ struct Note {
 
 pub struct Finished {
     pub automaton: Automaton,
-    /// Properties, each with a location that shows its event.
+    /// The positions of properties, each with the condition of being in a location that shows its bad event.
     pub events: Vec<(usize, Expr)>,
     pub claims: Vec<(Key, Formula<Expr>)>,
 }
@@ -53,7 +53,14 @@ impl Draft {
         self.automaton.declarations.extend(declarations);
     }
 
-    /// A point with an empty name is called after the pattern that starts at it.
+    /// Adds a local variable, unless the automaton already has the same declaration.
+    pub fn declare_once(&mut self, declaration: Declaration) {
+        if !self.automaton.declarations.contains(&declaration) {
+            self.automaton.declarations.push(declaration);
+        }
+    }
+
+    /// Adds a connection point. One with an empty name is called after the pattern that starts at it.
     pub fn point(&mut self, name: Name) -> Place {
         let location = Location { name, kind: LocationKind::Committed, ..Location::default() };
         self.add(location, Note { is_point: true, ..Note::default() })
@@ -66,7 +73,7 @@ impl Draft {
         self.add(location, Note { is_point: false, delay, shows })
     }
 
-    /// False if the edge is `due` but its source has no duration.
+    /// Adds an edge of the pattern with this name. Returns false if the edge is `due` but its source has no duration.
     pub fn edge(&mut self, edge: Edge, due: bool, pattern: &str) -> bool {
         match self.notes[edge.source].delay.as_ref().map(ends) {
             None if due => return false,
@@ -217,7 +224,7 @@ fn longest(delay: &Delay) -> Option<Expr> {
     }
 }
 
-/// The delay may end where any of these holds.
+/// Returns the guards under which the delay may end, one for each of its windows.
 fn ends(delay: &Delay) -> Vec<Expr> {
     let timer = |operator, time: &Expr| Expr::name(TIMER).binary(operator, time.clone());
     let within =

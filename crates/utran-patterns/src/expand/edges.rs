@@ -3,7 +3,7 @@
 use utran_automata::{Edge, Expr, Operator, Type, Visit};
 use utran_source::{Code, Diagnostic, Span};
 
-use super::{Expanded, Expansion, Frame, MAX_EDGES, prune};
+use super::{Expanded, Expansion, Frame, MAX_EDGES, prune, raise};
 use crate::notation::{Arrow, Draw};
 
 impl Expansion<'_> {
@@ -11,8 +11,11 @@ impl Expansion<'_> {
         let source = self.place(source, span)?;
         let target = self.place(target, span)?;
         let mut edge = self.filled(labels);
-        let origin = if self.purpose.is_narrated() { self.origins.insert_full(self.frame().origin).0 } else { 0 };
+        let origin = if self.purpose.is_traced() { self.origins.insert_full(self.frame().origin).0 } else { 0 };
         prune::updates(&mut edge.updates, self.purpose, origin);
+        for counter in raise::lower(&mut edge.updates, self.library) {
+            self.draft(span)?.declare_once(counter);
+        }
         if let Some(draw) = draw {
             self.draw(draw, &mut edge, span)?;
         }
@@ -34,9 +37,12 @@ impl Expansion<'_> {
         }
     }
 
-    /// A proof tries every value. A simulation calls `random`, which costs the same however many values there are.
+    /// Adds a `draw` to the edge. A proof selects every value, and a simulation calls `random`, which costs the same
+    /// however many values there are.
     fn draw(&self, Draw { binder, below }: &Draw, edge: &mut Edge, span: Span) -> Expanded<()> {
-        let (binder, below, name) = (self.filled(binder), self.filled(below), Expr::name(binder.name.clone()));
+        let name = Expr::name(binder.name.clone());
+        let binder = self.filled(binder);
+        let below = self.filled(below);
         if !self.purpose.is_simulated() {
             edge.selects.push(binder);
             edge.require(Expr::all(below.map(|below| name.binary(Operator::Less, below))));

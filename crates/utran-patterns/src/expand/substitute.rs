@@ -6,7 +6,7 @@ use super::{Expansion, prune};
 use crate::instance::Argument;
 
 impl Expansion<'_> {
-    /// With arguments for parameters, and less whatever that makes needless.
+    /// Returns a copy of the tree with arguments in place of parameters, and with its constants folded.
     pub(super) fn filled<T: Visit + Clone>(&self, tree: &T) -> T {
         let mut tree = tree.clone();
         tree.visit(&mut |expr: &mut Expr| {
@@ -41,7 +41,7 @@ impl Expansion<'_> {
             }
             declaration.written = declaration.written.and_then(|span| self.written(span));
             if let Declared::Function(function) = &mut declaration.declared {
-                prune::statements(&mut function.body, self.purpose);
+                prune::statements(&mut function.body, self.purpose, self.library);
             }
         }
         declarations

@@ -2,18 +2,20 @@
 
 use indexmap::IndexMap;
 use utran_automata::Expr;
-use utran_graph::{Activity, Actor, Duration, Event, OnDeadline, Time};
+use utran_graph::{Activity, Actor, Duration, Event, Time};
 use utran_source::Diagnostic;
 
 use super::Plan;
+use super::classify::is_firm;
 use super::versions::Holdings;
 use crate::instance::{Argument, Instance, chain};
 
+/// One of the copies of an actor.
 pub struct ActorCopy<'a> {
     pub actor: &'a Actor,
-    /// Of the actor, in the graph.
+    /// The position of the actor in the graph.
     pub position: usize,
-    /// `T`, or `T[2]`.
+    /// The name that messages use, like `T` or `T[2]`.
     pub name: String,
     pub number: Expr,
     /// The array of its jobs' clocks.
@@ -21,28 +23,31 @@ pub struct ActorCopy<'a> {
     pub jobs: Vec<Job<'a>>,
 }
 
-/// One worker of one copy.
+/// One worker of one copy. It runs one job at a time, so the patterns call it a job.
 pub struct Job<'a> {
     pub actor: &'a Actor,
-    /// Of the actor, in the graph.
+    /// The position of the actor in the graph.
     pub position: usize,
-    /// That of its copy, or `worker 3 of T`.
+    /// The name of its copy or, if that has several workers, a name like `worker 3 of T`.
     pub name: String,
     pub number: Expr,
     pub holdings: Holdings,
 }
 
-/// The watches of one job, by the property that each judges and its limit.
-type Watches = IndexMap<(Event, Time), Expr>;
-
-impl Job<'_> {
-    pub fn is_firm(&self) -> bool {
-        self.actor.on_deadline != OnDeadline::Continue
-    }
+/// The stretch of time that a watch observes.
+#[derive(PartialEq, Eq, Hash)]
+enum Watched {
+    /// The time from an abort to the end of its recovery.
+    Recovery,
+    /// The time that the transaction of this name takes within a sequence.
+    MemberDeadline(String),
 }
 
-/// The step that starts or stops a watch, if there is one.
-pub fn signal(pattern: &'static str, watch: Option<&Expr>) -> Option<Instance> {
+/// The numbers of one job's watches, by what each observes and by its limit.
+type Watches = IndexMap<(Watched, Time), Expr>;
+
+/// Returns the step that starts or stops a watch, if there is one.
+pub fn watch_step(pattern: &'static str, watch: Option<&Expr>) -> Option<Instance> {
     watch.map(|watch| Instance::new(pattern).with("WATCH", watch.clone()))
 }
 
@@ -60,39 +65,38 @@ impl<'a> Plan<'a> {
         let jobs = (1..=actor.workers).map(|worker| {
             let name = if actor.workers > 1 { format!("worker {worker} of {name}") } else { name.clone() };
             let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
-            self.cast.push((position, number.clone()));
+            self.workers.push((position, number.clone()));
             Job { actor, position, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) }
         });
         let copy = ActorCopy { actor, position, jobs: jobs.collect(), name, number, ages };
-        automata.extend(self.job_keepers(&copy));
+        automata.extend(self.job_automata(&copy));
         copy.jobs.iter().try_for_each(|job| self.worker(&copy, job, automata))
     }
 
     fn worker(&mut self, copy: &ActorCopy, job: &Job, automata: &mut Vec<Instance>) -> Result<(), Diagnostic> {
-        let Job { actor, position, .. } = *job;
+        let actor = job.actor;
         let sequence_name = if actor.is_sequence { job.name.clone() } else { format!("{}_jobs", job.name) };
         let sequence = self.automaton("sequence", &sequence_name, format!("the jobs of {}", job.name), actor.span);
         let mut watches = Watches::new();
         let mut parts = Vec::new();
         let mut runs = Vec::new();
         for transaction in &actor.transactions {
-            let recovery = transaction.recover_within.map(|limit| (Event::Atomicity(position), limit));
+            let mut watch = |watched, limit| self.watch(job, (watched, limit), &mut watches, &mut parts);
+            let recovery = transaction.recover_within.map(|limit| watch(Watched::Recovery, limit));
             let deadline =
-                transaction.deadline.map(|limit| (Event::MemberDeadline(position, transaction.name.clone()), limit));
-            let [recovery, deadline] =
-                [recovery, deadline].map(|key| Some(self.watch(job, key?, &mut watches, &mut parts)));
+                transaction.deadline.map(|limit| watch(Watched::MemberDeadline(transaction.name.clone()), limit));
             let run = Instance::new("run")
                 .with("UNIT", self.work_unit(job, transaction, recovery, &mut parts)?)
-                .with("FIRM", job.is_firm())
-                .with("START_WATCH", chain(signal("start_member_watch", deadline.as_ref())))
-                .with("STOP_WATCH", chain(signal("stop_watch", deadline.as_ref())));
+                .with("FIRM", is_firm(job.actor))
+                .with("START_WATCH", chain(watch_step("start_member_watch", deadline.as_ref())))
+                .with("STOP_WATCH", chain(watch_step("stop_watch", deadline.as_ref())));
             runs.push(run);
         }
         let items = actor.activities.iter().map(|activity| match &activity.value {
             Activity::Run(transaction) => runs[*transaction].clone().at(activity.span),
             Activity::Delay(time) => Instance::new("pause")
                 .with("TIME", self.timescale.delay(time))
-                .with("FIRM", job.is_firm())
+                .with("FIRM", is_firm(job.actor))
                 .at(activity.span),
         });
         automata.push(
@@ -107,14 +111,19 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// A job runs one transaction at a time, so those with the same limit share a watch.
-    fn watch(&mut self, job: &Job, key: (Event, Time), watches: &mut Watches, automata: &mut Vec<Instance>) -> Expr {
-        let watch = watches.entry(key).or_insert_with_key(|(event, limit)| {
-            let (pattern, parameter, name, role) = match event {
-                Event::MemberDeadline(_, member) => {
+    /// Returns the number of a watch, and adds its automaton if it is new. A worker runs one transaction at a time, so
+    /// transactions with the same limit share a watch.
+    fn watch(&mut self, job: &Job, key: (Watched, Time), watches: &mut Watches, automata: &mut Vec<Instance>) -> Expr {
+        let watch = watches.entry(key).or_insert_with_key(|(watched, limit)| {
+            let (pattern, parameter, name, role) = match watched {
+                Watched::MemberDeadline(member) => {
                     ("member_watch", "MISS", format!("{member}_deadline"), format!("the deadline of {member}"))
                 }
-                _ => ("recovery_watch", "ATOMICITY", "recovery".into(), "the time to recover".into()),
+                Watched::Recovery => ("recovery_watch", "ATOMICITY", "recovery".into(), "the time to recover".into()),
+            };
+            let event = match watched {
+                Watched::MemberDeadline(member) => Event::MemberDeadline(job.position, member.clone()),
+                Watched::Recovery => Event::Atomicity(job.position),
             };
             let name = format!("{}_{name}", job.name);
             let number = self.watches.next(self.names.fresh(&format!("watch_{name}")));
@@ -124,7 +133,7 @@ impl<'a> Plan<'a> {
                     .with("JOB", job.number.clone())
                     .with("WATCH", number.clone())
                     .with("LIMIT", self.timescale.time(*limit))
-                    .with(parameter, self.property(event)),
+                    .with(parameter, self.property(&event)),
             );
             number
         });

@@ -17,7 +17,7 @@ impl Plan<'_> {
             for access in reads.chain(unit.writes()) {
                 let ceiling = match access.index {
                     Some(Index::Fixed(row)) => of_rows.entry(Item { data: access.data, row }).or_default(),
-                    _ => &mut of_arrays[access.data],
+                    Some(Index::Picked(_) | Index::Computed(..)) | None => &mut of_arrays[access.data],
                 };
                 *ceiling = Some(self.priority(unit)).max(*ceiling);
             }
@@ -32,7 +32,7 @@ impl Plan<'_> {
                 runs.insert(Item { data, row: row + 1 }, of_arrays[data]);
             }
         }
-        // The first run is that of no item.
+        // The first run holds only the number 0, which is no item.
         let firsts = [0_i64.into()].into_iter().chain(runs.keys().map(|item| self.item(*item)));
         system
             .with("CEILING_RUNS", runs.len() + 1)

@@ -1,4 +1,4 @@
-//! The observer of each `forbid`, and the notifications that it needs. No other step is slowed down by it.
+//! The observer of each `forbid`, and the notifications that it needs. Only the steps that it lists send any.
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{Access, Act, Actor, Event, Occurrence, Transaction};
@@ -8,12 +8,13 @@ use super::Plan;
 use super::work_unit::Unit;
 use crate::instance::{Instance, list};
 
-/// Of one observer: its casts times its stages.
+/// The most partial matches that one observer may keep: its assignments of workers to roles, times its stages.
 const MAX_PARTIAL_MATCHES: usize = 1_000_000;
 const MAX_NOTIFICATIONS: usize = 100_000;
 
+/// What a step does that the observer of a `forbid` can be notified of.
 #[derive(Clone, Copy)]
-pub enum Deed<'a> {
+pub enum Observable<'a> {
     Read(&'a Access),
     Write(&'a Access),
     Commit,
@@ -32,7 +33,7 @@ impl Plan<'_> {
         for role in roles {
             let fits: Vec<_> = self.graph.actors.iter().map(|actor| role.fits(actor)).collect();
             let before = players.len();
-            players.extend(self.cast.iter().filter(|(actor, _)| fits[*actor]).map(|(_, job)| job.clone()));
+            players.extend(self.workers.iter().filter(|(actor, _)| fits[*actor]).map(|(_, job)| job.clone()));
             if players.len() == before {
                 players.push(Expr::name("NOBODY"));
             }
@@ -70,7 +71,7 @@ impl Plan<'_> {
             .with("RIVAL_OF_ROLE", list(rivals)))
     }
 
-    /// Those that `transaction` may do something for.
+    /// Returns the positions of the `forbid`s that list an event which the transaction may cause.
     pub(super) fn observers_of(&self, actor: &Actor, transaction: &Transaction) -> Vec<usize> {
         let observers = self.graph.phenomena.iter().enumerate().filter(|(_, phenomenon)| {
             let mut its_own =
@@ -80,15 +81,20 @@ impl Plan<'_> {
         observers.map(|(number, _)| number).collect()
     }
 
-    /// An end is told even if it is not listed, since it spoils the matches that the transaction took part in.
-    pub(super) fn notify(&mut self, unit: &Unit, deed: Deed) -> Result<Vec<Instance>, Diagnostic> {
-        let ends = matches!(deed, Deed::Commit | Deed::Abort);
+    /// Returns the steps that notify the unit's observers. A commit or an abort is reported even if it is not listed,
+    /// since it spoils the matches that the transaction took part in.
+    pub(super) fn notify(&mut self, unit: &Unit, done: Observable) -> Result<Vec<Instance>, Diagnostic> {
+        let ends = match done {
+            Observable::Commit | Observable::Abort => true,
+            Observable::Read(_) | Observable::Write(_) => false,
+        };
         let notifications = unit.observers.iter().filter_map(|&observer| {
             let phenomenon = &self.graph.phenomena[observer];
             let is_its_own =
                 |listed: &Occurrence| phenomenon.roles[listed.role].covers(unit.job.actor, unit.transaction);
             let listed = phenomenon.occurrences.iter().enumerate().filter(|(_, listed)| is_its_own(listed));
-            let bits = listed.map(|(n, listed)| self.fits(deed, &listed.act).choose(Expr::Int(1 << n), Expr::Int(0)));
+            let bits = listed
+                .map(|(n, listed)| self.is_listed_event(done, &listed.act).choose(Expr::Int(1 << n), Expr::Int(0)));
             let matches = bits.fold(Expr::Int(0), |all, bit| all.binary(Operator::BitOr, bit));
             (ends || matches != Expr::Int(0))
                 .then(|| Instance::new("notify").with("OBSERVER", observer).with("MATCHES", matches).with("ENDS", ends))
@@ -107,15 +113,20 @@ impl Plan<'_> {
         Ok(notifications)
     }
 
-    fn fits(&self, deed: Deed, act: &Act) -> Expr {
-        match (deed, act) {
-            (Deed::Read(done), Act::Reads(listed)) | (Deed::Write(done), Act::Writes(listed))
-                if done.overlaps(listed) =>
-            {
-                self.is_among(done, listed)
+    /// Returns the condition under which what a step does is the event that a `forbid` lists.
+    fn is_listed_event(&self, done: Observable, listed: &Act) -> Expr {
+        let touches = |done: &Access, listed: &Access| {
+            if done.overlaps(listed) { self.is_among(done, listed) } else { false.into() }
+        };
+        match (listed, done) {
+            (Act::Reads(listed), Observable::Read(done)) | (Act::Writes(listed), Observable::Write(done)) => {
+                touches(done, listed)
             }
-            (Deed::Commit, Act::Commits) | (Deed::Abort, Act::Aborts) => true.into(),
-            _ => false.into(),
+            (Act::Commits, Observable::Commit) | (Act::Aborts, Observable::Abort) => true.into(),
+            (
+                Act::Reads(_) | Act::Writes(_) | Act::Commits | Act::Aborts,
+                Observable::Read(_) | Observable::Write(_) | Observable::Commit | Observable::Abort,
+            ) => false.into(),
         }
     }
 }

@@ -6,9 +6,10 @@ use utran_graph::{Anomaly, Data, Event, Isolation, Transaction};
 use super::Plan;
 use crate::instance::Instance;
 
-/// Beyond those that running transactions hold: the items whose versions lie on a path, and the paths. In theory
-/// every running access can reach every item, but to make room for that would take gigabytes that no run uses.
+/// The most versions on dependency paths that the observers keep, beyond those that running transactions hold. In
+/// theory every running access can reach every item, but to make room for that would take gigabytes that no run uses.
 const MAX_VERSIONS: usize = 50_000;
+/// The most dependency paths that the observers keep, beyond four for each node that a path can start at.
 const MAX_PATHS: usize = 250_000;
 
 impl Plan<'_> {
@@ -25,7 +26,8 @@ impl Plan<'_> {
 
     pub(super) fn with_accesses(&self, system: Instance) -> Instance {
         let own = |transaction: &Transaction| transaction.accesses().count();
-        let (accesses, before_each) = self.share_out(|run| run.compensations().map(own).fold(own(run), usize::max));
+        let (accesses, before_each) =
+            self.allocate_records(|run| run.compensations().map(own).fold(own(run), usize::max));
         let items = self.graph.data.iter().map(Data::item_count).sum::<i64>() as usize;
         let versions = items.min(MAX_VERSIONS) + 2 * accesses + 1;
         let sources = 2 * versions + 1;

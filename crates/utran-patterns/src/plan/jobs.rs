@@ -1,17 +1,18 @@
 //! The automata that release the jobs of one copy of an actor, and that judge their deadlines.
 
 use utran_automata::{Expr, Operator};
-use utran_graph::{Event, OnDeadline, Releases, Time, Tolerance, as_f64};
+use utran_graph::{Event, Releases, Time, Tolerance, as_f64};
 
 use super::actor::ActorCopy;
+use super::classify::{aborts_early, is_firm, is_requested};
 use super::{Plan, plus};
 use crate::instance::{Argument, Instance, chain};
 
-/// Of the jobs that may be dropped before the deadline of an older one.
+/// The most jobs that a tolerant deadline can remember as dropped before the deadline of an older one.
 const MAX_MISSES_KEPT: i64 = 100_000;
 
 impl Plan<'_> {
-    pub(super) fn job_keepers(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> Vec<Instance> {
+    pub(super) fn job_automata(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> Vec<Instance> {
         let ages = Instance::new("job_ages").with("AGE", copy.ages.clone()).with("SLOTS", self.graph.most_jobs(actor));
         let mut automata = Vec::from_iter((actor.deadline.is_some() || self.timescale.is_measured()).then_some(ages));
         let (onward, timers) = self.jitter(copy);
@@ -24,14 +25,14 @@ impl Plan<'_> {
         automata
     }
 
-    /// `what` ends its name, and `role` is what it stands for.
-    fn keeper(&mut self, pattern: &'static str, copy: &ActorCopy, what: &str, role: &str) -> Instance {
+    /// Starts an automaton that belongs to the copy. `what` ends its name, and `role` is what it stands for.
+    fn automaton_of_copy(&mut self, pattern: &'static str, copy: &ActorCopy, what: &str, role: &str) -> Instance {
         let ActorCopy { actor, name, number, .. } = copy;
         self.automaton(pattern, &format!("{name}_{what}"), format!("the {role} of {name}"), actor.span)
             .with("ACTOR", number.clone())
     }
 
-    /// `onward` is the step that follows each nominal release.
+    /// Returns the automaton that releases the copy's jobs. `onward` is the step that follows each nominal release.
     fn release(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, onward: Instance) -> Instance {
         let new_job =
             Instance::new("new_job").with("AGE", copy.ages.clone()).with("HAS_DEADLINE", actor.deadline.is_some());
@@ -41,22 +42,22 @@ impl Plan<'_> {
         });
         let automaton = match &actor.releases {
             Releases::Timed { offset, gap } => self
-                .keeper("release", copy, "release", "releases")
+                .automaton_of_copy("release", copy, "release", "releases")
                 .with("OFFSET", self.timescale.delay(offset))
                 .with("REPEATS", gap.is_some())
                 .with("GAP", self.optional_delay(gap.as_ref())),
             Releases::After(leader) => self
-                .keeper("follower", copy, "release", "releases")
+                .automaton_of_copy("follower", copy, "release", "releases")
                 .with("LEADER", self.leaders.get_index_of(leader).unwrap_or_default()),
             Releases::Requested => {
-                self.keeper("requester", copy, "release", "releases").with("OBJECTS", self.objects())
+                self.automaton_of_copy("requester", copy, "release", "releases").with("OBJECTS", self.objects())
             }
         };
-        let caller = matches!(actor.releases, Releases::Requested).then(|| Instance::new("note_caller"));
+        let caller = is_requested(actor).then(|| Instance::new("note_caller"));
         automaton.with("RELEASE", chain([new_job].into_iter().chain(caller).chain(dated).chain([onward])))
     }
 
-    /// The step that follows a nominal release, and the timers that it hands the job to.
+    /// Returns the step that follows a nominal release, and the timers that it hands the job to.
     fn jitter(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy) -> (Instance, Vec<Instance>) {
         let submit = self.submit(copy);
         let vacate = Instance::new("vacate")
@@ -69,12 +70,12 @@ impl Plan<'_> {
         let before = self.timers.last();
         self.timers.skip(self.names.fresh(&format!("last_timer_{}", copy.name)), count);
         let timers = (1..=count).map(|n| {
-            self.keeper("jitter", copy, "jitter", "jitter")
+            self.automaton_of_copy("jitter", copy, "jitter", "jitter")
                 .with("TIMER", plus(before.clone(), n))
                 .with("JITTER", self.timescale.delay(jitter))
                 .with("AGE", copy.ages.clone())
                 .with("HAS_DEADLINE", actor.deadline.is_some())
-                .with("FIRM", actor.on_deadline != OnDeadline::Continue)
+                .with("FIRM", is_firm(actor))
                 .with("ARRIVAL", chain([arrival.clone()]))
                 .with("SUBMIT", chain([submit.clone()]))
         });
@@ -130,11 +131,11 @@ impl Plan<'_> {
             .with("JITTERS", actor.jitter.is_some())
             .with("ADMISSION", chain(actor.jitter.as_ref().map(|_| self.admission(copy, self.miss(copy), None))))
             .with("MISS", chain([self.miss(copy)]))
-            .with("FIRM", actor.on_deadline != OnDeadline::Continue);
-        let mut automata = vec![self.keeper("deadline", copy, "deadline", "deadline")];
+            .with("FIRM", is_firm(actor));
+        let mut automata = vec![self.automaton_of_copy("deadline", copy, "deadline", "deadline")];
         let undo = self.timescale.time(self.graph.database.undo.longest().unwrap_or_default());
-        for job in copy.jobs.iter().filter(|_| actor.on_deadline == OnDeadline::AbortEarly) {
-            let early = self.keeper("early_abort", copy, "early_abort", "early abort");
+        for job in copy.jobs.iter().filter(|_| aborts_early(actor)) {
+            let early = self.automaton_of_copy("early_abort", copy, "early_abort", "early abort");
             automata.push(early.with("JOB", job.number.clone()).with("UNDO", undo.clone()));
         }
         let timed = automata.into_iter().map(|automaton| {
@@ -151,13 +152,13 @@ impl Plan<'_> {
             Tolerance::Window { met, jobs } => {
                 let usual = self.graph.most_releases_within(actor, Some(limit), as_f64(limit));
                 let overtaking = (usual + self.graph.largest_burst(actor)).min(MAX_MISSES_KEPT);
-                self.keeper("miss_window", copy, "misses", "misses")
+                self.automaton_of_copy("miss_window", copy, "misses", "misses")
                     .with("WINDOW", jobs)
                     .with("TOLERATED", jobs - met)
                     .with("ROOM", 2 * (jobs - met + 1) + overtaking)
             }
             Tolerance::Share(share) => self
-                .keeper("miss_share", copy, "misses", "misses")
+                .automaton_of_copy("miss_share", copy, "misses", "misses")
                 .with("LATE", self.timescale.factor(share.denom() - share.numer()))
                 .with("ALL", self.timescale.factor(*share.denom())),
         };

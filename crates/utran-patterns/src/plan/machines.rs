@@ -1,31 +1,34 @@
-//! The controllers: their mail and attributes, their environments, and what is claimed of them.
+//! The state machines of a design: their mailboxes and attributes, their environments, and the claims about them.
 
-mod deeds;
+mod actions;
 mod inputs;
 mod statechart;
 
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name};
+use utran_graph::Event;
 use utran_graph::machines::{Answer, Assertion, Class, Controllers, Message, Sort, Stimulus, Term};
-use utran_graph::{Event, Releases};
 use utran_source::{Span, Spanned};
 
-use self::deeds::Arguments;
+use self::actions::Arguments;
 use self::statechart::Kind;
 use super::Plan;
+use super::classify::is_requested;
 use crate::instance::{Argument, Instance, chain, list};
-use crate::narration::MachinesLegend;
+use crate::legend::MachinesLegend;
 
-struct Wiring<'p, 'a> {
+/// The state of the planner while it works on the state machines.
+struct MachinesPlan<'p, 'a> {
     plan: &'p mut Plan<'a>,
     controllers: &'a Controllers,
     /// For each class, the array of each attribute.
     attributes: Vec<Vec<Name>>,
-    /// For each machine of each class.
+    /// For each machine of each class, what the objects of the class share of it.
     kinds: Vec<Vec<Kind>>,
-    /// For each parameter of each signal.
+    /// For each parameter of each signal, the variable that checks the range of its arguments.
     parameters: Vec<Vec<Name>>,
-    /// The discards that claims ask about: an object among all, and a signal from 1.
+    /// The discards that claims ask about. Each is an object's number among all objects, and a signal plus 1 or 0 for
+    /// any.
     asked: IndexSet<(usize, usize)>,
     legend: MachinesLegend,
 }
@@ -36,9 +39,16 @@ impl Plan<'_> {
         if controllers.runners().next().is_none() {
             return Default::default();
         }
-        let (attributes, kinds, parameters, asked, legend) = Default::default();
-        let mut wiring = Wiring { plan: self, controllers, attributes, kinds, parameters, asked, legend };
-        (wiring.all(), wiring.legend)
+        let mut machines_plan = MachinesPlan {
+            plan: self,
+            controllers,
+            attributes: Vec::new(),
+            kinds: Vec::new(),
+            parameters: Vec::new(),
+            asked: IndexSet::new(),
+            legend: MachinesLegend::default(),
+        };
+        (machines_plan.all(), machines_plan.legend)
     }
 
     pub(super) fn objects(&self) -> usize {
@@ -50,20 +60,16 @@ fn update(update: Expr) -> Instance {
     Instance::new("update").with("UPDATE", update)
 }
 
-/// Where each of some things in a row starts, and then where the last ends.
+/// Returns the prefix sums of the sizes: where each thing in a row starts, and then where the last ends.
 fn starts(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
-    [0].into_iter()
-        .chain(sizes)
-        .scan(0, |sum, size| {
-            Some(*{
-                *sum += size;
-                sum
-            })
-        })
-        .collect()
+    let mut starts = vec![0];
+    for size in sizes {
+        starts.push(starts[starts.len() - 1] + size);
+    }
+    starts
 }
 
-impl Wiring<'_, '_> {
+impl MachinesPlan<'_, '_> {
     fn all(&mut self) -> Vec<Instance> {
         let controllers = self.controllers;
         let variables = [self.parameters(), self.attributes(), self.declare_kinds()].concat();
@@ -122,7 +128,7 @@ impl Wiring<'_, '_> {
             .with("HEARS", list(classes.iter().flat_map(|it| (0..it.machines.len()).map(|machine| hears(it, machine)))))
     }
 
-    /// A variable, with what a message about it calls it.
+    /// Names a variable, and notes in the legend the `words` that a message has for it.
     fn variable(&mut self, wish: &str, words: String) -> Name {
         let name = self.plan.names.fresh(wish);
         self.legend.variables.push((name.clone(), words));
@@ -186,7 +192,7 @@ impl Wiring<'_, '_> {
         let of_copies = |value: &dyn Fn(usize) -> usize| list([0].into_iter().chain(copies().map(value)));
         let signals =
             |answer| of_copies(&|actor| self.controllers.answer(actor, answer).map_or(0, |signal| signal + 1));
-        actors.iter().any(|actor| matches!(actor.releases, Releases::Requested)).then(|| {
+        actors.iter().any(is_requested).then(|| {
             Instance::new("requests")
                 .with("OBJECTS", self.plan.objects())
                 .with("RUNS", of_copies(&|actor| actors[actor].runs().count()))
@@ -203,12 +209,15 @@ impl Wiring<'_, '_> {
         automaton.with("LONGEST", longest).with("SCRIPT", steps)
     }
 
-    /// `longest` grows to the most messages of an `any order`.
+    /// Returns the steps of an environment. `longest` grows to the number of messages in its longest `any order`.
     fn script(&mut self, script: &[Spanned<Stimulus>], longest: &mut usize) -> Argument {
         let any_time = self.plan.timescale.delay(&self.plan.graph.any_time());
         let mut steps = Vec::new();
         for (position, Spanned { value: stimulus, span }) in script.iter().enumerate() {
-            let sends = matches!(stimulus, Stimulus::OneOf(_) | Stimulus::AnyOrder(_));
+            let sends = match stimulus {
+                Stimulus::OneOf(_) | Stimulus::AnyOrder(_) => true,
+                Stimulus::Wait(_) | Stimulus::Settle | Stimulus::Repeat(_) => false,
+            };
             if sends && !Stimulus::follows_a_wait(script, position) {
                 steps.push(Instance::new("pass_time").with("TIME", any_time.clone()).at(*span));
             }

@@ -3,39 +3,41 @@
 use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 use utran_automata::{Expr, Name, Operator};
-use utran_graph::{Access, Action, Actor, Consistency, Event, Graph, Item, Time, Transaction};
+use utran_graph::{Access, Actor, Consistency, Event, Graph, Item, Time, Transaction};
 use utran_source::{Code, Diagnostic};
 
 use super::Plan;
+use super::classify::needs;
 use super::work_unit::Unit;
 use crate::instance::{Instance, chain};
 
-/// Of one pair of items: the versions of the one times those of the other.
+/// The most comparisons that one pair of items may need: the versions of the one times those of the other.
 const MAX_COMPARISONS: usize = 4_000_000;
 
+/// The room for versions. They are handed out from pools, each of which has one data-age automaton.
 #[derive(Default)]
 pub struct Versions {
-    /// Each with the position of its pool.
+    /// The data whose age matters, each with the position of its pool.
     tracked: IndexMap<Tracked, usize>,
-    /// A pool's number is its position plus 1.
+    /// How many versions each pool has. A pool's number in the network is its position plus 1.
     pool_sizes: Vec<usize>,
     /// The tracked data that has inputs.
     derived: IndexSet<usize>,
-    /// Each with the name of its table.
+    /// The pairs of items that must be consistent, each with the name of the table that holds its comparisons.
     pairs: IndexMap<Consistency, Name>,
     entries: usize,
     pins: usize,
 }
 
-/// An item that is compared with another has a pool of its own, and the other rows of an array share one. So does all
-/// data that is derived from each other.
+/// Data whose age is tracked. An item that is compared with another has a pool of its own, and the other rows of an
+/// array share one. All data that is derived from each other shares one too.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Tracked {
     One(Item),
     RestOf(usize),
 }
 
-/// One job's part of the undo log, and its pins.
+/// One worker's part of the undo log, and its pins. A pin keeps a version alive that an attempt has read.
 pub struct Holdings {
     entries_before: usize,
     pins: IndexMap<Pinned, usize>,
@@ -104,7 +106,7 @@ impl Versions {
         transaction.writes().any(|write| self.tracked.keys().any(|tracked| tracked.serves(write)))
     }
 
-    /// Of its pool, or 0.
+    /// Returns the number of the data's pool, or 0 if its age is not tracked.
     fn number(&self, tracked: Tracked) -> usize {
         self.tracked.get(&tracked).map_or(0, |position| position + 1)
     }
@@ -125,7 +127,7 @@ impl Plan<'_> {
             self.versions.pairs.entry(*pair).or_insert_with(|| self.names.fresh(&format!("apart_{x}_{y}")));
         }
         for step in work_units().flat_map(Transaction::all_steps) {
-            if let Action::Read { access: Access { data, .. }, valid_for: Some(_), .. } = step.value {
+            if let Some((&Access { data, .. }, _)) = needs(&step.value).fresh_read {
                 let declared = &graph.data[data];
                 let tracked =
                     if declared.is_array { Tracked::RestOf(data) } else { Tracked::One(Item { data, row: 0 }) };
@@ -144,7 +146,7 @@ impl Plan<'_> {
         self.versions.derived = derived;
     }
 
-    /// What must be declared before the work units, and the automata that go after them.
+    /// Returns what must be declared before the work units, and the automata that go after them.
     pub(super) fn finish_versions(&mut self) -> Result<(Vec<Instance>, Vec<Instance>), Diagnostic> {
         let versions = std::mem::take(&mut self.versions);
         let graph = self.graph;
@@ -157,7 +159,7 @@ impl Plan<'_> {
         declared.extend(versions.has_derivations().then(|| Instance::new("derivations")));
         let mut automata = Vec::new();
         for (&pool, &position) in tracked {
-            // A pool is called after the first that it serves.
+            // A pool is named after the first data that it serves.
             let (data, name) = match pool {
                 _ if position < automata.len() => continue,
                 Tracked::One(item) => (item.data, graph.item_name(item)),
@@ -217,7 +219,7 @@ impl Plan<'_> {
         }
     }
 
-    /// A step that works on the unit's undo log, if it has one.
+    /// Returns a step of this pattern that works on the unit's undo log, or none if the unit has no log.
     pub(super) fn on_log(&self, pattern: &'static str, unit: &Unit) -> Vec<Instance> {
         let step = || Instance::new(pattern).with("LOG", unit.job.holdings.entries_before);
         Vec::from_iter((!self.protocol.private_writes && self.versions.is_logged(unit.transaction)).then(step))
@@ -267,7 +269,7 @@ impl Plan<'_> {
         freshness.into_iter().chain(pinned).chain(judged).chain(unpinned).collect()
     }
 
-    /// Whether the access turns out to be to one of the inputs.
+    /// Returns the condition that the access is to one of the inputs.
     fn is_input(&self, access: &Access, inputs: &[Access]) -> Expr {
         Expr::any(inputs.iter().filter(|input| input.overlaps(access)).map(|input| self.is_among(access, input)))
     }
@@ -278,7 +280,8 @@ impl Plan<'_> {
     }
 }
 
-/// The derived data among `judged` and its inputs, and for all those the one that stands for what they are linked with.
+/// Finds the connected components of the derivations that `judged` depends on. Returns the derived data among them, and
+/// a map from each member of a component to its representative.
 fn families(graph: &Graph, judged: impl Iterator<Item = usize>) -> (IndexSet<usize>, IndexMap<usize, usize>) {
     let has_inputs = |data: &usize| !graph.data[*data].inputs.is_empty();
     let mut derived: IndexSet<_> = judged.filter(has_inputs).collect();

@@ -2,16 +2,17 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, OnDeadline, Pick, ReadLocks,
-    Recovery, Releases, Retry, Step, Transaction, Wait, as_f64,
+    Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, Pick, ReadLocks, Recovery, Retry,
+    Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 
 use super::Plan;
-use super::actor::{Job, signal};
-use super::forbid::Deed;
-use crate::UnitLegend;
+use super::actor::{Job, watch_step};
+use super::classify::{aborts_early, is_firm, is_requested, needs, undoes};
+use super::forbid::Observable;
 use crate::instance::{Argument, Instance, chain};
+use crate::legend::UnitLegend;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -20,29 +21,29 @@ enum Kind {
     ImmediateCompensation,
 }
 
+/// The work unit that is being planned.
 pub struct Unit<'a> {
     pub job: &'a Job<'a>,
     pub transaction: &'a Transaction,
     kind: Kind,
-    /// The one that times its recoveries.
+    /// The number of the watch that times its recoveries, if their time is limited.
     watch: Option<Expr>,
-    /// The observers that have a role for it.
+    /// The positions of the `forbid`s that have a role for it.
     pub observers: Vec<usize>,
 }
 
 impl Unit<'_> {
-    /// Whether its deadline must leave time for a rollback.
+    /// Returns whether its deadline must leave time for a rollback.
     fn aborts_early(&self) -> bool {
-        let is_rolled_back =
-            self.transaction.handlers.iter().any(|handler| matches!(handler.recovery, Recovery::Rollback(_)));
-        self.job.actor.on_deadline == OnDeadline::AbortEarly && self.kind == Kind::Ordinary && is_rolled_back
+        let is_rolled_back = self.transaction.handlers.iter().any(|handler| undoes(&handler.recovery));
+        aborts_early(self.job.actor) && self.kind == Kind::Ordinary && is_rolled_back
     }
 }
 
 type Planned<T> = Result<T, Diagnostic>;
 
 impl Plan<'_> {
-    /// Adds its automaton and those of its compensations, and returns its number.
+    /// Adds the automata of a transaction and of its compensations, and returns the number of its work unit.
     pub(super) fn work_unit(
         &mut self,
         job: &Job,
@@ -95,24 +96,24 @@ impl Plan<'_> {
                     .fold(on_abort, |on_abort, (by, cause)| on_abort.with(by, handler.causes.contains(&cause))),
             );
         }
-        let enters = transaction.all_steps().any(|step| matches!(step.value, Action::Enter(_)));
+        let enters = transaction.all_steps().any(|step| needs(&step.value).enters_mode);
         let on_mode = |pattern| Vec::from_iter(enters.then(|| Instance::new(pattern)));
         let on_commit = [
             on_mode("commit_mode"),
-            self.notify(unit, Deed::Commit)?,
+            self.notify(unit, Observable::Commit)?,
             self.unpin(unit),
             self.on_log("keep_versions", unit),
         ]
         .concat();
         let followers =
             self.leaders.get_index_of(&job.position).map(|n| Instance::new("tell_followers").with("LEADER", n));
-        let is_counted = matches!(job.actor.releases, Releases::Requested) && unit.kind == Kind::Ordinary;
+        let is_counted = is_requested(job.actor) && unit.kind == Kind::Ordinary;
         let followers = followers.into_iter().chain(is_counted.then(|| Instance::new("count_commit")));
         let on_abort = [
             on_mode("forget_mode"),
-            self.notify(unit, Deed::Abort)?,
+            self.notify(unit, Observable::Abort)?,
             self.unpin(unit),
-            Vec::from_iter(signal("start_recovery_watch", unit.watch.as_ref())),
+            Vec::from_iter(watch_step("start_recovery_watch", unit.watch.as_ref())),
         ]
         .concat();
         let instance = skeleton
@@ -120,7 +121,7 @@ impl Plan<'_> {
             .with("UNIT", number.clone())
             .with("WRITES", transaction.writes().count())
             .with("DRAWS_ROWS", transaction.accesses().any(|access| access.index.is_none()))
-            .with("PICKS", transaction.all_steps().filter(|step| matches!(step.value, Action::Pick(_))).count())
+            .with("PICKS", transaction.all_steps().filter(|step| needs(&step.value).pick.is_some()).count())
             .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
             .with("ABORTS", self.property(&Event::Aborts(job.position)))
@@ -150,7 +151,7 @@ impl Plan<'_> {
                 .with("LIMIT", limit.unwrap_or(0))
                 .with("PAUSES", after.is_some())
                 .with("PAUSE", self.optional_delay(after.as_ref()))
-                .with("FIRM", unit.job.is_firm() && unit.kind == Kind::Ordinary),
+                .with("FIRM", is_firm(unit.job.actor) && unit.kind == Kind::Ordinary),
             Recovery::Compensate { compensation, deferred } => {
                 let kind = if *deferred { Kind::DeferredCompensation } else { Kind::ImmediateCompensation };
                 let observers = self.observers_of(unit.job.actor, compensation);
@@ -163,11 +164,12 @@ impl Plan<'_> {
             .with("UNDO_TIME", self.timescale.delay(&self.graph.database.undo))
             .with("RESTORE", chain(self.on_log("restore_version", unit)))
             .with("KEEP", chain(self.on_log("keep_versions", unit)))
-            .with("STOP_WATCH", chain(signal("stop_watch", unit.watch.as_ref())))
+            .with("STOP_WATCH", chain(watch_step("stop_watch", unit.watch.as_ref())))
             .with("COMPLETION", self.property(&Event::Completion(unit.job.position))))
     }
 
-    /// `accesses` counts those that come earlier in the text.
+    /// Returns the chain of patterns for some steps. `accesses` counts the reads and writes that come earlier in the
+    /// text.
     fn steps(&mut self, unit: &Unit, steps: &[Step], accesses: &mut usize) -> Planned<Argument> {
         let mut instances = Vec::new();
         for step in steps {
@@ -180,22 +182,22 @@ impl Plan<'_> {
         Ok(chain(instances))
     }
 
-    /// The row that a step leaves to chance, if any.
+    /// Returns the step that draws the row which `step` leaves to chance, if it leaves one.
     fn draw(&self, step: &Step) -> Option<Instance> {
-        let draw = match (&step.value, step.value.access()) {
-            (Action::Pick(pick), _) => picked(pick),
-            (_, Some(Access { data, rows, index: None })) => {
+        let draw = match (needs(&step.value).pick, step.value.access()) {
+            (Some(pick), _) => picked(pick),
+            (None, Some(Access { data, rows, index: None })) => {
                 let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
                 Instance::new("any_row").with("FIRST_ITEM", first).with("LAST_ITEM", last)
             }
-            _ => return None,
+            (None, Some(Access { index: Some(_), .. }) | None) => return None,
         };
         Some(draw.at(step.span))
     }
 
-    /// A snapshot need keep only what its attempt can ask for, if every row is drawn at the beginning. No draw depends
-    /// on what happens in between, so that changes no odds.
-    fn foresee(&self, transaction: &Transaction) -> Vec<Instance> {
+    /// Returns the steps that draw every row and announce every access when an attempt begins. Its snapshot then has to
+    /// keep only the versions that it can ask for. No draw depends on what happens in between, so this changes no odds.
+    fn announcements(&self, transaction: &Transaction) -> Vec<Instance> {
         let (accesses, others): (Vec<_>, Vec<_>) =
             transaction.all_steps().partition(|step| step.value.access().is_some());
         let announced = (1_usize..).zip(accesses).flat_map(|(n, step)| {
@@ -222,27 +224,34 @@ impl Plan<'_> {
                 .with("PRIORITY", self.priority(unit.transaction))
                 .with(
                     "FORESEEN",
-                    chain(if self.protocol.snapshot_reads { self.foresee(unit.transaction) } else { Vec::new() }),
+                    chain(if self.protocol.snapshot_reads { self.announcements(unit.transaction) } else { Vec::new() }),
                 )
                 .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation),
             Action::Compute(_) => timed(self, "compute", time),
             Action::Delay(_) => timed(self, "delay", time),
             Action::Enter(mode) => Instance::new("enter").with("MODE", self.modes[*mode].clone()),
-            Action::Commit { .. } => timed(self, "commit", time),
+            Action::Commit { takes: _, waits: _ } => timed(self, "commit", time),
             Action::Abort(_) => timed(self, "abort", time),
-            Action::Read { access, valid_for, .. } => {
+            Action::Read { access, valid_for, takes: _, waits: _ } => {
+                let lock = match unit.transaction.read_locks {
+                    ReadLocks::Long => Some(true),
+                    ReadLocks::Short => Some(false),
+                    ReadLocks::None => None,
+                };
+                let is_long = lock.filter(|_| self.protocol.reads_lock);
                 let observed =
-                    [self.judge_read(unit, n, access, *valid_for), self.notify(unit, Deed::Read(access))?].concat();
+                    [self.judge_read(unit, n, access, *valid_for), self.notify(unit, Observable::Read(access))?]
+                        .concat();
                 timed(self, "read", time)
                     .with("ITEM", self.accessed(access))
                     .with("N", n)
-                    .with("LONG_LOCK", self.protocol.reads_lock && unit.transaction.read_locks == ReadLocks::Long)
-                    .with("SHORT_LOCK", self.protocol.reads_lock && unit.transaction.read_locks == ReadLocks::Short)
+                    .with("LONG_LOCK", is_long == Some(true))
+                    .with("SHORT_LOCK", is_long == Some(false))
                     .with("OBSERVED", chain(observed))
             }
-            Action::Write { access, .. } => {
+            Action::Write { access, takes: _, waits: _ } => {
                 let observed =
-                    self.new_version(unit, n, access).into_iter().chain(self.notify(unit, Deed::Write(access))?);
+                    self.new_version(unit, n, access).into_iter().chain(self.notify(unit, Observable::Write(access))?);
                 timed(self, "write", time)
                     .with("ITEM", self.accessed(access))
                     .with("N", n)
@@ -272,7 +281,8 @@ impl Plan<'_> {
         step.with("TIME", self.timescale.delay(time))
     }
 
-    /// Whether a step works on what is `listed`: one row that it may mean, or the whole array.
+    /// Returns the condition that an access is to what is `listed`, which is a whole array or one row that it may
+    /// touch.
     pub(super) fn is_among(&self, access: &Access, listed: &Access) -> Expr {
         if listed.index.is_none() || access.rows == listed.rows {
             return true.into();
@@ -280,12 +290,14 @@ impl Plan<'_> {
         self.accessed(access).binary(Operator::Equal, self.item(Item { data: listed.data, row: *listed.rows.start() }))
     }
 
-    /// The number of the item that a step works on.
+    /// Returns the number of the item that a step works on.
     pub(super) fn accessed(&self, Access { data, index, .. }: &Access) -> Expr {
         match index {
             None => Expr::name("any_item"),
             Some(Index::Fixed(row)) => self.item(Item { data: *data, row: *row }),
-            Some(index) => self.row_zero[*data].clone().binary(Operator::Add, row(index)),
+            Some(index @ (Index::Picked(_) | Index::Computed(..))) => {
+                self.row_zero[*data].clone().binary(Operator::Add, row(index))
+            }
         }
     }
 }

@@ -1,28 +1,30 @@
-//! Durations with gaps, which are measured times and some histograms, as a search takes them.
+//! How a search treats durations with gaps, which are measured times and some histograms.
 //!
-//! A proof fills the gaps, so what it rules out cannot happen. A counterexample keeps out of them, so it can.
+//! A proof over-approximates by filling the gaps, so what it rules out cannot happen. A counterexample
+//! under-approximates by keeping out of them, so what it finds can happen.
 
 use utran_graph::{Bin, Duration, Number, as_f64};
 
-use crate::Purpose;
+use crate::purpose::Purpose;
 
 /// A proof keeps this many digits of the longest of some measured times.
 const DIGITS_IN_PROOFS: i32 = 4;
 /// A counterexample takes a duration from at most this many windows, since each multiplies the states.
 const MAX_WINDOWS: usize = 8;
 
-/// Whether some time between the shortest and the longest can never be drawn.
+/// Returns whether some time between the shortest and the longest can never be drawn.
 pub fn has_gaps(duration: &Duration) -> bool {
     match duration {
         Duration::Uniform { .. } | Duration::Exponential { .. } | Duration::Triangular { .. } => false,
         Duration::Histogram(bins) => {
-            !matches!(&merged(bins)[..], [only] if only.low == duration.shortest() && Some(only.high) == duration.longest())
+            let is_whole = |bin: &Bin| bin.low == duration.shortest() && Some(bin.high) == duration.longest();
+            !matches!(&merged(bins)[..], [only] if is_whole(only))
         }
         Duration::Measured { .. } => true,
     }
 }
 
-/// The duration that stands for this one in a network with that purpose.
+/// Returns the duration that stands for this one in a network with that purpose.
 pub fn suited(duration: &Duration, purpose: Purpose) -> Duration {
     match (duration, duration.longest()) {
         _ if purpose.is_simulated() => duration.clone(),
@@ -39,11 +41,18 @@ pub fn suited(duration: &Duration, purpose: Purpose) -> Duration {
             let step = Number::from(10).pow(libm::log10(as_f64(high)).floor() as i32 + 1 - DIGITS_IN_PROOFS);
             Duration::Uniform { low: (duration.shortest() / step).floor() * step, high: (high / step).ceil() * step }
         }
-        _ => duration.clone(),
+        (
+            Duration::Uniform { .. }
+            | Duration::Exponential { .. }
+            | Duration::Triangular { .. }
+            | Duration::Histogram(_)
+            | Duration::Measured { .. },
+            _,
+        ) => duration.clone(),
     }
 }
 
-/// The bins that can be drawn, in order, with those that touch made one.
+/// Returns the bins that can be drawn, in order, with bins that touch merged into one.
 fn merged(bins: &[Bin]) -> Vec<Bin> {
     let mut merged = Vec::from_iter(bins.iter().filter(|bin| bin.weight > 0).cloned());
     merged.sort_by_key(|bin| bin.low);
@@ -55,7 +64,7 @@ fn merged(bins: &[Bin]) -> Vec<Bin> {
     merged
 }
 
-/// All of a short list, or else its first, its last, and some that lie evenly between them.
+/// Returns all of a short list, or else its first, its last, and some that lie evenly between them.
 fn spread<T>(all: &[T]) -> impl Iterator<Item = &T> {
     let count = all.len().min(MAX_WINDOWS);
     (0..count).map(move |nth| &all[nth * (all.len() - 1) / (count - 1).max(1)])

@@ -3,11 +3,12 @@
 use utran_automata::Expr;
 use utran_graph::machines::{Input, Runner};
 
-use super::Wiring;
+use super::MachinesPlan;
 use crate::instance::{Argument, Instance, chain, list};
 
-impl Wiring<'_, '_> {
-    /// Those that the network sends by itself. In a session they are sent as the user's messages are.
+impl MachinesPlan<'_, '_> {
+    /// Returns the inputs that the network sends by itself. In an interactive session there are none: the user sends
+    /// them.
     pub(super) fn inputs(&self) -> &[Input] {
         if self.plan.timescale.is_interactive() { &[] } else { &self.controllers.inputs }
     }

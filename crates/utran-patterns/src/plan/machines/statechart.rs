@@ -3,14 +3,15 @@
 mod regions;
 
 use utran_automata::{Expr, Name, Operator};
-use utran_graph::machines::{Deed, Deferral, Machine, State, StateKind, Term, Transition, Trigger};
+use utran_graph::machines::{Deferral, Machine, State, StateKind, Term, Transition, Trigger};
 
-use super::deeds::Arguments;
-use super::{Wiring, update};
+use super::actions::Arguments;
+use super::{MachinesPlan, update};
 use crate::instance::{Argument, Instance, chain, list};
+use crate::plan::classify::{awaited_signal, timeout, waiting_time};
 use crate::plan::plus;
 
-/// What the objects of a class share of one of its machines.
+/// The names and the activities of one machine, which all objects of its class share.
 #[derive(Clone)]
 pub struct Kind {
     active: Name,
@@ -20,20 +21,21 @@ pub struct Kind {
     has_litter: Name,
     can_move: Name,
     activities: Vec<Activity>,
-    /// The number of the first object's first.
+    /// The number, among all activities of the network, of the first activity of the first object.
     first_activity: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Activity {
-    /// Of this state.
+    /// The `do` activity of the state at this position.
     Do(usize),
-    /// Of this transition.
+    /// The timer of the `after` transition at this position.
     Timer(usize),
 }
 
+/// The state of the planner while it works on one machine.
 struct Chart<'c, 'p, 'a> {
-    wiring: &'c mut Wiring<'p, 'a>,
+    machines_plan: &'c mut MachinesPlan<'p, 'a>,
     class: usize,
     machine: &'a Machine,
     kind: Kind,
@@ -75,7 +77,7 @@ impl Kind {
     }
 }
 
-impl<'p, 'a> Wiring<'p, 'a> {
+impl<'p, 'a> MachinesPlan<'p, 'a> {
     pub(super) fn declare_kinds(&mut self) -> Vec<Instance> {
         let mut declared = Vec::new();
         let mut first_activity = 0;
@@ -90,8 +92,8 @@ impl<'p, 'a> Wiring<'p, 'a> {
                     ["active", "is_over", "defers", "next_message", "has_litter", "can_move"]
                         .map(|what| self.plan.names.fresh(&format!("{stem}_{what}")));
                 let busy = (0..machine.states.len()).filter(|&state| !machine.states[state].activity.is_empty());
-                let timed = (0..machine.transitions.len())
-                    .filter(|&it| matches!(machine.transitions[it].trigger, Trigger::After(_)));
+                let timed =
+                    (0..machine.transitions.len()).filter(|&it| timeout(&machine.transitions[it].trigger).is_some());
                 let activities = Vec::from_iter(busy.map(Activity::Do).chain(timed.map(Activity::Timer)));
                 declared.push(
                     Instance::new("machine_kind")
@@ -117,7 +119,7 @@ impl<'p, 'a> Wiring<'p, 'a> {
     fn chart(&mut self, class: usize, machine: usize) -> Chart<'_, 'p, 'a> {
         let kind = self.kinds[class][machine].clone();
         let machine = &self.controllers.classes[class].machines[machine];
-        Chart { wiring: self, class, machine, kind }
+        Chart { machines_plan: self, class, machine, kind }
     }
 
     pub(super) fn rules(&mut self) -> Vec<Instance> {
@@ -162,12 +164,9 @@ impl<'a> Chart<'_, '_, 'a> {
         self.machine.transitions.iter().enumerate()
     }
 
-    /// The transitions that have a signal.
+    /// Returns the transitions that a signal triggers, each with its position and that signal.
     fn receptions(&self) -> impl Iterator<Item = (usize, &'a Transition, usize)> + use<'a> {
-        self.transitions().filter_map(|(nth, transition)| match transition.trigger {
-            Trigger::Signal(signal) => Some((nth, transition, signal)),
-            _ => None,
-        })
+        self.transitions().filter_map(|(nth, transition)| Some((nth, transition, awaited_signal(&transition.trigger)?)))
     }
 
     fn rules(&mut self) -> Instance {
@@ -191,19 +190,26 @@ impl<'a> Chart<'_, '_, 'a> {
             .with("MOVABLE", movable)
     }
 
-    /// Whether it can take the message in `place`. An inner state that defers that keeps it from an outer one.
+    /// Returns the condition that the transition can take the message in `place`. An active inner state that defers the
+    /// signal keeps the message from a transition of an outer state.
     fn accepts(&mut self, Transition { source, guard, .. }: &Transition, signal: usize) -> Expr {
         let defers = |state: &usize| self.machine.states[*state].defers.iter().flatten().any(|it| *it == signal);
         let is_kept = Expr::any(self.machine.substates(*source).filter(defers).map(|state| self.is_in(state)));
         let is_its_signal = equals(Expr::name("mail").at(Expr::name("place")), signal + 1);
-        Expr::all([is_its_signal, self.is_in(*source), !is_kept, self.wiring.condition(guard, Arguments::InMailbox)])
+        Expr::all([
+            is_its_signal,
+            self.is_in(*source),
+            !is_kept,
+            self.machines_plan.condition(guard, Arguments::InMailbox),
+        ])
     }
 
     fn guard(&mut self, transition: usize) -> Expr {
-        self.wiring.condition(&self.machine.transitions[transition].guard, Arguments::Taken)
+        self.machines_plan.condition(&self.machine.transitions[transition].guard, Arguments::Taken)
     }
 
-    /// Whether a transition that starts a step without a message has its turn, whatever its guard says.
+    /// For a transition that starts a step without a message, returns the condition that it is triggered, whatever its
+    /// guard.
     fn is_due(&self, transition: usize) -> Option<Expr> {
         let Transition { source, trigger, .. } = &self.machine.transitions[transition];
         match trigger {
@@ -229,7 +235,7 @@ impl<'a> Chart<'_, '_, 'a> {
         Some(Expr::name(self.kind.over.clone()).at(this()).at(self.position(activity)?.into()))
     }
 
-    /// With its number among all, and its flag.
+    /// Gives the instance the activity's number among all activities, and the flag which says that it has ended.
     fn about(&self, activity: Activity, instance: Instance) -> Instance {
         let of_object = this().binary(Operator::Multiply, self.kind.activities.len().into());
         let number = plus(of_object, (self.kind.first_activity + self.position(activity).unwrap_or_default()) as i64);
@@ -243,7 +249,7 @@ impl<'a> Chart<'_, '_, 'a> {
         }
     }
 
-    /// A step of this pattern for each activity of the state.
+    /// Returns a step of this pattern for each activity of the state.
     fn for_activities(&self, state: usize, pattern: &'static str) -> Argument {
         let own = self.kind.activities.iter().filter(|activity| self.state_of(**activity) == state);
         chain(own.map(|activity| self.about(*activity, Instance::new(pattern))))
@@ -251,33 +257,35 @@ impl<'a> Chart<'_, '_, 'a> {
 
     fn activity(&mut self, runner: &str, activity: Activity) -> Instance {
         let state @ State { name, .. } = &self.machine.states[self.state_of(activity)];
-        let wait =
-            |wiring: &Wiring, time| Instance::new("activity_wait").with("TIME", wiring.plan.timescale.delay(time));
+        let wait = |machines_plan: &MachinesPlan, time| {
+            Instance::new("activity_wait").with("TIME", machines_plan.plan.timescale.delay(time))
+        };
         let (what, span, steps) = match activity {
             Activity::Timer(transition) => {
                 let Transition { trigger, span, .. } = &self.machine.transitions[transition];
-                let time = if let Trigger::After(time) = trigger { Some(time) } else { None };
-                ("timer", *span, Vec::from_iter(time.map(|time| wait(self.wiring, time))))
+                ("timer", *span, Vec::from_iter(timeout(trigger).map(|time| wait(self.machines_plan, time))))
             }
             Activity::Do(_) => {
-                let is_wait = |deed: &Deed| matches!(deed, Deed::Wait(_));
-                let parts = state.activity.chunk_by(|a, b| !is_wait(&a.value) && !is_wait(&b.value));
-                let steps = parts.map(|part| match &part[0].value {
-                    Deed::Wait(time) => wait(self.wiring, time).at(part[0].span),
-                    _ => Instance::new("activity_step").with("DEEDS", chain(self.wiring.effect(self.class, part))),
+                let is_wait = |action| waiting_time(action).is_some();
+                let parts = state.activity.chunk_by(|a, b| [a, b].iter().all(|it| waiting_time(&it.value).is_none()));
+                let steps = parts.map(|part| match waiting_time(&part[0].value) {
+                    Some(time) => wait(self.machines_plan, time).at(part[0].span),
+                    None => {
+                        Instance::new("activity_step").with("DEEDS", chain(self.machines_plan.effect(self.class, part)))
+                    }
                 });
                 let turn = (!is_wait(&state.activity[0].value)).then(|| Instance::new("own_turn"));
                 ("activity", state.span, turn.into_iter().chain(steps).collect())
             }
         };
         let role = format!("the {what} of {runner} in {name}");
-        let automaton = self.wiring.plan.automaton("activity", &format!("{runner}_{name}_{what}"), role, span);
+        let automaton = self.machines_plan.plan.automaton("activity", &format!("{runner}_{name}_{what}"), role, span);
         self.about(activity, automaton).with("STEPS", chain(steps))
     }
 
     fn automaton(&mut self, runner: &str) -> Instance {
         let machine = self.machine;
-        let automaton = self.wiring.plan.automaton("machine", runner, runner.into(), machine.span);
+        let automaton = self.machines_plan.plan.automaton("machine", runner, runner.into(), machine.span);
         let choices = (0..machine.states.len()).filter(|&state| self.is_choice(state));
         let is_choosing = Expr::any(choices.map(|state| self.is_in(state)));
         let branches = Vec::from_iter(self.transitions().filter(|(_, it)| self.is_choice(it.source)));
@@ -286,7 +294,7 @@ impl<'a> Chart<'_, '_, 'a> {
         let can_branch = Expr::any(branches.iter().map(|(_, is_open)| is_open.clone()));
         let branches = branches.into_iter().map(|(nth, is_open)| provided(is_open, self.fire(nth))).collect();
         let effects = self.transitions().map(|(nth, transition)| {
-            let steps = [self.wiring.effect(self.class, &transition.effect), self.way_of(transition)].concat();
+            let steps = [self.machines_plan.effect(self.class, &transition.effect), self.way_of(transition)].concat();
             provided(equals(Expr::name("firing"), nth + 1), steps).at(transition.span)
         });
         let effects = Argument::Alternatives(effects.collect());
@@ -295,7 +303,7 @@ impl<'a> Chart<'_, '_, 'a> {
             .with("STATES", machine.states.len())
             .with("TRANSITIONS", machine.transitions.len())
             .with("REMEMBERS", (0..machine.regions.len()).any(|region| machine.remembers(region)))
-            .with("RECEPTIONS", chain([self.taking()]))
+            .with("RECEPTIONS", chain([self.reception_step()]))
             .with("MOVES", Argument::Alternatives(self.moves()))
             .with("LEAVING", chain(machine.top_regions().map(|region| self.leave_region(region))))
             .with("EFFECTS", effects)
@@ -317,7 +325,7 @@ impl<'a> Chart<'_, '_, 'a> {
         spent.into_iter().chain([fire.at(transition.span)]).collect()
     }
 
-    fn taking(&mut self) -> Instance {
+    fn reception_step(&mut self) -> Instance {
         let machine = self.machine;
         let receptions = Vec::from_iter(self.receptions());
         if receptions.is_empty() {
@@ -336,7 +344,7 @@ impl<'a> Chart<'_, '_, 'a> {
         };
         (self.kind.with_rules(Instance::new("receptions")))
             .with("COUNT", receptions.len())
-            .with("WIDTH", self.wiring.width())
+            .with("WIDTH", self.machines_plan.width())
             .with("EAGER", machine.deferral == Deferral::Eager)
             .with("SOURCE", table(&|it| it.source))
             .with("END_OF_SOURCE", table(&|it| machine.substates(it.source).end))

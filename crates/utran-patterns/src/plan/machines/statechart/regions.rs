@@ -4,13 +4,14 @@ use utran_graph::machines::{Machine, State, StateKind, Transition};
 
 use super::{Chart, Expr, equals, heading, provided, remembered, this, update};
 use crate::instance::{Argument, Instance, chain};
+use crate::plan::classify::can_be_active;
 
 impl<'a> Chart<'_, '_, 'a> {
     pub(super) fn way_of(&self, transition: &Transition) -> Vec<Instance> {
         self.scope(transition).zip(transition.target).map(|(scope, target)| self.way(scope, target)).unwrap_or_default()
     }
 
-    /// Points each region from `outermost` inwards at the target.
+    /// Returns the updates that make each region, from `outermost` inwards, enter the state that holds the target.
     fn way(&self, outermost: usize, target: usize) -> Vec<Instance> {
         let within = self.machine.ancestry(target).take_while(|it| self.machine.regions[outermost].states.contains(it));
         within.map(|state| update(heading(self.machine.states[state].region).assign((state + 1).into()))).collect()
@@ -21,11 +22,11 @@ impl<'a> Chart<'_, '_, 'a> {
         Instance::new(pattern).with("REGION", region).with("IS_SCOPE", is_scope)
     }
 
-    /// Those of the region that can be active.
-    fn stops_in(&self, region: usize) -> impl Iterator<Item = (usize, &'a State)> + use<'a> {
+    /// Returns the states of the region that can be active.
+    fn enterable_states(&self, region: usize) -> impl Iterator<Item = (usize, &'a State)> + use<'a> {
         let machine = self.machine;
         let states = machine.states_of(region).map(|nth| (nth, &machine.states[nth]));
-        states.filter(|(_, state)| !matches!(state.kind, StateKind::History { .. }))
+        states.filter(|(_, state)| can_be_active(&state.kind))
     }
 
     fn cancels(&self, state: usize) -> Argument {
@@ -34,7 +35,7 @@ impl<'a> Chart<'_, '_, 'a> {
     }
 
     pub(super) fn leave_region(&mut self, region: usize) -> Instance {
-        let states = self.stops_in(region).map(|(nth, state)| {
+        let states = self.enterable_states(region).map(|(nth, state)| {
             Instance::new("leave_state")
                 .at(state.span)
                 .with("STATE", nth)
@@ -42,19 +43,19 @@ impl<'a> Chart<'_, '_, 'a> {
                 .with("REGIONS", chain(state.regions.iter().rev().map(|&inner| self.leave_region(inner))))
                 .with("CANCELS", self.cancels(nth))
                 .with("STOPS", self.for_activities(nth, "stop_activity"))
-                .with("EXIT", chain(self.wiring.effect(self.class, &state.exit)))
+                .with("EXIT", chain(self.machines_plan.effect(self.class, &state.exit)))
         });
         let states = Argument::Alternatives(states.collect());
         self.walk("leave_region", region).with("STATES", states)
     }
 
     pub(super) fn enter_region(&mut self, region: usize) -> Instance {
-        let states = self.stops_in(region).map(|(nth, state)| {
+        let states = self.enterable_states(region).map(|(nth, state)| {
             let memory = match state.kind {
                 _ if !self.machine.remembers(region) => None,
                 StateKind::Plain => Some(nth + 1),
                 StateKind::Final => Some(0),
-                _ => None,
+                StateKind::Choice | StateKind::History { .. } => None,
             };
             Instance::new("enter_state")
                 .at(state.span)
@@ -62,13 +63,13 @@ impl<'a> Chart<'_, '_, 'a> {
                 .with("REGION", region)
                 .with("ACTIVE", self.kind.active(this(), region))
                 .with("REMEMBER", chain(memory.map(|memory| update(remembered(region).assign(memory.into())))))
-                .with("ENTRY", chain(self.wiring.effect(self.class, &state.entry)))
+                .with("ENTRY", chain(self.machines_plan.effect(self.class, &state.entry)))
                 .with("STARTS", self.for_activities(nth, "start_activity"))
                 .with("REGIONS", chain(state.regions.iter().map(|&inner| self.enter_region(inner))))
         });
         let states = Argument::Alternatives(states.collect());
         let (first, effect) = &self.machine.regions[region].initial;
-        let initial = [self.wiring.effect(self.class, effect), self.way(region, *first)].concat();
+        let initial = [self.machines_plan.effect(self.class, effect), self.way(region, *first)].concat();
         let histories = self.machine.states_of(region).filter_map(|state| self.history(region, state));
         let detours = [provided(equals(heading(region), 0), initial)].into_iter().chain(histories);
         self.walk("enter_region", region)
@@ -78,7 +79,10 @@ impl<'a> Chart<'_, '_, 'a> {
 
     fn history(&self, region: usize, state: usize) -> Option<Instance> {
         let Machine { regions, states, .. } = self.machine;
-        let StateKind::History { is_deep, default } = states[state].kind else { return None };
+        let (is_deep, default) = match states[state].kind {
+            StateKind::History { is_deep, default } => (is_deep, default),
+            StateKind::Plain | StateKind::Final | StateKind::Choice => return None,
+        };
         let is_inside =
             |inner: usize| regions[inner].owner.is_some_and(|owner| regions[region].states.contains(&owner));
         let recalled = (0..regions.len()).filter(|&other| other == region || is_deep && is_inside(other));

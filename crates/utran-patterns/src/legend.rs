@@ -1,0 +1,90 @@
+//! What the numbers and names in a network stand for, so that a run can be explained in the user's terms.
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use utran_automata::model::Subject;
+use utran_automata::{Expr, Fault, Name};
+use utran_source::Span;
+
+use crate::error::PatternError;
+use crate::trace::{self, TraceEvent};
+
+/// What the records and the variables of one network stand for.
+#[derive(Debug, Clone, Default)]
+pub struct Legend {
+    /// The work units, in the order of their numbers. The first has the number 1.
+    pub units: Vec<UnitLegend>,
+    /// Whether the protocol hides a write from others until it is committed.
+    pub has_private_writes: bool,
+    /// Whether a read sees what was committed when its attempt began.
+    pub has_snapshots: bool,
+    pub machines: MachinesLegend,
+    /// The places in the spec that the series of trace events refer to.
+    pub(crate) origins: Vec<Option<Span>>,
+    /// The declared errors, by the name that their variable has in the network.
+    pub(crate) errors: HashMap<Name, PatternError>,
+}
+
+/// The part of a [`Legend`] that is about state machines. A *runner* is one machine of one object.
+#[derive(Debug, Clone, Default)]
+pub struct MachinesLegend {
+    /// The automaton of each runner.
+    pub runners: Vec<Name>,
+    /// The automata of environments, timers, activities and claims.
+    pub bystanders: Vec<Name>,
+    /// The automaton that sends the inputs of a design without an environment. No run has to be fair to it.
+    pub inputs: Option<Name>,
+    /// The variables of attributes and arguments, each with the words that a message has for it.
+    pub variables: Vec<(Name, String)>,
+    /// The texts that [`TraceEvent::Notes`] refers to by position.
+    pub notes: IndexSet<String>,
+    /// For each claim, the expressions that hold the values of the atomic propositions of its temporal formula.
+    pub conditions: Vec<Vec<Expr>>,
+    /// An expression that is true once `conditions` have first been evaluated, if the design has claims.
+    pub has_begun: Option<Expr>,
+}
+
+/// What one work unit stands for: one transaction or compensation of one worker.
+#[derive(Debug, Clone)]
+pub struct UnitLegend {
+    /// The name of the transaction.
+    pub name: String,
+    /// The name of the transaction with its arguments, like `T(11)`.
+    pub call: String,
+    /// The transaction's priority under fixed-priority scheduling, and otherwise 0.
+    pub priority: i64,
+    pub is_compensation: bool,
+    /// The position of its actor in the graph.
+    pub actor: usize,
+    pub automaton: Name,
+}
+
+impl MachinesLegend {
+    /// Returns whether the automaton belongs to the state machines, and not to the database.
+    pub fn has(&self, automaton: &Name) -> bool {
+        self.runners.contains(automaton) || self.bystanders.contains(automaton)
+    }
+}
+
+impl Legend {
+    /// Returns the trace event that is recorded under a series, and its place in the spec. The series of a measure has
+    /// none.
+    pub fn happening(&self, series: u32) -> Option<(TraceEvent, Option<Span>)> {
+        let (event, origin) = trace::decode(series)?;
+        Some((event, *self.origins.get(origin)?))
+    }
+
+    /// Returns the declared error that a fault raises, if it raises one.
+    pub fn raised_by(&self, fault: &Fault) -> Option<&PatternError> {
+        match fault {
+            Fault::OutOfRange { subject: Subject::Variable(name), .. } => self.error(name),
+            Fault::OutOfRange { subject: Subject::Parameter(names), .. } => self.error(&names[0]),
+            _ => None,
+        }
+    }
+
+    /// Returns the error that a pattern file declares for this variable of the network leaving its range.
+    pub fn error(&self, variable: &str) -> Option<&PatternError> {
+        self.errors.get(variable)
+    }
+}

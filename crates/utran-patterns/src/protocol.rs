@@ -1,0 +1,95 @@
+//! A concurrency-control protocol as the other crates see it.
+
+use foldhash::HashSet;
+use utran_automata::Name;
+use utran_graph::{ReadLocks, Transaction};
+
+use crate::summary::{Guarantees, Mode, Summary, Victims};
+
+/// A protocol of the library, or of the user's own files.
+#[derive(Debug, Clone)]
+pub struct Protocol {
+    /// The word that `concurrency` takes. It is for messages, and says nothing of what the protocol does.
+    pub name: String,
+    pub summary: Summary,
+    /// Whether the file is a user's, so that utran's tests have not checked its summary.
+    pub is_own: bool,
+    /// Whether a user's file replaces a pattern that the summary takes for granted. No proof may then rest on the
+    /// summary.
+    pub alters_library: bool,
+    pub(crate) used_patterns: HashSet<Name>,
+}
+
+/// The lock that one access takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Lock {
+    pub mode: Mode,
+    /// A long lock is held until the transaction ends, and a short one until its operation does.
+    pub is_long: bool,
+}
+
+/// What a proof by counter abstraction may assume of a protocol.
+#[derive(Debug, Clone, Copy)]
+pub struct Counting {
+    guarantees: Guarantees,
+    reads_lock: bool,
+    writes_lock: bool,
+    /// Whether others see a write only once it is committed.
+    pub has_private_writes: bool,
+    /// Whether the guarantees come from a user's file.
+    pub is_own: bool,
+}
+
+impl Protocol {
+    /// Returns whether the protocol's manager or hooks may use the pattern of this name, directly or through others.
+    pub fn uses(&self, pattern: &str) -> bool {
+        self.used_patterns.contains(pattern)
+    }
+
+    /// Returns what a proof by counter abstraction may assume, or else the reason why there can be no such proof.
+    pub fn counting(&self) -> Result<Counting, String> {
+        let Self { name, summary, is_own, alters_library, used_patterns: _ } = self;
+        let guarantees = summary.guarantees.ok_or_else(|| format!("the protocol `{name}` has no counting summary"))?;
+        if *alters_library {
+            return Err("a pattern of utran's is replaced, and counting relies on them as they are".into());
+        }
+        Ok(Counting {
+            guarantees,
+            reads_lock: summary.reads_lock,
+            writes_lock: summary.writes_lock,
+            has_private_writes: summary.has_private_writes(),
+            is_own: *is_own,
+        })
+    }
+}
+
+impl Counting {
+    /// Returns whether two jobs never hold one item in these modes.
+    pub fn excludes(&self, one: Mode, other: Mode) -> bool {
+        self.guarantees.excludes(one, other)
+    }
+
+    /// Returns whom the protocol may abort.
+    pub fn victims(&self) -> Victims {
+        self.guarantees.victims
+    }
+
+    /// Returns whether any access asks for a lock in this mode.
+    pub fn takes(&self, mode: Mode) -> bool {
+        match mode {
+            Mode::Shared => self.reads_lock,
+            Mode::Exclusive => self.writes_lock,
+        }
+    }
+
+    /// Returns the lock that a read or a write of the transaction takes, if it takes one.
+    pub fn lock(&self, transaction: &Transaction, is_write: bool) -> Option<Lock> {
+        let lock = match (is_write, transaction.read_locks) {
+            (true, _) => Lock { mode: Mode::Exclusive, is_long: true },
+            (false, ReadLocks::Long) => Lock { mode: Mode::Shared, is_long: true },
+            (false, ReadLocks::Short) => Lock { mode: Mode::Shared, is_long: false },
+            (false, ReadLocks::None) => return None,
+        };
+        self.takes(lock.mode).then_some(lock)
+    }
+}
