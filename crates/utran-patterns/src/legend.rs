@@ -7,11 +7,17 @@ use utran_automata::{Expr, Fault, Name};
 use utran_source::Span;
 
 use crate::error::PatternError;
+use crate::protocol::Protocol;
+use crate::purpose::Purpose;
 use crate::trace::{self, TraceEvent};
 
 /// What the records and the variables of one network stand for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Legend {
+    /// What the network was made for. With the same design and purpose, the same network is made again.
+    pub purpose: Purpose,
+    /// The protocol that the design has chosen.
+    pub protocol: Protocol,
     /// The work units, in the order of their numbers. The first has the number 1.
     pub units: Vec<UnitLegend>,
     /// Whether the protocol hides a write from others until it is committed.

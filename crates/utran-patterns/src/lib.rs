@@ -42,6 +42,7 @@ pub use trace::TraceEvent;
 
 use crate::expand::Output;
 use crate::instance::Instance;
+use crate::plan::Planned;
 use crate::timescale::Timescale;
 
 /// The network of a design, with all that is needed to read its runs.
@@ -66,12 +67,16 @@ pub fn instantiate(
     let mut names = patterns.names();
     let timescale = Timescale::new(graph, &patterns.times, purpose, &mut names)?;
     let properties = graph.properties();
-    let (system, legend) = plan::system(graph, &properties, &timescale, &patterns, names)?;
+    let Planned { system, units, machines } = plan::system(graph, &properties, &timescale, &patterns, names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
     let times = patterns.times.iter().map(|(name, time, _)| (name.value.as_str(), timescale.time(*time)));
     let Output { mut network, origins, errors } = expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
-    Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend: Legend { origins, errors, ..legend } })
+    let protocol = library.protocol(graph).clone();
+    let has_private_writes = protocol.summary.has_private_writes();
+    let has_snapshots = protocol.summary.versions == Versions::Snapshot;
+    let legend = Legend { purpose, protocol, units, has_private_writes, has_snapshots, machines, origins, errors };
+    Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend })
 }
 
 /// Returns the network that the pattern `system()` in `text` describes, without the library.

@@ -18,20 +18,26 @@ use utran_source::{Diagnostic, Span, Spanned};
 use self::classify::{aborts_early, is_requested, needs};
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
-use crate::legend::{Legend, MachinesLegend, UnitLegend};
+use crate::legend::{MachinesLegend, UnitLegend};
 use crate::library::Selection;
 use crate::timescale::Timescale;
 
 const MAX_NAME_LENGTH: usize = 60;
 
-/// Returns the instance of the pattern `system` that holds the whole design, and the planner's part of the legend.
+/// The instance of the pattern `system` that holds the whole design, and the planner's parts of the legend.
+pub struct Planned {
+    pub system: Instance,
+    pub units: Vec<UnitLegend>,
+    pub machines: MachinesLegend,
+}
+
 pub fn system(
     graph: &Graph,
     properties: &Properties,
     timescale: &Timescale,
     patterns: &Selection,
     names: Names,
-) -> Result<(Instance, Legend), Diagnostic> {
+) -> Result<Planned, Diagnostic> {
     let mut plan = Plan {
         graph,
         properties,
@@ -55,15 +61,7 @@ pub fn system(
         notifications: 0,
     };
     let system = plan.system()?;
-    let Options { private_writes, snapshot_reads, .. } = plan.protocol;
-    let legend = Legend {
-        units: plan.unit_legends,
-        has_private_writes: private_writes,
-        has_snapshots: snapshot_reads,
-        machines: plan.machines_legend,
-        ..Legend::default()
-    };
-    Ok((system, legend))
+    Ok(Planned { system, units: plan.unit_legends, machines: plan.machines_legend })
 }
 
 /// The state of the planner: the numbers and names that it has handed out so far.
