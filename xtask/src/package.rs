@@ -31,7 +31,7 @@ pub fn run() -> Result<()> {
     check("from-git/bin/utran")?;
 
     let manifest = format!("{root}/Cargo.toml");
-    let package = "cargo package --workspace --exclude xtask --exclude utran-py --allow-dirty --locked --no-verify";
+    let package = "cargo package --workspace --exclude xtask --exclude surface --exclude utran-py --allow-dirty --locked --no-verify";
     run(&Vec::from_iter(package.split(' ').chain(["--manifest-path", &manifest, "--target-dir", "packed"])))?;
     unpack(outside, &run)?;
     run(&["cargo", "build", "--release", "--bin", "utran", "--example", "plugin"])?;

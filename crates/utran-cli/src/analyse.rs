@@ -1,9 +1,9 @@
 //! The commands that make runs.
 
-use utran::tune::Slacks;
-use utran::{Simulation, Sweep, Verdict};
+use utran::{Error, Simulation, Sweep};
 use utran_report::{Diagram, Document, flags};
 use utran_sim::Cluster;
+use utran_source::Code;
 
 use crate::arguments::{self, Method, Notation, Precision};
 use crate::files::Inputs;
@@ -11,20 +11,21 @@ use crate::invocation::invocation;
 use crate::job::Job;
 use crate::kind::Kind;
 use crate::outputs::Outputs;
-use crate::{Failure, Status, load, print, show, status};
+use crate::{Status, load, print, show, status};
 
 pub fn check(
     arguments::Check { input, effort, precision, checkpoint, report: page, junit, .. }: &arguments::Check,
     cluster: Option<&dyn Cluster>,
     json: bool,
-) -> Result<Status, Failure> {
+) -> Result<Status, Error> {
     let job = Job::start(effort, precision).on(cluster);
     let inputs = Inputs::default();
     let spec = inputs.load(input)?;
     let invocation = invocation(input, effort, precision);
     // This method is the exception that a warning about `copies any` speaks of.
-    let applies =
-        |warning: &&utran::Diagnostic| warning.code() != "copies" || effort.method != Some(Method::Parameterized);
+    let applies = |warning: &&utran::Diagnostic| {
+        warning.code() != Code::Copies.name() || effort.method != Some(Method::Parameterized)
+    };
     if !json {
         show(&Vec::from_iter(spec.warnings().iter().filter(applies).cloned()));
     }
@@ -48,7 +49,7 @@ pub fn check(
     Ok(status(report.verdict()))
 }
 
-pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, Failure> {
+pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, Error> {
     let spec = load(&Inputs::default(), &arguments.input, json)?;
     if arguments.interactive {
         return crate::interact::interact(&spec, arguments.seed);
@@ -88,7 +89,7 @@ pub fn sweep(
     arguments::Sweep { input, vary, effort, precision, csv, report: page, .. }: &arguments::Sweep,
     cluster: Option<&dyn Cluster>,
     json: bool,
-) -> Result<Status, Failure> {
+) -> Result<Status, Error> {
     let inputs = Inputs::default();
     let (loader, bytes) = inputs.open_with_settings(input)?;
     let page = Outputs::sparing(&inputs).claim_if_given(page, Kind::Report)?;
@@ -111,10 +112,7 @@ pub fn sweep(
     Ok(if job.was_stopped() { Status::Undecided } else { Status::Success })
 }
 
-pub fn tune(
-    arguments::Tune { input, find, no_slack, effort }: &arguments::Tune,
-    json: bool,
-) -> Result<Status, Failure> {
+pub fn tune(arguments::Tune { input, find, no_slack, effort }: &arguments::Tune, json: bool) -> Result<Status, Error> {
     let (loader, bytes) = Inputs::default().open_with_settings(input)?;
     let job = Job::start(effort, &Precision::default());
     let spec = loader.load(&bytes)?;
@@ -125,9 +123,9 @@ pub fn tune(
         [] => None,
         [name, word, range] if word == "in" => Some(loader.find(&bytes, name, range, job.check())?),
         _ => {
-            return Err(Failure::Other(
-                "usage",
-                "`--find` has no `in`".into(),
+            return Err(Error::plain(
+                Code::Usage,
+                "`--find` has no `in`",
                 "write it like `--find CYCLE in 1ms..100ms`",
             ));
         }
@@ -141,11 +139,9 @@ pub fn tune(
     } else if let Some(slacks) = &slacks {
         print(utran_report::slacks(slacks))?;
     }
-    let is_open = |slacks: Slacks| slacks.actors.iter().any(|slack| slack.factor.is_none() && slack.is_undecided());
     Ok(match search {
-        Some(search) if search.probes.iter().all(|probe| probe.verdict == Verdict::Violated) => Status::Violated,
-        Some(search) if search.holding.is_empty() => Status::Undecided,
-        None if slacks.is_some_and(is_open) => Status::Undecided,
-        _ => Status::Success,
+        Some(search) => status(search.verdict()),
+        None if slacks.is_some_and(|slacks| slacks.is_undecided()) => Status::Undecided,
+        None => Status::Success,
     })
 }

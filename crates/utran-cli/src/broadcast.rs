@@ -1,23 +1,18 @@
 //! `utran check`, for a broadcast protocol.
 
-use std::path::Path;
 use std::time::Instant;
 
-use utran::{CancelToken, Verdict};
+use utran::{CancelToken, Error, Verdict};
 use utran_cover::{Algorithm, Notation, Protocol};
 use utran_report::{Document, broadcast as report};
+use utran_source::Code;
 
 use crate::arguments::{self, Check, Method, first_given};
 use crate::files::Inputs;
 use crate::job::with_means;
-use crate::{Failure, Status, files, print, show, status};
+use crate::{Status, files, print, show, status};
 
-pub fn notation(path: &Path) -> Option<Notation> {
-    let notations = [("spec", Notation::Counters), ("protocol", Notation::Process)];
-    notations.into_iter().find_map(|(extension, notation)| files::has_extension(path, extension).then_some(notation))
-}
-
-pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<Status, Failure> {
+pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
     let Check { input, effort, precision, checkpoint, scheduler, report: page, junit, algorithm, no_invariants } =
         arguments;
     let foreign = first_given([
@@ -37,8 +32,10 @@ pub fn check(arguments: &Check, notation: Notation, json: bool) -> Result<Status
         ("junit", junit.is_some()),
     ]);
     if let Some(flag) = foreign {
-        return Err(Failure::Other("usage", format!("`--{flag}` is not for broadcast protocols"), "leave it out"));
+        return Err(Error::plain(Code::Usage, format!("`--{flag}` is not for broadcast protocols"), "leave it out"));
     }
+    let notation =
+        if files::has_extension(&input.source.file, "spec") { Notation::Counters } else { Notation::Process };
     let name = files::name(&input.source.file);
     let bytes = Inputs::default().bytes(&input.source.file, "give the path of a protocol")?;
     let Protocol { system, goals, warnings } = Protocol::read(&name, &bytes, notation, &input.set)?;

@@ -4,21 +4,23 @@ use std::ffi::OsString;
 use std::io;
 use std::process::{Command, Stdio};
 
+use utran::Error;
 use utran_sim::Cluster;
+use utran_source::Code;
 
-use crate::{Failure, Status};
+use crate::Status;
 
-/// To the scheduler at an address.
+/// Connects to the scheduler at an address.
 pub type Connect<'a> = &'a dyn Fn(&str) -> io::Result<Box<dyn Cluster>>;
 
-pub fn at(address: &str, connect: Connect) -> Result<Box<dyn Cluster>, Failure> {
+pub fn at(address: &str, connect: Connect) -> Result<Box<dyn Cluster>, Error> {
     connect(address).map_err(|cause| {
         let hint = "it needs Python's `distributed`, and the address that `dask scheduler` prints";
-        Failure::Other("cluster", format!("cannot use the scheduler `{address}`: {cause}"), hint)
+        Error::plain(Code::Cluster, format!("cannot use the scheduler `{address}`: {cause}"), hint)
     })
 }
 
-pub fn hand_to_python(words: &[OsString]) -> Result<Status, Failure> {
+pub fn hand_to_python(words: &[OsString]) -> Result<Status, Error> {
     // With `-P`, a folder here that is called `utran` is not taken for the package.
     let python = || {
         let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
@@ -27,7 +29,7 @@ pub fn hand_to_python(words: &[OsString]) -> Result<Status, Failure> {
     };
     let lack = || {
         let hint = "install utran's Python package with its extra `dask`, as docs/cluster.md shows";
-        Failure::Other("cluster", "`--scheduler` needs Python with `utran` and `distributed`".into(), hint)
+        Error::plain(Code::Cluster, "`--scheduler` needs Python with `utran` and `distributed`", hint)
     };
     // Python's own failures end with 1, which would pass for a violation.
     let probe = python().args(["-c", "import utran._native, distributed"]).stderr(Stdio::null()).status();
@@ -35,7 +37,7 @@ pub fn hand_to_python(words: &[OsString]) -> Result<Status, Failure> {
     take_over(python().args(["-m", "utran"]).args(words)).map_err(|_| lack())
 }
 
-/// It becomes this process, and so gets its signals.
+/// Replaces this process by Python, which so gets its signals.
 #[cfg(unix)]
 fn take_over(python: &mut Command) -> io::Result<Status> {
     Err(std::os::unix::process::CommandExt::exec(python))

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use same_file::Handle;
-use utran::{Checkpoint, Loader, Spec};
+use utran::{Checkpoint, Error, Loader, Spec};
+use utran_source::Code;
 
-use crate::Failure;
 use crate::arguments::{Input, Source};
 
 const PATTERNS_HINT: &str = "after `--patterns`, give a folder with files like `wait_50.pattern`";
@@ -20,7 +20,7 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// What messages call it.
+/// Returns the name by which messages call the file.
 pub fn name(path: &Path) -> String {
     if is_standard_stream(path) { "standard input".into() } else { path.display().to_string() }
 }
@@ -30,31 +30,28 @@ pub fn name(path: &Path) -> String {
 pub struct Inputs(Arc<Mutex<HashSet<PathBuf>>>);
 
 impl Inputs {
-    pub fn bytes(&self, path: &Path, hint: &'static str) -> Result<Vec<u8>, Failure> {
+    pub fn bytes(&self, path: &Path, hint: &'static str) -> Result<Vec<u8>, Error> {
         self.read(path).map_err(unreadable(name(path), hint))
     }
 
-    pub fn load(&self, input: &Input) -> Result<Spec, Failure> {
+    pub fn load(&self, input: &Input) -> Result<Spec, Error> {
         let (loader, bytes) = self.open_with_settings(input)?;
         Ok(loader.load(bytes)?)
     }
 
-    pub fn open_with_settings(&self, Input { source, set, horizon }: &Input) -> Result<(Loader, Vec<u8>), Failure> {
+    pub fn open_with_settings(&self, Input { source, set, horizon }: &Input) -> Result<(Loader, Vec<u8>), Error> {
         let (loader, bytes) = self.open(source)?;
         let loader = set.iter().fold(loader, |loader, (constant, value)| loader.set(constant, value));
         Ok((horizon.iter().fold(loader, Loader::horizon), bytes))
     }
 
-    pub fn open(&self, Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Failure> {
+    pub fn open(&self, Source { file, patterns }: &Source) -> Result<(Loader, Vec<u8>), Error> {
         if is_net(file) {
             let hint = "`explore`, `query`, `simulate` and `convert` take one";
-            return Err(Failure::Other("usage", format!("`{}` is a Petri net", name(file)), hint));
-        } else if crate::broadcast::notation(file).is_some() {
-            return Err(Failure::Other(
-                "usage",
-                format!("`{}` is a broadcast protocol", name(file)),
-                "only `check` takes one",
-            ));
+            return Err(wrong_kind(file, "a Petri net", hint, ("nets", cfg!(feature = "nets"))));
+        } else if is_broadcast_protocol(file) {
+            let feature = ("broadcast", cfg!(feature = "broadcast"));
+            return Err(wrong_kind(file, "a broadcast protocol", "only `check` takes one", feature));
         }
         let bytes = self.bytes(file, "give the path of a .utran file or of a model")?;
         Ok((self.loader(file, patterns)?, bytes))
@@ -65,7 +62,7 @@ impl Inputs {
         self.paths().insert(path.into());
     }
 
-    /// Whether the path leads to a plain file that has been read, under any name or as the standard input.
+    /// Says whether the path leads to a plain file that has been read, under any name or as the standard input.
     pub fn contains(&self, path: &Path) -> bool {
         // Opening a pipe to compare it would wait for its other end.
         let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
@@ -77,7 +74,7 @@ impl Inputs {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn loader(&self, file: &Path, patterns: &[PathBuf]) -> Result<Loader, Failure> {
+    fn loader(&self, file: &Path, patterns: &[PathBuf]) -> Result<Loader, Error> {
         let folder = std::path::absolute(folder_of(file)).unwrap_or_else(|_| folder_of(file));
         // A sweep loads the spec again and again, and it must stay the same design.
         let known = Mutex::new(HashMap::<String, Vec<u8>>::new());
@@ -108,13 +105,13 @@ impl Inputs {
     }
 }
 
-/// The loader for the spec at this path, with the files beside it and the folders of patterns.
-pub fn loader(file: &Path, patterns: &[PathBuf]) -> Result<Loader, Failure> {
+/// Makes the loader for the spec at this path, with the files beside it and the folders of patterns.
+pub fn loader(file: &Path, patterns: &[PathBuf]) -> Result<Loader, Error> {
     Inputs::default().loader(file, patterns)
 }
 
-/// Unless there is no such file yet.
-pub fn checkpoint(path: &Path) -> Result<Option<Checkpoint>, Failure> {
+/// Reads the checkpoint at this path, unless there is no such file yet.
+pub fn checkpoint(path: &Path) -> Result<Option<Checkpoint>, Error> {
     let bytes = match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Ok(found) if !found.is_file() => Err(io::Error::other("it is not a plain file")),
@@ -131,7 +128,11 @@ pub fn folder_of(path: &Path) -> PathBuf {
     Path::new(".").join(path.parent().unwrap_or(path))
 }
 
-/// Some tools save PNML as .xml.
+pub fn is_broadcast_protocol(path: &Path) -> bool {
+    has_extension(path, "spec") || has_extension(path, "protocol")
+}
+
+/// Says whether the file is a Petri net. Some tools save PNML as .xml.
 pub fn is_net(path: &Path) -> bool {
     let mut start = Vec::new();
     if has_extension(path, "xml") && path.is_file() {
@@ -140,11 +141,20 @@ pub fn is_net(path: &Path) -> bool {
     has_extension(path, "pn") || has_extension(path, "pnml") || start.windows(5).any(|part| part == b"<pnml")
 }
 
-fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) -> Failure {
-    move |error| Failure::file(format!("cannot read `{name}`: {error}"), hint)
+/// Makes the error for a file that is no spec. Reading it takes a cargo feature, which this build may lack.
+fn wrong_kind(path: &Path, what: &str, hint: &str, (feature, is_built): (&str, bool)) -> Error {
+    let message = format!("`{}` is {what}", name(path));
+    match is_built {
+        true => Error::plain(Code::Usage, message, hint),
+        false => Error::plain(Code::Unsupported, message, format!("this build of utran lacks the feature `{feature}`")),
+    }
 }
 
-fn pattern_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::plain(Code::File, format!("cannot read `{name}`: {error}"), hint)
+}
+
+fn pattern_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut paths = Vec::new();
     for folder in [folder.into()].into_iter().chain(Some(folder.join("protocols")).filter(|inner| inner.is_dir())) {
         let entries = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
@@ -155,7 +165,7 @@ fn pattern_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     paths.retain(|path| has_extension(path, "pattern") && !is_hidden(path));
     paths.sort();
     if paths.is_empty() {
-        return Err(Failure::file(format!("`{}` has no .pattern file", folder.display()), PATTERNS_HINT));
+        return Err(Error::plain(Code::File, format!("`{}` has no .pattern file", folder.display()), PATTERNS_HINT));
     }
     Ok(paths)
 }

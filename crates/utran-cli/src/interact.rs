@@ -3,11 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 
 use clap::ValueEnum;
-use utran::{Session, Spec};
+use utran::{Error, Session, Spec};
 use utran_report::Diagram;
+use utran_source::Code;
 
 use crate::arguments::Notation;
-use crate::{Failure, Status, print};
+use crate::{Status, print};
 
 const HELP: &str = "\
 send SIGNAL[(A, B)] [to OBJECT]  put a message into an object's mailbox
@@ -20,14 +21,14 @@ undo                             take back the last send, step, run or wait
 quit
 ";
 
-pub fn interact(spec: &Spec, seed: u64) -> Result<Status, Failure> {
+pub fn interact(spec: &Spec, seed: u64) -> Result<Status, Error> {
     let mut session = spec.interact(seed)?;
     print(utran_report::objects(&session.objects()))?;
     converse(|line| obey(spec, &mut session, line))
 }
 
 /// At a terminal a mistake can be typed again. In a script it ends the session.
-pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result<Status, Failure> {
+pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Error>) -> Result<Status, Error> {
     let is_typed = io::stdin().is_terminal();
     if is_typed {
         print("Type `help` to see the commands.\n")?;
@@ -38,8 +39,9 @@ pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result
             drop(write!(io::stderr(), "> "));
         }
         let Some(line) = lines.next() else { return Ok(Status::Success) };
-        let line =
-            line.map_err(|error| Failure::file(format!("cannot read the commands: {error}"), "give them as UTF-8"))?;
+        let line = line.map_err(|error| {
+            Error::plain(Code::File, format!("cannot read the commands: {error}"), "give them as UTF-8")
+        })?;
         let line = line.trim_start_matches('\u{feff}').trim();
         if matches!(line, "quit" | "exit") {
             return Ok(Status::Success);
@@ -49,8 +51,8 @@ pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result
         }
         match obey(line) {
             Ok(answer) => print(answer)?,
-            Err(failure) => {
-                failure.report(false);
+            Err(error) => {
+                crate::report(&error, false);
                 if !is_typed {
                     return Ok(Status::BadInput);
                 }
@@ -59,11 +61,11 @@ pub fn converse(mut obey: impl FnMut(&str) -> Result<String, Failure>) -> Result
     }
 }
 
-pub fn no_command(line: &str) -> Failure {
-    Failure::Other("usage", format!("`{line}` is no command"), "`help` lists them")
+pub fn no_command(line: &str) -> Error {
+    Error::plain(Code::Usage, format!("`{line}` is no command"), "`help` lists them")
 }
 
-fn obey(spec: &Spec, session: &mut Session, line: &str) -> Result<String, Failure> {
+fn obey(spec: &Spec, session: &mut Session, line: &str) -> Result<String, Error> {
     let misuse = || no_command(line);
     let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
     let events = match (word, rest) {
@@ -84,7 +86,7 @@ fn obey(spec: &Spec, session: &mut Session, line: &str) -> Result<String, Failur
     Ok(utran_report::happenings(&events, &session.timeline(), spec.is_in_seconds()))
 }
 
-fn send(session: &mut Session, text: &str) -> Result<Vec<utran::timeline::Event>, Failure> {
+fn send(session: &mut Session, text: &str) -> Result<Vec<utran::timeline::Event>, Error> {
     fn name(text: &str) -> &str {
         text.trim().trim_matches('"')
     }
@@ -94,7 +96,7 @@ fn send(session: &mut Session, text: &str) -> Result<Vec<utran::timeline::Event>
             (Some((message, object)), _) => (message.trim(), name(object)),
             (None, [only]) => (text, only.name.as_str()),
             (None, _) => {
-                return Err(Failure::Other("usage", "this is sent to nobody".into(), "write `send SIGNAL to OBJECT`"));
+                return Err(Error::plain(Code::Usage, "this is sent to nobody", "write `send SIGNAL to OBJECT`"));
             }
         };
     let (signal, arguments) = message.strip_suffix(')').and_then(|call| call.rsplit_once('(')).unwrap_or((message, ""));

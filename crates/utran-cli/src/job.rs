@@ -5,21 +5,21 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use utran::{CancelToken, Check, Checkpoint, Progress};
+use utran::{CancelToken, Check, Checkpoint, Error, Progress};
 use utran_report::grouped;
 use utran_sim::Cluster;
 
 use crate::arguments::{Effort, Means, Precision};
 use crate::outputs::Output;
-use crate::{Failure, Status, files, outputs};
+use crate::{Status, files, outputs};
 
 /// Work that is over sooner shows no progress bar.
 const NOTICEABLE: Duration = Duration::from_millis(400);
 /// Work that is over sooner is not announced.
 const LONG: Duration = Duration::from_secs(30);
-/// The runs before there is machine code are far slower, so the pace is that of the best of a few such spells.
-const SPELL: Duration = Duration::from_secs(1);
-const SPELLS: u32 = 4;
+/// The runs before there is machine code are far slower, so the pace is that of the best of a few such intervals.
+const INTERVAL: Duration = Duration::from_secs(1);
+const INTERVALS: u32 = 4;
 
 pub struct Job<'a> {
     effort: &'a Effort,
@@ -32,10 +32,10 @@ pub struct Job<'a> {
 /// Says once how long a check should take, as soon as that turns out to be long.
 #[derive(Default)]
 struct Forecast {
-    /// When the present spell began, and the runs that had been made by then.
-    spell: Option<(Instant, u64)>,
-    spells: u32,
-    /// In runs a second.
+    /// When the present interval began, and the runs that had been made by then.
+    interval: Option<(Instant, u64)>,
+    intervals: u32,
+    /// The best pace so far is in runs a second.
     best_pace: f64,
     is_given: bool,
 }
@@ -68,8 +68,8 @@ impl<'a> Job<'a> {
     pub fn with_checkpoint<T>(
         &self,
         file: Option<Output>,
-        work: impl FnOnce(Check) -> Result<T, utran::Error>,
-    ) -> Result<T, Failure> {
+        work: impl FnOnce(Check) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let Some(file) = file else { return Ok(work(self.check())?) };
         let mut hopeless = None;
         let mut was_saved = None;
@@ -81,12 +81,12 @@ impl<'a> Job<'a> {
             earlier.take_if(|_| kept.is_ok());
             let saved = kept.and_then(|()| file.save(checkpoint.to_bytes()));
             match (was_saved.replace(saved.is_ok()), saved) {
-                (None, Err(failure)) => {
-                    hopeless = Some(failure);
+                (None, Err(error)) => {
+                    hopeless = Some(error);
                     self.cancel.cancel();
                 }
                 // A disk that is full for a while is no reason to throw away hours of work.
-                (Some(true), Err(failure)) => failure.report(false),
+                (Some(true), Err(error)) => crate::report(&error, false),
                 _ => {}
             }
         }));
@@ -95,7 +95,7 @@ impl<'a> Job<'a> {
 }
 
 /// Writes the checkpoint beside the file that had it, unless it is there already.
-fn keep(checkpoint: &Checkpoint, path: &Path) -> Result<(), Failure> {
+fn keep(checkpoint: &Checkpoint, path: &Path) -> Result<(), Error> {
     let beside = path.with_added_extension("earlier");
     match files::checkpoint(&beside) {
         Ok(Some(kept)) if kept == *checkpoint => Ok(()),
@@ -103,7 +103,7 @@ fn keep(checkpoint: &Checkpoint, path: &Path) -> Result<(), Failure> {
     }
 }
 
-/// A check that shows its progress, and stops at Ctrl-C or at the time limit.
+/// Makes a check that shows its progress, and stops at Ctrl-C or at the time limit.
 pub fn with_means<'a>(means: &'a Means, start: Instant, cancel: &CancelToken) -> Check<'a> {
     let mut on_interrupt = Some(cancel.clone());
     let mut forecast = Forecast::default();
@@ -154,18 +154,19 @@ impl Forecast {
     fn time_left(&mut self, progress: Progress) -> Option<Duration> {
         let now = Instant::now();
         let done = progress.done();
-        let (since, before) = *self.spell.get_or_insert((now, done));
+        let (since, before) = *self.interval.get_or_insert((now, done));
         if done < before {
             // A sweep or a search has gone on to its next check.
             *self = Self { is_given: self.is_given, ..Self::default() };
         }
-        if self.is_given || done <= before || now - since < SPELL {
+        if self.is_given || done <= before || now - since < INTERVAL {
             return None;
         }
-        (self.spell, self.spells) = (Some((now, done)), self.spells + 1);
+        self.interval = Some((now, done));
+        self.intervals += 1;
         self.best_pace = self.best_pace.max((done - before) as f64 / (now - since).as_secs_f64());
         let time = Duration::try_from_secs_f64(progress.total().saturating_sub(done) as f64 / self.best_pace).ok()?;
-        self.is_given = self.spells >= SPELLS && time >= LONG;
+        self.is_given = self.intervals >= INTERVALS && time >= LONG;
         self.is_given.then_some(time)
     }
 }

@@ -43,13 +43,13 @@ const EXTENSIONS: [(Kind, &[&str]); 8] = [
 ];
 
 impl Kind {
-    /// The kind of input that the path's extension stands for. Several kinds share `.xml`, so that stands for none.
+    /// Returns the kind of input that the path's extension stands for. Several kinds share `.xml`, so that stands for none.
     pub fn by_name(path: &Path) -> Option<Self> {
         let has_one_of = |extensions: &[&str]| extensions.iter().any(|extension| has_extension(path, extension));
         EXTENSIONS.into_iter().find_map(|(kind, extensions)| has_one_of(extensions).then_some(kind))
     }
 
-    /// The kind of input that a plain file holds, among those that are read under any name.
+    /// Returns the kind of input that a plain file holds, among those that are read under any name.
     pub fn by_content(path: &Path) -> Option<Self> {
         let mut sample = Vec::new();
         File::open(path).and_then(|file| file.take(SAMPLE_BYTES).read_to_end(&mut sample)).ok()?;

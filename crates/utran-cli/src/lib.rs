@@ -4,6 +4,7 @@
 
 mod analyse;
 mod arguments;
+#[cfg(feature = "broadcast")]
 mod broadcast;
 mod cluster;
 mod files;
@@ -11,6 +12,7 @@ mod interact;
 mod invocation;
 mod job;
 mod kind;
+#[cfg(feature = "nets")]
 mod nets;
 mod outputs;
 mod query;
@@ -22,17 +24,17 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, Parser};
-use utran::{Diagnostic, Loader, Spec, Verdict};
-use utran_report::{Document, Message};
+use utran::{Diagnostic, Error, Loader, Spec, Verdict};
+use utran_report::Document;
 use utran_sim::Cluster;
+use utran_source::Code;
 
 use crate::arguments::{Arguments, Command, Input};
 pub use crate::cluster::Connect;
 use crate::files::Inputs;
 pub use crate::files::loader;
-pub use crate::query::{is_uppaal_xml, model_of};
 
-/// As a number, it is the exit status.
+/// How a command has ended. As a number, it is the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
     Success,
@@ -41,13 +43,9 @@ pub enum Status {
     Undecided,
 }
 
-pub enum Failure {
-    Spec(utran::Error),
-    /// With its code.
-    Other(&'static str, String, &'static str),
-}
-
-/// The first of the words is the command's name. Without `connect`, a job for a cluster is handed to Python.
+/// Runs the command line, whose first word is the command's name.
+///
+/// Without `connect`, a job for a cluster is handed to Python.
 pub fn run(words: &[OsString], connect: Option<Connect>) -> Status {
     let Arguments { command, json } = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
@@ -60,32 +58,38 @@ pub fn run(words: &[OsString], connect: Option<Connect>) -> Status {
         }
         (None, _) => obey(command, None, json),
     };
-    status.unwrap_or_else(|failure| {
-        failure.report(json);
-        if failure.is_cancellation() { Status::Undecided } else { Status::BadInput }
+    status.unwrap_or_else(|error| {
+        report(&error, json);
+        let is_cancelled = error.diagnostics().iter().any(|cause| cause.code() == Code::Cancelled.name());
+        if is_cancelled { Status::Undecided } else { Status::BadInput }
     })
 }
 
-/// Its subcommands and flags.
+/// Returns the command's subcommands and flags.
 pub fn grammar() -> clap::Command {
     Arguments::command()
 }
 
-fn obey(command: Command, cluster: Option<&dyn Cluster>, json: bool) -> Result<Status, Failure> {
+fn obey(command: Command, cluster: Option<&dyn Cluster>, json: bool) -> Result<Status, Error> {
     match command {
+        #[cfg(feature = "nets")]
         Command::Simulate(arguments) if files::is_net(&arguments.input.source.file) => nets::simulate(&arguments, json),
+        #[cfg(feature = "nets")]
         Command::Query(arguments) if files::is_net(&arguments.input.source.file) => nets::query(&arguments, json),
+        #[cfg(feature = "nets")]
         Command::Explore(arguments) if files::is_net(&arguments.input.source.file) => nets::explore(&arguments, json),
+        #[cfg(feature = "nets")]
         Command::Convert(arguments) if files::is_net(&arguments.source.file) => nets::unfold(&arguments, json),
-        Command::Check(arguments) if let Some(notation) = broadcast::notation(&arguments.input.source.file) => {
-            broadcast::check(&arguments, notation, json)
+        #[cfg(feature = "broadcast")]
+        Command::Check(arguments) if files::is_broadcast_protocol(&arguments.input.source.file) => {
+            broadcast::check(&arguments, json)
         }
         Command::Check(arguments) if arguments.algorithm.is_some() || arguments.no_invariants => {
-            let message = "`--algorithm` and `--no-invariants` are for broadcast protocols".into();
-            Err(Failure::Other("usage", message, "their files end in .spec or .protocol"))
+            let message = "`--algorithm` and `--no-invariants` are for broadcast protocols";
+            Err(Error::plain(Code::Usage, message, "their files end in .spec or .protocol"))
         }
         _ if let Some(flag) = command.flag_for_nets() => {
-            Err(Failure::Other("usage", format!("`--{flag}` is for Petri nets"), "their files end in .pn or .pnml"))
+            Err(Error::plain(Code::Usage, format!("`--{flag}` is for Petri nets"), "their files end in .pn or .pnml"))
         }
         Command::New(arguments) => translate::new(&arguments, json),
         Command::Check(arguments) => analyse::check(&arguments, cluster, json),
@@ -103,16 +107,16 @@ fn obey(command: Command, cluster: Option<&dyn Cluster>, json: bool) -> Result<S
     }
 }
 
-fn edit(patterns: &[PathBuf]) -> Result<Status, Failure> {
+fn edit(patterns: &[PathBuf]) -> Result<Status, Error> {
     let protocols = files::loader(Path::new(""), patterns)?.protocols()?;
     // The patterns are read each time, so that an edit of one takes effect.
     let loader = |path: &Path| files::loader(path, patterns).unwrap_or_else(|_| Loader::new(files::name(path)));
     utran_lsp::serve(&loader, &protocols).map(|()| Status::Success).map_err(|error| {
-        Failure::Other("usage", format!("the editor is not understood: {error}"), "see docs/editors.md")
+        Error::plain(Code::Usage, format!("the editor is not understood: {error}"), "see docs/editors.md")
     })
 }
 
-fn completions(shell: clap_complete::Shell, json: bool) -> Result<Status, Failure> {
+fn completions(shell: clap_complete::Shell, json: bool) -> Result<Status, Error> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut grammar(), "utran", &mut script);
     let script = String::from_utf8_lossy(&script);
@@ -127,8 +131,8 @@ fn status(verdict: Verdict) -> Status {
     }
 }
 
-/// People see the warnings before the long work starts.
-fn load(inputs: &Inputs, input: &Input, json: bool) -> Result<Spec, Failure> {
+/// Loads a spec, and shows its warnings before the long work starts.
+fn load(inputs: &Inputs, input: &Input, json: bool) -> Result<Spec, Error> {
     let spec = inputs.load(input)?;
     if !json {
         show(spec.warnings());
@@ -136,25 +140,25 @@ fn load(inputs: &Inputs, input: &Input, json: bool) -> Result<Spec, Failure> {
     Ok(spec)
 }
 
-/// Also serves `--help` and `--version`.
+/// Reports a command line that cannot be parsed. Clap treats `--help` and `--version` as such.
 fn misuse(error: &clap::Error, words: &[OsString]) -> Status {
     // If even this cannot be printed, the exit status still tells.
     if error.use_stderr() && words.iter().any(|word| word == "--json") {
         let text = error.to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let _ = print(Document::new([Message::error("usage", message, "see `utran --help`")]));
+        report(&Error::plain(Code::Usage, message, "see `utran --help`"), true);
     } else {
         let _ = error.print();
     }
     if error.use_stderr() { Status::BadInput } else { Status::Success }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
-fn print(text: impl Display) -> Result<(), Failure> {
+/// Writes to the standard output. A reader that has seen enough, such as `head`, is no failure.
+fn print(text: impl Display) -> Result<(), Error> {
     let mut out = anstream::stdout().lock();
     match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::file(format!("cannot write to standard output: {error}"), "send it somewhere else"))
+            Err(Error::plain(Code::File, format!("cannot write to standard output: {error}"), "send it somewhere else"))
         }
         _ => Ok(()),
     }
@@ -164,43 +168,7 @@ fn show(diagnostics: &[Diagnostic]) {
     diagnostics.iter().for_each(|diagnostic| drop(writeln!(anstream::stderr(), "{}\n", diagnostic.to_ansi())));
 }
 
-impl Failure {
-    fn file(message: String, hint: &'static str) -> Self {
-        Self::Other("file", message, hint)
-    }
-
-    fn is_cancellation(&self) -> bool {
-        matches!(self, Self::Spec(error) if error.diagnostics().iter().any(|cause| cause.code() == "cancelled"))
-    }
-
-    /// What `--json` prints.
-    pub fn document(&self) -> Document<'_> {
-        match self {
-            Self::Spec(error) => Document::new(error.diagnostics()),
-            Self::Other(code, message, hint) => Document::new([Message::error(code, message, hint)]),
-        }
-    }
-
-    fn report(&self, json: bool) {
-        match self {
-            _ if json => drop(print(self.document())),
-            Self::Spec(error) => show(error.diagnostics()),
-            Self::Other(..) => drop(writeln!(io::stderr(), "{self}")),
-        }
-    }
-}
-
-impl Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Spec(error) => error.fmt(f),
-            Self::Other(code, message, hint) => write!(f, "error[{code}]: {message}\n  = hint: {hint}"),
-        }
-    }
-}
-
-impl From<utran::Error> for Failure {
-    fn from(error: utran::Error) -> Self {
-        Self::Spec(error)
-    }
+/// Tells the user why the command has no result.
+fn report(error: &Error, json: bool) {
+    if json { drop(print(Document::new(error.diagnostics()))) } else { show(error.diagnostics()) }
 }

@@ -6,9 +6,10 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::time::Instant;
 
-use utran::CancelToken;
+use utran::{CancelToken, Error};
 use utran_nets::{Answer, Effort, Finding, Graph, Net, Options, Outcome, Pruning, StoreError};
 use utran_report::{Document, nets as report};
+use utran_source::Code;
 
 use crate::arguments::{
     Convert, Explore, Input, Means, Method, NetExploration, NetFlags, Query, Simulate, Source, first_given,
@@ -17,16 +18,17 @@ use crate::files::Inputs;
 use crate::job::with_means;
 use crate::kind::Kind;
 use crate::outputs::{Output, Outputs};
-use crate::{Failure, Status, files, print, show};
+use crate::{Status, files, print, show};
 
 const DEFAULT_STEPS: usize = 20;
 
-pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> Result<Status, Failure> {
+pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> Result<Status, Error> {
     let NetExploration { graph: file, browse, modular } = extras;
     if let Some(path) = file
         && !["dot", "gv", "aut"].iter().any(|extension| files::has_extension(path, extension))
     {
-        return Err(Failure::file(
+        return Err(Error::plain(
+            Code::File,
             format!("`{}` does not say what to write", path.display()),
             "end it in .dot or .aut",
         ));
@@ -65,7 +67,7 @@ pub fn explore(Explore { input, means, net, extras }: &Explore, json: bool) -> R
     }
 }
 
-pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
+pub fn query(arguments: &Query, json: bool) -> Result<Status, Error> {
     let Query { input, effort, precision, indifference, checkpoint, csv, report: page, trace, .. } = arguments;
     ensure_none([
         ("runs", effort.runs.is_some()),
@@ -88,7 +90,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
         queries.add_file(&files::name(path), &bytes(&inputs, path, "after `--queries`, give a file of formulas")?)?;
     }
     if queries.is_empty() && !(arguments.queries.is_empty() && net.has_assertions()) {
-        return Err(Failure::Other("usage", "there is nothing to answer".into(), "give a query, like '[] !deadlock'"));
+        return Err(Error::plain(Code::Usage, "there is nothing to answer", "give a query, like '[] !deadlock'"));
     }
     let answers: Vec<Answer> = searching(&effort.means, |effort| match queries.is_empty() {
         true => net.explore(effort).map(|exploration| exploration.assertions),
@@ -105,7 +107,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     Ok(status(&findings).unwrap_or(Status::Success))
 }
 
-pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Failure> {
+pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Error> {
     let Simulate { input, seed, run, counterexample, from, to, actor, item, csv, diagram, .. } = arguments;
     ensure_none([
         ("run", *run != 1),
@@ -132,10 +134,10 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Failure> {
     Ok(if fault.is_some() { Status::BadInput } else { Status::Success })
 }
 
-pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json: bool) -> Result<Status, Failure> {
+pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json: bool) -> Result<Status, Error> {
     let file = output.clone().filter(|path| !files::is_standard_stream(path));
     if let Some(other) = file.as_ref().filter(|path| !files::has_extension(path, "pnml")) {
-        return Err(Failure::file(format!("a net cannot become `{}`", other.display()), "end it in .pnml"));
+        return Err(Error::plain(Code::File, format!("a net cannot become `{}`", other.display()), "end it in .pnml"));
     }
     let inputs = Inputs::default();
     let net = open(&inputs, source, Options { defined: define.clone(), settings: set.clone(), ..Options::default() })?;
@@ -147,7 +149,7 @@ pub fn unfold(Convert { source, output, set, define, coverable }: &Convert, json
     crate::translate::deliver(&unfolding.warnings, ("xml", &unfolding.pnml), output, json)
 }
 
-fn load(inputs: &Inputs, Input { source, set, horizon }: &Input, flags: &NetFlags, json: bool) -> Result<Net, Failure> {
+fn load(inputs: &Inputs, Input { source, set, horizon }: &Input, flags: &NetFlags, json: bool) -> Result<Net, Error> {
     ensure_none([("horizon", horizon.is_some())])?;
     let defined = flags.define.clone();
     let settings = set.clone();
@@ -159,30 +161,30 @@ fn load(inputs: &Inputs, Input { source, set, horizon }: &Input, flags: &NetFlag
     Ok(net)
 }
 
-fn open(inputs: &Inputs, Source { file, patterns }: &Source, options: Options) -> Result<Net, Failure> {
+fn open(inputs: &Inputs, Source { file, patterns }: &Source, options: Options) -> Result<Net, Error> {
     ensure_none([("patterns", !patterns.is_empty())])?;
     let net = Net::load(file, &bytes(inputs, file, "give the path of a .pn or a .pnml file")?, &options)?;
     net.included_files().iter().for_each(|path| inputs.add(path));
     Ok(net)
 }
 
-fn bytes(inputs: &Inputs, path: &Path, hint: &'static str) -> Result<Vec<u8>, Failure> {
+fn bytes(inputs: &Inputs, path: &Path, hint: &'static str) -> Result<Vec<u8>, Error> {
     match inputs.bytes(path, hint)? {
         bytes if bytes.len() <= utran::Loader::MAX_BYTES => Ok(bytes),
         _ => {
             let message = format!("`{}` is larger than {} MB", path.display(), utran::Loader::MAX_BYTES >> 20);
-            Err(Failure::Other("limit", message, "use a coloured form of the net"))
+            Err(Error::plain(Code::Limit, message, "use a coloured form of the net"))
         }
     }
 }
 
-fn ensure_none(flags: impl IntoIterator<Item = (&'static str, bool)>) -> Result<(), Failure> {
+fn ensure_none(flags: impl IntoIterator<Item = (&'static str, bool)>) -> Result<(), Error> {
     first_given(flags).map_or(Ok(()), |flag| {
-        Err(Failure::Other("usage", format!("`--{flag}` is not for Petri nets"), "leave it out"))
+        Err(Error::plain(Code::Usage, format!("`--{flag}` is not for Petri nets"), "leave it out"))
     })
 }
 
-fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreError>) -> Result<T, Failure> {
+fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreError>) -> Result<T, Error> {
     let mut check = with_means(means, Instant::now(), &CancelToken::new());
     // This work fills a core, so a thread on its twin would add far more CPU time than speed.
     let threads = |cores: usize| if means.threads.is_some() { cores } else { cores.div_ceil(2) };
@@ -191,7 +193,7 @@ fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreEr
     })?)
 }
 
-fn save(graph: &mut Graph, output: &Output) -> Result<(), Failure> {
+fn save(graph: &mut Graph, output: &Output) -> Result<(), Error> {
     output.save_by(|file| {
         let mut file = BufWriter::new(file);
         if files::has_extension(output.path(), "aut") {
@@ -203,7 +205,7 @@ fn save(graph: &mut Graph, output: &Output) -> Result<(), Failure> {
     })
 }
 
-/// A fault that spoils several answers is one error.
+/// Lists the errors among the findings. A fault that spoils several answers is one error.
 fn errors(findings: &[&Finding]) -> Vec<utran::Diagnostic> {
     let mut errors = Vec::<utran::Diagnostic>::new();
     for finding in findings {
@@ -216,7 +218,7 @@ fn errors(findings: &[&Finding]) -> Vec<utran::Diagnostic> {
     errors
 }
 
-/// `None` if all hold.
+/// Returns the gravest status among the findings, or `None` if all hold.
 fn status(findings: &[&Finding]) -> Option<Status> {
     let of = |finding: &&Finding| match finding.outcome {
         Outcome::Holds => None,

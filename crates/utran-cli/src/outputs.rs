@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use same_file::Handle;
+use utran::Error;
+use utran_source::Code;
 
-use crate::Failure;
 use crate::files::{Inputs, folder_of, is_standard_stream};
 use crate::kind::Kind;
 
@@ -44,7 +45,7 @@ impl<'a> Outputs<'a> {
     }
 
     /// Fails unless a file of this kind can be written there without a loss.
-    pub fn claim(&mut self, path: &'a Path, kind: Kind) -> Result<Output<'a>, Failure> {
+    pub fn claim(&mut self, path: &'a Path, kind: Kind) -> Result<Output<'a>, Error> {
         let target = target(path).map_err(|error| unwritable(path, error))?;
         // A device or a pipe takes one output after another.
         let is_device = path.metadata().is_ok_and(|found| !found.is_file());
@@ -57,7 +58,7 @@ impl<'a> Outputs<'a> {
     }
 
     /// Claims the path of a flag, if that was given.
-    pub fn claim_if_given(&mut self, path: &'a Option<PathBuf>, kind: Kind) -> Result<Option<Output<'a>>, Failure> {
+    pub fn claim_if_given(&mut self, path: &'a Option<PathBuf>, kind: Kind) -> Result<Option<Output<'a>>, Error> {
         path.as_deref().map(|path| self.claim(path, kind)).transpose()
     }
 }
@@ -67,17 +68,17 @@ impl Output<'_> {
         self.path
     }
 
-    pub fn save(&self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+    pub fn save(&self, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
         self.save_by(|file| file.write_all(bytes.as_ref()))
     }
 
-    pub fn save_by(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    pub fn save_by(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
         // The work may have read more files since the claim, as a sweep does.
         self.ensure_nothing_is_lost()?;
         write_to(self.path, write)
     }
 
-    fn ensure_nothing_is_lost(&self) -> Result<(), Failure> {
+    fn ensure_nothing_is_lost(&self) -> Result<(), Error> {
         let Self { path, kind, inputs } = *self;
         if inputs.contains(path) {
             return Err(unwritable(path, "this command reads it"));
@@ -116,13 +117,13 @@ impl Route {
 }
 
 /// Gives inputs their new texts, as `fmt` is meant to. None is changed unless all may be.
-pub fn rewrite(files: &[(&PathBuf, String)]) -> Result<(), Failure> {
+pub fn rewrite(files: &[(&PathBuf, String)]) -> Result<(), Error> {
     files.iter().try_for_each(|(path, _)| ensure_is_writable(path))?;
     files.iter().try_for_each(|(path, text)| write_to(path, |file| file.write_all(text.as_bytes())))
 }
 
 /// Fails if the file is there already.
-pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     File::create_new(path).and_then(|mut file| file.write_all(bytes.as_ref())).map_err(|error| unwritable(path, error))
 }
 
@@ -143,7 +144,7 @@ fn target(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// A file is replaced by renaming another, which its own permissions would not prevent.
-fn ensure_is_writable(path: &Path) -> Result<(), Failure> {
+fn ensure_is_writable(path: &Path) -> Result<(), Error> {
     match path.metadata() {
         Ok(found) if found.permissions().readonly() => Err(unwritable(path, "it is read-only")),
         Ok(_) => File::options().append(true).open(path).map(drop).map_err(|error| unwritable(path, error)),
@@ -151,7 +152,7 @@ fn ensure_is_writable(path: &Path) -> Result<(), Failure> {
     }
 }
 
-fn write_to(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+fn write_to(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
     let written = match Route::to(path) {
         Route::StandardOutput => write(&mut io::stdout()).and_then(|()| io::stdout().flush()),
         Route::StandardError => write(&mut io::stderr()),
@@ -164,6 +165,6 @@ fn write_to(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     written.map_err(|error| unwritable(path, error))
 }
 
-fn unwritable(path: &Path, cause: impl Display) -> Failure {
-    Failure::file(format!("cannot write `{}`: {cause}", path.display()), "give another path")
+fn unwritable(path: &Path, cause: impl Display) -> Error {
+    Error::plain(Code::File, format!("cannot write `{}`: {cause}", path.display()), "give another path")
 }

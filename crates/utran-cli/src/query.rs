@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Instant;
 
-use utran::{CancelToken, Spec, Target};
+use utran::{CancelToken, Error, Spec};
 use utran_report::{Document, flags, quoted};
 use utran_smc::{Answer, Form, Model, Queries, Verdict};
+use utran_source::Code;
 
 use crate::arguments::{Explore, Input, Method, Query};
 use crate::files::Inputs;
@@ -13,14 +14,14 @@ use crate::invocation::invocation;
 use crate::job::{Job, with_means};
 use crate::kind::Kind;
 use crate::outputs::Outputs;
-use crate::{Failure, Status, files, print, show, status};
+use crate::{Status, files, print, show, status};
 
 enum Subject {
     Spec(Spec),
     Model(Box<Model>),
 }
 
-pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
+pub fn query(arguments: &Query, json: bool) -> Result<Status, Error> {
     let Query { input, effort, precision, indifference, checkpoint, report: page, .. } = arguments;
     let inputs = Inputs::default();
     let queries = queries(&inputs, arguments)?;
@@ -45,8 +46,8 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
         model.query(&queries, indifference.iter().copied().fold(check, utran::Check::indifference))
     })?;
     if arguments.csv && answers.answers().iter().all(|answer| answer.form().is_some_and(|it| it != Form::Simulation)) {
-        let message = "`--csv` prints trajectories, and no query asks for any".into();
-        return Err(Failure::Other("usage", message, "ask `simulate [<=T] {e}`, or leave it out"));
+        let message = "`--csv` prints trajectories, and no query asks for any";
+        return Err(Error::plain(Code::Usage, message, "ask `simulate [<=T] {e}`, or leave it out"));
     }
     let invocation = invocation(input, effort, precision);
     let replay = |answer: &Answer| {
@@ -74,7 +75,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Failure> {
     Ok(if has_errors { Status::BadInput } else { answers.verdict().map_or(Status::Success, status) })
 }
 
-pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Status, Failure> {
+pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Status, Error> {
     let check = || with_means(means, Instant::now(), &CancelToken::new());
     let exploration = match subject(&Inputs::default(), input)? {
         Subject::Spec(spec) => spec.explore(check())?,
@@ -89,49 +90,35 @@ pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Sta
     Ok(if exploration.is_complete { Status::Success } else { Status::Undecided })
 }
 
-fn model(inputs: &Inputs, input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Failure> {
+fn model(inputs: &Inputs, input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Error> {
     match subject(inputs, input)? {
-        Subject::Spec(spec) => model_of(&spec, &files::name(&input.source.file), queries, method.map(Into::into)),
+        Subject::Spec(spec) => spec.model_for(&files::name(&input.source.file), queries, method.map(Into::into)),
         Subject::Model(model) => Ok(*model),
     }
 }
 
-/// A spec stands for the XML that `compile` would write, for the target that suits the queries.
-pub fn model_of(spec: &Spec, name: &str, queries: &Queries, method: Option<utran::Method>) -> Result<Model, Failure> {
-    let are_claims = queries.are_claims();
-    if are_claims.contains(&true) && are_claims.contains(&false) {
-        let message = "a spec has one model for statistical queries, and another for symbolic ones".into();
-        return Err(Failure::Other("usage", message, "ask them in two calls"));
-    }
-    let is_symbolic = are_claims.contains(&true) || method == Some(utran::Method::Exhaustive);
-    let xml = spec.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.to_uppaal_xml()?;
-    Ok(Model::from_xml(&format!("{name}, compiled"), xml)?.made_from(&spec.inputs(), spec.lineage()))
-}
-
-fn subject(inputs: &Inputs, input @ Input { source, set, horizon }: &Input) -> Result<Subject, Failure> {
+fn subject(inputs: &Inputs, input @ Input { source, set, horizon }: &Input) -> Result<Subject, Error> {
     let (loader, bytes) = inputs.open_with_settings(input)?;
     if ["xta", "ta"].iter().any(|extension| files::has_extension(&source.file, extension)) {
-        let message = "the `.xta` format is not supported".into();
-        Err(Failure::Other("unsupported", message, "open it in UPPAAL, and save it as XML"))
-    } else if !is_uppaal_xml(&bytes) && !bytes.trim_ascii().is_empty() {
+        let message = "the `.xta` format is not supported";
+        Err(Error::plain(Code::Unsupported, message, "open it in UPPAAL, and save it as XML"))
+    } else if !utran::is_uppaal_xml(&bytes) && !bytes.trim_ascii().is_empty() {
         Ok(Subject::Spec(loader.load(bytes)?))
     } else if set.is_empty() && horizon.is_none() && source.patterns.is_empty() {
         Ok(Subject::Model(Model::from_xml(&files::name(&source.file), bytes)?.into()))
     } else {
-        let message = "`--set`, `--horizon` and `--patterns` are for specs".into();
-        Err(Failure::Other("usage", message, "an UPPAAL model has its own constants, and each query its own bound"))
+        let message = "`--set`, `--horizon` and `--patterns` are for specs";
+        Err(Error::plain(Code::Usage, message, "an UPPAAL model has its own constants, and each query its own bound"))
     }
 }
 
-/// No spec starts with `<`, and no UML model has UPPAAL's root. What is not plain ASCII is left out, as for UTF-16.
-pub fn is_uppaal_xml(bytes: &[u8]) -> bool {
-    let start = Vec::from_iter(bytes.iter().copied().filter(u8::is_ascii_graphic).take(1 << 20));
-    start.starts_with(b"<") && start.windows(4).any(|part| part == b"<nta")
-}
-
-fn queries(inputs: &Inputs, Query { query, queries, .. }: &Query) -> Result<Queries, Failure> {
+fn queries(inputs: &Inputs, Query { query, queries, .. }: &Query) -> Result<Queries, Error> {
     if let Some(file) = query.iter().find(|text| text.ends_with(".q") && Path::new(text).is_file()) {
-        return Err(Failure::Other("usage", format!("`{file}` is a file, and no query"), "put `--queries` before it"));
+        return Err(Error::plain(
+            Code::Usage,
+            format!("`{file}` is a file, and no query"),
+            "put `--queries` before it",
+        ));
     }
     queries.iter().try_fold(query.iter().fold(Queries::new(), Queries::text), |all, path| {
         Ok(all

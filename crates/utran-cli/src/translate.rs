@@ -1,15 +1,16 @@
 //! The commands that make no run: they write a spec, or something that it is turned into.
 
-use utran::{Diagnostic, Starter, Target, UmlProfile};
+use utran::{Diagnostic, Error, Starter, Target, UmlProfile};
 use utran_report::{Document, quoted};
+use utran_source::Code;
 
 use crate::arguments::{self, Input, Source, Template};
 use crate::files::Inputs;
 use crate::kind::Kind;
 use crate::outputs::{Output, Outputs};
-use crate::{Failure, Status, files, load, outputs, print, show};
+use crate::{Status, files, load, outputs, print, show};
 
-pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<Status, Failure> {
+pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Result<Status, Error> {
     let starter = match template {
         Template::Control => Starter::Control,
         Template::Server => Starter::Server,
@@ -30,8 +31,8 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
     Ok(Status::Success)
 }
 
-/// No file is changed unless all are well-formed.
-pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<Status, Failure> {
+/// Formats the files. None is changed unless all are well-formed.
+pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: bool) -> Result<Status, Error> {
     let mut changed = Vec::new();
     let mut document = Document::empty();
     for path in paths {
@@ -55,7 +56,7 @@ pub fn format(arguments::Fmt { files: paths, check }: &arguments::Fmt, json: boo
     Ok(if *check && !changed.is_empty() { Status::Violated } else { Status::Success })
 }
 
-pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<Status, Failure> {
+pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<Status, Error> {
     let target = match arguments.target {
         arguments::Target::Smc => Target::Smc,
         arguments::Target::Symbolic => Target::Symbolic,
@@ -67,11 +68,12 @@ pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<Status, Fai
     deliver(spec.warnings(), ("xml", &spec.compile(target)?.to_uppaal_xml()?), output, json)
 }
 
-pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, json: bool) -> Result<Status, Failure> {
+pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, json: bool) -> Result<Status, Error> {
     let file = output.clone().filter(|path| !files::is_standard_stream(path));
     let model = file.as_deref().filter(|path| !files::has_extension(path, "utran"));
     if let Some(other) = model.filter(|path| !files::has_extension(path, "uml")) {
-        return Err(Failure::file(
+        return Err(Error::plain(
+            Code::File,
             format!("`{}` does not say what to convert to", other.display()),
             "end it in .utran, or in .uml for Papyrus",
         ));
@@ -84,7 +86,11 @@ pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, j
     let uml = spec.to_uml()?;
     let profile = model.with_file_name(UmlProfile::FILE_NAME);
     if profile == model {
-        return Err(Failure::file(format!("`{}` is the name of the profile", model.display()), "give another path"));
+        return Err(Error::plain(
+            Code::File,
+            format!("`{}` is the name of the profile", model.display()),
+            "give another path",
+        ));
     }
     // One that is there may have been edited.
     if !profile.exists() {
@@ -99,7 +105,7 @@ pub fn deliver(
     (field, text): (&str, &str),
     file: Option<Output>,
     json: bool,
-) -> Result<Status, Failure> {
+) -> Result<Status, Error> {
     let document = Document::new(warnings);
     match file {
         Some(file) => file.save(text).and_then(|()| if json { print(document) } else { Ok(()) }),
@@ -109,7 +115,7 @@ pub fn deliver(
     Ok(Status::Success)
 }
 
-pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<Status, Failure> {
+pub fn inspect(arguments::Inspect { source, dot }: &arguments::Inspect, json: bool) -> Result<Status, Error> {
     let (loader, bytes) = Inputs::default().open(source)?;
     if *dot {
         let spec = loader.load(bytes)?;

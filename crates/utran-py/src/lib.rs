@@ -9,13 +9,12 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use utran::{Loader, Spec, Sweep, Target};
-use utran_cli::Failure;
 use utran_report::{Document, Invocation};
-use utran_smc::{Model, Queries};
+use utran_smc::{Answers, Model, Queries};
 
 use self::options::Options;
 
-/// As JSON, and as text.
+/// A result is given as JSON, and as the text that the command would print.
 type Shown = (String, String);
 
 #[pyclass(frozen, module = "utran._native")]
@@ -23,7 +22,7 @@ struct Design {
     loader: Loader,
     bytes: Vec<u8>,
     spec: Spec,
-    /// For the commands that replay a run.
+    /// The commands that replay a run are written from this.
     invocation: Invocation,
 }
 
@@ -77,11 +76,8 @@ impl Design {
     }
 
     fn query(&self, py: Python, texts: Vec<String>, options: Options) -> PyResult<Shown> {
-        let name = self.spec.name();
-        let queries = queries(texts);
-        let method = options.method()?;
-        let model = py.detach(|| utran_cli::model_of(&self.spec, name, &queries, method)).map_err(exception)?;
-        answer(py, (&model, name), &queries, &options)
+        let answers = options.run(py, |check| self.spec.query(&queries(texts), check))?;
+        Ok(shown_answers(self.spec.name(), &answers))
     }
 }
 
@@ -99,16 +95,17 @@ impl Worker {
 
 #[pyfunction]
 fn is_uppaal_xml(bytes: &[u8]) -> bool {
-    utran_cli::is_uppaal_xml(bytes)
+    utran::is_uppaal_xml(bytes)
 }
 
 #[pyfunction]
 fn query(py: Python, name: &str, xml: &[u8], texts: Vec<String>, options: Options) -> PyResult<Shown> {
     let model = py.detach(|| Model::from_xml(name, xml)).map_err(exception)?;
-    answer(py, (&model, name), &queries(texts), &options)
+    let answers = options.run(py, |check| model.query(&queries(texts), check))?;
+    Ok(shown_answers(name, &answers))
 }
 
-/// Gives the exit status.
+/// Runs the command line, and returns its exit status.
 #[pyfunction]
 fn command(py: Python, words: Vec<OsString>) -> u8 {
     py.detach(|| utran_cli::run(&words, Some(&cluster::connect)) as u8)
@@ -127,20 +124,18 @@ fn queries(texts: Vec<String>) -> Queries {
     texts.into_iter().fold(Queries::new(), Queries::text)
 }
 
-fn answer(py: Python, (model, name): (&Model, &str), queries: &Queries, options: &Options) -> PyResult<Shown> {
-    let answers = options.run(py, |check| model.query(queries, check))?;
-    let document = Document::new(answers.diagnostics()).with_answers(&answers, &|_| None);
-    Ok(shown(&document, &utran_report::answers_table(name, &answers, &|_| None)))
+fn shown_answers(name: &str, answers: &Answers) -> Shown {
+    let document = Document::new(answers.diagnostics()).with_answers(answers, &|_| None);
+    shown(&document, &utran_report::answers_table(name, answers, &|_| None))
 }
 
 fn shown(document: &Document, styled: &str) -> Shown {
     (document.to_string(), anstream::adapter::strip_str(styled).to_string())
 }
 
-fn exception(failure: impl Into<Failure>) -> PyErr {
-    let failure = failure.into();
+fn exception(error: utran::Error) -> PyErr {
     let made = Python::attach(|py| {
-        let arguments = (failure.document().to_string(), failure.to_string());
+        let arguments = (Document::new(error.diagnostics()).to_string(), error.to_string());
         py.import("utran._errors")?.call_method1("from_json", arguments).map(PyErr::from_value)
     });
     made.unwrap_or_else(|error| error)

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use utran::{CancelToken, Check, Method};
-use utran_cli::Failure;
+use utran::{CancelToken, Check, Error, Method};
+use utran_source::Code;
 
 use crate::cluster::Dask;
 use crate::exception;
@@ -29,7 +29,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn method(&self) -> PyResult<Option<Method>> {
+    fn method(&self) -> PyResult<Option<Method>> {
         let method = |word: &str| match word {
             "auto" => Ok(Method::Auto),
             "statistical" => Ok(Method::Statistical),
@@ -37,13 +37,13 @@ impl Options {
             "parameterized" => Ok(Method::Parameterized),
             _ => {
                 let hint = "it is `auto`, `statistical`, `exhaustive` or `parameterized`";
-                Err(exception(Failure::Other("usage", format!("there is no method `{word}`"), hint)))
+                Err(exception(Error::plain(Code::Usage, format!("there is no method `{word}`"), hint)))
             }
         };
         self.method.as_deref().map(method).transpose()
     }
 
-    pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(Check) -> Result<T, utran::Error> + Send) -> PyResult<T> {
+    pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(Check) -> Result<T, Error> + Send) -> PyResult<T> {
         let method = self.method()?;
         let dask = self.cluster.as_ref().map(|it| Dask::new(it.clone_ref(py)));
         py.detach(move || {

@@ -75,7 +75,7 @@ struct Statistics {
 }
 
 #[derive(Serialize)]
-pub struct Message<'a> {
+struct Message<'a> {
     severity: &'static str,
     code: &'a str,
     message: &'a str,
@@ -90,7 +90,7 @@ pub struct Message<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(diagnostics: impl IntoIterator<Item = impl Into<Message<'a>>>) -> Self {
+    pub fn new(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> Self {
         Self {
             format: Some(FORMAT),
             check: None,
@@ -100,7 +100,7 @@ impl<'a> Document<'a> {
     }
 
     pub fn empty() -> Self {
-        Self::new([] as [Message; 0])
+        Self::new([])
     }
 
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
@@ -211,23 +211,6 @@ impl fmt::Display for Document<'_> {
     }
 }
 
-impl<'a> Message<'a> {
-    /// An error that points at no place in a spec.
-    pub fn error(code: &'a str, message: &'a str, hint: &'a str) -> Self {
-        Self {
-            severity: "error",
-            code,
-            message,
-            hint,
-            file: None,
-            line: None,
-            column: None,
-            element: None,
-            xmi_id: None,
-        }
-    }
-}
-
 impl<'a> From<&'a Diagnostic> for Message<'a> {
     fn from(diagnostic: &'a Diagnostic) -> Self {
         Self {
@@ -237,7 +220,9 @@ impl<'a> From<&'a Diagnostic> for Message<'a> {
             column: diagnostic.column(),
             element: diagnostic.element(),
             xmi_id: diagnostic.xmi_id(),
-            ..Self::error(diagnostic.code(), diagnostic.message(), diagnostic.hint())
+            code: diagnostic.code(),
+            message: diagnostic.message(),
+            hint: diagnostic.hint(),
         }
     }
 }

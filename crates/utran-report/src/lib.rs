@@ -5,6 +5,7 @@
 mod accounts;
 mod answers;
 mod answers_page;
+#[cfg(feature = "broadcast")]
 pub mod broadcast;
 mod columns;
 mod html;
@@ -12,6 +13,7 @@ mod inspection;
 mod json;
 mod junit;
 mod margins;
+#[cfg(feature = "nets")]
 pub mod nets;
 mod number;
 mod proof;
@@ -29,7 +31,7 @@ pub use answers::{answers_table, trajectories_csv};
 pub use answers_page::answers_page;
 pub use html::{check_page, sweep_page};
 pub use inspection::{dot, inspection};
-pub use json::{Document, Message};
+pub use json::Document;
 pub use junit::junit;
 pub use number::grouped;
 pub use proof::exploration;

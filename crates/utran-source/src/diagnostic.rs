@@ -43,6 +43,7 @@ pub enum Code {
     Checkpoint,
     Cluster,
     Usage,
+    File,
 }
 
 impl Code {
@@ -78,6 +79,7 @@ impl Code {
             Self::Checkpoint => "checkpoint",
             Self::Cluster => "cluster",
             Self::Usage => "usage",
+            Self::File => "file",
         }
     }
 }

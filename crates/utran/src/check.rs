@@ -1,26 +1,24 @@
 //! Checking a design: which methods are tried, in what order, and on which properties.
 
-use utran_graph::{Event, Property, as_f64};
-use utran_sim::stopping::Demand;
-use utran_source::Code;
+use utran_design::Design;
+use utran_graph::{Event, Property};
+use utran_methods::evidence::{Evidence, Findings, Obstacle, Standard};
+use utran_methods::exhaustive::{self, Accuracy, BUDGET, Scope, recovery_properties};
+use utran_methods::statistical::{self, Aim, Simulated};
+use utran_methods::{parameterized, room};
+use utran_source::{Code, Diagnostic};
 
-use crate::outcome::Case;
-use crate::parameterized::{is_isolation, open_numbers};
-use crate::plan::{self, Aim};
-use crate::proof::{Accuracy, BUDGET, Scope, recovery_properties};
-use crate::report::Report;
-use crate::statistical::Simulated;
-use crate::verdict::{Evidence, Findings, Obstacle, Standard};
-use crate::{Check, Error, Method, Proof, Spec, Verdict, exercise};
+use crate::case::Case;
+use crate::{Check, Error, Method, Outcome, Proof, Report, Spec, Verdict};
 
 /// A check under way. The methods add evidence to its cases, and only its end turns that into verdicts.
 struct Inquiry<'a, 'c> {
-    spec: &'a Spec,
+    design: &'a Design,
     check: &'a mut Check<'c>,
     aim: Aim,
     /// Whether a flag or the method has asked about probability, for every property.
     is_about_probability: bool,
-    /// In the order of the report.
+    /// There is a case for each property, in the order of the report.
     cases: Vec<Case>,
     simulated: Option<Simulated>,
     proof: Option<Proof>,
@@ -35,73 +33,70 @@ impl Spec {
     ///
     /// A run that cannot go on, such as one whose retries never let time pass, is an error and gives no verdict.
     pub fn check(&self, mut check: Check) -> Result<Report, Error> {
-        self.check_for(Aim::Report, BUDGET, &mut check)
-    }
-
-    /// `budget` is the work that [`Method::Auto`] gives a search.
-    pub(crate) fn check_for(&self, aim: Aim, budget: u64, check: &mut Check) -> Result<Report, Error> {
-        let confidence = self.demand(check)?.confidence;
-        let needs_runs = check.fixes_runs() || check.uses_checkpoints();
-        let method = check.settings.method.unwrap_or(if needs_runs { Method::Statistical } else { Method::Auto });
-        let mut inquiry = Inquiry::new(self, aim, needs_runs || method == Method::Statistical, check);
-        match method {
-            Method::Statistical => inquiry.simulate()?,
-            Method::Exhaustive if needs_runs => {
-                let hint =
-                    "leave out the runs and the checkpoint; a search that is to be resumed keeps its states on disk";
-                return Err(Error::plain(Code::Usage, "an exhaustive check makes no runs", hint));
-            }
-            Method::Exhaustive => {
-                let recoveries = recovery_properties(&self.graph).map(|it| Case::new(None, it, Standard::Never));
-                inquiry.cases.extend(recoveries);
-                inquiry.search(Scope::Everything, u64::MAX)?;
-            }
-            Method::Parameterized if aim == Aim::Probe => {
-                return Err(Error::plain(
-                    Code::Usage,
-                    "counting forgets time, so it cannot tune",
-                    "leave the method out",
-                ));
-            }
-            Method::Parameterized if needs_runs => {
-                let hint = "leave out the runs and the checkpoint";
-                return Err(Error::plain(Code::Usage, "a parameterized check makes no runs", hint));
-            }
-            Method::Parameterized => {
-                let evidence = self.count_all(inquiry.check)?;
-                inquiry.add(evidence);
-            }
-            // Without time, runs have no margins to show, and a search is mostly the quicker.
-            _ if self.graph.is_timeless() && !needs_runs => {
-                inquiry.search(Scope::Everything, budget)?;
-                if inquiry.cases.iter().any(|case| case.verdict() == Some(Verdict::Undecided)) {
-                    inquiry.simulate()?;
-                }
-            }
-            _ => {
-                inquiry.find_what_has_no_worst_case();
-                inquiry.simulate()?;
-                inquiry.search_for_what_is_open(budget)?;
-                inquiry.count_what_is_open(budget)?;
-            }
-        }
-        inquiry.ensure_methods_agree()?;
-        Ok(inquiry.into_report(method, confidence))
-    }
-
-    pub(crate) fn demand(&self, check: &Check) -> Result<Demand, Error> {
-        check.demand(self.graph.checks.confidence.map(as_f64))
+        run(self, Aim::Report, BUDGET, &mut check)
     }
 }
 
+/// Runs the methods that the check asks for, the cheapest first. `budget` is the work that [`Method::Auto`] gives a
+/// search.
+pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Result<Report, Error> {
+    let design = &spec.design;
+    let confidence = statistical::demand(design, check)?.confidence;
+    let needs_runs = check.fixes_runs() || check.uses_checkpoints();
+    let method = check.settings.method.unwrap_or(if needs_runs { Method::Statistical } else { Method::Auto });
+    let mut inquiry = Inquiry::new(design, aim, needs_runs || method == Method::Statistical, check);
+    let misuse = |message: &str, hint: &str| Err(Error::plain(Code::Usage, message, hint));
+    match method {
+        Method::Statistical => inquiry.simulate()?,
+        Method::Exhaustive if needs_runs => {
+            let hint = "leave out the runs and the checkpoint; a search that is to be resumed keeps its states on disk";
+            return misuse("an exhaustive check makes no runs", hint);
+        }
+        Method::Exhaustive => {
+            inquiry.cases.extend(recovery_properties(&design.graph).map(|it| Case::new(None, it, Standard::Never)));
+            inquiry.search(Scope::Everything, u64::MAX)?;
+        }
+        Method::Parameterized if aim == Aim::Probe => {
+            return misuse("counting forgets time, so it cannot tune", "leave the method out");
+        }
+        Method::Parameterized if needs_runs => {
+            return misuse("a parameterized check makes no runs", "leave out the runs and the checkpoint");
+        }
+        Method::Parameterized => {
+            let evidence = parameterized::decide_all(design, inquiry.check)?;
+            inquiry.add(evidence);
+        }
+        // Without time, runs have no margins to show, and a search is mostly the quicker.
+        Method::Auto if design.graph.is_timeless() && !needs_runs => {
+            inquiry.search(Scope::Everything, budget)?;
+            if inquiry.cases.iter().any(|case| case.verdict() == Some(Verdict::Undecided)) {
+                inquiry.simulate()?;
+            }
+        }
+        Method::Auto => {
+            // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
+            if !spec.warnings.iter().any(|warning| warning.code() == Code::Overload.name()) {
+                inquiry.find_what_has_no_worst_case();
+            }
+            inquiry.simulate()?;
+            inquiry.search_for_what_is_open(budget)?;
+            inquiry.abstract_what_is_open(budget)?;
+        }
+        // The enum is of another crate, which may only grow it together with this match.
+        unknown => return misuse(&format!("a spec cannot be checked by {unknown:?}"), "choose another method"),
+    }
+    inquiry.ensure_methods_agree()?;
+    Ok(inquiry.into_report(spec, method, confidence))
+}
+
 impl<'a, 'c> Inquiry<'a, 'c> {
-    fn new(spec: &'a Spec, aim: Aim, is_about_probability: bool, check: &'a mut Check<'c>) -> Self {
+    fn new(design: &'a Design, aim: Aim, is_about_probability: bool, check: &'a mut Check<'c>) -> Self {
         let case = |(event, property): (Event, Property)| {
-            let standard = Standard::of(&spec.graph, &event, &property, is_about_probability);
+            let standard = Standard::of(&design.graph, &event, &property, is_about_probability);
             Case::new(Some(event), property, standard)
         };
-        let cases = spec.graph.properties().into_iter().map(case).collect();
-        Self { spec, check, aim, is_about_probability, cases, simulated: None, proof: None }
+        let cases = design.graph.properties().into_iter().map(case).collect();
+        Self { design, check, aim, is_about_probability, cases, simulated: None, proof: None }
     }
 
     fn add(&mut self, findings: Findings) {
@@ -109,8 +104,9 @@ impl<'a, 'c> Inquiry<'a, 'c> {
     }
 
     fn find_what_has_no_worst_case(&mut self) {
-        let unbounded = self.spec.events_without_worst_case(self.check);
-        let has_enough_runs = self.spec.demand(self.check).is_ok_and(plan::allows_the_default_bound);
+        let unbounded = statistical::events_without_worst_case(self.design, self.check);
+        let has_enough_runs =
+            statistical::demand(self.design, self.check).is_ok_and(statistical::allows_the_default_bound);
         let is_unbounded = |case: &&mut Case| case.event.as_ref().is_some_and(|event| unbounded.contains(event));
         // `require 100%` asks for a proof all the same.
         let asks_for_proof = |case: &Case| case.standard == Standard::Never && case.property.tolerance.is_some();
@@ -122,9 +118,9 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         }
     }
 
-    /// If the design's model is beyond the check's means, this gives that as the doubt about every property.
+    /// Says whether the check can afford the design's model. If not, that becomes the doubt about every property.
     fn can_compile(&mut self) -> bool {
-        let Some(doubt) = self.spec.lack_of_means(self.check) else { return true };
+        let Some(doubt) = room::lack_of_means(self.design, self.check) else { return true };
         self.cases.iter_mut().for_each(|case| case.evidence.push(Evidence::Doubt(doubt.clone())));
         false
     }
@@ -134,7 +130,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             return Ok(());
         }
         let standards = Vec::from_iter(self.cases.iter().map(|case| case.standard));
-        let (evidence, simulated) = self.spec.make_runs(&standards, self.aim, self.is_about_probability, self.check)?;
+        let (evidence, simulated) =
+            statistical::simulate(self.design, &standards, self.aim, self.is_about_probability, self.check)?;
         self.add(evidence);
         self.simulated = Some(simulated);
         Ok(())
@@ -144,7 +141,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if !self.can_compile() {
             return Ok(());
         }
-        let (evidence, proof) = self.spec.search(scope, self.cases.len(), self.check, budget)?;
+        let (evidence, proof) = exhaustive::search(self.design, scope, self.cases.len(), self.check, budget)?;
         self.add(evidence);
         self.proof = proof;
         Ok(())
@@ -165,15 +162,15 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if wanted.is_empty() { Ok(()) } else { self.search(Scope::Only(&wanted), budget) }
     }
 
-    fn count_what_is_open(&mut self, budget: u64) -> Result<(), Error> {
+    fn abstract_what_is_open(&mut self, budget: u64) -> Result<(), Error> {
         let is_open = |case: &Case| !case.is_shown() && !case.is_ruled_out();
-        let wanted = self.open(|case| case.event.as_ref().is_some_and(is_isolation) && is_open(case));
-        let evidence = self.spec.count_some(&wanted, self.check, budget)?;
+        let wanted = self.open(|case| case.event.as_ref().is_some_and(parameterized::applies_to) && is_open(case));
+        let evidence = parameterized::decide_some(self.design, &wanted, self.check, budget)?;
         self.add(evidence);
         Ok(())
     }
 
-    /// The positions of the cases that a further method is to look at. A probe needs only the verdict on the whole.
+    /// Returns the positions of the cases that a further method is to look at. A probe needs only the verdict on the whole.
     fn open(&self, is_wanted: impl Fn(&Case) -> bool) -> Vec<usize> {
         let is_probe = self.aim == Aim::Probe;
         let is_refuted = self.cases.iter().any(|case| case.verdict() == Some(Verdict::Violated));
@@ -184,11 +181,11 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         (0..self.cases.len()).filter(|it| matters(&self.cases[*it]) && is_wanted(&self.cases[*it])).collect()
     }
 
-    /// Every check tests the provers against the runs.
+    /// Fails if a run contradicts a proof. So every check also tests the provers.
     fn ensure_methods_agree(&self) -> Result<(), Error> {
         /// Two ways to the same time may differ by this share of it.
         const ROUNDING: f64 = 1e-9;
-        let contradiction = |message: String| Err(Error::plain(Code::Model, message, self.spec.whose_fault()));
+        let contradiction = |message: String| Err(Error::plain(Code::Model, message, self.design.whose_fault()));
         if let Some(case) = self.cases.iter().find(|case| case.is_shown() && case.is_ruled_out()) {
             return contradiction(format!("a run contradicts the proof of `{}`", case.property.id));
         }
@@ -202,10 +199,36 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         Ok(())
     }
 
-    fn into_report(mut self, method: Method, confidence: f64) -> Report {
-        let spec = self.spec;
+    fn into_report(mut self, spec: &Spec, method: Method, confidence: f64) -> Report {
+        let design = self.design;
+        self.note_why_undecided(method);
+        let first_method = match method {
+            _ if self.simulated.is_some() => Method::Statistical,
+            Method::Auto => Method::Exhaustive,
+            only => only,
+        };
+        let seed = self.check.settings.seed;
+        let outcomes = self.cases.iter().map(|case| case.outcome(first_method, design, seed)).collect();
+        let mut report = Report::new(spec, seed, confidence, outcomes);
+        report.proof = self.proof;
+        report.was_stopped = self.cases.iter().any(|case| case.meets(Obstacle::Stopped));
+        report.is_over_budget = self.cases.iter().any(|case| case.meets(Obstacle::Budget));
+        let mut warnings = self.check.take_warnings();
+        if let Some(simulated) = self.simulated {
+            let is_unexercised = |it: &Outcome| it.verdict == Some(Verdict::Holds) && it.exercised == 0;
+            let unexercised = (0..report.outcomes.len()).filter(|it| is_unexercised(&report.outcomes[*it]));
+            warnings.extend(simulated.warnings(design, &Vec::from_iter(unexercised)));
+            report.add_runs(simulated);
+        }
+        warnings.extend(vacuous_claims(design, &report.outcomes));
+        report.warnings.extend(crate::Diagnostic::all(warnings, &design.sources));
+        report
+    }
+
+    /// Adds the doubts that lie in the check as a whole, and so come from no method.
+    fn note_why_undecided(&mut self, method: Method) {
         let is_cancelled = self.check.settings.cancel.is_cancelled();
-        let has_any_number = !open_numbers(&spec.graph).is_empty();
+        let has_any_number = !self.design.assumed_copies().is_empty();
         for case in self.cases.iter_mut().filter(|case| case.verdict() == Some(Verdict::Undecided)) {
             case.evidence.extend(match case.standard {
                 _ if is_cancelled => Some(Evidence::doubt(Obstacle::Stopped, "the check was stopped")),
@@ -220,27 +243,29 @@ impl<'a, 'c> Inquiry<'a, 'c> {
                 }
             });
         }
-        let first_method = match method {
-            _ if self.simulated.is_some() => Method::Statistical,
-            Method::Auto => Method::Exhaustive,
-            only => only,
-        };
-        let outcomes = self.cases.iter().map(|case| case.outcome(first_method, &spec.graph)).collect();
-        let mut report = Report::new(spec, self.check.settings.seed, confidence, outcomes);
-        report.proof = self.proof;
-        report.was_stopped = self.cases.iter().any(|case| case.meets(Obstacle::Stopped));
-        report.is_over_budget = self.cases.iter().any(|case| case.meets(Obstacle::Budget));
-        let mut warnings = self.check.take_warnings();
-        if let Some(simulated) = self.simulated {
-            warnings.extend(simulated.complete(&spec.graph, &mut report));
-        }
-        warnings.extend(exercise::vacuous_claims(&spec.graph, &report));
-        report.warnings.extend(crate::Diagnostic::all(warnings, &spec.sources));
-        report
     }
 }
 
-/// For the calls that make many checks.
+/// Warns of each claim that holds, and whose premise neither a run nor a search has met.
+fn vacuous_claims(design: &Design, outcomes: &[Outcome]) -> Vec<Diagnostic> {
+    let properties = design.graph.properties();
+    let outcome = |event| outcomes.get(properties.get_index_of(&event)?);
+    let claims = design.graph.controllers.claims.iter().enumerate().filter_map(|(position, claim)| {
+        let premise = outcome(Event::Premise(position)).filter(|it| it.count == 0 && it.is_possible != Some(true))?;
+        let claimed = outcome(claim.event(position)).filter(|it| it.verdict == Some(Verdict::Holds))?;
+        let why = if premise.is_possible.is_some() { "can never be true" } else { "was never seen to be true" };
+        let message = format!("`{}` holds only because its premise {why}", claimed.id);
+        Some(Diagnostic::warning(
+            Code::Vacuous,
+            claim.span,
+            message,
+            "add the objects or the messages that bring it about",
+        ))
+    });
+    claims.collect()
+}
+
+/// Refuses checkpoints, for the calls that make many checks.
 pub(crate) fn ensure_no_checkpoints(check: &Check) -> Result<(), Error> {
     match check.uses_checkpoints() {
         true => Err(Error::plain(Code::Usage, "only a single check has checkpoints", "leave them out")),

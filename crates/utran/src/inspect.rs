@@ -8,13 +8,13 @@ use utran_xmi::Contents;
 
 use crate::{Diagnostic, Error, Loader, Spec};
 
-/// The result of [`Loader::inspect`].
+/// What [`Loader::inspect`] has found in a file.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Inspection {
-    /// Unless the file is text.
+    /// What the UML model holds. It is `None` if the file is text.
     pub uml: Option<UmlContents>,
-    /// Unless it is a UML model with no UTRAN, or with errors in that.
+    /// The design. It is `None` for a UML model that does not use UTRAN, or that has errors in its use of it.
     pub spec: Option<Spec>,
     /// What is amiss, such as a missing file, and any errors that keep a UML model from being a spec.
     pub diagnostics: Vec<Diagnostic>,
@@ -28,15 +28,15 @@ pub struct UmlContents {
     pub tool: String,
     /// The paths of the files that were read with it.
     pub other_files: Vec<String>,
-    /// In this file alone, as are the next two.
+    /// How many activities this file has, without the other files.
     pub activities: usize,
-    /// Protocol state machines too.
+    /// How many state machines this file has, including protocol state machines.
     pub state_machines: usize,
-    /// Of any profile.
+    /// How many applications of stereotypes this file has, of any profile.
     pub stereotype_applications: usize,
     /// How often each stereotype of UTRAN is applied, in all the files.
     pub recognised: BTreeMap<String, usize>,
-    /// Likewise for those of other profiles.
+    /// How often each stereotype of another profile is applied, in all the files.
     pub ignored: BTreeMap<String, usize>,
 }
 
@@ -44,18 +44,18 @@ pub struct UmlContents {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DataUse {
-    /// By any of its transactions and compensations.
+    /// The name of the actor. All its transactions and compensations count.
     pub actor: String,
-    /// As it is declared.
+    /// The name of the item or the array.
     pub data: String,
-    /// Whether it may read it.
+    /// Whether the actor may read the data.
     pub reads: bool,
-    /// Whether it may write it.
+    /// Whether the actor may write the data.
     pub writes: bool,
 }
 
 impl Loader {
-    /// Like [`Self::load`], but any well-formed UML file has a result.
+    /// Reads a file and says what it holds. Unlike [`Self::load`], this has a result for any well-formed UML file.
     pub fn inspect(&self, bytes: impl AsRef<[u8]>) -> Result<Inspection, Error> {
         let bytes = bytes.as_ref();
         if !utran_xmi::is_xml(bytes) {
@@ -85,7 +85,7 @@ impl Loader {
 }
 
 impl Spec {
-    /// Who reads and writes what, by actor and then by item.
+    /// Lists who reads and writes what, by actor and then by item.
     pub fn data_uses(&self) -> Vec<DataUse> {
         let of_actor = |actor: &Actor| {
             let mut uses = BTreeMap::<_, [bool; 2]>::new();
@@ -95,12 +95,12 @@ impl Spec {
             }
             let named = |(data, [reads, writes]): (usize, [bool; 2])| DataUse {
                 actor: actor.name.clone(),
-                data: self.graph.data[data].name.clone(),
+                data: self.design.graph.data[data].name.clone(),
                 reads,
                 writes,
             };
             Vec::from_iter(uses.into_iter().map(named))
         };
-        self.graph.actors.iter().flat_map(of_actor).collect()
+        self.design.graph.actors.iter().flat_map(of_actor).collect()
     }
 }

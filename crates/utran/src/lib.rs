@@ -25,61 +25,12 @@
 //! ```
 #![warn(missing_docs)]
 
-#[cfg(feature = "check")]
-pub mod account;
 pub mod build;
-#[cfg(feature = "check")]
-mod check;
-#[cfg(feature = "check")]
-mod exercise;
-#[cfg(feature = "check")]
-mod failure;
-#[cfg(feature = "check")]
-mod history;
 mod inspect;
-#[cfg(feature = "check")]
-mod lineage;
 mod loader;
-#[cfg(feature = "check")]
-pub mod margins;
 mod model;
-#[cfg(feature = "check")]
-mod narrator;
-#[cfg(feature = "check")]
-mod outcome;
-#[cfg(feature = "check")]
-mod parameterized;
-#[cfg(feature = "check")]
-mod plan;
-#[cfg(feature = "check")]
-pub mod proof;
-#[cfg(feature = "check")]
-mod quantity;
-mod recipe;
-#[cfg(feature = "check")]
-mod records;
-#[cfg(feature = "check")]
-mod report;
-#[cfg(feature = "check")]
-mod room;
-#[cfg(feature = "check")]
-pub mod session;
 mod spec;
 mod starter;
-#[cfg(feature = "check")]
-mod statistical;
-#[cfg(feature = "check")]
-pub mod sweep;
-#[cfg(feature = "check")]
-pub mod timeline;
-#[cfg(feature = "check")]
-pub mod tune;
-#[cfg(feature = "check")]
-mod unbounded;
-#[cfg(feature = "check")]
-mod verdict;
-#[cfg(feature = "check")]
-mod worker;
 
 pub use inspect::{DataUse, Inspection, UmlContents};
 pub use loader::Loader;
@@ -87,6 +38,31 @@ pub use model::{Model, Target};
 pub use spec::{Spec, UmlProfile};
 pub use starter::Starter;
 pub use utran_source::public::{Diagnostic, Error, Severity};
+
+#[cfg(feature = "check")]
+mod case;
+#[cfg(feature = "check")]
+mod check;
+#[cfg(feature = "check")]
+mod explain;
+#[cfg(feature = "check")]
+mod explore;
+#[cfg(feature = "check")]
+mod grid;
+#[cfg(feature = "check")]
+mod outcome;
+#[cfg(feature = "check")]
+mod query;
+#[cfg(feature = "check")]
+mod report;
+#[cfg(feature = "check")]
+pub mod sweep;
+#[cfg(feature = "check")]
+pub mod tune;
+#[cfg(feature = "check")]
+mod verdict;
+#[cfg(feature = "check")]
+mod worker;
 
 #[cfg(feature = "check")]
 pub use {
@@ -98,9 +74,45 @@ pub use {
     session::Session,
     sweep::Sweep,
     timeline::{Simulation, Timeline},
-    utran_smc::{CancelToken, Check, Checkpoint, Exploration, Method, Progress, Verdict},
+    utran_smc::{Answers, CancelToken, Check, Checkpoint, Exploration, Method, Progress, Queries, Verdict},
 };
-
-#[cfg(feature = "check")]
 #[doc(hidden)]
-pub use worker::Worker;
+#[cfg(feature = "check")]
+pub use {query::is_uppaal_xml, worker::Worker};
+
+/// Why a property is violated, in the terms of the spec. Times are in seconds, or in the spec's own unit.
+#[cfg(feature = "check")]
+pub mod account {
+    pub use utran_explain::account::{Account, Edge, Remedy, Step};
+}
+
+/// How much room a design has, and what its concurrency control costs.
+///
+/// These are what the runs showed, with no confidence bounds. Counts are over all runs and copies. Times are in
+/// seconds, or in the spec's own unit if it names none. They serialise as the command's JSON has them. An actor's
+/// figures leave out the jobs of the warm-up, and the others are about whole runs.
+#[cfg(feature = "check")]
+pub mod margins {
+    pub use utran_methods::statistical::margins::{
+        Aborts, ActorMargins, Contention, Margins, OldestRead, ResponseTimes, Wait,
+    };
+}
+
+/// What a search of all that can happen shows besides verdicts. Times are in seconds, or in the spec's own unit.
+#[cfg(feature = "check")]
+pub mod proof {
+    pub use utran_methods::exhaustive::{Accuracy, Proof, WorstResponse};
+}
+
+/// A run that its user takes a step at a time, and sends messages into.
+#[cfg(feature = "check")]
+pub mod session {
+    pub use utran_explain::session::{Object, Session};
+}
+
+/// One run, event by event. Times are in seconds, or in the spec's own unit if it names none.
+#[cfg(feature = "check")]
+pub mod timeline {
+    pub use utran_explain::simulation::Simulation;
+    pub use utran_explain::timeline::{Event, Stretch, Timeline};
+}

@@ -8,13 +8,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use utran_design::{Design, Recipe};
 use utran_graph::limits;
 use utran_patterns::Library;
 use utran_source::{Code, Diagnostics, SourceId, Sources, Span, decode, is_garbled, normalized};
 use utran_syntax::{Overrides, Surroundings};
 use utran_xmi::Uml;
 
-use crate::recipe::Recipe;
 use crate::{Diagnostic, Error, Spec};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -41,10 +41,10 @@ struct FileHook(Arc<ReadFile>);
 type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
 
 impl Loader {
-    /// The largest input that is read. It is that of a UML model; text has a lower limit.
+    /// No input is read that has more bytes than this. The limit is that of a UML model, and text has a lower one.
     pub const MAX_BYTES: usize = utran_xmi::MAX_BYTES;
 
-    /// Diagnostics call the input by this name.
+    /// Makes a loader whose diagnostics call the input by this name.
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),
@@ -90,7 +90,7 @@ impl Loader {
         Self { files: FileHook(Arc::new(read)), ..self }
     }
 
-    /// The words that `concurrency` takes, with those of [`Self::pattern_file`].
+    /// Lists the words that `concurrency` takes, including the protocols from [`Self::pattern_file`].
     pub fn protocols(&self) -> Result<Vec<String>, Error> {
         let library = self.library(&mut Sources::default(), &mut Diagnostics::default())?;
         Ok(library.protocols().into_iter().map(String::from).collect())
@@ -110,7 +110,7 @@ impl Loader {
         self.lower(spec, sources, Diagnostics::default())
     }
 
-    /// `.utran` text in the usual layout, with its comments and its line breaks. It need only be well-formed.
+    /// Lays `.utran` text out in the usual way, and keeps its comments and line breaks. It need only be well-formed.
     ///
     /// Bytes that cannot be decoded are an error even in a comment, since the result would lack them.
     pub fn format(&self, bytes: impl AsRef<[u8]>) -> Result<String, Error> {
@@ -171,23 +171,20 @@ impl Loader {
         let read =
             |path: &str| self.files.0(path).inspect(|bytes| _ = files.borrow_mut().insert(path.into(), bytes.clone()));
         let surroundings = Surroundings { protocols: &library.protocols(), files: &read };
-        match utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) {
-            Some(graph) => Ok(Spec {
-                graph: graph.into(),
-                library: library.into(),
-                recipe: Some(Arc::new(Recipe {
-                    text: utran_syntax::bare_words(sources.text(spec)),
-                    constants: self.constants.iter().cloned().collect(),
-                    horizon: self.horizon.clone(),
-                    patterns: self.patterns.iter().map(|(path, bytes)| (stem(path).into(), bytes.clone())).collect(),
-                    files: files.take(),
-                })),
-                warnings: Diagnostic::all(diagnostics.in_source_order(), &sources),
-                sources,
-                source: spec,
-            }),
-            None => Err(Error::new(diagnostics.in_source_order(), &sources)),
-        }
+        let Some(graph) = utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) else {
+            return Err(Error::new(diagnostics.in_source_order(), &sources));
+        };
+        let recipe = Recipe {
+            text: utran_syntax::bare_words(sources.text(spec)),
+            constants: self.constants.iter().cloned().collect(),
+            horizon: self.horizon.clone(),
+            patterns: self.patterns.iter().map(|(path, bytes)| (stem(path).into(), bytes.clone())).collect(),
+            files: files.take(),
+        };
+        let warnings = Diagnostic::all(diagnostics.in_source_order(), &sources);
+        let design =
+            Design { graph: graph.into(), library: library.into(), sources, source: spec, recipe: Some(recipe.into()) };
+        Ok(Spec { design, warnings })
     }
 }
 

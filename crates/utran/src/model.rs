@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use utran_automata::TypeError;
+use utran_design::Design;
 use utran_patterns::{Instantiated, Purpose};
-use utran_source::{Code, Diagnostic};
 use utran_uppaal::Engine;
 
 use crate::{Error, Spec};
@@ -13,10 +12,10 @@ use crate::{Error, Spec};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
-    /// Statistical model checking: broadcast channels, distributions and `Pr` queries. [`Spec::check`] runs this one.
+    /// The model is for statistical model checking. It has broadcast channels, distributions and `Pr` queries.
     #[default]
     Smc,
-    /// Exhaustive model checking: handshake channels, integers only, and queries in CTL.
+    /// The model is for exhaustive model checking. It has handshake channels, integers only, and queries in CTL.
     Symbolic,
 }
 
@@ -28,54 +27,22 @@ pub enum Target {
 pub struct Model {
     parts: Instantiated,
     target: Target,
-    spec: Spec,
+    design: Design,
 }
 
 impl Spec {
-    /// Instantiates the patterns.
+    /// Compiles the design to a network of automata for one of UPPAAL's engines.
     pub fn compile(&self, target: Target) -> Result<Model, Error> {
         let purpose = match target {
             Target::Smc => Purpose::Simulation,
             Target::Symbolic => Purpose::Proof,
         };
-        Ok(Model { parts: self.instantiate(purpose)?, target, spec: self.clone() })
-    }
-
-    pub(crate) fn instantiate(&self, purpose: Purpose) -> Result<Instantiated, Error> {
-        let parts = utran_patterns::instantiate(&self.graph, &self.library, &self.sources, purpose);
-        let mut parts = parts.map_err(|error| Error::new(vec![error], &self.sources))?;
-        if purpose.is_simulated() {
-            parts.network = utran_patterns::to_broadcast(parts.network).map_err(|error| self.ill_formed(&error))?;
-        }
-        Ok(parts)
-    }
-
-    pub(crate) fn ill_formed(&self, error: &TypeError) -> Error {
-        let diagnostic = match error.written {
-            Some(span) => {
-                self.library.mistake(&self.sources, span, &error.problem, format!("this is found in {}", error.context))
-            }
-            None => Diagnostic::error(
-                Code::Model,
-                error.origin,
-                format!("the model cannot be built: {error}"),
-                self.whose_fault(),
-            ),
-        };
-        Error::new(vec![diagnostic], &self.sources)
-    }
-
-    pub(crate) fn whose_fault(&self) -> &'static str {
-        if self.library.has_own_files() {
-            "look for the cause in your own patterns first"
-        } else {
-            "unless the design is very large, this is a fault in utran: please report it with the spec"
-        }
+        Ok(Model { parts: self.design.instantiate(purpose)?, target, design: self.design.clone() })
     }
 }
 
 impl Model {
-    /// The model as a file for UPPAAL 4.1 or 5.
+    /// Writes the model as a file for UPPAAL 4.1 or 5.
     ///
     /// It stores a query about the bad event of each property, with the property's id as its comment, and then the
     /// queries of the UPPCART-SMC paper. A `property` has none, since UPPAAL has no LTL.
@@ -87,7 +54,7 @@ impl Model {
         let mut network = self.parts.network.clone();
         let mut events = self.parts.properties.keys();
         network.queries.retain(|_| !matches!(events.next(), Some(utran_graph::Event::BadRun(_))));
-        utran_uppaal::export(network, engine).map_err(|error| self.spec.ill_formed(&error))
+        utran_uppaal::export(network, engine).map_err(|error| self.design.ill_formed(&error))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Verdicts, with what they rest on.
 
+use utran_methods::statistical::Simulated;
+
 use crate::{Diagnostic, Margins, Outcome, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
@@ -37,7 +39,7 @@ pub struct Report {
 impl Report {
     pub(crate) fn new(spec: &Spec, seed: u64, confidence: f64, outcomes: Vec<Outcome>) -> Self {
         Self {
-            name: spec.graph.name.clone(),
+            name: spec.design.graph.name.clone(),
             seed,
             runs: 0,
             planned_runs: 0,
@@ -46,9 +48,9 @@ impl Report {
             is_over_budget: false,
             confidence,
             horizon: None,
-            has_units: spec.graph.has_units,
-            is_timed: !spec.graph.is_timeless(),
-            leaves_out_phantoms: spec.graph.database.isolation.forbids_phantoms(),
+            has_units: spec.design.graph.has_units,
+            is_timed: !spec.design.graph.is_timeless(),
+            leaves_out_phantoms: spec.design.graph.database.isolation.forbids_phantoms(),
             outcomes,
             proof: None,
             margins: Margins::default(),
@@ -56,90 +58,101 @@ impl Report {
         }
     }
 
-    /// Of the system.
+    /// Adds the figures of the check's random runs.
+    pub(crate) fn add_runs(&mut self, simulated: Simulated) {
+        self.runs = simulated.runs;
+        self.planned_runs = simulated.planned_runs;
+        self.is_sequential = simulated.is_sequential;
+        self.horizon = simulated.horizon;
+        self.margins = simulated.margins;
+    }
+
+    /// Returns the name of the system.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// `Violated` if any property is, else `Undecided` if any is, and else `Holds`.
+    /// Returns the verdict on the whole: `Violated` if any property is, else `Undecided` if any is, and else `Holds`.
     pub fn verdict(&self) -> Verdict {
         let is_given = |verdict: &Verdict| self.outcomes.iter().any(|outcome| outcome.verdict == Some(*verdict));
         [Verdict::Violated, Verdict::Undecided].into_iter().find(is_given).unwrap_or(Verdict::Holds)
     }
 
-    /// One for each property, in the order of the spec. [`Method::Exhaustive`](crate::Method::Exhaustive) adds `recovery/A` for each actor.
+    /// Returns the outcome of each property, in the order of the spec.
+    ///
+    /// [`Method::Exhaustive`](crate::Method::Exhaustive) adds `recovery/A` for each actor `A`.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.outcomes
     }
 
-    /// That of the property with this id, such as `deadline/Control`.
+    /// Returns the outcome of the property with this id, such as `deadline/Control`.
     pub fn outcome(&self, id: &str) -> Option<&Outcome> {
         let id = utran_source::normalized(id);
         self.outcomes.iter().find(|outcome| outcome.id == id)
     }
 
-    /// How much room the design had, and what it paid, in the runs that were counted.
+    /// Returns how much room the design had, and what it paid, in the runs that were counted.
     pub fn margins(&self) -> &Margins {
         &self.margins
     }
 
-    /// What the search has shown besides verdicts, if there was one.
+    /// Returns what the search has shown besides verdicts, if there was one.
     pub fn proof(&self) -> Option<&Proof> {
         self.proof.as_ref()
     }
 
-    /// Those of the spec, and then those about properties that held only because their situation never arose.
+    /// Returns the warnings of the spec, and then those of the check, such as that a property was never exercised.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
 
-    /// What the spec's isolation level forbids too, but no verdict covers. That is `phantoms`, for `snapshot` and
-    /// `serializable`: they need predicates, and a spec has only items.
+    /// Lists what the spec's isolation level forbids too, but no verdict covers. That is `phantoms`, for `snapshot`
+    /// and `serializable`: they need predicates, and a spec has only items.
     pub fn not_modelled(&self) -> &[&str] {
         if self.leaves_out_phantoms { &["phantoms"] } else { &[] }
     }
 
-    /// The seed that repeats these runs.
+    /// Returns the seed that repeats these runs.
     pub fn seed(&self) -> u64 {
         self.seed
     }
 
-    /// The runs that were counted. [`Method::Exhaustive`](crate::Method::Exhaustive) makes none.
+    /// Returns the number of runs that were counted. [`Method::Exhaustive`](crate::Method::Exhaustive) makes none.
     pub fn runs(&self) -> u64 {
         self.runs
     }
 
-    /// More than [`Self::runs`] if the check was cancelled.
+    /// Returns the number of runs that were planned. It is more than [`Self::runs`] if the check was cancelled.
     pub fn planned_runs(&self) -> u64 {
         self.planned_runs
     }
 
-    /// False if it was cancelled before it had made all its runs and searches.
+    /// Says whether the check has made all its runs and searches, and was not cancelled before.
     pub fn is_complete(&self) -> bool {
         self.runs == self.planned_runs && !self.was_stopped
     }
 
-    /// Whether the number of runs depended on what they showed. The intervals allow for that.
+    /// Says whether the number of runs depended on what they showed. The intervals allow for that.
     pub fn is_sequential(&self) -> bool {
         self.is_sequential
     }
 
-    /// The confidence of each interval on its own, between 0 and 1.
+    /// Returns the confidence of each interval on its own, between 0 and 1.
     pub fn confidence(&self) -> f64 {
         self.confidence
     }
 
-    /// How long each run lasted, or `None` if it lasted until every job had ended, or there were none.
+    /// Returns how long each run lasted. It is `None` if runs lasted until every job had ended, or there were none.
     pub fn horizon(&self) -> Option<f64> {
         self.horizon
     }
 
-    /// False if nothing in the design is about time. Then the horizon is about how many steps each machine gets.
+    /// Says whether anything in the design is about time. If not, the horizon is roughly the steps of each machine.
     pub fn is_timed(&self) -> bool {
         self.is_timed
     }
 
-    /// Whether times are in seconds. If not, the spec gives its times as bare numbers, and so does the report.
+    /// Says whether times are in seconds. If not, the spec gives its times as bare numbers, and so does the report.
     pub fn is_in_seconds(&self) -> bool {
         self.has_units
     }

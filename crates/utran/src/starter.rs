@@ -4,16 +4,16 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Starter {
-    /// A sensor and a control loop: deadlines and freshness.
+    /// A sensor and a control loop show deadlines and freshness.
     Control,
-    /// Random arrivals at a pool of workers: isolation, retries and a tolerant deadline.
+    /// Random arrivals at a pool of workers show isolation, retries and a tolerant deadline.
     Server,
-    /// A sequence of transactions, with a compensation and a limit on recovery.
+    /// A sequence of transactions shows a compensation and a limit on recovery.
     Workflow,
 }
 
 impl Starter {
-    /// As `.utran` text.
+    /// Returns the design as `.utran` text, with comments.
     pub fn text(self) -> &'static str {
         match self {
             Self::Control => utran_templates::CONTROL_STARTER,

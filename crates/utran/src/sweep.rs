@@ -1,11 +1,11 @@
 //! One design with several values of its constants and settings, side by side.
 
+use utran_methods::exhaustive::BUDGET;
+use utran_methods::statistical::Aim;
 use utran_source::Code;
 
-use crate::check::ensure_no_checkpoints;
-use crate::plan::Aim;
-use crate::proof::BUDGET;
-use crate::quantity::Grid;
+use crate::check::{self, ensure_no_checkpoints};
+use crate::grid::Grid;
 use crate::{Check, Error, Loader, Report, Spec};
 
 const MAX_POINTS: usize = 10_000;
@@ -25,38 +25,38 @@ const MAX_POINTS: usize = 10_000;
 #[must_use]
 pub struct Sweep(Vec<(String, Option<String>)>);
 
-/// One combination of values.
+/// One combination of values, with the result of checking it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Point {
     /// Each name with its value, in the order of the sweep.
     pub settings: Vec<(String, String)>,
-    /// An error if the design makes no sense with these, such as ceilings without fixed priorities. It has the
-    /// code `cancelled` if the sweep was stopped before it got here.
+    /// The result of the check. It is an error if the design makes no sense with these values, such as ceilings
+    /// without fixed priorities. The error has the code `cancelled` if the sweep was stopped before it got here.
     pub report: Result<Report, Error>,
 }
 
 impl Point {
-    /// False if the sweep was stopped before its check had ended.
+    /// Says whether the check of this point has ended, and the sweep was not stopped before.
     pub fn is_complete(&self) -> bool {
         self.report.as_ref().map_or_else(|error| !has_code(error, Code::Cancelled), Report::is_complete)
     }
 }
 
 impl Sweep {
-    /// One that varies nothing yet.
+    /// Makes a sweep that varies nothing yet.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A constant, or a setting of the database. The values are a list like `1,2,4`, or a range with its step like
-    /// `1ms..9ms:2ms`.
+    /// Varies a constant, or a setting of the database. The values are a list like `1,2,4`, or a range with its step
+    /// like `1ms..9ms:2ms`.
     pub fn vary(mut self, name: impl Into<String>, values: impl Into<String>) -> Self {
         self.0.push((name.into(), Some(values.into())));
         self
     }
 
-    /// Every word that a setting of the database takes, such as all the protocols for `concurrency`.
+    /// Tries every word that a setting of the database takes, such as all the protocols for `concurrency`.
     pub fn vary_all(mut self, setting: impl Into<String>) -> Self {
         self.0.push((setting.into(), None));
         self
@@ -96,7 +96,7 @@ impl Loader {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
             let report = match check.settings.cancel.is_cancelled() && !points.is_empty() {
                 true => Err(Error::plain(Code::Cancelled, "the sweep was stopped before this", "give it more time")),
-                false => loader.load(bytes).and_then(|spec| spec.check_for(Aim::Report, BUDGET, &mut check)),
+                false => loader.load(bytes).and_then(|spec| check::run(&spec, Aim::Report, BUDGET, &mut check)),
             };
             if let Some(error) = report.as_ref().err().filter(|error| has_code(error, Code::Cluster)) {
                 return Err(error.clone());
@@ -125,14 +125,14 @@ fn too_many() -> Error {
 }
 
 fn words(spec: &Spec, setting: &str) -> Result<Vec<String>, Error> {
-    let protocols = spec.library.protocols();
+    let protocols = spec.design.library.protocols();
     let words = utran_syntax::words_of(setting, &protocols).ok_or_else(|| {
         Error::plain(Code::Usage, format!("`{setting}` has no values"), format!("list them, like `{setting}=1,2,4`"))
     })?;
     Ok(words.iter().map(|word| (*word).into()).collect())
 }
 
-/// A comma between brackets is a part of its value.
+/// Splits a list of values, and spells out its ranges. A comma between brackets is a part of its value.
 fn listed(values: &str) -> Result<Vec<String>, Error> {
     let mut depth = 0;
     let mut all = Vec::new();

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use utran_design::quantity::Quantity;
 use utran_graph::{Duration, Graph, Number, Time, as_f64};
+use utran_methods::exhaustive::BUDGET;
+use utran_methods::statistical::{self, Aim};
 use utran_source::Code;
 
-use crate::check::ensure_no_checkpoints;
-use crate::plan::Aim;
-use crate::proof::BUDGET;
-use crate::quantity::{Grid, Quantity};
+use crate::check::{self, ensure_no_checkpoints};
+use crate::grid::Grid;
 use crate::{Check, Error, Loader, Spec, Verdict};
 
 /// The range is first tried at the ends of this many equal parts.
@@ -20,22 +21,24 @@ const MAX_VALUES: i128 = 1_000_000;
 const SEARCHES_IN_VAIN: u32 = 2;
 const FRACTION_OF_BUDGET: u64 = 16;
 
-/// The result of [`Loader::find`].
+/// What [`Loader::find`] has found out about the values of one constant.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Search {
-    /// The constant or setting.
+    /// The name of the constant or the setting.
     pub name: String,
-    /// From one value that could be tried to the next.
+    /// The distance from one value that could be tried to the next.
     pub step: Value,
-    /// Where everything holds at each value that was tried, from the lowest. Nothing is known of those in between.
+    /// The ranges in which everything holds at each value that was tried, from the lowest. Nothing is known of the
+    /// values in between.
     pub holding: Vec<Holding>,
-    /// False if they are several, or one that reaches neither end of the range.
+    /// Whether the verdict changes at most once. It is false if there are several ranges that hold, or one with a
+    /// violation on each side.
     #[serde(rename = "monotonic")]
     pub is_monotonic: bool,
-    /// That all the verdicts of the search are right together.
+    /// The confidence that all the verdicts of the search are right together.
     pub confidence: f64,
-    /// From the lowest value.
+    /// The values that were checked, from the lowest.
     pub probes: Vec<Probe>,
 }
 
@@ -43,23 +46,23 @@ pub struct Search {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Value {
-    /// In seconds, if it has a unit.
+    /// The value as a number, which is in seconds if it has a unit.
     pub number: f64,
-    /// As a spec writes it.
+    /// The value as a spec writes it.
     pub text: String,
 }
 
-/// Values in a row at which everything holds.
+/// A range of values at which everything holds.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Holding {
-    /// The lowest.
+    /// The lowest value of the range.
     pub from: Value,
-    /// The highest.
+    /// The highest value of the range.
     pub to: Value,
-    /// The nearest lower value at which something is violated. Any between the two are undecided.
+    /// The nearest lower value at which something is violated. Any between that and `from` are undecided.
     pub violated_below: Option<Value>,
-    /// Likewise above.
+    /// The nearest higher value at which something is violated. Any between `to` and that are undecided.
     pub violated_above: Option<Value>,
 }
 
@@ -67,25 +70,25 @@ pub struct Holding {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Probe {
-    /// Of the constant or setting.
+    /// The value of the constant or the setting.
     pub value: Value,
-    /// Of all the properties together.
+    /// The verdict on all the properties together.
     pub verdict: Verdict,
     /// The ids of the properties that have that verdict, unless it is that they hold.
     pub because: Vec<String>,
-    /// How many were made.
+    /// How many runs were made.
     pub runs: u64,
     /// The largest upper end of the intervals of the properties that have no `require`.
     pub bound: Option<f64>,
 }
 
-/// The result of [`Spec::slack`].
+/// What [`Spec::slack`] has found out about how much the actors' times could grow.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Slacks {
-    /// Those that use a CPU, in the order of the spec.
+    /// The slack of each actor that uses a CPU, in the order of the spec.
     pub actors: Vec<Slack>,
-    /// That all the verdicts behind them are right together.
+    /// The confidence that all the verdicts behind these figures are right together.
     pub confidence: f64,
     /// Where everything holds, no event that has no `require` is more likely than this.
     pub bound: Option<f64>,
@@ -96,13 +99,13 @@ pub struct Slacks {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Slack {
-    /// As in the spec.
+    /// The actor's name, as the spec gives it.
     pub actor: String,
-    /// The largest at which everything is shown to hold.
+    /// The largest factor at which everything is shown to hold.
     pub factor: Option<f64>,
-    /// The smallest at which something is shown to be violated. Any between the two are undecided.
+    /// The smallest factor at which something is shown to be violated. Any between `factor` and this are undecided.
     pub violated_at: Option<f64>,
-    /// The ids of the properties that do not hold at the next after `factor`. There are none if that is the last.
+    /// The ids of the properties that do not hold at the next factor after `factor`, if there is a next.
     pub limited_by: Vec<String>,
 }
 
@@ -112,19 +115,40 @@ impl Value {
     }
 }
 
+impl Search {
+    /// Returns `Holds` if some value is shown to work, `Violated` if each that was tried fails, and else `Undecided`.
+    pub fn verdict(&self) -> Verdict {
+        if !self.holding.is_empty() {
+            Verdict::Holds
+        } else if self.probes.iter().all(|probe| probe.verdict == Verdict::Violated) {
+            Verdict::Violated
+        } else {
+            Verdict::Undecided
+        }
+    }
+}
+
+impl Slacks {
+    /// Says whether there is an actor for which no factor is shown to hold, though one might.
+    pub fn is_undecided(&self) -> bool {
+        self.actors.iter().any(|slack| slack.factor.is_none() && slack.is_undecided())
+    }
+}
+
 impl Slack {
-    /// Whether a larger factor might hold too, since it has been neither shown nor refuted.
+    /// Says whether a larger factor might hold too, since it has been neither shown nor refuted.
     pub fn is_undecided(&self) -> bool {
         let next = self.factor.unwrap_or(0.0) + 0.015;
         !self.limited_by.is_empty() && self.violated_at.is_none_or(|violated| violated > next)
     }
 }
 
-type Design<'a> = &'a dyn Fn(i128) -> Result<(Quantity, Spec), Error>;
+/// Gives the value at a position of a search, and the spec that has that value.
+type Variants<'a> = &'a dyn Fn(i128) -> Result<(Quantity, Spec), Error>;
 
 /// Checks designs by their positions, each at most once.
 struct Prober<'a, 'b> {
-    design: Design<'a>,
+    design: Variants<'a>,
     check: &'a mut Check<'b>,
     probes: BTreeMap<i128, Probe>,
     /// How many of the last searches have used up their budget.
@@ -173,22 +197,26 @@ impl Loader {
 }
 
 impl Spec {
-    /// For each actor, by bisection. Shorter times can be worse than longer ones, so a factor that is proved is checked
-    /// once more with every time from the spec's own up to it, and is lowered if one of those breaks the design.
+    /// Finds the factor by which each actor's CPU times could grow, by bisection.
+    ///
+    /// Shorter times can be worse than longer ones, so a factor that is proved is checked once more with every time from the spec's own up to it, and is lowered if one of those breaks the design.
     ///
     /// The check's confidence is that of all the figures together. To cancel it is an error.
     pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {
-        let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.graph.actors.len() as i128)?;
+        let confidence = share_out_confidence(self, &mut check, MOST_PERCENT * self.design.graph.actors.len() as i128)?;
         let mut actors = Vec::new();
         let mut bound = None::<f64>;
         let mut searches_in_vain = 0;
-        for (position, actor) in self.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu()) {
+        for (position, actor) in self.design.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu()) {
             let design = |change: fn(&Duration, Number) -> Option<Duration>| {
                 move |percent| {
                     let factor = Number::new(percent, 100);
-                    let mut graph = Graph::clone(&self.graph);
+                    let mut graph = Graph::clone(&self.design.graph);
                     graph.actors[position].change_cpu_times(&|time| change(time, factor));
-                    Ok((Quantity { value: factor, has_unit: false }, self.with_graph(graph)))
+                    Ok((
+                        Quantity { value: factor, has_unit: false },
+                        Self { design: self.design.with_graph(graph), ..self.clone() },
+                    ))
                 }
             };
             let scaled = design(scaled);
@@ -212,22 +240,24 @@ impl Spec {
     }
 }
 
-/// The factor is so small that it cannot overflow.
+/// Returns the time multiplied by the factor, which is so small that it cannot overflow.
 fn scaled(time: &Duration, factor: Number) -> Option<Duration> {
     time.transformed(Time::default(), factor, Some)
 }
 
-/// Every time from the shortest as it is to the longest as it would be.
+/// Returns the range of every time from the shortest as it is to the longest as it would be.
 fn widened(time: &Duration, factor: Number) -> Option<Duration> {
     Some(Duration::Uniform { low: time.shortest(), high: time.longest()? * factor })
 }
 
+/// Divides the risk of a wrong verdict among the probes (a Bonferroni correction).
+///
 /// Every probe has the same runs, so which are made depends on those. The risk is therefore shared among all the
 /// verdicts that could be asked for, and not only those that are. Returns the confidence of the whole.
 fn share_out_confidence(spec: &Spec, check: &mut Check, designs: i128) -> Result<f64, Error> {
     ensure_no_checkpoints(check)?;
-    let confidence = spec.demand(check)?.confidence;
-    let verdicts = designs as f64 * spec.graph.properties().len() as f64;
+    let confidence = statistical::demand(&spec.design, check)?.confidence;
+    let verdicts = designs as f64 * spec.design.graph.properties().len() as f64;
     check.settings.confidence = Some(1.0 - (1.0 - confidence) / verdicts);
     Ok(confidence)
 }
@@ -263,7 +293,7 @@ impl<'a> Prober<'a, '_> {
 
     /// If some mixture of times below the largest proved growth breaks the design, it bisects again with the designs
     /// that have all such mixtures. Each of those includes the ones before it, so nothing lies between them.
-    fn heed_anomalies(&mut self, widened: Design<'a>) -> Result<(), Error> {
+    fn heed_anomalies(&mut self, widened: Variants<'a>) -> Result<(), Error> {
         let holding = self.probes.iter().take_while(|(_, probe)| probe.verdict == Verdict::Holds).last();
         let Some((&most, _)) = holding.filter(|(percent, probe)| **percent > 100 && probe.bound == Some(0.0)) else {
             return Ok(());
@@ -298,7 +328,7 @@ impl<'a> Prober<'a, '_> {
         }
         let (value, spec) = (self.design)(position)?;
         let budget = if *self.searches_in_vain < SEARCHES_IN_VAIN { BUDGET } else { BUDGET / FRACTION_OF_BUDGET };
-        let report = spec.check_for(Aim::Probe, budget, self.check)?;
+        let report = check::run(&spec, Aim::Probe, budget, self.check)?;
         if report.proof.is_some() {
             *self.searches_in_vain = if report.is_over_budget { *self.searches_in_vain + 1 } else { 0 };
         }

@@ -41,7 +41,7 @@ impl NetFlags {
 }
 
 impl Command {
-    /// The first that is given.
+    /// Returns the first flag that is given, of those that only Petri nets have.
     pub fn flag_for_nets(&self) -> Option<&'static str> {
         match self {
             Self::Simulate(it) => it.net.given().or(it.steps.map(|_| "steps")),

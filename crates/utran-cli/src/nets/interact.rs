@@ -1,10 +1,12 @@
 //! Stepping through a net, and browsing its states.
 
+use utran::Error;
 use utran_nets::{Graph, StoreError, Walk};
 use utran_report::nets as report;
+use utran_source::Code;
 
 use crate::interact::{converse, no_command};
-use crate::{Failure, Status, print};
+use crate::{Status, print};
 
 const STEPPING: &str = "\
 N                    fire the binding with this number
@@ -22,7 +24,7 @@ back                 return to the state before
 quit
 ";
 
-pub fn step(mut walk: Walk, mut seed: u64) -> Result<Status, Failure> {
+pub fn step(mut walk: Walk, mut seed: u64) -> Result<Status, Error> {
     let state = |walk: &mut Walk| report::choice(&walk.tokens(), &walk.options());
     print(state(&mut walk))?;
     converse(|line| {
@@ -38,7 +40,11 @@ pub fn step(mut walk: Walk, mut seed: u64) -> Result<Status, Failure> {
             [number] if let Ok(number) = number.parse::<usize>() => match walk.fire(number.wrapping_sub(1)) {
                 Ok(Some(firing)) => vec![firing],
                 _ => {
-                    return Err(Failure::Other("usage", format!("there is no binding {number}"), "`state` lists them"));
+                    return Err(Error::plain(
+                        Code::Usage,
+                        format!("there is no binding {number}"),
+                        "`state` lists them",
+                    ));
                 }
             },
             _ => return Err(no_command(line)),
@@ -47,10 +53,11 @@ pub fn step(mut walk: Walk, mut seed: u64) -> Result<Status, Failure> {
     })
 }
 
-pub fn browse(mut graph: Graph) -> Result<Status, Failure> {
+pub fn browse(mut graph: Graph) -> Result<Status, Error> {
     let show = |graph: &mut Graph, state| Ok(report::state(state, &graph.tokens(state)?, &graph.successors(state)?));
-    let damaged =
-        |error: StoreError| Failure::file(format!("the states cannot be read: {error}"), "name another folder");
+    let damaged = |error: StoreError| {
+        Error::plain(Code::File, format!("the states cannot be read: {error}"), "name another folder")
+    };
     let mut here = 0;
     let mut earlier = Vec::new();
     print(format!("\n{}", show(&mut graph, here).map_err(damaged)?))?;
@@ -63,8 +70,8 @@ pub fn browse(mut graph: Graph) -> Result<Status, Failure> {
             ("", _) => {}
             (_, Ok(state)) if state < graph.states() => earlier.push(std::mem::replace(&mut here, state)),
             (_, Ok(_)) => {
-                return Err(Failure::Other(
-                    "usage",
+                return Err(Error::plain(
+                    Code::Usage,
                     format!("the last state is @{}", graph.states() - 1),
                     "name another",
                 ));

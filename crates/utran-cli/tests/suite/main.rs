@@ -1,0 +1,18 @@
+//! The command, as a user or a script calls it.
+
+#![cfg(test)]
+
+mod any_number;
+mod command;
+mod common;
+mod docs;
+mod long_jobs;
+mod machines;
+mod nets;
+mod outputs;
+mod proofs;
+mod query;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod stored;
+mod surface;

@@ -1,0 +1,150 @@
+//! What the things in a history are called.
+
+use utran_graph::{Cause, Item, as_f64};
+
+use super::{Attempt, Conflict, Doing, History, Job, Rank, Waits};
+use utran_design::quantity;
+
+impl History<'_> {
+    /// `T`, or `T[2]` for a copy.
+    pub fn copy_name(&self, job: usize) -> String {
+        let Job { actor, copy, .. } = self.jobs[job];
+        let actor = &self.graph.actors[actor];
+        if actor.copies > 1 { format!("{}[{copy}]", actor.name) } else { actor.name.clone() }
+    }
+
+    /// `T#3` is the third job of an actor that has several.
+    pub fn job_name(&self, job: usize) -> String {
+        let Job { actor, number, .. } = self.jobs[job];
+        self.copy_name(job) + &if self.graph.actors[actor].repeats() { format!("#{number}") } else { String::new() }
+    }
+
+    /// With its transaction, unless that is the actor itself.
+    pub fn attempt_name(&self, attempt: usize) -> String {
+        let unit = self.attempts[attempt].unit;
+        let job = self.attempts[attempt].job;
+        let is_lone = !unit.is_compensation && !self.graph.actors[self.jobs[job].actor].is_sequence;
+        if is_lone { self.job_name(job) } else { format!("{}'s {}", self.job_name(job), unit.call) }
+    }
+
+    pub fn item_name(&self, item: Item) -> String {
+        self.graph.item_name(item)
+    }
+
+    pub fn time(&self, time: f64) -> String {
+        quantity::approximately(time, self.graph.has_units)
+    }
+
+    /// With more digits the more of the shortest deadline have gone by.
+    pub fn instant(&self, time: f64) -> String {
+        let shortest = self
+            .graph
+            .actors
+            .iter()
+            .filter_map(|actor| actor.deadline)
+            .map(as_f64)
+            .filter(|limit| *limit > 0.0)
+            .fold(time, f64::min);
+        let more = (1..6).take_while(|power| time >= shortest * 10_f64.powi(*power)).count();
+        quantity::with_more_digits(time, self.graph.has_units, more as i32)
+    }
+
+    pub fn protocol(&self) -> &str {
+        self.graph.database.concurrency.as_ref().map_or("two_phase_locking", |name| &name.value)
+    }
+
+    /// As in "3ms waiting for x".
+    pub fn doing(&self, doing: Doing) -> String {
+        let device = |position: usize| &self.graph.devices[position].value;
+        match doing {
+            Doing::Jitter => "held back by jitter".into(),
+            Doing::Held => "in the queue".into(),
+            Doing::Ready => "waiting for a CPU".into(),
+            Doing::Preempted => "preempted".into(),
+            Doing::Running => "running".into(),
+            Doing::Undoing => "undoing writes".into(),
+            Doing::Blocked(item) => format!("waiting for {}", self.item_name(item)),
+            Doing::Delayed => "in a delay".into(),
+            Doing::AwaitingDevice(position) => format!("queueing for {}", device(position)),
+            Doing::UsingDevice(Some(position)) => format!("being served by {}", device(position)),
+            Doing::UsingDevice(None) => "in `waits`".into(),
+            Doing::Waiting => "held up by the protocol".into(),
+        }
+    }
+
+    /// What follows "is aborted".
+    pub fn why_aborted(&self, attempt: usize) -> String {
+        let names =
+            |Waits { waiter, item, holder }| (self.job_name(waiter), self.item_name(item), self.job_name(holder));
+        match &self.attempts[attempt].abort {
+            None => String::new(),
+            Some((Cause::User, _)) => "by its own `abort`".into(),
+            Some((Cause::Deadline, _)) => "by its firm deadline".into(),
+            Some((Cause::Conflict, None)) => "by a conflict".into(),
+            Some((Cause::Conflict, Some(Conflict::Deadlock(cycle)))) => {
+                let waits = cycle.iter().take(3).map(|waits| {
+                    let (waiter, item, holder) = names(*waits);
+                    format!("{waiter} waits for {item} behind {holder}")
+                });
+                format!("to break a deadlock: {}", Vec::from_iter(waits).join(", "))
+            }
+            Some((Cause::Conflict, Some(Conflict::MayNotWait(waits, rank)))) => {
+                let (_, item, holder) = names(*waits);
+                let rule = rank.map(|rank| format!(", which is {}", comparative(rank))).unwrap_or_default();
+                format!("since `{}` does not let it wait for {item} behind {holder}{rule}", self.protocol())
+            }
+            Some((Cause::Conflict, Some(Conflict::Evicted(waits, rank)))) => {
+                let (waiter, item, _) = names(*waits);
+                let rule = rank.map(|rank| format!(", which is {},", comparative(rank))).unwrap_or_default();
+                format!("under `{}`, since {waiter}{rule} wants its lock on {item}", self.protocol())
+            }
+            Some((Cause::Conflict, Some(Conflict::Overtaken(waits)))) => {
+                let (waiter, item, _) = names(*waits);
+                format!("under `{}`, since {waiter}, which is older, queues for {item} behind it", self.protocol())
+            }
+            Some((Cause::Conflict, Some(Conflict::Invalid(item, rival)))) => {
+                format!("under `{}`, since {}", self.protocol(), self.why_invalid(attempt, *item, *rival))
+            }
+        }
+    }
+
+    fn why_invalid(&self, attempt: usize, item: Item, rival: usize) -> String {
+        let victim = &self.attempts[attempt];
+        let name = self.attempt_name(rival);
+        let shown = self.item_name(item);
+        let written =
+            |attempt: &Attempt| Vec::from_iter(attempt.writes.iter().map(|version| self.versions[*version].item));
+        let has_read = victim.reads.iter().any(|read| read.item == item);
+        if written(victim).contains(&item) && (self.legend.has_snapshots || !has_read) {
+            return format!("it and {name} have both written {shown}, and {name} has committed first");
+        }
+        if !has_read {
+            return format!("{name} has committed a write of {shown}");
+        }
+        let overwritten = format!("it has read {shown}, and {name} has committed a newer one");
+        let overlaps = |(other, reader): &(usize, &Attempt)| {
+            *other != attempt && reader.stands && reader.ended >= Some(victim.began)
+        };
+        let mut readers = self.attempts.iter().enumerate().filter(overlaps);
+        let missed = readers.find_map(|(other, reader)| {
+            Some((other, reader.reads.iter().find(|read| written(victim).contains(&read.item))?))
+        });
+        match missed.filter(|_| self.legend.has_snapshots) {
+            Some((reader, read)) => {
+                format!(
+                    "{overwritten}, and it has itself overwritten the {1} that {0} read",
+                    self.attempt_name(reader),
+                    self.item_name(read.item)
+                )
+            }
+            None => overwritten,
+        }
+    }
+}
+
+fn comparative(rank: Rank) -> &'static str {
+    match rank {
+        Rank::Older => "older",
+        Rank::MoreUrgent => "more urgent",
+    }
+}

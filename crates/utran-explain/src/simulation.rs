@@ -1,0 +1,180 @@
+//! Making one run of a design, and choosing the part of it to show.
+
+use std::ops::RangeInclusive;
+
+use utran_design::Design;
+use utran_graph::Item;
+use utran_methods::exhaustive::SearchedModel;
+use utran_sim::Check;
+use utran_source::public::Error;
+use utran_source::{Code, Diagnostic, normalized};
+
+use crate::history::OPEN;
+use crate::replay::{Narrator, Rerun, Selection, Source, replay_of};
+use crate::timeline::Timeline;
+
+/// More than any counterexample needs. The limits of a spec have been checked for three.
+const MAX_COPIES: usize = 20;
+
+/// Which run `Spec::simulate` makes, and what it keeps of it.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Simulation {
+    seed: u64,
+    run: u64,
+    counterexample: Option<String>,
+    copies: Vec<(String, usize)>,
+    window: [Option<String>; 2],
+    actors: Vec<String>,
+    items: Vec<String>,
+}
+
+impl Simulation {
+    /// The whole of the first run with the seed 1.
+    pub fn new() -> Self {
+        let (counterexample, copies, window, actors, items) = Default::default();
+        Self { seed: 1, run: 1, counterexample, copies, window, actors, items }
+    }
+
+    /// That of the check whose run is wanted.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Which of its runs, counting from 1.
+    pub fn run(self, run: u64) -> Self {
+        Self { run, ..self }
+    }
+
+    /// In place of a simulated run, that which a search finds for the property with this id. It searches again.
+    pub fn counterexample(self, id: impl Into<String>) -> Self {
+        Self { counterexample: Some(normalized(&id.into())), ..self }
+    }
+
+    /// Gives an actor with `copies any` this many, in place of three.
+    pub fn copies(mut self, actor: impl Into<String>, count: usize) -> Self {
+        self.copies.push((normalized(&actor.into()), count));
+        self
+    }
+
+    /// Leaves out what is earlier. It is written as in a spec: `20ms`.
+    pub fn from(mut self, time: impl Into<String>) -> Self {
+        self.window[0] = Some(time.into());
+        self
+    }
+
+    /// Leaves out what is later. Unlike a shorter horizon, that does not change the run.
+    pub fn to(mut self, time: impl Into<String>) -> Self {
+        self.window[1] = Some(time.into());
+        self
+    }
+
+    /// Keeps only the actors and objects that are named so.
+    pub fn actor(mut self, name: impl Into<String>) -> Self {
+        self.actors.push(normalized(&name.into()));
+        self
+    }
+
+    /// Keeps only what is about the items that are named so: `level`, `cell[3]`, or `cell` for all its rows.
+    pub fn item(mut self, name: impl Into<String>) -> Self {
+        self.items.push(normalized(&name.into()));
+        self
+    }
+}
+
+impl Default for Simulation {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Makes one run, the very one that a check with that seed makes under that number, or else a counterexample.
+pub fn simulate(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
+    let open = design.assumed_copies();
+    let is_wrong = |(actor, count): &&(String, usize)| {
+        !(1..=MAX_COPIES).contains(count) || !open.iter().any(|(name, _)| name == actor)
+    };
+    if let Some((actor, count)) = simulation.copies.iter().find(is_wrong) {
+        let hint = format!("an actor with `copies any` can have 1 to {MAX_COPIES} here");
+        return Err(Error::plain(Code::Usage, format!("there cannot be {count} of `{actor}`"), hint));
+    }
+    simulate_as_it_is(&design.with_copies_of(&simulation.copies), simulation)
+}
+
+fn simulate_as_it_is(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
+    let Simulation { seed, run, counterexample, window, actors, items, .. } = simulation;
+    let graph = &*design.graph;
+    let copies =
+        graph.actors.iter().map(|actor| (actor.name.as_str(), (actor.copies > 1).then_some(1..=actor.copies as i64)));
+    let objects = graph.controllers.classes.iter().flat_map(|class| &class.objects);
+    ensure_known(design, "actor", actors, copies.chain(objects.map(|object| (object.name.as_str(), None))))?;
+    ensure_known(
+        design,
+        "item",
+        items,
+        graph.data.iter().map(|data| (data.name.as_str(), data.is_array.then(|| data.rows.clone()))),
+    )?;
+    let [from, to] = window.each_ref().map(|time| time.as_deref().map(|time| design.parse_time(time)).transpose());
+    let window = from?.unwrap_or(0.0)..=to?.unwrap_or(OPEN);
+    if *run == 0 || window.is_empty() {
+        return Err(Error::plain(
+            Code::Usage,
+            "there is no such part of a run",
+            "runs count from 1, and `from` comes before `to`",
+        ));
+    }
+    let found;
+    let (replay, narrator, source) = if let Some(id) = counterexample {
+        let searchable = SearchedModel::for_examples(design)?;
+        found = searchable.counterexample(id, &mut Check::new())?;
+        (replay_of(&found), Narrator::new(design, searchable.parts), Source::Counterexample(id, &found))
+    } else {
+        let rerun = Rerun::new(design)?;
+        (rerun.replay(*seed, *run, *window.end(), u64::MAX)?, rerun.narrator, Source::Run { seed: *seed, run: *run })
+    };
+    if !replay.is_complete {
+        let message = format!("the run has too many events to keep, by time {}", narrator.time(replay.end));
+        return Err(Error::plain(Code::Limit, message, "end it before that with `--to`"));
+    }
+    let history = narrator.history(&replay, None);
+    if *window.start() > history.end {
+        return Err(Error::plain(
+            Code::Usage,
+            format!("the run ends at {}", narrator.time(replay.end)),
+            "start before that",
+        ));
+    }
+    let is_wanted = |job: usize| {
+        actors.contains(&graph.actors[history.jobs[job].actor].name) || actors.contains(&history.copy_name(job))
+    };
+    let has_job = |job: usize| actors.is_empty() || is_wanted(job);
+    let is_named = |item: Item| items.contains(&graph.data[item.data].name) || items.contains(&graph.item_name(item));
+    let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
+    let has_object = |name: &str| items.is_empty() && (actors.is_empty() || actors.iter().any(|it| it == name));
+    let selection = Selection { window, has_job: &has_job, has_object: &has_object, has_item: &has_item };
+    Ok(narrator.timeline(&history, &replay, source, &selection))
+}
+
+/// Each of the `known` may come with the numbers that can follow it in square brackets.
+fn ensure_known<'a>(
+    design: &Design,
+    what: &str,
+    names: &[String],
+    known: impl Iterator<Item = (&'a str, Option<RangeInclusive<i64>>)> + Clone,
+) -> Result<(), Error> {
+    let is_known = |name: &str| {
+        let index = |whole: &str| name.strip_prefix(whole)?.strip_prefix('[')?.strip_suffix(']')?.parse().ok();
+        known.clone().any(|(whole, numbers)| {
+            whole == name || numbers.zip(index(whole)).is_some_and(|(numbers, n)| numbers.contains(&n))
+        })
+    };
+    let Some(name) = names.iter().find(|name| !is_known(name)) else { return Ok(()) };
+    let error = Diagnostic::unknown(
+        what,
+        name,
+        None,
+        known.map(|(whole, _)| whole),
+        "the spec has none of that name and number",
+    );
+    Err(design.error(error))
+}

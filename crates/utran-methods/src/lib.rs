@@ -1,0 +1,19 @@
+//! The methods of a check. Each takes a design and a budget of work, and gives [`evidence`] about its properties.
+//!
+//! | Method | Its evidence |
+//! |---|---|
+//! | [`statistical`] | how many random runs have each event |
+//! | [`exhaustive`] | a proof or a counterexample, from a search of the zone graph |
+//! | [`parameterized`] | a proof for any number of copies, by counter abstraction |
+//!
+//! No method gives a verdict or reads another's evidence. The crate `utran` runs them in order (`check.rs`), and turns
+//! their evidence into verdicts (`verdict.rs`).
+//!
+//! This crate is internal to utran. What `utran` exports of it is stable, and the rest is not.
+#![warn(clippy::wildcard_enum_match_arm)]
+
+pub mod evidence;
+pub mod exhaustive;
+pub mod parameterized;
+pub mod room;
+pub mod statistical;

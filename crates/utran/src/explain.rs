@@ -1,0 +1,92 @@
+//! Showing runs of a design: the one behind a violation, any one by its number, or one that a user steps through.
+
+use std::time::{Duration, Instant};
+
+use utran_explain::{Explainer, Violation};
+use utran_methods::exhaustive::BUDGET;
+use utran_methods::statistical::Aim;
+use utran_source::{Code, Diagnostic};
+
+use crate::{Account, Check, Error, Outcome, Report, Session, Simulation, Spec, Timeline, Verdict, check};
+
+/// Explanations are made for this long even once their check has been cancelled.
+const GRACE: Duration = Duration::from_secs(1);
+
+impl Spec {
+    /// Explains each property that the report calls violated, in the report's order. The report must be of this spec.
+    ///
+    /// An event that comes only after millions of others, even in the run that has it soonest, gets no explanation.
+    pub fn explain(&self, report: &Report) -> Result<Vec<Account>, Error> {
+        self.explain_within(report, &mut Check::new())
+    }
+
+    /// Does [`Self::check`] and then [`Self::explain`], with the check's limits on both.
+    ///
+    /// An explanation that needs more memory than that is left out. Once the check is cancelled, explanations are made
+    /// for a second at most, so that a check which was stopped can still say why something is violated.
+    pub fn check_and_explain(&self, mut check: Check) -> Result<(Report, Vec<Account>), Error> {
+        let mut report = check::run(self, Aim::Report, BUDGET, &mut check)?;
+        let accounts = self.explain_within(&report, &mut check)?;
+        report.warnings.extend(crate::Diagnostic::all(check.take_warnings(), &self.design.sources));
+        Ok((report, accounts))
+    }
+
+    /// Makes one run: the very one that a check with that seed makes under that number, or else a counterexample.
+    ///
+    /// ```
+    /// let spec = utran::Spec::parse("transaction T { period 10  begin  compute takes 2  commit }")?;
+    /// let timeline = spec.simulate(&utran::Simulation::new().to("15"))?;
+    /// let commits = timeline.events.iter().filter(|event| event.kind == "commit");
+    /// assert_eq!(Vec::from_iter(commits.map(|event| event.time)), [2.0, 12.0]);
+    /// # Ok::<(), utran::Error>(())
+    /// ```
+    pub fn simulate(&self, simulation: &Simulation) -> Result<Timeline, Error> {
+        utran_explain::simulation::simulate(&self.design, simulation)
+    }
+
+    /// Starts the design's machines, for a user to step through. Wherever several things can happen, the seed decides.
+    ///
+    /// ```
+    /// let spec = utran::Spec::parse(
+    ///     "signal press
+    ///      class Lamp { machine { state Off { on press -> On }  state On } }
+    ///      object lamp: Lamp",
+    /// )?;
+    /// let mut session = spec.interact(1)?;
+    /// session.send("press", &[], "lamp")?;
+    /// session.step()?;
+    /// assert_eq!(session.objects()[0].states, ["On"]);
+    /// # Ok::<(), utran::Error>(())
+    /// ```
+    pub fn interact(&self, seed: u64) -> Result<Session<'_>, Error> {
+        utran_explain::session::interact(&self.design, seed)
+    }
+
+    fn explain_within(&self, report: &Report, check: &mut Check) -> Result<Vec<Account>, Error> {
+        let start = Instant::now();
+        let properties = self.design.graph.properties();
+        let reported = report.outcomes.iter().map(Outcome::id).take(properties.len());
+        if !properties.values().map(|property| property.id.as_str()).eq(reported) {
+            let hint = "explain it with the one that was checked";
+            return Err(Error::plain(Code::Usage, "the report is of another spec", hint));
+        }
+        let mut explainer = Explainer::new(&self.design, check.memory());
+        for (position, outcome) in report.outcomes.iter().enumerate() {
+            let Outcome { id, event, verdict: Some(Verdict::Violated), tolerance, copies, witness, .. } = outcome
+            else {
+                continue;
+            };
+            let is_full = explainer.is_full();
+            if is_full || check.is_stopped_after(report.runs) && start.elapsed() > GRACE {
+                let (code, limit) = if is_full { (Code::Limit, "memory") } else { (Code::Cancelled, "time") };
+                let message = format!("there is no {limit} to explain `{id}` and what is violated after it");
+                check.warn(Diagnostic::warning(code, None, message, format!("give the check more {limit}")));
+                break;
+            }
+            if let Some(witness) = witness {
+                explainer.explain(&Violation { position, id, event, tolerance: *tolerance, copies, witness })?;
+            }
+        }
+        Ok(explainer.finish())
+    }
+}
