@@ -272,3 +272,20 @@ pub(crate) fn ensure_no_checkpoints(check: &Check) -> Result<(), Error> {
         false => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Loader;
+
+    #[test]
+    fn every_protocol_keeps_to_its_summary() {
+        let protocols = Loader::new("t").protocols().unwrap();
+        for protocol in &protocols {
+            let spec = Loader::new("t").set("concurrency", protocol).load("transaction T { begin commit }").unwrap();
+            let counting = spec.design.library.counting(Some(protocol), &spec.design.sources).unwrap();
+            assert_eq!(parameterized::flaw_in_summary(&spec.design, &counting, &mut Check::new()), None, "{protocol}");
+        }
+        assert_eq!(protocols.len(), 13);
+    }
+}
