@@ -6,63 +6,68 @@ use serde::Serialize;
 
 use crate::timeline::Timeline;
 
-/// One violation, cut down to what caused it. Its wording may change from release to release.
+/// An `Account` explains one violation: it lists the events that have caused it, and may suggest a remedy.
+///
+/// `Spec::explain` makes one for each violated property. The wording may change from release to release.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Account {
-    /// The id of the property.
+    /// This is the id of the violated property, such as `deadline/T`.
     pub property: String,
-    /// When its event happens. Of the simulated runs of the check, none has it sooner.
+    /// The violation happens at this time, in seconds or in the spec's own unit. Of the simulated runs of the check,
+    /// none has it sooner.
     pub time: f64,
-    /// What goes wrong, in one sentence.
+    /// The summary says in one sentence what goes wrong.
     pub summary: String,
-    /// How it comes to that.
+    /// The steps say how the run comes to the violation.
     pub steps: Vec<Step>,
-    /// For an anomaly or a deadlock, the cycle that it is.
+    /// These are the edges of the cycle: in the direct serialization graph for an isolation anomaly, and in the
+    /// wait-for graph for a deadlock. There are none for other violations.
     pub cycle: Vec<Edge>,
-    /// What the cause suggests.
+    /// The remedy is a change that the cause suggests, if it suggests one.
     pub remedy: Option<Remedy>,
-    /// For each actor with `copies any`, how many there are in its run.
+    /// For each actor with `copies any`, this says how many copies the run has.
     #[serde(skip)]
     pub copies: Vec<(String, usize)>,
-    /// From and to when a [`Simulation`](crate::simulation::Simulation) shows the causes and the event.
+    /// With these two times as its `from` and `to`, a [`Simulation`](crate::simulation::Simulation) shows the causes
+    /// and the violation. They are written as in a spec.
     pub window: [String; 2],
-    /// Everything that happens around it, and which run that is.
+    /// The timeline has everything that happens around the violation, and says which run that is.
     pub timeline: Timeline,
 }
 
-/// One line of an account.
+/// A step is one line of an explanation.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Step {
-    /// When it happens or starts, unless it only goes on from the line before.
+    /// The step happens or starts at this time. A step that only continues the one before it has no time.
     pub time: Option<f64>,
-    /// A sentence.
+    /// The text says in one sentence what happens.
     pub text: String,
-    /// In `Spec::to_text`, from 1.
+    /// The step is about this line of `Spec::to_text`. Lines count from 1.
     pub line: Option<usize>,
 }
 
-/// One transaction has to come after another, or waits for it.
+/// An edge of a cycle says that one transaction has to come after another in any serial order, or waits for it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Edge {
-    /// The earlier one, or the one that waits.
+    /// This names the transaction that has to come first, or the one that waits.
     pub from: String,
-    /// The later one, or the one that is waited for.
+    /// This names the transaction that has to come second, or the one that is waited for.
     pub to: String,
-    /// `write-write`, `write-read`, `read-write` or `waits`.
+    /// The kind is `write-write`, `write-read` or `read-write` for a dependency, and `waits` in a deadlock.
     pub kind: &'static str,
-    /// What it is about.
+    /// This names the data item that the two transactions conflict over.
     pub item: String,
 }
 
-/// Something to try. Nothing says that it is enough.
+/// A remedy is a change to the design that is worth trying. It has not been checked, and may not be enough.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Remedy {
-    /// In words.
+    /// The advice describes the change in words.
     pub advice: String,
-    /// What `Loader::set` takes to try it. There is none if the spec has to be edited.
+    /// `Loader::set` takes these names and values to try the remedy. There are none if the spec has to be edited.
     pub settings: BTreeMap<String, String>,
 }

@@ -1,76 +1,56 @@
-//! Why a property is violated, in the terms of the spec. Times are in seconds, or in the spec's own unit.
+//! Says why a property is violated, in the terms of the spec. Times are in seconds, or in the spec's own unit.
+//!
+//! Each kind of event has a module that adds its methods to [`ExplanationBuilder`]. They share `breakdown`, which says
+//! where a job's time went, and `remedy`, which suggests a change.
 
 mod age;
 mod anomaly;
-mod budget;
+mod blockers;
+mod breakdown;
 mod claim;
+mod component;
 mod forbid;
 mod lateness;
 mod recovery;
 mod remedy;
-mod rivals;
+mod serialization_graph;
 
-use std::ops::RangeInclusive;
-use std::sync::Arc;
-
-use utran_design::{Design, quantity};
-use utran_graph::{Actor, Event, Recovery, Transaction, as_f64};
-use utran_methods::exhaustive::SearchedModel;
-use utran_sim::{Replay, Sighting};
+use utran_design::Design;
+use utran_graph::{Actor, Event, Recovery, Transaction};
+use utran_patterns::TraceEvent;
 use utran_source::Span;
-use utran_source::public::Error;
-use utran_zones::{Ending, Run};
+use utran_zones::Ending;
 
-use crate::account::{Account, Edge, Remedy, Step};
-use crate::history::{Attempt, History};
-use crate::replay::{Narrator, Rerun, Selection, Source, replay_of};
+use crate::account::{Edge, Remedy, Step};
+use crate::history::{Attempt, Entry, History};
 
-/// With a heading, a remedy and the command that replays it, that is 15 lines.
+/// With a heading, a remedy and the command that replays it, an explanation then has at most 15 lines.
 const MAX_STEPS: usize = 11;
-/// Of the events that an account's timeline has before its own.
-const MAX_ENTRIES: usize = 6_000;
-const BYTES_OF_ENTRY: u64 = 1_500;
 
-/// A violated property, with a run that has its event.
-pub struct Violation<'a> {
-    /// The position of the property among those of the design. After those come the actors' recoveries.
-    pub position: usize,
-    pub id: &'a str,
-    /// The bad event, in words.
-    pub event: &'a str,
-    /// The probability up to which a `require` tolerates the event.
-    pub tolerance: Option<f64>,
-    /// For each actor with `copies any`, this says how many copies the run has.
-    pub copies: &'a [(String, usize)],
-    pub witness: &'a Witness,
+/// Says what is to be explained.
+pub enum Subject<'a> {
+    /// The bad event of a property has happened.
+    Event(&'a Event),
+    /// A job of this actor never recovers from an abort.
+    EndlessRecovery { actor: usize },
 }
 
-/// A run that has a property's event.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Witness {
-    /// A random run has the event at this time. Runs count from 1.
-    Run { seed: u64, run: u64, time: f64 },
-    /// A search has found this run.
-    Counterexample(Arc<Run>),
+/// Holds the words of one explanation, without its timeline.
+pub struct Explanation {
+    /// There is no summary if the history does not show the cause.
+    pub summary: Option<String>,
+    pub steps: Vec<Step>,
+    pub cycle: Vec<Edge>,
+    pub remedy: Option<Remedy>,
 }
 
-/// Explains the violations of one design. It compiles each network that it needs only once.
-pub struct Explainer<'a> {
+/// Collects the steps, the cycle and the remedy of one explanation.
+pub struct ExplanationBuilder<'a> {
     design: &'a Design,
-    /// The bytes that the explanations may take.
-    memory: u64,
-    rerun: Option<Rerun<'a>>,
-    of_search: Option<Narrator<'a>>,
-    accounts: Vec<Account>,
-}
-
-/// An account while it is written.
-struct Teller<'a> {
-    design: &'a Design,
-    /// Up to the step in which the event happens.
-    past: &'a History<'a>,
-    /// A little further. Its jobs, attempts and versions have the same numbers.
-    future: &'a History<'a>,
+    /// This history ends with the step in which the event happens.
+    history: &'a History<'a>,
+    /// This history goes on a little beyond the event. Its jobs, attempts and versions have the same numbers.
+    extended: &'a History<'a>,
     now: f64,
     ending: Ending,
     steps: Vec<Step>,
@@ -78,133 +58,41 @@ struct Teller<'a> {
     remedy: Option<Remedy>,
 }
 
-impl<'a> Explainer<'a> {
-    pub fn new(design: &'a Design, memory: u64) -> Self {
-        Self { design, memory, rerun: None, of_search: None, accounts: Vec::new() }
+impl<'a> ExplanationBuilder<'a> {
+    pub fn new(
+        design: &'a Design,
+        history: &'a History<'a>,
+        extended: &'a History<'a>,
+        now: f64,
+        ending: Ending,
+    ) -> Self {
+        Self { design, history, extended, now, ending, steps: Vec::new(), cycle: Vec::new(), remedy: None }
     }
 
-    /// Says whether the explanations so far, with a report that draws them, take all the memory that they may.
-    pub fn is_full(&self) -> bool {
-        let entries = self.accounts.iter().map(|it| it.timeline.events.len() + it.timeline.stretches.len());
-        BYTES_OF_ENTRY * entries.sum::<usize>() as u64 > self.memory
-    }
-
-    /// Adds the explanation of a violation, unless its run has too many events to keep.
-    pub fn explain(&mut self, violation: &Violation) -> Result<(), Error> {
-        let design = self.design;
-        match violation.witness {
-            &Witness::Run { seed, run, time } => {
-                let known = self.rerun.take().map_or_else(|| Rerun::new(design), Ok)?;
-                let rerun = self.rerun.insert(known);
-                let replay = rerun.replay(seed, run, design.end_of_aftermath(time), self.memory)?;
-                let seen = replay.sightings.get(violation.position).copied().flatten();
-                let source = Source::Run { seed, run };
-                self.accounts.extend(seen.map(|seen| account(&rerun.narrator, violation, (&replay, seen), source)));
-            }
-            Witness::Counterexample(run) => {
-                let resized = (!violation.copies.is_empty()).then(|| design.with_copies_of(violation.copies));
-                let mut of_resized = None;
-                let narrator = match &resized {
-                    Some(resized) => narrator_of_search(resized, &mut of_resized)?,
-                    None => narrator_of_search(design, &mut self.of_search)?,
-                };
-                let seen = Sighting { time: run.shown.time, samples: run.shown.records };
-                let source = Source::Counterexample(violation.id, run);
-                self.accounts.push(account(narrator, violation, (&replay_of(run), seen), source));
-            }
+    /// Writes the explanation. `tolerance` is the probability up to which a `require` tolerates the event.
+    pub fn build(mut self, subject: Subject, tolerance: Option<f64>) -> Explanation {
+        let summary = match subject {
+            Subject::Event(event) => self.explain_event(event),
+            Subject::EndlessRecovery { actor } => self.endless_recovery(actor),
+        };
+        if let Some(tolerance) = tolerance {
+            let percent = (tolerance * 1e14).round() / 1e12;
+            self.add_step(
+                None,
+                format!("that happens in more than the {percent}% of runs that `require` tolerates"),
+                None,
+            );
         }
-        Ok(())
+        let Self { mut steps, cycle, remedy, .. } = self;
+        if steps.len() > MAX_STEPS {
+            let text = format!("… and {} more; the replay shows them", steps.len() + 1 - MAX_STEPS);
+            steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
+        }
+        Explanation { summary, steps, cycle, remedy }
     }
 
-    /// Returns the explanations, in the order in which they were asked for.
-    pub fn finish(self) -> Vec<Account> {
-        self.accounts
-    }
-}
-
-fn narrator_of_search<'a, 'k>(
-    design: &'a Design,
-    known: &'k mut Option<Narrator<'a>>,
-) -> Result<&'k Narrator<'a>, Error> {
-    let narrator = known
-        .take()
-        .map_or_else(|| SearchedModel::for_examples(design).map(|it| Narrator::new(design, it.parts)), Ok)?;
-    Ok(known.insert(narrator))
-}
-
-fn account(narrator: &Narrator, property: &Violation, (replay, seen): (&Replay, Sighting), source: Source) -> Account {
-    let design = narrator.design;
-    let event = narrator.properties.get_index(property.position).map(|(event, _)| event);
-    let now = seen.time / narrator.horizon.clock_rate;
-    let past = narrator.history(replay, Some(seen));
-    let future = narrator.history(replay, None);
-    let mut teller = Teller {
-        design,
-        past: &past,
-        future: &future,
-        now,
-        ending: source.ending(),
-        steps: Vec::new(),
-        cycle: Vec::new(),
-        remedy: None,
-    };
-    let summary = match event {
-        Some(event) => teller.tell(event),
-        None => teller.endless_recovery(property.position - narrator.properties.len()),
-    };
-    let summary = summary.unwrap_or_else(|| property.event.into());
-    if let Some(tolerance) = property.tolerance {
-        let percent = (tolerance * 1e14).round() / 1e12;
-        teller.say(None, format!("that happens in more than the {percent}% of runs that `require` tolerates"), None);
-    }
-    let Teller { mut steps, cycle, remedy, .. } = teller;
-    if steps.len() > MAX_STEPS {
-        let text = format!("… and {} more; the replay shows them", steps.len() + 1 - MAX_STEPS);
-        steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
-    }
-    let told = || steps.iter().filter_map(|step| step.time);
-    let first = told().fold(now, f64::min);
-    let last = told().reduce(f64::max).unwrap_or(now);
-    // A diagram tells the whole way there, and nothing after it.
-    let is_drawn = event.is_some_and(Event::is_of_controllers);
-    let (shown, first, last) = if is_drawn { (&past, 0.0, now) } else { (&future, first, last) };
-    let [from, to] = quantity::around(uncrowded(shown, first..=last, last.min(now)), design.graph.has_units);
-    let selection = Selection {
-        window: as_f64(from.value)..=as_f64(to.value),
-        has_job: &|_| true,
-        has_object: &|_| true,
-        has_item: &|_| true,
-    };
-    let timeline = narrator.timeline(shown, replay, source, &selection);
-    // A share of jobs is judged at the horizon, long after the one that is told of.
-    let to = if as_f64(to.value) < now { quantity::around(first..=now, to.has_unit)[1] } else { to };
-    let window = [from, to].map(|end| end.to_string());
-    let copies = property.copies.into();
-    let property = property.id.into();
-    Account { property, time: now, summary, steps, cycle, remedy, copies, window, timeline }
-}
-
-/// As much of the time as has few enough events to draw, before and after `focus`.
-fn uncrowded(history: &History, time: RangeInclusive<f64>, focus: f64) -> RangeInclusive<f64> {
-    let of_jobs = history.entries.iter().map(|entry| entry.time);
-    let mut times = Vec::from_iter(of_jobs.chain(history.scene.doings.iter().map(|doing| doing.time)));
-    times.sort_by(f64::total_cmp);
-    let (before, after) = times.split_at(times.partition_point(|time| *time <= focus));
-    let from = before.iter().rev().nth(MAX_ENTRIES).map_or(0.0, |from| *from).max(*time.start());
-    from..=after.get(MAX_ENTRIES / 2).map_or(*time.end(), |to| to.min(*time.end()))
-}
-
-/// "A, B and C", with at most four of them.
-fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
-    let count = names.len();
-    let mut names: Vec<_> = names.take(if count > 4 { 3 } else { 4 }).collect();
-    let last = if count > 4 { format!("{} more", count - 3) } else { names.pop().unwrap_or_default() };
-    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
-}
-
-impl<'a> Teller<'a> {
-    /// Returns the summary.
-    fn tell(&mut self, event: &Event) -> Option<String> {
+    /// Adds the steps that lead to the event, and returns the summary. So does each method that it calls.
+    fn explain_event(&mut self, event: &Event) -> Option<String> {
         match event {
             Event::Deadline(actor) => self.missed_deadline(*actor),
             Event::MemberDeadline(..) => self.overrun(),
@@ -223,7 +111,7 @@ impl<'a> Teller<'a> {
         }
     }
 
-    fn say(&mut self, time: impl Into<Option<f64>>, text: impl Into<String>, origin: Option<Span>) {
+    fn add_step(&mut self, time: impl Into<Option<f64>>, text: impl Into<String>, origin: Option<Span>) {
         self.steps.push(Step {
             time: time.into(),
             text: text.into(),
@@ -231,40 +119,40 @@ impl<'a> Teller<'a> {
         });
     }
 
-    /// A step with no time stays behind the one that it goes on from.
-    fn put_in_order(&mut self) {
+    /// Sorts the steps by time. A step with no time stays behind the one that it continues.
+    fn sort_steps(&mut self) {
         let mut groups = Vec::from_iter(self.steps.chunk_by(|_, next| next.time.is_none()));
         groups.sort_by(|a, b| a[0].time.unwrap_or(0.0).total_cmp(&b[0].time.unwrap_or(0.0)));
         self.steps = groups.concat();
     }
 
     fn instant(&self, time: f64) -> String {
-        self.past.instant(time)
+        self.history.instant(time)
     }
 
     fn time(&self, time: f64) -> String {
-        self.past.time(time)
+        self.history.time(time)
     }
 
     fn protocol(&self) -> &str {
-        self.past.protocol()
+        self.history.protocol()
     }
 
     fn actor_of(&self, job: usize) -> &'a Actor {
-        &self.design.graph.actors[self.past.jobs[job].actor]
+        &self.design.graph.actors[self.history.jobs[job].actor]
     }
 
     fn transaction_of(&self, attempt: &Attempt) -> Option<&'a Transaction> {
         self.actor_of(attempt.job).work_units().find(|declared| declared.name == attempt.unit.name)
     }
 
-    /// What the spec does about the abort of this attempt, if it has been aborted.
+    /// Returns what the spec does about the abort of this attempt, if it has been aborted.
     fn recovery_of(&self, attempt: usize) -> Option<&'a Recovery> {
-        let attempt = &self.past.attempts[attempt];
+        let attempt = &self.history.attempts[attempt];
         self.transaction_of(attempt)?.recovery_from(attempt.abort.as_ref()?.0)
     }
 
-    /// Whether the attempt has been aborted for a cause that the spec answers with a retry.
+    /// Says whether the attempt has been aborted for a cause that the spec answers with a retry.
     fn is_retried(&self, attempt: usize) -> bool {
         matches!(self.recovery_of(attempt), Some(Recovery::Rollback(Some(_))))
     }
@@ -272,4 +160,22 @@ impl<'a> Teller<'a> {
     fn actor_span(&self, job: usize) -> Option<Span> {
         Some(self.actor_of(job).span)
     }
+
+    /// Returns the step of the spec that an aborted attempt had got to.
+    fn abort_origin(&self, attempt: usize) -> Option<Span> {
+        let entries = self.history.entries.iter().filter(|entry| entry.attempt == Some(attempt));
+        let before = entries.take_while(|entry| entry.event != TraceEvent::Aborts);
+        let is_of_a_step = |entry: &&Entry| {
+            !matches!(entry.event, TraceEvent::Misses | TraceEvent::IsDeadlocked | TraceEvent::Overruns)
+        };
+        before.filter(is_of_a_step).filter_map(|entry| entry.origin).last()
+    }
+}
+
+/// Joins names as in "A, B and C". Of more than four, it lists three and counts the rest.
+fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
+    let count = names.len();
+    let mut names: Vec<_> = names.take(if count > 4 { 3 } else { 4 }).collect();
+    let last = if count > 4 { format!("{} more", count - 3) } else { names.pop().unwrap_or_default() };
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }

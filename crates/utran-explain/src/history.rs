@@ -1,19 +1,20 @@
-//! One run as jobs, attempts, versions and locks: what timelines and accounts are told from.
+//! One run as jobs, attempts, versions and locks, from which timelines and explanations are made.
 //!
 //! Times are in the spec's unit. The numbers are positions in the lists of a [`History`], or in the graph.
 
-mod names;
-mod reasons;
-mod retell;
-mod scene;
+mod builder;
+mod controllers;
+mod events;
+mod wording;
 
 use utran_graph::{Cause, Graph, Item};
 use utran_patterns::{Legend, TraceEvent, UnitLegend};
 use utran_source::Span;
 
-pub use self::scene::{Party, Scene, What};
+pub use self::controllers::{ActionKind, ControllerHistory, Participant};
+pub(crate) use self::events::controller_events;
 
-/// The end of what has not ended.
+/// An interval that has not ended has this as its end.
 pub const OPEN: f64 = f64::INFINITY;
 
 pub struct History<'a> {
@@ -21,52 +22,55 @@ pub struct History<'a> {
     pub legend: &'a Legend,
     pub jobs: Vec<Job>,
     pub attempts: Vec<Attempt<'a>>,
-    /// In the order of their writes. An item's initial version is not among them.
+    /// The versions are in the order of their writes. An item's initial version is not among them.
     pub versions: Vec<Version>,
-    /// The versions in the order in which they became visible.
+    /// This lists the versions in the order in which they became visible.
     pub published: Vec<usize>,
     pub locks: Vec<Lock>,
     pub entries: Vec<Entry>,
-    /// The latest cycle of waiting that formed.
-    pub deadlock: Vec<Waits>,
-    pub scene: Scene<'a>,
-    /// How far the run is known.
+    /// This is the latest cycle that formed in the wait-for graph.
+    pub deadlock: Vec<WaitEdge>,
+    pub controllers: ControllerHistory<'a>,
+    /// The run is known up to this time.
     pub end: f64,
-    /// How many it was told from.
+    /// The history was built from this many samples of the trace.
     pub samples: usize,
 }
 
-/// A release that was skipped has one too.
+/// A job is one release of an actor. A release that was skipped is a job too.
 #[derive(Default)]
 pub struct Job {
     pub actor: usize,
-    /// This and the next count from 1.
+    /// The copies of an actor count from 1.
     pub copy: usize,
+    /// The jobs of a copy count from 1.
     pub number: u64,
+    /// This is the time of the release without its jitter.
     pub nominal: f64,
     pub released: Option<f64>,
-    /// With its worker.
+    /// This says when the job started, and on which worker.
     pub started: Option<(f64, usize)>,
-    /// When, and by what, it ended or was lost.
+    /// This says when the job ended or was lost, and by which event.
     pub ended: Option<(f64, TraceEvent)>,
     pub missed: Option<f64>,
-    pub spells: Vec<Spell>,
+    pub intervals: Vec<Interval>,
     pub attempts: Vec<usize>,
 }
 
-/// A stretch of a job's life in which it does one thing.
+/// A job stays in one state throughout an interval.
 #[derive(Clone, Copy)]
-pub struct Spell {
+pub struct Interval {
     pub from: f64,
     pub to: f64,
-    pub doing: Doing,
+    pub state: JobState,
     pub origin: Option<Span>,
     pub attempt: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doing {
+pub enum JobState {
     Jitter,
+    /// The job is in its actor's queue, and waits for a worker.
     Held,
     Ready,
     Preempted,
@@ -76,55 +80,59 @@ pub enum Doing {
     Delayed,
     AwaitingDevice(usize),
     UsingDevice(Option<usize>),
-    /// In a step that a protocol has added.
+    /// The job is in a step that a protocol has added.
     Waiting,
 }
 
+/// An attempt is one execution of a transaction or a compensation, from its beginning to its commit or abort.
 pub struct Attempt<'a> {
     pub job: usize,
     pub unit: &'a UnitLegend,
     pub began: f64,
-    /// How many versions had been published by then.
+    /// This many versions had been published when the attempt began.
     pub snapshot: usize,
     pub ended: Option<f64>,
-    /// That of its commit or abort.
+    /// This is the position of its commit or abort among the entries.
     pub last_entry: Option<usize>,
     pub abort: Option<(Cause, Option<Conflict>)>,
-    /// It has committed, or been aborted into a compensation with its writes standing.
-    pub stands: bool,
+    /// The attempt has committed, or has been aborted into a compensation with its writes in place.
+    pub writes_stand: bool,
     pub reads: Vec<Read>,
     pub writes: Vec<usize>,
 }
 
 impl Attempt<'_> {
-    /// Times cannot tell, since much can happen in one instant.
+    /// Says whether the attempt ended before this entry. Times cannot decide that, since much can happen in one
+    /// instant.
     pub fn has_ended_before(&self, entry: usize) -> bool {
         self.last_entry.is_some_and(|last| last < entry)
     }
 }
 
-/// Why the concurrency control chose a victim. The numbers are jobs.
+/// Says why the concurrency control has chosen a victim.
 #[derive(Clone)]
 pub enum Conflict {
-    Deadlock(Vec<Waits>),
-    MayNotWait(Waits, Option<Rank>),
-    /// Another wanted what it held.
-    Evicted(Waits, Option<Rank>),
-    /// An older one wanted what it was queueing for.
-    Overtaken(Waits),
-    /// The item, and the attempt whose commit it clashed with.
+    Deadlock(Vec<WaitEdge>),
+    /// The protocol does not let the victim wait for the holder.
+    MayNotWait(WaitEdge, Option<Rank>),
+    /// Another job wanted a lock that the victim held.
+    Evicted(WaitEdge, Option<Rank>),
+    /// An older job wanted the item that the victim was queueing for.
+    Overtaken(WaitEdge),
+    /// The victim failed validation on this item, because of the commit of this attempt.
     Invalid(Item, usize),
 }
 
-/// What puts the other job above the victim of a conflict. It is known only if the protocol has told it.
+/// Says what puts the other job above the victim of a conflict. It is known only if the protocol has recorded it.
 #[derive(Clone, Copy)]
 pub enum Rank {
     Older,
     MoreUrgent,
 }
 
+/// This is an edge of the wait-for graph. The waiter and the holder are jobs.
 #[derive(Clone, Copy)]
-pub struct Waits {
+pub struct WaitEdge {
     pub waiter: usize,
     pub item: Item,
     pub holder: usize,
@@ -143,13 +151,14 @@ pub struct Version {
     pub item: Item,
     pub writer: usize,
     pub written: f64,
-    /// The position of its write among the entries.
+    /// This is the position of its write among the entries.
     pub entry: usize,
     pub origin: Option<Span>,
-    /// The read of the oldest input, if it is derived.
+    /// If the item is derived, this is the read of its oldest input.
     pub input: Option<Read>,
+    /// The age of the version counts from this time.
     pub dates_from: f64,
-    /// Its position among those published, and the version that it replaced.
+    /// This has the version's position among those published, and the version that it replaced.
     pub published: Option<(usize, Option<usize>)>,
     pub undone: Option<f64>,
 }
@@ -162,15 +171,15 @@ pub struct Lock {
     pub to: f64,
 }
 
-/// Something that happened to a job.
+/// An entry records one event of a job.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub time: f64,
-    pub what: TraceEvent,
+    pub event: TraceEvent,
     pub job: usize,
     pub attempt: Option<usize>,
     pub item: Option<Item>,
-    /// As the pattern told it, with a limit in the spec's unit.
+    /// The detail is as the pattern recorded it, except that a time limit is in the spec's unit.
     pub detail: f64,
     pub origin: Option<Span>,
 }
@@ -180,8 +189,8 @@ impl History<'_> {
         version.map_or(0.0, |version| self.versions[version].dates_from)
     }
 
-    /// The latest entry of this kind.
-    pub fn last(&self, what: TraceEvent) -> Option<Entry> {
-        self.entries.iter().rfind(|entry| entry.what == what).copied()
+    /// Returns the latest entry with this event.
+    pub fn last(&self, event: TraceEvent) -> Option<Entry> {
+        self.entries.iter().rfind(|entry| entry.event == event).copied()
     }
 }

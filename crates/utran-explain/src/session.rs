@@ -10,42 +10,46 @@ use utran_sim::Replay;
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic, normalized};
 
-use self::playback::{Command, Playback, Typed};
-use crate::history::{OPEN, Scene};
-use crate::replay::{Narrator, Selection, Source};
+use self::playback::{Command, Playback, UserMessage};
+use crate::decoder::{RunSource, TraceDecoder};
+use crate::history::{ControllerHistory, OPEN};
 use crate::timeline::{Event, Timeline};
+use crate::timeline_builder::Selection;
 
-/// From `Spec::interact`. A call that fails changes nothing.
+/// A session is a run that its user takes a step at a time, and sends messages into. `Spec::interact` starts one.
+///
+/// A call that fails leaves the session as it was.
 pub struct Session<'a> {
-    narrator: Narrator<'a>,
+    decoder: TraceDecoder<'a>,
     playback: Playback,
     seed: u64,
     commands: Vec<Command>,
-    /// What they lead to.
+    /// This is the run that the commands lead to.
     replay: Replay,
 }
 
-/// One object, between two steps.
+/// An `Object` is the state of one object of the design between two steps of a session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Object {
-    /// Such as `door[1]`.
+    /// This is the name of the object, such as `door[1]`.
     pub name: String,
-    /// The active ones, each before those inside it. With several machines they are like `Speed.Moving`.
+    /// These are the active states, each before those inside it. If the object has several machines, a state is named
+    /// after its machine, as in `Speed.Moving`.
     pub states: Vec<String>,
-    /// Each name, or name and index, with its value as a spec would write it.
+    /// Each attribute, or row of one, comes with its value as a spec would write it.
     pub attributes: Vec<(String, String)>,
-    /// The messages that wait for each of its machines, the oldest first.
+    /// For each of the object's machines, this lists the messages that wait in its mailbox, the oldest first.
     pub mailboxes: Vec<Vec<String>>,
 }
 
-/// Starts its machines. Wherever several things can happen, the seed decides.
+/// Starts the machines of a design. Wherever several things can happen, the seed decides.
 pub fn interact(design: &Design, seed: u64) -> Result<Session<'_>, Error> {
     let parts = design.instantiate(Purpose::Interaction)?;
     let playback = Playback::new(&parts);
-    let narrator = Narrator::new(design, parts);
-    let replay = playback.play(&narrator, seed, &[])?;
-    Ok(Session { narrator, playback, seed, commands: Vec::new(), replay })
+    let decoder = TraceDecoder::new(design, parts);
+    let replay = playback.play(&decoder, seed, &[])?;
+    Ok(Session { decoder, playback, seed, commands: Vec::new(), replay })
 }
 
 impl std::fmt::Debug for Session<'_> {
@@ -55,68 +59,73 @@ impl std::fmt::Debug for Session<'_> {
 }
 
 impl Session<'_> {
-    /// Takes the next step, and lets time pass first if there is none now. Like the calls below, it gives the events.
+    /// Takes the next step, and returns its events. If no step is possible yet, time passes until one is.
     ///
     /// If a design without an `environment` has come to rest for good, the step is that one of its inputs comes.
     pub fn step(&mut self) -> Result<Vec<Event>, Error> {
-        let events = self.obey(Command::Step)?;
-        let draws = (self.seed, self.commands.len());
-        match Typed::any_input(&self.narrator.design.graph.controllers, draws).filter(|_| events.is_empty()) {
+        let events = self.execute(Command::Step)?;
+        match UserMessage::any_input(&self.decoder.design.graph.controllers, self.seed, self.commands.len())
+            .filter(|_| events.is_empty())
+        {
             Some(input) => {
                 self.commands.pop();
-                self.obey(Command::Send(input))
+                self.execute(Command::Send(input))
             }
             None => Ok(events),
         }
     }
 
-    /// Takes every step that needs no time to pass.
+    /// Takes every step that needs no time to pass, and returns the events.
     pub fn settle(&mut self) -> Result<Vec<Event>, Error> {
-        self.obey(Command::Wait(0.0))
+        self.execute(Command::Wait(0.0))
     }
 
-    /// Lets this much time pass, with all that happens in it. It is written as in a spec: `20ms`.
+    /// Lets this much time pass, and returns the events that happen in it. The time is written as in a spec: `20ms`.
     pub fn wait(&mut self, time: &str) -> Result<Vec<Event>, Error> {
-        match self.narrator.design.parse_time(time)? {
+        match self.decoder.design.parse_time(time)? {
             ..0.0 => Err(Error::plain(Code::Usage, "time cannot go back", "`undo` takes a command back")),
-            time => self.obey(Command::Wait(time * self.narrator.horizon.clock_rate)),
+            time => self.execute(Command::Wait(time * self.decoder.horizon.clock_rate)),
         }
     }
 
-    /// Puts a message into the object's mailboxes. The arguments are numbers, literals, objects, `true` or `false`.
+    /// Puts a message into the mailboxes of an object, and returns the events.
+    ///
+    /// The arguments are numbers, literals, objects, `true` or `false`.
     pub fn send(&mut self, signal: &str, arguments: &[&str], object: &str) -> Result<Vec<Event>, Error> {
-        let design = self.narrator.design;
-        let typed = typed(&design.graph.controllers, &normalized(signal), arguments, &normalized(object));
-        self.obey(Command::Send(typed.map_err(|error| design.error(error))?))
+        let design = self.decoder.design;
+        let message = parse_message(&design.graph.controllers, &normalized(signal), arguments, &normalized(object));
+        self.execute(Command::Send(message.map_err(|error| design.error(error))?))
     }
 
-    /// Takes back the last of the calls above. False if there is none.
+    /// Takes back the last call of `step`, `settle`, `wait` or `send`. Returns false if there is none.
     pub fn undo(&mut self) -> Result<bool, Error> {
         let Some((_, earlier)) = self.commands.split_last() else { return Ok(false) };
-        self.replay = self.playback.play(&self.narrator, self.seed, earlier)?;
-        Ok(self.commands.pop().is_some())
+        self.replay = self.playback.play(&self.decoder, self.seed, earlier)?;
+        self.commands.pop();
+        Ok(true)
     }
 
-    /// All that has happened.
+    /// Returns the timeline of all that has happened so far.
     pub fn timeline(&self) -> Timeline {
         let everything =
             Selection { window: 0.0..=OPEN, has_job: &|_| true, has_object: &|_| true, has_item: &|_| true };
-        let history = self.narrator.history(&self.replay, None);
-        self.narrator.timeline(&history, &self.replay, Source::Run { seed: self.seed, run: 1 }, &everything)
+        let history = self.decoder.history(&self.replay, None);
+        self.decoder.timeline(&history, &self.replay, RunSource::Run { seed: self.seed, run: 1 }, &everything)
     }
 
-    /// As they are now, class by class.
+    /// Returns the current state of each object, class by class.
     pub fn objects(&self) -> Vec<Object> {
-        let scene = self.narrator.history(&self.replay, None).scene;
-        let classes = scene.controllers().classes.iter().enumerate();
+        let controllers = self.decoder.history(&self.replay, None).controllers;
+        let classes = controllers.declared().classes.iter().enumerate();
         let objects = classes.flat_map(|(nth, class)| (0..class.objects.len()).map(move |object| (nth, object)));
-        objects.map(|object| Object::of(&scene, object)).collect()
+        objects.map(|object| Object::of(&controllers, object)).collect()
     }
 
-    fn obey(&mut self, command: Command) -> Result<Vec<Event>, Error> {
+    /// Replays the run with one more command, and returns the events that are new.
+    fn execute(&mut self, command: Command) -> Result<Vec<Event>, Error> {
         let commands = [&self.commands[..], &[command]].concat();
         let known = self.timeline().events;
-        self.replay = self.playback.play(&self.narrator, self.seed, &commands)?;
+        self.replay = self.playback.play(&self.decoder, self.seed, &commands)?;
         self.commands = commands;
         // A violation comes last among the events of its instant, and so moves while that goes on.
         let (violations, others): (Vec<_>, Vec<_>) = known.into_iter().partition(|event| event.property.is_some());
@@ -134,32 +143,40 @@ impl Session<'_> {
 }
 
 impl Object {
-    fn of(scene: &Scene, object @ (class, nth): (usize, usize)) -> Self {
-        let runners =
-            (0..scene.runners.len()).filter(|&it| (scene.runners[it].class, scene.runners[it].object) == (class, nth));
+    fn of(controllers: &ControllerHistory, object @ (class, nth): (usize, usize)) -> Self {
+        let runners = (0..controllers.runners.len())
+            .filter(|&it| (controllers.runners[it].class, controllers.runners[it].object) == (class, nth));
         let states = runners.clone().flat_map(|runner| {
-            let active = scene.states[runner].iter().enumerate().filter(|(_, (is_active, _))| *is_active);
-            active.map(move |(state, _)| scene.state_name(runner, state))
+            let active = controllers.states[runner].iter().enumerate().filter(|(_, status)| status.is_active);
+            active.map(move |(state, _)| controllers.state_name(runner, state))
         });
         let attributes =
-            scene.controllers().classes[class].attributes.iter().enumerate().flat_map(|(position, attribute)| {
+            controllers.declared().classes[class].attributes.iter().enumerate().flat_map(|(position, attribute)| {
                 attribute.rows.clone().unwrap_or(0..=0).filter_map(move |row| {
-                    let (value, _) = scene.value(object, position, row)?;
-                    Some((scene.attribute_name(object, position, row), scene.spell(object, position, value)))
+                    let (value, _) = controllers.value(object, position, row)?;
+                    Some((
+                        controllers.attribute_name(object, position, row),
+                        controllers.format_value(object, position, value),
+                    ))
                 })
             });
         Self {
-            name: scene.object_name(object).into(),
+            name: controllers.object_name(object).into(),
             states: states.collect(),
             attributes: attributes.collect(),
             mailboxes: runners
-                .map(|runner| scene.mailboxes[runner].iter().map(|sent| scene.message(*sent)).collect())
+                .map(|runner| controllers.mailboxes[runner].iter().map(|sent| controllers.message(*sent)).collect())
                 .collect(),
         }
     }
 }
 
-fn typed(controllers: &Controllers, signal: &str, arguments: &[&str], object: &str) -> Result<Typed, Diagnostic> {
+fn parse_message(
+    controllers: &Controllers,
+    signal: &str,
+    arguments: &[&str],
+    object: &str,
+) -> Result<UserMessage, Diagnostic> {
     let signals = controllers.signals.iter().filter(|it| it.answers.is_none()).map(|it| it.name.as_str());
     let unknown =
         || Diagnostic::unknown("signal", signal, None, signals.clone(), "the design declares none of that name");
@@ -192,5 +209,5 @@ fn typed(controllers: &Controllers, signal: &str, arguments: &[&str], object: &s
             )
         })
     });
-    Ok(Typed { signal: position, arguments: values.collect::<Result<_, _>>()?, receiver })
+    Ok(UserMessage { signal: position, arguments: values.collect::<Result<_, _>>()?, receiver })
 }

@@ -1,4 +1,4 @@
-//! Making one run of a design, and choosing the part of it to show.
+//! Makes one run of a design, and chooses the part of it to show.
 
 use std::ops::RangeInclusive;
 
@@ -9,14 +9,16 @@ use utran_sim::Check;
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic, normalized};
 
+use crate::decoder::{RunSource, TraceDecoder};
 use crate::history::OPEN;
-use crate::replay::{Narrator, Rerun, Selection, Source, replay_of};
+use crate::replay::{Replayer, replay_of};
 use crate::timeline::Timeline;
+use crate::timeline_builder::Selection;
 
-/// More than any counterexample needs. The limits of a spec have been checked for three.
+/// No counterexample needs this many copies. The limits of a spec have been checked for three.
 const MAX_COPIES: usize = 20;
 
-/// Which run `Spec::simulate` makes, and what it keeps of it.
+/// A `Simulation` says which run `Spec::simulate` makes, and what its timeline keeps of it.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Simulation {
@@ -30,52 +32,61 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// The whole of the first run with the seed 1.
+    /// Asks for the whole of the first run with the seed 1.
     pub fn new() -> Self {
-        let (counterexample, copies, window, actors, items) = Default::default();
-        Self { seed: 1, run: 1, counterexample, copies, window, actors, items }
+        Self {
+            seed: 1,
+            run: 1,
+            counterexample: None,
+            copies: Vec::new(),
+            window: [None, None],
+            actors: Vec::new(),
+            items: Vec::new(),
+        }
     }
 
-    /// That of the check whose run is wanted.
+    /// Sets the seed. Give that of a check to see one of its runs.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Which of its runs, counting from 1.
+    /// Chooses the run by its number among those with the seed. Runs count from 1.
     pub fn run(self, run: u64) -> Self {
         Self { run, ..self }
     }
 
-    /// In place of a simulated run, that which a search finds for the property with this id. It searches again.
+    /// Asks for the counterexample of the property with this id, in place of a simulated run. The search for it is made
+    /// again.
     pub fn counterexample(self, id: impl Into<String>) -> Self {
         Self { counterexample: Some(normalized(&id.into())), ..self }
     }
 
-    /// Gives an actor with `copies any` this many, in place of three.
+    /// Gives an actor with `copies any` this many copies, in place of three.
     pub fn copies(mut self, actor: impl Into<String>, count: usize) -> Self {
         self.copies.push((normalized(&actor.into()), count));
         self
     }
 
-    /// Leaves out what is earlier. It is written as in a spec: `20ms`.
+    /// Leaves out what happens before this time, which is written as in a spec: `20ms`.
     pub fn from(mut self, time: impl Into<String>) -> Self {
         self.window[0] = Some(time.into());
         self
     }
 
-    /// Leaves out what is later. Unlike a shorter horizon, that does not change the run.
+    /// Leaves out what happens after this time. Unlike a shorter horizon, that does not change the run.
     pub fn to(mut self, time: impl Into<String>) -> Self {
         self.window[1] = Some(time.into());
         self
     }
 
-    /// Keeps only the actors and objects that are named so.
+    /// Keeps only the events of the actor or object with this name. Each further call keeps one more.
     pub fn actor(mut self, name: impl Into<String>) -> Self {
         self.actors.push(normalized(&name.into()));
         self
     }
 
-    /// Keeps only what is about the items that are named so: `level`, `cell[3]`, or `cell` for all its rows.
+    /// Keeps only what is about the item with this name: `level`, `cell[3]`, or `cell` for all its rows. Each further
+    /// call keeps one more.
     pub fn item(mut self, name: impl Into<String>) -> Self {
         self.items.push(normalized(&name.into()));
         self
@@ -98,10 +109,10 @@ pub fn simulate(design: &Design, simulation: &Simulation) -> Result<Timeline, Er
         let hint = format!("an actor with `copies any` can have 1 to {MAX_COPIES} here");
         return Err(Error::plain(Code::Usage, format!("there cannot be {count} of `{actor}`"), hint));
     }
-    simulate_as_it_is(&design.with_copies_of(&simulation.copies), simulation)
+    simulate_resized(&design.with_copies_of(&simulation.copies), simulation)
 }
 
-fn simulate_as_it_is(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
+fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
     let Simulation { seed, run, counterexample, window, actors, items, .. } = simulation;
     let graph = &*design.graph;
     let copies =
@@ -124,23 +135,27 @@ fn simulate_as_it_is(design: &Design, simulation: &Simulation) -> Result<Timelin
         ));
     }
     let found;
-    let (replay, narrator, source) = if let Some(id) = counterexample {
+    let (replay, decoder, source) = if let Some(id) = counterexample {
         let searchable = SearchedModel::for_examples(design)?;
         found = searchable.counterexample(id, &mut Check::new())?;
-        (replay_of(&found), Narrator::new(design, searchable.parts), Source::Counterexample(id, &found))
+        (replay_of(&found), TraceDecoder::new(design, searchable.parts), RunSource::Counterexample(id, &found))
     } else {
-        let rerun = Rerun::new(design)?;
-        (rerun.replay(*seed, *run, *window.end(), u64::MAX)?, rerun.narrator, Source::Run { seed: *seed, run: *run })
+        let replayer = Replayer::new(design)?;
+        (
+            replayer.replay(*seed, *run, *window.end(), u64::MAX)?,
+            replayer.decoder,
+            RunSource::Run { seed: *seed, run: *run },
+        )
     };
     if !replay.is_complete {
-        let message = format!("the run has too many events to keep, by time {}", narrator.time(replay.end));
+        let message = format!("the run has too many events to keep, by time {}", decoder.time(replay.end));
         return Err(Error::plain(Code::Limit, message, "end it before that with `--to`"));
     }
-    let history = narrator.history(&replay, None);
+    let history = decoder.history(&replay, None);
     if *window.start() > history.end {
         return Err(Error::plain(
             Code::Usage,
-            format!("the run ends at {}", narrator.time(replay.end)),
+            format!("the run ends at {}", decoder.time(replay.end)),
             "start before that",
         ));
     }
@@ -152,10 +167,10 @@ fn simulate_as_it_is(design: &Design, simulation: &Simulation) -> Result<Timelin
     let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
     let has_object = |name: &str| items.is_empty() && (actors.is_empty() || actors.iter().any(|it| it == name));
     let selection = Selection { window, has_job: &has_job, has_object: &has_object, has_item: &has_item };
-    Ok(narrator.timeline(&history, &replay, source, &selection))
+    Ok(decoder.timeline(&history, &replay, source, &selection))
 }
 
-/// Each of the `known` may come with the numbers that can follow it in square brackets.
+/// Fails unless each of the names is known. A known name may come with the numbers that can follow it in brackets.
 fn ensure_known<'a>(
     design: &Design,
     what: &str,

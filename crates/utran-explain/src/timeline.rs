@@ -2,87 +2,100 @@
 
 use serde::Serialize;
 
-/// A part of one run.
+/// A timeline shows a part of one run. Its times are in seconds, or in the spec's own unit.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timeline {
-    /// That of the check, or simulation, that has this run.
+    /// This is the seed of the check or simulation that has the run.
     pub seed: u64,
-    /// Counts from 1.
+    /// This is the number of the run among those with its seed. Runs count from 1.
     pub run: u64,
-    /// The id of the property, if a search has found this run for it. The seed and the run are 0 then.
+    /// If a search has found the run, this is the id of the property that it violates. The seed and the run are 0 then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<String>,
-    /// False if nothing in the design is about time. Then the times say no more than the order does.
+    /// This is false if nothing in the design is about time. Then the times say no more than the order of the events.
     #[serde(rename = "timed")]
     pub is_timed: bool,
-    /// Where the part starts.
+    /// The part of the run that is shown starts at this time.
     pub from: f64,
-    /// Where it ends.
+    /// The part of the run that is shown ends at this time.
     pub to: f64,
-    /// In their order.
+    /// The events are in the order in which they happen.
     pub events: Vec<Event>,
-    /// What each job did in between, and then the locks that were held. They are cut to the part.
+    /// The stretches say what each job did between its events, and then which locks were held. They are cut to the
+    /// times from `from` to `to`.
     pub stretches: Vec<Stretch>,
 }
 
-/// Something that happens at one instant.
+/// An event is something that happens at one instant of a run.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Event {
-    /// From the start of the run.
+    /// The time counts from the start of the run.
     pub time: f64,
-    /// Such as `release`, `read` or `violation`. The manual lists them, and later versions may add some.
+    /// The kind is a word such as `release`, `read` or `violation`. The manual lists the kinds, and later versions may
+    /// add some.
     pub kind: &'static str,
-    /// As in the spec. It can be an object, or `environment`.
+    /// This names the actor or the object that has the event, as the spec does, or is `environment`.
     pub actor: Option<String>,
-    /// `T[2]#3` is the third job of the second copy of `T`.
+    /// This names the job that has the event. `T[2]#3` is the third job of the second copy of `T`.
     pub job: Option<String>,
-    /// Such as `cell[33]`.
+    /// This names the data item that the event is about, such as `cell[33]`.
     pub item: Option<String>,
-    /// For a `violation`, the id of the property whose event this run shows here for the first time.
+    /// For a `violation`, this is the id of the property that the run violates here for the first time.
     pub property: Option<String>,
-    /// What follows the job's name in a sentence. Its wording may change.
+    /// The text describes the event, and follows the name of the job or object in a sentence. Its wording may change.
     pub text: String,
-    /// In `Spec::to_text`, from 1.
+    /// The event comes from this line of `Spec::to_text`. Lines count from 1.
     pub line: Option<usize>,
-    /// For what an object or the environment does: the message, state, assignment or note that it is about.
+    /// If an object or the environment acts, this is the message, state, assignment or note that the event is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
-    /// The object that a message is sent to, or the actor that is run.
+    /// This names the object that a message is sent to, or the actor that is run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<String>,
 }
 
-/// A time in which a job does one thing, or holds a lock.
+/// A stretch is an interval of time in which a job stays in one state, or holds a lock.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Stretch {
-    /// Its start.
+    /// The stretch starts at this time.
     pub from: f64,
-    /// Its end.
+    /// The stretch ends at this time.
     pub to: f64,
-    /// Such as `running`, `blocked` or `shared_lock`. The manual lists them, and later versions may add some.
+    /// The kind is a word such as `running`, `blocked` or `shared_lock`. The manual lists the kinds, and later versions
+    /// may add some.
     pub kind: &'static str,
-    /// As in the spec.
+    /// This names the job's actor, as the spec does.
     pub actor: String,
-    /// As in an [`Event`].
+    /// This names the job, as [`Event::job`] does.
     pub job: String,
-    /// When the job's deadline is.
+    /// This is the absolute deadline of the job, if it has one.
     pub deadline: Option<f64>,
-    /// The CPU that its actor is pinned to.
+    /// This is the CPU that the job's actor is pinned to, if it is pinned.
     pub cpu: Option<i64>,
-    /// What is locked, or waited for.
+    /// This names the data item that the job has locked, or waits for.
     pub item: Option<String>,
-    /// Its wording may change.
+    /// The text describes the stretch. Its wording may change.
     pub text: String,
-    /// In `Spec::to_text`, from 1.
+    /// The job is at this line of `Spec::to_text`. Lines count from 1.
     pub line: Option<usize>,
 }
 
 impl Event {
     pub(crate) fn new(time: f64, kind: &'static str, text: String) -> Self {
-        let (actor, job, item, property, line, subject, to) = Default::default();
-        Self { time, kind, actor, job, item, property, text, line, subject, to }
+        Self {
+            time,
+            kind,
+            actor: None,
+            job: None,
+            item: None,
+            property: None,
+            text,
+            line: None,
+            subject: None,
+            to: None,
+        }
     }
 }

@@ -1,43 +1,44 @@
-//! Accounts of reads of data that is too old, and of why no newer version came.
+//! Explains a read of data that is too old, and why no newer version came.
 
 use utran_graph::{Actor, Cause, Item, Releases, as_f64};
 use utran_patterns::TraceEvent;
 
-use super::Teller;
+use super::ExplanationBuilder;
 use crate::history::{Job, Read, Version};
 
 /// Derived data is followed back through this many inputs.
 const MAX_DEPTH: usize = 3;
 
-impl<'a> Teller<'a> {
+impl<'a> ExplanationBuilder<'a> {
     pub(super) fn stale_read(&mut self) -> Option<String> {
-        let entry = self.past.last(TraceEvent::IsStale)?;
+        let entry = self.history.last(TraceEvent::IsStale)?;
         let reader = entry.attempt?;
-        let read = *self.past.attempts[entry.attempt?].reads.last()?;
+        let read = *self.history.attempts[entry.attempt?].reads.last()?;
         self.provenance(reader, read, 0);
         self.suggest(
-            format!("refresh {} more often, or lengthen its `valid_for`", self.past.item_name(read.item)),
+            format!("refresh {} more often, or lengthen its `valid_for`", self.history.item_name(read.item)),
             &[],
         );
-        let name = self.past.attempt_name(reader);
-        let item = self.past.item_name(read.item);
-        let [age, limit] = [read.time - self.past.dates_from(read.version), entry.detail].map(|time| self.time(time));
-        self.say(read.time, format!("{name} reads {item}, which is {age} old"), read.origin);
+        let name = self.history.attempt_name(reader);
+        let item = self.history.item_name(read.item);
+        let [age, limit] =
+            [read.time - self.history.dates_from(read.version), entry.detail].map(|time| self.time(time));
+        self.add_step(read.time, format!("{name} reads {item}, which is {age} old"), read.origin);
         Some(format!("{name} reads {item} when it is {age} old, and it is valid for {limit}"))
     }
 
     pub(super) fn inconsistent_reads(&mut self, items: [Item; 2]) -> Option<String> {
-        let past = self.past;
-        let entry = self.past.last(TraceEvent::IsInconsistent)?;
+        let history = self.history;
+        let entry = self.history.last(TraceEvent::IsInconsistent)?;
         let reader = entry.attempt?;
         let [Some(first), Some(second)] =
-            items.map(|item| past.attempts[reader].reads.iter().rfind(|read| read.item == item))
+            items.map(|item| history.attempts[reader].reads.iter().rfind(|read| read.item == item))
         else {
             return None;
         };
-        let dates = |read: &Read| past.dates_from(read.version);
+        let dates = |read: &Read| history.dates_from(read.version);
         let [old, new] = if dates(first) < dates(second) { [*first, *second] } else { [*second, *first] };
-        let is_anothers = new.version.is_some_and(|version| past.versions[version].writer != reader);
+        let is_anothers = new.version.is_some_and(|version| history.versions[version].writer != reader);
         if old.time < dates(&new) && is_anothers {
             let protocol = Some(self.protocol_with_versions()).filter(|protocol| *protocol != "multiversion");
             let settings = [("concurrency", protocol.unwrap_or("snapshot"))];
@@ -45,25 +46,25 @@ impl<'a> Teller<'a> {
         }
         self.provenance(reader, old, 1);
         self.version_of(new);
-        let name = past.attempt_name(reader);
+        let name = history.attempt_name(reader);
         for read in [old, new] {
             let text = format!(
                 "{name} reads the {} that dates from {}",
-                past.item_name(read.item),
+                history.item_name(read.item),
                 self.instant(dates(&read))
             );
-            self.say(read.time, text, read.origin);
+            self.add_step(read.time, text, read.origin);
         }
-        self.put_in_order();
+        self.sort_steps();
         self.suggest("write the two closer together, or lengthen the `within`", &[]);
         let [apart, limit] = [dates(&new) - dates(&old), entry.detail].map(|time| self.time(time));
-        let [old, new] = [old, new].map(|read| past.item_name(read.item));
+        let [old, new] = [old, new].map(|read| history.item_name(read.item));
         Some(format!("{name} uses versions of {old} and {new} that are {apart} apart, and {limit} is allowed"))
     }
 
-    /// Where the version that was read came from, and why there was no newer one.
+    /// Adds steps for where the version that was read came from, and for why there was no newer one.
     fn provenance(&mut self, reader: usize, read: Read, depth: usize) {
-        let version = read.version.map(|version| &self.past.versions[version]);
+        let version = read.version.map(|version| &self.history.versions[version]);
         if let Some((writer, input)) =
             version.and_then(|version| Some((version.writer, version.input?))).filter(|_| depth < MAX_DEPTH)
         {
@@ -71,16 +72,16 @@ impl<'a> Teller<'a> {
         }
         self.version_of(read);
         let since = version.map_or(0.0, |version| version.written);
-        // Of derived data, only a link that takes some of the time is to blame.
-        if depth == 0 || read.time - since > (self.now - self.past.dates_from(read.version)) / 5.0 {
+        // In a chain of derived data, only a link that adds a fair part of the age is to blame.
+        if depth == 0 || read.time - since > (self.now - self.history.dates_from(read.version)) / 5.0 {
             self.no_newer_version(reader, read, since);
         }
     }
 
     fn version_of(&mut self, read: Read) {
-        let item = self.past.item_name(read.item);
-        let Some(version) = read.version.map(|version| &self.past.versions[version]) else {
-            return self.say(
+        let item = self.history.item_name(read.item);
+        let Some(version) = read.version.map(|version| &self.history.versions[version]) else {
+            return self.add_step(
                 0.0,
                 format!("{item} has its initial version"),
                 Some(self.design.graph.data[read.item.data].span),
@@ -89,14 +90,14 @@ impl<'a> Teller<'a> {
         let source = version.input.map(|input| {
             format!(
                 " from the {} that it has read, so it dates from {}",
-                self.past.item_name(input.item),
+                self.history.item_name(input.item),
                 self.instant(version.dates_from)
             )
         });
-        let text = format!("{} writes {item}{}", self.past.attempt_name(version.writer), source.unwrap_or_default());
-        let is_aborted = self.past.attempts[version.writer].abort.is_some();
+        let text = format!("{} writes {item}{}", self.history.attempt_name(version.writer), source.unwrap_or_default());
+        let is_aborted = self.history.attempts[version.writer].abort.is_some();
         let is_left = is_aborted && version.published.is_some() && version.undone.is_none();
-        self.say(
+        self.add_step(
             version.written,
             text + if is_left { ", and is then aborted, but the write has not been undone" } else { "" },
             version.origin,
@@ -104,46 +105,59 @@ impl<'a> Teller<'a> {
     }
 
     fn no_newer_version(&mut self, reader: usize, read: Read, since: f64) {
-        let past = self.past;
-        let item = self.past.item_name(read.item);
-        let newer = &past.versions[read.version.map_or(0, |version| version + 1)..];
+        let history = self.history;
+        let item = self.history.item_name(read.item);
+        let newer = &history.versions[read.version.map_or(0, |version| version + 1)..];
         if let Some(version) = newer.iter().rfind(|version| version.item == read.item && version.entry < read.entry) {
-            let name = past.attempt_name(version.writer);
+            let name = history.attempt_name(version.writer);
             let fate = self.why_unseen(version, reader, read);
-            return self.say(version.written, format!("{name} writes a newer {item}, but {fate}"), version.origin);
+            return self.add_step(version.written, format!("{name} writes a newer {item}, but {fate}"), version.origin);
         }
         let may_write =
             |actor: &Actor| actor.work_units().flat_map(|unit| unit.writes()).any(|write| write.may_touch(read.item));
         let mut writers: Vec<_> = (0..).zip(&self.design.graph.actors).filter(|(_, actor)| may_write(actor)).collect();
         if writers.is_empty() {
-            self.say(None, format!("nothing ever writes {item}"), None);
+            self.add_step(None, format!("nothing ever writes {item}"), None);
             self.suggest("add the transaction that refreshes it", &[]);
         }
-        let own_job = past.attempts[reader].job;
+        let own_job = history.attempts[reader].job;
         let is_under_way = |(job, alive): &(usize, &Job)| {
             let has_written = |attempt: &usize| {
-                let mut written = past.attempts[*attempt].writes.iter().map(|version| past.versions[*version].item);
-                !past.graph.actors[alive.actor].is_sequence && written.any(|written| written.data == read.item.data)
+                let mut written =
+                    history.attempts[*attempt].writes.iter().map(|version| history.versions[*version].item);
+                !history.graph.actors[alive.actor].is_sequence && written.any(|written| written.data == read.item.data)
             };
             let is_alive = alive.nominal <= read.time && alive.ended.is_none_or(|(time, _)| time > read.time);
             let may_still_write =
                 || self.next_write(*job, read).is_some() || !alive.attempts.last().is_some_and(has_written);
             is_alive && *job != own_job && may_still_write()
         };
-        let under_way =
-            past.jobs.iter().enumerate().filter(is_under_way).find(|(_, job)| may_write(&past.graph.actors[job.actor]));
+        let under_way = history
+            .jobs
+            .iter()
+            .enumerate()
+            .filter(is_under_way)
+            .find(|(_, job)| may_write(&history.graph.actors[job.actor]));
         if let Some((job, late)) = under_way {
             let start = late.nominal.max(since);
-            let name = past.job_name(job);
-            self.say(start, format!("{name} is under way, but has not written {item} since"), self.actor_span(job));
-            self.budget(job, start..read.time, 1);
+            let name = history.job_name(job);
+            self.add_step(
+                start,
+                format!("{name} is under way, but has not written {item} since"),
+                self.actor_span(job),
+            );
+            self.break_down(job, start..read.time, 1);
             return;
         }
         if let Some(own) = self.next_write(own_job, read) {
-            let name = past.job_name(own_job);
+            let name = history.job_name(own_job);
             let when = self.instant(own.written);
-            self.say(None, format!("{name} itself writes {item} only after it has read it, at {when}"), own.origin);
-            writers.retain(|(position, _)| *position != past.jobs[own_job].actor);
+            self.add_step(
+                None,
+                format!("{name} itself writes {item} only after it has read it, at {when}"),
+                own.origin,
+            );
+            writers.retain(|(position, _)| *position != history.jobs[own_job].actor);
             if writers.is_empty() {
                 self.suggest(format!("write {item} before reading it, or refresh it more often"), &[]);
             }
@@ -155,35 +169,35 @@ impl<'a> Teller<'a> {
         self.suggest(format!("refresh {item} more often"), &[]);
     }
 
-    /// Why a read has not seen a newer version that was written before it.
+    /// Says why a read has not seen a newer version that was written before it.
     fn why_unseen(&mut self, version: &Version, reader: usize, read: Read) -> String {
-        let past = self.past;
-        let writer = &past.attempts[version.writer];
-        let name = past.attempt_name(version.writer);
+        let history = self.history;
+        let writer = &history.attempts[version.writer];
+        let name = history.attempt_name(version.writer);
         let has_ended = writer.has_ended_before(read.entry);
-        let is_private = past.legend.has_private_writes;
-        let is_after_snapshot = version.published.is_some_and(|(nth, _)| nth >= past.attempts[reader].snapshot);
+        let is_private = history.legend.has_private_writes;
+        let is_after_snapshot = version.published.is_some_and(|(nth, _)| nth >= history.attempts[reader].snapshot);
         match &writer.abort {
             Some((cause, _)) if has_ended && (is_private || version.undone.is_some()) => {
                 if *cause == Cause::Conflict && !self.is_retried(version.writer) {
                     self.suggest(format!("retry {name} after an abort"), &[]);
                 }
                 let undone = if is_private { "the write is discarded" } else { "the undo brings the old version back" };
-                format!("is aborted {}, and {undone}", past.why_aborted(version.writer))
+                format!("is aborted {}, and {undone}", history.why_aborted(version.writer))
             }
             _ if is_private && !has_ended => {
                 self.suggest(format!("let {name} commit sooner after its write"), &[]);
                 "has not committed, and until then its write is private".into()
             }
-            _ if past.legend.has_snapshots && is_after_snapshot => {
+            _ if history.legend.has_snapshots && is_after_snapshot => {
                 if self.protocol_with_versions() == "multiversion" {
                     self.suggest("let each read see the latest committed version", &[("concurrency", "multiversion")]);
                 }
                 format!(
                     "commits only at {}, and {} reads from the snapshot of its beginning, at {}",
                     self.instant(writer.ended.unwrap_or_default()),
-                    past.attempt_name(reader),
-                    self.instant(past.attempts[reader].began)
+                    history.attempt_name(reader),
+                    self.instant(history.attempts[reader].began)
                 )
             }
             _ if is_private => "a later commit replaces it with a version that was written earlier".into(),
@@ -191,19 +205,19 @@ impl<'a> Teller<'a> {
         }
     }
 
-    /// The first version of the item that the job writes after the read, as far as the run is known.
+    /// Returns the first version of the item that the job writes after the read, as far as the run is known.
     fn next_write(&self, job: usize, read: Read) -> Option<&'a Version> {
-        let future = self.future;
-        let writes = future.jobs[job].attempts.iter().flat_map(|attempt| &future.attempts[*attempt].writes);
-        writes.map(|version| &future.versions[*version]).find(|it| it.item == read.item && it.entry > read.entry)
+        let extended = self.extended;
+        let writes = extended.jobs[job].attempts.iter().flat_map(|attempt| &extended.attempts[*attempt].writes);
+        writes.map(|version| &extended.versions[*version]).find(|it| it.item == read.item && it.entry > read.entry)
     }
 
-    /// What an actor that could have refreshed the item did instead.
+    /// Adds a step for what an actor that could have refreshed the item did instead.
     fn idle_writer(&mut self, position: usize, actor: &Actor, reader: usize, read: Read, since: f64) {
-        let past = self.past;
-        let item = self.past.item_name(read.item);
-        let own_job = past.attempts[reader].job;
-        let author = read.version.map(|version| past.attempts[past.versions[version].writer].job);
+        let history = self.history;
+        let item = self.history.item_name(read.item);
+        let own_job = history.attempts[reader].job;
+        let author = read.version.map(|version| history.attempts[history.versions[version].writer].job);
         let is_later = |(job, later): &(usize, &Job)| {
             let is_another = Some(*job) != author && *job != own_job;
             later.actor == position
@@ -211,41 +225,42 @@ impl<'a> Teller<'a> {
                 && later.nominal <= read.time
                 && later.ended.is_none_or(|(time, _)| time > since)
         };
-        let later: Vec<_> = past.jobs.iter().enumerate().filter(is_later).collect();
+        let later: Vec<_> = history.jobs.iter().enumerate().filter(is_later).collect();
         let text = match later.last() {
             Some((job, Job { ended, attempts, .. })) => {
-                let aborted = attempts.last().filter(|attempt| past.attempts[**attempt].abort.is_some());
+                let aborted = attempts.last().filter(|attempt| history.attempts[**attempt].abort.is_some());
                 let fate = match (ended.map(|(_, how)| how), aborted) {
                     (Some(TraceEvent::IsSkipped), _) => "is skipped in this mode".into(),
                     (Some(TraceEvent::IsDropped), _) => "is dropped".into(),
                     (Some(TraceEvent::Expires), _) => "expires in the queue".into(),
-                    (_, Some(attempt)) => format!("is aborted first, {}", past.why_aborted(*attempt)),
+                    (_, Some(attempt)) => format!("is aborted first, {}", history.why_aborted(*attempt)),
                     (None, _) => "has not done so yet".into(),
                     _ => "writes other rows, or takes another branch".into(),
                 };
                 format!(
                     "{} could have written {item}, but {fate} ({} such job(s) in all)",
-                    past.job_name(*job),
+                    history.job_name(*job),
                     later.len()
                 )
             }
-            None if position == past.jobs[own_job].actor => {
-                let job = past.job_name(own_job);
+            None if position == history.jobs[own_job].actor => {
+                let job = history.job_name(own_job);
                 let pace = self.pace(actor);
                 format!("{job} has not written a newer {item} before this read, and {} is released {pace}", actor.name)
             }
             None => {
-                let mut coming = self.future.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
+                let mut coming =
+                    self.extended.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
                 let next = coming.next().map(|job| format!(", and not before {}", self.instant(job.nominal)));
                 let name = &actor.name;
                 let pace = self.pace(actor);
                 format!("no newer {item} comes, since {name} is released {pace}{}", next.unwrap_or_default())
             }
         };
-        self.say(None, text, Some(actor.span));
+        self.add_step(None, text, Some(actor.span));
     }
 
-    /// What follows "is released".
+    /// Returns the words that follow "is released".
     fn pace(&self, actor: &Actor) -> String {
         match &actor.releases {
             Releases::After(leader) => format!("only after a commit of {}", self.design.graph.actors[*leader].name),

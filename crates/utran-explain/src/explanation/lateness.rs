@@ -1,29 +1,30 @@
-//! Accounts of jobs that are late or dropped.
-
-use std::ops::Range;
+//! Explains jobs that are late or dropped.
 
 use utran_graph::{OnDeadline, Tolerance, as_f64};
 use utran_patterns::TraceEvent;
 
-use super::Teller;
-use crate::history::{Doing, Entry, Job};
+use super::ExplanationBuilder;
+use crate::history::{Entry, Job, JobState};
 
-const WAYS_SHOWN: usize = 4;
+const MAX_COMPONENTS: usize = 4;
 
-impl Teller<'_> {
+impl ExplanationBuilder<'_> {
     pub(super) fn missed_deadline(&mut self, position: usize) -> Option<String> {
-        let past = self.past;
+        let history = self.history;
         let actor = &self.design.graph.actors[position];
-        let is_miss = |entry: &&Entry| entry.what == TraceEvent::Misses && past.jobs[entry.job].actor == position;
-        let job = past.entries.iter().rfind(is_miss)?.job;
+        let is_miss = |entry: &&Entry| entry.event == TraceEvent::Misses && history.jobs[entry.job].actor == position;
+        let job = history.entries.iter().rfind(is_miss)?.job;
         let limit = as_f64(actor.deadline?);
-        let name = past.copy_name(job);
-        let peers =
-            past.jobs.iter().enumerate().filter(|(_, peer)| (peer.actor, peer.copy) == (position, past.jobs[job].copy));
+        let name = history.copy_name(job);
+        let peers = history
+            .jobs
+            .iter()
+            .enumerate()
+            .filter(|(_, peer)| (peer.actor, peer.copy) == (position, history.jobs[job].copy));
         let judged =
             peers.filter(|(_, peer)| peer.released.is_some_and(|time| time >= as_f64(self.design.graph.warmup())));
         match actor.tolerance {
-            None => self.late_job(job, WAYS_SHOWN),
+            None => self.late_job(job, MAX_COMPONENTS),
             Some(Tolerance::Window { met, jobs }) => {
                 let judged: Vec<_> = judged.collect();
                 let missed: Vec<_> = (0..judged.len()).filter(|nth| judged[*nth].1.missed.is_some()).collect();
@@ -31,8 +32,8 @@ impl Teller<'_> {
                     .windows((jobs - met) as usize + 1)
                     .find(|run| run[run.len() - 1] - run[0] < jobs as usize)?;
                 let numbers = Vec::from_iter(close.iter().take(12).map(|nth| format!("#{}", judged[*nth].1.number)));
-                let example = self.late_job(job, WAYS_SHOWN - 1)?;
-                self.say(None, format!("so {example}"), None);
+                let example = self.late_job(job, MAX_COMPONENTS - 1)?;
+                self.add_step(None, format!("so {example}"), None);
                 let late = close.len();
                 let numbers = numbers.join(", ");
                 Some(format!(
@@ -43,8 +44,8 @@ impl Teller<'_> {
             Some(Tolerance::Share(share)) => {
                 let due: Vec<_> = judged.filter(|(_, peer)| peer.nominal + limit <= self.now * (1.0 + 1e-12)).collect();
                 let late: Vec<_> = due.iter().filter(|(_, peer)| peer.missed.is_some()).collect();
-                let example = self.late_job(late.first()?.0, WAYS_SHOWN - 1)?;
-                self.say(None, format!("that is the first miss: {example}"), None);
+                let example = self.late_job(late.first()?.0, MAX_COMPONENTS - 1)?;
+                self.add_step(None, format!("that is the first miss: {example}"), None);
                 let met = due.len() - late.len();
                 let due = due.len();
                 let share = as_f64(share * 100);
@@ -54,28 +55,28 @@ impl Teller<'_> {
     }
 
     pub(super) fn overrun(&mut self) -> Option<String> {
-        let entry = self.past.last(TraceEvent::Overruns)?;
-        let attempts = self.past.jobs[entry.job].attempts.iter().copied();
-        let member = attempts.rev().find(|attempt| !self.past.attempts[*attempt].unit.is_compensation)?;
+        let entry = self.history.last(TraceEvent::Overruns)?;
+        let attempts = self.history.jobs[entry.job].attempts.iter().copied();
+        let member = attempts.rev().find(|attempt| !self.history.attempts[*attempt].unit.is_compensation)?;
         let start = self.now - entry.detail;
-        let name = self.past.attempt_name(member);
-        self.say(start, format!("{name} starts, with a deadline of its own"), None);
-        self.account_for(entry.job, start..self.now, WAYS_SHOWN);
-        self.say(self.now, "it is still not done", None);
+        let name = self.history.attempt_name(member);
+        self.add_step(start, format!("{name} starts, with a deadline of its own"), None);
+        self.break_down_with_aborts(entry.job, start..self.now, MAX_COMPONENTS);
+        self.add_step(self.now, "it is still not done", None);
         Some(format!("{name} is not done {} after it first started", self.time(entry.detail)))
     }
 
     pub(super) fn overflow(&mut self) -> Option<String> {
-        self.dropped_job(self.past.last(TraceEvent::IsDropped)?.job)
+        self.dropped_job(self.history.last(TraceEvent::IsDropped)?.job)
     }
 
-    fn late_job(&mut self, job: usize, ways: usize) -> Option<String> {
-        let Job { actor, nominal, missed, ended, .. } = self.future.jobs[job];
+    fn late_job(&mut self, job: usize, max_components: usize) -> Option<String> {
+        let Job { actor, nominal, missed, ended, .. } = self.extended.jobs[job];
         if ended.is_some_and(|(time, how)| how == TraceEvent::IsDropped && Some(time) == missed) {
             return self.dropped_job(job).map(|dropped| dropped + ", and that is a missed deadline");
         }
         let actor = &self.design.graph.actors[actor];
-        let name = self.past.job_name(job);
+        let name = self.history.job_name(job);
         let missed = missed?;
         let limit = as_f64(actor.deadline?);
         let cause = actor.leader().map(|leader| format!(" by a commit of {}", self.design.graph.actors[leader].name));
@@ -85,41 +86,41 @@ impl Teller<'_> {
             cause.unwrap_or_default(),
             self.instant(nominal + limit)
         );
-        self.say(nominal, text, Some(actor.span));
-        self.account_for(job, nominal..missed, ways);
+        self.add_step(nominal, text, Some(actor.span));
+        self.break_down_with_aborts(job, nominal..missed, max_components);
         match ended {
             _ if actor.on_deadline == OnDeadline::AbortEarly && missed < nominal + limit => {
-                self.say(missed, "it is aborted early, to leave time for undoing its writes", None)
+                self.add_step(missed, "it is aborted early, to leave time for undoing its writes", None)
             }
             _ if actor.on_deadline != OnDeadline::Continue => {
-                self.say(missed, "the deadline is firm, so the job ends unfinished", None)
+                self.add_step(missed, "the deadline is firm, so the job ends unfinished", None)
             }
-            Some((ended, _)) => self.say(ended, format!("it ends, {} late", self.time(ended - missed)), None),
-            None => self.say(missed, "it is still not done", None),
+            Some((ended, _)) => self.add_step(ended, format!("it ends, {} late", self.time(ended - missed)), None),
+            None => self.add_step(missed, "it is still not done", None),
         }
         let start = if actor.jitter.is_some() { "it was due for release" } else { "its release" };
         Some(format!("{name} is not done {} after {start}", self.time(limit)))
     }
 
     fn dropped_job(&mut self, job: usize) -> Option<String> {
-        let past = self.past;
-        let Job { actor, copy, ended, .. } = &self.past.jobs[job];
+        let history = self.history;
+        let Job { actor, copy, ended, .. } = &self.history.jobs[job];
         let now = ended.as_ref()?.0;
         let declared = &self.design.graph.actors[*actor];
         let is_running = |peer: &Job| {
             peer.started.is_some_and(|(time, _)| time <= now) && peer.ended.is_none_or(|(time, _)| time >= now)
         };
         let oldest =
-            past.jobs.iter().position(|peer| (peer.actor, peer.copy) == (*actor, *copy) && is_running(peer))?;
-        let start = past.jobs[oldest].started?.0;
-        self.say(start, format!("{} is given a worker", past.job_name(oldest)), Some(declared.span));
-        let largest = self.account_for(oldest, start..now, WAYS_SHOWN - 1);
+            history.jobs.iter().position(|peer| (peer.actor, peer.copy) == (*actor, *copy) && is_running(peer))?;
+        let start = history.jobs[oldest].started?.0;
+        self.add_step(start, format!("{} is given a worker", history.job_name(oldest)), Some(declared.span));
+        let largest = self.break_down_with_aborts(oldest, start..now, MAX_COMPONENTS - 1);
         // More workers are no help to a job that cannot get a CPU.
-        let lacks_a_cpu = matches!(largest, Some(Doing::Ready | Doing::Preempted));
+        let lacks_a_cpu = matches!(largest, Some(JobState::Ready | JobState::Preempted));
         self.remedy.take_if(|remedy| remedy.settings.is_empty() && !lacks_a_cpu);
         self.suggest(format!("shorten that time, or give {} more `workers` or a longer `queue`", declared.name), &[]);
         let busy = if declared.workers == 1 {
-            format!("{} is still not done", past.job_name(oldest))
+            format!("{} is still not done", history.job_name(oldest))
         } else {
             format!("all {} workers are busy", declared.workers)
         };
@@ -128,26 +129,9 @@ impl Teller<'_> {
         } else {
             format!("the queue of {} is full", declared.queue)
         };
-        let text = format!("{} comes, but {busy}, and {queue}", past.job_name(job));
-        self.say(now, text, Some(declared.span));
+        let text = format!("{} comes, but {busy}, and {queue}", history.job_name(job));
+        self.add_step(now, text, Some(declared.span));
         let why = if declared.queue == 0 { "there is no queue" } else { "the queue is full" };
-        Some(format!("{} is dropped, since {why}", past.job_name(job)))
-    }
-
-    /// Its budget, with the first of its aborts in its place.
-    pub(super) fn account_for(&mut self, job: usize, time: Range<f64>, ways: usize) -> Option<Doing> {
-        let past = self.past;
-        let is_within = |attempt: &usize| {
-            let attempt = &past.attempts[*attempt];
-            attempt.abort.is_some() && attempt.ended.is_some_and(|ended| time.start < ended && ended < time.end)
-        };
-        let aborted: Vec<_> = past.jobs[job].attempts.iter().copied().filter(is_within).collect();
-        if let Some(&first) = aborted.first() {
-            let more =
-                if aborted.len() > 1 { format!(" ({} aborts in this time)", aborted.len()) } else { String::new() };
-            let text = format!("{} is aborted {}{more}", past.attempt_name(first), past.why_aborted(first));
-            self.say(past.attempts[first].ended, text, self.abort_origin(first));
-        }
-        self.budget(job, time, ways)
+        Some(format!("{} is dropped, since {why}", history.job_name(job)))
     }
 }

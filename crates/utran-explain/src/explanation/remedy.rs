@@ -1,20 +1,27 @@
-//! What a cause suggests trying.
+//! Suggests a change to the design for the cause of a violation.
 
 use std::ops::Range;
 
 use utran_graph::{Actor, Anomaly, Cause, Isolation, Item, Preemption, ReadLocks, Recovery, Scheduling, Time, as_f64};
 
-use super::budget::{Root, Share};
-use super::rivals::{overlap, total};
-use super::{Remedy, Teller};
-use crate::history::Doing;
+use super::ExplanationBuilder;
+use super::component::{Component, overlap, total};
+use crate::account::Remedy;
+use crate::history::JobState;
 
 const LOCKING: &[(&str, &str)] = &[("concurrency", "two_phase_locking"), ("read_locks", "long")];
-/// A sum of times may be off by this share.
+/// A sum of times may be off by this fraction.
 const ROUNDING: f64 = 1e-6;
 
-impl Teller<'_> {
-    /// The first suggestion stands, so make the best one first. One that only asks for the protocol in use is none.
+/// A chain of blocking may end in a priority inversion or in a deadlock.
+pub enum RootCause {
+    Inversion,
+    Deadlock,
+}
+
+impl ExplanationBuilder<'_> {
+    /// Suggests a remedy. The first suggestion stands, so make the best one first. One that only asks for the protocol
+    /// in use is ignored.
     pub(super) fn suggest(&mut self, advice: impl Into<String>, settings: &[(&str, &str)]) {
         if settings != [("concurrency", self.protocol())] {
             let settings = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
@@ -22,47 +29,49 @@ impl Teller<'_> {
         }
     }
 
-    /// For the largest share of a job's time.
-    pub(super) fn suggest_for(&mut self, job: usize, share: &Share, root: Option<Root>) {
-        let blocker = self.blockers(job, share).into_iter().next();
-        let is_conflict = |attempt: &usize| matches!(self.past.attempts[*attempt].abort, Some((Cause::Conflict, _)));
-        let is_retried = self.past.jobs[job].attempts.iter().any(|attempt| self.is_retried(*attempt));
-        let is_a_retry = is_retried && (share.is_wasted || self.is_a_pause(share));
-        match (root, share.doing, blocker) {
-            (Some(Root::Inversion), ..) => self.suggest(
+    /// Suggests a remedy for the largest component of a job's time.
+    pub(super) fn suggest_for(&mut self, job: usize, component: &Component, root: Option<RootCause>) {
+        let blocker = self.blockers(job, component).into_iter().next();
+        let is_conflict = |attempt: &usize| matches!(self.history.attempts[*attempt].abort, Some((Cause::Conflict, _)));
+        let is_retried = self.history.jobs[job].attempts.iter().any(|attempt| self.is_retried(*attempt));
+        let is_a_retry = is_retried && (component.is_wasted || component.is_retry_pause(&self.design.graph));
+        match (root, component.state, blocker) {
+            (Some(RootCause::Inversion), ..) => self.suggest(
                 "let a holder inherit the urgency of those that wait for it",
                 &[("concurrency", "priority_inheritance")],
             ),
-            (Some(Root::Deadlock), ..) => self.suggest_for_deadlock(),
-            (_, Doing::Ready | Doing::Preempted, Some((other, times))) => self.suggest_for_cpu(job, other, &times),
-            (_, Doing::Blocked(item), Some((holder, times))) => {
+            (Some(RootCause::Deadlock), ..) => self.suggest_for_deadlock(),
+            (_, JobState::Ready | JobState::Preempted, Some((other, times))) => {
+                self.suggest_for_cpu(job, other, &times)
+            }
+            (_, JobState::Blocked(item), Some((holder, times))) => {
                 self.suggest_for_lock(job, holder, item, times[0].start)
             }
-            (_, Doing::Held, _) if self.is_overloaded(job) => {
+            (_, JobState::Held, _) if self.is_overloaded(job) => {
                 self.suggest("shorten its work, or release it less often", &[])
             }
-            (_, Doing::Held, _) => {
+            (_, JobState::Held, _) => {
                 self.suggest("let more of its jobs run at once with `workers`, or release it less often", &[])
             }
-            (_, Doing::Jitter, _) => self.suggest("lessen its jitter", &[]),
-            (_, Doing::AwaitingDevice(_), _) => {
+            (_, JobState::Jitter, _) => self.suggest("lessen its jitter", &[]),
+            (_, JobState::AwaitingDevice(_), _) => {
                 self.suggest("give it a device of its own, or shorten the waits of the others", &[])
             }
-            (_, Doing::Running | Doing::Delayed, _)
-                if is_a_retry && self.past.jobs[job].attempts.iter().any(is_conflict) =>
+            (_, JobState::Running | JobState::Delayed, _)
+                if is_a_retry && self.history.jobs[job].attempts.iter().any(is_conflict) =>
             {
                 self.suggest("compare the protocols, with `utran sweep --vary concurrency`", &[])
             }
-            (_, Doing::Running | Doing::Delayed, _) if is_a_retry => {
+            (_, JobState::Running | JobState::Delayed, _) if is_a_retry => {
                 self.suggest("leave time for the retries, or make them fewer or sooner", &[])
             }
-            (_, Doing::Running, _) => self.suggest("shorten that work; `utran tune` says by how much", &[]),
+            (_, JobState::Running, _) => self.suggest("shorten that work; `utran tune` says by how much", &[]),
             _ => self.suggest("shorten the largest of these times, or allow more", &[]),
         }
     }
 
     pub(super) fn suggest_for_deadlock(&mut self) {
-        let cycle = &self.past.deadlock;
+        let cycle = &self.history.deadlock;
         let advice = match cycle.iter().all(|waits| waits.item == cycle[0].item) {
             true => "write the item before reading it, or break each deadlock by an abort",
             false => "take the locks in one order, or break each deadlock by an abort",
@@ -70,7 +79,7 @@ impl Teller<'_> {
         self.suggest(advice, &[("on_deadlock", "abort")]);
     }
 
-    /// `other` has had a CPU at these times, while `job` waited for one.
+    /// Suggests a remedy for `job` having waited for a CPU at these times, while `other` had one.
     fn suggest_for_cpu(&mut self, job: usize, other: usize, times: &[Range<f64>]) {
         let database = &self.design.graph.database;
         let time = times[times.len() / 2].start;
@@ -80,7 +89,7 @@ impl Teller<'_> {
         let others_priority = stated(other);
         let is_tighter = time_allowed(own).is_some_and(|own| time_allowed(others).is_none_or(|others| own < others));
         let is_more_urgent = self.compare(other, job, time).is_lt();
-        let rival = self.past.copy_name(other);
+        let rival = self.history.copy_name(other);
         let is_stuck = self.is_behind_one_operation(job, other, times);
         match database.scheduling {
             _ if self.is_too_long(job) => {
@@ -121,20 +130,20 @@ impl Teller<'_> {
         }
     }
 
-    /// Whether most of these times went to an operation that was under way when `job` became ready, and that no urgency
-    /// would have cut short.
+    /// Says whether most of these times went to an operation that was under way when `job` became ready, and that no
+    /// urgency would have cut short.
     fn is_behind_one_operation(&self, job: usize, other: usize, times: &[Range<f64>]) -> bool {
-        let spells = |job: usize| self.past.jobs[job].spells.iter();
-        let waits = spells(job).filter(|wait| wait.doing == Doing::Ready);
+        let intervals = |job: usize| self.history.jobs[job].intervals.iter();
+        let waits = intervals(job).filter(|wait| wait.state == JobState::Ready);
         let behind = waits.filter_map(|wait| {
-            let operation = spells(other).find(|spell| spell.from < wait.from && wait.from < spell.to)?;
+            let operation = intervals(other).find(|interval| interval.from < wait.from && wait.from < interval.to)?;
             Some(overlap(times, wait.from, operation.to.min(wait.to)))
         });
         let behind = total(&Vec::from_iter(behind.flatten()));
         self.design.graph.database.preemption != Preemption::Full && 2.0 * behind > total(times)
     }
 
-    /// Whether the steps that the job always takes need more CPU time than its deadline allows.
+    /// Says whether the steps that the job always takes need more CPU time than its deadline allows.
     fn is_too_long(&self, job: usize) -> bool {
         let actor = self.actor_of(job);
         let steps = actor.runs().flat_map(|transaction| &transaction.steps);
@@ -146,7 +155,7 @@ impl Teller<'_> {
         self.design.graph.overloads_cpus_of(self.actor_of(job))
     }
 
-    /// The protocol whose reads take no locks, and that still gives the isolation that the design requires.
+    /// Returns the multiversion protocol that gives the isolation that the design requires. Its reads take no locks.
     pub(super) fn protocol_with_versions(&self) -> &'static str {
         match self.design.graph.database.isolation {
             Isolation::None | Isolation::ReadUncommitted | Isolation::ReadCommitted => "multiversion",
@@ -156,62 +165,67 @@ impl Teller<'_> {
     }
 
     fn suggest_for_lock(&mut self, job: usize, holder: usize, item: Item, time: f64) {
-        let mut locks = self.past.locks.iter().filter(|lock| (lock.job, lock.item) == (holder, item));
+        let mut locks = self.history.locks.iter().filter(|lock| (lock.job, lock.item) == (holder, item));
         if locks.all(|lock| !lock.is_exclusive) {
             self.suggest("let reads go without locks", &[("concurrency", self.protocol_with_versions())]);
         } else if self.compare(holder, job, time).is_lt() {
             self.suggest("let an urgent job abort a holder in its way", &[("concurrency", "two_phase_locking_hp")]);
         }
         self.suggest(
-            format!("shorten what {} does while it holds {}", self.past.copy_name(holder), self.past.item_name(item)),
+            format!(
+                "shorten what {} does while it holds {}",
+                self.history.copy_name(holder),
+                self.history.item_name(item)
+            ),
             &[],
         );
     }
 
     pub(super) fn suggest_locking(&mut self) {
-        if self.past.legend.has_private_writes || self.protocol() == "none" {
+        if self.history.legend.has_private_writes || self.protocol() == "none" {
             self.suggest("lock what is read and written", LOCKING);
         }
     }
 
-    /// Says which setting lets the anomaly happen, and suggests another. `readers` are the attempts that have read too
-    /// soon or let go of what they read, and `quitter` is an aborted one whose write was read after its abort.
-    pub(super) fn blame_a_setting(&mut self, anomaly: Anomaly, readers: &[usize], quitter: Option<usize>) {
-        let past = self.past;
+    /// Adds a step about the setting that lets the anomaly happen, and suggests another. `readers` are the attempts
+    /// that have read too soon or released a read lock too soon. A write of `aborted_writer` was read after its abort.
+    pub(super) fn blame_a_setting(&mut self, anomaly: Anomaly, readers: &[usize], aborted_writer: Option<usize>) {
+        let history = self.history;
         let protocol = self.protocol().to_owned();
-        let left_standing = quitter.filter(|attempt| matches!(self.recovery_of(*attempt), Some(Recovery::Nothing)));
+        let left_standing =
+            aborted_writer.filter(|attempt| matches!(self.recovery_of(*attempt), Some(Recovery::Nothing)));
         let is_too_lax = |locks: ReadLocks| match anomaly {
             Anomaly::G0 => false,
             Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => locks == ReadLocks::None,
             Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item => locks != ReadLocks::Long,
         };
-        let mut declared = readers.iter().filter_map(|attempt| self.transaction_of(&past.attempts[*attempt]));
+        let mut declared = readers.iter().filter_map(|attempt| self.transaction_of(&history.attempts[*attempt]));
         let lax = declared.find(|transaction| is_too_lax(transaction.read_locks));
-        match (left_standing.and_then(|attempt| self.transaction_of(&past.attempts[attempt])), lax) {
+        match (left_standing.and_then(|attempt| self.transaction_of(&history.attempts[attempt])), lax) {
             (Some(transaction), _) => {
-                self.say(
+                self.add_step(
                     None,
                     format!("{} has `on_abort nothing`, so its write stands", transaction.name),
                     Some(transaction.span),
                 );
                 self.suggest("write `on_abort rollback`", &[]);
             }
-            (_, Some(transaction)) if !past.legend.has_private_writes && protocol != "none" => {
+            (_, Some(transaction)) if !history.legend.has_private_writes && protocol != "none" => {
                 let locks = if transaction.read_locks == ReadLocks::Short { "short" } else { "none" };
-                self.say(
+                self.add_step(
                     None,
                     format!("{} reads under `read_locks {locks}`, which allows that", transaction.name),
                     Some(transaction.span),
                 );
                 let settings =
-                    if past.graph.database.read_locks == transaction.read_locks { &LOCKING[1..] } else { &[] };
+                    if history.graph.database.read_locks == transaction.read_locks { &LOCKING[1..] } else { &[] };
                 self.suggest("let it hold read locks to its end", settings);
             }
             _ => {
-                self.say(
+                self.add_step(
                     None,
                     format!("`concurrency {protocol}` allows that"),
-                    past.graph.database.concurrency.as_ref().map(|name| name.span),
+                    history.graph.database.concurrency.as_ref().map(|name| name.span),
                 );
                 if protocol == "snapshot" {
                     self.suggest("let the snapshots watch for this", &[("concurrency", "serializable_snapshot")]);
@@ -222,7 +236,7 @@ impl Teller<'_> {
     }
 }
 
-/// How long a job may take: its deadline, or else the least time until the next one.
+/// Returns how long a job may take: its deadline, or else the least time until the next job.
 fn time_allowed(actor: &Actor) -> Option<Time> {
     actor.deadline.or_else(|| actor.gap().map(|gap| gap.shortest()).filter(|gap| *gap > 0.into()))
 }

@@ -10,22 +10,23 @@ use utran_sim::{Horizon, Replay, Run, RunError, Sighting, Simulator};
 use utran_source::Code;
 use utran_source::public::Error;
 
-use crate::replay::{MAX_SAMPLES, Narrator};
+use crate::decoder::TraceDecoder;
+use crate::replay::MAX_SAMPLES;
 
-/// At one instant. More than that is taken for a circle.
+/// More steps than this at one instant are taken for an endless loop.
 const MAX_STEPS_AT_ONCE: usize = 10_000;
 
 #[derive(Debug, Clone)]
 pub enum Command {
     Step,
-    /// On the model's clocks.
+    /// The time is on the model's clocks.
     Wait(f64),
-    Send(Typed),
+    Send(UserMessage),
 }
 
-/// A message from the user, by positions.
+/// The user sends this message. Its signal and its receiver are positions in the graph.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Typed {
+pub struct UserMessage {
     pub signal: usize,
     pub arguments: Vec<i64>,
     pub receiver: usize,
@@ -35,9 +36,9 @@ pub struct Playback {
     network: Network,
 }
 
-struct Playing<'a> {
+struct Player<'a> {
     run: Run<'a>,
-    /// Its sightings are of the first probes.
+    /// Its sightings are those of the simulator's first probes, which are the goals.
     replay: Replay,
 }
 
@@ -46,51 +47,53 @@ impl Playback {
         Self { network: parts.network.clone() }
     }
 
-    pub fn play(&self, narrator: &Narrator, seed: u64, commands: &[Command]) -> Result<Replay, Error> {
-        let design = narrator.design;
-        let goals = narrator.properties.len();
-        let sent =
-            commands.iter().filter_map(|command| if let Command::Send(typed) = command { Some(typed) } else { None });
+    pub fn play(&self, decoder: &TraceDecoder, seed: u64, commands: &[Command]) -> Result<Replay, Error> {
+        let design = decoder.design;
+        let goals = decoder.properties.len();
+        let sent = commands
+            .iter()
+            .filter_map(|command| if let Command::Send(message) = command { Some(message) } else { None });
         let messages = IndexSet::<_>::from_iter(sent);
         let mut network = self.network.clone();
-        network.declarations.extend(messages.iter().enumerate().map(|(nth, typed)| typed.function(nth)));
+        network.declarations.extend(messages.iter().enumerate().map(|(nth, message)| message.function(nth)));
         let model = design.resolve(&network)?;
-        let senders = (0..messages.len()).filter_map(|nth| model.functions.iter().position(|it| it.name == name(nth)));
+        let senders =
+            (0..messages.len()).filter_map(|nth| model.functions.iter().position(|it| it.name == function_name(nth)));
         let simulator = Simulator::goals(&model, goals).and_then(|mut probes| {
             probes.extend(senders.map(|function| Term::Call(function, Vec::new())));
-            Simulator::stepwise(&model, &probes, Horizon::open(narrator.horizon.on_clocks))
+            Simulator::stepwise(&model, &probes, Horizon::open(decoder.horizon.on_clocks))
         });
         let simulator = simulator.map_err(|refusal| Error::plain(Code::Model, refusal, design.whose_fault()))?;
 
         let replay = Replay { samples: Vec::new(), sightings: vec![None; goals], end: 0.0, is_complete: true };
-        let mut playing = Playing { run: Run::new(&simulator), replay };
-        let played = playing.begin(seed).and_then(|()| {
+        let mut player = Player { run: Run::new(&simulator), replay };
+        let played = player.begin(seed).and_then(|()| {
             commands.iter().try_for_each(|command| match command {
-                Command::Step => playing.step(),
-                Command::Wait(time) => playing.wait(*time),
-                Command::Send(typed) => playing.send(goals + messages.get_index_of(typed).unwrap_or_default()),
+                Command::Step => player.step(),
+                Command::Wait(time) => player.wait(*time),
+                Command::Send(message) => player.send(goals + messages.get_index_of(message).unwrap_or_default()),
             })
         });
-        played.map_err(|error| failed_run(design, &error, (&model, &narrator.legend), seed, f64::INFINITY))?;
-        if !playing.replay.is_complete {
+        played.map_err(|error| failed_run(design, &error, (&model, &decoder.legend), seed, f64::INFINITY))?;
+        if !player.replay.is_complete {
             return Err(Error::plain(
                 Code::Limit,
                 "there is no end to the steps",
                 "take them one by one, or wait less",
             ));
         }
-        Ok(playing.replay)
+        Ok(player.replay)
     }
 }
 
-fn name(nth: usize) -> String {
+fn function_name(nth: usize) -> String {
     // No name that comes from a spec starts with an underscore.
     format!("_typed_{nth}")
 }
 
-impl Typed {
-    /// One of the inputs of a design without an environment, drawn by the seed and the number of the command.
-    pub fn any_input(controllers: &Controllers, (seed, command): (u64, usize)) -> Option<Self> {
+impl UserMessage {
+    /// Draws an input of a design without an environment, by the seed and the number of the command.
+    pub fn any_input(controllers: &Controllers, seed: u64, command: usize) -> Option<Self> {
         let mut random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..) ^ command as u64);
         let input = random.choice(&controllers.inputs)?;
         let parameters = controllers.signals[input.signal].parameters.iter();
@@ -106,28 +109,28 @@ impl Typed {
             .map(|(nth, value)| Expr::call("type_argument", [nth.into(), (*value).into()]));
         let calls = arguments.chain([Expr::call("type_message", [self.receiver.into(), (self.signal + 1).into()])]);
         let body = vec![Statement::Evaluate(calls.collect()), Statement::Return(Some(true.into()))];
-        let function = Function { name: name(nth).into(), returns: Type::Bool, parameters: Vec::new(), body };
+        let function = Function { name: function_name(nth).into(), returns: Type::Bool, parameters: Vec::new(), body };
         Declared::Function(function).into()
     }
 }
 
-impl Playing<'_> {
+impl Player<'_> {
     fn begin(&mut self, seed: u64) -> Result<(), RunError> {
         self.run.begin(seed, 0)?;
         self.finish_step()
     }
 
-    /// Goes on until nothing is half done.
+    /// Steps until the network has left its committed locations, so that nothing is half done.
     fn finish_step(&mut self) -> Result<(), RunError> {
-        self.look()?;
+        self.collect_samples()?;
         while self.run.is_committed() {
             self.run.step()?;
-            self.look()?;
+            self.collect_samples()?;
         }
         Ok(())
     }
 
-    fn look(&mut self) -> Result<(), RunError> {
+    fn collect_samples(&mut self) -> Result<(), RunError> {
         let now = self.run.now();
         let Replay { samples, sightings, end, .. } = &mut self.replay;
         samples.append(self.run.samples());
@@ -140,7 +143,7 @@ impl Playing<'_> {
         Ok(())
     }
 
-    /// The first that tells of anything.
+    /// Steps until something is recorded in the trace.
     fn step(&mut self) -> Result<(), RunError> {
         let known = self.replay.samples.len();
         self.steps_while(|replay, next| next.is_finite() && replay.samples.len() == known)
@@ -152,10 +155,10 @@ impl Playing<'_> {
         if self.replay.is_complete {
             self.run.pass_time(until);
         }
-        self.look()
+        self.collect_samples()
     }
 
-    /// `goes_on` is given the time of the next.
+    /// Steps for as long as `goes_on` agrees, which is given the time of the next step.
     fn steps_while(&mut self, goes_on: impl Fn(&Replay, f64) -> bool) -> Result<(), RunError> {
         let mut at_once = 0;
         while self.replay.is_complete {
@@ -173,6 +176,6 @@ impl Playing<'_> {
 
     fn send(&mut self, probe: usize) -> Result<(), RunError> {
         self.run.probe(probe, self.run.now())?;
-        self.look()
+        self.collect_samples()
     }
 }

@@ -1,4 +1,4 @@
-//! Who was in a job's way at some times, and how urgent each was.
+//! Finds the jobs that were in a job's way at some times, and says how urgent each was.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -7,70 +7,55 @@ use std::ops::Range;
 use utran_graph::{Item, Preemption, Scheduling, Transaction, as_f64};
 use utran_source::Span;
 
-use super::Teller;
-use super::budget::Share;
-use crate::history::{Attempt, Doing, Job, Lock, Spell};
+use super::ExplanationBuilder;
+use super::component::{Component, Times, overlap, total};
+use crate::history::{Attempt, Interval, Job, JobState, Lock};
 
-/// In order, and apart.
-pub type Times = Vec<Range<f64>>;
-
-pub fn total(times: &[Range<f64>]) -> f64 {
-    times.iter().map(|time| time.end - time.start).sum()
-}
-
-pub fn overlap(times: &[Range<f64>], from: f64, to: f64) -> impl Iterator<Item = Range<f64>> {
-    let later = &times[times.partition_point(|time| time.end <= from)..];
-    later
-        .iter()
-        .take_while(move |time| time.start < to)
-        .map(move |time| time.start.max(from)..time.end.min(to))
-        .filter(|time| !time.is_empty())
-}
-
-impl Teller<'_> {
-    /// The other jobs that were doing something then, with when, the one that did it longest first.
-    fn rivals(
+impl ExplanationBuilder<'_> {
+    /// Returns the other jobs whose state was in the way at these times, each with when, the longest first.
+    fn jobs_in_the_way(
         &self,
         job: usize,
         times: &[Range<f64>],
-        is_in_the_way: impl Fn(usize, Doing) -> bool,
+        is_in_the_way: impl Fn(usize, JobState) -> bool,
     ) -> Vec<(usize, Times)> {
         let from = times[0].start;
         let to = times[times.len() - 1].end;
-        let alive = self.past.jobs.iter().enumerate().filter(|(other, alive)| {
+        let alive = self.history.jobs.iter().enumerate().filter(|(other, alive)| {
             *other != job && alive.nominal < to && alive.ended.is_none_or(|(ended, _)| ended > from)
         });
-        let rivals = alive.map(|(other, alive)| {
-            let spells = alive.spells.iter().filter(|spell| is_in_the_way(other, spell.doing));
-            (other, spells.flat_map(|spell| overlap(times, spell.from, spell.to)).collect())
+        let jobs_in_the_way = alive.map(|(other, alive)| {
+            let intervals = alive.intervals.iter().filter(|interval| is_in_the_way(other, interval.state));
+            (other, intervals.flat_map(|interval| overlap(times, interval.from, interval.to)).collect())
         });
-        longest_first(rivals)
+        longest_first(jobs_in_the_way)
     }
 
-    /// Those that a job waited for, with when, the one that it waited longest for first.
+    /// Returns the jobs that a job waited for in a component, each with when, the longest first.
     pub(super) fn blockers(
         &self,
         job: usize,
-        Share { doing, times, origin: (_, origin), .. }: &Share,
+        Component { state, times, origin, .. }: &Component,
     ) -> Vec<(usize, Times)> {
-        let actor = |job: usize| self.past.jobs[job].actor;
-        let copy = |job: usize| self.past.jobs[job].copy;
+        let actor = |job: usize| self.history.jobs[job].actor;
+        let copy = |job: usize| self.history.jobs[job].copy;
         let cpu = |job: usize| self.design.graph.actors[actor(job)].cpu;
-        match *doing {
-            Doing::Ready | Doing::Preempted => self.rivals(job, times, |other, doing| {
-                matches!(doing, Doing::Running | Doing::Undoing) && cpu(other) == cpu(job)
+        match *state {
+            JobState::Ready | JobState::Preempted => self.jobs_in_the_way(job, times, |other, state| {
+                matches!(state, JobState::Running | JobState::Undoing) && cpu(other) == cpu(job)
             }),
-            Doing::Held => self.rivals(job, times, |other, doing| {
-                (actor(other), copy(other)) == (actor(job), copy(job)) && !matches!(doing, Doing::Jitter | Doing::Held)
+            JobState::Held => self.jobs_in_the_way(job, times, |other, state| {
+                (actor(other), copy(other)) == (actor(job), copy(job))
+                    && !matches!(state, JobState::Jitter | JobState::Held)
             }),
-            Doing::AwaitingDevice(device) => {
-                self.rivals(job, times, |_, doing| doing == Doing::UsingDevice(Some(device)))
+            JobState::AwaitingDevice(device) => {
+                self.jobs_in_the_way(job, times, |_, state| state == JobState::UsingDevice(Some(device)))
             }
-            Doing::Blocked(item) => {
+            JobState::Blocked(item) => {
                 let can_share = self.protocol() != "priority_ceiling" && self.is_a_read(job, *origin);
                 let mut holders = BTreeMap::<_, Times>::new();
                 for lock in self
-                    .past
+                    .history
                     .locks
                     .iter()
                     .filter(|lock| lock.item == item && lock.job != job && (lock.is_exclusive || !can_share))
@@ -84,12 +69,12 @@ impl Teller<'_> {
         }
     }
 
-    /// A reader that finds only readers holding the item is behind these in its queue.
+    /// Returns the writers that are ahead of a reader in the queue of an item that only readers hold.
     fn writers_ahead(&self, job: usize, item: Item, times: &[Range<f64>]) -> Vec<(usize, Times)> {
-        let mut waiters = self.rivals(job, times, |_, doing| doing == Doing::Blocked(item));
+        let mut waiters = self.jobs_in_the_way(job, times, |_, state| state == JobState::Blocked(item));
         waiters.retain(|(other, times)| {
             let time = times[0].start;
-            let (Some(own), Some(others)) = (self.spell_at(job, time), self.spell_at(*other, time)) else {
+            let (Some(own), Some(others)) = (self.interval_at(job, time), self.interval_at(*other, time)) else {
                 return false;
             };
             let is_ahead = self.compare(*other, job, time).then(own.from.total_cmp(&others.from)).is_ge();
@@ -103,31 +88,31 @@ impl Teller<'_> {
         steps.any(|step| Some(step.span) == origin && step.value.read().is_some())
     }
 
-    fn spell_at(&self, job: usize, time: f64) -> Option<&Spell> {
-        self.past.jobs[job].spells.iter().rfind(|spell| spell.from <= time)
+    fn interval_at(&self, job: usize, time: f64) -> Option<&Interval> {
+        self.history.jobs[job].intervals.iter().rfind(|interval| interval.from <= time)
     }
 
     pub(super) fn held_by(&self, job: usize, time: f64) -> impl Iterator<Item = Item> {
         let is_held = move |lock: &&Lock| lock.job == job && lock.from <= time && time < lock.to;
-        self.past.locks.iter().filter(is_held).map(|lock| lock.item)
+        self.history.locks.iter().filter(is_held).map(|lock| lock.item)
     }
 
     pub(super) fn holds(&self, job: usize, item: Item, time: f64) -> bool {
         self.held_by(job, time).any(|held| held == item)
     }
 
-    /// Whether most of these times went to operations that `other` had begun before `job` was ready.
+    /// Says whether most of these times went to operations that `other` had begun before `job` was ready.
     pub(super) fn is_mostly_unpreemptable(&self, other: usize, job: usize, times: &[Range<f64>]) -> bool {
-        let since = |job: usize, time: f64| self.spell_at(job, time).map(|spell| spell.from);
+        let since = |job: usize, time: f64| self.interval_at(job, time).map(|interval| interval.from);
         let begun_before: Times =
             times.iter().filter(|time| since(other, time.start) <= since(job, time.start)).cloned().collect();
         self.design.graph.database.preemption != Preemption::Full && 2.0 * total(&begun_before) >= total(times)
     }
 
-    /// Its own, whatever a protocol has raised it to. Larger is more urgent.
+    /// Returns the job's base urgency, whatever a protocol has raised it to. A larger number is more urgent.
     fn urgency(&self, job: usize, time: f64) -> f64 {
         let graph = &self.design.graph;
-        let Job { actor, nominal, .. } = &self.past.jobs[job];
+        let Job { actor, nominal, .. } = &self.history.jobs[job];
         if graph.database.scheduling == Scheduling::Edf {
             return -graph.actors[*actor].deadline.map_or(f64::MAX, |limit| nominal + as_f64(limit));
         }
@@ -135,10 +120,10 @@ impl Teller<'_> {
     }
 
     pub(super) fn attempt_at(&self, job: usize, time: f64) -> Option<&Attempt<'_>> {
-        self.past.jobs[job]
+        self.history.jobs[job]
             .attempts
             .iter()
-            .map(|attempt| &self.past.attempts[*attempt])
+            .map(|attempt| &self.history.attempts[*attempt])
             .rfind(|attempt| attempt.began <= time)
     }
 
@@ -146,6 +131,7 @@ impl Teller<'_> {
         self.transaction_of(self.attempt_at(job, time)?)
     }
 
+    /// Compares the base urgency of `other` with that of `job`.
     pub(super) fn compare(&self, other: usize, job: usize, time: f64) -> Ordering {
         self.urgency(other, time).total_cmp(&self.urgency(job, time))
     }

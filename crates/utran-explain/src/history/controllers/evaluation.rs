@@ -1,15 +1,16 @@
-//! Why a condition on the controllers has the value that it has.
+//! Evaluates a condition on the controllers, and says why it has the value that it has.
 
 use utran_graph::Arithmetic;
-use utran_graph::machines::{Cell, Operation, Term};
+use utran_graph::machines::{Cell, Operation, Runner, Term};
 
-use super::scene::{Scene, What};
+use super::{ActionKind, ControllerHistory};
 
-/// A fact, with the doing that brought it about unless it has been so from the start.
+/// A reason is a fact, with the action that brought it about unless it has been true from the start.
 pub type Reason = (String, Option<usize>);
 
-impl Scene<'_> {
-    /// Its value, and just the facts that settle that. `None` if it follows a link to no object, or the like.
+impl ControllerHistory<'_> {
+    /// Returns the value of a term, and just the facts that settle it. Returns `None` if the term has no value, as when
+    /// it follows a link to no object.
     pub fn evaluate(&self, term: &Term) -> Option<(i64, Vec<Reason>)> {
         Some(match term {
             Term::Value(value) => (*value, Vec::new()),
@@ -20,29 +21,34 @@ impl Scene<'_> {
             }
             Term::IsIn { class, object, machine, state } => {
                 let (object, mut reasons) = self.evaluate(object)?;
-                let is_meant = |it: &utran_graph::machines::Runner| {
-                    (it.class, it.object as i64 + 1, it.machine) == (*class, object, *machine)
-                };
+                let is_meant = |it: &Runner| (it.class, it.object as i64 + 1, it.machine) == (*class, object, *machine);
                 let runner = self.runners.iter().position(is_meant)?;
-                let is_in = self.states[runner][*state].0;
-                let machine = self.controllers().machine(self.runners[runner]);
+                let is_in = self.states[runner][*state].is_active;
+                let machine = self.declared().machine(self.runners[runner]);
                 let active = &self.states[runner];
                 let regions = machine.ancestry(*state).map(|outer| machine.states[outer].region);
-                let instead = regions.flat_map(|region| machine.states_of(region)).find(|other| active[*other].0)?;
+                let instead =
+                    regions.flat_map(|region| machine.states_of(region)).find(|other| active[*other].is_active)?;
                 let name = self.object_name((*class, object as usize - 1));
-                reasons.push((format!("{name} is in {}", self.state_name(runner, instead)), active[instead].1));
+                reasons
+                    .push((format!("{name} is in {}", self.state_name(runner, instead)), active[instead].changed_by));
                 (is_in.into(), reasons)
             }
             &Term::Discarded { class, object, signal } => {
-                let is_meant = |sent: usize| matches!(self.doings[sent].what, What::Sends { signal: own, .. } if signal.is_none_or(|it| it == own));
-                let discard = self.doings.iter().enumerate().find_map(|(nth, doing)| match doing.what {
-                    What::Discards(sent) if self.object_of(doing.party) == Some((class, object)) && is_meant(sent) => {
+                let is_meant = |sent: usize| {
+                    let ActionKind::Sends { signal: own, .. } = self.actions[sent].kind else { return false };
+                    signal.is_none_or(|it| it == own)
+                };
+                let discard = self.actions.iter().enumerate().find_map(|(nth, action)| match action.kind {
+                    ActionKind::Discards(sent)
+                        if self.object_of(action.participant) == Some((class, object)) && is_meant(sent) =>
+                    {
                         Some((nth, sent))
                     }
                     _ => None,
                 });
                 let name = self.object_name((class, object));
-                let reason = |(doing, sent)| (format!("{name} has discarded {}", self.message(sent)), Some(doing));
+                let reason = |(action, sent)| (format!("{name} has discarded {}", self.message(sent)), Some(action));
                 (discard.is_some().into(), discard.map(reason).into_iter().collect())
             }
             Term::Not(inner) => self.evaluate(inner).map(|(value, reasons)| ((value == 0).into(), reasons))?,
@@ -62,11 +68,12 @@ impl Scene<'_> {
         let object = (*class, usize::try_from(object - 1).ok()?);
         let (value, since) = self.value(object, *attribute, row)?;
         let name = self.attribute_name(object, *attribute, row);
-        let spelled = self.spell(object, *attribute, value);
-        let fact = (format!("{}.{name} is {spelled}", self.object_name(object)), since);
+        let formatted = self.format_value(object, *attribute, value);
+        let fact = (format!("{}.{name} is {formatted}", self.object_name(object)), since);
         Some((value, [of_object, of_row, vec![fact]].concat()))
     }
 
+    /// Evaluates a conjunction or a disjunction, which stops at the first part that has the decisive value.
     fn first_that_is(&self, decisive: bool, parts: &[Term]) -> Option<(i64, Vec<Reason>)> {
         let mut all = Vec::new();
         for part in parts {

@@ -1,25 +1,25 @@
-//! What the things in a history are called.
+//! Puts the jobs, attempts, times and aborts of a history into words.
 
+use utran_design::quantity;
 use utran_graph::{Cause, Item, as_f64};
 
-use super::{Attempt, Conflict, Doing, History, Job, Rank, Waits};
-use utran_design::quantity;
+use super::{Attempt, Conflict, History, Job, JobState, Rank, WaitEdge};
 
 impl History<'_> {
-    /// `T`, or `T[2]` for a copy.
+    /// Names the actor of a job: `T`, or `T[2]` for a copy.
     pub fn copy_name(&self, job: usize) -> String {
         let Job { actor, copy, .. } = self.jobs[job];
         let actor = &self.graph.actors[actor];
         if actor.copies > 1 { format!("{}[{copy}]", actor.name) } else { actor.name.clone() }
     }
 
-    /// `T#3` is the third job of an actor that has several.
+    /// Names a job. `T#3` is the third job of an actor that has several.
     pub fn job_name(&self, job: usize) -> String {
         let Job { actor, number, .. } = self.jobs[job];
         self.copy_name(job) + &if self.graph.actors[actor].repeats() { format!("#{number}") } else { String::new() }
     }
 
-    /// With its transaction, unless that is the actor itself.
+    /// Names an attempt by its job, and by its transaction unless that is the actor itself.
     pub fn attempt_name(&self, attempt: usize) -> String {
         let unit = self.attempts[attempt].unit;
         let job = self.attempts[attempt].job;
@@ -35,7 +35,7 @@ impl History<'_> {
         quantity::approximately(time, self.graph.has_units)
     }
 
-    /// With more digits the more of the shortest deadline have gone by.
+    /// Formats an instant. The later it is, compared with the shortest deadline, the more digits it has.
     pub fn instant(&self, time: f64) -> String {
         let shortest = self
             .graph
@@ -53,29 +53,29 @@ impl History<'_> {
         self.graph.database.concurrency.as_ref().map_or("two_phase_locking", |name| &name.value)
     }
 
-    /// As in "3ms waiting for x".
-    pub fn doing(&self, doing: Doing) -> String {
+    /// Returns the words that follow an amount of time, as in "3ms waiting for x".
+    pub fn describe_state(&self, state: JobState) -> String {
         let device = |position: usize| &self.graph.devices[position].value;
-        match doing {
-            Doing::Jitter => "held back by jitter".into(),
-            Doing::Held => "in the queue".into(),
-            Doing::Ready => "waiting for a CPU".into(),
-            Doing::Preempted => "preempted".into(),
-            Doing::Running => "running".into(),
-            Doing::Undoing => "undoing writes".into(),
-            Doing::Blocked(item) => format!("waiting for {}", self.item_name(item)),
-            Doing::Delayed => "in a delay".into(),
-            Doing::AwaitingDevice(position) => format!("queueing for {}", device(position)),
-            Doing::UsingDevice(Some(position)) => format!("being served by {}", device(position)),
-            Doing::UsingDevice(None) => "in `waits`".into(),
-            Doing::Waiting => "held up by the protocol".into(),
+        match state {
+            JobState::Jitter => "held back by jitter".into(),
+            JobState::Held => "in the queue".into(),
+            JobState::Ready => "waiting for a CPU".into(),
+            JobState::Preempted => "preempted".into(),
+            JobState::Running => "running".into(),
+            JobState::Undoing => "undoing writes".into(),
+            JobState::Blocked(item) => format!("waiting for {}", self.item_name(item)),
+            JobState::Delayed => "in a delay".into(),
+            JobState::AwaitingDevice(position) => format!("queueing for {}", device(position)),
+            JobState::UsingDevice(Some(position)) => format!("being served by {}", device(position)),
+            JobState::UsingDevice(None) => "in `waits`".into(),
+            JobState::Waiting => "held up by the protocol".into(),
         }
     }
 
-    /// What follows "is aborted".
+    /// Returns the words that follow "is aborted".
     pub fn why_aborted(&self, attempt: usize) -> String {
         let names =
-            |Waits { waiter, item, holder }| (self.job_name(waiter), self.item_name(item), self.job_name(holder));
+            |WaitEdge { waiter, item, holder }| (self.job_name(waiter), self.item_name(item), self.job_name(holder));
         match &self.attempts[attempt].abort {
             None => String::new(),
             Some((Cause::User, _)) => "by its own `abort`".into(),
@@ -123,7 +123,7 @@ impl History<'_> {
         }
         let overwritten = format!("it has read {shown}, and {name} has committed a newer one");
         let overlaps = |(other, reader): &(usize, &Attempt)| {
-            *other != attempt && reader.stands && reader.ended >= Some(victim.began)
+            *other != attempt && reader.writes_stand && reader.ended >= Some(victim.began)
         };
         let mut readers = self.attempts.iter().enumerate().filter(overlaps);
         let missed = readers.find_map(|(other, reader)| {

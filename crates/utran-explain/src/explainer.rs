@@ -1,0 +1,160 @@
+//! The entry point for explanations, which replays the run of each violation and chooses the part of it to show.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use utran_design::{Design, quantity};
+use utran_graph::{Event, as_f64};
+use utran_methods::exhaustive::SearchedModel;
+use utran_sim::{Replay, Sighting};
+use utran_source::public::Error;
+use utran_zones::Run;
+
+use crate::account::Account;
+use crate::decoder::{RunSource, TraceDecoder};
+use crate::explanation::{Explanation, ExplanationBuilder, Subject};
+use crate::history::History;
+use crate::replay::{Replayer, replay_of};
+use crate::timeline_builder::Selection;
+
+/// The timeline of an explanation has at most this many events before the violation.
+const MAX_ENTRIES: usize = 6_000;
+const BYTES_OF_ENTRY: u64 = 1_500;
+
+/// A violation is a violated property, with a run that has its event.
+pub struct Violation<'a> {
+    /// This is the position of the property among those of the design. After those come the actors' recoveries.
+    pub position: usize,
+    pub id: &'a str,
+    /// This is the bad event, in words.
+    pub event: &'a str,
+    /// A `require` tolerates the event up to this probability.
+    pub tolerance: Option<f64>,
+    /// For each actor with `copies any`, this says how many copies the run has.
+    pub copies: &'a [(String, usize)],
+    pub witness: &'a Witness,
+}
+
+/// A witness is a run that has a property's event.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Witness {
+    /// A random run has the event at this time. Runs count from 1.
+    Run { seed: u64, run: u64, time: f64 },
+    /// A search has found this run.
+    Counterexample(Arc<Run>),
+}
+
+/// Explains the violations of one design. It compiles each network that it needs only once.
+pub struct Explainer<'a> {
+    design: &'a Design,
+    /// The explanations may take this many bytes.
+    memory: u64,
+    replayer: Option<Replayer<'a>>,
+    of_search: Option<TraceDecoder<'a>>,
+    accounts: Vec<Account>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(design: &'a Design, memory: u64) -> Self {
+        Self { design, memory, replayer: None, of_search: None, accounts: Vec::new() }
+    }
+
+    /// Says whether the explanations so far, with a report that draws them, take all the memory that they may.
+    pub fn is_full(&self) -> bool {
+        let entries = self.accounts.iter().map(|it| it.timeline.events.len() + it.timeline.stretches.len());
+        BYTES_OF_ENTRY * entries.sum::<usize>() as u64 > self.memory
+    }
+
+    /// Adds the explanation of a violation, unless its run has too many events to keep.
+    pub fn explain(&mut self, violation: &Violation) -> Result<(), Error> {
+        let design = self.design;
+        match violation.witness {
+            &Witness::Run { seed, run, time } => {
+                let known = self.replayer.take().map_or_else(|| Replayer::new(design), Ok)?;
+                let replayer = self.replayer.insert(known);
+                let replay = replayer.replay(seed, run, design.end_of_aftermath(time), self.memory)?;
+                let seen = replay.sightings.get(violation.position).copied().flatten();
+                let source = RunSource::Run { seed, run };
+                self.accounts
+                    .extend(seen.map(|seen| explain_run(&replayer.decoder, violation, (&replay, seen), source)));
+            }
+            Witness::Counterexample(run) => {
+                let resized = (!violation.copies.is_empty()).then(|| design.with_copies_of(violation.copies));
+                let mut of_resized = None;
+                let decoder = match &resized {
+                    Some(resized) => decoder_of_search(resized, &mut of_resized)?,
+                    None => decoder_of_search(design, &mut self.of_search)?,
+                };
+                let seen = Sighting { time: run.shown.time, samples: run.shown.records };
+                let source = RunSource::Counterexample(violation.id, run);
+                self.accounts.push(explain_run(decoder, violation, (&replay_of(run), seen), source));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the explanations, in the order in which they were asked for.
+    pub fn finish(self) -> Vec<Account> {
+        self.accounts
+    }
+}
+
+fn decoder_of_search<'a, 'k>(
+    design: &'a Design,
+    known: &'k mut Option<TraceDecoder<'a>>,
+) -> Result<&'k TraceDecoder<'a>, Error> {
+    let decoder = known
+        .take()
+        .map_or_else(|| SearchedModel::for_examples(design).map(|it| TraceDecoder::new(design, it.parts)), Ok)?;
+    Ok(known.insert(decoder))
+}
+
+fn explain_run(
+    decoder: &TraceDecoder,
+    violation: &Violation,
+    (replay, seen): (&Replay, Sighting),
+    source: RunSource,
+) -> Account {
+    let design = decoder.design;
+    let event = decoder.properties.get_index(violation.position).map(|(event, _)| event);
+    let now = seen.time / decoder.horizon.clock_rate;
+    let history = decoder.history(replay, Some(seen));
+    let extended = decoder.history(replay, None);
+    let builder = ExplanationBuilder::new(design, &history, &extended, now, source.ending());
+    let subject = match event {
+        Some(event) => Subject::Event(event),
+        None => Subject::EndlessRecovery { actor: violation.position - decoder.properties.len() },
+    };
+    let Explanation { summary, steps, cycle, remedy } = builder.build(subject, violation.tolerance);
+    let summary = summary.unwrap_or_else(|| violation.event.into());
+    let step_times = || steps.iter().filter_map(|step| step.time);
+    let first = step_times().fold(now, f64::min);
+    let last = step_times().reduce(f64::max).unwrap_or(now);
+    // A sequence diagram shows the whole way to the violation, and nothing after it.
+    let is_drawn = event.is_some_and(Event::is_of_controllers);
+    let (shown, first, last) = if is_drawn { (&history, 0.0, now) } else { (&extended, first, last) };
+    let [from, to] = quantity::around(drawable_window(shown, first..=last, last.min(now)), design.graph.has_units);
+    let selection = Selection {
+        window: as_f64(from.value)..=as_f64(to.value),
+        has_job: &|_| true,
+        has_object: &|_| true,
+        has_item: &|_| true,
+    };
+    let timeline = decoder.timeline(shown, replay, source, &selection);
+    // A share of jobs is judged at the horizon, long after the job that the steps are about.
+    let to = if as_f64(to.value) < now { quantity::around(first..=now, to.has_unit)[1] } else { to };
+    let window = [from, to].map(|end| end.to_string());
+    let copies = violation.copies.into();
+    let property = violation.id.into();
+    Account { property, time: now, summary, steps, cycle, remedy, copies, window, timeline }
+}
+
+/// Returns as much of the time as has few enough events to draw, before and after `focus`.
+fn drawable_window(history: &History, time: RangeInclusive<f64>, focus: f64) -> RangeInclusive<f64> {
+    let of_jobs = history.entries.iter().map(|entry| entry.time);
+    let mut times = Vec::from_iter(of_jobs.chain(history.controllers.actions.iter().map(|action| action.time)));
+    times.sort_by(f64::total_cmp);
+    let (before, after) = times.split_at(times.partition_point(|time| *time <= focus));
+    let from = before.iter().rev().nth(MAX_ENTRIES).map_or(0.0, |from| *from).max(*time.start());
+    from..=after.get(MAX_ENTRIES / 2).map_or(*time.end(), |to| to.min(*time.end()))
+}
