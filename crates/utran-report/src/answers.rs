@@ -14,11 +14,11 @@ use crate::trace;
 /// Gives the command that replays the run in which an answer has its error.
 pub type Replay<'a> = &'a dyn Fn(&Answer) -> Option<String>;
 
-/// The query comes last, since it may be very long.
+/// These are the columns of the table of answers. The query comes last, since it may be very long.
 pub(crate) const COLUMNS: [(&str, Align); 6] =
     [("verdict", Left), ("answer", Left), ("true in", Right), ("runs", Right), ("states", Right), ("query", Left)];
 
-/// With ANSI styles.
+/// Formats the answers as a table, with ANSI styles.
 pub fn answers_table(name: &str, answers: &Answers, replay: Replay) -> String {
     let table = lined_up(COLUMNS, answers.answers().iter().map(row));
     let notes = String::from_iter(notes(answers).into_iter().map(|note| note + "\n"));
@@ -36,7 +36,7 @@ pub fn answers_table(name: &str, answers: &Answers, replay: Replay) -> String {
         + "\n"
 }
 
-/// A row for each point.
+/// Formats the trajectories as CSV, with a row for each point.
 pub fn trajectories_csv(answers: &Answers) -> String {
     let rows = answers.answers().iter().flat_map(|answer| {
         answer.trajectories().iter().flat_map(move |trajectory| {
@@ -47,7 +47,7 @@ pub fn trajectories_csv(answers: &Answers) -> String {
     csv([["query", "run", "expression", "time", "value"].map(String::from).into()].into_iter().chain(rows))
 }
 
-/// With only the fields that apply, and the verdict.
+/// Returns an answer as JSON, with its verdict and only the fields that apply to it.
 pub(crate) fn entry(answer: &Answer, confidence: f64, replay: Replay) -> Value {
     let figure = |value: Value| {
         if answer.error().is_none() && answer.method() == Method::Statistical { value } else { Value::Null }
@@ -112,7 +112,7 @@ fn shown(answer: &Answer, form: Form) -> String {
     }
 }
 
-/// To six significant digits.
+/// Rounds a value to six significant digits.
 fn rounded(value: f64) -> String {
     format!("{value:.5e}").parse().unwrap_or(value).to_string()
 }
@@ -157,7 +157,7 @@ pub(crate) fn notes(answers: &Answers) -> Vec<String> {
         .collect()
 }
 
-/// One for each error.
+/// Returns one command for each error, which replays the first answer that has it.
 pub(crate) fn replays(answers: &Answers, replay: Replay) -> Vec<String> {
     let first = |error| answers.answers().iter().find(|answer| answer.error() == Some(error));
     answers.diagnostics().iter().filter_map(first).filter_map(replay).collect()

@@ -9,12 +9,12 @@ use crate::html::{VERSION, cell, script_data};
 use crate::number::given_percent;
 use crate::verdict_word;
 
-/// More lines in one plot cannot be told apart.
+/// More lines than this in one plot cannot be told apart.
 const MOST_LINES: usize = 200;
-/// About the width of a plot in pixels.
+/// Time is cut into this many strips, which is about the width of a plot in pixels.
 const STRIPS: f64 = 500.0;
 
-/// `command` is the one that makes it again.
+/// Returns the HTML page of the answers. `command` is the command line that makes the page again.
 pub fn answers_page(name: &str, answers: &Answers, command: &str, replay: Replay) -> String {
     let all = answers.answers();
     let is_probability = |answer: &&Answer| matches!(answer.form(), Some(Form::Estimate | Form::Test));
@@ -28,12 +28,13 @@ pub fn answers_page(name: &str, answers: &Answers, command: &str, replay: Replay
     });
     let answered = all.iter().filter(|answer| answer.is_complete()).count();
     let replays = replays(answers, replay).into_iter().map(|command| format!("Replay: `{command}`"));
-    let told = answers.diagnostics().iter().map(|diagnostic| (diagnostic.message().into(), diagnostic.hint().into()));
+    let warnings =
+        answers.diagnostics().iter().map(|diagnostic| (diagnostic.message().into(), diagnostic.hint().into()));
     Page {
         name: name.into(),
         verdict: answers.verdict().map_or("answered", verdict_word),
         summary: format!("{answered} of {} queries answered", all.len()),
-        warnings: told.collect(),
+        warnings: warnings.collect(),
         titles: COLUMNS.map(|(title, _)| title.into()).into(),
         rows: all.iter().map(|answer| row(answer).map(cell).into()).collect(),
         notes: notes(answers).into_iter().chain(replays).collect(),
@@ -56,7 +57,7 @@ fn simulation(answer: &Answer) -> Value {
     json!({ "title": answer.id().to_owned() + &cut, "lines": Vec::from_iter(lines) })
 }
 
-/// The first, lowest, highest and last point of each strip of time, which draw the same picture as all of them.
+/// Returns the first, lowest, highest and last point of each strip of time, which draw the same picture as all points.
 fn thinned(trajectory: &Trajectory) -> Vec<[f64; 2]> {
     let points = Vec::from_iter(trajectory.points().iter().copied().filter(|[_, value]| value.is_finite()));
     let end = points.last().map_or(0.0, |[time, _]| *time);

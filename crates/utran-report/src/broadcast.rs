@@ -10,7 +10,7 @@ use crate::number::counted;
 use crate::terminal::verdict_cell;
 use crate::{Document, verdict_word};
 
-/// With ANSI styles.
+/// Formats the verdicts on a broadcast protocol as a table, followed by their runs, with ANSI styles.
 pub fn table(name: &str, system: &System, algorithm: Algorithm, verdicts: &[(&Goal, Verdict)]) -> String {
     let row = |(goal, verdict): &(&Goal, Verdict)| {
         let evidence = match verdict {
@@ -43,8 +43,8 @@ pub fn table(name: &str, system: &System, algorithm: Algorithm, verdicts: &[(&Go
 fn steps(system: &System, Run { start, steps }: &Run) -> String {
     let show = |vector: &Vector| {
         // Without shared variables their one state says nothing.
-        let is_told = |it: &&(u32, u32)| !system.is_shared(it.0) || system.is_shared(1);
-        let each = vector.iter().filter(is_told).map(|&(state, count)| match &system.states[state as usize].name {
+        let is_shown = |it: &&(u32, u32)| !system.is_shared(it.0) || system.is_shared(1);
+        let each = vector.iter().filter(is_shown).map(|&(state, count)| match &system.states[state as usize].name {
             name if count == 1 => name.clone(),
             name => format!("{count} × {name}"),
         });

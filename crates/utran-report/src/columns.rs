@@ -17,7 +17,7 @@ pub fn plain(text: impl Into<String>) -> Cell {
     (text.into(), Style::new())
 }
 
-/// A column in which every cell is empty is left out, with its title.
+/// Lines the cells up under their titles. A column in which every cell is empty is left out, with its title.
 pub fn lined_up<'a>(
     columns: impl AsRef<[(&'a str, Align)]>,
     rows: impl Iterator<Item = impl Into<Vec<Cell>>>,

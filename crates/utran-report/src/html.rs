@@ -6,16 +6,17 @@ use utran::sweep::Point;
 use utran::{Account, Diagnostic, Report, Spec, Verdict};
 use utran_templates::{Page, PageAccount, PageCell, PageStep};
 
-use crate::accounts::{Invocation, times};
 use crate::columns::{Cell, plain};
+use crate::explanations::step_times;
+use crate::invocation::Invocation;
 use crate::number::{given_percent, grouped};
 use crate::terminal::{extent, notes, row, verdict_cell};
 use crate::{Diagram, is_simulated, margins, proof, sweep, verdict_word};
 
 pub(crate) const VERSION: &str = concat!("utran ", env!("CARGO_PKG_VERSION"));
-/// Of a curve, besides its last.
+/// A curve has at most this many points besides its last.
 const POINTS: usize = 150;
-/// Of a sequence diagram.
+/// A sequence diagram on the page has at most this many rows.
 const MAX_ROWS: usize = 1_000;
 
 pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation: &Invocation) -> String {
@@ -76,7 +77,7 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
             .chain((!report.margins().actors.is_empty()).then(|| margins::system(report)))
             .chain(cut_short)
             .collect(),
-        accounts: accounts.iter().map(|account| told(account, report, invocation)).collect(),
+        accounts: accounts.iter().map(|account| page_explanation(account, report, invocation)).collect(),
         ..page(
             spec,
             report,
@@ -88,10 +89,10 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
     .to_string()
 }
 
-/// `command` is the one that makes it again.
+/// Returns the HTML page of a sweep. `command` is the command line that makes the page again.
 pub fn sweep_page(spec: &Spec, points: &[Point], command: &str) -> String {
     let Some(first) = sweep::reports(points).next() else { return String::new() };
-    let ids = sweep::telling_properties(points);
+    let ids = sweep::notable_properties(points);
     let (columns, rows) = sweep::cells(points, &ids);
     let plot = |title: String, is_time: bool, figure: &dyn Fn(&Report) -> Option<[f64; 4]>| {
         let figures = points.iter().map(|point| figure(point.report.as_ref().ok()?));
@@ -145,7 +146,8 @@ fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, da
     }
 }
 
-/// JSON has a `<` only in strings, where this means the same and cannot end the element that it is in.
+/// Writes JSON for a `script` element. JSON has a `<` only in strings, where its escape means the same and cannot end
+/// the element.
 pub(crate) fn script_data(data: &Value) -> String {
     data.to_string().replace('<', "\\u003c")
 }
@@ -156,8 +158,8 @@ pub(crate) fn cell((text, style): Cell) -> PageCell {
     PageCell { text, class, link: None }
 }
 
-fn told(account: &Account, report: &Report, invocation: &Invocation) -> PageAccount {
-    let steps = account.steps.iter().zip(times(account, report.is_in_seconds()));
+fn page_explanation(account: &Account, report: &Report, invocation: &Invocation) -> PageAccount {
+    let steps = account.steps.iter().zip(step_times(account, report.is_in_seconds()));
     let (advice, command) = invocation.remedy(account).unzip();
     PageAccount {
         property: account.property.clone(),
@@ -171,7 +173,7 @@ fn told(account: &Account, report: &Report, invocation: &Invocation) -> PageAcco
     }
 }
 
-/// Those that a plot with a logarithmic axis can tell apart.
+/// Returns the points of an actor's curve that a plot with a logarithmic axis can tell apart.
 fn curve(actor: &ActorMargins) -> Vec<(f64, f64)> {
     let mut points = actor.response_curve.clone();
     let last = actor.response_curve.last().copied();

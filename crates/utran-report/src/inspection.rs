@@ -49,7 +49,7 @@ fn data_uses(spec: &Spec) -> String {
     format!("{BOLD}{}{BOLD:#}\n\n{table}", spec.name())
 }
 
-/// Arrows go the way that data flows.
+/// Draws a design for Graphviz. The arrows go the way that data flows.
 pub fn dot(spec: &Spec) -> String {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;"));
     let mut nodes = BTreeSet::new();

@@ -13,10 +13,10 @@ use crate::{Invocation, is_simulated, verdict_word};
 
 const FORMAT: u32 = 1;
 
-/// It displays as JSON.
+/// A document collects the results of a command, and displays as JSON.
 #[derive(Serialize)]
 pub struct Document<'a> {
-    /// Only the outermost has it.
+    /// Only the outermost document has the version of the format.
     #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<u32>,
     #[serde(flatten)]
@@ -108,18 +108,18 @@ impl<'a> Document<'a> {
         self
     }
 
-    /// A field that has the value as it serialises.
+    /// Adds a field that has the serialised value.
     pub fn with_data(self, field: &str, value: &impl Serialize) -> Self {
         self.with(field, json!(value))
     }
 
-    /// Each of the fields that the value serialises with.
+    /// Adds each of the fields of the serialised value.
     pub fn with_all(mut self, value: &impl Serialize) -> Self {
         self.more.extend(json!(value).as_object().cloned().unwrap_or_default());
         self
     }
 
-    /// Without their timelines, which the command in `replay` gives.
+    /// Adds the explanations without their timelines, which the command in `replay` gives.
     pub fn with_accounts(self, accounts: &[Account], invocation: &Invocation) -> Self {
         let accounts =
             accounts.iter().map(|account @ Account { property, time, summary, steps, cycle, remedy, .. }| {
@@ -136,7 +136,7 @@ impl<'a> Document<'a> {
         self.with("seed", answers.seed()).with("complete", is_complete).with("results", Vec::from_iter(results))
     }
 
-    /// Each point is what `check` would print for it, with its settings.
+    /// Adds the points of a sweep. Each is what `check` would print for it, with its settings.
     pub fn with_sweep(self, points: &[Point]) -> Self {
         let is_complete = points.iter().all(Point::is_complete);
         let points = points.iter().map(|Point { settings, report, .. }| {

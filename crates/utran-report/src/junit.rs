@@ -4,11 +4,13 @@ use anstyle::Style;
 use utran::{Account, Method, Outcome, Report, Verdict};
 use utran_templates::{JunitCase, JunitSuite};
 
-use crate::accounts::{Invocation, body};
+use crate::explanations::body;
+use crate::invocation::Invocation;
 use crate::proof::undecided;
 use crate::terminal::bound;
 
-/// A violated property is a failure. An undecided one is an error, since a skipped test would let the build pass.
+/// Formats a report as JUnit XML. A violated property is a failure. An undecided one is an error, since a skipped test
+/// would let the build pass.
 pub fn junit(report: &Report, accounts: &[Account], invocation: &Invocation) -> String {
     let case = |outcome: &Outcome| {
         let account = accounts.iter().find(|account| account.property == outcome.id());

@@ -2,14 +2,15 @@
 //!
 //! This crate is internal to utran and has no stable API. The JSON that it writes is stable.
 
-mod accounts;
 mod answers;
 mod answers_page;
 #[cfg(feature = "broadcast")]
 pub mod broadcast;
 mod columns;
+mod explanations;
 mod html;
 mod inspection;
+mod invocation;
 mod json;
 mod junit;
 mod margins;
@@ -26,11 +27,12 @@ mod timeline;
 mod trace;
 mod tuning;
 
-pub use accounts::{Invocation, accounts, flags, quoted};
 pub use answers::{answers_table, trajectories_csv};
 pub use answers_page::answers_page;
+pub use explanations::accounts;
 pub use html::{check_page, sweep_page};
 pub use inspection::{dot, inspection};
+pub use invocation::{Invocation, flags, quoted};
 pub use json::Document;
 pub use junit::junit;
 pub use number::grouped;

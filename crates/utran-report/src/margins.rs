@@ -44,7 +44,7 @@ fn responses(report: &Report) -> String {
     lined_up(columns, report.margins().actors.iter().map(row))
 }
 
-/// An actor that pays nothing has no row.
+/// Formats the table of what waits and aborts cost each actor. An actor that has none has no row.
 fn costs(report: &Report) -> String {
     let time = |time| rounded_time(time, report.is_in_seconds(), f64::round);
     let row = |actor: &ActorMargins| {

@@ -117,7 +117,7 @@ pub fn run(name: &str, seed: u64, run: &Trace) -> String {
     format!("{BOLD}{name}{BOLD:#}: seed {seed}\n\n{}", trace(run))
 }
 
-/// Under each step stand the places that it has changed.
+/// Formats a firing sequence. Under each step stand the places that it has changed.
 pub fn trace(Trace { initial, steps, repeats_from, ends_in_deadlock, .. }: &Trace) -> String {
     let mut text = format!("   at first\n{}", places(initial));
     for (position, step) in steps.iter().enumerate() {
@@ -137,7 +137,7 @@ fn places(tokens: &Tokens) -> String {
         .collect()
 }
 
-/// The tokens, and what can fire, numbered from 1.
+/// Formats the tokens of a marking and the firings that are enabled in it, which are numbered from 1.
 pub fn choice(tokens: &Tokens, options: &Result<Vec<Firing>, Diagnostic>) -> String {
     places(tokens)
         + &match options {

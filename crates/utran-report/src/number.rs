@@ -1,12 +1,12 @@
 //! Numbers for people. A bound is rounded outwards, so that it never claims more than was shown.
 
-/// With three significant digits, or with all those before the point.
+/// Formats a value with three significant digits, or with all the digits before the point.
 pub fn rounded(value: f64, round: fn(f64) -> f64) -> String {
     let mut scaled = value;
     let mut decimals = 0;
     while scaled > 0.0 && scaled < 100.0 {
-        scaled = scaled * 10.0;
-        decimals = decimals + 1;
+        scaled *= 10.0;
+        decimals += 1;
     }
     trimmed(round(scaled) / 10_f64.powi(decimals), decimals as usize)
 }
@@ -15,7 +15,7 @@ pub fn percent(share: f64, round: fn(f64) -> f64) -> String {
     format!("{}%", rounded(share * 100.0, round))
 }
 
-/// The ends of an interval, with two digits of the distance between them.
+/// Formats the ends of an interval, precisely enough to show two digits of the distance between them.
 pub fn between(low: f64, high: f64) -> [String; 2] {
     let Some(decimals) = (0..=12).find(|decimals| (high - low) * 10_f64.powi(*decimals) >= 10.0) else {
         return [low, high].map(|end| end.to_string());
@@ -25,7 +25,7 @@ pub fn between(low: f64, high: f64) -> [String; 2] {
     [(low * scale).floor(), (high * scale).ceil()].map(|end| trimmed(end / scale + 0.0, decimals as usize))
 }
 
-/// A percentage that the user has given, as they gave it.
+/// Formats a percentage that the user has given, as they gave it.
 pub fn given_percent(share: f64) -> String {
     format!("{}%", trimmed(share * 100.0, 12))
 }
@@ -37,7 +37,7 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
-/// A time that the user has given.
+/// Formats a time that the user has given.
 pub fn time(time: f64, in_seconds: bool) -> String {
     let (count, unit) = in_fitting_unit(time, in_seconds);
     format!("{}{unit}", trimmed(count, 6))
@@ -48,7 +48,7 @@ pub fn rounded_time(time: f64, in_seconds: bool, round: fn(f64) -> f64) -> Strin
     format!("{}{unit}", rounded(count, round))
 }
 
-/// An instant, with enough digits to tell it from others that are `width` apart.
+/// Formats an instant, with enough digits to tell it from others that are `width` apart.
 pub fn instant(time: f64, width: f64, in_seconds: bool) -> String {
     let (count, unit) = in_fitting_unit(time, in_seconds);
     let scale = if time > 0.0 { count / time } else { 1.0 };
@@ -68,7 +68,7 @@ fn trimmed(value: f64, decimals: usize) -> String {
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
 }
 
-/// Like `1 arc` or `1,200 arcs`.
+/// Formats a count with its noun, as in `1 arc` or `1,200 arcs`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }

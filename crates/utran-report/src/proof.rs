@@ -9,7 +9,7 @@ use crate::number::{counted, time};
 use crate::terminal::not_seen;
 use crate::trace;
 
-/// With ANSI styles.
+/// Formats the size of a state space and any deadlock in it, with ANSI styles.
 pub fn exploration(
     name: &str,
     Exploration { states, arcs, deadlock, is_complete, remark, trace, .. }: &Exploration,
@@ -39,7 +39,7 @@ pub(crate) fn census(
     format!("{}{deadlock}\n{}", extent(name, size, is_complete), remark.unwrap_or_default())
 }
 
-/// With an empty line after it, unless there is none.
+/// Formats the worst-case response times with an empty line after them, or returns nothing if there are none.
 pub fn worst_responses(report: &Report) -> String {
     let row = |worst: &WorstResponse| {
         let deadline = worst.deadline.map(|deadline| time(deadline, report.is_in_seconds()));
@@ -62,7 +62,8 @@ pub fn worst_time(worst: &WorstResponse, report: &Report) -> String {
     format!("{qualifier}{}", time(worst.time, report.is_in_seconds()))
 }
 
-/// A few sentences for each reason why something is not proved: what is known of it, and what to do if it is undecided.
+/// Returns a few sentences for each reason why a property is not proved: what is known of it, and what to do if it is
+/// undecided.
 pub fn remarks(report: &Report) -> Vec<String> {
     let mut groups = Vec::<(String, Vec<&str>)>::new();
     for outcome in report.outcomes() {
@@ -83,7 +84,7 @@ pub fn remarks(report: &Report) -> Vec<String> {
     groups.into_iter().map(sentence).collect()
 }
 
-/// Why a property is undecided, what is known of it and what to do, with `gap` between the sentences.
+/// Says why a property is undecided, what is known of it and what to do, with `gap` between the sentences.
 pub(crate) fn undecided(outcome: &Outcome, report: &Report, gap: &str) -> String {
     let why = outcome.remark().unwrap_or("the runs do not settle it").to_owned();
     let known = not_seen(outcome, report).map(|known| format!("Known: {known}"));

@@ -9,8 +9,8 @@ use utran::timeline::Event;
 
 use crate::number::instant;
 
-/// Of what happens to jobs, that which a controller can tell or cause.
-const OF_JOBS: [&str; 9] = ["read", "write", "commit", "abort", "drop", "expire", "miss", "stale", "inconsistent"];
+/// A diagram shows these events of jobs, since a controller can observe or cause them.
+const JOB_EVENTS: [&str; 9] = ["read", "write", "commit", "abort", "drop", "expire", "miss", "stale", "inconsistent"];
 
 pub struct Diagram {
     lifelines: IndexSet<String>,
@@ -18,7 +18,7 @@ pub struct Diagram {
 }
 
 struct Row {
-    /// If it differs from that of the row before.
+    /// A row shows its time only if that differs from the time of the row before.
     time: Option<String>,
     shape: Shape,
     text: String,
@@ -26,10 +26,10 @@ struct Row {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
-    /// From one lifeline to another, or to itself.
+    /// An arrow goes from one lifeline to another, or to itself.
     Arrow(usize, usize),
     Note(usize),
-    /// Across all.
+    /// A banner goes across all lifelines.
     Banner,
 }
 
@@ -55,13 +55,13 @@ impl Diagram {
         diagram
     }
 
-    /// `None` unless an object does something in it.
+    /// Returns the diagram of a timeline, if an object does something in it.
     pub(crate) fn of_controllers(timeline: &Timeline, in_seconds: bool) -> Option<Self> {
         let has_objects = timeline.events.iter().any(|event| event.subject.is_some());
         has_objects.then(|| Self::of(timeline, in_seconds))
     }
 
-    /// Only its last rows.
+    /// Keeps only the last rows of the diagram, and says how many are left out.
     pub(crate) fn shortened(mut self, most: usize) -> Self {
         if let Some(earlier) = self.rows.len().checked_sub(most).filter(|earlier| *earlier > 1) {
             let text = format!("{earlier} earlier lines are left out");
@@ -83,7 +83,7 @@ impl Diagram {
             "leave_state" => return None,
             "enter_state" => format!("[{subject}]"),
             "set" | "note" => subject,
-            kind if event.subject.is_some() || OF_JOBS.contains(&kind) => event.text.clone(),
+            kind if event.subject.is_some() || JOB_EVENTS.contains(&kind) => event.text.clone(),
             _ => return None,
         };
         Some((Shape::Note(lifeline(&event.actor)?), text))

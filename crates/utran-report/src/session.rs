@@ -8,7 +8,7 @@ use utran::timeline::Event;
 use crate::columns::BOLD;
 use crate::number::instant;
 
-/// With ANSI styles.
+/// Formats the states, attributes and mailboxes of each object on a line, with ANSI styles.
 pub fn objects(objects: &[Object]) -> String {
     let line = |Object { name, states, attributes, mailboxes, .. }: &Object| {
         let attributes = Vec::from_iter(attributes.iter().map(|(name, value)| format!("{name} = {value}")));
@@ -21,7 +21,7 @@ pub fn objects(objects: &[Object]) -> String {
     objects.iter().map(line).collect()
 }
 
-/// With ANSI styles. `events` are the latest of the timeline.
+/// Formats the events that a command has brought about, with ANSI styles. They are the latest of the timeline.
 pub fn happenings(events: &[Event], timeline: &Timeline, in_seconds: bool) -> String {
     let red = AnsiColor::Red.on_default().bold();
     let lines = events.iter().map(|event| {

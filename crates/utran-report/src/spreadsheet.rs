@@ -9,7 +9,7 @@ pub fn csv(rows: impl Iterator<Item = Vec<String>>) -> String {
     String::from_utf8(writer.into_inner().unwrap_or_default()).unwrap_or_default()
 }
 
-/// A spreadsheet would take some beginnings for that of a formula.
+/// Puts an apostrophe before a text that a spreadsheet would take for a formula.
 pub fn text(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
     if is_formula { format!("'{text}") } else { text.into() }

@@ -16,18 +16,20 @@ pub(crate) fn reports(points: &[Point]) -> impl Iterator<Item = &Report> + Clone
     points.iter().filter_map(|point| point.report.as_ref().ok())
 }
 
-/// The ids of those that do not hold somewhere, or whose event is seen and tolerated.
-pub(crate) fn telling_properties(points: &[Point]) -> Vec<&str> {
-    let is_telling =
+/// Returns the ids of the properties that do not hold at some point, or whose event is seen and tolerated.
+pub(crate) fn notable_properties(points: &[Point]) -> Vec<&str> {
+    let is_notable =
         |outcome: &&Outcome| outcome.verdict().is_some_and(|verdict| verdict != Verdict::Holds || outcome.count() > 0);
     let mut ids = Vec::new();
-    for id in reports(points).flat_map(|report| report.outcomes().iter().filter(is_telling)).map(Outcome::id) {
-        ids.extend((!ids.contains(&id)).then_some(id));
+    for id in reports(points).flat_map(|report| report.outcomes().iter().filter(is_notable)).map(Outcome::id) {
+        if !ids.contains(&id) {
+            ids.push(id);
+        }
     }
     ids
 }
 
-/// The titles, and a row for each point.
+/// Returns the titles of the columns, and a row for each point.
 pub(crate) fn cells<'a>(points: &'a [Point], ids: &[&'a str]) -> (Vec<(&'a str, Align)>, Vec<Vec<Cell>>) {
     let names = points.iter().take(1).flat_map(|point| &point.settings).map(|(name, _)| (name.as_str(), Left));
     let figures = ids.iter().copied().chain(["of deadline", "aborts a job", "CPU use"]).map(|title| (title, Right));
@@ -107,9 +109,9 @@ pub(crate) fn legend(points: &[Point]) -> String {
     )
 }
 
-/// With ANSI styles.
+/// Formats a sweep as a table with a row for each point, with ANSI styles.
 pub fn sweep_table(points: &[Point]) -> String {
-    let mut ids = telling_properties(points);
+    let mut ids = notable_properties(points);
     let left_out = ids.split_off(ids.len().min(PROPERTIES_SHOWN)).len();
     let (columns, rows) = cells(points, &ids);
     let heading = reports(points).next().map(|first| match reports(points).all(|it| extent(it) == extent(first)) {
@@ -127,7 +129,8 @@ pub fn sweep_table(points: &[Point]) -> String {
     )
 }
 
-/// A row for each property of each point. That of a deadline has its actor's response times.
+/// Formats a sweep as CSV, with a row for each property of each point. The row of a deadline has its actor's response
+/// times.
 pub fn sweep_csv(points: &[Point]) -> String {
     const TITLES: [&str; 11] =
         ["id", "verdict", "runs", "count", "low", "high", "mean", "p99", "max", "cpu_use", "error"];

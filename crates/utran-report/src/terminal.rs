@@ -10,7 +10,7 @@ use crate::{is_simulated, margins, proof, verdict_word};
 
 const WEAK_BOUND: f64 = 0.01;
 
-/// With ANSI styles, which the stream that prints it may strip.
+/// Formats the table of verdicts with the explanations. The stream that prints it may strip its ANSI styles.
 pub fn table(report: &Report, accounts: &str) -> String {
     let columns =
         [("property", Left), ("verdict", Left), ("by", Left), ("seen in", Right), ("probability", Left), ("", Left)];
@@ -80,14 +80,14 @@ pub fn bound(outcome: &Outcome) -> String {
     }
 }
 
-/// What the runs have shown of an event that none of them had.
+/// Says what the runs have shown of an event that none of them had.
 pub fn not_seen(outcome: &Outcome, report: &Report) -> Option<String> {
     let is_bounded = outcome.count() == 0 && outcome.high() < 1.0 && !is_beyond_runs(outcome);
     let high = percent(outcome.high(), f64::ceil);
     is_bounded.then(|| format!("not seen in {}, so under {high}", counted(report.runs(), "run")))
 }
 
-/// A count of runs says nothing about it.
+/// Says whether the property is one about which a count of runs says nothing.
 fn is_beyond_runs(outcome: &Outcome) -> bool {
     ["reachable/", "property/"].iter().any(|kind| outcome.id().starts_with(kind))
 }
@@ -138,7 +138,7 @@ fn summary(report: &Report) -> String {
     format!("{BOLD}{holding} {hold}, {violated} violated, {undecided} undecided.{BOLD:#}\n{notes}")
 }
 
-/// What the verdicts mean, and what they leave out.
+/// Returns the notes that say what the verdicts mean, and what they leave out.
 pub fn notes(report: &Report) -> Vec<String> {
     let confidence = given_percent(report.confidence());
     let probability = is_simulated(report)

@@ -9,7 +9,7 @@ use crate::columns::{BOLD, lined_up, plain};
 use crate::number::instant;
 use crate::spreadsheet::{csv, optional, text};
 
-/// With ANSI styles.
+/// Formats a timeline with a line for each event, with ANSI styles.
 pub fn timeline(
     name: &str,
     Timeline { seed, run, counterexample, is_timed, from, to, events, .. }: &Timeline,

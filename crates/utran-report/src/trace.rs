@@ -6,7 +6,8 @@ use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
 use crate::number::{grouped, instant};
 
-/// With ANSI styles. The moves that a step's first one brings about have no number and no time of their own.
+/// Formats a run of a network, with ANSI styles. The moves that the first move of a step brings about have no number
+/// and no time of their own.
 pub fn trace(name: &str, seed: u64, trace: &Trace) -> String {
     format!("{BOLD}{name}{BOLD:#}: run {}, seed {seed}\n\n{}", grouped(trace.run()), steps(trace))
 }

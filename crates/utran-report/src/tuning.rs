@@ -8,7 +8,7 @@ use crate::columns::{BOLD, lined_up, plain};
 use crate::number::{given_percent, grouped, percent};
 use crate::terminal::verdict_cell;
 
-/// With ANSI styles.
+/// Formats the result of a search for a parameter's value, with ANSI styles.
 pub fn search(search @ Search { name, step, probes, confidence, .. }: &Search) -> String {
     let row = |probe: &Probe| {
         [
@@ -62,7 +62,7 @@ fn answer(Search { name, holding, probes, is_monotonic, .. }: &Search, meets: &s
     }
 }
 
-/// With ANSI styles.
+/// Formats the slack of each actor, with ANSI styles.
 pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String {
     let change = |factor: f64| format!("{:+.0}%", (factor - 1.0) * 100.0);
     let rows = actors.iter().map(|slack @ Slack { actor, factor, violated_at, limited_by, .. }| {

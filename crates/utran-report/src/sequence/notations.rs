@@ -5,7 +5,7 @@ use utran_templates::{PageDiagram, PageDiagramRow};
 
 use super::{Diagram, Shape};
 
-/// In pixels, of the page's fixed-width font.
+/// A character of the page's fixed-width font is this many pixels wide.
 const CHARACTER: usize = 8;
 const LINE: usize = 22;
 

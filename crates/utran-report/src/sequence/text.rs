@@ -4,11 +4,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Diagram, Row, Shape};
 
-/// Around the label of an arrow: a blank and a dash on each side, and the head.
+/// An arrow needs this many characters around its label: a blank and a dash on each side, and the head.
 const ARROW: usize = 6;
 
 impl Diagram {
-    /// The column of each lifeline, with room for the names and for the labels of the arrows.
+    /// Returns the column of each lifeline, with room for the names and for the labels of the arrows.
     pub(super) fn columns(&self) -> Vec<usize> {
         let mut columns = vec![0; self.lifelines.len()];
         for right in 1..columns.len() {
@@ -23,7 +23,7 @@ impl Diagram {
         columns
     }
 
-    /// For a terminal.
+    /// Draws the diagram for a terminal.
     pub fn text(&self) -> String {
         let columns = self.columns();
         let margin =
