@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 const SPEC: &str = "const LIMIT = 10  transaction T { deadline LIMIT  begin compute takes 0..10 commit }";
 
 #[test]
-fn the_exit_status_is_the_verdict() {
+fn the_exit_status_of_a_check_is_its_verdict() {
     let status =
         |more: &str, flags: &[&str]| utran(&[&["check", "-"], flags].concat(), format!("{SPEC} {more}")).status.code();
     assert_eq!(status("", &[]), Some(0));
@@ -20,7 +20,7 @@ fn the_exit_status_is_the_verdict() {
 }
 
 #[test]
-fn json_has_the_documented_fields() {
+fn the_json_of_a_check_has_the_documented_fields() {
     let (_, report) =
         status_and_json(&utran(&["check", "-", "--json", "--runs", "1", "--seed", "7", "--confidence", "50%"], SPEC));
     let result = |id, verdict: Value, exercised, event| {
@@ -47,7 +47,7 @@ fn json_has_the_documented_fields() {
 }
 
 #[test]
-fn every_failure_is_json_too() {
+fn with_json_a_failure_is_printed_as_json() {
     let cases: [(&[&str], &[u8], &str); 6] = [
         (&["check", "-"], b"\n  transaktion", "syntax"),
         (&["check", "-"], b"\x89PNG\r\n", "encoding"),

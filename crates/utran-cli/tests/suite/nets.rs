@@ -70,7 +70,7 @@ fn a_stored_graph_is_browsed() {
 }
 
 #[test]
-fn flags_and_commands_of_another_kind_are_refused() {
+fn flags_and_commands_for_another_kind_of_input_are_refused() {
     for (arguments, message) in [
         (&["check", PHILOSOPHERS][..], "is a Petri net"),
         (&["query", PHILOSOPHERS, "true", "--runs", "5"], "`--runs` is not for Petri nets"),

@@ -41,7 +41,7 @@ impl Folder {
         command
     }
 
-    /// The line ends in the name of an output, which must be refused for this cause and stay as it is.
+    /// Asserts that the output whose name ends the command line is refused for this cause, and stays as it is.
     #[track_caller]
     fn assert_refuses(&self, line: &str, cause: &str) {
         let output = self.path(line.rsplit(' ').next().unwrap());
@@ -147,7 +147,7 @@ fn a_read_only_file_is_refused() {
 
 #[cfg(unix)]
 #[test]
-fn a_symbolic_link_stands_for_its_target() {
+fn an_output_that_is_a_symbolic_link_stands_for_its_target() {
     let folder = Folder::new();
     fs::write(folder.path("old.xml"), "old").unwrap();
     for (target, link) in [("times.txt", "read"), ("other.csv", "named"), ("old.xml", "harmless")] {
@@ -182,7 +182,7 @@ fn a_redirected_stream_is_added_to() {
 
 #[cfg(unix)]
 #[test]
-fn a_dangling_link_stands_for_its_target_too() {
+fn an_output_that_is_a_dangling_link_stands_for_its_target() {
     let folder = Folder::new();
     for (target, link) in [("new.xml", "near"), ("near", "far"), ("absent.csv", "named"), ("loop", "loop")] {
         std::os::unix::fs::symlink(target, folder.path(link)).unwrap();

@@ -24,7 +24,7 @@ fn the_exit_status_of_a_symbolic_query_is_its_verdict() {
 }
 
 #[test]
-fn the_command_in_an_account_replays_its_counterexample() {
+fn the_command_in_an_explanation_replays_its_counterexample() {
     let (status, report) = json("check", NEEDLE, &["--method", "exhaustive"]);
     assert_eq!((status, &report["proof"]["worst_responses"][0]["time"]), (1, &json!(4000.0)));
     let words = shlex::split(report["accounts"][0]["replay"].as_str().unwrap()).unwrap();
@@ -42,7 +42,7 @@ fn a_sweep_of_searches_shows_verdicts_and_no_shares() {
     assert!(table.matches("violated").count() == 2 && !table.contains('%'), "{table}");
 }
 
-/// `cargo xtask searches` kills a much larger one.
+/// `cargo xtask searches` kills and resumes a much larger search.
 #[test]
 fn a_search_on_disk_goes_on_where_it_was_stopped_also_in_another_folder() {
     let dials = DIALS.replace("DIALS = 3", "DIALS = 5");

@@ -17,7 +17,7 @@ fn column(report: &Value, list: &str, field: &str) -> Value {
 }
 
 #[test]
-fn the_exit_status_is_the_verdict() {
+fn the_exit_status_of_a_query_is_its_verdict() {
     let test = |threshold: &str| format!("Pr[<=24](<> broken > 0) >= {threshold}");
     assert_eq!(["0.4", "0.6", "0.5132", "2.0"].map(|threshold| query(PUMP, &[&test(threshold)]).0), [0, 1, 3, 2]);
     assert_eq!(query(PUMP, &[&test("0.5132"), "--indifference", "2%"]).1["results"][0]["indifference"], 0.02);
@@ -26,7 +26,7 @@ fn the_exit_status_is_the_verdict() {
 }
 
 #[test]
-fn json_has_the_documented_fields() {
+fn the_json_of_a_query_has_the_documented_fields() {
     let (status, report) = query(PUMP, &["Pr[<=0](<> broken == 0)", "--runs", "1", "--confidence", "50%"]);
     let low = &report["results"][0]["low"];
     let result = json!({

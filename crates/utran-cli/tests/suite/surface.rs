@@ -9,7 +9,7 @@ use std::path::Path;
 use self::listing::{changes, guard};
 
 #[test]
-fn a_loss_is_told_from_a_gain() {
+fn comparing_listings_distinguishes_a_loss_from_a_gain() {
     assert_eq!(changes("kept\nlost", &["kept".into(), "new".into()].into()), [["lost"], ["new"]]);
 }
 

@@ -1,4 +1,4 @@
-//! Accounts of violations: what they say, and that each leads back to its event.
+//! Explanations of violations: what they say, and that each leads back to its event.
 
 use proptest::prelude::*;
 use utran::{Account, Check, Method, Report, Simulation, Spec, Verdict};
@@ -26,14 +26,15 @@ fn text(Account { property, summary, steps, remedy, .. }: &Account) -> String {
     format!("{property}: {summary}\n{}", String::from_iter(steps.chain(remedy)))
 }
 
-/// There is one for each violation. It has its own words, is short, and its window replays the event at its time.
+/// Asserts that each violation has an explanation that has its own words and is short, and whose window replays the
+/// event at its time.
 #[track_caller]
 fn assert_sound(spec: &Spec, report: &Report, accounts: &[Account]) {
     let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
     assert_eq!(violated.clone().count(), accounts.len());
     for (outcome, account @ Account { window: [from, to], timeline, .. }) in violated.zip(accounts) {
-        let is_told = account.summary != outcome.event() && (1..=11).contains(&account.steps.len());
-        assert!(is_told, "{}", text(account));
+        let is_explained = account.summary != outcome.event() && (1..=11).contains(&account.steps.len());
+        assert!(is_explained, "{}", text(account));
         let run = match &timeline.counterexample {
             Some(id) => Simulation::new().counterexample(id),
             None => Simulation::new().seed(timeline.seed).run(timeline.run),
@@ -45,20 +46,20 @@ fn assert_sound(spec: &Spec, report: &Report, accounts: &[Account]) {
 }
 
 #[test]
-fn every_violated_fixture_has_an_account_that_replays() {
-    let mut told = String::new();
+fn every_violated_fixture_has_an_explanation_that_replays() {
+    let mut explanations = String::new();
     for rows in common::answers().chunk_by(|a, b| a[..2] == b[..2]) {
         let [file, constants, ..] = &rows[0];
         let spec = common::spec(file, constants);
         let (report, accounts) = explained(&spec, 100);
         assert_sound(&spec, &report, &accounts);
-        told.extend(accounts.iter().map(|account| format!("── {file} {constants}\n{}", text(account))));
+        explanations.extend(accounts.iter().map(|account| format!("── {file} {constants}\n{}", text(account))));
     }
-    insta::assert_snapshot!(told);
+    insta::assert_snapshot!(explanations);
 }
 
 #[test]
-fn so_has_every_counterexample_of_a_search() {
+fn every_counterexample_of_a_search_has_an_explanation_that_replays() {
     let rows = Vec::from_iter(
         common::proofs().into_iter().filter(|[file, .., verdict]| file.starts_with("cases/") && verdict == "violated"),
     );
@@ -70,14 +71,14 @@ fn so_has_every_counterexample_of_a_search() {
 }
 
 #[test]
-fn an_inversion_is_named_with_the_third_job_and_only_where_there_is_one() {
+fn a_priority_inversion_is_named_with_its_middle_job_and_only_where_there_is_one() {
     let inverted = text(&account("cases/priority-inversion.utran", "", "deadline/High"));
     assert!(["priority inversion: Medium", "waiting for bus"].iter().all(|part| inverted.contains(part)), "{inverted}");
     assert!(!text(&account("cases/lock-wait.utran", "", "deadline/Urgent")).contains("inversion"));
 }
 
 #[test]
-fn an_anomaly_has_its_everyday_name_and_its_cycle() {
+fn an_anomaly_has_its_common_name_and_its_cycle() {
     for (file, constants, id, name, edges) in [
         ("lost-update", "READ_LOCKS=short", "G-single", "a lost update", &["read-write", "write-write"][..]),
         ("write-skew", "CC=snapshot", "G2-item", "a write skew", &["read-write", "read-write"]),
@@ -112,7 +113,7 @@ fn the_remedy_of_a_textbook_fault_mends_it() {
 }
 
 #[test]
-fn the_blame_goes_where_it_belongs() {
+fn an_explanation_names_the_true_cause_and_not_a_plausible_one() {
     for (spec, cause, mistake) in [
         (
             "data x  transaction Reader { begin read x delay 9 commit }  transaction Writer { offset 1 begin write x commit }
@@ -151,20 +152,20 @@ fn the_blame_goes_where_it_belongs() {
         ),
     ] {
         let accounts = explained(&Spec::parse(spec).unwrap(), 5).1;
-        let told = text(accounts.iter().find(|account| account.property.contains("/T")).unwrap());
-        assert!(told.contains(cause) && !told.contains(mistake), "{told}");
+        let explanation = text(accounts.iter().find(|account| account.property.contains("/T")).unwrap());
+        assert!(explanation.contains(cause) && !explanation.contains(mistake), "{explanation}");
     }
 }
 
-/// `$` in the spec stands for each text, with words that the account of the property must have, and some that it must
-/// not.
+/// Puts each text in place of `$` in the spec, and asserts that the explanation of the property has the first words
+/// that come with the text, and lacks the second.
 #[track_caller]
-fn assert_told(spec: &str, id: &str, variants: &[(&str, &str, &str)]) {
+fn assert_explained(spec: &str, id: &str, variants: &[(&str, &str, &str)]) {
     for (variant, truth, falsehood) in variants {
         let spec = Spec::parse(&spec.replace('$', variant)).unwrap_or_else(|error| panic!("{error}"));
         let accounts = explained(&spec, 1).1;
-        let told = accounts.iter().find(|account| account.property == id).map(text).unwrap_or_default();
-        assert!(told.contains(truth) && !told.contains(falsehood), "with `{variant}`:\n{told}");
+        let explanation = accounts.iter().find(|account| account.property == id).map(text).unwrap_or_default();
+        assert!(explanation.contains(truth) && !explanation.contains(falsehood), "with `{variant}`:\n{explanation}");
     }
 }
 
@@ -178,10 +179,10 @@ fn another_cpu_is_suggested_only_for_an_overload() {
         ("period 100  deadline 100  begin compute takes 80", "add a CPU", "higher priority"),
         ("period 100  deadline 1.9  begin compute takes 1.8", "shorten the work of Slow", "higher priority"),
     ];
-    assert_told(spec, "deadline/Fast", &variants);
+    assert_explained(spec, "deadline/Fast", &variants);
     let unordered = "database { scheduling fifo }  transaction Slow { begin compute takes 2 compute takes 9 commit }
         transaction Fast { offset 1  deadline 3  $  begin compute takes 1 commit }";
-    assert_told(unordered, "deadline/Fast", &[("", "edf", "add a CPU"), ("priority 1", "fixed_priority", "edf")]);
+    assert_explained(unordered, "deadline/Fast", &[("", "edf", "add a CPU"), ("priority 1", "fixed_priority", "edf")]);
 }
 
 #[test]
@@ -192,7 +193,7 @@ fn a_higher_priority_is_suggested_only_where_it_can_help() {
         ("compute takes 10", "split the operation of Slow", "higher priority"),
         ("compute takes 1.5  compute takes 8.5", "higher priority", "split"),
     ];
-    assert_told(behind, "deadline/Fast", &variants);
+    assert_explained(behind, "deadline/Fast", &variants);
     let tight = "transaction A { deadline 3  priority 1  $ commit }
         transaction B { deadline 50  priority 2  begin compute takes 5 commit }";
     let variants = [
@@ -200,11 +201,11 @@ fn a_higher_priority_is_suggested_only_where_it_can_help() {
         ("on_deadline abort  begin compute takes 4", "alone exceeds its deadline", "higher priority"),
         ("begin compute takes 3", "higher priority", "alone exceeds"),
     ];
-    assert_told(tight, "deadline/A", &variants);
+    assert_explained(tight, "deadline/A", &variants);
 }
 
 #[test]
-fn a_job_that_writes_an_item_after_reading_it_is_told_so() {
+fn a_stale_read_is_explained_by_a_write_that_the_job_makes_only_after_it() {
     let spec = "data a  data b { from a  valid_for 15 }
         transaction T { period 10  begin read a  write b takes 1  $ commit }
         transaction U { period 10  offset 9  begin read b commit }";
@@ -213,14 +214,14 @@ fn a_job_that_writes_an_item_after_reading_it_is_told_so() {
         ("write a takes 1", "write a before reading it", "refresh b"),
         ("", "nothing ever writes a", "itself"),
     ];
-    assert_told(spec, "freshness/U/b", &variants);
+    assert_explained(spec, "freshness/U/b", &variants);
 }
 
 #[test]
 fn the_reason_for_a_stale_read_is_the_true_one() {
     let twice = "data r[1..2] { valid_for 5 }  transaction W { begin write r[1] delay 8 $ commit }
         transaction R { offset 7  read_locks none  begin read r[1] commit }";
-    assert_told(
+    assert_explained(
         twice,
         "freshness/R/r",
         &[("write r[1]", "W is under way", "only once"), ("", "only once", "under way")],
@@ -229,19 +230,23 @@ fn the_reason_for_a_stale_read_is_the_true_one() {
         transaction Early { begin write x delay 6 abort }  transaction Late { offset 4  begin write x $ }
         transaction R { offset 7  begin read x commit }";
     let variants = [("commit", "the undo of another write", "private"), ("abort", "is aborted by its own", "retry")];
-    assert_told(undone, "freshness/R/x", &variants);
+    assert_explained(undone, "freshness/R/x", &variants);
     let old_snapshot = "database { concurrency snapshot  isolation $ }  data x { valid_for 5 }
         transaction W { offset 4  begin write x commit }  transaction R { begin delay 6 read x commit }";
     let variants = [("none", "multiversion", "private"), ("snapshot", "from the snapshot", "multiversion")];
-    assert_told(old_snapshot, "freshness/R/x", &variants);
+    assert_explained(old_snapshot, "freshness/R/x", &variants);
     let requested = "data x { valid_for 5 }  transaction W { begin write x commit }
         transaction R { offset 7  begin read x commit }  check { horizon 10 }  $";
     let machine = "class C { machine { state S { entry { run W } } } }  object c: C";
-    assert_told(requested, "freshness/R/x", &[(machine, "a machine runs it", "once"), ("", "only once", "machine")]);
+    assert_explained(
+        requested,
+        "freshness/R/x",
+        &[(machine, "a machine runs it", "once"), ("", "only once", "machine")],
+    );
 }
 
 #[test]
-fn a_victim_is_told_who_has_really_won() {
+fn an_abort_is_explained_by_the_job_that_really_won_the_conflict() {
     let wounded = "database { concurrency wound_wait  cpus unlimited }  data x
         transaction Oldest { begin $ delay 10 commit }
         transaction Old { offset 1  begin delay 3 write x commit }
@@ -250,17 +255,17 @@ fn a_victim_is_told_who_has_really_won() {
         ("write x", "since Old, which is older, queues for x behind it", "does not let it wait"),
         ("", "since Old, which is older, wants its lock on x", "queues"),
     ];
-    assert_told(wounded, "completion/T", &variants);
+    assert_explained(wounded, "completion/T", &variants);
     let dies = "database { concurrency wait_die  cpus unlimited }  data x
         transaction Young { offset 2  begin read x delay 9 commit }
         transaction Old { offset $  begin read x delay 9 commit }
         transaction T { offset 1  begin delay 3 write x commit }";
-    assert_told(dies, "completion/T", &[("0", "behind Old, which is older", "Young"), ("3", "", "older")]);
+    assert_explained(dies, "completion/T", &[("0", "behind Old, which is older", "Young"), ("3", "", "older")]);
     let invalid = "database { concurrency $  cpus unlimited }  data x
         transaction T { begin read x delay 5 write x commit }
         transaction Winner { offset 1  begin write x delay 2 commit }
         transaction Idler { offset 2  begin write x delay 9 commit }";
-    assert_told(invalid, "completion/T", &[("optimistic", "Winner", "Idler"), ("snapshot", "Winner", "Idler")]);
+    assert_explained(invalid, "completion/T", &[("optimistic", "Winner", "Idler"), ("snapshot", "Winner", "Idler")]);
 }
 
 #[test]
@@ -268,10 +273,14 @@ fn only_a_firm_deadline_ends_the_retries() {
     let spec = "database { concurrency no_wait }  data x  transaction Holder { begin write x delay 20 commit }
         transaction T { offset 1  deadline 3  on_deadline $  on_abort rollback then retry 2 after 2
                         begin write x commit }";
-    assert_told(spec, "completion/T", &[("continue", "used up its retries", "firm"), ("abort", "firm", "used up")]);
+    assert_explained(
+        spec,
+        "completion/T",
+        &[("continue", "used up its retries", "firm"), ("abort", "firm", "used up")],
+    );
     let wasted = "transaction Try { on_abort rollback $  begin compute takes 4 abort }
         transaction Rest { begin compute takes 1 commit }  sequence S { deadline 4.5  run Try  run Rest }";
-    assert_told(wasted, "deadline/S", &[("", "shorten", "retries"), ("then retry 1", "retries", "shorten")]);
+    assert_explained(wasted, "deadline/S", &[("", "shorten", "retries"), ("then retry 1", "retries", "shorten")]);
 }
 
 #[test]
@@ -279,7 +288,11 @@ fn a_deadlock_of_upgrades_is_not_put_down_to_the_order_of_locks() {
     let spec = "database { on_deadlock wait }  data x  data y
         transaction A { begin read x delay 1 write y write x commit }
         transaction B { begin read $ delay 1 write x commit }";
-    assert_told(spec, "deadlock", &[("x", "before reading it", "one order"), ("y", "one order", "before reading")]);
+    assert_explained(
+        spec,
+        "deadlock",
+        &[("x", "before reading it", "one order"), ("y", "one order", "before reading")],
+    );
 }
 
 #[test]
@@ -293,7 +306,7 @@ fn a_reader_is_said_to_queue_only_behind_the_writers_ahead_of_it() {
         ("1.5  begin read", "behind Writer", "Other"),
         ("3  begin write", "behind Writer", "Other"),
     ];
-    assert_told(spec, "deadline/T", &variants);
+    assert_explained(spec, "deadline/T", &variants);
 }
 
 #[test]
@@ -307,7 +320,7 @@ fn the_events_of_a_forbid_overlap_only_if_they_do_and_locks_help_only_against_a_
         ("A writes x then B reads y", "overlap", "lock what"),
         ("A commits then B writes x", "A commits", "overlap"),
     ];
-    assert_told(spec, "isolation/F", &variants);
+    assert_explained(spec, "isolation/F", &variants);
 }
 
 #[test]
@@ -316,11 +329,15 @@ fn an_anomaly_is_blamed_on_the_locks_of_the_one_that_has_read() {
         transaction R { begin read x delay 2 $ y commit }  transaction W { offset 1  begin write x write y commit }";
     let variants =
         [("read", "R reads under", "W reads"), ("read", "read skew", "outdated"), ("write", "outdated", "skew")];
-    assert_told(skew, "isolation/G-single", &variants);
+    assert_explained(skew, "isolation/G-single", &variants);
     let dirty = "database { read_locks none  isolation read_committed }  data x
         transaction W { on_abort nothing  begin write x delay 2 abort }
         transaction R { offset $  begin read x commit }";
-    assert_told(dirty, "isolation/G1a", &[("1", "`read_locks none`", "rollback"), ("3", "rollback", "read_locks")]);
+    assert_explained(
+        dirty,
+        "isolation/G1a",
+        &[("1", "`read_locks none`", "rollback"), ("3", "rollback", "read_locks")],
+    );
 }
 
 #[test]
@@ -328,8 +345,8 @@ fn a_long_fork_is_no_write_skew() {
     let spec = "database { concurrency multiversion  cpus unlimited  isolation $ }  data x  data y
         transaction R1 { begin read y delay 4 read x commit }  transaction R2 { begin read x delay 4 read y commit }
         transaction Wx { offset 2  begin write x commit }  transaction Wy { offset 2  begin write y commit }";
-    assert_told(spec, "isolation/G-nonadjacent", &[("snapshot", "a long fork", "skew")]);
-    assert_told(spec, "isolation/G2-item", &[("serializable", "a long fork", "skew")]);
+    assert_explained(spec, "isolation/G-nonadjacent", &[("snapshot", "a long fork", "skew")]);
+    assert_explained(spec, "isolation/G2-item", &[("serializable", "a long fork", "skew")]);
 }
 
 #[test]
@@ -363,7 +380,7 @@ fn what_precedes_an_abort_in_its_instant_is_no_undo() {
 }
 
 #[test]
-fn a_dirty_read_in_the_instant_of_the_abort_is_told_in_its_order() {
+fn a_dirty_read_in_the_instant_of_the_abort_is_explained_in_order() {
     for (priority, order) in [(3, ["before it is committed", "is aborted"]), (1, ["is aborted", "nothing has undone"])]
     {
         let design = format!(
@@ -371,17 +388,17 @@ fn a_dirty_read_in_the_instant_of_the_abort_is_told_in_its_order() {
              transaction W {{ priority 2  on_abort nothing  begin  write x  delay 1  compute  abort }}
              transaction R {{ priority {priority}  offset 1  begin  read x  commit }}"
         );
-        let told = String::from_iter(explained(&Spec::parse(&design).unwrap(), 1).1.iter().map(text));
-        assert!(order.map(|words| told.find(words).expect(&told)).is_sorted(), "{told}");
+        let explanation = String::from_iter(explained(&Spec::parse(&design).unwrap(), 1).1.iter().map(text));
+        assert!(order.map(|words| explanation.find(words).expect(&explanation)).is_sorted(), "{explanation}");
     }
 }
 
 proptest! {
     #![proptest_config(config(60))]
 
-    /// The history is worked out apart from the observers, so each account also confirms its violation.
+    /// The history is worked out apart from the observers, so each explanation also confirms its violation.
     #[test]
-    fn so_has_every_violation_of_a_random_design(text in any_spec(), level in "serializable|snapshot") {
+    fn every_violation_of_a_random_design_has_an_explanation_that_replays(text in any_spec(), level in "serializable|snapshot") {
         let spec = Spec::parse(&text.replace("isolation serializable", &format!("isolation {level}"))).unwrap();
         let (report, accounts) = explained(&spec, 30);
         assert_sound(&spec, &report, &accounts);

@@ -13,7 +13,7 @@ const READERS_AND_WRITERS: &str = "database { concurrency two_phase_locking  iso
     transaction Writer { copies any  begin  write x takes 1  write x takes 1  choose { 1 => { commit } 1 => { abort } } }
     forbid Both { Reader reads x and Writer writes x }";
 
-/// An upgrade does not look at the other readers.
+/// In this faulty protocol, an upgrade of a lock does not look at the other readers.
 const CARELESS: &str = "pattern concurrency_control() {
       use lock_table()
       shared {
@@ -49,7 +49,7 @@ fn locks_keep_the_vehicles_of_the_quarry_apart() {
 }
 
 #[test]
-fn they_do_so_for_any_number_of_each_loader() {
+fn locks_keep_the_vehicles_apart_for_any_number_of_each_loader() {
     let text = fixture("autoquarry.utran").replace("recover_within", "copies any  recover_within")
         + "forbid Twins { L1 writes cell[33] and another L1 writes cell[33] }";
     let with = |protocol| Loader::new("quarry").set("CC", protocol).load(&text).unwrap();
@@ -156,7 +156,8 @@ fn a_protocol_needs_a_summary_that_is_true() {
     }
 }
 
-/// `A` has any number of copies. There is a horizon, since compensations that are retried can starve a lock's holder.
+/// Generates designs in which `A` has any number of copies. There is a horizon, since compensations that are retried
+/// can starve a lock's holder.
 fn designs() -> impl Strategy<Value = String> {
     const STEPS: &[&str] = &[
         "read x",

@@ -8,7 +8,7 @@ use utran_sim::Cluster;
 
 use crate::common::{WALK_THROUGHS, fixture, loader, spec};
 
-/// It carries its orders out in a random order.
+/// This cluster carries its orders out in a random order.
 struct Unruly(RefCell<State>);
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ fn a_job_carries_its_settings_patterns_measurements_and_drawings() {
 }
 
 #[test]
-fn it_stops_where_one_machine_does() {
+fn a_cluster_stops_at_the_same_run_as_one_machine() {
     let text = "transaction T { deadline 9  begin  compute takes 0..10  commit }  check { require 89.5% }";
     let spec = Spec::parse(text).unwrap();
     assert!(spec.check(Check::new()).unwrap().runs() > 10_000);

@@ -22,7 +22,7 @@ fn all<'a>(node: Node<'a, '_>, tag: &'static str) -> impl Iterator<Item = Node<'
     node.descendants().filter(move |node| node.has_tag_name(tag))
 }
 
-/// Comments with their formulas.
+/// Returns the comment and the formula of each stored query.
 fn queries(xml: &str) -> Vec<[String; 2]> {
     let text = |query, tag| all(query, tag).next().unwrap().text().unwrap().to_owned();
     all(parse(xml).root(), "query").map(|query| [text(query, "comment"), text(query, "formula")]).collect()
@@ -76,13 +76,13 @@ proptest! {
     #![proptest_config(common::random::config(12))]
 
     #[test]
-    fn so_do_those_of_a_random_design(text in common::random::any_spec()) {
+    fn both_targets_of_a_random_design_keep_to_the_grammar_of_uppaal(text in common::random::any_spec()) {
         let text = text.replace("isolation serializable", "isolation snapshot");
         assert_grammatical(&Spec::parse(&text).unwrap(), &text);
     }
 }
 
-/// Each with a twin that UPPAAL takes. All of them are fine in a pattern.
+/// UPPAAL refuses the one text of each pair, and takes its twin. All of them are fine in a pattern.
 const NOT_UPPAAL: [(&str, &str); 12] = [
     ("void f() { k = 1, k = 2; }", "void f() { k = 1; k = 2; }"),
     ("void f() { for (; k < 2; k++) {} }", "void f() { for (k = 0; k < 2; k++) {} }"),
@@ -161,7 +161,7 @@ fn the_horizon_of_a_query_is_a_32_bit_integer() {
 }
 
 #[test]
-fn names_stay_text() {
+fn names_stay_text_in_an_export() {
     let name = "</comment> <b> & ]]> */ \\\\";
     let exported = xml(&format!("system \"{name}\"  transaction \"{name}\" {{ begin commit }}"), Target::Smc);
     assert_eq!(queries(&exported)[0][0], "completion/</comment> <b> & ]]> */ \\");

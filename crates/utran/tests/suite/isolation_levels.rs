@@ -15,8 +15,9 @@ fn play(script: &str, mechanism: &str) -> Report {
     scripted(script, mechanism, "serializable").check(Check::new().runs(1)).unwrap()
 }
 
-/// In a script, `w1x` has T1 write x, and `r`, `c` and `a` read, commit and abort. Each step comes four times as late
-/// as the one before, so a transaction that has had to wait catches up before the next step is due.
+/// Builds a design from a script, in which `w1x` has T1 write x, and `r`, `c` and `a` read, commit and abort. Each step
+/// comes four times as late as the one before, so a transaction that has had to wait catches up before the next step is
+/// due.
 fn scripted(script: &str, mechanism: &str, level: &str) -> Spec {
     let transaction = |number: char| {
         let own = script.split(' ').zip(0..).filter(|(step, _)| step.contains(number));
@@ -39,7 +40,7 @@ fn shows(report: &Report, anomaly: &str) -> bool {
     report.outcome(&format!("isolation/{anomaly}")).unwrap().count() > 0
 }
 
-/// Such as `w1 a2`: T1 waits, and a conflict aborts T2.
+/// Lists who waits and who is aborted. In `w1 a2`, T1 waits and a conflict aborts T2.
 fn costs(report: &Report) -> String {
     let actors = || report.margins().actors.iter();
     let waits = actors().filter(|actor| actor.lock_wait.max > 0.0).map(|actor| actor.name.replace('T', "w"));
@@ -47,7 +48,8 @@ fn costs(report: &Report) -> String {
     waits.chain(aborts).collect::<Vec<_>>().join(" ")
 }
 
-/// Each cell starts with the table's `YES` or `no`, and goes on with the costs.
+/// Asserts that the mechanisms reproduce a table. Each cell starts with the published `YES` or `no`, and goes on with
+/// the costs.
 #[track_caller]
 fn reproduce<const N: usize>(mechanisms: [&str; N], rows: &[(&str, &str, [&str; N])]) {
     for (script, anomaly, expected) in rows {
@@ -60,7 +62,7 @@ fn reproduce<const N: usize>(mechanisms: [&str; N], rows: &[(&str, &str, [&str; 
 }
 
 #[test]
-fn hermitage() {
+fn each_level_allows_the_anomalies_that_hermitage_lists() {
     let mechanisms = [
         READ_UNCOMMITTED,
         LOCKING_READ_COMMITTED,
@@ -90,7 +92,7 @@ fn hermitage() {
 
 /// With items alone, repeatable read and serializable are one mechanism.
 #[test]
-fn berenson() {
+fn each_level_allows_the_anomalies_that_berenson_et_al_list() {
     #[rustfmt::skip]
     let rows = [
         /* P0  */ ("w1x w2x w2y w1y c1 c2", "G0",       ["no w2", "no w2", "no w2",    "no a2"]),
@@ -161,7 +163,7 @@ fn counting_rules_a_long_fork_out_under_long_locks_only() {
 }
 
 #[test]
-fn each_level_has_its_properties_and_owns_up_to_phantoms() {
+fn each_level_has_its_properties_and_says_that_phantoms_are_not_checked() {
     let levels = [
         ("none", 0, false),
         ("read_uncommitted", 1, false),

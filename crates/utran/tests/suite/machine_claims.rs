@@ -19,7 +19,7 @@ fn verdict(report: &Report, id: &str) -> Verdict {
     report.outcome(id).and_then(|outcome| outcome.verdict()).unwrap_or_else(|| panic!("there is no `{id}`"))
 }
 
-/// `$` in the spec stands for each of the texts. The default method must agree with a search.
+/// Puts each text in place of `$` in the spec, and asserts the verdict. The default method must agree with a search.
 #[track_caller]
 fn expect(spec: &str, id: &str, variants: &[(&str, Verdict)]) {
     for (variant, expected) in variants {

@@ -9,7 +9,7 @@ const SWITCH: &str = "signal go
     class Switch { machine { state Off { on go -> On }  state On { $ } } }
     object it: Switch
     invariant stays_off { it in Off }";
-/// What `$` stands for, in a design without time and in one with it.
+/// `$` stands for the first text in a design without time, and for the second in a design with time.
 const PACES: [&str; 2] = ["", "after 5ms -> Off"];
 
 #[track_caller]
@@ -129,7 +129,8 @@ fn an_input_is_discarded_when_a_later_one_is_taken() {
     assert_eq!(verdicts, [Verdict::Violated, Verdict::Holds]);
 }
 
-/// One or two machines with the inputs `a` and `b`, and an invariant against each of some combinations of states.
+/// Generates one or two machines with the inputs `a` and `b`, and an invariant against each of some combinations of
+/// states.
 fn random_design(random: &mut fastrand::Rng) -> String {
     let names = &["P", "Q"][..random.usize(1..=2)];
     let machines = String::from_iter(names.iter().map(|name| {
@@ -206,7 +207,7 @@ fn a_step_at_rest_brings_an_input_and_a_wait_leaves_that_to_the_user() {
 }
 
 #[test]
-fn a_drawn_machine_has_inputs_too() {
+fn a_machine_from_a_uml_model_has_inputs() {
     for (environment, verdict) in [("", Verdict::Violated), ("environment {}", Verdict::Holds)] {
         let model = fixture("xmi/gate.uml")
             .replace("lamp.colour = red", "track = 0")

@@ -11,7 +11,7 @@ fn spec(machine: &str) -> Spec {
     Spec::parse(&text).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// A state that notes its entry and its exit.
+/// Returns the text of a state that notes its entry and its exit.
 fn state(name: &str, inside: &str) -> String {
     format!("state {name} {{ entry {{ note \"+{name}\" }} exit {{ note \"-{name}\" }} {inside} }}")
 }
@@ -26,7 +26,7 @@ fn after(session: &mut Session, signal: &str) -> String {
     notes(session.settle().unwrap())
 }
 
-/// Once all the signals have been sent together, and everything has come to rest.
+/// Returns the active states once all the signals have been sent together, and everything has come to rest.
 fn states_after(machine: &str, signals: &[&str]) -> String {
     let spec = spec(machine);
     let mut session = spec.interact(1).unwrap();
@@ -66,7 +66,8 @@ fn the_oldest_message_that_fits_is_taken() {
     assert_eq!(object.mailboxes, [["value(1)", "value(4)"]]);
 }
 
-/// Figure 14.2, without its entry and exit points: exits from the inside out, the effect, entries from the outside in.
+/// This is Figure 14.2 of UML 2.5.1, without its entry and exit points. The exits go from the inside out, then comes
+/// the effect, and the entries go from the outside in.
 #[test]
 fn a_transition_leaves_and_enters_everything_below_the_region_that_holds_both_its_ends() {
     let source = state("S1", &state("S11", "on a -> T111 { note t }"));
@@ -77,7 +78,7 @@ fn a_transition_leaves_and_enters_everything_below_the_region_that_holds_both_it
     assert_eq!(after(&mut session, "a"), "-S11 -S1 t +T1 +T11 +T111");
 }
 
-/// 14.2.3.4.5: the entry, then the initial transition's effect, then the inner entry.
+/// By UML 2.5.1, 14.2.3.4.5, the entry comes first, then the initial transition's effect, and then the inner entry.
 #[test]
 fn an_initial_transition_comes_between_two_entries() {
     let inner = format!("initial -> Q {{ note i }} {} {}", state("P", ""), state("Q", ""));
@@ -85,7 +86,7 @@ fn an_initial_transition_comes_between_two_entries() {
     assert_eq!(after(&mut spec.interact(1).unwrap(), "a"), "-A t +B i +Q");
 }
 
-/// 14.2.3.8.1
+/// The rule is in UML 2.5.1, 14.2.3.8.1.
 #[test]
 fn a_transition_to_itself_leaves_the_state_and_an_internal_one_does_not() {
     let spec = spec(&state("A", &format!("on a -> A {{ note t }}  on b {{ note u }}  {}", state("B", ""))));
@@ -94,7 +95,7 @@ fn a_transition_to_itself_leaves_the_state_and_an_internal_one_does_not() {
     assert_eq!(after(&mut session, "b"), "u");
 }
 
-/// 14.2.3.4.5 and 14.2.3.4.6. The order among regions is ours.
+/// The rules are in UML 2.5.1, 14.2.3.4.5 and 14.2.3.4.6. The order among regions is ours.
 #[test]
 fn every_region_is_entered_after_its_state_and_left_before_it() {
     let left = state("L1", "") + &state("L2", "");
@@ -106,7 +107,7 @@ fn every_region_is_entered_after_its_state_and_left_before_it() {
     assert_eq!(after(&mut session, "b"), "-R1 -L2 -B u +A");
 }
 
-/// 14.2.3.9.3 to 14.2.3.9.5
+/// The rules are in UML 2.5.1, 14.2.3.9.3 to 14.2.3.9.5.
 #[test]
 fn one_message_fires_in_each_region_and_an_inner_transition_beats_an_outer_one() {
     let machine = |guard| {
@@ -123,7 +124,7 @@ fn one_message_fires_in_each_region_and_an_inner_transition_beats_an_outer_one()
     assert_eq!(states_after(&machine("x == 5"), &["a"]), "Out");
 }
 
-/// 14.2.3.4.4
+/// The rule is in UML 2.5.1, 14.2.3.4.4.
 #[test]
 fn an_inner_state_keeps_what_it_defers_from_an_outer_one() {
     let machine = "state A { on a -> Out  state P { defer a  on b -> Q }  state Q }  state Out";
@@ -131,7 +132,7 @@ fn an_inner_state_keeps_what_it_defers_from_an_outer_one() {
     assert_eq!(states_after(machine, &["a", "b"]), "Out");
 }
 
-/// 14.2.3.4.5
+/// The rule is in UML 2.5.1, 14.2.3.4.5.
 #[test]
 fn a_history_takes_up_one_level_and_a_deep_one_all() {
     let machine = |history| {
@@ -153,7 +154,7 @@ fn a_history_takes_up_one_level_and_a_deep_one_all() {
     assert_eq!(states_after(&machine("deep history H"), &["a", "b", "m1", "c", "a"]), "On P");
 }
 
-/// 14.2.3.7: a choice's guards see what the effect before it has done.
+/// By UML 2.5.1, 14.2.3.7, a choice's guards see what the effect before it has done.
 #[test]
 fn a_choice_is_made_on_the_way() {
     let machine = |x| {
@@ -163,7 +164,7 @@ fn a_choice_is_made_on_the_way() {
     assert_eq!(states_after(&machine(2), &["a"]), "N");
 }
 
-/// 14.2.3.8.3
+/// The rule is in UML 2.5.1, 14.2.3.8.3.
 #[test]
 fn a_composite_state_completes_when_all_its_regions_have() {
     let machine =
@@ -173,7 +174,7 @@ fn a_composite_state_completes_when_all_its_regions_have() {
     assert_eq!(states_after(machine, &["b", "a"]), "Done");
 }
 
-/// 14.2.3.4.3 and 14.2.3.4.6
+/// The rules are in UML 2.5.1, 14.2.3.4.3 and 14.2.3.4.6.
 #[test]
 fn an_activity_follows_the_entry_holds_completion_back_and_ends_with_its_state() {
     let busy = state("A", "do { note begun  wait 5s  note ended }  -> B  on a -> B");

@@ -66,7 +66,7 @@ fn what_the_horizon_cuts_short_still_counts() {
 }
 
 #[test]
-fn every_job_is_accounted_for() {
+fn the_margins_count_every_job() {
     // Of the releases at 0 to 6, those at 0, 3 and 6 start. At 1 and 4 the queue has room, but their jobs expire in it.
     let text = "transaction T { period 1  deadline 1.5  on_deadline abort  begin compute takes 0 commit takes 2.75 }
         check { horizon 6 }";

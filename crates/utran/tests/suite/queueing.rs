@@ -5,10 +5,11 @@ use utran::margins::ActorMargins;
 use utran::{Check, Spec};
 
 const RUNS: u64 = 20;
-/// Student's t with 19 degrees of freedom, for 99.9%.
+/// This is the quantile of Student's t with 19 degrees of freedom, for a confidence of 99.9%.
 const T: f64 = 3.883;
 
-/// Jobs come at the rate 1. Each run gives one figure, and the interval is that of their mean.
+/// Asserts that a figure agrees with its exact value when jobs come at the rate 1. Each run gives one figure, and the
+/// confidence interval is that of their mean.
 #[track_caller]
 fn assert_agrees(database: &str, job: &str, figure: fn(&ActorMargins) -> f64, exact: f64) {
     let text = format!(
@@ -34,7 +35,7 @@ fn loss(job: &ActorMargins) -> f64 {
     job.dropped as f64 / job.jobs as f64
 }
 
-/// By Erlang's C formula.
+/// Returns the mean response time of an M/M/c queue, by Erlang's C formula.
 fn mmc_response(servers: i32, service: f64) -> f64 {
     let term = |n: i32| (1..=n).map(|k| service / f64::from(k)).product::<f64>();
     let spare = f64::from(servers) - service;
@@ -43,7 +44,7 @@ fn mmc_response(servers: i32, service: f64) -> f64 {
 }
 
 #[test]
-fn m_m_1_whether_the_server_is_a_worker_a_cpu_or_a_device() {
+fn responses_are_those_of_m_m_1_whether_the_server_is_a_worker_a_cpu_or_a_device() {
     for (database, job) in [
         ("cpus unlimited", "queue 200  begin  compute takes exponential(0.7)  commit"),
         ("cpus 1", "workers 8  queue 200  begin  compute takes exponential(0.7)  commit"),
@@ -54,7 +55,7 @@ fn m_m_1_whether_the_server_is_a_worker_a_cpu_or_a_device() {
 }
 
 #[test]
-fn m_m_c_whether_workers_or_cpus_are_short() {
+fn responses_are_those_of_m_m_c_whether_workers_or_cpus_are_short() {
     for (database, workers) in [("cpus unlimited", 3), ("cpus 3", 12)] {
         let job = format!("workers {workers}  queue 200  begin  compute takes exponential(2.2)  commit");
         assert_agrees(database, &job, response, mmc_response(3, 2.2));
@@ -62,13 +63,13 @@ fn m_m_c_whether_workers_or_cpus_are_short() {
 }
 
 #[test]
-fn m_d_1() {
+fn responses_are_those_of_m_d_1_for_a_fixed_service_time() {
     let job = "queue 200  begin  compute takes 0.7  commit";
     assert_agrees("cpus 1", job, response, 0.7 + 0.7 * 0.7 / (2.0 * (1.0 - 0.7)));
 }
 
 #[test]
-fn the_loss_of_m_m_1_k() {
+fn a_bounded_queue_loses_as_many_jobs_as_m_m_1_k() {
     for (load, room) in [(0.9_f64, 4), (1.5, 2)] {
         let job = format!("queue {}  begin  compute takes exponential({load})  commit", room - 1);
         assert_agrees("cpus 1", &job, loss, (1.0 - load) * load.powi(room) / (1.0 - load.powi(room + 1)));

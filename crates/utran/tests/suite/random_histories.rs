@@ -15,7 +15,7 @@ use crate::common::random::{LOCKING, OTHERS, config, instantiate, specs};
 
 const ANOMALIES: [&str; 7] = ["G0", "G1a", "G1b", "G1c", "G-single", "G-nonadjacent", "G2-item"];
 
-/// It tells only who did what. Which version a read saw is worked out below, from the language's rules.
+/// This observer records only who did what. Which version a read saw is worked out below, from the language's rules.
 const RECORDER: &str = "
     pattern after_begin()     { use update(record(100, J, 0)) }
     pattern after_read(ITEM)  { use update(record(101, J, ITEM)) }
@@ -24,12 +24,13 @@ const RECORDER: &str = "
     pattern after_abort()     { use update(record(104, J, compensating[J] ? 3 : account_of[J] % ACCOUNTS)) }
     pattern after_undo()      { use update(record(105, J, 0)) }";
 
-/// An item, and a position among its versions in the order in which they became visible. 0 is the initial one.
+/// A version is an item, and a position among its versions in the order in which they became visible. The initial
+/// version has the position 0.
 type Version = (usize, usize);
 
 #[derive(Default)]
 struct Attempt {
-    /// `None` while it is running.
+    /// This is `None` while the transaction is running.
     committed: Option<bool>,
     snapshot: [usize; 5],
     private: Vec<usize>,
@@ -40,7 +41,7 @@ struct Attempt {
 #[derive(Default)]
 struct History {
     attempts: Vec<Attempt>,
-    /// For each item, the writer of each version after the initial one.
+    /// For each item, this has the writer of each version after the initial one.
     writers: [Vec<usize>; 5],
     current: [usize; 5],
 }
@@ -110,7 +111,7 @@ impl History {
         )
     }
 
-    /// By committed transactions, of what others wrote.
+    /// Returns the reads that committed transactions have made of what others wrote.
     fn reads(&self) -> impl Iterator<Item = (usize, Version)> {
         let committed = self.attempts.iter().enumerate().filter(|(_, attempt)| attempt.committed == Some(true));
         let reads = committed.flat_map(|(who, attempt)| attempt.reads.iter().map(move |version| (who, *version)));
@@ -179,8 +180,8 @@ impl History {
     }
 }
 
-/// Such as `b1 r1(2) c1`, with the numbers of jobs and items.
-fn story(samples: &[Sample]) -> String {
+/// Writes a history as in `b1 r1(2) c1`, with the numbers of jobs and items.
+fn history_text(samples: &[Sample]) -> String {
     let told =
         samples.iter().filter(|sample| sample.series >= 100).map(|&Sample { series, index, time, .. }| match series {
             101 | 102 => format!("{}{index}({time}) ", if series == 101 { 'r' } else { 'w' }),
@@ -189,7 +190,8 @@ fn story(samples: &[Sample]) -> String {
     told.collect()
 }
 
-/// How many runs of the designs showed each anomaly, and how many runs there were.
+/// Compares the observers with a search of each history. Returns how many runs of the designs showed each anomaly, and
+/// how many runs there were.
 fn compare_observers(
     designs: impl Strategy<Value = String>,
     protocol: &str,
@@ -219,7 +221,7 @@ fn compare_observers(
                     std::array::from_fn(|n| goals[n].map_or(found[n], |goal| trace.seen[goal])),
                     found,
                     "{}",
-                    story(&trace.samples)
+                    history_text(&trace.samples)
                 );
                 let (counts, runs) = &mut *tally.borrow_mut();
                 counts.iter_mut().zip(found).for_each(|(count, found)| *count += u32::from(found));
@@ -248,8 +250,8 @@ fn under_each_protocol_the_observers_find_what_a_search_does() {
     }
 }
 
-/// Many short transactions that each run once, on four items. A cycle with one anti-dependency would hide the longer
-/// ones, so no transaction uses an item twice, and most write just one.
+/// Generates many short transactions that each run once, on four items. A cycle with one anti-dependency would hide the
+/// longer ones, so no transaction uses an item twice, and most write just one.
 fn forking_specs(protocol: &'static str) -> impl Strategy<Value = String> {
     let body = select(
         &[
@@ -286,7 +288,7 @@ fn the_observers_tell_how_the_anti_dependencies_of_a_cycle_are_spaced() {
     assert!(nonadjacent == 0 && any > 50, "{nonadjacent}, {any}");
 }
 
-/// The ids of the properties that any of some random designs violates.
+/// Returns the ids of the properties that any of some random designs violates.
 fn violated(protocol: &'static str, adapt: impl Fn(String) -> String) -> BTreeSet<String> {
     let ids = RefCell::new(BTreeSet::new());
     let collect = |text| {

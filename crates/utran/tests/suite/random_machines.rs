@@ -12,9 +12,9 @@ struct State {
     region: usize,
     regions: Vec<usize>,
     defers: Option<usize>,
-    /// For a history, whether it is deep.
+    /// If the state is a history, this says whether it is a deep one.
     history: Option<bool>,
-    /// It has a branch for each parity of the trail.
+    /// A choice has a branch for each parity of the trail.
     is_choice: bool,
 }
 
@@ -27,7 +27,7 @@ impl State {
 struct Transition {
     source: usize,
     signal: Option<usize>,
-    /// The parity that the trail must have.
+    /// The trail must have this parity for the transition to fire.
     guard: Option<usize>,
     target: Option<usize>,
 }
@@ -35,7 +35,7 @@ struct Transition {
 #[derive(Default)]
 struct Machine {
     is_eager: bool,
-    /// Of each region.
+    /// This has the state that owns each region.
     owners: Vec<Option<usize>>,
     states: Vec<State>,
     transitions: Vec<Transition>,
@@ -44,13 +44,14 @@ struct Machine {
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Moment {
-    /// This and the next are by region.
+    /// This has the active state of each region.
     active: BTreeMap<usize, usize>,
+    /// This has the state that was last active in each region.
     last: BTreeMap<usize, usize>,
     trail: usize,
     mailbox: Vec<usize>,
     sent: usize,
-    /// The states that the transition under way has left.
+    /// The transition under way has left these states.
     left: Vec<usize>,
 }
 
@@ -127,7 +128,7 @@ impl Machine {
         written.collect()
     }
 
-    /// The state, and then those around it.
+    /// Returns the state, and then those around it.
     fn path(&self, state: usize) -> Vec<usize> {
         std::iter::successors(Some(state), |inner| self.owners[self.states[*inner].region]).collect()
     }
@@ -180,7 +181,7 @@ impl Machine {
         branch.inspect(|branch| self.take(moment, *branch));
     }
 
-    /// Each of the transitions in turn, in every order, less those that clash with an earlier one.
+    /// Fires the transitions one after another, in every order, and skips each that conflicts with an earlier one.
     fn fire(&self, moment: &Moment, transitions: &[usize]) -> Vec<Moment> {
         let leaves = |one: usize, other: usize| {
             let transition = &self.transitions[one];
@@ -247,7 +248,7 @@ impl Machine {
         next
     }
 
-    /// Each active state with the trail.
+    /// Returns each reachable pair of an active state and a trail.
     fn reachable(&self) -> BTreeSet<(usize, usize)> {
         let mut start = Moment::default();
         self.enter(&mut start, 0, &[], false);

@@ -60,7 +60,8 @@ fn a_default_check_passes_nothing_that_a_search_finds_wherever_it_is_stopped() {
     assert!(unseen.get() >= cases / 6, "runs have missed only {unseen:?} of the events that were found");
 }
 
-/// A default check that is cancelled at one of its reports of progress, with how many of those there were.
+/// Cancels a default check at one of its reports of progress. Returns its report, and how many reports of progress
+/// there were.
 fn stopped_at(spec: &Spec, moment: u64) -> (Report, u64) {
     let cancel = CancelToken::new();
     let mut moments = 0;

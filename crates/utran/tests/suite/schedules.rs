@@ -9,7 +9,8 @@ fn run(database: &str, actors: &str, horizon: u32) -> Report {
     Spec::parse(&text).and_then(|spec| spec.check(Check::new().runs(1))).unwrap()
 }
 
-/// Each task is its operation, cost, period and deadline. The most urgent comes first.
+/// Writes periodic tasks, each of which is given by its operation, cost, period and deadline. The most urgent comes
+/// first.
 fn periodic(tasks: &[(&str, u32, u32, u32)]) -> String {
     let task = |(n, (operation, cost, period, deadline))| {
         format!(
@@ -68,7 +69,7 @@ fn edf_meets_the_deadlines_that_fixed_priorities_miss() {
 }
 
 #[test]
-fn priority_inversion() {
+fn each_protocol_gives_the_known_responses_under_priority_inversion() {
     let actors = "transaction H { priority 3  offset 1  deadline 5  begin write x takes 2 commit }
         transaction M { priority 2  offset 2  begin compute takes 10 commit }
         transaction L { priority 1  on_abort rollback then retry  begin write x takes 4 commit }";
@@ -89,7 +90,7 @@ fn priority_inversion() {
 }
 
 #[test]
-fn crossed_locks() {
+fn crossed_locks_deadlock_unless_the_protocol_prevents_it() {
     let actors = "transaction H { priority 2  offset 1  begin write y takes 1 write x takes 1 commit }
         transaction L { priority 1  on_abort rollback then retry  begin write x takes 2 write y takes 1 commit }";
     let under = |protocol, horizon| run(&format!("concurrency {protocol} on_deadlock wait"), actors, horizon);
@@ -103,9 +104,9 @@ fn crossed_locks() {
     assert_eq!((worst(&aborting), retries(&aborting)), (vec![2.0, 6.0], vec![0, 1]));
 }
 
-/// The teaching model, whose numbers are not flight data.
+/// This is the teaching model, whose numbers are not flight data.
 #[test]
-fn mars_pathfinder() {
+fn the_mars_pathfinder_has_its_known_responses_under_each_protocol() {
     let under = |protocol, guidance, weather| {
         let bus = "write x";
         let alone = "compute";

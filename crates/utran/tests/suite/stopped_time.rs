@@ -2,7 +2,7 @@
 
 use utran::{Check, Method, Spec};
 
-/// `$` in the spec stands for each of the texts, with which time does or does not stand still.
+/// Puts each text in place of `$` in the spec, and asserts that time then does or does not stand still.
 #[track_caller]
 fn assert_stops(spec: &str, variants: &[(&str, bool)]) {
     for (variant, stops) in variants {
@@ -42,7 +42,7 @@ fn a_loop_that_can_take_time_or_choose_its_way_out_is_harmless() {
 }
 
 #[test]
-fn a_loop_of_thousands_of_states_is_found_too() {
+fn a_loop_of_thousands_of_states_that_takes_no_time_is_found() {
     assert_stops(&retries("5", "1", "read cell[any]  read cell[any] $"), &[("", true)]);
 }
 

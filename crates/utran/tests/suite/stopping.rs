@@ -2,14 +2,14 @@
 
 use utran::{CancelToken, Check, Checkpoint, Error, Loader, Report, Spec, Sweep, Verdict};
 
-/// It misses its deadline with the probability 0.01.
+/// This design misses its deadline with the probability 0.01.
 const SELDOM: &str = "transaction T { deadline 99  begin compute takes 0..100 commit }";
 
 fn requiring(percent: &str) -> Spec {
     Spec::parse(&format!("{SELDOM} check {{ require deadline/T {percent}% }}")).unwrap()
 }
 
-/// The last checkpoint of a check that is cancelled once it has made more than this many runs.
+/// Returns the report and the last checkpoint of a check that is cancelled once it has made more than this many runs.
 fn stopped(spec: &Spec, check: Check, runs: u64) -> (Report, Checkpoint) {
     let cancel = CancelToken::new();
     let mut last = None;

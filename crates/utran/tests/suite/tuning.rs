@@ -31,7 +31,7 @@ fn a_quantile_lies_between_the_last_value_that_fails_and_the_first_that_holds() 
 }
 
 #[test]
-fn it_finds_a_largest_value_and_whole_numbers_and_says_if_there_is_none() {
+fn a_search_finds_a_largest_value_and_whole_numbers_and_says_if_there_is_none() {
     let text = "const N = 1  transaction T { copies N  deadline 7  begin compute takes 2 commit }";
     assert_eq!(ends(&find(text, "N", "1..20", 10)), [["1", "3"]]);
     assert_eq!(ends(&find(&text.replace("= 1", "= 12"), "cpus", "1..1024", 10)), [["4", "1024"]]);
@@ -40,7 +40,7 @@ fn it_finds_a_largest_value_and_whole_numbers_and_says_if_there_is_none() {
 }
 
 #[test]
-fn it_says_if_the_answer_is_not_monotonic() {
+fn a_search_says_if_the_answer_is_not_monotonic() {
     let text = "const AT = 0  transaction Hog { offset 4  priority 1  begin compute takes 3 commit }
         transaction T { offset AT  deadline 1  begin compute takes 1 commit }";
     let search = find(text, "AT", "0..12", 10);

@@ -18,7 +18,7 @@ fn checked(text: &str, check: Check) -> Report {
     Spec::parse(text).and_then(|spec| spec.check(check)).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// A default check whose search, if it cannot end, soon runs out of memory.
+/// Returns a default check whose search, if it cannot end, soon runs out of memory.
 fn brief() -> Check<'static> {
     Check::new().memory_limit(50_000_000)
 }
@@ -27,7 +27,7 @@ fn verdict(report: &Report, id: &str) -> Verdict {
     report.outcome(id).unwrap().verdict().unwrap()
 }
 
-/// `$` in the spec stands for each of the texts. With each verdict comes whether the property has no worst case.
+/// Puts each text in place of `$` in the spec, and asserts the verdict and whether the property has no worst case.
 #[track_caller]
 fn assert_verdicts(spec: &str, id: &str, variants: &[(&str, Verdict, bool)]) {
     for (variant, verdict, has_no_worst_case) in variants {
@@ -100,7 +100,7 @@ fn the_budget_counts_the_work_of_steps_that_wake_many_machines() {
 }
 
 #[test]
-fn accounts_that_would_pass_the_memory_limit_are_left_out_with_a_warning() {
+fn explanations_that_would_pass_the_memory_limit_are_left_out_with_a_warning() {
     let actors = String::from_iter(
         (0..40).map(|nth| format!("transaction T{nth} {{ deadline 900  begin  delay 1000  commit }}\n")),
     );

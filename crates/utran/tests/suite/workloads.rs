@@ -122,7 +122,7 @@ const DERIVED: &str = "data a  data b[1..2]  data made { from a, b[2] }  data fi
     transaction Derive { offset 6 begin $ commit }  transaction Again { offset 8 begin read made write final commit }
     transaction Use { offset 10 begin read final valid_for LIMIT commit }";
 
-/// With the age of what is read at 10.
+/// Each variant comes with the age of what is read at 10.
 const DERIVATIONS: [(&str, f64); 6] = [
     ("read a read b[2] write made", 8.0),
     ("read b[2] read a write made", 8.0),

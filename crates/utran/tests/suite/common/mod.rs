@@ -39,12 +39,13 @@ pub fn without_positions(value: &impl std::fmt::Debug) -> String {
     format!("{value:?}")
 }
 
-/// The rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and verdict.
+/// Returns the rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and
+/// verdict.
 pub fn answers() -> Vec<[String; 6]> {
     table("answers.tsv")
 }
 
-/// The rows of `proofs.tsv`: file, constants, id and verdict. The quarry is left to `cargo xtask searches`.
+/// Returns the rows of `proofs.tsv`: file, constants, id and verdict. The quarry is left to `cargo xtask searches`.
 pub fn proofs() -> Vec<[String; 4]> {
     table::<4>("proofs.tsv").into_iter().filter(|[file, ..]| file != "small-quarry.utran").collect()
 }
@@ -60,7 +61,8 @@ pub fn fixture_names() -> Vec<String> {
     names
 }
 
-/// `$` in the spec stands for each of the texts, which leads to that probability of the property's event.
+/// Puts each text in place of `$` in the spec, and asserts that the property's event then has the probability that
+/// comes with the text.
 #[track_caller]
 pub fn check(spec: &str, id: &str, variants: &[(&str, f64)]) {
     const RUNS: u64 = 4_000;
@@ -72,23 +74,23 @@ pub fn check(spec: &str, id: &str, variants: &[(&str, f64)]) {
     }
 }
 
-/// With the files beside it.
+/// Returns a loader for a fixture, which knows the files beside it.
 pub fn loader(name: &str) -> utran::Loader {
     utran::Loader::new(name).files(|path| Ok(fixture_bytes(path)))
 }
 
-/// `constants` is like `A=1 B=2`.
+/// Loads a fixture with constants that are written as in `A=1 B=2`.
 pub fn spec(file: &str, constants: &str) -> utran::Spec {
     let constants = constants.split_whitespace().filter_map(|pair| pair.split_once('='));
     constants.fold(loader(file), |loader, (name, value)| loader.set(name, value)).load(fixture(file)).unwrap()
 }
 
-/// Within 4.5 standard deviations, and so exactly for a probability of 0 or 1.
+/// Says whether a count is within 4.5 standard deviations of its mean, and so exact for a probability of 0 or 1.
 pub fn agrees(count: u64, runs: u64, probability: f64) -> bool {
     (count as f64 / runs as f64 - probability).abs() <= 4.5 * (probability * (1.0 - probability) / runs as f64).sqrt()
 }
 
-/// The text as Windows saves it under the name "Unicode".
+/// Encodes a text as Windows saves it under the name "Unicode".
 pub fn utf_16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }

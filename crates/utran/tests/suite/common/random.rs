@@ -20,7 +20,7 @@ pub const LOCKING: &[&str] = &[
 ];
 pub const OTHERS: &[&str] = &["optimistic", "multiversion", "snapshot", "serializable_snapshot", "none"];
 
-/// As a number of CPUs: two, with each actor pinned to one.
+/// As a number of CPUs, this stands for two, with each actor pinned to one of them.
 const PINNED: &str = "1 + 1";
 
 const STEPS: &[&str] = &[
@@ -109,7 +109,8 @@ pub fn specs(protocols: Vec<&'static str>) -> impl Strategy<Value = String> {
     )
 }
 
-/// Few enough states for a search: two actors, whose durations have bounds, and no observers but for isolation.
+/// Generates designs with few enough states for a search: two actors, whose durations have bounds, and no observers but
+/// those for isolation.
 pub fn small_specs() -> impl Strategy<Value = String> {
     let steps = Vec::from_iter(STEPS[..10].iter().copied());
     let releases =
@@ -146,7 +147,7 @@ pub fn any_spec() -> impl Strategy<Value = String> {
     specs([LOCKING, OTHERS].concat())
 }
 
-/// In broadcast form.
+/// Instantiates the patterns for a design, and returns the network in broadcast form.
 pub fn instantiate(text: &str, own_patterns: &str, purpose: Purpose) -> Instantiated {
     let mut sources = Sources::default();
     let mut diagnostics = Diagnostics::default();
@@ -158,7 +159,7 @@ pub fn instantiate(text: &str, own_patterns: &str, purpose: Purpose) -> Instanti
     Instantiated { network: utran_patterns::to_broadcast(parts.network).unwrap(), ..parts }
 }
 
-/// `cargo xtask soak` asks for more cases, and other seeds.
+/// Configures a property test with this many cases. `cargo xtask soak` asks for more cases, and other seeds.
 pub fn config(cases: u32) -> ProptestConfig {
     let given = ProptestConfig::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { cases };

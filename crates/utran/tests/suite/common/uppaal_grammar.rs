@@ -11,14 +11,14 @@ use roxmltree::{Document, Node, ParsingOptions};
 type Checked = Result<(), String>;
 type Rule = fn(&mut Reader) -> Checked;
 
-/// What cannot be a name in a model or in a query, beside the built-in functions.
+/// These words cannot be names in a model or in a query, and neither can the built-in functions.
 const KEYWORDS: &str = "
     IO Pmax Pr X after_update and assert assign before_update bool branchpoint broadcast chan clock commit const control
     control_t deadlock default do double dynamic else exists exit false for forall foreach gantt guard hybrid if imitate
     imply import init int loadStrategy location maxE maxPr meta minE minPr not numOf or priority probability process
     progress query return sat saveStrategy scalar select simulate spawn state strategy string struct sum sync system
     trans true typedef under urgent void while xor";
-/// The built-in functions with one, two and three arguments.
+/// These are the built-in functions with one, two and three arguments.
 const FUNCTIONS: [&str; 3] = [
     "abs acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs fint floor fpclassify ilogb
      isfinite isinf isnan isnormal isunordered lgamma ln log log10 log1p log2 logb random random_poisson round signbit
@@ -29,7 +29,7 @@ const FUNCTIONS: [&str; 3] = [
 ];
 const INFIX: &str =
     "* / % + - ** << >> <? >? < <= >= > == != & ^ | && || and or imply = += -= *= /= %= &= |= ^= <<= >>=";
-/// The longest come first.
+/// The longest symbols come first.
 const SYMBOLS: &str = "A[] E<> --> <<= >>= [] <> ++ -- ** << >> <? >? <= >= == != && || += -= *= /= %= &= |= ^=
     . , ; : { } [ ] ( ) ? ' ! = + - * / % | & ^ < >";
 
@@ -89,7 +89,7 @@ fn tokens(text: &str) -> Result<Vec<String>, String> {
 struct Reader {
     tokens: Vec<String>,
     next: usize,
-    /// The names of types, which are tokens of another kind than other names.
+    /// The names of types are tokens of another kind than other names.
     types: Vec<String>,
 }
 
@@ -270,7 +270,7 @@ impl Reader {
         Ok(())
     }
 
-    /// All its declarations come before its statements.
+    /// Passes a block, all of whose declarations come before its statements.
     fn block(&mut self) -> Checked {
         self.expect("{")?;
         while self.at_type() || self.peek() == "typedef" {
@@ -314,7 +314,7 @@ impl Reader {
         }
     }
 
-    /// Precedence decides what an expression means, but not whether it is one.
+    /// Passes an expression. Precedence decides what an expression means, but not whether it is one.
     fn expression(&mut self) -> Checked {
         self.operand()?;
         loop {
