@@ -12,7 +12,7 @@ mod counters;
 mod pattern;
 mod program;
 
-use utran_cover::{Algorithm, Doubt, Verdict};
+use utran_cover::{Algorithm, Inconclusive, Verdict};
 use utran_explore::Limits;
 use utran_graph::{Event, Graph};
 use utran_patterns::Counting;
@@ -63,7 +63,7 @@ fn can_match(graph: &Graph, counting: &Counting, pattern: &Pattern, locks: Locks
     match Algorithm::BACKWARD.decide(&counters.system, &counters.goal, limits) {
         Verdict::Holds(_) => Conclusion::Impossible,
         Verdict::Violated(run) => Conclusion::Conceivable(counters.jobs_in(&run)),
-        Verdict::Undecided(Doubt::Spurious) => Conclusion::Conceivable(vec![1; graph.actors.len()]),
-        Verdict::Undecided(doubt) => Conclusion::Open(doubt.to_string()),
+        Verdict::Undecided(Inconclusive::Spurious) => Conclusion::Conceivable(vec![1; graph.actors.len()]),
+        Verdict::Undecided(reason) => Conclusion::Open(reason.to_string()),
     }
 }

@@ -124,7 +124,7 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Error> {
     if arguments.interactive {
         return interact::step(net.walk(), *seed);
     }
-    let (trace, fault) = net.walk().wander(arguments.steps.unwrap_or(DEFAULT_STEPS), *seed);
+    let (trace, fault) = net.walk().random_walk(arguments.steps.unwrap_or(DEFAULT_STEPS), *seed);
     if json {
         print(Document::new(net.warnings().iter().chain(&fault)).with("seed", *seed).with_data("trace", &trace))?;
     } else {

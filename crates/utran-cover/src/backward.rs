@@ -15,7 +15,7 @@ use crate::run::Run;
 use crate::system::{Broadcast, Goal, Rule, System};
 use crate::trie::Trie;
 use crate::vector::{State, Vector};
-use crate::{Doubt, Proof, Verdict, pairs};
+use crate::{Inconclusive, Proof, Verdict, pairs};
 
 /// The search gives up after this many counterexamples that do not replay.
 const MAX_SPURIOUS: usize = 1000;
@@ -65,7 +65,7 @@ pub fn search(system: &System, goal: &Goal, invariants: Invariants, limits: Limi
     };
     match search.run() {
         Err(verdict) => verdict,
-        Ok(()) if search.spurious > 0 => Verdict::Undecided(Doubt::Spurious),
+        Ok(()) if search.spurious > 0 => Verdict::Undecided(Inconclusive::Spurious),
         Ok(()) => {
             let Search { known, vectors, invariants, .. } = search;
             let is_least = |vector: &Vector| !known.strictly_subsumes(vector, &mut 0) && !invariants.exclude(vector);
@@ -163,7 +163,7 @@ impl Search<'_> {
             self.next_check = self.work + WORK_BETWEEN_CHECKS;
             let size = Size { states: self.vectors.len() as u64, waiting: 0, work: self.work, arcs: 0 };
             if let Some(cutoff) = self.limits.cutoff(size, self.bytes + self.known.bytes()) {
-                return Err(Verdict::Undecided(Doubt::Cut(cutoff, size)));
+                return Err(Verdict::Undecided(Inconclusive::Cut(cutoff, size)));
             }
         }
         Ok(!self.known.subsumes(vector, &mut self.work) && !self.invariants.exclude(vector))
@@ -179,7 +179,7 @@ impl Search<'_> {
             // One that does not replay is not kept, since it would hide the greater ones that might.
             return match Run::replay(self.system, self.goal, &vector, rules) {
                 Some(run) => Err(Verdict::Violated(run)),
-                None if self.spurious == MAX_SPURIOUS => Err(Verdict::Undecided(Doubt::Spurious)),
+                None if self.spurious == MAX_SPURIOUS => Err(Verdict::Undecided(Inconclusive::Spurious)),
                 None => Ok(()),
             };
         }

@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::system::{Broadcast, Fate, Goal, Rule, System};
+use crate::system::{Broadcast, Goal, Rule, System, Transfer};
 use crate::vector::{State, Vector};
 
 /// A place invariant, as an inequality: the weighted sum of every reachable vector is at most the bound.
@@ -35,11 +35,12 @@ impl Invariant {
     /// Returns whether no rule increases the sum, in any vector that satisfies this invariant and the `given` ones.
     pub fn is_preserved(&self, system: &System, given: &[Self]) -> bool {
         let is_possible = |vector: &[(State, u32)]| !given.iter().chain([self]).any(|it| it.excludes(vector));
-        let gains = |(state, fate): &(State, &Fate)| match fate {
-            Fate::Becomes(ends) => self.sum(&Vector::of(ends.iter().copied())) > self.weights.count(*state).into(),
-            Fate::Blocks => false,
+        let gains = |(state, transfer): &(State, &Transfer)| match transfer {
+            Transfer::Becomes(ends) => self.sum(&Vector::of(ends.iter().copied())) > self.weights.count(*state).into(),
+            Transfer::Blocks => false,
         };
-        let gainers = |broadcast: &Broadcast| Vec::from_iter(broadcast.fates().filter(gains).map(|(state, _)| state));
+        let gainers =
+            |broadcast: &Broadcast| Vec::from_iter(broadcast.transfers().filter(gains).map(|(state, _)| state));
         let gainers = Vec::from_iter(system.broadcasts.iter().map(gainers));
         system.rules.iter().all(|Rule { needs, gives, broadcast, name: _ }| {
             let mut receivers = broadcast.iter().flat_map(|broadcast| &gainers[*broadcast]);

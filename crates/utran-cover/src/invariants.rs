@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
 use crate::certify::Invariant;
-use crate::system::{Fate, Rule, System};
+use crate::system::{Rule, System, Transfer};
 use crate::vector::{State, Vector};
 
 /// Linear programs are solved only if the number of states times the number of rules is at most this.
@@ -37,7 +37,10 @@ impl<'a> Invariants<'a> {
         let mut this = Self { are_wanted: true, ..Self::none(system) };
         let unreached =
             (0..).zip(system.distances()).filter(|(_, distance)| distance.is_none()).map(|(state, _)| state);
-        [Vector::of(unreached)].iter().chain(&system.claims).for_each(|weights| _ = this.adopt(weights.clone()));
+        [Vector::of(unreached)]
+            .iter()
+            .chain(&system.candidate_invariants)
+            .for_each(|weights| _ = this.adopt(weights.clone()));
         if system.states.len().saturating_mul(system.rules.len()) <= MAX_SIZE {
             this.conditions = this.conditions();
         }
@@ -83,15 +86,17 @@ impl<'a> Invariants<'a> {
             self.system.rules.iter().filter(|rule| !self.exclude(&rule.needs))
         {
             conditions.push(change(needs, gives));
-            for (state, fate) in
-                broadcast.filter(|it| received.insert(*it)).iter().flat_map(|it| self.system.broadcasts[*it].fates())
+            for (state, transfer) in broadcast
+                .filter(|it| received.insert(*it))
+                .iter()
+                .flat_map(|it| self.system.broadcasts[*it].transfers())
             {
                 let from = Vector::of([state]);
-                match fate {
-                    Fate::Becomes(ends) if !self.exclude(&from) => {
+                match transfer {
+                    Transfer::Becomes(ends) if !self.exclude(&from) => {
                         conditions.push(change(&from, &Vector::of(ends.iter().copied())))
                     }
-                    Fate::Becomes(_) | Fate::Blocks => {}
+                    Transfer::Becomes(_) | Transfer::Blocks => {}
                 }
             }
         }

@@ -14,8 +14,10 @@ mod backward;
 mod certify;
 mod invariants;
 mod pairs;
+#[cfg(feature = "protocol-files")]
 mod read;
 mod run;
+#[cfg(feature = "protocol-files")]
 mod symbolic;
 mod system;
 mod trie;
@@ -27,9 +29,10 @@ pub use utran_explore::{Cutoff, Limits, Size};
 
 pub use self::certify::{Invariant, is_inductive};
 use self::invariants::Invariants;
+#[cfg(feature = "protocol-files")]
 pub use self::read::{Notation, Protocol};
 pub use self::run::Run;
-pub use self::system::{Broadcast, Counter, Fate, Goal, Rule, System, Target};
+pub use self::system::{Broadcast, Counter, Goal, Rule, System, Target, Transfer};
 pub use self::vector::{State, Vector};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +40,7 @@ pub enum Algorithm {
     /// The backward search works on antichains of vectors, and may prune them by place invariants.
     Backward { uses_invariants: bool },
     /// The symbolic search works on BDDs. A test can replace the number of sizes without growth after which it stops.
+    #[cfg(feature = "protocol-files")]
     Symbolic { stable_sizes: Option<usize> },
 }
 
@@ -44,7 +48,7 @@ pub enum Algorithm {
 pub enum Verdict {
     Holds(Proof),
     Violated(Run),
-    Undecided(Doubt),
+    Undecided(Inconclusive),
 }
 
 /// An inductive certificate that no target can be covered.
@@ -58,7 +62,7 @@ pub struct Proof {
 
 /// The reason why a search has no verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doubt {
+pub enum Inconclusive {
     /// The search reached a limit, or was stopped, at this size.
     Cut(Cutoff, Size),
     /// The monotonic abstraction has a counterexample, but none was found that replays.
@@ -73,10 +77,12 @@ pub enum Doubt {
 
 impl Algorithm {
     pub const BACKWARD: Self = Self::Backward { uses_invariants: true };
+    #[cfg(feature = "protocol-files")]
     pub const SYMBOLIC: Self = Self::Symbolic { stable_sizes: None };
 
     /// Returns the algorithm that suits a system. BDDs pay where states are made of variables, and vectors where they
     /// have no such structure.
+    #[cfg(feature = "protocol-files")]
     pub fn for_shape_of(system: &System) -> Self {
         if system.coding.is_some() { Self::SYMBOLIC } else { Self::BACKWARD }
     }
@@ -88,6 +94,7 @@ impl Algorithm {
             Self::Backward { uses_invariants: false } => {
                 backward::search(system, goal, Invariants::none(system), limits)
             }
+            #[cfg(feature = "protocol-files")]
             Self::Symbolic { stable_sizes } => symbolic::search(system, goal, limits, stable_sizes),
         };
         let (basis, invariants) = match &verdict {
@@ -99,13 +106,13 @@ impl Algorithm {
         let size = Size { states: basis.len() as u64, ..Size::default() };
         match is_inductive(system, goal, (basis, invariants), &|| (limits.stop)(size)) {
             Some(true) => verdict,
-            Some(false) => Verdict::Undecided(Doubt::Uncertified),
-            None => Verdict::Undecided(Doubt::Cut(Cutoff::Stopped, size)),
+            Some(false) => Verdict::Undecided(Inconclusive::Uncertified),
+            None => Verdict::Undecided(Inconclusive::Cut(Cutoff::Stopped, size)),
         }
     }
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for Inconclusive {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cut(Cutoff::Memory, _) => f.write_str("the search reached its memory limit"),

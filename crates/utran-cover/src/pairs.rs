@@ -4,7 +4,7 @@
 //! being expanded.
 
 use crate::invariants::Invariants;
-use crate::system::{Fate, Rule, System};
+use crate::system::{Rule, System, Transfer};
 use crate::vector::{State, Vector};
 
 /// One round over all rules may take this much work.
@@ -61,10 +61,10 @@ impl Possible {
         if !is_possible(needs) {
             return;
         }
-        let ends = |state| match broadcast.and_then(|broadcast| system.broadcasts[broadcast].fate(state)) {
+        let ends = |state| match broadcast.and_then(|broadcast| system.broadcasts[broadcast].transfer(state)) {
             None => Vector::of([state]),
-            Some(Fate::Blocks) => Vector::default(),
-            Some(Fate::Becomes(ends)) => Vector::of(ends.iter().copied()),
+            Some(Transfer::Blocks) => Vector::default(),
+            Some(Transfer::Becomes(ends)) => Vector::of(ends.iter().copied()),
         };
         let others = (0..self.alone.len() as State).filter(|it| is_possible(&needs.plus(&Vector::of([*it]))));
         let others = Vec::from_iter(others.map(|state| (state as usize, ends(state))));

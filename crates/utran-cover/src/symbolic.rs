@@ -16,9 +16,9 @@ use utran_explore::{Cutoff, Limits, Size};
 use self::diagrams::{Bdd, MAX_PROCESSES};
 use self::encoding::Encoding;
 use crate::run::Run;
-use crate::system::{Fate, Goal, System};
+use crate::system::{Goal, System, Transfer};
 use crate::vector::Vector;
-use crate::{Doubt, Proof, Verdict};
+use crate::{Inconclusive, Proof, Verdict};
 
 /// A basis with more vectors than this is not written out.
 const MAX_BASIS: usize = 200_000;
@@ -44,22 +44,22 @@ struct Search<'a> {
 
 /// Searches with BDDs. `stable_sizes` replaces the number of sizes that the convergence theorem asks for.
 pub fn search(system: &System, goal: &Goal, limits: Limits, stable_sizes: Option<usize>) -> Verdict {
-    let copies = |(_, fate): (_, &Fate)| fate.ends().len() > 1;
-    if system.broadcasts.iter().any(|broadcast| broadcast.fates().any(copies)) {
-        return Verdict::Undecided(Doubt::Copying);
+    let copies = |(_, transfer): (_, &Transfer)| transfer.ends().len() > 1;
+    if system.broadcasts.iter().any(|broadcast| broadcast.transfers().any(copies)) {
+        return Verdict::Undecided(Inconclusive::Copying);
     }
     let weight =
         |vector: &Vector| vector.iter().filter(|it| !system.is_shared(it.0)).map(|it| it.1 as usize).sum::<usize>();
     let of_rules = system.rules.iter().map(|rule| weight(&rule.needs).max(weight(&rule.gives))).max().unwrap_or(0);
     let of_targets = goal.targets.iter().map(|it| weight(&it.least) + it.choices.len()).max().unwrap_or(0);
     if of_rules + of_targets > MAX_PROCESSES {
-        return Verdict::Undecided(Doubt::TooManyProcesses(MAX_PROCESSES));
+        return Verdict::Undecided(Inconclusive::TooManyProcesses(MAX_PROCESSES));
     }
     let verdict = Encoding::new(system, limits.bytes).and_then(|encoding| {
         Search { system, goal, limits, encoding, strata: Vec::new(), work: 0 }
             .run(of_targets, stable_sizes.unwrap_or(of_rules))
     });
-    verdict.unwrap_or(Verdict::Undecided(Doubt::Cut(Cutoff::Memory, Size::default())))
+    verdict.unwrap_or(Verdict::Undecided(Inconclusive::Cut(Cutoff::Memory, Size::default())))
 }
 
 impl Search<'_> {
@@ -67,7 +67,7 @@ impl Search<'_> {
         while self.strata.len() <= last_growth + stable_sizes {
             let size = self.strata.len();
             if size > MAX_PROCESSES {
-                return Ok(Verdict::Undecided(Doubt::TooManyProcesses(MAX_PROCESSES)));
+                return Ok(Verdict::Undecided(Inconclusive::TooManyProcesses(MAX_PROCESSES)));
             } else if let Some(verdict) = self.fill(size)? {
                 return Ok(verdict);
             } else if self.strata[size].new.satisfiable() {
@@ -95,14 +95,14 @@ impl Search<'_> {
             self.work += 1000;
             let size_so_far = Size { states: self.encoding.nodes() as u64, work: self.work, ..Size::default() };
             if let Some(cutoff) = self.limits.cutoff(size_so_far, 0) {
-                return Ok(Some(Verdict::Undecided(Doubt::Cut(cutoff, Size::default()))));
+                return Ok(Some(Verdict::Undecided(Inconclusive::Cut(cutoff, Size::default()))));
             }
             stratum.rings.push(ring.clone());
             if let Some(start) = self.encoding.start_in(&ring, size) {
                 self.strata.push(stratum);
                 let run =
                     self.rules_from(start.clone()).and_then(|rules| Run::replay(self.system, self.goal, &start, rules));
-                return Ok(Some(run.map_or(Verdict::Undecided(Doubt::Spurious), Verdict::Violated)));
+                return Ok(Some(run.map_or(Verdict::Undecided(Inconclusive::Spurious), Verdict::Violated)));
             }
             ring = self.encoding.predecessors(&ring, &stratum.all, size)?;
             stratum.all = stratum.all.or(&ring)?;

@@ -12,7 +12,7 @@ pub struct System {
     pub broadcasts: Vec<Broadcast>,
     /// These are candidates for place invariants: weights whose sum is said not to grow. They are checked before they
     /// are used.
-    pub claims: Vec<Vector>,
+    pub candidate_invariants: Vec<Vector>,
     /// A system that was described by variables has the codes of its states here.
     pub coding: Option<Coding>,
 }
@@ -50,7 +50,7 @@ pub struct Rule {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Broadcast {
     /// This maps each state to what becomes of its processes. It leaves out the states whose processes stay.
-    fates: BTreeMap<State, Fate>,
+    transfers: BTreeMap<State, Transfer>,
     /// This maps each state to the states from which it gets processes. It leaves out the states that keep their own
     /// and get no others.
     sources: BTreeMap<State, Vec<State>>,
@@ -58,7 +58,7 @@ pub struct Broadcast {
 
 /// What a broadcast does to a process in one state.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Fate {
+pub enum Transfer {
     /// The rule cannot fire while a receiver is in this state. That is not monotonic, so a proof lets the rule fire and
     /// removes those receivers. This monotonic abstraction only adds runs.
     Blocks,
@@ -82,7 +82,7 @@ pub struct Target {
     pub most: Vec<(State, u32)>,
 }
 
-impl Fate {
+impl Transfer {
     /// Returns the states in which a receiver ends up. One that blocks the rule is removed, and so has none.
     pub fn ends(&self) -> &[State] {
         match self {
@@ -93,27 +93,27 @@ impl Fate {
 }
 
 impl Broadcast {
-    pub fn new(fates: impl IntoIterator<Item = (State, Fate)>) -> Self {
-        let stays = |(state, fate): &(State, Fate)| fate.ends() == [*state];
-        let fates = BTreeMap::from_iter(fates.into_iter().filter(|entry| !stays(entry)));
-        let mut sources = BTreeMap::from_iter(fates.keys().map(|state| (*state, Vec::new())));
-        for (state, fate) in &fates {
-            fate.ends().iter().for_each(|end| sources.entry(*end).or_insert_with(|| vec![*end]).push(*state));
+    pub fn new(transfers: impl IntoIterator<Item = (State, Transfer)>) -> Self {
+        let stays = |(state, transfer): &(State, Transfer)| transfer.ends() == [*state];
+        let transfers = BTreeMap::from_iter(transfers.into_iter().filter(|entry| !stays(entry)));
+        let mut sources = BTreeMap::from_iter(transfers.keys().map(|state| (*state, Vec::new())));
+        for (state, transfer) in &transfers {
+            transfer.ends().iter().for_each(|end| sources.entry(*end).or_insert_with(|| vec![*end]).push(*state));
         }
-        Self { fates, sources }
+        Self { transfers, sources }
     }
 
     pub fn is_silent(&self) -> bool {
-        self.fates.is_empty()
+        self.transfers.is_empty()
     }
 
-    pub fn fates(&self) -> impl Iterator<Item = (State, &Fate)> {
-        self.fates.iter().map(|(state, fate)| (*state, fate))
+    pub fn transfers(&self) -> impl Iterator<Item = (State, &Transfer)> {
+        self.transfers.iter().map(|(state, transfer)| (*state, transfer))
     }
 
     /// Returns what becomes of a receiver in this state, or `None` if it stays.
-    pub fn fate(&self, state: State) -> Option<&Fate> {
-        self.fates.get(&state)
+    pub fn transfer(&self, state: State) -> Option<&Transfer> {
+        self.transfers.get(&state)
     }
 
     /// Returns the states that may have more processes after the broadcast.
@@ -152,10 +152,10 @@ impl System {
     pub fn fire(&self, rule: &Rule, before: &Vector) -> Option<Vector> {
         let mut after = before.covers(&rule.needs).then(|| rule.gives.clone())?;
         for &(state, count) in before.minus(&rule.needs).iter() {
-            match rule.broadcast.and_then(|broadcast| self.broadcasts[broadcast].fate(state)) {
+            match rule.broadcast.and_then(|broadcast| self.broadcasts[broadcast].transfer(state)) {
                 None => after.add(state, count),
-                Some(Fate::Blocks) => return None,
-                Some(Fate::Becomes(ends)) => ends.iter().for_each(|end| after.add(*end, count)),
+                Some(Transfer::Blocks) => return None,
+                Some(Transfer::Becomes(ends)) => ends.iter().for_each(|end| after.add(*end, count)),
             }
         }
         Some(after)
@@ -173,9 +173,9 @@ impl System {
                 rule.gives.states().for_each(&mut reach);
                 received.extend(rule.broadcast);
             }
-            for (state, fate) in received.iter().flat_map(|broadcast| self.broadcasts[*broadcast].fates()) {
+            for (state, transfer) in received.iter().flat_map(|broadcast| self.broadcasts[*broadcast].transfers()) {
                 if before[state as usize].is_some() {
-                    fate.ends().iter().copied().for_each(&mut reach);
+                    transfer.ends().iter().copied().for_each(&mut reach);
                 }
             }
             if distances == before {

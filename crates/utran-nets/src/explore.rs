@@ -9,7 +9,7 @@ use crate::fault::Problem;
 use crate::graph::Graph;
 use crate::net::{ClassKind, MAX_CLASSES};
 use crate::query::Answer;
-use crate::search::{Finding, Searcher, Sweep};
+use crate::search::{Finding, Reachability, Searcher};
 use crate::space::Watch;
 use crate::walk::Trace;
 
@@ -32,35 +32,35 @@ pub struct Exploration<'a> {
 impl Net {
     pub fn explore(&self, effort: &Effort) -> Result<Exploration<'_>, StoreError> {
         let searcher = Searcher { net: self, code: self.code(), sources: &self.sources, effort };
-        let is_fatal = |sweep: &Sweep, question| {
+        let is_fatal = |reachability: &Reachability, question| {
             let mut walk = searcher.walk();
-            searcher.sighting(sweep, Watch::Question(question), &mut walk).is_ok()
+            searcher.trace_to(reachability, Watch::Question(question), &mut walk).is_ok()
                 && walk
                     .successors()
                     .and_then(|_| walk.runner.ask(question))
                     .is_err_and(|it| it.fault.problem != Problem::Undefined)
         };
-        let sweep = searcher.sweep("all", self.structure.assertions.len(), is_fatal)?;
-        let cutoff = match sweep.halt {
+        let reachability = searcher.reach("all", self.structure.assertions.len(), is_fatal)?;
+        let cutoff = match reachability.halt {
             Halt::Exhausted => None,
             Halt::Cut(cutoff) => Some(cutoff),
             Halt::Sighted(_) => Some(Cutoff::Stopped),
         };
-        let answer = |(number, asked)| Ok(Answer::new(asked, searcher.never(&sweep, number, true)?));
+        let answer = |(number, asked)| Ok(Answer::new(asked, searcher.never(&reachability, number, true)?));
         Ok(Exploration {
-            size: sweep.search.size(),
+            size: reachability.search.size(),
             cutoff,
-            deadlock: searcher.sighting(&sweep, Watch::Deadlock, &mut searcher.walk())?,
+            deadlock: searcher.trace_to(&reachability, Watch::Deadlock, &mut searcher.walk())?,
             assertions: self.assertions().enumerate().map(answer).collect::<Result<_, StoreError>>()?,
-            fault: searcher.fault(&sweep)?,
-            warnings: if cutoff.is_none() { self.never_enabled(&sweep) } else { Vec::new() },
+            fault: searcher.fault(&reachability)?,
+            warnings: if cutoff.is_none() { self.never_enabled(&reachability) } else { Vec::new() },
             graph: cutoff
                 .is_none()
-                .then(|| Graph::new(searcher.walk(), sweep.search.size(), sweep.search.into_store())),
+                .then(|| Graph::new(searcher.walk(), reachability.search.size(), reachability.search.into_store())),
         })
     }
 
-    fn never_enabled(&self, sweep: &Sweep) -> Vec<Diagnostic> {
+    fn never_enabled(&self, reachability: &Reachability) -> Vec<Diagnostic> {
         let sets = self.structure.classes.iter().enumerate().filter(|(_, class)| class.kind == ClassKind::Enabled);
         let warnings = sets.filter_map(|(number, class)| {
             let which = if class.label.is_empty() { String::new() } else { format!(" ({})", class.label) };
@@ -68,7 +68,7 @@ impl Net {
                 MAX_CLASSES.. => {
                     (format!("this set{which} is not watched"), format!("only the first {MAX_CLASSES} sets are"))
                 }
-                _ if sweep.search.reading(Watch::Class(number).number()).is_some() => return None,
+                _ if reachability.search.reading(Watch::Class(number).number()).is_some() => return None,
                 _ => (format!("no binding of this set{which} is ever enabled"), "check its arcs and its gates".into()),
             };
             Some(utran_source::Diagnostic::warning(utran_source::Code::Unused, class.span, message, hint))

@@ -55,7 +55,7 @@ pub struct Net {
     aliases: pnml::Aliases,
     sources: Arc<Sources>,
     /// This text tells a stored search of this net from those of others. `fingerprint` writes it.
-    text: String,
+    fingerprint: String,
     included: Vec<PathBuf>,
     shown: Vec<usize>,
     back_end: BackEnd,
@@ -96,7 +96,7 @@ impl Net {
 
     /// Returns the text that identifies the net in a stored search. It leaves out comments and layout.
     pub fn fingerprint(&self) -> &str {
-        &self.text
+        &self.fingerprint
     }
 
     /// Starts a token game at the initial marking.
@@ -124,7 +124,7 @@ impl Net {
             ));
         }
         let included = lexer.included;
-        let text = fingerprint::of_net(&tokens, &options.settings);
+        let fingerprint = fingerprint::of_net(&tokens, &options.settings);
 
         let mut settings = Vec::new();
         for (name, value) in &options.settings {
@@ -158,7 +158,7 @@ impl Net {
             names,
             aliases,
             sources: Arc::default(),
-            text,
+            fingerprint,
             included,
             shown,
             back_end: options.back_end,

@@ -119,13 +119,13 @@ impl Queries<'_> {
         let mut shared = Vec::new();
         if let mut open @ 1.. = conditions.len() {
             let purpose = fingerprint::of_reachability_queries(texts);
-            let sweep = searcher.sweep(&purpose, conditions.len(), |_, _| {
+            let reachability = searcher.reach(&purpose, conditions.len(), |_, _| {
                 open -= 1;
                 open == 0
             })?;
             shared = (0..conditions.len())
                 .rev()
-                .map(|question| searcher.never(&sweep, question, false))
+                .map(|question| searcher.never(&reachability, question, false))
                 .collect::<Result<_, _>>()?;
         }
         let mut letters = conditions.len()..;

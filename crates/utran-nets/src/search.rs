@@ -44,7 +44,7 @@ pub struct Searcher<'a, 'e> {
 }
 
 /// A search of all markings, which has ended.
-pub struct Sweep<'a> {
+pub struct Reachability<'a> {
     pub search: Search<Space<'a>>,
     pub halt: Halt,
 }
@@ -69,58 +69,71 @@ impl<'a> Searcher<'a, '_> {
     /// It names a file of states together with the net's text, so the spelling of both and of the subject here must
     /// never change.
     pub fn start<S: System>(&self, purpose: &str, system: impl Fn() -> S) -> Result<Search<S>, StoreError> {
-        let subject = || format!("markings 1, {}, {purpose}", self.net.text);
+        let subject = || format!("markings 1, {}, {purpose}", self.net.fingerprint);
         let store = self.effort.storage.open::<Packed>(self.effort.limits.bytes, subject)?;
         Search::new((0..self.effort.threads.max(1)).map(|_| system()).collect(), store)
     }
 
     /// Searches all markings for the first so many questions. It goes on until a fault, or until `is_enough` says so of
     /// a question that has come true.
-    pub fn sweep(
+    pub fn reach(
         &self,
         purpose: &str,
         questions: usize,
-        mut is_enough: impl FnMut(&Sweep<'a>, usize) -> bool,
-    ) -> Result<Sweep<'a>, StoreError> {
+        mut is_enough: impl FnMut(&Reachability<'a>, usize) -> bool,
+    ) -> Result<Reachability<'a>, StoreError> {
         let search = self.start(purpose, || Space::watching(self.runner(), 0..questions))?;
-        let mut sweep = Sweep { search, halt: Halt::Exhausted };
+        let mut reachability = Reachability { search, halt: Halt::Exhausted };
         let mut open = Vec::from_iter(0..questions);
         loop {
             let is_awaited = |monitor| {
                 open.iter().map(|it| Watch::Question(*it)).chain([Watch::Fault]).any(|it| it.number() == monitor)
             };
-            sweep.halt = sweep.search.run(self.effort.limits, is_awaited)?;
-            match open.iter().position(|it| sweep.halt == Halt::Sighted(Watch::Question(*it).number())) {
-                Some(position) if !is_enough(&sweep, open.remove(position)) => {}
-                _ => return Ok(sweep),
+            reachability.halt = reachability.search.run(self.effort.limits, is_awaited)?;
+            match open.iter().position(|it| reachability.halt == Halt::Sighted(Watch::Question(*it).number())) {
+                Some(position) if !is_enough(&reachability, open.remove(position)) => {}
+                _ => return Ok(reachability),
             }
         }
     }
 
     /// Returns a run to where the monitor has made an observation, if it has, and leaves the walk at the end of that
     /// run.
-    pub fn sighting(&self, sweep: &Sweep, monitor: Watch, walk: &mut Walk) -> Result<Option<Trace>, StoreError> {
-        let path =
-            sweep.search.reading(monitor.number()).map(|observation| sweep.search.path_to(observation)).transpose()?;
+    pub fn trace_to(
+        &self,
+        reachability: &Reachability,
+        monitor: Watch,
+        walk: &mut Walk,
+    ) -> Result<Option<Trace>, StoreError> {
+        let path = reachability
+            .search
+            .reading(monitor.number())
+            .map(|observation| reachability.search.path_to(observation))
+            .transpose()?;
         Ok(path.map(|path| walk.replay(&path, &[])))
     }
 
     /// Decides the claim that a question is never true. For an assertion, a question that is `fatal` or `undefined` in
     /// a marking counts as true there.
-    pub fn never(&self, sweep: &Sweep, question: usize, is_assertion: bool) -> Result<Finding, StoreError> {
+    pub fn never(
+        &self,
+        reachability: &Reachability,
+        question: usize,
+        is_assertion: bool,
+    ) -> Result<Finding, StoreError> {
         let mut walk = self.walk();
-        let size = sweep.search.size();
-        if let Some(trace) = self.sighting(sweep, Watch::Question(question), &mut walk)? {
+        let size = reachability.search.size();
+        if let Some(trace) = self.trace_to(reachability, Watch::Question(question), &mut walk)? {
             let outcome = match walk.successors().and_then(|_| walk.runner.ask(question)) {
-                Err(mishap) if is_assertion && matches!(mishap.fault.problem, Problem::Fatal | Problem::Undefined) => {
+                Err(error) if is_assertion && matches!(error.fault.problem, Problem::Fatal | Problem::Undefined) => {
                     Outcome::Violated
                 }
-                Err(mishap) => Outcome::Failed(walk.explain(&mishap)),
+                Err(error) => Outcome::Failed(walk.explain(&error)),
                 Ok(_) => Outcome::Violated,
             };
             return Ok(Finding { outcome, trace: Some(trace), size });
         }
-        Ok(match (self.fault(sweep)?, sweep.halt) {
+        Ok(match (self.fault(reachability)?, reachability.halt) {
             (Some(fault), _) => fault,
             (None, Halt::Exhausted) => Finding { outcome: Outcome::Holds, trace: None, size },
             (None, Halt::Cut(cutoff)) => Finding { outcome: Outcome::Undecided(cutoff), trace: None, size },
@@ -129,23 +142,23 @@ impl<'a> Searcher<'a, '_> {
     }
 
     /// Returns the finding for the fault that the search has met, if it has met one.
-    pub fn fault(&self, sweep: &Sweep) -> Result<Option<Finding>, StoreError> {
-        let path = sweep
+    pub fn fault(&self, reachability: &Reachability) -> Result<Option<Finding>, StoreError> {
+        let path = reachability
             .search
             .reading(Watch::Fault.number())
-            .map(|observation| sweep.search.path_to(observation))
+            .map(|observation| reachability.search.path_to(observation))
             .transpose()?;
-        path.map(|path| self.failed(&path, None, sweep.search.size())).transpose()
+        path.map(|path| self.failed(&path, None, reachability.search.size())).transpose()
     }
 
     /// Returns the finding for a path at whose end the net fails, or else the question does.
     fn failed(&self, path: &[u32], question: Option<usize>, size: Size) -> Result<Finding, StoreError> {
         let mut walk = self.walk();
         let trace = walk.replay(path, &[]);
-        let mishap =
+        let error =
             walk.successors().and_then(|_| question.map(|question| walk.runner.ask(question)).transpose()).err();
         Ok(Finding {
-            outcome: Outcome::Failed(walk.explain(&*mishap.ok_or(StoreError::Damaged)?)),
+            outcome: Outcome::Failed(walk.explain(&*error.ok_or(StoreError::Damaged)?)),
             trace: Some(trace),
             size,
         })
@@ -155,7 +168,7 @@ impl<'a> Searcher<'a, '_> {
     /// propositions.
     pub fn on_no_run(&self, purpose: &str, formula: &Tableau, letter: usize) -> Result<Finding, StoreError> {
         let net = &self.net.structure;
-        let product = || Product::new(Space::spelling(self.runner(), letter), formula);
+        let product = || Product::new(Space::labelled(self.runner(), letter), formula);
         let (outcome, size) = if !formula.needs_cycles() {
             let mut search = self.start(purpose, product)?;
             let outcome = match search.run(self.effort.limits, |_| true)? {

@@ -48,7 +48,7 @@ impl<'a> Space<'a> {
 
     /// Returns the space for an LTL search, in which the question `letter` labels the markings. It watches only for
     /// faults.
-    pub fn spelling(runner: Runner<'a>, letter: usize) -> Self {
+    pub fn labelled(runner: Runner<'a>, letter: usize) -> Self {
         Self { runner, open_questions: Vec::new(), open_classes: 0, awaits_deadlock: false, letter: Some(letter) }
     }
 

@@ -80,7 +80,7 @@ impl<'a> Walk<'a> {
 
     /// Makes a random walk of at most `steps` steps, with the same odds for each enabled binding. A deadlock or a fault
     /// ends it early.
-    pub fn wander(&mut self, steps: usize, seed: u64) -> (Trace, Option<Diagnostic>) {
+    pub fn random_walk(&mut self, steps: usize, seed: u64) -> (Trace, Option<Diagnostic>) {
         let mut chance = fastrand::Rng::with_seed(seed);
         let trace = self.trace(|taken, options| (taken < steps).then(|| chance.usize(..options)));
         (trace, self.successors().err().map(|error| self.explain(&error)))

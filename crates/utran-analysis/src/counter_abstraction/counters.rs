@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use utran_cover::{Broadcast, Fate, Goal, Rule, Run, State, System, Target, Vector};
+use utran_cover::{Broadcast, Goal, Rule, Run, State, System, Target, Transfer, Vector};
 use utran_graph::Graph;
 use utran_patterns::{Counting, Lock, Mode};
 
@@ -117,7 +117,7 @@ fn add_stages(system: &mut System, pattern: &Pattern) -> Stages {
     let can_have_come = |done: &Events| !pattern.in_order || (done + 1).is_power_of_two();
     let stage = |done: Events| (done, system.add_state(String::new(), (done == 0).into(), Some((done == 0).into())));
     let stages = Stages::from_iter((0..1 << pattern.events.len()).filter(can_have_come).map(stage));
-    system.claims = vec![Vector::of(stages.values().copied())];
+    system.candidate_invariants = vec![Vector::of(stages.values().copied())];
     stages
 }
 
@@ -126,7 +126,7 @@ fn holders((item, mode): (usize, Mode), jobs: &IndexSet<Job>, counting: &Countin
     let is_in_the_way = |job: &Job| {
         [Mode::Shared, Mode::Exclusive].iter().any(|it| job.holds(item, *it) && counting.excludes(mode, *it))
     };
-    Broadcast::new((0..).zip(jobs).filter(|(_, job)| is_in_the_way(job)).map(|(state, _)| (state, Fate::Blocks)))
+    Broadcast::new((0..).zip(jobs).filter(|(_, job)| is_in_the_way(job)).map(|(state, _)| (state, Transfer::Blocks)))
 }
 
 fn has(bits: u32, position: usize) -> bool {

@@ -35,7 +35,7 @@ pub fn step(mut walk: Walk, mut seed: u64) -> Result<Status, Error> {
             [] | ["step"] | ["step", _] => {
                 let count = line.split_whitespace().nth(1).map_or(Ok(1), str::parse).map_err(|_| no_command(line))?;
                 seed = seed.wrapping_add(1);
-                walk.wander(count, seed).0.steps
+                walk.random_walk(count, seed).0.steps
             }
             [number] if let Ok(number) = number.parse::<usize>() => match walk.fire(number.wrapping_sub(1)) {
                 Ok(Some(firing)) => vec![firing],

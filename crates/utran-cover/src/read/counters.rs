@@ -10,7 +10,7 @@ use utran_source::{Code, Diagnostic, SourceId, Span};
 
 use super::Parsed;
 use crate::certify::Invariant;
-use crate::system::{Broadcast, Fate, Goal, Rule, System, Target};
+use crate::system::{Broadcast, Goal, Rule, System, Target, Transfer};
 use crate::vector::{State, Vector};
 
 const SECTIONS: [&str; 5] = ["vars", "rules", "init", "target", "invariants"];
@@ -88,7 +88,7 @@ pub fn read(source: SourceId, text: &str, warnings: &mut Vec<Diagnostic>) -> Par
     }
     let targets = reader.targets()?;
     if reader.eat("invariants") {
-        reader.claims(&mut system, warnings)?;
+        reader.invariants(&mut system, warnings)?;
     }
     match reader.peek() {
         "" => Ok((system, vec![Goal { name: "target".into(), targets }])),
@@ -211,7 +211,7 @@ impl<'a> Reader<'a> {
 
     /// Reads the `invariants` section, in which `x = 2` is a weight. A group with a counter that has no bound at first
     /// says nothing, and is dropped.
-    fn claims(&mut self, system: &mut System, warnings: &mut Vec<Diagnostic>) -> Parsed<()> {
+    fn invariants(&mut self, system: &mut System, warnings: &mut Vec<Diagnostic>) -> Parsed<()> {
         let mut kept = Vec::new();
         while self.has_name() {
             let span = self.span();
@@ -225,7 +225,7 @@ impl<'a> Reader<'a> {
                 _ => {}
             }
         }
-        system.claims = kept.into_iter().map(|invariant| invariant.weights).collect();
+        system.candidate_invariants = kept.into_iter().map(|invariant| invariant.weights).collect();
         Ok(())
     }
 
@@ -328,7 +328,7 @@ fn broadcast(guard: &Bounds, updates: &Updates) -> Broadcast {
     for (end, (counters, _)) in updates {
         counters.iter().for_each(|state| ends.entry(*state).or_insert_with(|| vec![*state]).push(*end));
     }
-    let mut fates = BTreeMap::from_iter(ends.into_iter().map(|(state, ends)| (state, Fate::Becomes(ends))));
-    fates.extend(guard.iter().filter(|(_, (_, most))| most.is_some()).map(|(state, _)| (*state, Fate::Blocks)));
-    Broadcast::new(fates)
+    let mut transfers = BTreeMap::from_iter(ends.into_iter().map(|(state, ends)| (state, Transfer::Becomes(ends))));
+    transfers.extend(guard.iter().filter(|(_, (_, most))| most.is_some()).map(|(state, _)| (*state, Transfer::Blocks)));
+    Broadcast::new(transfers)
 }

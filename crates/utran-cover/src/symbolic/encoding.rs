@@ -11,7 +11,7 @@ use oxidd::util::AllocResult;
 
 use super::diagrams::{Bdd, Diagrams};
 use crate::certify::Invariant;
-use crate::system::{Fate, Goal, Rule, System};
+use crate::system::{Goal, Rule, System, Transfer};
 use crate::vector::{State, Vector};
 
 pub struct Encoding<'a> {
@@ -34,9 +34,9 @@ impl<'a> Encoding<'a> {
         let greatest = |is_shared| {
             all().filter(|it| system.is_shared(*it) == is_shared).map(|it| codes[it as usize]).max().unwrap_or(0)
         };
-        let loses = system.broadcasts.iter().flat_map(|it| it.fates()).any(|(_, fate)| match fate {
-            Fate::Becomes(ends) => ends.is_empty(),
-            Fate::Blocks => false,
+        let loses = system.broadcasts.iter().flat_map(|it| it.transfers()).any(|(_, transfer)| match transfer {
+            Transfer::Becomes(ends) => ends.is_empty(),
+            Transfer::Blocks => false,
         });
         let absent = (loses || system.rules.iter().any(|it| it.needs.weight() != it.gives.weight()))
             .then(|| greatest(false) + 1);
@@ -157,11 +157,11 @@ impl<'a> Encoding<'a> {
         let end = |code| match self
             .states
             .get(&(false, code))
-            .and_then(|state| self.system.broadcasts[broadcast].fate(*state))
+            .and_then(|state| self.system.broadcasts[broadcast].transfer(*state))
         {
             None => Some(code),
-            Some(Fate::Blocks) => None,
-            Some(Fate::Becomes(ends)) => ends.first().map(|end| self.codes[*end as usize]).or(self.absent),
+            Some(Transfer::Blocks) => None,
+            Some(Transfer::Becomes(ends)) => ends.first().map(|end| self.codes[*end as usize]).or(self.absent),
         };
         let rows = Vec::from_iter(self.local_codes().filter_map(|code| Some(vec![(code, end(code)?)])));
         let reception = self.diagrams.relation(process, &rows)?;

@@ -14,7 +14,7 @@ fn violators(name: &str, (constant, value): (&str, &str), algorithm: Algorithm) 
     let violators = |goal| match algorithm.decide(&system, goal, Limits { bytes: 1 << 30, ..Limits::NONE }) {
         Verdict::Holds(_) => None,
         Verdict::Violated(run) => Some(run.processes(&system)),
-        Verdict::Undecided(doubt) => panic!("{doubt}"),
+        Verdict::Undecided(reason) => panic!("{reason}"),
     };
     goals.iter().map(violators).collect()
 }

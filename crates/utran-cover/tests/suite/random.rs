@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use fastrand::Rng;
-use utran_cover::{Algorithm, Doubt, Notation, Proof, Protocol, Vector, Verdict};
+use utran_cover::{Algorithm, Inconclusive, Notation, Proof, Protocol, Vector, Verdict};
 
 use crate::{ALGORITHMS, LIMITS, read};
 
@@ -105,9 +105,9 @@ impl Model {
                 });
                 is_initial && end.is_some_and(|end| self.is_bad(&end))
             }
-            Verdict::Undecided(doubt) => match doubt {
-                Doubt::Spurious => self.rules.iter().any(|rule| rule.exact.is_some()),
-                Doubt::Copying => self.rules.iter().any(Rule::copies),
+            Verdict::Undecided(reason) => match reason {
+                Inconclusive::Spurious => self.rules.iter().any(|rule| rule.exact.is_some()),
+                Inconclusive::Copying => self.rules.iter().any(Rule::copies),
                 _ => false,
             },
         }

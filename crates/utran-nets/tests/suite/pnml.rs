@@ -25,7 +25,7 @@ const PAIRS: &str = r#"
 #[test]
 fn weights_pages_and_references_are_followed() {
     assert_eq!(counts(&net(PAIRS)), (3, 2));
-    let (trace, _) = load(&net(PAIRS)).walk().wander(9, 1);
+    let (trace, _) = load(&net(PAIRS)).walk().random_walk(9, 1);
     assert_eq!((&*trace.last["in & \"out\""], &*trace.last["done"]), ("1", "2"));
     let again = load(&load(&net(PAIRS)).unfold(Pruning::None).unwrap().pnml);
     assert_eq!(again.walk().tokens(), trace.initial);

@@ -143,7 +143,7 @@ const CHANNEL: &str = "
 #[test]
 fn subnets_meet_and_share_only_the_variables_of_the_meeting() {
     assert_eq!(counts(CHANNEL), (8, 8));
-    let (trace, _) = load(CHANNEL).walk().wander(4, 1);
+    let (trace, _) = load(CHANNEL).walk().random_walk(4, 1);
     assert_eq!(trace.steps[3].to_string(), "pass (value = 1, x = 1, x' = 0)");
     assert_eq!((&*trace.last["sender.next"], &*trace.last["receiver.next"]), ("2", "1"));
 

@@ -10,7 +10,7 @@ use utran_source::{Code, Diagnostic, Spanned};
 use super::term::{Place, Sort, Term};
 use super::{Description, Never, Owner, Part, Rule, Variable};
 use crate::read::Parsed;
-use crate::system::{self, Broadcast, Coding, Fate, Goal, System, Target};
+use crate::system::{self, Broadcast, Coding, Goal, System, Target, Transfer};
 use crate::vector::{State, Vector};
 
 /// The shared variables may have this many valuations, and so may those of a process.
@@ -117,7 +117,7 @@ impl Description {
                 codes.push(space.code(number));
             }
         }
-        system.claims = vec![Vector::of(0..shared.size as State)];
+        system.candidate_invariants = vec![Vector::of(0..shared.size as State)];
         system.coding = Some(Coding { shared: shared.size as State, codes });
 
         let values = vec![0; self.variables.len()];
@@ -207,11 +207,11 @@ impl Expansion<'_> {
         let blocking =
             self.states_with(|values| blockers.iter().try_fold(false, |any, it| Ok(any || it.value(values)? != 0)))?;
         let states = (self.shared.size..self.shared.size + self.local.size).map(|state| state as State);
-        let fate = |state| match blocking.binary_search(&state) {
-            Ok(_) => Ok((state, Fate::Blocks)),
-            Err(_) => self.step(state, assignments).map(|(end, _)| (state, Fate::Becomes(vec![end]))),
+        let transfer = |state| match blocking.binary_search(&state) {
+            Ok(_) => Ok((state, Transfer::Blocks)),
+            Err(_) => self.step(state, assignments).map(|(end, _)| (state, Transfer::Becomes(vec![end]))),
         };
-        let broadcast = Broadcast::new(states.map(fate).collect::<Evaluated<Vec<_>>>()?);
+        let broadcast = Broadcast::new(states.map(transfer).collect::<Evaluated<Vec<_>>>()?);
         Ok((!broadcast.is_silent()).then(|| self.broadcasts.insert_full(broadcast).0))
     }
 
