@@ -111,7 +111,7 @@ fn python(script: &str, arguments: &[PathBuf]) -> Result<()> {
 
 fn soak(cases: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args("test --no-fail-fast --test random_networks --test ltl --test suite".split(' ')).current_dir(root());
+    cargo.args("test --no-fail-fast --test suite".split(' ')).current_dir(root());
     cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
     ensure!(cargo.status()?.success(), "a property test failed");
     Ok(())

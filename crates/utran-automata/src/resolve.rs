@@ -24,7 +24,7 @@ use self::query::Family;
 use self::shape::Shape;
 use self::typed::Typed;
 use crate::model::{Slot, Storage, Term};
-use crate::{Declaration, Model, Name, Network};
+use crate::{Declaration, Expr, Model, Name, Network};
 
 /// The most terms that a model of [`Dialect::Full`] may have, with its templates and quantifiers written out.
 const MAX_TERMS: i64 = 5_000_000;
@@ -148,6 +148,15 @@ pub struct Resolver {
 impl Model {
     /// Resolves the names of a network, checks its types and lays out its memory.
     pub fn resolve(network: &Network) -> Result<Self, TypeError> {
+        Self::resolve_with_conditions(network, []).map(|(model, _)| model)
+    }
+
+    /// Resolves a network, and with it some conditions that can look into its processes as a query can. Returns the model
+    /// and a term for each condition, in their order.
+    pub fn resolve_with_conditions<'a>(
+        network: &Network,
+        conditions: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<(Self, Vec<Term>), TypeError> {
         let mut resolver = Resolver { scopes: vec![Scope::default()], ..Resolver::default() };
         for declaration in &network.declarations {
             resolver.declare_globally(declaration)?;
@@ -161,7 +170,9 @@ impl Model {
             let formula = formula.map_err(blame(None, None, || format!("the query `{}`", query.comment)))?;
             resolver.model.queries.push(formula);
         }
-        Ok(resolver.model)
+        let resolve = |expr| resolver.condition(expr).map_err(blame(None, None, || format!("the condition `{expr}`")));
+        let terms = conditions.into_iter().map(resolve).collect::<Result<_, _>>()?;
+        Ok((resolver.model, terms))
     }
 }
 

@@ -10,7 +10,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::effort::{Effort, Means, Method, Precision};
 use self::effort::{share, whole};
-pub use self::nets::{NetExploration, NetFlags, first_given};
+#[cfg(any(feature = "nets", feature = "broadcast"))]
+pub use self::nets::first_given;
+pub use self::nets::{NetExploration, NetFlags};
 pub use self::translate::{Compile, Convert, Fmt, Inspect, New, Target, Template};
 
 /// Checks atomicity, isolation, deadlines and data freshness in real-time database designs.

@@ -60,8 +60,7 @@ pub fn run(words: &[OsString], connect: Option<Connect>) -> Status {
     };
     status.unwrap_or_else(|error| {
         report(&error, json);
-        let is_cancelled = error.diagnostics().iter().any(|cause| cause.code() == Code::Cancelled.name());
-        if is_cancelled { Status::Undecided } else { Status::BadInput }
+        if error.has(Code::Cancelled) { Status::Undecided } else { Status::BadInput }
     })
 }
 

@@ -163,7 +163,7 @@ impl Search<'_> {
             self.next_check = self.work + WORK_BETWEEN_CHECKS;
             let size = Size { states: self.vectors.len() as u64, waiting: 0, work: self.work, arcs: 0 };
             if let Some(cutoff) = self.limits.cutoff(size, self.bytes + self.known.bytes()) {
-                return Err(Verdict::Undecided(Inconclusive::Cut(cutoff, size)));
+                return Err(Verdict::Undecided(Inconclusive::Cutoff(cutoff, size)));
             }
         }
         Ok(!self.known.subsumes(vector, &mut self.work) && !self.invariants.exclude(vector))

@@ -64,7 +64,7 @@ pub struct Proof {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Inconclusive {
     /// The search reached a limit, or was stopped, at this size.
-    Cut(Cutoff, Size),
+    Cutoff(Cutoff, Size),
     /// The monotonic abstraction has a counterexample, but none was found that replays.
     Spurious,
     /// A broadcast copies processes, which the symbolic search cannot encode.
@@ -107,7 +107,7 @@ impl Algorithm {
         match is_inductive(system, goal, (basis, invariants), &|| (limits.stop)(size)) {
             Some(true) => verdict,
             Some(false) => Verdict::Undecided(Inconclusive::Uncertified),
-            None => Verdict::Undecided(Inconclusive::Cut(Cutoff::Stopped, size)),
+            None => Verdict::Undecided(Inconclusive::Cutoff(Cutoff::Stopped, size)),
         }
     }
 }
@@ -115,9 +115,9 @@ impl Algorithm {
 impl fmt::Display for Inconclusive {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Cut(Cutoff::Memory, _) => f.write_str("the search reached its memory limit"),
-            Self::Cut(Cutoff::Work, _) => f.write_str("the search used up its budget"),
-            Self::Cut(..) => f.write_str("the search was stopped"),
+            Self::Cutoff(Cutoff::Memory, _) => f.write_str("the search reached its memory limit"),
+            Self::Cutoff(Cutoff::Work, _) => f.write_str("the search used up its budget"),
+            Self::Cutoff(..) => f.write_str("the search was stopped"),
             Self::Spurious => f.write_str(
                 "it can happen if processes that are in the way may vanish, and no run was found without that",
             ),

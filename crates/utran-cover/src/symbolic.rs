@@ -59,7 +59,7 @@ pub fn search(system: &System, goal: &Goal, limits: Limits, stable_sizes: Option
         Search { system, goal, limits, encoding, strata: Vec::new(), work: 0 }
             .run(of_targets, stable_sizes.unwrap_or(of_rules))
     });
-    verdict.unwrap_or(Verdict::Undecided(Inconclusive::Cut(Cutoff::Memory, Size::default())))
+    verdict.unwrap_or(Verdict::Undecided(Inconclusive::Cutoff(Cutoff::Memory, Size::default())))
 }
 
 impl Search<'_> {
@@ -95,7 +95,7 @@ impl Search<'_> {
             self.work += 1000;
             let size_so_far = Size { states: self.encoding.nodes() as u64, work: self.work, ..Size::default() };
             if let Some(cutoff) = self.limits.cutoff(size_so_far, 0) {
-                return Ok(Some(Verdict::Undecided(Inconclusive::Cut(cutoff, Size::default()))));
+                return Ok(Some(Verdict::Undecided(Inconclusive::Cutoff(cutoff, Size::default()))));
             }
             stratum.rings.push(ring.clone());
             if let Some(start) = self.encoding.start_in(&ring, size) {

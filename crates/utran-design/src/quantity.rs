@@ -2,11 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use utran_graph::{Number, as_f64};
+use utran_graph::{Number, Unit, as_f64};
 use utran_source::Code;
 use utran_source::public::Error;
 
-const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 const DIGITS: i32 = 4;
 
 /// An exact number or time.
@@ -58,7 +57,7 @@ pub fn approximately(time: f64, in_seconds: bool) -> String {
 /// Writes a time as [`approximately`] does, with `more` further digits.
 pub fn with_more_digits(time: f64, in_seconds: bool, more: i32) -> String {
     let (unit, parts) = fitting_unit(time, in_seconds);
-    let count = time * parts as f64;
+    let count = time * as_f64(parts);
     let decimals =
         (0..).find(|decimals| count <= 0.0 || count * 10_f64.powi(*decimals) >= 10_f64.powi(DIGITS + more - 1));
     let text = format!("{count:.*}", decimals.unwrap_or(0) as usize);
@@ -70,7 +69,8 @@ pub fn falling_powers_of_ten() -> impl Iterator<Item = Number> {
     (-12..=15).rev().map(|power| Number::from(10).pow(power))
 }
 
-fn fitting_unit(time: f64, in_seconds: bool) -> (&'static str, i128) {
-    let fitting = UNITS.into_iter().find(|(_, parts)| time.abs() * *parts as f64 >= 1.0 - 1e-9).unwrap_or(UNITS[3]);
-    if in_seconds && time != 0.0 { fitting } else { ("", 1) }
+/// Returns the name of the unit in which to write the time, and how many of it make a second.
+fn fitting_unit(time: f64, in_seconds: bool) -> (&'static str, Number) {
+    let unit = Unit::fitting(time);
+    if in_seconds && time != 0.0 { (unit.name(), unit.per_second()) } else { ("", 1.into()) }
 }

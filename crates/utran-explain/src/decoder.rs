@@ -68,7 +68,7 @@ impl<'a> TraceDecoder<'a> {
         let mut events = builder.events(selection, loop_start);
         let judged = self.properties.iter().zip(&replay.sightings);
         for ((_, property), seen) in
-            judged.filter(|((event, property), _)| !property.is_measure && event.is_bad_moment())
+            judged.filter(|((event, property), _)| !property.kind.is_measure() && event.is_bad_moment())
         {
             let seen = seen.filter(|seen| seen.samples <= history.samples);
             let time = seen.map(|seen| seen.time / self.horizon.clock_rate).filter(|time| window.contains(time));

@@ -40,6 +40,6 @@ impl<'a> Replayer<'a> {
 pub fn replay_of(run: &Run) -> Replay {
     let samples = run.records.iter().map(|&Record { series, index, time, at }| Sample { series, index, time, at });
     let sightings =
-        run.sightings.iter().map(|seen| seen.map(|seen| Sighting { time: seen.time, samples: seen.records }));
+        run.first_true.iter().map(|seen| seen.map(|seen| Sighting { time: seen.time, samples: seen.records }));
     Replay { samples: samples.collect(), sightings: sightings.collect(), end: run.end, is_complete: true }
 }

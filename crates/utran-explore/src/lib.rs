@@ -13,6 +13,6 @@ mod search;
 pub mod store;
 mod system;
 
-pub use limits::{A_SECOND, Cutoff, Effort, Limits, Size};
+pub use limits::{Cutoff, Effort, Limits, Size, WORK_PER_SECOND};
 pub use search::{Halt, Observation, Search};
 pub use system::{Expansion, State, States, Step, System};

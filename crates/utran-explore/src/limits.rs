@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// This is roughly the work that two cores do in a second. Budgets are counted in work so that results do not depend on
 /// the machine.
-pub const A_SECOND: u64 = 250_000_000;
+pub const WORK_PER_SECOND: u64 = 250_000_000;
 
 /// A search goes on only while the system would give it this much memory more, besides that for its tables to double.
 const HEADROOM: usize = 64 << 20;
@@ -16,7 +16,7 @@ static NEVER: AtomicBool = AtomicBool::new(false);
 /// The limits at which a search is cut off.
 #[derive(Clone, Copy)]
 pub struct Limits<'a> {
-    /// The most work that it may do, in the units of [`A_SECOND`].
+    /// The most work that it may do, in the units of [`WORK_PER_SECOND`].
     pub work: u64,
     /// The most memory that its states may take.
     pub bytes: usize,

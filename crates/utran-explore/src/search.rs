@@ -11,14 +11,14 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Id, Origin, Store, StoreError};
-use crate::{A_SECOND, Cutoff, Expansion, Limits, Size, States, System};
+use crate::{Cutoff, Expansion, Limits, Size, States, System, WORK_PER_SECOND};
 
 const MAX_BATCH: u64 = 4096;
 /// The work of a batch bounds how long the limits go unchecked, unless its states have far more successors than those
 /// before.
-const WORK_OF_BATCH: u64 = A_SECOND / 25;
+const WORK_OF_BATCH: u64 = WORK_PER_SECOND / 25;
 /// Less work than this does not pay for starting a thread.
-const WORK_OF_THREAD: u64 = A_SECOND / 5000;
+const WORK_OF_THREAD: u64 = WORK_PER_SECOND / 5000;
 /// A batch is split into this many chunks, so a thread that has met cheap states takes more of them. The number does
 /// not depend on the threads, since the limits are checked where a chunk overflows.
 const CHUNKS: usize = 64;
@@ -52,8 +52,8 @@ pub enum Halt {
     /// Every state has been expanded.
     Exhausted,
     /// This monitor, which the caller awaits, has made an observation. The search can go on.
-    Sighted(usize),
-    Cut(Cutoff),
+    Observed(usize),
+    Cutoff(Cutoff),
 }
 
 /// With the stored states, this is all that a search needs to resume. The order of its fields is part of the format on
@@ -66,7 +66,7 @@ struct Progress {
     work: u64,
     /// The mean work of expanding a state in the last batch.
     work_of_state: u64,
-    readings: BTreeMap<usize, Observation>,
+    observations: BTreeMap<usize, Observation>,
     /// For each monitor, this counts the observations that have been forgotten.
     forgotten: BTreeMap<usize, u32>,
 }
@@ -78,7 +78,7 @@ struct Chunk {
     left: Range<usize>,
     found: States,
     origins: Vec<Origin>,
-    readings: Vec<(usize, Observation)>,
+    observations: Vec<(usize, Observation)>,
     work: u64,
 }
 
@@ -111,15 +111,15 @@ impl<S: System> Search<S> {
     /// Searches until all states are expanded, a limit is reached, or an awaited monitor has made an observation.
     pub fn run(&mut self, limits: Limits, is_awaited: impl Fn(usize) -> bool) -> Result<Halt, StoreError> {
         let halt = loop {
-            if let Some(monitor) = self.progress.readings.keys().copied().find(|monitor| is_awaited(*monitor)) {
-                break Halt::Sighted(monitor);
+            if let Some(monitor) = self.progress.observations.keys().copied().find(|monitor| is_awaited(*monitor)) {
+                break Halt::Observed(monitor);
             } else if self.progress.next == self.store.end() {
-                break if self.store.is_lossy() { Halt::Cut(Cutoff::Lossy) } else { Halt::Exhausted };
+                break if self.store.is_lossy() { Halt::Cutoff(Cutoff::Lossy) } else { Halt::Exhausted };
             } else if let Some(cutoff) = limits.cutoff(self.size(), self.store.bytes()) {
-                break Halt::Cut(cutoff);
+                break Halt::Cutoff(cutoff);
             }
             if let Some(cutoff) = self.advance(limits)? {
-                break Halt::Cut(cutoff);
+                break Halt::Cutoff(cutoff);
             }
             if self.store.is_due_for_saving() {
                 self.save()?;
@@ -138,18 +138,18 @@ impl<S: System> Search<S> {
     }
 
     /// Returns the greatest observation of the monitor so far, if it has made any.
-    pub fn reading(&self, monitor: usize) -> Option<Observation> {
-        self.progress.readings.get(&monitor).copied()
+    pub fn observation(&self, monitor: usize) -> Option<Observation> {
+        self.progress.observations.get(&monitor).copied()
     }
 
     /// Returns each monitor that has made an observation, with its greatest.
-    pub fn readings(&self) -> impl Iterator<Item = (usize, Observation)> {
-        self.progress.readings.iter().map(|(monitor, observation)| (*monitor, *observation))
+    pub fn observations(&self) -> impl Iterator<Item = (usize, Observation)> {
+        self.progress.observations.iter().map(|(monitor, observation)| (*monitor, *observation))
     }
 
     /// Discards the monitor's observation, so that the next state in which it makes one is reported.
     pub fn forget(&mut self, monitor: usize) {
-        self.progress.readings.remove(&monitor);
+        self.progress.observations.remove(&monitor);
         *self.progress.forgotten.entry(monitor).or_default() += 1;
     }
 
@@ -232,8 +232,8 @@ impl<S: System> Search<S> {
         }
         progress.arcs += chunk.found.len() as u64;
         progress.work += chunk.work + store.take_work() + WORK_OF_ARC * chunk.found.len() as u64;
-        for &(monitor, observation) in &chunk.readings {
-            let best = progress.readings.entry(monitor).or_insert(observation);
+        for &(monitor, observation) in &chunk.observations {
+            let best = progress.observations.entry(monitor).or_insert(observation);
             *best = if observation.value > best.value { observation } else { *best };
         }
         // If it is cut short now, it goes on from the first state that has not been expanded.
@@ -249,7 +249,7 @@ impl Chunk {
     fn clear(&mut self) {
         self.found.clear();
         self.origins.clear();
-        self.readings.clear();
+        self.observations.clear();
         self.work = 0;
     }
 
@@ -264,8 +264,8 @@ impl Chunk {
             system.expand(batch.get(position), expansion);
             self.found.append(&expansion.successors);
             self.origins.extend(expansion.steps.iter().map(|step| Origin { parent: Some(state), step: step.number }));
-            self.readings
-                .extend(expansion.readings.iter().map(|&(monitor, value)| (monitor, Observation { value, state })));
+            self.observations
+                .extend(expansion.observations.iter().map(|&(monitor, value)| (monitor, Observation { value, state })));
             self.work += expansion.work;
         }
     }

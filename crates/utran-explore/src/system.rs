@@ -28,8 +28,8 @@ pub struct Expansion {
     ///
     /// A monitor is anything that the caller wants to hear of, such as a goal, a failure or a quantity to maximise. A
     /// search keeps the greatest value of each, with a state that has it.
-    pub readings: Vec<(usize, i64)>,
-    /// The work of the expansion, in the units of [`A_SECOND`](crate::A_SECOND). It must depend on the state alone.
+    pub observations: Vec<(usize, i64)>,
+    /// The work of the expansion, in the units of [`WORK_PER_SECOND`](crate::WORK_PER_SECOND). It must depend on the state alone.
     pub work: u64,
     /// The atomic propositions that are true in this state, as bits.
     pub letter: u64,
@@ -46,7 +46,7 @@ pub struct Step {
     pub taken: u64,
     /// The Büchi acceptance sets that this step is *not* in, as bits. Each belongs to an `Until` whose goal the step
     /// postpones, and a run is accepted only if it postpones none of them for ever.
-    pub owed: u64,
+    pub postponed: u64,
 }
 
 /// A list of states that allocates nothing once it has grown.
@@ -72,7 +72,7 @@ impl Expansion {
     pub fn clear(&mut self) {
         self.successors.clear();
         self.steps.clear();
-        self.readings.clear();
+        self.observations.clear();
         self.work = 0;
         self.letter = 0;
         self.enabled = 0;

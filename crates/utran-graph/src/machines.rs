@@ -9,11 +9,12 @@ use std::ops::{Range, RangeInclusive};
 
 use utran_source::{Span, Spanned};
 
-pub use self::claim::{Assertion, Claim, Fairness, Temporal};
+pub use self::claim::{Assertion, Claim, Fairness};
 pub use self::input::Input;
 pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
 pub use self::term::{Cell, Comparison, Deed, Effect, Message, Operation, Term};
 use crate::{Duration, Time, numeral};
+pub use utran_automata::TemporalFormula;
 
 /// The state machines of a design, with all that they need and all that is claimed of them.
 #[derive(Debug, Clone, Default)]

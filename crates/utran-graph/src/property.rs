@@ -73,8 +73,7 @@ pub struct Property {
     pub id: String,
     /// The event, described for a user.
     pub event: String,
-    /// Whether the event is only counted, so that the property gets no verdict.
-    pub is_measure: bool,
+    pub kind: PropertyKind,
     /// The probability up to which a `require` tolerates the event.
     pub tolerance: Option<Number>,
 }
@@ -231,13 +230,13 @@ impl Graph {
         let mut properties = Properties::new();
         let mut add = |key: Event, subjects: &[&str], event: String| {
             let id = key.kind().id(subjects);
-            let is_measure = key.kind().is_measure();
+            let kind = key.kind();
             let tolerance = tolerances
                 .get(&Some(id.as_str()))
                 .or(tolerances.get(&None))
                 .copied()
-                .filter(|_| !is_measure && key.is_bad_moment());
-            properties.entry(key).or_insert(Property { id, event, is_measure, tolerance });
+                .filter(|_| !kind.is_measure() && key.is_bad_moment());
+            properties.entry(key).or_insert(Property { id, kind, event, tolerance });
         };
         claims(&self.controllers, &mut add);
         for (number, actor) in self.actors.iter().enumerate() {

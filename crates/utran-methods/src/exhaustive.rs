@@ -9,14 +9,14 @@ use utran_design::{Design, copies_in_words};
 use utran_graph::{Event, as_f64};
 use utran_sim::{Check, Method};
 use utran_source::public::Error;
-use utran_zones::{A_SECOND, Extreme, Finding, Inconclusive, SearchResult, Size};
+use utran_zones::{Extreme, Finding, Inconclusive, SearchResult, Size, WORK_PER_SECOND};
 
 pub use self::recovery::recovery_properties;
 pub use self::search::SearchedModel;
 use crate::evidence::{Evidence, Example, Findings, Obstacle};
 
 /// [`Method::Auto`] gives a search this much work.
-pub const BUDGET: u64 = 7 * A_SECOND;
+pub const BUDGET: u64 = 7 * WORK_PER_SECOND;
 
 const IN_A_GAP: &str = "it can happen if times may lie between those that are given, and no run was found without that";
 
@@ -153,7 +153,7 @@ impl SearchedModel<'_> {
                 Evidence::doubt(Obstacle::Method, "some job can miss, and only simulation can tell how many do")
             }
             Finding::Found(run) => Evidence::Example(Example { method: Method::Exhaustive, run: run.into(), copies }),
-            Finding::Open(_) | Finding::Unsupported(_) | Finding::Failed(..) | Finding::Extreme(_) => {
+            Finding::Inconclusive(_) | Finding::Unsupported(_) | Finding::Failed(..) | Finding::Extreme(_) => {
                 Evidence::Doubt(self.doubt(&finding, size))
             }
         }
@@ -164,7 +164,7 @@ impl SearchedModel<'_> {
             let (ticks, accuracy) = match (records.get(&position)?, self.fills_gaps) {
                 (Finding::Extreme(Extreme::Value { value, is_exact: true, .. }), false) => (*value, Accuracy::Exact),
                 (Finding::Extreme(Extreme::Value { value, .. }), _) => (*value, Accuracy::AtMost),
-                (Finding::Open(Inconclusive::Beyond { cap, is_shown: true }), false) => {
+                (Finding::Inconclusive(Inconclusive::BeyondCap { cap, is_shown: true }), false) => {
                     ((*cap).into(), Accuracy::MoreThan)
                 }
                 _ => return None,

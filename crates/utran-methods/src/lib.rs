@@ -10,7 +10,6 @@
 //! their evidence into verdicts (`verdict.rs`).
 //!
 //! This crate is internal to utran. What `utran` exports of it is stable, and the rest is not.
-#![warn(clippy::wildcard_enum_match_arm)]
 
 pub mod evidence;
 pub mod exhaustive;

@@ -43,8 +43,8 @@ impl Net {
         let reachability = searcher.reach("all", self.structure.assertions.len(), is_fatal)?;
         let cutoff = match reachability.halt {
             Halt::Exhausted => None,
-            Halt::Cut(cutoff) => Some(cutoff),
-            Halt::Sighted(_) => Some(Cutoff::Stopped),
+            Halt::Cutoff(cutoff) => Some(cutoff),
+            Halt::Observed(_) => Some(Cutoff::Stopped),
         };
         let answer = |(number, asked)| Ok(Answer::new(asked, searcher.never(&reachability, number, true)?));
         Ok(Exploration {
@@ -68,7 +68,7 @@ impl Net {
                 MAX_CLASSES.. => {
                     (format!("this set{which} is not watched"), format!("only the first {MAX_CLASSES} sets are"))
                 }
-                _ if reachability.search.reading(Watch::Class(number).number()).is_some() => return None,
+                _ if reachability.search.observation(Watch::Class(number).number()).is_some() => return None,
                 _ => (format!("no binding of this set{which} is ever enabled"), "check its arcs and its gates".into()),
             };
             Some(utran_source::Diagnostic::warning(utran_source::Code::Unused, class.span, message, hint))

@@ -56,8 +56,8 @@ impl Net {
         })?;
         Ok(match search.run(effort.limits, |_| true)? {
             Halt::Exhausted => Ok((search.size(), None)),
-            Halt::Cut(cutoff) => Ok((search.size(), Some(cutoff))),
-            Halt::Sighted(_) => {
+            Halt::Cutoff(cutoff) => Ok((search.size(), Some(cutoff))),
+            Halt::Observed(_) => {
                 let earlier =
                     || Diagnostic::error(Code::Run, None, "the net has a fault", "explore it without `--modular`");
                 Err(Error::new(vec![fault.get().cloned().unwrap_or_else(earlier)], &self.sources))
@@ -163,7 +163,7 @@ impl System for SynchronisationGraph<'_> {
             .try_for_each(|participants| self.add_synchronisations(state.key, participants, expansion))
         {
             self.fault.get_or_init(|| error.diagnostic());
-            expansion.readings.push((Watch::Fault.number(), 1));
+            expansion.observations.push((Watch::Fault.number(), 1));
         }
     }
 }

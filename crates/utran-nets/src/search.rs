@@ -90,7 +90,7 @@ impl<'a> Searcher<'a, '_> {
                 open.iter().map(|it| Watch::Question(*it)).chain([Watch::Fault]).any(|it| it.number() == monitor)
             };
             reachability.halt = reachability.search.run(self.effort.limits, is_awaited)?;
-            match open.iter().position(|it| reachability.halt == Halt::Sighted(Watch::Question(*it).number())) {
+            match open.iter().position(|it| reachability.halt == Halt::Observed(Watch::Question(*it).number())) {
                 Some(position) if !is_enough(&reachability, open.remove(position)) => {}
                 _ => return Ok(reachability),
             }
@@ -107,7 +107,7 @@ impl<'a> Searcher<'a, '_> {
     ) -> Result<Option<Trace>, StoreError> {
         let path = reachability
             .search
-            .reading(monitor.number())
+            .observation(monitor.number())
             .map(|observation| reachability.search.path_to(observation))
             .transpose()?;
         Ok(path.map(|path| walk.replay(&path, &[])))
@@ -136,8 +136,8 @@ impl<'a> Searcher<'a, '_> {
         Ok(match (self.fault(reachability)?, reachability.halt) {
             (Some(fault), _) => fault,
             (None, Halt::Exhausted) => Finding { outcome: Outcome::Holds, trace: None, size },
-            (None, Halt::Cut(cutoff)) => Finding { outcome: Outcome::Undecided(cutoff), trace: None, size },
-            (None, Halt::Sighted(_)) => Finding { outcome: Outcome::Undecided(Cutoff::Stopped), trace: None, size },
+            (None, Halt::Cutoff(cutoff)) => Finding { outcome: Outcome::Undecided(cutoff), trace: None, size },
+            (None, Halt::Observed(_)) => Finding { outcome: Outcome::Undecided(Cutoff::Stopped), trace: None, size },
         })
     }
 
@@ -145,7 +145,7 @@ impl<'a> Searcher<'a, '_> {
     pub fn fault(&self, reachability: &Reachability) -> Result<Option<Finding>, StoreError> {
         let path = reachability
             .search
-            .reading(Watch::Fault.number())
+            .observation(Watch::Fault.number())
             .map(|observation| reachability.search.path_to(observation))
             .transpose()?;
         path.map(|path| self.failed(&path, None, reachability.search.size())).transpose()
@@ -173,9 +173,9 @@ impl<'a> Searcher<'a, '_> {
             let mut search = self.start(purpose, product)?;
             let outcome = match search.run(self.effort.limits, |_| true)? {
                 Halt::Exhausted => ltl::Outcome::Exhausted,
-                Halt::Cut(cutoff) => ltl::Outcome::Cutoff(cutoff),
-                Halt::Sighted(monitor) => {
-                    let observation = search.reading(monitor).ok_or(StoreError::Damaged)?;
+                Halt::Cutoff(cutoff) => ltl::Outcome::Cutoff(cutoff),
+                Halt::Observed(monitor) => {
+                    let observation = search.observation(monitor).ok_or(StoreError::Damaged)?;
                     ltl::Outcome::Observed { monitor, value: observation.value, path: search.path_to(observation)? }
                 }
             };

@@ -58,14 +58,16 @@ impl<'a> Space<'a> {
         for nth in 0..runner.firings() {
             let taken = runner.classes(nth);
             expansion.enabled |= taken;
-            expansion
-                .push(Step { number: nth as u32, taken, owed: 0 }, State { key: runner.successor(nth)?, bounds: &[] });
+            expansion.push(
+                Step { number: nth as u32, taken, postponed: 0 },
+                State { key: runner.successor(nth)?, bounds: &[] },
+            );
         }
         if let Some(letter) = self.letter {
             expansion.letter = runner.ask(letter)? as u64;
         }
 
-        let mut see = |watch: Watch| expansion.readings.push((watch.number(), 1));
+        let mut see = |watch: Watch| expansion.observations.push((watch.number(), 1));
         self.open_questions.retain(|question| {
             let is_open = matches!(runner.ask(*question), Ok(0));
             if !is_open {
@@ -92,7 +94,7 @@ impl System for Space<'_> {
     fn expand(&mut self, state: State, expansion: &mut Expansion) {
         if self.try_expand(state.key, expansion).is_err() {
             expansion.clear();
-            expansion.readings.push((Watch::Fault.number(), 1));
+            expansion.observations.push((Watch::Fault.number(), 1));
         }
     }
 }

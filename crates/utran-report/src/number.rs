@@ -1,5 +1,7 @@
 //! Numbers for people. A bound is rounded outwards, so that it never claims more than was shown.
 
+use utran_graph::{Unit, as_f64};
+
 /// Formats a value with three significant digits, or with all the digits before the point.
 pub fn rounded(value: f64, round: fn(f64) -> f64) -> String {
     let mut scaled = value;
@@ -57,10 +59,8 @@ pub fn instant(time: f64, width: f64, in_seconds: bool) -> String {
 }
 
 fn in_fitting_unit(time: f64, in_seconds: bool) -> (f64, &'static str) {
-    let units = [("s", 1.0), ("ms", 1e3), ("us", 1e6)];
-    let fitting = units.into_iter().find(|(_, parts)| time * parts >= 1.0).unwrap_or(("ns", 1e9));
-    let (unit, parts) = if in_seconds && time > 0.0 { fitting } else { ("", 1.0) };
-    (time * parts, unit)
+    let unit = Unit::largest_where(|unit| time * as_f64(unit.per_second()) >= 1.0);
+    if in_seconds && time > 0.0 { (time * as_f64(unit.per_second()), unit.name()) } else { (time, "") }
 }
 
 fn trimmed(value: f64, decimals: usize) -> String {

@@ -152,7 +152,7 @@ pub fn sweep_csv(points: &[Point]) -> String {
 }
 
 fn csv_row(report: &Report, outcome: &Outcome) -> Vec<String> {
-    let response = outcome.id().strip_prefix("deadline/").and_then(|actor| report.margins().actor(actor)?.response);
+    let response = outcome.actor_with_deadline().and_then(|actor| report.margins().actor(actor)?.response);
     let times = [response.map(|times| times.mean), response.map(|times| times.p99), response.map(|times| times.max)];
     let figures =
         [Some(outcome.low()), Some(outcome.high())].into_iter().chain(times).chain([report.margins().cpu_use, None]);

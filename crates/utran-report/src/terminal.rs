@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use utran::{Method, Outcome, Report, Verdict};
+use utran_graph::PropertyKind;
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, Cell, lined_up, plain};
@@ -89,12 +90,12 @@ pub fn not_seen(outcome: &Outcome, report: &Report) -> Option<String> {
 
 /// Says whether the property is one about which a count of runs says nothing.
 fn is_beyond_runs(outcome: &Outcome) -> bool {
-    ["reachable/", "property/"].iter().any(|kind| outcome.id().starts_with(kind))
+    matches!(outcome.kind(), PropertyKind::Reachable | PropertyKind::Property)
 }
 
 pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
     let by = match (outcome.method(), outcome.is_possible()) {
-        (_, Some(false)) if outcome.id().starts_with("reachable/") => "example",
+        (_, Some(false)) if outcome.kind() == PropertyKind::Reachable => "example",
         _ if outcome.verdict() == Some(Verdict::Undecided) => "",
         (Method::Statistical, _)
             if report.outcomes().iter().any(|it| it.method() != Method::Statistical || it.remark().is_some()) =>

@@ -105,6 +105,12 @@ impl Diagnostic {
     pub fn to_ansi(&self) -> String {
         self.sources.render(&self.inner, true)
     }
+
+    /// Returns the code as data, for utran's own crates.
+    #[doc(hidden)]
+    pub fn kind(&self) -> Code {
+        self.inner.code
+    }
 }
 
 impl fmt::Display for Diagnostic {
@@ -141,6 +147,12 @@ impl Error {
     /// Returns the errors and warnings, in the order of the text.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    /// Says whether one of the diagnostics is of this kind.
+    #[doc(hidden)]
+    pub fn has(&self, kind: Code) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.kind() == kind)
     }
 }
 

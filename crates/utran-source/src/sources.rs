@@ -1,6 +1,5 @@
 //! The texts that a model was made from, and places in them.
 
-use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -11,7 +10,7 @@ use crate::{Diagnostic, Severity};
 pub struct SourceId(u32);
 
 /// A range of bytes in one source.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     source: SourceId,
     start: u32,
@@ -34,13 +33,6 @@ impl Span {
     /// Returns the span from the start of `self` to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self { end: last.end.max(self.end), ..self }
-    }
-}
-
-/// It tells nothing. A stored search is tied to how its model is debugged, and must outlive an edit of a comment.
-impl fmt::Debug for Span {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("Span")
     }
 }
 

@@ -8,7 +8,7 @@ mod lu_bounds;
 mod partial_order;
 mod ranges;
 
-pub use self::access::{Access, Accesses};
+pub use self::access::{Accesses, Footprint};
 pub use self::components::Components;
 pub use self::layout::Layout;
 pub use self::liveness::{Live, Liveness};

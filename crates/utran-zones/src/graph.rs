@@ -69,9 +69,9 @@ impl System for Graph<'_> {
         if !source.keep(&node.invariant) {
             return;
         }
-        let readings =
+        let observations =
             node.triggers.iter().filter_map(|trigger| Some((trigger.monitor, post.observe(space, source, trigger)?)));
-        expansion.readings.extend(readings);
+        expansion.observations.extend(observations);
         post.bounds_closed = 0;
         let mut room = space.network.room_for_steps;
         for transition in &node.transitions {
@@ -81,11 +81,11 @@ impl System for Graph<'_> {
             let applied = post.apply(space, source, transition, |number, _, state| {
                 room = room.saturating_sub(state.key.len() + size_of_val(state.bounds));
                 expansion.work += work_of(state) + transition.work / SHARE_OF_BUILDING;
-                expansion.push(Step { number, taken: transition.taken, owed: 0 }, state);
+                expansion.push(Step { number, taken: transition.taken, postponed: 0 }, state);
                 expansion.enabled |= if space.options.under_approximates() { transition.taken } else { 0 };
             });
             if applied.is_err() || room == 0 {
-                return expansion.readings.push((FAILURE, if room == 0 { NO_ROOM } else { 0 }));
+                return expansion.observations.push((FAILURE, if room == 0 { NO_ROOM } else { 0 }));
             }
         }
         expansion.work += post.bounds_closed as u64 / BOUNDS_IN_WORK;
@@ -93,7 +93,7 @@ impl System for Graph<'_> {
             let mut probe = ZenoProbe::new(key, &node, source);
             let zeno_loop = probe.run(|key, is_wanted| node_of(key, is_wanted, builder, cache));
             expansion.work += probe.work / SHARE_OF_BUILDING;
-            expansion.readings.extend(zeno_loop.map(|_| (FAILURE, 0)));
+            expansion.observations.extend(zeno_loop.map(|_| (FAILURE, 0)));
         }
     }
 }

@@ -34,4 +34,4 @@ pub use prove::{Extreme, Finding, Inconclusive, Prover, SearchResult};
 pub use replay::{Ending, Moment, Record, Run};
 pub use utran_explore::store::Storage;
 pub use utran_explore::store::StoreError;
-pub use utran_explore::{A_SECOND, Cutoff, Effort, Limits, Size};
+pub use utran_explore::{Cutoff, Effort, Limits, Size, WORK_PER_SECOND};

@@ -1,7 +1,7 @@
 //! The options of one search: its goals, its reductions, and the monitors and values by which it reports what it sees.
 
 use utran_automata::model::Term;
-use utran_explore::A_SECOND;
+use utran_explore::WORK_PER_SECOND;
 
 /// This monitor makes an observation where the model fails. The goals are the first monitors, and the recorded indices
 /// follow them.
@@ -105,7 +105,7 @@ impl Default for Reductions {
             slicing: true,
             local_lu_bounds: true,
             fusion: true,
-            convex_hulls_after: Some(5 * A_SECOND),
+            convex_hulls_after: Some(5 * WORK_PER_SECOND),
         }
     }
 }

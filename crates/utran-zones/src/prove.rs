@@ -45,7 +45,7 @@ pub struct Prover<'a> {
     /// Whether a time-lock or a Zeno loop is a failure.
     pub needs_progress: bool,
     /// Given the time at which a run reaches its goal, this returns the time up to which the run is to be continued.
-    pub sequel: Option<&'a dyn Fn(f64) -> f64>,
+    pub continuation: Option<&'a dyn Fn(f64) -> f64>,
     spent: Size,
 }
 
@@ -58,7 +58,7 @@ pub enum Finding {
     Absent,
     Extreme(Extreme),
     /// The search has shown neither that there is one nor that there is none.
-    Open(Inconclusive),
+    Inconclusive(Inconclusive),
     /// The model fails at the end of this run.
     Failed(Failure, Box<Run>),
     Unsupported(Unsupported),
@@ -83,13 +83,13 @@ pub enum Extreme {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Inconclusive {
     /// The search was cut off.
-    Cut(Cutoff),
+    Cutoff(Cutoff),
     /// Some zone shows it, but zones over-approximate where clocks stop, and no run was found that shows it.
     Unconfirmed,
     /// There is such a run, but a process that never moves in it may be enabled at some of its times.
     Fairness,
     /// A clock that is measured may get beyond the cap up to which it is exact, and may have no bound.
-    Beyond {
+    BeyondCap {
         cap: i32,
         /// Whether a run has been found in which the clock gets beyond the cap.
         is_shown: bool,
@@ -116,14 +116,14 @@ impl Inconclusive {
     /// Returns a sentence for users, about a search of the given size.
     pub fn describe(&self, size: Size) -> String {
         match self {
-            Self::Cut(cutoff) => cutoff.describe(size),
+            Self::Cutoff(cutoff) => cutoff.describe(size),
             Self::Unconfirmed => "with clocks that stop, the search can neither rule it out nor show a run".into(),
             Self::Fairness => {
                 "there is such a run, but whether it is fair depends on clocks in a way that the search cannot tell"
                     .into()
             }
-            Self::Beyond { cap, is_shown: true } => format!("it gets beyond {cap}, and may have no bound"),
-            Self::Beyond { cap, is_shown: false } => {
+            Self::BeyondCap { cap, is_shown: true } => format!("it gets beyond {cap}, and may have no bound"),
+            Self::BeyondCap { cap, is_shown: false } => {
                 format!("with clocks that stop, the search finds neither a bound nor a run that gets beyond {cap}")
             }
             Self::Error(problem) => problem.to_string(),
@@ -138,7 +138,7 @@ impl<'a> Prover<'a> {
             effort,
             reductions: Reductions::default(),
             needs_progress: false,
-            sequel: None,
+            continuation: None,
             spent: Size::default(),
         }
     }
@@ -183,8 +183,8 @@ impl<'a> Prover<'a> {
 
     /// Returns the finding for a path along which no run was found.
     fn unconfirmed(&self) -> Finding {
-        Finding::Open(if self.effort.limits.is_interrupted() {
-            Inconclusive::Cut(Cutoff::Stopped)
+        Finding::Inconclusive(if self.effort.limits.is_interrupted() {
+            Inconclusive::Cutoff(Cutoff::Stopped)
         } else {
             Inconclusive::Unconfirmed
         })
@@ -198,7 +198,7 @@ impl<'a> Prover<'a> {
         let is_real = replayer.play(&timed_steps)
             && goal.is_none_or(|goal| space.asks_for_deadlock || replayer.holds(goal) == Ok(true));
         replayer.run.shown = replayer.moment();
-        if let Some(until) = self.sequel.filter(|_| is_real && goal.is_some()) {
+        if let Some(until) = self.continuation.filter(|_| is_real && goal.is_some()) {
             replayer.play(&followed.continuation((replayer.run.end, until(replayer.run.end)), clocks));
         }
         is_real.then(|| replayer.run.into())
@@ -225,7 +225,7 @@ impl<'a> Prover<'a> {
         }
         let confirmed = failures.into_iter().find_map(|(failure, case)| match failure.problem.is_of_the_model() {
             true => self.run(space, &followed, &case, None).map(|run| Finding::Failed(failure, run)),
-            false => Some(Finding::Open(Inconclusive::Error(failure.problem))),
+            false => Some(Finding::Inconclusive(Inconclusive::Error(failure.problem))),
         });
         // An interruption makes faults that the model does not have.
         confirmed.filter(|_| !self.effort.limits.is_interrupted()).unwrap_or_else(|| self.unconfirmed())
@@ -266,6 +266,6 @@ impl From<Unsupported> for Finding {
 
 impl From<Cutoff> for Finding {
     fn from(cutoff: Cutoff) -> Self {
-        Self::Open(Inconclusive::Cut(cutoff))
+        Self::Inconclusive(Inconclusive::Cutoff(cutoff))
     }
 }

@@ -18,7 +18,7 @@ pub struct Run {
     /// For each step, this counts the records that were made before it.
     pub records_before: Vec<usize>,
     /// For each query of the model that has the form `Eventually`, this is when it first came true after a step.
-    pub sightings: Vec<Option<Moment>>,
+    pub first_true: Vec<Option<Moment>>,
     /// The time up to which the run was taken.
     pub end: f64,
 }
@@ -63,7 +63,7 @@ pub struct Replayer<'a> {
 
 impl<'a> Replayer<'a> {
     pub fn new(model: &'a Model) -> Self {
-        let run = Run { sightings: vec![None; model.queries.len()], ..Run::default() };
+        let run = Run { first_true: vec![None; model.queries.len()], ..Run::default() };
         Self { model, locations: vec![0; model.processes.len()], memory: model.memory.clone(), run }
     }
 
@@ -136,8 +136,8 @@ impl<'a> Replayer<'a> {
         self.run.steps.push((self.run.end, moves.to_vec()));
         self.run.records_before.push(records_before);
         for (position, query) in model.queries.iter().enumerate() {
-            if let (utran_automata::Formula::Eventually(goal), None) = (query, self.run.sightings[position]) {
-                self.run.sightings[position] = (self.holds(goal) == Ok(true)).then(|| self.moment());
+            if let (utran_automata::Formula::Eventually(goal), None) = (query, self.run.first_true[position]) {
+                self.run.first_true[position] = (self.holds(goal) == Ok(true)).then(|| self.moment());
             }
         }
         Ok(channels.windows(2).all(|pair| pair[0] == pair[1]) && self.invariants_hold()?)

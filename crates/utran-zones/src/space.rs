@@ -7,7 +7,7 @@ use utran_automata::{LocationKind, Model};
 use utran_explore::{Limits, Size};
 
 use crate::analysis::{
-    Access, Accesses, EdgeEffects, Layout, Liveness, Ranges, differences, each_comparison, edge_effects,
+    Accesses, EdgeEffects, Footprint, Layout, Liveness, Ranges, differences, each_comparison, edge_effects,
 };
 use crate::condition::{Condition, Reader};
 use crate::constraint::{Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT, value_of};
@@ -75,7 +75,7 @@ impl Space {
         let asks_for_deadlock = asked.iter().any(|condition| condition.tests_deadlock());
 
         if model.clocks.len() > MAX_CLOCKS && network.conditions().any(|it| has_too_many_clocks(it, model, &ranges)) {
-            return Err(Finding::Open(Inconclusive::Error(Problem::TooManyClocks)));
+            return Err(Finding::Inconclusive(Inconclusive::Error(Problem::TooManyClocks)));
         }
 
         let mut seen = accesses.of(options.goals.iter().filter_map(|goal| goal.term()));
@@ -149,7 +149,7 @@ impl Space {
         ensure_within_limits(0)?;
         space.start = start.map_err(|failure| match failure.problem.is_of_the_model() {
             true => Finding::Failed(failure, Box::default()),
-            false => Finding::Open(Inconclusive::Error(failure.problem)),
+            false => Finding::Inconclusive(Inconclusive::Error(failure.problem)),
         })?;
         Ok(space)
     }
@@ -187,7 +187,7 @@ fn caps(
     let model = &network.model;
     let highest = liveness.highest();
     let clocks_in = |extents| {
-        Vec::from_iter(Access::slots(&extents).flat_map(|it| model.clocks_in(&it)).map(|it| network.clock_at(*it)))
+        Vec::from_iter(Footprint::slots(&extents).flat_map(|it| model.clocks_in(&it)).map(|it| network.clock_at(*it)))
     };
     let updates = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| &edge.updates);
     let recorded = clocks_in(accesses.of(updates.filter(|_| options.measured.is_some())).measures);
@@ -233,7 +233,7 @@ fn periodic_clocks(network: &Network, accesses: &Accesses, highest_constant: i32
     // The LU bound of a shared row can be the sum of two.
     for (_, process) in network.periodic_processes().filter(|_| highest_constant < MAX_CONSTANT / 4) {
         let written = accesses.of(process.edges.iter().flat_map(|edge| &edge.updates)).writes;
-        for slot in Access::slots(&written).flat_map(|slots| network.model.clocks_in(&slots)) {
+        for slot in Footprint::slots(&written).flat_map(|slots| network.model.clocks_in(&slots)) {
             periodic_clocks[network.clock_at(*slot) as usize] = true;
         }
     }

@@ -32,7 +32,7 @@ pub use self::value::{Event, Item, Time};
 use self::value::{time, word};
 use crate::{Error, Loader, Spec};
 
-/// A whole spec.
+/// A whole spec, as it is being built.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct System {
@@ -40,44 +40,45 @@ pub struct System {
 }
 
 impl System {
-    /// One with nothing in it yet.
+    /// Starts a spec with this name and nothing in it.
     pub fn new(name: &str) -> Self {
         Self { declarations: vec![format!("system {}", quote(name))] }
     }
 
-    /// Checks it. The lines that a diagnostic speaks of are those that the system displays as. To add
-    /// pattern files or measured times, give that text to a [`Loader`].
+    /// Loads the spec, and checks that it is well-formed.
+    ///
+    /// The lines that a diagnostic speaks of are those that the system displays as. To add pattern files or measured times, give that text to a [`Loader`].
     pub fn build(&self) -> Result<Spec, Error> {
         Loader::new("built spec").load(self.to_string())
     }
 
-    /// A setting of the database whose value is a word, such as `("concurrency", "two_phase_locking_hp")` or
+    /// Gives a setting of the database whose value is a word, such as `("concurrency", "two_phase_locking_hp")` or
     /// `("cpus", "unlimited")`.
     pub fn database(self, setting: &str, value: &str) -> Self {
         self.with(format!("database {{ {} {} }}", word(setting), word(value)))
     }
 
-    /// The number of CPUs.
+    /// Sets the number of CPUs.
     pub fn cpus(self, count: u32) -> Self {
         self.with(format!("database {{ cpus {count} }}"))
     }
 
-    /// The CPU time to roll back one write.
+    /// Sets the CPU time to roll back one write.
     pub fn undo_takes(self, time: impl Into<Time>) -> Self {
         self.with(format!("database {{ undo takes {} }}", time.into().0))
     }
 
-    /// One item, with the age up to which it is fresh.
+    /// Declares one item, with the age up to which it is fresh.
     pub fn data(self, name: &str, valid_for: Option<Duration>) -> Self {
         self.with(format!("data {}{}", quote(name), validity(valid_for)))
     }
 
-    /// An array of items.
+    /// Declares an array of items, with the age up to which each is fresh.
     pub fn array(self, name: &str, rows: RangeInclusive<i64>, valid_for: Option<Duration>) -> Self {
         self.with(format!("data {}[{}..{}]{}", quote(name), rows.start(), rows.end(), validity(valid_for)))
     }
 
-    /// An item whose versions are as old as the oldest of these inputs that their writer has read.
+    /// Declares an item whose versions are as old as the oldest of these inputs that their writer has read.
     pub fn derived(
         self,
         name: &str,
@@ -88,32 +89,32 @@ impl System {
         self.with(format!("data {} {{ from {}{limit} }}", quote(name), listed(inputs)))
     }
 
-    /// One more mode. A run starts in the first.
+    /// Declares a mode. A run starts in the first.
     pub fn mode(self, name: &str) -> Self {
         self.with(format!("modes {}", quote(name)))
     }
 
-    /// Something that operations wait for, one at a time.
+    /// Declares a device that operations wait for, one at a time.
     pub fn device(self, name: &str) -> Self {
         self.with(format!("device {}", quote(name)))
     }
 
-    /// Versions of these items that one attempt reads must date from within this time of each other.
+    /// Requires that the versions of these items which one attempt reads date from within this time of each other.
     pub fn consistent(self, items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> Self {
         self.with(consistent(items, within))
     }
 
-    /// It is an actor, unless a sequence runs it.
+    /// Adds a transaction. It is an actor, unless a sequence runs it.
     pub fn transaction(self, transaction: Transaction) -> Self {
         self.with(transaction.0.text("transaction"))
     }
 
-    /// A transaction that runs only as a recovery.
+    /// Adds a transaction that runs only as a recovery.
     pub fn compensation(self, compensation: Transaction) -> Self {
         self.with(compensation.0.text("compensation"))
     }
 
-    /// An actor that runs transactions one after the other.
+    /// Adds an actor that runs transactions one after the other.
     pub fn sequence(self, sequence: Sequence) -> Self {
         self.with(sequence.0.text("sequence"))
     }
@@ -128,12 +129,12 @@ impl System {
         self.forbid(name, events, " and ")
     }
 
-    /// How long each run lasts.
+    /// Sets how long each run lasts.
     pub fn horizon(self, horizon: Duration) -> Self {
         self.with(format!("check {{ horizon {} }}", time(horizon)))
     }
 
-    /// How long each run settles before it is judged.
+    /// Sets how long each run settles before it is judged.
     pub fn warmup(self, warmup: Duration) -> Self {
         self.with(format!("check {{ warmup {} }}", time(warmup)))
     }

@@ -51,8 +51,14 @@ impl Case {
         let runs = self.evidence.iter().find_map(Evidence::runs);
         // No run counts against what is to be reached.
         let counted = runs.filter(|_| self.standard != Standard::Sometimes);
+        let actor_with_deadline = match self.event {
+            Some(Event::Deadline(actor)) => Some(design.graph.actors[actor].name.clone()),
+            _ => None,
+        };
         let mut outcome = Outcome {
             id: self.property.id.clone(),
+            kind: self.property.kind,
+            actor_with_deadline,
             event: self.property.event.clone(),
             verdict,
             method: first_method,

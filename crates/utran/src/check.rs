@@ -75,7 +75,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         }
         Method::Auto => {
             // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
-            if !spec.warnings.iter().any(|warning| warning.code() == Code::Overload.name()) {
+            if !spec.warnings.iter().any(|warning| warning.kind() == Code::Overload) {
                 inquiry.find_what_has_no_worst_case();
             }
             inquiry.simulate()?;

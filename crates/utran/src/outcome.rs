@@ -1,6 +1,7 @@
 //! One property's verdict, with the evidence that it rests on, as users get it.
 
 use utran_explain::Witness;
+use utran_graph::PropertyKind;
 use utran_sim::statistics::Interval;
 
 use crate::{Method, Verdict};
@@ -9,6 +10,8 @@ use crate::{Method, Verdict};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
     pub(crate) id: String,
+    pub(crate) kind: PropertyKind,
+    pub(crate) actor_with_deadline: Option<String>,
     pub(crate) event: String,
     pub(crate) verdict: Option<Verdict>,
     pub(crate) method: Method,
@@ -28,6 +31,18 @@ impl Outcome {
     /// Returns the property's id, such as `deadline/Control`.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// Returns the kind of the property, with which its id starts.
+    #[doc(hidden)]
+    pub fn kind(&self) -> PropertyKind {
+        self.kind
+    }
+
+    /// Returns the name of the actor, if the property is about the deadline of an actor's jobs.
+    #[doc(hidden)]
+    pub fn actor_with_deadline(&self) -> Option<&str> {
+        self.actor_with_deadline.as_deref()
     }
 
     /// Returns the bad event in words, such as "Control misses its deadline".

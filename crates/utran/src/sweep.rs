@@ -39,7 +39,7 @@ pub struct Point {
 impl Point {
     /// Says whether the check of this point has ended, and the sweep was not stopped before.
     pub fn is_complete(&self) -> bool {
-        self.report.as_ref().map_or_else(|error| !has_code(error, Code::Cancelled), Report::is_complete)
+        self.report.as_ref().map_or_else(|error| !error.has(Code::Cancelled), Report::is_complete)
     }
 }
 
@@ -98,7 +98,7 @@ impl Loader {
                 true => Err(Error::plain(Code::Cancelled, "the sweep was stopped before this", "give it more time")),
                 false => loader.load(bytes).and_then(|spec| check::run(&spec, Aim::Report, BUDGET, &mut check)),
             };
-            if let Some(error) = report.as_ref().err().filter(|error| has_code(error, Code::Cluster)) {
+            if let Some(error) = report.as_ref().err().filter(|error| error.has(Code::Cluster)) {
                 return Err(error.clone());
             }
             points.push(Point { report, settings });
@@ -114,10 +114,6 @@ impl Loader {
             (report, None) => report.clone().map(|_| Vec::new()),
         }
     }
-}
-
-fn has_code(error: &Error, code: Code) -> bool {
-    error.diagnostics().iter().any(|cause| cause.code() == code.name())
 }
 
 fn too_many() -> Error {

@@ -3,9 +3,9 @@
 use utran_source::{Diagnostic, Spanned};
 
 use super::typed::Typed;
-use super::{Mistake, Resolved, Resolver, Scope, Symbol, TypeError, blame, ensure, unknown};
-use crate::model::Term;
-use crate::{Expr, Interval, Model, Name, Network};
+use super::{Mistake, Resolved, Resolver, Scope, Symbol, ensure, unknown};
+use crate::model::{Subject, Term};
+use crate::{Expr, Interval, Name};
 
 /// One name on the `system` line makes a family of processes, with one for each value in the ranges of its parameters.
 pub type Family = Vec<Interval>;
@@ -14,32 +14,6 @@ pub type Family = Vec<Interval>;
 pub fn member_name(family: &Name, arguments: impl IntoIterator<Item = i64>) -> Name {
     let arguments: Vec<_> = arguments.into_iter().map(|argument| argument.to_string()).collect();
     if arguments.is_empty() { family.clone() } else { format!("{family}({})", arguments.join(",")).into() }
-}
-
-impl Model {
-    /// Resolves a network, and with it some conditions that can look into its processes as a query can. Returns the model
-    /// and a term for each condition, in their order.
-    pub fn resolve_with_conditions<'a>(
-        network: &Network,
-        conditions: impl IntoIterator<Item = &'a Expr>,
-    ) -> Result<(Self, Vec<Term>), TypeError> {
-        let mut resolver = Resolver { scopes: vec![Scope::default()], ..Resolver::default() };
-        for declaration in &network.declarations {
-            resolver.declare_globally(declaration)?;
-        }
-        for automaton in &network.automata {
-            resolver.process(&automaton.name, automaton, |_| Ok(()))?;
-        }
-        resolver.in_query = true;
-        for query in &network.queries {
-            let formula = query.formula.try_map(|claim| resolver.condition(claim));
-            let formula = formula.map_err(blame(None, None, || format!("the query `{}`", query.comment)))?;
-            resolver.model.queries.push(formula);
-        }
-        let resolve = |expr| resolver.condition(expr).map_err(blame(None, None, || format!("the condition `{expr}`")));
-        let terms = conditions.into_iter().map(resolve).collect::<Result<_, _>>()?;
-        Ok((resolver.model, terms))
-    }
 }
 
 /// Quantifiers add scratch variables to the model, so a term is only good for the model as it is afterwards.
@@ -149,7 +123,7 @@ impl Resolver {
         for (range, argument) in ranges.into_iter().zip(arguments) {
             let value = self.constant(argument)?;
             values.push(value.clamp(range.low, range.high));
-            let check = Typed::int(value).within(range, || format!("an argument of `{family}`"));
+            let check = Typed::int(value).checked(range, || Subject::ProcessArgument(family.clone()));
             match &mut self.strays {
                 _ if range.covers(value.into()) => {}
                 Some(strays) => strays.push(check),

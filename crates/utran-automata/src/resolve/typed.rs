@@ -55,11 +55,6 @@ impl Typed {
         }
     }
 
-    /// Works as [`Self::checked`] does, for a subject that is given in words.
-    pub fn within(self, range: Interval, words: impl FnOnce() -> String) -> Term {
-        self.checked(range, || Subject::Described(words().into()))
-    }
-
     /// Converts the value so that a variable of this shape can hold it.
     pub fn convert(self, shape: &Shape, subject: impl FnOnce() -> Subject) -> Resolved<Self> {
         match shape {

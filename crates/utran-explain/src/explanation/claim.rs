@@ -25,7 +25,7 @@ impl ExplanationBuilder<'_> {
         };
         // The loop of a lasso can start anywhere, even in the middle of a step.
         let is_lasso = matches!(self.ending, Ending::RepeatsFrom(_));
-        let facts = if is_lasso { String::new() } else { self.state_facts(formula.conditions()) };
+        let facts = if is_lasso { String::new() } else { self.state_facts(formula.atoms()) };
         Some(match self.ending {
             Ending::RepeatsFrom(_) => {
                 self.add_step(None, "the last steps are taken again and again", Some(*span));

@@ -118,7 +118,7 @@ impl<S: System> Graph<S> {
         }
         if limits.is_interrupted() {
             return ControlFlow::Break(Outcome::Cutoff(Cutoff::Stopped));
-        } else if let Some(&(monitor, value)) = self.expansion.readings.first() {
+        } else if let Some(&(monitor, value)) = self.expansion.observations.first() {
             let path = numbers(&self.route(ROOT, |_| true, |_, end| end == vertex));
             return ControlFlow::Break(Outcome::Observed { monitor, value, path });
         }
@@ -154,10 +154,10 @@ impl<S: System> Graph<S> {
             return None;
         }
         let members = HashSet::from_iter(component.iter().copied());
-        let (taken, owed) =
-            self.steps_within(&members).fold((0, u64::MAX), |all, step| (all.0 | step.taken, all.1 & step.owed));
+        let (taken, postponed) =
+            self.steps_within(&members).fold((0, u64::MAX), |all, step| (all.0 | step.taken, all.1 & step.postponed));
         let ever_disabled = component.iter().fold(0, |classes, vertex| classes | !self.enabled(*vertex));
-        if owed != 0 || fairness.unconditional & !taken != 0 || fairness.weak & !(taken | ever_disabled) != 0 {
+        if postponed != 0 || fairness.unconditional & !taken != 0 || fairness.weak & !(taken | ever_disabled) != 0 {
             return None;
         }
         let rest = Vec::from_iter(
@@ -197,10 +197,11 @@ impl<S: System> Graph<S> {
     fn lasso(&self, part: &HashSet<Id>, fairness: Fairness) -> Lasso {
         let stem = self.route(ROOT, |_| true, |_, end| part.contains(&end));
         let entry = stem.last().map_or(ROOT, |(_, end)| *end);
-        let (taken, owed) = self.steps_within(part).fold((0, 0), |all, step| (all.0 | step.taken, all.1 | step.owed));
-        let mut open = [owed, (fairness.unconditional | fairness.strong) & taken, fairness.weak];
-        let after = |[owed, to_take, weak]: [u64; 3], step: Step, end: Id| {
-            [owed & step.owed, to_take & !step.taken, weak & !step.taken & self.enabled(end)]
+        let (taken, postponed) =
+            self.steps_within(part).fold((0, 0), |all, step| (all.0 | step.taken, all.1 | step.postponed));
+        let mut open = [postponed, (fairness.unconditional | fairness.strong) & taken, fairness.weak];
+        let after = |[postponed, to_take, weak]: [u64; 3], step: Step, end: Id| {
+            [postponed & step.postponed, to_take & !step.taken, weak & !step.taken & self.enabled(end)]
         };
         let mut cycle = Vec::new();
         let mut at = entry;

@@ -27,7 +27,7 @@ impl<S: System> System for Product<'_, S> {
     fn start(&mut self, expansion: &mut Expansion) {
         self.inner.clear();
         self.system.start(&mut self.inner);
-        let transition = Transition { obligations: self.tableau.start(), owed: 0 };
+        let transition = Transition { obligations: self.tableau.start(), postponed: 0 };
         combine(&self.inner, &[transition], self.tableau.bytes_of_obligations(), &mut self.key, expansion);
     }
 
@@ -39,16 +39,16 @@ impl<S: System> System for Product<'_, S> {
         inner.clear();
         system.expand(state, inner);
         if inner.steps.is_empty() {
-            inner.push(Step { number: Step::STAY, taken: u64::MAX, owed: 0 }, state);
+            inner.push(Step { number: Step::STAY, taken: u64::MAX, postponed: 0 }, state);
         }
         let transitions = self
             .transitions
             .entry((obligations, inner.letter))
             .or_insert_with(|| tableau.transitions(obligations, inner.letter));
         combine(inner, transitions, written.len(), &mut self.key, expansion);
-        expansion.readings.extend(&inner.readings);
+        expansion.observations.extend(&inner.observations);
         expansion
-            .readings
+            .observations
             .extend(transitions.iter().any(|transition| transition.obligations == 0).then_some((SATISFIED, 0)));
         expansion.work = inner.work;
         expansion.letter = inner.letter;
@@ -62,7 +62,7 @@ fn combine(inner: &Expansion, transitions: &[Transition], bytes: usize, key: &mu
             key.clear();
             key.extend(&transition.obligations.to_le_bytes()[..bytes]);
             key.extend(successor.key);
-            expansion.push(Step { owed: transition.owed, ..step }, State { key, ..successor });
+            expansion.push(Step { postponed: transition.postponed, ..step }, State { key, ..successor });
         }
     }
 }

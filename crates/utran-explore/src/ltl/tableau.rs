@@ -46,7 +46,7 @@ pub struct Transition {
     /// What the run must satisfy from the next state on.
     pub obligations: Obligations,
     /// The `Until`s that this transition postpones, which are the acceptance sets that it is not in.
-    pub owed: u64,
+    pub postponed: u64,
 }
 
 impl Tableau {
@@ -101,14 +101,14 @@ impl Tableau {
         let met = vec![Transition::default()];
         let mut of_subformulas = Vec::<Vec<Transition>>::new();
         for (position, subformula) in self.subformulas.iter().enumerate() {
-            let again = |owed| [Transition { obligations: 1 << position, owed }];
+            let again = |postponed| [Transition { obligations: 1 << position, postponed }];
             let transitions = match *subformula {
                 Subformula::Constant(true) => met.clone(),
                 Subformula::Literal(proposition, value) if (letter >> proposition & 1 == 1) == value => met.clone(),
                 Subformula::Constant(false) | Subformula::Literal(..) => Vec::new(),
                 Subformula::And(a, b) => both(&of_subformulas[a], &of_subformulas[b]),
                 Subformula::Or(a, b) => either(&of_subformulas[a], &of_subformulas[b]),
-                Subformula::Next(a) => vec![Transition { obligations: 1 << a, owed: 0 }],
+                Subformula::Next(a) => vec![Transition { obligations: 1 << a, postponed: 0 }],
                 Subformula::Until(a, b) => {
                     either(&of_subformulas[b], &both(&of_subformulas[a], &again(1 << self.untils_before(position))))
                 }
@@ -204,7 +204,7 @@ impl Fingerprinted for Subformula {
 fn both(left: &[Transition], right: &[Transition]) -> Vec<Transition> {
     let join = |a: &Transition, b: &Transition| Transition {
         obligations: a.obligations | b.obligations,
-        owed: a.owed | b.owed,
+        postponed: a.postponed | b.postponed,
     };
     minimal(left.iter().flat_map(|a| right.iter().map(move |b| join(a, b))).collect())
 }
@@ -219,10 +219,9 @@ fn minimal(mut transitions: Vec<Transition>) -> Vec<Transition> {
     transitions.sort_unstable();
     let mut kept = Vec::<Transition>::new();
     for transition in transitions {
-        if !kept
-            .iter()
-            .any(|easier| easier.obligations & !transition.obligations == 0 && easier.owed & !transition.owed == 0)
-        {
+        if !kept.iter().any(|easier| {
+            easier.obligations & !transition.obligations == 0 && easier.postponed & !transition.postponed == 0
+        }) {
             kept.push(transition);
         }
     }

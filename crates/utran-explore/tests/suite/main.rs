@@ -77,7 +77,8 @@ impl System for &Graph {
         expansion.letter = self.letter([key[0], key[1]]);
         expansion.enabled = self.enabled(key[0]);
         for (number, &(next, class)) in (0..).zip(&self.0[usize::from(key[0])].1) {
-            expansion.push(Step { number, taken: 1 << class, owed: 0 }, State { key: &[next, class], bounds: &[] });
+            expansion
+                .push(Step { number, taken: 1 << class, postponed: 0 }, State { key: &[next, class], bounds: &[] });
         }
     }
 }
@@ -185,7 +186,7 @@ proptest! {
     fn a_plain_search_does_where_no_cycle_is_needed(graph in graph(), formula in formula()) {
         let tableau = Tableau::new(&formula).unwrap();
         let mut search = Search::new(vec![Product::new(&graph, &tableau)], Box::new(InMemory::default())).unwrap();
-        let is_found = search.run(Limits::NONE, |_| true).unwrap() == Halt::Sighted(SATISFIED);
+        let is_found = search.run(Limits::NONE, |_| true).unwrap() == Halt::Observed(SATISFIED);
         let exists = graph.find(&written_into(formula, Fairness { weak: 1, ..Fairness::default() }), Fairness::default()).is_some();
         prop_assert!(tableau.needs_cycles() || is_found == exists);
     }

@@ -1,5 +1,6 @@
 //! What a design claims of its machines. Conditions are judged between steps, never in the middle of one.
 
+use utran_automata::TemporalFormula;
 use utran_source::Span;
 
 use super::Term;
@@ -20,19 +21,7 @@ pub struct Claim {
 pub enum Assertion {
     Invariant(Term),
     Reachable(Term),
-    EveryRun(Temporal, Fairness),
-}
-
-/// A formula of linear temporal logic.
-#[derive(Debug, Clone)]
-pub enum Temporal {
-    Now(Term),
-    Not(Box<Temporal>),
-    All(Vec<Temporal>),
-    Any(Vec<Temporal>),
-    Always(Box<Temporal>),
-    Eventually(Box<Temporal>),
-    Until(Box<[Temporal; 2]>),
+    EveryRun(TemporalFormula<Term>, Fairness),
 }
 
 /// The fairness assumption of a claim, which leaves out runs in which a machine that could step never does.
@@ -57,17 +46,5 @@ impl Claim {
     /// Returns the id of the claim's property.
     pub fn id(&self) -> String {
         self.event(0).kind().id(&[&self.name])
-    }
-}
-
-impl Temporal {
-    /// Returns the atomic propositions of the formula, from left to right.
-    pub fn conditions(&self) -> Vec<&Term> {
-        match self {
-            Self::Now(condition) => vec![condition],
-            Self::Not(inner) | Self::Always(inner) | Self::Eventually(inner) => inner.conditions(),
-            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::conditions).collect(),
-            Self::Until(parts) => parts.iter().flat_map(Self::conditions).collect(),
-        }
     }
 }

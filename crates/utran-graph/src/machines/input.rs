@@ -50,9 +50,7 @@ impl Controllers {
     fn claims_depend_on_discards(&self, runner: Runner) -> bool {
         self.claims.iter().any(|claim| match &claim.assertion {
             Assertion::Invariant(condition) | Assertion::Reachable(condition) => depends_on_discards(condition, runner),
-            Assertion::EveryRun(formula, _) => {
-                formula.conditions().into_iter().any(|it| depends_on_discards(it, runner))
-            }
+            Assertion::EveryRun(formula, _) => formula.atoms().into_iter().any(|it| depends_on_discards(it, runner)),
         })
     }
 }

@@ -3,28 +3,28 @@
 use utran_automata::model::{Process, Term};
 use utran_automata::question::{Mitl, RunSet};
 use utran_automata::{Formula, LocationKind};
-use utran_graph::{Event, Graph, Property, Tolerance};
+use utran_graph::{Event, Graph, Property, PropertyKind, Tolerance};
 use utran_sim::Check;
 use utran_source::public::Error;
 use utran_zones::{Cutoff, Finding, Inconclusive, SearchResult, Size};
 
 use super::SearchedModel;
 
-/// A formula can have only so many parts.
+/// One search is for the aborts of at most this many transactions, since a formula can have only so many parts.
 const CLAIMS_AT_ONCE: usize = 12;
 
-/// One for each actor.
+/// Lists the property that each actor recovers from every abort in the end.
 pub fn recovery_properties(graph: &Graph) -> impl Iterator<Item = Property> {
     graph.actors.iter().map(|actor| Property {
-        id: format!("recovery/{}", actor.name),
+        id: PropertyKind::Recovery.id(&[&actor.name]),
         event: format!("{} never recovers from an abort", actor.name),
-        is_measure: false,
+        kind: PropertyKind::Recovery,
         tolerance: None,
     })
 }
 
 impl SearchedModel<'_> {
-    /// Whether an abort of the actor can go unrecovered for ever, if the result of all other properties tells.
+    /// Says whether an abort of the actor can go unrecovered for ever, if the findings on the other properties tell.
     pub fn recovery_by(&self, result: &SearchResult, actor: usize) -> Option<Finding> {
         let graph = &self.design.graph;
         let is_absent =
@@ -37,7 +37,10 @@ impl SearchedModel<'_> {
         }
         // Cycles take more states than a search that fell short could keep. One that was stopped may just have been done.
         let is_open = |finding: &&Finding| {
-            !matches!(finding, Finding::Found(_) | Finding::Absent | Finding::Open(Inconclusive::Cut(Cutoff::Stopped)))
+            !matches!(
+                finding,
+                Finding::Found(_) | Finding::Absent | Finding::Inconclusive(Inconclusive::Cutoff(Cutoff::Stopped))
+            )
         };
         result.findings.iter().find(is_open).filter(|_| !result.is_complete).cloned()
     }
@@ -51,7 +54,7 @@ impl SearchedModel<'_> {
             Formula::LeadsTo(abort, recovered) if recovered.contains(&mut { is_its_own }) => {
                 Some(Mitl::atom(abort.clone()).leads_to(Mitl::atom(recovered.clone())).negated())
             }
-            _ => None,
+            Formula::LeadsTo(..) | Formula::Eventually(_) | Formula::Always(_) => None,
         });
         let claims = Vec::from_iter(claims);
         // A duration without a bound still comes to an end.
@@ -65,6 +68,7 @@ impl SearchedModel<'_> {
     }
 }
 
+/// Says whether the process has a location in which it could put off its next step for ever.
 pub fn can_put_off(process: &Process) -> bool {
     let mut waits = process.locations.iter().filter(|at| at.kind == LocationKind::Normal && at.invariant.is_none());
     waits.any(|at| at.edges.iter().any(|edge| !process.edges[*edge].receives()))

@@ -1,10 +1,7 @@
 //! The `property` claims, which are about whole runs.
 
-use utran_automata::model::Term;
 use utran_automata::question::{Mitl, RunSet};
-use utran_automata::{Formula, Model, Query};
-use utran_graph::machines::{Assertion, Fairness, Temporal};
-use utran_patterns::Instantiated;
+use utran_graph::machines::{Assertion, Fairness};
 use utran_sim::Check;
 use utran_source::public::Error;
 use utran_zones::{Finding, Size};
@@ -12,30 +9,22 @@ use utran_zones::{Finding, Size};
 use super::SearchedModel;
 use super::recovery::can_put_off;
 
-/// Adds what [`SearchedModel::bad_run`] needs as the last queries, so that it is resolved with the model.
-pub fn ask_for_conditions(Instantiated { network, legend, .. }: &mut Instantiated) {
-    let conditions = legend.machines.has_begun.iter().chain(legend.machines.conditions.iter().flatten());
-    let query = |condition| Query { formula: Formula::Always(condition), comment: String::new() };
-    network.queries.extend(conditions.cloned().map(query));
-}
-
 impl SearchedModel<'_> {
     /// Looks for a run of which the claim is false.
     pub fn bad_run(&self, claim: usize, check: &mut Check, budget: u64) -> Result<(Finding, Size), Error> {
         let graph = &self.design.graph;
-        let Model { queries, processes, .. } = &self.model;
+        let processes = &self.model.processes;
         let legend = &self.parts.legend.machines;
-        let asked = &queries[queries.len() - 1 - legend.conditions.iter().map(Vec::len).sum::<usize>()..];
-        let mut asked =
-            asked.iter().filter_map(|query| if let Formula::Always(term) = query { Some(term.clone()) } else { None });
-        let (Some(has_begun), Assertion::EveryRun(formula, fairness)) =
-            (asked.next(), &graph.controllers.claims[claim].assertion)
+        let (Some((has_begun, conditions)), Assertion::EveryRun(formula, fairness)) =
+            (self.conditions.split_first(), &graph.controllers.claims[claim].assertion)
         else {
             unreachable!("only a `property` has bad runs, and it has a judge");
         };
-        let mut conditions = asked.skip(legend.conditions[..claim].iter().map(Vec::len).sum());
-        let has_begun = Mitl::atom(has_begun);
-        let ways_to_break = alternatives(translated(formula, &mut conditions).negated())
+        let mut conditions = conditions.iter().skip(legend.conditions[..claim].iter().map(Vec::len).sum());
+        let formula = formula.map(|_| conditions.next().expect("the legend has a condition for each atom").clone());
+        // The claim is about the run from the state on in which its conditions have first been worked out.
+        let has_begun = Mitl::atom(has_begun.clone());
+        let ways_to_break = alternatives(formula.negated())
             .into_iter()
             .map(|way| has_begun.clone().negated().until(has_begun.clone().and(way)));
 
@@ -55,21 +44,7 @@ impl SearchedModel<'_> {
     }
 }
 
-/// Returns the formula with its conditions replaced by these, from left to right.
-fn translated(formula: &Temporal, conditions: &mut impl Iterator<Item = Term>) -> Mitl {
-    let mut part = |part| translated(part, conditions);
-    match formula {
-        Temporal::Now(_) => Mitl::atom(conditions.next().expect("the legend has one for each")),
-        Temporal::Not(inner) => part(inner).negated(),
-        Temporal::All(parts) => Mitl::all(parts.iter().map(part)),
-        Temporal::Any(parts) => Mitl::any(parts.iter().map(part)),
-        Temporal::Always(inner) => part(inner).always(),
-        Temporal::Eventually(inner) => part(inner).eventually(),
-        Temporal::Until(parts) => part(&parts[0]).until(part(&parts[1])),
-    }
-}
-
-/// One of them is true just if the formula is. Each is far smaller than what a `forall` makes.
+/// Splits a formula into disjuncts. The Büchi automaton of each is far smaller than that of what a `forall` makes.
 fn alternatives(formula: Mitl) -> Vec<Mitl> {
     match formula {
         Mitl::Or(parts) => parts.into_iter().flat_map(alternatives).collect(),

@@ -23,6 +23,8 @@ pub struct SearchedModel<'a> {
     pub design: &'a Design,
     pub parts: Instantiated,
     pub model: Model,
+    /// Whether the conditions of the claims have been worked out, and then each of those, claim by claim.
+    pub(super) conditions: Vec<Term>,
     /// Whether some duration has gaps, which a search takes for a part of its range.
     pub fills_gaps: bool,
 }
@@ -43,10 +45,12 @@ impl<'a> SearchedModel<'a> {
         // A share of all jobs is safe only if no job can miss.
         let mut graph = Graph::clone(&design.graph);
         graph.actors.iter_mut().filter(|actor| actor.judges_a_share()).for_each(|actor| actor.tolerance = None);
-        let mut parts = design.with_graph(graph).instantiate(purpose)?;
-        super::runs::ask_for_conditions(&mut parts);
-        let model = design.resolve(&parts.network)?;
-        Ok(Self { design, parts, model, fills_gaps })
+        let parts = design.with_graph(graph).instantiate(purpose)?;
+        let machines = &parts.legend.machines;
+        let conditions = machines.has_begun.iter().chain(machines.conditions.iter().flatten());
+        let resolved = Model::resolve_with_conditions(&parts.network, conditions);
+        let (model, conditions) = resolved.map_err(|error| design.ill_formed(&error))?;
+        Ok(Self { design, parts, model, conditions, fills_gaps })
     }
 
     /// Searches all states, and returns a finding for each property and the worst response times.
@@ -109,7 +113,10 @@ impl<'a> SearchedModel<'a> {
             Finding::Found(run) => return Ok(run.into()),
             Finding::Absent if has_gaps(&self.design.graph) => "none was found with the times that are given".into(),
             Finding::Absent => "it cannot happen".into(),
-            other => self.doubt(&other, size).reason,
+            other
+            @ (Finding::Extreme(_) | Finding::Inconclusive(_) | Finding::Failed(..) | Finding::Unsupported(_)) => {
+                self.doubt(&other, size).reason
+            }
         };
         Err(Error::plain(
             Code::Usage,
@@ -130,7 +137,7 @@ impl<'a> SearchedModel<'a> {
         check.searching(budget, |effort| {
             let mut prover = Prover::new(&self.model, effort);
             prover.needs_progress = !self.design.graph.is_timeless();
-            prover.sequel = Some(&sequel);
+            prover.continuation = Some(&sequel);
             search(&mut prover)
         })
     }
@@ -139,34 +146,32 @@ impl<'a> SearchedModel<'a> {
     pub fn goal(&self, event: &Event) -> Goal {
         match self.parts.properties.get_index_of(event).map(|position| &self.model.queries[position]) {
             Some(Formula::Eventually(goal)) => Goal::state(goal.clone()),
-            _ => Goal::state(Term::Int(0)),
+            Some(Formula::Always(_) | Formula::LeadsTo(..)) => {
+                unreachable!("a property's query is that its event comes")
+            }
+            None => Goal::state(Term::Int(0)),
         }
     }
 
     /// Says why the finding settles nothing.
     pub fn doubt(&self, finding: &Finding, size: Size) -> Doubt {
-        let obstacle = match finding {
-            Finding::Open(Inconclusive::Cut(Cutoff::Work)) => Obstacle::Budget,
-            Finding::Open(
-                Inconclusive::Cut(Cutoff::Memory | Cutoff::OutOfMemory) | Inconclusive::Error(Problem::NoRoom),
-            ) => Obstacle::Memory,
-            Finding::Open(Inconclusive::Cut(Cutoff::Stopped)) => Obstacle::Stopped,
-            Finding::Open(Inconclusive::Cut(Cutoff::Lossy)) => Obstacle::Lossy,
-            _ => Obstacle::Precision,
-        };
-        let reason = match finding {
-            Finding::Open(Inconclusive::Unconfirmed) => {
-                "with preemption, the search can neither rule it out nor show a run".into()
+        let (obstacle, reason) = match finding {
+            Finding::Inconclusive(Inconclusive::Unconfirmed) => {
+                (Obstacle::Precision, "with preemption, the search can neither rule it out nor show a run".into())
             }
-            Finding::Open(doubt) => doubt.describe(size),
-            Finding::Unsupported(refusal) => format!("in a proof, {refusal}"),
+            Finding::Inconclusive(why) => (obstacle_of(why), why.describe(size)),
+            Finding::Unsupported(refusal) => (Obstacle::Precision, format!("in a proof, {refusal}")),
             Finding::Failed(Failure { problem: Problem::Fault(fault), .. }, _)
                 if let Some((problem, _)) = lack_of_room(fault) =>
             {
-                format!("the search met a run that {problem}")
+                (Obstacle::Precision, format!("the search met a run that {problem}"))
             }
-            Finding::Failed(..) if self.fills_gaps => "a run may fail if times lie between those that are given".into(),
-            _ => "the search fell short".into(),
+            Finding::Failed(..) if self.fills_gaps => {
+                (Obstacle::Precision, "a run may fail if times lie between those that are given".into())
+            }
+            Finding::Failed(..) | Finding::Found(_) | Finding::Absent | Finding::Extreme(_) => {
+                (Obstacle::Precision, "the search fell short".into())
+            }
         };
         Doubt { obstacle, reason }
     }
@@ -205,6 +210,21 @@ impl<'a> SearchedModel<'a> {
     }
 }
 
+fn obstacle_of(why: &Inconclusive) -> Obstacle {
+    match why {
+        Inconclusive::Cutoff(Cutoff::Work) => Obstacle::Budget,
+        Inconclusive::Cutoff(Cutoff::Memory | Cutoff::OutOfMemory) | Inconclusive::Error(Problem::NoRoom) => {
+            Obstacle::Memory
+        }
+        Inconclusive::Cutoff(Cutoff::Stopped) => Obstacle::Stopped,
+        Inconclusive::Cutoff(Cutoff::Lossy) => Obstacle::Lossy,
+        Inconclusive::Unconfirmed
+        | Inconclusive::Fairness
+        | Inconclusive::BeyondCap { .. }
+        | Inconclusive::Error(_) => Obstacle::Precision,
+    }
+}
+
 fn has_gaps(graph: &Graph) -> bool {
-    utran_patterns::durations(graph).iter().any(|(duration, _)| utran_patterns::has_gaps(duration))
+    graph.durations().iter().any(|(duration, _)| utran_patterns::has_gaps(duration))
 }

@@ -39,7 +39,9 @@ fn broken_claim(design: &Design, probe: &str, check: &mut Check) -> Result<Optio
     Ok(forbidden.into_iter().find_map(|(position, flaw)| match result.findings[position] {
         Finding::Absent => None,
         Finding::Found(_) => Some(format!("the protocol's counting summary is wrong: {flaw}")),
-        Finding::Extreme(_) | Finding::Open(_) | Finding::Failed(..) | Finding::Unsupported(_) => Some(UNTESTED.into()),
+        Finding::Extreme(_) | Finding::Inconclusive(_) | Finding::Failed(..) | Finding::Unsupported(_) => {
+            Some(UNTESTED.into())
+        }
     }))
 }
 

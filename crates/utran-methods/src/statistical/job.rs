@@ -1,8 +1,7 @@
 //! A check as it is sent to the workers of a cluster.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use utran_automata::Model;
+use utran_automata::{Fingerprint, Formula, Model};
 use utran_design::{Design, Recipe};
 use utran_sim::Simulator;
 use utran_source::Code;
@@ -17,7 +16,7 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 struct Job {
     recipe: Recipe,
     /// The fingerprint of the model that the worker must get from the recipe.
-    model: [u8; 32],
+    model: String,
 }
 
 /// Writes the job for a design's model. There is none for a design that has been changed since it was loaded.
@@ -42,6 +41,14 @@ pub fn decode(job: &[u8], load: impl FnOnce(Recipe) -> Result<Design, Error>) ->
     }
 }
 
-fn fingerprint(model: &Model) -> [u8; 32] {
-    Sha256::digest(format!("{model:?}")).into()
+fn fingerprint(model: &Model) -> String {
+    let mut fingerprint = Fingerprint::default();
+    fingerprint.with(model);
+    for query in &model.queries {
+        match query {
+            Formula::Eventually(term) | Formula::Always(term) => fingerprint.with(term),
+            Formula::LeadsTo(cause, effect) => fingerprint.with(cause).with(effect),
+        };
+    }
+    fingerprint.finish()
 }

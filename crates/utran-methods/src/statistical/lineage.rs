@@ -19,7 +19,7 @@ pub fn lineage(design: &Design) -> Lineage {
         || own_patterns.any(|(_, text)| String::from_utf8_lossy(text).contains(CORRECTED_PATTERN))
         || graph.database.isolation == Isolation::Snapshot
         || !graph.controllers.inputs.is_empty()
-        || utran_patterns::durations(graph).iter().any(|(duration, _)| was_rounded(duration));
+        || graph.durations().iter().any(|(duration, _)| was_rounded(duration));
     // More is now read of a UML model, and names are now normalised.
     let is_drawn = (1..=design.text().lines().count()).any(|line| design.xmi_id_at(line).is_some());
     let has_other_inputs = is_drawn || design.recipe.as_ref().is_some_and(|recipe| !recipe.text.is_ascii());

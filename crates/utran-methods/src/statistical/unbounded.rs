@@ -147,7 +147,7 @@ fn with_long_jitter(graph: &Graph) -> Option<Graph> {
 
 /// Returns the horizon or, if there is none, far more than any time that the design names.
 fn very_long(graph: &Graph) -> Time {
-    let all_together = || utran_patterns::durations(graph).iter().map(|(time, _)| as_f64(time.typical())).sum::<f64>();
+    let all_together = || graph.durations().iter().map(|(time, _)| as_f64(time.typical())).sum::<f64>();
     quantity::rounded_down(graph.horizon(as_f64).unwrap_or_else(|| 4.0 * all_together()))
 }
 

@@ -28,6 +28,7 @@ fn each_mistake_is_named_on_its_line() {
         ("trans t: trans u;", "unknown body `u`"),
         ("trans :a: trans b; trans :b: trans a;", "these calls go in a circle"),
         ("trans t; weakly_fair trans u;", "unknown transition `u`"),
+        ("trans t; weakly_fair (true ? (trans u) : false);", "unknown transition `u`"),
         ("reject <> true;", "this speaks of time, and one marking is meant here"),
     ] {
         assert_eq!(mistake(&format!("typedef unsigned (0..3) N; place p N;\n{text}")), (message.into(), Some(2)));

@@ -259,7 +259,7 @@ impl MachinesPlan<'_, '_> {
                 Assertion::Invariant(condition) => Some(condition.clone().negated()),
                 Assertion::Reachable(condition) => Some(condition.clone()),
                 Assertion::EveryRun(formula, _) => {
-                    conditions.extend(formula.conditions().into_iter().cloned());
+                    conditions.extend(formula.atoms().into_iter().cloned());
                     None
                 }
             };

@@ -44,7 +44,7 @@ impl Exploration {
         let (deadlock, remark) = match findings.first() {
             Some(Finding::Found(_)) => (Some(true), (!is_complete).then(|| "the search was cut short".into())),
             Some(Finding::Absent) => (Some(false), None),
-            Some(Finding::Open(doubt)) => (None, Some(doubt.describe(*size))),
+            Some(Finding::Inconclusive(doubt)) => (None, Some(doubt.describe(*size))),
             Some(Finding::Unsupported(refusal)) => (None, Some(format!("in a proof, {refusal}"))),
             Some(Finding::Failed(..) | Finding::Extreme(_)) | None => (None, Some("the search could not go on".into())),
         };
@@ -107,7 +107,7 @@ impl Inquiry {
                         prover.find_run(formula, among)?
                     }
                     (Claim::Reachable(_) | Claim::Unreachable(_) | Claim::Extremes { .. }, None) => {
-                        (findings.next().unwrap_or(Finding::Open(Inconclusive::Unconfirmed)), size)
+                        (findings.next().unwrap_or(Finding::Inconclusive(Inconclusive::Unconfirmed)), size)
                     }
                 };
                 Ok(self.answer(asked, claim, &finding, size))
@@ -159,7 +159,7 @@ impl Inquiry {
         };
         let without_value = |remark: &str| Answer { remark: Some(remark.into()), ..base.clone() };
         match *finding {
-            Finding::Open(ref doubt) => open(doubt.describe(size)),
+            Finding::Inconclusive(ref doubt) => open(doubt.describe(size)),
             Finding::Unsupported(ref refusal) => open(format!("in a proof, {refusal}")),
             Finding::Extreme(Extreme::Unbounded) => without_value("it has no bound"),
             Finding::Extreme(Extreme::Value { value, is_exact: false, .. }) => {
@@ -195,9 +195,11 @@ impl Inquiry {
                     "write it another way, or ask with `Pr`",
                 ))
             }
-            Finding::Found(_) | Finding::Absent | Finding::Extreme(_) | Finding::Open(_) | Finding::Unsupported(_) => {
-                None
-            }
+            Finding::Found(_)
+            | Finding::Absent
+            | Finding::Extreme(_)
+            | Finding::Inconclusive(_)
+            | Finding::Unsupported(_) => None,
         }
     }
 

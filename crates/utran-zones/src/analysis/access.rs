@@ -1,7 +1,7 @@
 //! What terms and conditions read and write, which the model's [`Footprints`] find.
 
 use utran_automata::Model;
-pub use utran_automata::model::Footprint as Access;
+pub use utran_automata::model::Footprint;
 use utran_automata::model::{Footprints, Term};
 
 use crate::condition::{Comparison, Condition};
@@ -18,17 +18,17 @@ impl<'a> Accesses<'a> {
     }
 
     /// Returns the footprint of evaluating the terms one after another.
-    pub fn of<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> Access {
+    pub fn of<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> Footprint {
         self.footprints.of(terms)
     }
 
     /// Extends `footprint` by a term that is evaluated after all that it covers so far.
-    pub fn add(&self, term: &Term, footprint: &mut Access) {
+    pub fn add(&self, term: &Term, footprint: &mut Footprint) {
         self.footprints.add(term, footprint);
     }
 
     /// Extends `footprint` by all that a condition reads. A test for deadlock depends on where every process is.
-    pub fn add_condition(&self, condition: &Condition, footprint: &mut Access) {
+    pub fn add_condition(&self, condition: &Condition, footprint: &mut Footprint) {
         condition.contains(&mut |part| {
             match part {
                 Condition::Plain(term) => self.add(term, footprint),

@@ -9,7 +9,7 @@ use petgraph::unionfind::UnionFind;
 use utran_automata::Model;
 use utran_automata::model::{Location, Term};
 
-use super::{Access, Accesses};
+use super::{Accesses, Footprint};
 
 pub struct Components {
     /// Its elements are the processes, then the declarations of channels, and then the ranges of slots that are
@@ -22,9 +22,9 @@ pub struct Components {
 
 impl Components {
     /// Finds the components. All that one of the `questions` looks at is put into the same component.
-    pub fn new<'a>(model: &Model, accesses: &Accesses, questions: impl Iterator<Item = &'a Access>) -> Self {
+    pub fn new<'a>(model: &Model, accesses: &Accesses, questions: impl Iterator<Item = &'a Footprint>) -> Self {
         let of_processes = Vec::from_iter(model.processes.iter().map(|process| {
-            let mut access = Access::default();
+            let mut access = Footprint::default();
             for location in &process.locations {
                 for term in
                     location.invariant.iter().chain(location.flows.iter().flat_map(|it| [&it.condition, &it.rate]))
@@ -58,7 +58,7 @@ impl Components {
     }
 
     /// Returns the component of a question that was given to [`Self::new`].
-    pub fn of(&self, access: &Access) -> usize {
+    pub fn of(&self, access: &Footprint) -> usize {
         self.joined.find(self.touched(access).next().unwrap_or(0))
     }
 
@@ -74,7 +74,7 @@ impl Components {
         model
     }
 
-    fn touched(&self, access: &Access) -> impl Iterator<Item = usize> {
+    fn touched(&self, access: &Footprint) -> impl Iterator<Item = usize> {
         let overlapping = access.reads.iter().chain(&access.writes).flat_map(|&(first, end)| {
             self.written.partition_point(|it| it.1 <= first)..self.written.partition_point(|it| it.0 < end)
         });

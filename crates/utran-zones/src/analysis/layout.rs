@@ -7,7 +7,7 @@
 use utran_automata::model::{Place, Statement, Storage, Term};
 use utran_automata::{Fingerprint, Fingerprinted, Interval, Model};
 
-use super::{Access, Ranges};
+use super::{Footprint, Ranges};
 
 pub struct Layout {
     /// The words for the interpreter's `control`. Those for its `memory` follow.
@@ -30,7 +30,7 @@ struct Field {
 impl Layout {
     /// `control` gives the number of values of each control word. `seen` is what the questions read, and without it
     /// every variable is kept.
-    pub fn new(model: &Model, ranges: &Ranges, control: impl Iterator<Item = usize>, seen: Option<&Access>) -> Self {
+    pub fn new(model: &Model, ranges: &Ranges, control: impl Iterator<Item = usize>, seen: Option<&Footprint>) -> Self {
         let is_seen =
             seen.map_or_else(|| vec![true; model.variables.len()], |seen| ConeOfInfluence::new(model, seen).variables);
         let kept = model.variables.iter().enumerate().filter(|(number, variable)| {
@@ -129,9 +129,9 @@ struct ConeOfInfluence {
 }
 
 impl ConeOfInfluence {
-    fn new(model: &Model, seen: &Access) -> Self {
+    fn new(model: &Model, seen: &Footprint) -> Self {
         let mut cone = Self { variables: vec![false; model.variables.len()], has_grown: true };
-        for slots in Access::slots(&seen.reads) {
+        for slots in Footprint::slots(&seen.reads) {
             cone.variables[model.variables.partition_point(|variable| variable.slots.end <= slots.start)] = true;
         }
         while std::mem::take(&mut cone.has_grown) {

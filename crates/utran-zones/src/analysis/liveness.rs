@@ -16,7 +16,7 @@ use utran_explore::Cutoff;
 
 use super::lu_bounds::Needs;
 use super::ranges::Known;
-use super::{Access, Accesses, Ranges};
+use super::{Accesses, Footprint, Ranges};
 use crate::condition::Condition;
 use crate::constraint::Clock;
 use crate::network::Network;
@@ -43,7 +43,7 @@ struct Analysis<'a> {
     ranges: &'a Ranges<'a>,
     accesses: &'a Accesses<'a>,
     /// What the updates read and write, by process and edge.
-    updates: Vec<Vec<Access>>,
+    updates: Vec<Vec<Footprint>>,
     resettable: BTreeSet<Slot>,
     /// The slots that every sender overwrites, by the declaration of the channel.
     overwritten_by_senders: HashMap<usize, BTreeSet<Slot>>,
@@ -61,7 +61,7 @@ impl Liveness {
         ranges: &Ranges,
         accesses: &Accesses,
         asked: &[&Condition],
-        measured: &Access,
+        measured: &Footprint,
         may_go_on: impl Fn(usize) -> Result<(), Cutoff>,
     ) -> Result<Self, Cutoff> {
         let analysis = Analysis::new(network, ranges, accesses);
@@ -87,7 +87,7 @@ impl Liveness {
             at.push(of_process);
         }
         let mut always = analysis.of_access(measured);
-        for slot in Access::slots(&measured.reads).flat_map(|slots| network.model.clocks_in(&slots)) {
+        for slot in Footprint::slots(&measured.reads).flat_map(|slots| network.model.clocks_in(&slots)) {
             always.add(*slot, [0; 2]);
         }
         asked.iter().for_each(|condition| analysis.add_condition(condition, |_| true, &mut always));
@@ -261,7 +261,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn add_condition(&self, condition: &Condition, counts_clock: impl Fn(Slot) -> bool, needs: &mut Needs) {
-        let mut access = Access::default();
+        let mut access = Footprint::default();
         let mut clocks = Needs::default();
         self.accesses.add_condition(condition, &mut access);
         needs.add_all(&self.of_access(&access), |_| true);
@@ -269,11 +269,11 @@ impl<'a> Analysis<'a> {
         needs.add_all(&clocks, counts_clock);
     }
 
-    fn of_access(&self, access: &Access) -> Needs {
-        let variables = Access::slots(&access.reads)
+    fn of_access(&self, access: &Footprint) -> Needs {
+        let variables = Footprint::slots(&access.reads)
             .flat_map(|slots| self.resettable.range(slots))
             .map(|slot| (*slot, Needs::OF_VARIABLE));
-        let clocks = Access::slots(&access.measures).flat_map(|slots| self.network.model.clocks_in(&slots));
+        let clocks = Footprint::slots(&access.measures).flat_map(|slots| self.network.model.clocks_in(&slots));
         Needs(variables.chain(clocks.map(|slot| (*slot, [0, LuBounds::NONE]))).collect())
     }
 }
@@ -282,7 +282,7 @@ fn is_quantified(guard: &Condition) -> bool {
     guard.contains(&mut |part| matches!(part, Condition::Quantified { .. }))
 }
 
-fn owners(updates: &[Vec<Access>]) -> BTreeMap<Slot, usize> {
+fn owners(updates: &[Vec<Footprint>]) -> BTreeMap<Slot, usize> {
     let of_all = updates.iter().enumerate().flat_map(|(process, edges)| {
         edges.iter().flat_map(move |access| access.writes.iter().map(move |extent| (*extent, process)))
     });

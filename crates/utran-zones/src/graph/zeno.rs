@@ -166,8 +166,16 @@ impl<'a> ZenoProbe<'a> {
     }
 }
 
+/// Orders states at random. A stored search may be resumed anywhere, so this must be the same on every machine and in
+/// every release. The mixing is that of SplitMix64.
 fn hash(key: &[u8]) -> u64 {
-    FixedState::default().hash_one(key)
+    key.chunks(8).fold(key.len() as u64, |hash, chunk| {
+        let mut word = [0; 8];
+        word[..chunk.len()].copy_from_slice(chunk);
+        let mixed = (hash ^ u64::from_le_bytes(word)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    })
 }
 
 fn merged(earlier: &Resets, later: &Resets) -> Resets {

@@ -3,17 +3,17 @@
 //! If the exact states are many, one hull for each discrete state may be enough to show that a goal is absent. Hulls
 //! over-approximate, so they never show that a goal is reached.
 
-use utran_explore::{A_SECOND, Cutoff};
+use utran_explore::{Cutoff, WORK_PER_SECOND};
 
 use super::states::{Extent, Searched};
 use super::{Finding, Inconclusive, Prover, SearchResult, Storage};
 use crate::options::SearchOptions;
 
 /// If the hulls settle every goal, the exact search may still do this much work, since only it gives exact extremes.
-const PATIENCE_AT_LAST: u64 = 30 * A_SECOND;
+const PATIENCE_AT_LAST: u64 = 30 * WORK_PER_SECOND;
 
-const OUT_OF_WORK: Finding = Finding::Open(Inconclusive::Cut(Cutoff::Work));
-const STOPPED: Finding = Finding::Open(Inconclusive::Cut(Cutoff::Stopped));
+const OUT_OF_WORK: Finding = Finding::Inconclusive(Inconclusive::Cutoff(Cutoff::Work));
+const STOPPED: Finding = Finding::Inconclusive(Inconclusive::Cutoff(Cutoff::Stopped));
 
 impl Prover<'_> {
     pub(super) fn with_convex_hulls(&mut self, options: &SearchOptions, extent: Extent) -> Searched<SearchResult> {

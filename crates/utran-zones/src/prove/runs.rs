@@ -64,7 +64,7 @@ impl Prover<'_> {
         };
         let finding = match find(runs.clone())? {
             Finding::Found(_) if is_in_doubt => match find(RunOptions { under_approximates: true, ..runs })? {
-                Finding::Absent => Finding::Open(Inconclusive::Fairness),
+                Finding::Absent => Finding::Inconclusive(Inconclusive::Fairness),
                 finding => finding,
             },
             finding => finding,
@@ -92,14 +92,14 @@ impl Prover<'_> {
             self.spent += spent;
             return Ok(match outcome {
                 Outcome::Exhausted => Finding::Absent,
-                Outcome::Cutoff(cutoff) => Finding::Open(Inconclusive::Cut(cutoff)),
+                Outcome::Cutoff(cutoff) => Finding::Inconclusive(Inconclusive::Cutoff(cutoff)),
                 Outcome::Observed { monitor: FAILURE, value, path } => self.failure(&space, &path, FAILURE, value),
                 Outcome::Observed { path: stem, .. } => self.confirmed(&space, Lasso { stem, cycle: Vec::new() }),
                 Outcome::Found(lasso) if lets_time_pass && !has_ticks && !lasso.ends() => continue,
                 Outcome::Found(lasso) => self.confirmed(&space, lasso),
             });
         }
-        Ok(Finding::Open(Inconclusive::Unconfirmed))
+        Ok(Finding::Inconclusive(Inconclusive::Unconfirmed))
     }
 
     fn outcome(&self, space: &Space, tableau: &Tableau, fairness: Fairness) -> Result<(Outcome, Size), StoreError> {
@@ -111,12 +111,12 @@ impl Prover<'_> {
         let products = self.graphs(space, &cache).map(|graph| Product::new(graph, tableau)).collect();
         let mut search = Search::new(products, self.store(space, Some(tableau))?)?;
         let outcome = match search.run(self.limits(space), |monitor| matches!(monitor, FAILURE | SATISFIED))? {
-            Halt::Sighted(monitor) if let Some(observation) = search.reading(monitor) => {
+            Halt::Observed(monitor) if let Some(observation) = search.observation(monitor) => {
                 Outcome::Observed { monitor, value: observation.value, path: search.path_to(observation)? }
             }
-            Halt::Cut(cutoff) => Outcome::Cutoff(cutoff),
+            Halt::Cutoff(cutoff) => Outcome::Cutoff(cutoff),
             Halt::Exhausted => Outcome::Exhausted,
-            Halt::Sighted(_) => Outcome::Cutoff(Cutoff::Stopped),
+            Halt::Observed(_) => Outcome::Cutoff(Cutoff::Stopped),
         };
         Ok((outcome, search.size()))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use utran_automata::Model;
 use utran_explore::store::{ConvexHulls, StoreError};
-use utran_explore::{A_SECOND, Cutoff, Halt, Observation, Search};
+use utran_explore::{Cutoff, Halt, Observation, Search, WORK_PER_SECOND};
 
 use super::{Extreme, Finding, Inconclusive, Prover, SearchResult};
 use crate::analysis::{Accesses, Components};
@@ -126,9 +126,9 @@ impl Prover<'_> {
     /// Searches again with a higher cap while some measured clock gets beyond its cap.
     fn with_caps(&mut self, mut options: SearchOptions) -> Searched<SearchResult> {
         let mut result = self.with_convex_hulls(&options, Extent::WhileOpen)?;
-        let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * result.size.work + A_SECOND);
+        let last_work = self.spent.work.saturating_add(PATIENCE_WITH_CAPS * result.size.work + WORK_PER_SECOND);
         let passed = |finding: &Finding| {
-            if let Finding::Open(Inconclusive::Beyond { cap, .. }) = finding { Some(*cap) } else { None }
+            if let Finding::Inconclusive(Inconclusive::BeyondCap { cap, .. }) = finding { Some(*cap) } else { None }
         };
         while let Some(cap) = result
             .findings
@@ -180,27 +180,29 @@ impl Prover<'_> {
         let has_runs = std::ptr::eq(model, self.model) && !uses_hulls;
         let cut_short = loop {
             if !sees_all && wanted.iter().all(|monitor| findings[*monitor].is_some()) {
-                break Some(Finding::Open(Inconclusive::Cut(Cutoff::Stopped)));
+                break Some(Finding::Inconclusive(Inconclusive::Cutoff(Cutoff::Stopped)));
             }
             let halt = search.run(self.limits(&space), |monitor| {
                 monitor == FAILURE
                     || is_reachability(monitor) && findings[monitor].is_none() && wanted.contains(&monitor)
             })?;
             let (monitor, observation) = match halt {
-                Halt::Sighted(monitor) if let Some(observation) = search.reading(monitor) => (monitor, observation),
-                Halt::Sighted(_) => break Some(self.unconfirmed()),
-                Halt::Cut(cutoff) => break Some(cutoff.into()),
+                Halt::Observed(monitor) if let Some(observation) = search.observation(monitor) => {
+                    (monitor, observation)
+                }
+                Halt::Observed(_) => break Some(self.unconfirmed()),
+                Halt::Cutoff(cutoff) => break Some(cutoff.into()),
                 Halt::Exhausted => break None,
             };
             let finding = match has_runs {
-                false => Finding::Open(Inconclusive::Unconfirmed),
+                false => Finding::Inconclusive(Inconclusive::Unconfirmed),
                 true => self.finding_at(&space, &search.path_to(observation)?, monitor, observation),
             };
             if monitor == FAILURE {
                 break Some(finding);
             }
             match finding {
-                Finding::Open(Inconclusive::Unconfirmed)
+                Finding::Inconclusive(Inconclusive::Unconfirmed)
                     if search.times_forgotten(monitor) < MAX_SPURIOUS_PATHS && has_runs =>
                 {
                     search.forget(monitor)
@@ -213,15 +215,16 @@ impl Prover<'_> {
             SearchResult { size: search.size(), is_complete: cut_short.is_none(), ..SearchResult::default() };
         result.failure = cut_short.clone().filter(|finding| has_runs && matches!(finding, Finding::Failed(..)));
         for (monitor, finding) in findings.into_iter().enumerate() {
-            result.findings.push(match (finding.or_else(|| cut_short.clone()), search.reading(monitor)) {
+            result.findings.push(match (finding.or_else(|| cut_short.clone()), search.observation(monitor)) {
                 (Some(finding), _) => finding,
-                (None, Some(_)) if is_reachability(monitor) => Finding::Open(Inconclusive::Unconfirmed),
+                (None, Some(_)) if is_reachability(monitor) => Finding::Inconclusive(Inconclusive::Unconfirmed),
                 (None, Some(observation)) => self.extreme(&space, &search, (monitor, observation), uses_hulls)?,
-                (None, None) if search.times_forgotten(monitor) > 0 => Finding::Open(Inconclusive::Unconfirmed),
+                (None, None) if search.times_forgotten(monitor) > 0 => Finding::Inconclusive(Inconclusive::Unconfirmed),
                 (None, None) => Finding::Absent,
             });
         }
-        for (monitor, observation) in search.readings().filter(|(monitor, _)| *monitor >= count && cut_short.is_none())
+        for (monitor, observation) in
+            search.observations().filter(|(monitor, _)| *monitor >= count && cut_short.is_none())
         {
             result.records.insert(monitor - count, self.extreme(&space, &search, (monitor, observation), uses_hulls)?);
         }
@@ -252,7 +255,7 @@ impl Prover<'_> {
     ) -> Searched<Finding> {
         let is_beyond = matches!(observation.value, ABOVE_CAP | ALL_ABOVE_CAP);
         if uses_hulls && (is_beyond || observation.value == FAULTY) {
-            return Ok(Finding::Open(Inconclusive::Unconfirmed));
+            return Ok(Finding::Inconclusive(Inconclusive::Unconfirmed));
         } else if observation.value == FAULTY {
             return Ok(self.failure(space, &search.path_to(observation)?, monitor, observation.value));
         }
@@ -277,7 +280,7 @@ impl Prover<'_> {
             );
             return Ok(beyond.max().map_or_else(
                 || self.unconfirmed(),
-                |(is_shown, cap)| Finding::Open(Inconclusive::Beyond { cap, is_shown }),
+                |(is_shown, cap)| Finding::Inconclusive(Inconclusive::BeyondCap { cap, is_shown }),
             ));
         }
         let is_exact = followed.is_none() && !uses_hulls
@@ -297,7 +300,7 @@ impl Prover<'_> {
         };
         Ok(match observation.value {
             GROWS_FOR_EVER if is_exact => Finding::Extreme(Extreme::Unbounded),
-            GROWS_FOR_EVER => Finding::Open(Inconclusive::Unconfirmed),
+            GROWS_FOR_EVER => Finding::Inconclusive(Inconclusive::Unconfirmed),
             bound => {
                 Finding::Extreme(Extreme::Value { value: sign * (bound >> 1), is_reached: bound & 1 == 1, is_exact })
             }

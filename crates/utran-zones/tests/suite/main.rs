@@ -87,7 +87,7 @@ fn a_search_for_runs_tells_a_lack_of_room_from_too_many_successors() {
         };
         let effort = Effort { limits: Limits { bytes: 16 << 20, ..Limits::NONE }, ..effort() };
         let (finding, _) = Prover::new(document.model(), effort).find_run(&formula, &among).unwrap();
-        assert_eq!(finding, Finding::Open(Inconclusive::Error(Problem::NoRoom)), "{query}");
+        assert_eq!(finding, Finding::Inconclusive(Inconclusive::Error(Problem::NoRoom)), "{query}");
     }
 }
 
@@ -128,7 +128,7 @@ let graph = Graph::of(&network);
         for (finding, end) in findings(&network, &queries, effort(), Reductions::default()).into_iter().zip(ends) {
             let agrees = match (&finding, end) {
                 (Finding::Extreme(Extreme::Value { value, .. }), Some((LATE, _))) => *value >= 4,
-                (Finding::Extreme(Extreme::Unbounded) | Finding::Open(Inconclusive::Beyond { is_shown: true, .. }), Some((LATE, _))) => true,
+                (Finding::Extreme(Extreme::Unbounded) | Finding::Inconclusive(Inconclusive::BeyondCap { is_shown: true, .. }), Some((LATE, _))) => true,
                 (Finding::Extreme(Extreme::Value { value, is_reached, is_exact: true }), Some((eighths, whole))) => {
                     (*value, *is_reached) == (whole.into(), eighths % UNIT == 0)
                 }

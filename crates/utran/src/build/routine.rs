@@ -30,11 +30,11 @@ pub struct Recovery(String);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
-    /// By its own `abort` step.
+    /// The transaction has come to its own `abort` step.
     User,
-    /// By the concurrency control.
+    /// The concurrency control has chosen it as a victim.
     Conflict,
-    /// By a firm deadline.
+    /// Its firm deadline has come.
     Deadline,
 }
 
@@ -54,72 +54,72 @@ impl Routine {
 
 macro_rules! actor_attributes {
     () => {
-        /// Releases come at exact multiples of this after the first.
+        /// Releases a job at each multiple of this time after the first release.
         pub fn period(self, period: Duration) -> Self {
             self.with(format!("period {}", time(period)))
         }
 
-        /// The time from one release to the next.
+        /// Sets the time from one release to the next.
         pub fn interarrival(self, gap: impl Into<Time>) -> Self {
             self.with(format!("interarrival {}", gap.into().0))
         }
 
-        /// The time of the first release.
+        /// Sets the time of the first release.
         pub fn offset(self, offset: impl Into<Time>) -> Self {
             self.with(format!("offset {}", offset.into().0))
         }
 
-        /// A release at each commit of the actor with this name, and no other.
+        /// Releases a job at each commit of the actor with this name, and at no other time.
         pub fn after_commit_of(self, actor: &str) -> Self {
             self.with(format!("after {} commits", quote(actor)))
         }
 
-        /// Each release comes this much after its nominal time.
+        /// Lets each release come this much after its nominal time.
         pub fn jitter(self, jitter: impl Into<Time>) -> Self {
             self.with(format!("jitter {}", jitter.into().0))
         }
 
-        /// Releases in any other mode are skipped.
+        /// Skips the releases that come in any other mode than these.
         pub fn in_modes<'a>(self, modes: impl IntoIterator<Item = &'a str>) -> Self {
             self.with(format!("in {}", Vec::from_iter(modes.into_iter().map(quote)).join(", ")))
         }
 
-        /// How many of its jobs can run at once.
+        /// Sets how many of the actor's jobs can run at once.
         pub fn workers(self, workers: u32) -> Self {
             self.with(format!("workers {workers}"))
         }
 
-        /// The one CPU that it runs on, counting from 1.
+        /// Pins the actor to one CPU. CPUs count from 1.
         pub fn cpu(self, number: u32) -> Self {
             self.with(format!("cpu {number}"))
         }
 
-        /// A deadline that at least `met` of any `jobs` in a row must meet.
+        /// Sets a deadline that at least `met` of any `jobs` in a row must meet.
         pub fn deadline_for(self, deadline: Duration, met: u32, jobs: u32) -> Self {
             self.with(format!("deadline {} for {met} of {jobs} jobs", time(deadline)))
         }
 
-        /// A deadline that this percentage of the jobs in a run must meet.
+        /// Sets a deadline that this percentage of the jobs in a run must meet.
         pub fn deadline_for_percent(self, deadline: Duration, percent: f64) -> Self {
             self.with(format!("deadline {} for {percent}% of jobs", time(deadline)))
         }
 
-        /// From a release to the job's end.
+        /// Sets the time that a job has from its release to its end.
         pub fn deadline(self, deadline: Duration) -> Self {
             self.with(format!("deadline {}", time(deadline)))
         }
 
-        /// A job is aborted at its deadline.
+        /// Aborts a job at its deadline.
         pub fn abort_on_deadline(self) -> Self {
             self.with("on_deadline abort".into())
         }
 
-        /// Larger is more urgent.
+        /// Sets the priority. A larger one is more urgent.
         pub fn priority(self, priority: i32) -> Self {
             self.with(format!("priority {priority}"))
         }
 
-        /// How many releases are held while a job is unfinished.
+        /// Sets how many releases are held while a job is unfinished.
         pub fn queue(self, releases: u32) -> Self {
             self.with(format!("queue {releases}"))
         }
@@ -129,17 +129,17 @@ macro_rules! actor_attributes {
             self.with(format!("copies {copies}"))
         }
 
-        /// `copies any`
+        /// Stands for `copies any`, so that isolation is checked for every number of copies.
         pub fn any_number_of_copies(self) -> Self {
             self.with("copies any".into())
         }
 
-        /// A job is aborted early enough for its rollback to be over by its deadline.
+        /// Aborts a job early enough for its rollback to be over by its deadline.
         pub fn abort_early(self) -> Self {
             self.with("on_deadline abort_early".into())
         }
 
-        /// The time within which each abort must be recovered.
+        /// Sets the time within which each abort must be recovered.
         pub fn recover_within(self, limit: Duration) -> Self {
             self.with(format!("recover_within {}", time(limit)))
         }
@@ -152,12 +152,12 @@ macro_rules! actor_attributes {
 }
 
 impl Transaction {
-    /// One with no attributes yet.
+    /// Starts a transaction with these steps and no attributes.
     pub fn new(name: &str, steps: Steps) -> Self {
         Self(Routine { name: name.into(), attributes: Vec::new(), steps })
     }
 
-    /// The recovery from aborts with this cause or, for `None`, with any cause that has none of its own.
+    /// Sets the recovery from aborts with this cause or, for `None`, with any cause that has none of its own.
     pub fn on_abort(self, cause: Option<Cause>, recovery: Recovery) -> Self {
         let cause = match cause {
             None => "",
@@ -168,12 +168,12 @@ impl Transaction {
         self.with(format!("on_abort{cause} {}", recovery.0))
     }
 
-    /// `long`, `short` or `none`, in place of the database's setting.
+    /// Sets the read locks to `long`, `short` or `none`, in place of the database's setting.
     pub fn read_locks(self, setting: &str) -> Self {
         self.with(format!("read_locks {}", word(setting)))
     }
 
-    /// Like [`System::consistent`](super::System::consistent), for this transaction alone.
+    /// Requires what [`System::consistent`](super::System::consistent) does, for this transaction alone.
     pub fn consistent(self, items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> Self {
         self.with(super::consistent(items, within))
     }
@@ -182,7 +182,7 @@ impl Transaction {
 }
 
 impl Sequence {
-    /// One that runs nothing yet.
+    /// Starts a sequence that runs nothing yet.
     pub fn new(name: &str) -> Self {
         Self(Routine { name: name.into(), attributes: Vec::new(), steps: Steps::default() })
     }
@@ -201,7 +201,7 @@ impl Sequence {
 }
 
 impl Steps {
-    /// The first step of a transaction.
+    /// Starts the steps of a transaction, with `begin`.
     pub fn begin() -> Self {
         Self::default().then("begin".into())
     }
@@ -236,17 +236,17 @@ impl Steps {
         self.then("abort".into())
     }
 
-    /// The CPU time of the step before.
+    /// Sets the CPU time of the step before.
     pub fn takes(self, time: impl Into<Time>) -> Self {
         self.clause(&format!("takes {}", time.into().0))
     }
 
-    /// How long the read, write or commit before then waits off the CPU.
+    /// Sets how long the read, write or commit before then waits off the CPU.
     pub fn waits(self, time: impl Into<Time>) -> Self {
         self.clause(&format!("waits {}", time.into().0))
     }
 
-    /// The device that the wait before queues for.
+    /// Names the device that the wait before queues for.
     pub fn on(self, device: &str) -> Self {
         self.clause(&format!("on {}", quote(device)))
     }
@@ -256,7 +256,7 @@ impl Steps {
         self.then(format!("enter {}", quote(mode)))
     }
 
-    /// For the read before, in place of the item's own validity.
+    /// Sets the age up to which the read before is fresh, in place of the item's own validity.
     pub fn valid_for(self, limit: Duration) -> Self {
         self.clause(&format!("valid_for {}", time(limit)))
     }

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use utran_graph::Unit;
 use utran_syntax::quote;
 
 /// How long something takes. A [`Duration`] converts to a fixed time, and a range of them to a uniform one.
@@ -17,12 +18,9 @@ pub struct Item(pub(super) String);
 #[derive(Debug, Clone)]
 pub struct Event(pub(super) String);
 
-/// In the largest unit in which it is whole.
+/// Writes a time in the largest unit in which it is whole.
 pub(super) fn time(duration: Duration) -> String {
-    let nanoseconds = duration.as_nanos();
-    let units = [("s", 1_000_000_000), ("ms", 1_000_000), ("us", 1_000)];
-    let (unit, size) = units.into_iter().find(|(_, size)| nanoseconds.is_multiple_of(*size)).unwrap_or(("ns", 1));
-    format!("{}{unit}", nanoseconds / size)
+    Unit::write_whole(Unit::Nanosecond.seconds() * duration.as_nanos() as i128)
 }
 
 /// Anything but a plain word is quoted, so that it cannot be taken for more of the spec.
@@ -31,31 +29,31 @@ pub(super) fn word(word: &str) -> String {
 }
 
 impl Time {
-    /// Exponentially distributed.
+    /// Makes a time that is exponentially distributed.
     pub fn exponential(mean: Duration) -> Self {
         Self(format!("exponential({})", time(mean)))
     }
 
-    /// Most likely near `mode`, and never outside the other two.
+    /// Makes a time that is most likely near `mode`, and never below `low` or above `high`.
     pub fn triangular(low: Duration, mode: Duration, high: Duration) -> Self {
         Self(format!("triangular({}, {}, {})", time(low), time(mode), time(high)))
     }
 
-    /// Uniform within one of the ranges, which is drawn by its weight.
+    /// Makes a time that is uniform within one of the ranges, which is drawn by its weight.
     pub fn histogram(bins: impl IntoIterator<Item = (u32, RangeInclusive<Duration>)>) -> Self {
         let bins: Vec<_> =
             bins.into_iter().map(|(weight, range)| format!("{weight} => {}", Self::from(range).0)).collect();
         Self(format!("histogram({})", bins.join(", ")))
     }
 
-    /// One of the values under this heading in a CSV file, each of which counts this `unit`.
+    /// Makes a time that is one of the values under this heading in a CSV file, each of which counts this `unit`.
     pub fn measured(path: &str, heading: &str, unit: Duration) -> Self {
         let unit = time(unit);
         let (count, name) = unit.split_at(unit.trim_end_matches(char::is_alphabetic).len());
         Self(format!("measured({}, {}, {name}) * {count}", quote(path), quote(heading)))
     }
 
-    /// Longer by a fixed time.
+    /// Lengthens the time by a fixed amount.
     #[must_use]
     pub fn plus(self, shift: Duration) -> Self {
         Self(format!("{} + ({})", time(shift), self.0))
@@ -75,12 +73,12 @@ impl From<RangeInclusive<Duration>> for Time {
 }
 
 impl Item {
-    /// A row that is drawn anew at each use.
+    /// Names a row that is drawn anew at each use.
     pub fn any(array: &str) -> Self {
         Self(format!("{}[any]", quote(array)))
     }
 
-    /// The row that an earlier [`Steps::pick`](super::Steps::pick) has given this name.
+    /// Names the row that an earlier [`Steps::pick`](super::Steps::pick) has given this name.
     pub fn picked(array: &str, pick: &str) -> Self {
         Self(format!("{}[{}]", quote(array), quote(pick)))
     }
@@ -99,27 +97,27 @@ impl From<(&str, i64)> for Item {
 }
 
 impl Event {
-    /// A read ends.
+    /// Names the event that a read of the item ends.
     pub fn reads(who: &str, item: impl Into<Item>) -> Self {
         Self(format!("{} reads {}", quote(who), item.into().0))
     }
 
-    /// A write takes effect.
+    /// Names the event that a write of the item takes effect.
     pub fn writes(who: &str, item: impl Into<Item>) -> Self {
         Self(format!("{} writes {}", quote(who), item.into().0))
     }
 
-    /// A transaction commits.
+    /// Names the event that a transaction commits.
     pub fn commits(who: &str) -> Self {
         Self(format!("{} commits", quote(who)))
     }
 
-    /// A transaction is aborted.
+    /// Names the event that a transaction is aborted.
     pub fn aborts(who: &str) -> Self {
         Self(format!("{} aborts", quote(who)))
     }
 
-    /// Done by another copy than the one in the other events.
+    /// Lets the event be done by another copy than the one in the other events.
     #[must_use]
     pub fn by_another(self) -> Self {
         Self(format!("another {}", self.0))

@@ -64,6 +64,9 @@ impl<'a> Definitions<'a> {
             )),
             Form::Prefix(_, inner) | Form::Quantified(_, _, inner) => self.ensure_are_known(inner),
             Form::Infix(_, a, b) => self.ensure_are_known(a).and_then(|()| self.ensure_are_known(b)),
+            Form::Select(_, branches) | Form::List(branches) => {
+                branches.iter().try_for_each(|it| self.ensure_are_known(it))
+            }
             _ => Ok(()),
         }
     }

@@ -1,10 +1,12 @@
 //! Invariants, what is to be reached, and properties of whole runs.
 
-use utran_graph::machines::{Assertion, Claim, Temporal, Term};
+use utran_graph::machines::{Assertion, Claim, TemporalFormula, Term};
 use utran_source::{Code, Diagnostic};
 
 use super::ControllerLowering;
 use crate::ast::machines::{self as written, ClaimKind, Connective, TermKind};
+
+type Formula = TemporalFormula<Term>;
 
 impl<'a> ControllerLowering<'_, 'a> {
     pub(super) fn claim(&mut self, written::Claim { name, kind, body }: &'a written::Claim) -> Option<Claim> {
@@ -28,29 +30,26 @@ impl<'a> ControllerLowering<'_, 'a> {
         Some(Claim { name: name.value.clone(), span: name.span, assertion, premise })
     }
 
-    fn formula(&mut self, written: &'a written::Term) -> Option<Temporal> {
-        let not = |formula: Temporal| Temporal::Not(formula.into());
+    fn formula(&mut self, written: &'a written::Term) -> Option<Formula> {
         Some(match &written.value {
-            kind if !kind.is_temporal() => Temporal::Now(self.condition(written)?),
-            TermKind::Not(inner) => not(self.formula(inner)?),
-            TermKind::Always(inner) => Temporal::Always(self.formula(inner)?.into()),
-            TermKind::Eventually(inner) => Temporal::Eventually(self.formula(inner)?.into()),
+            kind if !kind.is_temporal() => Formula::atom(self.condition(written)?),
+            TermKind::Not(inner) => self.formula(inner)?.negated(),
+            TermKind::Always(inner) => self.formula(inner)?.always(),
+            TermKind::Eventually(inner) => self.formula(inner)?.eventually(),
             TermKind::Quantified { is_universal, name, values, body } => {
                 let parts = self.for_each(name, values, |this| this.formula(body))?;
-                if *is_universal { Temporal::All(parts) } else { Temporal::Any(parts) }
+                if *is_universal { Formula::all(parts) } else { Formula::any(parts) }
             }
             TermKind::Connected(connective, parts) => {
                 let [left, right] = parts.each_ref().map(|part| self.formula(part));
                 let left = left?;
                 let right = right?;
                 match connective {
-                    Connective::And => Temporal::All(vec![left, right]),
-                    Connective::Or => Temporal::Any(vec![left, right]),
-                    Connective::Implies => Temporal::Any(vec![not(left), right]),
-                    Connective::Until => Temporal::Until([left, right].into()),
-                    Connective::LeadsTo => {
-                        Temporal::Always(Temporal::Any(vec![not(left), Temporal::Eventually(right.into())]).into())
-                    }
+                    Connective::And => left.and(right),
+                    Connective::Or => left.or(right),
+                    Connective::Implies => left.implies(right),
+                    Connective::Until => left.until(right),
+                    Connective::LeadsTo => left.leads_to(right),
                 }
             }
             TermKind::Number(_)
@@ -61,7 +60,7 @@ impl<'a> ControllerLowering<'_, 'a> {
             | TermKind::In(..)
             | TermKind::Discarded(..)
             | TermKind::Negate(_)
-            | TermKind::Binary(..) => Temporal::Now(self.condition(written)?),
+            | TermKind::Binary(..) => Formula::atom(self.condition(written)?),
         })
     }
 
@@ -98,11 +97,10 @@ impl<'a> ControllerLowering<'_, 'a> {
     }
 }
 
-fn constrains_initial_state(formula: &Temporal) -> bool {
+fn constrains_initial_state(formula: &Formula) -> bool {
     match formula {
-        Temporal::Now(condition) => !matches!(condition, Term::Value(_)),
-        Temporal::Not(inner) => constrains_initial_state(inner),
-        Temporal::All(parts) | Temporal::Any(parts) => parts.iter().any(constrains_initial_state),
-        Temporal::Always(_) | Temporal::Eventually(_) | Temporal::Until(_) => false,
+        Formula::Literal(condition, _) => !matches!(condition, Term::Value(_)),
+        Formula::And(parts) | Formula::Or(parts) => parts.iter().any(constrains_initial_state),
+        Formula::Constant(_) | Formula::Next(..) | Formula::Until(..) | Formula::Release(..) => false,
     }
 }
