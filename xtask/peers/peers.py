@@ -1,4 +1,4 @@
-"""Steps a second of utran, momba, stormpy and SCAN on one model. docs/peers.md has the method.
+"""Steps a second of utran, momba, stormpy and SCAN on one model. docs/reference/speed.md has the method.
 
 `cargo xtask peers` starts this as `peers.py UTRAN DIRECTORY`, and the models are left in that directory.
 """

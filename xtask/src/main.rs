@@ -21,7 +21,7 @@ use utran::{Loader, Target};
 
 #[derive(Parser)]
 enum Task {
-    /// Measure the figures in docs/architecture.md
+    /// Measure the figures in docs/reference/speed.md
     Bench,
     /// Time one Dask worker and two, if `python3` has utran and `distributed`
     Cluster,
@@ -55,7 +55,7 @@ enum Task {
     Mist { files: Vec<PathBuf> },
     /// Install from git, from the packaged crates and with pip, and check AutoQuarry with each
     Package,
-    /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/peers.md
+    /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/reference/speed.md
     Peers,
     /// Measure the large searches of the manual, with `tck-reach`, `spin` and `cc` on the path
     Searches {

@@ -6,7 +6,7 @@
 //!
 //! `pattern` turns a property into patterns of events, one of which must match for it to be violated. `program` keeps
 //! of each transaction what a pattern can depend on, and `counters` makes the broadcast protocol.
-//! `docs/any-number.md` says why this is sound.
+//! `docs/guide/any-number.md` says why this is sound.
 
 mod counters;
 mod pattern;

@@ -28,7 +28,7 @@ pub fn hand_to_python(words: &[OsString]) -> Result<Status, Error> {
         python
     };
     let lack = || {
-        let hint = "install utran's Python package with its extra `dask`, as docs/cluster.md shows";
+        let hint = "install utran's Python package with its extra `dask`, as docs/guide/cluster.md shows";
         Error::plain(Code::Cluster, "`--scheduler` needs Python with `utran` and `distributed`", hint)
     };
     // Python's own failures end with 1, which would pass for a violation.

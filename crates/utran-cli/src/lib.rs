@@ -111,7 +111,7 @@ fn edit(patterns: &[PathBuf]) -> Result<Status, Error> {
     // The patterns are read each time, so that an edit of one takes effect.
     let loader = |path: &Path| files::loader(path, patterns).unwrap_or_else(|_| Loader::new(files::name(path)));
     utran_lsp::serve(&loader, &protocols).map(|()| Status::Success).map_err(|error| {
-        Error::plain(Code::Usage, format!("the editor is not understood: {error}"), "see docs/editors.md")
+        Error::plain(Code::Usage, format!("the editor is not understood: {error}"), "see docs/guide/editors.md")
     })
 }
 

@@ -4,10 +4,13 @@ use std::fmt::Display;
 
 use utran_automata::model::{Process, Subject};
 use utran_automata::{Fault, Model};
-use utran_patterns::Legend;
+use utran_patterns::{ErrorKind, FaultSite, Legend, PatternError};
 use utran_source::Span;
 
 use crate::Design;
+
+const PAUSE: &str = "pause between attempts with `retry after …`, or with `begin takes …`";
+const WAIT: &str = "steps take no time, so let one of those in the circle wait, with `after` or `wait`";
 
 /// Where in one of a design's networks a run has failed, as far as that is known.
 #[derive(Clone, Copy)]
@@ -15,10 +18,7 @@ pub struct Place<'a> {
     pub design: &'a Design,
     pub model: &'a Model,
     pub legend: &'a Legend,
-    /// The position of the process in the model.
-    pub process: Option<usize>,
-    /// The position of the edge in that process.
-    pub edge: Option<usize>,
+    pub site: Option<FaultSite>,
 }
 
 /// What has gone wrong in a run, where to point, and what to do about it.
@@ -35,7 +35,7 @@ enum Cause {
     EndlessStarts { who: String },
     /// The run exceeds a limit of the model, which is no fault of the design.
     LackOfRoom { problem: String },
-    /// A machine or a claim makes a mistake in what it computes.
+    /// The design makes a mistake, such as a division by zero in a machine.
     Mistake { who: String, problem: String },
     /// An automaton fails in a way that no spec should be able to cause.
     Unexpected { automaton: String, problem: String },
@@ -47,29 +47,33 @@ impl<'a> Place<'a> {
         self.process()?.origin
     }
 
-    /// Words a Zeno run, in which the process takes endless steps while no time passes.
-    pub fn zeno_run(self) -> Failure {
+    /// Words a Zeno run, in which this process takes endless steps while no time passes.
+    pub fn zeno_run(self, process: Option<&Process>) -> Failure {
         let machines = &self.legend.machines;
-        let who = self.process().map_or("a transaction", |process| &process.role).into();
-        let (cause, hint) = match self.process().map_or(!machines.runners.is_empty(), |it| machines.has(&it.name)) {
+        let who = process.map_or("a transaction", |process| &process.role).into();
+        let (cause, hint) = match process.map_or(!machines.runners.is_empty(), |it| machines.has(&it.name)) {
             true => (Cause::EndlessSteps { who }, WAIT),
             false => (Cause::EndlessStarts { who }, PAUSE),
         };
-        Failure { cause, origin: self.origin(), hint: hint.into() }
+        Failure { cause, origin: process.and_then(|it| it.origin), hint: hint.into() }
     }
 
-    /// Words a fault in an expression, such as a value that leaves its range.
+    /// Words a fault in an expression: an error that a pattern raises, or a value that leaves its range, for example.
     pub fn fault(self, fault: &Fault) -> Failure {
-        if let Some((problem, hint)) = lack_of_room(fault) {
-            Failure { cause: Cause::LackOfRoom { problem: problem.into() }, origin: self.origin(), hint: hint.into() }
-        } else if let Some(process) = self.process()
-            && let Some((problem, hint)) = slip(fault, process, self.legend)
-        {
-            let origin = self.edge.and_then(|edge| process.edges.get(edge)?.origin).or(process.origin);
-            Failure { cause: Cause::Mistake { who: process.role.to_string(), problem }, origin, hint: hint.into() }
-        } else {
-            self.unexpected(fault)
-        }
+        let of_machine = self.process().is_some_and(|process| self.legend.machines.has(&process.name));
+        let failure = match self.legend.raised_by(fault) {
+            Some(PatternError { kind: ErrorKind::NoRoom, message, hint, .. }) => Failure {
+                cause: Cause::LackOfRoom { problem: message.clone() },
+                origin: self.origin(),
+                hint: hint.clone(),
+            },
+            Some(PatternError { kind: ErrorKind::Mistake, message, hint, .. }) => self.mistake(message.clone(), hint),
+            None if of_machine && let Some((problem, hint)) = miscalculation(fault, self.legend) => {
+                self.mistake(problem, hint)
+            }
+            None => self.unexpected(fault),
+        };
+        Failure { origin: self.in_own_patterns(fault).or(failure.origin), ..failure }
     }
 
     /// Words a problem that no spec should be able to cause, and so is a fault of a pattern or of utran.
@@ -79,8 +83,32 @@ impl<'a> Place<'a> {
         Failure { cause, origin: self.origin(), hint: self.design.whose_fault().into() }
     }
 
-    fn process(self) -> Option<&'a Process> {
-        self.process.map(|process| &self.model.processes[process])
+    fn mistake(self, problem: String, hint: &str) -> Failure {
+        let who = self.process().map_or("the model", |process| &process.role).into();
+        let of_edge = match self.site {
+            Some(FaultSite::Edge { process, edge }) => {
+                self.model.processes[process].edges.get(edge).and_then(|it| it.origin)
+            }
+            Some(FaultSite::Location { .. }) | None => None,
+        };
+        Failure { cause: Cause::Mistake { who, problem }, origin: of_edge.or(self.origin()), hint: hint.into() }
+    }
+
+    /// Returns the place in the user's own pattern files that a fault is to be reported at, if there is one.
+    fn in_own_patterns(self, fault: &Fault) -> Option<Span> {
+        let Design { library, sources, .. } = self.design;
+        let raised = self.legend.raised_by(fault);
+        if !library.has_own_files() || raised.is_some_and(|error| !error.is_own) {
+            return None;
+        }
+        let network = self.design.instantiate(self.legend.purpose).ok()?.network;
+        self.site.and_then(|site| library.blame(sources, &network, site, fault)).or(raised.map(|error| error.span))
+    }
+
+    /// Returns the process that has failed.
+    pub fn process(self) -> Option<&'a Process> {
+        let (FaultSite::Edge { process, .. } | FaultSite::Location { process, .. }) = self.site?;
+        Some(&self.model.processes[process])
     }
 }
 
@@ -108,61 +136,14 @@ impl Failure {
     }
 }
 
-const PAUSE: &str = "pause between attempts with `retry after …`, or with `begin takes …`";
-
-const WAIT: &str = "steps take no time, so let one of those in the circle wait, with `after` or `wait`";
-
-/// The names of a pattern's counters, what it means if one leaves its range, and what to do. No name that comes from a
-/// spec is ever one of a pattern's.
-type Counter = (&'static [&'static str], &'static str, &'static str);
-
-const LACKS_OF_ROOM: &[Counter] = &[
-    (
-        &["versions_in_history", "paths_in_history"],
-        "has more dependencies between transactions than the isolation observers have room for",
-        "a transaction stays open while very many rows are written: shorten it, or use fewer rows",
-    ),
-    (
-        &["timers_in_use"],
-        "has more releases held back by `jitter` than there is room for",
-        "they come in large bursts: put the jitter into the job, as a `delay`",
-    ),
-    (
-        &["misses_kept"],
-        "drops more jobs within one deadline than a tolerant deadline has room for",
-        "shorten the deadline, or lengthen the `queue`",
-    ),
-];
-
-const SLIPS: &[Counter] = &[
-    (&["linked_object"], "follows a link that is `none`", "give the link a value in its `object`, or test it first"),
-    (&["objects_missed"], "uses an index that an array of objects does not have", "test the index first"),
-    (&["choices_in_a_step"], "goes from choice to choice without end", "lead one branch of the circle into a state"),
-    (&["choices_without_a_way"], "comes to a choice whose guards are all false", "add a branch with `else`"),
-];
-
-/// A limit of the model, and no fault of the design.
-pub fn lack_of_room(fault: &Fault) -> Option<(&'static str, &'static str)> {
-    counted(fault, LACKS_OF_ROOM)
+/// Returns the error that a pattern raises by this fault, if that is a limit of the model and no fault of the design.
+pub fn lack_of_room<'a>(fault: &Fault, legend: &'a Legend) -> Option<&'a PatternError> {
+    legend.raised_by(fault).filter(|error| error.kind == ErrorKind::NoRoom)
 }
 
-fn counted(fault: &Fault, counters: &[Counter]) -> Option<(&'static str, &'static str)> {
-    let Fault::OutOfRange { subject, .. } = fault else { return None };
-    let name = match subject {
-        Subject::Variable(name) => name.as_str(),
-        Subject::Parameter(names) => &names[0],
-        _ => return None,
-    };
-    counters.iter().find(|(names, ..)| names.contains(&name)).map(|(_, problem, hint)| (*problem, *hint))
-}
-
-/// A mistake in what a machine or a claim computes. It follows the role of the process in a sentence.
-fn slip(fault: &Fault, process: &Process, legend: &Legend) -> Option<(String, &'static str)> {
-    if !legend.machines.has(&process.name) {
-        return None;
-    }
+/// Words a mistake in the arithmetic of a machine or a claim, as what follows its name in a sentence, and gives a hint.
+fn miscalculation(fault: &Fault, legend: &Legend) -> Option<(String, &'static str)> {
     Some(match fault {
-        _ if let Some((problem, hint)) = counted(fault, SLIPS) => (problem.into(), hint),
         Fault::OutOfRange { subject, value, low, high } => {
             let (Subject::Variable(name) | Subject::Index(name)) = subject else { return None };
             let (_, words) = legend.machines.variables.iter().find(|(variable, _)| variable == name)?;
@@ -174,6 +155,11 @@ fn slip(fault: &Fault, process: &Process, legend: &Legend) -> Option<(String, &'
         }
         Fault::DivisionByZero => ("divides by zero".into(), "test the divisor first"),
         Fault::Overflow => ("calculates a number that does not fit in 32 bits".into(), "count in a larger unit"),
-        _ => return None,
+        Fault::Shift
+        | Fault::NotFinite
+        | Fault::Distribution
+        | Fault::NegativeClock
+        | Fault::NoReturn
+        | Fault::EndlessLoop => return None,
     })
 }

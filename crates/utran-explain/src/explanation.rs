@@ -17,6 +17,7 @@ mod serialization_graph;
 
 use utran_design::Design;
 use utran_graph::{Actor, Event, Recovery, Transaction};
+use utran_patterns::Summary;
 use utran_patterns::TraceEvent;
 use utran_source::Span;
 use utran_zones::Ending;
@@ -136,6 +137,10 @@ impl<'a> ExplanationBuilder<'a> {
 
     fn protocol(&self) -> &str {
         self.history.protocol()
+    }
+
+    fn summary(&self) -> Summary {
+        self.history.legend.protocol.summary
     }
 
     fn actor_of(&self, job: usize) -> &'a Actor {

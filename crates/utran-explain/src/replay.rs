@@ -21,7 +21,7 @@ pub struct Replayer<'a> {
 
 impl<'a> Replayer<'a> {
     pub fn new(design: &'a Design) -> Result<Self, Error> {
-        let parts = design.instantiate(Purpose::Narration)?;
+        let parts = design.instantiate(Purpose::Trace)?;
         let simulated = SimulatedModel::new(design, &parts)?;
         Ok(Self { decoder: TraceDecoder::new(design, parts), simulated })
     }

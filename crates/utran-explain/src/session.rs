@@ -200,7 +200,7 @@ fn parse_message(
     let values = parameters.iter().zip(arguments).map(|((name, sort), text)| {
         controllers.read(sort, &normalized(text)).ok_or_else(|| {
             let [first, last] =
-                <[_; 2]>::from(controllers.values(sort).into_inner()).map(|it| controllers.spell(sort, it));
+                <[_; 2]>::from(controllers.values(sort).into_inner()).map(|it| controllers.format_value(sort, it));
             Diagnostic::error(
                 Code::BadValue,
                 None,

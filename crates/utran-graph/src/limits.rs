@@ -1,4 +1,4 @@
-//! The sizes past which a design is refused. `docs/language.md` lists them for users.
+//! The sizes past which a design is refused. `docs/reference/language.md` lists them for users.
 
 /// The greatest size of a spec or a pattern file.
 pub const SOURCE_BYTES: usize = 4 << 20;

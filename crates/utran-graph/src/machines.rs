@@ -12,7 +12,7 @@ use utran_source::{Span, Spanned};
 pub use self::claim::{Assertion, Claim, Fairness};
 pub use self::input::Input;
 pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
-pub use self::term::{Cell, Comparison, Deed, Effect, Message, Operation, Term};
+pub use self::term::{Cell, Comparison, Effect, MachineAction, Message, Operation, Term};
 use crate::{Duration, Time, numeral};
 pub use utran_automata::TemporalFormula;
 
@@ -149,7 +149,7 @@ impl Controllers {
     }
 
     /// Returns a value as a spec writes it.
-    pub fn spell(&self, sort: &Sort, value: i64) -> String {
+    pub fn format_value(&self, sort: &Sort, value: i64) -> String {
         let spelled = match sort {
             Sort::Truth => Some((value != 0).to_string()),
             Sort::Integer(_) => None,
@@ -165,7 +165,7 @@ impl Controllers {
         match sort {
             Sort::Integer(range) => numeral::integer(text).filter(|number| range.contains(number)),
             Sort::Truth | Sort::Literal(_) | Sort::Object(_) => {
-                self.values(sort).find(|value| self.spell(sort, *value) == text)
+                self.values(sort).find(|value| self.format_value(sort, *value) == text)
             }
         }
     }

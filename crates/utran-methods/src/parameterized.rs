@@ -31,7 +31,7 @@ type Candidate = (usize, Vec<usize>);
 /// Gives evidence on every property, with no budget. The summary of a user's own protocol is tested, and then trusted.
 pub fn decide_all(design: &Design, check: &mut Check) -> Result<Findings, Error> {
     // The summaries of the built-in protocols are tested with utran.
-    let counting = summary(design).and_then(|counting| {
+    let counting = design.library.protocol(&design.graph).counting().and_then(|counting| {
         counting.is_own.then(|| flaw_in_summary(design, &counting, check)).flatten().map_or(Ok(counting), Err)
     });
     let mut evidence = Vec::new();
@@ -60,7 +60,10 @@ pub fn decide_all(design: &Design, check: &mut Check) -> Result<Findings, Error>
 /// Gives what proofs and examples it finds for the properties at these positions, after a search that had this budget.
 /// It does not trust the summary of a user's own protocol.
 pub fn decide_some(design: &Design, positions: &[usize], check: &mut Check, budget: u64) -> Result<Findings, Error> {
-    let Some(counting) = summary(design).ok().filter(|counting| !counting.is_own) else { return Ok(Vec::new()) };
+    let Some(counting) = design.library.protocol(&design.graph).counting().ok().filter(|counting| !counting.is_own)
+    else {
+        return Ok(Vec::new());
+    };
     let budget = budget / PROPERTIES_IN_BUDGET;
     let has_any_number = !design.assumed_copies().is_empty();
     let mut evidence = Vec::new();
@@ -74,12 +77,6 @@ pub fn decide_some(design: &Design, positions: &[usize], check: &mut Check, budg
     }
     evidence.extend(confirm(design, candidates, check, budget)?.into_iter().filter(|(_, found)| found.shows()));
     Ok(evidence)
-}
-
-/// Returns the summary of the design's protocol, or says why there is none.
-fn summary(design: &Design) -> Result<Counting, String> {
-    let protocol = design.graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str());
-    design.library.counting(protocol, &design.sources)
 }
 
 fn analyse(

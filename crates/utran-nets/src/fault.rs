@@ -98,7 +98,7 @@ impl Problem {
                 "the net may be unbounded; if not, make it smaller"
             }
             Self::Limit(Limit::Bindings | Limit::Iterations | Limit::ProgramSteps | Limit::LocalMarkings) => {
-                "make the net smaller; docs/nets.md lists the limits"
+                "make the net smaller; docs/reference/nets.md lists the limits"
             }
             Self::Outside(_)
             | Self::Overflow

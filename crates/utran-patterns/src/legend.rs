@@ -20,10 +20,6 @@ pub struct Legend {
     pub protocol: Protocol,
     /// The work units, in the order of their numbers. The first has the number 1.
     pub units: Vec<UnitLegend>,
-    /// Whether the protocol hides a write from others until it is committed.
-    pub has_private_writes: bool,
-    /// Whether a read sees what was committed when its attempt began.
-    pub has_snapshots: bool,
     pub machines: MachinesLegend,
     /// The places in the spec that the series of trace events refer to.
     pub(crate) origins: Vec<Option<Span>>,
@@ -75,7 +71,7 @@ impl MachinesLegend {
 impl Legend {
     /// Returns the trace event that is recorded under a series, and its place in the spec. The series of a measure has
     /// none.
-    pub fn happening(&self, series: u32) -> Option<(TraceEvent, Option<Span>)> {
+    pub fn trace_event(&self, series: u32) -> Option<(TraceEvent, Option<Span>)> {
         let (event, origin) = trace::decode(series)?;
         Some((event, *self.origins.get(origin)?))
     }

@@ -37,7 +37,7 @@ pub use purpose::Purpose;
 pub use summary::{
     Ceilings, Guarantees, Inheritance, Mechanism, Mode, Summary, Validation, Versions, Victims, Waiting,
 };
-pub use timescale::{Horizon, durations, has_gaps};
+pub use timescale::{Horizon, has_gaps};
 pub use trace::TraceEvent;
 
 use crate::expand::Output;
@@ -73,9 +73,7 @@ pub fn instantiate(
     let Output { mut network, origins, errors } = expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
     let protocol = library.protocol(graph).clone();
-    let has_private_writes = protocol.summary.has_private_writes();
-    let has_snapshots = protocol.summary.versions == Versions::Snapshot;
-    let legend = Legend { purpose, protocol, units, has_private_writes, has_snapshots, machines, origins, errors };
+    let legend = Legend { purpose, protocol, units, machines, origins, errors };
     Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend })
 }
 

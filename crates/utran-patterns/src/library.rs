@@ -16,7 +16,7 @@ use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spann
 pub use self::blame::FaultSite;
 use crate::error::PatternError;
 use crate::notation::{self, File, Pattern};
-use crate::protocol::{Counting, Protocol};
+use crate::protocol::Protocol;
 use crate::summary::{Mechanism, Stated};
 
 /// A file that has this pattern is a protocol.
@@ -95,7 +95,8 @@ impl Library {
     /// Returns the protocol that the design chooses. A graph that was loaded with [`Self::protocols`] chooses one of
     /// those.
     pub fn protocol(&self, graph: &Graph) -> &Protocol {
-        self.protocol_or_default(chosen(graph))
+        let position = |name| self.protocol_files.get_index_of(name);
+        &self.protocols[chosen(graph).and_then(position).or_else(|| position(DEFAULT_PROTOCOL)).unwrap_or_default()]
     }
 
     /// Returns the protocol that `concurrency` chooses with this word.
@@ -109,19 +110,9 @@ impl Library {
         self.protocols.iter().find(|protocol| protocol.summary.has(mechanism))
     }
 
-    fn protocol_or_default(&self, name: Option<&str>) -> &Protocol {
-        let position = |name| self.protocol_files.get_index_of(name);
-        &self.protocols[name.and_then(position).or_else(|| position(DEFAULT_PROTOCOL)).unwrap_or_default()]
-    }
-
     /// Returns whether the user has added any pattern file.
     pub fn has_own_files(&self) -> bool {
         !self.own.is_empty()
-    }
-
-    /// Returns [`Protocol::counting`] for the protocol of this name, or for the default.
-    pub fn counting(&self, protocol: Option<&str>, _sources: &Sources) -> Result<Counting, String> {
-        self.protocol_or_default(protocol).counting()
     }
 
     pub(crate) fn select<'a>(&'a self, protocol: Option<&str>, sources: &'a Sources) -> Selection<'a> {

@@ -1,7 +1,7 @@
-//! The syntax tree and the parser of pattern files, whose notation `docs/patterns.md` describes.
+//! The syntax tree and the parser of pattern files, whose notation `docs/internals/patterns.md` describes.
 
 use utran_automata::{Binder, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Parser, Stage};
-use utran_graph::Time;
+use utran_graph::{Time, Unit};
 use utran_source::{Diagnostic, SourceId, Span, Spanned};
 
 use crate::error::PatternError;
@@ -138,10 +138,8 @@ fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
     let is_modest = |number: &Time| *number <= i128::from(u32::MAX).into() && (number * 1_000_000_000).is_integer();
     let number =
         utran_graph::numeral::value(digits).filter(|it| is_modest(it) && parser.eat(digits)).ok_or(unexpected)?;
-    let units =
-        [("h", 3600, 1), ("min", 60, 1), ("s", 1, 1), ("ms", 1, 1_000), ("us", 1, 1_000_000), ("ns", 1, 1_000_000_000)];
-    let unit = units.into_iter().find(|(unit, ..)| parser.eat(unit));
-    Ok(unit.map_or((number, false), |(_, seconds, parts)| (number * seconds / parts, true)))
+    let unit = Unit::ALL.into_iter().find(|unit| parser.eat(unit.name()));
+    Ok(unit.map_or((number, false), |unit| (number * unit.seconds(), true)))
 }
 
 impl Pattern {

@@ -8,7 +8,7 @@ pub enum Purpose {
     /// The network has the runs of a simulation, and records each [`crate::Measure`]. It cannot be exported.
     Measurement,
     /// The network has the runs of a simulation, and records each measure and each [`crate::TraceEvent`].
-    Narration,
+    Trace,
     /// The network is simulated and traced, and a user sends messages into it.
     Interaction,
     /// The network leaves its times and branches to nondeterministic choice, and records nothing. It can be exported.
@@ -24,21 +24,21 @@ impl Purpose {
     pub(crate) fn is_measured(self) -> bool {
         match self {
             Self::Simulation | Self::Proof => false,
-            Self::Measurement | Self::Narration | Self::Interaction | Self::Search | Self::Counterexample => true,
+            Self::Measurement | Self::Trace | Self::Interaction | Self::Search | Self::Counterexample => true,
         }
     }
 
     pub(crate) fn is_traced(self) -> bool {
         match self {
             Self::Simulation | Self::Measurement | Self::Proof => false,
-            Self::Narration | Self::Interaction | Self::Search | Self::Counterexample => true,
+            Self::Trace | Self::Interaction | Self::Search | Self::Counterexample => true,
         }
     }
 
     /// Returns whether the network draws at random. If it does not, what the design leaves to chance is a free choice.
     pub fn is_simulated(self) -> bool {
         match self {
-            Self::Simulation | Self::Measurement | Self::Narration | Self::Interaction => true,
+            Self::Simulation | Self::Measurement | Self::Trace | Self::Interaction => true,
             Self::Proof | Self::Search | Self::Counterexample => false,
         }
     }

@@ -152,6 +152,11 @@ impl Summary {
         }
     }
 
+    /// Returns whether an attempt reads what was committed when it began.
+    pub fn has_snapshots(&self) -> bool {
+        self.versions == Versions::Snapshot
+    }
+
     /// Returns whether every holder is at least as urgent as the jobs that it keeps waiting, which rules out a priority
     /// inversion. Returns `None` if that is unknown.
     pub fn raises_every_holder(&self) -> Option<bool> {

@@ -1,6 +1,5 @@
 //! The model's unit of time, in which every time of the design is a whole number, and the horizon in that unit.
 
-mod durations;
 mod gaps;
 
 use std::sync::Arc;
@@ -8,11 +7,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use num_integer::Integer;
 use utran_automata::{Expr, Name, Names, Operator};
-use utran_graph::{Activity, Actor, Bin, Duration, Graph, Measurements, Number, OnDeadline, Time, Transaction, as_f64};
+use utran_graph::{
+    Activity, Actor, Bin, Duration, Graph, Measurements, Number, OnDeadline, Time, Transaction, Unit, as_f64,
+};
 use utran_source::{Code, Diagnostic, Span, Spanned};
 
-pub use self::durations::durations;
-use self::durations::{durations_in, durations_of};
 pub use self::gaps::has_gaps;
 use crate::instance::{Delay, Instance, list};
 use crate::purpose::Purpose;
@@ -31,7 +30,6 @@ const PATIENCE: f64 = 1e3;
 const PATIENCE_WITH_RETRIES: f64 = 1e6;
 /// A horizon is below 2^31 on the clocks, so a run can tell this many parts of 1 apart.
 const PARTS_ON_ANY_GRID: f64 = (1 << 20) as f64;
-const UNITS: [(&str, i128); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 
 /// How long a run lasts.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -71,7 +69,7 @@ impl Timescale {
         purpose: Purpose,
         names: &mut Names,
     ) -> Result<Self, Diagnostic> {
-        let mut durations = durations(graph);
+        let mut durations = graph.durations();
         durations.extend(graph.controllers.environments.first().map(|it| (graph.any_time(), it.span)));
         durations.iter_mut().for_each(|(duration, _)| *duration = gaps::suited(duration, purpose));
         // The time that is set aside for an undo is a constant of the model, and must not be rounded with its duration.
@@ -103,7 +101,7 @@ impl Timescale {
             return Err(too_wide(Some(span), &message));
         }
         let longest_time = times.map(|(time, _)| (time * ticks).to_integer()).max().unwrap_or(0);
-        let units = UNITS.map(|(name, parts)| (names.fresh(name), parts));
+        let units = Unit::DECIMAL.map(|unit| (names.fresh(unit.name()), unit.per_second().to_integer()));
         let mut columns = IndexMap::new();
         for (duration, _) in &durations {
             if let Duration::Measured { values, .. } = duration {
@@ -295,7 +293,7 @@ impl Timescale {
             |durations: Vec<(Duration, Span)>| durations.iter().map(|(duration, _)| self.mean(duration)).sum::<f64>();
         let of_unit = |unit: &Transaction| {
             let attempts = 1 + unit.retries().filter_map(|retry| retry.limit).sum::<i64>();
-            attempts as f64 * (sum(durations_in(unit)) + unit.writes().count() as f64 * self.mean(undo))
+            attempts as f64 * (sum(unit.own_durations()) + unit.writes().count() as f64 * self.mean(undo))
         };
         let each: Vec<f64> =
             actor.transactions.iter().map(|run| of_unit(run) + run.compensations().map(of_unit).sum::<f64>()).collect();
@@ -303,7 +301,7 @@ impl Timescale {
             Activity::Run(n) => each[n],
             Activity::Delay(_) => 0.0,
         });
-        sum(durations_of(actor)) + runs.sum::<f64>()
+        sum(actor.own_durations()) + runs.sum::<f64>()
     }
 }
 
@@ -311,7 +309,7 @@ fn max_ticks(purpose: Purpose) -> i128 {
     match purpose {
         Purpose::Proof => MAX_EXPORTED_TICKS,
         Purpose::Search | Purpose::Counterexample => MAX_INTEGER_TICKS,
-        Purpose::Simulation | Purpose::Measurement | Purpose::Narration | Purpose::Interaction => MAX_TICKS,
+        Purpose::Simulation | Purpose::Measurement | Purpose::Trace | Purpose::Interaction => MAX_TICKS,
     }
 }
 

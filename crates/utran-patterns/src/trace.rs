@@ -5,12 +5,9 @@
 /// The series below this one are those of measures.
 const FIRST_SERIES: usize = 1 << 10;
 
-/// Declares the events, each with its word in pattern files, in two groups.
+/// Declares the events, each with its word in pattern files.
 macro_rules! trace_events {
-    (
-        database { $($(#[$database_doc:meta])* $database:ident = $database_word:ident,)+ }
-        controllers { $($(#[$controller_doc:meta])* $controller:ident = $controller_word:ident,)+ }
-    ) => {
+    ($($(#[$doc:meta])* $event:ident = $word:ident,)+) => {
         /// One event in the trace of a run. It comes with two numbers, `who` and `detail`, and one that a variant does
         /// not mention is 0.
         ///
@@ -19,146 +16,130 @@ macro_rules! trace_events {
         /// one state machine of one object.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum TraceEvent {
-            $($(#[$database_doc])* $database,)+
-            $($(#[$controller_doc])* $controller,)+
+            $($(#[$doc])* $event,)+
         }
 
-        const EVENTS: &[(&str, TraceEvent)] = &[
-            $((stringify!($database_word), TraceEvent::$database),)+
-            $((stringify!($controller_word), TraceEvent::$controller),)+
-        ];
-
-        impl TraceEvent {
-            /// Returns whether the event is about state machines and their environment, and not about the database.
-            pub fn is_of_controllers(self) -> bool {
-                match self {
-                    $(Self::$database)|+ => false,
-                    $(Self::$controller)|+ => true,
-                }
-            }
-        }
+        const EVENTS: &[(&str, TraceEvent)] = &[$((stringify!($word), TraceEvent::$event),)+];
     };
 }
 
 trace_events! {
-    database {
-        /// The copy `who` has a nominal release, before any jitter, and the job gets the slot `detail`.
-        IsDue = is_due,
-        /// The copy `who` releases the job in the slot `detail`.
-        IsReleased = is_released,
-        /// The copy `who` skips the job in the slot `detail`, because the design is in none of its actor's modes.
-        IsSkipped = is_skipped,
-        /// The copy `who` queues the job in the slot `detail`, because all its workers are busy.
-        IsHeld = is_held,
-        /// The copy `who` drops the job in the slot `detail`, because its queue is full.
-        IsDropped = is_dropped,
-        /// The copy `who` discards the job in the slot `detail`, because its firm deadline has passed before it
-        /// started.
-        Expires = expires,
-        /// The job of the copy `who` in the slot `detail` misses its deadline.
-        Misses = misses,
-        /// The worker `who` starts the job in the slot `detail`.
-        Starts = starts,
-        /// The worker `who` ends its job.
-        Ends = ends,
-        /// The worker `who` begins an attempt of the work unit `detail`.
-        Begins = begins,
-        /// The worker `who` commits its attempt.
-        Commits = commits,
-        /// The worker `who` is chosen as a victim. `detail` is the cause: 1 for the user, 2 a conflict and 3 a
-        /// deadline.
-        IsCondemned = is_condemned,
-        /// The worker `who` aborts its attempt. `detail` is the cause: 1 for the user, 2 a conflict and 3 a deadline.
-        Aborts = aborts,
-        /// The worker `who` lets the writes of its aborted attempt stand, and is about to start the compensation.
-        Compensates = compensates,
-        /// The worker `who` has undone the newest of its remaining writes.
-        Undoes = undoes,
-        /// The worker `who` has finished recovering from its abort.
-        Recovers = recovers,
-        /// The worker `who` will not try its transaction again after a conflict.
-        GivesUp = gives_up,
-        /// The commit of the worker `who` puts the design into the mode `detail`.
-        Enters = enters,
-        /// The worker `who` has read the item `detail`.
-        Reads = reads,
-        /// The worker `who` has written the item `detail`.
-        Writes = has_written,
-        /// The worker `who` takes its place, or a new place, in the queue for the item `detail`.
-        Queues = queues,
-        /// The worker `who` gets a shared lock on the item `detail`.
-        Shares = shares,
-        /// The worker `who` gets an exclusive lock on the item `detail`, or upgrades to one.
-        Locks = locks,
-        /// The worker `who` releases its lock on the item `detail`.
-        Unlocks = unlocks,
-        /// The worker `who` gives up its CPU to wait for a lock on the item `detail`.
-        IsBlocked = is_blocked,
-        /// The worker `who` is on a cycle of waiting that has just been found.
-        IsDeadlocked = is_deadlocked,
-        /// The worker `who` is about to be chosen as a victim, since it would wait for the older worker `detail`.
-        DiesFor = dies_for,
-        /// The worker `who` is about to be chosen as a victim, since the older worker `detail` would wait for it.
-        IsWoundedBy = is_wounded_by,
-        /// The worker `who` is about to be chosen as a victim, since the more urgent worker `detail` would wait for it.
-        IsOutrankedBy = is_outranked_by,
-        /// The worker `who` asks for a CPU.
-        IsReady = is_ready,
-        /// The worker `who` starts or resumes an operation on a CPU.
-        Runs = runs,
-        /// The worker `who` loses its CPU in the middle of an operation.
-        IsPreempted = is_preempted,
-        /// The worker `who` starts a `delay`, or the pause before a retry.
-        Delays = delays,
-        /// The worker `who` queues for the device `detail`.
-        AwaitsDevice = awaits_device,
-        /// The worker `who` starts to use the device `detail`, or to wait off the CPU without a device if that is 0.
-        UsesDevice = uses_device,
-        /// The current step of the worker `who` has had its time, if it takes any.
-        IsServed = is_served,
-        /// The worker `who` has read a version that is older than the limit `detail`.
-        IsStale = is_stale,
-        /// The worker `who` has read two versions that are further apart than the limit `detail`.
-        IsInconsistent = is_inconsistent,
-        /// The worker `who` has not recovered from its abort within the limit `detail`.
-        IsUnrecovered = is_unrecovered,
-        /// A transaction in the sequence of the worker `who` has not ended within its own deadline, which is `detail`.
-        Overruns = overruns,
-    }
-    controllers {
-        /// The runner `who`, or one of its activities, starts a step.
-        Acts = acts,
-        /// The environment starts a step, in which it sends a message.
-        Stimulates = stimulates,
-        /// A requested job of the copy `who` has ended. `detail` is 1 if all its transactions have committed.
-        Answers = answers,
-        /// The value `detail` belongs to the message or the assignment that is reported next.
-        Carries = carries,
-        /// The signal `detail` is sent to the object `who`.
-        Sends = sends,
-        /// The message that was sent last is put into the mailbox of the runner `who`.
-        Posts = posts,
-        /// The message that was sent last is lost, because the mailbox of the runner `who` is full.
-        FindsNoRoom = finds_no_room,
-        /// The runner `who` takes the message at the position `detail` in its mailbox.
-        Takes = takes,
-        /// The runner `who` discards the message at the position `detail` in its mailbox.
-        Discards = discards,
-        /// The runner `who` fires the transition `detail`.
-        Fires = fires,
-        /// A timer of the runner `who` has run out while its guard is false.
-        Lapses = lapses,
-        /// The runner `who` enters the state `detail`.
-        Arrives = arrives,
-        /// The runner `who` leaves the state `detail`.
-        Departs = departs,
-        /// The attribute `detail` of the object `who` is assigned to. The row and the value were carried just before.
-        Assigns = assigns,
-        /// A machine or the environment makes the note whose text is at the position `detail` in the legend.
-        Notes = notes,
-        /// A machine requests a job of the copy `who`.
-        Requests = requests,
-    }
+    /// The copy `who` has a nominal release, before any jitter, and the job gets the slot `detail`.
+    IsDue = is_due,
+    /// The copy `who` releases the job in the slot `detail`.
+    IsReleased = is_released,
+    /// The copy `who` skips the job in the slot `detail`, because the design is in none of its actor's modes.
+    IsSkipped = is_skipped,
+    /// The copy `who` queues the job in the slot `detail`, because all its workers are busy.
+    IsHeld = is_held,
+    /// The copy `who` drops the job in the slot `detail`, because its queue is full.
+    IsDropped = is_dropped,
+    /// The copy `who` discards the job in the slot `detail`, because its firm deadline has passed before it
+    /// started.
+    Expires = expires,
+    /// The job of the copy `who` in the slot `detail` misses its deadline.
+    Misses = misses,
+    /// The worker `who` starts the job in the slot `detail`.
+    Starts = starts,
+    /// The worker `who` ends its job.
+    Ends = ends,
+    /// The worker `who` begins an attempt of the work unit `detail`.
+    Begins = begins,
+    /// The worker `who` commits its attempt.
+    Commits = commits,
+    /// The worker `who` is chosen as a victim. `detail` is the cause: 1 for the user, 2 a conflict and 3 a
+    /// deadline.
+    IsCondemned = is_condemned,
+    /// The worker `who` aborts its attempt. `detail` is the cause: 1 for the user, 2 a conflict and 3 a deadline.
+    Aborts = aborts,
+    /// The worker `who` lets the writes of its aborted attempt stand, and is about to start the compensation.
+    Compensates = compensates,
+    /// The worker `who` has undone the newest of its remaining writes.
+    Undoes = undoes,
+    /// The worker `who` has finished recovering from its abort.
+    Recovers = recovers,
+    /// The worker `who` will not try its transaction again after a conflict.
+    GivesUp = gives_up,
+    /// The commit of the worker `who` puts the design into the mode `detail`.
+    Enters = enters,
+    /// The worker `who` has read the item `detail`.
+    Reads = reads,
+    /// The worker `who` has written the item `detail`.
+    Writes = has_written,
+    /// The worker `who` takes its place, or a new place, in the queue for the item `detail`.
+    Queues = queues,
+    /// The worker `who` gets a shared lock on the item `detail`.
+    Shares = shares,
+    /// The worker `who` gets an exclusive lock on the item `detail`, or upgrades to one.
+    Locks = locks,
+    /// The worker `who` releases its lock on the item `detail`.
+    Unlocks = unlocks,
+    /// The worker `who` gives up its CPU to wait for a lock on the item `detail`.
+    IsBlocked = is_blocked,
+    /// The worker `who` is on a cycle of waiting that has just been found.
+    IsDeadlocked = is_deadlocked,
+    /// The worker `who` is about to be chosen as a victim, since it would wait for the older worker `detail`.
+    DiesFor = dies_for,
+    /// The worker `who` is about to be chosen as a victim, since the older worker `detail` would wait for it.
+    IsWoundedBy = is_wounded_by,
+    /// The worker `who` is about to be chosen as a victim, since the more urgent worker `detail` would wait for it.
+    IsOutrankedBy = is_outranked_by,
+    /// The worker `who` asks for a CPU.
+    IsReady = is_ready,
+    /// The worker `who` starts or resumes an operation on a CPU.
+    Runs = runs,
+    /// The worker `who` loses its CPU in the middle of an operation.
+    IsPreempted = is_preempted,
+    /// The worker `who` starts a `delay`, or the pause before a retry.
+    Delays = delays,
+    /// The worker `who` queues for the device `detail`.
+    AwaitsDevice = awaits_device,
+    /// The worker `who` starts to use the device `detail`, or to wait off the CPU without a device if that is 0.
+    UsesDevice = uses_device,
+    /// The current step of the worker `who` has had its time, if it takes any.
+    IsServed = is_served,
+    /// The worker `who` has read a version that is older than the limit `detail`.
+    IsStale = is_stale,
+    /// The worker `who` has read two versions that are further apart than the limit `detail`.
+    IsInconsistent = is_inconsistent,
+    /// The worker `who` has not recovered from its abort within the limit `detail`.
+    IsUnrecovered = is_unrecovered,
+    /// A transaction in the sequence of the worker `who` has not ended within its own deadline, which is `detail`.
+    Overruns = overruns,
+
+    // The events from here on are about state machines and their environment.
+    /// The runner `who`, or one of its activities, starts a step.
+    Acts = acts,
+    /// The environment starts a step, in which it sends a message.
+    Stimulates = stimulates,
+    /// A requested job of the copy `who` has ended. `detail` is 1 if all its transactions have committed.
+    Answers = answers,
+    /// The value `detail` belongs to the message or the assignment that is reported next.
+    Carries = carries,
+    /// The signal `detail` is sent to the object `who`.
+    Sends = sends,
+    /// The message that was sent last is put into the mailbox of the runner `who`.
+    Posts = posts,
+    /// The message that was sent last is lost, because the mailbox of the runner `who` is full.
+    FindsNoRoom = finds_no_room,
+    /// The runner `who` takes the message at the position `detail` in its mailbox.
+    Takes = takes,
+    /// The runner `who` discards the message at the position `detail` in its mailbox.
+    Discards = discards,
+    /// The runner `who` fires the transition `detail`.
+    Fires = fires,
+    /// A timer of the runner `who` has run out while its guard is false.
+    Lapses = lapses,
+    /// The runner `who` enters the state `detail`.
+    Arrives = arrives,
+    /// The runner `who` leaves the state `detail`.
+    Departs = departs,
+    /// The attribute `detail` of the object `who` is assigned to. The row and the value were carried just before.
+    Assigns = assigns,
+    /// A machine or the environment makes the note whose text is at the position `detail` in the legend.
+    Notes = notes,
+    /// A machine requests a job of the copy `who`.
+    Requests = requests,
 }
 
 /// Returns the series for the event with this word, if there is one. `origin` is a position among the legend's origins.

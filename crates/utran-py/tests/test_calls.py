@@ -104,7 +104,7 @@ def test_a_spec_keeps_its_measured_times(tmp_path):
 
 
 def test_the_examples_run():
-    for results in [doctest.testmod(utran), doctest.testfile("docs/python.md", module_relative=False)]:
+    for results in [doctest.testmod(utran), doctest.testfile("docs/guide/python.md", module_relative=False)]:
         assert results.attempted > 0 and results.failed == 0
 
 

@@ -283,7 +283,7 @@ mod tests {
         let protocols = Loader::new("t").protocols().unwrap();
         for protocol in &protocols {
             let spec = Loader::new("t").set("concurrency", protocol).load("transaction T { begin commit }").unwrap();
-            let counting = spec.design.library.counting(Some(protocol), &spec.design.sources).unwrap();
+            let counting = spec.design.library.protocol(&spec.design.graph).counting().unwrap();
             assert_eq!(parameterized::flaw_in_summary(&spec.design, &counting, &mut Check::new()), None, "{protocol}");
         }
         assert_eq!(protocols.len(), 13);

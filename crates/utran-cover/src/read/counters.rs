@@ -275,7 +275,7 @@ impl<'a> Reader<'a> {
             Code::Syntax,
             self.span(),
             format!("expected {what}, and found {found}"),
-            "see docs/broadcast.md for the format",
+            "see docs/reference/broadcast.md for the format",
         )
     }
 }

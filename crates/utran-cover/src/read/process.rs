@@ -1,4 +1,4 @@
-//! A process that is described by its variables, as `docs/broadcast.md` says.
+//! A process that is described by its variables, as `docs/reference/broadcast.md` says.
 
 mod expand;
 mod term;

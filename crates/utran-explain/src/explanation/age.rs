@@ -1,7 +1,7 @@
 //! Explains a read of data that is too old, and why no newer version came.
 
 use utran_graph::{Actor, Cause, Item, Releases, as_f64};
-use utran_patterns::TraceEvent;
+use utran_patterns::{Mechanism, TraceEvent};
 
 use super::ExplanationBuilder;
 use crate::history::{Job, Read, Version};
@@ -40,9 +40,9 @@ impl<'a> ExplanationBuilder<'a> {
         let [old, new] = if dates(first) < dates(second) { [*first, *second] } else { [*second, *first] };
         let is_anothers = new.version.is_some_and(|version| history.versions[version].writer != reader);
         if old.time < dates(&new) && is_anothers {
-            let protocol = Some(self.protocol_with_versions()).filter(|protocol| *protocol != "multiversion");
-            let settings = [("concurrency", protocol.unwrap_or("snapshot"))];
-            self.suggest("let an attempt read all its items as of one instant", &settings);
+            let mechanism = Some(self.lock_free_reads()).filter(|it| *it != Mechanism::CommittedReads);
+            let advice = "let an attempt read all its items as of one instant";
+            self.suggest_protocol(advice, mechanism.unwrap_or(Mechanism::Snapshots));
         }
         self.provenance(reader, old, 1);
         self.version_of(new);
@@ -175,7 +175,7 @@ impl<'a> ExplanationBuilder<'a> {
         let writer = &history.attempts[version.writer];
         let name = history.attempt_name(version.writer);
         let has_ended = writer.has_ended_before(read.entry);
-        let is_private = history.legend.has_private_writes;
+        let is_private = history.legend.protocol.summary.has_private_writes();
         let is_after_snapshot = version.published.is_some_and(|(nth, _)| nth >= history.attempts[reader].snapshot);
         match &writer.abort {
             Some((cause, _)) if has_ended && (is_private || version.undone.is_some()) => {
@@ -189,9 +189,9 @@ impl<'a> ExplanationBuilder<'a> {
                 self.suggest(format!("let {name} commit sooner after its write"), &[]);
                 "has not committed, and until then its write is private".into()
             }
-            _ if history.legend.has_snapshots && is_after_snapshot => {
-                if self.protocol_with_versions() == "multiversion" {
-                    self.suggest("let each read see the latest committed version", &[("concurrency", "multiversion")]);
+            _ if history.legend.protocol.summary.has_snapshots() && is_after_snapshot => {
+                if self.lock_free_reads() == Mechanism::CommittedReads {
+                    self.suggest_protocol("let each read see the latest committed version", Mechanism::CommittedReads);
                 }
                 format!(
                     "commits only at {}, and {} reads from the snapshot of its beginning, at {}",

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use utran_graph::{Item, Preemption, Scheduling, Transaction, as_f64};
+use utran_patterns::Ceilings;
 use utran_source::Span;
 
 use super::ExplanationBuilder;
@@ -52,7 +53,7 @@ impl ExplanationBuilder<'_> {
                 self.jobs_in_the_way(job, times, |_, state| state == JobState::UsingDevice(Some(device)))
             }
             JobState::Blocked(item) => {
-                let can_share = self.protocol() != "priority_ceiling" && self.is_a_read(job, *origin);
+                let can_share = self.summary().ceilings != Ceilings::BlockRequests && self.is_a_read(job, *origin);
                 let mut holders = BTreeMap::<_, Times>::new();
                 for lock in self
                     .history

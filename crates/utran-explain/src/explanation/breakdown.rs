@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use utran_graph::{OnDeadlock, Scheduling};
+use utran_patterns::Ceilings;
 
 use super::component::{Component, Times, overlap, total};
 use super::remedy::RootCause;
@@ -119,7 +120,7 @@ impl ExplanationBuilder<'_> {
             (JobState::Delayed, _) => format!("off the CPU, {mostly} `{step}`"),
             (JobState::UsingDevice(_), _) => format!("{plain}, {mostly} `{step}`"),
             (JobState::Undoing, _) => format!("{plain}, each for the database's `undo takes`"),
-            (JobState::Blocked(item), Some(_)) if self.protocol() == "priority_ceiling" => {
+            (JobState::Blocked(item), Some(_)) if self.summary().ceilings == Ceilings::BlockRequests => {
                 format!(
                     "kept from its lock by the ceiling of {}, which is held by {names}",
                     self.history.item_name(item)
@@ -150,13 +151,14 @@ impl ExplanationBuilder<'_> {
         let time = times[times.len() / 2].start;
         let held = Vec::from_iter(self.held_by(other, time).map(|item| self.history.item_name(item)));
         // A recovery under way inherits too, where a more urgent job may not abort it.
-        let may_be_raised = !held.is_empty() && (self.inherits() || self.protocol() == "two_phase_locking_hp");
+        let may_be_raised = !held.is_empty() && self.summary().raises_some_holder() == Some(true);
         let why = match (self.compare(other, job, time), self.design.graph.database.scheduling) {
             (Ordering::Greater, Scheduling::Edf) => "has the earlier deadline",
             (Ordering::Greater, _) => "is more urgent",
             (Ordering::Equal, Scheduling::Fifo) => "was ready no later, and under `fifo` that is all that counts",
             (Ordering::Equal, Scheduling::RoundRobin) => "has its turn after each operation, under `round_robin`",
             (Ordering::Equal, _) if may_be_raised => "is at least as urgent",
+            (Ordering::Equal, _) if self.summary().raises_some_holder().is_none() => "has the same priority",
             (Ordering::Equal, _) => "is as urgent, and came first or won the tie",
             (Ordering::Less, _) if self.is_mostly_unpreemptable(other, job, times) => {
                 "is less urgent, but its operation cannot be preempted"
@@ -223,11 +225,6 @@ impl ExplanationBuilder<'_> {
         Some(RootCause::Inversion)
     }
 
-    /// Says whether the protocol makes a holder as urgent as the jobs that it blocks.
-    fn inherits(&self) -> bool {
-        ["priority_inheritance", "priority_ceiling", "immediate_ceiling"].contains(&self.protocol())
-    }
-
     /// Finds the middle job of a priority inversion, which has kept a holder off the CPU by its priority, and is less
     /// urgent than the victim.
     fn inverting_job(&self, holder: usize, component: &Component, chain: &[usize]) -> Option<usize> {
@@ -237,7 +234,8 @@ impl ExplanationBuilder<'_> {
                 && self.compare(*other, chain[0], time).is_lt()
                 && self.compare(*other, holder, time).is_ge()
         };
-        let is_for_a_cpu = !self.inherits() && matches!(component.state, JobState::Ready | JobState::Preempted);
+        let is_for_a_cpu = self.summary().raises_every_holder() == Some(false)
+            && matches!(component.state, JobState::Ready | JobState::Preempted);
         if !is_for_a_cpu {
             return None;
         }

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use utran_graph::{Actor, Anomaly, Cause, Isolation, Item, Preemption, ReadLocks, Recovery, Scheduling, Time, as_f64};
+use utran_patterns::Mechanism;
 
 use super::ExplanationBuilder;
 use super::component::{Component, overlap, total};
 use crate::account::Remedy;
 use crate::history::JobState;
 
-const LOCKING: &[(&str, &str)] = &[("concurrency", "two_phase_locking"), ("read_locks", "long")];
+const LONG_READ_LOCKS: (&str, &str) = ("read_locks", "long");
 /// A sum of times may be off by this fraction.
 const ROUNDING: f64 = 1e-6;
 
@@ -20,12 +21,16 @@ pub enum RootCause {
 }
 
 impl ExplanationBuilder<'_> {
-    /// Suggests a remedy. The first suggestion stands, so make the best one first. One that only asks for the protocol
-    /// in use is ignored.
+    /// Suggests a remedy, with the settings that try it. The first suggestion stands, so make the best one first.
     pub(super) fn suggest(&mut self, advice: impl Into<String>, settings: &[(&str, &str)]) {
-        if settings != [("concurrency", self.protocol())] {
-            let settings = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-            self.remedy.get_or_insert(Remedy { advice: advice.into(), settings });
+        let settings = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        self.remedy.get_or_insert(Remedy { advice: advice.into(), settings });
+    }
+
+    /// Suggests a protocol that works in this way, unless the one in use does.
+    pub(super) fn suggest_protocol(&mut self, advice: &str, mechanism: Mechanism) {
+        if let Some(other) = self.design.library.protocol_with(mechanism).filter(|_| !self.summary().has(mechanism)) {
+            self.suggest(advice, &[("concurrency", &other.name)]);
         }
     }
 
@@ -36,9 +41,9 @@ impl ExplanationBuilder<'_> {
         let is_retried = self.history.jobs[job].attempts.iter().any(|attempt| self.is_retried(*attempt));
         let is_a_retry = is_retried && (component.is_wasted || component.is_retry_pause(&self.design.graph));
         match (root, component.state, blocker) {
-            (Some(RootCause::Inversion), ..) => self.suggest(
+            (Some(RootCause::Inversion), ..) => self.suggest_protocol(
                 "let a holder inherit the urgency of those that wait for it",
-                &[("concurrency", "priority_inheritance")],
+                Mechanism::PriorityInheritance,
             ),
             (Some(RootCause::Deadlock), ..) => self.suggest_for_deadlock(),
             (_, JobState::Ready | JobState::Preempted, Some((other, times))) => {
@@ -156,20 +161,20 @@ impl ExplanationBuilder<'_> {
     }
 
     /// Returns the multiversion protocol that gives the isolation that the design requires. Its reads take no locks.
-    pub(super) fn protocol_with_versions(&self) -> &'static str {
+    pub(super) fn lock_free_reads(&self) -> Mechanism {
         match self.design.graph.database.isolation {
-            Isolation::None | Isolation::ReadUncommitted | Isolation::ReadCommitted => "multiversion",
-            Isolation::Snapshot => "snapshot",
-            Isolation::RepeatableRead | Isolation::Serializable => "serializable_snapshot",
+            Isolation::None | Isolation::ReadUncommitted | Isolation::ReadCommitted => Mechanism::CommittedReads,
+            Isolation::Snapshot => Mechanism::Snapshots,
+            Isolation::RepeatableRead | Isolation::Serializable => Mechanism::SerializableSnapshots,
         }
     }
 
     fn suggest_for_lock(&mut self, job: usize, holder: usize, item: Item, time: f64) {
         let mut locks = self.history.locks.iter().filter(|lock| (lock.job, lock.item) == (holder, item));
         if locks.all(|lock| !lock.is_exclusive) {
-            self.suggest("let reads go without locks", &[("concurrency", self.protocol_with_versions())]);
+            self.suggest_protocol("let reads go without locks", self.lock_free_reads());
         } else if self.compare(holder, job, time).is_lt() {
-            self.suggest("let an urgent job abort a holder in its way", &[("concurrency", "two_phase_locking_hp")]);
+            self.suggest_protocol("let an urgent job abort a holder in its way", Mechanism::HighPriority);
         }
         self.suggest(
             format!(
@@ -182,8 +187,10 @@ impl ExplanationBuilder<'_> {
     }
 
     pub(super) fn suggest_locking(&mut self) {
-        if self.history.legend.has_private_writes || self.protocol() == "none" {
-            self.suggest("lock what is read and written", LOCKING);
+        if (self.summary().has_private_writes() || !self.summary().locks())
+            && let Some(locking) = self.design.library.protocol_with(Mechanism::PlainLocking)
+        {
+            self.suggest("lock what is read and written", &[("concurrency", &locking.name), LONG_READ_LOCKS]);
         }
     }
 
@@ -210,15 +217,18 @@ impl ExplanationBuilder<'_> {
                 );
                 self.suggest("write `on_abort rollback`", &[]);
             }
-            (_, Some(transaction)) if !history.legend.has_private_writes && protocol != "none" => {
+            (_, Some(transaction)) if !self.summary().has_private_writes() && self.summary().reads_lock => {
                 let locks = if transaction.read_locks == ReadLocks::Short { "short" } else { "none" };
                 self.add_step(
                     None,
                     format!("{} reads under `read_locks {locks}`, which allows that", transaction.name),
                     Some(transaction.span),
                 );
-                let settings =
-                    if history.graph.database.read_locks == transaction.read_locks { &LOCKING[1..] } else { &[] };
+                let settings = if history.graph.database.read_locks == transaction.read_locks {
+                    &[LONG_READ_LOCKS][..]
+                } else {
+                    &[]
+                };
                 self.suggest("let it hold read locks to its end", settings);
             }
             _ => {
@@ -227,8 +237,8 @@ impl ExplanationBuilder<'_> {
                     format!("`concurrency {protocol}` allows that"),
                     history.graph.database.concurrency.as_ref().map(|name| name.span),
                 );
-                if protocol == "snapshot" {
-                    self.suggest("let the snapshots watch for this", &[("concurrency", "serializable_snapshot")]);
+                if self.summary().has(Mechanism::Snapshots) {
+                    self.suggest_protocol("let the snapshots watch for this", Mechanism::SerializableSnapshots);
                 }
                 self.suggest_locking();
             }

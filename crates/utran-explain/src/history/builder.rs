@@ -80,7 +80,7 @@ impl HistoryBuilder<'_> {
         if series == Measure::Contended as u32 {
             self.contended = graph.item_at(who.checked_sub(1)?);
         }
-        let (event, origin) = self.history.legend.happening(series)?;
+        let (event, origin) = self.history.legend.trace_event(series)?;
         let payload = Payload::of(event);
         let job = match payload {
             Payload::Controllers => {
@@ -257,7 +257,7 @@ impl HistoryBuilder<'_> {
 
     fn update_attempt(&mut self, entry @ Entry { time, event, job, item, detail, origin, .. }: Entry) -> Option<()> {
         let attempt = entry.attempt?;
-        let is_private = self.history.legend.has_private_writes;
+        let is_private = self.history.legend.protocol.summary.has_private_writes();
         let position = self.history.entries.len();
         if matches!(event, TraceEvent::Commits | TraceEvent::Aborts) {
             let ended = &mut self.history.attempts[attempt];
@@ -313,10 +313,10 @@ impl HistoryBuilder<'_> {
         let is_too_new =
             |version: usize| versions[version].published.filter(|(nth, _)| *nth >= attempts[attempt].snapshot);
         let mut seen = self.current.get(&item).copied();
-        while let Some((_, replaced)) = seen.filter(|_| legend.has_snapshots).and_then(is_too_new) {
+        while let Some((_, replaced)) = seen.filter(|_| legend.protocol.summary.has_snapshots()).and_then(is_too_new) {
             seen = replaced;
         }
-        own.filter(|_| legend.has_private_writes).or(seen)
+        own.filter(|_| legend.protocol.summary.has_private_writes()).or(seen)
     }
 
     fn write(&mut self, writer: usize, Entry { time, item, origin, .. }: Entry) -> Option<usize> {

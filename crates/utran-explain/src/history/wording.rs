@@ -50,7 +50,7 @@ impl History<'_> {
     }
 
     pub fn protocol(&self) -> &str {
-        self.graph.database.concurrency.as_ref().map_or("two_phase_locking", |name| &name.value)
+        &self.legend.protocol.name
     }
 
     /// Returns the words that follow an amount of time, as in "3ms waiting for x".
@@ -115,7 +115,7 @@ impl History<'_> {
         let written =
             |attempt: &Attempt| Vec::from_iter(attempt.writes.iter().map(|version| self.versions[*version].item));
         let has_read = victim.reads.iter().any(|read| read.item == item);
-        if written(victim).contains(&item) && (self.legend.has_snapshots || !has_read) {
+        if written(victim).contains(&item) && (self.legend.protocol.summary.has_snapshots() || !has_read) {
             return format!("it and {name} have both written {shown}, and {name} has committed first");
         }
         if !has_read {
@@ -129,7 +129,7 @@ impl History<'_> {
         let missed = readers.find_map(|(other, reader)| {
             Some((other, reader.reads.iter().find(|read| written(victim).contains(&read.item))?))
         });
-        match missed.filter(|_| self.legend.has_snapshots) {
+        match missed.filter(|_| self.legend.protocol.summary.has_snapshots()) {
             Some((reader, read)) => {
                 format!(
                     "{overwritten}, and it has itself overwritten the {1} that {0} read",

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use utran_source::Span;
 
-use super::{Deed, Effect, Term};
+use super::{Effect, MachineAction, Term};
 use crate::{Duration, Word};
 
 /// A UML state machine with run-to-completion steps and a bounded mailbox.
@@ -164,12 +164,12 @@ impl Machine {
 fn collect_waits(effect: &Effect, durations: &mut Vec<(Duration, Span)>) {
     for action in effect {
         match &action.value {
-            Deed::Wait(duration) => durations.push((duration.clone(), action.span)),
-            Deed::If(_, then, otherwise) => {
+            MachineAction::Wait(duration) => durations.push((duration.clone(), action.span)),
+            MachineAction::If(_, then, otherwise) => {
                 collect_waits(then, durations);
                 collect_waits(otherwise, durations);
             }
-            Deed::Assign(..) | Deed::Send(_) | Deed::Run(_) | Deed::Note(_) => {}
+            MachineAction::Assign(..) | MachineAction::Send(_) | MachineAction::Run(_) | MachineAction::Note(_) => {}
         }
     }
 }

@@ -74,11 +74,11 @@ pub struct Message {
 }
 
 /// The actions of a transition, an entry, an exit or an activity, in order.
-pub type Effect = Vec<Spanned<Deed>>;
+pub type Effect = Vec<Spanned<MachineAction>>;
 
 /// One action of a machine.
 #[derive(Debug, Clone)]
-pub enum Deed {
+pub enum MachineAction {
     Assign(Cell, Term),
     Send(Message),
     /// Releases a job of this actor.

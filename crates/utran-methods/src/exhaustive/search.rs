@@ -7,7 +7,7 @@ use utran_automata::{Formula, Model};
 use utran_design::Design;
 use utran_design::failure::{Place, lack_of_room};
 use utran_graph::{Event, Graph};
-use utran_patterns::{Instantiated, Measure, Purpose};
+use utran_patterns::{FaultSite, Instantiated, Measure, Purpose};
 use utran_sim::Check;
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic};
@@ -162,9 +162,9 @@ impl<'a> SearchedModel<'a> {
             Finding::Inconclusive(why) => (obstacle_of(why), why.describe(size)),
             Finding::Unsupported(refusal) => (Obstacle::Precision, format!("in a proof, {refusal}")),
             Finding::Failed(Failure { problem: Problem::Fault(fault), .. }, _)
-                if let Some((problem, _)) = lack_of_room(fault) =>
+                if let Some(error) = lack_of_room(fault, &self.parts.legend) =>
             {
-                (Obstacle::Precision, format!("the search met a run that {problem}"))
+                (Obstacle::Precision, format!("the search met a run that {}", error.message))
             }
             Finding::Failed(..) if self.fills_gaps => {
                 (Obstacle::Precision, "a run may fail if times lie between those that are given".into())
@@ -183,17 +183,17 @@ impl<'a> SearchedModel<'a> {
     pub fn ensure_no_failure<'f>(&self, findings: impl IntoIterator<Item = &'f Finding>) -> Result<(), Error> {
         for finding in findings.into_iter().filter(|_| !self.fills_gaps) {
             let Finding::Failed(Failure { problem, site }, run) = finding else { continue };
-            let (process, edge) = match *site {
-                Site::Location { process, .. } => (Some(process), None),
-                Site::Edge { process, edge } => (Some(process), Some(edge)),
-                Site::Elsewhere => (None, None),
+            let site = match *site {
+                Site::Location { process, location } => Some(FaultSite::Location { process, location }),
+                Site::Edge { process, edge } => Some(FaultSite::Edge { process, edge }),
+                Site::Elsewhere => None,
             };
             let design = self.design;
-            let place = Place { design, model: &self.model, legend: &self.parts.legend, process, edge };
+            let place = Place { design, model: &self.model, legend: &self.parts.legend, site };
             let failure = match problem {
-                Problem::Fault(fault) if lack_of_room(fault).is_some() => continue,
+                Problem::Fault(fault) if lack_of_room(fault, &self.parts.legend).is_some() => continue,
                 Problem::Fault(fault) => place.fault(fault),
-                Problem::Zeno => place.zeno_run(),
+                Problem::Zeno => place.zeno_run(place.process()),
                 other => place.unexpected(other),
             };
             let mut message = failure.of_a_possible_run();

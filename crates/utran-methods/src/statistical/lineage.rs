@@ -2,21 +2,18 @@
 
 use utran_design::Design;
 use utran_graph::{Duration, Isolation};
+use utran_patterns::Ceilings;
 use utran_sim::Lineage;
-
-/// The rules of these have been corrected.
-const CORRECTED_PROTOCOLS: [&str; 3] = ["priority_ceiling", "wait_die", "wound_wait"];
-/// So has this pattern, on which a user's own protocol may rest.
-const CORRECTED_PATTERN: &str = "seniority";
 
 /// Says how the runs of the design stand to those in a checkpoint of release 0.1.0.
 pub fn lineage(design: &Design) -> Lineage {
     let graph = &design.graph;
-    let protocol = graph.database.concurrency.as_ref().map(|protocol| protocol.value.as_str());
-    let mut own_patterns = design.recipe.iter().flat_map(|recipe| &recipe.patterns);
+    let protocol = design.library.protocol(graph);
+    // The library's ranking by first start and its original ceiling protocol have been corrected.
+    let is_corrected =
+        protocol.uses("seniority") || !protocol.is_own && protocol.summary.ceilings == Ceilings::BlockRequests;
     let was_rounded = |duration: &Duration| matches!(duration, Duration::Measured { values, .. } if values.parts() > 1);
-    let has_other_runs = protocol.is_some_and(|name| CORRECTED_PROTOCOLS.contains(&name))
-        || own_patterns.any(|(_, text)| String::from_utf8_lossy(text).contains(CORRECTED_PATTERN))
+    let has_other_runs = is_corrected
         || graph.database.isolation == Isolation::Snapshot
         || !graph.controllers.inputs.is_empty()
         || graph.durations().iter().any(|(duration, _)| was_rounded(duration));

@@ -3,7 +3,7 @@
 use utran_automata::Model;
 use utran_design::Design;
 use utran_design::failure::{Failure, Place};
-use utran_patterns::{Instantiated, Legend, Measure, Purpose};
+use utran_patterns::{FaultSite, Instantiated, Legend, Measure, Purpose};
 use utran_sim::{Horizon, Problem, RunError, Simulator};
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic};
@@ -40,8 +40,11 @@ pub fn failed_run(
     seed: u64,
     horizon: f64,
 ) -> Error {
-    let process = error.place.map(|(process, _)| process);
-    let place = Place { design, model, legend, process, edge: error.edge };
+    let site = error.place.map(|(process, location)| match error.edge {
+        Some(edge) => FaultSite::Edge { process, edge },
+        None => FaultSite::Location { process, location },
+    });
+    let place = Place { design, model, legend, site };
     let at = |origin, problem: String, hint: &str| {
         let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
         design.error(Diagnostic::error(Code::Run, origin, message, hint))
@@ -54,8 +57,7 @@ pub fn failed_run(
         }
         Problem::Zeno { busiest } => {
             // The managers are busy too, but they are no part of the spec.
-            let process = busiest.iter().copied().find(|busy| model.processes[*busy].origin.is_some());
-            Place { process, ..place }.zeno_run()
+            place.zeno_run(busiest.iter().map(|busy| &model.processes[*busy]).find(|busy| busy.origin.is_some()))
         }
         Problem::Fault(fault) => place.fault(fault),
         other => place.unexpected(other),

@@ -321,6 +321,6 @@ impl Parser {
             Kind::Character(_) => "a character".into(),
             Kind::End => "the end".into(),
         };
-        syntax(self.span(), format!("expected {what}, and found {found}"), "see docs/net-language.md for the syntax")
+        syntax(self.span(), format!("expected {what}, and found {found}"), "see docs/reference/nets.md for the syntax")
     }
 }

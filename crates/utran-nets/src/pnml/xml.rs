@@ -35,7 +35,7 @@ impl XmlError {
     }
 
     pub fn unsupported(node: Node) -> Self {
-        let hint = "docs/nets.md says what is read of PNML and of the contest's formulas";
+        let hint = "docs/reference/nets.md says what is read of PNML and of the contest's formulas";
         Self { code: Code::Unsupported, ..Self::new(node, format!("`<{}>` is not supported here", tag(node)), hint) }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each is an exhaustive match, so that a new variant does not compile until it has been given its answers.
 
-use utran_graph::machines::{Deed, StateKind, Trigger};
+use utran_graph::machines::{MachineAction, StateKind, Trigger};
 use utran_graph::{Access, Action, Actor, Duration, OnDeadline, Pick, Recovery, Releases, Time};
 
 /// What a step needs of the network beyond its own pattern.
@@ -83,10 +83,14 @@ pub fn timeout(trigger: &Trigger) -> Option<&Duration> {
 }
 
 /// Returns the time that an action of a `do` activity lets pass, unless the action is instantaneous.
-pub fn waiting_time(action: &Deed) -> Option<&Duration> {
+pub fn waiting_time(action: &MachineAction) -> Option<&Duration> {
     match action {
-        Deed::Wait(time) => Some(time),
-        Deed::Assign(..) | Deed::Send(_) | Deed::Run(_) | Deed::If(..) | Deed::Note(_) => None,
+        MachineAction::Wait(time) => Some(time),
+        MachineAction::Assign(..)
+        | MachineAction::Send(_)
+        | MachineAction::Run(_)
+        | MachineAction::If(..)
+        | MachineAction::Note(_) => None,
     }
 }
 

@@ -87,7 +87,10 @@ pub fn graph_of(text: &str) -> Graph {
 
 /// Returns a text to compare values by. The `Debug` form of a span does not show its position.
 pub fn without_positions(value: &impl Debug) -> String {
-    format!("{value:?}")
+    let shown = format!("{value:?}");
+    let mut parts = shown.split("Span { ");
+    let first = parts.next().unwrap().to_owned();
+    parts.fold(first, |so_far, part| so_far + "Span" + part.split_once(" }").unwrap().1)
 }
 
 pub fn read_fixture(name: &str) -> io::Result<Vec<u8>> {

@@ -48,7 +48,7 @@ proptest! {
 
 #[test]
 fn the_manual_shows_the_file_that_is_tested() {
-    assert!(common::fixture("../docs/own-patterns.md").contains(&common::fixture("patterns/wait_50.pattern")));
+    assert!(common::fixture("../docs/guide/own-protocol.md").contains(&common::fixture("patterns/wait_50.pattern")));
 }
 
 #[test]
@@ -111,4 +111,41 @@ fn ceilings_are_refused_without_fixed_priorities() {
     let error = check(&[], "database { scheduling edf\n concurrency priority_ceiling } transaction T { begin commit }");
     let error = error.unwrap_err();
     assert_eq!((error.diagnostics()[0].code(), error.diagnostics()[0].line()), ("bad-value", Some(2)));
+}
+
+#[test]
+fn a_renamed_copy_of_a_protocol_is_explained_as_the_original() {
+    for protocol in Loader::new("spec").protocols().unwrap() {
+        let copy = common::fixture(&format!("../patterns/protocols/{protocol}.pattern"));
+        for fixture in ["priority-inversion", "ceiling", "write-skew", "lock-wait", "snapshot-age", "urgent-undo"] {
+            let text = common::fixture(&format!("cases/{fixture}.utran"));
+            let explained = |name: &str| {
+                let loader = Loader::new("spec").pattern_file("copied.pattern", copy.clone()).set("concurrency", name);
+                let spec = loader.load(&text).unwrap();
+                let accounts = spec.explain(&spec.check(Check::new().runs(20).threads(1)).unwrap()).unwrap();
+                let words = accounts.iter().map(|it| format!("{} {:?} {:?}", it.summary, it.steps, it.remedy));
+                String::from_iter(words).replace("copied", &protocol)
+            };
+            assert_eq!(explained("copied"), explained(&protocol), "{protocol} on {fixture}");
+        }
+    }
+}
+
+#[test]
+fn a_pattern_raises_its_own_error_at_its_own_line() {
+    let text = "data x  transaction T { begin write x commit }";
+    let declared = "error blind mistake \"writes blindly\" hint \"read first\"\n";
+    for hook in [
+        "pattern after_write(ITEM) {\n edge entry -> exit  do raise(blind) }",
+        "pattern after_write(ITEM) { local { void look() {\n raise(blind); } }  use update(look()) }",
+    ] {
+        let spec = Loader::new("spec").pattern_file("mine.pattern", format!("{declared}{hook}")).load(text).unwrap();
+        for method in [utran::Method::Statistical, utran::Method::Exhaustive] {
+            let error = spec.check(Check::new().method(method)).unwrap_err().to_string();
+            assert!(
+                ["T writes blindly", "read first", "mine.pattern:3:"].iter().all(|it| error.contains(it)),
+                "{error}"
+            );
+        }
+    }
 }

@@ -56,7 +56,7 @@ let end = horizon.on_clocks;
 
     #[test]
     fn the_network_that_is_checked_has_the_runs_of_the_one_that_is_exported(text in any_spec()) {
-        let [plain, measured, narrated] = [Purpose::Simulation, Purpose::Measurement, Purpose::Narration].map(|purpose| {
+        let [plain, measured, narrated] = [Purpose::Simulation, Purpose::Measurement, Purpose::Trace].map(|purpose| {
             let parts = instantiate(&text, "", purpose);
             counts(&parts, &parts.network, 100)
         });

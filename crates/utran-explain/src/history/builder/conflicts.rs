@@ -58,7 +58,8 @@ impl HistoryBuilder<'_> {
         let History { legend, attempts, versions, .. } = &self.history;
         let latest = &versions[*self.current.get(&item)?];
         let is_concurrent = latest.published?.0 >= attempts[victim].snapshot;
-        (legend.has_private_writes && is_concurrent).then_some(Conflict::Invalid(item, latest.writer))
+        (legend.protocol.summary.has_private_writes() && is_concurrent)
+            .then_some(Conflict::Invalid(item, latest.writer))
     }
 
     /// Infers why a job is being chosen as a victim from who holds locks and who waits for them.

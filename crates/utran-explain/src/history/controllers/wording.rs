@@ -53,7 +53,7 @@ impl<'a> ControllerHistory<'a> {
     }
 
     pub fn format_value(&self, (class, _): ObjectId, attribute: usize, value: i64) -> String {
-        self.declared().spell(&self.declared().classes[class].attributes[attribute].sort, value)
+        self.declared().format_value(&self.declared().classes[class].attributes[attribute].sort, value)
     }
 
     /// Formats the message that this action sent, with its arguments.
@@ -63,7 +63,8 @@ impl<'a> ControllerHistory<'a> {
             return "a message".into();
         };
         let signal = &self.declared().signals[*signal];
-        let formatted = signal.parameters.iter().zip(arguments).map(|((_, sort), it)| self.declared().spell(sort, *it));
+        let formatted =
+            signal.parameters.iter().zip(arguments).map(|((_, sort), it)| self.declared().format_value(sort, *it));
         match Vec::from_iter(formatted).join(", ") {
             arguments if arguments.is_empty() => signal.name.clone(),
             arguments => format!("{}({arguments})", signal.name),

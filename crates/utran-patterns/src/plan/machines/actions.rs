@@ -2,7 +2,7 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::Arithmetic;
-use utran_graph::machines::{Cell, Comparison, Deed, Message, Operation, Term};
+use utran_graph::machines::{Cell, Comparison, MachineAction, Message, Operation, Term};
 use utran_source::Spanned;
 
 use super::MachinesPlan;
@@ -77,31 +77,33 @@ impl MachinesPlan<'_, '_> {
     }
 
     /// Returns the steps for the actions of an object of this class. A `wait` is left to the activity that has it.
-    pub(super) fn effect(&mut self, class: usize, actions: &[Spanned<Deed>]) -> Vec<Instance> {
+    pub(super) fn effect(&mut self, class: usize, actions: &[Spanned<MachineAction>]) -> Vec<Instance> {
         actions.iter().filter_map(|action| Some(self.action(class, &action.value)?.at(action.span))).collect()
     }
 
-    fn action(&mut self, class: usize, action: &Deed) -> Option<Instance> {
+    fn action(&mut self, class: usize, action: &MachineAction) -> Option<Instance> {
         Some(match action {
-            Deed::Assign(cell, value) => Instance::new("assign")
+            MachineAction::Assign(cell, value) => Instance::new("assign")
                 .with("CELL", self.cell(cell, Arguments::Taken))
                 .with("OBJECT", self.number(cell.class, &cell.object))
                 .with("ATTRIBUTE", cell.attribute)
                 .with("ROW", self.value(cell.row.as_ref().unwrap_or(&Term::Value(0)), Arguments::Taken))
                 .with("VALUE", self.value(value, Arguments::Taken)),
-            Deed::Send(message) => self.send(message),
-            Deed::Run(actor) => {
+            MachineAction::Send(message) => self.send(message),
+            MachineAction::Run(actor) => {
                 let copies_before: usize = self.plan.graph.actors[..*actor].iter().map(|it| it.copies).sum();
                 Instance::new("request")
                     .with("ACTOR", self.plan.copies.names().swap_remove(copies_before))
                     .with("OBJECT", self.number(class, &Term::This))
             }
-            Deed::If(condition, then, otherwise) => Instance::new("either")
+            MachineAction::If(condition, then, otherwise) => Instance::new("either")
                 .with("CONDITION", self.condition(condition, Arguments::Taken))
                 .with("THEN", Argument::Chain(self.effect(class, then)))
                 .with("OTHERWISE", Argument::Chain(self.effect(class, otherwise))),
-            Deed::Note(text) => Instance::new("note").with("TEXT", self.legend.notes.insert_full(text.clone()).0),
-            Deed::Wait(_) => return None,
+            MachineAction::Note(text) => {
+                Instance::new("note").with("TEXT", self.legend.notes.insert_full(text.clone()).0)
+            }
+            MachineAction::Wait(_) => return None,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use utran_graph::machines::{Deed, Effect, Input, Message, Sort, Stimulus, Term, Trigger};
+use utran_graph::machines::{Effect, Input, MachineAction, Message, Sort, Stimulus, Term, Trigger};
 use utran_source::{Code, Span, Spanned};
 
 use super::{ControllerLowering, all};
@@ -39,21 +39,23 @@ impl<'a> ControllerLowering<'_, 'a> {
                     let (Term::Read(cell), sort) = this.term(target, None)? else {
                         return this.fail(Code::WrongKind, target.span, "this cannot be changed", "name an attribute");
                     };
-                    Deed::Assign(*cell, this.value(value, &sort)?)
+                    MachineAction::Assign(*cell, this.value(value, &sort)?)
                 }
                 ActionKind::Send { signal, arguments, receiver } => {
-                    Deed::Send(this.message(signal, arguments, receiver.as_ref())?)
+                    MachineAction::Send(this.message(signal, arguments, receiver.as_ref())?)
                 }
-                ActionKind::Run(name) => Deed::Run(this.actor_named(name)?),
+                ActionKind::Run(name) => MachineAction::Run(this.actor_named(name)?),
                 ActionKind::If(condition, then, otherwise) => match this.condition(condition)? {
                     Term::Value(is_true) => return this.effect(if is_true != 0 { then } else { otherwise }, kind),
                     condition => {
                         let [then, otherwise] = [then, otherwise].map(|branch| this.effect(branch, EffectKind::Step));
-                        Deed::If(condition, then?, otherwise?)
+                        MachineAction::If(condition, then?, otherwise?)
                     }
                 },
-                ActionKind::Wait(duration) if kind == EffectKind::Activity => Deed::Wait(this.duration(duration)?),
-                ActionKind::Note(text) => Deed::Note(text.value.clone()),
+                ActionKind::Wait(duration) if kind == EffectKind::Activity => {
+                    MachineAction::Wait(this.duration(duration)?)
+                }
+                ActionKind::Note(text) => MachineAction::Note(text.value.clone()),
                 ActionKind::Wait(_)
                 | ActionKind::For(..)
                 | ActionKind::Settle

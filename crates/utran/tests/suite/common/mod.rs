@@ -36,7 +36,10 @@ pub fn graph_of(text: &str) -> Graph {
 }
 
 pub fn without_positions(value: &impl std::fmt::Debug) -> String {
-    format!("{value:?}")
+    let shown = format!("{value:?}");
+    let mut parts = shown.split("Span { ");
+    let first = parts.next().unwrap().to_owned();
+    parts.fold(first, |so_far, part| so_far + "Span" + part.split_once(" }").unwrap().1)
 }
 
 /// Returns the rows of `answers.tsv`: file, constants, id, probability, the runs that it was estimated from, and
