@@ -14,7 +14,7 @@ mod program;
 
 use utran_cover::{Algorithm, Inconclusive, Verdict};
 use utran_explore::Limits;
-use utran_graph::{Event, Graph};
+use utran_graph::{ActorId, Event, Graph, TiVec};
 use utran_patterns::Counting;
 
 use self::counters::Counters;
@@ -26,7 +26,7 @@ pub enum Conclusion {
     /// The event cannot happen, with any timing and any number of jobs.
     Impossible,
     /// The event happens in the abstraction, with this many jobs of each actor at once. The design may still lack it.
-    Conceivable(Vec<usize>),
+    Conceivable(TiVec<ActorId, usize>),
     /// The analysis cannot tell, for this reason.
     Open(String),
 }
@@ -63,7 +63,7 @@ fn can_match(graph: &Graph, counting: &Counting, pattern: &Pattern, locks: Locks
     match Algorithm::BACKWARD.decide(&counters.system, &counters.goal, limits) {
         Verdict::Holds(_) => Conclusion::Impossible,
         Verdict::Violated(run) => Conclusion::Conceivable(counters.jobs_in(&run)),
-        Verdict::Undecided(Inconclusive::Spurious) => Conclusion::Conceivable(vec![1; graph.actors.len()]),
+        Verdict::Undecided(Inconclusive::Spurious) => Conclusion::Conceivable(vec![1; graph.actors.len()].into()),
         Verdict::Undecided(reason) => Conclusion::Open(reason.to_string()),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use utran_automata::{Model, Network, TypeError};
-use utran_graph::{Actor, Graph, as_f64};
+use utran_graph::{Actor, ActorId, Graph, TiSlice, TiVec, as_f64};
 use utran_patterns::{Instantiated, Library, Purpose};
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span};
@@ -73,8 +73,8 @@ impl Design {
         Self { graph: graph.into(), recipe: None, ..self.clone() }
     }
 
-    /// Returns the design in which the actors, in their order, have these numbers of copies.
-    pub fn with_copies(&self, copies: &[usize]) -> Self {
+    /// Returns the design in which the actors have these numbers of copies.
+    pub fn with_copies(&self, copies: &TiSlice<ActorId, usize>) -> Self {
         let mut graph = Graph::clone(&self.graph);
         graph.actors.iter_mut().zip(copies).for_each(|(actor, copies)| actor.copies = *copies);
         self.with_graph(graph)
@@ -84,7 +84,7 @@ impl Design {
     pub fn with_copies_of(&self, copies: &[(String, usize)]) -> Self {
         let count =
             |actor: &Actor| copies.iter().rfind(|(name, _)| *name == actor.name).map_or(actor.copies, |it| it.1);
-        self.with_copies(&Vec::from_iter(self.graph.actors.iter().map(count)))
+        self.with_copies(&TiVec::from_iter(self.graph.actors.iter().map(count)))
     }
 
     /// Lists each actor that has `copies any`, with the number that stands in for that in runs and searches.

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use utran_design::{Design, quantity};
-use utran_graph::{Event, as_f64};
+use utran_graph::{ActorId, Event, as_f64};
 use utran_methods::exhaustive::SearchedModel;
 use utran_sim::{Replay, Sighting};
 use utran_source::public::Error;
@@ -123,7 +123,7 @@ fn explain_run(
     let builder = ExplanationBuilder::new(design, &history, &extended, now, source.ending());
     let subject = match event {
         Some(event) => Subject::Event(event),
-        None => Subject::EndlessRecovery { actor: violation.position - decoder.properties.len() },
+        None => Subject::EndlessRecovery { actor: ActorId::from(violation.position - decoder.properties.len()) },
     };
     let Explanation { summary, steps, cycle, remedy } = builder.build(subject, violation.tolerance);
     let summary = summary.unwrap_or_else(|| violation.event.into());

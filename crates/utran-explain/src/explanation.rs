@@ -16,7 +16,7 @@ mod remedy;
 mod serialization_graph;
 
 use utran_design::Design;
-use utran_graph::{Actor, Event, Recovery, Transaction};
+use utran_graph::{Actor, ActorId, Event, Recovery, Transaction};
 use utran_patterns::Summary;
 use utran_patterns::TraceEvent;
 use utran_source::Span;
@@ -33,7 +33,7 @@ pub enum Subject<'a> {
     /// The bad event of a property has happened.
     Event(&'a Event),
     /// A job of this actor never recovers from an abort.
-    EndlessRecovery { actor: usize },
+    EndlessRecovery { actor: ActorId },
 }
 
 /// Holds the words of one explanation, without its timeline.

@@ -7,7 +7,7 @@ mod controllers;
 mod events;
 mod wording;
 
-use utran_graph::{Cause, Graph, Item};
+use utran_graph::{ActorId, Cause, Graph, Item};
 use utran_patterns::{Legend, TraceEvent, UnitLegend};
 use utran_source::Span;
 
@@ -40,7 +40,7 @@ pub struct History<'a> {
 /// A job is one release of an actor. A release that was skipped is a job too.
 #[derive(Default)]
 pub struct Job {
-    pub actor: usize,
+    pub actor: ActorId,
     /// The copies of an actor count from 1.
     pub copy: usize,
     /// The jobs of a copy count from 1.

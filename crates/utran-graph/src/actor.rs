@@ -3,7 +3,7 @@
 use utran_source::{Span, Spanned};
 
 use crate::transaction::Spent;
-use crate::{Duration, Number, OnDeadline, Time, Transaction};
+use crate::{ActorId, Duration, Number, OnDeadline, Time, Transaction};
 
 /// A sequence, or a transaction that runs on its own, which is a sequence of one.
 #[derive(Debug, Clone)]
@@ -38,8 +38,8 @@ pub struct Actor {
 pub enum Releases {
     /// The first release comes at `offset`, and each later one a `gap` after the last. Without a `gap` there is one.
     Timed { offset: Duration, gap: Option<Duration> },
-    /// A job is released at each commit of the actor at this position. These links have no cycle.
-    After(usize),
+    /// A job is released at each commit of this actor. These links have no cycle.
+    After(ActorId),
     /// A job is released whenever a state machine runs the actor.
     Requested,
 }
@@ -79,8 +79,8 @@ impl Actor {
         }
     }
 
-    /// Returns the position of the actor whose commits release this one, if any.
-    pub fn leader(&self) -> Option<usize> {
+    /// Returns the actor whose commits release this one, if any.
+    pub fn leader(&self) -> Option<ActorId> {
         match self.releases {
             Releases::After(leader) => Some(leader),
             Releases::Timed { .. } | Releases::Requested => None,

@@ -2,7 +2,7 @@
 //!
 //! Times are doubles here, in the design's own unit.
 
-use crate::{Action, Activity, Actor, Cause, Graph, Recovery, Releases, Step, Transaction, as_f64};
+use crate::{Action, Activity, Actor, ActorId, Cause, Graph, Recovery, Releases, Step, TiVec, Transaction, as_f64};
 
 /// The steps of a job, each with the expected number of times that the job takes it.
 pub type Visits<'a> = Vec<(&'a Step, f64)>;
@@ -10,8 +10,8 @@ pub type Visits<'a> = Vec<(&'a Step, f64)>;
 impl Graph {
     /// Returns for each actor the mean number of releases of all its copies in one unit of time, while the system is in
     /// `mode`.
-    pub fn release_rates(&self, mode: usize) -> Vec<f64> {
-        let commits: Vec<_> = self.actors.iter().map(Actor::mean_commits).collect();
+    pub fn release_rates(&self, mode: usize) -> TiVec<ActorId, f64> {
+        let commits: TiVec<ActorId, _> = self.actors.iter().map(Actor::mean_commits).collect();
         let rate = |actor| {
             let factors = self.lineage(actor).map(|actor| match &actor.releases {
                 _ if !actor.is_released_in(mode) => 0.0,

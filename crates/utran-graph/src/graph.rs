@@ -5,21 +5,23 @@ use std::ops::RangeInclusive;
 use utran_source::{Span, Spanned};
 
 use crate::machines::Controllers;
-use crate::{Access, Actor, Database, Duration, Number, Time, Transaction};
+use crate::{Access, Actor, ActorId, DataId, Database, Duration, Number, PhenomenonId, TiVec, Time, Transaction};
 
-/// A design with its constants evaluated and its loops unrolled. Its parts refer to each other by position.
+/// A design with its constants evaluated and its loops unrolled.
+///
+/// Actors, data, phenomena and claims are referred to by their ids, and all other parts by their positions.
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
     pub name: String,
     /// Whether times are in seconds, and not bare numbers.
     pub has_units: bool,
     pub database: Database,
-    pub data: Vec<Data>,
+    pub data: TiVec<DataId, Data>,
     /// The modes of the system. A run starts in the first.
     pub modes: Vec<Spanned<String>>,
     pub devices: Vec<Spanned<String>>,
-    pub actors: Vec<Actor>,
-    pub phenomena: Vec<Phenomenon>,
+    pub actors: TiVec<ActorId, Actor>,
+    pub phenomena: TiVec<PhenomenonId, Phenomenon>,
     pub controllers: Controllers,
     pub checks: Checks,
 }
@@ -37,10 +39,10 @@ pub struct Data {
     pub inputs: Vec<Access>,
 }
 
-/// One row of the data at a position. It is what a lock and a version belong to.
+/// One row of a declaration of data. It is what a lock and a version belong to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Item {
-    pub data: usize,
+    pub data: DataId,
     pub row: i64,
 }
 
@@ -159,14 +161,14 @@ impl Graph {
     }
 
     /// Returns how many events the `forbid`s before this one list.
-    pub fn events_before(&self, phenomenon: usize) -> usize {
+    pub fn events_before(&self, phenomenon: PhenomenonId) -> usize {
         self.phenomena[..phenomenon].iter().map(|earlier| earlier.occurrences.len()).sum()
     }
 
     /// Returns the item at a position, counting from 0 through the rows of each declaration in turn.
     pub fn item_at(&self, position: usize) -> Option<Item> {
         let mut rest = position as i64;
-        self.data.iter().enumerate().find_map(|(data, declared)| {
+        self.data.iter_enumerated().find_map(|(data, declared)| {
             rest -= declared.item_count();
             (rest < 0).then(|| Item { data, row: declared.rows.end() + 1 + rest })
         })

@@ -10,6 +10,7 @@ mod check;
 mod database;
 mod demand;
 mod graph;
+mod ids;
 pub mod keywords;
 pub mod limits;
 pub mod machines;
@@ -24,6 +25,7 @@ mod unit;
 pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 pub use graph::{Act, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
+pub use ids::{ActorId, ClaimId, DataId, PhenomenonId};
 pub use measurements::Measurements;
 pub use property::{Event, Properties, Property, PropertyKind};
 pub use time::{Bin, Duration, Number, Time, as_f64};
@@ -31,4 +33,5 @@ pub use transaction::{
     Access, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step, Transaction,
     Wait,
 };
+pub use typed_index_collections::{TiSlice, TiVec};
 pub use unit::Unit;

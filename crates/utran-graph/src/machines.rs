@@ -13,7 +13,7 @@ pub use self::claim::{Assertion, Claim, Fairness};
 pub use self::input::Input;
 pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
 pub use self::term::{Cell, Comparison, Effect, MachineAction, Message, Operation, Term};
-use crate::{Duration, Time, numeral};
+use crate::{ActorId, ClaimId, Duration, TiVec, Time, numeral};
 pub use utran_automata::TemporalFormula;
 
 /// The state machines of a design, with all that they need and all that is claimed of them.
@@ -26,7 +26,7 @@ pub struct Controllers {
     pub environments: Vec<Spanned<Vec<Spanned<Stimulus>>>>,
     /// The signals that may come at any time. There are none if there is an environment, even an empty one.
     pub inputs: Vec<Input>,
-    pub claims: Vec<Claim>,
+    pub claims: TiVec<ClaimId, Claim>,
 }
 
 #[derive(Debug, Clone)]
@@ -40,7 +40,7 @@ pub struct Signal {
     pub name: String,
     pub parameters: Vec<(String, Sort)>,
     /// The actor and the outcome, if this signal reports the end of one of that actor's jobs.
-    pub answers: Option<(usize, Answer)>,
+    pub answers: Option<(ActorId, Answer)>,
 }
 
 /// How a job ends that a machine has run.
@@ -171,7 +171,7 @@ impl Controllers {
     }
 
     /// Returns the position of the signal that reports this end of a job, if any machine receives it.
-    pub fn answer(&self, actor: usize, answer: Answer) -> Option<usize> {
+    pub fn answer(&self, actor: ActorId, answer: Answer) -> Option<usize> {
         self.signals.iter().position(|signal| signal.answers == Some((actor, answer)))
     }
 

@@ -7,14 +7,14 @@ mod refresh;
 use utran_source::{Code, Diagnostic, Diagnostics};
 
 use crate::demand::Visits;
-use crate::{Action, Actor, Graph, Step, Transaction};
+use crate::{Action, Actor, ActorId, Graph, Step, TiSlice, TiVec, Transaction};
 
 /// The steady state of the system in one mode, with the mean rate of each actor.
 struct SteadyState<'a> {
     graph: &'a Graph,
     mode: usize,
-    rates: Vec<f64>,
-    visits: &'a [Visits<'a>],
+    rates: TiVec<ActorId, f64>,
+    visits: &'a TiSlice<ActorId, Visits<'a>>,
 }
 
 impl Graph {
@@ -23,7 +23,7 @@ impl Graph {
         warnings.extend(
             self.actors.iter().filter_map(fixed_jitter).chain(self.unrefreshed()).chain(self.written_before_inputs()),
         );
-        let visits: Vec<_> = self.actors.iter().map(Actor::visits).collect();
+        let visits: TiVec<_, _> = self.actors.iter().map(Actor::visits).collect();
         for mode in 0..self.modes.len().max(1) {
             if let Some(warning) = self.unreachable(mode) {
                 warnings.push(warning);

@@ -3,46 +3,48 @@
 use indexmap::IndexMap;
 
 use crate::machines::{Assertion, Class, Controllers};
-use crate::{Actor, Anomaly, Graph, Item, Number, OnDeadlock, Tolerance, as_f64};
+use crate::{
+    Actor, ActorId, Anomaly, ClaimId, DataId, Graph, Item, Number, OnDeadlock, PhenomenonId, Tolerance, as_f64,
+};
 
 /// The properties of a design by their events, in the order in which results are reported.
 pub type Properties = IndexMap<Event, Property>;
 
-/// What a property is about. The numbers in it are positions in the graph.
+/// What a property is about.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Event {
     /// The actor misses its deadline, or more deadlines than it tolerates.
-    Deadline(usize),
+    Deadline(ActorId),
     /// The transaction with this name misses its own deadline within the actor, which is a sequence.
-    MemberDeadline(usize, String),
+    MemberDeadline(ActorId, String),
     /// The actor gives up a job after a conflict.
-    Completion(usize),
+    Completion(ActorId),
     /// A release of the actor is dropped, since its queue is full.
-    Overflow(usize),
+    Overflow(ActorId),
     /// The actor recovers too late from an abort.
-    Atomicity(usize),
+    Atomicity(ActorId),
     /// A transaction of the actor is aborted.
-    Aborts(usize),
+    Aborts(ActorId),
     /// The actor reads a stale version of the data.
-    Freshness { actor: usize, data: usize },
+    Freshness { actor: ActorId, data: DataId },
     /// The actor reads versions of the two items that are too far apart in time.
-    Consistency(usize, [Item; 2]),
+    Consistency(ActorId, [Item; 2]),
     /// What a `forbid` describes happens.
-    Isolation { phenomenon: usize },
+    Isolation { phenomenon: PhenomenonId },
     /// An anomaly happens that the isolation level forbids.
     Anomaly(Anomaly),
     /// Transactions wait for each other in a cycle.
     Deadlock,
-    /// The mailbox of a machine of this class is full when a message comes.
+    /// The mailbox of a machine of this class is full when a message comes. The class is given by its position.
     FullMailbox { class: usize },
     /// The claim, which is an invariant, is false.
-    Broken(usize),
+    Broken(ClaimId),
     /// The condition that the claim calls reachable is reached. This event alone is a good one.
-    Reached(usize),
+    Reached(ClaimId),
     /// A whole run violates the claim, which is a temporal `property`. No single state shows that.
-    BadRun(usize),
+    BadRun(ClaimId),
     /// The premise of the claim is true, so that the claim is not vacuous.
-    Premise(usize),
+    Premise(ClaimId),
 }
 
 /// The kind of a property. Its name is the first part of the property's id.
@@ -168,7 +170,7 @@ impl PropertyKind {
 
 impl Event {
     /// Returns the event that an actor reads two items inconsistently. The order of the items makes no difference.
-    pub fn consistency(actor: usize, mut items: [Item; 2]) -> Self {
+    pub fn consistency(actor: ActorId, mut items: [Item; 2]) -> Self {
         items.sort();
         Self::Consistency(actor, items)
     }
@@ -239,14 +241,14 @@ impl Graph {
             properties.entry(key).or_insert(Property { id, kind, event, tolerance });
         };
         claims(&self.controllers, &mut add);
-        for (number, actor) in self.actors.iter().enumerate() {
-            timing(number, actor, &mut add);
-            self.validity(number, actor, &mut add);
+        for (id, actor) in self.actors.iter_enumerated() {
+            timing(id, actor, &mut add);
+            self.validity(id, actor, &mut add);
         }
         for &anomaly in self.database.isolation.forbids().iter().filter(|_| !self.actors.is_empty()) {
             add(Event::Anomaly(anomaly), &[anomaly.name()], anomaly.event().into());
         }
-        for (phenomenon, forbidden) in self.phenomena.iter().enumerate() {
+        for (phenomenon, forbidden) in self.phenomena.iter_enumerated() {
             let name = &forbidden.name;
             add(Event::Isolation { phenomenon }, &[name], format!("{name} happens"));
         }
@@ -256,11 +258,11 @@ impl Graph {
         properties
     }
 
-    fn validity(&self, number: usize, actor: &Actor, add: &mut impl FnMut(Event, &[&str], String)) {
+    fn validity(&self, id: ActorId, actor: &Actor, add: &mut impl FnMut(Event, &[&str], String)) {
         let name = &actor.name;
         for step in actor.work_units().flat_map(|transaction| transaction.all_steps()) {
             if let Some((access, _)) = step.value.limited_read() {
-                let key = Event::Freshness { actor: number, data: access.data };
+                let key = Event::Freshness { actor: id, data: access.data };
                 let item = &self.data[access.data].name;
                 add(key, &[name, item], format!("{name} reads a stale {item}"));
             }
@@ -268,22 +270,22 @@ impl Graph {
         for pair in actor.work_units().flat_map(|transaction| &transaction.consistency) {
             let [x, y] = pair.items.map(|item| self.item_name(item));
             let event = format!("{name} reads versions of {x} and {y} that are too far apart");
-            add(Event::consistency(number, pair.items), &[name, &format!("{x},{y}")], event);
+            add(Event::consistency(id, pair.items), &[name, &format!("{x},{y}")], event);
         }
     }
 }
 
 fn claims(controllers: &Controllers, add: &mut impl FnMut(Event, &[&str], String)) {
-    for (number, claim) in controllers.claims.iter().enumerate() {
+    for (id, claim) in controllers.claims.iter_enumerated() {
         let name = &claim.name;
         let event = match claim.assertion {
             Assertion::Invariant(_) => format!("{name} is false"),
             Assertion::Reachable(_) => format!("{name} is never reached"),
             Assertion::EveryRun(..) => format!("a run breaks {name}"),
         };
-        add(claim.event(number), &[name], event);
+        add(claim.event(id), &[name], event);
         if claim.premise.is_some() {
-            add(Event::Premise(number), &[name], format!("the premise of {name} is true"));
+            add(Event::Premise(id), &[name], format!("the premise of {name} is true"));
         }
     }
     for (class, Class { name, machines, objects, .. }) in controllers.classes.iter().enumerate() {
@@ -293,7 +295,7 @@ fn claims(controllers: &Controllers, add: &mut impl FnMut(Event, &[&str], String
     }
 }
 
-fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, &[&str], String)) {
+fn timing(id: ActorId, actor: &Actor, add: &mut impl FnMut(Event, &[&str], String)) {
     let name = &actor.name;
     if actor.deadline.is_some() {
         let event = match actor.tolerance {
@@ -301,18 +303,18 @@ fn timing(number: usize, actor: &Actor, add: &mut impl FnMut(Event, &[&str], Str
             Some(Tolerance::Window { met, jobs }) => format!("{name} meets under {met} of {jobs} deadlines in a row"),
             Some(Tolerance::Share(share)) => format!("{name} meets under {}% of its deadlines", as_f64(share * 100)),
         };
-        add(Event::Deadline(number), &[name], event);
+        add(Event::Deadline(id), &[name], event);
     }
     for member in actor.transactions.iter().filter(|member| member.deadline.is_some()).map(|member| &member.name) {
         let event = format!("{member} misses its deadline in {name}");
-        add(Event::MemberDeadline(number, member.clone()), &[name, member], event);
+        add(Event::MemberDeadline(id, member.clone()), &[name, member], event);
     }
-    add(Event::Completion(number), &[name], format!("{name} gives up after a conflict"));
+    add(Event::Completion(id), &[name], format!("{name} gives up after a conflict"));
     if actor.repeats() {
-        add(Event::Overflow(number), &[name], format!("a release of {name} is dropped"));
+        add(Event::Overflow(id), &[name], format!("a release of {name} is dropped"));
     }
     if actor.transactions.iter().any(|transaction| transaction.recover_within.is_some()) {
-        add(Event::Atomicity(number), &[name], format!("{name} recovers too late from an abort"));
+        add(Event::Atomicity(id), &[name], format!("{name} recovers too late from an abort"));
     }
-    add(Event::Aborts(number), &[name], format!("{name} is aborted"));
+    add(Event::Aborts(id), &[name], format!("{name} is aborted"));
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use num_traits::Num;
 use utran_source::{Span, Spanned};
 
-use crate::{Act, Duration, Item, Number, ReadLocks, Time};
+use crate::{Act, DataId, Duration, Item, Number, ReadLocks, Time};
 
 /// A transaction or a compensation, with its arguments filled in and its loops unrolled.
 #[derive(Debug, Clone)]
@@ -122,7 +122,7 @@ pub struct Branch {
 /// The data that a step reads or writes, and the row of it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Access {
-    pub data: usize,
+    pub data: DataId,
     /// The row that is accessed. `None` draws a row anew at each use.
     pub index: Option<Index>,
     /// The rows that the index may evaluate to.

@@ -6,7 +6,7 @@ mod search;
 
 use serde::Serialize;
 use utran_design::{Design, copies_in_words};
-use utran_graph::{Event, as_f64};
+use utran_graph::{ActorId, Event, as_f64};
 use utran_sim::{Check, Method};
 use utran_source::public::Error;
 use utran_zones::{Extreme, Finding, Inconclusive, SearchResult, Size, WORK_PER_SECOND};
@@ -141,7 +141,7 @@ impl SearchedModel<'_> {
 
     fn weighed(&self, position: usize, finding: Finding, size: Size) -> Evidence {
         let graph = &self.design.graph;
-        let has_share = |actor: usize| graph.actors[actor].judges_a_share();
+        let has_share = |actor: ActorId| graph.actors[actor].judges_a_share();
         let copies = self.design.assumed_copies();
         match finding {
             Finding::Absent if copies.is_empty() => Evidence::Proof(Method::Exhaustive),
@@ -160,8 +160,8 @@ impl SearchedModel<'_> {
     }
 
     fn proof(&self, SearchResult { records, size, is_complete, .. }: &SearchResult) -> Proof {
-        let worst = self.design.graph.actors.iter().enumerate().filter_map(|(position, actor)| {
-            let (ticks, accuracy) = match (records.get(&position)?, self.fills_gaps) {
+        let worst = self.design.graph.actors.iter_enumerated().filter_map(|(id, actor)| {
+            let (ticks, accuracy) = match (records.get(&id.index())?, self.fills_gaps) {
                 (Finding::Extreme(Extreme::Value { value, is_exact: true, .. }), false) => (*value, Accuracy::Exact),
                 (Finding::Extreme(Extreme::Value { value, .. }), _) => (*value, Accuracy::AtMost),
                 (Finding::Inconclusive(Inconclusive::BeyondCap { cap, is_shown: true }), false) => {

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 pub use utran_analysis::counter_abstraction::applies_to;
 use utran_analysis::counter_abstraction::{self, Conclusion};
 use utran_design::{Design, copies_in_words};
-use utran_graph::{Actor, Event};
+use utran_graph::{Actor, ActorId, Event, TiVec};
 use utran_patterns::Counting;
 use utran_sim::{Check, Method};
 use utran_source::public::Error;
@@ -26,7 +26,7 @@ const PROPERTIES_IN_BUDGET: u64 = 7;
 const CONCEIVABLE: &str = "it may happen once time is forgotten";
 
 /// A property whose event the abstraction has, by its position, and how many jobs of each actor that takes.
-type Candidate = (usize, Vec<usize>);
+type Candidate = (usize, TiVec<ActorId, usize>);
 
 /// Gives evidence on every property, with no budget. The summary of a user's own protocol is tested, and then trusted.
 pub fn decide_all(design: &Design, check: &mut Check) -> Result<Findings, Error> {
@@ -105,7 +105,7 @@ fn confirm(
                 true => jobs.div_ceil(actor.workers).max(1) + more,
                 false => actor.copies,
             };
-            Vec::from_iter(design.graph.actors.iter().zip(jobs).map(count))
+            TiVec::from_iter(design.graph.actors.iter().zip(jobs).map(count))
         };
         candidates.sort_by_key(copies_for);
         let mut absent = Vec::new();

@@ -124,7 +124,7 @@ pub fn simulate(
 /// Fails if a job waits for ever. It misses no deadline that it does not have, so nothing else would tell of it.
 fn ensure_all_ended(design: &Design, records: &Records) -> Result<(), Error> {
     let is_stuck = |actor| records.indices_of(actor).into_iter().any(|index| records.unfinished(index) > 0);
-    let stuck = design.graph.actors.iter().enumerate().find(|(position, _)| is_stuck(*position));
+    let stuck = design.graph.actors.iter_enumerated().find(|(id, _)| is_stuck(*id));
     let Some((_, actor)) = stuck.filter(|_| design.graph.database.on_deadlock != OnDeadlock::Wait) else {
         return Ok(());
     };

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use utran_automata::model::Subject;
 use utran_automata::{Expr, Fault, Name};
+use utran_graph::{ActorId, ClaimId, TiVec};
 use utran_source::Span;
 
 use crate::error::PatternError;
@@ -41,7 +42,7 @@ pub struct MachinesLegend {
     /// The texts that [`TraceEvent::Notes`] refers to by position.
     pub notes: IndexSet<String>,
     /// For each claim, the expressions that hold the values of the atomic propositions of its temporal formula.
-    pub conditions: Vec<Vec<Expr>>,
+    pub conditions: TiVec<ClaimId, Vec<Expr>>,
     /// An expression that is true once `conditions` have first been evaluated, if the design has claims.
     pub has_begun: Option<Expr>,
 }
@@ -56,8 +57,7 @@ pub struct UnitLegend {
     /// The transaction's priority under fixed-priority scheduling, and otherwise 0.
     pub priority: i64,
     pub is_compensation: bool,
-    /// The position of its actor in the graph.
-    pub actor: usize,
+    pub actor: ActorId,
     pub automaton: Name,
 }
 

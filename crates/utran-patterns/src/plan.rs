@@ -12,7 +12,10 @@ mod work_unit;
 
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
-use utran_graph::{Action, Actor, Event, Graph, Item, OnDeadlock, Preemption, Properties, Scheduling, Transaction};
+use utran_graph::{
+    Action, Actor, ActorId, DataId, Event, Graph, Item, OnDeadlock, Preemption, Properties, Scheduling, TiVec,
+    Transaction,
+};
 use utran_source::{Diagnostic, Span, Spanned};
 
 use self::classify::{aborts_early, is_requested, needs};
@@ -50,7 +53,7 @@ pub fn system(
         watches: Numbering::default(),
         items: Numbering::default(),
         timers: Numbering::default(),
-        row_zero: Vec::new(),
+        row_zero: TiVec::new(),
         modes: Vec::new(),
         devices: Vec::new(),
         leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
@@ -79,13 +82,13 @@ struct Plan<'a> {
     /// The timers that hold releases back for their jitter.
     timers: Numbering,
     /// For each declaration of data, the number that its row 0 has, or would have.
-    row_zero: Vec<Expr>,
+    row_zero: TiVec<DataId, Expr>,
     modes: Vec<Expr>,
     devices: Vec<Expr>,
-    /// The positions of the actors whose commits release others.
-    leaders: IndexSet<usize>,
-    /// For each worker so far, the position of its actor and the constant that is its number.
-    workers: Vec<(usize, Expr)>,
+    /// The actors whose commits release others.
+    leaders: IndexSet<ActorId>,
+    /// For each worker so far, its actor and the constant that is its number.
+    workers: Vec<(ActorId, Expr)>,
     unit_legends: Vec<UnitLegend>,
     machines_legend: MachinesLegend,
     versions: Versions,
@@ -121,12 +124,12 @@ impl Plan<'_> {
         self.devices = devices.names();
         self.plan_versions();
         let mut actors = Vec::new();
-        for (number, actor) in graph.actors.iter().enumerate() {
+        for (id, actor) in graph.actors.iter_enumerated() {
             for copy in 1..=actor.copies {
-                self.actor(number, copy, &mut actors)?;
+                self.actor(id, copy, &mut actors)?;
             }
         }
-        let forbids = (0..graph.phenomena.len()).map(|number| self.forbid(number)).collect::<Result<Vec<_>, _>>()?;
+        let forbids = graph.phenomena.keys().map(|id| self.forbid(id)).collect::<Result<Vec<_>, _>>()?;
         let notifications =
             (!forbids.is_empty()).then(|| Instance::new("notifications").with("OBSERVERS", forbids.len()));
         let anomalies = self.isolation_observers();

@@ -250,9 +250,9 @@ impl<'a, 'c> Inquiry<'a, 'c> {
 fn vacuous_claims(design: &Design, outcomes: &[Outcome]) -> Vec<Diagnostic> {
     let properties = design.graph.properties();
     let outcome = |event| outcomes.get(properties.get_index_of(&event)?);
-    let claims = design.graph.controllers.claims.iter().enumerate().filter_map(|(position, claim)| {
-        let premise = outcome(Event::Premise(position)).filter(|it| it.count == 0 && it.is_possible != Some(true))?;
-        let claimed = outcome(claim.event(position)).filter(|it| it.verdict == Some(Verdict::Holds))?;
+    let claims = design.graph.controllers.claims.iter_enumerated().filter_map(|(id, claim)| {
+        let premise = outcome(Event::Premise(id)).filter(|it| it.count == 0 && it.is_possible != Some(true))?;
+        let claimed = outcome(claim.event(id)).filter(|it| it.verdict == Some(Verdict::Holds))?;
         let why = if premise.is_possible.is_some() { "can never be true" } else { "was never seen to be true" };
         let message = format!("`{}` holds only because its premise {why}", claimed.id);
         Some(Diagnostic::warning(

@@ -20,8 +20,7 @@ impl Spec {
         }
         let mut graph = Graph::clone(&self.design.graph);
         let claim = all_have_ended(&graph.controllers);
-        let not_all_ended = claim.is_some().then_some(Event::Broken(graph.controllers.claims.len()));
-        graph.controllers.claims.extend(claim);
+        let not_all_ended = claim.map(|claim| Event::Broken(graph.controllers.claims.push_and_get_key(claim)));
         let design = self.design.with_graph(graph);
 
         let mut model = SearchedModel::new(&design)?;

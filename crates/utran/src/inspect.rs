@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use utran_graph::Actor;
+use utran_graph::{Actor, DataId};
 use utran_source::{Diagnostics, Sources};
 use utran_xmi::Contents;
 
@@ -93,7 +93,7 @@ impl Spec {
                 unit.reads().for_each(|read| uses.entry(read.data).or_default()[0] = true);
                 unit.writes().for_each(|write| uses.entry(write.data).or_default()[1] = true);
             }
-            let named = |(data, [reads, writes]): (usize, [bool; 2])| DataUse {
+            let named = |(data, [reads, writes]): (DataId, [bool; 2])| DataUse {
                 actor: actor.name.clone(),
                 data: self.design.graph.data[data].name.clone(),
                 reads,

@@ -207,12 +207,12 @@ impl Spec {
         let mut actors = Vec::new();
         let mut bound = None::<f64>;
         let mut searches_in_vain = 0;
-        for (position, actor) in self.design.graph.actors.iter().enumerate().filter(|(_, actor)| actor.uses_a_cpu()) {
+        for (id, actor) in self.design.graph.actors.iter_enumerated().filter(|(_, actor)| actor.uses_a_cpu()) {
             let design = |change: fn(&Duration, Number) -> Option<Duration>| {
                 move |percent| {
                     let factor = Number::new(percent, 100);
                     let mut graph = Graph::clone(&self.design.graph);
-                    graph.actors[position].change_cpu_times(&|time| change(time, factor));
+                    graph.actors[id].change_cpu_times(&|time| change(time, factor));
                     Ok((
                         Quantity { value: factor, has_unit: false },
                         Self { design: self.design.with_graph(graph), ..self.clone() },

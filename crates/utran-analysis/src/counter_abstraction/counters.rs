@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use utran_cover::{Broadcast, Goal, Rule, Run, State, System, Target, Transfer, Vector};
-use utran_graph::Graph;
+use utran_graph::{ActorId, Graph, TiVec};
 use utran_patterns::{Counting, Lock, Mode};
 
 use super::pattern::Pattern;
@@ -26,7 +26,7 @@ pub struct Counters {
 /// The local state of a worker. The states of idle workers without a role come first, in the order of the actors.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Job {
-    actor: usize,
+    actor: ActorId,
     /// Where it is in its program. It is `None` between transactions.
     point: Option<usize>,
     /// For each mode of lock, there is a bit for each followed item that it holds.
@@ -60,7 +60,7 @@ impl Counters {
         if pattern.events.len() > MAX_EVENTS {
             return Err(format!("counting follows at most {MAX_EVENTS} events"));
         }
-        let (jobs, steps) = reachable(graph.actors.len(), &Programs::new(graph, counting, pattern, locks), pattern)?;
+        let (jobs, steps) = reachable(graph, &Programs::new(graph, counting, pattern, locks), pattern)?;
         let mut system = System::default();
         for (state, job) in jobs.iter().enumerate() {
             let actor = &graph.actors[job.actor];
@@ -82,14 +82,14 @@ impl Counters {
     }
 
     /// Returns how many jobs of each actor the run starts with.
-    pub fn jobs_in(&self, run: &Run) -> Vec<usize> {
+    pub fn jobs_in(&self, run: &Run) -> TiVec<ActorId, usize> {
         (0..self.actors).map(|actor| run.start.count(actor as State) as usize).collect()
     }
 }
 
 /// Returns the states that a job can get to if nobody is in its way, and the steps between them.
-fn reachable(actors: usize, programs: &Programs, pattern: &Pattern) -> Result<(IndexSet<Job>, Vec<Step>), String> {
-    let mut jobs = IndexSet::<Job>::from_iter((0..actors).map(|actor| Job { actor, ..Job::default() }));
+fn reachable(graph: &Graph, programs: &Programs, pattern: &Pattern) -> Result<(IndexSet<Job>, Vec<Step>), String> {
+    let mut jobs = IndexSet::<Job>::from_iter(graph.actors.keys().map(|actor| Job { actor, ..Job::default() }));
     let mut steps = Vec::new();
     let mut from = 0;
     while let Some(&job) = jobs.get_index(from) {

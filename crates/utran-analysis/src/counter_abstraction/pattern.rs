@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use utran_graph::{Access, Act, Actor, Anomaly, Event, Graph, Index, Item, Phenomenon, Recovery, Transaction};
+use utran_graph::{
+    Access, Act, Actor, Anomaly, Event, Graph, Index, Item, Phenomenon, PhenomenonId, Recovery, Transaction,
+};
 use utran_patterns::Counting;
 
 use super::program::may_abort;
@@ -27,8 +29,8 @@ type Filter<'a> = dyn Fn(&Actor, &Transaction) -> bool + 'a;
 
 /// The kinds of event that are about isolation.
 pub enum Subject {
-    /// A `forbid`, by its position in the graph.
-    Phenomenon(usize),
+    /// What a `forbid` describes.
+    Phenomenon(PhenomenonId),
     /// One of Adya's anomalies.
     Anomaly(Anomaly),
 }

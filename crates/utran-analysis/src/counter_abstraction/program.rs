@@ -1,7 +1,7 @@
 //! What is left of the transactions once time is forgotten, and all but a few items too.
 
 use indexmap::IndexSet;
-use utran_graph::{Access, Act, Action, Actor, Graph, Item, OnDeadline, Step, Transaction};
+use utran_graph::{Access, Act, Action, Actor, ActorId, DataId, Graph, Item, OnDeadline, Step, TiVec, Transaction};
 use utran_patterns::{Counting, Lock, Victims};
 
 use super::pattern::Pattern;
@@ -26,7 +26,7 @@ pub struct Programs {
     /// Equal points are shared, so a transaction that a sequence runs again and again adds nothing.
     pub points: IndexSet<Point>,
     /// For each actor, these are the points at which its transactions and compensations start.
-    pub starts: Vec<IndexSet<usize>>,
+    pub starts: TiVec<ActorId, IndexSet<usize>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -70,15 +70,14 @@ impl Programs {
         };
         let units = graph
             .actors
-            .iter()
-            .enumerate()
-            .flat_map(|(nth, actor)| actor.work_units().map(move |unit| (nth, actor, unit)));
+            .iter_enumerated()
+            .flat_map(|(id, actor)| actor.work_units().map(move |unit| (id, actor, unit)));
         let units = Vec::from_iter(units.filter(|(_, actor, unit)| events(actor, unit) != 0));
         let accesses = units.iter().filter(|_| locks == Locks::AlsoGuards).flat_map(|(.., unit)| unit.accesses());
         let items = followed(pattern, &Vec::from_iter(accesses));
 
-        let mut this = Self { points: IndexSet::new(), starts: vec![IndexSet::new(); graph.actors.len()] };
-        for (nth, actor, transaction) in units {
+        let mut this = Self { points: IndexSet::new(), starts: vec![IndexSet::new(); graph.actors.len()].into() };
+        for (id, actor, transaction) in units {
             let events = events(actor, transaction);
             let is_always_abortable = is_always_abortable(actor, counting);
             let mut reducer = Reducer {
@@ -91,7 +90,7 @@ impl Programs {
                 is_always_abortable,
             };
             let nowhere = reducer.point(false, Next::OneOf(Vec::new()));
-            this.starts[nth].insert(reducer.steps(&transaction.steps, nowhere));
+            this.starts[id].insert(reducer.steps(&transaction.steps, nowhere));
         }
         this
     }
@@ -105,7 +104,7 @@ fn followed(pattern: &Pattern, accesses: &[&Access]) -> IndexSet<Item> {
         .events
         .iter()
         .filter_map(|(_, act)| if let Act::Reads(it) | Act::Writes(it) = act { only_item(it) } else { None });
-    let drawn = IndexSet::<usize>::from_iter(accesses.iter().filter(|it| it.row_count() > 1).map(|it| it.data));
+    let drawn = IndexSet::<DataId>::from_iter(accesses.iter().filter(|it| it.row_count() > 1).map(|it| it.data));
     let guards = accesses.iter().filter(|it| !drawn.contains(&it.data)).filter_map(|it| only_item(it));
     let mut items = IndexSet::from_iter(listed.chain(guards));
     items.truncate(MAX_ITEMS);

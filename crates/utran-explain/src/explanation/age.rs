@@ -1,6 +1,6 @@
 //! Explains a read of data that is too old, and why no newer version came.
 
-use utran_graph::{Actor, Cause, Item, Releases, as_f64};
+use utran_graph::{Actor, ActorId, Cause, Item, Releases, as_f64};
 use utran_patterns::{Mechanism, TraceEvent};
 
 use super::ExplanationBuilder;
@@ -115,7 +115,8 @@ impl<'a> ExplanationBuilder<'a> {
         }
         let may_write =
             |actor: &Actor| actor.work_units().flat_map(|unit| unit.writes()).any(|write| write.may_touch(read.item));
-        let mut writers: Vec<_> = (0..).zip(&self.design.graph.actors).filter(|(_, actor)| may_write(actor)).collect();
+        let mut writers: Vec<_> =
+            self.design.graph.actors.iter_enumerated().filter(|(_, actor)| may_write(actor)).collect();
         if writers.is_empty() {
             self.add_step(None, format!("nothing ever writes {item}"), None);
             self.suggest("add the transaction that refreshes it", &[]);
@@ -157,14 +158,14 @@ impl<'a> ExplanationBuilder<'a> {
                 format!("{name} itself writes {item} only after it has read it, at {when}"),
                 own.origin,
             );
-            writers.retain(|(position, _)| *position != history.jobs[own_job].actor);
+            writers.retain(|(id, _)| *id != history.jobs[own_job].actor);
             if writers.is_empty() {
                 self.suggest(format!("write {item} before reading it, or refresh it more often"), &[]);
             }
         }
         writers.sort_by_key(|(_, actor)| !actor.repeats());
-        for (position, actor) in writers.into_iter().take(2) {
-            self.idle_writer(position, actor, reader, read, since);
+        for (id, actor) in writers.into_iter().take(2) {
+            self.idle_writer(id, actor, reader, read, since);
         }
         self.suggest(format!("refresh {item} more often"), &[]);
     }
@@ -213,14 +214,14 @@ impl<'a> ExplanationBuilder<'a> {
     }
 
     /// Adds a step for what an actor that could have refreshed the item did instead.
-    fn idle_writer(&mut self, position: usize, actor: &Actor, reader: usize, read: Read, since: f64) {
+    fn idle_writer(&mut self, id: ActorId, actor: &Actor, reader: usize, read: Read, since: f64) {
         let history = self.history;
         let item = self.history.item_name(read.item);
         let own_job = history.attempts[reader].job;
         let author = read.version.map(|version| history.attempts[history.versions[version].writer].job);
         let is_later = |(job, later): &(usize, &Job)| {
             let is_another = Some(*job) != author && *job != own_job;
-            later.actor == position
+            later.actor == id
                 && is_another
                 && later.nominal <= read.time
                 && later.ended.is_none_or(|(time, _)| time > since)
@@ -243,14 +244,13 @@ impl<'a> ExplanationBuilder<'a> {
                     later.len()
                 )
             }
-            None if position == history.jobs[own_job].actor => {
+            None if id == history.jobs[own_job].actor => {
                 let job = history.job_name(own_job);
                 let pace = self.pace(actor);
                 format!("{job} has not written a newer {item} before this read, and {} is released {pace}", actor.name)
             }
             None => {
-                let mut coming =
-                    self.extended.jobs.iter().filter(|job| job.actor == position && job.nominal > read.time);
+                let mut coming = self.extended.jobs.iter().filter(|job| job.actor == id && job.nominal > read.time);
                 let next = coming.next().map(|job| format!(", and not before {}", self.instant(job.nominal)));
                 let name = &actor.name;
                 let pace = self.pace(actor);

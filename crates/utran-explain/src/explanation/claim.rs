@@ -1,6 +1,7 @@
 //! Explains broken claims and full mailboxes. A sequence diagram of the explanation's timeline shows the run itself.
 
 use indexmap::IndexSet;
+use utran_graph::ClaimId;
 use utran_graph::machines::{Assertion, Claim, Fairness, Term};
 use utran_zones::Ending;
 
@@ -8,7 +9,7 @@ use super::{ExplanationBuilder, listed};
 use crate::history::{ActionKind, Participant};
 
 impl ExplanationBuilder<'_> {
-    pub(super) fn broken_invariant(&mut self, claim: usize) -> Option<String> {
+    pub(super) fn broken_invariant(&mut self, claim: ClaimId) -> Option<String> {
         let Claim { name, assertion: Assertion::Invariant(condition), .. } =
             &self.design.graph.controllers.claims[claim]
         else {
@@ -17,7 +18,7 @@ impl ExplanationBuilder<'_> {
         Some(format!("{name} is false{}", clause("when", &self.state_facts([condition]))))
     }
 
-    pub(super) fn bad_run(&mut self, claim: usize) -> Option<String> {
+    pub(super) fn bad_run(&mut self, claim: ClaimId) -> Option<String> {
         let Claim { name, assertion: Assertion::EveryRun(formula, fairness), span, .. } =
             &self.design.graph.controllers.claims[claim]
         else {

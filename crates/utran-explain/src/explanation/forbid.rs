@@ -1,6 +1,6 @@
 //! Explains a violated `forbid` by the entries of the history that match its events.
 
-use utran_graph::{Access, Act, Phenomenon};
+use utran_graph::{Access, Act, Phenomenon, PhenomenonId};
 use utran_patterns::TraceEvent;
 
 use super::ExplanationBuilder;
@@ -12,9 +12,9 @@ const CANDIDATES: usize = 16;
 const MAX_TRIES: usize = 100_000;
 
 impl ExplanationBuilder<'_> {
-    pub(super) fn forbidden(&mut self, position: usize) -> Option<String> {
+    pub(super) fn forbidden(&mut self, id: PhenomenonId) -> Option<String> {
         let history = self.history;
-        let phenomenon = &self.design.graph.phenomena[position];
+        let phenomenon = &self.design.graph.phenomena[id];
         let latest = |listed| {
             (0..history.entries.len()).rev().filter(move |nth| fits(history, phenomenon, listed, *nth)).take(CANDIDATES)
         };

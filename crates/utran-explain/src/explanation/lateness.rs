@@ -1,6 +1,6 @@
 //! Explains jobs that are late or dropped.
 
-use utran_graph::{OnDeadline, Tolerance, as_f64};
+use utran_graph::{ActorId, OnDeadline, Tolerance, as_f64};
 use utran_patterns::TraceEvent;
 
 use super::ExplanationBuilder;
@@ -9,18 +9,15 @@ use crate::history::{Entry, Job, JobState};
 const MAX_COMPONENTS: usize = 4;
 
 impl ExplanationBuilder<'_> {
-    pub(super) fn missed_deadline(&mut self, position: usize) -> Option<String> {
+    pub(super) fn missed_deadline(&mut self, id: ActorId) -> Option<String> {
         let history = self.history;
-        let actor = &self.design.graph.actors[position];
-        let is_miss = |entry: &&Entry| entry.event == TraceEvent::Misses && history.jobs[entry.job].actor == position;
+        let actor = &self.design.graph.actors[id];
+        let is_miss = |entry: &&Entry| entry.event == TraceEvent::Misses && history.jobs[entry.job].actor == id;
         let job = history.entries.iter().rfind(is_miss)?.job;
         let limit = as_f64(actor.deadline?);
         let name = history.copy_name(job);
-        let peers = history
-            .jobs
-            .iter()
-            .enumerate()
-            .filter(|(_, peer)| (peer.actor, peer.copy) == (position, history.jobs[job].copy));
+        let peers =
+            history.jobs.iter().enumerate().filter(|(_, peer)| (peer.actor, peer.copy) == (id, history.jobs[job].copy));
         let judged =
             peers.filter(|(_, peer)| peer.released.is_some_and(|time| time >= as_f64(self.design.graph.warmup())));
         match actor.tolerance {

@@ -1,6 +1,6 @@
 //! Explains aborts that are given up or recovered from too late, and deadlocks, which are cycles of the wait-for graph.
 
-use utran_graph::{OnDeadline, Recovery};
+use utran_graph::{ActorId, OnDeadline, Recovery};
 use utran_patterns::TraceEvent;
 
 use super::{ExplanationBuilder, listed};
@@ -95,7 +95,7 @@ impl ExplanationBuilder<'_> {
     }
 
     /// Explains a recovery that never ends. The history reaches the point from which the run repeats for ever.
-    pub(super) fn endless_recovery(&mut self, actor: usize) -> Option<String> {
+    pub(super) fn endless_recovery(&mut self, actor: ActorId) -> Option<String> {
         let history = self.history;
         let unended = history.jobs.iter().filter(|job| job.actor == actor && job.ended.is_none());
         let aborted = unended

@@ -4,7 +4,7 @@ mod conflicts;
 
 use std::collections::{BTreeMap, HashMap};
 
-use utran_graph::{Access, Cause, Graph, Item};
+use utran_graph::{Access, ActorId, Cause, Graph, Item};
 use utran_patterns::{Legend, Measure, TraceEvent};
 use utran_sim::Sample;
 
@@ -14,7 +14,7 @@ use super::{Attempt, Conflict, ControllerHistory, Entry, History, Interval, Job,
 struct HistoryBuilder<'a> {
     history: History<'a>,
     /// For each copy, this has its actor, its number among that actor's copies, and how many releases it has had.
-    copies: Vec<(usize, usize, u64)>,
+    copies: Vec<(ActorId, usize, u64)>,
     job_in_slot: HashMap<usize, usize>,
     job_of_worker: HashMap<usize, usize>,
     /// This has the latest published version of each item that has been written.
@@ -35,7 +35,7 @@ struct HistoryBuilder<'a> {
 impl<'a> History<'a> {
     /// Builds the history of a trace. The samples' clocks count `clock_rate` in each of the spec's units of time.
     pub fn of(graph: &'a Graph, legend: &'a Legend, samples: &[Sample], clock_rate: f64, end: f64) -> Self {
-        let copies = graph.actors.iter().enumerate();
+        let copies = graph.actors.iter_enumerated();
         let mut builder = HistoryBuilder {
             history: Self {
                 graph,
@@ -51,7 +51,7 @@ impl<'a> History<'a> {
                 end,
                 samples: samples.len(),
             },
-            copies: copies.flat_map(|(position, actor)| (1..=actor.copies).map(move |n| (position, n, 0))).collect(),
+            copies: copies.flat_map(|(id, actor)| (1..=actor.copies).map(move |n| (id, n, 0))).collect(),
             job_in_slot: HashMap::new(),
             job_of_worker: HashMap::new(),
             current: HashMap::new(),

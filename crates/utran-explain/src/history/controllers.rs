@@ -5,8 +5,8 @@ mod wording;
 
 use std::collections::HashMap;
 
-use utran_graph::Graph;
 use utran_graph::machines::{Controllers, Runner, StateKind, Trigger};
+use utran_graph::{ActorId, Graph};
 use utran_patterns::{Legend, TraceEvent};
 use utran_source::Span;
 
@@ -43,7 +43,7 @@ pub struct StateStatus {
 pub enum Participant {
     Environment,
     Runner(usize),
-    Actor(usize),
+    Actor(ActorId),
 }
 
 #[derive(Debug, Clone)]
@@ -81,7 +81,7 @@ pub enum ActionKind {
         value: i64,
     },
     Notes(usize),
-    Runs(usize),
+    Runs(ActorId),
 }
 
 impl<'a> ControllerHistory<'a> {
@@ -196,9 +196,9 @@ impl<'a> ControllerHistory<'a> {
         Some(())
     }
 
-    fn actor(&self, copy: usize) -> Option<usize> {
-        let actors = self.graph.actors.iter().enumerate();
-        actors.flat_map(|(nth, actor)| std::iter::repeat_n(nth, actor.copies)).nth(copy.checked_sub(1)?)
+    fn actor(&self, copy: usize) -> Option<ActorId> {
+        let actors = self.graph.actors.iter_enumerated();
+        actors.flat_map(|(id, actor)| std::iter::repeat_n(id, actor.copies)).nth(copy.checked_sub(1)?)
     }
 
     /// Returns the value of an attribute, with the action that assigned it unless it is the initial value. Returns

@@ -4,7 +4,7 @@ use utran_automata::TemporalFormula;
 use utran_source::Span;
 
 use super::Term;
-use crate::Event;
+use crate::{ClaimId, Event};
 
 /// An `invariant`, a `reachable` or a `property`.
 #[derive(Debug, Clone)]
@@ -34,17 +34,17 @@ pub enum Fairness {
 }
 
 impl Claim {
-    /// Returns the event of this claim, given its position among the claims.
-    pub fn event(&self, position: usize) -> Event {
+    /// Returns the event of this claim, given the id that it has in the graph.
+    pub fn event(&self, id: ClaimId) -> Event {
         match self.assertion {
-            Assertion::Invariant(_) => Event::Broken(position),
-            Assertion::Reachable(_) => Event::Reached(position),
-            Assertion::EveryRun(..) => Event::BadRun(position),
+            Assertion::Invariant(_) => Event::Broken(id),
+            Assertion::Reachable(_) => Event::Reached(id),
+            Assertion::EveryRun(..) => Event::BadRun(id),
         }
     }
 
     /// Returns the id of the claim's property.
     pub fn id(&self) -> String {
-        self.event(0).kind().id(&[&self.name])
+        self.event(ClaimId::default()).kind().id(&[&self.name])
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use utran_source::Spanned;
 
-use crate::{Arithmetic, Duration};
+use crate::{ActorId, Arithmetic, Duration};
 
 /// An expression that a machine evaluates during a run. Its value is a whole number.
 #[derive(Debug, Clone, PartialEq)]
@@ -82,7 +82,7 @@ pub enum MachineAction {
     Assign(Cell, Term),
     Send(Message),
     /// Releases a job of this actor.
-    Run(usize),
+    Run(ActorId),
     If(Term, Effect, Effect),
     /// Lets time pass. It stands only in an activity, and outside any `If`.
     Wait(Duration),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use utran_source::{Code, Diagnostic, Span};
 
 use super::{SteadyState, exceeds};
-use crate::{Activity, Actor, Graph, Step, as_f64};
+use crate::{Activity, Actor, ActorId, Graph, Step, TiVec, as_f64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Server {
@@ -20,7 +20,7 @@ type Loads<'a> = BTreeMap<(Span, &'a str), f64>;
 impl Graph {
     /// Returns whether, in some mode, the actors need more on average than the CPUs that this one runs on can give.
     pub fn overloads_cpus_of(&self, actor: &Actor) -> bool {
-        let visits: Vec<_> = self.actors.iter().map(Actor::visits).collect();
+        let visits: TiVec<_, _> = self.actors.iter().map(Actor::visits).collect();
         let server = actor.cpu.map_or(Server::AllCpus, Server::Cpu);
         (0..self.modes.len().max(1)).filter(|mode| self.unreachable(*mode).is_none()).any(|mode| {
             let steady_state = SteadyState { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
@@ -38,7 +38,7 @@ impl<'a> SteadyState<'a> {
     /// help a CPU.
     pub(super) fn overloads(&self) -> Vec<Diagnostic> {
         let shared = self.loads().into_iter().filter_map(|(server, by_actor)| self.overload_of(server, by_actor));
-        shared.chain((0..self.rates.len()).filter_map(|actor| self.too_few_workers(actor))).collect()
+        shared.chain(self.rates.keys().filter_map(|actor| self.too_few_workers(actor))).collect()
     }
 
     fn loads(&self) -> BTreeMap<Server, Loads<'a>> {
@@ -67,17 +67,16 @@ impl<'a> SteadyState<'a> {
         self.warning(load, span, &message, "lower the load")
     }
 
-    fn too_few_workers(&self, position: usize) -> Option<Diagnostic> {
-        let Actor { name, span, copies, workers, activities, .. } = &self.graph.actors[position];
-        let steps = self.visits[position]
-            .iter()
-            .flat_map(|(step, times)| step.value.durations().map(move |time| (time, *times)));
+    fn too_few_workers(&self, actor: ActorId) -> Option<Diagnostic> {
+        let Actor { name, span, copies, workers, activities, .. } = &self.graph.actors[actor];
+        let steps =
+            self.visits[actor].iter().flat_map(|(step, times)| step.value.durations().map(move |time| (time, *times)));
         let pauses = activities.iter().filter_map(|item| match &item.value {
             Activity::Delay(time) => Some((time, 1.0)),
             Activity::Run(_) => None,
         });
         let time_per_job: f64 = steps.chain(pauses).map(|(time, times)| time.mean(as_f64) * times).sum();
-        let load = time_per_job * self.rates[position] / (copies * workers) as f64;
+        let load = time_per_job * self.rates[actor] / (copies * workers) as f64;
         let message = format!("the jobs of `{name}` need {} of the time of its {workers} worker(s)", percent(load));
         self.warning(load, *span, &message, "give it more `workers`")
     }

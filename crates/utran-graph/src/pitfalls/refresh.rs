@@ -6,7 +6,7 @@ use num_traits::Zero;
 use utran_source::{Code, Diagnostic};
 
 use super::{SteadyState, exceeds};
-use crate::{Access, Actor, Duration, Graph, Releases, Step, Time, Transaction, as_f64};
+use crate::{Access, Actor, DataId, Duration, Graph, Releases, Step, TiVec, Time, Transaction, as_f64};
 
 /// A step that writes, with its actor and how often it is taken in one unit of time.
 type Refresh<'a> = (&'a Step, &'a Actor, f64);
@@ -26,9 +26,10 @@ impl Graph {
         let steps = self.work_units().flat_map(Transaction::all_steps);
         let judged: HashSet<_> =
             steps.filter_map(|step| step.value.limited_read()).map(|(read, _)| read.data).collect();
-        let ageing = self.data.iter().enumerate().filter(move |(position, data)| {
-            (data.valid_for.is_some() || judged.contains(position)) && !written.contains(position)
-        });
+        let ageing = self
+            .data
+            .iter_enumerated()
+            .filter(move |(id, data)| (data.valid_for.is_some() || judged.contains(id)) && !written.contains(id));
         ageing.map(|(_, data)| {
             let message = format!("`{}` has a `valid_for`, but nothing ever writes it", data.name);
             Diagnostic::warning(Code::Refresh, data.span, message, "add the transaction that refreshes it")
@@ -56,7 +57,7 @@ impl Graph {
 
 impl SteadyState<'_> {
     pub(super) fn seldom_refreshed(&self) -> Vec<Diagnostic> {
-        let mut refreshes = vec![Vec::new(); self.graph.data.len()];
+        let mut refreshes = TiVec::<DataId, _>::from(vec![Vec::new(); self.graph.data.len()]);
         for refresh @ (step, ..) in self.steps() {
             step.value.write().into_iter().for_each(|write| refreshes[write.data].push(refresh));
         }

@@ -1,6 +1,6 @@
 //! `Graph::check` judges a graph by itself, whichever front end made it.
 
-use utran_graph::{Action, Duration, Graph, OnDeadline, Requirement, Time};
+use utran_graph::{Action, ActorId, Duration, Graph, OnDeadline, Requirement, Time};
 use utran_source::{Code, Diagnostics};
 
 use crate::common::graph_of;
@@ -22,24 +22,30 @@ fn a_sound_graph_has_no_diagnostics() {
 #[test]
 fn every_path_must_run_from_one_begin_to_an_end() {
     for position in [0, 2] {
-        assert_eq!(found_after(|graph| _ = graph.actors[0].transactions[0].steps.remove(position)), [Code::Flow]);
+        assert_eq!(
+            found_after(|graph| _ = graph.actors[ActorId::from(0)].transactions[0].steps.remove(position)),
+            [Code::Flow]
+        );
     }
     for action in [Action::Begin(None), Action::Abort(None)] {
-        assert_eq!(found_after(|graph| graph.actors[0].transactions[0].steps[1].value = action), [Code::Flow]);
+        assert_eq!(
+            found_after(|graph| graph.actors[ActorId::from(0)].transactions[0].steps[1].value = action),
+            [Code::Flow]
+        );
     }
 }
 
 #[test]
 fn an_actor_can_be_pinned_only_to_a_cpu_that_exists() {
-    assert_eq!(found_after(|graph| graph.actors[0].cpu = Some(1)), []);
-    assert_eq!(found_after(|graph| graph.actors[0].cpu = Some(2)), [Code::BadValue]);
+    assert_eq!(found_after(|graph| graph.actors[ActorId::from(0)].cpu = Some(1)), []);
+    assert_eq!(found_after(|graph| graph.actors[ActorId::from(0)].cpu = Some(2)), [Code::BadValue]);
 }
 
 #[test]
 fn an_early_abort_needs_a_bounded_undo() {
     let with_undo = |undo| {
         found_after(|graph| {
-            graph.actors[0].on_deadline = OnDeadline::AbortEarly;
+            graph.actors[ActorId::from(0)].on_deadline = OnDeadline::AbortEarly;
             graph.database.undo = undo;
         })
     };

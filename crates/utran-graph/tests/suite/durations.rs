@@ -1,6 +1,6 @@
 //! The walks over the times of a design.
 
-use utran_graph::{Duration, Graph};
+use utran_graph::{ActorId, Duration, Graph};
 
 use crate::common::graph_of;
 
@@ -38,12 +38,13 @@ fn zeroed(change: impl FnOnce(&mut Graph)) -> Vec<i128> {
 
 #[test]
 fn cpu_times_are_those_after_takes() {
-    let changed = zeroed(|graph| graph.actors[0].change_cpu_times(&|_| Some(Duration::default())));
+    let changed = zeroed(|graph| graph.actors[ActorId::from(0)].change_cpu_times(&|_| Some(Duration::default())));
     assert_eq!(changed, [10, 11, 14, 15, 17, 18, 20, 22, 23]);
 }
 
 #[test]
 fn work_times_include_waits_and_delays_but_no_limit_or_release() {
-    let changed = zeroed(|graph| graph.actors[0].each_work_time(&mut |time| *time = Duration::default()));
+    let changed =
+        zeroed(|graph| graph.actors[ActorId::from(0)].each_work_time(&mut |time| *time = Duration::default()));
     assert_eq!(changed, [5, 9, 10, 11, 12, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23]);
 }

@@ -3,7 +3,7 @@
 use utran_automata::model::{Process, Term};
 use utran_automata::question::{Mitl, RunSet};
 use utran_automata::{Formula, LocationKind};
-use utran_graph::{Event, Graph, Property, PropertyKind, Tolerance};
+use utran_graph::{ActorId, Event, Graph, Property, PropertyKind, Tolerance};
 use utran_sim::Check;
 use utran_source::public::Error;
 use utran_zones::{Cutoff, Finding, Inconclusive, SearchResult, Size};
@@ -25,7 +25,7 @@ pub fn recovery_properties(graph: &Graph) -> impl Iterator<Item = Property> {
 
 impl SearchedModel<'_> {
     /// Says whether an abort of the actor can go unrecovered for ever, if the findings on the other properties tell.
-    pub fn recovery_by(&self, result: &SearchResult, actor: usize) -> Option<Finding> {
+    pub fn recovery_by(&self, result: &SearchResult, actor: ActorId) -> Option<Finding> {
         let graph = &self.design.graph;
         let is_absent =
             |event| self.parts.properties.get_index_of(&event).is_some_and(|it| result.findings[it] == Finding::Absent);
@@ -46,7 +46,7 @@ impl SearchedModel<'_> {
     }
 
     /// Looks for a run in which time goes on for ever, and an abort of the actor is not recovered from.
-    pub fn unrecovered(&self, actor: usize, check: &mut Check) -> Result<(Finding, Size), Error> {
+    pub fn unrecovered(&self, actor: ActorId, check: &mut Check) -> Result<(Finding, Size), Error> {
         let units = || self.parts.legend.units.iter().filter(|unit| unit.actor == actor);
         let is_its_unit = |process: usize| units().any(|unit| unit.automaton == self.model.processes[process].name);
         let is_its_own = |term: &Term| matches!(term, Term::At { process, .. } if is_its_unit(*process));

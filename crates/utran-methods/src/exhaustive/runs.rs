@@ -1,6 +1,7 @@
 //! The `property` claims, which are about whole runs.
 
 use utran_automata::question::{Mitl, RunSet};
+use utran_graph::ClaimId;
 use utran_graph::machines::{Assertion, Fairness};
 use utran_sim::Check;
 use utran_source::public::Error;
@@ -11,7 +12,7 @@ use super::recovery::can_put_off;
 
 impl SearchedModel<'_> {
     /// Looks for a run of which the claim is false.
-    pub fn bad_run(&self, claim: usize, check: &mut Check, budget: u64) -> Result<(Finding, Size), Error> {
+    pub fn bad_run(&self, claim: ClaimId, check: &mut Check, budget: u64) -> Result<(Finding, Size), Error> {
         let graph = &self.design.graph;
         let processes = &self.model.processes;
         let legend = &self.parts.legend.machines;

@@ -6,7 +6,7 @@ use utran_automata::model::Term;
 use utran_automata::{Formula, Model};
 use utran_design::Design;
 use utran_design::failure::{Place, lack_of_room};
-use utran_graph::{Event, Graph};
+use utran_graph::{ActorId, Event, Graph};
 use utran_patterns::{FaultSite, Instantiated, Measure, Purpose};
 use utran_sim::Check;
 use utran_source::public::Error;
@@ -90,7 +90,7 @@ impl<'a> SearchedModel<'a> {
             Some(Event::BadRun(claim)) => self.bad_run(*claim, check, budget),
             Some(_) => Ok((result.findings[position].clone(), result.size)),
             None => {
-                let actor = position - self.parts.properties.len();
+                let actor = ActorId::from(position - self.parts.properties.len());
                 match self.recovery_by(result, actor) {
                     Some(finding) => Ok((finding, result.size)),
                     None => self.unrecovered(actor, check),

@@ -32,7 +32,7 @@ fn broken_claim(design: &Design, probe: &str, check: &mut Check) -> Result<Optio
     let probe = design.with_same_database("a test of the protocol", probe)?;
     let model = SearchedModel::new(&probe)?;
     let properties = probe.graph.properties();
-    let forbidden = Vec::from_iter(probe.graph.phenomena.iter().enumerate().filter_map(|(phenomenon, forbid)| {
+    let forbidden = Vec::from_iter(probe.graph.phenomena.iter_enumerated().filter_map(|(phenomenon, forbid)| {
         Some((properties.get_index_of(&Event::Isolation { phenomenon })?, &forbid.name))
     }));
     let result = model.find(&Vec::from_iter(forbidden.iter().map(|(position, _)| *position)), check, BUDGET)?;

@@ -1,6 +1,6 @@
 //! How often the situation that a property is about arose. If it never did, the property holds for no good reason.
 
-use utran_graph::{Actor, Event, Graph, Phenomenon, Properties, Property};
+use utran_graph::{Actor, ActorId, Event, Graph, Phenomenon, PhenomenonId, Properties, Property};
 use utran_patterns::Measure;
 use utran_sim::Tally;
 use utran_source::{Code, Diagnostic, Span};
@@ -15,14 +15,14 @@ pub fn count(graph: &Graph, properties: &Properties, position: usize, tally: &Ta
     let sum = |measures: &[Measure], index| measures.iter().map(|measure| records.count(*measure, index)).sum();
     match properties.keys()[position] {
         Event::Deadline(actor) if graph.actors[actor].tolerance.is_none() => {
-            sum(&[Measure::Met, Measure::Missed], actor)
+            sum(&[Measure::Met, Measure::Missed], actor.index())
         }
         Event::Deadline(_) | Event::MemberDeadline(..) | Event::Atomicity(_) | Event::Consistency(..) => {
             records.count(Measure::Exercised, position)
         }
-        Event::Completion(actor) => records.count(Measure::AbortedByConflict, actor),
-        Event::Overflow(actor) => records.count(Measure::Released, actor),
-        Event::Aborts(actor) => sum(&ENDS, actor),
+        Event::Completion(actor) => records.count(Measure::AbortedByConflict, actor.index()),
+        Event::Overflow(actor) => records.count(Measure::Released, actor.index()),
+        Event::Aborts(actor) => sum(&ENDS, actor.index()),
         Event::Freshness { .. } => records.count(Measure::AgeRead, position),
         Event::Anomaly(_) => records.count_all(Measure::Committed),
         Event::Deadlock => records.count_all(Measure::Contended),
@@ -34,7 +34,7 @@ pub fn count(graph: &Graph, properties: &Properties, position: usize, tally: &Ta
         Event::Isolation { phenomenon } => match &graph.phenomena[phenomenon] {
             // That its one event never happens is just what is asked.
             Phenomenon { roles, occurrences, .. } if occurrences.len() == 1 => {
-                let players = graph.actors.iter().enumerate().filter(|(_, actor)| roles[0].fits(actor));
+                let players = graph.actors.iter_enumerated().filter(|(_, actor)| roles[0].fits(actor));
                 players.flat_map(|(actor, _)| records.indices_of(actor)).map(|index| sum(&ENDS, index)).sum()
             }
             _ => rarest_event(graph, records, phenomenon).0,
@@ -56,8 +56,8 @@ pub fn warnings(graph: &Graph, records: &Records, unexercised: &[usize]) -> Vec<
 }
 
 fn missing_situation(graph: &Graph, records: &Records, event: &Event) -> Option<(Option<Span>, String)> {
-    let of_actor = |position: usize, what: &str| {
-        let Actor { name, span, .. } = &graph.actors[position];
+    let of_actor = |actor: ActorId, what: &str| {
+        let Actor { name, span, .. } = &graph.actors[actor];
         (Some(*span), format!("in no run did `{name}` {what}"))
     };
     Some(match event {
@@ -90,7 +90,7 @@ fn missing_situation(graph: &Graph, records: &Records, event: &Event) -> Option<
 }
 
 /// Returns how often the rarest event of a `forbid` happened, and where that event is listed.
-fn rarest_event(graph: &Graph, records: &Records, phenomenon: usize) -> (u64, Option<Span>) {
+fn rarest_event(graph: &Graph, records: &Records, phenomenon: PhenomenonId) -> (u64, Option<Span>) {
     let events = (graph.events_before(phenomenon)..).zip(&graph.phenomena[phenomenon].occurrences);
     events.map(|(n, event)| (records.count(Measure::ListedEvent, n), Some(event.span))).min().unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use utran_graph::{Actor, Event, Graph, Properties, as_f64};
+use utran_graph::{Actor, ActorId, Event, Graph, Properties, as_f64};
 use utran_patterns::Measure;
 
 use super::records::Records;
@@ -137,20 +137,20 @@ impl Margins {
         let share = |measure, index| ratio(records.get(measure, index).map_or(0.0, |time| time.total), records.length);
         let busy_cpus = ratio(records.series(Measure::CpuTime).map(|(_, time)| time.total).sum(), records.length);
         let mut pinned_cpu_use = BTreeMap::new();
-        for (position, actor) in graph.actors.iter().enumerate() {
+        for (id, actor) in graph.actors.iter_enumerated() {
             if let Some(cpu) = actor.cpu {
                 *pinned_cpu_use.entry(cpu).or_default() +=
-                    records.indices_of(position).map(|index| share(Measure::CpuTime, index)).iter().sum::<f64>();
+                    records.indices_of(id).map(|index| share(Measure::CpuTime, index)).iter().sum::<f64>();
             }
         }
         let devices = (1..).zip(&graph.devices).map(|(n, name)| (name.value.clone(), share(Measure::DeviceTime, n)));
-        let actors = graph.actors.iter().enumerate().map(|(position, actor)| {
+        let actors = graph.actors.iter_enumerated().map(|(id, actor)| {
             let oldest_reads = records.series(Measure::AgeRead).filter_map(|(property, ages)| {
                 let (&Event::Freshness { actor, data }, _) = properties.get_index(property)? else { return None };
-                (actor == position)
+                (actor == id)
                     .then(|| OldestRead { data: graph.data[data].name.clone(), age: ages.largest / records.clock_rate })
             });
-            records.actor(position, actor, oldest_reads.collect())
+            records.actor(id, actor, oldest_reads.collect())
         });
         Self {
             actors: actors.collect(),
@@ -174,30 +174,31 @@ impl Records {
         Wait { mean: ratio(total, shared_by as f64) / self.clock_rate, max: max / self.clock_rate }
     }
 
-    fn actor(&self, position: usize, actor: &Actor, oldest_reads: Vec<OldestRead>) -> ActorMargins {
-        let count = |measure| self.count(measure, position);
-        let started = self.started(position);
+    fn actor(&self, id: ActorId, actor: &Actor, oldest_reads: Vec<OldestRead>) -> ActorMargins {
+        let index = id.index();
+        let count = |measure| self.count(measure, index);
+        let started = self.started(index);
         let missed = count(Measure::Missed);
         let judged = missed + count(Measure::Met);
-        let response = self.get(Measure::Response, position).map(|times| {
+        let response = self.get(Measure::Response, index).map(|times| {
             let [p50, p99, p99_9, max] = [500, 990, 999, 1000].map(|share| times.quantile(share) / self.clock_rate);
             ResponseTimes { mean: times.total / times.count as f64 / self.clock_rate, p50, p99, p99_9, max }
         });
-        let curve = self.get(Measure::Response, position).into_iter().flat_map(|times| times.tail());
+        let curve = self.get(Measure::Response, index).into_iter().flat_map(|times| times.tail());
         ActorMargins {
             name: actor.name.clone(),
             deadline: actor.deadline.map(as_f64),
             jobs: count(Measure::Released),
             dropped: count(Measure::Overflowed),
             expired: count(Measure::Expired),
-            unfinished: self.unfinished(position),
+            unfinished: self.unfinished(index),
             missed,
             miss_share: (judged > 0).then(|| missed as f64 / judged as f64),
             response,
             response_curve: curve.map(|(time, share)| (time / self.clock_rate, share)).collect(),
-            lock_wait: self.wait(Measure::LockWait, position, started),
-            cpu_wait: self.wait(Measure::CpuWait, position, started),
-            io_wait: self.wait(Measure::IoWait, position, started),
+            lock_wait: self.wait(Measure::LockWait, index, started),
+            cpu_wait: self.wait(Measure::CpuWait, index, started),
+            io_wait: self.wait(Measure::IoWait, index, started),
             commits: count(Measure::Committed),
             aborts: Aborts {
                 user: count(Measure::AbortedByUser),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use utran_graph::ActorId;
 use utran_patterns::Measure;
 use utran_sim::{Measures, Summary};
 
@@ -21,8 +22,8 @@ impl Records {
     }
 
     /// Returns the two indices under which an actor's jobs are recorded: after the warm-up, and during it.
-    pub fn indices_of(&self, actor: usize) -> [usize; 2] {
-        [actor, self.actors + actor]
+    pub fn indices_of(&self, actor: ActorId) -> [usize; 2] {
+        [actor.index(), self.actors + actor.index()]
     }
 
     pub fn series(&self, measure: Measure) -> impl Iterator<Item = (usize, &Summary)> {

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use utran_design::{Design, quantity};
 use utran_graph::machines::Stimulus;
-use utran_graph::{Actor, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
+use utran_graph::{Actor, ActorId, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
 use utran_patterns::Purpose;
 use utran_sim::stopping::{Demand, Looks};
 use utran_sim::{CancelToken, Check, Origin, Plan};
@@ -47,13 +47,13 @@ pub fn events_without_worst_case(design: &Design, check: &Check) -> HashSet<Even
                 .flatten(),
         );
     };
-    let has_long_draws = |actor: &usize| with_long_work(graph, |it| it == *actor).is_some();
+    let has_long_draws = |actor: &ActorId| with_long_work(graph, |it| it == *actor).is_some();
     let long_draws = || Trial { looks: Looks::between(1, 128), enough: 3 };
     attempt(with_long_work(graph, |_| true), long_draws());
     attempt(with_long_jitter(graph), long_draws());
     attempt(with_bursts(graph), Trial { looks: Looks::between(1, 8), enough: 8 });
     if graph.actors.iter().filter(|actor| has_unbounded_work(actor)).count() > 1 {
-        for actor in (0..graph.actors.len()).filter(has_long_draws).take(MAX_TRIED_ALONE) {
+        for actor in graph.actors.keys().filter(has_long_draws).take(MAX_TRIED_ALONE) {
             attempt(with_long_work(graph, |it| it == actor), long_draws());
         }
     }
@@ -124,9 +124,9 @@ fn has_unbounded_work(actor: &Actor) -> bool {
 }
 
 /// Returns the design in which the unbounded work times of the chosen actors, and that of an undo, are often very long.
-fn with_long_work(graph: &Graph, is_chosen: impl Fn(usize) -> bool) -> Option<Graph> {
+fn with_long_work(graph: &Graph, is_chosen: impl Fn(ActorId) -> bool) -> Option<Graph> {
     let chosen =
-        Vec::from_iter((0..graph.actors.len()).filter(|it| is_chosen(*it) && has_unbounded_work(&graph.actors[*it])));
+        Vec::from_iter(graph.actors.keys().filter(|it| is_chosen(*it) && has_unbounded_work(&graph.actors[*it])));
     if chosen.is_empty() && graph.database.undo.longest().is_some() {
         return None;
     }

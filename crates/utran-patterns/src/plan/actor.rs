@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use utran_automata::Expr;
-use utran_graph::{Activity, Actor, Duration, Event, Time};
+use utran_graph::{Activity, Actor, ActorId, Duration, Event, Time};
 use utran_source::Diagnostic;
 
 use super::Plan;
@@ -13,8 +13,7 @@ use crate::instance::{Argument, Instance, chain};
 /// One of the copies of an actor.
 pub struct ActorCopy<'a> {
     pub actor: &'a Actor,
-    /// The position of the actor in the graph.
-    pub position: usize,
+    pub actor_id: ActorId,
     /// The name that messages use, like `T` or `T[2]`.
     pub name: String,
     pub number: Expr,
@@ -26,8 +25,7 @@ pub struct ActorCopy<'a> {
 /// One worker of one copy. It runs one job at a time, so the patterns call it a job.
 pub struct Job<'a> {
     pub actor: &'a Actor,
-    /// The position of the actor in the graph.
-    pub position: usize,
+    pub actor_id: ActorId,
     /// The name of its copy or, if that has several workers, a name like `worker 3 of T`.
     pub name: String,
     pub number: Expr,
@@ -54,21 +52,21 @@ pub fn watch_step(pattern: &'static str, watch: Option<&Expr>) -> Option<Instanc
 impl<'a> Plan<'a> {
     pub(super) fn actor(
         &mut self,
-        position: usize,
+        actor_id: ActorId,
         nth: usize,
         automata: &mut Vec<Instance>,
     ) -> Result<(), Diagnostic> {
-        let actor = &self.graph.actors[position];
+        let actor = &self.graph.actors[actor_id];
         let name = if actor.copies > 1 { format!("{}[{nth}]", actor.name) } else { actor.name.clone() };
         let number = self.copies.next(self.names.fresh(&format!("actor_{name}")));
         let ages = Expr::Name(self.names.fresh(&format!("{name}_job_age")));
         let jobs = (1..=actor.workers).map(|worker| {
             let name = if actor.workers > 1 { format!("worker {worker} of {name}") } else { name.clone() };
             let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
-            self.workers.push((position, number.clone()));
-            Job { actor, position, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) }
+            self.workers.push((actor_id, number.clone()));
+            Job { actor, actor_id, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) }
         });
-        let copy = ActorCopy { actor, position, jobs: jobs.collect(), name, number, ages };
+        let copy = ActorCopy { actor, actor_id, jobs: jobs.collect(), name, number, ages };
         automata.extend(self.job_automata(&copy));
         copy.jobs.iter().try_for_each(|job| self.worker(&copy, job, automata))
     }
@@ -122,8 +120,8 @@ impl<'a> Plan<'a> {
                 Watched::Recovery => ("recovery_watch", "ATOMICITY", "recovery".into(), "the time to recover".into()),
             };
             let event = match watched {
-                Watched::MemberDeadline(member) => Event::MemberDeadline(job.position, member.clone()),
-                Watched::Recovery => Event::Atomicity(job.position),
+                Watched::MemberDeadline(member) => Event::MemberDeadline(job.actor_id, member.clone()),
+                Watched::Recovery => Event::Atomicity(job.actor_id),
             };
             let name = format!("{}_{name}", job.name);
             let number = self.watches.next(self.names.fresh(&format!("watch_{name}")));

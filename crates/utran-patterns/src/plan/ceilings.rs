@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use utran_graph::{Actor, Index, Item, ReadLocks};
+use utran_graph::{Actor, DataId, Index, Item, ReadLocks, TiVec};
 
 use super::Plan;
 use crate::instance::{Instance, list};
@@ -10,7 +10,7 @@ use crate::instance::{Instance, list};
 impl Plan<'_> {
     pub(super) fn with_ceilings(&self, system: Instance) -> Instance {
         // An index that is left to chance counts for every row.
-        let mut of_arrays = vec![None; self.graph.data.len()];
+        let mut of_arrays = TiVec::<DataId, _>::from(vec![None; self.graph.data.len()]);
         let mut of_rows = BTreeMap::new();
         for unit in self.graph.actors.iter().flat_map(Actor::work_units) {
             let reads = unit.reads().filter(|_| self.protocol.reads_lock && unit.read_locks != ReadLocks::None);
@@ -23,7 +23,7 @@ impl Plan<'_> {
             }
         }
         let mut runs = BTreeMap::new();
-        for (data, declared) in self.graph.data.iter().enumerate() {
+        for (data, declared) in self.graph.data.iter_enumerated() {
             runs.insert(Item { data, row: *declared.rows.start() }, of_arrays[data]);
         }
         for (item @ Item { data, row }, ceiling) in of_rows {

@@ -1,7 +1,7 @@
 //! The observer of each `forbid`, and the notifications that it needs. Only the steps that it lists send any.
 
 use utran_automata::{Expr, Operator};
-use utran_graph::{Access, Act, Actor, Event, Occurrence, Transaction};
+use utran_graph::{Access, Act, Actor, ActorId, Event, Occurrence, PhenomenonId, TiVec, Transaction};
 use utran_source::{Code, Diagnostic};
 
 use super::Plan;
@@ -22,8 +22,8 @@ pub enum Observable<'a> {
 }
 
 impl Plan<'_> {
-    pub(super) fn forbid(&mut self, number: usize) -> Result<Instance, Diagnostic> {
-        let phenomenon = &self.graph.phenomena[number];
+    pub(super) fn forbid(&mut self, id: PhenomenonId) -> Result<Instance, Diagnostic> {
+        let phenomenon = &self.graph.phenomena[id];
         let roles = &phenomenon.roles;
         let events = phenomenon.occurrences.len();
         let mut players = Vec::new();
@@ -31,7 +31,7 @@ impl Plan<'_> {
         let mut strides = Vec::new();
         let mut casts = 1_usize;
         for role in roles {
-            let fits: Vec<_> = self.graph.actors.iter().map(|actor| role.fits(actor)).collect();
+            let fits: TiVec<ActorId, _> = self.graph.actors.iter().map(|actor| role.fits(actor)).collect();
             let before = players.len();
             players.extend(self.workers.iter().filter(|(actor, _)| fits[*actor]).map(|(_, job)| job.clone()));
             if players.len() == before {
@@ -55,10 +55,10 @@ impl Plan<'_> {
         let rivals = roles.iter().filter_map(|role| roles.iter().position(|rival| rival.name == role.name));
         Ok(self
             .automaton("forbid", &phenomenon.name, format!("the observer of {}", phenomenon.name), phenomenon.span)
-            .with("OBSERVER", number)
-            .with("PHENOMENON", self.property(&Event::Isolation { phenomenon: number }))
+            .with("OBSERVER", id.index())
+            .with("PHENOMENON", self.property(&Event::Isolation { phenomenon: id }))
             .with("IN_ORDER", phenomenon.in_order)
-            .with("FIRST_EVENT", self.graph.events_before(number))
+            .with("FIRST_EVENT", self.graph.events_before(id))
             .with("EVENTS", events)
             .with("STAGES", stages)
             .with("ROLES", roles.len())
@@ -72,13 +72,13 @@ impl Plan<'_> {
     }
 
     /// Returns the positions of the `forbid`s that list an event which the transaction may cause.
-    pub(super) fn observers_of(&self, actor: &Actor, transaction: &Transaction) -> Vec<usize> {
-        let observers = self.graph.phenomena.iter().enumerate().filter(|(_, phenomenon)| {
+    pub(super) fn observers_of(&self, actor: &Actor, transaction: &Transaction) -> Vec<PhenomenonId> {
+        let observers = self.graph.phenomena.iter_enumerated().filter(|(_, phenomenon)| {
             let mut its_own =
                 phenomenon.occurrences.iter().filter(|listed| phenomenon.roles[listed.role].covers(actor, transaction));
             its_own.any(|listed| transaction.may_do(&listed.act))
         });
-        observers.map(|(number, _)| number).collect()
+        observers.map(|(id, _)| id).collect()
     }
 
     /// Returns the steps that notify the unit's observers. A commit or an abort is reported even if it is not listed,
@@ -96,8 +96,9 @@ impl Plan<'_> {
             let bits = listed
                 .map(|(n, listed)| self.is_listed_event(done, &listed.act).choose(Expr::Int(1 << n), Expr::Int(0)));
             let matches = bits.fold(Expr::Int(0), |all, bit| all.binary(Operator::BitOr, bit));
-            (ends || matches != Expr::Int(0))
-                .then(|| Instance::new("notify").with("OBSERVER", observer).with("MATCHES", matches).with("ENDS", ends))
+            (ends || matches != Expr::Int(0)).then(|| {
+                Instance::new("notify").with("OBSERVER", observer.index()).with("MATCHES", matches).with("ENDS", ends)
+            })
         });
         let notifications: Vec<_> = notifications.collect();
         self.notifications += notifications.len();

@@ -85,7 +85,7 @@ impl Plan<'_> {
 
     fn admission(
         &self,
-        ActorCopy { actor, position, .. }: &ActorCopy,
+        ActorCopy { actor, actor_id, .. }: &ActorCopy,
         then: Instance,
         skip: Option<Instance>,
     ) -> Instance {
@@ -96,7 +96,7 @@ impl Plan<'_> {
         let counted = actor.tolerance.map(|_| Instance::new("count_job"));
         Instance::new("admission")
             .with("IN_MODE", if actor.modes.is_empty() { true.into() } else { Expr::any(modes) })
-            .with("POSITION", *position)
+            .with("POSITION", actor_id.index())
             .with("ADMITTED", chain(counted.into_iter().chain([then])))
             .with("SKIP", chain(skip))
     }
@@ -109,7 +109,7 @@ impl Plan<'_> {
             .with("REPEATS", actor.repeats())
             .with("AGE", copy.ages.clone())
             .with("HAS_DEADLINE", actor.deadline.is_some())
-            .with("OVERFLOW", self.property(&Event::Overflow(copy.position)))
+            .with("OVERFLOW", self.property(&Event::Overflow(copy.actor_id)))
             .with("MISS", chain(actor.deadline.map(|_| self.miss(copy))))
     }
 
@@ -122,7 +122,7 @@ impl Plan<'_> {
     }
 
     fn missed_deadline(&self, copy: &ActorCopy) -> Argument {
-        self.property(&Event::Deadline(copy.position))
+        self.property(&Event::Deadline(copy.actor_id))
     }
 
     fn deadlines(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time) -> Vec<Instance> {

@@ -6,8 +6,8 @@ mod statechart;
 
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name};
-use utran_graph::Event;
 use utran_graph::machines::{Answer, Assertion, Class, Controllers, Message, Sort, Stimulus, Term};
+use utran_graph::{ActorId, Event};
 use utran_source::{Span, Spanned};
 
 use self::actions::Arguments;
@@ -188,8 +188,8 @@ impl MachinesPlan<'_, '_> {
 
     fn requests(&self) -> Option<Instance> {
         let actors = &self.plan.graph.actors;
-        let copies = || actors.iter().enumerate().flat_map(|(nth, actor)| std::iter::repeat_n(nth, actor.copies));
-        let of_copies = |value: &dyn Fn(usize) -> usize| list([0].into_iter().chain(copies().map(value)));
+        let copies = || actors.iter_enumerated().flat_map(|(id, actor)| std::iter::repeat_n(id, actor.copies));
+        let of_copies = |value: &dyn Fn(ActorId) -> usize| list([0].into_iter().chain(copies().map(value)));
         let signals =
             |answer| of_copies(&|actor| self.controllers.answer(actor, answer).map_or(0, |signal| signal + 1));
         actors.iter().any(is_requested).then(|| {
@@ -253,7 +253,7 @@ impl MachinesPlan<'_, '_> {
         let mut conditions = Vec::<Term>::new();
         let mut shown = Vec::new();
         let is_true = |nth: usize| Expr::name("is_true").at(nth.into());
-        for (nth, claim) in self.controllers.claims.iter().enumerate() {
+        for (id, claim) in self.controllers.claims.iter_enumerated() {
             let first = conditions.len();
             let settling = match &claim.assertion {
                 Assertion::Invariant(condition) => Some(condition.clone().negated()),
@@ -264,7 +264,7 @@ impl MachinesPlan<'_, '_> {
                 }
             };
             self.legend.conditions.push((first..conditions.len()).map(is_true).collect());
-            for (event, condition) in [(claim.event(nth), settling), (Event::Premise(nth), claim.premise.clone())] {
+            for (event, condition) in [(claim.event(id), settling), (Event::Premise(id), claim.premise.clone())] {
                 let Some(condition) = condition else { continue };
                 shown.push(
                     Instance::new("claim")

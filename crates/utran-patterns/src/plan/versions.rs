@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 use utran_automata::{Expr, Name, Operator};
-use utran_graph::{Access, Actor, Consistency, Event, Graph, Item, Time, Transaction};
+use utran_graph::{Access, Actor, Consistency, DataId, Event, Graph, Item, Time, Transaction};
 use utran_source::{Code, Diagnostic};
 
 use super::Plan;
@@ -22,7 +22,7 @@ pub struct Versions {
     /// How many versions each pool has. A pool's number in the network is its position plus 1.
     pool_sizes: Vec<usize>,
     /// The tracked data that has inputs.
-    derived: IndexSet<usize>,
+    derived: IndexSet<DataId>,
     /// The pairs of items that must be consistent, each with the name of the table that holds its comparisons.
     pairs: IndexMap<Consistency, Name>,
     entries: usize,
@@ -34,7 +34,7 @@ pub struct Versions {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Tracked {
     One(Item),
-    RestOf(usize),
+    RestOf(DataId),
 }
 
 /// One worker's part of the undo log, and its pins. A pin keeps a version alive that an attempt has read.
@@ -46,11 +46,11 @@ pub struct Holdings {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Pinned {
     LatestRead(Item),
-    OldestInputOf(usize),
+    OldestInputOf(DataId),
 }
 
 impl Tracked {
-    fn data(self) -> usize {
+    fn data(self) -> DataId {
         let (Self::One(Item { data, .. }) | Self::RestOf(data)) = self;
         data
     }
@@ -226,7 +226,7 @@ impl Plan<'_> {
     }
 
     pub(super) fn judge_read(&self, unit: &Unit, n: usize, access: &Access, valid_for: Option<Time>) -> Vec<Instance> {
-        let actor = unit.job.position;
+        let actor = unit.job.actor_id;
         let pins = &unit.job.holdings.pins;
         let freshness = valid_for.map(|limit| {
             let stale = self.property(&Event::Freshness { actor, data: access.data });
@@ -282,19 +282,19 @@ impl Plan<'_> {
 
 /// Finds the connected components of the derivations that `judged` depends on. Returns the derived data among them, and
 /// a map from each member of a component to its representative.
-fn families(graph: &Graph, judged: impl Iterator<Item = usize>) -> (IndexSet<usize>, IndexMap<usize, usize>) {
-    let has_inputs = |data: &usize| !graph.data[*data].inputs.is_empty();
+fn families(graph: &Graph, judged: impl Iterator<Item = DataId>) -> (IndexSet<DataId>, IndexMap<DataId, DataId>) {
+    let has_inputs = |data: &DataId| !graph.data[*data].inputs.is_empty();
     let mut derived: IndexSet<_> = judged.filter(has_inputs).collect();
     let mut linked = UnionFind::new(graph.data.len());
     let mut members = derived.clone();
     let mut next = 0;
     while let Some(&data) = derived.get_index(next) {
         for input in graph.data[data].inputs.iter().map(|input| input.data) {
-            linked.union(data, input);
+            linked.union(data.index(), input.index());
             members.insert(input);
             derived.extend(Some(input).filter(has_inputs));
         }
         next += 1;
     }
-    (derived, members.into_iter().map(|data| (data, linked.find_mut(data))).collect())
+    (derived, members.into_iter().map(|data| (data, DataId::from(linked.find_mut(data.index())))).collect())
 }

@@ -2,8 +2,8 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, Pick, ReadLocks, Recovery, Retry,
-    Step, Transaction, Wait, as_f64,
+    Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, PhenomenonId, Pick, ReadLocks,
+    Recovery, Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 
@@ -29,7 +29,7 @@ pub struct Unit<'a> {
     /// The number of the watch that times its recoveries, if their time is limited.
     watch: Option<Expr>,
     /// The positions of the `forbid`s that have a role for it.
-    pub observers: Vec<usize>,
+    pub observers: Vec<PhenomenonId>,
 }
 
 impl Unit<'_> {
@@ -77,7 +77,7 @@ impl Plan<'_> {
             call,
             priority: self.priority(transaction),
             is_compensation: unit.kind != Kind::Ordinary,
-            actor: job.position,
+            actor: job.actor_id,
             automaton,
         });
 
@@ -106,7 +106,7 @@ impl Plan<'_> {
         ]
         .concat();
         let followers =
-            self.leaders.get_index_of(&job.position).map(|n| Instance::new("tell_followers").with("LEADER", n));
+            self.leaders.get_index_of(&job.actor_id).map(|n| Instance::new("tell_followers").with("LEADER", n));
         let is_counted = is_requested(job.actor) && unit.kind == Kind::Ordinary;
         let followers = followers.into_iter().chain(is_counted.then(|| Instance::new("count_commit")));
         let on_abort = [
@@ -124,7 +124,7 @@ impl Plan<'_> {
             .with("PICKS", transaction.all_steps().filter(|step| needs(&step.value).pick.is_some()).count())
             .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
-            .with("ABORTS", self.property(&Event::Aborts(job.position)))
+            .with("ABORTS", self.property(&Event::Aborts(job.actor_id)))
             .with("STEPS", self.steps(unit, &transaction.steps, &mut 0)?)
             .with("ON_COMMIT", chain(on_commit))
             .with("FOLLOWERS", chain(followers))
@@ -165,7 +165,7 @@ impl Plan<'_> {
             .with("RESTORE", chain(self.on_log("restore_version", unit)))
             .with("KEEP", chain(self.on_log("keep_versions", unit)))
             .with("STOP_WATCH", chain(watch_step("stop_watch", unit.watch.as_ref())))
-            .with("COMPLETION", self.property(&Event::Completion(unit.job.position))))
+            .with("COMPLETION", self.property(&Event::Completion(unit.job.actor_id))))
     }
 
     /// Returns the chain of patterns for some steps. `accesses` counts the reads and writes that come earlier in the

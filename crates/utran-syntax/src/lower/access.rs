@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use utran_graph::{Access, Arithmetic, Consistency, Index, Item, limits};
+use utran_graph::{Access, Arithmetic, Consistency, DataId, Index, Item, limits};
 use utran_source::{Code, Span};
 
 use super::Lowering;
@@ -12,10 +12,11 @@ use crate::ast;
 impl<'a> Lowering<'a> {
     pub(super) fn access(&mut self, item: &'a ast::Item) -> Option<Access> {
         let name = &item.name.value;
-        let Some((data, _, declared)) = self.data.get_full(name.as_str()) else {
+        let Some((position, _, declared)) = self.data.get_full(name.as_str()) else {
             let known = |this: &Self| this.data.keys().copied().collect();
             return self.unknown("data item", &item.name, known, &format!("declare it with `data {name}`"));
         };
+        let data = DataId::from(position);
         let (is_array, all) = declared.as_ref().map(|declared| (declared.is_array, declared.rows.clone()))?;
         let expr = match &item.index {
             None if is_array => {
@@ -60,8 +61,8 @@ impl<'a> Lowering<'a> {
     /// Lowers one input of derived data. An array's name alone stands for all its rows.
     fn input(&mut self, item: &'a ast::Item) -> Option<Access> {
         match self.data.get_full(item.name.value.as_str()) {
-            Some((data, _, Some(array))) if array.is_array && item.index.is_none() => {
-                Some(Access { data, index: None, rows: array.rows.clone() })
+            Some((position, _, Some(array))) if array.is_array && item.index.is_none() => {
+                Some(Access { data: DataId::from(position), index: None, rows: array.rows.clone() })
             }
             _ => self.access(item),
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use utran_graph::keywords::{Keyword, Place, RoutineAttribute};
-use utran_graph::{Activity, Actor, OnDeadline, Tolerance, Transaction, limits};
+use utran_graph::{Activity, Actor, ActorId, OnDeadline, TiVec, Tolerance, Transaction, limits};
 use utran_source::{Code, Diagnostic, Spanned};
 
 use super::Lowering;
@@ -22,7 +22,7 @@ struct ActorBody<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn actors(&mut self) -> Vec<Actor> {
+    pub(super) fn actors(&mut self) -> TiVec<ActorId, Actor> {
         let routines: Vec<_> = self.routines.values().copied().collect();
         let calls = routines.iter().flat_map(|routine| routine.calls());
         let members: HashSet<_> = calls.map(|call| call.name.value.as_str()).collect();
@@ -31,7 +31,7 @@ impl<'a> Lowering<'a> {
             RoutineKind::Compensation => false,
             RoutineKind::Sequence => true,
         };
-        let mut actors = Vec::new();
+        let mut actors = TiVec::new();
         let mut count = 0;
         self.actors = routines.iter().filter(is_actor).map(|routine| (routine.name.value.as_str(), *routine)).collect();
         for routine in routines.iter().filter(is_actor) {

@@ -96,7 +96,7 @@ impl<'a> ControllerLowering<'_, 'a> {
         let behaviour = all((0..self.classes.len()).map(|class| self.define_machines(class)));
         let environments = all(file.environments.iter().map(|script| self.environment(script)));
         let claims = self.by_name(file.claims.iter().map(|claim| (&claim.name, claim)));
-        self.built.claims = all(claims.values().map(|claim| self.claim(claim)))?;
+        self.built.claims = all(claims.values().map(|claim| self.claim(claim)))?.into();
         self.built.environments = environments?;
         behaviour?;
         self.infer_inputs();

@@ -1,7 +1,7 @@
 //! What releases an actor's jobs: the clock, the commits of another, or a machine.
 
 use utran_graph::keywords::RoutineAttribute::{self, After, Copies, In, Interarrival, Jitter, Offset, Period};
-use utran_graph::{Actor, Duration, Releases};
+use utran_graph::{Actor, ActorId, Duration, Releases, TiSlice};
 use utran_source::Code;
 
 use super::Lowering;
@@ -38,11 +38,11 @@ impl<'a> Lowering<'a> {
         Some(Releases::Timed { offset: offset.or_else(first_draw).unwrap_or_default(), gap })
     }
 
-    pub(super) fn report_release_cycles(&mut self, actors: &[Actor]) {
-        for (position, actor) in actors.iter().enumerate() {
+    pub(super) fn report_release_cycles(&mut self, actors: &TiSlice<ActorId, Actor>) {
+        for (id, actor) in actors.iter_enumerated() {
             let mut leaders =
                 std::iter::successors(actor.leader(), |leader| actors[*leader].leader()).take(actors.len());
-            if leaders.any(|leader| leader == position) {
+            if leaders.any(|leader| leader == id) {
                 let message = format!("`{}` is released only after its own commit, and so never", actor.name);
                 return self.report(
                     Code::Cycle,
@@ -58,9 +58,9 @@ impl<'a> Lowering<'a> {
         self.file.controllers.requested.iter().any(|requested| requested.value == name)
     }
 
-    pub(super) fn actor_named(&mut self, name: &Name) -> Option<usize> {
+    pub(super) fn actor_named(&mut self, name: &Name) -> Option<ActorId> {
         self.routine(name)?;
-        self.actors.get_index_of(name.value.as_str()).or_else(|| {
+        self.actors.get_index_of(name.value.as_str()).map(ActorId::from).or_else(|| {
             let hint = "name a sequence, or a transaction that runs on its own";
             self.fail(Code::WrongKind, name.span, format!("`{}` is no actor", name.value), hint)
         })

@@ -233,7 +233,7 @@ impl<'a> Lowering<'a> {
             StepKind::Read(item, clauses) => {
                 let Clauses { takes, waits, valid_for } = self.clauses(clauses, keyword);
                 let access = self.access(item)?;
-                let valid_for = valid_for.or(self.data[access.data].as_ref()?.valid_for);
+                let valid_for = valid_for.or(self.data[access.data.index()].as_ref()?.valid_for);
                 Action::Read { access, takes: takes.unwrap_or_default(), waits, valid_for }
             }
             StepKind::Enter(mode) => Action::Enter(self.mode(mode)?),

@@ -1,6 +1,6 @@
 //! Numbers and arithmetic, in constant expressions and in the terms of machines.
 
-use utran_graph::Number;
+use utran_graph::{ActorId, Number};
 
 use crate::common::{format, graph_of, load, without_positions};
 
@@ -28,7 +28,7 @@ fn values(arithmetic: &str) -> (Number, i64) {
         "const N = 3  transaction T {{ deadline {arithmetic}  begin commit }}
          class C {{ attribute n: int = {arithmetic}  machine {{ state S }} }}  object c: C"
     ));
-    (graph.actors[0].deadline.unwrap(), graph.controllers.classes[0].objects[0].values[0][0])
+    (graph.actors[ActorId::from(0)].deadline.unwrap(), graph.controllers.classes[0].objects[0].values[0][0])
 }
 
 #[test]
