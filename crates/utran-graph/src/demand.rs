@@ -44,7 +44,7 @@ impl Actor {
     }
 
     fn mean_commits(&self) -> f64 {
-        self.visits().iter().filter(|(step, _)| matches!(step.value, Action::Commit { .. })).map(|(_, n)| n).sum()
+        self.visits().iter().filter(|(step, _)| step.value.commits()).map(|(_, n)| n).sum()
     }
 }
 
@@ -54,8 +54,7 @@ impl Transaction {
     fn visits(&self, times: f64) -> Visits<'_> {
         let mut visits = Visits::new();
         add_visits(&self.steps, 1.0, &mut visits);
-        let aborted: f64 =
-            visits.iter().filter(|(step, _)| matches!(step.value, Action::Abort(_))).map(|(_, n)| n).sum();
+        let aborted: f64 = visits.iter().filter(|(step, _)| step.value.aborts()).map(|(_, n)| n).sum();
         let (attempts, recovering) = match self.recovery_from(Cause::User) {
             Some(Recovery::Rollback(Some(retry))) if aborted < 1.0 => {
                 let all_fail = retry.limit.map_or(0.0, |limit| aborted.powi(limit as i32 + 1));

@@ -7,7 +7,7 @@ mod refresh;
 use utran_source::{Code, Diagnostic, Diagnostics};
 
 use crate::demand::Visits;
-use crate::{Action, Actor, ActorId, Graph, Step, TiSlice, TiVec, Transaction};
+use crate::{Actor, ActorId, Graph, Step, TiSlice, TiVec, Transaction};
 
 /// The steady state of the system in one mode, with the mean rate of each actor.
 struct SteadyState<'a> {
@@ -43,7 +43,7 @@ impl Graph {
         let name = self.modes.get(mode).filter(|_| mode > 0)?;
         let mut steps = self.work_units().flat_map(Transaction::all_steps);
         let message = format!("nothing enters `{}`, so what happens in it is not checked", name.value);
-        (!steps.any(|step| matches!(step.value, Action::Enter(entered) if entered == mode))).then(|| {
+        (!steps.any(|step| step.value.entered_mode() == Some(mode))).then(|| {
             Diagnostic::warning(Code::Unused, name.span, message, "add a step `enter`, or list this mode first")
         })
     }

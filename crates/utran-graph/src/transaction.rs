@@ -163,6 +163,10 @@ struct Parts<'a> {
     delay: Option<&'a Duration>,
     wait: Option<&'a Wait>,
     branches: &'a [Branch],
+    pick: Option<&'a Pick>,
+    entered_mode: Option<usize>,
+    commits: bool,
+    aborts: bool,
 }
 
 impl Arithmetic {
@@ -229,7 +233,7 @@ impl Action {
     fn parts(&self) -> Parts<'_> {
         let none = Parts::default();
         match self {
-            Self::Begin(takes) | Self::Abort(takes) => Parts { cpu_time: takes.as_ref(), ..none },
+            Self::Begin(takes) => Parts { cpu_time: takes.as_ref(), ..none },
             Self::Read { access, takes, waits, valid_for } => {
                 Parts { read: Some(access), valid_for: *valid_for, cpu_time: Some(takes), wait: waits.as_ref(), ..none }
             }
@@ -239,8 +243,12 @@ impl Action {
             Self::Compute(takes) => Parts { cpu_time: Some(takes), ..none },
             Self::Delay(time) => Parts { delay: Some(time), ..none },
             Self::Choose(branches) => Parts { branches, ..none },
-            Self::Commit { takes, waits } => Parts { cpu_time: takes.as_ref(), wait: waits.as_ref(), ..none },
-            Self::Pick(Pick { number: _, rows: _, skew: _ }) | Self::Enter(_) => none,
+            Self::Commit { takes, waits } => {
+                Parts { cpu_time: takes.as_ref(), wait: waits.as_ref(), commits: true, ..none }
+            }
+            Self::Abort(takes) => Parts { cpu_time: takes.as_ref(), aborts: true, ..none },
+            Self::Enter(mode) => Parts { entered_mode: Some(*mode), ..none },
+            Self::Pick(pick @ Pick { number: _, rows: _, skew: _ }) => Parts { pick: Some(pick), ..none },
         }
     }
 
@@ -262,7 +270,19 @@ impl Action {
 
     /// Returns the times that the step spends, on a CPU and off it. Those in its branches are not included.
     pub fn durations(&self) -> impl Iterator<Item = &Duration> {
-        let Parts { read: _, write: _, valid_for: _, cpu_time, delay, wait, branches: _ } = self.parts();
+        let Parts {
+            read: _,
+            write: _,
+            valid_for: _,
+            cpu_time,
+            delay,
+            wait,
+            branches: _,
+            pick: _,
+            entered_mode: _,
+            commits: _,
+            aborts: _,
+        } = self.parts();
         cpu_time.into_iter().chain(delay).chain(wait.map(|Wait { time, device: _ }| time))
     }
 
@@ -285,6 +305,26 @@ impl Action {
     pub fn limited_read(&self) -> Option<(&Access, Time)> {
         let parts = self.parts();
         parts.read.zip(parts.valid_for)
+    }
+
+    /// Returns the index that the step draws, if it is a `pick`.
+    pub fn pick(&self) -> Option<&Pick> {
+        self.parts().pick
+    }
+
+    /// Returns the position of the mode that the step makes the commit change to, if any.
+    pub fn entered_mode(&self) -> Option<usize> {
+        self.parts().entered_mode
+    }
+
+    /// Returns whether the step ends its transaction with a commit.
+    pub fn commits(&self) -> bool {
+        self.parts().commits
+    }
+
+    /// Returns whether the step ends its transaction with an abort.
+    pub fn aborts(&self) -> bool {
+        self.parts().aborts
     }
 
     fn visit_work_times(&mut self, visit: &mut dyn FnMut(Spent, &mut Duration)) {
@@ -335,7 +375,7 @@ impl Transaction {
         match act {
             Act::Reads(access) => self.reads().any(|read| read.overlaps(access)),
             Act::Writes(access) => self.writes().any(|write| write.overlaps(access)),
-            Act::Commits => self.all_steps().any(|step| matches!(step.value, Action::Commit { .. })),
+            Act::Commits => self.all_steps().any(|step| step.value.commits()),
             Act::Aborts => true,
         }
     }

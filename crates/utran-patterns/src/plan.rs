@@ -18,7 +18,7 @@ use utran_graph::{
 };
 use utran_source::{Diagnostic, Span, Spanned};
 
-use self::classify::{aborts_early, is_requested, needs};
+use self::classify::{aborts_early, is_requested};
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
 use crate::legend::{MachinesLegend, UnitLegend};
@@ -140,7 +140,7 @@ impl Plan<'_> {
         (controllers, self.machines_legend) = self.controllers();
 
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
-        let is_skewed = |action: &Action| needs(action).pick.is_some_and(|pick| pick.skew != 0.into());
+        let is_skewed = |action: &Action| action.pick().is_some_and(|pick| pick.skew != 0.into());
         let numberings =
             [&self.copies, &self.jobs, &self.units, &self.watches, &self.timers, &self.items, &modes, &devices];
         let system = Instance::new("system")

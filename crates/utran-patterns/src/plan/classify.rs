@@ -1,38 +1,9 @@
-//! The questions that the planner asks about single steps, triggers and settings of the graph.
+//! The questions that the planner asks about single recoveries, triggers and settings of the graph.
 //!
 //! Each is an exhaustive match, so that a new variant does not compile until it has been given its answers.
 
 use utran_graph::machines::{MachineAction, StateKind, Trigger};
-use utran_graph::{Access, Action, Actor, Duration, OnDeadline, Pick, Recovery, Releases, Time};
-
-/// What a step needs of the network beyond its own pattern.
-#[derive(Default)]
-pub struct StepNeeds<'a> {
-    /// The step keeps this drawn index in a variable of its work unit.
-    pub pick: Option<&'a Pick>,
-    /// The step is this read, and the age of what it reads is judged against this limit.
-    pub fresh_read: Option<(&'a Access, Time)>,
-    /// The step chooses the mode that its commit will enter.
-    pub enters_mode: bool,
-}
-
-pub fn needs(action: &Action) -> StepNeeds<'_> {
-    let none = StepNeeds::default();
-    match action {
-        Action::Pick(pick) => StepNeeds { pick: Some(pick), ..none },
-        Action::Read { access, valid_for, takes: _, waits: _ } => {
-            StepNeeds { fresh_read: valid_for.map(|limit| (access, limit)), ..none }
-        }
-        Action::Enter(_) => StepNeeds { enters_mode: true, ..none },
-        Action::Begin(_)
-        | Action::Write { .. }
-        | Action::Compute(_)
-        | Action::Delay(_)
-        | Action::Choose(_)
-        | Action::Commit { .. }
-        | Action::Abort(_) => none,
-    }
-}
+use utran_graph::{Actor, Duration, OnDeadline, Recovery, Releases};
 
 /// Returns whether the recovery undoes the attempt's writes, which takes time.
 pub fn undoes(recovery: &Recovery) -> bool {

@@ -7,7 +7,6 @@ use utran_graph::{Access, Actor, Consistency, DataId, Event, Graph, Item, Time, 
 use utran_source::{Code, Diagnostic};
 
 use super::Plan;
-use super::classify::needs;
 use super::work_unit::Unit;
 use crate::instance::{Instance, chain};
 
@@ -127,7 +126,7 @@ impl Plan<'_> {
             self.versions.pairs.entry(*pair).or_insert_with(|| self.names.fresh(&format!("apart_{x}_{y}")));
         }
         for step in work_units().flat_map(Transaction::all_steps) {
-            if let Some((&Access { data, .. }, _)) = needs(&step.value).fresh_read {
+            if let Some((&Access { data, .. }, _)) = step.value.limited_read() {
                 let declared = &graph.data[data];
                 let tracked =
                     if declared.is_array { Tracked::RestOf(data) } else { Tracked::One(Item { data, row: 0 }) };

@@ -9,7 +9,7 @@ use utran_source::Diagnostic;
 
 use super::Plan;
 use super::actor::{Job, watch_step};
-use super::classify::{aborts_early, is_firm, is_requested, needs, undoes};
+use super::classify::{aborts_early, is_firm, is_requested, undoes};
 use super::forbid::Observable;
 use crate::instance::{Argument, Instance, chain};
 use crate::legend::UnitLegend;
@@ -96,7 +96,7 @@ impl Plan<'_> {
                     .fold(on_abort, |on_abort, (by, cause)| on_abort.with(by, handler.causes.contains(&cause))),
             );
         }
-        let enters = transaction.all_steps().any(|step| needs(&step.value).enters_mode);
+        let enters = transaction.all_steps().any(|step| step.value.entered_mode().is_some());
         let on_mode = |pattern| Vec::from_iter(enters.then(|| Instance::new(pattern)));
         let on_commit = [
             on_mode("commit_mode"),
@@ -121,7 +121,7 @@ impl Plan<'_> {
             .with("UNIT", number.clone())
             .with("WRITES", transaction.writes().count())
             .with("DRAWS_ROWS", transaction.accesses().any(|access| access.index.is_none()))
-            .with("PICKS", transaction.all_steps().filter(|step| needs(&step.value).pick.is_some()).count())
+            .with("PICKS", transaction.all_steps().filter(|step| step.value.pick().is_some()).count())
             .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
             .with("ABORTS", self.property(&Event::Aborts(job.actor_id)))
@@ -184,7 +184,7 @@ impl Plan<'_> {
 
     /// Returns the step that draws the row which `step` leaves to chance, if it leaves one.
     fn draw(&self, step: &Step) -> Option<Instance> {
-        let draw = match (needs(&step.value).pick, step.value.access()) {
+        let draw = match (step.value.pick(), step.value.access()) {
             (Some(pick), _) => picked(pick),
             (None, Some(Access { data, rows, index: None })) => {
                 let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
