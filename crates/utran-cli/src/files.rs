@@ -36,7 +36,7 @@ impl Inputs {
 
     pub fn load(&self, input: &Input) -> Result<Spec, Error> {
         let (loader, bytes) = self.open_with_settings(input)?;
-        Ok(loader.load(bytes)?)
+        loader.load(bytes)
     }
 
     pub fn open_with_settings(&self, Input { source, set, horizon }: &Input) -> Result<(Loader, Vec<u8>), Error> {

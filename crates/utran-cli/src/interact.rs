@@ -101,5 +101,5 @@ fn send(session: &mut Session, text: &str) -> Result<Vec<utran::timeline::Event>
         };
     let (signal, arguments) = message.strip_suffix(')').and_then(|call| call.rsplit_once('(')).unwrap_or((message, ""));
     let arguments = Vec::from_iter(arguments.split(',').map(name).filter(|argument| !argument.is_empty()));
-    Ok(session.send(name(signal), &arguments, object)?)
+    session.send(name(signal), &arguments, object)
 }

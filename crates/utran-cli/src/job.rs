@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
         file: Option<Output>,
         work: impl FnOnce(Check) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let Some(file) = file else { return Ok(work(self.check())?) };
+        let Some(file) = file else { return work(self.check()) };
         let mut hopeless = None;
         let mut was_saved = None;
         let mut earlier = files::checkpoint(file.path())?;
@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
                 _ => {}
             }
         }));
-        hopeless.map_or_else(|| Ok(result?), Err)
+        hopeless.map_or(result, Err)
     }
 }
 

@@ -188,9 +188,9 @@ fn searching<T>(means: &Means, search: impl FnOnce(&Effort) -> Result<T, StoreEr
     let mut check = with_means(means, Instant::now(), &CancelToken::new());
     // This work fills a core, so a thread on its twin would add far more CPU time than speed.
     let threads = |cores: usize| if means.threads.is_some() { cores } else { cores.div_ceil(2) };
-    Ok(check.searching(u64::MAX, |it| {
+    check.searching(u64::MAX, |it| {
         search(&Effort { threads: threads(it.threads), limits: it.limits, storage: it.storage })
-    })?)
+    })
 }
 
 fn save(graph: &mut Graph, output: &Output) -> Result<(), Error> {
