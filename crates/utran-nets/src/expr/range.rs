@@ -41,24 +41,3 @@ fn corners(a: Range, b: Range, op: impl Fn(i64, i64) -> Option<i64>) -> Range {
     let widen = |(low, high): Range, (a, b)| op(a, b).map(|value| (low.min(value), high.max(value)));
     [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)].into_iter().try_fold((i64::MAX, i64::MIN), widen).unwrap_or(ANY)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_result_lies_in_the_range() {
-        use Operator::*;
-        let ranges = Vec::from_iter((-4..=4).flat_map(|low| (low..=4).map(move |high| (low, high))));
-        let arithmetic = [Add, Subtract, Multiply, Divide, Remainder, ShiftRight, Minimum, Maximum];
-        for op in arithmetic.into_iter().chain([BitAnd, BitOr, BitXor, Less, AtMost, AtLeast, Greater, Equal, NotEqual])
-        {
-            for (&a, &b) in ranges.iter().flat_map(|a| ranges.iter().map(move |b| (a, b))) {
-                let (low, high) = of(op, a, b);
-                for value in (a.0..=a.1).flat_map(|a| (b.0..=b.1).flat_map(move |b| op.on_integers(a, b))) {
-                    assert!((low..=high).contains(&value), "{op:?} of {a:?} and {b:?} can be {value}");
-                }
-            }
-        }
-    }
-}

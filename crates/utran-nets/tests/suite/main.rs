@@ -5,6 +5,7 @@
 mod expressions;
 mod faults;
 mod fingerprints;
+mod intervals;
 mod mistakes;
 mod pnml;
 mod random;
