@@ -26,6 +26,7 @@ mod query;
 mod runner;
 mod search;
 mod space;
+mod spelling;
 mod types;
 mod unfold;
 mod value;

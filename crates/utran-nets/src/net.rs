@@ -5,7 +5,6 @@ use utran_source::{Diagnostic, Span};
 
 use crate::domain::Domain;
 use crate::expr::{Expr, Var};
-use crate::plan::Step;
 use crate::types::Type;
 
 /// A net may have at most this many classes of bindings, since each takes a bit of a word.
@@ -53,6 +52,22 @@ pub struct Transition {
     pub is_hidden: Expr,
     /// The subnets that take part, starting with the outermost.
     pub subnets: Vec<usize>,
+}
+
+/// One step of the backtracking search for bindings. It goes on to the next step once for each way in
+/// which it succeeds.
+#[derive(Debug)]
+pub enum Step {
+    /// The gate must hold. A fault in it counts only for a binding that passes all other steps.
+    Require(Expr),
+    /// The variable gets the value of the expression.
+    Define(Var, Expr),
+    /// The variable gets each value below this bound in turn.
+    Try(Var, i64),
+    /// The variable `token` gets each value of which the place still has `count` copies, and those are taken.
+    Match { place: usize, count: Expr, token: Var },
+    /// The place must have these tokens, and they are taken.
+    Take(Flow),
 }
 
 #[derive(Debug, Clone)]

@@ -12,26 +12,11 @@ use utran_source::{Code, Diagnostic, Span};
 
 use crate::domain::Domain;
 use crate::expr::{Expr, Kind, Var};
-use crate::net::{Flow, Place, Variable};
+use crate::net::{Flow, Place, Step, Variable};
 
 /// The variables that are enumerated may have at most this many combinations of values.
 const MAX_TRIED: i64 = 1 << 24;
 const MAX_VARIABLES: usize = 1000;
-
-/// One step of a backtracking search. It goes on to the next step once for each way in which it succeeds.
-#[derive(Debug)]
-pub enum Step {
-    /// The gate must hold. A fault in it counts only for a binding that passes all other steps.
-    Require(Expr),
-    /// The variable gets the value of the expression.
-    Define(Var, Expr),
-    /// The variable gets each value below this bound in turn.
-    Try(Var, i64),
-    /// The variable `token` gets each value of which the place still has `count` copies, and those are taken.
-    Match { place: usize, count: Expr, token: Var },
-    /// The place must have these tokens, and they are taken.
-    Take(Flow),
-}
 
 struct Planner<'a> {
     places: &'a [Place],

@@ -9,7 +9,7 @@ mod scope;
 use utran_source::Diagnostic;
 
 pub use self::build::{Names, build, claim};
-pub use self::lex::{Kind, Lexer, Token, quoted, spelt};
+pub use self::lex::{Kind, Lexer, Token};
 pub use self::parse::{components, formula};
 
 pub type Parsed<T> = Result<T, Diagnostic>;

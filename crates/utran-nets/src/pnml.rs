@@ -15,7 +15,8 @@ use self::colours::Colours;
 pub use self::formulas::formulas;
 pub use self::xml::is_xml;
 use self::xml::{Lines, Read, XmlError, attribute, child, elements, structure, tag, text};
-use crate::pn::{Parsed, quoted};
+use crate::pn::Parsed;
+use crate::spelling::quoted;
 
 /// These labels say nothing about how a net behaves.
 const IGNORED_LABELS: [&str; 5] = ["name", "graphics", "toolspecific", "arcpath", "orientation"];

@@ -8,8 +8,7 @@ use crate::bits::Scratch;
 use crate::compile::{Compiled, Record, RecordShape, Word};
 use crate::fault::{Fault, Limit, Problem};
 use crate::marking::{Edit, Marking};
-use crate::net::{Structure, Transition};
-use crate::plan::Step;
+use crate::net::{Step, Structure, Transition};
 
 /// Work counts towards compiling machine code, and is reported in batches of this much.
 const WORK_OF_BATCH: u64 = 20_000;

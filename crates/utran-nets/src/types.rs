@@ -9,7 +9,7 @@ use std::sync::Arc;
 use utran_source::Span;
 
 use crate::domain::Domain;
-use crate::pn::spelt;
+use crate::spelling::spelt;
 
 /// A type has at most this many values, so that the arithmetic on codes never wraps.
 pub const MAX_VALUES: i64 = 1 << 62;

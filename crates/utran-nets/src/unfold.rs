@@ -11,8 +11,7 @@ use utran_source::public::{Diagnostic, Error};
 
 use crate::Net;
 use crate::expr::{Expr, Var};
-use crate::net::{Flow, Structure, Transition};
-use crate::plan::Step;
+use crate::net::{Flow, Step, Structure, Transition};
 
 /// An unfolding has at most this many transitions and arcs.
 const MAX_ELEMENTS: usize = 2_000_000;

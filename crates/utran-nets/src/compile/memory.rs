@@ -3,8 +3,7 @@
 use utran_automata::model::Slot;
 
 use crate::marking::{Entry, Marking};
-use crate::net::{Structure, Transition};
-use crate::plan::Step;
+use crate::net::{Step, Structure, Transition};
 
 /// A place has a table of counts if its type has at most this many values.
 const MAX_TABLE: i64 = 1024;

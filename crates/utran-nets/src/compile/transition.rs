@@ -9,8 +9,7 @@ use super::expression::{Compiler, operation};
 use super::{Record, Word};
 use crate::expr::{Expr, Kind, Var};
 use crate::fault::{Limit, Problem};
-use crate::net::{Flow, MAX_CLASSES, Place, Structure, Transition};
-use crate::plan::Step;
+use crate::net::{Flow, MAX_CLASSES, Place, Step, Structure, Transition};
 
 /// The loops may make this many iterations in one marking, since a search cannot be stopped in the midst of them.
 const MAX_ITERATIONS: i64 = 1 << 27;

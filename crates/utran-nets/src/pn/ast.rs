@@ -1,7 +1,8 @@
-//! The syntax tree of a net. Operators are kept as they are spelt.
+//! The syntax tree of a net.
 
 use std::sync::Arc;
 
+use utran_automata::Operator;
 use utran_source::Span;
 
 use crate::net::ClassKind;
@@ -114,14 +115,12 @@ pub enum Form {
     Truth(bool),
     Number(i64),
     Character(u8),
-    /// The word is `undefined`, `fatal`, `empty` or `deadlock`.
-    Word(&'static str),
+    Word(Word),
     Name(Name),
     Call(Name, Vec<Expression>),
-    /// `#T` is the number of a type's values, `<T` its least value and `>T` its greatest.
-    OfType(&'static str, Name),
-    Prefix(&'static str, Expression),
-    Infix(&'static str, Expression, Expression),
+    OfType(OfType, Name),
+    Prefix(Prefix, Expression),
+    Infix(Infix, Expression, Expression),
     Select(Expression, Vec<Expression>),
     Cast(Name, Expression),
 
@@ -136,8 +135,7 @@ pub enum Form {
 
     /// `T x! (condition)` chooses any value. If the text gives no name, the binder's name is empty.
     Choice(Binder),
-    /// A quantifier sums its body with `:`, or joins it with `&&` or `||`.
-    Quantified(&'static str, Binder, Expression),
+    Quantified(Quantifier, Binder, Expression),
     /// `.x` or `:x` is an indexed variable. The second name is that of its iterator, if that is not the innermost.
     Indexed(Index, Name, Option<Name>),
 
@@ -155,6 +153,117 @@ pub enum Form {
     Enabled(Name),
     /// `trans t: condition` picks bindings, in a set of bindings.
     Bindings(Name, Option<Expression>),
+}
+
+/// A keyword that is an expression by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Word {
+    Undefined,
+    Fatal,
+    Empty,
+    Deadlock,
+}
+
+/// An operator whose operand is the name of a type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OfType {
+    /// `#T` is the number of the type's values.
+    Count,
+    /// `<T` is the type's least value.
+    Least,
+    /// `>T` is the type's greatest value.
+    Greatest,
+}
+
+/// An operator that stands before its operand.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Prefix {
+    Not,
+    Eventually,
+    Always,
+    Next,
+    Successor,
+    Predecessor,
+    /// `-` negates a number, or removes an item from a buffer.
+    Minus,
+    /// `~` inverts the bits of a number.
+    Complement,
+    /// `*` reads an item of a buffer.
+    Peek,
+    /// `/` is the number of items in a buffer.
+    Length,
+    /// `%` is the number of items that a buffer still has room for.
+    Room,
+    Measure(Measure),
+}
+
+/// An operator that makes a number of a multiset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    Cardinality,
+    /// `min` is the least multiplicity of a token.
+    Min,
+    /// `max` is the greatest multiplicity of a token.
+    Max,
+}
+
+/// An operator that stands between its operands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Infix {
+    /// `count#tokens` multiplies a multiset.
+    Multiple,
+    Bags(BagOperator),
+    Logic(Connective),
+    Comparison(Operator),
+    Arithmetic(Arithmetic),
+}
+
+/// An operator on two multisets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BagOperator {
+    Union,
+    Minus,
+    Intersect,
+    Equals,
+    Subset,
+}
+
+/// An operator on two truth values or temporal formulas.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Connective {
+    And,
+    Or,
+    Xor,
+    Implies,
+    Equivalent,
+    Until,
+    Release,
+}
+
+/// An operator on two numbers. `+` and `-` also add to and remove from a buffer, and the shifts also rotate an array.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    BitAnd,
+    BitOr,
+    BitXor,
+    ShiftLeft,
+    ShiftRight,
+}
+
+/// How the values of a body are joined, over all values of a variable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quantifier {
+    /// `T x: body` is a sum of multisets.
+    Sum,
+    /// `T x && body` is a conjunction.
+    ForAll,
+    /// `T x || body` is a disjunction.
+    Exists,
 }
 
 /// The value of an iterator by which a variable is indexed.

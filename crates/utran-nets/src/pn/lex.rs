@@ -1,6 +1,5 @@
 //! The lexer, and the preprocessor that picks lines and includes files.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
@@ -8,41 +7,10 @@ use logos::Logos;
 use utran_source::{Code, Diagnostic, SourceId, Sources, Span, decode, is_garbled};
 
 use super::Parsed;
+use crate::spelling::{KEYWORDS, Raw, SYMBOLS};
 
 const MAX_INCLUDES: usize = 1000;
 const MAX_INCLUDE_DEPTH: usize = 32;
-
-#[rustfmt::skip]
-const KEYWORDS: [&str; 38] = [
-    "atom", "cardinality", "const", "deadlock", "empty", "enabled", "enum", "equals", "false", "fatal", "gate", "hide",
-    "id", "in", "intersect", "is", "map", "max", "min", "minus", "out", "place", "prop", "queue", "reject", "release",
-    "stack", "strongly_fair", "struct", "subnet", "subset", "trans", "true", "typedef", "undefined", "union", "until",
-    "weakly_fair",
-];
-
-#[rustfmt::skip]
-const SYMBOLS: [&str; 38] = [
-    "<=>", "=>", "<=", ">=", "==", "!=", "<<", ">>", "&&", "||", "^^", "<>", "[]", "()", "..", "+", "-", "*", "/", "%",
-    "&", "|", "^", "~", "!", "<", ">", "=", "?", ":", ";", ",", ".", "#", "(", ")", "[", "]",
-];
-
-#[derive(Logos, Clone, Copy, PartialEq, Eq)]
-#[logos(skip r"\s+")]
-#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
-enum Raw {
-    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
-    Word,
-    #[regex(r#""([^"\\\r\n]|\\\r\n|\\(?s:.))*""#)]
-    Quoted,
-    #[regex(r"'([^'\\\r\n]|\\[^\r\n])*'")]
-    Character,
-    #[regex(r"[0-9][0-9a-zA-Z_]*")]
-    Number,
-    #[regex(r"<=>|=>|[<>=!]=|<<|>>|&&|\|\||\^\^|<>|\[\]|\(\)|\.\.|[-+*/%&|^~!<>=?:;,.#()\[\]{}]")]
-    Symbol,
-    #[token("/*")]
-    Comment,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
@@ -256,30 +224,6 @@ fn unescaped(text: &str) -> String {
         }
     }
     plain
-}
-
-/// Returns a name in quotes and with escapes, in which form any name can be written.
-pub fn quoted(name: &str) -> String {
-    let mut text = String::from('"');
-    for next in name.chars() {
-        match next {
-            '"' | '\\' => text.extend(['\\', next]),
-            _ if next.is_control() => drop(write!(text, "\\x{:02x}", u32::from(next))),
-            _ => text.push(next),
-        }
-    }
-    text + "\""
-}
-
-/// Returns a name as it would be written: in quotes only if it has to be.
-pub fn spelt(name: &str) -> String {
-    let mut lexer = Raw::lexer(name);
-    let is_word = lexer.next() == Some(Ok(Raw::Word)) && lexer.slice() == name && !is_keyword(name);
-    if is_word { name.into() } else { quoted(name) }
-}
-
-pub fn is_keyword(word: &str) -> bool {
-    KEYWORDS.contains(&word)
 }
 
 pub fn syntax(span: Span, message: impl std::fmt::Display, hint: impl std::fmt::Display) -> Diagnostic {

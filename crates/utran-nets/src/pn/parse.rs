@@ -1,6 +1,7 @@
 //! Parses definitions, by recursive descent.
 
 mod expression;
+mod operators;
 
 use std::sync::Arc;
 
@@ -8,9 +9,10 @@ use utran_source::{Code, Diagnostic, Span, normalized};
 
 use super::Parsed;
 use super::ast::{Base, Binder, Clause, Component, Constraint, Form, Formula, Function, Name, Place, Range, Suffix};
-use super::ast::{Expression, TypeDefinition};
-use super::lex::{Kind, Token, is_keyword, syntax};
+use super::ast::{Expression, Prefix, TypeDefinition};
+use super::lex::{Kind, Token, syntax};
 use crate::net::ClassKind;
+use crate::spelling::is_keyword;
 
 /// Brackets, and operators in a row, may nest this deeply.
 const MAX_DEPTH: usize = 250;
@@ -34,7 +36,7 @@ pub fn formula(tokens: Vec<Token>) -> Parsed<Formula> {
         let start = parser.span();
         let prefix = match (parser.peek(0), parser.peek(1)) {
             (Kind::Name(path), &Kind::Symbol(time @ ("<>" | "[]"))) if path == "A" || path == "E" => {
-                Some((path == "E", time))
+                Some((path == "E", if time == "<>" { Prefix::Eventually } else { Prefix::Always }))
             }
             _ => None,
         };
@@ -42,7 +44,9 @@ pub fn formula(tokens: Vec<Token>) -> Parsed<Formula> {
         let body = parser.expression()?;
         parser.eat(";");
         match prefix {
-            Some((true, "[]")) => Err(syntax(start, "`E[]` is not supported", "ask for the opposite, with `<> !(…)`")),
+            Some((true, Prefix::Always)) => {
+                Err(syntax(start, "`E[]` is not supported", "ask for the opposite, with `<> !(…)`"))
+            }
             Some((false, time)) => {
                 Ok(Formula { is_possibility: false, body: parser.node(start, Form::Prefix(time, body)) })
             }

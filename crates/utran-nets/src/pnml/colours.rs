@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use roxmltree::{Node, NodeId};
 
 use super::xml::{MAX_DEPTH, Read, XmlError, attribute, count, elements, joined, only_child, tag};
-use crate::pn::quoted;
+use crate::spelling::quoted;
 
 const OPERATORS: [(&str, &str); 11] = [
     ("and", "&&"),

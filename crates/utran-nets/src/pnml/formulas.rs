@@ -5,7 +5,8 @@ use utran_source::{Sources, Span};
 
 use super::Aliases;
 use super::xml::{self, Read, XmlError, child, count, elements, joined, only_child, tag, text};
-use crate::pn::{Lexer, Parsed, quoted};
+use crate::pn::{Lexer, Parsed};
+use crate::spelling::quoted;
 
 /// Returns the id and the translation of each formula in a file. One that is not understood does not stop the others.
 pub fn formulas(

@@ -10,7 +10,7 @@ use crate::bag::{Bag, MAX_COUNT, Part};
 use crate::expr::{Expr, balanced};
 use crate::fault::Problem;
 use crate::pn::Parsed;
-use crate::pn::ast::{Binder, Comprehension, Expression, Name};
+use crate::pn::ast::{BagOperator, Binder, Comprehension, Connective, Expression, Measure, Name, Quantifier};
 use crate::pn::scope::Meaning;
 use crate::types::Type;
 use crate::value::Value;
@@ -46,13 +46,16 @@ impl Expander<'_> {
 
     pub(super) fn combine(
         &mut self,
-        op: &str,
+        op: BagOperator,
         [a, b]: [&Expression; 2],
         span: Span,
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Term> {
-        let expected = expected.filter(|_| !matches!(op, "equals" | "subset"));
+        let expected = match op {
+            BagOperator::Union | BagOperator::Minus | BagOperator::Intersect => expected,
+            BagOperator::Equals | BagOperator::Subset => None,
+        };
         let [left, right] = self.pair([a, b], expected, context)?;
         // A number takes the type of the place beside it.
         let is_bare = |term: &&Term| matches!(term, Term::Value(value) if value.ordinal.known().is_some_and(|_| fits(value, [&left, &right])));
@@ -62,15 +65,15 @@ impl Expander<'_> {
             .unwrap_or_else(|| if typed.is_empty() { common_type([&left, &right]) } else { common_type(typed) });
         let mut left = left.bag_of(&ty, a.span)?;
         let right = right.bag_of(&ty, b.span)?;
-        if op != "union" {
+        if op != BagOperator::Union {
             self.spend(left.cost_beside(&left) + left.cost_beside(&right) + right.cost_beside(&right), span)?;
         }
         Ok(match op {
-            "equals" => Term::Value(Value::truth(left.equals(&right))),
-            "subset" => Term::Value(Value::truth(left.is_subset(&right))),
-            "minus" => Term::Bag(ty, left.minus(&right)),
-            "intersect" => Term::Bag(ty, left.intersect(&right)),
-            _ => {
+            BagOperator::Equals => Term::Value(Value::truth(left.equals(&right))),
+            BagOperator::Subset => Term::Value(Value::truth(left.is_subset(&right))),
+            BagOperator::Minus => Term::Bag(ty, left.minus(&right)),
+            BagOperator::Intersect => Term::Bag(ty, left.intersect(&right)),
+            BagOperator::Union => {
                 left.add(&right);
                 Term::Bag(ty, left)
             }
@@ -78,14 +81,12 @@ impl Expander<'_> {
     }
 
     /// Expands `cardinality`, `min` or `max`.
-    pub(super) fn measure(&mut self, op: &str, operand: &Expression, span: Span, context: &Context) -> Parsed<Value> {
-        let (_, bag) = self.term(operand, None, context)?.bag(operand.span)?;
+    pub(super) fn measure(&mut self, op: Measure, bag: &Bag, span: Span) -> Parsed<Value> {
+        let mut extreme = |op| self.spend(bag.cost_beside(bag), span).map(|()| bag.extreme(op));
         let measure = match op {
-            "cardinality" => bag.cardinality(),
-            _ => {
-                self.spend(bag.cost_beside(&bag), span)?;
-                bag.extreme(if op == "min" { Operator::Minimum } else { Operator::Maximum })
-            }
+            Measure::Cardinality => bag.cardinality(),
+            Measure::Min => extreme(Operator::Minimum)?,
+            Measure::Max => extreme(Operator::Maximum)?,
         };
         Ok(Value::integer(false, measure, span))
     }
@@ -151,39 +152,54 @@ impl Expander<'_> {
 
     pub(super) fn quantified(
         &mut self,
-        how: &str,
+        how: Quantifier,
         binder: &Binder,
         body: &Expression,
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Term> {
         let span = body.span;
+        // `restrict` joins the binder's condition to the body, and `join` the bodies to each other.
+        let (restrict, join, if_none) = match how {
+            Quantifier::Sum => return self.sum_over(binder, body, expected, context),
+            Quantifier::ForAll => (Connective::Implies, Connective::And, true),
+            Quantifier::Exists => (Connective::And, Connective::Or, false),
+        };
         let truth = Type::truth();
         let mut terms = Vec::new();
         for (condition, inside) in self.iterations(binder, context)? {
-            let term = self.term(body, if how == ":" { expected } else { Some(&truth) }, &inside)?;
-            terms.push(match how {
-                ":" => term.bag(span).map(|(ty, bag)| Term::Bag(ty, bag.only_if(&condition)))?,
-                _ if condition.known().is_some() => term,
-                _ => self.connect(
-                    if how == "&&" { "=>" } else { "&&" },
-                    (Term::Value(Value::truth(condition)), span),
-                    (term, span),
-                )?,
+            let term = self.term(body, Some(&truth), &inside)?;
+            terms.push(match condition.known() {
+                Some(_) => term,
+                None => self.connect(restrict, (Term::Value(Value::truth(condition)), span), (term, span))?,
             });
         }
-        if how == ":" {
-            let ty = expected
-                .cloned()
-                .map_or_else(|| if terms.is_empty() { context.ty(&binder.ty) } else { Ok(common_type(&terms)) }, Ok)?;
-            return sum(terms.into_iter().map(|term| (term, span)), &ty);
-        }
-        let neutral = Term::Value(Value::truth(i64::from(how == "&&")));
-        let joined = balanced(terms.into_iter().map(Ok), |a, b| self.connect(how, (a?, span), (b?, span)));
+        let neutral = Term::Value(Value::truth(i64::from(if_none)));
+        let joined = balanced(terms.into_iter().map(Ok), |a, b| self.connect(join, (a?, span), (b?, span)));
         match joined.transpose()?.unwrap_or(neutral) {
             Term::Temporal(formula) => Ok(Term::Temporal(formula)),
             term => term.truth(span).map(|truth| Term::Value(Value::truth(truth))),
         }
+    }
+
+    fn sum_over(
+        &mut self,
+        binder: &Binder,
+        body: &Expression,
+        expected: Option<&Type>,
+        context: &Context,
+    ) -> Parsed<Term> {
+        let mut terms = Vec::new();
+        for (condition, inside) in self.iterations(binder, context)? {
+            let (ty, bag) = self.term(body, expected, &inside)?.bag(body.span)?;
+            terms.push(Term::Bag(ty, bag.only_if(&condition)));
+        }
+        let ty = match expected {
+            Some(ty) => ty.clone(),
+            None if terms.is_empty() => context.ty(&binder.ty)?,
+            None => common_type(&terms),
+        };
+        sum(terms.into_iter().map(|term| (term, body.span)), &ty)
     }
 }
 

@@ -67,7 +67,27 @@ impl<'a> Definitions<'a> {
             Form::Select(_, branches) | Form::List(branches) => {
                 branches.iter().try_for_each(|it| self.ensure_are_known(it))
             }
-            _ => Ok(()),
+            Form::Bindings(..)
+            | Form::Truth(_)
+            | Form::Number(_)
+            | Form::Character(_)
+            | Form::Word(_)
+            | Form::Name(_)
+            | Form::Call(..)
+            | Form::OfType(..)
+            | Form::Cast(..)
+            | Form::Braces(_)
+            | Form::Member(..)
+            | Form::WithMember(..)
+            | Form::Item(..)
+            | Form::WithItem(..)
+            | Form::Tagged(..)
+            | Form::Holds(..)
+            | Form::Choice(_)
+            | Form::Indexed(..)
+            | Form::Place(_)
+            | Form::Each { .. }
+            | Form::Enabled(_) => Ok(()),
         }
     }
 

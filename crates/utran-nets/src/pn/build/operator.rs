@@ -1,6 +1,7 @@
 //! Expands the operators on numbers, truth values and runs. Those on multisets are passed on from here.
 
 use utran_automata::Operator;
+use utran_explore::ltl::Ltl;
 use utran_source::Span;
 
 use super::term::{Context, Term, convert, number};
@@ -9,68 +10,67 @@ use crate::domain::Domain;
 use crate::expr::Expr;
 use crate::fault::Problem;
 use crate::pn::Parsed;
-use crate::pn::ast::{Expression, Form};
+use crate::pn::ast::{Arithmetic, Connective, Expression, Form, Infix, Prefix};
 use crate::types::{Shape, Type};
 use crate::value::{Buffer, Conversion, Value};
 
 const MAX_EQUIVALENCES: usize = 10;
 
-const COMPARISONS: [(&str, Operator); 6] = [
-    ("==", Operator::Equal),
-    ("!=", Operator::NotEqual),
-    ("<", Operator::Less),
-    ("<=", Operator::AtMost),
-    (">=", Operator::AtLeast),
-    (">", Operator::Greater),
-];
-
 impl Expander<'_> {
     pub(super) fn prefix(
         &mut self,
-        op: &str,
+        op: Prefix,
         operand: &Expression,
         span: Span,
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Term> {
         let expected = match op {
-            "cardinality" | "min" | "max" => return self.measure(op, operand, span, context).map(Term::Value),
-            "+" | "|" if self.needs_type(operand, context) => expected,
-            "-" | "~" => expected,
-            "!" | "<>" | "[]" | "()" => Some(&Type::truth()),
-            _ => None,
+            Prefix::Successor | Prefix::Predecessor => expected.filter(|_| self.needs_type(operand, context)),
+            Prefix::Minus | Prefix::Complement => expected,
+            Prefix::Not | Prefix::Eventually | Prefix::Always | Prefix::Next => Some(&Type::truth()),
+            Prefix::Peek | Prefix::Length | Prefix::Room | Prefix::Measure(_) => None,
         };
         let term = self.term(operand, expected, context)?;
-        let value = match (op, term) {
-            ("<>", term) => return Ok(Term::Temporal(self.temporal(term, operand.span)?.eventually())),
-            ("[]", term) => return Ok(Term::Temporal(self.temporal(term, operand.span)?.always())),
-            ("()", term) => return Ok(Term::Temporal(self.temporal(term, operand.span)?.next())),
-            ("!", term) => return negation(term, operand.span),
-            ("+" | "|", term) => {
-                let value = match (term.value(operand.span)?, &*operand.form, expected) {
-                    (number, Form::Number(_), Some(ty)) => convert(&number, ty, Conversion::Implicit, span)?,
-                    (value, ..) => value,
-                };
-                if op == "+" { value.successor() } else { value.predecessor() }
+        let typed = |term: Term| match (term.value(operand.span)?, &*operand.form, expected) {
+            (number, Form::Number(_), Some(ty)) => convert(&number, ty, Conversion::Implicit, span),
+            (value, ..) => Ok(value),
+        };
+        let needed_buffer = |symbol: &str, term: &Term| {
+            let message = || format!("`{symbol}` before a value is for a queue or a stack");
+            buffer(term, span).ok_or_else(|| wrong(span, message(), "this is neither"))
+        };
+        let value = match op {
+            Prefix::Eventually => return Ok(Term::Temporal(self.temporal(term, operand.span)?.eventually())),
+            Prefix::Always => return Ok(Term::Temporal(self.temporal(term, operand.span)?.always())),
+            Prefix::Next => return Ok(Term::Temporal(self.temporal(term, operand.span)?.next())),
+            Prefix::Not => return negation(term, operand.span),
+            Prefix::Measure(op) => self.measure(op, &term.bag(operand.span)?.1, span)?,
+            Prefix::Successor => typed(term)?.successor(),
+            Prefix::Predecessor => typed(term)?.predecessor(),
+            Prefix::Peek => {
+                let (buffer, position) = needed_buffer("*", &term)?;
+                buffer.peek(&position.unwrap_or_else(|| 0.into()))
             }
-            (_, term) if let Some((buffer, position)) = buffer(&term, span) => {
-                let position = position.unwrap_or_else(|| 0.into());
-                match op {
-                    "*" => buffer.peek(&position),
-                    "-" => buffer.without(&position, &1.into()),
-                    "/" => Value::integer(false, buffer.length(), span),
-                    "%" => Value::integer(false, Expr::from(buffer.capacity) - buffer.length(), span),
-                    _ => return Err(wrong(span, "`~` is for numbers", "a buffer has `*`, `-`, `/` and `%`")),
-                }
+            Prefix::Length => {
+                let (buffer, _) = needed_buffer("/", &term)?;
+                Value::integer(false, buffer.length(), span)
             }
-            ("-", term) => Value::integer(true, Expr::from(0) - number(&term.value(span)?, operand.span)?, span),
-            ("~", term) => {
+            Prefix::Room => {
+                let (buffer, _) = needed_buffer("%", &term)?;
+                Value::integer(false, Expr::from(buffer.capacity) - buffer.length(), span)
+            }
+            Prefix::Minus => match buffer(&term, span) {
+                Some((buffer, position)) => buffer.without(&position.unwrap_or_else(|| 0.into()), &1.into()),
+                None => Value::integer(true, Expr::from(0) - number(&term.value(span)?, operand.span)?, span),
+            },
+            Prefix::Complement if buffer(&term, span).is_some() => {
+                return Err(wrong(span, "`~` is for numbers", "a buffer has `*`, `-`, `/` and `%`"));
+            }
+            Prefix::Complement => {
                 let value = term.value(span)?;
                 let ones = if is_signed(&value) { -1 } else { u32::MAX.into() };
                 Value::integer(is_signed(&value), Expr::from(ones) - number(&value, operand.span)?, span)
-            }
-            _ => {
-                return Err(wrong(span, format!("`{op}` before a value is for a queue or a stack"), "this is neither"));
             }
         };
         Ok(Term::Value(value))
@@ -78,78 +78,81 @@ impl Expander<'_> {
 
     pub(super) fn infix(
         &mut self,
-        op: &str,
+        op: Infix,
         [a, b]: [&Expression; 2],
         span: Span,
         expected: Option<&Type>,
         context: &Context,
     ) -> Parsed<Term> {
-        match op {
-            "#" => return self.multiple(a, b, expected, context),
-            "union" | "minus" | "intersect" | "equals" | "subset" => {
-                return self.combine(op, [a, b], span, expected, context);
-            }
-            "&&" | "||" | "^^" | "=>" | "<=>" | "until" | "release" => {
+        let op = match op {
+            Infix::Multiple => return self.multiple(a, b, expected, context),
+            Infix::Bags(op) => return self.combine(op, [a, b], span, expected, context),
+            Infix::Logic(op) => {
                 let [left, right] = self.pair([a, b], Some(&Type::truth()), context)?;
                 return self.connect(op, (left, a.span), (right, b.span));
             }
-            _ if let Some((_, op)) = COMPARISONS.iter().find(|it| it.0 == op) => {
+            Infix::Comparison(op) => {
                 let [left, right] = self.pair([a, b], None, context)?;
-                return comparison(*op, &left.value(a.span)?, &right.value(b.span)?, span).map(Term::Value);
+                return comparison(op, &left.value(a.span)?, &right.value(b.span)?, span).map(Term::Value);
             }
-            _ => {}
-        }
+            Infix::Arithmetic(op) => op,
+        };
         let left = self.term(a, expected, context)?;
         Ok(Term::Value(match (op, buffer(&left, span)) {
-            ("+", Some((buffer, position))) => {
+            (Arithmetic::Add, Some((buffer, position))) => {
                 buffer.with(position.as_ref(), &self.value_of(b, &buffer.item, context)?)
             }
-            ("-", Some((buffer, position))) => {
+            (Arithmetic::Subtract, Some((buffer, position))) => {
                 buffer.without(&position.unwrap_or_else(|| 0.into()), &self.number(b, context)?)
             }
             _ => {
                 let left = left.value(a.span)?;
-                if let ("<<" | ">>", Shape::Array { item, index }) = (op, &left.ty.shape) {
-                    let amount = self.number(b, context)? * if op == "<<" { 1 } else { -1 };
+                let is_shift = matches!(op, Arithmetic::ShiftLeft | Arithmetic::ShiftRight);
+                if is_shift && let Shape::Array { item, index } = &left.ty.shape {
+                    let amount = self.number(b, context)? * if op == Arithmetic::ShiftLeft { 1 } else { -1 };
                     left.rotated(item, index.count(), amount, span)
                 } else {
                     let right = self.value(b, Some(&left.ty), context)?;
-                    let is_signed = is_signed(&left) || is_signed(&right) && !matches!(op, "<<" | ">>");
+                    let is_signed = is_signed(&left) || is_signed(&right) && !is_shift;
                     arithmetic(op, number(&left, a.span)?, number(&right, b.span)?, is_signed, span)
                 }
             }
         }))
     }
 
-    pub(super) fn connect(&mut self, op: &str, (a, at_a): (Term, Span), (b, at_b): (Term, Span)) -> Parsed<Term> {
-        if !matches!(op, "until" | "release") && [&a, &b].iter().all(|it| !matches!(it, Term::Temporal(_))) {
-            let a = a.truth(at_a)?;
-            let b = b.truth(at_b)?;
-            return Ok(Term::Value(Value::truth(match op {
-                "&&" => a.and(b),
-                "||" => a.or(b),
-                "=>" => a.choose(b, 1),
-                "<=>" => a.equals(b),
-                _ => !a.equals(b),
-            })));
+    pub(super) fn connect(&mut self, op: Connective, (a, at_a): (Term, Span), (b, at_b): (Term, Span)) -> Parsed<Term> {
+        let on_truths: Option<fn(Expr, Expr) -> Expr> = match op {
+            Connective::And => Some(|a, b| a.and(b)),
+            Connective::Or => Some(|a, b| a.or(b)),
+            Connective::Implies => Some(|a, b| a.choose(b, 1)),
+            Connective::Equivalent => Some(|a, b| a.equals(b)),
+            Connective::Xor => Some(|a, b| !a.equals(b)),
+            Connective::Until | Connective::Release => None,
+        };
+        if let Some(on_truths) = on_truths
+            && [&a, &b].iter().all(|it| !matches!(it, Term::Temporal(_)))
+        {
+            return Ok(Term::Value(Value::truth(on_truths(a.truth(at_a)?, b.truth(at_b)?))));
         }
         let a = self.temporal(a, at_a)?;
         let b = self.temporal(b, at_b)?;
         Ok(Term::Temporal(match op {
-            "&&" => a.and(b),
-            "||" => a.or(b),
-            "=>" => a.implies(b),
-            "until" => a.until(b),
-            "release" => a.releases(b),
-            _ => {
-                self.equivalences += 1;
-                if self.equivalences > MAX_EQUIVALENCES {
-                    return Err(too_large(at_a));
-                }
-                let same = a.clone().and(b.clone()).or(a.negated().and(b.negated()));
-                if op == "<=>" { same } else { same.negated() }
-            }
+            Connective::And => a.and(b),
+            Connective::Or => a.or(b),
+            Connective::Implies => a.implies(b),
+            Connective::Until => a.until(b),
+            Connective::Release => a.releases(b),
+            Connective::Equivalent => self.equivalence(a, b, at_a)?,
+            Connective::Xor => self.equivalence(a, b, at_a)?.negated(),
         }))
+    }
+
+    fn equivalence(&mut self, a: Ltl, b: Ltl, span: Span) -> Parsed<Ltl> {
+        self.equivalences += 1;
+        if self.equivalences > MAX_EQUIVALENCES {
+            return Err(too_large(span));
+        }
+        Ok(a.clone().and(b.clone()).or(a.negated().and(b.negated())))
     }
 
     /// Expands `selector ? a : b : …`, whose first branch is for the greatest value of the selector.
@@ -253,22 +256,22 @@ fn comparison(op: Operator, a: &Value, b: &Value, span: Span) -> Parsed<Value> {
     }))
 }
 
-fn arithmetic(op: &str, a: Expr, b: Expr, is_signed: bool, span: Span) -> Value {
+fn arithmetic(op: Arithmetic, a: Expr, b: Expr, is_signed: bool, span: Span) -> Value {
     let divisor = || b.checked(&Domain::of([(i64::MIN, -1), (1, i64::MAX)]), Problem::DivisionByZero.at(span));
     let bits = || b.within(0, 31, Problem::Shift.at(span));
     let power = || bits().steps((0..32).map(|bits| (bits, 1 << bits)));
     let result = match op {
-        "+" => a + b,
-        "-" => a - b,
-        "*" => a * b,
-        "/" => a / divisor(),
-        "%" => a % divisor(),
-        "&" => a.binary(Operator::BitAnd, b),
-        "|" => a.binary(Operator::BitOr, b),
-        "^" => a.binary(Operator::BitXor, b),
-        ">>" => a.binary(Operator::ShiftRight, bits()),
-        _ if is_signed => a * power(),
-        _ => a * power() % (1 << 32),
+        Arithmetic::Add => a + b,
+        Arithmetic::Subtract => a - b,
+        Arithmetic::Multiply => a * b,
+        Arithmetic::Divide => a / divisor(),
+        Arithmetic::Remainder => a % divisor(),
+        Arithmetic::BitAnd => a.binary(Operator::BitAnd, b),
+        Arithmetic::BitOr => a.binary(Operator::BitOr, b),
+        Arithmetic::BitXor => a.binary(Operator::BitXor, b),
+        Arithmetic::ShiftRight => a.binary(Operator::ShiftRight, bits()),
+        Arithmetic::ShiftLeft if is_signed => a * power(),
+        Arithmetic::ShiftLeft => a * power() % (1 << 32),
     };
     Value::integer(is_signed, result, span)
 }

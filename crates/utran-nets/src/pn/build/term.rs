@@ -8,7 +8,7 @@ use crate::bag::Bag;
 use crate::expr::Expr;
 use crate::fault::Problem;
 use crate::pn::Parsed;
-use crate::pn::ast::{Expression, Form, Name};
+use crate::pn::ast::{Expression, Form, Infix, Name, OfType, Prefix, Quantifier, Word};
 use crate::pn::scope::{Meaning, Scope};
 use crate::types::{Shape, Type};
 use crate::value::{Conversion, Value};
@@ -93,26 +93,25 @@ impl Expander<'_> {
         let value = match &*expression.form {
             Form::Name(name) => return self.named(name, expected, context),
             Form::Call(name, arguments) => return self.call(name, arguments, context),
-            Form::Prefix(op, operand) => return self.prefix(op, operand, span, expected, context),
-            Form::Infix(op, left, right) => return self.infix(op, [left, right], span, expected, context),
+            Form::Prefix(op, operand) => return self.prefix(*op, operand, span, expected, context),
+            Form::Infix(op, left, right) => return self.infix(*op, [left, right], span, expected, context),
             Form::Select(selector, branches) => return self.select(selector, branches, span, expected, context),
             Form::Cast(ty, operand) => {
                 let ty = context.ty(ty)?;
                 return self.term(operand, Some(&ty), context)?.convert(&ty, Conversion::Cast, span);
             }
             Form::Item(whole, index) => return self.item(whole, index, context),
-            Form::Quantified(how, binder, body) => return self.quantified(how, binder, body, expected, context),
+            Form::Quantified(how, binder, body) => return self.quantified(*how, binder, body, expected, context),
             Form::List(items) => return self.list(items, expected, context),
             Form::Place(name) => return self.place(name, context),
             Form::Each { how, count, token, bag, body } => {
                 return self.each(how, (count.as_ref(), token), [bag, body], expected, context);
             }
-            Form::Word("empty") => return Ok(Term::Bag(needed(expected, span)?.clone(), Bag::default())),
+            Form::Word(Word::Empty) => return Ok(Term::Bag(needed(expected, span)?.clone(), Bag::default())),
 
-            Form::Word("deadlock") => context.require_marking(span).map(|()| Value::truth(Expr::stuck()))?,
-            Form::Word(word) => {
-                Value::truth(Expr::fail(if *word == "fatal" { Problem::Fatal } else { Problem::Undefined }.at(span)))
-            }
+            Form::Word(Word::Deadlock) => context.require_marking(span).map(|()| Value::truth(Expr::stuck()))?,
+            Form::Word(Word::Fatal) => Value::truth(Expr::fail(Problem::Fatal.at(span))),
+            Form::Word(Word::Undefined) => Value::truth(Expr::fail(Problem::Undefined.at(span))),
             Form::Truth(truth) => Value::truth(i64::from(*truth)),
             Form::Character(byte) => Value::new(&Type::whole(&Shape::Character), i64::from(*byte)),
             Form::Number(number) => {
@@ -120,9 +119,9 @@ impl Expander<'_> {
                 Value::integer(is_signed, (*number).into(), span)
             }
             Form::OfType(op, ty) => match (*op, context.ty(ty)?) {
-                ("#", ty) => Value::integer(false, ty.count().into(), span),
-                ("<", ty) => Value::new(&ty, 0),
-                (_, ty) => Value::new(&ty, ty.count() - 1),
+                (OfType::Count, ty) => Value::integer(false, ty.count().into(), span),
+                (OfType::Least, ty) => Value::new(&ty, 0),
+                (OfType::Greatest, ty) => Value::new(&ty, ty.count() - 1),
             },
             Form::Braces(parts) => self.braces(parts, needed(expected, span)?, span, context)?,
             Form::Member(whole, name) => self.member(whole, name, context)?,
@@ -181,14 +180,36 @@ impl Expander<'_> {
     pub(super) fn needs_type(&self, expression: &Expression, context: &Context) -> bool {
         let needs_type = |expression| self.needs_type(expression, context);
         match &*expression.form {
-            Form::Braces(_) | Form::Tagged(..) | Form::Word("empty") | Form::Number(_) => true,
+            Form::Braces(_) | Form::Tagged(..) | Form::Word(Word::Empty) | Form::Number(_) => true,
             Form::Name(name) => !self.is_known(name, context),
-            Form::Prefix("+" | "|", inner) | Form::Infix("#", _, inner) => needs_type(inner),
-            Form::Quantified(":", binder, body) => {
+            Form::Prefix(Prefix::Successor | Prefix::Predecessor, inner) | Form::Infix(Infix::Multiple, _, inner) => {
+                needs_type(inner)
+            }
+            Form::Quantified(Quantifier::Sum, binder, body) => {
                 self.needs_type(body, &context.with(&binder.name, Meaning::Iterator(Type::truth(), 0)))
             }
             Form::List(all) | Form::Select(_, all) => all.iter().all(needs_type),
-            _ => false,
+            Form::Word(Word::Undefined | Word::Fatal | Word::Deadlock)
+            | Form::Prefix(Prefix::Not | Prefix::Eventually | Prefix::Always | Prefix::Next | Prefix::Measure(_), _)
+            | Form::Prefix(Prefix::Minus | Prefix::Complement | Prefix::Peek | Prefix::Length | Prefix::Room, _)
+            | Form::Infix(Infix::Bags(_) | Infix::Logic(_) | Infix::Comparison(_) | Infix::Arithmetic(_), ..)
+            | Form::Quantified(Quantifier::ForAll | Quantifier::Exists, ..)
+            | Form::Truth(_)
+            | Form::Character(_)
+            | Form::Call(..)
+            | Form::OfType(..)
+            | Form::Cast(..)
+            | Form::Member(..)
+            | Form::WithMember(..)
+            | Form::Item(..)
+            | Form::WithItem(..)
+            | Form::Holds(..)
+            | Form::Choice(_)
+            | Form::Indexed(..)
+            | Form::Place(_)
+            | Form::Each { .. }
+            | Form::Enabled(_)
+            | Form::Bindings(..) => false,
         }
     }
 

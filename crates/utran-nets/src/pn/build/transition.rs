@@ -15,7 +15,7 @@ use crate::expr::{Expr, Var};
 use crate::net::{Class, ClassKind, Flow, Transition, Variable};
 use crate::plan::plan;
 use crate::pn::Parsed;
-use crate::pn::ast::{Binder, Clause, Expression, Form, Name};
+use crate::pn::ast::{Binder, Clause, Expression, Form, Name, Quantifier};
 use crate::pn::scope::{Macro, Meaning};
 use crate::types::Type;
 use crate::value::Value;
@@ -214,7 +214,7 @@ impl Expander<'_> {
         context: &Context,
         classes: &mut Classes,
     ) -> Parsed<Vec<(usize, Expr)>> {
-        let Form::Quantified(":", binder, inner) = &*set.form else {
+        let Form::Quantified(Quantifier::Sum, binder, inner) = &*set.form else {
             let entry = classes.entry((set.span, label.into()));
             let number = entry.index();
             let condition = self.truth(set, context)?;

@@ -3,46 +3,14 @@
 use utran_source::Span;
 
 use super::Parser;
+use super::operators::{After, Before, Level, after, before, groups_to_the_right};
 use crate::pn::Parsed;
-use crate::pn::ast::{Binder, Comprehension, Expression, Form, Index, Name};
+use crate::pn::ast::{Binder, Comprehension, Expression, Form, Index, Name, OfType, Prefix, Quantifier, Word};
 use crate::pn::lex::Kind;
-
-/// Each level has its infix and its prefix operators. The loosest level comes first.
-const LEVELS: [(&[&str], &[&str]); 23] = [
-    (&["?"], &[]),
-    (&["until", "release"], &[]),
-    (&["=>", "<=>"], &[]),
-    (&["||"], &[]),
-    (&["^^"], &[]),
-    (&["&&"], &[]),
-    (&[], &["<>", "[]", "()"]),
-    (&["|"], &[]),
-    (&["^"], &[]),
-    (&["&"], &[]),
-    (&["==", "!="], &[]),
-    (&["<", "<=", ">=", ">"], &[]),
-    (&["<<", ">>"], &[]),
-    (&["+", "-"], &[]),
-    (&["*", "/", "%"], &[]),
-    (&["#", "is"], &[]),
-    (&[], &["~", "-", "!", "|", "||", "+", "*", "/", "%"]),
-    (&[], &["cardinality", "max", "min", "subset", "map"]),
-    (&["equals"], &[]),
-    (&["subset"], &[]),
-    (&["minus", "union"], &[]),
-    (&["intersect"], &[]),
-    (&[], &["atom", "is"]),
-];
-
-const GROUP_TO_THE_RIGHT: [&str; 4] = ["until", "release", "=>", "#"];
-
-fn infix_level(op: &str) -> Option<usize> {
-    LEVELS.iter().position(|(infixes, _)| infixes.contains(&op))
-}
 
 impl Parser {
     pub(super) fn expression(&mut self) -> Parsed<Expression> {
-        self.at_level(0)
+        self.at_level(Level::Select as usize)
     }
 
     pub(super) fn expressions(&mut self) -> Parsed<Vec<Expression>> {
@@ -68,16 +36,19 @@ impl Parser {
         self.nested(|this| {
             let start = this.span();
             let mut left = this.operand()?;
-            while let Kind::Symbol(op) = *this.peek(0)
-                && let Some(level) = infix_level(op).filter(|level| *level >= least)
+            while let Kind::Symbol(symbol) = *this.peek(0)
+                && let Some((level, op)) = after(symbol)
+                && level as usize >= least
                 && !(this.is_in_bindings && this.leads_to_bindings())
             {
                 this.next += 1;
                 this.deepen()?;
                 let form = match op {
-                    "?" => Form::Select(left, this.branches()?),
-                    "is" => Form::Holds(left, this.name()?),
-                    _ => Form::Infix(op, left, this.at_level(level + usize::from(!GROUP_TO_THE_RIGHT.contains(&op)))?),
+                    After::Select => Form::Select(left, this.branches()?),
+                    After::Holds => Form::Holds(left, this.name()?),
+                    After::Infix(op) => {
+                        Form::Infix(op, left, this.at_level(level as usize + usize::from(!groups_to_the_right(op)))?)
+                    }
                 };
                 left = this.node(start, form);
             }
@@ -100,24 +71,28 @@ impl Parser {
 
     fn operand(&mut self) -> Parsed<Expression> {
         let start = self.span();
-        let Some((level, op)) = (0..LEVELS.len()).find_map(|level| Some((level, self.eat_any(LEVELS[level].1)?)))
-        else {
+        let operator = if let Kind::Symbol(symbol) = *self.peek(0) { before(symbol) } else { None };
+        let Some((level, op)) = operator else {
             return self.primary().and_then(|form| self.postfixes(start, form));
         };
+        self.next += 1;
+        let level = level as usize;
         let form = match op {
-            "is" => Form::Cast(self.name()?, self.at_level(level)?),
-            "atom" => return self.at_level(level),
-            "||" => Form::Prefix("|", self.at_level(level).map(|inner| self.node(start, Form::Prefix("|", inner)))?),
-            "subset" | "map" => {
+            Before::Cast => Form::Cast(self.name()?, self.at_level(level)?),
+            Before::Atom => return self.at_level(level),
+            Before::TwoPredecessors => {
+                let inner = Form::Prefix(Prefix::Predecessor, self.at_level(level)?);
+                Form::Prefix(Prefix::Predecessor, self.node(start, inner))
+            }
+            Before::Each(how) => {
                 let first = self.name()?;
-                let (count, token) =
-                    if op == "map" && self.eat("#") { (Some(first), self.name()?) } else { (None, first) };
+                let has_count = matches!(how, Comprehension::Map) && self.eat("#");
+                let (count, token) = if has_count { (Some(first), self.name()?) } else { (None, first) };
                 let bag = self.between("{", "}", Self::marking)?;
-                let body = self.at_level(if count.is_some() { infix_level("#").unwrap_or(level) } else { level })?;
-                let how = if op == "map" { Comprehension::Map } else { Comprehension::Subset };
+                let body = self.at_level(if has_count { Level::Multiple as usize } else { level })?;
                 Form::Each { how, count, token, bag, body }
             }
-            _ => Form::Prefix(op, self.at_level(level)?),
+            Before::Prefix(op) => Form::Prefix(op, self.at_level(level)?),
         };
         Ok(self.node(start, form))
     }
@@ -148,14 +123,21 @@ impl Parser {
             Kind::Name(_) => return self.name().and_then(|name| self.after_name(name)),
             Kind::Symbol("(") => return self.between("(", ")", Self::marking).map(|inner| *inner.form),
             Kind::Symbol("{") => return self.list("{", "}", Self::part).map(Form::Braces),
-            Kind::Symbol(symbol @ ("#" | "<" | ">" | "." | ":" | "place" | "enabled" | "trans")) => {
-                self.next += 1;
-                return self.name().and_then(|name| self.named_by(symbol, name));
-            }
+            Kind::Symbol("#") => return self.operand_name().map(|ty| Form::OfType(OfType::Count, ty)),
+            Kind::Symbol("<") => return self.operand_name().map(|ty| Form::OfType(OfType::Least, ty)),
+            Kind::Symbol(">") => return self.operand_name().map(|ty| Form::OfType(OfType::Greatest, ty)),
+            Kind::Symbol(".") => return self.indexed(Index::Current),
+            Kind::Symbol(":") => return self.indexed(Index::Previous),
+            Kind::Symbol("place") => return self.operand_name().map(Form::Place),
+            Kind::Symbol("enabled") => return self.operand_name().map(Form::Enabled),
+            Kind::Symbol("trans") => return self.bindings(),
             Kind::Number(number) => Form::Number(number),
             Kind::Character(byte) => Form::Character(byte),
             Kind::Symbol(word @ ("true" | "false")) => Form::Truth(word == "true"),
-            Kind::Symbol(word @ ("undefined" | "fatal" | "empty" | "deadlock")) => Form::Word(word),
+            Kind::Symbol("undefined") => Form::Word(Word::Undefined),
+            Kind::Symbol("fatal") => Form::Word(Word::Fatal),
+            Kind::Symbol("empty") => Form::Word(Word::Empty),
+            Kind::Symbol("deadlock") => Form::Word(Word::Deadlock),
             _ => return Err(self.expected("a value")),
         };
         self.next += 1;
@@ -167,20 +149,22 @@ impl Parser {
         Ok((name, self.expression()?))
     }
 
-    fn named_by(&mut self, symbol: &'static str, name: Name) -> Parsed<Form> {
-        Ok(match symbol {
-            "." => Form::Indexed(Index::Current, name, self.name().ok()),
-            ":" => Form::Indexed(Index::Previous, name, self.name().ok()),
-            "place" => Form::Place(name),
-            "enabled" => Form::Enabled(name),
-            "trans" => {
-                let outer = std::mem::replace(&mut self.is_in_bindings, true);
-                let condition = self.eat(":").then(|| self.expression()).transpose()?;
-                self.is_in_bindings = outer;
-                Form::Bindings(name, condition)
-            }
-            _ => Form::OfType(symbol, name),
-        })
+    /// Passes over a symbol, and parses the name after it.
+    fn operand_name(&mut self) -> Parsed<Name> {
+        self.next += 1;
+        self.name()
+    }
+
+    fn indexed(&mut self, index: Index) -> Parsed<Form> {
+        Ok(Form::Indexed(index, self.operand_name()?, self.name().ok()))
+    }
+
+    fn bindings(&mut self) -> Parsed<Form> {
+        let name = self.operand_name()?;
+        let outer = std::mem::replace(&mut self.is_in_bindings, true);
+        let condition = self.eat(":").then(|| self.expression()).transpose()?;
+        self.is_in_bindings = outer;
+        Ok(Form::Bindings(name, condition))
     }
 
     fn after_name(&mut self, first: Name) -> Parsed<Form> {
@@ -191,12 +175,16 @@ impl Parser {
         }
         Ok(if let Some(name) = second {
             let binder = Binder { ty: first, name, condition: self.condition()? };
-            let how = self
-                .eat_any(&[":", "&&", "||"])
-                .ok_or_else(|| self.expected("`:`, `&&` or `||` after a type and a name"))?;
-            Form::Quantified(how, binder, self.at_level(infix_level(how).unwrap_or(0))?)
+            let (how, level) = match self.peek(0) {
+                Kind::Symbol(":") => (Quantifier::Sum, Level::Select),
+                Kind::Symbol("&&") => (Quantifier::ForAll, Level::And),
+                Kind::Symbol("||") => (Quantifier::Exists, Level::Or),
+                _ => return Err(self.expected("`:`, `&&` or `||` after a type and a name")),
+            };
+            self.next += 1;
+            Form::Quantified(how, binder, self.at_level(level as usize)?)
         } else if self.eat("=") {
-            Form::Tagged(first, self.at_level(1)?)
+            Form::Tagged(first, self.at_level(Level::Until as usize)?)
         } else if self.eat("()") {
             Form::Call(first, Vec::new())
         } else if self.is_at("(") {
