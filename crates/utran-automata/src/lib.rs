@@ -6,10 +6,12 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod fault;
 mod fingerprint;
 mod interval;
 mod math;
 pub mod model;
+mod name;
 mod network;
 mod operator;
 mod parse;
@@ -21,20 +23,20 @@ mod system;
 mod temporal;
 mod visit;
 
+pub use fault::Fault;
 pub use fingerprint::{Fingerprint, Fingerprinted};
 pub use interval::Interval;
 pub use math::Math;
 pub use model::Model;
+pub use name::Name;
 pub use network::{
     Automaton, Direction, Edge, Formula, Label, Location, LocationKind, Network, Query, RECORD, Stage, Sync,
 };
-pub use operator::{Fault, Operator};
+pub use operator::Operator;
 pub use parse::{Parser, RESERVED_WORDS};
 pub use print::Listed;
 pub use resolve::{Resolver, TypeError};
-pub use syntax::{
-    Binder, Declaration, Declared, Expr, Function, Name, Parameter, Quantifier, Statement, Temporal, Type,
-};
+pub use syntax::{Binder, Declaration, Declared, Expr, Function, Parameter, Quantifier, Statement, Temporal, Type};
 pub use system::{Instance, Item, Member, System, Template};
 pub use temporal::{TemporalFormula, Window};
 pub use visit::{Names, Rename, Visit, Visitor};

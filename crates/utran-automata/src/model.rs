@@ -8,7 +8,6 @@ mod access;
 mod auxiliary;
 mod evaluate;
 mod footprint;
-mod subject;
 mod traverse;
 
 use std::ops::Range;
@@ -18,8 +17,8 @@ use utran_source::Span;
 pub use self::access::Access;
 pub use self::evaluate::Evaluate;
 pub use self::footprint::{Extent, Footprint, Footprints};
-pub use self::subject::Subject;
 pub use self::traverse::Evaluation;
+pub use crate::fault::Subject;
 use crate::{Direction, Formula, Interval, LocationKind, Math, Name, Operator, Quantifier, Stage};
 
 /// A position in the flat memory of a [`Model`].

@@ -1,7 +1,6 @@
 //! What operators compute. Constant folding and every engine share these definitions.
 
-use crate::Math;
-use crate::model::Subject;
+use crate::{Fault, Math};
 
 /// A binary operator of the expression language.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,29 +26,6 @@ pub enum Operator {
     And,
     Or,
     Imply,
-}
-
-/// Why an evaluation has no result.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("division by zero")]
-    DivisionByZero,
-    #[error("a result does not fit in 32 bits")]
-    Overflow,
-    #[error("a shift by less than 0 or more than 31 bits")]
-    Shift,
-    #[error("a result is not a finite number")]
-    NotFinite,
-    #[error("a distribution cannot have these parameters")]
-    Distribution,
-    #[error("a clock is set to a negative value")]
-    NegativeClock,
-    #[error("{subject} is {value}, outside {low}..{high}")]
-    OutOfRange { subject: Subject, value: i64, low: i64, high: i64 },
-    #[error("a function ends without returning a value")]
-    NoReturn,
-    #[error("a loop does not end")]
-    EndlessLoop,
 }
 
 impl Operator {

@@ -4,9 +4,7 @@ use std::ops::Not;
 
 use utran_source::Span;
 
-use crate::Operator;
-
-pub type Name = smol_str::SmolStr;
+use crate::{Name, Operator};
 
 /// An expression as it is written, with its names unresolved.
 #[derive(Debug, Clone, PartialEq)]

@@ -13,6 +13,7 @@ mod bytecode;
 mod compile;
 mod dependencies;
 mod grid;
+mod image;
 mod layout;
 mod machine;
 #[cfg_attr(not(feature = "machine-code"), path = "native/absent.rs")]

@@ -80,7 +80,7 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let memory = vec![0; program.words_needed()].into();
+        let memory = vec![0; program.image().words_needed()].into();
         Self {
             program,
             layout: program.layout,

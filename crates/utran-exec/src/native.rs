@@ -23,8 +23,8 @@ use region::Protection;
 use utran_automata::Math;
 use utran_automata::model::Slot;
 
-use crate::Program;
 use crate::bytecode::RoutineId;
+use crate::image::Image;
 
 /// The entry into machine code. It takes the memory, a process's record and a routine, and returns 0 if all went well.
 type Entry = unsafe extern "C" fn(*mut i64, u64, usize) -> u32;
@@ -45,14 +45,14 @@ pub struct Native {
 impl Native {
     /// Translates a program. Returns `None` if the platform, the process or the program can have no machine code, or if
     /// `stop` says so first.
-    pub fn compile(program: &Program, stop: &dyn Fn() -> bool) -> Option<Self> {
+    pub fn compile(image: &Image, stop: &dyn Fn() -> bool) -> Option<Self> {
         if !may_execute_written_memory() {
             return None;
         }
-        let translate::Translation { module, entry, routines, table, functions } = translate::program(program, stop)?;
+        let translate::Translation { module, entry, routines, table, functions } = translate::program(image, stop)?;
         // SAFETY: the entry was defined with this signature and the platform's convention, and has been finalised.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(entry) };
-        let words = program.words_needed();
+        let words = image.words_needed();
         let module = Mutex::new(Some(module));
         Some(Self { entry, routines, words, _table: table, _functions: functions, module })
     }

@@ -9,6 +9,7 @@ use utran_automata::model::{Slot, Subject};
 
 use crate::bytecode::{Routine, RoutineId, Trap};
 use crate::dependencies::Watchers;
+use crate::image::{Image, Role};
 use crate::layout::Layout;
 use crate::native::Native;
 
@@ -69,14 +70,6 @@ pub struct Location {
     pub at_horizon: Option<RoutineId>,
 }
 
-/// What is known of a slot, which machine code then need not keep in memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Constant(i64),
-    /// Each routine sets the slot before it reads it, unless the slot is a parameter or a result.
-    Temporary,
-}
-
 /// The state of tiered compilation, which all threads share.
 #[derive(Debug, Default)]
 pub struct Tiering {
@@ -94,10 +87,9 @@ impl Program {
         self.probes.len()
     }
 
-    /// Returns the length of a machine's memory. It is a power of two, and at least twice as long as the program's, so
-    /// that any base plus any masked index lies inside it.
-    pub(crate) fn words_needed(&self) -> usize {
-        2 * self.memory.len().next_power_of_two()
+    pub(crate) fn image(&self) -> Image<'_> {
+        let Self { routines, instructions, table, memory, layout, samples, roles, .. } = self;
+        Image { routines, instructions: *instructions, table, memory, layout, samples: *samples, roles }
     }
 
     /// Returns what a range check is about when this process makes it.
@@ -121,12 +113,12 @@ impl Program {
         let Tiering { steps: so_far, is_claimed, native } = &self.tiering;
         match self.back_end {
             BackEnd::Bytecode => return None,
-            BackEnd::MachineCode => return native.get_or_init(|| Native::compile(self, &|| false)).as_ref(),
+            BackEnd::MachineCode => return native.get_or_init(|| Native::compile(&self.image(), &|| false)).as_ref(),
             BackEnd::Automatic if is_claimed.load(Relaxed) => {}
             BackEnd::Automatic => {
                 let is_worth_it = so_far.fetch_add(steps, Relaxed) / STEPS_AN_INSTRUCTION > self.instructions;
                 if is_worth_it && !is_claimed.swap(true, Relaxed) {
-                    match Native::compile(self, stop) {
+                    match Native::compile(&self.image(), stop) {
                         None if stop() => is_claimed.store(false, Relaxed),
                         compiled => drop(native.set(compiled)),
                     }

@@ -4,8 +4,10 @@ use std::ops::RangeInclusive;
 
 use utran_source::{Span, Spanned};
 
-use crate::machines::Controllers;
-use crate::{Access, Actor, ActorId, DataId, Database, Duration, Number, PhenomenonId, TiVec, Time, Transaction};
+use crate::machines::{Controllers, Stimulus};
+use crate::{
+    Access, Act, Actor, ActorId, DataId, Database, Duration, Item, Number, PhenomenonId, TiVec, Time, Transaction,
+};
 
 /// A design with its constants evaluated and its loops unrolled.
 ///
@@ -39,13 +41,6 @@ pub struct Data {
     pub inputs: Vec<Access>,
 }
 
-/// One row of a declaration of data. It is what a lock and a version belong to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Item {
-    pub data: DataId,
-    pub row: i64,
-}
-
 /// An interleaving that a `forbid` describes, and that must not happen.
 #[derive(Debug, Clone)]
 pub struct Phenomenon {
@@ -70,15 +65,6 @@ pub struct Occurrence {
     pub span: Span,
     pub role: usize,
     pub act: Act,
-}
-
-/// What a job does in an event of a phenomenon.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Act {
-    Reads(Access),
-    Writes(Access),
-    Commits,
-    Aborts,
 }
 
 /// The settings of the `check` block.
@@ -177,6 +163,44 @@ impl Graph {
     pub fn item_name(&self, Item { data, row }: Item) -> String {
         let Data { name, is_array, .. } = &self.data[data];
         if *is_array { format!("{name}[{row}]") } else { name.clone() }
+    }
+
+    /// Returns whether the design has no time in it, so that only the order of steps matters.
+    pub fn is_timeless(&self) -> bool {
+        self.actors.is_empty() && self.controllers.durations().is_empty()
+    }
+
+    /// Returns the delay that stands for "at any time" in a simulation. It is about as long as anything else takes, so
+    /// that it can end anywhere.
+    pub fn any_time(&self) -> Duration {
+        let of_actors = self.actors.iter().flat_map(|actor| [actor.deadline, actor.gap().map(Duration::typical)]);
+        let of_machines = self.controllers.durations().into_iter().map(|(duration, _)| duration.typical());
+        let longest = of_machines.chain(of_actors.flatten()).filter(|time| *time > Time::ZERO).max();
+        Duration::Exponential { shift: Time::ZERO, mean: longest.unwrap_or(Time::ONE) }
+    }
+
+    /// Returns how long it takes on average for everything in the controllers to have had one turn.
+    fn round_of_controllers(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
+        const STEPS_WITHOUT_TIME: f64 = 100.0;
+        let steps = if self.is_timeless() { STEPS_WITHOUT_TIME } else { 1.0 };
+        let waits: f64 = self.waits_of_controllers().iter().map(|(wait, _)| wait.mean(&measure)).sum();
+        (!self.controllers.is_empty()).then(|| waits + self.any_time().mean(&measure) * steps)
+    }
+
+    /// Returns every wait of the controllers, including those for messages that come at any time.
+    pub fn waits_of_controllers(&self) -> Vec<(Duration, Span)> {
+        let mut waits = self.controllers.durations();
+        let any_time = self.any_time();
+        self.controllers.each_stimulus(&mut |stimulus, follows_a_wait| {
+            let messages = match &stimulus.value {
+                Stimulus::OneOf(_) => 1,
+                Stimulus::AnyOrder(messages) => messages.len(),
+                Stimulus::Wait(_) | Stimulus::Settle | Stimulus::Repeat(_) => return,
+            };
+            waits.extend(vec![(any_time.clone(), stimulus.span); messages.saturating_sub(follows_a_wait.into())]);
+        });
+        waits.extend(self.controllers.inputs.iter().map(|input| (any_time.clone(), input.span)));
+        waits
     }
 }
 

@@ -48,3 +48,10 @@ id! {
     /// Identifies a forbidden phenomenon in [`Graph::phenomena`](crate::Graph::phenomena).
     PhenomenonId
 }
+
+/// One row of a declaration of data. It is what a lock and a version belong to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Item {
+    pub data: DataId,
+    pub row: i64,
+}

@@ -24,14 +24,14 @@ mod unit;
 
 pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
-pub use graph::{Act, Checks, Data, Graph, Item, Occurrence, Phenomenon, Requirement, Role};
-pub use ids::{ActorId, ClaimId, DataId, PhenomenonId};
+pub use graph::{Checks, Data, Graph, Occurrence, Phenomenon, Requirement, Role};
+pub use ids::{ActorId, ClaimId, DataId, Item, PhenomenonId};
 pub use measurements::Measurements;
 pub use property::{Event, Properties, Property, PropertyKind};
 pub use time::{Bin, Duration, Number, Time, as_f64};
 pub use transaction::{
-    Access, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step, Transaction,
-    Wait,
+    Access, Act, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step,
+    Transaction, Wait,
 };
 pub use typed_index_collections::{TiSlice, TiVec};
 pub use unit::Unit;

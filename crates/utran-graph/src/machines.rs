@@ -13,7 +13,7 @@ pub use self::claim::{Assertion, Claim, Fairness};
 pub use self::input::Input;
 pub use self::statechart::{Deferral, Machine, Region, State, StateKind, Transition, Trigger};
 pub use self::term::{Cell, Comparison, Effect, MachineAction, Message, Operation, Term};
-use crate::{ActorId, ClaimId, Duration, TiVec, Time, numeral};
+use crate::{ActorId, ClaimId, Duration, TiVec, numeral};
 pub use utran_automata::TemporalFormula;
 
 /// The state machines of a design, with all that they need and all that is claimed of them.
@@ -233,45 +233,5 @@ impl Attribute {
 impl Stimulus {
     pub fn follows_a_wait(script: &[Spanned<Self>], position: usize) -> bool {
         matches!(script[..position].last(), Some(Spanned { value: Self::Wait(_), .. }))
-    }
-}
-
-impl crate::Graph {
-    /// Returns whether the design has no time in it, so that only the order of steps matters.
-    pub fn is_timeless(&self) -> bool {
-        self.actors.is_empty() && self.controllers.durations().is_empty()
-    }
-
-    /// Returns the delay that stands for "at any time" in a simulation. It is about as long as anything else takes, so
-    /// that it can end anywhere.
-    pub fn any_time(&self) -> Duration {
-        let of_actors = self.actors.iter().flat_map(|actor| [actor.deadline, actor.gap().map(Duration::typical)]);
-        let of_machines = self.controllers.durations().into_iter().map(|(duration, _)| duration.typical());
-        let longest = of_machines.chain(of_actors.flatten()).filter(|time| *time > Time::ZERO).max();
-        Duration::Exponential { shift: Time::ZERO, mean: longest.unwrap_or(Time::ONE) }
-    }
-
-    /// Returns how long it takes on average for everything in the controllers to have had one turn.
-    pub(crate) fn round_of_controllers(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
-        const STEPS_WITHOUT_TIME: f64 = 100.0;
-        let steps = if self.is_timeless() { STEPS_WITHOUT_TIME } else { 1.0 };
-        let waits: f64 = self.waits_of_controllers().iter().map(|(wait, _)| wait.mean(&measure)).sum();
-        (!self.controllers.is_empty()).then(|| waits + self.any_time().mean(&measure) * steps)
-    }
-
-    /// Returns every wait of the controllers, including those for messages that come at any time.
-    pub fn waits_of_controllers(&self) -> Vec<(Duration, Span)> {
-        let mut waits = self.controllers.durations();
-        let any_time = self.any_time();
-        self.controllers.each_stimulus(&mut |stimulus, follows_a_wait| {
-            let messages = match &stimulus.value {
-                Stimulus::OneOf(_) => 1,
-                Stimulus::AnyOrder(messages) => messages.len(),
-                Stimulus::Wait(_) | Stimulus::Settle | Stimulus::Repeat(_) => return,
-            };
-            waits.extend(vec![(any_time.clone(), stimulus.span); messages.saturating_sub(follows_a_wait.into())]);
-        });
-        waits.extend(self.controllers.inputs.iter().map(|input| (any_time.clone(), input.span)));
-        waits
     }
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::machines::{Assertion, Class, Controllers};
+use crate::machines::{Assertion, Claim, Class, Controllers};
 use crate::{
     Actor, ActorId, Anomaly, ClaimId, DataId, Graph, Item, Number, OnDeadlock, PhenomenonId, Tolerance, as_f64,
 };
@@ -220,6 +220,22 @@ impl Event {
     /// Returns whether the event is about state machines, and not about transactions.
     pub fn is_of_controllers(&self) -> bool {
         self.kind().is_of_controllers()
+    }
+}
+
+impl Claim {
+    /// Returns the event of this claim, given the id that it has in the graph.
+    pub fn event(&self, id: ClaimId) -> Event {
+        match self.assertion {
+            Assertion::Invariant(_) => Event::Broken(id),
+            Assertion::Reachable(_) => Event::Reached(id),
+            Assertion::EveryRun(..) => Event::BadRun(id),
+        }
+    }
+
+    /// Returns the id of the claim's property.
+    pub fn id(&self) -> String {
+        self.event(ClaimId::default()).kind().id(&[&self.name])
     }
 }
 

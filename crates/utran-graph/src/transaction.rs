@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use num_traits::Num;
 use utran_source::{Span, Spanned};
 
-use crate::{Act, DataId, Duration, Item, Number, ReadLocks, Time};
+use crate::{DataId, Duration, Item, Number, ReadLocks, Time};
 
 /// A transaction or a compensation, with its arguments filled in and its loops unrolled.
 #[derive(Debug, Clone)]
@@ -62,6 +62,15 @@ pub enum Recovery {
 pub struct Retry {
     pub limit: Option<i64>,
     pub after: Option<Duration>,
+}
+
+/// What a job does in an event of a phenomenon.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Act {
+    Reads(Access),
+    Writes(Access),
+    Commits,
+    Aborts,
 }
 
 pub type Step = Spanned<Action>;

@@ -63,7 +63,8 @@ fn thinned(trajectory: &Trajectory) -> Vec<[f64; 2]> {
     let end = points.last().map_or(0.0, |[time, _]| *time);
     let strip = |[time, _]: &[f64; 2]| (time / end * STRIPS) as u32;
     let outline = points.chunk_by(|a, b| strip(a) == strip(b)).flat_map(|strip| {
-        let (all, by_value) = (0..strip.len(), |a: &usize, b: &usize| strip[*a][1].total_cmp(&strip[*b][1]));
+        let all = 0..strip.len();
+        let by_value = |a: &usize, b: &usize| strip[*a][1].total_cmp(&strip[*b][1]);
         let mut kept = [Some(0), all.clone().min_by(by_value), all.max_by(by_value), Some(strip.len() - 1)];
         kept.sort();
         kept.into_iter().flatten().map(|position| strip[position])

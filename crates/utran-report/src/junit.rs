@@ -6,8 +6,8 @@ use utran_templates::{JunitCase, JunitSuite};
 
 use crate::explanations::body;
 use crate::invocation::Invocation;
+use crate::probability::bound;
 use crate::proof::undecided;
-use crate::terminal::bound;
 
 /// Formats a report as JUnit XML. A violated property is a failure. An undecided one is an error, since a skipped test
 /// would let the build pass.

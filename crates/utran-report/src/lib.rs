@@ -17,6 +17,7 @@ mod margins;
 #[cfg(feature = "nets")]
 pub mod nets;
 mod number;
+mod probability;
 mod proof;
 mod sequence;
 mod session;

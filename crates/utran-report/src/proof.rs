@@ -6,7 +6,7 @@ use utran::{Exploration, Outcome, Report, Verdict};
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
 use crate::number::{counted, time};
-use crate::terminal::not_seen;
+use crate::probability::not_seen;
 use crate::trace;
 
 /// Formats the size of a state space and any deadlock in it, with ANSI styles.

@@ -6,7 +6,8 @@ use utran_graph::PropertyKind;
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, Cell, lined_up, plain};
-use crate::number::{counted, given_percent, grouped, percent, time};
+use crate::number::{given_percent, grouped, percent, time};
+use crate::probability::{bound, is_beyond_runs};
 use crate::{is_simulated, margins, proof, verdict_word};
 
 const WEAK_BOUND: f64 = 0.01;
@@ -68,29 +69,6 @@ pub fn verdict_cell(verdict: Option<Verdict>) -> Cell {
         None => Style::new().dimmed(),
     };
     (verdict.map_or("measure", verdict_word).into(), style)
-}
-
-pub fn bound(outcome: &Outcome) -> String {
-    let high = percent(outcome.high(), f64::ceil);
-    if outcome.is_possible() == Some(false) {
-        "0".into()
-    } else if outcome.count() == 0 {
-        format!("at most {high}")
-    } else {
-        format!("{} to {high}", percent(outcome.low(), f64::floor))
-    }
-}
-
-/// Says what the runs have shown of an event that none of them had.
-pub fn not_seen(outcome: &Outcome, report: &Report) -> Option<String> {
-    let is_bounded = outcome.count() == 0 && outcome.high() < 1.0 && !is_beyond_runs(outcome);
-    let high = percent(outcome.high(), f64::ceil);
-    is_bounded.then(|| format!("not seen in {}, so under {high}", counted(report.runs(), "run")))
-}
-
-/// Says whether the property is one about which a count of runs says nothing.
-fn is_beyond_runs(outcome: &Outcome) -> bool {
-    matches!(outcome.kind(), PropertyKind::Reachable | PropertyKind::Property)
 }
 
 pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {

@@ -5,8 +5,10 @@
 mod diagnostic;
 pub mod public;
 mod sources;
+mod span;
 mod text;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest, one_of};
-pub use sources::{Element, Position, SourceId, Sources, Span, Spanned};
+pub use sources::{Element, Position, Sources};
+pub use span::{SourceId, Span, Spanned};
 pub use text::{decode, is_garbled, normalized};

@@ -1,46 +1,8 @@
 //! The texts that a model was made from, and places in them.
 
-use std::ops::Range;
-
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::{Diagnostic, Severity};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SourceId(u32);
-
-/// A range of bytes in one source.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Span {
-    source: SourceId,
-    start: u32,
-    end: u32,
-}
-
-impl Span {
-    pub fn new(source: SourceId, bytes: Range<usize>) -> Self {
-        Self { source, start: bytes.start as u32, end: bytes.end as u32 }
-    }
-
-    pub fn source(self) -> SourceId {
-        self.source
-    }
-
-    pub fn bytes(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    /// Returns the span from the start of `self` to the end of `last`.
-    pub fn to(self, last: Self) -> Self {
-        Self { end: last.end.max(self.end), ..self }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Spanned<T> {
-    pub value: T,
-    pub span: Span,
-}
+use crate::{Diagnostic, Severity, SourceId, Span};
 
 /// A place in a file. Lines and columns count from 1, and columns count characters.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -106,7 +68,7 @@ impl Sources {
     }
 
     pub fn position(&self, span: Span) -> Position {
-        let Source { name, text, elements } = &self.files[span.source.0 as usize];
+        let Source { name, text, elements } = &self.files[span.source().0 as usize];
         let before = &text[..span.bytes().start];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let line = before.matches('\n').count() + 1;
@@ -130,7 +92,7 @@ impl Sources {
         };
         let mut report = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name()));
         if let Some(span) = diagnostic.span {
-            let Source { name, text, .. } = &self.files[span.source.0 as usize];
+            let Source { name, text, .. } = &self.files[span.source().0 as usize];
             report = match self.position(span).element.map(|element| *element) {
                 None => report
                     .element(Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.bytes()))),

@@ -7,7 +7,7 @@ use utran_graph::keywords::{Clause, Keyword, RoutineAttribute};
 use utran_graph::numeral;
 use utran_source::{Code, nearest, one_of};
 
-use crate::document::{Element, ElementId};
+use crate::element::{Element, ElementId};
 use crate::model::Model;
 use crate::problem::{Checked, Problem, Problems};
 use crate::profile::{Stereotype, Type, is_spelling};

@@ -10,6 +10,7 @@ use quick_xml::{NsReader, XmlVersion};
 use smol_str::SmolStr;
 use utran_source::Code;
 
+use crate::element::{Element, ElementId, Namespace};
 use crate::problem::Failure;
 use crate::tool::ToolHints;
 
@@ -19,40 +20,6 @@ const MAX_ELEMENTS: usize = 2_000_000;
 const MAX_DEPTH: usize = 500;
 const MAX_NAMESPACES: usize = 1_000;
 const UTF_8_MARK: &[u8] = b"\xef\xbb\xbf";
-
-/// A position among the elements of all files.
-pub type ElementId = usize;
-
-#[derive(Default)]
-pub struct Element {
-    pub file: usize,
-    pub line: usize,
-    pub parent: Option<ElementId>,
-    pub children: Vec<ElementId>,
-    /// The XML tag without its prefix, which is the feature that holds the element or, with a profile, the stereotype.
-    pub tag: SmolStr,
-    /// The prefix and the namespace of the tag, if that is neither UML's nor XMI's.
-    pub profile: Option<SmolStr>,
-    /// The element's metaclass, such as `Activity`.
-    pub kind: SmolStr,
-    /// The XML attributes. Their names have no prefixes, but for `xmi:id`.
-    attributes: Box<[(SmolStr, SmolStr)]>,
-    pub text: String,
-}
-
-impl Element {
-    pub fn get(&self, attribute: &str) -> Option<&str> {
-        self.attributes().find(|(name, _)| *name == attribute).map(|(_, value)| value)
-    }
-
-    pub fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.attributes.iter().map(|(name, value)| (name.as_str(), value.as_str()))
-    }
-
-    pub fn id(&self) -> Option<&str> {
-        self.get("xmi:id")
-    }
-}
 
 /// Returns whether a file starts with `<`, as no spec does. Blanks, byte-order marks and the zeros of UTF-16 are
 /// skipped.
@@ -251,28 +218,6 @@ impl Reading<'_> {
             ));
         }
         Ok(self.hints)
-    }
-}
-
-/// The kind of an XML namespace. It is told by the shape of the URI, since each version of each tool has its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Namespace {
-    None,
-    Xmi,
-    Uml,
-    Diagram,
-    Other,
-}
-
-impl Namespace {
-    fn of(uri: &str) -> Self {
-        let uri = uri.trim_end_matches(|char: char| char.is_ascii_digit() || "./".contains(char));
-        match uri.rsplit('/').next().filter(|_| uri.contains("omg.org") || uri.contains("eclipse.org")) {
-            Some("XMI") => Self::Xmi,
-            Some("UML") => Self::Uml,
-            Some("notation" | "UMLDI" | "DI" | "DC") => Self::Diagram,
-            _ => Self::Other,
-        }
     }
 }
 

@@ -8,6 +8,7 @@
 
 mod applications;
 mod document;
+mod element;
 mod marte;
 mod model;
 mod problem;
@@ -17,19 +18,16 @@ mod translate;
 mod write;
 
 use std::collections::BTreeMap;
-use std::io;
 
 use utran_source::{Code, Diagnostics, SourceId, Sources};
 
 pub use document::{MAX_BYTES, is_xml};
+pub use model::Files;
 pub use write::{PROFILE_FILE, write_model, write_profile};
 
 use crate::applications::Applications;
 use crate::model::Model;
 use crate::problem::{Problem, Problems};
-
-/// A function that gives the bytes of a file, by its path from the folder of the first file.
-pub type Files<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 
 /// What a UML file holds. The counts are of that file alone, and the stereotypes of those that it contains too.
 #[derive(Debug, Clone, Default)]
@@ -71,7 +69,7 @@ impl Uml {
             model.report_missing_files(&mut problems);
             Some(translate::design(model, &applications, &mut problems))
         };
-        problems.report(model, sources, diagnostics);
+        problems.report(|element| model.describe(element), sources, diagnostics);
         let (text, elements) = text.filter(|_| !diagnostics.has_errors())?;
         Some(sources.add_drawn(&text, elements.into_iter().map(|element| model.describe(element)).collect()))
     }
@@ -82,7 +80,7 @@ impl Uml {
         let mut problems = Problems::default();
         model.report_missing_files(&mut problems);
         model.report_broken_ids(&mut problems);
-        problems.report(model, sources, diagnostics);
+        problems.report(|element| model.describe(element), sources, diagnostics);
         Contents::of(model, &Applications::find(model, &mut Problems::default()))
     }
 }

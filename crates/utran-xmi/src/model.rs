@@ -9,8 +9,8 @@ use percent_encoding::percent_decode_str;
 use smol_str::SmolStr;
 use utran_source::{Code, normalized};
 
-use crate::Files;
-use crate::document::{self, Element, ElementId, MAX_BYTES};
+use crate::document::{self, MAX_BYTES};
+use crate::element::{Element, ElementId};
 use crate::problem::{Checked, Failure, Problem, Problems};
 use crate::tool::ToolHints;
 
@@ -29,6 +29,9 @@ const CONTAINMENTS: &[&str] = &[
 /// The features, besides `base_…`, whose references a design can depend on.
 const REFERENCES: &[&str] = &["source", "target", "annotatedElement", "behavior", "submachine", "event", "signal"];
 const MAX_FILES: usize = 10_000;
+
+/// A function that gives the bytes of a file, by its path from the folder of the first file.
+pub type Files<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 
 #[derive(Default)]
 pub struct Model {
@@ -135,9 +138,8 @@ impl Model {
         for proxy in 0..self.elements.len() {
             let element = &self.elements[proxy];
             let href = element.get("href").filter(|_| CONTAINMENTS.contains(&element.tag.as_str()));
-            let (Some(owner), Some(Ok(kept))) = (element.parent, href.map(|href| self.follow(proxy, href))) else {
-                continue;
-            };
+            let Some(owner) = element.parent else { continue };
+            let Some(Ok(kept)) = href.map(|href| self.follow(proxy, href)) else { continue };
             if self.lineage(owner).any(|ancestor| ancestor == kept) {
                 return Err(Failure::new(
                     Code::Cycle,

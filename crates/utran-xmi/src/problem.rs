@@ -4,8 +4,7 @@ use std::fmt::Display;
 
 use utran_source::{Code, Diagnostic, Diagnostics, Element, Severity, Sources};
 
-use crate::document::ElementId;
-use crate::model::Model;
+use crate::element::ElementId;
 
 #[derive(Debug, PartialEq)]
 pub struct Problem {
@@ -53,13 +52,17 @@ impl Problems {
         self.0.iter().any(|problem| problem.diagnostic.severity == Severity::Error)
     }
 
-    pub fn report(mut self, model: &Model, sources: &mut Sources, diagnostics: &mut Diagnostics) {
+    /// Adds the problems to `diagnostics`, in the order of their elements. `describe` says where an element is.
+    pub fn report(
+        mut self,
+        describe: impl Fn(ElementId) -> Element,
+        sources: &mut Sources,
+        diagnostics: &mut Diagnostics,
+    ) {
         self.0.sort_by_key(|problem| problem.element);
         for Problem { element, diagnostic } in self.0 {
-            diagnostics.push(Diagnostic {
-                span: element.map(|element| sources.point_at(model.describe(element))),
-                ..diagnostic
-            });
+            diagnostics
+                .push(Diagnostic { span: element.map(|element| sources.point_at(describe(element))), ..diagnostic });
         }
     }
 }

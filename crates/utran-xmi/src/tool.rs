@@ -1,6 +1,6 @@
 //! Which tool wrote a file. Only the meaning of an omitted tag depends on that.
 
-use crate::document::{Element, Namespace};
+use crate::element::{Element, Namespace};
 
 #[derive(Default)]
 pub struct ToolHints {

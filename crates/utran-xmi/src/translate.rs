@@ -24,7 +24,7 @@ pub use self::classes::state_machines;
 use self::flow::Edges;
 use self::text::Line;
 use crate::applications::{Application, Applications};
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::marte::Duration;
 use crate::model::Model;
 use crate::problem::{Checked, Problem, Problems};

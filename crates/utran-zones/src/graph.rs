@@ -13,9 +13,10 @@ pub use self::cache::NodeCache;
 pub use self::zeno::{ZenoLoop, ZenoProbe};
 use crate::Problem;
 use crate::constraint::{Case, Clock, ZERO, at_most};
-use crate::node::{Measurement, Node, NodeBuilder, Target, Transition, Trigger};
+use crate::node::{Measurement, Node, NodeBuilder, Trigger};
 use crate::options::{ABOVE_CAP, ALL_ABOVE_CAP, FAILURE, FAULTY, NO_ROOM};
 use crate::space::Space;
+use crate::transition::{Target, Transition};
 use crate::zone::{Placement, RowPlan, Zone};
 
 /// Each use of a node is charged one part in this many of the work of building it. Most nodes come from the cache, but

@@ -20,7 +20,7 @@ use crate::options::{FAILURE, NO_ROOM, Reductions, SearchOptions};
 use crate::replay::{Replayer, Run};
 use crate::space::Space;
 use crate::witness::SymbolicPath;
-use crate::{Failure, Problem, Site, Unsupported};
+use crate::{Failure, Finding, Inconclusive, Problem, Site};
 
 /// The cache of nodes takes one part in this many of the memory. The states may have the rest.
 const SHARE_FOR_NODES: usize = 8;
@@ -49,55 +49,6 @@ pub struct Prover<'a> {
     spent: Size,
 }
 
-/// What a search has shown about one goal or formula.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Finding {
-    /// There is such a state or run, and this is one.
-    Found(Box<Run>),
-    /// It is proved that there is no such state or run.
-    Absent,
-    Extreme(Extreme),
-    /// The search has shown neither that there is one nor that there is none.
-    Inconclusive(Inconclusive),
-    /// The model fails at the end of this run.
-    Failed(Failure, Box<Run>),
-    Unsupported(Unsupported),
-}
-
-/// The supremum or the infimum of a [`Quantity`](crate::Quantity).
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Extreme {
-    Value {
-        value: i64,
-        /// Whether some run attains the value. If not, runs only come arbitrarily near to it.
-        is_reached: bool,
-        /// Whether the value is tight. If not, it comes from an over-approximation, and is only a bound that no run
-        /// passes.
-        is_exact: bool,
-    },
-    /// The quantity can grow without a bound.
-    Unbounded,
-}
-
-/// Why a search has settled nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Inconclusive {
-    /// The search was cut off.
-    Cutoff(Cutoff),
-    /// Some zone shows it, but zones over-approximate where clocks stop, and no run was found that shows it.
-    Unconfirmed,
-    /// There is such a run, but a process that never moves in it may be enabled at some of its times.
-    Fairness,
-    /// A clock that is measured may get beyond the cap up to which it is exact, and may have no bound.
-    BeyondCap {
-        cap: i32,
-        /// Whether a run has been found in which the clock gets beyond the cap.
-        is_shown: bool,
-    },
-    /// The search could not go on from some state.
-    Error(Problem),
-}
-
 /// The findings of one call, and the states that it took.
 #[derive(Debug, Clone, Default)]
 pub struct SearchResult {
@@ -110,25 +61,6 @@ pub struct SearchResult {
     pub is_complete: bool,
     /// The failure of the model that ended the search, if one did. It may have come after every goal was found.
     pub failure: Option<Finding>,
-}
-
-impl Inconclusive {
-    /// Returns a sentence for users, about a search of the given size.
-    pub fn describe(&self, size: Size) -> String {
-        match self {
-            Self::Cutoff(cutoff) => cutoff.describe(size),
-            Self::Unconfirmed => "with clocks that stop, the search can neither rule it out nor show a run".into(),
-            Self::Fairness => {
-                "there is such a run, but whether it is fair depends on clocks in a way that the search cannot tell"
-                    .into()
-            }
-            Self::BeyondCap { cap, is_shown: true } => format!("it gets beyond {cap}, and may have no bound"),
-            Self::BeyondCap { cap, is_shown: false } => {
-                format!("with clocks that stop, the search finds neither a bound nor a run that gets beyond {cap}")
-            }
-            Self::Error(problem) => problem.to_string(),
-        }
-    }
 }
 
 impl<'a> Prover<'a> {
@@ -248,24 +180,14 @@ impl<'a> Prover<'a> {
         let begun = Instant::now();
         let stop_soon = |size| ((limits.stop)(size) || limits.is_interrupted()) && begun.elapsed() > TIME_TO_OPEN;
         let patient = Limits { bytes: limits.bytes, stop: &stop_soon, ..Limits::NONE };
-        let space = match storage {
-            Storage::Disk(_) => Space::new(model, options, patient, FOR_STEPS_ON_DISK)?,
-            Storage::Memory | Storage::Lossy => Space::new(model, options, *limits, limits.bytes / SHARE_FOR_STEPS)?,
+        let (limits, room_for_steps) = match storage {
+            Storage::Disk(_) => (patient, FOR_STEPS_ON_DISK),
+            Storage::Memory | Storage::Lossy => (*limits, limits.bytes / SHARE_FOR_STEPS),
         };
+        let start = |space: &Space| NodeBuilder::new(space, false, limits.interrupted).start();
+        let space = Space::new(model, options, limits, room_for_steps, start)?;
         // Without states, everything would be absent.
         let has_initial_state = self.follow_path(&space, &[0]).is_some();
         if has_initial_state { Ok(space) } else { Err(self.unconfirmed()) }
-    }
-}
-
-impl From<Unsupported> for Finding {
-    fn from(refusal: Unsupported) -> Self {
-        Self::Unsupported(refusal)
-    }
-}
-
-impl From<Cutoff> for Finding {
-    fn from(cutoff: Cutoff) -> Self {
-        Self::Inconclusive(Inconclusive::Cutoff(cutoff))
     }
 }

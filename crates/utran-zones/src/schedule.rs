@@ -10,7 +10,7 @@ use std::time::Duration;
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
 use crate::constraint::{Bound, Clock, Constraint, ZERO, at_most, is_strict, sum, value_of};
-use crate::node::{Timing, Transition};
+use crate::transition::{Timing, Transition};
 
 /// The linear program keeps this far from a strict bound. The margins are tried in turn.
 const MARGINS: [f64; 3] = [0.5, 1.0 / 32.0, 1.0 / 1024.0];

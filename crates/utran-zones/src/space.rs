@@ -13,11 +13,11 @@ use crate::condition::{Condition, Reader};
 use crate::constraint::{Clock, Constraint, MAX_CLOCKS, MAX_CONSTANT, value_of};
 use crate::interpreter::Move;
 use crate::network::Network;
-use crate::node::{NodeBuilder, Transition};
 use crate::options::{Quantity, SearchOptions};
 use crate::regions::Regions;
+use crate::transition::Transition;
 use crate::zone::LuBounds;
-use crate::{Finding, Inconclusive, Problem};
+use crate::{Failure, Finding, Inconclusive, Problem};
 
 /// A search takes about this many bytes for each word of the model's memory. There is a field of the layout, and a copy
 /// in the network, in the interpreters of one thread, and in those that follow a path again.
@@ -57,8 +57,14 @@ pub struct Space {
 
 impl Space {
     /// Runs the static analyses. If the model cannot be searched within the limits, or at all, the error is the finding
-    /// for every question.
-    pub fn new(model: &Model, options: SearchOptions, limits: Limits, room_for_steps: usize) -> Result<Self, Finding> {
+    /// for every question. `start` works out the transition into the initial state from the results of the analyses.
+    pub fn new(
+        model: &Model,
+        options: SearchOptions,
+        limits: Limits,
+        room_for_steps: usize,
+        start: impl FnOnce(&Self) -> Result<Transition, Failure>,
+    ) -> Result<Self, Finding> {
         let fixed_bytes = BYTES_FOR_WORD * model.memory.len();
         let ensure_within_limits = |more: usize| limits.cutoff(Size::default(), fixed_bytes + more).map_or(Ok(()), Err);
         ensure_within_limits(0)?;
@@ -144,7 +150,7 @@ impl Space {
             asks_for_deadlock,
             is_lazy,
         };
-        let start = NodeBuilder::new(&space, false, limits.interrupted).start();
+        let start = start(&space);
         // An interruption makes faults that the model does not have.
         ensure_within_limits(0)?;
         space.start = start.map_err(|failure| match failure.problem.is_of_the_model() {

@@ -6,9 +6,10 @@ use std::sync::atomic::AtomicBool;
 use crate::constraint::{Case, Clock, Constraint, ZERO, is_strict, value_of};
 use crate::graph::{Post, ZenoLoop, ZenoProbe};
 use crate::interpreter::Move;
-use crate::node::{Node, NodeBuilder, Target, Transition, Trigger};
+use crate::node::{Node, NodeBuilder, Trigger};
 use crate::schedule::{self, Segment};
 use crate::space::Space;
+use crate::transition::{Target, Transition};
 use crate::zone::Zone;
 
 /// A run is continued beyond its goal for at most this many steps.

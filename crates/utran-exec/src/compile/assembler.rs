@@ -11,8 +11,8 @@ use super::sharing::Class;
 use super::{Purpose, Site, function};
 use crate::bytecode::{NO_EDGE, Op, Pc, Routine, RoutineId, Then, Trap};
 use crate::dependencies::Dependencies;
+use crate::image::Role;
 use crate::layout::{List, Register, Set};
-use crate::program::Role;
 use crate::{Grid, Program};
 
 /// Jumps whose target is not yet known.

@@ -2,15 +2,15 @@
 
 use utran_automata::model::Slot;
 
-use crate::Program;
 use crate::bytecode::RoutineId;
+use crate::image::Image;
 
 /// This type has no values, so the compiler removes every path that would run machine code.
 #[derive(Debug)]
 pub enum Native {}
 
 impl Native {
-    pub fn compile(_program: &Program, _stop: &dyn Fn() -> bool) -> Option<Self> {
+    pub fn compile(_image: &Image, _stop: &dyn Fn() -> bool) -> Option<Self> {
         None
     }
 

@@ -13,9 +13,8 @@ use cranelift_module::{FuncId, Module};
 use utran_automata::Math;
 use utran_automata::model::Slot;
 
-use crate::Program;
 use crate::bytecode::{Op, Routine};
-use crate::program::Role;
+use crate::image::{Image, Role};
 use crate::random::RunKey;
 
 /// Past these, translating would take minutes, offsets would not fit in 32 bits, or the stack might not suffice.
@@ -35,7 +34,7 @@ pub struct Translation {
 
 /// What the translation of each routine refers to.
 struct Links<'a> {
-    program: &'a Program,
+    image: &'a Image<'a>,
     /// The size of the memory, which is a power of two and at least as large as the program's.
     words: usize,
     ids: Vec<FuncId>,
@@ -44,39 +43,39 @@ struct Links<'a> {
     functions: &'a [Math],
 }
 
-pub fn program(program: &Program, stop: &dyn Fn() -> bool) -> Option<Translation> {
-    let functions = program.routines.iter().filter(|routine| routine.result.is_some()).count();
-    if program.instructions > MAX_INSTRUCTIONS || program.memory.len() > MAX_WORDS || functions > MAX_FUNCTIONS {
+pub fn program(image: &Image, stop: &dyn Fn() -> bool) -> Option<Translation> {
+    let functions = image.routines.iter().filter(|routine| routine.result.is_some()).count();
+    if image.instructions > MAX_INSTRUCTIONS || image.memory.len() > MAX_WORDS || functions > MAX_FUNCTIONS {
         return None;
     }
     let mut builder = JITBuilder::with_isa(host()?, cranelift_module::default_libcall_names());
-    let bytes = (program.instructions as usize + program.routines.len() + 1024) * BYTES_AN_INSTRUCTION;
+    let bytes = (image.instructions as usize + image.routines.len() + 1024) * BYTES_AN_INSTRUCTION;
     builder.memory_provider(Box::new(ArenaMemoryProvider::new_with_size(bytes).ok()?));
     let mut module = JITModule::new(builder);
 
-    let declare = |routine| module.declare_anonymous_function(&signature(program, routine)).ok();
-    let ids = program.routines.iter().map(declare).collect::<Option<_>>()?;
-    let mut table = vec![0; program.table.len().next_power_of_two()].into_boxed_slice();
-    let functions = math_functions(program);
+    let declare = |routine| module.declare_anonymous_function(&signature(image, routine)).ok();
+    let ids = image.routines.iter().map(declare).collect::<Option<_>>()?;
+    let mut table = vec![0; image.table.len().next_power_of_two()].into_boxed_slice();
+    let functions = math_functions(image);
     let links =
-        Links { program, words: program.memory.len().next_power_of_two(), ids, table: &table, functions: &functions };
+        Links { image, words: image.memory.len().next_power_of_two(), ids, table: &table, functions: &functions };
     let mut context = module.make_context();
     let mut scratch = FunctionBuilderContext::new();
-    for (routine, id) in program.routines.iter().zip(&links.ids) {
-        context.func.signature = signature(program, routine);
+    for (routine, id) in image.routines.iter().zip(&links.ids) {
+        context.func.signature = signature(image, routine);
         routine::translate(&links, routine, &mut module, FunctionBuilder::new(&mut context.func, &mut scratch))?;
         module.define_function(*id, &mut context).ok().filter(|()| !stop())?;
         module.clear_context(&mut context);
     }
-    let entry = entry(&mut module, program)?;
+    let entry = entry(&mut module, image)?;
     module.finalize_definitions().ok()?;
 
     let address = |(routine, id): (&Routine, &FuncId)| match routine.result {
         None => module.get_finalized_function(*id) as usize,
         Some(_) => 0,
     };
-    let routines: Box<[usize]> = program.routines.iter().zip(&links.ids).map(address).collect();
-    for (entry, routine) in table.iter_mut().zip(program.table.iter().cycle()) {
+    let routines: Box<[usize]> = image.routines.iter().zip(&links.ids).map(address).collect();
+    for (entry, routine) in table.iter_mut().zip(image.table.iter().cycle()) {
         *entry = routines[routine.0 as usize];
     }
     let entry = module.get_finalized_function(entry);
@@ -100,21 +99,21 @@ fn host() -> Option<OwnedTargetIsa> {
 }
 
 /// Returns the parameters that are passed as arguments and not through memory.
-fn passed<'a>(program: &'a Program, routine: &'a Routine) -> impl Iterator<Item = Slot> + 'a {
-    routine.parameters.iter().copied().filter(|slot| program.roles.get(slot) == Some(&Role::Temporary))
+fn passed<'a>(image: &'a Image, routine: &'a Routine) -> impl Iterator<Item = Slot> + 'a {
+    routine.parameters.iter().copied().filter(|slot| image.roles.get(slot) == Some(&Role::Temporary))
 }
 
 /// A routine takes the memory, a record and its parameters. It returns whether it gave up, and its result.
-fn signature(program: &Program, routine: &Routine) -> Signature {
+fn signature(image: &Image, routine: &Routine) -> Signature {
     let mut signature = Signature::new(CallConv::Tail);
-    signature.params = vec![AbiParam::new(I64); 2 + passed(program, routine).count()];
+    signature.params = vec![AbiParam::new(I64); 2 + passed(image, routine).count()];
     signature.returns.push(AbiParam::new(I32));
     signature.returns.extend(routine.result.map(|_| AbiParam::new(I64)));
     signature
 }
 
 /// Defines the trampoline from the platform's calling convention to that of the routines.
-fn entry(module: &mut JITModule, program: &Program) -> Option<FuncId> {
+fn entry(module: &mut JITModule, image: &Image) -> Option<FuncId> {
     let mut context = module.make_context();
     let mut scratch = FunctionBuilderContext::new();
     context.func.signature.params = vec![AbiParam::new(I64); 3];
@@ -125,7 +124,7 @@ fn entry(module: &mut JITModule, program: &Program) -> Option<FuncId> {
     builder.append_block_params_for_function_params(block);
     builder.switch_to_block(block);
     let [memory, record, routine] = *builder.block_params(block) else { return None };
-    let callee = builder.import_signature(signature(program, &Routine::default()));
+    let callee = builder.import_signature(signature(image, &Routine::default()));
     let call = builder.ins().call_indirect(callee, routine, &[memory, record]);
     let status = builder.inst_results(call)[0];
     builder.ins().return_(&[status]);
@@ -134,9 +133,9 @@ fn entry(module: &mut JITModule, program: &Program) -> Option<FuncId> {
     module.define_function(id, &mut context).ok().map(|()| id)
 }
 
-fn math_functions(program: &Program) -> Box<[Math]> {
+fn math_functions(image: &Image) -> Box<[Math]> {
     let mut functions = Vec::new();
-    for op in program.routines.iter().flat_map(|routine| &routine.ops) {
+    for op in image.routines.iter().flat_map(|routine| &routine.ops) {
         if let Op::Math { function, .. } = op
             && !functions.contains(function)
         {

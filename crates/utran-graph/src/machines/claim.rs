@@ -4,7 +4,6 @@ use utran_automata::TemporalFormula;
 use utran_source::Span;
 
 use super::Term;
-use crate::{ClaimId, Event};
 
 /// An `invariant`, a `reachable` or a `property`.
 #[derive(Debug, Clone)]
@@ -31,20 +30,4 @@ pub enum Fairness {
     None,
     Weak,
     Strong,
-}
-
-impl Claim {
-    /// Returns the event of this claim, given the id that it has in the graph.
-    pub fn event(&self, id: ClaimId) -> Event {
-        match self.assertion {
-            Assertion::Invariant(_) => Event::Broken(id),
-            Assertion::Reachable(_) => Event::Reached(id),
-            Assertion::EveryRun(..) => Event::BadRun(id),
-        }
-    }
-
-    /// Returns the id of the claim's property.
-    pub fn id(&self) -> String {
-        self.event(ClaimId::default()).kind().id(&[&self.name])
-    }
 }

@@ -8,7 +8,7 @@ use utran_syntax::written_name;
 
 use super::Translation;
 use super::text::Line;
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::model::Model;
 use crate::problem::{Checked, Problem};
 

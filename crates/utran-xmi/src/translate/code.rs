@@ -6,7 +6,7 @@ use utran_syntax::quote;
 
 use super::Translation;
 use super::text::Line;
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::problem::{Checked, Problem};
 use crate::profile::Stereotype;
 

@@ -8,7 +8,7 @@ use utran_source::Code;
 use super::text::Line;
 use super::{Translation, duration};
 use crate::applications::Application;
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::marte::Duration;
 use crate::model::Model;
 use crate::problem::{Checked, Problem};

@@ -5,7 +5,7 @@ use utran_source::Code;
 
 use super::Translation;
 use super::classes::{Dependencies, own};
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::problem::Problem;
 use crate::profile::Stereotype;
 

@@ -6,7 +6,7 @@ use utran_source::Code;
 use super::text::Line;
 use super::{Translation, called};
 use crate::applications::Application;
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::problem::{Checked, Problem};
 use crate::profile::Stereotype;
 

@@ -9,7 +9,7 @@ use utran_syntax::{is_word_character, written_name};
 use super::classes::Dependencies;
 use super::text::Line;
 use super::{Translation, called};
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::problem::{Checked, Problem};
 
 struct Chart<'t, 'a> {

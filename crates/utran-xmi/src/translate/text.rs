@@ -1,6 +1,6 @@
 //! Lines of a spec that know their elements, and their layout.
 
-use crate::document::ElementId;
+use crate::element::ElementId;
 
 #[derive(Debug, Clone)]
 pub struct Line {

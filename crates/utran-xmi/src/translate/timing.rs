@@ -9,7 +9,7 @@ use utran_source::Code;
 use super::text::Line;
 use super::{Translation, duration, marte, nonzero, statement, verbatim};
 use crate::applications::Application;
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::marte::{Arrivals, Duration};
 use crate::problem::{Checked, Problem};
 use crate::profile::keywords::{URGENCY, timing_tags};

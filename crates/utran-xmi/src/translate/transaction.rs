@@ -7,7 +7,7 @@ use utran_source::Code;
 use super::text::Line;
 use super::{Translation, called, duration, nonzero, statement, verbatim};
 use crate::applications::Application;
-use crate::document::ElementId;
+use crate::element::ElementId;
 use crate::marte::Duration;
 use crate::problem::{Checked, Problem};
 use crate::profile::Stereotype::{self, AbortOP, BeginOP, CommitOP, DBOperation, DelayedNext, Operation, ReadOP};

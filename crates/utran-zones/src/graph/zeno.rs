@@ -17,7 +17,8 @@ use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
 use crate::constraint::{Case, Clock, Constraint};
-use crate::node::{Node, Transition};
+use crate::node::Node;
+use crate::transition::Transition;
 use crate::zone::Zone;
 
 /// A probe gives up after this many states, and the search with it.

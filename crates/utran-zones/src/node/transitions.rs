@@ -1,11 +1,12 @@
 //! The transitions out of a node: the model's steps, crossings between regions, ends of runs, and ticks.
 
-use super::{Measurement, Node, NodeBuilder, Target, Transition, Trigger, regions, triggers};
+use super::{Measurement, Node, NodeBuilder, Trigger, regions, triggers};
 use crate::Failure;
 use crate::constraint::{Case, Cases, Clock, Constraint, ZERO, at_most};
 use crate::interpreter::{Interpreter, Move};
 use crate::options::TICK;
 use crate::steps::Step;
+use crate::transition::{Target, Transition};
 use crate::zone::subtract;
 
 /// At most this many committed steps are fused, since a longer chain may be a loop.

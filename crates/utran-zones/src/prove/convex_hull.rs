@@ -6,7 +6,8 @@
 use utran_explore::{Cutoff, WORK_PER_SECOND};
 
 use super::states::{Extent, Searched};
-use super::{Finding, Inconclusive, Prover, SearchResult, Storage};
+use super::{Prover, SearchResult, Storage};
+use crate::finding::{Finding, Inconclusive};
 use crate::options::SearchOptions;
 
 /// If the hulls settle every goal, the exact search may still do this much work, since only it gives exact extremes.

@@ -6,9 +6,10 @@ use utran_explore::ltl::{Fairness, Lasso, Ltl, Outcome, Product, SATISFIED, Tabl
 use utran_explore::store::StoreError;
 use utran_explore::{Cutoff, Halt, Search, Size};
 
-use super::{Finding, Inconclusive, Prover};
+use super::Prover;
 use crate::condition::Reader;
 use crate::constraint::Case;
+use crate::finding::{Finding, Inconclusive};
 use crate::graph::{Graph, NodeCache};
 use crate::options::{FAILURE, Reductions, RunOptions, SearchOptions, TICK};
 use crate::replay::Ending;

@@ -6,10 +6,11 @@ use utran_automata::Model;
 use utran_explore::store::{ConvexHulls, StoreError};
 use utran_explore::{Cutoff, Halt, Observation, Search, WORK_PER_SECOND};
 
-use super::{Extreme, Finding, Inconclusive, Prover, SearchResult};
+use super::{Prover, SearchResult};
 use crate::analysis::{Accesses, Components};
 use crate::condition::Reader;
 use crate::constraint::{Constraint, MAX_CONSTANT, ZERO};
+use crate::finding::{Extreme, Finding, Inconclusive};
 use crate::graph::{Graph, NodeCache};
 use crate::node::Measurement;
 use crate::options::{ABOVE_CAP, ALL_ABOVE_CAP, FAILURE, FAULTY, GROWS_FOR_EVER, Goal, Quantity, SearchOptions};

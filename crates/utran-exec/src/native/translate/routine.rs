@@ -14,8 +14,8 @@ use utran_automata::model::Slot;
 
 use super::{Links, passed, signature};
 use crate::bytecode::{Op, Pc, Routine, RoutineId, Then};
+use crate::image::Role;
 use crate::layout::{FRAME_WORDS, Record, Register, SAMPLE_ROOM, SAMPLE_WORDS};
-use crate::program::Role;
 
 pub struct Translator<'a> {
     pub links: &'a Links<'a>,
@@ -65,7 +65,7 @@ pub fn translate<'a>(
         giving_up,
         is_contained: true,
     };
-    passed(links.program, routine).zip(&arguments[2..]).for_each(|(slot, value)| this.set(slot, *value));
+    passed(links.image, routine).zip(&arguments[2..]).for_each(|(slot, value)| this.set(slot, *value));
     this.body();
     this.builder.switch_to_block(giving_up);
     this.leave(1);
@@ -179,12 +179,12 @@ impl Translator<'_> {
     }
 
     fn call(&mut self, routine: RoutineId, process: Slot, then: Then) {
-        let program = self.links.program;
+        let image = self.links.image;
         let id = self.links.ids[routine.0 as usize];
-        let callee = &program.routines[routine.0 as usize];
+        let callee = &image.routines[routine.0 as usize];
         let function = self.module.declare_func_in_func(id, self.builder.func);
         let mut arguments = vec![self.memory, self.int(process)];
-        arguments.extend(passed(program, callee).map(|slot| self.int(slot)));
+        arguments.extend(passed(image, callee).map(|slot| self.int(slot)));
         if then == Then::Return {
             self.builder.ins().return_call(function, &arguments);
         } else {
@@ -201,7 +201,7 @@ impl Translator<'_> {
         let start = self.number(table.as_ptr() as i64);
         let entry = self.builder.ins().iadd(start, offset);
         let routine = self.builder.ins().load(I64, MemFlagsData::trusted().with_readonly(), entry, 0);
-        let callee = self.builder.import_signature(signature(self.links.program, &Routine::default()));
+        let callee = self.builder.import_signature(signature(self.links.image, &Routine::default()));
         let arguments = [self.memory, self.int(process)];
         if then == Then::Return {
             self.builder.ins().return_call_indirect(callee, routine, &arguments);
@@ -219,7 +219,7 @@ impl Translator<'_> {
 
     fn record(&mut self, series: Slot, index: Slot, time: Slot) {
         let length = self.register(Register::Samples);
-        let first = self.links.program.samples;
+        let first = self.links.image.samples;
         let used = self.int(length);
         self.require_within(used, 0, ((SAMPLE_ROOM - 1) * SAMPLE_WORDS) as i64);
         let words = [self.int(series), self.int(index), self.real(time), self.real(self.register(Register::Now))];
@@ -229,7 +229,7 @@ impl Translator<'_> {
     }
 
     pub fn register(&self, register: Register) -> Slot {
-        self.links.program.layout.register(register)
+        self.links.image.layout.register(register)
     }
 
     pub fn int(&mut self, slot: Slot) -> Value {
@@ -241,12 +241,12 @@ impl Translator<'_> {
     }
 
     pub fn known(&self, slot: Slot) -> Option<i64> {
-        if let Some(Role::Constant(word)) = self.links.program.roles.get(&slot) { Some(*word) } else { None }
+        if let Some(Role::Constant(word)) = self.links.image.roles.get(&slot) { Some(*word) } else { None }
     }
 
     fn get(&mut self, slot: Slot, ty: Type) -> Value {
         let frame_word = slot.wrapping_sub(self.register(Register::Frame));
-        match self.links.program.roles.get(&slot) {
+        match self.links.image.roles.get(&slot) {
             Some(Role::Constant(word)) if ty == F64 => self.builder.ins().f64const(f64::from_bits(*word as u64)),
             Some(Role::Constant(word)) => self.number(*word),
             Some(Role::Temporary) => {
@@ -269,7 +269,7 @@ impl Translator<'_> {
     }
 
     fn set(&mut self, to: Slot, value: Value) {
-        if self.links.program.roles.get(&to) != Some(&Role::Temporary) {
+        if self.links.image.roles.get(&to) != Some(&Role::Temporary) {
             return self.store(to, None, value);
         }
         self.temporary(to).ty = self.builder.func.dfg.value_type(value);
