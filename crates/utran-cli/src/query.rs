@@ -92,7 +92,7 @@ pub fn explore(Explore { input, means, .. }: &Explore, json: bool) -> Result<Sta
 
 fn model(inputs: &Inputs, input: &Input, queries: &Queries, method: Option<Method>) -> Result<Model, Error> {
     match subject(inputs, input)? {
-        Subject::Spec(spec) => spec.model_for(&files::name(&input.source.file), queries, method.map(Into::into)),
+        Subject::Spec(spec) => spec.model_for(queries, method.map(Into::into)),
         Subject::Model(model) => Ok(*model),
     }
 }

@@ -3,8 +3,10 @@
 mod blame;
 mod summarize;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -31,11 +33,11 @@ const FREE_KEYWORDS: [&str; 11] =
     ["block", "error", "given", "holders", "mistake", "never", "no_room", "pivots", "raise", "validates", "younger"];
 
 /// The parsed pattern files, from which the network of any design can be made.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Library {
     /// The files that are no protocols. A later one replaces the patterns and options of an earlier one.
-    common: Vec<(SourceId, File)>,
-    protocol_files: IndexMap<String, (SourceId, File)>,
+    common: Vec<(SourceId, Arc<File>)>,
+    protocol_files: IndexMap<String, (SourceId, Arc<File>)>,
     /// One protocol for each of `protocol_files`, in the same order.
     protocols: Vec<Protocol>,
     /// The sources that are the user's.
@@ -65,14 +67,11 @@ impl Library {
     /// Parses utran's files, which it adds to `sources`, and the user's `own`. Each of those comes with the name of its
     /// file, without folder or extension.
     pub fn load(sources: &mut Sources, own: &[(&str, SourceId)], diagnostics: &mut Diagnostics) -> Self {
-        let mut library = Self { own: own.iter().map(|(_, source)| *source).collect(), ..Self::default() };
-        for file in PATTERNS.iter().chain(PROTOCOLS) {
-            let source = sources.add(file.path, file.text);
-            library.add(file.name, source, sources, diagnostics);
+        let mut library = Self::built_in(sources, diagnostics);
+        if own.is_empty() {
+            return library;
         }
-        let named = PATTERNS.iter().map(|file| file.name).zip(&library.common);
-        let homes = named.flat_map(|(home, (_, file))| definitions(file).map(move |(name, _)| (name.clone(), home)));
-        library.homes = homes.chain([(PROTOCOL_PATTERN.into(), HOOKS_FILE)]).collect();
+        library.own = own.iter().map(|(_, source)| *source).collect();
         own.iter().for_each(|(name, source)| library.add(name, *source, sources, diagnostics));
         if !diagnostics.has_errors() {
             library.check_own_files(own, sources, diagnostics);
@@ -81,9 +80,30 @@ impl Library {
         library
     }
 
+    /// Adds utran's files to `sources`, and returns them parsed. A sweep or an editor loads a design again and again, and
+    /// parsing these would take most of that time, so the last result is kept. Its spans fit if the sources are the same.
+    fn built_in(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Self {
+        thread_local!(static LAST: RefCell<(Vec<SourceId>, Library)> = RefCell::default());
+        let files = || PATTERNS.iter().chain(PROTOCOLS);
+        let added = Vec::from_iter(files().map(|file| sources.add(file.path, file.text)));
+        if let Some(known) = LAST.with_borrow(|(known, library)| (*known == added).then(|| library.clone())) {
+            return known;
+        }
+        let mut library = Self::default();
+        files().zip(&added).for_each(|(file, source)| library.add(file.name, *source, sources, diagnostics));
+        let named = PATTERNS.iter().map(|file| file.name).zip(&library.common);
+        let homes = named.flat_map(|(home, (_, file))| definitions(file).map(move |(name, _)| (name.clone(), home)));
+        library.homes = homes.chain([(PROTOCOL_PATTERN.into(), HOOKS_FILE)]).collect();
+        library.protocols = library.summarize_protocols(sources, diagnostics);
+        if !diagnostics.has_errors() {
+            LAST.set((added, library.clone()));
+        }
+        library
+    }
+
     /// Returns a library of one file, without any of utran's.
     pub(crate) fn of(source: SourceId, sources: &Sources) -> Result<Self, Diagnostic> {
-        let common = vec![(source, notation::parse(source, sources.text(source))?)];
+        let common = vec![(source, notation::parse(source, sources.text(source))?.into())];
         Ok(Self { common, own: HashSet::from_iter([source]), ..Self::default() })
     }
 
@@ -172,15 +192,19 @@ impl Library {
                 let hint = format!("move the line into the file that has `{PROTOCOL_PATTERN}`");
                 diagnostics.push(Diagnostic::error(Code::Pattern, span, "only a protocol has a summary", hint));
             }
-            return self.common.push((source, file));
+            return self.common.push((source, file.into()));
         };
-        if self.protocol_files.insert(name.into(), (source, file)).is_some_and(|(other, _)| self.own.contains(&other)) {
+        if self
+            .protocol_files
+            .insert(name.into(), (source, file.into()))
+            .is_some_and(|(other, _)| self.own.contains(&other))
+        {
             let message = format!("two files are the protocol `{name}`");
             diagnostics.push(Diagnostic::error(Code::Duplicate, control, message, "rename one of them"));
         }
     }
 
-    fn files(&self) -> impl Iterator<Item = &(SourceId, File)> {
+    fn files(&self) -> impl Iterator<Item = &(SourceId, Arc<File>)> {
         self.common.iter().chain(self.protocol_files.values())
     }
 
@@ -189,7 +213,7 @@ impl Library {
     /// A misspelt replacement would leave the default in force, and a helper that happens to have a built-in name would
     /// change it. Either way the verdicts would be about another design.
     fn check_own_files(&self, own: &[(&str, SourceId)], sources: &Sources, diagnostics: &mut Diagnostics) {
-        let is_own = |(source, _): &&(SourceId, File)| self.own.contains(source);
+        let is_own = |(source, _): &&(SourceId, Arc<File>)| self.own.contains(source);
         let own_patterns = || self.files().filter(is_own).flat_map(|(_, file)| &file.patterns);
         let mut mentions = HashMap::<_, usize>::default();
         for text in own.iter().map(|(_, source)| sources.text(*source)) {

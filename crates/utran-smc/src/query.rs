@@ -18,7 +18,7 @@ use utran_sim::checkpoint::{Fingerprint, Lineage, fingerprint};
 use utran_sim::stopping::Demand;
 use utran_sim::watch;
 use utran_source::{Code, Diagnostic, Diagnostics, Sources};
-use utran_uppaal::Document;
+use utran_uppaal::{Document, Export};
 
 pub use self::answer::{Answer, Answers, Form, Trajectory};
 use self::evidence::{Evidence, MAX_POINTS};
@@ -40,7 +40,7 @@ pub struct Model {
 
 /// A copy of a model together with the queries that have been resolved against it. Resolving a query may add to the
 /// model.
-struct Inquiry {
+struct ResolvedQueries {
     file: Fingerprint,
     lineage: Lineage,
     document: Document,
@@ -65,10 +65,14 @@ impl Model {
         }
     }
 
-    /// Ties its checkpoints to these in place of its file, which a later release may write differently.
+    /// Makes the model of a compiled design, whose texts are in `sources`. Its checkpoints are tied to the design's
+    /// `inputs`, since a later release may compile those differently.
     #[doc(hidden)]
-    pub fn made_from(self, inputs: &[u8], lineage: Lineage) -> Self {
-        Self { file: fingerprint(&inputs), lineage, ..self }
+    pub fn of_export(export: Export, mut sources: Sources, inputs: &[u8], lineage: Lineage) -> Result<Self, Error> {
+        match Document::of_export(&mut sources, export) {
+            Ok(document) => Ok(Self { file: fingerprint(&inputs), lineage, document, sources }),
+            Err(error) => Err(Error::new(vec![error], &sources.into())),
+        }
     }
 
     /// Answers the queries, which share their runs and their searches where they can.
@@ -82,15 +86,15 @@ impl Model {
     pub fn query(&self, queries: &Queries, mut check: Check) -> Result<Answers, Error> {
         let demand = check.demand(None)?;
         let seed = check.settings.seed;
-        let inquiry = self.inquire(queries, check.settings.method)?;
-        let (estimates, caveats) = inquiry.simulate(demand, &mut check)?;
+        let resolved = self.resolve(queries, check.settings.method)?;
+        let (estimates, caveats) = resolved.simulate(demand, &mut check)?;
         let mut estimates = estimates.into_iter();
-        let mut proofs = inquiry.prove(&mut check)?.into_iter();
-        let answers = Vec::from_iter(inquiry.asked.iter().filter_map(|asked| {
+        let mut proofs = resolved.prove(&mut check)?.into_iter();
+        let answers = Vec::from_iter(resolved.asked.iter().filter_map(|asked| {
             let answer = match &asked.query {
                 Ok(Query::Statistical(_)) => estimates.next()?,
                 Ok(Query::Exhaustive(_)) => proofs.next()?,
-                Err(error) => inquiry.failed(error.clone()),
+                Err(error) => resolved.failed(error.clone()),
             };
             let method = if asked.written.is_claim() { Method::Exhaustive } else { Method::Statistical };
             let id = asked.id.clone();
@@ -99,8 +103,8 @@ impl Model {
             Some(Answer { id, query, comment, method, ..answer })
         }));
         let mut diagnostics = crate::Diagnostic::all(
-            [inquiry.warnings.clone(), caveats, check.take_warnings()].concat(),
-            &inquiry.sources,
+            [resolved.warnings.clone(), caveats, check.take_warnings()].concat(),
+            &resolved.sources,
         );
         for error in answers.iter().filter_map(Answer::error) {
             diagnostics.extend((!diagnostics.contains(error)).then(|| error.clone()));
@@ -108,17 +112,17 @@ impl Model {
         Ok(Answers { answers, seed, confidence: demand.confidence, diagnostics })
     }
 
-    fn inquire(&self, queries: &Queries, method: Option<Method>) -> Result<Inquiry, Error> {
+    fn resolve(&self, queries: &Queries, method: Option<Method>) -> Result<ResolvedQueries, Error> {
         let Self { file, lineage, mut document, mut sources } = self.clone();
         let mut warnings = Vec::new();
         match queries.resolve(&mut document, &mut sources, method, &mut warnings) {
-            Ok(asked) => Ok(Inquiry { file, lineage, document, sources: sources.into(), asked, warnings }),
+            Ok(asked) => Ok(ResolvedQueries { file, lineage, document, sources: sources.into(), asked, warnings }),
             Err(error) => Err(Error::new([warnings, vec![error]].concat(), &sources.into())),
         }
     }
 }
 
-impl Inquiry {
+impl ResolvedQueries {
     /// Returns an answer to each statistical query, and warnings about those answers.
     fn simulate(&self, demand: Demand, check: &mut Check) -> Result<(Vec<Answer>, Vec<Diagnostic>), Error> {
         let mut tasks = Vec::new();

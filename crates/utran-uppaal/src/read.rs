@@ -11,13 +11,14 @@ mod written;
 mod xml;
 
 use utran_automata::question::Query;
-use utran_automata::{Item, Member, Model, Name, Resolver, System};
-use utran_source::{Code, Diagnostic, Diagnostics, Sources};
+use utran_automata::{Item, Member, Model, Name, Resolver, System, Template};
+use utran_source::{Code, Diagnostic, Diagnostics, Sources, Span};
 
 pub use self::query::FORMS;
 pub use self::text::{MAX_BYTES, add as add_xml};
 pub use self::written::{Options, WrittenQuery};
 use self::xml::Element;
+use crate::Export;
 
 type Parsed<T> = Result<T, Diagnostic>;
 
@@ -46,6 +47,26 @@ impl Document {
         let options = root.children("queries").fold(Options::default(), Options::overridden_by);
         let queries = root.children("queries").flat_map(|queries| queries.children("query"));
         Ok(Self { resolver, queries: queries.map(|query| WrittenQuery::stored(query, &options)).collect(), options })
+    }
+
+    /// Makes the document that reading the export's XML would give, except that it points into the spec and its
+    /// patterns. Those are in `sources`, to which the queries are added.
+    pub fn of_export(sources: &mut Sources, Export { network, queries }: Export) -> Parsed<Self> {
+        let source = sources.add("the compiled model", "");
+        let written = Span::new(source, 0..0);
+        let system = System {
+            global: network.declarations.into_iter().map(Item::Declaration).collect(),
+            members: network.automata.iter().map(|it| Member { name: it.name.clone(), priority: 0, written }).collect(),
+            templates: network
+                .automata
+                .into_iter()
+                .map(|automaton| Template { parameters: Vec::new(), automaton })
+                .collect(),
+            private: Vec::new(),
+        };
+        let resolver = Resolver::new(&system, &declarations::predefined(source)?)?;
+        let queries = queries.iter().map(|query| WrittenQuery::listed(sources, &query.formula, &query.comment));
+        Ok(Self { resolver, queries: queries.collect(), options: Options::default() })
     }
 
     /// Returns the model. Resolving a query can add scratch variables to it, so take it after the last of them.

@@ -31,12 +31,14 @@ mod loader;
 mod model;
 mod spec;
 mod starter;
+mod uml;
 
 pub use inspect::{DataUse, Inspection, UmlContents};
 pub use loader::Loader;
 pub use model::{Model, Target};
-pub use spec::{Spec, UmlProfile};
+pub use spec::Spec;
 pub use starter::Starter;
+pub use uml::UmlProfile;
 pub use utran_source::public::{Diagnostic, Error, Severity};
 
 #[cfg(feature = "check")]

@@ -40,6 +40,13 @@ struct FileHook(Arc<ReadFile>);
 
 type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
 
+impl Spec {
+    /// Reads `.utran` text.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        Loader::new("spec").load(text)
+    }
+}
+
 impl Loader {
     /// No input is read that has more bytes than this. The limit is that of a UML model, and text has a lower one.
     pub const MAX_BYTES: usize = utran_xmi::MAX_BYTES;

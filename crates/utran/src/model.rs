@@ -4,7 +4,7 @@ use std::fmt;
 
 use utran_design::Design;
 use utran_patterns::{Instantiated, Purpose};
-use utran_uppaal::Engine;
+use utran_uppaal::{Engine, Export};
 
 use crate::{Error, Spec};
 
@@ -47,6 +47,10 @@ impl Model {
     /// It stores a query about the bad event of each property, with the property's id as its comment, and then the
     /// queries of the UPPCART-SMC paper. A `property` has none, since UPPAAL has no LTL.
     pub fn to_uppaal_xml(&self) -> Result<String, Error> {
+        self.export().map(Export::into_xml)
+    }
+
+    pub(crate) fn export(&self) -> Result<Export, Error> {
         let engine = match self.target {
             Target::Smc => Engine::Statistical { horizon: self.parts.horizon.on_clocks.ceil() as i32 },
             Target::Symbolic => Engine::Symbolic,

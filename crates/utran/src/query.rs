@@ -1,7 +1,7 @@
 //! Queries in UPPAAL's language about the model of a design.
 
 use utran_methods::statistical::lineage;
-use utran_source::Code;
+use utran_source::{Code, Sources};
 
 use crate::{Answers, Check, Error, Method, Queries, Spec, Target};
 
@@ -10,21 +10,21 @@ impl Spec {
     ///
     /// It is an error to mix statistical queries with symbolic ones, since the two targets are different models.
     pub fn query(&self, queries: &Queries, check: Check) -> Result<Answers, Error> {
-        self.model_for(self.name(), queries, check.settings.method)?.query(queries, check)
+        self.model_for(queries, check.settings.method)?.query(queries, check)
     }
 
-    /// Returns the model that [`Self::query`] asks. Diagnostics call it by this name.
+    /// Returns the model that [`Self::query`] asks.
     #[doc(hidden)]
-    pub fn model_for(&self, name: &str, queries: &Queries, method: Option<Method>) -> Result<utran_smc::Model, Error> {
+    pub fn model_for(&self, queries: &Queries, method: Option<Method>) -> Result<utran_smc::Model, Error> {
         let are_claims = queries.are_claims();
         if are_claims.contains(&true) && are_claims.contains(&false) {
             let message = "a spec has one model for statistical queries, and another for symbolic ones";
             return Err(Error::plain(Code::Usage, message, "ask them in two calls"));
         }
         let is_symbolic = are_claims.contains(&true) || method == Some(Method::Exhaustive);
-        let xml = self.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.to_uppaal_xml()?;
+        let export = self.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.export()?;
         let inputs = postcard::to_allocvec(&self.design.recipe.as_deref()).unwrap_or_default();
-        Ok(utran_smc::Model::from_xml(&format!("{name}, compiled"), xml)?.made_from(&inputs, lineage(&self.design)))
+        utran_smc::Model::of_export(export, Sources::clone(&self.design.sources), &inputs, lineage(&self.design))
     }
 }
 

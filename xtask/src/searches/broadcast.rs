@@ -33,9 +33,9 @@ pub fn beside_mist(files: &[PathBuf]) -> Result<()> {
         println!("{name}: {own_verdict:?} in {:.2} s; mist {peer_verdict:?} in {:.2} s", own.seconds, peer.seconds);
         if peer_verdict.is_some() {
             ensure!(own_verdict == peer_verdict, "the verdicts differ");
-            ours = ours + own.seconds;
-            theirs = theirs + peer.seconds;
-            finished = finished + 1;
+            ours += own.seconds;
+            theirs += peer.seconds;
+            finished += 1;
         }
     }
     println!("the {finished} that mist finishes: {ours:.2} s; mist {theirs:.2} s");

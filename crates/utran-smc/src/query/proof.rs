@@ -9,7 +9,7 @@ use utran_source::{Code, Diagnostic};
 use utran_zones::{Extreme, Finding, Goal, Inconclusive, Prover, Quantity, Reductions, SearchResult, Size};
 
 use super::trace::Trace;
-use super::{Answer, Asked, Form, Inquiry, Model, Queries, failure};
+use super::{Answer, Asked, Form, Model, Queries, ResolvedQueries, failure};
 use crate::{Check, Error, Verdict};
 
 /// The result of [`Model::explore`].
@@ -64,25 +64,25 @@ impl Exploration {
 impl Model {
     /// Counts the states, and looks for one in which no step is possible, now or after any delay.
     pub fn explore(&self, mut check: Check) -> Result<Exploration, Error> {
-        let inquiry = self.inquire(&Queries::new().text("E<> deadlock"), None)?;
-        let Some((asked, goal)) = inquiry.claims().find_map(|(asked, claim)| Some((asked, goal_of(claim)?))) else {
+        let resolved = self.resolve(&Queries::new().text("E<> deadlock"), None)?;
+        let Some((asked, goal)) = resolved.claims().find_map(|(asked, claim)| Some((asked, goal_of(claim)?))) else {
             return Err(Error::plain(Code::Model, "the model gives `deadlock` another meaning", "rename that"));
         };
-        let model = inquiry.searchable(&[]).map_err(|error| Error::new(vec![error], &inquiry.sources))?;
+        let model = resolved.searchable(&[]).map_err(|error| Error::new(vec![error], &resolved.sources))?;
         let mut result = check.searching(u64::MAX, |effort| {
             // The count is to be of the states that the model has.
             let reductions = Reductions { slicing: false, fusion: false, ..Reductions::default() };
             Prover::new(&model, effort).with_reductions(reductions).explore(goal)
         })?;
         let finding = result.failure.take().unwrap_or_else(|| result.findings[0].clone());
-        match inquiry.error(asked, &finding) {
-            Some(error) => Err(Error::new(vec![error], &inquiry.sources)),
-            None => Ok(Exploration { trace: inquiry.trace(&finding), ..Exploration::of(&result, &mut check) }),
+        match resolved.error(asked, &finding) {
+            Some(error) => Err(Error::new(vec![error], &resolved.sources)),
+            None => Ok(Exploration { trace: resolved.trace(&finding), ..Exploration::of(&result, &mut check) }),
         }
     }
 }
 
-impl Inquiry {
+impl ResolvedQueries {
     /// Returns an answer to each claim.
     pub(super) fn prove(&self, check: &mut Check) -> Result<Vec<Answer>, Error> {
         if self.claims().next().is_none() {

@@ -11,7 +11,7 @@ use utran_source::Code;
 use utran_zones::{Ending, Run};
 
 use super::failure::{self, location_name};
-use super::{Inquiry, Model, Queries};
+use super::{Model, Queries, ResolvedQueries};
 use crate::{Check, Diagnostic, Error};
 
 /// A trace keeps only the last moves of a run, up to this many.
@@ -68,13 +68,13 @@ impl Model {
     /// It fails if `run` is 0, if `query` is not exactly one valid statistical query, or if the model cannot be
     /// simulated.
     pub fn trace(&self, query: &Queries, run: u64, check: Check) -> Result<Trace, Error> {
-        let inquiry = self.inquire(query, None)?;
+        let resolved = self.resolve(query, None)?;
         let misuse = |message: &str, hint| Error::plain(Code::Usage, message, hint);
         let number = run.checked_sub(1).ok_or_else(|| misuse("there is no run 0", "runs count from 1"))?;
-        let [asked] = &inquiry.asked[..] else {
+        let [asked] = &resolved.asked[..] else {
             return Err(misuse("a trace is that of one query", "name the one whose bound the run is to have"));
         };
-        let query = asked.query.as_ref().map_err(|error| Error::new(vec![error.clone()], &inquiry.sources))?;
+        let query = asked.query.as_ref().map_err(|error| Error::new(vec![error.clone()], &resolved.sources))?;
         let Query::Statistical(question) = query else {
             return Err(misuse(
                 "this query is answered without numbered runs",
@@ -82,8 +82,8 @@ impl Model {
             ));
         };
         let observables = Vec::from_iter(question.observables.iter().map(|it| (it, asked.discretisation())));
-        let model = inquiry.document.model();
-        let groups = Group::all(model, &observables).map_err(|refusal| inquiry.refusal(&refusal))?;
+        let model = resolved.document.model();
+        let groups = Group::all(model, &observables).map_err(|refusal| resolved.refusal(&refusal))?;
         let seed = check.settings.seed;
         let cancel = check.settings.cancel.clone();
         let check = RefCell::new(check);
@@ -107,11 +107,11 @@ impl Model {
         let (_, moves, outcome) = shown.unwrap_or((0, VecDeque::new(), Ok(true)));
         let is_complete = outcome != Ok(false);
         let error =
-            outcome.err().map(|it| inquiry.located(failure::diagnostic(model, asked.written.span(), seed, &it)));
+            outcome.err().map(|it| resolved.located(failure::diagnostic(model, asked.written.span(), seed, &it)));
         Ok(Trace {
             run,
             is_complete,
-            moves: described_moves(&inquiry, moves.into_iter()),
+            moves: described_moves(&resolved, moves.into_iter()),
             end: None,
             sequel: None,
             error,
@@ -120,7 +120,7 @@ impl Model {
 }
 
 impl Trace {
-    pub(super) fn found(inquiry: &Inquiry, run: &Run) -> Self {
+    pub(super) fn found(resolved: &ResolvedQueries, run: &Run) -> Self {
         let steps = (1..).zip(&run.steps);
         let moves = Vec::from_iter(
             steps.flat_map(|(step, (time, moves))| moves.iter().map(move |it| (step, *time, it.process, it.edge))),
@@ -131,7 +131,7 @@ impl Trace {
             Ending::Stuck => Some(Sequel::Stuck),
             Ending::RepeatsFrom(step) => Some(Sequel::RepeatsFrom(step as u64 + 1)),
         };
-        let moves = described_moves(inquiry, moves[moves.len().saturating_sub(MAX_MOVES)..].iter().copied());
+        let moves = described_moves(resolved, moves[moves.len().saturating_sub(MAX_MOVES)..].iter().copied());
         Self { run: 0, is_complete: true, moves, end: Some(run.end), sequel, error: None }
     }
 
@@ -206,7 +206,7 @@ impl Move {
 
 /// Returns the moves with the names of the model. Each comes in as its step, its time, its process and its edge.
 fn described_moves(
-    Inquiry { document, sources, .. }: &Inquiry,
+    ResolvedQueries { document, sources, .. }: &ResolvedQueries,
     moves: impl Iterator<Item = (u64, f64, usize, usize)>,
 ) -> Vec<Move> {
     // Finding a line reads the file up to it.

@@ -79,6 +79,15 @@ impl WrittenQuery {
         Ok(lines.into_iter().map(query).collect())
     }
 
+    /// Makes a query of a compiled model's own list. Its text is added to `sources`.
+    pub(super) fn listed(sources: &mut Sources, formula: &str, comment: &str) -> Self {
+        Self {
+            is_listed: true,
+            comment: tidy(comment),
+            ..Self::given(sources, &format!("the query for {comment}"), formula)
+        }
+    }
+
     pub(super) fn stored(query: &Element, options: &Options) -> Self {
         let formula = query.children("formula").next().map_or(Text::empty(query.span), |it| it.text.clone());
         let comment = query.children("comment").next().map(|it| tidy(it.text.as_str())).unwrap_or_default();

@@ -6,7 +6,9 @@ const SMC: Engine = Engine::Statistical { horizon: 10 };
 
 fn exported(shared: &str, items: &str, engine: Engine) -> Result<String, String> {
     let text = format!("pattern system() {{ shared {{ clock x, y; {shared} }} automaton P {{ {items} }} }}");
-    export(utran_patterns::network_from_text(&text).unwrap(), engine).map_err(|error| error.problem)
+    export(utran_patterns::network_from_text(&text).unwrap(), engine)
+        .map(utran_uppaal::Export::into_xml)
+        .map_err(|error| error.problem)
 }
 
 #[test]
