@@ -163,7 +163,8 @@ impl Fingerprinted for Channel {
 /// Apart from its name, all else that is known of a function is derived from its body.
 impl Fingerprinted for Function {
     fn feed(&self, hash: &mut Fingerprint) {
-        hash.with(&self.body);
+        let Self { name: _, body, changes_state: _, reads_clocks: _ } = self;
+        hash.with(body);
     }
 }
 

@@ -113,6 +113,33 @@ impl Actor {
         steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))
     }
 
+    /// Returns whether the actor's attributes can have a job aborted at any of its steps. Proofs of isolation rest on
+    /// this, so every attribute is named.
+    pub fn aborts_at_any_step(&self) -> bool {
+        let Self {
+            on_deadline,
+            name: _,
+            span: _,
+            is_sequence: _,
+            copies: _,
+            has_any_number: _,
+            workers: _,
+            queue: _,
+            cpu: _,
+            releases: _,
+            jitter: _,
+            modes: _,
+            deadline: _,
+            tolerance: _,
+            transactions: _,
+            activities: _,
+        } = self;
+        match on_deadline {
+            OnDeadline::Continue => false,
+            OnDeadline::Abort | OnDeadline::AbortEarly => true,
+        }
+    }
+
     /// Returns the times in the actor's attributes and between its transactions, each with its place in the spec.
     pub fn own_durations(&self) -> Vec<(Duration, Span)> {
         let Self {

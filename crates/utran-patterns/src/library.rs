@@ -27,10 +27,27 @@ const PROTOCOL_PATTERN: &str = "concurrency_control";
 const HOOKS_FILE: &str = "protocol";
 /// The language gives this protocol to a spec without `concurrency`.
 const DEFAULT_PROTOCOL: &str = "two_phase_locking";
-/// These keywords name nothing in utran's own files, so they are free for the spec's names. A process's random stream
-/// depends on its name, so to reserve one more word would change the seeded runs of a spec that uses it.
-const FREE_KEYWORDS: [&str; 11] =
-    ["block", "error", "given", "holders", "mistake", "never", "no_room", "pivots", "raise", "validates", "younger"];
+/// A name of the spec that is also a word of the pattern files gets a number, and a process's random stream depends on
+/// its name. So each new word in those files changes the seeded runs of the specs that use it. These words name nothing
+/// in a network, and so are left free.
+const FREE_WORDS: [&str; 16] = [
+    "block",
+    "commit_work_unit",
+    "conclude_work_unit",
+    "end_work_unit",
+    "error",
+    "given",
+    "holders",
+    "mistake",
+    "never",
+    "no_room",
+    "pivots",
+    "raise",
+    "recover_work_unit",
+    "start_work_unit",
+    "validates",
+    "younger",
+];
 
 /// The parsed pattern files, from which the network of any design can be made.
 #[derive(Debug, Clone, Default)]
@@ -305,7 +322,7 @@ impl<'a> Selection<'a> {
             let text = self.sources.text(*source);
             let is_own = self.library.own.contains(source);
             let words = Parser::words(text).map(|word| &text[word]);
-            words.filter(|word| is_own || !FREE_KEYWORDS.contains(word)).for_each(|word| names.name(&mut word.into()));
+            words.filter(|word| is_own || !FREE_WORDS.contains(word)).for_each(|word| names.name(&mut word.into()));
         }
         names
     }

@@ -4,8 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use utran::{CancelToken, Check, Error, Method};
-use utran_source::Code;
+use utran::{CancelToken, Check, Method};
 
 use crate::cluster::Dask;
 use crate::exception;
@@ -29,22 +28,8 @@ pub struct Options {
 }
 
 impl Options {
-    fn method(&self) -> PyResult<Option<Method>> {
-        let method = |word: &str| match word {
-            "auto" => Ok(Method::Auto),
-            "statistical" => Ok(Method::Statistical),
-            "exhaustive" => Ok(Method::Exhaustive),
-            "parameterized" => Ok(Method::Parameterized),
-            _ => {
-                let hint = "it is `auto`, `statistical`, `exhaustive` or `parameterized`";
-                Err(exception(Error::plain(Code::Usage, format!("there is no method `{word}`"), hint)))
-            }
-        };
-        self.method.as_deref().map(method).transpose()
-    }
-
-    pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(Check) -> Result<T, Error> + Send) -> PyResult<T> {
-        let method = self.method()?;
+    pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(Check) -> Result<T, utran::Error> + Send) -> PyResult<T> {
+        let method = self.method.as_deref().map(Method::named).transpose().map_err(exception)?;
         let dask = self.cluster.as_ref().map(|it| Dask::new(it.clone_ref(py)));
         py.detach(move || {
             let cancel = CancelToken::new();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use utran_explore::store::{Storage, StoreError};
 use utran_explore::{Effort, Limits, Size};
 use utran_source::public::Error;
-use utran_source::{Code, Diagnostic};
+use utran_source::{Code, Diagnostic, one_of};
 
 use crate::stopping::{Demand, MAX_RUNS};
 use crate::{CancelToken, Checkpoint, Cluster};
@@ -38,6 +38,25 @@ pub enum Method {
     /// Proves isolation by counter abstraction, which counts the jobs at each step of a spec. The proof holds for every
     /// timing and, where the spec says `copies any`, for every number of jobs. It decides no other property.
     Parameterized,
+}
+
+impl Method {
+    /// Lists every method, with the word by which the command and Python ask for it.
+    #[doc(hidden)]
+    pub const ALL: [(&str, Self); 4] = [
+        ("auto", Self::Auto),
+        ("statistical", Self::Statistical),
+        ("exhaustive", Self::Exhaustive),
+        ("parameterized", Self::Parameterized),
+    ];
+
+    /// Returns the method that a user asks for by this word.
+    #[doc(hidden)]
+    pub fn named(word: &str) -> Result<Self, Error> {
+        let known = Self::ALL.into_iter().find_map(|(name, method)| (name == word).then_some(method));
+        let hint = || format!("it is {}", one_of(Self::ALL.map(|(name, _)| name)));
+        known.ok_or_else(|| Error::plain(Code::Usage, format!("there is no method `{word}`"), hint()))
+    }
 }
 
 /// The options of a check: its method, its precision, its limits and its callbacks.

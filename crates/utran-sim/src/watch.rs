@@ -19,7 +19,7 @@ use utran_automata::model::{Access, Place, Term};
 use utran_automata::question::{Bound, Observable};
 use utran_exec::Grid;
 
-use self::judge::Brief;
+use self::judge::Task;
 pub use self::observer::Observer;
 pub use self::trajectory::{MAX_POINTS, Trajectory};
 use crate::flows::build::{all, not, real};
@@ -51,7 +51,7 @@ pub struct Group {
     /// The engine's time for one unit of the model's time.
     stretch: f64,
     /// What to look for, for each member.
-    briefs: Vec<Brief>,
+    tasks: Vec<Task>,
     stepwise: Simulator,
     dynamics: Dynamics,
     /// The probe that tests for a midway location, where no query may see the state.
@@ -81,7 +81,7 @@ impl Group {
 
     /// Returns whether the member at this position is only sampled during a delay, so that something may be missed.
     pub fn is_sampled(&self, member: usize) -> bool {
-        self.briefs[member].is_sampled()
+        self.tasks[member].is_sampled()
     }
 
     fn new(
@@ -99,7 +99,7 @@ impl Group {
 
         let watched: Vec<_> = own.iter().flat_map(|observable| judge::terms(observable)).collect();
         let mut lowered = Lowered::new(model, &watched, resolution, discretisation)?;
-        let briefs = own.iter().map(|it| Brief::new(it, horizon(model, it), &mut lowered)).collect();
+        let tasks = own.iter().map(|it| Task::new(it, horizon(model, it), &mut lowered)).collect();
         let is_midway = model.is_midway();
         let midway = is_midway.clone().map(|is_midway| lowered.probe(is_midway));
         let goals = own.iter().map(|it| Some(all(is_midway.clone().map(not).into_iter().chain([goal(model, it)?]))));
@@ -110,7 +110,7 @@ impl Group {
             approximations: lowered.approximations,
             instants_in_shortest_time: times.shortest_constant * stretch / resolution.grid.step(),
             stretch,
-            briefs,
+            tasks,
             stepwise: Simulator::stepwise(&lowered.model, &lowered.probes, end)?,
             dynamics: lowered.dynamics,
             midway,

@@ -1,6 +1,6 @@
 //! A network in the form that UPPAAL gets, and that form as XML.
 
-use utran_automata::{Declaration, Formula, Model, Network, Query, TypeError};
+use utran_automata::{Declaration, Expr, Formula, Location, Model, Network, Operator, Query, TypeError};
 use utran_templates::{UppaalDocument, UppaalQuery};
 
 use crate::stages::expand_stages;
@@ -18,6 +18,7 @@ pub fn export(network: Network, engine: Engine) -> Result<Export, TypeError> {
     let mut network = expand_stages(network, engine)?;
     rules::check(&Model::resolve(&network)?, engine)?;
     wording::adapt(&mut network)?;
+    network.automata.iter_mut().flat_map(|automaton| &mut automaton.locations).for_each(stop_clock_in_invariant);
     Ok(Export { queries: network.queries.iter().map(|query| write_query(query, engine)).collect(), network })
 }
 
@@ -31,6 +32,16 @@ impl Export {
         let automata = network.automata.iter().map(|automaton| layout::draw(automaton, &mut ids)).collect();
         UppaalDocument { declaration, automata, queries }.to_string()
     }
+}
+
+/// UPPAAL has no list of the clocks that stand still in a location. It says `x' == 0` in the invariant.
+fn stop_clock_in_invariant(location: &mut Location) {
+    let Some(clock) = location.stopped.take() else { return };
+    let is_stopped = Expr::Rate(clock.into()).binary(Operator::Equal, 0_i64.into());
+    location.invariant = Some(match location.invariant.take() {
+        Some(bound) => bound.and(is_stopped),
+        None => is_stopped,
+    });
 }
 
 fn write_query(Query { formula, comment }: &Query, engine: Engine) -> UppaalQuery {

@@ -76,11 +76,7 @@ fn node(location: &Location, id: usize, y: i64) -> UppaalLocation {
         Label { kind, text, at }
     };
     let name = label("name", location.name.to_string());
-    let stopwatch = location.stopped.as_ref().map(|clock| format!("{clock}' == 0"));
-    let invariant = match (&location.invariant, stopwatch) {
-        (Some(bound), Some(stopwatch)) => Some(format!("({bound}) && {stopwatch}")),
-        (bound, stopwatch) => stopwatch.or(bound.as_ref().map(ToString::to_string)),
-    };
+    let invariant = location.invariant.as_ref().map(ToString::to_string);
     let labels = [("invariant", invariant), ("exponentialrate", location.rate.as_ref().map(ToString::to_string))];
     UppaalLocation {
         id,

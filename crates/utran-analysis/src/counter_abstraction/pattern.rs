@@ -122,7 +122,11 @@ fn precursors<'a>(anomaly: Anomaly, item: Item, graph: &Graph, counting: &'a Cou
         Anomaly::G1a => {
             let leaves_its_writes = |actor: &Actor, transaction: &Transaction| {
                 may_abort(actor, transaction, counting)
-                    && transaction.handlers.iter().any(|it| matches!(it.recovery, Recovery::Nothing))
+                    && transaction.handlers.iter().any(|it| match it.recovery {
+                        Recovery::Nothing => true,
+                        // A rollback undoes the writes, and those of a compensated transaction count as committed.
+                        Recovery::Rollback(_) | Recovery::Compensate { .. } => false,
+                    })
             };
             let roles = vec![
                 Role { rivals: 0, covers: Box::new(leaves_its_writes) },

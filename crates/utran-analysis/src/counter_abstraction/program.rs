@@ -1,7 +1,7 @@
 //! What is left of the transactions once time is forgotten, and all but a few items too.
 
 use indexmap::IndexSet;
-use utran_graph::{Access, Act, Action, Actor, ActorId, DataId, Graph, Item, OnDeadline, Step, TiVec, Transaction};
+use utran_graph::{Access, Act, Action, Actor, ActorId, DataId, Graph, Item, Step, TiVec, Transaction};
 use utran_patterns::{Counting, Lock, Victims};
 
 use super::pattern::Pattern;
@@ -116,7 +116,7 @@ fn is_always_abortable(actor: &Actor, counting: &Counting) -> bool {
         Victims::Anyone => true,
         Victims::Waiters | Victims::Nobody => false,
     };
-    by_the_protocol || actor.on_deadline != OnDeadline::Continue
+    by_the_protocol || actor.aborts_at_any_step()
 }
 
 /// Says whether a job that is not always abortable can be aborted at this step.

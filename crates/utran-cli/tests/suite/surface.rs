@@ -35,3 +35,11 @@ fn no_flag_is_lost() {
     let listing = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/flags.txt");
     guard(&listing, &lines).unwrap_or_else(|changes| panic!("{changes}"));
 }
+
+#[test]
+fn the_command_offers_each_method_of_the_library() {
+    let grammar = utran_cli::grammar();
+    let method = grammar.find_subcommand("check").unwrap().get_arguments().find(|it| it.get_id() == "method").unwrap();
+    let offered = method.get_possible_values();
+    assert_eq!(Vec::from_iter(offered.iter().map(|it| it.get_name())), utran::Method::ALL.map(|(word, _)| word));
+}

@@ -7,3 +7,4 @@ mod errors;
 mod figures;
 mod notation;
 mod summaries;
+mod words;

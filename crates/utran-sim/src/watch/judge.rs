@@ -18,7 +18,7 @@ const MAX_ENDLESS_SAMPLES: usize = 10_000_000;
 
 /// What a [`Judge`] is to look for.
 #[derive(Debug)]
-pub struct Brief {
+pub struct Task {
     pub kind: Kind,
     /// There is one for each of the observable's terms, in their order. If a cost bounds it, a last signal says whether
     /// the cost is within that bound.
@@ -47,7 +47,7 @@ pub enum Kind {
 
 /// Decides the value of one observable in one run after another, and reuses its buffers between them.
 pub struct Judge<'a> {
-    pub brief: &'a Brief,
+    pub task: &'a Task,
     /// The value that each signal had when it was last sampled.
     words: Vec<i64>,
     has_begun: bool,
@@ -85,7 +85,7 @@ pub fn terms(observable: &Observable) -> Vec<&Term> {
     terms
 }
 
-impl Brief {
+impl Task {
     pub fn new(observable: &Observable, horizon: f64, lowered: &mut Lowered) -> Self {
         let mut terms = terms(observable);
         let resolution = lowered.resolution;
@@ -127,9 +127,9 @@ impl Brief {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(brief: &'a Brief) -> Self {
-        let words = vec![0; brief.signals.len()];
-        Self { brief, words, has_begun: false, extreme: 0.0, history: History::default(), series: Vec::new() }
+    pub fn new(task: &'a Task) -> Self {
+        let words = vec![0; task.signals.len()];
+        Self { task, words, has_begun: false, extreme: 0.0, history: History::default(), series: Vec::new() }
     }
 
     pub fn begin(&mut self) {
@@ -142,33 +142,33 @@ impl<'a> Judge<'a> {
     #[inline]
     pub fn see_state(&mut self, run: &mut Run, steps: u64) -> Finding {
         let now = run.now();
-        let mut is_news = self.brief.is_timed || matches!(self.brief.kind, Kind::Mitl(_));
-        for signal in &self.brief.signals {
+        let mut is_news = self.task.is_timed || matches!(self.task.kind, Kind::Mitl(_));
+        for signal in &self.task.signals {
             is_news |= run.take_stale(signal.probe);
         }
         let found = if is_news { self.sample(run, now, true)? } else { None };
-        Ok(found.or_else(|| (Some(steps) == self.brief.max_steps).then(|| self.conclude(now))))
+        Ok(found.or_else(|| (Some(steps) == self.task.max_steps).then(|| self.conclude(now))))
     }
 
     /// Looks at all of the time from now to `until`, in which no step is taken and every clock is linear.
     #[inline]
     pub fn see_delay(&mut self, run: &mut Run, until: f64) -> Finding {
         let mut time = run.now();
-        let end = until.min(self.brief.end);
-        if self.brief.is_timed
+        let end = until.min(self.task.end);
+        if self.task.is_timed
             && let Some(found) = self.cross(run, &mut time, end)?
         {
             return Ok(Some(found));
         }
-        let is_over = until > self.brief.end || until.is_infinite();
+        let is_over = until > self.task.end || until.is_infinite();
         Ok(is_over.then(|| self.conclude(if end.is_finite() { end } else { time })))
     }
 
     /// Returns the observation of a run that fails now, if the run so far decides it.
     pub fn salvage(&mut self, error: &RunError) -> Option<Observation> {
-        match &self.brief.kind {
+        match &self.task.kind {
             // Time need not pass the bound.
-            _ if error.problem == Problem::TimeLock && error.time >= self.brief.end => Some(self.conclude(error.time)),
+            _ if error.problem == Problem::TimeLock && error.time >= self.task.end => Some(self.conclude(error.time)),
             Kind::Mitl(formula) => self.history.verdict_so_far(formula, error.time).map(Observation::Truth),
             _ => None,
         }
@@ -176,7 +176,7 @@ impl<'a> Judge<'a> {
 
     /// Takes `time` on to `end`, through each instant at which a signal can change its course.
     fn cross(&mut self, run: &mut Run, time: &mut f64, end: f64) -> Finding {
-        let Brief { signals, resolution: Resolution { grid, .. }, discretisation, .. } = self.brief;
+        let Task { signals, resolution: Resolution { grid, .. }, discretisation, .. } = self.task;
         let stride = match signals.iter().any(|signal| signal.is_curved) {
             false => f64::INFINITY,
             true if end.is_finite() => discretisation.max((end - *time) / MAX_SAMPLES),
@@ -208,14 +208,14 @@ impl<'a> Judge<'a> {
 
     /// Fails unless the signals keep their values for ever. Nothing happens after `time`, and no bound is crossed.
     fn ensure_settled(&mut self, run: &mut Run, time: f64) -> Result<(), RunError> {
-        let Kind::Extreme(sign) = self.brief.kind else { return Ok(()) };
-        let probe = self.brief.signals[0].probe;
+        let Kind::Extreme(sign) = self.task.kind else { return Ok(()) };
+        let probe = self.task.signals[0].probe;
         let growth = real(run.probe(probe, 2.0 * time + 1.0)?) - real(run.probe(probe, time)?);
         if sign * growth > 0.0 { Err(run.error(Problem::Unbounded)) } else { Ok(()) }
     }
 
     fn sample(&mut self, run: &mut Run, time: f64, is_state: bool) -> Finding {
-        let Brief { kind, signals, has_cost, .. } = self.brief;
+        let Task { kind, signals, has_cost, .. } = self.task;
         let (signals, cost) = signals.split_at(signals.len() - usize::from(*has_cost));
         let is_first = !std::mem::replace(&mut self.has_begun, true);
         // The first state counts whatever it costs, so that there always is one.
@@ -262,7 +262,7 @@ impl<'a> Judge<'a> {
 
     /// Returns the observation of a run that is looked at up to `end`, and has not been decided before.
     fn conclude(&mut self, end: f64) -> Observation {
-        match &self.brief.kind {
+        match &self.task.kind {
             Kind::Eventually | Kind::Until => Observation::Truth(false),
             Kind::Always => Observation::Truth(true),
             Kind::Mitl(formula) => Observation::Truth(self.history.verdict(formula)),
@@ -274,7 +274,7 @@ impl<'a> Judge<'a> {
     fn trajectory(&mut self, end: f64, passes: bool) -> Observation {
         for (series, word) in self.series.iter_mut().zip(&self.words) {
             trajectory::extend(series, end, real(*word), false);
-            series.iter_mut().for_each(|[time, _]| *time /= self.brief.resolution.stretch);
+            series.iter_mut().for_each(|[time, _]| *time /= self.task.resolution.stretch);
         }
         Observation::Trajectory(Trajectory { series: std::mem::take(&mut self.series), passes })
     }

@@ -36,7 +36,7 @@ struct Monitors<'a> {
 
 impl<'a> Observer<'a> {
     pub fn new(group: &'a Group) -> Self {
-        let judges = group.briefs.iter().map(Judge::new).collect();
+        let judges = group.tasks.iter().map(Judge::new).collect();
         let monitors = Monitors { group, judges, open: Vec::new(), found: vec![None; group.members.len()] };
         Self { direct: group.direct.as_ref().map(Run::new), stepwise: None, monitors }
     }
@@ -51,11 +51,11 @@ impl<'a> Observer<'a> {
         if let Some(run) = &mut self.direct
             && let Ok(has_ended) = run.simulate(seed, number, stop, &mut |_| {})
         {
-            for (((found, brief), seen), wanted) in
-                monitors.found.iter_mut().zip(&monitors.group.briefs).zip(&run.seen).zip(wanted)
+            for (((found, task), seen), wanted) in
+                monitors.found.iter_mut().zip(&monitors.group.tasks).zip(&run.seen).zip(wanted)
             {
-                let is_seen = seen.is_some_and(|seen| seen.time <= brief.end);
-                *found = wanted.then(|| Ok(Observation::Truth(is_seen == matches!(brief.kind, Kind::Eventually))));
+                let is_seen = seen.is_some_and(|seen| seen.time <= task.end);
+                *found = wanted.then(|| Ok(Observation::Truth(is_seen == matches!(task.kind, Kind::Eventually))));
             }
             return has_ended.then(|| run.steps());
         }
@@ -181,13 +181,13 @@ impl Monitors<'_> {
     /// whenever that many have been taken.
     #[cold]
     fn ensure_progress(&mut self, run: &Run, work: u64, progress: Option<f64>) -> Result<(), RunError> {
-        self.ask(|Judge { brief, .. }| {
-            if brief.end.is_finite() {
-                let crawls = progress.is_some_and(|progress| progress < CRAWL.1 * (brief.end - run.now()));
+        self.ask(|Judge { task, .. }| {
+            if task.end.is_finite() {
+                let crawls = progress.is_some_and(|progress| progress < CRAWL.1 * (task.end - run.now()));
                 return if crawls { Err(run.error(Problem::Crawl)) } else { Ok(None) };
             }
             // A query may ask for more steps than that, and then lost races come on top of them.
-            let most = MAX_UNBOUNDED_STEPS + 4 * brief.max_steps.unwrap_or(0);
+            let most = MAX_UNBOUNDED_STEPS + 4 * task.max_steps.unwrap_or(0);
             if work >= most { Err(run.error(Problem::Unbounded)) } else { Ok(None) }
         })
     }

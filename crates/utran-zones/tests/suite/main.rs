@@ -96,7 +96,7 @@ proptest! {
 
     #[test]
     fn zones_reach_what_integer_time_does(network in network(), goals in prop::collection::vec(goal(), 1..4)) {
-let graph = Graph::of(&network);
+        let graph = Graph::of(&network);
         let queries = Vec::from_iter(goals.iter().map(|goal| format!("E<> {}", goal.text())));
         let expected = Vec::from_iter(goals.iter().map(|goal| graph.states.iter().any(|state| state.satisfies(goal))));
         prop_assert_eq!(are_found(&network, &queries, Reductions::default()), expected, "{:?} in\n{}", queries, network.xml());
@@ -104,7 +104,7 @@ let graph = Graph::of(&network);
 
     #[test]
     fn deadlocks_are_those_of_integer_time(network in network(), goal in goal()) {
-let graph = Graph::of(&network);
+        let graph = Graph::of(&network);
         let queries = ["E<> deadlock".into(), format!("E<> deadlock && {}", goal.text())];
         let expected = [Test::True, goal].map(|test| graph.has_deadlock_where(&test));
         prop_assert_eq!(are_found(&network, &queries, Reductions::default()), expected, "{:?} in\n{}", queries, network.xml());
@@ -121,7 +121,7 @@ let graph = Graph::of(&network);
 
     #[test]
     fn extremes_are_those_of_integer_time(network in network(), premise in goal()) {
-let graph = Graph::of(&network);
+        let graph = Graph::of(&network);
         let queries = ["sup", "inf"].map(|end| format!("{end}{{{}}}: x2", premise.text()));
         let values = || graph.states.iter().filter(|state| state.satisfies(&premise)).map(|state| state.clocks[2]);
         let ends = [values().max().map(|most| (most, (most + UNIT - 1) / UNIT)), values().min().map(|least| (least, least / UNIT))];

@@ -213,8 +213,8 @@ proptest! {
         for copies in 1..=3 {
             let lines = Vec::from_iter(text.lines().filter(|line| copies > 1 || !line.contains("another")));
             let spec = Spec::parse(&lines.join("\n").replace("copies any", &format!("copies {copies}"))).unwrap();
-let searched = check(&spec, Method::Exhaustive);
-let simulated = spec.check(Check::new().runs(200)).unwrap();
+            let searched = check(&spec, Method::Exhaustive);
+            let simulated = spec.check(Check::new().runs(200)).unwrap();
             let seen = isolation(&searched).filter(|it| it.is_possible() == Some(true));
             for id in seen.chain(isolation(&simulated).filter(|it| it.count() > 0)).map(Outcome::id) {
                 prop_assert_ne!(report.outcome(id).unwrap().verdict(), Some(Verdict::Holds), "{} with {}", id, copies);

@@ -11,11 +11,11 @@ use crate::common::random::{config, small_specs};
 
 const MEMORY: u64 = 50_000_000;
 
-proptest! {
-    #![proptest_config(config(40))]
-
-    #[test]
-    fn nothing_that_is_proved_happens_in_a_run(text in small_specs()) {
+#[test]
+fn nothing_that_is_proved_happens_in_a_run() {
+    let mut runner = TestRunner::new(config(40));
+    let proofs = Cell::new(0);
+    let outcome = runner.run(&small_specs(), |text| {
         let spec = Spec::parse(&text).unwrap();
         let searched = spec.check(Check::new().method(Method::Exhaustive).memory_limit(MEMORY)).unwrap();
         let simulated = spec.check(Check::new().runs(300)).unwrap();
@@ -26,7 +26,11 @@ proptest! {
             let margins = simulated.margins().actors.iter().find(|it| it.name == worst.actor).unwrap();
             prop_assert!(margins.response.iter().all(|response| response.max <= worst.time), "{:?}", worst);
         }
-    }
+        proofs.set(proofs.get() + u32::from(searched.outcomes().iter().any(|it| it.is_possible() == Some(false))));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(2 * proofs.get() > runner.config().cases, "only {} designs have a proof to test", proofs.get());
 }
 
 /// The short horizon keeps most events out of the runs, so that only a search can tell of them.

@@ -48,8 +48,8 @@ proptest! {
     #[test]
     fn runs_replay_on_the_reference(text in any_spec()) {
         let Instantiated { network, properties, horizon, .. } = instantiate(&text, "", Purpose::Measurement);
-let model = Model::resolve(&network).unwrap();
-let end = horizon.on_clocks;
+        let model = Model::resolve(&network).unwrap();
+        let end = horizon.on_clocks;
         let trace = Simulator::stepwise(&model, &Simulator::goals(&model, properties.len()).unwrap(), Horizon::at(end)).unwrap().trace(3, 0).unwrap();
         prop_assert_eq!(State::new(&model, end, 3, 0).replay(&trace, end), Ok(()));
     }
@@ -68,8 +68,8 @@ let end = horizon.on_clocks;
         // The engine cannot stop a clock that the guards of others read.
         let parts = instantiate(&text.replace("preemption full", ""), "", Purpose::Simulation);
         for (a, b) in counts(&parts, &parts.network, 300).into_iter().zip(counts(&parts, &exported(&parts), 300)) {
-let first = interval(a, 300, 0.9999);
-let second = interval(b, 300, 0.9999);
+            let first = interval(a, 300, 0.9999);
+            let second = interval(b, 300, 0.9999);
             prop_assert!(first.low <= second.high && second.low <= first.high, "{a} against {b}");
         }
     }

@@ -20,6 +20,22 @@ fn a_stored_query_gives_the_probability_of_its_property() {
 }
 
 #[test]
+fn a_query_on_a_spec_gets_the_answers_that_its_export_gets() {
+    let names = common::fixture_names().into_iter().filter(|name| name.starts_with("cases/"));
+    for name in names.chain(["engine.utran".into()]) {
+        let spec = common::spec(&name, "");
+        let exported = Model::from_xml(&name, spec.compile(Target::Smc).unwrap().to_uppaal_xml().unwrap()).unwrap();
+        let check = || Check::new().runs(20).threads(1);
+        let [direct, read_back] =
+            [spec.query(&Queries::new(), check()), exported.query(&Queries::new(), check())].map(|answers| {
+                Vec::from_iter(answers.unwrap().answers().iter().map(|it| (it.id().to_owned(), it.count())))
+            });
+        assert_eq!(direct, read_back, "{name}");
+        assert!(direct.iter().all(|(_, count)| count.is_some()), "{name}");
+    }
+}
+
+#[test]
 fn a_name_is_not_taken_for_an_operator_of_ltl() {
     for name in ["R", "U", "Räumen", "Xälter", "Zum Räumen", "Sensor R"] {
         let spec = Spec::parse(&format!("transaction {name:?} {{ deadline 1  begin  compute takes 2  commit }}"));

@@ -32,7 +32,7 @@ impl MachinesPlan<'_, '_> {
             let objects = self.controllers.objects_of(input.class);
             Expr::call("can_come_to_any", [objects.start.into(), objects.end.into(), (input.signal + 1).into()])
         }));
-        let automaton = self.plan.automaton("inputs", "Environment", "the environment".into(), span);
+        let automaton = self.plan.automaton("implied_inputs", "Environment", "the environment".into(), span);
         self.legend.bystanders.extend(automaton.name());
         self.legend.inputs = automaton.name();
         let any_time = self.plan.timescale.delay(&self.plan.graph.any_time());
@@ -52,9 +52,9 @@ impl MachinesPlan<'_, '_> {
             Instance::new("any_argument").with("POSITION", nth).with("LOW", low).with("HIGH", high)
         });
         let objects = controllers.objects_of(class);
-        Instance::new("input")
-            .with("FIRST", objects.start)
-            .with("LAST", objects.end - 1)
+        Instance::new("one_input")
+            .with("FIRST_OBJECT", objects.start)
+            .with("LAST_OBJECT", objects.end - 1)
             .with("SIGNAL", signal + 1)
             .with("ARGUMENTS", chain(arguments))
             .at(span)
