@@ -113,6 +113,14 @@ impl Actor {
         steps.any(|step| step.value.cpu_time().is_some_and(|time| !time.is_zero()))
     }
 
+    /// Lists the times that each job spends outside its transactions, while it keeps its worker.
+    pub fn pauses(&self) -> impl Iterator<Item = &Duration> {
+        self.activities.iter().filter_map(|activity| match &activity.value {
+            Activity::Delay(time) => Some(time),
+            Activity::Run(_) => None,
+        })
+    }
+
     /// Returns whether the actor's attributes can have a job aborted at any of its steps. Proofs of isolation rest on
     /// this, so every attribute is named.
     pub fn aborts_at_any_step(&self) -> bool {
@@ -189,8 +197,27 @@ impl Actor {
     }
 
     fn visit_work_times(&mut self, visit: &mut dyn FnMut(Spent, &mut Duration)) {
-        self.transactions.iter_mut().for_each(|transaction| transaction.visit_work_times(visit));
-        for activity in &mut self.activities {
+        // An attribute that a job spends time on belongs here, and in `pauses`.
+        let Self {
+            transactions,
+            activities,
+            name: _,
+            span: _,
+            is_sequence: _,
+            copies: _,
+            has_any_number: _,
+            workers: _,
+            queue: _,
+            cpu: _,
+            releases: _,
+            jitter: _,
+            modes: _,
+            deadline: _,
+            tolerance: _,
+            on_deadline: _,
+        } = self;
+        transactions.iter_mut().for_each(|transaction| transaction.visit_work_times(visit));
+        for activity in activities {
             match &mut activity.value {
                 Activity::Delay(time) => visit(Spent::OffCpu, time),
                 Activity::Run(_) => {}

@@ -14,7 +14,7 @@ pub enum Standard {
     Measure,
     /// The event never happens. Only a proof can show that.
     Never,
-    /// No run shows the event. That is enough where the user has asked about probability, or there is no worst case.
+    /// The event must stay unseen in the random runs. That is enough where the user has asked about probability, or there is no worst case.
     Unseen,
     /// A `require` tolerates the event up to this probability, which is above 0.
     AtMost(f64),
@@ -56,7 +56,8 @@ pub struct Runs {
     pub exercised: u64,
     /// The confidence interval for the probability of the event.
     pub interval: Interval,
-    /// The probability is at least this, with the confidence of a verdict.
+    /// The probability is at least this, with the confidence of a verdict. It is below the interval if a fixed number
+    /// of runs was cut short, since it takes the runs that are left to be clean.
     pub least_probability: f64,
     /// Whether all the runs that a `holds` takes were made, and were runs of the very design that is asked about.
     pub are_enough: bool,

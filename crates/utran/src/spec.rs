@@ -29,7 +29,7 @@ impl Spec {
 
     /// Returns the spec as `.utran` text: as it was written or, for a UML model, in the usual layout.
     ///
-    /// Like [`Self::to_uml`], it has the spec's own values, and not those that its [`Loader`] has set.
+    /// Like [`Self::to_uml`], it has the spec's own values, and not those that its [`Loader`](crate::Loader) has set.
     pub fn to_text(&self) -> &str {
         self.design.text()
     }

@@ -103,7 +103,7 @@ impl<S: System> Graph<S> {
             }
             ControlFlow::Continue(self.edges_of(vertex).get(nth).map(|(_, end)| *end))
         })? {
-            if let Some(fair) = self.fair_part(component, fairness) {
+            if let Some(fair) = self.fair_accepting_part(component, fairness) {
                 return ControlFlow::Break(Outcome::Found(self.lasso(&fair, fairness)));
             }
         }
@@ -149,24 +149,29 @@ impl<S: System> Graph<S> {
 
     /// Returns a strongly connected part of the SCC in which a cycle through every edge is fair and accepting, if there
     /// is one.
-    fn fair_part(&self, component: Vec<Id>, fairness: Fairness) -> Option<HashSet<Id>> {
+    fn fair_accepting_part(&self, component: Vec<Id>, fairness: Fairness) -> Option<HashSet<Id>> {
         if matches!(component[..], [only] if self.edges_of(only).iter().all(|(_, end)| *end != only)) {
             return None;
         }
         let members = HashSet::from_iter(component.iter().copied());
-        let (taken, postponed) =
+        let (taken, always_postponed) =
             self.steps_within(&members).fold((0, u64::MAX), |all, step| (all.0 | step.taken, all.1 & step.postponed));
         let ever_disabled = component.iter().fold(0, |classes, vertex| classes | !self.enabled(*vertex));
-        if postponed != 0 || fairness.unconditional & !taken != 0 || fairness.weak & !(taken | ever_disabled) != 0 {
+        // Generalised Büchi acceptance: for each `until`, some step of the cycle does not postpone it.
+        let is_accepting = always_postponed == 0;
+        let is_unconditionally_fair = fairness.unconditional & !taken == 0;
+        let is_weakly_fair = fairness.weak & !(taken | ever_disabled) == 0;
+        if !(is_accepting && is_unconditionally_fair && is_weakly_fair) {
             return None;
         }
+        // Strong fairness: a cycle must keep out of the states that enable a class which it never takes.
         let rest = Vec::from_iter(
             component.into_iter().filter(|vertex| self.enabled(*vertex) & fairness.strong & !taken == 0),
         );
         if rest.len() == members.len() {
             return Some(members);
         }
-        self.components_among(&rest).into_iter().find_map(|part| self.fair_part(part, fairness))
+        self.components_among(&rest).into_iter().find_map(|part| self.fair_accepting_part(part, fairness))
     }
 
     fn steps_within(&self, members: &HashSet<Id>) -> impl Iterator<Item = Step> {
@@ -197,9 +202,9 @@ impl<S: System> Graph<S> {
     fn lasso(&self, part: &HashSet<Id>, fairness: Fairness) -> Lasso {
         let stem = self.route(ROOT, |_| true, |_, end| part.contains(&end));
         let entry = stem.last().map_or(ROOT, |(_, end)| *end);
-        let (taken, postponed) =
+        let (taken, ever_postponed) =
             self.steps_within(part).fold((0, 0), |all, step| (all.0 | step.taken, all.1 | step.postponed));
-        let mut open = [postponed, (fairness.unconditional | fairness.strong) & taken, fairness.weak];
+        let mut open = [ever_postponed, (fairness.unconditional | fairness.strong) & taken, fairness.weak];
         let after = |[postponed, to_take, weak]: [u64; 3], step: Step, end: Id| {
             [postponed & step.postponed, to_take & !step.taken, weak & !step.taken & self.enabled(end)]
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use utran_source::{Code, Diagnostic, Span};
 
 use super::{SteadyState, exceeds};
-use crate::{Activity, Actor, ActorId, Graph, Step, TiVec, as_f64};
+use crate::{Actor, ActorId, Graph, Step, TiVec, as_f64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Server {
@@ -68,13 +68,10 @@ impl<'a> SteadyState<'a> {
     }
 
     fn too_few_workers(&self, actor: ActorId) -> Option<Diagnostic> {
-        let Actor { name, span, copies, workers, activities, .. } = &self.graph.actors[actor];
+        let Actor { name, span, copies, workers, .. } = &self.graph.actors[actor];
         let steps =
             self.visits[actor].iter().flat_map(|(step, times)| step.value.durations().map(move |time| (time, *times)));
-        let pauses = activities.iter().filter_map(|item| match &item.value {
-            Activity::Delay(time) => Some((time, 1.0)),
-            Activity::Run(_) => None,
-        });
+        let pauses = self.graph.actors[actor].pauses().map(|time| (time, 1.0));
         let time_per_job: f64 = steps.chain(pauses).map(|(time, times)| time.mean(as_f64) * times).sum();
         let load = time_per_job * self.rates[actor] / (copies * workers) as f64;
         let message = format!("the jobs of `{name}` need {} of the time of its {workers} worker(s)", percent(load));

@@ -82,7 +82,9 @@ impl Queries {
                 (Some(Ok(Query::Statistical(_))), Some(Method::Exhaustive)) => {
                     refusal("no search can answer this", OTHER_METHOD)
                 }
-                (Some(Ok(_)), Some(Method::Parameterized)) => {
+                (Some(Ok(_)), Some(method))
+                    if !matches!(method, Method::Auto | Method::Statistical | Method::Exhaustive) =>
+                {
                     refusal("only a spec's isolation is proved for any number", OTHER_METHOD)
                 }
                 (Some(query), _) => query,
