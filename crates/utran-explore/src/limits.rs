@@ -1,6 +1,8 @@
 //! How far a search may go, and how far it has gone.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -92,11 +94,20 @@ impl Limits<'_> {
 }
 
 /// Returns whether the system would give this much more memory, with some to spare. An allocation that fails would end
-/// the process, so a search asks first. The memory is never touched, and so costs next to nothing.
+/// the process, so a search asks first. The memory is never touched, but asking takes two system calls. So an answer
+/// stands for a moment, in which a search cannot use up the headroom.
 fn can_allocate(bytes: usize) -> bool {
+    thread_local!(static LAST_GIVEN: Cell<Option<(Instant, usize)>> = const { Cell::new(None) });
+    let still_stands = |(when, given): (Instant, usize)| {
+        bytes <= given.saturating_add(HEADROOM / 16) && when.elapsed() < Duration::from_millis(2)
+    };
+    if LAST_GIVEN.get().is_some_and(still_stands) {
+        return true;
+    }
     let mut probe = Vec::<u8>::new();
     let is_given = probe.try_reserve_exact(bytes.saturating_add(HEADROOM)).is_ok();
     std::hint::black_box(&probe);
+    LAST_GIVEN.set(is_given.then(|| (Instant::now(), bytes)));
     is_given
 }
 

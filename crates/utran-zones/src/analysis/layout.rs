@@ -100,7 +100,9 @@ fn words(fields: impl Iterator<Item = (u32, Interval, i64)>) -> Vec<Word> {
 }
 
 fn packed(word: &Word, value_at: impl Fn(usize) -> i64) -> u64 {
-    word.iter().map(|it| (value_at(it.index as usize).wrapping_sub(it.initial) as u64 & it.mask) << it.shift).sum()
+    let bits =
+        |it: &Field| (value_at(it.index as usize).wrapping_sub(it.initial) as u64 & it.mask).wrapping_shl(it.shift);
+    word.iter().fold(0, |all, field| all | bits(field))
 }
 
 fn unpack(word: &Word, bits: u64, mut set: impl FnMut(usize, i64)) {
@@ -110,16 +112,26 @@ fn unpack(word: &Word, bits: u64, mut set: impl FnMut(usize, i64)) {
     }
 }
 
-/// Appends a byte that says which bytes of the word are not 0, and then those bytes.
-fn put_word(word: u64, bytes: &mut Vec<u8>) {
-    let parts = word.to_le_bytes();
-    bytes.push((0..).zip(parts).map(|(nth, part)| u8::from(part != 0) << nth).sum());
-    bytes.extend(parts.into_iter().filter(|part| *part != 0));
+/// Appends a byte that says which bytes of the word are not 0, and then those bytes. Most are 0, and cost no time.
+fn put_word(mut word: u64, bytes: &mut Vec<u8>) {
+    let header = bytes.len();
+    bytes.push(0);
+    while word != 0 {
+        let nth = word.trailing_zeros() / 8;
+        bytes[header] |= 1 << nth;
+        bytes.push((word >> (8 * nth)) as u8);
+        word &= !(0xff << (8 * nth));
+    }
 }
 
 fn take_word(bytes: &mut impl Iterator<Item = u8>) -> u64 {
-    let present = bytes.next().unwrap_or(0);
-    (0..8).filter(|nth| present >> nth & 1 == 1).zip(bytes).map(|(nth, part)| u64::from(part) << (8 * nth)).sum()
+    let mut present = bytes.next().unwrap_or(0);
+    let mut word = 0;
+    while present != 0 {
+        word |= u64::from(bytes.next().unwrap_or(0)) << (8 * present.trailing_zeros());
+        present &= present - 1;
+    }
+    word
 }
 
 /// The cone of influence: the variables that can affect a step, a question, or whether there is a fault.
