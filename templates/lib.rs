@@ -27,7 +27,7 @@ pub struct UppaalDocument {
 pub struct UppaalAutomaton {
     pub name: String,
     pub declaration: String,
-    /// It starts in the first.
+    /// The automaton starts in the first of these locations.
     pub locations: Vec<UppaalLocation>,
     pub branchpoints: Vec<UppaalLocation>,
     pub transitions: Vec<UppaalTransition>,

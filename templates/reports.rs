@@ -14,7 +14,7 @@ pub struct JunitSuite {
 
 pub struct JunitCase {
     pub name: String,
-    /// `failure` or `error`.
+    /// The name of the element, which is `failure` or `error`.
     pub problem: Option<&'static str>,
     pub message: String,
     pub details: String,
@@ -26,7 +26,7 @@ pub struct Page {
     pub name: String,
     pub verdict: &'static str,
     pub summary: String,
-    /// Each with its hint.
+    /// Each warning comes with its hint.
     pub warnings: Vec<(String, String)>,
     pub titles: Vec<String>,
     pub rows: Vec<Vec<PageCell>>,
@@ -68,7 +68,7 @@ pub struct PageDiagramRow {
     pub class: &'static str,
     /// Where the text starts.
     pub x: usize,
-    /// From and to.
+    /// The arrow goes from the first position to the second.
     pub arrow: Option<(usize, usize)>,
     pub text: String,
 }

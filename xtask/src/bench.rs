@@ -43,7 +43,7 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-/// Its commits a second, and what one costs with ten times the rows.
+/// Measures the order server's commits a second, and what one costs with ten times the rows.
 fn order_server() -> Result<(f64, f64)> {
     const RUNS: u64 = 80;
     // Margins count no commit of the warm-up.
@@ -62,7 +62,7 @@ fn median<T>(rounds: &[T], figure: fn(&T) -> f64) -> f64 {
     figures[figures.len() / 2]
 }
 
-/// The design as a model, made up to size with diagrams.
+/// Returns the design as a UML model, made up to size with diagrams.
 fn seconds_to_read(spec: &Spec, megabytes: usize) -> Result<f64> {
     let shape = "<mdElement elementClass='Action' xmi:id='_17_0_5_1500003920136'>\n<geometry>583, 313, 90, 30</geometry>\n</mdElement>\n";
     let diagrams =
@@ -81,7 +81,7 @@ fn seconds_a_run(spec: &Spec, runs: u64, threads: usize) -> Result<f64> {
     Ok(timed(spec, runs, threads)?.1)
 }
 
-/// The seconds that a run takes in the second half of a job, by when its machine code has been made.
+/// Returns the seconds that a run takes in the second half of a job, by when its machine code has been made.
 fn timed(spec: &Spec, runs: u64, threads: usize) -> Result<(Report, f64)> {
     let mut halfway = None;
     let mut seconds = 0.0;
@@ -94,7 +94,7 @@ fn timed(spec: &Spec, runs: u64, threads: usize) -> Result<(Report, f64)> {
     Ok((report, seconds))
 }
 
-/// Several quarries, each with its own map and vehicles, in one database with one CPU.
+/// Writes a spec of several quarries, each with its own map and vehicles, in one database with one CPU.
 fn sites(text: &str, count: usize) -> String {
     let start = text.find("data cell").unwrap_or(0);
     let end = text.find("check {").unwrap_or(text.len());

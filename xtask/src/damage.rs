@@ -46,7 +46,8 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
     damage("UPPAAL models", &words(&written), cases, seed, try_as_automata)
 }
 
-/// With the line ends, without which a comment would swallow the code after it.
+/// Splits a text into the pieces to damage. They keep the line ends, without which a comment would swallow the code
+/// after it.
 fn words(texts: &[String]) -> Vec<Vec<&str>> {
     let is_word = |word: &&str| *word != " ";
     texts.iter().map(|text| text.split_inclusive([' ', '\n']).filter(is_word).collect()).collect()
@@ -82,7 +83,7 @@ fn damage(what: &str, specs: &[Vec<&str>], cases: u64, seed: u64, read: fn(&str)
     Ok(())
 }
 
-/// Two runs, unless they take long.
+/// Makes two runs, unless they take long.
 fn brief_check() -> Check<'static> {
     let cancel = CancelToken::new();
     let start = Instant::now();

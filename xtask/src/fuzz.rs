@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::root;
 
-/// Each with the folders of its seeds.
+/// Each target comes with the folders of its seeds.
 const TARGETS: [(&str, &[&str]); 8] = [
     ("spec", &["fixtures", "fixtures/cases"]),
     ("pattern", &["patterns/protocols", "fixtures/patterns"]),

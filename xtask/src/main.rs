@@ -55,7 +55,7 @@ enum Task {
     Mist { files: Vec<PathBuf> },
     /// Install from git, from the packaged crates and with pip, and check AutoQuarry with each
     Package,
-    /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`; see docs/reference/speed.md
+    /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`
     Peers,
     /// Measure the large searches of the manual, with `tck-reach`, `spin` and `cc` on the path
     Searches {

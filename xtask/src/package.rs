@@ -49,7 +49,7 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-/// Into a workspace in which the packages stand in for the registry.
+/// Unpacks the crates into a workspace in which the packages stand in for the registry.
 fn unpack(outside: &Path, run: &dyn Fn(&[&str]) -> Result<()>) -> Result<()> {
     let mut manifest = format!("[workspace]\nresolver = \"3\"\nmembers = [\"utran*-{VERSION}\"]\n[patch.crates-io]\n");
     for entry in outside.join("packed/package").read_dir()? {

@@ -10,7 +10,7 @@ use utran_smc::{Answers, Check, Model, Queries, Verdict};
 
 const SIGMAS: f64 = 4.5;
 
-/// By the titles of its table. What is empty is left out.
+/// A row has its cells by the titles of its table. What is empty is left out.
 type Row<'a> = BTreeMap<&'a str, &'a str>;
 
 pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {

@@ -102,7 +102,7 @@ fn fischer() -> Result<()> {
     Ok(())
 }
 
-/// The model of `fischer.xml`.
+/// Writes the model of `fischer.xml` for TChecker.
 fn fischer_for_tchecker() -> String {
     let process = |id| {
         let own = "process:P@
@@ -145,7 +145,7 @@ fn disk() -> Result<()> {
     Ok(())
 }
 
-/// It is killed at the end of its life.
+/// Runs the command, and kills it if it outlasts its time.
 fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
     let start = Instant::now();
     let output = scratch("output");
@@ -168,7 +168,8 @@ fn measure(command: &mut Command, life: Duration) -> Result<Measured> {
     Ok(Measured { output: fs::read_to_string(output)?, seconds, cpu_seconds, megabytes: kilobytes * 1024 / 1_000_000 })
 }
 
-/// In seconds, of all that have ended: the fields `cutime` and `cstime`, which count hundredths.
+/// Returns the CPU seconds of all child processes that have ended: the fields `cutime` and `cstime`, which count
+/// hundredths.
 fn cpu_of_children() -> Result<f64> {
     let stat = fs::read_to_string("/proc/self/stat")?;
     stat.split_whitespace().skip(15).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()

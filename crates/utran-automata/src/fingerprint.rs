@@ -1,9 +1,10 @@
 //! A stable hash of what a [`Model`] means, by which a stored search is matched to its model.
 //!
-//! A stale state that passed for a current one could give a wrong proof, so two models that differ in meaning must differ
-//! in their fingerprints. Each value is fed to SHA-256 in a prefix-free encoding: a number as eight bytes, a list after its
-//! length, and a variant after a tag. The tags and the order of the fields are written out here and are part of the stored
-//! format, so renaming a Rust item changes no fingerprint, and changing a tag makes users' searches begin anew.
+//! A stale state that passed for a current one could give a wrong proof, so two models that differ in meaning must
+//! differ in their fingerprints. Each value is fed to SHA-256 in a prefix-free encoding: a number as eight bytes, a
+//! list after its length, and a variant after a tag. The tags and the order of the fields are written out here and are
+//! part of the stored format, so renaming a Rust item changes no fingerprint, and changing a tag makes users' searches
+//! begin anew.
 //!
 //! Names, spans and the texts of messages are left out. Structs are destructured in full, so that a new field fails to
 //! compile until it is either added or bound to `_`.

@@ -151,8 +151,8 @@ impl Model {
         Self::resolve_with_conditions(network, []).map(|(model, _)| model)
     }
 
-    /// Resolves a network, and with it some conditions that can look into its processes as a query can. Returns the model
-    /// and a term for each condition, in their order.
+    /// Resolves a network, and with it some conditions that can look into its processes as a query can. Returns the
+    /// model and a term for each condition, in their order.
     pub fn resolve_with_conditions<'a>(
         network: &Network,
         conditions: impl IntoIterator<Item = &'a Expr>,

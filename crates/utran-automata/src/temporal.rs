@@ -1,7 +1,7 @@
 //! The one tree for a formula of linear temporal logic, with or without the time windows of MITL.
 //!
-//! A [`TemporalFormula`] is generic in its atoms, so a reader can build it over expressions and each engine can map those
-//! to what it evaluates. It is always in negation normal form: it has no node for "not", and
+//! A [`TemporalFormula`] is generic in its atoms, so a reader can build it over expressions and each engine can map
+//! those to what it evaluates. It is always in negation normal form: it has no node for "not", and
 //! [`negated`](TemporalFormula::negated) pushes a negation down to the literals. So no engine has to handle one.
 
 use std::convert::Infallible;

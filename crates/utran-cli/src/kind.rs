@@ -43,7 +43,8 @@ const EXTENSIONS: [(Kind, &[&str]); 8] = [
 ];
 
 impl Kind {
-    /// Returns the kind of input that the path's extension stands for. Several kinds share `.xml`, so that stands for none.
+    /// Returns the kind of input that the path's extension stands for. Several kinds share `.xml`, so that stands for
+    /// none.
     pub fn by_name(path: &Path) -> Option<Self> {
         let has_one_of = |extensions: &[&str]| extensions.iter().any(|extension| has_extension(path, extension));
         EXTENSIONS.into_iter().find_map(|(kind, extensions)| has_one_of(extensions).then_some(kind))

@@ -30,7 +30,8 @@ const MAX_FOR_TABLE: usize = 1 << 30;
 
 /// The name of a file of states is the hash of its subject, and then this ending.
 const ENDING: &str = ".2.states";
-/// Release 0.1.0 gave its files this ending. A search resumes from such a file if its subject is the same, as that of a net is.
+/// Release 0.1.0 gave its files this ending. A search resumes from such a file if its subject is the same, as that of a
+/// net is.
 const FIRST_ENDING: &str = ".states";
 
 /// Where a search for states keeps them. A search for cycles always keeps its own in memory.

@@ -29,7 +29,8 @@ pub struct Expansion {
     /// A monitor is anything that the caller wants to hear of, such as a goal, a failure or a quantity to maximise. A
     /// search keeps the greatest value of each, with a state that has it.
     pub observations: Vec<(usize, i64)>,
-    /// The work of the expansion, in the units of [`WORK_PER_SECOND`](crate::WORK_PER_SECOND). It must depend on the state alone.
+    /// The work of the expansion, in the units of [`WORK_PER_SECOND`](crate::WORK_PER_SECOND). It must depend on the
+    /// state alone.
     pub work: u64,
     /// The atomic propositions that are true in this state, as bits.
     pub letter: u64,

@@ -14,7 +14,8 @@ pub enum Standard {
     Measure,
     /// The event never happens. Only a proof can show that.
     Never,
-    /// The event must stay unseen in the random runs. That is enough where the user has asked about probability, or there is no worst case.
+    /// The event must stay unseen in the random runs. That is enough where the user has asked about probability, or
+    /// there is no worst case.
     Unseen,
     /// A `require` tolerates the event up to this probability, which is above 0.
     AtMost(f64),
@@ -93,7 +94,8 @@ pub enum Obstacle {
 }
 
 impl Standard {
-    /// Returns the standard of a property. `is_about_probability` says that clean runs are to count, though the spec does not ask for that.
+    /// Returns the standard of a property. `is_about_probability` says that clean runs are to count, though the spec
+    /// does not ask for that.
     pub fn of(graph: &Graph, event: &Event, property: &Property, is_about_probability: bool) -> Self {
         let is_about_a_share = match event {
             Event::Aborts(_) | Event::Premise(_) => return Self::Measure,

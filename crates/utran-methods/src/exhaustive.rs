@@ -23,7 +23,8 @@ const IN_A_GAP: &str = "it can happen if times may lie between those that are gi
 /// Which properties a search is about. A position after those of the design's own is that of an actor's recovery.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
-    /// The search is about all properties, and the worst response times. It is an error if the design cannot be searched.
+    /// The search is about all properties, and the worst response times. It is an error if the design cannot be
+    /// searched.
     Everything,
     /// The search ends once the events at these positions have been found.
     Only(&'a [usize]),
@@ -35,7 +36,8 @@ pub enum Scope<'a> {
 pub struct Proof {
     /// How many symbolic states the search has found.
     pub states: u64,
-    /// Whether the search is complete. It is false if the search gave up or was stopped before it had settled what was asked.
+    /// Whether the search is complete. It is false if the search gave up or was stopped before it had settled what was
+    /// asked.
     #[serde(rename = "complete")]
     pub is_complete: bool,
     /// The worst response time of each actor for which the search can tell anything of it, in the order of the spec.

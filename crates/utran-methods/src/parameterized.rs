@@ -1,7 +1,7 @@
 //! The parameterized method: proofs of isolation for every timing and any number of copies.
 //!
-//! `utran-analysis` gives the proofs, by counter abstraction. An event that only the abstraction has may be spurious, so
-//! this module then searches the design itself for it, with as many copies as the abstraction needed.
+//! `utran-analysis` gives the proofs, by counter abstraction. An event that only the abstraction has may be spurious,
+//! so this module then searches the design itself for it, with as many copies as the abstraction needed.
 
 mod conformance;
 

@@ -97,8 +97,9 @@ impl Library {
         library
     }
 
-    /// Adds utran's files to `sources`, and returns them parsed. A sweep or an editor loads a design again and again, and
-    /// parsing these would take most of that time, so the last result is kept. Its spans fit if the sources are the same.
+    /// Adds utran's files to `sources`, and returns them parsed. A sweep or an editor loads a design again and again,
+    /// and parsing these would take most of that time, so the last result is kept. Its spans fit if the sources are the
+    /// same.
     fn built_in(sources: &mut Sources, diagnostics: &mut Diagnostics) -> Self {
         thread_local!(static LAST: RefCell<(Vec<SourceId>, Library)> = RefCell::default());
         let files = || PATTERNS.iter().chain(PROTOCOLS);

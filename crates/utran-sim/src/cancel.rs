@@ -7,8 +7,8 @@ use std::time::Duration;
 
 /// A flag that stops a check early.
 ///
-/// Pass it to [`Check::cancel_with`](crate::Check::cancel_with), and call [`CancelToken::cancel`] from another thread or from the progress
-/// callback. All clones of a token share the same flag.
+/// Pass it to [`Check::cancel_with`](crate::Check::cancel_with), and call [`CancelToken::cancel`] from another thread
+/// or from the progress callback. All clones of a token share the same flag.
 #[derive(Debug, Clone, Default)]
 pub struct CancelToken(Arc<AtomicBool>);
 

@@ -1,8 +1,8 @@
 //! The fingerprint of a search, which names its file of states and is checked when that file is opened.
 //!
-//! It covers the model, the options of the search, and the results of the static analyses, since those decide how a state
-//! is packed, extrapolated and expanded. So a change to an analysis makes just those searches begin anew that it affects.
-//! What only the code decides is covered by [`STATE_LAYOUT`].
+//! It covers the model, the options of the search, and the results of the static analyses, since those decide how a
+//! state is packed, extrapolated and expanded. So a change to an analysis makes just those searches begin anew that it
+//! affects. What only the code decides is covered by [`STATE_LAYOUT`].
 
 use utran_automata::{Fingerprint, Fingerprinted};
 use utran_explore::ltl::Tableau;

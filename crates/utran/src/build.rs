@@ -47,7 +47,8 @@ impl System {
 
     /// Loads the spec, and checks that it is well-formed.
     ///
-    /// The lines that a diagnostic speaks of are those that the system displays as. To add pattern files or measured times, give that text to a [`Loader`].
+    /// The lines that a diagnostic speaks of are those that the system displays as. To add pattern files or measured
+    /// times, give that text to a [`Loader`].
     pub fn build(&self) -> Result<Spec, Error> {
         Loader::new("built spec").load(self.to_string())
     }

@@ -25,7 +25,8 @@ struct Inquiry<'a, 'c> {
 }
 
 impl Spec {
-    /// Gives a verdict on each property. By default it simulates the design, and then searches it for what no run shows.
+    /// Gives a verdict on each property. By default it simulates the design, and then searches it for what no run
+    /// shows.
     ///
     /// A property with no `require` holds only if it is proved. Clean runs leave it undecided, with a bound on its
     /// probability. They are enough if the check asks for [`Method::Statistical`], a number of runs or checkpoints, if
@@ -170,7 +171,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         Ok(())
     }
 
-    /// Returns the positions of the cases that a further method is to look at. A probe needs only the verdict on the whole.
+    /// Returns the positions of the cases that a further method is to look at. A probe needs only the verdict on the
+    /// whole.
     fn open(&self, is_wanted: impl Fn(&Case) -> bool) -> Vec<usize> {
         let is_probe = self.aim == Aim::Probe;
         let is_refuted = self.cases.iter().any(|case| case.verdict() == Some(Verdict::Violated));

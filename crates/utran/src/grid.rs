@@ -17,8 +17,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Reads a range like `1ms..9ms:2ms`. Without a step, it has the multiples of the power of ten that makes a hundred to a thousand of
-    /// them, but no whole number is left out of a range with no unit.
+    /// Reads a range like `1ms..9ms:2ms`. Without a step, it has the multiples of the power of ten that makes a hundred
+    /// to a thousand of them, but no whole number is left out of a range with no unit.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let misuse =
             |problem: &str| Error::plain(Code::Usage, format!("`{text}` {problem}"), "write it like `1ms..9ms:2ms`");

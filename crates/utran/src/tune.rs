@@ -199,7 +199,8 @@ impl Loader {
 impl Spec {
     /// Finds the factor by which each actor's CPU times could grow, by bisection.
     ///
-    /// Shorter times can be worse than longer ones, so a factor that is proved is checked once more with every time from the spec's own up to it, and is lowered if one of those breaks the design.
+    /// Shorter times can be worse than longer ones, so a factor that is proved is checked once more with every time
+    /// from the spec's own up to it, and is lowered if one of those breaks the design.
     ///
     /// The check's confidence is that of all the figures together. To cancel it is an error.
     pub fn slack(&self, mut check: Check) -> Result<Slacks, Error> {

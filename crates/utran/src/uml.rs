@@ -21,7 +21,8 @@ impl UmlProfile {
 }
 
 impl Spec {
-    /// Writes the spec as a model for Papyrus, which expects the [`UmlProfile`] beside it. Comments are not carried over.
+    /// Writes the spec as a model for Papyrus, which expects the [`UmlProfile`] beside it. Comments are not carried
+    /// over.
     pub fn to_uml(&self) -> Result<String, Error> {
         let Design { sources, source, .. } = &self.design;
         let file = utran_syntax::parse(sources, *source, &Overrides::default(), &mut Diagnostics::default());

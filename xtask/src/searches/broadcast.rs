@@ -43,7 +43,7 @@ pub fn beside_mist(files: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// Whether it holds.
+/// Says whether the protocol is safe.
 fn verdict<const N: usize>(output: &str, against: [&str; N], proof: &str) -> Option<bool> {
     if against.iter().any(|word| output.contains(word)) { Some(false) } else { output.contains(proof).then_some(true) }
 }

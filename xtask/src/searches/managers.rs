@@ -44,7 +44,7 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-/// With every check left out that counting does not need. Making it is not timed.
+/// Builds the verifier of SPIN, with every check left out that counting does not need. Making it is not timed.
 fn verifier() -> Result<Command> {
     fs::write(scratch("managers.pml"), promela())?;
     let compile = "-O2 -w -DSAFETY -DNOREDUCE -DNOCLAIM -DNOFAIR -DNOBOUNDCHECK -o pan pan.c";
@@ -57,7 +57,8 @@ fn verifier() -> Result<Command> {
     Ok(pan)
 }
 
-/// A byte for the sender, a byte for the phase of each manager, and one indivisible step for each binding.
+/// Writes the net in Promela, with a byte for the sender, a byte for the phase of each manager, and one indivisible
+/// step for each binding.
 fn promela() -> String {
     let steps = (0..MANAGERS).map(|own| {
         let others = |text: &str, between| {

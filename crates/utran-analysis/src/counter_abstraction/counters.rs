@@ -134,7 +134,8 @@ fn has(bits: u32, position: usize) -> bool {
 }
 
 impl Step {
-    /// Returns the rules for the step. One that is an event moves the stage too. A role is taken with its first event, and is then that job's alone.
+    /// Returns the rules for the step. One that is an event moves the stage too. A role is taken with its first event,
+    /// and is then that job's alone.
     fn rules(&self, job: &Job, pattern: &Pattern, stages: &Stages, broadcast: Option<usize>) -> Vec<Rule> {
         let rule = |before: &[State], after: &[State]| {
             let with = |job: usize, stage: &[State]| Vector::of(stage.iter().copied().chain([job as State]));
@@ -148,8 +149,8 @@ impl Step {
     }
 }
 
-/// Returns each way to share the roles out, as the states of each job that plays any. A target asks for them all, because a
-/// holder that is in the way is removed: a match must not rest on one that has been.
+/// Returns each way to share the roles out, as the states of each job that plays any. A target asks for them all,
+/// because a holder that is in the way is removed: a match must not rest on one that has been.
 fn casts(jobs: &IndexSet<Job>, roles: u32) -> Vec<Vec<Arc<[State]>>> {
     if roles == 0 {
         return vec![Vec::new()];

@@ -100,7 +100,8 @@ fn kinds_of_items(graph: &Graph) -> impl Iterator<Item = Item> {
     BTreeSet::from_iter(edges).into_iter()
 }
 
-/// Returns the patterns of which the anomaly needs one. In each, one job uses the item before another that has used it has ended, its undo included.
+/// Returns the patterns of which the anomaly needs one. In each, one job uses the item before another that has used it
+/// has ended, its undo included.
 fn precursors<'a>(anomaly: Anomaly, item: Item, graph: &Graph, counting: &'a Counting) -> Vec<Pattern<'a>> {
     let access = Access { data: item.data, index: Some(Index::Fixed(item.row)), rows: item.row..=item.row };
     let reads = Act::Reads(access.clone());

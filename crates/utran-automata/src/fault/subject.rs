@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::Name;
 
-/// The value that a [`Term::Within`](crate::model::Term::Within) checks. It displays as the subject of an English sentence.
+/// The value that a [`Term::Within`](crate::model::Term::Within) checks. It displays as the subject of an English
+/// sentence.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Subject {
     /// A value that is stored in the variable of this name, or in one of its elements or fields.

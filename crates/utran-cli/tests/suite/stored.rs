@@ -1,5 +1,5 @@
-//! The files in `fixtures/stored` were written by release 0.1.0, and those in `fixtures/stored/fingerprinted` in the form
-//! that follows it. None is ever written again, and each must still open.
+//! The files in `fixtures/stored` were written by release 0.1.0, and those in `fixtures/stored/fingerprinted` in the
+//! form that follows it. None is ever written again, and each must still open.
 
 use std::fs;
 use std::path::Path;
@@ -99,8 +99,9 @@ fn the_states_of_an_uppaal_model_are_rebuilt_once_with_a_warning_and_the_earlier
     assert!(before.iter().map(read).eq(contents));
 }
 
-/// Each model has a stored search for single states, and one for a formula of LTL. A change to a tag of the fingerprint, to
-/// an analysis that shapes the states, or to the number of their layout makes a new file, and so fails here.
+/// Each model has a stored search for single states, and one for a formula of LTL. A change to a tag of the
+/// fingerprint, to an analysis that shapes the states, or to the number of their layout makes a new file, and so fails
+/// here.
 #[test]
 fn fingerprinted_searches_are_resumed() {
     let stored = Stored::copied_from("stored/fingerprinted");

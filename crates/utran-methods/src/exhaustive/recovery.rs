@@ -35,7 +35,8 @@ impl SearchedModel<'_> {
         if graph.checks.warmup.is_none() && (always_ends || is_absent(Event::Aborts(actor))) {
             return Some(Finding::Absent);
         }
-        // Cycles take more states than a search that fell short could keep. One that was stopped may just have been done.
+        // Cycles take more states than a search that fell short could keep. One that was stopped may just have been
+        // done.
         let is_open = |finding: &&Finding| {
             !matches!(
                 finding,

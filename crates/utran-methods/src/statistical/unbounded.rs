@@ -1,11 +1,11 @@
 //! Which properties have no worst case to ask about.
 //!
-//! If a work time has no bound, or releases have no least gap, a search would break some properties with an absurd draw,
-//! and say nothing of use. Which those are depends on priorities, CPUs, locks and the protocol, so runs decide it: the
-//! design is simulated with such draws made common, and an event that then comes readily needs nothing else.
+//! If a work time has no bound, or releases have no least gap, a search would break some properties with an absurd
+//! draw, and say nothing of use. Which those are depends on priorities, CPUs, locks and the protocol, so runs decide
+//! it: the design is simulated with such draws made common, and an event that then comes readily needs nothing else.
 //!
-//! Such a property holds if the ordinary runs never show its event. So the trials only exaggerate what has no bound, and
-//! keep the horizon. An event that they miss is left to the search.
+//! Such a property holds if the ordinary runs never show its event. So the trials only exaggerate what has no bound,
+//! and keep the horizon. An event that they miss is left to the search.
 
 use std::collections::HashSet;
 

@@ -31,7 +31,8 @@ pub struct History {
     times: Vec<f64>,
     /// For each state, this has the value of each atom.
     conditions: Vec<bool>,
-    /// The stack on which the formula is evaluated. Each entry has a value for each state, and only the first few are in use.
+    /// The stack on which the formula is evaluated. Each entry has a value for each state, and only the first few are
+    /// in use.
     stack: Vec<Vec<bool>>,
 }
 

@@ -35,7 +35,8 @@ fn edited(old: &str, new: &str) -> String {
     fingerprint(&model(&MODEL.replace(old, new)))
 }
 
-/// If this fails, every search that users have stored begins anew. That is right only if models have changed their meaning.
+/// If this fails, every search that users have stored begins anew. That is right only if models have changed their
+/// meaning.
 #[test]
 fn the_fingerprint_of_a_model_is_pinned() {
     assert_eq!(fingerprint(&model(MODEL)), "a5d46b1cbe0602d2498b3787442090c72363b3f860ebc86fad7400df98fa01c1");

@@ -11,7 +11,8 @@ use crate::zone::subtract;
 
 /// At most this many committed steps are fused, since a longer chain may be a loop.
 const MAX_FUSED: usize = 1000;
-/// A select with more values than this is hardly ever one forced step, and finding that out for each way into it is slow.
+/// A select with more values than this is hardly ever one forced step, and finding that out for each way into it is
+/// slow.
 const MAX_CHOICES_FUSED: i64 = 1024;
 
 /// A step that has been taken.

@@ -140,8 +140,8 @@ impl Prover<'_> {
     }
 }
 
-/// Numbers the atoms of a formula by their positions in `propositions`, to which it adds the new ones. It returns `None` if
-/// there are more of them than a letter has bits.
+/// Numbers the atoms of a formula by their positions in `propositions`, to which it adds the new ones. It returns
+/// `None` if there are more of them than a letter has bits.
 fn numbered(formula: &Mitl, propositions: &mut Vec<Term>) -> Option<Ltl> {
     formula.substitute(&mut |term| literal(term, propositions).ok_or(())).ok()
 }

@@ -73,7 +73,7 @@ fn tokens(text: &str) -> Result<Vec<String>, String> {
                 let is_exponent_sign = "+-".contains(next) && rest[..at].ends_with('e');
                 next.is_ascii_alphanumeric() || next == '_' || is_number && (next == '.' || is_exponent_sign)
             };
-            let symbols = if first.is_ascii_alphanumeric() { "" } else { SYMBOLS };
+            let symbols = if first.is_ascii_lowercase() { "" } else { SYMBOLS };
             let symbol = symbols.split_ascii_whitespace().find(|symbol| rest.starts_with(symbol));
             let length = symbol.map_or_else(|| rest.char_indices().take_while(goes_on).count(), str::len);
             if length == 0 {
