@@ -79,6 +79,8 @@ def test_each_kind_of_failure_has_its_exception():
 
 
 def test_other_threads_go_on_and_ctrl_c_stops_it():
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer is a Python thread, so it fires only if the check has let go of the GIL. Else this never ends.
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
