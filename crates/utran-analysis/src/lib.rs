@@ -8,3 +8,4 @@
 #![warn(clippy::wildcard_enum_match_arm)]
 
 pub mod counter_abstraction;
+pub mod timing;

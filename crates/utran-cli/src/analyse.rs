@@ -23,8 +23,9 @@ pub fn check(
     let spec = inputs.load(input)?;
     let invocation = invocation(input, effort, precision);
     // This method is the exception that a warning about `copies any` speaks of.
-    let applies =
-        |warning: &&utran::Diagnostic| warning.kind() != Code::Copies || effort.method != Some(Method::Parameterized);
+    let applies = |warning: &&utran::Diagnostic| {
+        warning.kind() != Code::Copies || !matches!(effort.method, Some(Method::Parameterized | Method::Analytic))
+    };
     if !json {
         show(&Vec::from_iter(spec.warnings().iter().filter(applies).cloned()));
     }

@@ -23,6 +23,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         ("confidence", effort.confidence.is_some()),
         ("method statistical", effort.method == Some(Method::Statistical)),
         ("method exhaustive", effort.method == Some(Method::Exhaustive)),
+        ("method analytic", effort.method == Some(Method::Analytic)),
         ("disk", effort.means.disk.is_some()),
         ("lossy", effort.means.lossy),
         ("width", precision.width.is_some()),

@@ -75,6 +75,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Error> {
         ("confidence", effort.confidence.is_some()),
         ("method statistical", effort.method == Some(Method::Statistical)),
         ("method parameterized", effort.method == Some(Method::Parameterized)),
+        ("method analytic", effort.method == Some(Method::Analytic)),
         ("width", precision.width.is_some()),
         ("indifference", indifference.is_some()),
         ("checkpoint", checkpoint.is_some()),

@@ -89,6 +89,8 @@ pub enum Obstacle {
     Precision,
     /// The design has `copies any`, and was checked for one number.
     Copies,
+    /// The analysis has no bound, or one that is too weak.
+    Analysis,
     /// The method that was asked for cannot decide such a property.
     Method,
 }

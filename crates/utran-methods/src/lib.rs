@@ -2,6 +2,7 @@
 //!
 //! | Method | Its evidence |
 //! |---|---|
+//! | [`analytic`] | a proof at any size, from a bound on a time |
 //! | [`statistical`] | how many random runs have each event |
 //! | [`exhaustive`] | a proof or a counterexample, from a search of the zone graph |
 //! | [`parameterized`] | a proof for any number of copies, by counter abstraction |
@@ -11,6 +12,7 @@
 //!
 //! This crate is internal to utran. What `utran` exports of it is stable, and the rest is not.
 
+pub mod analytic;
 pub mod evidence;
 pub mod exhaustive;
 pub mod parameterized;

@@ -22,6 +22,8 @@ use crate::exhaustive::{BUDGET, SearchedModel, refusal};
 
 /// When this method comes after a simulation and a search, each property gets this fraction of the search's budget.
 const PROPERTIES_IN_BUDGET: u64 = 7;
+/// When it comes before them, each gets this fraction.
+const QUICK_TRIES_IN_BUDGET: u64 = 140;
 
 const CONCEIVABLE: &str = "it may happen once time is forgotten";
 
@@ -57,13 +59,22 @@ pub fn decide_all(design: &Design, check: &mut Check) -> Result<Findings, Error>
     Ok(evidence)
 }
 
+/// Gives the proofs that come at once, for the properties at these positions. `budget` is that of a later search.
+pub fn prove_quickly(design: &Design, positions: &[usize], check: &mut Check, budget: u64) -> Result<Findings, Error> {
+    let Some(counting) = trusted_counting(design) else { return Ok(Vec::new()) };
+    let mut evidence = Vec::new();
+    for (position, event) in design.graph.properties().keys().enumerate().filter(|(it, _)| positions.contains(it)) {
+        match analyse(design, &counting, event, check, budget / QUICK_TRIES_IN_BUDGET)? {
+            Conclusion::Impossible => evidence.push((position, Evidence::Proof(Method::Parameterized))),
+            Conclusion::Conceivable(_) | Conclusion::Open(_) => {}
+        }
+    }
+    Ok(evidence)
+}
+
 /// Gives what proofs and examples it finds for the properties at these positions, after a search that had this budget.
-/// It does not trust the summary of a user's own protocol.
 pub fn decide_some(design: &Design, positions: &[usize], check: &mut Check, budget: u64) -> Result<Findings, Error> {
-    let Some(counting) = design.library.protocol(&design.graph).counting().ok().filter(|counting| !counting.is_own)
-    else {
-        return Ok(Vec::new());
-    };
+    let Some(counting) = trusted_counting(design) else { return Ok(Vec::new()) };
     let budget = budget / PROPERTIES_IN_BUDGET;
     let has_any_number = !design.assumed_copies().is_empty();
     let mut evidence = Vec::new();
@@ -77,6 +88,11 @@ pub fn decide_some(design: &Design, positions: &[usize], check: &mut Check, budg
     }
     evidence.extend(confirm(design, candidates, check, budget)?.into_iter().filter(|(_, found)| found.shows()));
     Ok(evidence)
+}
+
+/// Returns what may be assumed of the protocol without a test. The summary of a user's own is not trusted.
+fn trusted_counting(design: &Design) -> Option<Counting> {
+    design.library.protocol(&design.graph).counting().ok().filter(|counting| !counting.is_own)
 }
 
 fn analyse(

@@ -14,6 +14,11 @@ const BYTES_OF_ITEM: usize = 200;
 /// A model of this size is compiled in a moment, and so even for a check that has been stopped.
 const SMALL: usize = 64 << 20;
 
+/// Returns whether the design's model is compiled in a moment.
+pub fn is_quick_to_compile(design: &Design) -> bool {
+    bytes_of_model(&design.graph) <= 2 * SMALL
+}
+
 /// Says why the check cannot afford a model of this design, if it cannot.
 pub fn lack_of_means(design: &Design, check: &Check) -> Option<Doubt> {
     let bytes = bytes_of_model(&design.graph);

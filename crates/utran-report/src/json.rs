@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use utran::bounds::Bound;
 use utran::sweep::Point;
 use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Method, Proof, Report, Severity, Spec};
 use utran_smc::Answers;
@@ -36,6 +37,8 @@ struct Check<'a> {
     sequential: bool,
     results: Vec<Entry<'a>>,
     not_modelled: &'a [&'a str],
+    #[serde(skip_serializing_if = "<[Bound]>::is_empty")]
+    bounds: &'a [Bound],
     #[serde(skip_serializing_if = "Option::is_none")]
     margins: Option<&'a Margins>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -198,6 +201,7 @@ impl<'a> Document<'a> {
             sequential: report.is_sequential(),
             results: results.collect(),
             not_modelled: report.not_modelled(),
+            bounds: report.bounds(),
             margins: is_simulated(report).then(|| report.margins()),
             proof: report.proof(),
         };

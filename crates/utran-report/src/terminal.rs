@@ -81,6 +81,7 @@ pub fn row(outcome: &Outcome, report: &Report) -> [Cell; 6] {
             "simulation"
         }
         (Method::Exhaustive, Some(false)) => "proof",
+        (Method::Analytic, Some(false)) => "analysis",
         (Method::Parameterized, Some(false)) => "counting",
         (Method::Exhaustive, None) if outcome.verdict() == Some(Verdict::Violated) => "proof",
         (Method::Exhaustive | Method::Parameterized, Some(true)) => "example",

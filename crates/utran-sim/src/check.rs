@@ -27,8 +27,8 @@ const RESERVED_MEMORY: u64 = 30_000_000;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Method {
-    /// Lets utran choose. A spec is both simulated and searched, each within a budget of work, and clean runs alone do
-    /// not show that an event never happens. For a query, its form decides the method.
+    /// Lets utran choose. A spec is analysed, and then simulated and searched, each within a budget of work. Clean runs
+    /// alone do not show that an event never happens. For a query, its form decides the method.
     Auto,
     /// Simulates random runs up to a horizon. A property that no run breaks holds, and comes with an upper bound on the
     /// probability that a run breaks it.
@@ -38,13 +38,17 @@ pub enum Method {
     /// Proves isolation by counter abstraction, which counts the jobs at each step of a spec. The proof holds for every
     /// timing and, where the spec says `copies any`, for every number of jobs. It decides no other property.
     Parameterized,
+    /// Proves what is about time by response-time analysis, at any size. It gives upper bounds on responses, waits for
+    /// locks, recoveries and ages. A bound that is too weak leaves its property undecided.
+    Analytic,
 }
 
 impl Method {
     /// Lists every method, with the word by which the command and Python ask for it.
     #[doc(hidden)]
-    pub const ALL: [(&str, Self); 4] = [
+    pub const ALL: [(&str, Self); 5] = [
         ("auto", Self::Auto),
+        ("analytic", Self::Analytic),
         ("statistical", Self::Statistical),
         ("exhaustive", Self::Exhaustive),
         ("parameterized", Self::Parameterized),

@@ -55,6 +55,7 @@ impl Case {
             Some(Event::Deadline(actor)) => Some(design.graph.actors[actor].name.clone()),
             _ => None,
         };
+        let is_for_any_number = matches!(first_method, Method::Parameterized | Method::Analytic);
         let mut outcome = Outcome {
             id: self.property.id.clone(),
             kind: self.property.kind,
@@ -68,10 +69,10 @@ impl Case {
             tolerance: self.property.tolerance.map(as_f64),
             is_possible: self.is_possible(),
             has_no_worst_case: self.has_no_worst_case,
-            remark: self.remark().map(String::from),
+            remark: self.remark(),
             advice: (verdict == Some(Verdict::Undecided)).then(|| self.advice()),
             witness: counted.and_then(|runs| runs.soonest).map(|(time, run)| Witness::Run { seed, run, time }),
-            copies: if first_method == Method::Parameterized { Vec::new() } else { design.assumed_copies() },
+            copies: if is_for_any_number { Vec::new() } else { design.assumed_copies() },
         };
         for evidence in &self.evidence {
             match evidence {
@@ -101,6 +102,11 @@ impl Case {
         self.evidence.iter().filter_map(|it| if let Evidence::Doubt(doubt) = it { Some(doubt) } else { None })
     }
 
+    /// Returns the first doubt that a user can do something about. Analysis has no budget or option to change.
+    fn main_doubt(&self) -> Option<&Doubt> {
+        self.doubts().find(|doubt| doubt.obstacle != Obstacle::Analysis)
+    }
+
     fn has_example(&self) -> bool {
         self.evidence.iter().any(|evidence| matches!(evidence, Evidence::Example(_)))
     }
@@ -113,22 +119,24 @@ impl Case {
         }
     }
 
-    fn remark(&self) -> Option<&str> {
+    fn remark(&self) -> Option<String> {
         let is_tolerated = matches!(self.standard, Standard::AtMost(_));
         if self.is_ruled_out() || self.is_shown() && !is_tolerated {
             None
         } else if self.has_example() {
-            Some(TOLERATED)
+            Some(TOLERATED.into())
         } else if self.has_no_worst_case {
-            Some(NO_WORST_CASE)
+            Some(NO_WORST_CASE.into())
         } else {
-            self.doubts().next().map(|doubt| doubt.reason.as_str())
+            let of_analysis = self.doubts().find(|doubt| doubt.obstacle == Obstacle::Analysis);
+            let reasons = of_analysis.into_iter().chain(self.main_doubt()).map(|doubt| doubt.reason.as_str());
+            Some(Vec::from_iter(reasons).join(", and ")).filter(|reasons| !reasons.is_empty())
         }
     }
 
     fn advice(&self) -> String {
         let has_runs = self.evidence.iter().any(|evidence| evidence.runs().is_some());
-        let first = self.doubts().next().map(|doubt| doubt.obstacle);
+        let first = self.main_doubt().map(|doubt| doubt.obstacle);
         let obstacle = [Obstacle::Stopped, Obstacle::Copies].into_iter().find(|it| self.meets(*it)).or(first);
         let to_prove = match (obstacle, self.standard) {
             (Some(Obstacle::Stopped), _) => return "give the check more time".into(),
@@ -144,7 +152,7 @@ impl Case {
             (Some(Obstacle::Memory), _) if !has_runs => {
                 return "raise `--memory-limit`, or check a smaller design".into();
             }
-            (_, Standard::AtMost(_) | Standard::Unseen) | (None | Some(Obstacle::Method), _) => {
+            (_, Standard::AtMost(_) | Standard::Unseen) | (None | Some(Obstacle::Method | Obstacle::Analysis), _) => {
                 return "use `--method auto`".into();
             }
             (Some(Obstacle::Budget), _) => "search without a budget, by `--method exhaustive`",

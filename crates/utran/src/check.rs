@@ -2,12 +2,14 @@
 
 use utran_design::Design;
 use utran_graph::{Event, Property};
+use utran_methods::analytic::{self, Analysed};
 use utran_methods::evidence::{Evidence, Findings, Obstacle, Standard};
 use utran_methods::exhaustive::{self, Accuracy, BUDGET, Scope, recovery_properties};
 use utran_methods::statistical::{self, Aim, Simulated};
 use utran_methods::{parameterized, room};
 use utran_source::{Code, Diagnostic};
 
+use crate::bounds::BoundKind;
 use crate::case::Case;
 use crate::{Check, Error, Method, Outcome, Proof, Report, Spec, Verdict};
 
@@ -20,13 +22,17 @@ struct Inquiry<'a, 'c> {
     is_about_probability: bool,
     /// There is a case for each property, in the order of the report.
     cases: Vec<Case>,
+    analysed: Analysed,
     simulated: Option<Simulated>,
     proof: Option<Proof>,
 }
 
+/// A way to use counter abstraction on the properties at some positions, within a budget.
+type Abstraction = fn(&Design, &[usize], &mut Check, u64) -> Result<Findings, Error>;
+
 impl Spec {
-    /// Gives a verdict on each property. By default it simulates the design, and then searches it for what no run
-    /// shows.
+    /// Gives a verdict on each property. By default it proves what it can by analysis, simulates the design, and then
+    /// searches it for what is still open.
     ///
     /// A property with no `require` holds only if it is proved. Clean runs leave it undecided, with a bound on its
     /// probability. They are enough if the check asks for [`Method::Statistical`], a number of runs or checkpoints, if
@@ -54,8 +60,15 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             return misuse("an exhaustive check makes no runs", hint);
         }
         Method::Exhaustive => {
-            inquiry.cases.extend(recovery_properties(&design.graph).map(|it| Case::new(None, it, Standard::Never)));
+            inquiry.add_recoveries();
             inquiry.search(Scope::Everything, u64::MAX)?;
+        }
+        Method::Analytic if needs_runs => {
+            return misuse("an analytic check makes no runs", "leave out the runs and the checkpoint");
+        }
+        Method::Analytic => {
+            inquiry.add_recoveries();
+            inquiry.analyse(|_| true)?;
         }
         Method::Parameterized if aim == Aim::Probe => {
             return misuse("counting forgets time, so it cannot tune", "leave the method out");
@@ -75,13 +88,18 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             }
         }
         Method::Auto => {
+            inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+            inquiry.abstract_what_is_open(parameterized::prove_quickly, budget)?;
             // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
-            if !spec.warnings.iter().any(|warning| warning.kind() == Code::Overload) {
+            if !inquiry.is_all_proved() && !is_overloaded(spec) {
                 inquiry.find_what_has_no_worst_case();
             }
-            inquiry.simulate()?;
+            // With nothing left to decide, runs still show the usual times, and test the proofs.
+            if !inquiry.is_all_proved() || needs_runs || aim == Aim::Report && room::is_quick_to_compile(design) {
+                inquiry.simulate()?;
+            }
             inquiry.search_for_what_is_open(budget)?;
-            inquiry.abstract_what_is_open(budget)?;
+            inquiry.abstract_what_is_open(parameterized::decide_some, budget)?;
         }
         // The enum is of another crate, which may only grow it together with this match.
         unknown => return misuse(&format!("a spec cannot be checked by {unknown:?}"), "choose another method"),
@@ -97,11 +115,36 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             Case::new(Some(event), property, standard)
         };
         let cases = design.graph.properties().into_iter().map(case).collect();
-        Self { design, check, aim, is_about_probability, cases, simulated: None, proof: None }
+        Self {
+            design,
+            check,
+            aim,
+            is_about_probability,
+            cases,
+            analysed: Analysed::default(),
+            simulated: None,
+            proof: None,
+        }
     }
 
     fn add(&mut self, findings: Findings) {
         findings.into_iter().for_each(|(position, evidence)| self.cases[position].evidence.push(evidence));
+    }
+
+    fn add_recoveries(&mut self) {
+        self.cases.extend(recovery_properties(&self.design.graph).map(|it| Case::new(None, it, Standard::Never)));
+    }
+
+    fn analyse(&mut self, is_wanted: impl Fn(&Case) -> bool) -> Result<(), Error> {
+        let (mut evidence, analysed) = analytic::analyse(self.design, self.check)?;
+        evidence.retain(|(position, _)| self.cases.get(*position).is_some_and(&is_wanted));
+        self.add(evidence);
+        self.analysed = analysed;
+        Ok(())
+    }
+
+    fn is_all_proved(&self) -> bool {
+        self.cases.iter().all(|case| case.standard == Standard::Measure || case.is_ruled_out())
     }
 
     fn find_what_has_no_worst_case(&mut self) {
@@ -111,7 +154,9 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         let is_unbounded = |case: &&mut Case| case.event.as_ref().is_some_and(|event| unbounded.contains(event));
         // `require 100%` asks for a proof all the same.
         let asks_for_proof = |case: &Case| case.standard == Standard::Never && case.property.tolerance.is_some();
-        for case in self.cases.iter_mut().filter(is_unbounded).filter(|case| !asks_for_proof(case)) {
+        for case in
+            self.cases.iter_mut().filter(is_unbounded).filter(|case| !asks_for_proof(case) && !case.is_ruled_out())
+        {
             case.has_no_worst_case = true;
             if case.standard == Standard::Never && has_enough_runs {
                 case.standard = Standard::Unseen;
@@ -130,7 +175,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if !self.can_compile() {
             return Ok(());
         }
-        let standards = Vec::from_iter(self.cases.iter().map(|case| case.standard));
+        let standard = |case: &Case| if case.is_ruled_out() { Standard::Measure } else { case.standard };
+        let standards = Vec::from_iter(self.cases.iter().map(standard));
         let (evidence, simulated) =
             statistical::simulate(self.design, &standards, self.aim, self.is_about_probability, self.check)?;
         self.add(evidence);
@@ -151,7 +197,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
     fn search_for_what_is_open(&mut self, budget: u64) -> Result<(), Error> {
         let is_for_report = self.aim == Aim::Report;
         let wanted = self.open(|case| match case.standard {
-            _ if case.has_no_worst_case => false,
+            _ if case.has_no_worst_case || case.is_ruled_out() => false,
             // A warning tells of a claim whose premise can never be true.
             Standard::Measure => is_for_report && matches!(case.event, Some(Event::Premise(_))) && !case.is_shown(),
             // A search finds a shorter run, and that makes the better diagram.
@@ -163,10 +209,10 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if wanted.is_empty() { Ok(()) } else { self.search(Scope::Only(&wanted), budget) }
     }
 
-    fn abstract_what_is_open(&mut self, budget: u64) -> Result<(), Error> {
+    fn abstract_what_is_open(&mut self, method: Abstraction, budget: u64) -> Result<(), Error> {
         let is_open = |case: &Case| !case.is_shown() && !case.is_ruled_out();
         let wanted = self.open(|case| case.event.as_ref().is_some_and(parameterized::applies_to) && is_open(case));
-        let evidence = parameterized::decide_some(self.design, &wanted, self.check, budget)?;
+        let evidence = method(self.design, &wanted, self.check, budget)?;
         self.add(evidence);
         Ok(())
     }
@@ -191,11 +237,15 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if let Some(case) = self.cases.iter().find(|case| case.is_shown() && case.is_ruled_out()) {
             return contradiction(format!("a run contradicts the proof of `{}`", case.property.id));
         }
-        let bounds = self.proof.iter().flat_map(|proof| &proof.worst_responses);
-        for bound in bounds.filter(|bound| bound.accuracy != Accuracy::MoreThan) {
-            let seen = self.simulated.as_ref().and_then(|simulated| simulated.margins.actor(&bound.actor)?.response);
-            if seen.is_some_and(|seen| seen.max > bound.time * (1.0 + ROUNDING)) {
-                return contradiction(format!("a run exceeds the proved worst response time of `{}`", bound.actor));
+        let searched = || self.proof.iter().flat_map(|proof| &proof.worst_responses);
+        let of_search = searched().filter(|it| it.accuracy != Accuracy::MoreThan).map(|it| (&it.actor, it.time));
+        let responses = self.analysed.bounds.iter().filter(|bound| bound.kind == BoundKind::Response);
+        for (actor, bound) in responses.filter_map(|it| Some((&it.actor, it.time?))).chain(of_search) {
+            let in_runs = self.simulated.as_ref().and_then(|simulated| simulated.margins.actor(actor)?.response);
+            let in_search = searched().filter(|it| it.actor == *actor && it.accuracy != Accuracy::AtMost);
+            let mut seen = in_search.map(|it| it.time).chain(in_runs.map(|it| it.max));
+            if seen.any(|seen| seen > bound * (1.0 + ROUNDING)) {
+                return contradiction(format!("a run exceeds the proved worst response time of `{actor}`"));
             }
         }
         Ok(())
@@ -206,6 +256,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         self.note_why_undecided(method);
         let first_method = match method {
             _ if self.simulated.is_some() => Method::Statistical,
+            Method::Auto if self.proof.is_none() && !self.analysed.bounds.is_empty() => Method::Analytic,
             Method::Auto => Method::Exhaustive,
             only => only,
         };
@@ -213,9 +264,11 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         let outcomes = self.cases.iter().map(|case| case.outcome(first_method, design, seed)).collect();
         let mut report = Report::new(spec, seed, confidence, outcomes);
         report.proof = self.proof;
+        report.bounds = self.analysed.bounds;
         report.was_stopped = self.cases.iter().any(|case| case.meets(Obstacle::Stopped));
         report.is_over_budget = self.cases.iter().any(|case| case.meets(Obstacle::Budget));
         let mut warnings = self.check.take_warnings();
+        warnings.extend(self.analysed.warnings.into_iter().filter(|_| !is_overloaded(spec)));
         if let Some(simulated) = self.simulated {
             let is_unexercised = |it: &Outcome| it.verdict == Some(Verdict::Holds) && it.exercised == 0;
             let unexercised = (0..report.outcomes.len()).filter(|it| is_unexercised(&report.outcomes[*it]));
@@ -246,6 +299,11 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             });
         }
     }
+}
+
+/// Returns whether the design needs more than it has even on average.
+fn is_overloaded(spec: &Spec) -> bool {
+    spec.warnings.iter().any(|warning| warning.kind() == Code::Overload)
 }
 
 /// Warns of each claim that holds, and whose premise neither a run nor a search has met.

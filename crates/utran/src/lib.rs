@@ -88,6 +88,12 @@ pub mod account {
     pub use utran_explain::account::{Account, Edge, Remedy, Step};
 }
 
+/// The upper bounds that analysis proves, and what each is made of. Times are in seconds, or in the spec's own unit.
+#[cfg(feature = "check")]
+pub mod bounds {
+    pub use utran_methods::analytic::bounds::{Bound, BoundKind, Term, TermKind};
+}
+
 /// How much room a design has, and what its concurrency control costs.
 ///
 /// These are what the runs showed, with no confidence bounds. Counts are over all runs and copies. Times are in

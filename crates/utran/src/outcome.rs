@@ -60,7 +60,7 @@ impl Outcome {
         self.method
     }
 
-    /// Says whether the event can happen at all, at any time, if a search has settled that.
+    /// Says whether the event can happen at all, at any time, if a proof or a search has settled that.
     pub fn is_possible(&self) -> Option<bool> {
         self.is_possible
     }

@@ -2,6 +2,7 @@
 
 use utran_methods::statistical::Simulated;
 
+use crate::bounds::Bound;
 use crate::{Diagnostic, Margins, Outcome, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
@@ -31,6 +32,7 @@ pub struct Report {
     pub(crate) is_timed: bool,
     pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
+    pub(crate) bounds: Vec<Bound>,
     pub(crate) proof: Option<Proof>,
     pub(crate) margins: Margins,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -52,6 +54,7 @@ impl Report {
             is_timed: !spec.design.graph.is_timeless(),
             leaves_out_phantoms: spec.design.graph.database.isolation.forbids_phantoms(),
             outcomes,
+            bounds: Vec::new(),
             proof: None,
             margins: Margins::default(),
             warnings: spec.warnings().into(),
@@ -80,7 +83,8 @@ impl Report {
 
     /// Returns the outcome of each property, in the order of the spec.
     ///
-    /// [`Method::Exhaustive`](crate::Method::Exhaustive) adds `recovery/A` for each actor `A`.
+    /// [`Method::Exhaustive`](crate::Method::Exhaustive) and [`Method::Analytic`](crate::Method::Analytic) add
+    /// `recovery/A` for each actor `A`.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.outcomes
     }
@@ -94,6 +98,11 @@ impl Report {
     /// Returns how much room the design had, and what it paid, in the runs that were counted.
     pub fn margins(&self) -> &Margins {
         &self.margins
+    }
+
+    /// Returns the upper bounds that analysis has proved, actor by actor. There are none if the method was another.
+    pub fn bounds(&self) -> &[Bound] {
+        &self.bounds
     }
 
     /// Returns what the search has shown besides verdicts, if there was one.

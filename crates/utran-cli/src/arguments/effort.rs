@@ -72,6 +72,8 @@ pub enum Method {
     Exhaustive,
     /// Prove isolation for every timing, and for every number of `copies any`
     Parameterized,
+    /// Prove deadlines, freshness and recovery at any size, by response-time analysis
+    Analytic,
 }
 
 impl Method {
@@ -87,6 +89,7 @@ impl From<Method> for utran::Method {
             Method::Statistical => Self::Statistical,
             Method::Exhaustive => Self::Exhaustive,
             Method::Parameterized => Self::Parameterized,
+            Method::Analytic => Self::Analytic,
         }
     }
 }

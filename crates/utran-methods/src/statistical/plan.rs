@@ -11,7 +11,7 @@ use crate::evidence::Standard;
 const DEFAULT_BOUND: f64 = 0.001;
 /// Runs that cannot show that anything holds stop once they have cost this much work, which is about as many steps.
 const BUDGET: u64 = 120_000_000;
-/// A probe is one of many checks, and gets this fraction of that.
+/// A probe is one of many checks, and gets this fraction of that. So do runs that have nothing left to decide.
 const PROBES_IN_BUDGET: u64 = 16;
 
 /// What a check is made for.
@@ -65,7 +65,8 @@ impl Plan {
     /// Lets the runs stop at the budget, once no property that they could decide is open. If there is none from the
     /// start, then even one run ends there, unless it has no horizon and is to last until its jobs have ended.
     pub fn within_budget(self, lasts_until_done: bool) -> Self {
-        let budget = BUDGET / if self.aim == Aim::Probe { PROBES_IN_BUDGET } else { 1 };
+        let only_measures = self.rules.iter().all(|(standard, _)| *standard == Standard::Measure);
+        let budget = BUDGET / if self.aim == Aim::Probe || only_measures { PROBES_IN_BUDGET } else { 1 };
         let can_decide =
             self.rules.iter().any(|(standard, _)| matches!(standard, Standard::Unseen | Standard::AtMost(_)));
         let needs_whole_runs = can_decide || lasts_until_done || self.demand.width.is_some();

@@ -1,0 +1,208 @@
+//! Bounds on the age of the version that a read sees.
+//!
+//! An item stays fresh only if some step is sure to write it in every job of a task that keeps coming. Through derived
+//! data the ages add up along the chain, as in Davare et al. (DAC 2007), less what is known of when each step happens.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+
+use utran_graph::{Access, ActorId, Consistency, DataId, TiVec};
+
+use super::analysis::Analysis;
+use super::demand::{Bound, Cause};
+use super::tasks::{Role, Source, StepId, UnitId};
+use super::ticks::{Interval, ONCE, Ticks};
+
+/// A chain of derived data is followed through at most this many writers.
+const MAX_CHAIN: usize = 200;
+
+pub struct Ages<'a> {
+    analysis: &'a Analysis<'a>,
+    writes: TiVec<DataId, Vec<(StepId, &'a Access)>>,
+    modes: BTreeSet<usize>,
+    /// The age at each read that has been asked for. It is `None` while it is being worked out.
+    known: RefCell<BTreeMap<StepId, Option<Bound>>>,
+    depth: Cell<usize>,
+}
+
+impl<'a> Ages<'a> {
+    pub fn new(analysis: &'a Analysis<'a>) -> Self {
+        let set = analysis.set;
+        let mut writes = TiVec::from(vec![Vec::new(); set.graph.data.len()]);
+        for (id, step) in set.steps.iter().enumerate().filter(|(_, step)| analysis.can_run(step.unit)) {
+            step.action.write().into_iter().for_each(|access| writes[access.data].push((id, access)));
+        }
+        Self { analysis, writes, modes: set.possible_modes(), known: RefCell::default(), depth: 0.into() }
+    }
+
+    /// Returns a bound on the age of what a step has read, when it ends.
+    pub fn at_read(&self, read: StepId, access: &Access) -> Bound {
+        let unknown = || Bound::unbounded(Cause::OldVersion(access.data));
+        if let Some(known) = self.known.borrow().get(&read) {
+            return known.clone().unwrap_or_else(unknown);
+        }
+        if self.depth.get() > MAX_CHAIN || self.analysis.meter.is_spent() {
+            return unknown();
+        }
+        self.known.borrow_mut().insert(read, None);
+        self.depth.set(self.depth.get() + 1);
+        let age = self.by_writers(read, access).min(Bound::of(Cause::Start, self.last_instant(read)));
+        self.depth.set(self.depth.get() - 1);
+        self.known.borrow_mut().insert(read, Some(age.clone()));
+        age
+    }
+
+    /// Returns a bound on how far apart the versions of two items are that one attempt of the unit reads.
+    pub fn apart(&self, unit: UnitId, Consistency { items: [x, y], within: _ }: &Consistency) -> Bound {
+        let set = self.analysis.set;
+        let reads = set.units[unit].steps.clone().filter_map(|step| Some((step, set.steps[step].action.read()?)));
+        let reads = Vec::from_iter(reads.filter(|(_, access)| access.may_touch(*x) || access.may_touch(*y)));
+        let mut apart = Bound::default();
+        for (nth, &(second, later)) in reads.iter().enumerate() {
+            let is_pair = |(_, earlier): &&(StepId, &Access)| {
+                earlier.may_touch(*x) && later.may_touch(*y) || earlier.may_touch(*y) && later.may_touch(*x)
+            };
+            for &(first, earlier) in reads[..nth].iter().filter(is_pair) {
+                let aged = self.at_read(first, earlier).plus(&self.carried(first, second));
+                apart = apart.max(aged).max(self.at_read(second, later));
+            }
+        }
+        apart
+    }
+
+    fn by_writers(&self, read: StepId, access: &Access) -> Bound {
+        let analysis = self.analysis;
+        analysis.meter.spend(16 * self.writes[access.data].len());
+        let writes = Vec::from_iter(self.writes[access.data].iter().copied().filter(|(_, it)| it.overlaps(access)));
+        // Without locks, a rollback can put an old version back over another job's newer one.
+        let summary = analysis.set.summary;
+        let rolls_back = |(write, _): &(StepId, _)| analysis.recoveries(analysis.set.steps[*write].unit).rolls_back;
+        if !summary.writes_lock && !summary.has_private_writes() && writes.iter().any(rolls_back) {
+            return Bound::unbounded(Cause::OldVersion(access.data));
+        }
+        let mut of_rows = BTreeMap::<i64, Bound>::new();
+        for &(sure, written) in writes.iter().filter(|(write, it)| it.row_count() == 1 && self.is_sure(*write)) {
+            let others = writes.iter().filter(|(_, other)| other.overlaps(written)).map(|(other, _)| *other);
+            let age = self.by_writer(read, sure, others);
+            let least = of_rows.remove(written.rows.start()).into_iter().fold(age, Bound::min);
+            of_rows.insert(*written.rows.start(), least);
+        }
+        match of_rows.len() as i64 == access.row_count() {
+            true => of_rows.into_values().fold(Bound::default(), Bound::max),
+            false => Bound::unbounded(Cause::NoWriter(access.data)),
+        }
+    }
+
+    /// Returns the age at a read that follows from one sure write. The version can also be that of any later write.
+    fn by_writer(&self, read: StepId, sure: StepId, writes: impl Iterator<Item = StepId>) -> Bound {
+        let analysis = self.analysis;
+        let writer = analysis.set.unit_of(sure).task;
+        let arrivals = analysis.estimate.tasks[writer].arrivals;
+        let since_release = self.since_release(read, sure);
+        let since =
+            |step| Bound::of(Cause::Refresh(writer), (since_release - self.interval(step).least).max(Ticks::ZERO));
+        let own = self.inputs(sure).map(|(input, access)| self.at_read(input, access).plus(&since(input)));
+        let is_in_order = arrivals.each * analysis.set.tasks[writer].copies * analysis.set.tasks[writer].workers
+            == ONCE
+            && !analysis.may_reorder(writer);
+        let others = writes.filter(|write| *write != sure || !is_in_order);
+        let others = others.map(|write| self.when_visible(write).plus(&since(sure)));
+        let initial = Bound::of(Cause::Start, since_release - arrivals.gap.most + arrivals.offset.most);
+        own.chain(others).fold(since(sure), Bound::max).max(initial)
+    }
+
+    /// Returns how long before the end of a read the timer fired for the last job whose write is sure to be seen.
+    fn since_release(&self, read: StepId, sure: StepId) -> Ticks {
+        let analysis = self.analysis;
+        let [reader, writer] = [read, sure].map(|step| analysis.set.unit_of(step));
+        // The step whose instant decides which version is seen.
+        let choice = if analysis.set.summary.has_snapshots() { reader.steps.start } else { read };
+        let until_next =
+            analysis.estimate.tasks[writer.task].arrivals.gap.most + self.interval(self.publisher(sure)).most;
+        let soonest = self.interval(choice).least - analysis.set.steps[choice].shortest;
+        let at_any_phase = until_next + self.between(choice, read) + self.own_span(choice, read);
+        let phases = analysis.phases(reader.task, writer.task).filter(|_| until_next.is_bounded());
+        let release = phases.and_then(|phases| phases.first_from(soonest - until_next));
+        release.map_or(at_any_phase, |release| at_any_phase.min(self.interval(read).most - release))
+    }
+
+    /// Returns the time that a `begin` takes, since a snapshot is made at its start.
+    fn own_span(&self, choice: StepId, read: StepId) -> Ticks {
+        if choice == read { Ticks::ZERO } else { self.analysis.estimate.steps[choice].span }
+    }
+
+    /// Returns how old the version of a write can be when others first see it.
+    fn when_visible(&self, write: StepId) -> Bound {
+        let publisher = self.publisher(write);
+        let inputs =
+            self.inputs(write).map(|(input, access)| self.at_read(input, access).plus(&self.carried(input, publisher)));
+        inputs.fold(self.carried(write, publisher), Bound::max)
+    }
+
+    /// Returns the step by whose end others see a write. For a commit, that is the last in the text.
+    fn publisher(&self, write: StepId) -> StepId {
+        let set = self.analysis.set;
+        if set.summary.has_private_writes() { set.unit_of(write).steps.end - 1 } else { write }
+    }
+
+    /// Lists the reads before a write from which its version may be derived.
+    fn inputs(&self, write: StepId) -> impl Iterator<Item = (StepId, &'a Access)> {
+        let set = self.analysis.set;
+        let inputs = set.steps[write].action.write().map_or(&[][..], |access| &set.graph.data[access.data].inputs);
+        let before = (set.unit_of(write).steps.start..write).filter(|_| !inputs.is_empty());
+        let reads = before.filter_map(|step| Some((step, set.steps[step].action.read()?)));
+        reads.filter(|(_, read)| inputs.iter().any(|input| input.overlaps(read)))
+    }
+
+    fn carried(&self, from: StepId, to: StepId) -> Bound {
+        Bound::of(Cause::Carried(self.analysis.set.unit_of(from).task), self.between(from, to))
+    }
+
+    /// Returns the longest time from the end of one step to that of a later one in the same attempt.
+    fn between(&self, from: StepId, to: StepId) -> Ticks {
+        let analysis = self.analysis;
+        let steps: Ticks = analysis.estimate.steps[from + 1..to + 1].iter().map(|step| step.span).sum();
+        let lag = analysis.estimate.tasks[analysis.set.unit_of(from).task].arrivals.lag.width();
+        let by_instants = self.interval(to).most - self.interval(from).least - lag;
+        steps.min(by_instants).min(analysis.estimate.units[analysis.set.steps[from].unit].span).max(Ticks::ZERO)
+    }
+
+    /// Returns when the step can end, after the release at the head of its task's chain. The last step in the text stands
+    /// for every end of its unit.
+    fn interval(&self, id: StepId) -> Interval {
+        let analysis = self.analysis;
+        let (step, unit) = (&analysis.set.steps[id], analysis.set.unit_of(id));
+        let is_last = id + 1 == unit.steps.end;
+        let most = if is_last { analysis.estimate.units[step.unit].end } else { analysis.estimate.steps[id].end };
+        analysis.estimate.tasks[unit.task].arrivals.lag + Interval { least: analysis.soonest(id) + step.shortest, most }
+    }
+
+    /// Returns the time by which the step has ended for good, which has a bound if its timer fires only once.
+    fn last_instant(&self, step: StepId) -> Ticks {
+        let arrivals = self.analysis.estimate.tasks[self.analysis.set.unit_of(step).task].arrivals;
+        if arrivals.gap.least.is_bounded() { Ticks::UNBOUNDED } else { arrivals.offset.most + self.interval(step).most }
+    }
+
+    /// Returns whether each release at the head of the step's chain leads to this step, in an attempt that commits.
+    fn is_sure(&self, step: StepId) -> bool {
+        let set = self.analysis.set;
+        set.steps[step].is_certain && self.commits(set.steps[step].unit) && self.keeps_coming(set.unit_of(step).task)
+    }
+
+    fn commits(&self, unit: UnitId) -> bool {
+        self.analysis.set.units[unit].role == Role::Transaction && !self.analysis.recoveries(unit).may_fail
+    }
+
+    fn keeps_coming(&self, id: ActorId) -> bool {
+        let (analysis, task) = (self.analysis, &self.analysis.set.tasks[id]);
+        let is_released = match task.source {
+            Source::Timer { offset: _, gap } => gap.is_some_and(|gap| gap.most.is_bounded()),
+            Source::Commits(leader) => {
+                self.keeps_coming(leader) && analysis.set.tasks[leader].units.clone().any(|unit| self.commits(unit))
+            }
+            Source::Requests => false,
+        };
+        let is_in_every_mode = self.modes.iter().all(|mode| task.actor.is_released_in(*mode));
+        is_released && is_in_every_mode && !analysis.may_overflow(id) && !analysis.may_expire(id)
+    }
+}

@@ -1,0 +1,205 @@
+//! The holistic iteration (Tindell and Clark, 1994): each task is bounded from what is assumed of the others, until no
+//! assumption has to be raised.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use utran_graph::{ActorId, Scheduling, TiVec};
+
+use super::estimate::{Estimate, Growth, OfStep, OfTask, OfUnit, Pace};
+use super::locks::Locks;
+use super::meter::Meter;
+use super::recurrence::Ending;
+use super::response::TaskBounds;
+use super::restarts::{Threat, threats};
+use super::shape;
+use super::tasks::{Part, StepId, TaskSet, Unit, UnitId};
+use super::ticks::{Count, Interval, ONCE, Ticks};
+use super::work::Work;
+use super::{Refusal, Term};
+
+/// After this many rounds the estimate grows by doubling, and after twice as many it gives up what still grows.
+const EXACT_ROUNDS: usize = 30;
+/// Each step gets bounds of its own if the number of steps, times that of tasks, units and requests, is at most this.
+const MAX_SIZE_IN_DETAIL: usize = 1_000_000;
+
+/// All that is known and assumed of a task set. Each module of the analysis adds the methods for its part.
+pub struct Analysis<'a> {
+    pub set: &'a TaskSet<'a>,
+    pub locks: Locks<'a>,
+    pub meter: &'a Meter,
+    pub estimate: Estimate,
+    /// Whether steps and units get bounds of their own, and known offsets are used.
+    pub is_detailed: bool,
+    pub has_failed_a_check: Cell<bool>,
+    pub tasks_of_pools: Vec<Vec<ActorId>>,
+    /// Whether a wait of the task for a lock can leave its CPU to less urgent work.
+    pub waits_off_cpu: TiVec<ActorId, bool>,
+    /// Whether the task's releases have a known phase to those of some other.
+    pub has_timetable: TiVec<ActorId, bool>,
+    /// This and the following have an entry for each unit.
+    pub threats: Vec<BTreeSet<Threat>>,
+    pub soonest_starts: Vec<Ticks>,
+    pub endings: Vec<Ending>,
+    pub longest_operations: Vec<Ticks>,
+    omitted: Option<Term>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(set: &'a TaskSet<'a>, meter: &'a Meter, omitted: Option<Term>) -> Result<Self, Refusal> {
+        let locks = Locks::new(set, meter).ok_or(Refusal::TooLarge)?;
+        let threats = threats(set, &locks);
+        let mut tasks_of_pools = vec![Vec::new(); set.pools.len()];
+        set.tasks.iter_enumerated().for_each(|(id, task)| tasks_of_pools[task.pool].push(id));
+        let mut waits_off_cpu = TiVec::from(vec![false; set.tasks.len()]);
+        for (step, facts) in locks.facts.iter().enumerate() {
+            waits_off_cpu[set.unit_of(step).task] |= facts.may_wait && !facts.is_absorbed;
+        }
+        let requests = set.steps.iter().filter(|step| step.lock.is_some()).count();
+        let longest_operation = |unit: &Unit| set.steps[unit.steps.clone()].iter().map(|it| it.work.cpu).max();
+        let mut analysis = Self {
+            set,
+            meter,
+            estimate: Estimate {
+                tasks: vec![OfTask::default(); set.tasks.len()].into(),
+                units: vec![OfUnit::default(); set.units.len()],
+                steps: vec![OfStep::default(); set.steps.len()],
+            },
+            is_detailed: set.steps.len() * (set.tasks.len() + set.units.len() + requests) <= MAX_SIZE_IN_DETAIL,
+            has_failed_a_check: Cell::new(false),
+            tasks_of_pools,
+            waits_off_cpu,
+            has_timetable: TiVec::new(),
+            soonest_starts: shape::soonest_starts(set, |unit| !threats[unit].is_empty()),
+            endings: (0..set.units.len()).map(|unit| shape::ending(set, unit)).collect(),
+            longest_operations: set.units.iter().map(|unit| longest_operation(unit).unwrap_or_default()).collect(),
+            threats,
+            locks,
+            omitted,
+        };
+        for task in set.tasks.keys() {
+            analysis.estimate.tasks[task].arrivals = analysis.arrivals_of(task);
+            analysis.add_up_work(task);
+        }
+        let has_timetable =
+            |task| set.tasks.keys().any(|other| other != task && analysis.phases(task, other).is_some());
+        analysis.has_timetable = set.tasks.keys().map(|task| analysis.is_detailed && has_timetable(task)).collect();
+        Ok(analysis)
+    }
+
+    /// Raises the estimate until it is true, and returns what the last round has found.
+    pub fn settle(&mut self, is_stopped: &dyn Fn() -> bool) -> Result<TiVec<ActorId, TaskBounds>, Refusal> {
+        let mut order = Vec::from_iter(self.set.tasks.keys());
+        order.sort_by_key(|task| std::cmp::Reverse(self.set.tasks[*task].lowest));
+        for round in 0.. {
+            let pace = match round / EXACT_ROUNDS {
+                0 if !self.meter.is_half_spent() => Pace::Exact,
+                1 if !self.meter.is_half_spent() => Pace::Doubled,
+                _ => Pace::Unbounded,
+            };
+            let mut growth = Growth { pace, has_grown: false };
+            let mut found = Vec::new();
+            for &task in &order {
+                self.raise_demand(task, &mut growth);
+                let bounds = self.bounds_of(task);
+                self.raise_times(task, &bounds, &mut growth);
+                found.push((task, bounds));
+                match () {
+                    () if self.has_failed_a_check.get() => return Err(Refusal::Fault),
+                    () if self.meter.is_spent() => return Err(Refusal::TooLarge),
+                    () if is_stopped() => return Err(Refusal::Stopped),
+                    () => {}
+                }
+            }
+            if !growth.has_grown {
+                found.sort_by_key(|(task, _)| *task);
+                return Ok(found.into_iter().map(|(_, bounds)| bounds).collect());
+            }
+        }
+        Err(Refusal::TooLarge)
+    }
+
+    pub fn omits(&self, term: Term) -> bool {
+        self.omitted == Some(term)
+    }
+
+    /// Returns the soonest start of the step after the nominal release of its job.
+    pub fn soonest(&self, step: StepId) -> Ticks {
+        self.soonest_starts[self.set.steps[step].unit] + self.set.steps[step].soonest
+    }
+
+    /// Returns the latest instant at which the lock of the step is released.
+    pub fn latest_release(&self, id: StepId) -> Ticks {
+        let step = &self.set.steps[id];
+        match step.lock.is_some_and(|lock| lock.is_long) {
+            true => self.estimate.units[step.unit].end,
+            false => self.estimate.steps[id].end,
+        }
+    }
+
+    /// Returns when the unit can commit.
+    pub fn commit_interval(&self, unit: UnitId) -> Interval {
+        let commits = self.set.units[unit].steps.clone().filter(|step| self.set.steps[*step].action.commits());
+        let soonest = commits.map(|step| self.soonest(step) + self.set.steps[step].shortest).min();
+        let least = soonest.unwrap_or(self.soonest_starts[unit]);
+        Interval { least, most: self.estimate.units[unit].end.max(least) }
+    }
+
+    fn raise_demand(&mut self, task: ActorId, growth: &mut Growth) {
+        let lag = self.arrivals_of(task).lag.most;
+        growth.raise(&mut self.estimate.tasks[task].arrivals.lag.most, lag);
+        for unit in self.set.tasks[task].units.clone() {
+            let (found, assumed) = (self.aborts_of(unit), &mut self.estimate.units[unit].aborts);
+            growth.raise_count(&mut assumed.by_conflict, found.by_conflict);
+            growth.raise_count(&mut assumed.by_user, found.by_user);
+            growth.raise_count(&mut assumed.by_deadline, found.by_deadline);
+        }
+        self.add_up_work(task);
+    }
+
+    fn add_up_work(&mut self, id: ActorId) {
+        let task = &self.set.tasks[id];
+        for unit in task.units.clone() {
+            self.estimate.units[unit].work = self.work_of(unit);
+        }
+        let of_part = |part: &Part| match *part {
+            Part::Run(unit) => self.work_with_compensation(unit),
+            Part::Pause(time) => Work::suspension(time.most),
+        };
+        let work = task.parts.iter().map(of_part).fold(Work::default(), |sum, work| sum + work);
+        // An abort, and the end of the recovery from it, can each join two bursts.
+        let aborts = |unit| self.recoveries(unit).aborts;
+        let joins: Count = task.units.clone().map(|unit| aborts(unit) + aborts(unit)).sum();
+        let undoing: Ticks = task.units.clone().map(|unit| self.set.units[unit].undo.cpu * aborts(unit)).sum();
+        let burst = match self.set.scheduling {
+            Scheduling::RoundRobin => task
+                .units
+                .clone()
+                .map(|unit| self.longest_operations[unit])
+                .fold(undoing.min(self.set.undo), Ticks::max),
+            Scheduling::FixedPriority | Scheduling::Edf | Scheduling::Fifo => {
+                shape::longest_burst(self.set, id) * (joins + ONCE) + undoing
+            }
+        };
+        self.estimate.tasks[id].work = work;
+        self.estimate.tasks[id].burst = burst.min(work.cpu);
+    }
+
+    fn raise_times(&mut self, task: ActorId, found: &TaskBounds, growth: &mut Growth) {
+        let Estimate { tasks, units, steps } = &mut self.estimate;
+        growth.raise(&mut tasks[task].response, found.response.time);
+        growth.raise(&mut tasks[task].uncut_response, found.uncut_response.time);
+        for (unit, found) in self.set.tasks[task].units.clone().zip(&found.units) {
+            growth.raise(&mut units[unit].end, found.end);
+            growth.raise(&mut units[unit].span, found.span.time.min(found.end - self.soonest_starts[unit]));
+            growth.raise(&mut units[unit].recovery, found.recovery.time);
+            for (step, found) in self.set.units[unit].steps.clone().zip(&found.steps) {
+                let OfStep { grant, end, span, hold } = &mut steps[step];
+                growth.raise(grant, found.times.grant);
+                growth.raise(end, found.times.end);
+                growth.raise(span, found.times.span);
+                growth.raise(hold, found.times.hold);
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The demand of the jobs that a stretch waits for at its locks. There are two bounds on it, and neither is always the
+//! better.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use utran_graph::{ActorId, DataId};
+
+use super::Term;
+use super::analysis::Analysis;
+use super::demand::{Cause, Demand, Frequency};
+use super::locks::{Chains, Holder};
+use super::releases::{Viewpoint, Visit};
+use super::stretch::Stretch;
+use super::tasks::{PoolId, StepId, UnitId};
+use super::ticks::{Count, Interval, MANY, NEVER, ONCE, Ticks};
+use super::work::Work;
+
+/// How the time of a holder is charged to the job that waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Accounting {
+    /// The job is charged the longest time for which the lock can be held, whatever delays the holder.
+    ByHoldTime,
+    /// The job is charged the work of whoever ends its chain of waiting, and all that can keep those from a CPU. So
+    /// what delays several of them is charged only once, and inherited urgency counts.
+    ByWork,
+}
+
+/// What the waits of a stretch come to.
+#[derive(Default)]
+pub struct Blocking {
+    pub charges: Vec<Demand>,
+    /// The CPUs on which holders run for the stretch. Their time there is not among the charges.
+    pub pools: BTreeMap<PoolId, Guests>,
+}
+
+/// The holders that run for a stretch on one pool.
+#[derive(Clone, Copy)]
+pub struct Guests {
+    /// None is less urgent than this.
+    pub level: i64,
+    /// How often, for each job, one of them comes to want a CPU.
+    pub entries: Count,
+}
+
+impl Analysis<'_> {
+    pub fn blocking(&self, stretch: &Stretch, viewpoint: Viewpoint, accounting: Accounting) -> Blocking {
+        let requests = Vec::from_iter(self.suspending_requests(stretch));
+        if requests.is_empty() || self.omits(Term::Blocking) {
+            return Blocking::default();
+        }
+        let chains = match accounting {
+            Accounting::ByHoldTime => {
+                Chains { may_hang: requests.iter().any(|(it, _)| self.locks.may_hang(*it)), ..Chains::default() }
+            }
+            Accounting::ByWork => self.locks.chains(requests.iter().map(|(request, _)| (*request, stretch.level))),
+        };
+        let mut blocking = Blocking::default();
+        if chains.may_hang {
+            blocking.charges.push(Demand::charge(Cause::Deadlock, Ticks::UNBOUNDED, Frequency::ONCE));
+            return blocking;
+        }
+        let pool_of = |holder: Holder| self.set.tasks[self.set.unit_of(holder.section).task].pool;
+        let time_of = |holder: Holder| match accounting {
+            Accounting::ByHoldTime => self.hold_time(holder),
+            Accounting::ByWork if self.set.pools[pool_of(holder)] == ONCE => self.section(holder).off_cpu,
+            Accounting::ByWork => self.section(holder).length,
+        };
+        let can_run = |holder: &Holder| self.can_run(self.set.steps[holder.section].unit);
+        let in_the_way = |request| Vec::from_iter(self.locks.holders(request).into_iter().filter(can_run));
+        let direct = Vec::from_iter(requests.iter().map(|(request, times)| (*request, *times, in_the_way(*request))));
+
+        // Those that can get ahead again and again are counted only by how often their tasks come.
+        let indirect = chains.ends.iter().filter(|(holder, end)| end.is_indirect && can_run(holder));
+        let mut unqueued = BTreeSet::from_iter(indirect.map(|(holder, _)| *holder));
+        let entries = if unqueued.is_empty() { NEVER } else { MANY };
+        for (holder, end) in chains.ends.iter().filter(|(holder, _)| can_run(holder)) {
+            let guests = blocking.pools.entry(pool_of(*holder)).or_insert(Guests { level: end.urgency, entries });
+            guests.level = guests.level.min(end.urgency);
+        }
+        for (request, _, holders) in &direct {
+            let priority = self.set.unit_of(*request).priority;
+            unqueued.extend(holders.iter().filter(|holder| self.locks.may_overtake(holder.section, priority)));
+        }
+        for holder in &unqueued {
+            blocking.pools.entry(pool_of(*holder)).and_modify(|guests| guests.entries = MANY);
+        }
+        blocking.charges.extend(self.sections_in_window(viewpoint, unqueued.iter().copied(), time_of));
+
+        // Each worker of the others is ahead at most once for each request.
+        let mut queued = BTreeMap::<ActorId, (Vec<Demand>, BTreeSet<Holder>)>::new();
+        for (_, times, mut holders) in direct {
+            holders.retain(|holder| !unqueued.contains(holder));
+            let task_of = |holder: &Holder| self.set.unit_of(holder.section).task;
+            for of_rival in holders.chunk_by(|one, other| task_of(one) == task_of(other)) {
+                let (rival, pool) = (task_of(&of_rival[0]), pool_of(of_rival[0]));
+                let each = times * self.set.rival_workers(stretch.task, rival);
+                let work = of_rival.iter().map(|holder| self.section(*holder)).fold(Work::default(), Work::or);
+                let entries = each * (ONCE + self.reentries(work, pool));
+                blocking.pools.entry(pool).and_modify(|guests| guests.entries += entries);
+                let longest = of_rival.iter().map(|holder| time_of(*holder)).max().unwrap_or_default();
+                let (per_request, all) = queued.entry(rival).or_default();
+                let cause = self.blocked_by(of_rival[0].section);
+                per_request.push(Demand::charge(cause, longest, Frequency::Jobs { once: NEVER, each }));
+                all.extend(of_rival);
+            }
+        }
+        for (per_request, all) in queued.into_values() {
+            let per_job = self.sections_in_window(viewpoint, all.into_iter(), time_of);
+            blocking.charges.push(Demand::Least(vec![Demand::Sum(per_request), Demand::Sum(per_job)]));
+        }
+        blocking
+    }
+
+    /// Lists the requests of the stretch whose waits can leave its CPU to less urgent work.
+    pub fn suspending_requests(&self, stretch: &Stretch) -> impl Iterator<Item = (StepId, Count)> {
+        stretch.requests.iter().copied().filter(|(request, _)| !self.locks.facts[*request].is_absorbed)
+    }
+
+    /// Returns the time that the sections can take in a window. They come in the order of their steps.
+    pub fn sections_in_window(
+        &self,
+        viewpoint: Viewpoint,
+        holders: impl Iterator<Item = Holder>,
+        time_of: impl Fn(Holder) -> Ticks,
+    ) -> Vec<Demand> {
+        let holders = Vec::from_iter(holders);
+        self.meter.spend(16 * holders.len());
+        let unit_of = |holder: &Holder| self.set.steps[holder.section].unit;
+        let of_unit = |holders: &[Holder]| {
+            let is_long = |holder: &&Holder| self.set.steps[holder.section].lock.is_some_and(|lock| lock.is_long);
+            // The long sections of an attempt all end together.
+            let long = holders.iter().filter(is_long).map(|holder| time_of(*holder)).max().unwrap_or_default();
+            let short: Ticks = holders.iter().filter(|holder| !is_long(holder)).map(|holder| time_of(*holder)).sum();
+            let during =
+                |it: &Holder| Interval { least: self.soonest(it.section), most: self.latest_release(it.section) };
+            let unit = unit_of(&holders[0]);
+            let visit = Visit {
+                task: self.set.units[unit].task,
+                cause: self.blocked_by(holders[0].section),
+                amount: (long + short) * (self.recoveries(unit).retries + ONCE),
+                during: holders.iter().map(during).reduce(Interval::hull).unwrap_or_default(),
+            };
+            (visit.amount > Ticks::ZERO).then(|| self.visits(viewpoint, visit, Ticks::UNBOUNDED))
+        };
+        holders.chunk_by(|one, other| unit_of(one) == unit_of(other)).filter_map(of_unit).collect()
+    }
+
+    /// Returns the most work that a holder does before it lets go.
+    pub fn section(&self, Holder { section, is_victim }: Holder) -> Work {
+        let step = &self.set.steps[section];
+        match (step.lock.is_some_and(|lock| lock.is_long), is_victim) {
+            (false, false) => step.work,
+            (false, true) => Work::default(),
+            (true, false) => step.rest + self.work_before_release(step.unit),
+            (true, true) => self.set.commit(step.unit).or(self.work_before_release(step.unit)),
+        }
+    }
+
+    pub fn blocked_by(&self, section: StepId) -> Cause {
+        let data = self.set.steps[section].lock.map_or(DataId::default(), |lock| lock.access.data);
+        Cause::Blocked(self.set.unit_of(section).task, data)
+    }
+
+    /// Returns the longest time from when a request finds the holder in its way until that lets go.
+    fn hold_time(&self, Holder { section, is_victim }: Holder) -> Ticks {
+        let hold = self.estimate.steps[section].hold;
+        if !is_victim {
+            return hold;
+        }
+        let unit = self.set.steps[section].unit;
+        let commits = self.set.units[unit].steps.clone().filter(|step| self.set.steps[*step].action.commits());
+        let committing = commits.map(|step| self.estimate.steps[step].span).max().unwrap_or_default();
+        hold.min(committing.max(self.time_before_release(unit, self.estimate.units[unit].recovery)))
+    }
+
+    /// Returns for how long after an abort the unit can keep its locks, if it recovers within this time.
+    pub fn time_before_release(&self, unit: UnitId, recovery: Ticks) -> Ticks {
+        if self.work_before_release(unit) == Work::default() { Ticks::ZERO } else { recovery }
+    }
+}

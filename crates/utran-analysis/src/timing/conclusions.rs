@@ -1,0 +1,199 @@
+//! From the bounds to the properties.
+
+use indexmap::IndexMap;
+use utran_graph::{ActorId, DataId, Event, Item, TiSlice, TiVec, Time};
+
+use super::age::Ages;
+use super::analysis::Analysis;
+use super::demand::Bound;
+use super::load::Overload;
+use super::response::TaskBounds;
+use super::tasks::Role;
+use super::ticks::{MANY, NEVER, Scale, Ticks};
+
+/// All that the analysis has found.
+pub struct Timing {
+    pub scale: Scale,
+    /// Where a quantity stands for several steps or transactions, this has the one with the least margin.
+    pub measures: IndexMap<Quantity, Measure>,
+    pub overloads: Vec<Overload>,
+    actors: TiVec<ActorId, Risks>,
+    may_deadlock: bool,
+}
+
+/// A time that the analysis bounds.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Quantity {
+    Response(ActorId),
+    /// The time that the transaction of this name takes within its sequence.
+    Transaction(ActorId, String),
+    /// The time from the start of an access until it has its lock.
+    LockWait(ActorId, DataId),
+    Recovery(ActorId),
+    Age(ActorId, DataId),
+    /// How far apart the versions of two items are that one attempt reads.
+    Skew(ActorId, [Item; 2]),
+}
+
+pub struct Measure {
+    pub bound: Bound,
+    /// The greatest value with which its property holds, if there is a property.
+    pub limit: Option<Ticks>,
+}
+
+/// What the analysis says of an event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Conclusion {
+    Impossible,
+    /// The bound on this quantity is above its limit, or there is none.
+    TooWeak(Quantity),
+    /// The bound on the actor's response time leaves room for a release to be dropped.
+    MayOverflow(ActorId),
+    /// The actor may be aborted before its deadline, to leave time for a rollback.
+    MayAbortEarly(ActorId),
+    MayAbort,
+    MayDeadlock,
+    /// The event is not about time.
+    OutOfScope,
+}
+
+/// What the analysis has not ruled out for one actor.
+#[derive(Default)]
+struct Risks {
+    overflow: bool,
+    expiry: bool,
+    abort: bool,
+    giving_up: bool,
+    endless_retries: bool,
+    endless_recovery: bool,
+}
+
+impl Measure {
+    fn margin(&self) -> Ticks {
+        self.limit.unwrap_or_default() - self.bound.time
+    }
+}
+
+impl Timing {
+    pub(super) fn new(analysis: &Analysis, found: &TiSlice<ActorId, TaskBounds>) -> Self {
+        let set = analysis.set;
+        let ages = Ages::new(analysis);
+        let mut measures = IndexMap::<Quantity, Measure>::new();
+        let mut add = |quantity, bound: &Bound, limit: Option<Time>| {
+            let new = Measure { bound: bound.clone(), limit: limit.map(|limit| set.scale.ticks(limit)) };
+            let rank = |measure: &Measure| (measure.limit.is_none(), measure.bound.time.is_bounded(), measure.margin());
+            if measures.get(&quantity).is_none_or(|old| rank(&new) < rank(old)) {
+                measures.insert(quantity, new);
+            }
+        };
+        let mut actors = TiVec::new();
+        for ((actor, task), found) in set.tasks.iter_enumerated().zip(found) {
+            add(Quantity::Response(actor), &found.response, task.actor.deadline);
+            let expiry = task.expiry.is_some_and(|expiry| found.uncut_response.time > expiry);
+            let overflow = analysis.may_overflow(actor);
+            let mut risks = Risks { overflow, expiry, ..Risks::default() };
+            for (id, bounds) in task.units.clone().zip(&found.units).filter(|(unit, _)| analysis.can_run(*unit)) {
+                let (unit, recoveries) = (&set.units[id], analysis.recoveries(id));
+                let transaction = unit.transaction;
+                let within_job = |bound: &Bound| bound.clone().min(found.response.clone());
+                risks.abort |= recoveries.aborts > NEVER;
+                risks.endless_retries |= recoveries.retries == MANY;
+                risks.giving_up |= recoveries.may_give_up;
+                if unit.role == Role::Transaction && transaction.deadline.is_some() {
+                    let quantity = Quantity::Transaction(actor, transaction.name.clone());
+                    add(quantity, &within_job(&bounds.span), transaction.deadline);
+                }
+                if unit.role == Role::Transaction && recoveries.aborts > NEVER {
+                    let recovery = within_job(&bounds.recovery);
+                    risks.endless_recovery |= !recovery.time.is_bounded();
+                    add(Quantity::Recovery(actor), &recovery, transaction.recover_within);
+                }
+                for (step, bounds) in unit.steps.clone().zip(&bounds.steps) {
+                    if let Some((lock, wait)) = set.steps[step].lock.zip(bounds.wait.as_ref()) {
+                        add(Quantity::LockWait(actor, lock.access.data), &within_job(wait), None);
+                    }
+                    if let Some((access, limit)) = set.steps[step].action.limited_read() {
+                        add(Quantity::Age(actor, access.data), &ages.at_read(step, access), Some(limit));
+                    }
+                }
+                for pair in &transaction.consistency {
+                    let mut items = pair.items;
+                    items.sort();
+                    add(Quantity::Skew(actor, items), &ages.apart(id, pair), Some(pair.within));
+                }
+            }
+            actors.push(risks);
+        }
+        let may_deadlock = analysis.locks.facts.iter().any(|it| it.is_on_cycle);
+        Self { scale: set.scale, measures, overloads: analysis.overloads(), actors, may_deadlock }
+    }
+
+    pub fn conclusion(&self, event: &Event) -> Conclusion {
+        let unless = |risk: bool, conclusion| if risk { conclusion } else { Conclusion::Impossible };
+        let measured = Quantity::of(event).map(|quantity| {
+            let is_too_weak = |it: &Measure| it.limit.is_some_and(|limit| it.bound.time > limit);
+            unless(self.measures.get(&quantity).is_some_and(is_too_weak), Conclusion::TooWeak(quantity))
+        });
+        match (event, measured) {
+            // A job that is dropped or aborted early misses its deadline too.
+            (Event::Deadline(actor), Some(Conclusion::Impossible)) if self.actors[*actor].expiry => {
+                Conclusion::MayAbortEarly(*actor)
+            }
+            (Event::Deadline(actor), Some(Conclusion::Impossible)) | (Event::Overflow(actor), _) => {
+                unless(self.actors[*actor].overflow, Conclusion::MayOverflow(*actor))
+            }
+            (Event::Completion(actor), _) => unless(self.actors[*actor].giving_up, Conclusion::MayAbort),
+            (Event::Aborts(actor), _) => unless(self.actors[*actor].abort, Conclusion::MayAbort),
+            (Event::Deadlock, _) => unless(self.may_deadlock, Conclusion::MayDeadlock),
+            (_, measured) => measured.unwrap_or(Conclusion::OutOfScope),
+        }
+    }
+
+    /// Returns whether nothing limits how often a transaction of the actor is retried.
+    pub fn is_retried_without_limit(&self, actor: ActorId) -> bool {
+        self.actors[actor].endless_retries
+    }
+
+    /// Says whether the actor recovers from every abort in the end.
+    pub fn recovery(&self, actor: ActorId) -> Conclusion {
+        match self.actors[actor].endless_recovery {
+            true => Conclusion::TooWeak(Quantity::Recovery(actor)),
+            false => Conclusion::Impossible,
+        }
+    }
+}
+
+impl Quantity {
+    pub fn actor(&self) -> ActorId {
+        match *self {
+            Self::Response(actor)
+            | Self::Transaction(actor, _)
+            | Self::LockWait(actor, _)
+            | Self::Recovery(actor)
+            | Self::Age(actor, _)
+            | Self::Skew(actor, _) => actor,
+        }
+    }
+
+    /// Returns the quantity whose limit the event is about, if there is one.
+    pub fn of(event: &Event) -> Option<Self> {
+        match event {
+            Event::Deadline(actor) => Some(Self::Response(*actor)),
+            Event::MemberDeadline(actor, name) => Some(Self::Transaction(*actor, name.clone())),
+            Event::Atomicity(actor) => Some(Self::Recovery(*actor)),
+            Event::Freshness { actor, data } => Some(Self::Age(*actor, *data)),
+            Event::Consistency(actor, items) => Some(Self::Skew(*actor, *items)),
+            Event::Completion(_)
+            | Event::Overflow(_)
+            | Event::Aborts(_)
+            | Event::Isolation { .. }
+            | Event::Anomaly(_)
+            | Event::Deadlock
+            | Event::FullMailbox { .. }
+            | Event::Broken(_)
+            | Event::Reached(_)
+            | Event::BadRun(_)
+            | Event::Premise(_) => None,
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! The demand of the jobs that can have a CPU while a stretch, or a holder that it waits for, wants one.
+
+use utran_graph::{ActorId, Scheduling};
+use utran_patterns::{Ceilings, Inheritance};
+
+use super::Term;
+use super::analysis::Analysis;
+use super::demand::{Cause, Demand, Frequency};
+use super::locks::{Holder, LEAST_URGENT};
+use super::releases::{Viewpoint, Visit};
+use super::tasks::{PoolId, Role, StepId, UnitId};
+use super::ticks::{Count, Interval, MANY, NEVER, ONCE, Ticks};
+use super::work::Work;
+
+/// The need of a stretch for the CPUs of one pool.
+pub struct Claim {
+    pub viewpoint: Viewpoint,
+    pub pool: PoolId,
+    /// Work of at least this urgency can be ahead.
+    pub level: i64,
+    /// How often the pool is wanted anew: so many times in all, and so many for each job. Before each of those, less
+    /// urgent jobs can have started something that must then be waited for.
+    pub entries: (Count, Count),
+    /// Whether the job can lose its place among equals only at those times.
+    pub keeps_its_place: bool,
+    pub window: Opening,
+}
+
+/// Where a window starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opening {
+    /// It starts with the stretch.
+    AtStretch,
+    /// It starts with the busy period, when no job of the task, and none of a punctual rival on its CPU, is unfinished.
+    AtBusyPeriod,
+}
+
+/// The demand on a pool, and what is known of the operations that block in it.
+pub struct Interference {
+    pub demand: Demand,
+    /// For a job with a lesser offset, the demand has an operation that must have started before the window did.
+    pub is_blocked_below: Ticks,
+}
+
+/// What one rival can do to a claim.
+#[derive(Default)]
+struct Rival {
+    /// Its work that is as urgent as the claim.
+    urgent: Vec<Demand>,
+    /// Its less urgent work that runs at the urgency of a lock.
+    raised: Option<Blocker>,
+    /// Its less urgent operations, if they cannot be preempted.
+    operation: Option<Blocker>,
+}
+
+/// Two bounds on less urgent work that is waited for.
+struct Blocker {
+    /// It is waited for once each time that the pool is wanted anew.
+    per_entry: Demand,
+    /// It is waited for no more often than it is done.
+    per_job: Option<Demand>,
+}
+
+impl Claim {
+    fn is_entered_once(&self) -> bool {
+        self.entries == (ONCE, NEVER)
+    }
+
+    fn each_entry(&self, workers: Count) -> Frequency {
+        Frequency::Jobs { once: self.entries.0 * workers, each: self.entries.1 * workers }
+    }
+}
+
+impl Blocker {
+    fn demand(self) -> Demand {
+        match self.per_job {
+            Some(per_job) => Demand::Least(vec![self.per_entry, per_job]),
+            None => self.per_entry,
+        }
+    }
+
+    /// Returns the demand of blockers of which only one can be in the way at each entry.
+    fn one_at_a_time(blockers: Vec<Self>, claim: &Claim) -> Demand {
+        if claim.is_entered_once() {
+            return Demand::Most(blockers.into_iter().map(Self::demand).collect());
+        }
+        let longest = Demand::Most(blockers.iter().map(|blocker| blocker.per_entry.clone()).collect());
+        Demand::Least(vec![longest, Demand::Sum(blockers.into_iter().map(Self::demand).collect())])
+    }
+}
+
+impl Analysis<'_> {
+    pub fn interference(&self, claim: &Claim) -> Interference {
+        let (task, cpus) = (claim.viewpoint.task, self.set.pools[claim.pool]);
+        let tasks = self.tasks_of_pools[claim.pool].iter().copied();
+        let tasks = tasks.filter(|rival| cpus != MANY && self.set.rival_workers(task, *rival) > NEVER);
+        self.meter.spend(8 * self.tasks_of_pools[claim.pool].len());
+        if cpus != ONCE {
+            let with_workers = |id| {
+                let Rival { mut urgent, raised, operation } = self.rival(claim, id);
+                urgent.extend(raised.into_iter().chain(operation).map(Blocker::demand));
+                (self.set.rival_workers(task, id), Demand::Sum(urgent))
+            };
+            let rivals = Vec::from_iter(tasks.map(with_workers));
+            let demand = if rivals.is_empty() { Demand::NONE } else { Demand::Shared { cpus, rivals } };
+            return Interference { demand, is_blocked_below: Ticks::ZERO };
+        }
+        let (mut all, mut raised, mut operations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut is_blocked_below = Ticks::ZERO;
+        for id in tasks {
+            let rival = self.rival(claim, id);
+            if rival.operation.is_some() {
+                is_blocked_below = is_blocked_below.max(self.blocks_below(claim, id));
+            }
+            all.extend(rival.urgent);
+            raised.extend(rival.raised);
+            operations.extend(rival.operation);
+        }
+        let ceilings = if self.locks.is_calm[claim.pool] { self.set.summary.ceilings } else { Ceilings::None };
+        match ceilings {
+            // A lock can be handed from one less urgent job to the next, so each can block.
+            Ceilings::None | Ceilings::Unknown => all.extend(raised.into_iter().map(Blocker::demand)),
+            Ceilings::BlockRequests => all.push(Blocker::one_at_a_time(raised, claim)),
+            Ceilings::RaiseHolders => operations.extend(raised),
+        }
+        all.push(Blocker::one_at_a_time(operations, claim));
+        Interference { demand: Demand::Sum(all), is_blocked_below }
+    }
+
+    /// Returns how often work on this pool has to get in line again, besides at its start and after waits for locks.
+    pub fn reentries(&self, work: Work, pool: PoolId) -> Count {
+        let has_one_cpu = self.set.pools[pool] == ONCE;
+        let can_rise = self.set.summary.raises_some_holder() != Some(false);
+        match self.set.scheduling {
+            // On another CPU, a less urgent job can take a lock at any time, and then rise above this work.
+            _ if !has_one_cpu && self.set.is_preemptive && can_rise => MANY,
+            Scheduling::FixedPriority | Scheduling::Edf | Scheduling::Fifo if has_one_cpu => work.suspensions,
+            Scheduling::FixedPriority | Scheduling::Edf | Scheduling::Fifo | Scheduling::RoundRobin => {
+                work.suspensions + work.operations
+            }
+        }
+    }
+
+    /// Returns whether the claim's CPU is busy with work of its level for as long as a job of the rival is unfinished.
+    pub fn is_punctual(&self, claim: &Claim, rival: ActorId) -> bool {
+        let task = &self.set.tasks[rival];
+        let suspends = self.estimate.tasks[rival].work.suspends() || self.waits_off_cpu[rival];
+        claim.window == Opening::AtBusyPeriod
+            && (self.set.pools[claim.pool] == ONCE && claim.pool == self.set.tasks[claim.viewpoint.task].pool)
+            && task.lowest >= claim.level
+            && (!suspends || self.omits(Term::Suspension))
+            && !(self.set.scheduling == Scheduling::Edf && self.may_reorder(rival))
+    }
+
+    fn rival(&self, claim: &Claim, id: ActorId) -> Rival {
+        let task = &self.set.tasks[id];
+        let is_by_deadline = self.is_by_deadline(claim);
+        let mut rival = Rival::default();
+        if task.highest >= claim.level && !(is_by_deadline && task.deadline.is_none()) {
+            rival.urgent = self.urgent_work(claim, id);
+        }
+        let blocks_below = self.blocks_below(claim, id);
+        if (task.lowest >= claim.level && !is_by_deadline) || blocks_below <= Ticks::ZERO || self.omits(Term::Blocking)
+        {
+            return rival;
+        }
+        let less_urgent =
+            || self.units_of(id).filter(|unit| is_by_deadline || self.set.units[*unit].priority < claim.level);
+        let per_entry = |cause, amount, workers| match blocks_below.is_bounded() {
+            true => Demand::charge(cause, amount, Frequency::Before { times: workers, offset: blocks_below }),
+            false => Demand::charge(cause, amount, claim.each_entry(workers)),
+        };
+        // One entry into a busy period costs the same however seldom the rival comes.
+        let needs_rate = claim.window == Opening::AtStretch || !claim.is_entered_once();
+        let workers = self.set.rival_workers(claim.viewpoint.task, id);
+        let has_one_cpu = self.set.pools[claim.pool] == ONCE;
+        let has_ceilings = self.locks.is_calm[claim.pool] && self.set.summary.ceilings != Ceilings::None;
+
+        let sections = Vec::from_iter(less_urgent().flat_map(|unit| self.raised_sections(unit, claim.level)));
+        let cpu_of = |holder| self.raised_time(holder);
+        if let Some(longest) = sections.iter().copied().max_by_key(|holder| cpu_of(*holder)) {
+            let workers = if has_ceilings { ONCE } else { workers };
+            let per_job = || Demand::Sum(self.sections_in_window(claim.viewpoint, sections.into_iter(), cpu_of));
+            let per_entry = per_entry(self.blocked_by(longest.section), cpu_of(longest), workers);
+            rival.raised = Some(Blocker { per_entry, per_job: needs_rate.then(per_job) });
+        }
+        let longest = less_urgent().filter(|_| !self.set.is_preemptive).map(|unit| self.longest_operation(unit)).max();
+        if let Some(longest) = longest.filter(|longest| *longest > Ticks::ZERO) {
+            let cause = Cause::Operation(id);
+            let per_job = || self.visits(claim.viewpoint, self.cpu_visit(id, cause, less_urgent()), Ticks::UNBOUNDED);
+            let per_entry = per_entry(cause, longest, if has_one_cpu { ONCE } else { workers });
+            rival.operation = Some(Blocker { per_entry, per_job: needs_rate.then(per_job) });
+        }
+        rival
+    }
+
+    fn urgent_work(&self, claim: &Claim, id: ActorId) -> Vec<Demand> {
+        let (viewpoint, rival, assumed) = (claim.viewpoint, &self.set.tasks[id], &self.estimate.tasks[id]);
+        let cause = Cause::Preempted(id);
+        let due = self.due(claim, id);
+        let during = Interval { least: rival.jitter.least, most: assumed.response };
+        let whole = Visit { task: id, cause, amount: assumed.work.cpu, during };
+        if self.is_punctual(claim, id) {
+            // A job that stays in line is ahead of all equals that come after it.
+            let is_behind_later = rival.highest == claim.level
+                && matches!(self.set.scheduling, Scheduling::FixedPriority | Scheduling::Fifo)
+                && (claim.keeps_its_place && claim.is_entered_once())
+                && !self.has_backlog(viewpoint.task);
+            let lead =
+                if is_behind_later { self.spread(id) } else { due + rival.jitter.most + assumed.arrivals.lag.width() };
+            let amount = if rival.expiry.is_some() { whole.amount.min(during.width()) } else { whole.amount };
+            return vec![self.fresh_visits(viewpoint.task, Visit { amount, ..whole }, lead)];
+        }
+        let with = |is_wanted: fn(i64, i64) -> bool| {
+            let mut units =
+                self.units_of(id).filter(move |unit| is_wanted(self.set.units[*unit].priority, claim.level));
+            match rival.lowest == rival.highest {
+                true => units.next().map(|_| whole),
+                false => units.clone().next().map(|_| self.cpu_visit(id, cause, units)),
+            }
+        };
+        let above = with(|priority, level| priority > level).map(|visit| self.visits(viewpoint, visit, due));
+        let equal = with(|priority, level| priority == level).map(|visit| {
+            let per_job = self.visits(viewpoint, visit, due);
+            if claim.window == Opening::AtBusyPeriod || !claim.keeps_its_place || self.set.scheduling == Scheduling::Edf
+            {
+                return per_job;
+            }
+            // Each worker of an equal is ahead once, until it has to get in line again. It can also rise by a lock.
+            let sections = self.units_of(id).flat_map(|unit| self.raised_sections(unit, claim.level));
+            let raised = sections.map(|holder| self.raised_time(holder)).max().unwrap_or_default();
+            let each_entry = claim.each_entry(self.set.rival_workers(viewpoint.task, id));
+            Demand::Least(vec![per_job, Demand::charge(cause, assumed.burst + raised, each_entry)])
+        });
+        above.into_iter().chain(equal).collect()
+    }
+
+    fn is_by_deadline(&self, claim: &Claim) -> bool {
+        self.set.scheduling == Scheduling::Edf && claim.level != LEAST_URGENT
+    }
+
+    /// Returns how long after the start of the window, plus its offset, a job of the rival can have its nominal release
+    /// and still be as urgent as the claim.
+    fn due(&self, claim: &Claim, rival: ActorId) -> Ticks {
+        let task = &self.set.tasks[claim.viewpoint.task];
+        let jitter = match claim.window {
+            Opening::AtStretch => Ticks::ZERO,
+            Opening::AtBusyPeriod => task.jitter.most,
+        };
+        match task.deadline.zip(self.set.tasks[rival].deadline).filter(|_| self.is_by_deadline(claim)) {
+            Some((own, other)) => own - other - jitter,
+            None => Ticks::UNBOUNDED,
+        }
+    }
+
+    /// Returns the offset below which a less urgent job of the rival can block.
+    ///
+    /// Under EDF such a job was released before the busy period, and yet has a later deadline. A blocker may only drop
+    /// out at the very offset from which its whole job counts, or the demand could fall as the offset grows.
+    fn blocks_below(&self, claim: &Claim, rival: ActorId) -> Ticks {
+        let due = self.due(claim, rival);
+        if !due.is_bounded() || claim.window == Opening::AtStretch || !claim.is_entered_once() {
+            return Ticks::UNBOUNDED;
+        }
+        let task = &self.set.tasks[rival];
+        let is_simple = self.is_punctual(claim, rival)
+            && task.workers == ONCE
+            && task.jitter.most + self.spread(rival) == Ticks::ZERO;
+        if due >= Ticks::ZERO || is_simple { Ticks::ZERO - due } else { Ticks::UNBOUNDED }
+    }
+
+    /// Lists the sections of the unit in which it can be as urgent as this level.
+    fn raised_sections(&self, unit: UnitId, level: i64) -> impl Iterator<Item = Holder> {
+        let is_victim = self.set.summary.inheritance == Inheritance::InRecovery;
+        let steps = self.set.units[unit].steps.clone();
+        let can_rise = self.set.summary.raises_some_holder() != Some(false);
+        let is_raised =
+            move |step: &StepId| self.set.steps[*step].lock.is_some() && self.locks.facts[*step].ceiling >= level;
+        // Only an immediate compensation inherits for all of its sections.
+        let is_victim = is_victim && !matches!(self.set.units[unit].role, Role::Immediate(_));
+        can_rise
+            .then_some(steps)
+            .into_iter()
+            .flatten()
+            .filter(is_raised)
+            .map(move |section| Holder { section, is_victim })
+    }
+
+    fn raised_time(&self, holder: Holder) -> Ticks {
+        match holder.is_victim {
+            true => self.work_before_release(self.set.steps[holder.section].unit).cpu,
+            false => self.section(holder).cpu,
+        }
+    }
+
+    fn longest_operation(&self, unit: UnitId) -> Ticks {
+        let undoes = self.set.units[unit].undo.operations > NEVER && self.recoveries(unit).rolls_back;
+        self.longest_operations[unit].max(if undoes { self.set.undo } else { Ticks::ZERO })
+    }
+
+    fn units_of(&self, task: ActorId) -> impl Iterator<Item = UnitId> + Clone {
+        self.set.tasks[task].units.clone().filter(|unit| self.can_run(*unit))
+    }
+
+    /// Returns the time on a CPU of some of the units of a task.
+    fn cpu_visit(&self, task: ActorId, cause: Cause, units: impl Iterator<Item = UnitId>) -> Visit {
+        let of_unit = |unit: UnitId| {
+            let assumed = &self.estimate.units[unit];
+            (assumed.work.cpu, Interval { least: self.soonest_starts[unit], most: assumed.end })
+        };
+        let all = units.map(of_unit).reduce(|(sum, all), (amount, during)| (sum + amount, all.hull(during)));
+        let (amount, during) = all.unwrap_or_default();
+        Visit { task, cause, amount, during }
+    }
+}

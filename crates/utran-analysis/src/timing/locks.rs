@@ -1,0 +1,384 @@
+//! Who can wait for whom, which follows from the text and the protocol's summary whatever the times are.
+//!
+//! A step that asks for a lock is a *request*, and what its job does while it has that lock is the step's *section*. A
+//! job that waits does so for a holder, who may wait for another. The chain ends at a job that does not wait.
+
+use std::collections::BTreeMap;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use utran_graph::{DataId, Index, OnDeadlock, Scheduling, TiVec};
+use utran_patterns::{Ceilings, Inheritance, Mode, Waiting};
+
+use super::meter::Meter;
+use super::tasks::{Lock, Role, StepId, TaskSet, UnitId};
+use super::ticks::{NEVER, ONCE};
+
+/// A design with more pairs of requests to compare than this is refused.
+const MAX_PAIRS: usize = 20_000_000;
+
+/// The urgency of a job that every other may be ahead of.
+pub const LEAST_URGENT: i64 = i64::MIN;
+
+pub struct Locks<'a> {
+    set: &'a TaskSet<'a>,
+    pub meter: &'a Meter,
+    requests: Vec<StepId>,
+    requests_on: TiVec<DataId, Vec<StepId>>,
+    /// There is one for each step, and it means something for the requests.
+    pub facts: Vec<Facts>,
+    /// For each pool, this says that it is one CPU that always runs a job for which another waits, or more urgent work.
+    pub is_calm: Vec<bool>,
+}
+
+#[derive(Clone, Default)]
+pub struct Facts {
+    /// Whether the request can find another job in its way.
+    pub may_wait: bool,
+    /// Whether the job's own CPU is busy with work at least as urgent for as long as the request waits. Such a wait
+    /// does not count as a suspension.
+    pub is_absorbed: bool,
+    /// Whether the request can be on a cycle of waiting while its job holds a lock.
+    pub is_on_cycle: bool,
+    /// The greatest urgency that the job can have while it asks.
+    urgency: i64,
+    /// The greatest urgency that this lock can give its holder.
+    pub ceiling: i64,
+    /// Whether some job can read the item under a long lock, and then write it.
+    has_upgrades: bool,
+}
+
+/// What can be in the way of a request.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Holder {
+    pub section: StepId,
+    /// Whether the holder is aborted, so that only its commit or its recovery is waited for.
+    pub is_victim: bool,
+}
+
+impl<'a> Locks<'a> {
+    /// Returns nothing if there are too many pairs of requests to compare.
+    pub fn new(set: &'a TaskSet<'a>, meter: &'a Meter) -> Option<Self> {
+        let requests = Vec::from_iter((0..set.steps.len()).filter(|step| set.steps[*step].lock.is_some()));
+        let mut requests_on = TiVec::from(vec![Vec::new(); set.graph.data.len()]);
+        for (step, lock) in requests.iter().filter_map(|step| Some((*step, set.steps[*step].lock?))) {
+            requests_on[lock.access.data].push(step);
+        }
+        let facts = vec![Facts::default(); set.steps.len()];
+        let mut locks = Self { set, meter, requests, requests_on, facts, is_calm: Vec::new() };
+        let pairs = |request: &StepId| locks.candidates(*request).len() + set.unit_of(*request).steps.len();
+        if locks.requests.iter().map(pairs).sum::<usize>() > MAX_PAIRS {
+            return None;
+        }
+        locks.find_ceilings();
+        locks.find_waits();
+        locks.find_inherited_urgencies();
+        locks.find_cycles();
+        locks.find_absorbed_waits();
+        Some(locks)
+    }
+
+    /// Lists the requests of other jobs that may be for the same item, each with its lock.
+    pub fn rivals(&self, request: StepId) -> impl Iterator<Item = (StepId, Lock<'a>)> {
+        let task = self.set.unit_of(request).task;
+        let is_of_rival = move |step: StepId| self.set.rival_workers(task, self.set.unit_of(step).task) > NEVER;
+        self.on_same_item(request).filter(move |(step, _)| is_of_rival(*step))
+    }
+
+    /// Lists the sections that the request may have to wait for.
+    pub fn holders(&self, request: StepId) -> Vec<Holder> {
+        let set = self.set;
+        let asker = set.unit_of(request);
+        self.meter.spend(16 * self.candidates(request).len());
+        let Some(lock) = set.steps[request].lock.filter(|_| set.summary.waiting != Waiting::Never) else {
+            return Vec::new();
+        };
+        if set.summary.ceilings == Ceilings::BlockRequests {
+            let is_obstacle = |section: &StepId| {
+                self.facts[*section].ceiling >= asker.priority
+                    && set.rival_workers(asker.task, set.unit_of(*section).task) > NEVER
+            };
+            let obstacles = self.requests.iter().copied().filter(is_obstacle);
+            return obstacles.map(|section| Holder { section, is_victim: false }).collect();
+        }
+        // A reader also waits for other readers, if a writer that waits for them is ahead of it.
+        if !self.rivals(request).any(|(_, other)| lock.conflicts_with(&other)) {
+            return Vec::new();
+        }
+        let holder = |(section, _)| {
+            let unit = set.unit_of(section);
+            let is_shielded = matches!(unit.role, Role::Immediate(_));
+            Holder {
+                section,
+                is_victim: self.aborts_the_less_urgent(request) && unit.priority < asker.priority && !is_shielded,
+            }
+        };
+        self.rivals(request).map(holder).collect()
+    }
+
+    /// Returns every holder that can end a chain of waiting from these requests, with the least urgency that it then has.
+    /// Each request comes with the urgency of its job.
+    pub fn chains(&self, requests: impl IntoIterator<Item = (StepId, i64)>) -> Chains {
+        let mut chains = Chains::default();
+        let mut asked = BTreeMap::new();
+        let mut pending = Vec::from_iter(requests.into_iter().map(|(request, urgency)| (request, urgency, false)));
+        while let Some((request, urgency, is_nested)) = pending.pop() {
+            if !self.facts[request].may_wait || asked.get(&(request, is_nested)).is_some_and(|was| *was <= urgency) {
+                continue;
+            }
+            asked.insert((request, is_nested), urgency);
+            chains.may_hang |= self.may_hang(request);
+            for holder in self.holders(request) {
+                let urgency = self.urgency_of(holder, request, urgency);
+                let known = chains.ends.entry(holder).or_insert(End { urgency: i64::MAX, is_indirect: false });
+                known.is_indirect |= is_nested;
+                if urgency < known.urgency {
+                    known.urgency = urgency;
+                    pending.extend(self.nested_requests(holder).map(|nested| (nested, urgency, true)));
+                }
+            }
+        }
+        chains
+    }
+
+    /// Returns whether the request can wait for ever, in a deadlock that is not broken.
+    pub fn may_hang(&self, request: StepId) -> bool {
+        match self.set.graph.database.on_deadlock {
+            OnDeadlock::Abort => false,
+            OnDeadlock::Wait => self.facts[request].is_on_cycle,
+        }
+    }
+
+    /// Returns whether the job that makes the request can be aborted to break a deadlock. The victim is the least urgent
+    /// job on the cycle, and may just be queued ahead of one that holds a lock.
+    pub fn may_be_victim(&self, request: StepId) -> bool {
+        let set = self.set;
+        let asker = set.unit_of(request);
+        let is_near_cycle = || self.on_same_item(request).any(|(other, _)| self.facts[other].is_on_cycle);
+        let is_as_strong = |other: &StepId| {
+            let rival = set.unit_of(*other);
+            self.facts[*other].is_on_cycle
+                && set.rival_workers(asker.task, rival.task) > NEVER
+                && (rival.priority >= asker.priority || matches!(rival.role, Role::Immediate(_)))
+        };
+        match set.graph.database.on_deadlock {
+            OnDeadlock::Abort => {
+                self.facts[request].may_wait && is_near_cycle() && self.requests.iter().any(is_as_strong)
+            }
+            OnDeadlock::Wait => false,
+        }
+    }
+
+    /// Returns whether a request can get ahead of a job of this priority that has asked before it.
+    pub fn may_overtake(&self, request: StepId, priority: i64) -> bool {
+        self.set.scheduling == Scheduling::Edf
+            || self.set.summary.waiters_ask_again
+            || self.facts[request].urgency > priority
+    }
+
+    /// Lists the requests that a holder can make before it lets go.
+    fn nested_requests(&self, Holder { section, is_victim }: Holder) -> impl Iterator<Item = StepId> {
+        let set = self.set;
+        let step = &set.steps[section];
+        let is_long = step.lock.is_some_and(|lock| lock.is_long);
+        let own = (is_long && !is_victim).then(|| section + 1..set.units[step.unit].steps.end);
+        let compensations = set.immediate_compensations(step.unit).filter(move |_| is_long);
+        let steps = own.into_iter().chain(compensations.map(|unit| set.units[unit].steps.clone())).flatten();
+        steps.filter(|step| set.steps[*step].lock.is_some())
+    }
+
+    /// Returns whether the holder can leave its CPU of its own accord before it lets go.
+    fn suspends(&self, Holder { section, is_victim }: Holder) -> bool {
+        let set = self.set;
+        let step = &set.steps[section];
+        let in_compensation = || set.immediate_compensations(step.unit).any(|unit| set.attempt(unit).suspends());
+        match (step.lock.is_some_and(|lock| lock.is_long), is_victim) {
+            (false, _) => step.work.suspends(),
+            (true, false) => step.rest.suspends() || in_compensation(),
+            (true, true) => set.commit(step.unit).suspends() || in_compensation(),
+        }
+    }
+
+    /// Returns the least urgency of a holder while a request of this urgency waits for it.
+    fn urgency_of(&self, holder: Holder, request: StepId, urgency: i64) -> i64 {
+        let set = self.set;
+        let is_edf = set.scheduling == Scheduling::Edf;
+        let own = if is_edf { LEAST_URGENT } else { set.unit_of(holder.section).priority };
+        // Under EDF a holder is either more urgent, or a victim. A victim inherits, unless it is committing.
+        let is_urgent_or_recovers = set.summary.inheritance == Inheritance::InRecovery
+            && (holder.is_victim || is_edf && self.aborts_the_less_urgent(request))
+            && set.commit(set.steps[holder.section].unit).operations == NEVER;
+        if set.summary.inheritance == Inheritance::Always || is_urgent_or_recovers {
+            own.max(urgency)
+        } else if set.summary.ceilings == Ceilings::RaiseHolders {
+            own.max(set.unit_of(request).priority)
+        } else {
+            own
+        }
+    }
+
+    /// Returns whether the request waits only for holders that are as urgent, or cannot be aborted. An upgrade spoils
+    /// that: it goes to the front of the queue and waits for anyone.
+    fn aborts_the_less_urgent(&self, request: StepId) -> bool {
+        self.set.summary.waiting == Waiting::ForUrgent && !self.facts[request].has_upgrades
+    }
+
+    fn candidates(&self, request: StepId) -> &[StepId] {
+        match self.set.steps[request].lock {
+            Some(lock) if self.set.summary.ceilings != Ceilings::BlockRequests => &self.requests_on[lock.access.data],
+            Some(_) | None => &self.requests,
+        }
+    }
+
+    /// Lists the requests on the same declaration of data, this one included, each with its lock.
+    fn on_same_data(&self, request: StepId) -> impl Iterator<Item = (StepId, Lock<'a>)> {
+        let steps = self.set.steps[request].lock.into_iter().flat_map(|lock| &self.requests_on[lock.access.data]);
+        steps.filter_map(|step| Some((*step, self.set.steps[*step].lock?)))
+    }
+
+    fn on_same_item(&self, request: StepId) -> impl Iterator<Item = (StepId, Lock<'a>)> {
+        let own = self.set.steps[request].lock;
+        self.on_same_data(request).filter(move |(_, other)| own.is_some_and(|own| own.access.overlaps(other.access)))
+    }
+
+    /// Lists the long locks that the job can have when it makes the request.
+    fn held_at(&self, request: StepId) -> impl Iterator<Item = (StepId, Lock<'a>)> {
+        let set = self.set;
+        let unit = set.unit_of(request);
+        let taken_over: Option<UnitId> = if let Role::Immediate(owner) = unit.role { Some(owner) } else { None };
+        let before = taken_over.into_iter().flat_map(|owner| set.units[owner].steps.clone());
+        let steps = before.chain(unit.steps.start..request);
+        steps.filter_map(|step| Some((step, set.steps[step].lock.filter(|lock| lock.is_long)?)))
+    }
+
+    /// An index that is left to chance counts for every row, as it does for the protocols.
+    fn find_ceilings(&mut self) {
+        let is_fixed = |lock: Lock| matches!(lock.access.index, Some(Index::Fixed(_)));
+        for (request, lock) in self.requests.iter().filter_map(|step| Some((*step, self.set.steps[*step].lock?))) {
+            let counts = |other: Lock| !is_fixed(other) || lock.access.overlaps(other.access);
+            let lockers = self.on_same_data(request).filter(|(_, other)| counts(*other));
+            let ceiling = lockers.map(|(step, _)| self.set.unit_of(step).priority).max();
+            let has_ceilings = self.set.summary.ceilings != Ceilings::None;
+            self.facts[request].ceiling = ceiling.filter(|_| has_ceilings).unwrap_or(LEAST_URGENT);
+            self.facts[request].urgency = self.set.unit_of(request).priority;
+        }
+    }
+
+    fn find_waits(&mut self) {
+        let set = self.set;
+        let is_upgrade = |step: StepId, lock: Lock| {
+            let is_read = |held: Lock| held.mode == Mode::Shared && held.access.overlaps(lock.access);
+            lock.mode == Mode::Exclusive && self.held_at(step).any(|(_, held)| is_read(held))
+        };
+        let upgrades = Vec::from_iter(
+            (0..set.steps.len()).map(|step| set.steps[step].lock.is_some_and(|lock| is_upgrade(step, lock))),
+        );
+        let raises_holders = set.summary.raises_every_holder() == Some(true);
+        self.is_calm = set.pools.iter().map(|cpus| raises_holders && *cpus == ONCE).collect();
+        // A job that is aborted into a more urgent compensation keeps its place in line, and can so get past a ceiling.
+        for task in set.tasks.iter().filter(|task| task.expiry.is_some() && task.lowest < task.highest) {
+            self.is_calm[task.pool] = false;
+        }
+        let pool_of = |step: StepId| set.tasks[set.unit_of(step).task].pool;
+        for request in self.requests.clone() {
+            let has_upgrades = self.on_same_item(request).any(|(other, _)| upgrades[other]);
+            self.facts[request].has_upgrades = has_upgrades;
+            let holders = self.holders(request);
+            self.facts[request].may_wait = !holders.is_empty();
+            let is_local = holders.iter().all(|holder| pool_of(holder.section) == pool_of(request));
+            self.is_calm[pool_of(request)] &= is_local && !self.suspends(Holder { section: request, is_victim: false });
+        }
+        // On a calm CPU, no job that could ask for an item gets to run while another holds it at its ceiling.
+        for request in self.requests.iter().filter(|_| set.summary.ceilings == Ceilings::RaiseHolders) {
+            self.facts[*request].may_wait &= !self.is_calm[pool_of(*request)];
+        }
+    }
+
+    /// Finds how urgent each lock can make its holder, and with that each job that asks while it holds one.
+    fn find_inherited_urgencies(&mut self) {
+        let summary = self.set.summary;
+        if summary.raises_some_holder() == Some(false) {
+            return;
+        }
+        let mut has_risen = true;
+        while std::mem::take(&mut has_risen) && !self.meter.is_spent() {
+            for request in self.requests.clone() {
+                self.meter.spend(4 * self.candidates(request).len());
+                let is_shielded = matches!(self.set.unit_of(request).role, Role::Immediate(_));
+                let can_rise = summary.inheritance != Inheritance::InRecovery || is_shielded;
+                let raised = self.held_at(request).filter(|_| can_rise).map(|(held, _)| self.facts[held].ceiling);
+                let urgency = raised.fold(self.facts[request].urgency, i64::max);
+                self.facts[request].urgency = urgency;
+                let passes_it_on = summary.ceilings == Ceilings::None && self.facts[request].may_wait;
+                for (holder, _) in Vec::from_iter(self.rivals(request).filter(|_| passes_it_on)) {
+                    has_risen |= self.facts[holder].ceiling < urgency;
+                    self.facts[holder].ceiling = self.facts[holder].ceiling.max(urgency);
+                }
+            }
+        }
+    }
+
+    /// Marks the requests that are on a cycle of the lock order. The original ceiling protocol has no deadlocks (Sha,
+    /// Rajkumar and Lehoczky, 1990).
+    fn find_cycles(&mut self) {
+        if self.set.summary.ceilings == Ceilings::BlockRequests {
+            return;
+        }
+        // Each request has a node, and each of the two ways to be in another's way has one.
+        let node = |step: StepId, kind: usize| (3 * step + kind) as u32;
+        let node_of = |holder: Holder| node(holder.section, 1 + usize::from(holder.is_victim));
+        let mut edges = Vec::new();
+        for &request in &self.requests {
+            if self.facts[request].may_wait && self.held_at(request).next().is_some() {
+                edges.extend(self.holders(request).into_iter().map(|holder| (node(request, 0), node_of(holder))));
+            }
+            for holder in [false, true].map(|is_victim| Holder { section: request, is_victim }) {
+                let nested = self.nested_requests(holder).filter(|nested| self.facts[*nested].may_wait);
+                edges.extend(nested.map(|nested| (node_of(holder), node(nested, 0))));
+            }
+        }
+        let components = kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges));
+        for index in components.iter().filter(|component| component.len() > 1).flatten().map(|node| node.index()) {
+            self.facts[index / 3].is_on_cycle |= index % 3 == 0;
+        }
+    }
+
+    fn find_absorbed_waits(&mut self) {
+        let set = self.set;
+        let pool_of = |step: StepId| set.tasks[set.unit_of(step).task].pool;
+        for request in self.requests.iter().filter(|request| self.may_hang(**request)).collect::<Vec<_>>() {
+            self.is_calm[pool_of(*request)] = false;
+        }
+        for request in self.requests.clone() {
+            let (pool, priority) = (pool_of(request), set.unit_of(request).priority);
+            let keeps_cpu_busy = |holder: Holder, urgency| {
+                pool_of(holder.section) == pool && urgency >= priority && !self.suspends(holder)
+            };
+            let all_holders_do = || {
+                self.holders(request).into_iter().all(|it| keeps_cpu_busy(it, self.urgency_of(it, request, priority)))
+            };
+            let all_chains_do = || {
+                let chains = self.chains([(request, priority)]);
+                !chains.may_hang && chains.ends.iter().all(|(holder, end)| keeps_cpu_busy(*holder, end.urgency))
+            };
+            self.facts[request].is_absorbed = self.is_calm[pool]
+                || set.pools[pool] == ONCE && !self.meter.is_spent() && all_holders_do() && all_chains_do();
+        }
+    }
+}
+
+/// The chains of waiting that can start from some requests.
+#[derive(Default)]
+pub struct Chains {
+    pub ends: BTreeMap<Holder, End>,
+    /// Whether a chain can run into a deadlock that is not broken.
+    pub may_hang: bool,
+}
+
+/// What is known of a holder while it ends a chain of waiting.
+pub struct End {
+    /// It has at least this urgency.
+    pub urgency: i64,
+    /// Whether it can be waited for through another holder.
+    pub is_indirect: bool,
+}

@@ -1,0 +1,281 @@
+//! How often a unit can be aborted, and the work that its recoveries and retries add.
+
+use std::collections::BTreeSet;
+
+use utran_graph::{Access, Cause as AbortCause, DataId, Handler, Recovery, Retry, Scheduling, TiVec};
+use utran_patterns::{Validation, Waiting};
+
+use super::Term;
+use super::analysis::Analysis;
+use super::demand::{Cause, Window};
+use super::locks::Locks;
+use super::releases::{Viewpoint, Visit};
+use super::tasks::{Role, StepId, TaskSet, UnitId};
+use super::ticks::{Count, Interval, MANY, NEVER, ONCE, Ticks, count, one_less};
+use super::work::Work;
+
+/// The most aborts of one run of a unit, by cause, if it were retried without limit.
+#[derive(Clone, Copy, Default)]
+pub struct Aborts {
+    pub by_conflict: Count,
+    pub by_user: Count,
+    pub by_deadline: Count,
+}
+
+/// What the handlers of a unit make of its aborts.
+#[derive(Default)]
+pub struct Recoveries {
+    /// The most aborts that can really happen.
+    pub aborts: Count,
+    pub retries: Count,
+    /// The longest wait before a retry, if there can be one.
+    pub pause: Option<Ticks>,
+    pub rolls_back: bool,
+    pub compensations: Vec<UnitId>,
+    /// Whether an attempt can be the last, and not commit.
+    pub may_fail: bool,
+    /// Whether a conflict can end the unit with neither a retry nor a compensation.
+    pub may_give_up: bool,
+}
+
+/// Something that another job does, and that can abort a unit.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Threat {
+    /// This request aborts the holders in its way, each once.
+    Request(StepId),
+    /// The unit is aborted each time that it meets this request, or the lock that it gets.
+    Section(StepId),
+    /// The commit of this unit aborts it, at once or at its own commit.
+    Commit(UnitId),
+    /// It is aborted in a way that can repeat without limit, such as to break a deadlock.
+    Endless,
+}
+
+/// Lists the threats to each unit.
+pub fn threats(set: &TaskSet, locks: &Locks) -> Vec<BTreeSet<Threat>> {
+    let mut writes = TiVec::<DataId, Vec<(&Access, UnitId)>>::from(vec![Vec::new(); set.graph.data.len()]);
+    for (access, unit) in set.steps.iter().filter_map(|step| Some((step.action.write()?, step.unit))) {
+        writes[access.data].push((access, unit));
+    }
+    let mut threats = vec![BTreeSet::new(); set.units.len()];
+    for (id, step) in set.steps.iter().enumerate() {
+        let threats = &mut threats[step.unit];
+        if let Some(lock) = step.lock {
+            let rivals = locks.rivals(id).filter(|(_, other)| lock.conflicts_with(other));
+            threats.extend(rivals.filter_map(|(request, _)| threat_of_request(set, locks, id, request)));
+            threats.extend(locks.may_be_victim(id).then_some(Threat::Endless));
+        }
+        let validated = match set.summary.validation {
+            Validation::None => None,
+            Validation::AbortsReaders => step.action.read(),
+            Validation::FirstCommitterWins => step.action.write(),
+            Validation::Pivots => step.action.access(),
+            Validation::Unknown => {
+                threats.insert(Threat::Endless);
+                None
+            }
+        };
+        if let Some(access) = validated.filter(|_| !locks.meter.is_spent()) {
+            locks.meter.spend(writes[access.data].len());
+            let is_rival = |unit: UnitId| set.rival_workers(set.units[step.unit].task, set.units[unit].task) > NEVER;
+            let writers = writes[access.data].iter().filter(|(write, unit)| write.overlaps(access) && is_rival(*unit));
+            threats.extend(writers.map(|(_, unit)| Threat::Commit(*unit)));
+        }
+    }
+    threats
+}
+
+/// Returns how a request that conflicts with the unit's `own` can abort that unit.
+fn threat_of_request(set: &TaskSet, locks: &Locks, own: StepId, request: StepId) -> Option<Threat> {
+    let (unit, rival) = (set.unit_of(own), set.unit_of(request));
+    let is_edf = set.scheduling == Scheduling::Edf;
+    match set.summary.waiting {
+        Waiting::Always => None,
+        Waiting::Never | Waiting::ForYounger => Some(Threat::Section(request)),
+        // A retry that gets ahead of the older job in the queue is wounded again.
+        Waiting::ForOlder if locks.may_overtake(own, rival.priority) => Some(Threat::Section(request)),
+        Waiting::ForOlder => Some(Threat::Request(request)),
+        Waiting::ForUrgent if matches!(unit.role, Role::Immediate(_)) => None,
+        // The urgency that an immediate compensation inherits can come and go while it waits.
+        Waiting::ForUrgent if matches!(rival.role, Role::Immediate(_)) && rival.priority <= unit.priority => {
+            locks.may_overtake(request, unit.priority).then_some(Threat::Endless)
+        }
+        Waiting::ForUrgent if is_edf => set.tasks[rival.task].deadline.map(|_| Threat::Request(request)),
+        Waiting::ForUrgent => (rival.priority > unit.priority).then_some(Threat::Request(request)),
+        Waiting::Unknown => Some(Threat::Endless),
+    }
+}
+
+impl Analysis<'_> {
+    /// Returns the aborts that follow from what is assumed.
+    pub fn aborts_of(&self, id: UnitId) -> Aborts {
+        let unit = &self.set.units[id];
+        let has_abort = self.set.steps[unit.steps.clone()].iter().any(|step| step.action.aborts());
+        let (expires, is_owed) = match unit.role {
+            Role::Transaction => (self.may_expire(unit.task), None),
+            Role::Immediate(owner) | Role::Deferred(owner) => (false, Some(owner)),
+        };
+        let by_conflict = match is_owed {
+            Some(owner) if !self.recoveries(owner).compensations.contains(&id) => return Aborts::default(),
+            Some(owner) if self.uses_up_a_threat(owner, id) => one_less(self.conflicts(id)),
+            Some(_) | None => self.conflicts(id),
+        };
+        Aborts {
+            by_conflict,
+            by_user: if has_abort { MANY } else { NEVER },
+            by_deadline: if expires { ONCE } else { NEVER },
+        }
+    }
+
+    pub fn recoveries(&self, id: UnitId) -> Recoveries {
+        let unit = &self.set.units[id];
+        let Aborts { by_conflict, by_user, by_deadline } = self.estimate.units[id].aborts;
+        let mut all = Recoveries::default();
+        for (Handler { span: _, causes, recovery }, compensation) in
+            unit.transaction.handlers.iter().zip(&unit.compensations)
+        {
+            let handled = |cause, aborts| if causes.contains(&cause) { aborts } else { NEVER };
+            let conflicts = handled(AbortCause::Conflict, by_conflict);
+            let retriable = conflicts + handled(AbortCause::User, by_user);
+            if retriable + handled(AbortCause::Deadline, by_deadline) == NEVER {
+                continue;
+            }
+            let is_final = match recovery {
+                Recovery::Rollback(Some(Retry { limit, after })) => {
+                    let retries = limit.map_or(retriable, |limit| retriable.min(count(limit as usize)));
+                    let pause = after.as_ref().filter(|_| retries > NEVER).map(|it| self.set.scale.interval(it).most);
+                    all.retries += retries;
+                    all.pause = all.pause.max(pause);
+                    retries < retriable || by_deadline > NEVER
+                }
+                Recovery::Rollback(None) | Recovery::Nothing | Recovery::Compensate { .. } => true,
+            };
+            all.rolls_back |= matches!(recovery, Recovery::Rollback(_));
+            all.compensations.extend(compensation);
+            all.may_fail |= is_final;
+            all.may_give_up |= is_final && conflicts > NEVER && compensation.is_none();
+        }
+        if self.omits(Term::Restarts) {
+            all.retries = NEVER;
+        }
+        all.aborts = (by_conflict + by_user + by_deadline).min(all.retries + ONCE);
+        all
+    }
+
+    /// Returns the most work of all the unit's attempts and rollbacks.
+    pub fn work_of(&self, unit: UnitId) -> Work {
+        let Recoveries { aborts, retries, pause, rolls_back, .. } = self.recoveries(unit);
+        let work = self.set.attempt(unit) * (retries + ONCE)
+            + pause.map(Work::suspension).unwrap_or_default() * retries
+            + self.set.units[unit].undo * if rolls_back { aborts } else { NEVER };
+        // Even attempts that take no time never end.
+        if retries == MANY { Work { length: Ticks::UNBOUNDED, ..work } } else { work }
+    }
+
+    /// Returns the most work of the unit together with a compensation of it.
+    pub fn work_with_compensation(&self, unit: UnitId) -> Work {
+        let compensations = self.recoveries(unit).compensations.into_iter().map(|it| self.estimate.units[it].work);
+        self.estimate.units[unit].work + compensations.fold(Work::default(), Work::or)
+    }
+
+    /// Returns the most work that the unit does after an abort, before it releases its locks.
+    pub fn work_before_release(&self, unit: UnitId) -> Work {
+        let Recoveries { rolls_back, compensations, .. } = self.recoveries(unit);
+        let immediate = self.set.immediate_compensations(unit).filter(|it| compensations.contains(it));
+        let undo = if rolls_back { self.set.units[unit].undo } else { Work::default() };
+        immediate.map(|it| self.estimate.units[it].work).fold(undo, Work::or)
+    }
+
+    /// Returns whether a compensation can only start with one of the very events that could abort it.
+    fn uses_up_a_threat(&self, owner: UnitId, compensation: UnitId) -> bool {
+        let Aborts { by_conflict: _, by_user, by_deadline } = self.estimate.units[owner].aborts;
+        let strikes_at_once = |threat: &Threat| match threat {
+            Threat::Request(_) => true,
+            Threat::Commit(_) => self.set.summary.validation == Validation::AbortsReaders,
+            Threat::Section(_) | Threat::Endless => false,
+        };
+        let is_shared = |threat| strikes_at_once(threat) && self.threats[compensation].contains(threat);
+        let is_counted =
+            |threat: &Threat| !matches!(threat, Threat::Commit(it) if self.is_out_of_reach(compensation, *it));
+        by_user + by_deadline == NEVER && self.threats[owner].iter().all(|it| is_shared(it) && is_counted(it))
+    }
+
+    /// Returns how many conflicts can abort one run of the unit.
+    fn conflicts(&self, unit: UnitId) -> Count {
+        self.meter.spend(16 * self.threats[unit].len());
+        let attempts = |step: StepId| self.recoveries(self.set.steps[step].unit).retries + ONCE;
+        let of_threat = |threat: &Threat| match *threat {
+            Threat::Request(step) => {
+                let asking = Interval { least: self.soonest(step), most: self.estimate.steps[step].grant };
+                self.meetings(unit, self.set.steps[step].unit, asking) * attempts(step)
+            }
+            Threat::Section(step) => {
+                let rival = self.set.steps[step].unit;
+                let held = Interval { least: self.soonest(step), most: self.latest_release(step) };
+                let meetings = match self.set.summary.waiting {
+                    // Only a transaction that started first can abort this one.
+                    Waiting::ForYounger | Waiting::ForOlder => {
+                        self.set.rival_workers(self.set.units[unit].task, self.set.units[rival].task)
+                    }
+                    Waiting::Always | Waiting::Never | Waiting::ForUrgent | Waiting::Unknown => MANY,
+                };
+                let stay = self.estimate.units[rival].span.min(held.width());
+                meetings.min(self.meetings(unit, rival, held)) * self.attempts_within(unit, stay)
+            }
+            Threat::Commit(rival) if self.is_out_of_reach(unit, rival) => NEVER,
+            Threat::Commit(rival) => self.meetings(unit, rival, self.commit_interval(rival)),
+            Threat::Endless => MANY,
+        };
+        self.threats[unit].iter().map(of_threat).sum()
+    }
+
+    /// Returns whether the rival cannot commit between the unit's first read and its end, since it gets no CPU then.
+    fn is_out_of_reach(&self, unit: UnitId, rival: UnitId) -> bool {
+        let set = self.set;
+        let [pool, rivals_pool] = [unit, rival].map(|it| set.tasks[set.units[it].task].pool);
+        set.summary.validation == Validation::AbortsReaders
+            && !set.summary.locks()
+            && (pool == rivals_pool && set.pools[pool] == ONCE)
+            && set.units[rival].priority < set.units[unit].priority
+            && !(set.attempt(unit).suspends() || set.attempt(rival).suspends())
+    }
+
+    /// Returns how many attempts of the unit can be aborted for a conflict within a time.
+    fn attempts_within(&self, unit: UnitId, time: Ticks) -> Count {
+        match self.set.units[unit].transaction.recovery_from(AbortCause::Conflict) {
+            Some(Recovery::Rollback(Some(Retry { limit: _, after }))) => {
+                let pause = after.as_ref().map(|after| self.set.scale.interval(after).least).unwrap_or_default();
+                if pause == Ticks::ZERO { MANY } else { (time + Ticks::ONE).fits(pause) }
+            }
+            Some(Recovery::Rollback(None) | Recovery::Nothing | Recovery::Compensate { .. }) | None => ONCE,
+        }
+    }
+
+    /// Returns how many runs of `rival` can be in this interval of their jobs during one run of the unit.
+    fn meetings(&self, unit: UnitId, rival: UnitId, during: Interval) -> Count {
+        if !self.can_run(rival) {
+            return NEVER;
+        }
+        let task = self.set.units[unit].task;
+        // An event at an instant is counted as work that takes the tick after it.
+        let during = Interval { most: during.most.max(during.least) + Ticks::ONE, ..during };
+        let visit = Visit { task: self.set.units[rival].task, cause: Cause::Work, amount: Ticks::ONE, during };
+        let within = |start, length| {
+            let window = Window { length: length + Ticks::ONE, offset: Ticks::ZERO, jobs: ONCE };
+            self.visits(Viewpoint { task, start }, visit, Ticks::UNBOUNDED).within(window)
+        };
+        let lag = self.estimate.tasks[task].arrivals.lag.width();
+        let (soonest, assumed) = (self.soonest_starts[unit], &self.estimate.units[unit]);
+        let in_timetable = within(Some(soonest - lag), (assumed.end - soonest).max(Ticks::ZERO) + lag);
+        let meetings = within(None, assumed.span).min(in_timetable);
+        if meetings.is_bounded() { count(meetings.0 as usize) } else { MANY }
+    }
+
+    /// Returns whether the unit is a transaction, or compensates an abort that can happen.
+    pub fn can_run(&self, unit: UnitId) -> bool {
+        match self.set.units[unit].role {
+            Role::Transaction => true,
+            Role::Immediate(owner) | Role::Deferred(owner) => self.recoveries(owner).compensations.contains(&unit),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The analytic method: proofs about time for a design of any size, by response-time analysis.
+//!
+//! `utran-analysis` gives the bounds. One that is above its limit shows nothing, so this method never has an example.
+
+pub mod bounds;
+mod wording;
+
+use utran_analysis::timing::{self, Conclusion, Overload, Refusal, Timing};
+use utran_design::Design;
+use utran_graph::{ActorId, Event, PropertyKind};
+use utran_sim::{Check, Method};
+use utran_source::public::Error;
+use utran_source::{Code, Diagnostic};
+
+use self::bounds::Bound;
+use crate::evidence::{Evidence, Findings, Obstacle};
+
+/// What the analysis has shown besides evidence.
+#[derive(Default)]
+pub struct Analysed {
+    pub bounds: Vec<Bound>,
+    /// There is one for each set of CPUs that is overloaded in the worst case.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Gives evidence on each property of the design, and after those on the recovery of each actor.
+pub fn analyse(design: &Design, check: &Check) -> Result<(Findings, Analysed), Error> {
+    let graph = &*design.graph;
+    let properties = graph.properties();
+    let is_stopped = || check.settings.cancel.is_cancelled();
+    let timing = match timing::analyse(graph, &design.library.protocol(graph), &is_stopped) {
+        Ok(timing) => timing,
+        Err(refusal) => {
+            let doubt = refused(design, refusal)?;
+            let doubts = (0..properties.len() + graph.actors.len()).map(|position| (position, doubt.clone()));
+            return Ok((doubts.collect(), Analysed::default()));
+        }
+    };
+    let of_events = properties.keys().map(|event| timing.conclusion(event));
+    let conclusions = of_events.chain(graph.actors.keys().map(|actor| timing.recovery(actor)));
+    let evidence = conclusions.map(|conclusion| evidence(design, &timing, conclusion)).enumerate().collect();
+    let warnings = timing.overloads.iter().map(|overload| warning(design, overload)).collect();
+    Ok((evidence, Analysed { bounds: bounds::list(design, &properties, &timing), warnings }))
+}
+
+/// Returns whether the method can prove that such an event never happens.
+pub fn applies_to(event: &Event) -> bool {
+    !event.is_of_controllers() && event.kind() != PropertyKind::Isolation
+}
+
+fn evidence(design: &Design, timing: &Timing, conclusion: Conclusion) -> Evidence {
+    let name = |actor: ActorId| &design.graph.actors[actor].name;
+    let reason = match conclusion {
+        Conclusion::Impossible => return Evidence::Proof(Method::Analytic),
+        Conclusion::TooWeak(quantity) => wording::weakness(design, timing, &quantity),
+        Conclusion::MayOverflow(actor) => wording::backlog(design, timing, actor),
+        Conclusion::MayAbortEarly(actor) => format!("by analysis, `{}` may be aborted early", name(actor)),
+        Conclusion::MayAbort => "analysis cannot rule out the aborts".into(),
+        Conclusion::MayDeadlock => "locks are not always taken in one order".into(),
+        Conclusion::OutOfScope => "analysis bounds only the times of transactions".into(),
+    };
+    Evidence::doubt(Obstacle::Analysis, reason)
+}
+
+fn refused(design: &Design, refusal: Refusal) -> Result<Evidence, Error> {
+    let reason = match refusal {
+        Refusal::OwnPatterns => "analysis knows only utran's own protocols and patterns",
+        Refusal::NoPriorities => "ceilings need priorities that are fixed",
+        Refusal::TooFine => "the design's times have too many digits for analysis",
+        Refusal::TooLarge => "the design is too large for analysis",
+        Refusal::Stopped => return Ok(Evidence::doubt(Obstacle::Stopped, "the check was stopped")),
+        Refusal::Fault => {
+            return Err(Error::plain(Code::Model, "a bound has failed its own check", design.whose_fault()));
+        }
+    };
+    Ok(Evidence::doubt(Obstacle::Analysis, reason))
+}
+
+fn warning(design: &Design, Overload { load, heaviest }: &Overload) -> Diagnostic {
+    let actor = &design.graph.actors[*heaviest];
+    let cpus = match (actor.cpu, design.graph.database.cpus) {
+        (Some(number), _) => format!("CPU {number}"),
+        (None, Some(cpus)) if cpus > 1 => format!("the {cpus} CPUs"),
+        (None, _) => "the CPU".into(),
+    };
+    let percent = (load * 100.0 - 1e-9).ceil();
+    let message = format!("in the worst case the actors need {percent}% of {cpus}; `{}` needs the most", actor.name);
+    let hint = "the least urgent work can then pile up, though random runs may never show it: lower the load";
+    Diagnostic::warning(Code::Overload, actor.span, message, hint)
+}

@@ -1,0 +1,193 @@
+//! The bounds of the analysis, as users get them.
+
+use serde::Serialize;
+use utran_analysis::timing::{self, Cause, MANY, Quantity, Share, Ticks, Timing};
+use utran_design::Design;
+use utran_graph::{ActorId, DataId, Properties};
+
+use super::wording;
+
+/// A bound names at most this many rivals, and adds up the rest.
+const MAX_RIVALS: usize = 12;
+
+/// An upper bound on one time of a design, which holds in every run.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Bound {
+    /// What is bounded.
+    pub kind: BoundKind,
+    /// The actor's name, as the spec gives it.
+    pub actor: String,
+    /// The transaction, the data or the two items that the bound is about, if its kind needs one.
+    pub subject: Option<String>,
+    /// The id of the property that sets a limit to this time, if there is one.
+    pub property: Option<String>,
+    /// The time is never longer than this. It is `None` if the analysis has no bound.
+    pub time: Option<f64>,
+    /// The longest time with which the property holds.
+    pub limit: Option<f64>,
+    /// Why there is no bound. The wording may change.
+    pub obstacle: Option<String>,
+    /// What the time is made of. The terms add up to it.
+    pub terms: Vec<Term>,
+}
+
+/// What a [`Bound`] is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BoundKind {
+    /// The time from a job's nominal release to its end.
+    Response,
+    /// The time from the first start of a transaction in a sequence to its end.
+    Transaction,
+    /// The time from the start of a read or a write until it has its lock.
+    LockWait,
+    /// The time from an abort to the end of its recovery.
+    Recovery,
+    /// The age of the version that a read ends on.
+    Age,
+    /// How far apart in time the versions of two items are that one attempt reads.
+    Skew,
+}
+
+/// One part of a [`Bound`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Term {
+    /// What the time is spent on.
+    pub kind: TermKind,
+    /// The actor that takes the time, if the kind names one.
+    pub actor: Option<String>,
+    /// The data whose lock is waited for.
+    pub item: Option<String>,
+    /// How often it can happen, if that is counted.
+    pub count: Option<u64>,
+    /// The time of all those together.
+    pub time: f64,
+    /// The term in words, such as "preempted by Sample". The wording may change.
+    pub text: String,
+}
+
+/// What a [`Term`] is spent on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TermKind {
+    /// The release comes late.
+    Jitter,
+    /// The actor's own time on a CPU.
+    Work,
+    /// The actor's delays, and its waits for devices.
+    Suspension,
+    /// What aborts cost: lost work, rollbacks, waits before retries, and compensations.
+    Restarts,
+    /// Earlier jobs of the actor are served first.
+    Backlog,
+    /// An actor that is at least as urgent has the CPU.
+    Preemption,
+    /// A less urgent actor is in an operation that cannot be preempted.
+    Operation,
+    /// An actor holds a lock.
+    Blocking,
+    /// Further actors that have the CPU or hold locks, each for less time than those that are named.
+    Others,
+    /// The other terms cover a busy period, of which this much is over at the release. The time is negative.
+    Elapsed,
+    /// The job goes on until its firm deadline.
+    Deadline,
+    /// An actor has not yet written the next version.
+    Refresh,
+    /// The initial version is still there.
+    Start,
+    /// A version ages between two steps of an actor.
+    Carried,
+}
+
+/// Lists the bounds in the order of the actors.
+pub(super) fn list(design: &Design, properties: &Properties, timing: &Timing) -> Vec<Bound> {
+    let graph = &design.graph;
+    let limited = properties.iter().filter_map(|(event, property)| Some((Quantity::of(event)?, property.id.as_str())));
+    let ids = std::collections::HashMap::<_, _>::from_iter(limited);
+    let data = |data: &DataId| Some(graph.data[*data].name.clone());
+    let bounds = timing.measures.iter().map(|(quantity, measure)| {
+        let (kind, actor, subject) = match quantity {
+            Quantity::Response(actor) => (BoundKind::Response, actor, None),
+            Quantity::Transaction(actor, name) => (BoundKind::Transaction, actor, Some(name.clone())),
+            Quantity::LockWait(actor, item) => (BoundKind::LockWait, actor, data(item)),
+            Quantity::Recovery(actor) => (BoundKind::Recovery, actor, None),
+            Quantity::Age(actor, item) => (BoundKind::Age, actor, data(item)),
+            Quantity::Skew(actor, items) => {
+                (BoundKind::Skew, actor, Some(items.map(|it| graph.item_name(it)).join(",")))
+            }
+        };
+        let time = timing.scale.time(measure.bound.time);
+        Bound {
+            kind,
+            actor: graph.actors[*actor].name.clone(),
+            subject,
+            property: ids.get(quantity).map(|id| (*id).into()),
+            time,
+            limit: measure.limit.and_then(|limit| timing.scale.time(limit)),
+            obstacle: time.is_none().then(|| wording::obstacle(design, timing, *actor, &measure.bound)),
+            terms: if time.is_some() { terms(design, timing, &measure.bound) } else { Vec::new() },
+        }
+    });
+    bounds.collect()
+}
+
+fn terms(design: &Design, timing: &Timing, bound: &timing::Bound) -> Vec<Term> {
+    let is_of_rival =
+        |share: &Share| matches!(share.cause, Cause::Preempted(_) | Cause::Operation(_) | Cause::Blocked(..));
+    let mut of_rivals = Vec::from_iter(bound.shares.iter().enumerate().filter(|(_, share)| is_of_rival(share)));
+    of_rivals.sort_unstable_by_key(|(position, share)| (std::cmp::Reverse(share.time), *position));
+    let (named, others) =
+        of_rivals.split_at(if of_rivals.len() > MAX_RIVALS + 1 { MAX_RIVALS } else { of_rivals.len() });
+    let (elapsed, own): (Vec<&Share>, _) =
+        bound.shares.iter().filter(|share| !is_of_rival(share)).partition(|share| share.cause == Cause::Elapsed);
+    let time = |ticks: Ticks| timing.scale.time(ticks).unwrap_or(f64::INFINITY);
+    let term = |share: &Share| term(design, share, time(share.time));
+    let rest = (!others.is_empty()).then(|| Term {
+        kind: TermKind::Others,
+        actor: None,
+        item: None,
+        count: None,
+        time: time(others.iter().map(|(_, share)| share.time).sum()),
+        text: format!("preempted or blocked by {} others", others.len()),
+    });
+    let listed = own.into_iter().chain(named.iter().map(|(_, share)| *share));
+    listed.filter_map(term).chain(rest).chain(elapsed.into_iter().filter_map(term)).collect()
+}
+
+fn term(design: &Design, share: &Share, time: f64) -> Option<Term> {
+    let name = |actor: ActorId| design.graph.actors[actor].name.as_str();
+    let counted = Some(share.count);
+    let (kind, actor, count, text) = match share.cause {
+        Cause::Jitter => (TermKind::Jitter, None, None, "jitter".into()),
+        Cause::Work => (TermKind::Work, None, None, "its own work".into()),
+        Cause::OffCpu => (TermKind::Suspension, None, None, "its delays and devices".into()),
+        Cause::Restarts(aborts) => (TermKind::Restarts, None, Some(aborts), "aborted".into()),
+        Cause::Backlog => (TermKind::Backlog, None, None, "its earlier jobs".into()),
+        Cause::Preempted(it) => (TermKind::Preemption, Some(it), counted, format!("preempted by {}", name(it))),
+        Cause::Operation(it) => {
+            (TermKind::Operation, Some(it), counted, format!("blocked by an operation of {}", name(it)))
+        }
+        Cause::Blocked(it, data) => (
+            TermKind::Blocking,
+            Some(it),
+            counted,
+            format!("blocked by {} on {}", name(it), design.graph.data[data].name),
+        ),
+        Cause::Elapsed => (TermKind::Elapsed, None, None, "of all that, done before its release".into()),
+        Cause::FirmDeadline => (TermKind::Deadline, None, None, "until its firm deadline".into()),
+        Cause::Refresh(it) => (TermKind::Refresh, Some(it), None, format!("until {} has written again", name(it))),
+        Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
+        Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),
+        // These are never part of a time that has a bound.
+        Cause::Overload | Cause::Deadlock | Cause::NoWriter(_) | Cause::OldVersion(_) => return None,
+    };
+    let item =
+        if let Cause::Blocked(_, data) = share.cause { Some(design.graph.data[data].name.clone()) } else { None };
+    let count = count.filter(|count| *count != MANY).map(|count| count.0);
+    Some(Term { kind, actor: actor.map(|actor| name(actor).into()), item, count, time, text })
+}

@@ -1,0 +1,91 @@
+//! Why the analysis has not proved a property, as a clause for the user.
+
+use utran_analysis::timing::{Bound, Cause, MANY, Quantity, Timing};
+use utran_design::Design;
+use utran_graph::{Actor, ActorId, Releases};
+
+/// Says that the bound on a quantity is above its limit, or why there is none.
+pub fn weakness(design: &Design, timing: &Timing, quantity: &Quantity) -> String {
+    let Some(measure) = timing.measures.get(quantity) else { return String::new() };
+    let [time, limit] = [Some(measure.bound.time), measure.limit].map(|it| it.and_then(|it| timing.scale.time(it)));
+    match time.zip(limit) {
+        Some((time, limit)) => {
+            format!("analysis gives {}, which is {} too much", design.show_time(time), design.show_time(time - limit))
+        }
+        None => format!("analysis has no bound, since {}", obstacle(design, timing, quantity.actor(), &measure.bound)),
+    }
+}
+
+/// Says why the actor's queue may not be long enough.
+pub fn backlog(design: &Design, timing: &Timing, actor: ActorId) -> String {
+    let response = &timing.measures[&Quantity::Response(actor)].bound;
+    match (bursts(design, actor), timing.scale.time(response.time)) {
+        (Some(why), _) => format!("analysis cannot rule out a full queue, since {why}"),
+        (None, Some(time)) => {
+            format!("analysis gives {} for a job, in which its queue can fill", design.show_time(time))
+        }
+        (None, None) => weakness(design, timing, &Quantity::Response(actor)),
+    }
+}
+
+/// Names the construct that keeps a time of the actor from having a bound.
+pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound) -> String {
+    let graph = &design.graph;
+    let name = |actor: ActorId| &graph.actors[actor].name;
+    let is_endless = |actor: ActorId| {
+        let why =
+            timing.is_retried_without_limit(actor).then(|| format!("`{}` may be retried without limit", name(actor)));
+        why.or_else(|| long_time(design, actor))
+    };
+    let by_rival = |rival: ActorId, is_frequent: bool| {
+        let why = if is_frequent { bursts(design, rival).or_else(|| is_endless(rival)) } else { is_endless(rival) };
+        why.unwrap_or_else(|| format!("it depends on `{}`, which has none", name(rival)))
+    };
+    let share = bound.shares.iter().find(|share| !share.time.is_bounded());
+    let overload = || "more work can come than can be done".into();
+    let Some(share) = share else { return overload() };
+    match share.cause {
+        Cause::Jitter => format!("the jitter of `{}` has no upper end", name(actor)),
+        Cause::Work | Cause::OffCpu | Cause::Restarts(_) | Cause::Backlog | Cause::Elapsed | Cause::FirmDeadline => {
+            is_endless(actor)
+                .or_else(|| bursts(design, actor))
+                .unwrap_or_else(|| "a device may be busy for any time".into())
+        }
+        Cause::Preempted(rival) | Cause::Operation(rival) | Cause::Blocked(rival, _) => {
+            by_rival(rival, share.count == MANY)
+        }
+        Cause::Refresh(writer) | Cause::Carried(writer) => by_rival(writer, false),
+        Cause::Start => "the first write can come at any time".into(),
+        Cause::Overload => overload(),
+        Cause::Deadlock => "it can wait for ever in a deadlock".into(),
+        Cause::NoWriter(data) => format!("no actor is sure to write `{}` again and again", graph.data[data].name),
+        Cause::OldVersion(data) => format!("an old version of `{}` can come back", graph.data[data].name),
+    }
+}
+
+/// Says why any number of the actor's jobs can come at once, if they can.
+fn bursts(design: &Design, actor: ActorId) -> Option<String> {
+    design.graph.lineage(&design.graph.actors[actor]).find_map(
+        |Actor { name, releases, jitter, has_any_number, .. }| {
+            let has_long_jitter = jitter.as_ref().is_some_and(|jitter| jitter.longest().is_none());
+            match releases {
+                _ if *has_any_number => Some(format!("`{name}` has `copies any`")),
+                _ if has_long_jitter => Some(format!("the jitter of `{name}` has no upper end")),
+                Releases::Requested => Some(format!("a machine can run `{name}` at any rate")),
+                Releases::Timed { gap: Some(gap), .. } if gap.shortest() == 0.into() => {
+                    Some(format!("the releases of `{name}` have no least gap"))
+                }
+                Releases::Timed { .. } | Releases::After(_) => None,
+            }
+        },
+    )
+}
+
+/// Names a time of the actor's jobs that has no upper end, if there is one.
+fn long_time(design: &Design, actor: ActorId) -> Option<String> {
+    let actor = &design.graph.actors[actor];
+    let mut has_any = false;
+    actor.clone().each_work_time(&mut |time| has_any |= time.longest().is_none());
+    let of_undo = design.graph.database.undo.longest().is_none().then(|| "`undo takes` has no upper end".into());
+    has_any.then(|| format!("a time of `{}` has no upper end", actor.name)).or(of_undo)
+}
