@@ -23,6 +23,13 @@ use utran::{Loader, Target};
 enum Task {
     /// Measure the figures in docs/reference/speed.md
     Bench,
+    /// Compare the bounds of the analysis with searches and runs of random designs
+    Bounds {
+        #[arg(long, default_value_t = 10_000)]
+        designs: u32,
+        #[arg(long, default_value_t = 2)]
+        seed: u64,
+    },
     /// Time one Dask worker and two, if `python3` has utran and `distributed`
     Cluster,
     /// Compute and count how often each stopping rule is right, beside two naive rules
@@ -55,6 +62,8 @@ enum Task {
     Mist { files: Vec<PathBuf> },
     /// Install from git, from the packaged crates and with pip, and check AutoQuarry with each
     Package,
+    /// Compare the bounds of the analysis, and its speed, with pyRTA's, if `python3` has `response-time-analysis`
+    Pyrta,
     /// Compare steps a second with momba and stormpy, if `python3` has them, and with `scan`
     Peers,
     /// Measure the large searches of the manual, with `tck-reach`, `spin` and `cc` on the path
@@ -77,6 +86,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench => bench::run(),
+        Task::Bounds { designs, seed } => bounds(designs, seed),
         Task::Coverage => coverage(),
         Task::Cluster => python("cluster.py", &[root().join("fixtures/autoquarry.utran")]),
         Task::Damage { cases, seed } => damage::run(cases, seed),
@@ -89,10 +99,21 @@ fn main() -> Result<()> {
         Task::Mist { files } => searches::broadcast::beside_mist(&files),
         Task::Package => package::run(),
         Task::Peers => python("peers.py", &[command(), root().join("target/peers")]),
+        Task::Pyrta => python("pyrta.py", &[command()]),
         Task::Searches { which } => searches::run(&which),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
     }
+}
+
+fn bounds(designs: u32, seed: u64) -> Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args("test --release --package utran --test suite random_bounds -- --nocapture".split(' '))
+        .current_dir(root());
+    cargo.env("PROPTEST_CASES", designs.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
+    ensure!(cargo.status()?.success(), "a bound is too low");
+    Ok(())
 }
 
 fn coverage() -> Result<()> {

@@ -7,5 +7,6 @@
 //! This crate is internal to utran and has no stable API.
 #![warn(clippy::wildcard_enum_match_arm)]
 
+pub mod cone;
 pub mod counter_abstraction;
 pub mod timing;

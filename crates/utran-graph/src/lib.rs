@@ -6,6 +6,7 @@
 
 mod actor;
 mod capacity;
+mod ceilings;
 mod check;
 mod database;
 mod demand;
@@ -23,6 +24,7 @@ mod transaction;
 mod unit;
 
 pub use actor::{Activity, Actor, Releases, Tolerance};
+pub use ceilings::PriorityCeilings;
 pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
 pub use graph::{Checks, Data, Graph, Occurrence, Phenomenon, Requirement, Role};
 pub use ids::{ActorId, ClaimId, DataId, Item, PhenomenonId};

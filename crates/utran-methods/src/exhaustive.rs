@@ -1,5 +1,6 @@
 //! The exhaustive method: a search of all that can happen in a design, for all time.
 
+mod cones;
 mod recovery;
 mod runs;
 mod search;
@@ -11,6 +12,7 @@ use utran_sim::{Check, Method};
 use utran_source::public::Error;
 use utran_zones::{Extreme, Finding, Inconclusive, SearchResult, Size, WORK_PER_SECOND};
 
+pub use self::cones::search_cones;
 pub use self::recovery::recovery_properties;
 pub use self::search::SearchedModel;
 use crate::evidence::{Evidence, Example, Findings, Obstacle};

@@ -27,7 +27,7 @@ struct Inquiry<'a, 'c> {
     proof: Option<Proof>,
 }
 
-/// A way to use counter abstraction on the properties at some positions, within a budget.
+/// A method that looks at a simpler model of the design, for the properties at some positions and within a budget.
 type Abstraction = fn(&Design, &[usize], &mut Check, u64) -> Result<Findings, Error>;
 
 impl Spec {
@@ -89,7 +89,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         }
         Method::Auto => {
             inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
-            inquiry.abstract_what_is_open(parameterized::prove_quickly, budget)?;
+            inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, budget)?;
             // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
             if !inquiry.is_all_proved() && !is_overloaded(spec) {
                 inquiry.find_what_has_no_worst_case();
@@ -98,8 +98,9 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             if !inquiry.is_all_proved() || needs_runs || aim == Aim::Report && room::is_quick_to_compile(design) {
                 inquiry.simulate()?;
             }
+            inquiry.try_on_what_is_open(exhaustive::search_cones, analytic::applies_to, budget)?;
             inquiry.search_for_what_is_open(budget)?;
-            inquiry.abstract_what_is_open(parameterized::decide_some, budget)?;
+            inquiry.try_on_what_is_open(parameterized::decide_some, parameterized::applies_to, budget)?;
         }
         // The enum is of another crate, which may only grow it together with this match.
         unknown => return misuse(&format!("a spec cannot be checked by {unknown:?}"), "choose another method"),
@@ -209,9 +210,14 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if wanted.is_empty() { Ok(()) } else { self.search(Scope::Only(&wanted), budget) }
     }
 
-    fn abstract_what_is_open(&mut self, method: Abstraction, budget: u64) -> Result<(), Error> {
-        let is_open = |case: &Case| !case.is_shown() && !case.is_ruled_out();
-        let wanted = self.open(|case| case.event.as_ref().is_some_and(parameterized::applies_to) && is_open(case));
+    fn try_on_what_is_open(
+        &mut self,
+        method: Abstraction,
+        applies_to: fn(&Event) -> bool,
+        budget: u64,
+    ) -> Result<(), Error> {
+        let is_open = |case: &Case| !(case.is_shown() || case.is_ruled_out() || case.has_no_worst_case);
+        let wanted = self.open(|case| case.event.as_ref().is_some_and(applies_to) && is_open(case));
         let evidence = method(self.design, &wanted, self.check, budget)?;
         self.add(evidence);
         Ok(())

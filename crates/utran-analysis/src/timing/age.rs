@@ -6,12 +6,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use utran_graph::{Access, ActorId, Consistency, DataId, TiVec};
+use utran_graph::{Access, ActorId, Consistency, DataId, Scheduling, TiVec};
 
 use super::analysis::Analysis;
 use super::demand::{Bound, Cause};
+use super::estimate::OfStep;
 use super::tasks::{Role, Source, StepId, UnitId};
-use super::ticks::{Interval, ONCE, Ticks};
+use super::ticks::{Interval, NEVER, ONCE, Ticks};
 
 /// A chain of derived data is followed through at most this many writers.
 const MAX_CHAIN: usize = 200;
@@ -121,9 +122,30 @@ impl<'a> Ages<'a> {
             analysis.estimate.tasks[writer.task].arrivals.gap.most + self.interval(self.publisher(sure)).most;
         let soonest = self.interval(choice).least - analysis.set.steps[choice].shortest;
         let at_any_phase = until_next + self.between(choice, read) + self.own_span(choice, read);
+        let at_any_phase = at_any_phase.min(self.since_release_of_urgent(read, writer.task));
         let phases = analysis.phases(reader.task, writer.task).filter(|_| until_next.is_bounded());
         let release = phases.and_then(|phases| phases.first_from(soonest - until_next));
         release.map_or(at_any_phase, |release| at_any_phase.min(self.interval(read).most - release))
+    }
+
+    /// Returns a second bound on [`Self::since_release`], for a more urgent writer on the reader's CPU. That has finished
+    /// every job that has arrived whenever the reader is given the CPU (Dürr et al., 2019).
+    fn since_release_of_urgent(&self, read: StepId, id: ActorId) -> Ticks {
+        let (analysis, set) = (self.analysis, self.analysis.set);
+        let (reader, writer, assumed) = (set.unit_of(read), &set.tasks[id], &analysis.estimate.tasks[id]);
+        let keeps_cpu = set.scheduling == Scheduling::FixedPriority
+            && (writer.pool == set.tasks[reader.task].pool && set.pools[writer.pool] == ONCE)
+            && !(assumed.work.suspends() || analysis.waits_off_cpu[id]);
+        let first = (reader.steps.start..read)
+            .find(|step| set.steps[*step].work.operations > NEVER && set.steps[*step].is_certain);
+        let is_less_urgent = |step: &StepId| analysis.locks.greatest_urgency(*step) < writer.lowest;
+        let dispatches = first.into_iter().chain([read]).filter(|_| keeps_cpu && !set.summary.has_snapshots());
+        let until_read = dispatches.filter(is_less_urgent).map(|step| {
+            let OfStep { span, service, .. } = analysis.estimate.steps[step];
+            self.between(step, read) + if analysis.locks.facts[step].may_wait { span } else { service }
+        });
+        let until_next = assumed.arrivals.gap.most + assumed.arrivals.lag.most + writer.jitter.most;
+        until_next + until_read.min().unwrap_or(Ticks::UNBOUNDED)
     }
 
     /// Returns the time that a `begin` takes, since a snapshot is made at its start.

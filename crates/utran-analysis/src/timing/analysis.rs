@@ -194,10 +194,12 @@ impl<'a> Analysis<'a> {
             growth.raise(&mut units[unit].span, found.span.time.min(found.end - self.soonest_starts[unit]));
             growth.raise(&mut units[unit].recovery, found.recovery.time);
             for (step, found) in self.set.units[unit].steps.clone().zip(&found.steps) {
-                let OfStep { grant, end, span, hold } = &mut steps[step];
+                let OfStep { grant, end, span, wait, service, hold } = &mut steps[step];
                 growth.raise(grant, found.times.grant);
                 growth.raise(end, found.times.end);
                 growth.raise(span, found.times.span);
+                growth.raise(wait, found.times.wait);
+                growth.raise(service, found.times.service);
                 growth.raise(hold, found.times.hold);
             }
         }

@@ -3,12 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use utran_graph::{ActorId, DataId};
+use utran_graph::{ActorId, DataId, Scheduling};
 
 use super::Term;
 use super::analysis::Analysis;
 use super::demand::{Cause, Demand, Frequency};
-use super::locks::{Chains, Holder};
+use super::locks::{Chains, End, Holder};
 use super::releases::{Viewpoint, Visit};
 use super::stretch::Stretch;
 use super::tasks::{PoolId, StepId, UnitId};
@@ -40,6 +40,15 @@ pub struct Guests {
     pub level: i64,
     /// How often, for each job, one of them comes to want a CPU.
     pub entries: Count,
+    pub bystander: Option<Bystander>,
+}
+
+/// A holder's task that is not ahead of the other holders on its CPU. The charges have all the time of its sections.
+#[derive(Clone, Copy)]
+pub struct Bystander {
+    pub task: ActorId,
+    /// Whether it can be ready while another of them is, and so can block that one as any less urgent task can.
+    pub may_block: bool,
 }
 
 impl Analysis<'_> {
@@ -60,9 +69,15 @@ impl Analysis<'_> {
             return blocking;
         }
         let pool_of = |holder: Holder| self.set.tasks[self.set.unit_of(holder.section).task].pool;
+        let bystanders = self.bystanders(stretch, &chains);
+        // On one CPU, the time that a holder runs is among all that can have that CPU.
+        let is_with_cpu = |holder: Holder| {
+            let task = self.set.unit_of(holder.section).task;
+            self.set.pools[pool_of(holder)] == ONCE && bystanders.get(&pool_of(holder)).is_none_or(|it| it.task != task)
+        };
         let time_of = |holder: Holder| match accounting {
             Accounting::ByHoldTime => self.hold_time(holder),
-            Accounting::ByWork if self.set.pools[pool_of(holder)] == ONCE => self.section(holder).off_cpu,
+            Accounting::ByWork if is_with_cpu(holder) => self.section(holder).off_cpu,
             Accounting::ByWork => self.section(holder).length,
         };
         let can_run = |holder: &Holder| self.can_run(self.set.steps[holder.section].unit);
@@ -74,12 +89,18 @@ impl Analysis<'_> {
         let mut unqueued = BTreeSet::from_iter(indirect.map(|(holder, _)| *holder));
         let entries = if unqueued.is_empty() { NEVER } else { MANY };
         for (holder, end) in chains.ends.iter().filter(|(holder, _)| can_run(holder)) {
-            let guests = blocking.pools.entry(pool_of(*holder)).or_insert(Guests { level: end.urgency, entries });
+            let first = Guests { level: end.urgency, entries, bystander: bystanders.get(&pool_of(*holder)).copied() };
+            let guests = blocking.pools.entry(pool_of(*holder)).or_insert(first);
             guests.level = guests.level.min(end.urgency);
         }
         for (request, _, holders) in &direct {
             let priority = self.set.unit_of(*request).priority;
-            unqueued.extend(holders.iter().filter(|holder| self.locks.may_overtake(holder.section, priority)));
+            // A rival that is alone lets go before it can ask again, and the lock is then handed on.
+            let rivals = BTreeSet::from_iter(holders.iter().map(|holder| self.set.unit_of(holder.section).task));
+            let workers: Count = rivals.into_iter().map(|rival| self.set.rival_workers(stretch.task, rival)).sum();
+            if workers > ONCE || self.set.summary.waiters_ask_again {
+                unqueued.extend(holders.iter().filter(|holder| self.locks.may_overtake(holder.section, priority)));
+            }
         }
         for holder in &unqueued {
             blocking.pools.entry(pool_of(*holder)).and_modify(|guests| guests.entries = MANY);
@@ -109,6 +130,29 @@ impl Analysis<'_> {
             blocking.charges.push(Demand::Least(vec![Demand::Sum(per_request), Demand::Sum(per_job)]));
         }
         blocking
+    }
+
+    /// Finds, for each single CPU, a holder's task that cannot be ahead of the other holders there, or of the stretch.
+    fn bystanders(&self, stretch: &Stretch, chains: &Chains) -> BTreeMap<PoolId, Bystander> {
+        let set = self.set;
+        let mut ends = BTreeMap::<PoolId, Vec<(ActorId, &End)>>::new();
+        for (holder, end) in chains.ends.iter().filter(|_| set.scheduling != Scheduling::Edf) {
+            let task = set.unit_of(holder.section).task;
+            ends.entry(set.tasks[task].pool).or_default().push((task, end));
+        }
+        let bystander = |pool: PoolId, ends: Vec<(ActorId, &End)>| {
+            let (weakest, end) = *ends.iter().min_by_key(|(_, end)| end.urgency)?;
+            let id = end.behind.filter(|it| set.tasks[*it].pool == pool).unwrap_or(weakest);
+            let task = &set.tasks[id];
+            // While the task is not the holder and does not wait itself, these are the urgencies that it runs against.
+            let others = ends.iter().filter(|(holder, end)| *holder != id && end.behind != Some(id));
+            let own = (pool == set.tasks[stretch.task].pool).then_some(stretch.level);
+            let least = others.map(|(_, end)| end.urgency).chain(own).min();
+            let is_one_job = set.pools[pool] == ONCE && task.copies * task.workers == ONCE;
+            (is_one_job && least.is_none_or(|least| least > task.highest))
+                .then_some((pool, Bystander { task: id, may_block: least.is_some() }))
+        };
+        ends.into_iter().filter_map(|(pool, ends)| bystander(pool, ends)).collect()
     }
 
     /// Lists the requests of the stretch whose waits can leave its CPU to less urgent work.

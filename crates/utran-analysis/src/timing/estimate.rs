@@ -48,6 +48,9 @@ pub struct OfStep {
     pub end: Ticks,
     /// The longest time from its start to its end.
     pub span: Ticks,
+    /// The longest time from its start until it has its lock, and from then until its end.
+    pub wait: Ticks,
+    pub service: Ticks,
     /// The longest time for which its lock is held.
     pub hold: Ticks,
 }

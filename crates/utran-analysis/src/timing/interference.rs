@@ -5,8 +5,9 @@ use utran_patterns::{Ceilings, Inheritance};
 
 use super::Term;
 use super::analysis::Analysis;
+use super::blocking::Bystander;
 use super::demand::{Cause, Demand, Frequency};
-use super::locks::{Holder, LEAST_URGENT};
+use super::locks::{Holder, LEAST_URGENT, Urgency};
 use super::releases::{Viewpoint, Visit};
 use super::tasks::{PoolId, Role, StepId, UnitId};
 use super::ticks::{Count, Interval, MANY, NEVER, ONCE, Ticks};
@@ -23,6 +24,10 @@ pub struct Claim {
     pub entries: (Count, Count),
     /// Whether the job can lose its place among equals only at those times.
     pub keeps_its_place: bool,
+    /// A task that counts as less urgent, whatever its priority.
+    pub bystander: Option<Bystander>,
+    /// Whether the job's waits for locks are all charged elsewhere, with what it then makes others inherit.
+    pub lends_nothing: bool,
     pub window: Opening,
 }
 
@@ -148,6 +153,7 @@ impl Analysis<'_> {
         claim.window == Opening::AtBusyPeriod
             && (self.set.pools[claim.pool] == ONCE && claim.pool == self.set.tasks[claim.viewpoint.task].pool)
             && task.lowest >= claim.level
+            && claim.bystander.is_none_or(|it| task.lowest > self.set.tasks[it.task].highest)
             && (!suspends || self.omits(Term::Suspension))
             && !(self.set.scheduling == Scheduling::Edf && self.may_reorder(rival))
     }
@@ -156,16 +162,23 @@ impl Analysis<'_> {
         let task = &self.set.tasks[id];
         let is_by_deadline = self.is_by_deadline(claim);
         let mut rival = Rival::default();
-        if task.highest >= claim.level && !(is_by_deadline && task.deadline.is_none()) {
+        let stands_by = match claim.bystander.filter(|it| it.task == id) {
+            Some(Bystander { may_block: false, .. }) => return rival,
+            bystander => bystander.is_some(),
+        };
+        if task.highest >= claim.level && !stands_by && !(is_by_deadline && task.deadline.is_none()) {
             rival.urgent = self.urgent_work(claim, id);
         }
         let blocks_below = self.blocks_below(claim, id);
-        if (task.lowest >= claim.level && !is_by_deadline) || blocks_below <= Ticks::ZERO || self.omits(Term::Blocking)
+        if (task.lowest >= claim.level && !is_by_deadline && !stands_by)
+            || blocks_below <= Ticks::ZERO
+            || self.omits(Term::Blocking)
         {
             return rival;
         }
-        let less_urgent =
-            || self.units_of(id).filter(|unit| is_by_deadline || self.set.units[*unit].priority < claim.level);
+        let less_urgent = || {
+            self.units_of(id).filter(|unit| is_by_deadline || stands_by || self.set.units[*unit].priority < claim.level)
+        };
         let per_entry = |cause, amount, workers| match blocks_below.is_bounded() {
             true => Demand::charge(cause, amount, Frequency::Before { times: workers, offset: blocks_below }),
             false => Demand::charge(cause, amount, claim.each_entry(workers)),
@@ -176,7 +189,7 @@ impl Analysis<'_> {
         let has_one_cpu = self.set.pools[claim.pool] == ONCE;
         let has_ceilings = self.locks.is_calm[claim.pool] && self.set.summary.ceilings != Ceilings::None;
 
-        let sections = Vec::from_iter(less_urgent().flat_map(|unit| self.raised_sections(unit, claim.level)));
+        let sections = Vec::from_iter(less_urgent().flat_map(|unit| self.raised_sections(unit, claim)));
         let cpu_of = |holder| self.raised_time(holder);
         if let Some(longest) = sections.iter().copied().max_by_key(|holder| cpu_of(*holder)) {
             let workers = if has_ceilings { ONCE } else { workers };
@@ -227,7 +240,7 @@ impl Analysis<'_> {
                 return per_job;
             }
             // Each worker of an equal is ahead once, until it has to get in line again. It can also rise by a lock.
-            let sections = self.units_of(id).flat_map(|unit| self.raised_sections(unit, claim.level));
+            let sections = self.units_of(id).flat_map(|unit| self.raised_sections(unit, claim));
             let raised = sections.map(|holder| self.raised_time(holder)).max().unwrap_or_default();
             let each_entry = claim.each_entry(self.set.rival_workers(viewpoint.task, id));
             Demand::Least(vec![per_job, Demand::charge(cause, assumed.burst + raised, each_entry)])
@@ -269,13 +282,15 @@ impl Analysis<'_> {
         if due >= Ticks::ZERO || is_simple { Ticks::ZERO - due } else { Ticks::UNBOUNDED }
     }
 
-    /// Lists the sections of the unit in which it can be as urgent as this level.
-    fn raised_sections(&self, unit: UnitId, level: i64) -> impl Iterator<Item = Holder> {
+    /// Lists the sections of the unit in which it can be as urgent as the claim.
+    fn raised_sections(&self, unit: UnitId, claim: &Claim) -> impl Iterator<Item = Holder> {
         let is_victim = self.set.summary.inheritance == Inheritance::InRecovery;
         let steps = self.set.units[unit].steps.clone();
         let can_rise = self.set.summary.raises_some_holder() != Some(false);
-        let is_raised =
-            move |step: &StepId| self.set.steps[*step].lock.is_some() && self.locks.facts[*step].ceiling >= level;
+        let ceiling = |it: Urgency| if claim.lends_nothing { it.without(claim.viewpoint.task) } else { it.greatest };
+        let is_raised = move |step: &StepId| {
+            self.set.steps[*step].lock.is_some() && ceiling(self.locks.facts[*step].ceiling) >= claim.level
+        };
         // Only an immediate compensation inherits for all of its sections.
         let is_victim = is_victim && !matches!(self.set.units[unit].role, Role::Immediate(_));
         can_rise

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
-use utran_graph::{DataId, Index, OnDeadlock, Scheduling, TiVec};
+use utran_graph::{ActorId, DataId, OnDeadlock, Scheduling, TiVec};
 use utran_patterns::{Ceilings, Inheritance, Mode, Waiting};
 
 use super::meter::Meter;
@@ -41,11 +41,33 @@ pub struct Facts {
     /// Whether the request can be on a cycle of waiting while its job holds a lock.
     pub is_on_cycle: bool,
     /// The greatest urgency that the job can have while it asks.
-    urgency: i64,
+    urgency: Urgency,
     /// The greatest urgency that this lock can give its holder.
-    pub ceiling: i64,
+    pub ceiling: Urgency,
     /// Whether some job can read the item under a long lock, and then write it.
     has_upgrades: bool,
+}
+
+/// A bound on an urgency that can be inherited.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Urgency {
+    pub greatest: i64,
+    /// The task whose priority that is.
+    source: ActorId,
+    /// The bound while no job of that task waits.
+    without_source: i64,
+}
+
+impl Urgency {
+    /// Returns the bound while no job of this task waits for a lock.
+    pub fn without(self, task: ActorId) -> i64 {
+        if task == self.source { self.without_source } else { self.greatest }
+    }
+
+    fn or(self, other: Self) -> Self {
+        let (top, next) = if other.greatest > self.greatest { (other, self) } else { (self, other) };
+        Self { without_source: top.without_source.max(next.without(top.source)), ..top }
+    }
 }
 
 /// What can be in the way of a request.
@@ -95,7 +117,7 @@ impl<'a> Locks<'a> {
         };
         if set.summary.ceilings == Ceilings::BlockRequests {
             let is_obstacle = |section: &StepId| {
-                self.facts[*section].ceiling >= asker.priority
+                self.facts[*section].ceiling.greatest >= asker.priority
                     && set.rival_workers(asker.task, set.unit_of(*section).task) > NEVER
             };
             let obstacles = self.requests.iter().copied().filter(is_obstacle);
@@ -128,9 +150,14 @@ impl<'a> Locks<'a> {
             }
             asked.insert((request, is_nested), urgency);
             chains.may_hang |= self.may_hang(request);
+            let writers = self.writers_ahead(request);
             for holder in self.holders(request) {
-                let urgency = self.urgency_of(holder, request, urgency);
-                let known = chains.ends.entry(holder).or_insert(End { urgency: i64::MAX, is_indirect: false });
+                let writers = writers.filter(|_| !self.conflict(request, holder.section));
+                let urgency =
+                    self.urgency_of(holder, request, writers.map_or(urgency, |(least, _)| least.max(urgency)));
+                let behind = writers.and_then(|(_, only)| only);
+                let known = chains.ends.entry(holder).or_insert(End { urgency: i64::MAX, is_indirect: false, behind });
+                known.behind = known.behind.filter(|it| Some(*it) == behind);
                 known.is_indirect |= is_nested;
                 if urgency < known.urgency {
                     known.urgency = urgency;
@@ -139,6 +166,21 @@ impl<'a> Locks<'a> {
             }
         }
         chains
+    }
+
+    /// A reader waits for another only while a writer waits for it too. Under inheritance, this returns the least priority
+    /// of such a writer, and its task if that can only be one.
+    fn writers_ahead(&self, request: StepId) -> Option<(i64, Option<ActorId>)> {
+        let summary = self.set.summary;
+        let inherits = summary.inheritance == Inheritance::Always && summary.ceilings == Ceilings::None;
+        let is_fixed = self.set.scheduling == Scheduling::FixedPriority;
+        let writers = self.rivals(request).filter(|(other, _)| inherits && is_fixed && self.conflict(request, *other));
+        let writers = writers.map(|(writer, _)| self.set.unit_of(writer)).map(|unit| (unit.priority, Some(unit.task)));
+        writers.reduce(|(least, only), (priority, task)| (least.min(priority), only.filter(|it| Some(*it) == task)))
+    }
+
+    fn conflict(&self, one: StepId, other: StepId) -> bool {
+        self.set.steps[one].lock.zip(self.set.steps[other].lock).is_some_and(|(one, other)| one.conflicts_with(&other))
     }
 
     /// Returns whether the request can wait for ever, in a deadlock that is not broken.
@@ -173,7 +215,13 @@ impl<'a> Locks<'a> {
     pub fn may_overtake(&self, request: StepId, priority: i64) -> bool {
         self.set.scheduling == Scheduling::Edf
             || self.set.summary.waiters_ask_again
-            || self.facts[request].urgency > priority
+            || self.facts[request].urgency.greatest > priority
+    }
+
+    /// Returns the greatest urgency that a job can have when it starts this step.
+    pub fn greatest_urgency(&self, step: StepId) -> i64 {
+        let raised = self.held_at(step).map(|(held, _)| self.facts[held].ceiling.greatest);
+        raised.fold(self.set.unit_of(step).priority, i64::max)
     }
 
     /// Lists the requests that a holder can make before it lets go.
@@ -230,15 +278,13 @@ impl<'a> Locks<'a> {
         }
     }
 
-    /// Lists the requests on the same declaration of data, this one included, each with its lock.
-    fn on_same_data(&self, request: StepId) -> impl Iterator<Item = (StepId, Lock<'a>)> {
-        let steps = self.set.steps[request].lock.into_iter().flat_map(|lock| &self.requests_on[lock.access.data]);
-        steps.filter_map(|step| Some((*step, self.set.steps[*step].lock?)))
-    }
-
+    /// Lists the requests that may be for the same item, this one included, each with its lock.
     fn on_same_item(&self, request: StepId) -> impl Iterator<Item = (StepId, Lock<'a>)> {
-        let own = self.set.steps[request].lock;
-        self.on_same_data(request).filter(move |(_, other)| own.is_some_and(|own| own.access.overlaps(other.access)))
+        self.set.steps[request].lock.into_iter().flat_map(|own| {
+            let on_data = self.requests_on[own.access.data].iter();
+            let locks = on_data.filter_map(|step| Some((*step, self.set.steps[*step].lock?)));
+            locks.filter(move |(_, other)| own.access.overlaps(other.access))
+        })
     }
 
     /// Lists the long locks that the job can have when it makes the request.
@@ -251,16 +297,14 @@ impl<'a> Locks<'a> {
         steps.filter_map(|step| Some((step, set.steps[step].lock.filter(|lock| lock.is_long)?)))
     }
 
-    /// An index that is left to chance counts for every row, as it does for the protocols.
     fn find_ceilings(&mut self) {
-        let is_fixed = |lock: Lock| matches!(lock.access.index, Some(Index::Fixed(_)));
-        for (request, lock) in self.requests.iter().filter_map(|step| Some((*step, self.set.steps[*step].lock?))) {
-            let counts = |other: Lock| !is_fixed(other) || lock.access.overlaps(other.access);
-            let lockers = self.on_same_data(request).filter(|(_, other)| counts(*other));
-            let ceiling = lockers.map(|(step, _)| self.set.unit_of(step).priority).max();
-            let has_ceilings = self.set.summary.ceilings != Ceilings::None;
-            self.facts[request].ceiling = ceiling.filter(|_| has_ceilings).unwrap_or(LEAST_URGENT);
-            self.facts[request].urgency = self.set.unit_of(request).priority;
+        let set = self.set;
+        for (step, facts) in set.steps.iter().zip(&mut self.facts) {
+            let unit = &set.units[step.unit];
+            let with_ceiling = step.lock.filter(|_| set.summary.ceilings != Ceilings::None);
+            let ceiling = with_ceiling.and_then(|lock| set.ceilings.greatest(lock.access)).unwrap_or(LEAST_URGENT);
+            facts.ceiling = Urgency { greatest: ceiling, source: unit.task, without_source: ceiling };
+            facts.urgency = Urgency { greatest: unit.priority, source: unit.task, without_source: LEAST_URGENT };
         }
     }
 
@@ -307,12 +351,13 @@ impl<'a> Locks<'a> {
                 let is_shielded = matches!(self.set.unit_of(request).role, Role::Immediate(_));
                 let can_rise = summary.inheritance != Inheritance::InRecovery || is_shielded;
                 let raised = self.held_at(request).filter(|_| can_rise).map(|(held, _)| self.facts[held].ceiling);
-                let urgency = raised.fold(self.facts[request].urgency, i64::max);
+                let urgency = raised.fold(self.facts[request].urgency, Urgency::or);
                 self.facts[request].urgency = urgency;
                 let passes_it_on = summary.ceilings == Ceilings::None && self.facts[request].may_wait;
                 for (holder, _) in Vec::from_iter(self.rivals(request).filter(|_| passes_it_on)) {
-                    has_risen |= self.facts[holder].ceiling < urgency;
-                    self.facts[holder].ceiling = self.facts[holder].ceiling.max(urgency);
+                    let ceiling = &mut self.facts[holder].ceiling;
+                    has_risen |= ceiling.or(urgency) != *ceiling;
+                    *ceiling = ceiling.or(urgency);
                 }
             }
         }
@@ -381,4 +426,6 @@ pub struct End {
     pub urgency: i64,
     /// Whether it can be waited for through another holder.
     pub is_indirect: bool,
+    /// A task of which a job is sure to wait for it too.
+    pub behind: Option<ActorId>,
 }

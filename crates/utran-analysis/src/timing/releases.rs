@@ -136,17 +136,26 @@ impl Analysis<'_> {
     /// A job that is late is taken for one with more jitter. That is the safe way to treat suspension, by Chen et al.,
     /// "Many suspensions, many problems" (2019).
     pub fn visits(&self, viewpoint: Viewpoint, visit: Visit, due: Ticks) -> Demand {
+        let visit = Visit { amount: visit.amount.min(visit.during.width()), ..visit };
+        let task = &self.set.tasks[visit.task];
+        // However late its jobs are, only so many can be unfinished when the window starts.
+        let by_queue = || {
+            let waiting = self.set.rival_copies(viewpoint.task, visit.task) * (task.workers + task.queue);
+            let old = Demand::charge(visit.cause, visit.amount, Frequency::Jobs { once: waiting, each: NEVER });
+            let new = self.fresh_visits(viewpoint.task, visit, Ticks::UNBOUNDED);
+            if task.actor.repeats() { Demand::Sum(vec![new, old]) } else { new }
+        };
+        match (visit.during.most.is_bounded(), self.has_backlog(visit.task)) {
+            (false, _) => by_queue(),
+            (true, true) => Demand::Least(vec![self.timely_visits(viewpoint, visit, due), by_queue()]),
+            (true, false) => self.timely_visits(viewpoint, visit, due),
+        }
+    }
+
+    fn timely_visits(&self, viewpoint: Viewpoint, visit: Visit, due: Ticks) -> Demand {
         let Visit { task: rival, cause, during, amount } = visit;
         let releases = self.releases(viewpoint.task, rival);
-        let amount = amount.min(during.width());
         let charge = |amount, releases| Demand::charge(cause, amount, Frequency::Releases(releases));
-        if !during.most.is_bounded() {
-            let task = &self.set.tasks[rival];
-            let waiting = self.set.rival_copies(viewpoint.task, rival) * (task.workers + task.queue);
-            let old = Demand::charge(cause, amount, Frequency::Jobs { once: waiting, each: NEVER });
-            let new = self.fresh_visits(viewpoint.task, visit, Ticks::UNBOUNDED);
-            return if task.actor.repeats() { Demand::Sum(vec![new, old]) } else { new };
-        }
         let lag = self.estimate.tasks[rival].arrivals.lag;
         let reach = lag + during;
         let jitter = if amount <= releases.gap { reach.width() - amount } else { reach.width() };

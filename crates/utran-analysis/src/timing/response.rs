@@ -34,8 +34,10 @@ pub struct StepBounds {
     pub times: OfStep,
 }
 
-const UNKNOWN: OfStep =
-    OfStep { grant: Ticks::UNBOUNDED, end: Ticks::UNBOUNDED, span: Ticks::UNBOUNDED, hold: Ticks::UNBOUNDED };
+const UNKNOWN: OfStep = {
+    let any = Ticks::UNBOUNDED;
+    OfStep { grant: any, end: any, span: any, wait: any, service: any, hold: any }
+};
 
 impl Analysis<'_> {
     pub fn bounds_of(&self, id: ActorId) -> TaskBounds {
@@ -121,21 +123,23 @@ impl Analysis<'_> {
         UnitBounds { span, recovery, end: Ticks::UNBOUNDED, steps }
     }
 
-    fn lengths_of_step(&self, step: StepId) -> StepBounds {
-        let wait = self.locks.facts[step].may_wait.then(|| self.length_of(&self.wait_for_lock(step)));
-        if self.set.steps[step].work == Work::default() {
-            return StepBounds { wait, span: Bound::default(), times: OfStep { span: Ticks::ZERO, ..UNKNOWN } };
-        }
-        if !self.is_detailed {
-            return StepBounds { wait, span: Bound::unbounded(Cause::Overload), times: UNKNOWN };
-        }
-        let service = self.length_of(&self.service(step));
-        let hold = service.time;
-        let span = match &wait {
-            Some(wait) => self.length_of(&self.whole_step(step)).min(wait.plus(&service)),
-            None => service,
+    fn lengths_of_step(&self, id: StepId) -> StepBounds {
+        let step = &self.set.steps[id];
+        let wait = self.locks.facts[id].may_wait.then(|| self.length_of(&self.wait_for_lock(id)));
+        let mut span = match () {
+            () if step.work == Work::default() => Bound::default(),
+            () if self.is_detailed => self.length_of(&self.whole_step(id)),
+            () => Bound::unbounded(Cause::Overload),
         };
-        StepBounds { wait, times: OfStep { span: span.time, hold, ..UNKNOWN }, span }
+        let mut service = span.time;
+        if self.is_detailed && (wait.is_some() || step.urgency_with_lock > step.urgency_at_start) {
+            let alone = self.length_of(&self.service(id));
+            service = service.min(alone.time);
+            span = wait.iter().map(|wait| wait.plus(&alone)).fold(span, Bound::min);
+        }
+        let waiting = wait.as_ref().unwrap_or(&span).time;
+        let times = OfStep { span: span.time, wait: waiting, service, hold: service, ..UNKNOWN };
+        StepBounds { wait, span, times }
     }
 
     /// Returns the latest end of a unit that has started by `start`, and notes the latest instants of its steps.
@@ -156,7 +160,7 @@ impl Analysis<'_> {
                 if has_timetable && found.span.time > self.set.steps[step].work.length {
                     end = end.min(self.end_of(&self.whole_step(step), &start));
                 }
-                found.times.grant = start.time + found.wait.as_ref().unwrap_or(&found.span).time;
+                found.times.grant = start.time + found.times.wait;
                 found.times.end = end.time;
                 for next in self.set.steps[step].next.iter().map(|next| next - unit.steps.start) {
                     starts[next] = std::mem::take(&mut starts[next]).max(end.clone());
@@ -208,6 +212,8 @@ impl Analysis<'_> {
             times.end = uncut.min(response);
             times.grant = times.grant.min(uncut - step.work.length).min(times.end);
             times.span = times.span.min(since_soonest(times.end));
+            times.wait = times.wait.min(since_soonest(times.grant));
+            times.service = times.service.min(times.span);
             let release = if step.lock.is_some_and(|lock| lock.is_long) { bounds.end } else { times.end };
             times.hold = if step.lock.is_some() {
                 times.hold.min(bounds.span.time).min(since_soonest(release))

@@ -92,14 +92,17 @@ impl Analysis<'_> {
         let unit = self.set.unit_of(step);
         let requests = Vec::from_iter(self.locks.facts[step].may_wait.then_some((step, ONCE)));
         let asking = if requests.is_empty() { Work::default() } else { Work::on_cpu(Ticks::ZERO) };
-        Stretch { requests, ..self.just(unit.task, unit.priority, asking) }
+        Stretch { requests, ..self.just(unit.task, self.set.steps[step].urgency_at_start, asking) }
     }
 
     /// Returns the stretch from when a step has its lock until it ends.
     pub fn service(&self, step: StepId) -> Stretch {
         let unit = self.set.unit_of(step);
         let work = self.set.steps[step].work;
-        Stretch { ending: Ending::of_step(work, self.set.is_preemptive), ..self.just(unit.task, unit.priority, work) }
+        Stretch {
+            ending: Ending::of_step(work, self.set.is_preemptive),
+            ..self.just(unit.task, self.set.steps[step].urgency_with_lock, work)
+        }
     }
 
     fn just(&self, task: ActorId, priority: i64, work: Work) -> Stretch {

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use utran_graph::{
-    Access, Action, Activity, Actor, ActorId, Branch, Database, Graph, OnDeadline, Preemption, ReadLocks, Recovery,
-    Releases, Scheduling, Step as Written, TiVec, Transaction, Wait,
+    Access, Action, Activity, Actor, ActorId, Branch, Database, Graph, OnDeadline, Preemption, PriorityCeilings,
+    ReadLocks, Recovery, Releases, Scheduling, Step as Written, TiVec, Transaction, Wait,
 };
-use utran_patterns::{Mode, Summary};
+use utran_patterns::{Ceilings, Mode, Summary};
 
 use super::ticks::{Count, Interval, MANY, ONCE, Scale, Ticks, count, one_less};
 use super::work::Work;
@@ -24,6 +24,7 @@ pub type PoolId = usize;
 pub struct TaskSet<'a> {
     pub graph: &'a Graph,
     pub summary: Summary,
+    pub ceilings: PriorityCeilings,
     pub scale: Scale,
     pub scheduling: Scheduling,
     /// Whether an operation can lose its CPU before it ends.
@@ -106,6 +107,9 @@ pub struct Step<'a> {
     pub lock: Option<Lock<'a>>,
     /// The steps that can come next. There are none after a `commit` or an `abort`.
     pub next: Vec<StepId>,
+    /// The least urgency of the job when the step starts, and once it has its lock.
+    pub urgency_at_start: i64,
+    pub urgency_with_lock: i64,
     /// Whether every attempt that is not aborted takes the step.
     pub is_certain: bool,
     pub work: Work,
@@ -132,6 +136,7 @@ struct Path<'a> {
     ends: Vec<StepId>,
     /// The long locks that every way here has taken on a row that is named.
     held: Vec<Lock<'a>>,
+    urgency: i64,
     is_certain: bool,
 }
 
@@ -154,6 +159,7 @@ impl<'a> TaskSet<'a> {
         let mut set = Self {
             graph,
             summary,
+            ceilings: graph.priority_ceilings(summary.reads_lock),
             scale,
             scheduling: *scheduling,
             is_preemptive: match preemption {
@@ -283,7 +289,8 @@ impl<'a> TaskSet<'a> {
             compensations: Vec::new(),
             undo: Work::on_cpu(self.undo) * count(writes),
         });
-        self.add_steps(id, &transaction.steps, Path { ends: Vec::new(), held: Vec::new(), is_certain: true });
+        let start = Path { ends: Vec::new(), held: Vec::new(), urgency: self.units[id].priority, is_certain: true };
+        self.add_steps(id, &transaction.steps, start);
         self.units[id].steps.end = self.steps.len();
         for handler in &transaction.handlers {
             let compensation = match &handler.recovery {
@@ -304,6 +311,9 @@ impl<'a> TaskSet<'a> {
             path.ends.iter().for_each(|end| self.steps[*end].next.push(id));
             let lock = self.lock(unit, action).filter(|lock| !path.held.iter().any(|held| held.covers(lock)));
             path.held.extend(lock.filter(|lock| lock.is_long && lock.access.index.is_some()));
+            let raising = lock.filter(|_| self.summary.ceilings == Ceilings::RaiseHolders);
+            let urgency_with_lock =
+                raising.and_then(|it| self.ceilings.least(it.access)).into_iter().fold(path.urgency, i64::max);
             let (on_cpu, off_cpu) = match action {
                 Action::Begin(takes) | Action::Abort(takes) => (takes.as_ref(), None),
                 Action::Commit { takes, waits } => (takes.as_ref(), waits.as_ref().map(|wait| &wait.time)),
@@ -320,6 +330,8 @@ impl<'a> TaskSet<'a> {
                 action,
                 lock,
                 next: Vec::new(),
+                urgency_at_start: path.urgency,
+                urgency_with_lock,
                 is_certain: path.is_certain,
                 work: on_cpu.map(|time| Work::on_cpu(time.most)).unwrap_or_default()
                     + off_cpu.map(|time| Work::suspension(time.most)).unwrap_or_default(),
@@ -327,6 +339,9 @@ impl<'a> TaskSet<'a> {
                 shortest: on_cpu.into_iter().chain(off_cpu).map(|time| time.least).sum(),
                 soonest: if path.ends.is_empty() { Ticks::ZERO } else { Ticks::UNBOUNDED },
             });
+            if lock.is_some_and(|lock| lock.is_long) {
+                path.urgency = urgency_with_lock;
+            }
             path.ends = if action.commits() || action.aborts() { Vec::new() } else { vec![id] };
             if let Action::Choose(branches) = action {
                 let fork = Path { is_certain: false, ..path.clone() };

@@ -4,16 +4,34 @@ use utran_graph::{ActorId, Scheduling};
 
 use super::Term;
 use super::analysis::Analysis;
-use super::blocking::{Accounting, Guests};
+use super::blocking::{Accounting, Blocking, Guests};
 use super::certificate;
-use super::demand::{Bound, Cause, Demand, Frequency, Releases};
+use super::demand::{Bound, Cause, Demand, Frequency, Releases, Window};
 use super::interference::{Claim, Opening};
 use super::locks::LEAST_URGENT;
 use super::recurrence::{Ending, Recurrence};
 use super::releases::Viewpoint;
 use super::stretch::Stretch;
-use super::tasks::Source;
+use super::tasks::{PoolId, Source};
 use super::ticks::{MANY, NEVER, ONCE, Ticks};
+
+/// The choices that a recurrence is made with.
+#[derive(Clone, Copy)]
+struct Frame {
+    /// The start of the window after the job's nominal release, if that is known.
+    start: Option<Ticks>,
+    window: Opening,
+    accounting: Accounting,
+}
+
+/// What the waits of a stretch cost apart from the time on its own pool.
+struct Elsewhere {
+    demand: Demand,
+    /// The holders that run on the stretch's own pool.
+    guests: Option<Guests>,
+    /// Whether any runs on another pool.
+    is_remote: bool,
+}
 
 impl Analysis<'_> {
     /// Returns a bound on the length of the stretch, wherever it starts.
@@ -44,8 +62,7 @@ impl Analysis<'_> {
     }
 
     fn least_bound(&self, stretch: &Stretch, start: Option<Ticks>, window: Opening) -> Bound {
-        let viewpoint = Viewpoint { task: stretch.task, start };
-        let bound = |accounting| self.solve(&self.recurrence(stretch, viewpoint, window, accounting));
+        let bound = |accounting| self.solve(&self.recurrence(stretch, Frame { start, window, accounting }));
         match self.suspending_requests(stretch).next() {
             Some(_) => bound(Accounting::ByWork).min(bound(Accounting::ByHoldTime)),
             None => bound(Accounting::ByWork),
@@ -60,52 +77,82 @@ impl Analysis<'_> {
         bound
     }
 
-    fn recurrence(
-        &self,
-        stretch: &Stretch,
-        viewpoint: Viewpoint,
-        window: Opening,
-        accounting: Accounting,
-    ) -> Recurrence {
-        let task = stretch.task;
-        let home = self.set.tasks[task].pool;
-        let mut blocking = self.blocking(stretch, viewpoint, accounting);
+    fn recurrence(&self, stretch: &Stretch, frame: Frame) -> Recurrence {
         let mut parts = stretch.own_demand();
-        parts.append(&mut blocking.charges);
-
-        let waits = self.suspending_requests(stretch).map(|(_, times)| times).sum();
-        let waits = if self.set.summary.waiters_ask_again && waits > NEVER { MANY } else { waits };
-        // The job that is served before this one can then have a later deadline.
-        let is_out_of_order =
-            self.set.scheduling == Scheduling::Edf && window == Opening::AtBusyPeriod && self.may_reorder(task);
-        let level = if is_out_of_order { LEAST_URGENT } else { stretch.level };
-        if stretch.total.operations > NEVER {
-            let own = blocking.pools.entry(home).or_insert(Guests { level, entries: NEVER });
-            own.level = own.level.min(level);
-            own.entries += waits + self.reentries(stretch.total, home);
-        }
+        let Elsewhere { demand, guests, is_remote } = self.elsewhere(stretch, frame);
+        let is_more_than_a_wait = stretch.total.length > Ticks::ZERO;
+        parts.push(match is_remote && is_more_than_a_wait {
+            true => Demand::Least(vec![demand, self.elsewhere_in_each_wait(stretch)]),
+            false => demand,
+        });
 
         let mut ending = stretch.ending;
-        for (pool, guests) in blocking.pools {
-            let claim = Claim {
-                viewpoint,
-                pool,
-                level: if is_out_of_order { LEAST_URGENT } else { guests.level },
-                entries: (if pool == home { ONCE } else { NEVER }, guests.entries),
-                keeps_its_place: stretch.requests.len() == self.suspending_requests(stretch).count(),
-                window,
-            };
+        if stretch.total.operations > NEVER {
+            let home = self.set.tasks[stretch.task].pool;
+            let waits = self.suspending_requests(stretch).map(|(_, times)| times).sum();
+            let waits = if self.set.summary.waiters_ask_again && waits > NEVER { MANY } else { waits };
+            let mut all = guests.unwrap_or(Guests { level: stretch.level, entries: NEVER, bystander: None });
+            all.level = all.level.min(stretch.level);
+            all.entries += waits + self.reentries(stretch.total, home);
+            let claim = self.claim(stretch, frame, home, all);
             let interference = self.interference(&claim);
             parts.push(interference.demand);
             if ending.sealed > Ticks::ZERO && self.starts_after_blockers(&claim) {
                 ending.is_closed_from = interference.is_blocked_below;
             }
         }
-        let jobs = match window {
+        let jobs = match frame.window {
             Opening::AtStretch => None,
-            Opening::AtBusyPeriod => self.own_jobs(task),
+            Opening::AtBusyPeriod => self.own_jobs(stretch.task),
         };
         Recurrence { demand: Demand::Sum(parts), ending, jobs }
+    }
+
+    fn elsewhere(&self, stretch: &Stretch, frame: Frame) -> Elsewhere {
+        let viewpoint = Viewpoint { task: stretch.task, start: frame.start };
+        let Blocking { mut charges, mut pools } = self.blocking(stretch, viewpoint, frame.accounting);
+        let guests = pools.remove(&self.set.tasks[stretch.task].pool);
+        let on_pool =
+            |(pool, guests): (&PoolId, &Guests)| self.interference(&self.claim(stretch, frame, *pool, *guests));
+        charges.extend(pools.iter().map(|remote| on_pool(remote).demand));
+        Elsewhere { demand: Demand::Sum(charges), guests, is_remote: !pools.is_empty() }
+    }
+
+    /// Returns a second bound on [`Elsewhere::demand`]: other CPUs matter only while the stretch waits for a lock, and each
+    /// of those waits is short.
+    fn elsewhere_in_each_wait(&self, stretch: &Stretch) -> Demand {
+        let frame = Frame { start: None, window: Opening::AtStretch, accounting: Accounting::ByWork };
+        let mut charges = Vec::new();
+        for (request, times) in self.suspending_requests(stretch) {
+            let window =
+                Window { length: self.estimate.steps[request].wait + Ticks::ONE, offset: Ticks::ZERO, jobs: ONCE };
+            let mut shares = Vec::new();
+            self.elsewhere(&self.wait_for_lock(request), frame).demand.itemize(window, &mut shares);
+            let each_time = Frequency::Jobs { once: NEVER, each: times };
+            charges.extend(shares.iter().map(|share| Demand::charge(share.cause, share.time, each_time)));
+        }
+        Demand::Sum(charges)
+    }
+
+    fn claim(&self, stretch: &Stretch, frame: Frame, pool: PoolId, guests: Guests) -> Claim {
+        let task = &self.set.tasks[stretch.task];
+        // The job that is served before this one can then have a later deadline.
+        let is_out_of_order = self.set.scheduling == Scheduling::Edf
+            && frame.window == Opening::AtBusyPeriod
+            && self.may_reorder(stretch.task);
+        let absorbs_nothing = stretch.requests.len() == self.suspending_requests(stretch).count();
+        Claim {
+            viewpoint: Viewpoint { task: stretch.task, start: frame.start },
+            pool,
+            level: if is_out_of_order { LEAST_URGENT } else { guests.level },
+            entries: (if pool == task.pool { ONCE } else { NEVER }, guests.entries),
+            keeps_its_place: absorbs_nothing,
+            bystander: guests.bystander,
+            lends_nothing: absorbs_nothing
+                && frame.accounting == Accounting::ByHoldTime
+                && task.copies * task.workers == ONCE,
+            window: frame.window,
+        }
     }
 
     /// Returns whether an operation that blocks has started strictly before the window. A CPU is given out only after the

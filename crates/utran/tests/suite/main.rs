@@ -5,6 +5,7 @@
 
 mod accounts;
 mod any_number;
+mod bounds;
 mod cluster;
 mod common;
 mod diagnostics;
@@ -24,6 +25,7 @@ mod measurements;
 mod own_patterns;
 mod proofs;
 mod queueing;
+mod random_bounds;
 mod random_histories;
 mod random_machines;
 mod random_proofs;

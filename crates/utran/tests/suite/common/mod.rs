@@ -1,4 +1,5 @@
 pub mod random;
+pub mod task_sets;
 pub mod uppaal_grammar;
 
 use std::path::Path;

@@ -1,0 +1,161 @@
+//! The analysis against the search and the simulator, on seeded random designs.
+//!
+//! `cargo xtask bounds` runs this on 10,000 designs, and prints how many times have a bound and how loose those are.
+
+use proptest::test_runner::RngSeed;
+use utran::bounds::{Bound, BoundKind};
+use utran::proof::Accuracy;
+use utran::{CancelToken, Check, Loader, Method, Report, Spec};
+use utran_analysis::timing::{Quantity, Term, analyse_without};
+use utran_patterns::Library;
+use utran_source::{Diagnostics, Sources};
+
+use crate::common::graph;
+use crate::common::random::config;
+use crate::common::task_sets::{NO_LIMIT, TaskSet};
+
+const RUNS: u64 = 60;
+const MAX_STATES: u64 = 1_500;
+const TERMS: [Term; 5] = [Term::Blocking, Term::Jitter, Term::Suspension, Term::Restarts, Term::LaterJobs];
+
+#[derive(Default)]
+struct Tally {
+    designs: usize,
+    /// The designs with a run that cannot go on, such as one whose retries take no time.
+    faulty: usize,
+    actors: usize,
+    bounded: usize,
+    /// Each bound on a response, divided by the exact worst case.
+    ratios: Vec<f64>,
+    /// How many designs show that each of [`TERMS`] is needed.
+    needs: [usize; TERMS.len()],
+    failures: Vec<String>,
+}
+
+#[test]
+fn no_bound_lies_below_what_a_run_or_a_search_finds() {
+    let config = config(300);
+    let RngSeed::Fixed(seed) = config.rng_seed else { unreachable!("the seed is fixed") };
+    let mut tally = Tally::default();
+    (0..u64::from(config.cases)).for_each(|case| tally.try_design(seed << 32 | case));
+    println!("{}", tally.figures());
+    assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
+    assert!(tally.faulty * 20 < tally.designs && tally.bounded * 2 > tally.actors, "too little was tested");
+    assert!(tally.ratios.len() * 10 > tally.designs, "too few searches have finished");
+    assert!(!tally.needs.contains(&0), "the loss of a term would not be noticed");
+}
+
+impl Tally {
+    fn try_design(&mut self, seed: u64) {
+        let design = TaskSet::new(seed);
+        let text = design.text();
+        let first = load(&text, &[]).check(Check::new().method(Method::Analytic));
+        let first = first.unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let limits = limits(first.bounds());
+        let spec = load(&text, &limits);
+        let analysed = spec.check(Check::new().method(Method::Analytic)).unwrap();
+        self.designs += 1;
+        let simulated = load(&design.at_its_ends(), &limits).check(Check::new().runs(RUNS).seed(seed).threads(1));
+        let searched = (design.actors <= 3).then(|| search(&spec)).transpose();
+        let (Ok(simulated), Ok(searched)) = (simulated, searched) else { return self.faulty += 1 };
+
+        let mut fail = |what: String| self.failures.push(format!("seed {seed}: {what}, with {limits:?}\n{text}"));
+        for proved in analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false)) {
+            let outcomes = [&simulated].into_iter().chain(&searched).filter_map(|report| report.outcome(proved.id()));
+            if outcomes.into_iter().any(|seen| seen.count() > 0 || seen.is_possible() == Some(true)) {
+                fail(format!("{} is proved, and happens", proved.id()));
+            }
+        }
+        let mut longest = Vec::new();
+        for actor in &simulated.margins().actors {
+            let bounds = || analysed.bounds().iter().filter(|bound| bound.actor == actor.name);
+            let of_kind = |kind| bounds().filter(move |bound| bound.kind == kind);
+            let time = |bound: &Bound| bound.time.unwrap_or(f64::INFINITY);
+            let response = of_kind(BoundKind::Response).map(time).sum::<f64>();
+            let worst = searched.iter().flat_map(|it| it.proof()).flat_map(|proof| &proof.worst_responses);
+            let worst = worst.into_iter().find(|it| it.actor == actor.name && it.accuracy != Accuracy::AtMost);
+            let seen = worst.map_or(0.0, |it| it.time).max(actor.response.map_or(0.0, |it| it.max));
+            let mut pairs = vec![("response", seen, response)];
+            pairs.push(("lock wait", actor.lock_wait.max, of_kind(BoundKind::LockWait).map(time).fold(0.0, f64::max)));
+            for read in &actor.oldest_reads {
+                let age = of_kind(BoundKind::Age).filter(|it| it.subject.as_ref() == Some(&read.data));
+                pairs.push(("age", read.age, age.map(time).sum()));
+            }
+            for (what, seen, bound) in pairs.into_iter().filter(|(_, seen, bound)| *seen > bound + 1e-6) {
+                fail(format!("the {what} of {} is {seen}, and its bound {bound}", actor.name));
+            }
+            self.actors += 1;
+            self.bounded += usize::from(response.is_finite());
+            let exact = worst.filter(|it| it.accuracy == Accuracy::Exact && it.time > 0.0 && response.is_finite());
+            self.ratios.extend(exact.map(|exact| response / exact.time));
+            longest.push(seen);
+        }
+        for (bounds, needs) in unsound_responses(&text).iter().zip(&mut self.needs) {
+            *needs += usize::from(bounds.iter().zip(&longest).any(|(bound, seen)| bound < seen));
+        }
+    }
+
+    fn figures(&mut self) -> String {
+        self.ratios.sort_by(f64::total_cmp);
+        let Self { designs, faulty, actors, bounded, ratios, needs, .. } = &*self;
+        let percent = |part: usize, all: usize| 100 * part / all;
+        let exact = percent(ratios.iter().filter(|ratio| **ratio < 1.0 + 1e-9).count(), ratios.len());
+        let [median, high] = [50, 90].map(|percentile| ratios[ratios.len() * percentile / 100]);
+        format!(
+            "{designs} designs, of which {faulty} cannot run. {}% of {actors} actors have a bound. Of {} whose worst case \
+             is known, {exact}% have that for their bound, half at most {median:.2} times that, and 90% at most \
+             {high:.2} times. Designs that need each of {TERMS:?}: {needs:?}",
+            percent(*bounded, *actors),
+            ratios.len(),
+        )
+    }
+}
+
+fn load(text: &str, limits: &[(String, f64)]) -> Spec {
+    let loader = limits.iter().fold(Loader::new("random"), |loader, (name, limit)| loader.set(name, limit.to_string()));
+    loader.load(text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+/// Returns the values that put each observer's limit at its bound, so that to exceed the bound is an event.
+fn limits(bounds: &[Bound]) -> Vec<(String, f64)> {
+    let mut limits = std::collections::BTreeMap::<String, f64>::new();
+    for bound in bounds {
+        let number = &bound.actor[1..];
+        let name = match bound.kind {
+            BoundKind::Transaction => format!("MEMBER{number}"),
+            BoundKind::Recovery => format!("RECOVERY{number}"),
+            BoundKind::Age => format!("{}_AGE", bound.subject.as_ref().unwrap().to_uppercase()),
+            BoundKind::Skew => "SKEW".into(),
+            _ => continue,
+        };
+        if let Some(time) = bound.time.filter(|time| *time < NO_LIMIT.into()) {
+            let limit = limits.entry(name).or_insert(0.5);
+            *limit = limit.max(time);
+        }
+    }
+    limits.into_iter().collect()
+}
+
+/// Searches the design, but gives up early. What has been found by then still counts.
+fn search(spec: &Spec) -> Result<Report, utran::Error> {
+    let cancel = CancelToken::new();
+    let check = Check::new().method(Method::Exhaustive).threads(1).cancel_with(&cancel);
+    spec.check(check.on_progress(|progress| {
+        if progress.states().is_some_and(|states| states > MAX_STATES) {
+            cancel.cancel();
+        }
+    }))
+}
+
+/// Returns for each of [`TERMS`] the bounds on the responses that the analysis gives without it.
+fn unsound_responses(text: &str) -> [Vec<f64>; TERMS.len()] {
+    let mut sources = Sources::default();
+    let spec = sources.add("random", text);
+    let library = Library::load(&mut sources, &[], &mut Diagnostics::default());
+    let graph = graph(&sources, spec, &library);
+    TERMS.map(|term| {
+        let timing = analyse_without(Some(term), &graph, &library.protocol(&graph), &|| false).unwrap();
+        let response = |actor| timing.scale.time(timing.measures[&Quantity::Response(actor)].bound.time);
+        graph.actors.keys().map(|actor| response(actor).unwrap_or(f64::INFINITY)).collect()
+    })
+}
