@@ -74,6 +74,7 @@ fn flags_and_commands_for_another_kind_of_input_are_refused() {
     for (arguments, message) in [
         (&["check", PHILOSOPHERS][..], "is a Petri net"),
         (&["query", PHILOSOPHERS, "true", "--runs", "5"], "`--runs` is not for Petri nets"),
+        (&["query", PHILOSOPHERS, "true", "--method", "analytic"], "`--method analytic` is not for Petri nets"),
         (&["query", PHILOSOPHERS], "there is nothing to answer"),
         (&["explore", PHILOSOPHERS, "-D", "POLIT"], "did you mean `POLITE`?"),
         (&["explore", PHILOSOPHERS, "--set", "SEAT=4"], "did you mean `SEATS`?"),

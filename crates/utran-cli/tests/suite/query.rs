@@ -26,6 +26,16 @@ fn the_exit_status_of_a_query_is_its_verdict() {
 }
 
 #[test]
+fn the_analytic_method_is_refused_by_name() {
+    let spec = "transaction T { deadline 3  begin  compute takes 1  commit }";
+    for (model, asked) in [(PUMP, "Pr[<=24](<> broken > 0)"), (spec, "deadline/T"), (spec, "A[] not deadlock")] {
+        let (status, report) = query(model, &[asked, "--method", "analytic"]);
+        let message = report["diagnostics"][0]["message"].as_str().unwrap();
+        assert!(status == 2 && message.starts_with("the analytic method"), "{report}");
+    }
+}
+
+#[test]
 fn the_json_of_a_query_has_the_documented_fields() {
     let (status, report) = query(PUMP, &["Pr[<=0](<> broken == 0)", "--runs", "1", "--confidence", "50%"]);
     let low = &report["results"][0]["low"];

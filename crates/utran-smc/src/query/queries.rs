@@ -82,6 +82,9 @@ impl Queries {
                 (Some(Ok(Query::Statistical(_))), Some(Method::Exhaustive)) => {
                     refusal("no search can answer this", OTHER_METHOD)
                 }
+                (Some(Ok(_)), Some(Method::Analytic)) => {
+                    refusal("the analytic method checks a spec's properties, and answers no query", OTHER_METHOD)
+                }
                 (Some(Ok(_)), Some(method))
                     if !matches!(method, Method::Auto | Method::Statistical | Method::Exhaustive) =>
                 {
