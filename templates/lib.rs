@@ -8,7 +8,10 @@ use std::fmt;
 
 use askama::Template;
 use askama::filters::Escaper;
-pub use reports::{JunitCase, JunitSuite, Page, PageAccount, PageCell, PageDiagram, PageDiagramRow, PageStep};
+pub use reports::{
+    JunitCase, JunitSuite, Page, PageAccount, PageActor, PageBound, PageCell, PageDiagram, PageDiagramRow, PageStep,
+    PageTable,
+};
 
 pub const CONTROL_STARTER: &str = include_str!("starters/control.utran");
 pub const SERVER_STARTER: &str = include_str!("starters/server.utran");

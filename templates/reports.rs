@@ -31,11 +31,30 @@ pub struct Page {
     pub titles: Vec<String>,
     pub rows: Vec<Vec<PageCell>>,
     pub notes: Vec<String>,
+    pub margins: Vec<PageTable>,
+    pub actors: Vec<PageActor>,
     pub accounts: Vec<PageAccount>,
     pub source: Vec<String>,
     pub settings: Vec<(&'static str, String)>,
     /// JSON for the script. It is put in as it is, so it must have no `<`.
     pub data: String,
+}
+
+pub struct PageTable {
+    pub titles: Vec<String>,
+    pub rows: Vec<Vec<PageCell>>,
+}
+
+/// An actor with the bounds that analysis has for it.
+pub struct PageActor {
+    pub name: String,
+    pub bounds: Vec<PageBound>,
+}
+
+pub struct PageBound {
+    pub claim: String,
+    /// Each term has its time and its words.
+    pub terms: Vec<(String, String)>,
 }
 
 pub struct PageCell {

@@ -13,14 +13,12 @@ use crate::kind::Kind;
 use crate::outputs::Outputs;
 use crate::{Status, load, print, show, status};
 
-pub fn check(
-    arguments::Check { input, effort, precision, checkpoint, report: page, junit, .. }: &arguments::Check,
-    cluster: Option<&dyn Cluster>,
-    json: bool,
-) -> Result<Status, Error> {
+pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: bool) -> Result<Status, Error> {
+    let arguments::Check { input, effort, precision, checkpoint, report: page, junit, all, .. } = arguments;
     let job = Job::start(effort, precision).on(cluster);
     let inputs = Inputs::default();
     let spec = inputs.load(input)?;
+    let explained = actors_to_explain(arguments, &spec)?;
     let invocation = invocation(input, effort, precision);
     // This method is the exception that a warning about `copies any` speaks of.
     let applies = |warning: &&utran::Diagnostic| {
@@ -44,9 +42,32 @@ pub fn check(
         print(Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation))
     } else {
         show(&report.warnings()[spec.warnings().len()..]);
-        print(utran_report::table(&report, &utran_report::accounts(&accounts, report.is_in_seconds(), &invocation)))
+        let told = utran_report::accounts(&accounts, report.is_in_seconds(), &invocation);
+        print(utran_report::table(&report, &told, utran_report::Detail { shows_all: *all, explained: &explained }))
     }?;
     Ok(status(report.verdict()))
+}
+
+/// Returns the actors that `--why` names. It fails before the work if the check cannot explain them.
+fn actors_to_explain(
+    arguments::Check { why, effort, checkpoint, .. }: &arguments::Check,
+    spec: &utran::Spec,
+) -> Result<Vec<String>, Error> {
+    let implied = if effort.runs.is_some() || checkpoint.is_some() { Method::Statistical } else { Method::Auto };
+    let method = effort.method.unwrap_or(implied);
+    if !why.is_empty() && !matches!(method, Method::Auto | Method::Analytic) {
+        let message = format!("`--why` explains the bounds of analysis, and the {} method makes none", method.word());
+        return Err(Error::plain(Code::Usage, message, "use `--method auto` or `--method analytic`"));
+    }
+    let known = |name: &String| {
+        let name = utran_source::normalized(name);
+        spec.actor_names().find(|known| *known == name).map(String::from).ok_or_else(|| {
+            let hint = utran_source::nearest(&name, spec.actor_names()).map(|near| format!("did you mean `{near}`?"));
+            let hint = hint.unwrap_or_else(|| "name a sequence, or a transaction that no sequence runs".into());
+            Error::plain(Code::UnknownName, format!("there is no actor `{name}`"), hint)
+        })
+    };
+    why.iter().map(known).collect()
 }
 
 pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, Error> {

@@ -115,6 +115,14 @@ pub struct Check {
     #[command(flatten)]
     pub precision: Precision,
 
+    /// Give every property a row, and show all statistics and explanations
+    #[arg(long)]
+    pub all: bool,
+
+    /// Say what the bounds of this actor are made of
+    #[arg(long, value_name = "ACTOR")]
+    pub why: Vec<String>,
+
     /// Keep the progress in this file, and go on from it if it is there
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,

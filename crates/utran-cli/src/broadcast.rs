@@ -13,8 +13,19 @@ use crate::job::with_means;
 use crate::{Status, files, print, show, status};
 
 pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
-    let Check { input, effort, precision, checkpoint, scheduler, report: page, junit, algorithm, no_invariants } =
-        arguments;
+    let Check {
+        input,
+        effort,
+        precision,
+        checkpoint,
+        scheduler,
+        report: page,
+        junit,
+        algorithm,
+        no_invariants,
+        why,
+        all: _,
+    } = arguments;
     let foreign = first_given([
         ("patterns", !input.source.patterns.is_empty()),
         ("horizon", input.horizon.is_some()),
@@ -27,6 +38,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         ("disk", effort.means.disk.is_some()),
         ("lossy", effort.means.lossy),
         ("width", precision.width.is_some()),
+        ("why", !why.is_empty()),
         ("checkpoint", checkpoint.is_some()),
         ("scheduler", scheduler.is_some()),
         ("report", page.is_some()),

@@ -63,7 +63,7 @@ impl Design {
         let (report, accounts) = options.run(py, |check| self.spec.check_and_explain(check))?;
         let document = Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &self.invocation);
         let told = utran_report::accounts(&accounts, report.is_in_seconds(), &self.invocation);
-        Ok(shown(&document, &utran_report::table(&report, &told)))
+        Ok(shown(&document, &utran_report::table(&report, &told, utran_report::Detail::default())))
     }
 
     fn sweep(&self, py: Python, varied: Vec<(String, Option<String>)>, options: Options) -> PyResult<Shown> {

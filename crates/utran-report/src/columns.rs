@@ -13,6 +13,19 @@ pub enum Align {
     Right,
 }
 
+/// Rows of cells under their titles, for a terminal or a page.
+pub struct Table {
+    pub columns: Vec<(&'static str, Align)>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    /// Lines the table up, or returns nothing if it has no rows.
+    pub fn text(self) -> String {
+        if self.rows.is_empty() { String::new() } else { lined_up(self.columns, self.rows.into_iter()) }
+    }
+}
+
 pub fn plain(text: impl Into<String>) -> Cell {
     (text.into(), Style::new())
 }

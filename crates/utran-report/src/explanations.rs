@@ -12,14 +12,14 @@ use crate::number::instant;
 /// A sequence diagram in a terminal has at most this many rows.
 const MAX_ROWS: usize = 80;
 
-/// Formats the explanations, with ANSI styles. Neighbours with the same summary and steps, such as the anomalies of one
+/// Formats each explanation, with ANSI styles. Neighbours with the same summary and steps, such as the anomalies of one
 /// cycle, are shown once.
-pub fn accounts(accounts: &[Account], in_seconds: bool, invocation: &Invocation) -> String {
+pub fn accounts(accounts: &[Account], in_seconds: bool, invocation: &Invocation) -> Vec<String> {
     let alike = accounts.chunk_by(|a, b| (&a.summary, &a.steps) == (&b.summary, &b.steps));
     let texts = alike.map(|alike| {
         let ids = Vec::from_iter(alike.iter().map(|account| account.property.as_str())).join(", ");
         format!(
-            "{BOLD}{ids}{BOLD:#}: {}\n{}\n",
+            "{BOLD}{ids}{BOLD:#}: {}\n{}",
             alike[0].summary,
             body(&alike[0], in_seconds, invocation, Style::new().dimmed())
         )

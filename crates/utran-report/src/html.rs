@@ -1,17 +1,18 @@
 //! The report as one page that needs no other file. Its script draws the pictures from the data that is put in here.
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 use utran::margins::ActorMargins;
 use utran::sweep::Point;
 use utran::{Account, Diagnostic, Report, Spec, Verdict};
-use utran_templates::{Page, PageAccount, PageCell, PageStep};
+use utran_templates::{Page, PageAccount, PageActor, PageBound, PageCell, PageStep, PageTable};
 
-use crate::columns::{Cell, plain};
+use crate::columns::{Cell, Table, plain};
 use crate::explanations::step_times;
 use crate::invocation::Invocation;
 use crate::number::{given_percent, grouped};
-use crate::terminal::{extent, notes, row, verdict_cell};
-use crate::{Diagram, is_simulated, margins, proof, sweep, verdict_word};
+use crate::terminal::{extent, verdict_cell};
+use crate::{Diagram, bounds, is_simulated, limits, margins, notes, sweep, verdict_word, verdicts};
 
 pub(crate) const VERSION: &str = concat!("utran ", env!("CARGO_PKG_VERSION"));
 /// A curve has at most this many points besides its last.
@@ -21,37 +22,18 @@ const MAX_ROWS: usize = 1_000;
 
 pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation: &Invocation) -> String {
     let count = |verdict| report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(verdict)).count();
-    let mut outcomes = Vec::from_iter(report.outcomes());
-    outcomes.sort_by_key(|outcome| {
-        [Some(Verdict::Violated), Some(Verdict::Undecided), Some(Verdict::Holds), None]
-            .iter()
-            .position(|verdict| *verdict == outcome.verdict())
+    let PageTable { titles, rows } = verdict_table(report, accounts);
+    let actors = bounds_by_actor(report);
+    let responses = limits::responses(report);
+    let others = limits::others(report);
+    let margins = [
+        (limits::response_table(&responses, report, true), &responses),
+        (limits::other_table(&others, report), &others),
+    ];
+    let margins = margins.into_iter().filter(|(_, rows)| !rows.is_empty()).map(|(table, rows)| {
+        page_table(table, |nth| actors.get_index_of(rows[nth].actor).map(|nth| format!("#bounds-{}", nth + 1)))
     });
-    let rows = outcomes.into_iter().map(|outcome| {
-        let [id, verdict, by, seen, bound, note] = row(outcome, report);
-        let exercised = plain(if is_simulated(report) { grouped(outcome.exercised()) } else { String::new() });
-        let mut cells = Vec::from([id, verdict, by, seen, bound, exercised, note].map(cell));
-        cells[0].link = accounts
-            .iter()
-            .position(|account| account.property == outcome.id())
-            .map(|nth| format!("#account-{}", nth + 1));
-        cells
-    });
-    let mut rows = Vec::from_iter(rows);
-    let mut titles =
-        Vec::from(["property", "verdict", "by", "seen in", "probability", "exercised", ""].map(String::from));
-    for column in (0..titles.len() - 1).rev() {
-        if rows.iter().all(|row| row[column].text.is_empty()) {
-            titles.remove(column);
-            rows.iter_mut().for_each(|row| drop(row.remove(column)));
-        }
-    }
-    let worst = report
-        .proof()
-        .iter()
-        .flat_map(|proof| &proof.worst_responses)
-        .map(|worst| format!("The worst response time of {} is {}.", worst.actor, proof::worst_time(worst, report)))
-        .collect::<Vec<_>>();
+    let margins = margins.collect();
     let curves = report.margins().actors.iter().filter(|actor| !actor.response_curve.is_empty());
     let curves = curves.map(|actor| json!({ "name": actor.name, "deadline": actor.deadline, "points": curve(actor) }));
     let data = json!({
@@ -71,12 +53,13 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
         verdict: verdict_word(report.verdict()),
         titles,
         rows,
-        notes: notes(report)
+        notes: notes::notes(report, is_simulated(report))
             .into_iter()
-            .chain(worst)
             .chain((!report.margins().actors.is_empty()).then(|| margins::system(report)))
             .chain(cut_short)
             .collect(),
+        margins,
+        actors: actors.into_values().collect(),
         accounts: accounts.iter().map(|account| page_explanation(account, report, invocation)).collect(),
         ..page(
             spec,
@@ -136,7 +119,7 @@ fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, da
         warnings: warnings.iter().map(|warning| (warning.message().into(), warning.hint().into())).collect(),
         source: spec.to_text().lines().map(String::from).collect(),
         settings: vec![
-            ("Runs", extent(report)),
+            ("Methods", extent(report)),
             ("Confidence", given_percent(report.confidence())),
             ("Command", command.into()),
             ("Version", VERSION.into()),
@@ -156,6 +139,49 @@ pub(crate) fn cell((text, style): Cell) -> PageCell {
     let verdicts = [Verdict::Holds, Verdict::Violated, Verdict::Undecided];
     let class = verdicts.into_iter().find(|verdict| verdict_cell(Some(*verdict)).1 == style).map_or("", verdict_word);
     PageCell { text, class, link: None }
+}
+
+fn verdict_table(report: &Report, accounts: &[Account]) -> PageTable {
+    let outcomes = verdicts::gravest_first(report);
+    let rows = outcomes.iter().map(|outcome| {
+        let [id, verdict, by, seen, bound, note] = verdicts::row(outcome, report, true);
+        let exercised = plain(if is_simulated(report) { grouped(outcome.exercised()) } else { String::new() });
+        vec![id, verdict, by, seen, bound, exercised, note]
+    });
+    let [id, verdict, by, seen, bound, note] = verdicts::COLUMNS;
+    let columns = vec![id, verdict, by, seen, bound, ("exercised", seen.1), note];
+    page_table(Table { columns, rows: rows.collect() }, |nth| {
+        let account = accounts.iter().position(|account| account.property == outcomes[nth].id());
+        account.map(|nth| format!("#account-{}", nth + 1))
+    })
+}
+
+/// Leaves out the empty columns but the last, and gives the first cell of each row the link for its position.
+fn page_table(Table { columns, rows }: Table, link: impl Fn(usize) -> Option<String>) -> PageTable {
+    let is_used = |column: &usize| {
+        column + 1 == columns.len() && columns[*column].0.is_empty()
+            || rows.iter().any(|row| !row[*column].0.is_empty())
+    };
+    let used = Vec::from_iter((0..columns.len()).filter(is_used));
+    let cells = |(nth, row): (usize, &Vec<Cell>)| {
+        let linked =
+            |&column: &usize| PageCell { link: link(nth).filter(|_| column == 0), ..cell(row[column].clone()) };
+        used.iter().map(linked).collect()
+    };
+    PageTable {
+        titles: used.iter().map(|column| columns[*column].0.into()).collect(),
+        rows: rows.iter().enumerate().map(cells).collect(),
+    }
+}
+
+fn bounds_by_actor(report: &Report) -> IndexMap<&str, PageActor> {
+    let mut actors = IndexMap::new();
+    for bound in report.bounds() {
+        let actor =
+            actors.entry(&*bound.actor).or_insert_with(|| PageActor { name: bound.actor.clone(), bounds: Vec::new() });
+        actor.bounds.push(PageBound { claim: bounds::claim(bound, report), terms: bounds::terms(bound, report) });
+    }
+    actors
 }
 
 fn page_explanation(account: &Account, report: &Report, invocation: &Invocation) -> PageAccount {

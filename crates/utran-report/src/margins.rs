@@ -1,51 +1,44 @@
-//! The tables of margins.
+//! The statistics of the runs: response times, waits, aborts and loads.
 
 use anstyle::{AnsiColor, Style};
 use utran::Report;
 use utran::margins::{Aborts, ActorMargins, Contention};
 
 use crate::columns::Align::{Left, Right};
-use crate::columns::{Cell, lined_up, plain};
-use crate::number::{percent, rounded, rounded_time, time};
+use crate::columns::{Cell, Table, plain};
+use crate::number::{grouped, percent, rounded, rounded_time};
 
 const ITEMS_SHOWN: usize = 3;
 const MANY_UNFINISHED: f64 = 0.2;
 
-pub fn tables(report: &Report) -> String {
-    let parts = [responses(report), costs(report), system(report)];
-    parts.into_iter().filter(|part| !part.is_empty()).map(|part| part + "\n").collect()
-}
+pub const RESPONSE_TITLES: [&str; 6] = ["mean", "50%", "99%", "99.9%", "missed", "unfinished"];
 
-fn responses(report: &Report) -> String {
-    let row = |actor: &ActorMargins| {
-        let times = actor.response.map(|times| [times.mean, times.p50, times.p99, times.p99_9, times.max]);
-        let [mean, p50, p99, p99_9, max] = times.map_or([(); 5].map(|()| plain("-")), |times| {
-            times.map(|time| match actor.deadline.filter(|deadline| time > *deadline) {
-                // Rounding must not hide which side of the deadline a time is on.
-                Some(_) => (rounded_time(time, report.is_in_seconds(), f64::ceil), late()),
-                None if actor.deadline.is_some_and(|deadline| time * 1.005 > deadline) => {
-                    plain(rounded_time(time, report.is_in_seconds(), f64::floor))
-                }
-                None => plain(rounded_time(time, report.is_in_seconds(), f64::round)),
-            })
-        });
-        let deadline = plain(actor.deadline.map(|deadline| time(deadline, report.is_in_seconds())).unwrap_or_default());
-        let missed = match actor.miss_share {
-            Some(share) if share > 0.0 => (percent(share, f64::round), late()),
-            share => plain(share.map_or("", |_| "0%")),
-        };
-        // The horizon cuts a few jobs off in any design.
-        let unfinished = Some(actor.unfinished as f64 / actor.jobs as f64).filter(|share| *share >= MANY_UNFINISHED);
-        let unfinished = plain(unfinished.map(|share| percent(share, f64::round)).unwrap_or_default());
-        [plain(&actor.name), mean, p50, p99, p99_9, max, deadline, missed, unfinished]
+/// Formats an actor's figures under [`RESPONSE_TITLES`].
+pub fn responses(actor: &ActorMargins, report: &Report) -> [Cell; 6] {
+    let times = actor.response.map(|times| [times.mean, times.p50, times.p99, times.p99_9]);
+    let [mean, p50, p99, p99_9] =
+        times.map_or([(); 4].map(|()| plain("-")), |times| times.map(|time| seen_time(time, actor.deadline, report)));
+    let missed = match actor.miss_share {
+        Some(share) if share > 0.0 => (percent(share, f64::round), late()),
+        share => plain(share.map_or("", |_| "0%")),
     };
-    let titles = ["response time", "mean", "50%", "99%", "99.9%", "largest", "deadline", "missed", "unfinished"];
-    let columns = titles.map(|title| (title, if title == titles[0] { Left } else { Right }));
-    lined_up(columns, report.margins().actors.iter().map(row))
+    // The horizon cuts a few jobs off in any design.
+    let unfinished = Some(actor.unfinished as f64 / actor.jobs as f64).filter(|share| *share >= MANY_UNFINISHED);
+    [mean, p50, p99, p99_9, missed, plain(unfinished.map(|share| percent(share, f64::round)).unwrap_or_default())]
 }
 
-/// Formats the table of what waits and aborts cost each actor. An actor that has none has no row.
-fn costs(report: &Report) -> String {
+/// Formats a time of the runs. Rounding does not hide which side of the limit it is on.
+pub fn seen_time(time: f64, limit: Option<f64>, report: &Report) -> Cell {
+    let rounded = |round| rounded_time(time, report.is_in_seconds(), round);
+    match limit {
+        Some(limit) if time > limit => (rounded(f64::ceil), late()),
+        Some(limit) if time * 1.005 > limit => plain(rounded(f64::floor)),
+        Some(_) | None => plain(rounded(f64::round)),
+    }
+}
+
+/// Formats the table of what waits and aborts cost the first `most` of the actors that have any.
+pub fn costs<'a>(actors: impl Iterator<Item = &'a ActorMargins>, report: &Report, most: usize) -> String {
     let time = |time| rounded_time(time, report.is_in_seconds(), f64::round);
     let row = |actor: &ActorMargins| {
         let wait = |mean: f64| plain(if mean > 0.0 { time(mean) } else { String::new() });
@@ -76,7 +69,12 @@ fn costs(report: &Report) -> String {
         ("retries", Right),
         ("oldest read by any", Left),
     ];
-    lined_up(columns, report.margins().actors.iter().map(row).filter(pays)).trim_start_matches('\n').into()
+    let mut rows = actors.map(row).filter(pays).map(Vec::from);
+    let table = Table { columns: columns.into(), rows: rows.by_ref().take(most).collect() }.text();
+    match rows.count() {
+        0 => table,
+        more => format!("{table}and {} more\n", grouped(more as u64)),
+    }
 }
 
 pub fn system(report: &Report) -> String {
@@ -101,6 +99,6 @@ pub fn system(report: &Report) -> String {
     }
 }
 
-fn late() -> Style {
+pub fn late() -> Style {
     AnsiColor::Red.on_default()
 }

@@ -7,7 +7,7 @@ use utran_nets::{Answer, Cutoff, Exploration, Finding, Firing, Outcome, Size, To
 
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
-use crate::proof::{census, extent};
+use crate::exploration::{census, extent};
 use crate::terminal::verdict_cell;
 use crate::{Document, grouped, verdict_word};
 

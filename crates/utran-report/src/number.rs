@@ -45,6 +45,11 @@ pub fn time(time: f64, in_seconds: bool) -> String {
     format!("{}{unit}", trimmed(count, 6))
 }
 
+/// Formats a time that may be negative, such as a margin.
+pub fn signed_time(value: f64, in_seconds: bool) -> String {
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, time(value.abs(), in_seconds))
+}
+
 pub fn rounded_time(time: f64, in_seconds: bool, round: fn(f64) -> f64) -> String {
     let (count, unit) = in_fitting_unit(time, in_seconds);
     format!("{}{unit}", rounded(count, round))

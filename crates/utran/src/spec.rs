@@ -22,6 +22,12 @@ impl Spec {
         self.design.graph.has_units
     }
 
+    /// Lists the names of the actors, in the order of the spec.
+    #[doc(hidden)]
+    pub fn actor_names(&self) -> impl Iterator<Item = &str> {
+        self.design.graph.actors.iter().map(|actor| actor.name.as_str())
+    }
+
     /// Returns the warnings about the spec that need no check, such as an overloaded CPU.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings

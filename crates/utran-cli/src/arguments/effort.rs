@@ -64,16 +64,16 @@ pub struct Precision {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Method {
-    /// Simulate, and spend a few seconds on proving what no run breaks
+    /// Prove by analysis, simulate, and spend a few seconds on searching for what is left
     Auto,
+    /// Prove deadlines, freshness and recovery at any size, by response-time analysis
+    Analytic,
     /// Simulate, and let what no run breaks hold, with a bound on its probability
     Statistical,
     /// Search all that can happen
     Exhaustive,
     /// Prove isolation for every timing, and for every number of `copies any`
     Parameterized,
-    /// Prove deadlines, freshness and recovery at any size, by response-time analysis
-    Analytic,
 }
 
 impl Method {

@@ -31,6 +31,11 @@ fn each_verdict_has_its_evidence_and_its_status() {
         3
     );
     assert_eq!(check(text, &["--runs", "5"]).1["diagnostics"][0]["code"], "usage");
+    for (flags, name) in [(["--method", "analytic"], "--method analytic"), (["--why", "idle"], "--why")] {
+        let (status, refusal) = check(text, &flags);
+        assert_eq!(status, 2);
+        assert_eq!(refusal["diagnostics"][0]["message"], format!("`{name}` is not for broadcast protocols"));
+    }
 }
 
 #[test]

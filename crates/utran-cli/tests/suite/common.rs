@@ -19,3 +19,11 @@ pub fn utran(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
 pub fn status_and_json(output: &Output) -> (i32, Value) {
     (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
 }
+
+/// Returns the exit status of a check of the spec, and what it prints, with one space between the cells of a table.
+pub fn summary(spec: &str, flags: &[&str]) -> (i32, String) {
+    let output = utran(&[&["check", "-"], flags].concat(), spec);
+    let text = String::from_utf8(output.stdout).unwrap();
+    let lines = text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ") + "\n");
+    (output.status.code().unwrap(), lines.collect())
+}

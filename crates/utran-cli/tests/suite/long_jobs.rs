@@ -71,7 +71,7 @@ fn a_time_limit_leaves_a_checkpoint_which_only_the_same_job_may_touch() {
 #[test]
 fn a_long_job_says_how_many_runs_it_plans() {
     let spec = "transaction T { deadline 2  begin compute takes 0..1 commit }  check { require 99.9999999% }";
-    let mut child = start(&["check", "-", "--json", "--threads", "1"], spec.as_bytes());
+    let mut child = start(&["check", "-", "--json", "--threads", "1", "--method", "statistical"], spec.as_bytes());
     let line = BufReader::new(child.stderr.take().unwrap()).lines().next();
     child.kill().unwrap();
     child.wait().unwrap();

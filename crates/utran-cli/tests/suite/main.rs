@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod any_number;
+mod bounds;
 mod command;
 mod common;
 mod docs;
@@ -15,4 +16,5 @@ mod query;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod stored;
+mod summary;
 mod surface;
