@@ -21,6 +21,21 @@ def test_a_check_finds_the_known_probability():
     assert utran.check(utran.loads(COIN, set={"LIMIT": 10}), method="exhaustive")
 
 
+def test_a_bound_has_its_terms():
+    spec = utran.loads("""database { preemption full }
+        transaction Fast { period 5  priority 2  begin  compute takes 1  commit }
+        transaction Slow { period 50  deadline 9  priority 1  begin  compute takes 6  commit }""")
+    report = utran.check(spec, method="analytic")
+    bound = next(bound for bound in report.bounds if bound.property == "deadline/Slow")
+    assert (bound.kind, bound.actor, bound.time, bound.limit) == ("response", "Slow", 8, 9)
+    assert [(term.kind, term.actor, term.count, term.time) for term in bound.terms] == [
+        ("work", None, None, 6),
+        ("preemption", "Fast", 2, 2),
+    ]
+    assert report and report["deadline/Slow"].method == "analytic"
+    assert utran.check(spec, runs=5).bounds == ()
+
+
 def test_results_are_those_of_the_command():
     spec = utran.load("fixtures/ledger.utran", set={"CC": "wait_50"}, horizon="1s", patterns="fixtures/patterns")
     flags = ["--patterns=fixtures/patterns", "--horizon=1s", "--set=CC=wait_50", "--runs=200", "--seed=5"]

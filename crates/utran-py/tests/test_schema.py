@@ -15,6 +15,8 @@ check cases/response-times.utran --method exhaustive
 check cases/require.utran
 check cases/pinned.utran --runs 5
 check flight.utran --runs 20
+check flight.utran --method analytic
+check vehicle.utran --method analytic
 check train-doors.utran
 check open-quarry.utran --runs 5
 check broadcast/mesi.protocol

@@ -6,6 +6,7 @@
 'violated'
 """
 
+from utran._bounds import Bound, Term
 from utran._calls import Spec, check, compile, load, loads, query, sweep
 from utran._errors import ClusterError, Diagnostic, Error, RunError, SpecError, SpecWarning, UsageError
 from utran._native import VERSION
@@ -15,6 +16,7 @@ from utran._results import Point, Report, Result, Sweep
 __version__ = VERSION
 
 __all__ = [
+    "Bound",
     "ClusterError",
     "Diagnostic",
     "Error",
@@ -27,6 +29,7 @@ __all__ = [
     "SpecError",
     "SpecWarning",
     "Sweep",
+    "Term",
     "UsageError",
     "check",
     "compile",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from utran._bounds import Bound, bounds_in
 from utran._errors import Diagnostic, Error, diagnostics_in, error_of
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class _Shown:
         columns = list(dict.fromkeys(name for row in rows for name, value in row.items() if value is not None))
         head = "".join(f"<th>{html.escape(name)}</th>" for name in columns)
         body = "".join(f"<tr>{''.join(cell(row.get(name)) for name in columns)}</tr>" for row in rows)
-        details = f"<details><summary>In full</summary><pre>{html.escape(self._text)}</pre></details>"
+        details = f"<details><summary>As the command prints it</summary><pre>{html.escape(self._text)}</pre></details>"
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{details if self._text else ''}"
 
 
@@ -83,6 +84,8 @@ class Report(_Shown):
 
     results: tuple[Result, ...]
     """In the order of the spec, or of the queries."""
+    bounds: tuple[Bound, ...]
+    """What response-time analysis has proved, actor by actor. It is empty if the check made no analysis."""
     warnings: tuple[Diagnostic, ...]
 
     def __init__(self, document: dict[str, Any], text: str) -> None:
@@ -90,6 +93,7 @@ class Report(_Shown):
         self.results = tuple(
             Result(**{field.name: entry.get(field.name) for field in fields(Result)}) for entry in document["results"]
         )
+        self.bounds = bounds_in(document)
         self.warnings = diagnostics_in(document)
 
     @property
