@@ -28,7 +28,7 @@ pub fn analyse(design: &Design, check: &Check) -> Result<(Findings, Analysed), E
     let graph = &*design.graph;
     let properties = graph.properties();
     let is_stopped = || check.settings.cancel.is_cancelled();
-    let timing = match timing::analyse(graph, &design.library.protocol(graph), &is_stopped) {
+    let timing = match timing::analyse(graph, design.library.protocol(graph), &is_stopped) {
         Ok(timing) => timing,
         Err(refusal) => {
             let doubt = refused(design, refusal)?;

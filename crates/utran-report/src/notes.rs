@@ -19,14 +19,9 @@ pub struct Reasons<'a> {
 }
 
 impl<'a> Reasons<'a> {
-    /// Splits the remark after its first clause, if that is about analysis.
     pub fn of(outcome: &'a Outcome) -> Self {
-        let remark = outcome.remark().unwrap_or_default();
-        let (first, rest) = remark.split_once(", and ").map_or((remark, None), |(first, rest)| (first, Some(rest)));
-        match first.contains("analysis") {
-            true => Self { own: Some(first), shared: rest },
-            false => Self { own: None, shared: outcome.remark() },
-        }
+        let [own, shared] = outcome.parts_of_remark();
+        Self { own, shared }
     }
 }
 

@@ -67,7 +67,7 @@ fn heading(report: &Report) -> String {
 
 /// Says which methods the check has used, and how far each went.
 pub fn extent(report: &Report) -> String {
-    let search = report.proof().map(|proof| {
+    let search = report.proof().filter(|proof| proof.states > 0).map(|proof| {
         format!("a search of {}{} states", if proof.is_complete { "all " } else { "" }, grouped(proof.states))
     });
     let is_counted = report.outcomes().iter().any(|outcome| outcome.method() == Method::Parameterized);

@@ -56,6 +56,7 @@ impl Case {
             _ => None,
         };
         let is_for_any_number = matches!(first_method, Method::Parameterized | Method::Analytic);
+        let reasons = self.parts_of_remark();
         let mut outcome = Outcome {
             id: self.property.id.clone(),
             kind: self.property.kind,
@@ -69,7 +70,8 @@ impl Case {
             tolerance: self.property.tolerance.map(as_f64),
             is_possible: self.is_possible(),
             has_no_worst_case: self.has_no_worst_case,
-            remark: self.remark(),
+            remark: reasons.into_iter().flatten().map(String::from).reduce(|one, other| format!("{one}, and {other}")),
+            parts_of_remark: reasons.map(|reason| reason.map(String::from)),
             advice: (verdict == Some(Verdict::Undecided)).then(|| self.advice()),
             witness: counted.and_then(|runs| runs.soonest).map(|(time, run)| Witness::Run { seed, run, time }),
             copies: if is_for_any_number { Vec::new() } else { design.assumed_copies() },
@@ -119,18 +121,18 @@ impl Case {
         }
     }
 
-    fn remark(&self) -> Option<String> {
+    /// Returns what analysis has to say on why there is no proof, and what the other methods have.
+    fn parts_of_remark(&self) -> [Option<&str>; 2] {
         let is_tolerated = matches!(self.standard, Standard::AtMost(_));
         if self.is_ruled_out() || self.is_shown() && !is_tolerated {
-            None
+            [None, None]
         } else if self.has_example() {
-            Some(TOLERATED.into())
+            [None, Some(TOLERATED)]
         } else if self.has_no_worst_case {
-            Some(NO_WORST_CASE.into())
+            [None, Some(NO_WORST_CASE)]
         } else {
             let of_analysis = self.doubts().find(|doubt| doubt.obstacle == Obstacle::Analysis);
-            let reasons = of_analysis.into_iter().chain(self.main_doubt()).map(|doubt| doubt.reason.as_str());
-            Some(Vec::from_iter(reasons).join(", and ")).filter(|reasons| !reasons.is_empty())
+            [of_analysis, self.main_doubt()].map(|doubt| doubt.map(|doubt| doubt.reason.as_str()))
         }
     }
 

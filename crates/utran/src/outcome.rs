@@ -22,6 +22,7 @@ pub struct Outcome {
     pub(crate) is_possible: Option<bool>,
     pub(crate) has_no_worst_case: bool,
     pub(crate) remark: Option<String>,
+    pub(crate) parts_of_remark: [Option<String>; 2],
     pub(crate) advice: Option<String>,
     pub(crate) witness: Option<Witness>,
     pub(crate) copies: Vec<(String, usize)>,
@@ -73,6 +74,12 @@ impl Outcome {
     /// Says why a proof was left out, or did not decide the property. The wording may change.
     pub fn remark(&self) -> Option<&str> {
         self.remark.as_deref()
+    }
+
+    /// Returns what analysis contributes to the remark, and what the other methods do.
+    #[doc(hidden)]
+    pub fn parts_of_remark(&self) -> [Option<&str>; 2] {
+        self.parts_of_remark.each_ref().map(Option::as_deref)
     }
 
     /// Says what the user can do next about an undecided property. The wording may change.

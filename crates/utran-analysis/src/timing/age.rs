@@ -133,13 +133,11 @@ impl<'a> Ages<'a> {
     fn since_release_of_urgent(&self, read: StepId, id: ActorId) -> Ticks {
         let (analysis, set) = (self.analysis, self.analysis.set);
         let (reader, writer, assumed) = (set.unit_of(read), &set.tasks[id], &analysis.estimate.tasks[id]);
-        let keeps_cpu = set.scheduling == Scheduling::FixedPriority
-            && (writer.pool == set.tasks[reader.task].pool && set.pools[writer.pool] == ONCE)
-            && !(assumed.work.suspends() || analysis.waits_off_cpu[id]);
+        let is_above = set.scheduling == Scheduling::FixedPriority && writer.pool == set.tasks[reader.task].pool;
         let first = (reader.steps.start..read)
             .find(|step| set.steps[*step].work.operations > NEVER && set.steps[*step].is_certain);
-        let is_less_urgent = |step: &StepId| analysis.locks.greatest_urgency(*step) < writer.lowest;
-        let dispatches = first.into_iter().chain([read]).filter(|_| keeps_cpu && !set.summary.has_snapshots());
+        let is_less_urgent = |step: &StepId| analysis.keeps_cpu_busy(id, analysis.locks.greatest_urgency(*step) + 1);
+        let dispatches = first.into_iter().chain([read]).filter(|_| is_above && !set.summary.has_snapshots());
         let until_read = dispatches.filter(is_less_urgent).map(|step| {
             let OfStep { span, service, .. } = analysis.estimate.steps[step];
             self.between(step, read) + if analysis.locks.facts[step].may_wait { span } else { service }

@@ -33,8 +33,8 @@ pub struct Analysis<'a> {
     pub is_detailed: bool,
     pub has_failed_a_check: Cell<bool>,
     pub tasks_of_pools: Vec<Vec<ActorId>>,
-    /// Whether a wait of the task for a lock can leave its CPU to less urgent work.
-    pub waits_off_cpu: TiVec<ActorId, bool>,
+    /// While the task waits for a lock, its CPU is busy with work that is at least this urgent.
+    keeps_cpu_at: TiVec<ActorId, Option<i64>>,
     /// Whether the task's releases have a known phase to those of some other.
     pub has_timetable: TiVec<ActorId, bool>,
     /// This and the following have an entry for each unit.
@@ -51,9 +51,10 @@ impl<'a> Analysis<'a> {
         let threats = threats(set, &locks);
         let mut tasks_of_pools = vec![Vec::new(); set.pools.len()];
         set.tasks.iter_enumerated().for_each(|(id, task)| tasks_of_pools[task.pool].push(id));
-        let mut waits_off_cpu = TiVec::from(vec![false; set.tasks.len()]);
-        for (step, facts) in locks.facts.iter().enumerate() {
-            waits_off_cpu[set.unit_of(step).task] |= facts.may_wait && !facts.is_absorbed;
+        let mut keeps_cpu_at = TiVec::from(vec![Some(i64::MAX); set.tasks.len()]);
+        for (step, facts) in locks.facts.iter().enumerate().filter(|(_, facts)| facts.may_wait) {
+            let least = &mut keeps_cpu_at[set.unit_of(step).task];
+            *least = facts.keeps_cpu_at.min(*least);
         }
         let requests = set.steps.iter().filter(|step| step.lock.is_some()).count();
         let longest_operation = |unit: &Unit| set.steps[unit.steps.clone()].iter().map(|it| it.work.cpu).max();
@@ -68,7 +69,7 @@ impl<'a> Analysis<'a> {
             is_detailed: set.steps.len() * (set.tasks.len() + set.units.len() + requests) <= MAX_SIZE_IN_DETAIL,
             has_failed_a_check: Cell::new(false),
             tasks_of_pools,
-            waits_off_cpu,
+            keeps_cpu_at,
             has_timetable: TiVec::new(),
             soonest_starts: shape::soonest_starts(set, |unit| !threats[unit].is_empty()),
             endings: (0..set.units.len()).map(|unit| shape::ending(set, unit)).collect(),
@@ -121,6 +122,14 @@ impl<'a> Analysis<'a> {
 
     pub fn omits(&self, term: Term) -> bool {
         self.omitted == Some(term)
+    }
+
+    /// Returns whether the task has one CPU, and that is busy with work of at least this urgency for as long as one of its
+    /// jobs is unfinished.
+    pub fn keeps_cpu_busy(&self, id: ActorId, urgency: i64) -> bool {
+        let task = &self.set.tasks[id];
+        let suspends = self.estimate.tasks[id].work.suspends() || self.keeps_cpu_at[id] < Some(urgency);
+        self.set.pools[task.pool] == ONCE && task.lowest >= urgency && (!suspends || self.omits(Term::Suspension))
     }
 
     /// Returns the soonest start of the step after the nominal release of its job.

@@ -157,7 +157,7 @@ impl Analysis<'_> {
 
     /// Lists the requests of the stretch whose waits can leave its CPU to less urgent work.
     pub fn suspending_requests(&self, stretch: &Stretch) -> impl Iterator<Item = (StepId, Count)> {
-        stretch.requests.iter().copied().filter(|(request, _)| !self.locks.facts[*request].is_absorbed)
+        stretch.requests.iter().copied().filter(|(request, _)| !self.locks.is_absorbed(*request))
     }
 
     /// Returns the time that the sections can take in a window. They come in the order of their steps.

@@ -5,7 +5,7 @@ use utran_graph::{ActorId, DataId, Event, Item, TiSlice, TiVec, Time};
 
 use super::age::Ages;
 use super::analysis::Analysis;
-use super::demand::Bound;
+use super::demand::{Bound, Cause};
 use super::load::Overload;
 use super::response::TaskBounds;
 use super::tasks::Role;
@@ -95,7 +95,7 @@ impl Timing {
             for (id, bounds) in task.units.clone().zip(&found.units).filter(|(unit, _)| analysis.can_run(*unit)) {
                 let (unit, recoveries) = (&set.units[id], analysis.recoveries(id));
                 let transaction = unit.transaction;
-                let within_job = |bound: &Bound| bound.clone().min(found.response.clone());
+                let within_job = |bound: &Bound| bound.clone().min(Bound::of(Cause::Response, found.response.time));
                 risks.abort |= recoveries.aborts > NEVER;
                 risks.endless_retries |= recoveries.retries == MANY;
                 risks.giving_up |= recoveries.may_give_up;

@@ -85,6 +85,8 @@ pub enum Cause {
     Elapsed,
     /// The job goes on until its firm deadline, and is then aborted.
     FirmDeadline,
+    /// The time is a part of the job's response, and has no better bound than that.
+    Response,
     /// The time from one write of a task to its next.
     Refresh(ActorId),
     /// The time from the start of a run to the first write, or to the read.

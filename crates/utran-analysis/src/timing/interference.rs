@@ -19,16 +19,23 @@ pub struct Claim {
     pub pool: PoolId,
     /// Work of at least this urgency can be ahead.
     pub level: i64,
-    /// How often the pool is wanted anew: so many times in all, and so many for each job. Before each of those, less
-    /// urgent jobs can have started something that must then be waited for.
-    pub entries: (Count, Count),
-    /// Whether the job can lose its place among equals only at those times.
-    pub keeps_its_place: bool,
+    /// How often the pool is wanted anew. Before each entry, less urgent jobs can have started something that must then
+    /// be waited for.
+    pub entries: Times,
+    /// How often a job gets in line for the pool, behind its equals.
+    pub turns: Times,
     /// A task that counts as less urgent, whatever its priority.
     pub bystander: Option<Bystander>,
     /// Whether the job's waits for locks are all charged elsewhere, with what it then makes others inherit.
     pub lends_nothing: bool,
     pub window: Opening,
+}
+
+/// How often something happens in a window: so many times in all, and so many more for each job of the task.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub once: Count,
+    pub each_job: Count,
 }
 
 /// Where a window starts.
@@ -56,6 +63,8 @@ struct Rival {
     raised: Option<Blocker>,
     /// Its less urgent operations, if they cannot be preempted.
     operation: Option<Blocker>,
+    /// What an operation adds at each entry, if its longest raised section has been charged.
+    operation_beyond: Option<Demand>,
 }
 
 /// Two bounds on less urgent work that is waited for.
@@ -66,13 +75,13 @@ struct Blocker {
     per_job: Option<Demand>,
 }
 
-impl Claim {
-    fn is_entered_once(&self) -> bool {
-        self.entries == (ONCE, NEVER)
+impl Times {
+    pub fn is_once(self) -> bool {
+        self.once == ONCE && self.each_job == NEVER
     }
 
-    fn each_entry(&self, workers: Count) -> Frequency {
-        Frequency::Jobs { once: self.entries.0 * workers, each: self.entries.1 * workers }
+    fn for_each_of(self, workers: Count) -> Frequency {
+        Frequency::Jobs { once: self.once * workers, each: self.each_job * workers }
     }
 }
 
@@ -86,7 +95,7 @@ impl Blocker {
 
     /// Returns the demand of blockers of which only one can be in the way at each entry.
     fn one_at_a_time(blockers: Vec<Self>, claim: &Claim) -> Demand {
-        if claim.is_entered_once() {
+        if claim.entries.is_once() {
             return Demand::Most(blockers.into_iter().map(Self::demand).collect());
         }
         let longest = Demand::Most(blockers.iter().map(|blocker| blocker.per_entry.clone()).collect());
@@ -102,7 +111,7 @@ impl Analysis<'_> {
         self.meter.spend(8 * self.tasks_of_pools[claim.pool].len());
         if cpus != ONCE {
             let with_workers = |id| {
-                let Rival { mut urgent, raised, operation } = self.rival(claim, id);
+                let Rival { mut urgent, raised, operation, operation_beyond: _ } = self.rival(claim, id);
                 urgent.extend(raised.into_iter().chain(operation).map(Blocker::demand));
                 (self.set.rival_workers(task, id), Demand::Sum(urgent))
             };
@@ -110,7 +119,7 @@ impl Analysis<'_> {
             let demand = if rivals.is_empty() { Demand::NONE } else { Demand::Shared { cpus, rivals } };
             return Interference { demand, is_blocked_below: Ticks::ZERO };
         }
-        let (mut all, mut raised, mut operations) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut all, mut raised, mut operations, mut beyond) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut is_blocked_below = Ticks::ZERO;
         for id in tasks {
             let rival = self.rival(claim, id);
@@ -120,16 +129,31 @@ impl Analysis<'_> {
             all.extend(rival.urgent);
             raised.extend(rival.raised);
             operations.extend(rival.operation);
+            beyond.extend(rival.operation_beyond);
         }
-        let ceilings = if self.locks.is_calm[claim.pool] { self.set.summary.ceilings } else { Ceilings::None };
-        match ceilings {
+        // A job that is in an operation at an entry is either in its raised section, or will not get to that.
+        let has_both = !raised.is_empty() && !operations.is_empty() && !self.has_ceilings(claim.pool);
+        let together =
+            has_both.then(|| raised.iter().map(|it| it.per_entry.clone()).chain([Demand::Most(beyond)]).collect());
+        let mut apart = Vec::new();
+        match self.set.summary.ceilings {
+            Ceilings::BlockRequests if self.has_ceilings(claim.pool) => {
+                apart.push(Blocker::one_at_a_time(raised, claim))
+            }
+            Ceilings::RaiseHolders if self.has_ceilings(claim.pool) => operations.extend(raised),
             // A lock can be handed from one less urgent job to the next, so each can block.
-            Ceilings::None | Ceilings::Unknown => all.extend(raised.into_iter().map(Blocker::demand)),
-            Ceilings::BlockRequests => all.push(Blocker::one_at_a_time(raised, claim)),
-            Ceilings::RaiseHolders => operations.extend(raised),
+            Ceilings::None | Ceilings::Unknown | Ceilings::BlockRequests | Ceilings::RaiseHolders => {
+                apart.extend(raised.into_iter().map(Blocker::demand));
+            }
         }
-        all.push(Blocker::one_at_a_time(operations, claim));
+        apart.push(Blocker::one_at_a_time(operations, claim));
+        all.push(Demand::Least([apart].into_iter().chain(together).map(Demand::Sum).collect()));
         Interference { demand: Demand::Sum(all), is_blocked_below }
+    }
+
+    /// Returns whether ceilings let only one less urgent job on the pool be in a raised section at a time.
+    fn has_ceilings(&self, pool: PoolId) -> bool {
+        self.locks.is_calm[pool] && self.set.summary.ceilings != Ceilings::None
     }
 
     /// Returns how often work on this pool has to get in line again, besides at its start and after waits for locks.
@@ -146,15 +170,12 @@ impl Analysis<'_> {
         }
     }
 
-    /// Returns whether the claim's CPU is busy with work of its level for as long as a job of the rival is unfinished.
+    /// Returns whether the window starts when no job of the rival is unfinished, so that none is carried into it.
     pub fn is_punctual(&self, claim: &Claim, rival: ActorId) -> bool {
-        let task = &self.set.tasks[rival];
-        let suspends = self.estimate.tasks[rival].work.suspends() || self.waits_off_cpu[rival];
+        let level = claim.bystander.map_or(claim.level, |it| claim.level.max(self.set.tasks[it.task].highest + 1));
         claim.window == Opening::AtBusyPeriod
-            && (self.set.pools[claim.pool] == ONCE && claim.pool == self.set.tasks[claim.viewpoint.task].pool)
-            && task.lowest >= claim.level
-            && claim.bystander.is_none_or(|it| task.lowest > self.set.tasks[it.task].highest)
-            && (!suspends || self.omits(Term::Suspension))
+            && claim.pool == self.set.tasks[claim.viewpoint.task].pool
+            && self.keeps_cpu_busy(rival, level)
             && !(self.set.scheduling == Scheduling::Edf && self.may_reorder(rival))
     }
 
@@ -181,18 +202,20 @@ impl Analysis<'_> {
         };
         let per_entry = |cause, amount, workers| match blocks_below.is_bounded() {
             true => Demand::charge(cause, amount, Frequency::Before { times: workers, offset: blocks_below }),
-            false => Demand::charge(cause, amount, claim.each_entry(workers)),
+            false => Demand::charge(cause, amount, claim.entries.for_each_of(workers)),
         };
         // One entry into a busy period costs the same however seldom the rival comes.
-        let needs_rate = claim.window == Opening::AtStretch || !claim.is_entered_once();
+        let needs_rate = claim.window == Opening::AtStretch || !claim.entries.is_once();
         let workers = self.set.rival_workers(claim.viewpoint.task, id);
         let has_one_cpu = self.set.pools[claim.pool] == ONCE;
-        let has_ceilings = self.locks.is_calm[claim.pool] && self.set.summary.ceilings != Ceilings::None;
 
         let sections = Vec::from_iter(less_urgent().flat_map(|unit| self.raised_sections(unit, claim)));
         let cpu_of = |holder| self.raised_time(holder);
+        let mut whole_section = Ticks::ZERO;
         if let Some(longest) = sections.iter().copied().max_by_key(|holder| cpu_of(*holder)) {
-            let workers = if has_ceilings { ONCE } else { workers };
+            let rises_later = self.set.summary.inheritance == Inheritance::InRecovery;
+            whole_section = if rises_later { Ticks::ZERO } else { cpu_of(longest) };
+            let workers = if self.has_ceilings(claim.pool) { ONCE } else { workers };
             let per_job = || Demand::Sum(self.sections_in_window(claim.viewpoint, sections.into_iter(), cpu_of));
             let per_entry = per_entry(self.blocked_by(longest.section), cpu_of(longest), workers);
             rival.raised = Some(Blocker { per_entry, per_job: needs_rate.then(per_job) });
@@ -201,6 +224,7 @@ impl Analysis<'_> {
         if let Some(longest) = longest.filter(|longest| *longest > Ticks::ZERO) {
             let cause = Cause::Operation(id);
             let per_job = || self.visits(claim.viewpoint, self.cpu_visit(id, cause, less_urgent()), Ticks::UNBOUNDED);
+            rival.operation_beyond = Some(per_entry(cause, (longest - whole_section).max(Ticks::ZERO), ONCE));
             let per_entry = per_entry(cause, longest, if has_one_cpu { ONCE } else { workers });
             rival.operation = Some(Blocker { per_entry, per_job: needs_rate.then(per_job) });
         }
@@ -217,7 +241,7 @@ impl Analysis<'_> {
             // A job that stays in line is ahead of all equals that come after it.
             let is_behind_later = rival.highest == claim.level
                 && matches!(self.set.scheduling, Scheduling::FixedPriority | Scheduling::Fifo)
-                && (claim.keeps_its_place && claim.is_entered_once())
+                && claim.turns.is_once()
                 && !self.has_backlog(viewpoint.task);
             let lead =
                 if is_behind_later { self.spread(id) } else { due + rival.jitter.most + assumed.arrivals.lag.width() };
@@ -235,15 +259,14 @@ impl Analysis<'_> {
         let above = with(|priority, level| priority > level).map(|visit| self.visits(viewpoint, visit, due));
         let equal = with(|priority, level| priority == level).map(|visit| {
             let per_job = self.visits(viewpoint, visit, due);
-            if claim.window == Opening::AtBusyPeriod || !claim.keeps_its_place || self.set.scheduling == Scheduling::Edf
-            {
+            if claim.window == Opening::AtBusyPeriod || self.set.scheduling == Scheduling::Edf {
                 return per_job;
             }
             // Each worker of an equal is ahead once, until it has to get in line again. It can also rise by a lock.
             let sections = self.units_of(id).flat_map(|unit| self.raised_sections(unit, claim));
             let raised = sections.map(|holder| self.raised_time(holder)).max().unwrap_or_default();
-            let each_entry = claim.each_entry(self.set.rival_workers(viewpoint.task, id));
-            Demand::Least(vec![per_job, Demand::charge(cause, assumed.burst + raised, each_entry)])
+            let each_turn = claim.turns.for_each_of(self.set.rival_workers(viewpoint.task, id));
+            Demand::Least(vec![per_job, Demand::charge(cause, assumed.burst + raised, each_turn)])
         });
         above.into_iter().chain(equal).collect()
     }
@@ -272,7 +295,7 @@ impl Analysis<'_> {
     /// out at the very offset from which its whole job counts, or the demand could fall as the offset grows.
     fn blocks_below(&self, claim: &Claim, rival: ActorId) -> Ticks {
         let due = self.due(claim, rival);
-        if !due.is_bounded() || claim.window == Opening::AtStretch || !claim.is_entered_once() {
+        if !due.is_bounded() || claim.window == Opening::AtStretch || !claim.entries.is_once() {
             return Ticks::UNBOUNDED;
         }
         let task = &self.set.tasks[rival];

@@ -35,9 +35,9 @@ pub struct Locks<'a> {
 pub struct Facts {
     /// Whether the request can find another job in its way.
     pub may_wait: bool,
-    /// Whether the job's own CPU is busy with work at least as urgent for as long as the request waits. Such a wait
-    /// does not count as a suspension.
-    pub is_absorbed: bool,
+    /// For as long as the request waits, the job's own CPU is busy with work that is at least this urgent. It is `None` if
+    /// a holder can be elsewhere.
+    pub keeps_cpu_at: Option<i64>,
     /// Whether the request can be on a cycle of waiting while its job holds a lock.
     pub is_on_cycle: bool,
     /// The greatest urgency that the job can have while it asks.
@@ -181,6 +181,12 @@ impl<'a> Locks<'a> {
 
     fn conflict(&self, one: StepId, other: StepId) -> bool {
         self.set.steps[one].lock.zip(self.set.steps[other].lock).is_some_and(|(one, other)| one.conflicts_with(&other))
+    }
+
+    /// Returns whether the job's CPU runs work as urgent as its own while the request waits. Such a wait does not count as
+    /// a suspension.
+    pub fn is_absorbed(&self, request: StepId) -> bool {
+        self.facts[request].keeps_cpu_at >= Some(self.set.unit_of(request).priority)
     }
 
     /// Returns whether the request can wait for ever, in a deadlock that is not broken.
@@ -396,18 +402,17 @@ impl<'a> Locks<'a> {
         }
         for request in self.requests.clone() {
             let (pool, priority) = (pool_of(request), set.unit_of(request).priority);
-            let keeps_cpu_busy = |holder: Holder, urgency| {
-                pool_of(holder.section) == pool && urgency >= priority && !self.suspends(holder)
-            };
-            let all_holders_do = || {
-                self.holders(request).into_iter().all(|it| keeps_cpu_busy(it, self.urgency_of(it, request, priority)))
-            };
-            let all_chains_do = || {
+            let stays_on_cpu = |holder: &Holder| pool_of(holder.section) == pool && !self.suspends(*holder);
+            let least_urgency = || {
                 let chains = self.chains([(request, priority)]);
-                !chains.may_hang && chains.ends.iter().all(|(holder, end)| keeps_cpu_busy(*holder, end.urgency))
+                let least = chains.ends.values().map(|end| end.urgency).fold(priority, i64::min);
+                (!chains.may_hang && chains.ends.keys().all(stays_on_cpu)).then_some(least)
             };
-            self.facts[request].is_absorbed = self.is_calm[pool]
-                || set.pools[pool] == ONCE && !self.meter.is_spent() && all_holders_do() && all_chains_do();
+            self.facts[request].keeps_cpu_at = match () {
+                () if self.is_calm[pool] => Some(priority),
+                () if set.pools[pool] != ONCE || self.meter.is_spent() => None,
+                () => self.holders(request).iter().all(stays_on_cpu).then(least_urgency).flatten(),
+            };
         }
     }
 }

@@ -5,7 +5,7 @@ use utran_graph::ActorId;
 use super::analysis::Analysis;
 use super::demand::{Bound, Cause};
 use super::estimate::OfStep;
-use super::restarts::Recoveries;
+use super::restarts::{Aborts, Recoveries};
 use super::tasks::{Part, Role, StepId, UnitId};
 use super::ticks::{NEVER, ONCE, Ticks};
 use super::work::Work;
@@ -154,6 +154,8 @@ impl Analysis<'_> {
         if self.is_detailed && recoveries.retries == NEVER {
             let mut starts = vec![start.clone(); bounds.steps.len()];
             let mut last = start.clone();
+            let Aborts { by_conflict, by_deadline, by_user: _ } = self.estimate.units[id].aborts;
+            let recovery = Bound::of(Cause::Restarts(recoveries.aborts), bounds.recovery.time);
             for (nth, (step, found)) in unit.steps.clone().zip(&mut bounds.steps).enumerate() {
                 let start = std::mem::take(&mut starts[nth]);
                 let mut end = start.plus(&found.span);
@@ -165,9 +167,10 @@ impl Analysis<'_> {
                 for next in self.set.steps[step].next.iter().map(|next| next - unit.steps.start) {
                     starts[next] = std::mem::take(&mut starts[next]).max(end.clone());
                 }
-                last = last.max(end);
+                let can_be_aborted = by_conflict + by_deadline > NEVER || self.set.steps[step].action.aborts();
+                last = last.max(if can_be_aborted { end.plus(&recovery) } else { end });
             }
-            end = end.min(last.plus(&Bound::of(Cause::Restarts(recoveries.aborts), bounds.recovery.time)));
+            end = end.min(last);
         }
         bounds.end = end.time;
         end

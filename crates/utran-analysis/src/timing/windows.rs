@@ -7,12 +7,12 @@ use super::analysis::Analysis;
 use super::blocking::{Accounting, Blocking, Guests};
 use super::certificate;
 use super::demand::{Bound, Cause, Demand, Frequency, Releases, Window};
-use super::interference::{Claim, Opening};
+use super::interference::{Claim, Opening, Times};
 use super::locks::LEAST_URGENT;
 use super::recurrence::{Ending, Recurrence};
 use super::releases::Viewpoint;
 use super::stretch::Stretch;
-use super::tasks::{PoolId, Source};
+use super::tasks::{PoolId, Source, StepId};
 use super::ticks::{MANY, NEVER, ONCE, Ticks};
 
 /// The choices that a recurrence is made with.
@@ -93,8 +93,14 @@ impl Analysis<'_> {
             let waits = if self.set.summary.waiters_ask_again && waits > NEVER { MANY } else { waits };
             let mut all = guests.unwrap_or(Guests { level: stretch.level, entries: NEVER, bystander: None });
             all.level = all.level.min(stretch.level);
-            all.entries += waits + self.reentries(stretch.total, home);
-            let claim = self.claim(stretch, frame, home, all);
+            let reentries = self.reentries(stretch.total, home);
+            all.entries += waits + reentries;
+            let mut claim = self.claim(stretch, frame, home, all);
+            // If every holder runs here and keeps to the CPU, that passes from one to the next without a break.
+            let is_seamless = |(request, _): &(StepId, _)| self.locks.facts[*request].keeps_cpu_at.is_some();
+            if frame.accounting == Accounting::ByWork && stretch.requests.iter().all(is_seamless) {
+                claim.entries.each_job = reentries;
+            }
             let interference = self.interference(&claim);
             parts.push(interference.demand);
             if ending.sealed > Ticks::ZERO && self.starts_after_blockers(&claim) {
@@ -141,12 +147,13 @@ impl Analysis<'_> {
             && frame.window == Opening::AtBusyPeriod
             && self.may_reorder(stretch.task);
         let absorbs_nothing = stretch.requests.len() == self.suspending_requests(stretch).count();
+        let entries = Times { once: if pool == task.pool { ONCE } else { NEVER }, each_job: guests.entries };
         Claim {
             viewpoint: Viewpoint { task: stretch.task, start: frame.start },
             pool,
             level: if is_out_of_order { LEAST_URGENT } else { guests.level },
-            entries: (if pool == task.pool { ONCE } else { NEVER }, guests.entries),
-            keeps_its_place: absorbs_nothing,
+            entries,
+            turns: if absorbs_nothing { entries } else { Times { each_job: MANY, ..entries } },
             bystander: guests.bystander,
             lends_nothing: absorbs_nothing
                 && frame.accounting == Accounting::ByHoldTime
@@ -170,7 +177,7 @@ impl Analysis<'_> {
         };
         let mut rivals = self.tasks_of_pools[claim.pool].iter().copied().filter(|it| self.is_punctual(claim, *it));
         claim.window == Opening::AtBusyPeriod
-            && claim.entries == (ONCE, NEVER)
+            && claim.entries.is_once()
             && is_clockwork(claim.viewpoint.task)
             && rivals.all(is_clockwork)
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utran_analysis::timing::{self, Cause, MANY, Quantity, Share, Ticks, Timing};
 use utran_design::Design;
-use utran_graph::{ActorId, DataId, Properties};
+use utran_graph::{ActorId, DataId, Graph, Properties, Scheduling};
 
 use super::wording;
 
@@ -86,6 +86,8 @@ pub enum TermKind {
     Backlog,
     /// An actor that is at least as urgent has the CPU.
     Preemption,
+    /// An actor that is less urgent, or on another CPU, runs while a lock is waited for.
+    Inversion,
     /// A less urgent actor is in an operation that cannot be preempted.
     Operation,
     /// An actor holds a lock.
@@ -96,6 +98,8 @@ pub enum TermKind {
     Elapsed,
     /// The job goes on until its firm deadline.
     Deadline,
+    /// The time has no better bound than the response time of its job.
+    Response,
     /// An actor has not yet written the next version.
     Refresh,
     /// The initial version is still there.
@@ -130,13 +134,13 @@ pub(super) fn list(design: &Design, properties: &Properties, timing: &Timing) ->
             time,
             limit: measure.limit.and_then(|limit| timing.scale.time(limit)),
             obstacle: time.is_none().then(|| wording::obstacle(design, timing, *actor, &measure.bound)),
-            terms: if time.is_some() { terms(design, timing, &measure.bound) } else { Vec::new() },
+            terms: if time.is_some() { terms(design, timing, *actor, &measure.bound) } else { Vec::new() },
         }
     });
     bounds.collect()
 }
 
-fn terms(design: &Design, timing: &Timing, bound: &timing::Bound) -> Vec<Term> {
+fn terms(design: &Design, timing: &Timing, actor: ActorId, bound: &timing::Bound) -> Vec<Term> {
     let is_of_rival =
         |share: &Share| matches!(share.cause, Cause::Preempted(_) | Cause::Operation(_) | Cause::Blocked(..));
     let mut of_rivals = Vec::from_iter(bound.shares.iter().enumerate().filter(|(_, share)| is_of_rival(share)));
@@ -146,7 +150,7 @@ fn terms(design: &Design, timing: &Timing, bound: &timing::Bound) -> Vec<Term> {
     let (elapsed, own): (Vec<&Share>, _) =
         bound.shares.iter().filter(|share| !is_of_rival(share)).partition(|share| share.cause == Cause::Elapsed);
     let time = |ticks: Ticks| timing.scale.time(ticks).unwrap_or(f64::INFINITY);
-    let term = |share: &Share| term(design, share, time(share.time));
+    let term = |share: &Share| term(design, actor, share, time(share.time));
     let rest = (!others.is_empty()).then(|| Term {
         kind: TermKind::Others,
         actor: None,
@@ -159,7 +163,7 @@ fn terms(design: &Design, timing: &Timing, bound: &timing::Bound) -> Vec<Term> {
     listed.filter_map(term).chain(rest).chain(elapsed.into_iter().filter_map(term)).collect()
 }
 
-fn term(design: &Design, share: &Share, time: f64) -> Option<Term> {
+fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Term> {
     let name = |actor: ActorId| design.graph.actors[actor].name.as_str();
     let counted = Some(share.count);
     let (kind, actor, count, text) = match share.cause {
@@ -168,6 +172,9 @@ fn term(design: &Design, share: &Share, time: f64) -> Option<Term> {
         Cause::OffCpu => (TermKind::Suspension, None, None, "its delays and devices".into()),
         Cause::Restarts(aborts) => (TermKind::Restarts, None, Some(aborts), "aborted".into()),
         Cause::Backlog => (TermKind::Backlog, None, None, "its earlier jobs".into()),
+        Cause::Preempted(it) if !can_preempt(&design.graph, it, waiter) => {
+            (TermKind::Inversion, Some(it), counted, format!("{} runs while it waits for a lock", name(it)))
+        }
         Cause::Preempted(it) => (TermKind::Preemption, Some(it), counted, format!("preempted by {}", name(it))),
         Cause::Operation(it) => {
             (TermKind::Operation, Some(it), counted, format!("blocked by an operation of {}", name(it)))
@@ -180,6 +187,7 @@ fn term(design: &Design, share: &Share, time: f64) -> Option<Term> {
         ),
         Cause::Elapsed => (TermKind::Elapsed, None, None, "of all that, done before its release".into()),
         Cause::FirmDeadline => (TermKind::Deadline, None, None, "until its firm deadline".into()),
+        Cause::Response => (TermKind::Response, None, None, "at most its whole job".into()),
         Cause::Refresh(it) => (TermKind::Refresh, Some(it), None, format!("until {} has written again", name(it))),
         Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
         Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),
@@ -190,4 +198,12 @@ fn term(design: &Design, share: &Share, time: f64) -> Option<Term> {
         if let Cause::Blocked(_, data) = share.cause { Some(design.graph.data[data].name.clone()) } else { None };
     let count = count.filter(|count| *count != MANY).map(|count| count.0);
     Some(Term { kind, actor: actor.map(|actor| name(actor).into()), item, count, time, text })
+}
+
+/// Returns whether one actor can have a CPU that the other is ready for.
+fn can_preempt(graph: &Graph, rival: ActorId, actor: ActorId) -> bool {
+    let priorities = |id: ActorId| graph.actors[id].work_units().map(|unit| unit.priority);
+    let is_less_urgent =
+        graph.database.scheduling == Scheduling::FixedPriority && priorities(rival).max() < priorities(actor).min();
+    graph.actors[rival].cpu == graph.actors[actor].cpu && !is_less_urgent
 }

@@ -1,8 +1,8 @@
 //! Why the analysis has not proved a property, as a clause for the user.
 
-use utran_analysis::timing::{Bound, Cause, MANY, Quantity, Timing};
+use utran_analysis::timing::{Bound, Cause, Conclusion, MANY, Quantity, Timing};
 use utran_design::Design;
-use utran_graph::{Actor, ActorId, Releases};
+use utran_graph::{Actor, ActorId, DataId, Event, Releases, Transaction};
 
 /// Says that the bound on a quantity is above its limit, or why there is none.
 pub fn weakness(design: &Design, timing: &Timing, quantity: &Quantity) -> String {
@@ -42,15 +42,20 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
         why.unwrap_or_else(|| format!("it depends on `{}`, which has none", name(rival)))
     };
     let share = bound.shares.iter().find(|share| !share.time.is_bounded());
-    let overload = || "more work can come than can be done".into();
+    let modes = if graph.modes.is_empty() { "" } else { " if the actors of all modes come at once" };
+    let overload = || format!("more work can come than can be done{modes}");
     let Some(share) = share else { return overload() };
     match share.cause {
         Cause::Jitter => format!("the jitter of `{}` has no upper end", name(actor)),
-        Cause::Work | Cause::OffCpu | Cause::Restarts(_) | Cause::Backlog | Cause::Elapsed | Cause::FirmDeadline => {
-            is_endless(actor)
-                .or_else(|| bursts(design, actor))
-                .unwrap_or_else(|| "a device may be busy for any time".into())
-        }
+        Cause::Work
+        | Cause::OffCpu
+        | Cause::Restarts(_)
+        | Cause::Backlog
+        | Cause::Elapsed
+        | Cause::FirmDeadline
+        | Cause::Response => is_endless(actor)
+            .or_else(|| bursts(design, actor))
+            .unwrap_or_else(|| "a device may be busy for any time".into()),
         Cause::Preempted(rival) | Cause::Operation(rival) | Cause::Blocked(rival, _) => {
             by_rival(rival, share.count == MANY)
         }
@@ -58,9 +63,28 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
         Cause::Start => "the first write can come at any time".into(),
         Cause::Overload => overload(),
         Cause::Deadlock => "it can wait for ever in a deadlock".into(),
-        Cause::NoWriter(data) => format!("no actor is sure to write `{}` again and again", graph.data[data].name),
+        Cause::NoWriter(data) => no_writer(design, timing, data),
         Cause::OldVersion(data) => format!("an old version of `{}` can come back", graph.data[data].name),
     }
+}
+
+/// Says why the data is not sure to be written again and again.
+fn no_writer(design: &Design, timing: &Timing, data: DataId) -> String {
+    let item = &design.graph.data[data].name;
+    let writes = |actor: &Actor| actor.work_units().flat_map(Transaction::writes).any(|write| write.data == data);
+    let Some((id, writer)) = design.graph.actors.iter_enumerated().find(|(_, actor)| writes(actor)) else {
+        return format!("nothing writes `{item}`");
+    };
+    let is_open = |event| timing.conclusion(&event) != Conclusion::Impossible;
+    let head = design.graph.lineage(writer).last().unwrap_or(writer);
+    let why = match () {
+        () if head.gap().is_none_or(|gap| gap.longest().is_none()) => "need not come again within any time",
+        () if !writer.modes.is_empty() => "is not released in every mode",
+        () if is_open(Event::Overflow(id)) => "may have releases dropped",
+        () if is_open(Event::Aborts(id)) => "may be aborted",
+        () => "does not write all of it in every job",
+    };
+    format!("`{}`, which writes `{item}`, {why}", writer.name)
 }
 
 /// Says why any number of the actor's jobs can come at once, if they can.

@@ -18,7 +18,7 @@ const MAX_CONES: usize = 32;
 
 /// Gives the proofs that it finds for the properties at these positions. The smallest cones go first.
 pub fn search_cones(design: &Design, positions: &[usize], check: &mut Check, budget: u64) -> Result<Findings, Error> {
-    let Some(influence) = Influence::new(&design.graph, &design.library.protocol(&design.graph)) else {
+    let Some(influence) = Influence::new(&design.graph, design.library.protocol(&design.graph)) else {
         return Ok(Vec::new());
     };
     let properties = design.graph.properties();
@@ -33,7 +33,7 @@ pub fn search_cones(design: &Design, positions: &[usize], check: &mut Check, bud
     for ((_, cone), wanted) in cones.into_iter().take(MAX_CONES) {
         let smaller = design.with_graph(influence.design(&cone));
         if patience == 0 || check.settings.cancel.is_cancelled() || !smaller.assumed_copies().is_empty() {
-            break;
+            continue;
         }
         // A failure may be the stand-in's doing. If it is the design's own, the search of the whole tells of it.
         let Ok(model) = SearchedModel::new(&smaller) else { continue };

@@ -154,7 +154,7 @@ fn unsound_responses(text: &str) -> [Vec<f64>; TERMS.len()] {
     let library = Library::load(&mut sources, &[], &mut Diagnostics::default());
     let graph = graph(&sources, spec, &library);
     TERMS.map(|term| {
-        let timing = analyse_without(Some(term), &graph, &library.protocol(&graph), &|| false).unwrap();
+        let timing = analyse_without(Some(term), &graph, library.protocol(&graph), &|| false).unwrap();
         let response = |actor| timing.scale.time(timing.measures[&Quantity::Response(actor)].bound.time);
         graph.actors.keys().map(|actor| response(actor).unwrap_or(f64::INFINITY)).collect()
     })
