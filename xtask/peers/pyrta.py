@@ -1,6 +1,6 @@
 """The bounds of `--method analytic` beside pyRTA's, and the time that each takes.
 
-`cargo xtask pyrta` starts this as `pyrta.py UTRAN`. docs/reference/speed.md has the method.
+`cargo xtask pyrta` starts this as `pyrta.py UTRAN XTASK`. docs/reference/speed.md has the method.
 """
 
 import json
@@ -61,15 +61,16 @@ def spec(tasks: list[Task], policy: str, preemption: str) -> str:
     return "\n".join(lines)
 
 
-def ours(utran: str, text: str) -> tuple[list[float], float]:
-    """Returns the bounds, and the seconds that the whole command takes."""
+def ours(utran: str, xtask: str, text: str) -> tuple[list[float], float, float]:
+    """Returns the bounds, the seconds that the whole command takes, and those that the analysis alone takes."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "tasks.utran")
         path.write_text(text)
         start = time.perf_counter()
         done = subprocess.run([utran, "check", path, "--method", "analytic", "--json"], capture_output=True, check=False)
         seconds = time.perf_counter() - start
-    return [bound["time"] or float("inf") for bound in json.loads(done.stdout)["bounds"]], seconds
+        alone = float(subprocess.check_output([xtask, "time-analysis", path]))
+    return [bound["time"] or float("inf") for bound in json.loads(done.stdout)["bounds"]], seconds, alone
 
 
 def theirs(tasks: list[Task], policy: str, preemption: str, ranks: range) -> tuple[list[float], float]:
@@ -100,16 +101,18 @@ def theirs(tasks: list[Task], policy: str, preemption: str, ranks: range) -> tup
 
 
 def main() -> int:
-    utran = sys.argv[1]
+    utran, xtask = sys.argv[1:]
     rng = random.Random(1)
     looser = tighter = compared = 0
-    print("policy          preemption          tasks     utran     pyRTA")
+    print("policy          preemption          tasks   command  analysis     pyRTA")
     for policy, preemption in product(POLICIES, PREEMPTIONS):
         for count in [rng.randint(2, 12) for _ in range(SETS_OF_EACH_KIND)] + [100, 1000]:
             tasks = draw(rng, count, policy)
             ranks = range(count // SAMPLE // 2, count, count // SAMPLE) if count >= 100 else range(count)
-            bounds, seconds = ours(utran, spec(tasks, policy, preemption))
-            others, their_seconds = theirs(tasks, policy, preemption, ranks)
+            bounds, seconds, alone = ours(utran, xtask, spec(tasks, policy, preemption))
+            # Under EDF, pyRTA takes minutes for each task of the largest set.
+            ranks = range(0) if policy == "edf" and count > 100 else ranks
+            others, their_seconds = theirs(tasks, policy, preemption, ranks) if ranks else ([], float("nan"))
             for rank, other in zip(ranks, others, strict=True):
                 compared += 1
                 tighter += bounds[rank] < other
@@ -117,7 +120,7 @@ def main() -> int:
                     looser += 1
                     print(f"T{rank} gets {bounds[rank]}, not {other}, in:\n{spec(tasks, policy, preemption)[:2000]}")
             if count >= 100:
-                print(f"{policy:16}{preemption:20}{count:5}{seconds:9.3f}s{their_seconds:9.2f}s", flush=True)
+                print(f"{policy:16}{preemption:20}{count:5}{seconds:9.3f}s{alone:9.4f}s{their_seconds:9.4f}s")
     print(f"Of {compared} bounds, {tighter} are tighter than pyRTA's and {looser} are looser.")
     return int(looser > 0)
 

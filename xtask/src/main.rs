@@ -17,10 +17,13 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use utran::{Loader, Target};
+use utran::{Check, Loader, Method, Target};
 
 #[derive(Parser)]
 enum Task {
+    /// Print the seconds that the analysis of a spec takes, once it has been loaded
+    #[command(hide = true)]
+    TimeAnalysis { file: PathBuf },
     /// Measure the figures in docs/reference/speed.md
     Bench,
     /// Compare the bounds of the analysis with searches and runs of random designs
@@ -85,6 +88,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::TimeAnalysis { file } => time_analysis(&file),
         Task::Bench => bench::run(),
         Task::Bounds { designs, seed } => bounds(designs, seed),
         Task::Coverage => coverage(),
@@ -99,11 +103,19 @@ fn main() -> Result<()> {
         Task::Mist { files } => searches::broadcast::beside_mist(&files),
         Task::Package => package::run(),
         Task::Peers => python("peers.py", &[command(), root().join("target/peers")]),
-        Task::Pyrta => python("pyrta.py", &[command()]),
+        Task::Pyrta => python("pyrta.py", &[command(), std::env::current_exe()?]),
         Task::Searches { which } => searches::run(&which),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::Export { directory } => export(&directory),
     }
+}
+
+fn time_analysis(file: &Path) -> Result<()> {
+    let spec = Loader::new("tasks").load(fs::read(file)?)?;
+    let start = std::time::Instant::now();
+    spec.check(Check::new().method(Method::Analytic))?;
+    println!("{}", start.elapsed().as_secs_f64());
+    Ok(())
 }
 
 fn bounds(designs: u32, seed: u64) -> Result<()> {

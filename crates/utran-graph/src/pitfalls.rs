@@ -7,7 +7,7 @@ mod refresh;
 use utran_source::{Code, Diagnostic, Diagnostics};
 
 use crate::demand::Visits;
-use crate::{Actor, ActorId, Graph, Step, TiSlice, TiVec, Transaction};
+use crate::{Actor, ActorId, Graph, Step, TiSlice, TiVec, Transaction, as_f64};
 
 /// The steady state of the system in one mode, with the mean rate of each actor.
 struct SteadyState<'a> {
@@ -19,7 +19,8 @@ struct SteadyState<'a> {
 
 impl Graph {
     pub(crate) fn warn_of_pitfalls(&self, diagnostics: &mut Diagnostics) {
-        let mut warnings = Vec::from_iter(self.actors.iter().filter_map(|actor| self.short_horizon(actor)));
+        let horizon = self.horizon(as_f64);
+        let mut warnings = Vec::from_iter(self.actors.iter().filter_map(|actor| self.short_horizon(actor, horizon?)));
         warnings.extend(
             self.actors.iter().filter_map(fixed_jitter).chain(self.unrefreshed()).chain(self.written_before_inputs()),
         );

@@ -10,7 +10,7 @@ use utran_design::{Design, copies_in_words};
 use utran_graph::{ActorId, Event, as_f64};
 use utran_sim::{Check, Method};
 use utran_source::public::Error;
-use utran_zones::{Extreme, Finding, Inconclusive, SearchResult, Size, WORK_PER_SECOND};
+use utran_zones::{Cutoff, Extreme, Finding, Inconclusive, SearchResult, Size, WORK_PER_SECOND};
 
 pub use self::cones::search_cones;
 pub use self::recovery::recovery_properties;
@@ -19,6 +19,12 @@ use crate::evidence::{Evidence, Example, Findings, Obstacle};
 
 /// [`Method::Auto`] gives a search this much work.
 pub const BUDGET: u64 = 7 * WORK_PER_SECOND;
+
+/// With more workers than this, a search starts with a trial that gets one of so many parts of the budget. It goes on if
+/// that ends with no more than so many states still to visit.
+const MANY_WORKERS: usize = 8;
+const TRIALS_IN_BUDGET: u64 = 16;
+const FEW_WAITING: u64 = 100;
 
 const IN_A_GAP: &str = "it can happen if times may lie between those that are given, and no run was found without that";
 
@@ -90,7 +96,7 @@ pub fn search(
     };
     let (wanted, result) = match scope {
         Scope::Everything => ((0..count).collect(), model.search_states(check, budget)?),
-        Scope::Only(wanted) => (wanted.to_vec(), model.find(wanted, check, budget)?),
+        Scope::Only(wanted) => (wanted.to_vec(), model.find_unless_hopeless(wanted, check, budget)?),
     };
     let is_also_absent = |position: &usize| result.findings[*position] == Finding::Absent && model.is_moment(*position);
     let mut positions = Vec::from_iter((0..result.findings.len()).filter(is_also_absent).chain(wanted));
@@ -106,6 +112,21 @@ pub fn search(
 }
 
 impl SearchedModel<'_> {
+    /// Searches for the events of these properties. A design of many actors first gets a small part of the budget, and the
+    /// rest only if it hardly branches. Otherwise no search of it would end, or get deep enough to find much.
+    fn find_unless_hopeless(&self, wanted: &[usize], check: &mut Check, budget: u64) -> Result<SearchResult, Error> {
+        let graph = &self.design.graph;
+        let workers: usize = graph.actors.iter().map(|actor| actor.copies * actor.workers).sum();
+        if workers > MANY_WORKERS && graph.controllers.is_empty() {
+            let trial = self.find(wanted, check, budget / TRIALS_IN_BUDGET)?;
+            let is_cut = |finding: &Finding| *finding == Finding::Inconclusive(Inconclusive::Cutoff(Cutoff::Work));
+            if trial.size.waiting > FEW_WAITING || !wanted.iter().any(|it| is_cut(&trial.findings[*it])) {
+                return Ok(trial);
+            }
+        }
+        self.find(wanted, check, budget)
+    }
+
     /// Returns evidence for each of the positions. `result` must come from a search that has looked for their events.
     pub fn evidence(
         &self,

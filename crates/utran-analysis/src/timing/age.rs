@@ -99,9 +99,12 @@ impl<'a> Ages<'a> {
         let analysis = self.analysis;
         let writer = analysis.set.unit_of(sure).task;
         let arrivals = analysis.estimate.tasks[writer].arrivals;
-        let since_release = self.since_release(read, sure);
-        let since =
-            |step| Bound::of(Cause::Refresh(writer), (since_release - self.interval(step).least).max(Ticks::ZERO));
+        let is_same_job = writer == analysis.set.unit_of(read).task && sure < read;
+        let since_release = if is_same_job { self.interval(read).most } else { self.since_release(read, sure) };
+        let since = |step: StepId| match is_same_job && analysis.set.steps[step].unit == analysis.set.steps[read].unit {
+            true => self.carried(step, read),
+            false => Bound::of(Cause::Refresh(writer), (since_release - self.interval(step).least).max(Ticks::ZERO)),
+        };
         let own = self.inputs(sure).map(|(input, access)| self.at_read(input, access).plus(&since(input)));
         let is_in_order = arrivals.each * analysis.set.tasks[writer].copies * analysis.set.tasks[writer].workers
             == ONCE
@@ -109,7 +112,7 @@ impl<'a> Ages<'a> {
         let others = writes.filter(|write| *write != sure || !is_in_order);
         let others = others.map(|write| self.when_visible(write).plus(&since(sure)));
         let initial = Bound::of(Cause::Start, since_release - arrivals.gap.most + arrivals.offset.most);
-        own.chain(others).fold(since(sure), Bound::max).max(initial)
+        own.chain(others).chain((!is_same_job).then_some(initial)).fold(since(sure), Bound::max)
     }
 
     /// Returns how long before the end of a read the timer fired for the last job whose write is sure to be seen.

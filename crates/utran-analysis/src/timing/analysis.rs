@@ -1,19 +1,20 @@
 //! The holistic iteration (Tindell and Clark, 1994): each task is bounded from what is assumed of the others, until no
 //! assumption has to be raised.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use utran_graph::{ActorId, Scheduling, TiVec};
 
+use super::demand::Bound;
 use super::estimate::{Estimate, Growth, OfStep, OfTask, OfUnit, Pace};
 use super::locks::Locks;
 use super::meter::Meter;
-use super::recurrence::Ending;
+use super::recurrence::{Ending, Recurrence};
 use super::response::TaskBounds;
 use super::restarts::{Threat, threats};
 use super::shape;
-use super::tasks::{Part, StepId, TaskSet, Unit, UnitId};
+use super::tasks::{Part, Source, Step, StepId, TaskSet, Unit, UnitId};
 use super::ticks::{Count, Interval, ONCE, Ticks};
 use super::work::Work;
 use super::{Refusal, Term};
@@ -32,6 +33,8 @@ pub struct Analysis<'a> {
     /// Whether steps and units get bounds of their own, and known offsets are used.
     pub is_detailed: bool,
     pub has_failed_a_check: Cell<bool>,
+    /// The last recurrence of each task that took long to solve, with its bound.
+    pub costly: TiVec<ActorId, RefCell<Option<(Recurrence, Bound)>>>,
     pub tasks_of_pools: Vec<Vec<ActorId>>,
     /// While the task waits for a lock, its CPU is busy with work that is at least this urgent.
     keeps_cpu_at: TiVec<ActorId, Option<i64>>,
@@ -68,6 +71,7 @@ impl<'a> Analysis<'a> {
             },
             is_detailed: set.steps.len() * (set.tasks.len() + set.units.len() + requests) <= MAX_SIZE_IN_DETAIL,
             has_failed_a_check: Cell::new(false),
+            costly: set.tasks.iter().map(|_| RefCell::default()).collect(),
             tasks_of_pools,
             keeps_cpu_at,
             has_timetable: TiVec::new(),
@@ -82,9 +86,9 @@ impl<'a> Analysis<'a> {
             analysis.estimate.tasks[task].arrivals = analysis.arrivals_of(task);
             analysis.add_up_work(task);
         }
-        let has_timetable =
-            |task| set.tasks.keys().any(|other| other != task && analysis.phases(task, other).is_some());
-        analysis.has_timetable = set.tasks.keys().map(|task| analysis.is_detailed && has_timetable(task)).collect();
+        analysis.has_timetable =
+            set.tasks.keys().map(|task| analysis.is_detailed && analysis.gains_by_phases(task)).collect();
+        analysis.is_detailed &= !set.tasks.keys().all(|task| analysis.is_classical(task));
         Ok(analysis)
     }
 
@@ -152,6 +156,25 @@ impl<'a> Analysis<'a> {
         let soonest = commits.map(|step| self.soonest(step) + self.set.steps[step].shortest).min();
         let least = soonest.unwrap_or(self.soonest_starts[unit]);
         Interval { least, most: self.estimate.units[unit].end.max(least) }
+    }
+
+    /// Returns whether the task is one of classical scheduling theory. If all are, their busy periods tell all there is.
+    fn is_classical(&self, id: ActorId) -> bool {
+        let task = &self.set.tasks[id];
+        let is_of_age = |step: &Step| step.action.limited_read().is_some();
+        let is_plain = |unit: UnitId| {
+            let Unit { steps, transaction, .. } = &self.set.units[unit];
+            self.threats[unit].is_empty()
+                && transaction.consistency.is_empty()
+                && !self.set.steps[steps.clone()].iter().any(|step| step.action.aborts() || is_of_age(step))
+        };
+        let has_least_gap =
+            matches!(task.source, Source::Timer { gap, .. } if gap.is_none_or(|gap| gap.least > Ticks::ZERO));
+        self.keeps_cpu_busy(id, task.highest)
+            && task.units.clone().all(is_plain)
+            && (has_least_gap && task.workers == ONCE && task.expiry.is_none())
+            && self.set.scheduling != Scheduling::RoundRobin
+            && !self.has_timetable[id]
     }
 
     fn raise_demand(&mut self, task: ActorId, growth: &mut Growth) {

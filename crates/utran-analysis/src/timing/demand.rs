@@ -5,7 +5,7 @@ use utran_graph::{ActorId, DataId};
 use super::ticks::{Count, NEVER, ONCE, Ticks};
 
 /// A function of a [`Window`] that never falls as the window gets longer.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Demand {
     Charge(Charge),
     Sum(Vec<Demand>),
@@ -21,7 +21,7 @@ pub enum Demand {
 }
 
 /// One thing that takes an amount of time, each time that it happens.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Charge {
     pub cause: Cause,
     pub amount: Ticks,
@@ -29,7 +29,7 @@ pub struct Charge {
 }
 
 /// How often something happens in a window.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Frequency {
     /// It happens `once` times, and `each` more times for each job of the task in the window.
     Jobs {
@@ -45,7 +45,7 @@ pub enum Frequency {
 }
 
 /// Events that come `each` at a time, at least `gap` apart.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Releases {
     pub each: Count,
     pub gap: Ticks,
@@ -127,8 +127,13 @@ impl Demand {
 
     pub fn within(&self, window: Window) -> Ticks {
         match self {
-            Self::Charge(charge) => charge.amount * charge.frequency.within(window),
-            Self::Sum(parts) => parts.iter().map(|part| part.within(window)).sum(),
+            Self::Charge(charge) => charge.within(window),
+            // Most of the time of the analysis goes into this loop, so it keeps the usual case out of the recursion.
+            Self::Sum(parts) => {
+                let of_part =
+                    |part: &Self| if let Self::Charge(it) = part { it.within(window) } else { part.within(window) };
+                parts.iter().map(of_part).sum()
+            }
             Self::Least(bounds) => bounds.iter().map(|bound| bound.within(window)).min().unwrap_or(Ticks::UNBOUNDED),
             Self::Most(cases) => cases.iter().map(|case| case.within(window)).max().unwrap_or_default(),
             Self::Shared { cpus, rivals } => shared_wait(*cpus, rivals, window).0,
@@ -209,10 +214,18 @@ fn shared_wait(mut cpus: Count, rivals: &[(Count, Demand)], window: Window) -> (
     }
 }
 
+impl Charge {
+    #[inline]
+    fn within(&self, window: Window) -> Ticks {
+        self.amount * self.frequency.within(window)
+    }
+}
+
 impl Frequency {
     pub const ONCE: Self = Self::Jobs { once: ONCE, each: NEVER };
     pub const EACH_JOB: Self = Self::Jobs { once: NEVER, each: ONCE };
 
+    #[inline]
     fn within(&self, window: Window) -> Count {
         match *self {
             Self::Jobs { once, each } => once + each * window.jobs,
@@ -229,8 +242,9 @@ impl Frequency {
 }
 
 impl Releases {
+    #[inline]
     pub fn within(&self, length: Ticks, offset: Ticks) -> Count {
-        self.each * (length + self.jitter).min(offset + self.lead + Ticks::ONE).fits(self.gap)
+        self.each * (length + self.jitter).min(offset + Ticks::ONE + self.lead).fits(self.gap)
     }
 
     pub fn last_change(&self, offset: Ticks) -> Ticks {

@@ -16,6 +16,7 @@ const MAX_ROUNDS: usize = 20_000;
 /// The load is measured in a window of this length, in which all that happens only once is negligible.
 const LONG: Ticks = Ticks(1 << 60);
 
+#[derive(PartialEq)]
 pub struct Recurrence {
     pub demand: Demand,
     pub ending: Ending,
@@ -24,7 +25,7 @@ pub struct Recurrence {
 }
 
 /// How the work under analysis ends.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Ending {
     /// Nothing can delay the work once only this much of it is left.
     pub sealed: Ticks,
@@ -116,7 +117,7 @@ impl Recurrence {
             while offset > Ticks::ZERO {
                 let mut end = demand(self.window(offset + certificate.bound, offset));
                 if end > offset + certificate.bound {
-                    end = least_end(demand, first, |end| self.window(end, offset))?;
+                    end = least_end(demand, first.max(offset), |end| self.window(end, offset))?;
                     let closes = Some(self.ending.is_closed_from).filter(|it| *it <= offset).unwrap_or_default();
                     let earliest = self.demand.last_change(offset).max(jobs.last_change(offset)).max(closes);
                     if end - earliest > certificate.bound {

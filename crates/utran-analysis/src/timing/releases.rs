@@ -1,5 +1,7 @@
 //! When jobs can come, and so how often another task can do something in a window.
 
+use std::num::Saturating;
+
 use num_integer::Integer;
 use utran_graph::ActorId;
 
@@ -121,6 +123,15 @@ impl Analysis<'_> {
         let has_one_timer = own.head == other.head && self.set.tasks[own.head].copies == ONCE;
         let first = if has_one_timer { Ticks::ZERO } else { other.offset.fixed()? - own.offset.fixed()? };
         Some(Phases { first, step })
+    }
+
+    /// Returns whether the phases of some other task are far enough apart to be worth using.
+    pub fn gains_by_phases(&self, task: ActorId) -> bool {
+        const FINEST: Count = Saturating(100);
+        let gap = |task: ActorId| self.estimate.tasks[task].arrivals.gap.least;
+        let is_coarse = |rival, it: Phases| it.step == Ticks::ZERO || it.step * FINEST >= gap(task).min(gap(rival));
+        let mut rivals = self.set.tasks.keys().filter(|rival| *rival != task);
+        rivals.any(|rival| self.phases(task, rival).is_some_and(|phases| is_coarse(rival, phases)))
     }
 
     /// Returns the time that a visit can take in a window, if no job of its task is unfinished when the window starts.

@@ -52,6 +52,7 @@ impl Ticks {
     }
 
     /// Returns how many events that are at least `gap` apart fit into a half-open window of this length.
+    #[inline]
     pub fn fits(self, gap: Self) -> Count {
         match () {
             () if self <= Self::ZERO => NEVER,
@@ -74,6 +75,7 @@ impl Ticks {
 impl Add for Ticks {
     type Output = Self;
 
+    #[inline]
     fn add(self, other: Self) -> Self {
         if self.is_bounded() && other.is_bounded() { Self::clamped(self.0 + other.0) } else { Self::UNBOUNDED }
     }
@@ -90,6 +92,7 @@ impl Sub for Ticks {
 impl Mul<Count> for Ticks {
     type Output = Self;
 
+    #[inline]
     fn mul(self, count: Count) -> Self {
         Self::clamped(self.0.saturating_mul(count.0.try_into().unwrap_or(i64::MAX)))
     }
@@ -97,7 +100,10 @@ impl Mul<Count> for Ticks {
 
 impl Sum for Ticks {
     fn sum<I: Iterator<Item = Self>>(times: I) -> Self {
-        times.fold(Self::ZERO, Add::add)
+        let (sum, greatest) =
+            times.fold((0, 0), |(sum, greatest), time| (sum + i128::from(time.0), time.0.max(greatest)));
+        let limit = i128::from(Self::UNBOUNDED.0);
+        if Self(greatest).is_bounded() { Self(sum.clamp(-limit, limit) as i64) } else { Self::UNBOUNDED }
     }
 }
 

@@ -15,6 +15,9 @@ use super::stretch::Stretch;
 use super::tasks::{PoolId, Source, StepId};
 use super::ticks::{MANY, NEVER, ONCE, Ticks};
 
+/// A recurrence that was solved for more offsets than this is kept, in case the next round has it again.
+const FEW_OFFSETS: usize = 3;
+
 /// The choices that a recurrence is made with.
 #[derive(Clone, Copy)]
 struct Frame {
@@ -58,21 +61,30 @@ impl Analysis<'_> {
     pub fn time_in_queue(&self, task: ActorId, service: &Bound) -> Bound {
         let charges = service.shares.iter().map(|share| Demand::charge(share.cause, share.time, Frequency::EACH_JOB));
         let ending = if service.time > Ticks::ZERO { Ending::OPEN } else { Ending::CLOSED };
-        self.solve(&Recurrence { demand: Demand::Sum(charges.collect()), ending, jobs: self.own_jobs(task) })
+        self.solve(task, Recurrence { demand: Demand::Sum(charges.collect()), ending, jobs: self.own_jobs(task) })
     }
 
     fn least_bound(&self, stretch: &Stretch, start: Option<Ticks>, window: Opening) -> Bound {
-        let bound = |accounting| self.solve(&self.recurrence(stretch, Frame { start, window, accounting }));
+        let bound =
+            |accounting| self.solve(stretch.task, self.recurrence(stretch, Frame { start, window, accounting }));
         match self.suspending_requests(stretch).next() {
             Some(_) => bound(Accounting::ByWork).min(bound(Accounting::ByHoldTime)),
             None => bound(Accounting::ByWork),
         }
     }
 
-    fn solve(&self, recurrence: &Recurrence) -> Bound {
+    fn solve(&self, task: ActorId, recurrence: Recurrence) -> Bound {
+        if let Some((_, bound)) = self.costly[task].borrow().as_ref().filter(|(solved, _)| *solved == recurrence) {
+            return bound.clone();
+        }
         let (bound, certificate) = recurrence.solve(self.meter);
-        if certificate.is_some_and(|it| it.bound != bound.time || !certificate::is_valid(recurrence, &it)) {
-            self.has_failed_a_check.set(true);
+        if let Some(certificate) = certificate {
+            if certificate.bound != bound.time || !certificate::is_valid(&recurrence, &certificate) {
+                self.has_failed_a_check.set(true);
+            }
+            if certificate.ends.len() > FEW_OFFSETS {
+                self.costly[task].replace(Some((recurrence, bound.clone())));
+            }
         }
         bound
     }

@@ -9,9 +9,12 @@ use crate::{Actor, Graph, Tolerance, as_f64};
 const FEW_GAPS: f64 = 3.0;
 
 impl Graph {
-    pub(super) fn short_horizon(&self, actor @ Actor { name, span, deadline, .. }: &Actor) -> Option<Diagnostic> {
+    pub(super) fn short_horizon(
+        &self,
+        actor @ Actor { name, span, deadline, .. }: &Actor,
+        horizon: f64,
+    ) -> Option<Diagnostic> {
         let head = self.lineage(actor).last()?;
-        let horizon = self.horizon(as_f64)?;
         let first = as_f64(head.offset()?.shortest());
         let judged = horizon - first.max(as_f64(self.warmup()));
         let gaps = head.gap().map(|gap| judged / gap.mean(as_f64) * self.most_releases_for_one(actor));

@@ -12,7 +12,7 @@ use super::SearchedModel;
 use crate::evidence::{Evidence, Findings};
 
 /// Each search of a cone gets this fraction of the budget of a search of the whole.
-const CONES_IN_BUDGET: u64 = 8;
+const CONES_IN_BUDGET: u64 = 20;
 /// No more cones are tried after this many, or after two that were too large.
 const MAX_CONES: usize = 32;
 
