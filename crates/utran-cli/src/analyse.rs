@@ -133,12 +133,24 @@ pub fn sweep(
     Ok(if job.was_stopped() { Status::Undecided } else { Status::Success })
 }
 
-pub fn tune(arguments::Tune { input, find, no_slack, effort }: &arguments::Tune, json: bool) -> Result<Status, Error> {
+pub fn tune(
+    arguments::Tune { input, find, no_slack, priorities, effort }: &arguments::Tune,
+    json: bool,
+) -> Result<Status, Error> {
     let (loader, bytes) = Inputs::default().open_with_settings(input)?;
     let job = Job::start(effort, &Precision::default());
     let spec = loader.load(&bytes)?;
     if !json {
         show(spec.warnings());
+    }
+    if *priorities {
+        let found = loader.assign_priorities(&bytes, job.check())?;
+        if json {
+            print(Document::new(spec.warnings()).with_report(&found.report).with_data("priorities", &found))
+        } else {
+            print(utran_report::priorities(&found))
+        }?;
+        return Ok(status(found.verdict()));
     }
     let search = match &find[..] {
         [] => None,

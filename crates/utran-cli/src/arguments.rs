@@ -41,7 +41,7 @@ pub enum Command {
     Simulate(Simulate),
     /// Check a spec with several values of its constants or settings, side by side
     Sweep(Sweep),
-    /// Find where a constant meets the requirements, and how much each actor's times could grow
+    /// Find where a constant meets the requirements, how much each actor's times could grow, or priorities
     Tune(Tune),
     /// Answer UPPAAL's queries, or LTL, about an UPPAAL model, a Petri net or a spec
     #[command(after_help = EXIT_STATUS)]
@@ -260,6 +260,10 @@ pub struct Tune {
     /// Leave out the slack of the actors
     #[arg(long, requires = "find")]
     pub no_slack: bool,
+
+    /// Find a fixed priority for each actor with which the design is proved, in place of the slack
+    #[arg(long, conflicts_with = "find")]
+    pub priorities: bool,
 
     #[command(flatten)]
     pub effort: Effort,

@@ -8,7 +8,7 @@
 //! | [`parameterized`] | a proof for any number of copies, by counter abstraction |
 //!
 //! No method gives a verdict or reads another's evidence. The crate `utran` runs them in order (`check.rs`), and turns
-//! their evidence into verdicts (`verdict.rs`).
+//! their evidence into verdicts (`verdict.rs`). [`tuning`] searches among the variants of a design with them.
 //!
 //! This crate is internal to utran. What `utran` exports of it is stable, and the rest is not.
 
@@ -18,3 +18,4 @@ pub mod exhaustive;
 pub mod parameterized;
 pub mod room;
 pub mod statistical;
+pub mod tuning;

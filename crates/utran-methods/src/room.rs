@@ -42,14 +42,18 @@ pub fn lack_of_means(design: &Design, check: &Check) -> Option<Doubt> {
     Some(Doubt { obstacle, reason })
 }
 
-fn bytes_of_model(graph: &Graph) -> usize {
+/// Returns the number of steps of all workers, and of states and transitions of all machines.
+pub(crate) fn steps_of_model(graph: &Graph) -> usize {
     let of_actor = |actor: &Actor| {
         let steps: usize = actor.work_units().map(|transaction| transaction.all_steps().count()).sum();
         actor.copies * actor.workers * steps
     };
     let machines = graph.controllers.runners().map(|runner| graph.controllers.machine(runner));
     let of_machines = machines.map(|machine| machine.states.len() + machine.transitions.len());
-    let steps: usize = graph.actors.iter().map(of_actor).chain(of_machines).sum();
+    graph.actors.iter().map(of_actor).chain(of_machines).sum()
+}
+
+fn bytes_of_model(graph: &Graph) -> usize {
     let items: i64 = graph.data.iter().map(|data| data.item_count()).sum();
-    BYTES_OF_STEP * steps + BYTES_OF_ITEM * items as usize
+    BYTES_OF_STEP * steps_of_model(graph) + BYTES_OF_ITEM * items as usize
 }

@@ -75,6 +75,12 @@ impl Design {
         Ok(shown(&Document::empty().with_sweep(&points), &utran_report::sweep_table(&points)))
     }
 
+    fn assign_priorities(&self, py: Python, options: Options) -> PyResult<Shown> {
+        let found = options.run(py, |check| self.loader.assign_priorities(&self.bytes, check))?;
+        let document = Document::new(self.spec.warnings()).with_report(&found.report).with_data("priorities", &found);
+        Ok(shown(&document, &utran_report::priorities(&found)))
+    }
+
     fn query(&self, py: Python, texts: Vec<String>, options: Options) -> PyResult<Shown> {
         let answers = options.run(py, |check| self.spec.query(&queries(texts), check))?;
         Ok(shown_answers(self.spec.name(), &answers))

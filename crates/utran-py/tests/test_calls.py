@@ -36,6 +36,15 @@ def test_a_bound_has_its_terms():
     assert utran.check(spec, runs=5).bounds == ()
 
 
+def test_priorities_are_found_and_checked():
+    found = utran.assign_priorities("fixtures/long-deadlines.utran")
+    assert found and found.proved and found.actors == {"B": 2, "A": 1} and utran.check(utran.loads(found.text))
+    assert found.json == printed("tune", "fixtures/long-deadlines.utran", "--priorities")
+    assert not utran.assign_priorities(utran.loads(COIN))
+    with pytest.raises(utran.UsageError, match="edf"):
+        utran.assign_priorities(utran.loads(COIN, set={"scheduling": "edf"}))
+
+
 def test_results_are_those_of_the_command():
     spec = utran.load("fixtures/ledger.utran", set={"CC": "wait_50"}, horizon="1s", patterns="fixtures/patterns")
     flags = ["--patterns=fixtures/patterns", "--horizon=1s", "--set=CC=wait_50", "--runs=200", "--seed=5"]

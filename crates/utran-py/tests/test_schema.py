@@ -27,6 +27,7 @@ simulate train-doors.utran --counterexample invariant/all_doors_closed
 simulate philosophers.pn
 sweep tank.utran --vary cpus=0,1 --runs 5
 tune tank.utran --find SAMPLING in 10ms..40ms:10ms --runs 20
+tune tank.utran --priorities
 query pump.xml --max-runs 20 --indifference 1%
 query pump.xml Pr[<=10](<>true) --trace 1
 query fischer.xml

@@ -48,7 +48,7 @@ pub use sweep::{sweep_csv, sweep_table};
 pub use terminal::{Detail, table};
 pub use timeline::{timeline, timeline_csv};
 pub use trace::trace;
-pub use tuning::{search, slacks};
+pub use tuning::{priorities, search, slacks};
 
 fn is_simulated(report: &utran::Report) -> bool {
     report.planned_runs() > 0

@@ -9,6 +9,7 @@ mod lex;
 mod lower;
 pub mod names;
 mod parse;
+mod priorities;
 mod scope;
 
 use utran_graph::{Graph, Number, Unit, keywords};
@@ -16,6 +17,7 @@ use utran_source::{Diagnostics, SourceId, Sources};
 
 pub use format::format;
 pub use lex::{bare_words, excerpt, is_word_character, quote, token_ranges, written_name};
+pub use priorities::with_priorities;
 
 /// Values that replace those in the text. Each is a source of its own, so that its errors can point into it.
 #[derive(Debug, Clone, Default)]

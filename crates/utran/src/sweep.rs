@@ -1,12 +1,16 @@
 //! One design with several values of its constants and settings, side by side.
 
+use utran_methods::evidence::Standard;
 use utran_methods::exhaustive::BUDGET;
 use utran_methods::statistical::Aim;
+use utran_methods::tuning::effort::{Depth, Effort, with_few_runs};
+use utran_methods::tuning::{Searched, count_isolation};
 use utran_source::Code;
 
+use crate::case::Case;
 use crate::check::{self, ensure_no_checkpoints};
 use crate::grid::Grid;
-use crate::{Check, Error, Loader, Report, Spec};
+use crate::{Check, Error, Loader, Method, Report, Spec};
 
 const MAX_POINTS: usize = 10_000;
 
@@ -88,15 +92,19 @@ impl Loader {
     /// Checks each combination with the same seed, so that the differences owe little to chance.
     ///
     /// There is a point for each. It is an error if none can be checked.
+    ///
+    /// Unless the check names a method or a number of runs, a large design gets its proofs and only a brief look for
+    /// violations. With [`Method::Analytic`], isolation is proved by counting where that comes at once.
     pub fn sweep(&self, bytes: impl AsRef<[u8]>, sweep: &Sweep, mut check: Check) -> Result<Vec<Point>, Error> {
         ensure_no_checkpoints(&check)?;
         let bytes = bytes.as_ref();
         let mut points = Vec::new();
+        let mut effort = Effort::default();
         for settings in sweep.combinations(&self.load(bytes)?)? {
             let loader = settings.iter().fold(self.clone(), |loader, (name, value)| loader.set(name, value));
             let report = match check.settings.cancel.is_cancelled() && !points.is_empty() {
                 true => Err(Error::plain(Code::Cancelled, "the sweep was stopped before this", "give it more time")),
-                false => loader.load(bytes).and_then(|spec| check::run(&spec, Aim::Report, BUDGET, &mut check)),
+                false => loader.load(bytes).and_then(|spec| check_variant(&spec, &mut effort, &mut check)),
             };
             if let Some(error) = report.as_ref().err().filter(|error| error.has(Code::Cluster)) {
                 return Err(error.clone());
@@ -114,6 +122,48 @@ impl Loader {
             (report, None) => report.clone().map(|_| Vec::new()),
         }
     }
+}
+
+/// Checks one of many variants, as thoroughly as its size allows.
+pub(crate) fn check_variant(spec: &Spec, effort: &mut Effort, check: &mut Check) -> Result<Report, Error> {
+    let depth = effort.depth_of_report(&spec.design, check);
+    let report = match depth {
+        Depth::Proofs => prove(spec, check),
+        Depth::Brief(budget) => with_few_runs(check, |check| check::run(spec, Aim::Report, budget, check)),
+        Depth::Full => check::run(spec, Aim::Report, BUDGET, check),
+    }?;
+    effort.learn(depth, report.verdict(), searched(&report));
+    Ok(report)
+}
+
+pub(crate) fn searched(report: &Report) -> Searched {
+    match report.proof {
+        None => Searched::NotAtAll,
+        Some(_) if report.is_over_budget => Searched::OverBudget,
+        Some(_) => Searched::WithinBudget,
+    }
+}
+
+/// Checks a design by analysis, and its isolation by counting.
+fn prove(spec: &Spec, check: &mut Check) -> Result<Report, Error> {
+    let design = &spec.design;
+    let asked = check.settings.method.replace(Method::Analytic);
+    let report = check::run(spec, Aim::Report, BUDGET, check);
+    check.settings.method = asked;
+    let mut report = report?;
+    let properties = design.graph.properties();
+    if asked != Some(Method::Analytic) {
+        // A default check has no properties about recovery, and these come last.
+        report.outcomes.truncate(properties.len());
+    }
+    for (position, evidence) in count_isolation(design, check)? {
+        let Some((event, property)) = properties.get_index(position) else { continue };
+        let standard = Standard::of(&design.graph, event, property, false);
+        let mut case = Case::new(Some(event.clone()), property.clone(), standard);
+        case.evidence.push(evidence);
+        report.outcomes[position] = case.outcome(Method::Analytic, design, report.seed);
+    }
+    Ok(report)
 }
 
 fn too_many() -> Error {

@@ -204,7 +204,7 @@ fn names_stay_text_in_junit_and_csv() {
     let points =
         String::from_utf8(utran(&["sweep", "-", "--vary", "LIMIT=-1,10", "--runs", "9", "--csv"], SPEC).stdout)
             .unwrap();
-    assert!(points.contains("\n-1,,,,,,,,,,,this time is negative\n10,deadline/T,holds,9,0,0,"), "{points}");
+    assert!(points.contains("\n-1,,,,,,,,,,,this time is negative,\n10,deadline/T,holds,9,0,0,"), "{points}");
 }
 
 #[test]

@@ -42,6 +42,26 @@ fn a_sweep_of_searches_shows_verdicts_and_no_shares() {
     assert!(table.matches("violated").count() == 2 && !table.contains('%'), "{table}");
 }
 
+#[test]
+fn a_sweep_gives_the_proved_bounds() {
+    let sweep = |format: &[&str]| {
+        let arguments = [&["sweep", "-", "--vary", "DEADLINE=3999,4000", "--method", "analytic"], format].concat();
+        String::from_utf8(utran(&arguments, NEEDLE).stdout).unwrap()
+    };
+    let [table, csv] = [sweep(&[]), sweep(&["--csv"])];
+    assert!(table.contains("at most") && table.matches("proof").count() == 1 && table.contains("101%"), "{table}");
+    assert!(csv.contains(",error,bound\n3999,deadline/T,undecided,") && csv.matches(",4000\n").count() == 2, "{csv}");
+}
+
+#[test]
+fn priorities_that_fail_leave_the_answer_undecided() {
+    let tune = |deadline| json("tune", NEEDLE, &["--priorities", "--set", deadline]);
+    let [(holds, found), (fails, best)] = ["DEADLINE=4000", "DEADLINE=3000"].map(tune);
+    assert_eq!((holds, &found["priorities"]["proved"]), (0, &json!(true)));
+    assert_eq!((fails, &best["priorities"]["proved"]), (3, &json!(false)));
+    assert_eq!(tune("scheduling=edf").0, 2);
+}
+
 /// `cargo xtask searches` kills and resumes a much larger search.
 #[test]
 fn a_search_on_disk_goes_on_where_it_was_stopped_also_in_another_folder() {

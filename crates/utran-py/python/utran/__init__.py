@@ -7,10 +7,11 @@
 """
 
 from utran._bounds import Bound, Term
-from utran._calls import Spec, check, compile, load, loads, query, sweep
+from utran._calls import Spec, assign_priorities, check, compile, load, loads, query, sweep
 from utran._errors import ClusterError, Diagnostic, Error, RunError, SpecError, SpecWarning, UsageError
 from utran._native import VERSION
 from utran._options import Options
+from utran._priorities import Priorities
 from utran._results import Point, Report, Result, Sweep
 
 __version__ = VERSION
@@ -22,6 +23,7 @@ __all__ = [
     "Error",
     "Options",
     "Point",
+    "Priorities",
     "Report",
     "Result",
     "RunError",
@@ -31,6 +33,7 @@ __all__ = [
     "Sweep",
     "Term",
     "UsageError",
+    "assign_priorities",
     "check",
     "compile",
     "load",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from utran import _native
 from utran._errors import Diagnostic, SpecWarning, UsageError, diagnostics_in, error_of
 from utran._options import Options, settle
+from utran._priorities import Priorities
 from utran._results import Report, Sweep
 
 if TYPE_CHECKING:
@@ -118,6 +119,14 @@ def sweep(
     points = Sweep(*_parsed(_spec(spec)._design.sweep(varied, settle(options, client))))
     _warn(dict.fromkeys(warning for point in points if point.report is not None for warning in point.report.warnings))
     return points
+
+
+def assign_priorities(spec: Spec | File, **options: Unpack[Options]) -> Priorities:
+    """Look for a fixed priority for each actor with which analysis proves the design, and check it with those."""
+    spec = _spec(spec)
+    found = Priorities(*_parsed(spec._design.assign_priorities(settle(options))))
+    _warn(spec.warnings)
+    return found
 
 
 def _load(

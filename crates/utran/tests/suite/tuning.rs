@@ -1,12 +1,38 @@
-//! Sweeps, searches and slack, against thresholds that are known.
+//! Sweeps, searches, slack and priorities, against thresholds that are known.
 
-use utran::tune::Search;
-use utran::{CancelToken, Check, Loader, Spec, Sweep, Verdict};
+use utran::bounds::BoundKind;
+use utran::tune::{Priorities, Search};
+use utran::{CancelToken, Check, Loader, Method, Spec, Sweep, Verdict};
 
 use crate::common;
 
 fn find(text: &str, name: &str, range: &str, runs: u64) -> Search {
     Loader::new("spec").find(text, name, range, Check::new().runs(runs)).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn analytic() -> Check<'static> {
+    Check::new().method(Method::Analytic)
+}
+
+/// Returns a design that is too large for whole checks. Its least urgent task takes 12 if all are released together.
+fn twelve_tasks(offset: &str) -> String {
+    let task = |nth| {
+        let attributes = format!("period 100  offset {offset}  deadline D  priority {nth}");
+        format!("transaction T{nth} {{ {attributes}  begin  compute takes 1  commit }}\n")
+    };
+    format!("const D = 13  database {{ preemption full }}\n{}", String::from_iter((1..=12).map(task)))
+}
+
+/// `T` takes at most 4 with its lock, and is not isolated without one.
+const COUNTER: &str = "const D = 5  database { isolation serializable }  data x
+    transaction T { copies 2  deadline D  begin  write x takes 1  read x takes 1  commit }";
+
+fn assigned(text: &str) -> Priorities {
+    Loader::new("spec").assign_priorities(text, Check::new().max_runs(20)).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn order(found: &Priorities) -> Vec<&str> {
+    found.actors.iter().map(|it| it.actor.as_str()).collect()
 }
 
 fn ends(search: &Search) -> Vec<[&str; 2]> {
@@ -50,9 +76,10 @@ fn a_search_says_if_the_answer_is_not_monotonic() {
 #[test]
 fn each_probe_has_only_its_share_of_the_risk() {
     let text = "const D = 1  transaction T { deadline D  begin compute takes 1 commit }";
-    let search = Loader::new("spec").find(text, "D", "0..2:1", Check::new()).unwrap();
+    let search = Loader::new("spec").find(text, "D", "0..2:1", Check::new().method(Method::Statistical)).unwrap();
     let last = search.probes.last().unwrap();
     assert!(search.confidence == 0.99 && last.runs > 7_000 && last.bound < Some(0.001), "{search:?}");
+    assert!(!last.is_proved && !search.holding[0].is_proved);
     let cancelled = CancelToken::new();
     cancelled.cancel();
     let error = Loader::new("spec").find(text, "D", "0..2", Check::new().cancel_with(&cancelled)).unwrap_err();
@@ -108,4 +135,186 @@ fn a_sweep_has_each_combination_on_the_same_draws() {
     for wrong in [Sweep::new().vary("E", "1,2"), Sweep::new().vary_all("D"), Sweep::new().vary("D", "3ms..1ms:1ms")] {
         assert!(Loader::new("spec").sweep(text, &wrong, Check::new().runs(1)).is_err());
     }
+}
+
+#[test]
+fn a_threshold_is_proved_without_runs_and_the_value_beyond_it_is_violated() {
+    for (text, name, threshold) in
+        [(common::fixture("cases/response-times.utran"), "C_DEADLINE", "20"), (twelve_tasks("0"), "D", "12")]
+    {
+        let search = Loader::new("spec").find(text, name, "1..100:1", Check::new()).unwrap();
+        assert_eq!((ends(&search), search.holding[0].is_proved), (vec![[threshold, "100"]], true));
+        assert_eq!(search.holding[0].violated_below.as_ref().unwrap().number, search.holding[0].from.number - 1.0);
+        assert!(search.probes.iter().all(|probe| probe.is_proved == (probe.runs == 0)), "{search:?}");
+    }
+}
+
+#[test]
+fn a_search_goes_beyond_a_bound_that_is_too_weak() {
+    // Analysis takes no notice of modes, and Hog is never released.
+    let text = "const D = 9  mode calm, busy
+        transaction Hog { in busy  period 20  priority 1  begin  compute takes 3  commit }
+        transaction T { period 20  deadline D  begin  compute takes 2  commit }";
+    let search = |check| Loader::new("spec").find(text, "D", "1..9:1", check).unwrap();
+    let [whole, by_analysis] = [Check::new(), analytic()].map(search);
+    assert_eq!((ends(&whole), whole.holding[0].is_proved), (vec![["2", "9"]], true));
+    assert_eq!((ends(&by_analysis), &by_analysis.holding[0].violated_below), (vec![["5", "9"]], &None));
+    let slack = |check| Spec::parse(text).unwrap().slack(check).unwrap().actors.remove(1);
+    let [whole, by_analysis] = [Check::new(), analytic()].map(slack);
+    assert_eq!((whole.factor, whole.is_proved_throughout, whole.is_undecided()), (Some(4.5), true, false));
+    assert_eq!((by_analysis.factor, by_analysis.is_undecided()), (Some(3.0), true));
+}
+
+#[test]
+fn a_tolerance_takes_the_answer_beyond_what_is_proved() {
+    let text = "const D = 1  transaction T { deadline D  begin compute takes 0..10 commit }  check { require 75% }";
+    let search = Loader::new("spec").find(text, "D", "1..12:1", Check::new()).unwrap();
+    assert_eq!((ends(&search), search.holding[0].is_proved), (vec![["8", "12"]], false));
+    assert!(search.probes.iter().all(|probe| probe.is_proved == (probe.value.number >= 10.0)), "{search:?}");
+}
+
+#[test]
+fn the_far_side_of_a_large_design_is_undecided_unless_a_violation_is_found() {
+    let text = twelve_tasks("0..100");
+    let search = Loader::new("spec").find(&text, "D", "1..17:1", Check::new()).unwrap();
+    assert_eq!((ends(&search), search.holding[0].is_proved), (vec![["12", "17"]], true));
+    assert_eq!(search.probes[0].verdict, Verdict::Violated);
+    assert!(search.probes.iter().all(|probe| probe.runs <= 4 && probe.because.is_empty() == probe.is_proved));
+    let slacks = Spec::parse(&text).unwrap().slack(Check::new()).unwrap();
+    assert!(slacks.actors.iter().all(|slack| slack.factor == Some(2.0) && slack.is_proved_throughout), "{slacks:?}");
+    assert!(slacks.actors.last().unwrap().is_undecided());
+    assert_eq!(slacks, Spec::parse(&text).unwrap().slack(Check::new().threads(3)).unwrap());
+}
+
+#[test]
+fn a_large_design_that_never_holds_is_still_violated() {
+    let text = twelve_tasks("0");
+    assert_eq!(Loader::new("spec").find(&text, "D", "1..9", Check::new()).unwrap().verdict(), Verdict::Violated);
+    let slacks = Loader::new("spec").set("D", "5").load(&text).unwrap().slack(Check::new()).unwrap();
+    assert!(slacks.actors.iter().all(|slack| slack.factor.is_none()) && !slacks.is_undecided(), "{slacks:?}");
+}
+
+#[test]
+fn analysis_tunes_a_design_with_isolation_only_if_counting_proves_that() {
+    for (protocol, holds) in [("two_phase_locking", true), ("none", false)] {
+        let loader = Loader::new("spec").set("concurrency", protocol);
+        let search = loader.find(COUNTER, "D", "1..30:1", analytic()).unwrap();
+        let last = search.probes.last().unwrap();
+        assert_eq!((search.verdict() == Verdict::Holds, last.is_proved, last.is_timely), (holds, holds, true));
+        assert!(!search.probes[0].is_timely && last.because.iter().all(|id| id.starts_with("isolation/")));
+
+        let slack = loader.clone().set("D", "30").load(COUNTER).unwrap().slack(analytic()).unwrap().actors.remove(0);
+        assert!(slack.timely_factor > Some(1.0) && slack.factor == slack.timely_factor.filter(|_| holds), "{slack:?}");
+
+        let points = loader.sweep(COUNTER, &Sweep::new().vary("D", "1,30"), analytic()).unwrap();
+        let verdicts = Vec::from_iter(points.iter().map(|point| point.report.as_ref().unwrap().verdict()));
+        assert_eq!(verdicts, [Verdict::Undecided, if holds { Verdict::Holds } else { Verdict::Undecided }]);
+    }
+    assert!(Loader::new("spec").find(COUNTER, "D", "1..30", analytic().runs(5)).is_err());
+}
+
+#[test]
+fn a_sweep_of_a_large_design_has_bounds_and_few_runs_unless_it_asks_for_more() {
+    let sweep = |check| {
+        let points = Loader::new("spec").sweep(twelve_tasks("0"), &Sweep::new().vary("D", "11,12"), check).unwrap();
+        Vec::from_iter(points.into_iter().map(|point| point.report.unwrap()))
+    };
+    let brief = sweep(Check::new());
+    assert_eq!(
+        [0, 1].map(|nth| (brief[nth].verdict(), brief[nth].runs())),
+        [(Verdict::Violated, 4), (Verdict::Holds, 4)]
+    );
+    assert_eq!(brief[1].bounds()[0].time, Some(12.0));
+    assert_eq!(sweep(Check::new().max_runs(30))[1].runs(), 30);
+}
+
+#[test]
+fn priorities_go_against_the_order_of_deadlines_where_that_fails() {
+    let text = common::fixture("long-deadlines.utran");
+    assert_eq!(Spec::parse(&text).unwrap().check(Check::new().runs(1)).unwrap().verdict(), Verdict::Violated);
+    let found = assigned(&text);
+    assert_eq!((order(&found), found.is_proved, found.are_kept), (vec!["B", "A"], true, false));
+    let responses = found.report.bounds().iter().filter(|bound| bound.kind == BoundKind::Response);
+    assert_eq!(Vec::from_iter(responses.map(|bound| bound.time)), [Some(108.0), Some(52.0)]);
+    let again = Spec::parse(&found.text).unwrap().check(Check::new().method(Method::Exhaustive)).unwrap();
+    assert_eq!(again.verdict(), Verdict::Holds);
+
+    let none = assigned(&text.replace("deadline 110", "deadline 107"));
+    assert_eq!((none.verdict(), none.is_proved, none.report.verdict()), (Verdict::Undecided, false, Verdict::Violated));
+}
+
+#[test]
+fn each_pinned_cpu_gets_its_own_order_and_an_actor_without_a_deadline_a_place_in_it() {
+    let found = assigned(
+        "database { cpus 2  preemption full }
+        transaction A { cpu 1  period 100  deadline 110  begin  compute takes 52  commit }
+        transaction B { cpu 1  period 140  deadline 154  begin  compute takes 52  commit }
+        transaction Slow { cpu 2  period 200  deadline 120  begin  compute takes 50  commit }
+        transaction Poll { cpu 2  period 10  begin  compute takes 1  commit }
+        transaction Idle { cpu 2  period 900  begin  compute takes 90  commit }",
+    );
+    let rank = |actor| order(&found).iter().position(|it| *it == actor);
+    assert!(found.is_proved && rank("B") < rank("A") && rank("Poll") < rank("Slow") && rank("Slow") < rank("Idle"));
+}
+
+#[test]
+fn the_writer_of_data_is_raised_to_keep_it_fresh() {
+    let text = "database { preemption full  concurrency none }  data x { valid_for 105 }
+        transaction Writer { period 100  begin  write x takes 1  commit }
+        transaction Hog { period 70  offset 0..70  deadline 40  begin  compute takes 30  commit }
+        transaction Reader { period 90  offset 0..90  deadline 90  begin  read x takes 1  commit }";
+    let found = assigned(text);
+    assert!(found.is_proved && order(&found)[0] == "Writer", "{:?}", found.actors);
+    assert!(!assigned(&text.replace("105", "95")).is_proved);
+}
+
+#[test]
+fn priorities_within_an_actor_are_removed_from_the_text_that_is_checked() {
+    let found = assigned(
+        "const HIGH = 9  database { preemption full }
+        compensation Mend { priority HIGH  begin  compute takes 5  commit }
+        transaction Part { priority (HIGH + 1)  on_abort compensate Mend deferred  begin  compute takes 5  abort }
+        sequence Long { period 50  deadline 50  run Part }
+        transaction \"Quick one\" { // It waits for nobody.
+            period 10  deadline 1  priority -3  begin  compute takes 1  commit }",
+    );
+    assert_eq!((order(&found), &found.removed[..]), (vec!["Quick one", "Long"], &["Mend".into(), "Part".into()][..]));
+    assert!(found.text.matches("priority").count() == 2 && found.text.contains("{ priority 1  period 50"));
+    assert_eq!(found.report.outcome("deadline/Quick one").unwrap().verdict(), Some(Verdict::Holds));
+}
+
+#[test]
+fn a_specs_own_priorities_stay_if_no_order_of_actors_is_proved() {
+    let text = "database { preemption full }
+        transaction Alarm { priority 3  deadline 1  begin  compute takes 1  commit }
+        transaction Log { priority 1  begin  compute takes 10  commit }
+        sequence S { period 50  run Alarm  run Log }
+        transaction T { period 50  offset 0..50  deadline 5  priority 2  begin  compute takes 2  commit }";
+    let found = assigned(text);
+    assert!(found.are_kept && found.is_proved && found.text == text && found.removed.is_empty());
+    let found = assigned(&text.replace("priority 3", "priority 1"));
+    assert!(!found.are_kept && !found.is_proved);
+}
+
+#[test]
+fn priorities_are_not_a_success_while_isolation_is_violated() {
+    let verdict = |protocol| {
+        let loader = Loader::new("spec").set("concurrency", protocol).set("cpus", "2").set("D", "30");
+        loader.assign_priorities(COUNTER, Check::new().max_runs(20)).unwrap().verdict()
+    };
+    assert_eq!(["two_phase_locking", "none"].map(verdict), [Verdict::Holds, Verdict::Undecided]);
+}
+
+#[test]
+fn priorities_are_refused_for_a_scheduler_without_them_and_when_stopped() {
+    let text = common::fixture("long-deadlines.utran");
+    for scheduling in ["edf", "fifo", "round_robin"] {
+        let error =
+            Loader::new("spec").set("scheduling", scheduling).assign_priorities(&text, Check::new()).unwrap_err();
+        assert!(error.diagnostics()[0].message().contains(scheduling), "{error}");
+    }
+    let cancelled = CancelToken::new();
+    cancelled.cancel();
+    let error = Loader::new("spec").assign_priorities(&text, Check::new().cancel_with(&cancelled)).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code(), "cancelled");
 }

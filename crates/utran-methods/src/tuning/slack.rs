@@ -1,0 +1,227 @@
+//! How much the times of each actor could grow.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde::Serialize;
+use utran_graph::{ActorId, Duration, Graph, Number, Time};
+use utran_sim::{Check, Verdict};
+use utran_source::public::Error;
+
+use super::effort::{Effort, goes_by_proofs};
+use super::prober::{Prober, Survey, Variants};
+use super::{Judgement, Subject, proofs, share_out_confidence};
+
+/// A position of this search is a percentage of the spec's own times.
+const LEAST: i128 = 1;
+const AS_IT_IS: i128 = 100;
+const MOST: i128 = 1_000;
+
+/// What `Spec::slack` has found out about how much the actors' times could grow.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Slacks {
+    /// The slack of each actor that uses a CPU, in the order of the spec.
+    pub actors: Vec<Slack>,
+    /// The confidence that all the verdicts behind these figures are right together.
+    pub confidence: f64,
+    /// Where everything holds, no event that has no `require` is more likely than this.
+    pub bound: Option<f64>,
+}
+
+/// By what factor the CPU times of one actor could grow, while the others stay as they are. The factors that can be
+/// tried are the hundredths up to 10.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Slack {
+    /// The actor's name, as the spec gives it.
+    pub actor: String,
+    /// The largest factor at which everything is shown to hold.
+    pub factor: Option<f64>,
+    /// Whether everything is proved at `factor`. If not, something holds there on the strength of random runs.
+    #[serde(rename = "proved")]
+    pub is_proved: bool,
+    /// Whether the proof is for every time from the spec's own up to the grown one, in any mixture.
+    #[serde(rename = "proved_throughout")]
+    pub is_proved_throughout: bool,
+    /// The largest factor at which analysis has proved every property about time. It says nothing of the others, such
+    /// as isolation.
+    pub timely_factor: Option<f64>,
+    /// The smallest factor at which something is shown to be violated. Any between `factor` and this are undecided.
+    pub violated_at: Option<f64>,
+    /// The ids of the properties that do not hold at the next factor after `factor`, if there is a next.
+    pub limited_by: Vec<String>,
+}
+
+impl Slacks {
+    /// Says whether there is an actor for which no factor is shown to hold, though one might.
+    pub fn is_undecided(&self) -> bool {
+        self.actors.iter().any(|slack| slack.factor.is_none() && slack.is_undecided())
+    }
+}
+
+impl Slack {
+    /// Says whether a larger factor might hold too, since it has been neither shown nor refuted.
+    pub fn is_undecided(&self) -> bool {
+        let next = self.factor.unwrap_or(0.0) + 0.015;
+        !self.limited_by.is_empty() && self.violated_at.is_none_or(|violated| violated > next)
+    }
+}
+
+/// Finds the factor by which each actor's CPU times could grow.
+pub fn slack<S: Subject>(subject: &S, check: &mut Check) -> Result<Slacks, Error> {
+    let design = subject.design();
+    let confidence = share_out_confidence(design, check, MOST * design.graph.actors.len() as i128)?;
+    let ids = Vec::from_iter(design.graph.actors.keys().filter(|id| design.graph.actors[*id].uses_a_cpu()));
+    let (surveys, beside_time) = match goes_by_proofs(design, check) {
+        true => (survey_all(subject, &ids, check)?, proofs::unproved_beside_time(design, check)?),
+        false => (ids.iter().map(|_| Survey::default()).collect(), Vec::new()),
+    };
+    let mut effort = Effort::default();
+    effort.has_answer = beside_time.is_empty() && surveys.iter().any(|survey| survey.timely().next().is_some());
+    let mut as_it_is = None;
+    let mut slacks = Slacks { actors: Vec::new(), confidence, bound: None };
+    for (id, survey) in ids.into_iter().zip(surveys) {
+        let by_proofs = survey
+            .0
+            .iter()
+            .map(|(percent, in_time)| (*percent, proofs::judgement(design, &[&in_time[..], &beside_time].concat())));
+        let scaled = |percent| Ok(variant(subject, id, percent, scaled));
+        let widened = |percent| Ok(variant(subject, id, percent, widened));
+        let mut prober = Prober::new(&scaled, by_proofs.collect(), &mut effort, check);
+        prober.probes.extend(as_it_is.take().map(|judgement| (AS_IT_IS, judgement)));
+        prober.bisect_growth(survey.timely().next_back())?;
+        as_it_is = prober.probes.get(&AS_IT_IS).cloned();
+        let is_proved_throughout = prober.heed_anomalies(&widened)?;
+        let probes = prober.probes;
+        effort.give_up_with_the_search();
+
+        let last = last_holding(&probes);
+        let bounds = probes.range(..=last.map_or(0, |(percent, _)| percent)).filter_map(|(_, probe)| probe.bound);
+        slacks.bound = bounds.chain(slacks.bound).reduce(f64::max);
+        let factor = |percent: i128| percent as f64 / 100.0;
+        let violated = probes.iter().find(|(_, probe)| probe.verdict == Verdict::Violated);
+        let limit = probes.values().find(|probe| probe.verdict != Verdict::Holds);
+        slacks.actors.push(Slack {
+            actor: design.graph.actors[id].name.clone(),
+            factor: last.map(|(percent, _)| factor(percent)),
+            is_proved: last.is_some_and(|(_, probe)| probe.is_proved),
+            is_proved_throughout,
+            timely_factor: survey.timely().next_back().map(factor),
+            violated_at: violated.map(|(percent, _)| factor(*percent)),
+            limited_by: limit.map(|probe| probe.because.clone()).unwrap_or_default(),
+        });
+    }
+    Ok(slacks)
+}
+
+/// Surveys each of the actors, on the check's threads.
+fn survey_all(subject: &impl Subject, actors: &[ActorId], check: &Check) -> Result<Vec<Survey>, Error> {
+    let as_it_is = proofs::unproved_in_time(subject.design(), check)?;
+    let cancel = &check.settings.cancel;
+    let next = AtomicUsize::new(0);
+    let survey = |actor| {
+        let range = if as_it_is.is_empty() { [AS_IT_IS, MOST] } else { [LEAST, AS_IT_IS] };
+        let change = if as_it_is.is_empty() { widened } else { scaled };
+        let mut survey = Survey([(AS_IT_IS, as_it_is.clone())].into());
+        let variants = |percent| Ok(variant(subject, actor, percent, change));
+        survey.narrow(&variants, range, &Check::new().cancel_with(cancel)).map(|_| survey)
+    };
+    let work = || {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        Vec::from_iter(turns.map_while(|nth| Some((nth, survey(*actors.get(nth)?)))))
+    };
+    let threads = check.threads_to_start()?.get().min(actors.len());
+    let surveys = std::thread::scope(|scope| {
+        // What a thread that cannot be started would have done is left to the others.
+        let helpers = (1..threads).filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok());
+        let helpers = Vec::from_iter(helpers);
+        let mut surveys = BTreeMap::from_iter(work());
+        for helper in helpers {
+            surveys.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        surveys
+    });
+    surveys.into_values().collect()
+}
+
+fn variant<S: Subject>(
+    subject: &S,
+    actor: ActorId,
+    percent: i128,
+    change: fn(&Duration, Number) -> Option<Duration>,
+) -> S {
+    let mut graph = Graph::clone(&subject.design().graph);
+    graph.actors[actor].change_cpu_times(&|time| change(time, Number::new(percent, 100)));
+    subject.with_graph(graph)
+}
+
+/// Returns the time multiplied by the factor, which is so small that it cannot overflow.
+fn scaled(time: &Duration, factor: Number) -> Option<Duration> {
+    time.transformed(Time::default(), factor, Some)
+}
+
+/// Returns the range of every time from the shortest as it is to the longest as it would be. A time with no bound
+/// has that range already.
+fn widened(time: &Duration, factor: Number) -> Option<Duration> {
+    Some(Duration::Uniform { low: time.shortest(), high: time.longest()? * factor })
+}
+
+/// Returns the last probe before the first one that does not hold.
+fn last_holding(probes: &BTreeMap<i128, Judgement>) -> Option<(i128, &Judgement)> {
+    let holding = probes.iter().take_while(|(_, probe)| probe.verdict == Verdict::Holds);
+    holding.last().map(|(percent, probe)| (*percent, probe))
+}
+
+impl<'a, S: Subject> Prober<'a, '_, S> {
+    /// Finds the last percentage that holds and the first that is violated, going out from the design as it is.
+    /// `timely` is the last percentage that analysis has proved.
+    fn bisect_growth(&mut self, timely: Option<i128>) -> Result<(), Error> {
+        let as_it_is = self.verdict(AS_IT_IS)?;
+        let ends = |is_above| if is_above { [AS_IT_IS, MOST] } else { [LEAST, AS_IT_IS] };
+        let [mut low, high] = ends(as_it_is == Some(Verdict::Holds));
+        if let Some(timely) = timely.filter(|timely| (low..high).contains(timely))
+            && self.verdict(timely)? == Some(Verdict::Holds)
+        {
+            low = timely + 1;
+            if self.verdict(low)? == Some(Verdict::Violated) {
+                return Ok(());
+            }
+        }
+        if self.verdict(low)? == Some(Verdict::Holds) {
+            self.narrow([low, high], Verdict::Holds)?;
+        }
+        let [least, most] = ends(as_it_is != Some(Verdict::Violated));
+        let violated = self.probes.iter().find(|(_, probe)| probe.verdict == Verdict::Violated);
+        let high = violated.map_or(most, |(percent, _)| *percent);
+        let low = self.probes.range(..high).next_back().map_or(least, |(percent, _)| *percent);
+        self.narrow([low.min(high), high], Verdict::Violated)
+    }
+
+    /// If some mixture of times below the largest proved growth breaks the design, it bisects again with the designs
+    /// that have all such mixtures. Each of those includes the ones before it, so nothing lies between them.
+    ///
+    /// Returns whether all the mixtures are proved, up to the last growth that holds.
+    fn heed_anomalies(&mut self, widened: Variants<'a, S>) -> Result<bool, Error> {
+        let Some((most, probe)) = last_holding(&self.probes) else { return Ok(false) };
+        // The survey above the spec's own times is of such designs.
+        if most <= AS_IT_IS || self.by_proofs.get(&most).is_some_and(|surveyed| surveyed.is_proved) {
+            return Ok(most >= AS_IT_IS && probe.is_proved);
+        } else if probe.bound != Some(0.0) {
+            return Ok(false);
+        }
+        let scaled = self.probes.clone();
+        let surveyed = &self.by_proofs;
+        self.probes.retain(|percent, _| *percent == AS_IT_IS || surveyed.get(percent).is_some_and(|it| it.is_proved));
+        self.variants = widened;
+        if self.verdict(most)? != Some(Verdict::Violated) {
+            let is_proved = self.probes.get(&most).is_some_and(|probe| probe.is_proved);
+            self.probes = scaled;
+            return Ok(is_proved);
+        }
+        let proved = last_holding(&self.probes).map_or(AS_IT_IS, |(percent, _)| percent);
+        self.narrow([proved, most], Verdict::Holds)?;
+        self.narrow([proved, most], Verdict::Violated)?;
+        Ok(last_holding(&self.probes).is_some_and(|(_, probe)| probe.is_proved))
+    }
+}
