@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `proofs` | what analysis and counting prove of one variant |
 //! | `effort` | how much the other methods may spend on it |
-//! | `prober` | bisection, by proofs and by verdicts |
+//! | `survey`, `prober` | where the answer changes, by analysis and by whole checks |
 //! | `find`, `slack`, `priorities` | the three searches, with their results |
 
 pub mod effort;
@@ -16,6 +16,7 @@ pub mod priorities;
 mod prober;
 mod proofs;
 pub mod slack;
+mod survey;
 
 use utran_design::Design;
 use utran_graph::Graph;

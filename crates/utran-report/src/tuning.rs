@@ -91,9 +91,9 @@ fn stretches(probes: &[Probe], is_chosen: fn(&Probe) -> bool) -> Option<String> 
 }
 
 /// Formats the slack of each actor, with ANSI styles.
-pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String {
+pub fn slacks(Slacks { actors, confidence, bound: high, unproved, .. }: &Slacks) -> String {
     let change = |factor: f64| format!("{:+.0}%", (factor - 1.0) * 100.0);
-    let in_time = |slack: &Slack| slack.timely_factor.filter(|timely| Some(*timely) > slack.factor);
+    let of_rest = |slack: &Slack| slack.partial_factor.filter(|it| slack.is_undecided() && Some(*it) > slack.factor);
     let rows = actors.iter().map(|slack @ Slack { actor, factor, violated_at, limited_by, .. }| {
         let shown = match (*factor, slack.is_undecided()) {
             (None, true) => "undecided".into(),
@@ -107,13 +107,13 @@ pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String
             plain(actor),
             plain(shown),
             grounds_cell(factor.is_some(), slack.is_proved),
-            plain(in_time(slack).map(change).unwrap_or_default()),
+            plain(of_rest(slack).map(change).unwrap_or_default()),
             plain(listed(limited_by)),
             plain(failing.unwrap_or_default()),
         ]
     });
     let columns =
-        [("actor", Left), ("slack", Right), ("by", Left), ("in time", Right), ("limited by", Left), ("", Left)];
+        [("actor", Left), ("slack", Right), ("by", Left), ("of the rest", Right), ("limited by", Left), ("", Left)];
     let growths = || actors.iter().filter(|slack| slack.factor > Some(1.0));
     let notes = [
         (
@@ -125,8 +125,8 @@ pub fn slacks(Slacks { actors, confidence, bound: high, .. }: &Slacks) -> String
             false => (true, "It is the largest growth that was checked, and not every smaller one need have been."),
         },
         (
-            actors.iter().any(|slack| in_time(slack).is_some()),
-            "`in time` is the slack that is proved for the properties about time alone.",
+            actors.iter().any(|slack| of_rest(slack).is_some()),
+            &format!("`of the rest` is the slack that is proved for all properties but {}.", listed(unproved)),
         ),
         (
             actors.iter().any(Slack::is_undecided),
@@ -148,7 +148,7 @@ pub fn priorities(Priorities { actors, removed, are_kept, is_proved, report, .. 
         let response = report.bounds().iter().find(|it| it.kind == BoundKind::Response && it.actor == *actor);
         [
             plain(actor),
-            plain(format!("priority {priority}")),
+            plain(if *are_kept { String::new() } else { format!("priority {priority}") }),
             response
                 .filter(|it| it.time.is_none())
                 .map_or(shown(response.and_then(|it| it.time)), |_| plain("no bound")),

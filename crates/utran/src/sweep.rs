@@ -126,7 +126,7 @@ impl Loader {
 
 /// Checks one of many variants, as thoroughly as its size allows.
 pub(crate) fn check_variant(spec: &Spec, effort: &mut Effort, check: &mut Check) -> Result<Report, Error> {
-    let depth = effort.depth_of_report(&spec.design, check);
+    let depth = effort.depth(&spec.design, check);
     let report = match depth {
         Depth::Proofs => prove(spec, check),
         Depth::Brief(budget) => with_few_runs(check, |check| check::run(spec, Aim::Report, budget, check)),

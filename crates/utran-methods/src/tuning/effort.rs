@@ -19,7 +19,8 @@ const FEW_JOBS: usize = 6;
 /// A brief look has this many runs, and this much work for a search.
 const FEW_RUNS: u64 = 4;
 const BRIEF_BUDGET: u64 = BUDGET / 64;
-/// The brief looks of one tuning may compile models with this many steps in all, which takes about half a second.
+/// The brief looks of one tuning may compile models with this many steps in all, which takes about half a second. A
+/// model that is larger than that alone gets none.
 const ALLOWANCE: usize = 1_200;
 /// Once this many searches in a row have used up their budget, the next get only a fraction of it.
 const SEARCHES_IN_VAIN: u32 = 2;
@@ -54,14 +55,6 @@ impl Default for Effort {
 }
 
 impl Effort {
-    /// Says how thoroughly to check a variant that is to have a report of its own.
-    pub fn depth_of_report(&self, design: &Design, check: &Check) -> Depth {
-        match self.depth(design, check) {
-            Depth::Brief(_) if room::steps_of_model(&design.graph) > ALLOWANCE => Depth::Proofs,
-            depth => depth,
-        }
-    }
-
     /// Takes note of how a check has ended.
     pub fn learn(&mut self, depth: Depth, verdict: Verdict, search: Searched) {
         let is_brief = matches!(depth, Depth::Brief(_));
@@ -112,11 +105,14 @@ impl Effort {
         Ok(Some(judgement))
     }
 
-    fn depth(&self, design: &Design, check: &Check) -> Depth {
+    /// Says how thoroughly to check a variant.
+    pub fn depth(&self, design: &Design, check: &Check) -> Depth {
         if is_analytic(check) {
             Depth::Proofs
         } else if self.is_searchable || states_its_effort(check) || !is_large(design, check) {
             Depth::Full
+        } else if room::steps_of_model(&design.graph) > ALLOWANCE {
+            Depth::Proofs
         } else {
             Depth::Brief(if self.searches_in_vain == 0 { BRIEF_BUDGET } else { 0 })
         }
@@ -162,7 +158,7 @@ fn is_large(design: &Design, check: &Check) -> bool {
         && statistical::events_without_worst_case(design, check).is_empty()
 }
 
-/// Looks for a violation by runs alone. The design is large, so any run that has an event violates its property.
+/// Looks for a violation by runs, with no search. The design is large, so one run with an event violates a property.
 fn refute(design: &Design, check: &mut Check) -> Result<Option<Judgement>, Error> {
     if room::lack_of_means(design, check).is_some() {
         return Ok(None);
@@ -173,7 +169,12 @@ fn refute(design: &Design, check: &mut Check) -> Result<Option<Judgement>, Error
     let is_shown = |position| findings.iter().any(|(it, evidence)| *it == position && evidence.shows());
     let shown = claims(design).filter(|(position, ..)| is_shown(*position)).map(|(.., property)| property);
     let shown = Vec::from_iter(shown);
-    let verdict = if shown.is_empty() { Verdict::Undecided } else { Verdict::Violated };
-    let bound = Some(1.0);
-    Ok(Some(Judgement { verdict, is_proved: false, runs: simulated.runs, bound, ..proofs::judgement(design, &shown) }))
+    let judgement = match shown.is_empty() {
+        true => {
+            let unproved = [proofs::in_time(design, check)?.unproved, proofs::unproved_beside_time(design, check)?];
+            proofs::judgement(design, &unproved.concat())
+        }
+        false => Judgement { verdict: Verdict::Violated, ..proofs::judgement(design, &shown) },
+    };
+    Ok(Some(Judgement { runs: simulated.runs, ..judgement }))
 }

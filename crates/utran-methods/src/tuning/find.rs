@@ -9,7 +9,8 @@ use utran_sim::{Check, Verdict};
 use utran_source::public::Error;
 
 use super::effort::{Effort, goes_by_proofs};
-use super::prober::{Prober, Survey};
+use super::prober::Prober;
+use super::survey::Survey;
 use super::{Judgement, Subject, proofs, share_out_confidence};
 
 /// The range is first tried at the ends of this many equal parts.
@@ -129,11 +130,11 @@ pub fn find<S: Subject>(
         edges.extend(survey.narrow(&variants, [part[0], part[1]], check)?.into_iter().flatten());
     }
     let mut by_proofs = BTreeMap::new();
-    for (&position, in_time) in &survey.0 {
+    for (&position, in_time) in &survey.positions {
         let variant = variants(position)?;
-        let unproved = match in_time.is_empty() {
+        let unproved = match survey.is_timely(position) {
             true => proofs::unproved_beside_time(variant.design(), check)?,
-            false => in_time.clone(),
+            false => in_time.unproved.clone(),
         };
         by_proofs.insert(position, proofs::judgement(variant.design(), &unproved));
     }
@@ -153,7 +154,7 @@ pub fn find<S: Subject>(
     }
 
     let probe = |(position, Judgement { verdict, is_proved, because, runs, bound, search: _ })| {
-        let is_timely = survey.0.get(&position).is_some_and(Vec::is_empty);
+        let is_timely = survey.is_timely(position);
         Probe { value: Value::of(value_at(position)), verdict, is_proved, is_timely, because, runs, bound }
     };
     let probes = Vec::from_iter(prober.probes.into_iter().map(probe));

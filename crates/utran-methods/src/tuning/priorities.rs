@@ -46,13 +46,13 @@ pub fn assign(design: &Design, check: &mut Check) -> Result<(Vec<(String, i64)>,
     let first = assigner.trial(deadline_monotonic(graph))?;
     let filled = assigner.fill_levels(first.clone())?;
     let mut best = if filled.unproved.len() < first.unproved.len() { filled } else { first };
-    while let Some(better) = assigner.move_one(&best)? {
+    let are_kept = !best.unproved.is_empty() && assigner.unproved(graph)?.is_empty();
+    while !are_kept && let Some(better) = assigner.move_one(&best)? {
         best = better;
     }
-    let are_kept = !best.unproved.is_empty() && assigner.unproved(graph)?.is_empty();
-    let mut priorities = Vec::from_iter(best.order.iter().zip(1..).map(|(id, level)| {
+    let mut priorities = Vec::from_iter(best.order.iter().enumerate().rev().map(|(level, id)| {
         let actor = &graph.actors[*id];
-        (actor.name.clone(), if are_kept { own_priority(actor) } else { level })
+        (actor.name.clone(), if are_kept { own_priority(actor) } else { level as i64 + 1 })
     }));
     priorities.sort_by_key(|(_, priority)| std::cmp::Reverse(*priority));
     Ok((priorities, are_kept))
@@ -197,7 +197,7 @@ impl Assigner<'_, '_> {
         // This lets a caller that watches the progress cancel the search.
         self.check.report_runs(0, 0);
         let is_stopped = || self.check.settings.cancel.is_cancelled();
-        let timing = timing::analyse(graph, &self.design.library.protocol(graph), &is_stopped).ok();
+        let timing = timing::analyse(graph, self.design.library.protocol(graph), &is_stopped).ok();
         ensure_not_stopped(self.check)?;
         // No other order will do better if the analysis refuses the design. The final check says why it does.
         if timing.is_none() {

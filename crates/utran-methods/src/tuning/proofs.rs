@@ -1,5 +1,7 @@
 //! The proofs that come at once: those of analysis, and those of counting for isolation.
 
+use std::collections::{HashMap, HashSet};
+
 use utran_design::Design;
 use utran_graph::{Event, Property};
 use utran_sim::{Check, Verdict};
@@ -13,6 +15,14 @@ use crate::{analytic, parameterized};
 /// Some properties of one variant that have no proof.
 pub type Unproved = Vec<Property>;
 
+/// What analysis says of the properties about time, in one variant.
+#[derive(Clone)]
+pub struct InTime {
+    pub unproved: Unproved,
+    /// How far each bound is below its limit, by the id of the property.
+    pub margins: HashMap<String, f64>,
+}
+
 /// Lists the properties that claim something, each with its position. The others are measures.
 pub fn claims(design: &Design) -> impl Iterator<Item = (usize, Event, Property)> {
     let all = design.graph.properties().into_iter().enumerate();
@@ -20,11 +30,12 @@ pub fn claims(design: &Design) -> impl Iterator<Item = (usize, Event, Property)>
         .filter(|(_, event, property)| Standard::of(&design.graph, event, property, false) != Standard::Measure)
 }
 
-/// Lists the properties about time that analysis does not prove.
-pub fn unproved_in_time(design: &Design, check: &Check) -> Result<Unproved, Error> {
-    let (findings, _) = analytic::analyse(design, check)?;
+/// Returns what analysis says of the properties about time.
+pub fn in_time(design: &Design, check: &Check) -> Result<InTime, Error> {
+    let (findings, analysed) = analytic::analyse(design, check)?;
     ensure_not_stopped(check)?;
-    Ok(unproved(design, &findings, analytic::applies_to))
+    let margins = analysed.bounds.into_iter().filter_map(|it| Some((it.property?, it.limit? - it.time?)));
+    Ok(InTime { unproved: unproved(design, &findings, analytic::applies_to), margins: margins.collect() })
 }
 
 /// Lists the properties that are not about time, and that counting does not prove. No change of a time alters that.
@@ -57,7 +68,7 @@ pub fn judgement(design: &Design, unproved: &[Property]) -> Judgement {
 
 fn unproved(design: &Design, findings: &Findings, is_wanted: fn(&Event) -> bool) -> Unproved {
     let proofs = findings.iter().filter(|(_, evidence)| evidence.rules_out());
-    let proved = std::collections::HashSet::<_>::from_iter(proofs.map(|(position, _)| *position));
+    let proved = HashSet::<_>::from_iter(proofs.map(|(position, _)| *position));
     let open = claims(design).filter(|(position, event, _)| is_wanted(event) && !proved.contains(position));
     open.map(|(.., property)| property).collect()
 }

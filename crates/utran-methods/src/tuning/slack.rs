@@ -9,13 +9,18 @@ use utran_sim::{Check, Verdict};
 use utran_source::public::Error;
 
 use super::effort::{Effort, goes_by_proofs};
-use super::prober::{Prober, Survey, Variants};
+use super::prober::{Prober, Variants};
+use super::proofs::InTime;
+use super::survey::Survey;
 use super::{Judgement, Subject, proofs, share_out_confidence};
 
 /// A position of this search is a percentage of the spec's own times.
 const LEAST: i128 = 1;
 const AS_IT_IS: i128 = 100;
 const MOST: i128 = 1_000;
+
+/// A way to change a time by a factor.
+type Change = fn(&Duration, Number) -> Option<Duration>;
 
 /// What `Spec::slack` has found out about how much the actors' times could grow.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -27,6 +32,8 @@ pub struct Slacks {
     pub confidence: f64,
     /// Where everything holds, no event that has no `require` is more likely than this.
     pub bound: Option<f64>,
+    /// The ids of the properties that analysis and counting were tried on and do not prove, in the spec as it stands.
+    pub unproved: Vec<String>,
 }
 
 /// By what factor the CPU times of one actor could grow, while the others stay as they are. The factors that can be
@@ -44,9 +51,8 @@ pub struct Slack {
     /// Whether the proof is for every time from the spec's own up to the grown one, in any mixture.
     #[serde(rename = "proved_throughout")]
     pub is_proved_throughout: bool,
-    /// The largest factor at which analysis has proved every property about time. It says nothing of the others, such
-    /// as isolation.
-    pub timely_factor: Option<f64>,
+    /// The largest factor at which every property is proved but those of [`Slacks::unproved`], if it has any.
+    pub partial_factor: Option<f64>,
     /// The smallest factor at which something is shown to be violated. Any between `factor` and this are undecided.
     pub violated_at: Option<f64>,
     /// The ids of the properties that do not hold at the next factor after `factor`, if there is a next.
@@ -73,24 +79,26 @@ pub fn slack<S: Subject>(subject: &S, check: &mut Check) -> Result<Slacks, Error
     let design = subject.design();
     let confidence = share_out_confidence(design, check, MOST * design.graph.actors.len() as i128)?;
     let ids = Vec::from_iter(design.graph.actors.keys().filter(|id| design.graph.actors[*id].uses_a_cpu()));
-    let (surveys, beside_time) = match goes_by_proofs(design, check) {
-        true => (survey_all(subject, &ids, check)?, proofs::unproved_beside_time(design, check)?),
-        false => (ids.iter().map(|_| Survey::default()).collect(), Vec::new()),
+    let (surveys, in_time, beside_time) = if goes_by_proofs(design, check) {
+        let in_time = proofs::in_time(design, check)?;
+        (survey_all(subject, &ids, &in_time, check)?, in_time.unproved, proofs::unproved_beside_time(design, check)?)
+    } else {
+        (ids.iter().map(|_| Default::default()).collect(), Vec::new(), Vec::new())
     };
     let mut effort = Effort::default();
-    effort.has_answer = beside_time.is_empty() && surveys.iter().any(|survey| survey.timely().next().is_some());
+    effort.has_answer = beside_time.is_empty() && surveys.iter().any(|(survey, _)| survey.last_timely().is_some());
     let mut as_it_is = None;
-    let mut slacks = Slacks { actors: Vec::new(), confidence, bound: None };
-    for (id, survey) in ids.into_iter().zip(surveys) {
-        let by_proofs = survey
-            .0
-            .iter()
-            .map(|(percent, in_time)| (*percent, proofs::judgement(design, &[&in_time[..], &beside_time].concat())));
+    let unproved = Vec::from_iter(in_time.iter().chain(&beside_time).map(|property| property.id.clone()));
+    let mut slacks = Slacks { actors: Vec::new(), confidence, bound: None, unproved };
+    for (id, (survey, partial)) in ids.into_iter().zip(surveys) {
+        let by_proofs = survey.positions.iter().map(|(percent, in_time)| {
+            (*percent, proofs::judgement(design, &[&in_time.unproved[..], &beside_time].concat()))
+        });
         let scaled = |percent| Ok(variant(subject, id, percent, scaled));
         let widened = |percent| Ok(variant(subject, id, percent, widened));
         let mut prober = Prober::new(&scaled, by_proofs.collect(), &mut effort, check);
         prober.probes.extend(as_it_is.take().map(|judgement| (AS_IT_IS, judgement)));
-        prober.bisect_growth(survey.timely().next_back())?;
+        prober.bisect_growth(survey.last_timely())?;
         as_it_is = prober.probes.get(&AS_IT_IS).cloned();
         let is_proved_throughout = prober.heed_anomalies(&widened)?;
         let probes = prober.probes;
@@ -107,7 +115,7 @@ pub fn slack<S: Subject>(subject: &S, check: &mut Check) -> Result<Slacks, Error
             factor: last.map(|(percent, _)| factor(percent)),
             is_proved: last.is_some_and(|(_, probe)| probe.is_proved),
             is_proved_throughout,
-            timely_factor: survey.timely().next_back().map(factor),
+            partial_factor: partial.filter(|_| !slacks.unproved.is_empty()).map(factor),
             violated_at: violated.map(|(percent, _)| factor(*percent)),
             limited_by: limit.map(|probe| probe.because.clone()).unwrap_or_default(),
         });
@@ -115,17 +123,25 @@ pub fn slack<S: Subject>(subject: &S, check: &mut Check) -> Result<Slacks, Error
     Ok(slacks)
 }
 
-/// Surveys each of the actors, on the check's threads.
-fn survey_all(subject: &impl Subject, actors: &[ActorId], check: &Check) -> Result<Vec<Survey>, Error> {
-    let as_it_is = proofs::unproved_in_time(subject.design(), check)?;
+/// Surveys each of the actors, on the check's threads. With each survey comes the last percentage at which analysis
+/// still proves all that it does of the spec as it is.
+fn survey_all(
+    subject: &impl Subject,
+    actors: &[ActorId],
+    as_it_is: &InTime,
+    check: &Check,
+) -> Result<Vec<(Survey, Option<i128>)>, Error> {
     let cancel = &check.settings.cancel;
     let next = AtomicUsize::new(0);
     let survey = |actor| {
-        let range = if as_it_is.is_empty() { [AS_IT_IS, MOST] } else { [LEAST, AS_IT_IS] };
-        let change = if as_it_is.is_empty() { widened } else { scaled };
-        let mut survey = Survey([(AS_IT_IS, as_it_is.clone())].into());
-        let variants = |percent| Ok(variant(subject, actor, percent, change));
-        survey.narrow(&variants, range, &Check::new().cancel_with(cancel)).map(|_| survey)
+        let along = |range, change: Change, excused| {
+            let mut survey = Survey { positions: [(AS_IT_IS, as_it_is.clone())].into(), excused };
+            let variants = |percent| Ok(variant(subject, actor, percent, change));
+            survey.narrow(&variants, range, &Check::new().cancel_with(cancel)).map(|_| survey)
+        };
+        let growth = along([AS_IT_IS, MOST], widened, as_it_is.unproved.clone())?;
+        let partial = growth.last_timely();
+        Ok((if as_it_is.unproved.is_empty() { growth } else { along([LEAST, AS_IT_IS], scaled, Vec::new())? }, partial))
     };
     let work = || {
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
@@ -145,12 +161,7 @@ fn survey_all(subject: &impl Subject, actors: &[ActorId], check: &Check) -> Resu
     surveys.into_values().collect()
 }
 
-fn variant<S: Subject>(
-    subject: &S,
-    actor: ActorId,
-    percent: i128,
-    change: fn(&Duration, Number) -> Option<Duration>,
-) -> S {
+fn variant<S: Subject>(subject: &S, actor: ActorId, percent: i128, change: Change) -> S {
     let mut graph = Graph::clone(&subject.design().graph);
     graph.actors[actor].change_cpu_times(&|time| change(time, Number::new(percent, 100)));
     subject.with_graph(graph)

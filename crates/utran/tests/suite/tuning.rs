@@ -152,7 +152,7 @@ fn a_threshold_is_proved_without_runs_and_the_value_beyond_it_is_violated() {
 #[test]
 fn a_search_goes_beyond_a_bound_that_is_too_weak() {
     // Analysis takes no notice of modes, and Hog is never released.
-    let text = "const D = 9  mode calm, busy
+    let text = "const D = 9  modes calm, busy
         transaction Hog { in busy  period 20  priority 1  begin  compute takes 3  commit }
         transaction T { period 20  deadline D  begin  compute takes 2  commit }";
     let search = |check| Loader::new("spec").find(text, "D", "1..9:1", check).unwrap();
@@ -179,7 +179,10 @@ fn the_far_side_of_a_large_design_is_undecided_unless_a_violation_is_found() {
     let search = Loader::new("spec").find(&text, "D", "1..17:1", Check::new()).unwrap();
     assert_eq!((ends(&search), search.holding[0].is_proved), (vec![["12", "17"]], true));
     assert_eq!(search.probes[0].verdict, Verdict::Violated);
-    assert!(search.probes.iter().all(|probe| probe.runs <= 4 && probe.because.is_empty() == probe.is_proved));
+    assert!(
+        search.probes.iter().all(|probe| probe.runs <= 4 && probe.because.is_empty() == probe.is_proved),
+        "{search:?}"
+    );
     let slacks = Spec::parse(&text).unwrap().slack(Check::new()).unwrap();
     assert!(slacks.actors.iter().all(|slack| slack.factor == Some(2.0) && slack.is_proved_throughout), "{slacks:?}");
     assert!(slacks.actors.last().unwrap().is_undecided());
@@ -204,13 +207,22 @@ fn analysis_tunes_a_design_with_isolation_only_if_counting_proves_that() {
         assert!(!search.probes[0].is_timely && last.because.iter().all(|id| id.starts_with("isolation/")));
 
         let slack = loader.clone().set("D", "30").load(COUNTER).unwrap().slack(analytic()).unwrap().actors.remove(0);
-        assert!(slack.timely_factor > Some(1.0) && slack.factor == slack.timely_factor.filter(|_| holds), "{slack:?}");
+        let factors = [slack.factor, slack.partial_factor].map(|factor| factor.map(|factor| factor > 1.0));
+        assert_eq!(factors, if holds { [Some(true), None] } else { [None, Some(true)] });
 
         let points = loader.sweep(COUNTER, &Sweep::new().vary("D", "1,30"), analytic()).unwrap();
         let verdicts = Vec::from_iter(points.iter().map(|point| point.report.as_ref().unwrap().verdict()));
         assert_eq!(verdicts, [Verdict::Undecided, if holds { Verdict::Holds } else { Verdict::Undecided }]);
     }
     assert!(Loader::new("spec").find(COUNTER, "D", "1..30", analytic().runs(5)).is_err());
+}
+
+#[test]
+fn a_property_that_is_never_proved_leaves_only_the_slack_of_the_rest() {
+    let text = "data x { valid_for 1 }  transaction T { period 20  deadline 6  begin  read x takes 2  commit }";
+    let slacks = Spec::parse(text).unwrap().slack(analytic()).unwrap();
+    assert_eq!((slacks.actors[0].factor, slacks.actors[0].partial_factor), (None, Some(3.0)));
+    assert!(slacks.is_undecided() && slacks.unproved == ["freshness/T/x"]);
 }
 
 #[test]
