@@ -101,8 +101,10 @@ pub fn analyse_without(
     if omitted == Some(Term::Jitter) {
         set.tasks.iter_mut().for_each(|task| task.jitter.least = task.jitter.most);
     }
-    let meter = Meter::new(BUDGET);
-    let mut analysis = Analysis::new(&set, &meter, omitted)?;
-    let found = analysis.settle(is_stopped)?;
-    Ok(Timing::new(&analysis, &found))
+    let meter = Meter::new(BUDGET, is_stopped);
+    let timing = Analysis::new(&set, &meter, omitted).and_then(|mut analysis| {
+        let found = analysis.settle()?;
+        Ok(Timing::new(&analysis, &found))
+    });
+    if is_stopped() { Err(Refusal::Stopped) } else { timing }
 }

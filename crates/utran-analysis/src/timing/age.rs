@@ -16,6 +16,10 @@ use super::ticks::{Interval, NEVER, ONCE, Ticks};
 
 /// A chain of derived data is followed through at most this many writers.
 const MAX_CHAIN: usize = 200;
+/// Of the steps that are sure to write one row, this many are tried for a read: those of its own job, and then others.
+const MAX_SURE_WRITES: usize = 8;
+/// Relating two steps takes about as long as adding up this many charges.
+const WORK_OF_PAIR: usize = 64;
 
 pub struct Ages<'a> {
     analysis: &'a Analysis<'a>,
@@ -23,6 +27,10 @@ pub struct Ages<'a> {
     modes: BTreeSet<usize>,
     /// The age at each read that has been asked for. It is `None` while it is being worked out.
     known: RefCell<BTreeMap<StepId, Option<Bound>>>,
+    /// How old the version of each write that has been asked for can be when others first see it.
+    published: RefCell<BTreeMap<StepId, Bound>>,
+    /// For each step, the sum of the spans of those before it that have a bound, and the number of those that have none.
+    spans_before: Vec<(i128, usize)>,
     depth: Cell<usize>,
 }
 
@@ -33,17 +41,26 @@ impl<'a> Ages<'a> {
         for (id, step) in set.steps.iter().enumerate().filter(|(_, step)| analysis.can_run(step.unit)) {
             step.action.write().into_iter().for_each(|access| writes[access.data].push((id, access)));
         }
-        Self { analysis, writes, modes: set.possible_modes(), known: RefCell::default(), depth: 0.into() }
+        let mut spans_before = vec![(0, 0)];
+        for (step, OfStep { span, .. }) in analysis.estimate.steps.iter().enumerate() {
+            let (sum, unbounded) = spans_before[step];
+            spans_before.push(if span.is_bounded() {
+                (sum + i128::from(span.0), unbounded)
+            } else {
+                (sum, unbounded + 1)
+            });
+        }
+        let (known, published) = Default::default();
+        Self { analysis, writes, modes: set.possible_modes(), known, published, spans_before, depth: 0.into() }
     }
 
     /// Returns a bound on the age of what a step has read, when it ends.
     pub fn at_read(&self, read: StepId, access: &Access) -> Bound {
-        let unknown = || Bound::unbounded(Cause::OldVersion(access.data));
         if let Some(known) = self.known.borrow().get(&read) {
-            return known.clone().unwrap_or_else(unknown);
+            return known.clone().unwrap_or_else(|| Bound::unbounded(Cause::OldVersion(access.data)));
         }
         if self.depth.get() > MAX_CHAIN || self.analysis.meter.is_spent() {
-            return unknown();
+            return Bound::unbounded(Cause::Effort);
         }
         self.known.borrow_mut().insert(read, None);
         self.depth.set(self.depth.get() + 1);
@@ -60,6 +77,10 @@ impl<'a> Ages<'a> {
         let reads = Vec::from_iter(reads.filter(|(_, access)| access.may_touch(*x) || access.may_touch(*y)));
         let mut apart = Bound::default();
         for (nth, &(second, later)) in reads.iter().enumerate() {
+            self.analysis.meter.spend(WORK_OF_PAIR * nth);
+            if self.analysis.meter.is_spent() {
+                return Bound::unbounded(Cause::Effort);
+            }
             let is_pair = |(_, earlier): &&(StepId, &Access)| {
                 earlier.may_touch(*x) && later.may_touch(*y) || earlier.may_touch(*y) && later.may_touch(*x)
             };
@@ -73,7 +94,7 @@ impl<'a> Ages<'a> {
 
     fn by_writers(&self, read: StepId, access: &Access) -> Bound {
         let analysis = self.analysis;
-        analysis.meter.spend(16 * self.writes[access.data].len());
+        analysis.meter.spend(WORK_OF_PAIR * self.writes[access.data].len());
         let writes = Vec::from_iter(self.writes[access.data].iter().copied().filter(|(_, it)| it.overlaps(access)));
         // Without locks, a rollback can put an old version back over another job's newer one.
         let summary = analysis.set.summary;
@@ -81,21 +102,27 @@ impl<'a> Ages<'a> {
         if !summary.writes_lock && !summary.has_private_writes() && writes.iter().any(rolls_back) {
             return Bound::unbounded(Cause::OldVersion(access.data));
         }
-        let mut of_rows = BTreeMap::<i64, Bound>::new();
-        for &(sure, written) in writes.iter().filter(|(write, it)| it.row_count() == 1 && self.is_sure(*write)) {
-            let others = writes.iter().filter(|(_, other)| other.overlaps(written)).map(|(other, _)| *other);
-            let age = self.by_writer(read, sure, others);
-            let least = of_rows.remove(written.rows.start()).into_iter().fold(age, Bound::min);
-            of_rows.insert(*written.rows.start(), least);
+        // Each row has the writes that name it, and those that leave their row to chance can be on any.
+        let mut of_rows = BTreeMap::<i64, Vec<StepId>>::new();
+        let (named, by_chance): (Vec<_>, Vec<_>) = writes.into_iter().partition(|(_, it)| it.row_count() == 1);
+        named.into_iter().for_each(|(write, it)| of_rows.entry(*it.rows.start()).or_default().push(write));
+        let no_writer = Bound::unbounded(Cause::NoWriter(access.data));
+        if of_rows.len() as i64 != access.row_count() {
+            return no_writer;
         }
-        match of_rows.len() as i64 == access.row_count() {
-            true => of_rows.into_values().fold(Bound::default(), Bound::max),
-            false => Bound::unbounded(Cause::NoWriter(access.data)),
-        }
+        let of_row = |mut writes: Vec<StepId>| {
+            analysis.meter.spend(WORK_OF_PAIR * by_chance.len());
+            let mut sure = Vec::from_iter(writes.iter().copied().filter(|write| self.is_sure(*write)));
+            sure.sort_by_key(|write| read.wrapping_sub(*write));
+            writes.extend(by_chance.iter().map(|(write, _)| *write));
+            let ages = sure.into_iter().take(MAX_SURE_WRITES).map(|sure| self.by_writer(read, sure, &writes));
+            ages.reduce(Bound::min).unwrap_or_else(|| no_writer.clone())
+        };
+        of_rows.into_values().map(of_row).fold(Bound::default(), Bound::max)
     }
 
     /// Returns the age at a read that follows from one sure write. The version can also be that of any later write.
-    fn by_writer(&self, read: StepId, sure: StepId, writes: impl Iterator<Item = StepId>) -> Bound {
+    fn by_writer(&self, read: StepId, sure: StepId, writes: &[StepId]) -> Bound {
         let analysis = self.analysis;
         let writer = analysis.set.unit_of(sure).task;
         let arrivals = analysis.estimate.tasks[writer].arrivals;
@@ -109,8 +136,9 @@ impl<'a> Ages<'a> {
         let is_in_order = arrivals.each * analysis.set.tasks[writer].copies * analysis.set.tasks[writer].workers
             == ONCE
             && !analysis.may_reorder(writer);
-        let others = writes.filter(|write| *write != sure || !is_in_order);
-        let others = others.map(|write| self.when_visible(write).plus(&since(sure)));
+        let others =
+            writes.iter().filter(|write| **write != sure || !is_in_order).map(|write| self.when_visible(*write));
+        let others = others.reduce(Bound::max).map(|oldest| oldest.plus(&since(sure)));
         let initial = Bound::of(Cause::Start, since_release - arrivals.gap.most + arrivals.offset.most);
         own.chain(others).chain((!is_same_job).then_some(initial)).fold(since(sure), Bound::max)
     }
@@ -156,10 +184,15 @@ impl<'a> Ages<'a> {
 
     /// Returns how old the version of a write can be when others first see it.
     fn when_visible(&self, write: StepId) -> Bound {
+        if let Some(known) = self.published.borrow().get(&write) {
+            return known.clone();
+        }
         let publisher = self.publisher(write);
         let inputs =
             self.inputs(write).map(|(input, access)| self.at_read(input, access).plus(&self.carried(input, publisher)));
-        inputs.fold(self.carried(write, publisher), Bound::max)
+        let age = inputs.fold(self.carried(write, publisher), Bound::max);
+        self.published.borrow_mut().insert(write, age.clone());
+        age
     }
 
     /// Returns the step by whose end others see a write. For a commit, that is the last in the text.
@@ -173,6 +206,7 @@ impl<'a> Ages<'a> {
         let set = self.analysis.set;
         let inputs = set.steps[write].action.write().map_or(&[][..], |access| &set.graph.data[access.data].inputs);
         let before = (set.unit_of(write).steps.start..write).filter(|_| !inputs.is_empty());
+        self.analysis.meter.spend(WORK_OF_PAIR * (write - set.unit_of(write).steps.start) * inputs.len().min(1));
         let reads = before.filter_map(|step| Some((step, set.steps[step].action.read()?)));
         reads.filter(|(_, read)| inputs.iter().any(|input| input.overlaps(read)))
     }
@@ -184,7 +218,9 @@ impl<'a> Ages<'a> {
     /// Returns the longest time from the end of one step to that of a later one in the same attempt.
     fn between(&self, from: StepId, to: StepId) -> Ticks {
         let analysis = self.analysis;
-        let steps: Ticks = analysis.estimate.steps[from + 1..to + 1].iter().map(|step| step.span).sum();
+        let [before, after] = [from, to].map(|step| self.spans_before[step + 1]);
+        let sum = i64::try_from(after.0 - before.0).ok().filter(|_| after.1 == before.1);
+        let steps = sum.map_or(Ticks::UNBOUNDED, Ticks).min(Ticks::UNBOUNDED);
         let lag = analysis.estimate.tasks[analysis.set.unit_of(from).task].arrivals.lag.width();
         let by_instants = self.interval(to).most - self.interval(from).least - lag;
         steps.min(by_instants).min(analysis.estimate.units[analysis.set.steps[from].unit].span).max(Ticks::ZERO)

@@ -28,7 +28,7 @@ const MAX_SIZE_IN_DETAIL: usize = 1_000_000;
 pub struct Analysis<'a> {
     pub set: &'a TaskSet<'a>,
     pub locks: Locks<'a>,
-    pub meter: &'a Meter,
+    pub meter: &'a Meter<'a>,
     pub estimate: Estimate,
     /// Whether steps and units get bounds of their own, and known offsets are used.
     pub is_detailed: bool,
@@ -49,7 +49,7 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(set: &'a TaskSet<'a>, meter: &'a Meter, omitted: Option<Term>) -> Result<Self, Refusal> {
+    pub fn new(set: &'a TaskSet<'a>, meter: &'a Meter<'a>, omitted: Option<Term>) -> Result<Self, Refusal> {
         let locks = Locks::new(set, meter).ok_or(Refusal::TooLarge)?;
         let threats = threats(set, &locks);
         let mut tasks_of_pools = vec![Vec::new(); set.pools.len()];
@@ -86,14 +86,15 @@ impl<'a> Analysis<'a> {
             analysis.estimate.tasks[task].arrivals = analysis.arrivals_of(task);
             analysis.add_up_work(task);
         }
-        analysis.has_timetable =
-            set.tasks.keys().map(|task| analysis.is_detailed && analysis.gains_by_phases(task)).collect();
+        let has_timetable =
+            |task| set.tasks.keys().any(|other| other != task && analysis.phases(task, other).is_some());
+        analysis.has_timetable = set.tasks.keys().map(|task| analysis.is_detailed && has_timetable(task)).collect();
         analysis.is_detailed &= !set.tasks.keys().all(|task| analysis.is_classical(task));
         Ok(analysis)
     }
 
     /// Raises the estimate until it is true, and returns what the last round has found.
-    pub fn settle(&mut self, is_stopped: &dyn Fn() -> bool) -> Result<TiVec<ActorId, TaskBounds>, Refusal> {
+    pub fn settle(&mut self) -> Result<TiVec<ActorId, TaskBounds>, Refusal> {
         let mut order = Vec::from_iter(self.set.tasks.keys());
         order.sort_by_key(|task| std::cmp::Reverse(self.set.tasks[*task].lowest));
         for round in 0.. {
@@ -112,7 +113,6 @@ impl<'a> Analysis<'a> {
                 match () {
                     () if self.has_failed_a_check.get() => return Err(Refusal::Fault),
                     () if self.meter.is_spent() => return Err(Refusal::TooLarge),
-                    () if is_stopped() => return Err(Refusal::Stopped),
                     () => {}
                 }
             }

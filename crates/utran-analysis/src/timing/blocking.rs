@@ -52,7 +52,14 @@ pub struct Bystander {
 }
 
 impl Analysis<'_> {
-    pub fn blocking(&self, stretch: &Stretch, viewpoint: Viewpoint, accounting: Accounting) -> Blocking {
+    /// Returns what the stretch's waits come to. The sections of `in_full` are charged with their time on a CPU too.
+    pub fn blocking(
+        &self,
+        stretch: &Stretch,
+        viewpoint: Viewpoint,
+        accounting: Accounting,
+        in_full: Option<ActorId>,
+    ) -> Blocking {
         let requests = Vec::from_iter(self.suspending_requests(stretch));
         if requests.is_empty() || self.omits(Term::Blocking) {
             return Blocking::default();
@@ -73,7 +80,9 @@ impl Analysis<'_> {
         // On one CPU, the time that a holder runs is among all that can have that CPU.
         let is_with_cpu = |holder: Holder| {
             let task = self.set.unit_of(holder.section).task;
-            self.set.pools[pool_of(holder)] == ONCE && bystanders.get(&pool_of(holder)).is_none_or(|it| it.task != task)
+            self.set.pools[pool_of(holder)] == ONCE
+                && bystanders.get(&pool_of(holder)).is_none_or(|it| it.task != task)
+                && in_full != Some(task)
         };
         let time_of = |holder: Holder| match accounting {
             Accounting::ByHoldTime => self.hold_time(holder),
@@ -155,9 +164,14 @@ impl Analysis<'_> {
         ends.into_iter().filter_map(|(pool, ends)| bystander(pool, ends)).collect()
     }
 
-    /// Lists the requests of the stretch whose waits can leave its CPU to less urgent work.
+    /// Lists the requests of the stretch whose waits can leave its CPU to work below its level. The other waits are
+    /// absorbed: their time is among all that can have the CPU ahead of the stretch.
     pub fn suspending_requests(&self, stretch: &Stretch) -> impl Iterator<Item = (StepId, Count)> {
-        stretch.requests.iter().copied().filter(|(request, _)| !self.locks.is_absorbed(*request))
+        stretch
+            .requests
+            .iter()
+            .copied()
+            .filter(|(request, _)| self.locks.facts[*request].keeps_cpu_at < Some(stretch.level))
     }
 
     /// Returns the time that the sections can take in a window. They come in the order of their steps.

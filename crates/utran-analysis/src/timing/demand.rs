@@ -95,6 +95,8 @@ pub enum Cause {
     Carried(ActorId),
     /// The work in the window grows faster than the window.
     Overload,
+    /// The analysis has run out of its budget.
+    Effort,
     /// A deadlock that is not broken.
     Deadlock,
     /// No job is sure to write this data again and again.

@@ -22,7 +22,7 @@ pub const LEAST_URGENT: i64 = i64::MIN;
 
 pub struct Locks<'a> {
     set: &'a TaskSet<'a>,
-    pub meter: &'a Meter,
+    pub meter: &'a Meter<'a>,
     requests: Vec<StepId>,
     requests_on: TiVec<DataId, Vec<StepId>>,
     /// There is one for each step, and it means something for the requests.
@@ -127,13 +127,14 @@ impl<'a> Locks<'a> {
         if !self.rivals(request).any(|(_, other)| lock.conflicts_with(&other)) {
             return Vec::new();
         }
-        let holder = |(section, _)| {
-            let unit = set.unit_of(section);
-            let is_shielded = matches!(unit.role, Role::Immediate(_));
-            Holder {
-                section,
-                is_victim: self.aborts_the_less_urgent(request) && unit.priority < asker.priority && !is_shielded,
-            }
+        // Nobody is aborted while one of the holders is as urgent, so a less urgent reader can go on beside it.
+        let is_urgent = |section: StepId| set.unit_of(section).priority >= asker.priority;
+        let has_urgent_reader =
+            self.rivals(request).any(|(section, other)| other.mode == Mode::Shared && is_urgent(section));
+        let holder = |(section, other): (StepId, Lock)| {
+            let is_shielded = matches!(set.unit_of(section).role, Role::Immediate(_));
+            let is_spared = is_shielded || is_urgent(section) || other.mode == Mode::Shared && has_urgent_reader;
+            Holder { section, is_victim: self.aborts_the_less_urgent(request) && !is_spared }
         };
         self.rivals(request).map(holder).collect()
     }
@@ -181,12 +182,6 @@ impl<'a> Locks<'a> {
 
     fn conflict(&self, one: StepId, other: StepId) -> bool {
         self.set.steps[one].lock.zip(self.set.steps[other].lock).is_some_and(|(one, other)| one.conflicts_with(&other))
-    }
-
-    /// Returns whether the job's CPU runs work as urgent as its own while the request waits. Such a wait does not count as
-    /// a suspension.
-    pub fn is_absorbed(&self, request: StepId) -> bool {
-        self.facts[request].keeps_cpu_at >= Some(self.set.unit_of(request).priority)
     }
 
     /// Returns whether the request can wait for ever, in a deadlock that is not broken.

@@ -3,22 +3,24 @@
 use std::cell::Cell;
 
 /// Work is counted in charges that are added up, each of which takes a few nanoseconds.
-pub struct Meter {
+pub struct Meter<'a> {
     budget: u64,
     spent: Cell<u64>,
+    pub is_stopped: &'a dyn Fn() -> bool,
 }
 
-impl Meter {
-    pub fn new(budget: u64) -> Self {
-        Self { budget, spent: Cell::new(0) }
+impl<'a> Meter<'a> {
+    pub fn new(budget: u64, is_stopped: &'a dyn Fn() -> bool) -> Self {
+        Self { budget, spent: Cell::new(0), is_stopped }
     }
 
     pub fn spend(&self, work: usize) {
         self.spent.set(self.spent.get().saturating_add(work as u64));
     }
 
+    /// Returns whether the work must end, because the budget is spent or the check is stopped.
     pub fn is_spent(&self) -> bool {
-        self.spent.get() > self.budget
+        self.spent.get() > self.budget || (self.is_stopped)()
     }
 
     pub fn is_half_spent(&self) -> bool {

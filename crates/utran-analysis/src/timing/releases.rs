@@ -1,8 +1,5 @@
 //! When jobs can come, and so how often another task can do something in a window.
 
-use std::num::Saturating;
-
-use num_integer::Integer;
 use utran_graph::ActorId;
 
 use super::analysis::Analysis;
@@ -39,7 +36,7 @@ pub struct Visit {
 #[derive(Clone, Copy)]
 pub struct Viewpoint {
     pub task: ActorId,
-    /// The start of the window after the nominal release of the task's job, if that is known.
+    /// The start of the window after the release at the head of the task's chain, if that is known.
     pub start: Option<Ticks>,
 }
 
@@ -115,23 +112,21 @@ impl Analysis<'_> {
         assumed.arrivals.each * (stay + assumed.arrivals.lag.width()).fits(assumed.arrivals.gap.least)
     }
 
-    /// Returns the phases of `rival` as `task` sees them, if both keep to a timetable or follow one timer.
+    /// Returns the phases of `rival` as `task` sees them, if both keep to a timetable or follow one timer. Phases that lie
+    /// very close together are not worth using.
     pub fn phases(&self, task: ActorId, rival: ActorId) -> Option<Phases> {
-        let [own, other] = [task, rival].map(|it| self.estimate.tasks[it].arrivals);
-        let period = |it: Arrivals| it.gap.fixed().map(|gap| if gap.is_bounded() { gap.0 } else { 0 });
-        let step = Ticks(period(own)?.gcd(&period(other)?));
+        const MOST_IN_A_PERIOD: i64 = 100;
+        let [own, other] = [task, rival].map(|it| &self.estimate.tasks[it].arrivals);
         let has_one_timer = own.head == other.head && self.set.tasks[own.head].copies == ONCE;
         let first = if has_one_timer { Ticks::ZERO } else { other.offset.fixed()? - own.offset.fixed()? };
-        Some(Phases { first, step })
-    }
-
-    /// Returns whether the phases of some other task are far enough apart to be worth using.
-    pub fn gains_by_phases(&self, task: ActorId) -> bool {
-        const FINEST: Count = Saturating(100);
-        let gap = |task: ActorId| self.estimate.tasks[task].arrivals.gap.least;
-        let is_coarse = |rival, it: Phases| it.step == Ticks::ZERO || it.step * FINEST >= gap(task).min(gap(rival));
-        let mut rivals = self.set.tasks.keys().filter(|rival| *rival != task);
-        rivals.any(|rival| self.phases(task, rival).is_some_and(|phases| is_coarse(rival, phases)))
+        let period = |it: &Arrivals| it.gap.fixed().map(|gap| if gap.is_bounded() { gap.0 } else { 0 });
+        // This is Euclid's algorithm, which stops as soon as the divisor is too small.
+        let (mut step, mut rest) = (period(own)?, period(other)?);
+        let finest = step.min(rest) / MOST_IN_A_PERIOD;
+        while rest > finest {
+            (step, rest) = (rest, step % rest);
+        }
+        (rest == 0).then_some(Phases { first, step: Ticks(step) })
     }
 
     /// Returns the time that a visit can take in a window, if no job of its task is unfinished when the window starts.
@@ -172,8 +167,7 @@ impl Analysis<'_> {
         let jitter = if amount <= releases.gap { reach.width() - amount } else { reach.width() };
         let at_any_phase = charge(amount, Releases { jitter, lead: due + during.most + lag.width(), ..releases });
 
-        let start = viewpoint.start.map(|start| start + self.estimate.tasks[viewpoint.task].arrivals.lag.most);
-        let start = start.filter(|start| start.is_bounded() && reach.most.is_bounded());
+        let start = viewpoint.start.filter(|start| start.is_bounded() && reach.most.is_bounded());
         let Some((start, phases)) = start.and_then(|start| Some((start, self.phases(viewpoint.task, rival)?))) else {
             return at_any_phase;
         };

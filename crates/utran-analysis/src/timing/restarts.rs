@@ -43,6 +43,8 @@ pub struct Recoveries {
 pub enum Threat {
     /// This request aborts the holders in its way, each once.
     Request(StepId),
+    /// This request aborts a compensation for a lock of its transaction, even if it has just aborted that too.
+    TakenOver(StepId),
     /// The unit is aborted each time that it meets this request, or the lock that it gets.
     Section(StepId),
     /// The commit of this unit aborts it, at once or at its own commit.
@@ -59,6 +61,13 @@ pub fn threats(set: &TaskSet, locks: &Locks) -> Vec<BTreeSet<Threat>> {
     }
     let mut threats = vec![BTreeSet::new(); set.units.len()];
     for (id, step) in set.steps.iter().enumerate() {
+        if let Some(lock) = step.lock.filter(|lock| lock.is_long && set.summary.waiting == Waiting::ForOlder) {
+            // An immediate compensation can be wounded for the locks that it takes over.
+            for compensation in set.immediate_compensations(step.unit) {
+                let rivals = locks.rivals(id).filter(|(_, other)| lock.conflicts_with(other));
+                threats[compensation].extend(rivals.map(|(request, _)| Threat::TakenOver(request)));
+            }
+        }
         let threats = &mut threats[step.unit];
         if let Some(lock) = step.lock {
             let rivals = locks.rivals(id).filter(|(_, other)| lock.conflicts_with(other));
@@ -192,7 +201,7 @@ impl Analysis<'_> {
         let strikes_at_once = |threat: &Threat| match threat {
             Threat::Request(_) => true,
             Threat::Commit(_) => self.set.summary.validation == Validation::AbortsReaders,
-            Threat::Section(_) | Threat::Endless => false,
+            Threat::TakenOver(_) | Threat::Section(_) | Threat::Endless => false,
         };
         let is_shared = |threat| strikes_at_once(threat) && self.threats[compensation].contains(threat);
         let is_counted =
@@ -205,7 +214,7 @@ impl Analysis<'_> {
         self.meter.spend(16 * self.threats[unit].len());
         let attempts = |step: StepId| self.recoveries(self.set.steps[step].unit).retries + ONCE;
         let of_threat = |threat: &Threat| match *threat {
-            Threat::Request(step) => {
+            Threat::Request(step) | Threat::TakenOver(step) => {
                 let asking = Interval { least: self.soonest(step), most: self.estimate.steps[step].grant };
                 self.meetings(unit, self.set.steps[step].unit, asking) * attempts(step)
             }
@@ -264,9 +273,9 @@ impl Analysis<'_> {
             let window = Window { length: length + Ticks::ONE, offset: Ticks::ZERO, jobs: ONCE };
             self.visits(Viewpoint { task, start }, visit, Ticks::UNBOUNDED).within(window)
         };
-        let lag = self.estimate.tasks[task].arrivals.lag.width();
+        let lag = self.estimate.tasks[task].arrivals.lag;
         let (soonest, assumed) = (self.soonest_starts[unit], &self.estimate.units[unit]);
-        let in_timetable = within(Some(soonest - lag), (assumed.end - soonest).max(Ticks::ZERO) + lag);
+        let in_timetable = within(Some(lag.least + soonest), (assumed.end - soonest).max(Ticks::ZERO) + lag.width());
         let meetings = within(None, assumed.span).min(in_timetable);
         if meetings.is_bounded() { count(meetings.0 as usize) } else { MANY }
     }

@@ -4,7 +4,7 @@ use utran_graph::{ActorId, Scheduling};
 
 use super::Term;
 use super::analysis::Analysis;
-use super::blocking::{Accounting, Blocking, Guests};
+use super::blocking::{Accounting, Blocking, Bystander, Guests};
 use super::certificate;
 use super::demand::{Bound, Cause, Demand, Frequency, Releases, Window};
 use super::interference::{Claim, Opening, Times};
@@ -21,7 +21,7 @@ const FEW_OFFSETS: usize = 3;
 /// The choices that a recurrence is made with.
 #[derive(Clone, Copy)]
 struct Frame {
-    /// The start of the window after the job's nominal release, if that is known.
+    /// The start of the window after the release at the head of the task's chain, if that is known.
     start: Option<Ticks>,
     window: Opening,
     accounting: Accounting,
@@ -46,8 +46,10 @@ impl Analysis<'_> {
     ///
     /// The window begins at that latest start. A job that has started sooner has no more left to do then.
     pub fn end_of(&self, stretch: &Stretch, start: &Bound) -> Bound {
+        // If the job's own release can vary, its place in the timetable says nothing of the time since that release.
+        let in_timetable = self.estimate.tasks[stretch.task].arrivals.lag.fixed().map(|lag| lag + start.time);
         match start.time.is_bounded() {
-            true => start.plus(&self.least_bound(stretch, Some(start.time), Opening::AtStretch)),
+            true => start.plus(&self.least_bound(stretch, in_timetable, Opening::AtStretch)),
             false => start.clone(),
         }
     }
@@ -91,10 +93,12 @@ impl Analysis<'_> {
 
     fn recurrence(&self, stretch: &Stretch, frame: Frame) -> Recurrence {
         let mut parts = stretch.own_demand();
-        let Elsewhere { demand, guests, is_remote } = self.elsewhere(stretch, frame);
+        let Elsewhere { demand, guests, is_remote } = self.elsewhere(stretch, frame, None);
         let is_more_than_a_wait = stretch.total.length > Ticks::ZERO;
         parts.push(match is_remote && is_more_than_a_wait {
-            true => Demand::Least(vec![demand, self.elsewhere_in_each_wait(stretch)]),
+            true => {
+                Demand::Least(vec![demand, self.elsewhere_in_each_wait(stretch, guests.and_then(|it| it.bystander))])
+            }
             false => demand,
         });
 
@@ -126,9 +130,9 @@ impl Analysis<'_> {
         Recurrence { demand: Demand::Sum(parts), ending, jobs }
     }
 
-    fn elsewhere(&self, stretch: &Stretch, frame: Frame) -> Elsewhere {
+    fn elsewhere(&self, stretch: &Stretch, frame: Frame, in_full: Option<ActorId>) -> Elsewhere {
         let viewpoint = Viewpoint { task: stretch.task, start: frame.start };
-        let Blocking { mut charges, mut pools } = self.blocking(stretch, viewpoint, frame.accounting);
+        let Blocking { mut charges, mut pools } = self.blocking(stretch, viewpoint, frame.accounting, in_full);
         let guests = pools.remove(&self.set.tasks[stretch.task].pool);
         let on_pool =
             |(pool, guests): (&PoolId, &Guests)| self.interference(&self.claim(stretch, frame, *pool, *guests));
@@ -138,14 +142,16 @@ impl Analysis<'_> {
 
     /// Returns a second bound on [`Elsewhere::demand`]: other CPUs matter only while the stretch waits for a lock, and each
     /// of those waits is short.
-    fn elsewhere_in_each_wait(&self, stretch: &Stretch) -> Demand {
+    fn elsewhere_in_each_wait(&self, stretch: &Stretch, at_home: Option<Bystander>) -> Demand {
         let frame = Frame { start: None, window: Opening::AtStretch, accounting: Accounting::ByWork };
         let mut charges = Vec::new();
         for (request, times) in self.suspending_requests(stretch) {
             let window =
                 Window { length: self.estimate.steps[request].wait + Ticks::ONE, offset: Ticks::ZERO, jobs: ONCE };
             let mut shares = Vec::new();
-            self.elsewhere(&self.wait_for_lock(request), frame).demand.itemize(window, &mut shares);
+            self.elsewhere(&self.wait_for_lock(request), frame, at_home.map(|it| it.task))
+                .demand
+                .itemize(window, &mut shares);
             let each_time = Frequency::Jobs { once: NEVER, each: times };
             charges.extend(shares.iter().map(|share| Demand::charge(share.cause, share.time, each_time)));
         }

@@ -192,7 +192,7 @@ fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Te
         Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
         Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),
         // These are never part of a time that has a bound.
-        Cause::Overload | Cause::Deadlock | Cause::NoWriter(_) | Cause::OldVersion(_) => return None,
+        Cause::Overload | Cause::Effort | Cause::Deadlock | Cause::NoWriter(_) | Cause::OldVersion(_) => return None,
     };
     let item =
         if let Cause::Blocked(_, data) = share.cause { Some(design.graph.data[data].name.clone()) } else { None };

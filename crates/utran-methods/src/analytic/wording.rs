@@ -62,6 +62,7 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
         Cause::Refresh(writer) | Cause::Carried(writer) => by_rival(writer, false),
         Cause::Start => "the first write can come at any time".into(),
         Cause::Overload => overload(),
+        Cause::Effort => "it would take too long to work out".into(),
         Cause::Deadlock => "it can wait for ever in a deadlock".into(),
         Cause::NoWriter(data) => no_writer(design, timing, data),
         Cause::OldVersion(data) => format!("an old version of `{}` can come back", graph.data[data].name),

@@ -11,7 +11,8 @@ use crate::evidence::Standard;
 const DEFAULT_BOUND: f64 = 0.001;
 /// Runs that cannot show that anything holds stop once they have cost this much work, which is about as many steps.
 const BUDGET: u64 = 120_000_000;
-/// A probe is one of many checks, and gets this fraction of that. So do runs that have nothing left to decide.
+/// A probe is one of many checks, and gets this fraction of that. So does one run that has nothing
+/// left to decide, and no further run is begun after half of that.
 const PROBES_IN_BUDGET: u64 = 16;
 
 /// What a check is made for.
@@ -71,6 +72,7 @@ impl Plan {
             self.rules.iter().any(|(standard, _)| matches!(standard, Standard::Unseen | Standard::AtMost(_)));
         let needs_whole_runs = can_decide || lasts_until_done || self.demand.width.is_some();
         let most_work_in_a_run = if needs_whole_runs { u64::MAX } else { budget };
+        let budget = if only_measures { budget / 2 } else { budget };
         Self { budget, most_work_in_a_run, looks: self.looks.union(Looks::between(1, 1)), ..self }
     }
 

@@ -252,6 +252,42 @@ fn devices_and_other_cpus_count() {
 }
 
 #[test]
+fn a_follower_has_no_fixed_place_in_the_timetable() {
+    let spec = "database { cpus 2  preemption full }
+        transaction Lead { cpu 2  period 100  begin compute takes $ commit }
+        transaction H { cpu 1  period 100  offset 1  priority 2  begin compute takes 5 commit }
+        transaction F { cpu 1  after Lead commits  deadline 3  priority 1  begin compute takes 1 commit }";
+    is_proved_until(spec, "deadline/F", ["10", "1..10"]);
+}
+
+#[test]
+fn a_job_at_a_ceiling_waits_for_a_holder_below_it() {
+    let spec = "database { concurrency immediate_ceiling  preemption full }  data x  data y
+        transaction H { offset 100  priority 3  begin write x takes 1 commit }
+        transaction J { deadline $  priority 1  begin write x takes 1 delay 2 write y takes 1 commit }
+        transaction E { offset 2  priority 1  begin write y takes 20 commit }";
+    is_proved_until(spec, "deadline/J", ["25", "22"]);
+}
+
+#[test]
+fn a_compensation_is_wounded_for_the_locks_that_it_takes_over() {
+    let spec = "database { cpus unlimited  concurrency wound_wait }  data x
+        compensation C { begin compute takes 10 commit }
+        transaction O { begin compute takes 11 write x takes 1 commit }
+        transaction V { offset 1  on_abort compensate C  recover_within $  begin write x takes 1 abort }";
+    is_proved_until(spec, "atomicity/V", ["20", "12"]);
+}
+
+#[test]
+fn a_reader_beside_an_urgent_one_is_not_aborted_and_can_deadlock() {
+    let spec = "database { cpus unlimited  concurrency two_phase_locking_hp  on_deadlock wait }  data x  data y
+        transaction H { priority 3  begin $ takes 10 commit }
+        transaction A { priority 2  begin write y takes 2 write x takes 1 commit }
+        transaction L { priority 1  begin read x takes 3 read y takes 1 commit }";
+    is_proved_until(spec, "deadlock", ["write x", "read x"]);
+}
+
+#[test]
 fn a_time_without_a_bound_spoils_only_what_depends_on_it_and_is_named() {
     let cases = [
         ("interarrival exponential(50)  begin compute takes 1", "the releases of `M` have no least gap"),

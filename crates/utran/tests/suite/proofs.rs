@@ -50,7 +50,7 @@ fn worst_responses_are_those_of_response_time_analysis() {
 fn by_default_what_no_run_shows_is_searched_for() {
     let judged = |constants, check| judgement(&common::spec(NEEDLE, constants).check(check).unwrap(), "deadline/T");
     assert_eq!(judged("", Check::new()), (Verdict::Violated, Method::Exhaustive));
-    assert_eq!(judged("DEADLINE=4000", Check::new()), (Verdict::Holds, Method::Exhaustive));
+    assert_eq!(judged("DEADLINE=4000", Check::new()), (Verdict::Holds, Method::Analytic));
     assert_eq!(judged("DEADLINE=2000", Check::new()), (Verdict::Violated, Method::Statistical));
     assert_eq!(judged("", Check::new().runs(100)), (Verdict::Holds, Method::Statistical));
     assert_eq!(judged("", Check::new().runs(100).method(Method::Auto)), (Verdict::Violated, Method::Exhaustive));
@@ -81,17 +81,17 @@ fn timing_is_left_to_simulation_where_a_duration_has_no_bound() {
     let report = spec.check(Check::new()).unwrap();
     assert_eq!(judgement(&report, "deadline/T"), (Verdict::Holds, Method::Statistical));
     assert!(report.outcome("deadline/T").unwrap().remark().is_some());
-    assert_eq!(judgement(&report, "completion/T"), (Verdict::Holds, Method::Exhaustive));
+    assert_eq!(judgement(&report, "completion/T"), (Verdict::Holds, Method::Analytic));
     assert_eq!(judgement(&spec.check(exhaustive()).unwrap(), "deadline/T").0, Verdict::Violated);
 }
 
 #[test]
 fn the_budget_runs_out_at_the_same_state_on_any_number_of_threads() {
-    let spec = common::spec("autoquarry.utran", "");
+    let spec = common::spec("flight.utran", "");
     let [one, two] =
         [1, 2].map(|threads| spec.check(Check::new().method(Method::Auto).runs(1).threads(threads)).unwrap());
     assert!(one == two && !one.proof().unwrap().is_complete);
-    assert_eq!(judgement(&one, "deadline/L1"), (Verdict::Holds, Method::Statistical));
+    assert_eq!(judgement(&one, "overflow/Navigate"), (Verdict::Holds, Method::Statistical));
 }
 
 #[test]

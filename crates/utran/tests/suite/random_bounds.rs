@@ -2,6 +2,9 @@
 //!
 //! `cargo xtask bounds` runs this on 10,000 designs, and prints how many times have a bound and how loose those are.
 
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use proptest::test_runner::RngSeed;
 use utran::bounds::{Bound, BoundKind};
 use utran::proof::Accuracy;
@@ -36,8 +39,15 @@ struct Tally {
 fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     let config = config(300);
     let RngSeed::Fixed(seed) = config.rng_seed else { unreachable!("the seed is fixed") };
-    let mut tally = Tally::default();
-    (0..u64::from(config.cases)).for_each(|case| tally.try_design(seed << 32 | case));
+    let (next, tally) = (AtomicU32::new(0), Mutex::<Tally>::default());
+    let cases =
+        || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|case| *case < config.cases);
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| cases().for_each(|case| try_design(seed << 32 | u64::from(case), &tally)));
+        }
+    });
+    let mut tally = tally.into_inner().unwrap();
     println!("{}", tally.figures());
     assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
     assert!(tally.faulty * 20 < tally.designs && tally.bounded * 2 > tally.actors, "too little was tested");
@@ -45,56 +55,58 @@ fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     assert!(!tally.needs.contains(&0), "the loss of a term would not be noticed");
 }
 
-impl Tally {
-    fn try_design(&mut self, seed: u64) {
-        let design = TaskSet::new(seed);
-        let text = design.text();
-        let first = load(&text, &[]).check(Check::new().method(Method::Analytic));
-        let first = first.unwrap_or_else(|error| panic!("{error}\n{text}"));
-        let limits = limits(first.bounds());
-        let spec = load(&text, &limits);
-        let analysed = spec.check(Check::new().method(Method::Analytic)).unwrap();
-        self.designs += 1;
-        let simulated = load(&design.at_its_ends(), &limits).check(Check::new().runs(RUNS).seed(seed).threads(1));
-        let searched = (design.actors <= 3).then(|| search(&spec)).transpose();
-        let (Ok(simulated), Ok(searched)) = (simulated, searched) else { return self.faulty += 1 };
+fn try_design(seed: u64, tally: &Mutex<Tally>) {
+    let design = TaskSet::new(seed);
+    let text = design.text();
+    let first = load(&text, &[]).check(Check::new().method(Method::Analytic));
+    let first = first.unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let limits = limits(first.bounds());
+    let spec = load(&text, &limits);
+    let analysed = spec.check(Check::new().method(Method::Analytic)).unwrap();
+    let simulated = load(&design.at_its_ends(), &limits).check(Check::new().runs(RUNS).seed(seed).threads(1));
+    let searched = (design.is_small).then(|| search(&spec)).transpose();
+    let unsound = unsound_responses(&text);
+    let tally = &mut *tally.lock().unwrap();
+    tally.designs += 1;
+    let (Ok(simulated), Ok(searched)) = (simulated, searched) else { return tally.faulty += 1 };
 
-        let mut fail = |what: String| self.failures.push(format!("seed {seed}: {what}, with {limits:?}\n{text}"));
-        for proved in analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false)) {
-            let outcomes = [&simulated].into_iter().chain(&searched).filter_map(|report| report.outcome(proved.id()));
-            if outcomes.into_iter().any(|seen| seen.count() > 0 || seen.is_possible() == Some(true)) {
-                fail(format!("{} is proved, and happens", proved.id()));
-            }
-        }
-        let mut longest = Vec::new();
-        for actor in &simulated.margins().actors {
-            let bounds = || analysed.bounds().iter().filter(|bound| bound.actor == actor.name);
-            let of_kind = |kind| bounds().filter(move |bound| bound.kind == kind);
-            let time = |bound: &Bound| bound.time.unwrap_or(f64::INFINITY);
-            let response = of_kind(BoundKind::Response).map(time).sum::<f64>();
-            let worst = searched.iter().flat_map(|it| it.proof()).flat_map(|proof| &proof.worst_responses);
-            let worst = worst.into_iter().find(|it| it.actor == actor.name && it.accuracy != Accuracy::AtMost);
-            let seen = worst.map_or(0.0, |it| it.time).max(actor.response.map_or(0.0, |it| it.max));
-            let mut pairs = vec![("response", seen, response)];
-            pairs.push(("lock wait", actor.lock_wait.max, of_kind(BoundKind::LockWait).map(time).fold(0.0, f64::max)));
-            for read in &actor.oldest_reads {
-                let age = of_kind(BoundKind::Age).filter(|it| it.subject.as_ref() == Some(&read.data));
-                pairs.push(("age", read.age, age.map(time).sum()));
-            }
-            for (what, seen, bound) in pairs.into_iter().filter(|(_, seen, bound)| *seen > bound + 1e-6) {
-                fail(format!("the {what} of {} is {seen}, and its bound {bound}", actor.name));
-            }
-            self.actors += 1;
-            self.bounded += usize::from(response.is_finite());
-            let exact = worst.filter(|it| it.accuracy == Accuracy::Exact && it.time > 0.0 && response.is_finite());
-            self.ratios.extend(exact.map(|exact| response / exact.time));
-            longest.push(seen);
-        }
-        for (bounds, needs) in unsound_responses(&text).iter().zip(&mut self.needs) {
-            *needs += usize::from(bounds.iter().zip(&longest).any(|(bound, seen)| bound < seen));
+    let mut fail = |what: String| tally.failures.push(format!("seed {seed}: {what}, with {limits:?}\n{text}"));
+    for proved in analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false)) {
+        let outcomes = [&simulated].into_iter().chain(&searched).filter_map(|report| report.outcome(proved.id()));
+        if outcomes.into_iter().any(|seen| seen.count() > 0 || seen.is_possible() == Some(true)) {
+            fail(format!("{} is proved, and happens", proved.id()));
         }
     }
+    let mut longest = Vec::new();
+    for actor in &simulated.margins().actors {
+        let bounds = || analysed.bounds().iter().filter(|bound| bound.actor == actor.name);
+        let of_kind = |kind| bounds().filter(move |bound| bound.kind == kind);
+        let time = |bound: &Bound| bound.time.unwrap_or(f64::INFINITY);
+        let response = of_kind(BoundKind::Response).map(time).sum::<f64>();
+        let worst = searched.iter().flat_map(|it| it.proof()).flat_map(|proof| &proof.worst_responses);
+        let worst = worst.into_iter().find(|it| it.actor == actor.name && it.accuracy != Accuracy::AtMost);
+        let seen = worst.map_or(0.0, |it| it.time).max(actor.response.map_or(0.0, |it| it.max));
+        let mut pairs = vec![("response", seen, response)];
+        pairs.push(("lock wait", actor.lock_wait.max, of_kind(BoundKind::LockWait).map(time).fold(0.0, f64::max)));
+        for read in &actor.oldest_reads {
+            let age = of_kind(BoundKind::Age).filter(|it| it.subject.as_ref() == Some(&read.data));
+            pairs.push(("age", read.age, age.map(time).sum()));
+        }
+        for (what, seen, bound) in pairs.into_iter().filter(|(_, seen, bound)| *seen > bound + 1e-6) {
+            fail(format!("the {what} of {} is {seen}, and its bound {bound}", actor.name));
+        }
+        tally.actors += 1;
+        tally.bounded += usize::from(response.is_finite());
+        let exact = worst.filter(|it| it.accuracy == Accuracy::Exact && it.time > 0.0 && response.is_finite());
+        tally.ratios.extend(exact.map(|exact| response / exact.time));
+        longest.push(seen);
+    }
+    for (bounds, needs) in unsound.iter().zip(&mut tally.needs) {
+        *needs += usize::from(bounds.iter().zip(&longest).any(|(bound, seen)| bound < seen));
+    }
+}
 
+impl Tally {
     fn figures(&mut self) -> String {
         self.ratios.sort_by(f64::total_cmp);
         let Self { designs, faulty, actors, bounded, ratios, needs, .. } = &*self;

@@ -1,6 +1,6 @@
 //! Checks that choose their own number of runs, and that are stopped and resumed.
 
-use utran::{CancelToken, Check, Checkpoint, Error, Loader, Report, Spec, Sweep, Verdict};
+use utran::{CancelToken, Check, Checkpoint, Error, Loader, Method, Report, Spec, Sweep, Verdict};
 
 /// This design misses its deadline with the probability 0.01.
 const SELDOM: &str = "transaction T { deadline 99  begin compute takes 0..100 commit }";
@@ -52,8 +52,8 @@ fn a_probe_stops_as_soon_as_its_verdict_is_known() {
         assert_eq!([probes[0].verdict, probes[1].verdict], [Verdict::Violated, Verdict::Holds]);
         [probes[0].runs, probes[1].runs]
     };
-    assert!(matches!(runs("", Check::new()), [1, 5_297..9_000]));
-    assert!(matches!(runs("require 90%", Check::new()), [1..20, 50..100]));
+    assert!(matches!(runs("", Check::new()), [1, 0]));
+    assert!(matches!(runs("require 90%", Check::new().method(Method::Statistical)), [1..20, 50..100]));
     assert!(matches!(runs("require 90%", Check::new().runs(1_000)), [100..200, 1_000]));
 }
 

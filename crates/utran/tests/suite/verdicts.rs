@@ -69,20 +69,20 @@ fn clean_runs_are_enough_where_the_user_has_asked_about_probability() {
 }
 
 #[test]
-fn a_check_that_is_stopped_in_its_search_is_not_complete_and_passes_nothing() {
+fn a_check_that_is_stopped_in_its_search_is_not_complete_and_leaves_the_rest_undecided() {
     let cancel = CancelToken::new();
     let stop_the_search =
         |progress: utran::Progress| _ = progress.states().is_some_and(|it| it > 100).then(|| cancel.cancel());
     let report = checked(STALE_IN_THE_END, Check::new().cancel_with(&cancel).on_progress(stop_the_search));
     assert_eq!((report.runs(), report.is_complete()), (report.planned_runs(), false));
-    assert!(report.outcomes().iter().all(|outcome| outcome.verdict() != Some(Holds)));
+    assert_eq!(verdict(&report, "freshness/R/x"), Undecided);
 }
 
 #[test]
 fn runs_that_can_decide_nothing_stop_at_a_budget_on_any_number_of_threads() {
     let text =
         "transaction Fast { period 1ms  deadline 1ms  begin  compute takes 10us..50us  commit }  check { horizon $ }";
-    let [one, two] = [1, 2].map(|threads| checked(&text.replace('$', "300s"), Check::new().threads(threads)));
+    let [one, two] = [1, 2].map(|threads| checked(&text.replace('$', "10s"), Check::new().threads(threads)));
     assert!(one == two && (2..100).contains(&one.runs()) && one.is_complete(), "{}", one.runs());
     assert_eq!(one.verdict(), Holds);
 
@@ -188,7 +188,7 @@ fn neither_a_failure_nor_a_deadlock_counts_if_it_needs_a_time_in_a_gap() {
 
 #[test]
 fn a_design_whose_model_is_over_the_memory_limit_is_not_compiled() {
-    let text = "transaction T { copies 200  begin  for i in 1..100 { compute takes 1 }  commit }";
+    let text = "transaction T { copies 200  deadline 100  begin  for i in 1..100 { compute takes 1 }  commit }";
     let report = checked(text, Check::new().memory_limit(100_000_000));
     assert_eq!((report.verdict(), report.runs()), (Undecided, 0));
     assert!(report.outcomes()[0].advice().unwrap().contains("--memory-limit"));
@@ -218,7 +218,7 @@ fn a_counterexample_takes_measured_times_as_they_were_measured() {
         );
         let times = format!("t\n{}2.00001\n", "1\n".repeat(1000));
         let spec = Loader::new("spec").files(move |_| Ok(times.clone().into())).load(text).unwrap();
-        spec.check(Check::new()).unwrap().verdict()
+        spec.check(Check::new().method(Method::Exhaustive)).unwrap().verdict()
     };
     assert_eq!(["6", "6.0001", "6.01"].map(verdict), [Violated, Undecided, Holds]);
 }

@@ -10,12 +10,14 @@ use super::random::{LOCKING, OTHERS};
 /// The default of the constants that are only limits for observers, and so do not change what happens.
 pub const NO_LIMIT: u32 = 1_000;
 
+const FIRST_RELEASES: &[&str] = &["", "offset 1", "offset 2", "offset 3", "offset 5", "offset 8", "offset ‹0..4›"];
 const DELAYS: &[&str] = &["1", "‹0..3›", "‹0..6›", "‹2..5›"];
 
 pub struct TaskSet {
     /// The design, with each range of times between `‹` and `›`.
     template: String,
-    pub actors: usize,
+    /// Whether a search of it may well end soon.
+    pub is_small: bool,
 }
 
 /// Which features a design may have.
@@ -47,6 +49,8 @@ enum Feature {
     Ages,
     EmptySteps,
     Unbounded,
+    /// Each timer fires once and early, which makes for tight bounds and quick searches.
+    OneJob,
 }
 
 impl TaskSet {
@@ -54,12 +58,15 @@ impl TaskSet {
         let mut rng = Rng::with_seed(seed);
         let density = rng.u8(1..5);
         let features = (0..u32::BITS).fold(0, |features, bit| features | u32::from(rng.u8(..10) < density) << bit);
-        let features = features | 1 << [Feature::Locks, Feature::Delays, Feature::Jitter][rng.usize(..3)] as u32;
+        let features = features
+            | 1 << [Feature::Locks, Feature::Locks, Feature::Delays, Feature::Jitter, Feature::Chains][rng.usize(..5)]
+                as u32;
+        let features = features | u32::from(rng.u8(..4) == 0) << Feature::OneJob as u32;
         let mut generator = Generator { is_pinned: rng.u8(..6) == 0, rng, features };
         let actors = generator.one_of(&[2, 2, 3, 3, 3, 4, 5]);
         let mut template = generator.database();
         (0..actors).for_each(|actor| template += &generator.actor(actor, actors));
-        Self { template, actors }
+        Self { template, is_small: actors <= 3 || generator.has(Feature::OneJob) }
     }
 
     pub fn text(&self) -> String {
@@ -137,6 +144,7 @@ check {{ horizon 400 }}\n"
         };
         let releases = match self.rng.u8(..4) {
             _ if n > 0 && self.uses(Feature::Chains) => format!("after S{} commits", self.rng.usize(..n)),
+            _ if self.has(Feature::OneJob) => self.one_of(FIRST_RELEASES).into(),
             _ if !self.uses(Feature::Sporadic) => format!("period {period}  {offset}"),
             0 => offset,
             1 => format!("interarrival {period} + exponential(2)  {offset}"),
