@@ -86,3 +86,52 @@ fn longest_wait(cpus: i128, loads: &[(i128, i128)]) -> i128 {
     }
     low
 }
+
+#[cfg(test)]
+mod tests {
+    use std::num::Saturating;
+
+    use super::*;
+    use crate::timing::demand::Cause;
+    use crate::timing::meter::Meter;
+    use crate::timing::recurrence::Ending;
+
+    fn every(gap: i64) -> Releases {
+        Releases { each: Saturating(1), gap: Ticks(gap), jitter: Ticks::ZERO, lead: Ticks::UNBOUNDED }
+    }
+
+    fn solved(rivals: Demand) -> (Recurrence, Certificate) {
+        let own = Demand::charge(Cause::Work, Ticks(62), Frequency::EACH_JOB);
+        let jobs = Some(Releases { lead: Ticks::ZERO, ..every(100) });
+        let recurrence = Recurrence { demand: Demand::Sum(vec![own, rivals]), ending: Ending::OPEN, jobs };
+        let (_, certificate) = recurrence.solve(&Meter::new(u64::MAX, &|| false));
+        (recurrence, certificate.expect("there is a bound"))
+    }
+
+    /// The first job takes 114, and the fifth 118.
+    #[test]
+    fn a_certificate_fails_if_it_claims_too_much_or_leaves_a_job_out() {
+        let (recurrence, sound) = solved(Demand::charge(Cause::Work, Ticks(26), Frequency::Releases(every(70))));
+        assert!(sound.bound == Ticks(118) && is_valid(&recurrence, &sound));
+        let of_first_job = vec![(Ticks::ZERO, Ticks(114))];
+        let earlier = sound.ends.iter().map(|(offset, end)| (*offset, *end - Ticks::ONE)).collect();
+        let forged = [
+            Certificate { bound: Ticks(117), ..sound.clone() },
+            Certificate { ends: earlier, ..sound.clone() },
+            Certificate { ends: of_first_job.clone(), ..sound.clone() },
+            Certificate { ends: of_first_job, bound: Ticks(114), busy_period: Ticks(114) },
+        ];
+        assert!(forged.iter().all(|certificate| !is_valid(&recurrence, certificate)));
+    }
+
+    /// The rival with 90 to do keeps one CPU busy, so the job waits for the 20 of the other.
+    #[test]
+    fn on_shared_cpus_a_rival_counts_only_for_its_workers() {
+        let rival = |work| (Saturating(1), Demand::charge(Cause::Work, Ticks(work), Frequency::ONCE));
+        let (recurrence, sound) = solved(Demand::Shared { cpus: Saturating(2), rivals: vec![rival(90), rival(20)] });
+        assert!(sound.bound == Ticks(82) && is_valid(&recurrence, &sound));
+        let sooner = Ticks(81);
+        let forged = Certificate { busy_period: sooner, ends: vec![(Ticks::ZERO, sooner)], bound: sooner };
+        assert!(!is_valid(&recurrence, &forged));
+    }
+}
