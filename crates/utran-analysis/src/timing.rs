@@ -33,7 +33,7 @@ mod ticks;
 mod windows;
 mod work;
 
-use utran_graph::{Graph, Scheduling};
+use utran_graph::{ActorId, Graph, Scheduling};
 use utran_patterns::{Ceilings, Protocol};
 
 use self::analysis::Analysis;
@@ -58,6 +58,8 @@ pub enum Refusal {
     NoPriorities,
     /// The times of the design have too many digits.
     TooFine,
+    /// This actor may be retried for ever while no time passes.
+    MayStopTime(ActorId),
     TooLarge,
     Stopped,
     /// A bound has failed the check of its certificate.
@@ -104,7 +106,10 @@ pub fn analyse_without(
     let meter = Meter::new(BUDGET, is_stopped);
     let timing = Analysis::new(&set, &meter, omitted).and_then(|mut analysis| {
         let found = analysis.settle()?;
-        Ok(Timing::new(&analysis, &found))
+        match (0..set.units.len()).find(|unit| analysis.may_stop_time(*unit)) {
+            Some(unit) => Err(Refusal::MayStopTime(set.units[unit].task)),
+            None => Ok(Timing::new(&analysis, &found)),
+        }
     });
     if is_stopped() { Err(Refusal::Stopped) } else { timing }
 }

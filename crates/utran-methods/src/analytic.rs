@@ -68,6 +68,10 @@ fn refused(design: &Design, refusal: Refusal) -> Result<Evidence, Error> {
         Refusal::NoPriorities => "ceilings need priorities that are fixed",
         Refusal::TooFine => "the design's times have too many digits for analysis",
         Refusal::TooLarge => "the design is too large for analysis",
+        Refusal::MayStopTime(actor) => {
+            let name = &design.graph.actors[actor].name;
+            &format!("analysis cannot rule out that `{name}` is retried for ever in no time, which `retry after` would")
+        }
         Refusal::Stopped => return Ok(Evidence::doubt(Obstacle::Stopped, "the check was stopped")),
         Refusal::Fault => {
             return Err(Error::plain(Code::Model, "a bound has failed its own check", design.whose_fault()));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use utran_graph::{Access, Cause as AbortCause, DataId, Handler, Recovery, Retry, Scheduling, TiVec};
+use utran_graph::{Access, Cause as AbortCause, DataId, Handler, Recovery, Retry, Scheduling, TiVec, Time};
 use utran_patterns::{Validation, Waiting};
 
 use super::Term;
@@ -169,6 +169,25 @@ impl Analysis<'_> {
         }
         all.aborts = (by_conflict + by_user + by_deadline).min(all.retries + ONCE);
         all
+    }
+
+    /// Returns whether the unit may be retried for ever while no time passes. Such a design is faulty, and nothing may be
+    /// proved of it.
+    pub fn may_stop_time(&self, id: UnitId) -> bool {
+        let unit = &self.set.units[id];
+        let is_at_once = |retry: &Retry| retry.after.as_ref().is_none_or(|after| after.shortest() == Time::ZERO);
+        let steps = self.set.steps[unit.steps.clone()].iter().filter(|step| step.soonest == Ticks::ZERO);
+        let first_requests = steps.clone().filter(|step| step.lock.is_some()).count();
+        let can_repeat = |threat: &Threat| match threat {
+            Threat::Section(_) => first_requests > 0,
+            // A deadlock forms again only if the job gets as far as holding a lock.
+            Threat::Endless => first_requests > 1,
+            Threat::Request(_) | Threat::TakenOver(_) | Threat::Commit(_) => false,
+        };
+        let aborts_itself = steps.clone().any(|step| step.action.aborts() && step.shortest == Ticks::ZERO);
+        self.recoveries(id).retries == MANY
+            && unit.transaction.retries().any(is_at_once)
+            && (aborts_itself || self.threats[id].iter().any(can_repeat))
     }
 
     /// Returns the most work of all the unit's attempts and rollbacks.

@@ -314,6 +314,16 @@ fn a_time_without_a_bound_spoils_only_what_depends_on_it_and_is_named() {
 }
 
 #[test]
+fn nothing_is_proved_of_a_design_in_which_time_can_stand_still() {
+    let spec = "database { concurrency no_wait  preemption full }  data x
+        transaction L { begin write x takes 1 commit }
+        transaction H { offset 0..5000000  priority 1  on_abort rollback then retry $  begin write x takes 1 commit }";
+    assert_eq!(parse(&spec.replace('$', "after 1")).check(Check::new()).unwrap().verdict(), Verdict::Holds);
+    assert!(analyse(&spec.replace('$', "")).outcomes().iter().all(|outcome| outcome.verdict() != Some(Verdict::Holds)));
+    assert!(parse(&spec.replace('$', "")).check(Check::new()).is_err());
+}
+
+#[test]
 fn an_overload_in_the_worst_case_alone_gets_a_warning() {
     let warnings = |cost: &str| {
         let report = analyse(&format!("transaction T {{ period 10  begin compute takes {cost} commit }}"));

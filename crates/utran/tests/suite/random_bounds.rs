@@ -68,9 +68,16 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
     let unsound = unsound_responses(&text);
     let tally = &mut *tally.lock().unwrap();
     tally.designs += 1;
-    let (Ok(simulated), Ok(searched)) = (simulated, searched) else { return tally.faulty += 1 };
-
     let mut fail = |what: String| tally.failures.push(format!("seed {seed}: {what}, with {limits:?}\n{text}"));
+    let (simulated, searched) = match (simulated, searched) {
+        (Ok(simulated), Ok(searched)) => (simulated, searched),
+        (Err(error), _) | (_, Err(error)) => {
+            if !analysed.bounds().is_empty() && !error.to_string().contains("room") {
+                fail(format!("it has bounds, though {error}"));
+            }
+            return tally.faulty += 1;
+        }
+    };
     for proved in analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false)) {
         let outcomes = [&simulated].into_iter().chain(&searched).filter_map(|report| report.outcome(proved.id()));
         if outcomes.into_iter().any(|seen| seen.count() > 0 || seen.is_possible() == Some(true)) {
@@ -82,7 +89,7 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
         let bounds = || analysed.bounds().iter().filter(|bound| bound.actor == actor.name);
         let of_kind = |kind| bounds().filter(move |bound| bound.kind == kind);
         let time = |bound: &Bound| bound.time.unwrap_or(f64::INFINITY);
-        let response = of_kind(BoundKind::Response).map(time).sum::<f64>();
+        let response = of_kind(BoundKind::Response).map(time).next().unwrap_or(f64::INFINITY);
         let worst = searched.iter().flat_map(|it| it.proof()).flat_map(|proof| &proof.worst_responses);
         let worst = worst.into_iter().find(|it| it.actor == actor.name && it.accuracy != Accuracy::AtMost);
         let seen = worst.map_or(0.0, |it| it.time).max(actor.response.map_or(0.0, |it| it.max));
@@ -92,7 +99,9 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
             let age = of_kind(BoundKind::Age).filter(|it| it.subject.as_ref() == Some(&read.data));
             pairs.push(("age", read.age, age.map(time).sum()));
         }
-        for (what, seen, bound) in pairs.into_iter().filter(|(_, seen, bound)| *seen > bound + 1e-6) {
+        for (what, seen, bound) in
+            pairs.into_iter().filter(|(_, seen, bound)| *seen > bound + 1e-6 && !analysed.bounds().is_empty())
+        {
             fail(format!("the {what} of {} is {seen}, and its bound {bound}", actor.name));
         }
         tally.actors += 1;
@@ -166,7 +175,9 @@ fn unsound_responses(text: &str) -> [Vec<f64>; TERMS.len()] {
     let library = Library::load(&mut sources, &[], &mut Diagnostics::default());
     let graph = graph(&sources, spec, &library);
     TERMS.map(|term| {
-        let timing = analyse_without(Some(term), &graph, library.protocol(&graph), &|| false).unwrap();
+        let Ok(timing) = analyse_without(Some(term), &graph, library.protocol(&graph), &|| false) else {
+            return Vec::new();
+        };
         let response = |actor| timing.scale.time(timing.measures[&Quantity::Response(actor)].bound.time);
         graph.actors.keys().map(|actor| response(actor).unwrap_or(f64::INFINITY)).collect()
     })
