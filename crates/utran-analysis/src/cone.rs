@@ -180,8 +180,8 @@ impl Cone {
     }
 }
 
-/// Returns an actor that has the name, the CPU and the priority of this one, and that at any time can start an operation
-/// of up to `longest`.
+/// Returns an actor that has the name, the CPU and the priority of this one, and that at any time can start an
+/// operation of up to `longest`.
 fn stand_in(actor: &Actor, longest: Option<Time>) -> Actor {
     let span = actor.span;
     let any_time =

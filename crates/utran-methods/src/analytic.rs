@@ -7,7 +7,7 @@ mod wording;
 
 use utran_analysis::timing::{self, Conclusion, Overload, Refusal, Timing};
 use utran_design::Design;
-use utran_graph::{ActorId, Event, PropertyKind};
+use utran_graph::{Event, PropertyKind};
 use utran_sim::{Check, Method};
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic};
@@ -49,12 +49,11 @@ pub fn applies_to(event: &Event) -> bool {
 }
 
 fn evidence(design: &Design, timing: &Timing, conclusion: Conclusion) -> Evidence {
-    let name = |actor: ActorId| &design.graph.actors[actor].name;
     let reason = match conclusion {
         Conclusion::Impossible => return Evidence::Proof(Method::Analytic),
         Conclusion::TooWeak(quantity) => wording::weakness(design, timing, &quantity),
         Conclusion::MayOverflow(actor) => wording::backlog(design, timing, actor),
-        Conclusion::MayAbortEarly(actor) => format!("by analysis, `{}` may be aborted early", name(actor)),
+        Conclusion::MayExpire(actor) => wording::expiry(design, timing, actor),
         Conclusion::MayAbort => "analysis cannot rule out the aborts".into(),
         Conclusion::MayDeadlock => "locks are not always taken in one order".into(),
         Conclusion::OutOfScope => "analysis bounds only the times of transactions".into(),

@@ -20,8 +20,8 @@ use crate::evidence::{Evidence, Example, Findings, Obstacle};
 /// [`Method::Auto`] gives a search this much work.
 pub const BUDGET: u64 = 7 * WORK_PER_SECOND;
 
-/// With more workers than this, a search starts with a trial that gets one of so many parts of the budget. It goes on if
-/// that ends with no more than so many states still to visit.
+/// With more workers than this, a search starts with a trial that gets one of so many parts of the budget. It goes on
+/// if that ends with no more than so many states still to visit.
 const MANY_WORKERS: usize = 8;
 const TRIALS_IN_BUDGET: u64 = 16;
 const FEW_WAITING: u64 = 100;
@@ -112,8 +112,8 @@ pub fn search(
 }
 
 impl SearchedModel<'_> {
-    /// Searches for the events of these properties. A design of many actors first gets a small part of the budget, and the
-    /// rest only if it hardly branches. Otherwise no search of it would end, or get deep enough to find much.
+    /// Searches for the events of these properties. A design of many actors first gets a small part of the budget, and
+    /// the rest only if it hardly branches. Otherwise no search of it would end, or get deep enough to find much.
     fn find_unless_hopeless(&self, wanted: &[usize], check: &mut Check, budget: u64) -> Result<SearchResult, Error> {
         let graph = &self.design.graph;
         let workers: usize = graph.actors.iter().map(|actor| actor.copies * actor.workers).sum();

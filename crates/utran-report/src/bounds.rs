@@ -32,6 +32,7 @@ pub fn claim(bound: &Bound, report: &Report) -> String {
     let subject = bound.subject.as_deref().unwrap_or_default();
     let (what, limit) = match bound.kind {
         BoundKind::Response => ("its response time".into(), "deadline"),
+        BoundKind::UncutResponse => ("its response time without the abort at its deadline".into(), "deadline"),
         BoundKind::Transaction => (format!("the time of its transaction {subject}"), "deadline"),
         BoundKind::LockWait => (format!("a wait for the lock on {subject}"), "limit"),
         BoundKind::Recovery => ("a recovery from an abort".into(), "limit"),

@@ -95,17 +95,13 @@ pub fn others(report: &Report) -> Vec<Row<'_>> {
     let outcomes = HashMap::<_, _>::from_iter(report.outcomes().iter().map(|outcome| (outcome.id(), outcome)));
     let rows = report.bounds().iter().filter(|bound| bound.kind != BoundKind::Response).filter_map(|bound| {
         let outcome = *outcomes.get(bound.property.as_deref()?)?;
-        let is_too_weak = bound.time.zip(bound.limit).is_none_or(|(time, limit)| time > limit);
         let reads = report.margins().actor(&bound.actor).filter(|_| bound.kind == BoundKind::Age);
         let oldest = reads.and_then(|it| it.oldest_reads.iter().find(|it| Some(&it.data) == bound.subject.as_ref()));
         Some(Row {
             name: outcome.id(),
             actor: &bound.actor,
             outcome: Some(outcome),
-            worst: match is_too_weak && is_proved(outcome) {
-                true => Worst::WithinLimit(prover(outcome.method())),
-                false => Worst::of(bound),
-            },
+            worst: Worst::of(bound),
             seen: oldest.map(|read| read.age),
             limit: bound.limit,
             statistics: None,
@@ -171,7 +167,7 @@ fn tightest_first<'a>(rows: impl Iterator<Item = Row<'a>>) -> Vec<Row<'a>> {
         (None, _) if row.open_verdict().is_some() => f64::NEG_INFINITY,
         (None, _) => 0.0,
     };
-    let mut rows = Vec::from_iter(rows);
+    let mut rows = Vec::from_iter(rows.map(Row::with_its_proof));
     rows.sort_by(|a, b| gravity(a.open_verdict()).cmp(&gravity(b.open_verdict())).then(share(a).total_cmp(&share(b))));
     rows
 }
@@ -194,6 +190,19 @@ impl Worst {
 }
 
 impl Row<'_> {
+    /// Takes the limit for the bound, if the property is proved and the bound that is known is weaker than that.
+    fn with_its_proof(self) -> Self {
+        let is_too_weak = match self.worst {
+            Worst::Unbounded => true,
+            Worst::AtMost(time, _) => self.limit.is_some_and(|limit| time > limit * (1.0 + ROUNDING)),
+            Worst::Unknown | Worst::WithinLimit(_) | Worst::MoreThan(_) => false,
+        };
+        match self.outcome.filter(|outcome| is_too_weak && is_proved(outcome) && !outcome.forgives_misses()) {
+            Some(outcome) => Self { worst: Worst::WithinLimit(prover(outcome.method())), ..self },
+            None => self,
+        }
+    }
+
     /// Returns the verdict on the limit, if that needs the user's attention.
     fn open_verdict(&self) -> Option<Verdict> {
         self.outcome?.verdict().filter(|verdict| *verdict != Verdict::Holds)

@@ -97,7 +97,7 @@ pub fn slacks(Slacks { actors, confidence, bound: high, unproved, .. }: &Slacks)
     let rows = actors.iter().map(|slack @ Slack { actor, factor, violated_at, limited_by, .. }| {
         let shown = match (*factor, slack.is_undecided()) {
             (None, true) => "undecided".into(),
-            (None, false) => "no change helps".into(),
+            (None, false) => "none found".into(),
             (Some(factor), false) if !limited_by.is_empty() => change(factor),
             (Some(factor), _) => format!("{} or more", change(factor)),
         };

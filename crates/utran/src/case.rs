@@ -52,7 +52,7 @@ impl Case {
         // No run counts against what is to be reached.
         let counted = runs.filter(|_| self.standard != Standard::Sometimes);
         let actor_with_deadline = match self.event {
-            Some(Event::Deadline(actor)) => Some(design.graph.actors[actor].name.clone()),
+            Some(Event::Deadline(actor)) => Some(&design.graph.actors[actor]),
             _ => None,
         };
         let is_for_any_number = matches!(first_method, Method::Parameterized | Method::Analytic);
@@ -60,7 +60,8 @@ impl Case {
         let mut outcome = Outcome {
             id: self.property.id.clone(),
             kind: self.property.kind,
-            actor_with_deadline,
+            actor_with_deadline: actor_with_deadline.map(|actor| actor.name.clone()),
+            forgives_misses: actor_with_deadline.is_some_and(|actor| actor.tolerance.is_some()),
             event: self.property.event.clone(),
             verdict,
             method: first_method,

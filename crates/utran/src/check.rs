@@ -91,7 +91,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
             inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, budget)?;
             // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
-            if !inquiry.is_all_proved() && !is_overloaded(spec) {
+            if !inquiry.is_all_proved() && !design.graph.is_overloaded() {
                 inquiry.find_what_has_no_worst_case();
             }
             // With nothing left to decide, runs still show the usual times, and test the proofs.
@@ -274,7 +274,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         report.was_stopped = self.cases.iter().any(|case| case.meets(Obstacle::Stopped));
         report.is_over_budget = self.cases.iter().any(|case| case.meets(Obstacle::Budget));
         let mut warnings = self.check.take_warnings();
-        warnings.extend(self.analysed.warnings.into_iter().filter(|_| !is_overloaded(spec)));
+        // An overload on average has been warned of when the spec was loaded.
+        warnings.extend(self.analysed.warnings.into_iter().filter(|_| !design.graph.is_overloaded()));
         if let Some(simulated) = self.simulated {
             let is_unexercised = |it: &Outcome| it.verdict == Some(Verdict::Holds) && it.exercised == 0;
             let unexercised = (0..report.outcomes.len()).filter(|it| is_unexercised(&report.outcomes[*it]));
@@ -305,11 +306,6 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             });
         }
     }
-}
-
-/// Returns whether the design needs more than it has even on average.
-fn is_overloaded(spec: &Spec) -> bool {
-    spec.warnings.iter().any(|warning| warning.kind() == Code::Overload)
 }
 
 /// Warns of each claim that holds, and whose premise neither a run nor a search has met.

@@ -12,6 +12,7 @@ pub struct Outcome {
     pub(crate) id: String,
     pub(crate) kind: PropertyKind,
     pub(crate) actor_with_deadline: Option<String>,
+    pub(crate) forgives_misses: bool,
     pub(crate) event: String,
     pub(crate) verdict: Option<Verdict>,
     pub(crate) method: Method,
@@ -44,6 +45,12 @@ impl Outcome {
     #[doc(hidden)]
     pub fn actor_with_deadline(&self) -> Option<&str> {
         self.actor_with_deadline.as_deref()
+    }
+
+    /// Says whether the property is a deadline that some of the jobs may miss.
+    #[doc(hidden)]
+    pub fn forgives_misses(&self) -> bool {
+        self.forgives_misses
     }
 
     /// Returns the bad event in words, such as "Control misses its deadline".

@@ -100,17 +100,29 @@ impl Loader {
     /// ```
     pub fn assign_priorities(&self, bytes: impl AsRef<[u8]>, mut check: Check) -> Result<Priorities, Error> {
         ensure_no_checkpoints(&check)?;
-        let mut spec = self.load(bytes)?;
-        let (chosen, are_kept) = priorities::assign(&spec.design, &mut check)?;
-        let (mut text, mut removed) = (spec.to_text().to_owned(), Vec::new());
-        if !are_kept {
-            (text, removed) = utran_syntax::with_priorities(&text, &chosen);
-            spec = self.load(&text)?;
+        let spec = self.load(bytes)?;
+        let chosen = priorities::assign(&spec.design, &mut check)?;
+        let mut checked = |chosen: Option<Vec<(String, i64)>>| {
+            let (text, removed) = match &chosen {
+                Some(chosen) => utran_syntax::with_priorities(spec.to_text(), chosen),
+                None => (spec.to_text().to_owned(), Vec::new()),
+            };
+            let changed = chosen.as_ref().map(|_| self.load(&text)).transpose()?;
+            let report = check_variant(changed.as_ref().unwrap_or(&spec), &mut Effort::default(), &mut check)?;
+            ensure_not_stopped(&check)?;
+            let actors = chosen.unwrap_or_else(|| priorities::as_given(&spec.design));
+            let actors = actors.into_iter().map(|(actor, priority)| Priority { actor, priority }).collect();
+            let (are_kept, is_proved) = (changed.is_none(), is_proved(&report));
+            Ok::<_, Error>(Priorities { actors, removed, are_kept, is_proved, text, report })
+        };
+        let holds = |it: &Priorities| it.report.verdict() == Verdict::Holds;
+        let found = checked(chosen)?;
+        // Another order can break what analysis does not know of, such as isolation.
+        if found.are_kept || holds(&found) {
+            Ok(found)
+        } else {
+            Ok(Some(checked(None)?).filter(holds).unwrap_or(found))
         }
-        let report = check_variant(&spec, &mut Effort::default(), &mut check)?;
-        ensure_not_stopped(&check)?;
-        let actors = chosen.into_iter().map(|(actor, priority)| Priority { actor, priority }).collect();
-        Ok(Priorities { actors, removed, are_kept, is_proved: is_proved(&report), text, report })
     }
 }
 

@@ -29,7 +29,8 @@ pub struct Ages<'a> {
     known: RefCell<BTreeMap<StepId, Option<Bound>>>,
     /// How old the version of each write that has been asked for can be when others first see it.
     published: RefCell<BTreeMap<StepId, Bound>>,
-    /// For each step, the sum of the spans of those before it that have a bound, and the number of those that have none.
+    /// For each step, the sum of the spans of those before it that have a bound, and the number of those that have
+    /// none.
     spans_before: Vec<(i128, usize)>,
     depth: Cell<usize>,
 }
@@ -159,8 +160,8 @@ impl<'a> Ages<'a> {
         release.map_or(at_any_phase, |release| at_any_phase.min(self.interval(read).most - release))
     }
 
-    /// Returns a second bound on [`Self::since_release`], for a more urgent writer on the reader's CPU. That has finished
-    /// every job that has arrived whenever the reader is given the CPU (Dürr et al., 2019).
+    /// Returns a second bound on [`Self::since_release`], for a more urgent writer on the reader's CPU. That has
+    /// finished every job that has arrived whenever the reader is given the CPU (Dürr et al., 2019).
     fn since_release_of_urgent(&self, read: StepId, id: ActorId) -> Ticks {
         let (analysis, set) = (self.analysis, self.analysis.set);
         let (reader, writer, assumed) = (set.unit_of(read), &set.tasks[id], &analysis.estimate.tasks[id]);
@@ -226,8 +227,8 @@ impl<'a> Ages<'a> {
         steps.min(by_instants).min(analysis.estimate.units[analysis.set.steps[from].unit].span).max(Ticks::ZERO)
     }
 
-    /// Returns when the step can end, after the release at the head of its task's chain. The last step in the text stands
-    /// for every end of its unit.
+    /// Returns when the step can end, after the release at the head of its task's chain. The last step in the text
+    /// stands for every end of its unit.
     fn interval(&self, id: StepId) -> Interval {
         let analysis = self.analysis;
         let (step, unit) = (&analysis.set.steps[id], analysis.set.unit_of(id));

@@ -128,8 +128,8 @@ impl<'a> Analysis<'a> {
         self.omitted == Some(term)
     }
 
-    /// Returns whether the task has one CPU, and that is busy with work of at least this urgency for as long as one of its
-    /// jobs is unfinished.
+    /// Returns whether the task has one CPU, and that is busy with work of at least this urgency for as long as one of
+    /// its jobs is unfinished.
     pub fn keeps_cpu_busy(&self, id: ActorId, urgency: i64) -> bool {
         let task = &self.set.tasks[id];
         let suspends = self.estimate.tasks[id].work.suspends() || self.keeps_cpu_at[id] < Some(urgency);
@@ -158,7 +158,8 @@ impl<'a> Analysis<'a> {
         Interval { least, most: self.estimate.units[unit].end.max(least) }
     }
 
-    /// Returns whether the task is one of classical scheduling theory. If all are, their busy periods tell all there is.
+    /// Returns whether the task is one of classical scheduling theory. If all are, their busy periods tell all there
+    /// is.
     fn is_classical(&self, id: ActorId) -> bool {
         let task = &self.set.tasks[id];
         let is_of_age = |step: &Step| step.action.limited_read().is_some();

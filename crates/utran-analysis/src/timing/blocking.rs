@@ -1,5 +1,5 @@
-//! The demand of the jobs that a stretch waits for at its locks. There are two bounds on it, and neither is always the
-//! better.
+//! The demand of the jobs that a stretch waits for at its locks. There are several bounds on it, and none is always the
+//! best.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,6 +23,8 @@ pub enum Accounting {
     /// The job is charged the work of whoever ends its chain of waiting, and all that can keep those from a CPU. So
     /// what delays several of them is charged only once, and inherited urgency counts.
     ByWork,
+    /// This is the same with no [`Bystander`], whose longest operation may well lie within its section.
+    ByAllWork,
 }
 
 /// What the waits of a stretch come to.
@@ -68,7 +70,9 @@ impl Analysis<'_> {
             Accounting::ByHoldTime => {
                 Chains { may_hang: requests.iter().any(|(it, _)| self.locks.may_hang(*it)), ..Chains::default() }
             }
-            Accounting::ByWork => self.locks.chains(requests.iter().map(|(request, _)| (*request, stretch.level))),
+            Accounting::ByWork | Accounting::ByAllWork => {
+                self.locks.chains(requests.iter().map(|(request, _)| (*request, stretch.level)))
+            }
         };
         let mut blocking = Blocking::default();
         if chains.may_hang {
@@ -76,7 +80,8 @@ impl Analysis<'_> {
             return blocking;
         }
         let pool_of = |holder: Holder| self.set.tasks[self.set.unit_of(holder.section).task].pool;
-        let bystanders = self.bystanders(stretch, &chains);
+        let bystanders =
+            if accounting == Accounting::ByWork { self.bystanders(stretch, &chains) } else { BTreeMap::new() };
         // On one CPU, the time that a holder runs is among all that can have that CPU.
         let is_with_cpu = |holder: Holder| {
             let task = self.set.unit_of(holder.section).task;
@@ -86,8 +91,8 @@ impl Analysis<'_> {
         };
         let time_of = |holder: Holder| match accounting {
             Accounting::ByHoldTime => self.hold_time(holder),
-            Accounting::ByWork if is_with_cpu(holder) => self.section(holder).off_cpu,
-            Accounting::ByWork => self.section(holder).length,
+            Accounting::ByWork | Accounting::ByAllWork if is_with_cpu(holder) => self.section(holder).off_cpu,
+            Accounting::ByWork | Accounting::ByAllWork => self.section(holder).length,
         };
         let can_run = |holder: &Holder| self.can_run(self.set.steps[holder.section].unit);
         let in_the_way = |request| Vec::from_iter(self.locks.holders(request).into_iter().filter(can_run));

@@ -1,4 +1,5 @@
-//! The check of a certificate. It shares no arithmetic with the solver: it only puts the given times into the recurrence.
+//! The check of a certificate. It shares no arithmetic with the solver: it only puts the given times into the
+//! recurrence.
 
 use super::demand::{Demand, Frequency, Releases};
 use super::recurrence::{Certificate, Recurrence};

@@ -25,6 +25,8 @@ pub struct Timing {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Quantity {
     Response(ActorId),
+    /// The response time, were the job not aborted at its firm deadline. It is measured only where that can happen.
+    UncutResponse(ActorId),
     /// The time that the transaction of this name takes within its sequence.
     Transaction(ActorId, String),
     /// The time from the start of an access until it has its lock.
@@ -49,8 +51,8 @@ pub enum Conclusion {
     TooWeak(Quantity),
     /// The bound on the actor's response time leaves room for a release to be dropped.
     MayOverflow(ActorId),
-    /// The actor may be aborted before its deadline, to leave time for a rollback.
-    MayAbortEarly(ActorId),
+    /// The actor's jobs may be aborted for their firm deadline.
+    MayExpire(ActorId),
     MayAbort,
     MayDeadlock,
     /// The event is not about time.
@@ -90,6 +92,9 @@ impl Timing {
         for ((actor, task), found) in set.tasks.iter_enumerated().zip(found) {
             add(Quantity::Response(actor), &found.response, task.actor.deadline);
             let expiry = task.expiry.is_some_and(|expiry| found.uncut_response.time > expiry);
+            if expiry {
+                add(Quantity::UncutResponse(actor), &found.uncut_response, None);
+            }
             let overflow = analysis.may_overflow(actor);
             let mut risks = Risks { overflow, expiry, ..Risks::default() };
             for (id, bounds) in task.units.clone().zip(&found.units).filter(|(unit, _)| analysis.can_run(*unit)) {
@@ -110,7 +115,8 @@ impl Timing {
                 }
                 for (step, bounds) in unit.steps.clone().zip(&bounds.steps) {
                     if let Some((lock, wait)) = set.steps[step].lock.zip(bounds.wait.as_ref()) {
-                        add(Quantity::LockWait(actor, lock.access.data), &within_job(wait), None);
+                        let wait = wait.clone().min(Bound::of(Cause::Response, bounds.times.wait));
+                        add(Quantity::LockWait(actor, lock.access.data), &wait, None);
                     }
                     if let Some((access, limit)) = set.steps[step].action.limited_read() {
                         add(Quantity::Age(actor, access.data), &ages.at_read(step, access), Some(limit));
@@ -135,10 +141,8 @@ impl Timing {
             unless(self.measures.get(&quantity).is_some_and(is_too_weak), Conclusion::TooWeak(quantity))
         });
         match (event, measured) {
-            // A job that is dropped or aborted early misses its deadline too.
-            (Event::Deadline(actor), Some(Conclusion::Impossible)) if self.actors[*actor].expiry => {
-                Conclusion::MayAbortEarly(*actor)
-            }
+            // A job that is dropped or aborted misses its deadline too.
+            (Event::Deadline(actor), _) if self.actors[*actor].expiry => Conclusion::MayExpire(*actor),
             (Event::Deadline(actor), Some(Conclusion::Impossible)) | (Event::Overflow(actor), _) => {
                 unless(self.actors[*actor].overflow, Conclusion::MayOverflow(*actor))
             }
@@ -167,6 +171,7 @@ impl Quantity {
     pub fn actor(&self) -> ActorId {
         match *self {
             Self::Response(actor)
+            | Self::UncutResponse(actor)
             | Self::Transaction(actor, _)
             | Self::LockWait(actor, _)
             | Self::Recovery(actor)

@@ -193,8 +193,9 @@ impl Demand {
     }
 }
 
-/// Returns the longest time for which the rivals can keep all the CPUs busy. A rival with much to do can keep no more of
-/// them busy than it has workers (Bertogna and Cirinei, 2007). Also returns the other rivals, and the CPUs left to them.
+/// Returns the longest time for which the rivals can keep all the CPUs busy. A rival with much to do can keep no more
+/// of them busy than it has workers (Bertogna and Cirinei, 2007). Also returns the other rivals, and the CPUs left to
+/// them.
 fn shared_wait(mut cpus: Count, rivals: &[(Count, Demand)], window: Window) -> (Ticks, Vec<&Demand>, Count) {
     let mut loads = Vec::from_iter(rivals.iter().map(|(workers, rival)| (*workers, rival.within(window), rival)));
     loop {

@@ -35,8 +35,8 @@ pub struct Locks<'a> {
 pub struct Facts {
     /// Whether the request can find another job in its way.
     pub may_wait: bool,
-    /// For as long as the request waits, the job's own CPU is busy with work that is at least this urgent. It is `None` if
-    /// a holder can be elsewhere.
+    /// For as long as the request waits, the job's own CPU is busy with work that is at least this urgent. It is `None`
+    /// if a holder can be elsewhere.
     pub keeps_cpu_at: Option<i64>,
     /// Whether the request can be on a cycle of waiting while its job holds a lock.
     pub is_on_cycle: bool,
@@ -139,8 +139,8 @@ impl<'a> Locks<'a> {
         self.rivals(request).map(holder).collect()
     }
 
-    /// Returns every holder that can end a chain of waiting from these requests, with the least urgency that it then has.
-    /// Each request comes with the urgency of its job.
+    /// Returns every holder that can end a chain of waiting from these requests, with the least urgency that it then
+    /// has. Each request comes with the urgency of its job.
     pub fn chains(&self, requests: impl IntoIterator<Item = (StepId, i64)>) -> Chains {
         let mut chains = Chains::default();
         let mut asked = BTreeMap::new();
@@ -169,8 +169,8 @@ impl<'a> Locks<'a> {
         chains
     }
 
-    /// A reader waits for another only while a writer waits for it too. Under inheritance, this returns the least priority
-    /// of such a writer, and its task if that can only be one.
+    /// A reader waits for another only while a writer waits for it too. Under inheritance, this returns the least
+    /// priority of such a writer, and its task if that can only be one.
     fn writers_ahead(&self, request: StepId) -> Option<(i64, Option<ActorId>)> {
         let summary = self.set.summary;
         let inherits = summary.inheritance == Inheritance::Always && summary.ceilings == Ceilings::None;
@@ -192,8 +192,8 @@ impl<'a> Locks<'a> {
         }
     }
 
-    /// Returns whether the job that makes the request can be aborted to break a deadlock. The victim is the least urgent
-    /// job on the cycle, and may just be queued ahead of one that holds a lock.
+    /// Returns whether the job that makes the request can be aborted to break a deadlock. The victim is the least
+    /// urgent job on the cycle, and may just be queued ahead of one that holds a lock.
     pub fn may_be_victim(&self, request: StepId) -> bool {
         let set = self.set;
         let asker = set.unit_of(request);

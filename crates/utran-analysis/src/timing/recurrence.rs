@@ -1,7 +1,7 @@
 //! The response-time recurrence: the least window that has room for all its demand.
 //!
-//! With several jobs in a busy period, each offset of a job in it has its own solution. That is the abstract analysis of
-//! Bozhko and Brandenburg (ECRTS 2020). Offsets are swept downwards, and skipped in the manner of Zhang and Burns's
+//! With several jobs in a busy period, each offset of a job in it has its own solution. That is the abstract analysis
+//! of Bozhko and Brandenburg (ECRTS 2020). Offsets are swept downwards, and skipped in the manner of Zhang and Burns's
 //! quick processor-demand analysis (2009).
 
 use super::demand::{Bound, Cause, Demand, Releases, Share, Window};
@@ -102,7 +102,8 @@ impl Recurrence {
         }
     }
 
-    /// Returns the certificate, with the window and the offset of the worst job. The error is a window that has no room.
+    /// Returns the certificate, with the window and the offset of the worst job. The error is a window that has no
+    /// room.
     fn sweep(&self, demand: &impl Fn(Window) -> Ticks) -> Result<(Certificate, Window, Ticks), Window> {
         let first = least_end(demand, Ticks::ZERO, |end| self.window(end, Ticks::ZERO))?;
         let mut worst = (self.window(first, Ticks::ZERO), Ticks::ZERO);

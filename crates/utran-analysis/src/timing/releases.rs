@@ -112,8 +112,8 @@ impl Analysis<'_> {
         assumed.arrivals.each * (stay + assumed.arrivals.lag.width()).fits(assumed.arrivals.gap.least)
     }
 
-    /// Returns the phases of `rival` as `task` sees them, if both keep to a timetable or follow one timer. Phases that lie
-    /// very close together are not worth using.
+    /// Returns the phases of `rival` as `task` sees them, if both keep to a timetable or follow one timer. Phases that
+    /// lie very close together are not worth using.
     pub fn phases(&self, task: ActorId, rival: ActorId) -> Option<Phases> {
         const MOST_IN_A_PERIOD: i64 = 100;
         let [own, other] = [task, rival].map(|it| &self.estimate.tasks[it].arrivals);

@@ -171,8 +171,8 @@ impl Analysis<'_> {
         all
     }
 
-    /// Returns whether the unit may be retried for ever while no time passes. Such a design is faulty, and nothing may be
-    /// proved of it.
+    /// Returns whether the unit may be retried for ever while no time passes. Such a design is faulty, and nothing may
+    /// be proved of it.
     pub fn may_stop_time(&self, id: UnitId) -> bool {
         let unit = &self.set.units[id];
         let is_at_once = |retry: &Retry| retry.after.as_ref().is_none_or(|after| after.shortest() == Time::ZERO);

@@ -7,8 +7,8 @@ use super::tasks::{Part, TaskSet, UnitId};
 use super::ticks::Ticks;
 use super::work::Work;
 
-/// Returns the soonest start of each unit after the nominal release of its job. A unit that others can abort may take no
-/// time at all.
+/// Returns the soonest start of each unit after the nominal release of its job. A unit that others can abort may take
+/// no time at all.
 pub fn soonest_starts(set: &TaskSet, is_threatened: impl Fn(UnitId) -> bool) -> Vec<Ticks> {
     let mut starts = vec![Ticks::ZERO; set.units.len()];
     for task in &set.tasks {

@@ -42,7 +42,8 @@ impl Analysis<'_> {
         self.least_bound(stretch, None, Opening::AtStretch)
     }
 
-    /// Returns a bound on the end of a stretch that has started by `start`, from where the others are in their timetables.
+    /// Returns a bound on the end of a stretch that has started by `start`, from where the others are in their
+    /// timetables.
     ///
     /// The window begins at that latest start. A job that has started sooner has no more left to do then.
     pub fn end_of(&self, stretch: &Stretch, start: &Bound) -> Bound {
@@ -69,10 +70,12 @@ impl Analysis<'_> {
     fn least_bound(&self, stretch: &Stretch, start: Option<Ticks>, window: Opening) -> Bound {
         let bound =
             |accounting| self.solve(stretch.task, self.recurrence(stretch, Frame { start, window, accounting }));
-        match self.suspending_requests(stretch).next() {
-            Some(_) => bound(Accounting::ByWork).min(bound(Accounting::ByHoldTime)),
-            None => bound(Accounting::ByWork),
-        }
+        let others: &[_] = match self.suspending_requests(stretch).next() {
+            None => &[],
+            Some(_) if self.set.is_preemptive => &[Accounting::ByHoldTime],
+            Some(_) => &[Accounting::ByHoldTime, Accounting::ByAllWork],
+        };
+        others.iter().map(|accounting| bound(*accounting)).fold(bound(Accounting::ByWork), Bound::min)
     }
 
     fn solve(&self, task: ActorId, recurrence: Recurrence) -> Bound {
@@ -114,7 +117,7 @@ impl Analysis<'_> {
             let mut claim = self.claim(stretch, frame, home, all);
             // If every holder runs here and keeps to the CPU, that passes from one to the next without a break.
             let is_seamless = |(request, _): &(StepId, _)| self.locks.facts[*request].keeps_cpu_at.is_some();
-            if frame.accounting == Accounting::ByWork && stretch.requests.iter().all(is_seamless) {
+            if frame.accounting != Accounting::ByHoldTime && stretch.requests.iter().all(is_seamless) {
                 claim.entries.each_job = reentries;
             }
             let interference = self.interference(&claim);
@@ -140,8 +143,8 @@ impl Analysis<'_> {
         Elsewhere { demand: Demand::Sum(charges), guests, is_remote: !pools.is_empty() }
     }
 
-    /// Returns a second bound on [`Elsewhere::demand`]: other CPUs matter only while the stretch waits for a lock, and each
-    /// of those waits is short.
+    /// Returns a second bound on [`Elsewhere::demand`]: other CPUs matter only while the stretch waits for a lock, and
+    /// each of those waits is short.
     fn elsewhere_in_each_wait(&self, stretch: &Stretch, at_home: Option<Bystander>) -> Demand {
         let frame = Frame { start: None, window: Opening::AtStretch, accounting: Accounting::ByWork };
         let mut charges = Vec::new();
@@ -180,8 +183,9 @@ impl Analysis<'_> {
         }
     }
 
-    /// Returns whether an operation that blocks has started strictly before the window. A CPU is given out only after the
-    /// timers that must fire at that instant have fired, but one that could also have fired later can come just after.
+    /// Returns whether an operation that blocks has started strictly before the window. A CPU is given out only after
+    /// the timers that must fire at that instant have fired, but one that could also have fired later can come just
+    /// after.
     fn starts_after_blockers(&self, claim: &Claim) -> bool {
         let is_clockwork = |task: ActorId| {
             let task = &self.set.tasks[task];

@@ -18,18 +18,27 @@ enum Server {
 type Loads<'a> = BTreeMap<(Span, &'a str), f64>;
 
 impl Graph {
+    /// Returns whether, in some mode, the actors need more on average than a CPU, a device or their workers can give.
+    pub fn is_overloaded(&self) -> bool {
+        self.in_some_mode(|steady_state| !steady_state.overloads().is_empty())
+    }
+
     /// Returns whether, in some mode, the actors need more on average than the CPUs that this one runs on can give.
     pub fn overloads_cpus_of(&self, actor: &Actor) -> bool {
-        let visits: TiVec<_, _> = self.actors.iter().map(Actor::visits).collect();
         let server = actor.cpu.map_or(Server::AllCpus, Server::Cpu);
-        (0..self.modes.len().max(1)).filter(|mode| self.unreachable(*mode).is_none()).any(|mode| {
-            let steady_state = SteadyState { graph: self, mode, rates: self.release_rates(mode), visits: &visits };
+        self.in_some_mode(|steady_state| {
             steady_state
                 .loads()
                 .remove(&server)
                 .and_then(|by_actor| steady_state.overload_of(server, by_actor))
                 .is_some()
         })
+    }
+
+    fn in_some_mode(&self, is_so: impl Fn(&SteadyState) -> bool) -> bool {
+        let visits: TiVec<_, _> = self.actors.iter().map(Actor::visits).collect();
+        let mut modes = (0..self.modes.len().max(1)).filter(|mode| self.unreachable(*mode).is_none());
+        modes.any(|mode| is_so(&SteadyState { graph: self, mode, rates: self.release_rates(mode), visits: &visits }))
     }
 }
 

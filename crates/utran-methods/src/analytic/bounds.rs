@@ -39,6 +39,8 @@ pub struct Bound {
 pub enum BoundKind {
     /// The time from a job's nominal release to its end.
     Response,
+    /// The time that a job would take if it were not aborted for its firm deadline.
+    UncutResponse,
     /// The time from the first start of a transaction in a sequence to its end.
     Transaction,
     /// The time from the start of a read or a write until it has its lock.
@@ -98,7 +100,7 @@ pub enum TermKind {
     Elapsed,
     /// The job goes on until its firm deadline.
     Deadline,
-    /// The time has no better bound than the response time of its job.
+    /// The time has no better bound than what follows from the response time of its job.
     Response,
     /// An actor has not yet written the next version.
     Refresh,
@@ -117,6 +119,7 @@ pub(super) fn list(design: &Design, properties: &Properties, timing: &Timing) ->
     let bounds = timing.measures.iter().map(|(quantity, measure)| {
         let (kind, actor, subject) = match quantity {
             Quantity::Response(actor) => (BoundKind::Response, actor, None),
+            Quantity::UncutResponse(actor) => (BoundKind::UncutResponse, actor, None),
             Quantity::Transaction(actor, name) => (BoundKind::Transaction, actor, Some(name.clone())),
             Quantity::LockWait(actor, item) => (BoundKind::LockWait, actor, data(item)),
             Quantity::Recovery(actor) => (BoundKind::Recovery, actor, None),
@@ -187,7 +190,7 @@ fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Te
         ),
         Cause::Elapsed => (TermKind::Elapsed, None, None, "of all that, done before its release".into()),
         Cause::FirmDeadline => (TermKind::Deadline, None, None, "until its firm deadline".into()),
-        Cause::Response => (TermKind::Response, None, None, "at most its whole job".into()),
+        Cause::Response => (TermKind::Response, None, None, "by the bound on its whole job".into()),
         Cause::Refresh(it) => (TermKind::Refresh, Some(it), None, format!("until {} has written again", name(it))),
         Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
         Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),

@@ -16,6 +16,15 @@ pub fn weakness(design: &Design, timing: &Timing, quantity: &Quantity) -> String
     }
 }
 
+/// Says why the actor's jobs may be aborted for their firm deadline.
+pub fn expiry(design: &Design, timing: &Timing, actor: ActorId) -> String {
+    let quantity = Quantity::UncutResponse(actor);
+    match timing.scale.time(timing.measures[&quantity].bound.time) {
+        Some(time) => format!("analysis gives {}, so a job may be aborted for its deadline", design.show_time(time)),
+        None => weakness(design, timing, &quantity),
+    }
+}
+
 /// Says why the actor's queue may not be long enough.
 pub fn backlog(design: &Design, timing: &Timing, actor: ActorId) -> String {
     let response = &timing.measures[&Quantity::Response(actor)].bound;

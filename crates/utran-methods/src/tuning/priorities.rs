@@ -8,7 +8,7 @@
 use utran_analysis::timing::{self, Conclusion};
 use utran_design::Design;
 use utran_graph::{Actor, ActorId, Event, Graph, Recovery, Scheduling, Time, Transaction, Word};
-use utran_sim::Check;
+use utran_sim::{Check, Method};
 use utran_source::Code;
 use utran_source::public::Error;
 
@@ -35,27 +35,34 @@ struct Assigner<'a, 'c> {
     in_vain: usize,
 }
 
-/// Returns each actor's name and priority, from the most urgent, and whether those are the spec's own.
-///
-/// The spec's own are kept only if analysis proves them, and none of the orders that were tried.
-pub fn assign(design: &Design, check: &mut Check) -> Result<(Vec<(String, i64)>, bool), Error> {
+/// Returns each actor's name and priority, from the most urgent. Returns nothing if analysis proves the spec's own
+/// priorities, and none of the orders that were tried.
+pub fn assign(design: &Design, check: &mut Check) -> Result<Option<Vec<(String, i64)>>, Error> {
     let graph = &*design.graph;
     ensure_has_priorities(graph)?;
+    if check.settings.method == Some(Method::Parameterized) {
+        return Err(Error::plain(Code::Usage, "counting forgets time, so it cannot tune", "leave the method out"));
+    }
     let events = claims(design).map(|(_, event, _)| event).filter(analytic::applies_to).collect();
     let mut assigner = Assigner { design, check, events, in_vain: 0 };
     let first = assigner.trial(deadline_monotonic(graph))?;
     let filled = assigner.fill_levels(first.clone())?;
     let mut best = if filled.unproved.len() < first.unproved.len() { filled } else { first };
-    let are_kept = !best.unproved.is_empty() && assigner.unproved(graph)?.is_empty();
-    while !are_kept && let Some(better) = assigner.move_one(&best)? {
+    if !best.unproved.is_empty() && assigner.unproved(graph)?.is_empty() {
+        return Ok(None);
+    }
+    while let Some(better) = assigner.move_one(&best)? {
         best = better;
     }
-    let mut priorities = Vec::from_iter(best.order.iter().enumerate().rev().map(|(level, id)| {
-        let actor = &graph.actors[*id];
-        (actor.name.clone(), if are_kept { own_priority(actor) } else { level as i64 + 1 })
-    }));
+    let levels = best.order.iter().enumerate().rev();
+    Ok(Some(levels.map(|(level, id)| (graph.actors[*id].name.clone(), level as i64 + 1)).collect()))
+}
+
+/// Returns each actor's name and the priority that the spec gives it, from the most urgent.
+pub fn as_given(design: &Design) -> Vec<(String, i64)> {
+    let mut priorities = Vec::from_iter(design.graph.actors.iter().map(|it| (it.name.clone(), own_priority(it))));
     priorities.sort_by_key(|(_, priority)| std::cmp::Reverse(*priority));
-    Ok((priorities, are_kept))
+    priorities
 }
 
 fn ensure_has_priorities(graph: &Graph) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Serialize;
-use utran_graph::{ActorId, Duration, Graph, Number, Time};
+use utran_graph::{ActorId, Duration, Event, Graph, Number, Time};
 use utran_sim::{Check, Verdict};
 use utran_source::public::Error;
 
@@ -87,6 +87,7 @@ pub fn slack<S: Subject>(subject: &S, check: &mut Check) -> Result<Slacks, Error
     };
     let mut effort = Effort::default();
     effort.has_answer = beside_time.is_empty() && surveys.iter().any(|(survey, _)| survey.last_timely().is_some());
+    let asks_to_reach = proofs::claims(design).any(|(_, event, _)| matches!(event, Event::Reached(_)));
     let mut as_it_is = None;
     let unproved = Vec::from_iter(in_time.iter().chain(&beside_time).map(|property| property.id.clone()));
     let mut slacks = Slacks { actors: Vec::new(), confidence, bound: None, unproved };
@@ -95,12 +96,13 @@ pub fn slack<S: Subject>(subject: &S, check: &mut Check) -> Result<Slacks, Error
             (*percent, proofs::judgement(design, &[&in_time.unproved[..], &beside_time].concat()))
         });
         let scaled = |percent| Ok(variant(subject, id, percent, scaled));
-        let widened = |percent| Ok(variant(subject, id, percent, widened));
+        let widened = |percent| Ok(without_odds(&variant(subject, id, percent, widened)));
         let mut prober = Prober::new(&scaled, by_proofs.collect(), &mut effort, check);
         prober.probes.extend(as_it_is.take().map(|judgement| (AS_IT_IS, judgement)));
         prober.bisect_growth(survey.last_timely())?;
         as_it_is = prober.probes.get(&AS_IT_IS).cloned();
-        let is_proved_throughout = prober.heed_anomalies(&widened)?;
+        // That some mixture of times reaches a state does not show that each of them does.
+        let is_proved_throughout = prober.heed_anomalies(&widened)? && !asks_to_reach;
         let probes = prober.probes;
         effort.give_up_with_the_search();
 
@@ -167,6 +169,15 @@ fn variant<S: Subject>(subject: &S, actor: ActorId, percent: i128, change: Chang
     subject.with_graph(graph)
 }
 
+/// Returns the variant in which an event that is tolerated at all is tolerated in every run. The odds of a widened
+/// design are not those of any real one.
+fn without_odds<S: Subject>(subject: &S) -> S {
+    let mut graph = Graph::clone(&subject.design().graph);
+    let tolerant = graph.checks.requirements.iter_mut().filter(|it| it.tolerance > Number::ZERO);
+    tolerant.for_each(|requirement| requirement.tolerance = Number::ONE);
+    subject.with_graph(graph)
+}
+
 /// Returns the time multiplied by the factor, which is so small that it cannot overflow.
 fn scaled(time: &Duration, factor: Number) -> Option<Duration> {
     time.transformed(Time::default(), factor, Some)
@@ -218,7 +229,7 @@ impl<'a, S: Subject> Prober<'a, '_, S> {
         // The survey above the spec's own times is of such designs.
         if most <= AS_IT_IS || self.by_proofs.get(&most).is_some_and(|surveyed| surveyed.is_proved) {
             return Ok(most >= AS_IT_IS && probe.is_proved);
-        } else if probe.bound != Some(0.0) {
+        } else if !probe.is_proved {
             return Ok(false);
         }
         let scaled = self.probes.clone();

@@ -22,7 +22,7 @@ class Bound:
     """An upper bound on one time of an actor, which holds in every run. The fields are those of the command's JSON."""
 
     kind: str
-    """What is bounded: `response`, `transaction`, `lock_wait`, `recovery`, `age` or `skew`."""
+    """What is bounded: `response`, `uncut_response`, `transaction`, `lock_wait`, `recovery`, `age` or `skew`."""
     actor: str
     subject: str | None
     property: str | None

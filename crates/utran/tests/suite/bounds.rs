@@ -119,6 +119,16 @@ fn a_lock_that_is_handed_over_blocks_again() {
 }
 
 #[test]
+fn an_operation_within_a_section_is_not_charged_twice() {
+    let spec = "database { concurrency $ }  data x
+        transaction H { offset 0..20  priority 2  begin write x takes 2 commit }
+        transaction L { offset 1  priority 1  begin read x takes 2 compute takes 9 commit }";
+    for protocol in ["two_phase_locking", "priority_inheritance", "immediate_ceiling"] {
+        assert_eq!(searched_and_bounded(&spec.replace('$', protocol), "H"), (13.0, 13.0), "{protocol}");
+    }
+}
+
+#[test]
 fn a_suspension_is_worse_than_as_much_jitter() {
     let spec = format!(
         "{PREEMPTIVE}
@@ -324,6 +334,15 @@ fn nothing_is_proved_of_a_design_in_which_time_can_stand_still() {
 }
 
 #[test]
+fn a_firm_deadline_bounds_the_response_and_is_still_missed() {
+    let spec = "transaction A { period 10  deadline 5  on_deadline abort  begin compute takes $ commit }";
+    is_proved_until(spec, "deadline/A", ["1..5", "1..8"]);
+    let report = analyse(&spec.replace('$', "1..8"));
+    let times = [BoundKind::Response, BoundKind::UncutResponse].map(|kind| bound(&report, kind, "A").time);
+    assert_eq!(times, [Some(5.0), Some(8.0)]);
+}
+
+#[test]
 fn an_overload_in_the_worst_case_alone_gets_a_warning() {
     let warnings = |cost: &str| {
         let report = analyse(&format!("transaction T {{ period 10  begin compute takes {cost} commit }}"));
@@ -343,7 +362,8 @@ fn a_protocol_of_the_users_own_is_not_trusted() {
     assert!(report.bounds().is_empty() && report.verdict() == Verdict::Undecided);
 }
 
-/// A holder must stay ahead of a job at its ceiling, even one that is released in the instant in which it took the lock.
+/// A holder must stay ahead of a job at its ceiling, even one that is released in the instant in which it took the
+/// lock.
 #[test]
 fn the_immediate_ceiling_has_no_deadlock_on_one_cpu() {
     let spec = "database { concurrency $  preemption full }  data x  data y

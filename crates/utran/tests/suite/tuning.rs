@@ -330,3 +330,49 @@ fn priorities_are_refused_for_a_scheduler_without_them_and_when_stopped() {
     let error = Loader::new("spec").assign_priorities(&text, Check::new().cancel_with(&cancelled)).unwrap_err();
     assert_eq!(error.diagnostics()[0].code(), "cancelled");
 }
+
+fn first_slack(text: &str) -> utran::tune::Slack {
+    utran::Spec::parse(text).unwrap().slack(Check::new()).unwrap().actors.remove(0)
+}
+
+/// The job ends early, in between or late. Only in between does the machine come to `Bad`, and never to `Early`.
+#[test]
+fn a_slack_claims_nothing_of_the_growths_below_it_that_is_not_shown() {
+    let design = "transaction T { begin compute takes 2 commit }
+        class K { machine { state S { entry { run T }  on T commits -> Early  after 3 -> M }
+          state M { on T commits -> Bad  after 2 -> L }  state L { on T commits -> Early }
+          state Bad {}  state Early {} } }
+        object k: K  environment {}";
+    assert!(!first_slack(&format!("{design} reachable Good {{ k in Early }}")).is_proved_throughout);
+    for check in ["", "check { require 100% }"] {
+        let slack = first_slack(&format!("{design} invariant Ok {{ not k in Bad }} {check}"));
+        assert_eq!((slack.factor, slack.is_proved_throughout), (Some(1.49), true), "{check}");
+    }
+}
+
+#[test]
+fn a_slack_does_not_pass_an_overload_on_clean_runs() {
+    let slack = first_slack(
+        "transaction A { period 10  deadline 70  queue 6  begin compute takes 2 + exponential(0.3) commit }",
+    );
+    assert!(slack.factor.is_some_and(|factor| (2.0..1.0 / 0.23).contains(&factor)), "{slack:?}");
+}
+
+#[test]
+fn a_slack_judges_a_require_by_the_odds_of_the_design() {
+    let text =
+        "transaction A { period 1000  deadline 10  begin compute takes histogram(9999 => 1..2, 1 => 20..30) commit }
+        check { require deadline/A 90% }";
+    assert!(first_slack(text).factor.is_some_and(|factor| factor >= 4.0));
+    let proved = first_slack(&text.replace("20..30", "2..3"));
+    assert!(proved.factor.is_some_and(|factor| factor >= 3.33), "{proved:?}");
+}
+
+#[test]
+fn the_priorities_of_a_spec_are_kept_if_only_they_keep_it_isolated() {
+    let text = "database { concurrency none  isolation serializable }  data x
+        transaction A { offset 0.5  period 10  deadline 10  begin read x takes 1 write x takes 1 commit }
+        transaction B { period 10  deadline 10  begin read x takes 1 write x takes 1 commit }";
+    let found = Loader::new("t").assign_priorities(text, Check::new()).unwrap();
+    assert!(found.are_kept && found.is_proved && found.text == text);
+}

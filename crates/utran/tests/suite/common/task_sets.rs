@@ -62,9 +62,12 @@ impl TaskSet {
             | 1 << [Feature::Locks, Feature::Locks, Feature::Delays, Feature::Jitter, Feature::Chains][rng.usize(..5)]
                 as u32;
         let features = features | u32::from(rng.u8(..4) == 0) << Feature::OneJob as u32;
-        let mut generator = Generator { is_pinned: rng.u8(..6) == 0, rng, features };
+        // A lost term for suspension shows only where nothing else makes the bounds loose.
+        let is_plain = rng.u8(..8) == 0;
+        let features = if is_plain { 1 << Feature::Delays as u32 } else { features };
+        let mut generator = Generator { is_pinned: !is_plain && rng.u8(..6) == 0, rng, features };
         let actors = generator.one_of(&[2, 2, 3, 3, 3, 4, 5]);
-        let mut template = generator.database();
+        let mut template = generator.database(is_plain);
         (0..actors).for_each(|actor| template += &generator.actor(actor, actors));
         Self { template, is_small: actors <= 3 || generator.has(Feature::OneJob) }
     }
@@ -111,13 +114,19 @@ impl Generator {
         self.has(Feature::Locks) || self.has(Feature::MoreLocks) || self.has(Feature::Ages)
     }
 
-    fn database(&mut self) -> String {
+    fn database(&mut self, is_plain: bool) -> String {
         let protocol = self.one_of(&[LOCKING, &LOCKING[..5], OTHERS].concat());
-        let scheduling = match protocol.ends_with("ceiling") {
+        let scheduling = match is_plain || protocol.ends_with("ceiling") {
             true => "fixed_priority",
             false => self.one_of(&[&["fixed_priority"; 5][..], &["edf", "edf", "fifo", "round_robin"]].concat()),
         };
-        let cpus = if self.is_pinned { "2" } else { self.one_of(&["1", "1", "1", "1", "1", "2", "3", "unlimited"]) };
+        let cpus = if self.is_pinned {
+            "2"
+        } else if is_plain {
+            "1"
+        } else {
+            self.one_of(&["1", "1", "1", "1", "1", "2", "3", "unlimited"])
+        };
         let preemption = self.one_of(&["between_operations", "full"]);
         let on_deadlock = self.one_of(&["abort", "abort", "wait"]);
         let undo = self.one_of(&["0", "1", "‹0..2›"]);
