@@ -19,12 +19,12 @@ use super::work::Work;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Accounting {
     /// The job is charged the longest time for which the lock can be held, whatever delays the holder.
-    ByHoldTime,
+    HoldTimes,
     /// The job is charged the work of whoever ends its chain of waiting, and all that can keep those from a CPU. So
     /// what delays several of them is charged only once, and inherited urgency counts.
-    ByWork,
+    Sections,
     /// This is the same with no [`Bystander`], whose longest operation may well lie within its section.
-    ByAllWork,
+    WholeJobs,
 }
 
 /// What the waits of a stretch come to.
@@ -67,10 +67,10 @@ impl Analysis<'_> {
             return Blocking::default();
         }
         let chains = match accounting {
-            Accounting::ByHoldTime => {
+            Accounting::HoldTimes => {
                 Chains { may_hang: requests.iter().any(|(it, _)| self.locks.may_hang(*it)), ..Chains::default() }
             }
-            Accounting::ByWork | Accounting::ByAllWork => {
+            Accounting::Sections | Accounting::WholeJobs => {
                 self.locks.chains(requests.iter().map(|(request, _)| (*request, stretch.level)))
             }
         };
@@ -81,7 +81,7 @@ impl Analysis<'_> {
         }
         let pool_of = |holder: Holder| self.set.tasks[self.set.unit_of(holder.section).task].pool;
         let bystanders =
-            if accounting == Accounting::ByWork { self.bystanders(stretch, &chains) } else { BTreeMap::new() };
+            if accounting == Accounting::Sections { self.bystanders(stretch, &chains) } else { BTreeMap::new() };
         // On one CPU, the time that a holder runs is among all that can have that CPU.
         let is_with_cpu = |holder: Holder| {
             let task = self.set.unit_of(holder.section).task;
@@ -90,9 +90,9 @@ impl Analysis<'_> {
                 && in_full != Some(task)
         };
         let time_of = |holder: Holder| match accounting {
-            Accounting::ByHoldTime => self.hold_time(holder),
-            Accounting::ByWork | Accounting::ByAllWork if is_with_cpu(holder) => self.section(holder).off_cpu,
-            Accounting::ByWork | Accounting::ByAllWork => self.section(holder).length,
+            Accounting::HoldTimes => self.hold_time(holder),
+            Accounting::Sections | Accounting::WholeJobs if is_with_cpu(holder) => self.section(holder).off_cpu,
+            Accounting::Sections | Accounting::WholeJobs => self.section(holder).length,
         };
         let can_run = |holder: &Holder| self.can_run(self.set.steps[holder.section].unit);
         let in_the_way = |request| Vec::from_iter(self.locks.holders(request).into_iter().filter(can_run));

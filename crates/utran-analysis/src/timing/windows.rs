@@ -72,10 +72,10 @@ impl Analysis<'_> {
             |accounting| self.solve(stretch.task, self.recurrence(stretch, Frame { start, window, accounting }));
         let others: &[_] = match self.suspending_requests(stretch).next() {
             None => &[],
-            Some(_) if self.set.is_preemptive => &[Accounting::ByHoldTime],
-            Some(_) => &[Accounting::ByHoldTime, Accounting::ByAllWork],
+            Some(_) if self.set.is_preemptive => &[Accounting::HoldTimes],
+            Some(_) => &[Accounting::HoldTimes, Accounting::WholeJobs],
         };
-        others.iter().map(|accounting| bound(*accounting)).fold(bound(Accounting::ByWork), Bound::min)
+        others.iter().map(|accounting| bound(*accounting)).fold(bound(Accounting::Sections), Bound::min)
     }
 
     fn solve(&self, task: ActorId, recurrence: Recurrence) -> Bound {
@@ -117,7 +117,7 @@ impl Analysis<'_> {
             let mut claim = self.claim(stretch, frame, home, all);
             // If every holder runs here and keeps to the CPU, that passes from one to the next without a break.
             let is_seamless = |(request, _): &(StepId, _)| self.locks.facts[*request].keeps_cpu_at.is_some();
-            if frame.accounting != Accounting::ByHoldTime && stretch.requests.iter().all(is_seamless) {
+            if frame.accounting != Accounting::HoldTimes && stretch.requests.iter().all(is_seamless) {
                 claim.entries.each_job = reentries;
             }
             let interference = self.interference(&claim);
@@ -146,7 +146,7 @@ impl Analysis<'_> {
     /// Returns a second bound on [`Elsewhere::demand`]: other CPUs matter only while the stretch waits for a lock, and
     /// each of those waits is short.
     fn elsewhere_in_each_wait(&self, stretch: &Stretch, at_home: Option<Bystander>) -> Demand {
-        let frame = Frame { start: None, window: Opening::AtStretch, accounting: Accounting::ByWork };
+        let frame = Frame { start: None, window: Opening::AtStretch, accounting: Accounting::Sections };
         let mut charges = Vec::new();
         for (request, times) in self.suspending_requests(stretch) {
             let window =
@@ -177,7 +177,7 @@ impl Analysis<'_> {
             turns: if absorbs_nothing { entries } else { Times { each_job: MANY, ..entries } },
             bystander: guests.bystander,
             lends_nothing: absorbs_nothing
-                && frame.accounting == Accounting::ByHoldTime
+                && frame.accounting == Accounting::HoldTimes
                 && task.copies * task.workers == ONCE,
             window: frame.window,
         }

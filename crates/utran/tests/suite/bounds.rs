@@ -405,7 +405,7 @@ fn what_analysis_leaves_open_is_searched_without_the_actors_that_cannot_matter()
 #[test]
 fn the_terms_of_every_bound_add_up() {
     for name in ["autoquarry.utran", "engine.utran", "flight.utran", "tank.utran"] {
-        let spec = Loader::new(name).files(|path| Ok(fixture_bytes(path))).load(&fixture(name)).unwrap();
+        let spec = Loader::new(name).files(|path| Ok(fixture_bytes(path))).load(fixture(name)).unwrap();
         let report = spec.check(Check::new().method(Method::Analytic)).unwrap();
         assert!(report.bounds().len() > 2);
         for (bound, time) in report.bounds().iter().filter_map(|bound| Some((bound, bound.time?))) {
@@ -417,7 +417,7 @@ fn the_terms_of_every_bound_add_up() {
 #[test]
 fn the_case_studies_are_proved() {
     let open = |name: &str, method| {
-        let spec = Loader::new(name).files(|path| Ok(fixture_bytes(path))).load(&fixture(name)).unwrap();
+        let spec = Loader::new(name).files(|path| Ok(fixture_bytes(path))).load(fixture(name)).unwrap();
         let report = spec.check(Check::new().method(method)).unwrap();
         let is_open = |outcome: &&utran::Outcome| outcome.verdict().is_some_and(|verdict| verdict != Verdict::Holds);
         let open = report.outcomes().iter().filter(is_open).map(|outcome| outcome.id().to_owned());

@@ -36,6 +36,7 @@ struct Tally {
 }
 
 #[test]
+#[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
 fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     let config = config(300);
     let RngSeed::Fixed(seed) = config.rng_seed else { unreachable!("the seed is fixed") };

@@ -73,7 +73,7 @@ impl TaskSet {
     }
 
     pub fn text(&self) -> String {
-        self.template.replace('‹', "").replace('›', "")
+        self.template.replace(['‹', '›'], "")
     }
 
     /// Returns the design in which each time is at one of its ends, and each offset is a whole number.
