@@ -19,8 +19,6 @@ use super::ticks::{Count, Interval, ONCE, Ticks};
 use super::work::Work;
 use super::{Refusal, Term};
 
-/// After this many rounds the estimate grows by doubling, and after twice as many it gives up what still grows.
-const EXACT_ROUNDS: usize = 30;
 /// Each step gets bounds of its own if the number of steps, times that of tasks, units and requests, is at most this.
 const MAX_SIZE_IN_DETAIL: usize = 1_000_000;
 
@@ -95,26 +93,19 @@ impl<'a> Analysis<'a> {
 
     /// Raises the estimate until it is true, and returns what the last round has found.
     pub fn settle(&mut self) -> Result<TiVec<ActorId, TaskBounds>, Refusal> {
+        if self.is_one_pass_enough() {
+            return self.settle_from_above();
+        }
         let mut order = Vec::from_iter(self.set.tasks.keys());
         order.sort_by_key(|task| std::cmp::Reverse(self.set.tasks[*task].lowest));
         for round in 0.. {
-            let pace = match round / EXACT_ROUNDS {
-                0 if !self.meter.is_half_spent() => Pace::Exact,
-                1 if !self.meter.is_half_spent() => Pace::Doubled,
-                _ => Pace::Unbounded,
-            };
-            let mut growth = Growth { pace, has_grown: false };
+            let mut growth = Growth { pace: Pace::of_round(round, self.meter.share_spent()), has_grown: false };
             let mut found = Vec::new();
             for &task in &order {
                 self.raise_demand(task, &mut growth);
-                let bounds = self.bounds_of(task);
+                let bounds = self.checked_bounds_of(task)?;
                 self.raise_times(task, &bounds, &mut growth);
                 found.push((task, bounds));
-                match () {
-                    () if self.has_failed_a_check.get() => return Err(Refusal::Fault),
-                    () if self.meter.is_spent() => return Err(Refusal::TooLarge),
-                    () => {}
-                }
             }
             if !growth.has_grown {
                 found.sort_by_key(|(task, _)| *task);
@@ -122,6 +113,36 @@ impl<'a> Analysis<'a> {
             }
         }
         Err(Refusal::TooLarge)
+    }
+
+    /// Returns whether the tasks are classical, and so have bounds that gain nothing from what is known of the others.
+    fn is_one_pass_enough(&self) -> bool {
+        let levels = BTreeSet::from_iter(self.set.tasks.iter().map(|task| (task.pool, task.highest)));
+        let has_no_equals = levels.len() == self.set.tasks.len() && self.set.tasks.iter().all(|it| it.copies == ONCE);
+        (has_no_equals || self.set.scheduling == Scheduling::Edf)
+            && self.set.tasks.keys().all(|task| self.is_classical(task))
+            && !self.locks.facts.iter().any(|facts| facts.may_wait)
+    }
+
+    /// Bounds each task while assuming nothing of any time. That estimate is true, so one round is enough.
+    fn settle_from_above(&mut self) -> Result<TiVec<ActorId, TaskBounds>, Refusal> {
+        let from_below = self.estimate.clone();
+        self.estimate.forget_times();
+        let found: TiVec<_, _> =
+            self.set.tasks.keys().map(|task| self.checked_bounds_of(task)).collect::<Result<_, _>>()?;
+        self.estimate = from_below;
+        let mut growth = Growth { pace: Pace::Exact, has_grown: false };
+        found.iter_enumerated().for_each(|(task, bounds)| self.raise_times(task, bounds, &mut growth));
+        Ok(found)
+    }
+
+    fn checked_bounds_of(&self, task: ActorId) -> Result<TaskBounds, Refusal> {
+        let bounds = self.bounds_of(task);
+        match () {
+            () if self.has_failed_a_check.get() => Err(Refusal::Fault),
+            () if self.meter.is_spent() => Err(Refusal::TooLarge),
+            () => Ok(bounds),
+        }
     }
 
     pub fn omits(&self, term: Term) -> bool {

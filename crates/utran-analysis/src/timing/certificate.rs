@@ -80,7 +80,7 @@ fn longest_wait(cpus: i128, loads: &[(i128, i128)]) -> i128 {
         }
         done <= cpus * wait && still_busy < cpus
     };
-    let (mut low, mut high) = (0, HUGE);
+    let (mut low, mut high) = (0, loads.iter().map(|(_, load)| load).sum::<i128>().min(HUGE));
     while low < high {
         let middle = (low + high) / 2;
         if is_too_long(middle) { high = middle } else { low = middle + 1 }

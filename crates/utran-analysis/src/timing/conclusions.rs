@@ -115,7 +115,11 @@ impl Timing {
                 }
                 for (step, bounds) in unit.steps.clone().zip(&bounds.steps) {
                     if let Some((lock, wait)) = set.steps[step].lock.zip(bounds.wait.as_ref()) {
-                        let wait = wait.clone().min(Bound::of(Cause::Response, bounds.times.wait));
+                        let by_job = match bounds.times.wait.is_bounded() {
+                            true => Bound::of(Cause::Response, bounds.times.wait),
+                            false => found.response.clone(),
+                        };
+                        let wait = if wait.time.is_bounded() { wait.clone().min(by_job) } else { by_job };
                         add(Quantity::LockWait(actor, lock.access.data), &wait, None);
                     }
                     if let Some((access, limit)) = set.steps[step].action.limited_read() {

@@ -10,6 +10,7 @@ use super::restarts::Aborts;
 use super::ticks::{Count, MANY, Ticks};
 use super::work::Work;
 
+#[derive(Clone)]
 pub struct Estimate {
     pub tasks: TiVec<ActorId, OfTask>,
     pub units: Vec<OfUnit>,
@@ -67,6 +68,36 @@ pub enum Pace {
     Exact,
     Doubled,
     Unbounded,
+}
+
+impl Estimate {
+    /// Takes every time to have no bound.
+    pub fn forget_times(&mut self) {
+        let any = Ticks::UNBOUNDED;
+        self.tasks.iter_mut().for_each(|task| *task = OfTask { response: any, uncut_response: any, ..*task });
+        self.units.iter_mut().for_each(|unit| *unit = OfUnit { end: any, span: any, recovery: any, ..*unit });
+        self.steps.fill(OfStep::UNKNOWN);
+    }
+}
+
+impl OfStep {
+    pub const UNKNOWN: Self = {
+        let any = Ticks::UNBOUNDED;
+        Self { grant: any, end: any, span: any, wait: any, service: any, hold: any }
+    };
+}
+
+impl Pace {
+    /// Returns the pace of a round, once this share of the budget is spent. Rounds that cost much speed up sooner.
+    pub fn of_round(round: usize, spent: f64) -> Self {
+        match round {
+            0..3 => Self::Exact,
+            3..30 if spent < 0.2 => Self::Exact,
+            3..5 => Self::Doubled,
+            5..60 if spent < 0.4 => Self::Doubled,
+            _ => Self::Unbounded,
+        }
+    }
 }
 
 impl Growth {

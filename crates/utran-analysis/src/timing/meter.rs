@@ -23,7 +23,7 @@ impl<'a> Meter<'a> {
         self.spent.get() > self.budget || (self.is_stopped)()
     }
 
-    pub fn is_half_spent(&self) -> bool {
-        self.spent.get() > self.budget / 2
+    pub fn share_spent(&self) -> f64 {
+        self.spent.get() as f64 / self.budget as f64
     }
 }

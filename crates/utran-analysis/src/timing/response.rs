@@ -5,6 +5,7 @@ use utran_graph::ActorId;
 use super::analysis::Analysis;
 use super::demand::{Bound, Cause};
 use super::estimate::OfStep;
+use super::locks::Facts;
 use super::restarts::{Aborts, Recoveries};
 use super::tasks::{Part, Role, StepId, UnitId};
 use super::ticks::{NEVER, ONCE, Ticks};
@@ -33,11 +34,6 @@ pub struct StepBounds {
     span: Bound,
     pub times: OfStep,
 }
-
-const UNKNOWN: OfStep = {
-    let any = Ticks::UNBOUNDED;
-    OfStep { grant: any, end: any, span: any, wait: any, service: any, hold: any }
-};
 
 impl Analysis<'_> {
     pub fn bounds_of(&self, id: ActorId) -> TaskBounds {
@@ -125,7 +121,12 @@ impl Analysis<'_> {
 
     fn lengths_of_step(&self, id: StepId) -> StepBounds {
         let step = &self.set.steps[id];
-        let wait = self.locks.facts[id].may_wait.then(|| self.length_of(&self.wait_for_lock(id)));
+        let Facts { may_wait, keeps_cpu_at, .. } = self.locks.facts[id];
+        // The whole job's bound gains from this one only if a holder can be elsewhere.
+        let wait = may_wait.then(|| match self.is_detailed || keeps_cpu_at.is_none() {
+            true => self.length_of(&self.wait_for_lock(id)),
+            false => Bound::unbounded(Cause::Overload),
+        });
         let mut span = match () {
             () if step.work == Work::default() => Bound::default(),
             () if self.is_detailed => self.length_of(&self.whole_step(id)),
@@ -138,7 +139,7 @@ impl Analysis<'_> {
             span = wait.iter().map(|wait| wait.plus(&alone)).fold(span, Bound::min);
         }
         let waiting = wait.as_ref().unwrap_or(&span).time;
-        let times = OfStep { span: span.time, wait: waiting, service, hold: service, ..UNKNOWN };
+        let times = OfStep { span: span.time, wait: waiting, service, hold: service, ..OfStep::UNKNOWN };
         StepBounds { wait, span, times }
     }
 
