@@ -30,7 +30,7 @@ enum Task {
     Bounds {
         #[arg(long, default_value_t = 10_000)]
         designs: u32,
-        #[arg(long, default_value_t = 2)]
+        #[arg(long, default_value_t = 5)]
         seed: u64,
     },
     /// Time one Dask worker and two, if `python3` has utran and `distributed`

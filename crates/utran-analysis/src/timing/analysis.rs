@@ -241,7 +241,7 @@ impl<'a> Analysis<'a> {
 
     fn raise_times(&mut self, task: ActorId, found: &TaskBounds, growth: &mut Growth) {
         let Estimate { tasks, units, steps } = &mut self.estimate;
-        growth.raise(&mut tasks[task].response, found.response.time);
+        growth.raise(&mut tasks[task].response, found.end);
         growth.raise(&mut tasks[task].uncut_response, found.uncut_response.time);
         for (unit, found) in self.set.tasks[task].units.clone().zip(&found.units) {
             growth.raise(&mut units[unit].end, found.end);

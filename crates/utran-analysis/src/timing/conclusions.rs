@@ -100,7 +100,7 @@ impl Timing {
             for (id, bounds) in task.units.clone().zip(&found.units).filter(|(unit, _)| analysis.can_run(*unit)) {
                 let (unit, recoveries) = (&set.units[id], analysis.recoveries(id));
                 let transaction = unit.transaction;
-                let within_job = |bound: &Bound| bound.clone().min(Bound::of(Cause::Response, found.response.time));
+                let within_job = |bound: &Bound| bound.clone().min(Bound::of(Cause::Response, found.end));
                 risks.abort |= recoveries.aborts > NEVER;
                 risks.endless_retries |= recoveries.retries == MANY;
                 risks.giving_up |= recoveries.may_give_up;

@@ -95,7 +95,7 @@ pub enum Cause {
     Carried(ActorId),
     /// The work in the window grows faster than the window.
     Overload,
-    /// The analysis has run out of its budget.
+    /// The analysis has not worked this out, since it would take too long.
     Effort,
     /// A deadlock that is not broken.
     Deadlock,

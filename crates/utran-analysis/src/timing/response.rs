@@ -14,6 +14,9 @@ use super::work::Work;
 /// What one round has found for a task.
 pub struct TaskBounds {
     pub response: Bound,
+    /// The response time as other bounds must take it. A firm deadline strikes last in its instant, so what waits for
+    /// that can be too late for a limit at the same instant. Such a job counts as one tick longer.
+    pub end: Ticks,
     /// The response time, were it not for a firm deadline.
     pub uncut_response: Bound,
     /// There is one for each unit of the task.
@@ -79,8 +82,9 @@ impl Analysis<'_> {
             }
             None => uncut.clone(),
         };
-        self.count_back(id, uncut.time, response.time, &mut units);
-        TaskBounds { response, uncut_response: uncut, units }
+        let end = uncut.time.min(response.time + Ticks::ONE);
+        self.count_back(id, uncut.time, end, &mut units);
+        TaskBounds { response, end, uncut_response: uncut, units }
     }
 
     /// Bounds how long the unit and its steps take, wherever they start.
@@ -94,7 +98,7 @@ impl Analysis<'_> {
         let is_judged = unit.role != Role::Transaction || unit.transaction.deadline.is_some();
         let mut span = match self.is_detailed || is_judged {
             true => self.length_of(&self.whole_unit(id)),
-            false => Bound::unbounded(Cause::Overload),
+            false => Bound::unbounded(Cause::Effort),
         };
         if self.is_detailed {
             // Each of these is the longest time from the start of a step to the end of its attempt.
@@ -125,12 +129,12 @@ impl Analysis<'_> {
         // The whole job's bound gains from this one only if a holder can be elsewhere.
         let wait = may_wait.then(|| match self.is_detailed || keeps_cpu_at.is_none() {
             true => self.length_of(&self.wait_for_lock(id)),
-            false => Bound::unbounded(Cause::Overload),
+            false => Bound::unbounded(Cause::Effort),
         });
         let mut span = match () {
             () if step.work == Work::default() => Bound::default(),
             () if self.is_detailed => self.length_of(&self.whole_step(id)),
-            () => Bound::unbounded(Cause::Overload),
+            () => Bound::unbounded(Cause::Effort),
         };
         let mut service = span.time;
         if self.is_detailed && (wait.is_some() || step.urgency_with_lock > step.urgency_at_start) {
@@ -146,7 +150,7 @@ impl Analysis<'_> {
     /// Returns the latest end of a unit that has started by `start`, and notes the latest instants of its steps.
     fn walk(&self, id: UnitId, start: &Bound, bounds: &mut UnitBounds) -> Bound {
         let unit = &self.set.units[id];
-        let has_timetable = self.is_detailed && self.has_timetable[unit.task];
+        let has_timetable = self.has_timetable[unit.task];
         let mut end = start.plus(&bounds.span);
         if has_timetable {
             end = end.min(self.end_of(&self.whole_unit(id), start));

@@ -342,6 +342,14 @@ fn a_firm_deadline_bounds_the_response_and_is_still_missed() {
     assert_eq!(times, [Some(5.0), Some(8.0)]);
 }
 
+/// Two deadlines in one instant are judged in either order.
+#[test]
+fn a_job_that_waits_for_an_abort_at_its_own_deadline_can_be_late() {
+    let spec = "transaction H { deadline 5  on_deadline abort  priority 2  begin compute takes 9 commit }
+        transaction L { deadline $  priority 1  begin compute takes 0 commit }";
+    is_proved_until(spec, "deadline/L", ["6", "5"]);
+}
+
 #[test]
 fn an_overload_in_the_worst_case_alone_gets_a_warning() {
     let warnings = |cost: &str| {

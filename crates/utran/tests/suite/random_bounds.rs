@@ -1,4 +1,4 @@
-//! The analysis against the search and the simulator, on seeded random designs.
+//! The analysis and the cones of influence against the search and the simulator, on seeded random designs.
 //!
 //! `cargo xtask bounds` runs this on 10,000 designs, and prints how many times have a bound and how loose those are.
 
@@ -8,8 +8,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use proptest::test_runner::RngSeed;
 use utran::bounds::{Bound, BoundKind};
 use utran::proof::Accuracy;
-use utran::{CancelToken, Check, Loader, Method, Report, Spec};
+use utran::{CancelToken, Check, Loader, Method, Outcome, Report, Spec};
 use utran_analysis::timing::{Quantity, Term, analyse_without};
+use utran_design::Design;
+use utran_graph::Event;
+use utran_methods::exhaustive::{BUDGET, search_cones};
 use utran_patterns::Library;
 use utran_source::{Diagnostics, Sources};
 
@@ -26,6 +29,8 @@ struct Tally {
     designs: usize,
     /// The designs with a run that cannot go on, such as one whose retries take no time.
     faulty: usize,
+    /// How many properties were proved by the search of a cone.
+    in_cones: usize,
     actors: usize,
     bounded: usize,
     /// Each bound on a response, divided by the exact worst case.
@@ -53,7 +58,9 @@ fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
     assert!(tally.faulty * 20 < tally.designs && tally.bounded * 2 > tally.actors, "too little was tested");
     assert!(tally.ratios.len() * 10 > tally.designs, "too few searches have finished");
-    assert!(!tally.needs.contains(&0), "the loss of a term would not be noticed");
+    assert!(tally.in_cones * 10 > tally.designs, "too few cones were searched");
+    // One design in 200 needs the term for suspension, so a short run with another seed may have none.
+    assert!(!tally.needs.contains(&0) || seed != 1 && tally.designs < 2_000, "the loss of a term would not be noticed");
 }
 
 fn try_design(seed: u64, tally: &Mutex<Tally>) {
@@ -66,9 +73,11 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
     let analysed = spec.check(Check::new().method(Method::Analytic)).unwrap();
     let simulated = load(&design.at_its_ends(), &limits).check(Check::new().runs(RUNS).seed(seed).threads(1));
     let searched = (design.is_small).then(|| search(&spec)).transpose();
-    let unsound = unsound_responses(&text);
+    let whole = design_of(&text);
+    let (unsound, in_cones) = (unsound_responses(&whole), proved_in_cones(&whole));
     let tally = &mut *tally.lock().unwrap();
     tally.designs += 1;
+    tally.in_cones += in_cones.len();
     let mut fail = |what: String| tally.failures.push(format!("seed {seed}: {what}, with {limits:?}\n{text}"));
     let (simulated, searched) = match (simulated, searched) {
         (Ok(simulated), Ok(searched)) => (simulated, searched),
@@ -79,10 +88,11 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
             return tally.faulty += 1;
         }
     };
-    for proved in analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false)) {
-        let outcomes = [&simulated].into_iter().chain(&searched).filter_map(|report| report.outcome(proved.id()));
+    let by_analysis = analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false));
+    for proved in by_analysis.map(Outcome::id).chain(in_cones.iter().map(String::as_str)) {
+        let outcomes = [&simulated].into_iter().chain(&searched).filter_map(|report| report.outcome(proved));
         if outcomes.into_iter().any(|seen| seen.count() > 0 || seen.is_possible() == Some(true)) {
-            fail(format!("{} is proved, and happens", proved.id()));
+            fail(format!("{proved} is proved, and happens"));
         }
     }
     let mut longest = Vec::new();
@@ -169,14 +179,29 @@ fn search(spec: &Spec) -> Result<Report, utran::Error> {
     }))
 }
 
-/// Returns for each of [`TERMS`] the bounds on the responses that the analysis gives without it.
-fn unsound_responses(text: &str) -> [Vec<f64>; TERMS.len()] {
+fn design_of(text: &str) -> Design {
     let mut sources = Sources::default();
-    let spec = sources.add("random", text);
+    let source = sources.add("random", text);
     let library = Library::load(&mut sources, &[], &mut Diagnostics::default());
-    let graph = graph(&sources, spec, &library);
+    let graph = graph(&sources, source, &library).into();
+    Design { graph, library: library.into(), sources: sources.into(), source, recipe: None }
+}
+
+/// Lists the deadlines, overflows and completions that brief searches of their cones prove.
+fn proved_in_cones(design: &Design) -> Vec<String> {
+    let properties = design.graph.properties();
+    let has_no_constant = |it: &usize| {
+        matches!(properties.get_index(*it), Some((Event::Deadline(_) | Event::Overflow(_) | Event::Completion(_), _)))
+    };
+    let positions = Vec::from_iter((0..properties.len()).filter(has_no_constant));
+    let proofs = search_cones(design, &positions, &mut Check::new().threads(1), BUDGET / 20).unwrap();
+    proofs.into_iter().map(|(position, _)| properties[position].id.clone()).collect()
+}
+
+/// Returns for each of [`TERMS`] the bounds on the responses that the analysis gives without it.
+fn unsound_responses(Design { graph, library, .. }: &Design) -> [Vec<f64>; TERMS.len()] {
     TERMS.map(|term| {
-        let Ok(timing) = analyse_without(Some(term), &graph, library.protocol(&graph), &|| false) else {
+        let Ok(timing) = analyse_without(Some(term), graph, library.protocol(graph), &|| false) else {
             return Vec::new();
         };
         let response = |actor| timing.scale.time(timing.measures[&Quantity::Response(actor)].bound.time);
