@@ -57,7 +57,9 @@ def spec(tasks: list[Task], policy: str, preemption: str) -> str:
         jitter = f"jitter 0..{task.jitter}" if task.jitter else ""
         steps = "  ".join(f"compute takes {time}" for time in task.operations)
         releases = f"period {task.period}  offset {task.offset}  {jitter}  queue 100"
-        lines.append(f"transaction T{rank} {{ {releases}  deadline {task.deadline}  {priority}  begin {steps} commit }}")
+        lines.append(
+            f"transaction T{rank} {{ {releases}  deadline {task.deadline}  {priority}  begin {steps} commit }}"
+        )
     return "\n".join(lines)
 
 
@@ -67,7 +69,9 @@ def ours(utran: str, xtask: str, text: str) -> tuple[list[float], float, float]:
         path = Path(folder, "tasks.utran")
         path.write_text(text)
         start = time.perf_counter()
-        done = subprocess.run([utran, "check", path, "--method", "analytic", "--json"], capture_output=True, check=False)
+        done = subprocess.run(
+            [utran, "check", path, "--method", "analytic", "--json"], capture_output=True, check=False
+        )
         seconds = time.perf_counter() - start
         alone = float(subprocess.check_output([xtask, "time-analysis", path]))
     return [bound["time"] or float("inf") for bound in json.loads(done.stdout)["bounds"]], seconds, alone
