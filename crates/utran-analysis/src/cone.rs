@@ -53,7 +53,7 @@ impl<'a> Influence<'a> {
                 enters_a_mode: steps().any(|step| step.entered_mode().is_some()),
             }
         });
-        (!protocol.is_own && !protocol.alters_library).then(|| Self { graph, summary, uses: uses.collect() })
+        protocol.is_tested().then(|| Self { graph, summary, uses: uses.collect() })
     }
 
     /// Returns the cone of an event, if that leaves out enough to be worth a search of its own.

@@ -88,7 +88,7 @@ pub fn analyse_without(
     protocol: &Protocol,
     is_stopped: &dyn Fn() -> bool,
 ) -> Result<Timing, Refusal> {
-    if protocol.is_own || protocol.alters_library {
+    if !protocol.is_tested() {
         return Err(Refusal::OwnPatterns);
     }
     if protocol.summary.ceilings != Ceilings::None && graph.database.scheduling != Scheduling::FixedPriority {

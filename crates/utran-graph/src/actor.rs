@@ -191,6 +191,13 @@ impl Actor {
         });
     }
 
+    /// Returns whether one of the times that the actor's jobs spend has no upper end.
+    pub fn has_unbounded_work(&self) -> bool {
+        let mut has_any = false;
+        self.clone().each_work_time(&mut |time| has_any |= time.longest().is_none());
+        has_any
+    }
+
     /// Visits each time that one of the actor's jobs spends, on a CPU or off it, once it has been released.
     pub fn each_work_time(&mut self, visit: &mut impl FnMut(&mut Duration)) {
         self.visit_work_times(&mut |_, time| visit(time));

@@ -8,6 +8,11 @@ use crate::{Actor, Graph, Time, as_f64};
 const MAX_BURST_POSTPONED: i64 = 256;
 
 impl Graph {
+    /// Returns how many jobs can be under way at once: one for each worker of each copy.
+    pub fn workers(&self) -> usize {
+        self.actors.iter().map(|actor| actor.copies * actor.workers).sum()
+    }
+
     /// Returns how many releases one copy of the actor gets when each copy of the actor at the head of its chain of
     /// `after` is released once.
     pub fn most_releases_for_one(&self, actor: &Actor) -> f64 {

@@ -116,8 +116,7 @@ impl SearchedModel<'_> {
     /// the rest only if it hardly branches. Otherwise no search of it would end, or get deep enough to find much.
     fn find_unless_hopeless(&self, wanted: &[usize], check: &mut Check, budget: u64) -> Result<SearchResult, Error> {
         let graph = &self.design.graph;
-        let workers: usize = graph.actors.iter().map(|actor| actor.copies * actor.workers).sum();
-        if workers > MANY_WORKERS && graph.controllers.is_empty() {
+        if graph.workers() > MANY_WORKERS && graph.controllers.is_empty() {
             let trial = self.find(wanted, check, budget / TRIALS_IN_BUDGET)?;
             let is_cut = |finding: &Finding| *finding == Finding::Inconclusive(Inconclusive::Cutoff(Cutoff::Work));
             if trial.size.waiting > FEW_WAITING || !wanted.iter().any(|it| is_cut(&trial.findings[*it])) {

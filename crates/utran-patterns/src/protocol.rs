@@ -46,6 +46,12 @@ impl Protocol {
         self.used_patterns.contains(pattern)
     }
 
+    /// Returns whether the protocol and all the patterns are utran's own, so that its tests vouch for the whole
+    /// summary.
+    pub fn is_tested(&self) -> bool {
+        !self.is_own && !self.alters_library
+    }
+
     /// Returns what a proof by counter abstraction may assume, or else the reason why there can be no such proof.
     pub fn counting(&self) -> Result<Counting, String> {
         let Self { name, summary, is_own, alters_library, used_patterns: _ } = self;

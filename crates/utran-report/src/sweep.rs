@@ -87,9 +87,7 @@ fn figures_of(report: &Report, ids: &[&str]) -> Vec<Cell> {
         (aborts > 0).then(|| rounded(aborts as f64 / jobs as f64, f64::round)),
         margins.cpu_use.map(|share| percent(share, f64::round)),
     ];
-    let mut judged = report.outcomes().iter().filter(|outcome| outcome.verdict().is_some());
-    let is_proved = judged.all(|outcome| outcome.is_possible() == Some(false));
-    [verdict_cell(Some(report.verdict())), grounds_cell(report.verdict() == Verdict::Holds, is_proved)]
+    [verdict_cell(Some(report.verdict())), grounds_cell(report.verdict() == Verdict::Holds, report.is_proved())]
         .into_iter()
         .chain(seen)
         .chain(costs.map(|cost| plain(cost.unwrap_or_default())))

@@ -81,6 +81,13 @@ impl Report {
         [Verdict::Violated, Verdict::Undecided].into_iter().find(is_given).unwrap_or(Verdict::Holds)
     }
 
+    /// Says whether every property holds by a proof, and none on the strength of random runs.
+    #[doc(hidden)]
+    pub fn is_proved(&self) -> bool {
+        let mut judged = self.outcomes.iter().filter(|outcome| outcome.verdict.is_some());
+        self.verdict() == Verdict::Holds && judged.all(|outcome| outcome.is_possible == Some(false))
+    }
+
     /// Returns the outcome of each property, in the order of the spec.
     ///
     /// [`Method::Exhaustive`](crate::Method::Exhaustive) and [`Method::Analytic`](crate::Method::Analytic) add

@@ -112,7 +112,7 @@ impl Loader {
             ensure_not_stopped(&check)?;
             let actors = chosen.unwrap_or_else(|| priorities::as_given(&spec.design));
             let actors = actors.into_iter().map(|(actor, priority)| Priority { actor, priority }).collect();
-            let (are_kept, is_proved) = (changed.is_none(), is_proved(&report));
+            let (are_kept, is_proved) = (changed.is_none(), report.is_proved());
             Ok::<_, Error>(Priorities { actors, removed, are_kept, is_proved, text, report })
         };
         let holds = |it: &Priorities| it.report.verdict() == Verdict::Holds;
@@ -156,16 +156,11 @@ impl Subject for Variant {
         let unrequired = judged().filter(|outcome| outcome.tolerance().is_none());
         Ok(Judgement {
             verdict,
-            is_proved: is_proved(&report),
+            is_proved: report.is_proved(),
             because: because.map(|outcome| outcome.id().into()).collect(),
             runs: report.runs,
             bound: unrequired.map(|outcome| outcome.high()).reduce(f64::max),
             search: searched(&report),
         })
     }
-}
-
-fn is_proved(report: &Report) -> bool {
-    let mut judged = report.outcomes.iter().filter(|outcome| outcome.verdict().is_some());
-    report.verdict() == Verdict::Holds && judged.all(|outcome| outcome.is_possible() == Some(false))
 }

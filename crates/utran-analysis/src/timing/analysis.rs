@@ -165,7 +165,7 @@ impl<'a> Analysis<'a> {
     /// Returns the latest instant at which the lock of the step is released.
     pub fn latest_release(&self, id: StepId) -> Ticks {
         let step = &self.set.steps[id];
-        match step.lock.is_some_and(|lock| lock.is_long) {
+        match step.has_long_lock() {
             true => self.estimate.units[step.unit].end,
             false => self.estimate.steps[id].end,
         }

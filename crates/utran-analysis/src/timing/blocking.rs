@@ -190,7 +190,7 @@ impl Analysis<'_> {
         self.meter.spend(16 * holders.len());
         let unit_of = |holder: &Holder| self.set.steps[holder.section].unit;
         let of_unit = |holders: &[Holder]| {
-            let is_long = |holder: &&Holder| self.set.steps[holder.section].lock.is_some_and(|lock| lock.is_long);
+            let is_long = |holder: &&Holder| self.set.steps[holder.section].has_long_lock();
             // The long sections of an attempt all end together.
             let long = holders.iter().filter(is_long).map(|holder| time_of(*holder)).max().unwrap_or_default();
             let short: Ticks = holders.iter().filter(|holder| !is_long(holder)).map(|holder| time_of(*holder)).sum();
@@ -211,7 +211,7 @@ impl Analysis<'_> {
     /// Returns the most work that a holder does before it lets go.
     pub fn section(&self, Holder { section, is_victim }: Holder) -> Work {
         let step = &self.set.steps[section];
-        match (step.lock.is_some_and(|lock| lock.is_long), is_victim) {
+        match (step.has_long_lock(), is_victim) {
             (false, false) => step.work,
             (false, true) => Work::default(),
             (true, false) => step.rest + self.work_before_release(step.unit),

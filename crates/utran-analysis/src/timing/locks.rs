@@ -229,7 +229,7 @@ impl<'a> Locks<'a> {
     fn nested_requests(&self, Holder { section, is_victim }: Holder) -> impl Iterator<Item = StepId> {
         let set = self.set;
         let step = &set.steps[section];
-        let is_long = step.lock.is_some_and(|lock| lock.is_long);
+        let is_long = step.has_long_lock();
         let own = (is_long && !is_victim).then(|| section + 1..set.units[step.unit].steps.end);
         let compensations = set.immediate_compensations(step.unit).filter(move |_| is_long);
         let steps = own.into_iter().chain(compensations.map(|unit| set.units[unit].steps.clone())).flatten();
@@ -241,7 +241,7 @@ impl<'a> Locks<'a> {
         let set = self.set;
         let step = &set.steps[section];
         let in_compensation = || set.immediate_compensations(step.unit).any(|unit| set.attempt(unit).suspends());
-        match (step.lock.is_some_and(|lock| lock.is_long), is_victim) {
+        match (step.has_long_lock(), is_victim) {
             (false, _) => step.work.suspends(),
             (true, false) => step.rest.suspends() || in_compensation(),
             (true, true) => set.commit(step.unit).suspends() || in_compensation(),

@@ -110,7 +110,7 @@ impl Analysis<'_> {
                     .iter()
                     .map(|next| onward[next - unit.steps.start].clone())
                     .fold(Bound::default(), Bound::max);
-                if step.lock.is_some_and(|lock| lock.is_long) {
+                if step.has_long_lock() {
                     steps[nth].times.hold = steps[nth].times.hold + after.time + before_release;
                 }
                 onward[nth] = steps[nth].span.plus(&after);
@@ -222,7 +222,7 @@ impl Analysis<'_> {
             times.span = times.span.min(since_soonest(times.end));
             times.wait = times.wait.min(since_soonest(times.grant));
             times.service = times.service.min(times.span);
-            let release = if step.lock.is_some_and(|lock| lock.is_long) { bounds.end } else { times.end };
+            let release = if step.has_long_lock() { bounds.end } else { times.end };
             times.hold = if step.lock.is_some() {
                 times.hold.min(bounds.span.time).min(since_soonest(release))
             } else {

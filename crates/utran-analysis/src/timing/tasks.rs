@@ -166,6 +166,13 @@ impl<'a> TaskSet<'a> {
     }
 }
 
+impl Step<'_> {
+    /// Returns whether the step asks for a lock that is held until its unit ends.
+    pub fn has_long_lock(&self) -> bool {
+        self.lock.is_some_and(|lock| lock.is_long)
+    }
+}
+
 impl Lock<'_> {
     /// Returns whether two jobs can want these locks on one item, and cannot both have them.
     pub fn conflicts_with(&self, other: &Self) -> bool {

@@ -118,8 +118,6 @@ fn bursts(design: &Design, actor: ActorId) -> Option<String> {
 /// Names a time of the actor's jobs that has no upper end, if there is one.
 fn long_time(design: &Design, actor: ActorId) -> Option<String> {
     let actor = &design.graph.actors[actor];
-    let mut has_any = false;
-    actor.clone().each_work_time(&mut |time| has_any |= time.longest().is_none());
     let of_undo = design.graph.database.undo.longest().is_none().then(|| "`undo takes` has no upper end".into());
-    has_any.then(|| format!("a time of `{}` has no upper end", actor.name)).or(of_undo)
+    actor.has_unbounded_work().then(|| format!("a time of `{}` has no upper end", actor.name)).or(of_undo)
 }

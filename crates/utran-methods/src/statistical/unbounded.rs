@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use utran_design::{Design, quantity};
 use utran_graph::machines::Stimulus;
-use utran_graph::{Actor, ActorId, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
+use utran_graph::{ActorId, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
 use utran_patterns::Purpose;
 use utran_sim::stopping::{Demand, Looks};
 use utran_sim::{CancelToken, Check, Origin, Plan};
@@ -52,7 +52,7 @@ pub fn events_without_worst_case(design: &Design, check: &Check) -> HashSet<Even
     attempt(with_long_work(graph, |_| true), long_draws());
     attempt(with_long_jitter(graph), long_draws());
     attempt(with_bursts(graph), Trial { looks: Looks::between(1, 8), enough: 8 });
-    if graph.actors.iter().filter(|actor| has_unbounded_work(actor)).count() > 1 {
+    if graph.actors.iter().filter(|actor| actor.has_unbounded_work()).count() > 1 {
         for actor in graph.actors.keys().filter(has_long_draws).take(MAX_TRIED_ALONE) {
             attempt(with_long_work(graph, |it| it == actor), long_draws());
         }
@@ -117,16 +117,10 @@ fn is_about_time(event: &Event) -> bool {
     }
 }
 
-fn has_unbounded_work(actor: &Actor) -> bool {
-    let mut has_any = false;
-    actor.clone().each_work_time(&mut |duration| has_any |= duration.longest().is_none());
-    has_any
-}
-
 /// Returns the design in which the unbounded work times of the chosen actors, and that of an undo, are often very long.
 fn with_long_work(graph: &Graph, is_chosen: impl Fn(ActorId) -> bool) -> Option<Graph> {
     let chosen =
-        Vec::from_iter(graph.actors.keys().filter(|it| is_chosen(*it) && has_unbounded_work(&graph.actors[*it])));
+        Vec::from_iter(graph.actors.keys().filter(|it| is_chosen(*it) && graph.actors[*it].has_unbounded_work()));
     if chosen.is_empty() && graph.database.undo.longest().is_some() {
         return None;
     }

@@ -151,7 +151,7 @@ fn is_large(design: &Design, check: &Check) -> bool {
         Standard::of(graph, &event, &property, false) == Standard::Never
             && (analytic::applies_to(&event) || parameterized::applies_to(&event))
     };
-    graph.actors.iter().map(|actor| actor.copies * actor.workers).sum::<usize>() > FEW_JOBS
+    graph.workers() > FEW_JOBS
         && !graph.is_timeless()
         && !design.library.has_own_files()
         && claims(design).all(needs_a_known_proof)
