@@ -390,6 +390,7 @@ impl Fingerprinted for Math {
             Self::RandomNormal => "random_normal",
             Self::RandomPoisson => "random_poisson",
             Self::RandomWeibull => "random_weibull",
+            Self::Steered => "steered_draw",
         });
     }
 }

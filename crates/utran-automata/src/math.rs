@@ -103,6 +103,8 @@ functions! { draw;
     RandomNormal "random_normal" (mean, deviation) => sample(Normal::new(mean, deviation), draw)?,
     RandomPoisson "random_poisson" (mean) => if mean == 0.0 { 0.0 } else { sample(Poisson::new(mean), draw)? },
     RandomWeibull "random_weibull" (shape, scale) => sample(Weibull::new(scale, shape), draw)?,
+    // An engine that is steered computes this itself. In any other it is as `random(count)`.
+    Steered (_site, count) => count * draw(),
 }
 
 impl Math {

@@ -8,6 +8,10 @@ use crate::{Binder, Declaration, Expr, Name};
 /// effect on the run. UPPAAL has no such function.
 pub const RECORD: &str = "record";
 
+/// The name of the built-in function `steered_draw(site, count)`, which asks whoever steers the run for a value. That
+/// is a whole number below `count` or, if `count` is 0, a time. UPPAAL has no such function.
+pub const STEERED_DRAW: &str = "steered_draw";
+
 /// A network of timed automata as syntax, which passes rewrite and exporters print.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Network {

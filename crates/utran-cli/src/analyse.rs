@@ -55,7 +55,7 @@ fn actors_to_explain(
 ) -> Result<Vec<String>, Error> {
     let implied = if effort.runs.is_some() || checkpoint.is_some() { Method::Statistical } else { Method::Auto };
     let method = effort.method.unwrap_or(implied);
-    if !why.is_empty() && !matches!(method, Method::Auto | Method::Analytic) {
+    if !why.is_empty() && !matches!(method, Method::Auto | Method::Analytic | Method::WorstCase) {
         let message = format!("`--why` explains the bounds of analysis, and the {} method makes none", method.word());
         return Err(Error::plain(Code::Usage, message, "use `--method auto` or `--method analytic`"));
     }

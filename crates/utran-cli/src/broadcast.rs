@@ -35,6 +35,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         ("method statistical", effort.method == Some(Method::Statistical)),
         ("method exhaustive", effort.method == Some(Method::Exhaustive)),
         ("method analytic", effort.method == Some(Method::Analytic)),
+        ("method worst-case", effort.method == Some(Method::WorstCase)),
         ("disk", effort.means.disk.is_some()),
         ("lossy", effort.means.lossy),
         ("width", precision.width.is_some()),

@@ -76,6 +76,7 @@ pub fn query(arguments: &Query, json: bool) -> Result<Status, Error> {
         ("method statistical", effort.method == Some(Method::Statistical)),
         ("method parameterized", effort.method == Some(Method::Parameterized)),
         ("method analytic", effort.method == Some(Method::Analytic)),
+        ("method worst-case", effort.method == Some(Method::WorstCase)),
         ("width", precision.width.is_some()),
         ("indifference", indifference.is_some()),
         ("checkpoint", checkpoint.is_some()),

@@ -12,6 +12,7 @@
 mod bytecode;
 mod compile;
 mod dependencies;
+mod driver;
 mod grid;
 mod image;
 mod layout;
@@ -25,6 +26,7 @@ pub mod stopwatches;
 
 pub use bytecode::{Op, Trap};
 pub use compile::{Address, Assembler, Pending};
+pub use driver::{Driver, Occasion};
 pub use grid::{Grid, Window};
 pub use machine::{Failure, Machine, Move, Sample, Wait};
 pub use program::{BackEnd, Program};

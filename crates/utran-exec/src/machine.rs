@@ -5,12 +5,12 @@ mod interpret;
 use utran_automata::model::Slot;
 
 use self::interpret::Interpreter;
-use crate::Program;
 use crate::bytecode::{RoutineId, Trap};
 use crate::layout::{Layout, List, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set, WaitStatus};
 use crate::native::Native;
 use crate::program::Location;
 use crate::random::RunKey;
+use crate::{Driver, Program};
 
 /// The iterations that loops may make, from one call by the engine to the next, before they count as endless.
 const FUEL: i64 = 100_000_000;
@@ -134,6 +134,11 @@ impl<'a> Machine<'a> {
     /// Returns the moves that have been kept, and stops keeping them.
     pub fn take_moves(&mut self) -> Option<Vec<Move>> {
         self.interpreter.moves.take()
+    }
+
+    /// Returns the place of the driver, which makes the draws if there is one. The program must keep to bytecode then.
+    pub fn driver(&mut self) -> &mut Option<Box<dyn Driver>> {
+        &mut self.interpreter.driver
     }
 
     /// Returns what the code has recorded since the engine last cleared this list.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use utran_design::{Design, quantity};
 use utran_graph::{ActorId, Event, as_f64};
 use utran_methods::exhaustive::SearchedModel;
+use utran_methods::worst_case::SteeredRun;
 use utran_sim::{Replay, Sighting};
 use utran_source::public::Error;
 use utran_zones::Run;
@@ -42,6 +43,8 @@ pub enum Witness {
     Run { seed: u64, run: u64, time: f64 },
     /// A search has found this run.
     Counterexample(Arc<Run>),
+    /// The worst-case search has found this run.
+    Steered(SteeredRun),
 }
 
 /// Explains the violations of one design. It compiles each network that it needs only once.
@@ -78,6 +81,7 @@ impl<'a> Explainer<'a> {
                 self.accounts
                     .extend(seen.map(|seen| explain_run(&replayer.decoder, violation, (&replay, seen), source)));
             }
+            Witness::Steered(_) => {}
             Witness::Counterexample(run) => {
                 let resized = (!violation.copies.is_empty()).then(|| design.with_copies_of(violation.copies));
                 let mut of_resized = None;

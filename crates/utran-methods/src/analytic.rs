@@ -3,6 +3,7 @@
 //! `utran-analysis` gives the bounds. One that is above its limit shows nothing, so this method never has an example.
 
 pub mod bounds;
+pub mod leads;
 mod wording;
 
 use utran_analysis::timing::{self, Conclusion, Overload, Refusal, Timing};
@@ -13,12 +14,14 @@ use utran_source::public::Error;
 use utran_source::{Code, Diagnostic};
 
 use self::bounds::Bound;
+use self::leads::Leads;
 use crate::evidence::{Evidence, Findings, Obstacle};
 
 /// What the analysis has shown besides evidence.
 #[derive(Default)]
 pub struct Analysed {
     pub bounds: Vec<Bound>,
+    pub leads: Leads,
     /// There is one for each set of CPUs that is overloaded in the worst case.
     pub warnings: Vec<Diagnostic>,
 }
@@ -40,7 +43,8 @@ pub fn analyse(design: &Design, check: &Check) -> Result<(Findings, Analysed), E
     let conclusions = of_events.chain(graph.actors.keys().map(|actor| timing.recovery(actor)));
     let evidence = conclusions.map(|conclusion| evidence(design, &timing, conclusion)).enumerate().collect();
     let warnings = timing.overloads.iter().map(|overload| warning(design, overload)).collect();
-    Ok((evidence, Analysed { bounds: bounds::list(design, &properties, &timing), warnings }))
+    let bounds = bounds::list(design, &properties, &timing);
+    Ok((evidence, Analysed { bounds, leads: leads::list(&timing), warnings }))
 }
 
 /// Returns whether the method can prove that such an event never happens.

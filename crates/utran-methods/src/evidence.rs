@@ -7,6 +7,8 @@ use utran_sim::Method;
 use utran_sim::statistics::Interval;
 use utran_zones::Run;
 
+use crate::worst_case::SteeredRun;
+
 /// The standard of proof: what a property claims about its event.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Standard {
@@ -43,9 +45,17 @@ pub type Findings = Vec<(usize, Evidence)>;
 #[derive(Debug, Clone)]
 pub struct Example {
     pub method: Method,
-    pub run: Arc<Run>,
+    pub run: FoundRun,
     /// For each actor with `copies any`, this says how many copies the run has.
     pub copies: Vec<(String, usize)>,
+}
+
+/// A run, in the form in which its search has it.
+#[derive(Debug, Clone)]
+pub enum FoundRun {
+    /// A path through the zone graph, with concrete times.
+    Path(Arc<Run>),
+    Steered(SteeredRun),
 }
 
 /// What the random runs of a check have shown about one event.

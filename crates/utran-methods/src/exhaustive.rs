@@ -15,7 +15,7 @@ use utran_zones::{Cutoff, Extreme, Finding, Inconclusive, SearchResult, Size, WO
 pub use self::cones::search_cones;
 pub use self::recovery::recovery_properties;
 pub use self::search::SearchedModel;
-use crate::evidence::{Evidence, Example, Findings, Obstacle};
+use crate::evidence::{Evidence, Example, Findings, FoundRun, Obstacle};
 
 /// [`Method::Auto`] gives a search this much work.
 pub const BUDGET: u64 = 7 * WORK_PER_SECOND;
@@ -176,7 +176,9 @@ impl SearchedModel<'_> {
             Finding::Found(_) if matches!(self.event(position), Some(Event::Deadline(actor)) if has_share(*actor)) => {
                 Evidence::doubt(Obstacle::Method, "some job can miss, and only simulation can tell how many do")
             }
-            Finding::Found(run) => Evidence::Example(Example { method: Method::Exhaustive, run: run.into(), copies }),
+            Finding::Found(run) => {
+                Evidence::Example(Example { method: Method::Exhaustive, run: FoundRun::Path(run.into()), copies })
+            }
             Finding::Inconclusive(_) | Finding::Unsupported(_) | Finding::Failed(..) | Finding::Extreme(_) => {
                 Evidence::Doubt(self.doubt(&finding, size))
             }

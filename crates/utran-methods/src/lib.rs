@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`analytic`] | a proof at any size, from a bound on a time |
 //! | [`statistical`] | how many random runs have each event |
+//! | [`worst_case`] | a run that has been steered to an event |
 //! | [`exhaustive`] | a proof or a counterexample, from a search of the zone graph |
 //! | [`parameterized`] | a proof for any number of copies, by counter abstraction |
 //!
@@ -19,3 +20,4 @@ pub mod parameterized;
 pub mod room;
 pub mod statistical;
 pub mod tuning;
+pub mod worst_case;

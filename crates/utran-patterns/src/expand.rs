@@ -4,6 +4,7 @@ mod draft;
 mod edges;
 mod prune;
 mod raise;
+mod sites;
 mod substitute;
 
 use std::borrow::Cow;
@@ -15,6 +16,7 @@ use utran_automata::{Edge, Expr, Formula, Location, Name, Network, Query, RECORD
 use utran_source::{Code, Diagnostic, Span, Spanned, nearest, one_of};
 
 use self::draft::{Draft, Place};
+use self::sites::Sites;
 use crate::broadcast::published_name;
 use crate::error::PatternError;
 use crate::instance::{Argument, Delay, Instance};
@@ -22,6 +24,7 @@ use crate::library::Selection;
 use crate::measure;
 use crate::notation::{Claim, Item, Pattern, Shown, Used};
 use crate::purpose::Purpose;
+use crate::steering::DrawSite;
 
 const MAX_DEPTH: usize = 400;
 const MAX_ARGUMENT_SIZE: usize = 300;
@@ -41,6 +44,7 @@ pub struct Output {
     pub origins: Vec<Option<Span>>,
     /// The declared errors, by each name that their variables may have.
     pub errors: HashMap<Name, PatternError>,
+    pub sites: Vec<DrawSite>,
 }
 
 /// Expands the instance `system`, whose arguments are the facts that every pattern can use.
@@ -77,9 +81,10 @@ pub fn network(
         events: vec![Vec::new(); ids.len()],
         claims: IndexMap::new(),
         origins: IndexSet::from([None]),
+        sites: Sites::default(),
     };
     expansion.instance(system, None, Span::default())?;
-    let Expansion { mut network, events, claims, origins, .. } = expansion;
+    let Expansion { mut network, events, claims, origins, sites, .. } = expansion;
     let events =
         ids.iter().zip(events).map(|(id, places)| ((*id).into(), vec![Formula::Eventually(Expr::any(places))]));
     let mut claims: Vec<_> = claims.into_iter().collect();
@@ -90,7 +95,7 @@ pub fn network(
     });
     network.queries = events.chain(claims).flat_map(|(comment, formulas)| merge(&comment, formulas)).collect();
     let errors = errors(library, &network);
-    Ok(Output { network, origins: origins.into_iter().collect(), errors })
+    Ok(Output { network, origins: origins.into_iter().collect(), errors, sites: sites.list })
 }
 
 /// Lists each error under the name of its variable. The variable of a user's error is also listed under the name that
@@ -138,6 +143,7 @@ struct Expansion<'a> {
     /// The formulas of the queries so far, by label and subject.
     claims: IndexMap<(String, Option<String>), Vec<Formula<Expr>>>,
     origins: IndexSet<Option<Span>>,
+    sites: Sites,
 }
 
 struct Frame<'a> {
@@ -307,11 +313,12 @@ impl<'a> Expansion<'a> {
                 let shows = shows.iter().filter_map(|shown| self.shown(shown, span).transpose());
                 let delay = delay.transpose()?;
                 let shows = shows.collect::<Expanded<_>>()?;
-                let times = times.iter().filter(|_| self.purpose.is_measured()).map(|[series, index]| {
+                let mut at_horizon = Vec::from_iter(times.iter().map(|[series, index]| {
                     Expr::call(RECORD, [self.filled(series), self.filled(index), Expr::name(draft::STAY)])
-                });
-                let filled =
-                    Location { at_horizon: times.collect(), written: self.written(span), ..self.filled(location) };
+                }));
+                prune::updates(&mut at_horizon, self.purpose, 0);
+                let mut filled = Location { at_horizon, written: self.written(span), ..self.filled(location) };
+                let delay = self.steer(&mut filled, delay, span)?;
                 let place = self.draft(span)?.location(filled, delay, shows);
                 self.name_place(&location.name, place);
             }

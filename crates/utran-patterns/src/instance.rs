@@ -3,6 +3,8 @@
 use utran_automata::{Expr, Name};
 use utran_source::Span;
 
+use crate::steering::DrawnTime;
+
 #[derive(Debug, Clone)]
 pub struct Instance {
     pub pattern: &'static str,
@@ -37,6 +39,8 @@ pub enum Delay {
     Windows(Vec<[Expr; 2]>),
     /// The stay lasts exactly the value that this expression has when the location is entered.
     Drawn(Expr),
+    /// Whoever steers the run says how long the stay lasts, when the location is entered.
+    Steered(DrawnTime),
 }
 
 impl Instance {

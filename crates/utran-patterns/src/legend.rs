@@ -10,6 +10,7 @@ use utran_source::Span;
 use crate::error::PatternError;
 use crate::protocol::Protocol;
 use crate::purpose::Purpose;
+use crate::steering::DrawSite;
 use crate::trace::{self, TraceEvent};
 
 /// What the records and the variables of one network stand for.
@@ -19,9 +20,13 @@ pub struct Legend {
     pub purpose: Purpose,
     /// The protocol that the design has chosen.
     pub protocol: Protocol,
+    /// The copies of the actors, in the order of their numbers.
+    pub copies: Vec<CopyLegend>,
     /// The work units, in the order of their numbers. The first has the number 1.
     pub units: Vec<UnitLegend>,
     pub machines: MachinesLegend,
+    /// The sites of a steered network's draws, by their numbers.
+    pub sites: Vec<DrawSite>,
     /// The places in the spec that the series of trace events refer to.
     pub(crate) origins: Vec<Option<Span>>,
     /// The declared errors, by the name that their variable has in the network.
@@ -45,6 +50,16 @@ pub struct MachinesLegend {
     pub conditions: TiVec<ClaimId, Vec<Expr>>,
     /// An expression that is true once `conditions` have first been evaluated, if the design has claims.
     pub has_begun: Option<Expr>,
+}
+
+/// One copy of an actor.
+#[derive(Debug, Clone)]
+pub struct CopyLegend {
+    /// The name that messages use, like `T` or `T[2]`.
+    pub name: String,
+    pub actor: ActorId,
+    /// The automata that release, run and watch its jobs. The first releases them.
+    pub automata: Vec<Name>,
 }
 
 /// What one work unit stands for: one transaction or compensation of one worker.

@@ -18,6 +18,7 @@ mod notation;
 mod plan;
 mod protocol;
 mod purpose;
+mod steering;
 mod summary;
 mod timescale;
 mod trace;
@@ -29,11 +30,12 @@ use utran_source::{Diagnostic, Sources};
 pub use broadcast::to_broadcast;
 pub use error::{ErrorKind, PatternError};
 pub use figure::{Figure, figures};
-pub use legend::{Legend, MachinesLegend, UnitLegend};
+pub use legend::{CopyLegend, Legend, MachinesLegend, UnitLegend};
 pub use library::{FaultSite, Library};
 pub use measure::Measure;
 pub use protocol::{Counting, Lock, Protocol};
 pub use purpose::Purpose;
+pub use steering::{DrawSite, Drawn, DrawnTime, SpentOn};
 pub use summary::{
     Ceilings, Guarantees, Inheritance, Mechanism, Mode, Summary, Validation, Versions, Victims, Waiting,
 };
@@ -67,13 +69,14 @@ pub fn instantiate(
     let mut names = patterns.names();
     let timescale = Timescale::new(graph, &patterns.times, purpose, &mut names)?;
     let properties = graph.properties();
-    let Planned { system, units, machines } = plan::system(graph, &properties, &timescale, &patterns, names)?;
+    let Planned { system, copies, units, machines } = plan::system(graph, &properties, &timescale, &patterns, names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
     let times = patterns.times.iter().map(|(name, time, _)| (name.value.as_str(), timescale.time(*time)));
-    let Output { mut network, origins, errors } = expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
+    let Output { mut network, origins, errors, sites } =
+        expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
     let protocol = library.protocol(graph).clone();
-    let legend = Legend { purpose, protocol, units, machines, origins, errors };
+    let legend = Legend { purpose, protocol, copies, units, machines, sites, origins, errors };
     Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend })
 }
 

@@ -59,4 +59,17 @@ measures! {
     ItemWait = "ITEM_WAIT",
     /// Counts the requests that met a conflict, and the transactions that validation aborted. The index is the item.
     Contended = "CONTENDED",
+    /// A number that grows as a run comes nearer to a property's event. The index is the property's position.
+    Score = "NEARNESS_OF",
+    /// How many messages a mailbox holds. The index is the position of its class.
+    MailHeld = "MAIL_HELD",
+    /// How long a timer or an activity of a machine had waited when its state was left. The index is the site.
+    WaitCutShort = "WAIT_CUT_SHORT",
+    /// A time that was drawn has run out. The index is the site of the draw.
+    DrawEnded = "DRAW_ENDED",
+}
+
+impl Measure {
+    /// Only a network that is steered records these.
+    pub(crate) const OF_STEERED_RUNS: &[Self] = &[Self::Score, Self::MailHeld, Self::WaitCutShort, Self::DrawEnded];
 }

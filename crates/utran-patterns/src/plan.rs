@@ -21,7 +21,7 @@ use utran_source::{Diagnostic, Span, Spanned};
 use self::classify::{aborts_early, is_requested};
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, chain, list};
-use crate::legend::{MachinesLegend, UnitLegend};
+use crate::legend::{CopyLegend, MachinesLegend, UnitLegend};
 use crate::library::Selection;
 use crate::timescale::Timescale;
 
@@ -30,6 +30,7 @@ const MAX_NAME_LENGTH: usize = 60;
 /// The instance of the pattern `system` that holds the whole design, and the planner's parts of the legend.
 pub struct Planned {
     pub system: Instance,
+    pub copies: Vec<CopyLegend>,
     pub units: Vec<UnitLegend>,
     pub machines: MachinesLegend,
 }
@@ -58,13 +59,14 @@ pub fn system(
         devices: Vec::new(),
         leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
         workers: Vec::new(),
+        copy_legends: Vec::new(),
         unit_legends: Vec::new(),
         machines_legend: MachinesLegend::default(),
         versions: Versions::default(),
         notifications: 0,
     };
     let system = plan.system()?;
-    Ok(Planned { system, units: plan.unit_legends, machines: plan.machines_legend })
+    Ok(Planned { system, copies: plan.copy_legends, units: plan.unit_legends, machines: plan.machines_legend })
 }
 
 /// The state of the planner: the numbers and names that it has handed out so far.
@@ -89,6 +91,7 @@ struct Plan<'a> {
     leaders: IndexSet<ActorId>,
     /// For each worker so far, its actor and the constant that is its number.
     workers: Vec<(ActorId, Expr)>,
+    copy_legends: Vec<CopyLegend>,
     unit_legends: Vec<UnitLegend>,
     machines_legend: MachinesLegend,
     versions: Versions,

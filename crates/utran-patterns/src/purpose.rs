@@ -1,5 +1,7 @@
 //! What a network is made for.
 
+use crate::Measure;
+
 /// What a network will be used for. That decides what it records, and whether it leaves things to chance or to choice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -11,6 +13,11 @@ pub enum Purpose {
     Trace,
     /// The network is simulated and traced, and a user sends messages into it.
     Interaction,
+    /// The network is simulated, but takes each time, pick and branch from whoever steers it. It records only what the
+    /// worst-case search goes by.
+    Steering,
+    /// The network has the runs of one that is steered, and records each measure and each trace event.
+    SteeredTrace,
     /// The network leaves its times and branches to nondeterministic choice, and records nothing. It can be exported.
     Proof,
     /// The network has the choices of a proof, and records each measure and each trace event.
@@ -25,13 +32,32 @@ impl Purpose {
         match self {
             Self::Simulation | Self::Proof => false,
             Self::Measurement | Self::Trace | Self::Interaction | Self::Search | Self::Counterexample => true,
+            Self::Steering | Self::SteeredTrace => true,
+        }
+    }
+
+    /// Returns whether the network keeps the records of this series.
+    pub(crate) fn records(self, series: i64) -> bool {
+        let is_among = |measures: &[Measure]| measures.iter().any(|measure| *measure as i64 == series);
+        match self {
+            _ if is_among(Measure::OF_STEERED_RUNS) => self.is_steered(),
+            Self::Steering => is_among(&[Measure::Response, Measure::AgeRead]),
+            _ => self.is_measured(),
+        }
+    }
+
+    pub(crate) fn is_steered(self) -> bool {
+        match self {
+            Self::Steering | Self::SteeredTrace => true,
+            Self::Simulation | Self::Measurement | Self::Trace | Self::Interaction => false,
+            Self::Proof | Self::Search | Self::Counterexample => false,
         }
     }
 
     pub(crate) fn is_traced(self) -> bool {
         match self {
-            Self::Simulation | Self::Measurement | Self::Proof => false,
-            Self::Trace | Self::Interaction | Self::Search | Self::Counterexample => true,
+            Self::Simulation | Self::Measurement | Self::Steering | Self::Proof => false,
+            Self::Trace | Self::Interaction | Self::SteeredTrace | Self::Search | Self::Counterexample => true,
         }
     }
 
@@ -39,6 +65,7 @@ impl Purpose {
     pub fn is_simulated(self) -> bool {
         match self {
             Self::Simulation | Self::Measurement | Self::Trace | Self::Interaction => true,
+            Self::Steering | Self::SteeredTrace => true,
             Self::Proof | Self::Search | Self::Counterexample => false,
         }
     }

@@ -2,6 +2,7 @@
 
 mod gaps;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -15,6 +16,7 @@ use utran_source::{Code, Diagnostic, Span, Spanned};
 pub use self::gaps::has_gaps;
 use crate::instance::{Delay, Instance, list};
 use crate::purpose::Purpose;
+use crate::steering::{DrawnTime, SpentOn};
 
 /// Doubles keep sums of whole numbers of this size exact.
 const MAX_TICKS: i128 = 1_000_000_000_000_000;
@@ -40,6 +42,8 @@ pub struct Horizon {
     pub time: f64,
     /// How far a clock advances in one unit of the design's time.
     pub clock_rate: f64,
+    /// The finest step in the design's times, as the clocks count.
+    pub tick: f64,
     /// Whether each run lasts until every job has ended, so that the horizon is only where one that does not is given
     /// up.
     pub is_last_resort: bool,
@@ -59,6 +63,8 @@ pub struct Timescale {
     longest_time: i128,
     /// For each column of measurements, the names of the function that draws from it and of its two tables.
     columns: IndexMap<Arc<Measurements>, [Name; 3]>,
+    /// How many durations of a steered network have been numbered.
+    steered: Cell<usize>,
 }
 
 impl Timescale {
@@ -104,7 +110,9 @@ impl Timescale {
         let units = Unit::DECIMAL.map(|unit| (names.fresh(unit.name()), unit.per_second().to_integer()));
         let mut columns = IndexMap::new();
         for (duration, _) in &durations {
-            if let Duration::Measured { values, .. } = duration {
+            if let Duration::Measured { values, .. } = duration
+                && !purpose.is_steered()
+            {
                 let wishes = ["draw_measured", "measured", "measured_up_to"];
                 columns.entry(values.clone()).or_insert_with(|| wishes.map(|wish| names.fresh(wish)));
             }
@@ -118,6 +126,7 @@ impl Timescale {
             horizon: Horizon::default(),
             longest_time,
             columns,
+            steered: Cell::new(0),
         };
         let widths = durations
             .iter()
@@ -142,6 +151,7 @@ impl Timescale {
             on_clocks: horizon / timescale.stride,
             time: horizon / ticks as f64,
             clock_rate: ticks as f64 / timescale.stride,
+            tick: timescale.stride.recip(),
             is_last_resort: stated_or_default.is_none(),
         };
         Ok(timescale)
@@ -153,6 +163,10 @@ impl Timescale {
 
     pub fn is_measured(&self) -> bool {
         self.purpose.is_measured()
+    }
+
+    pub fn is_steered(&self) -> bool {
+        self.purpose.is_steered()
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -220,10 +234,16 @@ impl Timescale {
         }
     }
 
-    pub fn delay(&self, duration: &Duration) -> Delay {
+    pub fn delay(&self, duration: &Duration, spent_on: SpentOn) -> Delay {
         let simulated = self.purpose.is_simulated();
         let duration = &gaps::suited(duration, self.purpose);
         match duration {
+            _ if self.is_steered() => {
+                let measure = |time: Option<Time>| time.map_or(f64::INFINITY, |time| self.measure(time));
+                let windows = gaps::windows(duration).into_iter().map(|(low, high)| [Some(low), high].map(measure));
+                let number = self.steered.replace(self.steered.get() + 1);
+                Delay::Steered(DrawnTime { number, spent_on, windows: windows.collect(), mean: self.mean(duration) })
+            }
             Duration::Exponential { shift, mean } if simulated => {
                 let share = Expr::Real(1.0).binary(Operator::Subtract, Expr::call("random", [Expr::Real(1.0)]));
                 let negated = self.time(*mean).binary(Operator::Multiply, Expr::call("ln", [share]));
@@ -310,6 +330,7 @@ fn max_ticks(purpose: Purpose) -> i128 {
         Purpose::Proof => MAX_EXPORTED_TICKS,
         Purpose::Search | Purpose::Counterexample => MAX_INTEGER_TICKS,
         Purpose::Simulation | Purpose::Measurement | Purpose::Trace | Purpose::Interaction => MAX_TICKS,
+        Purpose::Steering | Purpose::SteeredTrace => MAX_TICKS,
     }
 }
 

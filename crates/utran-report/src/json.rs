@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utran::bounds::Bound;
 use utran::sweep::Point;
+use utran::worst_case::Bracket;
 use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Method, Proof, Report, Severity, Spec};
 use utran_smc::Answers;
 
@@ -39,6 +40,8 @@ struct Check<'a> {
     not_modelled: &'a [&'a str],
     #[serde(skip_serializing_if = "<[Bound]>::is_empty")]
     bounds: &'a [Bound],
+    #[serde(skip_serializing_if = "<[Bracket]>::is_empty")]
+    brackets: &'a [Bracket],
     #[serde(skip_serializing_if = "Option::is_none")]
     margins: Option<&'a Margins>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -202,6 +205,7 @@ impl<'a> Document<'a> {
             results: results.collect(),
             not_modelled: report.not_modelled(),
             bounds: report.bounds(),
+            brackets: report.brackets(),
             margins: is_simulated(report).then(|| report.margins()),
             proof: report.proof(),
         };

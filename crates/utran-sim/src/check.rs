@@ -41,15 +41,21 @@ pub enum Method {
     /// Proves what is about time by response-time analysis, at any size. It gives upper bounds on responses, waits for
     /// locks, recoveries and ages. A bound that is too weak leaves its property undecided.
     Analytic,
+    /// Steers runs of a spec towards each bad event and each longest time, for ten times as long as [`Self::Auto`]
+    /// does. Analysis says where to start, and what cannot be exceeded. A run that is found is a real one, and to find
+    /// none proves nothing.
+    #[serde(rename = "worst-case")]
+    WorstCase,
 }
 
 impl Method {
     /// Lists every method, with the word by which the command and Python ask for it.
     #[doc(hidden)]
-    pub const ALL: [(&str, Self); 5] = [
+    pub const ALL: [(&str, Self); 6] = [
         ("auto", Self::Auto),
         ("analytic", Self::Analytic),
         ("statistical", Self::Statistical),
+        ("worst-case", Self::WorstCase),
         ("exhaustive", Self::Exhaustive),
         ("parameterized", Self::Parameterized),
     ];

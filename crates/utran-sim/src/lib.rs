@@ -3,7 +3,8 @@
 //!
 //! A [`Simulator`] makes runs, [`watch`] monitors formulas on them, and [`stopping`] says when there have been enough.
 //! [`parallel`] spreads runs over threads, and a [`Cluster`] over machines. A [`Check`] holds what the caller asks of a
-//! job: its seed, its precision, its limits and its callbacks.
+//! job: its seed, its precision, its limits and its callbacks. With [`steering`], a script makes the draws of a run,
+//! and [`worst_case`] searches among scripts.
 //!
 //! This crate is internal to utran. What `utran` and `utran-smc` export of it is stable, and the rest is not.
 
@@ -24,11 +25,13 @@ mod reporter;
 mod run;
 mod simulator;
 pub mod statistics;
+pub mod steering;
 pub mod stopping;
 mod tally;
 pub mod watch;
+pub mod worst_case;
 
-pub use utran_exec::{BackEnd, Move, Sample};
+pub use utran_exec::{BackEnd, Move, Occasion, Sample};
 
 pub use crate::cancel::{Alarm, CancelToken};
 pub use crate::check::{Check, Method, Progress};

@@ -5,11 +5,14 @@
 
 mod evaluate;
 
+use std::collections::{BTreeMap, VecDeque};
+
 use utran_automata::model::{Edge, Evaluate, Location, Storage, Term, Variable};
 use utran_automata::{Direction, Formula, LocationKind, Model, Stage};
 use utran_exec::random::{RunKey, Stream};
 use utran_exec::{Grid, Window};
 
+use crate::steering::Draw;
 use crate::{Move, Problem, Trace};
 
 /// A state of the reference interpreter.
@@ -24,6 +27,8 @@ pub struct State<'a> {
     /// For each process, the position of the stream that its `random` draws from.
     streams: Vec<i64>,
     acting: usize,
+    /// For each site of a steered run, the values that are still to be drawn there.
+    steered: BTreeMap<usize, VecDeque<f64>>,
 }
 
 /// A process with an edge whose guard holds.
@@ -52,7 +57,14 @@ impl<'a> State<'a> {
             locations: vec![0; processes],
             streams: model.processes.iter().map(|process| Stream::Updates(&process.name).start()).collect(),
             acting: 0,
+            steered: BTreeMap::new(),
         }
+    }
+
+    /// Gives the calls of `steered_draw` the values that they had in a steered run.
+    pub fn with_draws(mut self, draws: &[Draw]) -> Self {
+        draws.iter().for_each(|draw| self.steered.entry(draw.site).or_default().push_back(draw.value));
+        self
     }
 
     /// Makes one run, and returns for each of the first `goals` queries whether it comes true.

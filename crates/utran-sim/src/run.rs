@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use utran_exec::random::{RunKey, Stream};
-use utran_exec::{Failure, Machine, Move, Sample, Trap};
+use utran_exec::{Driver, Failure, Machine, Move, Sample, Trap};
 
 use crate::event_queue::EventQueue;
-use crate::{Problem, RunError, Simulator};
+use crate::{Horizon, Problem, RunError, Simulator};
 
 /// The most steps in one instant before a run counts as Zeno, not counting the allowance for the model's size.
 const MAX_STEPS_AT_ONCE: u64 = 2_000_000;
@@ -32,6 +32,7 @@ pub struct Sighting {
 pub struct Run<'a> {
     simulator: &'a Simulator,
     pub machine: Machine<'a>,
+    horizon: Horizon,
     /// The number of the current run.
     number: u64,
     key: RunKey,
@@ -40,6 +41,8 @@ pub struct Run<'a> {
     blocked: Vec<u32>,
     untried_guests: Vec<u32>,
     timed_ties: i64,
+    /// What a driver has drawn for each process that is in a tie. It stands until the process has had its turn.
+    precedence: Vec<Option<f64>>,
     /// The number of races whose winner could do nothing.
     idle_wins: u64,
     /// The number of delays that have been drawn again.
@@ -73,12 +76,14 @@ impl<'a> Run<'a> {
         Self {
             simulator,
             machine: Machine::new(program),
+            horizon: simulator.horizon,
             number: 0,
             key: RunKey::default(),
             queue: EventQueue::new(program.processes()),
             blocked: Vec::new(),
             untried_guests: Vec::new(),
             timed_ties: 0,
+            precedence: Vec::new(),
             idle_wins: 0,
             redraws: 0,
             instant: (0.0, 0),
@@ -94,6 +99,18 @@ impl<'a> Run<'a> {
     /// Makes each run end after about this much [work](Self::work), if it has not reached its horizon by then.
     pub fn ending_after(self, most_work: u64) -> Self {
         Self { most_work, ..self }
+    }
+
+    /// Lets the driver make the draws of each run.
+    pub(crate) fn driven_by(mut self, driver: Box<dyn Driver>) -> Self {
+        *self.machine.driver() = Some(driver);
+        Self { precedence: vec![None; self.simulator.program.processes()], ..self }
+    }
+
+    /// Makes the next runs end at this time or after about this much work, if the horizon does not come first.
+    pub(crate) fn end_at(&mut self, time: f64, most_work: u64) {
+        self.horizon = Horizon::on(self.horizon.grid, time.min(self.simulator.horizon.time));
+        self.most_work = most_work;
     }
 
     /// Makes the run with this number, and returns whether it reached its end before `stop` said so. `measure` is given
@@ -162,6 +179,7 @@ impl<'a> Run<'a> {
         self.stale.fill(true);
         self.redraws = 0;
         self.timed_ties = Stream::TimedTies.start();
+        self.precedence.fill(None);
         self.idle_wins = 0;
         self.instant = (0.0, 0);
         self.unseen = self.seen.len();
@@ -181,7 +199,7 @@ impl<'a> Run<'a> {
             self.warm_up(stop);
         }
         if !self.has_seen_enough() {
-            let horizon = self.simulator.horizon;
+            let horizon = self.horizon;
             if !horizon.must_be_quiet {
                 self.machine.set_now(horizon.time);
             }
@@ -208,7 +226,7 @@ impl<'a> Run<'a> {
     #[inline(never)]
     fn take_steps(&mut self) -> Outcome<bool> {
         let pause_at = self.steps() + STEPS_BETWEEN_CHECKS;
-        let horizon = self.simulator.horizon.time;
+        let horizon = self.horizon.time;
         let mut goes_on = !self.has_seen_enough();
         let mut rounds = STEPS_BETWEEN_CHECKS;
         while goes_on && self.steps() < pause_at && rounds > 0 {

@@ -3,7 +3,8 @@
 use utran_design::Design;
 use utran_explain::Witness;
 use utran_graph::{Event, Property, as_f64};
-use utran_methods::evidence::{Doubt, Evidence, Obstacle, Standard};
+use utran_methods::evidence::{Doubt, Evidence, FoundRun, Obstacle, Standard};
+use utran_methods::worst_case::SteeredRun;
 use utran_sim::statistics::Interval;
 
 use crate::verdict::verdict;
@@ -21,11 +22,13 @@ pub(crate) struct Case {
     pub standard: Standard,
     pub has_no_worst_case: bool,
     pub evidence: Vec<Evidence>,
+    /// The worst-case search has found this run with the event. It can be kept, whichever run the verdict rests on.
+    pub steered: Option<SteeredRun>,
 }
 
 impl Case {
     pub fn new(event: Option<Event>, property: Property, standard: Standard) -> Self {
-        Self { event, property, standard, has_no_worst_case: false, evidence: Vec::new() }
+        Self { event, property, standard, has_no_worst_case: false, evidence: Vec::new(), steered: None }
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
@@ -75,6 +78,7 @@ impl Case {
             parts_of_remark: reasons.map(|reason| reason.map(String::from)),
             advice: (verdict == Some(Verdict::Undecided)).then(|| self.advice()),
             witness: counted.and_then(|runs| runs.soonest).map(|(time, run)| Witness::Run { seed, run, time }),
+            steered: self.steered.clone(),
             copies: if is_for_any_number { Vec::new() } else { design.assumed_copies() },
         };
         for evidence in &self.evidence {
@@ -85,8 +89,10 @@ impl Case {
                 }
                 Evidence::Example(example) if !matches!(self.standard, Standard::AtMost(_)) => {
                     outcome.method = example.method;
-                    outcome.witness =
-                        (self.standard != Standard::Sometimes).then(|| Witness::Counterexample(example.run.clone()));
+                    outcome.witness = (self.standard != Standard::Sometimes).then(|| match &example.run {
+                        FoundRun::Path(run) => Witness::Counterexample(run.clone()),
+                        FoundRun::Steered(run) => Witness::Steered(run.clone()),
+                    });
                     if example.copies != outcome.copies {
                         outcome.interval = ANY_PROBABILITY;
                         outcome.copies.clone_from(&example.copies);

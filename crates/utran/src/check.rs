@@ -6,11 +6,13 @@ use utran_methods::analytic::{self, Analysed};
 use utran_methods::evidence::{Evidence, Findings, Obstacle, Standard};
 use utran_methods::exhaustive::{self, Accuracy, BUDGET, Scope, recovery_properties};
 use utran_methods::statistical::{self, Aim, Simulated};
+use utran_methods::worst_case::{self, Stage, SteeredModel, WorstCase};
 use utran_methods::{parameterized, room};
 use utran_source::{Code, Diagnostic};
 
 use crate::bounds::BoundKind;
 use crate::case::Case;
+use crate::worst_case::Bracket;
 use crate::{Check, Error, Method, Outcome, Proof, Report, Spec, Verdict};
 
 /// A check under way. The methods add evidence to its cases, and only its end turns that into verdicts.
@@ -23,6 +25,7 @@ struct Inquiry<'a, 'c> {
     /// There is a case for each property, in the order of the report.
     cases: Vec<Case>,
     analysed: Analysed,
+    worst_case: Option<WorstCase<'a>>,
     simulated: Option<Simulated>,
     proof: Option<Proof>,
 }
@@ -53,6 +56,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
     let method = check.settings.method.unwrap_or(if needs_runs { Method::Statistical } else { Method::Auto });
     let mut inquiry = Inquiry::new(design, aim, needs_runs || method == Method::Statistical, check);
     let misuse = |message: &str, hint: &str| Err(Error::plain(Code::Usage, message, hint));
+    let share = budget as f64 / BUDGET as f64;
     match method {
         Method::Statistical => inquiry.simulate()?,
         Method::Exhaustive if needs_runs => {
@@ -70,6 +74,15 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             inquiry.add_recoveries();
             inquiry.analyse(|_| true)?;
         }
+        Method::WorstCase if needs_runs => {
+            return misuse("a worst-case search makes no random runs", "leave out the runs and the checkpoint");
+        }
+        Method::WorstCase => {
+            inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+            inquiry.find_what_has_no_worst_case();
+            inquiry.steer(Stage::THOROUGH, aim == Aim::Report)?;
+            inquiry.add_steered_runs();
+        }
         Method::Parameterized if aim == Aim::Probe => {
             return misuse("counting forgets time, so it cannot tune", "leave the method out");
         }
@@ -85,28 +98,33 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             inquiry.search(Scope::Everything, budget)?;
             if inquiry.cases.iter().any(|case| case.verdict() == Some(Verdict::Undecided)) {
                 inquiry.simulate()?;
+                inquiry.steer(Stage::LAST.scaled(share), false)?;
+                inquiry.add_steered_runs();
             }
         }
         Method::Auto => {
             inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
             inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, budget)?;
-            // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
-            if !inquiry.is_all_proved() && !design.graph.is_overloaded() {
-                inquiry.find_what_has_no_worst_case();
-            }
-            // With nothing left to decide, runs still show the usual times, and test the proofs.
+            inquiry.find_what_has_no_worst_case();
+            // With nothing left to decide, runs still show the worst times and the usual ones, and test the proofs.
             if !inquiry.is_all_proved() || needs_runs || aim == Aim::Report && room::is_quick_to_compile(design) {
+                let stage = if inquiry.to_steer_for().is_empty() { Stage::BRACKETS } else { Stage::FIRST };
+                inquiry.steer(stage.scaled(share), aim == Aim::Report)?;
                 inquiry.simulate()?;
+                inquiry.add_steered_runs();
             }
             inquiry.try_on_what_is_open(exhaustive::search_cones, analytic::applies_to, budget)?;
             inquiry.search_for_what_is_open(budget)?;
             inquiry.try_on_what_is_open(parameterized::decide_some, parameterized::applies_to, budget)?;
+            inquiry.steer(Stage::LAST.scaled(share), false)?;
+            inquiry.add_steered_runs();
         }
         // The enum is of another crate, which may only grow it together with this match.
         unknown => return misuse(&format!("a spec cannot be checked by {unknown:?}"), "choose another method"),
     }
-    inquiry.ensure_methods_agree()?;
-    Ok(inquiry.into_report(spec, method, confidence))
+    let brackets = inquiry.worst_case.as_ref().map(WorstCase::brackets).unwrap_or_default();
+    inquiry.ensure_methods_agree(&brackets)?;
+    Ok(Report { brackets, ..inquiry.into_report(spec, method, confidence) })
 }
 
 impl<'a, 'c> Inquiry<'a, 'c> {
@@ -123,6 +141,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             is_about_probability,
             cases,
             analysed: Analysed::default(),
+            worst_case: None,
             simulated: None,
             proof: None,
         }
@@ -149,6 +168,10 @@ impl<'a, 'c> Inquiry<'a, 'c> {
     }
 
     fn find_what_has_no_worst_case(&mut self) {
+        // An overloaded design fails in the end with the most ordinary times, whatever its horizon shows.
+        if self.is_all_proved() || self.design.graph.is_overloaded() {
+            return;
+        }
         let unbounded = statistical::events_without_worst_case(self.design, self.check);
         let has_enough_runs =
             statistical::demand(self.design, self.check).is_ok_and(statistical::allows_the_default_bound);
@@ -183,6 +206,46 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         self.add(evidence);
         self.simulated = Some(simulated);
         Ok(())
+    }
+
+    /// Returns the positions of the cases that a steered run would decide, or add to what is known of.
+    fn to_steer_for(&self) -> Vec<usize> {
+        self.open(|case| {
+            let applies = case.event.as_ref().is_some_and(|event| worst_case::applies_to(self.design, event));
+            let is_open = !(case.is_shown() || case.is_ruled_out() || case.has_no_worst_case);
+            applies && is_open && case.standard != Standard::Measure
+        })
+    }
+
+    /// Takes the worst-case search one stage further.
+    fn steer(&mut self, stage: Stage, wants_brackets: bool) -> Result<(), Error> {
+        let wanted = self.to_steer_for();
+        let wants_brackets = wants_brackets && !self.design.graph.actors.is_empty();
+        let is_stopped = self.check.settings.cancel.is_cancelled();
+        if wanted.is_empty() && !wants_brackets || is_stopped || !self.can_compile() {
+            return Ok(());
+        }
+        let mut worst_case = match self.worst_case.take() {
+            Some(under_way) => under_way,
+            None => {
+                let model = SteeredModel::new(self.design)?;
+                WorstCase::new(model, &self.analysed.leads, Vec::new(), self.check.settings.seed)
+            }
+        };
+        worst_case.pursue(&wanted, wants_brackets, stage, self.check)?;
+        self.worst_case = Some(worst_case);
+        Ok(())
+    }
+
+    /// Adds the runs of the worst-case search as evidence, where no other run has the event. One that is random makes
+    /// the better explanation, since it is a typical one.
+    fn add_steered_runs(&mut self) {
+        let Some(worst_case) = &self.worst_case else { return };
+        for (position, case) in self.cases.iter_mut().enumerate().filter(|(_, case)| !case.has_no_worst_case) {
+            case.steered = worst_case.run_for(position);
+            let example = case.steered.clone().filter(|_| !case.is_shown());
+            case.evidence.extend(example.map(|run| run.into_evidence(self.design)));
+        }
     }
 
     fn search(&mut self, scope: Scope, budget: u64) -> Result<(), Error> {
@@ -236,12 +299,15 @@ impl<'a, 'c> Inquiry<'a, 'c> {
     }
 
     /// Fails if a run contradicts a proof. So every check also tests the provers.
-    fn ensure_methods_agree(&self) -> Result<(), Error> {
+    fn ensure_methods_agree(&self, brackets: &[Bracket]) -> Result<(), Error> {
         /// Two ways to the same time may differ by this share of it.
         const ROUNDING: f64 = 1e-9;
         let contradiction = |message: String| Err(Error::plain(Code::Model, message, self.design.whose_fault()));
         if let Some(case) = self.cases.iter().find(|case| case.is_shown() && case.is_ruled_out()) {
             return contradiction(format!("a run contradicts the proof of `{}`", case.property.id));
+        }
+        if let Some(it) = brackets.iter().find(|it| it.bound.is_some_and(|bound| it.reached > bound * (1.0 + ROUNDING))) {
+            return contradiction(format!("a run exceeds the proved bound on `{}`", it.id));
         }
         let searched = || self.proof.iter().flat_map(|proof| &proof.worst_responses);
         let of_search = searched().filter(|it| it.accuracy != Accuracy::MoreThan).map(|it| (&it.actor, it.time));
@@ -249,7 +315,9 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         for (actor, bound) in responses.filter_map(|it| Some((&it.actor, it.time?))).chain(of_search) {
             let in_runs = self.simulated.as_ref().and_then(|simulated| simulated.margins.actor(actor)?.response);
             let in_search = searched().filter(|it| it.actor == *actor && it.accuracy != Accuracy::AtMost);
-            let mut seen = in_search.map(|it| it.time).chain(in_runs.map(|it| it.max));
+            let steered = brackets.iter().find(|it| it.kind == BoundKind::Response && it.actor == *actor);
+            let in_runs = in_runs.map(|it| it.max).into_iter().chain(steered.map(|it| it.reached));
+            let mut seen = in_search.map(|it| it.time).chain(in_runs);
             if seen.any(|seen| seen > bound * (1.0 + ROUNDING)) {
                 return contradiction(format!("a run exceeds the proved worst response time of `{actor}`"));
             }

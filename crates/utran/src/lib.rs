@@ -124,3 +124,10 @@ pub mod timeline {
     pub use utran_explain::simulation::Simulation;
     pub use utran_explain::timeline::{Event, Stretch, Timeline};
 }
+
+/// What the worst-case search finds: how long each time can get, and runs that can be kept. Times are in seconds, or in
+/// the spec's own unit.
+#[cfg(feature = "check")]
+pub mod worst_case {
+    pub use utran_methods::worst_case::bracket::Bracket;
+}

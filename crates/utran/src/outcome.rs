@@ -2,6 +2,7 @@
 
 use utran_explain::Witness;
 use utran_graph::PropertyKind;
+use utran_methods::worst_case::SteeredRun;
 use utran_sim::statistics::Interval;
 
 use crate::{Method, Verdict};
@@ -26,6 +27,7 @@ pub struct Outcome {
     pub(crate) parts_of_remark: [Option<String>; 2],
     pub(crate) advice: Option<String>,
     pub(crate) witness: Option<Witness>,
+    pub(crate) steered: Option<SteeredRun>,
     pub(crate) copies: Vec<(String, usize)>,
 }
 

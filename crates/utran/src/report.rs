@@ -3,6 +3,7 @@
 use utran_methods::statistical::Simulated;
 
 use crate::bounds::Bound;
+use crate::worst_case::Bracket;
 use crate::{Diagnostic, Margins, Outcome, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
@@ -33,6 +34,7 @@ pub struct Report {
     pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) bounds: Vec<Bound>,
+    pub(crate) brackets: Vec<Bracket>,
     pub(crate) proof: Option<Proof>,
     pub(crate) margins: Margins,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -55,6 +57,7 @@ impl Report {
             leaves_out_phantoms: spec.design.graph.database.isolation.forbids_phantoms(),
             outcomes,
             bounds: Vec::new(),
+            brackets: Vec::new(),
             proof: None,
             margins: Margins::default(),
             warnings: spec.warnings().into(),
@@ -110,6 +113,12 @@ impl Report {
     /// Returns the upper bounds that analysis has proved, actor by actor. There are none if the method was another.
     pub fn bounds(&self) -> &[Bound] {
         &self.bounds
+    }
+
+    /// Returns the worst case of each response time, age and other limited time, between a run and a bound. There are
+    /// none unless the check has made a worst-case search.
+    pub fn brackets(&self) -> &[Bracket] {
+        &self.brackets
     }
 
     /// Returns what the search has shown besides verdicts, if there was one.

@@ -31,7 +31,7 @@ pub(crate) fn verdict(standard: Standard, evidence: &[Evidence]) -> Option<Verdi
 mod tests {
     use std::sync::Arc;
 
-    use utran_methods::evidence::{Example, Obstacle, Runs};
+    use utran_methods::evidence::{Example, FoundRun, Obstacle, Runs};
     use utran_sim::statistics::Interval;
 
     use super::*;
@@ -45,7 +45,7 @@ mod tests {
     #[test]
     fn each_standard_takes_the_evidence_that_the_manual_says() {
         use Verdict::{Holds, Undecided, Violated};
-        let example = Example { method: Method::Exhaustive, run: Arc::default(), copies: Vec::new() };
+        let example = Example { method: Method::Exhaustive, run: FoundRun::Path(Arc::default()), copies: Vec::new() };
         let clean = runs(0, [0.0, 0.001], true);
         let standards = [Standard::Never, Standard::Unseen, Standard::AtMost(0.01), Standard::Sometimes];
         let table = [

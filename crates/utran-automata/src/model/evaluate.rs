@@ -28,6 +28,11 @@ pub trait Evaluate<'a> {
         0.0
     }
 
+    /// Returns the value of `steered_draw(site, count)`.
+    fn steered_draw(&mut self, _site: usize, count: f64) -> f64 {
+        count * self.draw()
+    }
+
     fn set_clock(&mut self, address: usize, value: f64) {
         self.memory()[address] = word(self.now() - self.snap(value));
     }
@@ -59,6 +64,10 @@ pub trait Evaluate<'a> {
             Term::Truncate(value) => Math::truncate(self.real(value)?)?,
             Term::Integer(op, pair) => op.on_integers(self.word(&pair[0])?, self.word(&pair[1])?)?,
             Term::CompareReals(op, pair) => op.compare(self.real(&pair[0])?, self.real(&pair[1])?).into(),
+            Term::Math(Math::Steered, arguments) => {
+                let [site, count] = [self.real(&arguments[0])?, self.real(&arguments[1])?];
+                word(self.steered_draw(site as usize, count))
+            }
             Term::Math(function, arguments) => {
                 let mut values = [0.0; 3];
                 for (value, argument) in values.iter_mut().zip(arguments) {

@@ -5,7 +5,7 @@ use super::shape::Shape;
 use super::typed::{Kind, Typed, math};
 use super::{Mistake, Resolved, Resolver, Returns, Signature, Symbol, ensure};
 use crate::model::{Slot, Subject, Term};
-use crate::{Expr, Interval, Math, Name, Operator, RECORD};
+use crate::{Expr, Interval, Math, Name, Operator, RECORD, STEERED_DRAW};
 
 fn takes(name: &Name, arguments: &[Expr], count: usize) -> Resolved<()> {
     if arguments.len() == count { Ok(()) } else { Err(format!("`{name}` takes {count} argument(s)").into()) }
@@ -88,6 +88,10 @@ impl Resolver {
                 let series = number(&arguments[0])?;
                 let index = number(&arguments[1])?;
                 Typed::nothing(Term::Record([series, index, self.real(&arguments[2])?].into()))
+            }
+            STEERED_DRAW if self.is_portable() => {
+                takes(name, arguments, 2)?;
+                math(Math::Steered, vec![self.real(&arguments[0])?, self.real(&arguments[1])?])
             }
             _ => return Ok(None),
         }))

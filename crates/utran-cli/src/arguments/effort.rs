@@ -70,6 +70,8 @@ pub enum Method {
     Analytic,
     /// Simulate, and let what no run breaks hold, with a bound on its probability
     Statistical,
+    /// Look ten times as hard as `auto` for the runs that break the design, and for its longest times
+    WorstCase,
     /// Search all that can happen
     Exhaustive,
     /// Prove isolation for every timing, and for every number of `copies any`
@@ -87,6 +89,7 @@ impl From<Method> for utran::Method {
         match method {
             Method::Auto => Self::Auto,
             Method::Statistical => Self::Statistical,
+            Method::WorstCase => Self::WorstCase,
             Method::Exhaustive => Self::Exhaustive,
             Method::Parameterized => Self::Parameterized,
             Method::Analytic => Self::Analytic,

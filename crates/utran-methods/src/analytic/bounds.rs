@@ -115,19 +115,8 @@ pub(super) fn list(design: &Design, properties: &Properties, timing: &Timing) ->
     let graph = &design.graph;
     let limited = properties.iter().filter_map(|(event, property)| Some((Quantity::of(event)?, property.id.as_str())));
     let ids = std::collections::HashMap::<_, _>::from_iter(limited);
-    let data = |data: &DataId| Some(graph.data[*data].name.clone());
     let bounds = timing.measures.iter().map(|(quantity, measure)| {
-        let (kind, actor, subject) = match quantity {
-            Quantity::Response(actor) => (BoundKind::Response, actor, None),
-            Quantity::UncutResponse(actor) => (BoundKind::UncutResponse, actor, None),
-            Quantity::Transaction(actor, name) => (BoundKind::Transaction, actor, Some(name.clone())),
-            Quantity::LockWait(actor, item) => (BoundKind::LockWait, actor, data(item)),
-            Quantity::Recovery(actor) => (BoundKind::Recovery, actor, None),
-            Quantity::Age(actor, item) => (BoundKind::Age, actor, data(item)),
-            Quantity::Skew(actor, items) => {
-                (BoundKind::Skew, actor, Some(items.map(|it| graph.item_name(it)).join(",")))
-            }
-        };
+        let (actor, (kind, subject)) = (&quantity.actor(), kind_and_subject(graph, quantity));
         let time = timing.scale.time(measure.bound.time);
         Bound {
             kind,
@@ -141,6 +130,20 @@ pub(super) fn list(design: &Design, properties: &Properties, timing: &Timing) ->
         }
     });
     bounds.collect()
+}
+
+/// Returns what users know a quantity by, besides its actor.
+pub(crate) fn kind_and_subject(graph: &Graph, quantity: &Quantity) -> (BoundKind, Option<String>) {
+    let data = |data: &DataId| Some(graph.data[*data].name.clone());
+    match quantity {
+        Quantity::Response(_) => (BoundKind::Response, None),
+        Quantity::UncutResponse(_) => (BoundKind::UncutResponse, None),
+        Quantity::Transaction(_, name) => (BoundKind::Transaction, Some(name.clone())),
+        Quantity::LockWait(_, item) => (BoundKind::LockWait, data(item)),
+        Quantity::Recovery(_) => (BoundKind::Recovery, None),
+        Quantity::Age(_, item) => (BoundKind::Age, data(item)),
+        Quantity::Skew(_, items) => (BoundKind::Skew, Some(items.map(|it| graph.item_name(it)).join(","))),
+    }
 }
 
 fn terms(design: &Design, timing: &Timing, actor: ActorId, bound: &timing::Bound) -> Vec<Term> {

@@ -2,11 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 use utran_automata::{
-    Automaton, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Names, Operator, Type, Visit,
+    Automaton, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Names, Operator, RECORD, STEERED_DRAW, Type, Visit,
 };
 use utran_source::Span;
 
 use crate::instance::Delay;
+use crate::measure::Measure;
+use crate::steering::SpentOn;
 
 /// A location or a connection point.
 pub type Place = usize;
@@ -74,7 +76,14 @@ impl Draft {
     }
 
     /// Adds an edge of the pattern with this name. Returns false if the edge is `due` but its source has no duration.
-    pub fn edge(&mut self, edge: Edge, due: bool, pattern: &str) -> bool {
+    pub fn edge(&mut self, mut edge: Edge, due: bool, pattern: &str) -> bool {
+        if let Some(Delay::Steered(time)) = &self.notes[edge.source].delay
+            && (due || time.spent_on == SpentOn::Activity)
+        {
+            let (series, length) = if due { (Measure::DrawEnded, DRAWN_TIME) } else { (Measure::WaitCutShort, TIMER) };
+            let sample = [(series as usize).into(), time.number.into(), Expr::name(length)];
+            edge.updates.insert(0, Expr::call(RECORD, sample));
+        }
         match self.notes[edge.source].delay.as_ref().map(ends) {
             None if due => return false,
             // A guard cannot offer a choice of windows, so each gets an edge.
@@ -97,9 +106,7 @@ impl Draft {
         let resumes = from.stopped == Some(Expr::name(TIMER));
         if let Some(delay) = self.notes[edge.target].delay.as_ref().filter(|_| !resumes) {
             edge.updates.push(Expr::name(TIMER).assign(Expr::Int(0)));
-            if let Delay::Drawn(time) = delay {
-                edge.updates.push(Expr::name(DRAWN_TIME).assign(time.clone()));
-            }
+            edge.updates.extend(drawn(delay).map(|time| Expr::name(DRAWN_TIME).assign(time)));
         }
         let source = &mut self.automaton.locations[edge.source].name;
         if source.is_empty() {
@@ -208,7 +215,7 @@ impl Draft {
     fn declare_timers(&mut self) {
         let delays = || self.notes.iter().filter_map(|note| note.delay.as_ref());
         let timer = delays().next().map(|_| Declaration::variable(TIMER, Type::Clock, None));
-        let drawn = delays().find(|delay| matches!(delay, Delay::Drawn(_)));
+        let drawn = delays().find_map(drawn);
         let drawn = drawn.map(|_| Declaration::variable(DRAWN_TIME, Type::Double, None));
         let timed = self.automaton.locations.iter().find(|location| !location.at_horizon.is_empty());
         let stay = timed.map(|_| Declaration::variable(STAY, Type::Clock, None));
@@ -216,11 +223,20 @@ impl Draft {
     }
 }
 
+/// Returns the length of a stay that is settled when the stay begins.
+fn drawn(delay: &Delay) -> Option<Expr> {
+    match delay {
+        Delay::Window { .. } | Delay::Windows(_) => None,
+        Delay::Drawn(time) => Some(time.clone()),
+        Delay::Steered(time) => Some(Expr::call(STEERED_DRAW, [time.number.into(), Expr::Int(0)])),
+    }
+}
+
 fn longest(delay: &Delay) -> Option<Expr> {
     match delay {
         Delay::Window { high, .. } => high.clone(),
         Delay::Windows(windows) => windows.last().map(|[_, high]| high.clone()),
-        Delay::Drawn(_) => Some(Expr::name(DRAWN_TIME)),
+        Delay::Drawn(_) | Delay::Steered(_) => Some(Expr::name(DRAWN_TIME)),
     }
 }
 
@@ -232,6 +248,6 @@ fn ends(delay: &Delay) -> Vec<Expr> {
     match delay {
         Delay::Window { low, .. } => vec![timer(Operator::AtLeast, low)],
         Delay::Windows(windows) => windows.iter().map(within).collect(),
-        Delay::Drawn(_) => vec![timer(Operator::AtLeast, &Expr::name(DRAWN_TIME))],
+        Delay::Drawn(_) | Delay::Steered(_) => vec![timer(Operator::AtLeast, &Expr::name(DRAWN_TIME))],
     }
 }

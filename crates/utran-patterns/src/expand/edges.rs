@@ -16,6 +16,7 @@ impl Expansion<'_> {
         for counter in raise::lower(&mut edge.updates, self.library) {
             self.draft(span)?.declare_once(counter);
         }
+        edge.weight.take_if(|_| self.purpose.is_steered());
         if let Some(draw) = draw {
             self.draw(draw, &mut edge, span)?;
         }
@@ -39,7 +40,7 @@ impl Expansion<'_> {
 
     /// Adds a `draw` to the edge. A proof selects every value, and a simulation calls `random`, which costs the same
     /// however many values there are.
-    fn draw(&self, Draw { binder, below }: &Draw, edge: &mut Edge, span: Span) -> Expanded<()> {
+    fn draw(&mut self, Draw { binder, below }: &Draw, edge: &mut Edge, span: Span) -> Expanded<()> {
         let name = Expr::name(binder.name.clone());
         let binder = self.filled(binder);
         let below = self.filled(below);
@@ -62,7 +63,9 @@ impl Expansion<'_> {
                 );
             }
         };
-        let drawn = low.binary(Operator::Add, Expr::call("fint", [Expr::call("random", [count])]));
+        let is_steered = self.purpose.is_steered();
+        let drawn = if is_steered { self.steered_choice(count, span)? } else { Expr::call("random", [count]) };
+        let drawn = low.binary(Operator::Add, Expr::call("fint", [drawn]));
         let mut uses = 0;
         edge.updates.visit(&mut |expr: &mut Expr| {
             if *expr == name {

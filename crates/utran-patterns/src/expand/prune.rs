@@ -12,7 +12,10 @@ use crate::trace;
 /// the updates' place in the spec among the legend's origins.
 pub fn updates(updates: &mut Vec<Expr>, purpose: Purpose, origin: usize) {
     updates.retain_mut(|update| match update {
-        Expr::Call(name, _) if name == RECORD => purpose.is_measured(),
+        Expr::Call(name, arguments) if name == RECORD => match arguments.first() {
+            Some(Expr::Int(series)) => purpose.records(*series),
+            _ => purpose.is_measured() && purpose != Purpose::Steering,
+        },
         Expr::Call(name, arguments)
             if name == TELL
                 && let Some(Expr::Name(word)) = arguments.first()

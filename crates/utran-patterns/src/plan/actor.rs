@@ -9,6 +9,8 @@ use super::Plan;
 use super::classify::is_firm;
 use super::versions::Holdings;
 use crate::instance::{Argument, Instance, chain};
+use crate::legend::CopyLegend;
+use crate::steering::SpentOn;
 
 /// One of the copies of an actor.
 pub struct ActorCopy<'a> {
@@ -67,8 +69,12 @@ impl<'a> Plan<'a> {
             Job { actor, actor_id, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) }
         });
         let copy = ActorCopy { actor, actor_id, jobs: jobs.collect(), name, number, ages };
+        let first = automata.len();
         automata.extend(self.job_automata(&copy));
-        copy.jobs.iter().try_for_each(|job| self.worker(&copy, job, automata))
+        copy.jobs.iter().try_for_each(|job| self.worker(&copy, job, automata))?;
+        let automata = automata[first..].iter().filter_map(Instance::name).collect();
+        self.copy_legends.push(CopyLegend { name: copy.name, actor: actor_id, automata });
+        Ok(())
     }
 
     fn worker(&mut self, copy: &ActorCopy, job: &Job, automata: &mut Vec<Instance>) -> Result<(), Diagnostic> {
@@ -93,7 +99,7 @@ impl<'a> Plan<'a> {
         let items = actor.activities.iter().map(|activity| match &activity.value {
             Activity::Run(transaction) => runs[*transaction].clone().at(activity.span),
             Activity::Delay(time) => Instance::new("pause")
-                .with("TIME", self.timescale.delay(time))
+                .with("TIME", self.timescale.delay(time, SpentOn::Delay))
                 .with("FIRM", is_firm(job.actor))
                 .at(activity.span),
         });
@@ -138,7 +144,7 @@ impl<'a> Plan<'a> {
         watch.clone()
     }
 
-    pub(super) fn optional_delay(&self, duration: Option<&Duration>) -> Argument {
-        duration.map_or(Argument::Value(Expr::Int(0)), |duration| self.timescale.delay(duration).into())
+    pub(super) fn optional_delay(&self, duration: Option<&Duration>, spent_on: SpentOn) -> Argument {
+        duration.map_or(Argument::Value(Expr::Int(0)), |duration| self.timescale.delay(duration, spent_on).into())
     }
 }

@@ -7,6 +7,7 @@ use super::actor::ActorCopy;
 use super::classify::{aborts_early, is_firm, is_requested};
 use super::{Plan, plus};
 use crate::instance::{Argument, Instance, chain};
+use crate::steering::SpentOn;
 
 /// The most jobs that a tolerant deadline can remember as dropped before the deadline of an older one.
 const MAX_MISSES_KEPT: i64 = 100_000;
@@ -43,9 +44,9 @@ impl Plan<'_> {
         let automaton = match &actor.releases {
             Releases::Timed { offset, gap } => self
                 .automaton_of_copy("release", copy, "release", "releases")
-                .with("OFFSET", self.timescale.delay(offset))
+                .with("OFFSET", self.timescale.delay(offset, SpentOn::Offset))
                 .with("REPEATS", gap.is_some())
-                .with("GAP", self.optional_delay(gap.as_ref())),
+                .with("GAP", self.optional_delay(gap.as_ref(), SpentOn::Gap)),
             Releases::After(leader) => self
                 .automaton_of_copy("follower", copy, "release", "releases")
                 .with("LEADER", self.leaders.get_index_of(leader).unwrap_or_default()),
@@ -67,12 +68,13 @@ impl Plan<'_> {
         let arrival = self.admission(copy, submit.clone(), Some(vacate));
         let Some(jitter) = &actor.jitter else { return (arrival, Vec::new()) };
         let count = self.graph.most_postponed(actor);
+        let jitter = self.timescale.delay(jitter, SpentOn::Jitter);
         let before = self.timers.last();
         self.timers.skip(self.names.fresh(&format!("last_timer_{}", copy.name)), count);
         let timers = (1..=count).map(|n| {
             self.automaton_of_copy("jitter", copy, "jitter", "jitter")
                 .with("TIMER", plus(before.clone(), n))
-                .with("JITTER", self.timescale.delay(jitter))
+                .with("JITTER", jitter.clone())
                 .with("AGE", copy.ages.clone())
                 .with("HAS_DEADLINE", actor.deadline.is_some())
                 .with("FIRM", is_firm(actor))

@@ -2,6 +2,7 @@
 
 mod actions;
 mod inputs;
+mod nearness;
 mod statechart;
 
 use indexmap::IndexSet;
@@ -16,6 +17,7 @@ use super::Plan;
 use super::classify::is_requested;
 use crate::instance::{Argument, Instance, chain, list};
 use crate::legend::MachinesLegend;
+use crate::steering::SpentOn;
 
 /// The state of the planner while it works on the state machines.
 struct MachinesPlan<'p, 'a> {
@@ -211,7 +213,7 @@ impl MachinesPlan<'_, '_> {
 
     /// Returns the steps of an environment. `longest` grows to the number of messages in its longest `any order`.
     fn script(&mut self, script: &[Spanned<Stimulus>], longest: &mut usize) -> Argument {
-        let any_time = self.plan.timescale.delay(&self.plan.graph.any_time());
+        let any_time = self.plan.timescale.delay(&self.plan.graph.any_time(), SpentOn::Stimulus);
         let mut steps = Vec::new();
         for (position, Spanned { value: stimulus, span }) in script.iter().enumerate() {
             let sends = match stimulus {
@@ -222,7 +224,7 @@ impl MachinesPlan<'_, '_> {
                 steps.push(Instance::new("pass_time").with("TIME", any_time.clone()).at(*span));
             }
             let step = match stimulus {
-                Stimulus::Wait(time) => Instance::new("pass_time").with("TIME", self.plan.timescale.delay(time)),
+                Stimulus::Wait(time) => Instance::new("pass_time").with("TIME", self.plan.timescale.delay(time, SpentOn::Stimulus)),
                 Stimulus::Settle => Instance::new("settle").with("IS_AT_REST", self.is_at_rest()),
                 Stimulus::OneOf(messages) => {
                     Instance::new("one_of").with("SENDS", Argument::Alternatives(self.stimuli(messages)))
@@ -252,6 +254,7 @@ impl MachinesPlan<'_, '_> {
     fn claims(&mut self) -> Vec<Instance> {
         let mut conditions = Vec::<Term>::new();
         let mut shown = Vec::new();
+        let mut scores = Vec::new();
         let is_true = |nth: usize| Expr::name("is_true").at(nth.into());
         for (id, claim) in self.controllers.claims.iter_enumerated() {
             let first = conditions.len();
@@ -271,6 +274,9 @@ impl MachinesPlan<'_, '_> {
                         .with("CONDITION", conditions.len())
                         .with("EVENT", self.plan.property(&event)),
                 );
+                if self.plan.timescale.is_steered() {
+                    scores.push(self.score(&event, &condition));
+                }
                 conditions.push(condition);
             }
         }
@@ -279,7 +285,7 @@ impl MachinesPlan<'_, '_> {
             .iter()
             .enumerate()
             .map(|(nth, condition)| update(is_true(nth).assign(self.condition(condition, Arguments::Taken))));
-        let updates = chain(updates);
+        let updates = chain(updates.chain(scores));
         self.legend.has_begun = Some(Expr::name("has_begun"));
         let judge = self
             .plan

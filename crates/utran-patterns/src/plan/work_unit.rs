@@ -2,7 +2,7 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, Action, Arithmetic, Branch, Cause, Duration, Event, Handler, Index, Item, PhenomenonId, Pick, ReadLocks,
+    Access, Action, Arithmetic, Branch, Cause, Event, Handler, Index, Item, PhenomenonId, Pick, ReadLocks,
     Recovery, Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
@@ -13,6 +13,7 @@ use super::classify::{aborts_early, is_firm, is_requested, undoes};
 use super::forbid::Observable;
 use crate::instance::{Argument, Instance, chain};
 use crate::legend::UnitLegend;
+use crate::steering::SpentOn;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -150,7 +151,7 @@ impl Plan<'_> {
                 .with("LIMITED", limit.is_some())
                 .with("LIMIT", limit.unwrap_or(0))
                 .with("PAUSES", after.is_some())
-                .with("PAUSE", self.optional_delay(after.as_ref()))
+                .with("PAUSE", self.optional_delay(after.as_ref(), SpentOn::Retry))
                 .with("FIRM", is_firm(unit.job.actor) && unit.kind == Kind::Ordinary),
             Recovery::Compensate { compensation, deferred } => {
                 let kind = if *deferred { Kind::DeferredCompensation } else { Kind::ImmediateCompensation };
@@ -161,7 +162,7 @@ impl Plan<'_> {
             }
         };
         Ok(recovery
-            .with("UNDO_TIME", self.timescale.delay(&self.graph.database.undo))
+            .with("UNDO_TIME", self.timescale.delay(&self.graph.database.undo, SpentOn::Undo))
             .with("RESTORE", chain(self.on_log("restore_version", unit)))
             .with("KEEP", chain(self.on_log("keep_versions", unit)))
             .with("STOP_WATCH", chain(watch_step("stop_watch", unit.watch.as_ref())))
@@ -185,7 +186,7 @@ impl Plan<'_> {
     /// Returns the step that draws the row which `step` leaves to chance, if it leaves one.
     fn draw(&self, step: &Step) -> Option<Instance> {
         let draw = match (step.value.pick(), step.value.access()) {
-            (Some(pick), _) => picked(pick),
+            (Some(pick), _) => self.picked(pick),
             (None, Some(Access { data, rows, index: None })) => {
                 let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
                 Instance::new("any_row").with("FIRST_ITEM", first).with("LAST_ITEM", last)
@@ -213,25 +214,25 @@ impl Plan<'_> {
     fn step(&mut self, unit: &Unit, Step { value: action, .. }: &Step, accesses: &mut usize) -> Planned<Instance> {
         let n = *accesses;
         let time = action.duration();
-        let timed = |this: &Self, pattern, time: Option<&Duration>| {
+        let timed = |this: &Self, pattern, spent_on| {
             Instance::new(pattern)
                 .with("TAKES_TIME", time.is_some())
-                .with("TIME", this.optional_delay(time))
+                .with("TIME", this.optional_delay(time, spent_on))
                 .with("WAITS", chain(action.wait().map(|wait| this.wait(wait))))
         };
         Ok(match action {
-            Action::Begin(_) => timed(self, "begin", time)
+            Action::Begin(_) => timed(self, "begin", SpentOn::Begin)
                 .with("PRIORITY", self.priority(unit.transaction))
                 .with(
                     "FORESEEN",
                     chain(if self.protocol.snapshot_reads { self.announcements(unit.transaction) } else { Vec::new() }),
                 )
                 .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation),
-            Action::Compute(_) => timed(self, "compute", time),
-            Action::Delay(_) => timed(self, "delay", time),
+            Action::Compute(_) => timed(self, "compute", SpentOn::Compute),
+            Action::Delay(_) => timed(self, "delay", SpentOn::Delay),
             Action::Enter(mode) => Instance::new("enter").with("MODE", self.modes[*mode].clone()),
-            Action::Commit { takes: _, waits: _ } => timed(self, "commit", time),
-            Action::Abort(_) => timed(self, "abort", time),
+            Action::Commit { takes: _, waits: _ } => timed(self, "commit", SpentOn::Commit),
+            Action::Abort(_) => timed(self, "abort", SpentOn::Abort),
             Action::Read { access, valid_for, takes: _, waits: _ } => {
                 let lock = match unit.transaction.read_locks {
                     ReadLocks::Long => Some(true),
@@ -242,7 +243,7 @@ impl Plan<'_> {
                 let observed =
                     [self.judge_read(unit, n, access, *valid_for), self.notify(unit, Observable::Read(access))?]
                         .concat();
-                timed(self, "read", time)
+                timed(self, "read", SpentOn::Read(access.data))
                     .with("ITEM", self.accessed(access))
                     .with("N", n)
                     .with("LONG_LOCK", is_long == Some(true))
@@ -252,13 +253,13 @@ impl Plan<'_> {
             Action::Write { access, takes: _, waits: _ } => {
                 let observed =
                     self.new_version(unit, n, access).into_iter().chain(self.notify(unit, Observable::Write(access))?);
-                timed(self, "write", time)
+                timed(self, "write", SpentOn::Write(access.data))
                     .with("ITEM", self.accessed(access))
                     .with("N", n)
                     .with("RESERVES_UNDO", unit.aborts_early() && !self.protocol.private_writes)
                     .with("OBSERVED", chain(observed))
             }
-            Action::Pick(pick) => picked(pick),
+            Action::Pick(pick) => self.picked(pick),
             Action::Choose(branches) => {
                 let mut possible = Vec::new();
                 for Branch { weight, steps } in branches {
@@ -273,12 +274,22 @@ impl Plan<'_> {
         })
     }
 
+    /// Whoever steers a run may pick any row, however unlikely it is.
+    fn picked(&self, Pick { number, rows, skew }: &Pick) -> Instance {
+        Instance::new("pick")
+            .with("N", *number)
+            .with("LOW", *rows.start())
+            .with("HIGH", *rows.end())
+            .with("SKEWED", *skew != 0.into() && !self.timescale.is_steered())
+            .with("SKEW", Expr::Real(as_f64(*skew)))
+    }
+
     fn wait(&self, Wait { time, device }: &Wait) -> Instance {
         let step = match device {
             Some(device) => Instance::new("use_device").with("DEVICE", self.devices[*device].clone()),
             None => Instance::new("wait_off_cpu"),
         };
-        step.with("TIME", self.timescale.delay(time))
+        step.with("TIME", self.timescale.delay(time, SpentOn::Device))
     }
 
     /// Returns the condition that an access is to what is `listed`, which is a whole array or one row that it may
@@ -300,15 +311,6 @@ impl Plan<'_> {
             }
         }
     }
-}
-
-fn picked(Pick { number, rows, skew }: &Pick) -> Instance {
-    Instance::new("pick")
-        .with("N", *number)
-        .with("LOW", *rows.start())
-        .with("HIGH", *rows.end())
-        .with("SKEWED", *skew != 0.into())
-        .with("SKEW", Expr::Real(as_f64(*skew)))
 }
 
 fn row(index: &Index) -> Expr {

@@ -3,7 +3,7 @@
 //! A proof over-approximates by filling the gaps, so what it rules out cannot happen. A counterexample
 //! under-approximates by keeping out of them, so what it finds can happen.
 
-use utran_graph::{Bin, Duration, Number, as_f64};
+use utran_graph::{Bin, Duration, Number, Time, as_f64};
 
 use crate::purpose::Purpose;
 
@@ -49,6 +49,18 @@ pub fn suited(duration: &Duration, purpose: Purpose) -> Duration {
             | Duration::Measured { .. },
             _,
         ) => duration.clone(),
+    }
+}
+
+/// Returns windows in which each time can be drawn, with the shortest and the longest among them. The last has no end
+/// if the duration has no bound.
+pub fn windows(duration: &Duration) -> Vec<(Time, Option<Time>)> {
+    match suited(duration, Purpose::Counterexample) {
+        Duration::Histogram(bins) => bins.iter().map(|bin| (bin.low, Some(bin.high))).collect(),
+        whole @ (Duration::Uniform { .. }
+        | Duration::Exponential { .. }
+        | Duration::Triangular { .. }
+        | Duration::Measured { .. }) => vec![(whole.shortest(), whole.longest())],
     }
 }
 

@@ -33,6 +33,12 @@ impl<'a> Evaluate<'a> for State<'a> {
         self.key.uniform(&mut self.streams[self.acting])
     }
 
+    fn steered_draw(&mut self, site: usize, count: f64) -> f64 {
+        // Where there is no choice, no draw is made.
+        let values = self.steered.get_mut(&site).filter(|_| count != 1.0);
+        values.and_then(|values| values.pop_front()).unwrap_or(0.0)
+    }
+
     fn spend(&mut self) -> Evaluated<()> {
         Ok(())
     }

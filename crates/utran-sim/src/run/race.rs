@@ -5,6 +5,8 @@
 //! same distribution, and a step costs the same however many processes are waiting. This is the idea of the next
 //! reaction method (Gibson and Bruck, J. Phys. Chem. A 104, 2000).
 
+use utran_exec::{Machine, Occasion};
+
 use super::{Outcome, Run, Stop};
 use crate::Problem;
 use crate::event_queue::{Event, STUCK};
@@ -90,10 +92,13 @@ impl Run<'_> {
     #[inline(never)]
     fn next_of_this_instant(&mut self, horizon: f64) -> Outcome<Option<u32>> {
         let process = match self.queue.present() {
-            Some((STUCK, stuck)) if self.now() < self.simulator.horizon.time => {
+            Some((STUCK, stuck)) if self.now() < self.horizon.time => {
                 return Err(Stop::of(stuck[0], Problem::TimeLock));
             }
             Some((STUCK, _)) | None => return self.nobody(),
+            Some((_, due @ [_, _, ..])) if !self.precedence.is_empty() => {
+                first_by_precedence(due, &mut self.precedence, &mut self.machine)
+            }
             Some((_, due)) => due[self.key.below(due.len(), &mut self.timed_ties)],
         };
         self.queue.remove(process);
@@ -105,7 +110,7 @@ impl Run<'_> {
     /// Handles the case that nothing more happens before the horizon.
     #[cold]
     fn nobody(&mut self) -> Outcome<Option<u32>> {
-        match self.simulator.horizon.must_be_quiet.then(|| self.queue.take_next(f64::INFINITY)).flatten() {
+        match self.horizon.must_be_quiet.then(|| self.queue.take_next(f64::INFINITY)).flatten() {
             Some(next) => Err(Stop::of(next.process, Problem::Unfinished)),
             None => Ok(None),
         }
@@ -138,4 +143,18 @@ impl Run<'_> {
         }
         Err(Stop { process: refused, edge: None, problem: Problem::TimeLock }.into())
     }
+}
+
+/// Returns the process for which the driver has drawn the most, or the first of those in the model.
+#[cold]
+fn first_by_precedence(due: &[u32], precedence: &mut [Option<f64>], machine: &mut Machine) -> u32 {
+    let now = machine.now();
+    let ranked = due.iter().map(|&process| {
+        let tie = Occasion::Tie { process: process as usize };
+        let draw = || machine.driver().as_mut().map_or(0.0, |driver| driver.draw(tie, 0, now));
+        (*precedence[process as usize].get_or_insert_with(draw), process)
+    });
+    let (_, first) = ranked.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))).unwrap_or_default();
+    precedence[first as usize] = None;
+    first
 }

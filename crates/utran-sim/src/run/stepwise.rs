@@ -34,7 +34,7 @@ impl Run<'_> {
         }
         self.explained(Self::draw_delays)?;
         Ok(match self.queue.present() {
-            Some((STUCK, _)) if self.now() >= self.simulator.horizon.time => f64::INFINITY,
+            Some((STUCK, _)) if self.now() >= self.horizon.time => f64::INFINITY,
             Some(_) => self.now(),
             None => self.queue.next_time(),
         })
@@ -42,7 +42,7 @@ impl Run<'_> {
 
     /// Lets time pass to the instant nearest to `time`, which must not be after [`Self::next_step`].
     pub fn pass_time(&mut self, time: f64) {
-        let time = self.simulator.horizon.grid.snap(time);
+        let time = self.horizon.grid.snap(time);
         if time > self.now() {
             self.machine.set_now(time);
             self.queue.advance(time);

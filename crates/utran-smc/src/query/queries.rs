@@ -85,6 +85,9 @@ impl Queries {
                 (Some(Ok(_)), Some(Method::Analytic)) => {
                     refusal("the analytic method checks a spec's properties, and answers no query", OTHER_METHOD)
                 }
+                (Some(Ok(_)), Some(Method::WorstCase)) => {
+                    refusal("the worst-case search checks a spec's properties, and answers no query", OTHER_METHOD)
+                }
                 (Some(Ok(_)), Some(method))
                     if !matches!(method, Method::Auto | Method::Statistical | Method::Exhaustive) =>
                 {

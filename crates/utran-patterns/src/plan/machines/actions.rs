@@ -26,7 +26,7 @@ impl MachinesPlan<'_, '_> {
         }
     }
 
-    fn value(&mut self, term: &Term, arguments: Arguments) -> Expr {
+    pub(super) fn value(&mut self, term: &Term, arguments: Arguments) -> Expr {
         match term {
             Term::Value(value) => Expr::Int(*value),
             Term::This => plus(Expr::name("self"), 1),

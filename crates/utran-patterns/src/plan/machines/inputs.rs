@@ -5,6 +5,7 @@ use utran_graph::machines::{Input, Runner};
 
 use super::MachinesPlan;
 use crate::instance::{Argument, Instance, chain, list};
+use crate::steering::SpentOn;
 
 impl MachinesPlan<'_, '_> {
     /// Returns the inputs that the network sends by itself. In an interactive session there are none: the user sends
@@ -35,7 +36,7 @@ impl MachinesPlan<'_, '_> {
         let automaton = self.plan.automaton("implied_inputs", "Environment", "the environment".into(), span);
         self.legend.bystanders.extend(automaton.name());
         self.legend.inputs = automaton.name();
-        let any_time = self.plan.timescale.delay(&self.plan.graph.any_time());
+        let any_time = self.plan.timescale.delay(&self.plan.graph.any_time(), SpentOn::Stimulus);
         Some(
             automaton
                 .with("TIME", any_time)

@@ -10,6 +10,7 @@ use super::{MachinesPlan, update};
 use crate::instance::{Argument, Instance, chain, list};
 use crate::plan::classify::{awaited_signal, timeout, waiting_time};
 use crate::plan::plus;
+use crate::steering::SpentOn;
 
 /// The names and the activities of one machine, which all objects of its class share.
 #[derive(Clone)]
@@ -258,7 +259,7 @@ impl<'a> Chart<'_, '_, 'a> {
     fn activity(&mut self, runner: &str, activity: Activity) -> Instance {
         let state @ State { name, .. } = &self.machine.states[self.state_of(activity)];
         let wait = |machines_plan: &MachinesPlan, time| {
-            Instance::new("activity_wait").with("TIME", machines_plan.plan.timescale.delay(time))
+            Instance::new("activity_wait").with("TIME", machines_plan.plan.timescale.delay(time, SpentOn::Activity))
         };
         let (what, span, steps) = match activity {
             Activity::Timer(transition) => {

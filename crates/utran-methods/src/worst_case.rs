@@ -1,0 +1,132 @@
+//! The worst-case method: a search for the runs that break a design, and for those in which its times are longest.
+//!
+//! `utran-sim` does the search, on a network whose draws can be steered. This module tells it what to aim at, and where
+//! the analysis suggests to start. Each run that it finds is a run of the design. To find none shows nothing.
+
+pub mod bracket;
+mod controls;
+mod model;
+mod targets;
+
+use std::sync::Arc;
+
+use utran_design::Design;
+use utran_graph::Event;
+use utran_sim::steering::Script;
+use utran_sim::worst_case::{Effort, Essence, Search};
+use utran_sim::{Check, Method};
+use utran_source::public::Error;
+
+use self::bracket::Bracket;
+pub use self::model::SteeredModel;
+use self::targets::Quarry;
+use crate::analytic::leads::Leads;
+use crate::evidence::{Evidence, Example, FoundRun};
+
+/// How hard one stage of the search tries.
+#[derive(Debug, Clone, Copy)]
+pub struct Stage {
+    /// The stage ends after about this many steps of the model.
+    pub work: u64,
+    /// A time is given up after this many runs that have not made it longer, and an event after four times as many.
+    pub patience: u64,
+}
+
+/// A run that the search has found, as a script for the design's steered network.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SteeredRun {
+    pub script: Arc<Script>,
+    /// The run shows what it was found for by this time, as the clocks count.
+    pub until: f64,
+    pub essence: Essence,
+}
+
+/// A worst-case search of one design. It goes on in stages, between which other methods may settle some properties.
+pub struct WorstCase<'a> {
+    model: SteeredModel<'a>,
+    /// What each target of the search stands for.
+    quarries: Vec<Quarry>,
+    search: Search,
+}
+
+impl Stage {
+    /// With nothing to decide, the search only narrows the brackets.
+    pub const BRACKETS: Self = Self { work: 1_500_000, patience: 60 };
+    /// This comes before the exhaustive search, which may prove what it is looking for.
+    pub const FIRST: Self = Self { work: 8_000_000, patience: 150 };
+    /// This is for what nothing else has decided.
+    pub const LAST: Self = Self { work: 24_000_000, patience: 2_000 };
+    /// This is for a check that has asked for the search.
+    pub const THOROUGH: Self = Self { work: 320_000_000, patience: 20_000 };
+
+    /// Returns the stage with this share of its work and of its patience.
+    pub fn scaled(self, share: f64) -> Self {
+        Self { work: (self.work as f64 * share) as u64, patience: (self.patience as f64 * share.sqrt()) as u64 }
+    }
+}
+
+impl SteeredRun {
+    /// Returns the evidence that this run of the design has the event that it was found for.
+    pub fn into_evidence(self, design: &Design) -> Evidence {
+        let copies = design.assumed_copies();
+        Evidence::Example(Example { method: Method::WorstCase, run: FoundRun::Steered(self), copies })
+    }
+}
+
+/// Returns whether one run can show such an event, within a finite time.
+pub fn applies_to(design: &Design, event: &Event) -> bool {
+    match event {
+        Event::Deadline(actor) => !design.graph.actors[*actor].judges_a_share(),
+        Event::Reached(_) => true,
+        other => other.is_bad_moment(),
+    }
+}
+
+impl<'a> WorstCase<'a> {
+    /// Prepares a search that begins with the `known` runs, each of which is a script with the time of its end.
+    pub fn new(model: SteeredModel<'a>, leads: &Leads, known: Vec<(Arc<Script>, f64)>, seed: u64) -> Self {
+        let (quarries, targets) = targets::list(&model, leads).into_iter().unzip();
+        let search = Search::new(&model.course, targets, known, seed);
+        Self { model, quarries, search }
+    }
+
+    /// Looks for the events of the properties at these positions and, if it `wants_brackets`, for the longest times.
+    pub fn pursue(&mut self, wanted: &[usize], wants_brackets: bool, stage: Stage, check: &mut Check) -> Result<(), Error> {
+        let event = |position: &usize| self.model.properties.get_index(*position).map(|(event, _)| event);
+        let has_claims = wanted.iter().filter_map(event).any(Event::is_of_controllers);
+        let mut is_wanted = vec![false; self.model.properties.len()];
+        wanted.iter().for_each(|position| is_wanted[*position] = true);
+        let is_wanted = |target: usize| match &self.quarries[target] {
+            Quarry::Event(position) => is_wanted[*position],
+            // A machine may be waiting for the job.
+            Quarry::Time(..) => wants_brackets || has_claims,
+            Quarry::Timer => has_claims,
+        };
+        let cancel = check.settings.cancel.clone();
+        let threads = check.threads_to_start()?;
+        let effort = Effort { work: stage.work, patience: stage.patience, threads, cancel: &cancel };
+        let work = self.search.pursue(&self.model.course, &is_wanted, &effort, &mut || check.report_runs(0, 0));
+        if std::env::var_os("WCDEBUG").is_some() { eprintln!("work {work} of {}", stage.work); }
+        Ok(())
+    }
+
+    /// Returns the run that has been found for the event of the property at this position.
+    pub fn run_for(&self, position: usize) -> Option<SteeredRun> {
+        let target = self.quarries.iter().position(|it| matches!(it, Quarry::Event(known) if *known == position))?;
+        let found = self.search.best(target)?;
+        Some(SteeredRun { script: found.script.clone(), until: found.seen?, essence: Essence::Goal(position) })
+    }
+
+    /// Lists the longest times that have been found, each with its bound.
+    pub fn brackets(&self) -> Vec<Bracket> {
+        let bracket = |(target, quarry): (usize, &Quarry)| {
+            let Quarry::Time(quantity, series, bound) = quarry else { return None };
+            let found = self.search.best(target)?;
+            let peak = found.time?;
+            let essence = Essence::Time(*series, peak.value);
+            let run = SteeredRun { script: found.script.clone(), until: peak.at, essence };
+            Some(Bracket::new(&self.model, quantity, peak.value, *bound, run))
+        };
+        self.quarries.iter().enumerate().filter_map(bracket).collect()
+    }
+}
