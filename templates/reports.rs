@@ -68,6 +68,7 @@ pub struct PageAccount {
     pub summary: String,
     pub steps: Vec<PageStep>,
     pub diagram: Option<PageDiagram>,
+    pub needs: Option<String>,
     pub advice: Option<String>,
     pub remedy: Option<String>,
     pub replay: String,

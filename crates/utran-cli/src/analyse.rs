@@ -1,20 +1,23 @@
 //! The commands that make runs.
 
-use utran::{Error, Simulation, Sweep};
+use std::collections::BTreeMap;
+
+use utran::worst_case::KeptRun;
+use utran::{Check, Error, Simulation, Spec, Sweep};
 use utran_report::{Diagram, Document, flags};
 use utran_sim::Cluster;
 use utran_source::Code;
 
 use crate::arguments::{self, Method, Notation, Precision};
-use crate::files::Inputs;
+use crate::files::{Inputs, name};
 use crate::invocation::invocation;
 use crate::job::Job;
 use crate::kind::Kind;
-use crate::outputs::Outputs;
-use crate::{Status, load, print, show, status};
+use crate::outputs::{self, Outputs};
+use crate::{Status, kept, load, print, show, status};
 
 pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: bool) -> Result<Status, Error> {
-    let arguments::Check { input, effort, precision, checkpoint, report: page, junit, all, .. } = arguments;
+    let arguments::Check { input, effort, precision, checkpoint, report: page, junit, keep, all, .. } = arguments;
     let job = Job::start(effort, precision).on(cluster);
     let inputs = Inputs::default();
     let spec = inputs.load(input)?;
@@ -31,6 +34,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
     let page = outputs.claim_if_given(page, Kind::Report)?;
     let junit = outputs.claim_if_given(junit, Kind::Report)?;
     let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
+    keep.as_deref().map(outputs::create_folder).transpose()?;
     let (report, accounts) = job.with_checkpoint(checkpoint, |check| spec.check_and_explain(check))?;
     if let Some(page) = page {
         page.save(utran_report::check_page(&spec, &report, &accounts, &invocation))?;
@@ -38,12 +42,18 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
     if let Some(junit) = junit {
         junit.save(utran_report::junit(&report, &accounts, &invocation))?;
     }
+    let kept = keep.as_deref().map(|folder| kept::keep(&spec, &report, folder, job.check())).transpose()?;
     if json {
-        print(Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation))
+        let document = Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation);
+        let files = kept.map(|kept| BTreeMap::from_iter(kept.into_iter().map(|(id, it)| (id, it.map(|it| name(&it))))));
+        print(files.iter().fold(document, |document, files| document.with_data("kept", files)))
     } else {
         show(&report.warnings()[spec.warnings().len()..]);
         let told = utran_report::accounts(&accounts, report.is_in_seconds(), &invocation);
-        print(utran_report::table(&report, &told, utran_report::Detail { shows_all: *all, explained: &explained }))
+        let table =
+            utran_report::table(&report, &told, utran_report::Detail { shows_all: *all, explained: &explained });
+        let kept = kept.zip(keep.as_deref()).map(|(kept, folder)| kept::summary(&kept, folder, &invocation));
+        print(table + &kept.unwrap_or_default())
     }?;
     Ok(status(report.verdict()))
 }
@@ -51,7 +61,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
 /// Returns the actors that `--why` names. It fails before the work if the check cannot explain them.
 fn actors_to_explain(
     arguments::Check { why, effort, checkpoint, .. }: &arguments::Check,
-    spec: &utran::Spec,
+    spec: &Spec,
 ) -> Result<Vec<String>, Error> {
     let implied = if effort.runs.is_some() || checkpoint.is_some() { Method::Statistical } else { Method::Auto };
     let method = effort.method.unwrap_or(implied);
@@ -71,12 +81,21 @@ fn actors_to_explain(
 }
 
 pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, Error> {
-    let spec = load(&Inputs::default(), &arguments.input, json)?;
+    let inputs = Inputs::default();
+    let spec = load(&inputs, &arguments.input, json)?;
     if arguments.interactive {
         return crate::interact::interact(&spec, arguments.seed);
     }
     let mut simulation = Simulation::new().seed(arguments.seed).run(arguments.run);
     simulation = arguments.counterexample.iter().fold(simulation, Simulation::counterexample);
+    let output = Outputs::sparing(&inputs).claim_if_given(&arguments.keep, Kind::KeptRun)?;
+    if let Some(path) = &arguments.replay {
+        simulation = simulation.replay(kept::read(&inputs, path)?);
+    } else if let Some(id) = &arguments.worst_case {
+        let run = worst_case(&spec, id, arguments)?;
+        output.map(|output| output.save(run.to_string())).transpose()?;
+        simulation = simulation.replay(run);
+    }
     simulation = arguments.copies.iter().fold(simulation, |so_far, (actor, count)| so_far.copies(actor, *count));
     simulation = arguments.from.iter().fold(simulation, Simulation::from);
     simulation = arguments.to.iter().fold(simulation, Simulation::to);
@@ -94,6 +113,16 @@ pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, E
         print(utran_report::timeline(spec.name(), &timeline, spec.is_in_seconds()))
     }?;
     Ok(Status::Success)
+}
+
+/// Makes a check again, and returns the run that its worst-case search has found for this id.
+fn worst_case(spec: &Spec, id: &str, arguments: &arguments::Simulate) -> Result<KeptRun, Error> {
+    let method = if arguments.thorough { utran::Method::WorstCase } else { utran::Method::Auto };
+    let report = spec.check(Check::new().method(method).seed(arguments.seed))?;
+    spec.keep(&report, &[id], Check::new())?.pop().ok_or_else(|| {
+        let message = format!("there is no run for `{id}`: {}", kept::NO_RUN);
+        Error::plain(Code::Usage, message, "`--thorough` looks harder, and `--counterexample` searches all states")
+    })
 }
 
 impl Notation {

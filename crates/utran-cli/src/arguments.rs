@@ -30,6 +30,9 @@ pub struct Arguments {
 const EXIT_STATUS: &str =
     "Exit status: 0 all hold, 1 something is violated, 2 bad input or usage, 3 something is undecided.";
 
+const REPLAY_STATUS: &str =
+    "Exit status: 0 no run violates anything, 1 one does, 2 bad input or usage, 3 one no longer applies.";
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Write a commented spec to start from
@@ -39,6 +42,9 @@ pub enum Command {
     Check(Check),
     /// Show one run, event by event
     Simulate(Simulate),
+    /// Make the runs that `check --keep` has written, as a regression test
+    #[command(after_help = REPLAY_STATUS)]
+    Replay(Replay),
     /// Check a spec with several values of its constants or settings, side by side
     Sweep(Sweep),
     /// Find where a constant meets the requirements, how much each actor's times could grow, or priorities
@@ -139,6 +145,10 @@ pub struct Check {
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
 
+    /// Also write a short run for each violation into this folder, for `utran replay`
+    #[arg(long, value_name = "DIR")]
+    pub keep: Option<PathBuf>,
+
     /// [default: backward for a .spec file, and bdd for a .protocol file]
     #[arg(long, value_enum, help_heading = "For broadcast protocols")]
     pub algorithm: Option<Algorithm>,
@@ -157,6 +167,16 @@ pub enum Algorithm {
 }
 
 #[derive(Args)]
+pub struct Replay {
+    #[command(flatten)]
+    pub input: Input,
+
+    /// A kept run, or a folder of .run files
+    #[arg(required = true, value_name = "RUN")]
+    pub runs: Vec<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Simulate {
     #[command(flatten)]
     pub input: Input,
@@ -172,6 +192,22 @@ pub struct Simulate {
     /// Show the run that a search finds for this property, in place of a simulated one
     #[arg(long, value_name = "ID", conflicts_with_all = ["seed", "run"])]
     pub counterexample: Option<String>,
+
+    /// Show the run that the worst-case search of a check finds for this property, or for a time like response/T
+    #[arg(long, value_name = "ID", conflicts_with_all = ["run", "counterexample", "interactive"])]
+    pub worst_case: Option<String>,
+
+    /// Take that run from a check with `--method worst-case`
+    #[arg(long, requires = "worst_case")]
+    pub thorough: bool,
+
+    /// Also write that run to this file, for `--replay` and `utran replay`
+    #[arg(long, value_name = "FILE", requires = "worst_case")]
+    pub keep: Option<PathBuf>,
+
+    /// Show this kept run
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "run", "counterexample", "worst_case", "interactive"])]
+    pub replay: Option<PathBuf>,
 
     /// Give an actor with `copies any` this many [default: 3]
     #[arg(long, value_name = "ACTOR=N", value_parser = count, conflicts_with = "interactive")]

@@ -21,6 +21,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         scheduler,
         report: page,
         junit,
+        keep,
         algorithm,
         no_invariants,
         why,
@@ -44,6 +45,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         ("scheduler", scheduler.is_some()),
         ("report", page.is_some()),
         ("junit", junit.is_some()),
+        ("keep", keep.is_some()),
     ]);
     if let Some(flag) = foreign {
         return Err(Error::plain(Code::Usage, format!("`--{flag}` is not for broadcast protocols"), "leave it out"));

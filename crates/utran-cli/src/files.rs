@@ -154,15 +154,22 @@ fn unreadable(name: impl Display, hint: &'static str) -> impl FnOnce(io::Error) 
     move |error| Error::plain(Code::File, format!("cannot read `{name}`: {error}"), hint)
 }
 
+/// Lists the files in a folder that have this extension, by their names.
+pub fn listing(folder: &Path, extension: &str, hint: &'static str) -> Result<Vec<PathBuf>, Error> {
+    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = entries.map_err(unreadable(folder.display(), hint))?;
+    // Editors and file systems leave hidden twins of a file beside it.
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    paths.retain(|path| has_extension(path, extension) && !is_hidden(path));
+    paths.sort();
+    Ok(paths)
+}
+
 fn pattern_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut paths = Vec::new();
     for folder in [folder.into()].into_iter().chain(Some(folder.join("protocols")).filter(|inner| inner.is_dir())) {
-        let entries = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        paths.extend::<Vec<_>>(entries.map_err(unreadable(folder.display(), PATTERNS_HINT))?);
+        paths.extend(listing(&folder, "pattern", PATTERNS_HINT)?);
     }
-    // Editors and file systems leave hidden twins of a file beside it.
-    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    paths.retain(|path| has_extension(path, "pattern") && !is_hidden(path));
     paths.sort();
     if paths.is_empty() {
         return Err(Error::plain(Code::File, format!("`{}` has no .pattern file", folder.display()), PATTERNS_HINT));

@@ -8,6 +8,7 @@ use std::path::Path;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 use utran::Loader;
+use utran::worst_case::KeptRun;
 
 use crate::files::has_extension;
 
@@ -27,11 +28,12 @@ pub enum Kind {
     Protocol,
     Checkpoint,
     States,
+    KeptRun,
     /// A page, test results or a graph, none of which is ever read back.
     Report,
 }
 
-const EXTENSIONS: [(Kind, &[&str]); 8] = [
+const EXTENSIONS: [(Kind, &[&str]); 9] = [
     (Kind::Spec, &["utran"]),
     (Kind::UmlModel, &["uml", "xmi", "emx", "efx", "mdxml"]),
     (Kind::Patterns, &["pattern"]),
@@ -40,6 +42,7 @@ const EXTENSIONS: [(Kind, &[&str]); 8] = [
     (Kind::Net, &["pn", "pnml"]),
     (Kind::Protocol, &["spec", "protocol"]),
     (Kind::States, &["states"]),
+    (Kind::KeptRun, &["run"]),
 ];
 
 impl Kind {
@@ -57,6 +60,8 @@ impl Kind {
         let text = utran_source::decode(&sample);
         if text.starts_with("utran checkpoint ") {
             Some(Self::Checkpoint)
+        } else if text.starts_with(KeptRun::MARK) {
+            Some(Self::KeptRun)
         } else if text.trim_start().starts_with('<') {
             Self::by_root_element(&text)
         } else {
@@ -97,6 +102,7 @@ impl Display for Kind {
             Self::Protocol => "a broadcast protocol",
             Self::Checkpoint => "a checkpoint",
             Self::States => "a stored search",
+            Self::KeptRun => "a kept run",
             Self::Report => "a report",
         })
     }

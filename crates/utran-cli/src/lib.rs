@@ -11,6 +11,7 @@ mod files;
 mod interact;
 mod invocation;
 mod job;
+mod kept;
 mod kind;
 #[cfg(feature = "nets")]
 mod nets;
@@ -93,6 +94,7 @@ fn obey(command: Command, cluster: Option<&dyn Cluster>, json: bool) -> Result<S
         Command::New(arguments) => translate::new(&arguments, json),
         Command::Check(arguments) => analyse::check(&arguments, cluster, json),
         Command::Simulate(arguments) => analyse::simulate(&arguments, json),
+        Command::Replay(arguments) => kept::replay(&arguments, json),
         Command::Sweep(arguments) => analyse::sweep(&arguments, cluster, json),
         Command::Tune(arguments) => analyse::tune(&arguments, json),
         Command::Query(arguments) => query::query(&arguments, json),

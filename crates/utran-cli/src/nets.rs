@@ -114,6 +114,8 @@ pub fn simulate(arguments: &Simulate, json: bool) -> Result<Status, Error> {
     ensure_none([
         ("run", *run != 1),
         ("counterexample", counterexample.is_some()),
+        ("worst-case", arguments.worst_case.is_some()),
+        ("replay", arguments.replay.is_some()),
         ("copies", !arguments.copies.is_empty()),
         ("from", from.is_some()),
         ("to", to.is_some()),

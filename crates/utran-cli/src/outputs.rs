@@ -127,6 +127,11 @@ pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     File::create_new(path).and_then(|mut file| file.write_all(bytes.as_ref())).map_err(|error| unwritable(path, error))
 }
 
+/// Makes a folder, unless it is there already.
+pub fn create_folder(path: &Path) -> Result<(), Error> {
+    fs::create_dir_all(path).map_err(|error| unwritable(path, error))
+}
+
 /// Where the path leads, past any links. The file need not be there yet, but its folder must.
 fn target(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use utran_sim::Method;
 
 use crate::timeline::Timeline;
 
@@ -24,11 +25,17 @@ pub struct Account {
     /// These are the edges of the cycle: in the direct serialization graph for an isolation anomaly, and in the
     /// wait-for graph for a deadlock. There are none for other violations.
     pub cycle: Vec<Edge>,
-    /// The remedy is a change that the cause suggests, if it suggests one.
+    /// If the worst-case search has found the run, these clauses say what must come together in it.
+    pub coincidences: Vec<String>,
+    /// The remedy is a change that is proved to mend the violation, or else one that the cause suggests.
     pub remedy: Option<Remedy>,
     /// For each actor with `copies any`, this says how many copies the run has.
     #[serde(skip)]
     pub copies: Vec<(String, usize)>,
+    /// If the worst-case search has found the run, this is the seed of its check and the method that was asked for.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub search: Option<(u64, Method)>,
     /// With these two times as its `from` and `to`, a [`Simulation`](crate::simulation::Simulation) shows the causes
     /// and the violation. They are written as in a spec.
     pub window: [String; 2],
@@ -62,7 +69,7 @@ pub struct Edge {
     pub item: String,
 }
 
-/// A remedy is a change to the design that is worth trying. It has not been checked, and may not be enough.
+/// A remedy is a change to the design that is worth trying. Unless it has a proof, it may not be enough.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Remedy {
@@ -70,4 +77,19 @@ pub struct Remedy {
     pub advice: String,
     /// `Loader::set` takes these names and values to try the remedy. There are none if the spec has to be edited.
     pub settings: BTreeMap<String, String>,
+    /// This is true if the property is proved for the design with this change. Only then has the change been checked.
+    #[serde(rename = "proved")]
+    pub is_proved: bool,
+    /// The change violates the properties with these ids, which the design as it stands is not known to.
+    pub breaks: Vec<String>,
+    /// The properties with these ids hold as the design stands, and a brief check has not decided them with the change.
+    pub unsettles: Vec<String>,
+}
+
+impl Remedy {
+    /// Makes a remedy that has not been checked.
+    #[doc(hidden)]
+    pub fn new(advice: String, settings: BTreeMap<String, String>) -> Self {
+        Self { advice, settings, is_proved: false, breaks: Vec::new(), unsettles: Vec::new() }
+    }
 }

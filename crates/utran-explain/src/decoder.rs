@@ -25,12 +25,14 @@ pub enum RunSource<'a> {
     Run { seed: u64, run: u64 },
     /// A search has found the run, for the property with this id.
     Counterexample(&'a str, &'a Run),
+    /// The run is that of a script, for the property or the bracket with this id.
+    Steered(&'a str),
 }
 
 impl RunSource<'_> {
     pub fn ending(self) -> Ending {
         match self {
-            Self::Run { .. } => Ending::Open,
+            Self::Run { .. } | Self::Steered(_) => Ending::Open,
             Self::Counterexample(_, run) => run.ending,
         }
     }
@@ -82,7 +84,7 @@ impl<'a> TraceDecoder<'a> {
         let to = window.end().min(history.end);
         let (seed, run, counterexample) = match source {
             RunSource::Run { seed, run } => (seed, run, None),
-            RunSource::Counterexample(id, _) => (0, 0, Some(id.into())),
+            RunSource::Counterexample(id, _) | RunSource::Steered(id) => (0, 0, Some(id.into())),
         };
         Timeline {
             seed,

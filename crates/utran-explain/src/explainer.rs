@@ -6,8 +6,10 @@ use std::sync::Arc;
 use utran_design::{Design, quantity};
 use utran_graph::{ActorId, Event, as_f64};
 use utran_methods::exhaustive::SearchedModel;
-use utran_methods::worst_case::SteeredRun;
+use utran_methods::worst_case::{Fitted, KeptRun, SteeredRun};
+use utran_sim::worst_case::Essence;
 use utran_sim::{Replay, Sighting};
+use utran_source::Code;
 use utran_source::public::Error;
 use utran_zones::Run;
 
@@ -16,6 +18,7 @@ use crate::decoder::{RunSource, TraceDecoder};
 use crate::explanation::{Explanation, ExplanationBuilder, Subject};
 use crate::history::History;
 use crate::replay::{Replayer, replay_of};
+use crate::steered::ScriptPlayer;
 use crate::timeline_builder::Selection;
 
 /// The timeline of an explanation has at most this many events before the violation.
@@ -34,6 +37,8 @@ pub struct Violation<'a> {
     /// For each actor with `copies any`, this says how many copies the run has.
     pub copies: &'a [(String, usize)],
     pub witness: &'a Witness,
+    /// A run of the worst-case search is cut down with about this much work.
+    pub shrinking: u64,
 }
 
 /// A witness is a run that has a property's event.
@@ -45,6 +50,16 @@ pub enum Witness {
     Counterexample(Arc<Run>),
     /// The worst-case search has found this run.
     Steered(SteeredRun),
+    /// A kept run has the event, and is to be shown as it is.
+    Kept(SteeredRun),
+}
+
+/// What a kept run does on a design.
+pub struct Played {
+    /// Each clause names something that the run says and the design does not allow.
+    pub misfits: Vec<String>,
+    /// This has the run up to each event that it has, with the position of the property.
+    pub events: Vec<(usize, SteeredRun)>,
 }
 
 /// Explains the violations of one design. It compiles each network that it needs only once.
@@ -54,12 +69,13 @@ pub struct Explainer<'a> {
     memory: u64,
     replayer: Option<Replayer<'a>>,
     of_search: Option<TraceDecoder<'a>>,
+    player: Option<ScriptPlayer<'a>>,
     accounts: Vec<Account>,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(design: &'a Design, memory: u64) -> Self {
-        Self { design, memory, replayer: None, of_search: None, accounts: Vec::new() }
+        Self { design, memory, replayer: None, of_search: None, player: None, accounts: Vec::new() }
     }
 
     /// Says whether the explanations so far, with a report that draws them, take all the memory that they may.
@@ -81,7 +97,12 @@ impl<'a> Explainer<'a> {
                 self.accounts
                     .extend(seen.map(|seen| explain_run(&replayer.decoder, violation, (&replay, seen), source)));
             }
-            Witness::Steered(_) => {}
+            Witness::Steered(run) => {
+                if let Some(short) = self.player()?.model.shorten(run, violation.shrinking) {
+                    self.explain_script(violation, &short)?;
+                }
+            }
+            Witness::Kept(run) => self.explain_script(violation, run)?,
             Witness::Counterexample(run) => {
                 let resized = (!violation.copies.is_empty()).then(|| design.with_copies_of(violation.copies));
                 let mut of_resized = None;
@@ -97,9 +118,45 @@ impl<'a> Explainer<'a> {
         Ok(())
     }
 
-    /// Returns the explanations, in the order in which they were asked for.
-    pub fn finish(self) -> Vec<Account> {
-        self.accounts
+    /// Makes a kept run and its aftermath.
+    pub fn play(&mut self, run: &KeptRun) -> Result<Played, Error> {
+        let memory = self.memory;
+        let player = self.player()?;
+        let Fitted { script, until, misfits } = player.model.fit(run)?;
+        let (replay, _) = player.play(&script, player.model.end_of_aftermath(until), memory)?;
+        if !replay.is_complete && replay.end <= until {
+            let message = format!("the run has too many events to keep, by time {}", player.decoder.time(replay.end));
+            return Err(Error::plain(Code::Limit, message, "give it an earlier `until`"));
+        }
+        let events = replay.sightings.iter().enumerate().filter_map(|(position, seen)| {
+            Some((
+                position,
+                SteeredRun { script: script.clone(), until: (*seen)?.time, essence: Essence::Goal(position) },
+            ))
+        });
+        Ok(Played { misfits, events: events.collect() })
+    }
+
+    /// Returns the explanations since the last call, in the order in which they were asked for.
+    pub fn take_accounts(&mut self) -> Vec<Account> {
+        std::mem::take(&mut self.accounts)
+    }
+
+    fn player(&mut self) -> Result<&ScriptPlayer<'a>, Error> {
+        let known = self.player.take().map_or_else(|| ScriptPlayer::new(self.design), Ok)?;
+        Ok(self.player.insert(known))
+    }
+
+    fn explain_script(&mut self, violation: &Violation, run: &SteeredRun) -> Result<(), Error> {
+        let memory = self.memory;
+        let player = self.player()?;
+        let (replay, draws) = player.play(&run.script, player.model.end_of_aftermath(run.until), memory)?;
+        let account = replay.sightings[violation.position].map(|seen| Account {
+            coincidences: player.coincidences(run, &draws, memory),
+            ..explain_run(&player.decoder, violation, (&replay, seen), RunSource::Steered(violation.id))
+        });
+        self.accounts.extend(account);
+        Ok(())
     }
 }
 
@@ -150,7 +207,19 @@ fn explain_run(
     let window = [from, to].map(|end| end.to_string());
     let copies = violation.copies.into();
     let property = violation.id.into();
-    Account { property, time: now, summary, steps, cycle, remedy, copies, window, timeline }
+    Account {
+        property,
+        time: now,
+        summary,
+        steps,
+        cycle,
+        coincidences: Vec::new(),
+        remedy,
+        copies,
+        search: None,
+        window,
+        timeline,
+    }
 }
 
 /// Returns as much of the time as has few enough events to draw, before and after `focus`.

@@ -25,7 +25,7 @@ use utran_zones::Ending;
 use crate::account::{Edge, Remedy, Step};
 use crate::history::{Attempt, Entry, History};
 
-/// With a heading, a remedy and the command that replays it, an explanation then has at most 15 lines.
+/// With a heading, its coincidences, a remedy and the command that replays it, an explanation has at most 15 lines.
 const MAX_STEPS: usize = 11;
 
 /// Says what is to be explained.
@@ -178,7 +178,7 @@ impl<'a> ExplanationBuilder<'a> {
 }
 
 /// Joins names as in "A, B and C". Of more than four, it lists three and counts the rest.
-fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
+pub fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
     let count = names.len();
     let mut names: Vec<_> = names.take(if count > 4 { 3 } else { 4 }).collect();
     let last = if count > 4 { format!("{} more", count - 3) } else { names.pop().unwrap_or_default() };

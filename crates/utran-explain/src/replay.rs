@@ -30,10 +30,14 @@ impl<'a> Replayer<'a> {
     /// need more than `memory` bytes.
     pub fn replay(&self, seed: u64, run: u64, until: f64, memory: u64) -> Result<Replay, Error> {
         let TraceDecoder { design, horizon, legend, .. } = &self.decoder;
-        let most = (memory / BYTES_OF_SAMPLE).min(MAX_SAMPLES as u64) as usize;
-        let replay = self.simulated.simulator.replay(seed, run - 1, until * horizon.clock_rate, most);
-        replay.map_err(|error| failed_run(design, &error, (&self.simulated.model, legend), seed, horizon.time))
+        let replay = self.simulated.simulator.replay(seed, run - 1, until * horizon.clock_rate, most_samples(memory));
+        replay.map_err(|error| failed_run(design, &error, (&self.simulated.model, legend), Some(seed), horizon.time))
     }
+}
+
+/// Returns how many samples an explanation can keep in this many bytes.
+pub fn most_samples(memory: u64) -> usize {
+    (memory / BYTES_OF_SAMPLE).min(MAX_SAMPLES as u64) as usize
 }
 
 /// Converts the counterexample of a search to the form that a simulated run has.

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use utran_design::Design;
 use utran_graph::Item;
 use utran_methods::exhaustive::SearchedModel;
+use utran_methods::worst_case::{Fitted, KeptRun};
 use utran_sim::Check;
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic, normalized};
@@ -12,6 +13,7 @@ use utran_source::{Code, Diagnostic, normalized};
 use crate::decoder::{RunSource, TraceDecoder};
 use crate::history::OPEN;
 use crate::replay::{Replayer, replay_of};
+use crate::steered::ScriptPlayer;
 use crate::timeline::Timeline;
 use crate::timeline_builder::Selection;
 
@@ -25,6 +27,7 @@ pub struct Simulation {
     seed: u64,
     run: u64,
     counterexample: Option<String>,
+    kept: Option<KeptRun>,
     copies: Vec<(String, usize)>,
     window: [Option<String>; 2],
     actors: Vec<String>,
@@ -38,6 +41,7 @@ impl Simulation {
             seed: 1,
             run: 1,
             counterexample: None,
+            kept: None,
             copies: Vec::new(),
             window: [None, None],
             actors: Vec::new(),
@@ -59,6 +63,11 @@ impl Simulation {
     /// again.
     pub fn counterexample(self, id: impl Into<String>) -> Self {
         Self { counterexample: Some(normalized(&id.into())), ..self }
+    }
+
+    /// Asks for a kept run, in place of any other. It goes on a little beyond what it was kept for.
+    pub fn replay(self, run: KeptRun) -> Self {
+        Self { kept: Some(run), ..self }
     }
 
     /// Gives an actor with `copies any` this many copies, in place of three.
@@ -99,7 +108,7 @@ impl Default for Simulation {
     }
 }
 
-/// Makes one run, the very one that a check with that seed makes under that number, or else a counterexample.
+/// Makes one run, the very one that a check with that seed makes under that number, a counterexample or a kept run.
 pub fn simulate(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
     let open = design.assumed_copies();
     let is_wrong = |(actor, count): &&(String, usize)| {
@@ -113,7 +122,7 @@ pub fn simulate(design: &Design, simulation: &Simulation) -> Result<Timeline, Er
 }
 
 fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
-    let Simulation { seed, run, counterexample, window, actors, items, .. } = simulation;
+    let Simulation { seed, run, counterexample, kept, window, actors, items, .. } = simulation;
     let graph = &*design.graph;
     let copies =
         graph.actors.iter().map(|actor| (actor.name.as_str(), (actor.copies > 1).then_some(1..=actor.copies as i64)));
@@ -135,7 +144,13 @@ fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline
         ));
     }
     let found;
-    let (replay, decoder, source) = if let Some(id) = counterexample {
+    let (replay, decoder, source) = if let Some(kept) = kept {
+        let player = ScriptPlayer::new(design)?;
+        let Fitted { script, until, .. } = player.model.fit(kept)?;
+        let model = &player.model;
+        let end = if *window.end() == OPEN { model.end_of_aftermath(until) } else { model.on_clocks(*window.end()) };
+        (player.play(&script, end, u64::MAX)?.0, player.decoder, RunSource::Steered(kept.shows()))
+    } else if let Some(id) = counterexample {
         let searchable = SearchedModel::for_examples(design)?;
         found = searchable.counterexample(id, &mut Check::new())?;
         (replay_of(&found), TraceDecoder::new(design, searchable.parts), RunSource::Counterexample(id, &found))

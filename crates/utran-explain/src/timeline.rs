@@ -10,7 +10,7 @@ pub struct Timeline {
     pub seed: u64,
     /// This is the number of the run among those with its seed. Runs count from 1.
     pub run: u64,
-    /// If a search has found the run, this is the id of the property that it violates. The seed and the run are 0 then.
+    /// If a search has found the run, this is the id of what it was found for. The seed and the run are 0 then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<String>,
     /// This is false if nothing in the design is about time. Then the times say no more than the order of the events.

@@ -169,6 +169,28 @@ impl PropertyKind {
 }
 
 impl Event {
+    /// Returns the actor that the event is about, if it is about just one.
+    pub fn actor(&self) -> Option<ActorId> {
+        match self {
+            Self::Deadline(actor)
+            | Self::MemberDeadline(actor, _)
+            | Self::Completion(actor)
+            | Self::Overflow(actor)
+            | Self::Atomicity(actor)
+            | Self::Aborts(actor)
+            | Self::Freshness { actor, data: _ }
+            | Self::Consistency(actor, _) => Some(*actor),
+            Self::Isolation { .. }
+            | Self::Anomaly(_)
+            | Self::Deadlock
+            | Self::FullMailbox { .. }
+            | Self::Broken(_)
+            | Self::Reached(_)
+            | Self::BadRun(_)
+            | Self::Premise(_) => None,
+        }
+    }
+
     /// Returns the event that an actor reads two items inconsistently. The order of the items makes no difference.
     pub fn consistency(actor: ActorId, mut items: [Item; 2]) -> Self {
         items.sort();

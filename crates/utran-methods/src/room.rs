@@ -43,7 +43,7 @@ pub fn lack_of_means(design: &Design, check: &Check) -> Option<Doubt> {
 }
 
 /// Returns the number of steps of all workers, and of states and transitions of all machines.
-pub(crate) fn steps_of_model(graph: &Graph) -> usize {
+pub fn steps_of_model(graph: &Graph) -> usize {
     let of_actor = |actor: &Actor| {
         let steps: usize = actor.work_units().map(|transaction| transaction.all_steps().count()).sum();
         actor.copies * actor.workers * steps

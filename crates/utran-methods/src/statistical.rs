@@ -81,7 +81,7 @@ pub fn simulate(
         plan = plan.within_budget(horizon.is_last_resort);
     }
 
-    let explain = |error| failed_run(design, &error, (&model, &legend), seed, horizon.time);
+    let explain = |error| failed_run(design, &error, (&model, &legend), Some(seed), horizon.time);
     let job = || job::encode(design, &model);
     let origin = Origin { inputs: &design.recipe.as_deref(), lineage: lineage(design), demand, job: &job };
     let (tally, planned_runs) = simulator.count_until(&plan, origin, check, explain)?;

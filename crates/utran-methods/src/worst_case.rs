@@ -5,7 +5,10 @@
 
 pub mod bracket;
 mod controls;
+mod kept;
+pub mod labels;
 mod model;
+mod smaller;
 mod targets;
 
 use std::sync::Arc;
@@ -18,6 +21,7 @@ use utran_sim::{Check, Method};
 use utran_source::public::Error;
 
 use self::bracket::Bracket;
+pub use self::kept::{Fitted, KeptRun};
 pub use self::model::SteeredModel;
 use self::targets::Quarry;
 use crate::analytic::leads::Leads;
@@ -30,6 +34,8 @@ pub struct Stage {
     pub work: u64,
     /// A time is given up after this many runs that have not made it longer, and an event after four times as many.
     pub patience: u64,
+    /// Whether a design with fewer copies and workers is searched first, with a quarter as much work again.
+    pub tries_a_smaller_design: bool,
 }
 
 /// A run that the search has found, as a script for the design's steered network.
@@ -51,17 +57,17 @@ pub struct WorstCase<'a> {
 
 impl Stage {
     /// With nothing to decide, the search only narrows the brackets.
-    pub const BRACKETS: Self = Self { work: 1_500_000, patience: 60 };
+    pub const BRACKETS: Self = Self { work: 1_500_000, patience: 60, tries_a_smaller_design: false };
     /// This comes before the exhaustive search, which may prove what it is looking for.
-    pub const FIRST: Self = Self { work: 8_000_000, patience: 150 };
+    pub const FIRST: Self = Self { work: 8_000_000, patience: 150, tries_a_smaller_design: false };
     /// This is for what nothing else has decided.
-    pub const LAST: Self = Self { work: 24_000_000, patience: 2_000 };
+    pub const LAST: Self = Self { work: 24_000_000, patience: 2_000, tries_a_smaller_design: true };
     /// This is for a check that has asked for the search.
-    pub const THOROUGH: Self = Self { work: 320_000_000, patience: 20_000 };
+    pub const THOROUGH: Self = Self { work: 320_000_000, patience: 20_000, tries_a_smaller_design: true };
 
     /// Returns the stage with this share of its work and of its patience.
     pub fn scaled(self, share: f64) -> Self {
-        Self { work: (self.work as f64 * share) as u64, patience: (self.patience as f64 * share.sqrt()) as u64 }
+        Self { work: (self.work as f64 * share) as u64, patience: (self.patience as f64 * share.sqrt()) as u64, ..self }
     }
 }
 
@@ -83,15 +89,21 @@ pub fn applies_to(design: &Design, event: &Event) -> bool {
 }
 
 impl<'a> WorstCase<'a> {
-    /// Prepares a search that begins with the `known` runs, each of which is a script with the time of its end.
-    pub fn new(model: SteeredModel<'a>, leads: &Leads, known: Vec<(Arc<Script>, f64)>, seed: u64) -> Self {
+    /// Prepares a search that starts where the leads suggest.
+    pub fn new(model: SteeredModel<'a>, leads: &Leads, seed: u64) -> Self {
         let (quarries, targets) = targets::list(&model, leads).into_iter().unzip();
-        let search = Search::new(&model.course, targets, known, seed);
+        let search = Search::new(&model.course, targets, seed);
         Self { model, quarries, search }
     }
 
     /// Looks for the events of the properties at these positions and, if it `wants_brackets`, for the longest times.
-    pub fn pursue(&mut self, wanted: &[usize], wants_brackets: bool, stage: Stage, check: &mut Check) -> Result<(), Error> {
+    pub fn pursue(
+        &mut self,
+        wanted: &[usize],
+        wants_brackets: bool,
+        stage: Stage,
+        check: &mut Check,
+    ) -> Result<(), Error> {
         let event = |position: &usize| self.model.properties.get_index(*position).map(|(event, _)| event);
         let has_claims = wanted.iter().filter_map(event).any(Event::is_of_controllers);
         let mut is_wanted = vec![false; self.model.properties.len()];
@@ -105,8 +117,24 @@ impl<'a> WorstCase<'a> {
         let cancel = check.settings.cancel.clone();
         let threads = check.threads_to_start()?;
         let effort = Effort { work: stage.work, patience: stage.patience, threads, cancel: &cancel };
-        let work = self.search.pursue(&self.model.course, &is_wanted, &effort, &mut || check.report_runs(0, 0));
-        if std::env::var_os("WCDEBUG").is_some() { eprintln!("work {work} of {}", stage.work); }
+        self.search.pursue(&self.model.course, &is_wanted, &effort, &mut || check.report_runs(0, 0));
+        Ok(())
+    }
+
+    /// Looks for the events of the properties at these positions in a smaller design. The next stage begins with the
+    /// runs that have them there.
+    pub fn learn_from_a_smaller_design(
+        &mut self,
+        wanted: &[usize],
+        stage: Stage,
+        check: &mut Check,
+    ) -> Result<(), Error> {
+        let SteeredModel { design, properties, .. } = &self.model;
+        let ids = Vec::from_iter(wanted.iter().map(|position| properties[*position].id.as_str()));
+        for run in smaller::runs(design, &ids, stage.scaled(0.25), check)? {
+            let Fitted { script, until, .. } = self.model.fit(&run)?;
+            self.search.begin_with(script, self.model.end_of_aftermath(until));
+        }
         Ok(())
     }
 

@@ -72,7 +72,9 @@ pub enum SpentOn {
 impl SpentOn {
     pub fn is_on_a_cpu(self) -> bool {
         match self {
-            Self::Begin | Self::Read(_) | Self::Write(_) | Self::Compute | Self::Commit | Self::Abort | Self::Undo => true,
+            Self::Begin | Self::Read(_) | Self::Write(_) | Self::Compute | Self::Commit | Self::Abort | Self::Undo => {
+                true
+            }
             Self::Offset | Self::Gap | Self::Jitter | Self::Delay | Self::Device | Self::Retry => false,
             Self::Activity | Self::Stimulus => false,
         }

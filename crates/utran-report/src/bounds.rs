@@ -3,7 +3,10 @@
 use unicode_width::UnicodeWidthStr;
 use utran::bounds::{Bound, BoundKind, Term};
 use utran::proof::Accuracy;
+use utran::worst_case::Bracket;
 use utran::{Outcome, Report};
+use utran_design::quantity::falling_powers_of_ten;
+use utran_graph::as_f64;
 
 use crate::columns::BOLD;
 use crate::limits::searched;
@@ -40,9 +43,13 @@ pub fn claim(bound: &Bound, report: &Report) -> String {
         BoundKind::Skew => (format!("the skew between its reads of {subject}"), "limit"),
         _ => (format!("a time of {subject}"), "limit"),
     };
+    let is_the_same = |it: &&Bracket| (it.kind, &it.actor, &it.subject) == (bound.kind, &bound.actor, &bound.subject);
+    let bracket = report.brackets().iter().find(is_the_same);
+    let reached = bracket.map(|bracket| reached_time(bracket.reached, bound.limit, report));
     let Some(longest) = bound.time else {
         let why = bound.obstacle.as_ref().map(|obstacle| format!(", since {obstacle}"));
-        return format!("analysis has no bound on {what}{}", why.unwrap_or_default());
+        let run = reached.map(|reached| format!("; in one run it is {reached}"));
+        return format!("analysis has no bound on {what}{}{}", why.unwrap_or_default(), run.unwrap_or_default());
     };
     let limit = bound.limit.map(|value| format!(", against a {limit} of {}", time(value)));
     let lower = searched(report).iter().find(|it| {
@@ -50,7 +57,27 @@ pub fn claim(bound: &Bound, report: &Report) -> String {
         is_the_same && it.accuracy != Accuracy::MoreThan && it.time < longest && time(it.time) != time(longest)
     });
     let lower = lower.map(|worst| format!("; a search has lowered the bound to {}", time(worst.time)));
-    format!("{what} is at most {}{}{}", time(longest), limit.unwrap_or_default(), lower.unwrap_or_default())
+    let longest = time(longest);
+    let worst = match reached {
+        Some(_) if bracket.is_some_and(Bracket::is_exact) => format!("is at worst exactly {longest}"),
+        Some(reached) => {
+            format!("is at worst between {reached}, which a run takes, and {longest}, which none can exceed")
+        }
+        None => format!("is at most {longest}"),
+    };
+    format!("{what} {worst}{}{}", limit.unwrap_or_default(), lower.unwrap_or_default())
+}
+
+/// Formats a time that a run has taken. It is rounded down to five digits, unless that would hide that it is late.
+pub fn reached_time(reached: f64, limit: Option<f64>, report: &Report) -> String {
+    let step = falling_powers_of_ten().map(as_f64).find(|step| step * 1e4 <= reached).unwrap_or(f64::MIN_POSITIVE);
+    let rounded = (reached / step + 1e-6).floor() * step;
+    match limit {
+        Some(limit) if reached > limit && rounded <= limit * (1.0 + 1e-9) => {
+            format!("over {}", time(limit, report.is_in_seconds()))
+        }
+        Some(_) | None => time(rounded, report.is_in_seconds()),
+    }
 }
 
 /// Lists the time and the words of each term.

@@ -43,7 +43,8 @@ pub(crate) fn step_times(account: &Account, in_seconds: bool) -> Vec<String> {
         .collect()
 }
 
-/// Formats what follows the summary: the steps, any sequence diagram, the remedy and the command that replays the run.
+/// Formats what follows the summary: the steps, any sequence diagram, the coincidences, the remedy and the command
+/// that replays the run.
 pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation, faint: Style) -> String {
     let times = step_times(account, in_seconds);
     let width = times.iter().map(String::len).max().unwrap_or(0);
@@ -60,5 +61,12 @@ pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation,
         let lines = String::from_iter(diagram.shortened(MAX_ROWS).text().lines().map(|line| format!("    {line}\n")));
         format!("\n{lines}\n")
     });
-    steps.chain(diagram).chain(remedy).chain([format!("  replay: {}\n", invocation.replay(account))]).collect()
+    let needs = needs(account).map(|needs| format!("  needs: {needs}\n"));
+    let replay = format!("  replay: {}\n", invocation.replay(account));
+    steps.chain(diagram).chain(needs).chain(remedy).chain([replay]).collect()
+}
+
+/// Says what must come together for the violation, if that is known.
+pub(crate) fn needs(account: &Account) -> Option<String> {
+    (!account.coincidences.is_empty()).then(|| account.coincidences.join("; "))
 }

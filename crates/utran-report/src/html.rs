@@ -8,7 +8,7 @@ use utran::{Account, Diagnostic, Report, Spec, Verdict};
 use utran_templates::{Page, PageAccount, PageActor, PageBound, PageCell, PageStep, PageTable};
 
 use crate::columns::{Cell, Table, plain};
-use crate::explanations::step_times;
+use crate::explanations::{needs, step_times};
 use crate::invocation::Invocation;
 use crate::number::{given_percent, grouped};
 use crate::terminal::{extent, verdict_cell};
@@ -193,7 +193,8 @@ fn page_explanation(account: &Account, report: &Report, invocation: &Invocation)
         steps: steps.map(|(step, time)| PageStep { time, text: step.text.clone(), line: step.line }).collect(),
         diagram: Diagram::of_controllers(&account.timeline, report.is_in_seconds())
             .map(|it| it.shortened(MAX_ROWS).for_page()),
-        advice: advice.map(String::from),
+        needs: needs(account),
+        advice,
         remedy: command.flatten(),
         replay: invocation.replay(account),
     }

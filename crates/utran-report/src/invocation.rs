@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use utran::Account;
+use utran::account::Remedy;
+use utran::{Account, Method};
+
+use crate::number::some_of;
 
 /// Records how the command was called, so that another call can be written. The words are quoted for a shell already.
+#[derive(Clone)]
 pub struct Invocation {
     /// This has the file, and the flags besides `--set` that say which design it is.
     pub input: String,
@@ -12,6 +16,8 @@ pub struct Invocation {
     pub settings: Vec<(String, String)>,
     /// These flags say how the design was checked.
     pub effort: String,
+    /// If the explanations are of a kept run, this is its file.
+    pub kept_run: Option<String>,
 }
 
 impl Invocation {
@@ -24,6 +30,7 @@ impl Invocation {
                 .concat(),
             settings: settings.collect(),
             effort: String::new(),
+            kept_run: None,
         }
     }
 
@@ -36,10 +43,19 @@ impl Invocation {
         kept.fold(self.input.clone(), |words, (_, flag)| words + flag)
     }
 
-    pub(crate) fn replay(&self, Account { timeline, copies, window: [from, to], .. }: &Account) -> String {
-        let which = match &timeline.counterexample {
-            Some(id) => format!("--counterexample {}", quoted(id)),
-            None => format!("--seed {} --run {}", timeline.seed, timeline.run),
+    pub(crate) fn replay(&self, Account { timeline, copies, search, window: [from, to], .. }: &Account) -> String {
+        let which = match (&self.kept_run, &timeline.counterexample, search) {
+            (Some(file), ..) => format!("--replay {file}"),
+            (None, Some(id), Some((seed, method))) => {
+                let seed = flags("seed", Some(seed).filter(|seed| **seed != 1));
+                format!(
+                    "--worst-case {}{seed}{}",
+                    quoted(id),
+                    if *method == Method::WorstCase { " --thorough" } else { "" }
+                )
+            }
+            (None, Some(id), None) => format!("--counterexample {}", quoted(id)),
+            (None, None, _) => format!("--seed {} --run {}", timeline.seed, timeline.run),
         };
         let is_whole = !timeline.is_timed && timeline.counterexample.is_some();
         let window = if is_whole { String::new() } else { format!(" --from {from} --to {to}") };
@@ -47,12 +63,22 @@ impl Invocation {
         format!("utran simulate {}{copies} {which}{window}", self.design())
     }
 
-    /// Returns the advice of an explanation's remedy, and the command that tries it if there is one.
-    pub(crate) fn remedy<'a>(&self, account: &'a Account) -> Option<(&'a str, Option<String>)> {
+    /// Returns the advice of an explanation's remedy with what is known of it, and any command that tries it.
+    pub(crate) fn remedy(&self, account: &Account) -> Option<(String, Option<String>)> {
         let remedy = account.remedy.as_ref()?;
         let flags = String::from_iter(remedy.settings.iter().map(|(name, value)| format!(" --set {name}={value}")));
         let design = self.design_without(|name| remedy.settings.contains_key(name));
-        Some((&remedy.advice, (!flags.is_empty()).then(|| format!("utran check {design}{}{flags}", self.effort))))
+        Some((advice(remedy), (!flags.is_empty()).then(|| format!("utran check {design}{}{flags}", self.effort))))
+    }
+}
+
+fn advice(Remedy { advice, is_proved, breaks, unsettles, .. }: &Remedy) -> String {
+    let breaks = (!breaks.is_empty()).then(|| format!("breaks {}", some_of(breaks)));
+    let unsettles = (!unsettles.is_empty()).then(|| format!("leaves {} undecided", some_of(unsettles)));
+    match Vec::from_iter(breaks.into_iter().chain(unsettles)).join(" and ") {
+        _ if !is_proved => format!("{advice} (not checked)"),
+        costs if costs.is_empty() => format!("{advice} (proved to mend it, and breaks nothing)"),
+        costs => format!("{advice} (proved to mend it, but {costs})"),
     }
 }
 

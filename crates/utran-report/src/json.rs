@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utran::bounds::Bound;
 use utran::sweep::Point;
-use utran::worst_case::Bracket;
+use utran::worst_case::{self, Bracket};
 use utran::{Account, DataUse, Diagnostic, Inspection, Margins, Method, Proof, Report, Severity, Spec};
 use utran_smc::Answers;
 
@@ -127,13 +127,17 @@ impl<'a> Document<'a> {
 
     /// Adds the explanations without their timelines, which the command in `replay` gives.
     pub fn with_accounts(self, accounts: &[Account], invocation: &Invocation) -> Self {
-        let accounts =
-            accounts.iter().map(|account @ Account { property, time, summary, steps, cycle, remedy, .. }| {
-                let run = Some(account.timeline.run).filter(|run| *run > 0);
-                json!({ "property": property, "run": run, "time": time, "summary": summary, "steps": steps,
-                    "cycle": cycle, "remedy": remedy, "replay": invocation.replay(account) })
-            });
-        self.with("accounts", Vec::from_iter(accounts))
+        self.with("accounts", explanations(accounts, invocation))
+    }
+
+    /// Adds what each kept run does. Each comes with how the command was called for it.
+    pub fn with_replays(self, replays: &[(worst_case::Replay, Invocation)]) -> Self {
+        let replays = replays.iter().map(|(replay, invocation)| {
+            let mut entry = json!(replay);
+            entry["accounts"] = explanations(&replay.violations, invocation).into();
+            entry
+        });
+        self.with("replays", Vec::from_iter(replays))
     }
 
     pub fn with_answers(self, answers: &Answers, replay: Replay) -> Self {
@@ -211,6 +215,15 @@ impl<'a> Document<'a> {
         };
         Self { check: Some(check), ..self }
     }
+}
+
+fn explanations(accounts: &[Account], invocation: &Invocation) -> Vec<Value> {
+    let entry = |account @ Account { property, time, summary, steps, cycle, coincidences, remedy, .. }: &Account| {
+        let run = Some(account.timeline.run).filter(|run| *run > 0);
+        json!({ "property": property, "run": run, "time": time, "summary": summary, "steps": steps, "cycle": cycle,
+            "coincidences": coincidences, "remedy": remedy, "replay": invocation.replay(account) })
+    };
+    accounts.iter().map(entry).collect()
 }
 
 impl fmt::Display for Document<'_> {

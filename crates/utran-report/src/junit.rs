@@ -9,7 +9,7 @@ use utran_templates::{JunitCase, JunitSuite};
 use crate::explanations::body;
 use crate::invocation::Invocation;
 use crate::notes::undecided;
-use crate::probability::bound;
+use crate::probability::{bound, is_rare};
 use crate::verdicts::prover;
 use crate::{bounds, is_proved};
 
@@ -40,6 +40,7 @@ pub fn junit(report: &Report, accounts: &[Account], invocation: &Invocation) -> 
                 format!("it cannot happen, by {}{}", prover(Method::Analytic), claim.unwrap_or_default())
             }
             _ if problem == Verdict::Holds => "it cannot happen".into(),
+            _ if is_rare(outcome) => format!("a search has shown it; it is {}", bound(outcome)),
             _ => "a search has shown it".into(),
         };
         Some(JunitCase {

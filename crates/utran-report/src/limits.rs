@@ -9,6 +9,7 @@ use utran::margins::ActorMargins;
 use utran::proof::{Accuracy, WorstResponse};
 use utran::{Outcome, Report, Verdict};
 
+use crate::bounds::reached_time;
 use crate::columns::Align::{Left, Right};
 use crate::columns::{Align, Cell, Table, plain};
 use crate::margins::{self, late, seen_time};
@@ -19,6 +20,7 @@ use crate::{gravity, is_proved};
 
 /// Two ways to the same time may differ by this share of it.
 const ROUNDING: f64 = 1e-9;
+const EXACT_SEARCH: &str = "search, exact";
 
 /// All that a check knows of one time.
 #[derive(Default)]
@@ -28,6 +30,9 @@ pub struct Row<'a> {
     pub actor: &'a str,
     outcome: Option<&'a Outcome>,
     worst: Worst,
+    /// The worst-case search has found a run with this time.
+    reached: Option<f64>,
+    /// No random run has had a longer time than this.
     seen: Option<f64>,
     limit: Option<f64>,
     pub statistics: Option<&'a ActorMargins>,
@@ -71,6 +76,9 @@ pub fn responses(report: &Report) -> Vec<Row<'_>> {
         row.seen = actor.response.map(|times| times.max);
         row.statistics = Some(actor);
     }
+    for bracket in report.brackets().iter().filter(|bracket| bracket.kind == BoundKind::Response) {
+        rows.entry(&bracket.actor).or_default().reached = Some(bracket.reached);
+    }
     let has_any_number = has_any_number(report);
     for searched in searched(report) {
         let row = rows.entry(&searched.actor).or_default();
@@ -93,6 +101,8 @@ pub fn responses(report: &Report) -> Vec<Row<'_>> {
 /// Lists the other times that a property limits: ages, skews, recoveries, and transactions within sequences.
 pub fn others(report: &Report) -> Vec<Row<'_>> {
     let outcomes = HashMap::<_, _>::from_iter(report.outcomes().iter().map(|outcome| (outcome.id(), outcome)));
+    let reached = report.brackets().iter().filter_map(|it| Some((it.property.as_deref()?, it.reached)));
+    let reached = HashMap::<_, _>::from_iter(reached);
     let rows = report.bounds().iter().filter(|bound| bound.kind != BoundKind::Response).filter_map(|bound| {
         let outcome = *outcomes.get(bound.property.as_deref()?)?;
         let reads = report.margins().actor(&bound.actor).filter(|_| bound.kind == BoundKind::Age);
@@ -102,6 +112,7 @@ pub fn others(report: &Report) -> Vec<Row<'_>> {
             actor: &bound.actor,
             outcome: Some(outcome),
             worst: Worst::of(bound),
+            reached: reached.get(outcome.id()).copied(),
             seen: oldest.map(|read| read.age),
             limit: bound.limit,
             statistics: None,
@@ -147,9 +158,10 @@ fn has_any_number(report: &Report) -> bool {
     report.warnings().iter().any(|warning| warning.code() == "copies")
 }
 
-fn columns(subject: &'static str, limit: &'static str) -> [(&'static str, Align); 8] {
+fn columns(subject: &'static str, limit: &'static str) -> [(&'static str, Align); 9] {
     [
         (subject, Left),
+        ("worst run", Right),
         ("bound", Right),
         ("by", Left),
         ("largest seen", Right),
@@ -181,7 +193,7 @@ impl Worst {
     fn or_lower(self, WorstResponse { time, accuracy, .. }: &WorstResponse) -> Self {
         match (self, accuracy) {
             (Self::AtMost(bound, _), _) if *time > bound * (1.0 + ROUNDING) => self,
-            (_, Accuracy::Exact) => Self::AtMost(*time, "search, exact"),
+            (_, Accuracy::Exact) => Self::AtMost(*time, EXACT_SEARCH),
             (_, Accuracy::AtMost) => Self::AtMost(*time, "search"),
             (Self::AtMost(..), _) => self,
             (_, _) => Self::MoreThan(*time),
@@ -208,13 +220,29 @@ impl Row<'_> {
         self.outcome?.verdict().filter(|verdict| *verdict != Verdict::Holds)
     }
 
+    /// Returns the longest time of any run, whether steered or random.
+    fn longest_run(&self) -> Option<f64> {
+        self.reached.into_iter().chain(self.seen).reduce(f64::max)
+    }
+
+    /// Formats the lower end of the bracket, if there has been a worst-case search.
+    fn worst_run(&self, report: &Report) -> Cell {
+        let Some(longest) = self.reached.and(self.longest_run()) else { return plain("") };
+        let (text, is_late) = (reached_time(longest, self.limit, report), self.limit.is_some_and(|it| longest > it));
+        match self.worst {
+            Worst::AtMost(bound, _) if longest >= bound * (1.0 - ROUNDING) => plain("exactly"),
+            Worst::AtMost(_, EXACT_SEARCH) => plain("exactly"),
+            _ => (text, if is_late { late() } else { Style::new() }),
+        }
+    }
+
     fn margin(&self) -> Option<Margin> {
         let limit = self.limit?;
         let (longest, is_proved) = match self.worst {
             Worst::AtMost(bound, _) => (bound, true),
             Worst::WithinLimit(_) => return None,
             Worst::MoreThan(time) => (time, false),
-            Worst::Unknown | Worst::Unbounded => (self.seen?, false),
+            Worst::Unknown | Worst::Unbounded => (self.longest_run()?, false),
         };
         let time = if (limit - longest).abs() <= limit * ROUNDING { 0.0 } else { limit - longest };
         // A job that is dropped, is cut off or never ends misses its deadline with no long response time to show.
@@ -222,7 +250,7 @@ impl Row<'_> {
         (!misleads).then_some(Margin { time, share: if time == 0.0 { 0.0 } else { time / limit }, is_proved })
     }
 
-    fn cells(&self, report: &Report) -> [Cell; 8] {
+    fn cells(&self, report: &Report) -> [Cell; 9] {
         let in_seconds = report.is_in_seconds();
         let limit = self.limit.map(|limit| time(limit, in_seconds)).unwrap_or_default();
         let (bound, by) = match self.worst {
@@ -242,7 +270,7 @@ impl Row<'_> {
             (None, _) => Default::default(),
         };
         let verdict = self.open_verdict().map(|verdict| verdict_cell(Some(verdict))).unwrap_or_default();
-        [plain(self.name), plain(bound), plain(by), seen, plain(limit), margin, share, verdict]
+        [plain(self.name), self.worst_run(report), plain(bound), plain(by), seen, plain(limit), margin, share, verdict]
     }
 }
 

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use utran::{Method, Outcome, Report, Verdict};
 
 use crate::is_proved;
-use crate::number::{given_percent, grouped, percent};
-use crate::probability::not_seen;
+use crate::number::{given_percent, grouped, percent, some_of};
+use crate::probability::{is_rare, not_seen};
 
 const WEAK_BOUND: f64 = 0.01;
 const UNSETTLED: &str = "the runs do not settle it";
@@ -42,7 +42,12 @@ pub fn notes(report: &Report, has_probabilities: bool) -> Vec<String> {
         .then(|| "Counting is a proof for every timing, and with `copies any` for every number.".into());
     let not_modelled =
         report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
-    [probability, proof, counting].into_iter().flatten().chain(remarks(report)).chain(not_modelled).collect()
+    let rare = report.outcomes().iter().any(is_rare).then(|| {
+        "What is \"possible but rare\" does happen, in a run that a search has found. The figure says only how seldom \
+         random runs have it."
+            .into()
+    });
+    [probability, rare, proof, counting].into_iter().flatten().chain(remarks(report)).chain(not_modelled).collect()
 }
 
 /// Warns that the runs were cut short, or were too few to mean much.
@@ -79,10 +84,7 @@ fn remarks(report: &Report) -> Vec<String> {
         let outlook = if is_undecided { outlook(outcome, report) } else { Vec::new() };
         groups.entry(outlook).or_default().entry(reason).or_default().push(outcome.id());
     }
-    let sentence = |(reason, ids): (&str, Vec<&str>)| match ids[..] {
-        [_] | [_, _] => format!("No proof for {}: {reason}.", ids.join(" and ")),
-        _ => format!("No proof for {} and {} more: {reason}.", ids[0], ids.len() - 1),
-    };
+    let sentence = |(reason, ids): (&str, Vec<&str>)| format!("No proof for {}: {reason}.", some_of(&ids));
     let notes = groups.into_iter().map(|(outlook, reasons)| {
         let outlook = outlook.into_iter().map(|line| format!("  {line}."));
         Vec::from_iter(reasons.into_iter().map(sentence).chain(outlook)).join("\n")

@@ -1,5 +1,7 @@
 //! Numbers for people. A bound is rounded outwards, so that it never claims more than was shown.
 
+use std::borrow::Borrow;
+
 use utran_graph::{Unit, as_f64};
 
 /// Formats a value with three significant digits, or with all the digits before the point.
@@ -76,6 +78,14 @@ fn trimmed(value: f64, decimals: usize) -> String {
 /// Formats a count with its noun, as in `1 arc` or `1,200 arcs`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// Names one or two ids, or the first of more with the count of the others.
+pub fn some_of(ids: &[impl Borrow<str>]) -> String {
+    match ids {
+        [first, _, _, ..] => format!("{} and {} more", first.borrow(), ids.len() - 1),
+        few => few.join(" and "),
+    }
 }
 
 #[cfg(test)]

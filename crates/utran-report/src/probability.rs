@@ -1,19 +1,32 @@
 //! Says in words what the runs have shown of the probability of a property's event.
 
-use utran::{Outcome, Report};
+use utran::{Outcome, Report, Verdict};
 use utran_graph::PropertyKind;
 
 use crate::number::{counted, percent};
+
+/// An event is not called rare unless its probability is below this.
+const RARE: f64 = 0.05;
 
 pub fn bound(outcome: &Outcome) -> String {
     let high = percent(outcome.high(), f64::ceil);
     if outcome.is_possible() == Some(false) {
         "0".into()
+    } else if is_rare(outcome) {
+        format!("possible but rare: under {high}")
+    } else if outcome.count() == 0 && outcome.verdict() == Some(Verdict::Violated) {
+        "possible".into()
     } else if outcome.count() == 0 {
         format!("at most {high}")
     } else {
         format!("{} to {high}", percent(outcome.low(), f64::floor))
     }
+}
+
+/// Says whether a search has violated the property, though none of enough random runs has.
+pub fn is_rare(outcome: &Outcome) -> bool {
+    let is_violated = outcome.verdict() == Some(Verdict::Violated) && !is_beyond_runs(outcome);
+    is_violated && outcome.count() == 0 && outcome.high() < RARE
 }
 
 /// Says what the runs have shown of an event that none of them had.

@@ -71,8 +71,11 @@ pub fn extent(report: &Report) -> String {
         format!("a search of {}{} states", if proof.is_complete { "all " } else { "" }, grouped(proof.states))
     });
     let is_counted = report.outcomes().iter().any(|outcome| outcome.method() == Method::Parameterized);
+    let is_steered =
+        !report.brackets().is_empty() || report.outcomes().iter().any(|it| it.method() == Method::WorstCase);
     let parts = [
         is_analysed(report).then(|| "response-time analysis".into()),
+        is_steered.then(|| "a worst-case search".into()),
         is_simulated(report).then(|| simulation(report)),
         search,
         is_counted.then(|| "jobs counted, with time forgotten".into()),

@@ -18,9 +18,10 @@ pub fn timeline(
     let gaps = events.windows(2).map(|pair| pair[1].time - pair[0].time).filter(|gap| *gap > 0.0);
     let usual_gap = (to - from) / (gaps.count() + 1) as f64;
     let time = |time| instant(time, usual_gap * 10.0, in_seconds);
-    let which = counterexample
-        .as_ref()
-        .map_or_else(|| format!("run {run} with the seed {seed}"), |id| format!("a counterexample for {id}"));
+    let which = counterexample.as_ref().map_or_else(
+        || format!("run {run} with the seed {seed}"),
+        |id| format!("the run that a search has found for {id}"),
+    );
     let part = if *is_timed { format!(", from {} to {}", time(*from), time(*to)) } else { String::new() };
     let heading = format!("{BOLD}{name}{BOLD:#}: {which}{part}");
     let rows = events.iter().enumerate().map(|(nth, event)| {

@@ -72,7 +72,7 @@ pub fn row(outcome: &Outcome, report: &Report, in_full: bool) -> [Cell; 6] {
         }
         (method, Some(false)) => prover(method),
         (Method::Exhaustive, None) if outcome.verdict() == Some(Verdict::Violated) => prover(Method::Exhaustive),
-        (Method::Exhaustive | Method::Parameterized, Some(true)) => "example",
+        (Method::Exhaustive | Method::Parameterized | Method::WorstCase, Some(true)) => "example",
         _ => "",
     };
     let of_measure = outcome

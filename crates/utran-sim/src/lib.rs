@@ -31,7 +31,7 @@ mod tally;
 pub mod watch;
 pub mod worst_case;
 
-pub use utran_exec::{BackEnd, Move, Occasion, Sample};
+pub use utran_exec::{BackEnd, Move, Occasion, Sample, Scope};
 
 pub use crate::cancel::{Alarm, CancelToken};
 pub use crate::check::{Check, Method, Progress};

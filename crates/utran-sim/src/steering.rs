@@ -12,7 +12,7 @@ mod site;
 use std::sync::Arc;
 
 use utran_automata::Model;
-use utran_exec::{BackEnd, Occasion};
+use utran_exec::{BackEnd, Occasion, Scope};
 
 pub(crate) use self::dice::Dice;
 pub use self::runner::{Draw, Limit, Runner};
@@ -22,6 +22,8 @@ use crate::{Horizon, Simulator, Unsupported};
 
 /// A tick has this many instants that a script can name. The least of them is how one event comes "just before" another.
 const INSTANTS_IN_TICK: f64 = 1024.0;
+/// Two events coincide if they are within this many instants of each other.
+pub const TOGETHER: f64 = 32.0;
 /// A run can last this many ticks, with each of those instants exact.
 const MAX_TICKS: f64 = (1_u64 << 41) as f64;
 
@@ -82,11 +84,15 @@ struct Sites {
 }
 
 impl Course {
-    /// Compiles a model, and watches for the goals of its first `goals` queries.
-    pub fn new(model: &Model, goals: usize, controls: Controls) -> Result<Self, Unsupported> {
+    /// Compiles this much of a model, and watches for the goals of its first `goals` queries.
+    pub fn new(model: &Model, scope: Scope, goals: usize, controls: Controls) -> Result<Self, Unsupported> {
         let Controls { calls, trains, series_of_ends, tick, horizon, start, cycle } = controls;
         let horizon = Horizon::at(horizon.max(MAX_TICKS * tick));
-        let simulator = Simulator::of_queries(model, goals, horizon)?.with_back_end(BackEnd::Bytecode);
+        let simulator = match scope {
+            Scope::Visible => Simulator::of_queries(model, goals, horizon)?,
+            Scope::Whole => Simulator::stepwise(model, &Simulator::goals(model, goals)?, horizon)?,
+        };
+        let simulator = simulator.with_back_end(BackEnd::Bytecode);
         let mut sites = Sites { list: calls, of_process: Vec::new() };
         for process in &model.processes {
             sites.of_process.push(sites.list.len());
@@ -121,6 +127,11 @@ impl Course {
             1 => Occasion::Wait { process },
             later => Occasion::Edges { process, location: later - 2 },
         }
+    }
+
+    /// Rounds a time to the nearest tick.
+    pub fn on_ticks(&self, time: f64) -> f64 {
+        (time / self.tick).round() * self.tick
     }
 
     /// Rounds a time to the nearest instant that a script can name.

@@ -23,7 +23,7 @@ use self::episode::{Episode, Harvest, Start};
 pub use self::opening::Opening;
 use self::score::Scoring;
 pub use self::score::{Found, Peak, Series, Target};
-pub use self::shrink::{Essence, shrink, spell_out};
+pub use self::shrink::{Essence, shrink};
 use crate::CancelToken;
 use crate::steering::{Course, Dice, Runner, Script};
 
@@ -68,13 +68,17 @@ struct Pursuit {
 }
 
 impl Search {
-    /// Prepares a search that begins with the runs of these scripts, each up to its time.
-    pub fn new(course: &Course, targets: Vec<Target>, known: Vec<(Arc<Script>, f64)>, seed: u64) -> Self {
+    /// Prepares a search whose first run has all trains come at once.
+    pub fn new(course: &Course, targets: Vec<Target>, seed: u64) -> Self {
         let length = targets.iter().map(|target| target.length).fold(0.0, f64::max) + course.cycle;
-        let known = known.into_iter().map(|(script, until)| Start::Script(script, until));
-        let planned = known.chain([Start::Opening(Opening::default(), length)]).map(|start| (None, start)).collect();
+        let planned = vec![(None, Start::Opening(Opening::default(), length))];
         let pursuits = targets.iter().map(|_| Pursuit::default()).collect();
         Self { scoring: Scoring::new(targets), pursuits, planned, seed, episodes: 0 }
+    }
+
+    /// Lets the next round make the run of this script up to this time.
+    pub fn begin_with(&mut self, script: Arc<Script>, until: f64) {
+        self.planned.push((None, Start::Script(script, until)));
     }
 
     /// Returns the best run so far for the target at this position.
@@ -83,14 +87,14 @@ impl Search {
     }
 
     /// Goes on until each target that `is_wanted` is met or given up, or the work is done. `report` is called between
-    /// the rounds. Returns the work that it has taken.
+    /// the rounds.
     pub fn pursue(
         &mut self,
         course: &Course,
         is_wanted: &dyn Fn(usize) -> bool,
         effort: &Effort,
         report: &mut dyn FnMut(),
-    ) -> u64 {
+    ) {
         let threads = effort.threads.get().min(EPISODES_IN_ROUND);
         let mut runners = Vec::from_iter((0..threads).map(|_| Runner::new(course)));
         let mut work = 0;
@@ -108,7 +112,6 @@ impl Search {
             }
             report();
         }
-        work
     }
 
     fn is_open(&self, position: usize, course: &Course, effort: &Effort) -> bool {

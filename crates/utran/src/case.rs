@@ -152,7 +152,7 @@ impl Case {
             (Some(Obstacle::Copies), _) => {
                 return "write the largest number that you need in place of `copies any`".into();
             }
-            (None, Standard::Never) if self.has_no_worst_case => {
+            (None, Standard::Never) if self.has_no_worst_case && has_runs => {
                 return "raise `--max-runs`, or fix the runs with `--runs`".into();
             }
             (_, Standard::AtMost(_)) if has_runs => {

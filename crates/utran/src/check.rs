@@ -1,18 +1,19 @@
 //! Checking a design: which methods are tried, in what order, and on which properties.
 
+mod agreement;
+mod steering;
+
 use utran_design::Design;
 use utran_graph::{Event, Property};
 use utran_methods::analytic::{self, Analysed};
 use utran_methods::evidence::{Evidence, Findings, Obstacle, Standard};
-use utran_methods::exhaustive::{self, Accuracy, BUDGET, Scope, recovery_properties};
+use utran_methods::exhaustive::{self, BUDGET, Scope, recovery_properties};
 use utran_methods::statistical::{self, Aim, Simulated};
-use utran_methods::worst_case::{self, Stage, SteeredModel, WorstCase};
+use utran_methods::worst_case::{Stage, WorstCase};
 use utran_methods::{parameterized, room};
 use utran_source::{Code, Diagnostic};
 
-use crate::bounds::BoundKind;
 use crate::case::Case;
-use crate::worst_case::Bracket;
 use crate::{Check, Error, Method, Outcome, Proof, Report, Spec, Verdict};
 
 /// A check under way. The methods add evidence to its cases, and only its end turns that into verdicts.
@@ -80,6 +81,9 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         Method::WorstCase => {
             inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
             inquiry.find_what_has_no_worst_case();
+            if !inquiry.is_all_proved() {
+                inquiry.can_compile();
+            }
             inquiry.steer(Stage::THOROUGH, aim == Aim::Report)?;
             inquiry.add_steered_runs();
         }
@@ -122,9 +126,21 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         // The enum is of another crate, which may only grow it together with this match.
         unknown => return misuse(&format!("a spec cannot be checked by {unknown:?}"), "choose another method"),
     }
-    let brackets = inquiry.worst_case.as_ref().map(WorstCase::brackets).unwrap_or_default();
-    inquiry.ensure_methods_agree(&brackets)?;
-    Ok(Report { brackets, ..inquiry.into_report(spec, method, confidence) })
+    inquiry.into_report(spec, method, confidence)
+}
+
+/// Checks a variant briefly, with no random runs. With a `budget` of 0 it gets only the proofs that come at once.
+pub(crate) fn trial(spec: &Spec, budget: u64, check: &mut Check) -> Result<Report, Error> {
+    let mut inquiry = Inquiry::new(&spec.design, Aim::Report, false, check);
+    inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+    inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, BUDGET)?;
+    if budget > 0 {
+        inquiry.find_what_has_no_worst_case();
+        inquiry.steer(Stage::BRACKETS, false)?;
+        inquiry.add_steered_runs();
+        inquiry.search_for_what_is_open(budget)?;
+    }
+    inquiry.into_report(spec, Method::Auto, 1.0)
 }
 
 impl<'a, 'c> Inquiry<'a, 'c> {
@@ -208,46 +224,6 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         Ok(())
     }
 
-    /// Returns the positions of the cases that a steered run would decide, or add to what is known of.
-    fn to_steer_for(&self) -> Vec<usize> {
-        self.open(|case| {
-            let applies = case.event.as_ref().is_some_and(|event| worst_case::applies_to(self.design, event));
-            let is_open = !(case.is_shown() || case.is_ruled_out() || case.has_no_worst_case);
-            applies && is_open && case.standard != Standard::Measure
-        })
-    }
-
-    /// Takes the worst-case search one stage further.
-    fn steer(&mut self, stage: Stage, wants_brackets: bool) -> Result<(), Error> {
-        let wanted = self.to_steer_for();
-        let wants_brackets = wants_brackets && !self.design.graph.actors.is_empty();
-        let is_stopped = self.check.settings.cancel.is_cancelled();
-        if wanted.is_empty() && !wants_brackets || is_stopped || !self.can_compile() {
-            return Ok(());
-        }
-        let mut worst_case = match self.worst_case.take() {
-            Some(under_way) => under_way,
-            None => {
-                let model = SteeredModel::new(self.design)?;
-                WorstCase::new(model, &self.analysed.leads, Vec::new(), self.check.settings.seed)
-            }
-        };
-        worst_case.pursue(&wanted, wants_brackets, stage, self.check)?;
-        self.worst_case = Some(worst_case);
-        Ok(())
-    }
-
-    /// Adds the runs of the worst-case search as evidence, where no other run has the event. One that is random makes
-    /// the better explanation, since it is a typical one.
-    fn add_steered_runs(&mut self) {
-        let Some(worst_case) = &self.worst_case else { return };
-        for (position, case) in self.cases.iter_mut().enumerate().filter(|(_, case)| !case.has_no_worst_case) {
-            case.steered = worst_case.run_for(position);
-            let example = case.steered.clone().filter(|_| !case.is_shown());
-            case.evidence.extend(example.map(|run| run.into_evidence(self.design)));
-        }
-    }
-
     fn search(&mut self, scope: Scope, budget: u64) -> Result<(), Error> {
         if !self.can_compile() {
             return Ok(());
@@ -298,35 +274,10 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         (0..self.cases.len()).filter(|it| matters(&self.cases[*it]) && is_wanted(&self.cases[*it])).collect()
     }
 
-    /// Fails if a run contradicts a proof. So every check also tests the provers.
-    fn ensure_methods_agree(&self, brackets: &[Bracket]) -> Result<(), Error> {
-        /// Two ways to the same time may differ by this share of it.
-        const ROUNDING: f64 = 1e-9;
-        let contradiction = |message: String| Err(Error::plain(Code::Model, message, self.design.whose_fault()));
-        if let Some(case) = self.cases.iter().find(|case| case.is_shown() && case.is_ruled_out()) {
-            return contradiction(format!("a run contradicts the proof of `{}`", case.property.id));
-        }
-        if let Some(it) = brackets.iter().find(|it| it.bound.is_some_and(|bound| it.reached > bound * (1.0 + ROUNDING))) {
-            return contradiction(format!("a run exceeds the proved bound on `{}`", it.id));
-        }
-        let searched = || self.proof.iter().flat_map(|proof| &proof.worst_responses);
-        let of_search = searched().filter(|it| it.accuracy != Accuracy::MoreThan).map(|it| (&it.actor, it.time));
-        let responses = self.analysed.bounds.iter().filter(|bound| bound.kind == BoundKind::Response);
-        for (actor, bound) in responses.filter_map(|it| Some((&it.actor, it.time?))).chain(of_search) {
-            let in_runs = self.simulated.as_ref().and_then(|simulated| simulated.margins.actor(actor)?.response);
-            let in_search = searched().filter(|it| it.actor == *actor && it.accuracy != Accuracy::AtMost);
-            let steered = brackets.iter().find(|it| it.kind == BoundKind::Response && it.actor == *actor);
-            let in_runs = in_runs.map(|it| it.max).into_iter().chain(steered.map(|it| it.reached));
-            let mut seen = in_search.map(|it| it.time).chain(in_runs);
-            if seen.any(|seen| seen > bound * (1.0 + ROUNDING)) {
-                return contradiction(format!("a run exceeds the proved worst response time of `{actor}`"));
-            }
-        }
-        Ok(())
-    }
-
-    fn into_report(mut self, spec: &Spec, method: Method, confidence: f64) -> Report {
+    fn into_report(mut self, spec: &Spec, method: Method, confidence: f64) -> Result<Report, Error> {
         let design = self.design;
+        let brackets = self.worst_case.as_ref().map(WorstCase::brackets).unwrap_or_default();
+        self.ensure_methods_agree(&brackets)?;
         self.note_why_undecided(method);
         let first_method = match method {
             _ if self.simulated.is_some() => Method::Statistical,
@@ -336,7 +287,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         };
         let seed = self.check.settings.seed;
         let outcomes = self.cases.iter().map(|case| case.outcome(first_method, design, seed)).collect();
-        let mut report = Report::new(spec, seed, confidence, outcomes);
+        let mut report = Report::new(spec, method, seed, confidence, outcomes);
+        report.brackets = brackets;
         report.proof = self.proof;
         report.bounds = self.analysed.bounds;
         report.was_stopped = self.cases.iter().any(|case| case.meets(Obstacle::Stopped));
@@ -352,7 +304,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         }
         warnings.extend(vacuous_claims(design, &report.outcomes));
         report.warnings.extend(crate::Diagnostic::all(warnings, &design.sources));
-        report
+        Ok(report)
     }
 
     /// Adds the doubts that lie in the check as a whole, and so come from no method.
@@ -364,6 +316,12 @@ impl<'a, 'c> Inquiry<'a, 'c> {
                 _ if is_cancelled => Some(Evidence::doubt(Obstacle::Stopped, "the check was stopped")),
                 Standard::Never | Standard::Sometimes if method == Method::Statistical => {
                     Some(Evidence::doubt(Obstacle::Method, "only a search can decide it"))
+                }
+                Standard::Never | Standard::Sometimes if method == Method::WorstCase && !case.has_no_worst_case => {
+                    Some(Evidence::doubt(
+                        Obstacle::Method,
+                        "the worst-case search has found no run, and proves nothing",
+                    ))
                 }
                 _ if has_any_number && self.simulated.is_some() && !self.is_about_probability => {
                     Some(Evidence::doubt(Obstacle::Copies, "the runs have one number in place of `copies any`"))

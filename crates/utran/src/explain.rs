@@ -7,13 +7,15 @@ use utran_methods::exhaustive::BUDGET;
 use utran_methods::statistical::Aim;
 use utran_source::{Code, Diagnostic};
 
-use crate::{Account, Check, Error, Outcome, Report, Session, Simulation, Spec, Timeline, Verdict, check};
+use crate::{Account, Check, Error, Outcome, Report, Session, Simulation, Spec, Timeline, Verdict, check, remedies};
 
 /// Explanations are made for this long even once their check has been cancelled.
 const GRACE: Duration = Duration::from_secs(1);
 
 impl Spec {
     /// Explains each property that the report calls violated, in the report's order. The report must be of this spec.
+    ///
+    /// Remedies are tried out on variants of the design, and one that is proved says so.
     ///
     /// An event that comes only after millions of others, even in the run that has it soonest, gets no explanation.
     pub fn explain(&self, report: &Report) -> Result<Vec<Account>, Error> {
@@ -31,7 +33,7 @@ impl Spec {
         Ok((report, accounts))
     }
 
-    /// Makes one run: the very one that a check with that seed makes under that number, or else a counterexample.
+    /// Makes one run: the very one that a check with that seed makes under that number, a counterexample or a kept run.
     ///
     /// ```
     /// let spec = utran::Spec::parse("transaction T { period 10  begin  compute takes 2  commit }")?;
@@ -64,12 +66,7 @@ impl Spec {
 
     fn explain_within(&self, report: &Report, check: &mut Check) -> Result<Vec<Account>, Error> {
         let start = Instant::now();
-        let properties = self.design.graph.properties();
-        let reported = report.outcomes.iter().map(Outcome::id).take(properties.len());
-        if !properties.values().map(|property| property.id.as_str()).eq(reported) {
-            let hint = "explain it with the one that was checked";
-            return Err(Error::plain(Code::Usage, "the report is of another spec", hint));
-        }
+        self.ensure_is_subject_of(report)?;
         let mut explainer = Explainer::new(&self.design, check.memory());
         for (position, outcome) in report.outcomes.iter().enumerate() {
             let Outcome { id, event, verdict: Some(Verdict::Violated), tolerance, copies, witness, .. } = outcome
@@ -84,9 +81,26 @@ impl Spec {
                 break;
             }
             if let Some(witness) = witness {
-                explainer.explain(&Violation { position, id, event, tolerance: *tolerance, copies, witness })?;
+                let (tolerance, shrinking) = (*tolerance, report.work_to_shorten(id));
+                explainer.explain(&Violation { position, id, event, tolerance, copies, witness, shrinking })?;
             }
         }
-        Ok(explainer.finish())
+        let mut accounts = explainer.take_accounts();
+        for account in &mut accounts {
+            let is_steered = report.outcome(&account.property).is_some_and(Outcome::rests_on_a_steered_run);
+            account.search = is_steered.then_some((report.seed, report.method));
+        }
+        remedies::check(self, report, &mut accounts, check);
+        Ok(accounts)
+    }
+
+    /// Fails unless the report has the properties of this spec.
+    pub(crate) fn ensure_is_subject_of(&self, report: &Report) -> Result<(), Error> {
+        let properties = self.design.graph.properties();
+        let reported = report.outcomes.iter().map(Outcome::id).take(properties.len());
+        match properties.values().map(|property| property.id.as_str()).eq(reported) {
+            true => Ok(()),
+            false => Err(Error::plain(Code::Usage, "the report is of another spec", "use the one that was checked")),
+        }
     }
 }

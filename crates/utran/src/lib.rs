@@ -52,9 +52,13 @@ mod explore;
 #[cfg(feature = "check")]
 mod grid;
 #[cfg(feature = "check")]
+mod keep;
+#[cfg(feature = "check")]
 mod outcome;
 #[cfg(feature = "check")]
 mod query;
+#[cfg(feature = "check")]
+mod remedies;
 #[cfg(feature = "check")]
 mod report;
 #[cfg(feature = "check")]
@@ -129,5 +133,8 @@ pub mod timeline {
 /// the spec's own unit.
 #[cfg(feature = "check")]
 pub mod worst_case {
+    pub use utran_methods::worst_case::KeptRun;
     pub use utran_methods::worst_case::bracket::Bracket;
+
+    pub use crate::keep::Replay;
 }

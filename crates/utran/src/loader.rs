@@ -45,6 +45,18 @@ impl Spec {
     pub fn parse(text: &str) -> Result<Self, Error> {
         Loader::new("spec").load(text)
     }
+
+    /// Loads the spec again with these values set too. The files that it refers to are taken as they were.
+    #[cfg(feature = "check")]
+    pub(crate) fn with_settings(&self, settings: &BTreeMap<String, String>) -> Result<Self, Error> {
+        let recipe = self.design.recipe.clone();
+        let known = move |path: &str| recipe.as_ref()?.files.get(path).cloned();
+        let mut loader =
+            Loader::clone(&self.loader).files(move |path| known(path).ok_or(io::ErrorKind::NotFound.into()));
+        loader.constants.retain(|(name, _)| !settings.contains_key(name));
+        loader.constants.extend(settings.clone());
+        loader.lower(self.design.source, Sources::clone(&self.design.sources), Diagnostics::default())
+    }
 }
 
 impl Loader {
@@ -191,7 +203,7 @@ impl Loader {
         let warnings = Diagnostic::all(diagnostics.in_source_order(), &sources);
         let design =
             Design { graph: graph.into(), library: library.into(), sources, source: spec, recipe: Some(recipe.into()) };
-        Ok(Spec { design, warnings })
+        Ok(Spec { design, warnings, loader: self.clone().into() })
     }
 }
 

@@ -55,6 +55,11 @@ impl Outcome {
         self.forgives_misses
     }
 
+    /// Says whether the property is violated by a run that the worst-case search has found.
+    pub(crate) fn rests_on_a_steered_run(&self) -> bool {
+        self.verdict == Some(Verdict::Violated) && matches!(self.witness, Some(Witness::Steered(_)))
+    }
+
     /// Returns the bad event in words, such as "Control misses its deadline".
     pub fn event(&self) -> &str {
         &self.event

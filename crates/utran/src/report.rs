@@ -4,7 +4,7 @@ use utran_methods::statistical::Simulated;
 
 use crate::bounds::Bound;
 use crate::worst_case::Bracket;
-use crate::{Diagnostic, Margins, Outcome, Proof, Spec, Verdict};
+use crate::{Diagnostic, Margins, Method, Outcome, Proof, Spec, Verdict};
 
 /// The result of [`Spec::check`](crate::Spec::check).
 ///
@@ -20,6 +20,8 @@ use crate::{Diagnostic, Margins, Outcome, Proof, Spec, Verdict};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Report {
     pub(crate) name: String,
+    /// The method that the check has asked for.
+    pub(crate) method: Method,
     pub(crate) seed: u64,
     pub(crate) runs: u64,
     pub(crate) planned_runs: u64,
@@ -41,9 +43,10 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(spec: &Spec, seed: u64, confidence: f64, outcomes: Vec<Outcome>) -> Self {
+    pub(crate) fn new(spec: &Spec, method: Method, seed: u64, confidence: f64, outcomes: Vec<Outcome>) -> Self {
         Self {
             name: spec.design.graph.name.clone(),
+            method,
             seed,
             runs: 0,
             planned_runs: 0,

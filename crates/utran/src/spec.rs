@@ -1,14 +1,19 @@
 //! A design that has been loaded.
 
+use std::sync::Arc;
+
 use utran_design::Design;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Loader};
 
 /// A design that has been read and checked. Cloning it is cheap.
 #[derive(Debug, Clone)]
 pub struct Spec {
     pub(crate) design: Design,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// This has loaded the design, and loads it again to try a remedy.
+    #[cfg_attr(not(feature = "check"), expect(dead_code, reason = "only a check has remedies"))]
+    pub(crate) loader: Arc<Loader>,
 }
 
 impl Spec {

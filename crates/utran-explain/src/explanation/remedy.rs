@@ -24,7 +24,7 @@ impl ExplanationBuilder<'_> {
     /// Suggests a remedy, with the settings that try it. The first suggestion stands, so make the best one first.
     pub(super) fn suggest(&mut self, advice: impl Into<String>, settings: &[(&str, &str)]) {
         let settings = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        self.remedy.get_or_insert(Remedy { advice: advice.into(), settings });
+        self.remedy.get_or_insert(Remedy::new(advice.into(), settings));
     }
 
     /// Suggests a protocol that works in this way, unless the one in use does.

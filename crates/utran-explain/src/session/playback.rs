@@ -74,7 +74,7 @@ impl Playback {
                 Command::Send(message) => player.send(goals + messages.get_index_of(message).unwrap_or_default()),
             })
         });
-        played.map_err(|error| failed_run(design, &error, (&model, &decoder.legend), seed, f64::INFINITY))?;
+        played.map_err(|error| failed_run(design, &error, (&model, &decoder.legend), Some(seed), f64::INFINITY))?;
         if !player.replay.is_complete {
             return Err(Error::plain(
                 Code::Limit,

@@ -37,7 +37,7 @@ pub fn failed_run(
     design: &Design,
     error: &RunError,
     (model, legend): (&Model, &Legend),
-    seed: u64,
+    seed: Option<u64>,
     horizon: f64,
 ) -> Error {
     let site = error.place.map(|(process, location)| match error.edge {
@@ -46,7 +46,10 @@ pub fn failed_run(
     });
     let place = Place { design, model, legend, site };
     let at = |origin, problem: String, hint: &str| {
-        let message = format!("run {} with the seed {seed} {problem}", error.run + 1);
+        let message = match seed {
+            Some(seed) => format!("run {} with the seed {seed} {problem}", error.run + 1),
+            None => format!("a steered run {problem}"),
+        };
         design.error(Diagnostic::error(Code::Run, origin, message, hint))
     };
     let failure = match &error.problem {

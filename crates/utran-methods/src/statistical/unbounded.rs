@@ -73,7 +73,7 @@ fn events_in(design: &Design, mut exaggerated: Graph, trial: &Trial, cancel: &Ca
     let parts = design.instantiate(Purpose::Simulation).ok()?;
     let SimulatedModel { model, simulator } = SimulatedModel::new(&design, &parts).ok()?;
     let origin = Origin { inputs: &(), lineage: Default::default(), demand: Demand::at(0.99), job: &|| None };
-    let explain = |error| failed_run(&design, &error, (&model, &parts.legend), 1, parts.horizon.time);
+    let explain = |error| failed_run(&design, &error, (&model, &parts.legend), Some(1), parts.horizon.time);
     let (tally, _) =
         simulator.count_until(trial, origin, &mut Check::new().threads(1).cancel_with(cancel), explain).ok()?;
     let is_common = |count: u64| count >= trial.enough.min(tally.runs).max(1);

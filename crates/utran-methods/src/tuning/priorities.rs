@@ -110,28 +110,6 @@ fn set_priority(transaction: &mut Transaction, priority: i64) {
     }
 }
 
-/// Returns the actor whose property the event is, if it is of one.
-fn actor_of(event: &Event) -> Option<ActorId> {
-    match event {
-        Event::Deadline(actor)
-        | Event::MemberDeadline(actor, _)
-        | Event::Completion(actor)
-        | Event::Overflow(actor)
-        | Event::Atomicity(actor)
-        | Event::Aborts(actor)
-        | Event::Freshness { actor, data: _ }
-        | Event::Consistency(actor, _) => Some(*actor),
-        Event::Isolation { .. }
-        | Event::Anomaly(_)
-        | Event::Deadlock
-        | Event::FullMailbox { .. }
-        | Event::Broken(_)
-        | Event::Reached(_)
-        | Event::BadRun(_)
-        | Event::Premise(_) => None,
-    }
-}
-
 impl Trial {
     fn proves(&self, actor: ActorId) -> bool {
         !self.unproved.contains(&Some(actor))
@@ -211,6 +189,6 @@ impl Assigner<'_, '_> {
             self.in_vain = usize::MAX / 2;
         }
         let is_proved = |event| timing.as_ref().is_some_and(|it| it.conclusion(event) == Conclusion::Impossible);
-        Ok(self.events.iter().filter(|event| !is_proved(event)).map(actor_of).collect())
+        Ok(self.events.iter().filter(|event| !is_proved(event)).map(Event::actor).collect())
     }
 }

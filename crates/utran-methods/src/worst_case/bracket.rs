@@ -8,6 +8,14 @@ use crate::analytic::bounds::{BoundKind, kind_and_subject};
 
 /// Two ways to the same time may differ by this share of it.
 const ROUNDING: f64 = 1e-9;
+/// The id of a bracket begins with the word for its kind.
+const WORDS: [(BoundKind, &str); 5] = [
+    (BoundKind::Response, "response"),
+    (BoundKind::Transaction, "transaction"),
+    (BoundKind::Recovery, "recovery_time"),
+    (BoundKind::Age, "age"),
+    (BoundKind::Skew, "skew"),
+];
 
 /// What is known of the worst case of one time: some run takes so long, and none can exceed the bound.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -34,22 +42,28 @@ pub struct Bracket {
 
 impl Bracket {
     /// `reached` is as the clocks count.
-    pub(super) fn new(model: &SteeredModel, quantity: &Quantity, reached: f64, bound: Option<f64>, run: SteeredRun) -> Self {
+    pub(super) fn new(
+        model: &SteeredModel,
+        quantity: &Quantity,
+        reached: f64,
+        bound: Option<f64>,
+        run: SteeredRun,
+    ) -> Self {
         let graph = &model.design.graph;
         let (kind, subject) = kind_and_subject(graph, quantity);
         let actor = graph.actors[quantity.actor()].name.clone();
-        let word = match kind {
-            BoundKind::Response | BoundKind::UncutResponse => "response",
-            BoundKind::Transaction => "transaction",
-            BoundKind::LockWait => "lock_wait",
-            BoundKind::Recovery => "recovery_time",
-            BoundKind::Age => "age",
-            BoundKind::Skew => "skew",
-        };
+        let word = WORDS.iter().find(|(known, _)| *known == kind).map_or("time", |(_, word)| word);
         let id = Vec::from_iter([word, &actor].into_iter().chain(subject.as_deref())).join("/");
         let mut limited = model.properties.iter().filter(|(event, _)| Quantity::of(event).as_ref() == Some(quantity));
         let property = limited.next().map(|(_, property)| property.id.clone());
         Self { id, kind, actor, subject, property, reached: reached / model.horizon.clock_rate, bound, run }
+    }
+
+    /// Returns the name of the actor, if the id is that of a bracket.
+    #[doc(hidden)]
+    pub fn actor_in(id: &str) -> Option<&str> {
+        let mut parts = id.split('/');
+        parts.next().filter(|first| WORDS.iter().any(|(_, word)| word == first)).and(parts.next())
     }
 
     /// Says whether the run meets the bound, so that the worst case is known exactly.

@@ -35,7 +35,8 @@ pub(super) fn controls(graph: &Graph, legend: &Legend, horizon: Horizon) -> Cont
     }));
     for (number, spent_on, copy) in times {
         let head = graph.lineage(&graph.actors[legend.copies[copy].actor]).last();
-        let is_head = |other: &usize| head.is_some_and(|head| head.name == graph.actors[legend.copies[*other].actor].name);
+        let is_head =
+            |other: &usize| head.is_some_and(|head| head.name == graph.actors[legend.copies[*other].actor].name);
         let of_leader = || train_of_copy[(0..legend.copies.len()).find(is_head)?];
         let Some(train) = train_of_copy[copy].or_else(of_leader) else { continue };
         calls[number].train = Some(train);

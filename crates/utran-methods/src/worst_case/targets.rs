@@ -109,7 +109,8 @@ impl Lister<'_> {
     /// Lists the sets of blockers to start with: the longest alone, and all together from the least urgent up.
     fn staircases(&self, lead: &Lead) -> Vec<Vec<usize>> {
         let priority = |actor: ActorId| self.graph.actors[actor].work_units().map(|unit| unit.priority).min();
-        let blockers = lead.blockers.iter().filter_map(|&(actor, data)| Some((actor, self.blocking_site(actor, data)?)));
+        let blockers =
+            lead.blockers.iter().filter_map(|&(actor, data)| Some((actor, self.blocking_site(actor, data)?)));
         let mut blockers = Vec::from_iter(blockers.take(MAX_BLOCKERS));
         let longest = Vec::from_iter(blockers.first().map(|(_, site)| *site));
         blockers.sort_by_key(|(actor, _)| (priority(*actor), *actor));

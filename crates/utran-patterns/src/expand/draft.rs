@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 use utran_automata::{
-    Automaton, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Names, Operator, RECORD, STEERED_DRAW, Type, Visit,
+    Automaton, Declaration, Edge, Expr, Formula, Location, LocationKind, Name, Names, Operator, RECORD, STEERED_DRAW,
+    Type, Visit,
 };
 use utran_source::Span;
 

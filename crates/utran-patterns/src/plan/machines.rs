@@ -224,7 +224,9 @@ impl MachinesPlan<'_, '_> {
                 steps.push(Instance::new("pass_time").with("TIME", any_time.clone()).at(*span));
             }
             let step = match stimulus {
-                Stimulus::Wait(time) => Instance::new("pass_time").with("TIME", self.plan.timescale.delay(time, SpentOn::Stimulus)),
+                Stimulus::Wait(time) => {
+                    Instance::new("pass_time").with("TIME", self.plan.timescale.delay(time, SpentOn::Stimulus))
+                }
                 Stimulus::Settle => Instance::new("settle").with("IS_AT_REST", self.is_at_rest()),
                 Stimulus::OneOf(messages) => {
                     Instance::new("one_of").with("SENDS", Argument::Alternatives(self.stimuli(messages)))

@@ -2,8 +2,8 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, Action, Arithmetic, Branch, Cause, Event, Handler, Index, Item, PhenomenonId, Pick, ReadLocks,
-    Recovery, Retry, Step, Transaction, Wait, as_f64,
+    Access, Action, Arithmetic, Branch, Cause, Event, Handler, Index, Item, PhenomenonId, Pick, ReadLocks, Recovery,
+    Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 

@@ -150,9 +150,8 @@ impl<'a> Runner<'a> {
                 let position = previous.len();
                 previous.push(last[draw.site].replace(position));
             }
-            let fits = |draw: &Draw| {
-                draw.end.is_none() && draw.value == end.time && (draw.at < end.at || draw.value == 0.0)
-            };
+            let fits =
+                |draw: &Draw| draw.end.is_none() && draw.value == end.time && (draw.at < end.at || draw.value == 0.0);
             let earlier = std::iter::successors(last[end.index as usize], |position| previous[*position]);
             if let Some(position) = earlier.take(MAX_OPEN).find(|position| fits(&draws[*position])) {
                 draws[position].end = Some(end.at);

@@ -6,10 +6,7 @@
 use std::ops::RangeInclusive;
 
 use super::trains::{Approach, Release};
-use crate::steering::{Base, Course, Dice, Draw, Kind, Script};
-
-/// Two events coincide if they are within this many instants of each other.
-const TOGETHER: f64 = 32.0;
+use crate::steering::{Base, Course, Dice, Draw, Kind, Script, TOGETHER};
 
 /// A point in the life of a drawn time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -195,7 +192,9 @@ impl<'a> Mover<'a> {
             false => course.sites()[draw.site].is_time(),
         })?;
         let point = match course.release_after(draw) {
-            Some(release) if course.trains[release.train].deadline.is_some() && self.dice.chance(0.2) => Point::Deadline,
+            Some(release) if course.trains[release.train].deadline.is_some() && self.dice.chance(0.2) => {
+                Point::Deadline
+            }
             Some(_) => Point::End,
             None => self.dice.one_of([Point::Start, Point::End]),
         };

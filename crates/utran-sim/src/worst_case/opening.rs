@@ -132,10 +132,6 @@ impl Course {
         self.sites()[site].train
     }
 
-    pub(super) fn on_ticks(&self, time: f64) -> f64 {
-        (time / self.tick).round() * self.tick
-    }
-
     /// Returns the first time at which all trains can have come, and the blockers can have got to their sites.
     fn earliest_instant(&self, blockers: &[usize]) -> f64 {
         let way_to = |site: &usize| {

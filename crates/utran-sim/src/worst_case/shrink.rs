@@ -22,8 +22,8 @@ enum Part {
     Draw(usize, usize),
 }
 
-struct Shrinker<'a, 'r> {
-    runner: &'a mut Runner<'r>,
+struct Shrinker<'a> {
+    runner: Runner<'a>,
     essence: Essence,
     script: Arc<Script>,
     until: f64,
@@ -31,7 +31,7 @@ struct Shrinker<'a, 'r> {
 }
 
 /// Returns a script with these draws, whose base is [`Base::Usual`]. A value that most draws of a site have is its rule.
-pub fn spell_out(course: &Course, draws: &[Draw]) -> Script {
+fn spell_out(course: &Course, draws: &[Draw]) -> Script {
     let mut by_site = BTreeMap::<_, Vec<_>>::new();
     draws.iter().for_each(|draw| by_site.entry(draw.site).or_default().push(draw));
     let mut script = Script { base: Base::Usual, ..Script::default() };
@@ -54,12 +54,12 @@ pub fn spell_out(course: &Course, draws: &[Draw]) -> Script {
 /// sites, and then on single draws.
 pub fn shrink(
     course: &Course,
-    runner: &mut Runner,
     (script, until): (&Arc<Script>, f64),
     essence: Essence,
     work: u64,
 ) -> Option<(Arc<Script>, f64)> {
-    let mut shrinker = Shrinker { runner, essence, script: script.clone(), until, work_left: u64::MAX };
+    let mut shrinker =
+        Shrinker { runner: Runner::new(course), essence, script: script.clone(), until, work_left: u64::MAX };
     let draws = shrinker.attempt(Script::clone(script))?;
     shrinker.script = spell_out(course, &draws).into();
     shrinker.work_left = work;
@@ -75,7 +75,7 @@ pub fn shrink(
     Some((shrinker.script, shrinker.until))
 }
 
-impl Shrinker<'_, '_> {
+impl Shrinker<'_> {
     fn named_sites(&self) -> Vec<usize> {
         let of_values = self.script.values.keys().map(|(site, _)| site);
         let mut sites = Vec::from_iter(self.script.rules.keys().chain(of_values).copied());

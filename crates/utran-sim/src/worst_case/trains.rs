@@ -104,7 +104,9 @@ impl Course {
         for (site, values) in values {
             let first = if Some(site) == gap { release.nth } else { 0 };
             let kept = values.into_iter().filter(|(nth, _)| *nth >= first);
-            script.values.extend(kept.filter_map(|(nth, value)| Some(((site, nth.checked_add_signed(change)?), value))));
+            script
+                .values
+                .extend(kept.filter_map(|(nth, value)| Some(((site, nth.checked_add_signed(change)?), value))));
         }
         change
     }

@@ -30,6 +30,7 @@ mod random_histories;
 mod random_machines;
 mod random_proofs;
 mod random_specs;
+mod random_worst_cases;
 mod read_back;
 mod schedules;
 mod spellings;

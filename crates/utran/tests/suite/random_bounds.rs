@@ -3,22 +3,18 @@
 //! `cargo xtask bounds` runs this on 10,000 designs, and prints how many times have a bound and how loose those are.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
 
-use proptest::test_runner::RngSeed;
 use utran::bounds::{Bound, BoundKind};
 use utran::proof::Accuracy;
-use utran::{CancelToken, Check, Loader, Method, Outcome, Report, Spec};
+use utran::{Check, Loader, Method, Outcome, Spec};
 use utran_analysis::timing::{Quantity, Term, analyse_without};
 use utran_design::Design;
 use utran_graph::Event;
 use utran_methods::exhaustive::{BUDGET, search_cones};
-use utran_patterns::Library;
-use utran_source::{Diagnostics, Sources};
 
-use crate::common::graph;
-use crate::common::random::config;
+use crate::common::random::{config, for_each_seed};
 use crate::common::task_sets::{NO_LIMIT, TaskSet};
+use crate::common::{design_of, search_briefly};
 
 const RUNS: u64 = 60;
 const MAX_STATES: u64 = 1_500;
@@ -44,15 +40,8 @@ struct Tally {
 #[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
 fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     let config = config(300);
-    let RngSeed::Fixed(seed) = config.rng_seed else { unreachable!("the seed is fixed") };
-    let (next, tally) = (AtomicU32::new(0), Mutex::<Tally>::default());
-    let cases =
-        || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|case| *case < config.cases);
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| cases().for_each(|case| try_design(seed << 32 | u64::from(case), &tally)));
-        }
-    });
+    let tally = Mutex::<Tally>::default();
+    let seed = for_each_seed(&config, |seed| try_design(seed, &tally));
     let mut tally = tally.into_inner().unwrap();
     println!("{}", tally.figures());
     assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
@@ -72,7 +61,7 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
     let spec = load(&text, &limits);
     let analysed = spec.check(Check::new().method(Method::Analytic)).unwrap();
     let simulated = load(&design.at_its_ends(), &limits).check(Check::new().runs(RUNS).seed(seed).threads(1));
-    let searched = (design.is_small).then(|| search(&spec)).transpose();
+    let searched = (design.is_small).then(|| search_briefly(&spec, MAX_STATES)).transpose();
     let whole = design_of(&text);
     let (unsound, in_cones) = (unsound_responses(&whole), proved_in_cones(&whole));
     let tally = &mut *tally.lock().unwrap();
@@ -166,25 +155,6 @@ fn limits(bounds: &[Bound]) -> Vec<(String, f64)> {
         }
     }
     limits.into_iter().collect()
-}
-
-/// Searches the design, but gives up early. What has been found by then still counts.
-fn search(spec: &Spec) -> Result<Report, utran::Error> {
-    let cancel = CancelToken::new();
-    let check = Check::new().method(Method::Exhaustive).threads(1).cancel_with(&cancel);
-    spec.check(check.on_progress(|progress| {
-        if progress.states().is_some_and(|states| states > MAX_STATES) {
-            cancel.cancel();
-        }
-    }))
-}
-
-fn design_of(text: &str) -> Design {
-    let mut sources = Sources::default();
-    let source = sources.add("random", text);
-    let library = Library::load(&mut sources, &[], &mut Diagnostics::default());
-    let graph = graph(&sources, source, &library).into();
-    Design { graph, library: library.into(), sources: sources.into(), source, recipe: None }
 }
 
 /// Lists the deadlines, overflows and completions that brief searches of their cones prove.

@@ -1,9 +1,12 @@
+pub mod plants;
 pub mod random;
 pub mod task_sets;
 pub mod uppaal_grammar;
 
 use std::path::Path;
 
+use utran::{CancelToken, Check, Method, Report, Spec};
+use utran_design::Design;
 use utran_graph::Graph;
 use utran_patterns::Library;
 use utran_source::{Diagnostics, SourceId, Sources};
@@ -34,6 +37,25 @@ pub fn graph_of(text: &str) -> Graph {
     let mut graph = graph(&sources, spec, &library);
     graph.database.concurrency.take_if(|protocol| protocol.value == "two_phase_locking");
     graph
+}
+
+pub fn design_of(text: &str) -> Design {
+    let mut sources = Sources::default();
+    let source = sources.add("random", text);
+    let library = Library::load(&mut sources, &[], &mut Diagnostics::default());
+    let graph = graph(&sources, source, &library).into();
+    Design { graph, library: library.into(), sources: sources.into(), source, recipe: None }
+}
+
+/// Searches the design, but gives up after about this many states. What has been found by then still counts.
+pub fn search_briefly(spec: &Spec, most: u64) -> Result<Report, utran::Error> {
+    let cancel = CancelToken::new();
+    let check = Check::new().method(Method::Exhaustive).threads(1).cancel_with(&cancel);
+    spec.check(check.on_progress(|progress| {
+        if progress.states().is_some_and(|states| states > most) {
+            cancel.cancel();
+        }
+    }))
 }
 
 pub fn without_positions(value: &impl std::fmt::Debug) -> String {

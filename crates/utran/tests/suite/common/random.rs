@@ -166,3 +166,17 @@ pub fn config(cases: u32) -> ProptestConfig {
     let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
     ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 100, ..given }
 }
+
+/// Calls `test` on all cores, with a seed for each case of the configuration. Returns the seed that those are made of.
+pub fn for_each_seed(config: &ProptestConfig, test: impl Fn(u64) + Sync) -> u64 {
+    let proptest::test_runner::RngSeed::Fixed(seed) = config.rng_seed else { unreachable!("the seed is fixed") };
+    let next = std::sync::atomic::AtomicU32::new(0);
+    let next = || next.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let cases = || std::iter::repeat_with(next).take_while(|case| *case < config.cases);
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| cases().for_each(|case| test(seed << 32 | u64::from(case))));
+        }
+    });
+    seed
+}

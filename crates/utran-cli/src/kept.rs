@@ -1,0 +1,97 @@
+//! Writing the runs of a check to files, and replaying those.
+
+use std::path::{Path, PathBuf};
+
+use utran::worst_case::KeptRun;
+use utran::{Check, Error, Outcome, Report, Spec, Verdict};
+use utran_report::{Document, Invocation, quoted};
+use utran_source::Code;
+
+use crate::files::{self, Inputs};
+use crate::{Status, arguments, load, outputs, print};
+
+const HINT: &str = "give a run that `utran check --keep` has written, or a folder of them";
+/// The name of a file has at most this many characters of an id.
+const MAX_NAME: usize = 60;
+
+/// Writes a run for each violated property into the folder. Returns the id of each, with its file if it has a run.
+///
+/// No file is replaced, since an earlier run for the same property is a test too.
+pub fn keep(
+    spec: &Spec,
+    report: &Report,
+    folder: &Path,
+    check: Check,
+) -> Result<Vec<(String, Option<PathBuf>)>, Error> {
+    let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
+    let ids = Vec::from_iter(violated.map(Outcome::id));
+    let runs = spec.keep(report, &ids, check)?;
+    let save = |id: &str| runs.iter().find(|run| run.shows() == id).map(|run| save(run, folder)).transpose();
+    ids.into_iter().map(|id| Ok((id.into(), save(id)?))).collect()
+}
+
+/// Writes a run under the first name that is free, unless an earlier file has the same run.
+fn save(run: &KeptRun, folder: &Path) -> Result<PathBuf, Error> {
+    let plain = |char: char| if char.is_alphanumeric() || char == '_' { char } else { '-' };
+    let name = String::from_iter(run.shows().chars().map(plain).take(MAX_NAME));
+    let mut path = folder.join(format!("{name}.run"));
+    for nth in 2.. {
+        if path.symlink_metadata().is_err() {
+            outputs::create(&path, run.to_string())?;
+            break;
+        } else if path.is_file() && read(&Inputs::default(), &path).is_ok_and(|earlier| earlier == *run) {
+            break;
+        }
+        path = folder.join(format!("{name}-{nth}.run"));
+    }
+    Ok(path)
+}
+
+/// Says what has been kept and what has not, and how to replay it.
+pub fn summary(kept: &[(String, Option<PathBuf>)], folder: &Path, invocation: &Invocation) -> String {
+    let lacking = Vec::from_iter(kept.iter().filter(|(_, path)| path.is_none()).map(|(id, _)| id.as_str()));
+    let replay = format!("utran replay {} {}", invocation.design(), quoted(&files::name(folder)));
+    let mut text = match kept.len() - lacking.len() {
+        0 if lacking.is_empty() => "Nothing is violated, so there is no run to keep.\n".into(),
+        0 => String::new(),
+        count => format!("Kept {}. To replay: {replay}\n", utran_report::counted(count as u64, "run")),
+    };
+    if !lacking.is_empty() {
+        text += &format!("No run is kept for {}: {NO_RUN}.\n", utran_report::some_of(&lacking));
+    }
+    text
+}
+
+pub const NO_RUN: &str = "the worst-case search has found no finite run that shows it";
+
+pub fn read(inputs: &Inputs, path: &Path) -> Result<KeptRun, Error> {
+    KeptRun::from_bytes(&files::name(path), inputs.bytes(path, HINT)?)
+}
+
+pub fn replay(arguments::Replay { input, runs }: &arguments::Replay, json: bool) -> Result<Status, Error> {
+    let inputs = Inputs::default();
+    let spec = load(&inputs, input, json)?;
+    let mut paths = Vec::new();
+    for path in runs {
+        let found = if path.is_dir() { files::listing(path, "run", HINT)? } else { vec![path.clone()] };
+        if found.is_empty() {
+            return Err(Error::plain(Code::File, format!("`{}` has no .run file", path.display()), HINT));
+        }
+        paths.extend(found);
+    }
+    let runs = paths.iter().map(|path| read(&inputs, path)).collect::<Result<Vec<_>, _>>()?;
+    let invocation = Invocation::of(&input.source.file, &input.source.patterns, &input.set, input.horizon.as_deref());
+    let for_run = |path: &PathBuf| Invocation { kept_run: Some(quoted(&files::name(path))), ..invocation.clone() };
+    let replays = Vec::from_iter(spec.replay(&runs)?.into_iter().zip(paths.iter().map(for_run)));
+    match json {
+        true => print(Document::new(spec.warnings()).with("system", spec.name()).with_replays(&replays)),
+        false => print(utran_report::replays(&replays, spec.is_in_seconds())),
+    }?;
+    Ok(if replays.iter().any(|(replay, _)| !replay.violations.is_empty()) {
+        Status::Violated
+    } else if replays.iter().all(|(replay, _)| replay.applies) {
+        Status::Success
+    } else {
+        Status::Undecided
+    })
+}

@@ -1,0 +1,76 @@
+//! Names each site of a design's draws in the terms of the spec, so that it can be found again after an edit.
+
+use std::collections::HashMap;
+
+use utran_automata::Name;
+use utran_graph::Graph;
+use utran_patterns::{Drawn, SpentOn};
+use utran_sim::Occasion;
+
+use super::SteeredModel;
+
+impl SteeredModel<'_> {
+    /// Returns a label for each site, such as `Control: read level`. Kept runs have these, so they are a stored format.
+    pub(super) fn labels(&self) -> Vec<String> {
+        let units = self.legend.units.iter().map(|unit| (&unit.automaton, unit));
+        let units = HashMap::<_, _>::from_iter(units);
+        let copies = self.copy_names();
+        let owner = |automaton: &Name| match (copies.get(automaton), units.get(automaton)) {
+            (Some(copy), Some(unit)) if unit.call != self.design.graph.actors[unit.actor].name => {
+                format!("{copy}: {}", unit.call)
+            }
+            (Some(copy), _) => (*copy).into(),
+            (None, _) => automaton.to_string(),
+        };
+        let processes = &self.model.processes;
+        let mut counts = HashMap::<_, usize>::new();
+        let label = |site: usize| {
+            let label = match self.course.occasion(site) {
+                Occasion::Call(site) => {
+                    let site = &self.legend.sites[site];
+                    let what = match &site.drawn {
+                        Drawn::Time(time) => word(&self.design.graph, time.spent_on),
+                        Drawn::Choice(_) => "pick".into(),
+                    };
+                    format!("{}: {what}", owner(&site.automaton))
+                }
+                Occasion::Edges { process, location } => {
+                    format!("{}: choice at {}", processes[process].name, processes[process].locations[location].name)
+                }
+                Occasion::Wait { process } => format!("{}: pace", processes[process].name),
+                Occasion::Tie { process } => format!("{}: tie", processes[process].name),
+            };
+            match *counts.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => label,
+                nth => format!("{label} #{nth}"),
+            }
+        };
+        (0..self.course.sites().len()).map(label).collect()
+    }
+
+    /// Returns the name of the actor's copy that each automaton works for, if it works for one.
+    pub fn copy_names(&self) -> HashMap<&Name, &str> {
+        let copies = self.legend.copies.iter();
+        copies.flat_map(|copy| copy.automata.iter().map(|automaton| (automaton, copy.name.as_str()))).collect()
+    }
+}
+
+/// Returns the word that a spec has for a duration.
+pub fn word(graph: &Graph, spent_on: SpentOn) -> String {
+    match spent_on {
+        SpentOn::Offset => "offset".into(),
+        SpentOn::Gap => "gap".into(),
+        SpentOn::Jitter => "jitter".into(),
+        SpentOn::Begin => "begin".into(),
+        SpentOn::Read(data) => format!("read {}", graph.data[data].name),
+        SpentOn::Write(data) => format!("write {}", graph.data[data].name),
+        SpentOn::Compute => "compute".into(),
+        SpentOn::Commit => "commit".into(),
+        SpentOn::Abort => "abort".into(),
+        SpentOn::Delay => "delay".into(),
+        SpentOn::Device => "waits".into(),
+        SpentOn::Retry => "retry".into(),
+        SpentOn::Undo => "undo".into(),
+        SpentOn::Activity | SpentOn::Stimulus => "wait".into(),
+    }
+}

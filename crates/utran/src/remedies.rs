@@ -1,0 +1,127 @@
+//! Tries changes to a violated design, so that a remedy is known to work and its cost is known too.
+//!
+//! Each candidate first gets the proofs that come at once. A few then get a brief search, to settle what those leave
+//! open. Only a proof counts as mending. The effort is counted in trials, so the result is the same on any machine.
+
+mod candidates;
+
+use indexmap::IndexMap;
+use utran_methods::exhaustive::BUDGET;
+use utran_methods::room;
+
+use self::candidates::{Change, candidates};
+use crate::account::Remedy;
+use crate::check::trial;
+use crate::{Account, Check, Outcome, Report, Spec, Verdict};
+
+/// The trials by proofs alone may take variants with this many steps in all, and are at most so many.
+const ALLOWANCE: usize = 8_000;
+const MAX_TRIALS: usize = 48;
+/// At most this many variants are searched, each with this budget.
+const MAX_SEARCHES: usize = 3;
+const BRIEF_BUDGET: u64 = BUDGET / 32;
+
+/// The variants that have been tried for one report. They serve all its violations.
+struct Trials<'a, 'c> {
+    spec: &'a Spec,
+    report: &'a Report,
+    check: &'a mut Check<'c>,
+    tried: IndexMap<Change, Option<Trial>>,
+    most_trials: usize,
+    searches_left: usize,
+}
+
+struct Trial {
+    variant: Spec,
+    report: Report,
+    is_searched: bool,
+}
+
+/// Gives each account the best remedy that is proved, if one is. A suggestion that is refuted is taken away.
+pub(crate) fn check(spec: &Spec, report: &Report, accounts: &mut [Account], check: &mut Check) {
+    let most_trials = MAX_TRIALS.min(ALLOWANCE / room::steps_of_model(&spec.design.graph).max(1));
+    let searches_left = if room::is_quick_to_compile(&spec.design) { MAX_SEARCHES } else { 0 };
+    let mut trials = Trials { spec, report, check, tried: IndexMap::new(), most_trials, searches_left };
+    for account in accounts {
+        account.remedy = trials.remedy(account);
+    }
+}
+
+impl Trials<'_, '_> {
+    fn remedy(&mut self, account: &Account) -> Option<Remedy> {
+        let id = &account.property;
+        let mut mending = Vec::new();
+        let candidates = candidates(self.spec, account);
+        for (change, advice) in &candidates {
+            self.try_proofs(change);
+            match self.judge(change, advice, id) {
+                Some(remedy) if cost(&remedy) == 0 => return Some(remedy),
+                remedy => mending.extend(remedy.map(|remedy| (cost(&remedy), change))),
+            }
+        }
+        let suggested = account.remedy.as_ref().map(|remedy| Change::Settings(remedy.settings.clone()));
+        let cheapest = mending.iter().min_by_key(|(cost, _)| *cost).map(|(_, change)| *change);
+        suggested.iter().chain(cheapest).for_each(|change| self.search(change));
+
+        let remedies = candidates.iter().filter_map(|(change, advice)| self.judge(change, advice, id));
+        // Where the verdict is about how often it happens, one run of the variant refutes nothing.
+        let is_about_runs = self.report.outcome(id).is_some_and(|it| it.tolerance.is_some() || it.has_no_worst_case);
+        let after = suggested.and_then(|change| self.tried.get(&change)?.as_ref()?.report.outcome(id)?.verdict);
+        let is_refuted =
+            after == Some(Verdict::Violated) && !is_about_runs && self.report.method != crate::Method::Statistical;
+        remedies.min_by_key(cost).or(account.remedy.clone().filter(|_| !is_refuted))
+    }
+
+    fn try_proofs(&mut self, change: &Change) {
+        if !self.tried.contains_key(change) && self.tried.len() < self.most_trials {
+            // A change may make no sense for this design, as ceilings do without priorities.
+            let trial = change
+                .apply(self.spec)
+                .ok()
+                .and_then(|variant| Some(Trial { report: self.run(&variant, 0)?, variant, is_searched: false }));
+            self.tried.insert(change.clone(), trial);
+        }
+    }
+
+    fn search(&mut self, change: &Change) {
+        let Some(Some(Trial { variant, is_searched: false, .. })) = self.tried.get(change) else { return };
+        let Some(left) = self.searches_left.checked_sub(1) else { return };
+        self.searches_left = left;
+        let variant = variant.clone();
+        self.tried[change] =
+            self.run(&variant, BRIEF_BUDGET).map(|report| Trial { variant, report, is_searched: true });
+    }
+
+    /// Checks a variant, with the threads, the memory and the time that the check has.
+    fn run(&mut self, variant: &Spec, budget: u64) -> Option<Report> {
+        if self.check.is_stopped_after(self.report.runs) {
+            return None;
+        }
+        let (threads, cancel) = (self.check.threads_to_start().ok()?, self.check.settings.cancel.clone());
+        let own = Check::new().threads(threads.get()).memory_limit(self.check.memory()).cancel_with(&cancel);
+        let runs = self.report.runs;
+        trial(variant, budget, &mut own.on_progress(|_| self.check.report_runs(runs, runs))).ok()
+    }
+
+    /// Returns the change as a remedy, if it has been tried and the property is proved with it.
+    fn judge(&self, change: &Change, advice: &str, id: &str) -> Option<Remedy> {
+        let after = &self.tried.get(change)?.as_ref()?.report;
+        // A variant may lack the property, as one whose protocol cannot deadlock does.
+        let is_mended = after.outcome(id).is_none_or(|outcome| outcome.verdict == Some(Verdict::Holds));
+        let before = |outcome: &Outcome| self.report.outcome(&outcome.id).and_then(|it| it.verdict);
+        let worsened = |verdict, was_better: fn(Option<Verdict>) -> bool| {
+            let worse = after.outcomes.iter().filter(|it| it.verdict == Some(verdict) && was_better(before(it)));
+            Vec::from_iter(worse.map(|outcome| outcome.id.clone()))
+        };
+        let mut remedy = Remedy::new(advice.into(), change.settings());
+        remedy.is_proved = true;
+        remedy.breaks = worsened(Verdict::Violated, |before| before != Some(Verdict::Violated));
+        remedy.unsettles = worsened(Verdict::Undecided, |before| matches!(before, None | Some(Verdict::Holds)));
+        is_mended.then_some(remedy)
+    }
+}
+
+/// Ranks a remedy. To break a property is worse than to leave a few undecided.
+fn cost(remedy: &Remedy) -> usize {
+    4 * remedy.breaks.len() + remedy.unsettles.len()
+}
