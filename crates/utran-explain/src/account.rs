@@ -29,6 +29,10 @@ pub struct Account {
     pub coincidences: Vec<String>,
     /// The remedy is a change that is proved to mend the violation, or else one that the cause suggests.
     pub remedy: Option<Remedy>,
+    /// This is the change that the cause suggests, whatever a check of it has shown.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub suggestion: Option<Remedy>,
     /// For each actor with `copies any`, this says how many copies the run has.
     #[serde(skip)]
     pub copies: Vec<(String, usize)>,

@@ -115,13 +115,22 @@ impl<'a> Namer<'a> {
 
     /// Names the other draws that the script has changed, with one clause for all who do the same.
     fn habits(&self) -> Vec<String> {
-        let mut habits = IndexMap::<_, IndexSet<_>>::new();
-        for number in BTreeSet::from_iter(self.draws.iter().map(|draw| draw.site)) {
-            for habit in self.values(number).filter_map(|value| self.habit(number, value)) {
-                habits.entry(habit).or_default().insert(self.who(number));
-            }
+        let sites = BTreeSet::from_iter(self.draws.iter().map(|draw| draw.site));
+        let habits_at = |site: usize| self.values(site).filter_map(move |value| Some((site, self.habit(site, value)?)));
+        let all = Vec::from_iter(sites.into_iter().flat_map(habits_at));
+        let is_work = |site: usize| self.model.course.sites()[site].kind == Kind::Work;
+        let mut of_work = HashMap::<_, BTreeSet<_>>::new();
+        for (site, habit) in all.iter().filter(|(site, _)| is_work(*site)) {
+            of_work.entry(self.who(*site)).or_default().insert(habit);
         }
-        let clause = |([of_one, of_many], who): ([&str; 2], IndexSet<&str>)| {
+        let mut habits = IndexMap::<_, IndexSet<_>>::new();
+        for &(site, habit) in &all {
+            // If an actor hurries through one step and lingers in another, each is named.
+            let step = self.spent_on(site).filter(|_| is_work(site) && of_work[self.who(site)].len() > 1);
+            let step = step.map(|step| format!("'s `{}`", word(&self.model.design.graph, step)));
+            habits.entry(habit).or_default().insert(format!("{}{}", self.who(site), step.unwrap_or_default()));
+        }
+        let clause = |([of_one, of_many], who): ([&str; 2], IndexSet<String>)| {
             format!("{} {}", names(&who), if who.len() > 1 { of_many } else { of_one })
         };
         habits.into_iter().map(clause).collect()
@@ -177,6 +186,6 @@ impl<'a> Namer<'a> {
     }
 }
 
-pub fn names(who: &IndexSet<&str>) -> String {
-    listed(who.iter().map(|name| name.to_string()))
+pub fn names(who: &IndexSet<impl ToString>) -> String {
+    listed(who.iter().map(ToString::to_string))
 }

@@ -214,6 +214,7 @@ fn explain_run(
         steps,
         cycle,
         coincidences: Vec::new(),
+        suggestion: remedy.clone(),
         remedy,
         copies,
         search: None,

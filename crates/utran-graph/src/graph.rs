@@ -141,6 +141,12 @@ impl Graph {
         self.checks.warmup.map(|warmup| warmup.value).unwrap_or_default()
     }
 
+    /// Lists the actors that may write the data.
+    pub fn writers_of(&self, data: DataId) -> impl Iterator<Item = ActorId> {
+        let writes = move |actor: &Actor| actor.work_units().flat_map(Transaction::writes).any(|it| it.data == data);
+        self.actors.iter_enumerated().filter_map(move |(id, actor)| writes(actor).then_some(id))
+    }
+
     /// Returns whether some deadline is for a share of the jobs, and so depends on the horizon.
     pub fn judges_shares(&self) -> bool {
         self.actors.iter().any(Actor::judges_a_share)

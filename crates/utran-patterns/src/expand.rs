@@ -301,26 +301,7 @@ impl<'a> Expansion<'a> {
                 }
             }
             Item::Location { location, lasts, times, shows } => {
-                let delay = lasts.as_ref().map(|name| match self.argument(name).map(|argument| &**argument) {
-                    Some(Argument::Delay(delay)) => Ok(delay.clone()),
-                    Some(Argument::Time(time)) => Ok(Delay::Window { low: time.clone(), high: Some(time.clone()) }),
-                    _ => self.fail(
-                        span,
-                        format!("`{name}` is not a duration"),
-                        "declare one at the top of the file, like `time PATIENCE = 5ms`",
-                    ),
-                });
-                let shows = shows.iter().filter_map(|shown| self.shown(shown, span).transpose());
-                let delay = delay.transpose()?;
-                let shows = shows.collect::<Expanded<_>>()?;
-                let mut at_horizon = Vec::from_iter(times.iter().map(|[series, index]| {
-                    Expr::call(RECORD, [self.filled(series), self.filled(index), Expr::name(draft::STAY)])
-                }));
-                prune::updates(&mut at_horizon, self.purpose, 0);
-                let mut filled = Location { at_horizon, written: self.written(span), ..self.filled(location) };
-                let delay = self.steer(&mut filled, delay, span)?;
-                let place = self.draft(span)?.location(filled, delay, shows);
-                self.name_place(&location.name, place);
+                self.location(location, lasts.as_ref(), times, shows, span)?
             }
             Item::Edge(arrow) => self.arrow(arrow, span)?,
             Item::Use { chain, from, to } => {
@@ -345,6 +326,39 @@ impl<'a> Expansion<'a> {
                 return Err(Diagnostic::error(Code::BadValue, self.frame().origin, message, hint));
             }
         }
+        Ok(())
+    }
+
+    /// Adds a location. Its many temporaries stay out of [`Self::item`], which calls itself hundreds deep.
+    #[inline(never)]
+    fn location(
+        &mut self,
+        location: &'a Location,
+        lasts: Option<&Name>,
+        times: &[[Expr; 2]],
+        shows: &[Shown],
+        span: Span,
+    ) -> Expanded<()> {
+        let delay = lasts.map(|name| match self.argument(name).map(|argument| &**argument) {
+            Some(Argument::Delay(delay)) => Ok(delay.clone()),
+            Some(Argument::Time(time)) => Ok(Delay::Window { low: time.clone(), high: Some(time.clone()) }),
+            _ => self.fail(
+                span,
+                format!("`{name}` is not a duration"),
+                "declare one at the top of the file, like `time PATIENCE = 5ms`",
+            ),
+        });
+        let shows = shows.iter().filter_map(|shown| self.shown(shown, span).transpose());
+        let delay = delay.transpose()?;
+        let shows = shows.collect::<Expanded<_>>()?;
+        let mut at_horizon = Vec::from_iter(times.iter().map(|[series, index]| {
+            Expr::call(RECORD, [self.filled(series), self.filled(index), Expr::name(draft::STAY)])
+        }));
+        prune::updates(&mut at_horizon, self.purpose, 0);
+        let mut filled = Location { at_horizon, written: self.written(span), ..self.filled(location) };
+        let delay = self.steer(&mut filled, delay, span)?;
+        let place = self.draft(span)?.location(filled, delay, shows);
+        self.name_place(&location.name, place);
         Ok(())
     }
 

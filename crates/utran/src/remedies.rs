@@ -51,7 +51,7 @@ impl Trials<'_, '_> {
     fn remedy(&mut self, account: &Account) -> Option<Remedy> {
         let id = &account.property;
         let mut mending = Vec::new();
-        let candidates = candidates(self.spec, account);
+        let candidates = candidates(self.spec, self.report, account);
         for (change, advice) in &candidates {
             self.try_proofs(change);
             match self.judge(change, advice, id) {
@@ -59,7 +59,7 @@ impl Trials<'_, '_> {
                 remedy => mending.extend(remedy.map(|remedy| (cost(&remedy), change))),
             }
         }
-        let suggested = account.remedy.as_ref().map(|remedy| Change::Settings(remedy.settings.clone()));
+        let suggested = account.suggestion.as_ref().map(|remedy| Change::Settings(remedy.settings.clone()));
         let cheapest = mending.iter().min_by_key(|(cost, _)| *cost).map(|(_, change)| *change);
         suggested.iter().chain(cheapest).for_each(|change| self.search(change));
 
@@ -69,7 +69,7 @@ impl Trials<'_, '_> {
         let after = suggested.and_then(|change| self.tried.get(&change)?.as_ref()?.report.outcome(id)?.verdict);
         let is_refuted =
             after == Some(Verdict::Violated) && !is_about_runs && self.report.method != crate::Method::Statistical;
-        remedies.min_by_key(cost).or(account.remedy.clone().filter(|_| !is_refuted))
+        remedies.min_by_key(cost).or(account.suggestion.clone().filter(|_| !is_refuted))
     }
 
     fn try_proofs(&mut self, change: &Change) {

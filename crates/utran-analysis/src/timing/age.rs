@@ -11,6 +11,7 @@ use utran_graph::{Access, ActorId, Consistency, DataId, Scheduling, TiVec};
 use super::analysis::Analysis;
 use super::demand::{Bound, Cause};
 use super::estimate::OfStep;
+use super::locks::Facts;
 use super::tasks::{Role, Source, StepId, UnitId};
 use super::ticks::{Interval, NEVER, ONCE, Ticks};
 
@@ -168,11 +169,20 @@ impl<'a> Ages<'a> {
         let is_above = set.scheduling == Scheduling::FixedPriority && writer.pool == set.tasks[reader.task].pool;
         let first = (reader.steps.start..read)
             .find(|step| set.steps[*step].work.operations > NEVER && set.steps[*step].is_certain);
-        let is_less_urgent = |step: &StepId| analysis.keeps_cpu_busy(id, analysis.locks.greatest_urgency(*step) + 1);
+        let is_below = |urgency: i64| analysis.keeps_cpu_busy(id, urgency + 1);
+        let is_less_urgent = |step: &StepId| is_below(analysis.locks.greatest_urgency(*step));
         let dispatches = first.into_iter().chain([read]).filter(|_| is_above && !set.summary.has_snapshots());
         let until_read = dispatches.filter(is_less_urgent).map(|step| {
             let OfStep { span, service, .. } = analysis.estimate.steps[step];
-            self.between(step, read) + if analysis.locks.facts[step].may_wait { span } else { service }
+            let (Facts { may_wait, ceiling, .. }, work) = (&analysis.locks.facts[step], set.steps[step].work);
+            // This is the time from when the step last has the CPU as the less urgent of the two, until it ends.
+            let until_end = match (set.is_preemptive, may_wait) {
+                (true, _) if is_below(ceiling.greatest) => work.off_cpu,
+                (_, true) => span,
+                (true, false) => service,
+                (false, false) => work.length,
+            };
+            self.between(step, read) + until_end
         });
         let until_next = assumed.arrivals.gap.most + assumed.arrivals.lag.most + writer.jitter.most;
         until_next + until_read.min().unwrap_or(Ticks::UNBOUNDED)

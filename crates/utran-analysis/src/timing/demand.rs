@@ -142,6 +142,19 @@ impl Demand {
         }
     }
 
+    /// Returns the demand in which each tick of this one costs `amount`.
+    pub fn priced_at(self, amount: Ticks) -> Self {
+        let each = |parts: Vec<Self>| parts.into_iter().map(|part| part.priced_at(amount)).collect();
+        match self {
+            Self::Charge(charge) => Self::Charge(Charge { amount: amount * charge.amount.as_count(), ..charge }),
+            Self::Sum(parts) => Self::Sum(each(parts)),
+            Self::Least(bounds) => Self::Least(each(bounds)),
+            Self::Most(cases) => Self::Most(each(cases)),
+            // To share the work out would round it, so all of it counts.
+            Self::Shared { cpus: _, rivals } => Self::Sum(each(rivals.into_iter().map(|(_, rival)| rival).collect())),
+        }
+    }
+
     /// Returns the number of charges.
     pub fn size(&self) -> usize {
         match self {

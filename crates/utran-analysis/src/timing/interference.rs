@@ -237,6 +237,12 @@ impl Analysis<'_> {
         let due = self.due(claim, id);
         let during = Interval { least: rival.jitter.least, most: assumed.response };
         let whole = Visit { task: id, cause, amount: assumed.work.cpu, during };
+        let or_by_events = |visit: Visit, of_jobs: &dyn Fn(Visit) -> Demand| match self.work_by_events(id) {
+            Some((amount, restarts)) => {
+                Demand::Least(vec![of_jobs(visit), Demand::Sum(vec![of_jobs(Visit { amount, ..visit }), restarts])])
+            }
+            None => of_jobs(visit),
+        };
         if self.is_punctual(claim, id) {
             // A job that stays in line is ahead of all equals that come after it.
             let is_behind_later = rival.highest == claim.level
@@ -246,7 +252,9 @@ impl Analysis<'_> {
             let lead =
                 if is_behind_later { self.spread(id) } else { due + rival.jitter.most + assumed.arrivals.lag.width() };
             let amount = if rival.expiry.is_some() { whole.amount.min(during.width()) } else { whole.amount };
-            return vec![self.fresh_visits(viewpoint.task, Visit { amount, ..whole }, lead)];
+            return vec![or_by_events(Visit { amount, ..whole }, &|visit| {
+                self.fresh_visits(viewpoint.task, visit, lead)
+            })];
         }
         let with = |is_wanted: fn(i64, i64) -> bool| {
             let mut units =
@@ -256,9 +264,13 @@ impl Analysis<'_> {
                 false => units.clone().next().map(|_| self.cpu_visit(id, cause, units)),
             }
         };
-        let above = with(|priority, level| priority > level).map(|visit| self.visits(viewpoint, visit, due));
+        let per_job = |visit| match rival.lowest == rival.highest {
+            true => or_by_events(visit, &|visit| self.visits(viewpoint, visit, due)),
+            false => self.visits(viewpoint, visit, due),
+        };
+        let above = with(|priority, level| priority > level).map(per_job);
         let equal = with(|priority, level| priority == level).map(|visit| {
-            let per_job = self.visits(viewpoint, visit, due);
+            let per_job = per_job(visit);
             if claim.window == Opening::AtBusyPeriod || self.set.scheduling == Scheduling::Edf {
                 return per_job;
             }

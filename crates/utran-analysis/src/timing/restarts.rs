@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use utran_graph::{Access, Cause as AbortCause, DataId, Handler, Recovery, Retry, Scheduling, TiVec, Time};
+use utran_graph::{Access, ActorId, Cause as AbortCause, DataId, Handler, Recovery, Retry, Scheduling, TiVec, Time};
 use utran_patterns::{Validation, Waiting};
 
 use super::Term;
 use super::analysis::Analysis;
-use super::demand::{Cause, Window};
+use super::demand::{Cause, Demand, Window};
+use super::estimate::OfUnit;
 use super::locks::Locks;
 use super::releases::{Viewpoint, Visit};
 use super::tasks::{Role, StepId, TaskSet, UnitId};
@@ -54,10 +55,25 @@ pub enum Threat {
 }
 
 /// Lists the threats to each unit.
-pub fn threats(set: &TaskSet, locks: &Locks) -> Vec<BTreeSet<Threat>> {
+pub fn threats<'a>(set: &TaskSet<'a>, locks: &Locks) -> Vec<BTreeSet<Threat>> {
     let mut writes = TiVec::<DataId, Vec<(&Access, UnitId)>>::from(vec![Vec::new(); set.graph.data.len()]);
     for (access, unit) in set.steps.iter().filter_map(|step| Some((step.action.write()?, step.unit))) {
         writes[access.data].push((access, unit));
+    }
+    let writers = |unit: UnitId, access: &'a Access| {
+        locks.meter.spend(writes[access.data].len());
+        let is_rival = move |other: UnitId| set.rival_workers(set.units[unit].task, set.units[other].task) > NEVER;
+        let on_data = writes[access.data].iter();
+        on_data.filter(move |(write, other)| write.overlaps(access) && is_rival(*other)).map(|(_, other)| *other)
+    };
+    // A read that is overwritten aborts only if the writer is a pivot, or the reader itself is. A pivot writes what a
+    // rival reads, and reads what a rival writes.
+    let (mut is_read, mut is_overwritten) = (vec![false; set.units.len()], vec![false; set.units.len()]);
+    let reads = set.steps.iter().filter_map(|step| Some((step.unit, step.action.read()?)));
+    for (reader, access) in reads.filter(|_| set.summary.validation == Validation::Pivots && !locks.meter.is_spent()) {
+        for writer in writers(reader, access) {
+            (is_read[writer], is_overwritten[reader]) = (true, true);
+        }
     }
     let mut threats = vec![BTreeSet::new(); set.units.len()];
     for (id, step) in set.steps.iter().enumerate() {
@@ -85,10 +101,9 @@ pub fn threats(set: &TaskSet, locks: &Locks) -> Vec<BTreeSet<Threat>> {
             }
         };
         if let Some(access) = validated.filter(|_| !locks.meter.is_spent()) {
-            locks.meter.spend(writes[access.data].len());
-            let is_rival = |unit: UnitId| set.rival_workers(set.units[step.unit].task, set.units[unit].task) > NEVER;
-            let writers = writes[access.data].iter().filter(|(write, unit)| write.overlaps(access) && is_rival(*unit));
-            threats.extend(writers.map(|(_, unit)| Threat::Commit(*unit)));
+            let is_read_of_a_snapshot = set.summary.validation == Validation::Pivots && step.action.read().is_some();
+            let matters = |rival: &UnitId| !is_read_of_a_snapshot || is_read[step.unit] || is_overwritten[*rival];
+            threats.extend(writers(step.unit, access).filter(matters).map(Threat::Commit));
         }
     }
     threats
@@ -231,11 +246,13 @@ impl Analysis<'_> {
     /// Returns how many conflicts can abort one run of the unit.
     fn conflicts(&self, unit: UnitId) -> Count {
         self.meter.spend(16 * self.threats[unit].len());
-        let attempts = |step: StepId| self.recoveries(self.set.steps[step].unit).retries + ONCE;
         let of_threat = |threat: &Threat| match *threat {
             Threat::Request(step) | Threat::TakenOver(step) => {
-                let asking = Interval { least: self.soonest(step), most: self.estimate.steps[step].grant };
-                self.meetings(unit, self.set.steps[step].unit, asking) * attempts(step)
+                let rival = self.set.steps[step].unit;
+                let is_by_urgency = self.set.summary.waiting == Waiting::ForUrgent
+                    && !matches!(self.set.units[rival].role, Role::Immediate(_));
+                self.meetings(unit, rival, self.asking(step), self.due_if(is_by_urgency, unit, rival))
+                    * self.attempts(rival)
             }
             Threat::Section(step) => {
                 let rival = self.set.steps[step].unit;
@@ -248,10 +265,13 @@ impl Analysis<'_> {
                     Waiting::Always | Waiting::Never | Waiting::ForUrgent | Waiting::Unknown => MANY,
                 };
                 let stay = self.estimate.units[rival].span.min(held.width());
-                meetings.min(self.meetings(unit, rival, held)) * self.attempts_within(unit, stay)
+                meetings.min(self.meetings(unit, rival, held, Ticks::UNBOUNDED)) * self.attempts_within(unit, stay)
             }
             Threat::Commit(rival) if self.is_out_of_reach(unit, rival) => NEVER,
-            Threat::Commit(rival) => self.meetings(unit, rival, self.commit_interval(rival)),
+            Threat::Commit(rival) => {
+                let due = self.due_if(self.must_preempt(unit, rival), unit, rival);
+                self.meetings(unit, rival, self.commit_interval(rival), due)
+            }
             Threat::Endless => MANY,
         };
         self.threats[unit].iter().map(of_threat).sum()
@@ -259,13 +279,74 @@ impl Analysis<'_> {
 
     /// Returns whether the rival cannot commit between the unit's first read and its end, since it gets no CPU then.
     fn is_out_of_reach(&self, unit: UnitId, rival: UnitId) -> bool {
+        self.must_preempt(unit, rival) && self.set.units[rival].priority < self.set.units[unit].priority
+    }
+
+    /// Returns whether a commit of the rival can abort the unit only if the rival has taken its CPU from it.
+    fn must_preempt(&self, unit: UnitId, rival: UnitId) -> bool {
         let set = self.set;
         let [pool, rivals_pool] = [unit, rival].map(|it| set.tasks[set.units[it].task].pool);
         set.summary.validation == Validation::AbortsReaders
             && !set.summary.locks()
             && (pool == rivals_pool && set.pools[pool] == ONCE)
-            && set.units[rival].priority < set.units[unit].priority
             && !(set.attempt(unit).suspends() || set.attempt(rival).suspends())
+    }
+
+    /// Returns how long after the unit's job one of the rival can be released and still be as urgent, if it has to be.
+    fn due_if(&self, must_be_as_urgent: bool, unit: UnitId, rival: UnitId) -> Ticks {
+        let [own, other] = [unit, rival].map(|it| self.set.tasks[self.set.units[it].task].deadline);
+        let deadlines = own.zip(other).filter(|_| must_be_as_urgent && self.set.scheduling == Scheduling::Edf);
+        deadlines.map_or(Ticks::UNBOUNDED, |(own, other)| own - other)
+    }
+
+    fn attempts(&self, unit: UnitId) -> Count {
+        self.recoveries(unit).retries + ONCE
+    }
+
+    /// Returns when a request can be made, or be waiting.
+    fn asking(&self, request: StepId) -> Interval {
+        Interval { least: self.soonest(request), most: self.estimate.steps[request].grant }
+    }
+
+    /// Returns a second bound on the CPU time of a task that is retried: so much for each job, and a demand that has
+    /// one more attempt for each event that can abort one. So a seldom rival does not add to every job.
+    ///
+    /// There is none unless the task has one job at a time, and each of its aborts uses up such an event.
+    pub fn work_by_events(&self, id: ActorId) -> Option<(Ticks, Demand)> {
+        let task = &self.set.tasks[id];
+        let is_retried = task.units.clone().any(|unit| self.recoveries(unit).retries > NEVER);
+        (self.is_detailed && is_retried && task.copies * task.workers == ONCE).then_some(())?;
+        let (mut each_job, mut restarts) = (Ticks::ZERO, Vec::new());
+        for unit in task.units.clone() {
+            let OfUnit { aborts: Aborts { by_conflict: _, by_user, by_deadline }, span, .. } =
+                self.estimate.units[unit];
+            (self.set.units[unit].role == Role::Transaction && by_user + by_deadline == NEVER).then_some(())?;
+            // A window can begin with the rollback after an earlier abort.
+            let cost = self.set.attempt(unit).cpu + self.set.units[unit].undo.cpu;
+            each_job = each_job + cost;
+            self.meter.spend(16 * self.threats[unit].len());
+            for threat in &self.threats[unit] {
+                let (rival, during, times) = match *threat {
+                    Threat::Request(step) => {
+                        let rival = self.set.steps[step].unit;
+                        (rival, self.asking(step), self.attempts(rival))
+                    }
+                    Threat::Commit(rival) if self.is_out_of_reach(unit, rival) => continue,
+                    Threat::Commit(rival) => {
+                        // Otherwise the abort comes when the unit wants to commit.
+                        let strikes_at_once = self.set.summary.validation == Validation::AbortsReaders;
+                        let delay =
+                            Interval { least: Ticks::ZERO, most: if strikes_at_once { Ticks::ZERO } else { span } };
+                        (rival, self.commit_interval(rival) + delay, ONCE)
+                    }
+                    Threat::TakenOver(_) | Threat::Section(_) | Threat::Endless => return None,
+                };
+                let events = self.events(rival, Cause::Preempted(id), during);
+                let events = self.visits(Viewpoint { task: id, start: None }, events, Ticks::UNBOUNDED);
+                restarts.push(events.priced_at(cost * times));
+            }
+        }
+        Some((each_job, Demand::Sum(restarts)))
     }
 
     /// Returns how many attempts of the unit can be aborted for a conflict within a time.
@@ -279,24 +360,29 @@ impl Analysis<'_> {
         }
     }
 
-    /// Returns how many runs of `rival` can be in this interval of their jobs during one run of the unit.
-    fn meetings(&self, unit: UnitId, rival: UnitId, during: Interval) -> Count {
+    /// Returns how many runs of `rival` can be in this interval of their jobs during one run of the unit. Only those
+    /// count whose nominal release is at most `due` after that of the unit's job.
+    fn meetings(&self, unit: UnitId, rival: UnitId, during: Interval, due: Ticks) -> Count {
         if !self.can_run(rival) {
             return NEVER;
         }
         let task = self.set.units[unit].task;
-        // An event at an instant is counted as work that takes the tick after it.
-        let during = Interval { most: during.most.max(during.least) + Ticks::ONE, ..during };
-        let visit = Visit { task: self.set.units[rival].task, cause: Cause::Work, amount: Ticks::ONE, during };
-        let within = |start, length| {
+        let visit = self.events(rival, Cause::Work, during);
+        let within = |start, length, due| {
             let window = Window { length: length + Ticks::ONE, offset: Ticks::ZERO, jobs: ONCE };
-            self.visits(Viewpoint { task, start }, visit, Ticks::UNBOUNDED).within(window)
+            self.visits(Viewpoint { task, start }, visit, due).within(window)
         };
         let lag = self.estimate.tasks[task].arrivals.lag;
         let (soonest, assumed) = (self.soonest_starts[unit], &self.estimate.units[unit]);
-        let in_timetable = within(Some(lag.least + soonest), (assumed.end - soonest).max(Ticks::ZERO) + lag.width());
-        let meetings = within(None, assumed.span).min(in_timetable);
-        if meetings.is_bounded() { count(meetings.0 as usize) } else { MANY }
+        let in_timetable =
+            within(Some(lag.least + soonest), (assumed.end - soonest).max(Ticks::ZERO) + lag.width(), Ticks::UNBOUNDED);
+        within(None, assumed.span, due).min(in_timetable).as_count()
+    }
+
+    /// Returns the instants of the rival's jobs as work, each of which takes the tick after it.
+    fn events(&self, rival: UnitId, cause: Cause, during: Interval) -> Visit {
+        let during = Interval { most: during.most.max(during.least) + Ticks::ONE, ..during };
+        Visit { task: self.set.units[rival].task, cause, amount: Ticks::ONE, during }
     }
 
     /// Returns whether the unit is a transaction, or compensates an abort that can happen.

@@ -51,6 +51,11 @@ impl Ticks {
         self < Self::UNBOUNDED
     }
 
+    /// Returns how many ticks these are.
+    pub fn as_count(self) -> Count {
+        if self.is_bounded() { count(self.0 as usize) } else { MANY }
+    }
+
     /// Returns how many events that are at least `gap` apart fit into a half-open window of this length.
     #[inline]
     pub fn fits(self, gap: Self) -> Count {

@@ -23,7 +23,8 @@ fn why_takes_the_bounds_of_each_named_actor_apart() {
     let of_fast = "Fast: its response time is at most 1\n1 its own work\n";
     let told = |flags: &[&str]| [of_slow, of_fast].map(|part| summary(SPEC, flags).1.contains(part));
     assert_eq!(told(&["--method", "analytic"]), [false, false]);
-    assert_eq!(told(&["--why", "Slow"]), [true, false]);
+    assert_eq!(told(&["--why", "Slow", "--method", "analytic"]), [true, false]);
+    assert!(summary(SPEC, &["--why", "Slow"]).1.contains("Slow: its response time is at worst exactly 8, against a"));
     assert_eq!(told(&["--why", "Slow", "--why", "Fast", "--method", "analytic"]), [true, true]);
 }
 

@@ -79,15 +79,15 @@ fn a_search_gives_the_bound_where_it_is_lower() {
         transaction A { period 10  priority 2  begin  write x takes 3  commit }
         transaction B { offset 5 + 0..1  period 10  deadline 4  priority 1  begin  read x takes 2  commit }";
     let (status, text) = summary(spec, &["--why", "B"]);
-    assert_eq!((status, rows(&text, "response time")[0]), (0, "B 2 search, exact 2 4 2 50%"), "{text}");
+    assert_eq!((status, rows(&text, "response time")[0]), (0, "B exactly 2 search, exact 2 4 2 50%"), "{text}");
     assert!(text.contains("; a search has lowered the bound to 2\n"), "{text}");
-    assert!(rows(&text, "other times")[0].starts_with("freshness/B/x 9 search "), "{text}");
+    assert!(rows(&text, "other times")[0].starts_with("freshness/B/x 5 9 search "), "{text}");
 }
 
 #[test]
 fn a_search_of_some_copies_gives_no_bound_for_any_number() {
     let spec = "transaction T { copies any  deadline 3  begin  compute takes 1  commit }";
-    for (method, start) in [("auto", "T none 3 3 "), ("exhaustive", "T 3 search, fixed copies 3 undecided")] {
+    for (method, start) in [("auto", "T 3 none 3 3 "), ("exhaustive", "T 3 search, fixed copies 3 undecided")] {
         let text = summary(spec, &["--method", method]).1;
         assert!(rows(&text, "response time")[0].starts_with(start), "{text}");
     }

@@ -12,6 +12,8 @@ use crate::analytic::leads::{Lead, Leads};
 const MAX_LIMITS: f64 = 4.0;
 /// An opening has at most this many blockers.
 const MAX_BLOCKERS: usize = 4;
+/// An age that has no bound is put down to at most this many writers.
+const MAX_WRITERS: usize = 2;
 
 /// What one target of the search stands for.
 pub enum Quarry {
@@ -86,7 +88,8 @@ impl Lister<'_> {
         let ceiling = lead.bound.map_or(f64::INFINITY, |bound| bound * self.model.horizon.clock_rate);
         let actor = &self.graph.actors[quantity.actor()];
         let gap = |actor: &Actor| self.graph.lineage(actor).last().and_then(Actor::gap).map(|gap| gap.typical());
-        let gaps = lead.writers.iter().map(|writer| &self.graph.actors[*writer]).chain([actor]).filter_map(gap);
+        let writers = self.writers(quantity, lead);
+        let gaps = writers.iter().map(|writer| &self.graph.actors[*writer]).chain([actor]).filter_map(gap);
         let usual = self.model.on_clocks(gaps.chain(actor.deadline).map(as_f64).fold(0.0, f64::max));
         let reach = if usual > 0.0 { (MAX_LIMITS * usual).max(self.all_work()) } else { MAX_LIMITS * self.all_work() };
         let elapsed = self.model.on_clocks(of_job.elapsed);
@@ -95,15 +98,40 @@ impl Lister<'_> {
         let victim = self.train_of(quantity.actor());
         let length = if victim.is_some() { length } else { length.max(self.for_anything().length) };
         let straggler = victim.map(|train| (train, elapsed.max(self.model.course.instant)));
-        let sluggish = Vec::from_iter(lead.writers.iter().filter_map(|writer| self.train_of(*writer)));
+        let sluggish = Vec::from_iter(writers.iter().filter_map(|writer| self.train_of(*writer)));
         let mut openings = Vec::new();
         for blockers in self.staircases(lead) {
-            let opening = Opening { blockers, straggler: None, sluggish: sluggish.clone(), is_calm_before: false };
+            let opening = Opening { blockers, sluggish: sluggish.clone(), ..Opening::default() };
             let is_plain = opening == Opening::default();
             openings.extend((!is_plain && elapsed == 0.0).then(|| opening.clone()));
             openings.push(Opening { straggler, is_calm_before: !sluggish.is_empty(), ..opening });
         }
+        if let Quantity::Age(reader, data) = quantity {
+            openings.extend(writers.iter().flat_map(|writer| self.ambushes(*reader, *writer, *data)));
+        }
         Target { goal: None, level: None, time: Some(series), ceiling, length, victim, openings }
+    }
+
+    /// Lists the actors whose writes an age waits for. Where it has no bound, those are the first that write its data.
+    fn writers(&self, quantity: &Quantity, lead: &Lead) -> Vec<ActorId> {
+        match quantity {
+            Quantity::Age(_, data) if lead.writers.is_empty() => {
+                self.graph.writers_of(*data).take(MAX_WRITERS).collect()
+            }
+            _ => lead.writers.clone(),
+        }
+    }
+
+    /// Lists the openings in which the writer is as late as it can be, and the reader comes just before its write.
+    fn ambushes(&self, reader: ActorId, writer: ActorId, data: DataId) -> Vec<Opening> {
+        let site = |actor, wanted| self.steps_of(actor).find(|(_, it)| *it == wanted).map(|(site, _)| site);
+        let sites = site(reader, SpentOn::Read(data)).zip(site(writer, SpentOn::Write(data)));
+        let Some((read, write)) = sites.filter(|_| reader != writer) else { return Vec::new() };
+        let of_writer = self.for_time(&Quantity::Response(writer), response_of(writer));
+        let sluggish = Vec::from_iter(of_writer.victim);
+        let ambush =
+            |it| Opening { sluggish: sluggish.clone(), is_calm_before: true, ambush: Some([read, write]), ..it };
+        of_writer.openings.into_iter().map(ambush).collect()
     }
 
     /// Lists the sets of blockers to start with: the longest alone, and all together from the least urgent up.
@@ -121,18 +149,22 @@ impl Lister<'_> {
 
     /// Returns the site of the actor's first access of the data or, without any, of its longest operation.
     fn blocking_site(&self, actor: ActorId, data: Option<DataId>) -> Option<usize> {
-        let copy = self.model.legend.copies.iter().find(|copy| copy.actor == actor)?;
-        let train = &self.model.course.trains[self.train_of(actor)?];
-        let mut steps = train.work.iter().filter_map(|number| match &self.model.legend.sites[*number] {
-            site if !copy.automata.contains(&site.automaton) => None,
-            site => site.time().map(|time| (*number, time.spent_on)),
-        });
+        let mut steps = self.steps_of(actor);
         let length = |(number, _): &(usize, _)| self.model.course.sites()[*number].harsh;
         let step = match data {
             Some(data) => steps.find(|(_, it)| [SpentOn::Read(data), SpentOn::Write(data)].contains(it)),
             None => steps.filter(|(_, it)| it.is_on_a_cpu()).max_by(|a, b| length(a).total_cmp(&length(b))),
         };
         step.map(|(number, _)| number)
+    }
+
+    /// Lists the sites of the work of the actor's first copy, each with what it is.
+    fn steps_of(&self, actor: ActorId) -> impl Iterator<Item = (usize, SpentOn)> {
+        let SteeredModel { legend, course, .. } = self.model;
+        let copy = legend.copies.iter().find(|copy| copy.actor == actor);
+        let work = course.trains.iter().flat_map(|train| &train.work);
+        let own = work.filter(move |site| copy.is_some_and(|it| it.automata.contains(&legend.sites[**site].automaton)));
+        own.filter_map(|site| Some((*site, legend.sites[*site].time()?.spent_on)))
     }
 
     /// Returns the train of the actor's last copy, or of the actor that it follows.

@@ -23,6 +23,9 @@ pub struct Opening {
     pub sluggish: Vec<usize>,
     /// Whether work takes its shortest time before the instant.
     pub is_calm_before: bool,
+    /// Work begins at the first of these sites just before it next does at the second, after the instant. The sluggish
+    /// trains have had an event before the instant.
+    pub ambush: Option<[usize; 2]>,
 }
 
 /// An opening, with what is left to chance in it.
@@ -40,7 +43,7 @@ struct Layout<'a> {
 impl Episode<'_, '_> {
     /// Makes the run of an opening, for this long after its instant.
     pub fn open(&mut self, opening: &Opening, length: f64) -> Option<Trial> {
-        let instant = self.course.earliest_instant(&opening.blockers);
+        let instant = self.course.earliest_instant(opening);
         let layout = Layout { opening, instant, disorder: 0.0, astray: 0.0, approach: Approach::Quiet, hurries: true };
         self.lay_out(&layout, length)
     }
@@ -63,7 +66,7 @@ impl Episode<'_, '_> {
         opening.straggler = opening.straggler.filter(|_| dice.chance(0.5)).or(straggler.map(|train| (train, delay)));
         opening.is_calm_before = dice.chance(0.3);
         let layout = Layout {
-            instant: course.any_instant(&opening.blockers, target, dice),
+            instant: course.any_instant(&opening, target, dice),
             opening: &opening,
             disorder: dice.one_of([0.0, 0.0, 0.0, 0.1, 0.3, 1.0]),
             astray: dice.one_of([0.0, 0.0, 0.2, 0.6]),
@@ -81,8 +84,11 @@ impl Episode<'_, '_> {
         let base = Base::Harsh { from, disorder, seed: self.dice.below(usize::MAX) as u64 };
         let mut script = Script { base, ..Script::default() };
         for train in 0..course.trains.len() {
+            let is_sluggish = opening.sluggish.contains(&train);
             let (time, approach) = match opening.straggler {
+                Some((straggler, delay)) if straggler == train && is_sluggish => (instant + delay, Approach::Quiet),
                 Some((straggler, delay)) if straggler == train => (instant + delay, Approach::Busy),
+                _ if is_sluggish => (instant, Approach::Quiet),
                 _ if self.dice.chance(layout.astray) => {
                     (course.on_ticks(self.dice.share() * (instant + length / 2.0)), layout.approach)
                 }
@@ -97,6 +103,12 @@ impl Episode<'_, '_> {
         for &site in opening.blockers.iter().rev() {
             (script, before) = self.put_in_the_way(script, site, before - course.instant, layout.hurries)?;
         }
+        let trial = self.try_out(script, instant + length)?;
+        let Some([site, awaited]) = opening.ambush else { return Some(trial) };
+        let Some(draw) = trial.draws.iter().find(|draw| draw.site == awaited && draw.at >= instant) else {
+            return Some(trial);
+        };
+        let (script, _) = self.put_in_the_way(Script::clone(&trial.script), site, draw.at - course.instant, false)?;
         self.try_out(script, instant + length)
     }
 
@@ -133,18 +145,19 @@ impl Course {
     }
 
     /// Returns the first time at which all trains can have come, and the blockers can have got to their sites.
-    fn earliest_instant(&self, blockers: &[usize]) -> f64 {
+    fn earliest_instant(&self, Opening { blockers, sluggish, ambush, .. }: &Opening) -> f64 {
         let way_to = |site: &usize| {
             let steps = self.train(*site).into_iter().flat_map(|train| &self.trains[train].work);
             steps.filter(|step| *step < site).map(|step| self.sites()[*step].harsh).sum::<f64>() + self.tick
         };
         let start = self.trains.iter().map(|train| self.earliest_start(train, self.start)).fold(self.start, f64::max);
-        start + 2.0 * blockers.iter().map(way_to).sum::<f64>()
+        let gaps = sluggish.iter().filter_map(|train| self.trains[*train].gap).map(|gap| self.sites()[gap].mild);
+        start + gaps.filter(|_| ambush.is_some()).fold(0.0, f64::max) + 2.0 * blockers.iter().map(way_to).sum::<f64>()
     }
 
     /// Returns a time for a critical instant. It is often that of an event of some train, since that may have no choice.
-    fn any_instant(&self, blockers: &[usize], target: &Target, dice: &mut Dice) -> f64 {
-        let earliest = self.earliest_instant(blockers);
+    fn any_instant(&self, opening: &Opening, target: &Target, dice: &mut Dice) -> f64 {
+        let earliest = self.earliest_instant(opening);
         let share = dice.share();
         let [sooner, later, far] = [self.start - earliest, target.length, self.cycle].map(|by| earliest + by * share);
         let time = self.on_ticks(dice.one_of([earliest, earliest, sooner, later, far, far]));

@@ -1,11 +1,11 @@
 //! The changes that may mend a violation, from the smallest to the largest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 use utran_graph::{Actor, ActorId, Event, Graph, Number, Preemption, ReadLocks, Releases, Scheduling, Time};
 
-use crate::{Account, Error, Spec};
+use crate::{Account, Error, Report, Spec, Verdict};
 
 /// A time is tried at these percentages of itself.
 const PERCENTAGES: [i128; 4] = [90, 75, 50, 25];
@@ -26,12 +26,12 @@ pub enum Change {
 }
 
 /// Lists the changes that are worth a trial, each with the advice to make it.
-pub fn candidates(spec: &Spec, account: &Account) -> IndexMap<Change, String> {
+pub fn candidates(spec: &Spec, report: &Report, account: &Account) -> IndexMap<Change, String> {
     let graph = &*spec.design.graph;
     let event = graph.properties().into_iter().find(|(_, it)| it.id == account.property).map(|(event, _)| event);
     let mut candidates = IndexMap::new();
     let mut add = |change, advice| _ = candidates.entry(change).or_insert(advice);
-    if let Some(remedy) = account.remedy.as_ref().filter(|remedy| !remedy.settings.is_empty()) {
+    if let Some(remedy) = account.suggestion.as_ref().filter(|remedy| !remedy.settings.is_empty()) {
         add(Change::Settings(remedy.settings.clone()), remedy.advice.clone());
     }
     let Some(event) = event.filter(|event| !event.is_of_controllers()) else { return candidates };
@@ -39,20 +39,21 @@ pub fn candidates(spec: &Spec, account: &Account) -> IndexMap<Change, String> {
     let rivals = event.actor().map(|victim| rivals(graph, account, victim)).unwrap_or_default();
 
     if let Event::Freshness { data, .. } = event {
-        let writes = |actor: &Actor| actor.work_units().flat_map(|unit| unit.writes()).any(|it| it.data == data);
-        let writers = graph.actors.iter_enumerated().filter(|(_, actor)| writes(actor) && actor.gap().is_some());
-        for (writer, actor) in writers.take(RIVALS) {
+        for writer in graph.writers_of(data).filter(|writer| graph.actors[*writer].gap().is_some()).take(RIVALS) {
             for percent in PERCENTAGES {
                 let data = &graph.data[data].name;
                 let advice =
-                    format!("refresh {data} sooner: cut the time between releases of {} to {percent}%", actor.name);
+                    format!("refresh {data} sooner: cut the time between releases of {} to {percent}%", name(writer));
                 add(Change::Hasten(writer, percent), advice);
             }
         }
     }
     if let Some(victim) = event.actor().filter(|_| graph.database.scheduling == Scheduling::FixedPriority) {
         let own = priority(&graph.actors[victim]);
-        let above = |actor: &ActorId| own.is_some() && priority(&graph.actors[*actor]) > own;
+        // To make a late actor later still would break nothing, and be no remedy.
+        let violated = report.outcomes.iter().filter(|outcome| outcome.verdict == Some(Verdict::Violated));
+        let late = HashSet::<_>::from_iter(violated.filter_map(|outcome| outcome.actor_with_deadline.as_ref()));
+        let above = |it: &ActorId| own.is_some() && priority(&graph.actors[*it]) > own && !late.contains(name(*it));
         let next = graph.actors.keys().filter(above).min_by_key(|actor| priority(&graph.actors[*actor]));
         for rival in next.into_iter().chain(rivals.iter().copied().filter(above)) {
             add(Change::Swap(victim, rival), format!("swap the priorities of {} and {}", name(victim), name(rival)));

@@ -17,12 +17,12 @@ fn account(file: &str, constants: &str, id: &str) -> Account {
     explained(&spec, 300).1.into_iter().find(|account| account.property == id).unwrap()
 }
 
-fn text(Account { property, summary, steps, remedy, .. }: &Account) -> String {
+fn text(Account { property, summary, steps, suggestion, .. }: &Account) -> String {
     let steps = steps.iter().map(|step| {
         let time = step.time.map(|time| format!("{time:.4}")).unwrap_or_default();
         format!("{time:>12}  {}{}\n", step.text, step.line.map(|line| format!(" @{line}")).unwrap_or_default())
     });
-    let remedy = remedy.iter().map(|remedy| format!("         try  {} {:?}\n", remedy.advice, remedy.settings));
+    let remedy = suggestion.iter().map(|remedy| format!("         try  {} {:?}\n", remedy.advice, remedy.settings));
     format!("{property}: {summary}\n{}", String::from_iter(steps.chain(remedy)))
 }
 
@@ -105,7 +105,7 @@ fn the_remedy_of_a_textbook_fault_mends_it() {
         ("old-and-new", "", "consistency/Use/x,y"),
     ] {
         let file = format!("cases/{file}.utran");
-        let settings = account(&file, constants, id).remedy.unwrap().settings;
+        let settings = account(&file, constants, id).suggestion.unwrap().settings;
         let mended = String::from_iter(settings.into_iter().map(|(name, value)| format!(" {name}={value}")));
         let (report, _) = explained(&common::spec(&file, &format!("{constants}{mended}")), 300);
         assert_eq!(report.outcome(id).unwrap().count(), 0, "{file}");

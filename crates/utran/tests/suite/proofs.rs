@@ -49,11 +49,11 @@ fn worst_responses_are_those_of_response_time_analysis() {
 #[test]
 fn by_default_what_no_run_shows_is_searched_for() {
     let judged = |constants, check| judgement(&common::spec(NEEDLE, constants).check(check).unwrap(), "deadline/T");
-    assert_eq!(judged("", Check::new()), (Verdict::Violated, Method::Exhaustive));
+    assert_eq!(judged("", Check::new()), (Verdict::Violated, Method::WorstCase));
     assert_eq!(judged("DEADLINE=4000", Check::new()), (Verdict::Holds, Method::Analytic));
     assert_eq!(judged("DEADLINE=2000", Check::new()), (Verdict::Violated, Method::Statistical));
     assert_eq!(judged("", Check::new().runs(100)), (Verdict::Holds, Method::Statistical));
-    assert_eq!(judged("", Check::new().runs(100).method(Method::Auto)), (Verdict::Violated, Method::Exhaustive));
+    assert_eq!(judged("", Check::new().runs(100).method(Method::Auto)), (Verdict::Violated, Method::WorstCase));
 }
 
 #[test]

@@ -60,9 +60,6 @@ fn the_search_reaches_the_exact_worst_case_by_runs_that_the_reference_allows() {
         reach.designs += 1;
         reach.reached += u32::from(short.is_empty());
         reach.runs += runs.len();
-        if !short.is_empty() && std::env::var_os("WCDUMP").is_some() {
-            std::fs::write(format!("/tmp/short/{}.utran", seed & 0xffff), &text).unwrap();
-        }
         reach.short.extend((!short.is_empty()).then(|| format!("seed {}: {}", seed & 0xffff, short.join(", "))));
     });
     let Reach { designs, reached, runs, short } = reach.into_inner().unwrap();
@@ -72,22 +69,6 @@ fn the_search_reaches_the_exact_worst_case_by_runs_that_the_reference_allows() {
 
 /// Returns the exact worst response of each actor that has one, if a brief search ends and knows of any.
 fn exact_responses(text: &str) -> Option<Vec<(String, f64)>> {
-    use std::hash::{Hash, Hasher};
-    let mut h = std::hash::DefaultHasher::new();
-    text.hash(&mut h);
-    let path = format!("/tmp/exact/{}", h.finish());
-    if let Ok(known) = std::fs::read_to_string(&path) {
-        let all = Vec::from_iter(known.lines().map(|l| {
-            let (a, b) = l.split_once(' ').unwrap();
-            (a.to_owned(), b.parse().unwrap())
-        }));
-        return (!all.is_empty()).then_some(all);
-    }
-    let r = exact_responses2(text);
-    std::fs::write(path, String::from_iter(r.iter().flatten().map(|(a, b)| format!("{a} {b}\n")))).unwrap();
-    r
-}
-fn exact_responses2(text: &str) -> Option<Vec<(String, f64)>> {
     // With no bound on a time or on a burst there are no brackets, unless the analysis has a bound.
     let has_worst_cases = !text.contains("takes exponential") && !text.contains("interarrival exponential");
     let report = has_worst_cases.then(|| search_briefly(&Spec::parse(text).unwrap(), MAX_STATES).ok())??;
@@ -117,10 +98,6 @@ fn a_default_check_decides_most_deadlines_and_ages_of_designs_of_real_size() {
     let tally = Mutex::<BTreeMap<String, [u32; 4]>>::default();
     for_each_seed(&config(500), |seed| {
         let text = plant(seed);
-        if std::env::var_os("WCDUMP").is_some() {
-            std::fs::write(format!("/tmp/plants/{}.utran", seed & 0xffff), &text).unwrap();
-            return;
-        }
         let report = Spec::parse(&text).and_then(|spec| spec.check(Check::new().threads(1)));
         let report = report.unwrap_or_else(|error| panic!("{error}\n{text}"));
         let setting =

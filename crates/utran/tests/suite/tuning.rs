@@ -185,7 +185,8 @@ fn the_far_side_of_a_large_design_is_undecided_unless_a_violation_is_found() {
     );
     let slacks = Spec::parse(&text).unwrap().slack(Check::new()).unwrap();
     assert!(slacks.actors.iter().all(|slack| slack.factor == Some(2.0) && slack.is_proved_throughout), "{slacks:?}");
-    assert!(slacks.actors.last().unwrap().is_undecided());
+    // No random run has all twelve come at once, and the worst-case search does.
+    assert_eq!(slacks.actors[0].violated_at, Some(2.01));
     assert_eq!(slacks, Spec::parse(&text).unwrap().slack(Check::new().threads(3)).unwrap());
 }
 
