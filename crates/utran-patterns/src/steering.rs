@@ -70,6 +70,11 @@ pub enum SpentOn {
 }
 
 impl SpentOn {
+    /// Returns the data, if this is the time of a read or a write.
+    pub fn data(self) -> Option<DataId> {
+        if let Self::Read(data) | Self::Write(data) = self { Some(data) } else { None }
+    }
+
     pub fn is_on_a_cpu(self) -> bool {
         match self {
             Self::Begin | Self::Read(_) | Self::Write(_) | Self::Compute | Self::Commit | Self::Abort | Self::Undo => {

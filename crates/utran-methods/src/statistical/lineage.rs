@@ -2,16 +2,16 @@
 
 use utran_design::Design;
 use utran_graph::{Duration, Isolation};
-use utran_patterns::Ceilings;
+use utran_patterns::Inheritance;
 use utran_sim::Lineage;
 
 /// Says how the runs of the design stand to those in a checkpoint of release 0.1.0.
 pub fn lineage(design: &Design) -> Lineage {
     let graph = &design.graph;
     let protocol = design.library.protocol(graph);
-    // The library's ranking by first start and its original ceiling protocol have been corrected.
+    // The library's ranking by first start and its two protocols with inheritance have been corrected.
     let is_corrected =
-        protocol.uses("seniority") || !protocol.is_own && protocol.summary.ceilings == Ceilings::BlockRequests;
+        protocol.uses("seniority") || !protocol.is_own && protocol.summary.inheritance == Inheritance::Always;
     let was_rounded = |duration: &Duration| matches!(duration, Duration::Measured { values, .. } if values.parts() > 1);
     let has_other_runs = is_corrected
         || graph.database.isolation == Isolation::Snapshot

@@ -1,19 +1,17 @@
-//! What the worst-case search aims at in a design, and where it starts for each of those things.
+//! What the worst-case search aims at in a design.
+
+mod openings;
 
 use utran_analysis::timing::Quantity;
-use utran_graph::{Actor, ActorId, DataId, Event, Graph, Time, as_f64};
+use utran_graph::{Actor, ActorId, Event, Graph, Time, as_f64};
 use utran_patterns::{Measure, SpentOn};
-use utran_sim::worst_case::{Opening, Series, Target};
+use utran_sim::worst_case::{Series, Target};
 
 use super::{SteeredModel, applies_to};
 use crate::analytic::leads::{Lead, Leads};
 
 /// A time whose bound is weak is followed for this many times its limit, or its actor's gap.
 const MAX_LIMITS: f64 = 4.0;
-/// An opening has at most this many blockers.
-const MAX_BLOCKERS: usize = 4;
-/// An age that has no bound is put down to at most this many writers.
-const MAX_WRITERS: usize = 2;
 
 /// What one target of the search stands for.
 pub enum Quarry {
@@ -29,11 +27,12 @@ struct Lister<'a> {
     model: &'a SteeredModel<'a>,
     graph: &'a Graph,
     leads: &'a Leads,
+    no_lead: Lead,
 }
 
 pub(super) fn list(model: &SteeredModel, leads: &Leads) -> Vec<(Quarry, Target)> {
     let graph = &*model.design.graph;
-    let lister = Lister { model, graph, leads };
+    let lister = Lister { model, graph, leads, no_lead: Lead::default() };
     let events = model.properties.keys().enumerate();
     let goals = events.clone().filter(|(_, event)| applies_to(model.design, event));
     let goals = goals.map(|(position, event)| (Quarry::Event(position), lister.for_event(position, event)));
@@ -82,97 +81,30 @@ impl Lister<'_> {
     }
 
     fn for_time(&self, quantity: &Quantity, series: Series) -> Target {
-        let none = Lead::default();
-        let lead = self.leads.get(quantity).unwrap_or(&none);
-        let of_job = self.leads.get(&Quantity::Response(quantity.actor())).unwrap_or(&none);
+        let lead = self.lead(quantity);
         let ceiling = lead.bound.map_or(f64::INFINITY, |bound| bound * self.model.horizon.clock_rate);
         let actor = &self.graph.actors[quantity.actor()];
         let gap = |actor: &Actor| self.graph.lineage(actor).last().and_then(Actor::gap).map(|gap| gap.typical());
-        let writers = self.writers(quantity, lead);
+        let writers = self.writers(quantity);
         let gaps = writers.iter().map(|writer| &self.graph.actors[*writer]).chain([actor]).filter_map(gap);
         let usual = self.model.on_clocks(gaps.chain(actor.deadline).map(as_f64).fold(0.0, f64::max));
         let reach = if usual > 0.0 { (MAX_LIMITS * usual).max(self.all_work()) } else { MAX_LIMITS * self.all_work() };
-        let elapsed = self.model.on_clocks(of_job.elapsed);
+        let elapsed = self.elapsed(quantity.actor());
         // A later job may fare worse than the first, and an age is over only when a job comes to read.
         let length = self.model.course.rounded(2.0 * (ceiling + elapsed).min(reach) + usual);
         let victim = self.train_of(quantity.actor());
         let length = if victim.is_some() { length } else { length.max(self.for_anything().length) };
-        let straggler = victim.map(|train| (train, elapsed.max(self.model.course.instant)));
-        let sluggish = Vec::from_iter(writers.iter().filter_map(|writer| self.train_of(*writer)));
-        let mut openings = Vec::new();
-        for blockers in self.staircases(lead) {
-            let opening = Opening { blockers, sluggish: sluggish.clone(), ..Opening::default() };
-            let is_plain = opening == Opening::default();
-            openings.extend((!is_plain && elapsed == 0.0).then(|| opening.clone()));
-            openings.push(Opening { straggler, is_calm_before: !sluggish.is_empty(), ..opening });
-        }
-        if let Quantity::Age(reader, data) = quantity {
-            openings.extend(writers.iter().flat_map(|writer| self.ambushes(*reader, *writer, *data)));
-        }
+        let openings = self.openings(quantity);
         Target { goal: None, level: None, time: Some(series), ceiling, length, victim, openings }
     }
 
-    /// Lists the actors whose writes an age waits for. Where it has no bound, those are the first that write its data.
-    fn writers(&self, quantity: &Quantity, lead: &Lead) -> Vec<ActorId> {
-        match quantity {
-            Quantity::Age(_, data) if lead.writers.is_empty() => {
-                self.graph.writers_of(*data).take(MAX_WRITERS).collect()
-            }
-            _ => lead.writers.clone(),
-        }
+    fn lead(&self, quantity: &Quantity) -> &Lead {
+        self.leads.get(quantity).unwrap_or(&self.no_lead)
     }
 
-    /// Lists the openings in which the writer is as late as it can be, and the reader comes just before its write.
-    fn ambushes(&self, reader: ActorId, writer: ActorId, data: DataId) -> Vec<Opening> {
-        let site = |actor, wanted| self.steps_of(actor).find(|(_, it)| *it == wanted).map(|(site, _)| site);
-        let sites = site(reader, SpentOn::Read(data)).zip(site(writer, SpentOn::Write(data)));
-        let Some((read, write)) = sites.filter(|_| reader != writer) else { return Vec::new() };
-        let of_writer = self.for_time(&Quantity::Response(writer), response_of(writer));
-        let sluggish = Vec::from_iter(of_writer.victim);
-        let ambush =
-            |it| Opening { sluggish: sluggish.clone(), is_calm_before: true, ambush: Some([read, write]), ..it };
-        of_writer.openings.into_iter().map(ambush).collect()
-    }
-
-    /// Lists the sets of blockers to start with: the longest alone, and all together from the least urgent up.
-    fn staircases(&self, lead: &Lead) -> Vec<Vec<usize>> {
-        let priority = |actor: ActorId| self.graph.actors[actor].work_units().map(|unit| unit.priority).min();
-        let blockers =
-            lead.blockers.iter().filter_map(|&(actor, data)| Some((actor, self.blocking_site(actor, data)?)));
-        let mut blockers = Vec::from_iter(blockers.take(MAX_BLOCKERS));
-        let longest = Vec::from_iter(blockers.first().map(|(_, site)| *site));
-        blockers.sort_by_key(|(actor, _)| (priority(*actor), *actor));
-        blockers.dedup_by_key(|(actor, _)| *actor);
-        let all = (blockers.len() > 1).then(|| blockers.into_iter().map(|(_, site)| site).collect());
-        [longest].into_iter().chain(all).collect()
-    }
-
-    /// Returns the site of the actor's first access of the data or, without any, of its longest operation.
-    fn blocking_site(&self, actor: ActorId, data: Option<DataId>) -> Option<usize> {
-        let mut steps = self.steps_of(actor);
-        let length = |(number, _): &(usize, _)| self.model.course.sites()[*number].harsh;
-        let step = match data {
-            Some(data) => steps.find(|(_, it)| [SpentOn::Read(data), SpentOn::Write(data)].contains(it)),
-            None => steps.filter(|(_, it)| it.is_on_a_cpu()).max_by(|a, b| length(a).total_cmp(&length(b))),
-        };
-        step.map(|(number, _)| number)
-    }
-
-    /// Lists the sites of the work of the actor's first copy, each with what it is.
-    fn steps_of(&self, actor: ActorId) -> impl Iterator<Item = (usize, SpentOn)> {
-        let SteeredModel { legend, course, .. } = self.model;
-        let copy = legend.copies.iter().find(|copy| copy.actor == actor);
-        let work = course.trains.iter().flat_map(|train| &train.work);
-        let own = work.filter(move |site| copy.is_some_and(|it| it.automata.contains(&legend.sites[**site].automaton)));
-        own.filter_map(|site| Some((*site, legend.sites[*site].time()?.spent_on)))
-    }
-
-    /// Returns the train of the actor's last copy, or of the actor that it follows.
-    fn train_of(&self, actor: ActorId) -> Option<usize> {
-        let head = self.graph.lineage(&self.graph.actors[actor]).last()?;
-        let copy = self.model.legend.copies.iter().rfind(|copy| self.graph.actors[copy.actor].name == head.name)?;
-        let is_of_copy = |offset: usize| copy.automata.first() == Some(&self.model.legend.sites[offset].automaton);
-        self.model.course.trains.iter().position(|train| is_of_copy(train.offset))
+    /// Returns for how long the others have been busy when the actor's worst job comes, as the clocks count.
+    fn elapsed(&self, actor: ActorId) -> f64 {
+        self.model.on_clocks(self.lead(&Quantity::Response(actor)).elapsed)
     }
 
     /// Returns how long it would take to do each step of the design once, after the longest offset of a single release.
