@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::root;
 
 /// Each target comes with the folders of its seeds.
-const TARGETS: [(&str, &[&str]); 8] = [
+const TARGETS: [(&str, &[&str]); 9] = [
     ("spec", &["fixtures", "fixtures/cases"]),
     ("pattern", &["patterns/protocols", "fixtures/patterns"]),
     ("xmi", &["fixtures/xmi"]),
@@ -17,6 +17,7 @@ const TARGETS: [(&str, &[&str]); 8] = [
     ("pnml", &["xtask/fuzz/seeds"]),
     ("broadcast", &["fixtures/broadcast", "xtask/fuzz/seeds"]),
     ("stored", &[]),
+    ("run", &["fixtures/stored/worst-case"]),
 ];
 
 pub fn run(names: &[String], minutes: u64) -> Result<()> {

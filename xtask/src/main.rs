@@ -82,6 +82,17 @@ enum Task {
         #[arg(long, default_value_t = 2)]
         seed: u64,
     },
+    /// Measure how near the worst-case search comes to exact worst cases, and how much a default check decides
+    WorstCases {
+        /// The number of small designs, whose worst cases are known
+        #[arg(long, default_value_t = 2_000)]
+        small: u32,
+        /// The number of designs with 5 to 30 actors
+        #[arg(long, default_value_t = 500)]
+        large: u32,
+        #[arg(long, default_value_t = 5)]
+        seed: u64,
+    },
     /// Write both UPPAAL targets of every fixture, under each of its settings, for other tools to check
     Export { directory: PathBuf },
 }
@@ -90,7 +101,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::TimeAnalysis { file } => time_analysis(&file),
         Task::Bench => bench::run(),
-        Task::Bounds { designs, seed } => bounds(designs, seed),
+        Task::Bounds { designs, seed } => on_random_designs("random_bounds", designs, seed),
         Task::Coverage => coverage(),
         Task::Cluster => python("cluster.py", &[root().join("fixtures/autoquarry.utran")]),
         Task::Damage { cases, seed } => damage::run(cases, seed),
@@ -106,6 +117,10 @@ fn main() -> Result<()> {
         Task::Pyrta => python("pyrta.py", &[command(), std::env::current_exe()?]),
         Task::Searches { which } => searches::run(&which),
         Task::Soak { cases, seed } => soak(cases, seed),
+        Task::WorstCases { small, large, seed } => {
+            on_random_designs("random_worst_cases::the_search_reaches", small, seed)?;
+            on_random_designs("random_worst_cases::a_default_check_decides", large, seed)
+        }
         Task::Export { directory } => export(&directory),
     }
 }
@@ -118,13 +133,13 @@ fn time_analysis(file: &Path) -> Result<()> {
     Ok(())
 }
 
-fn bounds(designs: u32, seed: u64) -> Result<()> {
+/// Runs the library's tests that have this in their names, and shows the figures that they print.
+fn on_random_designs(tests: &str, designs: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args("test --release --package utran --test suite random_bounds -- --nocapture".split(' '))
-        .current_dir(root());
+    cargo.args("test --release --package utran --test suite -- --include-ignored --nocapture".split(' '));
+    cargo.arg(tests).current_dir(root());
     cargo.env("PROPTEST_CASES", designs.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
-    ensure!(cargo.status()?.success(), "a bound is too low");
+    ensure!(cargo.status()?.success(), "a test of `{tests}` failed");
     Ok(())
 }
 

@@ -1,7 +1,5 @@
 //! The commands that make runs.
 
-use std::collections::BTreeMap;
-
 use utran::worst_case::KeptRun;
 use utran::{Check, Error, Simulation, Spec, Sweep};
 use utran_report::{Diagram, Document, flags};
@@ -9,9 +7,10 @@ use utran_sim::Cluster;
 use utran_source::Code;
 
 use crate::arguments::{self, Method, Notation, Precision};
-use crate::files::{Inputs, name};
+use crate::files::Inputs;
 use crate::invocation::invocation;
 use crate::job::Job;
+use crate::kept::Kept;
 use crate::kind::Kind;
 use crate::outputs::{self, Outputs};
 use crate::{Status, kept, load, print, show, status};
@@ -34,6 +33,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
     let page = outputs.claim_if_given(page, Kind::Report)?;
     let junit = outputs.claim_if_given(junit, Kind::Report)?;
     let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
+    // A folder that cannot be made is to be refused before the work.
     keep.as_deref().map(outputs::create_folder).transpose()?;
     let (report, accounts) = job.with_checkpoint(checkpoint, |check| spec.check_and_explain(check))?;
     if let Some(page) = page {
@@ -42,18 +42,16 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
     if let Some(junit) = junit {
         junit.save(utran_report::junit(&report, &accounts, &invocation))?;
     }
-    let kept = keep.as_deref().map(|folder| kept::keep(&spec, &report, folder, job.check())).transpose()?;
+    let kept = keep.as_deref().map(|folder| Kept::write(&spec, &report, folder, job.check())).transpose()?;
     if json {
         let document = Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation);
-        let files = kept.map(|kept| BTreeMap::from_iter(kept.into_iter().map(|(id, it)| (id, it.map(|it| name(&it))))));
-        print(files.iter().fold(document, |document, files| document.with_data("kept", files)))
+        print(kept.iter().fold(document, |document, kept| kept.add_to(document)))
     } else {
         show(&report.warnings()[spec.warnings().len()..]);
         let told = utran_report::accounts(&accounts, report.is_in_seconds(), &invocation);
         let table =
             utran_report::table(&report, &told, utran_report::Detail { shows_all: *all, explained: &explained });
-        let kept = kept.zip(keep.as_deref()).map(|(kept, folder)| kept::summary(&kept, folder, &invocation));
-        print(table + &kept.unwrap_or_default())
+        print(table + &kept.map(|kept| kept.summary(&invocation)).unwrap_or_default())
     }?;
     Ok(status(report.verdict()))
 }

@@ -1,8 +1,9 @@
 //! Writing the runs of a check to files, and replaying those.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use utran::worst_case::KeptRun;
+use utran::worst_case::{KeptRun, Replay};
 use utran::{Check, Error, Outcome, Report, Spec, Verdict};
 use utran_report::{Document, Invocation, quoted};
 use utran_source::Code;
@@ -11,23 +12,48 @@ use crate::files::{self, Inputs};
 use crate::{Status, arguments, load, outputs, print};
 
 const HINT: &str = "give a run that `utran check --keep` has written, or a folder of them";
+pub const NO_RUN: &str = "the worst-case search has found no finite run that shows it";
 /// The name of a file has at most this many characters of an id.
 const MAX_NAME: usize = 60;
 
-/// Writes a run for each violated property into the folder. Returns the id of each, with its file if it has a run.
-///
-/// No file is replaced, since an earlier run for the same property is a test too.
-pub fn keep(
-    spec: &Spec,
-    report: &Report,
-    folder: &Path,
-    check: Check,
-) -> Result<Vec<(String, Option<PathBuf>)>, Error> {
-    let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
-    let ids = Vec::from_iter(violated.map(Outcome::id));
-    let runs = spec.keep(report, &ids, check)?;
-    let save = |id: &str| runs.iter().find(|run| run.shows() == id).map(|run| save(run, folder)).transpose();
-    ids.into_iter().map(|id| Ok((id.into(), save(id)?))).collect()
+/// The runs of a check that have been written to a folder.
+pub struct Kept {
+    folder: PathBuf,
+    /// The id of each violated property, with its file if it has a run.
+    files: Vec<(String, Option<PathBuf>)>,
+}
+
+impl Kept {
+    /// Writes a run for each violated property. No file is replaced, since an earlier run is a test too.
+    pub fn write(spec: &Spec, report: &Report, folder: &Path, check: Check) -> Result<Self, Error> {
+        outputs::create_folder(folder)?;
+        let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
+        let ids = Vec::from_iter(violated.map(Outcome::id));
+        let runs = spec.keep(report, &ids, check)?;
+        let file = |id: &str| runs.iter().find(|run| run.shows() == id).map(|run| save(run, folder)).transpose();
+        let files = ids.into_iter().map(|id| Ok((id.into(), file(id)?))).collect::<Result<_, Error>>()?;
+        Ok(Self { folder: folder.into(), files })
+    }
+
+    pub fn add_to<'a>(&self, document: Document<'a>) -> Document<'a> {
+        let names = self.files.iter().map(|(id, path)| (id, path.as_deref().map(files::name)));
+        document.with_data("kept", &BTreeMap::from_iter(names))
+    }
+
+    /// Says what has been kept and what has not, and how to replay it.
+    pub fn summary(&self, invocation: &Invocation) -> String {
+        let lacking = Vec::from_iter(self.files.iter().filter(|(_, path)| path.is_none()).map(|(id, _)| id.as_str()));
+        let replay = format!("utran replay {} {}", invocation.design(), quoted(&files::name(&self.folder)));
+        let mut text = match self.files.len() - lacking.len() {
+            0 if lacking.is_empty() => "Nothing is violated, so there is no run to keep.\n".into(),
+            0 => String::new(),
+            count => format!("Kept {}. To replay: {replay}\n", utran_report::counted(count as u64, "run")),
+        };
+        if !lacking.is_empty() {
+            text += &format!("No run is kept for {}: {NO_RUN}.\n", utran_report::some_of(&lacking));
+        }
+        text
+    }
 }
 
 /// Writes a run under the first name that is free, unless an earlier file has the same run.
@@ -47,30 +73,12 @@ fn save(run: &KeptRun, folder: &Path) -> Result<PathBuf, Error> {
     Ok(path)
 }
 
-/// Says what has been kept and what has not, and how to replay it.
-pub fn summary(kept: &[(String, Option<PathBuf>)], folder: &Path, invocation: &Invocation) -> String {
-    let lacking = Vec::from_iter(kept.iter().filter(|(_, path)| path.is_none()).map(|(id, _)| id.as_str()));
-    let replay = format!("utran replay {} {}", invocation.design(), quoted(&files::name(folder)));
-    let mut text = match kept.len() - lacking.len() {
-        0 if lacking.is_empty() => "Nothing is violated, so there is no run to keep.\n".into(),
-        0 => String::new(),
-        count => format!("Kept {}. To replay: {replay}\n", utran_report::counted(count as u64, "run")),
-    };
-    if !lacking.is_empty() {
-        text += &format!("No run is kept for {}: {NO_RUN}.\n", utran_report::some_of(&lacking));
-    }
-    text
-}
-
-pub const NO_RUN: &str = "the worst-case search has found no finite run that shows it";
-
 pub fn read(inputs: &Inputs, path: &Path) -> Result<KeptRun, Error> {
     KeptRun::from_bytes(&files::name(path), inputs.bytes(path, HINT)?)
 }
 
-pub fn replay(arguments::Replay { input, runs }: &arguments::Replay, json: bool) -> Result<Status, Error> {
-    let inputs = Inputs::default();
-    let spec = load(&inputs, input, json)?;
+/// Replays the runs in these files and folders. Each result comes with how the command was called for its file.
+pub fn replay_files(spec: &Spec, runs: &[PathBuf], invocation: &Invocation) -> Result<Vec<(Replay, Invocation)>, Error> {
     let mut paths = Vec::new();
     for path in runs {
         let found = if path.is_dir() { files::listing(path, "run", HINT)? } else { vec![path.clone()] };
@@ -79,10 +87,15 @@ pub fn replay(arguments::Replay { input, runs }: &arguments::Replay, json: bool)
         }
         paths.extend(found);
     }
-    let runs = paths.iter().map(|path| read(&inputs, path)).collect::<Result<Vec<_>, _>>()?;
+    let runs = paths.iter().map(|path| read(&Inputs::default(), path)).collect::<Result<Vec<_>, _>>()?;
+    let for_run = |path: &PathBuf| Invocation { kept_run: Some(files::name(path)), ..invocation.clone() };
+    Ok(spec.replay(&runs)?.into_iter().zip(paths.iter().map(for_run)).collect())
+}
+
+pub fn replay(arguments::Replay { input, runs }: &arguments::Replay, json: bool) -> Result<Status, Error> {
+    let spec = load(&Inputs::default(), input, json)?;
     let invocation = Invocation::of(&input.source.file, &input.source.patterns, &input.set, input.horizon.as_deref());
-    let for_run = |path: &PathBuf| Invocation { kept_run: Some(quoted(&files::name(path))), ..invocation.clone() };
-    let replays = Vec::from_iter(spec.replay(&runs)?.into_iter().zip(paths.iter().map(for_run)));
+    let replays = replay_files(&spec, runs, &invocation)?;
     match json {
         true => print(Document::new(spec.warnings()).with("system", spec.name()).with_replays(&replays)),
         false => print(utran_report::replays(&replays, spec.is_in_seconds())),

@@ -34,6 +34,7 @@ use crate::arguments::{Arguments, Command, Input};
 pub use crate::cluster::Connect;
 use crate::files::Inputs;
 pub use crate::files::loader;
+pub use crate::kept::{Kept, replay_files};
 
 /// How a command has ended. As a number, it is the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

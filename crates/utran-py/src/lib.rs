@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use utran::{Loader, Spec, Sweep, Target};
+use utran_cli::Kept;
 use utran_report::{Document, Invocation};
 use utran_smc::{Answers, Model, Queries};
 
@@ -59,11 +60,20 @@ impl Design {
         py.detach(|| self.spec.compile(target)?.to_uppaal_xml()).map_err(exception)
     }
 
-    fn check(&self, py: Python, options: Options) -> PyResult<Shown> {
+    fn check(&self, py: Python, options: Options, keep: Option<PathBuf>) -> PyResult<Shown> {
         let (report, accounts) = options.run(py, |check| self.spec.check_and_explain(check))?;
+        let write = |folder: PathBuf| options.run(py, |check| Kept::write(&self.spec, &report, &folder, check));
+        let kept = keep.map(write).transpose()?;
         let document = Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &self.invocation);
+        let document = kept.iter().fold(document, |document, kept| kept.add_to(document));
         let told = utran_report::accounts(&accounts, report.is_in_seconds(), &self.invocation);
         Ok(shown(&document, &utran_report::table(&report, &told, utran_report::Detail::default())))
+    }
+
+    fn replay(&self, py: Python, runs: Vec<PathBuf>) -> PyResult<Shown> {
+        let replays = py.detach(|| utran_cli::replay_files(&self.spec, &runs, &self.invocation)).map_err(exception)?;
+        let document = Document::new(self.spec.warnings()).with("system", self.spec.name()).with_replays(&replays);
+        Ok(shown(&document, &utran_report::replays(&replays, self.spec.is_in_seconds())))
     }
 
     fn sweep(&self, py: Python, varied: Vec<(String, Option<String>)>, options: Options) -> PyResult<Shown> {

@@ -36,6 +36,20 @@ def test_a_bound_has_its_terms():
     assert utran.check(spec, runs=5).bounds == ()
 
 
+def test_a_worst_case_is_bracketed_kept_and_replayed(tmp_path):
+    report = utran.check(utran.loads(COIN, set={"LIMIT": 9.999}), method="worst-case", keep=tmp_path / "runs")
+    assert report["deadline/T"].method == "worst-case"
+    assert [(it.id, it.reached, it.bound) for it in report.brackets] == [("response/T", 10, 10)]
+    assert report.kept == {"deadline/T": tmp_path / "runs/deadline-T.run"}
+
+    [still] = replays = utran.replay(utran.loads(COIN), tmp_path / "runs")
+    assert (still.file, still.violates) == (report.kept["deadline/T"], ("deadline/T",)) and not replays
+    assert utran.replay(utran.loads(COIN, set={"LIMIT": 10}), still.file)
+    assert not utran.replay(utran.loads(COIN.replace(" T ", " U "), set={"LIMIT": 10}), still.file)
+    with pytest.raises(utran.SpecError, match="no kept run"):
+        utran.replay(utran.loads(COIN), "fixtures/tank.utran")
+
+
 def test_priorities_are_found_and_checked():
     found = utran.assign_priorities("fixtures/long-deadlines.utran")
     assert found and found.proved and found.actors == {"B": 2, "A": 1} and utran.check(utran.loads(found.text))

@@ -22,6 +22,7 @@ check open-quarry.utran --runs 5
 check broadcast/mesi.protocol
 check broadcast/mesi.protocol --set INVALIDATES=0
 check missing.utran
+replay stored/worst-case/plant.utran fixtures/stored/worst-case
 simulate tank.utran --to 100ms
 simulate train-doors.utran --counterexample invariant/all_doors_closed
 simulate philosophers.pn
@@ -57,6 +58,12 @@ def test_the_output_fits(line):
     command, file, *flags = line.split()
     document = printed(command, f"fixtures/{file}", *flags)
     assert len(document) > 2 or file == "missing.utran"
+    jsonschema.validate(document, SCHEMA)
+
+
+def test_the_files_of_kept_runs_fit(tmp_path):
+    document = printed("check", "fixtures/cases/needle.utran", "--keep", tmp_path)
+    assert list(document["kept"]) == ["deadline/T"]
     jsonschema.validate(document, SCHEMA)
 
 

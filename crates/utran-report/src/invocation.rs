@@ -16,7 +16,7 @@ pub struct Invocation {
     pub settings: Vec<(String, String)>,
     /// These flags say how the design was checked.
     pub effort: String,
-    /// If the explanations are of a kept run, this is its file.
+    /// If the explanations are of a kept run, this is the name of its file, which is not quoted.
     pub kept_run: Option<String>,
 }
 
@@ -45,7 +45,7 @@ impl Invocation {
 
     pub(crate) fn replay(&self, Account { timeline, copies, search, window: [from, to], .. }: &Account) -> String {
         let which = match (&self.kept_run, &timeline.counterexample, search) {
-            (Some(file), ..) => format!("--replay {file}"),
+            (Some(file), ..) => format!("--replay {}", quoted(file)),
             (None, Some(id), Some((seed, method))) => {
                 let seed = flags("seed", Some(seed).filter(|seed| **seed != 1));
                 format!(

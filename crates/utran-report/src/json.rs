@@ -134,6 +134,7 @@ impl<'a> Document<'a> {
     pub fn with_replays(self, replays: &[(worst_case::Replay, Invocation)]) -> Self {
         let replays = replays.iter().map(|(replay, invocation)| {
             let mut entry = json!(replay);
+            entry["file"] = json!(invocation.kept_run);
             entry["accounts"] = explanations(&replay.violations, invocation).into();
             entry
         });

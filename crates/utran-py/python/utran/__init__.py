@@ -6,24 +6,28 @@
 'violated'
 """
 
-from utran._bounds import Bound, Term
-from utran._calls import Spec, assign_priorities, check, compile, load, loads, query, sweep
+from utran._bounds import Bound, Bracket, Term
+from utran._calls import Spec, assign_priorities, check, compile, load, loads, query, replay, sweep
 from utran._errors import ClusterError, Diagnostic, Error, RunError, SpecError, SpecWarning, UsageError
 from utran._native import VERSION
 from utran._options import Options
 from utran._priorities import Priorities
+from utran._replays import Replay, Replays
 from utran._results import Point, Report, Result, Sweep
 
 __version__ = VERSION
 
 __all__ = [
     "Bound",
+    "Bracket",
     "ClusterError",
     "Diagnostic",
     "Error",
     "Options",
     "Point",
     "Priorities",
+    "Replay",
+    "Replays",
     "Report",
     "Result",
     "RunError",
@@ -39,5 +43,6 @@ __all__ = [
     "load",
     "loads",
     "query",
+    "replay",
     "sweep",
 ]

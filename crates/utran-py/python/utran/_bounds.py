@@ -1,4 +1,4 @@
-"""The upper bounds that response-time analysis has proved, and what they are made of."""
+"""What is known of each worst case: the bounds that analysis has proved, and the runs that come nearest to them."""
 
 from dataclasses import dataclass, fields
 from typing import Any
@@ -34,6 +34,21 @@ class Bound:
     """Their times add up to the bound."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Bracket:
+    """The worst case of one time lies between a run and a bound. The fields are those of the command's JSON."""
+
+    id: str
+    kind: str
+    actor: str
+    subject: str | None
+    property: str | None
+    reached: float
+    """The worst-case search has found a run in which the time is this long."""
+    bound: float | None
+    """It is `None` if the analysis has no bound."""
+
+
 def bounds_in(document: dict[str, Any]) -> tuple[Bound, ...]:
     def bound(entry: dict[str, Any]) -> Bound:
         terms = tuple(Term(**{field.name: term[field.name] for field in fields(Term)}) for term in entry["terms"])
@@ -41,3 +56,7 @@ def bounds_in(document: dict[str, Any]) -> tuple[Bound, ...]:
         return Bound(**given, terms=terms)
 
     return tuple(map(bound, document.get("bounds", ())))
+
+
+def brackets_in(document: dict[str, Any]) -> tuple[Bracket, ...]:
+    return tuple(Bracket(**entry) for entry in document.get("brackets", ()))

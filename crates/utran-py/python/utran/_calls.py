@@ -13,6 +13,7 @@ from utran import _native
 from utran._errors import Diagnostic, SpecWarning, UsageError, diagnostics_in, error_of
 from utran._options import Options, settle
 from utran._priorities import Priorities
+from utran._replays import Replays
 from utran._results import Report, Sweep
 
 if TYPE_CHECKING:
@@ -74,11 +75,23 @@ def compile(spec: Spec | File, target: Literal["smc", "symbolic"] = "smc") -> st
     return spec._design.compile(target == "symbolic")
 
 
-def check(spec: Spec | File, *, client: "Client | None" = None, **options: Unpack[Options]) -> Report:
-    """Give a verdict on each property. With a Dask `client` its workers make the runs, to the same result."""
-    report = Report(*_parsed(_spec(spec)._design.check(settle(options, client))))
+def check(
+    spec: Spec | File, *, keep: File | None = None, client: "Client | None" = None, **options: Unpack[Options]
+) -> Report:
+    """Give a verdict on each property. With a Dask `client` its workers make the runs, to the same result.
+
+    `keep` is a folder, into which a short run is written for each violation.
+    """
+    report = Report(*_parsed(_spec(spec)._design.check(settle(options, client), keep)))
     _warn(report.warnings)
     return report
+
+
+def replay(spec: Spec | File, run: File, *more: File) -> Replays:
+    """Make the runs that `check` has kept, as far as the design allows them. Give their files or their folders."""
+    spec = _spec(spec)
+    _warn(spec.warnings)
+    return Replays(*_parsed(spec._design.replay([run, *more])))
 
 
 def query(model: Spec | File, *queries: str, **options: Unpack[Options]) -> Report:

@@ -3,9 +3,10 @@
 import html
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from utran._bounds import Bound, bounds_in
+from utran._bounds import Bound, Bracket, bounds_in, brackets_in
 from utran._errors import Diagnostic, Error, diagnostics_in, error_of
 
 if TYPE_CHECKING:
@@ -86,6 +87,10 @@ class Report(_Shown):
     """In the order of the spec, or of the queries."""
     bounds: tuple[Bound, ...]
     """What response-time analysis has proved, actor by actor. It is empty if the check made no analysis."""
+    brackets: tuple[Bracket, ...]
+    """The longest times that the worst-case search has found, each with its bound."""
+    kept: Mapping[str, Path | None]
+    """With `keep`, the file of each violated property's run. It is `None` if no finite run was found."""
     warnings: tuple[Diagnostic, ...]
 
     def __init__(self, document: dict[str, Any], text: str) -> None:
@@ -94,6 +99,8 @@ class Report(_Shown):
             Result(**{field.name: entry.get(field.name) for field in fields(Result)}) for entry in document["results"]
         )
         self.bounds = bounds_in(document)
+        self.brackets = brackets_in(document)
+        self.kept = {id: None if file is None else Path(file) for id, file in document.get("kept", {}).items()}
         self.warnings = diagnostics_in(document)
 
     @property
