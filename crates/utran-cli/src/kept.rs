@@ -78,7 +78,11 @@ pub fn read(inputs: &Inputs, path: &Path) -> Result<KeptRun, Error> {
 }
 
 /// Replays the runs in these files and folders. Each result comes with how the command was called for its file.
-pub fn replay_files(spec: &Spec, runs: &[PathBuf], invocation: &Invocation) -> Result<Vec<(Replay, Invocation)>, Error> {
+pub fn replay_files(
+    spec: &Spec,
+    runs: &[PathBuf],
+    invocation: &Invocation,
+) -> Result<Vec<(Replay, Invocation)>, Error> {
     let mut paths = Vec::new();
     for path in runs {
         let found = if path.is_dir() { files::listing(path, "run", HINT)? } else { vec![path.clone()] };

@@ -155,6 +155,7 @@ impl<'a> Namer<'a> {
                 ["is as quick as it can be", "are as quick as they can be"]
             }
             (Kind::Work | Kind::Gap | Kind::Pace, _) => ["takes just the right time", "take just the right times"],
+            (Kind::Choice, _) if self.is_pick(number) => ["picks a certain row", "pick certain rows"],
             (Kind::Choice, _) => ["makes a certain choice", "make certain choices"],
             (Kind::Precedence, _) if value > 0.0 => ["wins a tie", "win ties"],
             (Kind::Precedence, _) => ["loses a tie", "lose ties"],
@@ -166,6 +167,10 @@ impl<'a> Namer<'a> {
         let single = self.script.values.range((site, 0)..=(site, usize::MAX)).map(|(_, value)| value);
         let usual = self.model.course.sites()[site].usual;
         self.script.rules.get(&site).into_iter().chain(single).copied().filter(move |value| *value != usual)
+    }
+
+    fn is_pick(&self, site: usize) -> bool {
+        self.model.legend.sites.get(site).is_some_and(|site| self.copies.contains_key(&site.automaton))
     }
 
     fn spent_on(&self, site: usize) -> Option<SpentOn> {

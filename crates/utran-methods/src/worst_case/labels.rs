@@ -9,8 +9,12 @@ use utran_sim::Occasion;
 
 use super::SteeredModel;
 
+/// The location at which a `choose` of the spec branches has a name that begins with this word.
+const FORK: &str = "fork";
+
 impl SteeredModel<'_> {
     /// Returns a label for each site, such as `Control: read level`. Kept runs have these, so they are a stored format.
+    /// What the spec has no word for goes by the names that it has in the exported model.
     pub(super) fn labels(&self) -> Vec<String> {
         let units = self.legend.units.iter().map(|unit| (&unit.automaton, unit));
         let units = HashMap::<_, _>::from_iter(units);
@@ -35,7 +39,11 @@ impl SteeredModel<'_> {
                     format!("{}: {what}", owner(&site.automaton))
                 }
                 Occasion::Edges { process, location } => {
-                    format!("{}: choice at {}", processes[process].name, processes[process].locations[location].name)
+                    let (process, location) = (&processes[process].name, &processes[process].locations[location].name);
+                    match location.starts_with(FORK) && units.contains_key(process) {
+                        true => format!("{}: choose", owner(process)),
+                        false => format!("{process}: choice at {location}"),
+                    }
                 }
                 Occasion::Wait { process } => format!("{}: pace", processes[process].name),
                 Occasion::Tie { process } => format!("{}: tie", processes[process].name),
