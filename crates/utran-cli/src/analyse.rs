@@ -91,7 +91,7 @@ pub fn simulate(arguments: &arguments::Simulate, json: bool) -> Result<Status, E
         simulation = simulation.replay(kept::read(&inputs, path)?);
     } else if let Some(id) = &arguments.worst_case {
         let run = worst_case(&spec, id, arguments)?;
-        output.map(|output| output.save(run.to_string())).transpose()?;
+        output.map(|output| kept::save_as(&run, &output)).transpose()?;
         simulation = simulation.replay(run);
     }
     simulation = arguments.copies.iter().fold(simulation, |so_far, (actor, count)| so_far.copies(actor, *count));

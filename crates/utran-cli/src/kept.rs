@@ -9,6 +9,7 @@ use utran_report::{Document, Invocation, quoted};
 use utran_source::Code;
 
 use crate::files::{self, Inputs};
+use crate::outputs::Output;
 use crate::{Status, arguments, load, outputs, print};
 
 const HINT: &str = "give a run that `utran check --keep` has written, or a folder of them";
@@ -30,7 +31,7 @@ impl Kept {
         let violated = report.outcomes().iter().filter(|outcome| outcome.verdict() == Some(Verdict::Violated));
         let ids = Vec::from_iter(violated.map(Outcome::id));
         let runs = spec.keep(report, &ids, check)?;
-        let file = |id: &str| runs.iter().find(|run| run.shows() == id).map(|run| save(run, folder)).transpose();
+        let file = |id: &str| runs.iter().find(|run| run.is_for(id)).map(|run| save(run, folder)).transpose();
         let files = ids.into_iter().map(|id| Ok((id.into(), file(id)?))).collect::<Result<_, Error>>()?;
         Ok(Self { folder: folder.into(), files })
     }
@@ -71,6 +72,15 @@ fn save(run: &KeptRun, folder: &Path) -> Result<PathBuf, Error> {
         path = folder.join(format!("{name}-{nth}.run"));
     }
     Ok(path)
+}
+
+/// Writes a run to a file that the user has named, unless that holds another.
+pub fn save_as(run: &KeptRun, output: &Output) -> Result<(), Error> {
+    if output.path().is_file() && read(&Inputs::default(), output.path()).is_ok_and(|earlier| earlier != *run) {
+        let message = format!("`{}` holds another run", output.path().display());
+        return Err(Error::plain(Code::File, message, "give another path, or delete that file"));
+    }
+    output.save(run.to_string())
 }
 
 pub fn read(inputs: &Inputs, path: &Path) -> Result<KeptRun, Error> {

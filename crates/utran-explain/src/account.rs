@@ -86,7 +86,7 @@ pub struct Remedy {
     pub is_proved: bool,
     /// The change violates the properties with these ids, which the design as it stands is not known to.
     pub breaks: Vec<String>,
-    /// The properties with these ids hold as the design stands, and a brief check has not decided them with the change.
+    /// A brief check has not decided the properties with these ids, which are not known to be violated without the change.
     pub unsettles: Vec<String>,
 }
 

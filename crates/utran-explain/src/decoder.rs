@@ -90,6 +90,7 @@ impl<'a> TraceDecoder<'a> {
             seed,
             run,
             counterexample,
+            misfits: Vec::new(),
             is_timed: !self.design.graph.is_timeless(),
             from: from.min(to),
             to,

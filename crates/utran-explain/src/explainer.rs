@@ -1,5 +1,6 @@
 //! The entry point for explanations, which replays the run of each violation and chooses the part of it to show.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use utran_design::{Design, quantity};
 use utran_graph::{ActorId, Event, as_f64};
 use utran_methods::exhaustive::SearchedModel;
 use utran_methods::worst_case::{Fitted, KeptRun, SteeredRun};
+use utran_patterns::Measure;
 use utran_sim::worst_case::Essence;
 use utran_sim::{Replay, Sighting};
 use utran_source::Code;
@@ -58,6 +60,10 @@ pub enum Witness {
 pub struct Played {
     /// Each clause names something that the run says and the design does not allow.
     pub misfits: Vec<String>,
+    /// Whether the design has each place that the run names.
+    pub has_all_places: bool,
+    /// These actors are released in the run, after any warm-up.
+    pub released: BTreeSet<ActorId>,
     /// This has the run up to each event that it has, with the position of the property.
     pub events: Vec<(usize, SteeredRun)>,
 }
@@ -122,8 +128,9 @@ impl<'a> Explainer<'a> {
     pub fn play(&mut self, run: &KeptRun) -> Result<Played, Error> {
         let memory = self.memory;
         let player = self.player()?;
-        let Fitted { script, until, misfits } = player.model.fit(run)?;
-        let (replay, _) = player.play(&script, player.model.end_of_aftermath(until), memory)?;
+        let Fitted { script, until, mut misfits, has_all_places } = player.model.fit(run)?;
+        let (replay, draws) = player.play(&script, player.model.end_of_aftermath(until), memory)?;
+        misfits.extend(player.model.misfits_in(&script, &draws));
         if !replay.is_complete && replay.end <= until {
             let message = format!("the run has too many events to keep, by time {}", player.decoder.time(replay.end));
             return Err(Error::plain(Code::Limit, message, "give it an earlier `until`"));
@@ -134,7 +141,9 @@ impl<'a> Explainer<'a> {
                 SteeredRun { script: script.clone(), until: (*seen)?.time, essence: Essence::Goal(position) },
             ))
         });
-        Ok(Played { misfits, events: events.collect() })
+        let releases = replay.samples.iter().filter(|sample| sample.series == Measure::Released as u32);
+        let released = releases.map(|sample| ActorId::from(sample.index as usize)).collect();
+        Ok(Played { misfits, has_all_places, released, events: events.collect() })
     }
 
     /// Returns the explanations since the last call, in the order in which they were asked for.

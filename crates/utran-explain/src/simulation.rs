@@ -144,12 +144,15 @@ fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline
         ));
     }
     let found;
+    let mut misfits = Vec::new();
     let (replay, decoder, source) = if let Some(kept) = kept {
         let player = ScriptPlayer::new(design)?;
-        let Fitted { script, until, .. } = player.model.fit(kept)?;
         let model = &player.model;
+        let Fitted { script, until, misfits: of_times, .. } = model.fit(kept)?;
         let end = if *window.end() == OPEN { model.end_of_aftermath(until) } else { model.on_clocks(*window.end()) };
-        (player.play(&script, end, u64::MAX)?.0, player.decoder, RunSource::Steered(kept.shows()))
+        let (replay, draws) = player.play(&script, end, u64::MAX)?;
+        misfits = [of_times, model.misfits_in(&script, &draws)].concat();
+        (replay, player.decoder, RunSource::Steered(kept.shows()))
     } else if let Some(id) = counterexample {
         let searchable = SearchedModel::for_examples(design)?;
         found = searchable.counterexample(id, &mut Check::new())?;
@@ -182,7 +185,7 @@ fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline
     let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
     let has_object = |name: &str| items.is_empty() && (actors.is_empty() || actors.iter().any(|it| it == name));
     let selection = Selection { window, has_job: &has_job, has_object: &has_object, has_item: &has_item };
-    Ok(decoder.timeline(&history, &replay, source, &selection))
+    Ok(Timeline { misfits, ..decoder.timeline(&history, &replay, source, &selection) })
 }
 
 /// Fails unless each of the names is known. A known name may come with the numbers that can follow it in brackets.

@@ -13,6 +13,9 @@ pub struct Timeline {
     /// If a search has found the run, this is the id of what it was found for. The seed and the run are 0 then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<String>,
+    /// Each of these clauses names something that a kept run says and the design does not allow.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub misfits: Vec<String>,
     /// This is false if nothing in the design is about time. Then the times say no more than the order of the events.
     #[serde(rename = "timed")]
     pub is_timed: bool,

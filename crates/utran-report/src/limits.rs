@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use utran::bounds::{Bound, BoundKind};
 use utran::margins::ActorMargins;
 use utran::proof::{Accuracy, WorstResponse};
+use utran::worst_case::Bracket;
 use utran::{Outcome, Report, Verdict};
 
 use crate::bounds::reached_time;
@@ -18,8 +19,7 @@ use crate::terminal::verdict_cell;
 use crate::verdicts::prover;
 use crate::{gravity, is_proved};
 
-/// Two ways to the same time may differ by this share of it.
-const ROUNDING: f64 = 1e-9;
+const ROUNDING: f64 = Bracket::ROUNDING;
 const EXACT_SEARCH: &str = "search, exact";
 
 /// All that a check knows of one time.

@@ -19,7 +19,7 @@ pub fn replays(replays: &[(Replay, Invocation)], in_seconds: bool) -> String {
             Some(_) => (format!("still violates {shows}, and {} more", ids.len() - 1), Verdict::Violated),
             None if !ids.is_empty() => (format!("violates {}", some_of(&ids)), Verdict::Violated),
             None if *applies => ("violates nothing".into(), Verdict::Holds),
-            None => (format!("no longer applies, since the design has no {shows}"), Verdict::Undecided),
+            None => ("violates nothing, but no longer applies".into(), Verdict::Undecided),
         };
         let (file, style) = (invocation.kept_run.as_deref().unwrap_or(shows), verdict_cell(Some(verdict)).1);
         let misfits = String::from_iter(misfits.iter().map(|misfit| format!("  note: {misfit}\n")));

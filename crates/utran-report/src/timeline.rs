@@ -12,7 +12,7 @@ use crate::spreadsheet::{csv, optional, text};
 /// Formats a timeline with a line for each event, with ANSI styles.
 pub fn timeline(
     name: &str,
-    Timeline { seed, run, counterexample, is_timed, from, to, events, .. }: &Timeline,
+    Timeline { seed, run, counterexample, misfits, is_timed, from, to, events, .. }: &Timeline,
     in_seconds: bool,
 ) -> String {
     let gaps = events.windows(2).map(|pair| pair[1].time - pair[0].time).filter(|gap| *gap > 0.0);
@@ -23,7 +23,8 @@ pub fn timeline(
         |id| format!("the run that a search has found for {id}"),
     );
     let part = if *is_timed { format!(", from {} to {}", time(*from), time(*to)) } else { String::new() };
-    let heading = format!("{BOLD}{name}{BOLD:#}: {which}{part}");
+    let notes = String::from_iter(misfits.iter().map(|misfit| format!("\n  note: {misfit}")));
+    let heading = format!("{BOLD}{name}{BOLD:#}: {which}{part}{notes}");
     let rows = events.iter().enumerate().map(|(nth, event)| {
         let is_new_instant = nth == 0 || events[nth - 1].time != event.time;
         let what = match event.property {

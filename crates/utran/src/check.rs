@@ -130,9 +130,12 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
 }
 
 /// Checks a variant briefly, with no random runs. With a `budget` of 0 it gets only the proofs that come at once.
-pub(crate) fn trial(spec: &Spec, budget: u64, check: &mut Check) -> Result<Report, Error> {
+pub(crate) fn trial(spec: &Spec, has_recoveries: bool, budget: u64, check: &mut Check) -> Result<Report, Error> {
     let mut inquiry = Inquiry::new(&spec.design, Aim::Report, false, check);
-    inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+    if has_recoveries {
+        inquiry.add_recoveries();
+    }
+    inquiry.analyse(|case| case.event.as_ref().is_none_or(analytic::applies_to))?;
     inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, BUDGET)?;
     if budget > 0 {
         inquiry.find_what_has_no_worst_case();

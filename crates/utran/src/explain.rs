@@ -15,20 +15,22 @@ const GRACE: Duration = Duration::from_secs(1);
 impl Spec {
     /// Explains each property that the report calls violated, in the report's order. The report must be of this spec.
     ///
-    /// Remedies are tried out on variants of the design, and one that is proved says so.
+    /// That takes only single runs. So a remedy is what the cause suggests, and has not been checked.
     ///
     /// An event that comes only after millions of others, even in the run that has it soonest, gets no explanation.
     pub fn explain(&self, report: &Report) -> Result<Vec<Account>, Error> {
         self.explain_within(report, &mut Check::new())
     }
 
-    /// Does [`Self::check`] and then [`Self::explain`], with the check's limits on both.
+    /// Does [`Self::check`] and then [`Self::explain`], with the check's limits on both. It also tries remedies out on
+    /// variants of the design, and one that is proved says so.
     ///
     /// An explanation that needs more memory than that is left out. Once the check is cancelled, explanations are made
     /// for a second at most, so that a check which was stopped can still say why something is violated.
     pub fn check_and_explain(&self, mut check: Check) -> Result<(Report, Vec<Account>), Error> {
         let mut report = check::run(self, Aim::Report, BUDGET, &mut check)?;
-        let accounts = self.explain_within(&report, &mut check)?;
+        let mut accounts = self.explain_within(&report, &mut check)?;
+        remedies::check(self, &report, &mut accounts, &mut check);
         report.warnings.extend(crate::Diagnostic::all(check.take_warnings(), &self.design.sources));
         Ok((report, accounts))
     }
@@ -90,7 +92,6 @@ impl Spec {
             let is_steered = report.outcome(&account.property).is_some_and(Outcome::rests_on_a_steered_run);
             account.search = is_steered.then_some((report.seed, report.method));
         }
-        remedies::check(self, report, &mut accounts, check);
         Ok(accounts)
     }
 

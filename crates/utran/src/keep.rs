@@ -22,7 +22,8 @@ const SHORTENED_IN_FULL: usize = 6;
 pub struct Replay {
     /// This is the id of the property or of the bracket that the run was kept for.
     pub shows: String,
-    /// This is false if the design no longer has that property, or the actor of that bracket.
+    /// This is false if the run may no longer test that. The design then lacks it, or a place that the run names, or
+    /// its actor is not released in the run. The misfits say which.
     pub applies: bool,
     /// There is an explanation for each property that the run violates. Their remedies have not been checked.
     #[serde(skip)]
@@ -89,13 +90,12 @@ impl Spec {
         let copies = &self.design.assumed_copies();
         let mut explainer = Explainer::new(&self.design, Check::new().memory());
         let replay = |kept: &KeptRun| {
-            let shows = kept.shows();
-            let Played { misfits, events } = explainer.play(kept)?;
+            let Played { mut misfits, has_all_places, released, events } = explainer.play(kept)?;
             for (position, run) in events {
                 let Some((event, property)) = properties.get_index(position) else { continue };
                 let counts = match Standard::of(graph, event, property, false) {
                     Standard::Never | Standard::Unseen => true,
-                    Standard::AtMost(_) => property.id == shows,
+                    Standard::AtMost(_) => kept.is_for(&property.id),
                     Standard::Measure | Standard::Sometimes => false,
                 };
                 if counts && self.can_be_violated(event) {
@@ -104,8 +104,18 @@ impl Spec {
                     explainer.explain(&violation)?;
                 }
             }
-            let is_bracket = Bracket::actor_in(shows).is_some_and(|name| self.actor_names().any(|it| it == name));
-            let applies = is_bracket || properties.values().any(|property| property.id == shows);
+            let property = properties.iter().find(|(_, property)| kept.is_for(&property.id));
+            let shows = property.map_or(kept.shows(), |(_, property)| &property.id);
+            let of_bracket = || graph.actors.position(|actor| Bracket::can_be_about(shows, &actor.name));
+            let lack = match property.map_or_else(of_bracket, |(event, _)| event.actor()) {
+                None if property.is_none() => Some(format!("the design has no `{shows}`")),
+                Some(actor) if !released.contains(&actor) => {
+                    Some(format!("`{}` is not released in it", graph.actors[actor].name))
+                }
+                None | Some(_) => None,
+            };
+            let applies = has_all_places && lack.is_none();
+            misfits.extend(lack);
             Ok(Replay { shows: shows.into(), applies, violations: explainer.take_accounts(), misfits })
         };
         runs.iter().map(replay).collect()

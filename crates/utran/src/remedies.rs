@@ -62,6 +62,13 @@ impl Trials<'_, '_> {
         let suggested = account.suggestion.as_ref().map(|remedy| Change::Settings(remedy.settings.clone()));
         let cheapest = mending.iter().min_by_key(|(cost, _)| *cost).map(|(_, change)| *change);
         suggested.iter().chain(cheapest).for_each(|change| self.search(change));
+        // The bounds may be too weak for any change, and then the smallest ones are searched.
+        for (change, advice) in candidates.iter().filter(|_| cheapest.is_none()) {
+            self.search(change);
+            if self.judge(change, advice, id).is_some() {
+                break;
+            }
+        }
 
         let remedies = candidates.iter().filter_map(|(change, advice)| self.judge(change, advice, id));
         // Where the verdict is about how often it happens, one run of the variant refutes nothing.
@@ -100,7 +107,8 @@ impl Trials<'_, '_> {
         let (threads, cancel) = (self.check.threads_to_start().ok()?, self.check.settings.cancel.clone());
         let own = Check::new().threads(threads.get()).memory_limit(self.check.memory()).cancel_with(&cancel);
         let runs = self.report.runs;
-        trial(variant, budget, &mut own.on_progress(|_| self.check.report_runs(runs, runs))).ok()
+        let has_recoveries = self.report.outcomes.len() > self.spec.design.graph.properties().len();
+        trial(variant, has_recoveries, budget, &mut own.on_progress(|_| self.check.report_runs(runs, runs))).ok()
     }
 
     /// Returns the change as a remedy, if it has been tried and the property is proved with it.
@@ -109,14 +117,15 @@ impl Trials<'_, '_> {
         // A variant may lack the property, as one whose protocol cannot deadlock does.
         let is_mended = after.outcome(id).is_none_or(|outcome| outcome.verdict == Some(Verdict::Holds));
         let before = |outcome: &Outcome| self.report.outcome(&outcome.id).and_then(|it| it.verdict);
-        let worsened = |verdict, was_better: fn(Option<Verdict>) -> bool| {
-            let worse = after.outcomes.iter().filter(|it| it.verdict == Some(verdict) && was_better(before(it)));
-            Vec::from_iter(worse.map(|outcome| outcome.id.clone()))
+        // What was undecided before counts too, since it may have been true.
+        let worsened = |verdict| {
+            let is_worse = |it: &&Outcome| it.verdict == Some(verdict) && before(it) != Some(Verdict::Violated);
+            Vec::from_iter(after.outcomes.iter().filter(is_worse).map(|outcome| outcome.id.clone()))
         };
         let mut remedy = Remedy::new(advice.into(), change.settings());
         remedy.is_proved = true;
-        remedy.breaks = worsened(Verdict::Violated, |before| before != Some(Verdict::Violated));
-        remedy.unsettles = worsened(Verdict::Undecided, |before| matches!(before, None | Some(Verdict::Holds)));
+        remedy.breaks = worsened(Verdict::Violated);
+        remedy.unsettles = worsened(Verdict::Undecided);
         is_mended.then_some(remedy)
     }
 }

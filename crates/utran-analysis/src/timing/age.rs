@@ -177,9 +177,13 @@ impl<'a> Ages<'a> {
             let (Facts { may_wait, ceiling, .. }, work) = (&analysis.locks.facts[step], set.steps[step].work);
             // This is the time from when the step last has the CPU as the less urgent of the two, until it ends.
             let until_end = match (set.is_preemptive, may_wait) {
+                // The writer can preempt it up to its last instant on the CPU.
                 (true, _) if is_below(ceiling.greatest) => work.off_cpu,
+                // It may have had the CPU only to ask for its lock.
                 (_, true) => span,
+                // Its lock raises it above the writer, and others can still preempt it.
                 (true, false) => service,
+                // Nothing can take the CPU from it.
                 (false, false) => work.length,
             };
             self.between(step, read) + until_end

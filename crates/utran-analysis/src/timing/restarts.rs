@@ -238,8 +238,11 @@ impl Analysis<'_> {
             Threat::TakenOver(_) | Threat::Section(_) | Threat::Endless => false,
         };
         let is_shared = |threat| strikes_at_once(threat) && self.threats[compensation].contains(threat);
-        let is_counted =
-            |threat: &Threat| !matches!(threat, Threat::Commit(it) if self.is_out_of_reach(compensation, *it));
+        // Whatever can abort the owner must be among the events that are counted for the compensation.
+        let is_counted = |threat: &Threat| {
+            !matches!(threat, Threat::Commit(it) if self.is_out_of_reach(compensation, *it))
+                && self.latest_threat(compensation, *threat) >= self.latest_threat(owner, *threat)
+        };
         by_user + by_deadline == NEVER && self.threats[owner].iter().all(|it| is_shared(it) && is_counted(it))
     }
 
@@ -249,10 +252,7 @@ impl Analysis<'_> {
         let of_threat = |threat: &Threat| match *threat {
             Threat::Request(step) | Threat::TakenOver(step) => {
                 let rival = self.set.steps[step].unit;
-                let is_by_urgency = self.set.summary.waiting == Waiting::ForUrgent
-                    && !matches!(self.set.units[rival].role, Role::Immediate(_));
-                self.meetings(unit, rival, self.asking(step), self.due_if(is_by_urgency, unit, rival))
-                    * self.attempts(rival)
+                self.meetings(unit, rival, self.asking(step), self.latest_threat(unit, *threat)) * self.attempts(rival)
             }
             Threat::Section(step) => {
                 let rival = self.set.steps[step].unit;
@@ -269,8 +269,7 @@ impl Analysis<'_> {
             }
             Threat::Commit(rival) if self.is_out_of_reach(unit, rival) => NEVER,
             Threat::Commit(rival) => {
-                let due = self.due_if(self.must_preempt(unit, rival), unit, rival);
-                self.meetings(unit, rival, self.commit_interval(rival), due)
+                self.meetings(unit, rival, self.commit_interval(rival), self.latest_threat(unit, *threat))
             }
             Threat::Endless => MANY,
         };
@@ -292,8 +291,18 @@ impl Analysis<'_> {
             && !(set.attempt(unit).suspends() || set.attempt(rival).suspends())
     }
 
-    /// Returns how long after the unit's job one of the rival can be released and still be as urgent, if it has to be.
-    fn due_if(&self, must_be_as_urgent: bool, unit: UnitId, rival: UnitId) -> Ticks {
+    /// Returns how long after the unit's job that of a rival can be released, and still be this threat. Under EDF that
+    /// has an end, if the rival has to be as urgent.
+    fn latest_threat(&self, unit: UnitId, threat: Threat) -> Ticks {
+        let (rival, must_be_as_urgent) = match threat {
+            Threat::Request(step) | Threat::TakenOver(step) => {
+                let rival = self.set.steps[step].unit;
+                let can_inherit = matches!(self.set.units[rival].role, Role::Immediate(_));
+                (rival, self.set.summary.waiting == Waiting::ForUrgent && !can_inherit)
+            }
+            Threat::Commit(rival) => (rival, self.must_preempt(unit, rival)),
+            Threat::Section(_) | Threat::Endless => return Ticks::UNBOUNDED,
+        };
         let [own, other] = [unit, rival].map(|it| self.set.tasks[self.set.units[it].task].deadline);
         let deadlines = own.zip(other).filter(|_| must_be_as_urgent && self.set.scheduling == Scheduling::Edf);
         deadlines.map_or(Ticks::UNBOUNDED, |(own, other)| own - other)
@@ -315,12 +324,16 @@ impl Analysis<'_> {
     pub fn work_by_events(&self, id: ActorId) -> Option<(Ticks, Demand)> {
         let task = &self.set.tasks[id];
         let is_retried = task.units.clone().any(|unit| self.recoveries(unit).retries > NEVER);
-        (self.is_detailed && is_retried && task.copies * task.workers == ONCE).then_some(())?;
+        if !self.is_detailed || !is_retried || task.copies * task.workers > ONCE {
+            return None;
+        }
         let (mut each_job, mut restarts) = (Ticks::ZERO, Vec::new());
         for unit in task.units.clone() {
             let OfUnit { aborts: Aborts { by_conflict: _, by_user, by_deadline }, span, .. } =
                 self.estimate.units[unit];
-            (self.set.units[unit].role == Role::Transaction && by_user + by_deadline == NEVER).then_some(())?;
+            if self.set.units[unit].role != Role::Transaction || by_user + by_deadline > NEVER {
+                return None;
+            }
             // A window can begin with the rollback after an earlier abort.
             let cost = self.set.attempt(unit).cpu + self.set.units[unit].undo.cpu;
             each_job = each_job + cost;

@@ -229,10 +229,7 @@ fn a_remedy_replaces_the_setting_that_was_given_which_has_no_line() {
     let told =
         String::from_utf8(utran(&["check", "-", "--set", "concurrency=none", "--runs", "9"], spec).stdout).unwrap();
     assert!(told.contains("`concurrency none` allows that\n"), "{told}");
-    assert!(
-        told.contains("utran check - --runs 9 --set concurrency=two_phase_locking --set read_locks=long\n"),
-        "{told}"
-    );
+    assert!(told.contains("utran check - --runs 9 --set concurrency=priority_ceiling\n"), "{told}");
 }
 
 #[test]

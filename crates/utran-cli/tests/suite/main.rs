@@ -7,6 +7,7 @@ mod bounds;
 mod command;
 mod common;
 mod docs;
+mod kept;
 mod long_jobs;
 mod machines;
 mod nets;

@@ -1,5 +1,5 @@
-//! The files in `fixtures/stored` were written by release 0.1.0, and those in `fixtures/stored/fingerprinted` in the
-//! form that follows it. None is ever written again, and each must still open.
+//! The files in `fixtures/stored` were written by release 0.1.0, and those in its folders in the forms that follow
+//! it. None is ever written again, and each must still open.
 
 use std::fs;
 use std::path::Path;
@@ -112,6 +112,16 @@ fn fingerprinted_searches_are_resumed() {
         assert_eq!(resumed, stored.run(query));
         assert_eq!(stored.names().len(), before, "a search has started again, in a new file");
     }
+}
+
+#[test]
+fn kept_runs_still_show_their_violations() {
+    let stored = Stored::copied_from("stored/worst-case");
+    let (status, found) = stored.run("replay @/plant.utran @");
+    let replays = found["replays"].as_array().unwrap().iter();
+    let outcome = |it: &Value| json!([it["misfits"], it["accounts"][0]["property"], it["accounts"][0]["time"]]);
+    let expected = [json!([[], "deadline/Audit", 0.0679]), json!([[], "invariant/gentle", 0.0])];
+    assert_eq!((status, Vec::from_iter(replays.map(outcome))), (1, expected.into()));
 }
 
 #[test]

@@ -3,11 +3,10 @@
 use serde::Serialize;
 use utran_analysis::timing::Quantity;
 
+use super::labels::as_text;
 use super::{SteeredModel, SteeredRun};
 use crate::analytic::bounds::{BoundKind, kind_and_subject};
 
-/// Two ways to the same time may differ by this share of it.
-const ROUNDING: f64 = 1e-9;
 /// The id of a bracket begins with the word for its kind.
 const WORDS: [(BoundKind, &str); 5] = [
     (BoundKind::Response, "response"),
@@ -41,6 +40,10 @@ pub struct Bracket {
 }
 
 impl Bracket {
+    /// Two ways to the same time may differ by this share of it.
+    #[doc(hidden)]
+    pub const ROUNDING: f64 = 1e-9;
+
     /// `reached` is as the clocks count.
     pub(super) fn new(
         model: &SteeredModel,
@@ -59,15 +62,15 @@ impl Bracket {
         Self { id, kind, actor, subject, property, reached: reached / model.horizon.clock_rate, bound, run }
     }
 
-    /// Returns the name of the actor, if the id is that of a bracket.
+    /// Says whether the id, as a kept run has it, is like those of the brackets of the actor with this name.
     #[doc(hidden)]
-    pub fn actor_in(id: &str) -> Option<&str> {
-        let mut parts = id.split('/');
-        parts.next().filter(|first| WORDS.iter().any(|(_, word)| word == first)).and(parts.next())
+    pub fn can_be_about(id: &str, actor: &str) -> bool {
+        let subject = |(_, word): &(_, &str)| id.strip_prefix(&as_text(&format!("{word}/{actor}")));
+        WORDS.iter().filter_map(subject).any(|subject| subject.is_empty() || subject.starts_with('/'))
     }
 
     /// Says whether the run meets the bound, so that the worst case is known exactly.
     pub fn is_exact(&self) -> bool {
-        self.bound.is_some_and(|bound| self.reached >= bound * (1.0 - ROUNDING))
+        self.bound.is_some_and(|bound| self.reached >= bound * (1.0 - Self::ROUNDING))
     }
 }

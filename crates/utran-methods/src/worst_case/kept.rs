@@ -8,14 +8,18 @@ use std::sync::Arc;
 
 use utran_design::quantity::{self, Quantity};
 use utran_graph::as_f64;
-use utran_sim::steering::{Kind, Script, Site};
+use utran_sim::steering::{Draw, Kind, Script, Site};
 use utran_source::Code;
 use utran_source::public::Error;
 
+use super::labels::{as_text, place};
 use super::{SteeredModel, SteeredRun};
 
 /// A time is written with this many digits more than people are shown, which is enough to name any tick.
 const MORE_DIGITS: i32 = 10;
+
+/// What is wrong with a line, and a hint.
+type Fault = (Code, String, &'static str);
 
 /// A run that can be stored as text, and replayed at once.
 ///
@@ -62,12 +66,20 @@ pub struct Fitted {
     pub until: f64,
     /// Each sentence names something that the run says and the design does not allow.
     pub misfits: Vec<String>,
+    /// Whether the design has each place that the run names.
+    pub has_all_places: bool,
 }
 
 impl KeptRun {
     /// Returns the id of the property or of the bracket that the run was kept for.
     pub fn shows(&self) -> &str {
         &self.shows
+    }
+
+    /// Says whether the run was kept for this id. Its text may have the blanks and the slashes of a name otherwise.
+    #[doc(hidden)]
+    pub fn is_for(&self, id: &str) -> bool {
+        self.shows == as_text(id)
     }
 }
 
@@ -90,24 +102,32 @@ impl SteeredModel<'_> {
         for (&site, &value) in &run.script.rules {
             lines.entry(site).or_insert_with(|| blank(site)).rule = Some(self.value(&self.course.sites()[site], value));
         }
-        KeptRun { shows: shows.into(), until: self.amount(run.until), lines: lines.into_values().collect() }
+        KeptRun { shows: as_text(shows), until: self.amount(run.until), lines: lines.into_values().collect() }
     }
 
     /// Makes a script of all that the design allows of a kept run. A time that it does not allow becomes the nearest
     /// that it does.
     pub fn fit(&self, run: &KeptRun) -> Result<Fitted, Error> {
         let labels = self.labels();
-        let sites = HashMap::<_, _>::from_iter(labels.iter().zip(0..));
+        let sites = HashMap::<_, _>::from_iter(labels.iter().map(|label| place(label)).zip(0..));
+        let in_run = |error: Fault| {
+            let (code, what, hint) = error;
+            Error::plain(code, format!("the run for `{}` has {what}", run.shows), hint)
+        };
         let mut script = Script::default();
-        let mut misfits = Vec::new();
+        let (mut misfits, mut has_all_places) = (Vec::new(), true);
         for Line { label, draws, rule } in &run.lines {
-            let Some(&number) = sites.get(label) else {
-                misfits.push(format!("the design has no `{label}`"));
-                continue;
-            };
+            let number = sites.get(&place(label)).copied();
+            let found = number.map(|number: usize| &labels[number]);
+            if found != Some(label) {
+                let instead = found.map(|found| format!(", and `{found}` is taken for it")).unwrap_or_default();
+                misfits.push(format!("the design has no `{label}`{instead}"));
+                has_all_places = false;
+            }
+            let Some(number) = number else { continue };
             let site: &Site = &self.course.sites()[number];
             let mut draw = |value: Value| {
-                let wish = self.draw(site, label, value)?;
+                let wish = self.draw(site, label, value).map_err(in_run)?;
                 let legal = if site.is_time() { site.nearest(wish) } else { wish };
                 let misfit = || format!("`{label}` cannot be {value}, and is {} instead", self.amount(legal));
                 misfits.extend((legal != wish).then(misfit));
@@ -120,7 +140,22 @@ impl SteeredModel<'_> {
             script.rules.extend(rule.map(draw).transpose()?.map(|value| (number, value)));
         }
         misfits.dedup();
-        Ok(Fitted { script: script.into(), until: self.time("until", run.until)?, misfits })
+        let until = self.time("until", run.until).map_err(in_run)?;
+        Ok(Fitted { script: script.into(), until, misfits, has_all_places })
+    }
+
+    /// Names each choice at which the run of a script had fewer alternatives than the script has asked for.
+    pub fn misfits_in(&self, script: &Script, draws: &[Draw]) -> Vec<String> {
+        let overruled = draws.iter().filter(|draw| draw.count > 0).filter_map(|draw| {
+            let wish = script.named(draw.site, draw.nth).filter(|wish| *wish != draw.value)?;
+            Some((draw.site, [wish + 1.0, draw.value + 1.0]))
+        });
+        let overruled = BTreeMap::from_iter(overruled);
+        let labels = if overruled.is_empty() { Vec::new() } else { self.labels() };
+        let misfit = |(site, [wish, taken]): (usize, [f64; 2])| {
+            format!("`{}` cannot be {wish}, and is {taken} instead", labels[site])
+        };
+        overruled.into_iter().map(misfit).collect()
     }
 
     fn value(&self, site: &Site, draw: f64) -> Value {
@@ -134,7 +169,7 @@ impl SteeredModel<'_> {
         }
     }
 
-    fn draw(&self, site: &Site, label: &str, value: Value) -> Result<f64, Error> {
+    fn draw(&self, site: &Site, label: &str, value: Value) -> Result<f64, Fault> {
         match (site.kind, value) {
             (Kind::Work | Kind::Offset | Kind::Gap, Value::Longest) => Ok(site.harsh.max(site.mild)),
             (Kind::Work | Kind::Offset | Kind::Gap, Value::Shortest) => Ok(site.low()),
@@ -145,8 +180,7 @@ impl SteeredModel<'_> {
                 Ok(amount.number - if kind == Kind::Choice { 1.0 } else { 0.0 })
             }
             (Kind::Choice | Kind::Precedence | Kind::Pace, _) => {
-                let message = format!("the kept run has a time for `{label}`");
-                Err(Error::plain(Code::WrongKind, message, "that takes a plain number"))
+                Err((Code::WrongKind, format!("a time for `{label}`"), "that takes a plain number"))
             }
         }
     }
@@ -164,11 +198,11 @@ impl SteeredModel<'_> {
         Amount { number, has_unit, instants }
     }
 
-    fn time(&self, label: &str, Amount { number, has_unit, instants }: Amount) -> Result<f64, Error> {
+    fn time(&self, label: &str, Amount { number, has_unit, instants }: Amount) -> Result<f64, Fault> {
         if has_unit != self.design.graph.has_units && number != 0.0 {
-            let message = format!("the kept run has {} unit for `{label}`", if has_unit { "a" } else { "no" });
+            let message = format!("{} unit for `{label}`", if has_unit { "a" } else { "no" });
             let hint = if has_unit { "the spec's times have none" } else { "the spec's times have one, like `5ms`" };
-            return Err(Error::plain(Code::Unit, message, hint));
+            return Err((Code::Unit, message, hint));
         }
         Ok((self.on_clocks(number) + f64::from(instants) * self.course.instant).max(0.0))
     }

@@ -27,9 +27,8 @@ impl SteeredModel<'_> {
             (None, _) => automaton.to_string(),
         };
         let processes = &self.model.processes;
-        let mut counts = HashMap::<_, usize>::new();
-        let label = |site: usize| {
-            let label = match self.course.occasion(site) {
+        let words = |site: usize| {
+            let words = match self.course.occasion(site) {
                 Occasion::Call(site) => {
                     let site = &self.legend.sites[site];
                     let what = match &site.drawn {
@@ -48,12 +47,16 @@ impl SteeredModel<'_> {
                 Occasion::Wait { process } => format!("{}: pace", processes[process].name),
                 Occasion::Tie { process } => format!("{}: tie", processes[process].name),
             };
-            match *counts.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1) {
-                1 => label,
-                nth => format!("{label} #{nth}"),
-            }
+            as_text(&words)
         };
-        (0..self.course.sites().len()).map(label).collect()
+        let mut counts = HashMap::<_, usize>::new();
+        let mut nth = |words: &String| *counts.entry(words.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let numbered = Vec::from_iter((0..self.course.sites().len()).map(words).map(|words| (nth(&words), words)));
+        let label = |(nth, words): (usize, String)| match counts[&words] {
+            1 => words,
+            count => format!("{words} #{nth} of {count}"),
+        };
+        numbered.into_iter().map(label).collect()
     }
 
     /// Returns the name of the actor's copy that each automaton works for, if it works for one.
@@ -61,6 +64,17 @@ impl SteeredModel<'_> {
         let copies = self.legend.copies.iter();
         copies.flat_map(|copy| copy.automata.iter().map(|automaton| (automaton, copy.name.as_str()))).collect()
     }
+}
+
+/// Returns the words of a label, and the number of its site among those that have the same.
+pub(super) fn place(label: &str) -> (&str, &str) {
+    let numbered = label.rsplit_once(" #").and_then(|(words, numbers)| Some((words, numbers.split_once(" of ")?.0)));
+    numbered.unwrap_or((label, "1"))
+}
+
+/// Returns names as a line of a kept run can hold them: with single spaces, and with nothing that starts a comment.
+pub fn as_text(names: &str) -> String {
+    Vec::from_iter(names.split_whitespace()).join(" ").replace("//", "/ /").replace("//", "/ /")
 }
 
 /// Returns the word that a spec has for a duration.

@@ -16,7 +16,7 @@ class Replay:
     shows: str
     """The id of the property or of the bracket that the run was kept for."""
     applies: bool
-    """False if the design no longer has that."""
+    """False if the run may no longer test that. The misfits say why."""
     violates: tuple[str, ...]
     """The ids of the properties that the run violates."""
     misfits: tuple[str, ...]

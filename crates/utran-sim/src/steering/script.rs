@@ -26,11 +26,15 @@ pub enum Base {
 }
 
 impl Script {
+    /// Returns the value that the script has for a draw, unless it leaves that to its base.
+    pub fn named(&self, site: usize, nth: usize) -> Option<f64> {
+        self.values.get(&(site, nth)).or_else(|| self.rules.get(&site)).copied()
+    }
+
     /// Returns what the script asks for at a draw, which may not be legal.
     pub(super) fn wish(&self, (number, nth): (usize, usize), site: &Site, count: usize, now: f64) -> f64 {
-        let named = self.values.get(&(number, nth)).or_else(|| self.rules.get(&number));
-        match (named, self.base) {
-            (Some(value), _) => *value,
+        match (self.named(number, nth), self.base) {
+            (Some(value), _) => value,
             (None, Base::Usual) => site.usual,
             (None, Base::Harsh { disorder, seed, .. })
                 if disorder > 0.0

@@ -11,14 +11,12 @@ use crate::worst_case::Bracket;
 impl Inquiry<'_, '_> {
     /// Fails if a run contradicts a proof. So every check also tests the provers.
     pub(super) fn ensure_methods_agree(&self, brackets: &[Bracket]) -> Result<(), Error> {
-        /// Two ways to the same time may differ by this share of it.
-        const ROUNDING: f64 = 1e-9;
+        let exceeds = |time: f64, bound: f64| time > bound * (1.0 + Bracket::ROUNDING);
         let contradiction = |message: String| Err(Error::plain(Code::Model, message, self.design.whose_fault()));
         if let Some(case) = self.cases.iter().find(|case| case.is_shown() && case.is_ruled_out()) {
             return contradiction(format!("a run contradicts the proof of `{}`", case.property.id));
         }
-        if let Some(it) = brackets.iter().find(|it| it.bound.is_some_and(|bound| it.reached > bound * (1.0 + ROUNDING)))
-        {
+        if let Some(it) = brackets.iter().find(|it| it.bound.is_some_and(|bound| exceeds(it.reached, bound))) {
             return contradiction(format!("a run exceeds the proved bound on `{}`", it.id));
         }
         let searched = || self.proof.iter().flat_map(|proof| &proof.worst_responses);
@@ -30,7 +28,7 @@ impl Inquiry<'_, '_> {
             let steered = brackets.iter().find(|it| it.kind == BoundKind::Response && it.actor == *actor);
             let in_runs = in_runs.map(|it| it.max).into_iter().chain(steered.map(|it| it.reached));
             let mut seen = in_search.map(|it| it.time).chain(in_runs);
-            if seen.any(|seen| seen > bound * (1.0 + ROUNDING)) {
+            if seen.any(|seen| exceeds(seen, bound)) {
                 return contradiction(format!("a run exceeds the proved worst response time of `{actor}`"));
             }
         }

@@ -170,6 +170,38 @@ fn each_urgent_job_can_cost_a_whole_attempt() {
 }
 
 #[test]
+fn a_compensation_may_be_started_by_a_rival_that_cannot_abort_it() {
+    // L gets the CPU while T is suspended, but never while C runs. So H's abort of C comes on top of L's of T.
+    let spec = "database { preemption full  scheduling edf  concurrency optimistic }  data x
+        compensation C { begin read x takes 1 compute takes 9 commit }
+        transaction T { deadline 20  on_abort compensate C $  begin read x takes 1 delay 3 commit }
+        transaction L { deadline 500  offset 2  begin write x takes 1 commit }
+        transaction H { deadline 2  offset 11  begin write x takes 1 commit }";
+    for when in ["deferred", ""] {
+        let (worst, bound) = searched_and_bounded(&spec.replace('$', when), "T");
+        assert!(worst == 22.0 && bound >= worst, "{worst} and {bound}");
+    }
+}
+
+#[test]
+fn a_seldom_rival_restarts_only_one_job_of_another() {
+    // Rare can abort one job of Often, and Low meets three of those.
+    let spec = "database { preemption full  concurrency optimistic }  data x
+        transaction Rare { period 1000  offset 0..1000  priority 3  begin write x takes 1 commit }
+        transaction Often { period 10  priority 2  on_abort rollback then retry  begin read x takes 1 compute takes 2 commit }
+        transaction Low { period 100  deadline $  priority 1  begin compute takes 14 commit }";
+    is_proved_until(spec, "deadline/Low", ["30", "26"]);
+}
+
+#[test]
+fn an_overwritten_read_of_a_snapshot_aborts_only_beside_a_pivot() {
+    let spec = "database { cpus 2  concurrency serializable_snapshot }  data x  data y
+        transaction A { offset 0..9  begin read x takes 2 write y takes 2 commit }
+        transaction B { offset 0..9  begin $ write x takes 2 commit }";
+    is_proved_until(spec, "completion/A", ["", "read y takes 2"]);
+}
+
+#[test]
 fn a_shorter_time_can_make_a_longer_response() {
     let spec = "database { scheduling edf }
         transaction A { period 10  deadline 10  begin compute takes 1..2 commit }

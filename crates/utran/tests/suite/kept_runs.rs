@@ -76,9 +76,36 @@ fn a_run_never_does_what_the_design_does_not_allow() {
     assert!(wishful.violations.is_empty());
     assert_eq!(wishful.misfits, ["`T: delay` cannot be 8ms, and is 5ms instead"]);
 
-    let without_the_step = replay(&SPEC.replace("delay 2ms..6ms", "compute takes 1ms"), RUN);
-    assert!(without_the_step.applies && without_the_step.misfits == ["the design has no `T: delay`"]);
-    assert!(!replay(&SPEC.replace("deadline 5ms", ""), RUN).applies);
+    assert_eq!(
+        replay(SPEC, &RUN.replace("pick = 7", "pick = 77")).misfits,
+        ["`T: pick` cannot be 77, and is 9 instead"]
+    );
+}
+
+#[test]
+fn a_run_that_may_test_nothing_any_more_says_so() {
+    let edits = [
+        ("delay 2ms..6ms", "compute takes 1ms", "the design has no `T: delay`"),
+        ("delay 2ms..6ms", "delay 0..3ms delay 0..3ms", "and `T: delay #1 of 2` is taken for it"),
+        ("deadline 5ms", "", "the design has no `deadline/T`"),
+        ("period 10ms", "period 10ms  offset 1s", "`T` is not released in it"),
+    ];
+    for (before, after, misfit) in edits {
+        let replay = replay(&SPEC.replace(before, after), RUN);
+        assert!(!replay.applies && replay.misfits.iter().any(|it| it.contains(misfit)), "{replay:?}");
+    }
+    assert!(replay(SPEC, RUN).applies && replay(SPEC, &RUN.replace("deadline/T", "response/T")).applies);
+}
+
+#[test]
+fn any_name_can_be_kept() {
+    for name in ["a//b", "a///b", "a  b", " a", "shows x", "until", "a: b = c", "a #1 of 2"] {
+        let text = format!("transaction \"{name}\" {{ deadline 9.99ms  begin compute takes 1ms..10ms commit }}");
+        let spec = Spec::parse(&text).unwrap();
+        let (report, id) = (spec.check(Check::new().max_runs(5)).unwrap(), format!("deadline/{name}"));
+        let replay = replay(&text, &spec.keep(&report, &[&id], Check::new()).unwrap()[0].to_string());
+        assert!(replay.applies && replay.shows == id && replay.violations.len() == 1, "{name}: {:?}", replay.misfits);
+    }
 }
 
 #[test]

@@ -57,6 +57,20 @@ fn by_default_what_no_run_shows_is_searched_for() {
 }
 
 #[test]
+fn a_free_lock_is_granted_after_inheritance_has_reordered_a_queue() {
+    // B waits for y with the urgency of those that wait for its x. That changes while the queues are being served.
+    let report = searched(
+        "database { cpus unlimited  concurrency priority_inheritance }  data x  data y  data z
+         transaction A { priority 1  begin write y delay 20 commit }
+         transaction B { offset 1  priority 2  begin read x write y commit }
+         transaction C { offset 2  priority 3  begin write x commit }
+         transaction D { offset 3  priority 5  begin read x delay 5 commit }
+         transaction E { offset 4  priority 4  deadline 2  begin write z commit }",
+    );
+    assert_eq!(judgement(&report, "deadline/E"), (Verdict::Holds, Method::Exhaustive));
+}
+
+#[test]
 fn a_possible_event_that_is_tolerated_violates_nothing() {
     let spec = Spec::parse(&format!("{} check {{ require 99% }}", common::fixture(NEEDLE))).unwrap();
     let report = spec.check(Check::new()).unwrap();

@@ -70,6 +70,28 @@ fn a_remedy_says_what_it_breaks() {
 }
 
 #[test]
+fn what_is_undecided_is_not_taken_to_be_unbroken() {
+    // With versions W would not wait for R, and so could write in the middle of it.
+    let text = "database { preemption full }  data x  data y
+        forbid Skew { R reads x then W writes x then W commits then R reads y }
+        transaction W { period 100  offset 0..100  deadline 5  priority 2  begin write x takes 1 write y takes 1 commit }
+        transaction R { period 100  priority 1  begin read x takes 1 compute takes 20 read y takes 1 commit }";
+    let check = Check::new().method(Method::WorstCase);
+    let (report, accounts) = Spec::parse(text).unwrap().check_and_explain(check).unwrap();
+    assert_eq!(report.outcome("isolation/Skew").unwrap().verdict(), Some(Verdict::Undecided));
+    let remedy = accounts[0].remedy.as_ref().unwrap();
+    let is_free = remedy.breaks.is_empty() && remedy.unsettles.is_empty();
+    assert!(!is_free || remedy.settings.get("concurrency").is_none_or(|it| it != "multiversion"), "{remedy:?}");
+}
+
+#[test]
+fn a_change_that_only_a_search_proves_is_found() {
+    // The bound on the age is 14 ms over the period, and the truth is 1 ms over it.
+    let remedy = remedy(&fixture("tank.utran"), "freshness/Control/level").unwrap();
+    assert!(remedy.is_proved && remedy.advice.contains("Sample to 75%"), "{remedy:?}");
+}
+
+#[test]
 fn nothing_is_called_proved_where_no_change_mends_it() {
     let remedy = remedy("transaction T { deadline 5  begin delay 6 commit }", "deadline/T");
     assert!(remedy.is_none_or(|remedy| !remedy.is_proved));

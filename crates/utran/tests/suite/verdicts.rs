@@ -5,7 +5,7 @@ use utran::proof::Accuracy;
 use utran::{CancelToken, Check, Loader, Method, Report, Simulation, Spec, Sweep, Verdict};
 
 /// `x` goes stale long after the horizon, and after more steps than a default check takes in any search.
-const STALE_IN_THE_END: &str = "data x { valid_for 1000h }
+const STALE_IN_THE_END: &str = "data x { valid_for 100h }
     transaction R { period 10ms  begin  read x takes 1ms..2ms  commit }
     transaction W { period 7ms   begin  compute takes 1ms..2ms  commit }
     check { horizon 100ms }";

@@ -107,7 +107,12 @@ fn a_race_between_a_timer_and_a_job_breaks_a_claim() {
         } }
         object guard: Guard
         invariant patient { not guard in GivenUp }";
-    is_found_just_when_possible(text, "invariant/patient", ["6.01", "5.99"]);
+    // A default check would go on to an exhaustive search, for a shorter diagram.
+    let verdict = |time: &str| {
+        let report = parse(&text.replace('$', time)).check(Check::new().method(Method::WorstCase)).unwrap();
+        report.outcome("invariant/patient").unwrap().verdict().unwrap()
+    };
+    assert_eq!(["6.01", "5.99"].map(verdict), [Verdict::Undecided, Verdict::Violated]);
 }
 
 #[test]

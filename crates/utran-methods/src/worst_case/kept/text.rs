@@ -19,15 +19,12 @@ use utran_graph::{as_f64, limits};
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic, Sources, Span, decode, is_garbled, normalized};
 
-use super::{Amount, KeptRun, Line, MORE_DIGITS, Value};
+use super::{Amount, Fault, KeptRun, Line, MORE_DIGITS, Value};
 
 const VERSION: &str = "1";
 /// A run names at most this many single draws.
 const MAX_DRAWS: usize = 2_000_000;
 const VALUES: &str = "a value is `longest`, `shortest`, a number, or a time like `5ms` or `5ms - 1 instant`";
-
-/// What is wrong with a line, and a hint.
-type Fault = (Code, String, &'static str);
 
 /// What has been read so far.
 #[derive(Default)]
@@ -84,6 +81,9 @@ impl Reader {
             return ensure_version(line);
         }
         match (line.rsplit_once('='), line.split_once(' ')) {
+            // An id may look like a draw, and an actor may have the name of either word.
+            (_, Some(("shows", id))) if self.shows.is_none() => self.shows = Some(id.into()),
+            (_, Some(("until", time))) if self.until.is_none() => self.until = Some(amount(time)?),
             (Some((label, values)), _) if label.contains(':') => {
                 let label = label.trim_end();
                 if !self.labels.insert(label.into()) {
@@ -92,8 +92,6 @@ impl Reader {
                 let line = self.values(label, values)?;
                 self.lines.push(line);
             }
-            (_, Some(("shows", id))) if self.shows.is_none() => self.shows = Some(id.into()),
-            (_, Some(("until", time))) if self.until.is_none() => self.until = Some(amount(time)?),
             (_, Some((word @ ("shows" | "until"), _))) => return twice(word),
             _ => {
                 let hint = "a line is `shows ID`, `until TIME`, or a draw like `T: compute = longest`";
