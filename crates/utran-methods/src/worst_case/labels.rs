@@ -68,8 +68,12 @@ impl SteeredModel<'_> {
 
 /// Returns the words of a label, and the number of its site among those that have the same.
 pub(super) fn place(label: &str) -> (&str, &str) {
-    let numbered = label.rsplit_once(" #").and_then(|(words, numbers)| Some((words, numbers.split_once(" of ")?.0)));
-    numbered.unwrap_or((label, "1"))
+    let numbered = || {
+        let (words, numbers) = label.rsplit_once(" #")?;
+        let (nth, count) = numbers.split_once(" of ")?;
+        count.parse::<usize>().is_ok().then_some((words, nth))
+    };
+    numbered().unwrap_or((label, "1"))
 }
 
 /// Returns names as a line of a kept run can hold them: with single spaces, and with nothing that starts a comment.

@@ -3,6 +3,7 @@
 //! `cargo xtask bounds` runs this on 10,000 designs, and prints how many times have a bound and how loose those are.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use utran::bounds::{Bound, BoundKind};
 use utran::proof::Accuracy;
@@ -10,7 +11,9 @@ use utran::{Check, Loader, Method, Outcome, Spec};
 use utran_analysis::timing::{Quantity, Term, analyse_without};
 use utran_design::Design;
 use utran_graph::Event;
+use utran_methods::analytic;
 use utran_methods::exhaustive::{BUDGET, search_cones};
+use utran_methods::worst_case::{Stage, SteeredModel, WorstCase};
 
 use crate::common::random::{config, for_each_seed};
 use crate::common::task_sets::{NO_LIMIT, TaskSet};
@@ -50,6 +53,29 @@ fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     assert!(tally.in_cones * 10 > tally.designs, "too few cones were searched");
     // One design in 200 needs the term for suspension, so a short run with another seed may have none.
     assert!(!tally.needs.contains(&0) || seed != 1 && tally.designs < 2_000, "the loss of a term would not be noticed");
+}
+
+#[test]
+fn no_bound_lies_below_a_run_that_is_steered_into_aborts() {
+    let (config, bounded) = (config(60), AtomicU32::new(0));
+    for_each_seed(&config, |seed| {
+        let text = TaskSet::with_aborts(seed).text();
+        let (design, check) = (design_of(&text), &mut Check::new().threads(1));
+        let (_, analysed) = analytic::analyse(&design, check).unwrap();
+        if analysed.bounds.iter().all(|bound| bound.time.is_none()) {
+            return;
+        }
+        bounded.fetch_add(1, Relaxed);
+        // Without leads, the search does not stop at a bound.
+        let mut search = WorstCase::new(SteeredModel::new(&design).unwrap(), &Default::default(), seed);
+        search.pursue(&[], true, Stage::BRACKETS.scaled(0.2), check).unwrap();
+        for run in search.brackets() {
+            let is_its_own = |it: &&Bound| (it.kind, &it.actor, &it.subject) == (run.kind, &run.actor, &run.subject);
+            let bound = analysed.bounds.iter().find(is_its_own).and_then(|bound| bound.time);
+            assert!(bound.is_none_or(|it| run.reached <= it), "{} is {}, over {bound:?}\n{text}", run.id, run.reached);
+        }
+    });
+    assert!(bounded.into_inner() * 2 > config.cases, "too little was tested");
 }
 
 fn try_design(seed: u64, tally: &Mutex<Tally>) {

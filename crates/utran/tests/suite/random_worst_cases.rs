@@ -91,7 +91,7 @@ fn replay_on_the_reference(traced: &SteeredModel, run: &SteeredRun, text: &str) 
 }
 
 #[test]
-#[ignore = "it takes a quarter of an hour, in `cargo xtask worst-cases`"]
+#[ignore = "it takes most of an hour, in `cargo xtask worst-cases`"]
 #[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
 fn a_default_check_decides_most_deadlines_and_ages_of_designs_of_real_size() {
     // For each kind of database: how many properties hold, are violated by a random run, by the search, or are open.

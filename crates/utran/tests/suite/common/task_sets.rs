@@ -12,6 +12,17 @@ pub const NO_LIMIT: u32 = 1_000;
 
 const FIRST_RELEASES: &[&str] = &["", "offset 1", "offset 2", "offset 3", "offset 5", "offset 8", "offset ‹0..4›"];
 const DELAYS: &[&str] = &["1", "‹0..3›", "‹0..6›", "‹2..5›"];
+/// The aborts of the first two are counted by the most rules.
+const ABORTING: &[&str] = &[
+    "optimistic",
+    "two_phase_locking_hp",
+    "optimistic",
+    "two_phase_locking_hp",
+    "serializable_snapshot",
+    "snapshot",
+    "wound_wait",
+    "wait_die",
+];
 
 pub struct TaskSet {
     /// The design, with each range of times between `‹` and `›`.
@@ -25,6 +36,8 @@ struct Generator {
     rng: Rng,
     features: u32,
     is_pinned: bool,
+    /// Whether all meet on one item, with deadlines that are far apart, and mostly compensate.
+    is_about_aborts: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -65,9 +78,29 @@ impl TaskSet {
         // A lost term for suspension shows only where nothing else makes the bounds loose.
         let is_plain = rng.u8(..8) == 0;
         let features = if is_plain { 1 << Feature::Delays as u32 } else { features };
-        let mut generator = Generator { is_pinned: !is_plain && rng.u8(..6) == 0, rng, features };
+        let mut generator =
+            Generator { is_pinned: !is_plain && rng.u8(..6) == 0, is_about_aborts: false, rng, features };
         let actors = generator.one_of(&[2, 2, 3, 3, 3, 4, 5]);
-        let mut template = generator.database(is_plain);
+        let template = generator.any_database(is_plain);
+        Self::of(generator, template, actors)
+    }
+
+    /// Draws a design that is mostly about aborts, and what follows them.
+    pub fn with_aborts(seed: u64) -> Self {
+        use Feature::{Ages, Delays, Jitter, Locks, Offsets, OneJob, Recoveries, Sequences};
+        let mut rng = Rng::with_seed(seed);
+        let odds = [(Locks, 8), (Recoveries, 6), (Delays, 4), (OneJob, 4), (Offsets, 2), (Jitter, 1), (Ages, 1)];
+        let chosen = odds.into_iter().chain([(Sequences, 1)]).filter(|(_, eighths)| rng.u8(..8) < *eighths);
+        let features = chosen.fold(0, |features, (feature, _)| features | 1 << feature as u32);
+        let mut generator = Generator { is_pinned: false, is_about_aborts: true, rng, features };
+        let actors = generator.one_of(&[3, 3, 4]);
+        let protocol = generator.one_of(ABORTING);
+        let scheduling = generator.one_of(&["fixed_priority", "edf"]);
+        let template = generator.database(protocol, scheduling, "1");
+        Self::of(generator, template, actors)
+    }
+
+    fn of(mut generator: Generator, mut template: String, actors: usize) -> Self {
         (0..actors).for_each(|actor| template += &generator.actor(actor, actors));
         Self { template, is_small: actors <= 3 || generator.has(Feature::OneJob) }
     }
@@ -114,7 +147,7 @@ impl Generator {
         self.has(Feature::Locks) || self.has(Feature::MoreLocks) || self.has(Feature::Ages)
     }
 
-    fn database(&mut self, is_plain: bool) -> String {
+    fn any_database(&mut self, is_plain: bool) -> String {
         let protocol = self.one_of(&[LOCKING, &LOCKING[..5], OTHERS].concat());
         let scheduling = match is_plain || protocol.ends_with("ceiling") {
             true => "fixed_priority",
@@ -127,6 +160,10 @@ impl Generator {
         } else {
             self.one_of(&["1", "1", "1", "1", "1", "2", "3", "unlimited"])
         };
+        self.database(protocol, scheduling, cpus)
+    }
+
+    fn database(&mut self, protocol: &str, scheduling: &str, cpus: &str) -> String {
         let preemption = self.one_of(&["between_operations", "full"]);
         let on_deadlock = self.one_of(&["abort", "abort", "wait"]);
         let undo = self.one_of(&["0", "1", "‹0..2›"]);
@@ -161,6 +198,7 @@ check {{ horizon 400 }}\n"
             _ => format!("interarrival ‹{period}..{}›  {offset}", period + 3),
         };
         let deadline = match self.rng.u8(..5) {
+            _ if self.is_about_aborts => format!("deadline {}", self.one_of(&[2, 8, 30, 120])),
             0 => String::new(),
             _ => {
                 let tolerance = self.one_of(&["", "", "", "for 2 of 3 jobs"]);
@@ -202,6 +240,7 @@ check {{ horizon 400 }}\n"
         let deferred = format!("{compensate} deferred");
         let retries = ["rollback then retry", "rollback then retry 1", "rollback then retry after ‹1..3›"];
         let recovery = match self.has(Feature::Recoveries) {
+            true if self.is_about_aborts && self.rng.bool() => self.one_of(&[&*compensate, &deferred]),
             true => self.one_of(&[&retries[..], &["rollback", "nothing", &compensate, &deferred]].concat()),
             false => self.one_of(&[&retries[..], &["rollback"]].concat()),
         };
@@ -248,6 +287,7 @@ check {{ horizon 400 }}\n"
         let waits = self.maybe(Feature::Devices, &["", "waits 1", "waits ‹0..2› on disk"]);
         let operation = match () {
             () if !self.has_data() || self.rng.u8(..5) == 0 => format!("compute takes {takes}"),
+            () if self.is_about_aborts && self.rng.u8(..8) > 0 => format!("{verb} x takes {takes}"),
             () if self.uses(Feature::Rows) => {
                 format!("{verb} {} takes {takes} {waits}", self.one_of(&["r[any]", "r[1]", "r[2]"]))
             }
