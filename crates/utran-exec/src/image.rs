@@ -6,7 +6,7 @@ use utran_automata::model::Slot;
 use crate::bytecode::{Routine, RoutineId};
 use crate::layout::Layout;
 
-/// The code and the data of a [`Program`](crate::Program), borrowed from its fields of the same names.
+/// The code and the data of a [`Program`](crate::Program), under the same names.
 #[cfg_attr(not(feature = "machine-code"), expect(dead_code, reason = "only machine code is made from an image"))]
 pub struct Image<'a> {
     pub routines: &'a [Routine],
@@ -16,6 +16,8 @@ pub struct Image<'a> {
     pub layout: &'a Layout,
     pub samples: Slot,
     pub roles: &'a HashMap<Slot, Role>,
+    pub is_driven: bool,
+    pub spare_record: Slot,
 }
 
 /// What is known of a slot, which machine code then need not keep in memory.

@@ -6,6 +6,7 @@ use utran_automata::model::Slot;
 
 use self::interpret::Interpreter;
 use crate::bytecode::{RoutineId, Trap};
+use crate::driver::Hook;
 use crate::layout::{Layout, List, PAGE_BITS, Record, Register, SAMPLE_WORDS, Set, WaitStatus};
 use crate::native::Native;
 use crate::program::Location;
@@ -136,9 +137,14 @@ impl<'a> Machine<'a> {
         self.interpreter.moves.take()
     }
 
-    /// Returns the place of the driver, which makes the draws if there is one. The program must keep to bytecode then.
-    pub fn driver(&mut self) -> &mut Option<Box<dyn Driver>> {
-        &mut self.interpreter.driver
+    /// Lets the driver make the draws. The program must be [driven](Program::is_driven).
+    pub fn set_driver(&mut self, driver: Box<dyn Driver>) {
+        assert!(self.program.is_driven, "the program's machine code would not ask a driver");
+        self.interpreter.hook = Some(Hook::new(driver, self.program).into());
+    }
+
+    pub fn driver(&mut self) -> Option<&mut dyn Driver> {
+        Some(&mut *self.interpreter.hook.as_mut()?.driver)
     }
 
     /// Returns what the code has recorded since the engine last cleared this list.
@@ -220,7 +226,7 @@ impl<'a> Machine<'a> {
 
     /// Draws a number in `0..count` from the stream that decides between committed processes.
     pub fn draw_for_tie(&mut self, count: usize) -> usize {
-        let stream = self.layout.record(self.program.processes() as u32) + Record::MOVES;
+        let stream = self.program.spare_record() + Record::MOVES;
         RunKey(self.get(Register::Key) as u64).below(count, &mut self.memory[stream as usize])
     }
 
@@ -342,7 +348,7 @@ impl<'a> Machine<'a> {
         let record = self.layout.record(process);
         self.set(Register::Fuel, FUEL);
         match self.native {
-            Some(native) if native.run(routine, record, &mut self.memory) => Ok(()),
+            Some(native) if native.run(routine, record, &mut self.memory, &mut self.interpreter.hook) => Ok(()),
             Some(_) => Err(self.abandon_run(Failure::NeedsBytecode)),
             None => self.interpret(routine, record),
         }

@@ -6,13 +6,14 @@
 //!
 //! - Memory is reached only at `base + index`, where the base is checked to be below a power of two, and the index is
 //!   masked to be below the same. [`Native::run`] refuses a memory that is not twice that long.
-//! - Control passes only to routines, to the function [`translate::apply`], or through a table outside that memory,
-//!   with a masked index. Every entry of the table is a routine without parameters.
+//! - Control passes only to routines, to a few safe functions such as [`translate::apply`], or through a table outside
+//!   that memory, with a masked index. Every entry of the table is a routine without parameters.
 //! - No instruction traps: divisors and conversions are tested first.
 //! - No routine calls itself, and a program whose calls could nest deeply is not translated.
 
 #![allow(unsafe_code)]
 
+mod driven;
 mod translate;
 
 use std::fmt;
@@ -24,6 +25,7 @@ use utran_automata::Math;
 use utran_automata::model::Slot;
 
 use crate::bytecode::RoutineId;
+use crate::driver::Hook;
 use crate::image::Image;
 
 /// The entry into machine code. It takes the memory, a process's record and a routine, and returns 0 if all went well.
@@ -59,7 +61,15 @@ impl Native {
 
     /// Runs a routine for the process with this record, and returns whether it got to its end.
     #[inline]
-    pub fn run(&self, routine: RoutineId, record: Slot, memory: &mut [i64]) -> bool {
+    pub fn run(&self, routine: RoutineId, record: Slot, memory: &mut [i64], hook: &mut Option<Box<Hook>>) -> bool {
+        match hook {
+            None => self.enter(routine, record, memory),
+            Some(_) => driven::lending(hook, || self.enter(routine, record, memory)),
+        }
+    }
+
+    #[inline]
+    fn enter(&self, routine: RoutineId, record: Slot, memory: &mut [i64]) -> bool {
         let code = self.routines[routine.0 as usize];
         // SAFETY: `code` is a routine without parameters, which lives as long as `self`, and stays within `memory`.
         code != 0

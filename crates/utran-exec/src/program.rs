@@ -33,6 +33,8 @@ pub enum BackEnd {
 #[derive(Debug, Default)]
 pub struct Program {
     pub back_end: BackEnd,
+    /// Whether each machine of the program has a [`Driver`](crate::Driver).
+    pub is_driven: bool,
     /// The *guests*, which are the processes that may send, without being committed, to one that is.
     pub guests: Vec<u32>,
     pub(crate) locations: Vec<Location>,
@@ -87,9 +89,25 @@ impl Program {
         self.probes.len()
     }
 
+    /// Returns the record that belongs to no process. The ties between committed processes are drawn for it.
+    pub(crate) fn spare_record(&self) -> Slot {
+        self.layout.record(self.processes() as u32)
+    }
+
     pub(crate) fn image(&self) -> Image<'_> {
         let Self { routines, instructions, table, memory, layout, samples, roles, .. } = self;
-        Image { routines, instructions: *instructions, table, memory, layout, samples: *samples, roles }
+        let (is_driven, spare_record) = (self.is_driven, self.spare_record());
+        Image {
+            routines,
+            instructions: *instructions,
+            table,
+            memory,
+            layout,
+            samples: *samples,
+            roles,
+            is_driven,
+            spare_record,
+        }
     }
 
     /// Returns what a range check is about when this process makes it.

@@ -103,7 +103,7 @@ impl<'a> Run<'a> {
 
     /// Lets the driver make the draws of each run.
     pub(crate) fn driven_by(mut self, driver: Box<dyn Driver>) -> Self {
-        *self.machine.driver() = Some(driver);
+        self.machine.set_driver(driver);
         Self { precedence: vec![None; self.simulator.program.processes()], ..self }
     }
 

@@ -88,11 +88,11 @@ impl Course {
     pub fn new(model: &Model, scope: Scope, goals: usize, controls: Controls) -> Result<Self, Unsupported> {
         let Controls { calls, trains, series_of_ends, tick, horizon, start, cycle } = controls;
         let horizon = Horizon::at(horizon.max(MAX_TICKS * tick));
-        let simulator = match scope {
+        let mut simulator = match scope {
             Scope::Visible => Simulator::of_queries(model, goals, horizon)?,
             Scope::Whole => Simulator::stepwise(model, &Simulator::goals(model, goals)?, horizon)?,
         };
-        let simulator = simulator.with_back_end(BackEnd::Bytecode);
+        simulator.program.is_driven = true;
         let mut sites = Sites { list: calls, of_process: Vec::new() };
         for process in &model.processes {
             sites.of_process.push(sites.list.len());
@@ -101,6 +101,10 @@ impl Course {
         }
         let instant = horizon.grid.step().max(tick / INSTANTS_IN_TICK);
         Ok(Self { simulator, sites: sites.into(), series_of_ends, trains, tick, instant, start, cycle })
+    }
+
+    pub fn with_back_end(self, back_end: BackEnd) -> Self {
+        Self { simulator: self.simulator.with_back_end(back_end), ..self }
     }
 
     pub fn sites(&self) -> &[Site] {

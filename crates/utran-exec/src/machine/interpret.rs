@@ -4,10 +4,11 @@ use utran_automata::model::Slot;
 use utran_automata::{Fault, Math};
 
 use super::{Failure, Move, Sample, real};
+use crate::Program;
 use crate::bytecode::{NO_EDGE, Op, RoutineId, Then, Trap};
+use crate::driver::Hook;
 use crate::layout::{Record, Register};
 use crate::random::RunKey;
-use crate::{Driver, Occasion, Program};
 
 /// Each sample takes memory, so an endless loop that records must end before the fuel does.
 const MAX_SAMPLES: usize = 5_000_000;
@@ -16,7 +17,7 @@ const MAX_SAMPLES: usize = 5_000_000;
 pub struct Interpreter {
     pub samples: Vec<Sample>,
     pub moves: Option<Vec<Move>>,
-    pub driver: Option<Box<dyn Driver>>,
+    pub hook: Option<Box<Hook>>,
     /// The count of steps at the last move.
     step_of_last_move: Option<i64>,
     /// The record of the process whose code is running, or 0, and its edge.
@@ -38,6 +39,7 @@ impl Interpreter {
         self.samples.clear();
         self.callers.clear();
         self.moves.iter_mut().for_each(Vec::clear);
+        self.hook.iter_mut().for_each(|hook| hook.driver.reset());
         self.step_of_last_move = None;
         self.site = (0, NO_EDGE);
         self.framed = 0;
@@ -127,9 +129,9 @@ impl Interpreter {
 
                     Op::ToReal { to, from } => at!(to) = word(at!(from) as f64),
                     Op::Truncate { to, from } => at!(to) = Math::truncate(real(at!(from))).map_err(Trap::Fault)?,
-                    Op::Math { function: Math::Steered, to, a, b } if let Some(driver) = &mut self.driver => {
+                    Op::Math { function: Math::Steered, to, a, b } if let Some(hook) = &mut self.hook => {
                         let [site, count, now] = [a, b, register(Register::Now)].map(|slot| real(at!(slot)));
-                        at!(to) = word(driver.draw(Occasion::Call(site as usize), count as usize, now));
+                        at!(to) = word(hook.call(site, count, now));
                     }
                     Op::Math { function, to, a, b } => {
                         let arguments = [a, b, register(Register::Third)].map(|slot| real(at!(slot)));
@@ -138,9 +140,8 @@ impl Interpreter {
                         at!(to) = word(function.apply(arguments, || key.uniform(stream)).map_err(Trap::Fault)?);
                     }
                     Op::Time { op, to, a, b } => at!(to) = word(op.apply(real(at!(a)), real(at!(b)))),
-                    Op::Exponential { to, process } if let Some(driver) = &mut self.driver => {
-                        let process = program.layout.process(at!(process)) as usize;
-                        at!(to) = word(driver.draw(Occasion::Wait { process }, 0, real(at!(register(Register::Now)))));
+                    Op::Exponential { to, process } if let Some(hook) = &mut self.hook => {
+                        at!(to) = word(hook.wait(at!(process), real(at!(register(Register::Now)))));
                     }
                     Op::Exponential { to, process } => {
                         at!(to) = word(key!().exponential(&mut at!(at!(process) as Slot + Record::MOVES)));
@@ -148,15 +149,13 @@ impl Interpreter {
                     Op::Uniform { to, process } => {
                         at!(to) = word(key!().uniform(&mut at!(at!(process) as Slot + Record::MOVES)));
                     }
-                    // The ties between committed processes are drawn for a spare record, which is no process.
-                    Op::Below { to, count, process: record }
-                        if let Some(driver) = &mut self.driver
-                            && let process = program.layout.process(at!(record)) as usize
-                            && let Some(first) = program.first_locations.get(process) =>
+                    Op::Below { to, count, process }
+                        if let Some(hook) = &mut self.hook
+                            && at!(process) != program.spare_record().into() =>
                     {
-                        let location = at!(at!(record) as Slot + Record::LOCATION) as usize - *first as usize;
+                        let location = at!(at!(process) as Slot + Record::LOCATION);
                         let now = real(at!(register(Register::Now)));
-                        at!(to) = driver.draw(Occasion::Edges { process, location }, at!(count) as usize, now) as i64;
+                        at!(to) = hook.edges(at!(process), location, at!(count), now) as i64;
                     }
                     Op::Below { to, count, process } => {
                         let key = key!();

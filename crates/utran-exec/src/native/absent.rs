@@ -3,6 +3,7 @@
 use utran_automata::model::Slot;
 
 use crate::bytecode::RoutineId;
+use crate::driver::Hook;
 use crate::image::Image;
 
 /// This type has no values, so the compiler removes every path that would run machine code.
@@ -14,7 +15,7 @@ impl Native {
         None
     }
 
-    pub fn run(&self, _routine: RoutineId, _record: Slot, _memory: &mut [i64]) -> bool {
+    pub fn run(&self, _routine: RoutineId, _record: Slot, _memory: &mut [i64], _hook: &mut Option<Box<Hook>>) -> bool {
         match *self {}
     }
 }

@@ -151,7 +151,7 @@ fn first_by_precedence(due: &[u32], precedence: &mut [Option<f64>], machine: &mu
     let now = machine.now();
     let ranked = due.iter().map(|&process| {
         let tie = Occasion::Tie { process: process as usize };
-        let draw = || machine.driver().as_mut().map_or(0.0, |driver| driver.draw(tie, 0, now));
+        let draw = || machine.driver().map_or(0.0, |driver| driver.draw(tie, 0, now));
         (*precedence[process as usize].get_or_insert_with(draw), process)
     });
     let (_, first) = ranked.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))).unwrap_or_default();

@@ -53,6 +53,11 @@ struct Reader {
 }
 
 impl Driver for Reader {
+    fn reset(&mut self) {
+        self.made.fill(0);
+        self.draws.clear();
+    }
+
     fn draw(&mut self, occasion: Occasion, count: usize, now: f64) -> f64 {
         if count == 1 {
             return 0.0;
@@ -87,10 +92,7 @@ impl<'a> Runner<'a> {
         stop: &dyn Fn() -> bool,
         mut measure: impl FnMut(&Sample),
     ) -> Result<Vec<Draw>, RunError> {
-        let reader = self.reader();
-        reader.script = script.clone();
-        reader.made.fill(0);
-        reader.draws.clear();
+        self.reader().script = script.clone();
         self.ends.clear();
         self.run.end_at(limit.time, limit.work);
         self.run.simulate(SEED, 0, stop, &mut |samples| {
@@ -137,7 +139,7 @@ impl<'a> Runner<'a> {
     }
 
     fn reader(&mut self) -> &mut Reader {
-        let driver = self.run.machine.driver().as_deref_mut().map(|driver| driver as &mut dyn Any);
+        let driver = self.run.machine.driver().map(|driver| driver as &mut dyn Any);
         driver.and_then(<dyn Any>::downcast_mut).expect("the run has been given a reader")
     }
 

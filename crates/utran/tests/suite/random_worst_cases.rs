@@ -10,9 +10,9 @@ use utran::proof::Accuracy;
 use utran::{Check, Method, Spec, Verdict};
 use utran_methods::analytic::analyse;
 use utran_methods::worst_case::{Stage, SteeredModel, SteeredRun, WorstCase};
-use utran_sim::State;
 use utran_sim::steering::Runner;
 use utran_sim::worst_case::Essence;
+use utran_sim::{BackEnd, State};
 
 use crate::common::plants::plant;
 use crate::common::random::{config, for_each_seed};
@@ -65,6 +65,23 @@ fn the_search_reaches_the_exact_worst_case_by_runs_that_the_reference_allows() {
     let Reach { designs, reached, runs, short } = reach.into_inner().unwrap();
     println!("{}\n{reached} of {designs} designs reach 99% for each actor. {runs} runs replay.", short.join("\n"));
     assert!(reached * 100 >= designs * 95, "the search falls short too often");
+}
+
+#[test]
+fn a_search_finds_the_same_runs_on_bytecode_and_on_machine_code() {
+    for_each_seed(&config(12), |seed| {
+        let mut texts = (0..).map(|attempt| TaskSet::new(seed << 8 | attempt).text());
+        let text = texts.find(|text| !text.contains("exponential")).unwrap();
+        let design = design_of(&text);
+        let [on_bytecode, on_machine_code] = [BackEnd::Bytecode, BackEnd::MachineCode].map(|back_end| {
+            let model = SteeredModel::new(&design).unwrap();
+            let model = SteeredModel { course: model.course.with_back_end(back_end), ..model };
+            let mut search = WorstCase::new(model, &Default::default(), seed);
+            search.pursue(&[], true, Stage::BRACKETS.scaled(0.1), &mut Check::new().threads(1)).unwrap();
+            Vec::from_iter(search.brackets().into_iter().map(|bracket| bracket.run))
+        });
+        assert!(!on_bytecode.is_empty() && on_bytecode == on_machine_code, "{text}");
+    });
 }
 
 /// Returns the exact worst response of each actor that has one, if a brief search ends and knows of any.

@@ -11,6 +11,7 @@ use super::apply;
 use super::routine::Translator;
 use crate::bytecode::TimeOp;
 use crate::layout::{Record, Register};
+use crate::native::driven;
 use crate::random::STEP;
 
 /// The shift and the factor of each round of SplitMix64.
@@ -142,6 +143,10 @@ impl Translator<'_> {
                 let share = self.uniform(process, Record::UPDATES);
                 self.builder.ins().fmul(limit, share)
             }
+            Math::Steered if self.links.image.is_driven => {
+                let arguments = [a, b].map(|slot| self.real(slot));
+                self.ask_driver(driven::call as *const (), &arguments)
+            }
             _ => {
                 let known = self.links.functions.iter().find(|known| **known == function);
                 let function = self.number(known.map_or(0, |known| std::ptr::from_ref(known) as i64));
@@ -166,6 +171,13 @@ impl Translator<'_> {
         self.builder.inst_results(call)[0]
     }
 
+    /// Calls a function of [`driven`], which takes the time as its last argument.
+    fn ask_driver(&mut self, function: *const (), arguments: &[Value]) -> Value {
+        let now = self.real(self.register(Register::Now));
+        let drawn = self.call_rust(function, &[arguments, &[now]].concat());
+        self.require_size(drawn, f64::MAX)
+    }
+
     pub fn uniform(&mut self, process: Slot, stream: Slot) -> Value {
         let bits = self.bits(process, stream);
         let spare = self.number(11);
@@ -176,11 +188,22 @@ impl Translator<'_> {
     }
 
     pub fn exponential(&mut self, process: Slot) -> Value {
+        if self.links.image.is_driven {
+            let record = self.int(process);
+            return self.ask_driver(driven::wait as *const (), &[record]);
+        }
         let bits = self.bits(process, Record::MOVES);
         self.call_rust(crate::random::exponential as *const (), &[bits])
     }
 
     pub fn below(&mut self, count: Slot, process: Slot) -> Value {
+        let image = self.links.image;
+        if image.is_driven && self.known(process) != Some(image.spare_record.into()) {
+            let [record, count] = [process, count].map(|slot| self.int(slot));
+            let location = self.load(I64, Record::LOCATION, Some(record));
+            let drawn = self.ask_driver(driven::edges as *const (), &[record, location, count]);
+            return self.builder.ins().fcvt_to_sint_sat(I64, drawn);
+        }
         let bits = self.bits(process, Record::MOVES);
         let count = self.int(count);
         self.builder.ins().umulhi(bits, count)
