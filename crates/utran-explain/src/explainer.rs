@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::panic::resume_unwind;
+use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use utran_design::{Design, quantity};
 use utran_graph::{ActorId, Event, as_f64};
@@ -26,6 +28,7 @@ use crate::timeline_builder::Selection;
 /// The timeline of an explanation has at most this many events before the violation.
 const MAX_ENTRIES: usize = 6_000;
 const BYTES_OF_ENTRY: u64 = 1_500;
+const MAX_AT_ONCE: usize = 8;
 
 /// A violation is a violated property, with a run that has its event.
 pub struct Violation<'a> {
@@ -73,63 +76,73 @@ pub struct Explainer<'a> {
     design: &'a Design,
     /// The explanations may take this many bytes.
     memory: u64,
-    replayer: Option<Replayer<'a>>,
-    of_search: Option<TraceDecoder<'a>>,
-    player: Option<ScriptPlayer<'a>>,
-    accounts: Vec<Account>,
+    replayer: Lazy<Replayer<'a>>,
+    of_search: Lazy<TraceDecoder<'a>>,
+    player: Lazy<ScriptPlayer<'a>>,
 }
+
+/// Something that is compiled when it is first needed, by whichever thread needs it.
+type Lazy<T> = OnceLock<Result<T, Error>>;
 
 impl<'a> Explainer<'a> {
     pub fn new(design: &'a Design, memory: u64) -> Self {
-        Self { design, memory, replayer: None, of_search: None, player: None, accounts: Vec::new() }
+        Self { design, memory, replayer: Lazy::new(), of_search: Lazy::new(), player: Lazy::new() }
     }
 
-    /// Says whether the explanations so far, with a report that draws them, take all the memory that they may.
-    pub fn is_full(&self) -> bool {
-        let entries = self.accounts.iter().map(|it| it.timeline.events.len() + it.timeline.stretches.len());
+    /// Says whether these explanations, with a report that draws them, take all the memory that they may.
+    pub fn is_full_with(&self, accounts: &[Account]) -> bool {
+        let entries = accounts.iter().map(|it| it.timeline.events.len() + it.timeline.stretches.len());
         BYTES_OF_ENTRY * entries.sum::<usize>() as u64 > self.memory
     }
 
-    /// Adds the explanation of a violation, unless its run has too many events to keep.
-    pub fn explain(&mut self, violation: &Violation) -> Result<(), Error> {
+    /// Explains a violation, unless its run has too many events to keep.
+    pub fn explain(&self, violation: &Violation) -> Result<Option<Account>, Error> {
         let design = self.design;
         match violation.witness {
             &Witness::Run { seed, run, time } => {
-                let known = self.replayer.take().map_or_else(|| Replayer::new(design), Ok)?;
-                let replayer = self.replayer.insert(known);
+                let replayer = made(&self.replayer, || Replayer::new(design))?;
                 let replay = replayer.replay(seed, run, design.end_of_aftermath(time), self.memory)?;
                 let seen = replay.sightings.get(violation.position).copied().flatten();
                 let source = RunSource::Run { seed, run };
-                self.accounts
-                    .extend(seen.map(|seen| explain_run(&replayer.decoder, violation, (&replay, seen), source)));
+                Ok(seen.map(|seen| explain_run(&replayer.decoder, violation, (&replay, seen), source)))
             }
             Witness::Steered(run) => {
-                if let Some(short) = self.player()?.model.shorten(run, violation.shrinking) {
-                    self.explain_script(violation, &short)?;
-                }
+                let short = self.player()?.model.shorten(run, violation.shrinking);
+                short.map_or(Ok(None), |short| self.explain_script(violation, &short))
             }
-            Witness::Kept(run) => self.explain_script(violation, run)?,
+            Witness::Kept(run) => self.explain_script(violation, run),
             Witness::Counterexample(run) => {
                 let resized = (!violation.copies.is_empty()).then(|| design.with_copies_of(violation.copies));
-                let mut of_resized = None;
                 let decoder = match &resized {
-                    Some(resized) => decoder_of_search(resized, &mut of_resized)?,
-                    None => decoder_of_search(design, &mut self.of_search)?,
+                    Some(resized) => &decoder_of_search(resized)?,
+                    None => made(&self.of_search, || decoder_of_search(design))?,
                 };
                 let seen = Sighting { time: run.shown.time, samples: run.shown.records };
                 let source = RunSource::Counterexample(violation.id, run);
-                self.accounts.push(explain_run(decoder, violation, (&replay_of(run), seen), source));
+                Ok(Some(explain_run(decoder, violation, (&replay_of(run), seen), source)))
             }
         }
-        Ok(())
+    }
+
+    /// Explains the first of these violations. The runs of the worst-case search are short, so if it has one of those,
+    /// the next few that do too are explained beside it, on up to this many threads.
+    pub fn explain_next(&self, violations: &[Violation], threads: usize) -> Vec<Result<Option<Account>, Error>> {
+        let is_steered = |violation: &&Violation| matches!(violation.witness, Witness::Steered(_));
+        let count = violations.iter().take(threads.min(MAX_AT_ONCE)).take_while(is_steered).count();
+        thread::scope(|scope| {
+            let begin = |violation| thread::Builder::new().spawn_scoped(scope, move || self.explain(violation)).ok();
+            let others = Vec::from_iter(violations.iter().take(count).skip(1).map_while(begin));
+            let first = violations.first().map(|violation| self.explain(violation));
+            let others = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            first.into_iter().chain(others).collect()
+        })
     }
 
     /// Makes a kept run and its aftermath.
-    pub fn play(&mut self, run: &KeptRun) -> Result<Played, Error> {
-        let memory = self.memory;
+    pub fn play(&self, run: &KeptRun) -> Result<Played, Error> {
         let player = self.player()?;
         let Fitted { script, until, mut misfits, has_all_places } = player.model.fit(run)?;
-        let (replay, draws) = player.play(&script, player.model.end_of_aftermath(until), memory)?;
+        let (replay, draws) = player.play(&script, player.model.end_of_aftermath(until), self.memory)?;
         misfits.extend(player.model.misfits_in(&script, &draws));
         if !replay.is_complete && replay.end <= until {
             let message = format!("the run has too many events to keep, by time {}", player.decoder.time(replay.end));
@@ -146,37 +159,26 @@ impl<'a> Explainer<'a> {
         Ok(Played { misfits, has_all_places, released, events: events.collect() })
     }
 
-    /// Returns the explanations since the last call, in the order in which they were asked for.
-    pub fn take_accounts(&mut self) -> Vec<Account> {
-        std::mem::take(&mut self.accounts)
+    fn player(&self) -> Result<&ScriptPlayer<'a>, Error> {
+        made(&self.player, || ScriptPlayer::new(self.design))
     }
 
-    fn player(&mut self) -> Result<&ScriptPlayer<'a>, Error> {
-        let known = self.player.take().map_or_else(|| ScriptPlayer::new(self.design), Ok)?;
-        Ok(self.player.insert(known))
-    }
-
-    fn explain_script(&mut self, violation: &Violation, run: &SteeredRun) -> Result<(), Error> {
-        let memory = self.memory;
+    fn explain_script(&self, violation: &Violation, run: &SteeredRun) -> Result<Option<Account>, Error> {
         let player = self.player()?;
-        let (replay, draws) = player.play(&run.script, player.model.end_of_aftermath(run.until), memory)?;
-        let account = replay.sightings[violation.position].map(|seen| Account {
-            coincidences: player.coincidences(run, &draws, memory),
+        let (replay, draws) = player.play(&run.script, player.model.end_of_aftermath(run.until), self.memory)?;
+        Ok(replay.sightings[violation.position].map(|seen| Account {
+            coincidences: player.coincidences(run, &draws, self.memory),
             ..explain_run(&player.decoder, violation, (&replay, seen), RunSource::Steered(violation.id))
-        });
-        self.accounts.extend(account);
-        Ok(())
+        }))
     }
 }
 
-fn decoder_of_search<'a, 'k>(
-    design: &'a Design,
-    known: &'k mut Option<TraceDecoder<'a>>,
-) -> Result<&'k TraceDecoder<'a>, Error> {
-    let decoder = known
-        .take()
-        .map_or_else(|| SearchedModel::for_examples(design).map(|it| TraceDecoder::new(design, it.parts)), Ok)?;
-    Ok(known.insert(decoder))
+fn made<T>(lazy: &Lazy<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+    lazy.get_or_init(make).as_ref().map_err(Error::clone)
+}
+
+fn decoder_of_search(design: &Design) -> Result<TraceDecoder<'_>, Error> {
+    SearchedModel::for_examples(design).map(|searched| TraceDecoder::new(design, searched.parts))
 }
 
 fn explain_run(

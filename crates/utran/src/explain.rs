@@ -1,5 +1,6 @@
 //! Showing runs of a design: the one behind a violation, any one by its number, or one that a user steps through.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use utran_explain::{Explainer, Violation};
@@ -69,25 +70,29 @@ impl Spec {
     fn explain_within(&self, report: &Report, check: &mut Check) -> Result<Vec<Account>, Error> {
         let start = Instant::now();
         self.ensure_is_subject_of(report)?;
-        let mut explainer = Explainer::new(&self.design, check.memory());
-        for (position, outcome) in report.outcomes.iter().enumerate() {
-            let Outcome { id, event, verdict: Some(Verdict::Violated), tolerance, copies, witness, .. } = outcome
-            else {
-                continue;
-            };
-            let is_full = explainer.is_full();
+        let violations = report.outcomes.iter().enumerate().filter_map(|(position, outcome)| {
+            let Outcome { id, event, tolerance, copies, witness, .. } = outcome;
+            let witness = witness.as_ref().filter(|_| outcome.verdict == Some(Verdict::Violated))?;
+            let (tolerance, shrinking) = (*tolerance, report.work_to_shorten(id));
+            Some(Violation { position, id, event, tolerance, copies, witness, shrinking })
+        });
+        let violations = Vec::from_iter(violations);
+        let explainer = Explainer::new(&self.design, check.memory());
+        let mut accounts = Vec::new();
+        let mut ahead = VecDeque::new();
+        for (n, Violation { id, .. }) in violations.iter().enumerate() {
+            let is_full = explainer.is_full_with(&accounts);
             if is_full || check.is_stopped_after(report.runs) && start.elapsed() > GRACE {
                 let (code, limit) = if is_full { (Code::Limit, "memory") } else { (Code::Cancelled, "time") };
                 let message = format!("there is no {limit} to explain `{id}` and what is violated after it");
                 check.warn(Diagnostic::warning(code, None, message, format!("give the check more {limit}")));
                 break;
             }
-            if let Some(witness) = witness {
-                let (tolerance, shrinking) = (*tolerance, report.work_to_shorten(id));
-                explainer.explain(&Violation { position, id, event, tolerance, copies, witness, shrinking })?;
+            if ahead.is_empty() {
+                ahead.extend(explainer.explain_next(&violations[n..], check.threads_to_start()?.get()));
             }
+            accounts.extend(ahead.pop_front().transpose()?.flatten());
         }
-        let mut accounts = explainer.take_accounts();
         for account in &mut accounts {
             let is_steered = report.outcome(&account.property).is_some_and(Outcome::rests_on_a_steered_run);
             account.search = is_steered.then_some((report.seed, report.method));

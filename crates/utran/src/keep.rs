@@ -88,9 +88,10 @@ impl Spec {
         let graph = &*self.design.graph;
         let properties = graph.properties();
         let copies = &self.design.assumed_copies();
-        let mut explainer = Explainer::new(&self.design, Check::new().memory());
+        let explainer = Explainer::new(&self.design, Check::new().memory());
         let replay = |kept: &KeptRun| {
             let Played { mut misfits, has_all_places, released, events } = explainer.play(kept)?;
+            let mut violations = Vec::new();
             for (position, run) in events {
                 let Some((event, property)) = properties.get_index(position) else { continue };
                 let counts = match Standard::of(graph, event, property, false) {
@@ -101,7 +102,7 @@ impl Spec {
                 if counts && self.can_be_violated(event) {
                     let (id, event, witness) = (&property.id, &property.event, &Witness::Kept(run));
                     let violation = Violation { position, id, event, tolerance: None, copies, witness, shrinking: 0 };
-                    explainer.explain(&violation)?;
+                    violations.extend(explainer.explain(&violation)?);
                 }
             }
             let property = properties.iter().find(|(_, property)| kept.is_for(&property.id));
@@ -116,7 +117,7 @@ impl Spec {
             };
             let applies = has_all_places && lack.is_none();
             misfits.extend(lack);
-            Ok(Replay { shows: shows.into(), applies, violations: explainer.take_accounts(), misfits })
+            Ok(Replay { shows: shows.into(), applies, violations, misfits })
         };
         runs.iter().map(replay).collect()
     }

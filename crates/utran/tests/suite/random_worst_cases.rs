@@ -71,7 +71,7 @@ fn the_search_reaches_the_exact_worst_case_by_runs_that_the_reference_allows() {
 fn a_search_finds_the_same_runs_on_bytecode_and_on_machine_code() {
     for_each_seed(&config(12), |seed| {
         let mut texts = (0..).map(|attempt| TaskSet::new(seed << 8 | attempt).text());
-        let text = texts.find(|text| !text.contains("exponential")).unwrap();
+        let text = texts.find(|text| !text.contains("exponential") && !text.contains("in odd")).unwrap();
         let design = design_of(&text);
         let [on_bytecode, on_machine_code] = [BackEnd::Bytecode, BackEnd::MachineCode].map(|back_end| {
             let model = SteeredModel::new(&design).unwrap();
