@@ -114,10 +114,12 @@ impl<'a, 'r> Episode<'a, 'r> {
         self.harvest.runs += 1;
         let draws = draws.ok()?.into();
         let until = until.min(self.runner.now());
+        // The instant in which the work has run out may be one that never ends.
+        let is_whole = |found: &Found| self.runner.work() < work || found.at() < self.runner.now();
         let score = |target| self.scoring.score(target, (&script, until), &peaks, self.runner.sightings());
         for (target, best) in self.harvest.bests.iter_mut().enumerate() {
             let found = score(target);
-            if found.beats(best.as_ref()) {
+            if found.beats(best.as_ref()) && is_whole(&found) {
                 *best = Some(found);
             }
         }

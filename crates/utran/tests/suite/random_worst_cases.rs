@@ -95,7 +95,7 @@ fn exact_responses(text: &str) -> Option<Vec<(String, f64)>> {
 
 /// Asserts that the reference interpreter allows each step of the run, and that the run shows what it was found for.
 fn replay_on_the_reference(traced: &SteeredModel, run: &SteeredRun, text: &str) {
-    let (trace, draws) = Runner::new(&traced.course).trace(&run.script, run.until).unwrap();
+    let (trace, draws) = Runner::new(&traced.course).trace(&run.script, run.until).expect(text);
     let reference = State::new(&traced.model, traced.course.horizon(), 1, 0).with_draws(&draws);
     reference.replay(&trace, run.until).unwrap_or_else(|objection| panic!("{objection}\n{text}"));
     let has_essence = match run.essence {
