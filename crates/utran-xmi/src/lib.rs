@@ -11,6 +11,7 @@ mod document;
 mod element;
 mod marte;
 mod model;
+mod package;
 mod problem;
 mod profile;
 mod tool;

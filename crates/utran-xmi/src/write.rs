@@ -2,10 +2,12 @@
 //! constants, parameters and loops stay what they are.
 
 mod activity;
+mod controllers;
 mod profile;
+mod statechart;
 mod tree;
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 
 use foldhash::HashMap;
 use utran_graph::keywords::{CheckAttribute, DataAttribute, DatabaseAttribute, Declaration, Keyword, RoutineAttribute};
@@ -32,26 +34,12 @@ struct Writer<'a> {
     dids: HashMap<&'a str, usize>,
     applications: Vec<Node>,
     ids: usize,
-    undeclared: Cell<Option<Span>>,
+    /// The error for the first thing that cannot be written.
+    refusal: OnceCell<Diagnostic>,
 }
 
 /// Writes a spec as a Papyrus model. `file` must be one that has been lowered without errors.
 pub fn write_model(file: &File, sources: &Sources) -> Result<String, Diagnostic> {
-    let ast::machines::Controllers { classes, signals, enumerations, .. } = &file.controllers;
-    let names = classes
-        .iter()
-        .map(|it| &it.name)
-        .chain(signals.iter().map(|it| &it.0))
-        .chain(enumerations.iter().map(|it| &it.0));
-    if let Some(name) = names.into_iter().next() {
-        let hint = "draw the controllers in the modelling tool, which utran can read them from";
-        return Err(Diagnostic::error(
-            Code::Unsupported,
-            name.span,
-            "classes and signals cannot be written as UML",
-            hint,
-        ));
-    }
     let mut writer = Writer {
         file,
         sources,
@@ -59,16 +47,11 @@ pub fn write_model(file: &File, sources: &Sources) -> Result<String, Diagnostic>
         dids: file.data.iter().map(|data| data.name.value.as_str()).zip(1..).collect(),
         applications: Vec::new(),
         ids: 0,
-        undeclared: Cell::new(None),
+        refusal: OnceCell::new(),
     };
     let model = writer.model();
-    match writer.undeclared.get() {
-        Some(span) => Err(Diagnostic::error(
-            Code::UnknownName,
-            span,
-            format!("`{}` is not declared, so it has no number in UML", excerpt(sources, span)),
-            "declare it, or remove the routine that never runs",
-        )),
+    match writer.refusal.into_inner() {
+        Some(refusal) => Err(refusal),
         None => Ok(profile::applied_to(model, writer.applications).to_document()),
     }
 }
@@ -93,7 +76,8 @@ impl<'a> Writer<'a> {
         children.extend(file.data.iter().map(|data| self.data(data)));
         children.extend(file.routines.iter().map(|routine| self.routine(routine)));
         children.extend((1..).zip(&file.forbids).map(|(pid, forbid)| self.phenomenon(pid, forbid)));
-        let name = file.systems.first().map_or("System", |name| &name.value);
+        children.extend(self.controllers());
+        let name = file.systems.first().map_or("System", |name| self.name(name));
         Node::new("uml:Model").with("xmi:id", id).with("name", name).containing(children)
     }
 
@@ -141,11 +125,11 @@ impl<'a> Writer<'a> {
         }));
         tags.extend(listed(DataAttribute::From.word(), inputs.iter().map(|input| excerpt(self.sources, input.span))));
         self.apply(Stereotype::DataItem, &id, tags);
-        Node::typed("packagedElement", "uml:Class", &id).with("name", &name.value)
+        Node::typed("packagedElement", "uml:Class", &id).with("name", self.name(name))
     }
 
     fn routine(&mut self, routine: &Routine) -> Node {
-        let name = &routine.name.value;
+        let name = self.name(&routine.name);
         let tid = self.tids[routine.name.value.as_str()];
         let drawing = self.draw(&routine.steps, tid, routine.kind == RoutineKind::Sequence);
         let activity = activity_id(tid);
@@ -279,7 +263,7 @@ impl<'a> Writer<'a> {
         self.end(&mut drawing, vec![tail], false);
         let joint = (!in_order).then(|| ("joined_by", "and".into()));
         self.apply(Stereotype::IsolationPhenomenon, &id, [("pid", pid.to_string())].into_iter().chain(joint).collect());
-        Node::typed("packagedElement", "uml:Activity", &id).with("name", &name.value).containing(drawing.finish())
+        Node::typed("packagedElement", "uml:Activity", &id).with("name", self.name(name)).containing(drawing.finish())
     }
 
     /// Returns a comment on the subjects with this stereotype applied, unless there are no tags.
@@ -316,6 +300,20 @@ impl<'a> Writer<'a> {
         format!("_{}", self.ids)
     }
 
+    /// Returns the name for an element.
+    fn name<'n>(&self, name: &'n ast::Name) -> &'n str {
+        if name.value.trim().is_empty() {
+            self.refuse(name, "a name of nothing but blanks counts as none");
+        }
+        &name.value
+    }
+
+    /// Notes that a name cannot be written. `rule` says what holds in UML.
+    fn refuse(&self, name: &ast::Name, rule: &str) {
+        let message = format!("`{}` cannot be written as UML, where {rule}", name.value);
+        self.refusal.get_or_init(|| Diagnostic::error(Code::Unsupported, name.span, message, "rename it"));
+    }
+
     fn text(&self, expr: &Expr) -> String {
         excerpt(self.sources, expr.span)
     }
@@ -332,7 +330,9 @@ impl<'a> Writer<'a> {
     /// what is not declared.
     fn number(&self, numbers: &HashMap<&str, usize>, name: &ast::Name) -> usize {
         numbers.get(name.value.as_str()).copied().unwrap_or_else(|| {
-            self.undeclared.set(Some(name.span));
+            let message = format!("`{}` is not declared, so it has no number in UML", excerpt(self.sources, name.span));
+            let hint = "declare it, or remove the routine that never runs";
+            self.refusal.get_or_init(|| Diagnostic::error(Code::UnknownName, name.span, message, hint));
             0
         })
     }

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
+use utran_graph::keywords::{Declaration, Keyword};
 use utran_source::Code;
-use utran_syntax::written_name;
+use utran_syntax::{token_ranges, written_name};
 
 use super::Translation;
 use super::text::Line;
 use crate::element::ElementId;
 use crate::model::Model;
+use crate::package;
 use crate::problem::{Checked, Problem};
+use crate::profile::Stereotype;
 
 /// The classes, types, signals and values that the machines of a model need.
 #[derive(Default)]
@@ -54,18 +57,24 @@ impl Translation<'_> {
         let classifier = |instance| Some((instance, *model.references(instance, "classifier").ok()?.first()?));
         let instances = Vec::from_iter(own(model, "InstanceSpecification").filter_map(classifier));
         let has_instances = |class| instances.iter().any(|(_, own)| *own == class);
+        let declared = |kind| own(model, kind).filter(|element| package::contains(model, *element));
+        let classes = declared("Class").filter(|class| !self.is(*class, Stereotype::DataItem));
+        dependencies.classes.extend(classes.map(|class| (class, Vec::new())));
+        dependencies.enumerations.extend(declared("Enumeration"));
+        let has_package = declared("Package").next().is_some();
         for machine in state_machines(model) {
             let class = model.elements[machine].parent.filter(|owner| is_class(model, *owner)).unwrap_or(machine);
             // Beside transactions, a machine may well be there only to document something else.
-            if self.applications.is_empty() || has_instances(class) {
+            if self.applications.is_empty() || has_instances(class) || package::contains(model, machine) {
                 dependencies.classes.entry(class).or_default().push(machine);
             } else {
                 let hint = "to check it with the transactions, give its class an instance specification";
                 self.problems.warn(Problem::error(Code::Unused, machine, "this state machine is left out", hint));
             }
         }
-        self.warn_of_omissions(&dependencies);
-        if dependencies.classes.is_empty() {
+        let has_controllers = has_package || !dependencies.classes.is_empty();
+        self.warn_of_omissions(&dependencies, has_controllers);
+        if !has_controllers {
             return Vec::new();
         }
         for signal in own(model, "Signal") {
@@ -89,6 +98,7 @@ impl Translation<'_> {
         self.report_generalizations(&dependencies);
         let lone =
             dependencies.classes.iter().filter(|(class, machines)| !machines.is_empty() && !has_instances(**class));
+        let lone = lone.filter(|(class, _)| !(is_class(model, **class) && package::contains(model, **class)));
         let lone = lone.map(|(class, _)| Line::new(*class, format!("object {0}: {0}", self.name(*class))));
         let objects = instances.iter().filter(|(_, class)| dependencies.classes.contains_key(class));
         let objects =
@@ -130,18 +140,32 @@ impl Translation<'_> {
                 let hint = "make it an attribute of one object that the others have a link to";
                 return Err(Problem::error(Code::Unsupported, attribute, "utran has no static attributes", hint));
             }
-            let rows = self.rows(attribute, dependencies)?.map(|rows| format!("[1..{rows}]")).unwrap_or_default();
+            let (name, rows) = match self.attribute_name(attribute) {
+                (name, Some(indices)) => (name, indices),
+                (name, None) => {
+                    (name, self.rows(attribute, dependencies)?.map(|rows| format!("[1..{rows}]")).unwrap_or_default())
+                }
+            };
             let initial = self.given_value(attribute, "defaultValue", "default value")?;
             let initial = initial.or_else(|| self.text(attribute, "default").map(|text| text.trim().into()));
             let initial = initial.filter(|it| !it.is_empty()).map(|it| format!(" = {it}")).unwrap_or_default();
             let keyword = if is_link { "link" } else { "attribute" };
-            body.push(Line::new(attribute, format!("{keyword} {}{rows}: {sort}{initial}", self.name(attribute))));
+            body.push(Line::new(attribute, format!("{keyword} {name}{rows}: {sort}{initial}")));
         }
         for machine in machines {
             let machine = self.state_machine(machine, dependencies);
             body.extend(self.problems.keep(machine));
         }
         Ok(Line::block(class, format!("class {}", self.name(class)), body))
+    }
+
+    /// Returns the name of an attribute, and the indices that it has in the package of controllers.
+    fn attribute_name(&self, attribute: ElementId) -> (String, Option<String>) {
+        let name = self.model.name(attribute).filter(|_| package::contains(self.model, attribute));
+        match name.as_deref().and_then(package::split_indices) {
+            Some((name, indices)) => (written_name(name), Some(indices.into())),
+            None => (self.name(attribute), None),
+        }
     }
 
     /// Returns the type of an element as a spec writes it, and whether that is a class.
@@ -155,6 +179,9 @@ impl Translation<'_> {
             Ok(&[enumeration]) if model.elements[enumeration].kind == "Enumeration" => {
                 dependencies.enumerations.insert(enumeration);
                 return Some((self.name(enumeration), false));
+            }
+            Ok(&[range]) if model.elements[range].kind == "PrimitiveType" && package::contains(model, range) => {
+                return Some((model.name(range)?, false));
             }
             Ok(&[other]) => model.name(other)?,
             // UML's own types are in a library, under their names.
@@ -188,7 +215,7 @@ impl Translation<'_> {
     /// Declares a signal, an operation, or an event that has nothing but a name, and returns that name.
     pub(super) fn declare_signal(&self, signal: ElementId, dependencies: &mut Dependencies) -> String {
         let name = self.model.name(signal).unwrap_or_default();
-        if let Some((actor, answer @ ("commits" | "aborts"))) = name.rsplit_once(' ') {
+        if let Some((actor, answer)) = package::split_answer(&name) {
             return format!("{} {answer}", written_name(actor));
         }
         let is_given = |it: &ElementId| !matches!(self.model.elements[*it].get("direction"), Some("out" | "return"));
@@ -226,8 +253,10 @@ impl Translation<'_> {
 
     /// Returns the name of an instance and, if it is an array such as `door[1..4]`, its indices.
     pub(super) fn object_name(&self, instance: ElementId) -> (String, String) {
-        match self.model.name(instance).as_deref().and_then(|name| name.split_at_checked(name.find('[')?)) {
-            Some((name, indices)) if indices.contains("..") => (written_name(name.trim()), indices.into()),
+        match self.model.name(instance).as_deref().and_then(package::split_indices) {
+            Some((name, indices)) if indices.contains("..") || package::contains(self.model, instance) => {
+                (written_name(name), indices.into())
+            }
             _ => (self.name(instance), String::new()),
         }
     }
@@ -239,7 +268,7 @@ impl Translation<'_> {
                 [only] => only.clone(),
                 several => format!("[{}]", several.join(", ")),
             };
-            Some(Line::new(instance, format!("{} = {value}", self.name(attribute))))
+            Some(Line::new(instance, format!("{} = {value}", self.attribute_name(attribute).0)))
         });
         let (name, indices) = self.object_name(instance);
         let body = Some(Vec::from_iter(values)).filter(|it| !it.is_empty());
@@ -254,22 +283,21 @@ impl Translation<'_> {
         lines.collect()
     }
 
-    /// Returns the invariants, and the text of the comments that belong to no machine.
+    /// Returns the claims, and the text of the comments that belong to no machine and no state.
     fn claims_and_comments(&mut self) -> Vec<Line> {
         let model = self.model;
         let mut lines = Vec::new();
         for (element, written) in model.elements.iter().enumerate() {
             let is_of_transition = written.parent.is_some_and(|owner| model.elements[owner].tag == "transition");
             match written.tag.as_str() {
-                "ownedComment" if self.annotated_machine(element).is_none() => {
+                "ownedComment" if self.subject_of(element).is_none() => {
                     lines.extend(self.code_in_comment(element).into_iter().flatten())
                 }
                 "ownedRule" | "packagedElement"
                     if !is_of_transition && self.parts(element, "specification").any(|it| self.is_in_utran(it)) =>
                 {
                     let condition = self.constraint(element, "constraint");
-                    let invariant = |condition| format!("invariant {} {{ {condition} }}", self.name(element));
-                    let line = condition.map(|condition| Line::new(element, invariant(condition)));
+                    let line = condition.map(|condition| Line::new(element, claim(&self.name(element), &condition)));
                     lines.extend(self.problems.keep(line));
                 }
                 "ownedRule" | "packagedElement"
@@ -286,10 +314,24 @@ impl Translation<'_> {
         lines
     }
 
-    /// Returns the state machine that a comment is attached to, if any.
-    pub(super) fn annotated_machine(&self, comment: ElementId) -> Option<ElementId> {
+    /// Returns the state machine that a comment is attached to or, in the package of controllers, the state.
+    pub(super) fn subject_of(&self, comment: ElementId) -> Option<ElementId> {
         let annotated = self.model.references(comment, "annotatedElement").ok()?;
-        annotated.into_iter().find(|element| self.model.elements[*element].kind == "StateMachine")
+        annotated.into_iter().find(|element| match self.model.elements[*element].kind.as_str() {
+            "State" => package::contains(self.model, *element),
+            kind => kind == "StateMachine",
+        })
+    }
+}
+
+/// Returns the claim that a constraint makes. Its text is the condition of an invariant, or else another kind of claim
+/// without its name. No condition has curly brackets.
+fn claim(name: &str, text: &str) -> String {
+    let (keyword, rest) = text.split_at(token_ranges(text).next().map_or(0, |first| first.end));
+    if [Declaration::Reachable, Declaration::Property].map(Keyword::word).contains(&keyword) && rest.ends_with('}') {
+        format!("{keyword} {name}{rest}")
+    } else {
+        format!("{} {name} {{ {text} }}", Declaration::Invariant.word())
     }
 }
 

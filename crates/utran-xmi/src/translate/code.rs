@@ -2,7 +2,7 @@
 
 use quick_xml::escape::{resolve_xml_entity, unescape_with};
 use utran_source::{Code, Diagnostics, Sources};
-use utran_syntax::quote;
+use utran_syntax::{quote, token_ranges};
 
 use super::Translation;
 use super::text::Line;
@@ -212,8 +212,8 @@ fn plain_text(html: &str) -> String {
 /// Returns the lines of a text without their comments, which would hide whatever is put after them.
 fn statements(text: &str) -> Vec<&str> {
     let lines = text.split(['\n', '\r']).map(|line| {
-        let comment = line.match_indices("//").find(|(at, _)| line[..*at].matches('"').count() % 2 == 0);
-        line[..comment.map_or(line.len(), |(at, _)| at)].trim()
+        let end = token_ranges(line).last().map_or(0, |last| last.end);
+        line[..line[end..].find("//").map_or(line.len(), |at| end + at)].trim()
     });
     lines.filter(|line| !line.is_empty()).collect()
 }

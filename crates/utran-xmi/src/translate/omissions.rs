@@ -12,7 +12,7 @@ use crate::profile::Stereotype;
 impl Translation<'_> {
     /// Warns of each thing that the controllers are checked without. `dependencies` has the classes whose machines are
     /// read.
-    pub(super) fn warn_of_omissions(&mut self, dependencies: &Dependencies) {
+    pub(super) fn warn_of_omissions(&mut self, dependencies: &Dependencies, has_controllers: bool) {
         let model = self.model;
         let mut omitted = Vec::new();
         for machine in own(model, "ProtocolStateMachine") {
@@ -20,12 +20,15 @@ impl Translation<'_> {
         }
         let machines = HashSet::from_iter(dependencies.classes.values().flatten().copied());
         for comment in (0..model.elements.len()).filter(|it| model.elements[*it].tag == "ownedComment") {
-            let is_read = self.annotated_machine(comment).map_or(!machines.is_empty(), |it| machines.contains(&it));
+            let is_read = self.subject_of(comment).map_or(has_controllers, |subject| {
+                // The comments on the states of a submachine are read with those states.
+                machines.contains(&subject) || model.elements[subject].kind == "State"
+            });
             if !is_read && self.code_in_comment(comment).is_some() {
                 omitted.push((comment, "this comment", "it is read with a state machine that is checked on its own"));
             }
         }
-        if machines.is_empty() {
+        if !has_controllers {
             let is_invariant = |it: &ElementId| self.parts(*it, "specification").any(|body| self.is_in_utran(body));
             let is_free = |it: &ElementId| model.lineage(*it).all(|owner| model.elements[owner].tag != "transition");
             let invariants = (0..model.elements.len()).filter(is_invariant).filter(is_free);

@@ -4,12 +4,13 @@ use foldhash::{HashMap, HashSet};
 use utran_graph::keywords::{Keyword, StatePart};
 use utran_graph::limits;
 use utran_source::{Code, normalized};
-use utran_syntax::{is_word_character, written_name};
+use utran_syntax::{is_word_character, quote, written_name};
 
 use super::classes::Dependencies;
 use super::text::Line;
 use super::{Translation, called};
 use crate::element::ElementId;
+use crate::package;
 use crate::problem::{Checked, Problem};
 
 struct Chart<'t, 'a> {
@@ -17,6 +18,8 @@ struct Chart<'t, 'a> {
     dependencies: &'t mut Dependencies,
     /// The transitions, by their source.
     leaving: HashMap<ElementId, Vec<ElementId>>,
+    /// The code in comments, by the machine or the state that each is attached to.
+    remarks: HashMap<ElementId, Vec<Line>>,
     /// The machine, and the submachines that are being written out, each with the names of its vertices.
     open: Vec<(ElementId, HashMap<ElementId, String>)>,
     taken: HashSet<String>,
@@ -33,6 +36,7 @@ struct Transition {
     line: Line,
     /// Whether it has neither a trigger nor a guard.
     is_unconditional: bool,
+    is_internal: bool,
 }
 
 fn unsupported(element: ElementId, construct: &str, hint: &str) -> Problem {
@@ -57,10 +61,14 @@ impl Translation<'_> {
                 }
             }
         }
-        let remarks = (0..model.elements.len()).filter(|it| self.annotated_machine(*it) == Some(machine));
-        let settings = Vec::from_iter(remarks.filter_map(|comment| self.code_in_comment(comment)).flatten());
+        let mut remarks = HashMap::<_, Vec<_>>::default();
+        for (comment, subject) in (0..model.elements.len()).filter_map(|it| Some((it, self.subject_of(it)?))) {
+            remarks.entry(subject).or_default().extend(self.code_in_comment(comment).into_iter().flatten());
+        }
+        let settings = remarks.remove(&machine).unwrap_or_default();
         let heading = format!("machine {}", self.name(machine));
-        let mut chart = Chart { translation: self, dependencies, leaving, open: Vec::new(), taken: HashSet::default() };
+        let mut chart =
+            Chart { translation: self, dependencies, leaving, remarks, open: Vec::new(), taken: HashSet::default() };
         Ok(Line::block(machine, heading, [settings, chart.machine(machine)?].concat()))
     }
 }
@@ -98,6 +106,10 @@ impl<'a> Chart<'_, 'a> {
             if self.taken.len() > 2 * limits::STATES {
                 let message = format!("a machine has at most {} states, with those of its submachines", limits::STATES);
                 return Err(Problem::error(Code::Limit, vertex, message, "split it into several machines"));
+            }
+            // Nothing refers to an initial pseudostate, so it need not take a name from a state.
+            if self.kind(vertex) == "initial" && package::contains(model, vertex) {
+                continue;
             }
             let wish = model.name(vertex).unwrap_or_else(|| self.kind(vertex).into());
             let numbered = (2..).map(|number| format!("{wish}_{number}"));
@@ -154,7 +166,10 @@ impl<'a> Chart<'_, 'a> {
                 self.translation.problems.keep(line)
             });
             let lines = Vec::from_iter(lines);
-            regions.extend((!lines.is_empty()).then(|| Line::block(region, "region", lines)));
+            let model = self.translation.model;
+            let name = model.name(region).filter(|_| package::contains(model, region));
+            let heading = name.map_or("region".into(), |name| format!("region {}", written_name(&name)));
+            regions.extend((!lines.is_empty()).then(|| Line::block(region, heading, lines)));
         }
         Ok(if let [only] = &mut regions[..] { only.body.take().unwrap_or_default() } else { regions })
     }
@@ -185,7 +200,7 @@ impl<'a> Chart<'_, 'a> {
         let is_initial = self.kind(vertex) == "initial";
         match &self.all_transitions(vertex)?[..] {
             [] if !is_initial => Ok(Line::new(vertex, heading)),
-            [Transition { line: only, is_unconditional: true }] if is_initial || only.body.is_none() => {
+            [Transition { line: only, is_unconditional: true, .. }] if is_initial || only.body.is_none() => {
                 Ok(Line { text: format!("{heading} {}", only.text), ..only.clone() })
             }
             _ => {
@@ -205,7 +220,7 @@ impl<'a> Chart<'_, 'a> {
             let hint = "make it a constraint of the model, like `door in Open implies door.angle > 0`";
             return Err(unsupported(invariant, "a state invariant", hint));
         }
-        let mut body = Vec::new();
+        let mut body = self.remarks.get(&state).cloned().unwrap_or_default();
         for (feature, keyword) in
             [("entry", StatePart::Entry), ("exit", StatePart::Exit), ("doActivity", StatePart::Do)]
         {
@@ -214,6 +229,11 @@ impl<'a> Chart<'_, 'a> {
         }
         for trigger in self.translation.related(state, "deferrableTrigger")? {
             match self.trigger(trigger)? {
+                // After `defer`, these two words are keywords.
+                Trigger::Signal(signal) if matches!(signal.split('(').next(), Some("all" | "nothing")) => {
+                    let (name, parameters) = signal.split_at(signal.find('(').unwrap_or(signal.len()));
+                    body.push(Line::new(trigger, format!("defer {}{parameters}", quote(name))));
+                }
                 Trigger::Signal(signal) => body.push(Line::new(trigger, format!("defer {signal}"))),
                 Trigger::Timer(_) => return Err(unsupported(trigger, "a deferred time event", "defer signals only")),
             }
@@ -227,11 +247,18 @@ impl<'a> Chart<'_, 'a> {
         Ok(Line { body: Some(body).filter(|body| !body.is_empty()), ..Line::new(state, format!("state {name}")) })
     }
 
-    /// Returns the transitions from a vertex. The unconditional ones come first, where none can be taken for the end of
-    /// an internal one.
+    /// Returns the transitions from a vertex. An unconditional one must not be taken for the end of an internal one, so
+    /// it comes first or, where the order is kept, gets a guard.
     fn transitions(&mut self, source: ElementId) -> Checked<Vec<Line>> {
         let mut transitions = self.all_transitions(source)?;
-        transitions.sort_by_key(|transition| !transition.is_unconditional);
+        if !package::contains(self.translation.model, source) {
+            transitions.sort_by_key(|transition| !transition.is_unconditional);
+        }
+        for next in 1..transitions.len() {
+            if transitions[next - 1].is_internal && transitions[next].is_unconditional {
+                transitions[next].line.text.insert_str(0, "when true ");
+            }
+        }
         Ok(transitions.into_iter().map(|transition| transition.line).collect())
     }
 
@@ -265,7 +292,11 @@ impl<'a> Chart<'_, 'a> {
                 Trigger::Timer(time) => format!("after {time}"),
             });
             let text = Vec::from_iter([trigger, guard.clone(), arrow.clone()].into_iter().flatten()).join(" ");
-            Transition { line: Line { body: body.clone(), ..Line::new(transition, text) }, is_unconditional }
+            Transition {
+                line: Line { body: body.clone(), ..Line::new(transition, text) },
+                is_unconditional,
+                is_internal: arrow.is_none(),
+            }
         };
         Ok(triggers.into_iter().map(line).collect())
     }
@@ -306,9 +337,11 @@ impl<'a> Chart<'_, 'a> {
         let model = self.translation.model;
         let text = normalized(&self.translation.constraint(guard, "guard")?);
         let is_word = text.chars().all(is_word_character);
+        // In the package of controllers, the name of a trigger can declare it too.
         let is_declared = || {
-            (0..model.elements.len())
-                .any(|it| model.elements[it].tag.starts_with("owned") && model.name(it).as_ref() == Some(&text))
+            package::contains(model, transition)
+                || (0..model.elements.len())
+                    .any(|it| model.elements[it].tag.starts_with("owned") && model.name(it).as_ref() == Some(&text))
         };
         match text.as_str() {
             "else" => Ok(Some(text)),
@@ -362,7 +395,13 @@ impl<'a> Chart<'_, 'a> {
                 "link it to a signal",
             ));
         };
+        let bound = name.as_deref().filter(|_| package::contains(model, trigger)).and_then(package::parameters);
         let name = translation.declare_signal(signal, self.dependencies);
+        if let Some(bound) = bound {
+            // In a spec, empty brackets would say that the signal has no parameters.
+            let is_empty = bound.trim_matches(['(', ')', ' ']).is_empty();
+            return Ok(Trigger::Signal(if is_empty { name } else { name + bound }));
+        }
         let parameters = self.dependencies.signals.get(&name).into_iter().flat_map(|(_, parameters)| parameters);
         Ok(Trigger::Signal(called(name, parameters.map(|(name, _)| name.as_str()))))
     }

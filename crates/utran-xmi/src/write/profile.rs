@@ -12,9 +12,9 @@ const NAMESPACE: &str = "http:///schemas/UTRAN/utran/1";
 const UML: &str = "http://www.eclipse.org/uml2/5.0.0/UML";
 const ANNOTATION: &str = "http://www.eclipse.org/uml2/2.0.0/UML";
 const METAMODEL: &str = "pathmap://UML_METAMODELS/UML.metamodel.uml";
-const PRIMITIVES: &str = "pathmap://UML_LIBRARIES/UMLPrimitiveTypes.library.uml";
+pub const PRIMITIVES: &str = "pathmap://UML_LIBRARIES/UMLPrimitiveTypes.library.uml";
 /// The upper bound of a list. Papyrus reads it as `*`, and plain EMF reads only this.
-const UNLIMITED: &str = "-1";
+pub const UNLIMITED: &str = "-1";
 const HEADER: [(&str, &str); 4] = [
     ("xmi:version", "20131001"),
     ("xmlns:xmi", "http://www.omg.org/spec/XMI/20131001"),

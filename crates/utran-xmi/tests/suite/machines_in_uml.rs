@@ -3,7 +3,7 @@
 use utran_source::public::Error;
 
 use crate::common::{Loaded, fixture, graph_of, without_positions};
-use crate::loading::{load, to_uml};
+use crate::loading::load;
 
 const TWIN: &str = "system Crossing
     enum Colour { green, red }
@@ -81,11 +81,6 @@ fn what_cannot_be_run_is_named() {
         let error = gate(old, new).map(drop).expect_err(complaint).to_string();
         assert!(error.contains(complaint), "{error}");
     }
-}
-
-#[test]
-fn controllers_are_never_dropped_on_the_way_to_uml() {
-    assert!(to_uml(TWIN).unwrap_err().to_string().contains("cannot be written as UML"));
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod common;
 mod drawing;
 mod loading;
+mod machine_twins;
 mod machines_in_uml;
 mod uml_reading;
 mod uml_twins;

@@ -1,5 +1,8 @@
 //! A design is the same whether it is drawn or written, and after it has gone from text to UML and back.
 
+use std::fs;
+use std::path::Path;
+
 use utran_graph::{Action, Graph, Recovery, Step, Transaction};
 
 use crate::common::{self, graph_of as graph, without_positions};
@@ -53,15 +56,19 @@ fn each_tool_s_model_is_its_twin() {
 }
 
 #[track_caller]
-fn assert_survives(text: &str) {
+pub fn assert_survives(text: &str) {
     let back = load_with(to_uml(text).unwrap(), &common::read_fixture).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(without_positions(&graph(back.text())), without_positions(&graph(text)), "{}", back.text());
 }
 
 #[test]
 fn every_fixture_survives_the_way_to_uml_and_back() {
-    for name in common::fixture_names().into_iter().chain(common::WALK_THROUGHS.map(String::from)) {
-        assert_survives(&common::fixture(&name));
+    for folder in ["", "cases", "xmi", "stored/worst-case", "../templates/starters"] {
+        let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(folder).read_dir().unwrap();
+        let specs = files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("utran".as_ref()));
+        let specs = Vec::from_iter(specs.map(|path| fs::read_to_string(path).unwrap()));
+        assert!(!specs.is_empty(), "{folder}");
+        specs.iter().for_each(|text| assert_survives(text));
     }
 }
 
