@@ -11,8 +11,7 @@ use crate::{Diagnostic, Loader};
 pub struct Spec {
     pub(crate) design: Design,
     pub(crate) warnings: Vec<Diagnostic>,
-    /// This has loaded the design, and loads it again to try a remedy.
-    #[cfg_attr(not(feature = "check"), expect(dead_code, reason = "only a check has remedies"))]
+    /// This has loaded the design, and loads it again to try a remedy or to read its UML model back.
     pub(crate) loader: Arc<Loader>,
 }
 

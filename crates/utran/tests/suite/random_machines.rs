@@ -291,6 +291,7 @@ fn a_search_reaches_just_what_the_rules_do() {
             ),
         );
         let spec = Spec::parse(&text).unwrap_or_else(|error| panic!("{error}"));
+        crate::uml_twins::assert_survives(&text);
         let report = spec.check(Check::new().method(Method::Exhaustive)).unwrap();
         assert_eq!(report.verdict(), Verdict::Holds, "seed {seed}:\n{text}");
         assert_ne!(spec.check(Check::new().runs(20)).unwrap().verdict(), Verdict::Violated, "seed {seed}:\n{text}");
