@@ -1,6 +1,8 @@
 //! The commands that make no run: they write a spec, or something that it is turned into.
 
-use utran::{Diagnostic, Error, Starter, Target, UmlProfile};
+mod papyrus;
+
+use utran::{Diagnostic, Error, Spec, Starter, Target};
 use utran_report::{Document, quoted};
 use utran_source::Code;
 
@@ -18,7 +20,11 @@ pub fn new(arguments::New { file, template }: &arguments::New, json: bool) -> Re
     };
     match file.as_deref().filter(|path| !files::is_standard_stream(path)) {
         Some(path) => {
-            outputs::create(path, starter.text())?;
+            if files::has_extension(path, "uml") {
+                papyrus::create_project(path, &Spec::parse(starter.text())?.to_uml()?)?;
+            } else {
+                outputs::create(path, starter.text())?;
+            }
             if json {
                 print(Document::empty())
             } else {
@@ -84,18 +90,7 @@ pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, j
     let output = Outputs::sparing(&inputs).claim_if_given(&file, kind)?;
     let Some(model) = model else { return deliver(spec.warnings(), ("text", spec.to_text()), output, json) };
     let uml = spec.to_uml()?;
-    let profile = model.with_file_name(UmlProfile::FILE_NAME);
-    if profile == model {
-        return Err(Error::plain(
-            Code::File,
-            format!("`{}` is the name of the profile", model.display()),
-            "give another path",
-        ));
-    }
-    // One that is there may have been edited.
-    if !profile.exists() {
-        outputs::create(&profile, UmlProfile::text())?;
-    }
+    papyrus::provide_profile(model)?;
     deliver(spec.warnings(), ("xml", &uml), output, json)
 }
 

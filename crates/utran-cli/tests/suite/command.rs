@@ -208,6 +208,49 @@ fn names_stay_text_in_junit_and_csv() {
 }
 
 #[test]
+fn new_writes_each_starter_as_a_project_for_papyrus() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    let accesses = |file: &str| {
+        let output = utran(&["inspect", file, "--dot"], "");
+        assert!(output.status.success(), "{file}");
+        output.stdout
+    };
+    let mut designs = Vec::new();
+    for template in ["control", "server", "workflow"] {
+        let [text, model, di, notation] =
+            ["utran", "uml", "di", "notation"].map(|it| path(&format!("{template}.{it}")));
+        assert!([&text, &model].iter().all(|file| utran(&["new", file, "--template", template], "").status.success()));
+        assert_eq!(accesses(&model), accesses(&text));
+        assert!(!designs.contains(&accesses(&model)));
+        designs.push(accesses(&model));
+        for (file, part) in [(model, "utran.profile.uml#_profile"), (di, "contextId"), (notation, "<xmi:XMI")] {
+            assert!(fs::read_to_string(file).unwrap().contains(part));
+        }
+    }
+    assert_eq!(fs::read_to_string(path("utran.profile.uml")).unwrap(), utran::UmlProfile::text());
+    let status = |set| utran(&["check", &path("control.uml"), "--set", set], "").status.code();
+    assert_eq!(["SAMPLING=20ms", "SAMPLING=90ms"].map(status), [Some(0), Some(1)]);
+}
+
+#[test]
+fn new_overwrites_no_file_of_a_project_and_leaves_no_half_of_one() {
+    for (there, name, status, files) in [
+        ("m.uml", "m.uml", 2, 1),
+        ("m.di", "m.uml", 2, 1),
+        ("m.notation", "m.uml", 2, 1),
+        ("other", "utran.profile.uml", 2, 1),
+        ("utran.profile.uml", "m.uml", 0, 4),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(there), "mine").unwrap();
+        assert_eq!(utran(&["new", folder.path().join(name).to_str().unwrap()], "").status.code(), Some(status));
+        assert_eq!(fs::read_to_string(folder.path().join(there)).unwrap(), "mine");
+        assert_eq!(folder.path().read_dir().unwrap().count(), files, "{there}");
+    }
+}
+
+#[test]
 fn new_overwrites_nothing_and_fmt_nothing_that_is_broken() {
     let folder = tempfile::tempdir().unwrap();
     let [good, bad] = ["good.utran", "bad.utran"].map(|name| folder.path().join(name).display().to_string());
