@@ -140,15 +140,7 @@ impl<'a> Writer<'a> {
                 &node,
                 drawing.calls.iter().map(|tid| ("transactions", tid.to_string())).collect(),
             );
-            (
-                node.clone(),
-                vec![
-                    Node::typed("structuredNode", "uml:StructuredActivityNode", &node)
-                        .with("name", name)
-                        .containing(drawing.finish()),
-                ],
-                None,
-            )
+            (node.clone(), drawing.enclosed(&node, name), None)
         } else {
             let mut tags = vec![("tid", tid.to_string())];
             tags.extend(routine.parameters.iter().map(|parameter| ("parameters", written_name(&parameter.value))));
@@ -164,12 +156,11 @@ impl<'a> Writer<'a> {
             );
             let subjects: Vec<_> = [activity.clone()].into_iter().chain(drawing.aborts.iter().cloned()).collect();
             let atomicity = if is_compensation { Tags::new() } else { self.atomicity(routine) };
-            (activity.clone(), drawing.finish(), self.comment(Stereotype::AtomicitySpecification, &subjects, atomicity))
+            (activity.clone(), drawing, self.comment(Stereotype::AtomicitySpecification, &subjects, atomicity))
         };
         let timing = self.comment(Stereotype::TemporalCorrectnessSpecification, &[subject], self.timing(routine));
-        Node::typed("packagedElement", "uml:Activity", &activity)
-            .with("name", name)
-            .containing(timing.into_iter().chain(atomicity).chain(content))
+        let activity = Node::typed("packagedElement", "uml:Activity", &activity).with("name", name);
+        content.fill(activity.containing(timing.into_iter().chain(atomicity)))
     }
 
     fn timing(&self, routine: &Routine) -> Tags {
@@ -263,7 +254,7 @@ impl<'a> Writer<'a> {
         self.end(&mut drawing, vec![tail], false);
         let joint = (!in_order).then(|| ("joined_by", "and".into()));
         self.apply(Stereotype::IsolationPhenomenon, &id, [("pid", pid.to_string())].into_iter().chain(joint).collect());
-        Node::typed("packagedElement", "uml:Activity", &id).with("name", self.name(name)).containing(drawing.finish())
+        drawing.fill(Node::typed("packagedElement", "uml:Activity", &id).with("name", self.name(name)))
     }
 
     /// Returns a comment on the subjects with this stereotype applied, unless there are no tags.

@@ -39,7 +39,24 @@ struct Owner {
 }
 
 impl Drawing {
-    pub fn finish(self) -> Vec<Node> {
+    /// Puts the drawing into an activity. Eclipse UML2 keeps the nodes that an activity has apart from those that it
+    /// owns, so they are listed too, and its structured nodes are also its groups.
+    pub fn fill(self, activity: Node) -> Node {
+        let groups = self.nodes.iter().filter(|(_, (node, _))| node.tag() == "structuredNode").map(|(id, _)| &**id);
+        let groups = Vec::from_iter(groups).join(" ");
+        let nodes = Vec::from_iter(self.nodes.keys().map(String::as_str)).join(" ");
+        let lists = [("node", &*nodes), ("group", &*groups)].into_iter().filter(|(_, ids)| !ids.is_empty());
+        activity.with_all(lists).containing(self.finish())
+    }
+
+    /// Returns the drawing that has nothing but a structured node, with this drawing inside.
+    pub fn enclosed(self, id: &str, name: &str) -> Self {
+        let node = Node::typed("structuredNode", "uml:StructuredActivityNode", id).with("name", name);
+        let nodes = [(id.into(), (node.containing(self.finish()), Default::default()))].into();
+        Self { nodes, ..Self::default() }
+    }
+
+    fn finish(self) -> Vec<Node> {
         let nodes = self.nodes.into_values().map(|(node, edges)| {
             let lists = ["incoming", "outgoing"].into_iter().zip(edges).filter(|(_, edges)| !edges.is_empty());
             lists.fold(node, |node, (feature, edges)| node.with(feature, edges.join(" ")))

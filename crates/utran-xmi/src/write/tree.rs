@@ -25,6 +25,10 @@ impl Node {
         Self::new(feature).with("xmi:type", kind).with("href", href)
     }
 
+    pub fn tag(&self) -> &str {
+        &self.tag
+    }
+
     pub fn with(mut self, attribute: impl Into<String>, value: impl Into<String>) -> Self {
         self.attributes.push((attribute.into(), value.into()));
         self

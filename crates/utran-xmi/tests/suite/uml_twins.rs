@@ -114,6 +114,17 @@ fn every_construct_of_a_workload_survives_the_way_to_uml_and_back() {
 }
 
 #[test]
+fn an_activity_lists_its_nodes_and_groups_as_papyrus_does() {
+    let model = to_uml("transaction T { begin  commit }  sequence S { run T }").unwrap();
+    let listed = |activity: &str, feature: &str| {
+        let tag = model.lines().find(|line| line.contains("uml:Activity\"") && line.contains(activity)).unwrap();
+        tag.split_once(&format!(" {feature}=\"")).map(|(_, rest)| rest.split('"').next().unwrap().split(' ').count())
+    };
+    assert_eq!([listed(r#""T""#, "node"), listed(r#""T""#, "group")], [Some(4), None]);
+    assert_eq!([listed(r#""S""#, "node"), listed(r#""S""#, "group")], [Some(1), Some(1)]);
+}
+
+#[test]
 fn the_profile_in_the_manual_is_the_one_that_models_apply() {
     let kept = common::fixture(&format!("../docs/{}", utran_xmi::PROFILE_FILE));
     assert!(kept == utran_xmi::write_profile(), "`utran convert` writes a new one beside its output");
