@@ -54,8 +54,8 @@ impl Spec {
     }
 }
 
-/// Returns each part of the controllers, as what an error calls it and a text to compare it by. The last four are always
-/// there, so lists of different lengths differ before the shorter one ends.
+/// Returns each part of the controllers, as what an error calls it and a text to compare it by. The last four are
+/// always there, so lists of different lengths differ before the shorter one ends.
 fn parts(controllers: &Controllers) -> Vec<(String, String)> {
     let Controllers { enumerations, signals, classes, environments, inputs, claims } = controllers;
     let mut parts = Vec::from_iter(classes.iter().map(|class| (format!("`{}`", class.name), meaning(class))));

@@ -8,7 +8,7 @@ use super::{Input, Source, assignment, nets};
 
 #[derive(Args)]
 pub struct New {
-    /// Where to write it: a .utran file, or a .uml file for Papyrus. A file that is there is left alone [default: standard output]
+    /// A .utran file, or a .uml file for Papyrus; one that is there is left alone [default: standard output]
     pub file: Option<PathBuf>,
 
     /// The kind of design

@@ -290,7 +290,7 @@ impl Translation<'_> {
         for (element, written) in model.elements.iter().enumerate() {
             let is_of_transition = written.parent.is_some_and(|owner| model.elements[owner].tag == "transition");
             match written.tag.as_str() {
-                "ownedComment" if self.subject_of(element).is_none() => {
+                "ownedComment" if self.subjects_of(element).is_empty() => {
                     lines.extend(self.code_in_comment(element).into_iter().flatten())
                 }
                 "ownedRule" | "packagedElement"
@@ -314,13 +314,16 @@ impl Translation<'_> {
         lines
     }
 
-    /// Returns the state machine that a comment is attached to or, in the package of controllers, the state.
-    pub(super) fn subject_of(&self, comment: ElementId) -> Option<ElementId> {
-        let annotated = self.model.references(comment, "annotatedElement").ok()?;
-        annotated.into_iter().find(|element| match self.model.elements[*element].kind.as_str() {
-            "State" => package::contains(self.model, *element),
-            kind => kind == "StateMachine",
-        })
+    /// Returns what the code in a comment goes into: the first state machine that the comment is attached to, and each
+    /// such machine or state in the package of controllers.
+    pub(super) fn subjects_of(&self, comment: ElementId) -> Vec<ElementId> {
+        let model = self.model;
+        let mut annotated = model.references(comment, "annotatedElement").unwrap_or_default();
+        let first = annotated.iter().copied().find(|element| self.kind(*element) == "StateMachine");
+        annotated.retain(|&it| {
+            Some(it) == first || matches!(self.kind(it), "StateMachine" | "State") && package::contains(model, it)
+        });
+        annotated
     }
 }
 

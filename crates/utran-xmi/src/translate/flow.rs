@@ -309,7 +309,7 @@ impl<'a> Translation<'a> {
         self.is(node, Stereotype::CommitOP) || self.is(node, Stereotype::AbortOP)
     }
 
-    fn kind(&self, element: ElementId) -> &'a str {
+    pub(super) fn kind(&self, element: ElementId) -> &'a str {
         &self.model.elements[element].kind
     }
 

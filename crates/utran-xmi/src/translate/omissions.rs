@@ -20,10 +20,11 @@ impl Translation<'_> {
         }
         let machines = HashSet::from_iter(dependencies.classes.values().flatten().copied());
         for comment in (0..model.elements.len()).filter(|it| model.elements[*it].tag == "ownedComment") {
-            let is_read = self.subject_of(comment).map_or(has_controllers, |subject| {
+            let is_read = match &self.subjects_of(comment)[..] {
+                [] => has_controllers,
                 // The comments on the states of a submachine are read with those states.
-                machines.contains(&subject) || model.elements[subject].kind == "State"
-            });
+                subjects => subjects.iter().all(|it| machines.contains(it) || self.kind(*it) == "State"),
+            };
             if !is_read && self.code_in_comment(comment).is_some() {
                 omitted.push((comment, "this comment", "it is read with a state machine that is checked on its own"));
             }

@@ -62,7 +62,9 @@ impl Translation<'_> {
             }
         }
         let mut remarks = HashMap::<_, Vec<_>>::default();
-        for (comment, subject) in (0..model.elements.len()).filter_map(|it| Some((it, self.subject_of(it)?))) {
+        for (comment, subject) in
+            (0..model.elements.len()).flat_map(|it| self.subjects_of(it).into_iter().map(move |subject| (it, subject)))
+        {
             remarks.entry(subject).or_default().extend(self.code_in_comment(comment).into_iter().flatten());
         }
         let settings = remarks.remove(&machine).unwrap_or_default();

@@ -24,7 +24,9 @@ const DECLARATIONS: &str = r#"
     object extra[R]: Door { pair = [open, closed]  all = [last, none]  ok = false  next = last }
     object last: Door  object nobody: Empty
     environment { send go to last  wait 1s..2s  settle  any order { for d in door { send go to d } } }
-    environment { repeat { wait exponential(5ms)  one of { send go to door[1]  send notify(last, open, true, 3) to last } } }
+    environment {
+      repeat { wait exponential(5ms)  one of { send go to door[1]  send notify(last, open, true, 3) to last } }
+    }
     property plain { always (last in First.A) }
     invariant kept { forall s in Status: record.one[1] == 2 or last.status == s }
     reachable lost { discarded(last, go) or discarded(door[1]) }
@@ -166,6 +168,17 @@ fn an_edit_of_the_model_changes_the_design() {
         let edited = load(to_uml(text).unwrap().replace(old, new)).unwrap_or_else(|error| panic!("{error}"));
         assert_ne!(without_positions(&graph_of(edited.text())), without_positions(&graph_of(text)), "{old}");
     }
+}
+
+#[test]
+fn a_comment_goes_into_each_state_that_it_is_attached_to() {
+    let model = to_uml("class C { machine { defer all  state A { defer nothing }  state B } }  object c: C").unwrap();
+    let id = |state: &str| model.split(&format!(r#"" name="{state}""#)).next().unwrap().rsplit('"').next().unwrap();
+    let attached = |subjects: &str| {
+        let edited = model.replace(&format!(r#"Element="{}""#, id("A")), &format!(r#"Element="{subjects}""#));
+        load(edited).unwrap().text().matches("defer nothing").count()
+    };
+    assert_eq!([attached(id("A")), attached(&[id("A"), id("B")].join(" "))], [1, 2]);
 }
 
 #[test]
