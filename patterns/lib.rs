@@ -34,7 +34,7 @@ pub const PATTERNS: &[File] = files! {
     isolation: forbid, history, isolation, paths, spacing;
     jobs: after, backlog, jitter, modes, release, sequence, warmup, workers;
     machines: activity, claims, environment, machine, mail, objects, requests, states;
-    network: measured, system;
+    network: measured, system, time_grid;
     recovery: atomicity_manager, compensation, recovery, rollback;
     scheduling: device, edf, pinning, scheduler;
     transaction: abort, begin, choice, commit, compute, delay, locking, operation, read, unlocking, work_unit,

@@ -22,6 +22,7 @@ pub const WORKFLOW_STARTER: &str = include_str!("starters/workflow.utran");
 pub struct UppaalDocument {
     pub declaration: String,
     pub automata: Vec<UppaalAutomaton>,
+    pub system: String,
     pub queries: Vec<UppaalQuery>,
 }
 
@@ -29,6 +30,7 @@ pub struct UppaalDocument {
 #[template(path = "uppaal_automaton.xml")]
 pub struct UppaalAutomaton {
     pub name: String,
+    pub parameters: String,
     pub declaration: String,
     /// The automaton starts in the first of these locations.
     pub locations: Vec<UppaalLocation>,
@@ -37,7 +39,7 @@ pub struct UppaalAutomaton {
 }
 
 pub struct UppaalLocation {
-    pub id: usize,
+    pub id: String,
     pub at: Point,
     pub name: Label,
     pub labels: Vec<Label>,
@@ -46,8 +48,8 @@ pub struct UppaalLocation {
 }
 
 pub struct UppaalTransition {
-    pub source: usize,
-    pub target: usize,
+    pub source: String,
+    pub target: String,
     pub labels: Vec<Label>,
     pub nails: Vec<Point>,
 }
@@ -69,7 +71,7 @@ pub struct Point {
     pub y: i64,
 }
 
-/// Escapes as UPPAAL itself does, by name. The templates put text only between tags, never into attributes.
+/// Escapes as UPPAAL itself does, by name. The templates put nothing but identifiers and numbers into attributes.
 #[derive(Clone, Copy)]
 pub struct Xml;
 

@@ -5,11 +5,7 @@
 {%- for automaton in automata %}
 {{ automaton|safe }}
 {%- endfor %}
-  <system>system
-{%- for automaton in automata %}
-  {{ automaton.name }}{% if loop.last %};{% else %},{% endif %}
-{%- endfor %}
-</system>
+  <system>{{ system }}</system>
   <queries>
 {%- for query in queries %}
     <query>

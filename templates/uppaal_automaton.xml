@@ -5,9 +5,12 @@
 {%- endfor %}
 {%- endmacro %}  <template>
     <name>{{ name }}</name>
+{%- if !parameters.is_empty() %}
+    <parameter>{{ parameters }}</parameter>
+{%- endif %}
     <declaration>{{ declaration }}</declaration>
 {%- for location in locations %}
-    <location id="id{{ location.id }}" {{ place(location.at) }}>
+    <location id="{{ location.id }}" {{ place(location.at) }}>
       <name {{ place(location.name.at) }}>{{ location.name.text }}</name>
       {{- write_labels(location.labels.iter()) }}
   {%- if location.urgent %}
@@ -18,15 +21,15 @@
     </location>
 {%- endfor %}
 {%- for branchpoint in branchpoints %}
-    <branchpoint id="id{{ branchpoint.id }}" {{ place(branchpoint.at) }}></branchpoint>
+    <branchpoint id="{{ branchpoint.id }}" {{ place(branchpoint.at) }}></branchpoint>
 {%- endfor %}
 {%- if let Some(first) = locations.first() %}
-    <init ref="id{{ first.id }}"/>
+    <init ref="{{ first.id }}"/>
 {%- endif %}
 {%- for transition in transitions %}
     <transition>
-      <source ref="id{{ transition.source }}"/>
-      <target ref="id{{ transition.target }}"/>
+      <source ref="{{ transition.source }}"/>
+      <target ref="{{ transition.target }}"/>
       {{- write_labels(transition.labels.iter()) }}
   {%- for nail in transition.nails %}
       <nail {{ place(nail) }}/>

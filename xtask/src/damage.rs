@@ -24,8 +24,7 @@ pub fn run(cases: u64, seed: u64) -> Result<()> {
         models.extend(Some(std::fs::read(entry?.path())?).filter(|bytes| bytes.starts_with(b"<")));
     }
     models.sort();
-    // Controllers cannot be written as UML.
-    let convertible = fixtures.iter().filter(|(_, text)| text.len() < 2000 && !text.contains("\nclass "));
+    let convertible = fixtures.iter().filter(|(_, text)| text.len() < 2000);
     let written = convertible.map(|(_, text)| Spec::parse(text)?.to_uml());
     let models: Vec<_> = models
         .iter()

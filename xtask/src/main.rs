@@ -9,6 +9,7 @@ mod fuzz;
 mod package;
 mod read_back;
 mod searches;
+mod verifyta;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -61,6 +62,21 @@ enum Task {
         #[arg(long, default_value_t = 20_000)]
         runs: u64,
     },
+    /// Do the same with UPPAAL's own engines
+    Verifyta {
+        /// [default: fixtures/answers.tsv and fixtures/proofs.tsv]
+        tables: Vec<PathBuf>,
+        /// The command of UPPAAL 4.1 or 5
+        #[arg(long, default_value = "verifyta")]
+        command: PathBuf,
+        #[arg(long, default_value_t = 2_000)]
+        runs: u64,
+    },
+    /// Run the export of each case with clocks that are plain doubles, and compare with its known probabilities
+    PlainClocks {
+        #[arg(long, default_value_t = 2_000)]
+        runs: u32,
+    },
     /// Check these `.spec` files beside `mist`, which must be on the path
     Mist { files: Vec<PathBuf> },
     /// Install from git, from the packaged crates and with pip, and check AutoQuarry with each
@@ -107,10 +123,11 @@ fn main() -> Result<()> {
         Task::Damage { cases, seed } => damage::run(cases, seed),
         Task::Draw => draw::run(),
         Task::Fuzz { targets, minutes } => fuzz::run(&targets, minutes),
-        Task::ReadBack { tables, runs } if tables.is_empty() => {
-            read_back::run(&["answers.tsv", "proofs.tsv"].map(|table| root().join("fixtures").join(table)), runs)
+        Task::ReadBack { tables, runs } => read_back::run(&tables, runs, read_back::ask_utran),
+        Task::Verifyta { tables, command, runs } => {
+            read_back::run(&tables, runs, |xml, ids, runs| verifyta::ask(&command, xml, ids, runs))
         }
-        Task::ReadBack { tables, runs } => read_back::run(&tables, runs),
+        Task::PlainClocks { runs } => on_random_designs("plain_clocks::every_case", runs, 1),
         Task::Mist { files } => searches::broadcast::beside_mist(&files),
         Task::Package => package::run(),
         Task::Peers => python("peers.py", &[command(), root().join("target/peers")]),

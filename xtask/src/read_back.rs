@@ -4,16 +4,32 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use utran::{Loader, Target};
-use utran_smc::{Answers, Check, Model, Queries, Verdict};
+use utran_smc::{Check, Model, Queries, Verdict};
 
 const SIGMAS: f64 = 4.5;
 
 /// A row has its cells by the titles of its table. What is empty is left out.
 type Row<'a> = BTreeMap<&'a str, &'a str>;
 
-pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
+/// What a checker says of the bad event of a property.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Answer {
+    /// This share of the runs has it.
+    Share(f64),
+    Reached,
+    NotReached,
+    /// An over-approximation reaches it, which contradicts no verdict.
+    MaybeReached,
+}
+
+/// Holds a checker to the tables, or to the fixtures' own if there are none. It is given the XML of each design, the
+/// comments of some stored queries, and the number of runs.
+pub fn run(tables: &[PathBuf], runs: u64, ask: impl Fn(&str, &[&str], u64) -> Result<Vec<Answer>>) -> Result<()> {
+    let own = ["answers.tsv", "proofs.tsv"].map(|table| crate::root().join("fixtures").join(table));
+    let tables = if tables.is_empty() { &own } else { tables };
+    let mut inconclusive = 0;
     let mut passed = 0;
     let mut failed = 0;
     for table in tables {
@@ -32,10 +48,15 @@ pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
             designs.entry(design).or_default().push(row);
         }
         for (design, rows) in designs {
-            let answers = answers(table, design, &rows, target, runs);
-            for row in &rows {
+            let ids = Vec::from_iter(rows.iter().map(|row| row["id"]));
+            let answers = export(table, design, target).and_then(|xml| ask(&xml, &ids, runs));
+            for (n, row) in rows.iter().enumerate() {
                 let wrong = match &answers {
-                    Ok(answers) => compare(answers, row).err().map(|error| error.to_string()),
+                    Ok(answers) if answers[n] == Answer::MaybeReached => {
+                        inconclusive += 1;
+                        continue;
+                    }
+                    Ok(answers) => compare(answers[n], row, runs as f64).err().map(|error| error.to_string()),
                     Err(error) => Some(error.to_string()),
                 };
                 *(if wrong.is_some() { &mut failed } else { &mut passed }) += 1;
@@ -43,35 +64,49 @@ pub fn run(tables: &[PathBuf], runs: u64) -> Result<()> {
             }
         }
     }
-    println!("{passed} passed, {failed} failed");
+    println!("{passed} passed, {failed} failed, {inconclusive} inconclusive");
     ensure!(passed > 0 && failed == 0, "the XML does not give the answers");
     Ok(())
 }
 
-fn answers(table: &Path, [file, set, horizon]: [&str; 3], rows: &[Row], target: Target, runs: u64) -> Result<Answers> {
+fn export(table: &Path, [file, set, horizon]: [&str; 3], target: Target) -> Result<String> {
     let path = table.with_file_name(file);
     let bytes = fs::read(&path)?;
     let loader = Loader::new(file).files(move |other| fs::read(path.with_file_name(other)));
     let constants = set.split_whitespace().filter_map(|pair| pair.split_once('='));
     let loader = constants.fold(loader, |loader, (name, value)| loader.set(name, value));
     let loader = if horizon.is_empty() { loader } else { loader.horizon(horizon) };
-    let model = Model::from_xml(file, loader.load(bytes)?.compile(target)?.to_uppaal_xml()?)?;
-    let queries = rows.iter().fold(Queries::new(), |queries, row| queries.text(row["id"]));
-    Ok(model.query(&queries, Check::new().runs(runs))?)
+    Ok(loader.load(bytes)?.compile(target)?.to_uppaal_xml()?)
+}
+
+/// Answers the stored queries with utran's own engines, which read the XML as they would anyone's.
+pub fn ask_utran(xml: &str, ids: &[&str], runs: u64) -> Result<Vec<Answer>> {
+    let queries = ids.iter().fold(Queries::new(), |queries, id| queries.text(*id));
+    let answers = Model::from_xml("export", xml)?.query(&queries, Check::new().runs(runs))?;
+    let read = |id: &&str| {
+        let answer = answers.answer(id).context("no query has this comment")?;
+        Ok(match (answer.count(), answer.verdict()) {
+            (Some(count), _) => Answer::Share(count as f64 / answer.runs() as f64),
+            (None, Some(Verdict::Holds)) => Answer::Reached,
+            (None, Some(Verdict::Violated)) => Answer::NotReached,
+            (None, _) => bail!("{id} is not answered: {:?}, {:?}", answer.remark(), answer.error()),
+        })
+    };
+    ids.iter().map(read).collect()
 }
 
 /// A probability with `runs` is an estimate too, and brings its own variance.
-fn compare(answers: &Answers, row: &Row) -> Result<()> {
-    let answer = answers.answer(row["id"]).context("no query has this comment")?;
-    if !row.contains_key("probability") {
-        // The query asks whether the bad event can happen.
-        let wanted = if row["verdict"].starts_with("holds") { Verdict::Violated } else { Verdict::Holds };
-        ensure!(answer.verdict() == Some(wanted), "{:?}, not {wanted:?}: {:?}", answer.verdict(), answer.remark());
-        return Ok(());
-    }
-    let seen = answer.value().with_context(|| answer.error().map(ToString::to_string).unwrap_or_default())?;
+fn compare(answer: Answer, row: &Row, runs: f64) -> Result<()> {
+    let seen = match answer {
+        Answer::Share(seen) => seen,
+        Answer::MaybeReached => return Ok(()),
+        Answer::Reached | Answer::NotReached => {
+            let wanted = if row["verdict"].starts_with("holds") { Answer::NotReached } else { Answer::Reached };
+            ensure!(answer == wanted, "{answer:?}, not {wanted:?}");
+            return Ok(());
+        }
+    };
     let wanted = row["probability"].parse::<f64>()?;
-    let runs = answer.runs() as f64;
     let variance = match row.get("runs").map(|other| other.parse::<f64>()).transpose()? {
         Some(other) => {
             let pooled = (seen * runs + wanted * other) / (runs + other);

@@ -30,8 +30,8 @@ pub use math::Math;
 pub use model::Model;
 pub use name::Name;
 pub use network::{
-    Automaton, Direction, Edge, Formula, Label, Location, LocationKind, Network, Query, RECORD, STEERED_DRAW, Stage,
-    Sync,
+    Argument, Automaton, Direction, Edge, Family, Formula, Label, Location, LocationKind, Network, Query, RECORD,
+    STEERED_DRAW, Stage, Sync,
 };
 pub use operator::Operator;
 pub use parse::{Parser, RESERVED_WORDS};

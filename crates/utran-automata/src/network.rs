@@ -29,10 +29,36 @@ pub struct Automaton {
     /// What the automaton stands for, in the user's words.
     pub role: String,
     pub origin: Option<Span>,
+    pub family: Family,
     pub declarations: Vec<Declaration>,
     /// The automaton starts in the first of these locations.
     pub locations: Vec<Location>,
     pub edges: Vec<Edge>,
+}
+
+/// The automata that were made alike. Those that differ only in their arguments can be written as one template.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Family {
+    /// The name for their template.
+    pub name: Name,
+    /// The lines of a comment that introduces the template.
+    pub comment: Vec<String>,
+    /// Whether the template serves any part of a design. It then has a parameter even for what all its instances agree
+    /// on, so that it stays the same when one of them changes.
+    pub is_generic: bool,
+    /// The arguments of this member of the family.
+    pub arguments: Vec<Argument>,
+}
+
+/// Something that an automaton was given when it was made, and that may become a parameter of its template.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Argument {
+    /// A local constant, which keeps its name even where it is no parameter.
+    Constant(Name),
+    /// A local constant whose value takes its place where it is no parameter.
+    Number(Name),
+    /// A global variable, with the name that a reference to it is to have.
+    Variable { parameter: Name, variable: Name },
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

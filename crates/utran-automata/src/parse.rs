@@ -241,7 +241,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Returns the `//` lines that stand between the last token's line and the next token.
-    fn comment(&self) -> Vec<String> {
+    pub fn comment(&self) -> Vec<String> {
         let start = self.next.checked_sub(1).map_or(0, |last| self.tokens[last].bytes.end);
         let lines =
             self.text[start..self.tokens[self.next].bytes.start.max(start)].lines().skip(usize::from(self.next > 0));

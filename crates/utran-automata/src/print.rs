@@ -5,8 +5,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::{
-    Automaton, Binder, Declaration, Declared, Direction, Expr, Formula, LocationKind, Network, Operator, Quantifier,
-    Stage, Statement, Sync, Temporal, Type,
+    Automaton, Binder, Declaration, Declared, Direction, Expr, LocationKind, Operator, Parameter, Quantifier, Stage,
+    Statement, Sync, Temporal, Type,
 };
 
 /// Displays the elements of a slice with commas between them.
@@ -141,6 +141,12 @@ fn const_word(constant: bool) -> &'static str {
     if constant { "const " } else { "" }
 }
 
+impl Display for Parameter {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{}{}", const_word(self.constant), self.binder.declarator(if self.by_reference { "&" } else { "" }))
+    }
+}
+
 impl Display for Declaration {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         self.comment.iter().try_for_each(|line| writeln!(f, "// {line}"))?;
@@ -152,31 +158,37 @@ impl Display for Declaration {
                 f.write_str(";")
             }
             Declared::Function(function) => {
-                let parameters = function.parameters.iter().map(|parameter| {
-                    let mark = if parameter.by_reference { "&" } else { "" };
-                    format!("{}{}", const_word(parameter.constant), parameter.binder.declarator(mark))
-                });
-                let parameters: Vec<_> = parameters.collect();
-                write!(f, "{} {}({}) {}", function.returns, function.name, Listed(&parameters), block(&function.body))
+                let parameters = Listed(&function.parameters);
+                write!(f, "{} {}({parameters}) {}", function.returns, function.name, block(&function.body))
             }
         }
     }
 }
 
 impl Declaration {
-    /// Displays declarations one to a line, with an empty line before each function and each comment.
+    /// Displays declarations one to a line, with an empty line before each function and each comment. The ends of a
+    /// range, as in `delay_min` and `delay_max`, share their line.
     pub fn listing(declarations: &[Self]) -> impl Display {
         fmt::from_fn(move |f| {
             let is_function = |declaration: &Self| matches!(declaration.declared, Declared::Function(_));
-            for (n, declaration) in declarations.iter().enumerate() {
+            let mut numbered = declarations.iter().enumerate().peekable();
+            while let Some((n, declaration)) = numbered.next() {
                 let stands_apart = is_function(declaration) || !declaration.comment.is_empty();
                 if n > 0 && (stands_apart || is_function(&declarations[n - 1])) {
                     writeln!(f)?;
                 }
-                writeln!(f, "{declaration}")?;
+                match numbered.next_if(|(_, next)| declaration.is_ended_by(next)) {
+                    Some((_, max)) => writeln!(f, "{declaration} {max}"),
+                    None => writeln!(f, "{declaration}"),
+                }?;
             }
             Ok(())
         })
+    }
+
+    fn is_ended_by(&self, next: &Self) -> bool {
+        let range = self.name().strip_suffix("_min").filter(|_| next.comment.is_empty());
+        range.is_some_and(|range| next.name().strip_suffix("_max") == Some(range))
     }
 }
 
@@ -247,10 +259,10 @@ impl Display for Sync {
     }
 }
 
-/// Displays each location with the edges that leave it, one to a line, and no coordinates or numbers.
+/// Displays the declarations, and then each location with the edges that leave it, one to a line. That is all that the
+/// automaton does, and nothing of what it is called or where it came from.
 impl Display for Automaton {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "// {}\nautomaton {} {{", self.role, self.name)?;
         indented(Declaration::listing(&self.declarations)).fmt(f)?;
         let mut leaving = vec![Vec::new(); self.locations.len()];
         self.edges.iter().for_each(|edge| leaving[edge.source].push(edge));
@@ -268,7 +280,7 @@ impl Display for Automaton {
             };
             let invariant = location.invariant.as_slice();
             let rate = location.rate.as_slice();
-            writeln!(
+            write!(
                 f,
                 "  location {}{kind}{stage}{}{}{}",
                 location.name,
@@ -276,30 +288,18 @@ impl Display for Automaton {
                 clause("rate", rate),
                 clause("stops", location.stopped.as_slice())
             )?;
+            let lead = if location.kind == LocationKind::Committed && edges.len() == 1 { " " } else { "\n    " };
             for edge in edges {
-                write!(f, "    -> {}{}", self.locations[edge.target].name, clause("select", &edge.selects))?;
+                write!(f, "{lead}-> {}{}", self.locations[edge.target].name, clause("select", &edge.selects))?;
                 write!(f, "{}{}", clause("weight", edge.weight.as_slice()), clause("when", edge.guard.as_slice()))?;
-                writeln!(f, "{}{}", clause("sync", edge.sync.as_slice()), clause("do", &edge.updates))?;
+                write!(f, "{}{}", clause("sync", edge.sync.as_slice()), clause("do", &edge.updates))?;
             }
+            writeln!(f)?;
         }
-        writeln!(f, "}}")
+        Ok(())
     }
 }
 
 fn clause<T: Display>(word: &str, parts: &[T]) -> impl Display {
     fmt::from_fn(move |f| if parts.is_empty() { Ok(()) } else { write!(f, " {word} {}", Listed(parts)) })
-}
-
-impl Display for Network {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        self.comment.iter().try_for_each(|line| writeln!(f, "// {line}"))?;
-        write!(f, "\n{}", Declaration::listing(&self.declarations))?;
-        self.automata.iter().try_for_each(|automaton| write!(f, "\n{automaton}"))?;
-        writeln!(f)?;
-        self.queries.iter().try_for_each(|query| match &query.formula {
-            Formula::Eventually(goal) => writeln!(f, "query {:?} eventually {goal}", query.comment),
-            Formula::Always(claim) => writeln!(f, "query {:?} always {claim}", query.comment),
-            Formula::LeadsTo(cause, effect) => writeln!(f, "query {:?} {cause} --> {effect}", query.comment),
-        })
-    }
 }

@@ -57,11 +57,20 @@ impl Names {
     pub fn of(network: &mut Network) -> Self {
         let mut names = Self::default();
         network.visit(&mut names);
-        for automaton in &network.automata {
-            names.taken.insert(automaton.name.clone());
-            names.taken.extend(automaton.locations.iter().map(|location| location.name.clone()));
-        }
+        network.automata.iter().for_each(|automaton| names.take_places(automaton));
         names
+    }
+
+    pub fn of_automaton(automaton: &mut Automaton) -> Self {
+        let mut names = Self::default();
+        automaton.visit(&mut names);
+        names.take_places(automaton);
+        names
+    }
+
+    fn take_places(&mut self, automaton: &Automaton) {
+        self.taken.insert(automaton.name.clone());
+        self.taken.extend(automaton.locations.iter().map(|location| location.name.clone()));
     }
 
     /// Takes and returns the first of `wish`, `wish_2`, `wish_3` and so on that is neither in use nor reserved.

@@ -29,7 +29,7 @@ pub enum Kind {
     Checkpoint,
     States,
     KeptRun,
-    /// A page, test results or a graph, none of which is ever read back.
+    /// A page, test results, a listing or a graph, none of which is ever read back.
     Report,
 }
 

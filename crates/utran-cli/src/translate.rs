@@ -70,8 +70,11 @@ pub fn compile(arguments: &arguments::Compile, json: bool) -> Result<Status, Err
     let inputs = Inputs::default();
     let spec = load(&inputs, &arguments.input, json)?;
     let file = arguments.output.clone().filter(|path| !files::is_standard_stream(path));
-    let output = Outputs::sparing(&inputs).claim_if_given(&file, Kind::UppaalModel)?;
-    deliver(spec.warnings(), ("xml", &spec.compile(target)?.to_uppaal_xml()?), output, json)
+    let kind = if arguments.listing { Kind::Report } else { Kind::UppaalModel };
+    let output = Outputs::sparing(&inputs).claim_if_given(&file, kind)?;
+    let model = spec.compile(target)?;
+    let (field, text) = if arguments.listing { ("text", model.to_string()) } else { ("xml", model.to_uppaal_xml()?) };
+    deliver(spec.warnings(), (field, &text), output, json)
 }
 
 pub fn convert(arguments::Convert { source, output, .. }: &arguments::Convert, json: bool) -> Result<Status, Error> {

@@ -1,7 +1,9 @@
 //! Carries out pattern files: follows `use` and `if`, and collects automata and queries.
 
+mod comments;
 mod draft;
 mod edges;
+mod naming;
 mod prune;
 mod raise;
 mod sites;
@@ -12,14 +14,15 @@ use std::fmt::Display;
 
 use foldhash::{HashMap, HashMapExt};
 use indexmap::{IndexMap, IndexSet};
-use utran_automata::{Edge, Expr, Formula, Location, Name, Network, Query, RECORD, Visit};
+use utran_automata::{Declaration, Edge, Expr, Formula, Location, Name, Network, Query, RECORD, Visit};
 use utran_source::{Code, Diagnostic, Span, Spanned, nearest, one_of};
 
 use self::draft::{Draft, Place};
+use self::naming::Globals;
 use self::sites::Sites;
 use crate::broadcast::published_name;
 use crate::error::PatternError;
-use crate::instance::{Argument, Delay, Instance};
+use crate::instance::{Argument, Delay, Instance, Kin};
 use crate::library::Selection;
 use crate::measure;
 use crate::notation::{Claim, Item, Pattern, Shown, Used};
@@ -61,13 +64,18 @@ pub fn network(
         ("SIMULATED", purpose.is_simulated()),
         ("MEASURED", purpose.is_measured()),
         ("NARRATED", purpose.is_traced()),
+        ("IS_EXPORTED", purpose.is_exported()),
         ("INTERACTIVE", purpose == Purpose::Interaction),
     ];
     let flags = library.options.iter().map(|(name, is_on)| (*name, *is_on)).chain(purposes);
     let flags = flags.map(|(name, is_on)| (name, Cow::Owned(is_on.into())));
     let series = measure::NAMES.iter().enumerate().map(|(series, name)| (*name, Cow::Owned(series.into())));
-    let times = times.into_iter().map(|(name, time)| (name, Cow::Owned(Argument::Time(time))));
-    let given = system.arguments.iter().map(|(name, argument)| (*name, Cow::Borrowed(argument)));
+    let fact = |name, value: &Expr| if purpose.is_exported() { naming::fact(name, value) } else { value.clone() };
+    let times = times.into_iter().map(|(name, time)| (name, Cow::Owned(Argument::Time(fact(name, &time)))));
+    let given = system.arguments.iter().map(|(name, argument)| match argument {
+        Argument::Value(value) => (*name, Cow::Owned(Argument::Value(fact(name, value)))),
+        other => (*name, Cow::Borrowed(other)),
+    });
     let mut expansion = Expansion {
         library,
         purpose,
@@ -82,6 +90,8 @@ pub fn network(
         claims: IndexMap::new(),
         origins: IndexSet::from([None]),
         sites: Sites::default(),
+        globals: Globals::default(),
+        last_to_declare: None,
     };
     expansion.instance(system, None, Span::default())?;
     let Expansion { mut network, events, claims, origins, sites, .. } = expansion;
@@ -94,6 +104,9 @@ pub fn network(
         None => (label, formulas),
     });
     network.queries = events.chain(claims).flat_map(|(comment, formulas)| merge(&comment, formulas)).collect();
+    if purpose.is_exported() {
+        naming::name_facts(&mut network);
+    }
     let errors = errors(library, &network);
     Ok(Output { network, origins: origins.into_iter().collect(), errors, sites: sites.list })
 }
@@ -144,6 +157,9 @@ struct Expansion<'a> {
     claims: IndexMap<(String, Option<String>), Vec<Formula<Expr>>>,
     origins: IndexSet<Option<Span>>,
     sites: Sites,
+    globals: Globals,
+    /// The pattern that has made the latest global declaration.
+    last_to_declare: Option<&'a Name>,
 }
 
 struct Frame<'a> {
@@ -155,6 +171,7 @@ struct Frame<'a> {
     places: HashMap<Name, Place>,
     origin: Option<Span>,
     role: &'a str,
+    kin: &'a Kin,
     /// The item that uses the pattern.
     used_at: Span,
 }
@@ -190,7 +207,8 @@ impl<'a> Expansion<'a> {
         let arguments = self.supplied_for(pattern, &pattern.parameters, supplied)?;
         let origin = instance.origin.or_else(|| self.frames.last()?.origin);
         let places = HashMap::new();
-        self.enter(Frame { pattern, arguments, supplied, places, origin, role: &instance.role, used_at: span }, ends)
+        let Instance { role, kin, .. } = instance;
+        self.enter(Frame { pattern, arguments, supplied, places, origin, role, kin, used_at: span }, ends)
     }
 
     /// Picks the arguments for some parameters of a pattern, by name, from those that the planner has supplied.
@@ -288,7 +306,7 @@ impl<'a> Expansion<'a> {
 
     fn item(&mut self, item: &'a Item, span: Span) -> Expanded<()> {
         match item {
-            Item::Shared(declarations) => self.network.declarations.extend(self.declarations(declarations)),
+            Item::Shared(declarations) => self.share(declarations),
             Item::Local(declarations) => {
                 let declarations = self.declarations(declarations);
                 self.draft(span)?.declare(declarations);
@@ -327,6 +345,15 @@ impl<'a> Expansion<'a> {
             }
         }
         Ok(())
+    }
+
+    fn share(&mut self, declarations: &[Declaration]) {
+        let mut declarations = self.declarations(declarations);
+        if self.purpose.is_exported() {
+            self.introduce(&mut declarations);
+            self.globals.add(&declarations);
+        }
+        self.network.declarations.extend(declarations);
     }
 
     /// Adds a location. Its many temporaries stay out of [`Self::item`], which calls itself hundreds deep.
@@ -404,9 +431,13 @@ impl<'a> Expansion<'a> {
         };
         self.draft = Some(Draft::new(name, role.unwrap_or(self.frame().role), self.frame().origin));
         self.items(items)?;
-        let Some(finished) = self.draft.take().and_then(Draft::finish) else {
+        let Some(mut finished) = self.draft.take().and_then(Draft::finish) else {
             return self.fail(span, "this automaton has no location", "add one, like `location idle`");
         };
+        if self.purpose.is_exported() {
+            finished.automaton.family = self.family();
+            naming::name_arguments(&mut finished.automaton);
+        }
         finished.events.into_iter().for_each(|(property, place)| self.events[property].push(place));
         for (key, formula) in finished.claims {
             self.claims.entry(key).or_default().push(formula);
@@ -474,8 +505,9 @@ impl<'a> Expansion<'a> {
             }
         });
         let arguments = arguments.collect::<Expanded<_>>()?;
-        let Frame { supplied, origin, role, .. } = *self.frame();
-        self.enter(Frame { pattern, arguments, supplied, places: HashMap::new(), origin, role, used_at: span }, ends)
+        let Frame { supplied, origin, role, kin, .. } = *self.frame();
+        let places = HashMap::new();
+        self.enter(Frame { pattern, arguments, supplied, places, origin, role, kin, used_at: span }, ends)
     }
 
     fn claim(&mut self, Claim { label, proof_label, about, formula }: &Claim, span: Span) -> Expanded<()> {

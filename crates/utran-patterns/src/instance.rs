@@ -11,9 +11,22 @@ pub struct Instance {
     pub arguments: Vec<(&'static str, Argument)>,
     /// The place in the spec that the instance stands for. Without one, it has the place of the instance around it.
     pub origin: Option<Span>,
-    /// What the automaton that the pattern makes stands for, in the user's words. It is empty if the pattern makes
-    /// none.
+    /// What the automaton that the pattern makes stands for, in the user's words. If the pattern only declares,
+    /// this may be the heading of its declarations.
     pub role: String,
+    pub kin: Kin,
+}
+
+/// The automata with which the one that an instance makes may share a template in an export.
+#[derive(Debug, Clone, Default)]
+pub enum Kin {
+    /// Those of the same pattern.
+    #[default]
+    Pattern,
+    /// Those of the same pattern, which any actor may have.
+    AnyActor,
+    /// Those that stand for the same part of the spec. This has a name for their template, and that part in words.
+    Part(Name, String),
 }
 
 #[derive(Debug, Clone)]
@@ -43,9 +56,21 @@ pub enum Delay {
     Steered(DrawnTime),
 }
 
+impl Delay {
+    /// Returns the expressions that the delay is made of.
+    pub fn terms(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Window { low, high } => [low].into_iter().chain(high).collect(),
+            Self::Windows(windows) => windows.iter_mut().flatten().collect(),
+            Self::Drawn(time) => vec![time],
+            Self::Steered(_) => Vec::new(),
+        }
+    }
+}
+
 impl Instance {
     pub fn new(pattern: &'static str) -> Self {
-        Self { pattern, arguments: Vec::new(), origin: None, role: String::new() }
+        Self { pattern, arguments: Vec::new(), origin: None, role: String::new(), kin: Kin::default() }
     }
 
     /// Returns an instance of a pattern that makes an automaton.
@@ -64,6 +89,10 @@ impl Instance {
             ("NAME", Argument::Value(Expr::Name(name))) => Some(name.clone()),
             _ => None,
         })
+    }
+
+    pub fn akin_to(self, kin: Kin) -> Self {
+        Self { kin, ..self }
     }
 
     pub fn at(self, origin: Span) -> Self {

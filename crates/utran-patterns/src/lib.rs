@@ -13,6 +13,7 @@ mod figure;
 mod instance;
 mod legend;
 mod library;
+mod marks;
 mod measure;
 mod notation;
 mod plan;

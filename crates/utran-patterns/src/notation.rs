@@ -9,6 +9,7 @@ use crate::summary::Stated;
 
 /// The update `tell(what, who, detail)` reports a trace event.
 pub const TELL: &str = "tell";
+const COMMENT_WIDTH: usize = 117;
 
 #[derive(Debug, Default)]
 pub struct File {
@@ -28,6 +29,8 @@ pub struct Pattern {
     pub replaces: bool,
     pub name: Name,
     pub span: Span,
+    /// The first sentence of the comment above it, which introduces what it makes in an export.
+    pub summary: String,
     pub parameters: Vec<Name>,
     /// Further parameters, whose arguments no `use` passes. They are among those that the planner has supplied for a
     /// pattern around this one.
@@ -115,13 +118,15 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
         } else if parser.eat("error") {
             file.errors.push(PatternError::parse(&mut parser)?);
         } else if matches!(parser.peek(), "pattern" | "replace") {
+            let summary = first_sentence(&parser.comment().join(" ")).into();
             let replaces = parser.eat("replace");
             parser.expect("pattern")?;
             let Spanned { value: name, span } = parser.spanned(Parser::name)?;
             let parameters = parser.bracketed(Parser::name)?;
             let given = clause(&mut parser, "given", names)?.unwrap_or_default();
             let joins = clause(&mut parser, "joins", names)?.unwrap_or_default();
-            file.patterns.push(Pattern { replaces, name, span, parameters, given, joins, items: parser.braced(item)? });
+            let items = parser.braced(item)?;
+            file.patterns.push(Pattern { replaces, name, span, summary, parameters, given, joins, items });
         } else if !file.stated.parse_one(&mut parser)? {
             return Err(parser.expected(
                 "`pattern`, `replace`, `option`, `time`, `error`, or one each of `counted`, \
@@ -130,6 +135,12 @@ pub fn parse(source: SourceId, text: &str) -> Parsed<File> {
         }
     }
     Ok(file)
+}
+
+fn first_sentence(text: &str) -> &str {
+    // A number follows an abbreviation, as in "Fig. 2".
+    let is_last = |at: &usize| !text[at + 2..].starts_with(|next: char| next.is_ascii_digit());
+    text.match_indices(". ").map(|(at, _)| at).find(is_last).map_or(text, |at| &text[..=at])
 }
 
 fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
@@ -143,6 +154,13 @@ fn time(parser: &mut Parser) -> Parsed<(Time, bool)> {
 }
 
 impl Pattern {
+    /// Returns the lines of the comment that introduces what the pattern makes.
+    pub fn introduction(&self) -> Vec<String> {
+        let text = format!("Pattern `{}`. {}", self.name, self.summary);
+        let options = textwrap::Options::new(COMMENT_WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(text.trim_end(), options).into_iter().map(String::from).collect()
+    }
+
     /// Returns its items at every depth, each with whether it stands inside an `if`.
     pub fn all_items(&self) -> Vec<(&Item, bool)> {
         let mut all = Vec::from_iter(self.items.iter().map(|item| (&item.value, false)));

@@ -20,7 +20,7 @@ use utran_source::{Diagnostic, Span, Spanned};
 
 use self::classify::{aborts_early, is_requested};
 use self::versions::Versions;
-use crate::instance::{Argument, Instance, chain, list};
+use crate::instance::{Argument, Instance, Kin, chain, list};
 use crate::legend::{CopyLegend, MachinesLegend, UnitLegend};
 use crate::library::Selection;
 use crate::timescale::Timescale;
@@ -54,6 +54,7 @@ pub fn system(
         watches: Numbering::default(),
         items: Numbering::default(),
         timers: Numbering::default(),
+        observers: Numbering::default(),
         row_zero: TiVec::new(),
         modes: Vec::new(),
         devices: Vec::new(),
@@ -83,6 +84,8 @@ struct Plan<'a> {
     items: Numbering,
     /// The timers that hold releases back for their jitter.
     timers: Numbering,
+    /// The observers of the `forbid`s, which count from 0.
+    observers: Numbering,
     /// For each declaration of data, the number that its row 0 has, or would have.
     row_zero: TiVec<DataId, Expr>,
     modes: Vec<Expr>,
@@ -119,12 +122,14 @@ impl Options {
 impl Plan<'_> {
     fn system(&mut self) -> Result<Instance, Diagnostic> {
         let graph = self.graph;
-        let time_units = self.timescale.units().map(|(name, ticks)| constant(name, Expr::Int(ticks as i64)));
         self.number_items();
         let modes = self.number("mode", &graph.modes);
         let devices = self.number("device", &graph.devices);
         self.modes = modes.names();
         self.devices = devices.names();
+        for (position, phenomenon) in graph.phenomena.iter().enumerate() {
+            self.observers.skip(self.names.fresh(&format!("observer_{}", phenomenon.name)), (position > 0).into());
+        }
         self.plan_versions();
         let mut actors = Vec::new();
         for (id, actor) in graph.actors.iter_enumerated() {
@@ -137,6 +142,7 @@ impl Plan<'_> {
             (!forbids.is_empty()).then(|| Instance::new("notifications").with("OBSERVERS", forbids.len()));
         let anomalies = self.isolation_observers();
         let derives = self.versions.has_derivations();
+        let versions_of_workers = std::mem::take(&mut self.versions.of_workers);
         let (versions, data_observers) = self.finish_versions()?;
 
         let controllers;
@@ -144,10 +150,22 @@ impl Plan<'_> {
 
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
         let is_skewed = |action: &Action| action.pick().is_some_and(|pick| pick.skew != 0.into());
-        let numberings =
-            [&self.copies, &self.jobs, &self.units, &self.watches, &self.timers, &self.items, &modes, &devices];
+        let constants = [
+            ("The numbers of the actors. Each copy counts as one.", self.copies.0.clone()),
+            ("The numbers of the workers, and so of their jobs.", self.jobs.0.clone()),
+            ("The numbers of the work units. There is one for each call, in each worker.", self.units.0.clone()),
+            ("The numbers of the watches, which time recoveries and transactions.", self.watches.0.clone()),
+            ("The numbers of the timers that hold releases back for their jitter.", self.timers.0.clone()),
+            ("The numbers of the items. That of an array is the number of its row 0.", self.items.0.clone()),
+            ("Where the undo log of each worker starts.", versions_of_workers.logs.0),
+            ("The numbers of the pins, each of which keeps a version that has been read.", versions_of_workers.pins.0),
+            ("The numbers of the observers of the `forbid`s.", self.observers.0.clone()),
+            ("The numbers of the modes.", modes.0),
+            ("The numbers of the devices.", devices.0),
+        ];
+        let constants = constants.into_iter().flat_map(|(heading, group)| declare(heading, group));
         let system = Instance::new("system")
-            .with("CONSTANTS", chain(time_units.chain(numberings.into_iter().flat_map(Numbering::constants))))
+            .with("CONSTANTS", chain(self.timescale.units().chain(constants)))
             .with("COPIES", self.copies.last())
             .with("JOBS", self.jobs.last())
             .with("UNITS", self.units.last())
@@ -311,11 +329,20 @@ impl Plan<'_> {
     }
 }
 
+/// Returns the kin of the automata that stand for one part of the spec, which is `what` it is and has this name.
+fn part_of_spec(what: &str, name: &str) -> Kin {
+    Kin::Part(Identifiers::spelling(name), format!("The {what} {name}."))
+}
+
 /// Makes UPPAAL identifiers out of the user's names.
 struct Identifiers(Names);
 
 impl Identifiers {
     fn fresh(&mut self, wish: &str) -> Name {
+        self.0.fresh(&Self::spelling(wish))
+    }
+
+    fn spelling(wish: &str) -> Name {
         let ascii = deunicode::deunicode(wish);
         let words: Vec<_> =
             ascii.split(|char: char| !char.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -324,7 +351,7 @@ impl Identifiers {
         if !name.starts_with(|char: char| char.is_ascii_alphabetic()) {
             name.insert(0, 'N');
         }
-        self.0.fresh(&name)
+        name.into()
     }
 }
 
@@ -346,17 +373,21 @@ impl Numbering {
         self.0.last().map_or(Expr::Int(0), |(name, _)| Expr::Name(name.clone()))
     }
 
+    fn name(&self, position: usize) -> Expr {
+        Expr::Name(self.0[position].0.clone())
+    }
+
     fn names(&self) -> Vec<Expr> {
         self.0.iter().map(|(name, _)| Expr::Name(name.clone())).collect()
     }
-
-    fn constants(&self) -> impl Iterator<Item = Instance> {
-        self.0.iter().map(|(name, value)| constant(name.clone(), value.clone()))
-    }
 }
 
-fn constant(name: Name, value: Expr) -> Instance {
-    Instance::new("constant").with("NAME", Expr::Name(name)).with("VALUE", value)
+fn declare(heading: &str, constants: Vec<(Name, Expr)>) -> impl Iterator<Item = Instance> {
+    let mut heading = Some(heading.into());
+    constants.into_iter().map(move |(name, value)| {
+        let constant = Instance { role: heading.take().unwrap_or_default(), ..Instance::new("constant") };
+        constant.with("NAME", Expr::Name(name)).with("VALUE", value)
+    })
 }
 
 fn plus(base: Expr, amount: i64) -> Expr {

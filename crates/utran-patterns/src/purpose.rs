@@ -5,9 +5,11 @@ use crate::Measure;
 /// What a network will be used for. That decides what it records, and whether it leaves things to chance or to choice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// The network draws its times and branches at random, and records nothing. It can be exported.
+    /// The network draws its times and branches at random, and records nothing.
     Simulation,
-    /// The network has the runs of a simulation, and records each [`crate::Measure`]. It cannot be exported.
+    /// The network is that of a simulation, for UPPAAL. It has names for its numbers, and draws each time itself.
+    StatisticalExport,
+    /// The network has the runs of a simulation, and records each [`crate::Measure`].
     Measurement,
     /// The network has the runs of a simulation, and records each measure and each [`crate::TraceEvent`].
     Trace,
@@ -18,9 +20,10 @@ pub enum Purpose {
     Steering,
     /// The network has the runs of one that is steered, and records each measure and each trace event.
     SteeredTrace,
-    /// The network leaves its times and branches to nondeterministic choice, and records nothing. It can be exported.
-    Proof,
-    /// The network has the choices of a proof, and records each measure and each trace event.
+    /// The network leaves its times and branches to nondeterministic choice, and records nothing. It is for UPPAAL,
+    /// and has names for its numbers.
+    SymbolicExport,
+    /// The network has those choices, and records each measure and each trace event.
     Search,
     /// The network is that of a search, but keeps out of the gaps of histograms and of measured times. It is an
     /// under-approximation: it may lack runs of the design, and each run that it has is real.
@@ -30,7 +33,7 @@ pub enum Purpose {
 impl Purpose {
     pub(crate) fn is_measured(self) -> bool {
         match self {
-            Self::Simulation | Self::Proof => false,
+            Self::Simulation | Self::StatisticalExport | Self::SymbolicExport => false,
             Self::Measurement | Self::Trace | Self::Interaction | Self::Search | Self::Counterexample => true,
             Self::Steering | Self::SteeredTrace => true,
         }
@@ -50,23 +53,28 @@ impl Purpose {
         match self {
             Self::Steering | Self::SteeredTrace => true,
             Self::Simulation | Self::Measurement | Self::Trace | Self::Interaction => false,
-            Self::Proof | Self::Search | Self::Counterexample => false,
+            Self::StatisticalExport | Self::SymbolicExport | Self::Search | Self::Counterexample => false,
         }
     }
 
     pub(crate) fn is_traced(self) -> bool {
         match self {
-            Self::Simulation | Self::Measurement | Self::Steering | Self::Proof => false,
+            Self::Simulation | Self::Measurement | Self::Steering => false,
+            Self::StatisticalExport | Self::SymbolicExport => false,
             Self::Trace | Self::Interaction | Self::SteeredTrace | Self::Search | Self::Counterexample => true,
         }
+    }
+
+    pub(crate) fn is_exported(self) -> bool {
+        matches!(self, Self::StatisticalExport | Self::SymbolicExport)
     }
 
     /// Returns whether the network draws at random. If it does not, what the design leaves to chance is a free choice.
     pub fn is_simulated(self) -> bool {
         match self {
             Self::Simulation | Self::Measurement | Self::Trace | Self::Interaction => true,
-            Self::Steering | Self::SteeredTrace => true,
-            Self::Proof | Self::Search | Self::Counterexample => false,
+            Self::Steering | Self::SteeredTrace | Self::StatisticalExport => true,
+            Self::SymbolicExport | Self::Search | Self::Counterexample => false,
         }
     }
 }

@@ -15,6 +15,7 @@ use utran_source::{Code, Diagnostic, Span, Spanned};
 
 pub use self::gaps::has_gaps;
 use crate::instance::{Delay, Instance, list};
+use crate::marks;
 use crate::purpose::Purpose;
 use crate::steering::{DrawnTime, SpentOn};
 
@@ -216,25 +217,66 @@ impl Timescale {
         )
     }
 
-    /// Returns the constants that times are written with, so that a finer step changes their values and nothing else.
-    pub fn units(&self) -> impl Iterator<Item = (Name, i128)> {
-        let whole =
-            self.units.iter().filter(|(_, parts)| self.has_units && self.stride == 1.0 && self.ticks % parts == 0);
-        whole.map(|(name, parts)| (name.clone(), self.ticks / parts)).filter(|(_, ticks)| *ticks <= MAX_INTEGER_TICKS)
+    /// Returns the functions by which an export converts the design's units, so that a finer step changes those and
+    /// nothing else.
+    pub fn units(&self) -> impl Iterator<Item = Instance> {
+        self.usable_units().map(|(name, ticks)| {
+            let (is_whole, steps) = (self.stride == 1.0, *ticks.numer());
+            Instance::new("time_unit")
+                .with("NAME", Expr::Name(name.clone()))
+                .with("IS_WHOLE", is_whole)
+                .with(
+                    "UNIT_STEPS",
+                    if is_whole { Expr::Int(steps as i64) } else { Expr::Real(steps as f64 / self.stride) },
+                )
+                .with("UNIT_PARTS", *ticks.denom() as i64)
+        })
+    }
+
+    /// Returns each unit that has a function, the largest first, with its length in ticks.
+    fn usable_units(&self) -> impl Iterator<Item = (&Name, Number)> {
+        let units = self.units.iter().filter(|_| self.has_units && self.purpose.is_exported());
+        let lengths = units.map(|(name, parts)| (name, Number::new(self.ticks, *parts)));
+        lengths.filter(|(_, ticks)| self.stride > 1.0 || *ticks.numer() <= MAX_INTEGER_TICKS)
     }
 
     pub fn time(&self, time: Time) -> Expr {
+        self.named("time", time)
+    }
+
+    /// Returns a time, which an export names after the location that lasts it and after this `part` that it plays.
+    fn named(&self, part: &str, time: Time) -> Expr {
         let ticks = (time * self.ticks).to_integer();
-        match self.units().find(|(_, unit)| ticks % unit == 0) {
-            _ if ticks > MAX_INTEGER_TICKS || self.stride > 1.0 => Expr::Real(self.measure(time)),
-            Some((name, unit)) if ticks > 0 => {
-                Expr::Binary(Operator::Multiply, Expr::Int((ticks / unit) as i64).into(), Expr::name(name).into())
+        let is_whole = ticks <= MAX_INTEGER_TICKS && self.stride == 1.0;
+        let value = if is_whole { Expr::Int(ticks as i64) } else { Expr::Real(self.measure(time)) };
+        if !self.purpose.is_exported() {
+            return value;
+        }
+        let mut counts = self.usable_units().map(|(name, unit)| (name, Number::from(ticks) / unit));
+        let spelling = match counts.find(|(_, count)| count.is_integer() && *count.numer() <= MAX_INTEGER_TICKS) {
+            Some((unit, count)) if ticks > 0 && is_whole => {
+                Expr::call(unit.clone(), [Expr::Int(*count.numer() as i64)])
             }
-            _ => Expr::Int(ticks as i64),
+            Some((unit, count)) if ticks > 0 && self.stride > 1.0 => {
+                Expr::call(unit.clone(), [Expr::Real(as_f64(count))])
+            }
+            _ => value.clone(),
+        };
+        marks::time(part, value, spelling)
+    }
+
+    /// Returns how long a location with this duration lasts. UPPAAL's clocks are plain doubles, whose sums are exact
+    /// only on a grid. So a statistical export leaves no time to UPPAAL's own draws, and rounds each.
+    pub fn delay(&self, duration: &Duration, spent_on: SpentOn) -> Delay {
+        match self.unrounded_delay(duration, spent_on) {
+            delay if self.purpose != Purpose::StatisticalExport => delay,
+            Delay::Window { low, high: Some(high) } => Delay::Drawn(Expr::call("uniform_time", [low, high])),
+            Delay::Drawn(time) => Delay::Drawn(Expr::call("on_time_grid", [time])),
+            undrawn @ (Delay::Window { high: None, .. } | Delay::Windows(_) | Delay::Steered(_)) => undrawn,
         }
     }
 
-    pub fn delay(&self, duration: &Duration, spent_on: SpentOn) -> Delay {
+    fn unrounded_delay(&self, duration: &Duration, spent_on: SpentOn) -> Delay {
         let simulated = self.purpose.is_simulated();
         let duration = &gaps::suited(duration, self.purpose);
         match duration {
@@ -246,24 +288,25 @@ impl Timescale {
             }
             Duration::Exponential { shift, mean } if simulated => {
                 let share = Expr::Real(1.0).binary(Operator::Subtract, Expr::call("random", [Expr::Real(1.0)]));
-                let negated = self.time(*mean).binary(Operator::Multiply, Expr::call("ln", [share]));
-                Delay::Drawn(self.time(*shift).binary(Operator::Subtract, negated))
+                let negated = self.named("mean", *mean).binary(Operator::Multiply, Expr::call("ln", [share]));
+                Delay::Drawn(self.named("min", *shift).binary(Operator::Subtract, negated))
             }
-            Duration::Triangular { low, mode, high } if simulated => {
-                Delay::Drawn(Expr::call("random_tri", [low, mode, high].map(|time| self.time(*time))))
-            }
+            Duration::Triangular { low, mode, high } if simulated => Delay::Drawn(Expr::call(
+                "random_tri",
+                [("min", low), ("mode", mode), ("max", high)].map(|(part, time)| self.named(part, *time)),
+            )),
             Duration::Histogram(bins) if simulated => Delay::Drawn(self.draw_from(bins)),
             Duration::Measured { values, shift, step } if simulated => {
                 let in_parts = Expr::call(self.columns[values][0].clone(), []);
                 let drawn = if values.parts() == 1 {
-                    self.time(*step).binary(Operator::Multiply, in_parts)
+                    self.named("unit", *step).binary(Operator::Multiply, in_parts)
                 } else {
                     // A division comes last, so that a value that is a whole number of ticks comes out as just that.
                     let part = step * self.ticks / values.parts();
                     let scaled = Expr::Real(*part.numer() as f64 / self.stride).binary(Operator::Multiply, in_parts);
                     scaled.binary(Operator::Divide, Expr::Real(*part.denom() as f64))
                 };
-                Delay::Drawn(self.time(*shift).binary(Operator::Add, drawn))
+                Delay::Drawn(self.named("shift", *shift).binary(Operator::Add, drawn))
             }
             Duration::Histogram(bins) if self.purpose == Purpose::Counterexample => {
                 Delay::Windows(bins.iter().map(|bin| [self.time(bin.low), self.time(bin.high)]).collect())
@@ -273,8 +316,8 @@ impl Timescale {
             | Duration::Triangular { .. }
             | Duration::Histogram(_)
             | Duration::Measured { .. } => Delay::Window {
-                low: self.time(duration.shortest()),
-                high: duration.longest().map(|high| self.time(high)),
+                low: self.named("min", duration.shortest()),
+                high: duration.longest().map(|high| self.named("max", high)),
             },
         }
     }
@@ -282,7 +325,7 @@ impl Timescale {
     fn draw_from(&self, bins: &[Bin]) -> Expr {
         if let [Bin { low, high, .. }] = bins {
             return self
-                .time(*low)
+                .named("bin", *low)
                 .binary(Operator::Add, Expr::call("random", [Expr::Real(self.measure(*high) - self.measure(*low))]));
         }
         let weight = |bins: &[Bin]| Expr::Int(bins.iter().map(|bin| bin.weight).sum());
@@ -327,10 +370,10 @@ impl Timescale {
 
 fn max_ticks(purpose: Purpose) -> i128 {
     match purpose {
-        Purpose::Proof => MAX_EXPORTED_TICKS,
+        Purpose::SymbolicExport => MAX_EXPORTED_TICKS,
         Purpose::Search | Purpose::Counterexample => MAX_INTEGER_TICKS,
         Purpose::Simulation | Purpose::Measurement | Purpose::Trace | Purpose::Interaction => MAX_TICKS,
-        Purpose::Steering | Purpose::SteeredTrace => MAX_TICKS,
+        Purpose::Steering | Purpose::SteeredTrace | Purpose::StatisticalExport => MAX_TICKS,
     }
 }
 

@@ -55,9 +55,10 @@ impl Design {
             .to_string()
     }
 
-    fn compile(&self, py: Python, is_symbolic: bool) -> PyResult<String> {
+    fn compile(&self, py: Python, is_symbolic: bool, is_listing: bool) -> PyResult<String> {
         let target = if is_symbolic { Target::Symbolic } else { Target::Smc };
-        py.detach(|| self.spec.compile(target)?.to_uppaal_xml()).map_err(exception)
+        let write = |model: utran::Model| if is_listing { Ok(model.to_string()) } else { model.to_uppaal_xml() };
+        py.detach(|| write(self.spec.compile(target)?)).map_err(exception)
     }
 
     fn check(&self, py: Python, options: Options, keep: Option<PathBuf>) -> PyResult<Shown> {

@@ -65,6 +65,7 @@ def test_results_are_those_of_the_command():
     assert utran.check(spec, runs=200, seed=5).json == printed("check", "fixtures/ledger.utran", *flags)
     path = Path("fixtures/xmi/boiler-papyrus.uml")
     assert utran.compile(path, "symbolic") == printed("compile", path, "--target", "symbolic")["xml"]
+    assert utran.compile(path, listing=True) == printed("compile", path, "--listing")["text"]
 
 
 def test_queries_take_a_file_or_a_spec():

@@ -38,6 +38,7 @@ explore stored/lamp.xml
 explore philosophers.pn
 explore philosophers.pn --modular
 compile tank.utran
+compile tank.utran --listing
 convert tank.utran
 convert philosophers.pn
 inspect tank.utran --dot

@@ -4,6 +4,7 @@
 //! handshakes, so that tests can compare the states that two networks reach.
 
 mod evaluate;
+mod plain_clocks;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -29,6 +30,8 @@ pub struct State<'a> {
     acting: usize,
     /// For each site of a steered run, the values that are still to be drawn there.
     steered: BTreeMap<usize, VecDeque<f64>>,
+    /// With [plain clocks](Self::with_plain_clocks), this is the time, and `now` stays 0.
+    elapsed: Option<f64>,
 }
 
 /// A process with an edge whose guard holds.
@@ -58,6 +61,7 @@ impl<'a> State<'a> {
             streams: model.processes.iter().map(|process| Stream::Updates(&process.name).start()).collect(),
             acting: 0,
             steered: BTreeMap::new(),
+            elapsed: None,
         }
     }
 
@@ -83,7 +87,9 @@ impl<'a> State<'a> {
                 able.dedup();
                 *any(&able, draw()).ok_or(Problem::TimeLock)?
             } else {
-                let Some(winner) = self.race(horizon, &mut draw)? else { return Ok(seen) };
+                let Some(winner) = self.race(horizon - self.elapsed.unwrap_or(0.0), &mut draw)? else {
+                    return Ok(seen);
+                };
                 transitions = self.transitions()?;
                 winner
             };
@@ -224,7 +230,10 @@ impl<'a> State<'a> {
         let bound = self.time_bound()?;
         match any(&entries, draw()) {
             Some(&(time, _, winner)) if time <= bound.min(horizon) => {
-                self.pass_time(time);
+                match self.elapsed {
+                    Some(_) => self.add_to_clocks(time)?,
+                    None => self.pass_time(time),
+                }
                 Ok(Some(winner))
             }
             _ if bound < horizon => Err(Problem::TimeLock),
@@ -271,6 +280,8 @@ impl<'a> State<'a> {
     fn stay_until(&mut self, process: usize) -> Outcome<f64> {
         let location = self.location(process);
         Ok(match location.kind {
+            // Rounding can carry a plain clock just past its bound.
+            LocationKind::Normal if self.elapsed.is_some() => self.window(location.invariant.as_ref())?.latest.max(0.0),
             LocationKind::Normal => self.window(location.invariant.as_ref())?.latest,
             LocationKind::Urgent | LocationKind::Committed | LocationKind::Branchpoint => self.now,
         })

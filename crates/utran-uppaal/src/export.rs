@@ -1,8 +1,10 @@
 //! A network in the form that UPPAAL gets, and that form as XML.
 
 use utran_automata::{Declaration, Expr, Formula, Location, Model, Network, Operator, Query, TypeError};
+use utran_source::Span;
 use utran_templates::{UppaalDocument, UppaalQuery};
 
+use crate::folding::{Folded, Process, comment, fold};
 use crate::stages::expand_stages;
 use crate::{Engine, layout, rules, wording};
 
@@ -23,15 +25,30 @@ pub fn export(network: Network, engine: Engine) -> Result<Export, TypeError> {
 }
 
 impl Export {
-    /// Lays the automata out, and writes the file.
-    pub fn into_xml(self) -> String {
-        let Self { network, queries } = self;
-        let mut ids = 0..;
-        let comment: String = network.comment.iter().map(|line| format!("// {line}\n")).collect();
-        let declaration = format!("{comment}\n{}", Declaration::listing(&network.declarations));
-        let automata = network.automata.iter().map(|automaton| layout::draw(automaton, &mut ids)).collect();
-        UppaalDocument { declaration, automata, queries }.to_string()
+    /// Folds the automata into templates, lays those out, and writes the file. `line_of` finds a place in the spec.
+    pub fn into_xml(self, line_of: impl Fn(Span) -> Option<usize>) -> String {
+        let Self { mut network, queries } = self;
+        let Folded { templates, processes } = fold(&mut network);
+        let declaration = format!("{}\n{}", comment(&network.comment), Declaration::listing(&network.declarations));
+        let automata = templates.iter().map(layout::draw).collect();
+        UppaalDocument { declaration, automata, system: system(&processes, line_of), queries }.to_string()
     }
+}
+
+/// Writes the system declarations. The lines of the spec are named here, so that no template changes when they shift.
+fn system(processes: &[Process], line_of: impl Fn(Span) -> Option<usize>) -> String {
+    let mut text = String::new();
+    let mut last_line = None;
+    for process in processes {
+        let line = process.origin.and_then(&line_of);
+        if std::mem::replace(&mut last_line, line) != line {
+            text += &line.map_or("\n".into(), |line| format!("\n// Line {line} of the spec.\n"));
+        }
+        text += &process.declaration().unwrap_or_else(|| format!("// {} has a template of its own.", process.name));
+        text.push('\n');
+    }
+    let names = Vec::from_iter(processes.iter().map(|process| process.name.as_str()));
+    format!("{text}\nsystem\n  {};\n", names.join(",\n  "))
 }
 
 /// UPPAAL has no list of the clocks that stand still in a location. It says `x' == 0` in the invariant.

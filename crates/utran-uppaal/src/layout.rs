@@ -5,10 +5,11 @@
 //! along a lane that all edges to its target share.
 
 use std::collections::BTreeMap;
-use std::ops::RangeFrom;
 
-use utran_automata::{Automaton, Declaration, Edge, Listed, Location, LocationKind};
+use utran_automata::{Declaration, Edge, Listed, Location, LocationKind};
 use utran_templates::{Label, Point, UppaalAutomaton, UppaalLocation, UppaalTransition};
+
+use crate::folding::{Template, comment};
 
 const LINE: i64 = 17;
 const CHARACTER: i64 = 8;
@@ -18,15 +19,17 @@ const WIDTH: usize = 64;
 
 type Texts = Vec<(&'static str, String)>;
 
-pub fn draw(automaton: &Automaton, ids: &mut RangeFrom<usize>) -> UppaalAutomaton {
-    let ids: Vec<_> = ids.take(automaton.locations.len()).collect();
+pub fn draw(Template { parameters, automaton }: &Template) -> UppaalAutomaton {
+    // XML wants an id to be unique in the whole file.
+    let ids =
+        Vec::from_iter(automaton.locations.iter().map(|location| format!("{}.{}", automaton.name, location.name)));
     let mut leaving = vec![Vec::new(); ids.len()];
     automaton.edges.iter().for_each(|edge| leaving[edge.source].push(edge));
     let mut y = 0;
     let mut nodes = Vec::new();
     let mut routes = Vec::new();
     for (number, (location, edges)) in automaton.locations.iter().zip(leaving).enumerate() {
-        let node = node(location, ids[number], y);
+        let node = node(location, ids[number].clone(), y);
         let straight = edges.iter().position(|edge| edge.target == number + 1);
         let mut left = y + LINE;
         let mut right = y + LINE;
@@ -54,8 +57,8 @@ pub fn draw(automaton: &Automaton, ids: &mut RangeFrom<usize>) -> UppaalAutomato
             vec![Point { x: 2 * MARGIN - 8, y }, Point { x, y }, Point { x, y: nodes[edge.target].at.y }]
         });
         UppaalTransition {
-            source: ids[edge.source],
-            target: ids[edge.target],
+            source: ids[edge.source].clone(),
+            target: ids[edge.target].clone(),
             labels,
             nails: nails.unwrap_or_default(),
         }
@@ -63,12 +66,14 @@ pub fn draw(automaton: &Automaton, ids: &mut RangeFrom<usize>) -> UppaalAutomato
     let transitions = transitions.collect();
     let mut kinds = automaton.locations.iter().map(|location| location.kind);
     let (branchpoints, locations) = nodes.into_iter().partition(|_| kinds.next() == Some(LocationKind::Branchpoint));
-    let declaration = format!("// {}\n{}", automaton.role, Declaration::listing(&automaton.declarations));
-    UppaalAutomaton { name: automaton.name.to_string(), declaration, locations, branchpoints, transitions }
+    let declaration =
+        format!("{}\n{}", comment(&automaton.family.comment), Declaration::listing(&automaton.declarations));
+    let parameters = Listed(parameters).to_string();
+    UppaalAutomaton { name: automaton.name.to_string(), parameters, declaration, locations, branchpoints, transitions }
 }
 
 /// Places a location. Its name and its labels stand in one line, above the edges that come in from the right.
-fn node(location: &Location, id: usize, y: i64) -> UppaalLocation {
+fn node(location: &Location, id: String, y: i64) -> UppaalLocation {
     let mut x = LINE;
     let mut label = |kind, text: String| {
         let at = Point { x, y: y - LINE - 4 };

@@ -3,13 +3,16 @@
 //! This crate is internal to utran and has no stable API.
 
 mod export;
+mod folding;
 mod layout;
+mod listing;
 mod read;
 mod rules;
 mod stages;
 mod wording;
 
 pub use export::{Export, export};
+pub use listing::listing;
 pub use read::{Document, FORMS, MAX_BYTES, Options, WrittenQuery, add_xml};
 pub use stages::expand_stages;
 

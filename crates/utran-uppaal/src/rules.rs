@@ -59,8 +59,23 @@ fn in_location(model: &Model, process: &Process, location: &Location, engine: En
     if heard.windows(2).any(|pair| pair[1].start < pair[0].end) {
         return Some("two edges may receive the same broadcast");
     }
+    let is_urgent = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| model.channels[sync.declaration].urgent);
+    let mut timed_guards = outputs.iter().filter(|edge| !is_urgent(edge)).filter_map(|edge| edge.guard.as_ref());
+    if location.kind == LocationKind::Normal && !timed_guards.all(|guard| is_simple(model, guard)) {
+        return Some("a guard that does more than to compare single clocks with limits must be on an urgent edge");
+    }
     let is_unbounded = location.kind == LocationKind::Normal && location.invariant.is_none();
     (is_unbounded && location.rate.is_none() && !outputs.is_empty()).then_some("a wait needs an upper bound or a rate")
+}
+
+/// Returns whether a guard is a conjunction of simple clock constraints and of terms that read no clock. UPPAAL's
+/// statistical engine works out when such a guard becomes true, and for any other it does not.
+fn is_simple(model: &Model, guard: &Term) -> bool {
+    match guard {
+        Term::And(both) => both.iter().all(|side| is_simple(model, side)),
+        Term::Bound { .. } => model.is_convex(guard),
+        other => !model.reads_clocks(other),
+    }
 }
 
 /// Returns why UPPAAL's symbolic engine refuses a part of the model, if it does. `has_any` says whether that part has a

@@ -4,6 +4,7 @@ use std::fmt;
 
 use utran_design::Design;
 use utran_patterns::{Instantiated, Purpose};
+use utran_source::Span;
 use utran_uppaal::{Engine, Export};
 
 use crate::{Error, Spec};
@@ -21,8 +22,8 @@ pub enum Target {
 
 /// The network of automata for a [`Spec`]. The same spec always gives the same model.
 ///
-/// It displays as a listing that is made for snapshot tests: it has no coordinates and few numbers, so a small change
-/// to the spec changes few lines.
+/// It displays as a listing that is made for snapshot tests. That has one automaton for each transaction as it is
+/// written, names for its numbers and no coordinates, so a small change to the spec changes few lines.
 #[derive(Debug, Clone)]
 pub struct Model {
     parts: Instantiated,
@@ -34,8 +35,8 @@ impl Spec {
     /// Compiles the design to a network of automata for one of UPPAAL's engines.
     pub fn compile(&self, target: Target) -> Result<Model, Error> {
         let purpose = match target {
-            Target::Smc => Purpose::Simulation,
-            Target::Symbolic => Purpose::Proof,
+            Target::Smc => Purpose::StatisticalExport,
+            Target::Symbolic => Purpose::SymbolicExport,
         };
         Ok(Model { parts: self.design.instantiate(purpose)?, target, design: self.design.clone() })
     }
@@ -47,7 +48,9 @@ impl Model {
     /// It stores a query about the bad event of each property, with the property's id as its comment, and then the
     /// queries of the UPPCART-SMC paper. A `property` has none, since UPPAAL has no LTL.
     pub fn to_uppaal_xml(&self) -> Result<String, Error> {
-        self.export().map(Export::into_xml)
+        let ends = Vec::from_iter(self.design.text().match_indices('\n').map(|(at, _)| at));
+        let line_at = |span: Span| ends.partition_point(|end| *end < span.bytes().start) + 1;
+        Ok(self.export()?.into_xml(|span| (span.source() == self.design.source).then(|| line_at(span))))
     }
 
     pub(crate) fn export(&self) -> Result<Export, Error> {
@@ -64,6 +67,6 @@ impl Model {
 
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.parts.network.fmt(f)
+        utran_uppaal::listing(self.parts.network.clone()).fmt(f)
     }
 }

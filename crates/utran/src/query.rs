@@ -1,6 +1,7 @@
 //! Queries in UPPAAL's language about the model of a design.
 
 use utran_methods::statistical::lineage;
+use utran_sim::Lineage;
 use utran_source::{Code, Sources};
 
 use crate::{Answers, Check, Error, Method, Queries, Spec, Target};
@@ -24,7 +25,9 @@ impl Spec {
         let is_symbolic = are_claims.contains(&true) || method == Some(Method::Exhaustive);
         let export = self.compile(if is_symbolic { Target::Symbolic } else { Target::Smc })?.export()?;
         let inputs = postcard::to_allocvec(&self.design.recipe.as_deref()).unwrap_or_default();
-        utran_smc::Model::of_export(export, Sources::clone(&self.design.sources), &inputs, lineage(&self.design))
+        // Release 0.1.0 left the uniform times of an export to the engine.
+        let lineage = Lineage { has_other_runs: true, ..lineage(&self.design) };
+        utran_smc::Model::of_export(export, Sources::clone(&self.design.sources), &inputs, lineage)
     }
 }
 

@@ -165,8 +165,8 @@ impl Resolver {
     /// Resolves the type of a declaration. UPPAAL limits a plain `int` to 16 bits only if it is not constant.
     pub(super) fn declared_shape(&mut self, ty: &Type, constant: bool) -> Resolved<Shape> {
         match ty {
+            Type::Int(None) if constant => Ok(Shape::Int(Interval::WIDEST)),
             _ if !constant || self.is_portable() => self.shape(ty),
-            Type::Int(None) => Ok(Shape::Int(Interval::WIDEST)),
             Type::Array(element, _) if let Shape::Array(_, indices) = self.shape(ty)? => {
                 Ok(Shape::Array(self.declared_shape(element, constant)?.into(), indices))
             }

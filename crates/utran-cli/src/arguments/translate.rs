@@ -32,13 +32,17 @@ pub struct Compile {
     #[command(flatten)]
     pub input: Input,
 
-    /// Where to write the XML [default: standard output]
+    /// Where to write the model [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
     /// Which of UPPAAL's engines the model is for
     #[arg(long, value_enum, default_value_t = Target::Smc)]
     pub target: Target,
+
+    /// Write a listing for snapshot tests in place of the XML
+    #[arg(long)]
+    pub listing: bool,
 }
 
 #[derive(Args)]

@@ -8,6 +8,7 @@ use utran_automata::{
 use utran_source::Span;
 
 use crate::instance::Delay;
+use crate::marks::rename_times;
 use crate::measure::Measure;
 use crate::steering::SpentOn;
 
@@ -69,7 +70,10 @@ impl Draft {
         self.add(location, Note { is_point: true, ..Note::default() })
     }
 
-    pub fn location(&mut self, mut location: Location, delay: Option<Delay>, shows: Vec<usize>) -> Place {
+    pub fn location(&mut self, mut location: Location, mut delay: Option<Delay>, shows: Vec<usize>) -> Place {
+        // The location has no name for good yet, so its times are called after its number.
+        let place = self.notes.len();
+        delay.iter_mut().flat_map(Delay::terms).for_each(|term| rename_times(term, |part| format!("{place} {part}")));
         if let Some(high) = delay.as_ref().and_then(longest) {
             location.invariant = Some(Expr::name(TIMER).binary(Operator::AtMost, high));
         }
@@ -131,6 +135,7 @@ impl Draft {
         let Self { mut automaton, notes, claims } = self;
         let mut names = Names::default();
         automaton.locations.iter_mut().for_each(|location| location.name = names.fresh(&location.name));
+        name_times_after_locations(&mut automaton, &renumbered);
 
         let process = || Expr::name(automaton.name.clone());
         let at = |place: Place| renumbered[place].map(|n| process().field(automaton.locations[n].name.clone()));
@@ -222,6 +227,15 @@ impl Draft {
         let stay = timed.map(|_| Declaration::variable(STAY, Type::Clock, None));
         self.automaton.declarations.extend([timer, drawn, stay].into_iter().flatten());
     }
+}
+
+fn name_times_after_locations(automaton: &mut Automaton, renumbered: &[Option<usize>]) {
+    let names = Vec::from_iter(automaton.locations.iter().map(|location| location.name.clone()));
+    let after_location = |wish: &str| {
+        let (place, part) = wish.split_once(' ')?;
+        Some(format!("{}_{part}", names[renumbered[place.parse::<Place>().ok()?]?]))
+    };
+    rename_times(automaton, |wish| after_location(wish).unwrap_or_else(|| wish.into()));
 }
 
 /// Returns the length of a stay that is settled when the stay begins.

@@ -5,10 +5,10 @@ use utran_automata::Expr;
 use utran_graph::{Activity, Actor, ActorId, Duration, Event, Time};
 use utran_source::Diagnostic;
 
-use super::Plan;
 use super::classify::is_firm;
 use super::versions::Holdings;
-use crate::instance::{Argument, Instance, chain};
+use super::{Plan, part_of_spec};
+use crate::instance::{Argument, Instance, Kin, chain};
 use crate::legend::CopyLegend;
 use crate::steering::SpentOn;
 
@@ -66,7 +66,8 @@ impl<'a> Plan<'a> {
             let name = if actor.workers > 1 { format!("worker {worker} of {name}") } else { name.clone() };
             let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
             self.workers.push((actor_id, number.clone()));
-            Job { actor, actor_id, name, number, holdings: self.versions.reserve(actor, self.protocol.snapshot_reads) }
+            let holdings = self.versions.reserve(actor, self.protocol.snapshot_reads, &name, &mut self.names);
+            Job { actor, actor_id, name, number, holdings }
         });
         let copy = ActorCopy { actor, actor_id, jobs: jobs.collect(), name, number, ages };
         let first = automata.len();
@@ -81,6 +82,8 @@ impl<'a> Plan<'a> {
         let actor = job.actor;
         let sequence_name = if actor.is_sequence { job.name.clone() } else { format!("{}_jobs", job.name) };
         let sequence = self.automaton("sequence", &sequence_name, format!("the jobs of {}", job.name), actor.span);
+        let sequence =
+            sequence.akin_to(if actor.is_sequence { part_of_spec("sequence", &actor.name) } else { Kin::AnyActor });
         let mut watches = Watches::new();
         let mut parts = Vec::new();
         let mut runs = Vec::new();
@@ -134,6 +137,7 @@ impl<'a> Plan<'a> {
             let watch = self.automaton(pattern, &name, format!("{role} in {}", job.name), job.actor.span);
             automata.push(
                 watch
+                    .akin_to(Kin::AnyActor)
                     .with("JOB", job.number.clone())
                     .with("WATCH", number.clone())
                     .with("LIMIT", self.timescale.time(*limit))

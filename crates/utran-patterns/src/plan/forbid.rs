@@ -55,7 +55,7 @@ impl Plan<'_> {
         let rivals = roles.iter().filter_map(|role| roles.iter().position(|rival| rival.name == role.name));
         Ok(self
             .automaton("forbid", &phenomenon.name, format!("the observer of {}", phenomenon.name), phenomenon.span)
-            .with("OBSERVER", id.index())
+            .with("OBSERVER", self.observers.name(id.index()))
             .with("PHENOMENON", self.property(&Event::Isolation { phenomenon: id }))
             .with("IN_ORDER", phenomenon.in_order)
             .with("FIRST_EVENT", self.graph.events_before(id))
@@ -97,7 +97,10 @@ impl Plan<'_> {
                 .map(|(n, listed)| self.is_listed_event(done, &listed.act).choose(Expr::Int(1 << n), Expr::Int(0)));
             let matches = bits.fold(Expr::Int(0), |all, bit| all.binary(Operator::BitOr, bit));
             (ends || matches != Expr::Int(0)).then(|| {
-                Instance::new("notify").with("OBSERVER", observer.index()).with("MATCHES", matches).with("ENDS", ends)
+                Instance::new("notify")
+                    .with("OBSERVER", self.observers.name(observer.index()))
+                    .with("MATCHES", matches)
+                    .with("ENDS", ends)
             })
         });
         let notifications: Vec<_> = notifications.collect();

@@ -6,7 +6,7 @@ use utran_graph::{Event, Releases, Time, Tolerance, as_f64};
 use super::actor::ActorCopy;
 use super::classify::{aborts_early, is_firm, is_requested};
 use super::{Plan, plus};
-use crate::instance::{Argument, Instance, chain};
+use crate::instance::{Argument, Instance, Kin, chain};
 use crate::steering::SpentOn;
 
 /// The most jobs that a tolerant deadline can remember as dropped before the deadline of an older one.
@@ -30,6 +30,7 @@ impl Plan<'_> {
     fn automaton_of_copy(&mut self, pattern: &'static str, copy: &ActorCopy, what: &str, role: &str) -> Instance {
         let ActorCopy { actor, name, number, .. } = copy;
         self.automaton(pattern, &format!("{name}_{what}"), format!("the {role} of {name}"), actor.span)
+            .akin_to(Kin::AnyActor)
             .with("ACTOR", number.clone())
     }
 

@@ -6,8 +6,8 @@ use utran_automata::{Expr, Name, Operator};
 use utran_graph::{Access, Actor, Consistency, DataId, Event, Graph, Item, Time, Transaction};
 use utran_source::{Code, Diagnostic};
 
-use super::Plan;
 use super::work_unit::Unit;
+use super::{Identifiers, Numbering, Plan};
 use crate::instance::{Instance, chain};
 
 /// The most comparisons that one pair of items may need: the versions of the one times those of the other.
@@ -26,6 +26,16 @@ pub struct Versions {
     pairs: IndexMap<Consistency, Name>,
     entries: usize,
     pins: usize,
+    pub of_workers: Starts,
+}
+
+/// The constants that say where the holdings of each worker lie.
+#[derive(Default)]
+pub struct Starts {
+    pub(super) logs: Numbering,
+    /// The number of entries before the last of those logs.
+    before_last_log: usize,
+    pub(super) pins: Numbering,
 }
 
 /// Data whose age is tracked. An item that is compared with another has a pool of its own, and the other rows of an
@@ -38,8 +48,8 @@ enum Tracked {
 
 /// One worker's part of the undo log, and its pins. A pin keeps a version alive that an attempt has read.
 pub struct Holdings {
-    entries_before: usize,
-    pins: IndexMap<Pinned, usize>,
+    entries_before: Expr,
+    pins: IndexMap<Pinned, Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,10 +74,20 @@ impl Tracked {
 
 impl Versions {
     /// Makes room for the versions that one more job of `actor` can hold on to.
-    pub fn reserve(&mut self, actor: &Actor, has_snapshots: bool) -> Holdings {
+    pub(super) fn reserve(
+        &mut self,
+        actor: &Actor,
+        has_snapshots: bool,
+        worker: &str,
+        names: &mut Identifiers,
+    ) -> Holdings {
         let logging = actor.work_units().filter(|unit| self.is_logged(unit));
-        let entries_before = self.entries;
         let entries = logging.map(|unit| unit.writes().count()).max();
+        let Starts { logs, before_last_log, .. } = &mut self.of_workers;
+        let entries_before = entries.map_or(self.entries.into(), |_| {
+            let distance = self.entries - std::mem::replace(before_last_log, self.entries);
+            logs.skip(names.fresh(&format!("undo_log_of_{worker}")), distance as i64)
+        });
         self.entries += entries.unwrap_or(0);
         for (tracked, &pool) in &self.tracked {
             let held = |unit: &Transaction| {
@@ -86,7 +106,8 @@ impl Versions {
             };
             self.pool_sizes[self.tracked[&tracked]] += 1;
         }
-        let pins: IndexMap<_, _> = pinned.into_iter().zip(self.pins + 1..).collect();
+        let mut next = || self.of_workers.pins.next(names.fresh(&format!("pin_of_{worker}")));
+        let pins = IndexMap::<_, _>::from_iter(pinned.into_iter().map(|pinned| (pinned, next())));
         self.pins += pins.len();
         Holdings { entries_before, pins }
     }
@@ -208,19 +229,20 @@ impl Plan<'_> {
             is_it.choose(pool.into(), otherwise)
         });
         let Holdings { entries_before, pins } = &unit.job.holdings;
-        let logged =
-            |pattern| Instance::new(pattern).with("ITEM", item.clone()).with("N", n).with("LOG", *entries_before);
+        let logged = |pattern| {
+            Instance::new(pattern).with("ITEM", item.clone()).with("N", n).with("LOG", entries_before.clone())
+        };
         let new = (pool != Expr::Int(0))
             .then(|| logged("new_version").with("POOL", pool).with("MAY_BE_AGELESS", rest == 0 && !is_certain));
         match pins.get(&Pinned::OldestInputOf(access.data)) {
-            Some(&pin) => Some(logged("derived_version").with("PIN", pin).with("NEW_VERSION", chain(new))),
+            Some(pin) => Some(logged("derived_version").with("PIN", pin.clone()).with("NEW_VERSION", chain(new))),
             None => new,
         }
     }
 
     /// Returns a step of this pattern that works on the unit's undo log, or none if the unit has no log.
     pub(super) fn on_log(&self, pattern: &'static str, unit: &Unit) -> Vec<Instance> {
-        let step = || Instance::new(pattern).with("LOG", unit.job.holdings.entries_before);
+        let step = || Instance::new(pattern).with("LOG", unit.job.holdings.entries_before.clone());
         Vec::from_iter((!self.protocol.private_writes && self.versions.is_logged(unit.transaction)).then(step))
     }
 
@@ -244,7 +266,7 @@ impl Plan<'_> {
                     .filter(|is_input| *is_input != false.into())
                     .map(|is_input| Instance::new("pin_input").with("IS_INPUT", is_input)),
             };
-            Some(step?.with("PIN", pins[&pinned]).with("ITEM", self.accessed(access)).with("N", n))
+            Some(step?.with("PIN", pins[&pinned].clone()).with("ITEM", self.accessed(access)).with("N", n))
         });
         let pairs =
             unit.transaction.consistency.iter().filter(|pair| pair.items.iter().any(|item| access.may_touch(*item)));
@@ -253,18 +275,17 @@ impl Plan<'_> {
                 .with("APART", Expr::Name(self.versions.pairs[pair].clone()))
                 .with("LIMIT", self.timescale.time(within))
                 .with("X", self.item(x))
-                .with("X_PIN", pins[&Pinned::LatestRead(x)])
+                .with("X_PIN", pins[&Pinned::LatestRead(x)].clone())
                 .with("Y", self.item(y))
-                .with("Y_PIN", pins[&Pinned::LatestRead(y)])
+                .with("Y_PIN", pins[&Pinned::LatestRead(y)].clone())
                 .with("INCONSISTENT", self.property(&Event::consistency(actor, [x, y])))
         });
         let compared = || unit.transaction.consistency.iter().flat_map(|pair| pair.items);
         let is_compared = |access: &Access| compared().any(|item| access.may_touch(item));
         let later = unit.transaction.all_steps().filter(|step| step.value.access().is_some()).skip(n);
         let is_last = is_compared(access) && !later.filter_map(|step| step.value.read()).any(is_compared);
-        let spent =
-            IndexSet::<_>::from_iter(compared().filter(|_| is_last).map(|item| pins[&Pinned::LatestRead(item)]));
-        let unpinned = spent.into_iter().map(|pin| Instance::new("unpin_early").with("PIN", pin));
+        let spent = IndexSet::<_>::from_iter(compared().filter(|_| is_last).map(Pinned::LatestRead));
+        let unpinned = spent.into_iter().map(|pinned| Instance::new("unpin_early").with("PIN", pins[&pinned].clone()));
         freshness.into_iter().chain(pinned).chain(judged).chain(unpinned).collect()
     }
 
@@ -275,7 +296,10 @@ impl Plan<'_> {
 
     pub(super) fn unpin(&self, unit: &Unit) -> Vec<Instance> {
         let pinned = self.versions.pinned_by(unit.transaction);
-        pinned.iter().map(|pinned| Instance::new("unpin_version").with("PIN", unit.job.holdings.pins[pinned])).collect()
+        pinned
+            .iter()
+            .map(|pinned| Instance::new("unpin_version").with("PIN", unit.job.holdings.pins[pinned].clone()))
+            .collect()
     }
 }
 

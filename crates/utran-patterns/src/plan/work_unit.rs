@@ -7,10 +7,10 @@ use utran_graph::{
 };
 use utran_source::Diagnostic;
 
-use super::Plan;
 use super::actor::{Job, watch_step};
 use super::classify::{aborts_early, is_firm, is_requested, undoes};
 use super::forbid::Observable;
+use super::{Plan, part_of_spec};
 use crate::instance::{Argument, Instance, chain};
 use crate::legend::UnitLegend;
 use crate::steering::SpentOn;
@@ -72,6 +72,10 @@ impl Plan<'_> {
         };
         let automaton = self.names.fresh(&name);
         let skeleton = Instance::automaton("work_unit", automaton.clone(), role, transaction.span);
+        let skeleton = skeleton.akin_to(part_of_spec(
+            if unit.kind == Kind::Ordinary { "transaction" } else { "compensation" },
+            &transaction.name,
+        ));
         let number = self.units.next(self.names.fresh(&format!("unit_{name}")));
         self.unit_legends.push(UnitLegend {
             name: transaction.name.clone(),

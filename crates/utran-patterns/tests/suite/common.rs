@@ -1,6 +1,7 @@
 //! Loads a design with some pattern files of the user's.
 
 use std::path::{Path, PathBuf};
+use utran_automata::{Declaration, Network};
 
 use utran_graph::Graph;
 use utran_patterns::{Instantiated, Library, Purpose, instantiate};
@@ -39,4 +40,10 @@ impl Loaded {
     pub fn instantiate(&mut self, text: &str) -> Instantiated {
         instantiate(&self.graph(text), &self.library, &self.sources, Purpose::Simulation).unwrap()
     }
+}
+
+/// Prints the declarations and the automata of a network.
+pub fn text_of(network: &Network) -> String {
+    let automata = network.automata.iter().map(|automaton| format!("{}\n{automaton}", automaton.name));
+    format!("{}{}", Declaration::listing(&network.declarations), String::from_iter(automata))
 }

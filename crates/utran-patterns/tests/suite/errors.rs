@@ -4,7 +4,7 @@ use utran_automata::model::Subject;
 use utran_automata::{Fault, Model};
 use utran_patterns::{ErrorKind, FaultSite, to_broadcast};
 
-use crate::common::load;
+use crate::common::{load, text_of};
 
 const SPEC: &str = "data x  transaction T { begin  write x  commit }";
 
@@ -31,7 +31,7 @@ fn a_raise_overflows_a_counter_of_its_name_on_an_edge_and_in_a_function() {
         }"#;
     let mut loaded = load(&[("mine", text)]).unwrap();
     let parts = loaded.instantiate(SPEC);
-    let listing = parts.network.to_string();
+    let listing = text_of(&parts.network);
     assert_eq!([" too_soon;", "too_soon++", "raise("].map(|code| listing.matches(code).count()), [2, 3, 0]);
     Model::resolve(&parts.network).unwrap();
     let error = parts.legend.error("too_soon").unwrap();
@@ -48,14 +48,14 @@ fn an_error_is_still_known_when_the_broadcast_form_renames_its_variable() {
           automaton Clerk { location idle  edge idle -> idle  when busy > 0  sync ask?  do raise(too_soon) }
         }"#;
     let parts = load(&[("two_phase_locking", text)]).unwrap().instantiate(SPEC);
-    assert!(to_broadcast(parts.network).unwrap().to_string().contains("Clerk_too_soon++"));
+    assert!(text_of(&to_broadcast(parts.network).unwrap()).contains("Clerk_too_soon++"));
     assert_eq!(parts.legend.error("Clerk_too_soon").unwrap().kind, ErrorKind::NoRoom);
 }
 
 #[test]
 fn a_function_of_the_users_may_be_called_raise() {
     let text = "pattern after_write(ITEM) { local { void raise(job_t j) {} }  use update(raise(J)) }";
-    assert!(load(&[("mine", text)]).unwrap().instantiate(SPEC).network.to_string().contains("raise(J)"));
+    assert!(text_of(&load(&[("mine", text)]).unwrap().instantiate(SPEC).network).contains("raise(J)"));
 }
 
 #[test]

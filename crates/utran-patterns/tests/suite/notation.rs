@@ -3,7 +3,7 @@
 use utran_pattern_files::{PATTERNS, PROTOCOLS};
 use utran_patterns::{network_from_text, to_broadcast};
 
-use crate::common::{in_repository, load};
+use crate::common::{in_repository, load, text_of};
 
 /// The later one would take the place of the earlier without a word.
 #[test]
@@ -105,7 +105,7 @@ fn a_users_copy_of_the_whole_library_gives_the_same_network() {
     // A copy of the hooks would be a `validation` of the user's own, which needs private writes.
     let files = PATTERNS.iter().chain(PROTOCOLS).filter(|file| file.name != "protocol");
     let copies = Vec::from_iter(files.map(|file| (file.name, file.text)));
-    let [copied, built_in] = [&copies[..], &[]].map(|own| load(own).unwrap().instantiate(spec).network.to_string());
+    let [copied, built_in] = [&copies[..], &[]].map(|own| text_of(&load(own).unwrap().instantiate(spec).network));
     assert_eq!(copied, built_in);
 }
 
@@ -116,7 +116,7 @@ fn a_users_work_unit_may_take_every_argument_itself_and_replace_the_hooks() {
                                   ON_COMMIT, FOLLOWERS, ON_ABORT, RECOVERIES) { automaton NAME { location mine } }
                 pattern forget_cause() {}";
     let parts = load(&[("work_unit", text)]).unwrap().instantiate("transaction T { begin commit }");
-    assert!(parts.network.to_string().contains("location mine"));
+    assert!(text_of(&parts.network).contains("location mine"));
 }
 
 /// A process's random stream depends on its name.

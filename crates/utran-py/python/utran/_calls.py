@@ -66,13 +66,13 @@ def loads(
     return _load("spec", text.encode(), set, horizon, patterns)
 
 
-def compile(spec: Spec | File, target: Literal["smc", "symbolic"] = "smc") -> str:
-    """Give the design as UPPAAL XML, with its queries."""
+def compile(spec: Spec | File, target: Literal["smc", "symbolic"] = "smc", *, listing: bool = False) -> str:
+    """Give the design as UPPAAL XML with its queries, or as a `listing` for snapshot tests."""
     if target not in ("smc", "symbolic"):
         raise UsageError(f"the target is 'smc' or 'symbolic', and not {target!r}")
     spec = _spec(spec)
     _warn(spec.warnings)
-    return spec._design.compile(target == "symbolic")
+    return spec._design.compile(target == "symbolic", listing)
 
 
 def check(

@@ -190,7 +190,8 @@ fn an_export_reads_back() {
                   edge a -> b when x >= 1 sync c! do n++ } }";
     let network = utran_patterns::network_from_text(text).unwrap();
     let original = Model::resolve(&network).unwrap();
-    let model = read_bytes(export(network, Engine::Statistical { horizon: 9 }).unwrap().into_xml().as_bytes()).unwrap();
+    let model =
+        read_bytes(export(network, Engine::Statistical { horizon: 9 }).unwrap().into_xml(|_| None).as_bytes()).unwrap();
     assert_eq!(model.processes[0].edges[0].updates, original.processes[0].edges[0].updates);
     assert_eq!(model.processes[0].locations[1].flows[0].rate, Term::Real(0.0));
 }

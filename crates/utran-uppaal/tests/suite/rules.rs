@@ -7,7 +7,7 @@ const SMC: Engine = Engine::Statistical { horizon: 10 };
 fn exported(shared: &str, items: &str, engine: Engine) -> Result<String, String> {
     let text = format!("pattern system() {{ shared {{ clock x, y; {shared} }} automaton P {{ {items} }} }}");
     export(utran_patterns::network_from_text(&text).unwrap(), engine)
-        .map(utran_uppaal::Export::into_xml)
+        .map(|export| export.into_xml(|_| None))
         .map_err(|error| error.problem)
 }
 
@@ -29,6 +29,18 @@ fn restrictions_are_checked() {
             "cannot test a clock",
             (channel, "location a  edge a -> a when x > 1 sync c[0]?"),
             (channel, "location a urgent  edge a -> a when x > 1 sync c[0]!"),
+        ),
+        (
+            SMC,
+            "on an urgent edge",
+            ("clock z[2];", "location a while x <= 1  edge a -> a when forall (i : int[0, 1]) (z[i] < 1)"),
+            ("clock z[2];", "location a urgent  edge a -> a when forall (i : int[0, 1]) (z[i] < 1)"),
+        ),
+        (
+            SMC,
+            "on an urgent edge",
+            ("bool b;", "location a while x <= 1  edge a -> a when x >= 1 && (b || y < 1)"),
+            ("bool b;", "location a while x <= 1  edge a -> a when x >= 1 && b && y < 1"),
         ),
         (Engine::Symbolic, "doubles", ("", "location a while x <= 1.5"), ("", "location a while x <= 2")),
         (Engine::Symbolic, "2^29", ("", "location a while x <= 536870911"), ("", "location a while x <= 536870910")),

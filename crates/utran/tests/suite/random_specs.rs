@@ -55,7 +55,7 @@ proptest! {
     }
 
     #[test]
-    fn the_network_that_is_checked_has_the_runs_of_the_one_that_is_exported(text in any_spec()) {
+    fn measurements_and_traces_change_no_run(text in any_spec()) {
         let [plain, measured, narrated] = [Purpose::Simulation, Purpose::Measurement, Purpose::Trace].map(|purpose| {
             let parts = instantiate(&text, "", purpose);
             counts(&parts, &parts.network, 100)
@@ -64,10 +64,12 @@ proptest! {
     }
 
     #[test]
-    fn the_exported_guards_mean_what_the_stages_do(text in any_spec()) {
+    fn the_exported_draws_and_guards_mean_what_the_delays_and_stages_do(text in any_spec()) {
         // The engine cannot stop a clock that the guards of others read.
-        let parts = instantiate(&text.replace("preemption full", ""), "", Purpose::Simulation);
-        for (a, b) in counts(&parts, &parts.network, 300).into_iter().zip(counts(&parts, &exported(&parts), 300)) {
+        let [parts, for_uppaal] = [Purpose::Simulation, Purpose::StatisticalExport]
+            .map(|purpose| instantiate(&text.replace("preemption full", ""), "", purpose));
+        let exported = counts(&for_uppaal, &exported(&for_uppaal), 300);
+        for (a, b) in counts(&parts, &parts.network, 300).into_iter().zip(exported) {
             let first = interval(a, 300, 0.9999);
             let second = interval(b, 300, 0.9999);
             prop_assert!(first.low <= second.high && second.low <= first.high, "{a} against {b}");

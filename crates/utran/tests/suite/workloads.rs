@@ -148,7 +148,7 @@ fn the_bounded_order_of_versions_in_a_proof_gives_the_same_ages() {
         transaction A { period 7 begin write a commit }  transaction B { offset 1 period 5 begin write b commit }
         transaction D { offset 0.5 period 1 begin read a read b write made read made valid_for $ commit }";
     for (limit, is_stale) in [("6.5", false), ("6.4", true)] {
-        let parts = instantiate(&spec.replace('$', limit), "", Purpose::Proof);
+        let parts = instantiate(&spec.replace('$', limit), "", Purpose::SymbolicExport);
         let model = Model::resolve(&parts.network).unwrap();
         let simulator =
             Simulator::of_queries(&model, parts.properties.len(), Horizon::at(parts.horizon.on_clocks)).unwrap();

@@ -9,6 +9,7 @@ use super::actions::Arguments;
 use super::{MachinesPlan, update};
 use crate::instance::{Argument, Instance, chain, list};
 use crate::plan::classify::{awaited_signal, timeout, waiting_time};
+use crate::plan::part_of_spec;
 use crate::plan::plus;
 use crate::steering::SpentOn;
 
@@ -281,12 +282,23 @@ impl<'a> Chart<'_, '_, 'a> {
         };
         let role = format!("the {what} of {runner} in {name}");
         let automaton = self.machines_plan.plan.automaton("activity", &format!("{runner}_{name}_{what}"), role, span);
-        self.about(activity, automaton).with("STEPS", chain(steps))
+        let kin = part_of_spec(
+            &format!("`{}` of the state", if what == "timer" { "after" } else { "do" }),
+            &format!("{}.{name}", self.name()),
+        );
+        self.about(activity, automaton.akin_to(kin)).with("STEPS", chain(steps))
+    }
+
+    /// Returns what the spec calls the machine: the name of its class, with its own if the class has several.
+    fn name(&self) -> String {
+        let class = &self.machines_plan.controllers.classes[self.class];
+        if class.machines.len() > 1 { format!("{}.{}", class.name, self.machine.name) } else { class.name.clone() }
     }
 
     fn automaton(&mut self, runner: &str) -> Instance {
         let machine = self.machine;
         let automaton = self.machines_plan.plan.automaton("machine", runner, runner.into(), machine.span);
+        let automaton = automaton.akin_to(part_of_spec("state machine", &self.name()));
         let choices = (0..machine.states.len()).filter(|&state| self.is_choice(state));
         let is_choosing = Expr::any(choices.map(|state| self.is_in(state)));
         let branches = Vec::from_iter(self.transitions().filter(|(_, it)| self.is_choice(it.source)));

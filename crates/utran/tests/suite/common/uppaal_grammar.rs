@@ -44,6 +44,7 @@ pub fn check(xml: &str) -> Checked {
     for node in document.descendants().filter(Node::is_element) {
         let rule: Rule = match (node.tag_name().name(), node.attribute("kind")) {
             ("declaration", _) => Reader::declarations,
+            ("parameter", _) => |reader| reader.list(Reader::parameter),
             ("name", _) => Reader::name,
             ("system", _) => Reader::system,
             ("formula", _) => Reader::query,
@@ -161,7 +162,14 @@ impl Reader {
     }
 
     fn system(&mut self) -> Checked {
-        self.expect("system")?;
+        while !self.eat("system") {
+            self.then(Self::name, "=")?;
+            self.then(Self::name, "(")?;
+            if !self.eat(")") {
+                self.then(|reader| reader.list(Self::expression), ")")?;
+            }
+            self.expect(";")?;
+        }
         self.then(|reader| reader.list(Self::name), ";")
     }
 
