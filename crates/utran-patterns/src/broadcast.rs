@@ -154,7 +154,8 @@ impl Pass<'_> {
             Some(Type::Array(_, size)) => (Type::Bool.array(Expr::clone(size)), Expr::List(initial)),
             _ => (Type::Bool, initial.remove(0)),
         };
-        self.network.declarations.push(Declaration::variable(name, ty, any_set.then_some(initial)));
+        let comment = format!("Whether `{}` has a receiver now (Fig. 4 of the UPPCART-SMC paper).", channel.name);
+        self.network.declarations.push(Declaration::variable(name, ty, any_set.then_some(initial)).commented(comment));
         flags.into_values().for_each(|(process, flag)| self.flags[process].push(flag));
     }
 

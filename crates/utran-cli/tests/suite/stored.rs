@@ -61,18 +61,24 @@ fn a_check_goes_on_to_the_result_that_it_would_have_had() {
 
 #[test]
 fn a_query_goes_on_to_the_result_that_it_would_have_had() {
-    let queries = [
-        ("lamp", "@/lamp.xml Pr[<=100](<>Lamp.Off) E[<=100](max:Lamp.Off)"),
-        ("coin-query", "@/coin.utran --patterns @ deadline/Toss"),
-    ];
-    for (name, query) in queries {
-        let stored = Stored::new();
-        let query = format!("query {query} --runs 1000000");
-        let resume = format!("{query} --checkpoint @/{name}.checkpoint");
-        let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
-        assert!((1000..1_000_000).contains(&kept));
-        assert_eq!(stored.run(&resume), stored.run(&query));
-    }
+    let stored = Stored::new();
+    let query = "query @/lamp.xml Pr[<=100](<>Lamp.Off) E[<=100](max:Lamp.Off) --runs 1000000";
+    let resume = format!("{query} --checkpoint @/lamp.checkpoint");
+    let kept = stored.run(&format!("{resume} --time-limit 0s")).1["results"][0]["runs"].as_u64().unwrap();
+    assert!((1000..1_000_000).contains(&kept));
+    assert_eq!(stored.run(&resume), stored.run(query));
+}
+
+#[test]
+fn the_runs_of_a_query_on_a_spec_are_made_anew_with_a_warning_and_the_earlier_ones_are_kept() {
+    let stored = Stored::new();
+    let read = |name: &str| fs::read(stored.0.path().join(name)).unwrap();
+    let before = read("coin-query.checkpoint");
+    let query = "query @/coin.utran --patterns @ deadline/Toss --runs 1000000";
+    let (_, resumed) = stored.run(&format!("{query} --checkpoint @/coin-query.checkpoint"));
+    assert_eq!(resumed["diagnostics"][0]["code"], "checkpoint");
+    assert_eq!(resumed["results"], stored.run(query).1["results"]);
+    assert_eq!(read("coin-query.checkpoint.earlier"), before);
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn patterns_compose_and_plain_points_dissolve() {
          }",
     );
     let listing = network.unwrap().automata[0].to_string();
-    let lines: Vec<_> = listing.lines().skip(2).map(str::trim).collect();
+    let lines: Vec<_> = listing.lines().map(str::trim).collect();
     let expected = [
         "location idle rate 1",
         "-> start_add do n = 0, n += 1",
@@ -44,7 +44,6 @@ fn patterns_compose_and_plain_points_dissolve() {
         "-> failed when n < 0",
         "-> idle when n >= 0 do n += 3",
         "location failed",
-        "}",
     ];
     assert_eq!(lines, expected);
 }

@@ -35,7 +35,7 @@ fn each_value_is_drawn_as_often_as_it_was_measured() {
 fn a_proof_covers_all_from_the_least_to_the_greatest() {
     let spec = load(r#"measured("t.csv", time, ms)"#, "time\n0.51234567\n2.3456789").unwrap();
     let listing = spec.compile(Target::Symbolic).unwrap().to_string();
-    assert!(listing.contains("timer >= 512 * us") && listing.contains("timer <= 2346 * us"), "{listing}");
+    assert!(listing.contains("do_operation_min = us(512); const int do_operation_max = us(2346);"), "{listing}");
 }
 
 #[test]

@@ -222,7 +222,7 @@ fn the_warm_up_covers_what_comes_of_an_early_abort_and_ends_on_its_last_instant(
 fn more_rows_make_no_more_automata() {
     let automata = |rows| {
         let spec = common::loader("orders").set("ROWS", rows).load(common::fixture("orders.utran")).unwrap();
-        spec.compile(Target::Smc).unwrap().to_uppaal_xml().unwrap().matches("<template>").count()
+        spec.compile(Target::Smc).unwrap().to_string().matches("\nprocess ").count()
     };
     assert!(automata("10000") > 2 * 32 && automata("100000") == automata("10000"));
 }
