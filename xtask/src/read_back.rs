@@ -99,8 +99,7 @@ pub fn ask_utran(xml: &str, ids: &[&str], runs: u64) -> Result<Vec<Answer>> {
 fn compare(answer: Answer, row: &Row, runs: f64) -> Result<()> {
     let seen = match answer {
         Answer::Share(seen) => seen,
-        Answer::MaybeReached => return Ok(()),
-        Answer::Reached | Answer::NotReached => {
+        Answer::Reached | Answer::NotReached | Answer::MaybeReached => {
             let wanted = if row["verdict"].starts_with("holds") { Answer::NotReached } else { Answer::Reached };
             ensure!(answer == wanted, "{answer:?}, not {wanted:?}");
             return Ok(());

@@ -167,6 +167,20 @@ impl Expr {
         }
     }
 
+    /// Simplifies the outermost operator, where its operands allow that.
+    pub fn simplified(self) -> Self {
+        match self {
+            Self::Binary(op, left, right) => left.binary(op, *right),
+            Self::Not(operand) => !*operand,
+            Self::Negate(operand) if let Self::Int(value) = *operand => Self::Int(-value),
+            Self::Conditional(parts) => {
+                let [condition, then, otherwise] = *parts;
+                condition.choose(then, otherwise)
+            }
+            other => other,
+        }
+    }
+
     pub fn and(self, other: Self) -> Self {
         self.binary(Operator::And, other)
     }

@@ -21,14 +21,13 @@ use crate::account::Account;
 use crate::decoder::{RunSource, TraceDecoder};
 use crate::explanation::{Explanation, ExplanationBuilder, Subject};
 use crate::history::History;
-use crate::replay::{Replayer, replay_of};
+use crate::replay::{Replayer, most_runs_at_once, replay_of};
 use crate::steered::ScriptPlayer;
 use crate::timeline_builder::Selection;
 
 /// The timeline of an explanation has at most this many events before the violation.
 const MAX_ENTRIES: usize = 6_000;
 const BYTES_OF_ENTRY: u64 = 1_500;
-const MAX_AT_ONCE: usize = 8;
 
 /// A violation is a violated property, with a run that has its event.
 pub struct Violation<'a> {
@@ -128,7 +127,7 @@ impl<'a> Explainer<'a> {
     /// the next few that do too are explained beside it, on up to this many threads.
     pub fn explain_next(&self, violations: &[Violation], threads: usize) -> Vec<Result<Option<Account>, Error>> {
         let is_steered = |violation: &&Violation| matches!(violation.witness, Witness::Steered(_));
-        let count = violations.iter().take(threads.min(MAX_AT_ONCE)).take_while(is_steered).count();
+        let count = violations.iter().take(threads.min(most_runs_at_once(self.memory))).take_while(is_steered).count();
         thread::scope(|scope| {
             let begin = |violation| thread::Builder::new().spawn_scoped(scope, move || self.explain(violation)).ok();
             let others = Vec::from_iter(violations.iter().take(count).skip(1).map_while(begin));

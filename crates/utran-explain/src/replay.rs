@@ -40,6 +40,11 @@ pub fn most_samples(memory: u64) -> usize {
     (memory / BYTES_OF_SAMPLE).min(MAX_SAMPLES as u64) as usize
 }
 
+/// Returns how many runs can be explained at once in this many bytes, however long they are.
+pub fn most_runs_at_once(memory: u64) -> usize {
+    (memory / (BYTES_OF_SAMPLE * MAX_SAMPLES as u64)) as usize
+}
+
 /// Converts the counterexample of a search to the form that a simulated run has.
 pub fn replay_of(run: &Run) -> Replay {
     let samples = run.records.iter().map(|&Record { series, index, time, at }| Sample { series, index, time, at });

@@ -22,11 +22,12 @@ const SIGNS: [(Mark, char); 4] = [(Mark::Number, '#'), (Mark::Time, '%'), (Mark:
 impl Mark {
     /// Returns the value with this mark, and with the name that is wished for it.
     pub fn on(self, wish: &str, value: Expr) -> Expr {
-        Expr::call(self.sign_and(wish), [value])
+        self.spelt(wish, value.clone(), value)
     }
 
-    fn sign_and(self, wish: &str) -> String {
-        format!("{}{wish}", SIGNS[self as usize].1)
+    /// Does the same for a value whose constant is to be declared with another `spelling`, as `ms(5)` is one of 5000.
+    pub fn spelt(self, wish: &str, value: Expr, spelling: Expr) -> Expr {
+        Expr::call(format!("{}{wish}", SIGNS[self as usize].1), [value, spelling])
     }
 
     /// Returns the mark, the wish and the value of an expression that is marked.
@@ -36,15 +37,10 @@ impl Mark {
     }
 }
 
-/// Marks a time, whose constant is to be declared with this `spelling`.
-pub fn time(wish: &str, value: Expr, spelling: Expr) -> Expr {
-    Expr::call(Mark::Time.sign_and(wish), [value, spelling])
-}
-
 /// Returns what the constant for an expression is to be declared with.
 pub fn spelling(expr: &Expr) -> &Expr {
     match expr {
-        Expr::Call(_, parts) if Mark::of(expr).is_some() => &parts[parts.len() - 1],
+        Expr::Call(_, parts) if Mark::of(expr).is_some() => &parts[1],
         unmarked => unmarked,
     }
 }
@@ -53,18 +49,18 @@ pub fn spelling(expr: &Expr) -> &Expr {
 pub fn rename_times(tree: &mut (impl Visit + ?Sized), rename: impl Fn(&str) -> String) {
     tree.visit(&mut |expr: &mut Expr| {
         if let Some((Mark::Time, wish, value)) = Mark::of(expr) {
-            *expr = time(&rename(wish), value.clone(), spelling(expr).clone());
+            *expr = Mark::Time.spelt(&rename(wish), value.clone(), spelling(expr).clone());
         }
     });
 }
 
 /// Returns the expression as it would have been without marks.
 pub fn plain(mut expr: Expr) -> Expr {
-    expr.visit(&mut |expr: &mut Expr| match &*expr {
-        Expr::Binary(op, left, right) if matches!([&**left, &**right], [Expr::Int(_), Expr::Int(_)]) => {
-            *expr = Expr::clone(left).binary(*op, Expr::clone(right));
+    expr.visit(&mut |expr: &mut Expr| {
+        *expr = match Mark::of(expr) {
+            Some((_, _, value)) => value.clone(),
+            None => std::mem::replace(expr, Expr::Int(0)).simplified(),
         }
-        other => Mark::of(other).map(|(_, _, value)| value.clone()).into_iter().for_each(|value| *expr = value),
     });
     expr
 }

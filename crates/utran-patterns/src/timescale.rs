@@ -15,7 +15,7 @@ use utran_source::{Code, Diagnostic, Span, Spanned};
 
 pub use self::gaps::has_gaps;
 use crate::instance::{Delay, Instance, list};
-use crate::marks;
+use crate::marks::Mark;
 use crate::purpose::Purpose;
 use crate::steering::{DrawnTime, SpentOn};
 
@@ -262,7 +262,7 @@ impl Timescale {
             }
             _ => value.clone(),
         };
-        marks::time(part, value, spelling)
+        Mark::Time.spelt(part, value, spelling)
     }
 
     /// Returns how long a location with this duration lasts. UPPAAL's clocks are plain doubles, whose sums are exact
@@ -324,9 +324,8 @@ impl Timescale {
 
     fn draw_from(&self, bins: &[Bin]) -> Expr {
         if let [Bin { low, high, .. }] = bins {
-            return self
-                .named("bin", *low)
-                .binary(Operator::Add, Expr::call("random", [Expr::Real(self.measure(*high) - self.measure(*low))]));
+            let [low, high] = [low, high].map(|end| self.named("bin_end", *end));
+            return low.clone().binary(Operator::Add, Expr::call("random", [high.binary(Operator::Subtract, low)]));
         }
         let weight = |bins: &[Bin]| Expr::Int(bins.iter().map(|bin| bin.weight).sum());
         let (lower, upper) = bins.split_at(bins.len() / 2);

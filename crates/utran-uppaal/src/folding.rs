@@ -137,12 +137,11 @@ impl Member {
                 }
             }
         }
-        body.visit(&mut |expr: &mut Expr| match &*expr {
-            Expr::Name(name) if let Some(value) = values.get(name) => expr.clone_from(value),
-            Expr::Binary(op, left, right) if matches!([&**left, &**right], [Expr::Int(_), Expr::Int(_)]) => {
-                *expr = Expr::clone(left).binary(*op, Expr::clone(right));
+        body.visit(&mut |expr: &mut Expr| {
+            *expr = match std::mem::replace(expr, Expr::Int(0)) {
+                Expr::Name(name) if let Some(value) = values.get(&name) => value.clone(),
+                other => other.simplified(),
             }
-            _ => {}
         });
         body.declarations.splice(..0, constants);
         body.name = name.unwrap_or(body.name);

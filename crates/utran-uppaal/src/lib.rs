@@ -9,6 +9,7 @@ mod listing;
 mod read;
 mod rules;
 mod stages;
+mod urgency;
 mod wording;
 
 pub use export::{Export, export};

@@ -8,12 +8,13 @@
 
 use utran_automata::model::Term;
 use utran_automata::{
-    Argument, Automaton, Binder, Declaration, Declared, Edge, Expr, Location, LocationKind, Model, Name, Names,
-    Network, Operator, Quantifier, Stage, Type, TypeError, Visit,
+    Argument, Automaton, Binder, Declaration, Declared, Expr, Location, LocationKind, Model, Name, Names, Network,
+    Operator, Quantifier, Stage, Type, TypeError, Visit,
 };
 
 use crate::Engine;
 use crate::rules::MAX_CLOCK_CONSTANT;
+use crate::urgency::wait_urgently;
 
 const HEADING: [&str; 3] = [
     "Within an instant, all that is due happens first, then CPUs are given out, and then deadlines are judged.",
@@ -76,34 +77,6 @@ pub fn expand_stages(mut network: Network, engine: Engine) -> Result<Network, Ty
     }
     network.declarations.extend(published.declarations(numbers, limit, &initial));
     Ok(network)
-}
-
-/// UPPAAL's statistical engine does not work out when a guard over several clocks becomes true. So an edge of a later
-/// stage first leads to an urgent location, under its own guard, and waits for the earlier stages there.
-fn wait_urgently(automaton: &mut Automaton) {
-    let mut names = Names::of_automaton(automaton);
-    let Automaton { locations, edges, .. } = automaton;
-    for number in 0..edges.len() {
-        let Edge { source, selects, guard, .. } = edges[number].clone();
-        let Location { ref name, kind, stage, ref stopped, .. } = locations[source];
-        if edges[number].receives() || stage == Stage::First || kind != LocationKind::Normal {
-            continue;
-        }
-        let due = locations.len();
-        let name = names.fresh(&format!("{name}_due"));
-        locations.push(Location {
-            name,
-            kind: LocationKind::Urgent,
-            stage,
-            stopped: stopped.clone(),
-            ..Location::default()
-        });
-        let heard = edges.iter().filter(|edge| edge.source == source && edge.receives());
-        edges.extend(Vec::from_iter(heard.map(|edge| Edge { source: due, ..edge.clone() })));
-        let onward =
-            std::mem::replace(&mut edges[number], Edge { source, target: due, selects, guard, ..Edge::default() });
-        edges.push(Edge { source: due, ..onward });
-    }
 }
 
 /// Returns the largest value at which a timer can run out.

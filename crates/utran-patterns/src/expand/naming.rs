@@ -39,7 +39,7 @@ impl Globals {
         let marked = |part: &Expr| self.with_numbers_marked(parameter, part);
         match value {
             _ if let Some((Mark::Time, _, time)) = Mark::of(value) => {
-                marks::time(parameter, time.clone(), marks::spelling(value).clone())
+                Mark::Time.spelt(parameter, time.clone(), marks::spelling(value).clone())
             }
             _ if self.is_number(value) => Mark::Number.on(parameter, value.clone()),
             Expr::List(elements) => Expr::List(elements.iter().map(marked).collect()),
@@ -63,7 +63,7 @@ impl Globals {
 pub fn fact(name: &str, value: &Expr) -> Expr {
     match value {
         Expr::Bool(_) | Expr::List(_) => marks::plain(value.clone()),
-        _ => Mark::Fact.on(name, marks::spelling(value).clone()),
+        _ => Mark::Fact.spelt(name, marks::plain(value.clone()), marks::spelling(value).clone()),
     }
 }
 
@@ -130,27 +130,24 @@ pub fn name_arguments(automaton: &mut Automaton) {
 pub fn name_facts(network: &mut Network) {
     let mut names = Names::of(network);
     let mut facts = IndexMap::<String, Declaration>::new();
-    let mut unmark = |expr: &mut Expr| match Mark::of(expr) {
-        Some((Mark::Fact, wish, value)) => {
-            let declared = facts.entry(wish.into()).or_insert_with(|| constant(names.fresh(wish), value.clone()));
-            *expr = Expr::Name(declared.name().clone());
-            true
+    let first_use = network.declarations.iter_mut().position(uses_a_fact).unwrap_or(network.declarations.len());
+    network.visit(&mut |expr: &mut Expr| match Mark::of(expr) {
+        Some((Mark::Fact, wish, _)) => {
+            let declare = || constant(names.fresh(wish), marks::spelling(expr).clone());
+            *expr = Expr::Name(facts.entry(wish.into()).or_insert_with(declare).name().clone());
         }
-        Some((Mark::Number | Mark::Time | Mark::Variable, _, value)) => {
-            *expr = value.clone();
-            false
-        }
-        None => false,
-    };
-    let mut first_use = network.declarations.len();
-    for (position, declaration) in network.declarations.iter_mut().enumerate() {
-        declaration
-            .visit(&mut |expr: &mut Expr| first_use = if unmark(expr) { first_use.min(position) } else { first_use });
-    }
-    network.visit(&mut |expr: &mut Expr| _ = unmark(expr));
+        Some((Mark::Number | Mark::Time | Mark::Variable, _, value)) => *expr = value.clone(),
+        None => {}
+    });
     facts.sort_keys();
     facts.values_mut().take(1).for_each(|first| first.comment.push("The sizes and times of the whole design.".into()));
     network.declarations.splice(first_use..first_use, facts.into_values());
+}
+
+fn uses_a_fact(declaration: &mut Declaration) -> bool {
+    let mut is_found = false;
+    declaration.visit(&mut |expr: &mut Expr| is_found |= matches!(Mark::of(expr), Some((Mark::Fact, ..))));
+    is_found
 }
 
 /// Moves the lower end of each range to just before its upper end.

@@ -31,14 +31,7 @@ impl Expansion<'_> {
                     _ => Expr::Call(name, arguments),
                 },
                 Expr::Binary(op, left, right) if is_exported => marks::binary(*left, op, *right),
-                Expr::Binary(op, left, right) => left.binary(op, *right),
-                Expr::Not(operand) => !*operand,
-                Expr::Negate(operand) if let Expr::Int(value) = *operand => Expr::Int(-value),
-                Expr::Conditional(parts) => {
-                    let [condition, then, otherwise] = *parts;
-                    condition.choose(then, otherwise)
-                }
-                other => other,
+                other => other.simplified(),
             }
         });
         tree

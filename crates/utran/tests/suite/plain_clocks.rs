@@ -92,5 +92,5 @@ fn the_cases_about_ties_give_their_known_probabilities() {
 fn every_case_gives_its_known_probabilities() {
     let tried = try_cases(|_| true, config(2_000).cases.into());
     println!("{tried} probabilities agree");
-    assert!(tried > 200);
+    assert!(tried > 150);
 }

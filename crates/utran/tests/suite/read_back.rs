@@ -59,3 +59,25 @@ fn a_stored_symbolic_query_finds_the_event_of_each_violated_property_and_of_no_o
         assert_eq!(answers.verdict(), Some(is_reachable), "{file} {constants}, {id}");
     }
 }
+
+#[test]
+fn an_early_abort_that_is_called_off_in_its_own_instant_does_not_happen() {
+    for (deadline, misses) in [("4ms", 0), ("3.9ms", 40)] {
+        let text = format!(
+            "data x  database {{ undo takes 2ms }}
+             transaction T {{ deadline {deadline}  on_deadline abort_early  begin  write x takes 2ms  commit }}"
+        );
+        let answers = Spec::parse(&text).unwrap().query(&Queries::new().text("deadline/T"), Check::new().runs(40));
+        assert_eq!(answers.unwrap().answer("deadline/T").unwrap().count(), Some(misses), "{deadline}");
+    }
+}
+
+#[test]
+fn a_time_in_a_query_is_never_rounded_to_the_time_step() {
+    let spec = Spec::parse("transaction T { deadline 9ms  begin  delay 3ms  commit }").unwrap();
+    let count = |limit: &str| {
+        let query = format!("Pr[<=9](<> T.delay && T_job_age[0] > {limit})");
+        spec.query(&Queries::new().text(query), Check::new().runs(5)).unwrap().answers()[0].count()
+    };
+    assert_eq!(["us(2000)", "ms(4)", "us(3500)"].map(count), [Some(5), Some(0), None]);
+}

@@ -20,7 +20,7 @@ transaction Balance { interarrival exponential(50ms)  workers 4  on_abort rollba
 transaction Deposit { period 20ms  deadline 20ms
   begin  pick c in 1..100  read checking[c]  write saving[c] takes 100us..300us  commit takes 500us..1ms }
 transaction Audit { interarrival exponential(50ms)  workers 4
-  begin  read saving[any] takes 1ms  commit }
+  begin  read saving[any] takes histogram(3 => 1ms..2ms, 1 => 2ms..5ms)  commit }
 ";
 
 fn xml(text: &str, target: Target) -> String {
@@ -125,4 +125,19 @@ fn no_limit_of_a_clock_has_a_wider_range_than_the_design_needs() {
     let exported = xml(text, Target::Symbolic);
     assert!(exported.contains("int[0, 70000] runs_out_at["));
     assert!(exported.contains("int[0, LONG_AGO] relative_deadline[") && exported.contains("LONG_AGO = 70001;"));
+}
+
+#[test]
+fn a_pattern_of_ones_own_decides_its_conditions_in_an_export_as_in_a_check() {
+    let protocol = "time PAUSE = 5ms  pattern concurrency_control() { use patient_manager() }
+        pattern after_begin() joins trans_aborted { if PAUSE > 0 && -CPUS < -1 { use delay(PAUSE) } }";
+    for (cpus, misses) in [(1, 0), (2, 5)] {
+        let text = format!(
+            "database {{ concurrency mine  cpus {cpus} }}  transaction T {{ copies 2  deadline 4ms  begin  commit }}"
+        );
+        let spec = utran::Loader::new("spec").pattern_file("mine.pattern", protocol).load(text).unwrap();
+        assert_eq!(spec.check(Check::new().runs(5)).unwrap().outcome("deadline/T").unwrap().count(), misses);
+        let answers = spec.query(&Queries::new().text("deadline/T"), Check::new().runs(5)).unwrap();
+        assert_eq!(answers.answer("deadline/T").unwrap().count(), Some(misses));
+    }
 }
