@@ -39,7 +39,10 @@ fn spell_out(course: &Course, draws: &[Draw]) -> Script {
         let site = &course.sites()[number];
         let count = |value: &f64| draws.iter().filter(|draw| draw.value == site.legal(*value, draw.count)).count();
         let candidates = [draws[0].value, site.mild, site.harsh, site.usual];
-        let rule = candidates.into_iter().max_by_key(count).unwrap_or(site.usual);
+        // A rule goes on after the last of these draws, and a train whose gaps were all 0 would stop time.
+        let is_gap_of_train = site.train.is_some_and(|train| course.trains[train].gap == Some(number));
+        let candidates = candidates.into_iter().filter(|value| !is_gap_of_train || *value > 0.0);
+        let rule = candidates.max_by_key(count).unwrap_or(site.usual);
         script.rules.extend((rule != site.usual).then_some((number, rule)));
         let others = draws.iter().filter(|draw| draw.value != site.legal(rule, draw.count));
         script.values.extend(others.map(|draw| ((number, draw.nth), draw.value)));

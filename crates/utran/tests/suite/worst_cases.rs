@@ -208,3 +208,51 @@ fn an_explanation_names_what_must_come_together() {
     let (_, accounts) = spec("gains.utran", "DEADLINE=1ms").check_and_explain(few_runs()).unwrap();
     assert!(accounts[0].coincidences.is_empty());
 }
+
+#[test]
+fn a_run_in_which_jobs_arrive_together_goes_on_after_its_violation() {
+    let text = "const CC = multiversion
+        const ROWS = 100000
+        const GAP = 100ms
+        database { cpus unlimited  concurrency CC  isolation serializable }
+        data p[1..ROWS]
+        data q[1..ROWS]
+        data r[1..ROWS]
+        data s[1..ROWS]
+        data t[1..ROWS]
+        transaction P1 {
+          interarrival exponential(GAP)  workers 3  on_abort rollback then retry after 1ms..5ms
+          begin  pick a in 1..ROWS
+          write r[a] takes exponential(200us)
+          commit
+        }
+        transaction P2 {
+          interarrival exponential(GAP)  workers 3  on_abort rollback then retry after 1ms..5ms
+          begin  pick a in 1..ROWS
+          read q[a] takes exponential(200us)
+          read p[a] takes exponential(200us)
+          read t[a] takes exponential(200us)
+          write q[a] takes exponential(200us)
+          commit
+        }
+        transaction P3 {
+          interarrival exponential(GAP)  workers 3  on_abort rollback then retry after 1ms..5ms
+          begin  pick a in 1..ROWS
+          read s[a] takes exponential(200us)
+          write p[a] takes exponential(200us)
+          write t[a] takes exponential(200us)
+          write t[a] takes exponential(200us)
+          commit
+        }
+        transaction P4 {
+          interarrival exponential(GAP)  workers 3  on_abort rollback then retry after 1ms..5ms
+          begin  pick a in 1..ROWS
+          write t[a] takes exponential(200us)
+          read p[a] takes exponential(200us)
+          read r[a] takes exponential(200us)
+          commit
+        }";
+    let (report, accounts) = Spec::parse(text).unwrap().check_and_explain(Check::new()).unwrap();
+    let violated = report.outcomes().iter().filter(|it| it.verdict() == Some(Verdict::Violated));
+    assert!(!accounts.is_empty() && accounts.len() == violated.count());
+}
