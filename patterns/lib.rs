@@ -28,10 +28,11 @@ macro_rules! files {
 
 /// The files that are in force for every design.
 pub const PATTERNS: &[File] = files! {
-    concurrency: accesses, cc_manager, ceilings, deadlock, inheritance, lock_table, protocol, seniority, validation;
-    data: consistency, data_age, derived, freshness;
+    concurrency: accesses, cc_manager, ceilings, database_file, deadlock, inheritance, late_snapshots, lock_table,
+        protocol, seniority, validation;
+    data: consistency, data_age, derived, freshness, rows;
     deadlines: deadline, early_abort, tolerance, watch;
-    isolation: forbid, history, isolation, paths, spacing;
+    isolation: forbid, history, isolation, paths, ranges, spacing;
     jobs: after, backlog, jitter, modes, release, sequence, warmup, workers;
     machines: activity, claims, environment, machine, mail, objects, requests, states;
     network: measured, system, time_grid;
@@ -44,5 +45,6 @@ pub const PATTERNS: &[File] = files! {
 /// The protocols, of which `concurrency` chooses one. Its patterns and options replace those of the same names.
 pub const PROTOCOLS: &[File] = files! {
     protocols: immediate_ceiling, multiversion, no_wait, none, optimistic, priority_ceiling, priority_inheritance,
-        serializable_snapshot, snapshot, two_phase_locking, two_phase_locking_hp, wait_die, wound_wait;
+        serializable_snapshot, snapshot, two_phase_locking, two_phase_locking_hp, wait_die, wound_wait, innodb,
+        postgresql, single_writer, sqlite, sqlite_wal;
 };

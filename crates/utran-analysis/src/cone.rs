@@ -38,7 +38,8 @@ struct Uses<'a> {
 }
 
 impl<'a> Influence<'a> {
-    /// Returns nothing if the protocol is a user's, which may tie actors together in any way.
+    /// Returns nothing if the protocol is a user's, which may tie actors together in any way, or if it locks the whole
+    /// database.
     pub fn new(graph: &'a Graph, protocol: &Protocol) -> Option<Self> {
         let summary = protocol.summary;
         let is_controlled = summary.locks() || summary.validation != Validation::None;
@@ -53,7 +54,7 @@ impl<'a> Influence<'a> {
                 enters_a_mode: steps().any(|step| step.entered_mode().is_some()),
             }
         });
-        protocol.is_tested().then(|| Self { graph, summary, uses: uses.collect() })
+        (protocol.is_tested() && !summary.locks_database).then(|| Self { graph, summary, uses: uses.collect() })
     }
 
     /// Returns the cone of an event, if that leaves out enough to be worth a search of its own.
@@ -194,6 +195,9 @@ fn stand_in(actor: &Actor, longest: Option<Time>) -> Actor {
         span,
         priority: actor.work_units().map(|unit| unit.priority).min().unwrap_or_default(),
         read_locks: ReadLocks::None,
+        level: None,
+        is_read_only: false,
+        begins_immediately: false,
         deadline: None,
         recover_within: None,
         consistency: Vec::new(),

@@ -9,4 +9,5 @@
 
 pub mod cone;
 pub mod counter_abstraction;
+pub mod robustness;
 pub mod timing;

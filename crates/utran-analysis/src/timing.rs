@@ -33,7 +33,7 @@ mod ticks;
 mod windows;
 mod work;
 
-use utran_graph::{ActorId, Graph, Scheduling};
+use utran_graph::{AccessKind, ActorId, Graph, ReadLocks, Scheduling, Transaction};
 use utran_patterns::{Ceilings, Protocol};
 
 use self::analysis::Analysis;
@@ -54,6 +54,10 @@ const MAX_STEPS: usize = 200_000;
 pub enum Refusal {
     /// The protocol or a pattern is a user's, and may do anything.
     OwnPatterns,
+    /// The protocol behaves as a real database, whose timeouts and locks are not analysed.
+    RealDatabase,
+    /// A scan of this actor takes locks.
+    LockingScan(ActorId),
     /// The protocol has ceilings, and priorities are not fixed.
     NoPriorities,
     /// The times of the design have too many digits.
@@ -90,6 +94,16 @@ pub fn analyse_without(
 ) -> Result<Timing, Refusal> {
     if !protocol.is_tested() {
         return Err(Refusal::OwnPatterns);
+    }
+    if protocol.summary.takes_snapshots_on_demand {
+        return Err(Refusal::RealDatabase);
+    }
+    let locks_a_range = |unit: &Transaction| {
+        protocol.summary.treatment(unit).read_locks != ReadLocks::None
+            && unit.operations().any(|it| it.kind == AccessKind::Scan)
+    };
+    if let Some(actor) = graph.actors.position(|actor| actor.work_units().any(locks_a_range)) {
+        return Err(Refusal::LockingScan(actor));
     }
     if protocol.summary.ceilings != Ceilings::None && graph.database.scheduling != Scheduling::FixedPriority {
         return Err(Refusal::NoPriorities);

@@ -7,7 +7,7 @@ mod controllers;
 mod events;
 mod wording;
 
-use utran_graph::{ActorId, Cause, Graph, Item};
+use utran_graph::{AccessKind, ActorId, Cause, Columns, Graph, Item, Part};
 use utran_patterns::{Legend, TraceEvent, UnitLegend};
 use utran_source::Span;
 
@@ -89,7 +89,7 @@ pub struct Attempt<'a> {
     pub job: usize,
     pub unit: &'a UnitLegend,
     pub began: f64,
-    /// This many versions had been published when the attempt began.
+    /// This many versions had been published when the attempt took its snapshot, or else when it began.
     pub snapshot: usize,
     pub ended: Option<f64>,
     /// This is the position of its commit or abort among the entries.
@@ -121,6 +121,8 @@ pub enum Conflict {
     Overtaken(WaitEdge),
     /// The victim failed validation on this item, because of the commit of this attempt.
     Invalid(Item, usize),
+    /// The victim could not lock the whole database, since this job had it, or else since its snapshot was outdated.
+    Busy(Option<usize>),
 }
 
 /// Says what puts the other job above the victim of a conflict. It is known only if the protocol has recorded it.
@@ -141,6 +143,10 @@ pub struct WaitEdge {
 #[derive(Clone, Copy)]
 pub struct Read {
     pub item: Item,
+    /// This is the position of the part of the row that is read.
+    pub part: usize,
+    /// The read makes no dependency, since the scan that it belongs to reads this part only for its age.
+    pub is_only_dated: bool,
     pub entry: usize,
     pub time: f64,
     pub version: Option<usize>,
@@ -149,6 +155,7 @@ pub struct Read {
 
 pub struct Version {
     pub item: Item,
+    pub part: usize,
     pub writer: usize,
     pub written: f64,
     /// This is the position of its write among the entries.
@@ -179,12 +186,37 @@ pub struct Entry {
     pub job: usize,
     pub attempt: Option<usize>,
     pub item: Option<Item>,
+    /// If the event belongs to a step that works on data, this says how, and on which columns.
+    pub operation: Option<(AccessKind, Columns)>,
     /// The detail is as the pattern recorded it, except that a time limit is in the spec's unit.
     pub detail: f64,
     pub origin: Option<Span>,
 }
 
+impl Read {
+    /// Returns the row and the part of it, which together have one line of versions.
+    pub fn cell(&self) -> (Item, usize) {
+        (self.item, self.part)
+    }
+}
+
+impl Version {
+    /// Returns the row and the part of it, which together have one line of versions.
+    pub fn cell(&self) -> (Item, usize) {
+        (self.item, self.part)
+    }
+}
+
 impl History<'_> {
+    pub fn part(&self, (item, part): (Item, usize)) -> Part {
+        self.graph.data[item.data].parts[part]
+    }
+
+    /// Says whether the read is of a part that has an age.
+    pub fn is_dated(&self, read: &Read) -> bool {
+        matches!(self.part(read.cell()), Part::Value(_))
+    }
+
     pub fn dates_from(&self, version: Option<usize>) -> f64 {
         version.map_or(0.0, |version| self.versions[version].dates_from)
     }

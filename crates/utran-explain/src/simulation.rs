@@ -124,16 +124,13 @@ pub fn simulate(design: &Design, simulation: &Simulation) -> Result<Timeline, Er
 fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline, Error> {
     let Simulation { seed, run, counterexample, kept, window, actors, items, .. } = simulation;
     let graph = &*design.graph;
-    let copies =
-        graph.actors.iter().map(|actor| (actor.name.as_str(), (actor.copies > 1).then_some(1..=actor.copies as i64)));
+    let copies = graph
+        .actors
+        .iter()
+        .map(|actor| (actor.name.as_str(), Vec::from_iter((actor.copies > 1).then_some(1..=actor.copies as i64))));
     let objects = graph.controllers.classes.iter().flat_map(|class| &class.objects);
-    ensure_known(design, "actor", actors, copies.chain(objects.map(|object| (object.name.as_str(), None))))?;
-    ensure_known(
-        design,
-        "item",
-        items,
-        graph.data.iter().map(|data| (data.name.as_str(), data.is_array.then(|| data.rows.clone()))),
-    )?;
+    ensure_known(design, "actor", actors, copies.chain(objects.map(|object| (object.name.as_str(), Vec::new()))))?;
+    ensure_known(design, "item", items, graph.data.iter().map(|data| (data.name.as_str(), data.dimensions.clone())))?;
     let [from, to] = window.each_ref().map(|time| time.as_deref().map(|time| design.parse_time(time)).transpose());
     let window = from?.unwrap_or(0.0)..=to?.unwrap_or(OPEN);
     if *run == 0 || window.is_empty() {
@@ -181,7 +178,10 @@ fn simulate_resized(design: &Design, simulation: &Simulation) -> Result<Timeline
         actors.contains(&graph.actors[history.jobs[job].actor].name) || actors.contains(&history.copy_name(job))
     };
     let has_job = |job: usize| actors.is_empty() || is_wanted(job);
-    let is_named = |item: Item| items.contains(&graph.data[item.data].name) || items.contains(&graph.item_name(item));
+    let is_named = |item: Item| {
+        graph.data.get(item.data).is_some_and(|data| items.contains(&data.name))
+            || items.contains(&graph.item_name(item))
+    };
     let has_item = |item: Option<Item>| items.is_empty() || item.is_some_and(is_named);
     let has_object = |name: &str| items.is_empty() && (actors.is_empty() || actors.iter().any(|it| it == name));
     let selection = Selection { window, has_job: &has_job, has_object: &has_object, has_item: &has_item };
@@ -193,12 +193,18 @@ fn ensure_known<'a>(
     design: &Design,
     what: &str,
     names: &[String],
-    known: impl Iterator<Item = (&'a str, Option<RangeInclusive<i64>>)> + Clone,
+    known: impl Iterator<Item = (&'a str, Vec<RangeInclusive<i64>>)> + Clone,
 ) -> Result<(), Error> {
     let is_known = |name: &str| {
-        let index = |whole: &str| name.strip_prefix(whole)?.strip_prefix('[')?.strip_suffix(']')?.parse().ok();
-        known.clone().any(|(whole, numbers)| {
-            whole == name || numbers.zip(index(whole)).is_some_and(|(numbers, n)| numbers.contains(&n))
+        let key = |whole: &str| {
+            let indices = name.strip_prefix(whole)?.strip_prefix('[')?.strip_suffix(']')?.split("][");
+            indices.map(|index| index.parse().ok()).collect::<Option<Vec<i64>>>()
+        };
+        known.clone().any(|(whole, dimensions)| {
+            let fits = |key: Vec<i64>| {
+                key.len() == dimensions.len() && key.iter().zip(&dimensions).all(|(index, all)| all.contains(index))
+            };
+            whole == name || key(whole).is_some_and(fits)
         })
     };
     let Some(name) = names.iter().find(|name| !is_known(name)) else { return Ok(()) };

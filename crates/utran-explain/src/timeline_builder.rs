@@ -152,13 +152,14 @@ impl<'a> TimelineBuilder<'a> {
     fn kind_and_text(&self, position: usize) -> Option<(&'static str, String)> {
         use TraceEvent::*;
         let history = self.history;
-        let Entry { time, event, job, attempt, item, detail, origin } = history.entries[position];
+        let Entry { time, event, job, attempt, item, detail, origin, .. } = history.entries[position];
         let item = item.map(|item| history.item_name(item)).unwrap_or_default();
         let unit = || attempt.map_or("", |attempt| &history.attempts[attempt].unit.call);
         let is_in = |state| format!("is {}", history.describe_state(state));
         let device = (detail as usize).checked_sub(1);
         Some(match event {
-            IsDue | Starts | IsCondemned | Compensates | Queues | IsServed | IsReady => return None,
+            IsDue | Starts | IsCondemned | Compensates | Queues | IsServed | IsReady | ReadsLatest => return None,
+            TakesSnapshot => ("snapshot", "takes its snapshot".into()),
             IsReleased => ("release", "is released".into()),
             IsSkipped => ("skip", "is skipped in this mode".into()),
             IsHeld => ("hold", "joins the queue".into()),
@@ -174,8 +175,8 @@ impl<'a> TimelineBuilder<'a> {
             Recovers => ("recover", "has recovered".into()),
             GivesUp => ("give_up", "is given up".into()),
             Enters => ("enter", format!("enters the mode {}", history.graph.modes.get(device?)?.value)),
-            Reads => ("read", format!("reads {item}")),
-            Writes => ("write", format!("writes {item}")),
+            Reads => ("read", history.describe_access(&history.entries[position])),
+            Writes => ("write", history.describe_access(&history.entries[position])),
             Shares => ("lock", format!("locks {item}, shared")),
             Locks => ("lock", format!("locks {item}")),
             Unlocks => ("unlock", format!("unlocks {item}")),

@@ -3,7 +3,7 @@
 use utran_source::{Span, Spanned};
 
 use crate::transaction::Spent;
-use crate::{ActorId, Duration, Number, OnDeadline, Time, Transaction};
+use crate::{ActorId, Cause, Duration, Number, OnDeadline, Recovery, Time, Transaction};
 
 /// A sequence, or a transaction that runs on its own, which is a sequence of one.
 #[derive(Debug, Clone)]
@@ -243,5 +243,15 @@ impl Actor {
     /// Returns the actor's transactions, each followed by its compensations.
     pub fn work_units(&self) -> impl Iterator<Item = &Transaction> {
         self.transactions.iter().flat_map(|transaction| [transaction].into_iter().chain(transaction.compensations()))
+    }
+
+    /// Returns whether every conflict of the actor is retried without limit, or compensated.
+    pub fn never_gives_up(&self) -> bool {
+        let is_mended = |unit: &Transaction| match unit.recovery_from(Cause::Conflict) {
+            Some(Recovery::Rollback(Some(retry))) => retry.limit.is_none(),
+            Some(Recovery::Compensate { .. }) => true,
+            Some(Recovery::Rollback(None) | Recovery::Nothing) | None => false,
+        };
+        self.on_deadline == OnDeadline::Continue && self.work_units().all(is_mended)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Access, Actor, DataId, Graph, Index, Item, ReadLocks, TiVec};
+use crate::{Access, Actor, DataId, Graph, Index, Item, Operation, ReadLocks, TiVec};
 
 /// The ceilings of a design. An item that nobody locks has none.
 pub struct PriorityCeilings {
@@ -18,8 +18,8 @@ impl Graph {
         let mut of_arrays = TiVec::<DataId, _>::from(vec![None; self.data.len()]);
         let mut of_rows = BTreeMap::new();
         for unit in self.actors.iter().flat_map(Actor::work_units) {
-            let reads = unit.reads().filter(|_| reads_lock && unit.read_locks != ReadLocks::None);
-            for access in reads.chain(unit.writes()) {
+            let reads_lock = reads_lock && unit.read_locks != ReadLocks::None;
+            for Operation { access, .. } in unit.operations().filter(|it| reads_lock || it.kind.is_exclusive()) {
                 let ceiling = match access.index {
                     Some(Index::Fixed(row)) => of_rows.entry(Item { data: access.data, row }).or_default(),
                     Some(Index::Picked(_) | Index::Computed(..)) | None => &mut of_arrays[access.data],
@@ -39,7 +39,7 @@ impl PriorityCeilings {
     }
 
     /// Returns the highest ceiling of an item that the access may mean.
-    pub fn greatest(&self, Access { data, rows, index: _ }: &Access) -> Option<i64> {
+    pub fn greatest(&self, Access { data, rows, .. }: &Access) -> Option<i64> {
         let [first, last] = [rows.start(), rows.end()].map(|row| Item { data: *data, row: *row });
         self.of_rows.range(first..=last).map(|(_, ceiling)| *ceiling).fold(self.of_arrays[*data], Option::max)
     }

@@ -16,6 +16,7 @@ impl Graph {
         for transaction in self.actors.iter().flat_map(Actor::work_units) {
             diagnostics.keep(check_paths(transaction));
             diagnostics.keep(check_retries(transaction));
+            diagnostics.keep(check_read_only(transaction));
         }
         let mut backlog = 0;
         for actor in &self.actors {
@@ -204,13 +205,23 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
         Action::Choose(branches) => {
             branches.iter().try_fold(None, |open, branch| Ok(open.or(open_end(&branch.steps, step.span)?)))
         }
-        Action::Read { .. }
-        | Action::Write { .. }
-        | Action::Compute(_)
-        | Action::Delay(_)
-        | Action::Pick(_)
-        | Action::Enter(_) => Ok(Some(step.span)),
+        Action::Access(_) | Action::Compute(_) | Action::Delay(_) | Action::Pick(_) | Action::Enter(_) => {
+            Ok(Some(step.span))
+        }
     })
+}
+
+fn check_read_only(transaction: &Transaction) -> Result<(), Diagnostic> {
+    let is_for_a_writer = |step: &&Step| step.value.exclusive_access().is_some() || transaction.begins_immediately;
+    match transaction.all_steps().find(is_for_a_writer).filter(|_| transaction.is_read_only) {
+        Some(step) => Err(Diagnostic::error(
+            Code::Misplaced,
+            step.span,
+            format!("`{}` is `read_only`, and this takes a write's lock", transaction.name),
+            "leave `read_only` out",
+        )),
+        None => Ok(()),
+    }
 }
 
 fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {
@@ -253,8 +264,7 @@ fn instant_paths(steps: &[Step]) -> InstantPaths {
             paths.iter().any(|path| path.passes)
         }
         Action::Begin(_)
-        | Action::Read { .. }
-        | Action::Write { .. }
+        | Action::Access(_)
         | Action::Compute(_)
         | Action::Delay(_)
         | Action::Pick(_)

@@ -2,7 +2,7 @@
 
 use utran_source::Spanned;
 
-use crate::Duration;
+use crate::{Duration, Time};
 
 /// The settings that hold for all transactions.
 #[derive(Debug, Clone, Default)]
@@ -15,8 +15,14 @@ pub struct Database {
     pub concurrency: Option<Spanned<String>>,
     /// How long reads keep their locks in a transaction that does not say so itself.
     pub read_locks: ReadLocks,
+    /// What is asked of the protocol by a transaction that does not say so itself.
+    pub level: Option<Spanned<Level>>,
     pub isolation: Isolation,
     pub on_deadlock: OnDeadlock,
+    /// How long a wait for a lock lasts before it is checked for a deadlock, unless that is the protocol's default.
+    pub deadlock_timeout: Option<Spanned<Time>>,
+    /// How long a transaction tries to get a busy database, unless that is the protocol's default.
+    pub busy_timeout: Option<Spanned<Time>>,
     /// The CPU time that it takes to undo one write.
     pub undo: Duration,
 }
@@ -25,11 +31,16 @@ pub struct Database {
 pub trait Word: Copy + Default + PartialEq + 'static {
     const VALUES: &[Self];
     const WORDS: &[&str];
+
+    /// Returns the value as a spec writes it.
+    fn word(self) -> &'static str {
+        Self::VALUES.iter().zip(Self::WORDS).find(|(value, _)| **value == self).map_or("", |(_, word)| word)
+    }
 }
 
 macro_rules! words {
     ($($setting:ident { $($value:ident = $word:literal),+ })+) => {$(
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum $setting {
             #[default]
             $($value),+
@@ -53,12 +64,13 @@ words! {
         RepeatableRead = "repeatable_read",
         Serializable = "serializable"
     }
+    Level { ReadCommitted = "read_committed", RepeatableRead = "repeatable_read", Serializable = "serializable" }
     ReadLocks { Long = "long", Short = "short", None = "none" }
     OnDeadlock { Abort = "abort", Wait = "wait" }
     OnDeadline { Continue = "continue", Abort = "abort", AbortEarly = "abort_early" }
 }
 
-/// The isolation phenomena that need no predicates, after Adya, "Weak Consistency" (PhD thesis, MIT, 1999).
+/// The isolation phenomena, after Adya, "Weak Consistency" (PhD thesis, MIT, 1999).
 ///
 /// The patterns number them in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,6 +82,7 @@ pub enum Anomaly {
     GSingle,
     G2Item,
     GNonadjacent,
+    G2,
 }
 
 impl Anomaly {
@@ -82,6 +95,7 @@ impl Anomaly {
             Self::GSingle => "G-single",
             Self::G2Item => "G2-item",
             Self::GNonadjacent => "G-nonadjacent",
+            Self::G2 => "G2",
         }
     }
 
@@ -95,27 +109,31 @@ impl Anomaly {
             Self::GSingle => "a transaction both misses and follows another's writes (lost update, read skew)",
             Self::G2Item => "transactions miss each other's writes, so that no serial order fits (such as write skew)",
             Self::GNonadjacent => "transactions miss writes in a way that no snapshots allow (such as a long fork)",
+            Self::G2 => {
+                "transactions miss each other's writes or rows, so that no serial order fits (such as a phantom)"
+            }
         }
     }
 }
 
 impl Isolation {
-    /// Returns the anomalies that must not happen at this level.
-    pub fn forbids(self) -> &'static [Anomaly] {
-        use Anomaly::{G0, G1a, G1b, G1c, G2Item, GNonadjacent, GSingle};
+    /// Returns the anomalies that must not happen at this level. Without scans, G2 is the same as G2-item.
+    pub fn forbids(self, has_scans: bool) -> Vec<Anomaly> {
+        use Anomaly::{G0, G1a, G1b, G1c, G2, G2Item, GNonadjacent, GSingle};
         match self {
-            Self::None => &[],
-            Self::ReadUncommitted => &[G0],
-            Self::ReadCommitted => &[G0, G1a, G1b, G1c],
-            Self::Snapshot => &[G0, G1a, G1b, G1c, GSingle, GNonadjacent],
-            Self::RepeatableRead | Self::Serializable => &[G0, G1a, G1b, G1c, GSingle, G2Item],
+            Self::None => vec![],
+            Self::ReadUncommitted => vec![G0],
+            Self::ReadCommitted => vec![G0, G1a, G1b, G1c],
+            Self::Snapshot => vec![G0, G1a, G1b, G1c, GSingle, GNonadjacent],
+            Self::Serializable if has_scans => vec![G0, G1a, G1b, G1c, GSingle, G2Item, G2],
+            Self::RepeatableRead | Self::Serializable => vec![G0, G1a, G1b, G1c, GSingle, G2Item],
         }
     }
 
-    /// Returns whether the level is also about phantoms, which a design without predicates cannot show.
-    pub fn forbids_phantoms(self) -> bool {
+    /// Returns whether an anti-dependency on a range can be an edge of the anomaly's cycle at this level.
+    pub fn counts_ranges_in(self, anomaly: Anomaly) -> bool {
         match self {
-            Self::Snapshot | Self::Serializable => true,
+            Self::Snapshot | Self::Serializable => anomaly != Anomaly::G2Item,
             Self::None | Self::ReadUncommitted | Self::ReadCommitted | Self::RepeatableRead => false,
         }
     }

@@ -80,8 +80,7 @@ fn add_visits<'a>(steps: &'a [Step], reach: f64, visits: &mut Visits<'a>) -> f64
                 branches.iter().map(|branch| add_visits(&branch.steps, share * branch.weight as f64, visits)).sum()
             }
             Action::Begin(_)
-            | Action::Read { .. }
-            | Action::Write { .. }
+            | Action::Access(_)
             | Action::Compute(_)
             | Action::Delay(_)
             | Action::Pick(_)

@@ -1,12 +1,11 @@
 //! A design as a whole: its data, actors, forbidden phenomena and what to check.
 
-use std::ops::RangeInclusive;
-
 use utran_source::{Span, Spanned};
 
 use crate::machines::{Controllers, Stimulus};
 use crate::{
-    Access, Act, Actor, ActorId, DataId, Database, Duration, Item, Number, PhenomenonId, TiVec, Time, Transaction,
+    AccessKind, Act, Actor, ActorId, Anomaly, Data, DataId, Database, Duration, Number, PhenomenonId, TiVec, Time,
+    Transaction,
 };
 
 /// A design with its constants evaluated and its loops unrolled.
@@ -26,19 +25,6 @@ pub struct Graph {
     pub phenomena: TiVec<PhenomenonId, Phenomenon>,
     pub controllers: Controllers,
     pub checks: Checks,
-}
-
-/// One item, or an array of them.
-#[derive(Debug, Clone)]
-pub struct Data {
-    pub name: String,
-    pub span: Span,
-    pub is_array: bool,
-    /// The indices of the rows. A single item has the row 0.
-    pub rows: RangeInclusive<i64>,
-    pub valid_for: Option<Time>,
-    /// The data that this is derived from, as fixed rows or whole arrays.
-    pub inputs: Vec<Access>,
 }
 
 /// An interleaving that a `forbid` describes, and that must not happen.
@@ -120,11 +106,15 @@ impl Graph {
             read_locks: _,
             isolation: _,
             on_deadlock: _,
+            level: _,
+            // These replace times of the protocol's file, and count among those.
+            deadlock_timeout: _,
+            busy_timeout: _,
             undo,
         } = database;
         let Checks { horizon: _, warmup, confidence: _, requirements: _ } = checks;
         // The `valid_for` of data is copied to each read of it, and matters only there.
-        for Data { name: _, span: _, is_array: _, rows: _, valid_for: _, inputs: _ } in data {}
+        for Data { name: _, span: _, dimensions: _, rows: _, columns: _, parts: _, valid_for: _, inputs: _ } in data {}
         let mut durations = Vec::new();
         for actor in actors {
             durations.extend(actor.own_durations());
@@ -147,6 +137,11 @@ impl Graph {
         self.actors.iter_enumerated().filter_map(move |(id, actor)| writes(actor).then_some(id))
     }
 
+    /// Lists the anomalies that must not happen.
+    pub fn forbidden_anomalies(&self) -> Vec<Anomaly> {
+        self.database.isolation.forbids(self.has(AccessKind::Scan))
+    }
+
     /// Returns whether some deadline is for a share of the jobs, and so depends on the horizon.
     pub fn judges_shares(&self) -> bool {
         self.actors.iter().any(Actor::judges_a_share)
@@ -155,20 +150,6 @@ impl Graph {
     /// Returns how many events the `forbid`s before this one list.
     pub fn events_before(&self, phenomenon: PhenomenonId) -> usize {
         self.phenomena[..phenomenon].iter().map(|earlier| earlier.occurrences.len()).sum()
-    }
-
-    /// Returns the item at a position, counting from 0 through the rows of each declaration in turn.
-    pub fn item_at(&self, position: usize) -> Option<Item> {
-        let mut rest = position as i64;
-        self.data.iter_enumerated().find_map(|(data, declared)| {
-            rest -= declared.item_count();
-            (rest < 0).then(|| Item { data, row: declared.rows.end() + 1 + rest })
-        })
-    }
-
-    pub fn item_name(&self, Item { data, row }: Item) -> String {
-        let Data { name, is_array, .. } = &self.data[data];
-        if *is_array { format!("{name}[{row}]") } else { name.clone() }
     }
 
     /// Returns whether the design has no time in it, so that only the order of steps matters.
@@ -207,12 +188,6 @@ impl Graph {
         });
         waits.extend(self.controllers.inputs.iter().map(|input| (any_time.clone(), input.span)));
         waits
-    }
-}
-
-impl Data {
-    pub fn item_count(&self) -> i64 {
-        self.rows.end() - self.rows.start() + 1
     }
 }
 

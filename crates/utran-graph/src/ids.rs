@@ -49,9 +49,14 @@ id! {
     PhenomenonId
 }
 
-/// One row of a declaration of data. It is what a lock and a version belong to.
+/// One row of a declaration of data. It is what a lock belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Item {
     pub data: DataId,
     pub row: i64,
+}
+
+impl Item {
+    /// The database as a whole, which some protocols lock. No declaration has it.
+    pub const DATABASE: Self = Self { data: DataId(usize::MAX), row: 0 };
 }

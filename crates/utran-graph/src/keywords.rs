@@ -42,6 +42,8 @@ pub trait Attribute: Keyword {
 /// What follows an attribute's keyword.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ValueKind {
+    /// Nothing, since the keyword says it all.
+    Flag,
     /// An expression for a whole number.
     Integer,
     /// An expression for a fixed time.
@@ -60,6 +62,8 @@ pub enum ValueKind {
     Tolerance,
     /// The names of modes, with commas between.
     Modes,
+    /// The names of columns, with commas between.
+    Columns,
     /// The name of a device.
     Device,
     /// The name of an actor and the word `commits`.
@@ -98,7 +102,9 @@ impl ValueKind {
         match self {
             Self::Word(words) => Some(words),
             Self::Protocol => Some(protocols),
-            Self::Integer
+            Self::Flag
+            | Self::Columns
+            | Self::Integer
             | Self::Time
             | Self::Duration
             | Self::CpuTime

@@ -4,14 +4,17 @@
 //!
 //! This crate is internal to utran and has no stable API.
 
+mod access;
 mod actor;
 mod capacity;
 mod ceilings;
 mod check;
+mod data;
 mod database;
 mod demand;
 mod graph;
 mod ids;
+mod index;
 pub mod keywords;
 pub mod limits;
 pub mod machines;
@@ -23,17 +26,22 @@ mod time;
 mod transaction;
 mod unit;
 
+pub use access::{Access, AccessKind, Columns, Subscript};
 pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use ceilings::PriorityCeilings;
-pub use database::{Anomaly, Database, Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word};
-pub use graph::{Checks, Data, Graph, Occurrence, Phenomenon, Requirement, Role};
+pub use data::{Data, Part};
+pub use database::{
+    Anomaly, Database, Isolation, Level, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word,
+};
+pub use graph::{Checks, Graph, Occurrence, Phenomenon, Requirement, Role};
 pub use ids::{ActorId, ClaimId, DataId, Item, PhenomenonId};
+pub use index::{Arithmetic, BoundedIndex, Index, IndexRange};
 pub use measurements::Measurements;
 pub use property::{Event, Properties, Property, PropertyKind};
 pub use time::{Bin, Duration, Number, Time, as_f64};
 pub use transaction::{
-    Access, Act, Action, Arithmetic, Branch, Cause, Consistency, Handler, Index, Pick, Recovery, Retry, Step,
-    Transaction, Wait,
+    Act, Action, Branch, Cause, Comparison, Consistency, Handler, Operation, Pick, Recovery, Retry, Step, Transaction,
+    Wait,
 };
 pub use typed_index_collections::{TiSlice, TiVec};
 pub use unit::Unit;

@@ -9,7 +9,18 @@ pub const STEPS: usize = 30_000;
 /// The most actors in a design, counting each copy and each worker.
 pub const ACTORS: i64 = 2_000;
 /// The most rows of all data together.
-pub const ITEMS: i64 = 1_000_000;
+pub const ITEMS: i64 = 2_000_000_000;
+/// The most indices of one table.
+pub const DIMENSIONS: usize = 8;
+pub const COLUMNS: usize = 64;
+/// The most rows that one `scan` covers.
+pub const SCANNED_ROWS: i64 = 10_000;
+/// The most rows that the scans of a design cover together, counting each copy and each worker.
+pub const SCANNED_ROWS_IN_ALL: i64 = 200_000;
+/// The most names in one `pick`.
+pub const PICKED_TOGETHER: usize = 16;
+/// The greatest skew of a `pick` of several names, whose draws are repeated until they differ.
+pub const ZIPF_SKEW_TOGETHER: i128 = 3;
 /// The longest `queue` of an actor.
 pub const QUEUE: i64 = 10_000;
 /// The most jobs that can be running or queued at once, in all actors together.

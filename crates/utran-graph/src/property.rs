@@ -283,7 +283,7 @@ impl Graph {
             timing(id, actor, &mut add);
             self.validity(id, actor, &mut add);
         }
-        for &anomaly in self.database.isolation.forbids().iter().filter(|_| !self.actors.is_empty()) {
+        for anomaly in self.forbidden_anomalies().into_iter().filter(|_| !self.actors.is_empty()) {
             add(Event::Anomaly(anomaly), &[anomaly.name()], anomaly.event().into());
         }
         for (phenomenon, forbidden) in self.phenomena.iter_enumerated() {

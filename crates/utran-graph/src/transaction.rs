@@ -1,11 +1,8 @@
 //! One transaction with its arguments filled in: its steps, and what happens when it is aborted.
 
-use std::ops::RangeInclusive;
-
-use num_traits::Num;
 use utran_source::{Span, Spanned};
 
-use crate::{DataId, Duration, Item, Number, ReadLocks, Time};
+use crate::{Access, AccessKind, Duration, Index, IndexRange, Item, Level, Number, ReadLocks, Subscript, Time};
 
 /// A transaction or a compensation, with its arguments filled in and its loops unrolled.
 #[derive(Debug, Clone)]
@@ -16,6 +13,12 @@ pub struct Transaction {
     pub span: Span,
     pub priority: i64,
     pub read_locks: ReadLocks,
+    /// What it asks of the protocol, unless that is the protocol's default.
+    pub level: Option<Spanned<Level>>,
+    /// Whether it is declared to the database as one that does not write.
+    pub is_read_only: bool,
+    /// Whether its `begin` asks to be the database's one writer.
+    pub begins_immediately: bool,
     /// The transaction's own deadline, if it is a member of a sequence.
     pub deadline: Option<Time>,
     pub recover_within: Option<Time>,
@@ -80,17 +83,7 @@ pub type Step = Spanned<Action>;
 pub enum Action {
     /// Starts the transaction. Like `Commit` and `Abort`, it needs a CPU only if it has a duration.
     Begin(Option<Duration>),
-    Read {
-        access: Access,
-        takes: Duration,
-        waits: Option<Wait>,
-        valid_for: Option<Time>,
-    },
-    Write {
-        access: Access,
-        takes: Duration,
-        waits: Option<Wait>,
-    },
+    Access(Operation),
     Compute(Duration),
     Delay(Duration),
     Pick(Pick),
@@ -102,6 +95,17 @@ pub enum Action {
         waits: Option<Wait>,
     },
     Abort(Option<Duration>),
+}
+
+/// An operation on data.
+#[derive(Debug, Clone)]
+pub struct Operation {
+    pub kind: AccessKind,
+    pub access: Access,
+    pub takes: Duration,
+    pub waits: Option<Wait>,
+    /// The age up to which what it reads is fresh.
+    pub valid_for: Option<Time>,
 }
 
 /// What an operation waits for after its CPU time.
@@ -117,42 +121,27 @@ pub struct Wait {
 pub struct Pick {
     /// The number of the pick within its transaction, counting from 0.
     pub number: usize,
-    pub rows: RangeInclusive<i64>,
+    pub range: IndexRange,
+    /// It differs from this many picks, which come just before it and have the same range.
+    pub rivals: usize,
     /// The exponent of the Zipf distribution: the k-th row has the weight 1/k^skew.
     pub skew: Number,
 }
 
+/// One way to go on. Either all branches of a choice have conditions, of which exactly one holds, or none has.
 #[derive(Debug, Clone)]
 pub struct Branch {
+    /// With a condition, the weight only estimates how often that holds.
     pub weight: i64,
+    pub condition: Option<Comparison>,
     pub steps: Vec<Step>,
 }
 
-/// The data that a step reads or writes, and the row of it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Access {
-    pub data: DataId,
-    /// The row that is accessed. `None` draws a row anew at each use.
-    pub index: Option<Index>,
-    /// The rows that the index may evaluate to.
-    pub rows: RangeInclusive<i64>,
-}
-
-/// A row that is fixed, or is computed from picks, which are identified by their numbers.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Index {
-    Fixed(i64),
-    Picked(usize),
-    Computed(Arithmetic, Box<[Index; 2]>),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Arithmetic {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
+/// The condition that one index is below another. A loop whose bound is picked has one for each round that it may skip.
+#[derive(Debug, Clone)]
+pub struct Comparison {
+    pub smaller: Index,
+    pub larger: Index,
 }
 
 /// Where a job spends one of its times.
@@ -165,8 +154,7 @@ pub(crate) enum Spent {
 /// What an action holds, whatever its kind. The queries on [`Action`] read this, so that one match serves them all.
 #[derive(Default)]
 struct Parts<'a> {
-    read: Option<&'a Access>,
-    write: Option<&'a Access>,
+    operation: Option<&'a Operation>,
     valid_for: Option<Time>,
     cpu_time: Option<&'a Duration>,
     delay: Option<&'a Duration>,
@@ -176,30 +164,6 @@ struct Parts<'a> {
     entered_mode: Option<usize>,
     commits: bool,
     aborts: bool,
-}
-
-impl Arithmetic {
-    /// Returns the symbol of the operator in a spec.
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Add => "+",
-            Self::Subtract => "-",
-            Self::Multiply => "*",
-            Self::Divide => "/",
-            Self::Remainder => "%",
-        }
-    }
-
-    /// Applies the operator, or returns `None` for a division by zero. The caller must rule out an overflow.
-    pub fn apply<T: Num>(self, left: T, right: T) -> Option<T> {
-        match self {
-            Self::Add => Some(left + right),
-            Self::Subtract => Some(left - right),
-            Self::Multiply => Some(left * right),
-            Self::Divide => (!right.is_zero()).then(|| left / right),
-            Self::Remainder => (!right.is_zero()).then(|| left % right),
-        }
-    }
 }
 
 impl Cause {
@@ -214,27 +178,11 @@ impl Cause {
     }
 }
 
-impl Index {
-    pub fn operations(&self) -> usize {
-        match self {
-            Self::Computed(_, operands) => 1 + operands.iter().map(Self::operations).sum::<usize>(),
-            Self::Fixed(_) | Self::Picked(_) => 0,
-        }
-    }
-}
-
-impl Access {
-    pub fn may_touch(&self, item: Item) -> bool {
-        self.data == item.data && self.rows.contains(&item.row)
-    }
-
-    pub fn row_count(&self) -> i64 {
-        self.rows.end() - self.rows.start() + 1
-    }
-
-    /// Returns whether the two accesses may mean the same item.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.data == other.data && self.rows.start() <= other.rows.end() && other.rows.start() <= self.rows.end()
+impl Operation {
+    /// Returns whether the two do the same to the same columns, and can be on the same rows.
+    pub fn is_like(&self, Self { kind, access, .. }: &Self) -> bool {
+        let has_same_rows = self.access.key.iter().map(Subscript::values).eq(access.key.iter().map(Subscript::values));
+        (self.kind, self.access.data, self.access.columns) == (*kind, access.data, access.columns) && has_same_rows
     }
 }
 
@@ -243,11 +191,9 @@ impl Action {
         let none = Parts::default();
         match self {
             Self::Begin(takes) => Parts { cpu_time: takes.as_ref(), ..none },
-            Self::Read { access, takes, waits, valid_for } => {
-                Parts { read: Some(access), valid_for: *valid_for, cpu_time: Some(takes), wait: waits.as_ref(), ..none }
-            }
-            Self::Write { access, takes, waits } => {
-                Parts { write: Some(access), cpu_time: Some(takes), wait: waits.as_ref(), ..none }
+            Self::Access(operation @ Operation { kind: _, access: _, takes, waits, valid_for }) => {
+                let (operation, valid_for) = (Some(operation), *valid_for);
+                Parts { operation, valid_for, cpu_time: Some(takes), wait: waits.as_ref(), ..none }
             }
             Self::Compute(takes) => Parts { cpu_time: Some(takes), ..none },
             Self::Delay(time) => Parts { delay: Some(time), ..none },
@@ -257,7 +203,7 @@ impl Action {
             }
             Self::Abort(takes) => Parts { cpu_time: takes.as_ref(), aborts: true, ..none },
             Self::Enter(mode) => Parts { entered_mode: Some(*mode), ..none },
-            Self::Pick(pick @ Pick { number: _, rows: _, skew: _ }) => Parts { pick: Some(pick), ..none },
+            Self::Pick(pick @ Pick { number: _, range: _, rivals: _, skew: _ }) => Parts { pick: Some(pick), ..none },
         }
     }
 
@@ -280,8 +226,7 @@ impl Action {
     /// Returns the times that the step spends, on a CPU and off it. Those in its branches are not included.
     pub fn durations(&self) -> impl Iterator<Item = &Duration> {
         let Parts {
-            read: _,
-            write: _,
+            operation: _,
             valid_for: _,
             cpu_time,
             delay,
@@ -295,25 +240,38 @@ impl Action {
         cpu_time.into_iter().chain(delay).chain(wait.map(|Wait { time, device: _ }| time))
     }
 
+    /// Returns the step's operation on data, if it is one.
+    pub fn operation(&self) -> Option<&Operation> {
+        self.parts().operation
+    }
+
+    fn access_if(&self, is_meant: fn(AccessKind) -> bool) -> Option<&Access> {
+        self.operation().filter(|operation| is_meant(operation.kind)).map(|operation| &operation.access)
+    }
+
     /// Returns what the step reads or writes, if anything.
     pub fn access(&self) -> Option<&Access> {
-        self.read().or(self.write())
+        self.access_if(|_| true)
     }
 
     /// Returns what the step reads, if anything.
     pub fn read(&self) -> Option<&Access> {
-        self.parts().read
+        self.access_if(AccessKind::reads)
     }
 
     /// Returns what the step writes, if anything.
     pub fn write(&self) -> Option<&Access> {
-        self.parts().write
+        self.access_if(AccessKind::writes)
+    }
+
+    /// Returns what the step takes the write's lock on, if anything.
+    pub fn exclusive_access(&self) -> Option<&Access> {
+        self.access_if(AccessKind::is_exclusive)
     }
 
     /// Returns what the step reads and the age up to which that is fresh, if it is a read with such a limit.
     pub fn limited_read(&self) -> Option<(&Access, Time)> {
-        let parts = self.parts();
-        parts.read.zip(parts.valid_for)
+        self.read().zip(self.parts().valid_for)
     }
 
     /// Returns the index that the step draws, if it is a `pick`.
@@ -340,13 +298,11 @@ impl Action {
         let (takes, waits) = match self {
             Self::Begin(takes) | Self::Abort(takes) => (takes.as_mut(), None),
             Self::Commit { takes, waits } => (takes.as_mut(), waits.as_mut()),
-            Self::Read { access: _, takes, waits, valid_for: _ } | Self::Write { access: _, takes, waits } => {
-                (Some(takes), waits.as_mut())
-            }
+            Self::Access(Operation { kind: _, access: _, takes, waits, valid_for: _ }) => (Some(takes), waits.as_mut()),
             Self::Compute(takes) => (Some(takes), None),
             Self::Delay(time) => return visit(Spent::OffCpu, time),
             Self::Choose(branches) => {
-                let steps = branches.iter_mut().flat_map(|Branch { weight: _, steps }| steps);
+                let steps = branches.iter_mut().flat_map(|Branch { weight: _, condition: _, steps }| steps);
                 return steps.for_each(|step| step.value.visit_work_times(visit));
             }
             Self::Pick(_) | Self::Enter(_) => return,
@@ -367,6 +323,26 @@ impl Transaction {
         })
     }
 
+    /// Changes each step, with those in every branch.
+    pub fn change_steps(&mut self, mut change: impl FnMut(&mut Step)) {
+        let mut pending = Vec::from_iter(&mut self.steps);
+        while let Some(step) = pending.pop() {
+            change(step);
+            if let Action::Choose(branches) = &mut step.value {
+                pending.extend(branches.iter_mut().flat_map(|branch| &mut branch.steps));
+            }
+        }
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        self.all_steps().filter_map(|step| step.value.operation())
+    }
+
+    /// Returns whether some step takes a write's lock.
+    pub fn may_write(&self) -> bool {
+        self.operations().any(|operation| operation.kind.is_exclusive())
+    }
+
     pub fn reads(&self) -> impl Iterator<Item = &Access> {
         self.all_steps().filter_map(|step| step.value.read())
     }
@@ -382,8 +358,8 @@ impl Transaction {
     /// Returns whether some path through the transaction can do this.
     pub fn may_do(&self, act: &Act) -> bool {
         match act {
-            Act::Reads(access) => self.reads().any(|read| read.overlaps(access)),
-            Act::Writes(access) => self.writes().any(|write| write.overlaps(access)),
+            Act::Reads(access) => self.reads().any(|read| read.shares_a_value_with(access)),
+            Act::Writes(access) => self.writes().any(|write| write.shares_a_value_with(access)),
             Act::Commits => self.all_steps().any(|step| step.value.commits()),
             Act::Aborts => true,
         }
@@ -397,6 +373,9 @@ impl Transaction {
             span,
             priority: _,
             read_locks: _,
+            level: _,
+            is_read_only: _,
+            begins_immediately: _,
             deadline,
             recover_within,
             consistency,

@@ -35,8 +35,16 @@ pub fn analyse(design: &Design, check: &Check) -> Result<(Findings, Analysed), E
         Ok(timing) => timing,
         Err(refusal) => {
             let doubt = refused(design, refusal)?;
-            let doubts = (0..properties.len() + graph.actors.len()).map(|position| (position, doubt.clone()));
-            return Ok((doubts.collect(), Analysed::default()));
+            let is_trusted = design.library.protocol(graph).is_tested()
+                && matches!(refusal, Refusal::RealDatabase | Refusal::LockingScan(_));
+            let evidence = |position: usize| match properties.get_index(position) {
+                Some((Event::Completion(actor), _)) if is_trusted && graph.actors[*actor].never_gives_up() => {
+                    Evidence::Proof(Method::Analytic)
+                }
+                _ => doubt.clone(),
+            };
+            let all = (0..properties.len() + graph.actors.len()).map(|position| (position, evidence(position)));
+            return Ok((all.collect(), Analysed::default()));
         }
     };
     let of_events = properties.keys().map(|event| timing.conclusion(event));
@@ -68,6 +76,10 @@ fn evidence(design: &Design, timing: &Timing, conclusion: Conclusion) -> Evidenc
 fn refused(design: &Design, refusal: Refusal) -> Result<Evidence, Error> {
     let reason = match refusal {
         Refusal::OwnPatterns => "analysis knows only utran's own protocols and patterns",
+        Refusal::RealDatabase => "analysis has no bounds under the protocols of real databases",
+        Refusal::LockingScan(actor) => {
+            &format!("analysis has no bounds where a scan takes locks, as in `{}`", design.graph.actors[actor].name)
+        }
         Refusal::NoPriorities => "ceilings need priorities that are fixed",
         Refusal::TooFine => "the design's times have too many digits for analysis",
         Refusal::TooLarge => "the design is too large for analysis",

@@ -6,6 +6,7 @@
 //! | [`statistical`] | how many random runs have each event |
 //! | [`worst_case`] | a run that has been steered to an event |
 //! | [`exhaustive`] | a proof or a counterexample, from a search of the zone graph |
+//! | [`robustness`] | a proof of isolation from the programs alone |
 //! | [`parameterized`] | a proof for any number of copies, by counter abstraction |
 //!
 //! No method gives a verdict or reads another's evidence. The crate `utran` runs them in order (`check.rs`), and turns
@@ -17,6 +18,7 @@ pub mod analytic;
 pub mod evidence;
 pub mod exhaustive;
 pub mod parameterized;
+pub mod robustness;
 pub mod room;
 pub mod statistical;
 pub mod tuning;

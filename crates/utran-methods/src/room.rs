@@ -2,6 +2,7 @@
 
 use utran_design::Design;
 use utran_graph::{Actor, Graph};
+use utran_patterns::MAX_ITEMS;
 use utran_sim::Check;
 use utran_zones::{Cutoff, Limits, Size};
 
@@ -54,6 +55,6 @@ pub fn steps_of_model(graph: &Graph) -> usize {
 }
 
 fn bytes_of_model(graph: &Graph) -> usize {
-    let items: i64 = graph.data.iter().map(|data| data.item_count()).sum();
+    let items = (graph.row_count() * graph.most_parts() as i64).min(MAX_ITEMS);
     BYTES_OF_STEP * steps_of_model(graph) + BYTES_OF_ITEM * items as usize
 }

@@ -9,8 +9,10 @@ mod kept;
 pub mod labels;
 mod model;
 mod smaller;
+mod staging;
 mod targets;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use utran_design::Design;
@@ -26,6 +28,7 @@ pub use self::model::SteeredModel;
 use self::targets::Quarry;
 use crate::analytic::leads::Leads;
 use crate::evidence::{Evidence, Example, FoundRun};
+use crate::robustness::Suspicions;
 
 /// How hard one stage of the search tries.
 #[derive(Debug, Clone, Copy)]
@@ -53,6 +56,8 @@ pub struct WorstCase<'a> {
     /// What each target of the search stands for.
     quarries: Vec<Quarry>,
     search: Search,
+    /// The runs that have been staged from schedules, by the positions of their properties.
+    staged: BTreeMap<usize, SteeredRun>,
 }
 
 impl Stage {
@@ -93,7 +98,7 @@ impl<'a> WorstCase<'a> {
     pub fn new(model: SteeredModel<'a>, leads: &Leads, seed: u64) -> Self {
         let (quarries, targets) = targets::list(&model, leads).into_iter().unzip();
         let search = Search::new(&model.course, targets, seed);
-        Self { model, quarries, search }
+        Self { model, quarries, search, staged: BTreeMap::new() }
     }
 
     /// Looks for the events of the properties at these positions and, if it `wants_brackets`, for the longest times.
@@ -121,6 +126,22 @@ impl<'a> WorstCase<'a> {
         Ok(())
     }
 
+    /// Tries to make runs of the schedules that the programs allow, for the properties at these positions.
+    pub fn stage_schedules(&mut self, suspicions: &Suspicions, wanted: &[usize], stage: Stage, check: &Check) {
+        let (seed, cancel) = (check.settings.seed, &check.settings.cancel);
+        for (position, schedules) in suspicions.schedules.iter().filter(|(position, _)| wanted.contains(position)) {
+            if !self.is_staged(*position) {
+                let run = self.model.stage(*position, schedules, stage.work / 4, seed ^ stage.work, cancel);
+                self.staged.extend(run.map(|run| (*position, run)));
+            }
+        }
+    }
+
+    /// Returns whether a schedule has been staged for the property at this position.
+    pub fn is_staged(&self, position: usize) -> bool {
+        self.staged.contains_key(&position)
+    }
+
     /// Looks for the events of the properties at these positions in a smaller design. The next stage begins with the
     /// runs that have them there.
     pub fn learn_from_a_smaller_design(
@@ -140,6 +161,9 @@ impl<'a> WorstCase<'a> {
 
     /// Returns the run that has been found for the event of the property at this position.
     pub fn run_for(&self, position: usize) -> Option<SteeredRun> {
+        if let Some(staged) = self.staged.get(&position) {
+            return Some(staged.clone());
+        }
         let target = self.quarries.iter().position(|it| matches!(it, Quarry::Event(known) if *known == position))?;
         let found = self.search.best(target)?;
         Some(SteeredRun { script: found.script.clone(), until: found.seen?, essence: Essence::Goal(position) })

@@ -368,7 +368,9 @@ impl<'a> Expansion<'a> {
     ) -> Expanded<()> {
         let delay = lasts.map(|name| match self.argument(name).map(|argument| &**argument) {
             Some(Argument::Delay(delay)) => Ok(delay.clone()),
-            Some(Argument::Time(time)) => Ok(Delay::Window { low: time.clone(), high: Some(time.clone()) }),
+            Some(Argument::Time(time) | Argument::Value(time @ Expr::Binary(..))) => {
+                Ok(Delay::Window { low: time.clone(), high: Some(time.clone()) })
+            }
             _ => self.fail(
                 span,
                 format!("`{name}` is not a duration"),

@@ -34,11 +34,13 @@ pub use figure::{Figure, figures};
 pub use legend::{CopyLegend, Legend, MachinesLegend, UnitLegend};
 pub use library::{FaultSite, Library};
 pub use measure::Measure;
+pub use plan::MAX_ITEMS;
 pub use protocol::{Counting, Lock, Protocol};
 pub use purpose::Purpose;
 pub use steering::{DrawSite, Drawn, DrawnTime, SpentOn};
 pub use summary::{
-    Ceilings, Guarantees, Inheritance, Mechanism, Mode, Summary, Validation, Versions, Victims, Waiting,
+    Ceilings, Dialect, Guarantees, Inheritance, Mechanism, Mode, Summary, Treatment, Validation, Versions, Victims,
+    Waiting,
 };
 pub use timescale::{Horizon, has_gaps};
 pub use trace::TraceEvent;
@@ -68,15 +70,17 @@ pub fn instantiate(
     let patterns = library.select(library::chosen(graph), sources);
     patterns.check()?;
     let mut names = patterns.names();
-    let timescale = Timescale::new(graph, &patterns.times, purpose, &mut names)?;
+    let times = patterns.times_for(graph)?;
+    let protocol = library.protocol(graph).clone();
+    let timescale = Timescale::new(graph, &times, &protocol.summary, purpose, &mut names)?;
     let properties = graph.properties();
-    let Planned { system, copies, units, machines } = plan::system(graph, &properties, &timescale, &patterns, names)?;
+    let Planned { system, copies, units, machines } =
+        plan::system(graph, &properties, &timescale, &protocol, library.has_own_files(), names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
-    let times = patterns.times.iter().map(|(name, time, _)| (name.value.as_str(), timescale.time(*time)));
+    let times = times.iter().map(|(name, time)| (name.value.as_str(), timescale.time(*time)));
     let Output { mut network, origins, errors, sites } =
         expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
-    let protocol = library.protocol(graph).clone();
     let legend = Legend { purpose, protocol, copies, units, machines, sites, origins, errors };
     Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend })
 }

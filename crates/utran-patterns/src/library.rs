@@ -70,7 +70,7 @@ pub struct Selection<'a> {
     files: Vec<SourceId>,
     patterns: HashMap<&'a str, &'a Pattern>,
     pub options: HashMap<&'a str, bool>,
-    pub times: Vec<&'a (Spanned<Name>, Time, bool)>,
+    times: Vec<&'a (Spanned<Name>, Time, bool)>,
     /// The declared errors, by the names of their variables.
     pub errors: HashMap<&'a str, &'a PatternError>,
 }
@@ -204,9 +204,12 @@ impl Library {
         let Some(control) =
             file.patterns.iter().find(|pattern| pattern.name == PROTOCOL_PATTERN).map(|found| found.span)
         else {
-            let Stated { waiting, ceilings, validation, guarantees: _ } = file.stated;
+            let Stated { waiting, ceilings, validation, one_writer, dialect, levels, guarantees: _ } = file.stated;
             let stated = [waiting.map(|it| it.span), ceilings.map(|it| it.span), validation.map(|it| it.span)];
-            for span in stated.into_iter().flatten() {
+            let of_engines = [one_writer.map(|it| it.span), dialect.map(|it| it.span)];
+            for span in
+                [stated, levels.map(|level| level.map(|it| it.span))].concat().into_iter().chain(of_engines).flatten()
+            {
                 let hint = format!("move the line into the file that has `{PROTOCOL_PATTERN}`");
                 diagnostics.push(Diagnostic::error(Code::Pattern, span, "only a protocol has a summary", hint));
             }
@@ -281,6 +284,25 @@ impl<'a> Selection<'a> {
         self.options.get(option) == Some(&true)
     }
 
+    /// Returns the times that the patterns declare, as they are for a design. Its `deadlock_timeout` replaces
+    /// `DEADLOCK_TIMEOUT`. If it has no units, those of utran's own patterns count in milliseconds.
+    pub fn times_for(&self, graph: &Graph) -> Result<Vec<(Spanned<Name>, Time)>, Diagnostic> {
+        let for_design = |&(ref name, time, has_unit): &(Spanned<Name>, Time, bool)| {
+            let time = match graph.database.deadlock_timeout.filter(|_| name.value == "DEADLOCK_TIMEOUT") {
+                Some(set) => return Ok((Spanned { span: set.span, ..name.clone() }, set.value)),
+                None if has_unit == graph.has_units => time,
+                None if !self.is_own(name.span) => time * 1000,
+                None => {
+                    let units = if graph.has_units { "units" } else { "no units" };
+                    let message = format!("the spec's times have {units}, unlike this one");
+                    return Err(Diagnostic::error(Code::Unit, name.span, message, "write both alike"));
+                }
+            };
+            Ok((name.clone(), time))
+        };
+        self.times.iter().copied().map(for_design).collect()
+    }
+
     /// Checks that the options fit each other and the patterns.
     pub fn check(&self) -> Result<(), Diagnostic> {
         let (Some(control), Some(validation)) = (self.pattern(PROTOCOL_PATTERN), self.pattern("validation")) else {
@@ -295,6 +317,9 @@ impl<'a> Selection<'a> {
         }
         let private = "set `option PRIVATE_WRITES = true`";
         match self.is_on("PRIVATE_WRITES") {
+            _ if self.is_on("SNAPSHOT_ON_DEMAND") && !self.is_on("SNAPSHOT_READS") => {
+                Err(self.mistake(control.span, "this protocol has no snapshots", "set `option SNAPSHOT_READS = true`"))
+            }
             false if self.is_on("SNAPSHOT_READS") => {
                 Err(self.mistake(control.span, "this protocol has snapshots without private writes", private))
             }

@@ -1,5 +1,6 @@
 //! Chooses a pattern, and its arguments, for each part of the graph.
 
+mod access;
 mod actor;
 mod ceilings;
 mod classify;
@@ -7,25 +8,31 @@ mod forbid;
 mod isolation;
 mod jobs;
 mod machines;
+mod rows;
 mod versions;
 mod work_unit;
 
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{
-    Action, Actor, ActorId, DataId, Event, Graph, Item, OnDeadlock, Preemption, Properties, Scheduling, TiVec,
-    Transaction,
+    Action, Actor, ActorId, DataId, Event, Graph, Level, OnDeadlock, Preemption, Properties, Scheduling, TiVec, Time,
+    Transaction, limits,
 };
 use utran_source::{Diagnostic, Span, Spanned};
 
 use self::classify::{aborts_early, is_requested};
+pub use self::rows::MAX_ITEMS;
+use self::rows::Rows;
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, Kin, chain, list};
 use crate::legend::{CopyLegend, MachinesLegend, UnitLegend};
-use crate::library::Selection;
+use crate::protocol::Protocol;
+use crate::summary::Summary;
 use crate::timescale::Timescale;
 
 const MAX_NAME_LENGTH: usize = 60;
+/// The `busy_timeout` of a design that sets none, in milliseconds. It is what most of SQLite's bindings set.
+const BUSY_MILLISECONDS: i128 = 5_000;
 
 /// The instance of the pattern `system` that holds the whole design, and the planner's parts of the legend.
 pub struct Planned {
@@ -39,14 +46,16 @@ pub fn system(
     graph: &Graph,
     properties: &Properties,
     timescale: &Timescale,
-    patterns: &Selection,
+    protocol: &Protocol,
+    has_own_patterns: bool,
     names: Names,
 ) -> Result<Planned, Diagnostic> {
     let mut plan = Plan {
         graph,
         properties,
         timescale,
-        protocol: Options::of(patterns),
+        protocol: protocol.summary,
+        rows: Rows { are_all_kept: has_own_patterns, ..Rows::default() },
         names: Identifiers(names),
         copies: Numbering::default(),
         jobs: Numbering::default(),
@@ -75,7 +84,8 @@ struct Plan<'a> {
     graph: &'a Graph,
     properties: &'a Properties,
     timescale: &'a Timescale,
-    protocol: Options,
+    protocol: Summary,
+    rows: Rows,
     names: Identifiers,
     copies: Numbering,
     jobs: Numbering,
@@ -101,24 +111,6 @@ struct Plan<'a> {
     notifications: usize,
 }
 
-/// The options of the protocol's file that decide how much room its state needs.
-#[derive(Clone, Copy)]
-struct Options {
-    reads_lock: bool,
-    private_writes: bool,
-    snapshot_reads: bool,
-}
-
-impl Options {
-    fn of(patterns: &Selection) -> Self {
-        Self {
-            reads_lock: patterns.is_on("READS_LOCK"),
-            private_writes: patterns.is_on("PRIVATE_WRITES"),
-            snapshot_reads: patterns.is_on("SNAPSHOT_READS"),
-        }
-    }
-}
-
 impl Plan<'_> {
     fn system(&mut self) -> Result<Instance, Diagnostic> {
         let graph = self.graph;
@@ -130,6 +122,7 @@ impl Plan<'_> {
         for (position, phenomenon) in graph.phenomena.iter().enumerate() {
             self.observers.skip(self.names.fresh(&format!("observer_{}", phenomenon.name)), (position > 0).into());
         }
+        self.plan_rows();
         self.plan_versions();
         let mut actors = Vec::new();
         for (id, actor) in graph.actors.iter_enumerated() {
@@ -170,7 +163,6 @@ impl Plan<'_> {
             .with("JOBS", self.jobs.last())
             .with("UNITS", self.units.last())
             .with("WATCHES", self.watches.last())
-            .with("ITEMS", graph.data.last().map_or(Expr::Int(0), |last| plus(self.items.last(), *last.rows.end())))
             .with("SKEWED", work_units().flat_map(|unit| unit.all_steps()).any(|step| is_skewed(&step.value)))
             .with("TRACKS_AGES", !versions.is_empty())
             .with("DERIVES", derives)
@@ -183,10 +175,16 @@ impl Plan<'_> {
             .with("OBSERVERS", chain(anomalies.into_iter().chain(forbids).chain(data_observers)));
         let origin = graph.database.concurrency.as_ref().map(|name| name.span);
         let protocol = Instance { origin, ..Instance::new("concurrency_control") };
-        let system =
-            [Self::with_backlog, Self::with_scheduling, Self::with_locks, Self::with_ceilings, Self::with_accesses]
-                .into_iter()
-                .fold(system, |system, add_facts| add_facts(self, system));
+        let system = [
+            Self::with_rows,
+            Self::with_backlog,
+            Self::with_scheduling,
+            Self::with_locks,
+            Self::with_ceilings,
+            Self::with_accesses,
+        ]
+        .into_iter()
+        .fold(system, |system, add_facts| add_facts(self, system));
         Ok(system.with("PROTOCOL", chain([protocol])))
     }
 
@@ -260,7 +258,12 @@ impl Plan<'_> {
     }
 
     fn with_locks(&self, system: Instance) -> Instance {
-        let own = |transaction: &Transaction| transaction.accesses().count();
+        let own = |transaction: &Transaction| match self.protocol.locks_database {
+            true => 1,
+            false => transaction.accesses().map(|access| access.most_rows() as usize).sum(),
+        };
+        let millisecond = if self.graph.has_units { Time::new(1, 1000) } else { Time::ONE };
+        let busy_timeout = self.graph.database.busy_timeout.map(|time| (time.value / millisecond).ceil().to_integer());
         let breaks_deadlocks = match self.graph.database.on_deadlock {
             OnDeadlock::Abort => true,
             OnDeadlock::Wait => false,
@@ -271,6 +274,10 @@ impl Plan<'_> {
         system
             .with("LOCKS", locks)
             .with("LOCKS_BEFORE_JOB", before_each)
+            .with("BUSY_MILLISECONDS", busy_timeout.unwrap_or(BUSY_MILLISECONDS).min(limits::INTEGER.into()) as i64)
+            .with("READ_COMMITTED", Level::ReadCommitted as usize)
+            .with("REPEATABLE_READ", Level::RepeatableRead as usize)
+            .with("SERIALIZABLE", Level::Serializable as usize)
             .with("BREAKS_DEADLOCKS", breaks_deadlocks)
             .with("DEADLOCK", self.property(&Event::Deadlock))
     }
@@ -305,19 +312,6 @@ impl Plan<'_> {
             numbering.next(self.names.fresh(&format!("{kind}_{}", name.value)));
         }
         numbering
-    }
-
-    fn number_items(&mut self) {
-        let mut last_row = 0;
-        for data in &self.graph.data {
-            let name = self.names.fresh(&format!("data_{}", data.name));
-            self.row_zero.push(self.items.skip(name, last_row + 1 - data.rows.start()));
-            last_row = *data.rows.end();
-        }
-    }
-
-    fn item(&self, Item { data, row }: Item) -> Expr {
-        plus(self.row_zero[data].clone(), row)
     }
 
     fn property(&self, event: &Event) -> Argument {

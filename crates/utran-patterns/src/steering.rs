@@ -1,7 +1,7 @@
 //! The sites at which a steered network asks for the values that a simulation would draw at random.
 
 use utran_automata::Name;
-use utran_graph::DataId;
+use utran_graph::{AccessKind, DataId};
 use utran_source::Span;
 
 /// One call of `steered_draw`, or several that stand for the same thing in the spec.
@@ -51,8 +51,7 @@ pub enum SpentOn {
     Gap,
     Jitter,
     Begin,
-    Read(DataId),
-    Write(DataId),
+    Access(AccessKind, DataId),
     Compute,
     Commit,
     Abort,
@@ -72,14 +71,12 @@ pub enum SpentOn {
 impl SpentOn {
     /// Returns the data, if this is the time of a read or a write.
     pub fn data(self) -> Option<DataId> {
-        if let Self::Read(data) | Self::Write(data) = self { Some(data) } else { None }
+        if let Self::Access(_, data) = self { Some(data) } else { None }
     }
 
     pub fn is_on_a_cpu(self) -> bool {
         match self {
-            Self::Begin | Self::Read(_) | Self::Write(_) | Self::Compute | Self::Commit | Self::Abort | Self::Undo => {
-                true
-            }
+            Self::Begin | Self::Access(..) | Self::Compute | Self::Commit | Self::Abort | Self::Undo => true,
             Self::Offset | Self::Gap | Self::Jitter | Self::Delay | Self::Device | Self::Retry => false,
             Self::Activity | Self::Stimulus => false,
         }

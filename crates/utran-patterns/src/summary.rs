@@ -5,6 +5,7 @@
 //! it.
 
 use utran_automata::Parser;
+use utran_graph::{Level, ReadLocks, Transaction, Word};
 use utran_source::{Diagnostic, Spanned};
 
 /// How a protocol keeps transactions apart. Two copies of one file have equal summaries, whatever they are called.
@@ -23,6 +24,41 @@ pub struct Summary {
     pub validation: Validation,
     /// What the file's `counted` block guarantees, if it has one.
     pub guarantees: Option<Guarantees>,
+    /// Whether the protocol itself says when a snapshot is taken, as a real database's does.
+    pub takes_snapshots_on_demand: bool,
+    /// Whether what is locked is the whole database, and not a row.
+    pub locks_database: bool,
+    /// Whether one transaction at a time may write, and only on a snapshot that has every commit.
+    pub has_one_writer: bool,
+    /// What each `level` does, if the protocol has several.
+    pub levels: Option<Levels>,
+    /// The SQL of the database that the protocol behaves as, if it has any.
+    pub dialect: Option<Dialect>,
+}
+
+/// How the protocol treats one transaction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Treatment {
+    pub read_locks: ReadLocks,
+    /// A snapshot that nothing validates is taken at the first read that has no lock.
+    pub versions: Versions,
+    pub validation: Validation,
+}
+
+/// The treatment at each [`Level`], in their order, and the level of a transaction that asks for none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Levels {
+    treatments: [Treatment; 3],
+    default: Level,
+}
+
+/// A kind of SQL, with the way in which its database is set up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Postgresql,
+    Mysql,
+    Sqlite,
+    SqliteWal,
 }
 
 /// For whom a request that conflicts may wait. Where it may not, [`Guarantees::victims`] says which side is aborted.
@@ -144,6 +180,23 @@ impl Summary {
         self.reads_lock || self.writes_lock
     }
 
+    /// Returns the level that a transaction runs at, if the protocol has levels.
+    pub fn level_of(&self, transaction: &Transaction) -> Option<Level> {
+        self.levels.map(|levels| transaction.level.map_or(levels.default, |level| level.value))
+    }
+
+    /// Returns how the protocol treats a transaction, given its `level` and its `read_locks`.
+    pub fn treatment(&self, transaction: &Transaction) -> Treatment {
+        match self.levels.zip(self.level_of(transaction)) {
+            Some((levels, level)) => levels.treatments[level as usize],
+            None => Treatment {
+                read_locks: if self.reads_lock { transaction.read_locks } else { ReadLocks::None },
+                versions: self.versions,
+                validation: self.validation,
+            },
+        }
+    }
+
     /// Returns whether others see a write only once it is committed.
     pub fn has_private_writes(&self) -> bool {
         match self.versions {
@@ -187,9 +240,14 @@ impl Summary {
             validation,
             waiters_ask_again: _,
             guarantees: _,
+            takes_snapshots_on_demand,
+            locks_database: _,
+            has_one_writer: _,
+            levels: _,
+            dialect: _,
         } = *self;
         let is_locking = reads_lock && writes_lock && versions == Versions::InPlace && ceilings == Ceilings::None;
-        let has_snapshots = !self.locks() && versions == Versions::Snapshot;
+        let has_snapshots = !self.locks() && !takes_snapshots_on_demand && versions == Versions::Snapshot;
         match mechanism {
             Mechanism::PlainLocking => is_locking && waiting == Waiting::Always && inheritance == Inheritance::None,
             Mechanism::PriorityInheritance => {
@@ -233,6 +291,26 @@ impl Guarantees {
     }
 }
 
+impl Treatment {
+    /// Reads what follows `level` and its word, and returns also whether that level is the default.
+    fn parse(parser: &mut Parser) -> Result<(Self, bool), Diagnostic> {
+        let is_default = parser.eat_all(&["by", "default"]);
+        let of = |read_locks, versions, validation| Self { read_locks, versions, validation };
+        let treatments = [
+            ("latest under locks", of(ReadLocks::Long, Versions::LatestCommitted, Validation::None)),
+            ("latest", of(ReadLocks::None, Versions::LatestCommitted, Validation::None)),
+            (
+                "snapshot and first updater wins",
+                of(ReadLocks::None, Versions::Snapshot, Validation::FirstCommitterWins),
+            ),
+            ("snapshot and aborts pivots", of(ReadLocks::None, Versions::Snapshot, Validation::Pivots)),
+            ("snapshot", of(ReadLocks::None, Versions::Snapshot, Validation::None)),
+        ];
+        parser.expect("reads")?;
+        Ok((phrase(parser, &treatments, "`latest` or `snapshot`")?, is_default))
+    }
+}
+
 /// The parts of a summary that a file states, because they cannot be derived.
 #[derive(Debug, Default)]
 pub struct Stated {
@@ -240,9 +318,21 @@ pub struct Stated {
     pub waiting: Option<Spanned<Waiting>>,
     pub ceilings: Option<Spanned<Ceilings>>,
     pub validation: Option<Spanned<Validation>>,
+    pub one_writer: Option<Spanned<()>>,
+    pub dialect: Option<Spanned<Dialect>>,
+    /// For each level, this has its treatment and whether it is the default.
+    pub levels: [Option<Spanned<(Treatment, bool)>>; 3],
 }
 
 impl Stated {
+    /// Returns the levels, if all of them are stated. The lowest is the default unless another says so.
+    pub fn all_levels(&self) -> Option<Levels> {
+        let [low, middle, high] = self.levels.map(|level| level.map(|stated| stated.value));
+        let stated = [low?, middle?, high?];
+        let default = stated.iter().position(|(_, is_default)| *is_default).unwrap_or_default();
+        Some(Levels { treatments: stated.map(|(treatment, _)| treatment), default: Level::VALUES[default] })
+    }
+
     /// Reads one statement of a summary, if one comes next that has not been made yet. Returns whether it has read one.
     pub fn parse_one(&mut self, parser: &mut Parser) -> Result<bool, Diagnostic> {
         fn state<T>(
@@ -264,7 +354,23 @@ impl Stated {
             ("for urgent", Waiting::ForUrgent),
         ];
         let ceilings = [("block requests", Ceilings::BlockRequests), ("raise holders", Ceilings::RaiseHolders)];
-        Ok(state(parser, "counted", &mut self.guarantees, Guarantees::parse)?
+        let dialects = [
+            ("postgresql", Dialect::Postgresql),
+            ("mysql", Dialect::Mysql),
+            ("sqlite", Dialect::Sqlite),
+            ("sqlite_wal", Dialect::SqliteWal),
+        ];
+        for (word, slot) in Level::WORDS.iter().zip(&mut self.levels) {
+            if slot.is_none() && parser.eat_all(&["level", word]) {
+                *slot = Some(parser.spanned(Treatment::parse)?);
+                return Ok(true);
+            }
+        }
+        Ok(state(parser, "writes", &mut self.one_writer, |parser| {
+            phrase(parser, &[("one at a time", ())], "`one at a time`")
+        })? || state(parser, "dialect", &mut self.dialect, |parser| {
+            phrase(parser, &dialects, "`postgresql`, `mysql`, `sqlite` or `sqlite_wal`")
+        })? || state(parser, "counted", &mut self.guarantees, Guarantees::parse)?
             || state(parser, "waits", &mut self.waiting, |parser| {
                 phrase(parser, &waiting, "`never`, `for younger`, `for older` or `for urgent`")
             })?

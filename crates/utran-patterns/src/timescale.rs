@@ -18,6 +18,7 @@ use crate::instance::{Delay, Instance, list};
 use crate::marks::Mark;
 use crate::purpose::Purpose;
 use crate::steering::{DrawnTime, SpentOn};
+use crate::summary::Summary;
 
 /// Doubles keep sums of whole numbers of this size exact.
 const MAX_TICKS: i128 = 1_000_000_000_000_000;
@@ -72,7 +73,8 @@ impl Timescale {
     /// Chooses the tick and the horizon. The units of time get names that are not among `names` yet.
     pub fn new(
         graph: &Graph,
-        of_patterns: &[&(Spanned<Name>, Time, bool)],
+        of_patterns: &[(Spanned<Name>, Time)],
+        protocol: &Summary,
         purpose: Purpose,
         names: &mut Names,
     ) -> Result<Self, Diagnostic> {
@@ -83,16 +85,7 @@ impl Timescale {
         let aborting_early = graph.actors.iter().find(|actor| actor.on_deadline == OnDeadline::AbortEarly);
         let reserve = graph.database.undo.longest().map(Duration::fixed);
         durations.extend(reserve.zip(aborting_early.map(|actor| actor.span)));
-        for (Spanned { span, .. }, time, has_unit) in of_patterns {
-            if *has_unit != graph.has_units {
-                let message = format!(
-                    "the spec's times have {}, unlike this one",
-                    if graph.has_units { "units" } else { "no units" }
-                );
-                return Err(Diagnostic::error(Code::Unit, *span, message, "write both alike"));
-            }
-            durations.push((Duration::fixed(*time), *span));
-        }
+        durations.extend(of_patterns.iter().map(|(name, time)| (Duration::fixed(*time), name.span)));
         durations.extend(graph.controllers.inputs.first().map(|input| (graph.any_time(), input.span)));
         let times =
             durations.iter().flat_map(|(duration, span)| duration.times().into_iter().map(|time| (time, *span)));
@@ -135,7 +128,11 @@ impl Timescale {
         let narrowest = widths.filter(|width| *width > 0.0).fold(f64::INFINITY, f64::min);
         let longest = (narrowest * MAX_RANGES_IN_HORIZON).min(MAX_TICKS as f64);
         let stated_or_default = graph.horizon(|time| timescale.measure(time));
-        let horizon = stated_or_default.unwrap_or_else(|| timescale.last_resort(graph, longest));
+        let horizon = stated_or_default.unwrap_or_else(|| {
+            // A real database's timeouts can be far longer than all the work.
+            let timeouts = of_patterns.iter().filter(|_| protocol.takes_snapshots_on_demand);
+            timescale.last_resort(graph, timeouts.map(|(_, time)| timescale.measure(*time)).sum(), longest)
+        });
         if purpose.is_simulated() {
             if horizon > longest {
                 return Err(too_wide(
@@ -341,9 +338,10 @@ impl Timescale {
         duration.mean(|time| self.measure(time))
     }
 
-    fn last_resort(&self, graph: &Graph, longest: f64) -> f64 {
+    fn last_resort(&self, graph: &Graph, timeouts: f64, longest: f64) -> f64 {
         let jobs = |actor: &Actor| actor.copies as f64 * graph.most_releases_for_one(actor);
-        let work: f64 = graph.actors.iter().map(|actor| jobs(actor) * self.work(actor, &graph.database.undo)).sum();
+        let work: f64 =
+            graph.actors.iter().map(|actor| jobs(actor) * (timeouts + self.work(actor, &graph.database.undo))).sum();
         let mut retries = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::retries);
         let patience = if retries.any(|retry| retry.limit.is_none()) { PATIENCE_WITH_RETRIES } else { PATIENCE };
         ((1.0 + work) * patience).min(longest).floor()

@@ -66,6 +66,10 @@ trace_events! {
     Reads = reads,
     /// The worker `who` has written the item `detail`.
     Writes = has_written,
+    /// The worker `who` takes its attempt's snapshot now, and not when that began.
+    TakesSnapshot = takes_snapshot,
+    /// The next read of the worker `who` sees the latest committed version, whatever its snapshot has.
+    ReadsLatest = reads_latest,
     /// The worker `who` takes its place, or a new place, in the queue for the item `detail`.
     Queues = queues,
     /// The worker `who` gets a shared lock on the item `detail`.

@@ -40,14 +40,12 @@ pub fn notes(report: &Report, has_probabilities: bool) -> Vec<String> {
     let proof = prover.map(|prover| format!("A proof by {prover} covers all time, every choice and every duration."));
     let counting = has_proved(Method::Parameterized)
         .then(|| "Counting is a proof for every timing, and with `copies any` for every number.".into());
-    let not_modelled =
-        report.not_modelled().iter().map(|what| format!("The level also forbids {what}, which are not modelled."));
     let rare = report.outcomes().iter().any(is_rare).then(|| {
         "What is \"possible but rare\" does happen, in a run that a search has found. The figure says only how seldom \
          random runs have it."
             .into()
     });
-    [probability, rare, proof, counting].into_iter().flatten().chain(remarks(report)).chain(not_modelled).collect()
+    [probability, rare, proof, counting].into_iter().flatten().chain(remarks(report)).collect()
 }
 
 /// Warns that the runs were cut short, or were too few to mean much.

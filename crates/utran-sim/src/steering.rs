@@ -14,7 +14,7 @@ use std::sync::Arc;
 use utran_automata::Model;
 use utran_exec::{BackEnd, Occasion, Scope};
 
-pub(crate) use self::dice::Dice;
+pub use self::dice::Dice;
 pub use self::runner::{Draw, Limit, Runner};
 pub use self::script::{Base, Script};
 pub use self::site::{Kind, Site};

@@ -5,7 +5,7 @@ pub mod machines;
 use utran_graph::keywords::{
     CheckAttribute, Clause, DataAttribute, DatabaseAttribute, Declaration, Keyword, RoutineAttribute, StepKeyword,
 };
-use utran_graph::{Arithmetic, Cause, Number, Unit};
+use utran_graph::{AccessKind, Arithmetic, Cause, Number, Unit};
 use utran_source::{Span, Spanned};
 
 pub type Name = Spanned<String>;
@@ -47,7 +47,7 @@ pub enum ExprKind {
     /// The bins of a histogram, each as a weight and a duration.
     Histogram(Vec<[Expr; 2]>),
     Measured(Box<Column>),
-    /// The names that follow `in`, `on` or `after`.
+    /// The names that follow `in`, `on`, `after` or `columns`. A flag has none.
     Names(Vec<Name>),
     /// What follows a deadline's `for`: so many of so many jobs, or else a percentage.
     Tolerance(Box<Expr>, Option<Box<Expr>>),
@@ -71,7 +71,8 @@ pub struct Setting<A> {
 #[derive(Debug)]
 pub struct Data {
     pub name: Name,
-    pub rows: Option<Expr>,
+    /// The range of each index.
+    pub dimensions: Vec<Expr>,
     pub inputs: Vec<Item>,
     pub settings: Vec<Setting<DataAttribute>>,
 }
@@ -79,7 +80,8 @@ pub struct Data {
 #[derive(Debug)]
 pub struct Item {
     pub name: Name,
-    pub index: Option<Expr>,
+    pub key: Vec<Expr>,
+    pub columns: Vec<Name>,
     pub span: Span,
 }
 
@@ -136,16 +138,24 @@ pub type Step = Spanned<StepKind>;
 #[derive(Debug)]
 pub enum StepKind {
     Begin(Vec<Setting<Clause>>),
-    Read(Item, Vec<Setting<Clause>>),
-    Write(Item, Vec<Setting<Clause>>),
+    /// An operation on data. A read that is `for_update` has that among its clauses, and the kind of any other read.
+    Access(AccessKind, Item, Vec<Setting<Clause>>),
     Compute(Vec<Setting<Clause>>),
     Commit(Vec<Setting<Clause>>),
     Abort(Vec<Setting<Clause>>),
     Delay(Expr),
     Enter(Name),
-    Pick { name: Name, rows: Expr, skew: Option<Expr> },
+    Pick {
+        names: Vec<Name>,
+        rows: Expr,
+        skew: Option<Expr>,
+    },
     Choose(Vec<(Expr, Vec<Step>)>),
-    For { name: Name, values: Values, body: Vec<Step> },
+    For {
+        name: Name,
+        values: Values,
+        body: Vec<Step>,
+    },
     Run(Call),
 }
 
@@ -187,7 +197,7 @@ pub struct Requirement {
 }
 
 impl ExprKind {
-    /// Returns the names in the value of an attribute that takes modes, a device or an actor.
+    /// Returns the names in the value of an attribute that takes modes, columns, a device or an actor.
     pub fn names(&self) -> &[Name] {
         if let Self::Names(names) = self { names } else { &[] }
     }
@@ -226,8 +236,7 @@ impl Routine {
                 // Only a transaction has a `choose`, and only a sequence can run anything.
                 StepKind::Choose(_) => {}
                 StepKind::Begin(_)
-                | StepKind::Read(..)
-                | StepKind::Write(..)
+                | StepKind::Access(..)
                 | StepKind::Compute(_)
                 | StepKind::Commit(_)
                 | StepKind::Abort(_)
@@ -245,8 +254,7 @@ impl StepKind {
     pub fn keyword(&self) -> StepKeyword {
         match self {
             Self::Begin(_) => StepKeyword::Begin,
-            Self::Read(..) => StepKeyword::Read,
-            Self::Write(..) => StepKeyword::Write,
+            Self::Access(kind, ..) => kind.keyword(),
             Self::Compute(_) => StepKeyword::Compute,
             Self::Commit(_) => StepKeyword::Commit,
             Self::Abort(_) => StepKeyword::Abort,

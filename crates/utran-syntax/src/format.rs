@@ -1,7 +1,8 @@
 //! The formatter. The author breaks the lines; it sets the indents and blanks, and aligns some columns.
 
 use unicode_width::UnicodeWidthStr;
-use utran_graph::keywords::{self, Clause, Declaration, Keyword, StepKeyword, ValueKind};
+use utran_graph::AccessKind;
+use utran_graph::keywords::{self, Clause, Declaration, Keyword, ValueKind};
 use utran_source::{Diagnostics, SourceId, Sources};
 
 use crate::lex::{Kind, Token};
@@ -99,7 +100,7 @@ impl Line<'_> {
                 _ if *spacing == Spacing::Start && before != "{" => "  ",
                 _ => " ",
             };
-            let is_item = || [StepKeyword::Read, StepKeyword::Write].map(Keyword::word).contains(&before);
+            let is_item = || before == "." || AccessKind::ALL.iter().any(|kind| kind.keyword().word() == before);
             if line.tail.is_empty() && nth > 0 && token.text == column && !is_item() {
                 line.tail += token.text;
             } else {

@@ -4,9 +4,11 @@
 
 mod access;
 mod actor;
+mod data;
 mod evaluate;
 mod machines;
 mod measured;
+mod picks;
 mod releases;
 mod settings;
 mod transaction;
@@ -14,12 +16,13 @@ mod value;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
-use utran_graph::keywords::{CheckAttribute, DataAttribute, DatabaseAttribute, Keyword};
+use utran_graph::keywords::{CheckAttribute, DatabaseAttribute, Keyword};
 use utran_graph::{
-    Act, Checks, Consistency, Data, Database, Duration, Graph, Number, Occurrence, Phenomenon, ReadLocks, Requirement,
-    Role, Time, limits,
+    Act, Checks, Consistency, Data, Database, Duration, Graph, Level, Number, Occurrence, Phenomenon, ReadLocks,
+    Requirement, Role, Time, limits,
 };
 use utran_source::{Code, Diagnostic, Diagnostics, Span, Spanned};
 
@@ -49,10 +52,13 @@ struct Lowering<'a> {
     actors: IndexMap<&'a str, &'a ast::Routine>,
     used: HashSet<&'a str>,
     read_locks: ReadLocks,
+    level: Option<Spanned<Level>>,
     consistency: Vec<Consistency>,
     /// The number of copies of the actor that is being lowered, times its workers.
     copies: usize,
-    picks: usize,
+    /// The values of each pick so far of the transaction that is being lowered.
+    picks: Vec<RangeInclusive<i64>>,
+    scanned_rows: i64,
     steps: usize,
     evaluations: usize,
     depth: usize,
@@ -76,12 +82,18 @@ pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Dia
         read_locks: ReadLocks::default(),
         consistency: Vec::new(),
         copies: 1,
-        picks: 0,
+        picks: Vec::new(),
+        scanned_rows: 0,
+        level: None,
         steps: 0,
         evaluations: 0,
         depth: 0,
     };
-    lowering.graph()
+    let mut graph = lowering.graph();
+    if !lowering.diagnostics.has_errors() {
+        graph.split_rows();
+    }
+    graph
 }
 
 impl<'a> Lowering<'a> {
@@ -188,42 +200,19 @@ impl<'a> Lowering<'a> {
                 DatabaseAttribute::Preemption => database.preemption = self.word(value, key).unwrap_or_default(),
                 DatabaseAttribute::Concurrency => database.concurrency = self.protocol(value, key),
                 DatabaseAttribute::ReadLocks => database.read_locks = self.word(value, key).unwrap_or_default(),
+                DatabaseAttribute::Level => database.level = self.word(value, key).map(|level| at(value, level)),
+                DatabaseAttribute::DeadlockTimeout => {
+                    database.deadlock_timeout = self.positive_time(value).map(|time| at(value, time))
+                }
+                DatabaseAttribute::BusyTimeout => database.busy_timeout = self.time(value).map(|time| at(value, time)),
                 DatabaseAttribute::OnDeadlock => database.on_deadlock = self.word(value, key).unwrap_or_default(),
                 DatabaseAttribute::Undo => database.undo = self.duration(value).unwrap_or_default(),
                 DatabaseAttribute::Isolation => database.isolation = self.word(value, key).unwrap_or_default(),
             }
         }
         self.read_locks = database.read_locks;
+        self.level = database.level;
         database
-    }
-
-    fn declare_data(&mut self) {
-        let mut items = 0;
-        for (name, declared) in self.by_name(self.file.data.iter().map(|data| (&data.name, data))) {
-            let mut valid_for = None;
-            for (key, value) in self.settings(&declared.settings).iter() {
-                match key {
-                    DataAttribute::ValidFor => valid_for = self.time(value),
-                    // The inputs are lowered once all data is declared.
-                    DataAttribute::From => {}
-                }
-            }
-            let rows = declared.rows.as_ref().map_or(Some(0..=0), |rows| self.range(rows));
-            let span = declared.name.span;
-            let is_array = declared.rows.is_some();
-            let data = rows.map(|rows| Data { name: name.into(), span, is_array, rows, valid_for, inputs: Vec::new() });
-            let count = data.as_ref().map_or(0, Data::item_count);
-            if items <= limits::ITEMS && items + count > limits::ITEMS {
-                self.report(
-                    Code::Limit,
-                    span,
-                    format!("there are more than {} items", limits::ITEMS),
-                    "declare fewer rows",
-                );
-            }
-            items += count;
-            self.data.insert(name, data);
-        }
     }
 
     fn phenomenon(&mut self, forbid: &'a ast::Forbid) -> Option<Phenomenon> {
@@ -251,8 +240,8 @@ impl<'a> Lowering<'a> {
     fn occurrence(&mut self, event: &'a ast::Event, roles: &mut Vec<Role>) -> Option<Occurrence> {
         let subject = self.routine(&event.subject);
         let act = match &event.verb {
-            ast::Verb::Reads(item) => Act::Reads(self.access(item)?),
-            ast::Verb::Writes(item) => Act::Writes(self.access(item)?),
+            ast::Verb::Reads(item) => Act::Reads(self.listed(item)?),
+            ast::Verb::Writes(item) => Act::Writes(self.listed(item)?),
             ast::Verb::Commits => Act::Commits,
             ast::Verb::Aborts => Act::Aborts,
         };
@@ -316,4 +305,9 @@ impl<'a> Lowering<'a> {
         }
         Some(share)
     }
+}
+
+/// Gives a value the place of the expression that it comes from.
+fn at<T>(expr: &Expr, value: T) -> Spanned<T> {
+    Spanned { value, span: expr.span }
 }

@@ -274,6 +274,7 @@ impl<'a> Indexer<'a> {
             ValueKind::Modes => Kind::Mode,
             ValueKind::Device => Kind::Device,
             ValueKind::Commits => Kind::Routine,
+            ValueKind::Flag | ValueKind::Columns => return,
             ValueKind::Integer
             | ValueKind::Time
             | ValueKind::Duration

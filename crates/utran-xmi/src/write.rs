@@ -115,13 +115,13 @@ impl<'a> Writer<'a> {
         constants.chain(consistent).chain(modes).chain(devices).chain(check).chain(requirements).collect()
     }
 
-    fn data(&mut self, Data { name, rows, inputs, settings }: &Data) -> Node {
+    fn data(&mut self, Data { name, dimensions: rows, inputs, settings }: &Data) -> Node {
         let id = self.id();
         let mut tags = vec![("did", self.dids[name.value.as_str()].to_string())];
         tags.extend(rows.iter().map(|rows| ("rows", self.text(rows))));
         tags.extend(settings.iter().map(|Setting { key, value }| match key.value {
             DataAttribute::ValidFor => ("absValidity", self.duration(value)),
-            DataAttribute::From => KeywordTag::of(key.value).holding(self.text(value)),
+            DataAttribute::From | DataAttribute::Columns => KeywordTag::of(key.value).holding(self.text(value)),
         }));
         tags.extend(listed(DataAttribute::From.word(), inputs.iter().map(|input| excerpt(self.sources, input.span))));
         self.apply(Stereotype::DataItem, &id, tags);
@@ -189,7 +189,7 @@ impl<'a> Writer<'a> {
         }
         match &routine.consistent[..] {
             [Consistent { items, within, .. }]
-                if routine.kind == RoutineKind::Transaction && items.iter().all(|item| item.index.is_none()) =>
+                if routine.kind == RoutineKind::Transaction && items.iter().all(|item| item.key.is_empty()) =>
             {
                 tags.push(("relValidity", self.duration(within)));
                 tags.extend(items.iter().map(|item| ("relValGroup", self.number(&self.dids, &item.name).to_string())));
@@ -331,7 +331,7 @@ impl<'a> Writer<'a> {
     fn item(&self, item: &ast::Item) -> Tags {
         [("did", self.number(&self.dids, &item.name).to_string())]
             .into_iter()
-            .chain(item.index.iter().map(|index| ("index", self.text(index))))
+            .chain(item.key.iter().map(|index| ("index", self.text(index))))
             .collect()
     }
 }

@@ -8,6 +8,7 @@ use utran_graph::{Event, Property};
 use utran_methods::analytic::{self, Analysed};
 use utran_methods::evidence::{Evidence, Findings, Obstacle, Standard};
 use utran_methods::exhaustive::{self, BUDGET, Scope, recovery_properties};
+use utran_methods::robustness::{self, Suspicions};
 use utran_methods::statistical::{self, Aim, Simulated};
 use utran_methods::worst_case::{Stage, WorstCase};
 use utran_methods::{parameterized, room};
@@ -26,6 +27,7 @@ struct Inquiry<'a, 'c> {
     /// There is a case for each property, in the order of the report.
     cases: Vec<Case>,
     analysed: Analysed,
+    suspicions: Suspicions<'a>,
     worst_case: Option<WorstCase<'a>>,
     simulated: Option<Simulated>,
     proof: Option<Proof>,
@@ -73,13 +75,15 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         }
         Method::Analytic => {
             inquiry.add_recoveries();
-            inquiry.analyse(|_| true)?;
+            inquiry.analyse(|case| !case.event.as_ref().is_some_and(robustness::applies_to))?;
+            inquiry.analyse_isolation();
         }
         Method::WorstCase if needs_runs => {
             return misuse("a worst-case search makes no random runs", "leave out the runs and the checkpoint");
         }
         Method::WorstCase => {
             inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+            inquiry.analyse_isolation();
             inquiry.find_what_has_no_worst_case();
             if !inquiry.is_all_proved() {
                 inquiry.can_compile();
@@ -109,6 +113,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         Method::Auto => {
             inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
             inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, budget)?;
+            inquiry.analyse_isolation();
             inquiry.find_what_has_no_worst_case();
             // With nothing left to decide, runs still show the worst times and the usual ones, and test the proofs.
             if !inquiry.is_all_proved() || needs_runs || aim == Aim::Report && room::is_quick_to_compile(design) {
@@ -137,6 +142,7 @@ pub(crate) fn trial(spec: &Spec, has_recoveries: bool, budget: u64, check: &mut 
     }
     inquiry.analyse(|case| case.event.as_ref().is_none_or(analytic::applies_to))?;
     inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, BUDGET)?;
+    inquiry.analyse_isolation();
     if budget > 0 {
         inquiry.find_what_has_no_worst_case();
         inquiry.steer(Stage::BRACKETS, false)?;
@@ -160,6 +166,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             is_about_probability,
             cases,
             analysed: Analysed::default(),
+            suspicions: Suspicions::default(),
             worst_case: None,
             simulated: None,
             proof: None,
@@ -180,6 +187,13 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         self.add(evidence);
         self.analysed = analysed;
         Ok(())
+    }
+
+    fn analyse_isolation(&mut self) {
+        let wanted = self.open(|case| !case.is_ruled_out());
+        let (evidence, suspicions) = robustness::analyse(self.design, &wanted);
+        self.add(evidence);
+        self.suspicions = suspicions;
     }
 
     fn is_all_proved(&self) -> bool {
@@ -305,6 +319,7 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             warnings.extend(simulated.warnings(design, &Vec::from_iter(unexercised)));
             report.add_runs(simulated);
         }
+        warnings.extend(kept_apart_by_time(design, &self.suspicions, &report.outcomes));
         warnings.extend(vacuous_claims(design, &report.outcomes));
         report.warnings.extend(crate::Diagnostic::all(warnings, &design.sources));
         Ok(report)
@@ -335,6 +350,15 @@ impl<'a, 'c> Inquiry<'a, 'c> {
             });
         }
     }
+}
+
+/// Warns of the first anomaly that a search has ruled out, although the programs allow it.
+fn kept_apart_by_time(design: &Design, suspicions: &Suspicions, outcomes: &[Outcome]) -> Option<Diagnostic> {
+    let is_proved = |position: usize| outcomes[position].is_possible == Some(false);
+    let (position, schedules) = suspicions.schedules.iter().find(|(position, _)| is_proved(*position))?;
+    let message = format!("`{}` holds only with these times and these numbers of jobs", outcomes[*position].id);
+    let hint = format!("{}; check again after any change to them", robustness::describe(design, &schedules[0]));
+    Some(Diagnostic::warning(Code::Vacuous, schedules[0].members[0].transaction.span, message, hint))
 }
 
 /// Warns of each claim that holds, and whose premise neither a run nor a search has met.
@@ -377,6 +401,6 @@ mod tests {
             let counting = spec.design.library.protocol(&spec.design.graph).counting().unwrap();
             assert_eq!(parameterized::flaw_in_summary(&spec.design, &counting, &mut Check::new()), None, "{protocol}");
         }
-        assert_eq!(protocols.len(), 13);
+        assert_eq!(protocols.len(), 18);
     }
 }

@@ -33,7 +33,6 @@ pub struct Report {
     pub(crate) horizon: Option<f64>,
     pub(crate) has_units: bool,
     pub(crate) is_timed: bool,
-    pub(crate) leaves_out_phantoms: bool,
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) bounds: Vec<Bound>,
     pub(crate) brackets: Vec<Bracket>,
@@ -57,7 +56,6 @@ impl Report {
             horizon: None,
             has_units: spec.design.graph.has_units,
             is_timed: !spec.design.graph.is_timeless(),
-            leaves_out_phantoms: spec.design.graph.database.isolation.forbids_phantoms(),
             outcomes,
             bounds: Vec::new(),
             brackets: Vec::new(),
@@ -134,10 +132,9 @@ impl Report {
         &self.warnings
     }
 
-    /// Lists what the spec's isolation level forbids too, but no verdict covers. That is `phantoms`, for `snapshot`
-    /// and `serializable`: they need predicates, and a spec has only items.
+    /// Lists what the spec's isolation level forbids too, but no verdict covers. There is nothing of that kind.
     pub fn not_modelled(&self) -> &[&str] {
-        if self.leaves_out_phantoms { &["phantoms"] } else { &[] }
+        &[]
     }
 
     /// Returns the seed that repeats these runs.

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use utran_graph::{
-    Access, Act, Actor, Anomaly, Event, Graph, Index, Item, Phenomenon, PhenomenonId, Recovery, Transaction,
-};
+use utran_graph::{Access, Act, Actor, Anomaly, Event, Graph, Item, Phenomenon, PhenomenonId, Recovery, Transaction};
 use utran_patterns::Counting;
 
 use super::program::may_abort;
@@ -67,12 +65,16 @@ pub fn needed_for<'a>(
     match Subject::of(event).ok_or("counting decides only isolation")? {
         Subject::Phenomenon(phenomenon) => Ok(vec![of_forbid(&graph.phenomena[phenomenon])]),
         Subject::Anomaly(anomaly) if counting.has_private_writes => match anomaly {
-            Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item => {
+            Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item | Anomaly::G2 => {
                 Err("with private writes it rests on validation, which counting does not follow")
             }
             // Nobody sees a version before its commit, and versions are in the order of the commits.
             Anomaly::G0 | Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => Ok(Vec::new()),
         },
+        // The rows of such a table fall into no ranges.
+        Subject::Anomaly(_) if graph.data.iter().any(|data| data.dimensions.len() > 1) => {
+            Err("counting does not follow tables with several indices")
+        }
         Subject::Anomaly(anomaly) => {
             Ok(kinds_of_items(graph).flat_map(|item| precursors(anomaly, item, graph, counting)).collect())
         }
@@ -97,13 +99,13 @@ fn of_forbid(Phenomenon { in_order, roles, occurrences, .. }: &Phenomenon) -> Pa
 fn kinds_of_items(graph: &Graph) -> impl Iterator<Item = Item> {
     let accesses = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::accesses);
     let edges = accesses.flat_map(|it| [*it.rows.start(), it.rows.end() + 1].map(|row| Item { data: it.data, row }));
-    BTreeSet::from_iter(edges).into_iter()
+    BTreeSet::from_iter(edges.filter(|item| graph.data[item.data].rows.contains(&item.row))).into_iter()
 }
 
 /// Returns the patterns of which the anomaly needs one. In each, one job uses the item before another that has used it
 /// has ended, its undo included.
 fn precursors<'a>(anomaly: Anomaly, item: Item, graph: &Graph, counting: &'a Counting) -> Vec<Pattern<'a>> {
-    let access = Access { data: item.data, index: Some(Index::Fixed(item.row)), rows: item.row..=item.row };
+    let access = Access::to(item, &graph.data[item.data]);
     let reads = Act::Reads(access.clone());
     let writes = Act::Writes(access);
     let anyone = |_: &Actor, _: &Transaction| true;
@@ -142,7 +144,7 @@ fn precursors<'a>(anomaly: Anomaly, item: Item, graph: &Graph, counting: &'a Cou
             dirty(&|| Box::new(move |_, transaction| transaction.writes().filter(|it| it.may_touch(item)).count() > 1))
         }
         Anomaly::G1c => dirty(&|| Box::new(anyone)),
-        Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item => {
+        Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item | Anomaly::G2 => {
             dirty(&|| Box::new(anyone)).into_iter().chain([overlap(Box::new(anyone), &reads, &writes)]).collect()
         }
     }

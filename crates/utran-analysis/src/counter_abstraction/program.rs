@@ -1,7 +1,9 @@
 //! What is left of the transactions once time is forgotten, and all but a few items too.
 
 use indexmap::IndexSet;
-use utran_graph::{Access, Act, Action, Actor, ActorId, DataId, Graph, Item, Step, TiVec, Transaction};
+use utran_graph::{
+    Access, AccessKind, Act, Action, Actor, ActorId, DataId, Graph, Item, Operation, Step, TiVec, Transaction,
+};
 use utran_patterns::{Counting, Lock, Victims};
 
 use super::pattern::Pattern;
@@ -125,8 +127,7 @@ fn is_risky(action: &Action, transaction: &Transaction, counting: &Counting) -> 
         |is_write| counting.victims() == Victims::Waiters && counting.lock(transaction, is_write).is_some();
     match action {
         Action::Abort(_) => true,
-        Action::Read { .. } => may_lose_a_request(false),
-        Action::Write { .. } => may_lose_a_request(true),
+        Action::Access(operation) => may_lose_a_request(operation.kind.is_exclusive()),
         Action::Begin(_)
         | Action::Compute(_)
         | Action::Delay(_)
@@ -174,8 +175,7 @@ impl Reducer<'_> {
                         .into_iter()
                         .collect(),
                 ),
-                Action::Read { access, .. } => self.access(access, false, after),
-                Action::Write { access, .. } => self.access(access, true, after),
+                Action::Access(operation) => self.operation(operation, after),
                 // Time, the rows that are picked and the mode are all forgotten.
                 Action::Begin(_) | Action::Compute(_) | Action::Delay(_) | Action::Pick(_) | Action::Enter(_) => {
                     Next::OneOf(vec![after])
@@ -185,22 +185,40 @@ impl Reducer<'_> {
         })
     }
 
+    /// An update is taken as a read and then a write, and a scan as up to one read for each event. Each may then be of
+    /// another row, and others may come in between, which only adds runs.
+    fn operation(&mut self, operation: &Operation, after: usize) -> Next {
+        match operation.kind {
+            AccessKind::Read | AccessKind::ReadForUpdate => self.access(operation, false, after),
+            AccessKind::Write | AccessKind::Insert | AccessKind::Delete => self.access(operation, true, after),
+            AccessKind::Update => {
+                let write = self.point(true, self.access(operation, true, after));
+                self.access(operation, false, write)
+            }
+            AccessKind::Scan => self.pattern.events.iter().fold(Next::OneOf(vec![after]), |rest, _| {
+                let rest = self.point(true, rest);
+                let read = self.point(true, self.access(operation, false, rest));
+                Next::OneOf(vec![read, after])
+            }),
+        }
+    }
+
     /// An access that takes no followed lock, and can be none of the events, is left out.
-    fn access(&self, access: &Access, is_write: bool, after: usize) -> Next {
-        let effects = self.effects(access, is_write);
+    fn access(&self, operation: &Operation, is_write: bool, after: usize) -> Next {
+        let effects = self.effects(operation, is_write);
         let matters = effects.iter().any(|effect| effect.lock.is_some() || effect.events != 0);
         if matters { Next::Access(effects, after) } else { Next::OneOf(vec![after]) }
     }
 
-    fn effects(&self, access: &Access, is_write: bool) -> Vec<Effect> {
+    fn effects(&self, Operation { kind, access, .. }: &Operation, is_write: bool) -> Vec<Effect> {
         let events = |fits: &dyn Fn(&Access) -> bool| {
             self.own(|act| match act {
-                Act::Reads(listed) => !is_write && fits(listed),
-                Act::Writes(listed) => is_write && fits(listed),
+                Act::Reads(listed) => !is_write && listed.columns.meets(access.columns) && fits(listed),
+                Act::Writes(listed) => is_write && listed.columns.meets(access.columns) && fits(listed),
                 Act::Commits | Act::Aborts => false,
             })
         };
-        let lock = self.counting.lock(self.transaction, is_write);
+        let lock = self.counting.lock(self.transaction, kind.is_exclusive());
         let touched = self.items.iter().enumerate().filter(|it| access.may_touch(*it.1));
         let on_item = |(position, item): (usize, &Item)| Effect {
             lock: lock.map(|it| (position, it)),

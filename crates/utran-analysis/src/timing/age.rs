@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use utran_graph::{Access, ActorId, Consistency, DataId, Scheduling, TiVec};
+use utran_graph::{Access, AccessKind, ActorId, Consistency, DataId, Scheduling, TiVec};
 
 use super::analysis::Analysis;
 use super::demand::{Bound, Cause};
@@ -86,7 +86,9 @@ impl<'a> Ages<'a> {
             let is_pair = |(_, earlier): &&(StepId, &Access)| {
                 earlier.may_touch(*x) && later.may_touch(*y) || earlier.may_touch(*y) && later.may_touch(*x)
             };
-            for &(first, earlier) in reads[..nth].iter().filter(is_pair) {
+            // One scan can read both.
+            let is_scan = set.steps[second].action.operation().is_some_and(|it| it.kind == AccessKind::Scan);
+            for &(first, earlier) in reads[..nth + usize::from(is_scan)].iter().filter(is_pair) {
                 let aged = self.at_read(first, earlier).plus(&self.carried(first, second));
                 apart = apart.max(aged).max(self.at_read(second, later));
             }
@@ -97,7 +99,8 @@ impl<'a> Ages<'a> {
     fn by_writers(&self, read: StepId, access: &Access) -> Bound {
         let analysis = self.analysis;
         analysis.meter.spend(WORK_OF_PAIR * self.writes[access.data].len());
-        let writes = Vec::from_iter(self.writes[access.data].iter().copied().filter(|(_, it)| it.overlaps(access)));
+        let writes =
+            Vec::from_iter(self.writes[access.data].iter().copied().filter(|(_, it)| it.shares_a_value_with(access)));
         // Without locks, a rollback can put an old version back over another job's newer one.
         let summary = analysis.set.summary;
         let rolls_back = |(write, _): &(StepId, _)| analysis.recoveries(analysis.set.steps[*write].unit).rolls_back;
@@ -114,7 +117,11 @@ impl<'a> Ages<'a> {
         }
         let of_row = |mut writes: Vec<StepId>| {
             analysis.meter.spend(WORK_OF_PAIR * by_chance.len());
-            let mut sure = Vec::from_iter(writes.iter().copied().filter(|write| self.is_sure(*write)));
+            let has_all_columns = |write: StepId| {
+                analysis.set.steps[write].action.write().is_some_and(|it| it.columns.includes(access.columns))
+            };
+            let mut sure =
+                Vec::from_iter(writes.iter().copied().filter(|it| has_all_columns(*it) && self.is_sure(*it)));
             sure.sort_by_key(|write| read.wrapping_sub(*write));
             writes.extend(by_chance.iter().map(|(write, _)| *write));
             let ages = sure.into_iter().take(MAX_SURE_WRITES).map(|sure| self.by_writer(read, sure, &writes));
@@ -216,11 +223,11 @@ impl<'a> Ages<'a> {
         if set.summary.has_private_writes() { set.unit_of(write).steps.end - 1 } else { write }
     }
 
-    /// Lists the reads before a write from which its version may be derived.
+    /// Lists the reads from which the version of a write may be derived. An update is among its own.
     fn inputs(&self, write: StepId) -> impl Iterator<Item = (StepId, &'a Access)> {
         let set = self.analysis.set;
         let inputs = set.steps[write].action.write().map_or(&[][..], |access| &set.graph.data[access.data].inputs);
-        let before = (set.unit_of(write).steps.start..write).filter(|_| !inputs.is_empty());
+        let before = (set.unit_of(write).steps.start..=write).filter(|_| !inputs.is_empty());
         self.analysis.meter.spend(WORK_OF_PAIR * (write - set.unit_of(write).steps.start) * inputs.len().min(1));
         let reads = before.filter_map(|step| Some((step, set.steps[step].action.read()?)));
         reads.filter(|(_, read)| inputs.iter().any(|input| input.overlaps(read)))

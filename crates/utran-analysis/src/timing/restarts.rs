@@ -57,7 +57,7 @@ pub enum Threat {
 /// Lists the threats to each unit.
 pub fn threats<'a>(set: &TaskSet<'a>, locks: &Locks) -> Vec<BTreeSet<Threat>> {
     let mut writes = TiVec::<DataId, Vec<(&Access, UnitId)>>::from(vec![Vec::new(); set.graph.data.len()]);
-    for (access, unit) in set.steps.iter().filter_map(|step| Some((step.action.write()?, step.unit))) {
+    for (access, unit) in set.steps.iter().filter_map(|step| Some((step.action.exclusive_access()?, step.unit))) {
         writes[access.data].push((access, unit));
     }
     let writers = |unit: UnitId, access: &'a Access| {
@@ -93,7 +93,7 @@ pub fn threats<'a>(set: &TaskSet<'a>, locks: &Locks) -> Vec<BTreeSet<Threat>> {
         let validated = match set.summary.validation {
             Validation::None => None,
             Validation::AbortsReaders => step.action.read(),
-            Validation::FirstCommitterWins => step.action.write(),
+            Validation::FirstCommitterWins => step.action.exclusive_access(),
             Validation::Pivots => step.action.access(),
             Validation::Unknown => {
                 threats.insert(Threat::Endless);
@@ -101,7 +101,8 @@ pub fn threats<'a>(set: &TaskSet<'a>, locks: &Locks) -> Vec<BTreeSet<Threat>> {
             }
         };
         if let Some(access) = validated.filter(|_| !locks.meter.is_spent()) {
-            let is_read_of_a_snapshot = set.summary.validation == Validation::Pivots && step.action.read().is_some();
+            let is_read_of_a_snapshot =
+                set.summary.validation == Validation::Pivots && step.action.exclusive_access().is_none();
             let matters = |rival: &UnitId| !is_read_of_a_snapshot || is_read[step.unit] || is_overwritten[*rival];
             threats.extend(writers(step.unit, access).filter(matters).map(Threat::Commit));
         }

@@ -1,6 +1,6 @@
 //! Explains a read of data that is too old, and why no newer version came.
 
-use utran_graph::{Actor, ActorId, Cause, Item, Releases, as_f64};
+use utran_graph::{Actor, ActorId, Cause, Item, Operation, Releases, as_f64};
 use utran_patterns::{Mechanism, TraceEvent};
 
 use super::ExplanationBuilder;
@@ -13,14 +13,18 @@ impl<'a> ExplanationBuilder<'a> {
     pub(super) fn stale_read(&mut self) -> Option<String> {
         let entry = self.history.last(TraceEvent::IsStale)?;
         let reader = entry.attempt?;
-        let read = *self.history.attempts[entry.attempt?].reads.last()?;
+        let history = self.history;
+        let reads = &history.attempts[reader].reads;
+        let last = reads.last()?.entry;
+        let of_last = reads.iter().filter(|read| read.entry == last && history.is_dated(read));
+        let read = *of_last.min_by(|a, b| history.dates_from(a.version).total_cmp(&history.dates_from(b.version)))?;
         self.provenance(reader, read, 0);
         self.suggest(
-            format!("refresh {} more often, or lengthen its `valid_for`", self.history.item_name(read.item)),
+            format!("refresh {} more often, or lengthen its `valid_for`", self.history.cell_name(read.cell())),
             &[],
         );
         let name = self.history.attempt_name(reader);
-        let item = self.history.item_name(read.item);
+        let item = self.history.cell_name(read.cell());
         let [age, limit] =
             [read.time - self.history.dates_from(read.version), entry.detail].map(|time| self.time(time));
         self.add_step(read.time, format!("{name} reads {item}, which is {age} old"), read.origin);
@@ -31,9 +35,9 @@ impl<'a> ExplanationBuilder<'a> {
         let history = self.history;
         let entry = self.history.last(TraceEvent::IsInconsistent)?;
         let reader = entry.attempt?;
-        let [Some(first), Some(second)] =
-            items.map(|item| history.attempts[reader].reads.iter().rfind(|read| read.item == item))
-        else {
+        let [Some(first), Some(second)] = items.map(|item| {
+            history.attempts[reader].reads.iter().rfind(|read| read.item == item && history.is_dated(read))
+        }) else {
             return None;
         };
         let dates = |read: &Read| history.dates_from(read.version);
@@ -50,7 +54,7 @@ impl<'a> ExplanationBuilder<'a> {
         for read in [old, new] {
             let text = format!(
                 "{name} reads the {} that dates from {}",
-                history.item_name(read.item),
+                history.cell_name(read.cell()),
                 self.instant(dates(&read))
             );
             self.add_step(read.time, text, read.origin);
@@ -58,7 +62,7 @@ impl<'a> ExplanationBuilder<'a> {
         self.sort_steps();
         self.suggest("write the two closer together, or lengthen the `within`", &[]);
         let [apart, limit] = [dates(&new) - dates(&old), entry.detail].map(|time| self.time(time));
-        let [old, new] = [old, new].map(|read| history.item_name(read.item));
+        let [old, new] = [old, new].map(|read| history.cell_name(read.cell()));
         Some(format!("{name} uses versions of {old} and {new} that are {apart} apart, and {limit} is allowed"))
     }
 
@@ -79,7 +83,7 @@ impl<'a> ExplanationBuilder<'a> {
     }
 
     fn version_of(&mut self, read: Read) {
-        let item = self.history.item_name(read.item);
+        let item = self.history.cell_name(read.cell());
         let Some(version) = read.version.map(|version| &self.history.versions[version]) else {
             return self.add_step(
                 0.0,
@@ -90,7 +94,7 @@ impl<'a> ExplanationBuilder<'a> {
         let source = version.input.map(|input| {
             format!(
                 " from the {} that it has read, so it dates from {}",
-                self.history.item_name(input.item),
+                self.history.cell_name(input.cell()),
                 self.instant(version.dates_from)
             )
         });
@@ -106,15 +110,19 @@ impl<'a> ExplanationBuilder<'a> {
 
     fn no_newer_version(&mut self, reader: usize, read: Read, since: f64) {
         let history = self.history;
-        let item = self.history.item_name(read.item);
+        let item = self.history.cell_name(read.cell());
         let newer = &history.versions[read.version.map_or(0, |version| version + 1)..];
-        if let Some(version) = newer.iter().rfind(|version| version.item == read.item && version.entry < read.entry) {
+        if let Some(version) = newer.iter().rfind(|version| version.cell() == read.cell() && version.entry < read.entry)
+        {
             let name = history.attempt_name(version.writer);
             let fate = self.why_unseen(version, reader, read);
             return self.add_step(version.written, format!("{name} writes a newer {item}, but {fate}"), version.origin);
         }
-        let may_write =
-            |actor: &Actor| actor.work_units().flat_map(|unit| unit.writes()).any(|write| write.may_touch(read.item));
+        let writes_it = |it: &Operation| {
+            let mut written = history.graph.data[it.access.data].parts_written(it.kind, it.access.columns);
+            it.access.may_touch(read.item) && written.any(|part| part == read.part)
+        };
+        let may_write = |actor: &Actor| actor.work_units().flat_map(|unit| unit.operations()).any(writes_it);
         let mut writers: Vec<_> =
             self.design.graph.actors.iter_enumerated().filter(|(_, actor)| may_write(actor)).collect();
         if writers.is_empty() {
@@ -216,7 +224,7 @@ impl<'a> ExplanationBuilder<'a> {
     /// Adds a step for what an actor that could have refreshed the item did instead.
     fn idle_writer(&mut self, id: ActorId, actor: &Actor, reader: usize, read: Read, since: f64) {
         let history = self.history;
-        let item = self.history.item_name(read.item);
+        let item = self.history.cell_name(read.cell());
         let own_job = history.attempts[reader].job;
         let author = read.version.map(|version| history.attempts[history.versions[version].writer].job);
         let is_later = |(job, later): &(usize, &Job)| {

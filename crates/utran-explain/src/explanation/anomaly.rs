@@ -3,12 +3,12 @@
 //! The anomalies are those of Adya, Liskov and O'Neil, "Generalized isolation level definitions", ICDE 2000, and
 //! refinements of their G2-item by how many anti-dependencies a cycle has and where they lie.
 
-use utran_graph::Anomaly;
+use utran_graph::{AccessKind, Anomaly};
 
 use super::serialization_graph::{Dependency, Kind, committed_reads, replacement, shortest_cycle};
 use super::{ExplanationBuilder, listed};
 use crate::account::Edge;
-use crate::history::History;
+use crate::history::{History, Read};
 
 impl ExplanationBuilder<'_> {
     pub(super) fn anomaly(&mut self, anomaly: Anomaly) -> Option<String> {
@@ -45,7 +45,7 @@ impl ExplanationBuilder<'_> {
         let version = &history.versions[read.version?];
         let writer = history.attempt_name(version.writer);
         let name = history.attempt_name(reader);
-        let item = history.item_name(read.item);
+        let item = history.cell_name(read.cell());
         self.add_step(version.written, format!("{writer} writes {item}"), version.origin);
         let newer = replacement(history, read.version?).filter(|_| anomaly == Anomaly::G1b);
         let (invalidating, fate) = match newer.map(|newer| &history.versions[newer]) {
@@ -83,13 +83,25 @@ impl ExplanationBuilder<'_> {
     fn dependency(&mut self, dependency: &Dependency) {
         let history = self.history;
         let [from, to] = [dependency.from, dependency.to].map(|attempt| history.attempt_name(attempt));
-        let item = history.item_name(dependency.item(history));
+        let item = history.cell_name(dependency.cell(history));
         let written = |version: usize| self.instant(history.versions[version].written);
         let (time, origin) = match dependency.kind {
             Kind::WriteWrite(_, new) => (history.versions[new].written, history.versions[new].origin),
             Kind::WriteRead(read) | Kind::ReadWrite(read, _) => (read.time, read.origin),
         };
+        let change = |version: usize| match history.entries[history.versions[version].entry].operation {
+            Some((AccessKind::Delete, _)) => "deletes",
+            Some(_) | None => "inserts",
+        };
         let (kind, text) = match dependency.kind {
+            Kind::WriteRead(Read { version: Some(seen), .. }) if dependency.is_on_a_range(history) => (
+                "write-read",
+                format!("{to} scans a range in which {from} {} {item} at {}", change(seen), written(seen)),
+            ),
+            Kind::ReadWrite(_, newer) if dependency.is_on_a_range(history) => (
+                "read-write",
+                format!("{from} scans a range, and misses that {to} {} {item} at {}", change(newer), written(newer)),
+            ),
             Kind::WriteWrite(old, _) => {
                 ("write-write", format!("{to} overwrites the {item} that {from} wrote at {}", written(old)))
             }
@@ -108,11 +120,14 @@ impl ExplanationBuilder<'_> {
 
 /// Names the anomaly as practitioners do, by the kinds of the edges that come just before its anti-dependencies.
 fn common_name(history: &History, cycle: &[Dependency]) -> &'static str {
-    let has_one_item = cycle.iter().all(|dependency| dependency.item(history) == cycle[0].item(history));
+    let has_one_item = cycle.iter().all(|dependency| dependency.cell(history) == cycle[0].cell(history));
     let has_mere_reader = cycle.iter().any(|dependency| history.attempts[dependency.from].writes.is_empty());
     let in_turn = cycle.iter().zip(cycle.iter().cycle().skip(1));
     let before_anti = Vec::from_iter(in_turn.filter(|(_, next)| next.is_anti()).map(|(edge, _)| edge.kind));
+    let has_phantom = cycle.iter().any(|dependency| dependency.is_anti() && dependency.is_on_a_range(history));
     match before_anti[..] {
+        [_] if has_phantom => "a phantom",
+        _ if has_phantom => "a write skew through a phantom",
         [] if cycle.iter().all(|dependency| matches!(dependency.kind, Kind::WriteWrite(..))) => "a dirty write",
         [] => "a circular flow of information",
         [Kind::WriteRead(_)] if has_one_item => "a non-repeatable read",

@@ -28,10 +28,8 @@ impl ExplanationBuilder<'_> {
         matched.sort_unstable();
         for entry in matched.iter().map(|nth| history.entries[*nth]) {
             let attempt = entry.attempt?;
-            let item = entry.item.map(|item| history.item_name(item)).unwrap_or_default();
             let predicate = match entry.event {
-                TraceEvent::Reads => format!("reads {item}"),
-                TraceEvent::Writes => format!("writes {item}"),
+                TraceEvent::Reads | TraceEvent::Writes => history.describe_access(&entry),
                 TraceEvent::Commits => "commits".into(),
                 TraceEvent::Aborts => format!("is aborted {}", history.why_aborted(attempt)),
                 // No other event fits an occurrence.
@@ -65,7 +63,10 @@ impl ExplanationBuilder<'_> {
 fn fits(history: &History, phenomenon: &Phenomenon, listed: usize, nth: usize) -> bool {
     let entry = &history.entries[nth];
     let occurrence = &phenomenon.occurrences[listed];
-    let touches = |access: &Access| entry.item.is_some_and(|item| access.may_touch(item));
+    let touches = |access: &Access| {
+        entry.item.is_some_and(|item| access.may_touch(item))
+            && entry.operation.is_none_or(|(_, columns)| columns.meets(access.columns))
+    };
     let is_same_act = match &occurrence.act {
         Act::Reads(access) => entry.event == TraceEvent::Reads && touches(access),
         Act::Writes(access) => entry.event == TraceEvent::Writes && touches(access),

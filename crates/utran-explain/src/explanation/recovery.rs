@@ -40,7 +40,7 @@ impl ExplanationBuilder<'_> {
                     self.add_step(read.time, format!("{name} reads {}", self.history.item_name(*item)), read.origin);
                 }
             }
-            Some(Conflict::Overtaken(_)) | None => {}
+            Some(Conflict::Overtaken(_) | Conflict::Busy(_)) | None => {}
         }
         self.add_step(
             *ended,

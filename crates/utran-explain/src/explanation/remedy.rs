@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use utran_graph::{Actor, Anomaly, Cause, Isolation, Item, Preemption, ReadLocks, Recovery, Scheduling, Time, as_f64};
+use utran_graph::{
+    Actor, Anomaly, Cause, Isolation, Item, Preemption, ReadLocks, Recovery, Scheduling, Time, Word, as_f64,
+};
 use utran_patterns::Mechanism;
 
 use super::ExplanationBuilder;
@@ -27,9 +29,10 @@ impl ExplanationBuilder<'_> {
         self.remedy.get_or_insert(Remedy::new(advice.into(), settings));
     }
 
-    /// Suggests a protocol that works in this way, unless the one in use does.
+    /// Suggests a protocol that works in this way, unless the one in use does, or is that of a real database.
     pub(super) fn suggest_protocol(&mut self, advice: &str, mechanism: Mechanism) {
-        if let Some(other) = self.design.library.protocol_with(mechanism).filter(|_| !self.summary().has(mechanism)) {
+        let is_a_choice = !self.summary().has(mechanism) && !self.summary().takes_snapshots_on_demand;
+        if let Some(other) = self.design.library.protocol_with(mechanism).filter(|_| is_a_choice) {
             self.suggest(advice, &[("concurrency", &other.name)]);
         }
     }
@@ -187,7 +190,8 @@ impl ExplanationBuilder<'_> {
     }
 
     pub(super) fn suggest_locking(&mut self) {
-        if (self.summary().has_private_writes() || !self.summary().locks())
+        if !self.summary().takes_snapshots_on_demand
+            && (self.summary().has_private_writes() || !self.summary().locks())
             && let Some(locking) = self.design.library.protocol_with(Mechanism::PlainLocking)
         {
             self.suggest("lock what is read and written", &[("concurrency", &locking.name), LONG_READ_LOCKS]);
@@ -204,7 +208,7 @@ impl ExplanationBuilder<'_> {
         let is_too_lax = |locks: ReadLocks| match anomaly {
             Anomaly::G0 => false,
             Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => locks == ReadLocks::None,
-            Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item => locks != ReadLocks::Long,
+            Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item | Anomaly::G2 => locks != ReadLocks::Long,
         };
         let mut declared = readers.iter().filter_map(|attempt| self.transaction_of(&history.attempts[*attempt]));
         let lax = declared.find(|transaction| is_too_lax(transaction.read_locks));
@@ -230,6 +234,18 @@ impl ExplanationBuilder<'_> {
                     &[]
                 };
                 self.suggest("let it hold read locks to its end", settings);
+            }
+            _ if self.summary().levels.is_some() => {
+                let all = readers.iter().filter_map(|attempt| self.transaction_of(&history.attempts[*attempt]));
+                let Some(lowest) = all.min_by_key(|transaction| self.summary().level_of(transaction)) else { return };
+                let level = self.summary().level_of(lowest).unwrap_or_default().word();
+                let text = format!("{} runs at `level {level}`, at which `{protocol}` allows that", lowest.name);
+                self.add_step(None, text, Some(lowest.level.map_or(lowest.span, |level| level.span)));
+                let is_for_all = history.graph.actors.iter().flat_map(Actor::work_units).all(|unit| {
+                    unit.level.map(|level| level.span) == history.graph.database.level.map(|level| level.span)
+                });
+                let settings = if is_for_all { &[("level", "serializable")][..] } else { &[] };
+                self.suggest("run every transaction at `level serializable`", settings);
             }
             _ => {
                 self.add_step(

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use utran_graph::{Anomaly, Item};
+use utran_graph::{Anomaly, Item, Part};
 
 use crate::history::{History, Read};
 
@@ -36,11 +36,17 @@ impl Dependency {
         matches!(self.kind, Kind::ReadWrite(..))
     }
 
-    pub fn item(&self, history: &History) -> Item {
+    /// Returns the row and the part of it that the edge is about.
+    pub fn cell(&self, history: &History) -> (Item, usize) {
         match self.kind {
-            Kind::WriteWrite(version, _) => history.versions[version].item,
-            Kind::WriteRead(read) | Kind::ReadWrite(read, _) => read.item,
+            Kind::WriteWrite(version, _) => history.versions[version].cell(),
+            Kind::WriteRead(read) | Kind::ReadWrite(read, _) => read.cell(),
         }
+    }
+
+    /// Says whether the edge is about which rows there are.
+    pub fn is_on_a_range(&self, history: &History) -> bool {
+        history.part(self.cell(history)) == Part::Presence
     }
 }
 
@@ -63,7 +69,7 @@ impl PathState {
             Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => !is_anti,
             Anomaly::GSingle => !(is_anti && self.has_anti),
             Anomaly::GNonadjacent => !(is_anti && follows_anti),
-            Anomaly::G2Item => true,
+            Anomaly::G2Item | Anomaly::G2 => true,
         };
         let ends = (anomaly == Anomaly::GNonadjacent).then_some((starts_with_anti, is_anti));
         is_allowed.then_some(Self { has_anti: self.has_anti || is_anti, ends })
@@ -73,7 +79,7 @@ impl PathState {
     fn closes(self, anomaly: Anomaly) -> bool {
         match anomaly {
             Anomaly::G0 | Anomaly::G1a | Anomaly::G1b | Anomaly::G1c => true,
-            Anomaly::GSingle | Anomaly::G2Item => self.has_anti,
+            Anomaly::GSingle | Anomaly::G2Item | Anomaly::G2 => self.has_anti,
             Anomaly::GNonadjacent => self.has_anti && self.ends != Some((true, true)),
         }
     }
@@ -82,13 +88,14 @@ impl PathState {
 /// Returns the next version of the same item by the same attempt, which makes this one an intermediate version.
 pub fn replacement(history: &History, version: usize) -> Option<usize> {
     let mut own = history.attempts[history.versions[version].writer].writes.iter().copied();
-    own.find(|later| *later > version && history.versions[*later].item == history.versions[version].item)
+    own.find(|later| *later > version && history.versions[*later].cell() == history.versions[version].cell())
 }
 
 /// Returns each read, with its attempt, that an attempt whose writes stand has made of a version that is not its own.
 pub fn committed_reads<'a>(history: &'a History) -> impl Iterator<Item = (usize, Read)> + 'a {
     let committed = history.attempts.iter().enumerate().filter(|(_, attempt)| attempt.writes_stand);
     let reads = committed.flat_map(|(reader, attempt)| attempt.reads.iter().map(move |read| (reader, *read)));
+    let reads = reads.filter(|(_, read)| !read.is_only_dated);
     reads.filter(|(reader, read)| read.version.is_none_or(|version| history.versions[version].writer != *reader))
 }
 
@@ -101,7 +108,7 @@ fn dependencies(history: &History) -> HashMap<usize, Vec<Dependency>> {
     let mut successor = HashMap::new();
     let mut all = Vec::new();
     for version in history.published.iter().copied().filter(is_installed) {
-        let item = history.versions[version].item;
+        let item = history.versions[version].cell();
         let earlier = latest.insert(item, version);
         successor.insert((item, earlier), version);
         all.extend(earlier.map(|old| Dependency {
@@ -116,7 +123,7 @@ fn dependencies(history: &History) -> HashMap<usize, Vec<Dependency>> {
             to: reader,
             kind: Kind::WriteRead(read),
         }));
-        let newer = successor.get(&(read.item, read.version));
+        let newer = successor.get(&(read.cell(), read.version));
         all.extend(newer.map(|&newer| Dependency {
             from: reader,
             to: writer(newer),
@@ -133,7 +140,10 @@ fn dependencies(history: &History) -> HashMap<usize, Vec<Dependency>> {
 /// Finds a shortest cycle of the anomaly through one of the latest attempts, by breadth-first search over pairs of an
 /// attempt and a [`PathState`].
 pub fn shortest_cycle(history: &History, anomaly: Anomaly) -> Option<Vec<Dependency>> {
-    let leaving = dependencies(history);
+    let mut leaving = dependencies(history);
+    if !history.graph.database.isolation.counts_ranges_in(anomaly) {
+        leaving.values_mut().for_each(|edges| edges.retain(|edge| !(edge.is_anti() && edge.is_on_a_range(history))));
+    }
     let through = |start: usize| {
         let mut paths = VecDeque::from([(start, PathState::default(), Vec::new())]);
         let mut reached = HashSet::new();

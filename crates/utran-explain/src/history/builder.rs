@@ -1,15 +1,17 @@
 //! Builds the history of a run from the samples of its trace.
 
 mod conflicts;
+mod versions;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use utran_graph::{Access, ActorId, Cause, Graph, Item};
+use utran_graph::{AccessKind, Actor, ActorId, Cause, Columns, Graph, Item, Transaction};
 use utran_patterns::{Legend, Measure, TraceEvent};
 use utran_sim::Sample;
+use utran_source::Span;
 
 use super::events::{Payload, controller_events};
-use super::{Attempt, Conflict, ControllerHistory, Entry, History, Interval, Job, JobState, Lock, OPEN, Read, Version};
+use super::{Attempt, Conflict, ControllerHistory, Entry, History, Interval, Job, JobState, Lock, OPEN};
 
 struct HistoryBuilder<'a> {
     history: History<'a>,
@@ -17,8 +19,12 @@ struct HistoryBuilder<'a> {
     copies: Vec<(ActorId, usize, u64)>,
     job_in_slot: HashMap<usize, usize>,
     job_of_worker: HashMap<usize, usize>,
-    /// This has the latest published version of each item that has been written.
-    current: HashMap<Item, usize>,
+    /// This has the kind and the columns of each step that works on data, by its place in the spec.
+    operations: HashMap<Span, (AccessKind, Columns)>,
+    /// This has the latest published version of each part of a row that has been written.
+    current: HashMap<(Item, usize), usize>,
+    /// The next read of these attempts looks past their snapshot.
+    reading_latest: HashSet<usize>,
     /// This has the position of each lock that is held, by its item and job.
     held: BTreeMap<(Item, usize), usize>,
     /// This has the item that each waiting job has asked for.
@@ -36,6 +42,9 @@ impl<'a> History<'a> {
     /// Builds the history of a trace. The samples' clocks count `clock_rate` in each of the spec's units of time.
     pub fn of(graph: &'a Graph, legend: &'a Legend, samples: &[Sample], clock_rate: f64, end: f64) -> Self {
         let copies = graph.actors.iter_enumerated();
+        let steps = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::all_steps);
+        let operations =
+            steps.filter_map(|step| step.value.operation().map(|it| (step.span, (it.kind, it.access.columns))));
         let mut builder = HistoryBuilder {
             history: Self {
                 graph,
@@ -54,7 +63,9 @@ impl<'a> History<'a> {
             copies: copies.flat_map(|(id, actor)| (1..=actor.copies).map(move |n| (id, n, 0))).collect(),
             job_in_slot: HashMap::new(),
             job_of_worker: HashMap::new(),
+            operations: operations.collect(),
             current: HashMap::new(),
+            reading_latest: HashSet::new(),
             held: BTreeMap::new(),
             wanted: BTreeMap::new(),
             conflicts: HashMap::new(),
@@ -110,8 +121,9 @@ impl HistoryBuilder<'_> {
         if event == Begins {
             self.begin(job, number, time)?;
         }
-        let entry =
-            Entry { time, event, job, attempt: self.history.jobs[job].attempts.last().copied(), item, detail, origin };
+        let attempt = self.history.jobs[job].attempts.last().copied();
+        let operation = origin.and_then(|span| self.operations.get(&span)).copied();
+        let entry = Entry { time, event, job, attempt, item, operation, detail, origin };
         self.update_job(entry, who);
         self.update_intervals(entry);
         self.update_locks(entry);
@@ -161,7 +173,7 @@ impl HistoryBuilder<'_> {
         }
     }
 
-    fn update_intervals(&mut self, Entry { time, event, job, attempt, item, detail, origin }: Entry) {
+    fn update_intervals(&mut self, Entry { time, event, job, attempt, item, detail, origin, .. }: Entry) {
         use TraceEvent::*;
         let is_aborted = attempt.is_some_and(|attempt| self.history.attempts[attempt].abort.is_some());
         let device = (detail as usize).checked_sub(1);
@@ -196,6 +208,8 @@ impl HistoryBuilder<'_> {
             | Recovers
             | GivesUp
             | Enters
+            | TakesSnapshot
+            | ReadsLatest
             | Reads
             | Writes
             | Queues
@@ -255,7 +269,7 @@ impl HistoryBuilder<'_> {
         }
     }
 
-    fn update_attempt(&mut self, entry @ Entry { time, event, job, item, detail, origin, .. }: Entry) -> Option<()> {
+    fn update_attempt(&mut self, entry @ Entry { time, event, job, detail, .. }: Entry) -> Option<()> {
         let attempt = entry.attempt?;
         let is_private = self.history.legend.protocol.summary.has_private_writes();
         let position = self.history.entries.len();
@@ -265,16 +279,10 @@ impl HistoryBuilder<'_> {
             ended.last_entry = Some(position);
         }
         match event {
-            TraceEvent::Reads => {
-                let version = self.version_seen(attempt, item?);
-                self.history.attempts[attempt].reads.push(Read { item: item?, entry: position, time, version, origin });
-            }
-            TraceEvent::Writes => {
-                let version = self.write(attempt, entry)?;
-                if !is_private {
-                    self.publish(version);
-                }
-            }
+            TraceEvent::TakesSnapshot => self.history.attempts[attempt].snapshot = self.history.published.len(),
+            TraceEvent::ReadsLatest => _ = self.reading_latest.insert(attempt),
+            TraceEvent::Reads => self.read(attempt, entry)?,
+            TraceEvent::Writes => self.write(attempt, entry)?,
             TraceEvent::Commits => {
                 let committed = &mut self.history.attempts[attempt];
                 committed.writes_stand = true;
@@ -293,59 +301,9 @@ impl HistoryBuilder<'_> {
                 self.history.attempts[attempt].abort = Some((cause, conflict));
             }
             TraceEvent::Compensates => self.history.attempts[attempt].writes_stand = !is_private,
-            TraceEvent::Undoes => {
-                let History { attempts, versions, .. } = &mut self.history;
-                let newest = *attempts[attempt].writes.iter().rfind(|version| versions[**version].undone.is_none())?;
-                versions[newest].undone = Some(time);
-                match versions[newest].published?.1 {
-                    Some(replaced) => self.current.insert(versions[newest].item, replaced),
-                    None => self.current.remove(&versions[newest].item),
-                };
-            }
+            TraceEvent::Undoes => self.undo(attempt, time)?,
             _ => {}
         }
         Some(())
-    }
-
-    fn version_seen(&self, attempt: usize, item: Item) -> Option<usize> {
-        let History { legend, attempts, versions, .. } = &self.history;
-        let own = attempts[attempt].writes.iter().copied().rfind(|own| versions[*own].item == item);
-        let is_too_new =
-            |version: usize| versions[version].published.filter(|(nth, _)| *nth >= attempts[attempt].snapshot);
-        let mut seen = self.current.get(&item).copied();
-        while let Some((_, replaced)) = seen.filter(|_| legend.protocol.summary.has_snapshots()).and_then(is_too_new) {
-            seen = replaced;
-        }
-        own.filter(|_| legend.protocol.summary.has_private_writes()).or(seen)
-    }
-
-    fn write(&mut self, writer: usize, Entry { time, item, origin, .. }: Entry) -> Option<usize> {
-        let history = &mut self.history;
-        let item = item?;
-        let is_input =
-            |read: &&Read| history.graph.data[item.data].inputs.iter().any(|input| Access::may_touch(input, read.item));
-        let inputs = history.attempts[writer].reads.iter().filter(is_input);
-        let input =
-            inputs.min_by(|a, b| history.dates_from(a.version).total_cmp(&history.dates_from(b.version))).copied();
-        let dates_from = input.map_or(time, |input| history.dates_from(input.version));
-        history.attempts[writer].writes.push(history.versions.len());
-        history.versions.push(Version {
-            item,
-            writer,
-            written: time,
-            entry: history.entries.len(),
-            origin,
-            input,
-            dates_from,
-            published: None,
-            undone: None,
-        });
-        Some(history.versions.len() - 1)
-    }
-
-    fn publish(&mut self, version: usize) {
-        let History { versions, published, .. } = &mut self.history;
-        versions[version].published = Some((published.len(), self.current.insert(versions[version].item, version)));
-        published.push(version);
     }
 }

@@ -57,9 +57,8 @@ impl Payload {
             Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked => Self::WorkerAndItem,
             IsStale | IsInconsistent | IsUnrecovered | Overruns => Self::WorkerAndLimit,
             Ends | Begins | Commits | IsCondemned | Aborts | Compensates | Undoes | Recovers | GivesUp | Enters
-            | IsDeadlocked | IsReady | Runs | IsPreempted | Delays | AwaitsDevice | UsesDevice | IsServed => {
-                Self::Worker
-            }
+            | TakesSnapshot | ReadsLatest | IsDeadlocked | IsReady | Runs | IsPreempted | Delays | AwaitsDevice
+            | UsesDevice | IsServed => Self::Worker,
             controller_events!() => Self::Controllers,
         }
     }

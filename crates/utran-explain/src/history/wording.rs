@@ -1,9 +1,10 @@
 //! Puts the jobs, attempts, times and aborts of a history into words.
 
 use utran_design::quantity;
-use utran_graph::{Cause, Item, as_f64};
+use utran_graph::{AccessKind, Cause, Item, as_f64};
+use utran_patterns::TraceEvent;
 
-use super::{Attempt, Conflict, History, Job, JobState, Rank, WaitEdge};
+use super::{Attempt, Conflict, Entry, History, Job, JobState, Rank, WaitEdge};
 
 impl History<'_> {
     /// Names the actor of a job: `T`, or `T[2]` for a copy.
@@ -29,6 +30,23 @@ impl History<'_> {
 
     pub fn item_name(&self, item: Item) -> String {
         self.graph.item_name(item)
+    }
+
+    /// Names one part of a row, such as `account[3].balance`.
+    pub fn cell_name(&self, (item, part): (Item, usize)) -> String {
+        self.graph.part_name(item, part)
+    }
+
+    /// Says what a read or a write does, as in "inserts t[4]".
+    pub fn describe_access(&self, Entry { event, item, operation, .. }: &Entry) -> String {
+        let verb = match operation {
+            _ if *event == TraceEvent::Reads => "reads",
+            Some((AccessKind::Insert, _)) => "inserts",
+            Some((AccessKind::Delete, _)) => "deletes",
+            Some(_) | None => "writes",
+        };
+        let columns = item.zip(*operation).and_then(|(item, (_, it))| Some(self.graph.data.get(item.data)?.suffix(it)));
+        format!("{verb} {}{}", item.map(|item| self.item_name(item)).unwrap_or_default(), columns.unwrap_or_default())
     }
 
     pub fn time(&self, time: f64) -> String {
@@ -101,6 +119,12 @@ impl History<'_> {
             Some((Cause::Conflict, Some(Conflict::Overtaken(waits)))) => {
                 let (waiter, item, _) = names(*waits);
                 format!("under `{}`, since {waiter}, which is older, queues for {item} behind it", self.protocol())
+            }
+            Some((Cause::Conflict, Some(Conflict::Busy(Some(holder))))) => {
+                format!("since the database is busy with {}", self.job_name(*holder))
+            }
+            Some((Cause::Conflict, Some(Conflict::Busy(None)))) => {
+                "since it has read, and cannot write after the commit of another".into()
             }
             Some((Cause::Conflict, Some(Conflict::Invalid(item, rival)))) => {
                 format!("under `{}`, since {}", self.protocol(), self.why_invalid(attempt, *item, *rival))

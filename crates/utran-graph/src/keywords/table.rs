@@ -3,12 +3,12 @@
 //! A keyword's row is `Variant = "word", "help";`. An attribute's row is `Variant = "word", value, places, "help";`.
 
 use super::ValueKind::{
-    Commits, Consistency, CpuTime, Device, Duration, Integer, Items, Modes, Percent, Protocol, Recovery, Requirement,
-    Time, Tolerance, Word,
+    Columns, Commits, Consistency, CpuTime, Device, Duration, Flag, Integer, Items, Modes, Percent, Protocol, Recovery,
+    Requirement, Time, Tolerance, Word,
 };
 use super::{Attribute, Keyword, Place, Row, ValueKind};
 use crate::machines::Deferral;
-use crate::{Isolation, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word as _};
+use crate::{Isolation, Level, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word as _};
 
 macro_rules! table {
     (
@@ -60,6 +60,11 @@ macro_rules! table {
     };
 }
 
+/// Lists the places that come after these kinds of step.
+macro_rules! steps {
+    ($($step:ident),+) => { &[$(Place::Step(StepKeyword::$step)),+] };
+}
+
 const DATABASE: &[Place] = &[Place::Database];
 const DATA: &[Place] = &[Place::Data];
 const CHECK: &[Place] = &[Place::Check];
@@ -70,20 +75,14 @@ const SCHEDULED: &[Place] = &[Place::Sequence, Place::LoneTransaction, Place::Me
 const TRANSACTIONS: &[Place] = &[Place::LoneTransaction, Place::Member];
 const WORK_UNITS: &[Place] =
     &[Place::LoneTransaction, Place::Member, Place::ImmediateCompensation, Place::DeferredCompensation];
-const READS: &[Place] = &[Place::Step(StepKeyword::Read)];
-const INPUT_AND_OUTPUT: &[Place] =
-    &[Place::Step(StepKeyword::Read), Place::Step(StepKeyword::Write), Place::Step(StepKeyword::Commit)];
-const OPERATIONS: &[Place] = &[
-    Place::Step(StepKeyword::Begin),
-    Place::Step(StepKeyword::Read),
-    Place::Step(StepKeyword::Write),
-    Place::Step(StepKeyword::Compute),
-    Place::Step(StepKeyword::Commit),
-    Place::Step(StepKeyword::Abort),
-];
+const READS: &[Place] = steps![Read, Update, Scan];
+const INPUT_AND_OUTPUT: &[Place] = steps![Read, Write, Update, Scan, Insert, Delete, Commit];
+const OPERATIONS: &[Place] = steps![Begin, Read, Write, Update, Scan, Insert, Delete, Compute, Commit, Abort];
 
 const CONSISTENT_HELP: &str = "consistent x, y within T: what one attempt reads of them dates from within T";
 const FOR_HELP: &str = "for i in 1..3 { … }: repeats its steps";
+const LEVEL_HELP: &str =
+    "the isolation level that is asked of the database: read_committed, repeatable_read or serializable";
 const READ_LOCKS_HELP: &str = "how long a read keeps its lock: long, short or none";
 const RUN_HELP: &str = "run T: runs a transaction";
 const VALID_FOR_HELP: &str = "valid_for T: the age up to which a version is fresh";
@@ -96,7 +95,7 @@ table! {
             Const = "const", "const N = value: a constant, which `--set` can replace";
             Database = "database",
                 "database { … }: CPUs, scheduling, concurrency control and the isolation that is required";
-            Data = "data", "data x, or data cell[1..60]: an item or an array of them";
+            Data = "data", "data x, or data stock[1..9][1..60]: an item or a table of them";
             Modes = "modes", "modes cruise, landing: the system is in one of them, at first in the first";
             Device = "device", "device flash: something that operations wait for, one at a time";
             Consistent = "consistent", CONSISTENT_HELP;
@@ -120,11 +119,15 @@ table! {
             Begin = "begin", "starts the transaction";
             Read = "read", "read x: an operation that reads an item";
             Write = "write", "write x: an operation that writes an item";
+            Update = "update", "update x: a read and a write in one operation, as in SET v = v + 1";
+            Scan = "scan", "scan t[3..6]: reads the rows in a range, and which rows there are";
+            Insert = "insert", "insert t[k]: adds a row";
+            Delete = "delete", "delete t[k]: removes a row";
             Compute = "compute", "compute takes D: an operation that only needs a CPU";
             Commit = "commit", "ends the transaction, and its writes stand";
             Abort = "abort", "ends the transaction, and its `on_abort` follows";
             Delay = "delay", "delay D: waits without a CPU, and keeps its locks";
-            Pick = "pick", "pick r in 1..10: draws an index for the rest of the block";
+            Pick = "pick", "pick a, b in 1..10: draws different indices for the rest of the block";
             Enter = "enter", "enter landing: changes the mode at the commit";
             Choose = "choose", "choose { 9 => { … } 1 => { … } }: takes one branch, by weight";
             For = "for", FOR_HELP;
@@ -214,6 +217,10 @@ table! {
                 "whether a job can lose its CPU in the middle of an operation";
             Concurrency = "concurrency", Protocol, DATABASE, "the concurrency-control protocol";
             ReadLocks = "read_locks", Word(ReadLocks::WORDS), DATABASE, READ_LOCKS_HELP;
+            Level = "level", Word(Level::WORDS), DATABASE, LEVEL_HELP;
+            DeadlockTimeout = "deadlock_timeout", Time, DATABASE,
+                "deadlock_timeout T: how long PostgreSQL lets a wait last before it looks for a deadlock";
+            BusyTimeout = "busy_timeout", Time, DATABASE, "busy_timeout T: how long SQLite tries to get a busy database";
             OnDeadlock = "on_deadlock", Word(OnDeadlock::WORDS), DATABASE, "whether a deadlock is broken by an abort";
             Undo = "undo", CpuTime, DATABASE, "undo takes D: the CPU time to undo one write";
             Isolation = "isolation", Word(Isolation::WORDS), DATABASE, "the level whose anomalies must not happen";
@@ -222,6 +229,7 @@ table! {
         /// The attributes of a `data` declaration.
         DataAttribute {
             ValidFor = "valid_for", Time, DATA, VALID_FOR_HELP;
+            Columns = "columns", Columns, DATA, "columns name, balance: the parts of a row that a step can name";
             From = "from", Items, DATA,
                 "from y, z: a version is as old as the oldest of these that its writer has read";
         }
@@ -257,6 +265,8 @@ table! {
             RecoverWithin = "recover_within", Time, ACTORS_AND_MEMBERS,
                 "recover_within T: the time that each recovery may take";
             ReadLocks = "read_locks", Word(ReadLocks::WORDS), WORK_UNITS, READ_LOCKS_HELP;
+            Level = "level", Word(Level::WORDS), WORK_UNITS, LEVEL_HELP;
+            ReadOnly = "read_only", Flag, WORK_UNITS, "declares to the database that the transaction does not write";
             Consistent = "consistent", Consistency, WORK_UNITS, CONSISTENT_HELP;
         }
 
@@ -267,6 +277,8 @@ table! {
             Waits = "waits", Duration, INPUT_AND_OUTPUT,
                 "waits D on flash: the time that a device needs for it, with no CPU";
             On = "on", Device, INPUT_AND_OUTPUT, "After `waits`, on flash: the device that it queues for";
+            ForUpdate = "for_update", Flag, steps![Read], "read x for_update: takes the write's lock";
+            Immediate = "immediate", Flag, steps![Begin], "begin immediate: in SQLite, becomes the one writer at once";
         }
 
         /// The settings of a state machine.

@@ -102,7 +102,7 @@ impl SteadyState<'_> {
         let name = &data.name;
         let mode = self.in_this_mode();
         let subject =
-            if data.is_array { format!("the rows of `{name}` that are read are") } else { format!("`{name}` is") };
+            if data.is_array() { format!("the rows of `{name}` that are read are") } else { format!("`{name}` is") };
         let purpose = if needed.data == need.read.data { String::new() } else { format!(" for `{}`", judged.name) };
         let message = match writes_per_row > 0.0 {
             true => format!("{mode}{subject} refreshed too seldom{purpose} to stay fresh"),

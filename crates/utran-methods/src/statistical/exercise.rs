@@ -73,7 +73,7 @@ fn missing_situation(graph: &Graph, records: &Records, event: &Event) -> Option<
             let is_alone = graph.phenomena[*phenomenon].occurrences.len() == 1;
             (span, if is_alone { "no transaction of its actor ever ended" } else { "this event never happened" }.into())
         }
-        Event::Anomaly(anomaly) if graph.database.isolation.forbids().first() == Some(anomaly) => {
+        Event::Anomaly(anomaly) if graph.forbidden_anomalies().first() == Some(anomaly) => {
             (None, "no transaction ever committed".into())
         }
         Event::Deadlock => (None, "no transaction ever had to wait for a lock".into()),

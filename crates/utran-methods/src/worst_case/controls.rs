@@ -62,7 +62,7 @@ fn kind(spent_on: SpentOn) -> Kind {
     match spent_on {
         SpentOn::Offset => Kind::Offset,
         SpentOn::Gap | SpentOn::Jitter | SpentOn::Activity | SpentOn::Stimulus => Kind::Gap,
-        SpentOn::Begin | SpentOn::Read(_) | SpentOn::Write(_) | SpentOn::Compute | SpentOn::Commit => Kind::Work,
+        SpentOn::Begin | SpentOn::Access(..) | SpentOn::Compute | SpentOn::Commit => Kind::Work,
         SpentOn::Abort | SpentOn::Delay | SpentOn::Device | SpentOn::Retry | SpentOn::Undo => Kind::Work,
     }
 }
@@ -71,7 +71,7 @@ fn kind(spent_on: SpentOn) -> Kind {
 /// row to conflict with that step.
 fn named_rows(graph: &Graph) -> Vec<f64> {
     let accesses = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::accesses);
-    let fixed = accesses.filter(|access| access.row_count() == 1 && graph.data[access.data].is_array);
+    let fixed = accesses.filter(|access| access.row_count() == 1 && graph.data[access.data].is_array());
     let rows = BTreeSet::from_iter(fixed.map(|access| access.rows.start() - graph.data[access.data].rows.start()));
     rows.into_iter().take(MAX_FAVOURITES).map(|row| row as f64).collect()
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use utran_automata::Name;
 use utran_graph::Graph;
+use utran_graph::keywords::Keyword;
 use utran_patterns::{Drawn, SpentOn};
 use utran_sim::Occasion;
 
 use super::SteeredModel;
 
 /// The location at which a `choose` of the spec branches has a name that begins with this word.
-const FORK: &str = "fork";
+pub(super) const FORK: &str = "fork";
 
 impl SteeredModel<'_> {
     /// Returns a label for each site, such as `Control: read level`. Kept runs have these, so they are a stored format.
@@ -88,8 +89,7 @@ pub fn word(graph: &Graph, spent_on: SpentOn) -> String {
         SpentOn::Gap => "gap".into(),
         SpentOn::Jitter => "jitter".into(),
         SpentOn::Begin => "begin".into(),
-        SpentOn::Read(data) => format!("read {}", graph.data[data].name),
-        SpentOn::Write(data) => format!("write {}", graph.data[data].name),
+        SpentOn::Access(kind, data) => format!("{} {}", kind.keyword().word(), graph.data[data].name),
         SpentOn::Compute => "compute".into(),
         SpentOn::Commit => "commit".into(),
         SpentOn::Abort => "abort".into(),

@@ -30,7 +30,7 @@ impl Selection<'_> {
     /// Returns the summary of the selected protocol, and the names of the patterns that it may use. A statement that
     /// does not fit the protocol is an error.
     pub(super) fn summarize(&self, stated: &Stated, diagnostics: &mut Diagnostics) -> (Summary, HashSet<Name>) {
-        let Stated { guarantees, waiting, ceilings, validation } = stated;
+        let Stated { guarantees, waiting, ceilings, validation, one_writer, dialect, levels } = stated;
         let reached = self.reach();
         let reads_lock = self.is_on("READS_LOCK");
         let writes_lock = self.is_on("WRITES_LOCK");
@@ -44,6 +44,9 @@ impl Selection<'_> {
         };
         require(waiting.map(|it| it.span), locks, "lock");
         require(ceilings.map(|it| it.span), reached.may_use("ceilings"), "use `ceilings()`");
+        let level = levels.iter().flatten().map(|it| it.span).next();
+        require(level, self.is_on("SNAPSHOT_ON_DEMAND"), "have `SNAPSHOT_ON_DEMAND`");
+        require(level, stated.all_levels().is_some(), "state all three levels");
         require(validation.map(|it| it.span), reached.may_use("first_committer_wins"), "use `first_committer_wins()`");
 
         let ceilings = match ceilings {
@@ -70,6 +73,11 @@ impl Selection<'_> {
             },
             validation: validation.map_or(derived_validation, |stated| stated.value),
             guarantees: guarantees.map(|stated| stated.value),
+            takes_snapshots_on_demand: self.is_on("SNAPSHOT_ON_DEMAND"),
+            locks_database: self.is_on("LOCKS_DATABASE"),
+            has_one_writer: one_writer.is_some(),
+            levels: stated.all_levels(),
+            dialect: dialect.map(|stated| stated.value),
         };
         (summary, reached.patterns.into_keys().collect())
     }

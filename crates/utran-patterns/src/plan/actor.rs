@@ -66,7 +66,8 @@ impl<'a> Plan<'a> {
             let name = if actor.workers > 1 { format!("worker {worker} of {name}") } else { name.clone() };
             let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
             self.workers.push((actor_id, number.clone()));
-            let holdings = self.versions.reserve(actor, self.protocol.snapshot_reads, &name, &mut self.names);
+            let holdings =
+                self.versions.reserve(self.graph, actor, self.protocol.has_snapshots(), &name, &mut self.names);
             Job { actor, actor_id, name, number, holdings }
         });
         let copy = ActorCopy { actor, actor_id, jobs: jobs.collect(), name, number, ages };

@@ -120,7 +120,7 @@ impl Plan<'_> {
     /// Returns the condition under which what a step does is the event that a `forbid` lists.
     fn is_listed_event(&self, done: Observable, listed: &Act) -> Expr {
         let touches = |done: &Access, listed: &Access| {
-            if done.overlaps(listed) { self.is_among(done, listed) } else { false.into() }
+            if done.shares_a_value_with(listed) { self.is_among(done, listed) } else { false.into() }
         };
         match (listed, done) {
             (Act::Reads(listed), Observable::Read(done)) | (Act::Writes(listed), Observable::Write(done)) => {

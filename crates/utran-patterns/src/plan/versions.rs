@@ -3,9 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 use utran_automata::{Expr, Name, Operator};
-use utran_graph::{Access, Actor, Consistency, DataId, Event, Graph, Item, Time, Transaction};
+use utran_graph::{Access, AccessKind, Actor, Consistency, Data, DataId, Event, Graph, Item, Operation, Transaction};
 use utran_source::{Code, Diagnostic};
 
+use super::access::Cell;
 use super::work_unit::Unit;
 use super::{Identifiers, Numbering, Plan};
 use crate::instance::{Instance, chain};
@@ -76,13 +77,14 @@ impl Versions {
     /// Makes room for the versions that one more job of `actor` can hold on to.
     pub(super) fn reserve(
         &mut self,
+        graph: &Graph,
         actor: &Actor,
         has_snapshots: bool,
         worker: &str,
         names: &mut Identifiers,
     ) -> Holdings {
         let logging = actor.work_units().filter(|unit| self.is_logged(unit));
-        let entries = logging.map(|unit| unit.writes().count()).max();
+        let entries = logging.map(|unit| graph.parts_written_by(unit)).max();
         let Starts { logs, before_last_log, .. } = &mut self.of_workers;
         let entries_before = entries.map_or(self.entries.into(), |_| {
             let distance = self.entries - std::mem::replace(before_last_log, self.entries);
@@ -94,7 +96,8 @@ impl Versions {
                 unit.writes()
                     .chain(unit.reads().filter(|_| has_snapshots))
                     .filter(|access| tracked.serves(access))
-                    .count()
+                    .map(|access| graph.data[access.data].values(access.columns).count() * access.most_rows() as usize)
+                    .sum::<usize>()
             };
             self.pool_sizes[pool] += actor.work_units().map(held).max().unwrap_or(0);
         }
@@ -114,6 +117,10 @@ impl Versions {
 
     pub fn has_derivations(&self) -> bool {
         !self.derived.is_empty()
+    }
+
+    pub fn has_ages_of(&self, data: DataId) -> bool {
+        self.tracked.keys().any(|tracked| tracked.data() == data)
     }
 
     fn pinned_by(&self, transaction: &Transaction) -> IndexSet<Pinned> {
@@ -140,6 +147,8 @@ impl Plan<'_> {
     pub(super) fn plan_versions(&mut self) {
         let graph = self.graph;
         let mut rows = IndexMap::new();
+        let versions_of =
+            |data: &Data| self.rows.items_for(data.item_count()) * data.values(data.all_columns()).count();
         let work_units = || graph.actors.iter().flat_map(Actor::work_units);
         for pair in work_units().flat_map(|unit| &unit.consistency) {
             rows.extend(pair.items.map(|item| (Tracked::One(item), 1)));
@@ -150,12 +159,12 @@ impl Plan<'_> {
             if let Some((&Access { data, .. }, _)) = step.value.limited_read() {
                 let declared = &graph.data[data];
                 let tracked =
-                    if declared.is_array { Tracked::RestOf(data) } else { Tracked::One(Item { data, row: 0 }) };
-                rows.insert(tracked, declared.item_count() as usize);
+                    if declared.is_array() { Tracked::RestOf(data) } else { Tracked::One(Item { data, row: 0 }) };
+                rows.insert(tracked, versions_of(declared));
             }
         }
         let (derived, family_of) = families(graph, rows.keys().map(|tracked| tracked.data()));
-        rows.extend(family_of.keys().map(|&data| (Tracked::RestOf(data), graph.data[data].item_count() as usize)));
+        rows.extend(family_of.keys().map(|&data| (Tracked::RestOf(data), versions_of(&graph.data[data]))));
         let mut pools = IndexMap::<_, usize>::new();
         for (tracked, rows) in rows {
             let pool = pools.entry(family_of.get(&tracked.data()).map_or(tracked, |&head| Tracked::RestOf(head)));
@@ -216,8 +225,12 @@ impl Plan<'_> {
         Ok((declared, automata))
     }
 
-    pub(super) fn new_version(&self, unit: &Unit, n: usize, access: &Access) -> Option<Instance> {
-        let item = self.accessed(access);
+    pub(super) fn new_version(
+        &self,
+        unit: &Unit,
+        access: &Access,
+        Cell { number, item, .. }: &Cell,
+    ) -> Option<Instance> {
         let is_certain = access.rows.start() == access.rows.end();
         let rest = self.versions.number(Tracked::RestOf(access.data));
         let singled_out = self.versions.tracked.iter().filter_map(|(tracked, position)| match *tracked {
@@ -225,12 +238,16 @@ impl Plan<'_> {
             Tracked::One(_) | Tracked::RestOf(_) => None,
         });
         let pool = singled_out.fold(Expr::from(rest), |otherwise, (one, pool)| {
-            let is_it = if is_certain { true.into() } else { item.clone().binary(Operator::Equal, self.item(one)) };
+            let is_it =
+                if is_certain { true.into() } else { self.row_number(access).binary(Operator::Equal, self.item(one)) };
             is_it.choose(pool.into(), otherwise)
         });
         let Holdings { entries_before, pins } = &unit.job.holdings;
         let logged = |pattern| {
-            Instance::new(pattern).with("ITEM", item.clone()).with("N", n).with("LOG", entries_before.clone())
+            Instance::new(pattern)
+                .with("ITEM", item.clone())
+                .with("N", number.clone())
+                .with("LOG", entries_before.clone())
         };
         let new = (pool != Expr::Int(0))
             .then(|| logged("new_version").with("POOL", pool).with("MAY_BE_AGELESS", rest == 0 && !is_certain));
@@ -243,19 +260,23 @@ impl Plan<'_> {
     /// Returns a step of this pattern that works on the unit's undo log, or none if the unit has no log.
     pub(super) fn on_log(&self, pattern: &'static str, unit: &Unit) -> Vec<Instance> {
         let step = || Instance::new(pattern).with("LOG", unit.job.holdings.entries_before.clone());
-        Vec::from_iter((!self.protocol.private_writes && self.versions.is_logged(unit.transaction)).then(step))
+        Vec::from_iter((!self.protocol.has_private_writes() && self.versions.is_logged(unit.transaction)).then(step))
     }
 
-    pub(super) fn judge_read(&self, unit: &Unit, n: usize, access: &Access, valid_for: Option<Time>) -> Vec<Instance> {
+    /// Returns the steps that judge the age of one value that an operation has read. That is the `nth` of its
+    /// transaction.
+    pub(super) fn judge_read(&self, unit: &Unit, operation: &Operation, cell: &Cell, nth: usize) -> Vec<Instance> {
+        let Operation { kind, access, valid_for, .. } = operation;
+        let of_cell = |step: Instance| step.with("ITEM", cell.item.clone()).with("N", cell.number.clone());
+        let value_of = |item: Item| {
+            let data = &self.graph.data[item.data];
+            self.part_item(self.item(item), data.values(data.all_columns()).next().unwrap_or_default())
+        };
         let actor = unit.job.actor_id;
         let pins = &unit.job.holdings.pins;
         let freshness = valid_for.map(|limit| {
             let stale = self.property(&Event::Freshness { actor, data: access.data });
-            Instance::new("freshness")
-                .with("ITEM", self.accessed(access))
-                .with("N", n)
-                .with("LIMIT", self.timescale.time(limit))
-                .with("STALE", stale)
+            of_cell(Instance::new("freshness")).with("LIMIT", self.timescale.time(limit)).with("STALE", stale)
         });
         let pinned = self.versions.pinned_by(unit.transaction).into_iter().filter_map(|pinned| {
             let step = match pinned {
@@ -266,7 +287,7 @@ impl Plan<'_> {
                     .filter(|is_input| *is_input != false.into())
                     .map(|is_input| Instance::new("pin_input").with("IS_INPUT", is_input)),
             };
-            Some(step?.with("PIN", pins[&pinned].clone()).with("ITEM", self.accessed(access)).with("N", n))
+            Some(of_cell(step?).with("PIN", pins[&pinned].clone()).with("ROW_NUMBER", self.row_number(access)))
         });
         let pairs =
             unit.transaction.consistency.iter().filter(|pair| pair.items.iter().any(|item| access.may_touch(*item)));
@@ -274,16 +295,18 @@ impl Plan<'_> {
             Instance::new("judge_pair")
                 .with("APART", Expr::Name(self.versions.pairs[pair].clone()))
                 .with("LIMIT", self.timescale.time(within))
-                .with("X", self.item(x))
+                .with("X", value_of(x))
                 .with("X_PIN", pins[&Pinned::LatestRead(x)].clone())
-                .with("Y", self.item(y))
+                .with("Y", value_of(y))
                 .with("Y_PIN", pins[&Pinned::LatestRead(y)].clone())
                 .with("INCONSISTENT", self.property(&Event::consistency(actor, [x, y])))
         });
         let compared = || unit.transaction.consistency.iter().flat_map(|pair| pair.items);
         let is_compared = |access: &Access| compared().any(|item| access.may_touch(item));
-        let later = unit.transaction.all_steps().filter(|step| step.value.access().is_some()).skip(n);
-        let is_last = is_compared(access) && !later.filter_map(|step| step.value.read()).any(is_compared);
+        let later = unit.transaction.all_steps().filter(|step| step.value.access().is_some()).skip(nth);
+        let is_last = *kind != AccessKind::Scan
+            && is_compared(access)
+            && !later.filter_map(|step| step.value.read()).any(is_compared);
         let spent = IndexSet::<_>::from_iter(compared().filter(|_| is_last).map(Pinned::LatestRead));
         let unpinned = spent.into_iter().map(|pinned| Instance::new("unpin_early").with("PIN", pins[&pinned].clone()));
         freshness.into_iter().chain(pinned).chain(judged).chain(unpinned).collect()

@@ -2,14 +2,16 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, Action, Arithmetic, Branch, Cause, Event, Handler, Index, Item, PhenomenonId, Pick, ReadLocks, Recovery,
-    Retry, Step, Transaction, Wait, as_f64,
+    Access, AccessKind, Action, Branch, Cause, Comparison, Event, Handler, IndexRange, Item, PhenomenonId, Pick,
+    Recovery, Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 
+use super::access::Progress;
 use super::actor::{Job, watch_step};
 use super::classify::{aborts_early, is_firm, is_requested, undoes};
 use super::forbid::Observable;
+use super::rows::value;
 use super::{Plan, part_of_spec};
 use crate::instance::{Argument, Instance, chain};
 use crate::legend::UnitLegend;
@@ -35,7 +37,7 @@ pub struct Unit<'a> {
 
 impl Unit<'_> {
     /// Returns whether its deadline must leave time for a rollback.
-    fn aborts_early(&self) -> bool {
+    pub fn aborts_early(&self) -> bool {
         let is_rolled_back = self.transaction.handlers.iter().any(|handler| undoes(&handler.recovery));
         aborts_early(self.job.actor) && self.kind == Kind::Ordinary && is_rolled_back
     }
@@ -124,13 +126,19 @@ impl Plan<'_> {
         let instance = skeleton
             .with("JOB", job.number.clone())
             .with("UNIT", number.clone())
-            .with("WRITES", transaction.writes().count())
-            .with("DRAWS_ROWS", transaction.accesses().any(|access| access.index.is_none()))
+            .with("WRITES", self.graph.parts_written_by(transaction))
+            .with("DRAWS_ROWS", transaction.accesses().any(|access| self.is_looked_up(access)))
+            .with("DRAWS_INDICES", transaction.accesses().any(|access| self.draws_indices(access)))
+            .with("SCANS_ROWS", transaction.operations().any(|operation| operation.kind == AccessKind::Scan))
+            .with(
+                "PICKS_TOGETHER",
+                transaction.all_steps().filter_map(|step| step.value.pick()).any(|it| it.rivals > 0),
+            )
             .with("PICKS", transaction.all_steps().filter(|step| step.value.pick().is_some()).count())
             .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
             .with("ABORTS", self.property(&Event::Aborts(job.actor_id)))
-            .with("STEPS", self.steps(unit, &transaction.steps, &mut 0)?)
+            .with("STEPS", self.steps(unit, &transaction.steps, &mut Progress::default())?)
             .with("ON_COMMIT", chain(on_commit))
             .with("FOLLOWERS", chain(followers))
             .with("ON_ABORT", chain(on_abort))
@@ -173,117 +181,73 @@ impl Plan<'_> {
             .with("COMPLETION", self.property(&Event::Completion(unit.job.actor_id))))
     }
 
-    /// Returns the chain of patterns for some steps. `accesses` counts the reads and writes that come earlier in the
-    /// text.
-    fn steps(&mut self, unit: &Unit, steps: &[Step], accesses: &mut usize) -> Planned<Argument> {
+    /// Returns the chain of patterns for some steps.
+    fn steps(&mut self, unit: &Unit, steps: &[Step], progress: &mut Progress) -> Planned<Argument> {
         let mut instances = Vec::new();
         for step in steps {
-            *accesses += usize::from(step.value.access().is_some());
-            let recalled = || Instance::new("recall_row").with("N", *accesses);
-            let drawn = self.draw(step).filter(|_| step.value.access().is_some());
-            instances.extend(drawn.map(|drawn| if self.protocol.snapshot_reads { recalled() } else { drawn }));
-            instances.push(self.step(unit, step, accesses)?.at(step.span));
+            instances
+                .extend(self.step(unit, &step.value, progress)?.into_iter().map(|instance| instance.at(step.span)));
         }
         Ok(chain(instances))
     }
 
-    /// Returns the step that draws the row which `step` leaves to chance, if it leaves one.
-    fn draw(&self, step: &Step) -> Option<Instance> {
-        let draw = match (step.value.pick(), step.value.access()) {
-            (Some(pick), _) => self.picked(pick),
-            (None, Some(Access { data, rows, index: None })) => {
-                let [first, last] = [rows.start(), rows.end()].map(|&row| self.item(Item { data: *data, row }));
-                Instance::new("any_row").with("FIRST_ITEM", first).with("LAST_ITEM", last)
-            }
-            (None, Some(Access { index: Some(_), .. }) | None) => return None,
-        };
-        Some(draw.at(step.span))
-    }
-
-    /// Returns the steps that draw every row and announce every access when an attempt begins. Its snapshot then has to
-    /// keep only the versions that it can ask for. No draw depends on what happens in between, so this changes no odds.
-    fn announcements(&self, transaction: &Transaction) -> Vec<Instance> {
-        let (accesses, others): (Vec<_>, Vec<_>) =
-            transaction.all_steps().partition(|step| step.value.access().is_some());
-        let announced = (1_usize..).zip(accesses).flat_map(|(n, step)| {
-            let announce = step.value.access().map(|access| {
-                let is_write = step.value.write().is_some();
-                Instance::new("announce").with("N", n).with("ITEM", self.accessed(access)).with("IS_WRITE", is_write)
-            });
-            self.draw(step).into_iter().chain(announce)
-        });
-        others.into_iter().filter_map(|step| self.draw(step)).chain(announced).collect()
-    }
-
-    fn step(&mut self, unit: &Unit, Step { value: action, .. }: &Step, accesses: &mut usize) -> Planned<Instance> {
-        let n = *accesses;
+    fn step(&mut self, unit: &Unit, action: &Action, progress: &mut Progress) -> Planned<Vec<Instance>> {
+        let transaction = unit.transaction;
         let time = action.duration();
-        let timed = |this: &Self, pattern, spent_on| {
-            Instance::new(pattern)
-                .with("TAKES_TIME", time.is_some())
+        let timed = |this: &Self, step: Instance, spent_on| {
+            step.with("TAKES_TIME", time.is_some())
                 .with("TIME", this.optional_delay(time, spent_on))
                 .with("WAITS", chain(action.wait().map(|wait| this.wait(wait))))
         };
         Ok(match action {
-            Action::Begin(_) => timed(self, "begin", SpentOn::Begin)
-                .with("PRIORITY", self.priority(unit.transaction))
-                .with(
-                    "FORESEEN",
-                    chain(if self.protocol.snapshot_reads { self.announcements(unit.transaction) } else { Vec::new() }),
-                )
-                .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation),
-            Action::Compute(_) => timed(self, "compute", SpentOn::Compute),
-            Action::Delay(_) => timed(self, "delay", SpentOn::Delay),
-            Action::Enter(mode) => Instance::new("enter").with("MODE", self.modes[*mode].clone()),
-            Action::Commit { takes: _, waits: _ } => timed(self, "commit", SpentOn::Commit),
-            Action::Abort(_) => timed(self, "abort", SpentOn::Abort),
-            Action::Read { access, valid_for, takes: _, waits: _ } => {
-                let lock = match unit.transaction.read_locks {
-                    ReadLocks::Long => Some(true),
-                    ReadLocks::Short => Some(false),
-                    ReadLocks::None => None,
-                };
-                let is_long = lock.filter(|_| self.protocol.reads_lock);
-                let observed =
-                    [self.judge_read(unit, n, access, *valid_for), self.notify(unit, Observable::Read(access))?]
-                        .concat();
-                timed(self, "read", SpentOn::Read(access.data))
-                    .with("ITEM", self.accessed(access))
-                    .with("N", n)
-                    .with("LONG_LOCK", is_long == Some(true))
-                    .with("SHORT_LOCK", is_long == Some(false))
-                    .with("OBSERVED", chain(observed))
+            Action::Begin(_) => {
+                let foreseen = if self.protocol.has_snapshots() { self.announcements(transaction) } else { Vec::new() };
+                let begin = timed(self, self.with_level(Instance::new("begin"), transaction), SpentOn::Begin)
+                    .with("PRIORITY", self.priority(transaction))
+                    .with("FORESEEN", chain(foreseen))
+                    .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
+                    .with("IS_READ_ONLY", transaction.is_read_only)
+                    .with("MAY_WRITE", transaction.may_write())
+                    .with("BEGINS_IMMEDIATELY", transaction.begins_immediately);
+                vec![begin]
             }
-            Action::Write { access, takes: _, waits: _ } => {
-                let observed =
-                    self.new_version(unit, n, access).into_iter().chain(self.notify(unit, Observable::Write(access))?);
-                timed(self, "write", SpentOn::Write(access.data))
-                    .with("ITEM", self.accessed(access))
-                    .with("N", n)
-                    .with("RESERVES_UNDO", unit.aborts_early() && !self.protocol.private_writes)
-                    .with("OBSERVED", chain(observed))
+            Action::Compute(_) => vec![timed(self, Instance::new("compute"), SpentOn::Compute)],
+            Action::Delay(_) => vec![timed(self, Instance::new("delay"), SpentOn::Delay)],
+            Action::Enter(mode) => vec![Instance::new("enter").with("MODE", self.modes[*mode].clone())],
+            Action::Commit { takes: _, waits: _ } => {
+                vec![Instance::new("before_commit"), timed(self, Instance::new("commit"), SpentOn::Commit)]
             }
-            Action::Pick(pick) => self.picked(pick),
+            Action::Abort(_) => vec![timed(self, Instance::new("abort"), SpentOn::Abort)],
+            Action::Access(operation) => {
+                let (mut steps, step) = self.operation(unit, operation, progress)?;
+                steps.push(timed(self, step, SpentOn::Access(operation.kind, operation.access.data)));
+                steps
+            }
+            Action::Pick(pick) => vec![self.picked(pick)],
             Action::Choose(branches) => {
                 let mut possible = Vec::new();
-                for Branch { weight, steps } in branches {
-                    let branch = Instance::new("branch")
-                        .with("WEIGHT", *weight)
-                        .with("STEPS", self.steps(unit, steps, accesses)?);
+                for Branch { weight, condition: comparison, steps } in branches {
+                    let branch =
+                        comparison.as_ref().map_or_else(|| Instance::new("branch").with("WEIGHT", *weight), condition);
+                    let branch = branch.with("STEPS", self.steps(unit, steps, progress)?);
                     // A proof ignores weights, so a branch that has none must not be there.
                     possible.extend((*weight > 0).then_some(branch));
                 }
-                Instance::new("choose").with("BRANCHES", Argument::Alternatives(possible))
+                let pattern = if branches[0].condition.is_some() { "decide_by_picks" } else { "choose" };
+                vec![Instance::new(pattern).with("BRANCHES", Argument::Alternatives(possible))]
             }
         })
     }
 
     /// Whoever steers a run may pick any row, however unlikely it is.
-    fn picked(&self, Pick { number, rows, skew }: &Pick) -> Instance {
+    pub(super) fn picked(&self, Pick { number, range, rivals, skew }: &Pick) -> Instance {
         Instance::new("pick")
             .with("N", *number)
-            .with("LOW", *rows.start())
-            .with("HIGH", *rows.end())
+            .with("LOW", value(&range.first.index))
+            .with("HIGH", value(&range.last.index))
+            .with("RIVALS", *rivals)
+            .with("IS_BOUND_PICKED", *range != IndexRange::fixed(&range.values()))
+            .with("MOST_VALUES", *range.lengths.end())
             .with("SKEWED", *skew != 0.into() && !self.timescale.is_steered())
             .with("SKEW", Expr::Real(as_f64(*skew)))
     }
@@ -302,34 +266,12 @@ impl Plan<'_> {
         if listed.index.is_none() || access.rows == listed.rows {
             return true.into();
         }
-        self.accessed(access).binary(Operator::Equal, self.item(Item { data: listed.data, row: *listed.rows.start() }))
-    }
-
-    /// Returns the number of the item that a step works on.
-    pub(super) fn accessed(&self, Access { data, index, .. }: &Access) -> Expr {
-        match index {
-            None => Expr::name("any_item"),
-            Some(Index::Fixed(row)) => self.item(Item { data: *data, row: *row }),
-            Some(index @ (Index::Picked(_) | Index::Computed(..))) => {
-                self.row_zero[*data].clone().binary(Operator::Add, row(index))
-            }
-        }
+        self.row_number(access)
+            .binary(Operator::Equal, self.item(Item { data: listed.data, row: *listed.rows.start() }))
     }
 }
 
-fn row(index: &Index) -> Expr {
-    match index {
-        Index::Fixed(row) => Expr::Int(*row),
-        Index::Picked(number) => Expr::name("picked").at((*number).into()),
-        Index::Computed(op, operands) => {
-            let op = match op {
-                Arithmetic::Add => Operator::Add,
-                Arithmetic::Subtract => Operator::Subtract,
-                Arithmetic::Multiply => Operator::Multiply,
-                Arithmetic::Divide => Operator::Divide,
-                Arithmetic::Remainder => Operator::Remainder,
-            };
-            row(&operands[0]).binary(op, row(&operands[1]))
-        }
-    }
+/// Returns a branch that is taken if the comparison holds. It still needs its steps.
+pub fn condition(Comparison { smaller, larger }: &Comparison) -> Instance {
+    Instance::new("branch_if").with("CONDITION", value(smaller).binary(Operator::Less, value(larger)))
 }

@@ -111,7 +111,7 @@ impl Site {
     }
 
     /// Draws a value to try. The ends of a range come up far more often than chance would have them.
-    pub(crate) fn any(&self, dice: &mut Dice, count: usize) -> f64 {
+    pub fn any(&self, dice: &mut Dice, count: usize) -> f64 {
         match self.kind {
             Kind::Work | Kind::Offset | Kind::Gap | Kind::Pace => {
                 let between = self.harsh + (self.mild - self.harsh) * dice.share();

@@ -2,51 +2,157 @@
 
 use std::ops::RangeInclusive;
 
-use utran_graph::{Access, Arithmetic, Consistency, DataId, Index, Item, limits};
-use utran_source::{Code, Span};
+use utran_graph::{
+    Access, AccessKind, Arithmetic, BoundedIndex, Columns, Consistency, Data, DataId, Index, IndexRange, Item,
+    Subscript, limits,
+};
+use utran_source::{Code, Diagnostic, Span, one_of};
 
 use super::Lowering;
 use super::value::Value;
-use crate::ast;
+use crate::ast::{self, Expr, ExprKind};
 
 impl<'a> Lowering<'a> {
-    pub(super) fn access(&mut self, item: &'a ast::Item) -> Option<Access> {
+    /// Lowers what a step of this kind works on.
+    pub(super) fn operand(&mut self, kind: AccessKind, item: &'a ast::Item) -> Option<Access> {
+        if let Some(column) = item.columns.first().filter(|_| kind.changes_presence()) {
+            return self.fail(Code::Misplaced, column.span, "a row comes and goes as a whole", "leave the column out");
+        }
+        let access = self.access(item, kind == AccessKind::Scan)?;
+        if kind != AccessKind::Scan {
+            return Some(access);
+        }
+        if access.is_drawn() {
+            let hint = "pick the index first, or leave the last indices out to cover all their values";
+            return self.fail(Code::Misplaced, item.span, "a scan cannot have `any`", hint);
+        }
+        if access.most_rows() > limits::SCANNED_ROWS {
+            let message =
+                format!("this can cover {} rows, and a scan has at most {}", access.most_rows(), limits::SCANNED_ROWS);
+            let hint = "give the range a length, as in `t[k..k + 19]`, or let one row stand for many";
+            return self.fail(Code::Limit, item.span, message, hint);
+        }
+        let was_within = self.scanned_rows <= limits::SCANNED_ROWS_IN_ALL;
+        self.scanned_rows += access.most_rows() * self.copies as i64;
+        if was_within && self.scanned_rows > limits::SCANNED_ROWS_IN_ALL {
+            let message = format!("the scans of all workers cover more than {} rows", limits::SCANNED_ROWS_IN_ALL);
+            return self.fail(Code::Limit, item.span, message, "use shorter ranges, or fewer copies and workers");
+        }
+        Some(access)
+    }
+
+    /// Lowers what an event of a `forbid` is about.
+    pub(super) fn listed(&mut self, item: &'a ast::Item) -> Option<Access> {
+        let access = self.access(item, false)?;
+        if access.is_drawn() && access.key.iter().any(|subscript| matches!(subscript, Subscript::One(_))) {
+            let message = "this is neither one row nor the whole table";
+            return self.fail(Code::WrongKind, item.span, message, "write `any` for every index, or for none");
+        }
+        Some(access)
+    }
+
+    /// Lowers an item. Only a scan can have ranges, and an index that it leaves out stands for all its values.
+    fn access(&mut self, item: &'a ast::Item, is_scan: bool) -> Option<Access> {
         let name = &item.name.value;
         let Some((position, _, declared)) = self.data.get_full(name.as_str()) else {
             let known = |this: &Self| this.data.keys().copied().collect();
             return self.unknown("data item", &item.name, known, &format!("declare it with `data {name}`"));
         };
-        let data = DataId::from(position);
-        let (is_array, all) = declared.as_ref().map(|declared| (declared.is_array, declared.rows.clone()))?;
-        let expr = match &item.index {
-            None if is_array => {
-                let hint = format!("name one row, like `{name}[{}]`, or write `{name}[any]`", all.start());
-                return self.fail(Code::WrongKind, item.span, format!("`{name}` is an array"), hint);
-            }
-            None => return Some(Access { data, index: Some(Index::Fixed(0)), rows: all }),
-            Some(_) if !is_array => {
-                let hint = format!("leave the index out, or declare `data {name}[1..10]`");
-                return self.fail(Code::WrongKind, item.span, format!("`{name}` is not an array"), hint);
-            }
-            Some(expr) if self.is_any(expr) => {
-                return Some(Access { data, index: None, rows: all });
-            }
-            Some(expr) => expr,
+        let declared = Data { inputs: Vec::new(), ..declared.as_ref()?.clone() };
+        let (given, wanted) = (item.key.len(), declared.dimensions.len());
+        let example = |index: &dyn Fn(&RangeInclusive<i64>) -> String| {
+            declared.dimensions.iter().fold(name.clone(), |text, values| format!("{text}[{}]", index(values)))
         };
-        let value = self.evaluate(expr)?;
-        let (index, rows) = self.as_index(&value, expr.span)?;
+        if wanted == 0 && given > 0 {
+            let hint = format!("leave the index out, or declare `data {name}[1..10]`");
+            return self.fail(Code::WrongKind, item.span, format!("`{name}` is not an array"), hint);
+        }
+        if given > wanted || given < wanted && !is_scan {
+            let [first, any] = [example(&|values| values.start().to_string()), example(&|_| "any".into())];
+            let message = match (given, wanted) {
+                (0, _) => format!("`{name}` is an array"),
+                (_, 1) => format!("`{name}` has one index, not {given}"),
+                _ => format!("`{name}` has {wanted} indices, not {given}"),
+            };
+            return self.fail(
+                Code::WrongKind,
+                item.span,
+                message,
+                format!("name one row, like `{first}`, or write `{any}`"),
+            );
+        }
+        let key = declared.dimensions.iter().enumerate().map(|(nth, values)| match item.key.get(nth) {
+            Some(expr) => self.subscript(expr, values, name, is_scan),
+            None => Some(Subscript::All(IndexRange::fixed(values))),
+        });
+        let key = key.collect::<Option<_>>()?;
+        let columns = self.columns_of(item, &declared)?;
+        Some(Access::new(DataId::from(position), &declared, key, columns))
+    }
+
+    fn subscript(&mut self, expr: &'a Expr, all: &RangeInclusive<i64>, name: &str, is_scan: bool) -> Option<Subscript> {
+        if self.is_any(expr) {
+            return Some(Subscript::Any(all.clone()));
+        }
+        let value = if matches!(expr.value, ExprKind::Range(_)) { None } else { Some(self.evaluate(expr)?) };
+        let subscript = match value {
+            None | Some(Value::Range(..)) if is_scan => Subscript::All(self.index_range(expr)?),
+            None => return self.fail(Code::WrongKind, expr.span, "only a `scan` covers a range", "name one row"),
+            Some(value) => Subscript::One(self.as_index(&value, expr.span)?),
+        };
+        let rows = subscript.values();
         if let Some(outside) = [rows.start(), rows.end()].into_iter().find(|row| !all.contains(row)) {
             let verb = if rows.start() == rows.end() { "is" } else { "can be" };
             let hint = format!("`{name}` has the rows {}..{}", all.start(), all.end());
             return self.fail(Code::BadValue, expr.span, format!("this index {verb} {outside}, which is no row"), hint);
         }
-        Some(Access { data, index: Some(index), rows })
+        Some(subscript)
+    }
+
+    fn columns_of(&mut self, item: &ast::Item, declared: &Data) -> Option<Columns> {
+        let known = || declared.columns.iter().map(String::as_str);
+        let mut columns = 0;
+        for ast::Name { value: column, span } in &item.columns {
+            let position = known().position(|name| name == column).ok_or_else(|| {
+                let hint = match declared.columns.is_empty() {
+                    true => format!("declare it in `data {}`, with `{{ columns {column} }}`", declared.name),
+                    false => format!("name {}", one_of(known())),
+                };
+                Diagnostic::unknown("column", column, *span, known(), hint)
+            });
+            columns |= 1 << self.diagnostics.keep(position)?;
+        }
+        Some(if item.columns.is_empty() { declared.all_columns() } else { Columns(columns) })
+    }
+
+    /// Refuses data with columns where the age of a row is compared or handed on.
+    fn ensure_one_age(&mut self, ast::Name { value: name, span }: &ast::Name, keyword: &str) -> Option<()> {
+        if self.data.get(name.as_str()).is_some_and(|data| data.as_ref().is_some_and(|data| !data.columns.is_empty())) {
+            let message = format!("`{keyword}` cannot be used with `{name}`, which has columns");
+            return self.fail(Code::WrongKind, *span, message, "declare the column that is meant as data of its own");
+        }
+        Some(())
+    }
+
+    /// Lowers one input of derived data. An array's name alone stands for all its rows.
+    fn input(&mut self, item: &'a ast::Item) -> Option<Access> {
+        self.ensure_one_age(&item.name, "from")?;
+        match self.data.get_full(item.name.value.as_str()) {
+            Some((position, _, Some(array))) if item.key.is_empty() && item.columns.is_empty() => {
+                let key = array.dimensions.iter().cloned().map(Subscript::Any).collect();
+                Some(Access::new(DataId::from(position), array, key, array.all_columns()))
+            }
+            _ => self.listed(item),
+        }
     }
 
     /// Lowers the inputs of derived data. All data must be declared first, since an input may come after what is made
     /// from it.
     pub(super) fn derive_data(&mut self) {
         for declared in &self.file.data {
+            if !declared.inputs.is_empty() {
+                self.ensure_one_age(&declared.name, "from");
+            }
             if let Some(extra) = declared.inputs.get(limits::INPUTS) {
                 let message = format!("an item is derived from at most {} others", limits::INPUTS);
                 self.report(Code::Limit, extra.span, message, "name a whole array in place of its rows");
@@ -55,16 +161,6 @@ impl<'a> Lowering<'a> {
             if let Some(Some(data)) = self.data.get_mut(declared.name.value.as_str()) {
                 data.inputs = inputs;
             }
-        }
-    }
-
-    /// Lowers one input of derived data. An array's name alone stands for all its rows.
-    fn input(&mut self, item: &'a ast::Item) -> Option<Access> {
-        match self.data.get_full(item.name.value.as_str()) {
-            Some((position, _, Some(array))) if array.is_array && item.index.is_none() => {
-                Some(Access { data: DataId::from(position), index: None, rows: array.rows.clone() })
-            }
-            _ => self.access(item),
         }
     }
 
@@ -83,7 +179,8 @@ impl<'a> Lowering<'a> {
         let mut earlier = Vec::new();
         let mut pairs = Vec::new();
         for written in items {
-            let Access { data, index: Some(Index::Fixed(row)), .. } = self.access(written)? else {
+            self.ensure_one_age(&written.name, "consistent")?;
+            let Access { data, index: Some(Index::Fixed(row)), .. } = self.listed(written)? else {
                 return self.fail(
                     Code::WrongKind,
                     written.span,
@@ -109,8 +206,8 @@ impl<'a> Lowering<'a> {
         right: &Value,
         span: Span,
     ) -> Option<Value> {
-        let (left, a) = self.as_index(left, span)?;
-        let (right, b) = self.as_index(right, span)?;
+        let BoundedIndex { index: left, values: a } = self.as_index(left, span)?;
+        let BoundedIndex { index: right, values: b } = self.as_index(right, span)?;
         let [a_low, a_high] = [*a.start(), *a.end()];
         let [b_low, b_high] = [*b.start(), *b.end()];
         let (low, high) = match op {
@@ -145,10 +242,12 @@ impl<'a> Lowering<'a> {
         Some(Value::Picked(index.into(), low..=high))
     }
 
-    fn as_index(&mut self, value: &Value, span: Span) -> Option<(Index, RangeInclusive<i64>)> {
+    pub(super) fn as_index(&mut self, value: &Value, span: Span) -> Option<BoundedIndex> {
         match (value, value.as_integer()) {
-            (Value::Picked(index, rows), _) => Some((Index::clone(index), rows.clone())),
-            (_, Some(row)) => Some((Index::Fixed(row), row..=row)),
+            (Value::Picked(index, values), _) => {
+                Some(BoundedIndex { index: Index::clone(index), values: values.clone() })
+            }
+            (_, Some(row)) => Some(BoundedIndex::fixed(row)),
             _ => self.wrong_kind(span, "a whole number as an index", value, "3"),
         }
     }

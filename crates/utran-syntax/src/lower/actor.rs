@@ -116,7 +116,8 @@ impl<'a> Lowering<'a> {
                 // These have been lowered above.
                 Key::Copies | Key::Workers | Key::Period | Key::Interarrival | Key::Offset | Key::After => {}
                 // These are lowered with the actor's transactions.
-                Key::Priority | Key::OnAbort | Key::RecoverWithin | Key::ReadLocks | Key::Consistent => {}
+                Key::Priority | Key::OnAbort | Key::RecoverWithin | Key::Consistent => {}
+                Key::ReadLocks | Key::Level | Key::ReadOnly => {}
             }
         }
         if let (Some(firm), None) = (settings.get(Key::OnDeadline), settings.get(Key::Deadline))
@@ -211,8 +212,7 @@ impl<'a> Lowering<'a> {
                     Activity::Run(script.transactions.get_index_of(&key)?)
                 }
                 StepKind::Begin(_)
-                | StepKind::Read(..)
-                | StepKind::Write(..)
+                | StepKind::Access(..)
                 | StepKind::Compute(_)
                 | StepKind::Commit(_)
                 | StepKind::Abort(_)

@@ -1,17 +1,16 @@
 //! One transaction or compensation, for given arguments.
 
-use num_traits::Signed;
 use utran_graph::keywords::{Attribute, Clause, Place, RoutineAttribute, StepKeyword};
 use utran_graph::{
-    Action, Branch, Cause, Duration, Handler, Index, Number, Pick, Recovery, Retry, Step, Time, Transaction, Wait,
+    AccessKind, Action, Branch, Cause, Duration, Handler, Operation, Recovery, Retry, Step, Time, Transaction, Wait,
     limits,
 };
 use utran_source::{Code, Span};
 
-use super::Lowering;
 use super::settings::Settings;
 use super::value::Value;
-use crate::ast::{self, Call, Expr, Name, Routine, RoutineKind, Setting, StepKind, Values};
+use super::{Lowering, at};
+use crate::ast::{self, Call, Name, Routine, RoutineKind, Setting, StepKind, Values};
 use crate::scope::Bindings;
 
 /// What a transaction takes over from whatever runs it, unless it states its own.
@@ -27,6 +26,7 @@ struct Clauses {
     takes: Option<Duration>,
     waits: Option<Wait>,
     valid_for: Option<Time>,
+    is_for_update: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -39,9 +39,12 @@ impl<'a> Lowering<'a> {
         let Inherited { priority, recover_within } = self.inherited(settings, outer);
         let read_locks =
             settings.get(RoutineAttribute::ReadLocks).and_then(|word| self.word(word, RoutineAttribute::ReadLocks));
+        let level = settings.get(RoutineAttribute::Level);
+        let level = level.and_then(|word| Some(at(word, self.word(word, RoutineAttribute::Level)?)));
+        let is_immediate = |step: &ast::Step| matches!(&step.value, StepKind::Begin(clauses) if clauses.iter().any(|it| it.key.value == Clause::Immediate));
         let handlers = self.handlers(routine, priority);
         let own_pairs = self.pairs(&routine.consistent);
-        self.picks = 0;
+        self.picks.clear();
         let steps = self.steps(&routine.steps)?;
         let mut transaction = Transaction {
             name: routine.name.value.clone(),
@@ -49,6 +52,9 @@ impl<'a> Lowering<'a> {
             span: routine.name.span,
             priority,
             read_locks: read_locks.unwrap_or(self.read_locks),
+            level: level.or(self.level),
+            is_read_only: settings.get(RoutineAttribute::ReadOnly).is_some(),
+            begins_immediately: routine.steps.iter().any(is_immediate),
             deadline: None,
             recover_within,
             consistency: Vec::new(),
@@ -149,13 +155,15 @@ impl<'a> Lowering<'a> {
             }
         };
         self.count_work(values.len(), span)?;
-        values.into_iter().try_for_each(|value| {
-            let outside = self.locals.depth();
-            self.locals.bind(&name.value, value);
-            let outcome = body(self);
-            self.locals.leave(outside);
-            outcome
-        })
+        values.into_iter().try_for_each(|value| self.with_local(name, value, &mut body))
+    }
+
+    pub(super) fn with_local<T>(&mut self, name: &'a Name, value: Value, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outside = self.locals.depth();
+        self.locals.bind(&name.value, value);
+        let lowered = lower(self);
+        self.locals.leave(outside);
+        lowered
     }
 
     fn handlers(&mut self, routine: &'a Routine, priority: i64) -> Option<Vec<Handler>> {
@@ -208,7 +216,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers a block of steps. A pick is in scope until the end of its block.
-    fn steps(&mut self, written: &'a [ast::Step]) -> Option<Vec<Step>> {
+    pub(super) fn steps(&mut self, written: &'a [ast::Step]) -> Option<Vec<Step>> {
         let outside = self.locals.depth();
         let mut steps = Vec::new();
         let outcome = self.each(written, |this, step| this.step(step, &mut steps));
@@ -222,30 +230,37 @@ impl<'a> Lowering<'a> {
             StepKind::Begin(clauses) => Action::Begin(self.clauses(clauses, keyword).takes),
             StepKind::Compute(clauses) => Action::Compute(self.clauses(clauses, keyword).takes.unwrap_or_default()),
             StepKind::Commit(clauses) => {
-                let Clauses { takes, waits, valid_for: _ } = self.clauses(clauses, keyword);
+                let Clauses { takes, waits, .. } = self.clauses(clauses, keyword);
                 Action::Commit { takes, waits }
             }
             StepKind::Abort(clauses) => Action::Abort(self.clauses(clauses, keyword).takes),
-            StepKind::Write(item, clauses) => {
-                let Clauses { takes, waits, valid_for: _ } = self.clauses(clauses, keyword);
-                Action::Write { access: self.access(item)?, takes: takes.unwrap_or_default(), waits }
-            }
-            StepKind::Read(item, clauses) => {
-                let Clauses { takes, waits, valid_for } = self.clauses(clauses, keyword);
-                let access = self.access(item)?;
-                let valid_for = valid_for.or(self.data[access.data.index()].as_ref()?.valid_for);
-                Action::Read { access, takes: takes.unwrap_or_default(), waits, valid_for }
+            StepKind::Access(kind, item, clauses) => {
+                let Clauses { takes, waits, valid_for, is_for_update } = self.clauses(clauses, keyword);
+                let kind = if is_for_update { AccessKind::ReadForUpdate } else { *kind };
+                let access = self.operand(kind, item)?;
+                let valid_for =
+                    valid_for.or(self.data[access.data.index()].as_ref()?.valid_for).filter(|_| kind.reads());
+                Action::Access(Operation { kind, access, takes: takes.unwrap_or_default(), waits, valid_for })
             }
             StepKind::Enter(mode) => Action::Enter(self.mode(mode)?),
             StepKind::Delay(duration) => Action::Delay(self.duration(duration)?),
-            StepKind::Pick { name, rows, skew } => Action::Pick(self.pick(name, rows, skew.as_ref())?),
+            StepKind::Pick { names, rows, skew } => {
+                let picks = self.pick(names, rows, skew.as_ref())?;
+                steps.extend(picks.into_iter().map(|pick| Step { value: Action::Pick(pick), span }));
+                return Some(());
+            }
             StepKind::Choose(branches) => {
                 let weights = self.weights(branches.iter().map(|(weight, _)| weight), span);
                 self.count_steps(branches.len(), span)?;
                 let bodies: Vec<_> = branches.iter().map(|(_, body)| self.steps(body)).collect();
-                let branches =
-                    weights?.into_iter().zip(bodies).map(|(weight, steps)| Some(Branch { weight, steps: steps? }));
+                let branches = weights?
+                    .into_iter()
+                    .zip(bodies)
+                    .map(|(weight, steps)| Some(Branch { weight, condition: None, steps: steps? }));
                 Action::Choose(branches.collect::<Option<_>>()?)
+            }
+            StepKind::For { name, values: Values::Range(range), body } => {
+                return self.rounds((name, range, body), span, steps);
             }
             StepKind::For { name, values, body } => {
                 return self.unroll(name, values, span, |this| this.steps(body).map(|body| steps.extend(body)));
@@ -266,7 +281,8 @@ impl<'a> Lowering<'a> {
     fn clauses(&mut self, written: &'a [Setting<Clause>], step: StepKeyword) -> Clauses {
         let settings = self.settings(written);
         let place = Place::Step(step);
-        let hint = "only a `read` has `valid_for`, and only a `read`, a `write` or a `commit` `waits`";
+        let hint = "`valid_for` is for a step that reads, `waits` for one on data or a `commit`, `for_update` for a \
+                    `read`, and `immediate` for `begin`";
         self.check_place(&settings, place, "this step", hint);
         let mut clauses = Clauses::default();
         let mut wait = None;
@@ -276,6 +292,9 @@ impl<'a> Lowering<'a> {
                 Clause::Takes => clauses.takes = self.duration(value),
                 Clause::ValidFor => clauses.valid_for = self.time(value),
                 Clause::Waits => wait = self.duration(value),
+                Clause::ForUpdate => clauses.is_for_update = true,
+                // That is a fact about the whole transaction.
+                Clause::Immediate => {}
                 Clause::On => {
                     device = value.value.names().first().and_then(|name| self.device(name));
                     if let (Some(span), None) = (settings.span(key), settings.get(Clause::Waits)) {
@@ -286,33 +305,5 @@ impl<'a> Lowering<'a> {
             }
         }
         Clauses { waits: wait.map(|time| Wait { time, device }), ..clauses }
-    }
-
-    fn pick(&mut self, name: &'a Name, rows: &'a Expr, skew: Option<&'a Expr>) -> Option<Pick> {
-        let number = self.picks;
-        let span = rows.span;
-        let rows = self.range(rows)?;
-        self.picks += 1;
-        self.locals.bind(&name.value, Value::Picked(Index::Picked(number).into(), rows.clone()));
-        if rows.end() - rows.start() >= limits::ITEMS {
-            return self.fail(
-                Code::Limit,
-                span,
-                format!("a pick has at most {} values", limits::ITEMS),
-                "use a smaller range",
-            );
-        }
-        let Some(expr) = skew else { return Some(Pick { number, rows, skew: Number::default() }) };
-        let skew = self.number(expr)?;
-        if skew.is_negative() || skew > limits::ZIPF_SKEW.into() {
-            let message = format!("the skew is not between 0 and {}", limits::ZIPF_SKEW);
-            return self.fail(
-                Code::BadValue,
-                expr.span,
-                message,
-                "0 is uniform, and about 1 is typical of a busy table",
-            );
-        }
-        Some(Pick { number, rows, skew })
     }
 }

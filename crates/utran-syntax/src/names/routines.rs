@@ -26,7 +26,7 @@ impl<'a> Indexer<'a> {
         self.settings(&file.database);
         self.settings(&file.check);
         for data in &file.data {
-            self.expressions(&data.rows);
+            self.expressions(&data.dimensions);
             data.inputs.iter().for_each(|input| self.item(input));
             self.settings(&data.settings);
         }
@@ -44,7 +44,7 @@ impl<'a> Indexer<'a> {
 
     fn item(&mut self, item: &Item) {
         self.refer(&item.name, Kind::Data);
-        self.expressions(&item.index);
+        self.expressions(&item.key);
     }
 
     fn consistent(&mut self, all: &[Consistent]) {
@@ -83,16 +83,16 @@ impl<'a> Indexer<'a> {
             | StepKind::Abort(clauses) => {
                 self.settings(clauses);
             }
-            StepKind::Read(item, clauses) | StepKind::Write(item, clauses) => {
+            StepKind::Access(_, item, clauses) => {
                 self.item(item);
                 self.settings(clauses);
             }
             StepKind::Delay(time) => self.expressions([time]),
             StepKind::Enter(mode) => _ = self.refer(mode, Kind::Mode),
             StepKind::Run(call) => self.call(call),
-            StepKind::Pick { name, rows, skew } => {
+            StepKind::Pick { names, rows, skew } => {
                 self.expressions(skew.iter().chain([rows]));
-                self.bind_local(name);
+                names.iter().for_each(|name| self.bind_local(name));
             }
             StepKind::Choose(branches) => {
                 self.expressions(branches.iter().map(|(weight, _)| weight));

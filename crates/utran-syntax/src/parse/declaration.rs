@@ -24,10 +24,10 @@ impl Parser<'_> {
 
     /// Reads the value of an attribute, as its row in the table of keywords describes it.
     pub(super) fn setting<A: Attribute>(&mut self, key: Spanned<A>) -> Parsed<Setting<A>> {
-        Ok(Setting { value: self.attribute_value(key.value.word(), key.value.value())?, key })
+        Ok(Setting { value: self.attribute_value(key.value.word(), key.span, key.value.value())?, key })
     }
 
-    fn attribute_value(&mut self, keyword: &str, kind: ValueKind) -> Parsed<Expr> {
+    fn attribute_value(&mut self, keyword: &str, key: Span, kind: ValueKind) -> Parsed<Expr> {
         let start = self.peek().span;
         let names = match kind {
             ValueKind::Integer | ValueKind::Time | ValueKind::Duration | ValueKind::Word(_) | ValueKind::Protocol => {
@@ -39,7 +39,8 @@ impl Parser<'_> {
             }
             ValueKind::Percent => return self.percent(),
             ValueKind::Tolerance => return self.tolerance(),
-            ValueKind::Modes => self.series(Self::name)?,
+            ValueKind::Flag => return Ok(Expr { value: ExprKind::Names(Vec::new()), span: key }),
+            ValueKind::Modes | ValueKind::Columns => self.series(Self::name)?,
             ValueKind::Device => vec![self.name()?],
             ValueKind::Commits => {
                 let actor = self.name()?;
@@ -110,7 +111,7 @@ impl Parser<'_> {
     }
 
     fn data(&mut self) -> Parsed<Data> {
-        let mut data = Data { name: self.name()?, rows: self.index()?, inputs: Vec::new(), settings: Vec::new() };
+        let mut data = Data { name: self.name()?, dimensions: self.key()?, inputs: Vec::new(), settings: Vec::new() };
         if self.at("{") {
             self.block(&Vocabulary::all("an attribute of data"), |parser, key| match key.value {
                 DataAttribute::From => parser.series(Self::item).map(|inputs| data.inputs.extend(inputs)),
@@ -171,8 +172,8 @@ impl Parser<'_> {
         let another = keywords::Verb::named(self.ahead(2).text).is_some() && self.eat("another");
         let subject = self.name()?;
         let verb = match self.keyword(&Vocabulary::all("what it does"))?.value {
-            keywords::Verb::Reads => Verb::Reads(self.item()?),
-            keywords::Verb::Writes => Verb::Writes(self.item()?),
+            keywords::Verb::Reads => Verb::Reads(self.lone_item()?),
+            keywords::Verb::Writes => Verb::Writes(self.lone_item()?),
             keywords::Verb::Commits => Verb::Commits,
             keywords::Verb::Aborts => Verb::Aborts,
         };

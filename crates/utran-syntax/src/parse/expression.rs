@@ -68,8 +68,28 @@ impl Parser<'_> {
 
     pub(super) fn item(&mut self) -> Parsed<Item> {
         let name = self.name()?;
-        let index = self.index()?;
-        Ok(Item { span: self.since(name.span), name, index })
+        let key = self.key()?;
+        let mut columns = Vec::new();
+        if self.at(".") {
+            self.mark(Spacing::Tight);
+            self.advance();
+            self.mark(Spacing::Tight);
+            columns.push(self.name()?);
+        }
+        Ok(Item { span: self.since(name.span), name, key, columns })
+    }
+
+    /// Reads an item that stands in no list, and so can have a list of columns.
+    pub(super) fn lone_item(&mut self) -> Parsed<Item> {
+        let mut item = self.item()?;
+        while !item.columns.is_empty() && self.eat(",") {
+            item.columns.push(self.name()?);
+        }
+        Ok(Item { span: self.since(item.span), ..item })
+    }
+
+    pub(super) fn key(&mut self) -> Parsed<Vec<Expr>> {
+        std::iter::from_fn(|| self.index().transpose()).collect()
     }
 
     pub(super) fn index(&mut self) -> Parsed<Option<Expr>> {

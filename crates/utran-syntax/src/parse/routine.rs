@@ -1,7 +1,7 @@
 //! Transactions, compensations and sequences: their attributes and steps.
 
-use utran_graph::Cause;
 use utran_graph::keywords::{Clause, Keyword, RecoveryKeyword, RoutineAttribute, StepKeyword, is_routine_keyword};
+use utran_graph::{AccessKind, Cause};
 use utran_source::{Span, Spanned};
 
 use super::{Parsed, Parser, Spacing, Vocabulary};
@@ -100,8 +100,12 @@ impl Parser<'_> {
     fn step(&mut self, keyword: Spanned<StepKeyword>) -> Parsed<Step> {
         let kind = match keyword.value {
             StepKeyword::Begin => StepKind::Begin(self.clauses()?),
-            StepKeyword::Read => StepKind::Read(self.item()?, self.clauses()?),
-            StepKeyword::Write => StepKind::Write(self.item()?, self.clauses()?),
+            StepKeyword::Read => self.access(AccessKind::Read)?,
+            StepKeyword::Write => self.access(AccessKind::Write)?,
+            StepKeyword::Update => self.access(AccessKind::Update)?,
+            StepKeyword::Scan => self.access(AccessKind::Scan)?,
+            StepKeyword::Insert => self.access(AccessKind::Insert)?,
+            StepKeyword::Delete => self.access(AccessKind::Delete)?,
             StepKeyword::Compute => StepKind::Compute(self.clauses()?),
             StepKeyword::Commit => StepKind::Commit(self.clauses()?),
             StepKeyword::Abort => StepKind::Abort(self.clauses()?),
@@ -116,6 +120,10 @@ impl Parser<'_> {
         Ok(self.spanned(keyword.span, kind))
     }
 
+    fn access(&mut self, kind: AccessKind) -> Parsed<StepKind> {
+        Ok(StepKind::Access(kind, self.lone_item()?, self.clauses()?))
+    }
+
     fn clauses(&mut self) -> Parsed<Vec<Setting<Clause>>> {
         let mut clauses = Vec::new();
         while let Some(&value) = Clause::ALL.iter().find(|clause| self.at(clause.word())) {
@@ -127,16 +135,16 @@ impl Parser<'_> {
 
     fn pick(&mut self) -> Parsed<StepKind> {
         const ZIPF: &str = "pick row in zipf(1..1000, 0.9)";
-        let name = self.name()?;
+        let names = self.series(Self::name)?;
         self.expect("in", "pick row in 1..10")?;
         if self.ahead(1).text != "(" || !self.eat("zipf") {
-            return Ok(StepKind::Pick { name, rows: self.expression()?, skew: None });
+            return Ok(StepKind::Pick { names, rows: self.expression()?, skew: None });
         }
         self.open_bracket();
         let rows = self.expression()?;
         self.expect(",", ZIPF)?;
         let skew = Some(self.expression()?);
-        self.expect(")", ZIPF).map(|()| StepKind::Pick { name, rows, skew })
+        self.expect(")", ZIPF).map(|()| StepKind::Pick { names, rows, skew })
     }
 
     fn branches(&mut self) -> Parsed<Vec<(Expr, Vec<Step>)>> {

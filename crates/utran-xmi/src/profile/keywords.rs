@@ -77,8 +77,8 @@ pub fn stereotype_of_setting(attribute: DatabaseAttribute) -> Stereotype {
 pub fn stereotype_of_step(step: StepKeyword) -> Stereotype {
     match step {
         StepKeyword::Begin => Stereotype::BeginOP,
-        StepKeyword::Read => Stereotype::ReadOP,
-        StepKeyword::Write => Stereotype::WriteOP,
+        StepKeyword::Read | StepKeyword::Scan => Stereotype::ReadOP,
+        StepKeyword::Write | StepKeyword::Update | StepKeyword::Insert | StepKeyword::Delete => Stereotype::WriteOP,
         StepKeyword::Compute => Stereotype::ClientOperation,
         StepKeyword::Commit => Stereotype::CommitOP,
         StepKeyword::Abort => Stereotype::AbortOP,
@@ -96,7 +96,7 @@ pub fn tag_of_clause(clause: Clause) -> &'static str {
     match clause {
         Clause::Takes => "execTime",
         Clause::ValidFor => "absValidity",
-        Clause::Waits | Clause::On => clause.word(),
+        Clause::Waits | Clause::On | Clause::ForUpdate | Clause::Immediate => clause.word(),
     }
 }
 

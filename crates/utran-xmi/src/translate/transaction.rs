@@ -156,7 +156,12 @@ impl<'a> Translation<'a> {
         let marked = StepKeyword::ALL.iter().find(|step| stereotype_of_step(**step) == operation.stereotype);
         let keyword = marked.ok_or_else(|| unmarked_step(operation.base))?;
         let operand = match keyword {
-            StepKeyword::Read | StepKeyword::Write => Some(self.item(operation)?),
+            StepKeyword::Read
+            | StepKeyword::Write
+            | StepKeyword::Scan
+            | StepKeyword::Update
+            | StepKeyword::Insert
+            | StepKeyword::Delete => Some(self.item(operation)?),
             StepKeyword::Pick => {
                 Some(format!("{} in {}", operation.required("variable")?, operation.required("rows")?))
             }
@@ -173,7 +178,7 @@ impl<'a> Translation<'a> {
             let value = match clause {
                 Clause::ValidFor => nonzero(operation, tag)?.map(|limit| limit.to_string()),
                 Clause::Takes | Clause::Waits => duration(operation, tag)?.map(|time| time.to_string()),
-                Clause::On => operation.text(tag).map(String::from),
+                Clause::On | Clause::ForUpdate | Clause::Immediate => operation.text(tag).map(String::from),
             };
             parts.extend(value.map(|value| KeywordTag::of(clause).statement(&value)));
         }

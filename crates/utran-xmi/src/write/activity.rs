@@ -144,7 +144,7 @@ impl Writer<'_> {
                     drawing.calls.push(tid);
                     node
                 }
-                StepKind::Pick { name, rows, skew } => {
+                StepKind::Pick { names, rows, skew } => {
                     let rows =
                         skew.iter().fold(self.text(rows), |rows, skew| format!("zipf({rows}, {})", self.text(skew)));
                     self.action(
@@ -152,13 +152,13 @@ impl Writer<'_> {
                         tail,
                         step.span,
                         stereotype,
-                        vec![("variable", written_name(&name.value)), ("rows", rows)],
+                        vec![("variable", written_name(&names[0].value)), ("rows", rows)],
                     )
                 }
                 StepKind::Enter(mode) => {
                     self.action(drawing, tail, step.span, stereotype, vec![("mode", written_name(&mode.value))])
                 }
-                StepKind::Read(item, clauses) | StepKind::Write(item, clauses) => {
+                StepKind::Access(_, item, clauses) => {
                     self.action(drawing, tail, step.span, stereotype, self.tags(owner, clauses, self.item(item)))
                 }
                 StepKind::Begin(clauses)
@@ -217,7 +217,7 @@ impl Writer<'_> {
         tags.push(("tid", owner.tid.to_string()));
         tags.extend(clauses.iter().map(|Setting { key, value }| match key.value {
             Clause::Takes | Clause::ValidFor | Clause::Waits => (tag_of_clause(key.value), self.duration(value)),
-            Clause::On => (tag_of_clause(key.value), self.text(value)),
+            Clause::On | Clause::ForUpdate | Clause::Immediate => (tag_of_clause(key.value), self.text(value)),
         }));
         tags
     }

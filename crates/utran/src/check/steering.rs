@@ -33,6 +33,8 @@ impl Inquiry<'_, '_> {
                 none.insert(WorstCase::new(model, &self.analysed.leads, self.check.settings.seed))
             }
         };
+        search.stage_schedules(&self.suspicions, &wanted, stage, self.check);
+        let wanted = Vec::from_iter(wanted.into_iter().filter(|position| !search.is_staged(*position)));
         if stage.tries_a_smaller_design && !wanted.is_empty() {
             search.learn_from_a_smaller_design(&wanted, stage, self.check)?;
         }

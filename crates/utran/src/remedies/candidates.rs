@@ -85,6 +85,9 @@ fn settings<'a>(spec: &'a Spec, account: &Account, event: &Event) -> Vec<(&'stat
     if has_conflict || event.actor().is_none() {
         // To do without concurrency control would often pass, in a spec that has not said what isolation it needs.
         let others = library.protocols().into_iter().filter(|it| *it != library.protocol(graph).name && *it != "none");
+        // Nor is it a remedy to take another database.
+        let is_real = |name: &str| library.protocol_named(name).is_some_and(|it| it.summary.takes_snapshots_on_demand);
+        let others = others.filter(|it| !is_real(it) && !is_real(&library.protocol(graph).name));
         settings.extend(others.map(|protocol| ("concurrency", protocol, format!("use the protocol {protocol}"))));
     }
     settings

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use utran_graph::{
-    Action, Activity, Actor, ActorId, Branch, Database, Graph, OnDeadline, Preemption, ReadLocks, Recovery, Releases,
-    Scheduling, Step as Written, TiVec, Transaction, Wait,
+    Action, Activity, Actor, ActorId, Branch, Database, Graph, OnDeadline, Operation, Preemption, ReadLocks, Recovery,
+    Releases, Scheduling, Step as Written, TiVec, Transaction, Wait,
 };
 use utran_patterns::{Ceilings, Mode, Summary};
 
@@ -35,6 +35,10 @@ impl<'a> TaskSet<'a> {
             read_locks: _,
             isolation: _,
             on_deadlock: _,
+            // Only the protocols of real databases heed these, and those are refused.
+            level: _,
+            deadlock_timeout: _,
+            busy_timeout: _,
         } = &graph.database;
         let mut pinned = Vec::from_iter(graph.actors.iter().filter_map(|actor| actor.cpu));
         pinned.sort_unstable();
@@ -163,7 +167,7 @@ impl<'a> TaskSet<'a> {
             let (on_cpu, off_cpu) = match action {
                 Action::Begin(takes) | Action::Abort(takes) => (takes.as_ref(), None),
                 Action::Commit { takes, waits } => (takes.as_ref(), waits.as_ref().map(|wait| &wait.time)),
-                Action::Read { access: _, takes, waits, valid_for: _ } | Action::Write { access: _, takes, waits } => {
+                Action::Access(Operation { kind: _, access: _, takes, waits, valid_for: _ }) => {
                     (Some(takes), waits.as_ref().map(|wait| &wait.time))
                 }
                 Action::Compute(takes) => (Some(takes), None),
@@ -193,7 +197,7 @@ impl<'a> TaskSet<'a> {
                 let fork = Path { is_certain: false, ..path.clone() };
                 let possible = branches.iter().filter(|branch| branch.weight > 0);
                 path.ends = possible
-                    .flat_map(|Branch { weight: _, steps }| self.add_steps(unit, steps, fork.clone()))
+                    .flat_map(|Branch { weight: _, condition: _, steps }| self.add_steps(unit, steps, fork.clone()))
                     .collect();
                 path.is_certain &= !self.steps[id..].iter().any(|step| step.action.commits());
                 if path.ends.is_empty() {
@@ -205,7 +209,7 @@ impl<'a> TaskSet<'a> {
     }
 
     fn lock(&self, unit: UnitId, action: &'a Action) -> Option<Lock<'a>> {
-        if let Some(access) = action.write() {
+        if let Some(access) = action.exclusive_access() {
             return self.summary.writes_lock.then_some(Lock { access, mode: Mode::Exclusive, is_long: true });
         }
         let is_long = match self.units[unit].transaction.read_locks {

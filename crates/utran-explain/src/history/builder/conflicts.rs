@@ -56,7 +56,12 @@ impl HistoryBuilder<'_> {
     /// Finds the commit of the item that has invalidated an attempt. The victim is aborted only once that is published.
     pub(super) fn invalidation(&self, victim: usize, item: Item) -> Option<Conflict> {
         let History { legend, attempts, versions, .. } = &self.history;
-        let latest = &versions[*self.current.get(&item)?];
+        if item == Item::DATABASE {
+            return Some(Conflict::Busy(self.holders(item).find(|holder| *holder != attempts[victim].job)));
+        }
+        let parts = 0..self.history.graph.data.get(item.data)?.parts.len();
+        let of_parts = parts.filter_map(|part| Some(&versions[*self.current.get(&(item, part))?]));
+        let latest = of_parts.max_by_key(|version| version.published)?;
         let is_concurrent = latest.published?.0 >= attempts[victim].snapshot;
         (legend.protocol.summary.has_private_writes() && is_concurrent)
             .then_some(Conflict::Invalid(item, latest.writer))
@@ -69,6 +74,10 @@ impl HistoryBuilder<'_> {
         if before.is_some_and(|entry| entry.event == TraceEvent::IsDeadlocked) {
             let first = deadlock.iter().position(|waits| waits.waiter == victim).unwrap_or(0);
             return Some(Conflict::Deadlock([&deadlock[first..], &deadlock[..first]].concat()));
+        }
+        // What a real database does not abort for a deadlock has failed its validation, or has found it busy.
+        if self.history.legend.protocol.summary.takes_snapshots_on_demand {
+            return None;
         }
         let waiting = self.wanted.get(&victim).and_then(|&item| {
             let holder = self.holders(item).chain(self.waiters(item)).find(|other| *other != victim)?;

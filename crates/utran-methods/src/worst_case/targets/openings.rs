@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use utran_analysis::timing::Quantity;
-use utran_graph::{ActorId, DataId, Scheduling, Time, Transaction};
+use utran_graph::{AccessKind, ActorId, DataId, Scheduling, Time, Transaction};
 use utran_patterns::{CopyLegend, SpentOn};
 use utran_sim::worst_case::Opening;
 
@@ -54,8 +54,11 @@ impl Lister<'_> {
 
     /// Lists the openings in which the writer is as late as it can be, and the reader comes just before its write.
     fn ambushes(&self, reader: ActorId, writer: ActorId, data: DataId) -> Vec<Opening> {
-        let site = |actor, wanted| self.steps_of(actor).find(|(_, it)| *it == wanted).map(|(site, _)| site);
-        let sites = site(reader, SpentOn::Read(data)).zip(site(writer, SpentOn::Write(data)));
+        let site = |actor, does: fn(AccessKind) -> bool| {
+            let is_meant = |spent_on| matches!(spent_on, SpentOn::Access(kind, on) if on == data && does(kind));
+            self.steps_of(actor).find(|(_, it)| is_meant(*it)).map(|(site, _)| site)
+        };
+        let sites = site(reader, AccessKind::reads).zip(site(writer, AccessKind::writes));
         let Some((read, write)) = sites.filter(|_| reader != writer) else { return Vec::new() };
         let sluggish = Vec::from_iter(self.train_of(writer));
         let ambush =

@@ -1,0 +1,58 @@
+//! The declarations of data: their indices and columns.
+
+use utran_graph::keywords::DataAttribute;
+use utran_graph::{Data, limits};
+use utran_source::Code;
+
+use super::Lowering;
+use crate::ast::{self, Name};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn declare_data(&mut self) {
+        let mut items = 0;
+        for (name, declared) in self.by_name(self.file.data.iter().map(|data| (&data.name, data))) {
+            let mut valid_for = None;
+            let mut columns = Some(Vec::new());
+            for (key, value) in self.settings(&declared.settings).iter() {
+                match key {
+                    DataAttribute::ValidFor => valid_for = self.time(value),
+                    DataAttribute::Columns => columns = self.columns(value.value.names()),
+                    // The inputs are lowered once all data is declared.
+                    DataAttribute::From => {}
+                }
+            }
+            let data = self.rows(declared, limits::ITEMS - items).zip(columns);
+            let data = data.map(|(data, columns)| Data { valid_for, columns, ..data });
+            items += data.as_ref().map_or(0, Data::item_count);
+            self.data.insert(name, data);
+        }
+    }
+
+    /// Lowers the indices of data, which may have this many rows.
+    fn rows(&mut self, ast::Data { name, dimensions, .. }: &'a ast::Data, room: i64) -> Option<Data> {
+        if let Some(extra) = dimensions.get(limits::DIMENSIONS) {
+            let message = format!("a table has at most {} indices", limits::DIMENSIONS);
+            return self.fail(Code::Limit, extra.span, message, "join some of them into one");
+        }
+        let dimensions = Vec::from_iter(dimensions.iter().map(|values| self.range(values)));
+        let dimensions = dimensions.into_iter().collect::<Option<Vec<_>>>()?;
+        if dimensions.iter().map(|values| values.end() - values.start() + 1).fold(1, i64::saturating_mul) > room {
+            let message = format!("there are more than {} rows", limits::ITEMS);
+            return self.fail(Code::Limit, name.span, message, "declare fewer rows");
+        }
+        let data = Data::new(name.value.clone(), name.span, dimensions);
+        let farthest = data.dimensions.iter().map(|values| values.start().abs().max(values.end().abs()));
+        if farthest.zip(data.strides()).map(|(index, stride)| index * stride).sum::<i64>() > limits::ITEMS {
+            return self.fail(Code::Limit, name.span, "these indices are too large", "let each start at 0 or 1");
+        }
+        Some(data)
+    }
+
+    fn columns(&mut self, names: &'a [Name]) -> Option<Vec<String>> {
+        if let Some(extra) = names.get(limits::COLUMNS) {
+            let message = format!("a table has at most {} columns", limits::COLUMNS);
+            return self.fail(Code::Limit, extra.span, message, "make one of those that are always used together");
+        }
+        Some(self.by_name(names.iter().map(|name| (name, ()))).into_keys().map(String::from).collect())
+    }
+}
