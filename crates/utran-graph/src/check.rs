@@ -212,16 +212,29 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
 }
 
 fn check_read_only(transaction: &Transaction) -> Result<(), Diagnostic> {
-    let is_for_a_writer = |step: &&Step| step.value.exclusive_access().is_some() || transaction.begins_immediately;
-    match transaction.all_steps().find(is_for_a_writer).filter(|_| transaction.is_read_only) {
-        Some(step) => Err(Diagnostic::error(
-            Code::Misplaced,
-            step.span,
-            format!("`{}` is `read_only`, and this takes a write's lock", transaction.name),
-            "leave `read_only` out",
-        )),
-        None => Ok(()),
-    }
+    let refusal = |step: &Step| {
+        let (does, hint) = match &step.value {
+            Action::Begin(_) if transaction.begins_immediately => {
+                ("begins as a writer", "leave out `immediate` or `read_only`")
+            }
+            Action::Access(operation) if operation.kind.writes() => ("writes", "leave `read_only` out"),
+            Action::Access(operation) if operation.kind.is_exclusive() => {
+                ("takes a write's lock", "leave out `for_update` or `read_only`")
+            }
+            Action::Begin(_)
+            | Action::Access(_)
+            | Action::Compute(_)
+            | Action::Commit { .. }
+            | Action::Abort(_)
+            | Action::Delay(_)
+            | Action::Pick(_)
+            | Action::Enter(_)
+            | Action::Choose(_) => return None,
+        };
+        let message = format!("`{}` is `read_only`, and this {does}", transaction.name);
+        Some(Diagnostic::error(Code::Misplaced, step.span, message, hint))
+    };
+    if transaction.is_read_only { transaction.all_steps().find_map(refusal).map_or(Ok(()), Err) } else { Ok(()) }
 }
 
 fn check_retries(transaction: &Transaction) -> Result<(), Diagnostic> {

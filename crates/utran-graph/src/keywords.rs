@@ -145,3 +145,12 @@ pub fn help(word: &str) -> Option<String> {
 pub fn is_routine_keyword(word: &str) -> bool {
     StepKeyword::named(word).is_some() || RoutineAttribute::named(word).is_some()
 }
+
+/// Returns whether a keyword of a routine gives way to a name that is written the same, so that such a name needs no
+/// quotes. Specs and kept runs that have these words as plain names must keep their meaning and their text.
+pub fn gives_way(word: &str) -> bool {
+    use StepKeyword::{Delete, Insert, Scan, Update};
+    matches!(StepKeyword::named(word), Some(Update | Scan | Insert | Delete))
+        || matches!(RoutineAttribute::named(word), Some(RoutineAttribute::Level | RoutineAttribute::ReadOnly))
+        || matches!(Clause::named(word), Some(Clause::ForUpdate | Clause::Immediate))
+}

@@ -12,6 +12,7 @@ pub const ACTORS: i64 = 2_000;
 pub const ITEMS: i64 = 2_000_000_000;
 /// The most indices of one table.
 pub const DIMENSIONS: usize = 8;
+/// The most columns of one table.
 pub const COLUMNS: usize = 64;
 /// The most rows that one `scan` covers.
 pub const SCANNED_ROWS: i64 = 10_000;

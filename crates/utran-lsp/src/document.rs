@@ -134,6 +134,7 @@ fn describe(kind: Kind) -> (&'static str, Icon) {
         Kind::Constant => ("constant", Icon::Constant),
         Kind::Variable => ("variable", Icon::Variable),
         Kind::Data => ("data", Icon::Field),
+        Kind::Column => ("column", Icon::Field),
         Kind::Mode => ("mode", Icon::EnumMember),
         Kind::Device => ("device", Icon::Module),
         Kind::Routine => ("transaction", Icon::Function),

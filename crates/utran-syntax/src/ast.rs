@@ -201,6 +201,15 @@ impl ExprKind {
     pub fn names(&self) -> &[Name] {
         if let Self::Names(names) = self { names } else { &[] }
     }
+
+    /// Returns the ends of a range that is written out, in any number of brackets.
+    pub fn ends(&self) -> Option<&[Expr; 2]> {
+        match self {
+            Self::Range(ends) => Some(ends),
+            Self::Bracketed(inner) => inner.value.ends(),
+            _ => None,
+        }
+    }
 }
 
 impl Values {

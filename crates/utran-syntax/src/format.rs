@@ -100,7 +100,8 @@ impl Line<'_> {
                 _ if *spacing == Spacing::Start && before != "{" => "  ",
                 _ => " ",
             };
-            let is_item = || before == "." || AccessKind::ALL.iter().any(|kind| kind.keyword().word() == before);
+            let is_operand = || nth == 1 && AccessKind::ALL.iter().any(|kind| kind.keyword().word() == before);
+            let is_item = || matches!(before, "." | ",") || is_operand();
             if line.tail.is_empty() && nth > 0 && token.text == column && !is_item() {
                 line.tail += token.text;
             } else {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use logos::Logos;
-use utran_graph::keywords::{Clause, Keyword, is_routine_keyword};
+use utran_graph::keywords::{Clause, Keyword, gives_way, is_routine_keyword};
 use utran_source::{SourceId, Sources, Span, normalized};
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,7 @@ pub fn written_name(name: &str) -> String {
     let is_word = lexer.next() == Some(Ok(Kind::Word)) && lexer.slice() == name;
     let is_keyword =
         is_routine_keyword(name) || Clause::named(name).is_some() || matches!(name, "another" | "deferred");
-    if is_word && !is_keyword { name.into() } else { quote(name) }
+    if is_word && (!is_keyword || gives_way(name)) { name.into() } else { quote(name) }
 }
 
 /// Returns a part of a spec on one line, without its comments.

@@ -58,6 +58,10 @@ struct Lowering<'a> {
     copies: usize,
     /// The values of each pick so far of the transaction that is being lowered.
     picks: Vec<RangeInclusive<i64>>,
+    /// The names of the picks that have an error. A use of one is no further mistake.
+    failed_picks: HashSet<&'a str>,
+    /// Whether the transaction that is being lowered has had a `begin immediate`.
+    begins_immediately: bool,
     scanned_rows: i64,
     steps: usize,
     evaluations: usize,
@@ -83,6 +87,8 @@ pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Dia
         consistency: Vec::new(),
         copies: 1,
         picks: Vec::new(),
+        failed_picks: HashSet::new(),
+        begins_immediately: false,
         scanned_rows: 0,
         level: None,
         steps: 0,
@@ -201,9 +207,7 @@ impl<'a> Lowering<'a> {
                 DatabaseAttribute::Concurrency => database.concurrency = self.protocol(value, key),
                 DatabaseAttribute::ReadLocks => database.read_locks = self.word(value, key).unwrap_or_default(),
                 DatabaseAttribute::Level => database.level = self.word(value, key).map(|level| at(value, level)),
-                DatabaseAttribute::DeadlockTimeout => {
-                    database.deadlock_timeout = self.positive_time(value).map(|time| at(value, time))
-                }
+                DatabaseAttribute::DeadlockTimeout => database.deadlock_timeout = self.deadlock_timeout(value),
                 DatabaseAttribute::BusyTimeout => database.busy_timeout = self.time(value).map(|time| at(value, time)),
                 DatabaseAttribute::OnDeadlock => database.on_deadlock = self.word(value, key).unwrap_or_default(),
                 DatabaseAttribute::Undo => database.undo = self.duration(value).unwrap_or_default(),
@@ -213,6 +217,15 @@ impl<'a> Lowering<'a> {
         self.read_locks = database.read_locks;
         self.level = database.level;
         database
+    }
+
+    fn deadlock_timeout(&mut self, expr: &'a Expr) -> Option<Spanned<Time>> {
+        let time = self.time(expr)?;
+        if time == Time::default() {
+            let hint = "give it a short time, or leave it out for the protocol's default";
+            return self.fail(Code::BadValue, expr.span, "`deadlock_timeout` cannot be zero", hint);
+        }
+        Some(at(expr, time))
     }
 
     fn phenomenon(&mut self, forbid: &'a ast::Forbid) -> Option<Phenomenon> {

@@ -26,6 +26,7 @@ pub enum Kind {
     /// A parameter, a pick, or the variable of a loop.
     Variable,
     Data,
+    Column,
     Mode,
     Device,
     Routine,
@@ -274,6 +275,7 @@ impl<'a> Indexer<'a> {
             ValueKind::Modes => Kind::Mode,
             ValueKind::Device => Kind::Device,
             ValueKind::Commits => Kind::Routine,
+            // Columns are defined with their data.
             ValueKind::Flag | ValueKind::Columns => return,
             ValueKind::Integer
             | ValueKind::Time

@@ -10,10 +10,11 @@ mod term;
 mod vocabulary;
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use indexmap::IndexSet;
-use utran_graph::keywords::{ActionKeyword, Declaration, Keyword};
+use utran_graph::keywords::{ActionKeyword, Declaration, Keyword, gives_way};
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
@@ -85,6 +86,10 @@ struct Parser<'a> {
     has_units: bool,
     /// Whether a block has been reported as never closed. Those around it are then left open too, and not reported.
     left_open: bool,
+    /// The keywords that give way to a name of the spec, each with what declares that name.
+    shadowed: HashSet<(&'a str, String)>,
+    /// The parameters of the routine that is being read.
+    parameters: Vec<Name>,
     requested: Vec<Name>,
     sent: Vec<Name>,
     /// The token for which `tried` collects all that the parser would have accepted.
@@ -96,7 +101,11 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Self {
         let tokens = lex::tokens(source, sources.text(source));
+        let declared = tokens.windows(2).filter(|pair| Declaration::named(pair[0].text).is_some());
+        let declared = declared.map(|pair| (pair[0].text, pair[1].name()));
         Self {
+            shadowed: declared.filter(|(_, name)| gives_way(name)).collect(),
+            parameters: Vec::new(),
             spacings: vec![Spacing::Ordinary; tokens.len()],
             tokens,
             next: 0,
@@ -300,12 +309,19 @@ impl<'a> Parser<'a> {
         let mut open: i32 = self.tokens[start..self.next].iter().map(nesting).sum();
         loop {
             let next = self.peek();
-            let starts_statement = keywords.contains(&next.text) || Declaration::named(next.text).is_some();
+            let is_name = || [Declaration::Const, Declaration::Data].iter().any(|it| self.declares(*it, next.text));
+            let starts_statement =
+                keywords.contains(&next.text) && !is_name() || Declaration::named(next.text).is_some();
             if next.kind == Kind::End || open <= 0 && (starts_statement || next.text == "}" && self.depth > 0) {
                 return;
             }
             open += nesting(&self.advance());
         }
+    }
+
+    /// Returns whether a keyword gives way to a name that the spec declares in this way.
+    fn declares(&self, declaration: Declaration, keyword: &str) -> bool {
+        self.shadowed.contains(&(declaration.word(), keyword.to_owned()))
     }
 
     fn at_assignment(&self, keywords: &[&str]) -> bool {

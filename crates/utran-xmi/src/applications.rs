@@ -23,7 +23,8 @@ pub struct Application {
     pub base: ElementId,
     /// Whether the tool that saved the model leaves out a tag that has its default value.
     pub omits_defaults: bool,
-    /// The tags with their values. An integer is in its plain form, and a literal as the profile spells it.
+    /// The tags with their values. An integer or a Boolean is in its plain form, and a literal as the profile
+    /// spells it.
     tags: Vec<(&'static str, String)>,
 }
 
@@ -280,6 +281,10 @@ impl Application {
             _ if self.has(tag) => {
                 Err(Problem::error(Code::Duplicate, self.base, format!("`{tag}` is given twice"), "keep one"))
             }
+            Type::Boolean => match value.to_ascii_lowercase() {
+                truth if truth == "true" || truth == "false" => Ok(vec![truth]),
+                _ => Err(bad("it is `true` or `false`".into())),
+            },
             Type::Integer => Ok(vec![integer(value)?]),
             Type::Text => Ok(vec![value.replace(char::is_control, " ")]),
             Type::Choice(enumeration) => {

@@ -2,10 +2,12 @@
 
 pub mod keywords;
 
+use utran_graph::AccessKind;
 use utran_graph::keywords::DatabaseAttribute::{self, Concurrency, Isolation, ReadLocks, Scheduling};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Type {
+    Boolean,
     Integer,
     Integers,
     /// A MARTE value, or a piece of a spec.
@@ -100,7 +102,7 @@ stereotypes! {
     Compensation: Transaction {} + {}
     IsolationPhenomenon on Activity { pid: Integer } + { joined_by: Text }
     Operation on Action { tid: Integer } + { actor: Text }
-    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text }
+    DBOperation: Operation { execTime: Text, did: Integer } + { index: Text, columns: Text }
     ReadOP: DBOperation { absValidity: Text } + {}
     WriteOP: DBOperation {} + {}
     TMOperation: Operation { execTime: Text } + {}
@@ -127,6 +129,10 @@ stereotypes! {
     Branch on ActivityEdge {} + { weight: Text }
     Loop on StructuredActivityNode {} + { variable: Text, values: Text }
     DataItem on Class {} + { did: Integer, rows: Text, absValidity: Text }
+    UpdateOP: DBOperation {} + { absValidity: Text }
+    ScanOP: DBOperation {} + { absValidity: Text }
+    InsertOP: DBOperation {} + {}
+    DeleteOP: DBOperation {} + {}
 }
 
 impl Stereotype {
@@ -149,6 +155,11 @@ impl Stereotype {
 
     pub fn is_added(self) -> bool {
         self > Self::TransactionSequence
+    }
+
+    /// Returns how an operation with this stereotype uses its data, if it has any.
+    pub fn access(self) -> Option<AccessKind> {
+        AccessKind::ALL.into_iter().find(|kind| keywords::stereotype_of_step(kind.keyword()) == self)
     }
 
     /// Returns the tags that this stereotype has beyond those of UTRAN, without the inherited ones.

@@ -18,7 +18,7 @@ use std::fmt::Display;
 use foldhash::{HashMap, HashSet};
 use utran_graph::keywords::Attribute;
 use utran_source::Code;
-use utran_syntax::written_name;
+use utran_syntax::{token_ranges, written_name};
 
 pub use self::classes::state_machines;
 use self::flow::Edges;
@@ -152,7 +152,7 @@ impl<'a> Translation<'a> {
         self.data.entry(did).or_insert_with(|| (written_name(&format!("d{did}")), user)).0.clone()
     }
 
-    /// Returns the item that a read or a write works on, as a spec would write it.
+    /// Returns the item that an operation works on, as a spec would write it.
     fn item(&mut self, operation: &Application) -> Checked<String> {
         if !operation.has("did") && operation.omits_defaults {
             self.problems.warn(Problem::error(
@@ -163,7 +163,9 @@ impl<'a> Translation<'a> {
             ));
         }
         let name = self.data_name(operation.id("did")?, operation.base);
-        Ok(operation.text("index").map_or(name.clone(), |index| format!("{name}[{index}]")))
+        let key = operation.text("index").map(bracketed).unwrap_or_default();
+        let columns = operation.text("columns").map(|columns| format!(".{columns}")).unwrap_or_default();
+        Ok([name, key, columns].concat())
     }
 
     /// Reports each application of UTRAN that has had no effect on the text.
@@ -229,13 +231,34 @@ fn marte<T>(
 
 /// Returns a line for each value that the application has for these tags.
 fn verbatim(application: &Application, tags: &[KeywordTag]) -> Vec<Line> {
-    let statements = tags.iter().flat_map(|tag| application.texts(tag.name).map(|value| tag.statement(value)));
+    let statements = tags.iter().flat_map(|tag| {
+        application.texts(tag.name).filter(|value| tag.is_stated_by(value)).map(|value| tag.statement(value))
+    });
     statements.map(|text| Line::new(application.base, text)).collect()
 }
 
 /// Returns the line that gives an attribute this value.
 fn statement(element: ElementId, attribute: impl Attribute, value: impl Display) -> Line {
     Line::new(element, KeywordTag::of(attribute).statement(&value.to_string()))
+}
+
+/// Returns `[a][b]` for `a, b`. A comma in brackets or in a quoted name separates nothing.
+fn bracketed(list: &str) -> String {
+    let mut text = String::new();
+    let mut start = 0;
+    let mut depth = 0;
+    for token in token_ranges(list) {
+        match &list[token.clone()] {
+            "(" | "[" => depth += 1,
+            ")" | "]" => depth -= 1,
+            "," if depth == 0 => {
+                text.extend(["[", list[start..token.start].trim(), "]"]);
+                start = token.end;
+            }
+            _ => {}
+        }
+    }
+    format!("{text}[{}]", list[start..].trim())
 }
 
 /// Returns `name(a, b)`, or the name alone if there are no arguments.

@@ -21,7 +21,7 @@ use self::activity::Drawing;
 pub use self::profile::{PROFILE_FILE, write_profile};
 use self::tree::Node;
 use crate::marte::Duration;
-use crate::profile::keywords::{KeywordTag, stereotype_of_setting};
+use crate::profile::keywords::{KeywordTag, OF_WORK_UNITS, stereotype_of_setting};
 use crate::profile::{SETTINGS, Stereotype};
 
 type Tags = Vec<(&'static str, String)>;
@@ -115,10 +115,10 @@ impl<'a> Writer<'a> {
         constants.chain(consistent).chain(modes).chain(devices).chain(check).chain(requirements).collect()
     }
 
-    fn data(&mut self, Data { name, dimensions: rows, inputs, settings }: &Data) -> Node {
+    fn data(&mut self, Data { name, dimensions, inputs, settings }: &Data) -> Node {
         let id = self.id();
         let mut tags = vec![("did", self.dids[name.value.as_str()].to_string())];
-        tags.extend(rows.iter().map(|rows| ("rows", self.text(rows))));
+        tags.extend(listed("rows", dimensions.iter().map(|values| self.text(values))));
         tags.extend(settings.iter().map(|Setting { key, value }| match key.value {
             DataAttribute::ValidFor => ("absValidity", self.duration(value)),
             DataAttribute::From | DataAttribute::Columns => KeywordTag::of(key.value).holding(self.text(value)),
@@ -144,10 +144,8 @@ impl<'a> Writer<'a> {
         } else {
             let mut tags = vec![("tid", tid.to_string())];
             tags.extend(routine.parameters.iter().map(|parameter| ("parameters", written_name(&parameter.value))));
-            tags.extend(
-                setting(routine, RoutineAttribute::ReadLocks)
-                    .map(|locks| (RoutineAttribute::ReadLocks.word(), self.text(locks))),
-            );
+            let own = |key| Some(KeywordTag::of(key).holding(self.text(setting(routine, key)?)));
+            tags.extend(OF_WORK_UNITS.into_iter().filter_map(own));
             let is_compensation = routine.kind == RoutineKind::Compensation;
             self.apply(
                 if is_compensation { Stereotype::Compensation } else { Stereotype::Transaction },
@@ -182,14 +180,15 @@ impl<'a> Writer<'a> {
                     _ => KeywordTag::of_routine(key.value).holding(text),
                 }),
                 RoutineAttribute::RecoverWithin if routine.kind == RoutineKind::Transaction => {}
-                RoutineAttribute::ReadLocks => {}
+                other if OF_WORK_UNITS.contains(&other) => {}
                 // Any other attribute has an added tag, which keeps it as it was written.
                 other => tags.push(KeywordTag::of_routine(other).holding(text)),
             }
         }
+        let is_whole = |item: &ast::Item| item.key.is_empty() && item.columns.is_empty();
         match &routine.consistent[..] {
             [Consistent { items, within, .. }]
-                if routine.kind == RoutineKind::Transaction && items.iter().all(|item| item.key.is_empty()) =>
+                if routine.kind == RoutineKind::Transaction && items.iter().all(is_whole) =>
             {
                 tags.push(("relValidity", self.duration(within)));
                 tags.extend(items.iter().map(|item| ("relValGroup", self.number(&self.dids, &item.name).to_string())));
@@ -331,7 +330,8 @@ impl<'a> Writer<'a> {
     fn item(&self, item: &ast::Item) -> Tags {
         [("did", self.number(&self.dids, &item.name).to_string())]
             .into_iter()
-            .chain(item.key.iter().map(|index| ("index", self.text(index))))
+            .chain(listed("index", item.key.iter().map(|index| self.text(index))))
+            .chain(listed("columns", item.columns.iter().map(|column| written_name(&column.value))))
             .collect()
     }
 }

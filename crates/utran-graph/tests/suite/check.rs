@@ -63,3 +63,21 @@ fn a_requirement_must_name_a_property_that_has_a_verdict() {
     assert_eq!(requiring("aborts/T"), [Code::WrongKind]);
     assert_eq!(requiring("deadline/U"), [Code::UnknownName]);
 }
+
+#[test]
+fn a_read_only_transaction_may_take_no_write_s_lock() {
+    let loaded =
+        |steps: &str| crate::common::load(&format!("data t[1..3]  transaction T {{ read_only  {steps}  commit }}"));
+    assert!(loaded("begin  read t[1]  scan t").is_ok());
+    for (steps, cause) in [
+        ("begin  write t[1]", "writes"),
+        ("begin  update t[1]", "writes"),
+        ("begin  choose { 1 => { insert t[1] } 1 => {} }", "writes"),
+        ("begin  pick n in 0..1  for i in 1..n { delete t[i] }", "writes"),
+        ("begin  read t[1] for_update", "takes a write's lock"),
+        ("begin immediate", "begins as a writer"),
+    ] {
+        let error = loaded(steps).unwrap_err();
+        assert_eq!(error.diagnostics()[0].message(), format!("`T` is `read_only`, and this {cause}"));
+    }
+}

@@ -10,7 +10,7 @@ use utran_source::{Code, Diagnostic, Span, one_of};
 
 use super::Lowering;
 use super::value::Value;
-use crate::ast::{self, Expr, ExprKind};
+use crate::ast::{self, Expr};
 
 impl<'a> Lowering<'a> {
     /// Lowers what a step of this kind works on.
@@ -74,15 +74,14 @@ impl<'a> Lowering<'a> {
                 (_, 1) => format!("`{name}` has one index, not {given}"),
                 _ => format!("`{name}` has {wanted} indices, not {given}"),
             };
-            return self.fail(
-                Code::WrongKind,
-                item.span,
-                message,
-                format!("name one row, like `{first}`, or write `{any}`"),
-            );
+            let hint = match is_scan {
+                true => format!("its rows are `{}`", shape(&declared)),
+                false => format!("name one row, like `{first}`, or write `{any}`"),
+            };
+            return self.fail(Code::WrongKind, item.span, message, hint);
         }
         let key = declared.dimensions.iter().enumerate().map(|(nth, values)| match item.key.get(nth) {
-            Some(expr) => self.subscript(expr, values, name, is_scan),
+            Some(expr) => self.subscript(expr, values, &declared, is_scan),
             None => Some(Subscript::All(IndexRange::fixed(values))),
         });
         let key = key.collect::<Option<_>>()?;
@@ -90,21 +89,41 @@ impl<'a> Lowering<'a> {
         Some(Access::new(DataId::from(position), &declared, key, columns))
     }
 
-    fn subscript(&mut self, expr: &'a Expr, all: &RangeInclusive<i64>, name: &str, is_scan: bool) -> Option<Subscript> {
+    fn subscript(
+        &mut self,
+        expr: &'a Expr,
+        all: &RangeInclusive<i64>,
+        data: &Data,
+        is_scan: bool,
+    ) -> Option<Subscript> {
         if self.is_any(expr) {
             return Some(Subscript::Any(all.clone()));
         }
-        let value = if matches!(expr.value, ExprKind::Range(_)) { None } else { Some(self.evaluate(expr)?) };
+        let value = if expr.value.ends().is_some() { None } else { Some(self.evaluate(expr)?) };
         let subscript = match value {
             None | Some(Value::Range(..)) if is_scan => Subscript::All(self.index_range(expr)?),
-            None => return self.fail(Code::WrongKind, expr.span, "only a `scan` covers a range", "name one row"),
+            None | Some(Value::Range(..)) => {
+                return self.fail(Code::WrongKind, expr.span, "only a `scan` covers a range", "name one row");
+            }
             Some(value) => Subscript::One(self.as_index(&value, expr.span)?),
         };
         let rows = subscript.values();
         if let Some(outside) = [rows.start(), rows.end()].into_iter().find(|row| !all.contains(row)) {
-            let verb = if rows.start() == rows.end() { "is" } else { "can be" };
-            let hint = format!("`{name}` has the rows {}..{}", all.start(), all.end());
-            return self.fail(Code::BadValue, expr.span, format!("this index {verb} {outside}, which is no row"), hint);
+            let what = match &subscript {
+                Subscript::All(range)
+                    if range.first.index.picks().is_empty() && range.last.index.picks().is_empty() =>
+                {
+                    "range reaches"
+                }
+                Subscript::All(_) => "range can reach",
+                Subscript::One(_) | Subscript::Any(_) if rows.start() == rows.end() => "index is",
+                Subscript::One(_) | Subscript::Any(_) => "index can be",
+            };
+            let hint = match data.dimensions.len() {
+                1 => format!("`{}` has the rows {}..{}", data.name, all.start(), all.end()),
+                _ => format!("the rows are `{}`", shape(data)),
+            };
+            return self.fail(Code::BadValue, expr.span, format!("this {what} {outside}, which is no row"), hint);
         }
         Some(subscript)
     }
@@ -120,7 +139,11 @@ impl<'a> Lowering<'a> {
                 };
                 Diagnostic::unknown("column", column, *span, known(), hint)
             });
-            columns |= 1 << self.diagnostics.keep(position)?;
+            let bit = 1 << self.diagnostics.keep(position)?;
+            if columns & bit != 0 {
+                return self.fail(Code::Duplicate, *span, "this column is listed twice", "list it once");
+            }
+            columns |= bit;
         }
         Some(if item.columns.is_empty() { declared.all_columns() } else { Columns(columns) })
     }
@@ -180,7 +203,7 @@ impl<'a> Lowering<'a> {
         let mut pairs = Vec::new();
         for written in items {
             self.ensure_one_age(&written.name, "consistent")?;
-            let Access { data, index: Some(Index::Fixed(row)), .. } = self.listed(written)? else {
+            let Access { data, index: Some(Index::Fixed(row)), .. } = self.access(written, false)? else {
                 return self.fail(
                     Code::WrongKind,
                     written.span,
@@ -248,7 +271,17 @@ impl<'a> Lowering<'a> {
                 Some(BoundedIndex { index: Index::clone(index), values: values.clone() })
             }
             (_, Some(row)) => Some(BoundedIndex::fixed(row)),
+            (Value::Number(number), None) if number.is_integer() => {
+                self.fail(Code::Limit, span, "this index is too large", format!("keep it within {}", limits::INTEGER))
+            }
             _ => self.wrong_kind(span, "a whole number as an index", value, "3"),
         }
     }
+}
+
+/// Returns a table as it is declared, such as `stock[1..9][1..60]`.
+fn shape(data: &Data) -> String {
+    data.dimensions
+        .iter()
+        .fold(data.name.clone(), |text, values| format!("{text}[{}..{}]", values.start(), values.end()))
 }

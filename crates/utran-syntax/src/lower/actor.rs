@@ -219,6 +219,9 @@ impl<'a> Lowering<'a> {
                 | StepKind::Enter(_)
                 | StepKind::Pick { .. }
                 | StepKind::Choose(_) => {
+                    if let StepKind::Pick { names, .. } = &step.value {
+                        this.fail_picks(names);
+                    }
                     let hint = "a sequence has `run`, `delay` and `for`; put other steps into a transaction";
                     return this.fail(Code::Misplaced, step.span, "a sequence cannot have this step", hint);
                 }

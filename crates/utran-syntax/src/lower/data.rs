@@ -37,15 +37,19 @@ impl<'a> Lowering<'a> {
         let dimensions = Vec::from_iter(dimensions.iter().map(|values| self.range(values)));
         let dimensions = dimensions.into_iter().collect::<Option<Vec<_>>>()?;
         if dimensions.iter().map(|values| values.end() - values.start() + 1).fold(1, i64::saturating_mul) > room {
-            let message = format!("there are more than {} rows", limits::ITEMS);
+            let message = format!("all data together has more than {} rows", limits::ITEMS);
             return self.fail(Code::Limit, name.span, message, "declare fewer rows");
         }
-        let data = Data::new(name.value.clone(), name.span, dimensions);
-        let farthest = data.dimensions.iter().map(|values| values.start().abs().max(values.end().abs()));
-        if farthest.zip(data.strides()).map(|(index, stride)| index * stride).sum::<i64>() > limits::ITEMS {
-            return self.fail(Code::Limit, name.span, "these indices are too large", "let each start at 0 or 1");
+        // This bounds the number of each row, and each sum on the way to it.
+        let farthest = dimensions.iter().fold(0_i64, |outer, values| {
+            let index = values.start().abs().max(values.end().abs());
+            outer.saturating_mul(values.end() - values.start() + 1).saturating_add(index)
+        });
+        if farthest > limits::ITEMS {
+            let message = format!("the indices of `{}` are too large to number its rows by", name.value);
+            return self.fail(Code::Limit, name.span, message, "let each start at 0");
         }
-        Some(data)
+        Some(Data::new(name.value.clone(), name.span, dimensions))
     }
 
     fn columns(&mut self, names: &'a [Name]) -> Option<Vec<String>> {

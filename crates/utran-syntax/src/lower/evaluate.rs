@@ -1,7 +1,7 @@
 //! Exact arithmetic on constants, parameters and durations.
 
 use num_traits::{Signed, Zero};
-use utran_graph::keywords::{DatabaseAttribute, Keyword, is_routine_keyword};
+use utran_graph::keywords::{DatabaseAttribute, Keyword, gives_way, is_routine_keyword};
 use utran_graph::{Arithmetic, Bin, Duration, Number, limits};
 use utran_source::{Code, Diagnostic, Span};
 
@@ -156,7 +156,8 @@ impl<'a> Lowering<'a> {
                 format!("`{name}` is defined in terms of itself"),
                 "give one of the constants in the cycle a plain value",
             ),
-            None if is_routine_keyword(name) => self.fail(
+            None if self.failed_picks.contains(name) => None,
+            None if is_routine_keyword(name) && !(gives_way(name) && self.data.contains_key(name)) => self.fail(
                 Code::Syntax,
                 span,
                 format!("a value is missing before `{name}`"),

@@ -8,12 +8,20 @@ use utran_source::{Code, Span};
 
 use super::Lowering;
 use super::value::Value;
-use crate::ast::{self, Expr, ExprKind, Name};
+use crate::ast::{self, Expr, Name};
 
 impl<'a> Lowering<'a> {
     /// Lowers a `pick` to one for each of its names.
     pub(super) fn pick(&mut self, names: &'a [Name], rows: &'a Expr, skew: Option<&'a Expr>) -> Option<Vec<Pick>> {
-        let range = self.index_range(rows)?;
+        if let Some(extra) = names.get(limits::PICKED_TOGETHER) {
+            self.fail_picks(names);
+            let message = format!("a pick has at most {} names", limits::PICKED_TOGETHER);
+            return self.fail(Code::Limit, extra.span, message, "pick the others apart");
+        }
+        let Some(range) = self.index_range(rows) else {
+            self.fail_picks(names);
+            return None;
+        };
         let mut picks = Vec::new();
         for (rivals, name) in self.by_name(names.iter().map(|name| (name, ()))).into_keys().enumerate() {
             let number = self.picks.len();
@@ -21,16 +29,24 @@ impl<'a> Lowering<'a> {
             self.locals.bind(name, Value::Picked(Index::Picked(number).into(), range.values()));
             picks.push(Pick { number, range: range.clone(), rivals, skew: Number::default() });
         }
-        if let Some(extra) = names.get(limits::PICKED_TOGETHER) {
-            let message = format!("a pick has at most {} names", limits::PICKED_TOGETHER);
-            return self.fail(Code::Limit, extra.span, message, "pick the others apart");
+        let fewest = *range.lengths.start();
+        if fewest < 1 {
+            let hint = "a pick needs a value, whatever has been picked before it";
+            return self.fail(Code::BadValue, rows.span, "this range can be empty", hint);
         }
-        if *range.lengths.start() < names.len() as i64 {
-            let message = format!("this range can have fewer than the {} value(s) that are picked", names.len());
+        if fewest < picks.len() as i64 {
+            let has = if fewest == *range.lengths.end() { "has" } else { "can have" };
+            let message = format!("{} different indices are picked, and this range {has} only {fewest}", picks.len());
             return self.fail(Code::BadValue, rows.span, message, "use a larger range");
         }
+        self.count_steps(picks.len() - 1, rows.span)?;
         let skew = skew.map_or(Some(Number::default()), |expr| self.skew(expr, names.len()))?;
         Some(picks.into_iter().map(|pick| Pick { skew, ..pick }).collect())
+    }
+
+    /// Notes the names of a `pick` that has an error, and so binds none of them.
+    pub(super) fn fail_picks(&mut self, names: &'a [Name]) {
+        self.failed_picks.extend(names.iter().map(|name| name.value.as_str()));
     }
 
     fn skew(&mut self, expr: &'a Expr, names: usize) -> Option<Number> {
@@ -38,21 +54,23 @@ impl<'a> Lowering<'a> {
         let most = if names > 1 { limits::ZIPF_SKEW_TOGETHER } else { limits::ZIPF_SKEW };
         if skew.is_negative() || skew > most.into() {
             let hint = "0 is uniform, and about 1 is typical of a busy table";
-            return self.fail(Code::BadValue, expr.span, format!("the skew is not between 0 and {most}"), hint);
+            let whose = if names > 1 { " of a pick with several names" } else { "" };
+            return self.fail(Code::BadValue, expr.span, format!("the skew{whose} is not between 0 and {most}"), hint);
         }
         Some(skew)
     }
 
     /// Lowers a range of whole numbers whose ends may be picked.
     pub(super) fn index_range(&mut self, expr: &'a Expr) -> Option<IndexRange> {
-        if let ExprKind::Range(ends) = &expr.value
+        if let Some(ends) = expr.value.ends()
             && let [first, last] = [self.evaluate(&ends[0])?, self.evaluate(&ends[1])?]
             && [&first, &last].into_iter().any(|end| matches!(end, Value::Picked(..)))
         {
             let [first, last] = [self.as_index(&first, ends[0].span)?, self.as_index(&last, ends[1].span)?];
             let range = IndexRange::new(first, last, &self.picks);
             if *range.lengths.end() < 1 {
-                return self.fail(Code::BadValue, expr.span, "this range is reversed", "put the smaller end first");
+                let message = "this range is reversed, whatever is picked";
+                return self.fail(Code::BadValue, expr.span, message, "put the smaller end first");
             }
             return Some(range);
         }

@@ -41,7 +41,6 @@ impl<'a> Lowering<'a> {
             settings.get(RoutineAttribute::ReadLocks).and_then(|word| self.word(word, RoutineAttribute::ReadLocks));
         let level = settings.get(RoutineAttribute::Level);
         let level = level.and_then(|word| Some(at(word, self.word(word, RoutineAttribute::Level)?)));
-        let is_immediate = |step: &ast::Step| matches!(&step.value, StepKind::Begin(clauses) if clauses.iter().any(|it| it.key.value == Clause::Immediate));
         let handlers = self.handlers(routine, priority);
         let own_pairs = self.pairs(&routine.consistent);
         self.picks.clear();
@@ -54,7 +53,7 @@ impl<'a> Lowering<'a> {
             read_locks: read_locks.unwrap_or(self.read_locks),
             level: level.or(self.level),
             is_read_only: settings.get(RoutineAttribute::ReadOnly).is_some(),
-            begins_immediately: routine.steps.iter().any(is_immediate),
+            begins_immediately: std::mem::take(&mut self.begins_immediately),
             deadline: None,
             recover_within,
             consistency: Vec::new(),
@@ -293,8 +292,7 @@ impl<'a> Lowering<'a> {
                 Clause::ValidFor => clauses.valid_for = self.time(value),
                 Clause::Waits => wait = self.duration(value),
                 Clause::ForUpdate => clauses.is_for_update = true,
-                // That is a fact about the whole transaction.
-                Clause::Immediate => {}
+                Clause::Immediate => self.begins_immediately = true,
                 Clause::On => {
                     device = value.value.names().first().and_then(|name| self.device(name));
                     if let (Some(span), None) = (settings.span(key), settings.get(Clause::Waits)) {

@@ -53,7 +53,9 @@ pub fn whole(number: Number) -> Option<i64> {
 impl<'a> Lowering<'a> {
     pub(super) fn wrong_kind<T>(&mut self, span: Span, wanted: &str, found: &Value, example: &str) -> Option<T> {
         let hint = match found {
-            Value::Picked(..) => "a picked index can only select a row, as in `row[r]`".into(),
+            Value::Picked(..) => {
+                "a picked index can only select rows, as in `row[r]`, or bound a `for` or a `pick`".into()
+            }
             _ => format!("write something like `{example}`"),
         };
         self.fail(Code::WrongKind, span, format!("expected {wanted}, found {}", found.describe()), hint)

@@ -1,6 +1,7 @@
 //! The names in data, transactions and checks.
 
 use utran_graph::PropertyKind;
+use utran_graph::keywords::DataAttribute;
 
 use super::{Indexer, Kind, Table};
 use crate::ast::{Call, Consistent, ExprKind, File, Item, Recovery, Requirement, Routine, Step, StepKind, Verb};
@@ -9,7 +10,13 @@ use crate::lex;
 impl<'a> Indexer<'a> {
     pub(super) fn declare_database(&mut self, file: &File) {
         self.define_all(Kind::Constant, file.constants.iter().map(|(name, _)| name));
-        self.define_all(Kind::Data, file.data.iter().map(|data| &data.name));
+        for data in &file.data {
+            let owner = self.define(&data.name, Kind::Data, &[Table::Top(Kind::Data)], None);
+            let lists = data.settings.iter().filter(|setting| setting.key.value == DataAttribute::Columns);
+            for column in lists.flat_map(|list| list.value.value.names()) {
+                self.define(column, Kind::Column, &[Table::In(Kind::Column, owner)], None);
+            }
+        }
         self.define_all(Kind::Mode, &file.modes);
         self.define_all(Kind::Device, &file.devices);
         self.define_all(Kind::Routine, file.routines.iter().map(|routine| &routine.name));
@@ -43,7 +50,11 @@ impl<'a> Indexer<'a> {
     }
 
     fn item(&mut self, item: &Item) {
-        self.refer(&item.name, Kind::Data);
+        if let Some(data) = self.refer(&item.name, Kind::Data) {
+            for column in &item.columns {
+                self.refer_at(&column.value, column.span, Table::In(Kind::Column, data));
+            }
+        }
         self.expressions(&item.key);
     }
 

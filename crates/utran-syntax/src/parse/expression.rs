@@ -89,17 +89,21 @@ impl Parser<'_> {
     }
 
     pub(super) fn key(&mut self) -> Parsed<Vec<Expr>> {
-        std::iter::from_fn(|| self.index().transpose()).collect()
+        std::iter::from_fn(|| self.index_like("cell[3]` or `stock[3][7]").transpose()).collect()
     }
 
     pub(super) fn index(&mut self) -> Parsed<Option<Expr>> {
+        self.index_like("cell[3]")
+    }
+
+    fn index_like(&mut self, example: &str) -> Parsed<Option<Expr>> {
         if !self.at("[") {
             return Ok(None);
         }
         self.mark(Spacing::Tight);
         self.advance();
         let index = self.expression()?;
-        self.expect("]", "cell[3]").map(|()| Some(index))
+        self.expect("]", example).map(|()| Some(index))
     }
 
     fn primary(&mut self) -> Parsed<Expr> {

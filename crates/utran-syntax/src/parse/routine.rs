@@ -1,6 +1,8 @@
 //! Transactions, compensations and sequences: their attributes and steps.
 
-use utran_graph::keywords::{Clause, Keyword, RecoveryKeyword, RoutineAttribute, StepKeyword, is_routine_keyword};
+use utran_graph::keywords::{
+    Clause, Declaration, Keyword, RecoveryKeyword, RoutineAttribute, StepKeyword, gives_way, is_routine_keyword,
+};
 use utran_graph::{AccessKind, Cause};
 use utran_source::{Span, Spanned};
 
@@ -19,7 +21,7 @@ enum InRoutine {
 impl Parser<'_> {
     pub(super) fn routine(&mut self, kind: RoutineKind) -> Parsed<Routine> {
         let name = self.name()?;
-        let parameters = if self.open_bracket() { self.list(")", Self::name)? } else { Vec::new() };
+        self.parameters = if self.open_bracket() { self.list(")", Self::name)? } else { Vec::new() };
         let mut settings = Vec::new();
         let mut handlers = Vec::new();
         let mut consistent = Vec::new();
@@ -43,6 +45,7 @@ impl Parser<'_> {
             }
             Ok(())
         })?;
+        let parameters = std::mem::take(&mut self.parameters);
         Ok(Routine { kind, name, parameters, settings, handlers, consistent, steps })
     }
 
@@ -76,12 +79,25 @@ impl Parser<'_> {
         self.expect("retry", "rollback then retry")?;
         let next = self.peek();
         let has_limit = match next.kind {
-            Kind::Word => !is_routine_keyword(next.text),
+            Kind::Word => !is_routine_keyword(next.text) || self.at_keyword_as_a_value(),
             kind => matches!(kind, Kind::Number | Kind::Quoted) || matches!(next.text, "(" | "-"),
         };
         let limit = if has_limit { Some(self.expression()?) } else { None };
         let after = if self.ahead(2).text != "commits" && self.eat("after") { Some(self.expression()?) } else { None };
         Ok(Recovery::Retry { limit, after })
+    }
+
+    /// Returns whether the next word is a keyword that gives way to a constant or a parameter. It does not if an
+    /// operand follows, as in `level serializable`.
+    fn at_keyword_as_a_value(&self) -> bool {
+        let (word, after) = (self.peek().text, self.ahead(1));
+        let is_parameter = || self.parameters.iter().any(|parameter| parameter.value == word);
+        let has_operand = match after.kind {
+            Kind::Word => !is_routine_keyword(after.text) || gives_way(after.text),
+            kind => kind == Kind::Quoted,
+        };
+        let is_flag = word == RoutineAttribute::ReadOnly.word();
+        gives_way(word) && (is_flag || !has_operand) && (self.declares(Declaration::Const, word) || is_parameter())
     }
 
     fn call(&mut self) -> Parsed<Call> {

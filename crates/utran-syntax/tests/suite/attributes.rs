@@ -6,6 +6,8 @@ use crate::common::{format, load};
 
 fn statement(attribute: impl Attribute) -> String {
     let value = match attribute.value() {
+        ValueKind::Flag => return attribute.word().into(),
+        ValueKind::Columns => "a, b",
         ValueKind::Integer | ValueKind::Time | ValueKind::Duration => "1",
         ValueKind::CpuTime => "takes 1",
         ValueKind::Word(words) => words[0],
@@ -52,9 +54,10 @@ fn an_attribute_of_a_routine_is_accepted_only_in_its_places() {
 
 #[test]
 fn a_clause_is_accepted_only_after_its_steps() {
-    use StepKeyword::{Abort, Begin, Commit, Compute, Read, Write};
+    use StepKeyword::{Abort, Begin, Commit, Compute, Delete, Insert, Read, Scan, Update, Write};
+    let accesses = [Read, Write, Update, Scan, Insert, Delete].map(|step| (step, "x"));
     for &clause in Clause::ALL {
-        for (step, item) in [(Begin, ""), (Read, "x"), (Write, "x"), (Compute, ""), (Commit, ""), (Abort, "")] {
+        for (step, item) in [Begin, Compute, Commit, Abort].map(|step| (step, "")).into_iter().chain(accesses) {
             let spec = format!("transaction T {{ {} {item} {} }}", step.word(), statement(clause));
             assert_eq!(is_misplaced(&spec), !clause.places().contains(&Place::Step(step)), "{spec}");
         }

@@ -73,7 +73,7 @@ fn each_mistake_has_its_code_and_cause() {
             "limit",
             "nested too deeply",
         ),
-        (with("data big[1..2000000]"), "limit", "items"),
+        (with("data big[1..50000][1..50000]"), "limit", "rows"),
     ];
     for (text, code, cause) in cases {
         let error = error(&text);

@@ -56,3 +56,34 @@ check { require isolation/G-single 99%
     assert_eq!(formatted(&as_on_windows(untidy)), as_on_windows(tidy));
     assert_eq!(common::format("data x {").unwrap_err().diagnostics()[0].code(), "syntax");
 }
+
+#[test]
+fn formatting_lays_out_tables_and_their_steps() {
+    let untidy = "database{level serializable;deadlock_timeout 1 s;busy_timeout 0}\n\
+        data stock [1..3] [ 1 .. 9 ]{columns a ,takes}\ndata update{valid_for 1s}\n\
+        transaction R{read_only level read_committed\nbegin\nscan stock [1] . a\ncommit}\n\
+        transaction W{\nbegin   immediate takes 1ms\npick i ,j in 1 .. 3\nread stock [i] [any] . a , takes for_update takes 1ms\n\
+        update stock[i][j] .takes takes 1ms\nscan stock[i][ j .. j+2 ] takes 1ms\nfor k in 1 .. j{insert stock[i][k]}\n\
+        delete update   takes 1ms\ncommit\n}\nforbid F{W writes stock [any] [any] . a ,takes and R reads stock[1][2] . a}";
+    let tidy = "database { level serializable  deadlock_timeout 1s  busy_timeout 0 }
+data stock[1..3][1..9] { columns a, takes }
+data update            { valid_for 1s }
+transaction R { read_only  level read_committed
+  begin
+  scan stock[1].a
+  commit }
+transaction W {
+  begin immediate takes 1ms
+  pick i, j in 1..3
+  read stock[i][any].a, takes for_update takes 1ms
+  update stock[i][j].takes               takes 1ms
+  scan stock[i][j..j + 2]                takes 1ms
+  for k in 1..j { insert stock[i][k] }
+  delete update takes 1ms
+  commit
+}
+forbid F { W writes stock[any][any].a, takes and R reads stock[1][2].a }
+";
+    assert_eq!(formatted(untidy), tidy);
+    assert_keeps_all(untidy);
+}

@@ -10,3 +10,4 @@ mod layout;
 mod machine_errors;
 mod measurements;
 mod scopes;
+mod tables;

@@ -1,6 +1,6 @@
 //! The lowering and the editor's index take a name for the same declaration.
 
-use utran_syntax::names::{Kind, Names};
+use utran_syntax::names::{Kind, Names, Offer};
 
 use crate::common::{graph_of, without_positions};
 
@@ -50,4 +50,30 @@ fn a_class_shadows_a_constant_as_a_type() {
 fn a_built_in_value_shadows_a_literal_that_is_not_expected() {
     let spec = "enum E { true }  class C { attribute b: bool = |true  machine { state S } }  object c: C";
     assert_means(spec, None, "1 == 1");
+}
+
+#[test]
+fn a_column_belongs_to_its_table() {
+    let text = "const a = 1  data s[1..2] { columns a, b }  data t { columns a }
+        transaction T { begin  read s[a].b, a  write t.a  commit }  forbid F { T reads s[1].a }";
+    let names = Names::of(text);
+    let mentions = |before: &str| {
+        let (_, id) = names.at(text.find(before).unwrap() + before.len()).unwrap();
+        assert_eq!(names.definitions[id].kind, Kind::Column);
+        Vec::from_iter(names.mentions_of(id).map(|span| &text[span.bytes().start - 3..span.bytes().end]))
+    };
+    assert_eq!(mentions("s[1]."), ["ns a", "b, a", "1].a"]);
+    assert_eq!(mentions("t { columns "), ["ns a", " t.a"]);
+}
+
+#[test]
+fn the_columns_of_a_table_are_offered_after_its_dot() {
+    let offered = |before: &str, after| {
+        let before = format!("const N = 1  data s[1..2] {{ columns a, b }}  data t {{ columns c }}  data x  {before}");
+        Vec::from_iter(Offer::between(&before, after, &[]).names.into_iter().map(|definition| definition.name))
+    };
+    assert_eq!(offered("transaction T { begin read s[1].", " commit }"), ["a", "b"]);
+    assert_eq!(offered("transaction T { begin update s[1].a, ", ""), ["a", "b"]);
+    assert_eq!(offered("forbid F { T reads t.", " }"), ["c"]);
+    assert!(offered("transaction T { begin read x.", " }").is_empty() && offered("data y { columns ", " }").is_empty());
 }

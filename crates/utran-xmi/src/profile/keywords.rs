@@ -14,7 +14,11 @@ use super::{Stereotype, Tag, Type};
 /// The tag for a priority as a spec counts it. UTRAN's own tag `priority` counts the other way round.
 pub const URGENCY: &str = "urgency";
 
-/// An added tag that holds what follows a keyword in a spec.
+/// The attributes that are tags of a «Transaction» itself, and so of a «Compensation» too.
+pub const OF_WORK_UNITS: [RoutineAttribute; 3] =
+    [RoutineAttribute::ReadLocks, RoutineAttribute::Level, RoutineAttribute::ReadOnly];
+
+/// An added tag that holds what follows a keyword in a spec. That of a flag is a Boolean.
 #[derive(Clone, Copy)]
 pub struct KeywordTag {
     pub name: &'static str,
@@ -43,9 +47,15 @@ impl KeywordTag {
         Self { name: word, keyword: word, value: None, is_list: declaration != Declaration::Modes }
     }
 
+    /// Returns whether a value of this tag stands for a statement. A flag that is false stands for none.
+    pub fn is_stated_by(self, value: &str) -> bool {
+        self.value != Some(ValueKind::Flag) || value == "true"
+    }
+
     /// Returns the statement of a spec that a value of this tag stands for.
     pub fn statement(self, value: &str) -> String {
         let between = match self.value {
+            Some(ValueKind::Flag) => return self.keyword.into(),
             Some(ValueKind::CpuTime) => " takes ",
             Some(ValueKind::Recovery) if value.starts_with('(') => "",
             _ => " ",
@@ -55,18 +65,28 @@ impl KeywordTag {
 
     /// Returns the tag's name and value for the text of an attribute's expression.
     pub fn holding(self, expression: String) -> (&'static str, String) {
-        (self.name, if self.value == Some(ValueKind::Percent) { expression + "%" } else { expression })
+        let value = match self.value {
+            Some(ValueKind::Flag) => "true".into(),
+            Some(ValueKind::Percent) => expression + "%",
+            _ => expression,
+        };
+        (self.name, value)
     }
 
     fn declared(self) -> Tag {
-        (self.name, if self.is_list { Type::Texts } else { Type::Text })
+        let ty = match self.value {
+            Some(ValueKind::Flag) => Type::Boolean,
+            _ if self.is_list => Type::Texts,
+            _ => Type::Text,
+        };
+        (self.name, ty)
     }
 }
 
 /// Returns the stereotype whose tags hold a setting of the database.
 pub fn stereotype_of_setting(attribute: DatabaseAttribute) -> Stereotype {
-    use DatabaseAttribute::{Concurrency, Isolation, ReadLocks};
-    if [Concurrency, ReadLocks, Isolation].contains(&attribute) {
+    use DatabaseAttribute::{Concurrency, Isolation, Level, ReadLocks};
+    if [Concurrency, ReadLocks, Level, Isolation].contains(&attribute) {
         Stereotype::IsolationSpecification
     } else {
         Stereotype::RTDBMSScope
@@ -77,8 +97,12 @@ pub fn stereotype_of_setting(attribute: DatabaseAttribute) -> Stereotype {
 pub fn stereotype_of_step(step: StepKeyword) -> Stereotype {
     match step {
         StepKeyword::Begin => Stereotype::BeginOP,
-        StepKeyword::Read | StepKeyword::Scan => Stereotype::ReadOP,
-        StepKeyword::Write | StepKeyword::Update | StepKeyword::Insert | StepKeyword::Delete => Stereotype::WriteOP,
+        StepKeyword::Read => Stereotype::ReadOP,
+        StepKeyword::Write => Stereotype::WriteOP,
+        StepKeyword::Update => Stereotype::UpdateOP,
+        StepKeyword::Scan => Stereotype::ScanOP,
+        StepKeyword::Insert => Stereotype::InsertOP,
+        StepKeyword::Delete => Stereotype::DeleteOP,
         StepKeyword::Compute => Stereotype::ClientOperation,
         StepKeyword::Commit => Stereotype::CommitOP,
         StepKeyword::Abort => Stereotype::AbortOP,
@@ -120,8 +144,8 @@ pub fn timing_tags() -> Vec<KeywordTag> {
         Key::In,
     ]);
     // UTRAN has tags of its own for a period and a deadline, a tolerance is a part of the deadline's statement, and the
-    // other two belong to other stereotypes.
-    let elsewhere = [Key::Period, Key::Deadline, Key::Tolerance, Key::OnAbort, Key::ReadLocks];
+    // others belong to other stereotypes.
+    let elsewhere = [[Key::Period, Key::Deadline, Key::Tolerance, Key::OnAbort].as_slice(), &OF_WORK_UNITS].concat();
     order.into_iter().filter(|key| !elsewhere.contains(key)).map(KeywordTag::of_routine).collect()
 }
 
@@ -138,7 +162,9 @@ pub fn database_tags(stereotype: Stereotype) -> Vec<KeywordTag> {
 /// Returns the added tags of a stereotype that are called after keywords, in the order of the profile.
 pub fn declared_by(stereotype: Stereotype) -> Vec<Tag> {
     let tags = match stereotype {
-        Stereotype::Transaction => vec![KeywordTag::of(RoutineAttribute::ReadLocks)],
+        Stereotype::Transaction => OF_WORK_UNITS.map(KeywordTag::of).into(),
+        Stereotype::ReadOP => vec![KeywordTag::of(Clause::ForUpdate)],
+        Stereotype::BeginOP => vec![KeywordTag::of(Clause::Immediate)],
         Stereotype::DBOperation | Stereotype::CommitOP => [Clause::Waits, Clause::On].map(KeywordTag::of).into(),
         Stereotype::TemporalCorrectnessSpecification => {
             [timing_tags(), vec![KeywordTag::of(RoutineAttribute::Tolerance)]].concat()
@@ -154,7 +180,7 @@ pub fn declared_by(stereotype: Stereotype) -> Vec<Tag> {
             tags.extend([Declaration::Modes, Declaration::Device].map(KeywordTag::of_declaration));
             tags
         }
-        Stereotype::DataItem => vec![KeywordTag::of(DataAttribute::From)],
+        Stereotype::DataItem => [DataAttribute::From, DataAttribute::Columns].map(KeywordTag::of).into(),
         _ => Vec::new(),
     };
     tags.into_iter().map(KeywordTag::declared).collect()

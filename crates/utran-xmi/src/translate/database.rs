@@ -7,7 +7,7 @@ use utran_graph::keywords::{CheckAttribute, DataAttribute, Declaration, Keyword}
 use utran_source::Code;
 
 use super::text::Line;
-use super::{Translation, nonzero, statement, verbatim};
+use super::{Translation, bracketed, nonzero, statement, verbatim};
 use crate::applications::Application;
 use crate::problem::{Checked, Problem};
 use crate::profile::keywords::{KeywordTag, database_tags};
@@ -110,10 +110,10 @@ impl Translation<'_> {
                 "give each item its own",
             ));
         }
-        let rows = item.text("rows").map(|rows| format!("[{rows}]")).unwrap_or_default();
+        let rows = item.text("rows").map(bracketed).unwrap_or_default();
         let validity = nonzero(item, "absValidity")?.map(|limit| statement(item.base, DataAttribute::ValidFor, limit));
-        let body = Some([verbatim(item, &[KeywordTag::of(DataAttribute::From)]), Vec::from_iter(validity)].concat())
-            .filter(|body| !body.is_empty());
+        let lists = verbatim(item, &[DataAttribute::Columns, DataAttribute::From].map(KeywordTag::of));
+        let body = Some([lists, Vec::from_iter(validity)].concat()).filter(|body| !body.is_empty());
         Ok((did, Line { body, ..Line::new(item.base, format!("data {name}{rows}")) }))
     }
 }

@@ -1,6 +1,7 @@
 //! What a model says of its controllers and its data, and the translation has no place for.
 
 use foldhash::HashSet;
+use utran_graph::AccessKind;
 use utran_source::Code;
 
 use super::Translation;
@@ -70,8 +71,10 @@ impl Translation<'_> {
         if !self.data.keys().any(|did| is_declared(*did)) {
             return;
         }
-        let [read, written] = [Stereotype::ReadOP, Stereotype::WriteOP].map(|stereotype| {
-            HashSet::from_iter(self.applications.of(stereotype).filter_map(|operation| operation.id("did").ok()))
+        let [read, written] = [AccessKind::reads, AccessKind::writes].map(|does| {
+            let operations = self.applications.of(Stereotype::DBOperation);
+            let operations = operations.filter(|operation| operation.stereotype.access().is_some_and(does));
+            HashSet::from_iter(operations.filter_map(|operation| operation.id("did").ok()))
         });
         for (did, (_, user)) in self.data.iter().filter(|(did, _)| !is_declared(**did)) {
             let lack = match (read.contains(did), written.contains(did)) {

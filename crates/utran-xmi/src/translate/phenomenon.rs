@@ -1,6 +1,7 @@
 //! An «IsolationPhenomenon» as a `forbid`, and rule 7 of the profile.
 
 use foldhash::HashMap;
+use utran_graph::keywords::{Clause, Keyword};
 use utran_source::Code;
 
 use super::text::Line;
@@ -73,11 +74,20 @@ impl<'a> Translation<'a> {
                 "only the order of its operations counts",
             ));
         }
+        if operation.text(Clause::ForUpdate.word()) == Some("true") {
+            let message = "`for_update` is left out, since this is an operation of a phenomenon";
+            self.problems.warn(Problem::error(Code::Unused, operation.base, message, "it matches any read"));
+        }
         let verb = match operation.stereotype {
             ReadOP => format!("reads {}", self.item(operation)?),
             WriteOP => format!("writes {}", self.item(operation)?),
             CommitOP => "commits".into(),
             AbortOP => "aborts".into(),
+            other if other.access().is_some() => {
+                let message = format!("a phenomenon cannot have «{}»", other.name());
+                let hint = "apply «ReadOP» for any step that reads the item, or «WriteOP» for any that writes it";
+                return Err(Problem::error(Code::Unsupported, operation.base, message, hint));
+            }
             other => {
                 let message = format!("a «{}» in a phenomenon is passed over", other.name());
                 self.problems.warn(Problem::error(

@@ -1,6 +1,7 @@
 //! Transactions and compensations: their operations, their recoveries, and rules 1 to 6 of the profile.
 
 use indexmap::IndexMap;
+use utran_graph::AccessKind;
 use utran_graph::keywords::{Clause, Declaration, Keyword, RoutineAttribute, StepKeyword};
 use utran_source::Code;
 
@@ -10,7 +11,7 @@ use crate::applications::Application;
 use crate::element::ElementId;
 use crate::marte::Duration;
 use crate::problem::{Checked, Problem};
-use crate::profile::Stereotype::{self, AbortOP, BeginOP, CommitOP, DBOperation, DelayedNext, Operation, ReadOP};
+use crate::profile::Stereotype::{self, AbortOP, BeginOP, CommitOP, DBOperation, DelayedNext, Operation};
 use crate::profile::keywords::{KeywordTag, starting_with, stereotype_of_step, tag_of_clause};
 
 /// The steps of an activity, and the operations among them.
@@ -32,7 +33,8 @@ impl Body<'_> {
 impl<'a> Translation<'a> {
     pub(super) fn transaction(&mut self, transaction: &'a Application) -> Checked<Line> {
         let body = self.body(transaction)?;
-        let is_read = |did| body.operations.values().any(|read| read.stereotype == ReadOP && read.id("did") == Ok(did));
+        let reads = || body.operations.values().filter(|it| it.stereotype.access().is_some_and(AccessKind::reads));
+        let is_read = |did| reads().any(|read| read.id("did") == Ok(did));
         if let Some(timing) = self.timing.get(&transaction.base)
             && let Some(did) = timing.integers("relValGroup").find(|did| !is_read(*did))
         {
@@ -87,11 +89,10 @@ impl<'a> Translation<'a> {
 
     fn routine(&self, keyword: Declaration, routine: &Application, attributes: Vec<Line>, body: Body) -> Line {
         let head = format!("{} {}", keyword.word(), called(self.name(routine.base), routine.texts("parameters")));
-        Line::block(
-            routine.base,
-            head,
-            [attributes, verbatim(routine, &[KeywordTag::of(RoutineAttribute::ReadLocks)]), body.steps].concat(),
-        )
+        // These come first, since after a `retry` a constant of the same name would make them its limit.
+        let asked = verbatim(routine, &[RoutineAttribute::Level, RoutineAttribute::ReadOnly].map(KeywordTag::of));
+        let read_locks = verbatim(routine, &[KeywordTag::of(RoutineAttribute::ReadLocks)]);
+        Line::block(routine.base, head, [asked, attributes, read_locks, body.steps].concat())
     }
 
     fn body(&mut self, routine: &'a Application) -> Checked<Body<'a>> {
@@ -173,14 +174,15 @@ impl<'a> Translation<'a> {
             }
         };
         let mut parts = Vec::from_iter([keyword.word().to_owned()].into_iter().chain(operand));
-        for clause in starting_with(&[Clause::ValidFor]) {
+        for clause in starting_with(&[Clause::ForUpdate, Clause::Immediate, Clause::ValidFor]) {
             let tag = tag_of_clause(clause);
             let value = match clause {
                 Clause::ValidFor => nonzero(operation, tag)?.map(|limit| limit.to_string()),
                 Clause::Takes | Clause::Waits => duration(operation, tag)?.map(|time| time.to_string()),
                 Clause::On | Clause::ForUpdate | Clause::Immediate => operation.text(tag).map(String::from),
             };
-            parts.extend(value.map(|value| KeywordTag::of(clause).statement(&value)));
+            let tag = KeywordTag::of(clause);
+            parts.extend(value.filter(|value| tag.is_stated_by(value)).map(|value| tag.statement(&value)));
         }
         Ok(parts.join(" "))
     }

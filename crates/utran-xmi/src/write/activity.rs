@@ -10,7 +10,7 @@ use super::tree::Node;
 use super::{Tags, Writer, activity_id};
 use crate::marte::Duration;
 use crate::profile::Stereotype;
-use crate::profile::keywords::{stereotype_of_step, tag_of_clause};
+use crate::profile::keywords::{KeywordTag, stereotype_of_step, tag_of_clause};
 
 /// What is inside one activity or structured node.
 #[derive(Default)]
@@ -147,13 +147,8 @@ impl Writer<'_> {
                 StepKind::Pick { names, rows, skew } => {
                     let rows =
                         skew.iter().fold(self.text(rows), |rows, skew| format!("zipf({rows}, {})", self.text(skew)));
-                    self.action(
-                        drawing,
-                        tail,
-                        step.span,
-                        stereotype,
-                        vec![("variable", written_name(&names[0].value)), ("rows", rows)],
-                    )
+                    let names = Vec::from_iter(names.iter().map(|name| written_name(&name.value))).join(", ");
+                    self.action(drawing, tail, step.span, stereotype, vec![("variable", names), ("rows", rows)])
                 }
                 StepKind::Enter(mode) => {
                     self.action(drawing, tail, step.span, stereotype, vec![("mode", written_name(&mode.value))])
@@ -217,7 +212,7 @@ impl Writer<'_> {
         tags.push(("tid", owner.tid.to_string()));
         tags.extend(clauses.iter().map(|Setting { key, value }| match key.value {
             Clause::Takes | Clause::ValidFor | Clause::Waits => (tag_of_clause(key.value), self.duration(value)),
-            Clause::On | Clause::ForUpdate | Clause::Immediate => (tag_of_clause(key.value), self.text(value)),
+            Clause::On | Clause::ForUpdate | Clause::Immediate => KeywordTag::of(key.value).holding(self.text(value)),
         }));
         tags
     }

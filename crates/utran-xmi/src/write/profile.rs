@@ -196,5 +196,9 @@ fn metaclass(feature: &str, name: &str) -> Node {
 }
 
 fn primitive(ty: Type) -> &'static str {
-    if matches!(ty, Type::Integer | Type::Integers) { "Integer" } else { "String" }
+    match ty {
+        Type::Boolean => "Boolean",
+        Type::Integer | Type::Integers => "Integer",
+        Type::Text | Type::Texts | Type::Choice(_) => "String",
+    }
 }

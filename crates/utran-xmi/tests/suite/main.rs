@@ -8,5 +8,6 @@ mod drawing;
 mod loading;
 mod machine_twins;
 mod machines_in_uml;
+mod tables_in_uml;
 mod uml_reading;
 mod uml_twins;
