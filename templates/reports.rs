@@ -69,8 +69,8 @@ pub struct PageAccount {
     pub steps: Vec<PageStep>,
     pub diagram: Option<PageDiagram>,
     pub needs: Option<String>,
-    pub advice: Option<String>,
-    pub remedy: Option<String>,
+    /// Each advice comes with the command that tries it, if there is one.
+    pub remedies: Vec<(String, Option<String>)>,
     pub replay: String,
 }
 

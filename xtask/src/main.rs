@@ -4,6 +4,7 @@
 
 mod bench;
 mod damage;
+mod databases;
 mod draw;
 mod fuzz;
 mod package;
@@ -42,6 +43,14 @@ enum Task {
     Damage {
         #[arg(long, default_value_t = 200_000)]
         cases: u64,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+    /// Hold the protocols of real databases against PostgreSQL, MariaDB, SQLite and LMDB
+    Databases {
+        /// The number of random interleavings for each database and level
+        #[arg(long, default_value_t = 2_000)]
+        cases: u32,
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
@@ -121,6 +130,7 @@ fn main() -> Result<()> {
         Task::Coverage => coverage(),
         Task::Cluster => python("cluster.py", &[root().join("fixtures/autoquarry.utran")]),
         Task::Damage { cases, seed } => damage::run(cases, seed),
+        Task::Databases { cases, seed } => databases::run(cases, seed),
         Task::Draw => draw::run(),
         Task::Fuzz { targets, minutes } => fuzz::run(&targets, minutes),
         Task::ReadBack { tables, runs } => read_back::run(&tables, runs, read_back::ask_utran),

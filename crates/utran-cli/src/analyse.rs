@@ -13,10 +13,10 @@ use crate::job::Job;
 use crate::kept::Kept;
 use crate::kind::Kind;
 use crate::outputs::{self, Outputs};
-use crate::{Status, kept, load, print, show, status};
+use crate::{Status, kept, load, print, scripts, show, status};
 
 pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: bool) -> Result<Status, Error> {
-    let arguments::Check { input, effort, precision, checkpoint, report: page, junit, keep, all, .. } = arguments;
+    let arguments::Check { input, effort, precision, checkpoint, report: page, junit, keep, sql, all, .. } = arguments;
     let job = Job::start(effort, precision).on(cluster);
     let inputs = Inputs::default();
     let spec = inputs.load(input)?;
@@ -35,6 +35,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
     let checkpoint = outputs.claim_if_given(checkpoint, Kind::Checkpoint)?;
     // A folder that cannot be made is to be refused before the work.
     keep.as_deref().map(outputs::create_folder).transpose()?;
+    sql.as_deref().map(|folder| scripts::prepare(&spec, folder)).transpose()?;
     let (report, accounts) = job.with_checkpoint(checkpoint, |check| spec.check_and_explain(check))?;
     if let Some(page) = page {
         page.save(utran_report::check_page(&spec, &report, &accounts, &invocation))?;
@@ -43,6 +44,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
         junit.save(utran_report::junit(&report, &accounts, &invocation))?;
     }
     let kept = keep.as_deref().map(|folder| Kept::write(&spec, &report, folder, job.check())).transpose()?;
+    let scripts = sql.as_deref().map(|folder| scripts::write(&accounts, folder)).transpose()?;
     if json {
         let document = Document::new(report.warnings()).with_report(&report).with_accounts(&accounts, &invocation);
         print(kept.iter().fold(document, |document, kept| kept.add_to(document)))
@@ -51,7 +53,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
         let told = utran_report::accounts(&accounts, report.is_in_seconds(), &invocation);
         let table =
             utran_report::table(&report, &told, utran_report::Detail { shows_all: *all, explained: &explained });
-        print(table + &kept.map(|kept| kept.summary(&invocation)).unwrap_or_default())
+        print(table + &kept.map(|kept| kept.summary(&invocation)).unwrap_or_default() + &scripts.unwrap_or_default())
     }?;
     Ok(status(report.verdict()))
 }

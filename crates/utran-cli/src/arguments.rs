@@ -149,6 +149,10 @@ pub struct Check {
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
 
+    /// Also write an SQL script for each violation that comes of conflicts into this folder, for the real database
+    #[arg(long, value_name = "DIR")]
+    pub sql: Option<PathBuf>,
+
     /// [default: backward for a .spec file, and bdd for a .protocol file]
     #[arg(long, value_enum, help_heading = "For broadcast protocols")]
     pub algorithm: Option<Algorithm>,

@@ -22,6 +22,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         report: page,
         junit,
         keep,
+        sql,
         algorithm,
         no_invariants,
         why,
@@ -46,6 +47,7 @@ pub fn check(arguments: &Check, json: bool) -> Result<Status, Error> {
         ("report", page.is_some()),
         ("junit", junit.is_some()),
         ("keep", keep.is_some()),
+        ("sql", sql.is_some()),
     ]);
     if let Some(flag) = foreign {
         return Err(Error::plain(Code::Usage, format!("`--{flag}` is not for broadcast protocols"), "leave it out"));

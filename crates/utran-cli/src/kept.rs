@@ -14,8 +14,6 @@ use crate::{Status, arguments, load, outputs, print};
 
 const HINT: &str = "give a run that `utran check --keep` has written, or a folder of them";
 pub const NO_RUN: &str = "the worst-case search has found no finite run that shows it";
-/// The name of a file has at most this many characters of an id.
-const MAX_NAME: usize = 60;
 
 /// The runs of a check that have been written to a folder.
 pub struct Kept {
@@ -59,19 +57,8 @@ impl Kept {
 
 /// Writes a run under the first name that is free, unless an earlier file has the same run.
 fn save(run: &KeptRun, folder: &Path) -> Result<PathBuf, Error> {
-    let plain = |char: char| if char.is_alphanumeric() || char == '_' { char } else { '-' };
-    let name = String::from_iter(run.shows().chars().map(plain).take(MAX_NAME));
-    let mut path = folder.join(format!("{name}.run"));
-    for nth in 2.. {
-        if path.symlink_metadata().is_err() {
-            outputs::create(&path, run.to_string())?;
-            break;
-        } else if path.is_file() && read(&Inputs::default(), &path).is_ok_and(|earlier| earlier == *run) {
-            break;
-        }
-        path = folder.join(format!("{name}-{nth}.run"));
-    }
-    Ok(path)
+    let is_same = |path: &Path| read(&Inputs::default(), path).is_ok_and(|earlier| earlier == *run);
+    outputs::create_beside_others(folder, (run.shows(), "run"), &run.to_string(), is_same)
 }
 
 /// Writes a run to a file that the user has named, unless that holds another.

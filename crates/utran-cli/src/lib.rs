@@ -17,6 +17,7 @@ mod kind;
 mod nets;
 mod outputs;
 mod query;
+mod scripts;
 mod translate;
 
 use std::ffi::OsString;

@@ -173,3 +173,27 @@ fn write_to(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
 fn unwritable(path: &Path, cause: impl Display) -> Error {
     Error::plain(Code::File, format!("cannot write `{}`: {cause}", path.display()), "give another path")
 }
+
+/// Writes a file that is named after an id and has an extension, under the first such name in the folder that is free.
+/// An earlier file that `is_same` serves in its place, and no other is replaced.
+pub fn create_beside_others(
+    folder: &Path,
+    (id, extension): (&str, &str),
+    text: &str,
+    is_same: impl Fn(&Path) -> bool,
+) -> Result<PathBuf, Error> {
+    const MAX_NAME: usize = 60;
+    let plain = |char: char| if char.is_alphanumeric() || char == '_' { char } else { '-' };
+    let name = String::from_iter(id.chars().map(plain).take(MAX_NAME));
+    let mut path = folder.join(format!("{name}.{extension}"));
+    for nth in 2.. {
+        if path.symlink_metadata().is_err() {
+            create(&path, text)?;
+            break;
+        } else if path.is_file() && is_same(&path) {
+            break;
+        }
+        path = folder.join(format!("{name}-{nth}.{extension}"));
+    }
+    Ok(path)
+}

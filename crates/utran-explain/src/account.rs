@@ -29,6 +29,11 @@ pub struct Account {
     pub coincidences: Vec<String>,
     /// The remedy is a change that is proved to mend the violation, or else one that the cause suggests.
     pub remedy: Option<Remedy>,
+    /// For an isolation anomaly, these are further changes that are proved to mend it.
+    pub alternatives: Vec<Remedy>,
+    /// Under the protocol of a database that speaks SQL, this script has the same conflicts on the real one. A violation
+    /// that rests on times has none.
+    pub sql: Option<String>,
     /// This is the change that the cause suggests, whatever a check of it has shown.
     #[doc(hidden)]
     #[serde(skip)]
@@ -88,12 +93,35 @@ pub struct Remedy {
     pub breaks: Vec<String>,
     /// A brief check has not decided the properties with these ids, which are not known to be violated without the change.
     pub unsettles: Vec<String>,
+    /// For a change of locks or levels, this says what it costs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+}
+
+/// What a remedy costs, as random runs show it. Each pair has the mean over all jobs without the change, and with it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// A job waits this long for locks, in seconds or in the spec's own unit.
+    pub lock_wait: [f64; 2],
+    /// A job is aborted by a conflict this many times.
+    pub aborts: [f64; 2],
+}
+
+// No mean is NaN.
+impl Eq for Cost {}
+
+impl Cost {
+    #[doc(hidden)]
+    pub fn new(lock_wait: [f64; 2], aborts: [f64; 2]) -> Self {
+        Self { lock_wait, aborts }
+    }
 }
 
 impl Remedy {
     /// Makes a remedy that has not been checked.
     #[doc(hidden)]
     pub fn new(advice: String, settings: BTreeMap<String, String>) -> Self {
-        Self { advice, settings, is_proved: false, breaks: Vec::new(), unsettles: Vec::new() }
+        Self { advice, settings, is_proved: false, breaks: Vec::new(), unsettles: Vec::new(), cost: None }
     }
 }

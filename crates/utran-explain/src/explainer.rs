@@ -22,6 +22,7 @@ use crate::decoder::{RunSource, TraceDecoder};
 use crate::explanation::{Explanation, ExplanationBuilder, Subject};
 use crate::history::History;
 use crate::replay::{Replayer, most_runs_at_once, replay_of};
+use crate::sql;
 use crate::steered::ScriptPlayer;
 use crate::timeline_builder::Selection;
 
@@ -196,8 +197,9 @@ fn explain_run(
         Some(event) => Subject::Event(event),
         None => Subject::EndlessRecovery { actor: ActorId::from(violation.position - decoder.properties.len()) },
     };
-    let Explanation { summary, steps, cycle, remedy } = builder.build(subject, violation.tolerance);
+    let Explanation { summary, steps, cycle, cast, remedy } = builder.build(subject, violation.tolerance);
     let summary = summary.unwrap_or_else(|| violation.event.into());
+    let sql = sql::script(&history, &cast, &format!("{}: {summary}", violation.id));
     let step_times = || steps.iter().filter_map(|step| step.time);
     let first = step_times().fold(now, f64::min);
     let last = step_times().reduce(f64::max).unwrap_or(now);
@@ -226,6 +228,8 @@ fn explain_run(
         coincidences: Vec::new(),
         suggestion: remedy.clone(),
         remedy,
+        alternatives: Vec::new(),
+        sql,
         copies,
         search: None,
         window,

@@ -42,6 +42,8 @@ pub struct Explanation {
     pub summary: Option<String>,
     pub steps: Vec<Step>,
     pub cycle: Vec<Edge>,
+    /// If the violation comes of conflicts alone, whatever the times, these are the attempts that take part.
+    pub cast: Vec<usize>,
     pub remedy: Option<Remedy>,
 }
 
@@ -56,6 +58,7 @@ pub struct ExplanationBuilder<'a> {
     ending: Ending,
     steps: Vec<Step>,
     cycle: Vec<Edge>,
+    cast: Vec<usize>,
     remedy: Option<Remedy>,
 }
 
@@ -67,7 +70,17 @@ impl<'a> ExplanationBuilder<'a> {
         now: f64,
         ending: Ending,
     ) -> Self {
-        Self { design, history, extended, now, ending, steps: Vec::new(), cycle: Vec::new(), remedy: None }
+        Self {
+            design,
+            history,
+            extended,
+            now,
+            ending,
+            steps: Vec::new(),
+            cycle: Vec::new(),
+            cast: Vec::new(),
+            remedy: None,
+        }
     }
 
     /// Writes the explanation. `tolerance` is the probability up to which a `require` tolerates the event.
@@ -84,12 +97,12 @@ impl<'a> ExplanationBuilder<'a> {
                 None,
             );
         }
-        let Self { mut steps, cycle, remedy, .. } = self;
+        let Self { mut steps, cycle, cast, remedy, .. } = self;
         if steps.len() > MAX_STEPS {
             let text = format!("… and {} more; the replay shows them", steps.len() + 1 - MAX_STEPS);
             steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
         }
-        Explanation { summary, steps, cycle, remedy }
+        Explanation { summary, steps, cycle, cast, remedy }
     }
 
     /// Adds the steps that lead to the event, and returns the summary. So does each method that it calls.
@@ -100,7 +113,13 @@ impl<'a> ExplanationBuilder<'a> {
             Event::Overflow(_) => self.overflow(),
             Event::Completion(_) => self.given_up(),
             Event::Atomicity(_) => self.late_recovery(),
-            Event::Deadlock => self.deadlock(),
+            Event::Deadlock => {
+                let history = self.history;
+                self.cast = Vec::from_iter(
+                    history.deadlock.iter().filter_map(|it| history.jobs[it.waiter].attempts.last().copied()),
+                );
+                self.deadlock()
+            }
             Event::Freshness { .. } => self.stale_read(),
             Event::Consistency(_, items) => self.inconsistent_reads(*items),
             Event::Isolation { phenomenon } => self.forbidden(*phenomenon),
@@ -110,6 +129,14 @@ impl<'a> ExplanationBuilder<'a> {
             Event::BadRun(claim) => self.bad_run(*claim),
             Event::Aborts(_) | Event::Reached(_) | Event::Premise(_) => None,
         }
+    }
+
+    /// Makes the cast of the attempts that overlap one of these.
+    fn cast_around(&mut self, attempts: impl Iterator<Item = usize> + Clone) {
+        let all = &self.history.attempts;
+        let ends_before = |one: usize, other: usize| all[one].ended.is_some_and(|end| end < all[other].began);
+        let overlaps = |other: &usize| attempts.clone().any(|it| !ends_before(it, *other) && !ends_before(*other, it));
+        self.cast = (0..all.len()).filter(overlaps).collect();
     }
 
     fn add_step(&mut self, time: impl Into<Option<f64>>, text: impl Into<String>, origin: Option<Span>) {
@@ -148,7 +175,7 @@ impl<'a> ExplanationBuilder<'a> {
     }
 
     fn transaction_of(&self, attempt: &Attempt) -> Option<&'a Transaction> {
-        self.actor_of(attempt.job).work_units().find(|declared| declared.name == attempt.unit.name)
+        self.history.transaction_of(attempt)
     }
 
     /// Returns what the spec does about the abort of this attempt, if it has been aborted.

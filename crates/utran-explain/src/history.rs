@@ -7,7 +7,7 @@ mod controllers;
 mod events;
 mod wording;
 
-use utran_graph::{AccessKind, ActorId, Cause, Columns, Graph, Item, Part};
+use utran_graph::{AccessKind, ActorId, Cause, Columns, Graph, Item, Part, Transaction};
 use utran_patterns::{Legend, TraceEvent, UnitLegend};
 use utran_source::Span;
 
@@ -207,7 +207,12 @@ impl Version {
     }
 }
 
-impl History<'_> {
+impl<'a> History<'a> {
+    /// Returns the transaction that an attempt is of.
+    pub fn transaction_of(&self, attempt: &Attempt) -> Option<&'a Transaction> {
+        self.graph.actors[self.jobs[attempt.job].actor].work_units().find(|declared| declared.name == attempt.unit.name)
+    }
+
     pub fn part(&self, (item, part): (Item, usize)) -> Part {
         self.graph.data[item.data].parts[part]
     }

@@ -4,19 +4,21 @@
 //! steered run. `replay` and `steered` make that run again on a network whose patterns record a trace, and `decoder`
 //! turns the trace into a `history` of jobs, attempts, versions and locks. A [`timeline`] lists that history,
 //! `explanation` picks out of it what has caused the violation, and `coincidences` names what a script needs. Users get
-//! that as an [`account::Account`]. [`simulation`] shows any one run, and [`session`] lets a user step through one.
+//! that as an [`account::Account`]. `sql` writes its conflicts for a real database. [`simulation`]
+//! shows any one run, and [`session`] lets a user step through one.
 //!
 //! This crate is internal to utran. What `utran` exports of it is stable, and the rest is not.
 
 pub mod account;
 mod coincidences;
-mod decoder;
+pub mod decoder;
 mod explainer;
 mod explanation;
-mod history;
-mod replay;
+pub mod history;
+pub mod replay;
 pub mod session;
 pub mod simulation;
+mod sql;
 mod steered;
 pub mod timeline;
 mod timeline_builder;

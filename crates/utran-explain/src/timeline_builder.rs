@@ -158,7 +158,9 @@ impl<'a> TimelineBuilder<'a> {
         let is_in = |state| format!("is {}", history.describe_state(state));
         let device = (detail as usize).checked_sub(1);
         Some(match event {
-            IsDue | Starts | IsCondemned | Compensates | Queues | IsServed | IsReady | ReadsLatest => return None,
+            IsDue | Starts | IsCondemned | Compensates | Queues | IsServed | IsReady | Addresses | ReadsLatest => {
+                return None;
+            }
             TakesSnapshot => ("snapshot", "takes its snapshot".into()),
             IsReleased => ("release", "is released".into()),
             IsSkipped => ("skip", "is skipped in this mode".into()),

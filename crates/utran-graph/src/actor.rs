@@ -254,4 +254,17 @@ impl Actor {
         };
         self.on_deadline == OnDeadline::Continue && self.work_units().all(is_mended)
     }
+
+    /// Changes each transaction of the actor, and each of their compensations.
+    pub fn change_work_units(&mut self, change: &mut impl FnMut(&mut Transaction)) {
+        for transaction in &mut self.transactions {
+            change(transaction);
+            for handler in &mut transaction.handlers {
+                match &mut handler.recovery {
+                    Recovery::Compensate { compensation, deferred: _ } => change(compensation),
+                    Recovery::Rollback(_) | Recovery::Nothing => {}
+                }
+            }
+        }
+    }
 }

@@ -5,7 +5,7 @@ use utran_source::{Span, Spanned};
 use crate::machines::{Controllers, Stimulus};
 use crate::{
     AccessKind, Act, Actor, ActorId, Anomaly, Data, DataId, Database, Duration, Number, PhenomenonId, TiVec, Time,
-    Transaction,
+    Transaction, limits,
 };
 
 /// A design with its constants evaluated and its loops unrolled.
@@ -135,6 +135,14 @@ impl Graph {
     pub fn writers_of(&self, data: DataId) -> impl Iterator<Item = ActorId> {
         let writes = move |actor: &Actor| actor.work_units().flat_map(Transaction::writes).any(|it| it.data == data);
         self.actors.iter_enumerated().filter_map(move |(id, actor)| writes(actor).then_some(id))
+    }
+
+    /// Returns the `busy_timeout` in whole milliseconds. A design without units counts in those. The default is what
+    /// most of SQLite's bindings set.
+    pub fn busy_milliseconds(&self) -> i64 {
+        let millisecond = if self.has_units { Time::new(1, 1000) } else { Time::ONE };
+        let set = self.database.busy_timeout.map(|time| (time.value / millisecond).ceil().to_integer());
+        set.unwrap_or(5_000).min(limits::INTEGER.into()) as i64
     }
 
     /// Lists the anomalies that must not happen.

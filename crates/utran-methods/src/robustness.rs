@@ -2,10 +2,13 @@
 //!
 //! `utran-analysis` gives the proofs. Where it has a schedule instead, the worst-case search tries to stage that.
 
+mod rewrites;
+
 use utran_analysis::robustness::{self, Conclusion, Schedule};
 use utran_design::Design;
 use utran_graph::{Anomaly, Event};
 
+pub use self::rewrites::{Rewrite, rewrites};
 use crate::evidence::{Evidence, Findings, Obstacle};
 
 /// The analysis of one anomaly gives up after this much work, which takes a few seconds.

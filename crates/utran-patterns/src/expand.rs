@@ -368,7 +368,7 @@ impl<'a> Expansion<'a> {
     ) -> Expanded<()> {
         let delay = lasts.map(|name| match self.argument(name).map(|argument| &**argument) {
             Some(Argument::Delay(delay)) => Ok(delay.clone()),
-            Some(Argument::Time(time) | Argument::Value(time @ Expr::Binary(..))) => {
+            Some(Argument::Time(time) | Argument::Value(time @ (Expr::Binary(..) | Expr::Index(..)))) => {
                 Ok(Delay::Window { low: time.clone(), high: Some(time.clone()) })
             }
             _ => self.fail(

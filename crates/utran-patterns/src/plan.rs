@@ -15,8 +15,8 @@ mod work_unit;
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{
-    Action, Actor, ActorId, DataId, Event, Graph, Level, OnDeadlock, Preemption, Properties, Scheduling, TiVec, Time,
-    Transaction, limits,
+    Action, Actor, ActorId, DataId, Event, Graph, Level, OnDeadlock, Preemption, Properties, Scheduling, TiVec,
+    Transaction,
 };
 use utran_source::{Diagnostic, Span, Spanned};
 
@@ -31,8 +31,6 @@ use crate::summary::Summary;
 use crate::timescale::Timescale;
 
 const MAX_NAME_LENGTH: usize = 60;
-/// The `busy_timeout` of a design that sets none, in milliseconds. It is what most of SQLite's bindings set.
-const BUSY_MILLISECONDS: i128 = 5_000;
 
 /// The instance of the pattern `system` that holds the whole design, and the planner's parts of the legend.
 pub struct Planned {
@@ -262,8 +260,6 @@ impl Plan<'_> {
             true => 1,
             false => transaction.accesses().map(|access| access.most_rows() as usize).sum(),
         };
-        let millisecond = if self.graph.has_units { Time::new(1, 1000) } else { Time::ONE };
-        let busy_timeout = self.graph.database.busy_timeout.map(|time| (time.value / millisecond).ceil().to_integer());
         let breaks_deadlocks = match self.graph.database.on_deadlock {
             OnDeadlock::Abort => true,
             OnDeadlock::Wait => false,
@@ -274,7 +270,7 @@ impl Plan<'_> {
         system
             .with("LOCKS", locks)
             .with("LOCKS_BEFORE_JOB", before_each)
-            .with("BUSY_MILLISECONDS", busy_timeout.unwrap_or(BUSY_MILLISECONDS).min(limits::INTEGER.into()) as i64)
+            .with("BUSY_MILLISECONDS", self.graph.busy_milliseconds())
             .with("READ_COMMITTED", Level::ReadCommitted as usize)
             .with("REPEATABLE_READ", Level::RepeatableRead as usize)
             .with("SERIALIZABLE", Level::Serializable as usize)

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 use utran_automata::Name;
-use utran_graph::{ReadLocks, Transaction};
+use utran_graph::{Actor, Graph, ReadLocks, Transaction};
+use utran_source::{Code, Diagnostic};
 
 use crate::summary::{Guarantees, Mode, Summary, Victims};
 
@@ -50,6 +51,15 @@ impl Protocol {
     /// summary.
     pub fn is_tested(&self) -> bool {
         !self.is_own && !self.alters_library
+    }
+
+    /// Warns if the design asks for a `level`, and the protocol is not that of a real database.
+    pub fn unheeded_level(&self, graph: &Graph) -> Option<Diagnostic> {
+        let mut units = graph.actors.iter().flat_map(Actor::work_units);
+        let level = units.find_map(|unit| unit.level).filter(|_| !self.summary.takes_snapshots_on_demand)?;
+        let message = format!("`level` has no effect under `{}`", self.name);
+        let hint = "it is for `concurrency postgresql` and `innodb`; to require a level, write `isolation`";
+        Some(Diagnostic::warning(Code::Unused, level.span, message, hint))
     }
 
     /// Returns what a proof by counter abstraction may assume, or else the reason why there can be no such proof.

@@ -66,6 +66,9 @@ trace_events! {
     Reads = reads,
     /// The worker `who` has written the item `detail`.
     Writes = has_written,
+    /// The worker `who` has a CPU for a step on the item `detail`, and has not asked for its lock yet. For a scan, the
+    /// item is only one of its table.
+    Addresses = addresses,
     /// The worker `who` takes its attempt's snapshot now, and not when that began.
     TakesSnapshot = takes_snapshot,
     /// The next read of the worker `who` sees the latest committed version, whatever its snapshot has.

@@ -54,8 +54,9 @@ pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation,
         let when = if account.timeline.is_timed { format!("{at} {time:>width$}  ") } else { String::new() };
         format!("  {when}{text}{}\n", line.unwrap_or_default())
     });
-    let remedy = invocation.remedy(account).map(|(advice, command)| {
-        format!("  try: {advice}{}\n", command.map(|command| format!(": {command}")).unwrap_or_default())
+    let remedy = invocation.remedies(account, in_seconds).into_iter().enumerate().map(|(nth, (advice, command))| {
+        let lead = if nth == 0 { "try" } else { "or" };
+        format!("  {lead}: {advice}{}\n", command.map(|command| format!(": {command}")).unwrap_or_default())
     });
     let diagram = Diagram::of_controllers(&account.timeline, in_seconds).map(|diagram| {
         let lines = String::from_iter(diagram.shortened(MAX_ROWS).text().lines().map(|line| format!("    {line}\n")));

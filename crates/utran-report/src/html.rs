@@ -186,7 +186,6 @@ fn bounds_by_actor(report: &Report) -> IndexMap<&str, PageActor> {
 
 fn page_explanation(account: &Account, report: &Report, invocation: &Invocation) -> PageAccount {
     let steps = account.steps.iter().zip(step_times(account, report.is_in_seconds()));
-    let (advice, command) = invocation.remedy(account).unzip();
     PageAccount {
         property: account.property.clone(),
         summary: account.summary.clone(),
@@ -194,8 +193,7 @@ fn page_explanation(account: &Account, report: &Report, invocation: &Invocation)
         diagram: Diagram::of_controllers(&account.timeline, report.is_in_seconds())
             .map(|it| it.shortened(MAX_ROWS).for_page()),
         needs: needs(account),
-        advice,
-        remedy: command.flatten(),
+        remedies: invocation.remedies(account, report.is_in_seconds()),
         replay: invocation.replay(account),
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use utran::account::Remedy;
+use utran::account::{Cost, Remedy};
 use utran::{Account, Method};
+use utran_design::quantity::approximately;
 
 use crate::number::some_of;
 
@@ -63,13 +64,22 @@ impl Invocation {
         format!("utran simulate {}{copies} {which}{window}", self.design())
     }
 
-    /// Returns the advice of an explanation's remedy with what is known of it, and any command that tries it.
-    pub(crate) fn remedy(&self, account: &Account) -> Option<(String, Option<String>)> {
-        let remedy = account.remedy.as_ref()?;
-        let flags = String::from_iter(remedy.settings.iter().map(|(name, value)| format!(" --set {name}={value}")));
-        let design = self.design_without(|name| remedy.settings.contains_key(name));
-        Some((advice(remedy), (!flags.is_empty()).then(|| format!("utran check {design}{}{flags}", self.effort))))
+    /// Returns the advice of each remedy of an explanation with what is known of it, and any command that tries it.
+    pub(crate) fn remedies(&self, account: &Account, in_seconds: bool) -> Vec<(String, Option<String>)> {
+        let described = |remedy: &Remedy| {
+            let flags = String::from_iter(remedy.settings.iter().map(|(name, value)| format!(" --set {name}={value}")));
+            let design = self.design_without(|name| remedy.settings.contains_key(name));
+            let command = (!flags.is_empty()).then(|| format!("utran check {design}{}{flags}", self.effort));
+            (advice(remedy) + &remedy.cost.map(|it| cost(it, in_seconds)).unwrap_or_default(), command)
+        };
+        account.remedy.iter().chain(&account.alternatives).map(described).collect()
     }
+}
+
+fn cost(Cost { lock_wait, aborts, .. }: Cost, in_seconds: bool) -> String {
+    let [waited, waits] = lock_wait.map(|time| approximately(time, in_seconds));
+    let [aborted, aborts] = aborts.map(|count| approximately(count * 100.0, false));
+    format!(". A job then waits {waits} for locks, and 100 jobs have {aborts} aborts; now {waited} and {aborted}")
 }
 
 fn advice(Remedy { advice, is_proved, breaks, unsettles, .. }: &Remedy) -> String {

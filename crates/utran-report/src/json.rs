@@ -222,7 +222,8 @@ fn explanations(accounts: &[Account], invocation: &Invocation) -> Vec<Value> {
     let entry = |account @ Account { property, time, summary, steps, cycle, coincidences, remedy, .. }: &Account| {
         let run = Some(account.timeline.run).filter(|run| *run > 0);
         json!({ "property": property, "run": run, "time": time, "summary": summary, "steps": steps, "cycle": cycle,
-            "coincidences": coincidences, "remedy": remedy, "replay": invocation.replay(account) })
+            "coincidences": coincidences, "remedy": remedy, "alternatives": account.alternatives, "sql": account.sql,
+            "replay": invocation.replay(account) })
     };
     accounts.iter().map(entry).collect()
 }

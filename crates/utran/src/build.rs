@@ -28,8 +28,8 @@ use std::time::Duration;
 use utran_syntax::quote;
 
 pub use self::routine::{Cause, Recovery, Sequence, Steps, Transaction};
-pub use self::value::{Event, Item, Time};
-use self::value::{time, word};
+pub use self::value::{Event, Index, Item, Time};
+use self::value::{names, time, word};
 use crate::{Error, Loader, Spec};
 
 /// A whole spec, as it is being built.
@@ -77,6 +77,30 @@ impl System {
     /// Declares an array of items, with the age up to which each is fresh.
     pub fn array(self, name: &str, rows: RangeInclusive<i64>, valid_for: Option<Duration>) -> Self {
         self.with(format!("data {}[{}..{}]{}", quote(name), rows.start(), rows.end(), validity(valid_for)))
+    }
+
+    /// Declares a table with these ranges of indices and these columns, and the age up to which each value is fresh.
+    pub fn table<'a>(
+        self,
+        name: &str,
+        indices: impl IntoIterator<Item = RangeInclusive<i64>>,
+        columns: impl IntoIterator<Item = &'a str>,
+        valid_for: Option<Duration>,
+    ) -> Self {
+        let indices = String::from_iter(indices.into_iter().map(|values| format!("[{}]", Index::from(values).0)));
+        let columns = Some(names(columns)).filter(|it| !it.is_empty()).map(|names| format!(" columns {names}"));
+        let limit = valid_for.map(|limit| format!(" valid_for {}", time(limit)));
+        self.with(format!("data {}{indices} {{{} }}", quote(name), String::from_iter(columns.into_iter().chain(limit))))
+    }
+
+    /// Sets how long PostgreSQL lets a wait last before it looks for a deadlock.
+    pub fn deadlock_timeout(self, timeout: Duration) -> Self {
+        self.with(format!("database {{ deadlock_timeout {} }}", time(timeout)))
+    }
+
+    /// Sets how long SQLite tries to get a busy database.
+    pub fn busy_timeout(self, timeout: Duration) -> Self {
+        self.with(format!("database {{ busy_timeout {} }}", time(timeout)))
     }
 
     /// Declares an item whose versions are as old as the oldest of these inputs that their writer has read.

@@ -36,6 +36,11 @@ impl Spec {
         Ok((report, accounts))
     }
 
+    /// Says whether the protocol is that of a database with SQL, so that an [`Account`] can have a script for it.
+    pub fn has_sql(&self) -> bool {
+        self.design.library.protocol(&self.design.graph).summary.dialect.is_some()
+    }
+
     /// Makes one run: the very one that a check with that seed makes under that number, a counterexample or a kept run.
     ///
     /// ```

@@ -89,7 +89,7 @@ pub use {query::is_uppaal_xml, worker::Worker};
 /// Why a property is violated, in the terms of the spec. Times are in seconds, or in the spec's own unit.
 #[cfg(feature = "check")]
 pub mod account {
-    pub use utran_explain::account::{Account, Edge, Remedy, Step};
+    pub use utran_explain::account::{Account, Cost, Edge, Remedy, Step};
 }
 
 /// The upper bounds that analysis proves, and what each is made of. Times are in seconds, or in the spec's own unit.

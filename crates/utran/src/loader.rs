@@ -193,6 +193,7 @@ impl Loader {
         let Some(graph) = utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) else {
             return Err(Error::new(diagnostics.in_source_order(), &sources));
         };
+        diagnostics.extend(library.protocol(&graph).unheeded_level(&graph));
         let recipe = Recipe {
             text: utran_syntax::bare_words(sources.text(spec)),
             constants: self.constants.iter().cloned().collect(),

@@ -6,17 +6,21 @@
 mod candidates;
 
 use indexmap::IndexMap;
+use utran_graph::{Anomaly, Event};
 use utran_methods::exhaustive::BUDGET;
-use utran_methods::room;
+use utran_methods::{robustness, room};
 
 use self::candidates::{Change, candidates};
-use crate::account::Remedy;
+use crate::account::{Cost, Remedy};
 use crate::check::trial;
+use crate::margins::ActorMargins;
 use crate::{Account, Check, Outcome, Report, Spec, Verdict};
 
 /// The trials by proofs alone may take variants with this many steps in all, and are at most so many.
 const ALLOWANCE: usize = 8_000;
 const MAX_TRIALS: usize = 48;
+/// What a rewrite costs is measured in at most this many runs.
+const RUNS_FOR_COST: u64 = 500;
 /// At most this many variants are searched, each with this budget.
 const MAX_SEARCHES: usize = 3;
 const BRIEF_BUDGET: u64 = BUDGET / 32;
@@ -42,8 +46,17 @@ pub(crate) fn check(spec: &Spec, report: &Report, accounts: &mut [Account], chec
     let most_trials = MAX_TRIALS.min(ALLOWANCE / room::steps_of_model(&spec.design.graph).max(1));
     let searches_left = if room::is_quick_to_compile(&spec.design) { MAX_SEARCHES } else { 0 };
     let mut trials = Trials { spec, report, check, tried: IndexMap::new(), most_trials, searches_left };
+    let mut rewrites = None;
+    let properties = spec.design.graph.properties();
     for account in accounts {
-        account.remedy = trials.remedy(account);
+        let event = properties.iter().find(|(_, it)| it.id == account.property).map(|(event, _)| event);
+        if let Some(Event::Anomaly(Anomaly::GSingle | Anomaly::GNonadjacent | Anomaly::G2Item | Anomaly::G2)) = event {
+            account.alternatives.clone_from(rewrites.get_or_insert_with(|| trials.rewrites(&account.property)));
+        }
+        // A setting is the smallest change, except where it raises the level of every transaction.
+        let has_levels = spec.design.library.protocol(&spec.design.graph).summary.levels.is_some();
+        let is_rewritten = has_levels && !account.alternatives.is_empty();
+        account.remedy = if is_rewritten { Some(account.alternatives.remove(0)) } else { trials.remedy(account) };
     }
 }
 
@@ -79,6 +92,36 @@ impl Trials<'_, '_> {
         remedies.min_by_key(cost).or(account.suggestion.clone().filter(|_| !is_refuted))
     }
 
+    /// Returns the changes to the programs that rule out every anomaly, the one with this id among them.
+    fn rewrites(&mut self, id: &str) -> Vec<Remedy> {
+        let (design, cancel) = (&self.spec.design, self.check.settings.cancel.clone());
+        let rewrites = robustness::rewrites(design, &|| cancel.is_cancelled()).into_iter().filter_map(|rewrite| {
+            let (advice, change) = (rewrite.advice(design), Change::Rewrite(rewrite));
+            self.most_trials += 1;
+            self.try_proofs(&change);
+            let mut remedy = self.judge(&change, &advice, id)?;
+            remedy.cost = self.measure(&change);
+            Some(remedy)
+        });
+        let mut remedies = Vec::from_iter(rewrites);
+        remedies.sort_by_key(cost);
+        remedies
+    }
+
+    /// Compares the waits and aborts in random runs of a variant with those in the check's own.
+    fn measure(&mut self, change: &Change) -> Option<Cost> {
+        let variant = self.tried.get(change)?.as_ref()?.variant.clone();
+        let runs = Some(self.report.runs.min(RUNS_FOR_COST)).filter(|runs| *runs > 0)?;
+        let after = variant.check(self.own_check()?.runs(runs).seed(self.report.seed)).ok()?;
+        let [before, after] = [self.report, &after].map(|report| &report.margins.actors);
+        let mean = |of_actor: fn(&ActorMargins) -> f64| {
+            [before, after].map(|all| {
+                all.iter().map(of_actor).sum::<f64>() / all.iter().map(|it| it.jobs).sum::<u64>().max(1) as f64
+            })
+        };
+        Some(Cost::new(mean(|it| it.lock_wait.mean * it.jobs as f64), mean(|it| it.aborts.conflict as f64)))
+    }
+
     fn try_proofs(&mut self, change: &Change) {
         if !self.tried.contains_key(change) && self.tried.len() < self.most_trials {
             // A change may make no sense for this design, as ceilings do without priorities.
@@ -99,13 +142,17 @@ impl Trials<'_, '_> {
             self.run(&variant, BRIEF_BUDGET).map(|report| Trial { variant, report, is_searched: true });
     }
 
-    /// Checks a variant, with the threads, the memory and the time that the check has.
-    fn run(&mut self, variant: &Spec, budget: u64) -> Option<Report> {
+    /// Returns a check with the threads, the memory and the time that this one has, unless that is over.
+    fn own_check<'o>(&mut self) -> Option<Check<'o>> {
         if self.check.is_stopped_after(self.report.runs) {
             return None;
         }
         let (threads, cancel) = (self.check.threads_to_start().ok()?, self.check.settings.cancel.clone());
-        let own = Check::new().threads(threads.get()).memory_limit(self.check.memory()).cancel_with(&cancel);
+        Some(Check::new().threads(threads.get()).memory_limit(self.check.memory()).cancel_with(&cancel))
+    }
+
+    fn run(&mut self, variant: &Spec, budget: u64) -> Option<Report> {
+        let own = self.own_check()?;
         let runs = self.report.runs;
         let has_recoveries = self.report.outcomes.len() > self.spec.design.graph.properties().len();
         trial(variant, has_recoveries, budget, &mut own.on_progress(|_| self.check.report_runs(runs, runs))).ok()

@@ -17,6 +17,7 @@ impl ExplanationBuilder<'_> {
         }
         let history = self.history;
         let cycle = shortest_cycle(history, anomaly)?;
+        self.cast = cycle.iter().map(|dependency| dependency.from).collect();
         cycle.iter().for_each(|dependency| self.dependency(dependency));
         let names = listed(cycle.iter().map(|dependency| history.attempt_name(dependency.from)));
         let all = if cycle.len() == 2 { "both" } else { "all" };

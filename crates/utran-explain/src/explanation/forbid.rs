@@ -26,6 +26,7 @@ impl ExplanationBuilder<'_> {
             return None;
         }
         matched.sort_unstable();
+        self.cast_around(matched.iter().filter_map(|nth| history.entries[*nth].attempt));
         for entry in matched.iter().map(|nth| history.entries[*nth]) {
             let attempt = entry.attempt?;
             let predicate = match entry.event {

@@ -25,6 +25,7 @@ impl ExplanationBuilder<'_> {
         }
         let nth = if earlier.is_empty() { String::new() } else { format!(" attempt {}", earlier.len() + 1) };
         self.add_step(*began, format!("{name} begins{nth}"), None);
+        self.cast_around([attempt].into_iter());
         let end = *last_entry.as_ref()?;
         match abort.as_ref()?.1.as_ref() {
             Some(Conflict::Deadlock(cycle)) => cycle.iter().for_each(|waits| self.lock_of(waits, end)),

@@ -208,6 +208,7 @@ impl HistoryBuilder<'_> {
             | Recovers
             | GivesUp
             | Enters
+            | Addresses
             | TakesSnapshot
             | ReadsLatest
             | Reads

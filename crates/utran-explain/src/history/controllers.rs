@@ -188,9 +188,11 @@ impl<'a> ControllerHistory<'a> {
             Requests => (self.acting, ActionKind::Runs(self.actor(who)?)),
             IsDue | IsReleased | IsSkipped | IsHeld | IsDropped | Expires | Misses | Starts | Ends | Begins
             | Commits | IsCondemned | Aborts | Compensates | Undoes | Recovers | GivesUp | Enters | Reads
-            | TakesSnapshot | ReadsLatest | Writes | Queues | Shares | Locks | Unlocks | IsBlocked | IsDeadlocked
-            | DiesFor | IsWoundedBy | IsOutrankedBy | IsReady | Runs | IsPreempted | Delays | AwaitsDevice
-            | UsesDevice | IsServed | IsStale | IsInconsistent | IsUnrecovered | Overruns => return None,
+            | Addresses | TakesSnapshot | ReadsLatest | Writes | Queues | Shares | Locks | Unlocks | IsBlocked
+            | IsDeadlocked | DiesFor | IsWoundedBy | IsOutrankedBy | IsReady | Runs | IsPreempted | Delays
+            | AwaitsDevice | UsesDevice | IsServed | IsStale | IsInconsistent | IsUnrecovered | Overruns => {
+                return None;
+            }
         };
         self.actions.push(ControllerAction { time, entries_before, participant, kind, origin });
         Some(())

@@ -54,7 +54,7 @@ impl Payload {
             IsReleased | IsSkipped | IsHeld | IsDropped | Expires | Misses => Self::Slot,
             Starts => Self::WorkerAndSlot,
             DiesFor | IsWoundedBy | IsOutrankedBy => Self::WorkerAndWinner,
-            Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked => Self::WorkerAndItem,
+            Addresses | Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked => Self::WorkerAndItem,
             IsStale | IsInconsistent | IsUnrecovered | Overruns => Self::WorkerAndLimit,
             Ends | Begins | Commits | IsCondemned | Aborts | Compensates | Undoes | Recovers | GivesUp | Enters
             | TakesSnapshot | ReadsLatest | IsDeadlocked | IsReady | Runs | IsPreempted | Delays | AwaitsDevice

@@ -1,7 +1,7 @@
 //! The steps that work on data: their locks, their records in the read and write sets, and their effects.
 
 use utran_automata::{Expr, Operator};
-use utran_graph::{AccessKind, Action, Operation, Part, ReadLocks, Step, Transaction};
+use utran_graph::{AccessKind, Action, Item, Operation, Part, ReadLocks, Step, Transaction};
 use utran_source::Diagnostic;
 
 use super::Plan;
@@ -152,6 +152,14 @@ impl Plan<'_> {
             effect.push(self.with_hooks(write, unit, operation, &first));
         }
         let step = Instance::new(if kind.writes() { "write" } else { "read" })
+            .with(
+                "ROW_NUMBER",
+                if is_scan {
+                    self.item(Item { data: access.data, row: *access.rows.start() })
+                } else {
+                    self.row_number(access)
+                },
+            )
             .with("ROW_LOCKS", chain(self.for_each_row(operation, locking.unwrap_or_default())))
             .with("EFFECT", chain(self.for_each_row(operation, effect)))
             .with("SHORT_LOCK", mode == Some("SHORT"))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use utran_syntax::quote;
 
-use super::value::{Item, Time, time, word};
+use super::value::{Index, Item, Time, names, time, word};
 
 /// A transaction or a compensation.
 #[derive(Debug, Clone)]
@@ -81,7 +81,7 @@ macro_rules! actor_attributes {
 
         /// Skips the releases that come in any other mode than these.
         pub fn in_modes<'a>(self, modes: impl IntoIterator<Item = &'a str>) -> Self {
-            self.with(format!("in {}", Vec::from_iter(modes.into_iter().map(quote)).join(", ")))
+            self.with(format!("in {}", names(modes)))
         }
 
         /// Sets how many of the actor's jobs can run at once.
@@ -173,6 +173,16 @@ impl Transaction {
         self.with(format!("read_locks {}", word(setting)))
     }
 
+    /// Asks the database for `read_committed`, `repeatable_read` or `serializable`, in place of its own setting.
+    pub fn level(self, level: &str) -> Self {
+        self.with(format!("level {}", word(level)))
+    }
+
+    /// Declares to the database that the transaction does not write.
+    pub fn read_only(self) -> Self {
+        self.with("read_only".into())
+    }
+
     /// Requires what [`System::consistent`](super::System::consistent) does, for this transaction alone.
     pub fn consistent(self, items: impl IntoIterator<Item = impl Into<Item>>, within: Duration) -> Self {
         self.with(super::consistent(items, within))
@@ -214,6 +224,36 @@ impl Steps {
     /// Writes an item.
     pub fn write(self, item: impl Into<Item>) -> Self {
         self.then(format!("write {}", item.into().0))
+    }
+
+    /// Reads and writes an item in one operation.
+    pub fn update(self, item: impl Into<Item>) -> Self {
+        self.then(format!("update {}", item.into().0))
+    }
+
+    /// Reads the rows in a range, and which rows there are.
+    pub fn scan(self, item: impl Into<Item>) -> Self {
+        self.then(format!("scan {}", item.into().0))
+    }
+
+    /// Adds a row.
+    pub fn insert(self, item: impl Into<Item>) -> Self {
+        self.then(format!("insert {}", item.into().0))
+    }
+
+    /// Removes a row.
+    pub fn delete(self, item: impl Into<Item>) -> Self {
+        self.then(format!("delete {}", item.into().0))
+    }
+
+    /// Lets the read before take the write's lock.
+    pub fn for_update(self) -> Self {
+        self.clause("for_update")
+    }
+
+    /// Lets the `begin` before make the transaction the database's one writer at once.
+    pub fn immediate(self) -> Self {
+        self.clause("immediate")
     }
 
     /// Uses a CPU for this long.
@@ -264,6 +304,21 @@ impl Steps {
     /// Draws an index for [`Item::picked`], with the weight `1/k^skew` for the k-th. A skew of 0 is uniform.
     pub fn pick(self, name: &str, rows: RangeInclusive<i64>, skew: f64) -> Self {
         self.then(format!("pick {} in zipf({}..{}, {skew})", quote(name), rows.start(), rows.end()))
+    }
+
+    /// Draws different indices from a range, as [`Self::pick`] draws one.
+    pub fn pick_different<'a>(
+        self,
+        picks: impl IntoIterator<Item = &'a str>,
+        range: impl Into<Index>,
+        skew: f64,
+    ) -> Self {
+        self.then(format!("pick {} in zipf({}, {skew})", names(picks), range.into().0))
+    }
+
+    /// Repeats some steps for each index of a range whose ends may be picked. They use the name as they do a pick's.
+    pub fn for_each(self, name: &str, range: impl Into<Index>, steps: Self) -> Self {
+        self.then(format!("for {} in {} {{ {} }}", quote(name), range.into().0, steps.0.join("  ")))
     }
 
     /// Takes one of the branches, by weight.

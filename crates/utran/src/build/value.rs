@@ -14,6 +14,11 @@ pub struct Time(pub(super) String);
 #[derive(Debug, Clone)]
 pub struct Item(pub(super) String);
 
+/// What stands in one pair of brackets after a table's name. A number converts to one index, and a range of them to
+/// what a scan covers.
+#[derive(Debug, Clone)]
+pub struct Index(pub(super) String);
+
 /// Something that an actor or a transaction does, as a part of what is forbidden.
 #[derive(Debug, Clone)]
 pub struct Event(pub(super) String);
@@ -26,6 +31,11 @@ pub(super) fn time(duration: Duration) -> String {
 /// Anything but a plain word is quoted, so that it cannot be taken for more of the spec.
 pub(super) fn word(word: &str) -> String {
     if word.chars().all(|char| char.is_ascii_alphanumeric() || char == '_') { word.into() } else { quote(word) }
+}
+
+/// Writes names with commas between.
+pub(super) fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    Vec::from_iter(names.into_iter().map(quote)).join(", ")
 }
 
 impl Time {
@@ -72,7 +82,49 @@ impl From<RangeInclusive<Duration>> for Time {
     }
 }
 
+impl Index {
+    /// Makes an index that is drawn anew at each use.
+    pub fn any() -> Self {
+        Self("any".into())
+    }
+
+    /// Makes the index that an earlier pick has given this name, plus an offset.
+    pub fn picked(pick: &str, offset: i64) -> Self {
+        Self(if offset == 0 { quote(pick) } else { format!("({} + {offset})", quote(pick)) })
+    }
+
+    /// Makes the range from this index to another.
+    #[must_use]
+    pub fn to(self, last: impl Into<Self>) -> Self {
+        Self(format!("{}..{}", self.0, last.into().0))
+    }
+}
+
+impl From<i64> for Index {
+    fn from(index: i64) -> Self {
+        Self(index.to_string())
+    }
+}
+
+impl From<RangeInclusive<i64>> for Index {
+    fn from(range: RangeInclusive<i64>) -> Self {
+        Self::from(*range.start()).to(*range.end())
+    }
+}
+
 impl Item {
+    /// Adds an index to the name of a table.
+    #[must_use]
+    pub fn at(self, index: impl Into<Index>) -> Self {
+        Self(format!("{}[{}]", self.0, index.into().0))
+    }
+
+    /// Narrows the item to these columns.
+    #[must_use]
+    pub fn columns<'a>(self, columns: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(format!("{}.{}", self.0, names(columns)))
+    }
+
     /// Names a row that is drawn anew at each use.
     pub fn any(array: &str) -> Self {
         Self(format!("{}[any]", quote(array)))

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use indexmap::IndexMap;
 use utran_graph::{Actor, ActorId, Event, Graph, Number, Preemption, ReadLocks, Releases, Scheduling, Time};
 
+use utran_methods::robustness::Rewrite;
+
 use crate::{Account, Error, Report, Spec, Verdict};
 
 /// A time is tried at these percentages of itself.
@@ -23,6 +25,8 @@ pub enum Change {
     Shorten(ActorId, i128),
     /// So does the time between the actor's releases.
     Hasten(ActorId, i128),
+    /// Some reads take locks, or some transactions get other levels.
+    Rewrite(Rewrite),
 }
 
 /// Lists the changes that are worth a trial, each with the advice to make it.
@@ -121,7 +125,7 @@ impl Change {
     pub fn settings(&self) -> BTreeMap<String, String> {
         match self {
             Self::Settings(settings) => settings.clone(),
-            Self::Swap(..) | Self::Shorten(..) | Self::Hasten(..) => BTreeMap::new(),
+            Self::Swap(..) | Self::Shorten(..) | Self::Hasten(..) | Self::Rewrite(_) => BTreeMap::new(),
         }
     }
 
@@ -132,6 +136,7 @@ impl Change {
             |time: &utran_graph::Duration, percent| time.transformed(Time::default(), Number::new(percent, 100), Some);
         match *self {
             Self::Settings(ref settings) => return spec.with_settings(settings),
+            Self::Rewrite(ref rewrite) => graph = rewrite.apply(&graph).unwrap_or(graph),
             Self::Swap(one, other) => {
                 let priorities = [other, one].map(|actor| priority(&graph.actors[actor]).unwrap_or_default());
                 for (actor, priority) in [one, other].into_iter().zip(priorities) {

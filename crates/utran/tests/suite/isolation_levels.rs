@@ -163,23 +163,22 @@ fn counting_rules_a_long_fork_out_under_long_locks_only() {
 }
 
 #[test]
-fn each_level_has_its_properties_and_says_that_phantoms_are_not_checked() {
+fn each_level_has_its_properties_and_only_serializable_has_one_more_for_scans() {
     let levels = [
-        ("none", 0, false),
-        ("read_uncommitted", 1, false),
-        ("read_committed", 4, false),
-        ("snapshot", 6, true),
-        ("repeatable_read", 6, false),
-        ("serializable", 6, true),
+        ("none", [0, 0]),
+        ("read_uncommitted", [1, 1]),
+        ("read_committed", [4, 4]),
+        ("snapshot", [6, 6]),
+        ("repeatable_read", [6, 6]),
+        ("serializable", [6, 7]),
     ];
-    for (level, properties, forbids_phantoms) in levels {
-        let spec = Spec::parse(&format!("database {{ isolation {level} }} transaction T {{ begin commit }}")).unwrap();
-        let report = spec.check(Check::new().runs(1)).unwrap();
-        assert_eq!(
-            report.outcomes().iter().filter(|outcome| outcome.id().starts_with("isolation/")).count(),
-            properties
-        );
-        assert_eq!(report.not_modelled() == ["phantoms"], forbids_phantoms, "{level}");
+    for (level, expected) in levels {
+        let properties = ["read t[1]", "scan t"].map(|step| {
+            let text = format!("database {{ isolation {level} }} data t[1..2] transaction T {{ begin {step} commit }}");
+            let report = Spec::parse(&text).unwrap().check(Check::new().runs(1)).unwrap();
+            report.outcomes().iter().filter(|outcome| outcome.id().starts_with("isolation/")).count()
+        });
+        assert_eq!(properties, expected, "{level}");
     }
 }
 

@@ -1,0 +1,79 @@
+"""Runs the workload of fixtures/databases/transfers.utran with pgbench, and compares its retries and latencies.
+
+Usage: transfers.py UTRAN [SECONDS]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import servers
+
+SPEC = Path(__file__).parents[2] / "fixtures/databases/transfers.utran"
+LEVELS = ["repeatable_read", "serializable"]
+TOLERANCE = 0.25
+ACCOUNTS = """
+    DROP TABLE IF EXISTS account;
+    CREATE TABLE account (id int PRIMARY KEY, balance int) WITH (fillfactor = 10);
+    INSERT INTO account SELECT generate_series(1, 50), 0;
+"""
+# pgbench keeps a transaction's random numbers when it retries it, as a spec keeps its picks.
+TRANSFER = r"""
+\set giver random(1, 50)
+\set taker (:giver + random(0, 48)) % 50 + 1
+BEGIN ISOLATION LEVEL {level};
+UPDATE account SET balance = balance - 1 WHERE id = :giver;
+\sleep 20 ms
+UPDATE account SET balance = balance + 1 WHERE id = :taker;
+\sleep 20 ms
+COMMIT;
+"""
+
+
+class Figures(NamedTuple):
+    """The retries of a job on average, and its latencies in milliseconds."""
+
+    retries: float
+    median: float
+    p99: float
+    p99_9: float
+
+
+def measured(server: servers.Server, level: str, seconds: int) -> Figures:
+    """Runs pgbench. It counts a latency from the time for which the job was scheduled."""
+    server.run("psql", "-X", "--quiet", script=ACCOUNTS)
+    with tempfile.TemporaryDirectory() as name:
+        script = Path(name, "transfer.sql")
+        script.write_text(TRANSFER.format(level=level.replace("_", " ")))
+        load = ["--no-vacuum", "--client=32", "--rate=50", f"--time={seconds}", "--max-tries=0", "--random-seed=1"]
+        server.run("pgbench", *load, f"--file={script}", "--log", f"--log-prefix={name}/jobs")
+        jobs = [line.split() for log in Path(name).glob("jobs.*") for line in log.read_text().splitlines()]
+    latencies = sorted(int(job[2]) / 1000 for job in jobs if job[2].isdigit())
+    quantiles = (latencies[int(share * len(latencies))] for share in (0.5, 0.99, 0.999))
+    return Figures(sum(int(job[-1]) for job in jobs) / len(jobs), *quantiles)
+
+
+def predicted(utran: str, level: str) -> Figures:
+    """Runs the spec."""
+    command = [utran, "check", str(SPEC), "--set", f"LEVEL={level}", "--runs", "200", "--json"]
+    (actor,) = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["margins"]["actors"]
+    return Figures(actor["retries"] / actor["jobs"], *(actor["response"][key] * 1000 for key in ("p50", "p99", "p99_9")))
+
+
+def main(utran: str, seconds: str = "300") -> int:
+    """Prints both figures for each level, and fails if the retries or the 99th percentiles are too far apart."""
+    is_near = True
+    with servers.postgresql() as server:
+        for level in LEVELS:
+            real, model = measured(server, level, int(seconds)), predicted(utran, level)
+            pairs = zip(Figures._fields, real, model, strict=True)
+            print(f"{level}, PostgreSQL and utran:", ", ".join(f"{name} {a:.4g} and {b:.4g}" for name, a, b in pairs))
+            is_near &= all(abs(b / a - 1) <= TOLERANCE for a, b in [(real.retries, model.retries), (real.p99, model.p99)])
+    return 0 if is_near else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
