@@ -15,6 +15,8 @@ use crate::{Driver, Program};
 
 /// The iterations that loops may make, from one call by the engine to the next, before they count as endless.
 const FUEL: i64 = 100_000_000;
+/// This many rounds of a loop take about as long as an ordinary step.
+const ITERATIONS_A_STEP: u64 = 2;
 
 /// One process taking one edge. A step consists of a move that leads, and of the moves that follow it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -75,6 +77,8 @@ pub struct Machine<'a> {
     memory: Box<[i64]>,
     native: Option<&'a Native>,
     interpreter: Interpreter,
+    /// The rounds of loops on bytecode that have not been counted towards machine code yet.
+    iterations: u64,
     /// Whether the whole memory must be restored, because it is new or because a failure has left its writes unknown.
     needs_full_reset: bool,
 }
@@ -87,6 +91,7 @@ impl<'a> Machine<'a> {
             layout: program.layout,
             memory,
             native: None,
+            iterations: 0,
             interpreter: Interpreter::default(),
             needs_full_reset: true,
         }
@@ -116,7 +121,8 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn warm_up(&mut self, steps: u64, stop: &dyn Fn() -> bool) {
         if self.native.is_none() && self.interpreter.moves.is_none() {
-            self.native = self.program.native_after(steps, stop);
+            let in_loops = std::mem::take(&mut self.iterations) / ITERATIONS_A_STEP;
+            self.native = self.program.native_after(steps + in_loops, stop);
         }
     }
 
@@ -356,9 +362,9 @@ impl<'a> Machine<'a> {
 
     #[inline(never)]
     fn interpret(&mut self, routine: RoutineId, record: Slot) -> Outcome {
-        self.interpreter
-            .run(self.program, &mut self.memory, routine, record)
-            .map_err(|failure| self.abandon_run(failure))
+        let outcome = self.interpreter.run(self.program, &mut self.memory, routine, record);
+        self.iterations += (FUEL - self.get(Register::Fuel)) as u64;
+        outcome.map_err(|failure| self.abandon_run(failure))
     }
 
     #[cold]

@@ -77,9 +77,12 @@ impl Invocation {
 }
 
 fn cost(Cost { lock_wait, aborts, .. }: Cost, in_seconds: bool) -> String {
+    if lock_wait == [0.0; 2] && aborts == [0.0; 2] {
+        return ". Random runs show no waits or aborts, with it or without".into();
+    }
     let [waited, waits] = lock_wait.map(|time| approximately(time, in_seconds));
     let [aborted, aborts] = aborts.map(|count| approximately(count * 100.0, false));
-    format!(". A job then waits {waits} for locks, and 100 jobs have {aborts} aborts; now {waited} and {aborted}")
+    format!(". A job then waits {waits} for locks (now {waited}), and 100 jobs have {aborts} aborts (now {aborted})")
 }
 
 fn advice(Remedy { advice, is_proved, breaks, unsettles, .. }: &Remedy) -> String {

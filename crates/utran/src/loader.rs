@@ -193,7 +193,7 @@ impl Loader {
         let Some(graph) = utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) else {
             return Err(Error::new(diagnostics.in_source_order(), &sources));
         };
-        diagnostics.extend(library.protocol(&graph).unheeded_level(&graph));
+        library.protocol(&graph).unheeded_level(&graph).into_iter().for_each(|warning| diagnostics.push(warning));
         let recipe = Recipe {
             text: utran_syntax::bare_words(sources.text(spec)),
             constants: self.constants.iter().cloned().collect(),

@@ -100,6 +100,8 @@ impl Trials<'_, '_> {
             self.most_trials += 1;
             self.try_proofs(&change);
             let mut remedy = self.judge(&change, &advice, id)?;
+            // These were not proved before either, and runs are what they go by.
+            remedy.unsettles.retain(|id| self.report.outcome(id).is_none_or(|it| !it.has_no_worst_case));
             remedy.cost = self.measure(&change);
             Some(remedy)
         });

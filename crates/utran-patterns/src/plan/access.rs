@@ -181,6 +181,7 @@ impl Plan<'_> {
             .with("TABLE_NUMBER", access.data.index())
             .with("IS_EXCLUSIVE", kind.is_exclusive())
             .with("IS_INSERT", *kind == AccessKind::Insert)
+            .with("IS_SCAN", *kind == AccessKind::Scan)
     }
 
     pub(super) fn with_level(&self, step: Instance, transaction: &Transaction) -> Instance {

@@ -1,10 +1,9 @@
 //! Random workloads on tables: the observers against a plain cycle search, and robustness against the design itself.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use fastrand::Rng;
-use utran::{Check, Spec, Verdict};
+use utran::Check;
 use utran_analysis::robustness::Conclusion;
 use utran_explain::history::History;
 use utran_explain::replay::Replayer;
@@ -12,8 +11,9 @@ use utran_graph::{Anomaly, Event, Part};
 use utran_methods::robustness::{self, decide};
 use utran_methods::worst_case::{Stage, SteeredModel, WorstCase};
 
+use crate::common::design_of;
+use crate::common::interleavings::{Edge, all_histories, has_cycle};
 use crate::common::random::{config, for_each_seed};
-use crate::common::{design_of, search_briefly};
 
 /// Each protocol comes with the attributes among which its transactions draw one.
 const LEVELS: &[&str] = &["level read_committed", "level repeatable_read", "level serializable"];
@@ -76,9 +76,8 @@ fn sized(workload: &str, rows: u32, releases: &str) -> String {
     workload.replace("ROWS", &rows.to_string()).replace("RELEASES", releases)
 }
 
-/// Lists the edges between the attempts that have committed. Each says whether it is an anti-dependency, and if so
-/// whether on a range.
-fn edges(history: &History) -> Vec<(usize, usize, Option<bool>)> {
+/// Lists the edges between the attempts that have committed.
+fn edges(history: &History) -> Vec<Edge> {
     let History { attempts, versions, published, .. } = history;
     let is_final = |version: &usize| {
         let (writer, cell) = (&attempts[versions[*version].writer], versions[*version].cell());
@@ -102,25 +101,7 @@ fn edges(history: &History) -> Vec<(usize, usize, Option<bool>)> {
             edges.extend(next_writer(read.cell(), read.version).map(|writer| (reader, writer, Some(is_on_range))));
         }
     }
-    edges.retain(|(from, to, _)| from != to);
     edges
-}
-
-fn has_cycle(history: &History, anomaly: Anomaly) -> bool {
-    let counts_ranges =
-        anomaly != Anomaly::G2Item && !history.graph.forbidden_anomalies().ends_with(&[Anomaly::G2Item]);
-    let mut edges = edges(history);
-    edges.retain(|(.., anti)| counts_ranges || *anti != Some(true));
-    edges.iter().filter(|(.., anti)| anti.is_some()).any(|&(start, next, _)| {
-        let mut reached = BTreeSet::from([(next, true)]);
-        let mut pending = vec![(next, true)];
-        while let Some((here, follows_anti)) = pending.pop() {
-            let allows_anti = anomaly != Anomaly::GSingle && !(anomaly == Anomaly::GNonadjacent && follows_anti);
-            let onward = edges.iter().filter(|(from, _, anti)| *from == here && (allows_anti || anti.is_none()));
-            pending.extend(onward.map(|(_, to, anti)| (*to, anti.is_some())).filter(|it| reached.insert(*it)));
-        }
-        reached.contains(&(start, false)) || anomaly != Anomaly::GNonadjacent && reached.contains(&(start, true))
-    })
 }
 
 fn cycles(events: impl Iterator<Item = Event>) -> Vec<(usize, Anomaly)> {
@@ -140,16 +121,16 @@ fn with_scans_inserts_and_columns_the_observers_find_what_a_search_does_and_noth
         let rng = &mut Rng::with_seed(seed);
         let text =
             sized(&workload(rng, &[ANALYSED, OTHERS].concat()), rng.u32(2..4), "copies 2  interarrival exponential(3)");
-        let design = design_of(&text);
+        let design = design_of(&format!("{text} check {{ horizon {} }}", one_of(rng, &[5, 10, 20])));
         let replayer = Replayer::new(&design).unwrap();
         let anomalies = cycles(design.graph.properties().into_keys());
         let is_proved =
             Vec::from_iter(anomalies.iter().map(|it| matches!(decide(&design, it.1, 1), Conclusion::Impossible)));
         for run in 1..=60 {
-            let replay = replayer.replay(1, run, [4.0, 8.0, 16.0][run as usize % 3], u64::MAX).unwrap();
+            let replay = replayer.replay(1, run, f64::INFINITY, u64::MAX).unwrap();
             let history = replayer.decoder.history(&replay, None);
             for ((position, anomaly), is_proved) in anomalies.iter().zip(&is_proved) {
-                let is_there = has_cycle(&history, *anomaly);
+                let is_there = has_cycle(&design.graph, &edges(&history), *anomaly);
                 assert_eq!(replay.sightings[*position].is_some(), is_there, "{anomaly:?} in run {run} of\n{text}");
                 assert!(!(is_there && *is_proved), "{anomaly:?} is proved, and in run {run} of\n{text}");
                 [&absent, &found][usize::from(is_there)].fetch_add(1, Ordering::Relaxed);
@@ -160,41 +141,61 @@ fn with_scans_inserts_and_columns_the_observers_find_what_a_search_does_and_noth
     assert!(found > absent / 50 && absent > found / 50, "{found}, {absent}");
 }
 
-/// What the analysis rules out must be absent from a search of three jobs on two rows, and what it does not must have a
-/// run once there are enough of both.
+/// What the analysis rules out must be in no history of three jobs. What it does not must be in one, unless its
+/// schedule has more jobs, and must then have a run of the design.
 #[test]
-fn the_analysis_of_robustness_agrees_with_the_design_itself_both_ways() {
-    let [searched, staged, unstaged] = [0; 3].map(AtomicU32::new);
-    for_each_seed(&config(16), |seed| {
+fn the_analysis_of_robustness_agrees_with_an_exhaustive_search_both_ways() {
+    let [proved, found, staged, unconfirmed] = [0; 4].map(AtomicU32::new);
+    for_each_seed(&config(24), |seed| {
         let text = workload(&mut Rng::with_seed(seed), ANALYSED);
-        let large = design_of(&sized(&text, 30, "copies 4  offset exponential(1)"));
-        let anomalies = cycles(large.graph.properties().into_keys());
-        let positions = Vec::from_iter(anomalies.iter().map(|it| it.0));
-        let (evidence, suspicions) = robustness::analyse(&large, &positions);
-
-        let mut search = WorstCase::new(SteeredModel::new(&large).unwrap(), &Default::default(), 1);
-        search.stage_schedules(&suspicions, &positions, Stage::FIRST, &Check::new());
-        for (position, _) in &suspicions.schedules {
-            [&unstaged, &staged][usize::from(search.is_staged(*position))].fetch_add(1, Ordering::Relaxed);
-            if !search.is_staged(*position) {
-                println!("No run has {} in\n{text}", large.graph.properties()[*position].id);
+        let design = design_of(&sized(&text, 30, "copies 4  offset exponential(1)"));
+        let graph = &*design.graph;
+        let histories = all_histories(graph, &design.library.protocol(graph).summary, 2);
+        let mut search = None;
+        for (position, anomaly) in cycles(graph.properties().into_keys()) {
+            let is_there = histories.iter().any(|edges| has_cycle(graph, edges, anomaly));
+            let outcome = match decide(&design, anomaly, 1) {
+                Conclusion::Open(reason) => panic!("{reason}"),
+                Conclusion::Impossible if is_there => panic!("{anomaly:?} is proved, and happens in\n{text}"),
+                Conclusion::Impossible => &proved,
+                Conclusion::Conceivable(_) if is_there => &found,
+                Conclusion::Conceivable(_) => {
+                    let make = || WorstCase::new(SteeredModel::new(&design).unwrap(), &Default::default(), 1);
+                    let (search, suspicions) =
+                        (search.get_or_insert_with(make), robustness::analyse(&design, &[position]).1);
+                    search.stage_schedules(&suspicions, &[position], Stage::FIRST, &Check::new());
+                    if search.is_staged(position) { &staged } else { &unconfirmed }
+                }
+            };
+            if std::ptr::eq(outcome, &unconfirmed) {
+                println!("Nothing has {anomaly:?} in\n{text}");
             }
-        }
-
-        let proved = Vec::from_iter(evidence.iter().filter(|(_, it)| it.rules_out()).map(|(position, _)| *position));
-        if proved.is_empty() {
-            return;
-        }
-        let small = if text.contains("T2") { text.clone() } else { text.replacen("RELEASES", "copies 2 RELEASES", 1) };
-        let report =
-            search_briefly(&Spec::parse(&sized(&small, 2, "offset exponential(1)")).unwrap(), 150_000).unwrap();
-        for id in proved.into_iter().map(|position| large.graph.properties()[position].id.clone()) {
-            let verdict = report.outcome(&id).unwrap().verdict();
-            assert_ne!(verdict, Some(Verdict::Violated), "{id} in\n{text}");
-            searched.fetch_add((verdict == Some(Verdict::Holds)).into(), Ordering::Relaxed);
+            outcome.fetch_add(1, Ordering::Relaxed);
         }
     });
-    let [searched, staged, unstaged] = [searched, staged, unstaged].map(AtomicU32::into_inner);
-    println!("{searched} proofs are confirmed by a whole search. {staged} suspicions have a run, and {unstaged} none.");
-    assert!(searched > 0 && staged > 100 * unstaged, "{searched}, {staged}, {unstaged}");
+    let [proved, found, staged, unconfirmed] = [proved, found, staged, unconfirmed].map(AtomicU32::into_inner);
+    println!("{proved} are proved, {found} found by the search, {staged} only by a run, and {unconfirmed} by neither.");
+    assert!(proved > found / 10 && found > proved / 10 && 50 * unconfirmed <= found);
+}
+
+#[test]
+fn what_the_programs_allow_is_staged_among_a_million_rows() {
+    let [staged, missed] = [0; 2].map(AtomicU32::new);
+    for_each_seed(&config(8), |seed| {
+        let text = workload(&mut Rng::with_seed(seed), ANALYSED);
+        let design = design_of(&sized(&text, 1_000_000, "workers 4  interarrival exponential(50)"));
+        let positions = Vec::from_iter(cycles(design.graph.properties().into_keys()).into_iter().map(|it| it.0));
+        let (_, suspicions) = robustness::analyse(&design, &positions);
+        if suspicions.schedules.is_empty() {
+            return;
+        }
+        let mut search = WorstCase::new(SteeredModel::new(&design).unwrap(), &Default::default(), 1);
+        search.stage_schedules(&suspicions, &positions, Stage::FIRST, &Check::new());
+        for (position, _) in &suspicions.schedules {
+            [&missed, &staged][usize::from(search.is_staged(*position))].fetch_add(1, Ordering::Relaxed);
+        }
+    });
+    let [staged, missed] = [staged, missed].map(AtomicU32::into_inner);
+    println!("{staged} are staged, and {missed} not.");
+    assert!(staged > 25 * missed);
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use utran::{Check, Method, Spec, Verdict};
+use utran::{Check, Spec, Verdict};
 use utran_explain::replay::Replayer;
 use utran_patterns::TraceEvent;
 
-use crate::common::{check, design_of, fixture, spec};
+use crate::common::{check, design_of, fixture, search_briefly, spec};
 
 #[test]
 fn hermitage_s_scripts_have_the_outcomes_that_were_measured() {
@@ -99,16 +99,14 @@ fn a_waiter_in_sqlite_polls_until_its_timeout() {
 
 #[test]
 fn a_search_of_serializable_postgresql_ends_although_its_jobs_go_on_for_ever() {
-    let design = |level| {
-        format!(
-            "database {{ cpus unlimited  concurrency postgresql  level {level}  isolation serializable }}  data x  data y
-             transaction A {{ period 10  on_abort rollback  begin  read x takes 1..2  update y takes 1  commit }}
-             transaction B {{ period 10  offset 0..3  begin  read y takes 1  update x takes 1..2  commit }}"
-        )
-    };
-    for (level, verdict) in [("serializable", Verdict::Holds), ("repeatable_read", Verdict::Violated)] {
-        let report = Spec::parse(&design(level)).unwrap().check(Check::new().method(Method::Exhaustive)).unwrap();
-        assert_eq!(report.outcome("isolation/G2-item").unwrap().verdict(), Some(verdict));
+    let design = "
+        database { cpus unlimited  concurrency postgresql  level $ }  data x  data y
+        transaction A { period 10  begin  read x takes 1..2  update y takes 1  commit }
+        transaction B { period 10  offset 0..3  begin  read y takes 1  update x takes 1..2  commit }";
+    for (level, verdict) in [("serializable", Verdict::Violated), ("repeatable_read", Verdict::Holds)] {
+        let report = search_briefly(&Spec::parse(&design.replace('$', level)).unwrap(), 50_000).unwrap();
+        assert_eq!(report.outcome("completion/B").unwrap().verdict(), Some(verdict));
+        assert_eq!(report.outcome("overflow/A").unwrap().verdict(), Some(Verdict::Holds));
     }
 }
 

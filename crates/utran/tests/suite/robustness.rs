@@ -7,13 +7,14 @@ use utran_methods::robustness::{Rewrite, decide, rewrites};
 
 use crate::common::{design_of, spec};
 
-/// The templates of Vandevoort, Ketsman, Koch and Neven (VLDB 2021), over savings and checking accounts.
+/// The templates of Vandevoort, Ketsman, Koch and Neven (VLDB 2021), over savings and checking accounts. Each row is
+/// picked on its own.
 const SMALLBANK: [(&str, &str); 5] = [
-    ("Bal", "read s[a] read c[a]"),
+    ("Bal", "read s[any] read c[a]"),
     ("DC", "update c[a]"),
     ("TS", "update s[a]"),
-    ("Am", "update s[a] update c[a] update c[b]"),
-    ("WC", "read s[a] read c[a] update c[a]"),
+    ("Am", "update s[r] update c[a] update c[b]"),
+    ("WC", "read s[any] read c[a] update c[a]"),
 ];
 const SMALLBANK_DATA: &str = "data s[1..999] data c[1..999]";
 /// TPC-C with a key for every row, from the same paper. Each row is picked on its own.
@@ -35,7 +36,7 @@ const TPCC_DATA: &str = "
 
 fn workload(database: &str, data: &str, programs: impl IntoIterator<Item = (&'static str, String)>) -> String {
     let declared = programs.into_iter().map(|(name, steps)| {
-        format!("transaction {name} {{ copies any  begin  pick a in 1..999  pick b in 1..999\n{steps} commit }}\n")
+        format!("transaction {name} {{ copies any  begin  pick a in 1..999  pick b in 1..999  pick r in 1..999\n{steps} commit }}\n")
     });
     format!("database {{ {database}  isolation serializable }}  {data}\n{}", String::from_iter(declared))
 }

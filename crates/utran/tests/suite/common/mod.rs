@@ -1,3 +1,4 @@
+pub mod interleavings;
 pub mod plants;
 pub mod random;
 pub mod task_sets;
