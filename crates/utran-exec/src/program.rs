@@ -76,6 +76,8 @@ pub struct Location {
 #[derive(Debug, Default)]
 pub struct Tiering {
     steps: AtomicU64,
+    /// The steps that are known to lie ahead, as a multiple of those so far.
+    ahead: AtomicU64,
     is_claimed: AtomicBool,
     native: OnceLock<Option<Native>>,
 }
@@ -125,16 +127,25 @@ impl Program {
         self.tiering.native.get().is_some_and(Option::is_some)
     }
 
+    /// Tells the program that this many times its steps so far are still to come, so that it need not wait for them
+    /// before it makes machine code. The number is computed only while that choice is open.
+    pub fn expect_more(&self, multiple: impl FnOnce() -> u64) {
+        if self.back_end == BackEnd::Automatic && !self.tiering.is_claimed.load(Relaxed) {
+            self.tiering.ahead.store(multiple(), Relaxed);
+        }
+    }
+
     /// Returns the machine code, if it is worth having after this many more interpreted steps. One thread makes it,
     /// while the others go on without.
     pub(crate) fn native_after(&self, steps: u64, stop: &dyn Fn() -> bool) -> Option<&Native> {
-        let Tiering { steps: so_far, is_claimed, native } = &self.tiering;
+        let Tiering { steps: so_far, ahead, is_claimed, native } = &self.tiering;
         match self.back_end {
             BackEnd::Bytecode => return None,
             BackEnd::MachineCode => return native.get_or_init(|| Native::compile(&self.image(), &|| false)).as_ref(),
             BackEnd::Automatic if is_claimed.load(Relaxed) => {}
             BackEnd::Automatic => {
-                let is_worth_it = so_far.fetch_add(steps, Relaxed) / STEPS_AN_INSTRUCTION > self.instructions;
+                let expected = so_far.fetch_add(steps, Relaxed).saturating_mul(ahead.load(Relaxed).max(1));
+                let is_worth_it = expected / STEPS_AN_INSTRUCTION > self.instructions;
                 if is_worth_it && !is_claimed.swap(true, Relaxed) {
                     match Native::compile(&self.image(), stop) {
                         None if stop() => is_claimed.store(false, Relaxed),

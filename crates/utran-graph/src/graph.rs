@@ -81,6 +81,12 @@ impl Graph {
         self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
     }
 
+    /// Takes away the properties about isolation. Runs are then the same, but need no observers.
+    pub fn ask_for_no_isolation(&mut self) {
+        self.database.isolation = crate::Isolation::None;
+        self.phenomena.clear();
+    }
+
     /// Returns every time in the design but the horizon, each with the place that is responsible for it.
     ///
     /// The tick of the model is chosen from these, so a time that is left out would be truncated. This function and

@@ -104,7 +104,13 @@ impl Simulator {
         if !job.fits(&tally) {
             return Err(damaged());
         }
-        let mut report = |tally: &Tally| reporter.report(tally.runs, || job.forecast(tally), tally);
+        let resumed_at = tally.runs;
+        let mut report = |tally: &Tally| {
+            if let made @ 1.. = tally.runs - resumed_at {
+                self.program.expect_more(|| job.forecast(tally).saturating_sub(tally.runs) / made);
+            }
+            reporter.report(tally.runs, || job.forecast(tally), tally)
+        };
         if let Some((cluster, for_workers)) = cluster.and_then(|cluster| Some((cluster, for_workers()?))) {
             orders::distribute(&job, &mut tally, cluster, &for_workers, cancel.flag(), &mut report)?;
         }

@@ -205,7 +205,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if self.is_all_proved() || self.design.graph.is_overloaded() {
             return;
         }
-        let unbounded = statistical::events_without_worst_case(self.design, self.check);
+        let open = self.cases.iter().filter(|case| !case.is_ruled_out()).filter_map(|case| case.event.as_ref());
+        let unbounded = statistical::events_without_worst_case(self.design, open, self.check);
         let has_enough_runs =
             statistical::demand(self.design, self.check).is_ok_and(statistical::allows_the_default_bound);
         let is_unbounded = |case: &&mut Case| case.event.as_ref().is_some_and(|event| unbounded.contains(event));

@@ -6,7 +6,7 @@
 mod candidates;
 
 use indexmap::IndexMap;
-use utran_graph::{Anomaly, Event};
+use utran_graph::{Anomaly, Event, Graph};
 use utran_methods::exhaustive::BUDGET;
 use utran_methods::{robustness, room};
 
@@ -19,8 +19,8 @@ use crate::{Account, Check, Outcome, Report, Spec, Verdict};
 /// The trials by proofs alone may take variants with this many steps in all, and are at most so many.
 const ALLOWANCE: usize = 8_000;
 const MAX_TRIALS: usize = 48;
-/// What a rewrite costs is measured in at most this many runs.
-const RUNS_FOR_COST: u64 = 500;
+/// What a rewrite costs is measured on about this many jobs.
+const JOBS_FOR_COST: u64 = 20_000;
 /// At most this many variants are searched, each with this budget.
 const MAX_SEARCHES: usize = 3;
 const BRIEF_BUDGET: u64 = BUDGET / 32;
@@ -95,6 +95,7 @@ impl Trials<'_, '_> {
     /// Returns the changes to the programs that rule out every anomaly, the one with this id among them.
     fn rewrites(&mut self, id: &str) -> Vec<Remedy> {
         let (design, cancel) = (&self.spec.design, self.check.settings.cancel.clone());
+        let mut before = None;
         let rewrites = robustness::rewrites(design, &|| cancel.is_cancelled()).into_iter().filter_map(|rewrite| {
             let (advice, change) = (rewrite.advice(design), Change::Rewrite(rewrite));
             self.most_trials += 1;
@@ -102,7 +103,9 @@ impl Trials<'_, '_> {
             let mut remedy = self.judge(&change, &advice, id)?;
             // These were not proved before either, and runs are what they go by.
             remedy.unsettles.retain(|id| self.report.outcome(id).is_none_or(|it| !it.has_no_worst_case));
-            remedy.cost = self.measure(&change);
+            let before = *before.get_or_insert_with(|| self.measure(self.spec));
+            let after = change.apply(self.spec).ok().and_then(|variant| self.measure(&variant));
+            remedy.cost = before.zip(after).map(|(old, new)| Cost::new([old[0], new[0]], [old[1], new[1]]));
             Some(remedy)
         });
         let mut remedies = Vec::from_iter(rewrites);
@@ -110,18 +113,19 @@ impl Trials<'_, '_> {
         remedies
     }
 
-    /// Compares the waits and aborts in random runs of a variant with those in the check's own.
-    fn measure(&mut self, change: &Change) -> Option<Cost> {
-        let variant = self.tried.get(change)?.as_ref()?.variant.clone();
-        let runs = Some(self.report.runs.min(RUNS_FOR_COST)).filter(|runs| *runs > 0)?;
-        let after = variant.check(self.own_check()?.runs(runs).seed(self.report.seed)).ok()?;
-        let [before, after] = [self.report, &after].map(|report| &report.margins.actors);
+    /// Returns the lock wait and the aborts of an average job. Every variant gets the same draws, so that they compare.
+    fn measure(&mut self, variant: &Spec) -> Option<[f64; 2]> {
+        let jobs = |report: &Report| report.margins.actors.iter().map(|it| it.jobs).sum::<u64>().max(1);
+        let runs = self.report.runs.min((JOBS_FOR_COST * self.report.runs).div_ceil(jobs(self.report)));
+        let mut graph = Graph::clone(&variant.design.graph);
+        graph.ask_for_no_isolation();
+        let unobserved = Spec { design: variant.design.with_graph(graph), ..variant.clone() };
+        let check = self.own_check().filter(|_| runs > 0)?;
+        let report = unobserved.check(check.runs(runs).seed(self.report.seed)).ok()?;
         let mean = |of_actor: fn(&ActorMargins) -> f64| {
-            [before, after].map(|all| {
-                all.iter().map(of_actor).sum::<f64>() / all.iter().map(|it| it.jobs).sum::<u64>().max(1) as f64
-            })
+            report.margins.actors.iter().map(of_actor).sum::<f64>() / jobs(&report) as f64
         };
-        Some(Cost::new(mean(|it| it.lock_wait.mean * it.jobs as f64), mean(|it| it.aborts.conflict as f64)))
+        Some([mean(|it| it.lock_wait.mean * it.jobs as f64), mean(|it| it.aborts.conflict as f64)])
     }
 
     fn try_proofs(&mut self, change: &Change) {

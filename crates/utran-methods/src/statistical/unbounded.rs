@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use utran_design::{Design, quantity};
 use utran_graph::machines::Stimulus;
-use utran_graph::{ActorId, Bin, Duration, Event, Graph, Isolation, Releases, Time, as_f64};
+use utran_graph::{ActorId, Bin, Duration, Event, Graph, Releases, Time, as_f64};
 use utran_patterns::Purpose;
 use utran_sim::stopping::{Demand, Looks};
 use utran_sim::{CancelToken, Check, Origin, Plan};
@@ -34,24 +34,26 @@ struct Trial {
     enough: u64,
 }
 
-/// Returns the events that need only a long enough draw of a work time that has no bound, or only a burst of releases.
-pub fn events_without_worst_case(design: &Design, check: &Check) -> HashSet<Event> {
+/// Returns those of the `wanted` events that need only a long enough draw of a work time that has no bound, or only a
+/// burst of releases.
+pub fn events_without_worst_case<'e>(
+    design: &Design,
+    wanted: impl IntoIterator<Item = &'e Event>,
+    check: &Check,
+) -> HashSet<Event> {
     let graph = &*design.graph;
+    let mut open = HashSet::<_>::from_iter(wanted.into_iter().filter(|event| is_about_time(event)));
     let mut events = HashSet::new();
     let mut attempt = |exaggerated: Option<Graph>, trial: Trial| {
-        let exaggerated = exaggerated.filter(|_| lack_of_means(design, check).is_none());
-        events.extend(
-            exaggerated
-                .and_then(|graph| events_in(design, graph, &trial, &check.settings.cancel))
-                .into_iter()
-                .flatten(),
-        );
+        let exaggerated = exaggerated.filter(|_| !open.is_empty() && lack_of_means(design, check).is_none());
+        let common = exaggerated.and_then(|graph| events_in(design, graph, &trial, &check.settings.cancel));
+        events.extend(common.into_iter().flatten().filter(|event| open.remove(event)));
     };
     let has_long_draws = |actor: &ActorId| with_long_work(graph, |it| it == *actor).is_some();
     let long_draws = || Trial { looks: Looks::between(1, 128), enough: 3 };
+    attempt(with_bursts(graph), Trial { looks: Looks::between(1, 8), enough: 8 });
     attempt(with_long_work(graph, |_| true), long_draws());
     attempt(with_long_jitter(graph), long_draws());
-    attempt(with_bursts(graph), Trial { looks: Looks::between(1, 8), enough: 8 });
     if graph.actors.iter().filter(|actor| actor.has_unbounded_work()).count() > 1 {
         for actor in graph.actors.keys().filter(has_long_draws).take(MAX_TRIED_ALONE) {
             attempt(with_long_work(graph, |it| it == actor), long_draws());
@@ -60,15 +62,14 @@ pub fn events_without_worst_case(design: &Design, check: &Check) -> HashSet<Even
     events
 }
 
-/// Returns the events about time that are common in the exaggerated design. A trial that fails shows nothing.
+/// Returns the events that are common in the exaggerated design. A trial that fails shows nothing.
 ///
 /// The horizon stays as it is, since an event beyond it could have any cause.
 fn events_in(design: &Design, mut exaggerated: Graph, trial: &Trial, cancel: &CancelToken) -> Option<Vec<Event>> {
     let span = design.graph.actors.first()?.span;
     let horizon = design.graph.horizon(as_f64).map(|time| Spanned { value: quantity::rounded_down(time), span });
     exaggerated.checks.horizon = design.graph.checks.horizon.or(horizon);
-    exaggerated.database.isolation = Isolation::None;
-    exaggerated.phenomena.clear();
+    exaggerated.ask_for_no_isolation();
     let design = design.with_graph(exaggerated);
     let parts = design.instantiate(Purpose::Simulation).ok()?;
     let SimulatedModel { model, simulator } = SimulatedModel::new(&design, &parts).ok()?;
@@ -78,7 +79,7 @@ fn events_in(design: &Design, mut exaggerated: Graph, trial: &Trial, cancel: &Ca
         simulator.count_until(trial, origin, &mut Check::new().threads(1).cancel_with(cancel), explain).ok()?;
     let is_common = |count: u64| count >= trial.enough.min(tally.runs).max(1);
     let counted = parts.properties.into_keys().zip(tally.counts.iter().copied());
-    Some(counted.filter(|(event, count)| is_about_time(event) && is_common(*count)).map(|(event, _)| event).collect())
+    Some(counted.filter(|(_, count)| is_common(*count)).map(|(event, _)| event).collect())
 }
 
 impl Plan for Trial {

@@ -155,7 +155,7 @@ fn is_large(design: &Design, check: &Check) -> bool {
         && !graph.is_timeless()
         && !design.library.has_own_files()
         && claims(design).all(needs_a_known_proof)
-        && statistical::events_without_worst_case(design, check).is_empty()
+        && statistical::events_without_worst_case(design, graph.properties().keys(), check).is_empty()
 }
 
 /// Looks for a violation by runs, with no search. The design is large, so one run with an event violates a property.

@@ -18,6 +18,8 @@ const ROWS_ON_PATHS: i64 = 10_000;
 const DATED_ROWS: i64 = 250_000;
 /// Neighbouring rows get slots this far apart, so that the rows of a scan form no cluster.
 const SLOT_SPREAD: i64 = 613;
+/// A row first tries a few of this many slots, which are enough for most runs and stay in the processor's cache.
+const NEAR_SLOTS: i64 = 1021;
 
 /// How the rows of a design get their items.
 #[derive(Default)]
@@ -78,6 +80,7 @@ impl Plan<'_> {
             .with("HAS_SCANS", graph.has(AccessKind::Scan))
             .with("HAS_ROW_SLOTS", self.rows.slots.is_some())
             .with("ROW_SLOTS", self.rows.slots.unwrap_or_default())
+            .with("NEAR_SLOTS", self.rows.slots.unwrap_or_default().min(NEAR_SLOTS))
             .with("SLOT_SPREAD", SLOT_SPREAD)
             .with("TABLE_COUNT", graph.data.len().max(1))
             .with("DATABASE_ITEM", self.row_items())
