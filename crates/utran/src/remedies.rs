@@ -6,7 +6,7 @@
 mod candidates;
 
 use indexmap::IndexMap;
-use utran_graph::{Anomaly, Event, Graph};
+use utran_graph::{Actor, Anomaly, Event, Graph};
 use utran_methods::exhaustive::BUDGET;
 use utran_methods::{robustness, room};
 
@@ -19,8 +19,8 @@ use crate::{Account, Check, Outcome, Report, Spec, Verdict};
 /// The trials by proofs alone may take variants with this many steps in all, and are at most so many.
 const ALLOWANCE: usize = 8_000;
 const MAX_TRIALS: usize = 48;
-/// What a rewrite costs is measured on about this many jobs.
-const JOBS_FOR_COST: u64 = 20_000;
+/// What a rewrite costs is measured on as many jobs as make this many accesses, if all are of the longest kind.
+const ACCESSES_FOR_COST: u64 = 100_000;
 /// At most this many variants are searched, each with this budget.
 const MAX_SEARCHES: usize = 3;
 const BRIEF_BUDGET: u64 = BUDGET / 32;
@@ -116,8 +116,10 @@ impl Trials<'_, '_> {
     /// Returns the lock wait and the aborts of an average job. Every variant gets the same draws, so that they compare.
     fn measure(&mut self, variant: &Spec) -> Option<[f64; 2]> {
         let jobs = |report: &Report| report.margins.actors.iter().map(|it| it.jobs).sum::<u64>().max(1);
-        let runs = self.report.runs.min((JOBS_FOR_COST * self.report.runs).div_ceil(jobs(self.report)));
         let mut graph = Graph::clone(&variant.design.graph);
+        let longest = graph.actors.iter().flat_map(Actor::work_units).map(|unit| unit.accesses().count()).max()?;
+        let wanted = ACCESSES_FOR_COST.checked_div(longest as u64)?;
+        let runs = self.report.runs.min((wanted * self.report.runs).div_ceil(jobs(self.report)));
         graph.ask_for_no_isolation();
         let unobserved = Spec { design: variant.design.with_graph(graph), ..variant.clone() };
         let check = self.own_check().filter(|_| runs > 0)?;
