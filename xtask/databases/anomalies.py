@@ -58,7 +58,9 @@ def keeps_its_promise(script: str, output: list[str]) -> bool:
     return failures == script.count("fails\n") and all(number in returned for number in promised)
 
 
-def check(utran: str, cases: list[tuple[str, str, str]], environment: Mapping[str, str], clients: Mapping[str, str]) -> bool:
+def check(
+    utran: str, cases: list[tuple[str, str, str]], environment: Mapping[str, str], clients: Mapping[str, str]
+) -> bool:
     """Plays each case, and shows the output of one that goes wrong."""
     results = []
     for case in cases:

@@ -61,9 +61,22 @@ def measured(server: servers.Server, level: str, pause: int, seconds: int) -> Fi
 
 def predicted(utran: str, level: str, pause: int) -> Figures:
     """Runs the spec."""
-    command = [utran, "check", str(SPEC), "--set", f"LEVEL={level}", "--set", f"PAUSE={pause}ms", "--runs", "200", "--json"]
+    command = [
+        utran,
+        "check",
+        str(SPEC),
+        "--set",
+        f"LEVEL={level}",
+        "--set",
+        f"PAUSE={pause}ms",
+        "--runs",
+        "200",
+        "--json",
+    ]
     (actor,) = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["margins"]["actors"]
-    return Figures(actor["retries"] / actor["jobs"], *(actor["response"][key] * 1000 for key in ("p50", "p99", "p99_9")))
+    return Figures(
+        actor["retries"] / actor["jobs"], *(actor["response"][key] * 1000 for key in ("p50", "p99", "p99_9"))
+    )
 
 
 def main(utran: str, seconds: str = "2400") -> int:
@@ -74,7 +87,7 @@ def main(utran: str, seconds: str = "2400") -> int:
     """
     cases = list(product(LEVELS, PAUSES))
     with servers.postgresql({"max_connections": "200"}) as server, ThreadPoolExecutor(len(cases)) as pool:
-        figures = list(pool.map(lambda case: measured(server, *case, int(seconds)), cases))
+        figures = list(pool.map(lambda case: measured(server, case[0], case[1], int(seconds)), cases))
     is_near = True
     for (level, pause), real in zip(cases, figures, strict=True):
         model = predicted(utran, level, pause)

@@ -71,6 +71,8 @@ pub struct Selection<'a> {
     patterns: HashMap<&'a str, &'a Pattern>,
     pub options: HashMap<&'a str, bool>,
     times: Vec<&'a (Spanned<Name>, Time, bool)>,
+    /// Whether the protocol is that of a database with SQL.
+    has_dialect: bool,
     /// The declared errors, by the names of their variables.
     pub errors: HashMap<&'a str, &'a PatternError>,
 }
@@ -162,6 +164,7 @@ impl Library {
             files: selected().map(|(source, _)| *source).collect(),
             patterns: files().flat_map(|file| &file.patterns).map(|pattern| (&*pattern.name, pattern)).collect(),
             times: files().flat_map(|file| &file.times).collect(),
+            has_dialect: files().any(|file| file.stated.dialect.is_some()),
             options: files().flat_map(|file| &file.options).map(|(name, value)| (&*name.value, *value)).collect(),
             errors: files().flat_map(|file| &file.errors).map(|error| (&*error.variable, error)).collect(),
         }
@@ -285,13 +288,13 @@ impl<'a> Selection<'a> {
     }
 
     /// Returns the times that the patterns declare, as they are for a design. Its `deadlock_timeout` replaces
-    /// `DEADLOCK_TIMEOUT`. If it has no units, those of utran's own patterns count in milliseconds.
+    /// `DEADLOCK_TIMEOUT`. If it has no units, it is taken to count in milliseconds under a real database.
     pub fn times_for(&self, graph: &Graph) -> Result<Vec<(Spanned<Name>, Time)>, Diagnostic> {
         let for_design = |&(ref name, time, has_unit): &(Spanned<Name>, Time, bool)| {
             let time = match graph.database.deadlock_timeout.filter(|_| name.value == "DEADLOCK_TIMEOUT") {
                 Some(set) => return Ok((Spanned { span: set.span, ..name.clone() }, set.value)),
                 None if has_unit == graph.has_units => time,
-                None if !self.is_own(name.span) => time * 1000,
+                None if has_unit && self.has_dialect => time * 1000,
                 None => {
                     let units = if graph.has_units { "units" } else { "no units" };
                     let message = format!("the spec's times have {units}, unlike this one");

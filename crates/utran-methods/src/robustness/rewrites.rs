@@ -142,11 +142,17 @@ impl Rewrite {
             });
             Vec::from_iter(described).join(", ")
         };
+        let no_longer_read_only = |reads: &BTreeSet<Span>| {
+            let is_changed = |unit: &&Transaction| unit.all_steps().any(|step| reads.contains(&step.span));
+            let units = work_units(&design.graph).filter(|unit| unit.is_read_only).filter(is_changed);
+            let names = Vec::from_iter(IndexSet::<_>::from_iter(units.map(|unit| unit.name.as_str())));
+            if names.is_empty() { String::new() } else { format!(", and take `read_only` from {}", names.join(", ")) }
+        };
         match self {
             Self::Promote(reads, AccessKind::Update) => {
-                format!("make an `update` that changes nothing of {}", listed(reads))
+                format!("make an `update` that changes nothing of {}{}", listed(reads), no_longer_read_only(reads))
             }
-            Self::Promote(reads, _) => format!("add `for_update` to {}", listed(reads)),
+            Self::Promote(reads, _) => format!("add `for_update` to {}{}", listed(reads), no_longer_read_only(reads)),
             Self::Merge(reads) => format!("make one `update` of {} and the write after it", listed(reads)),
             Self::Levels(levels) => {
                 let at = Level::VALUES.iter().rev().filter_map(|level| {

@@ -48,6 +48,11 @@ fn each_built_in_protocol_has_the_summary_that_the_manual_describes() {
         "two_phase_locking_hp rw ForUrgent Anyone InRecovery None InPlace None",
         "wait_die rw ForYounger Waiters None None InPlace None",
         "wound_wait rw ForOlder Anyone None None InPlace None",
+        "innodb -w Unknown Anyone None None Snapshot None",
+        "postgresql -w Unknown Anyone None None Snapshot Unknown",
+        "single_writer -w Always Nobody None None Snapshot None",
+        "sqlite -- Never Anyone None None Snapshot None",
+        "sqlite_wal -- Never Anyone None None Snapshot None",
     ];
     assert_eq!(Vec::from_iter(rows), expected);
 }
