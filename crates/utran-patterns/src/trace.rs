@@ -68,7 +68,7 @@ trace_events! {
     Writes = has_written,
     /// The worker `who` has a CPU for a step on the item `detail`, and has not asked for its lock yet. For a scan, the
     /// item is only one of its table.
-    Addresses = addresses,
+    Addresses = addresses_row,
     /// The worker `who` takes its attempt's snapshot now, and not when that began.
     TakesSnapshot = takes_snapshot,
     /// The next read of the worker `who` sees the latest committed version, whatever its snapshot has.
