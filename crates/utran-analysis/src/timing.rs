@@ -95,7 +95,7 @@ pub fn analyse_without(
     if !protocol.is_tested() {
         return Err(Refusal::OwnPatterns);
     }
-    if protocol.summary.takes_snapshots_on_demand {
+    if protocol.summary.is_of_a_real_database() {
         return Err(Refusal::RealDatabase);
     }
     let locks_a_range = |unit: &Transaction| {

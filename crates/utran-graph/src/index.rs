@@ -22,7 +22,7 @@ pub enum Arithmetic {
     Remainder,
 }
 
-/// An index, with the least and the greatest value that it may have.
+/// An index, with the least and the greatest value that it may have whenever its step is reached.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct BoundedIndex {
     pub index: Index,

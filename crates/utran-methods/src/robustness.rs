@@ -54,7 +54,9 @@ pub fn analyse<'a>(design: &'a Design, positions: &[usize]) -> (Findings, Suspic
 /// Says what must not happen, as in "Pay must not fit between Audit's read of x and its commit".
 pub fn describe(design: &Design, Schedule { members }: &Schedule) -> String {
     let (first, others) = (&members[0], &members[1..]);
-    let names = Vec::from_iter(others.iter().map(|member| member.transaction.name.as_str()));
+    let another =
+        |name: &String| if *name == first.transaction.name { format!("another {name}") } else { name.clone() };
+    let names = Vec::from_iter(others.iter().map(|member| another(&member.transaction.name)));
     let read = first.transaction.all_steps().nth(first.exit).and_then(|step| step.value.access());
     let data = read.map_or("", |read| &design.graph.data[read.data].name);
     format!(

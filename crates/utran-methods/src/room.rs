@@ -1,7 +1,7 @@
 //! Whether a check has the memory and the time to compile a design. Nothing can stop that once it has begun.
 
 use utran_design::Design;
-use utran_graph::{Actor, Graph};
+use utran_graph::{Actor, Graph, Subscript, Transaction};
 use utran_patterns::MAX_ITEMS;
 use utran_sim::Check;
 use utran_zones::{Cutoff, Limits, Size};
@@ -41,6 +41,19 @@ pub fn lack_of_means(design: &Design, check: &Check) -> Option<Doubt> {
         None => return None,
     };
     Some(Doubt { obstacle, reason })
+}
+
+/// Says why no search can begin, if a step draws from more rows than it could try one by one.
+pub fn too_wide_for_a_search(graph: &Graph) -> Option<Doubt> {
+    const MOST_VALUES: i64 = 1 << 24;
+    let steps = graph.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::all_steps);
+    let draws = steps.filter_map(|step| {
+        let keys = step.value.access().into_iter().flat_map(|access| &access.key);
+        let any = keys.filter(|it| matches!(it, Subscript::Any(_))).map(Subscript::values);
+        any.chain(step.value.pick().map(|pick| pick.range.values())).map(|it| it.end() - it.start() + 1).max()
+    });
+    let widest = draws.max().filter(|values| *values > MOST_VALUES)?;
+    Some(Doubt { obstacle: Obstacle::Precision, reason: format!("a search would have to try each of {widest} rows") })
 }
 
 /// Returns the number of steps of all workers, and of states and transitions of all machines.

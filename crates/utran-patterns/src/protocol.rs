@@ -56,7 +56,7 @@ impl Protocol {
     /// Warns if the design asks for a `level`, and the protocol is not that of a real database.
     pub fn unheeded_level(&self, graph: &Graph) -> Option<Diagnostic> {
         let mut units = graph.actors.iter().flat_map(Actor::work_units);
-        let level = units.find_map(|unit| unit.level).filter(|_| !self.summary.takes_snapshots_on_demand)?;
+        let level = units.find_map(|unit| unit.level).filter(|_| !self.summary.is_of_a_real_database())?;
         let message = format!("`level` has no effect under `{}`", self.name);
         let hint = "it is for `concurrency postgresql` and `innodb`; to require a level, write `isolation`";
         Some(Diagnostic::warning(Code::Unused, level.span, message, hint))

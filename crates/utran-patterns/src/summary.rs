@@ -180,6 +180,11 @@ impl Summary {
         self.reads_lock || self.writes_lock
     }
 
+    /// Returns whether the protocol has levels or a single writer, as those of real databases do.
+    pub fn is_of_a_real_database(&self) -> bool {
+        self.levels.is_some() || self.has_one_writer || self.takes_snapshots_on_demand
+    }
+
     /// Returns the level that a transaction runs at, if the protocol has levels.
     pub fn level_of(&self, transaction: &Transaction) -> Option<Level> {
         self.levels.map(|levels| transaction.level.map_or(levels.default, |level| level.value))

@@ -74,7 +74,8 @@ pub fn extent(report: &Report) -> String {
     let is_steered =
         !report.brackets().is_empty() || report.outcomes().iter().any(|it| it.method() == Method::WorstCase);
     let parts = [
-        is_analysed(report).then(|| "response-time analysis".into()),
+        is_analysed(report)
+            .then(|| if report.bounds().is_empty() { "analysis" } else { "response-time analysis" }.into()),
         is_steered.then(|| "a worst-case search".into()),
         is_simulated(report).then(|| simulation(report)),
         search,

@@ -246,6 +246,10 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         if !self.can_compile() {
             return Ok(());
         }
+        if let Some(doubt) = room::too_wide_for_a_search(&self.design.graph) {
+            self.cases.iter_mut().for_each(|case| case.evidence.push(Evidence::Doubt(doubt.clone())));
+            return Ok(());
+        }
         let (evidence, proof) = exhaustive::search(self.design, scope, self.cases.len(), self.check, budget)?;
         self.add(evidence);
         self.proof = proof;

@@ -99,7 +99,7 @@ impl<'a> Programs<'a> {
                 list.extend(paths.into_iter().filter(|path| !path.has_aborted || path.may_end_anywhere));
             }
         }
-        list.iter_mut().for_each(Program::note_differences);
+        list.iter_mut().for_each(Program::note_picks);
         let mut on_data = TiVec::<DataId, _>::from(vec![Vec::new(); graph.data.len()]);
         for (program, Program { ops, .. }) in list.iter().enumerate() {
             ops.iter().enumerate().for_each(|(op, it)| on_data[it.data()].push(Place { program, op }));
@@ -175,7 +175,7 @@ impl<'a> Program<'a> {
     }
 
     fn variable(&mut self, variable: Variable<'a>, values: RangeInclusive<i64>) -> usize {
-        // In a loop that a pick bounds, each use of an index knows other bounds for it.
+        // In a loop that a pick bounds, each use of an index knows other bounds for it, which hold only in its round.
         let entry = self.variables.entry(variable);
         let position = entry.index();
         let known = entry.or_insert_with(|| values.clone());
@@ -183,16 +183,19 @@ impl<'a> Program<'a> {
         position
     }
 
-    /// Notes which variables differ, since they are picked together.
-    fn note_differences(&mut self) {
+    /// Gives each pick all its values, since a job may skip the rounds that use it, and notes which picks differ.
+    fn note_picks(&mut self) {
         let pick = |variable: &Variable| match variable {
             Variable::Index(Index::Picked(number)) => Some(*number),
             Variable::Index(Index::Fixed(_) | Index::Computed(..)) | Variable::Drawn(..) => None,
         };
         let variables = self.variables.keys().enumerate();
         let of_picks = HashMap::<_, _>::from_iter(variables.filter_map(|(position, it)| Some((pick(it)?, position))));
-        let picks = self.transaction.all_steps().filter_map(|step| step.value.pick());
-        let pairs = picks.flat_map(|pick| (pick.number - pick.rivals..pick.number).map(|rival| [rival, pick.number]));
+        let picks = || self.transaction.all_steps().filter_map(|step| step.value.pick());
+        for (pick, position) in picks().filter_map(|pick| Some((pick, of_picks.get(&pick.number)?))) {
+            self.variables[*position] = pick.range.values();
+        }
+        let pairs = picks().flat_map(|pick| (pick.number - pick.rivals..pick.number).map(|rival| [rival, pick.number]));
         self.different =
             pairs.filter_map(|[one, other]| Some([*of_picks.get(&one)?, *of_picks.get(&other)?])).collect();
     }

@@ -86,8 +86,23 @@ impl Plan<'_> {
     /// Returns the steps that draw every row and announce every access when an attempt begins. Its snapshot then has to
     /// keep only the versions that it can ask for. No draw depends on what happens in between, so this changes no odds.
     pub(super) fn announcements(&self, transaction: &Transaction) -> Vec<Instance> {
-        let picks = transaction.all_steps().filter_map(|step| Some(self.picked(step.value.pick()?).at(step.span)));
-        picks.chain(self.announced(&transaction.steps, &mut Progress::default())).collect()
+        self.announced_with_picks(&transaction.steps, &mut Progress::default())
+    }
+
+    fn announced_with_picks(&self, steps: &[Step], progress: &mut Progress) -> Vec<Instance> {
+        [self.picks_outside_rounds(steps), self.announced(steps, progress)].concat()
+    }
+
+    /// Returns the picks among the steps, but for those in rounds that may be left out. Their ranges may be empty then.
+    fn picks_outside_rounds(&self, steps: &[Step]) -> Vec<Instance> {
+        let of_step = |Step { value: action, span }: &Step| match action {
+            Action::Choose(branches) => {
+                let by_chance = branches.iter().filter(|branch| branch.condition.is_none());
+                by_chance.flat_map(|branch| self.picks_outside_rounds(&branch.steps)).collect()
+            }
+            other => Vec::from_iter(other.pick().map(|pick| self.picked(pick).at(*span))),
+        };
+        steps.iter().flat_map(of_step).collect()
     }
 
     fn announced(&self, steps: &[Step], progress: &mut Progress) -> Vec<Instance> {
@@ -103,10 +118,12 @@ impl Plan<'_> {
             // The indices of a round that is left out may be no rows.
             let mut guarded = Vec::new();
             for branch in branches {
-                let announced = self.announced(&branch.steps, progress);
                 match &branch.condition {
-                    Some(comparison) => guarded.push(condition(comparison).with("STEPS", chain(announced))),
-                    None => instances.extend(announced),
+                    Some(comparison) => {
+                        let announced = self.announced_with_picks(&branch.steps, progress);
+                        guarded.push(condition(comparison).with("STEPS", chain(announced)));
+                    }
+                    None => instances.extend(self.announced(&branch.steps, progress)),
                 }
             }
             if !guarded.is_empty() {

@@ -56,13 +56,32 @@ fn step(rng: &mut Rng) -> String {
     }
 }
 
+/// Draws a step, a choice, or a loop that picks bound.
+fn statement(rng: &mut Rng) -> String {
+    let [one, other] = [step(rng), step(rng)];
+    let [first, last] = [one_of(rng, &["a", "b", "1"]), one_of(rng, &["1", "a", "2"])];
+    match rng.u32(..10) {
+        0 => format!("choose {{ 1 => {{ {one} }} 1 => {{ {other} }} }}"),
+        1 => format!("choose {{ 3 => {{ {one} }} 1 => {{ {} }} }}", one_of(rng, &["commit", "abort"])),
+        2 => format!("for i in {first}..{last} {{ {} }}", one.replace("[a]", "[i]")),
+        3 => format!("for i in {first}..{last} {{ pick k in i..ROWS  {} }}", one.replace("[a]", "[k]")),
+        4 => one.replace("[a]", "[a % ROWS + 1]"),
+        5 => format!("pick m, n in 1..ROWS  {} {}", one.replace("[a]", "[m]"), other.replace("[a]", "[n]")),
+        _ => one,
+    }
+}
+
 /// Draws two or three programs whose steps can interleave in every way. `ROWS` and `RELEASES` are left to fill in.
-fn workload(rng: &mut Rng, protocols: &[(&str, &[&str])]) -> String {
+fn workload(rng: &mut Rng, protocols: &[(&str, &[&str])], step: fn(&mut Rng) -> String) -> String {
     let (protocol, attributes) = one_of(rng, protocols);
     let isolation = one_of(rng, &["serializable", "serializable", "repeatable_read", "snapshot"]);
     let programs = (0..rng.u32(2..4)).map(|nth| {
         let steps = String::from_iter((0..rng.u32(1..4)).map(|_| format!("{} delay exponential(1)  ", step(rng))));
-        let picks = if steps.contains("[b]") { "pick a in 1..ROWS  pick b in 1..ROWS" } else { "pick a in 1..ROWS" };
+        let picks = if steps.contains("[b]") || steps.contains("b..") {
+            "pick a in 1..ROWS  pick b in 1..ROWS"
+        } else {
+            "pick a in 1..ROWS"
+        };
         format!("transaction T{nth} {{ RELEASES {}  begin {picks}  {steps} commit }}\n", one_of(rng, attributes))
     });
     format!(
@@ -119,8 +138,11 @@ fn with_scans_inserts_and_columns_the_observers_find_what_a_search_does_and_noth
     let [found, absent] = [0; 2].map(AtomicU32::new);
     for_each_seed(&config(48), |seed| {
         let rng = &mut Rng::with_seed(seed);
-        let text =
-            sized(&workload(rng, &[ANALYSED, OTHERS].concat()), rng.u32(2..4), "copies 2  interarrival exponential(3)");
+        let mut text = workload(rng, &[ANALYSED, OTHERS].concat(), statement);
+        if rng.bool() {
+            text = text.replace("pick a in 1..ROWS  pick b", "pick a, b");
+        }
+        let text = sized(&text, rng.u32(2..4), "copies 2  interarrival exponential(3)");
         let design = design_of(&format!("{text} check {{ horizon {} }}", one_of(rng, &[5, 10, 20])));
         let replayer = Replayer::new(&design).unwrap();
         let anomalies = cycles(design.graph.properties().into_keys());
@@ -147,7 +169,7 @@ fn with_scans_inserts_and_columns_the_observers_find_what_a_search_does_and_noth
 fn the_analysis_of_robustness_agrees_with_an_exhaustive_search_both_ways() {
     let [proved, found, staged, unconfirmed] = [0; 4].map(AtomicU32::new);
     for_each_seed(&config(24), |seed| {
-        let text = workload(&mut Rng::with_seed(seed), ANALYSED);
+        let text = workload(&mut Rng::with_seed(seed), ANALYSED, step);
         let design = design_of(&sized(&text, 30, "copies 4  offset exponential(1)"));
         let graph = &*design.graph;
         let histories = all_histories(graph, &design.library.protocol(graph).summary, 2);
@@ -182,7 +204,7 @@ fn the_analysis_of_robustness_agrees_with_an_exhaustive_search_both_ways() {
 fn what_the_programs_allow_is_staged_among_a_million_rows() {
     let [staged, missed] = [0; 2].map(AtomicU32::new);
     for_each_seed(&config(8), |seed| {
-        let text = workload(&mut Rng::with_seed(seed), ANALYSED);
+        let text = workload(&mut Rng::with_seed(seed), ANALYSED, step);
         let design = design_of(&sized(&text, 1_000_000, "workers 4  interarrival exponential(50)"));
         let positions = Vec::from_iter(cycles(design.graph.properties().into_keys()).into_iter().map(|it| it.0));
         let (_, suspicions) = robustness::analyse(&design, &positions);

@@ -162,6 +162,9 @@ fn the_picks_that_accesses_share_decide_whether_there_is_a_cycle() {
     let guarded = |end| format!("read s[a] write s[b] choose {{ 1 => {{ write c[1] }} 1 => {{ {end} }} }}");
     assert!(is_robust(snapshots, &[&guarded("abort")]) && is_robust(snapshots, &[&guarded("update c[1]")]));
     assert!(!is_robust(snapshots, &[&guarded("commit")]) && !is_robust(snapshots, &[&guarded("write c[2]")]));
+    // A round that is skipped says nothing of its pick, so the other can be 1.
+    let skipping = "pick m, n in 1..3  for i in m..1 { read c[i] } read s[n] write s[n]";
+    assert!(!is_robust("concurrency multiversion", &[skipping, "write s[1]"]));
     // With short locks, these two deadlock where they would otherwise miss each other's writes.
     let crossing = ["write s[1] read s[2]", "write s[2] read s[1]"];
     assert!(is_robust(short, &crossing) && !is_robust("concurrency multiversion", &crossing));

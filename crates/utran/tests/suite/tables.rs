@@ -177,3 +177,16 @@ fn the_builder_has_every_form_of_a_table() {
         transaction B { read_only  begin  pick k in 1..4  scan t[1][k..k + 2]  commit }";
     assert_eq!(without_positions(&graph_of(&built.to_string())), without_positions(&graph_of(written)));
 }
+
+#[test]
+fn a_pick_in_a_round_that_is_left_out_is_not_drawn_for_a_snapshot() {
+    for (deadline, verdict) in [(3, utran::Verdict::Holds), (2, utran::Verdict::Violated)] {
+        let text = format!(
+            "database {{ concurrency snapshot }}  data t[1..3]
+             transaction A {{ deadline {deadline}  begin  pick a in 1..3
+                              for i in a..3 {{ pick k in i..3  read t[k] takes 1 }}  commit }}"
+        );
+        let report = utran::Spec::parse(&text).unwrap().check(utran::Check::new().method(utran::Method::Exhaustive));
+        assert_eq!(report.unwrap().outcome("deadline/A").unwrap().verdict(), Some(verdict));
+    }
+}
