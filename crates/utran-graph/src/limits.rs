@@ -2,6 +2,14 @@
 
 /// The greatest size of a spec or a pattern file.
 pub const SOURCE_BYTES: usize = 4 << 20;
+/// The greatest size of a spec with all that it includes and its tables of tasks.
+pub const PROJECT_BYTES: usize = 16 << 20;
+/// The most files in a project, counting the spec and its tables of tasks.
+pub const PROJECT_FILES: usize = 256;
+/// The longest chain of files that include one another, not counting the spec.
+pub const INCLUDE_DEPTH: usize = 16;
+/// The greatest size of a value in a table of tasks. Lists of data may be longer.
+pub const VALUE_BYTES: usize = 1_000;
 /// The greatest depth of brackets, blocks and operators, and of constants that are defined by later ones.
 pub const NESTING: usize = 100;
 /// The most steps in a design, after loops are unrolled and copies are made.

@@ -6,9 +6,11 @@ mod diagnostic;
 pub mod public;
 mod sources;
 mod span;
+mod table;
 mod text;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest, one_of};
-pub use sources::{Element, Position, Sources};
+pub use sources::{Element, Place, Position, Sources};
 pub use span::{SourceId, Span, Spanned};
+pub use table::{Cell, Table};
 pub use text::{decode, is_garbled, normalized};

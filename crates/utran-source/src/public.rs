@@ -73,18 +73,20 @@ impl Diagnostic {
         self.position.as_ref().map(|position| position.file.as_str())
     }
 
-    /// Returns the line that the diagnostic points at, if it points at a place. Lines count from 1.
+    /// Returns the line that the diagnostic points at, if it points at a place. Lines count from 1. In a table of
+    /// tasks, it is the row.
     pub fn line(&self) -> Option<usize> {
         self.position.as_ref().map(|position| position.line)
     }
 
-    /// Returns the column that the diagnostic points at, counted in characters from 1. A place in a UML file has none.
+    /// Returns the column that the diagnostic points at, counted in characters from 1. A place in a UML file or in a
+    /// table has none.
     pub fn column(&self) -> Option<usize> {
         self.position.as_ref()?.column
     }
 
-    /// Returns the line and the column just after the text that the diagnostic points at. A place in a UML file has
-    /// none.
+    /// Returns the line and the column just after the text that the diagnostic points at. A place in a UML file or
+    /// in a table has none.
     pub fn end(&self) -> Option<(usize, usize)> {
         let span = self.inner.span?;
         let end = self.sources.position(Span::new(span.source(), span.bytes().end..span.bytes().end));

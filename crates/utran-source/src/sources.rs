@@ -1,8 +1,11 @@
 //! The texts that a model was made from, and places in them.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::{Diagnostic, Severity, SourceId, Span};
+use crate::{Diagnostic, Severity, SourceId, Span, Table};
 
 /// A place in a file. Lines and columns count from 1, and columns count characters.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,6 +14,25 @@ pub struct Position {
     pub line: usize,
     pub column: Option<usize>,
     pub element: Option<Box<Element>>,
+}
+
+/// A line of a spec or of a file that it includes, or a row of one of its tables. Both count from 1.
+///
+/// It displays as `line 7` or as `parts/pump.utran:7`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Place<'a> {
+    /// The path from the spec's folder, unless the place is in the spec itself.
+    pub file: Option<&'a str>,
+    pub line: usize,
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.file {
+            Some(file) => write!(f, "{file}:{}", self.line),
+            None => write!(f, "line {}", self.line),
+        }
+    }
 }
 
 /// An element of an XML file, such as a UML model or a net in PNML.
@@ -27,21 +49,29 @@ pub struct Element {
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
     files: Vec<Source>,
+    /// The part that each path in a text leads to.
+    links: BTreeMap<Span, SourceId>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 struct Source {
     name: String,
     text: String,
     /// A text that was generated from XML has, for each line, the element that the line stands for.
     elements: Vec<Element>,
+    /// The offset of each line break.
+    breaks: Vec<usize>,
+    /// A part of a project has its path from the spec's folder.
+    path: Option<String>,
+    table: Option<Table>,
 }
 
 impl Sources {
     /// Adds a text without its byte-order mark. Diagnostics call it by `name`.
     pub fn add(&mut self, name: &str, text: &str) -> SourceId {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        self.files.push(Source { name: name.into(), text: text.into(), elements: Vec::new() });
+        let breaks = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        self.files.push(Source { name: name.into(), text: text.into(), breaks, ..Source::default() });
         SourceId(self.files.len() as u32 - 1)
     }
 
@@ -58,6 +88,62 @@ impl Sources {
         Span::new(self.add_drawn("", vec![element]), 0..0)
     }
 
+    /// Adds a part of a project: a file that the spec includes, or the text that was generated from a table. `path`
+    /// leads to it from the spec's folder.
+    pub fn add_part(&mut self, name: &str, path: &str, text: &str, table: Option<Table>) -> SourceId {
+        let source = self.add(name, text);
+        let file = &mut self.files[source.0 as usize];
+        (file.path, file.table) = (Some(path.into()), table);
+        source
+    }
+
+    /// Returns a span that stands for the first cell of a table from which no text was generated.
+    pub fn point_into(&mut self, name: &str, table: Table) -> Span {
+        self.files.push(Source { name: name.into(), table: Some(table), ..Source::default() });
+        Span::new(SourceId(self.files.len() as u32 - 1), 0..0)
+    }
+
+    /// Notes that the path at this span leads to a part.
+    pub fn link(&mut self, path: Span, part: SourceId) {
+        self.links.insert(path, part);
+    }
+
+    /// Returns the part that the path at this span leads to, if it has been read.
+    pub fn linked(&self, path: Span) -> Option<SourceId> {
+        self.links.get(&path).copied()
+    }
+
+    /// Lists the parts of the project with their paths, in the order in which they were added.
+    pub fn parts(&self) -> impl Iterator<Item = (SourceId, &str)> {
+        (0..).zip(&self.files).filter_map(|(source, file)| Some((SourceId(source), file.path.as_deref()?)))
+    }
+
+    /// Returns the name by which diagnostics call a source.
+    pub fn name(&self, source: SourceId) -> &str {
+        &self.files[source.0 as usize].name
+    }
+
+    /// Returns the path from the spec's folder to a source, if that is a part of a project.
+    pub fn path(&self, source: SourceId) -> Option<&str> {
+        self.files[source.0 as usize].path.as_deref()
+    }
+
+    /// Returns the table that a text was generated from, if it was.
+    pub fn table(&self, source: SourceId) -> Option<&Table> {
+        self.files[source.0 as usize].table.as_ref()
+    }
+
+    /// Returns the line of its text at which a span starts or, if the text stands for a table, the row.
+    pub fn place(&self, span: Span) -> Place<'_> {
+        let Source { breaks, path, table, .. } = &self.files[span.source().0 as usize];
+        let start = span.bytes().start;
+        let line = match table {
+            Some(table) => table.cell_at(start).map_or(1, |cell| cell.row),
+            None => breaks.partition_point(|offset| *offset < start) + 1,
+        };
+        Place { file: path.as_deref(), line }
+    }
+
     pub fn text(&self, source: SourceId) -> &str {
         &self.files[source.0 as usize].text
     }
@@ -68,10 +154,10 @@ impl Sources {
     }
 
     pub fn position(&self, span: Span) -> Position {
-        let Source { name, text, elements } = &self.files[span.source().0 as usize];
+        let Source { name, text, elements, table, .. } = &self.files[span.source().0 as usize];
         let before = &text[..span.bytes().start];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        let line = before.matches('\n').count() + 1;
+        let line = self.place(span).line;
         let column = before[line_start..].chars().count() + 1;
         match elements.get(line - 1).or(elements.last()) {
             Some(element) => Position {
@@ -80,7 +166,7 @@ impl Sources {
                 column: None,
                 element: Some(element.clone().into()),
             },
-            None => Position { file: name.clone(), line, column: Some(column), element: None },
+            None => Position { file: name.clone(), line, column: table.is_none().then_some(column), element: None },
         }
     }
 
@@ -92,8 +178,10 @@ impl Sources {
         };
         let mut report = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name()));
         if let Some(span) = diagnostic.span {
-            let Source { name, text, .. } = &self.files[span.source().0 as usize];
+            let Source { name, text, table, .. } = &self.files[span.source().0 as usize];
+            let cell = table.as_ref().and_then(|table| table.describe(span.bytes().start));
             report = match self.position(span).element.map(|element| *element) {
+                None if let Some(cell) = cell => report.element(Origin::path(format!("{name}, {cell}"))),
                 None => report
                     .element(Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.bytes()))),
                 Some(Element { file, line, name, id }) => {

@@ -17,6 +17,8 @@ pub struct File {
     /// Where errors about the file as a whole point.
     pub end: Span,
     pub has_units: bool,
+    /// The paths after `include` and `tasks` whose files have not been gathered.
+    pub unread: Vec<Span>,
     pub systems: Vec<Name>,
     pub constants: Vec<(Name, Expr)>,
     pub database: Vec<Setting<DatabaseAttribute>>,

@@ -1,33 +1,15 @@
 //! One column of times from a CSV file, as instruments and spreadsheets save it.
 
 mod summary;
-mod unit;
 
-use csv::{ReaderBuilder, StringRecord, Trim};
 use utran_graph::{Unit, as_f64, limits, numeral};
-use utran_source::{Code, decode, is_garbled, nearest, normalized};
+use utran_source::{Code, decode, is_garbled};
 
+pub use self::summary::SUM_WORDS;
 use self::summary::{RowShape, Summary};
-
-/// The delimiters that are tried. Where the heading stands alone the last one wins, since it leaves a decimal comma in
-/// its cell.
-const DELIMITERS: [u8; 4] = *b",|\t;";
-/// The number of rows in which the headings are looked for. Titles and notes may stand above them.
-const ROWS_SEARCHED: usize = 100;
-const SAVE_AS_UTF_8: &str = "save it as CSV in UTF-8";
-
-/// What is wrong with a file. `problem` continues a sentence that starts with the file's name.
-pub struct ColumnError {
-    pub code: Code,
-    pub problem: String,
-    pub hint: String,
-}
-
-struct Headings {
-    delimiter: u8,
-    row: usize,
-    cells: StringRecord,
-}
+use crate::sheet::{
+    ColumnError, Headings, SAVE_AS_UTF_8, column_error, decimal_mark, headings, is_same, rows, unit, width,
+};
 
 struct Cell {
     /// The offset in the text at which the cell's row starts.
@@ -38,8 +20,10 @@ struct Cell {
     unit: Option<Unit>,
 }
 
-fn column_error(problem: String, hint: &str) -> ColumnError {
-    ColumnError { code: Code::Measurements, problem, hint: hint.into() }
+impl AsRef<str> for Cell {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
 }
 
 /// Returns the times under a heading, passing over empty cells. There is at least one, and each is finite and not
@@ -49,7 +33,7 @@ fn column_error(problem: String, hint: &str) -> ColumnError {
 /// with the times is a warning.
 pub fn read(bytes: &[u8], heading: &str, unit: Option<Unit>) -> Result<(Vec<f64>, Option<ColumnError>), ColumnError> {
     let text = &*decode(bytes);
-    let headings = headings(text, heading)?;
+    let headings = headings(text, heading, "times")?;
     let (units, cells): (Vec<_>, Vec<_>) =
         cells(text, &headings, heading)?.into_iter().partition(|cell| unit::in_cell(&cell.text).is_some());
     let differs = |stated: &Unit| unit.is_some_and(|given| *stated != given);
@@ -102,53 +86,6 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().or_else(|| numeral::value(text).map(as_f64))
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
-    let mut reader = ReaderBuilder::new();
-    reader.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
-    // Text in memory, in rows of any length, has no errors.
-    reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok)
-}
-
-fn is_same(cell: &str, heading: &str) -> bool {
-    normalized(cell).to_lowercase() == heading.trim().to_lowercase()
-}
-
-/// Finds the delimiter and the row of headings: of the rows that have `heading`, the one with the most cells.
-fn headings(text: &str, heading: &str) -> Result<Headings, ColumnError> {
-    let candidates = || {
-        DELIMITERS.into_iter().flat_map(|delimiter| {
-            let searched = rows(text, delimiter).take(ROWS_SEARCHED).enumerate();
-            searched.map(move |(row, cells)| Headings { delimiter, row, cells })
-        })
-    };
-    let found = candidates().filter(|candidate| candidate.cells.iter().any(|cell| is_same(cell, heading)));
-    found.max_by_key(|found| (width(&found.cells), std::cmp::Reverse(found.row))).ok_or_else(|| {
-        let seen: Vec<_> = candidates().collect();
-        let cells = || seen.iter().flat_map(|candidate| &candidate.cells);
-        if cells().any(|cell| is_garbled(cell) && may_stand_for(cell, heading)) {
-            return column_error(
-                format!("has no column `{heading}`, and has headings that are not UTF-8 text"),
-                SAVE_AS_UTF_8,
-            );
-        }
-        let near = nearest(heading, cells());
-        let hint = near
-            .map_or("a row above the times must have that heading".into(), |near| format!("did you mean `{near}`?"));
-        column_error(format!("has no column `{heading}`"), &hint)
-    })
-}
-
-/// Returns whether a cell and a heading agree in their ASCII characters, which no encoding changes.
-fn may_stand_for(cell: &str, heading: &str) -> bool {
-    let ascii = |text: &str| text.replace(|it: char| !it.is_ascii_graphic(), "").to_ascii_lowercase();
-    ascii(cell) == ascii(heading)
-}
-
-/// Returns the number of cells up to the last one that is not empty.
-fn width(row: &StringRecord) -> usize {
-    row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count()
-}
-
 fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, ColumnError> {
     let named = headings.cells.iter().enumerate().filter(|(_, cell)| is_same(cell, heading));
     let [column] = Vec::from_iter(named.map(|(column, _)| column))[..] else {
@@ -177,27 +114,6 @@ fn cells(text: &str, headings: &Headings, heading: &str) -> Result<Vec<Cell>, Co
         cells.push(Cell { byte, text: cell.into(), form: RowShape::of(&row, column), unit });
     }
     Ok(cells)
-}
-
-/// Returns the decimal mark of a column, or else a cell whose point or comma may just as well separate thousands.
-fn decimal_mark(cells: &[Cell], has_other_delimiter: bool) -> Result<char, &Cell> {
-    let with =
-        |mark| cells.iter().filter(move |cell| cell.text.contains(mark) && cell.text.starts_with(char::is_numeric));
-    let is_grouping = |mark| with(mark).all(|cell| looks_grouped(&cell.text, mark));
-    match (with('.').next(), with(',').next()) {
-        (Some(_), Some(comma)) => Err(comma),
-        (None, Some(comma)) if is_grouping(',') => Err(comma),
-        (None, Some(_)) => Ok(','),
-        // Where commas are decimal, they do not separate cells. Whole numbers beside `1.250` suggest that this is 1250.
-        (Some(point), None) if has_other_delimiter && is_grouping('.') && with('.').count() < cells.len() => Err(point),
-        _ => Ok('.'),
-    }
-}
-
-fn looks_grouped(number: &str, mark: char) -> bool {
-    let mut groups = number.split(mark);
-    groups.next().is_some_and(|first| first.len() <= 3 && !first.starts_with('0'))
-        && groups.all(|group| group.len() == 3)
 }
 
 /// Returns the number of the line in which a row starts. The reader puts that start before any empty lines above it.

@@ -6,6 +6,8 @@ use logos::Logos;
 use utran_graph::keywords::{Clause, Keyword, gives_way, is_routine_keyword};
 use utran_source::{SourceId, Sources, Span, normalized};
 
+use crate::path;
+
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[\s;]+")]
 #[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
@@ -70,13 +72,20 @@ pub fn written_name(name: &str) -> String {
     if is_word && (!is_keyword || gives_way(name)) { name.into() } else { quote(name) }
 }
 
-/// Returns a part of a spec on one line, without its comments.
+/// Returns a part of a spec on one line, without its comments. A path in it leads from the spec's folder, whichever
+/// file it is written in.
 pub fn excerpt(sources: &Sources, span: Span) -> String {
     let mut text = String::new();
     let mut end = 0;
+    let mut before = ["", ""];
     for token in tokens(span.source(), &sources.text(span.source())[span.bytes()]) {
         text += if token.span.bytes().start > end { " " } else { "" };
-        text += token.text;
+        if token.kind == Kind::Quoted && before == ["measured", "("] {
+            text += &quote(&path::from_spec(sources, token));
+        } else {
+            text += token.text;
+        }
+        before = [before[1], token.text];
         end = token.span.bytes().end;
     }
     text

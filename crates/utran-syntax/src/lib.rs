@@ -9,8 +9,12 @@ mod lex;
 mod lower;
 pub mod names;
 mod parse;
+mod path;
 mod priorities;
+mod project;
 mod scope;
+mod sheet;
+mod tasks;
 
 use utran_graph::{Graph, Number, Unit, keywords};
 use utran_source::{Diagnostics, SourceId, Sources};
@@ -18,6 +22,7 @@ use utran_source::{Diagnostics, SourceId, Sources};
 pub use format::format;
 pub use lex::{bare_words, excerpt, is_word_character, quote, token_ranges, written_name};
 pub use priorities::with_priorities;
+pub use project::gather;
 
 /// Values that replace those in the text. Each is a source of its own, so that its errors can point into it.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +40,8 @@ pub struct Surroundings<'a> {
 }
 
 /// Parses, lowers and checks a spec. Returns its graph, unless `diagnostics` gains an error.
+///
+/// The files that it includes must have been added to the sources by [`gather`].
 pub fn load(
     sources: &Sources,
     spec: SourceId,
@@ -69,7 +76,8 @@ pub fn quantity(text: &str) -> Option<(Number, bool)> {
     }
 }
 
-/// Returns the syntax tree of a spec. It has gaps if `diagnostics` gains an error.
+/// Returns the syntax tree of a spec and of the files that have been gathered for it. It has gaps if `diagnostics`
+/// gains an error.
 pub fn parse(sources: &Sources, spec: SourceId, overrides: &Overrides, diagnostics: &mut Diagnostics) -> ast::File {
     let mut file = parse::file(sources, spec, diagnostics);
     for (name, source) in &overrides.constants {

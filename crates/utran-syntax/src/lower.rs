@@ -105,6 +105,9 @@ pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Dia
 impl<'a> Lowering<'a> {
     fn graph(&mut self) -> Graph {
         let file = self.file;
+        for path in &file.unread {
+            self.report(Code::Reference, *path, "no other file can be read from here", "write its declarations out");
+        }
         if let Some(second) = file.systems.get(1) {
             self.report(Code::Duplicate, second.span, "the system is named twice", "a file describes one system");
         }

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use utran_graph::keywords::{Attribute, ValueKind};
-use utran_source::{Diagnostics, Sources, Span};
+use utran_source::{Diagnostics, SourceId, Sources, Span};
 
 use crate::ast::{Expr, ExprKind, File, Name, Setting};
 use crate::lex::{self, Token};
@@ -54,12 +54,22 @@ pub struct Definition {
 /// A position among the definitions.
 type Id = usize;
 
+/// The texts of a project, one of which is being edited.
+#[derive(Debug)]
+pub struct Texts {
+    pub sources: Sources,
+    /// The file that includes the others.
+    pub spec: SourceId,
+    pub edited: SourceId,
+}
+
 /// The definitions in a spec, and where each is mentioned.
 #[derive(Debug, Default)]
 pub struct Names {
     pub definitions: Vec<Definition>,
     /// Each place where a name stands, with its definition, in the order of the text. Definitions count as mentions.
     pub mentions: Vec<(Span, Id)>,
+    edited: SourceId,
 }
 
 /// The completions at one place in a spec.
@@ -108,14 +118,28 @@ struct Index {
     expected_value: Option<ValueKind>,
 }
 
+impl Texts {
+    /// Returns a text with no other files.
+    pub fn lone(text: &str) -> Self {
+        let mut sources = Sources::default();
+        let spec = sources.add("", text);
+        Self { sources, spec, edited: spec }
+    }
+}
+
 impl Names {
     pub fn of(text: &str) -> Self {
-        Index::of(text).names
+        Self::in_project(&Texts::lone(text))
     }
 
-    /// Returns the mention that contains this byte offset or ends at it, with its definition.
+    pub fn in_project(texts: &Texts) -> Self {
+        Index::of(texts).names
+    }
+
+    /// Returns the mention that contains this byte offset of the edited text or ends at it, with its definition.
     pub fn at(&self, offset: usize) -> Option<(Span, Id)> {
-        self.mentions.iter().rfind(|(span, _)| span.bytes().start <= offset && offset <= span.bytes().end).copied()
+        let here = self.mentions.iter().filter(|(span, _)| span.source() == self.edited);
+        here.copied().rfind(|(span, _)| span.bytes().start <= offset && offset <= span.bytes().end)
     }
 
     pub fn mentions_of(&self, definition: Id) -> impl Iterator<Item = Span> {
@@ -126,8 +150,13 @@ impl Names {
 impl Offer {
     /// Returns the completions for a word between these two parts of a spec.
     pub fn between(before: &str, after: &str, protocols: &[&str]) -> Self {
+        Self::in_project(before, after, protocols, Texts::lone)
+    }
+
+    /// Returns the completions for a word between these two parts of a file. `project` finds the texts around that.
+    pub fn in_project(before: &str, after: &str, protocols: &[&str], project: impl FnOnce(&str) -> Texts) -> Self {
         let text = [before, PLACEHOLDER, after].concat();
-        let Index { names, tables, candidates, expected_value } = Index::of(&text);
+        let Index { names, tables, candidates, expected_value } = Index::of(&project(&text));
         let (mut keywords, takes_name) = parse::words_at(&text, before.len());
         keywords.extend(
             expected_value.and_then(|kind| kind.words(protocols)).into_iter().flatten().map(|it| it.to_string()),
@@ -143,13 +172,14 @@ impl Offer {
 }
 
 impl Index {
-    fn of(text: &str) -> Self {
-        let mut sources = Sources::default();
-        let source = sources.add("", text);
-        let file = parse::file(&sources, source, &mut Diagnostics::default());
-        let mut indexer = Indexer { tokens: lex::tokens(source, sources.text(source)), ..Indexer::default() };
+    fn of(Texts { sources, spec, edited }: &Texts) -> Self {
+        let file = parse::file(sources, *spec, &mut Diagnostics::default());
+        let all = [*spec].into_iter().chain(sources.parts().map(|(part, _)| part));
+        let tokens = all.flat_map(|source| lex::tokens(source, sources.text(source))).collect();
+        let mut indexer = Indexer { tokens, ..Indexer::default() };
         indexer.file(&file);
         let Indexer { mut names, tables, candidates, expected_value, .. } = indexer;
+        names.edited = *edited;
         names.mentions.sort_unstable();
         names.mentions.dedup_by_key(|(span, _)| *span);
         Self { names, tables, candidates, expected_value }

@@ -1,9 +1,11 @@
 //! The core of the recursive-descent parser: its cursor, and its panic-mode recovery from an error.
 
 mod arithmetic;
+mod cell;
 mod controller;
 mod declaration;
 mod expression;
+mod part;
 mod routine;
 mod statechart;
 mod term;
@@ -18,8 +20,9 @@ use utran_graph::keywords::{ActionKeyword, Declaration, Keyword, gives_way};
 use utran_graph::limits;
 use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span, Spanned, nearest, one_of};
 
+pub use self::cell::{Content, check_cell};
 use self::vocabulary::Vocabulary;
-use crate::ast::{Expr, File, Name};
+use crate::ast::{Data, Expr, File, Name};
 use crate::lex::{self, Kind, Token};
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -40,7 +43,11 @@ pub enum Spacing {
 }
 
 pub fn file(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics) -> File {
-    Parser::new(sources, source, diagnostics).file()
+    let mut parser = Parser::new(sources, source, diagnostics);
+    for (part, _) in sources.parts() {
+        parser.shadowed.extend(shadowed_in(&lex::tokens(part, sources.text(part))));
+    }
+    parser.file()
 }
 
 /// Parses a file for the formatter, and returns its tokens with their spacing.
@@ -78,7 +85,18 @@ pub fn value(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics)
     diagnostics.keep(value)
 }
 
+/// Returns the keywords that give way to a name which these tokens declare, each with what declares that name.
+fn shadowed_in<'a>(tokens: &[Token<'a>]) -> HashSet<(&'a str, String)> {
+    let declared = tokens.windows(2).filter(|pair| Declaration::named(pair[0].text).is_some());
+    declared.map(|pair| (pair[0].text, pair[1].name())).filter(|(_, name)| gives_way(name)).collect()
+}
+
 struct Parser<'a> {
+    sources: &'a Sources,
+    /// The texts that have been entered, since each counts once.
+    entered: HashSet<SourceId>,
+    /// The data that tables of tasks name.
+    implied: Vec<Data>,
     tokens: Vec<Token<'a>>,
     spacings: Vec<Spacing>,
     next: usize,
@@ -101,10 +119,11 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(sources: &'a Sources, source: SourceId, diagnostics: &'a mut Diagnostics) -> Self {
         let tokens = lex::tokens(source, sources.text(source));
-        let declared = tokens.windows(2).filter(|pair| Declaration::named(pair[0].text).is_some());
-        let declared = declared.map(|pair| (pair[0].text, pair[1].name()));
         Self {
-            shadowed: declared.filter(|(_, name)| gives_way(name)).collect(),
+            sources,
+            entered: HashSet::from([source]),
+            implied: Vec::new(),
+            shadowed: shadowed_in(&tokens),
             parameters: Vec::new(),
             spacings: vec![Spacing::Ordinary; tokens.len()],
             tokens,
@@ -262,7 +281,7 @@ impl<'a> Parser<'a> {
             }
             while !parser.eat("}") && !parser.diagnostics.is_full() {
                 let next = parser.peek();
-                let starts_declaration = Declaration::named(next.text).is_some()
+                let starts_declaration = parser.at_declaration()
                     && !vocabulary.words.contains(&next.text)
                     && !parser.at_assignment(&vocabulary.words);
                 if next.kind == Kind::End || starts_declaration {
@@ -310,13 +329,19 @@ impl<'a> Parser<'a> {
         loop {
             let next = self.peek();
             let is_name = || [Declaration::Const, Declaration::Data].iter().any(|it| self.declares(*it, next.text));
-            let starts_statement =
-                keywords.contains(&next.text) && !is_name() || Declaration::named(next.text).is_some();
+            let starts_statement = keywords.contains(&next.text) && !is_name() || self.at_declaration();
             if next.kind == Kind::End || open <= 0 && (starts_statement || next.text == "}" && self.depth > 0) {
                 return;
             }
             open += nesting(&self.advance());
         }
+    }
+
+    /// Returns whether a declaration seems to start here. Without a path, `include` and `tasks` are more likely names.
+    fn at_declaration(&self) -> bool {
+        Declaration::named(self.peek().text).is_some_and(|keyword| {
+            !matches!(keyword, Declaration::Include | Declaration::Tasks) || self.ahead(1).kind == Kind::Quoted
+        })
     }
 
     /// Returns whether a keyword gives way to a name that the spec declares in this way.

@@ -92,6 +92,8 @@ table! {
         /// What can stand at the top level of a file.
         Declaration {
             System = "system", "system Name: the name in reports";
+            Include = "include", "include \"other.utran\": adds the declarations of another file";
+            Tasks = "tasks", "tasks \"tasks.csv\": adds the tasks in a table, as a spreadsheet saves it";
             Const = "const", "const N = value: a constant, which `--set` can replace";
             Database = "database",
                 "database { … }: CPUs, scheduling, concurrency control and the isolation that is required";

@@ -6,7 +6,8 @@
 
 use csv::StringRecord;
 
-const SUM_WORDS: [&str; 9] =
+/// These words label a total.
+pub const SUM_WORDS: [&str; 9] =
     ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "\u{3c3}"];
 /// These words are evidence of a total only if the row's value is too.
 const HINTING_WORDS: [&str; 4] = ["all", "overall", "group", "combined"];

@@ -8,6 +8,7 @@ use super::Lowering;
 use super::value::exact;
 use crate::ast::Column;
 use crate::column;
+use crate::sheet::ColumnError;
 
 /// The step gives the median this many digits. More would only make the design's tick finer.
 const DIGITS_IN_STEPS: i32 = 6;
@@ -43,7 +44,7 @@ impl<'a> Lowering<'a> {
         let bytes = match (self.surroundings.files)(path) {
             Ok(bytes) => bytes,
             Err(cause) => {
-                let hint = "the path leads from the folder of the spec, with `/` between its parts";
+                let hint = "the path leads from the folder of this file, with `/` between its parts";
                 return self.fail(Code::Reference, span, format!("cannot read `{path}`: {cause}"), hint);
             }
         };
@@ -54,7 +55,7 @@ impl<'a> Lowering<'a> {
         self.count_work(bytes.len() / 256, span)?;
         match column::read(&bytes, heading, *unit) {
             Ok((times, doubt)) => {
-                if let Some(column::ColumnError { code, problem, hint }) = doubt {
+                if let Some(ColumnError { code, problem, hint }) = doubt {
                     self.diagnostics.push(Diagnostic::warning(code, span, format!("`{path}` {problem}"), hint));
                 }
                 duration_of(heading, times, scale).or_else(|| {
@@ -63,9 +64,7 @@ impl<'a> Lowering<'a> {
                     self.fail(Code::Limit, span, message, "check the unit, and look for a value that is no time")
                 })
             }
-            Err(column::ColumnError { code, problem, hint }) => {
-                self.fail(code, span, format!("`{path}` {problem}"), hint)
-            }
+            Err(ColumnError { code, problem, hint }) => self.fail(code, span, format!("`{path}` {problem}"), hint),
         }
     }
 }

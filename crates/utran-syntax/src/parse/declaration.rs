@@ -12,14 +12,20 @@ use crate::lex::Kind;
 impl Parser<'_> {
     pub(super) fn file(&mut self) -> File {
         let mut file = File::default();
-        let declarations = Vocabulary::all("a declaration");
-        while self.peek().kind != Kind::End && !self.diagnostics.is_full() {
-            self.left_open = false;
-            self.statement(&declarations, |parser, keyword| parser.declaration(keyword, &mut file));
-        }
+        self.declarations(&mut file);
+        self.declare_implied_data(&mut file);
         file.controllers.requested = std::mem::take(&mut self.requested);
         file.controllers.sent = std::mem::take(&mut self.sent);
         File { end: self.peek().span, has_units: self.has_units, ..file }
+    }
+
+    /// Reads up to the end of one text.
+    pub(super) fn declarations(&mut self, file: &mut File) {
+        let declarations = Vocabulary::all("a declaration");
+        while self.peek().kind != Kind::End && !self.diagnostics.is_full() {
+            self.left_open = false;
+            self.statement(&declarations, |parser, keyword| parser.declaration(keyword, file));
+        }
     }
 
     /// Reads the value of an attribute, as its row in the table of keywords describes it.
@@ -70,6 +76,7 @@ impl Parser<'_> {
         let controllers = &mut file.controllers;
         match keyword.value {
             Declaration::System => file.systems.push(self.name()?),
+            Declaration::Include | Declaration::Tasks => self.part(keyword.value, file)?,
             Declaration::Const => {
                 let name = self.name()?;
                 self.expect("=", "const CYCLE = 50ms")?;

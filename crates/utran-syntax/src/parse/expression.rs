@@ -6,7 +6,8 @@ use utran_source::{Code, Diagnostic, Span, one_of};
 use super::arithmetic::Node;
 use super::{Parsed, Parser, Spacing};
 use crate::ast::{Column, Expr, ExprKind, Item};
-use crate::lex::{Kind, unquote};
+use crate::lex::Kind;
+use crate::path;
 
 impl Node for ExprKind {
     fn operand(parser: &mut Parser) -> Parsed<Expr> {
@@ -154,7 +155,7 @@ impl Parser<'_> {
         if self.peek().kind != Kind::Quoted {
             return Err(self.expected("a path in quotes", format!("write it like `{EXAMPLE}`")));
         }
-        let path = unquote(self.advance().text);
+        let path = path::from_spec(self.sources, self.advance());
         self.expect(",", EXAMPLE)?;
         let heading = self.name()?.value;
         let unit = if self.eat(",") { Some(self.unit()?) } else { None };

@@ -59,7 +59,7 @@ impl Parser<'_> {
         self.setting(Spanned { value, span }).map(Some)
     }
 
-    fn handler(&mut self, keyword: Span) -> Parsed<Handler> {
+    pub(super) fn handler(&mut self, keyword: Span) -> Parsed<Handler> {
         let mut cause = None;
         if self.open_bracket() {
             let named = Cause::ALL.into_iter().find(|cause| self.eat(cause.word()));

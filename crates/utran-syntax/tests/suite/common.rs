@@ -63,7 +63,16 @@ pub fn load_with(text: &str, files: Files) -> Result<Loaded, Error> {
     lower(sources, source, Diagnostics::default(), files)
 }
 
-pub fn lower(sources: Sources, source: SourceId, mut found: Diagnostics, files: Files) -> Result<Loaded, Error> {
+/// Loads the first of these files, which may refer to the others by their paths.
+pub fn load_project(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Loaded, Error> {
+    let mut sources = Sources::default();
+    let source = sources.add(files[0].0, &utran_source::decode(files[0].1.as_ref()));
+    let find = |path: &str| files.iter().find(|(name, _)| *name == path).map(|(_, bytes)| bytes.as_ref().to_vec());
+    lower(sources, source, Diagnostics::default(), &|path| find(path).ok_or(io::ErrorKind::NotFound.into()))
+}
+
+pub fn lower(mut sources: Sources, source: SourceId, mut found: Diagnostics, files: Files) -> Result<Loaded, Error> {
+    utran_syntax::gather(&mut sources, source, files, &mut found);
     let sources = Arc::new(sources);
     let surroundings = Surroundings { protocols: PROTOCOLS, files };
     match utran_syntax::load(&sources, source, &Overrides::default(), surroundings, &mut found) {

@@ -9,5 +9,7 @@ mod diagnostics;
 mod layout;
 mod machine_errors;
 mod measurements;
+mod projects;
 mod scopes;
 mod tables;
+mod task_tables;

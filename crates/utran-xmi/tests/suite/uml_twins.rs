@@ -129,3 +129,23 @@ fn the_profile_in_the_manual_is_the_one_that_models_apply() {
     let kept = common::fixture(&format!("../docs/{}", utran_xmi::PROFILE_FILE));
     assert!(kept == utran_xmi::write_profile(), "`utran convert` writes a new one beside its output");
 }
+
+#[test]
+fn a_project_is_written_as_one_model() {
+    let project = common::load_project(&[
+        ("main", r#"include "parts/pump"  tasks "tasks.csv""#),
+        ("parts/pump", r#"transaction Pump { begin  read x takes measured("t.csv", t, ms)  commit }"#),
+        ("parts/t.csv", "t\n1\n2\n"),
+        ("tasks.csv", "task,runnable,period (ms),wcet (us),writes\nA,a,10,1,x\n,b,,2,y\n"),
+    ]);
+    let common::Loaded { graph, sources, source, .. } = project.unwrap();
+    let file = utran_syntax::parse(&sources, source, &Default::default(), &mut Default::default());
+    let model = utran_xmi::write_model(&file, &sources).unwrap();
+    let with_times_at = |place: &str| {
+        load_with(&model, &|path| {
+            (path == place).then(|| "t\n1\n2\n".into()).ok_or(std::io::ErrorKind::NotFound.into())
+        })
+    };
+    assert_eq!(essence(with_times_at("parts/t.csv").unwrap().graph), essence(graph));
+    assert!(with_times_at("t.csv").is_err());
+}
