@@ -35,6 +35,8 @@ pub struct Page {
     pub actors: Vec<PageActor>,
     pub accounts: Vec<PageAccount>,
     pub source: Vec<String>,
+    /// Each other file of the project comes with its path and its lines.
+    pub parts: Vec<(String, Vec<String>)>,
     pub settings: Vec<(&'static str, String)>,
     /// JSON for the script. It is put in as it is, so it must have no `<`.
     pub data: String,
@@ -97,6 +99,7 @@ pub struct PageStep {
     pub time: String,
     pub text: String,
     pub line: Option<usize>,
+    pub file: Option<String>,
 }
 
 impl JunitSuite {

@@ -45,9 +45,10 @@ function lanesOf({ timeline, summary, steps }) {
   return { lanes, hidden: cpus.length + actors.length + items.length - lanes.length };
 }
 
-function linked(parent, { line }, tag, attributes, tip, text = null) {
-  const shape = draw(line ? draw(parent, "a", { href: `#line-${line}`, tabindex: -1 }) : parent, tag, attributes, text);
-  draw(shape, "title", {}, tip + (line ? ` (line ${line})` : ""));
+function linked(parent, { line, file }, tag, attributes, tip, text = null) {
+  const [anchor, place] = file ? [`${file}:${line}`, `${file}:${line}`] : [`line-${line}`, `line ${line}`];
+  const shape = draw(line ? draw(parent, "a", { href: `#${anchor}`, tabindex: -1 }) : parent, tag, attributes, text);
+  draw(shape, "title", {}, tip + (line ? ` (${place})` : ""));
 }
 
 function drawLane(svg, { label, stretches, showsJobs }, top, [from, to], x, events) {

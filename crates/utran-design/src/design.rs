@@ -6,7 +6,7 @@ use utran_automata::{Model, Network, TypeError};
 use utran_graph::{Actor, ActorId, Graph, TiSlice, TiVec, as_f64};
 use utran_patterns::{Instantiated, Library, Purpose};
 use utran_source::public::Error;
-use utran_source::{Code, Diagnostic, Diagnostics, SourceId, Sources, Span};
+use utran_source::{Code, Diagnostic, Diagnostics, Place, SourceId, Sources, Span};
 use utran_syntax::{Overrides, Surroundings};
 
 use crate::Recipe;
@@ -118,9 +118,9 @@ impl Design {
         self.sources.element(self.source, line)?.id.as_deref()
     }
 
-    /// Returns the line of the text at which the span starts, from 1. A value that the loader has set has no line.
-    pub fn line_of(&self, span: Span) -> Option<usize> {
-        (span.source() == self.source).then(|| self.text()[..span.bytes().start].matches('\n').count() + 1)
+    /// Returns the file and the line at which the span starts. A pattern, or a value that the loader has set, has none.
+    pub fn place_of(&self, span: Span) -> Option<Place<'_>> {
+        Some(self.sources.place(span)).filter(|place| place.file.is_some() || span.source() == self.source)
     }
 
     /// Returns what is written at the span, on one line, or nothing if there is no span.

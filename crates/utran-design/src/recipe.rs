@@ -17,6 +17,6 @@ pub struct Recipe {
     pub horizon: Option<String>,
     /// The user's pattern files, each with its name without the folder and the extension.
     pub patterns: Vec<(String, Vec<u8>)>,
-    /// The files of measured times, by their paths.
+    /// The included files, the tables of tasks and the files of measured times, by their paths from the spec's folder.
     pub files: BTreeMap<String, Vec<u8>>,
 }

@@ -60,8 +60,11 @@ pub struct Step {
     pub time: Option<f64>,
     /// The text says in one sentence what happens.
     pub text: String,
-    /// The step is about this line of `Spec::to_text`. Lines count from 1.
+    /// The step is about this line of `Spec::to_text`, or of [`Self::file`]. Lines count from 1.
     pub line: Option<usize>,
+    /// If the line is in an included file or is a row of a table, this is that file's path from the spec's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
 }
 
 /// An edge of a cycle says that one transaction has to come after another in any serial order, or waits for it.

@@ -57,7 +57,7 @@ impl<'a> TraceDecoder<'a> {
 
     pub fn timeline(&self, history: &History, replay: &Replay, source: RunSource, selection: &Selection) -> Timeline {
         let Selection { window, .. } = selection;
-        let mut builder = TimelineBuilder::new(history, self.design);
+        let builder = TimelineBuilder::new(history, self.design);
         let loop_start = match (source.ending(), source) {
             (Ending::RepeatsFrom(step), RunSource::Counterexample(_, run))
                 if !history.controllers.actions.is_empty() =>

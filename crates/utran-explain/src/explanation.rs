@@ -100,7 +100,7 @@ impl<'a> ExplanationBuilder<'a> {
         let Self { mut steps, cycle, cast, remedy, .. } = self;
         if steps.len() > MAX_STEPS {
             let text = format!("… and {} more; the replay shows them", steps.len() + 1 - MAX_STEPS);
-            steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None }]);
+            steps.splice(MAX_STEPS - 2..steps.len() - 1, [Step { time: None, text, line: None, file: None }]);
         }
         Explanation { summary, steps, cycle, cast, remedy }
     }
@@ -140,10 +140,12 @@ impl<'a> ExplanationBuilder<'a> {
     }
 
     fn add_step(&mut self, time: impl Into<Option<f64>>, text: impl Into<String>, origin: Option<Span>) {
+        let place = origin.and_then(|span| self.design.place_of(span));
         self.steps.push(Step {
             time: time.into(),
             text: text.into(),
-            line: origin.and_then(|span| self.design.line_of(span)),
+            line: place.map(|place| place.line),
+            file: place.and_then(|place| place.file).map(String::from),
         });
     }
 

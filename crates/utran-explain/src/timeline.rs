@@ -49,8 +49,11 @@ pub struct Event {
     pub property: Option<String>,
     /// The text describes the event, and follows the name of the job or object in a sentence. Its wording may change.
     pub text: String,
-    /// The event comes from this line of `Spec::to_text`. Lines count from 1.
+    /// The event comes from this line of `Spec::to_text`, or of [`Self::file`]. Lines count from 1.
     pub line: Option<usize>,
+    /// If the line is in an included file or is a row of a table, this is that file's path from the spec's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// If an object or the environment acts, this is the message, state, assignment or note that the event is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -82,8 +85,11 @@ pub struct Stretch {
     pub item: Option<String>,
     /// The text describes the stretch. Its wording may change.
     pub text: String,
-    /// The job is at this line of `Spec::to_text`. Lines count from 1.
+    /// The job is at this line of `Spec::to_text`, or of [`Self::file`]. Lines count from 1.
     pub line: Option<usize>,
+    /// If the line is in an included file or is a row of a table, this is that file's path from the spec's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
 }
 
 impl Event {
@@ -97,6 +103,7 @@ impl Event {
             property: None,
             text,
             line: None,
+            file: None,
             subject: None,
             to: None,
         }

@@ -1,6 +1,5 @@
 //! Lists the parts of a history as the events and stretches of a timeline.
 
-use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
 use utran_design::Design;
@@ -37,16 +36,15 @@ enum Content {
 pub struct TimelineBuilder<'a> {
     history: &'a History<'a>,
     design: &'a Design,
-    lines: HashMap<Span, Option<usize>>,
 }
 
 impl<'a> TimelineBuilder<'a> {
     pub fn new(history: &'a History<'a>, design: &'a Design) -> Self {
-        Self { history, design, lines: HashMap::new() }
+        Self { history, design }
     }
 
     /// Returns the selected events in their order. If the run is a lasso, `loop_start` is the first action of its loop.
-    pub fn events(&mut self, selection: &Selection, loop_start: Option<usize>) -> Vec<Event> {
+    pub fn events(&self, selection: &Selection, loop_start: Option<usize>) -> Vec<Event> {
         let Selection { window, has_job, has_object, has_item } = selection;
         let History { entries, controllers, .. } = self.history;
         let mut events = Vec::new();
@@ -71,7 +69,7 @@ impl<'a> TimelineBuilder<'a> {
         events
     }
 
-    fn controller_event(&mut self, nth: usize) -> Event {
+    fn controller_event(&self, nth: usize) -> Event {
         let controllers = &self.history.controllers;
         let action = &controllers.actions[nth];
         let description = controllers.describe(nth);
@@ -79,13 +77,14 @@ impl<'a> TimelineBuilder<'a> {
         Event {
             actor: Some(controllers.participant_name(action.participant).into()),
             line: self.line(action.origin),
+            file: self.file(action.origin),
             subject: Some(description.subject),
             to: description.receiver.map(String::from),
             ..Event::new(action.time, description.kind, text)
         }
     }
 
-    fn job_event(&mut self, position: usize) -> Option<Event> {
+    fn job_event(&self, position: usize) -> Option<Event> {
         let entry = self.history.entries[position];
         let (kind, text) = self.kind_and_text(position)?;
         Some(Event {
@@ -93,11 +92,12 @@ impl<'a> TimelineBuilder<'a> {
             job: Some(self.history.job_name(entry.job)),
             item: entry.item.map(|item| self.history.item_name(item)),
             line: self.line(entry.origin),
+            file: self.file(entry.origin),
             ..Event::new(entry.time, kind, text)
         })
     }
 
-    pub fn stretches(&mut self, Selection { window, has_job, has_item, .. }: &Selection) -> Vec<Stretch> {
+    pub fn stretches(&self, Selection { window, has_job, has_item, .. }: &Selection) -> Vec<Stretch> {
         let history = self.history;
         let intervals = history.jobs.iter().enumerate().flat_map(|(position, job)| {
             job.intervals.iter().map(move |interval| UncutStretch {
@@ -138,14 +138,19 @@ impl<'a> TimelineBuilder<'a> {
                     item: name,
                     text,
                     line: self.line(origin),
+                    file: self.file(origin),
                 }
             })
         });
         stretches.collect()
     }
 
-    fn line(&mut self, origin: Option<Span>) -> Option<usize> {
-        origin.and_then(|span| *self.lines.entry(span).or_insert_with(|| self.design.line_of(span)))
+    fn line(&self, origin: Option<Span>) -> Option<usize> {
+        Some(self.design.place_of(origin?)?.line)
+    }
+
+    fn file(&self, origin: Option<Span>) -> Option<String> {
+        self.design.place_of(origin?)?.file.map(String::from)
     }
 
     /// Returns the kind and the text of an entry's event, unless the entry is mere bookkeeping.

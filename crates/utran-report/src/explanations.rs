@@ -8,6 +8,7 @@ use crate::Diagram;
 use crate::columns::BOLD;
 use crate::invocation::Invocation;
 use crate::number::instant;
+use crate::place;
 
 /// A sequence diagram in a terminal has at most this many rows.
 const MAX_ROWS: usize = 80;
@@ -48,9 +49,9 @@ pub(crate) fn step_times(account: &Account, in_seconds: bool) -> Vec<String> {
 pub(crate) fn body(account: &Account, in_seconds: bool, invocation: &Invocation, faint: Style) -> String {
     let times = step_times(account, in_seconds);
     let width = times.iter().map(String::len).max().unwrap_or(0);
-    let steps = account.steps.iter().zip(times).map(|(Step { text, line, .. }, time)| {
+    let steps = account.steps.iter().zip(times).map(|(Step { text, line, file, .. }, time)| {
         let at = if time.is_empty() { "  " } else { "at" };
-        let line = line.map(|line| format!("  {faint}(line {line}){faint:#}"));
+        let line = line.map(|line| format!("  {faint}({}){faint:#}", place::in_words(file.as_deref(), line)));
         let when = if account.timeline.is_timed { format!("{at} {time:>width$}  ") } else { String::new() };
         format!("  {when}{text}{}\n", line.unwrap_or_default())
     });

@@ -118,6 +118,7 @@ fn page(spec: &Spec, report: &Report, warnings: &[Diagnostic], command: &str, da
         name: spec.name().into(),
         warnings: warnings.iter().map(|warning| (warning.message().into(), warning.hint().into())).collect(),
         source: spec.to_text().lines().map(String::from).collect(),
+        parts: spec.parts().map(|(path, lines)| (path.into(), lines.into_iter().map(String::from).collect())).collect(),
         settings: vec![
             ("Methods", extent(report)),
             ("Confidence", given_percent(report.confidence())),
@@ -189,7 +190,9 @@ fn page_explanation(account: &Account, report: &Report, invocation: &Invocation)
     PageAccount {
         property: account.property.clone(),
         summary: account.summary.clone(),
-        steps: steps.map(|(step, time)| PageStep { time, text: step.text.clone(), line: step.line }).collect(),
+        steps: steps
+            .map(|(step, time)| PageStep { time, text: step.text.clone(), line: step.line, file: step.file.clone() })
+            .collect(),
         diagram: Diagram::of_controllers(&account.timeline, report.is_in_seconds())
             .map(|it| it.shortened(MAX_ROWS).for_page()),
         needs: needs(account),

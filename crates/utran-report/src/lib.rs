@@ -21,6 +21,7 @@ mod margins;
 pub mod nets;
 mod notes;
 mod number;
+mod place;
 mod probability;
 mod replays;
 mod sequence;

@@ -7,6 +7,7 @@ use utran::timeline::Event;
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
 use crate::number::instant;
+use crate::place;
 use crate::spreadsheet::{csv, optional, text};
 
 /// Formats a timeline with a line for each event, with ANSI styles.
@@ -34,7 +35,7 @@ pub fn timeline(
         [
             plain(if is_new_instant { time(event.time) } else { String::new() }),
             plain(event.job.as_deref().or(event.actor.as_deref()).unwrap_or_default()),
-            plain(optional(event.line)),
+            plain(place::in_column(event.file.as_deref(), event.line)),
             what,
         ]
     });
@@ -47,11 +48,15 @@ pub fn timeline(
 }
 
 pub fn timeline_csv(timeline: &Timeline) -> String {
-    let headings = ["time", "kind", "actor", "job", "item", "property", "line", "text"].map(String::from).into();
-    let rows =
-        timeline.events.iter().map(|Event { time, kind, actor, job, item, property, text: words, line, .. }| {
+    let has_files = timeline.events.iter().any(|event| event.file.is_some());
+    let headings = ["time", "kind", "actor", "job", "item", "property", "line", "text"].into_iter();
+    let headings = headings.chain(has_files.then_some("file")).map(String::from).collect();
+    let rows = timeline.events.iter().map(
+        |Event { time, kind, actor, job, item, property, text: words, line, file, .. }| {
             let names = [actor, job, item, property].map(|name| optional(name.as_ref()));
-            [&[time.to_string(), (*kind).into()][..], &names, &[optional(*line), text(words)]].concat()
-        });
+            let file = has_files.then(|| text(file.as_deref().unwrap_or_default()));
+            [&[time.to_string(), (*kind).into()][..], &names, &[optional(*line), text(words)], file.as_slice()].concat()
+        },
+    );
     csv([headings].into_iter().chain(rows))
 }

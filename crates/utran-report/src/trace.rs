@@ -5,6 +5,7 @@ use utran_smc::trace::{Move, Sequel, Trace};
 use crate::columns::Align::{Left, Right};
 use crate::columns::{BOLD, lined_up, plain};
 use crate::number::{grouped, instant};
+use crate::place;
 
 /// Formats a run of a network, with ANSI styles. The moves that the first move of a step brings about have no number
 /// and no time of their own.
@@ -33,7 +34,7 @@ pub fn steps(trace: &Trace) -> String {
             plain(taken.process()),
             plain(format!("{} -> {}", taken.from(), taken.to())),
             plain(taken.sync().unwrap_or_default()),
-            plain(taken.line().map(|line| line.to_string()).unwrap_or_default()),
+            plain(place::in_column(taken.file(), taken.line())),
         ]
     };
     let rows = moves.chunk_by(|a, b| a.step() == b.step()).flat_map(|step| step.iter().enumerate().map(row));

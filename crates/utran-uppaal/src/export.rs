@@ -1,7 +1,7 @@
 //! A network in the form that UPPAAL gets, and that form as XML.
 
 use utran_automata::{Declaration, Expr, Formula, Location, Model, Network, Operator, Query, TypeError};
-use utran_source::Span;
+use utran_source::{Place, Span};
 use utran_templates::{UppaalDocument, UppaalQuery};
 
 use crate::folding::{Folded, Process, comment, fold};
@@ -25,24 +25,25 @@ pub fn export(network: Network, engine: Engine) -> Result<Export, TypeError> {
 }
 
 impl Export {
-    /// Folds the automata into templates, lays those out, and writes the file. `line_of` finds a place in the spec.
-    pub fn into_xml(self, line_of: impl Fn(Span) -> Option<usize>) -> String {
+    /// Folds the automata into templates, lays those out, and writes the file. `place_of` finds a place in the spec.
+    pub fn into_xml<'a>(self, place_of: impl Fn(Span) -> Option<Place<'a>>) -> String {
         let Self { mut network, queries } = self;
         let Folded { templates, processes } = fold(&mut network);
         let declaration = format!("{}\n{}", comment(&network.comment), Declaration::listing(&network.declarations));
         let automata = templates.iter().map(layout::draw).collect();
-        UppaalDocument { declaration, automata, system: system(&processes, line_of), queries }.to_string()
+        UppaalDocument { declaration, automata, system: system(&processes, place_of), queries }.to_string()
     }
 }
 
 /// Writes the system declarations. The lines of the spec are named here, so that no template changes when they shift.
-fn system(processes: &[Process], line_of: impl Fn(Span) -> Option<usize>) -> String {
+fn system<'a>(processes: &[Process], place_of: impl Fn(Span) -> Option<Place<'a>>) -> String {
     let mut text = String::new();
-    let mut last_line = None;
+    let mut last_place = None;
     for process in processes {
-        let line = process.origin.and_then(&line_of);
-        if std::mem::replace(&mut last_line, line) != line {
-            text += &line.map_or("\n".into(), |line| format!("\n// Line {line} of the spec.\n"));
+        let place = process.origin.and_then(&place_of);
+        if std::mem::replace(&mut last_place, place) != place {
+            let comment = |Place { file, line }| format!("\n// Line {line} of {}.\n", file.unwrap_or("the spec"));
+            text += &place.map_or("\n".into(), comment);
         }
         text += &process.declaration().unwrap_or_else(|| format!("// {} has a template of its own.", process.name));
         text.push('\n');

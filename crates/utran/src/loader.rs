@@ -40,6 +40,9 @@ struct FileHook(Arc<ReadFile>);
 
 type ReadFile = dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync;
 
+/// The bytes of files, by their paths from the spec's folder.
+type Files = BTreeMap<String, Vec<u8>>;
+
 impl Spec {
     /// Reads `.utran` text.
     pub fn parse(text: &str) -> Result<Self, Error> {
@@ -50,12 +53,13 @@ impl Spec {
     #[cfg(feature = "check")]
     pub(crate) fn with_settings(&self, settings: &BTreeMap<String, String>) -> Result<Self, Error> {
         let recipe = self.design.recipe.clone();
+        let gathered = recipe.as_ref().map(|recipe| recipe.files.clone()).unwrap_or_default();
         let known = move |path: &str| recipe.as_ref()?.files.get(path).cloned();
         let mut loader =
             Loader::clone(&self.loader).files(move |path| known(path).ok_or(io::ErrorKind::NotFound.into()));
         loader.constants.retain(|(name, _)| !settings.contains_key(name));
         loader.constants.extend(settings.clone());
-        loader.lower(self.design.source, Sources::clone(&self.design.sources), Diagnostics::default())
+        loader.lower(self.design.source, Sources::clone(&self.design.sources), gathered, Diagnostics::default())
     }
 }
 
@@ -99,8 +103,8 @@ impl Loader {
         self
     }
 
-    /// Supplies the other files that the input refers to: the parts of a UML model, and the CSV files of `measured`
-    /// times. By default there are none.
+    /// Supplies the other files that the input refers to: those after `include` and `tasks`, the parts of a UML
+    /// model, and the CSV files of `measured` times. By default there are none.
     ///
     /// A path leads from the input's folder, with `/` between its parts. It comes from the input and may start with
     /// `..`, so a host that does not trust its input should confine it.
@@ -126,7 +130,7 @@ impl Loader {
         let mut sources = Sources::default();
         let spec = add_text(&mut sources, &self.name, bytes)?;
         ensure_is_decoded(&sources, spec, utran_syntax::token_ranges(sources.text(spec)))?;
-        self.lower(spec, sources, Diagnostics::default())
+        self.load_project(spec, sources, Diagnostics::default())
     }
 
     /// Lays `.utran` text out in the usual way, and keeps its comments and line breaks. It need only be well-formed.
@@ -161,7 +165,7 @@ impl Loader {
         let mut sources = Sources::default();
         let mut diagnostics = Diagnostics::default();
         match uml.into_design(&mut sources, &mut diagnostics) {
-            Some(spec) => self.lower(spec, sources, diagnostics),
+            Some(spec) => self.load_project(spec, sources, diagnostics),
             None => Err(Error::new(diagnostics.in_source_order(), &sources.into())),
         }
     }
@@ -176,7 +180,25 @@ impl Loader {
         Ok(Library::load(sources, &own, diagnostics))
     }
 
-    fn lower(&self, spec: SourceId, mut sources: Sources, mut diagnostics: Diagnostics) -> Result<Spec, Error> {
+    /// Reads a file through the hook, and keeps its bytes for the recipe.
+    fn read(&self, path: &str, kept: &RefCell<Files>) -> io::Result<Vec<u8>> {
+        self.files.0(path).inspect(|bytes| _ = kept.borrow_mut().insert(path.into(), bytes.clone()))
+    }
+
+    fn load_project(&self, spec: SourceId, mut sources: Sources, mut diagnostics: Diagnostics) -> Result<Spec, Error> {
+        let files = RefCell::default();
+        utran_syntax::gather(&mut sources, spec, &|path| self.read(path, &files), &mut diagnostics);
+        self.lower(spec, sources, files.take(), diagnostics)
+    }
+
+    /// Lowers a spec whose parts are among the sources. They have been made from the `gathered` files.
+    fn lower(
+        &self,
+        spec: SourceId,
+        mut sources: Sources,
+        gathered: Files,
+        mut diagnostics: Diagnostics,
+    ) -> Result<Spec, Error> {
         let constants = self
             .constants
             .iter()
@@ -186,9 +208,8 @@ impl Loader {
             Overrides { constants, horizon: self.horizon.as_ref().map(|time| sources.add("the horizon", time)) };
         let library = self.library(&mut sources, &mut diagnostics)?;
         let sources = Arc::new(sources);
-        let files = RefCell::new(BTreeMap::new());
-        let read =
-            |path: &str| self.files.0(path).inspect(|bytes| _ = files.borrow_mut().insert(path.into(), bytes.clone()));
+        let files = RefCell::new(gathered);
+        let read = |path: &str| self.read(path, &files);
         let surroundings = Surroundings { protocols: &library.protocols(), files: &read };
         let Some(graph) = utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) else {
             return Err(Error::new(diagnostics.in_source_order(), &sources));

@@ -4,7 +4,6 @@ use std::fmt;
 
 use utran_design::Design;
 use utran_patterns::{Instantiated, Purpose};
-use utran_source::Span;
 use utran_uppaal::{Engine, Export};
 
 use crate::{Error, Spec};
@@ -48,9 +47,7 @@ impl Model {
     /// It stores a query about the bad event of each property, with the property's id as its comment, and then the
     /// queries of the UPPCART-SMC paper. A `property` has none, since UPPAAL has no LTL.
     pub fn to_uppaal_xml(&self) -> Result<String, Error> {
-        let ends = Vec::from_iter(self.design.text().match_indices('\n').map(|(at, _)| at));
-        let line_at = |span: Span| ends.partition_point(|end| *end < span.bytes().start) + 1;
-        Ok(self.export()?.into_xml(|span| (span.source() == self.design.source).then(|| line_at(span))))
+        Ok(self.export()?.into_xml(|span| self.design.place_of(span)))
     }
 
     pub(crate) fn export(&self) -> Result<Export, Error> {

@@ -40,8 +40,19 @@ impl Spec {
     /// Returns the spec as `.utran` text: as it was written or, for a UML model, in the usual layout.
     ///
     /// Like [`Self::to_uml`], it has the spec's own values, and not those that its [`Loader`](crate::Loader) has set.
+    /// The text of the files after `include` and `tasks` is not in it.
     pub fn to_text(&self) -> &str {
         self.design.text()
+    }
+
+    /// Lists the included files with their lines and the tables of tasks with their rows, each by its path.
+    #[doc(hidden)]
+    pub fn parts(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        let sources = &self.design.sources;
+        sources.parts().map(|(part, path)| match sources.table(part) {
+            Some(table) => (path, table.rows.iter().map(String::as_str).collect()),
+            None => (path, sources.text(part).lines().collect()),
+        })
     }
 
     /// Returns the `xmi:id` of the UML element that a line of [`Self::to_text`] stands for.

@@ -88,7 +88,8 @@ impl Loader {
     /// Looks for a fixed priority for each actor with which analysis proves the design. It then writes those into the
     /// spec's text, and checks that. If it finds none that are proved, it gives the best that it has tried.
     ///
-    /// It is an error if the design's `scheduling` is not `fixed_priority`, or if the check is cancelled.
+    /// It is an error if the design's `scheduling` is not `fixed_priority`, if a transaction or a sequence stands in
+    /// an included file or a table of tasks, or if the check is cancelled.
     ///
     /// ```
     /// let text = "database { preemption full }
@@ -101,6 +102,7 @@ impl Loader {
     pub fn assign_priorities(&self, bytes: impl AsRef<[u8]>, mut check: Check) -> Result<Priorities, Error> {
         ensure_no_checkpoints(&check)?;
         let spec = self.load(bytes)?;
+        ensure_routines_are_in_the_spec(&spec.design)?;
         let chosen = priorities::assign(&spec.design, &mut check)?;
         let mut checked = |chosen: Option<Vec<(String, i64)>>| {
             let (text, removed) = match &chosen {
@@ -163,4 +165,18 @@ impl Subject for Variant {
             search: searched(&report),
         })
     }
+}
+
+/// Fails if a priority would have to be written into another file than the spec, or be taken out of one.
+fn ensure_routines_are_in_the_spec(design: &Design) -> Result<(), Error> {
+    for actor in &design.graph.actors {
+        for (name, span) in actor.work_units().map(|unit| (&unit.name, unit.span)).chain([(&actor.name, actor.span)]) {
+            let Some(file) = design.sources.path(span.source()) else { continue };
+            let message = format!("priorities can be written only into the spec itself, and `{name}` is in `{file}`");
+            let hint =
+                "move the transactions and sequences into the spec, or `sweep` over priorities that are constants";
+            return Err(design.error(utran_source::Diagnostic::error(Code::Unsupported, span, message, hint)));
+        }
+    }
+    Ok(())
 }

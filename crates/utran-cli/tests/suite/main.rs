@@ -12,6 +12,7 @@ mod long_jobs;
 mod machines;
 mod nets;
 mod outputs;
+mod projects;
 mod proofs;
 mod query;
 #[cfg(target_os = "linux")]

@@ -134,7 +134,7 @@ impl Rewrite {
                 let owner = work_units(&design.graph).find_map(|unit| {
                     Some((&unit.name, unit.all_steps().find(|step| step.span == *span)?.value.access()?))
                 });
-                let line = design.line_of(*span).map(|line| format!(" (line {line})")).unwrap_or_default();
+                let line = design.place_of(*span).map(|place| format!(" ({place})")).unwrap_or_default();
                 owner.map(|(name, access)| {
                     let data = &design.graph.data[access.data];
                     format!("{name}'s read of {}{}{line}", data.name, data.suffix(access.columns))

@@ -57,6 +57,8 @@ pub struct Move {
     to: String,
     sync: Option<String>,
     line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
 }
 
 impl Model {
@@ -202,6 +204,12 @@ impl Move {
     pub fn line(&self) -> Option<usize> {
         self.line
     }
+
+    /// Returns the path from the spec's folder to the file that has the [line](Self::line), if the model was compiled
+    /// from a spec and the edge comes from an included file or a table of tasks.
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref()
+    }
 }
 
 /// Returns the moves with the names of the model. Each comes in as its step, its time, its process and its edge.
@@ -227,6 +235,7 @@ fn described_moves(
             to: location_name(process, edge.target),
             sync,
             line: edge.origin.map(|span| *lines.entry(span).or_insert_with(|| sources.position(span).line)),
+            file: edge.origin.and_then(|span| sources.path(span.source())).map(String::from),
         })
     };
     moves.filter_map(describe).collect()
