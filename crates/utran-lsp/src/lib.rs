@@ -3,6 +3,7 @@
 //! This crate is internal to utran and has no stable API.
 
 mod document;
+mod project;
 mod text;
 
 use std::collections::HashMap;
@@ -16,12 +17,14 @@ use serde_json::{Value, json};
 use url::Url;
 use utran::Loader;
 
-use self::document::Document;
+use self::document::{Document, Location};
+use self::project::Buffers;
 
 struct Server<'a> {
     loader: &'a dyn Fn(&Path) -> Loader,
     protocols: Vec<&'a str>,
     documents: HashMap<lsp::Uri, Document>,
+    open: Buffers,
 }
 
 type Refusal = (ErrorCode, String);
@@ -38,19 +41,25 @@ pub fn serve(loader: &dyn Fn(&Path) -> Loader, protocols: &[String]) -> Result<(
         "renameProvider": true,
         "documentFormattingProvider": true,
     }))?;
-    let mut server =
-        Server { loader, protocols: protocols.iter().map(String::as_str).collect(), documents: HashMap::new() };
+    let mut server = Server {
+        loader,
+        protocols: protocols.iter().map(String::as_str).collect(),
+        documents: HashMap::new(),
+        open: Buffers::default(),
+    };
     for message in &connection.receiver {
-        let reply = match message {
+        let replies = match message {
             Message::Request(request) if connection.handle_shutdown(&request)? => break,
-            Message::Request(Request { id, method, params }) => Some(match server.answer(&method, params) {
+            Message::Request(Request { id, method, params }) => vec![match server.answer(&method, params) {
                 Ok(result) => Response::new_ok(id, result).into(),
                 Err((code, message)) => Response::new_err(id, code as i32, message).into(),
-            }),
-            Message::Notification(notification) => server.handle_notification(notification).map(Message::from),
-            Message::Response(_) => None,
+            }],
+            Message::Notification(notification) => {
+                server.handle_notification(notification).into_iter().flatten().map(Message::from).collect()
+            }
+            Message::Response(_) => Vec::new(),
         };
-        reply.into_iter().try_for_each(|reply| connection.sender.send(reply))?;
+        replies.into_iter().try_for_each(|reply| connection.sender.send(reply))?;
     }
     drop(connection);
     Ok(threads.join()?)
@@ -58,7 +67,7 @@ pub fn serve(loader: &dyn Fn(&Path) -> Loader, protocols: &[String]) -> Result<(
 
 impl Server<'_> {
     /// Handles a notification, and returns the new diagnostics if a text has changed.
-    fn handle_notification(&mut self, Notification { method, params }: Notification) -> Option<Notification> {
+    fn handle_notification(&mut self, Notification { method, params }: Notification) -> Option<Vec<Notification>> {
         let (uri, version, text) = match method.as_str() {
             "textDocument/didOpen" => {
                 let opened = read::<lsp::DidOpenTextDocumentParams>(params).ok()?.text_document;
@@ -75,11 +84,26 @@ impl Server<'_> {
             }
             _ => return None,
         };
+        self.open.set(&path(&uri), text);
+        let mut published = vec![self.refresh(uri.clone(), version)];
+        let changed = self.documents.get(&uri);
+        let is_affected = |(other, document): &(&lsp::Uri, &Document)| {
+            **other != uri && (document.is_in_a_project() || changed.is_some_and(|it| it.has_part(&path(other))))
+        };
+        let affected = Vec::from_iter(self.documents.iter().filter(is_affected).map(|(other, _)| other.clone()));
+        published.extend(affected.into_iter().map(|other| self.refresh(other, None)));
+        Some(published)
+    }
+
+    /// Reads a document anew, or forgets it if it has been closed, and returns its diagnostics.
+    fn refresh(&mut self, uri: lsp::Uri, version: Option<i32>) -> Notification {
+        let path = path(&uri);
         self.documents.remove(&uri);
-        self.documents.extend(text.map(|text| (uri.clone(), Document::new(&path(&uri), text, self.loader))));
-        let diagnostics = self.documents.get(&uri).map(Document::diagnostics).unwrap_or_default();
+        let document = self.open.get(&path).map(|text| Document::new(&path, text.into(), &self.open, self.loader));
+        let diagnostics = document.as_ref().map(Document::diagnostics).unwrap_or_default();
+        self.documents.extend(document.map(|document| (uri.clone(), document)));
         let published = lsp::PublishDiagnosticsParams { uri, version, diagnostics };
-        Some(Notification::new("textDocument/publishDiagnostics".into(), published))
+        Notification::new("textDocument/publishDiagnostics".into(), published)
     }
 
     fn answer(&self, method: &str, params: Value) -> Result<Value, Refusal> {
@@ -87,8 +111,12 @@ impl Server<'_> {
             let lsp::TextDocumentPositionParams { text_document, position } = read(params.clone())?;
             Ok((self.document(&text_document.uri)?, position, text_document.uri))
         };
-        let locations = |uri: lsp::Uri, ranges: Vec<lsp::Range>| {
-            Vec::from_iter(ranges.into_iter().map(|range| lsp::Location { uri: uri.clone(), range }))
+        let locations = |own: lsp::Uri, found: Vec<Location>| {
+            let uri = |file: PathBuf| Url::from_file_path(file).ok().map(|url| lsp::Uri(url.into()));
+            let located = |(file, range): Location| {
+                Some(lsp::Location { uri: file.map_or_else(|| Some(own.clone()), uri)?, range })
+            };
+            Vec::from_iter(found.into_iter().filter_map(located))
         };
         match method {
             "textDocument/completion" => {

@@ -12,7 +12,7 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures");
 /// Opens a text, and returns it with the position of the `|` in it.
 fn open(marked: &str) -> (Document, Position) {
     let loader = |_: &_| Loader::new("spec").files(|path| fs::read(format!("{FIXTURES}/{path}")));
-    let document = Document::new("spec".as_ref(), marked.replace('|', ""), &loader);
+    let document = Document::new("spec".as_ref(), marked.replace('|', ""), &Default::default(), &loader);
     let offset = marked.trim_start_matches('\u{feff}').find('|').unwrap_or(0);
     let at = document.text.range(offset..offset).start;
     (document, at)
@@ -53,7 +53,7 @@ fn every_name_of_the_fixtures_can_be_renamed() {
             }
         }
         let lines = |text: &str| {
-            let spec = open("").0.loader.load(text).unwrap();
+            let spec = open("").0.project.load(text).unwrap();
             spec.compile(Target::Smc).unwrap().to_string().lines().count()
         };
         assert_eq!(lines(&text), lines(&original), "{text}");
@@ -113,7 +113,7 @@ fn positions_count_utf_16_with_any_line_ends_and_a_mark() {
             open(&format!("{start}// Fresh.{end}data \"😀\"{end}transaction T {{ begin read |\"😀\" read y commit }}"));
         let place = |range: lsp::Range| (range.start.line, range.start.character, range.end.character);
         assert_eq!(place(document.diagnostics()[0].range), (2, 37, 38));
-        assert_eq!(document.definition(at).map(place), Some((1, 5, 9)));
+        assert_eq!(document.definition(at).map(|(_, range)| place(range)), Some((1, 5, 9)));
         assert!(format!("{:?}", document.hover(at)).contains("\\nFresh."));
         assert!(document.hover(Position { line: 99, character: 99 }).is_none());
     }
