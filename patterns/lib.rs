@@ -30,14 +30,14 @@ macro_rules! files {
 pub const PATTERNS: &[File] = files! {
     concurrency: accesses, cc_manager, ceilings, database_file, deadlock, inheritance, late_snapshots, lock_table,
         protocol, seniority, validation;
-    data: consistency, data_age, derived, freshness, rows;
-    deadlines: deadline, early_abort, tolerance, watch;
+    data: chains, consistency, data_age, derived, freshness, rows;
+    deadlines: budget, deadline, early_abort, tolerance, watch;
     isolation: forbid, history, isolation, paths, ranges, spacing;
     jobs: after, backlog, jitter, modes, release, sequence, warmup, workers;
     machines: activity, claims, environment, machine, mail, objects, requests, states;
     network: measured, system, time_grid;
     recovery: atomicity_manager, compensation, recovery, rollback;
-    scheduling: device, edf, pinning, scheduler;
+    scheduling: device, edf, pinning, platform, scheduler;
     transaction: abort, begin, choice, commit, compute, delay, locking, operation, read, unlocking, work_unit,
         work_unit/hooks, write;
 };
@@ -46,5 +46,5 @@ pub const PATTERNS: &[File] = files! {
 pub const PROTOCOLS: &[File] = files! {
     protocols: immediate_ceiling, multiversion, no_wait, none, optimistic, priority_ceiling, priority_inheritance,
         serializable_snapshot, snapshot, two_phase_locking, two_phase_locking_hp, wait_die, wound_wait, innodb,
-        postgresql, single_writer, sqlite, sqlite_wal;
+        postgresql, single_writer, sqlite, sqlite_wal, mixed_locking;
 };

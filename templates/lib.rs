@@ -9,8 +9,8 @@ use std::fmt;
 use askama::Template;
 use askama::filters::Escaper;
 pub use reports::{
-    JunitCase, JunitSuite, Page, PageAccount, PageActor, PageBound, PageCell, PageDiagram, PageDiagramRow, PageStep,
-    PageTable,
+    JunitCase, JunitSuite, Page, PageAccount, PageActor, PageBar, PageBound, PageCell, PageChain, PageDiagram,
+    PageDiagramRow, PageLink, PageStep, PageTable,
 };
 
 pub const CONTROL_STARTER: &str = include_str!("starters/control.utran");

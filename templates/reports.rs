@@ -32,6 +32,7 @@ pub struct Page {
     pub rows: Vec<Vec<PageCell>>,
     pub notes: Vec<String>,
     pub margins: Vec<PageTable>,
+    pub chains: Vec<PageChain>,
     pub actors: Vec<PageActor>,
     pub accounts: Vec<PageAccount>,
     pub source: Vec<String>,
@@ -45,6 +46,25 @@ pub struct Page {
 pub struct PageTable {
     pub titles: Vec<String>,
     pub rows: Vec<Vec<PageCell>>,
+}
+
+pub struct PageChain {
+    pub name: String,
+    pub links: Vec<PageLink>,
+    pub bars: Vec<PageBar>,
+}
+
+/// An actor or an item of a chain. Only an actor has a detail.
+pub struct PageLink {
+    pub name: String,
+    pub detail: Option<String>,
+}
+
+/// A time of a chain, whose parts and whose limit are given as percentages of the bar's width.
+pub struct PageBar {
+    pub claim: String,
+    pub parts: Vec<(f64, String)>,
+    pub limit: f64,
 }
 
 /// An actor with the bounds that analysis has for it.

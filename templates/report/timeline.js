@@ -3,7 +3,8 @@
 
 const WIDTH = 1100, LABELS = 150, LANE = 22, AXIS = 20, MOST_LANES = 14, MOST_ITEMS = 8;
 const KEY = [["running", "runs"], ["ready", "waits for a CPU"], ["blocked", "waits for a lock"], ["undoing", "undoes"],
-  ["using_device", "device"], ["delayed", "delay or queue"], ["exclusive_lock", "exclusive lock"], ["shared_lock", "shared lock"]];
+  ["using_device", "device"], ["delayed", "delay, queue or closed partition"], ["exclusive_lock", "exclusive lock"], ["shared_lock", "shared lock"]];
+const ON_A_CPU = new Set(["running", "undoing", "switching", "spinning"]);
 const MARKS = { release: "▲", commit: "●", abort: "✕", drop: "✕", miss: "!" };
 
 function groupBy(list, key) {
@@ -31,7 +32,7 @@ function lanesOf({ timeline, summary, steps }) {
   };
   const locks = timeline.stretches.filter((stretch) => stretch.kind.endsWith("_lock"));
   const spells = timeline.stretches.filter((stretch) => !stretch.kind.endsWith("_lock"));
-  const busy = groupBy(spells.filter(({ kind }) => kind === "running" || kind === "undoing"), (stretch) => stretch.cpu);
+  const busy = groupBy(spells.filter(({ kind }) => ON_A_CPU.has(kind)), (stretch) => stretch.cpu);
   const cpus = [...busy].sort().flatMap(([cpu, stretches]) =>
     pack(stretches.map((stretch) => [stretch])).map((stretches, nth) => ({ label: `CPU ${cpu ?? nth + 1}`, stretches, showsJobs: true })));
   // A job that the account names has a lane of its own.
@@ -57,7 +58,7 @@ function drawLane(svg, { label, stretches, showsJobs }, top, [from, to], x, even
   const isVisible = (instant) => instant !== null && from <= instant && instant <= to;
   for (const stretch of stretches.filter((stretch) => stretch.to > from && stretch.from < to)) {
     const left = x(Math.max(stretch.from, from)), width = Math.max(x(Math.min(stretch.to, to)) - left - 0.5, 0.6);
-    const isThin = !showsJobs && stretch.kind !== "running" && stretch.kind !== "undoing" && stretch.kind !== "blocked";
+    const isThin = !showsJobs && !ON_A_CPU.has(stretch.kind) && stretch.kind !== "blocked";
     const box = { x: left, width, y: top + (isThin ? 8 : 3), height: isThin ? 7 : 16, class: stretch.kind };
     linked(svg, stretch, "rect", box, `${stretch.job}: ${stretch.text}, ${time(stretch.from)} to ${time(stretch.to)}`);
     const caption = showsJobs ? stretch.job : stretch.text;

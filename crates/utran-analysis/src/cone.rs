@@ -33,13 +33,15 @@ struct Uses<'a> {
     highest: i64,
     /// The accesses that lock or are validated.
     controlled: Vec<&'a Access>,
+    /// The data whose age decides what it does.
+    probed: Vec<DataId>,
     devices: BTreeSet<usize>,
     enters_a_mode: bool,
 }
 
 impl<'a> Influence<'a> {
-    /// Returns nothing if the protocol is a user's, which may tie actors together in any way, or if it locks the whole
-    /// database.
+    /// Returns nothing if the protocol is a user's, which may tie actors together in any way, if it locks the whole
+    /// database, or if the design has a platform or an `activate`.
     pub fn new(graph: &'a Graph, protocol: &Protocol) -> Option<Self> {
         let summary = protocol.summary;
         let is_controlled = summary.locks() || summary.validation != Validation::None;
@@ -50,11 +52,25 @@ impl<'a> Influence<'a> {
                 lowest: priorities().min().unwrap_or_default(),
                 highest: priorities().max().unwrap_or_default(),
                 controlled: steps().filter_map(Action::access).filter(|_| is_controlled).collect(),
+                probed: steps()
+                    .filter_map(Action::operation)
+                    .filter(|it| it.is_a_probe)
+                    .map(|it| it.access.data)
+                    .collect(),
                 devices: steps().filter_map(|step| step.wait()?.device).collect(),
                 enters_a_mode: steps().any(|step| step.entered_mode().is_some()),
             }
         });
-        (protocol.is_tested() && !summary.locks_database).then(|| Self { graph, summary, uses: uses.collect() })
+        (protocol.is_tested()
+            && !summary.locks_database
+            && !graph.has_a_platform()
+            && !graph
+                .actors
+                .iter()
+                .flat_map(Actor::work_units)
+                .flat_map(Transaction::all_steps)
+                .any(|step| step.value.activated().is_some()))
+        .then(|| Self { graph, summary, uses: uses.collect() })
     }
 
     /// Returns the cone of an event, if that leaves out enough to be worth a search of its own.
@@ -68,6 +84,8 @@ impl<'a> Influence<'a> {
             Event::Freshness { actor, data } => self.writers(&[data]).chain([actor]).collect(),
             Event::Consistency(actor, items) => self.writers(&items.map(|item| item.data)).chain([actor]).collect(),
             Event::Aborts(_)
+            | Event::Overrun(_)
+            | Event::Chain(..)
             | Event::Isolation { .. }
             | Event::Anomaly(_)
             | Event::Deadlock
@@ -92,8 +110,20 @@ impl<'a> Influence<'a> {
 
     /// Returns the smaller design. Its properties have the ids that they have in the whole.
     pub fn design(&self, cone: &Cone) -> Graph {
-        let Graph { name, has_units, database, data, modes, devices, checks, actors: _, phenomena: _, controllers: _ } =
-            self.graph;
+        let Graph {
+            name,
+            has_units,
+            database,
+            data,
+            modes,
+            devices,
+            checks,
+            actors: _,
+            phenomena: _,
+            controllers: _,
+            partitions: _,
+            chains: _,
+        } = self.graph;
         let kept = cone.actors.iter().map(|id| {
             let mut actor = self.graph.actors[*id].clone();
             if let Releases::After(leader) = &mut actor.releases {
@@ -128,13 +158,14 @@ impl<'a> Influence<'a> {
         let meet = |one: &Access, other: &Access| match self.summary.ceilings {
             Ceilings::None => one.overlaps(other),
             Ceilings::RaiseHolders => one.data == other.data,
-            Ceilings::BlockRequests | Ceilings::Unknown => true,
+            Ceilings::BlockRequests | Ceilings::ByRequest | Ceilings::Unknown => true,
         };
         self.share_cpus(actor, affected) && can_be_ahead
             || uses.controlled.iter().any(|one| needs.controlled.iter().any(|other| meet(one, other)))
             || !uses.devices.is_disjoint(&needs.devices)
             || uses.enters_a_mode && !affected.modes.is_empty()
             || affected.leader() == Some(id)
+            || needs.probed.iter().any(|data| self.writers(&[*data]).any(|writer| writer == id))
     }
 
     fn share_cpus(&self, one: &Actor, other: &Actor) -> bool {
@@ -150,7 +181,7 @@ impl<'a> Influence<'a> {
             }
         }
         let writes_some =
-            move |actor: &Actor| actor.work_units().flat_map(Transaction::writes).any(|it| all.contains(&it.data));
+            move |actor: &Actor| actor.work_units().flat_map(Transaction::renewals).any(|it| all.contains(&it.data));
         self.graph.actors.iter_enumerated().filter(move |(_, actor)| writes_some(actor)).map(|(id, _)| id)
     }
 
@@ -196,6 +227,7 @@ fn stand_in(actor: &Actor, longest: Option<Time>) -> Actor {
         priority: actor.work_units().map(|unit| unit.priority).min().unwrap_or_default(),
         read_locks: ReadLocks::None,
         level: None,
+        lock: None,
         is_read_only: false,
         begins_immediately: false,
         deadline: None,
@@ -213,6 +245,7 @@ fn stand_in(actor: &Actor, longest: Option<Time>) -> Actor {
         workers: 1,
         queue: 0,
         cpu: actor.cpu,
+        placement: actor.placement.clone(),
         releases: Releases::Timed { offset: any_time.clone(), gap: Some(any_time) },
         jitter: None,
         modes: Vec::new(),

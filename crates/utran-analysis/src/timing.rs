@@ -6,15 +6,17 @@
 //! |---|---|
 //! | `tasks`, `shape`, `locks` | what follows from the text: the paths through each job, and who can wait for whom |
 //! | `demand`, `recurrence`, `certificate` | how a bound is stated, solved and checked |
-//! | `releases`, `restarts`, `blocking`, `interference` | the terms of a recurrence |
+//! | `releases`, `restarts`, `blocking`, `blackouts`, `interference` | the terms of a recurrence |
 //! | `stretch`, `windows`, `response` | which recurrences bound a task |
 //! | `estimate`, `analysis` | the iteration over all tasks |
-//! | `age`, `load`, `conclusions` | what follows for data, for the CPUs, and for the properties |
+//! | `age`, `chains`, `load`, `conclusions` | what follows for data, for the CPUs, and for the properties |
 
 mod age;
 mod analysis;
+mod blackouts;
 mod blocking;
 mod certificate;
+mod chains;
 mod conclusions;
 mod demand;
 mod estimate;
@@ -60,6 +62,10 @@ pub enum Refusal {
     LockingScan(ActorId),
     /// The protocol has ceilings, and priorities are not fixed.
     NoPriorities,
+    /// A job of this actor can ask for a lock while it has a spin lock.
+    NestedSpinning(ActorId),
+    /// This actor can wait for a lock that a job in another partition has.
+    LockAcrossPartitions(ActorId),
     /// The times of the design have too many digits.
     TooFine,
     /// This actor may be retried for ever while no time passes.
@@ -116,6 +122,9 @@ pub fn analyse_without(
     let mut set = TaskSet::new(graph, protocol.summary, Scale::of(graph).ok_or(Refusal::TooFine)?);
     if omitted == Some(Term::Jitter) {
         set.tasks.iter_mut().for_each(|task| task.jitter.least = task.jitter.most);
+    }
+    if let Some(step) = set.nested_in_a_spin_lock() {
+        return Err(Refusal::NestedSpinning(set.unit_of(step).task));
     }
     let meter = Meter::new(BUDGET, is_stopped);
     let timing = Analysis::new(&set, &meter, omitted).and_then(|mut analysis| {

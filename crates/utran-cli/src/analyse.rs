@@ -58,7 +58,7 @@ pub fn check(arguments: &arguments::Check, cluster: Option<&dyn Cluster>, json: 
     Ok(status(report.verdict()))
 }
 
-/// Returns the actors that `--why` names. It fails before the work if the check cannot explain them.
+/// Returns the actors and the chains that `--why` names. It fails before the work if the check cannot explain them.
 fn actors_to_explain(
     arguments::Check { why, effort, checkpoint, .. }: &arguments::Check,
     spec: &Spec,
@@ -71,8 +71,9 @@ fn actors_to_explain(
     }
     let known = |name: &String| {
         let name = utran_source::normalized(name);
-        spec.actor_names().find(|known| *known == name).map(String::from).ok_or_else(|| {
-            let hint = utran_source::nearest(&name, spec.actor_names()).map(|near| format!("did you mean `{near}`?"));
+        let names = || spec.actor_names().chain(spec.chains().map(|(name, _)| name));
+        names().find(|known| *known == name).map(String::from).ok_or_else(|| {
+            let hint = utran_source::nearest(&name, names()).map(|near| format!("did you mean `{near}`?"));
             let hint = hint.unwrap_or_else(|| "name a sequence, or a transaction that no sequence runs".into());
             Error::plain(Code::UnknownName, format!("there is no actor `{name}`"), hint)
         })

@@ -7,6 +7,7 @@ mod age;
 mod anomaly;
 mod blockers;
 mod breakdown;
+mod chain;
 mod claim;
 mod component;
 mod forbid;
@@ -122,6 +123,8 @@ impl<'a> ExplanationBuilder<'a> {
             }
             Event::Freshness { .. } => self.stale_read(),
             Event::Consistency(_, items) => self.inconsistent_reads(*items),
+            Event::Overrun(_) => self.overrun_budget(),
+            Event::Chain(_, chain, latency) => self.late_chain(*chain, *latency),
             Event::Isolation { phenomenon } => self.forbidden(*phenomenon),
             Event::Anomaly(anomaly) => self.anomaly(*anomaly),
             Event::FullMailbox { class } => self.full_mailbox(*class),
@@ -200,7 +203,10 @@ impl<'a> ExplanationBuilder<'a> {
         let entries = self.history.entries.iter().filter(|entry| entry.attempt == Some(attempt));
         let before = entries.take_while(|entry| entry.event != TraceEvent::Aborts);
         let is_of_a_step = |entry: &&Entry| {
-            !matches!(entry.event, TraceEvent::Misses | TraceEvent::IsDeadlocked | TraceEvent::Overruns)
+            !matches!(
+                entry.event,
+                TraceEvent::Misses | TraceEvent::IsDeadlocked | TraceEvent::Overruns | TraceEvent::OverrunsBudget
+            )
         };
         before.filter(is_of_a_step).filter_map(|entry| entry.origin).last()
     }

@@ -3,6 +3,7 @@
 //! Times are in the spec's unit. The numbers are positions in the lists of a [`History`], or in the graph.
 
 mod builder;
+mod chains;
 mod controllers;
 mod events;
 mod wording;
@@ -11,6 +12,7 @@ use utran_graph::{AccessKind, ActorId, Cause, Columns, Graph, Item, Part, Transa
 use utran_patterns::{Legend, TraceEvent, UnitLegend};
 use utran_source::Span;
 
+pub use self::chains::{ChainHistory, Relay};
 pub use self::controllers::{ActionKind, ControllerHistory, Participant};
 pub(crate) use self::events::controller_events;
 
@@ -31,6 +33,7 @@ pub struct History<'a> {
     /// This is the latest cycle that formed in the wait-for graph.
     pub deadlock: Vec<WaitEdge>,
     pub controllers: ControllerHistory<'a>,
+    pub chains: ChainHistory,
     /// The run is known up to this time.
     pub end: f64,
     /// The history was built from this many samples of the trace.
@@ -74,9 +77,15 @@ pub enum JobState {
     Held,
     Ready,
     Preempted,
+    /// The job would be ready or preempted, but its partition is closed.
+    Closed,
+    /// The job has a CPU, which is being switched to it.
+    Switching,
     Running,
     Undoing,
     Blocked(Item),
+    /// The job keeps its CPU while it waits for a lock.
+    Spinning(Item),
     Delayed,
     AwaitingDevice(usize),
     UsingDevice(Option<usize>),
@@ -150,6 +159,8 @@ pub struct Read {
     pub entry: usize,
     pub time: f64,
     pub version: Option<usize>,
+    /// This is the entry of the last confirmation that has made the version fresh again.
+    pub confirmation: Option<usize>,
     pub origin: Option<Span>,
 }
 
@@ -193,6 +204,17 @@ pub struct Entry {
     pub origin: Option<Span>,
 }
 
+impl JobState {
+    /// Returns the item whose lock the job waits for, if it does.
+    pub fn wanted(self) -> Option<Item> {
+        if let Self::Blocked(item) | Self::Spinning(item) = self { Some(item) } else { None }
+    }
+
+    pub fn has_a_cpu(self) -> bool {
+        matches!(self, Self::Switching | Self::Running | Self::Undoing | Self::Spinning(_))
+    }
+}
+
 impl Read {
     /// Returns the row and the part of it, which together have one line of versions.
     pub fn cell(&self) -> (Item, usize) {
@@ -222,8 +244,10 @@ impl<'a> History<'a> {
         matches!(self.part(read.cell()), Part::Value(_))
     }
 
-    pub fn dates_from(&self, version: Option<usize>) -> f64 {
-        version.map_or(0.0, |version| self.versions[version].dates_from)
+    /// Returns the time from which the age of what was read counts.
+    pub fn dates_from(&self, read: &Read) -> f64 {
+        let written = read.version.map_or(0.0, |version| self.versions[version].dates_from);
+        read.confirmation.map_or(written, |entry| self.entries[entry].time)
     }
 
     /// Returns the latest entry with this event.

@@ -103,7 +103,7 @@ impl<'a> TimelineBuilder<'a> {
             job.intervals.iter().map(move |interval| UncutStretch {
                 job: position,
                 times: interval.from..interval.to,
-                item: if let JobState::Blocked(item) = interval.state { Some(item) } else { None },
+                item: interval.state.wanted(),
                 content: Content::State(interval.state),
                 origin: interval.origin,
             })
@@ -205,8 +205,19 @@ impl<'a> TimelineBuilder<'a> {
             }
             IsUnrecovered => ("unrecovered", format!("has not recovered within {}", history.time(detail))),
             Overruns => ("overrun", format!("has not finished {} within {}", unit(), history.time(detail))),
+            SwitchesIn => ("switch", "gets a CPU, which is switched to it".into()),
+            Spins => ("spin", format!("spins for {item}")),
+            OverrunsBudget => ("over_budget", format!("has used up its budget of {}", history.time(detail))),
+            Confirms => ("confirm", format!("confirms {item}")),
             // These make no entries.
-            DiesFor | IsWoundedBy | IsOutrankedBy | controller_events!() => return None,
+            DiesFor
+            | IsWoundedBy
+            | IsOutrankedBy
+            | Samples
+            | PassesStamp
+            | IsTooOld
+            | WaitsTooLong
+            | controller_events!() => return None,
         })
     }
 }
@@ -217,6 +228,9 @@ fn kind_of(state: JobState) -> &'static str {
         JobState::Held => "held",
         JobState::Ready => "ready",
         JobState::Preempted => "preempted",
+        JobState::Closed => "closed",
+        JobState::Switching => "switching",
+        JobState::Spinning(_) => "spinning",
         JobState::Running => "running",
         JobState::Undoing => "undoing",
         JobState::Blocked(_) => "blocked",

@@ -73,6 +73,11 @@ impl Access {
         self.data == item.data && self.rows.contains(&item.row)
     }
 
+    /// Returns whether this is sure to be that item, and no other.
+    pub fn is_just(&self, item: Item) -> bool {
+        self.may_touch(item) && self.row_count() == 1
+    }
+
     pub fn row_count(&self) -> i64 {
         self.rows.end() - self.rows.start() + 1
     }

@@ -3,7 +3,7 @@
 use utran_source::{Span, Spanned};
 
 use crate::transaction::Spent;
-use crate::{ActorId, Cause, Duration, Number, OnDeadline, Recovery, Time, Transaction};
+use crate::{ActorId, Cause, Duration, Number, OnDeadline, Placement, Recovery, Time, Transaction};
 
 /// A sequence, or a transaction that runs on its own, which is a sequence of one.
 #[derive(Debug, Clone)]
@@ -20,6 +20,7 @@ pub struct Actor {
     pub queue: i64,
     /// The CPU that the actor is pinned to, if any. CPUs count from 1.
     pub cpu: Option<i64>,
+    pub placement: Placement,
     pub releases: Releases,
     pub jitter: Option<Duration>,
     /// The modes in which the actor is released, as positions in the graph. If there are none, it is released in all.
@@ -40,6 +41,8 @@ pub enum Releases {
     Timed { offset: Duration, gap: Option<Duration> },
     /// A job is released at each commit of this actor. These links have no cycle.
     After(ActorId),
+    /// A job is released at each `activate` step that names it, all of which belong to this actor.
+    Activated(ActorId),
     /// A job is released whenever a state machine runs the actor.
     Requested,
 }
@@ -67,7 +70,7 @@ impl Actor {
     pub fn gap(&self) -> Option<&Duration> {
         match &self.releases {
             Releases::Timed { gap, .. } => gap.as_ref(),
-            Releases::After(_) | Releases::Requested => None,
+            Releases::After(_) | Releases::Activated(_) | Releases::Requested => None,
         }
     }
 
@@ -75,14 +78,14 @@ impl Actor {
     pub fn offset(&self) -> Option<&Duration> {
         match &self.releases {
             Releases::Timed { offset, .. } => Some(offset),
-            Releases::After(_) | Releases::Requested => None,
+            Releases::After(_) | Releases::Activated(_) | Releases::Requested => None,
         }
     }
 
-    /// Returns the actor whose commits release this one, if any.
+    /// Returns the actor whose commits or steps release this one, if any.
     pub fn leader(&self) -> Option<ActorId> {
         match self.releases {
-            Releases::After(leader) => Some(leader),
+            Releases::After(leader) | Releases::Activated(leader) => Some(leader),
             Releases::Timed { .. } | Releases::Requested => None,
         }
     }
@@ -91,7 +94,7 @@ impl Actor {
     pub fn repeats(&self) -> bool {
         match &self.releases {
             Releases::Timed { gap, .. } => gap.is_some(),
-            Releases::After(_) | Releases::Requested => true,
+            Releases::After(_) | Releases::Activated(_) | Releases::Requested => true,
         }
     }
 
@@ -126,6 +129,7 @@ impl Actor {
     pub fn aborts_at_any_step(&self) -> bool {
         let Self {
             on_deadline,
+            placement,
             name: _,
             span: _,
             is_sequence: _,
@@ -143,7 +147,7 @@ impl Actor {
             activities: _,
         } = self;
         match on_deadline {
-            OnDeadline::Continue => false,
+            OnDeadline::Continue => placement.aborts_on_overrun(),
             OnDeadline::Abort | OnDeadline::AbortEarly => true,
         }
     }
@@ -159,6 +163,7 @@ impl Actor {
             workers: _,
             queue: _,
             cpu: _,
+            placement: Placement { budget, logical_time, is_interrupt: _, preemptability: _, partition: _ },
             releases,
             jitter,
             modes: _,
@@ -170,9 +175,10 @@ impl Actor {
         } = self;
         let mut attributes = match releases {
             Releases::Timed { offset, gap } => vec![Some(offset.clone()), gap.clone()],
-            Releases::After(_) | Releases::Requested => Vec::new(),
+            Releases::After(_) | Releases::Activated(_) | Releases::Requested => Vec::new(),
         };
-        attributes.extend([jitter.clone(), deadline.map(Duration::fixed)]);
+        attributes.push(jitter.clone());
+        attributes.extend([*deadline, budget.map(|it| it.time), *logical_time].map(|it| it.map(Duration::fixed)));
         let delays = activities.iter().filter_map(|activity| match &activity.value {
             Activity::Delay(duration) => Some((duration.clone(), activity.span)),
             Activity::Run(_) => None,
@@ -222,6 +228,7 @@ impl Actor {
             deadline: _,
             tolerance: _,
             on_deadline: _,
+            placement: _,
         } = self;
         transactions.iter_mut().for_each(|transaction| transaction.visit_work_times(visit));
         for activity in activities {
@@ -252,7 +259,7 @@ impl Actor {
             Some(Recovery::Compensate { .. }) => true,
             Some(Recovery::Rollback(None) | Recovery::Nothing) | None => false,
         };
-        self.on_deadline == OnDeadline::Continue && self.work_units().all(is_mended)
+        !self.aborts_at_any_step() && self.work_units().all(is_mended)
     }
 
     /// Changes each transaction of the actor, and each of their compensations.

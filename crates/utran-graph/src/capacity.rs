@@ -16,7 +16,8 @@ impl Graph {
     /// Returns how many releases one copy of the actor gets when each copy of the actor at the head of its chain of
     /// `after` is released once.
     pub fn most_releases_for_one(&self, actor: &Actor) -> f64 {
-        self.lineage(actor).skip(1).map(|leader| (leader.copies * leader.runs().count()) as f64).product()
+        let links = self.lineage(actor).zip(self.lineage(actor).skip(1));
+        links.map(|(follower, leader)| (leader.copies * self.triggers(follower)) as f64).product()
     }
 
     /// Returns how many releases of one copy of the actor its `jitter` can hold back at once.
@@ -28,10 +29,11 @@ impl Graph {
 
     /// Returns how many releases one copy of the actor gets when the actors that it follows empty their queues.
     pub fn largest_burst(&self, actor: &Actor) -> i64 {
-        let leaders = self.lineage(actor).skip(1).filter(|leader| leader.repeats());
-        leaders
-            .map(|leader| (leader.copies * leader.runs().count()) as i64 * (leader.workers as i64 + leader.queue))
-            .sum()
+        let links = self.lineage(actor).zip(self.lineage(actor).skip(1)).filter(|(_, leader)| leader.repeats());
+        let of_link = |(follower, leader): (&Actor, &Actor)| {
+            (leader.copies * self.triggers(follower)) as i64 * (leader.workers as i64 + leader.queue)
+        };
+        links.map(of_link).sum()
     }
 
     /// Returns how many jobs of one copy of the actor can be unfinished at once. One of them may be there only to be

@@ -1,5 +1,8 @@
 //! The well-formedness rules of a graph, whichever front end made it.
 
+mod chains;
+mod platform;
+
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
@@ -35,6 +38,8 @@ impl Graph {
                 .iter()
                 .for_each(|occurrence| self.check_occurrence(phenomenon, occurrence, diagnostics));
         }
+        self.check_platform(diagnostics);
+        self.chains.iter().for_each(|chain| _ = diagnostics.keep(self.check_chain(chain)));
         self.check_requirements(diagnostics);
         diagnostics.keep(self.check_warmup());
         if !diagnostics.has_errors() {
@@ -161,6 +166,9 @@ fn check_required_kind(kind: PropertyKind, id: &str, span: Span) -> Result<(), D
         | Kind::Overflow
         | Kind::Atomicity
         | Kind::Freshness
+        | Kind::Budget
+        | Kind::Age
+        | Kind::Reaction
         | Kind::Consistency
         | Kind::Isolation
         | Kind::Deadlock
@@ -205,9 +213,14 @@ fn open_end(steps: &[Step], before: Span) -> Result<Option<Span>, Diagnostic> {
         Action::Choose(branches) => {
             branches.iter().try_fold(None, |open, branch| Ok(open.or(open_end(&branch.steps, step.span)?)))
         }
-        Action::Access(_) | Action::Compute(_) | Action::Delay(_) | Action::Pick(_) | Action::Enter(_) => {
-            Ok(Some(step.span))
-        }
+        Action::Access(_)
+        | Action::Buffered(_)
+        | Action::Compute(_)
+        | Action::Delay(_)
+        | Action::Pick(_)
+        | Action::Enter(_)
+        | Action::Confirm(_)
+        | Action::Activate(_) => Ok(Some(step.span)),
     })
 }
 
@@ -229,6 +242,9 @@ fn check_read_only(transaction: &Transaction) -> Result<(), Diagnostic> {
             | Action::Delay(_)
             | Action::Pick(_)
             | Action::Enter(_)
+            | Action::Buffered(_)
+            | Action::Confirm(_)
+            | Action::Activate(_)
             | Action::Choose(_) => return None,
         };
         let message = format!("`{}` is `read_only`, and this {does}", transaction.name);
@@ -281,7 +297,10 @@ fn instant_paths(steps: &[Step]) -> InstantPaths {
         | Action::Compute(_)
         | Action::Delay(_)
         | Action::Pick(_)
-        | Action::Enter(_) => true,
+        | Action::Enter(_)
+        | Action::Buffered(_)
+        | Action::Confirm(_)
+        | Action::Activate(_) => true,
     });
     InstantPaths { aborts, passes }
 }

@@ -4,9 +4,9 @@
 
 use std::ops::RangeInclusive;
 
-use utran_source::Span;
+use utran_source::{Span, Spanned};
 
-use crate::{Access, AccessKind, Actor, Columns, DataId, Graph, Item, Operation, TiVec, Time, Transaction};
+use crate::{Access, AccessKind, Actor, Columns, DataId, Graph, Item, LockChoice, Operation, TiVec, Time, Transaction};
 
 /// One item, or a table of them.
 #[derive(Debug, Clone)]
@@ -24,6 +24,7 @@ pub struct Data {
     pub valid_for: Option<Time>,
     /// The data that this is derived from, as fixed rows or whole arrays.
     pub inputs: Vec<Access>,
+    pub lock: Option<Spanned<LockChoice>>,
 }
 
 /// A part of a row.
@@ -44,7 +45,7 @@ impl Data {
     /// Makes data that has neither columns nor attributes yet. The caller must rule out that its rows overflow.
     pub fn new(name: String, span: Span, dimensions: Vec<RangeInclusive<i64>>) -> Self {
         let (columns, parts, inputs) = Default::default();
-        let data = Self { name, span, dimensions, rows: 0..=0, columns, parts, valid_for: None, inputs };
+        let data = Self { name, span, dimensions, rows: 0..=0, columns, parts, valid_for: None, inputs, lock: None };
         let first = data.row_at(data.dimensions.iter().map(|values| *values.start()));
         let last = data.row_at(data.dimensions.iter().map(|values| *values.end()));
         Self { rows: first..=last, ..data }

@@ -10,7 +10,16 @@ pub struct Database {
     /// The number of CPUs, or `None` if they are unlimited.
     pub cpus: Option<i64>,
     pub scheduling: Scheduling,
+    /// The rule from which the priorities of the actors have been worked out, if any.
+    pub ranking: Option<Ranking>,
     pub preemption: Preemption,
+    /// The time after which the windows of the partitions repeat.
+    pub major_frame: Option<Spanned<Time>>,
+    /// The CPU time that a job needs whenever it gets a CPU that it has not just had. It is above 0.
+    pub context_switch: Option<Spanned<Time>>,
+    /// The CPU time that it takes to get and release a lock. [`Graph::charge_for_locks`](crate::Graph::charge_for_locks)
+    /// adds it to the operations.
+    pub lock: Option<Spanned<Time>>,
     /// The name of a protocol's pattern file, unless it is the default.
     pub concurrency: Option<Spanned<String>>,
     /// How long reads keep their locks in a transaction that does not say so itself.
@@ -25,6 +34,14 @@ pub struct Database {
     pub busy_timeout: Option<Spanned<Time>>,
     /// The CPU time that it takes to undo one write.
     pub undo: Duration,
+}
+
+/// A rule that gives each actor a fixed priority. The shorter its time, the more urgent it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ranking {
+    /// The time is the least gap between two releases.
+    ByRate,
+    ByDeadline,
 }
 
 /// A setting whose values are words. The first is the default.
@@ -55,6 +72,17 @@ macro_rules! words {
 
 words! {
     Scheduling { FixedPriority = "fixed_priority", Edf = "edf", Fifo = "fifo", RoundRobin = "round_robin" }
+    Policy {
+        FixedPriority = "fixed_priority",
+        Edf = "edf",
+        Fifo = "fifo",
+        RoundRobin = "round_robin",
+        RateMonotonic = "rate_monotonic",
+        DeadlineMonotonic = "deadline_monotonic"
+    }
+    Preemptability { Full = "full", Cooperative = "cooperative", None = "none" }
+    OnOverrun { Abort = "abort", Continue = "continue" }
+    Locking { Inheritance = "inheritance", Ceiling = "ceiling", Spin = "spin" }
     Preemption { BetweenOperations = "between_operations", Full = "full" }
     Isolation {
         None = "none",
@@ -68,6 +96,20 @@ words! {
     ReadLocks { Long = "long", Short = "short", None = "none" }
     OnDeadlock { Abort = "abort", Wait = "wait" }
     OnDeadline { Continue = "continue", Abort = "abort", AbortEarly = "abort_early" }
+}
+
+impl Policy {
+    /// Returns how jobs are scheduled, and where their priorities come from if not from the spec.
+    pub fn meaning(self) -> (Scheduling, Option<Ranking>) {
+        match self {
+            Self::FixedPriority => (Scheduling::FixedPriority, None),
+            Self::Edf => (Scheduling::Edf, None),
+            Self::Fifo => (Scheduling::Fifo, None),
+            Self::RoundRobin => (Scheduling::RoundRobin, None),
+            Self::RateMonotonic => (Scheduling::FixedPriority, Some(Ranking::ByRate)),
+            Self::DeadlineMonotonic => (Scheduling::FixedPriority, Some(Ranking::ByDeadline)),
+        }
+    }
 }
 
 /// The isolation phenomena, after Adya, "Weak Consistency" (PhD thesis, MIT, 1999).

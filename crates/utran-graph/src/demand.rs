@@ -17,6 +17,11 @@ impl Graph {
                 _ if !actor.is_released_in(mode) => 0.0,
                 Releases::Timed { gap, .. } => gap.as_ref().map_or(0.0, |gap| actor.copies as f64 / gap.mean(as_f64)),
                 Releases::After(leader) => actor.copies as f64 * commits[*leader],
+                Releases::Activated(leader) => {
+                    let visits = self.actors[*leader].visits();
+                    let steps = visits.iter().filter(|(step, _)| self.is_activated_by(actor, step));
+                    actor.copies as f64 * steps.map(|(_, times)| times).sum::<f64>()
+                }
                 Releases::Requested => 0.0,
             });
             factors.product()
@@ -24,7 +29,23 @@ impl Graph {
         self.actors.iter().map(rate).collect()
     }
 
-    /// Returns the actor, then the one whose commits release it, and so on up to one that follows no other.
+    fn is_activated_by(&self, actor: &Actor, step: &Step) -> bool {
+        step.value.activated().is_some_and(|id| self.actors[id].name == actor.name)
+    }
+
+    /// Returns how many steps of one job of the actor's leader can release it, if nothing is retried.
+    pub fn triggers(&self, actor: &Actor) -> usize {
+        match actor.releases {
+            Releases::After(leader) => self.actors[leader].runs().count(),
+            Releases::Activated(leader) => {
+                let units = self.actors[leader].runs().flat_map(|run| run.compensations().chain([run]));
+                units.flat_map(Transaction::all_steps).filter(|step| self.is_activated_by(actor, step)).count()
+            }
+            Releases::Timed { .. } | Releases::Requested => 0,
+        }
+    }
+
+    /// Returns the actor, then the one that releases it, and so on up to one that follows no other.
     pub fn lineage<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Actor> {
         std::iter::successors(Some(actor), |actor| Some(&self.actors[actor.leader()?]))
     }
@@ -84,7 +105,10 @@ fn add_visits<'a>(steps: &'a [Step], reach: f64, visits: &mut Visits<'a>) -> f64
             | Action::Compute(_)
             | Action::Delay(_)
             | Action::Pick(_)
-            | Action::Enter(_) => reach,
+            | Action::Enter(_)
+            | Action::Buffered(_)
+            | Action::Confirm(_)
+            | Action::Activate(_) => reach,
         }
     })
 }

@@ -4,8 +4,8 @@ use utran_source::{Span, Spanned};
 
 use crate::machines::{Controllers, Stimulus};
 use crate::{
-    AccessKind, Act, Actor, ActorId, Anomaly, Data, DataId, Database, Duration, Number, PhenomenonId, TiVec, Time,
-    Transaction, limits,
+    AccessKind, Act, Actor, ActorId, Anomaly, Chain, ChainId, Data, DataId, Database, Duration, Number, Partition,
+    PhenomenonId, TiVec, Time, Transaction, limits,
 };
 
 /// A design with its constants evaluated and its loops unrolled.
@@ -21,7 +21,9 @@ pub struct Graph {
     /// The modes of the system. A run starts in the first.
     pub modes: Vec<Spanned<String>>,
     pub devices: Vec<Spanned<String>>,
+    pub partitions: Vec<Partition>,
     pub actors: TiVec<ActorId, Actor>,
+    pub chains: TiVec<ChainId, Chain>,
     pub phenomena: TiVec<PhenomenonId, Phenomenon>,
     pub controllers: Controllers,
     pub checks: Checks,
@@ -77,8 +79,13 @@ impl Graph {
     /// ended.
     pub fn horizon(&self, measure: impl Fn(Time) -> f64) -> Option<f64> {
         let gaps = self.actors.iter().filter_map(Actor::gap).map(|gap| gap.mean(&measure));
+        let gaps = gaps.chain(self.database.major_frame.map(|frame| measure(frame.value)).filter(|_| self.repeats()));
         let ten_of_the_longest = gaps.chain(self.round_of_controllers(&measure)).reduce(f64::max).map(|gap| 10.0 * gap);
         self.checks.horizon.map(|given| measure(given.value)).or(ten_of_the_longest)
+    }
+
+    fn repeats(&self) -> bool {
+        self.actors.iter().any(|actor| actor.gap().is_some())
     }
 
     /// Takes away the properties about isolation. Runs are then the same, but need no observers.
@@ -99,7 +106,9 @@ impl Graph {
             data,
             modes: _,
             devices: _,
+            partitions,
             actors,
+            chains,
             phenomena: _,
             controllers,
             checks,
@@ -107,7 +116,12 @@ impl Graph {
         let Database {
             cpus: _,
             scheduling: _,
+            ranking: _,
             preemption: _,
+            major_frame,
+            context_switch,
+            // This has been added to the operations.
+            lock: _,
             concurrency: _,
             read_locks: _,
             isolation: _,
@@ -120,14 +134,21 @@ impl Graph {
         } = database;
         let Checks { horizon: _, warmup, confidence: _, requirements: _ } = checks;
         // The `valid_for` of data is copied to each read of it, and matters only there.
-        for Data { name: _, span: _, dimensions: _, rows: _, columns: _, parts: _, valid_for: _, inputs: _ } in data {}
+        for Data { name: _, span: _, dimensions: _, rows: _, columns: _, parts: _, valid_for: _, inputs: _, lock: _ } in
+            data
+        {}
         let mut durations = Vec::new();
         for actor in actors {
             durations.extend(actor.own_durations());
             durations.extend(actor.work_units().flat_map(Transaction::own_durations));
             durations.push((undo.clone(), actor.span));
         }
-        durations.extend(warmup.map(|warmup| (Duration::fixed(warmup.value), warmup.span)));
+        let settings = [warmup, major_frame, context_switch].into_iter().flatten().map(|it| (it.value, it.span));
+        let windows = partitions.iter().flat_map(|Partition { name: _, span, windows }| {
+            windows.iter().flat_map(|window| [(window.start, *span), (window.end, *span)])
+        });
+        let limits = chains.iter().flat_map(|chain| chain.limits.iter().map(|(_, limit)| (*limit, chain.span)));
+        durations.extend(settings.chain(windows).chain(limits).map(|(time, span)| (Duration::fixed(time), span)));
         durations.extend(controllers.durations());
         durations
     }
@@ -137,9 +158,9 @@ impl Graph {
         self.checks.warmup.map(|warmup| warmup.value).unwrap_or_default()
     }
 
-    /// Lists the actors that may write the data.
+    /// Lists the actors that may write or confirm the data.
     pub fn writers_of(&self, data: DataId) -> impl Iterator<Item = ActorId> {
-        let writes = move |actor: &Actor| actor.work_units().flat_map(Transaction::writes).any(|it| it.data == data);
+        let writes = move |actor: &Actor| actor.work_units().flat_map(Transaction::renewals).any(|it| it.data == data);
         self.actors.iter_enumerated().filter_map(move |(id, actor)| writes(actor).then_some(id))
     }
 

@@ -40,6 +40,11 @@ id! {
 }
 
 id! {
+    /// Identifies a cause-effect chain in [`Graph::chains`](crate::Graph::chains).
+    ChainId
+}
+
+id! {
     /// Identifies a claim in [`Controllers::claims`](crate::machines::Controllers::claims).
     ClaimId
 }

@@ -8,9 +8,9 @@
 mod table;
 
 pub use self::table::{
-    ActionKeyword, CheckAttribute, ClassPart, Clause, DataAttribute, DatabaseAttribute, Declaration, FairnessKeyword,
-    MachineAttribute, RecoveryKeyword, RoutineAttribute, StatePart, StepKeyword, TransitionKeyword, Verb,
-    VertexKeyword,
+    ActionKeyword, ChainAttribute, CheckAttribute, ClassPart, Clause, DataAttribute, DatabaseAttribute, Declaration,
+    FairnessKeyword, MachineAttribute, RecoveryKeyword, RoutineAttribute, StatePart, StepKeyword, TransitionKeyword,
+    Verb, VertexKeyword,
 };
 
 /// One of the keywords that can stand in one kind of place.
@@ -66,6 +66,10 @@ pub enum ValueKind {
     Columns,
     /// The name of a device.
     Device,
+    /// The name of a partition.
+    Partition,
+    /// The name of a transaction.
+    Transaction,
     /// The name of an actor and the word `commits`.
     Commits,
     /// Data items, with commas between.
@@ -84,6 +88,7 @@ pub enum Place {
     Database,
     Data,
     Check,
+    Chain,
     Machine,
     Sequence,
     /// A transaction that runs on its own, and so is an actor.
@@ -112,6 +117,8 @@ impl ValueKind {
             | Self::Tolerance
             | Self::Modes
             | Self::Device
+            | Self::Partition
+            | Self::Transaction
             | Self::Commits
             | Self::Items
             | Self::Recovery
@@ -149,8 +156,10 @@ pub fn is_routine_keyword(word: &str) -> bool {
 /// Returns whether a keyword of a routine gives way to a name that is written the same, so that such a name needs no
 /// quotes. Specs and kept runs that have these words as plain names must keep their meaning and their text.
 pub fn gives_way(word: &str) -> bool {
-    use StepKeyword::{Delete, Insert, Scan, Update};
-    matches!(StepKeyword::named(word), Some(Update | Scan | Insert | Delete))
-        || matches!(RoutineAttribute::named(word), Some(RoutineAttribute::Level | RoutineAttribute::ReadOnly))
+    use RoutineAttribute as Key;
+    use StepKeyword::{Activate, Confirm, Delete, Insert, Scan, Update};
+    let is_of_a_platform = |key| Key::ALL.iter().skip_while(|it| **it != Key::MinInterarrival).any(|it| *it == key);
+    matches!(StepKeyword::named(word), Some(Update | Scan | Insert | Delete | Confirm | Activate))
+        || Key::named(word).is_some_and(|key| matches!(key, Key::Level | Key::ReadOnly) || is_of_a_platform(key))
         || matches!(Clause::named(word), Some(Clause::ForUpdate | Clause::Immediate))
 }

@@ -8,6 +8,7 @@ mod access;
 mod actor;
 mod capacity;
 mod ceilings;
+mod chain;
 mod check;
 mod data;
 mod database;
@@ -21,6 +22,7 @@ pub mod machines;
 mod measurements;
 pub mod numeral;
 mod pitfalls;
+mod platform;
 mod property;
 mod time;
 mod transaction;
@@ -29,18 +31,21 @@ mod unit;
 pub use access::{Access, AccessKind, Columns, Subscript};
 pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use ceilings::PriorityCeilings;
+pub use chain::{Chain, Latency, Stage};
 pub use data::{Data, Part};
 pub use database::{
-    Anomaly, Database, Isolation, Level, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word,
+    Anomaly, Database, Isolation, Level, Locking, OnDeadline, OnDeadlock, OnOverrun, Policy, Preemptability,
+    Preemption, Ranking, ReadLocks, Scheduling, Word,
 };
 pub use graph::{Checks, Graph, Occurrence, Phenomenon, Requirement, Role};
-pub use ids::{ActorId, ClaimId, DataId, Item, PhenomenonId};
+pub use ids::{ActorId, ChainId, ClaimId, DataId, Item, PhenomenonId};
 pub use index::{Arithmetic, BoundedIndex, Index, IndexRange};
 pub use measurements::Measurements;
+pub use platform::{Budget, LockChoice, LockRule, LockRules, Partition, Placement};
 pub use property::{Event, Properties, Property, PropertyKind};
-pub use time::{Bin, Duration, Number, Time, as_f64};
+pub use time::{Bin, Duration, Number, Time, as_f64, hyperperiod};
 pub use transaction::{
-    Act, Action, Branch, Cause, Comparison, Consistency, Handler, Operation, Pick, Recovery, Retry, Step, Transaction,
+    Act, Action, Branch, Cause, Condition, Consistency, Handler, Operation, Pick, Recovery, Retry, Step, Transaction,
     Wait,
 };
 pub use typed_index_collections::{TiSlice, TiVec};

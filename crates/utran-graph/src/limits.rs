@@ -64,3 +64,5 @@ pub const MAILBOX: i64 = 1_000;
 pub const PARAMETERS: usize = 16;
 /// The most values in all attributes, states and mailboxes of all objects together.
 pub const CELLS: i64 = 1_000_000;
+/// The names in one chain.
+pub const CHAIN: usize = 200;

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use crate::machines::{Assertion, Claim, Class, Controllers};
 use crate::{
-    Actor, ActorId, Anomaly, ClaimId, DataId, Graph, Item, Number, OnDeadlock, PhenomenonId, Tolerance, as_f64,
+    Actor, ActorId, Anomaly, Chain, ChainId, ClaimId, DataId, Graph, Item, Latency, Number, OnDeadlock, PhenomenonId,
+    Tolerance, as_f64,
 };
 
 /// The properties of a design by their events, in the order in which results are reported.
@@ -29,6 +30,10 @@ pub enum Event {
     Freshness { actor: ActorId, data: DataId },
     /// The actor reads versions of the two items that are too far apart in time.
     Consistency(ActorId, [Item; 2]),
+    /// A job of the actor uses more CPU time than its budget.
+    Overrun(ActorId),
+    /// A time of the chain, which ends in this actor, is above its limit.
+    Chain(ActorId, ChainId, Latency),
     /// What a `forbid` describes happens.
     Isolation { phenomenon: PhenomenonId },
     /// An anomaly happens that the isolation level forbids.
@@ -59,6 +64,9 @@ pub enum PropertyKind {
     Aborts,
     Freshness,
     Consistency,
+    Budget,
+    Age,
+    Reaction,
     Isolation,
     Deadlock,
     Mailbox,
@@ -81,7 +89,7 @@ pub struct Property {
 }
 
 impl PropertyKind {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 18] = [
         Self::Deadline,
         Self::Completion,
         Self::Overflow,
@@ -90,6 +98,9 @@ impl PropertyKind {
         Self::Aborts,
         Self::Freshness,
         Self::Consistency,
+        Self::Budget,
+        Self::Age,
+        Self::Reaction,
         Self::Isolation,
         Self::Deadlock,
         Self::Mailbox,
@@ -110,6 +121,9 @@ impl PropertyKind {
             Self::Aborts => "aborts",
             Self::Freshness => "freshness",
             Self::Consistency => "consistency",
+            Self::Budget => "budget",
+            Self::Age => "age",
+            Self::Reaction => "reaction",
             Self::Isolation => "isolation",
             Self::Deadlock => "deadlock",
             Self::Mailbox => "mailbox",
@@ -141,6 +155,9 @@ impl PropertyKind {
             | Self::Recovery
             | Self::Freshness
             | Self::Consistency
+            | Self::Budget
+            | Self::Age
+            | Self::Reaction
             | Self::Isolation
             | Self::Deadlock
             | Self::Mailbox
@@ -162,6 +179,9 @@ impl PropertyKind {
             | Self::Aborts
             | Self::Freshness
             | Self::Consistency
+            | Self::Budget
+            | Self::Age
+            | Self::Reaction
             | Self::Isolation
             | Self::Deadlock => false,
         }
@@ -179,6 +199,8 @@ impl Event {
             | Self::Atomicity(actor)
             | Self::Aborts(actor)
             | Self::Freshness { actor, data: _ }
+            | Self::Overrun(actor)
+            | Self::Chain(actor, ..)
             | Self::Consistency(actor, _) => Some(*actor),
             Self::Isolation { .. }
             | Self::Anomaly(_)
@@ -200,13 +222,18 @@ impl Event {
     /// Returns the kind of the property that is about this event.
     pub fn kind(&self) -> PropertyKind {
         match self {
-            Self::Deadline(_) | Self::MemberDeadline(..) => PropertyKind::Deadline,
+            Self::Deadline(_) | Self::MemberDeadline(..) | Self::Chain(_, _, Latency::Completion) => {
+                PropertyKind::Deadline
+            }
             Self::Completion(_) => PropertyKind::Completion,
             Self::Overflow(_) => PropertyKind::Overflow,
             Self::Atomicity(_) => PropertyKind::Atomicity,
             Self::Aborts(_) => PropertyKind::Aborts,
             Self::Freshness { .. } => PropertyKind::Freshness,
             Self::Consistency(..) => PropertyKind::Consistency,
+            Self::Overrun(_) => PropertyKind::Budget,
+            Self::Chain(_, _, Latency::Age) => PropertyKind::Age,
+            Self::Chain(_, _, Latency::Reaction) => PropertyKind::Reaction,
             Self::Isolation { .. } | Self::Anomaly(_) => PropertyKind::Isolation,
             Self::Deadlock => PropertyKind::Deadlock,
             Self::FullMailbox { .. } => PropertyKind::Mailbox,
@@ -230,6 +257,8 @@ impl Event {
             | Self::Aborts(_)
             | Self::Freshness { .. }
             | Self::Consistency(..)
+            | Self::Overrun(_)
+            | Self::Chain(..)
             | Self::Isolation { .. }
             | Self::Anomaly(_)
             | Self::Deadlock
@@ -282,6 +311,16 @@ impl Graph {
         for (id, actor) in self.actors.iter_enumerated() {
             timing(id, actor, &mut add);
             self.validity(id, actor, &mut add);
+        }
+        for (id, chain @ Chain { name, limits, .. }) in self.chains.iter_enumerated() {
+            for (latency, _) in limits {
+                let event = match latency {
+                    Latency::Age => format!("an output of {name} rests on a sample that is too old"),
+                    Latency::Reaction => format!("{name} reacts too late"),
+                    Latency::Completion => format!("{name} misses its deadline"),
+                };
+                add(Event::Chain(chain.last_stage().actor, id, *latency), &[name], event);
+            }
         }
         for anomaly in self.forbidden_anomalies().into_iter().filter(|_| !self.actors.is_empty()) {
             add(Event::Anomaly(anomaly), &[anomaly.name()], anomaly.event().into());
@@ -353,6 +392,9 @@ fn timing(id: ActorId, actor: &Actor, add: &mut impl FnMut(Event, &[&str], Strin
     }
     if actor.transactions.iter().any(|transaction| transaction.recover_within.is_some()) {
         add(Event::Atomicity(id), &[name], format!("{name} recovers too late from an abort"));
+    }
+    if actor.placement.budget.is_some() {
+        add(Event::Overrun(id), &[name], format!("{name} overruns its budget"));
     }
     add(Event::Aborts(id), &[name], format!("{name} is aborted"));
 }

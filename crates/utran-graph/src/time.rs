@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use num_rational::Ratio;
-use num_traits::Zero;
+use num_traits::{CheckedDiv, CheckedMul, Zero};
 
 use crate::Measurements;
 
@@ -142,4 +142,11 @@ impl Default for Duration {
     fn default() -> Self {
         Self::fixed(Time::zero())
     }
+}
+
+/// Returns the least time that is a whole multiple of each of these, unless that is too large or there is none.
+pub fn hyperperiod(periods: impl IntoIterator<Item = Time>) -> Option<Time> {
+    let mut periods = periods.into_iter().filter(|period| !period.is_zero());
+    let first = periods.next()?;
+    periods.try_fold(first, |common, period| common.checked_mul(&Time::from(*common.checked_div(&period)?.denom())))
 }

@@ -2,7 +2,10 @@
 
 use utran_source::{Span, Spanned};
 
-use crate::{Access, AccessKind, Duration, Index, IndexRange, Item, Level, Number, ReadLocks, Subscript, Time};
+use crate::{
+    Access, AccessKind, ActorId, Duration, Index, IndexRange, Item, Level, LockChoice, Number, ReadLocks, Subscript,
+    Time,
+};
 
 /// A transaction or a compensation, with its arguments filled in and its loops unrolled.
 #[derive(Debug, Clone)]
@@ -15,6 +18,8 @@ pub struct Transaction {
     pub read_locks: ReadLocks,
     /// What it asks of the protocol, unless that is the protocol's default.
     pub level: Option<Spanned<Level>>,
+    /// How its requests for locks are treated, unless the data says that.
+    pub lock: Option<Spanned<LockChoice>>,
     /// Whether it is declared to the database as one that does not write.
     pub is_read_only: bool,
     /// Whether its `begin` asks to be the database's one writer.
@@ -84,8 +89,14 @@ pub enum Action {
     /// Starts the transaction. Like `Commit` and `Abort`, it needs a CPU only if it has a duration.
     Begin(Option<Duration>),
     Access(Operation),
+    /// Works on a buffer of an actor with a logical execution time. To the database, this is only a `compute`.
+    Buffered(Operation),
     Compute(Duration),
     Delay(Duration),
+    /// Makes the current version of an item as fresh as a new one. It takes no time and no lock.
+    Confirm(Access),
+    /// Releases a job of this actor.
+    Activate(ActorId),
     Pick(Pick),
     Choose(Vec<Branch>),
     /// Makes the commit change to the mode at this position.
@@ -106,6 +117,8 @@ pub struct Operation {
     pub waits: Option<Wait>,
     /// The age up to which what it reads is fresh.
     pub valid_for: Option<Time>,
+    /// Whether a version that is not fresh is no fault, and is refreshed by the next step.
+    pub is_a_probe: bool,
 }
 
 /// What an operation waits for after its CPU time.
@@ -133,15 +146,17 @@ pub struct Pick {
 pub struct Branch {
     /// With a condition, the weight only estimates how often that holds.
     pub weight: i64,
-    pub condition: Option<Comparison>,
+    pub condition: Option<Condition>,
     pub steps: Vec<Step>,
 }
 
-/// The condition that one index is below another. A loop whose bound is picked has one for each round that it may skip.
+/// What decides whether a branch is taken.
 #[derive(Debug, Clone)]
-pub struct Comparison {
-    pub smaller: Index,
-    pub larger: Index,
+pub enum Condition {
+    /// One index is below another. A loop whose bound is picked has this for each round that it may skip.
+    Below { smaller: Index, larger: Index },
+    /// The probe just before has found a stale version, or has not.
+    FoundStale(bool),
 }
 
 /// Where a job spends one of its times.
@@ -162,6 +177,9 @@ struct Parts<'a> {
     branches: &'a [Branch],
     pick: Option<&'a Pick>,
     entered_mode: Option<usize>,
+    buffered: Option<&'a Operation>,
+    confirmed: Option<&'a Access>,
+    activated: Option<ActorId>,
     commits: bool,
     aborts: bool,
 }
@@ -191,10 +209,13 @@ impl Action {
         let none = Parts::default();
         match self {
             Self::Begin(takes) => Parts { cpu_time: takes.as_ref(), ..none },
-            Self::Access(operation @ Operation { kind: _, access: _, takes, waits, valid_for }) => {
+            Self::Access(operation @ Operation { kind: _, access: _, takes, waits, valid_for, is_a_probe: _ }) => {
                 let (operation, valid_for) = (Some(operation), *valid_for);
                 Parts { operation, valid_for, cpu_time: Some(takes), wait: waits.as_ref(), ..none }
             }
+            Self::Buffered(operation) => Parts { buffered: Some(operation), cpu_time: Some(&operation.takes), ..none },
+            Self::Confirm(access) => Parts { confirmed: Some(access), ..none },
+            Self::Activate(actor) => Parts { activated: Some(*actor), ..none },
             Self::Compute(takes) => Parts { cpu_time: Some(takes), ..none },
             Self::Delay(time) => Parts { delay: Some(time), ..none },
             Self::Choose(branches) => Parts { branches, ..none },
@@ -234,6 +255,9 @@ impl Action {
             branches: _,
             pick: _,
             entered_mode: _,
+            buffered: _,
+            confirmed: _,
+            activated: _,
             commits: _,
             aborts: _,
         } = self.parts();
@@ -243,6 +267,27 @@ impl Action {
     /// Returns the step's operation on data, if it is one.
     pub fn operation(&self) -> Option<&Operation> {
         self.parts().operation
+    }
+
+    /// Returns the step's operation on data or on a buffer, if it is one.
+    pub fn data_flow(&self) -> Option<&Operation> {
+        let Parts { operation, buffered, .. } = self.parts();
+        operation.or(buffered)
+    }
+
+    /// Returns the item that the step confirms, if any.
+    pub fn confirmed(&self) -> Option<&Access> {
+        self.parts().confirmed
+    }
+
+    /// Returns what the step makes fresh, by a write or a confirmation.
+    pub fn renewed(&self) -> Option<&Access> {
+        self.write().or(self.confirmed())
+    }
+
+    /// Returns the actor that the step releases a job of, if any.
+    pub fn activated(&self) -> Option<ActorId> {
+        self.parts().activated
     }
 
     fn access_if(&self, is_meant: fn(AccessKind) -> bool) -> Option<&Access> {
@@ -298,14 +343,15 @@ impl Action {
         let (takes, waits) = match self {
             Self::Begin(takes) | Self::Abort(takes) => (takes.as_mut(), None),
             Self::Commit { takes, waits } => (takes.as_mut(), waits.as_mut()),
-            Self::Access(Operation { kind: _, access: _, takes, waits, valid_for: _ }) => (Some(takes), waits.as_mut()),
+            Self::Access(Operation { kind: _, access: _, takes, waits, valid_for: _, is_a_probe: _ })
+            | Self::Buffered(Operation { takes, waits, .. }) => (Some(takes), waits.as_mut()),
             Self::Compute(takes) => (Some(takes), None),
             Self::Delay(time) => return visit(Spent::OffCpu, time),
             Self::Choose(branches) => {
                 let steps = branches.iter_mut().flat_map(|Branch { weight: _, condition: _, steps }| steps);
                 return steps.for_each(|step| step.value.visit_work_times(visit));
             }
-            Self::Pick(_) | Self::Enter(_) => return,
+            Self::Pick(_) | Self::Enter(_) | Self::Confirm(_) | Self::Activate(_) => return,
         };
         takes.into_iter().for_each(|time| visit(Spent::OnCpu, time));
         waits.into_iter().for_each(|wait| visit(Spent::OffCpu, &mut wait.time));
@@ -351,6 +397,11 @@ impl Transaction {
         self.all_steps().filter_map(|step| step.value.write())
     }
 
+    /// Lists what the transaction writes or confirms.
+    pub fn renewals(&self) -> impl Iterator<Item = &Access> {
+        self.all_steps().filter_map(|step| step.value.renewed())
+    }
+
     pub fn accesses(&self) -> impl Iterator<Item = &Access> {
         self.all_steps().filter_map(|step| step.value.access())
     }
@@ -374,6 +425,7 @@ impl Transaction {
             priority: _,
             read_locks: _,
             level: _,
+            lock: _,
             is_read_only: _,
             begins_immediately: _,
             deadline,

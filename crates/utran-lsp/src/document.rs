@@ -179,6 +179,8 @@ fn describe(kind: Kind) -> (&'static str, Icon) {
         Kind::Column => ("column", Icon::Field),
         Kind::Mode => ("mode", Icon::EnumMember),
         Kind::Device => ("device", Icon::Module),
+        Kind::Partition => ("partition", Icon::Module),
+        Kind::Chain => ("chain", Icon::Property),
         Kind::Routine => ("transaction", Icon::Function),
         Kind::Forbid | Kind::Claim => ("property", Icon::Property),
         Kind::Enumeration => ("enumeration", Icon::Enum),

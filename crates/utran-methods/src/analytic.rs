@@ -8,7 +8,7 @@ mod wording;
 
 use utran_analysis::timing::{self, Conclusion, Overload, Refusal, Timing};
 use utran_design::Design;
-use utran_graph::{Event, PropertyKind};
+use utran_graph::{ActorId, Event, PropertyKind};
 use utran_sim::{Check, Method};
 use utran_source::public::Error;
 use utran_source::{Code, Diagnostic};
@@ -74,17 +74,24 @@ fn evidence(design: &Design, timing: &Timing, conclusion: Conclusion) -> Evidenc
 }
 
 fn refused(design: &Design, refusal: Refusal) -> Result<Evidence, Error> {
+    let name = |actor: ActorId| &design.graph.actors[actor].name;
     let reason = match refusal {
         Refusal::OwnPatterns => "analysis knows only utran's own protocols and patterns",
         Refusal::RealDatabase => "analysis has no bounds under the protocols of real databases",
         Refusal::LockingScan(actor) => {
-            &format!("analysis has no bounds where a scan takes locks, as in `{}`", design.graph.actors[actor].name)
+            &format!("analysis has no bounds where a scan takes locks, as in `{}`", name(actor))
         }
         Refusal::NoPriorities => "ceilings need priorities that are fixed",
+        Refusal::NestedSpinning(actor) => {
+            &format!("analysis has no bounds, since `{}` asks for a lock while it has a spin lock", name(actor))
+        }
+        Refusal::LockAcrossPartitions(actor) => {
+            &format!("analysis has no bounds, since `{}` can wait for a lock that another partition has", name(actor))
+        }
         Refusal::TooFine => "the design's times have too many digits for analysis",
         Refusal::TooLarge => "the design is too large for analysis",
         Refusal::MayStopTime(actor) => {
-            let name = &design.graph.actors[actor].name;
+            let name = name(actor);
             &format!("analysis cannot rule out that `{name}` is retried for ever in no time, which `retry after` would")
         }
         Refusal::Stopped => return Ok(Evidence::doubt(Obstacle::Stopped, "the check was stopped")),

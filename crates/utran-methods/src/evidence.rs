@@ -120,6 +120,8 @@ impl Standard {
             | Event::Atomicity(_)
             | Event::Freshness { .. }
             | Event::Consistency(..)
+            | Event::Overrun(_)
+            | Event::Chain(..)
             | Event::Isolation { .. }
             | Event::Anomaly(_)
             | Event::Deadlock

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use utran_automata::model::Subject;
 use utran_automata::{Expr, Fault, Name};
-use utran_graph::{ActorId, ClaimId, TiVec};
+use utran_graph::{ActorId, ChainId, ClaimId, TiVec};
 use utran_source::Span;
 
 use crate::error::PatternError;
@@ -25,6 +25,8 @@ pub struct Legend {
     /// The work units, in the order of their numbers. The first has the number 1.
     pub units: Vec<UnitLegend>,
     pub machines: MachinesLegend,
+    /// The stamps of the chains, in the order of their numbers.
+    pub stamps: Vec<StampLegend>,
     /// The sites of a steered network's draws, by their numbers.
     pub sites: Vec<DrawSite>,
     /// The places in the spec that the series of trace events refer to.
@@ -74,6 +76,33 @@ pub struct UnitLegend {
     pub is_compensation: bool,
     pub actor: ActorId,
     pub automaton: Name,
+}
+
+/// What one stamp stands for: a place that holds data of a chain.
+#[derive(Debug, Clone, Copy)]
+pub struct StampLegend {
+    pub chain: ChainId,
+    /// The position of the stage in the chain.
+    pub stage: usize,
+    pub holder: Holder,
+}
+
+/// Where a stage of a chain holds data, in the order in which that passes through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holder {
+    /// What the stage before it has handed to its next release.
+    Handed,
+    /// What one of its jobs was given at its release.
+    Job,
+    /// Its snapshot, or the input buffer of its logical execution time.
+    Buffer,
+    Read,
+    Written,
+    Committed,
+    /// What it has published at the end of its logical execution time.
+    Published,
+    /// The last output of the chain.
+    Output,
 }
 
 impl MachinesLegend {

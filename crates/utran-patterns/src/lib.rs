@@ -31,7 +31,7 @@ use utran_source::{Diagnostic, Sources};
 pub use broadcast::to_broadcast;
 pub use error::{ErrorKind, PatternError};
 pub use figure::{Figure, figures};
-pub use legend::{CopyLegend, Legend, MachinesLegend, UnitLegend};
+pub use legend::{CopyLegend, Holder, Legend, MachinesLegend, StampLegend, UnitLegend};
 pub use library::{FaultSite, Library};
 pub use measure::Measure;
 pub use plan::MAX_ITEMS;
@@ -74,14 +74,14 @@ pub fn instantiate(
     let protocol = library.protocol(graph).clone();
     let timescale = Timescale::new(graph, &times, &protocol.summary, purpose, &mut names)?;
     let properties = graph.properties();
-    let Planned { system, copies, units, machines } =
+    let Planned { system, copies, units, machines, stamps } =
         plan::system(graph, &properties, &timescale, &protocol, library.has_own_files(), names)?;
     let ids: Vec<_> = properties.values().map(|property| property.id.as_str()).collect();
     let times = times.iter().map(|(name, time)| (name.value.as_str(), timescale.time(*time)));
     let Output { mut network, origins, errors, sites } =
         expand::network(&patterns, &system, times.collect(), &ids, purpose)?;
     network.comment = vec![format!("The design `{}`, as compiled by utran.", graph.name), timescale.explanation()];
-    let legend = Legend { purpose, protocol, copies, units, machines, sites, origins, errors };
+    let legend = Legend { purpose, protocol, copies, units, machines, stamps, sites, origins, errors };
     Ok(Instantiated { network, properties, horizon: timescale.horizon(), legend })
 }
 

@@ -3,11 +3,13 @@
 mod access;
 mod actor;
 mod ceilings;
+mod chains;
 mod classify;
 mod forbid;
 mod isolation;
 mod jobs;
 mod machines;
+mod platform;
 mod rows;
 mod versions;
 mod work_unit;
@@ -15,8 +17,8 @@ mod work_unit;
 use indexmap::IndexSet;
 use utran_automata::{Expr, Name, Names, Operator};
 use utran_graph::{
-    Action, Actor, ActorId, DataId, Event, Graph, Level, OnDeadlock, Preemption, Properties, Scheduling, TiVec,
-    Transaction,
+    Action, Actor, ActorId, DataId, Event, Graph, Level, LockRules, OnDeadlock, Preemption, Properties, Releases,
+    Scheduling, TiVec, Transaction,
 };
 use utran_source::{Diagnostic, Span, Spanned};
 
@@ -25,9 +27,9 @@ pub use self::rows::MAX_ITEMS;
 use self::rows::Rows;
 use self::versions::Versions;
 use crate::instance::{Argument, Instance, Kin, chain, list};
-use crate::legend::{CopyLegend, MachinesLegend, UnitLegend};
+use crate::legend::{CopyLegend, MachinesLegend, StampLegend, UnitLegend};
 use crate::protocol::Protocol;
-use crate::summary::Summary;
+use crate::summary::{Ceilings, Summary};
 use crate::timescale::Timescale;
 
 const MAX_NAME_LENGTH: usize = 60;
@@ -38,6 +40,7 @@ pub struct Planned {
     pub copies: Vec<CopyLegend>,
     pub units: Vec<UnitLegend>,
     pub machines: MachinesLegend,
+    pub stamps: Vec<StampLegend>,
 }
 
 pub fn system(
@@ -65,7 +68,9 @@ pub fn system(
         row_zero: TiVec::new(),
         modes: Vec::new(),
         devices: Vec::new(),
-        leaders: graph.actors.iter().filter_map(Actor::leader).collect(),
+        triggers: graph.actors.iter_enumerated().filter_map(|(id, actor)| Trigger::of(id, actor)).collect(),
+        lock_rules: (protocol.summary.ceilings == Ceilings::ByRequest).then(|| graph.lock_rules()),
+        stamps: chains::stamps(graph),
         workers: Vec::new(),
         copy_legends: Vec::new(),
         unit_legends: Vec::new(),
@@ -74,7 +79,13 @@ pub fn system(
         notifications: 0,
     };
     let system = plan.system()?;
-    Ok(Planned { system, copies: plan.copy_legends, units: plan.unit_legends, machines: plan.machines_legend })
+    Ok(Planned {
+        system,
+        copies: plan.copy_legends,
+        units: plan.unit_legends,
+        machines: plan.machines_legend,
+        stamps: plan.stamps,
+    })
 }
 
 /// The state of the planner: the numbers and names that it has handed out so far.
@@ -98,8 +109,10 @@ struct Plan<'a> {
     row_zero: TiVec<DataId, Expr>,
     modes: Vec<Expr>,
     devices: Vec<Expr>,
-    /// The actors whose commits release others.
-    leaders: IndexSet<ActorId>,
+    triggers: IndexSet<Trigger>,
+    /// The rule of each request, if the protocol heeds those.
+    lock_rules: Option<LockRules<'a>>,
+    stamps: Vec<StampLegend>,
     /// For each worker so far, its actor and the constant that is its number.
     workers: Vec<(ActorId, Expr)>,
     copy_legends: Vec<CopyLegend>,
@@ -107,6 +120,23 @@ struct Plan<'a> {
     machines_legend: MachinesLegend,
     versions: Versions,
     notifications: usize,
+}
+
+/// What one actor does that releases others.
+#[derive(PartialEq, Eq, Hash)]
+enum Trigger {
+    CommitOf(ActorId),
+    ActivationOf(ActorId),
+}
+
+impl Trigger {
+    fn of(id: ActorId, actor: &Actor) -> Option<Self> {
+        match actor.releases {
+            Releases::After(leader) => Some(Self::CommitOf(leader)),
+            Releases::Activated(_) => Some(Self::ActivationOf(id)),
+            Releases::Timed { .. } | Releases::Requested => None,
+        }
+    }
 }
 
 impl Plan<'_> {
@@ -128,6 +158,8 @@ impl Plan<'_> {
                 self.actor(id, copy, &mut actors)?;
             }
         }
+        actors.extend(self.partition_timers());
+        actors.extend(self.chain_automata());
         let forbids = graph.phenomena.keys().map(|id| self.forbid(id)).collect::<Result<Vec<_>, _>>()?;
         let notifications =
             (!forbids.is_empty()).then(|| Instance::new("notifications").with("OBSERVERS", forbids.len()));
@@ -177,6 +209,7 @@ impl Plan<'_> {
             Self::with_rows,
             Self::with_backlog,
             Self::with_scheduling,
+            Self::with_platform,
             Self::with_locks,
             Self::with_ceilings,
             Self::with_accesses,
@@ -188,11 +221,15 @@ impl Plan<'_> {
 
     /// Returns the declarations for those features of a workload that the design uses.
     fn workload_declarations(&self) -> impl Iterator<Item = Instance> {
-        let Graph { actors, modes, devices, .. } = self.graph;
+        let Graph { actors, modes, devices, chains, .. } = self.graph;
         let declarations = [
             (!modes.is_empty(), Instance::new("modes").with("MODES", modes.len())),
             (!devices.is_empty(), Instance::new("devices").with("DEVICES", devices.len())),
-            (!self.leaders.is_empty(), Instance::new("commit_signals").with("LEADERS", self.leaders.len())),
+            (!self.triggers.is_empty(), Instance::new("commit_signals").with("LEADERS", self.triggers.len())),
+            (
+                !chains.is_empty(),
+                Instance::new("chain_stamps").with("STAMP_COUNT", self.stamps.len()).with("CHAIN_COUNT", chains.len()),
+            ),
             (self.timers.last() != Expr::Int(0), Instance::new("jitter_timers").with("TIMERS", self.timers.last())),
             (actors.iter().any(|actor| actor.tolerance.is_some()), Instance::new("tolerances")),
         ];
@@ -213,8 +250,7 @@ impl Plan<'_> {
         }
         let backlog = last_slots[last_slots.len() - 1];
         let earlier = &last_slots[..last_slots.len() - 1];
-        let priorities = actors.iter().flat_map(Actor::work_units).map(|unit| self.priority(unit).abs());
-        let top_priority = if database.scheduling == Scheduling::Edf { backlog } else { priorities.max().unwrap_or(0) };
+        let top_priority = if database.scheduling == Scheduling::Edf { backlog } else { self.top_priority() };
         system
             .with("BACKLOG", backlog)
             .with("TOP_PRIORITY", top_priority)
@@ -228,6 +264,15 @@ impl Plan<'_> {
             .with("JUDGES_SHARES", self.graph.judges_shares())
             .with("LONG_AGO", self.timescale.long_ago())
             .with("HORIZON", self.timescale.last_instant())
+    }
+
+    /// Returns the greatest size of a fixed priority or a ceiling.
+    fn top_priority(&self) -> i64 {
+        let of_unit = |unit: &Transaction| {
+            let ceilings = unit.accesses().filter_map(|access| self.lock_rules.as_ref()?.of(unit, access).ceiling());
+            ceilings.chain([self.priority(unit)]).map(i64::abs).max()
+        };
+        self.graph.actors.iter().flat_map(Actor::work_units).filter_map(of_unit).max().unwrap_or(0)
     }
 
     fn with_scheduling(&self, system: Instance) -> Instance {

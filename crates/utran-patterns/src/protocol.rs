@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 use utran_automata::Name;
-use utran_graph::{Actor, Graph, ReadLocks, Transaction};
-use utran_source::{Code, Diagnostic};
+use utran_graph::{Actor, Chain, Graph, ReadLocks, Transaction};
+use utran_source::{Code, Diagnostic, Diagnostics};
 
-use crate::summary::{Guarantees, Mode, Summary, Victims};
+use crate::summary::{Ceilings, Guarantees, Mode, Summary, Victims};
 
 /// A protocol of the library, or of the user's own files.
 #[derive(Debug, Clone)]
@@ -53,13 +53,40 @@ impl Protocol {
         !self.is_own && !self.alters_library
     }
 
+    /// Does to a design what depends on its protocol: it charges for locks, warns of settings that have no effect, and
+    /// refuses what the protocol cannot be used with.
+    pub fn adopt(&self, graph: &mut Graph, warnings: &mut Diagnostics) -> Result<(), Diagnostic> {
+        let summary = self.summary;
+        graph.charge_for_locks(|unit, operation| match operation.kind.is_exclusive() {
+            true => summary.writes_lock,
+            false => summary.treatment(unit).read_locks != ReadLocks::None,
+        });
+        self.unheeded_level(graph).into_iter().chain(self.unheeded_locking(graph)).for_each(|it| warnings.push(it));
+        let has_items = |chain: &&Chain| chain.stages.iter().any(|stage| stage.input.or(stage.output).is_some());
+        match graph.chains.iter().find(has_items).filter(|_| summary.is_of_a_real_database()) {
+            Some(chain) => {
+                let message = format!("a chain cannot follow data through `{}`", self.name);
+                let hint = "use `multiversion` or `snapshot`, or judge the ages with `valid_for` and `from`";
+                Err(Diagnostic::error(Code::Unsupported, chain.span, message, hint))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Warns if the design asks for a `level`, and the protocol is not that of a real database.
-    pub fn unheeded_level(&self, graph: &Graph) -> Option<Diagnostic> {
+    fn unheeded_level(&self, graph: &Graph) -> Option<Diagnostic> {
         let mut units = graph.actors.iter().flat_map(Actor::work_units);
         let level = units.find_map(|unit| unit.level).filter(|_| !self.summary.is_of_a_real_database())?;
         let message = format!("`level` has no effect under `{}`", self.name);
         let hint = "it is for `concurrency postgresql` and `innodb`; to require a level, write `isolation`";
         Some(Diagnostic::warning(Code::Unused, level.span, message, hint))
+    }
+
+    /// Warns if the design gives a lock its own rule, and the protocol has one rule for all.
+    fn unheeded_locking(&self, graph: &Graph) -> Option<Diagnostic> {
+        let choice = graph.lock_choices().next().filter(|_| self.summary.ceilings != Ceilings::ByRequest)?;
+        let message = format!("`locking` and `ceiling` have no effect under `{}`", self.name);
+        Some(Diagnostic::warning(Code::Unused, choice.span, message, "they are for `concurrency mixed_locking`"))
     }
 
     /// Returns what a proof by counter abstraction may assume, or else the reason why there can be no such proof.

@@ -102,6 +102,8 @@ pub enum Ceilings {
     BlockRequests,
     /// A job runs at the highest ceiling of the items that it holds.
     RaiseHolders,
+    /// Each request has its own [rule](utran_graph::LockRule): a ceiling, inheritance, or spinning.
+    ByRequest,
     /// The protocol uses ceilings, and its file does not state how.
     Unknown,
 }
@@ -219,6 +221,7 @@ impl Summary {
     /// inversion. Returns `None` if that is unknown.
     pub fn raises_every_holder(&self) -> Option<bool> {
         match (self.ceilings, self.inheritance) {
+            (Ceilings::ByRequest, _) => Some(false),
             (Ceilings::RaiseHolders, _) | (_, Inheritance::Always) => Some(true),
             (Ceilings::None | Ceilings::BlockRequests | Ceilings::Unknown, Inheritance::Unknown) => None,
             (
@@ -230,7 +233,11 @@ impl Summary {
 
     /// Returns whether a holder can run above its own priority, or `None` if that is unknown.
     pub fn raises_some_holder(&self) -> Option<bool> {
-        if self.inheritance == Inheritance::InRecovery { Some(true) } else { self.raises_every_holder() }
+        if self.inheritance == Inheritance::InRecovery || self.ceilings == Ceilings::ByRequest {
+            Some(true)
+        } else {
+            self.raises_every_holder()
+        }
     }
 
     /// Returns whether the protocol is known to work in this way.
@@ -358,7 +365,11 @@ impl Stated {
             ("for older", Waiting::ForOlder),
             ("for urgent", Waiting::ForUrgent),
         ];
-        let ceilings = [("block requests", Ceilings::BlockRequests), ("raise holders", Ceilings::RaiseHolders)];
+        let ceilings = [
+            ("block requests", Ceilings::BlockRequests),
+            ("raise holders", Ceilings::RaiseHolders),
+            ("by request", Ceilings::ByRequest),
+        ];
         let dialects = [
             ("postgresql", Dialect::Postgresql),
             ("mysql", Dialect::Mysql),
@@ -380,7 +391,7 @@ impl Stated {
                 phrase(parser, &waiting, "`never`, `for younger`, `for older` or `for urgent`")
             })?
             || state(parser, "ceilings", &mut self.ceilings, |parser| {
-                phrase(parser, &ceilings, "`block requests` or `raise holders`")
+                phrase(parser, &ceilings, "`block requests`, `raise holders` or `by request`")
             })?
             || state(parser, "validates", &mut self.validation, |parser| {
                 phrase(parser, &[("pivots", Validation::Pivots)], "`pivots`")

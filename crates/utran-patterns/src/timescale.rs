@@ -159,6 +159,10 @@ impl Timescale {
         self.horizon
     }
 
+    pub fn is_simulated(&self) -> bool {
+        self.purpose.is_simulated()
+    }
+
     pub fn is_measured(&self) -> bool {
         self.purpose.is_measured()
     }

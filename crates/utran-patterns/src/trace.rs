@@ -113,6 +113,24 @@ trace_events! {
     IsUnrecovered = is_unrecovered,
     /// A transaction in the sequence of the worker `who` has not ended within its own deadline, which is `detail`.
     Overruns = overruns,
+    /// The worker `who` has a CPU, and starts to switch to its job.
+    SwitchesIn = switches_in,
+    /// The worker `who` keeps its CPU while it waits for a lock on the item `detail`.
+    Spins = spins_for,
+    /// The job of the worker `who` has used up its budget, which is `detail`, and is still running.
+    OverrunsBudget = overruns_budget,
+    /// The worker `who` has confirmed the item `detail`.
+    Confirms = confirms_item,
+
+    // The next events are about chains. Stamps count from 0.
+    /// The stamp `who` gets a new sample.
+    Samples = takes_sample,
+    /// The stamp `who` becomes a copy of the stamp `detail`.
+    PassesStamp = passes_stamp,
+    /// An output is made of the stamp `who`, which is older than the limit `detail`.
+    IsTooOld = is_too_old,
+    /// The chain whose output has the stamp `who` has not reacted, or its jobs have not ended, within the limit `detail`.
+    WaitsTooLong = waits_too_long,
 
     // The events from here on are about state machines and their environment.
     /// The runner `who`, or one of its activities, starts a step.

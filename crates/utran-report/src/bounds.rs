@@ -13,9 +13,15 @@ use crate::limits::searched;
 use crate::notes::Reasons;
 use crate::number::{grouped, signed_time, time};
 
-/// Takes each bound of the actor apart, or says why it has none.
+/// Returns the name of the chain that a bound is about, if any.
+pub fn chain_of(bound: &Bound) -> Option<&str> {
+    let is_of_a_chain = matches!(bound.kind, BoundKind::ChainAge | BoundKind::ChainReaction | BoundKind::ChainResponse);
+    bound.subject.as_deref().filter(|_| is_of_a_chain)
+}
+
+/// Takes each bound of the actor or the chain apart, or says why it has none.
 pub fn of_actor(report: &Report, actor: &str) -> String {
-    let bounds = report.bounds().iter().filter(|bound| bound.actor == actor);
+    let bounds = report.bounds().iter().filter(|bound| bound.actor == actor || chain_of(bound) == Some(actor));
     let texts = bounds.map(|it| format!("{BOLD}{actor}{BOLD:#}: {}\n{}", claim(it, report), lines(it, report)));
     match Vec::from_iter(texts) {
         texts if texts.is_empty() => {
@@ -41,6 +47,10 @@ pub fn claim(bound: &Bound, report: &Report) -> String {
         BoundKind::Recovery => ("a recovery from an abort".into(), "limit"),
         BoundKind::Age => (format!("the age of {subject} at a read"), "limit"),
         BoundKind::Skew => (format!("the skew between its reads of {subject}"), "limit"),
+        BoundKind::CpuTime => ("the CPU time of a job".into(), "budget"),
+        BoundKind::ChainAge => (format!("the data age of {subject}"), "limit"),
+        BoundKind::ChainReaction => (format!("the reaction time of {subject}"), "limit"),
+        BoundKind::ChainResponse => (format!("the time from the start of {subject} to its end"), "deadline"),
         _ => (format!("a time of {subject}"), "limit"),
     };
     let is_the_same = |it: &&Bracket| (it.kind, &it.actor, &it.subject) == (bound.kind, &bound.actor, &bound.subject);

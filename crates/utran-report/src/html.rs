@@ -12,7 +12,7 @@ use crate::explanations::{needs, step_times};
 use crate::invocation::Invocation;
 use crate::number::{given_percent, grouped};
 use crate::terminal::{extent, verdict_cell};
-use crate::{Diagram, bounds, is_simulated, limits, margins, notes, sweep, verdict_word, verdicts};
+use crate::{Diagram, bounds, chains, is_simulated, limits, margins, notes, sweep, verdict_word, verdicts};
 
 pub(crate) const VERSION: &str = concat!("utran ", env!("CARGO_PKG_VERSION"));
 /// A curve has at most this many points besides its last.
@@ -59,6 +59,7 @@ pub fn check_page(spec: &Spec, report: &Report, accounts: &[Account], invocation
             .chain(cut_short)
             .collect(),
         margins,
+        chains: chains::pictures(spec, report),
         actors: actors.into_values().collect(),
         accounts: accounts.iter().map(|account| page_explanation(account, report, invocation)).collect(),
         ..page(

@@ -7,6 +7,7 @@ mod answers_page;
 mod bounds;
 #[cfg(feature = "broadcast")]
 pub mod broadcast;
+mod chains;
 mod columns;
 mod explanations;
 mod exploration;

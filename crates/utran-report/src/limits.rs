@@ -98,7 +98,7 @@ pub fn responses(report: &Report) -> Vec<Row<'_>> {
     }))
 }
 
-/// Lists the other times that a property limits: ages, skews, recoveries, and transactions within sequences.
+/// Lists the other times that a property limits: ages, skews, recoveries, budgets, chains, and transactions within sequences.
 pub fn others(report: &Report) -> Vec<Row<'_>> {
     let outcomes = HashMap::<_, _>::from_iter(report.outcomes().iter().map(|outcome| (outcome.id(), outcome)));
     let reached = report.brackets().iter().filter_map(|it| Some((it.property.as_deref()?, it.reached)));

@@ -3,7 +3,8 @@
 pub mod machines;
 
 use utran_graph::keywords::{
-    CheckAttribute, Clause, DataAttribute, DatabaseAttribute, Declaration, Keyword, RoutineAttribute, StepKeyword,
+    ChainAttribute, CheckAttribute, Clause, DataAttribute, DatabaseAttribute, Declaration, Keyword, RoutineAttribute,
+    StepKeyword,
 };
 use utran_graph::{AccessKind, Arithmetic, Cause, Number, Unit};
 use utran_source::{Span, Spanned};
@@ -28,6 +29,8 @@ pub struct File {
     pub consistent: Vec<Consistent>,
     pub routines: Vec<Routine>,
     pub forbids: Vec<Forbid>,
+    pub partitions: Vec<Partition>,
+    pub chains: Vec<Chain>,
     pub controllers: machines::Controllers,
     pub check: Vec<Setting<CheckAttribute>>,
     pub requirements: Vec<Requirement>,
@@ -147,6 +150,8 @@ pub enum StepKind {
     Abort(Vec<Setting<Clause>>),
     Delay(Expr),
     Enter(Name),
+    Confirm(Item),
+    Activate(Name),
     Pick {
         names: Vec<Name>,
         rows: Expr,
@@ -173,6 +178,22 @@ pub struct Forbid {
     pub name: Name,
     pub in_order: bool,
     pub events: Vec<Event>,
+}
+
+#[derive(Debug)]
+pub struct Partition {
+    pub span: Span,
+    pub name: Name,
+    pub windows: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Chain {
+    pub span: Span,
+    pub name: Name,
+    /// The actors, transactions and items along the chain. Only their declarations tell them apart.
+    pub path: Vec<Item>,
+    pub settings: Vec<Setting<ChainAttribute>>,
 }
 
 #[derive(Debug)]
@@ -253,6 +274,8 @@ impl Routine {
                 | StepKind::Abort(_)
                 | StepKind::Delay(_)
                 | StepKind::Enter(_)
+                | StepKind::Confirm(_)
+                | StepKind::Activate(_)
                 | StepKind::Pick { .. } => {}
             }
         }
@@ -271,6 +294,8 @@ impl StepKind {
             Self::Abort(_) => StepKeyword::Abort,
             Self::Delay(_) => StepKeyword::Delay,
             Self::Enter(_) => StepKeyword::Enter,
+            Self::Confirm(_) => StepKeyword::Confirm,
+            Self::Activate(_) => StepKeyword::Activate,
             Self::Pick { .. } => StepKeyword::Pick,
             Self::Choose(_) => StepKeyword::Choose,
             Self::For { .. } => StepKeyword::For,

@@ -4,11 +4,14 @@
 
 mod access;
 mod actor;
+mod chain;
 mod data;
 mod evaluate;
 mod machines;
 mod measured;
+mod on_demand;
 mod picks;
+mod platform;
 mod releases;
 mod settings;
 mod transaction;
@@ -21,8 +24,8 @@ use std::ops::RangeInclusive;
 use indexmap::IndexMap;
 use utran_graph::keywords::{CheckAttribute, DatabaseAttribute, Keyword};
 use utran_graph::{
-    Act, Checks, Consistency, Data, Database, Duration, Graph, Level, Number, Occurrence, Phenomenon, ReadLocks,
-    Requirement, Role, Time, limits,
+    Act, Checks, Consistency, Data, Database, Duration, Graph, Level, Number, Occurrence, Phenomenon, Policy,
+    ReadLocks, Requirement, Role, Time, limits,
 };
 use utran_source::{Code, Diagnostic, Diagnostics, Span, Spanned};
 
@@ -45,6 +48,11 @@ struct Lowering<'a> {
     data: IndexMap<&'a str, Option<Data>>,
     modes: IndexMap<&'a str, &'a Name>,
     devices: IndexMap<&'a str, &'a Name>,
+    partitions: IndexMap<&'a str, &'a ast::Partition>,
+    /// The name of the transaction that refreshes each item with `on_demand`.
+    refreshers: HashMap<&'a str, &'a Name>,
+    /// The items whose refresh is being lowered. A read of one within that refresh is a plain read.
+    being_refreshed: Vec<&'a str>,
     /// The columns of measurements that have been read, so that each is read once.
     columns: HashMap<&'a ast::Column, Option<Duration>>,
     routines: IndexMap<&'a str, &'a ast::Routine>,
@@ -79,6 +87,9 @@ pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Dia
         data: IndexMap::new(),
         modes: IndexMap::new(),
         devices: IndexMap::new(),
+        partitions: IndexMap::new(),
+        refreshers: on_demand::refreshers(file).collect(),
+        being_refreshed: Vec::new(),
         columns: HashMap::new(),
         routines: IndexMap::new(),
         actors: IndexMap::new(),
@@ -97,6 +108,7 @@ pub fn graph(file: &ast::File, surroundings: Surroundings, diagnostics: &mut Dia
     };
     let mut graph = lowering.graph();
     if !lowering.diagnostics.has_errors() {
+        lowering.settle_platform(&mut graph);
         graph.split_rows();
     }
     graph
@@ -122,7 +134,11 @@ impl<'a> Lowering<'a> {
         }
         self.consistency = self.pairs(&file.consistent);
         self.routines = self.by_name(file.routines.iter().map(|routine| (&routine.name, routine)));
+        let partitions = self.partitions(database.major_frame);
         let actors = self.actors();
+        let chains = self.by_name(file.chains.iter().map(|chain| (&chain.name, chain)));
+        let are_known = !self.diagnostics.has_errors();
+        let chains = chains.values().filter(|_| are_known).filter_map(|chain| self.chain(chain, &actors)).collect();
         let forbids = self.by_name(file.forbids.iter().map(|forbid| (&forbid.name, forbid)));
         Graph {
             name: file.systems.first().map_or("System", |name| &name.value).into(),
@@ -130,7 +146,9 @@ impl<'a> Lowering<'a> {
             database,
             modes: file.modes.clone(),
             devices: file.devices.clone(),
+            partitions,
             actors,
+            chains,
             controllers: self.controllers(),
             phenomena: forbids.values().filter_map(|forbid| self.phenomenon(forbid)).collect(),
             checks: self.checks(),
@@ -205,7 +223,15 @@ impl<'a> Lowering<'a> {
         for (key, value) in settings.iter() {
             match key {
                 DatabaseAttribute::Cpus => database.cpus = self.cpus(value),
-                DatabaseAttribute::Scheduling => database.scheduling = self.word(value, key).unwrap_or_default(),
+                DatabaseAttribute::Scheduling => {
+                    (database.scheduling, database.ranking) =
+                        self.word::<Policy>(value, key).unwrap_or_default().meaning()
+                }
+                DatabaseAttribute::MajorFrame => {
+                    database.major_frame = self.positive_time(value).map(|it| at(value, it))
+                }
+                DatabaseAttribute::ContextSwitch => database.context_switch = self.cost(value),
+                DatabaseAttribute::Lock => database.lock = self.cost(value),
                 DatabaseAttribute::Preemption => database.preemption = self.word(value, key).unwrap_or_default(),
                 DatabaseAttribute::Concurrency => database.concurrency = self.protocol(value, key),
                 DatabaseAttribute::ReadLocks => database.read_locks = self.word(value, key).unwrap_or_default(),
@@ -220,6 +246,11 @@ impl<'a> Lowering<'a> {
         self.read_locks = database.read_locks;
         self.level = database.level;
         database
+    }
+
+    /// Lowers a cost of the operating system, unless it is 0.
+    fn cost(&mut self, expr: &'a Expr) -> Option<Spanned<Time>> {
+        self.time(expr).filter(|time| *time > Time::ZERO).map(|time| at(expr, time))
     }
 
     fn deadlock_timeout(&mut self, expr: &'a Expr) -> Option<Spanned<Time>> {

@@ -29,6 +29,8 @@ pub enum Kind {
     Column,
     Mode,
     Device,
+    Partition,
+    Chain,
     Routine,
     Forbid,
     Claim,
@@ -304,7 +306,8 @@ impl<'a> Indexer<'a> {
         let named = match kind {
             ValueKind::Modes => Kind::Mode,
             ValueKind::Device => Kind::Device,
-            ValueKind::Commits => Kind::Routine,
+            ValueKind::Partition => Kind::Partition,
+            ValueKind::Commits | ValueKind::Transaction => Kind::Routine,
             // Columns are defined with their data.
             ValueKind::Flag | ValueKind::Columns => return,
             ValueKind::Integer

@@ -6,6 +6,7 @@ mod controller;
 mod declaration;
 mod expression;
 mod part;
+mod platform;
 mod routine;
 mod statechart;
 mod term;

@@ -125,6 +125,8 @@ stereotypes! {
     ClientOperation: Operation {} + { execTime: Text }
     PickOP: Operation {} + { variable: Text, rows: Text }
     EnterOP: Operation {} + { mode: Text }
+    ConfirmOP: Operation {} + { item: Text }
+    ActivateOP: Operation {} + { actor: Text }
     Run on Action {} + { arguments: Texts }
     Branch on ActivityEdge {} + { weight: Text }
     Loop on StructuredActivityNode {} + { variable: Text, values: Text }

@@ -99,9 +99,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Returns the tags for the constants, the global `consistent`s, the modes, the devices and the check.
+    /// Returns the tags for the constants, the global `consistent`s, the modes, the devices, the partitions, the
+    /// chains and the check.
     fn declarations(&self) -> Tags {
-        let File { constants, consistent, check, requirements, modes, devices, .. } = self.file;
+        let File { constants, consistent, check, requirements, modes, devices, partitions, chains, .. } = self.file;
         let constants = constants.iter().map(|(name, value)| {
             (Declaration::Const.word(), format!("{} = {}", written_name(&name.value), self.text(value)))
         });
@@ -112,7 +113,10 @@ impl<'a> Writer<'a> {
             requirements.iter().map(|requirement| self.after_keyword(CheckAttribute::Require.word(), requirement.span));
         let modes = listed(Declaration::Modes.word(), modes.iter().map(|mode| written_name(&mode.value)));
         let devices = devices.iter().map(|device| (Declaration::Device.word(), written_name(&device.value)));
-        constants.chain(consistent).chain(modes).chain(devices).chain(check).chain(requirements).collect()
+        let partitions = partitions.iter().map(|it| self.after_keyword(Declaration::Partition.word(), it.span));
+        let chains = chains.iter().map(|it| self.after_keyword(Declaration::Chain.word(), it.span));
+        let declared = constants.chain(consistent).chain(modes).chain(devices).chain(partitions).chain(chains);
+        declared.chain(check).chain(requirements).collect()
     }
 
     fn data(&mut self, Data { name, dimensions, inputs, settings }: &Data) -> Node {
@@ -121,7 +125,11 @@ impl<'a> Writer<'a> {
         tags.extend(listed("rows", dimensions.iter().map(|values| self.text(values))));
         tags.extend(settings.iter().map(|Setting { key, value }| match key.value {
             DataAttribute::ValidFor => ("absValidity", self.duration(value)),
-            DataAttribute::From | DataAttribute::Columns => KeywordTag::of(key.value).holding(self.text(value)),
+            DataAttribute::From
+            | DataAttribute::Columns
+            | DataAttribute::OnDemand
+            | DataAttribute::Locking
+            | DataAttribute::Ceiling => KeywordTag::of(key.value).holding(self.text(value)),
         }));
         tags.extend(listed(DataAttribute::From.word(), inputs.iter().map(|input| excerpt(self.sources, input.span))));
         self.apply(Stereotype::DataItem, &id, tags);

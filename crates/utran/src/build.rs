@@ -18,6 +18,7 @@
 //! # Ok::<(), utran::Error>(())
 //! ```
 
+mod platform;
 mod routine;
 mod value;
 
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 use utran_syntax::quote;
 
+pub use self::platform::Chain;
 pub use self::routine::{Cause, Recovery, Sequence, Steps, Transaction};
 pub use self::value::{Event, Index, Item, Time};
 use self::value::{names, time, word};

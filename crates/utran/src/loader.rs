@@ -211,10 +211,12 @@ impl Loader {
         let files = RefCell::new(gathered);
         let read = |path: &str| self.read(path, &files);
         let surroundings = Surroundings { protocols: &library.protocols(), files: &read };
-        let Some(graph) = utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) else {
+        let Some(mut graph) = utran_syntax::load(&sources, spec, &overrides, surroundings, &mut diagnostics) else {
             return Err(Error::new(diagnostics.in_source_order(), &sources));
         };
-        library.protocol(&graph).unheeded_level(&graph).into_iter().for_each(|warning| diagnostics.push(warning));
+        if let Err(error) = library.protocol(&graph).clone().adopt(&mut graph, &mut diagnostics) {
+            return Err(Error::new(vec![error], &sources));
+        }
         let recipe = Recipe {
             text: utran_syntax::bare_words(sources.text(spec)),
             constants: self.constants.iter().cloned().collect(),

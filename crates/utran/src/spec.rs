@@ -55,6 +55,13 @@ impl Spec {
         })
     }
 
+    /// Lists the chains, each with the names along it. The name of a stage comes with that of its actor.
+    #[doc(hidden)]
+    pub fn chains(&self) -> impl Iterator<Item = (&str, Vec<(String, Option<&str>)>)> {
+        let graph = &*self.design.graph;
+        graph.chains.iter().map(|chain| (chain.name.as_str(), graph.path_of(chain)))
+    }
+
     /// Returns the `xmi:id` of the UML element that a line of [`Self::to_text`] stands for.
     ///
     /// The steps of an explanation and the events of a timeline have such lines, which count from 1.

@@ -46,6 +46,8 @@ impl Subject {
             | Event::Aborts(_)
             | Event::Freshness { .. }
             | Event::Consistency(..)
+            | Event::Overrun(_)
+            | Event::Chain(..)
             | Event::Deadlock
             | Event::FullMailbox { .. }
             | Event::Broken(_)

@@ -134,6 +134,9 @@ fn is_risky(action: &Action, transaction: &Transaction, counting: &Counting) -> 
         | Action::Pick(_)
         | Action::Choose(_)
         | Action::Enter(_)
+        | Action::Buffered(_)
+        | Action::Confirm(_)
+        | Action::Activate(_)
         | Action::Commit { .. } => false,
     }
 }
@@ -177,9 +180,14 @@ impl Reducer<'_> {
                 ),
                 Action::Access(operation) => self.operation(operation, after),
                 // Time, the rows that are picked and the mode are all forgotten.
-                Action::Begin(_) | Action::Compute(_) | Action::Delay(_) | Action::Pick(_) | Action::Enter(_) => {
-                    Next::OneOf(vec![after])
-                }
+                Action::Begin(_)
+                | Action::Compute(_)
+                | Action::Delay(_)
+                | Action::Pick(_)
+                | Action::Enter(_)
+                | Action::Buffered(_)
+                | Action::Confirm(_)
+                | Action::Activate(_) => Next::OneOf(vec![after]),
             };
             self.point(is_risky(action, self.transaction, self.counting), next)
         })

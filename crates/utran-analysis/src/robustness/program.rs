@@ -266,7 +266,14 @@ impl Walk<'_> {
             }
             Action::Commit { .. } | Action::Abort(_) => (path.exits, path.has_aborted) = (None, action.aborts()),
             Action::Choose(branches) => return self.choice(path, number, branches, block, most),
-            Action::Begin(_) | Action::Compute(_) | Action::Delay(_) | Action::Pick(_) | Action::Enter(_) => {}
+            Action::Begin(_)
+            | Action::Compute(_)
+            | Action::Delay(_)
+            | Action::Pick(_)
+            | Action::Enter(_)
+            | Action::Buffered(_)
+            | Action::Confirm(_)
+            | Action::Activate(_) => {}
         }
         vec![path]
     }

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
-use utran_graph::{Action, ActorId, Branch, Index, Step, Subscript, Transaction};
+use utran_graph::{Action, ActorId, Branch, Condition, Index, Step, Subscript, Transaction};
 
 use super::program::{Op, Program, Programs, Variable};
 use super::search::Chain;
@@ -90,8 +90,9 @@ impl<'a> Member<'a> {
             self.path.push(number);
             let Action::Choose(branches) = &step.value else { return !step.value.commits() && !step.value.aborts() };
             let suits = |(position, branch): &(usize, &'a Branch)| match (&branch.condition, taken.get(&number)) {
-                (Some(condition), _) => value(&condition.smaller) < value(&condition.larger),
-                (None, Some(wanted)) => position == wanted,
+                (Some(Condition::Below { smaller, larger }), _) => value(smaller) < value(larger),
+                (Some(Condition::FoundStale(is_stale)), None) => !is_stale,
+                (None | Some(Condition::FoundStale(_)), Some(wanted)) => position == wanted,
                 (None, None) => branch.weight > 0 && !branch.steps.iter().any(|step| step.value.aborts()),
             };
             let Some((position, branch)) = branches.iter().enumerate().find(suits) else { return false };
@@ -117,9 +118,9 @@ impl<'a> Solver<'a> {
                 }
             }
             if let (Action::Choose(branches), Some(position)) = (action, taken.get(&number))
-                && let Some(condition) = &branches[*position].condition
+                && let Some(Condition::Below { smaller, larger }) = &branches[*position].condition
             {
-                self.require([&condition.smaller, &condition.larger].map(|index| Value::Index(job, index)), 1);
+                self.require([smaller, larger].map(|index| Value::Index(job, index)), 1);
             }
         }
     }

@@ -41,7 +41,7 @@ impl<'a> Ages<'a> {
         let set = analysis.set;
         let mut writes = TiVec::from(vec![Vec::new(); set.graph.data.len()]);
         for (id, step) in set.steps.iter().enumerate().filter(|(_, step)| analysis.can_run(step.unit)) {
-            step.action.write().into_iter().for_each(|access| writes[access.data].push((id, access)));
+            step.action.renewed().into_iter().for_each(|access| writes[access.data].push((id, access)));
         }
         let mut spans_before = vec![(0, 0)];
         for (step, OfStep { span, .. }) in analysis.estimate.steps.iter().enumerate() {
@@ -60,6 +60,12 @@ impl<'a> Ages<'a> {
     pub fn at_read(&self, read: StepId, access: &Access) -> Bound {
         if let Some(known) = self.known.borrow().get(&read) {
             return known.clone().unwrap_or_else(|| Bound::unbounded(Cause::OldVersion(access.data)));
+        }
+        // What a probe finds stale is not used.
+        if let Some(limit) =
+            self.analysis.set.steps[read].action.operation().filter(|it| it.is_a_probe).and_then(|it| it.valid_for)
+        {
+            return Bound::of(Cause::Probe(access.data), self.analysis.set.scale.ticks(limit));
         }
         if self.depth.get() > MAX_CHAIN || self.analysis.meter.is_spent() {
             return Bound::unbounded(Cause::Effort);
@@ -118,10 +124,16 @@ impl<'a> Ages<'a> {
         let of_row = |mut writes: Vec<StepId>| {
             analysis.meter.spend(WORK_OF_PAIR * by_chance.len());
             let has_all_columns = |write: StepId| {
-                analysis.set.steps[write].action.write().is_some_and(|it| it.columns.includes(access.columns))
+                analysis.set.steps[write].action.renewed().is_some_and(|it| it.columns.includes(access.columns))
             };
-            let mut sure =
-                Vec::from_iter(writes.iter().copied().filter(|it| has_all_columns(*it) && self.is_sure(*it)));
+            let comes_before = |write: StepId| {
+                write < read
+                    && analysis.set.steps[write].block == analysis.set.steps[read].block
+                    && !analysis.set.steps[read].is_certain
+                    && analysis.set.steps[write].action.write().is_some()
+            };
+            let is_seen = |write: &StepId| has_all_columns(*write) && (self.is_sure(*write) || comes_before(*write));
+            let mut sure = Vec::from_iter(writes.iter().copied().filter(is_seen));
             sure.sort_by_key(|write| read.wrapping_sub(*write));
             writes.extend(by_chance.iter().map(|(write, _)| *write));
             let ages = sure.into_iter().take(MAX_SURE_WRITES).map(|sure| self.by_writer(read, sure, &writes));
@@ -177,7 +189,9 @@ impl<'a> Ages<'a> {
         let first = (reader.steps.start..read)
             .find(|step| set.steps[*step].work.operations > NEVER && set.steps[*step].is_certain);
         let is_below = |urgency: i64| analysis.keeps_cpu_busy(id, urgency + 1);
-        let is_less_urgent = |step: &StepId| is_below(analysis.locks.greatest_urgency(*step));
+        let is_less_urgent = |step: &StepId| {
+            is_below(analysis.locks.greatest_urgency(*step).max(set.tasks[reader.task].threshold.unwrap_or(i64::MIN)))
+        };
         let dispatches = first.into_iter().chain([read]).filter(|_| is_above && !set.summary.has_snapshots());
         let until_read = dispatches.filter(is_less_urgent).map(|step| {
             let OfStep { span, service, .. } = analysis.estimate.steps[step];
@@ -265,7 +279,7 @@ impl<'a> Ages<'a> {
     }
 
     /// Returns whether each release at the head of the step's chain leads to this step, in an attempt that commits.
-    fn is_sure(&self, step: StepId) -> bool {
+    pub fn is_sure(&self, step: StepId) -> bool {
         let set = self.analysis.set;
         set.steps[step].is_certain && self.commits(set.steps[step].unit) && self.keeps_coming(set.unit_of(step).task)
     }
@@ -280,6 +294,11 @@ impl<'a> Ages<'a> {
             Source::Timer { offset: _, gap } => gap.is_some_and(|gap| gap.most.is_bounded()),
             Source::Commits(leader) => {
                 self.keeps_coming(leader) && analysis.set.tasks[leader].units.clone().any(|unit| self.commits(unit))
+            }
+            Source::Steps(leader) => {
+                let mut steps =
+                    analysis.set.tasks[leader].units.clone().flat_map(|it| analysis.set.units[it].steps.clone());
+                steps.any(|step| analysis.set.steps[step].action.activated() == Some(id) && self.is_sure(step))
             }
             Source::Requests => false,
         };

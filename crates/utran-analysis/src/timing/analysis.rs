@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use utran_graph::{ActorId, Scheduling, TiVec};
 
-use super::demand::Bound;
+use super::demand::{Bound, Cause};
 use super::estimate::{Estimate, Growth, OfStep, OfTask, OfUnit, Pace};
 use super::locks::Locks;
 use super::meter::Meter;
@@ -14,7 +14,7 @@ use super::recurrence::{Ending, Recurrence};
 use super::response::TaskBounds;
 use super::restarts::{Threat, threats};
 use super::shape;
-use super::tasks::{Part, Source, Step, StepId, TaskSet, Unit, UnitId};
+use super::tasks::{Part, Role, Source, Step, StepId, TaskSet, Unit, UnitId};
 use super::ticks::{Count, Interval, ONCE, Ticks};
 use super::work::Work;
 use super::{Refusal, Term};
@@ -50,8 +50,14 @@ impl<'a> Analysis<'a> {
     pub fn new(set: &'a TaskSet<'a>, meter: &'a Meter<'a>, omitted: Option<Term>) -> Result<Self, Refusal> {
         let locks = Locks::new(set, meter).ok_or(Refusal::TooLarge)?;
         let threats = threats(set, &locks);
-        let mut tasks_of_pools = vec![Vec::new(); set.pools.len()];
-        set.tasks.iter_enumerated().for_each(|(id, task)| tasks_of_pools[task.pool].push(id));
+        let tasks_of_pool = |pool| {
+            let cpu = set.tasks.iter().find(|task| task.pool == pool).and_then(|task| task.actor.cpu);
+            Vec::from_iter(set.tasks.keys().filter(|task| set.competes_for(*task, pool, cpu)))
+        };
+        let tasks_of_pools = Vec::from_iter((0..set.pools.len()).map(tasks_of_pool));
+        if let Some(task) = locks.across_partitions() {
+            return Err(Refusal::LockAcrossPartitions(task));
+        }
         let mut keeps_cpu_at = TiVec::from(vec![Some(i64::MAX); set.tasks.len()]);
         for (step, facts) in locks.facts.iter().enumerate().filter(|(_, facts)| facts.may_wait) {
             let least = &mut keeps_cpu_at[set.unit_of(step).task];
@@ -84,10 +90,13 @@ impl<'a> Analysis<'a> {
             analysis.estimate.tasks[task].arrivals = analysis.arrivals_of(task);
             analysis.add_up_work(task);
         }
-        let has_timetable =
-            |task| set.tasks.keys().any(|other| other != task && analysis.phases(task, other).is_some());
+        let has_timetable = |task| {
+            set.tasks.keys().any(|other| other != task && analysis.phases(task, other).is_some())
+                || analysis.phases_in_frame(task).is_some()
+        };
         analysis.has_timetable = set.tasks.keys().map(|task| analysis.is_detailed && has_timetable(task)).collect();
-        analysis.is_detailed &= !set.tasks.keys().all(|task| analysis.is_classical(task));
+        analysis.is_detailed &=
+            !set.tasks.keys().all(|task| analysis.is_classical(task)) || !set.graph.chains.is_empty();
         Ok(analysis)
     }
 
@@ -119,7 +128,8 @@ impl<'a> Analysis<'a> {
     fn is_one_pass_enough(&self) -> bool {
         let levels = BTreeSet::from_iter(self.set.tasks.iter().map(|task| (task.pool, task.highest)));
         let has_no_equals = levels.len() == self.set.tasks.len() && self.set.tasks.iter().all(|it| it.copies == ONCE);
-        (has_no_equals || self.set.scheduling == Scheduling::Edf)
+        self.set.graph.chains.is_empty()
+            && (has_no_equals || self.set.scheduling == Scheduling::Edf)
             && self.set.tasks.keys().all(|task| self.is_classical(task))
             && !self.locks.facts.iter().any(|facts| facts.may_wait)
     }
@@ -194,14 +204,16 @@ impl<'a> Analysis<'a> {
             matches!(task.source, Source::Timer { gap, .. } if gap.is_none_or(|gap| gap.least > Ticks::ZERO));
         self.keeps_cpu_busy(id, task.highest)
             && task.units.clone().all(is_plain)
-            && (has_least_gap && task.workers == ONCE && task.expiry.is_none())
+            && (has_least_gap && task.workers == ONCE && !task.actor.aborts_at_any_step())
             && self.set.scheduling != Scheduling::RoundRobin
             && !self.has_timetable[id]
     }
 
     fn raise_demand(&mut self, task: ActorId, growth: &mut Growth) {
-        let lag = self.arrivals_of(task).lag.most;
-        growth.raise(&mut self.estimate.tasks[task].arrivals.lag.most, lag);
+        let (found, assumed) = (self.arrivals_of(task), &mut self.estimate.tasks[task].arrivals);
+        growth.raise(&mut assumed.lag.most, found.lag.most);
+        growth.raise_count(&mut assumed.each, found.each);
+        let was_cut_off = self.may_be_cut_off(task);
         for unit in self.set.tasks[task].units.clone() {
             let (found, assumed) = (self.aborts_of(unit), &mut self.estimate.units[unit].aborts);
             growth.raise_count(&mut assumed.by_conflict, found.by_conflict);
@@ -209,6 +221,7 @@ impl<'a> Analysis<'a> {
             growth.raise_count(&mut assumed.by_deadline, found.by_deadline);
         }
         self.add_up_work(task);
+        growth.has_grown |= self.may_be_cut_off(task) != was_cut_off;
     }
 
     fn add_up_work(&mut self, id: ActorId) {
@@ -235,8 +248,33 @@ impl<'a> Analysis<'a> {
                 shape::longest_burst(self.set, id) * (joins + ONCE) + undoing
             }
         };
-        self.estimate.tasks[id].work = work;
-        self.estimate.tasks[id].burst = burst.min(work.cpu);
+        let cpu = work.cpu.min(self.cpu_within_budget(id));
+        self.estimate.tasks[id].uncut_cpu = work.cpu;
+        self.estimate.tasks[id].work = Work { cpu, ..work };
+        self.estimate.tasks[id].burst = burst.min(cpu);
+    }
+
+    /// Returns the CPU time of one job, were it not aborted for its budget. It pays for a switch after each preemption,
+    /// so where those cost anything, only its response time bounds it.
+    pub fn cpu_time(&self, id: ActorId) -> Bound {
+        let OfTask { uncut_cpu, uncut_response, .. } = self.estimate.tasks[id];
+        match self.set.switch > Ticks::ZERO {
+            true => Bound::of(Cause::Response, uncut_response),
+            false => Bound::of(Cause::Work, uncut_cpu),
+        }
+    }
+
+    /// Returns the most CPU time of a job that is aborted for its budget. Its commit may be under way then, and fail.
+    fn cpu_within_budget(&self, id: ActorId) -> Ticks {
+        let task = &self.set.tasks[id];
+        let aftermath = |unit: UnitId| match self.set.units[unit].role {
+            Role::Transaction => self.set.commit(unit).cpu + self.set.units[unit].undo.cpu,
+            Role::Immediate(_) | Role::Deferred(_) => Ticks::UNBOUNDED,
+        };
+        match task.budget.filter(|_| task.actor.placement.aborts_on_overrun() && self.set.switch == Ticks::ZERO) {
+            Some(budget) => budget + task.units.clone().map(aftermath).max().unwrap_or_default(),
+            None => Ticks::UNBOUNDED,
+        }
     }
 
     fn raise_times(&mut self, task: ActorId, found: &TaskBounds, growth: &mut Growth) {

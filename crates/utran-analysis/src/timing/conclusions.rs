@@ -1,10 +1,11 @@
 //! From the bounds to the properties.
 
 use indexmap::IndexMap;
-use utran_graph::{ActorId, DataId, Event, Item, TiSlice, TiVec, Time};
+use utran_graph::{ActorId, ChainId, DataId, Event, Item, Latency, TiSlice, TiVec, Time};
 
 use super::age::Ages;
 use super::analysis::Analysis;
+use super::chains::Chains;
 use super::demand::{Bound, Cause};
 use super::load::Overload;
 use super::response::TaskBounds;
@@ -35,6 +36,10 @@ pub enum Quantity {
     Age(ActorId, DataId),
     /// How far apart the versions of two items are that one attempt reads.
     Skew(ActorId, [Item; 2]),
+    /// The CPU time of one job, were it not aborted for its budget.
+    CpuTime(ActorId),
+    /// A time of the chain, which ends in this actor.
+    Chain(ActorId, ChainId, Latency),
 }
 
 pub struct Measure {
@@ -64,6 +69,7 @@ pub enum Conclusion {
 struct Risks {
     overflow: bool,
     expiry: bool,
+    cut_off: bool,
     abort: bool,
     giving_up: bool,
     endless_retries: bool,
@@ -95,8 +101,11 @@ impl Timing {
             if expiry {
                 add(Quantity::UncutResponse(actor), &found.uncut_response, None);
             }
+            if let Some(budget) = task.actor.placement.budget {
+                add(Quantity::CpuTime(actor), &analysis.cpu_time(actor), Some(budget.time));
+            }
             let overflow = analysis.may_overflow(actor);
-            let mut risks = Risks { overflow, expiry, ..Risks::default() };
+            let mut risks = Risks { overflow, expiry, cut_off: analysis.may_be_cut_off(actor), ..Risks::default() };
             for (id, bounds) in task.units.clone().zip(&found.units).filter(|(unit, _)| analysis.can_run(*unit)) {
                 let (unit, recoveries) = (&set.units[id], analysis.recoveries(id));
                 let transaction = unit.transaction;
@@ -134,6 +143,12 @@ impl Timing {
             }
             actors.push(risks);
         }
+        let chains = Chains::new(analysis, &ages);
+        for (id, chain) in set.graph.chains.iter_enumerated() {
+            for &(latency, limit) in &chain.limits {
+                add(Quantity::Chain(chain.last_stage().actor, id, latency), &chains.bound(chain, latency), Some(limit));
+            }
+        }
         let may_deadlock = analysis.locks.facts.iter().any(|it| it.is_on_cycle);
         Self { scale: set.scale, measures, overloads: analysis.overloads(), actors, may_deadlock }
     }
@@ -147,6 +162,9 @@ impl Timing {
         match (event, measured) {
             // A job that is dropped or aborted misses its deadline too.
             (Event::Deadline(actor), _) if self.actors[*actor].expiry => Conclusion::MayExpire(*actor),
+            (Event::Deadline(actor), _) if self.actors[*actor].cut_off => {
+                Conclusion::TooWeak(Quantity::CpuTime(*actor))
+            }
             (Event::Deadline(actor), Some(Conclusion::Impossible)) | (Event::Overflow(actor), _) => {
                 unless(self.actors[*actor].overflow, Conclusion::MayOverflow(*actor))
             }
@@ -180,6 +198,8 @@ impl Quantity {
             | Self::LockWait(actor, _)
             | Self::Recovery(actor)
             | Self::Age(actor, _)
+            | Self::CpuTime(actor)
+            | Self::Chain(actor, ..)
             | Self::Skew(actor, _) => actor,
         }
     }
@@ -192,6 +212,8 @@ impl Quantity {
             Event::Atomicity(actor) => Some(Self::Recovery(*actor)),
             Event::Freshness { actor, data } => Some(Self::Age(*actor, *data)),
             Event::Consistency(actor, items) => Some(Self::Skew(*actor, *items)),
+            Event::Overrun(actor) => Some(Self::CpuTime(*actor)),
+            Event::Chain(actor, chain, latency) => Some(Self::Chain(*actor, *chain, *latency)),
             Event::Completion(_)
             | Event::Overflow(_)
             | Event::Aborts(_)

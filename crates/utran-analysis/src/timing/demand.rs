@@ -81,6 +81,12 @@ pub enum Cause {
     Operation(ActorId),
     /// A rival holds a lock on this data.
     Blocked(ActorId, DataId),
+    /// The task's partition is closed.
+    Closed,
+    /// The job switches back in, after a rival that is over when the window starts.
+    Switch,
+    /// The time until the tasks before it in a chain have released it.
+    Leaders,
     /// The part of the busy period that is over when the job is released. Its time is negative.
     Elapsed,
     /// The job goes on until its firm deadline, and is then aborted.
@@ -89,6 +95,8 @@ pub enum Cause {
     Response,
     /// The time from one write of a task to its next.
     Refresh(ActorId),
+    /// A version of this data that is older than this is refreshed on demand.
+    Probe(DataId),
     /// The time from the start of a run to the first write, or to the read.
     Start,
     /// The time for which a version is carried by a job of this task.
@@ -101,6 +109,8 @@ pub enum Cause {
     Deadlock,
     /// No job is sure to write this data again and again.
     NoWriter(DataId),
+    /// This task is not sure to pass the data of a chain on in each of its jobs.
+    Unsure(ActorId),
     /// A rollback can bring back an old version of this data, or it is derived from itself.
     OldVersion(DataId),
 }

@@ -27,6 +27,8 @@ pub struct OfTask {
     pub uncut_response: Ticks,
     /// The most work of a job, with all its restarts.
     pub work: Work,
+    /// The most CPU time of a job, were it not for its budget.
+    pub uncut_cpu: Ticks,
     /// The most CPU time that a job needs before it next loses its place among equals.
     pub burst: Ticks,
 }

@@ -117,7 +117,7 @@ impl Analysis<'_> {
             };
             let rivals = Vec::from_iter(tasks.map(with_workers));
             let demand = if rivals.is_empty() { Demand::NONE } else { Demand::Shared { cpus, rivals } };
-            return Interference { demand, is_blocked_below: Ticks::ZERO };
+            return Interference { demand: self.with_platform(demand, claim), is_blocked_below: Ticks::ZERO };
         }
         let (mut all, mut raised, mut operations, mut beyond) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut is_blocked_below = Ticks::ZERO;
@@ -132,7 +132,8 @@ impl Analysis<'_> {
             beyond.extend(rival.operation_beyond);
         }
         // A job that is in an operation at an entry is either in its raised section, or will not get to that.
-        let has_both = !raised.is_empty() && !operations.is_empty() && !self.has_ceilings(claim.pool);
+        let has_both =
+            !self.set.has_thresholds && !raised.is_empty() && !operations.is_empty() && !self.has_ceilings(claim.pool);
         let together =
             has_both.then(|| raised.iter().map(|it| it.per_entry.clone()).chain([Demand::Most(beyond)]).collect());
         let mut apart = Vec::new();
@@ -142,13 +143,31 @@ impl Analysis<'_> {
             }
             Ceilings::RaiseHolders if self.has_ceilings(claim.pool) => operations.extend(raised),
             // A lock can be handed from one less urgent job to the next, so each can block.
-            Ceilings::None | Ceilings::Unknown | Ceilings::BlockRequests | Ceilings::RaiseHolders => {
+            Ceilings::None
+            | Ceilings::Unknown
+            | Ceilings::BlockRequests
+            | Ceilings::RaiseHolders
+            | Ceilings::ByRequest => {
                 apart.extend(raised.into_iter().map(Blocker::demand));
             }
         }
+        // A lock can raise one job past the threshold of another, and then both are in the way.
+        if self.set.has_thresholds && self.set.summary.raises_some_holder() != Some(false) && self.locks.has_requests()
+        {
+            apart.extend(operations.drain(..).map(Blocker::demand));
+        }
         apart.push(Blocker::one_at_a_time(operations, claim));
         all.push(Demand::Least([apart].into_iter().chain(together).map(Demand::Sum).collect()));
-        Interference { demand: Demand::Sum(all), is_blocked_below }
+        Interference { demand: self.with_platform(Demand::Sum(all), claim), is_blocked_below }
+    }
+
+    /// Adds the time for which the pool is closed, and a context switch that is still owed when the window starts.
+    fn with_platform(&self, demand: Demand, claim: &Claim) -> Demand {
+        if self.set.switch == Ticks::ZERO && self.set.timetables[claim.pool].is_none() {
+            return demand;
+        }
+        let owed = Demand::charge(Cause::Switch, self.set.switch, Frequency::ONCE);
+        Demand::Sum(vec![demand, owed, self.blackouts(claim.pool, claim.viewpoint)])
     }
 
     /// Returns whether ceilings let only one less urgent job on the pool be in a raised section at a time.
@@ -162,7 +181,7 @@ impl Analysis<'_> {
         let can_rise = self.set.summary.raises_some_holder() != Some(false);
         match self.set.scheduling {
             // On another CPU, a less urgent job can take a lock at any time, and then rise above this work.
-            _ if !has_one_cpu && self.set.is_preemptive && can_rise => MANY,
+            _ if !has_one_cpu && self.set.is_preemptive && (can_rise || self.set.has_thresholds) => MANY,
             Scheduling::FixedPriority | Scheduling::Edf | Scheduling::Fifo if has_one_cpu => work.suspensions,
             Scheduling::FixedPriority | Scheduling::Edf | Scheduling::Fifo | Scheduling::RoundRobin => {
                 work.suspensions + work.operations
@@ -220,7 +239,8 @@ impl Analysis<'_> {
             let per_entry = per_entry(self.blocked_by(longest.section), cpu_of(longest), workers);
             rival.raised = Some(Blocker { per_entry, per_job: needs_rate.then(per_job) });
         }
-        let longest = less_urgent().filter(|_| !self.set.is_preemptive).map(|unit| self.longest_operation(unit)).max();
+        let can_block = !self.set.is_preemptive || task.threshold.is_some_and(|threshold| threshold >= claim.level);
+        let longest = less_urgent().filter(|_| can_block).map(|unit| self.longest_blocking(unit)).max();
         if let Some(longest) = longest.filter(|longest| *longest > Ticks::ZERO) {
             let cause = Cause::Operation(id);
             let per_job = || self.visits(claim.viewpoint, self.cpu_visit(id, cause, less_urgent()), Ticks::UNBOUNDED);
@@ -337,10 +357,19 @@ impl Analysis<'_> {
     }
 
     fn raised_time(&self, holder: Holder) -> Ticks {
-        match holder.is_victim {
-            true => self.work_before_release(self.set.steps[holder.section].unit).cpu,
-            false => self.section(holder).cpu,
-        }
+        let (unit, task) = (self.set.steps[holder.section].unit, self.set.unit_of(holder.section).task);
+        let section = if holder.is_victim { self.work_before_release(unit).cpu } else { self.section(holder).cpu };
+        // A job that keeps its CPU goes on after its section.
+        section
+            + self.set.switch
+            + if self.set.tasks[task].keeps_its_cpu { self.estimate.tasks[task].burst } else { Ticks::ZERO }
+    }
+
+    /// Returns the longest time for which the unit can keep a CPU from more urgent work, once it has got that.
+    fn longest_blocking(&self, unit: UnitId) -> Ticks {
+        let task = self.set.units[unit].task;
+        let keeps_its_cpu = self.set.tasks[task].keeps_its_cpu;
+        self.set.switch + if keeps_its_cpu { self.estimate.tasks[task].burst } else { self.longest_operation(unit) }
     }
 
     fn longest_operation(&self, unit: UnitId) -> Ticks {

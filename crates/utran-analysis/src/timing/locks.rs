@@ -107,12 +107,31 @@ impl<'a> Locks<'a> {
         self.on_same_item(request).filter(move |(step, _)| is_of_rival(*step))
     }
 
-    /// Lists the sections that the request may have to wait for.
+    pub fn has_requests(&self) -> bool {
+        !self.requests.is_empty()
+    }
+
+    /// Returns a task that can wait for a holder in another partition, or outside its own, if there is one.
+    pub fn across_partitions(&self) -> Option<ActorId> {
+        let partition = |step: StepId| self.set.tasks[self.set.unit_of(step).task].actor.placement.partition;
+        let pool = |step: StepId| self.set.tasks[self.set.unit_of(step).task].pool;
+        let crosses = |request: &&StepId| {
+            let is_apart =
+                |other: StepId| pool(other) != pool(**request) && partition(other).or(partition(**request)).is_some();
+            self.holders(**request).iter().any(|holder| is_apart(holder.section))
+        };
+        let mut requests = self.requests.iter().filter(|_| self.set.timetables.iter().any(Option::is_some));
+        requests.find(crosses).map(|request| self.set.unit_of(*request).task)
+    }
+
+    /// Lists the sections that the request may have to wait for. To spin is a part of a step's own work.
     pub fn holders(&self, request: StepId) -> Vec<Holder> {
         let set = self.set;
         let asker = set.unit_of(request);
         self.meter.spend(16 * self.candidates(request).len());
-        let Some(lock) = set.steps[request].lock.filter(|_| set.summary.waiting != Waiting::Never) else {
+        let Some(lock) =
+            set.steps[request].lock.filter(|_| set.summary.waiting != Waiting::Never && !set.steps[request].spins())
+        else {
             return Vec::new();
         };
         if set.summary.ceilings == Ceilings::BlockRequests {
@@ -257,7 +276,10 @@ impl<'a> Locks<'a> {
         let is_urgent_or_recovers = set.summary.inheritance == Inheritance::InRecovery
             && (holder.is_victim || is_edf && self.aborts_the_less_urgent(request))
             && set.commit(set.steps[holder.section].unit).operations == NEVER;
-        if set.summary.inheritance == Inheritance::Always || is_urgent_or_recovers {
+        if set.summary.ceilings == Ceilings::ByRequest {
+            let lent = set.steps[request].own_ceiling().is_none().then_some(urgency);
+            lent.into_iter().chain(set.steps[holder.section].own_ceiling()).fold(own, i64::max)
+        } else if set.summary.inheritance == Inheritance::Always || is_urgent_or_recovers {
             own.max(urgency)
         } else if set.summary.ceilings == Ceilings::RaiseHolders {
             own.max(set.unit_of(request).priority)

@@ -4,7 +4,7 @@ use utran_graph::ActorId;
 
 use super::analysis::Analysis;
 use super::demand::{Cause, Demand, Frequency, Releases};
-use super::tasks::{Part, Source};
+use super::tasks::{Part, Source, StepId};
 use super::ticks::{Count, Interval, NEVER, ONCE, Ticks, count};
 
 /// The nominal releases of one copy of a task. They go back to the timer at the head of its chain of `after`.
@@ -75,6 +75,18 @@ impl Analysis<'_> {
                 let each = followed.each * leader.copies * count(runs);
                 Arrivals { each, lag: followed.lag + commits.unwrap_or_default(), ..followed }
             }
+            Source::Steps(id) => {
+                let (set, leader, followed) = (self.set, &self.set.tasks[id], self.arrivals_of(id));
+                let steps = leader.units.clone().flat_map(|unit| set.units[unit].steps.clone());
+                let steps = Vec::from_iter(steps.filter(|step| set.steps[*step].action.activated() == Some(task)));
+                let times: Count = steps.iter().map(|step| self.recoveries(set.steps[*step].unit).retries + ONCE).sum();
+                let during = |step: &StepId| {
+                    let least = self.soonest(*step);
+                    Interval { least, most: self.estimate.steps[*step].end.max(least) }
+                };
+                let lag = followed.lag + steps.iter().map(during).reduce(Interval::hull).unwrap_or_default();
+                Arrivals { each: followed.each * leader.copies * times, lag, ..followed }
+            }
         }
     }
 
@@ -101,8 +113,16 @@ impl Analysis<'_> {
         self.set.tasks[task].actor.repeats() && !has_room(self.unfinished(task, Ticks::ONE))
     }
 
+    /// Returns whether a job may be ended by its firm deadline or by its budget.
     pub fn may_expire(&self, task: ActorId) -> bool {
         self.set.tasks[task].expiry.is_some_and(|expiry| self.estimate.tasks[task].uncut_response > expiry)
+            || self.may_be_cut_off(task)
+    }
+
+    /// Returns whether a job may be aborted for its budget.
+    pub fn may_be_cut_off(&self, id: ActorId) -> bool {
+        let task = &self.set.tasks[id];
+        task.actor.placement.aborts_on_overrun() && task.budget.is_some_and(|it| self.cpu_time(id).time > it)
     }
 
     /// Returns how many jobs of one copy can be with its workers or in its queue, if each stays `extra` longer.

@@ -1,11 +1,14 @@
 //! The design as a task set: each job unrolled into its work units and their steps, with all times in ticks.
 
+mod platform;
 mod unroll;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use utran_graph::{Access, Action, Actor, ActorId, Graph, PriorityCeilings, Scheduling, TiVec, Transaction};
+use utran_graph::{
+    Access, Action, Actor, ActorId, Graph, LockRule, LockRules, PriorityCeilings, Scheduling, TiVec, Transaction,
+};
 use utran_patterns::{Mode, Summary};
 
 use super::ticks::{Count, Interval, ONCE, Scale, Ticks, one_less};
@@ -22,17 +25,31 @@ pub struct TaskSet<'a> {
     pub graph: &'a Graph,
     pub summary: Summary,
     pub ceilings: PriorityCeilings,
+    /// The rule of each request, if the protocol heeds those.
+    lock_rules: Option<LockRules<'a>>,
     pub scale: Scale,
     pub scheduling: Scheduling,
     /// Whether an operation can lose its CPU before it ends.
     pub is_preemptive: bool,
+    pub has_thresholds: bool,
     /// The longest time to undo one write.
     pub undo: Ticks,
-    /// The number of CPUs in each set that tasks share, which has no bound if they are unlimited.
+    /// The time of a context switch.
+    pub switch: Ticks,
+    /// The number of CPUs in each set that tasks share, which has no bound if they are unlimited. Each partition on a
+    /// set has a pool of its own.
     pub pools: Vec<Count>,
+    /// For each pool, this says when it is closed, if it is that of a partition.
+    pub timetables: Vec<Option<Timetable>>,
     pub tasks: TiVec<ActorId, Task<'a>>,
     pub units: Vec<Unit<'a>>,
     pub steps: Vec<Step<'a>>,
+}
+
+/// When a partition is closed.
+pub struct Timetable {
+    pub frame: Ticks,
+    pub blackouts: Vec<Interval>,
 }
 
 /// An actor, as scheduling theory sees it.
@@ -48,6 +65,10 @@ pub struct Task<'a> {
     pub deadline: Option<Ticks>,
     /// The response time beyond which a job may be aborted for its deadline, if that is firm.
     pub expiry: Option<Ticks>,
+    pub budget: Option<Ticks>,
+    /// A rival must be above this priority to preempt an operation of the task, or its whole job if that keeps its CPU.
+    pub threshold: Option<i64>,
+    pub keeps_its_cpu: bool,
     pub parts: Vec<Part>,
     pub units: Range<UnitId>,
     /// The least and the greatest priority of its units.
@@ -62,6 +83,8 @@ pub enum Source {
     Timer { offset: Interval, gap: Option<Interval> },
     /// Each commit of this task does.
     Commits(ActorId),
+    /// Each `activate` of this task that names it does.
+    Steps(ActorId),
     /// A state machine does, at any time.
     Requests,
 }
@@ -109,6 +132,8 @@ pub struct Step<'a> {
     pub urgency_with_lock: i64,
     /// Whether every attempt that is not aborted takes the step.
     pub is_certain: bool,
+    /// The first step of the innermost branch that the step is in, or else of its unit.
+    pub block: StepId,
     pub work: Work,
     /// The most work from the start of the step to the end of its attempt.
     pub rest: Work,
@@ -124,6 +149,7 @@ pub struct Lock<'a> {
     pub mode: Mode,
     /// A long lock is held until the unit ends, and a short one until its step does.
     pub is_long: bool,
+    pub rule: Option<LockRule>,
 }
 
 impl<'a> TaskSet<'a> {
@@ -142,6 +168,13 @@ impl<'a> TaskSet<'a> {
     /// Lists the modes that a run can be in. A design without modes has one.
     pub fn possible_modes(&self) -> BTreeSet<usize> {
         self.steps.iter().filter_map(|step| step.action.entered_mode()).chain([0]).collect()
+    }
+
+    /// Returns whether a job of `rival` can have a CPU of the pool, or keep one from it.
+    pub fn competes_for(&self, rival: ActorId, pool: PoolId, cpu: Option<i64>) -> bool {
+        let task = &self.tasks[rival];
+        task.pool == pool
+            || task.actor.cpu == cpu && (self.timetables[pool].is_none() || self.timetables[task.pool].is_none())
     }
 
     pub fn unit_of(&self, step: StepId) -> &Unit<'a> {
@@ -167,6 +200,11 @@ impl<'a> TaskSet<'a> {
 }
 
 impl Step<'_> {
+    /// Returns the priority that the step's lock gives its holder by its own rule, if any.
+    pub fn own_ceiling(&self) -> Option<i64> {
+        self.lock?.rule?.ceiling()
+    }
+
     /// Returns whether the step asks for a lock that is held until its unit ends.
     pub fn has_long_lock(&self) -> bool {
         self.lock.is_some_and(|lock| lock.is_long)

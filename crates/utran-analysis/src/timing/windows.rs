@@ -117,7 +117,10 @@ impl Analysis<'_> {
             let mut claim = self.claim(stretch, frame, home, all);
             // If every holder runs here and keeps to the CPU, that passes from one to the next without a break.
             let is_seamless = |(request, _): &(StepId, _)| self.locks.facts[*request].keeps_cpu_at.is_some();
-            if frame.accounting != Accounting::HoldTimes && stretch.requests.iter().all(is_seamless) {
+            if frame.accounting != Accounting::HoldTimes
+                && !self.set.has_thresholds
+                && stretch.requests.iter().all(is_seamless)
+            {
                 claim.entries.each_job = reentries;
             }
             let interference = self.interference(&claim);
@@ -193,7 +196,7 @@ impl Analysis<'_> {
                 Source::Timer { offset, gap } => {
                     offset.fixed().is_some() && gap.is_none_or(|gap| gap.fixed().is_some())
                 }
-                Source::Commits(_) | Source::Requests => false,
+                Source::Commits(_) | Source::Steps(_) | Source::Requests => false,
             };
             is_exact && task.jitter.fixed().is_some()
         };

@@ -1,10 +1,10 @@
 //! Explains a read of data that is too old, and why no newer version came.
 
-use utran_graph::{Actor, ActorId, Cause, Item, Operation, Releases, as_f64};
+use utran_graph::{Action, Actor, ActorId, Cause, Item, Operation, Releases, as_f64};
 use utran_patterns::{Mechanism, TraceEvent};
 
 use super::ExplanationBuilder;
-use crate::history::{Job, Read, Version};
+use crate::history::{Entry, Job, Read, Version};
 
 /// Derived data is followed back through this many inputs.
 const MAX_DEPTH: usize = 3;
@@ -17,7 +17,7 @@ impl<'a> ExplanationBuilder<'a> {
         let reads = &history.attempts[reader].reads;
         let last = reads.last()?.entry;
         let of_last = reads.iter().filter(|read| read.entry == last && history.is_dated(read));
-        let read = *of_last.min_by(|a, b| history.dates_from(a.version).total_cmp(&history.dates_from(b.version)))?;
+        let read = *of_last.min_by(|a, b| history.dates_from(a).total_cmp(&history.dates_from(b)))?;
         self.provenance(reader, read, 0);
         self.suggest(
             format!("refresh {} more often, or lengthen its `valid_for`", self.history.cell_name(read.cell())),
@@ -25,8 +25,7 @@ impl<'a> ExplanationBuilder<'a> {
         );
         let name = self.history.attempt_name(reader);
         let item = self.history.cell_name(read.cell());
-        let [age, limit] =
-            [read.time - self.history.dates_from(read.version), entry.detail].map(|time| self.time(time));
+        let [age, limit] = [read.time - self.history.dates_from(&read), entry.detail].map(|time| self.time(time));
         self.add_step(read.time, format!("{name} reads {item}, which is {age} old"), read.origin);
         Some(format!("{name} reads {item} when it is {age} old, and it is valid for {limit}"))
     }
@@ -40,7 +39,7 @@ impl<'a> ExplanationBuilder<'a> {
         }) else {
             return None;
         };
-        let dates = |read: &Read| history.dates_from(read.version);
+        let dates = |read: &Read| history.dates_from(read);
         let [old, new] = if dates(first) < dates(second) { [*first, *second] } else { [*second, *first] };
         let is_anothers = new.version.is_some_and(|version| history.versions[version].writer != reader);
         if old.time < dates(&new) && is_anothers {
@@ -69,21 +68,26 @@ impl<'a> ExplanationBuilder<'a> {
     /// Adds steps for where the version that was read came from, and for why there was no newer one.
     fn provenance(&mut self, reader: usize, read: Read, depth: usize) {
         let version = read.version.map(|version| &self.history.versions[version]);
+        let is_followed = depth < MAX_DEPTH && read.confirmation.is_none();
         if let Some((writer, input)) =
-            version.and_then(|version| Some((version.writer, version.input?))).filter(|_| depth < MAX_DEPTH)
+            version.and_then(|version| Some((version.writer, version.input?))).filter(|_| is_followed)
         {
             self.provenance(writer, input, depth + 1);
         }
         self.version_of(read);
         let since = version.map_or(0.0, |version| version.written);
+        let since = read.confirmation.map_or(since, |entry| self.history.entries[entry].time);
         // In a chain of derived data, only a link that adds a fair part of the age is to blame.
-        if depth == 0 || read.time - since > (self.now - self.history.dates_from(read.version)) / 5.0 {
+        if depth == 0 || read.time - since > (self.now - self.history.dates_from(&read)) / 5.0 {
             self.no_newer_version(reader, read, since);
         }
     }
 
     fn version_of(&mut self, read: Read) {
         let item = self.history.cell_name(read.cell());
+        if let Some(Entry { time, job, origin, .. }) = read.confirmation.map(|entry| self.history.entries[entry]) {
+            return self.add_step(time, format!("{} confirms {item}", self.history.job_name(job)), origin);
+        }
         let Some(version) = read.version.map(|version| &self.history.versions[version]) else {
             return self.add_step(
                 0.0,
@@ -122,7 +126,11 @@ impl<'a> ExplanationBuilder<'a> {
             let mut written = history.graph.data[it.access.data].parts_written(it.kind, it.access.columns);
             it.access.may_touch(read.item) && written.any(|part| part == read.part)
         };
-        let may_write = |actor: &Actor| actor.work_units().flat_map(|unit| unit.operations()).any(writes_it);
+        let renews_it = |action: &Action| {
+            action.operation().is_some_and(writes_it) || action.confirmed().is_some_and(|it| it.may_touch(read.item))
+        };
+        let may_write =
+            |actor: &Actor| actor.work_units().flat_map(|unit| unit.all_steps()).any(|step| renews_it(&step.value));
         let mut writers: Vec<_> =
             self.design.graph.actors.iter_enumerated().filter(|(_, actor)| may_write(actor)).collect();
         if writers.is_empty() {
@@ -272,6 +280,9 @@ impl<'a> ExplanationBuilder<'a> {
     fn pace(&self, actor: &Actor) -> String {
         match &actor.releases {
             Releases::After(leader) => format!("only after a commit of {}", self.design.graph.actors[*leader].name),
+            Releases::Activated(leader) => {
+                format!("only by an `activate` in {}", self.design.graph.actors[*leader].name)
+            }
             Releases::Requested => "only when a machine runs it".into(),
             Releases::Timed { gap: None, .. } => "only once".into(),
             Releases::Timed { gap: Some(gap), .. } if gap.longest() == Some(gap.shortest()) => {

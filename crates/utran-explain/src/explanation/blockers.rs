@@ -42,9 +42,9 @@ impl ExplanationBuilder<'_> {
         let copy = |job: usize| self.history.jobs[job].copy;
         let cpu = |job: usize| self.design.graph.actors[actor(job)].cpu;
         match *state {
-            JobState::Ready | JobState::Preempted => self.jobs_in_the_way(job, times, |other, state| {
-                matches!(state, JobState::Running | JobState::Undoing) && cpu(other) == cpu(job)
-            }),
+            JobState::Ready | JobState::Preempted => {
+                self.jobs_in_the_way(job, times, |other, state| state.has_a_cpu() && cpu(other) == cpu(job))
+            }
             JobState::Held => self.jobs_in_the_way(job, times, |other, state| {
                 (actor(other), copy(other)) == (actor(job), copy(job))
                     && !matches!(state, JobState::Jitter | JobState::Held)
@@ -52,7 +52,7 @@ impl ExplanationBuilder<'_> {
             JobState::AwaitingDevice(device) => {
                 self.jobs_in_the_way(job, times, |_, state| state == JobState::UsingDevice(Some(device)))
             }
-            JobState::Blocked(item) => {
+            JobState::Blocked(item) | JobState::Spinning(item) => {
                 let can_share = self.summary().ceilings != Ceilings::BlockRequests && self.is_a_read(job, *origin);
                 let mut holders = BTreeMap::<_, Times>::new();
                 for lock in self
@@ -72,7 +72,7 @@ impl ExplanationBuilder<'_> {
 
     /// Returns the writers that are ahead of a reader in the queue of an item that only readers hold.
     fn writers_ahead(&self, job: usize, item: Item, times: &[Range<f64>]) -> Vec<(usize, Times)> {
-        let mut waiters = self.jobs_in_the_way(job, times, |_, state| state == JobState::Blocked(item));
+        let mut waiters = self.jobs_in_the_way(job, times, |_, state| state.wanted() == Some(item));
         waiters.retain(|(other, times)| {
             let time = times[0].start;
             let (Some(own), Some(others)) = (self.interval_at(job, time), self.interval_at(*other, time)) else {
@@ -108,6 +108,12 @@ impl ExplanationBuilder<'_> {
         let begun_before: Times =
             times.iter().filter(|time| since(other, time.start) <= since(job, time.start)).cloned().collect();
         self.design.graph.database.preemption != Preemption::Full && 2.0 * total(&begun_before) >= total(times)
+    }
+
+    /// Says whether `other` had a CPU that it need not give up to `job`, as its own `preemption` says.
+    pub(super) fn is_shielded(&self, other: usize, job: usize, time: f64) -> bool {
+        let threshold = self.design.graph.threshold(self.actor_of(other));
+        threshold.is_some_and(|threshold| threshold as f64 >= self.urgency(job, time))
     }
 
     /// Returns the job's base urgency, whatever a protocol has raised it to. A larger number is more urgent.

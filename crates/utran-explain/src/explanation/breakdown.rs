@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use utran_graph::{OnDeadlock, Scheduling};
+use utran_graph::{OnDeadlock, Preemptability, Scheduling};
 use utran_patterns::Ceilings;
 
 use super::component::{Component, Times, overlap, total};
@@ -42,8 +42,13 @@ impl ExplanationBuilder<'_> {
     /// Adds a step for each of the `most` largest components of this time, with what lies behind it. Suggests a remedy
     /// for the largest, and returns the job's state in that one.
     pub(super) fn break_down(&mut self, job: usize, time: Range<f64>, most: usize) -> Option<JobState> {
-        let whole = time.end - time.start;
-        let mut components = self.components(job, &[time]);
+        self.break_down_times(job, &[time], most)
+    }
+
+    /// Does [`Self::break_down`] for several intervals together.
+    pub(super) fn break_down_times(&mut self, job: usize, times: &[Range<f64>], most: usize) -> Option<JobState> {
+        let whole = total(times);
+        let mut components = self.components(job, times);
         let is_crowded = components.len() > 3;
         components.retain(|component| !is_crowded || total(&component.times) >= NEGLIGIBLE * whole);
         for (rank, component) in components.iter().take(most).enumerate() {
@@ -126,7 +131,9 @@ impl ExplanationBuilder<'_> {
                     self.history.item_name(item)
                 )
             }
-            (JobState::Blocked(item), Some((first, when))) if self.holds(*first, item, when[0].start) => {
+            (JobState::Blocked(item) | JobState::Spinning(item), Some((first, when)))
+                if self.holds(*first, item, when[0].start) =>
+            {
                 format!("{plain}, locked by {names}")
             }
             (JobState::Ready | JobState::Preempted, Some((first, when))) => {
@@ -154,6 +161,7 @@ impl ExplanationBuilder<'_> {
         let may_be_raised = !held.is_empty() && self.summary().raises_some_holder() == Some(true);
         let why = match (self.compare(other, job, time), self.design.graph.database.scheduling) {
             (Ordering::Greater, Scheduling::Edf) => "has the earlier deadline",
+            (Ordering::Greater, _) if self.actor_of(other).placement.is_interrupt => "is an interrupt handler",
             (Ordering::Greater, _) => "is more urgent",
             (Ordering::Equal, Scheduling::Fifo) => "was ready no later, and under `fifo` that is all that counts",
             (Ordering::Equal, Scheduling::RoundRobin) => "has its turn after each operation, under `round_robin`",
@@ -162,6 +170,12 @@ impl ExplanationBuilder<'_> {
             (Ordering::Equal, _) => "is as urgent, and came first or won the tie",
             (Ordering::Less, _) if self.is_mostly_unpreemptable(other, job, times) => {
                 "is less urgent, but its operation cannot be preempted"
+            }
+            (Ordering::Less, _) if self.is_shielded(other, job, time) => {
+                match self.actor_of(other).placement.preemptability {
+                    Preemptability::Cooperative => "is less urgent, but cooperative, so it ends its operation first",
+                    Preemptability::None | Preemptability::Full => "is less urgent, but has `preemption none`",
+                }
             }
             (Ordering::Less, _) if may_be_raised => {
                 let items = listed(held.into_iter());

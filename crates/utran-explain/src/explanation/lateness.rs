@@ -1,6 +1,6 @@
 //! Explains jobs that are late or dropped.
 
-use utran_graph::{ActorId, OnDeadline, Tolerance, as_f64};
+use utran_graph::{ActorId, OnDeadline, Releases, Tolerance, as_f64};
 use utran_patterns::TraceEvent;
 
 use super::ExplanationBuilder;
@@ -63,6 +63,25 @@ impl ExplanationBuilder<'_> {
         Some(format!("{name} is not done {} after it first started", self.time(entry.detail)))
     }
 
+    pub(super) fn overrun_budget(&mut self) -> Option<String> {
+        let Entry { job, time, detail, .. } = self.extended.entries.iter().copied().rfind(|entry| {
+            entry.event == TraceEvent::OverrunsBudget && entry.time <= self.now && entry.job < self.history.jobs.len()
+        })?;
+        let (name, budget) = (self.history.job_name(job), self.time(detail));
+        let Job { nominal, intervals, .. } = &self.history.jobs[job];
+        self.add_step(
+            *nominal,
+            format!("{name} is released, and may use a CPU for {budget}. Of that:"),
+            self.actor_span(job),
+        );
+        let on_cpu = intervals.iter().filter(|interval| interval.state.has_a_cpu());
+        self.break_down_times(job, &Vec::from_iter(on_cpu.map(|it| it.from..it.to.min(time))), MAX_COMPONENTS);
+        self.add_step(time, "it is still running", None);
+        self.remedy = None;
+        self.suggest("shorten that work, or raise its `budget`", &[]);
+        Some(format!("{name} needs a CPU for more than its budget of {budget}"))
+    }
+
     pub(super) fn overflow(&mut self) -> Option<String> {
         self.dropped_job(self.history.last(TraceEvent::IsDropped)?.job)
     }
@@ -72,11 +91,15 @@ impl ExplanationBuilder<'_> {
         if ended.is_some_and(|(time, how)| how == TraceEvent::IsDropped && Some(time) == missed) {
             return self.dropped_job(job).map(|dropped| dropped + ", and that is a missed deadline");
         }
+        if self.history.overrun_of(job).is_some_and(|time| Some(time) == missed) {
+            return self.overrun_budget().map(|overrun| overrun + ", and so is aborted before its deadline");
+        }
         let actor = &self.design.graph.actors[actor];
         let name = self.history.job_name(job);
         let missed = missed?;
         let limit = as_f64(actor.deadline?);
-        let cause = actor.leader().map(|leader| format!(" by a commit of {}", self.design.graph.actors[leader].name));
+        let how = if matches!(actor.releases, Releases::Activated(_)) { "an `activate` in" } else { "a commit of" };
+        let cause = actor.leader().map(|leader| format!(" by {how} {}", self.design.graph.actors[leader].name));
         let verb = if actor.jitter.is_some() { "is due for release" } else { "is released" };
         let text = format!(
             "{name} {verb}{}, and must be done by {}. Until then:",

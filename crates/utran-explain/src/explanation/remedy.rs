@@ -52,7 +52,11 @@ impl ExplanationBuilder<'_> {
             (_, JobState::Ready | JobState::Preempted, Some((other, times))) => {
                 self.suggest_for_cpu(job, other, &times)
             }
-            (_, JobState::Blocked(item), Some((holder, times))) => {
+            (_, JobState::Closed, _) => {
+                self.suggest("give its partition more or longer windows, or release it as one opens", &[])
+            }
+            (_, JobState::Switching, _) => self.suggest("let it be preempted or suspended less often", &[]),
+            (_, JobState::Blocked(item) | JobState::Spinning(item), Some((holder, times))) => {
                 self.suggest_for_lock(job, holder, item, times[0].start)
             }
             (_, JobState::Held, _) if self.is_overloaded(job) => {
@@ -106,6 +110,9 @@ impl ExplanationBuilder<'_> {
             _ if is_more_urgent && self.is_mostly_unpreemptable(other, job, times) => {
                 self.suggest("let an urgent job take the CPU in the middle of an operation", &[("preemption", "full")])
             }
+            _ if is_more_urgent && self.is_shielded(other, job, time) => {
+                self.suggest(format!("split the work of {rival}, or give it `preemption full`"), &[])
+            }
             _ if is_more_urgent && self.held_by(other, time).next().is_some() => {
                 self.suggest(format!("let {rival} hold its locks for less time"), &[])
             }
@@ -116,6 +123,10 @@ impl ExplanationBuilder<'_> {
                 Some(cpus) => self.suggest("add a CPU", &[("cpus", &(cpus + 1).to_string())]),
                 None => self.suggest("pin one of the two to another `cpu`", &[]),
             },
+            // No priority can be chosen that changes their order.
+            _ if database.ranking.is_some() || own.placement.is_interrupt != others.placement.is_interrupt => {
+                self.suggest(format!("shorten the work of {rival}"), &[])
+            }
             Scheduling::FixedPriority if is_tighter && !is_more_urgent && is_stuck => self.suggest(
                 format!(
                     "split the operation of {rival}, or set `preemption full`, and let {} be the more urgent",

@@ -1,6 +1,7 @@
 //! Builds the history of a run from the samples of its trace.
 
 mod conflicts;
+mod partitions;
 mod versions;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -10,8 +11,9 @@ use utran_patterns::{Legend, Measure, TraceEvent};
 use utran_sim::Sample;
 use utran_source::Span;
 
+use self::versions::CellVersion;
 use super::events::{Payload, controller_events};
-use super::{Attempt, Conflict, ControllerHistory, Entry, History, Interval, Job, JobState, Lock, OPEN};
+use super::{Attempt, ChainHistory, Conflict, ControllerHistory, Entry, History, Interval, Job, JobState, Lock, OPEN};
 
 struct HistoryBuilder<'a> {
     history: History<'a>,
@@ -23,6 +25,8 @@ struct HistoryBuilder<'a> {
     operations: HashMap<Span, (AccessKind, Columns)>,
     /// This has the latest published version of each part of a row that has been written.
     current: HashMap<(Item, usize), usize>,
+    /// This has the entries that have confirmed each version.
+    confirmations: HashMap<CellVersion, Vec<usize>>,
     /// The next read of these attempts looks past their snapshot.
     reading_latest: HashSet<usize>,
     /// This has the position of each lock that is held, by its item and job.
@@ -57,6 +61,7 @@ impl<'a> History<'a> {
                 entries: Vec::new(),
                 deadlock: Vec::new(),
                 controllers: ControllerHistory::new(graph, legend),
+                chains: ChainHistory::default(),
                 end,
                 samples: samples.len(),
             },
@@ -65,6 +70,7 @@ impl<'a> History<'a> {
             job_of_worker: HashMap::new(),
             operations: operations.collect(),
             current: HashMap::new(),
+            confirmations: HashMap::new(),
             reading_latest: HashSet::new(),
             held: BTreeMap::new(),
             wanted: BTreeMap::new(),
@@ -76,6 +82,7 @@ impl<'a> History<'a> {
         for sample in samples {
             builder.record(sample, clock_rate);
         }
+        builder.mark_closed_partitions();
         builder.history
     }
 }
@@ -97,6 +104,11 @@ impl HistoryBuilder<'_> {
             Payload::Controllers => {
                 let entries_before = self.history.entries.len();
                 return self.history.controllers.record((event, origin), (who, detail as i64), time, entries_before);
+            }
+            Payload::Stamp => {
+                let History { chains, jobs, legend, .. } = &mut self.history;
+                let detail = if event == PassesStamp { detail } else { detail / clock_rate };
+                return chains.record((graph, legend, jobs), (event, origin), (who, detail), time);
             }
             Payload::NewJob => self.new_job(who, number, time)?,
             Payload::Slot => *self.job_in_slot.get(&number)?,
@@ -184,6 +196,8 @@ impl HistoryBuilder<'_> {
             IsPreempted => Some(JobState::Preempted),
             Runs => Some(if is_aborted { JobState::Undoing } else { JobState::Running }),
             IsBlocked => self.wanted.get(&job).copied().or(item).map(JobState::Blocked),
+            Spins => item.map(JobState::Spinning),
+            SwitchesIn => Some(JobState::Switching),
             // A user's protocol may move a waiter from one item to another.
             Queues
                 if self.history.jobs[job]
@@ -225,6 +239,12 @@ impl HistoryBuilder<'_> {
             | IsInconsistent
             | IsUnrecovered
             | Overruns
+            | OverrunsBudget
+            | Confirms
+            | Samples
+            | PassesStamp
+            | IsTooOld
+            | WaitsTooLong
             | controller_events!() => return,
         };
         let intervals = &mut self.history.jobs[job].intervals;
@@ -284,6 +304,7 @@ impl HistoryBuilder<'_> {
             TraceEvent::ReadsLatest => _ = self.reading_latest.insert(attempt),
             TraceEvent::Reads => self.read(attempt, entry)?,
             TraceEvent::Writes => self.write(attempt, entry)?,
+            TraceEvent::Confirms => self.confirm(entry.item?)?,
             TraceEvent::Commits => {
                 let committed = &mut self.history.attempts[attempt];
                 committed.writes_stand = true;

@@ -190,7 +190,8 @@ impl<'a> ControllerHistory<'a> {
             | Commits | IsCondemned | Aborts | Compensates | Undoes | Recovers | GivesUp | Enters | Reads
             | Addresses | TakesSnapshot | ReadsLatest | Writes | Queues | Shares | Locks | Unlocks | IsBlocked
             | IsDeadlocked | DiesFor | IsWoundedBy | IsOutrankedBy | IsReady | Runs | IsPreempted | Delays
-            | AwaitsDevice | UsesDevice | IsServed | IsStale | IsInconsistent | IsUnrecovered | Overruns => {
+            | AwaitsDevice | UsesDevice | IsServed | IsStale | IsInconsistent | IsUnrecovered | Overruns
+            | SwitchesIn | Spins | OverrunsBudget | Confirms | Samples | PassesStamp | IsTooOld | WaitsTooLong => {
                 return None;
             }
         };

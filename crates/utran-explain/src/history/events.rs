@@ -44,6 +44,8 @@ pub enum Payload {
     Worker,
     /// The event is about the controllers, and no job has it.
     Controllers,
+    /// The index is a stamp of a chain.
+    Stamp,
 }
 
 impl Payload {
@@ -54,11 +56,14 @@ impl Payload {
             IsReleased | IsSkipped | IsHeld | IsDropped | Expires | Misses => Self::Slot,
             Starts => Self::WorkerAndSlot,
             DiesFor | IsWoundedBy | IsOutrankedBy => Self::WorkerAndWinner,
-            Addresses | Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked => Self::WorkerAndItem,
-            IsStale | IsInconsistent | IsUnrecovered | Overruns => Self::WorkerAndLimit,
+            Addresses | Reads | Writes | Queues | Shares | Locks | Unlocks | IsBlocked | Spins | Confirms => {
+                Self::WorkerAndItem
+            }
+            IsStale | IsInconsistent | IsUnrecovered | Overruns | OverrunsBudget => Self::WorkerAndLimit,
             Ends | Begins | Commits | IsCondemned | Aborts | Compensates | Undoes | Recovers | GivesUp | Enters
             | TakesSnapshot | ReadsLatest | IsDeadlocked | IsReady | Runs | IsPreempted | Delays | AwaitsDevice
-            | UsesDevice | IsServed => Self::Worker,
+            | UsesDevice | IsServed | SwitchesIn => Self::Worker,
+            Samples | PassesStamp | IsTooOld | WaitsTooLong => Self::Stamp,
             controller_events!() => Self::Controllers,
         }
     }

@@ -79,6 +79,9 @@ impl History<'_> {
             JobState::Held => "in the queue".into(),
             JobState::Ready => "waiting for a CPU".into(),
             JobState::Preempted => "preempted".into(),
+            JobState::Closed => "outside the windows of its partition".into(),
+            JobState::Switching => "in a context switch".into(),
+            JobState::Spinning(item) => format!("spinning for {}", self.item_name(item)),
             JobState::Running => "running".into(),
             JobState::Undoing => "undoing writes".into(),
             JobState::Blocked(item) => format!("waiting for {}", self.item_name(item)),
@@ -97,6 +100,9 @@ impl History<'_> {
         match &self.attempts[attempt].abort {
             None => String::new(),
             Some((Cause::User, _)) => "by its own `abort`".into(),
+            Some((Cause::Deadline, _)) if self.overrun_of(self.attempts[attempt].job).is_some() => {
+                "for its budget".into()
+            }
             Some((Cause::Deadline, _)) => "by its firm deadline".into(),
             Some((Cause::Conflict, None)) => "by a conflict".into(),
             Some((Cause::Conflict, Some(Conflict::Deadlock(cycle)))) => {
@@ -130,6 +136,13 @@ impl History<'_> {
                 format!("under `{}`, since {}", self.protocol(), self.why_invalid(attempt, *item, *rival))
             }
         }
+    }
+
+    /// Returns when a job that is aborted for an overrun of its budget had that.
+    pub fn overrun_of(&self, job: usize) -> Option<f64> {
+        let is_enforced = self.graph.actors[self.jobs[job].actor].placement.aborts_on_overrun();
+        let mut entries = self.entries.iter().take_while(|_| is_enforced);
+        entries.find(|entry| entry.job == job && entry.event == TraceEvent::OverrunsBudget).map(|entry| entry.time)
     }
 
     fn why_invalid(&self, attempt: usize, item: Item, rival: usize) -> String {

@@ -3,12 +3,15 @@
 //! A keyword's row is `Variant = "word", "help";`. An attribute's row is `Variant = "word", value, places, "help";`.
 
 use super::ValueKind::{
-    Columns, Commits, Consistency, CpuTime, Device, Duration, Flag, Integer, Items, Modes, Percent, Protocol, Recovery,
-    Requirement, Time, Tolerance, Word,
+    Columns, Commits, Consistency, CpuTime, Device, Duration, Flag, Integer, Items, Modes, Partition, Percent,
+    Protocol, Recovery, Requirement, Time, Tolerance, Transaction, Word,
 };
 use super::{Attribute, Keyword, Place, Row, ValueKind};
 use crate::machines::Deferral;
-use crate::{Isolation, Level, OnDeadline, OnDeadlock, Preemption, ReadLocks, Scheduling, Word as _};
+use crate::{
+    Isolation, Level, Locking, OnDeadline, OnDeadlock, OnOverrun, Policy, Preemptability, Preemption, ReadLocks,
+    Word as _,
+};
 
 macro_rules! table {
     (
@@ -68,6 +71,7 @@ macro_rules! steps {
 const DATABASE: &[Place] = &[Place::Database];
 const DATA: &[Place] = &[Place::Data];
 const CHECK: &[Place] = &[Place::Check];
+const CHAIN: &[Place] = &[Place::Chain];
 const MACHINE: &[Place] = &[Place::Machine];
 const ACTORS: &[Place] = &[Place::Sequence, Place::LoneTransaction];
 const ACTORS_AND_MEMBERS: &[Place] = &[Place::Sequence, Place::LoneTransaction, Place::Member];
@@ -75,11 +79,20 @@ const SCHEDULED: &[Place] = &[Place::Sequence, Place::LoneTransaction, Place::Me
 const TRANSACTIONS: &[Place] = &[Place::LoneTransaction, Place::Member];
 const WORK_UNITS: &[Place] =
     &[Place::LoneTransaction, Place::Member, Place::ImmediateCompensation, Place::DeferredCompensation];
+const SEQUENCES_AND_WORK_UNITS: &[Place] = &[
+    Place::Sequence,
+    Place::LoneTransaction,
+    Place::Member,
+    Place::ImmediateCompensation,
+    Place::DeferredCompensation,
+];
 const READS: &[Place] = steps![Read, Update, Scan];
 const INPUT_AND_OUTPUT: &[Place] = steps![Read, Write, Update, Scan, Insert, Delete, Commit];
 const OPERATIONS: &[Place] = steps![Begin, Read, Write, Update, Scan, Insert, Delete, Compute, Commit, Abort];
 
 const CONSISTENT_HELP: &str = "consistent x, y within T: what one attempt reads of them dates from within T";
+const CEILING_HELP: &str = "ceiling N: the priority at which a holder of the lock runs";
+const LOCKING_HELP: &str = "what a lock does about priorities: inheritance, ceiling or spin";
 const FOR_HELP: &str = "for i in 1..3 { … }: repeats its steps";
 const LEVEL_HELP: &str =
     "the isolation level that is asked of the database: read_committed, repeatable_read or serializable";
@@ -106,6 +119,8 @@ table! {
             Sequence = "sequence", "sequence S { … }: an actor that runs transactions one after another";
             Forbid = "forbid", "forbid Name { A writes x and B writes x }: an interleaving that must not happen";
             Check = "check", "check { … }: the horizon, the confidence and what is required";
+            Partition = "partition", "partition P { windows 0..20ms }: the times at which its actors have the CPUs";
+            Chain = "chain", "chain C { A -> x -> B  max_age T }: a cause-effect chain, with its limits";
             Enum = "enum", "enum Status { closed, open }: a type for attributes and signals";
             Signal = "signal", "signal stop, set(to: 0..9): messages between machines";
             Class = "class", "class C { … }: attributes, links and state machines";
@@ -131,6 +146,8 @@ table! {
             Delay = "delay", "delay D: waits without a CPU, and keeps its locks";
             Pick = "pick", "pick a, b in 1..10: draws different indices for the rest of the block";
             Enter = "enter", "enter landing: changes the mode at the commit";
+            Confirm = "confirm", "confirm x: makes the item fresh again, with no new value";
+            Activate = "activate", "activate B: releases a job of that actor";
             Choose = "choose", "choose { 9 => { … } 1 => { … } }: takes one branch, by weight";
             For = "for", FOR_HELP;
             Run = "run", RUN_HELP;
@@ -213,7 +230,7 @@ table! {
         /// The settings of the `database`. Each can also be set from outside the spec.
         DatabaseAttribute {
             Cpus = "cpus", Integer, DATABASE, "cpus N, or cpus unlimited";
-            Scheduling = "scheduling", Word(Scheduling::WORDS), DATABASE,
+            Scheduling = "scheduling", Word(Policy::WORDS), DATABASE,
                 "which job is the more urgent, for CPUs and for locks";
             Preemption = "preemption", Word(Preemption::WORDS), DATABASE,
                 "whether a job can lose its CPU in the middle of an operation";
@@ -226,6 +243,10 @@ table! {
             OnDeadlock = "on_deadlock", Word(OnDeadlock::WORDS), DATABASE, "whether a deadlock is broken by an abort";
             Undo = "undo", CpuTime, DATABASE, "undo takes D: the CPU time to undo one write";
             Isolation = "isolation", Word(Isolation::WORDS), DATABASE, "the level whose anomalies must not happen";
+            MajorFrame = "major_frame", Time, DATABASE, "major_frame T: the time after which the windows repeat";
+            ContextSwitch = "context_switch", CpuTime, DATABASE,
+                "context_switch takes T: the CPU time to switch to a job";
+            Lock = "lock", CpuTime, DATABASE, "lock takes T: the CPU time to take and release a lock";
         }
 
         /// The attributes of a `data` declaration.
@@ -234,6 +255,17 @@ table! {
             Columns = "columns", Columns, DATA, "columns name, balance: the parts of a row that a step can name";
             From = "from", Items, DATA,
                 "from y, z: a version is as old as the oldest of these that its writer has read";
+            OnDemand = "on_demand", Transaction, DATA,
+                "on_demand T: a reader that finds the item stale takes the steps of T, and reads again";
+            Locking = "locking", Word(Locking::WORDS), DATA, LOCKING_HELP;
+            Ceiling = "ceiling", Integer, DATA, CEILING_HELP;
+        }
+
+        /// The limits of a `chain`.
+        ChainAttribute {
+            MaxAge = "max_age", Time, CHAIN, "max_age T: from a sample to each output that rests on it";
+            MaxReaction = "max_reaction", Time, CHAIN, "max_reaction T: from an event to its first effect";
+            Deadline = "deadline", Time, CHAIN, "In a chain: from the first release until its jobs have ended";
         }
 
         /// The settings of the `check`.
@@ -270,6 +302,18 @@ table! {
             Level = "level", Word(Level::WORDS), WORK_UNITS, LEVEL_HELP;
             ReadOnly = "read_only", Flag, WORK_UNITS, "declares to the database that the transaction does not write";
             Consistent = "consistent", Consistency, WORK_UNITS, CONSISTENT_HELP;
+            MinInterarrival = "min_interarrival", Time, ACTORS,
+                "min_interarrival T: releases come at any time, but at least that far apart";
+            Interrupt = "interrupt", Flag, ACTORS, "an interrupt handler, which preempts every task";
+            Preemption = "preemption", Word(Preemptability::WORDS), ACTORS, "In an actor: full, cooperative or none";
+            Partition = "partition", Partition, ACTORS, "In an actor: the partition in whose windows it runs";
+            Budget = "budget", Time, ACTORS, "budget T: the CPU time that one job may use";
+            OnOverrun = "on_overrun", Word(OnOverrun::WORDS), ACTORS,
+                "whether a job that overruns its budget is aborted, or runs on";
+            LogicalExecutionTime = "logical_execution_time", Time, ACTORS,
+                "logical_execution_time T: inputs are taken at the release, and outputs published that much later";
+            Locking = "locking", Word(Locking::WORDS), SEQUENCES_AND_WORK_UNITS, LOCKING_HELP;
+            Ceiling = "ceiling", Integer, SEQUENCES_AND_WORK_UNITS, CEILING_HELP;
         }
 
         /// The attributes of an operation, which follow it as clauses.

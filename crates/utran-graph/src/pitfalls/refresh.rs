@@ -22,7 +22,7 @@ struct LimitedRead<'a> {
 
 impl Graph {
     pub(super) fn unrefreshed(&self) -> impl Iterator<Item = Diagnostic> {
-        let written: HashSet<_> = self.work_units().flat_map(Transaction::writes).map(|write| write.data).collect();
+        let written: HashSet<_> = self.work_units().flat_map(Transaction::renewals).map(|write| write.data).collect();
         let steps = self.work_units().flat_map(Transaction::all_steps);
         let judged: HashSet<_> =
             steps.filter_map(|step| step.value.limited_read()).map(|(read, _)| read.data).collect();
@@ -59,12 +59,13 @@ impl SteadyState<'_> {
     pub(super) fn seldom_refreshed(&self) -> Vec<Diagnostic> {
         let mut refreshes = TiVec::<DataId, _>::from(vec![Vec::new(); self.graph.data.len()]);
         for refresh @ (step, ..) in self.steps() {
-            step.value.write().into_iter().for_each(|write| refreshes[write.data].push(refresh));
+            step.value.renewed().into_iter().for_each(|write| refreshes[write.data].push(refresh));
         }
         let mut known = BTreeSet::new();
         let mut warnings = Vec::new();
         for (step, reader, rate) in self.steps().filter(|(_, reader, _)| reader.is_released_in(self.mode)) {
-            let Some((read, limit)) = step.value.limited_read() else { continue };
+            let is_a_probe = step.value.operation().is_some_and(|it| it.is_a_probe);
+            let Some((read, limit)) = step.value.limited_read().filter(|_| !is_a_probe) else { continue };
             let mut pending = vec![read];
             while let Some(needed) = pending.pop() {
                 if !known.insert((reader.span, needed.data, *needed.rows.start(), *needed.rows.end(), limit)) {
@@ -89,7 +90,7 @@ impl SteadyState<'_> {
     fn too_seldom(&self, needed: &Access, writes: &[Refresh], need: LimitedRead) -> Option<Diagnostic> {
         let mut writes_per_row = 0.0;
         for &(step, writer, rate) in writes {
-            let Some(write) = step.value.write().filter(|write| write.overlaps(needed)) else { continue };
+            let Some(write) = step.value.renewed().filter(|write| write.overlaps(needed)) else { continue };
             // How often a machine runs it, only a run can tell.
             let is_requested = self.graph.lineage(writer).any(|actor| matches!(actor.releases, Releases::Requested));
             if is_requested || self.is_synchronised_with(step, writer, need) {

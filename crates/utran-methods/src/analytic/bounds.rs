@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utran_analysis::timing::{self, Cause, MANY, Quantity, Share, Ticks, Timing};
 use utran_design::Design;
-use utran_graph::{ActorId, DataId, Graph, Properties, Scheduling};
+use utran_graph::{ActorId, DataId, Graph, Latency, Properties, Scheduling};
 
 use super::wording;
 
@@ -18,7 +18,7 @@ pub struct Bound {
     pub kind: BoundKind,
     /// The actor's name, as the spec gives it.
     pub actor: String,
-    /// The transaction, the data or the two items that the bound is about, if its kind needs one.
+    /// The transaction, the data, the chain or the two items that the bound is about, if its kind needs one.
     pub subject: Option<String>,
     /// The id of the property that sets a limit to this time, if there is one.
     pub property: Option<String>,
@@ -51,6 +51,14 @@ pub enum BoundKind {
     Age,
     /// How far apart in time the versions of two items are that one attempt reads.
     Skew,
+    /// The CPU time of one job, were it not aborted for its budget.
+    CpuTime,
+    /// The time from a sample to an output of a chain that rests on it. The actor is the last of the chain.
+    ChainAge,
+    /// The time from a sample to the first output of a chain that rests on a later one.
+    ChainReaction,
+    /// The time from a release of a chain's first actor until the jobs that it leads to have ended.
+    ChainResponse,
 }
 
 /// One part of a [`Bound`].
@@ -108,6 +116,14 @@ pub enum TermKind {
     Start,
     /// A version ages between two steps of an actor.
     Carried,
+    /// The actor's partition is closed.
+    Closed,
+    /// The CPU is switched to a job.
+    Switch,
+    /// The actors before it in a chain have not yet released it.
+    Leaders,
+    /// A version is not yet so old that a reader has it refreshed.
+    Validity,
 }
 
 /// Lists the bounds in the order of the actors.
@@ -142,6 +158,15 @@ pub(crate) fn kind_and_subject(graph: &Graph, quantity: &Quantity) -> (BoundKind
         Quantity::LockWait(_, item) => (BoundKind::LockWait, data(item)),
         Quantity::Recovery(_) => (BoundKind::Recovery, None),
         Quantity::Age(_, item) => (BoundKind::Age, data(item)),
+        Quantity::CpuTime(_) => (BoundKind::CpuTime, None),
+        Quantity::Chain(_, chain, latency) => {
+            let kind = match latency {
+                Latency::Age => BoundKind::ChainAge,
+                Latency::Reaction => BoundKind::ChainReaction,
+                Latency::Completion => BoundKind::ChainResponse,
+            };
+            (kind, Some(graph.chains[*chain].name.clone()))
+        }
         Quantity::Skew(_, items) => (BoundKind::Skew, Some(items.map(|it| graph.item_name(it)).join(","))),
     }
 }
@@ -197,8 +222,19 @@ fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Te
         Cause::Refresh(it) => (TermKind::Refresh, Some(it), None, format!("until {} has written again", name(it))),
         Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
         Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),
+        Cause::Closed => (TermKind::Closed, None, counted, "its partition is closed".into()),
+        Cause::Switch => (TermKind::Switch, None, None, "a context switch".into()),
+        Cause::Leaders => (TermKind::Leaders, None, None, "until the last is released".into()),
+        Cause::Probe(data) => {
+            (TermKind::Validity, None, None, format!("until {} is refreshed on demand", design.graph.data[data].name))
+        }
         // These are never part of a time that has a bound.
-        Cause::Overload | Cause::Effort | Cause::Deadlock | Cause::NoWriter(_) | Cause::OldVersion(_) => return None,
+        Cause::Overload
+        | Cause::Effort
+        | Cause::Deadlock
+        | Cause::NoWriter(_)
+        | Cause::OldVersion(_)
+        | Cause::Unsure(_) => return None,
     };
     let item =
         if let Cause::Blocked(_, data) = share.cause { Some(design.graph.data[data].name.clone()) } else { None };

@@ -62,6 +62,8 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
         | Cause::Backlog
         | Cause::Elapsed
         | Cause::FirmDeadline
+        | Cause::Switch
+        | Cause::Probe(_)
         | Cause::Response => is_endless(actor)
             .or_else(|| bursts(design, actor))
             .unwrap_or_else(|| "a device may be busy for any time".into()),
@@ -70,7 +72,9 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
         }
         Cause::Refresh(writer) | Cause::Carried(writer) => by_rival(writer, false),
         Cause::Start => "the first write can come at any time".into(),
-        Cause::Overload => overload(),
+        Cause::Overload | Cause::Closed => overload(),
+        Cause::Leaders => "an actor of the chain has none".into(),
+        Cause::Unsure(stage) => unsure(design, timing, stage),
         Cause::Effort => "it would take too long to work out".into(),
         Cause::Deadlock => "it can wait for ever in a deadlock".into(),
         Cause::NoWriter(data) => no_writer(design, timing, data),
@@ -81,20 +85,43 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
 /// Says why the data is not sure to be written again and again.
 fn no_writer(design: &Design, timing: &Timing, data: DataId) -> String {
     let item = &design.graph.data[data].name;
-    let writes = |actor: &Actor| actor.work_units().flat_map(Transaction::writes).any(|write| write.data == data);
+    let writes = |actor: &Actor| actor.work_units().flat_map(Transaction::renewals).any(|write| write.data == data);
     let Some((id, writer)) = design.graph.actors.iter_enumerated().find(|(_, actor)| writes(actor)) else {
         return format!("nothing writes `{item}`");
     };
+    let why = unreliability(design, timing, id).unwrap_or("does not write all of it in every job");
+    format!("`{}`, which writes `{item}`, {why}", writer.name)
+}
+
+/// Says why the actor is not sure to pass the data of a chain on.
+fn unsure(design: &Design, timing: &Timing, id: ActorId) -> String {
+    let actor = &design.graph.actors[id];
+    let response = &timing.measures[&Quantity::Response(id)].bound;
+    let why = match unreliability(design, timing, id) {
+        Some(why) => why,
+        None if !response.time.is_bounded() => "has none",
+        None if actor.placement.logical_time.is_some()
+            && timing.conclusion(&Event::Deadline(id)) != Conclusion::Impossible =>
+        {
+            "may not end within its logical execution time"
+        }
+        None => "does not pass the data on in every job, or not in order",
+    };
+    format!("`{}` {why}", actor.name)
+}
+
+/// Says why the actor's jobs may not come and commit again and again, if there is a reason.
+fn unreliability(design: &Design, timing: &Timing, id: ActorId) -> Option<&'static str> {
+    let actor = &design.graph.actors[id];
     let is_open = |event| timing.conclusion(&event) != Conclusion::Impossible;
-    let head = design.graph.lineage(writer).last().unwrap_or(writer);
-    let why = match () {
+    let head = design.graph.lineage(actor).last().unwrap_or(actor);
+    Some(match () {
         () if head.gap().is_none_or(|gap| gap.longest().is_none()) => "need not come again within any time",
-        () if !writer.modes.is_empty() => "is not released in every mode",
+        () if !actor.modes.is_empty() => "is not released in every mode",
         () if is_open(Event::Overflow(id)) => "may have releases dropped",
         () if is_open(Event::Aborts(id)) => "may be aborted",
-        () => "does not write all of it in every job",
-    };
-    format!("`{}`, which writes `{item}`, {why}", writer.name)
+        () => return None,
+    })
 }
 
 /// Says why any number of the actor's jobs can come at once, if they can.
@@ -109,7 +136,7 @@ fn bursts(design: &Design, actor: ActorId) -> Option<String> {
                 Releases::Timed { gap: Some(gap), .. } if gap.shortest() == 0.into() => {
                     Some(format!("the releases of `{name}` have no least gap"))
                 }
-                Releases::Timed { .. } | Releases::After(_) => None,
+                Releases::Timed { .. } | Releases::After(_) | Releases::Activated(_) => None,
             }
         },
     )

@@ -1,6 +1,6 @@
 //! How often the situation that a property is about arose. If it never did, the property holds for no good reason.
 
-use utran_graph::{Actor, ActorId, Event, Graph, Phenomenon, PhenomenonId, Properties, Property};
+use utran_graph::{Actor, ActorId, Chain, Event, Graph, Phenomenon, PhenomenonId, Properties, Property};
 use utran_patterns::Measure;
 use utran_sim::Tally;
 use utran_source::{Code, Diagnostic, Span};
@@ -17,13 +17,15 @@ pub fn count(graph: &Graph, properties: &Properties, position: usize, tally: &Ta
         Event::Deadline(actor) if graph.actors[actor].tolerance.is_none() => {
             sum(&[Measure::Met, Measure::Missed], actor.index())
         }
-        Event::Deadline(_) | Event::MemberDeadline(..) | Event::Atomicity(_) | Event::Consistency(..) => {
-            records.count(Measure::Exercised, position)
-        }
+        Event::Deadline(_)
+        | Event::MemberDeadline(..)
+        | Event::Atomicity(_)
+        | Event::Consistency(..)
+        | Event::Overrun(_) => records.count(Measure::Exercised, position),
         Event::Completion(actor) => records.count(Measure::AbortedByConflict, actor.index()),
         Event::Overflow(actor) => records.count(Measure::Released, actor.index()),
         Event::Aborts(actor) => sum(&ENDS, actor.index()),
-        Event::Freshness { .. } => records.count(Measure::AgeRead, position),
+        Event::Freshness { .. } | Event::Chain(..) => records.count(Measure::AgeRead, position),
         Event::Anomaly(_) => records.count_all(Measure::Committed),
         Event::Deadlock => records.count_all(Measure::Contended),
         Event::Broken(claim) => {
@@ -68,6 +70,11 @@ fn missing_situation(graph: &Graph, records: &Records, event: &Event) -> Option<
         Event::Atomicity(actor) => of_actor(*actor, "have an abort to recover from"),
         Event::Freshness { actor, data } => of_actor(*actor, &format!("read `{}`", graph.data[*data].name)),
         Event::Consistency(actor, _) => of_actor(*actor, "read both in one attempt"),
+        Event::Overrun(actor) => of_actor(*actor, "end a job"),
+        Event::Chain(_, chain, _) => {
+            let Chain { name, span, .. } = &graph.chains[*chain];
+            (Some(*span), format!("in no run did `{name}` get to its end"))
+        }
         Event::Isolation { phenomenon } => {
             let (_, span) = rarest_event(graph, records, *phenomenon);
             let is_alone = graph.phenomena[*phenomenon].occurrences.len() == 1;

@@ -104,7 +104,9 @@ fn is_about_time(event: &Event) -> bool {
         | Event::Overflow(_)
         | Event::Atomicity(_)
         | Event::Freshness { .. }
-        | Event::Consistency(..) => true,
+        | Event::Consistency(..)
+        | Event::Overrun(_)
+        | Event::Chain(..) => true,
         Event::Completion(_)
         | Event::Aborts(_)
         | Event::Isolation { .. }

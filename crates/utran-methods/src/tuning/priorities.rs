@@ -71,6 +71,18 @@ fn ensure_has_priorities(graph: &Graph) -> Result<(), Error> {
             let hint = "only transactions and sequences have priorities";
             Err(Error::plain(Code::Usage, "the design has no actor to give a priority to", hint))
         }
+        Scheduling::FixedPriority if graph.database.ranking.is_some() => {
+            let message = "the design's `scheduling` works out the priorities itself";
+            Err(Error::plain(Code::Usage, message, "add `--set scheduling=fixed_priority`"))
+        }
+        Scheduling::FixedPriority if graph.actors.iter().any(|actor| actor.placement.is_interrupt) => {
+            let hint = "an interrupt handler must stay above every task: give the priorities by hand";
+            Err(Error::plain(Code::Usage, "priorities cannot be assigned in a design with an `interrupt`", hint))
+        }
+        Scheduling::FixedPriority if graph.lock_choices().any(|choice| choice.value.ceiling.is_some()) => {
+            let hint = "leave out each `ceiling`, which then follows from the priorities";
+            Err(Error::plain(Code::Usage, "priorities cannot be assigned in a design that gives a `ceiling`", hint))
+        }
         Scheduling::FixedPriority => Ok(()),
         other @ (Scheduling::Edf | Scheduling::Fifo | Scheduling::RoundRobin) => {
             let mut words = Scheduling::VALUES.iter().zip(Scheduling::WORDS);

@@ -8,12 +8,16 @@ use super::{SteeredModel, SteeredRun};
 use crate::analytic::bounds::{BoundKind, kind_and_subject};
 
 /// The id of a bracket begins with the word for its kind.
-const WORDS: [(BoundKind, &str); 5] = [
+const WORDS: [(BoundKind, &str); 9] = [
     (BoundKind::Response, "response"),
     (BoundKind::Transaction, "transaction"),
     (BoundKind::Recovery, "recovery_time"),
     (BoundKind::Age, "age"),
     (BoundKind::Skew, "skew"),
+    (BoundKind::CpuTime, "cpu_time"),
+    (BoundKind::ChainAge, "chain_age"),
+    (BoundKind::ChainReaction, "chain_reaction"),
+    (BoundKind::ChainResponse, "chain_response"),
 ];
 
 /// What is known of the worst case of one time: some run takes so long, and none can exceed the bound.
@@ -26,7 +30,7 @@ pub struct Bracket {
     pub kind: BoundKind,
     /// The actor's name, as the spec gives it.
     pub actor: String,
-    /// The transaction, the data or the two items that the time is about, if its kind needs one.
+    /// The transaction, the data, the chain or the two items that the time is about, if its kind needs one.
     pub subject: Option<String>,
     /// The id of the property that sets a limit to this time, if there is one.
     pub property: Option<String>,

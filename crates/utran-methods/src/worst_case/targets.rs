@@ -3,7 +3,7 @@
 mod openings;
 
 use utran_analysis::timing::Quantity;
-use utran_graph::{Actor, ActorId, Event, Graph, Time, as_f64};
+use utran_graph::{Actor, ActorId, Event, Graph, Time, as_f64, hyperperiod};
 use utran_patterns::{Measure, SpentOn};
 use utran_sim::worst_case::{Series, Target};
 
@@ -12,6 +12,9 @@ use crate::analytic::leads::{Lead, Leads};
 
 /// A time whose bound is weak is followed for this many times its limit, or its actor's gap.
 const MAX_LIMITS: f64 = 4.0;
+
+/// A chain is followed for at most this many times as long as data takes to pass through it.
+const MAX_PASSAGES: f64 = 20.0;
 
 /// What one target of the search stands for.
 pub enum Quarry {
@@ -94,8 +97,22 @@ impl Lister<'_> {
         let length = self.model.course.rounded(2.0 * (ceiling + elapsed).min(reach) + usual);
         let victim = self.train_of(quantity.actor());
         let length = if victim.is_some() { length } else { length.max(self.for_anything().length) };
+        let length = length.max(self.model.course.rounded(self.round_of_chain(quantity, ceiling)));
         let openings = self.openings(quantity);
         Target { goal: None, level: None, time: Some(series), ceiling, length, victim, openings }
+    }
+
+    /// Returns how long it takes until the stages of a chain have met at all their phases, as the clocks count.
+    fn round_of_chain(&self, quantity: &Quantity, ceiling: f64) -> f64 {
+        let Quantity::Chain(_, chain, _) = quantity else { return 0.0 };
+        let heads = self.graph.chains[*chain].stages.iter();
+        let heads =
+            Vec::from_iter(heads.filter_map(|stage| self.graph.lineage(&self.graph.actors[stage.actor]).last()));
+        let gaps = || heads.iter().filter_map(|head| head.gap()).map(|gap| gap.typical());
+        let start = heads.iter().filter_map(|head| head.offset()).map(|offset| offset.typical()).max();
+        let passage = self.model.on_clocks(2.0 * gaps().map(as_f64).sum::<f64>()).min(ceiling);
+        let hyperperiod = self.model.on_clocks(hyperperiod(gaps()).map_or(f64::INFINITY, as_f64));
+        self.model.on_clocks(start.map_or(0.0, as_f64)) + 2.0 * passage + hyperperiod.min(MAX_PASSAGES * passage)
     }
 
     fn lead(&self, quantity: &Quantity) -> &Lead {
@@ -126,8 +143,8 @@ fn response_of(actor: ActorId) -> Series {
 /// Returns the series of the time that the event is about, unless that is a response time or there is none.
 fn own_time(position: usize, event: &Event) -> Option<Series> {
     let measure = match Quantity::of(event)? {
-        Quantity::Age(..) => Measure::AgeRead,
-        Quantity::Transaction(..) | Quantity::Recovery(_) | Quantity::Skew(..) => Measure::Score,
+        Quantity::Age(..) | Quantity::Chain(..) => Measure::AgeRead,
+        Quantity::Transaction(..) | Quantity::Recovery(_) | Quantity::Skew(..) | Quantity::CpuTime(_) => Measure::Score,
         Quantity::Response(_) | Quantity::UncutResponse(_) | Quantity::LockWait(..) => return None,
     };
     Some((measure as u32, position as u32))
@@ -149,7 +166,11 @@ fn limits(graph: &Graph, event: &Event) -> Vec<Time> {
             let pairs = units.flat_map(|unit| &unit.consistency);
             pairs.filter(|pair| Event::consistency(actor, pair.items) == *event).map(|pair| pair.within).collect()
         }
-        Quantity::Response(_) | Quantity::UncutResponse(_) | Quantity::LockWait(..) => Vec::new(),
+        Quantity::Response(_)
+        | Quantity::UncutResponse(_)
+        | Quantity::LockWait(..)
+        | Quantity::CpuTime(_)
+        | Quantity::Chain(..) => Vec::new(),
     }
 }
 

@@ -43,7 +43,8 @@ impl Selection<'_> {
             }
         };
         require(waiting.map(|it| it.span), locks, "lock");
-        require(ceilings.map(|it| it.span), reached.may_use("ceilings"), "use `ceilings()`");
+        let of_items = ceilings.filter(|it| it.value != Ceilings::ByRequest);
+        require(of_items.map(|it| it.span), reached.may_use("ceilings"), "use `ceilings()`");
         let level = levels.iter().flatten().map(|it| it.span).next();
         require(level, self.is_on("SNAPSHOT_ON_DEMAND"), "have `SNAPSHOT_ON_DEMAND`");
         require(level, stated.all_levels().is_some(), "state all three levels");

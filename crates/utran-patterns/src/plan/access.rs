@@ -1,7 +1,9 @@
 //! The steps that work on data: their locks, their records in the read and write sets, and their effects.
 
 use utran_automata::{Expr, Operator};
-use utran_graph::{AccessKind, Action, Item, Operation, Part, ReadLocks, Step, Transaction};
+use utran_graph::{
+    AccessKind, Action, Branch, Condition, Item, LockRule, Operation, Part, ReadLocks, Step, Transaction,
+};
 use utran_source::Diagnostic;
 
 use super::Plan;
@@ -97,7 +99,7 @@ impl Plan<'_> {
     fn picks_outside_rounds(&self, steps: &[Step]) -> Vec<Instance> {
         let of_step = |Step { value: action, span }: &Step| match action {
             Action::Choose(branches) => {
-                let by_chance = branches.iter().filter(|branch| branch.condition.is_none());
+                let by_chance = branches.iter().filter(|branch| by_picks(branch).is_none());
                 by_chance.flat_map(|branch| self.picks_outside_rounds(&branch.steps)).collect()
             }
             other => Vec::from_iter(other.pick().map(|pick| self.picked(pick).at(*span))),
@@ -109,7 +111,8 @@ impl Plan<'_> {
         let mut instances = Vec::new();
         for Step { value: action, span } in steps {
             if let Some(operation) = action.operation() {
-                let found = self.look_up(operation).into_iter().map(|step| step.at(*span));
+                let found =
+                    self.look_up(&operation.access, operation.kind.writes()).into_iter().map(|step| step.at(*span));
                 let cells = self.cells(operation, progress);
                 let announced = cells.iter().map(|cell| self.recorded("announce", operation, cell));
                 instances.extend(self.for_each_row(operation, found.chain(announced).collect()));
@@ -118,7 +121,7 @@ impl Plan<'_> {
             // The indices of a round that is left out may be no rows.
             let mut guarded = Vec::new();
             for branch in branches {
-                match &branch.condition {
+                match by_picks(branch) {
                     Some(comparison) => {
                         let announced = self.announced_with_picks(&branch.steps, progress);
                         guarded.push(condition(comparison).with("STEPS", chain(announced)));
@@ -134,17 +137,19 @@ impl Plan<'_> {
     }
 
     /// Returns the steps that come before an operation, and the operation's own pattern with what it needs of its data.
+    /// `stamping` is what it does for the chains that it is a part of.
     pub(super) fn operation(
         &mut self,
         unit: &Unit,
         operation @ &Operation { kind, ref access, .. }: &Operation,
+        stamping: Vec<Instance>,
         progress: &mut Progress,
     ) -> Result<(Vec<Instance>, Instance), Diagnostic> {
         let cells = self.cells(operation, progress);
         let first = cells[0].number.clone();
         let found = match self.protocol.has_snapshots() && self.is_looked_up(access) {
             true => vec![Instance::new("recall_row").with("N", first.clone())],
-            false => self.look_up(operation),
+            false => self.look_up(&operation.access, operation.kind.writes()),
         };
         let is_scan = kind == AccessKind::Scan;
         let (before, for_row) = if is_scan { (Vec::new(), found) } else { (found, Vec::new()) };
@@ -156,7 +161,10 @@ impl Plan<'_> {
             ReadLocks::None => None,
         };
         let locking = mode.map(|mode| {
-            let locking = Instance::new("locking").with("ITEM", self.accessed(access)).with("MODE", Expr::name(mode));
+            let spins = self.lock_rule(unit, operation).spins();
+            let locking = Instance::new(if spins { "spin_locking" } else { "locking" })
+                .with("ITEM", self.accessed(access))
+                .with("MODE", Expr::name(mode));
             [for_row.clone(), vec![locking.with("ON_CPU", true).with("IS_IN_SCAN", is_scan)]].concat()
         });
         let mut effect = for_row;
@@ -178,7 +186,7 @@ impl Plan<'_> {
                 },
             )
             .with("ROW_LOCKS", chain(self.for_each_row(operation, locking.unwrap_or_default())))
-            .with("EFFECT", chain(self.for_each_row(operation, effect)))
+            .with("EFFECT", chain([self.for_each_row(operation, effect), stamping].concat()))
             .with("SHORT_LOCK", mode == Some("SHORT"))
             .with("RESERVES_UNDO", unit.aborts_early() && !self.protocol.has_private_writes());
         Ok((before, self.with_hooks(step, unit, operation, &first)))
@@ -189,9 +197,10 @@ impl Plan<'_> {
         &self,
         step: Instance,
         unit: &Unit,
-        Operation { kind, access, .. }: &Operation,
+        operation @ Operation { kind, access, .. }: &Operation,
         first: &Expr,
     ) -> Instance {
+        let rule = self.lock_rule(unit, operation);
         self.with_level(step, unit.transaction)
             .with("ITEM", self.accessed(access))
             .with("N", first.clone())
@@ -199,6 +208,13 @@ impl Plan<'_> {
             .with("IS_EXCLUSIVE", kind.is_exclusive())
             .with("IS_INSERT", *kind == AccessKind::Insert)
             .with("IS_SCAN", *kind == AccessKind::Scan)
+            .with("LOCK_RISES", rule.ceiling().is_some())
+            .with("LOCK_CEILING", rule.ceiling().unwrap_or_default())
+            .with("LOCK_SPINS", rule.spins())
+    }
+
+    fn lock_rule(&self, unit: &Unit, operation: &Operation) -> LockRule {
+        self.lock_rules.as_ref().map_or(LockRule::Inherits, |rules| rules.of(unit.transaction, &operation.access))
     }
 
     pub(super) fn with_level(&self, step: Instance, transaction: &Transaction) -> Instance {
@@ -255,4 +271,12 @@ impl Plan<'_> {
             .with("NOTED", chain(noted))
             .with("OBSERVED", chain(self.notify(unit, Observable::Write(&operation.access))?)))
     }
+}
+
+/// Returns the condition of a branch, if the picks decide that.
+fn by_picks(branch: &Branch) -> Option<&Condition> {
+    branch.condition.as_ref().filter(|condition| match condition {
+        Condition::Below { .. } => true,
+        Condition::FoundStale(_) => false,
+    })
 }

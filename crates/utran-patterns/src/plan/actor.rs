@@ -5,7 +5,6 @@ use utran_automata::Expr;
 use utran_graph::{Activity, Actor, ActorId, Duration, Event, Time};
 use utran_source::Diagnostic;
 
-use super::classify::is_firm;
 use super::versions::Holdings;
 use super::{Plan, part_of_spec};
 use crate::instance::{Argument, Instance, Kin, chain};
@@ -31,6 +30,8 @@ pub struct Job<'a> {
     /// The name of its copy or, if that has several workers, a name like `worker 3 of T`.
     pub name: String,
     pub number: Expr,
+    /// The number of its copy.
+    pub copy: Expr,
     pub holdings: Holdings,
 }
 
@@ -64,11 +65,12 @@ impl<'a> Plan<'a> {
         let ages = Expr::Name(self.names.fresh(&format!("{name}_job_age")));
         let jobs = (1..=actor.workers).map(|worker| {
             let name = if actor.workers > 1 { format!("worker {worker} of {name}") } else { name.clone() };
+            let copy = number.clone();
             let number = self.jobs.next(self.names.fresh(&format!("job_{name}")));
             self.workers.push((actor_id, number.clone()));
             let holdings =
                 self.versions.reserve(self.graph, actor, self.protocol.has_snapshots(), &name, &mut self.names);
-            Job { actor, actor_id, name, number, holdings }
+            Job { actor, actor_id, name, number, copy, holdings }
         });
         let copy = ActorCopy { actor, actor_id, jobs: jobs.collect(), name, number, ages };
         let first = automata.len();
@@ -95,7 +97,7 @@ impl<'a> Plan<'a> {
                 transaction.deadline.map(|limit| watch(Watched::MemberDeadline(transaction.name.clone()), limit));
             let run = Instance::new("run")
                 .with("UNIT", self.work_unit(job, transaction, recovery, &mut parts)?)
-                .with("FIRM", is_firm(job.actor))
+                .with("FIRM", actor.aborts_at_any_step())
                 .with("START_WATCH", chain(watch_step("start_member_watch", deadline.as_ref())))
                 .with("STOP_WATCH", chain(watch_step("stop_watch", deadline.as_ref())));
             runs.push(run);
@@ -104,7 +106,7 @@ impl<'a> Plan<'a> {
             Activity::Run(transaction) => runs[*transaction].clone().at(activity.span),
             Activity::Delay(time) => Instance::new("pause")
                 .with("TIME", self.timescale.delay(time, SpentOn::Delay))
-                .with("FIRM", is_firm(job.actor))
+                .with("FIRM", actor.aborts_at_any_step())
                 .at(activity.span),
         });
         automata.push(
@@ -113,9 +115,18 @@ impl<'a> Plan<'a> {
                 .with("JOB", job.number.clone())
                 .with("AGE", copy.ages.clone())
                 .with("HAS_DEADLINE", actor.deadline.is_some())
-                .with("ACTIVITIES", chain(items)),
+                .with("ACTIVITIES", chain(items))
+                .with(
+                    "AT_JOB_END",
+                    chain(
+                        self.stamp_end(job)
+                            .into_iter()
+                            .chain(actor.placement.budget.map(|_| Instance::new("end_budget"))),
+                    ),
+                ),
         );
         automata.extend(parts);
+        automata.extend(self.budget(copy, job));
         Ok(())
     }
 

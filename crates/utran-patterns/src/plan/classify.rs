@@ -17,7 +17,7 @@ pub fn undoes(recovery: &Recovery) -> bool {
 pub fn is_requested(actor: &Actor) -> bool {
     match actor.releases {
         Releases::Requested => true,
-        Releases::Timed { .. } | Releases::After(_) => false,
+        Releases::Timed { .. } | Releases::After(_) | Releases::Activated(_) => false,
     }
 }
 

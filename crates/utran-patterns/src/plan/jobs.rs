@@ -5,7 +5,7 @@ use utran_graph::{Event, Releases, Time, Tolerance, as_f64};
 
 use super::actor::ActorCopy;
 use super::classify::{aborts_early, is_firm, is_requested};
-use super::{Plan, plus};
+use super::{Plan, Trigger, plus};
 use crate::instance::{Argument, Instance, Kin, chain};
 use crate::steering::SpentOn;
 
@@ -27,7 +27,13 @@ impl Plan<'_> {
     }
 
     /// Starts an automaton that belongs to the copy. `what` ends its name, and `role` is what it stands for.
-    fn automaton_of_copy(&mut self, pattern: &'static str, copy: &ActorCopy, what: &str, role: &str) -> Instance {
+    pub(super) fn automaton_of_copy(
+        &mut self,
+        pattern: &'static str,
+        copy: &ActorCopy,
+        what: &str,
+        role: &str,
+    ) -> Instance {
         let ActorCopy { actor, name, number, .. } = copy;
         self.automaton(pattern, &format!("{name}_{what}"), format!("the {role} of {name}"), actor.span)
             .akin_to(Kin::AnyActor)
@@ -48,15 +54,27 @@ impl Plan<'_> {
                 .with("OFFSET", self.timescale.delay(offset, SpentOn::Offset))
                 .with("REPEATS", gap.is_some())
                 .with("GAP", self.optional_delay(gap.as_ref(), SpentOn::Gap)),
-            Releases::After(leader) => self
-                .automaton_of_copy("follower", copy, "release", "releases")
-                .with("LEADER", self.leaders.get_index_of(leader).unwrap_or_default()),
+            Releases::After(_) | Releases::Activated(_) => {
+                let trigger = Trigger::of(copy.actor_id, actor).and_then(|it| self.triggers.get_index_of(&it));
+                self.automaton_of_copy("follower", copy, "release", "releases")
+                    .with("LEADER", trigger.unwrap_or_default())
+            }
             Releases::Requested => {
                 self.automaton_of_copy("requester", copy, "release", "releases").with("OBJECTS", self.objects())
             }
         };
         let caller = is_requested(actor).then(|| Instance::new("note_caller"));
-        automaton.with("RELEASE", chain([new_job].into_iter().chain(caller).chain(dated).chain([onward])))
+        automaton.with(
+            "RELEASE",
+            chain(
+                [new_job]
+                    .into_iter()
+                    .chain(self.stamp_release(copy.actor_id))
+                    .chain(caller)
+                    .chain(dated)
+                    .chain([onward]),
+            ),
+        )
     }
 
     /// Returns the step that follows a nominal release, and the timers that it hands the job to.
@@ -128,13 +146,18 @@ impl Plan<'_> {
         self.property(&Event::Deadline(copy.actor_id))
     }
 
-    fn deadlines(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time) -> Vec<Instance> {
-        let expiry = Instance::new("expiry")
+    /// Returns the step in which the job in `slot` misses its deadline.
+    pub(super) fn expiry(&self, copy @ ActorCopy { actor, .. }: &ActorCopy, ends_the_job: bool) -> Instance {
+        Instance::new("expiry")
             .with("AGE", copy.ages.clone())
             .with("JITTERS", actor.jitter.is_some())
             .with("ADMISSION", chain(actor.jitter.as_ref().map(|_| self.admission(copy, self.miss(copy), None))))
             .with("MISS", chain([self.miss(copy)]))
-            .with("FIRM", is_firm(actor));
+            .with("FIRM", ends_the_job)
+    }
+
+    fn deadlines(&mut self, copy @ ActorCopy { actor, .. }: &ActorCopy, limit: Time) -> Vec<Instance> {
+        let expiry = self.expiry(copy, is_firm(actor));
         let mut automata = vec![self.automaton_of_copy("deadline", copy, "deadline", "deadline")];
         let undo = self.timescale.time(self.graph.database.undo.longest().unwrap_or_default());
         for job in copy.jobs.iter().filter(|_| aborts_early(actor)) {

@@ -57,7 +57,9 @@ impl Plan<'_> {
         if graph.row_count() * graph.most_parts() as i64 <= MAX_ITEMS {
             return;
         }
-        let ranges = HashSet::<_>::from_iter(units().flat_map(Transaction::accesses).map(|it| (it.data, &it.rows)));
+        let ranges = HashSet::<_>::from_iter(
+            units().flat_map(|it| it.accesses().chain(it.renewals())).map(|it| (it.data, &it.rows)),
+        );
         let reachable: i64 = ranges.into_iter().map(|(_, rows)| rows.end() - rows.start() + 1).sum();
         let of_worker =
             |actor: &Actor| actor.work_units().flat_map(Transaction::accesses).map(Access::most_rows).sum::<i64>();
@@ -133,8 +135,9 @@ impl Plan<'_> {
         access.is_drawn() && (access.key.len() > 1 || self.rows.slots.is_some())
     }
 
-    /// Returns the steps that put the item of an access into `any_item`, if it needs that.
-    pub(super) fn look_up(&self, Operation { access, kind, .. }: &Operation) -> Vec<Instance> {
+    /// Returns the steps that put the item of an access into `any_item`, if it needs that. `renews` says whether it
+    /// makes a version.
+    pub(super) fn look_up(&self, access: &Access, renews: bool) -> Vec<Instance> {
         if !self.is_looked_up(access) {
             return Vec::new();
         }
@@ -169,7 +172,7 @@ impl Plan<'_> {
         if !steps.is_empty() {
             row = row.binary(Operator::Add, Expr::name("drawn_row"));
         }
-        let is_kept = self.rows.are_all_kept || kind.writes() && self.versions.has_ages_of(access.data);
+        let is_kept = self.rows.are_all_kept || renews && self.versions.has_ages_of(access.data);
         steps.push(Instance::new("find_row").with("ROW_NUMBER", row).with("IS_KEPT", is_kept));
         steps
     }

@@ -93,7 +93,7 @@ impl Versions {
         self.entries += entries.unwrap_or(0);
         for (tracked, &pool) in &self.tracked {
             let held = |unit: &Transaction| {
-                unit.writes()
+                unit.renewals()
                     .chain(unit.reads().filter(|_| has_snapshots))
                     .filter(|access| tracked.serves(access))
                     .map(|access| graph.data[access.data].values(access.columns).count() * access.most_rows() as usize)
@@ -257,6 +257,21 @@ impl Plan<'_> {
         }
     }
 
+    /// Returns the steps of a `confirm`, which only an item whose age matters needs a new version for.
+    pub(super) fn confirm(&self, access: &Access) -> Vec<Instance> {
+        let item = Item { data: access.data, row: *access.rows.start() };
+        let pools = [Tracked::One(item), Tracked::RestOf(item.data)].map(|tracked| self.versions.number(tracked));
+        let renewal = pools.into_iter().find(|pool| *pool != 0).map(|pool| {
+            let data = &self.graph.data[item.data];
+            let value =
+                self.part_item(self.accessed(access), data.values(data.all_columns()).next().unwrap_or_default());
+            let step = Instance::new("confirm_version").with("ITEM", value).with("POOL", pool);
+            [self.look_up(access, true), vec![step]].concat()
+        });
+        let telling = Instance::new("tell_of_confirmation").with("ROW_NUMBER", self.item(item));
+        renewal.into_iter().flatten().chain([telling]).collect()
+    }
+
     /// Returns a step of this pattern that works on the unit's undo log, or none if the unit has no log.
     pub(super) fn on_log(&self, pattern: &'static str, unit: &Unit) -> Vec<Instance> {
         let step = || Instance::new(pattern).with("LOG", unit.job.holdings.entries_before.clone());
@@ -276,7 +291,9 @@ impl Plan<'_> {
         let pins = &unit.job.holdings.pins;
         let freshness = valid_for.map(|limit| {
             let stale = self.property(&Event::Freshness { actor, data: access.data });
-            of_cell(Instance::new("freshness")).with("LIMIT", self.timescale.time(limit)).with("STALE", stale)
+            of_cell(Instance::new(if operation.is_a_probe { "probe_age" } else { "freshness" }))
+                .with("LIMIT", self.timescale.time(limit))
+                .with("STALE", stale)
         });
         let pinned = self.versions.pinned_by(unit.transaction).into_iter().filter_map(|pinned| {
             let step = match pinned {
@@ -309,7 +326,11 @@ impl Plan<'_> {
             && !later.filter_map(|step| step.value.read()).any(is_compared);
         let spent = IndexSet::<_>::from_iter(compared().filter(|_| is_last).map(Pinned::LatestRead));
         let unpinned = spent.into_iter().map(|pinned| Instance::new("unpin_early").with("PIN", pins[&pinned].clone()));
-        freshness.into_iter().chain(pinned).chain(judged).chain(unpinned).collect()
+        let observed = pinned.chain(judged).chain(unpinned);
+        match freshness {
+            Some(probe) if operation.is_a_probe => vec![probe.with("OBSERVED", chain(observed))],
+            freshness => freshness.into_iter().chain(observed).collect(),
+        }
     }
 
     /// Returns the condition that the access is to one of the inputs.

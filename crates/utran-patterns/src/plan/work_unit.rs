@@ -2,17 +2,17 @@
 
 use utran_automata::{Expr, Operator};
 use utran_graph::{
-    Access, AccessKind, Action, Branch, Cause, Comparison, Event, Handler, IndexRange, Item, PhenomenonId, Pick,
-    Recovery, Retry, Step, Transaction, Wait, as_f64,
+    Access, AccessKind, Action, ActorId, Branch, Cause, Condition, Event, Handler, IndexRange, Item, PhenomenonId,
+    Pick, Recovery, Releases, Retry, Step, Transaction, Wait, as_f64,
 };
 use utran_source::Diagnostic;
 
 use super::access::Progress;
 use super::actor::{Job, watch_step};
-use super::classify::{aborts_early, is_firm, is_requested, undoes};
+use super::classify::{aborts_early, is_requested, undoes};
 use super::forbid::Observable;
 use super::rows::value;
-use super::{Plan, part_of_spec};
+use super::{Plan, Trigger, part_of_spec};
 use crate::instance::{Argument, Instance, chain};
 use crate::legend::UnitLegend;
 use crate::steering::SpentOn;
@@ -110,16 +110,19 @@ impl Plan<'_> {
             self.notify(unit, Observable::Commit)?,
             self.unpin(unit),
             self.on_log("keep_versions", unit),
+            self.stamp_commit(job, transaction),
         ]
         .concat();
+        let is_a_follower = |actor: ActorId| matches!(self.graph.actors[actor].releases, Releases::After(_));
         let followers =
-            self.leaders.get_index_of(&job.actor_id).map(|n| Instance::new("tell_followers").with("LEADER", n));
+            [self.stamp_trigger(job, is_a_follower), self.trigger(&Trigger::CommitOf(job.actor_id))].concat();
         let is_counted = is_requested(job.actor) && unit.kind == Kind::Ordinary;
         let followers = followers.into_iter().chain(is_counted.then(|| Instance::new("count_commit")));
         let on_abort = [
             on_mode("forget_mode"),
             self.notify(unit, Observable::Abort)?,
             self.unpin(unit),
+            self.stamp_abort(job, transaction),
             Vec::from_iter(watch_step("start_recovery_watch", unit.watch.as_ref())),
         ]
         .concat();
@@ -127,13 +130,17 @@ impl Plan<'_> {
             .with("JOB", job.number.clone())
             .with("UNIT", number.clone())
             .with("WRITES", self.graph.parts_written_by(transaction))
-            .with("DRAWS_ROWS", transaction.accesses().any(|access| self.is_looked_up(access)))
+            .with(
+                "DRAWS_ROWS",
+                transaction.accesses().chain(transaction.renewals()).any(|access| self.is_looked_up(access)),
+            )
             .with("DRAWS_INDICES", transaction.accesses().any(|access| self.draws_indices(access)))
             .with("SCANS_ROWS", transaction.operations().any(|operation| operation.kind == AccessKind::Scan))
             .with(
                 "PICKS_TOGETHER",
                 transaction.all_steps().filter_map(|step| step.value.pick()).any(|it| it.rivals > 0),
             )
+            .with("PROBES_AGES", transaction.operations().any(|operation| operation.is_a_probe))
             .with("PICKS", transaction.all_steps().filter(|step| step.value.pick().is_some()).count())
             .with("COUNTS_RETRIES", transaction.retries().any(|retry| retry.limit.is_some()))
             .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
@@ -164,7 +171,7 @@ impl Plan<'_> {
                 .with("LIMIT", limit.unwrap_or(0))
                 .with("PAUSES", after.is_some())
                 .with("PAUSE", self.optional_delay(after.as_ref(), SpentOn::Retry))
-                .with("FIRM", is_firm(unit.job.actor) && unit.kind == Kind::Ordinary),
+                .with("FIRM", unit.job.actor.aborts_at_any_step() && unit.kind == Kind::Ordinary),
             Recovery::Compensate { compensation, deferred } => {
                 let kind = if *deferred { Kind::DeferredCompensation } else { Kind::ImmediateCompensation };
                 let observers = self.observers_of(unit.job.actor, compensation);
@@ -204,7 +211,7 @@ impl Plan<'_> {
                 let foreseen = if self.protocol.has_snapshots() { self.announcements(transaction) } else { Vec::new() };
                 let begin = timed(self, self.with_level(Instance::new("begin"), transaction), SpentOn::Begin)
                     .with("PRIORITY", self.priority(transaction))
-                    .with("FORESEEN", chain(foreseen))
+                    .with("FORESEEN", chain([foreseen, self.stamp_begin(unit.job, transaction)].concat()))
                     .with("IMMEDIATE", unit.kind == Kind::ImmediateCompensation)
                     .with("IS_READ_ONLY", transaction.is_read_only)
                     .with("MAY_WRITE", transaction.may_write())
@@ -212,6 +219,15 @@ impl Plan<'_> {
                 vec![begin]
             }
             Action::Compute(_) => vec![timed(self, Instance::new("compute"), SpentOn::Compute)],
+            Action::Buffered(_) => {
+                let step = timed(self, Instance::new("compute"), SpentOn::Compute);
+                [vec![step], self.stamp_step(unit.job, transaction, action)].concat()
+            }
+            Action::Confirm(access) => [self.confirm(access), self.stamp_step(unit.job, transaction, action)].concat(),
+            Action::Activate(follower) => {
+                [self.stamp_trigger(unit.job, |it| it == *follower), self.trigger(&Trigger::ActivationOf(*follower))]
+                    .concat()
+            }
             Action::Delay(_) => vec![timed(self, Instance::new("delay"), SpentOn::Delay)],
             Action::Enter(mode) => vec![Instance::new("enter").with("MODE", self.modes[*mode].clone())],
             Action::Commit { takes: _, waits: _ } => {
@@ -219,7 +235,8 @@ impl Plan<'_> {
             }
             Action::Abort(_) => vec![timed(self, Instance::new("abort"), SpentOn::Abort)],
             Action::Access(operation) => {
-                let (mut steps, step) = self.operation(unit, operation, progress)?;
+                let (mut steps, step) =
+                    self.operation(unit, operation, self.stamp_step(unit.job, transaction, action), progress)?;
                 steps.push(timed(self, step, SpentOn::Access(operation.kind, operation.access.data)));
                 steps
             }
@@ -237,6 +254,11 @@ impl Plan<'_> {
                 vec![Instance::new(pattern).with("BRANCHES", Argument::Alternatives(possible))]
             }
         })
+    }
+
+    /// Returns the step that releases the followers of a trigger, if it has any.
+    fn trigger(&self, trigger: &Trigger) -> Vec<Instance> {
+        Vec::from_iter(self.triggers.get_index_of(trigger).map(|n| Instance::new("tell_followers").with("LEADER", n)))
     }
 
     /// Whoever steers a run may pick any row, however unlikely it is.
@@ -271,7 +293,11 @@ impl Plan<'_> {
     }
 }
 
-/// Returns a branch that is taken if the comparison holds. It still needs its steps.
-pub fn condition(Comparison { smaller, larger }: &Comparison) -> Instance {
-    Instance::new("branch_if").with("CONDITION", value(smaller).binary(Operator::Less, value(larger)))
+/// Returns a branch that is taken if the condition holds. It still needs its steps.
+pub fn condition(condition: &Condition) -> Instance {
+    let holds = match condition {
+        Condition::Below { smaller, larger } => value(smaller).binary(Operator::Less, value(larger)),
+        Condition::FoundStale(is_stale) => Expr::name("found_stale").binary(Operator::Equal, (*is_stale).into()),
+    };
+    Instance::new("branch_if").with("CONDITION", holds)
 }

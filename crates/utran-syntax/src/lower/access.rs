@@ -157,6 +157,17 @@ impl<'a> Lowering<'a> {
         Some(())
     }
 
+    /// Lowers a row that is named by constants, and has no columns. `keyword` is what asks for one.
+    pub(super) fn one_item(&mut self, item: &'a ast::Item, keyword: &str) -> Option<Access> {
+        self.ensure_one_age(&item.name, keyword)?;
+        match self.access(item, false)? {
+            access @ Access { index: Some(Index::Fixed(_)), .. } => Some(access),
+            _ => {
+                self.fail(Code::WrongKind, item.span, format!("`{keyword}` needs a fixed row"), "name it by its number")
+            }
+        }
+    }
+
     /// Lowers one input of derived data. An array's name alone stands for all its rows.
     fn input(&mut self, item: &'a ast::Item) -> Option<Access> {
         self.ensure_one_age(&item.name, "from")?;
@@ -202,16 +213,8 @@ impl<'a> Lowering<'a> {
         let mut earlier = Vec::new();
         let mut pairs = Vec::new();
         for written in items {
-            self.ensure_one_age(&written.name, "consistent")?;
-            let Access { data, index: Some(Index::Fixed(row)), .. } = self.access(written, false)? else {
-                return self.fail(
-                    Code::WrongKind,
-                    written.span,
-                    "`consistent` needs a fixed row",
-                    "list each row by its number",
-                );
-            };
-            let item = Item { data, row };
+            let Access { data, rows, .. } = self.one_item(written, "consistent")?;
+            let item = Item { data, row: *rows.start() };
             if earlier.contains(&item) {
                 return self.fail(Code::Duplicate, written.span, "this item is listed twice", "list it once");
             }

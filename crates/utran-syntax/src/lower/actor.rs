@@ -25,7 +25,8 @@ impl<'a> Lowering<'a> {
     pub(super) fn actors(&mut self) -> TiVec<ActorId, Actor> {
         let routines: Vec<_> = self.routines.values().copied().collect();
         let calls = routines.iter().flat_map(|routine| routine.calls());
-        let members: HashSet<_> = calls.map(|call| call.name.value.as_str()).collect();
+        let members: HashSet<_> =
+            calls.map(|call| &call.name).chain(self.refreshers.values().copied()).map(|it| it.value.as_str()).collect();
         let is_actor = |routine: &&&Routine| match routine.kind {
             RoutineKind::Transaction => routine.parameters.is_empty() && !members.contains(routine.name.value.as_str()),
             RoutineKind::Compensation => false,
@@ -49,6 +50,7 @@ impl<'a> Lowering<'a> {
             }
         }
         if !self.diagnostics.has_errors() {
+            self.link_activations(&mut actors);
             self.report_release_cycles(&actors);
         }
         let controllers = &self.file.controllers;
@@ -95,11 +97,14 @@ impl<'a> Lowering<'a> {
         self.copies = copies * workers;
         let releases = self.releases(name, &settings);
         let is_irregular =
-            settings.get(Key::Interarrival).or(settings.get(Key::After)).is_some() || self.is_requested(name);
+            [Key::Interarrival, Key::MinInterarrival, Key::After].iter().any(|key| settings.get(*key).is_some())
+                || self.is_requested(name);
+
+        let placement = self.placement(&settings);
 
         let mut jitter = None;
         let mut modes = Vec::new();
-        let mut deadline = None;
+        let mut deadline = placement.logical_time;
         let mut tolerance = None;
         let mut on_deadline = OnDeadline::default();
         let mut queue = None;
@@ -115,12 +120,15 @@ impl<'a> Lowering<'a> {
                 Key::Cpu => cpu = self.integer(value, "`cpu`", 1..=limits::INTEGER),
                 // These have been lowered above.
                 Key::Copies | Key::Workers | Key::Period | Key::Interarrival | Key::Offset | Key::After => {}
+                Key::MinInterarrival | Key::Interrupt | Key::Preemption | Key::Partition => {}
+                Key::Budget | Key::OnOverrun | Key::LogicalExecutionTime => {}
                 // These are lowered with the actor's transactions.
                 Key::Priority | Key::OnAbort | Key::RecoverWithin | Key::Consistent => {}
-                Key::ReadLocks | Key::Level | Key::ReadOnly => {}
+                Key::ReadLocks | Key::Level | Key::ReadOnly | Key::Locking | Key::Ceiling => {}
             }
         }
-        if let (Some(firm), None) = (settings.get(Key::OnDeadline), settings.get(Key::Deadline))
+        if let (Some(firm), None) =
+            (settings.get(Key::OnDeadline), settings.get(Key::Deadline).or(settings.get(Key::LogicalExecutionTime)))
             && on_deadline != OnDeadline::Continue
         {
             self.report(Code::Misplaced, firm.span, "there is no deadline to abort at", "add one, like `deadline 5ms`");
@@ -128,7 +136,7 @@ impl<'a> Lowering<'a> {
         let is_sequence = routine.kind == RoutineKind::Sequence;
         let ActorBody { transactions, activities, inherited: _ } =
             if is_sequence { self.sequence(routine, &settings) } else { self.lone_transaction(routine, &settings) }?;
-        Some(Actor {
+        let mut actor = Actor {
             name: name.clone(),
             span: routine.name.span,
             is_sequence,
@@ -137,6 +145,7 @@ impl<'a> Lowering<'a> {
             workers,
             queue: queue.unwrap_or(if is_irregular { 16 } else { 1 }),
             cpu,
+            placement,
             releases: releases?,
             jitter,
             modes,
@@ -145,7 +154,11 @@ impl<'a> Lowering<'a> {
             on_deadline,
             transactions: transactions.into_values().collect(),
             activities,
-        })
+        };
+        if actor.placement.logical_time.is_some() {
+            actor.change_work_units(&mut |unit| self.buffer(unit));
+        }
+        Some(actor)
     }
 
     /// Lowers the number of `copies` or of `workers`, which is 1 by default.
@@ -217,6 +230,8 @@ impl<'a> Lowering<'a> {
                 | StepKind::Commit(_)
                 | StepKind::Abort(_)
                 | StepKind::Enter(_)
+                | StepKind::Confirm(_)
+                | StepKind::Activate(_)
                 | StepKind::Pick { .. }
                 | StepKind::Choose(_) => {
                     if let StepKind::Pick { names, .. } = &step.value {

@@ -13,16 +13,28 @@ impl<'a> Lowering<'a> {
         for (name, declared) in self.by_name(self.file.data.iter().map(|data| (&data.name, data))) {
             let mut valid_for = None;
             let mut columns = Some(Vec::new());
-            for (key, value) in self.settings(&declared.settings).iter() {
+            let settings = self.settings(&declared.settings);
+            for (key, value) in settings.iter() {
                 match key {
                     DataAttribute::ValidFor => valid_for = self.time(value),
                     DataAttribute::Columns => columns = self.columns(value.value.names()),
                     // The inputs are lowered once all data is declared.
                     DataAttribute::From => {}
+                    DataAttribute::OnDemand
+                        if !declared.dimensions.is_empty()
+                            || settings.get(DataAttribute::ValidFor).is_none()
+                            || settings.get(DataAttribute::Columns).is_some() =>
+                    {
+                        let message = "only a single item with a `valid_for` and no columns is refreshed on demand";
+                        self.report(Code::Misplaced, value.span, message, "declare such an item of its own");
+                    }
+                    // The refresh is lowered with each read, and the other two go together.
+                    DataAttribute::OnDemand | DataAttribute::Locking | DataAttribute::Ceiling => {}
                 }
             }
+            let lock = self.lock_choice(&settings, [DataAttribute::Locking, DataAttribute::Ceiling]);
             let data = self.rows(declared, limits::ITEMS - items).zip(columns);
-            let data = data.map(|(data, columns)| Data { valid_for, columns, ..data });
+            let data = data.map(|(data, columns)| Data { valid_for, columns, lock, ..data });
             items += data.as_ref().map_or(0, Data::item_count);
             self.data.insert(name, data);
         }

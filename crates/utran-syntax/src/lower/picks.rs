@@ -1,9 +1,7 @@
 //! Picks, and the ranges and loops that they bound.
 
 use num_traits::Signed;
-use utran_graph::{
-    Action, Arithmetic, BoundedIndex, Branch, Comparison, Index, IndexRange, Number, Pick, Step, limits,
-};
+use utran_graph::{Action, Arithmetic, BoundedIndex, Branch, Condition, Index, IndexRange, Number, Pick, Step, limits};
 use utran_source::{Code, Span};
 
 use super::Lowering;
@@ -108,7 +106,7 @@ impl<'a> Lowering<'a> {
             self.count_steps(2, span)?;
             let branch = |weight, smaller, larger, steps| Branch {
                 weight,
-                condition: Some(Comparison { smaller, larger }),
+                condition: Some(Condition::Below { smaller, larger }),
                 steps,
             };
             let taken = branch(most - round, Index::Fixed(round), range.length(), body);

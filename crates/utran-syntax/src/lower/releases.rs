@@ -1,8 +1,11 @@
-//! What releases an actor's jobs: the clock, the commits of another, or a machine.
+//! What releases an actor's jobs: the clock, the commits or the steps of another, or a machine.
 
-use utran_graph::keywords::RoutineAttribute::{self, After, Copies, In, Interarrival, Jitter, Offset, Period};
-use utran_graph::{Actor, ActorId, Duration, Releases, TiSlice};
-use utran_source::Code;
+use utran_graph::keywords::Keyword;
+use utran_graph::keywords::RoutineAttribute::{
+    self, After, Copies, In, Interarrival, Jitter, MinInterarrival, Offset, Period,
+};
+use utran_graph::{Actor, ActorId, Duration, Releases, TiSlice, Time, Transaction};
+use utran_source::{Code, Diagnostic};
 
 use super::Lowering;
 use super::settings::Settings;
@@ -11,7 +14,7 @@ use crate::ast::Name;
 impl<'a> Lowering<'a> {
     pub(super) fn releases(&mut self, name: &str, settings: &Settings<'a, RoutineAttribute>) -> Option<Releases> {
         if self.is_requested(name) {
-            let others = [Period, Interarrival, Offset, After, Jitter, Copies, In];
+            let others = [Period, Interarrival, MinInterarrival, Offset, After, Jitter, Copies, In];
             return match others.into_iter().find_map(|key| settings.span(key)) {
                 Some(span) => {
                     let message = format!("a machine runs `{name}`, and nothing else says when");
@@ -21,7 +24,9 @@ impl<'a> Lowering<'a> {
             };
         }
         if let Some([leader]) = settings.get(After).map(|after| after.value.names()) {
-            if let Some(span) = [Period, Interarrival, Offset].into_iter().find_map(|key| settings.span(key)) {
+            if let Some(span) =
+                [Period, Interarrival, MinInterarrival, Offset].into_iter().find_map(|key| settings.span(key))
+            {
                 let hint = "keep one of the two; `jitter` puts each release off";
                 return self.fail(
                     Code::Duplicate,
@@ -34,8 +39,35 @@ impl<'a> Lowering<'a> {
         }
         let gap = self.gap(settings);
         let offset = settings.get(Offset).and_then(|offset| self.duration(offset));
-        let first_draw = || settings.get(Interarrival).and(gap.clone());
+        let first_draw = || match gap.as_ref()? {
+            Duration::Exponential { mean, .. } if settings.get(MinInterarrival).is_some() => {
+                Some(Duration::Exponential { shift: Time::ZERO, mean: *mean })
+            }
+            gap => settings.get(Interarrival).map(|_| gap.clone()),
+        };
         Some(Releases::Timed { offset: offset.or_else(first_draw).unwrap_or_default(), gap })
+    }
+
+    /// Lets each actor that an `activate` names be released by those steps.
+    pub(super) fn link_activations(&mut self, actors: &mut TiSlice<ActorId, Actor>) {
+        let steps_of = |(id, actor): (ActorId, &Actor)| {
+            let steps = actor.work_units().flat_map(Transaction::all_steps);
+            Vec::from_iter(steps.filter_map(|step| Some((id, step.value.activated()?, step.span))))
+        };
+        for (leader, id, span) in Vec::from_iter(actors.iter_enumerated().flat_map(steps_of)) {
+            let Actor { name, releases, .. } = &mut actors[id];
+            let settings = &self.routines[name.as_str()].settings;
+            let is_timed =
+                settings.iter().any(|it| [Period, Interarrival, MinInterarrival, Offset].contains(&it.key.value));
+            match *releases {
+                Releases::Activated(known) if known == leader => {}
+                Releases::Timed { .. } if !is_timed => *releases = Releases::Activated(leader),
+                Releases::Timed { .. } | Releases::After(_) | Releases::Activated(_) | Releases::Requested => {
+                    let hint = "an actor that is activated has no other releases, and one actor activates it";
+                    self.report(Code::Duplicate, span, format!("something else releases `{name}` too"), hint);
+                }
+            }
+        }
     }
 
     pub(super) fn report_release_cycles(&mut self, actors: &TiSlice<ActorId, Actor>) {
@@ -67,15 +99,31 @@ impl<'a> Lowering<'a> {
     }
 
     fn gap(&mut self, settings: &Settings<'a, RoutineAttribute>) -> Option<Duration> {
-        match (settings.get(Period), settings.get(Interarrival)) {
-            (Some(period), None) => self.positive_time(period).map(Duration::fixed),
-            (None, Some(expr)) => {
-                self.duration(expr).and_then(|gap| if gap.is_zero() { self.zero_time(expr.span) } else { Some(gap) })
-            }
-            (Some(_), Some(expr)) => {
-                self.fail(Code::Duplicate, expr.span, "this actor has a `period` too", "keep one of the two")
-            }
-            (None, None) => None,
+        let mut given =
+            [Period, Interarrival, MinInterarrival].into_iter().filter_map(|it| Some((it, settings.get(it)?)));
+        let (key, expr) = given.next()?;
+        if let Some((_, second)) = given.next() {
+            let message = format!("this actor has {} `{}` too", if key == Period { "a" } else { "an" }, key.word());
+            return self.fail(Code::Duplicate, second.span, message, "keep one of the two");
         }
+        if key != Interarrival {
+            let time = self.positive_time(expr)?;
+            // A simulation needs a distribution. Every other method goes by the least gap alone.
+            return Some(if key == Period {
+                Duration::fixed(time)
+            } else {
+                Duration::Exponential { shift: time, mean: time }
+            });
+        }
+        let gap = self.duration(expr)?;
+        if gap.is_zero() {
+            return self.zero_time(expr.span);
+        }
+        if gap.longest() == Some(gap.shortest()) {
+            let message = "an `interarrival` of one fixed time is strictly periodic";
+            let hint = "write `min_interarrival` if that is only the least gap, and otherwise `period`";
+            self.diagnostics.push(Diagnostic::warning(Code::BadValue, expr.span, message, hint));
+        }
+        Some(gap)
     }
 }

@@ -1,11 +1,11 @@
 //! One transaction or compensation, for given arguments.
 
-use utran_graph::keywords::{Attribute, Clause, Place, RoutineAttribute, StepKeyword};
+use utran_graph::keywords::{Attribute, Clause, Keyword, Place, RoutineAttribute, StepKeyword};
 use utran_graph::{
-    AccessKind, Action, Branch, Cause, Duration, Handler, Operation, Recovery, Retry, Step, Time, Transaction, Wait,
-    limits,
+    AccessKind, Action, Branch, Cause, Duration, Handler, LockChoice, Locking, Operation, Recovery, Retry, Step, Time,
+    Transaction, Wait, limits,
 };
-use utran_source::{Code, Span};
+use utran_source::{Code, Span, Spanned};
 
 use super::settings::Settings;
 use super::value::Value;
@@ -18,6 +18,7 @@ use crate::scope::Bindings;
 pub struct Inherited {
     priority: i64,
     recover_within: Option<Time>,
+    lock: Option<Spanned<LockChoice>>,
 }
 
 /// What the clauses of an operation say.
@@ -36,12 +37,12 @@ impl<'a> Lowering<'a> {
         settings: &Settings<'a, RoutineAttribute>,
         outer: Inherited,
     ) -> Option<Transaction> {
-        let Inherited { priority, recover_within } = self.inherited(settings, outer);
+        let Inherited { priority, recover_within, lock } = self.inherited(settings, outer);
         let read_locks =
             settings.get(RoutineAttribute::ReadLocks).and_then(|word| self.word(word, RoutineAttribute::ReadLocks));
         let level = settings.get(RoutineAttribute::Level);
         let level = level.and_then(|word| Some(at(word, self.word(word, RoutineAttribute::Level)?)));
-        let handlers = self.handlers(routine, priority);
+        let handlers = self.handlers(routine, Inherited { priority, recover_within: None, lock });
         let own_pairs = self.pairs(&routine.consistent);
         self.picks.clear();
         let steps = self.steps(&routine.steps)?;
@@ -52,6 +53,7 @@ impl<'a> Lowering<'a> {
             priority,
             read_locks: read_locks.unwrap_or(self.read_locks),
             level: level.or(self.level),
+            lock,
             is_read_only: settings.get(RoutineAttribute::ReadOnly).is_some(),
             begins_immediately: std::mem::take(&mut self.begins_immediately),
             deadline: None,
@@ -73,7 +75,13 @@ impl<'a> Lowering<'a> {
             .get(RoutineAttribute::Priority)
             .and_then(|expr| self.integer(expr, "a priority", -limits::INTEGER..=limits::INTEGER));
         let recover_within = settings.get(RoutineAttribute::RecoverWithin).and_then(|limit| self.time(limit));
+        let lock = self.lock_choice(settings, [RoutineAttribute::Locking, RoutineAttribute::Ceiling]);
+        if let Some(choice) = lock.filter(|choice| choice.value.locking == Locking::Spin) {
+            let hint = "write `locking spin` in the declaration of the data";
+            self.report(Code::Misplaced, choice.span, "a lock spins for all its users, or for none", hint);
+        }
         Inherited {
+            lock: lock.or(outer.lock),
             priority: priority.unwrap_or(outer.priority),
             recover_within: recover_within.or(outer.recover_within),
         }
@@ -165,7 +173,7 @@ impl<'a> Lowering<'a> {
         lowered
     }
 
-    fn handlers(&mut self, routine: &'a Routine, priority: i64) -> Option<Vec<Handler>> {
+    fn handlers(&mut self, routine: &'a Routine, passed_on: Inherited) -> Option<Vec<Handler>> {
         let is_compensation = routine.kind == RoutineKind::Compensation;
         if let Some(handler) = routine.handlers.first().filter(|_| is_compensation) {
             let hint = "an aborted compensation is rolled back and retried until it commits";
@@ -180,7 +188,7 @@ impl<'a> Lowering<'a> {
                 return self.fail(Code::Duplicate, span, "this `on_abort` is given twice", hint);
             }
             let causes = cause.map_or_else(|| rest.clone(), |cause| vec![cause]);
-            handlers.push(Handler { span, causes, recovery: self.recovery(recovery, priority)? });
+            handlers.push(Handler { span, causes, recovery: self.recovery(recovery, passed_on)? });
         }
         if routine.handlers.iter().all(|handler| handler.cause.is_some()) {
             let recovery = Recovery::Rollback(is_compensation.then(Retry::default));
@@ -190,7 +198,7 @@ impl<'a> Lowering<'a> {
         Some(handlers)
     }
 
-    fn recovery(&mut self, recovery: &'a ast::Recovery, priority: i64) -> Option<Recovery> {
+    fn recovery(&mut self, recovery: &'a ast::Recovery, passed_on: Inherited) -> Option<Recovery> {
         Some(match recovery {
             ast::Recovery::Rollback => Recovery::Rollback(None),
             ast::Recovery::Nothing => Recovery::Nothing,
@@ -207,7 +215,7 @@ impl<'a> Lowering<'a> {
                         "it runs on its transaction's recovery time and, unless it is `deferred`, at its priority";
                     let place = if *deferred { Place::DeferredCompensation } else { Place::ImmediateCompensation };
                     this.check_place(settings, place, "this compensation", hint);
-                    this.transaction(routine, settings, Inherited { priority, recover_within: None })
+                    this.transaction(routine, settings, passed_on)
                 })?;
                 Recovery::Compensate { compensation: compensation.into(), deferred: *deferred }
             }
@@ -239,8 +247,19 @@ impl<'a> Lowering<'a> {
                 let access = self.operand(kind, item)?;
                 let valid_for =
                     valid_for.or(self.data[access.data.index()].as_ref()?.valid_for).filter(|_| kind.reads());
-                Action::Access(Operation { kind, access, takes: takes.unwrap_or_default(), waits, valid_for })
+                let takes = takes.unwrap_or_default();
+                let operation = Operation { kind, access, takes, waits, valid_for, is_a_probe: false };
+                return self.add_operation(operation, span, steps);
             }
+            StepKind::Confirm(item) => {
+                let access = self.one_item(item, keyword.word())?;
+                if !self.data[access.data.index()].as_ref()?.inputs.is_empty() {
+                    let hint = "confirm its inputs, and derive it again";
+                    return self.fail(Code::WrongKind, item.span, "derived data is as old as its inputs", hint);
+                }
+                Action::Confirm(access)
+            }
+            StepKind::Activate(actor) => Action::Activate(self.actor_named(actor)?),
             StepKind::Enter(mode) => Action::Enter(self.mode(mode)?),
             StepKind::Delay(duration) => Action::Delay(self.duration(duration)?),
             StepKind::Pick { names, rows, skew } => {

@@ -19,6 +19,8 @@ impl<'a> Indexer<'a> {
         }
         self.define_all(Kind::Mode, &file.modes);
         self.define_all(Kind::Device, &file.devices);
+        self.define_all(Kind::Partition, file.partitions.iter().map(|partition| &partition.name));
+        self.define_all(Kind::Chain, file.chains.iter().map(|chain| &chain.name));
         self.define_all(Kind::Routine, file.routines.iter().map(|routine| &routine.name));
         self.define_all(Kind::Forbid, file.forbids.iter().map(|forbid| &forbid.name));
     }
@@ -45,6 +47,15 @@ impl<'a> Indexer<'a> {
                 Verb::Reads(item) | Verb::Writes(item) => self.item(item),
                 Verb::Commits | Verb::Aborts => {}
             }
+        }
+        self.expressions(file.partitions.iter().flat_map(|partition| &partition.windows));
+        for chain in &file.chains {
+            for element in &chain.path {
+                if self.refer(&element.name, Kind::Routine).is_none() {
+                    self.item(element);
+                }
+            }
+            self.settings(&chain.settings);
         }
         file.requirements.iter().for_each(|requirement| self.requirement(requirement));
     }
@@ -100,6 +111,8 @@ impl<'a> Indexer<'a> {
             }
             StepKind::Delay(time) => self.expressions([time]),
             StepKind::Enter(mode) => _ = self.refer(mode, Kind::Mode),
+            StepKind::Confirm(item) => self.item(item),
+            StepKind::Activate(actor) => _ = self.refer(actor, Kind::Routine),
             StepKind::Run(call) => self.call(call),
             StepKind::Pick { names, rows, skew } => {
                 self.expressions(skew.iter().chain([rows]));
@@ -128,6 +141,7 @@ impl<'a> Indexer<'a> {
         });
         let kinds = match id.as_deref().and_then(|id| PropertyKind::named(id.split('/').next()?)) {
             Some(PropertyKind::Isolation) => [Kind::Forbid; 2],
+            Some(PropertyKind::Age | PropertyKind::Reaction) => [Kind::Chain; 2],
             Some(PropertyKind::Mailbox) => [Kind::Class; 2],
             Some(PropertyKind::Freshness | PropertyKind::Consistency) => [Kind::Routine, Kind::Data],
             Some(
@@ -140,6 +154,7 @@ impl<'a> Indexer<'a> {
                 | PropertyKind::Atomicity
                 | PropertyKind::Recovery
                 | PropertyKind::Aborts
+                | PropertyKind::Budget
                 | PropertyKind::Deadlock,
             )
             | None => [Kind::Routine; 2],

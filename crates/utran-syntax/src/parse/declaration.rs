@@ -47,7 +47,7 @@ impl Parser<'_> {
             ValueKind::Tolerance => return self.tolerance(),
             ValueKind::Flag => return Ok(Expr { value: ExprKind::Names(Vec::new()), span: key }),
             ValueKind::Modes | ValueKind::Columns => self.series(Self::name)?,
-            ValueKind::Device => vec![self.name()?],
+            ValueKind::Device | ValueKind::Partition | ValueKind::Transaction => vec![self.name()?],
             ValueKind::Commits => {
                 let actor = self.name()?;
                 self.expect("commits", &format!("{keyword} Sample commits"))?;
@@ -93,6 +93,8 @@ impl Parser<'_> {
             Declaration::Compensation => file.routines.push(self.routine(RoutineKind::Compensation)?),
             Declaration::Sequence => file.routines.push(self.routine(RoutineKind::Sequence)?),
             Declaration::Forbid => file.forbids.push(self.forbid()?),
+            Declaration::Partition => file.partitions.push(self.partition(keyword.span)?),
+            Declaration::Chain => file.chains.push(self.chain(keyword.span)?),
             Declaration::Check => {
                 self.block(&Vocabulary::all("a setting of the check"), |parser, key| match key.value {
                     CheckAttribute::Require => {

@@ -1,7 +1,8 @@
 //! Transactions, compensations and sequences: their attributes and steps.
 
 use utran_graph::keywords::{
-    Clause, Declaration, Keyword, RecoveryKeyword, RoutineAttribute, StepKeyword, gives_way, is_routine_keyword,
+    Attribute, Clause, Declaration, Keyword, RecoveryKeyword, RoutineAttribute, StepKeyword, ValueKind, gives_way,
+    is_routine_keyword,
 };
 use utran_graph::{AccessKind, Cause};
 use utran_source::{Span, Spanned};
@@ -96,7 +97,7 @@ impl Parser<'_> {
             Kind::Word => !is_routine_keyword(after.text) || gives_way(after.text),
             kind => kind == Kind::Quoted,
         };
-        let is_flag = word == RoutineAttribute::ReadOnly.word();
+        let is_flag = RoutineAttribute::named(word).is_some_and(|key| key.value() == ValueKind::Flag);
         gives_way(word) && (is_flag || !has_operand) && (self.declares(Declaration::Const, word) || is_parameter())
     }
 
@@ -127,6 +128,8 @@ impl Parser<'_> {
             StepKeyword::Abort => StepKind::Abort(self.clauses()?),
             StepKeyword::Delay => StepKind::Delay(self.expression()?),
             StepKeyword::Enter => StepKind::Enter(self.name()?),
+            StepKeyword::Confirm => StepKind::Confirm(self.item()?),
+            StepKeyword::Activate => StepKind::Activate(self.name()?),
             StepKeyword::Run => StepKind::Run(self.call()?),
             StepKeyword::Pick => self.pick()?,
             // Messages about a block point at its keyword, and not at all its lines.

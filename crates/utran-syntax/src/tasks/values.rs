@@ -75,7 +75,7 @@ impl Values {
                 Some(cell.to_lowercase().replace(' ', "_")).filter(|word| words.contains(&&**word)).unwrap_or(cell)
             }
             ValueKind::Modes | ValueKind::Columns => Vec::from_iter(listed(&cell).map(written_name)).join(", "),
-            ValueKind::Device => written_name(&cell),
+            ValueKind::Device | ValueKind::Partition => written_name(&cell),
             ValueKind::Commits => format!("{} commits", written_name(cell.strip_suffix(" commits").unwrap_or(&cell))),
             // Any other value is written as in a spec, and the parser judges it.
             _ => cell,

@@ -15,6 +15,8 @@ fn statement(attribute: impl Attribute) -> String {
         ValueKind::Percent | ValueKind::Requirement => "90%",
         ValueKind::Tolerance => return format!("deadline 1 {} 1 of 2 jobs", attribute.word()),
         ValueKind::Modes => "up",
+        ValueKind::Partition => "P",
+        ValueKind::Transaction => "Other",
         ValueKind::Device => return format!("waits 1 {} disk", attribute.word()),
         ValueKind::Commits => "Other commits",
         ValueKind::Items => "x",

@@ -18,6 +18,10 @@ pub const URGENCY: &str = "urgency";
 pub const OF_WORK_UNITS: [RoutineAttribute; 3] =
     [RoutineAttribute::ReadLocks, RoutineAttribute::Level, RoutineAttribute::ReadOnly];
 
+/// The attributes of a «DataItem» that say how its platform treats it.
+pub const OF_PLATFORM_DATA: [DataAttribute; 3] =
+    [DataAttribute::OnDemand, DataAttribute::Locking, DataAttribute::Ceiling];
+
 /// An added tag that holds what follows a keyword in a spec. That of a flag is a Boolean.
 #[derive(Clone, Copy)]
 pub struct KeywordTag {
@@ -109,6 +113,8 @@ pub fn stereotype_of_step(step: StepKeyword) -> Stereotype {
         StepKeyword::Delay => Stereotype::DelayedNext,
         StepKeyword::Pick => Stereotype::PickOP,
         StepKeyword::Enter => Stereotype::EnterOP,
+        StepKeyword::Confirm => Stereotype::ConfirmOP,
+        StepKeyword::Activate => Stereotype::ActivateOP,
         StepKeyword::Choose => Stereotype::Branch,
         StepKeyword::For => Stereotype::Loop,
         StepKeyword::Run => Stereotype::Run,
@@ -177,10 +183,17 @@ pub fn declared_by(stereotype: Stereotype) -> Vec<Tag> {
             tags.extend(database_tags(stereotype));
             tags.push(KeywordTag::of_declaration(Declaration::Consistent));
             tags.extend(check.into_iter().map(KeywordTag::of));
-            tags.extend([Declaration::Modes, Declaration::Device].map(KeywordTag::of_declaration));
+            tags.extend(
+                [Declaration::Modes, Declaration::Device, Declaration::Partition, Declaration::Chain]
+                    .map(KeywordTag::of_declaration),
+            );
             tags
         }
-        Stereotype::DataItem => [DataAttribute::From, DataAttribute::Columns].map(KeywordTag::of).into(),
+        Stereotype::DataItem => [DataAttribute::From, DataAttribute::Columns]
+            .into_iter()
+            .chain(OF_PLATFORM_DATA)
+            .map(KeywordTag::of)
+            .collect(),
         _ => Vec::new(),
     };
     tags.into_iter().map(KeywordTag::declared).collect()

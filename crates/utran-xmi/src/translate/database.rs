@@ -10,7 +10,7 @@ use super::text::Line;
 use super::{Translation, bracketed, nonzero, statement, verbatim};
 use crate::applications::Application;
 use crate::problem::{Checked, Problem};
-use crate::profile::keywords::{KeywordTag, database_tags};
+use crate::profile::keywords::{KeywordTag, OF_PLATFORM_DATA, database_tags};
 use crate::profile::{SETTINGS, Stereotype, Type};
 
 impl Translation<'_> {
@@ -60,7 +60,14 @@ impl Translation<'_> {
             of_scope(&[KeywordTag::of_declaration(Declaration::Const)]),
             block(Declaration::Database, database),
             of_scope(
-                &[Declaration::Consistent, Declaration::Modes, Declaration::Device].map(KeywordTag::of_declaration),
+                &[
+                    Declaration::Consistent,
+                    Declaration::Modes,
+                    Declaration::Device,
+                    Declaration::Partition,
+                    Declaration::Chain,
+                ]
+                .map(KeywordTag::of_declaration),
             ),
             block(Declaration::Check, of_scope(&check)),
         ])
@@ -113,7 +120,8 @@ impl Translation<'_> {
         let rows = item.text("rows").map(bracketed).unwrap_or_default();
         let validity = nonzero(item, "absValidity")?.map(|limit| statement(item.base, DataAttribute::ValidFor, limit));
         let lists = verbatim(item, &[DataAttribute::Columns, DataAttribute::From].map(KeywordTag::of));
-        let body = Some([lists, Vec::from_iter(validity)].concat()).filter(|body| !body.is_empty());
+        let of_platform = verbatim(item, &OF_PLATFORM_DATA.map(KeywordTag::of));
+        let body = Some([lists, of_platform, Vec::from_iter(validity)].concat()).filter(|body| !body.is_empty());
         Ok((did, Line { body, ..Line::new(item.base, format!("data {name}{rows}")) }))
     }
 }

@@ -2,7 +2,7 @@
 
 use utran_graph::keywords::Keyword;
 use utran_graph::keywords::RoutineAttribute::{
-    Consistent, Deadline, Interarrival, Jitter, Offset, Period, Priority, Tolerance,
+    Consistent, Deadline, Interarrival, Jitter, MinInterarrival, Offset, Period, Priority, Tolerance,
 };
 use utran_source::Code;
 
@@ -149,16 +149,7 @@ impl<'a> Translation<'a> {
                 vec![(Interarrival, Some(Duration::range(least, greatest)))]
             }
             Arrivals::Sporadic { least: Some(least), greatest: None } => {
-                let gap = format!("{least} + exponential({least})");
-                let message =
-                    format!("a least gap does not say how often releases come, so the gaps are taken to be `{gap}`");
-                self.problems.warn(Problem::error(
-                    Code::BadValue,
-                    comment,
-                    message,
-                    "add `maxInterarrival`, or use the tag `interarrival`",
-                ));
-                vec![(Interarrival, Some(Duration::formula(gap)))]
+                vec![(MinInterarrival, Some(least))]
             }
             Arrivals::Aperiodic(gap) => vec![(Interarrival, Some(gap))],
             _ => {

@@ -167,6 +167,8 @@ impl<'a> Translation<'a> {
                 Some(format!("{} in {}", operation.required("variable")?, operation.required("rows")?))
             }
             StepKeyword::Enter => Some(operation.required("mode")?.into()),
+            StepKeyword::Confirm => Some(operation.required("item")?.into()),
+            StepKeyword::Activate => Some(operation.required("actor")?.into()),
             StepKeyword::Begin | StepKeyword::Compute | StepKeyword::Commit | StepKeyword::Abort => None,
             // These are drawn as edges, decisions, structured nodes and calls, and not as operations.
             StepKeyword::Delay | StepKeyword::Choose | StepKeyword::For | StepKeyword::Run => {

@@ -153,6 +153,12 @@ impl Writer<'_> {
                 StepKind::Enter(mode) => {
                     self.action(drawing, tail, step.span, stereotype, vec![("mode", written_name(&mode.value))])
                 }
+                StepKind::Confirm(item) => {
+                    self.action(drawing, tail, step.span, stereotype, vec![("item", excerpt(self.sources, item.span))])
+                }
+                StepKind::Activate(actor) => {
+                    self.action(drawing, tail, step.span, stereotype, vec![("actor", written_name(&actor.value))])
+                }
                 StepKind::Access(_, item, clauses) => {
                     self.action(drawing, tail, step.span, stereotype, self.tags(owner, clauses, self.item(item)))
                 }

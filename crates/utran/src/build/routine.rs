@@ -64,6 +64,11 @@ macro_rules! actor_attributes {
             self.with(format!("interarrival {}", gap.into().0))
         }
 
+        /// Releases jobs at any time, but at least this far apart.
+        pub fn min_interarrival(self, gap: Duration) -> Self {
+            self.with(format!("min_interarrival {}", time(gap)))
+        }
+
         /// Sets the time of the first release.
         pub fn offset(self, offset: impl Into<Time>) -> Self {
             self.with(format!("offset {}", offset.into().0))
@@ -142,6 +147,46 @@ macro_rules! actor_attributes {
         /// Sets the time within which each abort must be recovered.
         pub fn recover_within(self, limit: Duration) -> Self {
             self.with(format!("recover_within {}", time(limit)))
+        }
+
+        /// Makes the actor an interrupt handler, which preempts every task.
+        pub fn interrupt(self) -> Self {
+            self.with("interrupt".into())
+        }
+
+        /// Sets who may preempt the actor's jobs: `full`, `cooperative` or `none`.
+        pub fn preemption(self, setting: &str) -> Self {
+            self.with(format!("preemption {}", word(setting)))
+        }
+
+        /// Lets the actor run only in the windows of this partition.
+        pub fn partition(self, name: &str) -> Self {
+            self.with(format!("partition {}", quote(name)))
+        }
+
+        /// Sets the CPU time that one job may use.
+        pub fn budget(self, budget: Duration) -> Self {
+            self.with(format!("budget {}", time(budget)))
+        }
+
+        /// Lets a job run on when it has used up its budget.
+        pub fn continue_on_overrun(self) -> Self {
+            self.with("on_overrun continue".into())
+        }
+
+        /// Takes a job's inputs at its release, and publishes its outputs this much later.
+        pub fn logical_execution_time(self, logical: Duration) -> Self {
+            self.with(format!("logical_execution_time {}", time(logical)))
+        }
+
+        /// Gives its requests for locks the rule `inheritance`, `ceiling` or `spin`, in place of that of the data.
+        pub fn locking(self, rule: &str) -> Self {
+            self.with(format!("locking {}", word(rule)))
+        }
+
+        /// Sets the priority at which it runs while it has a lock.
+        pub fn ceiling(self, priority: i32) -> Self {
+            self.with(format!("ceiling {priority}"))
         }
 
         fn with(mut self, attribute: String) -> Self {
@@ -244,6 +289,16 @@ impl Steps {
     /// Removes a row.
     pub fn delete(self, item: impl Into<Item>) -> Self {
         self.then(format!("delete {}", item.into().0))
+    }
+
+    /// Makes an item fresh again, with no new value.
+    pub fn confirm(self, item: impl Into<Item>) -> Self {
+        self.then(format!("confirm {}", item.into().0))
+    }
+
+    /// Releases a job of the actor with this name.
+    pub fn activate(self, actor: &str) -> Self {
+        self.then(format!("activate {}", quote(actor)))
     }
 
     /// Lets the read before take the write's lock.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
-use utran_graph::{Actor, ActorId, Event, Graph, Number, Preemption, ReadLocks, Releases, Scheduling, Time};
+use utran_graph::{Actor, ActorId, Event, Graph, Latency, Number, Preemption, ReadLocks, Releases, Scheduling, Time};
 
 use utran_methods::robustness::Rewrite;
 
@@ -42,8 +42,23 @@ pub fn candidates(spec: &Spec, report: &Report, account: &Account) -> IndexMap<C
     let name = |actor: ActorId| &graph.actors[actor].name;
     let rivals = event.actor().map(|victim| rivals(graph, account, victim)).unwrap_or_default();
 
+    // Neither a logical execution time nor a priority may follow from the gap.
+    let can_be_hastened = |id: &ActorId| {
+        let actor = &graph.actors[*id];
+        actor.gap().is_some() && actor.placement.logical_time.is_none() && graph.database.ranking.is_none()
+    };
+    if let Event::Chain(_, chain, Latency::Age | Latency::Reaction) = event {
+        let stages = graph.chains[chain].stages.iter().map(|stage| stage.actor).filter(can_be_hastened);
+        let slowest = stages.max_by_key(|actor| graph.actors[*actor].gap().map(|gap| gap.typical()));
+        for (actor, percent) in slowest.into_iter().flat_map(|actor| PERCENTAGES.map(|percent| (actor, percent))) {
+            add(
+                Change::Hasten(actor, percent),
+                format!("cut the time between releases of {} to {percent}%", name(actor)),
+            );
+        }
+    }
     if let Event::Freshness { data, .. } = event {
-        for writer in graph.writers_of(data).filter(|writer| graph.actors[*writer].gap().is_some()).take(RIVALS) {
+        for writer in graph.writers_of(data).filter(can_be_hastened).take(RIVALS) {
             for percent in PERCENTAGES {
                 let data = &graph.data[data].name;
                 let advice =
@@ -52,12 +67,17 @@ pub fn candidates(spec: &Spec, report: &Report, account: &Account) -> IndexMap<C
             }
         }
     }
-    if let Some(victim) = event.actor().filter(|_| graph.database.scheduling == Scheduling::FixedPriority) {
+    let has_own_priorities = graph.database.scheduling == Scheduling::FixedPriority && graph.database.ranking.is_none();
+    if let Some(victim) = event.actor().filter(|_| has_own_priorities) {
         let own = priority(&graph.actors[victim]);
         // To make a late actor later still would break nothing, and be no remedy.
         let violated = report.outcomes.iter().filter(|outcome| outcome.verdict == Some(Verdict::Violated));
         let late = HashSet::<_>::from_iter(violated.filter_map(|outcome| outcome.actor_with_deadline.as_ref()));
-        let above = |it: &ActorId| own.is_some() && priority(&graph.actors[*it]) > own && !late.contains(name(*it));
+        let is_alike =
+            |it: ActorId| graph.actors[it].placement.is_interrupt == graph.actors[victim].placement.is_interrupt;
+        let above = |it: &ActorId| {
+            own.is_some() && priority(&graph.actors[*it]) > own && is_alike(*it) && !late.contains(name(*it))
+        };
         let next = graph.actors.keys().filter(above).min_by_key(|actor| priority(&graph.actors[*actor]));
         for rival in next.into_iter().chain(rivals.iter().copied().filter(above)) {
             add(Change::Swap(victim, rival), format!("swap the priorities of {} and {}", name(victim), name(rival)));
@@ -86,7 +106,7 @@ fn settings<'a>(spec: &'a Spec, account: &Account, event: &Event) -> Vec<(&'stat
     if graph.database.read_locks == ReadLocks::Long && has("shared_lock") && has_conflict {
         settings.push(("read_locks", "short", "release each read lock as soon as the read is over".into()));
     }
-    if has_conflict || event.actor().is_none() {
+    if (has_conflict || event.actor().is_none()) && graph.lock_choices().next().is_none() {
         // To do without concurrency control would often pass, in a spec that has not said what isolation it needs.
         let others = library.protocols().into_iter().filter(|it| *it != library.protocol(graph).name && *it != "none");
         // Nor is it a remedy to take another database.

@@ -14,7 +14,9 @@ impl Locks<'_> {
         for (step, facts) in set.steps.iter().zip(&mut self.facts) {
             let unit = &set.units[step.unit];
             let with_ceiling = step.lock.filter(|_| set.summary.ceilings != Ceilings::None);
-            let ceiling = with_ceiling.and_then(|lock| set.ceilings.greatest(lock.access)).unwrap_or(LEAST_URGENT);
+            let of_item =
+                with_ceiling.filter(|lock| lock.rule.is_none()).and_then(|it| set.ceilings.greatest(it.access));
+            let ceiling = of_item.or(step.own_ceiling()).unwrap_or(LEAST_URGENT);
             facts.ceiling = Urgency { greatest: ceiling, source: unit.task, without_source: ceiling };
             facts.urgency = Urgency { greatest: unit.priority, source: unit.task, without_source: LEAST_URGENT };
         }
@@ -32,7 +34,7 @@ impl Locks<'_> {
         let raises_holders = set.summary.raises_every_holder() == Some(true);
         self.is_calm = set.pools.iter().map(|cpus| raises_holders && *cpus == ONCE).collect();
         // A job that is aborted into a more urgent compensation keeps its place in line, and can so get past a ceiling.
-        for task in set.tasks.iter().filter(|task| task.expiry.is_some() && task.lowest < task.highest) {
+        for task in set.tasks.iter().filter(|task| task.actor.aborts_at_any_step() && task.lowest < task.highest) {
             self.is_calm[task.pool] = false;
         }
         let pool_of = |step: StepId| set.tasks[set.unit_of(step).task].pool;
@@ -65,7 +67,8 @@ impl Locks<'_> {
                 let raised = self.held_at(request).filter(|_| can_rise).map(|(held, _)| self.facts[held].ceiling);
                 let urgency = raised.fold(self.facts[request].urgency, Urgency::or);
                 self.facts[request].urgency = urgency;
-                let passes_it_on = summary.ceilings == Ceilings::None && self.facts[request].may_wait;
+                let lends = summary.ceilings == Ceilings::ByRequest && self.set.steps[request].own_ceiling().is_none();
+                let passes_it_on = (summary.ceilings == Ceilings::None || lends) && self.facts[request].may_wait;
                 for (holder, _) in Vec::from_iter(self.rivals(request).filter(|_| passes_it_on)) {
                     let ceiling = &mut self.facts[holder].ceiling;
                     has_risen |= ceiling.or(urgency) != *ceiling;

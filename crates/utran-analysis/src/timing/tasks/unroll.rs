@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use utran_graph::{
-    Action, Activity, Actor, ActorId, Branch, Database, Graph, OnDeadline, Operation, Preemption, ReadLocks, Recovery,
-    Releases, Scheduling, Step as Written, TiVec, Transaction, Wait,
+    Action, Activity, Actor, ActorId, Branch, Database, Graph, OnDeadline, Operation, Placement, Preemptability,
+    Preemption, ReadLocks, Recovery, Releases, Scheduling, Step as Written, TiVec, Transaction, Wait,
 };
 use utran_patterns::{Ceilings, Mode, Summary};
 
-use super::{Lock, Part, Role, Source, Step, StepId, Task, TaskSet, Unit, UnitId};
-use crate::timing::ticks::{MANY, ONCE, Scale, Ticks, count};
+use super::{Lock, Part, Role, Source, Step, StepId, Task, TaskSet, Timetable, Unit, UnitId};
+use crate::timing::ticks::{Interval, MANY, ONCE, Scale, Ticks, count};
 use crate::timing::work::Work;
 
 /// Where a walk through a transaction's text has got to.
@@ -31,6 +31,11 @@ impl<'a> TaskSet<'a> {
             scheduling,
             preemption,
             undo,
+            major_frame,
+            context_switch,
+            // These have gone into the priorities, and into the times of the operations.
+            ranking: _,
+            lock: _,
             concurrency: _,
             read_locks: _,
             isolation: _,
@@ -40,33 +45,50 @@ impl<'a> TaskSet<'a> {
             deadlock_timeout: _,
             busy_timeout: _,
         } = &graph.database;
-        let mut pinned = Vec::from_iter(graph.actors.iter().filter_map(|actor| actor.cpu));
-        pinned.sort_unstable();
-        pinned.dedup();
+        let mut places = Vec::from_iter(graph.actors.iter().map(|actor| (actor.cpu, actor.placement.partition)));
+        places.sort_unstable();
+        places.dedup();
         let shared = cpus.map_or(MANY, |cpus| count(cpus as usize));
+        let timetable = |partition: Option<usize>| {
+            let frame = major_frame.as_ref()?.value;
+            let blackouts = graph.partitions[partition?].blackouts(frame).into_iter();
+            let blackouts = blackouts.map(|it| Interval { least: scale.ticks(it.start), most: scale.ticks(it.end) });
+            Some(Timetable { frame: scale.ticks(frame), blackouts: blackouts.collect() })
+        };
         let mut set = Self {
             graph,
             summary,
             ceilings: graph.priority_ceilings(summary.reads_lock),
+            lock_rules: (summary.ceilings == Ceilings::ByRequest).then(|| graph.lock_rules()),
             scale,
+            has_thresholds: graph.actors.iter().any(|actor| actor.placement.preemptability != Preemptability::Full),
+            switch: context_switch.map(|time| scale.ticks(time.value)).unwrap_or_default(),
+            timetables: places.iter().map(|(_, partition)| timetable(*partition)).collect(),
             scheduling: *scheduling,
             is_preemptive: match preemption {
                 Preemption::BetweenOperations => false,
                 Preemption::Full => true,
             },
             undo: scale.interval(undo).most,
-            pools: if pinned.is_empty() { vec![shared] } else { vec![ONCE; pinned.len()] },
+            pools: places.iter().map(|(cpu, _)| if cpu.is_some() { ONCE } else { shared }).collect(),
             tasks: TiVec::new(),
             units: Vec::new(),
             steps: Vec::new(),
         };
-        graph.actors.iter().for_each(|actor| set.add_task(actor, &pinned));
+        graph.actors.iter().for_each(|actor| set.add_task(actor, &places));
         set.add_queues_of_devices();
+        if set.switch > Ticks::ZERO {
+            set.add_switches();
+        }
         set.measure_paths();
+        if set.steps.iter().any(Step::spins) {
+            set.add_spinning();
+            set.measure_paths();
+        }
         set
     }
 
-    fn add_task(&mut self, actor: &'a Actor, pinned: &[i64]) {
+    fn add_task(&mut self, actor: &'a Actor, places: &[(Option<i64>, Option<usize>)]) {
         // Modes only leave releases out, and a tolerance only forgives misses. So neither can lengthen a time.
         let Actor {
             copies,
@@ -74,6 +96,8 @@ impl<'a> TaskSet<'a> {
             workers,
             queue,
             cpu,
+            // An interrupt has its priority, and a logical execution time only changes what is read.
+            placement: Placement { partition, budget, preemptability, is_interrupt: _, logical_time: _ },
             releases,
             jitter,
             deadline,
@@ -97,7 +121,7 @@ impl<'a> TaskSet<'a> {
         let reserve = units.iter().map(|unit| unit.undo.cpu).max().unwrap_or_default();
         self.tasks.push(Task {
             actor,
-            pool: pinned.iter().position(|it| Some(*it) == *cpu).unwrap_or_default(),
+            pool: places.iter().position(|it| *it == (*cpu, *partition)).unwrap_or_default(),
             copies: if *has_any_number { MANY } else { count(*copies) },
             workers: count(*workers),
             queue: count(*queue as usize),
@@ -106,6 +130,7 @@ impl<'a> TaskSet<'a> {
                     Source::Timer { offset: scale.interval(offset), gap: gap.as_ref().map(|gap| scale.interval(gap)) }
                 }
                 Releases::After(leader) => Source::Commits(*leader),
+                Releases::Activated(leader) => Source::Steps(*leader),
                 Releases::Requested => Source::Requests,
             },
             jitter: jitter.as_ref().map(|jitter| scale.interval(jitter)).unwrap_or_default(),
@@ -114,6 +139,12 @@ impl<'a> TaskSet<'a> {
                 OnDeadline::Continue => None,
                 OnDeadline::Abort => deadline,
                 OnDeadline::AbortEarly => deadline.map(|deadline| deadline - reserve),
+            },
+            budget: budget.map(|budget| scale.ticks(budget.time)),
+            threshold: self.graph.threshold(actor),
+            keeps_its_cpu: match preemptability {
+                Preemptability::None => true,
+                Preemptability::Full | Preemptability::Cooperative => false,
             },
             parts,
             units: first_unit..self.units.len(),
@@ -156,23 +187,28 @@ impl<'a> TaskSet<'a> {
 
     /// Adds a block of steps, and returns those that lead on past its end.
     fn add_steps(&mut self, unit: UnitId, block: &'a [Written], mut path: Path<'a>) -> Vec<StepId> {
+        let first = self.steps.len();
         for Written { value: action, .. } in block {
             let id = self.steps.len();
             path.ends.iter().for_each(|end| self.steps[*end].next.push(id));
             let lock = self.lock(unit, action).filter(|lock| !path.held.iter().any(|held| held.covers(lock)));
             path.held.extend(lock.filter(|lock| lock.is_long && lock.access.index.is_some()));
             let raising = lock.filter(|_| self.summary.ceilings == Ceilings::RaiseHolders);
-            let urgency_with_lock =
-                raising.and_then(|it| self.ceilings.least(it.access)).into_iter().fold(path.urgency, i64::max);
+            let ceiling =
+                raising.and_then(|it| self.ceilings.least(it.access)).or(lock.and_then(|it| it.rule?.ceiling()));
+            let urgency_with_lock = ceiling.into_iter().fold(path.urgency, i64::max);
             let (on_cpu, off_cpu) = match action {
                 Action::Begin(takes) | Action::Abort(takes) => (takes.as_ref(), None),
                 Action::Commit { takes, waits } => (takes.as_ref(), waits.as_ref().map(|wait| &wait.time)),
-                Action::Access(Operation { kind: _, access: _, takes, waits, valid_for: _ }) => {
+                Action::Access(Operation { kind: _, access: _, takes, waits, valid_for: _, is_a_probe: _ })
+                | Action::Buffered(Operation { takes, waits, .. }) => {
                     (Some(takes), waits.as_ref().map(|wait| &wait.time))
                 }
                 Action::Compute(takes) => (Some(takes), None),
                 Action::Delay(time) => (None, Some(time)),
-                Action::Pick(_) | Action::Enter(_) | Action::Choose(_) => (None, None),
+                Action::Pick(_) | Action::Enter(_) | Action::Choose(_) | Action::Confirm(_) | Action::Activate(_) => {
+                    (None, None)
+                }
             };
             let [on_cpu, off_cpu] = [on_cpu, off_cpu].map(|time| time.map(|time| self.scale.interval(time)));
             self.steps.push(Step {
@@ -183,6 +219,7 @@ impl<'a> TaskSet<'a> {
                 urgency_at_start: path.urgency,
                 urgency_with_lock,
                 is_certain: path.is_certain,
+                block: first,
                 work: on_cpu.map(|time| Work::on_cpu(time.most)).unwrap_or_default()
                     + off_cpu.map(|time| Work::suspension(time.most)).unwrap_or_default(),
                 rest: Work::default(),
@@ -209,15 +246,22 @@ impl<'a> TaskSet<'a> {
     }
 
     fn lock(&self, unit: UnitId, action: &'a Action) -> Option<Lock<'a>> {
+        let rule =
+            self.lock_rules.as_ref().zip(action.access()).map(|(rules, it)| rules.of(self.units[unit].transaction, it));
         if let Some(access) = action.exclusive_access() {
-            return self.summary.writes_lock.then_some(Lock { access, mode: Mode::Exclusive, is_long: true });
+            return self.summary.writes_lock.then_some(Lock { access, mode: Mode::Exclusive, is_long: true, rule });
         }
         let is_long = match self.units[unit].transaction.read_locks {
             ReadLocks::Long => true,
             ReadLocks::Short => false,
             ReadLocks::None => return None,
         };
-        action.read().filter(|_| self.summary.reads_lock).map(|access| Lock { access, mode: Mode::Shared, is_long })
+        action.read().filter(|_| self.summary.reads_lock).map(|access| Lock {
+            access,
+            mode: Mode::Shared,
+            is_long,
+            rule,
+        })
     }
 
     /// Lengthens each use of a device by its queue, in which every other worker can be ahead once.

@@ -5,6 +5,9 @@ use utran_graph::{AccessKind, Item};
 use super::HistoryBuilder;
 use crate::history::{Entry, History, Read, Version};
 
+/// A part of a row, and one of its versions or else its initial one.
+pub(super) type CellVersion = ((Item, usize), Option<usize>);
+
 impl HistoryBuilder<'_> {
     /// Adds a read of each part of the row that the entry's step depends on or dates.
     pub(super) fn read(&mut self, attempt: usize, Entry { time, item, operation, origin, .. }: Entry) -> Option<()> {
@@ -19,7 +22,9 @@ impl HistoryBuilder<'_> {
         {
             let version = self.version_seen(attempt, (item, part), has_snapshot);
             let entry = self.history.entries.len();
-            self.history.attempts[attempt].reads.push(Read { item, part, is_only_dated, entry, time, version, origin });
+            let confirmation = self.confirmation_seen(attempt, ((item, part), version), has_snapshot);
+            let read = Read { item, part, is_only_dated, entry, time, version, confirmation, origin };
+            self.history.attempts[attempt].reads.push(read);
         }
         Some(())
     }
@@ -36,6 +41,21 @@ impl HistoryBuilder<'_> {
         own.filter(|_| legend.protocol.summary.has_private_writes()).or(seen)
     }
 
+    fn confirmation_seen(&self, attempt: usize, version: CellVersion, has_snapshot: bool) -> Option<usize> {
+        let History { attempts, entries, .. } = &self.history;
+        let is_in_time = |entry: &usize| !has_snapshot || entries[*entry].time <= attempts[attempt].began;
+        self.confirmations.get(&version)?.iter().copied().rfind(is_in_time)
+    }
+
+    /// Notes that the current version of each part of the entry's item is fresh again.
+    pub(super) fn confirm(&mut self, item: Item) -> Option<()> {
+        for part in 0..self.history.graph.data.get(item.data)?.parts.len() {
+            let version = ((item, part), self.current.get(&(item, part)).copied());
+            self.confirmations.entry(version).or_default().push(self.history.entries.len());
+        }
+        Some(())
+    }
+
     /// Adds a version of each part of the row that the entry's step writes.
     pub(super) fn write(&mut self, writer: usize, Entry { time, item, operation, origin, .. }: Entry) -> Option<()> {
         let (item, history) = (item?, &self.history);
@@ -43,9 +63,8 @@ impl HistoryBuilder<'_> {
         let (kind, columns) = operation.unwrap_or((AccessKind::Write, data.all_columns()));
         let is_input = |read: &&Read| history.is_dated(read) && data.inputs.iter().any(|it| it.may_touch(read.item));
         let inputs = history.attempts[writer].reads.iter().filter(is_input);
-        let input =
-            inputs.min_by(|a, b| history.dates_from(a.version).total_cmp(&history.dates_from(b.version))).copied();
-        let dates_from = input.map_or(time, |input| history.dates_from(input.version));
+        let input = inputs.min_by(|a, b| history.dates_from(a).total_cmp(&history.dates_from(b))).copied();
+        let dates_from = input.map_or(time, |input| history.dates_from(&input));
         let entry = history.entries.len();
         for part in data.parts_written(kind, columns) {
             let version = self.history.versions.len();

@@ -48,6 +48,7 @@ impl Lister<'_> {
             Quantity::Age(_, data) if lead.writers.is_empty() => {
                 self.graph.writers_of(*data).take(MAX_WRITERS).collect()
             }
+            Quantity::Chain(_, chain, _) => self.graph.chains[*chain].stages.iter().map(|stage| stage.actor).collect(),
             _ => lead.writers.clone(),
         }
     }
