@@ -9,6 +9,7 @@
 //! | `releases`, `restarts`, `blocking`, `blackouts`, `interference` | the terms of a recurrence |
 //! | `stretch`, `windows`, `response` | which recurrences bound a task |
 //! | `estimate`, `analysis` | the iteration over all tasks |
+//! | `schedules` | tighter bounds for a CPU whose tasks keep to a timetable |
 //! | `age`, `chains`, `load`, `conclusions` | what follows for data, for the CPUs, and for the properties |
 
 mod age;
@@ -28,6 +29,7 @@ mod recurrence;
 mod releases;
 mod response;
 mod restarts;
+mod schedules;
 mod shape;
 mod stretch;
 mod tasks;
@@ -43,6 +45,7 @@ pub use self::conclusions::{Conclusion, Measure, Quantity, Timing};
 pub use self::demand::{Bound, Cause, Share};
 pub use self::load::Overload;
 use self::meter::Meter;
+pub use self::schedules::{Effort, Scenario};
 use self::tasks::TaskSet;
 pub use self::ticks::{MANY, Scale, Ticks};
 
@@ -87,8 +90,13 @@ pub enum Term {
 }
 
 /// Bounds the times of a design. `is_stopped` is asked many times a second.
-pub fn analyse(graph: &Graph, protocol: &Protocol, is_stopped: &dyn Fn() -> bool) -> Result<Timing, Refusal> {
-    analyse_without(None, graph, protocol, is_stopped)
+pub fn analyse(
+    graph: &Graph,
+    protocol: &Protocol,
+    effort: Effort,
+    is_stopped: &dyn Fn() -> bool,
+) -> Result<Timing, Refusal> {
+    analyse_without(None, graph, protocol, effort, is_stopped)
 }
 
 /// Does the same as [`analyse`], but is unsound if a term is omitted.
@@ -96,6 +104,7 @@ pub fn analyse_without(
     omitted: Option<Term>,
     graph: &Graph,
     protocol: &Protocol,
+    effort: Effort,
     is_stopped: &dyn Fn() -> bool,
 ) -> Result<Timing, Refusal> {
     if !protocol.is_tested() {
@@ -131,7 +140,7 @@ pub fn analyse_without(
         let found = analysis.settle()?;
         match (0..set.units.len()).find(|unit| analysis.may_stop_time(*unit)) {
             Some(unit) => Err(Refusal::MayStopTime(set.units[unit].task)),
-            None => Ok(Timing::new(&analysis, &found)),
+            None => Ok(schedules::tighten(Timing::new(&analysis, &found), &analysis, effort)),
         }
     });
     if is_stopped() { Err(Refusal::Stopped) } else { timing }

@@ -13,6 +13,8 @@ pub struct Database {
     /// The rule from which the priorities of the actors have been worked out, if any.
     pub ranking: Option<Ranking>,
     pub preemption: Preemption,
+    /// When the scheduler decides, if the spec says so.
+    pub rescheduling: Option<Spanned<Rescheduling>>,
     /// The time after which the windows of the partitions repeat.
     pub major_frame: Option<Spanned<Time>>,
     /// The CPU time that a job needs whenever it gets a CPU that it has not just had. It is above 0.
@@ -80,6 +82,7 @@ words! {
         RateMonotonic = "rate_monotonic",
         DeadlineMonotonic = "deadline_monotonic"
     }
+    Rescheduling { Always = "always", OnWakeup = "on_wakeup" }
     Preemptability { Full = "full", Cooperative = "cooperative", None = "none" }
     OnOverrun { Abort = "abort", Continue = "continue" }
     Locking { Inheritance = "inheritance", Ceiling = "ceiling", Spin = "spin" }
@@ -96,6 +99,16 @@ words! {
     ReadLocks { Long = "long", Short = "short", None = "none" }
     OnDeadlock { Abort = "abort", Wait = "wait" }
     OnDeadline { Continue = "continue", Abort = "abort", AbortEarly = "abort_early" }
+}
+
+impl Database {
+    /// Returns whether a job keeps its CPU until another becomes ready, even if its own urgency falls.
+    pub fn reschedules_lazily(&self) -> bool {
+        self.rescheduling.is_some_and(|it| match it.value {
+            Rescheduling::Always => false,
+            Rescheduling::OnWakeup => true,
+        })
+    }
 }
 
 impl Policy {

@@ -118,6 +118,7 @@ impl Graph {
             scheduling: _,
             ranking: _,
             preemption: _,
+            rescheduling: _,
             major_frame,
             context_switch,
             // This has been added to the operations.

@@ -35,7 +35,7 @@ pub use chain::{Chain, Latency, Stage};
 pub use data::{Data, Part};
 pub use database::{
     Anomaly, Database, Isolation, Level, Locking, OnDeadline, OnDeadlock, OnOverrun, Policy, Preemptability,
-    Preemption, Ranking, ReadLocks, Scheduling, Word,
+    Preemption, Ranking, ReadLocks, Rescheduling, Scheduling, Word,
 };
 pub use graph::{Checks, Graph, Occurrence, Phenomenon, Requirement, Role};
 pub use ids::{ActorId, ChainId, ClaimId, DataId, Item, PhenomenonId};

@@ -140,6 +140,7 @@ impl Graph {
     /// Returns whether the design has more than the plain scheduling of its database.
     pub fn has_a_platform(&self) -> bool {
         self.database.context_switch.is_some()
+            || self.database.reschedules_lazily()
             || self.actors.iter().any(|actor| actor.placement != Placement::default())
             || self.lock_choices().next().is_some()
     }

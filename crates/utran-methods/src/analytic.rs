@@ -6,6 +6,7 @@ pub mod bounds;
 pub mod leads;
 mod wording;
 
+pub use utran_analysis::timing::Effort;
 use utran_analysis::timing::{self, Conclusion, Overload, Refusal, Timing};
 use utran_design::Design;
 use utran_graph::{ActorId, Event, PropertyKind};
@@ -27,11 +28,11 @@ pub struct Analysed {
 }
 
 /// Gives evidence on each property of the design, and after those on the recovery of each actor.
-pub fn analyse(design: &Design, check: &Check) -> Result<(Findings, Analysed), Error> {
+pub fn analyse(design: &Design, effort: Effort, check: &Check) -> Result<(Findings, Analysed), Error> {
     let graph = &*design.graph;
     let properties = graph.properties();
     let is_stopped = || check.settings.cancel.is_cancelled();
-    let timing = match timing::analyse(graph, design.library.protocol(graph), &is_stopped) {
+    let timing = match timing::analyse(graph, design.library.protocol(graph), effort, &is_stopped) {
         Ok(timing) => timing,
         Err(refusal) => {
             let doubt = refused(design, refusal)?;

@@ -8,6 +8,7 @@ mod controls;
 mod kept;
 pub mod labels;
 mod model;
+mod scenarios;
 mod smaller;
 mod staging;
 mod targets;
@@ -97,7 +98,10 @@ impl<'a> WorstCase<'a> {
     /// Prepares a search that starts where the leads suggest.
     pub fn new(model: SteeredModel<'a>, leads: &Leads, seed: u64) -> Self {
         let (quarries, targets) = targets::list(&model, leads).into_iter().unzip();
-        let search = Search::new(&model.course, targets, seed);
+        let mut search = Search::new(&model.course, targets, seed);
+        for (script, until) in leads.scenarios.iter().filter_map(|scenario| model.script_for(scenario)) {
+            search.begin_with(script, until);
+        }
         Self { model, quarries, search, staged: BTreeMap::new() }
     }
 

@@ -227,6 +227,9 @@ impl<'a> Lowering<'a> {
                     (database.scheduling, database.ranking) =
                         self.word::<Policy>(value, key).unwrap_or_default().meaning()
                 }
+                DatabaseAttribute::Rescheduling => {
+                    database.rescheduling = self.word(value, key).map(|it| at(value, it))
+                }
                 DatabaseAttribute::MajorFrame => {
                     database.major_frame = self.positive_time(value).map(|it| at(value, it))
                 }

@@ -5,7 +5,7 @@ mod steering;
 
 use utran_design::Design;
 use utran_graph::{Event, Property};
-use utran_methods::analytic::{self, Analysed};
+use utran_methods::analytic::{self, Analysed, Effort};
 use utran_methods::evidence::{Evidence, Findings, Obstacle, Standard};
 use utran_methods::exhaustive::{self, BUDGET, Scope, recovery_properties};
 use utran_methods::robustness::{self, Suspicions};
@@ -60,6 +60,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
     let mut inquiry = Inquiry::new(design, aim, needs_runs || method == Method::Statistical, check);
     let misuse = |message: &str, hint: &str| Err(Error::plain(Code::Usage, message, hint));
     let share = budget as f64 / BUDGET as f64;
+    let effort = |for_a_report| if aim == Aim::Probe { Effort::Brief } else { for_a_report };
     match method {
         Method::Statistical => inquiry.simulate()?,
         Method::Exhaustive if needs_runs => {
@@ -75,14 +76,15 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
         }
         Method::Analytic => {
             inquiry.add_recoveries();
-            inquiry.analyse(|case| !case.event.as_ref().is_some_and(robustness::applies_to))?;
+            inquiry
+                .analyse(effort(Effort::Thorough), |case| !case.event.as_ref().is_some_and(robustness::applies_to))?;
             inquiry.analyse_isolation();
         }
         Method::WorstCase if needs_runs => {
             return misuse("a worst-case search makes no random runs", "leave out the runs and the checkpoint");
         }
         Method::WorstCase => {
-            inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+            inquiry.analyse(effort(Effort::Usual), |case| case.event.as_ref().is_some_and(analytic::applies_to))?;
             inquiry.analyse_isolation();
             inquiry.find_what_has_no_worst_case();
             if !inquiry.is_all_proved() {
@@ -111,7 +113,7 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             }
         }
         Method::Auto => {
-            inquiry.analyse(|case| case.event.as_ref().is_some_and(analytic::applies_to))?;
+            inquiry.analyse(effort(Effort::Usual), |case| case.event.as_ref().is_some_and(analytic::applies_to))?;
             inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, budget)?;
             inquiry.analyse_isolation();
             inquiry.find_what_has_no_worst_case();
@@ -140,7 +142,7 @@ pub(crate) fn trial(spec: &Spec, has_recoveries: bool, budget: u64, check: &mut 
     if has_recoveries {
         inquiry.add_recoveries();
     }
-    inquiry.analyse(|case| case.event.as_ref().is_none_or(analytic::applies_to))?;
+    inquiry.analyse(Effort::Brief, |case| case.event.as_ref().is_none_or(analytic::applies_to))?;
     inquiry.try_on_what_is_open(parameterized::prove_quickly, parameterized::applies_to, BUDGET)?;
     inquiry.analyse_isolation();
     if budget > 0 {
@@ -181,8 +183,8 @@ impl<'a, 'c> Inquiry<'a, 'c> {
         self.cases.extend(recovery_properties(&self.design.graph).map(|it| Case::new(None, it, Standard::Never)));
     }
 
-    fn analyse(&mut self, is_wanted: impl Fn(&Case) -> bool) -> Result<(), Error> {
-        let (mut evidence, analysed) = analytic::analyse(self.design, self.check)?;
+    fn analyse(&mut self, effort: Effort, is_wanted: impl Fn(&Case) -> bool) -> Result<(), Error> {
+        let (mut evidence, analysed) = analytic::analyse(self.design, effort, self.check)?;
         evidence.retain(|(position, _)| self.cases.get(*position).is_some_and(&is_wanted));
         self.add(evidence);
         self.analysed = analysed;

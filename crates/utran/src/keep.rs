@@ -65,7 +65,7 @@ impl Spec {
         let lacking = ids.iter().zip(&runs).filter(|(_, run)| run.is_none());
         let lacking = Vec::from_iter(lacking.filter_map(|(id, _)| position(id)));
         if !lacking.is_empty() {
-            let leads = analytic::analyse(&self.design, &check)?.1.leads;
+            let leads = analytic::analyse(&self.design, analytic::Effort::Usual, &check)?.1.leads;
             let mut search = WorstCase::new(SteeredModel::new(&self.design)?, &leads, report.seed);
             search.pursue(&lacking, false, Stage::LAST, &mut check)?;
             for (id, run) in ids.iter().zip(&mut runs).filter(|(_, run)| run.is_none()) {

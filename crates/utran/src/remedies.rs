@@ -44,7 +44,9 @@ struct Trial {
 /// Gives each account the best remedy that is proved, if one is. A suggestion that is refuted is taken away.
 pub(crate) fn check(spec: &Spec, report: &Report, accounts: &mut [Account], check: &mut Check) {
     let most_trials = MAX_TRIALS.min(ALLOWANCE / room::steps_of_model(&spec.design.graph).max(1));
-    let searches_left = if room::is_quick_to_compile(&spec.design) { MAX_SEARCHES } else { 0 };
+    // Where a full search has fallen short, a brief one will too.
+    let searches_left =
+        if room::is_quick_to_compile(&spec.design) && !report.is_over_budget { MAX_SEARCHES } else { 0 };
     let mut trials = Trials { spec, report, check, tried: IndexMap::new(), most_trials, searches_left };
     let mut rewrites = None;
     let properties = spec.design.graph.properties();

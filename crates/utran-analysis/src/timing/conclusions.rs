@@ -9,6 +9,7 @@ use super::chains::Chains;
 use super::demand::{Bound, Cause};
 use super::load::Overload;
 use super::response::TaskBounds;
+use super::schedules::Scenario;
 use super::tasks::Role;
 use super::ticks::{MANY, NEVER, Scale, Ticks};
 
@@ -18,6 +19,8 @@ pub struct Timing {
     /// Where a quantity stands for several steps or transactions, this has the one with the least margin.
     pub measures: IndexMap<Quantity, Measure>,
     pub overloads: Vec<Overload>,
+    /// Each of these seems to lead to a missed deadline.
+    pub scenarios: Vec<Scenario>,
     actors: TiVec<ActorId, Risks>,
     may_deadlock: bool,
 }
@@ -150,7 +153,21 @@ impl Timing {
             }
         }
         let may_deadlock = analysis.locks.facts.iter().any(|it| it.is_on_cycle);
-        Self { scale: set.scale, measures, overloads: analysis.overloads(), actors, may_deadlock }
+        Self {
+            scale: set.scale,
+            measures,
+            overloads: analysis.overloads(),
+            scenarios: Vec::new(),
+            actors,
+            may_deadlock,
+        }
+    }
+
+    /// Takes note that each job of the actor ends within this time, and before the next is released.
+    pub(super) fn limit_response(&mut self, actor: ActorId, time: Ticks) {
+        self.actors[actor].overflow = false;
+        let response = &mut self.measures[&Quantity::Response(actor)].bound;
+        *response = response.clone().min(Bound::of(Cause::Schedules, time));
     }
 
     pub fn conclusion(&self, event: &Event) -> Conclusion {

@@ -93,6 +93,8 @@ pub enum Cause {
     FirmDeadline,
     /// The time is a part of the job's response, and has no better bound than that.
     Response,
+    /// No schedule of the task's CPU has a longer time.
+    Schedules,
     /// The time from one write of a task to its next.
     Refresh(ActorId),
     /// A version of this data that is older than this is refreshed on demand.

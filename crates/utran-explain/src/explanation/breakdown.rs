@@ -181,6 +181,9 @@ impl ExplanationBuilder<'_> {
                 let items = listed(held.into_iter());
                 return format!("is less urgent, but `{}` raises it while it holds {items}", self.protocol());
             }
+            (Ordering::Less, _) if self.design.graph.database.reschedules_lazily() => {
+                "is less urgent, but keeps the CPU until the next wakeup"
+            }
             (Ordering::Less, _) => "is less urgent",
         };
         why.into()

@@ -20,6 +20,7 @@ impl Graph {
             diagnostics.keep(self.check_logical_time(actor));
             actor.work_units().for_each(|unit| _ = diagnostics.keep(self.check_spinning(actor, unit)));
         }
+        diagnostics.keep(self.check_rescheduling());
         diagnostics.keep(self.check_buffered_data());
         diagnostics.keep(self.check_confirmations());
     }
@@ -39,6 +40,34 @@ impl Graph {
                 *span,
                 format!("the interrupt `{name}` is not more urgent than the task `{}`", task.name),
                 "raise its `priority`, or leave that out",
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn check_rescheduling(&self) -> Checked {
+        let Some(setting) = self.database.rescheduling.filter(|_| self.database.reschedules_lazily()) else {
+            return Ok(());
+        };
+        let is_plain = |actor: &Actor| {
+            let mut priorities = actor.work_units().map(|unit| unit.priority);
+            let first = priorities.next();
+            actor.placement.preemptability == Preemptability::Full
+                && actor.placement.partition.is_none()
+                && priorities.all(|priority| Some(priority) == first)
+        };
+        if self.database.cpus != Some(1) || self.database.scheduling != Scheduling::FixedPriority {
+            return refusal(
+                setting.span,
+                "`on_wakeup` is for one CPU with fixed priorities",
+                "use `rescheduling always`",
+            );
+        }
+        match self.actors.iter().find(|actor| !is_plain(actor)) {
+            Some(Actor { name, span, .. }) => refusal(
+                *span,
+                format!("`rescheduling on_wakeup` does not go with how `{name}` is scheduled"),
+                "give it one priority throughout, and neither a `partition` nor its own `preemption`",
             ),
             None => Ok(()),
         }

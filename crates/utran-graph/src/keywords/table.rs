@@ -10,7 +10,7 @@ use super::{Attribute, Keyword, Place, Row, ValueKind};
 use crate::machines::Deferral;
 use crate::{
     Isolation, Level, Locking, OnDeadline, OnDeadlock, OnOverrun, Policy, Preemptability, Preemption, ReadLocks,
-    Word as _,
+    Rescheduling, Word as _,
 };
 
 macro_rules! table {
@@ -243,6 +243,8 @@ table! {
             OnDeadlock = "on_deadlock", Word(OnDeadlock::WORDS), DATABASE, "whether a deadlock is broken by an abort";
             Undo = "undo", CpuTime, DATABASE, "undo takes D: the CPU time to undo one write";
             Isolation = "isolation", Word(Isolation::WORDS), DATABASE, "the level whose anomalies must not happen";
+            Rescheduling = "rescheduling", Word(Rescheduling::WORDS), DATABASE,
+                "whether the scheduler also decides when a job's priority falls, or only when one becomes ready";
             MajorFrame = "major_frame", Time, DATABASE, "major_frame T: the time after which the windows repeat";
             ContextSwitch = "context_switch", CpuTime, DATABASE,
                 "context_switch takes T: the CPU time to switch to a job";

@@ -124,6 +124,8 @@ pub enum TermKind {
     Leaders,
     /// A version is not yet so old that a reader has it refreshed.
     Validity,
+    /// No schedule has a longer time, of all that the timetable of the actor's CPU allows.
+    Schedules,
 }
 
 /// Lists the bounds in the order of the actors.
@@ -222,6 +224,7 @@ fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Te
         Cause::Refresh(it) => (TermKind::Refresh, Some(it), None, format!("until {} has written again", name(it))),
         Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
         Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),
+        Cause::Schedules => (TermKind::Schedules, None, None, "in the worst of all schedules of its CPU".into()),
         Cause::Closed => (TermKind::Closed, None, counted, "its partition is closed".into()),
         Cause::Switch => (TermKind::Switch, None, None, "a context switch".into()),
         Cause::Leaders => (TermKind::Leaders, None, None, "until the last is released".into()),

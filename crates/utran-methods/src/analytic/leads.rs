@@ -5,7 +5,20 @@ use std::collections::HashMap;
 use utran_analysis::timing::{Bound, Cause, Quantity, Timing};
 use utran_graph::{ActorId, DataId};
 
-pub type Leads = HashMap<Quantity, Lead>;
+#[derive(Debug, Clone, Default)]
+pub struct Leads {
+    pub of_bounds: HashMap<Quantity, Lead>,
+    pub scenarios: Vec<Scenario>,
+}
+
+/// The times with which a job seems to miss its deadline.
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    /// The deadline has passed by this time.
+    pub until: f64,
+    /// These are by the actor, and by their number among the times of its jobs that are not fixed.
+    pub times: HashMap<(ActorId, usize), f64>,
+}
 
 /// What a bound has assumed of the worst case. A search may start there.
 #[derive(Debug, Clone, Default)]
@@ -21,7 +34,13 @@ pub struct Lead {
 }
 
 pub(super) fn list(timing: &Timing) -> Leads {
-    timing.measures.iter().map(|(quantity, measure)| (quantity.clone(), lead(timing, &measure.bound))).collect()
+    let time = |ticks| timing.scale.time(ticks).unwrap_or_default();
+    let of_bounds = timing.measures.iter().map(|(quantity, it)| (quantity.clone(), lead(timing, &it.bound)));
+    let scenarios = timing.scenarios.iter().map(|scenario| Scenario {
+        until: time(scenario.until),
+        times: scenario.times.iter().map(|&(actor, nth, ticks)| ((actor, nth), time(ticks))).collect(),
+    });
+    Leads { of_bounds: of_bounds.collect(), scenarios: scenarios.collect() }
 }
 
 fn lead(timing: &Timing, bound: &Bound) -> Lead {

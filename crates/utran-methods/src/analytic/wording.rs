@@ -63,6 +63,7 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
         | Cause::Elapsed
         | Cause::FirmDeadline
         | Cause::Switch
+        | Cause::Schedules
         | Cause::Probe(_)
         | Cause::Response => is_endless(actor)
             .or_else(|| bursts(design, actor))

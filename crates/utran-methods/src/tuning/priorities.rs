@@ -5,7 +5,7 @@
 //! restarts, ceilings and the age of data make ours depend on it. So each trial here is of a whole order, single moves
 //! are tried after Audsley's method, and a failure does not show that no order exists.
 
-use utran_analysis::timing::{self, Conclusion};
+use utran_analysis::timing::{self, Conclusion, Effort};
 use utran_design::Design;
 use utran_graph::{Actor, ActorId, Event, Graph, Recovery, Scheduling, Time, Transaction, Word};
 use utran_sim::{Check, Method};
@@ -194,7 +194,7 @@ impl Assigner<'_, '_> {
         // This lets a caller that watches the progress cancel the search.
         self.check.report_runs(0, 0);
         let is_stopped = || self.check.settings.cancel.is_cancelled();
-        let timing = timing::analyse(graph, self.design.library.protocol(graph), &is_stopped).ok();
+        let timing = timing::analyse(graph, self.design.library.protocol(graph), Effort::None, &is_stopped).ok();
         ensure_not_stopped(self.check)?;
         // No other order will do better if the analysis refuses the design. The final check says why it does.
         if timing.is_none() {

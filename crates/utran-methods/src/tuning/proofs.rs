@@ -32,7 +32,7 @@ pub fn claims(design: &Design) -> impl Iterator<Item = (usize, Event, Property)>
 
 /// Returns what analysis says of the properties about time.
 pub fn in_time(design: &Design, check: &Check) -> Result<InTime, Error> {
-    let (findings, analysed) = analytic::analyse(design, check)?;
+    let (findings, analysed) = analytic::analyse(design, analytic::Effort::Brief, check)?;
     ensure_not_stopped(check)?;
     let margins = analysed.bounds.into_iter().filter_map(|it| Some((it.property?, it.limit? - it.time?)));
     Ok(InTime { unproved: unproved(design, &findings, analytic::applies_to), margins: margins.collect() })

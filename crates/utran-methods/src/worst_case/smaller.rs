@@ -24,7 +24,7 @@ pub(super) fn runs(design: &Design, ids: &[&str], stage: Stage, check: &mut Chec
         [actor.copies, actor.workers] = [actor.copies, actor.workers].map(|count| count.min(FEW));
     }
     let smaller = design.with_graph(graph);
-    let (findings, analysed) = analytic::analyse(&smaller, check)?;
+    let (findings, analysed) = analytic::analyse(&smaller, analytic::Effort::Brief, check)?;
     let is_open = |position: usize| !findings.iter().any(|(it, evidence)| *it == position && evidence.rules_out());
     let properties = smaller.graph.properties().into_values().enumerate();
     let wanted = Vec::from_iter(properties.filter(|(position, it)| ids.contains(&&*it.id) && is_open(*position)));

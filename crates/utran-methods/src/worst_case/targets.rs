@@ -45,7 +45,7 @@ pub(super) fn list(model: &SteeredModel, leads: &Leads) -> Vec<(Quarry, Target)>
     let others = others.filter_map(|(position, event)| Some((Quantity::of(event)?, own_time(position, event)?)));
     let is_boundless = has_no_worst_case(graph);
     let times = responses.chain(others).filter_map(|(quantity, series)| {
-        let bound = leads.get(&quantity).and_then(|lead| lead.bound);
+        let bound = leads.of_bounds.get(&quantity).and_then(|lead| lead.bound);
         let target = lister.for_time(&quantity, series);
         (bound.is_some() || !is_boundless).then_some((Quarry::Time(quantity, series, bound), target))
     });
@@ -116,7 +116,7 @@ impl Lister<'_> {
     }
 
     fn lead(&self, quantity: &Quantity) -> &Lead {
-        self.leads.get(quantity).unwrap_or(&self.no_lead)
+        self.leads.of_bounds.get(quantity).unwrap_or(&self.no_lead)
     }
 
     /// Returns for how long the others have been busy when the actor's worst job comes, as the clocks count.

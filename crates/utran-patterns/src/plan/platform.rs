@@ -26,6 +26,7 @@ impl Plan<'_> {
             .with("HAS_PARTITIONS", graph.actors.iter().any(|actor| actor.placement.partition.is_some()))
             .with("PARTITION_COUNT", graph.partitions.len())
             .with("PARTITION_OF_JOB", of_jobs(Expr::Int(0), &partition))
+            .with("RESCHEDULES_LAZILY", graph.database.reschedules_lazily())
             .with("CHARGES_SWITCHES", switch.is_some())
             .with("SWITCH_TIME", self.timescale.time(switch.unwrap_or_default()))
             .with("HAS_BUDGETS", graph.actors.iter().any(|actor| actor.placement.budget.is_some()))

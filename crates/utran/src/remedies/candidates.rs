@@ -103,6 +103,9 @@ fn settings<'a>(spec: &'a Spec, account: &Account, event: &Event) -> Vec<(&'stat
     if graph.database.preemption != Preemption::Full && event.actor().is_some() {
         settings.push(("preemption", "full", "let an urgent job take the CPU in the middle of an operation".into()));
     }
+    if graph.database.reschedules_lazily() {
+        settings.push(("rescheduling", "always", "let the scheduler decide whenever a priority falls".into()));
+    }
     if graph.database.read_locks == ReadLocks::Long && has("shared_lock") && has_conflict {
         settings.push(("read_locks", "short", "release each read lock as soon as the read is over".into()));
     }

@@ -61,7 +61,7 @@ fn no_bound_lies_below_a_run_that_is_steered_into_aborts() {
     for_each_seed(&config, |seed| {
         let text = TaskSet::with_aborts(seed).text();
         let (design, check) = (design_of(&text), &mut Check::new().threads(1));
-        let (_, analysed) = analytic::analyse(&design, check).unwrap();
+        let (_, analysed) = analytic::analyse(&design, analytic::Effort::Usual, check).unwrap();
         if analysed.bounds.iter().all(|bound| bound.time.is_none()) {
             return;
         }
@@ -197,7 +197,8 @@ fn proved_in_cones(design: &Design) -> Vec<String> {
 /// Returns for each of [`TERMS`] the bounds on the responses that the analysis gives without it.
 fn unsound_responses(Design { graph, library, .. }: &Design) -> [Vec<f64>; TERMS.len()] {
     TERMS.map(|term| {
-        let Ok(timing) = analyse_without(Some(term), graph, library.protocol(graph), &|| false) else {
+        let Ok(timing) = analyse_without(Some(term), graph, library.protocol(graph), analytic::Effort::None, &|| false)
+        else {
             return Vec::new();
         };
         let response = |actor| timing.scale.time(timing.measures[&Quantity::Response(actor)].bound.time);

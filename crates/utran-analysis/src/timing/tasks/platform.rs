@@ -1,4 +1,4 @@
-//! What the operating system adds to the work of the tasks: context switches, and spinning for locks.
+//! What the operating system adds to the work of the tasks: context switches, spinning, and late preemptions.
 
 use utran_graph::{LockRule, Scheduling};
 
@@ -68,6 +68,16 @@ impl TaskSet<'_> {
             };
             let spin = longest.iter().enumerate().map(|(pool, section)| *section * other_cpus(pool)).sum();
             self.steps[id].work = self.steps[id].work + overhead(spin);
+        }
+    }
+
+    /// Takes each task that a lock can raise for one that may keep its CPU at the greatest such priority.
+    pub(super) fn add_lingering(&mut self) {
+        let locking = Vec::from_iter(self.steps.iter().filter(|step| step.lock.is_some()));
+        let greatest = locking.iter().map(|step| step.urgency_with_lock).max();
+        for step in locking {
+            let task = &mut self.tasks[self.units[step.unit].task];
+            (task.threshold, task.keeps_its_cpu, self.has_thresholds) = (greatest, true, true);
         }
     }
 

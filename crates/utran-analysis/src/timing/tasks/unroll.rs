@@ -33,6 +33,8 @@ impl<'a> TaskSet<'a> {
             undo,
             major_frame,
             context_switch,
+            // `add_lingering` asks about this.
+            rescheduling: _,
             // These have gone into the priorities, and into the times of the operations.
             ranking: _,
             lock: _,
@@ -77,6 +79,9 @@ impl<'a> TaskSet<'a> {
         };
         graph.actors.iter().for_each(|actor| set.add_task(actor, &places));
         set.add_queues_of_devices();
+        if graph.database.reschedules_lazily() {
+            set.add_lingering();
+        }
         if set.switch > Ticks::ZERO {
             set.add_switches();
         }
