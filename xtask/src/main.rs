@@ -227,7 +227,7 @@ fn root() -> PathBuf {
 /// Returns each spec's name and text, in the order of the names.
 fn fixtures() -> Result<Vec<(String, String)>> {
     let mut fixtures = Vec::new();
-    for entry in root().join("fixtures").read_dir()?.chain(root().join("fixtures/cases").read_dir()?) {
+    for entry in ["fixtures", "fixtures/cases", "fixtures/platforms"].iter().flat_map(|it| root().join(it).read_dir()).flatten() {
         let entry = entry?;
         if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".utran") {
             fixtures.push((name.to_owned(), fs::read_to_string(entry.path())?));

@@ -245,6 +245,14 @@ impl Timescale {
         self.named("time", time)
     }
 
+    /// Returns how long a location lasts that keeps to a timetable.
+    pub fn fixed_delay(&self, time: Time) -> Delay {
+        match self.purpose == Purpose::StatisticalExport {
+            true => Delay::Drawn(self.named("min", time)),
+            false => Delay::Window { low: self.named("min", time), high: Some(self.named("max", time)) },
+        }
+    }
+
     /// Returns a time, which an export names after the location that lasts it and after this `part` that it plays.
     fn named(&self, part: &str, time: Time) -> Expr {
         let ticks = (time * self.ticks).to_integer();

@@ -135,20 +135,28 @@ impl<'a> Ages<'a> {
             let is_seen = |write: &StepId| has_all_columns(*write) && (self.is_sure(*write) || comes_before(*write));
             let mut sure = Vec::from_iter(writes.iter().copied().filter(is_seen));
             sure.sort_by_key(|write| read.wrapping_sub(*write));
+            let whole = Vec::from_iter(writes.iter().copied().filter(|it| sure.is_empty() && has_all_columns(*it)));
+            let of_units = whole.chunk_by(|one, other| analysis.set.steps[*one].unit == analysis.set.steps[*other].unit);
+            let alternatives = of_units.take(MAX_SURE_WRITES).filter(|it| self.is_one_sure(it, read));
             writes.extend(by_chance.iter().map(|(write, _)| *write));
-            let ages = sure.into_iter().take(MAX_SURE_WRITES).map(|sure| self.by_writer(read, sure, &writes));
+            let ages = sure.chunks(1).take(MAX_SURE_WRITES).chain(alternatives).map(|one_of| {
+                let by_each = one_of.iter().map(|sure| self.by_writer(read, *sure, one_of, &writes));
+                by_each.fold(Bound::default(), Bound::max)
+            });
             ages.reduce(Bound::min).unwrap_or_else(|| no_writer.clone())
         };
         of_rows.into_values().map(of_row).fold(Bound::default(), Bound::max)
     }
 
-    /// Returns the age at a read that follows from one sure write. The version can also be that of any later write.
-    fn by_writer(&self, read: StepId, sure: StepId, writes: &[StepId]) -> Bound {
+    /// Returns the age at a read that follows from one write, where each job is sure to make `one_of` some. The version
+    /// can also be that of any later write.
+    fn by_writer(&self, read: StepId, sure: StepId, one_of: &[StepId], writes: &[StepId]) -> Bound {
         let analysis = self.analysis;
         let writer = analysis.set.unit_of(sure).task;
         let arrivals = analysis.estimate.tasks[writer].arrivals;
         let is_same_job = writer == analysis.set.unit_of(read).task && sure < read;
-        let since_release = if is_same_job { self.interval(read).most } else { self.since_release(read, sure) };
+        let last = one_of.iter().copied().max_by_key(|it| self.interval(self.publisher(*it)).most).unwrap_or(sure);
+        let since_release = if is_same_job { self.interval(read).most } else { self.since_release(read, last) };
         let since = |step: StepId| match is_same_job && analysis.set.steps[step].unit == analysis.set.steps[read].unit {
             true => self.carried(step, read),
             false => Bound::of(Cause::Refresh(writer), (since_release - self.interval(step).least).max(Ticks::ZERO)),
@@ -282,6 +290,23 @@ impl<'a> Ages<'a> {
     pub fn is_sure(&self, step: StepId) -> bool {
         let set = self.analysis.set;
         set.steps[step].is_certain && self.commits(set.steps[step].unit) && self.keeps_coming(set.unit_of(step).task)
+    }
+
+    /// Returns whether each way through their unit takes one of these steps, and each release leads to a commit of that.
+    /// The unit must be of another task than the read.
+    fn is_one_sure(&self, steps: &[StepId], read: StepId) -> bool {
+        let (set, unit) = (self.analysis.set, self.analysis.set.unit_of(steps[0]));
+        self.analysis.meter.spend(WORK_OF_PAIR * unit.steps.len());
+        let mut without = BTreeSet::from([unit.steps.start]);
+        while let Some(step) = without.pop_first() {
+            if steps.binary_search(&step).is_err() {
+                if set.steps[step].action.commits() {
+                    return false;
+                }
+                without.extend(&set.steps[step].next);
+            }
+        }
+        steps.len() <= MAX_SURE_WRITES && unit.task != set.unit_of(read).task && self.is_sure(unit.steps.start)
     }
 
     fn commits(&self, unit: UnitId) -> bool {

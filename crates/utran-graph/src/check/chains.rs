@@ -10,7 +10,7 @@ impl Graph {
         chain.stages.iter().zip(previous).try_for_each(|(stage, previous)| self.check_stage(stage, previous))?;
         let refuse = |message: String, hint| Err(Diagnostic::error(Code::BadValue, chain.span, message, hint));
         let (first, last) = (&chain.stages[0], chain.last_stage());
-        if !self.lineage(&self.actors[first.actor]).last().is_some_and(|head| head.gap().is_some()) {
+        if self.lineage(&self.actors[first.actor]).last().and_then(Actor::gap).is_none() {
             return refuse(format!("`{}` is not released again and again", first.name), "give it a `period`");
         }
         let has_items = chain.stages.iter().any(|stage| stage.input.or(stage.output).is_some());

@@ -126,6 +126,7 @@ impl<'a> Plan<'a> {
                 ),
         );
         automata.extend(parts);
+        automata.extend(self.switches(copy, job));
         automata.extend(self.budget(copy, job));
         Ok(())
     }

@@ -273,9 +273,9 @@ impl<'a> Plan<'a> {
         let [offset, period] = [actor.offset(), actor.gap()].map(|it| it.map(|it| it.shortest()).unwrap_or_default());
         let role = format!("the logical execution time of {} in {name}", stage.name);
         self.automaton("logical_timer", &format!("{name}_{}_timer", stage.name), role, stage.span)
-            .with("OFFSET", self.timescale.time(offset))
-            .with("LOGICAL_TIME", self.timescale.time(time))
-            .with("IDLE_TIME", self.timescale.time(period - time))
+            .with("OFFSET", self.timescale.fixed_delay(offset))
+            .with("LOGICAL_TIME", self.timescale.fixed_delay(time))
+            .with("IDLE_TIME", self.timescale.fixed_delay(period - time))
             .with("BUFFER_STAMP", self.stamp(place, Holder::Buffer))
             .with("LATCHING", chain(self.reads_a_copy(place).then(|| self.fetch(place, Holder::Buffer))))
             .with("PUBLISHING", chain(self.renew(place, Holder::Published, Holder::Committed)))

@@ -18,7 +18,6 @@ impl Plan<'_> {
         let threshold = |actor: &Actor| graph.threshold(actor).unwrap_or(least).into();
         let keeps_its_cpu = |actor: &Actor| (actor.placement.preemptability == Preemptability::None).into();
         let partition = |actor: &Actor| actor.placement.partition.map_or(0, |position| position + 1).into();
-        let switch = graph.database.context_switch.map(|time| time.value);
         system
             .with("HAS_THRESHOLDS", has_thresholds)
             .with("THRESHOLD_OF_JOB", of_jobs(least.into(), &threshold))
@@ -27,8 +26,7 @@ impl Plan<'_> {
             .with("PARTITION_COUNT", graph.partitions.len())
             .with("PARTITION_OF_JOB", of_jobs(Expr::Int(0), &partition))
             .with("RESCHEDULES_LAZILY", graph.database.reschedules_lazily())
-            .with("CHARGES_SWITCHES", switch.is_some())
-            .with("SWITCH_TIME", self.timescale.time(switch.unwrap_or_default()))
+            .with("CHARGES_SWITCHES", graph.database.context_switch.is_some())
             .with("HAS_BUDGETS", graph.actors.iter().any(|actor| actor.placement.budget.is_some()))
     }
 
@@ -45,13 +43,20 @@ impl Plan<'_> {
                 Instance::new("window_phase")
                     .with("PARTITION_NUMBER", position + 1)
                     .with("IS_SHUT", nth % 2 == 0)
-                    .with("TIME", self.timescale.time(ends[1] - ends[0]))
+                    .with("TIME", self.timescale.fixed_delay(ends[1] - ends[0]))
             });
             let timetable = chain(phases);
             self.automaton("partition_windows", &format!("{name}_windows"), format!("the windows of {name}"), *span)
                 .with("TIMETABLE", timetable)
         };
         used.map(timer).collect()
+    }
+
+    /// Returns the timer of the switches to the jobs of one worker, if those take time.
+    pub(super) fn switches(&mut self, copy: &ActorCopy, job: &Job) -> Option<Instance> {
+        let time = self.timescale.fixed_delay(self.graph.database.context_switch?.value);
+        let timer = self.automaton_of_copy("context_switches", copy, "switches", "context switches");
+        Some(timer.with("JOB", job.number.clone()).with("TIME", time))
     }
 
     /// Returns the observer of the budget of one worker, if its actor has one.

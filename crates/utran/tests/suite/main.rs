@@ -25,6 +25,7 @@ mod meaning;
 mod measurements;
 mod own_patterns;
 mod plain_clocks;
+mod platforms;
 mod proofs;
 mod queueing;
 mod random_bounds;

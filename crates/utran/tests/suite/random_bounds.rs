@@ -44,7 +44,7 @@ struct Tally {
 fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     let config = config(300);
     let tally = Mutex::<Tally>::default();
-    let seed = for_each_seed(&config, |seed| try_design(seed, &tally));
+    let seed = for_each_seed(&config, |seed| _ = try_design(&TaskSet::new(seed), seed, &tally));
     let mut tally = tally.into_inner().unwrap();
     println!("{}", tally.figures());
     assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
@@ -53,6 +53,34 @@ fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     assert!(tally.in_cones * 10 > tally.designs, "too few cones were searched");
     // One design in 200 needs the term for suspension, so a short run with another seed may have none.
     assert!(!tally.needs.contains(&0) || seed != 1 && tally.designs < 2_000, "the loss of a term would not be noticed");
+}
+
+#[test]
+#[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
+fn on_a_platform_no_bound_lies_too_low_and_no_search_misses_a_run() {
+    let (tally, shown) = (Mutex::<Tally>::default(), AtomicU32::new(0));
+    for_each_seed(&config(80), |seed| {
+        let design = TaskSet::on_a_platform(seed);
+        let limits = try_design(&design, seed, &tally);
+        let share = [0.6, 0.8, 0.95][seed as usize % 3];
+        let lower = Vec::from_iter(limits.into_iter().map(|(name, limit)| (name, (4.0 * share * limit).ceil() / 4.0)));
+        let Ok(runs) = load(&design.at_its_ends(), &lower).check(Check::new().runs(RUNS).seed(seed).threads(1)) else {
+            return;
+        };
+        let text = design.text();
+        let searched = search_briefly(&load(&text, &lower), MAX_STATES);
+        let searched = searched.unwrap_or_else(|error| panic!("{error}, with {lower:?}\n{text}"));
+        for seen in runs.outcomes().iter().filter(|outcome| outcome.count() > 0) {
+            let is_possible = searched.outcome(seen.id()).and_then(Outcome::is_possible);
+            assert_ne!(is_possible, Some(false), "{} happens, with {lower:?}\n{text}", seen.id());
+            shown.fetch_add(u32::from(is_possible.is_some()), Relaxed);
+        }
+    });
+    let mut tally = tally.into_inner().unwrap();
+    println!("{}", tally.figures());
+    assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
+    assert!(tally.faulty * 20 < tally.designs && tally.bounded * 2 > tally.actors, "too little was tested");
+    assert!(shown.into_inner() as usize * 4 > tally.designs, "too few searches have found what the runs did");
 }
 
 #[test]
@@ -78,8 +106,8 @@ fn no_bound_lies_below_a_run_that_is_steered_into_aborts() {
     assert!(bounded.into_inner() * 2 > config.cases, "too little was tested");
 }
 
-fn try_design(seed: u64, tally: &Mutex<Tally>) {
-    let design = TaskSet::new(seed);
+/// Returns the limits at which the bounds lie.
+fn try_design(design: &TaskSet, seed: u64, tally: &Mutex<Tally>) -> Vec<(String, f64)> {
     let text = design.text();
     let first = load(&text, &[]).check(Check::new().method(Method::Analytic));
     let first = first.unwrap_or_else(|error| panic!("{error}\n{text}"));
@@ -100,7 +128,8 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
             if !analysed.bounds().is_empty() && !error.to_string().contains("room") {
                 fail(format!("it has bounds, though {error}"));
             }
-            return tally.faulty += 1;
+            tally.faulty += 1;
+            return Vec::new();
         }
     };
     let by_analysis = analysed.outcomes().iter().filter(|outcome| outcome.is_possible() == Some(false));
@@ -139,6 +168,7 @@ fn try_design(seed: u64, tally: &Mutex<Tally>) {
     for (bounds, needs) in unsound.iter().zip(&mut tally.needs) {
         *needs += usize::from(bounds.iter().zip(&longest).any(|(bound, seen)| bound < seen));
     }
+    limits
 }
 
 impl Tally {
@@ -173,6 +203,10 @@ fn limits(bounds: &[Bound]) -> Vec<(String, f64)> {
             BoundKind::Recovery => format!("RECOVERY{number}"),
             BoundKind::Age => format!("{}_AGE", bound.subject.as_ref().unwrap().to_uppercase()),
             BoundKind::Skew => "SKEW".into(),
+            BoundKind::CpuTime => format!("BUDGET{number}"),
+            BoundKind::ChainAge => "CHAIN_AGE".into(),
+            BoundKind::ChainReaction => "CHAIN_REACTION".into(),
+            BoundKind::ChainResponse => "CHAIN_DEADLINE".into(),
             _ => continue,
         };
         if let Some(time) = bound.time.filter(|time| *time < NO_LIMIT.into()) {

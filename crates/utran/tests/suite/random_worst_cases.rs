@@ -40,7 +40,7 @@ fn the_search_reaches_the_exact_worst_case_by_runs_that_the_reference_allows() {
             designs.map(|it| it.text()).find_map(|it| Some((it.clone(), exact_responses(&it)?))).unwrap();
         let design = design_of(&text);
         let check = &mut Check::new().threads(1);
-        let leads = analyse(&design, check).unwrap().1.leads;
+        let leads = analyse(&design, utran_methods::analytic::Effort::Usual, check).unwrap().1.leads;
         let mut search = WorstCase::new(SteeredModel::new(&design).unwrap(), &leads, 1);
         // No default check gives it less than this.
         search.pursue(&[], true, Stage::BRACKETS, check).unwrap();

@@ -187,7 +187,7 @@ fn a_run_of_a_smaller_design_counts_once_the_real_one_has_it() {
         ));
         let check = &mut Check::new().threads(1);
         let wanted = [design.graph.properties().values().position(|it| it.id == "deadline/Late").unwrap()];
-        let leads = analyse(&design, check).unwrap().1.leads;
+        let leads = analyse(&design, utran_methods::analytic::Effort::Usual, check).unwrap().1.leads;
         let mut search = WorstCase::new(SteeredModel::new(&design).unwrap(), &leads, 1);
         search.learn_from_a_smaller_design(&wanted, Stage::BRACKETS, check).unwrap();
         // This is work for one round, which has only the first opening and what has been learnt.

@@ -277,7 +277,7 @@ impl Epoch<'_> {
         let stays = |task: &usize| !self.timetable.is_preemptive || ready.iter().any(|(job, _)| job.task == *task);
         let most_urgent = ready.iter().filter(|(job, _)| !self.ranks_equals || Some(job.rank) == first);
         let mut chosen = match state.keeper.or(running.filter(stays)) {
-            Some(task) if Some(task) == running => return self.rest(moment, outcomes),
+            Some(task) if Some(task) == running => return self.keep_running(moment, task, outcomes),
             Some(task) => vec![task],
             None => most_urgent.map(|(job, _)| job.task).collect(),
         };
@@ -313,7 +313,11 @@ impl Epoch<'_> {
                 unreachable!("a job is ready only for work")
             }
         }
-        state.keeper = Some(task).filter(|_| self.timetable.reschedules_lazily);
+        self.keep_running(moment, task, outcomes);
+    }
+
+    fn keep_running(&self, mut moment: Moment, task: usize, outcomes: &mut Vec<Outcome>) {
+        moment.state.keeper = Some(task).filter(|_| self.timetable.reschedules_lazily);
         self.rest(moment, outcomes);
     }
 

@@ -106,7 +106,8 @@ impl<'a> Sweep<'a> {
     pub fn ways_to(mut self, suspect: Suspect, pins: &Pins, corridor: Option<&Corridor>) -> Option<Corridor> {
         let mut watch = Watch { suspect, corridor, late: Corridor::new(), moves: Vec::new() };
         self.start = suspect.calm - Ticks::ONE;
-        while !self.frontier.is_empty() {
+        let next_job = self.timetable.tasks[suspect.task].next_release(suspect.release + Ticks::ONE);
+        while !self.frontier.is_empty() && next_job.is_none_or(|release| self.start < release) {
             self.advance(pins, Some(&mut watch))?;
             if self.start >= suspect.release {
                 self.frontier.retain(|state, _| state.has_job_of(suspect.task));

@@ -1,5 +1,6 @@
 pub mod interleavings;
 pub mod plants;
+pub mod platforms;
 pub mod random;
 pub mod task_sets;
 pub mod uppaal_grammar;

@@ -26,7 +26,7 @@ const ABORTING: &[&str] = &[
 
 pub struct TaskSet {
     /// The design, with each range of times between `‹` and `›`.
-    template: String,
+    pub(super) template: String,
     /// Whether a search of it may well end soon.
     pub is_small: bool,
 }

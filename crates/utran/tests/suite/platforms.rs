@@ -1,0 +1,190 @@
+//! What a platform adds to a design. Each case in `fixtures/platforms` has its worst case, worked out by hand, as `LIMIT`.
+
+use utran::bounds::BoundKind;
+use utran::{Check, Loader, Method, Report, Spec, Target, Verdict};
+
+use utran_smc::{Model, Queries};
+
+use crate::common::{fixture, spec};
+use crate::uml_twins::assert_survives;
+
+/// Each case has its property, and whether the analysis finds just the worst case.
+const CASES: [(&str, &str, bool); 21] = [
+    ("activate", "deadline/Steering", true),
+    ("budget", "budget/Filter", true),
+    ("chain", "age/Control", true),
+    ("chain", "reaction/Control", true),
+    ("confirm", "freshness/Control/level", true),
+    ("context-switch", "deadline/Slow", false),
+    ("cooperative", "deadline/Medium", false),
+    ("deadline-monotonic", "deadline/Often", true),
+    ("lock-cost", "deadline/Copy", true),
+    ("logical-execution-time", "age/Control", true),
+    ("logical-execution-time", "reaction/Control", true),
+    ("mixed-locks", "deadline/Control", true),
+    ("non-preemptive", "deadline/Control", false),
+    ("on-demand", "deadline/Control", true),
+    ("on-wakeup", "deadline/Control", true),
+    ("overrun-aborted", "deadline/Control", true),
+    ("overrun-continued", "deadline/Control", true),
+    ("partitions", "deadline/Navigate", true),
+    ("rate-monotonic", "deadline/Seldom", true),
+    ("spin", "deadline/Control", false),
+    ("sporadic", "deadline/Control", true),
+];
+
+fn text_of(case: &str) -> String {
+    fixture(&format!("platforms/{case}.utran"))
+}
+
+/// Returns the case with a limit that is a little too tight.
+fn twin_of(case: &str) -> String {
+    text_of(case).replace("const LIMIT = ", "const LIMIT = -0.25 + ")
+}
+
+fn check(text: &str, check: Check) -> Report {
+    Spec::parse(text).and_then(|spec| spec.check(check.threads(1))).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+fn by<'a>(method: Method) -> Check<'a> {
+    Check::new().method(method)
+}
+
+fn verdict(report: &Report, id: &str) -> Verdict {
+    report.outcome(id).unwrap().verdict().unwrap()
+}
+
+fn bound(report: &Report, kind: BoundKind, actor: &str) -> f64 {
+    report.bounds().iter().find(|it| it.kind == kind && it.actor == actor).unwrap().time.unwrap()
+}
+
+#[test]
+fn each_case_holds_at_its_worst_case() {
+    for (case, id, is_tight) in CASES {
+        let text = text_of(case);
+        assert_eq!(verdict(&check(&text, by(Method::Analytic)), id) == Verdict::Holds, is_tight, "{case}");
+        assert_eq!(check(&text, Check::new().runs(100)).outcome(id).unwrap().count(), 0, "{case}");
+        // A search is not exact where a job can be preempted at any time.
+        let searched = verdict(&check(&text, by(Method::Exhaustive)), id);
+        assert!(searched == Verdict::Holds || case == "sporadic" && searched == Verdict::Undecided, "{case}");
+    }
+}
+
+#[test]
+fn each_case_fails_just_below_its_worst_case() {
+    for (case, id, _) in CASES {
+        let text = twin_of(case);
+        assert_eq!(verdict(&check(&text, by(Method::Analytic)), id), Verdict::Undecided, "{case}");
+        assert!(check(&text, Check::new().runs(100)).outcome(id).unwrap().count() > 0, "{case}");
+        for method in [Method::Exhaustive, Method::WorstCase] {
+            assert_eq!(verdict(&check(&text, by(method)), id), Verdict::Violated, "{case} by {method:?}");
+        }
+    }
+}
+
+#[test]
+fn both_exports_of_each_case_give_its_answers() {
+    for (case, id, _) in CASES {
+        for (text, can_fail) in [(text_of(case), false), (twin_of(case), true)] {
+            let ask = |target, check| {
+                let xml = Spec::parse(&text).unwrap().compile(target).unwrap().to_uppaal_xml().unwrap();
+                Model::from_xml(case, &xml).unwrap().query(&Queries::new().text(id), check).unwrap()
+            };
+            let count = ask(Target::Smc, Check::new().runs(50).threads(1)).answer(id).unwrap().count();
+            assert_eq!(count.unwrap() > 0, can_fail, "{case}");
+            let is_reached = ask(Target::Symbolic, Check::new().threads(1)).verdict() == Some(Verdict::Holds);
+            assert_eq!(is_reached, can_fail, "{case}");
+        }
+    }
+}
+
+#[test]
+fn each_case_survives_the_way_to_uml_and_back() {
+    CASES.iter().for_each(|(case, ..)| assert_survives(&text_of(case)));
+}
+
+#[test]
+fn a_sporadic_task_has_no_phase_and_a_periodic_one_does() {
+    let text = text_of("sporadic").replace("LIMIT = 5", "LIMIT = 3");
+    assert_eq!(verdict(&check(&text, Check::new()), "deadline/Control"), Verdict::Violated);
+    let periodic = text.replace("min_interarrival", "period");
+    assert_eq!(verdict(&check(&periodic, Check::new()), "deadline/Control"), Verdict::Holds);
+}
+
+#[test]
+fn a_refresh_on_demand_keeps_a_read_fresh_if_its_input_is() {
+    let text = text_of("on-demand");
+    assert_eq!(verdict(&check(&text, Check::new()), "freshness/Control/smooth"), Verdict::Holds);
+    let late = text.replace("offset 10", "offset 13");
+    assert_eq!(verdict(&check(&late, Check::new()), "freshness/Control/smooth"), Verdict::Violated);
+}
+
+/// The formulas of Davare et al. (DAC 2007) and of Dürr et al. (2019) know no phases. The first knows no priorities
+/// either, which is so where each task has its own CPU and takes as long as its response did.
+#[test]
+fn a_chain_gets_the_figures_of_davare_and_of_duerr() {
+    let phased = |text: String, period| text.replace(&format!("period {period}"), &format!("period {period} offset 0..{period}"));
+    let text = [5, 10, 20].into_iter().fold(text_of("chain"), phased);
+    let latencies = |text: &str| {
+        let report = check(text, by(Method::Analytic));
+        [BoundKind::ChainAge, BoundKind::ChainReaction].map(|kind| bound(&report, kind, "Act"))
+    };
+    assert_eq!(latencies(&text), [22.0, 42.0]);
+    let apart = text.replace("takes 3", "takes 7").replace("takes 2", "takes 3");
+    assert_eq!(latencies(&apart.replace("preemption full", "cpus 3"))[1], 46.0);
+}
+
+#[test]
+fn the_bracket_of_a_logical_execution_time_closes() {
+    let report = check(&text_of("logical-execution-time"), Check::new());
+    for (kind, time) in [(BoundKind::ChainAge, 35.0), (BoundKind::ChainReaction, 55.0)] {
+        let reached = report.brackets().iter().find(|it| it.kind == kind).unwrap().reached;
+        assert_eq!([reached, bound(&report, kind, "Act")], [time; 2]);
+    }
+}
+
+/// The figures are those of Table 4 in David, Larsen, Legay and Mikučionis (ISoLA 2012), in microseconds. In their model
+/// `MainCycle` can get to its ceiling ahead of the two more urgent tasks that are released with it, which adds 400 to each.
+#[test]
+fn herschel_planck_has_its_published_responses() {
+    let published = [
+        13, 83, 70, 103, 113, 173, 243, 313, 383, 533, 933, 1_103, 5_553 - 400, 6_273 - 400, 5_380, 11_615, 6_473, 9_473,
+        4_953, 9_813, 11_896, 65_177, 15_046, 2_503, 17_863, 14_796, 94_346, 6_273, 54_115, 53_994, 110_666, 154_556,
+    ];
+    let report = spec("herschel.utran", "").check(by(Method::Analytic)).unwrap();
+    assert!(report.outcomes().iter().all(|it| it.verdict() == Some(Verdict::Holds)));
+    let responses = Vec::from_iter(report.bounds().iter().filter(|it| it.kind == BoundKind::Response));
+    assert_eq!(responses.len(), published.len());
+    for (bound, published) in responses.into_iter().zip(published) {
+        let share = bound.time.unwrap() * 1e6 / f64::from(published);
+        assert!((0.9999..1.002).contains(&share), "{} is {share} of what is published", bound.actor);
+    }
+}
+
+/// Returns the message of the first error in a case with one change.
+fn refusal(case: &str, old: &str, new: &str) -> String {
+    let text = text_of(case);
+    assert!(text.contains(old), "{case} has no `{old}`");
+    Loader::new(case).load(text.replacen(old, new, 1)).err().unwrap_or_else(|| panic!("`{new}` loads")).to_string()
+}
+
+#[test]
+fn what_has_no_meaning_is_refused() {
+    for (case, old, new, message) in [
+        ("non-preemptive", "1  interrupt", "1  interrupt  priority 1", "is not more urgent than the task"),
+        ("partitions", "4..10", "3..10", "overlap"),
+        ("partitions", "partition Cabin   period", "period", "has no partition"),
+        ("spin", "takes 4", "takes 4  delay 1", "leaves the CPU while a spin lock may be held"),
+        ("on-wakeup", "preemption full", "cpus 2", "is for one CPU"),
+        ("activate", "Steer { cpu 2", "Steer { period 5  cpu 2", "something else releases `Steer` too"),
+        ("chain", "read y takes 0", "", "`Act` does not read y"),
+        ("chain", "read y takes 0", "read y  write x", "`Act` can overwrite the x"),
+        ("chain", "max_age", "deadline", "a chain of actors that release each other"),
+        ("logical-execution-time", "time 5 ", "time 6 ", "above its period"),
+        ("confirm", "read level", "write level", "only the one writer"),
+        ("on-demand", "write smooth", "write raw", "cannot refresh on demand"),
+    ] {
+        let refusal = refusal(case, old, new);
+        assert!(refusal.contains(message), "{refusal}");
+    }
+}
