@@ -227,7 +227,9 @@ fn root() -> PathBuf {
 /// Returns each spec's name and text, in the order of the names.
 fn fixtures() -> Result<Vec<(String, String)>> {
     let mut fixtures = Vec::new();
-    for entry in ["fixtures", "fixtures/cases", "fixtures/platforms"].iter().flat_map(|it| root().join(it).read_dir()).flatten() {
+    for entry in
+        ["fixtures", "fixtures/cases", "fixtures/platforms"].iter().flat_map(|it| root().join(it).read_dir()).flatten()
+    {
         let entry = entry?;
         if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".utran") {
             fixtures.push((name.to_owned(), fs::read_to_string(entry.path())?));

@@ -140,8 +140,10 @@ pub fn analyse_without(
         let found = analysis.settle()?;
         match (0..set.units.len()).find(|unit| analysis.may_stop_time(*unit)) {
             Some(unit) => Err(Refusal::MayStopTime(set.units[unit].task)),
-            None => Ok(schedules::tighten(Timing::new(&analysis, &found), &analysis, effort)),
+            None => Ok((Timing::new(&analysis, &found), analysis)),
         }
     });
-    if is_stopped() { Err(Refusal::Stopped) } else { timing }
+    // What is known by now stays true, however soon the schedules are given up.
+    let (timing, analysis) = if is_stopped() { Err(Refusal::Stopped) } else { timing }?;
+    Ok(schedules::tighten(timing, &analysis, effort))
 }

@@ -130,7 +130,7 @@ impl Graph {
                 Code::Duplicate,
                 None,
                 message,
-                "rename the `forbid`, or take the `/` or `,` out of a name",
+                "rename the `forbid` or the `chain`, or take the `/` or `,` out of a name",
             ));
         }
         let mut named = HashSet::new();

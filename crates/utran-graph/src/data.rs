@@ -167,15 +167,13 @@ impl Graph {
         self.data.iter().map(|data| data.parts.len()).max().unwrap_or(1)
     }
 
-    /// Returns the item at a position, counting from 0 through the rows of each declaration in turn. After the last
-    /// comes the database as a whole.
-    pub fn item_at(&self, position: usize) -> Option<Item> {
-        let mut rest = position as i64;
-        let row = self.data.iter_enumerated().find_map(|(data, declared)| {
-            rest -= declared.item_count();
-            (rest < 0).then(|| Item { data, row: declared.rows.end() + 1 + rest })
-        });
-        row.or((rest == 0).then_some(Item::DATABASE))
+    pub fn item_numbers(&self) -> ItemNumbers {
+        let mut count = 0;
+        let end = |data: &Data| {
+            count += data.item_count();
+            (count, *data.rows.end())
+        };
+        ItemNumbers(self.data.iter().map(end).collect())
     }
 
     pub fn item_name(&self, Item { data, row }: Item) -> String {
@@ -196,5 +194,20 @@ impl Graph {
     pub fn has(&self, kind: AccessKind) -> bool {
         let mut operations = self.actors.iter().flat_map(Actor::work_units).flat_map(Transaction::operations);
         operations.any(|operation| operation.kind == kind)
+    }
+}
+
+/// Numbers the items from 1, through the rows of each declaration in turn. After the last comes the database as a whole.
+/// It has the number and the index of each declaration's last row.
+pub struct ItemNumbers(TiVec<DataId, (i64, i64)>);
+
+impl ItemNumbers {
+    pub fn item(&self, number: usize) -> Option<Item> {
+        let number = i64::try_from(number).ok().filter(|number| *number > 0)?;
+        let data = self.0.partition_point(|(last, _)| *last < number);
+        match self.0.get(data) {
+            Some((last, row)) => Some(Item { data, row: row - (last - number) }),
+            None => (number == self.0.last().map_or(0, |(last, _)| *last) + 1).then_some(Item::DATABASE),
+        }
     }
 }

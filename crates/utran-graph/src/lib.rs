@@ -32,7 +32,7 @@ pub use access::{Access, AccessKind, Columns, Subscript};
 pub use actor::{Activity, Actor, Releases, Tolerance};
 pub use ceilings::PriorityCeilings;
 pub use chain::{Chain, Latency, Stage};
-pub use data::{Data, Part};
+pub use data::{Data, ItemNumbers, Part};
 pub use database::{
     Anomaly, Database, Isolation, Level, Locking, OnDeadline, OnDeadlock, OnOverrun, Policy, Preemptability,
     Preemption, Ranking, ReadLocks, Rescheduling, Scheduling, Word,

@@ -120,8 +120,11 @@ pub(crate) fn run(spec: &Spec, aim: Aim, budget: u64, check: &mut Check) -> Resu
             // With nothing left to decide, runs still show the worst times and the usual ones, and test the proofs.
             if !inquiry.is_all_proved() || needs_runs || aim == Aim::Report && room::is_quick_to_compile(design) {
                 let stage = if inquiry.to_steer_for().is_empty() { Stage::BRACKETS } else { Stage::FIRST };
-                inquiry.steer(stage.scaled(share), aim == Aim::Report)?;
-                inquiry.simulate()?;
+                let is_small = room::is_quick_to_compile(design);
+                inquiry.steer(stage.scaled(share), aim == Aim::Report && (is_small || needs_runs))?;
+                if is_small || needs_runs || !inquiry.is_all_proved_or_steered_into() {
+                    inquiry.simulate()?;
+                }
                 inquiry.add_steered_runs();
             }
             inquiry.try_on_what_is_open(exhaustive::search_cones, analytic::applies_to, budget)?;

@@ -136,7 +136,8 @@ impl<'a> Ages<'a> {
             let mut sure = Vec::from_iter(writes.iter().copied().filter(is_seen));
             sure.sort_by_key(|write| read.wrapping_sub(*write));
             let whole = Vec::from_iter(writes.iter().copied().filter(|it| sure.is_empty() && has_all_columns(*it)));
-            let of_units = whole.chunk_by(|one, other| analysis.set.steps[*one].unit == analysis.set.steps[*other].unit);
+            let of_units =
+                whole.chunk_by(|one, other| analysis.set.steps[*one].unit == analysis.set.steps[*other].unit);
             let alternatives = of_units.take(MAX_SURE_WRITES).filter(|it| self.is_one_sure(it, read));
             writes.extend(by_chance.iter().map(|(write, _)| *write));
             let ages = sure.chunks(1).take(MAX_SURE_WRITES).chain(alternatives).map(|one_of| {

@@ -131,7 +131,11 @@ impl Timing {
                             true => Bound::of(Cause::Response, bounds.times.wait),
                             false => found.response.clone(),
                         };
-                        let wait = if wait.time.is_bounded() { wait.clone().min(by_job) } else { by_job };
+                        let wait = match wait.time.is_bounded() {
+                            _ if set.steps[step].spins() => Bound::of(Cause::Response, set.steps[step].work.cpu),
+                            true => wait.clone().min(by_job),
+                            false => by_job,
+                        };
                         add(Quantity::LockWait(actor, lock.access.data), &wait, None);
                     }
                     if let Some((access, limit)) = set.steps[step].action.limited_read() {
@@ -166,8 +170,19 @@ impl Timing {
     /// Takes note that each job of the actor ends within this time, and before the next is released.
     pub(super) fn limit_response(&mut self, actor: ActorId, time: Ticks) {
         self.actors[actor].overflow = false;
-        let response = &mut self.measures[&Quantity::Response(actor)].bound;
-        *response = response.clone().min(Bound::of(Cause::Schedules, time));
+        for (quantity, Measure { bound, .. }) in self.measures.iter_mut().filter(|(it, _)| it.actor() == actor) {
+            let cause = match quantity {
+                Quantity::Response(_) => Cause::Schedules,
+                Quantity::Transaction(..) | Quantity::LockWait(..) => Cause::Response,
+                Quantity::UncutResponse(_)
+                | Quantity::Recovery(_)
+                | Quantity::Age(..)
+                | Quantity::Skew(..)
+                | Quantity::CpuTime(_)
+                | Quantity::Chain(..) => continue,
+            };
+            *bound = bound.clone().min(Bound::of(cause, time));
+        }
     }
 
     pub fn conclusion(&self, event: &Event) -> Conclusion {

@@ -51,6 +51,9 @@ impl ExplanationBuilder<'_> {
         let mut components = self.components(job, times);
         let is_crowded = components.len() > 3;
         components.retain(|component| !is_crowded || total(&component.times) >= NEGLIGIBLE * whole);
+        if self.design.graph.database.reschedules_lazily() && components.iter().any(|it| self.is_outstayed(job, it)) {
+            self.suggest("let the scheduler decide whenever a priority falls", &[("rescheduling", "always")]);
+        }
         for (rank, component) in components.iter().take(most).enumerate() {
             let is_scattered = component.times.windows(2).any(|pair| pair[0].end < pair[1].start);
             let amount = self.time(total(&component.times));
@@ -67,6 +70,16 @@ impl ExplanationBuilder<'_> {
         }
         self.sort_steps();
         components.first().map(|component| component.state)
+    }
+
+    /// Says whether a less urgent job had the CPU in this time, with no lock to raise it.
+    fn is_outstayed(&self, job: usize, component: &Component) -> bool {
+        let outstays = |(other, times): &(usize, Vec<Range<f64>>)| {
+            let mut middles = times.iter().map(|time| time.start.midpoint(time.end));
+            middles.any(|time| self.compare(*other, job, time).is_lt() && self.held_by(*other, time).next().is_none())
+        };
+        matches!(component.state, JobState::Ready | JobState::Preempted)
+            && self.blockers(job, component).iter().any(outstays)
     }
 
     /// Returns the components of these times of a job, the largest first.

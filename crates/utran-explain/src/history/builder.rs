@@ -6,7 +6,7 @@ mod versions;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use utran_graph::{AccessKind, Actor, ActorId, Cause, Columns, Graph, Item, Transaction};
+use utran_graph::{AccessKind, Actor, ActorId, Cause, Columns, Graph, Item, ItemNumbers, Transaction};
 use utran_patterns::{Legend, Measure, TraceEvent};
 use utran_sim::Sample;
 use utran_source::Span;
@@ -19,6 +19,7 @@ struct HistoryBuilder<'a> {
     history: History<'a>,
     /// For each copy, this has its actor, its number among that actor's copies, and how many releases it has had.
     copies: Vec<(ActorId, usize, u64)>,
+    items: ItemNumbers,
     job_in_slot: HashMap<usize, usize>,
     job_of_worker: HashMap<usize, usize>,
     /// This has the kind and the columns of each step that works on data, by its place in the spec.
@@ -66,6 +67,7 @@ impl<'a> History<'a> {
                 samples: samples.len(),
             },
             copies: copies.flat_map(|(id, actor)| (1..=actor.copies).map(move |n| (id, n, 0))).collect(),
+            items: graph.item_numbers(),
             job_in_slot: HashMap::new(),
             job_of_worker: HashMap::new(),
             operations: operations.collect(),
@@ -96,7 +98,7 @@ impl HistoryBuilder<'_> {
         let number = detail as usize;
         let time = at / clock_rate;
         if series == Measure::Contended as u32 {
-            self.contended = graph.item_at(who.checked_sub(1)?);
+            self.contended = self.items.item(who);
         }
         let (event, origin) = self.history.legend.trace_event(series)?;
         let payload = Payload::of(event);
@@ -128,7 +130,7 @@ impl HistoryBuilder<'_> {
         // The concurrency control records a lock, and the step that has asked for it is the one that the job is in.
         let step = self.history.jobs[job].intervals.last().and_then(|interval| interval.origin);
         let origin = if matches!(event, Shares | Locks) { step } else { origin };
-        let item = if payload == Payload::WorkerAndItem { Some(graph.item_at(number.checked_sub(1)?)?) } else { None };
+        let item = if payload == Payload::WorkerAndItem { Some(self.items.item(number)?) } else { None };
         let detail = if payload == Payload::WorkerAndLimit { detail / clock_rate } else { detail };
         if event == Begins {
             self.begin(job, number, time)?;

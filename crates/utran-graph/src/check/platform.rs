@@ -28,8 +28,13 @@ impl Graph {
     fn check_priorities(&self, actor @ Actor { name, span, placement, .. }: &Actor) -> Checked {
         let needs_priorities = placement.is_interrupt || placement.preemptability != Preemptability::Full;
         if needs_priorities && self.database.scheduling != Scheduling::FixedPriority {
-            let hint = "use fixed priorities, or else `preemption full` for all actors and no `interrupt`";
-            return refusal(*span, format!("how `{name}` is preempted depends on priorities that are fixed"), hint);
+            let hint = "use fixed priorities; or else give the database `preemption full`, and no actor an `interrupt` or a \
+                        `preemption` of its own";
+            return refusal(
+                *span,
+                format!("`{name}` is an interrupt or is not fully preemptive, which needs fixed priorities"),
+                hint,
+            );
         }
         let Some(lowest) = actor.work_units().map(|unit| unit.priority).min().filter(|_| placement.is_interrupt) else {
             return Ok(());
@@ -67,7 +72,7 @@ impl Graph {
             Some(Actor { name, span, .. }) => refusal(
                 *span,
                 format!("`rescheduling on_wakeup` does not go with how `{name}` is scheduled"),
-                "give it one priority throughout, and neither a `partition` nor its own `preemption`",
+                "give the database `preemption full`, and the actor one priority, no `partition` and no `preemption`",
             ),
             None => Ok(()),
         }

@@ -64,11 +64,14 @@ impl SteadyState<'_> {
         let mut known = BTreeSet::new();
         let mut warnings = Vec::new();
         for (step, reader, rate) in self.steps().filter(|(_, reader, _)| reader.is_released_in(self.mode)) {
+            let Some((read, limit)) = step.value.limited_read() else { continue };
+            // A probe leads to a refresh whenever one is needed, and the read after that is known by then.
             let is_a_probe = step.value.operation().is_some_and(|it| it.is_a_probe);
-            let Some((read, limit)) = step.value.limited_read().filter(|_| !is_a_probe) else { continue };
             let mut pending = vec![read];
             while let Some(needed) = pending.pop() {
-                if !known.insert((reader.span, needed.data, *needed.rows.start(), *needed.rows.end(), limit)) {
+                if !known.insert((reader.span, needed.data, *needed.rows.start(), *needed.rows.end(), limit))
+                    || is_a_probe
+                {
                     continue;
                 }
                 let writes = &refreshes[needed.data];

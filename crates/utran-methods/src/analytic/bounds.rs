@@ -144,7 +144,7 @@ pub(super) fn list(design: &Design, properties: &Properties, timing: &Timing) ->
             time,
             limit: measure.limit.and_then(|limit| timing.scale.time(limit)),
             obstacle: time.is_none().then(|| wording::obstacle(design, timing, *actor, &measure.bound)),
-            terms: if time.is_some() { terms(design, timing, *actor, &measure.bound) } else { Vec::new() },
+            terms: if time.is_some() { terms(design, timing, quantity, &measure.bound) } else { Vec::new() },
         }
     });
     bounds.collect()
@@ -173,7 +173,7 @@ pub(crate) fn kind_and_subject(graph: &Graph, quantity: &Quantity) -> (BoundKind
     }
 }
 
-fn terms(design: &Design, timing: &Timing, actor: ActorId, bound: &timing::Bound) -> Vec<Term> {
+fn terms(design: &Design, timing: &Timing, quantity: &Quantity, bound: &timing::Bound) -> Vec<Term> {
     let is_of_rival =
         |share: &Share| matches!(share.cause, Cause::Preempted(_) | Cause::Operation(_) | Cause::Blocked(..));
     let mut of_rivals = Vec::from_iter(bound.shares.iter().enumerate().filter(|(_, share)| is_of_rival(share)));
@@ -183,7 +183,7 @@ fn terms(design: &Design, timing: &Timing, actor: ActorId, bound: &timing::Bound
     let (elapsed, own): (Vec<&Share>, _) =
         bound.shares.iter().filter(|share| !is_of_rival(share)).partition(|share| share.cause == Cause::Elapsed);
     let time = |ticks: Ticks| timing.scale.time(ticks).unwrap_or(f64::INFINITY);
-    let term = |share: &Share| term(design, actor, share, time(share.time));
+    let term = |share: &Share| term(design, quantity, share, time(share.time));
     let rest = (!others.is_empty()).then(|| Term {
         kind: TermKind::Others,
         actor: None,
@@ -196,7 +196,8 @@ fn terms(design: &Design, timing: &Timing, actor: ActorId, bound: &timing::Bound
     listed.filter_map(term).chain(rest).chain(elapsed.into_iter().filter_map(term)).collect()
 }
 
-fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Term> {
+fn term(design: &Design, quantity: &Quantity, share: &Share, time: f64) -> Option<Term> {
+    let (waiter, is_of_a_chain) = (quantity.actor(), matches!(quantity, Quantity::Chain(..)));
     let name = |actor: ActorId| design.graph.actors[actor].name.as_str();
     let counted = Some(share.count);
     let (kind, actor, count, text) = match share.cause {
@@ -221,6 +222,12 @@ fn term(design: &Design, waiter: ActorId, share: &Share, time: f64) -> Option<Te
         Cause::Elapsed => (TermKind::Elapsed, None, None, "of all that, done before its release".into()),
         Cause::FirmDeadline => (TermKind::Deadline, None, None, "until its firm deadline".into()),
         Cause::Response => (TermKind::Response, None, None, "by the bound on its whole job".into()),
+        Cause::Refresh(it) if is_of_a_chain => {
+            (TermKind::Refresh, Some(it), None, format!("between jobs of {}", name(it)))
+        }
+        Cause::Carried(it) if is_of_a_chain => {
+            (TermKind::Carried, Some(it), None, format!("within a job of {}", name(it)))
+        }
         Cause::Refresh(it) => (TermKind::Refresh, Some(it), None, format!("until {} has written again", name(it))),
         Cause::Start => (TermKind::Start, None, None, "from the start of the run".into()),
         Cause::Carried(it) => (TermKind::Carried, Some(it), None, format!("between two steps of {}", name(it))),

@@ -214,8 +214,9 @@ impl Records {
         let mut items: Vec<_> =
             self.series(Measure::Contended).map(|(item, conflicts)| (item, conflicts.count)).collect();
         items.sort_by_key(|(_, conflicts)| std::cmp::Reverse(*conflicts));
+        let numbers = graph.item_numbers();
         let described = items.into_iter().filter_map(|(number, conflicts)| {
-            let item = graph.item_name(graph.item_at(number.checked_sub(1)?)?);
+            let item = graph.item_name(numbers.item(number)?);
             Some(Contention { item, conflicts, mean_wait: self.wait(Measure::ItemWait, number, conflicts).mean })
         });
         described.take(MOST_CONTENDED).collect()

@@ -5,7 +5,7 @@ use utran_graph::{AccessKind, Action, Branch, Condition, Duration, Operation, St
 use utran_source::{Code, Span};
 
 use super::Lowering;
-use crate::ast::{File, Name, RoutineKind};
+use crate::ast::{File, Name, Recovery, RoutineKind};
 
 /// Lists the items that are refreshed on demand, each with the name of the transaction that does it.
 pub fn refreshers(file: &File) -> impl Iterator<Item = (&str, &Name)> {
@@ -41,7 +41,9 @@ impl<'a> Lowering<'a> {
         const HINT: &str = "its steps become the reader's: give it a plain `begin`, a `write`, and one plain `commit`";
         let routine = self.routine(name)?;
         self.used.insert(&name.value);
-        let is_bare = routine.parameters.is_empty() && routine.settings.is_empty() && routine.handlers.is_empty();
+        // A UML model spells the default out.
+        let only_rolls_back = routine.handlers.iter().all(|it| matches!(it.recovery, Recovery::Rollback));
+        let is_bare = routine.parameters.is_empty() && routine.settings.is_empty() && only_rolls_back;
         if routine.kind != RoutineKind::Transaction || !is_bare || !routine.consistent.is_empty() {
             let message = format!("`{}` is no transaction without parameters and attributes", name.value);
             return self.fail(Code::WrongKind, name.span, message, HINT);

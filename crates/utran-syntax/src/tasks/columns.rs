@@ -68,11 +68,16 @@ impl Columns {
     /// Reads the headings, which stand in this row.
     pub fn of(headings: &[String], row: usize) -> Checked<Self> {
         let mut columns = Self(Vec::new());
+        let roles = Vec::from_iter(headings.iter().filter_map(|heading| Role::named(&name_and_unit(heading).0)));
         for (position, heading) in headings.iter().enumerate() {
             let fail = |code, message: String, hint: String| Problem::new(code, row, position, message, hint);
             let (name, unit) = name_and_unit(heading);
             let Some(role) = Role::named(&name) else {
-                let Some(near) = nearest(&name, Role::all().map(|(known, _)| known)) else { continue };
+                // A heading like one that is there, as `ACET` is like `WCET`, is no slip of the pen.
+                let is_there = |(_, role): &(_, Role)| roles.contains(role);
+                let is_meant = nearest(&name, Role::all().filter(is_there).map(|(known, _)| known)).is_some();
+                let near = nearest(&name, Role::all().map(|(known, _)| known)).filter(|_| !is_meant);
+                let Some(near) = near else { continue };
                 let hint = format!("did you mean `{near}`? If not, give it a heading that is less like that");
                 return Err(fail(Code::UnknownName, format!("unknown column `{heading}`"), hint));
             };

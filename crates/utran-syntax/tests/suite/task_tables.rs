@@ -117,9 +117,9 @@ fn a_cell_stays_one_value() {
 
 #[test]
 fn unknown_columns_are_listed_unless_one_is_a_near_miss() {
-    let warnings = load("", "task,Owner,wcet,ASIL,,\nA,me,1,D,?,\n").unwrap().warnings;
+    let warnings = load("", "task,Owner,wcet,ACET,,\nA,me,1,D,?,\n").unwrap().warnings;
     let messages = Vec::from_iter(warnings.iter().map(|warning| warning.message()));
-    assert_eq!(messages, ["these columns are ignored: `Owner`, `ASIL`, column 5, which has no heading"]);
+    assert_eq!(messages, ["these columns are ignored: `Owner`, `ACET`, column 5, which has no heading"]);
     assert_refused("", "task,wcet,Dealine (ms)\nA,1,1\n", &["did you mean `deadline`?", "row 1"]);
 }
 

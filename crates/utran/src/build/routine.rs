@@ -179,7 +179,7 @@ macro_rules! actor_attributes {
             self.with(format!("logical_execution_time {}", time(logical)))
         }
 
-        /// Gives its requests for locks the rule `inheritance`, `ceiling` or `spin`, in place of that of the data.
+        /// Gives its requests for locks the rule `inheritance` or `ceiling`, in place of that of the data.
         pub fn locking(self, rule: &str) -> Self {
             self.with(format!("locking {}", word(rule)))
         }

@@ -17,6 +17,16 @@ impl Inquiry<'_, '_> {
         })
     }
 
+    /// Returns whether the proofs and the steered runs leave no verdict to random runs.
+    pub(super) fn is_all_proved_or_steered_into(&self) -> bool {
+        self.cases.iter().enumerate().all(|(position, case)| match case.standard {
+            _ if case.is_ruled_out() => true,
+            Standard::Measure => true,
+            Standard::Never => self.worst_case.as_ref().is_some_and(|search| search.run_for(position).is_some()),
+            Standard::Unseen | Standard::AtMost(_) | Standard::Sometimes => false,
+        })
+    }
+
     /// Takes the worst-case search one stage further.
     pub(super) fn steer(&mut self, stage: Stage, wants_brackets: bool) -> Result<(), Error> {
         let wanted = self.to_steer_for();

@@ -5,7 +5,7 @@ use utran::{Check, Loader, Method, Report, Spec, Target, Verdict};
 
 use utran_smc::{Model, Queries};
 
-use crate::common::{fixture, spec};
+use crate::common::{fixture, fixture_bytes, spec};
 use crate::uml_twins::assert_survives;
 
 /// Each case has its property, and whether the analysis finds just the worst case.
@@ -119,11 +119,39 @@ fn a_refresh_on_demand_keeps_a_read_fresh_if_its_input_is() {
     assert_eq!(verdict(&check(&late, Check::new()), "freshness/Control/smooth"), Verdict::Violated);
 }
 
+#[test]
+fn a_reader_gets_to_write_although_a_writer_waits_for_its_lock() {
+    let text = "data x { locking inheritance }  database { preemption full }
+        transaction Update { priority 1  begin  read x takes 2  write x takes 1  commit }
+        transaction Reset { offset 1  priority 2  deadline $  begin  write x takes 1  commit }";
+    crate::common::check(text, "deadline/Reset", &[("3", 0.0), ("2.9", 1.0)]);
+}
+
+#[test]
+fn a_wakeup_that_cannot_preempt_has_its_say_after_the_operation() {
+    let text = "database { rescheduling on_wakeup }
+        transaction Slow { period 20  priority 1  deadline 4  begin  compute takes 2  compute takes 2  commit }
+        transaction Fast { period 20  offset 1  priority 2  deadline 2  begin  compute takes 1  commit }";
+    assert_eq!(bound(&check(text, by(Method::Analytic)), BoundKind::Response, "Slow"), 5.0);
+}
+
+#[test]
+fn a_controller_of_real_size_is_proved_unless_a_chain_is_too_slow() {
+    let verdicts = ["30ms", "20ms"].map(|limit| {
+        let loader = Loader::new("controller.utran").files(|path| Ok(fixture_bytes(&format!("controller/{path}"))));
+        let spec = loader.set("TORQUE_REACTION", limit).load(fixture("controller/controller.utran")).unwrap();
+        spec.check(by(Method::Analytic)).unwrap().verdict()
+    });
+    assert_eq!(verdicts, [Verdict::Holds, Verdict::Undecided]);
+}
+
 /// The formulas of Davare et al. (DAC 2007) and of Dürr et al. (2019) know no phases. The first knows no priorities
 /// either, which is so where each task has its own CPU and takes as long as its response did.
 #[test]
 fn a_chain_gets_the_figures_of_davare_and_of_duerr() {
-    let phased = |text: String, period| text.replace(&format!("period {period}"), &format!("period {period} offset 0..{period}"));
+    let phased = |text: String, period| {
+        text.replace(&format!("period {period}"), &format!("period {period} offset 0..{period}"))
+    };
     let text = [5, 10, 20].into_iter().fold(text_of("chain"), phased);
     let latencies = |text: &str| {
         let report = check(text, by(Method::Analytic));
@@ -148,11 +176,41 @@ fn the_bracket_of_a_logical_execution_time_closes() {
 #[test]
 fn herschel_planck_has_its_published_responses() {
     let published = [
-        13, 83, 70, 103, 113, 173, 243, 313, 383, 533, 933, 1_103, 5_553 - 400, 6_273 - 400, 5_380, 11_615, 6_473, 9_473,
-        4_953, 9_813, 11_896, 65_177, 15_046, 2_503, 17_863, 14_796, 94_346, 6_273, 54_115, 53_994, 110_666, 154_556,
+        13,
+        83,
+        70,
+        103,
+        113,
+        173,
+        243,
+        313,
+        383,
+        533,
+        933,
+        1_103,
+        5_553 - 400,
+        6_273 - 400,
+        5_380,
+        11_615,
+        6_473,
+        9_473,
+        4_953,
+        9_813,
+        11_896,
+        65_177,
+        15_046,
+        2_503,
+        17_863,
+        14_796,
+        94_346,
+        6_273,
+        54_115,
+        53_994,
+        110_666,
+        154_556,
     ];
     let report = spec("herschel.utran", "").check(by(Method::Analytic)).unwrap();
-    assert!(report.outcomes().iter().all(|it| it.verdict() == Some(Verdict::Holds)));
+    assert_eq!(report.verdict(), Verdict::Holds);
     let responses = Vec::from_iter(report.bounds().iter().filter(|it| it.kind == BoundKind::Response));
     assert_eq!(responses.len(), published.len());
     for (bound, published) in responses.into_iter().zip(published) {
@@ -173,7 +231,7 @@ fn what_has_no_meaning_is_refused() {
     for (case, old, new, message) in [
         ("non-preemptive", "1  interrupt", "1  interrupt  priority 1", "is not more urgent than the task"),
         ("partitions", "4..10", "3..10", "overlap"),
-        ("partitions", "partition Cabin   period", "period", "has no partition"),
+        ("partitions", "partition Cabin  period", "period", "has no partition"),
         ("spin", "takes 4", "takes 4  delay 1", "leaves the CPU while a spin lock may be held"),
         ("on-wakeup", "preemption full", "cpus 2", "is for one CPU"),
         ("activate", "Steer { cpu 2", "Steer { period 5  cpu 2", "something else releases `Steer` too"),

@@ -5,7 +5,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use utran::bounds::{Bound, BoundKind};
+use utran::bounds::{Bound, BoundKind, TermKind};
 use utran::proof::Accuracy;
 use utran::{Check, Loader, Method, Outcome, Spec};
 use utran_analysis::timing::{Quantity, Term, analyse_without};
@@ -32,6 +32,8 @@ struct Tally {
     in_cones: usize,
     actors: usize,
     bounded: usize,
+    /// How many bounds come from following all schedules.
+    by_schedules: usize,
     /// Each bound on a response, divided by the exact worst case.
     ratios: Vec<f64>,
     /// How many designs show that each of [`TERMS`] is needed.
@@ -84,6 +86,17 @@ fn on_a_platform_no_bound_lies_too_low_and_no_search_misses_a_run() {
 }
 
 #[test]
+#[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
+fn on_a_timetable_no_bound_lies_too_low() {
+    let tally = Mutex::<Tally>::default();
+    for_each_seed(&config(60), |seed| _ = try_design(&TaskSet::on_a_timetable(seed), seed, &tally));
+    let mut tally = tally.into_inner().unwrap();
+    println!("{} {} bounds are by schedules.", tally.figures(), tally.by_schedules);
+    assert!(tally.failures.is_empty(), "{} failures:\n{}", tally.failures.len(), tally.failures.join("\n\n"));
+    assert!(tally.by_schedules * 2 > tally.designs, "too few schedules were followed");
+}
+
+#[test]
 fn no_bound_lies_below_a_run_that_is_steered_into_aborts() {
     let (config, bounded) = (config(60), AtomicU32::new(0));
     for_each_seed(&config, |seed| {
@@ -121,6 +134,8 @@ fn try_design(design: &TaskSet, seed: u64, tally: &Mutex<Tally>) -> Vec<(String,
     let tally = &mut *tally.lock().unwrap();
     tally.designs += 1;
     tally.in_cones += in_cones.len();
+    let terms = analysed.bounds().iter().flat_map(|bound| &bound.terms);
+    tally.by_schedules += terms.filter(|term| term.kind == TermKind::Schedules).count();
     let mut fail = |what: String| tally.failures.push(format!("seed {seed}: {what}, with {limits:?}\n{text}"));
     let (simulated, searched) = match (simulated, searched) {
         (Ok(simulated), Ok(searched)) => (simulated, searched),

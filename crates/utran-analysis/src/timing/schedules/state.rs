@@ -277,6 +277,8 @@ impl Epoch<'_> {
         let stays = |task: &usize| !self.timetable.is_preemptive || ready.iter().any(|(job, _)| job.task == *task);
         let most_urgent = ready.iter().filter(|(job, _)| !self.ranks_equals || Some(job.rank) == first);
         let mut chosen = match state.keeper.or(running.filter(stays)) {
+            // A wakeup that cannot preempt has its say when the operation ends.
+            Some(_) if running.is_some() && !self.timetable.is_preemptive => return self.rest(moment, outcomes),
             Some(task) if Some(task) == running => return self.keep_running(moment, task, outcomes),
             Some(task) => vec![task],
             None => most_urgent.map(|(job, _)| job.task).collect(),

@@ -24,6 +24,10 @@ enum Feature {
     LogicalTime,
     Delays,
     Aborts,
+    /// Everything keeps to what the analysis of all schedules can follow, and much happens at once.
+    Timetable,
+    Jitter,
+    Choices,
 }
 
 use Feature::*;
@@ -49,8 +53,10 @@ const THEMES: &[&[Feature]] = &[
     &[Chains, LogicalTime],
     &[Delays],
 ];
-const EXTRAS: &[Feature] =
-    &[Sporadic, AnyPhase, Thresholds, Partitions, Budgets, Ranking, Switches, LockCosts, LockRules, Chains, Delays, Aborts];
+const EXTRAS: &[Feature] = &[
+    Sporadic, AnyPhase, Thresholds, Partitions, Budgets, Ranking, Switches, LockCosts, LockRules, Chains, Delays,
+    Aborts,
+];
 
 struct Generator {
     rng: Rng,
@@ -61,15 +67,23 @@ struct Generator {
 }
 
 impl TaskSet {
-    /// Draws designs until the features of one go together.
     pub fn on_a_platform(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let theme = THEMES[rng.usize(..THEMES.len())];
+        Self::with_features(THEMES[rng.usize(..THEMES.len())], EXTRAS, 9, rng)
+    }
+
+    pub fn on_a_timetable(seed: u64) -> Self {
+        let extras = [LockRules, LockRules, Lingering, Delays, Jitter, Choices];
+        Self::with_features(&[Timetable], &extras, 2, Rng::with_seed(seed))
+    }
+
+    /// Draws designs until the features of one go together. Each extra comes in one of so many.
+    fn with_features(theme: &[Feature], extras: &[Feature], rarity: u8, mut rng: Rng) -> Self {
         let mut designs = std::iter::repeat_with(|| {
-            let features = Vec::from_iter(EXTRAS.iter().filter(|_| rng.u8(..9) == 0).chain(theme).copied());
+            let features = Vec::from_iter(extras.iter().filter(|_| rng.u8(..rarity) == 0).chain(theme).copied());
             let has_activations = features.contains(&Activations);
             let is_activated = (0..rng.usize(2..5)).map(|n| n > 0 && has_activations && rng.u8(..3) > 0).collect();
-            let cpus = if features.contains(&Spinning) || rng.u8(..6) == 0 { 2 } else { 1 };
+            let cpus = if features.contains(&Spinning) || theme != [Timetable] && rng.u8(..6) == 0 { 2 } else { 1 };
             Self { template: Generator { rng: rng.fork(), features, is_activated, cpus }.design(), is_small: true }
         });
         designs.by_ref().take(100).find(|design| utran::Spec::parse(&design.text()).is_ok()).unwrap()
@@ -101,10 +115,13 @@ impl Generator {
             self.one_of(&["preemption full", "preemption full", ""]),
         ];
         let mut text = format!("database {{ concurrency {protocol}  cpus {}  {} }}\n", self.cpus, settings.join("  "));
-        text += self.with(Partitions, &[
-            "partition P0 { windows 0..6 }  partition P1 { windows 6..12 }\n",
-            "partition P0 { windows 0..3, 8..12 }  partition P1 { windows 3..7 }\n",
-        ]);
+        text += self.with(
+            Partitions,
+            &[
+                "partition P0 { windows 0..6 }  partition P1 { windows 6..12 }\n",
+                "partition P0 { windows 0..3, 8..12 }  partition P1 { windows 3..7 }\n",
+            ],
+        );
         let rules = ["locking inheritance", "locking ceiling", "ceiling 4", "ceiling 2"];
         let first = if self.has(Spinning) { "locking spin" } else { self.with(LockRules, &rules) };
         text += &format!("data a {{ {first} }}  data b {{ {} }}\n", self.with(LockRules, &rules));
@@ -129,16 +146,20 @@ impl Generator {
             text += &format!("chain Flow {{ {}  deadline CHAIN_DEADLINE }}\n", path.join(" -> "));
         }
         if self.has(Chains) {
-            let link = |n: usize| if self.is_activated[n] { format!(" -> S{n}") } else { format!(" -> c[{n}] -> S{n}") };
+            let link =
+                |n: usize| if self.is_activated[n] { format!(" -> S{n}") } else { format!(" -> c[{n}] -> S{n}") };
             let path = String::from_iter((1..self.is_activated.len()).map(link));
             let end = if self.is_activated.len() == 3 { " -> c[3]" } else { "" };
-            text += &format!("data c[0..4]  chain Data {{ S0{path}{end}  max_age CHAIN_AGE  max_reaction CHAIN_REACTION }}\n");
+            text += &format!(
+                "data c[0..4]  chain Data {{ S0{path}{end}  max_age CHAIN_AGE  max_reaction CHAIN_REACTION }}\n"
+            );
         }
         text
     }
 
     fn actor(&mut self, n: usize) -> String {
-        let period = self.one_of(&[12, 24, 24, 36, 48]) * if self.has(Partitions) || self.has(Switches) { 2 } else { 1 };
+        let period =
+            self.one_of(&[12, 24, 24, 36, 48]) * if self.has(Partitions) || self.has(Switches) { 2 } else { 1 };
         let offset = self.one_of(&[0, 0, 1, 2, 3, 5, 8]);
         let is_logical = self.has(LogicalTime) && self.rng.u8(..4) > 0;
         let logical = self.one_of(&[period, period, period * 2 / 3]);
@@ -154,15 +175,21 @@ impl Generator {
             0 => format!("budget BUDGET{n}  on_overrun continue"),
             _ => format!("budget {}  on_overrun {}", self.rng.u8(1..6), self.one_of(&["abort", "abort", "continue"])),
         };
-        let kind = self.with(Thresholds, &["", "interrupt", "preemption full", "preemption cooperative", "preemption none"]);
+        let kind =
+            self.with(Thresholds, &["", "interrupt", "preemption full", "preemption cooperative", "preemption none"]);
         let is_interrupt = kind == "interrupt";
         let attributes = [
             releases,
             budget,
             kind.into(),
+            self.with(Jitter, &["", "", "jitter ‹0..2›", "jitter 1"]).into(),
             format!("priority {}", self.rng.u8(..5) + 5 * u8::from(is_interrupt)),
             // A deadline in doubt has the schedules followed.
-            if is_logical || self.rng.u8(..5) == 0 { String::new() } else { format!("deadline {}", self.rng.u8(2..20)) },
+            if is_logical || self.rng.u8(..5) == 0 {
+                String::new()
+            } else {
+                format!("deadline {}", self.rng.u8(2..20))
+            },
             if is_interrupt { "" } else { self.with(Partitions, &["partition P0", "partition P1"]) }.into(),
             if self.cpus > 1 { format!("cpu {}", self.rng.u8(1..3)) } else { String::new() },
             self.with(LockRules, &["", "", "", "locking inheritance", "ceiling 4"]).into(),
@@ -206,9 +233,16 @@ impl Generator {
     fn step(&mut self) -> String {
         let takes = self.one_of(&["0", "1", "1", "2", "3", "‹0..1›", "‹1..2›", "‹1..3›"]);
         let work = match self.has(LockRules) || self.has(LockCosts) || self.rng.u8(..4) == 0 {
+            true if self.has(Timetable) && !self.has(LockRules) => "compute",
+            true if self.has(Timetable) => self.one_of(&["write a", "write a", "write b", "compute"]),
             true => self.one_of(&["write a", "write a", "write b", "write b", "read a", "compute"]),
             false => "compute",
         };
-        format!("{work} takes {takes}  {}", self.with(Delays, &["", "", "delay 1", "delay ‹0..3›"]))
+        let waits = if work == "compute" || self.has(Spinning) { "" } else { self.with(Delays, &["", "", "waits 2"]) };
+        let step = format!("{work} takes {takes} {waits}  {}", self.with(Delays, &["", "", "delay 1", "delay ‹0..3›"]));
+        match self.has(Choices) && self.rng.u8(..4) == 0 {
+            true => format!("choose {{ 1 => {{ {step} }} 1 => {{ {} }} }}", self.step()),
+            false => step,
+        }
     }
 }
