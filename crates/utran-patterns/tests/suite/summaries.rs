@@ -36,6 +36,7 @@ fn each_built_in_protocol_has_the_summary_that_the_manual_describes() {
     });
     let expected = [
         "immediate_ceiling rw Always Waiters None RaiseHolders InPlace None",
+        "mixed_locking rw Always Waiters Unknown ByRequest InPlace None",
         "multiversion -w Always Waiters None None LatestCommitted None",
         "no_wait rw Never Waiters None None InPlace None",
         "none -- Never Nobody None None InPlace None",

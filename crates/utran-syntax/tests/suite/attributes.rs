@@ -14,6 +14,7 @@ fn statement(attribute: impl Attribute) -> String {
         ValueKind::Protocol => "none",
         ValueKind::Percent | ValueKind::Requirement => "90%",
         ValueKind::Tolerance => return format!("deadline 1 {} 1 of 2 jobs", attribute.word()),
+        _ if attribute.word() == "on_overrun" => return "budget 1  on_overrun abort".into(),
         ValueKind::Modes => "up",
         ValueKind::Partition => "P",
         ValueKind::Transaction => "Other",

@@ -81,7 +81,6 @@ fn nothing_is_dropped_in_silence() {
         model(&[plain(), timing("T", "rationale='see the manual'")]),
         model(&[plain(), timing("T", "relDeadline='(5,weeks)'")]),
         model(&[plain(), timing("T", "relDeadline='(best=2,worst=1)'")]),
-        model(&[plain(), timing("T", "pattern='sporadic' period='(5,ms)'")]),
         model(&[plain(), timing("T1", "relDeadline='5'")]),
         model(&[plain(), timing("gone", "relDeadline='5'")]),
         model(&[plain(), activity("P", "IsolationPhenomenon pid='1'", &["CommitOP tid='1'"])]),
@@ -159,7 +158,7 @@ fn arrival_patterns_are_read() {
         ("pattern='periodic=(period=(value=5,unit=ms),phase=(0,ms))'", "{ period 5ms on"),
         ("pattern='(periodic=(period=(5,ms), phase=(1,ms)))' period='(5000,us)'", "{ offset 1ms period 5ms on"),
         ("pattern='sporadic(minInterarrival=(2,s),maxInterarrival=(3,s))'", "{ interarrival 2s..3s on"),
-        ("pattern='sporadic' period='4'", "{ interarrival 4 + exponential(4) on"),
+        ("pattern='sporadic' period='4'", "{ min_interarrival 4 on"),
         ("pattern='aperiodic(distribution=exp(10,ms))'", "{ interarrival exponential(10ms) on"),
     ];
     for (tags, expected) in patterns {

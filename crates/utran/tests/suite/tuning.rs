@@ -126,12 +126,12 @@ fn a_sweep_has_each_combination_on_the_same_draws() {
     let sweep =
         Sweep::new().vary("D", "1..3ms:2ms, 1s").vary("concurrency", "none,priority_ceiling").vary_all("scheduling");
     let points = Loader::new("spec").horizon("3s").sweep(text, &sweep, Check::new().runs(20)).unwrap();
-    let values = Vec::from_iter(points.iter().step_by(8).map(|point| point.settings[0].1.as_str()));
-    assert_eq!((points.len(), values), (24, vec!["1ms", "3ms", "1s"]));
+    let values = Vec::from_iter(points.iter().step_by(12).map(|point| point.settings[0].1.as_str()));
+    assert_eq!((points.len(), values), (36, vec!["1ms", "3ms", "1s"]));
     let reports = Vec::from_iter(points.iter().filter_map(|point| point.report.as_ref().ok()));
-    assert_eq!(reports.len(), 15, "ceilings need fixed priorities");
+    assert_eq!(reports.len(), 27, "ceilings need fixed priorities");
     assert!(reports.iter().all(|report| report.margins().actors[0].jobs == reports[0].margins().actors[0].jobs));
-    assert_eq!([reports[0], reports[14]].map(|report| report.verdict()), [Verdict::Violated, Verdict::Holds]);
+    assert_eq!([reports[0], reports[26]].map(|report| report.verdict()), [Verdict::Violated, Verdict::Holds]);
     for wrong in [Sweep::new().vary("E", "1,2"), Sweep::new().vary_all("D"), Sweep::new().vary("D", "3ms..1ms:1ms")] {
         assert!(Loader::new("spec").sweep(text, &wrong, Check::new().runs(1)).is_err());
     }
