@@ -100,6 +100,8 @@ enum Task {
         #[arg(value_enum)]
         which: Vec<searches::Search>,
     },
+    /// Run the tests that would take too long for each commit
+    Slow,
     /// Run the property tests on many more cases
     Soak {
         #[arg(long, default_value_t = 500)]
@@ -143,6 +145,7 @@ fn main() -> Result<()> {
         Task::Peers => python("peers.py", &[command(), root().join("target/peers")]),
         Task::Pyrta => python("pyrta.py", &[command(), std::env::current_exe()?]),
         Task::Searches { which } => searches::run(&which),
+        Task::Slow => slow(),
         Task::Soak { cases, seed } => soak(cases, seed),
         Task::WorstCases { small, large, seed } => {
             on_random_designs("random_worst_cases::the_search_reaches", small, seed)?;
@@ -184,9 +187,20 @@ fn python(script: &str, arguments: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
+/// These tests are ignored too, and have tasks of their own.
+const VERY_SLOW: &str = "--skip plain_clocks::every_case --skip a_default_check_decides --skip coverage";
+
+fn slow() -> Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args("test --package utran --test suite -- --ignored".split(' ')).args(VERY_SLOW.split(' '));
+    ensure!(cargo.current_dir(root()).status()?.success(), "a slow test failed");
+    Ok(())
+}
+
 fn soak(cases: u32, seed: u64) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args("test --no-fail-fast --test suite".split(' ')).current_dir(root());
+    cargo.args("test --no-fail-fast --test suite -- --include-ignored".split(' '));
+    cargo.args(VERY_SLOW.split(' ')).current_dir(root());
     cargo.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
     ensure!(cargo.status()?.success(), "a property test failed");
     Ok(())

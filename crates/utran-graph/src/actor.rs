@@ -186,8 +186,9 @@ impl Actor {
         attributes.into_iter().flatten().map(|duration| (duration, *span)).chain(delays).collect()
     }
 
-    /// Replaces each time that the actor's steps spend on a CPU, where `change` gives another.
+    /// Replaces each time that the actor's steps spend on a CPU, where `change` gives another. The cost of a lock stays.
     pub fn change_cpu_times(&mut self, change: &impl Fn(&Duration) -> Option<Duration>) {
+        self.add_lock_costs(-1);
         self.visit_work_times(&mut |spent, time| {
             if spent == Spent::OnCpu
                 && let Some(changed) = change(time)
@@ -195,6 +196,7 @@ impl Actor {
                 *time = changed;
             }
         });
+        self.add_lock_costs(1);
     }
 
     /// Returns whether one of the times that the actor's jobs spend has no upper end.

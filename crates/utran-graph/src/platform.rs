@@ -167,13 +167,30 @@ impl Graph {
             unit.change_steps(|step| {
                 if let Action::Access(operation) = &mut step.value
                     && takes_a_lock(&uncharged, operation)
-                    && let extra = cost.value * i128::from(operation.access.most_rows())
-                    && let Some(takes) = operation.takes.transformed(extra, Number::ONE, Some)
+                {
+                    operation.lock_cost = cost.value * i128::from(operation.access.most_rows());
+                }
+            });
+        };
+        for actor in &mut self.actors {
+            actor.change_work_units(&mut charge);
+            actor.add_lock_costs(1);
+        }
+    }
+}
+
+impl Actor {
+    /// Adds the cost of its lock to the time of each operation, or with a `sign` of -1 takes it off.
+    pub(crate) fn add_lock_costs(&mut self, sign: i128) {
+        self.change_work_units(&mut |unit| {
+            unit.change_steps(|step| {
+                if let Action::Access(operation) = &mut step.value
+                    && operation.lock_cost > Time::ZERO
+                    && let Some(takes) = operation.takes.transformed(operation.lock_cost * sign, Number::ONE, Some)
                 {
                     operation.takes = takes;
                 }
             });
-        };
-        self.actors.iter_mut().for_each(|actor| actor.change_work_units(&mut charge));
+        });
     }
 }

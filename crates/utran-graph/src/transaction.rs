@@ -114,6 +114,8 @@ pub struct Operation {
     pub kind: AccessKind,
     pub access: Access,
     pub takes: Duration,
+    /// The part of `takes` that goes to the operating system, for the lock.
+    pub lock_cost: Time,
     pub waits: Option<Wait>,
     /// The age up to which what it reads is fresh.
     pub valid_for: Option<Time>,
@@ -209,7 +211,9 @@ impl Action {
         let none = Parts::default();
         match self {
             Self::Begin(takes) => Parts { cpu_time: takes.as_ref(), ..none },
-            Self::Access(operation @ Operation { kind: _, access: _, takes, waits, valid_for, is_a_probe: _ }) => {
+            Self::Access(
+                operation @ Operation { kind: _, access: _, takes, lock_cost: _, waits, valid_for, is_a_probe: _ },
+            ) => {
                 let (operation, valid_for) = (Some(operation), *valid_for);
                 Parts { operation, valid_for, cpu_time: Some(takes), wait: waits.as_ref(), ..none }
             }
@@ -343,7 +347,7 @@ impl Action {
         let (takes, waits) = match self {
             Self::Begin(takes) | Self::Abort(takes) => (takes.as_mut(), None),
             Self::Commit { takes, waits } => (takes.as_mut(), waits.as_mut()),
-            Self::Access(Operation { kind: _, access: _, takes, waits, valid_for: _, is_a_probe: _ })
+            Self::Access(Operation { kind: _, access: _, takes, lock_cost: _, waits, valid_for: _, is_a_probe: _ })
             | Self::Buffered(Operation { takes, waits, .. }) => (Some(takes), waits.as_mut()),
             Self::Compute(takes) => (Some(takes), None),
             Self::Delay(time) => return visit(Spent::OffCpu, time),

@@ -411,6 +411,6 @@ mod tests {
             let counting = spec.design.library.protocol(&spec.design.graph).counting().unwrap();
             assert_eq!(parameterized::flaw_in_summary(&spec.design, &counting, &mut Check::new()), None, "{protocol}");
         }
-        assert_eq!(protocols.len(), 18);
+        assert_eq!(protocols.len(), 19);
     }
 }

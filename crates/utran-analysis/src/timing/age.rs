@@ -155,7 +155,9 @@ impl<'a> Ages<'a> {
         let analysis = self.analysis;
         let writer = analysis.set.unit_of(sure).task;
         let arrivals = analysis.estimate.tasks[writer].arrivals;
-        let is_same_job = writer == analysis.set.unit_of(read).task && sure < read;
+        // A snapshot does not see what its own transaction confirms.
+        let is_hidden = analysis.set.summary.has_snapshots() && analysis.set.steps[sure].action.confirmed().is_some();
+        let is_same_job = writer == analysis.set.unit_of(read).task && sure < read && !is_hidden;
         let last = one_of.iter().copied().max_by_key(|it| self.interval(self.publisher(*it)).most).unwrap_or(sure);
         let since_release = if is_same_job { self.interval(read).most } else { self.since_release(read, last) };
         let since = |step: StepId| match is_same_job && analysis.set.steps[step].unit == analysis.set.steps[read].unit {

@@ -24,8 +24,9 @@ struct Hop {
     arrivals: Arrivals,
     /// Whether a job passes on what the job before it has read, since it writes before it reads.
     lags_a_job: bool,
-    /// The soonest instant at which a job takes its input.
+    /// The soonest instant at which a job takes the input that it is sure to pass on, and at which it takes any.
     takes: Ticks,
+    first_takes: Ticks,
     /// By this instant a job's output is there, and none of its outputs comes later.
     gives: Ticks,
     link: Link,
@@ -125,7 +126,7 @@ impl<'a> Chains<'a> {
         };
         // Any of the steps may make an output or a release, but a reader needs only one that is sure.
         let is_passed_by_any = stage.output.is_none() || next.is_none();
-        let write = all().filter(passes_on).filter(is_sure).next_back()?;
+        let write = all().filter(passes_on).rfind(is_sure)?;
         let first_write = if is_passed_by_any { all().find(passes_on)? } else { write };
         let mut reads = own().filter(is_an_input).filter(is_certain);
         let read = reads.clone().rfind(|read| *read <= first_write).or(reads.next_back())?;
@@ -140,12 +141,15 @@ impl<'a> Chains<'a> {
         };
         let last_write = if is_passed_by_any { all().filter(passes_on).map(end_of).max()? } else { end_of(write) };
         let is_buffered = logical.is_some() && before.is_none_or(|(writer, _)| writer.task != stage.actor);
-        let takes = lag.least
-            + match () {
-                () if stage.input.is_none() || is_buffered => Ticks::ZERO,
-                () if set.summary.has_snapshots() => analysis.soonest_starts[set.steps[read].unit],
-                () => analysis.soonest(read) + set.steps[read].shortest,
-            };
+        let soonest = |read: StepId| {
+            lag.least
+                + match () {
+                    () if stage.input.is_none() || is_buffered => Ticks::ZERO,
+                    () if set.summary.has_snapshots() => analysis.soonest_starts[set.steps[read].unit],
+                    () => analysis.soonest(read) + set.steps[read].shortest,
+                }
+        };
+        let (takes, first_takes) = (soonest(read), own().filter(is_an_input).map(soonest).min()?);
         let link = match before {
             Some((writer, written)) if stage.input.is_some() && writer.task == stage.actor => {
                 Link::SameRelease { is_previous: written >= read }
@@ -163,6 +167,7 @@ impl<'a> Chains<'a> {
             arrivals: assumed.arrivals,
             lags_a_job,
             takes,
+            first_takes,
             gives: logical.unwrap_or(last_write),
             link,
         };
@@ -212,7 +217,8 @@ fn at_any_phase(hops: &[Hop], until_next: bool) -> Bound {
             Link::Buffer { lead, .. } => back.plus(&gap(writer)).plus(&Bound::of(Cause::Carried(writer.task), lead)),
         };
     }
-    back.max(at_the_start).plus(&Bound::of(Cause::Carried(first.task), Ticks::ZERO - first.takes))
+    let since = |sample: Ticks| Bound::of(Cause::Carried(first.task), Ticks::ZERO - sample);
+    back.plus(&since(first.takes)).max(at_the_start.plus(&since(first.first_takes)))
 }
 
 /// Returns the greatest result of the walks from all jobs, if every stage has a fixed offset and a fixed period.
@@ -255,7 +261,10 @@ fn by_timetable(hops: &[Hop], until_next: bool) -> Option<Bound> {
                 }
             })
     };
-    let sample = |output: i64| walk(output).nth(hops.len() - 1).unwrap_or(timetables[0].0) + hops[0].takes.0;
+    let sample = |output: i64| match walk(output).nth(hops.len() - 1) {
+        Some(release) => release + hops[0].takes.0,
+        None => timetables[0].0 + hops[0].first_takes.0,
+    };
     let ahead = if until_next { period } else { 0 };
     // The first reaction is that of the first job, which has none before it.
     let outputs = (-i64::from(until_next)..jobs).map(|job| offset + job * period);

@@ -131,12 +131,12 @@ impl Timing {
                             true => Bound::of(Cause::Response, bounds.times.wait),
                             false => found.response.clone(),
                         };
-                        let wait = match wait.time.is_bounded() {
-                            _ if set.steps[step].spins() => Bound::of(Cause::Response, set.steps[step].work.cpu),
-                            true => wait.clone().min(by_job),
-                            false => by_job,
-                        };
+                        let wait = if wait.time.is_bounded() { wait.clone().min(by_job) } else { by_job };
                         add(Quantity::LockWait(actor, lock.access.data), &wait, None);
+                    }
+                    if let Some(lock) = set.steps[step].lock.filter(|_| set.steps[step].spins()) {
+                        let spin = Bound::of(Cause::Work, set.steps[step].work.cpu);
+                        add(Quantity::LockWait(actor, lock.access.data), &spin, None);
                     }
                     if let Some((access, limit)) = set.steps[step].action.limited_read() {
                         add(Quantity::Age(actor, access.data), &ages.at_read(step, access), Some(limit));

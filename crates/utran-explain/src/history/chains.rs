@@ -59,6 +59,8 @@ impl ChainHistory {
         let actor = graph.chains[to.chain].stages[to.stage].actor;
         let needs_no_worker = matches!(to.holder, Holder::Job | Holder::Buffer);
         let job = jobs.iter().rposition(|job| job.actor == actor && (needs_no_worker || job.started.is_some()));
+        // The next job may have begun in the instant in which this one's work is published.
+        let job = if to.holder == Holder::Published { from.and_then(|from| self.relays[from].job) } else { job };
         self.latest.insert(stamp, self.relays.len());
         self.relays.push(Relay { time, to, job, from, sampled, origin });
         Some(())

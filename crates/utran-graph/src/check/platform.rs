@@ -1,10 +1,10 @@
 //! The rules for interrupts, thresholds, partitions, spin locks and logical execution time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use utran_source::{Code, Diagnostic, Diagnostics, Span};
 
-use crate::{Action, Actor, DataId, Graph, Isolation, Locking, Preemptability, Scheduling, Step, Transaction};
+use crate::{Access, Action, Actor, DataId, Graph, Isolation, Locking, Preemptability, Scheduling, Step, Transaction};
 
 type Checked = Result<(), Diagnostic>;
 
@@ -23,6 +23,10 @@ impl Graph {
         diagnostics.keep(self.check_rescheduling());
         diagnostics.keep(self.check_buffered_data());
         diagnostics.keep(self.check_confirmations());
+        let confirms = |unit: &&Transaction| unit.all_steps().any(|step| step.value.confirmed().is_some());
+        for unit in self.actors.iter().flat_map(Actor::work_units).filter(confirms) {
+            diagnostics.keep(check_order_of_confirmations(&unit.steps, &mut HashSet::new()));
+        }
     }
 
     fn check_priorities(&self, actor @ Actor { name, span, placement, .. }: &Actor) -> Checked {
@@ -188,4 +192,25 @@ impl Graph {
             None => Ok(()),
         }
     }
+}
+
+/// Checks that no step confirms data that its transaction may have `written`, and so has yet to commit.
+fn check_order_of_confirmations(steps: &[Step], written: &mut HashSet<(DataId, i64, i64)>) -> Checked {
+    for Step { value: action, span } in steps {
+        if let Some(Access { data, rows, .. }) = action.confirmed()
+            && written.iter().any(|(other, first, last)| other == data && first <= rows.end() && rows.start() <= last)
+        {
+            return refusal(*span, "this confirms what its transaction may just have written", "do one or the other");
+        }
+        written.extend(action.write().map(|it| (it.data, *it.rows.start(), *it.rows.end())));
+        if let Action::Choose(branches) = action {
+            let before = written.clone();
+            for branch in branches {
+                let mut in_branch = before.clone();
+                check_order_of_confirmations(&branch.steps, &mut in_branch)?;
+                written.extend(in_branch);
+            }
+        }
+    }
+    Ok(())
 }

@@ -22,7 +22,8 @@ fn a_design_has_its_properties_in_the_order_of_the_report() {
 
 #[test]
 fn an_id_starts_with_the_name_of_its_kind() {
-    let properties = graph_of(DESIGN).properties();
+    let timed = "transaction U { period 5  budget 1  begin  commit }  chain K { U  max_age 9  max_reaction 9 }";
+    let properties = graph_of(&format!("{DESIGN}  {timed}")).properties();
     for (event, property) in &properties {
         assert_eq!(property.id.split('/').next().and_then(PropertyKind::named), Some(event.kind()));
     }

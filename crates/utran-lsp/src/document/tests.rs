@@ -151,7 +151,7 @@ fn is_word(text: &str) -> bool {
 #[test]
 fn the_grammar_colours_the_keywords_and_the_units_of_the_tables_and_no_others() {
     // These stand inside a statement, so the table has no row for them.
-    const INNER_WORDS: [&str; 5] = ["within", "retry", "deferred", "another", "to"];
+    const INNER_WORDS: [&str; 6] = ["windows", "within", "retry", "deferred", "another", "to"];
     let coloured = coloured_words();
     let table = keywords::rows().map(|row| row.word).filter(|word| is_word(word));
     for word in table.chain(Unit::ALL.map(Unit::name)) {

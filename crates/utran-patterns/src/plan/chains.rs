@@ -243,10 +243,14 @@ impl<'a> Plan<'a> {
         self.places_of(job.actor_id).filter_map(of_place).flatten().collect()
     }
 
-    /// An aborted attempt passes nothing on, whatever becomes of its writes.
+    /// An abort takes back what the attempt has passed on, whatever becomes of its writes.
     pub(super) fn stamp_abort(&self, job: &Job, unit: &Transaction) -> Vec<Instance> {
         let writing = self.places_of(job.actor_id).filter(|place| place.has_step(unit, Stage::is_served_by));
-        writing.flat_map(|place| self.renew(place, Holder::Written, Holder::Committed)).collect()
+        let of_place = |place: Place| {
+            let telling = place.is_last().then(|| Instance::new("tell_of_rollback"));
+            self.renew(place, Holder::Written, Holder::Committed).chain(telling)
+        };
+        writing.flat_map(of_place).collect()
     }
 
     pub(super) fn stamp_end(&self, job: &Job) -> Vec<Instance> {

@@ -36,7 +36,6 @@ fn each_built_in_protocol_has_the_summary_that_the_manual_describes() {
     });
     let expected = [
         "immediate_ceiling rw Always Waiters None RaiseHolders InPlace None",
-        "mixed_locking rw Always Waiters Unknown ByRequest InPlace None",
         "multiversion -w Always Waiters None None LatestCommitted None",
         "no_wait rw Never Waiters None None InPlace None",
         "none -- Never Nobody None None InPlace None",
@@ -54,6 +53,7 @@ fn each_built_in_protocol_has_the_summary_that_the_manual_describes() {
         "single_writer -w Always Nobody None None Snapshot None",
         "sqlite -- Never Anyone None None Snapshot None",
         "sqlite_wal -- Never Anyone None None Snapshot None",
+        "mixed_locking rw Always Waiters Unknown ByRequest InPlace None",
     ];
     assert_eq!(Vec::from_iter(rows), expected);
 }

@@ -248,7 +248,8 @@ impl<'a> Lowering<'a> {
                 let valid_for =
                     valid_for.or(self.data[access.data.index()].as_ref()?.valid_for).filter(|_| kind.reads());
                 let takes = takes.unwrap_or_default();
-                let operation = Operation { kind, access, takes, waits, valid_for, is_a_probe: false };
+                let operation =
+                    Operation { kind, access, takes, lock_cost: 0.into(), waits, valid_for, is_a_probe: false };
                 return self.add_operation(operation, span, steps);
             }
             StepKind::Confirm(item) => {

@@ -10,11 +10,13 @@ fn statement(attribute: impl Attribute) -> String {
         ValueKind::Columns => "a, b",
         ValueKind::Integer | ValueKind::Time | ValueKind::Duration => "1",
         ValueKind::CpuTime => "takes 1",
+        ValueKind::Word(words) if attribute.word() == "on_overrun" => {
+            return format!("budget 1  on_overrun {}", words[0]);
+        }
         ValueKind::Word(words) => words[0],
         ValueKind::Protocol => "none",
         ValueKind::Percent | ValueKind::Requirement => "90%",
         ValueKind::Tolerance => return format!("deadline 1 {} 1 of 2 jobs", attribute.word()),
-        _ if attribute.word() == "on_overrun" => return "budget 1  on_overrun abort".into(),
         ValueKind::Modes => "up",
         ValueKind::Partition => "P",
         ValueKind::Transaction => "Other",

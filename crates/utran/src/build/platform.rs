@@ -74,7 +74,7 @@ impl Chain {
 
     /// Goes on through the actor with this name, or through this transaction of a sequence.
     pub fn through(mut self, actor: &str) -> Self {
-        self.path.push(quote(actor).into());
+        self.path.push(quote(actor));
         self
     }
 

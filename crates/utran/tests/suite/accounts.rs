@@ -59,6 +59,7 @@ fn every_violated_fixture_has_an_explanation_that_replays() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn every_counterexample_of_a_search_has_an_explanation_that_replays() {
     let rows = Vec::from_iter(
         common::proofs().into_iter().filter(|[file, .., verdict]| file.starts_with("cases/") && verdict == "violated"),
@@ -398,6 +399,7 @@ proptest! {
 
     /// The history is worked out apart from the observers, so each explanation also confirms its violation.
     #[test]
+    #[ignore = "it is in `cargo xtask slow`"]
     fn every_violation_of_a_random_design_has_an_explanation_that_replays(text in any_spec(), level in "serializable|snapshot") {
         let spec = Spec::parse(&text.replace("isolation serializable", &format!("isolation {level}"))).unwrap();
         let (report, accounts) = explained(&spec, 30);

@@ -49,6 +49,7 @@ fn locks_keep_the_vehicles_of_the_quarry_apart() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn locks_keep_the_vehicles_apart_for_any_number_of_each_loader() {
     let text = fixture("autoquarry.utran").replace("recover_within", "copies any  recover_within")
         + "forbid Twins { L1 writes cell[33] and another L1 writes cell[33] }";
@@ -207,6 +208,7 @@ proptest! {
     #![proptest_config(config(5))]
 
     #[test]
+    #[ignore = "it is in `cargo xtask slow`"]
     fn nothing_that_is_proved_happens_with_one_to_three_copies(text in designs()) {
         let check = |spec: &Spec, method| spec.check(Check::new().method(method).memory_limit(50_000_000)).unwrap();
         let report = check(&Spec::parse(&text).unwrap(), Method::Parameterized);

@@ -1,11 +1,14 @@
 //! What a platform adds to a design. Each case in `fixtures/platforms` has its worst case, worked out by hand, as `LIMIT`.
 
+use std::time::Duration;
+
 use utran::bounds::BoundKind;
+use utran::build::{Chain, Steps, System, Transaction};
 use utran::{Check, Loader, Method, Report, Spec, Target, Verdict};
 
 use utran_smc::{Model, Queries};
 
-use crate::common::{fixture, fixture_bytes, spec};
+use crate::common::{fixture, fixture_bytes, graph_of, spec, without_positions};
 use crate::uml_twins::assert_survives;
 
 /// Each case has its property, and whether the analysis finds just the worst case.
@@ -135,6 +138,55 @@ fn a_wakeup_that_cannot_preempt_has_its_say_after_the_operation() {
     assert_eq!(bound(&check(text, by(Method::Analytic)), BoundKind::Response, "Slow"), 5.0);
 }
 
+/// Asserts that no method lets the property hold.
+#[track_caller]
+fn assert_fails(text: &str, id: &str) {
+    assert_eq!(verdict(&check(text, by(Method::Analytic)), id), Verdict::Undecided);
+    assert_eq!(verdict(&check(text, by(Method::Exhaustive)), id), Verdict::Violated);
+    assert_eq!(check(text, Check::new().runs(5)).outcome(id).unwrap().count(), 5);
+}
+
+#[test]
+fn a_snapshot_does_not_see_its_own_confirmation() {
+    let text = "database { concurrency snapshot }  data y
+        transaction T { period 10  offset 5  begin  confirm y  read y valid_for 1  commit }";
+    assert_fails(text, "freshness/T/y");
+    assert_eq!(
+        verdict(&check(&text.replace("snapshot", "none"), by(Method::Analytic)), "freshness/T/y"),
+        Verdict::Holds
+    );
+}
+
+#[test]
+fn the_first_reaction_counts_from_the_first_read_of_the_first_job() {
+    let text = "database { concurrency none }  data s  data x
+        transaction A { period 20  begin  read s  compute takes 8  read s  write x  commit }
+        transaction B { period 20  offset 49  begin  read x  compute takes 1  commit }
+        chain K { s -> A -> x -> B  max_reaction 49 }";
+    assert_fails(text, "reaction/K");
+    assert_eq!(bound(&check(text, by(Method::Analytic)), BoundKind::ChainReaction, "B"), 50.0);
+}
+
+#[test]
+fn a_reaction_that_is_rolled_back_has_not_happened() {
+    let text = "data x  chain K { A -> x  max_reaction 12 }
+        transaction A { period 10  begin  write x takes 1  compute takes 8.5  abort }";
+    assert_fails(text, "reaction/K");
+    assert_eq!(verdict(&check(&text.replace("abort", "commit"), Check::new()), "reaction/K"), Verdict::Holds);
+}
+
+#[test]
+fn to_shorten_the_work_does_not_shorten_the_cost_of_its_locks() {
+    let is_mended = |cost: &str| {
+        let text = format!(
+            "database {{ lock takes {cost} }}  data y  transaction A {{ period 10  deadline 2  begin  write y takes 2  commit }}"
+        );
+        let (_, accounts) = Spec::parse(&text).unwrap().check_and_explain(Check::new()).unwrap();
+        accounts[0].remedy.as_ref().is_some_and(|it| it.is_proved && it.advice.contains("shorten"))
+    };
+    assert_eq!(["0.5", "2"].map(is_mended), [true, false]);
+}
+
 #[test]
 fn a_controller_of_real_size_is_proved_unless_a_chain_is_too_slow() {
     let verdicts = ["30ms", "20ms"].map(|limit| {
@@ -160,6 +212,14 @@ fn a_chain_gets_the_figures_of_davare_and_of_duerr() {
     assert_eq!(latencies(&text), [22.0, 42.0]);
     let apart = text.replace("takes 3", "takes 7").replace("takes 2", "takes 3");
     assert_eq!(latencies(&apart.replace("preemption full", "cpus 3"))[1], 46.0);
+}
+
+#[test]
+fn an_explanation_follows_a_sample_through_the_jobs_that_publish_it() {
+    let spec = Spec::parse(&twin_of("logical-execution-time")).unwrap();
+    let accounts = spec.explain(&spec.check(Check::new().runs(1)).unwrap()).unwrap();
+    let jobs = Vec::from_iter(accounts[0].steps.iter().filter_map(|step| step.text.split(' ').next()));
+    assert_eq!(jobs, ["Sense#2", "Sense#2", "Filter#2", "Filter#2", "Act#2", "Act#2", "that"]);
 }
 
 #[test]
@@ -219,6 +279,49 @@ fn herschel_planck_has_its_published_responses() {
     }
 }
 
+/// The ISoLA paper proves 90% and finds a miss at 71%. Kiviriga, Larsen and Nyman (FMICS 2021) find one at 80%.
+#[test]
+#[ignore = "it is in `cargo xtask slow`"]
+fn herschel_planck_misses_a_deadline_only_if_its_tasks_can_be_quick() {
+    for (best, expected) in [("0.71", Verdict::Violated), ("0.8", Verdict::Violated), ("0.9", Verdict::Holds)] {
+        let report = spec("herschel.utran", &format!("BEST={best}")).check(Check::new()).unwrap();
+        assert_eq!([report.verdict(), verdict(&report, "deadline/PrimaryF")], [expected; 2], "at {best}");
+    }
+}
+
+#[test]
+fn the_builder_says_what_the_text_does() {
+    let ms = Duration::from_millis;
+    let sense = Transaction::new("Sense", Steps::begin().confirm("mode").activate("Steer").commit());
+    let sense = sense.min_interarrival(ms(20)).interrupt().budget(ms(3)).continue_on_overrun().locking("ceiling");
+    let steer = Transaction::new("Steer", Steps::begin().read("smooth").commit());
+    let log = Transaction::new("Log", Steps::begin().read("mode").commit());
+    let system = System::new("Built")
+        .major_frame(ms(10))
+        .partition("Flight", [ms(0)..ms(4)])
+        .context_switch_takes(ms(1))
+        .lock_takes(ms(1))
+        .locked_data("mode", "inheritance", None)
+        .on_demand("smooth", ["mode"], ms(9), "Filter")
+        .transaction(sense)
+        .transaction(steer.partition("Flight").preemption("none").ceiling(0))
+        .transaction(log.partition("Flight").period(ms(10)).logical_execution_time(ms(5)))
+        .transaction(Transaction::new("Filter", Steps::begin().read("mode").write("smooth").commit()))
+        .chain(Chain::new("Flow").through("Sense").through("Steer").deadline(ms(30)))
+        .chain(Chain::new("Kept").through("Sense").item("mode").through("Log").max_age(ms(40)).max_reaction(ms(50)));
+    let text = "system Built  database { major_frame 10ms  context_switch takes 1ms  lock takes 1ms }
+        partition Flight { windows 0ms..4ms }
+        data mode { locking inheritance }  data smooth { from mode  valid_for 9ms  on_demand Filter }
+        transaction Sense { min_interarrival 20ms  interrupt  budget 3ms  on_overrun continue  locking ceiling
+          begin  confirm mode  activate Steer  commit }
+        transaction Steer { partition Flight  preemption none  ceiling 0  begin  read smooth  commit }
+        transaction Log { partition Flight  period 10ms  logical_execution_time 5ms  begin  read mode  commit }
+        transaction Filter { begin  read mode  write smooth  commit }
+        chain Flow { Sense -> Steer  deadline 30ms }
+        chain Kept { Sense -> mode -> Log  max_age 40ms  max_reaction 50ms }";
+    assert_eq!(without_positions(&graph_of(&system.to_string())), without_positions(&graph_of(text)));
+}
+
 /// Returns the message of the first error in a case with one change.
 fn refusal(case: &str, old: &str, new: &str) -> String {
     let text = text_of(case);
@@ -240,6 +343,7 @@ fn what_has_no_meaning_is_refused() {
         ("chain", "max_age", "deadline", "a chain of actors that release each other"),
         ("logical-execution-time", "time 5 ", "time 6 ", "above its period"),
         ("confirm", "read level", "write level", "only the one writer"),
+        ("confirm", "commit", "confirm level  commit", "may just have written"),
         ("on-demand", "write smooth", "write raw", "cannot refresh on demand"),
     ] {
         let refusal = refusal(case, old, new);

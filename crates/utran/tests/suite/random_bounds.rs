@@ -43,6 +43,7 @@ struct Tally {
 
 #[test]
 #[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
+#[ignore = "it is in `cargo xtask slow`"]
 fn no_bound_lies_below_what_a_run_or_a_search_finds() {
     let config = config(300);
     let tally = Mutex::<Tally>::default();

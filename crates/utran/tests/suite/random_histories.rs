@@ -235,6 +235,7 @@ fn compare_observers(
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn without_concurrency_control_the_observers_find_what_a_search_does() {
     for (level, cases) in [("serializable", 150), ("snapshot", 100), ("read_committed", 60)] {
         let (counts, runs) = compare_observers(specs(vec!["none"]), "none", level, cases);

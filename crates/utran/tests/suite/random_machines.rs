@@ -262,6 +262,7 @@ impl Machine {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn a_search_reaches_just_what_the_rules_do() {
     let mut pairs = 0;
     for seed in 0..150 {

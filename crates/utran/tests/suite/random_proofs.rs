@@ -35,6 +35,7 @@ fn nothing_that_is_proved_happens_in_a_run() {
 
 /// The short horizon keeps most events out of the runs, so that only a search can tell of them.
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn a_default_check_passes_nothing_that_a_search_finds_wherever_it_is_stopped() {
     let mut runner = TestRunner::new(config(30));
     let [finished, stopped, unseen] = [0; 3].map(Cell::new);

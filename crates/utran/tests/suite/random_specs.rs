@@ -64,6 +64,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "it is in `cargo xtask slow`"]
     fn the_exported_draws_and_guards_mean_what_the_delays_and_stages_do(text in any_spec()) {
         // The engine cannot stop a clock that the guards of others read.
         let [parts, for_uppaal] = [Purpose::Simulation, Purpose::StatisticalExport]

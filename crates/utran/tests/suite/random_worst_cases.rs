@@ -32,6 +32,7 @@ struct Reach {
 
 #[test]
 #[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
+#[ignore = "it is in `cargo xtask slow`"]
 fn the_search_reaches_the_exact_worst_case_by_runs_that_the_reference_allows() {
     let (config, reach) = (config(40), Mutex::<Reach>::default());
     for_each_seed(&config, |seed| {

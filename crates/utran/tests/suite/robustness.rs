@@ -177,6 +177,7 @@ fn verdict(report: &Report, id: &str) -> (Verdict, Method) {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn tpcc_is_proved_under_snapshots_and_refuted_under_read_committed() {
     let proved = spec("tpcc.utran", "").check(Check::new().method(Method::Analytic)).unwrap();
     assert_eq!(verdict(&proved, "isolation/G2"), (Verdict::Holds, Method::Analytic));

@@ -205,7 +205,15 @@ impl<'a> TaskSet<'a> {
             let (on_cpu, off_cpu) = match action {
                 Action::Begin(takes) | Action::Abort(takes) => (takes.as_ref(), None),
                 Action::Commit { takes, waits } => (takes.as_ref(), waits.as_ref().map(|wait| &wait.time)),
-                Action::Access(Operation { kind: _, access: _, takes, waits, valid_for: _, is_a_probe: _ })
+                Action::Access(Operation {
+                    kind: _,
+                    access: _,
+                    takes,
+                    lock_cost: _,
+                    waits,
+                    valid_for: _,
+                    is_a_probe: _,
+                })
                 | Action::Buffered(Operation { takes, waits, .. }) => {
                     (Some(takes), waits.as_ref().map(|wait| &wait.time))
                 }

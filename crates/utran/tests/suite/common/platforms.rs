@@ -149,9 +149,10 @@ impl Generator {
             let link =
                 |n: usize| if self.is_activated[n] { format!(" -> S{n}") } else { format!(" -> c[{n}] -> S{n}") };
             let path = String::from_iter((1..self.is_activated.len()).map(link));
+            let start = if self.is_activated.len() == 2 { "c[0] -> " } else { "" };
             let end = if self.is_activated.len() == 3 { " -> c[3]" } else { "" };
             text += &format!(
-                "data c[0..4]  chain Data {{ S0{path}{end}  max_age CHAIN_AGE  max_reaction CHAIN_REACTION }}\n"
+                "data c[0..4]  chain Data {{ {start}S0{path}{end}  max_age CHAIN_AGE  max_reaction CHAIN_REACTION }}\n"
             );
         }
         text
@@ -160,7 +161,7 @@ impl Generator {
     fn actor(&mut self, n: usize) -> String {
         let period =
             self.one_of(&[12, 24, 24, 36, 48]) * if self.has(Partitions) || self.has(Switches) { 2 } else { 1 };
-        let offset = self.one_of(&[0, 0, 1, 2, 3, 5, 8]);
+        let offset = self.one_of(&[0, 0, 0, 1, 2, 3, 5, 8, period + 5]);
         let is_logical = self.has(LogicalTime) && self.rng.u8(..4) > 0;
         let logical = self.one_of(&[period, period, period * 2 / 3]);
         let releases = match self.rng.bool() {
@@ -220,12 +221,17 @@ impl Generator {
             true => self.one_of(&["confirm x", "choose { 1 => { write x takes 1 } 1 => { confirm x } }"]),
             false => "write x takes 1",
         };
+        let reads = self.has(Chains) && !self.is_activated[n] && (n > 0 || self.is_activated.len() == 2);
         let duties = [
+            (reads && self.rng.u8(..3) == 0, read.clone()),
             (activates, format!("activate S{}", n + 1)),
-            (self.has(Chains) && n > 0 && !self.is_activated[n], read),
+            (reads, read),
             (self.has(Chains) && !activates, write),
             (is_dated && n == 0, sensing.into()),
-            (is_dated && n > 0, format!("read {} takes 1", if self.has(OnDemand) { "y" } else { "x" })),
+            (
+                is_dated && (n > 0 || self.rng.bool()),
+                format!("read {} takes 1", if self.has(OnDemand) { "y" } else { "x" }),
+            ),
         ];
         duties.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, step)| step).collect()
     }
