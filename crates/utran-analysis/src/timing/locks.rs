@@ -17,6 +17,9 @@ use super::ticks::NEVER;
 /// A design with more pairs of requests to compare than this is refused.
 const MAX_PAIRS: usize = 20_000_000;
 
+/// To follow a chain of waiting to one more request costs this much.
+const WORK_OF_LINK: usize = 40;
+
 /// The urgency of a job that every other may be ahead of.
 pub const LEAST_URGENT: i64 = i64::MIN;
 
@@ -165,6 +168,7 @@ impl<'a> Locks<'a> {
         let mut asked = BTreeMap::new();
         let mut pending = Vec::from_iter(requests.into_iter().map(|(request, urgency)| (request, urgency, false)));
         while let Some((request, urgency, is_nested)) = pending.pop() {
+            self.meter.spend(WORK_OF_LINK);
             if !self.facts[request].may_wait || asked.get(&(request, is_nested)).is_some_and(|was| *was <= urgency) {
                 continue;
             }

@@ -37,7 +37,7 @@ impl History<'_> {
         self.graph.part_name(item, part)
     }
 
-    /// Says what a read or a write does, as in "inserts t[4]".
+    /// Says what a read or a write does, as in `inserts t[4]`.
     pub fn describe_access(&self, Entry { event, item, operation, .. }: &Entry) -> String {
         let verb = match operation {
             _ if *event == TraceEvent::Reads => "reads",

@@ -166,6 +166,7 @@ fn with_scans_inserts_and_columns_the_observers_find_what_a_search_does_and_noth
 /// What the analysis rules out must be in no history of three jobs. What it does not must be in one, unless its
 /// schedule has more jobs, and must then have a run of the design.
 #[test]
+#[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
 fn the_analysis_of_robustness_agrees_with_an_exhaustive_search_both_ways() {
     let [proved, found, staged, unconfirmed] = [0; 4].map(AtomicU32::new);
     for_each_seed(&config(24), |seed| {
@@ -201,6 +202,7 @@ fn the_analysis_of_robustness_agrees_with_an_exhaustive_search_both_ways() {
 }
 
 #[test]
+#[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
 fn what_the_programs_allow_is_staged_among_a_million_rows() {
     let [staged, missed] = [0; 2].map(AtomicU32::new);
     for_each_seed(&config(8), |seed| {

@@ -159,6 +159,7 @@ fn sample() -> PathBuf {
 }
 
 #[test]
+#[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
 fn each_protocol_reads_waits_and_aborts_as_its_database_does() {
     let folder = std::env::var_os("TRANSCRIPTS").map_or_else(sample, PathBuf::from);
     let mut paths = Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()));
