@@ -234,6 +234,7 @@ fn runs_alone_decide_nothing_that_they_have_not_seen() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn a_controller_acts_on_stale_data_unless_it_waits_for_the_commit() {
     let spec = fixture("stale-brake.utran").replace("COMMIT = 0", "COMMIT = $");
     expect(&spec, "freshness/Brake/speed", &[("0", Violated), ("1", Holds)]);

@@ -60,6 +60,7 @@ fn no_bound_lies_below_what_a_run_or_a_search_finds() {
 
 #[test]
 #[expect(clippy::print_stdout, reason = "the figures of the manual come from here")]
+#[ignore = "it is in `cargo xtask slow`"]
 fn on_a_platform_no_bound_lies_too_low_and_no_search_misses_a_run() {
     let (tally, shown) = (Mutex::<Tally>::default(), AtomicU32::new(0));
     for_each_seed(&config(80), |seed| {

@@ -280,6 +280,7 @@ fn forking_specs(protocol: &'static str) -> impl Strategy<Value = String> {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn the_observers_tell_how_the_anti_dependencies_of_a_cycle_are_spaced() {
     for protocol in ["none", "multiversion", "two_phase_locking"] {
         let ([.., single, nonadjacent, any], _) = compare_observers(forking_specs(protocol), protocol, "snapshot", 80);
@@ -304,6 +305,7 @@ fn violated(protocol: &'static str, adapt: impl Fn(String) -> String) -> BTreeSe
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn each_protocol_allows_the_anomalies_and_deadlocks_that_it_should_and_no_others() {
     let strict = |text: String| {
         let replacements = [

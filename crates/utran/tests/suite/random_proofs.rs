@@ -12,6 +12,7 @@ use crate::common::random::{config, small_specs};
 const MEMORY: u64 = 50_000_000;
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn nothing_that_is_proved_happens_in_a_run() {
     let mut runner = TestRunner::new(config(40));
     let proofs = Cell::new(0);

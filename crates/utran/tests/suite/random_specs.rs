@@ -55,6 +55,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "it is in `cargo xtask slow`"]
     fn measurements_and_traces_change_no_run(text in any_spec()) {
         let [plain, measured, narrated] = [Purpose::Simulation, Purpose::Measurement, Purpose::Trace].map(|purpose| {
             let parts = instantiate(&text, "", purpose);

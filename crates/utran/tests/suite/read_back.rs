@@ -20,6 +20,7 @@ fn a_stored_query_gives_the_probability_of_its_property() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn a_query_on_a_spec_gets_the_answers_that_its_export_gets() {
     let names = common::fixture_names().into_iter().filter(|name| name.starts_with("cases/"));
     for name in names.chain(["engine.utran".into()]) {

@@ -92,6 +92,7 @@ fn runs_that_can_decide_nothing_stop_at_a_budget_on_any_number_of_threads() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn the_budget_counts_the_work_of_steps_that_wake_many_machines() {
     let text = "class C { machine { state A { after 1..2 -> B }  state B { after 1..2 -> A } } }
         object c[1..200]: C  check { horizon 1000 }";
@@ -100,6 +101,7 @@ fn the_budget_counts_the_work_of_steps_that_wake_many_machines() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn explanations_that_would_pass_the_memory_limit_are_left_out_with_a_warning() {
     let actors = String::from_iter(
         (0..40).map(|nth| format!("transaction T{nth} {{ deadline 900  begin  delay 1000  commit }}\n")),
@@ -224,6 +226,7 @@ fn a_counterexample_takes_measured_times_as_they_were_measured() {
 }
 
 #[test]
+#[ignore = "it is in `cargo xtask slow`"]
 fn a_worst_case_is_more_than_some_time_only_if_a_run_takes_longer() {
     let accuracies = |text: &str| {
         let report = checked(text, Check::new().method(Method::Exhaustive));
