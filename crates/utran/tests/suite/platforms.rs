@@ -138,6 +138,18 @@ fn a_wakeup_that_cannot_preempt_has_its_say_after_the_operation() {
     assert_eq!(bound(&check(text, by(Method::Analytic)), BoundKind::Response, "Slow"), 5.0);
 }
 
+/// Fast comes while Slow takes its lock, just after 2. Slow then goes first as an equal, and keeps the CPU to its end.
+#[test]
+fn a_wakeup_can_come_in_the_middle_of_work_that_takes_no_time() {
+    let text = "database { rescheduling on_wakeup }  data x { ceiling 2 }
+        transaction Lock { begin  write x takes 0  write x takes 3  commit }
+        transaction Work { begin  compute takes 2  commit }
+        sequence Slow { period 20  offset 2  priority 1  run Lock  run Work }
+        transaction Fast { period 20  jitter 0..3  priority 2  deadline 7  begin  compute takes 1  commit }";
+    assert_eq!(verdict(&check(text, by(Method::Exhaustive)), "deadline/Fast"), Verdict::Violated);
+    assert_eq!(bound(&check(text, by(Method::Analytic)), BoundKind::Response, "Fast"), 8.0);
+}
+
 /// Asserts that no method lets the property hold.
 #[track_caller]
 fn assert_fails(text: &str, id: &str) {

@@ -259,10 +259,24 @@ impl Epoch<'_> {
     /// Takes the other events of this instant, and then gives the CPU out.
     fn finish_instant(&self, mut moment: Moment, outcomes: &mut Vec<Outcome>) {
         self.next_event(&moment, true, outcomes);
-        let mut times = self.events(&moment).into_iter().map(Event::time);
-        if times.all(|(instant, after)| moment.zone.constrain(Instant::Now, instant, Limit::below(after))) {
+        let is_still_to_come = |event: Event| {
+            let (instant, after) = event.time();
+            let limit = if self.may_lag(&moment.state, event) { Limit::at_most(after) } else { Limit::below(after) };
+            (instant, limit)
+        };
+        let limits = Vec::from_iter(self.events(&moment).into_iter().map(is_still_to_come));
+        if limits.into_iter().all(|(instant, limit)| moment.zone.constrain(Instant::Now, instant, limit)) {
             self.dispatch(moment, outcomes);
         }
+    }
+
+    /// Returns whether the event can come in an instant in which the CPU has already been given out, and so in the middle
+    /// of work that takes no time. The scheduler waits only for what must end then, which a sleep in a range need not.
+    fn may_lag(&self, state: &State, event: Event) -> bool {
+        let Event::End(task) = event else { return false };
+        let sleeps_for_a_range =
+            |job: &Job| job.phase == Phase::Sleeping && self.timetable.tasks[task].code[job.position].range().is_some();
+        !self.ranks_equals && state.jobs.iter().any(|job| job.task == task && sleeps_for_a_range(job))
     }
 
     /// Gives the CPU to each job that may get it.

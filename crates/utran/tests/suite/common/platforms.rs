@@ -237,7 +237,7 @@ impl Generator {
     }
 
     fn step(&mut self) -> String {
-        let takes = self.one_of(&["0", "1", "1", "2", "3", "‹0..1›", "‹1..2›", "‹1..3›"]);
+        let takes = self.one_of(&["0", "0", "1", "1", "2", "3", "‹0..1›", "‹1..2›", "‹1..3›"]);
         let work = match self.has(LockRules) || self.has(LockCosts) || self.rng.u8(..4) == 0 {
             true if self.has(Timetable) && !self.has(LockRules) => "compute",
             true if self.has(Timetable) => self.one_of(&["write a", "write a", "write b", "compute"]),
