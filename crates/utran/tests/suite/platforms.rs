@@ -8,6 +8,7 @@ use utran::{Check, Loader, Method, Report, Spec, Target, Verdict};
 
 use utran_smc::{Model, Queries};
 
+use crate::common::random::{config, for_each_seed};
 use crate::common::{fixture, fixture_bytes, graph_of, spec, without_positions};
 use crate::uml_twins::assert_survives;
 
@@ -224,6 +225,33 @@ fn a_chain_gets_the_figures_of_davare_and_of_duerr() {
     assert_eq!(latencies(&text), [22.0, 42.0]);
     let apart = text.replace("takes 3", "takes 7").replace("takes 2", "takes 3");
     assert_eq!(latencies(&apart.replace("preemption full", "cpus 3"))[1], 46.0);
+}
+
+#[test]
+fn no_chain_has_a_looser_bound_than_those_formulas() {
+    for_each_seed(&config(100), |seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let periods = Vec::from_iter((0..rng.usize(2..6)).map(|_| f64::from(rng.u8(20..120))));
+        let mut priorities = Vec::from_iter(0..periods.len());
+        rng.shuffle(&mut priorities);
+        let mut text = "database { concurrency none  preemption full }  data c[0..5]\n".to_owned();
+        for (n, (period, priority)) in periods.iter().zip(&priorities).enumerate() {
+            let steps = format!("read c[{n}]  compute takes 0..{}  write c[{}]", rng.u8(1..4), n + 1);
+            text += &format!("transaction T{n} {{ period {period}  offset 0..{period}  priority {priority}");
+            text += &format!("  begin  {steps}  commit }}\n");
+        }
+        let path = String::from_iter((0..periods.len()).map(|n| format!("c[{n}] -> T{n} -> ")));
+        text += &format!("chain C {{ {path}c[{}]  max_age 9999  max_reaction 9999 }}", periods.len());
+        let (report, last) = (check(&text, by(Method::Analytic)), periods.len() - 1);
+        let response = |n: usize| bound(&report, BoundKind::Response, &format!("T{n}"));
+        let unless_ahead = |n: usize| if priorities[n] > priorities[n + 1] { 0.0 } else { response(n) };
+        let davare = (0..=last).map(|n| periods[n] + response(n)).sum::<f64>();
+        let age = response(last) + (0..last).map(|n| periods[n] + unless_ahead(n)).sum::<f64>();
+        let hops = (0..last).map(|n| response(n).max(periods[n + 1] + unless_ahead(n)));
+        let reaction = periods[0] + response(last) + hops.sum::<f64>();
+        let own = [BoundKind::ChainAge, BoundKind::ChainReaction].map(|kind| bound(&report, kind, &format!("T{last}")));
+        assert!(own[0] <= age && own[1] <= reaction.min(davare), "{own:?}, not {age} and {reaction}\n{text}");
+    });
 }
 
 #[test]
