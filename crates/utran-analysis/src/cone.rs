@@ -61,16 +61,12 @@ impl<'a> Influence<'a> {
                 enters_a_mode: steps().any(|step| step.entered_mode().is_some()),
             }
         });
-        (protocol.is_tested()
-            && !summary.locks_database
-            && !graph.has_a_platform()
-            && !graph
-                .actors
-                .iter()
-                .flat_map(Actor::work_units)
-                .flat_map(Transaction::all_steps)
-                .any(|step| step.value.activated().is_some()))
-        .then(|| Self { graph, summary, uses: uses.collect() })
+        let has_activations = graph.actors.iter().any(|actor| matches!(actor.releases, Releases::Activated(_)));
+        (protocol.is_tested() && !summary.locks_database && !graph.has_a_platform() && !has_activations).then(|| Self {
+            graph,
+            summary,
+            uses: uses.collect(),
+        })
     }
 
     /// Returns the cone of an event, if that leaves out enough to be worth a search of its own.

@@ -82,6 +82,11 @@ impl Actor {
         }
     }
 
+    /// Returns the offset and the period, if both are fixed.
+    pub fn offset_and_period(&self) -> Option<[Time; 2]> {
+        Some([self.offset()?.fixed_time()?, self.gap()?.fixed_time()?])
+    }
+
     /// Returns the actor whose commits or steps release this one, if any.
     pub fn leader(&self) -> Option<ActorId> {
         match self.releases {

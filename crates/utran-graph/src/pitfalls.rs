@@ -66,7 +66,7 @@ fn fixed_jitter(actor: &Actor) -> Option<Diagnostic> {
     let jitter = actor.jitter.as_ref().filter(|_| actor.gap().is_some())?;
     let message =
         format!("the jitter of `{}` is the same each time, so its releases are as regular as without", actor.name);
-    (jitter.longest() == Some(jitter.shortest())).then(|| {
+    jitter.fixed_time().is_some().then(|| {
         Diagnostic::warning(Code::BadValue, actor.span, message, "for up to that time, write it like `0..4ms`")
     })
 }

@@ -145,6 +145,11 @@ impl Graph {
             || self.lock_choices().next().is_some()
     }
 
+    /// Returns whether any actor has a [`Self::threshold`].
+    pub fn has_thresholds(&self) -> bool {
+        self.actors.iter().any(|actor| actor.placement.preemptability != Preemptability::Full)
+    }
+
     /// Returns the priority that another job must exceed in order to preempt a job of the actor, if that is not just its
     /// own. This is the preemption threshold of Wang and Saksena (RTCSA 1999), and OSEK's internal resource.
     pub fn threshold(&self, actor: &Actor) -> Option<i64> {

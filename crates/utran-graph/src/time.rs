@@ -114,6 +114,11 @@ impl Duration {
         }
     }
 
+    /// Returns the time that this always takes, if there is just one.
+    pub fn fixed_time(&self) -> Option<Time> {
+        self.longest().filter(|longest| *longest == self.shortest())
+    }
+
     /// Returns the duration `offset + factor * self`, for a positive factor. `exact` may refuse a result.
     pub fn transformed(&self, offset: Time, factor: Number, exact: impl Fn(Number) -> Option<Number>) -> Option<Self> {
         let point = |time: &Time| exact(exact(time * factor)? + offset);

@@ -323,11 +323,7 @@ impl<'a> Ages<'a> {
             Source::Commits(leader) => {
                 self.keeps_coming(leader) && analysis.set.tasks[leader].units.clone().any(|unit| self.commits(unit))
             }
-            Source::Steps(leader) => {
-                let mut steps =
-                    analysis.set.tasks[leader].units.clone().flat_map(|it| analysis.set.units[it].steps.clone());
-                steps.any(|step| analysis.set.steps[step].action.activated() == Some(id) && self.is_sure(step))
-            }
+            Source::Steps(leader) => analysis.set.activations(leader, id).any(|step| self.is_sure(step)),
             Source::Requests => false,
         };
         let is_in_every_mode = self.modes.iter().all(|mode| task.actor.is_released_in(*mode));

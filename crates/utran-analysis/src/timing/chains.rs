@@ -13,7 +13,7 @@ use super::analysis::Analysis;
 use super::demand::{Bound, Cause};
 use super::releases::Arrivals;
 use super::tasks::{Role, Source, StepId};
-use super::ticks::{NEVER, ONCE, Ticks};
+use super::ticks::{NEVER, ONCE, Ticks, hyperperiod};
 
 /// The walks through a hyperperiod take at most this many steps.
 const MAX_STEPS: i64 = 4_000_000;
@@ -226,9 +226,7 @@ fn by_timetable(hops: &[Hop], until_next: bool) -> Option<Bound> {
     let fixed =
         |hop: &Hop| Some((hop.arrivals.offset.fixed()?.0, hop.arrivals.gap.fixed().filter(|it| it.is_bounded())?.0));
     let timetables = hops.iter().map(fixed).collect::<Option<Vec<_>>>()?;
-    let hyperperiod = timetables
-        .iter()
-        .try_fold(1_i64, |common, (_, period)| (common / num_integer::gcd(common, *period)).checked_mul(*period))?;
+    let hyperperiod = hyperperiod(timetables.iter().map(|(_, period)| *period))?;
     let longest = Some(at_any_phase(hops, true).time).filter(|time| time.is_bounded())?;
     let settled = timetables.iter().map(|(offset, _)| *offset).max()?.checked_add(longest.0)?;
     let (last, (offset, period)) = (&hops[hops.len() - 1], timetables[hops.len() - 1]);

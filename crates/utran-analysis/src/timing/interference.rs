@@ -163,7 +163,7 @@ impl Analysis<'_> {
 
     /// Adds the time for which the pool is closed, and a context switch that is still owed when the window starts.
     fn with_platform(&self, demand: Demand, claim: &Claim) -> Demand {
-        if self.set.switch == Ticks::ZERO && self.set.timetables[claim.pool].is_none() {
+        if self.set.switch == Ticks::ZERO && self.set.major_frames[claim.pool].is_none() {
             return demand;
         }
         let owed = Demand::charge(Cause::Switch, self.set.switch, Frequency::ONCE);

@@ -123,7 +123,7 @@ impl<'a> Locks<'a> {
                 |other: StepId| pool(other) != pool(**request) && partition(other).or(partition(**request)).is_some();
             self.holders(**request).iter().any(|holder| is_apart(holder.section))
         };
-        let mut requests = self.requests.iter().filter(|_| self.set.timetables.iter().any(Option::is_some));
+        let mut requests = self.requests.iter().filter(|_| self.set.major_frames.iter().any(Option::is_some));
         requests.find(crosses).map(|request| self.set.unit_of(*request).task)
     }
 

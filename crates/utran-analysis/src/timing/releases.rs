@@ -77,8 +77,7 @@ impl Analysis<'_> {
             }
             Source::Steps(id) => {
                 let (set, leader, followed) = (self.set, &self.set.tasks[id], self.arrivals_of(id));
-                let steps = leader.units.clone().flat_map(|unit| set.units[unit].steps.clone());
-                let steps = Vec::from_iter(steps.filter(|step| set.steps[*step].action.activated() == Some(task)));
+                let steps = Vec::from_iter(set.activations(id, task));
                 let times: Count = steps.iter().map(|step| self.recoveries(set.steps[*step].unit).retries + ONCE).sum();
                 let during = |step: &StepId| {
                     let least = self.soonest(*step);

@@ -40,14 +40,14 @@ pub struct TaskSet<'a> {
     /// set has a pool of its own.
     pub pools: Vec<Count>,
     /// For each pool, this says when it is closed, if it is that of a partition.
-    pub timetables: Vec<Option<Timetable>>,
+    pub major_frames: Vec<Option<MajorFrame>>,
     pub tasks: TiVec<ActorId, Task<'a>>,
     pub units: Vec<Unit<'a>>,
     pub steps: Vec<Step<'a>>,
 }
 
 /// When a partition is closed.
-pub struct Timetable {
+pub struct MajorFrame {
     pub frame: Ticks,
     pub blackouts: Vec<Interval>,
 }
@@ -174,7 +174,13 @@ impl<'a> TaskSet<'a> {
     pub fn competes_for(&self, rival: ActorId, pool: PoolId, cpu: Option<i64>) -> bool {
         let task = &self.tasks[rival];
         task.pool == pool
-            || task.actor.cpu == cpu && (self.timetables[pool].is_none() || self.timetables[task.pool].is_none())
+            || task.actor.cpu == cpu && (self.major_frames[pool].is_none() || self.major_frames[task.pool].is_none())
+    }
+
+    /// Lists the steps of the leader that activate the follower.
+    pub fn activations(&self, leader: ActorId, follower: ActorId) -> impl Iterator<Item = StepId> {
+        let steps = self.tasks[leader].units.clone().flat_map(|unit| self.units[unit].steps.clone());
+        steps.filter(move |step| self.steps[*step].action.activated() == Some(follower))
     }
 
     pub fn unit_of(&self, step: StepId) -> &Unit<'a> {

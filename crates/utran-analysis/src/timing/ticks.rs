@@ -159,3 +159,8 @@ impl Scale {
         ticks.is_bounded().then(|| ticks.0 as f64 / self.0 as f64)
     }
 }
+
+/// Returns the least common multiple of some periods in ticks, unless that overflows.
+pub fn hyperperiod(periods: impl IntoIterator<Item = i64>) -> Option<i64> {
+    periods.into_iter().try_fold(1, |common: i64, period| (common / common.gcd(&period)).checked_mul(period))
+}

@@ -285,7 +285,7 @@ impl<'a> ExplanationBuilder<'a> {
             }
             Releases::Requested => "only when a machine runs it".into(),
             Releases::Timed { gap: None, .. } => "only once".into(),
-            Releases::Timed { gap: Some(gap), .. } if gap.longest() == Some(gap.shortest()) => {
+            Releases::Timed { gap: Some(gap), .. } if gap.fixed_time().is_some() => {
                 format!("every {}", self.time(as_f64(gap.shortest())))
             }
             Releases::Timed { gap: Some(gap), .. } => format!("every {} on average", self.time(gap.mean(as_f64))),

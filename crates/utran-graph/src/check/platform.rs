@@ -129,8 +129,7 @@ impl Graph {
 
     fn check_logical_time(&self, actor @ Actor { name, span, placement, .. }: &Actor) -> Checked {
         let Some(time) = placement.logical_time else { return Ok(()) };
-        let fixed = |time: &crate::Duration| time.longest().filter(|longest| *longest == time.shortest());
-        let Some((period, _)) = actor.gap().and_then(fixed).zip(actor.offset().and_then(fixed)) else {
+        let Some([_, period]) = actor.offset_and_period() else {
             let hint = "give it a `period`, and a fixed `offset` if any";
             return refusal(*span, format!("`{name}` has a logical execution time, and no timetable"), hint);
         };

@@ -6,7 +6,7 @@ use num_traits::Zero;
 use utran_source::{Code, Diagnostic};
 
 use super::{SteadyState, exceeds};
-use crate::{Access, Actor, DataId, Duration, Graph, Releases, Step, TiVec, Time, Transaction, as_f64};
+use crate::{Access, Actor, DataId, Graph, Releases, Step, TiVec, Time, Transaction, as_f64};
 
 /// A step that writes, with its actor and how often it is taken in one unit of time.
 type Refresh<'a> = (&'a Step, &'a Actor, f64);
@@ -135,7 +135,7 @@ impl SteadyState<'_> {
                 .find(|first| [write.span, step.span].contains(&first.span))
                 .is_none_or(|first| first.span == write.span);
         }
-        let is_in_phase = offset_and_period(reader).zip(offset_and_period(writer)).is_some_and(
+        let is_in_phase = reader.offset_and_period().zip(writer.offset_and_period()).is_some_and(
             |([read_at, often], [written_at, period])| {
                 let lag = (read_at - written_at) % period;
                 (often % period).is_zero() && lag > Time::zero() && lag <= limit
@@ -143,10 +143,4 @@ impl SteadyState<'_> {
         );
         is_in_phase || self.graph.lineage(reader).any(|leader| leader.span == writer.span)
     }
-}
-
-/// Returns the offset and the period of an actor, if both are fixed.
-fn offset_and_period(actor: &Actor) -> Option<[Time; 2]> {
-    let fixed = |time: &Duration| time.longest().filter(|longest| *longest == time.shortest());
-    Some([fixed(actor.offset()?)?, fixed(actor.gap()?)?])
 }

@@ -2,7 +2,7 @@
 
 use utran_analysis::timing::{Bound, Cause, Conclusion, MANY, Quantity, Timing};
 use utran_design::Design;
-use utran_graph::{Actor, ActorId, DataId, Event, Releases, Transaction};
+use utran_graph::{Actor, ActorId, DataId, Event, Releases};
 
 /// Says that the bound on a quantity is above its limit, or why there is none.
 pub fn weakness(design: &Design, timing: &Timing, quantity: &Quantity) -> String {
@@ -86,12 +86,11 @@ pub fn obstacle(design: &Design, timing: &Timing, actor: ActorId, bound: &Bound)
 /// Says why the data is not sure to be written again and again.
 fn no_writer(design: &Design, timing: &Timing, data: DataId) -> String {
     let item = &design.graph.data[data].name;
-    let writes = |actor: &Actor| actor.work_units().flat_map(Transaction::renewals).any(|write| write.data == data);
-    let Some((id, writer)) = design.graph.actors.iter_enumerated().find(|(_, actor)| writes(actor)) else {
+    let Some(id) = design.graph.writers_of(data).next() else {
         return format!("nothing writes `{item}`");
     };
     let why = unreliability(design, timing, id).unwrap_or("does not write all of it in every job");
-    format!("`{}`, which writes `{item}`, {why}", writer.name)
+    format!("`{}`, which writes `{item}`, {why}", design.graph.actors[id].name)
 }
 
 /// Says why the actor is not sure to pass the data of a chain on.

@@ -13,13 +13,12 @@ impl Plan<'_> {
         let of_jobs = |none: Expr, of_actor: &dyn Fn(&Actor) -> Expr| {
             list([none].into_iter().chain(self.actor_of_each_job().map(of_actor)))
         };
-        let has_thresholds = graph.actors.iter().any(|it| it.placement.preemptability != Preemptability::Full);
         let least = -self.top_priority();
         let threshold = |actor: &Actor| graph.threshold(actor).unwrap_or(least).into();
         let keeps_its_cpu = |actor: &Actor| (actor.placement.preemptability == Preemptability::None).into();
         let partition = |actor: &Actor| actor.placement.partition.map_or(0, |position| position + 1).into();
         system
-            .with("HAS_THRESHOLDS", has_thresholds)
+            .with("HAS_THRESHOLDS", graph.has_thresholds())
             .with("THRESHOLD_OF_JOB", of_jobs(least.into(), &threshold))
             .with("NON_PREEMPTIVE_JOB", of_jobs(false.into(), &keeps_its_cpu))
             .with("HAS_PARTITIONS", graph.actors.iter().any(|actor| actor.placement.partition.is_some()))

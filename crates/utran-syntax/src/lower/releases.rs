@@ -119,7 +119,7 @@ impl<'a> Lowering<'a> {
         if gap.is_zero() {
             return self.zero_time(expr.span);
         }
-        if gap.longest() == Some(gap.shortest()) {
+        if gap.fixed_time().is_some() {
             let message = "an `interarrival` of one fixed time is strictly periodic";
             let hint = "write `min_interarrival` if that is only the least gap, and otherwise `period`";
             self.diagnostics.push(Diagnostic::warning(Code::BadValue, expr.span, message, hint));

@@ -7,7 +7,7 @@ use utran_patterns::{Ceilings, Mode};
 
 use crate::timing::analysis::Analysis;
 use crate::timing::tasks::{Part, PoolId, Source, StepId, TaskSet, UnitId};
-use crate::timing::ticks::{Interval, NEVER, ONCE, Ticks};
+use crate::timing::ticks::{Interval, NEVER, ONCE, Ticks, hyperperiod};
 
 /// A hyperperiod has at most this many jobs.
 const MAX_JOBS: i64 = 1_000_000;
@@ -76,7 +76,7 @@ impl Timetable {
         tasks.iter().flat_map(Program::urgencies).for_each(|urgency| *users.entry(urgency).or_default() += 1);
         tasks.iter_mut().for_each(|task| task.has_equals = task.urgencies().iter().any(|it| users[it] > 1));
         let periods = || tasks.iter().filter_map(|task| task.period).map(|period| period.0);
-        let hyperperiod = periods().try_fold(1, |all: i64, it| (all / num_integer::gcd(all, it)).checked_mul(it))?;
+        let hyperperiod = hyperperiod(periods())?;
         let settled = tasks.iter().map(|task| task.offset + Ticks::ONE).max()?;
         let jobs = periods().map(|period| hyperperiod.saturating_add(settled.0) / period).fold(0, i64::saturating_add);
         (jobs <= MAX_JOBS && Ticks(hyperperiod).max(settled) <= MAX_TIME).then_some(Self {

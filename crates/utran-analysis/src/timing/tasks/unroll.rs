@@ -9,7 +9,7 @@ use utran_graph::{
 };
 use utran_patterns::{Ceilings, Mode, Summary};
 
-use super::{Lock, Part, Role, Source, Step, StepId, Task, TaskSet, Timetable, Unit, UnitId};
+use super::{Lock, MajorFrame, Part, Role, Source, Step, StepId, Task, TaskSet, Unit, UnitId};
 use crate::timing::ticks::{Interval, MANY, ONCE, Scale, Ticks, count};
 use crate::timing::work::Work;
 
@@ -51,11 +51,11 @@ impl<'a> TaskSet<'a> {
         places.sort_unstable();
         places.dedup();
         let shared = cpus.map_or(MANY, |cpus| count(cpus as usize));
-        let timetable = |partition: Option<usize>| {
+        let frame_of = |partition: Option<usize>| {
             let frame = major_frame.as_ref()?.value;
             let blackouts = graph.partitions[partition?].blackouts(frame).into_iter();
             let blackouts = blackouts.map(|it| Interval { least: scale.ticks(it.start), most: scale.ticks(it.end) });
-            Some(Timetable { frame: scale.ticks(frame), blackouts: blackouts.collect() })
+            Some(MajorFrame { frame: scale.ticks(frame), blackouts: blackouts.collect() })
         };
         let mut set = Self {
             graph,
@@ -63,9 +63,9 @@ impl<'a> TaskSet<'a> {
             ceilings: graph.priority_ceilings(summary.reads_lock),
             lock_rules: (summary.ceilings == Ceilings::ByRequest).then(|| graph.lock_rules()),
             scale,
-            has_thresholds: graph.actors.iter().any(|actor| actor.placement.preemptability != Preemptability::Full),
+            has_thresholds: graph.has_thresholds(),
             switch: context_switch.map(|time| scale.ticks(time.value)).unwrap_or_default(),
-            timetables: places.iter().map(|(_, partition)| timetable(*partition)).collect(),
+            major_frames: places.iter().map(|(_, partition)| frame_of(*partition)).collect(),
             scheduling: *scheduling,
             is_preemptive: match preemption {
                 Preemption::BetweenOperations => false,
